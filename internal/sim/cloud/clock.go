@@ -1,0 +1,89 @@
+package cloud
+
+import (
+	"container/heap"
+	"time"
+)
+
+// Now is the virtual time. It moves only in Advance and needs no lock.
+func (c *Cloud) Now() time.Time { return time.Unix(0, c.now.Load()).UTC() }
+
+// Timer is a call that is due at a virtual time.
+type Timer struct {
+	at    time.Time
+	order uint64
+	call  func()
+}
+
+// Stop cancels the call. The caller holds the lock. A nil timer is fine.
+func (t *Timer) Stop() {
+	if t != nil {
+		t.call = nil
+	}
+}
+
+// After makes the call, with the lock held, once d has passed. The caller holds the lock.
+func (c *Cloud) After(d time.Duration, call func()) *Timer {
+	c.timerCount++
+	t := &Timer{at: c.Now().Add(max(d, 0)), order: c.timerCount, call: call}
+	heap.Push(&c.timers, t)
+	return t
+}
+
+// Go runs work that takes real time, such as a function invocation, without the lock. The clock
+// stands still until it ends, so a slow machine never changes what happens. The caller holds the lock.
+func (c *Cloud) Go(work func()) {
+	c.working++
+	go func() {
+		defer func() {
+			c.Lock()
+			defer c.Unlock()
+			if c.working--; c.working == 0 {
+				c.quiet.Broadcast()
+			}
+		}()
+		work()
+	}()
+}
+
+// Advance moves the clock on by d, running each timer that falls due and waiting for all the work
+// that it starts. The caller does not hold the lock.
+func (c *Cloud) Advance(d time.Duration) {
+	c.Lock()
+	defer c.Unlock()
+	end := c.Now().Add(d)
+	for {
+		// Timers of one instant all fire before the wait, so that their work overlaps as on AWS.
+		for len(c.timers) > 0 && !c.timers[0].at.After(c.Now()) {
+			if t := heap.Pop(&c.timers).(*Timer); t.call != nil {
+				t.call()
+			}
+		}
+		switch {
+		case c.working > 0:
+			c.quiet.Wait()
+		case len(c.timers) > 0 && !c.timers[0].at.After(end):
+			c.now.Store(c.timers[0].at.UnixNano())
+		default:
+			c.now.Store(max(c.now.Load(), end.UnixNano()))
+			return
+		}
+	}
+}
+
+type timerHeap []*Timer
+
+func (h timerHeap) Len() int      { return len(h) }
+func (h timerHeap) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+func (h timerHeap) Less(i, j int) bool {
+	if !h[i].at.Equal(h[j].at) {
+		return h[i].at.Before(h[j].at)
+	}
+	return h[i].order < h[j].order
+}
+func (h *timerHeap) Push(t any) { *h = append(*h, t.(*Timer)) }
+func (h *timerHeap) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}

@@ -1,0 +1,30 @@
+package cloud
+
+// Facts settles what AWS's documentation leaves open. The zero value is the likelier reading of
+// each; the product must work under both.
+type Facts struct {
+	// WeightedAllAtOnce: an all-at-once shift leaves both groups on the route, weighted 100 and 0,
+	// where it would otherwise leave a plain forward.
+	WeightedAllAtOnce bool
+	// LatePrimary: the new task set becomes PRIMARY after AfterAllowTraffic, not with the shift.
+	LatePrimary bool
+	// ServiceTrails: the service's own task definition and target group change only when the
+	// deployment ends, not when its task set becomes PRIMARY.
+	ServiceTrails bool
+	// HooksOnRollback: a rollback deployment calls the lifecycle hooks too.
+	HooksOnRollback bool
+	// BakingStatus: a deployment reads Baking, not InProgress, while the old tasks are kept.
+	BakingStatus bool
+	// OpaqueStartedBy: a task's startedBy is not the id of its task set.
+	OpaqueStartedBy bool
+	// OldestFirst: ListDeployments gives the oldest deployment first.
+	OldestFirst bool
+	// ChildDigest: a task started from an index reports the digest of the child that it runs.
+	ChildDigest bool
+}
+
+// Contrary takes the less likely reading of every fact.
+var Contrary = Facts{
+	WeightedAllAtOnce: true, LatePrimary: true, ServiceTrails: true, HooksOnRollback: true,
+	BakingStatus: true, OpaqueStartedBy: true, OldestFirst: true, ChildDigest: true,
+}

@@ -1,0 +1,86 @@
+package wire
+
+import (
+	"encoding/json"
+	"math"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+const jsonContentType = "application/x-amz-json-1.1"
+
+// JSON is a service that speaks AWS JSON 1.1.
+type JSON struct {
+	lock       sync.Locker
+	operations map[string]func(*Call) ([]byte, error)
+}
+
+// NewJSON returns a service whose operations run with the lock held.
+func NewJSON(lock sync.Locker) *JSON {
+	return &JSON{lock: lock, operations: map[string]func(*Call) ([]byte, error){}}
+}
+
+// HandleJSON adds an operation. Its result is encoded under the lock, so it may point at live state.
+func HandleJSON[In, Out any](api *JSON, name string, operation func(In) (Out, error)) {
+	api.operations[name] = func(call *Call) ([]byte, error) {
+		var in In
+		if err := json.Unmarshal(call.Body, &in); err != nil {
+			return nil, Errorf("SerializationException", "%v", err)
+		}
+		api.lock.Lock()
+		defer api.lock.Unlock()
+		out, err := operation(in)
+		if err != nil {
+			return nil, err
+		}
+		return json.Marshal(out)
+	}
+}
+
+// Operation implements API.
+func (*JSON) Operation(call *Call) string {
+	_, name, _ := strings.Cut(call.Request.Header.Get("X-Amz-Target"), ".")
+	return name
+}
+
+// Serve implements API.
+func (api *JSON) Serve(call *Call) Reply {
+	operation, ok := api.operations[call.Operation]
+	if !ok {
+		return api.Refuse(notSimulated(call))
+	}
+	body, err := operation(call)
+	if err != nil {
+		return api.Refuse(asError(err))
+	}
+	return reply(200, jsonContentType, body)
+}
+
+// Refuse implements API.
+func (*JSON) Refuse(e *Error) Reply {
+	body, _ := json.Marshal(struct { // two strings always marshal
+		Type    string `json:"__type"`
+		Message string `json:"message"`
+	}{e.Code, e.Message})
+	return reply(e.Status, jsonContentType, body)
+}
+
+// Epoch is a time in the JSON protocols: seconds, to the millisecond. Tag it omitzero.
+type Epoch struct{ time.Time }
+
+// MarshalJSON implements json.Marshaler.
+func (t Epoch) MarshalJSON() ([]byte, error) {
+	return strconv.AppendFloat(nil, float64(t.UnixMilli())/1000, 'f', -1, 64), nil
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (t *Epoch) UnmarshalJSON(data []byte) error {
+	var seconds *float64
+	if err := json.Unmarshal(data, &seconds); err != nil || seconds == nil {
+		return err
+	}
+	t.Time = time.UnixMilli(int64(math.Round(*seconds * 1000))).UTC()
+	return nil
+}

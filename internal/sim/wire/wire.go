@@ -1,0 +1,65 @@
+// Package wire speaks AWS's protocols, so that a simulated service is only typed operations.
+package wire
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+)
+
+// Call is one request to a service.
+type Call struct {
+	// Service is the name that requests are signed for, such as ecs.
+	Service   string
+	Operation string
+	// Caller is the access key id that signed the request.
+	Caller string
+	// Request's body has been read into Body.
+	Request *http.Request
+	Body    []byte
+}
+
+// Reply is the answer to a Call.
+type Reply struct {
+	Status int
+	Header http.Header
+	Body   []byte
+}
+
+// API is a service as the endpoint sees it.
+type API interface {
+	// Operation names what the call asks for.
+	Operation(*Call) string
+	// Serve answers the call. The caller does not hold the cloud's lock.
+	Serve(*Call) Reply
+	// Refuse words an error in the service's protocol.
+	Refuse(*Error) Reply
+}
+
+// Error is an error as AWS reports it.
+type Error struct {
+	Status        int
+	Code, Message string
+}
+
+func (e *Error) Error() string { return e.Code + ": " + e.Message }
+
+// Errorf returns a client error.
+func Errorf(code, format string, args ...any) *Error {
+	return &Error{Status: http.StatusBadRequest, Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+func asError(err error) *Error {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e
+	}
+	return &Error{Status: http.StatusInternalServerError, Code: "InternalFailure", Message: err.Error()}
+}
+
+func notSimulated(call *Call) *Error {
+	return Errorf("UnknownOperationException", "the simulator does not implement %s:%s", call.Service, call.Operation)
+}
+
+func reply(status int, contentType string, body []byte) Reply {
+	return Reply{Status: status, Header: http.Header{"Content-Type": {contentType}}, Body: body}
+}
