@@ -1,0 +1,98 @@
+// Package install describes what an installation of cutover is made of, as plain values.
+// The CDK stack and the simulator both build from it, so that what is tested is what is deployed.
+package install
+
+import (
+	"time"
+
+	"github.com/cutover/cutover/shared/config"
+)
+
+// The binaries, each built from the folder of its name under functions/.
+const (
+	BinaryDeploy = "deploy"
+	BinaryHook   = "hook"
+	BinaryRecord = "record"
+)
+
+// The CodeDeploy lifecycle events that have a hook function.
+const (
+	BeforeAllowTraffic = "BeforeAllowTraffic"
+	AfterAllowTraffic  = "AfterAllowTraffic"
+)
+
+// The environment variables that the functions read.
+const (
+	EnvTable     = "CUTOVER_TABLE"
+	EnvHookEvent = "CUTOVER_HOOK_EVENT"
+	// EnvConfig is left out of a Function's Environment: only whoever ships the config knows its path.
+	EnvConfig = "CUTOVER_CONFIG"
+)
+
+// ReleasePrefix starts the partition key of every item that makes deploy act. Only deploy may write those.
+const ReleasePrefix = "release#"
+
+// DeployTimeout is the longest that the deploy function runs. A claim on a release must outlive it.
+const DeployTimeout = time.Minute
+
+const (
+	recordTimeout = time.Minute
+	// hookMargin is the hook's time to find the tasks before the checks and to answer after them.
+	hookMargin = time.Minute
+)
+
+// Installation is everything that cutover owns in one account and region.
+type Installation struct {
+	Table     string
+	Functions []Function
+	Rules     []Rule
+}
+
+// Function is one Lambda function. Several may run the same Binary.
+type Function struct {
+	Name, Binary string
+	Environment  map[string]string
+	// Timeout is a whole number of seconds.
+	Timeout time.Duration
+	// InVPC says that the function runs in the config's network.
+	InVPC bool
+}
+
+// Plan describes the installation that cfg asks for.
+func Plan(cfg *config.Config) Installation {
+	function := func(name, binary string, timeout time.Duration) Function {
+		return Function{Name: name, Binary: binary, Timeout: timeout, Environment: map[string]string{EnvTable: cfg.Name}}
+	}
+	hook := func(event string, timeout time.Duration) Function {
+		f := function(HookFunction(cfg.Name, event), BinaryHook, timeout)
+		f.Environment[EnvHookEvent] = event
+		return f
+	}
+
+	deploy := function(cfg.Name+"-deploy", BinaryDeploy, DeployTimeout)
+	record := function(cfg.Name+"-record", BinaryRecord, recordTimeout)
+	before := hook(BeforeAllowTraffic, longestChecks(cfg)+hookMargin)
+	// Only the checks talk to tasks. The other functions stay out of the VPC, where they would need a NAT.
+	before.InVPC = cfg.Network != nil
+
+	return Installation{
+		Table:     cfg.Name,
+		Functions: []Function{deploy, record, before, hook(AfterAllowTraffic, recordTimeout)},
+		Rules:     rules(cfg, deploy.Name, record.Name),
+	}
+}
+
+// HookFunction names the function that the installation called name runs at a lifecycle event.
+// The prefix is the only one that AWS's limited CodeDeploy policies may invoke.
+func HookFunction(name, event string) string {
+	return "CodeDeployHook_" + name + "-" + event
+}
+
+// longestChecks rounds up, because Lambda counts timeouts in seconds.
+func longestChecks(cfg *config.Config) time.Duration {
+	var longest time.Duration
+	for _, service := range cfg.Services {
+		longest = max(longest, time.Duration(service.CheckTimeout))
+	}
+	return (longest + time.Second - 1).Truncate(time.Second)
+}

@@ -1,0 +1,97 @@
+package install_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/shared/config"
+)
+
+const (
+	anyPush   = `{"source":["aws.ecr"],"detail-type":["ECR Image Action","ECR Replication Action"],"detail":{"action-type":["PUSH","REPLICATE"],"result":["SUCCESS"]`
+	anyChange = `{"source":["aws.codedeploy"],"detail-type":["CodeDeploy Deployment State-change Notification"]`
+)
+
+func service(application, repository string, checkTimeout time.Duration) config.Service {
+	return config.Service{
+		CodeDeploy:   &config.CodeDeploy{Application: application, DeploymentGroup: "prod"},
+		Images:       []config.Image{{Repository: config.Repository{Name: repository}, Tag: "latest"}},
+		CheckTimeout: config.Duration(checkTimeout),
+	}
+}
+
+func TestPlanWiresEveryFunctionAndRule(t *testing.T) {
+	got := install.Plan(&config.Config{
+		Name:    "live",
+		Network: &config.Network{Subnets: []string{"subnet-1"}, SecurityGroups: []string{"sg-1"}},
+		Services: map[string]config.Service{
+			"api":  service("shop", "shop/api", time.Minute),
+			"jobs": service("shop", "shop/api", 150*time.Second+time.Millisecond),
+			"blog": service("blog", "blog", time.Second),
+		},
+	})
+
+	table := map[string]string{"CUTOVER_TABLE": "live"}
+	hook := func(event string) map[string]string {
+		return map[string]string{"CUTOVER_TABLE": "live", "CUTOVER_HOOK_EVENT": event}
+	}
+	both := []string{"live-deploy", "live-record"}
+	want := install.Installation{
+		Table: "live",
+		Functions: []install.Function{
+			{Name: "live-deploy", Binary: "deploy", Environment: table, Timeout: time.Minute},
+			{Name: "live-record", Binary: "record", Environment: table, Timeout: time.Minute},
+			{Name: "CodeDeployHook_live-BeforeAllowTraffic", Binary: "hook", Environment: hook("BeforeAllowTraffic"), Timeout: 211 * time.Second, InVPC: true},
+			{Name: "CodeDeployHook_live-AfterAllowTraffic", Binary: "hook", Environment: hook("AfterAllowTraffic"), Timeout: time.Minute},
+		},
+		Rules: []install.Rule{
+			{Name: "live-push", Pattern: anyPush + `,"repository-name":["blog","shop/api"]}}`, Targets: []string{"live-deploy"}},
+			{Name: "live-deployment", Pattern: anyChange + `,"detail":{"application":["blog","shop"]}}`, Targets: both},
+			{Name: "live-sweep", Every: time.Minute, Targets: both},
+		},
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("plan (-want +got):\n%s", diff)
+	}
+}
+
+func TestPlanLeavesOutWhatNoServiceNeeds(t *testing.T) {
+	got := install.Plan(&config.Config{Name: "live", Services: map[string]config.Service{"api": {}}})
+	if len(got.Rules) != 1 || got.Rules[0].Name != "live-sweep" {
+		t.Errorf("rules = %+v, want only the sweep", got.Rules)
+	}
+	for _, f := range got.Functions {
+		if f.InVPC {
+			t.Errorf("%s is in a VPC, but the config has no network", f.Name)
+		}
+	}
+}
+
+func TestPatternsDropNamesPastTheQuota(t *testing.T) {
+	cfg := &config.Config{Name: "live", Services: map[string]config.Service{}}
+	for i := range 500 {
+		name := fmt.Sprintf("service-%d", i)
+		cfg.Services[name] = service(name, name, time.Minute)
+	}
+	rules := install.Plan(cfg).Rules
+	for i, want := range []string{anyPush + "}}", anyChange + "}"} {
+		if rules[i].Pattern != want {
+			t.Errorf("pattern of %s = %s, want %s", rules[i].Name, rules[i].Pattern, want)
+		}
+	}
+}
+
+func TestPatternsKeepNamesUpToTheQuota(t *testing.T) {
+	room := 2048 - len(anyPush+`,"repository-name":[""]}}`)
+	for length, want := range map[int]bool{room: true, room + 1: false} {
+		cfg := &config.Config{Services: map[string]config.Service{"api": service("shop", strings.Repeat("a", length), 0)}}
+		if got := strings.Contains(install.Plan(cfg).Rules[0].Pattern, "repository-name"); got != want {
+			t.Errorf("%d characters of names: kept = %t, want %t", length, got, want)
+		}
+	}
+}
