@@ -1,0 +1,151 @@
+package wire
+
+import (
+	"bytes"
+	"encoding/xml"
+	"net/url"
+	"reflect"
+	"sync"
+)
+
+const (
+	xmlContentType = "text/xml"
+	ec2Namespace   = "http://ec2.amazonaws.com/doc/2016-11-15/"
+	// requestID is constant because drawing one would let the order of concurrent reads change what a seed replays.
+	requestID = "00000000-0000-4000-8000-000000000000"
+)
+
+// Query is a service that takes a form and answers in XML: AWS Query, or EC2's dialect of it.
+type Query struct {
+	lock       sync.Locker
+	xmlns      string
+	ec2        bool
+	operations map[string]func(url.Values) ([]byte, error)
+}
+
+// NewQuery returns an AWS Query service whose operations run with the lock held.
+func NewQuery(lock sync.Locker, xmlns string) *Query {
+	return &Query{lock: lock, xmlns: xmlns, operations: map[string]func(url.Values) ([]byte, error){}}
+}
+
+// NewEC2Query returns a service in EC2's dialect whose operations run with the lock held.
+func NewEC2Query(lock sync.Locker) *Query {
+	api := NewQuery(lock, ec2Namespace)
+	api.ec2 = true
+	return api
+}
+
+// HandleQuery adds an operation. In and Out are structs.
+//
+// A field of In takes its parameter's name from its query tag, else from the first element of its
+// xml tag (capitalized for EC2), else from its own name. A pointer or slice stays nil when the
+// parameter is absent. Out is encoded by encoding/xml under the lock, so it may point at live state.
+func HandleQuery[In, Out any](api *Query, name string, operation func(In) (Out, error)) {
+	api.operations[name] = func(form url.Values) ([]byte, error) {
+		var in In
+		if err := (formDecoder{ec2: api.ec2}).decode(parseTree(form), reflect.ValueOf(&in).Elem()); err != nil {
+			return nil, err
+		}
+		api.lock.Lock()
+		defer api.lock.Unlock()
+		out, err := operation(in)
+		if err != nil {
+			return nil, err
+		}
+		return api.envelope(name, out)
+	}
+}
+
+func (api *Query) envelope(name string, out any) ([]byte, error) {
+	root := xml.StartElement{Name: xml.Name{Space: api.xmlns, Local: name + "Response"}}
+	var body bytes.Buffer
+	encoder := xml.NewEncoder(&body)
+	if api.ec2 {
+		err := encoder.EncodeElement(out, root)
+		return body.Bytes(), err
+	}
+	if err := encoder.EncodeToken(root); err != nil {
+		return nil, err
+	}
+	if err := encoder.EncodeElement(out, element(name+"Result")); err != nil {
+		return nil, err
+	}
+	metadata := struct {
+		RequestID string `xml:"RequestId"`
+	}{requestID}
+	if err := encoder.EncodeElement(metadata, element("ResponseMetadata")); err != nil {
+		return nil, err
+	}
+	if err := encoder.EncodeToken(root.End()); err != nil {
+		return nil, err
+	}
+	err := encoder.Close()
+	return body.Bytes(), err
+}
+
+func element(name string) xml.StartElement { return xml.StartElement{Name: xml.Name{Local: name}} }
+
+// Operation implements API.
+func (*Query) Operation(call *Call) string {
+	form, _ := parseForm(call) // Serve reports a malformed form
+	return form.Get("Action")
+}
+
+func parseForm(call *Call) (url.Values, error) {
+	if len(call.Body) == 0 {
+		return url.ParseQuery(call.Request.URL.RawQuery)
+	}
+	return url.ParseQuery(string(call.Body))
+}
+
+// Serve implements API.
+func (api *Query) Serve(call *Call) Reply {
+	form, err := parseForm(call)
+	if err != nil {
+		return api.Refuse(Errorf("MalformedQueryString", "%v", err))
+	}
+	operation, ok := api.operations[call.Operation]
+	if !ok {
+		return api.Refuse(notSimulated(call))
+	}
+	body, err := operation(form)
+	if err != nil {
+		return api.Refuse(asError(err))
+	}
+	return reply(200, xmlContentType, body)
+}
+
+// Refuse implements API.
+func (api *Query) Refuse(e *Error) Reply {
+	if api.ec2 {
+		body, _ := xml.Marshal(struct { // strings always marshal
+			XMLName   xml.Name `xml:"Response"`
+			Code      string   `xml:"Errors>Error>Code"`
+			Message   string   `xml:"Errors>Error>Message"`
+			RequestID string
+		}{Code: e.Code, Message: e.Message, RequestID: requestID})
+		return reply(e.Status, xmlContentType, body)
+	}
+	fault := "Sender"
+	if e.Status >= 500 {
+		fault = "Receiver"
+	}
+	body, _ := xml.Marshal(struct { // strings always marshal
+		XMLName   xml.Name
+		Type      string `xml:"Error>Type"`
+		Code      string `xml:"Error>Code"`
+		Message   string `xml:"Error>Message"`
+		RequestID string `xml:"RequestId"`
+	}{xml.Name{Space: api.xmlns, Local: "ErrorResponse"}, fault, e.Code, e.Message, requestID})
+	return reply(e.Status, xmlContentType, body)
+}
+
+// List is a list in AWS Query. Unlike a slice tagged "Name>member", it is left out whole by omitempty.
+type List[T any] []T
+
+// MarshalXML implements xml.Marshaler.
+func (l List[T]) MarshalXML(encoder *xml.Encoder, start xml.StartElement) error {
+	return encoder.EncodeElement(struct {
+		Members []T `xml:"member"`
+	}{l}, start)
+}
