@@ -82,7 +82,7 @@ type Check struct {
 	Path string `json:"path"`
 	// Status is empty where any 2xx will do.
 	Status       Statuses `json:"status,omitempty"`
-	BodyContains string   `json:"body_contains,omitempty"`
+	BodyContains string   `json:"body_contains,omitempty" text:"verbatim"`
 }
 
 // Statuses is a set of HTTP status codes.
