@@ -1,0 +1,150 @@
+// Package elb simulates Elastic Load Balancing v2: its API, and listeners that are real proxies.
+package elb
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/cutover/cutover/internal/sim/cloud"
+	"github.com/cutover/cutover/internal/sim/wire"
+)
+
+// Service is the simulated ELBv2.
+type Service struct {
+	cloud *cloud.Cloud
+	api   *wire.Query
+
+	balancers table[*loadBalancer]
+	groups    table[*targetGroup]
+	listeners table[*listener]
+	rules     table[*rule]
+	closed    bool
+}
+
+// New returns a service with no load balancers.
+func New(c *cloud.Cloud) *Service {
+	s := &Service{
+		cloud:     c,
+		api:       wire.NewQuery(c, "http://elasticloadbalancing.amazonaws.com/doc/2015-12-01/"),
+		balancers: table[*loadBalancer]{kind: balancerKind},
+		groups:    table[*targetGroup]{kind: groupKind},
+		listeners: table[*listener]{kind: listenerKind},
+		rules:     table[*rule]{kind: ruleKind},
+	}
+	s.handleLoadBalancers()
+	s.handleTargetGroups()
+	s.handleTargets()
+	s.handleListeners()
+	s.handleRules()
+	s.handleAttributes()
+	s.handleTags()
+	return s
+}
+
+// API is the service as the endpoint sees it.
+func (s *Service) API() wire.API { return s.api }
+
+// TargetGroupInfo is what other services need to know of a target group.
+type TargetGroupInfo struct {
+	ARN, Name, TargetType string
+	// LoadBalancerARNs are those with a rule that names the group, at any weight.
+	LoadBalancerARNs []string
+}
+
+// TargetGroup finds a group by its ARN. The caller holds the lock.
+func (s *Service) TargetGroup(arn string) (TargetGroupInfo, bool) {
+	g, ok := s.groups.byARN[arn]
+	if !ok {
+		return TargetGroupInfo{}, false
+	}
+	return TargetGroupInfo{ARN: g.ARN, Name: g.Name, TargetType: g.TargetType, LoadBalancerARNs: g.balancers()}, true
+}
+
+// TargetGroupByName finds a group by its name. The caller holds the lock.
+func (s *Service) TargetGroupByName(name string) (TargetGroupInfo, bool) {
+	g, ok := s.groups.byName[name]
+	if !ok {
+		return TargetGroupInfo{}, false
+	}
+	return s.TargetGroup(g.ARN)
+}
+
+// Target is an IP address or an instance, with a port.
+type Target struct {
+	ID   string
+	Port int
+	// Address gives the real host:port to dial for a port of the target. It is called with the lock held.
+	Address func(port int) string
+}
+
+func (t Target) is(other Target) bool { return t.ID == other.ID && t.Port == other.Port }
+
+// Register adds a target to a group, if the group exists. The caller holds the lock.
+func (s *Service) Register(groupARN string, t Target) {
+	if g, ok := s.groups.byARN[groupARN]; ok {
+		g.targets = append(slices.DeleteFunc(g.targets, t.is), t)
+	}
+}
+
+// Deregister sends no more requests to the target with that id and port. Those in flight carry
+// on. The caller holds the lock.
+func (s *Service) Deregister(groupARN string, t Target) {
+	if g, ok := s.groups.byARN[groupARN]; ok {
+		g.targets = slices.DeleteFunc(g.targets, t.is)
+	}
+}
+
+// Route is a rule that forwards.
+type Route struct {
+	RuleARN string
+	// Weights is keyed by target group ARN. A plain forward has one entry, of 1.
+	Weights map[string]int
+}
+
+// Routes lists a listener's forwarding rules by priority, the default last. It reports whether
+// the listener exists. The caller holds the lock.
+func (s *Service) Routes(listenerARN string) ([]Route, bool) {
+	l, ok := s.listeners.byARN[listenerARN]
+	if !ok {
+		return nil, false
+	}
+	var routes []Route
+	for _, r := range l.rules {
+		weights := map[string]int{}
+		for _, g := range r.forwardsTo() {
+			weights[g.ARN] = *g.Weight
+		}
+		if len(weights) > 0 {
+			routes = append(routes, Route{RuleARN: r.arn, Weights: weights})
+		}
+	}
+	return routes, true
+}
+
+// SetForward points a forwarding rule at these groups and keeps its stickiness. One entry makes a
+// plain forward, whatever its weight. The caller holds the lock.
+func (s *Service) SetForward(ruleARN string, weights map[string]int) {
+	r, ok := s.rules.byARN[ruleARN]
+	if !ok || len(r.forwardsTo()) == 0 || len(weights) == 0 {
+		return
+	}
+	var groups []weightedGroup
+	for _, arn := range slices.Sorted(maps.Keys(weights)) {
+		groups = append(groups, weightedGroup{ARN: arn, Weight: new(weights[arn])})
+	}
+	if len(groups) == 1 {
+		groups[0].Weight = new(1)
+	}
+	a := r.action
+	a.setForward(groups, a.Forward.Stickiness)
+	s.setAction(r, a)
+}
+
+func (s *Service) arn(resource string) string { return s.cloud.ARN("elasticloadbalancing", resource) }
+
+// childARN names a listener after its load balancer, or a rule after its listener.
+func (s *Service) childARN(parentARN string, k kind) string {
+	_, path, _ := strings.Cut(parentARN, "/")
+	return s.arn(k.arnType + "/" + path + "/" + s.cloud.ID(cloud.Hex, 16))
+}

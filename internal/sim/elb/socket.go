@@ -1,0 +1,126 @@
+package elb
+
+import (
+	"context"
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/netip"
+	"time"
+)
+
+// socket is the real port behind a listener.
+type socket struct {
+	url   string
+	close func()
+}
+
+// ListenerURL is where users reach a listener. The first call opens its port, and a change of
+// protocol closes it. The caller does not hold the lock.
+func (s *Service) ListenerURL(listenerARN string) (string, error) {
+	s.cloud.Lock()
+	defer s.cloud.Unlock()
+	l, ok := s.listeners.byARN[listenerARN]
+	switch {
+	case s.closed:
+		return "", errors.New("the simulated load balancers are closed")
+	case !ok:
+		return "", fmt.Errorf("listener %s does not exist", listenerARN)
+	case l.socket == nil:
+		if err := s.open(l); err != nil {
+			return "", fmt.Errorf("open listener %s: %w", listenerARN, err)
+		}
+	}
+	return l.socket.url, nil
+}
+
+// Close closes every listener's port and connections. The caller does not hold the lock.
+func (s *Service) Close() {
+	s.cloud.Lock()
+	defer s.cloud.Unlock()
+	s.closed = true
+	for _, l := range s.listeners.all {
+		l.closeSocket()
+	}
+}
+
+func (l *listener) closeSocket() {
+	if l.socket != nil {
+		l.socket.close()
+		l.socket = nil
+	}
+}
+
+// quiet drops the net/http logs about dead targets and clients, which tests cause on purpose.
+var quiet = log.New(io.Discard, "", 0)
+
+func (s *Service) open(l *listener) error {
+	if l.Protocol == "UDP" {
+		return errors.New("the simulator does not carry UDP")
+	}
+	port, scheme, err := listen(isSecure(l.Protocol))
+	if err != nil {
+		return err
+	}
+	l.socket = &socket{url: scheme + "://" + port.Addr().String()}
+	if isHTTP(l.Protocol) {
+		server := &http.Server{Handler: &proxy{s, l}, ErrorLog: quiet, ReadHeaderTimeout: time.Minute}
+		l.socket.close = func() {
+			_ = server.Close()
+			_ = port.Close() // Serve may not have taken it over yet
+		}
+		go func() { _ = server.Serve(port) }()
+		return nil
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	l.socket.close = func() {
+		cancel()
+		_ = port.Close()
+	}
+	go (&proxy{s, l}).relayAll(ctx, port)
+	return nil
+}
+
+func listen(secure bool) (_ net.Listener, scheme string, _ error) {
+	port, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil || !secure {
+		return port, "http", err
+	}
+	cert, err := selfSigned()
+	if err != nil {
+		return nil, "", errors.Join(err, port.Close())
+	}
+	return tls.NewListener(port, &tls.Config{Certificates: []tls.Certificate{cert}}), "https", nil
+}
+
+func selfSigned() (tls.Certificate, error) {
+	public, private, err := ed25519.GenerateKey(rand.Reader)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	template := &x509.Certificate{
+		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		NotBefore:   time.Now().Add(-time.Hour),
+		NotAfter:    time.Now().AddDate(1, 0, 0),
+	}
+	der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
+	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: private}, err
+}
+
+// targetTLS verifies nothing, as a load balancer doesn't.
+func targetTLS() *tls.Config { return &tls.Config{InsecureSkipVerify: true} }
+
+// dial never leaves this machine, whatever address a user registered.
+func dial(ctx context.Context, network, address string) (net.Conn, error) {
+	if to, err := netip.ParseAddrPort(address); err != nil || !to.Addr().IsLoopback() {
+		return nil, fmt.Errorf("target %q is not a loopback address", address)
+	}
+	return new(net.Dialer).DialContext(ctx, network, address)
+}
