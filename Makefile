@@ -1,0 +1,66 @@
+# Keep to what GNU Make 3.81 understands: macOS ships it.
+
+CDK_VERSION := 2.1149.0
+EXAMPLE     := examples/fargate/cutover.yaml
+FUNCTIONS   := $(patsubst functions/%/main.go,%,$(wildcard functions/*/main.go))
+BOOTSTRAPS  := $(FUNCTIONS:%=dist/%/bootstrap)
+CONFIG      := $(or $(CUTOVER_CONFIG),$(wildcard cutover.yaml))
+
+# These choose the functions' platform. Everything else is built for this machine.
+GOOS   ?= linux
+GOARCH ?= arm64
+unexport GOOS GOARCH
+
+WITH_TOOLS := PATH="$(CURDIR)/.tools/bin:$$PATH"
+
+# Nothing can listen on port 0, so a stray call fails instead of reaching an account.
+NO_AWS := env -u AWS_PROFILE -u AWS_SESSION_TOKEN -u CDK_DEFAULT_ACCOUNT -u CDK_DEFAULT_REGION \
+	AWS_ACCESS_KEY_ID=dummy AWS_SECRET_ACCESS_KEY=dummy AWS_ENDPOINT_URL=http://127.0.0.1:0 \
+	AWS_EC2_METADATA_DISABLED=true CDK_DISABLE_CLI_TELEMETRY=true CHECKPOINT_DISABLE=1
+
+CDK := CDK_DISABLE_CLI_TELEMETRY=true CDK_DISABLE_VERSION_CHECK=1 npm_config_update_notifier=false \
+	npx --yes aws-cdk@$(CDK_VERSION) --no-notices
+
+# The binaries are phony because go build knows better than make what has changed.
+.PHONY: help demo test lint conformance build synth cdk-bootstrap deploy has-config $(BOOTSTRAPS)
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
+
+demo: ## Watch cutover deploy in the simulator (needs only Go)
+	go build -o dist/cutover ./cmd/cutover
+	dist/cutover demo
+
+test: ## Run the tests (needs Go and Node); RACE=1 adds the race detector
+	go test $(if $(filter 1,$(RACE)),-race) ./...
+
+lint: ## Run gofmt, go vet and golangci-lint
+	@files=$$(find . -name '.?*' -prune -o -name '*.go' -exec gofmt -l {} +) && \
+		if [ -n "$$files" ]; then echo "Run gofmt -w on:" $$files >&2; exit 1; fi
+	go vet -tags conformance ./...
+	@scripts/tools.sh golangci-lint
+	$(WITH_TOOLS) golangci-lint run ./...
+
+conformance: ## Test with real outside tools, installing missing ones into .tools/
+	@scripts/tools.sh aws
+	@$(WITH_TOOLS) $(NO_AWS) go test -count=1 -tags conformance ./internal/conformance/...
+
+build: $(BOOTSTRAPS) ## Build dist/<function>/bootstrap, for linux/arm64 unless GOOS or GOARCH is set
+
+# Without the commit stamped in, unchanged code gives the same asset and is not deployed again.
+$(BOOTSTRAPS): dist/%/bootstrap:
+	CGO_ENABLED=0 GOOS=$(GOOS) GOARCH=$(GOARCH) go build -trimpath -buildvcs=false -tags lambda.norpc -ldflags '-s -w' -o $@ ./functions/$*
+
+synth: build ## Write the stack to cdk.out/, with no account; uses the example if there is no cutover.yaml
+	@rm -rf cdk.out
+	@$(NO_AWS) CUTOVER_CONFIG="$(or $(CONFIG),$(EXAMPLE))" CDK_OUTDIR=cdk.out go run ./infra/app
+	@echo "Synthesized $(or $(CONFIG),$(EXAMPLE)) into" cdk.out/*.template.json
+
+cdk-bootstrap: has-config build ## Prepare your account and region for the CDK, once
+	$(CDK) bootstrap $(CDK_FLAGS)
+
+deploy: has-config build ## Deploy the stack of cutover.yaml to your account; CDK_FLAGS go to cdk deploy
+	$(CDK) deploy $(CDK_FLAGS)
+
+has-config:
+	@test -f "$(CONFIG)" || { echo "There is no $(or $(CONFIG),cutover.yaml). Start from $(EXAMPLE), as docs/install.md describes." >&2; exit 2; }

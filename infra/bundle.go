@@ -1,0 +1,80 @@
+package infra
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/shared/config"
+)
+
+// The files of a function's bundle.
+const (
+	executable = "bootstrap"
+	configFile = "cutover.json"
+)
+
+func binaries(plan install.Installation) []string {
+	var names []string
+	for _, f := range plan.Functions {
+		names = append(names, f.Binary)
+	}
+	return sortedSet(names)
+}
+
+// bundle fills a folder under out for each binary in dist. The config travels in it because
+// Lambda's environment holds only 4 KB.
+func bundle(out, dist string, plan install.Installation, cfg *config.Config) error {
+	settings, err := json.Marshal(cfg)
+	if err != nil {
+		return fmt.Errorf("write the config as JSON: %w", err)
+	}
+	var problems []error
+	for _, name := range binaries(plan) {
+		problems = append(problems, bundleOne(filepath.Join(out, name), filepath.Join(dist, name, executable), settings))
+	}
+	return errors.Join(problems...)
+}
+
+func bundleOne(dir, binary string, settings []byte) error {
+	program, err := os.ReadFile(binary)
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s is missing: run make build", binary)
+	}
+	if err != nil {
+		return err
+	}
+	if !isLinuxARM64(program) {
+		return fmt.Errorf("%s is not a linux/arm64 program: run make build without GOOS or GOARCH", binary)
+	}
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return err
+	}
+	return errors.Join(
+		writeFile(filepath.Join(dir, executable), program, 0o755),
+		writeFile(filepath.Join(dir, configFile), settings, 0o644),
+	)
+}
+
+// isLinuxARM64 catches what Lambda would accept at deployment, and then fail on at every event.
+func isLinuxARM64(program []byte) bool {
+	file, err := elf.NewFile(bytes.NewReader(program))
+	if err != nil {
+		return false
+	}
+	return file.Machine == elf.EM_AARCH64 && (file.OSABI == elf.ELFOSABI_NONE || file.OSABI == elf.ELFOSABI_LINUX)
+}
+
+// writeFile ignores the umask: Lambda runs a function as a user that doesn't own its files.
+func writeFile(path string, data []byte, mode fs.FileMode) error {
+	if err := os.WriteFile(path, data, mode); err != nil {
+		return err
+	}
+	return os.Chmod(path, mode)
+}

@@ -1,0 +1,100 @@
+// Package infra is the CDK construct that installs cutover: its table, functions, roles and rules.
+// It never owns a listener, a service or a deployment group.
+package infra
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/aws/aws-cdk-go/awscdk/v2"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awsdynamodb"
+	"github.com/aws/constructs-go/constructs/v10"
+	"github.com/aws/jsii-runtime-go"
+
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/shared/config"
+)
+
+// Props says what to install.
+type Props struct {
+	// Config comes from config.Load or config.Parse.
+	Config *config.Config
+	// Dist is the folder that holds <function>/bootstrap, as `make build` writes it.
+	Dist string
+}
+
+// Cutover is one installation in a stack.
+type Cutover struct {
+	// Construct is the parent of every resource, for tags, aspects and dependencies.
+	Construct constructs.Construct
+}
+
+// New adds an installation to the stack that scope is in. Where the config names an account or a
+// region, the stack's env must name the same.
+func New(scope constructs.Construct, id string, props Props) (*Cutover, error) {
+	cfg := props.Config
+	if cfg == nil {
+		return nil, errors.New("infra.Props has no Config")
+	}
+	if err := checkTarget(cfg, awscdk.Stack_Of(scope)); err != nil {
+		return nil, err
+	}
+	plan := install.Plan(cfg)
+
+	// The CDK copies an asset when a function takes it, so the bundles need not outlive this call.
+	bundles, err := os.MkdirTemp("", "cutover-bundles-")
+	if err != nil {
+		return nil, fmt.Errorf("bundle the functions: %w", err)
+	}
+	defer func() { _ = os.RemoveAll(bundles) }()
+	if err := bundle(bundles, props.Dist, plan, cfg); err != nil {
+		return nil, err
+	}
+
+	root := constructs.NewConstruct(scope, &id)
+	functions := newFunctions(root, cfg, plan, newTable(root, plan.Table), bundles)
+	for _, rule := range plan.Rules {
+		if err := newRule(root, rule, functions); err != nil {
+			return nil, err
+		}
+	}
+	return &Cutover{Construct: root}, nil
+}
+
+// checkTarget refuses a stack that could be deployed somewhere that the config rules out.
+func checkTarget(cfg *config.Config, stack awscdk.Stack) error {
+	account, region := known(stack.Account()), known(stack.Region())
+	if cfg.Account != "" && account == "" {
+		return fmt.Errorf("the config is for account %s, but the stack could go to any: set the account in its env", cfg.Account)
+	}
+	if cfg.Region != "" && region == "" {
+		return fmt.Errorf("the config is for region %s, but the stack could go to any: set the region in its env", cfg.Region)
+	}
+	return cfg.CheckTarget(account, region)
+}
+
+// known is empty for a value that only CloudFormation will know.
+func known(value *string) string {
+	if *awscdk.Token_IsUnresolved(value) {
+		return ""
+	}
+	return *value
+}
+
+func newTable(scope constructs.Construct, name string) awsdynamodb.Table {
+	key := func(name string) *awsdynamodb.Attribute {
+		return &awsdynamodb.Attribute{Name: &name, Type: awsdynamodb.AttributeType_STRING}
+	}
+	return awsdynamodb.NewTable(scope, jsii.String("Table"), &awsdynamodb.TableProps{
+		TableName:           &name,
+		PartitionKey:        key("service"),
+		SortKey:             key("entry"),
+		BillingMode:         awsdynamodb.BillingMode_PAY_PER_REQUEST,
+		TimeToLiveAttribute: jsii.String("expires_at"),
+		RemovalPolicy:       awscdk.RemovalPolicy_RETAIN,
+		PointInTimeRecoverySpecification: &awsdynamodb.PointInTimeRecoverySpecification{
+			PointInTimeRecoveryEnabled: jsii.Bool(true),
+		},
+	})
+}

@@ -1,0 +1,97 @@
+package infra
+
+import (
+	"slices"
+
+	"github.com/cutover/cutover/internal/install"
+)
+
+// grant is one IAM statement that allows.
+type grant struct {
+	actions, resources []string
+	when               *condition
+}
+
+type condition struct {
+	operator, key string
+	values        []string
+}
+
+func on(resources []string, actions ...string) grant {
+	return grant{actions: actions, resources: resources}
+}
+
+func (g grant) only(operator, key string, values ...string) grant {
+	g.when = &condition{operator, key, values}
+	return g
+}
+
+// anything needs its reason wherever it is used.
+var anything = []string{"*"}
+
+// policies gives what each binary calls.
+var policies = map[string]func(resources) []grant{
+	install.BinaryDeploy: deployPolicy,
+	install.BinaryHook:   hookPolicy,
+	install.BinaryRecord: recordPolicy,
+}
+
+// Lambda checks these against "*" before it attaches a function to a VPC.
+var joinVPC = on(anything,
+	"ec2:CreateNetworkInterface", "ec2:DeleteNetworkInterface", "ec2:DescribeNetworkInterfaces",
+	"ec2:DescribeSubnets", "ec2:AssignPrivateIpAddresses", "ec2:UnassignPrivateIpAddresses")
+
+func readLiveState(r resources) []grant {
+	return []grant{
+		on(r.services, "ecs:DescribeServices"),
+		on(r.groups, "codedeploy:GetDeploymentGroup", "codedeploy:ListDeployments", "codedeploy:BatchGetDeployments"),
+		// IAM has no resource type for these.
+		on(anything, "ecs:DescribeTaskDefinition", "elasticloadbalancing:DescribeListeners",
+			"elasticloadbalancing:DescribeRules", "elasticloadbalancing:DescribeTargetGroups"),
+		on(r.table, "dynamodb:GetItem"),
+	}
+}
+
+func readTasks(r resources) []grant {
+	return []grant{
+		// Listing a service's tasks names no resource, so the condition does the scoping.
+		on(anything, "ecs:ListTasks").only("ArnEquals", "ecs:cluster", r.clusters...),
+		on(r.tasks, "ecs:DescribeTasks"),
+	}
+}
+
+func deployPolicy(r resources) []grant {
+	d := r.deployed
+	return slices.Concat(readLiveState(r), readTasks(r), []grant{
+		on(r.repositories, "ecr:DescribeImages"),
+		// IAM has no resource type for this.
+		on(anything, "ecs:ListTaskDefinitions"),
+		on(d.taskDefinitions, "ecs:RegisterTaskDefinition"),
+		// Tagging only what it registers, deploy can't mark another revision as a template.
+		on(d.taskDefinitions, "ecs:TagResource").only("StringEquals", "ecs:CreateAction", "RegisterTaskDefinition"),
+		on(d.roles, "iam:PassRole").only("StringEquals", "iam:PassedToService", "ecs-tasks.amazonaws.com"),
+		on(d.groups, "codedeploy:CreateDeployment"),
+		// CreateDeployment makes these calls in its caller's name.
+		on(d.applications, "codedeploy:GetApplicationRevision", "codedeploy:RegisterApplicationRevision"),
+		on(d.deploymentConfigs, "codedeploy:GetDeploymentConfig"),
+		on(r.table, "dynamodb:PutItem").only("ForAllValues:StringLike", "dynamodb:LeadingKeys", install.ReleasePrefix+"*"),
+	})
+}
+
+func recordPolicy(r resources) []grant {
+	return append(readLiveState(r),
+		on(r.table, "dynamodb:PutItem", "dynamodb:UpdateItem").
+			only("ForAllValues:StringNotLike", "dynamodb:LeadingKeys", install.ReleasePrefix+"*"))
+}
+
+func hookPolicy(r resources) []grant {
+	return slices.Concat(recordPolicy(r), readTasks(r), []grant{
+		on(r.groups, "codedeploy:GetDeployment"),
+		// AWS's references disagree on whether this takes a resource, and the hook must be able to
+		// fail the deployment of a group that it doesn't know. An answer needs the execution's id.
+		on(anything, "codedeploy:PutLifecycleEventHookExecutionStatus"),
+		on(r.containerInstances, "ecs:DescribeContainerInstances"),
+		// IAM has no resource type for this.
+		on(anything, "ec2:DescribeInstances"),
+	})
+}
