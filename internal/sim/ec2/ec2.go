@@ -1,0 +1,129 @@
+// Package ec2 simulates as much of EC2 as ECS needs: instances that have an address.
+package ec2
+
+import (
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/cutover/cutover/internal/sim/cloud"
+	"github.com/cutover/cutover/internal/sim/wire"
+)
+
+const (
+	defaultAddress = "127.0.0.1"
+	maxInstances   = 1000
+)
+
+// Service is the simulated EC2.
+type Service struct {
+	cloud        *cloud.Cloud
+	reservations []reservation
+}
+
+type reservation struct {
+	ID        string     `xml:"reservationId"`
+	Owner     string     `xml:"ownerId"`
+	Instances []instance `xml:"instancesSet>item"`
+}
+
+type instance struct {
+	ID         string    `xml:"instanceId"`
+	ImageID    string    `xml:"imageId"`
+	Type       string    `xml:"instanceType"`
+	StateCode  int       `xml:"instanceState>code"`
+	State      string    `xml:"instanceState>name"`
+	PrivateIP  string    `xml:"privateIpAddress"`
+	SubnetID   string    `xml:"subnetId,omitempty"`
+	Zone       string    `xml:"placement>availabilityZone"`
+	LaunchTime time.Time `xml:"launchTime"`
+}
+
+// New returns a service with no instances.
+func New(c *cloud.Cloud) *Service { return &Service{cloud: c} }
+
+// API is the service as the endpoint sees it.
+func (s *Service) API() wire.API {
+	api := wire.NewEC2Query(s.cloud)
+	wire.HandleQuery(api, "RunInstances", s.runInstances)
+	wire.HandleQuery(api, "DescribeInstances", s.describeInstances)
+	return api
+}
+
+// PrivateIP gives an instance's address, if the instance exists. The caller holds the lock.
+func (s *Service) PrivateIP(instanceID string) (string, bool) {
+	for _, r := range s.reservations {
+		for _, i := range r.Instances {
+			if i.ID == instanceID {
+				return i.PrivateIP, true
+			}
+		}
+	}
+	return "", false
+}
+
+type runInput struct {
+	ImageID            string `query:"ImageId"`
+	InstanceType       string
+	MinCount, MaxCount int
+	SubnetID           string `query:"SubnetId"`
+	PrivateIP          string `query:"PrivateIpAddress"`
+}
+
+func (s *Service) runInstances(in runInput) (reservation, error) {
+	switch {
+	case in.ImageID == "":
+		return reservation{}, wire.Errorf("MissingParameter", "The request must contain the parameter ImageId")
+	case in.MinCount < 1 || in.MaxCount < in.MinCount:
+		return reservation{}, wire.Errorf("InvalidParameterValue", "MinCount must be at least 1 and at most MaxCount")
+	case in.MinCount > maxInstances:
+		return reservation{}, wire.Errorf("InstanceLimitExceeded", "At most %d instances can start at once", maxInstances)
+	}
+	if in.PrivateIP == "" {
+		in.PrivateIP = defaultAddress
+	} else if ip, err := netip.ParseAddr(in.PrivateIP); err != nil || !ip.Is4() || !ip.IsLoopback() {
+		return reservation{}, wire.Errorf("InvalidParameterValue", "A simulated instance needs an IPv4 loopback address, not %q", in.PrivateIP)
+	}
+	if in.InstanceType == "" {
+		in.InstanceType = "m1.small"
+	}
+	r := reservation{ID: "r-" + s.cloud.ID(cloud.Hex, 17), Owner: s.cloud.Account}
+	for range min(in.MaxCount, maxInstances) {
+		r.Instances = append(r.Instances, instance{
+			ID: "i-" + s.cloud.ID(cloud.Hex, 17), ImageID: in.ImageID, Type: in.InstanceType,
+			StateCode: 16, State: "running", PrivateIP: in.PrivateIP, SubnetID: in.SubnetID,
+			Zone: s.cloud.Region + "a", LaunchTime: s.cloud.Now().Truncate(time.Second),
+		})
+	}
+	s.reservations = append(s.reservations, r)
+	return r, nil
+}
+
+type describeInput struct {
+	IDs     []string                `query:"InstanceId"`
+	Filters []struct{ Name string } `query:"Filter"`
+}
+
+type describeOutput struct {
+	Reservations []reservation `xml:"reservationSet>item"`
+}
+
+func (s *Service) describeInstances(in describeInput) (out describeOutput, _ error) {
+	if len(in.Filters) > 0 {
+		return out, wire.Errorf("InvalidParameterValue", "the simulator does not implement the filter %q", in.Filters[0].Name)
+	}
+	for _, id := range in.IDs {
+		if _, ok := s.PrivateIP(id); !ok {
+			return out, wire.Errorf("InvalidInstanceID.NotFound", "The instance ID '%s' does not exist", id)
+		}
+	}
+	for _, r := range s.reservations {
+		r.Instances = slices.DeleteFunc(slices.Clone(r.Instances), func(i instance) bool {
+			return len(in.IDs) > 0 && !slices.Contains(in.IDs, i.ID)
+		})
+		if len(r.Instances) > 0 {
+			out.Reservations = append(out.Reservations, r)
+		}
+	}
+	return out, nil
+}
