@@ -1,0 +1,55 @@
+package lambda
+
+import (
+	"sync"
+	"time"
+)
+
+// Line is a line of a function's standard output or error.
+type Line struct {
+	Function, Text string
+	// At is the virtual time.
+	At time.Time
+}
+
+type logs struct {
+	// order is held through the watchers, which may read the lines under mu.
+	order    sync.Mutex
+	mu       sync.Mutex
+	lines    []Line
+	watchers []func(Line)
+}
+
+// Logs returns what a function has written. An invocation's lines are there before it returns.
+func (s *Service) Logs(function string) []string {
+	s.logs.mu.Lock()
+	defer s.logs.mu.Unlock()
+	var texts []string
+	for _, line := range s.logs.lines {
+		if line.Function == function {
+			texts = append(texts, line.Text)
+		}
+	}
+	return texts
+}
+
+// WatchLogs has the watcher called with each line from now on, one at a time, without the cloud's
+// lock. The invocation waits for it, so it must not advance the clock.
+func (s *Service) WatchLogs(watcher func(Line)) {
+	s.logs.mu.Lock()
+	defer s.logs.mu.Unlock()
+	s.logs.watchers = append(s.logs.watchers, watcher)
+}
+
+func (s *Service) log(function, text string) {
+	s.logs.order.Lock()
+	defer s.logs.order.Unlock()
+	line := Line{Function: function, Text: text, At: s.cloud.Now()}
+	s.logs.mu.Lock()
+	s.logs.lines = append(s.logs.lines, line)
+	watchers := s.logs.watchers
+	s.logs.mu.Unlock()
+	for _, watcher := range watchers {
+		watcher(line)
+	}
+}

@@ -1,0 +1,106 @@
+package lambda
+
+import (
+	"bufio"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+)
+
+// watchdogScript leads a function's process group, and kills it when its input closes. That happens
+// even if this process is killed, and unlike a parent-death signal it works on macOS too.
+const watchdogScript = `read -r _; kill -s KILL -- -$$`
+
+// process is a running program whose output is logged line by line.
+type process struct {
+	cmd    *exec.Cmd
+	exited chan struct{}
+
+	watchdog *exec.Cmd
+	// output is our copy of the pipe that the program writes to. A mark written there comes out after
+	// all that the program wrote before, which tells flush when that has been logged.
+	output *os.File
+	mark   string
+	marks  chan struct{}
+	input  *os.File
+}
+
+func startProcess(command, env []string, log func(string)) (*process, error) {
+	p := &process{exited: make(chan struct{}), mark: rand.Text() + "\n", marks: make(chan struct{})}
+	p.watchdog = exec.Command("/bin/sh", "-c", watchdogScript)
+	p.watchdog.Env = []string{}
+	p.watchdog.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if _, err := p.watchdog.StdinPipe(); err != nil {
+		return nil, fmt.Errorf("start a watchdog: %w", err)
+	}
+	if err := p.watchdog.Start(); err != nil {
+		return nil, fmt.Errorf("start a watchdog: %w", err)
+	}
+	var err error
+	if p.input, p.output, err = os.Pipe(); err != nil {
+		p.killGroup()
+		return nil, fmt.Errorf("make a pipe for the output: %w", err)
+	}
+	p.cmd = exec.Command(command[0], command[1:]...)
+	p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = env, p.output, p.output
+	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: p.watchdog.Process.Pid}
+	if err := p.cmd.Start(); err != nil {
+		p.killGroup()
+		p.closePipe()
+		return nil, err
+	}
+	go p.read(p.input, log)
+	go func() {
+		_ = p.cmd.Wait() // ProcessState has the outcome
+		close(p.exited)
+	}()
+	return p, nil
+}
+
+func (p *process) read(from io.Reader, log func(string)) {
+	defer close(p.marks)
+	for lines := bufio.NewReader(from); ; {
+		line, err := lines.ReadString('\n')
+		if err != nil {
+			return
+		}
+		rest, marked := strings.CutSuffix(line, p.mark)
+		if rest != "" {
+			log(strings.TrimSuffix(rest, "\n"))
+		}
+		if marked {
+			p.marks <- struct{}{}
+		}
+	}
+}
+
+// flush returns once all that the program has written so far is logged.
+func (p *process) flush() {
+	if _, err := p.output.WriteString(p.mark); err == nil {
+		<-p.marks
+	}
+}
+
+// stop ends the program and its children, and logs their last words.
+func (p *process) stop() {
+	_ = p.cmd.Process.Kill() // it may have exited, or left the group
+	p.killGroup()
+	<-p.exited
+	p.flush()
+	p.closePipe()
+}
+
+// killGroup is safe because the group's id is the watchdog's, which can't be reused until the wait.
+func (p *process) killGroup() {
+	_ = syscall.Kill(-p.watchdog.Process.Pid, syscall.SIGKILL)
+	_ = p.watchdog.Wait()
+}
+
+func (p *process) closePipe() {
+	_ = p.output.Close()
+	_ = p.input.Close()
+}
