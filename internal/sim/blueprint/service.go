@@ -1,0 +1,132 @@
+package blueprint
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+)
+
+func (b *Built) ecs() *ecs.Client { return ecs.NewFromConfig(b.cfg) }
+
+func (b *Built) ensureCluster(ctx context.Context) error {
+	found, err := b.ecs().DescribeClusters(ctx, &ecs.DescribeClustersInput{Clusters: []string{b.Cluster}})
+	if err != nil {
+		return err
+	}
+	if len(found.Clusters) == 1 && aws.ToString(found.Clusters[0].Status) == "ACTIVE" {
+		b.ClusterARN = aws.ToString(found.Clusters[0].ClusterArn)
+		return nil
+	}
+	out, err := b.ecs().CreateCluster(ctx, &ecs.CreateClusterInput{ClusterName: &b.Cluster, CapacityProviders: []string{"FARGATE", "FARGATE_SPOT"}})
+	if err != nil {
+		return err
+	}
+	b.ClusterARN = aws.ToString(out.Cluster.ClusterArn)
+	return nil
+}
+
+// ensureHost also plays the ECS agent, which is what registers a real host.
+func (b *Built) ensureHost(ctx context.Context) error {
+	if !b.Bridge || b.InstanceID != "" {
+		return nil
+	}
+	out, err := ec2.NewFromConfig(b.cfg).RunInstances(ctx, &ec2.RunInstancesInput{
+		ImageId: new("ami-0aa11bb22cc33dd44"), InstanceType: ec2types.InstanceTypeM5Xlarge,
+		MinCount: new(int32(1)), MaxCount: new(int32(1)), SubnetId: &subnets[0], SecurityGroupIds: []string{securityGroup},
+	})
+	if err != nil {
+		return err
+	}
+	id := aws.ToString(out.Instances[0].InstanceId)
+	_, err = b.ecs().RegisterContainerInstance(ctx, &ecs.RegisterContainerInstanceInput{
+		Cluster:                  &b.Cluster,
+		InstanceIdentityDocument: new(fmt.Sprintf(`{"instanceId":%q}`, id)),
+		TotalResources: []types.Resource{
+			{Name: new("CPU"), Type: new("INTEGER"), IntegerValue: 4096},
+			{Name: new("MEMORY"), Type: new("INTEGER"), IntegerValue: 16384},
+		},
+	})
+	if err == nil {
+		b.InstanceID = id
+	}
+	return err
+}
+
+func (b *Built) registerTaskDefinition(ctx context.Context) error {
+	in := &ecs.RegisterTaskDefinitionInput{
+		Family: new(b.Family), Cpu: new("256"), Memory: new("512"),
+		TaskRoleArn: b.role(b.Service + "-task"), ExecutionRoleArn: b.role(b.Service + "-exec"),
+		NetworkMode: types.NetworkModeAwsvpc, RequiresCompatibilities: []types.Compatibility{types.CompatibilityFargate},
+	}
+	for _, c := range b.Containers {
+		in.ContainerDefinitions = append(in.ContainerDefinitions, types.ContainerDefinition{
+			Name: &c.Name, Image: new(cmp.Or(c.Image, b.Image)), Essential: new(true),
+		})
+	}
+	ports := []types.PortMapping{{ContainerPort: new(b.Port), Protocol: types.TransportProtocolTcp}}
+	if b.Bridge {
+		in.NetworkMode, in.RequiresCompatibilities = types.NetworkModeBridge, []types.Compatibility{types.CompatibilityEc2}
+		ports[0].HostPort = new(int32(0))
+	}
+	if port := b.HealthCheck.Port; port != 0 && port != b.Port {
+		// The load balancer checks that very port of the target, so in bridge mode it can't be dynamic.
+		ports = append(ports, types.PortMapping{ContainerPort: new(port), HostPort: new(port), Protocol: types.TransportProtocolTcp})
+	}
+	in.ContainerDefinitions[0].PortMappings = ports
+	for _, key := range slices.Sorted(maps.Keys(b.Tags)) {
+		in.Tags = append(in.Tags, types.Tag{Key: &key, Value: new(b.Tags[key])})
+	}
+	if b.EditTaskDefinition != nil {
+		b.EditTaskDefinition(in)
+	}
+	out, err := b.ecs().RegisterTaskDefinition(ctx, in)
+	if err != nil {
+		return err
+	}
+	b.TaskDefinitionARN = aws.ToString(out.TaskDefinition.TaskDefinitionArn)
+	return nil
+}
+
+func (b *Built) createService(ctx context.Context) error {
+	live, err := b.Live(ctx)
+	if err != nil {
+		return err
+	}
+	in := &ecs.CreateServiceInput{
+		Cluster: &b.Cluster, ServiceName: &b.Service, TaskDefinition: &b.TaskDefinitionARN, DesiredCount: b.DesiredCount,
+		DeploymentController: &types.DeploymentController{Type: types.DeploymentControllerTypeCodeDeploy},
+		LoadBalancers:        []types.LoadBalancer{{TargetGroupArn: &live.ARN, ContainerName: &b.Containers[0].Name, ContainerPort: &b.Port}},
+		LaunchType:           types.LaunchTypeEc2, PlatformVersion: optional(b.PlatformVersion), EnableExecuteCommand: b.Exec,
+	}
+	if !b.Bridge {
+		in.LaunchType = types.LaunchTypeFargate
+		in.NetworkConfiguration = &types.NetworkConfiguration{AwsvpcConfiguration: &types.AwsVpcConfiguration{
+			Subnets: subnets, SecurityGroups: []string{securityGroup}, AssignPublicIp: types.AssignPublicIpDisabled,
+		}}
+	}
+	if len(b.CapacityProviders) > 0 {
+		in.LaunchType, in.CapacityProviderStrategy = "", b.CapacityProviders
+	}
+	out, err := b.ecs().CreateService(ctx, in)
+	if err != nil {
+		return err
+	}
+	b.ServiceARN = aws.ToString(out.Service.ServiceArn)
+	return nil
+}
+
+// DeleteService deletes the ECS service alone. Its name is free again once it has drained.
+func (b *Built) DeleteService(ctx context.Context) error {
+	if _, err := b.ecs().DeleteService(ctx, &ecs.DeleteServiceInput{Cluster: &b.Cluster, Service: &b.Service, Force: new(true)}); err != nil {
+		return fmt.Errorf("delete %s: %w", b.Service, err)
+	}
+	return nil
+}

@@ -1,0 +1,180 @@
+// Package traffic plays a service's users: it sends steady requests and counts what came back.
+package traffic
+
+import (
+	"cmp"
+	"crypto/tls"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/netip"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	defaultRate = 200
+	maxRate     = 2000
+	maxBody     = 4096
+	timeout     = 30 * time.Second
+)
+
+// Options shape the requests. The zero value is fine.
+type Options struct {
+	// Host replaces the Host header, to match a listener's rule.
+	Host string
+	// Rate is the most requests a second: 200 by default, and at most 2000. They go one at a time.
+	Rate int
+	// VersionHeader names the response header that tells versions apart. By default the body does.
+	VersionHeader string
+}
+
+// Counts is what the users saw.
+type Counts struct {
+	Total int
+	// Failed counts transport errors and statuses other than 2xx. Redirects are not followed.
+	Failed int
+	// FirstFailure describes the earliest of them.
+	FirstFailure string
+	// Versions counts responses, failed or not, by their trimmed body or their version header.
+	Versions map[string]int
+}
+
+// Saw counts the responses whose version contains the text.
+func (c Counts) Saw(text string) int {
+	total := 0
+	for version, n := range c.Versions {
+		if strings.Contains(version, text) {
+			total += n
+		}
+	}
+	return total
+}
+
+// Users is a running stream of requests.
+type Users struct {
+	client        *http.Client
+	request       *http.Request
+	versionHeader string
+	stop          func()
+	done          chan struct{}
+
+	mu       sync.Mutex
+	progress *sync.Cond
+	started  int
+	ended    bool
+	counts   Counts
+}
+
+// Start sends GET requests to the URL, whose host must be a loopback IP address, until Stop.
+func Start(url string, opts Options) (*Users, error) {
+	request, err := http.NewRequest(http.MethodGet, url, nil)
+	if err != nil {
+		return nil, fmt.Errorf("send traffic: %w", err)
+	}
+	if ip, err := netip.ParseAddr(request.URL.Hostname()); err != nil || !ip.IsLoopback() {
+		return nil, fmt.Errorf("send traffic to %s: the host must be a loopback IP address", request.URL.Redacted())
+	}
+	rate := cmp.Or(opts.Rate, defaultRate)
+	if rate < 1 || rate > maxRate {
+		return nil, fmt.Errorf("send traffic: the rate must be from 1 to %d a second, not %d", maxRate, rate)
+	}
+	request.Host = cmp.Or(opts.Host, request.Host)
+	stopping := make(chan struct{})
+	u := &Users{
+		client: &http.Client{
+			// Each request is a new user. That also keeps net/http from hiding a failure by retrying it.
+			Transport:     &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}},
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+			Timeout:       timeout,
+		},
+		request: request, versionHeader: opts.VersionHeader,
+		stop: sync.OnceFunc(func() { close(stopping) }), done: make(chan struct{}),
+		counts: Counts{Versions: map[string]int{}},
+	}
+	u.progress = sync.NewCond(&u.mu)
+	go u.run(time.Second/time.Duration(rate), stopping)
+	return u, nil
+}
+
+// Await blocks until n requests that began after the call have completed, or the users stop.
+func (u *Users) Await(n int) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	for goal := u.started + n; u.counts.Total < goal && !u.ended; {
+		u.progress.Wait()
+	}
+}
+
+// Counts is what the users have seen so far.
+func (u *Users) Counts() Counts {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	counts := u.counts
+	counts.Versions = maps.Clone(counts.Versions)
+	return counts
+}
+
+// Stop lets the request in flight end and returns the final counts. It may be called again.
+func (u *Users) Stop() Counts {
+	u.stop()
+	<-u.done
+	return u.Counts()
+}
+
+func (u *Users) run(interval time.Duration, stopping <-chan struct{}) {
+	defer close(u.done)
+	defer u.update(func() { u.ended = true })
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		u.update(func() { u.started++ })
+		version, answered, err := u.send()
+		u.update(func() { u.counts.add(version, answered, err) })
+		select {
+		case <-stopping:
+			return
+		case <-ticker.C:
+		}
+	}
+}
+
+func (u *Users) update(change func()) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	change()
+	u.progress.Broadcast()
+}
+
+func (c *Counts) add(version string, answered bool, failure error) {
+	c.Total++
+	if answered {
+		c.Versions[version]++
+	}
+	if failure != nil {
+		c.Failed++
+		c.FirstFailure = cmp.Or(c.FirstFailure, failure.Error())
+	}
+}
+
+func (u *Users) send() (version string, answered bool, _ error) {
+	response, err := u.client.Do(u.request)
+	if err != nil {
+		return "", false, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxBody))
+	if err == nil {
+		_, err = io.Copy(io.Discard, response.Body)
+	}
+	version = strings.TrimSpace(string(body))
+	if u.versionHeader != "" {
+		version = response.Header.Get(u.versionHeader)
+	}
+	if err == nil && response.StatusCode/100 != 2 {
+		err = fmt.Errorf("status %s", response.Status)
+	}
+	return version, true, err
+}
