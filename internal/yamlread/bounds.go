@@ -7,6 +7,8 @@ type level struct {
 	column  int // 0 inside brackets
 	list    bool
 	entries int
+	// hasValue is whether the current entry in braces has had its colon.
+	hasValue bool
 }
 
 // withinBounds refuses, from the tokens alone, the shapes on which the parser would take minutes or gigabytes.
@@ -14,24 +16,40 @@ func (d *Document) withinBounds(tokens token.Tokens) bool {
 	var (
 		open            []level
 		brackets, empty int
+		properties      int // anchors, aliases and tags since the last entry began, each of which nests its value
 	)
 	for i, t := range tokens {
 		pos := posOf(t)
 		switch t.Type {
+		case token.AnchorType, token.AliasType, token.TagType:
+			if properties++; properties > maxDepth {
+				d.tooDeep(pos)
+				return false
+			}
+			continue
 		case token.SequenceStartType, token.MappingStartType:
-			open = append(open, level{entries: 1})
+			open = append(open, level{list: t.Type == token.SequenceStartType, entries: 1})
 			brackets++
 		case token.SequenceEndType, token.MappingEndType:
 			if brackets > 0 {
+				if top := open[len(open)-1]; !top.list && !top.hasValue && tokens[i-1].Type != token.MappingStartType && tokens[i-1].Type != token.CollectEntryType {
+					empty++
+				}
 				open = open[:len(open)-1]
 				brackets--
 			}
-			continue
+			if len(open) == 0 {
+				continue
+			}
 		case token.CollectEntryType:
 			if brackets == 0 {
 				continue
 			}
-			open[len(open)-1].entries++
+			top := &open[len(open)-1]
+			if top.entries++; !top.list && !top.hasValue {
+				empty++
+			}
+			top.hasValue = false
 		case token.SequenceEntryType, token.MappingKeyType, token.MappingValueType:
 			if t.Type == token.MappingValueType && i > 0 {
 				if pos = keyStart(tokens[:i]); len(tokens[i-1].Value) > maxKeyBytes {
@@ -41,6 +59,8 @@ func (d *Document) withinBounds(tokens token.Tokens) bool {
 			}
 			if brackets == 0 {
 				open = enterBlock(open, pos.Column, t.Type == token.SequenceEntryType)
+			} else {
+				open[len(open)-1].hasValue = true
 			}
 			if i+1 < len(tokens) && endsEmptyValue(tokens[i+1], t, pos) {
 				empty++
@@ -48,6 +68,7 @@ func (d *Document) withinBounds(tokens token.Tokens) bool {
 		default:
 			continue
 		}
+		properties = 0
 		switch {
 		case len(open) > maxDepth:
 			d.tooDeep(pos)

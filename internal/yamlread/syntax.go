@@ -3,9 +3,9 @@ package yamlread
 import (
 	"errors"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
 )
@@ -16,56 +16,31 @@ type syntaxError interface {
 	GetMessage() string
 }
 
-// parse returns the syntax tree of the file's one document, or nil.
-func (d *Document) parse(text string) (body ast.Node) {
-	// The parser dereferences nil on some truncated input.
+// parse returns the syntax tree of the file's one document, which is nil if that is empty.
+func (d *Document) parse(text string) (body ast.Node, ok bool) {
+	// A fault in the library must not take the caller down.
 	defer func() {
 		if recover() != nil {
 			d.ReportAt(start, "this is not valid YAML; look for an unfinished bracket, quote, anchor or tag")
-			body = nil
+			body, ok = nil, false
 		}
 	}()
-	tokens := d.firstDocument(lexer.Tokenize(text))
+	tokens, ok := d.tokenize(text)
 	if len(tokens) == 0 {
-		return &ast.NullNode{BaseNode: &ast.BaseNode{}, Token: token.New("", "", &token.Position{Line: 1, Column: 1})}
+		return nil, ok
 	}
 	if !d.withinBounds(tokens) {
-		return nil
+		return nil, false
 	}
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	if err != nil {
 		d.reportSyntax(text, err)
-		return nil
+		return nil, false
 	}
-	return file.Docs[0].Body
+	return file.Docs[0].Body, true
 }
 
-// firstDocument returns the tokens of the first document that has any, without comments, directives or markers.
-func (d *Document) firstDocument(all token.Tokens) token.Tokens {
-	var (
-		kept          = make(token.Tokens, 0, len(all))
-		end           *token.Token
-		directiveLine int
-	)
-	for _, t := range all {
-		switch {
-		case t.Type == token.CommentType || t.Position.Line == directiveLine:
-		case t.Type == token.DirectiveType && len(kept) == 0:
-			directiveLine = t.Position.Line
-		case t.Type == token.DocumentHeaderType || t.Type == token.DocumentEndType:
-			if len(kept) > 0 {
-				end = t
-			}
-		case end != nil:
-			d.ReportAt(posOf(end), "a second YAML document starts here; remove the %q and join the two", end.Value)
-			return kept
-		default:
-			kept = append(kept, t)
-		}
-	}
-	return kept
-}
-
+// reportSyntax names the usual causes itself, as the parser's messages seldom do.
 func (d *Document) reportSyntax(text string, err error) {
 	pos, message := start, err.Error()
 	var syntax syntaxError
@@ -73,26 +48,34 @@ func (d *Document) reportSyntax(text string, err error) {
 		pos, message = posOf(syntax.GetToken()), syntax.GetMessage()
 	}
 	lines := strings.Split(text, "\n")
-	if d.reportIndentation(lines) && strings.Contains(message, "tab") {
+	if d.reportNoBreakSpaces(lines) {
 		return
 	}
-	advice := "check the indentation, brackets and quotes here and on the line before"
-	if strings.Contains(message, "alias") || strings.Contains(message, "reserved") {
-		advice = "put quotes around a value that starts with * or @"
-	}
-	if strings.Contains(message, "escape") {
+	line := strings.TrimSpace(lines[min(pos.Line, len(lines))-1])
+	advice := "check the indentation, brackets and quotes here and on the lines around"
+	switch {
+	case strings.HasPrefix(line, "```"):
+		advice = "remove the Markdown fence lines"
+	case strings.HasPrefix(line, "//"):
+		advice = "start a comment with #"
+	case strings.Contains(message, "alias") || strings.Contains(message, "reserved"):
+		advice = "put quotes around a value that starts with *, @ or `"
+	case strings.Contains(message, "escape"):
 		advice = "put single quotes around a value that has backslashes"
+	case strings.Contains(message, "key name"):
+		advice = "put a colon and a space after each key"
 	}
-	quoted := Quote(message)
-	d.ReportAt(pos, "this is not valid YAML (%s); %s", strings.ReplaceAll(strings.Trim(quoted, `"`), `\"`, `"`), advice)
+	// The message may hold the user's text.
+	printable := strings.ReplaceAll(strings.Trim(Quote(message), `"`), `\"`, `"`)
+	d.ReportAt(pos, "this is not valid YAML (%s); %s", printable, advice)
 }
 
-// reportIndentation reports each line that is indented with a tab, and whether there was one.
-func (d *Document) reportIndentation(lines []string) (found bool) {
+// reportNoBreakSpaces finds what copying from a web page leaves in indentation and after keys.
+func (d *Document) reportNoBreakSpaces(lines []string) (found bool) {
 	for i, line := range lines {
-		rest := strings.TrimLeft(line, " ")
-		if content := strings.TrimSpace(rest); content != "" && content[0] != '#' && rest[0] == '\t' {
-			d.ReportAt(Pos{i + 1, len(line) - len(rest) + 1}, "this line is indented with a tab; YAML needs spaces")
+		before, _, has := strings.Cut(line, "\u00a0")
+		if has && (strings.Trim(before, " -") == "" || strings.Index(before, ":") == len(before)-1) {
+			d.ReportAt(Pos{i + 1, utf8.RuneCountInString(before) + 1}, "this is a no-break space (U+00A0); replace it with a plain space")
 			found = true
 		}
 	}

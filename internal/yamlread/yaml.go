@@ -1,6 +1,7 @@
 package yamlread
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -17,8 +18,8 @@ type resolver struct {
 }
 
 func (d *Document) readYAML(text string) *Node {
-	body := d.parse(text)
-	if body == nil {
+	body, ok := d.parse(text)
+	if !ok {
 		return nil
 	}
 	r := resolver{doc: d, anchors: map[string]*Node{}, bytes: len(text)}
@@ -34,16 +35,13 @@ func (r *resolver) tooLarge() bool { return r.bytes > r.doc.limits.Bytes }
 // value resolves a node. key is the position of its key, or zero.
 func (r *resolver) value(node ast.Node, key Pos) *Node {
 	if node == nil {
-		return &Node{Kind: Null, Pos: key}
+		return &Node{Kind: Null, Pos: cmp.Or(key, start)}
 	}
 	own := posOf(node.GetToken())
 	if m, ok := node.(*ast.MappingNode); ok && !m.IsFlowStyle && len(m.Values) > 0 {
 		own = posOf(m.Values[0].Key.GetToken())
 	}
-	pos := key
-	if key == (Pos{}) {
-		pos = own
-	}
+	pos := cmp.Or(key, own)
 	switch n := node.(type) {
 	case *ast.AnchorNode:
 		name := n.Name.GetToken().Value
