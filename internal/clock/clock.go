@@ -1,0 +1,39 @@
+// Package clock tells the time and waits, in a form that tests can replace.
+package clock
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+)
+
+// Clock is the time as AWS sees it.
+type Clock interface {
+	Now() time.Time
+	// Sleep returns the context's error if that ends first.
+	Sleep(ctx context.Context, d time.Duration) error
+}
+
+// System is this machine's clock.
+type System struct{}
+
+// Now implements Clock.
+func (System) Now() time.Time { return time.Now().UTC() }
+
+// Sleep implements Clock.
+func (System) Sleep(ctx context.Context, d time.Duration) error {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-timer.C:
+		return nil
+	}
+}
+
+// Backoff is a random pause that doubles with each attempt, so that rivals stop colliding.
+func Backoff(base time.Duration, attempt int) time.Duration {
+	pause := base << min(attempt, 5)
+	return pause/2 + rand.N(pause/2)
+}

@@ -1,0 +1,49 @@
+// Package fault names the kinds of failure that callers act on, so that only adapters need to know
+// AWS's error codes. An error of none of these kinds leaves in doubt whether the call took effect.
+package fault
+
+import (
+	"errors"
+	"fmt"
+	"runtime/debug"
+)
+
+// The kinds. With each of them, the call had no effect.
+var (
+	ErrNotFound  = errors.New("not found")
+	ErrThrottled = errors.New("throttled")
+	// ErrBusy: another deployment is running.
+	ErrBusy = errors.New("busy")
+	// ErrConflict: someone else wrote the item first.
+	ErrConflict = errors.New("written by someone else meanwhile")
+	// ErrDenied: the caller lacks a permission.
+	ErrDenied = errors.New("denied")
+	// ErrRefused: AWS understood the request and turned it down.
+	ErrRefused = errors.New("refused")
+)
+
+// Certain reports whether the call that gave err surely had no effect.
+func Certain(err error) bool {
+	for _, kind := range []error{ErrNotFound, ErrThrottled, ErrBusy, ErrConflict, ErrDenied, ErrRefused} {
+		if errors.Is(err, kind) {
+			return true
+		}
+	}
+	return false
+}
+
+// Panic is a panic that Catch turned into an error.
+type Panic struct{ Value, Stack string }
+
+func (p *Panic) Error() string { return "panic: " + p.Value }
+
+// Catch runs work and returns its panic, if any, as a *Panic. Every goroutine runs under it: one
+// panic would otherwise end the process, with the other services' work and the hook's answer.
+func Catch(work func() error) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = &Panic{Value: fmt.Sprint(value), Stack: string(debug.Stack())}
+		}
+	}()
+	return work()
+}

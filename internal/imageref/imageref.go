@@ -1,0 +1,68 @@
+// Package imageref reads and writes the image references of task definitions.
+package imageref
+
+import (
+	"regexp"
+	"strings"
+)
+
+// Ref is host/repository:tag@digest, where any part but the repository may be empty.
+type Ref struct {
+	Host, Repository, Tag, Digest string
+}
+
+// Parse splits a reference. It accepts anything, as ECS does.
+func Parse(image string) Ref {
+	var ref Ref
+	name, digest, _ := strings.Cut(image, "@")
+	ref.Digest = digest
+	if host, rest, ok := strings.Cut(name, "/"); ok && strings.ContainsAny(host, ".:") {
+		ref.Host, name = host, rest
+	}
+	ref.Repository, ref.Tag, _ = strings.Cut(name, ":")
+	return ref
+}
+
+// Follows reports whether a task started now would run whatever the tag names now.
+func (r Ref) Follows(tag string) bool {
+	return r.Digest == "" && (r.Tag == tag || r.Tag == "" && tag == "latest")
+}
+
+// Pinned names one image of the same repository, on the same host.
+func (r Ref) Pinned(digest string) string {
+	return r.Host + "/" + r.Repository + "@" + digest
+}
+
+// The plain, dual-stack and FIPS hosts, in any partition.
+var ecrHost = regexp.MustCompile(`^(\d{12})\.dkr[.-]ecr(?:-fips)?\.([a-z0-9-]+)\.`)
+
+// Repository is an ECR repository.
+type Repository struct {
+	Account string `json:"account"`
+	Region  string `json:"region"`
+	Name    string `json:"name"`
+}
+
+// Holds reports whether the reference is to an image of this repository.
+func (r Repository) Holds(ref Ref) bool {
+	host := ecrHost.FindStringSubmatch(ref.Host)
+	return host != nil && ref.Repository == r.Name && host[2] == r.Region && (host[1] == r.Account || r.Account == "")
+}
+
+// Ref is the repository on its usual host.
+func (r Repository) Ref() Ref {
+	domain := "amazonaws.com"
+	switch {
+	case strings.HasPrefix(r.Region, "cn-"):
+		domain = "amazonaws.com.cn"
+	case strings.HasPrefix(r.Region, "eusc-"):
+		domain = "amazonaws.eu"
+	}
+	return Ref{Host: r.Account + ".dkr.ecr." + r.Region + "." + domain, Repository: r.Name}
+}
+
+// Short is enough of a digest for a person to recognise it.
+func Short(digest string) string {
+	_, hex, _ := strings.Cut(digest, ":")
+	return hex[:min(len(hex), 12)]
+}

@@ -1,0 +1,44 @@
+// Package awsapi is what every AWS adapter shares: the connection, the clock and the meaning of errors.
+package awsapi
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+
+	"github.com/cutover/cutover/internal/clock"
+)
+
+// callTimeout ends a call that hangs while there is still time to try again.
+const callTimeout = 10 * time.Second
+
+// Connection is a way to call AWS, and the time as AWS tells it.
+type Connection struct {
+	Config aws.Config
+	Clock  clock.Clock
+}
+
+// Connect uses the standard AWS environment.
+func Connect(ctx context.Context) (Connection, error) {
+	client := awshttp.NewBuildableClient().WithTimeout(callTimeout).WithTransportOptions(func(t *http.Transport) {
+		t.MaxIdleConnsPerHost = 64
+	})
+	cfg, err := config.LoadDefaultConfig(ctx, config.WithHTTPClient(client))
+	if err != nil {
+		return Connection{}, fmt.Errorf("load the AWS settings: %w", err)
+	}
+	return Use(cfg, clock.System{}), nil
+}
+
+// Use takes a ready config, and a local clock to correct by AWS's replies.
+func Use(cfg aws.Config, local clock.Clock) Connection {
+	corrected := &serverClock{Clock: local}
+	cfg.APIOptions = append(slices.Clip(cfg.APIOptions), corrected.listen)
+	return Connection{Config: cfg, Clock: corrected}
+}

@@ -1,0 +1,49 @@
+package codedeploy
+
+import (
+	"context"
+	"errors"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/codedeploy"
+	"github.com/aws/aws-sdk-go-v2/service/codedeploy/types"
+
+	"github.com/cutover/cutover/internal/fault"
+	"github.com/cutover/cutover/internal/hook"
+	"github.com/cutover/cutover/internal/platform/awsapi"
+	"github.com/cutover/cutover/internal/trigger"
+	"github.com/cutover/cutover/shared/config"
+)
+
+// Identify implements hook.Lifecycle.
+func (p *Platform) Identify(ctx context.Context, deploymentID string) (hook.Deployment, error) {
+	out, err := p.api.GetDeployment(ctx, &codedeploy.GetDeploymentInput{DeploymentId: &deploymentID})
+	if err == nil && out.DeploymentInfo == nil {
+		err = errors.New("the reply is empty")
+	}
+	if err != nil {
+		return hook.Deployment{}, awsapi.Wrap(err, "get deployment %.40q", deploymentID)
+	}
+	info := *out.DeploymentInfo
+	return hook.Deployment{
+		Group:    config.CodeDeploy{Application: aws.ToString(info.ApplicationName), DeploymentGroup: aws.ToString(info.DeploymentGroupName)},
+		Rollback: isRollback(info),
+	}, nil
+}
+
+// Answer implements hook.Lifecycle.
+func (p *Platform) Answer(ctx context.Context, call trigger.HookCall, passed bool) error {
+	status := types.LifecycleEventStatusFailed
+	if passed {
+		status = types.LifecycleEventStatusSucceeded
+	}
+	_, err := p.api.PutLifecycleEventHookExecutionStatus(ctx, &codedeploy.PutLifecycleEventHookExecutionStatusInput{
+		DeploymentId: &call.DeploymentID, LifecycleEventHookExecutionId: &call.ExecutionID, Status: status,
+	})
+	err = awsapi.Wrap(err, "report %s for deployment %.40q", status, call.DeploymentID)
+	if errors.Is(err, fault.ErrConflict) {
+		// A repeat of this invocation has answered, or the deployment was stopped.
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,82 @@
+// Package codedeploy is the platform of ECS services that CodeDeploy deploys blue/green. It gives
+// the reconciler, the recorder and the hook what each asks for.
+package codedeploy
+
+import (
+	"context"
+	"errors"
+	"path"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/codedeploy"
+	"github.com/aws/aws-sdk-go-v2/service/codedeploy/types"
+
+	"github.com/cutover/cutover/internal/fault"
+	"github.com/cutover/cutover/internal/platform/awsapi"
+	"github.com/cutover/cutover/internal/platform/ecs"
+	"github.com/cutover/cutover/internal/platform/elb"
+	"github.com/cutover/cutover/shared/config"
+)
+
+// Platform is CodeDeploy with the ECS and load balancers that it drives.
+type Platform struct {
+	api *codedeploy.Client
+	ecs *ecs.Client
+	elb *elb.Client
+}
+
+// New returns the platform.
+func New(cfg aws.Config) *Platform {
+	return &Platform{api: codedeploy.NewFromConfig(cfg), ecs: ecs.New(cfg), elb: elb.New(cfg)}
+}
+
+// group is a deployment group.
+type group struct {
+	cluster, service                 string
+	targetGroups                     []string
+	productionListener, testListener string
+	// rollbackEvents are those on which the group itself rolls back.
+	rollbackEvents []types.AutoRollbackEvent
+	hasAlarms      bool
+}
+
+func (g *group) deploys(name config.ECS) bool {
+	return g != nil && g.cluster == name.Cluster && g.service == name.Service
+}
+
+// group returns nil for one that doesn't exist.
+func (p *Platform) group(ctx context.Context, name *config.CodeDeploy) (*group, error) {
+	out, err := p.api.GetDeploymentGroup(ctx, &codedeploy.GetDeploymentGroupInput{ApplicationName: &name.Application, DeploymentGroupName: &name.DeploymentGroup})
+	err = awsapi.Wrap(err, "get deployment group %s/%s", name.Application, name.DeploymentGroup)
+	if errors.Is(err, fault.ErrNotFound) {
+		return nil, nil
+	}
+	if err != nil || out.DeploymentGroupInfo == nil {
+		return nil, err
+	}
+	info, g := out.DeploymentGroupInfo, &group{}
+	for _, service := range info.EcsServices {
+		// The group keeps whichever it was given, a name or an ARN.
+		g.cluster, g.service = path.Base(aws.ToString(service.ClusterName)), path.Base(aws.ToString(service.ServiceName))
+	}
+	if info.LoadBalancerInfo != nil {
+		for _, pair := range info.LoadBalancerInfo.TargetGroupPairInfoList {
+			for _, targetGroup := range pair.TargetGroups {
+				g.targetGroups = append(g.targetGroups, aws.ToString(targetGroup.Name))
+			}
+			g.productionListener, g.testListener = listener(pair.ProdTrafficRoute), listener(pair.TestTrafficRoute)
+		}
+	}
+	if rollback := info.AutoRollbackConfiguration; rollback != nil && rollback.Enabled {
+		g.rollbackEvents = rollback.Events
+	}
+	g.hasAlarms = info.AlarmConfiguration != nil && info.AlarmConfiguration.Enabled
+	return g, nil
+}
+
+func listener(route *types.TrafficRoute) string {
+	if route == nil || len(route.ListenerArns) == 0 {
+		return ""
+	}
+	return route.ListenerArns[0]
+}

@@ -1,0 +1,115 @@
+package ecs
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/aws/smithy-go/middleware"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+)
+
+// A task definition is copied as JSON, past the SDK's types: those would silently drop any field
+// that ECS has gained since the SDK was released.
+
+// object is a JSON object whose members pass through unread.
+type object map[string]json.RawMessage
+
+// setByECS are the fields that describe a revision but can't be registered.
+var setByECS = []string{
+	"taskDefinitionArn", "revision", "status", "requiresAttributes", "compatibilities",
+	"registeredAt", "registeredBy", "deregisteredAt", "deleteRequestedAt",
+}
+
+type tag struct {
+	Key   string  `json:"key"`
+	Value *string `json:"value,omitempty"`
+}
+
+// copyRequest turns a DescribeTaskDefinition reply into a RegisterTaskDefinition request in which
+// the named containers have other images.
+func copyRequest(reply []byte, images map[string]string) ([]byte, error) {
+	var described struct {
+		TaskDefinition object `json:"taskDefinition"`
+		Tags           []tag  `json:"tags"`
+	}
+	if err := json.Unmarshal(reply, &described); err != nil {
+		return nil, err
+	}
+	request := described.TaskDefinition
+	for _, field := range setByECS {
+		delete(request, field)
+	}
+
+	var containers []object
+	if err := json.Unmarshal(request["containerDefinitions"], &containers); err != nil {
+		return nil, fmt.Errorf("containerDefinitions: %w", err)
+	}
+	var errs []error
+	for _, container := range containers {
+		var name string
+		errs = append(errs, json.Unmarshal(container["name"], &name))
+		if image, ok := images[name]; ok {
+			errs = append(errs, set(container, "image", image))
+		}
+	}
+	errs = append(errs, set(request, "containerDefinitions", containers))
+
+	tags := slices.DeleteFunc(described.Tags, func(t tag) bool {
+		return t.Key == templateTag || strings.HasPrefix(strings.ToLower(t.Key), "aws:")
+	})
+	// ECS refuses an empty list of tags.
+	if len(tags) > 0 {
+		errs = append(errs, set(request, "tags", tags))
+	}
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
+	}
+	return json.Marshal(request)
+}
+
+func set[T any](o object, key string, value T) (err error) {
+	o[key], err = json.Marshal(value)
+	return err
+}
+
+// keepReply saves a call's reply as it came.
+func keepReply(into *[]byte) func(*middleware.Stack) error {
+	return func(stack *middleware.Stack) error {
+		return stack.Deserialize.Add(middleware.DeserializeMiddlewareFunc("cutoverKeepReply",
+			func(ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler) (middleware.DeserializeOutput, middleware.Metadata, error) {
+				out, metadata, err := next.HandleDeserialize(ctx, in)
+				if response, ok := out.RawResponse.(*smithyhttp.Response); ok && err == nil {
+					*into, err = io.ReadAll(response.Body)
+					err = errors.Join(err, response.Body.Close())
+					response.Body = io.NopCloser(bytes.NewReader(*into))
+				}
+				return out, metadata, err
+			}), middleware.After)
+	}
+}
+
+// sendInstead replaces a call's body, before it is measured and signed.
+func sendInstead(body []byte) func(*middleware.Stack) error {
+	return func(stack *middleware.Stack) error {
+		return stack.Serialize.Add(middleware.SerializeMiddlewareFunc("cutoverSendInstead",
+			func(ctx context.Context, in middleware.SerializeInput, next middleware.SerializeHandler) (middleware.SerializeOutput, middleware.Metadata, error) {
+				request, ok := in.Request.(*smithyhttp.Request)
+				if !ok {
+					return middleware.SerializeOutput{}, middleware.Metadata{}, fmt.Errorf("unexpected request type %T", in.Request)
+				}
+				request, err := request.SetStream(bytes.NewReader(body))
+				if err != nil {
+					return middleware.SerializeOutput{}, middleware.Metadata{}, err
+				}
+				request.ContentLength = int64(len(body))
+				in.Request = request
+				return next.HandleSerialize(ctx, in)
+			}), middleware.After)
+	}
+}

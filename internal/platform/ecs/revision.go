@@ -1,0 +1,106 @@
+package ecs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+
+	"github.com/cutover/cutover/internal/platform/awsapi"
+	"github.com/cutover/cutover/internal/release"
+)
+
+// templateTag marks a revision that Terraform wants released.
+const templateTag = "cutover:template"
+
+// searchDepth bounds the revisions read in one look for a template.
+const searchDepth = 100
+
+type definition struct {
+	release.Revision
+	active, template bool
+}
+
+// Revision reads a task definition by its ARN.
+func (c *Client) Revision(ctx context.Context, arn string) (release.Revision, error) {
+	d, err := c.describe(ctx, arn)
+	return d.Revision, err
+}
+
+func (c *Client) describe(ctx context.Context, name string) (definition, error) {
+	var document []byte
+	out, err := c.api.DescribeTaskDefinition(ctx,
+		&ecs.DescribeTaskDefinitionInput{TaskDefinition: &name, Include: []types.TaskDefinitionField{types.TaskDefinitionFieldTags}},
+		ecs.WithAPIOptions(keepReply(&document)))
+	if err == nil && out.TaskDefinition == nil {
+		err = errors.New("the reply is empty")
+	}
+	if err != nil {
+		return definition{}, awsapi.Wrap(err, "describe task definition %s", name)
+	}
+	def := out.TaskDefinition
+	d := definition{
+		Revision: release.Revision{
+			ID:         aws.ToString(def.TaskDefinitionArn),
+			Family:     aws.ToString(def.Family),
+			Number:     int(def.Revision),
+			Registered: aws.ToTime(def.RegisteredAt).UTC(),
+			Document:   document,
+		},
+		active:   def.Status == types.TaskDefinitionStatusActive,
+		template: slices.ContainsFunc(out.Tags, func(tag types.Tag) bool { return aws.ToString(tag.Key) == templateTag }),
+	}
+	for _, container := range def.ContainerDefinitions {
+		d.Containers = append(d.Containers, release.Container{Name: aws.ToString(container.Name), Image: aws.ToString(container.Image)})
+	}
+	return d, nil
+}
+
+// Family looks for the newest active template above a revision.
+func (c *Client) Family(ctx context.Context, family string, above int) (release.Family, error) {
+	// A bare family names its newest active revision.
+	d, err := c.describeIfAny(ctx, family)
+	found := release.Family{Latest: d.Number}
+	for n := found.Latest; err == nil && n > max(above, found.Latest-searchDepth); n-- {
+		if n != found.Latest {
+			d, err = c.describeIfAny(ctx, fmt.Sprintf("%s:%d", family, n))
+		}
+		if d.active && d.template {
+			found.Template = &d.Revision
+			break
+		}
+	}
+	return found, err
+}
+
+func (c *Client) describeIfAny(ctx context.Context, name string) (definition, error) {
+	d, err := c.describe(ctx, name)
+	// ECS has no more specific code for a revision that is deleted, or a family with none active.
+	if awsapi.HasCode(err, "ClientException") {
+		return definition{}, nil
+	}
+	return d, err
+}
+
+// Register makes the plan's copy, and returns its ARN.
+func (c *Client) Register(ctx context.Context, plan release.Plan) (string, error) {
+	request, err := copyRequest(plan.Base.Document, plan.Images)
+	if err != nil {
+		return "", fmt.Errorf("copy task definition %s: %w", plan.Base.ID, err)
+	}
+	// The input only satisfies the SDK's validation; the request replaces it on the wire.
+	out, err := c.api.RegisterTaskDefinition(ctx,
+		&ecs.RegisterTaskDefinitionInput{Family: &plan.Base.Family, ContainerDefinitions: []types.ContainerDefinition{}},
+		ecs.WithAPIOptions(sendInstead(request)))
+	if err == nil && out.TaskDefinition == nil {
+		err = errors.New("the reply is empty")
+	}
+	if err != nil {
+		return "", awsapi.Wrap(err, "register a copy of task definition %s:%d", plan.Base.Family, plan.Base.Number)
+	}
+	return aws.ToString(out.TaskDefinition.TaskDefinitionArn), nil
+}

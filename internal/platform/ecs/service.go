@@ -1,0 +1,166 @@
+// Package ecs reads services, tasks and task definitions, and registers copies of the last. It is
+// the part of ECS that is the same whichever controller deploys.
+package ecs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+
+	"github.com/cutover/cutover/internal/fault"
+	"github.com/cutover/cutover/internal/platform/awsapi"
+	"github.com/cutover/cutover/shared/config"
+)
+
+// Client is ECS.
+type Client struct{ api *ecs.Client }
+
+// New returns a client.
+func New(cfg aws.Config) *Client { return &Client{api: ecs.NewFromConfig(cfg)} }
+
+// Service is an ACTIVE service.
+type Service struct {
+	Controller     string
+	Desired        int
+	TaskDefinition string
+	LoadBalancer   LoadBalancer
+	Placement      Placement
+	// TaskSets leaves out those that are draining.
+	TaskSets []TaskSet
+}
+
+// LoadBalancer ties a container's port to a target group.
+type LoadBalancer struct {
+	TargetGroupARN, Container string
+	Port                      int
+}
+
+// Placement is where and on what a service's tasks run.
+type Placement struct {
+	PlatformVersion   string
+	CapacityProviders []CapacityProvider
+	// Subnets is empty unless the network mode is awsvpc.
+	Subnets, SecurityGroups []string
+	AssignPublicIP          string
+}
+
+// CapacityProvider is one entry of a capacity provider strategy.
+type CapacityProvider struct {
+	Name         string
+	Base, Weight int
+}
+
+// TaskSet is one deployment's tasks.
+type TaskSet struct {
+	ID, DeploymentID, TaskDefinition string
+	Primary                          bool
+	Desired                          int
+	Created                          time.Time
+	LoadBalancer                     LoadBalancer
+}
+
+// Primary returns the live tasks. A service that has no task set stands for its own.
+func (s *Service) Primary() TaskSet {
+	if i := slices.IndexFunc(s.TaskSets, func(set TaskSet) bool { return set.Primary }); i >= 0 {
+		return s.TaskSets[i]
+	}
+	return TaskSet{TaskDefinition: s.TaskDefinition, Primary: true, Desired: s.Desired, LoadBalancer: s.LoadBalancer}
+}
+
+// Service returns nil for one that was never created, or is deleted.
+func (c *Client) Service(ctx context.Context, name config.ECS) (*Service, error) {
+	out, err := c.api.DescribeServices(ctx, &ecs.DescribeServicesInput{Cluster: &name.Cluster, Services: []string{name.Service}})
+	err = awsapi.Wrap(err, "describe service %s in cluster %s", name.Service, name.Cluster)
+	if errors.Is(err, fault.ErrNotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, failure := range out.Failures {
+		// Taking any other failure for absence would send Terraform back to its starting group.
+		if why := aws.ToString(failure.Reason); why != "MISSING" {
+			return nil, fmt.Errorf("describe service %s in cluster %s: %s", name.Service, name.Cluster, why)
+		}
+	}
+	for _, s := range out.Services {
+		if status := aws.ToString(s.Status); status != "INACTIVE" && status != "DRAINING" {
+			return service(s), nil
+		}
+	}
+	return nil, nil
+}
+
+func service(s types.Service) *Service {
+	result := &Service{
+		Controller:     string(types.DeploymentControllerTypeEcs),
+		Desired:        int(s.DesiredCount),
+		TaskDefinition: aws.ToString(s.TaskDefinition),
+		LoadBalancer:   loadBalancer(s.LoadBalancers),
+		Placement:      placement(s),
+	}
+	if s.DeploymentController != nil {
+		result.Controller = string(s.DeploymentController.Type)
+	}
+	for _, set := range s.TaskSets {
+		if aws.ToString(set.Status) == "DRAINING" {
+			continue
+		}
+		result.TaskSets = append(result.TaskSets, TaskSet{
+			ID:             aws.ToString(set.Id),
+			DeploymentID:   aws.ToString(set.ExternalId),
+			TaskDefinition: aws.ToString(set.TaskDefinition),
+			Primary:        aws.ToString(set.Status) == "PRIMARY",
+			Desired:        int(set.ComputedDesiredCount),
+			Created:        aws.ToTime(set.CreatedAt),
+			LoadBalancer:   loadBalancer(set.LoadBalancers),
+		})
+	}
+	return result
+}
+
+func loadBalancer(all []types.LoadBalancer) LoadBalancer {
+	if len(all) == 0 {
+		return LoadBalancer{}
+	}
+	return LoadBalancer{
+		TargetGroupARN: aws.ToString(all[0].TargetGroupArn),
+		Container:      aws.ToString(all[0].ContainerName),
+		Port:           int(aws.ToInt32(all[0].ContainerPort)),
+	}
+}
+
+// placement takes the service's own settings, which Terraform compares with its code, and the live
+// task set's for any that the service doesn't report.
+func placement(s types.Service) Placement {
+	version, strategy, network := s.PlatformVersion, s.CapacityProviderStrategy, s.NetworkConfiguration
+	for _, set := range s.TaskSets {
+		if aws.ToString(set.Status) != "PRIMARY" {
+			continue
+		}
+		if version == nil {
+			version = set.PlatformVersion
+		}
+		if len(strategy) == 0 {
+			strategy = set.CapacityProviderStrategy
+		}
+		if network == nil {
+			network = set.NetworkConfiguration
+		}
+	}
+	p := Placement{PlatformVersion: aws.ToString(version)}
+	for _, item := range strategy {
+		p.CapacityProviders = append(p.CapacityProviders, CapacityProvider{aws.ToString(item.CapacityProvider), int(item.Base), int(item.Weight)})
+	}
+	if network != nil && network.AwsvpcConfiguration != nil {
+		vpc := network.AwsvpcConfiguration
+		p.Subnets, p.SecurityGroups, p.AssignPublicIP = vpc.Subnets, vpc.SecurityGroups, string(vpc.AssignPublicIp)
+	}
+	return p
+}

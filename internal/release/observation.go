@@ -1,0 +1,125 @@
+package release
+
+import (
+	"slices"
+	"time"
+
+	"github.com/cutover/cutover/internal/reason"
+)
+
+// Observation is what AWS said about a service. All of it is read after the State that it is
+// judged against, or an old reading could pass for a tag moving back.
+type Observation struct {
+	// Now is from before the first reading.
+	Now time.Time
+	// Candidates is keyed by Rule.Key.
+	Candidates map[string]Candidate
+	Live       Live
+	Family     Family
+	// Push is the event that prompted the look, if one did.
+	Push *Push
+
+	// History and RunningDigests are read only when Needs asks for them.
+	History        []Deployment
+	RunningDigests map[string]string
+}
+
+// Candidate is the image that a rule picks now. Its digest is empty where there is none.
+type Candidate struct {
+	Image Image
+	// PushedAt is the digest's first push. ECR keeps no time for a re-tag.
+	PushedAt time.Time
+	// Unfit says why the image can't run, if it can't.
+	Unfit string
+}
+
+// Push is the little that is taken from a push event.
+type Push struct {
+	// Rules are the keys of the rules that watch its tag.
+	Rules  []string
+	Digest string
+	Time   time.Time
+}
+
+// Live is the service as it runs.
+type Live struct {
+	Exists bool
+	// Obstacle is why no deployment could start, whatever it held.
+	Obstacle *reason.Reason
+	Desired  int
+	Revision Revision
+	// Generation changes whenever other tasks take over.
+	Generation string
+	// Leftovers is set while another deployment's tasks stand beside the live ones.
+	Leftovers bool
+	// Deployments holds those that run, and the current release's.
+	Deployments []Deployment
+}
+
+// Revision is a task definition.
+type Revision struct {
+	ID         string
+	Family     string
+	Number     int
+	Containers []Container
+	Registered time.Time
+	// Document is the platform's own form, for making a copy. It may hold secrets.
+	Document []byte
+}
+
+// Container is a container of a Revision.
+type Container struct{ Name, Image string }
+
+// Family is the task definition family above what has been cleared.
+type Family struct {
+	// Latest is the number of its newest active revision.
+	Latest int
+	// Template is its newest active revision that is tagged as one.
+	Template *Revision
+}
+
+// Deployment is anyone's deployment of the service.
+type Deployment struct {
+	ID, Description string
+	Status          DeploymentStatus
+	// Error is the platform's account of a failure.
+	Error string
+	// Rollback is set where the platform made it, to undo another.
+	Rollback bool
+	// RollbackDue is set where it failed and the platform has yet to start the rollback.
+	RollbackDue    bool
+	Created, Ended time.Time
+}
+
+// DeploymentStatus is the little that matters of a deployment's status.
+type DeploymentStatus int
+
+// A stopped deployment counts as failed.
+const (
+	DeploymentRunning DeploymentStatus = iota
+	DeploymentSucceeded
+	DeploymentFailed
+)
+
+// find returns the first known deployment that matches. Live comes first: the service was read
+// after it, so a deployment that ended in between still counts as running.
+func (o Observation) find(match func(Deployment) bool) (Deployment, bool) {
+	for _, d := range slices.Concat(o.Live.Deployments, o.History) {
+		if match(d) {
+			return d, true
+		}
+	}
+	return Deployment{}, false
+}
+
+// rollbackGrace is how long a failed deployment's rollback may take to appear. Starting a
+// deployment in that gap would take its place and leave the traffic where the failure left it.
+const rollbackGrace = time.Minute
+
+// occupant returns the deployment that keeps another from starting.
+func (o Observation) occupant() (Deployment, bool) {
+	return o.find(func(d Deployment) bool {
+		return d.Status == DeploymentRunning ||
+			d.RollbackDue && o.Live.Leftovers && o.Now.Before(d.Ended.Add(rollbackGrace))
+	})
+}

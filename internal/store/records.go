@@ -1,0 +1,83 @@
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/feature/dynamodb/attributevalue"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+
+	"github.com/cutover/cutover/internal/platform/awsapi"
+	"github.com/cutover/cutover/shared/record"
+)
+
+// ticketAttribute is on a record only while someone is refreshing it.
+const ticketAttribute = "refreshing"
+
+// ReadRecord implements recorder.Store.
+func (t *Table) ReadRecord(ctx context.Context, service string) (*record.Record, bool, error) {
+	stored, err := t.get(ctx, service, record.Entry)
+	if err != nil || stored == nil {
+		return nil, false, err
+	}
+	r, err := decodeRecord(service, stored)
+	return r, stored[ticketAttribute] != nil, err
+}
+
+// TakeTicket implements recorder.Store.
+func (t *Table) TakeTicket(ctx context.Context, service, ticket string) (*record.Record, error) {
+	out, err := t.api.UpdateItem(ctx, &dynamodb.UpdateItemInput{
+		TableName:        t.name,
+		Key:              key(service, record.Entry),
+		UpdateExpression: aws.String("SET #ticket = :ticket"),
+		// Otherwise this would create an item with no attributes for a plan to read.
+		ConditionExpression:       aws.String("attribute_exists(#entry)"),
+		ExpressionAttributeNames:  map[string]string{"#ticket": ticketAttribute, "#entry": record.SortKey},
+		ExpressionAttributeValues: item{":ticket": text(ticket)},
+		ReturnValues:              types.ReturnValueAllNew,
+	})
+	if awsapi.HasCode(err, "ConditionalCheckFailedException") {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, awsapi.Wrap(err, "open the record of %s in table %s", service, *t.name)
+	}
+	return decodeRecord(service, out.Attributes)
+}
+
+// WriteRecord implements recorder.Store.
+func (t *Table) WriteRecord(ctx context.Context, r record.Record, ticket string) error {
+	stored, err := attributevalue.MarshalMapWithOptions(r, func(o *attributevalue.EncoderOptions) { o.TagKey = "json" })
+	if err != nil {
+		return fmt.Errorf("encode the record of %s: %w", r.Service, err)
+	}
+	stored[record.SortKey] = text(record.Entry)
+	put := &dynamodb.PutItemInput{
+		TableName:                t.name,
+		Item:                     stored,
+		ConditionExpression:      aws.String("attribute_not_exists(#entry)"),
+		ExpressionAttributeNames: map[string]string{"#entry": record.SortKey},
+	}
+	if ticket != "" {
+		put.ConditionExpression = aws.String("#ticket = :ticket")
+		put.ExpressionAttributeNames = map[string]string{"#ticket": ticketAttribute}
+		put.ExpressionAttributeValues = item{":ticket": text(ticket)}
+	}
+	_, err = t.api.PutItem(ctx, put)
+	return awsapi.Wrap(err, "write the record of %s to table %s", r.Service, *t.name)
+}
+
+// decodeRecord takes a record that someone has garbled for an empty one, which is then replaced:
+// a record that can't be refreshed would freeze.
+func decodeRecord(service string, stored item) (*record.Record, error) {
+	var r record.Record
+	if err := attributevalue.UnmarshalMapWithOptions(stored, &r, func(o *attributevalue.DecoderOptions) { o.TagKey = "json" }); err != nil {
+		r = record.Record{Service: service, Version: r.Version}
+	}
+	if err := checkFormat(r.Format); err != nil {
+		return nil, fmt.Errorf("decode the record of %s: %w", service, err)
+	}
+	return &r, nil
+}

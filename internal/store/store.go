@@ -1,0 +1,93 @@
+// Package store is cutover's DynamoDB table.
+//
+//	partition              entry            holds                    written by
+//	<service>              active           the record (public)      record, hook
+//	release#<service>      state            release.State            deploy
+//	release#<service>      release#<n>      an ended release         deploy
+//	report#<deployment>    <event>          a hook's report          hook
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/feature/dynamodb/attributevalue"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+
+	"github.com/cutover/cutover/internal/platform/awsapi"
+	"github.com/cutover/cutover/shared/record"
+)
+
+// Table is one installation's table.
+type Table struct {
+	api  *dynamodb.Client
+	name *string
+}
+
+// New returns the named table.
+func New(cfg aws.Config, name string) *Table {
+	return &Table{api: dynamodb.NewFromConfig(cfg), name: &name}
+}
+
+type item = map[string]types.AttributeValue
+
+func text(s string) types.AttributeValue { return &types.AttributeValueMemberS{Value: s} }
+
+func key(partition, entry string) item {
+	return item{record.PartitionKey: text(partition), record.SortKey: text(entry)}
+}
+
+// get returns nil for an item that doesn't exist.
+func (t *Table) get(ctx context.Context, partition, entry string) (item, error) {
+	out, err := t.api.GetItem(ctx, &dynamodb.GetItemInput{TableName: t.name, Key: key(partition, entry), ConsistentRead: aws.Bool(true)})
+	if err != nil {
+		return nil, awsapi.Wrap(err, "read %s/%s from table %s", partition, entry, *t.name)
+	}
+	if len(out.Item) == 0 {
+		return nil, nil
+	}
+	return out.Item, nil
+}
+
+// document is the form of every private item: a JSON body, and what conditions and expiry need.
+type document struct {
+	Partition string `dynamodbav:"service"`
+	Entry     string `dynamodbav:"entry"`
+	Format    int    `dynamodbav:"format"`
+	Version   int64  `dynamodbav:"version,omitempty"`
+	ExpiresAt int64  `dynamodbav:"expires_at,omitempty"`
+	Body      string `dynamodbav:"body"`
+}
+
+func encode[T any](d document, body T) (item, error) {
+	data, err := json.Marshal(body)
+	if err != nil {
+		return nil, fmt.Errorf("encode %s/%s: %w", d.Partition, d.Entry, err)
+	}
+	d.Format, d.Body = record.Format, string(data)
+	return attributevalue.MarshalMap(d)
+}
+
+func decode[T any](stored item) (body T, d document, err error) {
+	if err = attributevalue.UnmarshalMap(stored, &d); err == nil {
+		err = checkFormat(d.Format)
+	}
+	if err == nil {
+		err = json.Unmarshal([]byte(d.Body), &body)
+	}
+	if err != nil {
+		err = fmt.Errorf("decode %s/%s: %w", d.Partition, d.Entry, err)
+	}
+	return body, d, err
+}
+
+// checkFormat keeps an older cutover from rewriting, and so damaging, what a newer one stored.
+func checkFormat(format int) error {
+	if format > record.Format {
+		return fmt.Errorf("it has format %d and this cutover knows only %d: upgrade cutover", format, record.Format)
+	}
+	return nil
+}
