@@ -1,0 +1,106 @@
+package sim
+
+import (
+	"github.com/cutover/cutover/internal/sim/cloud"
+	"github.com/cutover/cutover/internal/sim/codedeploy"
+	"github.com/cutover/cutover/internal/sim/ecr"
+	"github.com/cutover/cutover/internal/sim/eventbridge"
+	"github.com/cutover/cutover/internal/sim/gateway"
+	"github.com/cutover/cutover/internal/sim/lambda"
+)
+
+func (s *Sim) lock() (unlock func()) {
+	s.Cloud.Lock()
+	return s.Cloud.Unlock
+}
+
+// CreateRepository makes a repository and returns its URI. Given a URI, it makes one in that account.
+func (s *Sim) CreateRepository(nameOrURI string) (string, error) {
+	defer s.lock()()
+	return s.ECR.CreateRepository(nameOrURI)
+}
+
+// Push uploads a new image to a repository that exists, and returns its digest.
+func (s *Sim) Push(image ecr.Image) (string, error) {
+	defer s.lock()()
+	return s.ECR.Push(image)
+}
+
+// Retag moves a tag to a digest.
+func (s *Sim) Retag(repository, digest, tag string) error {
+	defer s.lock()()
+	return s.ECR.Retag(repository, digest, tag)
+}
+
+// RegisterFunction adds a function, or replaces the one of that name.
+func (s *Sim) RegisterFunction(function lambda.Function) error { return s.Lambda.Register(function) }
+
+// Invoke runs a function once and waits for it. If the function itself fails, the error is a *lambda.Error.
+func (s *Sim) Invoke(function string, payload []byte) ([]byte, error) {
+	return s.Lambda.Invoke(function, payload)
+}
+
+// Logs returns the lines that a function has written.
+func (s *Sim) Logs(function string) []string { return s.Lambda.Logs(function) }
+
+// WatchLogs has the watcher called with each line that any function writes from now on.
+func (s *Sim) WatchLogs(watcher func(lambda.Line)) { s.Lambda.WatchLogs(watcher) }
+
+// Invocations returns every run of a function that has ended.
+func (s *Sim) Invocations() []lambda.Invocation { return s.Lambda.Invocations() }
+
+// DeadLetters returns the asynchronous invocations that failed three times.
+func (s *Sim) DeadLetters() []lambda.Invocation { return s.Lambda.DeadLetters() }
+
+// PutRule adds an EventBridge rule, or replaces the one of that name.
+func (s *Sim) PutRule(rule eventbridge.Rule) error {
+	defer s.lock()()
+	return s.EventBridge.PutRule(rule)
+}
+
+// DeleteRule removes an EventBridge rule, if it exists.
+func (s *Sim) DeleteRule(name string) {
+	defer s.lock()()
+	s.EventBridge.DeleteRule(name)
+}
+
+// SetDelivery drops, doubles or delays events from now on; nil ends that. It runs under the cloud's lock.
+func (s *Sim) SetDelivery(delivery eventbridge.Delivery) {
+	defer s.lock()()
+	s.EventBridge.SetDelivery(delivery)
+}
+
+// Events returns every event so far, delivered or not.
+func (s *Sim) Events() []cloud.Event {
+	defer s.lock()()
+	return s.EventBridge.Events()
+}
+
+// Replay sends an event, old or made up, to the rules that match it.
+func (s *Sim) Replay(event cloud.Event) {
+	defer s.lock()()
+	s.EventBridge.Replay(event)
+}
+
+// FailedDeliveries returns the events that a rule's target refused.
+func (s *Sim) FailedDeliveries() []eventbridge.Failure {
+	defer s.lock()()
+	return s.EventBridge.Failures()
+}
+
+// WatchSteps has the watcher called, under the cloud's lock, with each step of every deployment.
+func (s *Sim) WatchSteps(watcher func(codedeploy.Step)) {
+	defer s.lock()()
+	s.CodeDeploy.Watch(watcher)
+}
+
+// ListenerURL is where users reach a load balancer's listener.
+func (s *Sim) ListenerURL(listenerARN string) (string, error) { return s.ELB.ListenerURL(listenerARN) }
+
+// Calls returns every API call that has ended.
+func (s *Sim) Calls() []gateway.Call { return s.Gateway.Calls() }
+
+// Intercept lets a test fail, hold up or cut off API calls, until remove is called.
+func (s *Sim) Intercept(interceptor gateway.Interceptor) (remove func()) {
+	return s.Gateway.Intercept(interceptor)
+}

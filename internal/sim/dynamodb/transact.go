@@ -1,0 +1,139 @@
+package dynamodb
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+	"github.com/truora/minidyn/server"
+)
+
+const tokenLifetime = 10 * time.Minute
+
+// transaction is one that succeeded, kept so that a retry with its token doesn't write again.
+type transaction struct {
+	request [sha256.Size]byte
+	expires time.Time
+}
+
+type reason struct {
+	Code    string
+	Message string `json:",omitempty"`
+	Item    item   `json:",omitempty"`
+}
+
+func (db *embedded) transactWriteItems(ctx context.Context, in *server.TransactWriteItemsInput) (out struct{}, err error) {
+	if n := len(in.TransactItems); n < 1 || n > 100 {
+		return out, &failure{Type: "ValidationException", Message: "Value at 'transactItems' must have length between 1 and 100"}
+	}
+	request, err := json.Marshal(in.TransactItems)
+	if err != nil {
+		return out, err
+	}
+	now, token := db.cloud.Now(), aws.ToString(in.ClientRequestToken)
+	this := transaction{sha256.Sum256(request), now.Add(tokenLifetime)}
+	if earlier := db.tokens[token]; token != "" && now.Before(earlier.expires) {
+		if earlier.request != this.request {
+			err = &failure{Type: "IdempotentParameterMismatchException", Message: "The token was used for a different request"}
+		}
+		return out, err
+	}
+	_, err = db.engine.TransactWriteItems(ctx, in)
+	if _, ok := errors.AsType[*types.TransactionCanceledException](err); ok {
+		return out, db.cancelled(ctx, in.TransactItems)
+	}
+	if err != nil {
+		return out, err
+	}
+	db.tokens[token] = this
+	for _, action := range in.TransactItems {
+		if action.Update != nil {
+			if _, err := db.finishRemove(ctx, action.Update); err != nil {
+				return out, err
+			}
+		}
+	}
+	return out, nil
+}
+
+// cancelled gives every action's reason, where minidyn stops at the first condition that fails.
+func (db *embedded) cancelled(ctx context.Context, actions []server.TransactWriteItem) error {
+	reasons, codes := make([]reason, len(actions)), make([]string, len(actions))
+	for i, action := range actions {
+		var err error
+		if reasons[i], err = db.judge(ctx, condition(action)); err != nil {
+			return err
+		}
+		codes[i] = reasons[i].Code
+	}
+	return &failure{
+		Type:                "TransactionCanceledException",
+		Message:             "Transaction cancelled, please refer cancellation reasons for specific reasons [" + strings.Join(codes, ", ") + "]",
+		CancellationReasons: reasons,
+	}
+}
+
+func (db *embedded) judge(ctx context.Context, check server.ConditionCheck) (_ reason, err error) {
+	if check.ConditionExpression == nil {
+		return reason{Code: "None"}, nil
+	}
+	if check.Key, err = db.key(ctx, check.TableName, check.Key); err != nil {
+		return reason{}, err
+	}
+	check.ExpressionAttributeNames = usedBy(*check.ConditionExpression, check.ExpressionAttributeNames)
+	check.ExpressionAttributeValues = usedBy(*check.ConditionExpression, check.ExpressionAttributeValues)
+	_, err = db.engine.TransactWriteItems(ctx, &server.TransactWriteItemsInput{
+		TransactItems: []server.TransactWriteItem{{ConditionCheck: &check}},
+	})
+	if _, ok := errors.AsType[*types.TransactionCanceledException](err); !ok {
+		return reason{Code: "None"}, err
+	}
+	r := reason{Code: "ConditionalCheckFailed", Message: conditionFailed}
+	if check.ReturnValuesOnConditionCheckFailure != types.ReturnValuesOnConditionCheckFailureAllOld {
+		return r, nil
+	}
+	r.Item, err = db.stored(ctx, check.TableName, check.Key)
+	return r, err
+}
+
+// condition is an action without its write. For a put, Key is the whole item.
+func condition(action server.TransactWriteItem) server.ConditionCheck {
+	check := func(table, expression *string, key item, names map[string]string, values item,
+		onFailure types.ReturnValuesOnConditionCheckFailure,
+	) server.ConditionCheck {
+		return server.ConditionCheck{
+			TableName: table, ConditionExpression: expression, Key: key, ExpressionAttributeNames: names,
+			ExpressionAttributeValues: values, ReturnValuesOnConditionCheckFailure: onFailure,
+		}
+	}
+	switch p, u, d := action.Put, action.Update, action.Delete; {
+	case p != nil:
+		return check(p.TableName, p.ConditionExpression, p.Item, p.ExpressionAttributeNames, p.ExpressionAttributeValues,
+			p.ReturnValuesOnConditionCheckFailure)
+	case u != nil:
+		return check(u.TableName, u.ConditionExpression, u.Key, u.ExpressionAttributeNames, u.ExpressionAttributeValues,
+			u.ReturnValuesOnConditionCheckFailure)
+	case d != nil:
+		return check(d.TableName, d.ConditionExpression, d.Key, d.ExpressionAttributeNames, d.ExpressionAttributeValues,
+			d.ReturnValuesOnConditionCheckFailure)
+	case action.ConditionCheck != nil:
+		return *action.ConditionCheck
+	}
+	return server.ConditionCheck{}
+}
+
+var placeholder = regexp.MustCompile(`[#:]\w+`)
+
+func usedBy[V any](expression string, placeholders map[string]V) map[string]V {
+	used, kept := placeholder.FindAllString(expression, -1), maps.Clone(placeholders)
+	maps.DeleteFunc(kept, func(name string, _ V) bool { return !slices.Contains(used, name) })
+	return kept
+}

@@ -1,0 +1,68 @@
+package dynamodb
+
+import (
+	"context"
+	"errors"
+	"maps"
+
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+	"github.com/truora/minidyn/server"
+)
+
+const conditionFailed = "The conditional request failed"
+
+type writeOutput struct {
+	Attributes item `json:",omitempty"`
+}
+
+// putItem returns the old item when asked, where minidyn always returns the new one.
+func (db *embedded) putItem(ctx context.Context, in *server.PutItemInput) (writeOutput, error) {
+	old, _ := db.stored(ctx, in.TableName, in.Item) // the put words a bad key or table better
+	if _, err := db.engine.PutItem(ctx, in); err != nil {
+		return writeOutput{}, withOld(err, old, in.ReturnValuesOnConditionCheckFailure)
+	}
+	if in.ReturnValues == types.ReturnValueAllOld {
+		return writeOutput{old}, nil
+	}
+	return writeOutput{}, nil
+}
+
+func (db *embedded) updateItem(ctx context.Context, in *server.UpdateItemInput) (writeOutput, error) {
+	out, err := db.engine.UpdateItem(ctx, in)
+	if err != nil {
+		old, _ := db.stored(ctx, in.TableName, in.Key) // needed only if the key was good
+		return writeOutput{}, withOld(err, old, in.ReturnValuesOnConditionCheckFailure)
+	}
+	removed, err := db.finishRemove(ctx, &server.Update{
+		TableName: in.TableName, Key: in.Key, UpdateExpression: in.UpdateExpression, ExpressionAttributeNames: in.ExpressionAttributeNames,
+	})
+	returned := item{}
+	maps.Copy(returned, out.Attributes)
+	if in.ReturnValues == types.ReturnValueAllOld || in.ReturnValues == types.ReturnValueUpdatedOld {
+		maps.Copy(returned, removed)
+	} else {
+		maps.DeleteFunc(returned, func(name string, _ *server.AttributeValue) bool { return removed[name] != nil })
+	}
+	return writeOutput{returned}, err
+}
+
+func (db *embedded) deleteItem(ctx context.Context, in *server.DeleteItemInput) (writeOutput, error) {
+	out, err := db.engine.DeleteItem(ctx, in)
+	if err != nil {
+		old, _ := db.stored(ctx, in.TableName, in.Key) // needed only if the key was good
+		return writeOutput{}, withOld(err, old, in.ReturnValuesOnConditionCheckFailure)
+	}
+	return writeOutput{out.Attributes}, nil
+}
+
+// withOld adds the stored item to a failed condition, if the request asked for it.
+func withOld(err error, old item, asked types.ReturnValuesOnConditionCheckFailure) error {
+	if _, ok := errors.AsType[*types.ConditionalCheckFailedException](err); !ok {
+		return err
+	}
+	f := &failure{Type: "ConditionalCheckFailedException", Message: conditionFailed}
+	if asked == types.ReturnValuesOnConditionCheckFailureAllOld {
+		f.Item = old
+	}
+	return f
+}
