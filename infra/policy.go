@@ -64,8 +64,6 @@ func deployPolicy(r resources) []grant {
 	d := r.deployed
 	return slices.Concat(readLiveState(r), readTasks(r), []grant{
 		on(r.repositories, "ecr:DescribeImages"),
-		// IAM has no resource type for this.
-		on(anything, "ecs:ListTaskDefinitions"),
 		on(d.taskDefinitions, "ecs:RegisterTaskDefinition"),
 		// Tagging only what it registers, deploy can't mark another revision as a template.
 		on(d.taskDefinitions, "ecs:TagResource").only("StringEquals", "ecs:CreateAction", "RegisterTaskDefinition"),

@@ -119,6 +119,9 @@ func (h *Hook) judge(ctx context.Context, log *slog.Logger, report *verdict.Repo
 		// Nothing is checked here, and the sweep mends the record.
 		report.Passed, report.Reason = true, reason.New(reason.ServiceError, "the shift was not recorded: %v", err)
 		return nil
+	case errors.Is(err, fault.ErrDenied):
+		// The hook's role may only read the deployments of the groups that it knows.
+		return fmt.Errorf("the deployment's group is probably not in cutover.yaml: %w", err)
 	case err != nil:
 		return err
 	}

@@ -100,7 +100,7 @@ type Image struct {
 }
 
 func (i Image) String() string {
-	return fmt.Sprintf("%s:%s (%s)", i.Repository.Name, i.Tag, imageref.Short(i.Digest))
+	return fmt.Sprintf("%s:%s@%s", i.Repository.Name, i.Tag, imageref.Short(i.Digest))
 }
 
 // Outcome is how a release ended.

@@ -1,0 +1,26 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/cutover/cutover/internal/demo"
+)
+
+type demoCommand struct{}
+
+func (demoCommand) Run(s *session) error {
+	self, err := os.Executable()
+	if err != nil {
+		return fmt.Errorf("find this program, to start it as each function: %w", err)
+	}
+	story := s.stdout
+	if s.json {
+		story = s.stderr
+	}
+	summary, err := demo.Run(s.ctx, story, func(binary string) []string { return []string{self, "function", binary} })
+	if err != nil || !s.json {
+		return err
+	}
+	return printJSON(s, summary)
+}
