@@ -23,7 +23,7 @@ func TestARevisionIsKeptUnderItsHash(t *testing.T) {
 		strings.TrimSuffix(s.v2, ":2") + `","loadBalancerInfo":{"containerName":"app","containerPort":"8080"}}}}]}`
 	hash := fmt.Sprintf("%x", sha256.Sum256([]byte(text)))
 	in := s.request("")
-	in.Revision = &types.RevisionLocation{RevisionType: "String", String_: &types.RawString{Content: &text, Sha256: &hash}} //nolint:staticcheck // Older clients still send it.
+	in.Revision = &types.RevisionLocation{RevisionType: "String", String_: &types.RawString{Content: &text, Sha256: &hash}}
 	s.runTo(s.create(in), "Succeeded")
 	ecstest.Equal(t, "revisions", s.revisions(), "2: PRIMARY 2, DRAINING 1")
 

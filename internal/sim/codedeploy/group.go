@@ -133,15 +133,15 @@ func (g *group) active() *deployment {
 }
 
 // with returns the settings with those parts replaced that the request gave.
-func (old groupSettings) with(given groupSettings) groupSettings {
+func (g groupSettings) with(given groupSettings) groupSettings {
 	merged := groupSettings{
-		RoleARN: cmp.Or(given.RoleARN, old.RoleARN), ConfigName: cmp.Or(given.ConfigName, old.ConfigName),
-		Style: cmp.Or(given.Style, old.Style), BlueGreen: cmp.Or(given.BlueGreen, old.BlueGreen),
-		Balancer: cmp.Or(given.Balancer, old.Balancer), Services: old.Services,
-		AutoRollback: cmp.Or(given.AutoRollback, old.AutoRollback),
-		Alarms:       cmp.Or(given.Alarms, old.Alarms), Triggers: cmp.Or(given.Triggers, old.Triggers),
-		OutdatedInstances: cmp.Or(given.OutdatedInstances, old.OutdatedInstances),
-		TerminationHook:   cmp.Or(given.TerminationHook, old.TerminationHook),
+		RoleARN: cmp.Or(given.RoleARN, g.RoleARN), ConfigName: cmp.Or(given.ConfigName, g.ConfigName),
+		Style: cmp.Or(given.Style, g.Style), BlueGreen: cmp.Or(given.BlueGreen, g.BlueGreen),
+		Balancer: cmp.Or(given.Balancer, g.Balancer), Services: g.Services,
+		AutoRollback: cmp.Or(given.AutoRollback, g.AutoRollback),
+		Alarms:       cmp.Or(given.Alarms, g.Alarms), Triggers: cmp.Or(given.Triggers, g.Triggers),
+		OutdatedInstances: cmp.Or(given.OutdatedInstances, g.OutdatedInstances),
+		TerminationHook:   cmp.Or(given.TerminationHook, g.TerminationHook),
 	}
 	if given.Services != nil {
 		merged.Services = given.Services
