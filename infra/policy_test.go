@@ -84,7 +84,6 @@ func testRoles(t *testing.T, s synthesized) {
 		"codedeploy:RegisterApplicationRevision codedeploy:~:application:shop",
 		"dynamodb:PutItem table if dynamodb:LeadingKeys ForAllValues:StringLike release#*",
 		"ecr:DescribeImages ecr:~:repository/blog ecr:~:repository/shop/api ecr:eu-west-1:444455556666:repository/proxy",
-		"ecs:ListTaskDefinitions *",
 		"ecs:RegisterTaskDefinition ecs:~:task-definition/shop-api:*",
 		"ecs:TagResource ecs:~:task-definition/shop-api:* if ecs:CreateAction StringEquals RegisterTaskDefinition",
 		"iam:PassRole iam::111122223333:role/api-exec-* iam::111122223333:role/api-task arn:aws:iam::111122223333:role/team/shared" +

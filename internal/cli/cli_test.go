@@ -1,0 +1,55 @@
+package cli_test
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/cutover/cutover/internal/cli"
+)
+
+// The demo starts this program as each function, as it does an installed cutover.
+func TestMain(m *testing.M) {
+	if len(os.Args) > 1 && os.Args[1] == "function" {
+		os.Exit(cli.Run(context.Background(), os.Args[1:], os.Stdout, os.Stderr))
+	}
+	os.Exit(m.Run())
+}
+
+func run(t *testing.T, args ...string) (code int, stdout, stderr string) {
+	var out, errs strings.Builder
+	code = cli.Run(t.Context(), args, &out, &errs)
+	return code, out.String(), errs.String()
+}
+
+func TestTheDemoTellsItsStoryAndHarmsNoUser(t *testing.T) {
+	code, stdout, story := run(t, "demo", "--json")
+	var summary struct {
+		Requests, Failed int
+		ReachedBroken    int `json:"reached_broken"`
+	}
+	if err := json.Unmarshal([]byte(stdout), &summary); code != 0 || err != nil {
+		t.Fatalf("exit %d, %v:\n%s", code, err, story)
+	}
+	if summary.Requests < 100 || summary.Failed != 0 || summary.ReachedBroken != 0 {
+		t.Errorf("the summary is %+v", summary)
+	}
+	for _, part := range []string{"GET /checkout", "no such table", "rolled back", "waits for deployment", "get v5 from api-b", "0 failed, 0 reached the broken version"} {
+		if !strings.Contains(story, part) {
+			t.Errorf("the story lacks %q:\n%s", part, story)
+		}
+	}
+}
+
+func TestWrongUsageExitsTwo(t *testing.T) {
+	for _, args := range [][]string{{}, {"dmeo"}, {"demo", "--fast"}} {
+		if code, stdout, stderr := run(t, args...); code != 2 || stdout != "" || !strings.Contains(stderr, "--help") {
+			t.Errorf("%q: exit %d, stdout %q, stderr %q", args, code, stdout, stderr)
+		}
+	}
+	if code, stdout, _ := run(t, "--help"); code != 0 || !strings.Contains(stdout, "demo") {
+		t.Errorf("--help: exit %d, %q", code, stdout)
+	}
+}

@@ -1,0 +1,89 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/internal/rig"
+	"github.com/cutover/cutover/internal/sandbox"
+	"github.com/cutover/cutover/internal/sim/blueprint"
+)
+
+const (
+	deployFunction = "cutover-deploy"
+	recordFunction = "cutover-record"
+	hookFunction   = "CodeDeployHook_cutover-BeforeAllowTraffic"
+)
+
+// invoke runs a function, and returns the code that it logged last and how many calls it made.
+func invoke(r *rig.Rig, function string, payload []byte) (code reason.Code, calls int) {
+	r.T.Helper()
+	lines, before := len(r.Log()), len(r.Calls())
+	if _, err := r.Invoke(function, payload); err != nil {
+		r.T.Errorf("%s failed on %.100q: %v", function, payload, err)
+	}
+	for _, line := range r.Log()[lines:] {
+		code = sandbox.ParseLogLine(line.Text).Code
+	}
+	return code, len(r.Calls()) - before
+}
+
+func TestEverySampleEventIsUnderstood(t *testing.T) {
+	// What deploy logs. An event that it acts on in silence has no code.
+	want := map[string]reason.Code{
+		"ecr-push.json":                    reason.UpToDate,
+		"ecr-push-replicated.json":         reason.UpToDate,
+		"ecr-push-untagged.json":           reason.TagNotWatched,
+		"ecr-push-other-tag.json":          reason.TagNotWatched,
+		"ecr-push-signature.json":          reason.TagNotWatched,
+		"ecr-push-unknown-repository.json": reason.UnknownService,
+		"ecr-delete.json":                  reason.ForeignEvent,
+		"deployment-success.json":          "",
+		"deployment-failure.json":          "",
+		"deployment-unknown-group.json":    reason.UnknownService,
+		"sweep.json":                       "",
+		"hook.json":                        reason.MalformedEvent,
+	}
+	r, _ := installed(t, blueprint.Spec{}, rig.Settings)
+	files, err := filepath.Glob("../../events/*.json")
+	r.Must(err)
+	if len(files) != len(want) {
+		t.Errorf("events/ has %d samples, and this test knows %d", len(files), len(want))
+	}
+	for _, file := range files {
+		payload, err := os.ReadFile(file)
+		r.Must(err)
+		name := filepath.Base(file)
+		code, calls := invoke(r, deployFunction, payload)
+		acts := want[name] == "" || want[name] == reason.UpToDate
+		if code != want[name] || acts != (calls > 0) {
+			t.Errorf("%s: deploy logged %q after %d calls, want %q", name, code, calls, want[name])
+		}
+		invoke(r, recordFunction, payload)
+		if code, _ := invoke(r, hookFunction, payload); code != reason.MalformedEvent {
+			t.Errorf("%s: the hook logged %q, though no deployment waits for it", name, code)
+		}
+	}
+	if got := r.Deployments(); got != 0 {
+		t.Errorf("the samples started %d deployments", got)
+	}
+}
+
+func TestMalformedEventsGetAReasonAndChangeNothing(t *testing.T) {
+	r, _ := installed(t, blueprint.Spec{}, rig.Settings)
+	for _, payload := range []string{
+		`null`, `{}`, `[]`, `42`, `"push"`, `{"source":7,"detail-type":[]}`,
+		`{"source":"aws.ecr","detail-type":"ECR Image Action"}`,
+		`{"source":"aws.ecr","detail-type":"ECR Image Action","detail":"PUSH"}`,
+		`{"source":"aws.codedeploy","detail-type":"CodeDeploy Deployment State-change Notification","detail":{"application":null}}`,
+		`{"DeploymentId":"d-AAAAAAAAA"}`,
+	} {
+		for _, function := range []string{deployFunction, recordFunction, hookFunction} {
+			if code, calls := invoke(r, function, []byte(payload)); code != reason.MalformedEvent || calls != 0 {
+				t.Errorf("%s logged %q and made %d calls for %.80q", function, code, calls, payload)
+			}
+		}
+	}
+}

@@ -1,0 +1,52 @@
+// Package e2e tests the real function binaries in the simulator.
+package e2e
+
+import (
+	"bytes"
+	"testing"
+	"time"
+
+	"github.com/cutover/cutover/internal/rig"
+	"github.com/cutover/cutover/internal/sim"
+	"github.com/cutover/cutover/internal/sim/blueprint"
+	"github.com/cutover/cutover/internal/sim/cloud"
+	"github.com/cutover/cutover/internal/sim/gateway"
+	"github.com/cutover/cutover/internal/sim/wire"
+)
+
+func TestMain(m *testing.M) { rig.Main(m) }
+
+// installed returns a running service that cutover has swept once.
+func installed(t *testing.T, spec blueprint.Spec, settings string) (*rig.Rig, *rig.Service) {
+	t.Parallel()
+	r := rig.New(t, sim.Options{})
+	return r, install(r, spec, settings)
+}
+
+func install(r *rig.Rig, spec blueprint.Spec, settings string) *rig.Service {
+	api := r.Service(spec)
+	r.Install(settings)
+	r.Sweep()
+	return api
+}
+
+func dropEvents(r *rig.Rig, source string) {
+	r.SetDelivery(func(event cloud.Event, _ string) []time.Duration {
+		if event.Source == source {
+			return nil
+		}
+		return []time.Duration{time.Second}
+	})
+}
+
+// breakCalls gives the fault to every call of an operation by cutover, until mend is called.
+func breakCalls(r *rig.Rig, operation string, fault gateway.Fault) (mend func()) {
+	return r.Intercept(func(call *wire.Call) gateway.Fault {
+		if call.Operation == operation && call.Caller != "user" {
+			return fault
+		}
+		return gateway.Fault{}
+	})
+}
+
+func containsJSON(body []byte, text string) bool { return bytes.Contains(body, []byte(`"`+text+`"`)) }

@@ -1,0 +1,29 @@
+package rig
+
+import (
+	"time"
+
+	"github.com/cutover/cutover/internal/sim/blueprint"
+)
+
+// Fargate is one task behind an HTTPS listener, with no test listener. Traffic reaches the task
+// over HTTPS and the health check over plain HTTP on another port. The ports stand in for 443 and
+// 80, which only root may listen on.
+var Fargate = blueprint.Spec{
+	HTTPS: true, Protocol: "HTTPS", Port: 8443, Exec: true,
+	HealthCheck:       blueprint.HealthCheck{Protocol: "HTTP", Port: 8080, Path: "/healthz"},
+	RollbackOnFailure: true, TerminationWait: time.Minute,
+}
+
+// Settings is the cutover.yaml for the default Service. It ends inside the service, so a test can add keys.
+const Settings = `services:
+  api:
+    ecs: {cluster: shop, service: api}
+    codedeploy: {application: shop, deployment_group: prod}
+    images: [{repository: shop/api, tag: latest}]
+    check_timeout: 1s
+`
+
+// Checks are keys for Settings that a broken version fails.
+const Checks = `    checks: [{path: /healthz, status: 200, body_contains: ok}, {path: /checkout}]
+`
