@@ -40,6 +40,10 @@ linters:
   exclusions:
     # Errors from Close, and from printing to a terminal.
     presets: [std-error-handling]
+    rules:
+      # These tests mistype keys on purpose.
+      - path: shared/config/.*_test\.go
+        linters: [misspell]
 
 issues:
   max-issues-per-linter: 0

@@ -36,7 +36,7 @@ func TestTheDemoTellsItsStoryAndHarmsNoUser(t *testing.T) {
 	if summary.Requests < 100 || summary.Failed != 0 || summary.ReachedBroken != 0 {
 		t.Errorf("the summary is %+v", summary)
 	}
-	for _, part := range []string{"GET /checkout", "no such table", "rolled back", "waits for deployment", "get v5 from api-b", "0 failed, 0 reached the broken version"} {
+	for _, part := range []string{"GET /checkout", "no such table", "its rollback", "waits for deployment", "get v5 from api-b", "0 failed, 0 reached the broken version"} {
 		if !strings.Contains(story, part) {
 			t.Errorf("the story lacks %q:\n%s", part, story)
 		}

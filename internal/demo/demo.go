@@ -138,6 +138,22 @@ func (d *demo) twoImages(ctx context.Context) error {
 	if err := errors.Join(first, d.push("v5", sandbox.Shop("v5"))); err != nil {
 		return err
 	}
+	// Once v4 is live, v5 starts at once.
+	err := d.box.AdvanceUntil(time.Hour, func() bool {
+		d.users.Await(2)
+		history, _ := d.box.Table.History(ctx, service)
+		return len(history) > 2 || ctx.Err() != nil
+	})
+	if err != nil {
+		return err
+	}
+	stored, digest, err := d.showRecord(ctx)
+	if err != nil {
+		return err
+	}
+	if stored.ActiveTargetGroupARN != d.built.A.ARN || digest != d.digests["v4"] {
+		return fmt.Errorf("the record should say %s and %s", d.built.A.Name, imageref.Short(d.digests["v4"]))
+	}
 	return d.expect(ctx, "v5", d.built.B, release.Succeeded, release.Failed, release.Succeeded, release.Succeeded)
 }
 
@@ -154,14 +170,12 @@ func (d *demo) expect(ctx context.Context, version string, group blueprint.Targe
 	if err := d.box.Settle(ctx, func() { d.users.Await(2) }); err != nil {
 		return err
 	}
-	stored, recordErr := d.box.Record(ctx, service)
+	stored, digest, recordErr := d.showRecord(ctx)
 	live, liveErr := d.built.Live(ctx)
 	history, historyErr := d.box.Table.History(ctx, service)
 	if err := errors.Join(recordErr, liveErr, historyErr); err != nil {
 		return err
 	}
-	digest := imageref.Parse(stored.Images["app"]).Digest
-	d.tell.line("record", "status %s, active group %s, image %s, version %d", stored.Status, stored.ActiveTargetGroupName, imageref.Short(digest), stored.Version)
 
 	before := d.users.Counts().Saw(version)
 	d.users.Await(10)
@@ -181,4 +195,15 @@ func (d *demo) expect(ctx context.Context, version string, group blueprint.Targe
 	}
 	d.tell.line("users", "get %s from %s, as the record says", version, live.Name)
 	return nil
+}
+
+// showRecord tells the record, and returns it with the digest of its image.
+func (d *demo) showRecord(ctx context.Context) (record.Record, string, error) {
+	stored, err := d.box.Record(ctx, service)
+	if err != nil {
+		return stored, "", err
+	}
+	digest := imageref.Parse(stored.Images["app"]).Digest
+	d.tell.line("record", "status %s, active group %s, image %s", stored.Status, stored.ActiveTargetGroupName, imageref.Short(digest))
+	return stored, digest, nil
 }

@@ -68,7 +68,7 @@ func (n *narrator) stepped(step codedeploy.Step) {
 		n.rollingBack = true
 	case n.rollingBack && step == codedeploy.Step{Status: "Succeeded"}:
 		n.rollingBack = false
-		n.line("CodeDeploy", "%s: rolled back; the old tasks kept all the traffic", id)
+		n.line("CodeDeploy", "its rollback %s is done; the old tasks kept all the traffic", id)
 	case !n.rollingBack && stepWords[step] != "":
 		n.line("CodeDeploy", "%s: %s", id, stepWords[step])
 	}

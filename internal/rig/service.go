@@ -62,7 +62,7 @@ func (p *Repository) PushProgram(version string, program cloud.Program, tags ...
 func (p *Repository) PushImage(version string, image ecr.Image) {
 	p.rig.T.Helper()
 	image.Repository = p.Name
-	digest, err := p.rig.Sim.Push(image)
+	digest, err := p.rig.Push(image)
 	p.rig.Must(err)
 	p.Images[version] = p.URI + "@" + digest
 }

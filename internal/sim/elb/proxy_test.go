@@ -38,7 +38,7 @@ func (f *fixture) visit(listener, path string, headers ...string) string {
 		request.Header.Set(headers[i], headers[i+1])
 	}
 	request.Host = request.Header.Get("Host")
-	response := must(browser.Do(request))
+	response := must(browser.Do(request)) //nolint:bodyclose // closed below; must hides that from the linter
 	defer func() { _ = response.Body.Close() }()
 	return fmt.Sprint(response.StatusCode, " ", response.Header.Get("Location"), strings.TrimSpace(string(must(io.ReadAll(response.Body)))))
 }
