@@ -12,7 +12,8 @@ import (
 // Decode fills the value at an address from n, and reports what does not fit. name stands for the value in messages.
 //
 // A struct takes the keys of its json tags, and a field that the file leaves out keeps its value. A slice also takes
-// a single value; an empty one is nil. A type with UnmarshalText reads itself, and its errors must stand alone; if it
+// a single value, without commas; an empty one is nil.
+// A type with UnmarshalText reads itself, and its errors must stand alone; if it
 // is a slice, a list of texts is joined. A *Node field is left for the caller to decode. Text loses the spaces around
 // it, unless its field is tagged `text:"verbatim"`.
 func (d *Document) Decode(name string, n *Node, address any) {
@@ -77,10 +78,15 @@ func (d *Document) fill(f field, n *Node, v reflect.Value) bool {
 }
 
 func (d *Document) isScalar(f field, n *Node) bool {
-	if n.Kind != Scalar {
-		d.ReportAt(n.Pos, "%s must be a single value, not %s", f.key, describe(n))
+	switch {
+	case n.Kind == Scalar:
+		return true
+	case f.verbatim:
+		d.ReportAt(n.Pos, `%s must be text, but YAML reads this as %s; put single quotes around it, as in '{"a":1}' or '[1]'`, f.key, describe(n))
+	default:
+		d.ReportAt(n.Pos, "%s must be a single value, not %s; write one value, in quotes if it starts with [ or {", f.key, describe(n))
 	}
-	return n.Kind == Scalar
+	return false
 }
 
 func (d *Document) fillScalar(f field, n *Node, v reflect.Value) bool {
@@ -118,8 +124,12 @@ func (d *Document) fillSlice(f field, n *Node, v reflect.Value) {
 	v.SetZero()
 	v.Grow(len(items))
 	v.SetLen(len(items))
-	f.key = "an entry of " + f.key
+	key, names := f.key, v.Type().Elem().Kind() == reflect.String && !f.verbatim
+	f.key = "an entry of " + key
 	for i, item := range items {
+		if names && d.reportCommas(key, item, n.Kind == List) {
+			item = &Node{Kind: Broken, Pos: item.Pos}
+		}
 		d.decode(f, item, v.Index(i))
 	}
 }

@@ -29,29 +29,30 @@ func (d *Document) parse(text string) (body ast.Node, ok bool) {
 	if len(tokens) == 0 {
 		return nil, ok
 	}
-	if !d.withinBounds(tokens) {
+	if !d.withinBounds(tokens) || d.reportLoneStars(tokens) {
 		return nil, false
 	}
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	if err != nil {
-		d.reportSyntax(text, err)
+		d.reportSyntax(text, tokens, err)
 		return nil, false
 	}
 	return file.Docs[0].Body, true
 }
 
 // reportSyntax names the usual causes itself, as the parser's messages seldom do.
-func (d *Document) reportSyntax(text string, err error) {
+func (d *Document) reportSyntax(text string, tokens token.Tokens, err error) {
 	pos, message := start, err.Error()
 	var syntax syntaxError
 	if errors.As(err, &syntax) {
 		pos, message = posOf(syntax.GetToken()), syntax.GetMessage()
 	}
 	lines := strings.Split(text, "\n")
-	if d.reportNoBreakSpaces(lines) {
+	number := min(pos.Line, len(lines))
+	if d.reportNoBreakSpaces(lines) || d.reportVariable(tokens, number) || d.reportJoinedKey(lines, number) {
 		return
 	}
-	line := strings.TrimSpace(lines[min(pos.Line, len(lines))-1])
+	line := strings.TrimSpace(lines[number-1])
 	advice := "check the indentation, brackets and quotes here and on the lines around"
 	switch {
 	case strings.HasPrefix(line, "```"):
@@ -62,6 +63,8 @@ func (d *Document) reportSyntax(text string, err error) {
 		advice = "put quotes around a value that starts with *, @ or `"
 	case strings.Contains(message, "escape"):
 		advice = "put single quotes around a value that has backslashes"
+	case strings.Count(line, ": ") > 1 && !strings.ContainsAny(line, "{[#"):
+		advice = "put single quotes around a value that has a colon and a space, or give each key its own line"
 	case strings.Contains(message, "key name"):
 		advice = "put a colon and a space after each key"
 	}

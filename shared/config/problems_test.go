@@ -78,7 +78,24 @@ func TestOneMistakeIsOneProblem(t *testing.T) {
 		{"[shop-*]", "[a, ~]", "an entry of roles has no value"},
 		{"[shop-*]", "*shop", `13:10: no anchor "&shop"`},
 		{"[shop-*]", "&r [*r]", "inside its own anchor"},
-		{"[shop-*]", "[*]", "quotes"},
+		{"[shop-*]", "[*]", "13:11: YAML reads a bare * as an alias"},
+		{`"1.10"`, "*", `YAML reads a bare * as an alias, not a wildcard; write the exact name, or "*" in quotes`},
+		{"web-prod\n", "* # any\n", "a bare *"},
+		{"[shop-*]", "api-task, api-exec", `13:10: commas make a list only inside brackets; write "roles: [api-task, api-exec]"`},
+		{"[shop-*]", "api-task,api-exec", `write "roles: [api-task, api-exec]"`},
+		{"[shop-*]", "\n    - a, b", `give each its own entry, as in "roles: [a, b]"`},
+		{"[sg-0aa11bb22cc33dd44]", "sg-0aa11bb2, sg-0aa11bb3", `write "security_groups: [sg-0aa11bb2, sg-0aa11bb3]"`},
+		{"\n          - app", " app, proxy", `write "containers: [app, proxy]"`},
+		{`"café ok"`, `{"status":"ok"}`, "body_contains must be text, but YAML reads this as a mapping; put single quotes around it"},
+		{`"café ok"`, "[1, 2]", "reads this as a list; put single quotes around it"},
+		{`"café ok"`, `"status": "ok"`, "put single quotes around a value that has a colon"},
+		{`tag: "1.10"`, "tag:latest", `a key needs a space after its colon; write "tag: latest"`},
+		{"repository: shop/api", "repository:shop/api", `write "repository: shop/api"`},
+		{"name: shop", "name:shop # ours", `3:1: a key needs a space after its colon; write "name: shop"`},
+		{"{cluster: shop}", "{cluster: ${CLUSTER}}", "10:18: variables such as ${NAME} are not expanded; write the value itself"},
+		{"{cluster: shop}", "{cluster: a-${ENV}-b, family: f}", "are not expanded"},
+		{"[shop-*]", "[a, ${ROLE}]", "are not expanded"},
+		{"storefront", "${SERVICE}", "32:16: variables such as"},
 		{"  web:", "  web.site:", `29:3: "web.site" is not a valid service name`},
 		{"  web:", "  api:", `29:3: key "api" is already given on line 15`},
 		{"    mode: observe", "\tmode: observe", "30:1: this line is indented with a tab"},
@@ -86,7 +103,8 @@ func TestOneMistakeIsOneProblem(t *testing.T) {
 		{"café ok", "a\tb", "26:24: this value has a tab in it"},
 		{`"café ok"`, "a\tb", "26:24: this value has a tab in it"},
 		{"observe", "obsrve   ", "30:11: unknown mode"},
-		{"mode: observe", "mode:observe", "put a colon and a space after each key"},
+		{"mode: observe", "mode:observe", `30:5: a key needs a space after its colon; write "mode: observe"`},
+		{"mode: observe", "mode observe", "put a colon and a space after each key"},
 		{"mode: observe", "mode:\u00a0observe", "30:10: this is a no-break space"},
 		{"# Two", "```yaml\n# Two", "remove the Markdown fence"},
 		{"# Two", "// Two", "start a comment with #"},
@@ -134,6 +152,16 @@ func TestOneMistakeIsOneProblem(t *testing.T) {
 		{"web-prod\n", "web-prod\n---\n---\nname: b\n", "a second YAML document"},
 	} {
 		t.Run(c.new, func(t *testing.T) { wantProblem(t, sample(t, c.old, c.new), c.want) })
+	}
+}
+
+func TestARoleInAListMayHoldAComma(t *testing.T) {
+	cfg, err := config.Parse("f", []byte(sample(t, "[shop-*]", `["a,b"]`)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff([]string{"a,b"}, cfg.Services["web"].Roles); diff != "" {
+		t.Error(diff)
 	}
 }
 
