@@ -75,6 +75,9 @@ func (h *Hook) check(ctx context.Context, service config.Service, report *verdic
 			report.Reason = reason.New(reason.CheckFailed, "%s", latest[i])
 			return nil
 		}
+		if due := len(unchecked) * len(checks); len(latest) < max(due, 1) {
+			return fmt.Errorf("only %d of %d checks ran", len(latest), due)
+		}
 		for _, task := range unchecked {
 			checked[task.ID] = true
 		}

@@ -66,6 +66,9 @@ func (d *draft) followCurrent() {
 		}
 	case !expired:
 	case current.DeploymentID == "":
+		if current.Revision != "" {
+			d.State.Setback = &Setback{Fingerprint: current.Fingerprint, Revision: current.Revision}
+		}
 		d.giveBack()
 	default:
 		d.finish(Deployment{Status: DeploymentFailed, Error: "it no longer exists"})

@@ -73,6 +73,9 @@ func Needed(service Service, state State, seen Observation) Needs {
 	if current := state.Current; current != nil && current.DeploymentID == "" {
 		reach(current.ClaimedAt)
 		reach(current.RequestedAt)
+	} else {
+		// A release that has just failed may leave its template waiting again.
+		d.followCurrent()
 	}
 	d.noteImages()
 	d.noteFamily()

@@ -52,7 +52,7 @@ type Live struct {
 	Generation string
 	// Leftovers is set while another deployment's tasks stand beside the live ones.
 	Leftovers bool
-	// Deployments holds those that run, and the current release's.
+	// Deployments holds those that run, the current release's, and one that may await its rollback.
 	Deployments []Deployment
 }
 

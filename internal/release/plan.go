@@ -102,11 +102,9 @@ func (d *draft) keptImages(base Revision, isTemplate bool) map[string]string {
 }
 
 // keepsMovingTag reports whether a release could carry over a container that names a watched tag.
+// One whose own image waits counts too: the history may yet show that image to be superseded.
 func (d *draft) keepsMovingTag() bool {
 	for _, rule := range d.service.Rules() {
-		if d.State.Watches[rule.Key()].Standing == waiting && d.waitingTemplate() == nil {
-			continue
-		}
 		for _, container := range rule.containers(d.seen.Candidates[rule.Key()].Image.Repository, d.seen.Live.Revision) {
 			if imageref.Parse(container.Image).Follows(rule.Tag) {
 				return true

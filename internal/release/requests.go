@@ -74,12 +74,13 @@ func (w Watch) hear(push Push, now time.Time) Watch {
 	if w.Announced || !own && w.Standing != noted {
 		return w
 	}
-	w.Announced = own
 	// The event's time is cut to the second.
 	at := push.Time.Add(time.Second)
 	if push.Time.IsZero() || at.After(now) {
 		at = now
 	}
+	// An event from before the move is a stray one, from an earlier move to the same digest.
+	w.Announced = own && !at.Before(w.Since)
 	w.Since = later(w.Since, at)
 	if w.Standing == noted || w.Standing == overruled && w.Since.After(w.OverruledAt) {
 		w.Standing = waiting
