@@ -1,0 +1,3 @@
+// Package architecture holds the tests that keep imports pointing one way: mains, then use cases,
+// then pure packages.
+package architecture

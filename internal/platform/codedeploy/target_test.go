@@ -1,0 +1,51 @@
+package codedeploy
+
+import (
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+
+	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/shared/config"
+)
+
+// canned answers in place of the network, by operation, to hold still a moment that passes at once.
+type canned map[string]string
+
+func (c canned) Do(r *http.Request) (*http.Response, error) {
+	body, err := io.ReadAll(r.Body)
+	_, operation, _ := strings.Cut(r.Header.Get("X-Amz-Target"), ".")
+	reply, ok := c[operation+" "+string(body)]
+	if !ok {
+		reply = c[operation]
+	}
+	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{}, ContentLength: int64(len(reply)), Body: io.NopCloser(strings.NewReader(reply))}, err
+}
+
+func TestAFailedDeploymentIsSeenWhileItsRollbackIsDue(t *testing.T) {
+	platform := New(aws.Config{
+		Region: "eu-west-1", BaseEndpoint: new("http://127.0.0.1:0"), Credentials: credentials.NewStaticCredentialsProvider("test", "test", ""),
+		HTTPClient: canned{
+			"DescribeTaskDefinition": `{"taskDefinition": {}}`,
+			"DescribeServices": `{"services": [{"status": "ACTIVE", "taskSets": [
+				{"status": "ACTIVE", "externalId": "d-NEW", "createdAt": 2},
+				{"status": "PRIMARY", "externalId": "d-OLD", "createdAt": 1}]}]}`,
+			`BatchGetDeployments {"deploymentIds":["d-NEW"]}`: `{"deploymentsInfo": [
+				{"deploymentId": "d-NEW", "status": "Failed", "autoRollbackConfiguration": {"enabled": true}}]}`,
+		},
+	})
+	service := release.Service{Service: config.Service{CodeDeploy: &config.CodeDeploy{Application: "shop", DeploymentGroup: "prod"}}}
+	// It is no longer running, and either someone else's or a release that has been filed.
+	target, err := platform.Observe(t.Context(), service, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if live := target.Live(); !live.Leftovers || !slices.ContainsFunc(live.Deployments, func(d release.Deployment) bool { return d.RollbackDue }) {
+		t.Errorf("live = %+v, want leftovers and a rollback that is due", live)
+	}
+}
