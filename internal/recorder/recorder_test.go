@@ -187,12 +187,12 @@ func TestVersionAndTimeMoveOnlyWithAChange(t *testing.T) {
 	for i, step := range []struct {
 		live    routing.Snapshot
 		version int64
-		updated time.Duration
+		updated int
 	}{{on("a"), 1, 0}, {on("a"), 1, 0}, {redeployed, 1, 2}, {on("b"), 2, 3}, {routing.Snapshot{}, 3, 4}} {
 		s.live, s.now = step.live, start.Add(time.Duration(i)*time.Hour)
 		s.must(s.sweep())
 		s.must(s.refresh())
-		if got := s.stored(); got.Version != step.version || got.UpdatedAt.Sub(start) != step.updated*time.Hour {
+		if got := s.stored(); got.Version != step.version || got.UpdatedAt.Sub(start) != time.Duration(step.updated)*time.Hour {
 			t.Errorf("hour %d: version %d of %s, want %d of hour %d", i, got.Version, got.UpdatedAt, step.version, step.updated)
 		}
 	}
