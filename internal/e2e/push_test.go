@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -323,4 +324,23 @@ func TestOneServicesTroubleLeavesTheOthersAlone(t *testing.T) {
 	if line := r.Logged(reason.ServiceError, "AccessDenied"); line.Service != "api" {
 		t.Errorf("the error names the service %q", line.Service)
 	}
+}
+
+func TestCorrectingNamesInTheConfigUndoesNoHotfix(t *testing.T) {
+	r, api := installed(t, blueprint.Spec{}, rig.Settings)
+	api.PushProgram("hotfix", sandbox.Shop("hotfix"), "hotfix")
+	r.DeployByHand("api", api.Images["hotfix"])
+	r.Settle()
+	for typo, code := range map[string]reason.Code{"cluster: shop": reason.ServiceAbsent, "repository: shop/api": reason.NoRepository} {
+		r.Install(strings.Replace(rig.Settings, typo, typo+"x", 1))
+		r.Sweep()
+		if line := r.Logged(code); line.Level != "WARN" {
+			t.Errorf("%s is logged as %s", code, line.Level)
+		}
+		r.Install(rig.Settings)
+		r.Sweep()
+		r.Settle()
+		api.IsLive("hotfix", api.B)
+	}
+	r.Logged(reason.FirstSeen, "began to watch shop/api:latest")
 }

@@ -40,6 +40,7 @@ const (
 	WrongDeploymentGroup Code = "wrong_deployment_group"
 	WrongController      Code = "wrong_controller"
 	WrongFamily          Code = "wrong_family"
+	NoRepository         Code = "no_repository"
 	NoContainer          Code = "no_container"
 	StartRefused         Code = "start_refused"
 )
@@ -94,28 +95,29 @@ var catalogue = map[Code]struct {
 	Deploying: {info, nothing},
 
 	GroupBusy:            {info, "Nothing to do: it starts when the running deployment ends."},
-	ServiceAbsent:        {info, "Create the service, or correct ecs in cutover.yaml."},
+	ServiceAbsent:        {warn, "Create the service, or correct ecs in cutover.yaml."},
 	ScaledToZero:         {info, "Scale the service up; with no task there is nothing to check."},
 	ObserveOnly:          {info, "Set mode: deploy to let cutover start it."},
 	NoDeploymentGroup:    {warn, "Create the deployment group, or correct codedeploy in cutover.yaml."},
 	WrongDeploymentGroup: {warn, "Make the deployment group and cutover.yaml name the same cluster and service."},
 	WrongController:      {warn, "Give the service the CODE_DEPLOY deployment controller and a load balancer."},
 	WrongFamily:          {warn, "Set ecs.family in cutover.yaml and deploy the stack."},
+	NoRepository:         {warn, "Create the repository, or correct images in cutover.yaml."},
 	NoContainer:          {warn, "Name the containers that get the image under containers, or correct the repository."},
 	StartRefused:         {warn, "Mend what AWS names (for iam:PassRole, add the role to roles); it is then tried again by itself."},
 
 	Deployed:         {info, nothing},
 	DeploymentFailed: {warn, "Fix the cause, then push a new image or apply a new template. This one is not tried again."},
-	Superseded:       {info, "If this one should be live, move the tag to it again, or apply the template again."},
+	Superseded:       {info, "If this one should be live, move the tag away and, a minute later, back; or apply the template again."},
 	AlreadyLive:      {info, nothing},
 	TagRemoved:       {info, "Push the tag again to deploy it."},
 
 	ChecksPassed:  {info, nothing},
-	CheckFailed:   {warn, "Fix the image or the check, then push again."},
+	CheckFailed:   {warn, "Push a fixed image. To try this one with a fixed check, move the tag away and, a minute later, back."},
 	NoTasks:       {warn, "Look at the service's events and stopped tasks in ECS."},
 	RollbackLetBy: {info, nothing},
 	ShiftNoted:    {info, nothing},
-	HookError:     {failure, "Read the hook's log, mend the cause, then push again."},
+	HookError:     {failure, "Read the hook's log, mend the cause, then push a new image."},
 
 	RoutesMismatch: {warn, "Point the production and test routes at the service's target group."},
 	ServiceError:   {failure, "The next sweep tries again. If it lasts, mend what the error names."},

@@ -98,6 +98,9 @@ func (d *draft) finish(deployment Deployment) {
 		return
 	}
 	d.settleTaken(failed)
+	if _, busy := d.seen.occupant(); !busy && d.seen.Live.Exists && d.seen.Live.Revision.ID == r.Revision {
+		deployment.Error += " (it was not rolled back, and its tasks are the live ones)"
+	}
 	d.end(r, Failed, reason.New(reason.DeploymentFailed, "release %d (%s) failed as deployment %s: %s", r.Number, r.Subject(), r.DeploymentID, deployment.Error))
 }
 

@@ -40,6 +40,7 @@ func Decide(service Service, state State, seen Observation) Decision {
 	d.followCurrent()
 	d.noteImages()
 	d.noteFamily()
+	d.noteAbsence()
 	d.yieldToOthers()
 	d.State.Status = d.choose()
 
@@ -110,6 +111,8 @@ func (d *draft) choose() reason.Reason {
 		return busyStatus(wanted, current.DeploymentID)
 	case live.Obstacle != nil:
 		return *live.Obstacle
+	case wanted == "" && d.missingRepository() != "":
+		return reason.New(reason.NoRepository, "ECR has no repository %s", d.missingRepository())
 	case d.firstSight && d.seen.Push == nil:
 		return reason.New(reason.FirstSeen, "noted where the service stands, and deployed nothing")
 	case wanted == "":
@@ -145,6 +148,15 @@ func (d *draft) idleStatus() reason.Reason {
 		return status
 	}
 	return reason.New(reason.UpToDate, "nothing waits to be deployed")
+}
+
+func (d *draft) missingRepository() string {
+	for _, rule := range d.service.Rules() {
+		if d.seen.Candidates[rule.Key()].NoRepository {
+			return rule.Repository.String()
+		}
+	}
+	return ""
 }
 
 // wanted says what waits, or is empty.

@@ -31,6 +31,8 @@ type Candidate struct {
 	PushedAt time.Time
 	// Unfit says why the image can't run, if it can't.
 	Unfit string
+	// NoRepository is set where the repository itself is missing.
+	NoRepository bool
 }
 
 // Push is the little that is taken from a push event.

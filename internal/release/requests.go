@@ -49,8 +49,11 @@ func (d *draft) noteImage(key string) Watch {
 		watch = watch.hear(*push, d.seen.Now)
 	}
 	// A service that is created, or created again, starts on whatever image its Terraform names.
-	if !d.seen.Live.Exists && (watch.Standing == noted || watch.Standing == shipped || watch.Standing == overruled) {
-		watch.Standing, watch.Since = waiting, d.seen.Now
+	if d.created() && (watch.Standing == noted || watch.Standing == shipped || watch.Standing == overruled) {
+		watch.Standing, watch.Since = waiting, d.State.Absence.Since
+	}
+	if !known && !d.firstSight && watch.Standing == noted {
+		d.Notes = append(d.Notes, reason.New(reason.FirstSeen, "began to watch %s, and did not deploy it", watch.Image))
 	}
 	return watch
 }
@@ -96,6 +99,21 @@ func (d *draft) waitingRules() []Rule {
 	return slices.DeleteFunc(d.service.Rules(), func(r Rule) bool { return d.State.Watches[r.Key()].Standing != waiting })
 }
 
+// created reports whether the very service that was absent now exists. One that appears because its
+// name was corrected in the config has been running all along.
+func (d *draft) created() bool {
+	return d.seen.Live.Exists && d.State.Absence != nil && d.State.Absence.Name == d.service.address()
+}
+
+func (d *draft) noteAbsence() {
+	switch {
+	case d.seen.Live.Exists:
+		d.State.Absence = nil
+	case d.State.Absence == nil || d.State.Absence.Name != d.service.address():
+		d.State.Absence = &Absence{Name: d.service.address(), Since: d.seen.Now}
+	}
+}
+
 // TemplateFloor is the revision above which to look for a template.
 func (s State) TemplateFloor(live Revision) int {
 	if s.Template.Family != live.Family {
@@ -107,18 +125,15 @@ func (s State) TemplateFloor(live Revision) int {
 // noteFamily moves the floor past revisions that are no templates.
 func (d *draft) noteFamily() {
 	live, t := d.seen.Live, &d.State.Template
-	if !live.Exists {
-		t.Interrupted = t.Family != ""
-		return
-	}
 	if live.Revision.Family == "" {
 		return
 	}
 	if t.Family != live.Revision.Family {
 		*t = Templates{Family: live.Revision.Family, Cleared: live.Revision.Number}
 	}
-	if t.Interrupted {
-		t.Cleared, t.Interrupted = max(t.Cleared, live.Revision.Number), false
+	if d.State.Absence != nil {
+		// The revision that the service came back on has shipped.
+		t.Cleared = max(t.Cleared, live.Revision.Number)
 	}
 	if d.seen.Family.Template == nil {
 		// The newest stays open: it is read anyway, and Terraform adds a tag in place.

@@ -46,3 +46,5 @@ func (s Service) markPrefix() string { return "[cutover " + s.Installation + "/"
 func (s Service) isForeign(d Deployment) bool {
 	return !d.Rollback && !strings.HasPrefix(d.Description, s.markPrefix())
 }
+
+func (s Service) address() string { return s.ECS.Cluster + "/" + s.ECS.Service }

@@ -22,6 +22,8 @@ type State struct {
 	Current *Release `json:"current,omitempty"`
 	// Setback is the last start that came to nothing.
 	Setback *Setback `json:"setback,omitempty"`
+	// Absence is set while the service doesn't exist.
+	Absence *Absence `json:"absence,omitempty"`
 	// Count is the number of the latest release.
 	Count int `json:"count,omitempty"`
 
@@ -40,6 +42,12 @@ func (s State) clone() State {
 		s.Current = new(*s.Current)
 	}
 	return s
+}
+
+// Absence says which service was looked for in vain, and from when.
+type Absence struct {
+	Name  string    `json:"name"`
+	Since time.Time `json:"since"`
 }
 
 // Watch is the last image that a rule picked, and what became of it.
@@ -78,8 +86,6 @@ type Templates struct {
 	// Suspect is a template that failed beside a new image. Either may be to blame, so from then on
 	// it only rolls out alone.
 	Suspect int `json:"suspect,omitempty"`
-	// Interrupted is set while the service is destroyed. The revision that it comes back on has shipped.
-	Interrupted bool `json:"interrupted,omitempty"`
 }
 
 // Setback remembers a start that had no effect, so that the same plan registers no second revision

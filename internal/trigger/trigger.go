@@ -4,7 +4,9 @@ package trigger
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
+	"errors"
 	"time"
 
 	"github.com/cutover/cutover/internal/reason"
@@ -133,8 +135,12 @@ func decode[T any](what string, data []byte, into *T) *Ignored {
 	}
 	// People invoke the functions by hand with files that Windows editors saved.
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
-	if err := json.Unmarshal(data, into); err != nil {
-		return new(ignore(reason.MalformedEvent, "the %s is not the expected JSON: %.200s", what, err))
+	err := json.Unmarshal(data, into)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return new(ignore(reason.MalformedEvent, "the %s has an unexpected %.20s at %s", what, wrong.Value, cmp.Or(wrong.Field, "its top")))
+	}
+	if err != nil {
+		return new(ignore(reason.MalformedEvent, "the %s is missing or not JSON: %.200s", what, err))
 	}
 	return nil
 }

@@ -58,6 +58,7 @@ func (r *Registry) Candidate(ctx context.Context, rule release.Rule) (release.Ca
 	err = awsapi.Wrap(err, "describe image %s:%s", repository.Name, rule.Tag)
 	switch {
 	case errors.Is(err, fault.ErrNotFound):
+		candidate.NoRepository = awsapi.HasCode(err, "RepositoryNotFoundException")
 		return candidate, nil
 	case err != nil:
 		return release.Candidate{}, err
