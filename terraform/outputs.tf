@@ -1,0 +1,51 @@
+# Without depends_on, a listener would change despite the guard's refusal.
+
+output "production_forward" {
+  description = "What the production listener or rule must forward to, for its dynamic blocks: target_groups, a list of arn and weight, and stickiness, which is enabled and duration or null."
+  value       = local.forwards.production
+  depends_on  = [ephemeral.aws_lambda_invocation.guard]
+
+  precondition {
+    condition     = local.absent || contains(var.target_group_arns, local.active_group)
+    error_message = "cutover's service ${var.service} runs in the target group ${local.active_group}, which is not in target_group_arns. Check that service names the right one."
+  }
+}
+
+output "test_forward" {
+  description = "The same for the test listener or rule."
+  value       = local.forwards.test
+  depends_on  = [ephemeral.aws_lambda_invocation.guard]
+}
+
+output "active_target_group_arn" {
+  description = "The target group that has, or on a mismatch should have, most of the production traffic."
+  value       = local.active_group
+  depends_on  = [ephemeral.aws_lambda_invocation.guard]
+}
+
+output "idle_target_group_arn" {
+  description = "The other target group."
+  value       = local.active_group == var.target_group_arns[0] ? var.target_group_arns[1] : var.target_group_arns[0]
+  depends_on  = [ephemeral.aws_lambda_invocation.guard]
+}
+
+output "service_target_group_arn" {
+  description = "The target group for the load_balancer block of aws_ecs_service."
+  value       = local.service_group
+  depends_on  = [ephemeral.aws_lambda_invocation.guard]
+}
+
+output "task_definition_arn" {
+  description = "The task definition for aws_ecs_service."
+  value       = local.absent ? var.task_definition_arn : local.item.task_definition_arn.S
+}
+
+output "images" {
+  description = "Container name to image, of the tasks behind the active target group. Empty while the service is absent."
+  value       = tomap({ for container, image in local.item.images.M : container => image.S })
+}
+
+output "status" {
+  description = "The record's status: absent, steady, deploying, baking, mismatch or incomplete. More may come."
+  value       = local.status
+}

@@ -1,0 +1,80 @@
+variable "name" {
+  description = "The installation's name, as in cutover.yaml."
+  type        = string
+  default     = "cutover"
+  nullable    = false
+
+  validation {
+    condition     = can(regex("^[A-Za-z][A-Za-z0-9-]{2,23}$", var.name))
+    error_message = "name must be the installation's name: 3 to 24 letters, digits and -, starting with a letter."
+  }
+}
+
+variable "service" {
+  description = "The service's key under services in cutover.yaml."
+  type        = string
+  nullable    = false
+
+  validation {
+    condition     = can(regex("^[A-Za-z0-9_-]{1,64}$", var.service))
+    error_message = "service must be a key under services in cutover.yaml: 1 to 64 letters, digits, - and _."
+  }
+}
+
+variable "target_group_arns" {
+  description = "The two target groups that deployments alternate between. A new service starts on the first."
+  type        = list(string)
+  nullable    = false
+
+  validation {
+    condition     = length(var.target_group_arns) == 2 && length(distinct(var.target_group_arns)) == 2
+    error_message = "target_group_arns must hold two different target groups."
+  }
+
+  validation {
+    condition     = alltrue([for arn in var.target_group_arns : can(regex("^arn:[^:]+:elasticloadbalancing:.+:targetgroup/", arn))])
+    error_message = "target_group_arns must hold ARNs, such as aws_lb_target_group.a.arn."
+  }
+}
+
+variable "task_definition_arn" {
+  description = "The task definition that a new service starts on."
+  type        = string
+  nullable    = false
+
+  validation {
+    condition     = can(regex("^arn:[^:]+:ecs:.+:task-definition/.+:[0-9]+$", var.task_definition_arn))
+    error_message = "task_definition_arn must be an ARN with a revision, such as aws_ecs_task_definition.api.arn."
+  }
+}
+
+variable "routes" {
+  description = "The ARN of every listener and listener rule that uses this module's forwards, as references to those resources. With them, the guard steps in only for an apply that changes one, and its lease ends with that change. Without them, it takes every apply for such a change, and the lease runs its full length."
+  type        = list(string)
+  default     = []
+  nullable    = false
+
+  validation {
+    condition     = alltrue([for arn in var.routes : can(regex("^arn:[^:]+:elasticloadbalancing:.+:listener(-rule)?/", arn))])
+    error_message = "routes must hold the ARNs of listeners and listener rules, such as aws_lb_listener.https.arn."
+  }
+}
+
+variable "guard" {
+  description = "Whether to call the guard function, which refreshes the record before a plan reads it and refuses an apply that would fight a deployment."
+  type        = bool
+  default     = true
+  nullable    = false
+}
+
+variable "lease_minutes" {
+  description = "The longest that an apply which changes the routes keeps cutover from starting a deployment. It must cover the time from the start of the apply to that change."
+  type        = number
+  default     = 10
+  nullable    = false
+
+  validation {
+    condition     = var.lease_minutes >= 1 && var.lease_minutes <= 60 && floor(var.lease_minutes) == var.lease_minutes
+    error_message = "lease_minutes must be a whole number from 1 to 60."
+  }
+}
