@@ -32,6 +32,7 @@ var anything = []string{"*"}
 // policies gives what each binary calls.
 var policies = map[string]func(resources) []grant{
 	install.BinaryDeploy: deployPolicy,
+	install.BinaryGuard:  guardPolicy,
 	install.BinaryHook:   hookPolicy,
 	install.BinaryRecord: recordPolicy,
 }
@@ -73,13 +74,19 @@ func deployPolicy(r resources) []grant {
 		on(d.applications, "codedeploy:GetApplicationRevision", "codedeploy:RegisterApplicationRevision"),
 		on(d.deploymentConfigs, "codedeploy:GetDeploymentConfig"),
 		on(r.table, "dynamodb:PutItem").only("ForAllValues:StringLike", "dynamodb:LeadingKeys", install.ReleasePrefix+"*"),
+		on(r.table, "dynamodb:ConditionCheckItem").only("ForAllValues:StringLike", "dynamodb:LeadingKeys", install.GuardPrefix+"*"),
 	})
 }
 
 func recordPolicy(r resources) []grant {
 	return append(readLiveState(r),
 		on(r.table, "dynamodb:PutItem", "dynamodb:UpdateItem").
-			only("ForAllValues:StringNotLike", "dynamodb:LeadingKeys", install.ReleasePrefix+"*"))
+			only("ForAllValues:StringNotLike", "dynamodb:LeadingKeys", install.ReleasePrefix+"*", install.GuardPrefix+"*"))
+}
+
+func guardPolicy(r resources) []grant {
+	return append(recordPolicy(r),
+		on(r.table, "dynamodb:PutItem").only("ForAllValues:StringLike", "dynamodb:LeadingKeys", install.GuardPrefix+"*"))
 }
 
 func hookPolicy(r resources) []grant {

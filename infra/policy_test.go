@@ -74,8 +74,8 @@ func testRoles(t *testing.T, s synthesized) {
 		"ecs:ListTasks * if ecs:cluster ArnEquals ecs:~:cluster/shop ecs:~:cluster/web",
 	}
 	record := []string{
-		"dynamodb:PutItem table if dynamodb:LeadingKeys ForAllValues:StringNotLike release#*",
-		"dynamodb:UpdateItem table if dynamodb:LeadingKeys ForAllValues:StringNotLike release#*",
+		"dynamodb:PutItem table if dynamodb:LeadingKeys ForAllValues:StringNotLike guard#* release#*",
+		"dynamodb:UpdateItem table if dynamodb:LeadingKeys ForAllValues:StringNotLike guard#* release#*",
 	}
 	deploy := []string{
 		"codedeploy:CreateDeployment codedeploy:~:deploymentgroup:shop/prod",
@@ -83,6 +83,7 @@ func testRoles(t *testing.T, s synthesized) {
 		"codedeploy:GetDeploymentConfig codedeploy:~:deploymentconfig:*",
 		"codedeploy:RegisterApplicationRevision codedeploy:~:application:shop",
 		"dynamodb:PutItem table if dynamodb:LeadingKeys ForAllValues:StringLike release#*",
+		"dynamodb:ConditionCheckItem table if dynamodb:LeadingKeys ForAllValues:StringLike guard#*",
 		"ecr:DescribeImages ecr:~:repository/blog ecr:~:repository/shop/api ecr:eu-west-1:444455556666:repository/proxy",
 		"ecs:RegisterTaskDefinition ecs:~:task-definition/shop-api:*",
 		"ecs:TagResource ecs:~:task-definition/shop-api:* if ecs:CreateAction StringEquals RegisterTaskDefinition",
@@ -106,6 +107,7 @@ func testRoles(t *testing.T, s synthesized) {
 	for name, want := range map[string][]string{
 		"live-deploy": slices.Concat(read, tasks, deploy, logs("live-deploy")),
 		"live-record": slices.Concat(read, record, logs("live-record")),
+		"live-guard":  slices.Concat(read, record, logs("live-guard"), []string{"dynamodb:PutItem table if dynamodb:LeadingKeys ForAllValues:StringLike guard#*"}),
 		before:        hook,
 		after:         hook,
 	} {
@@ -114,7 +116,7 @@ func testRoles(t *testing.T, s synthesized) {
 
 	type attached struct{ ManagedPolicyArns, Policies []any }
 	roles := resourcesOf[attached](t, s, "AWS::IAM::Role")
-	equal(t, "number of roles", len(roles), 3)
+	equal(t, "number of roles", len(roles), 4)
 	for id, role := range roles {
 		equal(t, "other policies of "+id, role.Properties, attached{})
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cutover/cutover/internal/function"
 	"github.com/cutover/cutover/internal/function/deploy"
+	"github.com/cutover/cutover/internal/function/guard"
 	"github.com/cutover/cutover/internal/function/hook"
 	"github.com/cutover/cutover/internal/function/record"
 	"github.com/cutover/cutover/internal/install"
@@ -19,6 +20,7 @@ type functionCommand struct {
 
 var wirings = map[string]function.Wire{
 	install.BinaryDeploy: deploy.Wire,
+	install.BinaryGuard:  guard.Wire,
 	install.BinaryHook:   hook.Wire,
 	install.BinaryRecord: record.Wire,
 }

@@ -11,6 +11,7 @@ import (
 // The binaries, each built from the folder of its name under functions/.
 const (
 	BinaryDeploy = "deploy"
+	BinaryGuard  = "guard"
 	BinaryHook   = "hook"
 	BinaryRecord = "record"
 )
@@ -31,6 +32,9 @@ const (
 
 // ReleasePrefix starts the partition key of every item that makes deploy act. Only deploy may write those.
 const ReleasePrefix = "release#"
+
+// GuardPrefix starts the partition key of leases and of the marks on plans. Only guard may write those.
+const GuardPrefix = "guard#"
 
 // DeployTimeout is the longest that the deploy function runs. A claim on a release must outlive it.
 const DeployTimeout = time.Minute
@@ -71,13 +75,14 @@ func Plan(cfg *config.Config) Installation {
 
 	deploy := function(cfg.Name+"-deploy", BinaryDeploy, DeployTimeout)
 	record := function(cfg.Name+"-record", BinaryRecord, recordTimeout)
+	guard := function(cfg.Name+"-guard", BinaryGuard, recordTimeout)
 	before := hook(BeforeAllowTraffic, longestChecks(cfg)+hookMargin)
 	// Only the checks talk to tasks. The other functions stay out of the VPC, where they would need a NAT.
 	before.InVPC = cfg.Network != nil
 
 	return Installation{
 		Table:     cfg.Name,
-		Functions: []Function{deploy, record, before, hook(AfterAllowTraffic, recordTimeout)},
+		Functions: []Function{deploy, record, before, hook(AfterAllowTraffic, recordTimeout), guard},
 		Rules:     rules(cfg, deploy.Name, record.Name),
 	}
 }

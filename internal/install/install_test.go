@@ -48,6 +48,7 @@ func TestPlanWiresEveryFunctionAndRule(t *testing.T) {
 			{Name: "live-record", Binary: "record", Environment: table, Timeout: time.Minute},
 			{Name: "CodeDeployHook_live-BeforeAllowTraffic", Binary: "hook", Environment: hook("BeforeAllowTraffic"), Timeout: 211 * time.Second, InVPC: true},
 			{Name: "CodeDeployHook_live-AfterAllowTraffic", Binary: "hook", Environment: hook("AfterAllowTraffic"), Timeout: time.Minute},
+			{Name: "live-guard", Binary: "guard", Environment: table, Timeout: time.Minute},
 		},
 		Rules: []install.Rule{
 			{Name: "live-push", Pattern: anyPush + `,"repository-name":["blog","shop/api"]}}`, Targets: []string{"live-deploy"}},

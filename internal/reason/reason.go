@@ -33,6 +33,7 @@ const (
 // Why a release waits.
 const (
 	GroupBusy            Code = "group_busy"
+	TerraformLease       Code = "terraform_lease"
 	ServiceAbsent        Code = "service_absent"
 	ScaledToZero         Code = "scaled_to_zero"
 	ObserveOnly          Code = "observe_only"
@@ -62,6 +63,12 @@ const (
 	RollbackLetBy Code = "rollback_not_checked"
 	ShiftNoted    Code = "shift_noted"
 	HookError     Code = "hook_error"
+)
+
+// Why the guard refuses an apply.
+const (
+	ApplyDuringDeployment Code = "apply_during_deployment"
+	StalePlan             Code = "stale_plan"
 )
 
 // Trouble anywhere.
@@ -95,6 +102,7 @@ var catalogue = map[Code]struct {
 	Deploying: {info, nothing},
 
 	GroupBusy:            {info, "Nothing to do: it starts when the running deployment ends."},
+	TerraformLease:       {info, "Nothing to do: it starts within a minute of the lease's end."},
 	ServiceAbsent:        {warn, "Create the service, or correct ecs in cutover.yaml."},
 	ScaledToZero:         {info, "Scale the service up; with no task there is nothing to check."},
 	ObserveOnly:          {info, "Set mode: deploy to let cutover start it."},
@@ -119,7 +127,10 @@ var catalogue = map[Code]struct {
 	ShiftNoted:    {info, nothing},
 	HookError:     {failure, "Read the hook's log, mend the cause, then push a new image."},
 
-	RoutesMismatch: {warn, "Point the production and test routes at the service's target group."},
+	ApplyDuringDeployment: {warn, "Wait until the traffic has moved, or stop the deployment, then plan and apply again."},
+	StalePlan:             {warn, "Plan again."},
+
+	RoutesMismatch: {warn, "Point the production and test routes at the service's target group. With the module, terraform apply does."},
 	ServiceError:   {failure, "The next sweep tries again. If it lasts, mend what the error names."},
 }
 

@@ -34,7 +34,10 @@ func (r *Reconciler) observe(ctx context.Context, service release.Service, state
 	var reads []func() error
 	needs := release.Needed(service, state, seen)
 	if !needs.HistorySince.IsZero() {
-		reads = append(reads, func() (err error) { seen.History, err = target.History(ctx, needs.HistorySince); return err })
+		reads = append(reads,
+			func() (err error) { seen.History, err = target.History(ctx, needs.HistorySince); return err },
+			func() (err error) { seen.Lease, _, err = r.Store.LoadLease(ctx, service.Name); return err },
+		)
 	}
 	if needs.RunningDigests {
 		reads = append(reads, func() (err error) { seen.RunningDigests, err = target.RunningDigests(ctx); return err })

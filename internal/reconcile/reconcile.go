@@ -19,8 +19,10 @@ import (
 type Store interface {
 	// LoadState returns the zero state, at version zero, for a service never seen.
 	LoadState(ctx context.Context, service string) (state release.State, version int64, err error)
-	// SaveState stores the decision as the next version, or fails with fault.ErrConflict.
+	// SaveState stores the decision as the next version, or fails with fault.ErrConflict. It fails
+	// so too if the decision starts a deployment and the service has been leased meanwhile.
 	SaveState(ctx context.Context, service string, version int64, decision release.Decision) error
+	LoadLease(ctx context.Context, service string) (lease release.Lease, version int64, err error)
 }
 
 // Registry says which image a rule picks.

@@ -55,7 +55,7 @@ func Decide(service Service, state State, seen Observation) Decision {
 
 // Needs is what Decide must know beyond the first readings. An idle service needs nothing.
 type Needs struct {
-	// HistorySince, unless zero, asks for the deployments created since then.
+	// HistorySince, unless zero, asks for the deployments created since then, and for the lease.
 	HistorySince time.Time
 	// RunningDigests asks which digest each live container runs.
 	RunningDigests bool
@@ -130,6 +130,8 @@ func (d *draft) choose() reason.Reason {
 		return unplaced
 	case d.service.Mode == config.ModeObserve:
 		return reason.New(reason.ObserveOnly, "would deploy %s", plan.Release.Subject())
+	case d.seen.Now.Before(d.seen.Lease.Until()):
+		return reason.New(reason.TerraformLease, "%s waits for a Terraform apply that is changing the routes, until %s at the latest", wanted, d.seen.Lease.Until().Format(time.RFC3339))
 	case setback != nil && setback.Fingerprint == plan.Release.Fingerprint && d.seen.Now.Before(setback.NotBefore):
 		return setback.Reason
 	}

@@ -19,7 +19,8 @@ type Observation struct {
 	// Push is the event that prompted the look, if one did.
 	Push *Push
 
-	// History and RunningDigests are read only when Needs asks for them.
+	// The rest is read only when Needs asks for it.
+	Lease          Lease
 	History        []Deployment
 	RunningDigests map[string]string
 }

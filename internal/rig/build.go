@@ -13,6 +13,7 @@ import (
 
 	// The test cache can't see what Main builds. These make a change to a function run the tests again.
 	_ "github.com/cutover/cutover/internal/function/deploy"
+	_ "github.com/cutover/cutover/internal/function/guard"
 	_ "github.com/cutover/cutover/internal/function/hook"
 	_ "github.com/cutover/cutover/internal/function/record"
 )

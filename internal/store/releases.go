@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"strconv"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
@@ -22,32 +21,20 @@ const (
 
 // LoadState implements reconcile.Store.
 func (t *Table) LoadState(ctx context.Context, service string) (release.State, int64, error) {
-	stored, err := t.get(ctx, install.ReleasePrefix+service, stateEntry)
-	if err != nil || stored == nil {
-		return release.State{}, 0, err
-	}
-	state, d, err := decode[release.State](stored)
-	return state, d.Version, err
+	return load[release.State](ctx, t, install.ReleasePrefix+service, stateEntry)
 }
 
 // SaveState implements reconcile.Store. The state and the releases that ended land together or not at all.
 func (t *Table) SaveState(ctx context.Context, service string, version int64, decision release.Decision) error {
 	partition := install.ReleasePrefix + service
-	state, err := encode(document{Partition: partition, Entry: stateEntry, Version: version + 1}, decision.State)
+	put, err := putAfter(t, version, document{Partition: partition, Entry: stateEntry}, decision.State)
 	if err != nil {
 		return err
 	}
-	put := &types.Put{
-		TableName:                t.name,
-		Item:                     state,
-		ConditionExpression:      aws.String("attribute_not_exists(#version)"),
-		ExpressionAttributeNames: map[string]string{"#version": "version"},
-	}
-	if version > 0 {
-		put.ConditionExpression = aws.String("#version = :version")
-		put.ExpressionAttributeValues = item{":version": &types.AttributeValueMemberN{Value: strconv.FormatInt(version, 10)}}
-	}
 	writes := []types.TransactWriteItem{{Put: put}}
+	if decision.Start != nil {
+		writes = append(writes, types.TransactWriteItem{ConditionCheck: t.unleased(service, decision.Start.Release.ClaimedAt)})
+	}
 	for _, ended := range decision.Ended {
 		// Padded, so that entries sort by number.
 		entry, err := encode(document{Partition: partition, Entry: fmt.Sprintf("%s%010d", releaseEntry, ended.Number)}, ended)

@@ -1,16 +1,19 @@
 // Package store is cutover's DynamoDB table.
 //
 //	partition              entry            holds                    written by
-//	<service>              active           the record (public)      record, hook
+//	<service>              active           the record (public)      record, hook, guard
 //	release#<service>      state            release.State            deploy
 //	release#<service>      release#<n>      an ended release         deploy
 //	report#<deployment>    <event>          a hook's report          hook
+//	guard#<service>        lease            release.Lease            guard
+//	guard#<service>        plan#<name>      when it was settled      guard
 package store
 
 import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strconv"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/feature/dynamodb/attributevalue"
@@ -35,6 +38,10 @@ func New(cfg aws.Config, name string) *Table {
 type item = map[string]types.AttributeValue
 
 func text(s string) types.AttributeValue { return &types.AttributeValueMemberS{Value: s} }
+
+func number(n int64) types.AttributeValue {
+	return &types.AttributeValueMemberN{Value: strconv.FormatInt(n, 10)}
+}
 
 func key(partition, entry string) item {
 	return item{record.PartitionKey: text(partition), record.SortKey: text(entry)}
@@ -82,6 +89,33 @@ func decode[T any](stored item) (body T, d document, err error) {
 		err = fmt.Errorf("decode %s/%s: %w", d.Partition, d.Entry, err)
 	}
 	return body, d, err
+}
+
+// load returns a document's body and version, which are zero where it doesn't exist.
+func load[T any](ctx context.Context, t *Table, partition, entry string) (body T, version int64, err error) {
+	stored, err := t.get(ctx, partition, entry)
+	if err != nil || stored == nil {
+		return body, 0, err
+	}
+	body, d, err := decode[T](stored)
+	return body, d.Version, err
+}
+
+// putAfter writes a document only if it is still at the version that was loaded.
+func putAfter[T any](t *Table, version int64, d document, body T) (*types.Put, error) {
+	d.Version = version + 1
+	stored, err := encode(d, body)
+	put := &types.Put{
+		TableName:                t.name,
+		Item:                     stored,
+		ConditionExpression:      aws.String("attribute_not_exists(#version)"),
+		ExpressionAttributeNames: map[string]string{"#version": "version"},
+	}
+	if version > 0 {
+		put.ConditionExpression = aws.String("#version = :version")
+		put.ExpressionAttributeValues = item{":version": number(version)}
+	}
+	return put, err
 }
 
 // checkFormat keeps an older cutover from rewriting, and so damaging, what a newer one stored.

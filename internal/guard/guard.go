@@ -1,0 +1,121 @@
+// Package guard is the guard function's job: keep Terraform's plans fresh, and its applies and
+// cutover's deployments out of each other's way.
+//
+// An apply takes its lease and then looks for a deployment; deploy claims a release only in a
+// transaction that finds no lease. So whichever comes second sees the first.
+package guard
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/cutover/cutover/internal/clock"
+	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/shared/config"
+	"github.com/cutover/cutover/shared/record"
+)
+
+// Recorder refreshes a record.
+type Recorder interface {
+	Refresh(ctx context.Context, service config.Service) (record.Record, error)
+}
+
+// Store keeps leases, and the plans that change no route.
+type Store interface {
+	LoadState(ctx context.Context, service string) (state release.State, version int64, err error)
+	// LoadLease returns no holders, at version zero, where there never was a lease.
+	LoadLease(ctx context.Context, service string) (lease release.Lease, version int64, err error)
+	// SaveLease stores the next version, or fails with fault.ErrConflict.
+	SaveLease(ctx context.Context, service string, version int64, lease release.Lease) error
+	MarkSettled(ctx context.Context, service, plan string, at time.Time) error
+	IsSettled(ctx context.Context, service, plan string) (bool, error)
+}
+
+// Guard answers the Terraform module.
+type Guard struct {
+	Config   *config.Config
+	Recorder Recorder
+	Store    Store
+	Clock    clock.Clock
+	Log      *slog.Logger
+}
+
+// Handle answers a request. An error fails the plan or the apply, and Terraform shows its text.
+func (g *Guard) Handle(ctx context.Context, request Request) (Answer, error) {
+	log := g.Log.With("service", request.Service, "op", request.Op)
+	service, ok := g.Config.Services[request.Service]
+	if !ok {
+		why := reason.New(reason.UnknownService, "the service %s is not in the cutover.yaml of the installation %s", request.Service, g.Config.Name)
+		why.Log(ctx, log)
+		return Answer{}, fmt.Errorf("%s. %s", why.Text, why.Next())
+	}
+
+	answer := Answer{OK: true, Service: service.Name, Plan: request.Plan}
+	var (
+		refusal *reason.Reason
+		err     error
+	)
+	switch request.Op {
+	case opRefresh:
+		// The module sends the name back, which tells this plan from any other made in the same second.
+		answer.Plan = rand.Text()
+		_, err = g.Recorder.Refresh(ctx, service)
+	case opSettled:
+		err = errors.Join(g.Store.MarkSettled(ctx, service.Name, request.Plan, g.Clock.Now()), g.endLease(ctx, service.Name, request.Plan))
+	case opApply:
+		refusal, err = g.admit(ctx, service, request)
+	case opPlan:
+	}
+	if err != nil {
+		reason.New(reason.ServiceError, "%v", err).Log(ctx, log)
+		return Answer{}, err
+	}
+	if refusal != nil {
+		refusal.Log(ctx, log)
+		answer.OK, answer.Code, answer.Message = false, refusal.Code, refusal.Text+". "+refusal.Next()
+	}
+	return answer, nil
+}
+
+// admit leaves an apply that changes routes holding a lease, or says why it may not go on.
+func (g *Guard) admit(ctx context.Context, service config.Service, request Request) (*reason.Reason, error) {
+	if settled, err := g.Store.IsSettled(ctx, service.Name, request.Plan); settled || err != nil {
+		return nil, err
+	}
+	if err := g.takeLease(ctx, service.Name, request.Plan, request.lease()); err != nil {
+		return nil, err
+	}
+	refusal, err := g.examine(ctx, service, request.Planned)
+	if refusal != nil || err != nil {
+		// A lease that can't be ended expires, and the refusal matters more.
+		_ = g.endLease(ctx, service.Name, request.Plan)
+	}
+	return refusal, err
+}
+
+func (g *Guard) examine(ctx context.Context, service config.Service, planned Planned) (*reason.Reason, error) {
+	state, _, err := g.Store.LoadState(ctx, service.Name)
+	if err != nil {
+		return nil, err
+	}
+	live, err := g.Recorder.Refresh(ctx, service)
+	if err != nil {
+		return nil, err
+	}
+	current := state.Current
+	switch {
+	case live.Status == record.Deploying:
+		return new(reason.New(reason.ApplyDuringDeployment, "deployment %s is moving the traffic of %s", live.DeploymentID, service.Name)), nil
+	// AWS doesn't show a deployment that is about to be created, and may not show one that just was.
+	case current != nil && g.Clock.Now().Before(current.ClaimedAt.Add(release.ClaimLife)) && (current.DeploymentID == "" || current.DeploymentID != live.DeploymentID):
+		return new(reason.New(reason.ApplyDuringDeployment, "release %d of %s is starting", current.Number, service.Name)), nil
+	case !planned.holds(live):
+		return new(reason.New(reason.StalePlan, "the routes of %s have changed since the plan was made", service.Name)), nil
+	}
+	return nil, nil
+}
