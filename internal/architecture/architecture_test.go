@@ -22,7 +22,7 @@ var (
 
 	adapters = []string{"internal/platform", "internal/store"}
 	tooling  = []string{"internal/sim", "internal/sandbox", "internal/rig", "internal/demo", "github.com/truora/minidyn"}
-	useCases = []string{"internal/reconcile", "internal/recorder", "internal/hook", "internal/fleet"}
+	useCases = []string{"internal/reconcile", "internal/recorder", "internal/hook", "internal/guard", "internal/fleet"}
 	pure     = []string{
 		"internal/release", "internal/routing", "internal/trigger", "internal/imageref", "internal/reason",
 		"internal/verdict", "internal/fault", "internal/install", "internal/yamlread", "shared",

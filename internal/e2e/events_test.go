@@ -14,6 +14,7 @@ import (
 const (
 	deployFunction = "cutover-deploy"
 	recordFunction = "cutover-record"
+	guardFunction  = "cutover-guard"
 	hookFunction   = "CodeDeployHook_cutover-BeforeAllowTraffic"
 )
 
@@ -44,6 +45,7 @@ func TestEverySampleEventIsUnderstood(t *testing.T) {
 		"deployment-failure.json":          "",
 		"deployment-unknown-group.json":    reason.UnknownService,
 		"sweep.json":                       "",
+		"guard-refresh.json":               reason.MalformedEvent,
 		"hook.json":                        reason.MalformedEvent,
 	}
 	r, _ := installed(t, blueprint.Spec{}, rig.Settings)
@@ -62,6 +64,9 @@ func TestEverySampleEventIsUnderstood(t *testing.T) {
 			t.Errorf("%s: deploy logged %q after %d calls, want %q", name, code, calls, want[name])
 		}
 		invoke(r, recordFunction, payload)
+		if code, _ := invoke(r, guardFunction, payload); (code == "") != (name == "guard-refresh.json") {
+			t.Errorf("%s: the guard logged %q", name, code)
+		}
 		if code, _ := invoke(r, hookFunction, payload); code != reason.MalformedEvent {
 			t.Errorf("%s: the hook logged %q, though no deployment waits for it", name, code)
 		}
@@ -80,7 +85,7 @@ func TestMalformedEventsGetAReasonAndChangeNothing(t *testing.T) {
 		`{"source":"aws.codedeploy","detail-type":"CodeDeploy Deployment State-change Notification","detail":{"application":null}}`,
 		`{"DeploymentId":"d-AAAAAAAAA"}`,
 	} {
-		for _, function := range []string{deployFunction, recordFunction, hookFunction} {
+		for _, function := range []string{deployFunction, recordFunction, hookFunction, guardFunction} {
 			if code, calls := invoke(r, function, []byte(payload)); code != reason.MalformedEvent || calls != 0 {
 				t.Errorf("%s logged %q and made %d calls for %.80q", function, code, calls, payload)
 			}

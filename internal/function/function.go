@@ -42,6 +42,8 @@ func NoResult(err error) ([]byte, error) { return []byte("null"), err }
 // Serve runs a function until Lambda ends the process.
 func Serve(wire Wire) {
 	log := slog.New(slog.NewJSONHandler(os.Stdout, nil))
+	// Lambda's library reports a handler's error through the standard logger.
+	slog.SetDefault(log)
 	handler, err := setUp(log, wire)
 	if err != nil {
 		log.Error("the function can't start: " + err.Error())

@@ -61,7 +61,7 @@ func (r *Rig) finish() {
 	}
 	r.Close()
 	for _, line := range r.lines {
-		crash := !strings.HasPrefix(line.Text, "{") && !strings.Contains(line.Text, `"errorMessage"`)
+		crash := !strings.HasPrefix(line.Text, "{")
 		if crash || !r.errorsExpected && sandbox.ParseLogLine(line.Text).Level == "ERROR" {
 			r.T.Errorf("%s logged: %s", line.Function, line.Text)
 		}
