@@ -41,9 +41,10 @@ lint: ## Run gofmt, go vet and golangci-lint
 	@scripts/tools.sh golangci-lint
 	$(WITH_TOOLS) golangci-lint run ./...
 
+# The tests all run at once, because the AWS provider idles for a minute at each new load balancer.
 conformance: ## Test with real outside tools, installing missing ones into .tools/
-	@scripts/tools.sh aws
-	@$(WITH_TOOLS) $(NO_AWS) go test -count=1 -tags conformance ./internal/conformance/...
+	@scripts/tools.sh aws terraform tofu terraform-provider-aws tflint moto_server
+	@$(WITH_TOOLS) $(NO_AWS) go test -count=1 -parallel 16 -timeout 30m -tags conformance ./internal/conformance/...
 
 build: $(BOOTSTRAPS) ## Build dist/<function>/bootstrap, for linux/arm64 unless GOOS or GOARCH is set
 

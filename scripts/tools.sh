@@ -12,21 +12,33 @@ fail() {
 	exit 1
 }
 
-# Sets the package to install, and a pattern for the --version of any copy that will do.
+# Sets the package to install, the tool's place in it, and a pattern for the --version of any copy
+# that will do. A tool that can't tell its version has no pattern, and only our own copy counts.
 describe() {
+	place=bin/$1 accepts=
 	case $1 in
 	# Version 1 has no --cli-input-yaml.
 	aws) package=awscli=2.36.47 accepts='^aws-cli/2\.' ;;
 	# Exact, because each release finds different things. conda-forge's build calls itself (devel).
 	golangci-lint) package=golangci-lint=2.12.2 accepts='version (v?2\.12\.2|\(devel\)) ' ;;
+	moto_server) package=moto=5.1.22 ;;
 	node) package=nodejs=22.22.3 accepts='^v[2-9][0-9]\.' ;;
+	terraform) package=terraform=1.15.5 accepts='^Terraform v1\.15\.5$' ;;
+	terraform-provider-aws) package=terraform-provider-aws=6.46.0 place="plugins/*/hashicorp/aws/*/*/$1*" ;;
+	tflint) package=tflint=0.62.1 accepts='^TFLint version 0\.62\.1$' ;;
+	tofu) package=opentofu=1.11.5 accepts='^OpenTofu v1\.11\.5$' ;;
 	*) fail "$0: unknown tool $1" ;;
 	esac
 }
 
 usable() {
+	if [ -z "$accepts" ]; then
+		[ -x "$tools/bin/$1" ] && readlink "$tools/bin/$1" | grep -Fq "../$folder/"
+		return
+	fi
 	# env searches PATH afresh, where the shell would remember the copy that it found before.
-	env AWS_EC2_METADATA_DISABLED=true "$1" --version 2>/dev/null | grep -Eq "$accepts"
+	env AWS_EC2_METADATA_DISABLED=true CHECKPOINT_DISABLE=1 TFLINT_DISABLE_VERSION_CHECK=1 \
+		"$1" --version 2>/dev/null | grep -Eq "$accepts"
 }
 
 for tool in "$@"; do
@@ -37,6 +49,8 @@ for tool in "$@"; do
 	if usable "$tool"; then
 		continue
 	fi
+	[ -n "$accepts" ] || command -v micromamba >/dev/null ||
+		fail "Install micromamba, so that this can fetch $package from conda-forge."
 	command -v micromamba >/dev/null ||
 		fail "No suitable $tool is on PATH. Install $package yourself, or install micromamba and this will fetch it."
 
@@ -46,6 +60,7 @@ for tool in "$@"; do
 		fail "micromamba could not install $package from conda-forge."
 	# Only the tool goes on PATH, not the Python and the rest that came with it.
 	mkdir -p "$tools/bin"
-	ln -sf "../$folder/bin/$tool" "$tools/bin/$tool"
-	usable "$tool" || fail "$package is installed in $tools/$folder, but $tool --version does not run or match."
+	# shellcheck disable=SC2086 # The place may be a pattern.
+	(cd "$tools/bin" && ln -sf "../$folder"/$place "$tool")
+	usable "$tool" || fail "$package is installed in $tools/$folder, but $tool is not in it, does not run or has another version."
 done

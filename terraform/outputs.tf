@@ -3,7 +3,7 @@
 output "production_forward" {
   description = "What the production listener or rule must forward to, for its dynamic blocks: target_groups, a list of arn and weight, and stickiness, which is enabled and duration or null."
   value       = local.forwards.production
-  depends_on  = [ephemeral.aws_lambda_invocation.guard]
+  depends_on  = [local.admitted]
 
   precondition {
     condition     = local.absent || contains(var.target_group_arns, local.active_group)
@@ -14,25 +14,25 @@ output "production_forward" {
 output "test_forward" {
   description = "The same for the test listener or rule."
   value       = local.forwards.test
-  depends_on  = [ephemeral.aws_lambda_invocation.guard]
+  depends_on  = [local.admitted]
 }
 
 output "active_target_group_arn" {
   description = "The target group that has, or on a mismatch should have, most of the production traffic."
   value       = local.active_group
-  depends_on  = [ephemeral.aws_lambda_invocation.guard]
+  depends_on  = [local.admitted]
 }
 
 output "idle_target_group_arn" {
   description = "The other target group."
   value       = local.active_group == var.target_group_arns[0] ? var.target_group_arns[1] : var.target_group_arns[0]
-  depends_on  = [ephemeral.aws_lambda_invocation.guard]
+  depends_on  = [local.admitted]
 }
 
 output "service_target_group_arn" {
   description = "The target group for the load_balancer block of aws_ecs_service."
   value       = local.service_group
-  depends_on  = [ephemeral.aws_lambda_invocation.guard]
+  depends_on  = [local.admitted]
 }
 
 output "task_definition_arn" {
@@ -48,4 +48,9 @@ output "images" {
 output "status" {
   description = "The record's status: absent, steady, deploying, baking, mismatch or incomplete. More may come."
   value       = local.status
+}
+
+output "settled" {
+  description = "In place of routes, inside a module that is called with for_each or count: the function_name and input for an aws_lambda_invocation data source that depends on the listeners and rules. Null without the guard."
+  value       = var.guard ? { function_name = local.guard_function, input = local.settled_input } : null
 }

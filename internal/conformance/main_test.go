@@ -5,7 +5,6 @@ package conformance
 
 import (
 	"bytes"
-	"errors"
 	"os"
 	"os/exec"
 	"testing"
@@ -20,16 +19,32 @@ type result struct {
 	code           int
 }
 
-// run starts a tool with the simulator as the only AWS that it knows.
-func run(r *rig.Rig, folder string, env []string, tool string, args ...string) result {
+// command prepares a tool, with the simulator as the only AWS that it knows.
+func command(r *rig.Rig, folder string, env []string, tool string, args ...string) *exec.Cmd {
+	c := exec.CommandContext(r.T.Context(), tool, args...)
+	c.Dir = folder
+	c.Env = append(append(r.Env(), "PATH="+os.Getenv("PATH"), "HOME="+folder), env...)
+	return c
+}
+
+// start starts a tool. Its result arrives when it ends.
+func start(r *rig.Rig, folder string, env []string, tool string, args ...string) <-chan result {
 	r.T.Helper()
 	var stdout, stderr bytes.Buffer
-	command := exec.CommandContext(r.T.Context(), tool, args...)
-	command.Dir, command.Stdout, command.Stderr = folder, &stdout, &stderr
-	command.Env = append(append(r.Env(), "PATH="+os.Getenv("PATH"), "HOME="+folder), env...)
-	err := command.Run()
-	if _, exited := errors.AsType[*exec.ExitError](err); err != nil && !exited {
+	c := command(r, folder, env, tool, args...)
+	c.Stdout, c.Stderr = &stdout, &stderr
+	if err := c.Start(); err != nil {
 		r.T.Fatalf("run %s (make conformance installs it): %v", tool, err)
 	}
-	return result{stdout.String(), stderr.String(), command.ProcessState.ExitCode()}
+	ended := make(chan result, 1)
+	go func() {
+		_ = c.Wait() // the exit code tells
+		ended <- result{stdout.String(), stderr.String(), c.ProcessState.ExitCode()}
+	}()
+	return ended
+}
+
+func run(r *rig.Rig, folder string, env []string, tool string, args ...string) result {
+	r.T.Helper()
+	return <-start(r, folder, env, tool, args...)
 }

@@ -1,0 +1,20 @@
+# The shared load balancer example's two module calls, as one.
+module "service" {
+  source   = "./service"
+  for_each = { api = ["api.example.com"], web = ["www.example.com"] }
+
+  name        = each.key
+  hosts       = each.value
+  environment = { LOG_LEVEL = "info" }
+  shared      = local.shared
+}
+
+moved {
+  from = module.api
+  to   = module.service["api"]
+}
+
+moved {
+  from = module.web
+  to   = module.service["web"]
+}

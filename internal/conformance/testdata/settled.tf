@@ -1,0 +1,7 @@
+# In place of the module's routes. Only changes to this instance's own rules defer it.
+data "aws_lambda_invocation" "settled" {
+  function_name = module.cutover.settled.function_name
+  input         = module.cutover.settled.input
+
+  depends_on = [aws_lb_listener_rule.production, aws_lb_listener_rule.test]
+}

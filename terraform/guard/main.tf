@@ -1,0 +1,45 @@
+# A data source is not read again at apply, so a saved plan could undo a deployment made since. An
+# ephemeral resource is opened again, before anything that uses the outputs which depend on it.
+ephemeral "aws_lambda_invocation" "guard" {
+  count = var.admit ? 1 : 0
+
+  function_name = var.function_name
+  payload = jsonencode({
+    op            = terraform.applying ? "apply" : "plan"
+    service       = var.service
+    plan          = var.plan
+    lease_minutes = var.lease_minutes
+    planned       = var.planned
+  })
+
+  # A message may not quote an ephemeral value, so each refusal has its own.
+  lifecycle {
+    postcondition {
+      condition     = jsondecode(self.result).code != "apply_during_deployment"
+      error_message = "cutover refused to change the routes of ${var.service}: a deployment is moving its traffic. Wait until the traffic has moved, or stop the deployment, then plan and apply again."
+    }
+
+    postcondition {
+      condition     = jsondecode(self.result).code != "stale_plan"
+      error_message = "cutover refused to change the routes of ${var.service}: what was live when this plan was made no longer is, so applying it could send traffic to an empty target group. Plan again."
+    }
+
+    postcondition {
+      condition     = jsondecode(self.result).ok || contains(["apply_during_deployment", "stale_plan"], jsondecode(self.result).code)
+      error_message = "cutover refused to change the routes of ${var.service}. The log of the function ${var.function_name} says why."
+    }
+  }
+}
+
+# The guard can't see the plan, so this tells it. While no route has a pending change, this is read
+# at plan time, and the guard then lets that plan's apply through. Otherwise Terraform defers it until
+# the routes are applied, and it ends the lease.
+# tflint-ignore: terraform_unused_declarations
+data "aws_lambda_invocation" "settled" {
+  count = var.settle ? 1 : 0
+
+  function_name = var.function_name
+  input         = var.settled_input
+
+  depends_on = [var.routes]
+}

@@ -1,0 +1,51 @@
+# Only the parent module calls this one.
+
+variable "admit" {
+  description = "Whether this instance asks the guard to admit the apply."
+  type        = bool
+}
+
+variable "settle" {
+  description = "Whether this instance tells the guard that the routes have no pending change."
+  type        = bool
+}
+
+variable "function_name" {
+  description = "The guard function."
+  type        = string
+}
+
+variable "service" {
+  description = "The service's key in cutover.yaml."
+  type        = string
+}
+
+variable "plan" {
+  description = "The name that the guard gave this plan."
+  type        = string
+}
+
+variable "lease_minutes" {
+  description = "The longest that the apply may hold deployments up."
+  type        = number
+}
+
+variable "routes" {
+  description = "References to the listeners and rules."
+  type        = list(string)
+}
+
+variable "settled_input" {
+  description = "The request that the settle half sends."
+  type        = string
+}
+
+variable "planned" {
+  description = "What the record said when the plan was made."
+  type = object({
+    status                   = string
+    production_forward       = string
+    test_forward             = string
+    service_target_group_arn = string
+  })
+}
