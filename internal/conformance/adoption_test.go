@@ -163,10 +163,11 @@ func TestAListenerIsGuardedWithOrWithoutRoutes(t *testing.T) {
 	s.Advance(time.Minute + time.Second)
 	s.reaches(record.Deploying)
 
-	t.Log("and any apply is refused during one")
+	t.Log("and any apply is refused during one, though what uses no route is applied all the same")
 	s.planIsEmpty()
 	s.edit("variables.tf", `"debug"`, `"warn"`)
 	s.isRefused(apply(), refusedAsDeploying)
 	s.settle()
-	s.isLive("v3", "a")
+	s.isLive("v3", "b")
+	s.logsAt("warn")
 }

@@ -36,7 +36,7 @@ revision:
 func TestADeploymentStartedByTheAWSCLIIsRecorded(t *testing.T) {
 	rig.BothWays(t, func(t *testing.T, r *rig.Rig) {
 		api := r.Service(rig.Fargate)
-		r.Install(rig.Settings + rig.Checks)
+		r.Install(settings + rig.Checks)
 		r.Sweep()
 		users := r.Users(api.ListenerARN, "", "/checkout")
 

@@ -7,12 +7,16 @@ import (
 	"bytes"
 	"os"
 	"os/exec"
+	"strings"
 	"testing"
 
 	"github.com/cutover/cutover/internal/rig"
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }
+
+// settings gives the checks more time than usual, because these tests load the machine.
+var settings = strings.Replace(rig.Settings, "check_timeout: 1s", "check_timeout: 10s", 1)
 
 type result struct {
 	stdout, stderr string

@@ -61,7 +61,7 @@ func TestTheModuleExplainsBadInputAndOutputsWhatIsLive(t *testing.T) {
 			r.ExpectErrors()
 			api := r.Service(blueprint.Spec{TestListener: true})
 			other := r.Service(blueprint.Spec{Service: "other"})
-			r.Install(strings.Replace(rig.Settings, "check_timeout: 1s", "check_timeout: 10s", 1))
+			r.Install(settings)
 			api.Push("v2")
 			r.Settle()
 			w := newWorkspace(r, tool, "testdata/caller")
