@@ -45,6 +45,15 @@ type Service struct {
 	Checks []Check `json:"checks,omitempty"`
 	// CheckTimeout bounds all checks, with their retries.
 	CheckTimeout Duration `json:"check_timeout"`
+	// CheckPasses is how many rounds in a row must pass on each task. Zero means one.
+	CheckPasses int `json:"check_passes,omitempty"`
+	// CheckVia is empty to go by Network: straight to the tasks with one, else through the test listener.
+	CheckVia CheckVia  `json:"check_via,omitempty"`
+	CheckTLS *CheckTLS `json:"check_tls,omitempty"`
+	// Secrets are what checks may use as ${secret.NAME}.
+	Secrets map[string]Secret `json:"secrets,omitempty"`
+	// CapacityWait is how long new tasks may find no room. Zero lets cutover choose by the service's capacity.
+	CapacityWait Duration `json:"capacity_wait,omitempty"`
 }
 
 // ECS names an ECS service. Its fields are names, never ARNs.
@@ -75,14 +84,6 @@ type Repository struct {
 	Name string
 	// Account and Region are empty where only a name was written: they are the installation's.
 	Account, Region string
-}
-
-// Check is one HTTP request to a new task, and what must come back.
-type Check struct {
-	Path string `json:"path"`
-	// Status is empty where any 2xx will do.
-	Status       Statuses `json:"status,omitempty"`
-	BodyContains string   `json:"body_contains,omitempty" text:"verbatim"`
 }
 
 // Statuses is a set of HTTP status codes.
