@@ -29,9 +29,18 @@ type Target struct {
 	ID, Host string
 	Port     int
 	TLS      bool
+	// HostHeader is the Host of a check that names none. Empty, it is the address.
+	HostHeader string
+	// Admit, if set, is asked before every request, redirects included. Its error fails the check.
+	Admit func(*http.Request) error
 }
 
 func (t Target) address() string { return net.JoinHostPort(t.Host, strconv.Itoa(t.Port)) }
+
+// Invoker calls a user's Lambda function. An error in the function is an error.
+type Invoker interface {
+	Invoke(ctx context.Context, function string, payload []byte) (reply []byte, err error)
+}
 
 // Runner runs checks.
 type Runner struct {
@@ -40,7 +49,7 @@ type Runner struct {
 }
 
 // NewRunner returns a runner that pauses by the clock.
-func NewRunner(c clock.Clock) *Runner {
+func NewRunner(c clock.Clock, _ Invoker) *Runner {
 	return &Runner{clock: c, client: &http.Client{
 		Transport: &http.Transport{
 			// No certificate can name a task's address, and the load balancer verifies none either.
@@ -55,7 +64,8 @@ func NewRunner(c clock.Clock) *Runner {
 
 // Run tries the checks on every target until all hold at once or the context ends. It returns a
 // result for each target and check.
-func (r *Runner) Run(ctx context.Context, targets []Target, checks []Check) ([]verdict.Result, error) {
+func (r *Runner) Run(ctx context.Context, targets []Target, suite *Suite) ([]verdict.Result, error) {
+	checks := suite.checks
 	results := make([][]verdict.Result, len(targets))
 	slots := make(chan struct{}, concurrency)
 	err := parallel.Each(targets, len(targets), func(i int, target Target) error {
