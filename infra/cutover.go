@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsdynamodb"
@@ -53,6 +54,7 @@ func New(scope constructs.Construct, id string, props Props) (*Cutover, error) {
 	}
 
 	root := constructs.NewConstruct(scope, &id)
+	warnOfReach(root, cfg)
 	functions := newFunctions(root, cfg, plan, newTable(root, plan.Table), bundles)
 	for _, rule := range plan.Rules {
 		if err := newRule(root, rule, functions); err != nil {
@@ -60,6 +62,21 @@ func New(scope constructs.Construct, id string, props Props) (*Cutover, error) {
 		}
 	}
 	return &Cutover{Construct: root}, nil
+}
+
+// warnOfReach can only warn: whether a deployment group has a test listener is known only to AWS.
+func warnOfReach(scope constructs.Construct, cfg *config.Config) {
+	var names []string
+	for name, service := range cfg.Services {
+		if cfg.Network == nil && service.CheckVia == "" && service.Mode != config.ModeObserve && install.MakesRequests(service) {
+			names = append(names, name)
+		}
+	}
+	if len(names) > 0 {
+		awscdk.Annotations_Of(scope).AddWarningV2(jsii.String("cutover:noNetwork"), jsii.String(fmt.Sprintf(
+			"The config has no network, so %s will deploy only if the deployment group has an internet-facing test listener. Add network, or set check_via: test_listener.",
+			strings.Join(sortedSet(names), ", "))), nil)
+	}
 }
 
 // checkTarget refuses a stack that could be deployed somewhere that the config rules out.

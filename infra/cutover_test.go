@@ -35,6 +35,8 @@ services:
       - {repository: shop/api, tag: latest}
       - {repository: 444455556666.dkr.ecr.eu-west-1.amazonaws.com/proxy, tag: stable}
     check_timeout: 3m
+    secrets: {password: {secrets_manager: shop/smoke}, key: {ssm: /shop/key}}
+    checks: [{lambda: shop-smoke}, {path: "/?${secret.password}&${secret.key}"}]
   blog:
     mode: observe
     ecs: {cluster: web, service: blog}

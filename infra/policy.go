@@ -58,6 +58,8 @@ func readTasks(r resources) []grant {
 		// Listing a service's tasks names no resource, so the condition does the scoping.
 		on(anything, "ecs:ListTasks").only("ArnEquals", "ecs:cluster", r.clusters...),
 		on(r.tasks, "ecs:DescribeTasks"),
+		// IAM has no resource type for this, which finds the test listener's address.
+		on(anything, "elasticloadbalancing:DescribeLoadBalancers"),
 	}
 }
 
@@ -70,6 +72,10 @@ func deployPolicy(r resources) []grant {
 		on(d.taskDefinitions, "ecs:TagResource").only("StringEquals", "ecs:CreateAction", "RegisterTaskDefinition"),
 		on(d.roles, "iam:PassRole").only("StringEquals", "iam:PassedToService", "ecs-tasks.amazonaws.com"),
 		on(d.groups, "codedeploy:CreateDeployment"),
+		// AWS's references disagree on whether these take a resource. Reading is allowed anywhere, as a
+		// refusal would end every look at a running deployment; stopping is never that wide.
+		on(anything, "codedeploy:GetDeploymentTarget"),
+		on(d.groups, "codedeploy:StopDeployment"),
 		// CreateDeployment makes these calls in its caller's name.
 		on(d.applications, "codedeploy:GetApplicationRevision", "codedeploy:RegisterApplicationRevision"),
 		on(d.deploymentConfigs, "codedeploy:GetDeploymentConfig"),
@@ -95,6 +101,12 @@ func hookPolicy(r resources) []grant {
 		// AWS's references disagree on whether this takes a resource, and the hook must be able to
 		// fail the deployment of a group that it doesn't know. An answer needs the execution's id.
 		on(anything, "codedeploy:PutLifecycleEventHookExecutionStatus"),
+		on(r.repositories, "ecr:BatchGetImage"),
+		on(r.secrets, "secretsmanager:GetSecretValue"),
+		on(r.parameters, "ssm:GetParameter"),
+		// The config doesn't name a secret's key. The condition lets only those two services use it.
+		on(anything, "kms:Decrypt").only("StringLike", "kms:ViaService", r.secretServices...),
+		on(r.checkFunctions, "lambda:InvokeFunction"),
 		on(r.containerInstances, "ecs:DescribeContainerInstances"),
 		// IAM has no resource type for this.
 		on(anything, "ec2:DescribeInstances"),

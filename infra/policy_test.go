@@ -71,6 +71,7 @@ func testRoles(t *testing.T, s synthesized) {
 	}
 	tasks := []string{
 		"ecs:DescribeTasks ecs:~:task/shop/* ecs:~:task/web/*",
+		"elasticloadbalancing:DescribeLoadBalancers *",
 		"ecs:ListTasks * if ecs:cluster ArnEquals ecs:~:cluster/shop ecs:~:cluster/web",
 	}
 	record := []string{
@@ -80,6 +81,8 @@ func testRoles(t *testing.T, s synthesized) {
 	deploy := []string{
 		"codedeploy:CreateDeployment codedeploy:~:deploymentgroup:shop/prod",
 		"codedeploy:GetApplicationRevision codedeploy:~:application:shop",
+		"codedeploy:GetDeploymentTarget *",
+		"codedeploy:StopDeployment codedeploy:~:deploymentgroup:shop/prod",
 		"codedeploy:GetDeploymentConfig codedeploy:~:deploymentconfig:*",
 		"codedeploy:RegisterApplicationRevision codedeploy:~:application:shop",
 		"dynamodb:PutItem table if dynamodb:LeadingKeys ForAllValues:StringLike release#*",
@@ -94,6 +97,11 @@ func testRoles(t *testing.T, s synthesized) {
 	hook := slices.Concat(read, tasks, record, logs(before), logs(after), []string{
 		"codedeploy:GetDeployment" + groups,
 		"codedeploy:PutLifecycleEventHookExecutionStatus *",
+		"ecr:BatchGetImage ecr:~:repository/blog ecr:~:repository/shop/api ecr:eu-west-1:444455556666:repository/proxy",
+		"kms:Decrypt * if kms:ViaService StringLike secretsmanager.*.amazonaws.com* ssm.*.amazonaws.com*",
+		"lambda:InvokeFunction lambda:~:function:shop-smoke",
+		"secretsmanager:GetSecretValue secretsmanager:~:secret:shop/smoke secretsmanager:~:secret:shop/smoke-??????",
+		"ssm:GetParameter ssm:~:parameter/shop/key",
 		"ec2:AssignPrivateIpAddresses *",
 		"ec2:CreateNetworkInterface *",
 		"ec2:DeleteNetworkInterface *",

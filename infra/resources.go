@@ -29,6 +29,7 @@ func (t target) role(role string) string {
 // resources are the ARNs of what a config names.
 type resources struct {
 	table, clusters, services, tasks, containerInstances, groups, repositories []string
+	secrets, parameters, secretServices, checkFunctions                        []string
 	// deployed holds only the services in deploy mode: nothing can change an observed one.
 	deployed struct {
 		taskDefinitions, roles, applications, groups, deploymentConfigs []string
@@ -49,11 +50,39 @@ func resourcesOf(cfg *config.Config, t target, table string) resources {
 		if s.CodeDeploy != nil {
 			r.groups = append(r.groups, t.group(s.CodeDeploy))
 		}
+		r.addChecks(s, t)
 		if s.Mode != config.ModeObserve {
 			r.addDeployed(s, t)
 		}
 	}
 	return r
+}
+
+// named is the ARN itself, or the one that a name stands for.
+func (t target) named(nameOrARN, service, kind string) string {
+	if strings.HasPrefix(nameOrARN, "arn:") {
+		return nameOrARN
+	}
+	return t.arn(service, kind+strings.TrimPrefix(nameOrARN, "/"))
+}
+
+func (r *resources) addChecks(s config.Service, t target) {
+	for _, secret := range s.Secrets {
+		if secret.SSM != "" {
+			r.parameters = append(r.parameters, t.named(secret.SSM, "ssm", "parameter/"))
+			r.secretServices = append(r.secretServices, "ssm.*.amazonaws.com*")
+			continue
+		}
+		// A secret's full ARN ends in six characters that Secrets Manager makes up.
+		arn := t.named(secret.SecretsManager, "secretsmanager", "secret:")
+		r.secrets = append(r.secrets, arn, arn+"-??????")
+		r.secretServices = append(r.secretServices, "secretsmanager.*.amazonaws.com*")
+	}
+	for _, check := range s.Checks {
+		if check.Lambda != "" {
+			r.checkFunctions = append(r.checkFunctions, t.named(check.Lambda, "lambda", "function:"))
+		}
+	}
 }
 
 func (r *resources) addDeployed(s config.Service, t target) {

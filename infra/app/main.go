@@ -33,7 +33,7 @@ func run(stderr io.Writer) int {
 		fmt.Fprintln(stderr, err)
 		return exitConfig
 	}
-	if err := synth(cfg); err != nil {
+	if err := synth(cfg, stderr); err != nil {
 		fmt.Fprintln(stderr, err)
 		return exitFailed
 	}
@@ -51,7 +51,7 @@ func load() (*config.Config, error) {
 	return cfg, cfg.CheckTarget(account, region)
 }
 
-func synth(cfg *config.Config) (err error) {
+func synth(cfg *config.Config, stderr io.Writer) (err error) {
 	if _, err := exec.LookPath(cmp.Or(os.Getenv("JSII_NODE"), "node")); err != nil {
 		return errors.New("the CDK needs Node.js 20 or later, and node is not on PATH")
 	}
@@ -71,7 +71,13 @@ func synth(cfg *config.Config) (err error) {
 	if _, err := infra.New(stack, "Cutover", infra.Props{Config: cfg, Dist: "dist"}); err != nil {
 		return err
 	}
-	app.Synth(nil)
+	assembly := app.Synth(nil)
+	// The CDK CLI prints warnings itself.
+	if os.Getenv("CDK_CLI_VERSION") == "" {
+		for _, message := range *assembly.GetStackByName(stack.StackName()).Messages() {
+			fmt.Fprintf(stderr, "%s: %v\n", message.Level, message.Entry.Data)
+		}
+	}
 	return nil
 }
 

@@ -25,7 +25,8 @@ const (
 	broken     = "v3"
 )
 
-const settings = `services:
+const settings = `network: {subnets: [subnet-0aa11bb22cc33dd44], security_groups: [sg-0aa11bb22cc33dd44]}
+services:
   api:
     ecs: {cluster: shop, service: api}
     codedeploy: {application: shop, deployment_group: prod}

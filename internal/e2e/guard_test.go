@@ -156,3 +156,18 @@ func TestTheGuardNamesAServiceMissingFromTheConfig(t *testing.T) {
 		t.Errorf("the error is %v", err)
 	}
 }
+
+func TestAnApplyWaitsForTheChecksAfterTheShift(t *testing.T) {
+	r, api := installed(t, blueprint.Spec{TerminationWait: 10 * time.Minute}, rig.Settings+"    checks: [{path: /after, when: after}]\n")
+	var once sync.Once
+	r.Intercept(func(call *wire.Call) gateway.Fault {
+		if call.Operation == "ListTasks" && strings.HasSuffix(call.Caller, "AfterAllowTraffic") {
+			once.Do(func() { newPlan(r).expect("apply", reason.ApplyDuringDeployment) })
+		}
+		return gateway.Fault{}
+	})
+	api.Push("v2")
+	r.Advance(3 * time.Minute)
+	r.Logged(reason.ApplyDuringDeployment, "checks after the shift")
+	newPlan(r).expect("apply", "")
+}

@@ -3,6 +3,9 @@ package e2e
 
 import (
 	"bytes"
+	"flag"
+	"runtime"
+	"strconv"
 	"testing"
 	"time"
 
@@ -14,7 +17,11 @@ import (
 	"github.com/cutover/cutover/internal/sim/wire"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) {
+	// A check that fails waits out its timeout, which takes no CPU. The command line still has the last word.
+	_ = flag.Set("test.parallel", strconv.Itoa(2*runtime.GOMAXPROCS(0)))
+	rig.Main(m)
+}
 
 // installed returns a running service that cutover has swept once.
 func installed(t *testing.T, spec blueprint.Spec, settings string) (*rig.Rig, *rig.Service) {

@@ -14,8 +14,10 @@ import (
 	"time"
 
 	"github.com/cutover/cutover/internal/clock"
+	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/verdict"
 	"github.com/cutover/cutover/shared/config"
 	"github.com/cutover/cutover/shared/record"
 )
@@ -32,6 +34,8 @@ type Store interface {
 	LoadLease(ctx context.Context, service string) (lease release.Lease, version int64, err error)
 	// SaveLease stores the next version, or fails with fault.ErrConflict.
 	SaveLease(ctx context.Context, service string, version int64, lease release.Lease) error
+	// Report returns nil until the hook has judged.
+	Report(ctx context.Context, deploymentID, event string) (*verdict.Report, error)
 	MarkSettled(ctx context.Context, service, plan string, at time.Time) error
 	IsSettled(ctx context.Context, service, plan string) (bool, error)
 }
@@ -116,6 +120,12 @@ func (g *Guard) examine(ctx context.Context, service config.Service, planned Pla
 		return new(reason.New(reason.ApplyDuringDeployment, "release %d of %s is starting", current.Number, service.Name)), nil
 	case !planned.holds(live):
 		return new(reason.New(reason.StalePlan, "the routes of %s have changed since the plan was made", service.Name)), nil
+	case live.Status == record.Baking && current != nil && current.DeploymentID == live.DeploymentID && install.ChecksAfterShift(service):
+		// The traffic may yet move back.
+		if report, err := g.Store.Report(ctx, live.DeploymentID, install.AfterAllowTraffic); err != nil || report != nil && report.Passed {
+			return nil, err
+		}
+		return new(reason.New(reason.ApplyDuringDeployment, "deployment %s of %s has yet to pass its checks after the shift", live.DeploymentID, service.Name)), nil
 	}
 	return nil, nil
 }

@@ -2,10 +2,14 @@ package hook
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/cutover/cutover/internal/fault"
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/smoke"
 	"github.com/cutover/cutover/internal/verdict"
@@ -14,59 +18,69 @@ import (
 
 // TaskFinder finds the tasks that a deployment has started.
 type TaskFinder interface {
-	NewTasks(ctx context.Context, service config.Service, deploymentID string) (Tasks, error)
+	NewTasks(ctx context.Context, service config.Service, via config.CheckVia, deploymentID string) (Tasks, error)
 }
 
 // Tasks is a deployment's new tasks.
 type Tasks struct {
+	// Running has a target for each task. Through a listener, they all have its address.
 	Running []smoke.Target
 	// Wanted is how many there should be.
 	Wanted int
 	// Health is their target group's health check.
 	Health smoke.HealthCheck
+	// Containers holds each task's, those that get the traffic first.
+	Containers []Container
 }
 
 // Checker runs checks until they hold or the context ends.
 type Checker interface {
-	Run(ctx context.Context, targets []smoke.Target, checks []smoke.Check) ([]verdict.Result, error)
+	Run(ctx context.Context, targets []smoke.Target, suite *smoke.Suite) ([]verdict.Result, error)
 }
 
-const findPause = time.Second
+// Secrets fetches a secret's value.
+type Secrets interface {
+	Secret(ctx context.Context, where config.Secret) (string, error)
+}
+
+const (
+	findPause = time.Second
+	// findTime is short, since CodeDeploy calls the hook only once the tasks run.
+	findTime = 30 * time.Second
+)
 
 // check passes the report only once every task that is running has passed every check. ECS may
 // replace or add tasks meanwhile, so it looks again until it finds none that is unchecked.
-func (h *Hook) check(ctx context.Context, service config.Service, report *verdict.Report) error {
+func (h *Hook) check(ctx context.Context, service config.Service, when config.When, report *verdict.Report) error {
+	secrets, err := h.fetchSecrets(ctx, service, when)
+	if err != nil {
+		report.Reason = reason.New(reason.NoSecret, "%v", err)
+		return nil
+	}
+	// Slow calls to AWS must not use up the checks' time, so it starts once the tasks are found.
+	finding, cancel := context.WithTimeout(ctx, min(time.Duration(service.CheckTimeout), findTime))
+	defer cancel()
+	tasks, refusal := h.awaitTasks(ctx, finding, service, report.DeploymentID)
 	checking, cancel := context.WithTimeout(ctx, time.Duration(service.CheckTimeout))
 	defer cancel()
 	var results []verdict.Result
 	defer func() { report.SetResults(results) }()
 	checked := map[string]bool{}
 
-	for {
-		// Finding tasks may outlast check_timeout, so that checks which pass at its end still count.
-		tasks, err := h.Tasks.NewTasks(ctx, service, report.DeploymentID)
-		if err == nil && len(tasks.Running) < max(tasks.Wanted, 1) {
-			err = fmt.Errorf("%d of %d new tasks are running", len(tasks.Running), tasks.Wanted)
-		}
-		if err != nil {
-			if h.Clock.Sleep(checking, findPause) != nil {
-				report.Reason = reason.New(reason.NoTasks, "the new tasks could not be checked: %v", err)
-				return nil
-			}
-			continue
-		}
-
-		checks, err := smoke.Checks(service.Checks, tasks.Health)
+	for refusal == nil {
+		facts := smoke.Facts{Service: service.Name, DeploymentID: report.DeploymentID, Secrets: secrets}
+		facts.ImageTag, facts.ImageDigest = releaseImage(service, tasks.Containers)
+		suite, err := smoke.NewSuite(service, when, tasks.Health, facts)
 		if err != nil {
 			return err
 		}
 		unchecked := slices.DeleteFunc(slices.Clone(tasks.Running), func(t smoke.Target) bool { return checked[t.ID] })
 		if len(unchecked) == 0 {
 			report.Passed = true
-			report.Reason = reason.New(reason.ChecksPassed, "%s held on %s", count(len(checks), "check"), count(len(tasks.Running), "new task"))
+			report.Reason = reason.New(reason.ChecksPassed, "%s held on %s", count(suite.Len(), "check"), count(len(tasks.Running), "new task"))
 			return nil
 		}
-		latest, err := h.Checks.Run(checking, unchecked, checks)
+		latest, err := h.Checks.Run(checking, unchecked, suite)
 		results = append(results, latest...)
 		if err != nil {
 			return err
@@ -75,13 +89,59 @@ func (h *Hook) check(ctx context.Context, service config.Service, report *verdic
 			report.Reason = reason.New(reason.CheckFailed, "%s", latest[i])
 			return nil
 		}
-		if due := len(unchecked) * len(checks); len(latest) < max(due, 1) {
+		if due := suite.Due(len(unchecked)); len(latest) < max(due, 1) {
 			return fmt.Errorf("only %d of %d checks ran", len(latest), due)
 		}
 		for _, task := range unchecked {
 			checked[task.ID] = true
 		}
+		// This look may outlast check_timeout, so that checks which pass at its end still count.
+		tasks, refusal = h.awaitTasks(ctx, checking, service, report.DeploymentID)
 	}
+	report.Reason = *refusal
+	return nil
+}
+
+// awaitTasks returns the new tasks once they all run the release's image, or says why they don't
+// when patience ends.
+func (h *Hook) awaitTasks(ctx, patience context.Context, service config.Service, deploymentID string) (Tasks, *reason.Reason) {
+	via := config.ViaTasks
+	if install.MakesRequests(service) {
+		via = install.CheckVia(h.Config.Network != nil, service)
+	}
+	for {
+		tasks, err := h.Tasks.NewTasks(ctx, service, via, deploymentID)
+		why := reason.New(reason.NoTasks, "the new tasks could not be checked: %d of %d are running", len(tasks.Running), tasks.Wanted)
+		switch {
+		case err != nil:
+		case tasks.Wanted == 0 && len(tasks.Running) == 0:
+			why = reason.New(reason.ScaledToZero, "the service was scaled to zero, so there is no task to check")
+		case len(tasks.Running) >= tasks.Wanted:
+			var wrong *reason.Reason
+			if wrong, err = h.confirmImages(ctx, service, tasks.Containers); err == nil {
+				return tasks, wrong
+			}
+		}
+		if err != nil {
+			why = reason.New(reason.NoTasks, "the new tasks could not be checked: %v", err)
+		}
+		if errors.Is(err, fault.ErrDenied) || h.Clock.Sleep(patience, findPause) != nil {
+			return Tasks{}, &why
+		}
+	}
+}
+
+func (h *Hook) fetchSecrets(ctx context.Context, service config.Service, when config.When) (map[string]string, error) {
+	names := smoke.SecretsUsed(service, when)
+	values := make([]string, len(names))
+	err := parallel.Each(names, 8, func(i int, name string) error {
+		return h.insist(ctx, func() (err error) { values[i], err = h.Secrets.Secret(ctx, service.Secrets[name]); return err })
+	})
+	secrets := map[string]string{}
+	for i, name := range names {
+		secrets[name] = values[i]
+	}
+	return secrets, err
 }
 
 func count(n int, noun string) string {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/cutover/cutover/internal/clock"
@@ -53,6 +54,8 @@ type Hook struct {
 	Lifecycle Lifecycle
 	Tasks     TaskFinder
 	Checks    Checker
+	Secrets   Secrets
+	Registry  Registry
 	Recorder  Recorder
 	Store     Store
 	Clock     clock.Clock
@@ -115,7 +118,7 @@ func (h *Hook) judge(ctx context.Context, log *slog.Logger, report *verdict.Repo
 	switch {
 	case errors.Is(err, fault.ErrNotFound):
 		return fmt.Errorf("%w: %w", errNoDeployment, err)
-	case err != nil && shifted:
+	case err != nil && shifted && !h.mayCheckAfterShift():
 		// Nothing is checked here, and the sweep mends the record.
 		report.Passed, report.Reason = true, reason.New(reason.ServiceError, "the shift was not recorded: %v", err)
 		return nil
@@ -147,12 +150,19 @@ func (h *Hook) judge(ctx context.Context, log *slog.Logger, report *verdict.Repo
 		return h.Broken
 	case unknown != nil:
 		report.Reason = *unknown
+	case shifted && install.ChecksAfterShift(service):
+		return h.check(ctx, service, config.AfterShift, report)
 	case shifted:
 		report.Passed, report.Reason = true, reason.New(reason.ShiftNoted, "traffic has moved to the new tasks")
 	default:
-		return h.check(ctx, service, report)
+		return h.check(ctx, service, config.BeforeShift, report)
 	}
 	return nil
+}
+
+// mayCheckAfterShift reports whether a deployment that can't be identified might have checks to pass.
+func (h *Hook) mayCheckAfterShift() bool {
+	return h.Broken != nil || slices.ContainsFunc(fleet.All(h.Config), install.ChecksAfterShift)
 }
 
 // bestEffort is for the table, whose trouble never fails a healthy deployment.

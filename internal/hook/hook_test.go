@@ -12,6 +12,7 @@ import (
 	"github.com/cutover/cutover/internal/clock"
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/hook"
+	"github.com/cutover/cutover/internal/imageref"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/smoke"
@@ -53,6 +54,7 @@ type fake struct {
 	deployment hook.Deployment
 	timeout    time.Duration
 	wanted     int
+	containers []hook.Container
 	// sightings are the running tasks at each look; the last one stays.
 	sightings [][]string
 	// dropped is how many results the checker leaves out.
@@ -77,8 +79,8 @@ func (f *fake) Answer(ctx context.Context, _ trigger.HookCall, passed bool) erro
 	return err
 }
 
-func (f *fake) NewTasks(ctx context.Context, _ config.Service, _ string) (hook.Tasks, error) {
-	tasks := hook.Tasks{Wanted: f.wanted}
+func (f *fake) NewTasks(ctx context.Context, _ config.Service, _ config.CheckVia, _ string) (hook.Tasks, error) {
+	tasks := hook.Tasks{Wanted: f.wanted, Containers: f.containers}
 	for _, id := range f.sightings[0] {
 		tasks.Running = append(tasks.Running, smoke.Target{ID: id})
 	}
@@ -88,12 +90,12 @@ func (f *fake) NewTasks(ctx context.Context, _ config.Service, _ string) (hook.T
 	return tasks, f.find.strike(ctx)
 }
 
-func (f *fake) Run(ctx context.Context, targets []smoke.Target, checks []smoke.Check) ([]verdict.Result, error) {
+func (f *fake) Run(ctx context.Context, targets []smoke.Target, suite *smoke.Suite) ([]verdict.Result, error) {
 	var results []verdict.Result
 	for _, target := range targets {
 		f.checked = append(f.checked, target.ID)
-		for _, check := range checks {
-			results = append(results, verdict.Result{Task: target.ID, Check: check.String(), Passed: target.ID != "bad"})
+		for range suite.Len() {
+			results = append(results, verdict.Result{Task: target.ID, Passed: target.ID != "bad"})
 		}
 	}
 	return results[f.dropped:], f.run.strike(ctx)
@@ -117,8 +119,9 @@ func invoke(t *testing.T, changes ...func(*fake)) (f *fake, err error) {
 		Event: install.BeforeAllowTraffic,
 		Config: &config.Config{Services: map[string]config.Service{"api": {
 			Name: "api", CodeDeploy: &group, Checks: []config.Check{{Path: "/a"}, {Path: "/b"}}, CheckTimeout: config.Duration(2 * time.Minute),
+			Images: []config.Image{{Repository: config.Repository{Name: "api"}, Tag: "latest"}},
 		}}},
-		Lifecycle: f, Tasks: f, Checks: f, Recorder: f, Store: f, Clock: clock.System{}, Log: slog.New(slog.DiscardHandler),
+		Lifecycle: f, Tasks: f, Checks: f, Registry: f, Recorder: f, Store: f, Clock: clock.System{}, Log: slog.New(slog.DiscardHandler),
 	}
 	for _, change := range changes {
 		change(f)
@@ -136,6 +139,18 @@ func rollback(f *fake) { f.deployment.Rollback = true }
 func unknown(f *fake)  { f.deployment.Group.DeploymentGroup = "other" }
 func broken(f *fake)   { f.Config, f.Broken = nil, errors.New("no config") }
 
+func checksAfter(f *fake) { f.Config.Services["api"].Checks[1].When = config.AfterShift }
+
+func runs(digest string) func(*fake) {
+	return func(f *fake) {
+		f.containers = []hook.Container{{Name: "app", Image: "111122223333.dkr.ecr.eu-west-1.amazonaws.com/api@sha256:index", Digest: digest}}
+	}
+}
+
+func (*fake) Children(context.Context, imageref.Repository, string) ([]string, error) {
+	return []string{"sha256:child"}, nil
+}
+
 func sees(sightings ...[]string) func(*fake) { return func(f *fake) { f.sightings = sightings } }
 
 func TestTheHookAlwaysAnswers(t *testing.T) {
@@ -151,7 +166,7 @@ func TestTheHookAlwaysAnswers(t *testing.T) {
 		{"a task is slow to start", sees(nil, []string{"t1"}, []string{"t1", "t2"}), true, reason.ChecksPassed},
 		{"a task never starts", sees([]string{"t1"}), false, reason.NoTasks},
 		{"the tasks die once checked", sees([]string{"t1", "t2"}, nil), false, reason.NoTasks},
-		{"no task is wanted", func(f *fake) { f.wanted, f.sightings = 0, [][]string{nil} }, false, reason.NoTasks},
+		{"no task is wanted", func(f *fake) { f.wanted, f.sightings = 0, [][]string{nil} }, false, reason.ScaledToZero},
 		{"a check did not run", func(f *fake) { f.dropped = 1 }, false, reason.HookError},
 		{"no check ran", func(f *fake) { f.dropped = 4 }, false, reason.HookError},
 
@@ -179,6 +194,14 @@ func TestTheHookAlwaysAnswers(t *testing.T) {
 		{"shifted, the table hangs", func(f *fake) { shifted(f); f.table = hangs }, true, reason.ShiftNoted},
 		{"shifted, the table panics", func(f *fake) { shifted(f); f.table = panics }, true, reason.ShiftNoted},
 		{"shifted, CodeDeploy hangs", func(f *fake) { shifted(f); f.identify = hangs }, true, reason.ServiceError},
+		{"shifted, with checks", func(f *fake) { shifted(f); checksAfter(f) }, true, reason.ChecksPassed},
+		{"shifted, with checks that fail", func(f *fake) { shifted(f); checksAfter(f); sees([]string{"t1", "bad"})(f) }, false, reason.CheckFailed},
+		{"shifted, with checks, CodeDeploy hangs", func(f *fake) { shifted(f); checksAfter(f); f.identify = hangs }, false, reason.HookError},
+		{"a rollback has shifted, with checks", func(f *fake) { shifted(f); checksAfter(f); rollback(f); sees([]string{"bad"})(f) }, true, reason.RollbackLetBy},
+
+		{"the pinned image runs", runs("sha256:index"), true, reason.ChecksPassed},
+		{"a child of the pinned index runs", runs("sha256:child"), true, reason.ChecksPassed},
+		{"another image runs", runs("sha256:other"), false, reason.WrongImage},
 	} {
 		// The short timeout is less than check_timeout.
 		for _, timeout := range []time.Duration{10 * time.Second, 5 * time.Minute} {

@@ -43,10 +43,19 @@ type Repository struct {
 	Name    string `json:"name"`
 }
 
+// ECR returns the repository, if the reference is to one in ECR.
+func (r Ref) ECR() (Repository, bool) {
+	host := ecrHost.FindStringSubmatch(r.Host)
+	if host == nil {
+		return Repository{}, false
+	}
+	return Repository{Account: host[1], Region: host[2], Name: r.Repository}, true
+}
+
 // Holds reports whether the reference is to an image of this repository.
 func (r Repository) Holds(ref Ref) bool {
-	host := ecrHost.FindStringSubmatch(ref.Host)
-	return host != nil && ref.Repository == r.Name && host[2] == r.Region && (host[1] == r.Account || r.Account == "")
+	other, ok := ref.ECR()
+	return ok && other.Name == r.Name && other.Region == r.Region && (other.Account == r.Account || r.Account == "")
 }
 
 // Ref is the repository on its usual host.

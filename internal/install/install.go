@@ -76,13 +76,15 @@ func Plan(cfg *config.Config) Installation {
 	deploy := function(cfg.Name+"-deploy", BinaryDeploy, DeployTimeout)
 	record := function(cfg.Name+"-record", BinaryRecord, recordTimeout)
 	guard := function(cfg.Name+"-guard", BinaryGuard, recordTimeout)
-	before := hook(BeforeAllowTraffic, longestChecks(cfg)+hookMargin)
-	// Only the checks talk to tasks. The other functions stay out of the VPC, where they would need a NAT.
-	before.InVPC = cfg.Network != nil
+	before := hook(BeforeAllowTraffic, longestChecks(cfg, func(config.Service) bool { return true })+hookMargin)
+	afterChecks := longestChecks(cfg, ChecksAfterShift)
+	after := hook(AfterAllowTraffic, afterChecks+hookMargin)
+	// Only checks talk to tasks. The other functions stay out of the VPC, where they would need a NAT.
+	before.InVPC, after.InVPC = cfg.Network != nil, cfg.Network != nil && afterChecks > 0
 
 	return Installation{
 		Table:     cfg.Name,
-		Functions: []Function{deploy, record, before, hook(AfterAllowTraffic, recordTimeout), guard},
+		Functions: []Function{deploy, record, before, after, guard},
 		Rules:     rules(cfg, deploy.Name, record.Name),
 	}
 }
@@ -94,10 +96,12 @@ func HookFunction(name, event string) string {
 }
 
 // longestChecks rounds up, because Lambda counts timeouts in seconds.
-func longestChecks(cfg *config.Config) time.Duration {
+func longestChecks(cfg *config.Config, counts func(config.Service) bool) time.Duration {
 	var longest time.Duration
 	for _, service := range cfg.Services {
-		longest = max(longest, time.Duration(service.CheckTimeout))
+		if counts(service) {
+			longest = max(longest, time.Duration(service.CheckTimeout))
+		}
 	}
 	return (longest + time.Second - 1).Truncate(time.Second)
 }

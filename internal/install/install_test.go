@@ -96,3 +96,12 @@ func TestPatternsKeepNamesUpToTheQuota(t *testing.T) {
 		}
 	}
 }
+
+func TestChecksAfterTheShiftGiveThatHookTimeAndTheNetwork(t *testing.T) {
+	api := service("shop", "shop/api", 3*time.Minute)
+	api.Checks = []config.Check{{Path: "/", When: config.BeforeAndAfter}}
+	plan := install.Plan(&config.Config{Name: "live", Network: &config.Network{}, Services: map[string]config.Service{"api": api, "blog": service("blog", "blog", 9*time.Minute)}})
+	if after := plan.Functions[3]; !strings.HasSuffix(after.Name, "AfterAllowTraffic") || !after.InVPC || after.Timeout != 4*time.Minute {
+		t.Errorf("the hook is %+v", after)
+	}
+}

@@ -43,7 +43,15 @@ const (
 	WrongFamily          Code = "wrong_family"
 	NoRepository         Code = "no_repository"
 	NoContainer          Code = "no_container"
+	ChecksCannotReach    Code = "checks_cannot_reach"
 	StartRefused         Code = "start_refused"
+)
+
+// Why cutover stops a deployment.
+const (
+	TasksFailing Code = "tasks_failing"
+	NoCapacity   Code = "no_capacity"
+	HookSilent   Code = "hook_silent"
 )
 
 // How a release ends.
@@ -60,6 +68,8 @@ const (
 	ChecksPassed  Code = "checks_passed"
 	CheckFailed   Code = "check_failed"
 	NoTasks       Code = "no_tasks"
+	WrongImage    Code = "wrong_image"
+	NoSecret      Code = "no_secret"
 	RollbackLetBy Code = "rollback_not_checked"
 	ShiftNoted    Code = "shift_noted"
 	HookError     Code = "hook_error"
@@ -112,7 +122,12 @@ var catalogue = map[Code]struct {
 	WrongFamily:          {warn, "Set ecs.family in cutover.yaml and deploy the stack."},
 	NoRepository:         {warn, "Create the repository, or correct images in cutover.yaml."},
 	NoContainer:          {warn, "Name the containers that get the image under containers, or correct the repository."},
+	ChecksCannotReach:    {warn, "Add network to cutover.yaml, or give the deployment group a test listener that the hook can reach and the service its own checks."},
 	StartRefused:         {warn, "Mend what AWS names (for iam:PassRole, add the role to roles); it is then tried again by itself."},
+
+	TasksFailing: {warn, "Fix what ECS names, then push a new image or apply a new template."},
+	NoCapacity:   {warn, "Make room for a second set of tasks, or raise capacity_wait if room was on its way."},
+	HookSilent:   {warn, "Read the hook's log. In a VPC it needs a NAT gateway or endpoints to reach AWS."},
 
 	Deployed:         {info, nothing},
 	DeploymentFailed: {warn, "Fix the cause, then push a new image or apply a new template. This one is not tried again."},
@@ -123,6 +138,8 @@ var catalogue = map[Code]struct {
 	ChecksPassed:  {info, nothing},
 	CheckFailed:   {warn, "Push a fixed image. To try this one with a fixed check, move the tag away and, a minute later, back."},
 	NoTasks:       {warn, "Look at the service's events and stopped tasks in ECS."},
+	WrongImage:    {warn, "Find out what else starts tasks in the service, then push a new image."},
+	NoSecret:      {warn, "Create the secret, or correct secrets in cutover.yaml and deploy the stack."},
 	RollbackLetBy: {info, nothing},
 	ShiftNoted:    {info, nothing},
 	HookError:     {failure, "Read the hook's log, mend the cause, then push a new image."},

@@ -62,5 +62,5 @@ func isFrom(push trigger.Push, repository config.Repository, home Home) bool {
 }
 
 func (r *Reconciler) service(service config.Service) release.Service {
-	return release.Service{Service: service, Installation: r.Config.Name}
+	return release.Service{Service: service, Installation: r.Config.Name, HasNetwork: r.Config.Network != nil}
 }

@@ -1,9 +1,12 @@
 package reconcile
 
 import (
+	"log/slog"
 	"context"
 
+	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/parallel"
+	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
 )
 
@@ -42,8 +45,40 @@ func (r *Reconciler) observe(ctx context.Context, service release.Service, state
 	if needs.RunningDigests {
 		reads = append(reads, func() (err error) { seen.RunningDigests, err = target.RunningDigests(ctx); return err })
 	}
+	if needs.Ground {
+		reads = append(reads, func() (err error) { seen.Ground, err = target.Ground(ctx); return err })
+	}
+	if needs.ProgressOf != "" {
+		reads = append(reads, func() error {
+			// Without it a bad release only takes longer to fail, so the rest of the look goes on.
+			progress, err := target.Progress(ctx, needs.ProgressOf)
+			if err != nil {
+				reason.New(reason.ServiceError, "%v", err).Log(ctx, r.Log, slog.String("service", service.Name))
+				return nil
+			}
+			seen.Progress = progress
+			return nil
+		})
+	}
+	if needs.ObjectionTo != "" {
+		reads = append(reads, func() (err error) { seen.Objection, err = r.objection(ctx, needs.ObjectionTo); return err })
+	}
 	err = parallel.Do(reads...)
 	return seen, target, err
+}
+
+// objection returns a hook's reason for failing a deployment. CodeDeploy's own error doesn't have it.
+func (r *Reconciler) objection(ctx context.Context, deploymentID string) (*reason.Reason, error) {
+	for _, event := range []string{install.BeforeAllowTraffic, install.AfterAllowTraffic} {
+		report, err := r.Store.Report(ctx, deploymentID, event)
+		if err != nil || report == nil {
+			return nil, err
+		}
+		if !report.Passed {
+			return &report.Reason, nil
+		}
+	}
+	return nil, nil
 }
 
 func (r *Reconciler) candidates(ctx context.Context, rules []release.Rule) (map[string]release.Candidate, error) {

@@ -12,6 +12,7 @@ import (
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/verdict"
 	"github.com/cutover/cutover/shared/config"
 )
 
@@ -22,6 +23,8 @@ type Store interface {
 	// SaveState stores the decision as the next version, or fails with fault.ErrConflict. It fails
 	// so too if the decision starts a deployment and the service has been leased meanwhile.
 	SaveState(ctx context.Context, service string, version int64, decision release.Decision) error
+	// Report returns nil where the hook stored none.
+	Report(ctx context.Context, deploymentID, event string) (*verdict.Report, error)
 	LoadLease(ctx context.Context, service string) (lease release.Lease, version int64, err error)
 }
 
@@ -42,6 +45,10 @@ type Target interface {
 	Family(ctx context.Context, above int) (release.Family, error)
 	History(ctx context.Context, since time.Time) ([]release.Deployment, error)
 	RunningDigests(ctx context.Context) (map[string]string, error)
+	Ground(ctx context.Context) (release.Ground, error)
+	Progress(ctx context.Context, deploymentID string) (release.Progress, error)
+	// Stop stops a deployment and rolls it back. One that has ended is no error.
+	Stop(ctx context.Context, deploymentID string) error
 	// Register makes the revision that the plan describes. A spare one is harmless.
 	Register(ctx context.Context, plan release.Plan) (revision string, err error)
 	// Start creates a deployment, with one try only.
@@ -88,6 +95,9 @@ func (r *Reconciler) pass(ctx context.Context, service release.Service, push *re
 		target = observed
 		return release.Decide(service, state, seen), nil
 	})
+	if err == nil && decision.Stop != "" {
+		return target.Stop(ctx, decision.Stop)
+	}
 	if err != nil || decision.Start == nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -85,6 +86,17 @@ func (d *draft) finish(deployment Deployment) {
 	r.EndedAt = deployment.Ended
 	d.State.Current = nil
 	succeeded := deployment.Status == DeploymentSucceeded
+	if why := cmp.Or(r.Stopping, d.seen.Objection); why != nil && !succeeded {
+		deployment.Error = why.Text
+		r.Cause, r.Stopping = why.Code, nil
+	}
+	if r.Cause == reason.ScaledToZero {
+		// Nothing was found wrong with it, so it waits like any other release of such a service.
+		d.settleTaken(waiting)
+		d.end(r, Skipped, reason.New(reason.ScaledToZero, "release %d (%s) waits again: %s", r.Number, r.Subject(), deployment.Error))
+		d.requeued = true
+		return
+	}
 	if t := &d.State.Template; r.Template != nil && r.Template.Family == t.Family {
 		if succeeded || len(r.Images) == 0 {
 			t.Cleared = max(t.Cleared, r.Template.Number)

@@ -19,6 +19,8 @@ type Decision struct {
 	Notes []reason.Reason
 	// Start is the deployment to start once State, which claims it, is stored.
 	Start *Plan
+	// Stop is the id of a deployment to stop and roll back.
+	Stop string
 }
 
 // draft is a decision in the making.
@@ -28,6 +30,9 @@ type draft struct {
 	seen    Observation
 	// firstSight is set where the service has never been looked at.
 	firstSight bool
+	// requeued is set where a release went back to waiting after Needed was asked, so that what
+	// starting it would need has not been read.
+	requeued bool
 }
 
 func newDraft(service Service, state State, seen Observation) *draft {
@@ -38,6 +43,7 @@ func newDraft(service Service, state State, seen Observation) *draft {
 func Decide(service Service, state State, seen Observation) Decision {
 	d := newDraft(service, state, seen)
 	d.followCurrent()
+	d.stopIfStalled()
 	d.noteImages()
 	d.noteFamily()
 	d.noteAbsence()
@@ -59,6 +65,9 @@ type Needs struct {
 	HistorySince time.Time
 	// RunningDigests asks which digest each live container runs.
 	RunningDigests bool
+	Ground         bool
+	// ProgressOf and ObjectionTo each name a deployment, or are empty.
+	ProgressOf, ObjectionTo string
 }
 
 // Needed says what else to observe before calling Decide.
@@ -77,6 +86,11 @@ func Needed(service Service, state State, seen Observation) Needs {
 	} else {
 		// A release that has just failed may leave its template waiting again.
 		d.followCurrent()
+		if d.State.Current != nil {
+			needs.ProgressOf = current.DeploymentID
+		} else if current != nil && d.Ended[0].Outcome == Failed {
+			needs.ObjectionTo = current.DeploymentID
+		}
 	}
 	d.noteImages()
 	d.noteFamily()
@@ -89,6 +103,7 @@ func Needed(service Service, state State, seen Observation) Needs {
 		reach(template.Registered)
 	}
 	needs.RunningDigests = !needs.HistorySince.IsZero() && d.keepsMovingTag()
+	needs.Ground = !needs.HistorySince.IsZero() && needs.ProgressOf == "" && seen.Live.Exists && seen.Live.Obstacle == nil
 	return needs
 }
 
@@ -105,6 +120,8 @@ func (d *draft) choose() reason.Reason {
 		return startingStatus(*current)
 	case !live.Exists:
 		return reason.New(reason.ServiceAbsent, "ECS has no service %s in cluster %s", d.service.ECS.Service, d.service.ECS.Cluster)
+	case current != nil && current.Stopping != nil:
+		return *current.Stopping
 	case current != nil && wanted == "":
 		return deployingStatus(*current)
 	case current != nil:
@@ -119,7 +136,7 @@ func (d *draft) choose() reason.Reason {
 		return d.idleStatus()
 	case busy:
 		return busyStatus(wanted, occupant.ID)
-	case live.Desired == 0:
+	case live.Desired == 0 || d.requeued:
 		return reason.New(reason.ScaledToZero, "%s waits: the service wants no tasks", wanted)
 	}
 
@@ -130,6 +147,8 @@ func (d *draft) choose() reason.Reason {
 		return unplaced
 	case d.service.Mode == config.ModeObserve:
 		return reason.New(reason.ObserveOnly, "would deploy %s", plan.Release.Subject())
+	case d.seen.Ground.Obstacle != nil:
+		return *d.seen.Ground.Obstacle
 	case d.seen.Now.Before(d.seen.Lease.Until()):
 		return reason.New(reason.TerraformLease, "%s waits for a Terraform apply that is changing the routes, until %s at the latest", wanted, d.seen.Lease.Until().Format(time.RFC3339))
 	case setback != nil && setback.Fingerprint == plan.Release.Fingerprint && d.seen.Now.Before(setback.NotBefore):

@@ -23,6 +23,16 @@ type Observation struct {
 	Lease          Lease
 	History        []Deployment
 	RunningDigests map[string]string
+	Ground         Ground
+	Progress       Progress
+	// Objection is why a hook failed the current release, if one did.
+	Objection *reason.Reason
+}
+
+// Ground is what a deployment would run into, beyond the service itself.
+type Ground struct {
+	// Obstacle is why it would fail, whatever it held.
+	Obstacle *reason.Reason
 }
 
 // Candidate is the image that a rule picks now. Its digest is empty where there is none.

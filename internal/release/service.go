@@ -12,6 +12,8 @@ type Service struct {
 	config.Service
 	// Installation keeps two installations from taking each other's deployments for their own.
 	Installation string
+	// HasNetwork says whether the hook runs in a VPC.
+	HasNetwork bool
 }
 
 // Rule is one of a service's image rules.

@@ -132,6 +132,9 @@ type Release struct {
 	Revision     string `json:"revision,omitempty"`
 	DeploymentID string `json:"deployment_id,omitempty"`
 
+	// Stopping is why cutover is stopping the deployment, if it is.
+	Stopping *reason.Reason `json:"stopping,omitempty"`
+
 	RequestedAt time.Time `json:"requested_at,omitzero"`
 	ClaimedAt   time.Time `json:"claimed_at,omitzero"`
 	StartedAt   time.Time `json:"started_at,omitzero"`
@@ -139,6 +142,8 @@ type Release struct {
 
 	Outcome Outcome       `json:"outcome,omitempty"`
 	Reason  reason.Reason `json:"reason,omitzero"`
+	// Cause is the code of what made it fail, where cutover knows.
+	Cause reason.Code `json:"cause,omitempty"`
 }
 
 // Template names the revision that Terraform registered for a release to copy.

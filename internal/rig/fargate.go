@@ -15,13 +15,16 @@ var Fargate = blueprint.Spec{
 	RollbackOnFailure: true, TerminationWait: time.Minute,
 }
 
+// Network is the line that lets the hook reach tasks directly.
+const Network = "network: {subnets: [subnet-0aa11bb22cc33dd44], security_groups: [sg-0aa11bb22cc33dd44]}\n"
+
 // Settings is the cutover.yaml for the default Service. It ends inside the service, so a test can add keys.
-const Settings = `services:
+const Settings = Network + `services:
   api:
     ecs: {cluster: shop, service: api}
     codedeploy: {application: shop, deployment_group: prod}
     images: [{repository: shop/api, tag: latest}]
-    check_timeout: 1s
+    check_timeout: 3s
 `
 
 // Checks are keys for Settings that a broken version fails.

@@ -1,6 +1,8 @@
 package rig
 
 import (
+	"net"
+	"net/netip"
 	"slices"
 	"strings"
 	"sync"
@@ -183,4 +185,15 @@ func (r *Rig) CountCalls(operation string) int {
 		}
 	}
 	return count
+}
+
+// FreePort returns a port of 127.0.0.1 that nothing listens on, for a task with a fixed host port.
+func FreePort(t *testing.T) int32 {
+	t.Helper()
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	return int32(netip.MustParseAddrPort(listener.Addr().String()).Port())
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/gateway"
 	"github.com/cutover/cutover/internal/sim/gateway/upstream"
 	"github.com/cutover/cutover/internal/sim/lambda"
+	"github.com/cutover/cutover/internal/sim/secrets"
 	"github.com/cutover/cutover/internal/sim/sts"
 	"github.com/cutover/cutover/internal/sim/wire"
 )
@@ -107,6 +108,9 @@ func optionalUpstream(url string) (*upstream.Server, error) {
 func (s *Sim) assemble(options Options, network ecs.Network) {
 	c := s.Cloud
 	s.EC2, s.ECR, s.ELB, s.Lambda = ec2.New(c), ecr.New(c), elb.New(c), lambda.New(c, s.endpoint)
+	if !options.InMemory {
+		s.ELB.NewAddress = network.NewAddress
+	}
 	s.EventBridge = eventbridge.New(c, s.Lambda)
 	s.ECS = ecs.New(c, s.ELB, s.EC2, s.ECR, network)
 	s.CodeDeploy = codedeploy.New(c, s.ECS, s.ELB, s.Lambda)
@@ -123,6 +127,8 @@ func (s *Sim) assemble(options Options, network ecs.Network) {
 		"elasticloadbalancing": s.ELB.API(),
 		"events":               s.EventBridge.API(),
 		"lambda":               s.Lambda.API(),
+		"secretsmanager":       secrets.Manager(c),
+		"ssm":                  secrets.Parameters(c),
 		"sts":                  sts.New(c).API(),
 	}, gateway.Options{RateLimits: options.RateLimits, Latency: options.Latency, Fallback: s.fallback})
 }

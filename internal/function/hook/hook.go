@@ -11,6 +11,9 @@ import (
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/platform/codedeploy"
 	"github.com/cutover/cutover/internal/platform/ec2"
+	"github.com/cutover/cutover/internal/platform/ecr"
+	"github.com/cutover/cutover/internal/platform/lambda"
+	"github.com/cutover/cutover/internal/platform/secrets"
 	"github.com/cutover/cutover/internal/recorder"
 	"github.com/cutover/cutover/internal/smoke"
 	"github.com/cutover/cutover/internal/store"
@@ -29,7 +32,9 @@ func Wire(env function.Env) (function.Handler, error) {
 		Broken:    env.Broken,
 		Lifecycle: platform,
 		Tasks:     codedeploy.TaskFinder{Platform: platform, Hosts: ec2.New(env.AWS.Config)},
-		Checks:    smoke.NewRunner(env.AWS.Clock),
+		Checks:    smoke.NewRunner(env.AWS.Clock, lambda.New(env.AWS.Config)),
+		Secrets:   secrets.New(env.AWS.Config),
+		Registry:  ecr.New(env.AWS.Config),
 		Recorder:  &recorder.Recorder{Config: env.Config, Store: table, Platform: platform, Clock: env.AWS.Clock, Log: env.Log},
 		Store:     table,
 		Clock:     env.AWS.Clock,

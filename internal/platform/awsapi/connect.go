@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 
@@ -41,4 +42,12 @@ func Use(cfg aws.Config, local clock.Clock) Connection {
 	corrected := &serverClock{Clock: local}
 	cfg.APIOptions = append(slices.Clip(cfg.APIOptions), corrected.listen)
 	return Connection{Config: cfg, Clock: corrected}
+}
+
+// InRegionOf returns the config for calling a resource, which is another region's if its ARN says so.
+func InRegionOf(cfg aws.Config, nameOrARN string) aws.Config {
+	if parsed, err := arn.Parse(nameOrARN); err == nil && parsed.Region != "" {
+		cfg.Region = parsed.Region
+	}
+	return cfg
 }

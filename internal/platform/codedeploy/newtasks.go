@@ -10,6 +10,7 @@ import (
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/platform/ecs"
 	"github.com/cutover/cutover/internal/platform/elb"
+	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/routing"
 	"github.com/cutover/cutover/internal/smoke"
 	"github.com/cutover/cutover/shared/config"
@@ -28,7 +29,7 @@ type TaskFinder struct {
 }
 
 // NewTasks implements hook.TaskFinder.
-func (f TaskFinder) NewTasks(ctx context.Context, name config.Service, deploymentID string) (hook.Tasks, error) {
+func (f TaskFinder) NewTasks(ctx context.Context, name config.Service, via config.CheckVia, deploymentID string) (hook.Tasks, error) {
 	service, err := f.Platform.ecs.Service(ctx, name.ECS)
 	if err != nil {
 		return hook.Tasks{}, err
@@ -36,20 +37,21 @@ func (f TaskFinder) NewTasks(ctx context.Context, name config.Service, deploymen
 	if service == nil {
 		return hook.Tasks{}, fmt.Errorf("ECS has no service %s in cluster %s", name.ECS.Service, name.ECS.Cluster)
 	}
-	i := slices.IndexFunc(service.TaskSets, func(set ecs.TaskSet) bool { return set.DeploymentID == deploymentID })
-	if i < 0 {
+	set, ok := service.TaskSet(deploymentID)
+	if !ok {
 		return hook.Tasks{}, fmt.Errorf("service %s has no task set for deployment %s", name.ECS.Service, deploymentID)
 	}
-	set := service.TaskSets[i]
 
 	var (
-		tasks  []ecs.Task
-		groups []elb.TargetGroup
+		tasks    []ecs.Task
+		groups   []elb.TargetGroup
+		revision release.Revision
 	)
 	groupName := routing.GroupName(set.LoadBalancer.TargetGroupARN)
 	err = parallel.Do(
 		func() (err error) { tasks, err = f.Platform.ecs.Tasks(ctx, name.ECS, set); return err },
 		func() (err error) { groups, err = f.Platform.elb.TargetGroups(ctx, groupName); return err },
+		func() (err error) { revision, err = f.Platform.ecs.Revision(ctx, set.TaskDefinition); return err },
 	)
 	if err != nil {
 		return hook.Tasks{}, err
@@ -57,24 +59,61 @@ func (f TaskFinder) NewTasks(ctx context.Context, name config.Service, deploymen
 	if len(groups) == 0 {
 		return hook.Tasks{}, fmt.Errorf("the new tasks' target group %s does not exist", groupName)
 	}
-	hosts, err := f.hostAddresses(ctx, name.ECS.Cluster, tasks)
-	if err != nil {
-		return hook.Tasks{}, err
-	}
 
 	group := groups[0]
-	found := hook.Tasks{Wanted: set.Desired, Health: smoke.HealthCheck(group.Health)}
+	found := hook.Tasks{Wanted: set.Desired, Health: smoke.HealthCheck(group.Health), Containers: containers(tasks, revision, set.LoadBalancer.Container)}
+	if via == config.ViaTasks {
+		found.Running, err = f.addresses(ctx, name.ECS.Cluster, tasks, set.LoadBalancer, isTLS(group.Protocol))
+		return found, err
+	}
+	listener, err := f.Platform.testListener(ctx, name, group)
+	// The listener picks the task, so it gets as many runs as there are tasks.
+	for i := range tasks {
+		listener.ID = fmt.Sprintf("test-listener-%d", i+1)
+		found.Running = append(found.Running, listener)
+	}
+	if found.Health.Port = 0; found.Health.Protocol != "TCP" {
+		found.Health.Protocol = map[bool]string{false: "HTTP", true: "HTTPS"}[listener.TLS]
+	}
+	return found, err
+}
+
+func containers(tasks []ecs.Task, revision release.Revision, served string) []hook.Container {
+	var front, rest []hook.Container
+	for _, defined := range revision.Containers {
+		for _, task := range tasks {
+			container := hook.Container{Task: task.ID, Name: defined.Name, Image: defined.Image}
+			if i := slices.IndexFunc(task.Containers, func(c ecs.Container) bool { return c.Name == defined.Name }); i >= 0 {
+				container.Digest = task.Containers[i].Digest
+			}
+			if defined.Name == served {
+				front = append(front, container)
+			} else {
+				rest = append(rest, container)
+			}
+		}
+	}
+	return append(front, rest...)
+}
+
+// addresses returns where the load balancer would reach each task.
+func (f TaskFinder) addresses(ctx context.Context, cluster string, tasks []ecs.Task, served ecs.LoadBalancer, tls bool) ([]smoke.Target, error) {
+	hosts, err := f.hostAddresses(ctx, cluster, tasks)
+	if err != nil {
+		return nil, err
+	}
+	var targets []smoke.Target
 	for _, task := range tasks {
-		target := smoke.Target{ID: task.ID, Host: task.IP, Port: set.LoadBalancer.Port, TLS: group.Protocol == "HTTPS" || group.Protocol == "TLS"}
+		target := smoke.Target{ID: task.ID, Host: task.IP, Port: served.Port, TLS: tls}
 		if task.IP == "" {
-			target.Host, target.Port = hosts[task.ContainerInstance], hostPort(task, set.LoadBalancer)
+			target.Host, target.Port = hosts[task.ContainerInstance], hostPort(task, served)
 		}
 		if target.Host == "" || target.Port == 0 {
-			return hook.Tasks{}, fmt.Errorf("ECS reports no address for port %d of task %s", set.LoadBalancer.Port, task.ID)
+			return nil, fmt.Errorf("ECS reports no address for port %d of task %s", served.Port, task.ID)
 		}
-		found.Running = append(found.Running, target)
+		targets = append(targets, target)
 	}
-	return found, nil
+	return targets, nil
 }
 
 // hostAddresses maps container instance to address, for the tasks that have none of their own.

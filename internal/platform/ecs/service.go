@@ -33,6 +33,16 @@ type Service struct {
 	Placement      Placement
 	// TaskSets leaves out those that are draining.
 	TaskSets []TaskSet
+	// Elastic is set where Fargate or a capacity provider finds the room for tasks.
+	Elastic bool
+	// Events has the newest first.
+	Events []Event
+}
+
+// Event is a message of ECS's about a service.
+type Event struct {
+	At      time.Time
+	Message string
 }
 
 // LoadBalancer ties a container's port to a target group.
@@ -73,6 +83,15 @@ func (s *Service) Primary() TaskSet {
 	return TaskSet{TaskDefinition: s.TaskDefinition, Primary: true, Desired: s.Desired, LoadBalancer: s.LoadBalancer}
 }
 
+// TaskSet returns the tasks that a deployment started.
+func (s *Service) TaskSet(deploymentID string) (TaskSet, bool) {
+	i := slices.IndexFunc(s.TaskSets, func(set TaskSet) bool { return set.DeploymentID == deploymentID })
+	if i < 0 {
+		return TaskSet{}, false
+	}
+	return s.TaskSets[i], true
+}
+
 // Service returns nil for one that was never created, or is deleted.
 func (c *Client) Service(ctx context.Context, name config.ECS) (*Service, error) {
 	out, err := c.api.DescribeServices(ctx, &ecs.DescribeServicesInput{Cluster: &name.Cluster, Services: []string{name.Service}})
@@ -104,6 +123,10 @@ func service(s types.Service) *Service {
 		TaskDefinition: aws.ToString(s.TaskDefinition),
 		LoadBalancer:   loadBalancer(s.LoadBalancers),
 		Placement:      placement(s),
+	}
+	result.Elastic = s.LaunchType == types.LaunchTypeFargate || len(result.Placement.CapacityProviders) > 0
+	for _, event := range s.Events {
+		result.Events = append(result.Events, Event{aws.ToTime(event.CreatedAt), aws.ToString(event.Message)})
 	}
 	if s.DeploymentController != nil {
 		result.Controller = string(s.DeploymentController.Type)

@@ -35,8 +35,19 @@ type Container struct {
 
 // Tasks returns the running tasks of a task set.
 func (c *Client) Tasks(ctx context.Context, name config.ECS, set TaskSet) ([]Task, error) {
+	all, err := c.describeAll(ctx, name, types.DesiredStatusRunning)
+	var tasks []Task
+	for _, t := range members(all, set) {
+		if aws.ToString(t.LastStatus) == "RUNNING" {
+			tasks = append(tasks, task(t))
+		}
+	}
+	return tasks, err
+}
+
+func (c *Client) describeAll(ctx context.Context, name config.ECS, status types.DesiredStatus) ([]types.Task, error) {
 	var all []types.Task
-	pages := ecs.NewListTasksPaginator(c.api, &ecs.ListTasksInput{Cluster: &name.Cluster, ServiceName: &name.Service})
+	pages := ecs.NewListTasksPaginator(c.api, &ecs.ListTasksInput{Cluster: &name.Cluster, ServiceName: &name.Service, DesiredStatus: status})
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
@@ -50,13 +61,7 @@ func (c *Client) Tasks(ctx context.Context, name config.ECS, set TaskSet) ([]Tas
 			all = append(all, out.Tasks...)
 		}
 	}
-	var tasks []Task
-	for _, t := range members(all, set) {
-		if aws.ToString(t.LastStatus) == "RUNNING" {
-			tasks = append(tasks, task(t))
-		}
-	}
-	return tasks, nil
+	return all, nil
 }
 
 // members picks a task set's tasks. AWS doesn't promise that their startedBy is the set's id; where

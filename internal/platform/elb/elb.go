@@ -1,11 +1,9 @@
-// Package elb reads target groups and what listeners forward to them.
+// Package elb reads target groups, and the listeners that forward to them.
 package elb
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,8 +14,6 @@ import (
 
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/platform/awsapi"
-	"github.com/cutover/cutover/internal/routing"
-	"github.com/cutover/cutover/shared/record"
 )
 
 // Client is Elastic Load Balancing.
@@ -72,85 +68,4 @@ func targetGroup(g types.TargetGroup) TargetGroup {
 		health.Matcher = aws.ToString(g.Matcher.HttpCode)
 	}
 	return TargetGroup{ARN: aws.ToString(g.TargetGroupArn), Protocol: string(g.Protocol), TargetType: string(g.TargetType), Health: health}
-}
-
-// Forwards returns every forward of a listener in priority order, the default last. A listener
-// that is gone has none.
-func (c *Client) Forwards(ctx context.Context, listenerARN string) ([]record.Forward, error) {
-	if listenerARN == "" {
-		return nil, nil
-	}
-	read := c.ruleActions
-	if strings.Contains(listenerARN, ":listener/net/") {
-		read = c.defaultActions
-	}
-	actions, err := read(ctx, listenerARN)
-	if errors.Is(err, fault.ErrNotFound) {
-		return nil, nil
-	}
-	var forwards []record.Forward
-	for _, action := range actions {
-		if action.Type == types.ActionTypeEnumForward {
-			forwards = append(forwards, forward(action))
-		}
-	}
-	return forwards, err
-}
-
-func (c *Client) ruleActions(ctx context.Context, listenerARN string) ([]types.Action, error) {
-	var rules []types.Rule
-	pages := elb.NewDescribeRulesPaginator(c.api, &elb.DescribeRulesInput{ListenerArn: &listenerARN, PageSize: aws.Int32(400)})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return nil, awsapi.Wrap(err, "describe the rules of %s", listenerARN)
-		}
-		rules = append(rules, page.Rules...)
-	}
-	slices.SortStableFunc(rules, func(a, b types.Rule) int { return cmp.Compare(priority(a), priority(b)) })
-	var actions []types.Action
-	for _, rule := range rules {
-		actions = append(actions, rule.Actions...)
-	}
-	return actions, nil
-}
-
-func priority(rule types.Rule) int {
-	if n, err := strconv.Atoi(aws.ToString(rule.Priority)); err == nil {
-		return n
-	}
-	return math.MaxInt
-}
-
-// defaultActions serves Network Load Balancers, whose listeners have no rules.
-func (c *Client) defaultActions(ctx context.Context, listenerARN string) ([]types.Action, error) {
-	out, err := c.api.DescribeListeners(ctx, &elb.DescribeListenersInput{ListenerArns: []string{listenerARN}})
-	if err != nil || len(out.Listeners) == 0 {
-		return nil, awsapi.Wrap(err, "describe %s", listenerARN)
-	}
-	return out.Listeners[0].DefaultActions, nil
-}
-
-func forward(action types.Action) record.Forward {
-	var f record.Forward
-	add := func(arn *string, weight *int32) {
-		group := record.TargetGroup{ARN: aws.ToString(arn), Name: routing.GroupName(aws.ToString(arn)), Weight: 1}
-		if weight != nil {
-			group.Weight = int(*weight)
-		}
-		f.TargetGroups = append(f.TargetGroups, group)
-	}
-	if config := action.ForwardConfig; config != nil {
-		for _, group := range config.TargetGroups {
-			add(group.TargetGroupArn, group.Weight)
-		}
-		if sticky := config.TargetGroupStickinessConfig; sticky != nil {
-			f.Stickiness = &record.Stickiness{Enabled: aws.ToBool(sticky.Enabled), Duration: int(aws.ToInt32(sticky.DurationSeconds))}
-		}
-	}
-	if len(f.TargetGroups) == 0 {
-		add(action.TargetGroupArn, nil)
-	}
-	slices.SortFunc(f.TargetGroups, func(a, b record.TargetGroup) int { return strings.Compare(a.Name, b.Name) })
-	return f
 }

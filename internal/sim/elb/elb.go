@@ -14,6 +14,8 @@ import (
 type Service struct {
 	cloud *cloud.Cloud
 	api   *wire.Query
+	// NewAddress, if set, gives each load balancer a loopback address to stand for its DNS name.
+	NewAddress func() (string, error)
 
 	balancers table[*loadBalancer]
 	groups    table[*targetGroup]

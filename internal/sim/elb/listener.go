@@ -35,7 +35,7 @@ type listener struct {
 	balancer *loadBalancer
 	// rules are in order of priority, so the default is last.
 	rules []*rule
-	// socket is nil until someone asks for the listener's URL.
+	// socket is nil until the listener is published, or someone asks for its URL.
 	socket *socket
 }
 
@@ -143,6 +143,7 @@ func (s *Service) createListener(in listenerInput) (out listenersOutput, _ error
 	s.listeners.add(l)
 	b.listeners = append(b.listeners, l)
 	s.addRule(l, defaultPriority, a)
+	s.publish(l)
 	return reportListeners(l), nil
 }
 
@@ -190,10 +191,11 @@ func (s *Service) modifyListener(in listenerInput) (out listenersOutput, _ error
 		}
 		s.setAction(l.defaultRule(), a)
 	}
-	if settings.Protocol != l.Protocol {
+	if settings.Protocol != l.Protocol || *settings.Port != *l.Port {
 		l.closeSocket()
 	}
 	l.listenerSettings = settings
+	s.publish(l)
 	return reportListeners(l), nil
 }
 

@@ -46,6 +46,8 @@ type loadBalancer struct {
 	Zones        zones     `xml:"AvailabilityZones"`
 
 	listeners []*listener
+	// address is where its listeners take their own ports, if it has one.
+	address string
 }
 
 type zones = wire.List[zone]
@@ -136,6 +138,11 @@ func (s *Service) createLoadBalancer(in balancerInput) (out balancersOutput, _ e
 	} else {
 		b.ARN, b.HostedZoneID = s.arn("loadbalancer/net/"+in.Name+"/"+id), "Z26RNL4JYFTOTI"
 		b.DNSName = fmt.Sprintf("%s-%s.elb.%s.amazonaws.com", in.Name, id, s.cloud.Region)
+	}
+	if s.NewAddress != nil {
+		// A real name would send whoever dials it off this machine.
+		b.address, _ = s.NewAddress() // some systems have no loopback address to spare
+		b.DNSName = cmp.Or(b.address, "127.0.0.1")
 	}
 	b.resource = resource{arn: b.ARN, name: b.Name, tags: in.Tags, attributes: balancerAttributes(in.balancerSettings)}
 	s.balancers.add(b)

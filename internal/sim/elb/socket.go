@@ -1,6 +1,7 @@
 package elb
 
 import (
+	"cmp"
 	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
@@ -14,6 +15,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"strconv"
 	"time"
 )
 
@@ -24,7 +26,7 @@ type socket struct {
 }
 
 // ListenerURL is where users reach a listener. The first call opens its port, and a change of
-// protocol closes it. The caller does not hold the lock.
+// protocol or port closes it. The caller does not hold the lock.
 func (s *Service) ListenerURL(listenerARN string) (string, error) {
 	s.cloud.Lock()
 	defer s.cloud.Unlock()
@@ -62,11 +64,25 @@ func (l *listener) closeSocket() {
 // quiet drops the net/http logs about dead targets and clients, which tests cause on purpose.
 var quiet = log.New(io.Discard, "", 0)
 
+// ownPort is where the listener's DNS name and port lead, or empty where that would need root.
+func (l *listener) ownPort() string {
+	if l.balancer.address == "" || *l.Port < 1024 {
+		return ""
+	}
+	return net.JoinHostPort(l.balancer.address, strconv.Itoa(*l.Port))
+}
+
+func (s *Service) publish(l *listener) {
+	if l.socket == nil && !s.closed && l.ownPort() != "" {
+		_ = s.open(l) // ListenerURL tries again, and reports why not
+	}
+}
+
 func (s *Service) open(l *listener) error {
 	if l.Protocol == "UDP" {
 		return errors.New("the simulator does not carry UDP")
 	}
-	port, scheme, err := listen(isSecure(l.Protocol))
+	port, scheme, err := listen(cmp.Or(l.ownPort(), "127.0.0.1:0"), isSecure(l.Protocol))
 	if err != nil {
 		return err
 	}
@@ -89,8 +105,8 @@ func (s *Service) open(l *listener) error {
 	return nil
 }
 
-func listen(secure bool) (_ net.Listener, scheme string, _ error) {
-	port, err := net.Listen("tcp", "127.0.0.1:0")
+func listen(address string, secure bool) (_ net.Listener, scheme string, _ error) {
+	port, err := net.Listen("tcp", address)
 	if err != nil || !secure {
 		return port, "http", err
 	}

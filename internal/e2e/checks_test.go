@@ -1,0 +1,212 @@
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
+	"github.com/aws/aws-sdk-go-v2/service/ssm"
+	ssmtypes "github.com/aws/aws-sdk-go-v2/service/ssm/types"
+
+	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/rig"
+	"github.com/cutover/cutover/internal/sim/blueprint"
+	"github.com/cutover/cutover/internal/sim/cloud"
+	"github.com/cutover/cutover/internal/sim/ecr"
+	"github.com/cutover/cutover/internal/sim/lambda"
+)
+
+func serving(handler http.HandlerFunc) cloud.Program { return cloud.Program{Handler: handler} }
+
+func TestChecksLogInWithASecretThatNeverShows(t *testing.T) {
+	const password, apiKey, token = `p@ss "w0rd"&more`, "key-5ecret-7731", "token-8841-abcdef"
+	r, api := installed(t, blueprint.Spec{}, rig.Settings+`    secrets:
+      password: {secrets_manager: shop/smoke, key: password}
+      key: {ssm: /shop/key}
+    checks:
+      - {method: POST, path: /login, body: '{"password": "${secret.password}"}', headers: {X-Key: "${secret.key}"}, capture: {token: {json: $.token}}}
+      - {path: /orders, headers: {Authorization: "Bearer ${capture.token}"}, json: [{path: $.count, at_least: 1}]}
+`)
+	app := func(broken bool) cloud.Program {
+		return serving(func(w http.ResponseWriter, request *http.Request) {
+			body, _ := io.ReadAll(request.Body)
+			var login struct{ Password string }
+			switch {
+			case json.Unmarshal(body, &login) == nil && login.Password == password && request.Header.Get("X-Key") == apiKey:
+				fmt.Fprintf(w, `{"token": %q}`, token)
+			case !broken && request.Header.Get("Authorization") == "Bearer "+token:
+				fmt.Fprint(w, `{"count": 3}`)
+			default:
+				http.Error(w, fmt.Sprint("refused ", request.Header.Get("Authorization"), " ", password, " ", apiKey), http.StatusForbidden)
+			}
+		})
+	}
+	api.PushProgram("v2", app(false), "latest")
+	r.Settle()
+	r.Logged(reason.NoSecret, "shop/smoke")
+
+	value, _ := json.Marshal(struct {
+		Password string `json:"password"`
+	}{password})
+	_, err := secretsmanager.NewFromConfig(r.User).CreateSecret(t.Context(), &secretsmanager.CreateSecretInput{Name: aws.String("shop/smoke"), SecretString: new(string(value))})
+	r.Must(err)
+	_, err = ssm.NewFromConfig(r.User).PutParameter(t.Context(), &ssm.PutParameterInput{Name: aws.String("/shop/key"), Value: aws.String(apiKey), Type: ssmtypes.ParameterTypeSecureString})
+	r.Must(err)
+	api.PushProgram("v3", app(true), "latest")
+	r.Settle()
+	r.Logged(reason.CheckFailed, "/orders", "403", "refused")
+	api.PushProgram("v4", app(false), "latest")
+	r.Settle()
+	api.IsLive("v4", api.B)
+
+	table, err := dynamodb.NewFromConfig(r.User).Scan(t.Context(), &dynamodb.ScanInput{TableName: aws.String("cutover")})
+	r.Must(err)
+	items, err := json.Marshal(table.Items)
+	r.Must(err)
+	everything := fmt.Sprint(string(items), r.Log())
+	for _, secret := range []string{"w0rd", apiKey, token} {
+		if strings.Contains(everything, secret) {
+			t.Errorf("%q is in the table or a log", secret)
+		}
+	}
+}
+
+func TestVersionProvesWhichBuildAnswered(t *testing.T) {
+	rig.BothWays(t, func(t *testing.T, r *rig.Rig) {
+		api := install(r, blueprint.Spec{}, rig.Settings+`    checks: [{path: "/version?d=${deployment.id}", body_contains: "${image.tag} ${image.digest} d-"}]`)
+		var built atomic.Value
+		app := serving(func(w http.ResponseWriter, request *http.Request) {
+			fmt.Fprint(w, "latest ", built.Load(), " ", request.URL.Query().Get("d"))
+		})
+		built.Store(api.Digest("v1"))
+		api.PushProgram("stale", app, "latest")
+		r.Settle()
+		r.Logged(reason.CheckFailed, api.Digest("stale"))
+
+		api.PushImage("v2", ecr.Image{Kind: ecr.MultiArch, Tags: []string{"latest"}, Program: app})
+		built.Store(api.Digest("v2"))
+		r.Settle()
+		api.IsLive("v2", api.B)
+	})
+}
+
+func TestACheckCanBeTheUsersOwnFunction(t *testing.T) {
+	r, api := installed(t, blueprint.Spec{DesiredCount: aws.Int32(2)}, strings.TrimPrefix(rig.Settings, rig.Network)+"    checks: [{lambda: shop-smoke}]\n")
+	r.Must(r.RegisterFunction(lambda.Function{Name: "shop-smoke", Handler: func(_ context.Context, payload []byte) ([]byte, error) {
+		var call struct {
+			Image struct{ Digest string }
+			Tasks []struct{ Host string }
+		}
+		if json.Unmarshal(payload, &call) != nil || len(call.Tasks) != 2 || !strings.HasSuffix(api.Images["v3"], "@"+call.Image.Digest) {
+			return nil, errors.New("the cart is empty")
+		}
+		return []byte(`{"ok": true}`), nil
+	}}))
+	api.Push("v2")
+	r.Settle()
+	r.Logged(reason.CheckFailed, "shop-smoke", "the cart is empty")
+	api.Push("v3")
+	r.Settle()
+	api.IsLive("v3", api.B)
+}
+
+func TestACheckThatFailsAfterTheShiftRollsBack(t *testing.T) {
+	rig.BothWays(t, func(t *testing.T, r *rig.Rig) {
+		api := install(r, blueprint.Spec{TerminationWait: 10 * time.Minute}, rig.Settings+"    checks: [{path: /checkout, when: after}]\n")
+		api.PushBroken("v2")
+		r.Settle()
+		r.Logged(reason.ChecksPassed, "1 check held")
+		api.IsLive("v1", api.A)
+		if ended := r.History("api")[0]; ended.Outcome != release.Failed || ended.Cause != reason.CheckFailed || !strings.Contains(ended.Reason.Text, "no such table") {
+			t.Errorf("the release ended as %+v", ended)
+		}
+	})
+}
+
+func TestWithNoNetworkChecksGoThroughTheTestListener(t *testing.T) {
+	rig.BothWays(t, func(t *testing.T, r *rig.Rig) {
+		// The other service has the listener's default action, and would pass any check.
+		web := r.Service(blueprint.Spec{Service: "web", TestListener: true})
+		settings := strings.TrimPrefix(rig.Settings, rig.Network)
+		api := install(r, blueprint.Spec{Share: web.Built, TestListener: true}, settings+rig.Checks)
+		users := r.Users(api.ListenerARN, api.Host, "/checkout")
+		api.PushBroken("v2")
+		r.Settle()
+		r.Logged(reason.CheckFailed, "test-listener-1", "v2: no such table")
+		api.Push("v3")
+		r.Settle()
+		api.IsLive("v3", api.B)
+
+		r.Install(settings + "    checks: [{path: /checkout, host: www.example.com}]\n")
+		api.PushBroken("v4")
+		r.Settle()
+		r.Logged(reason.CheckFailed, "would not send it to the new tasks")
+		r.Unharmed(users, "v2", "v4")
+	})
+}
+
+func TestWithNoWayToTheTasksNothingStarts(t *testing.T) {
+	r, api := installed(t, blueprint.Spec{}, strings.TrimPrefix(rig.Settings, rig.Network))
+	api.Push("v2")
+	r.Sweep()
+	r.Logged(reason.ChecksCannotReach, "no test listener", "network")
+	if got := r.CountCalls("RegisterTaskDefinition"); got != 0 {
+		t.Errorf("%d revisions were registered", got)
+	}
+	r.Install(rig.Settings)
+	r.Sweep()
+	r.Settle()
+	api.IsLive("v2", api.B)
+}
+
+func TestBadTargetsFailClearlyThroughTheRealHook(t *testing.T) {
+	for name, test := range map[string]struct {
+		program cloud.Program
+		says    string
+	}{
+		"it hangs": {serving(func(_ http.ResponseWriter, request *http.Request) { <-request.Context().Done() }), "no answer"},
+		"its body never ends": {serving(func(w http.ResponseWriter, _ *http.Request) {
+			for err := error(nil); err == nil; {
+				_, err = w.Write(make([]byte, 1<<16))
+			}
+		}), "MB"},
+		"it redirects in a loop": {serving(func(w http.ResponseWriter, request *http.Request) { http.Redirect(w, request, "/", http.StatusFound) }), "redirect"},
+		"it is not JSON":         {serving(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "\xff\x1b[2J<html>") }), "JSON"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, api := installed(t, blueprint.Spec{}, rig.Settings+"    checks: [{path: /, follow_redirects: true, json: [{path: $.ok}]}]\n")
+			api.PushProgram("v2", test.program, "latest")
+			r.Settle()
+			if line := r.Logged(reason.CheckFailed, test.says); strings.ContainsAny(line.Message, "\x1b\x00") {
+				t.Errorf("the reason has control characters: %q", line.Message)
+			}
+			api.IsLive("v1", api.A)
+		})
+	}
+}
+
+func TestARepeatedHookInvocationIsHarmless(t *testing.T) {
+	r, api := installed(t, blueprint.Spec{TerminationWait: time.Minute}, rig.Settings+rig.Checks)
+	api.Push("v2")
+	r.Settle()
+	for _, invocation := range r.Invocations() {
+		if strings.HasPrefix(invocation.Function, "CodeDeployHook_") {
+			_, err := r.Invoke(invocation.Function, invocation.Payload)
+			r.Must(err)
+		}
+	}
+	r.Settle()
+	api.IsLive("v2", api.B)
+	r.Outcomes("api", release.Succeeded)
+}

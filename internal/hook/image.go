@@ -1,0 +1,72 @@
+package hook
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/cutover/cutover/internal/imageref"
+	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/shared/config"
+)
+
+// Container is a container of a new task.
+type Container struct {
+	Task, Name string
+	// Image is what the deployment's task definition names, and Digest what ECS says runs, if it says.
+	Image, Digest string
+}
+
+// Registry looks inside images.
+type Registry interface {
+	// Children returns the digests in a multi-architecture index, and none for any other image.
+	Children(ctx context.Context, repository imageref.Repository, digest string) ([]string, error)
+}
+
+// watching returns the service's rule for a container's repository.
+func watching(service config.Service, c Container) (config.Image, bool) {
+	repository, inECR := imageref.Parse(c.Image).ECR()
+	i := slices.IndexFunc(service.Images, func(rule config.Image) bool {
+		return inECR && rule.Repository.Name == repository.Name && (len(rule.Containers) == 0 || slices.Contains(rule.Containers, c.Name))
+	})
+	if i < 0 {
+		return config.Image{}, false
+	}
+	return service.Images[i], true
+}
+
+// releaseImage is what ${image.tag} and ${image.digest} stand for: the first container with a
+// watched image, or else the one that gets the traffic.
+func releaseImage(service config.Service, containers []Container) (tag, digest string) {
+	if len(containers) == 0 {
+		return "", ""
+	}
+	c := containers[max(0, slices.IndexFunc(containers, func(c Container) bool { _, ok := watching(service, c); return ok }))]
+	rule, _ := watching(service, c)
+	ref := imageref.Parse(c.Image)
+	return cmp.Or(ref.Tag, rule.Tag), cmp.Or(ref.Digest, c.Digest)
+}
+
+// confirmImages says which container runs another image than the one that was pinned, if any does.
+func (h *Hook) confirmImages(ctx context.Context, service config.Service, containers []Container) (*reason.Reason, error) {
+	children := map[string][]string{}
+	for _, c := range containers {
+		ref := imageref.Parse(c.Image)
+		if _, watched := watching(service, c); !watched || ref.Digest == "" || c.Digest == "" || c.Digest == ref.Digest {
+			continue
+		}
+		// For an index, ECS may report the child that it picked.
+		if _, known := children[c.Image]; !known {
+			repository, _ := ref.ECR()
+			found, err := h.Registry.Children(ctx, repository, ref.Digest)
+			if err != nil {
+				return nil, err
+			}
+			children[c.Image] = found
+		}
+		if !slices.Contains(children[c.Image], c.Digest) {
+			return new(reason.New(reason.WrongImage, "container %s of task %s runs %s, not the release's %s", c.Name, c.Task, c.Digest, ref.Digest)), nil
+		}
+	}
+	return nil, nil
+}

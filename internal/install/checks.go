@@ -1,0 +1,33 @@
+package install
+
+import (
+	"slices"
+
+	"github.com/cutover/cutover/shared/config"
+)
+
+// CheckVia is the way by which a service's checks reach its new tasks.
+func CheckVia(hasNetwork bool, service config.Service) config.CheckVia {
+	switch {
+	case service.CheckVia != "":
+		return service.CheckVia
+	case hasNetwork:
+		return config.ViaTasks
+	}
+	return config.ViaTestListener
+}
+
+// UsesHealthCheck reports whether the target group's health check stands in for checks before the shift.
+func UsesHealthCheck(service config.Service) bool {
+	return !slices.ContainsFunc(service.Checks, func(c config.Check) bool { return c.When != config.AfterShift })
+}
+
+// MakesRequests reports whether the hook itself has to reach the tasks.
+func MakesRequests(service config.Service) bool {
+	return UsesHealthCheck(service) || slices.ContainsFunc(service.Checks, func(c config.Check) bool { return c.Lambda == "" })
+}
+
+// ChecksAfterShift reports whether the AfterAllowTraffic hook has checks to run for the service.
+func ChecksAfterShift(service config.Service) bool {
+	return slices.ContainsFunc(service.Checks, func(c config.Check) bool { return c.When == config.AfterShift || c.When == config.BeforeAndAfter })
+}

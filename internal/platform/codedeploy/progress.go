@@ -1,0 +1,55 @@
+package codedeploy
+
+import (
+	"context"
+	"errors"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/codedeploy"
+	"github.com/aws/aws-sdk-go-v2/service/codedeploy/types"
+
+	"github.com/cutover/cutover/internal/fault"
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/platform/awsapi"
+	"github.com/cutover/cutover/internal/release"
+)
+
+// Progress implements reconcile.Target.
+func (t *target) Progress(ctx context.Context, deploymentID string) (release.Progress, error) {
+	var progress release.Progress
+	if t.service == nil {
+		return progress, nil
+	}
+	out, err := t.api.GetDeploymentTarget(ctx, &codedeploy.GetDeploymentTargetInput{
+		DeploymentId: &deploymentID, TargetId: new(t.config.ECS.Cluster + ":" + t.config.ECS.Service),
+	})
+	if awsapi.HasCode(err, "DeploymentNotStartedException") || awsapi.HasCode(err, "DeploymentTargetDoesNotExistException") {
+		return progress, nil
+	}
+	if err != nil || out.DeploymentTarget == nil || out.DeploymentTarget.EcsTarget == nil {
+		return progress, awsapi.Wrap(err, "get the target of deployment %s", deploymentID)
+	}
+	for _, event := range out.DeploymentTarget.EcsTarget.LifecycleEvents {
+		if event.Status != types.LifecycleEventStatusInProgress {
+			continue
+		}
+		switch name := aws.ToString(event.LifecycleEventName); name {
+		case install.BeforeAllowTraffic, install.AfterAllowTraffic:
+			progress.Hook, progress.HookSince = name, aws.ToTime(event.StartTime)
+		case "Install":
+			if set, ok := t.service.TaskSet(deploymentID); ok {
+				progress.Launch, err = t.ecs.Launch(ctx, t.config.ECS, t.service, set)
+			}
+		}
+	}
+	return progress, err
+}
+
+// Stop implements reconcile.Target.
+func (t *target) Stop(ctx context.Context, deploymentID string) error {
+	_, err := t.api.StopDeployment(ctx, &codedeploy.StopDeploymentInput{DeploymentId: &deploymentID, AutoRollbackEnabled: aws.Bool(true)})
+	if err = awsapi.Wrap(err, "stop deployment %s", deploymentID); errors.Is(err, fault.ErrConflict) {
+		return nil
+	}
+	return err
+}

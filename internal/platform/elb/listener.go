@@ -1,0 +1,162 @@
+package elb
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+
+	"github.com/cutover/cutover/internal/fault"
+	"github.com/cutover/cutover/internal/platform/awsapi"
+	"github.com/cutover/cutover/internal/routing"
+	"github.com/cutover/cutover/shared/record"
+)
+
+// Address is where a listener takes requests.
+type Address struct {
+	Host string
+	Port int
+	// Protocol is the listener's, such as HTTPS or TCP.
+	Protocol string
+	// Internal is set where only the VPC can reach it.
+	Internal bool
+}
+
+// Address returns a listener's.
+func (c *Client) Address(ctx context.Context, listenerARN string) (Address, error) {
+	listener, err := c.listener(ctx, listenerARN)
+	if err != nil {
+		return Address{}, err
+	}
+	arn := aws.ToString(listener.LoadBalancerArn)
+	out, err := c.api.DescribeLoadBalancers(ctx, &elb.DescribeLoadBalancersInput{LoadBalancerArns: []string{arn}})
+	if err == nil && len(out.LoadBalancers) == 0 {
+		err = fault.ErrNotFound
+	}
+	if err != nil {
+		return Address{}, awsapi.Wrap(err, "describe %s", arn)
+	}
+	balancer := out.LoadBalancers[0]
+	return Address{
+		Host: aws.ToString(balancer.DNSName), Port: int(aws.ToInt32(listener.Port)), Protocol: string(listener.Protocol),
+		Internal: balancer.Scheme == types.LoadBalancerSchemeEnumInternal,
+	}, nil
+}
+
+func (c *Client) listener(ctx context.Context, arn string) (types.Listener, error) {
+	out, err := c.api.DescribeListeners(ctx, &elb.DescribeListenersInput{ListenerArns: []string{arn}})
+	if err != nil {
+		return types.Listener{}, awsapi.Wrap(err, "describe %s", arn)
+	}
+	if len(out.Listeners) == 0 {
+		return types.Listener{}, fmt.Errorf("describe %s: %w", arn, fault.ErrNotFound)
+	}
+	return out.Listeners[0], nil
+}
+
+// Forwards returns what a listener's rules forward.
+func (c *Client) Forwards(ctx context.Context, listenerARN string) ([]record.Forward, error) {
+	rules, err := c.Rules(ctx, listenerARN)
+	return routing.Forwards(rules), err
+}
+
+// Rules returns a listener's in priority order, the default last. A listener that is gone has none.
+func (c *Client) Rules(ctx context.Context, listenerARN string) ([]routing.Rule, error) {
+	if listenerARN == "" {
+		return nil, nil
+	}
+	described, err := c.describeRules(ctx, listenerARN)
+	if errors.Is(err, fault.ErrNotFound) {
+		return nil, nil
+	}
+	slices.SortStableFunc(described, func(a, b types.Rule) int { return cmp.Compare(priority(a), priority(b)) })
+	rules := make([]routing.Rule, len(described))
+	for i, rule := range described {
+		for _, c := range rule.Conditions {
+			rules[i].Conditions = append(rules[i].Conditions, condition(c))
+		}
+		for _, action := range rule.Actions {
+			if action.Type == types.ActionTypeEnumForward {
+				rules[i].Forward = new(forward(action))
+			}
+		}
+	}
+	return rules, err
+}
+
+func (c *Client) describeRules(ctx context.Context, listenerARN string) ([]types.Rule, error) {
+	if strings.Contains(listenerARN, ":listener/net/") {
+		// A Network Load Balancer's listener has only its default action.
+		listener, err := c.listener(ctx, listenerARN)
+		return []types.Rule{{Actions: listener.DefaultActions}}, err
+	}
+	var rules []types.Rule
+	pages := elb.NewDescribeRulesPaginator(c.api, &elb.DescribeRulesInput{ListenerArn: &listenerARN, PageSize: aws.Int32(400)})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, awsapi.Wrap(err, "describe the rules of %s", listenerARN)
+		}
+		rules = append(rules, page.Rules...)
+	}
+	return rules, nil
+}
+
+func priority(rule types.Rule) int {
+	if n, err := strconv.Atoi(aws.ToString(rule.Priority)); err == nil {
+		return n
+	}
+	return math.MaxInt
+}
+
+func condition(c types.RuleCondition) routing.Condition {
+	result := routing.Condition{Field: aws.ToString(c.Field), Wildcards: c.Values, Regexes: c.RegexValues}
+	switch {
+	case c.HostHeaderConfig != nil:
+		result.Wildcards, result.Regexes = c.HostHeaderConfig.Values, c.HostHeaderConfig.RegexValues
+	case c.PathPatternConfig != nil:
+		result.Wildcards, result.Regexes = c.PathPatternConfig.Values, c.PathPatternConfig.RegexValues
+	case c.HttpHeaderConfig != nil:
+		result.Header = aws.ToString(c.HttpHeaderConfig.HttpHeaderName)
+		result.Wildcards, result.Regexes = c.HttpHeaderConfig.Values, c.HttpHeaderConfig.RegexValues
+	case c.HttpRequestMethodConfig != nil:
+		result.Wildcards = c.HttpRequestMethodConfig.Values
+	case c.QueryStringConfig != nil:
+		for _, pair := range c.QueryStringConfig.Values {
+			result.Wildcards = append(result.Wildcards, cmp.Or(aws.ToString(pair.Key), "*")+"="+aws.ToString(pair.Value))
+		}
+	}
+	return result
+}
+
+func forward(action types.Action) record.Forward {
+	var f record.Forward
+	add := func(arn *string, weight *int32) {
+		group := record.TargetGroup{ARN: aws.ToString(arn), Name: routing.GroupName(aws.ToString(arn)), Weight: 1}
+		if weight != nil {
+			group.Weight = int(*weight)
+		}
+		f.TargetGroups = append(f.TargetGroups, group)
+	}
+	if config := action.ForwardConfig; config != nil {
+		for _, group := range config.TargetGroups {
+			add(group.TargetGroupArn, group.Weight)
+		}
+		if sticky := config.TargetGroupStickinessConfig; sticky != nil {
+			f.Stickiness = &record.Stickiness{Enabled: aws.ToBool(sticky.Enabled), Duration: int(aws.ToInt32(sticky.DurationSeconds))}
+		}
+	}
+	if len(f.TargetGroups) == 0 {
+		add(action.TargetGroupArn, nil)
+	}
+	slices.SortFunc(f.TargetGroups, func(a, b record.TargetGroup) int { return strings.Compare(a.Name, b.Name) })
+	return f
+}
