@@ -25,7 +25,7 @@ var (
 	useCases = []string{"internal/reconcile", "internal/recorder", "internal/hook", "internal/guard", "internal/fleet"}
 	pure     = []string{
 		"internal/release", "internal/routing", "internal/trigger", "internal/imageref", "internal/reason",
-		"internal/verdict", "internal/fault", "internal/install", "internal/yamlread", "shared",
+		"internal/verdict", "internal/fault", "internal/install", "internal/yamlread", "internal/vars", "internal/redact", "shared",
 	}
 )
 

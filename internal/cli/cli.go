@@ -19,8 +19,10 @@ const (
 )
 
 type commands struct {
-	JSON bool `help:"Print the result as JSON, and progress to stderr."`
+	Config string `default:"cutover.yaml" placeholder:"FILE" help:"The config file (default: ${default})."`
+	JSON   bool   `help:"Print the result as JSON, and progress to stderr."`
 
+	Check    checkCommand    `cmd:"" help:"Run a service's checks against a URL, without AWS."`
 	Demo     demoCommand     `cmd:"" help:"Watch cutover deploy in a simulated AWS account."`
 	Function functionCommand `cmd:"" hidden:"" help:"Serve one of the Lambda functions."`
 }
@@ -30,6 +32,7 @@ type session struct {
 	ctx            context.Context
 	stdout, stderr io.Writer
 	json           bool
+	configPath     string
 }
 
 func printJSON[T any](s *session, value T) error {
@@ -56,7 +59,7 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	if err != nil {
 		err = usageError{fmt.Errorf("%w (see cutover --help)", err)}
 	} else {
-		err = parsed.Run(&session{ctx: ctx, stdout: stdout, stderr: stderr, json: line.JSON})
+		err = parsed.Run(&session{ctx: ctx, stdout: stdout, stderr: stderr, json: line.JSON, configPath: line.Config})
 	}
 	if err == nil {
 		return exitFine

@@ -1,145 +1,152 @@
 package smoke
 
 import (
-	"bytes"
-	"context"
-	"errors"
+	"cmp"
 	"fmt"
-	"io"
-	"net"
+	"maps"
 	"net/http"
-	"net/url"
-	"strconv"
+	"regexp"
+	"slices"
 	"strings"
+	"time"
 
+	"github.com/cutover/cutover/internal/vars"
 	"github.com/cutover/cutover/shared/config"
 )
 
-const (
-	// bodyLimit is how much of a body is searched.
-	bodyLimit = 1 << 20
-	// excerptLimit is how much of it a report shows.
-	excerptLimit = 200
-)
-
-// Check is a configured check, or a target group's health check.
-type Check struct {
+// check is a configured check, or a target group's health check, made ready to run.
+type check struct {
 	config.Check
-	// health is set for the latter, which may use another port or protocol than the traffic.
 	health *HealthCheck
+
+	label string
+	// expected is all that the check asks for, and status only its first part.
+	expected, status string
+	refs             []vars.Ref
+	conditions       []condition
+	captures         []capture
+	readsBody        bool
 }
 
-// HealthCheck is a target group's. Port is zero for the port that gets the traffic.
-type HealthCheck struct {
-	Protocol, Path, Matcher string
-	Port                    int
+// condition is one thing that a check asks of a response, besides its status.
+type condition struct {
+	wanted string
+	// test returns what came instead, or nil.
+	test func(*response, values) *remark
 }
 
-// Checks returns the configured checks or, with none, the health check.
-func Checks(configured []config.Check, health HealthCheck) ([]Check, error) {
-	var checks []Check
-	for _, check := range configured {
-		checks = append(checks, Check{Check: check})
-	}
-	if len(checks) > 0 {
-		return checks, nil
-	}
-	check := Check{Check: config.Check{Path: health.Path}, health: &health}
-	if check.connectOnly() {
-		return []Check{check}, nil
-	}
-	if health.Matcher == "" {
-		return nil, errors.New("the target group's health check is not plain HTTP, so the service needs checks of its own")
-	}
-	for part := range strings.SplitSeq(health.Matcher, ",") {
-		from, to, isRange := strings.Cut(strings.TrimSpace(part), "-")
-		if !isRange {
-			to = from
-		}
-		low, lowErr := strconv.Atoi(from)
-		high, highErr := strconv.Atoi(to)
-		if lowErr != nil || highErr != nil {
-			return nil, fmt.Errorf("the target group's health check has the matcher %q, which is not a list of status codes", health.Matcher)
-		}
-		check.Status = append(check.Status, config.StatusRange{From: low, To: high})
-	}
-	return []Check{check}, nil
-}
-
-// connectOnly is true of a Network Load Balancer's TCP health check.
-func (c Check) connectOnly() bool { return c.health != nil && c.health.Protocol == "TCP" }
-
-func (c Check) aim(target Target) Target {
-	if c.health != nil {
-		target.TLS = c.health.Protocol == "HTTPS"
-		if c.health.Port != 0 {
-			target.Port = c.health.Port
+func prepare(configured config.Check, facts Facts) (check, error) {
+	c := check{Check: configured, status: "status " + configured.Status.String()}
+	c.Method = cmp.Or(c.Method, http.MethodGet)
+	c.label = c.Method + " " + facts.show(c.Path)
+	if c.Lambda != "" {
+		c.label = "lambda " + c.Lambda
+		if len(c.Status) == 0 {
+			c.status = "a good reply"
 		}
 	}
-	return target
-}
+	c.label = cmp.Or(c.Name, c.label)
 
-func (c Check) String() string {
-	if c.connectOnly() {
-		return "TCP"
+	var err error
+	if c.refs, err = refsOf(configured); err == nil {
+		err = c.addConditions(facts)
 	}
-	return fmt.Sprintf("GET %.*s", excerptLimit, c.Path)
-}
-
-func (c Check) expected() string {
-	switch {
-	case c.connectOnly():
-		return "a connection"
-	case c.BodyContains != "":
-		return fmt.Sprintf("status %s with %.*q in the body", c.Status, excerptLimit, c.BodyContains)
+	if err != nil {
+		return check{}, fmt.Errorf("check %q: %w", c.label, err)
 	}
-	return "status " + c.Status.String()
+	c.expected = c.status
+	joint := " with "
+	for _, condition := range c.conditions {
+		c.expected += joint + condition.wanted
+		joint = " and "
+	}
+	return c, nil
 }
 
-// try makes one request, and says what came of it.
-func (r *Runner) try(ctx context.Context, target Target, check Check) (got string, ok bool) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	if check.connectOnly() {
-		conn, err := new(net.Dialer).DialContext(ctx, "tcp", target.address())
+func (c *check) addConditions(facts Facts) error {
+	c.readsBody = c.BodyContains != "" || c.BodyMatches != "" || len(c.JSON) > 0
+	for _, name := range slices.Sorted(maps.Keys(c.HeadersContain)) {
+		c.conditions = append(c.conditions, headerContains(name, c.HeadersContain[name], facts))
+	}
+	if c.BodyContains != "" {
+		c.conditions = append(c.conditions, bodyContains(c.BodyContains, facts))
+	}
+	if c.BodyMatches != "" {
+		c.conditions = append(c.conditions, bodyMatches(c.BodyMatches, facts))
+	}
+	for _, j := range c.JSON {
+		conditions, err := jsonConditions(j, facts)
 		if err != nil {
-			return describe(err), false
+			return err
 		}
-		_ = conn.Close()
-		return "a connection", true
+		c.conditions = append(c.conditions, conditions...)
 	}
-
-	scheme := "http"
-	if target.TLS {
-		scheme = "https"
+	for _, name := range slices.Sorted(maps.Keys(c.Capture)) {
+		capture, err := newCapture(name, c.Capture[name])
+		if err != nil {
+			return err
+		}
+		c.captures = append(c.captures, capture)
+		c.conditions = append(c.conditions, capture.condition())
+		c.readsBody = c.readsBody || capture.Header == ""
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, scheme+"://"+target.address()+"/"+strings.TrimPrefix(check.Path, "/"), nil)
-	if err != nil {
-		return describe(err), false
+	if c.MaxLatency > 0 {
+		c.conditions = append(c.conditions, answersWithin(c.MaxLatency))
 	}
-	request.Header.Set("User-Agent", "cutover")
-	response, err := r.client.Do(request)
-	if err != nil {
-		return describe(err), false
-	}
-	defer func() { _ = response.Body.Close() }()
-	body, err := io.ReadAll(io.LimitReader(response.Body, bodyLimit))
-	got = fmt.Sprintf("status %d", response.StatusCode)
-	switch {
-	case err != nil:
-		return got + ", then " + describe(err), false
-	case check.Status.Match(response.StatusCode) && bytes.Contains(body, []byte(check.BodyContains)):
-		return got, true
-	}
-	return fmt.Sprintf("%s with the body %.*q", got, excerptLimit, bytes.TrimSpace(body)), false
+	return nil
 }
 
-func describe(err error) string {
-	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Sprintf("no answer within %s", requestTimeout)
+// judge holds a response to the check's conditions, once its status has passed.
+func (c *check) judge(r *response, v values) outcome {
+	for _, condition := range c.conditions {
+		if instead := condition.test(r, v); instead != nil {
+			return outcome{expected: c.status + " with " + condition.wanted, got: instead.after(r.summary + " with "), took: r.took}
+		}
 	}
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapped.Err
-	}
-	return fmt.Sprintf("%.*s", excerptLimit, err)
+	return outcome{passed: true, got: remark{words: r.summary}, took: r.took}
+}
+
+func headerContains(name, text string, facts Facts) condition {
+	return condition{fmt.Sprintf("%s in the header %s", quote(facts.show(text)), name), func(r *response, v values) *remark {
+		lines := r.header.Values(name)
+		if len(lines) == 0 {
+			return &remark{words: "no such header"}
+		}
+		if all := strings.Join(lines, ", "); !strings.Contains(all, v.fill(text, verbatim)) {
+			return quoting("the value ", []byte(all))
+		}
+		return nil
+	}}
+}
+
+func bodyContains(text string, facts Facts) condition {
+	return condition{quote(facts.show(text)) + " in the body", func(r *response, v values) *remark {
+		if r.contains(v.fill(text, verbatim)) {
+			return nil
+		}
+		return r.searched()
+	}}
+}
+
+func bodyMatches(pattern string, facts Facts) condition {
+	return condition{"a body that matches " + quotePattern(facts.show(pattern)), func(r *response, v values) *remark {
+		compiled, err := regexp.Compile(v.fill(pattern, inRegex))
+		switch {
+		case err != nil:
+			return &remark{words: "a variable whose value cannot stand in the pattern"}
+		case compiled.Match(r.body):
+			return nil
+		}
+		return r.searched()
+	}}
+}
+
+func answersWithin(limit config.Duration) condition {
+	return condition{"an answer within " + limit.String(), func(r *response, _ values) *remark {
+		if r.took <= time.Duration(limit) {
+			return nil
+		}
+		// Rounded up, so that it never reads as the limit itself.
+		return &remark{words: "an answer after " + (r.took.Truncate(time.Millisecond) + time.Millisecond).String()}
+	}}
 }

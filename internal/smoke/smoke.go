@@ -3,25 +3,27 @@ package smoke
 
 import (
 	"context"
-	"crypto/tls"
+	"errors"
 	"net"
 	"net/http"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/cutover/cutover/internal/clock"
+	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/verdict"
 )
 
 const (
 	// concurrency bounds the tasks being checked at one moment.
-	concurrency = 64
-	// requestTimeout leaves time to try again after a connection that hangs.
-	requestTimeout = 10 * time.Second
-	firstPause     = 250 * time.Millisecond
-	longestPause   = 4 * time.Second
+	concurrency  = 64
+	firstPause   = 250 * time.Millisecond
+	longestPause = 4 * time.Second
+	// passPause spreads out passes in a row, so that they say more than one would.
+	passPause = time.Second
 )
 
 // Target is one task, at the address where the load balancer would reach it.
@@ -37,71 +39,135 @@ type Target struct {
 
 func (t Target) address() string { return net.JoinHostPort(t.Host, strconv.Itoa(t.Port)) }
 
-// Invoker calls a user's Lambda function. An error in the function is an error.
-type Invoker interface {
-	Invoke(ctx context.Context, function string, payload []byte) (reply []byte, err error)
-}
-
 // Runner runs checks.
 type Runner struct {
-	clock  clock.Clock
-	client *http.Client
+	// Retrying, if set, is told the first failure of each round that will be tried again, one call at a time.
+	Retrying func(verdict.Result)
+
+	clock   clock.Clock
+	invoker Invoker
+	dial    func(ctx context.Context, network, address string) (net.Conn, error)
+	buffers buffers
+	// judging is held for work that needs much memory and no network: decoding JSON, and hiding secrets.
+	judging sync.Mutex
 }
 
-// NewRunner returns a runner that pauses by the clock.
-func NewRunner(c clock.Clock, _ Invoker) *Runner {
-	return &Runner{clock: c, client: &http.Client{
-		Transport: &http.Transport{
-			// No certificate can name a task's address, and the load balancer verifies none either.
-			TLSClientConfig:        &tls.Config{InsecureSkipVerify: true}, //nolint:gosec // see above
-			DisableKeepAlives:      true,
-			MaxResponseHeaderBytes: 64 << 10,
-		},
-		// A redirect would lead to the production listener, and so to the old tasks.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
+// NewRunner returns a runner that pauses by the clock. With no invoker, lambda checks are skipped and do not pass.
+func NewRunner(c clock.Clock, invoker Invoker) *Runner {
+	return &Runner{clock: c, invoker: invoker, dial: (&net.Dialer{Timeout: handshakeTimeout}).DialContext, buffers: newBuffers()}
 }
 
-// Run tries the checks on every target until all hold at once or the context ends. It returns a
-// result for each target and check.
+// Run tries the request checks on every target until all hold at once, as often in a row as the service asks, or the
+// context ends. Then it calls the functions. It returns suite.Due results, by target and then by check. A failed check
+// is no error.
 func (r *Runner) Run(ctx context.Context, targets []Target, suite *Suite) ([]verdict.Result, error) {
-	checks := suite.checks
-	results := make([][]verdict.Result, len(targets))
+	byTarget := make([][]verdict.Result, len(targets))
 	slots := make(chan struct{}, concurrency)
 	err := parallel.Each(targets, len(targets), func(i int, target Target) error {
-		results[i] = r.runOn(ctx, slots, target, checks)
-		return nil
+		t := &trial{runner: r, suite: suite, target: target, slots: slots}
+		return t.hiding(func() { byTarget[i] = t.run(ctx) })
 	})
-	return slices.Concat(results...), err
+	results := slices.Concat(byTarget...)
+	if err != nil {
+		return results, err
+	}
+	_, failed := verdict.FirstFailure(results)
+	err = (&trial{suite: suite}).hiding(func() { results = append(results, r.runLambdas(ctx, targets, suite, !failed)...) })
+	return results, err
 }
 
-func (r *Runner) runOn(ctx context.Context, slots chan struct{}, target Target, checks []Check) []verdict.Result {
-	results := make([]verdict.Result, len(checks))
-	for i, check := range checks {
-		results[i] = verdict.Result{Task: target.ID, Address: check.aim(target).address(), Check: check.String(), Expected: check.expected(), Got: "no answer before check_timeout"}
+// trial is all the rounds on one task.
+type trial struct {
+	runner *Runner
+	suite  *Suite
+	target Target
+	slots  chan struct{}
+
+	standings []standing
+	learned   memory
+}
+
+// hiding turns a panic into an error that shows no secret.
+func (t *trial) hiding(work func()) error {
+	err := fault.Catch(func() error { work(); return nil })
+	if p, ok := errors.AsType[*fault.Panic](err); ok {
+		p.Value = t.suite.secrets(slices.Concat(t.learned...))().Hide(p.Value, errorLimit)
 	}
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		if r.round(ctx, slots, target, checks, results) || r.clock.Sleep(ctx, pause) != nil {
-			return results
+	return err
+}
+
+func (t *trial) run(ctx context.Context) []verdict.Result {
+	if len(t.suite.requests) == 0 {
+		return nil
+	}
+	for i := range t.suite.requests {
+		t.standings = append(t.standings, newStanding(&t.suite.requests[i]))
+	}
+	streak, backoff := 0, firstPause
+	for t.round(ctx) {
+		pause := passPause
+		if !slices.ContainsFunc(t.standings, func(s standing) bool { return !s.last.passed }) {
+			if streak++; streak == t.suite.passes {
+				return t.results()
+			}
+		} else if t.retrying() {
+			streak, pause, backoff = 0, backoff, min(2*backoff, longestPause)
+		} else {
+			break
+		}
+		if t.runner.clock.Sleep(ctx, pause) != nil {
+			break
 		}
 	}
+	failUnsteady(t.standings, streak, t.suite.passes)
+	return t.results()
 }
 
-// round tries every check once, and reports whether all held.
-func (r *Runner) round(ctx context.Context, slots chan struct{}, target Target, checks []Check, results []verdict.Result) bool {
-	slots <- struct{}{}
-	defer func() { <-slots }()
-	passed := true
-	for i, check := range checks {
-		began := time.Now()
-		got, ok := r.try(ctx, check.aim(target), check)
-		if !ok && ctx.Err() != nil {
-			// Our own deadline cut this try short, so the last one says more.
+// round tries every check once, and reports whether there was time to.
+func (t *trial) round(ctx context.Context) bool {
+	select {
+	case t.slots <- struct{}{}:
+		defer func() { <-t.slots }()
+	case <-ctx.Done():
+		return false
+	}
+	v := t.runner.newVisit(t.suite)
+	defer func() { t.learned.add(v.learned) }()
+	for i := range t.standings {
+		s := &t.standings[i]
+		if ctx.Err() != nil || !s.note(ctx, v.try(ctx, s.check.aim(t.target), s.check)) {
 			return false
 		}
-		results[i].Passed, results[i].Got, results[i].Millis = ok, got, time.Since(began).Milliseconds()
-		results[i].Tries++
-		passed = passed && ok
 	}
-	return passed
+	return true
+}
+
+// retrying reports whether a failed round has a failure that time could mend.
+func (t *trial) retrying() bool {
+	i := slices.IndexFunc(t.standings, func(s standing) bool { return !s.last.passed && !s.last.final && !s.last.notRun })
+	if i < 0 {
+		return false
+	}
+	t.runner.judging.Lock()
+	defer t.runner.judging.Unlock()
+	secrets := t.suite.secrets(slices.Concat(t.learned...))
+	for j := range t.standings {
+		t.standings[j].seal(secrets)
+	}
+	if s := &t.standings[i]; t.runner.Retrying != nil {
+		t.runner.Retrying(s.result(t.target.ID, s.check.aim(t.target).address(), secrets))
+	}
+	return true
+}
+
+func (t *trial) results() []verdict.Result {
+	t.runner.judging.Lock()
+	defer t.runner.judging.Unlock()
+	secrets := t.suite.secrets(slices.Concat(t.learned...))
+	results := make([]verdict.Result, len(t.standings))
+	for i := range t.standings {
+		s := &t.standings[i]
+		results[i] = s.result(t.target.ID, s.check.aim(t.target).address(), secrets)
+	}
+	return results
 }

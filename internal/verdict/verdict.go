@@ -3,6 +3,7 @@ package verdict
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -10,8 +11,13 @@ import (
 	"github.com/cutover/cutover/internal/reason"
 )
 
-// maxResults keeps a report well inside an item's 400 KB.
-const maxResults = 200
+// These keep a report well inside an item's 400 KB.
+const (
+	maxResults      = 200
+	maxResultsBytes = 128 << 10
+	maxNameBytes    = 300
+	maxTextBytes    = 1200
+)
 
 // Report is a hook's answer for one deployment and lifecycle event, with the evidence.
 type Report struct {
@@ -27,12 +33,16 @@ type Report struct {
 	Omitted int `json:"omitted,omitempty"`
 }
 
-// Result is the last try of one check against one task.
+// Result is the last try of one check against one task. A function's has no Task, and the function as its Address.
 type Result struct {
-	Task     string `json:"task"`
-	Address  string `json:"address"`
-	Check    string `json:"check"`
-	Passed   bool   `json:"passed"`
+	Task    string `json:"task"`
+	Address string `json:"address"`
+	Check   string `json:"check"`
+	Passed  bool   `json:"passed"`
+	// NotRun marks a failure that follows from another, or from the time running out.
+	NotRun bool `json:"not_run,omitempty"`
+	// Skipped marks a check that a rehearsal leaves out. It has not passed.
+	Skipped  bool   `json:"skipped,omitempty"`
 	Expected string `json:"expected"`
 	Got      string `json:"got"`
 	Tries    int    `json:"tries"`
@@ -40,18 +50,55 @@ type Result struct {
 }
 
 func (r Result) String() string {
+	if r.Task == "" {
+		return fmt.Sprintf("%s: expected %s, got %s", r.Check, r.Expected, r.Got)
+	}
 	return fmt.Sprintf("%s on task %s (%s): expected %s, got %s", r.Check, r.Task, r.Address, r.Expected, r.Got)
 }
 
+// Bounded returns the result with each of its texts printable and short.
+func (r Result) Bounded() Result {
+	r.Task, r.Address, r.Check = Printable(r.Task, maxNameBytes), Printable(r.Address, maxNameBytes), Printable(r.Check, maxNameBytes)
+	r.Expected, r.Got = Printable(r.Expected, maxTextBytes), Printable(r.Got, maxTextBytes)
+	return r
+}
+
+// rank puts first the results that say most about why a release failed.
+func (r Result) rank() int {
+	switch {
+	case r.Passed:
+		return 2
+	case r.NotRun:
+		return 1
+	}
+	return 0
+}
+
+// FirstFailure returns the result that best explains a failed run: one that ran, if there is any.
+func FirstFailure(results []Result) (failure Result, found bool) {
+	if len(results) == 0 {
+		return Result{}, false
+	}
+	failure = slices.MinFunc(results, byRank)
+	return failure, !failure.Passed
+}
+
+func byRank(a, b Result) int { return cmp.Compare(a.rank(), b.rank()) }
+
 // SetResults keeps as many results as fit, failures first.
 func (r *Report) SetResults(results []Result) {
-	rank := func(result Result) int {
-		if result.Passed {
-			return 1
+	sorted := slices.Clone(results)
+	slices.SortStableFunc(sorted, byRank)
+	r.Results = nil
+	size := 0
+	for _, result := range sorted[:min(len(sorted), maxResults)] {
+		result = result.Bounded()
+		// JSON is the largest form that a report takes. Texts and numbers always encode.
+		encoded, _ := json.Marshal(result)
+		if size += len(encoded); size > maxResultsBytes {
+			break
 		}
-		return 0
+		r.Results = append(r.Results, result)
 	}
-	sorted := slices.SortedStableFunc(slices.Values(results), func(a, b Result) int { return cmp.Compare(rank(a), rank(b)) })
-	r.Results = sorted[:min(len(sorted), maxResults)]
-	r.Omitted = len(sorted) - len(r.Results)
+	r.Omitted = len(results) - len(r.Results)
 }

@@ -97,6 +97,14 @@ func (d *Document) Pos(field any) Pos {
 	return start
 }
 
+// Entries returns the pairs of the map at this address. A map's values have no address to be named by.
+func (d *Document) Entries(field any) []Pair {
+	if !d.Has(field) {
+		return nil
+	}
+	return d.places[field].node.Pairs
+}
+
 // Reportf adds a problem at the field with this address.
 func (d *Document) Reportf(field any, format string, args ...any) {
 	d.ReportAt(d.Pos(field), format, args...)

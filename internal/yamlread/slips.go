@@ -36,7 +36,16 @@ func (d *Document) reportVariable(tokens token.Tokens, line int) bool {
 		}
 		split := strings.HasSuffix(t.Value, "$") && i+1 < len(tokens) && tokens[i+1].Type == token.MappingStartType
 		if split || strings.Contains(t.Value, "${") {
-			d.ReportAt(posOf(t), "%s", NoVariables)
+			_, name, _ := strings.Cut(t.Value, "${")
+			if split && i+2 < len(tokens) {
+				name = tokens[i+2].Value
+			}
+			// Only the variables that a file may hold have a dot.
+			if name, _, _ = strings.Cut(name, "}"); strings.Contains(name, ".") {
+				d.ReportAt(posOf(t), "inside { } or [ ], YAML takes a variable's braces for its own; put quotes around the whole value")
+			} else {
+				d.ReportAt(posOf(t), "%s", NoVariables)
+			}
 			return true
 		}
 	}

@@ -1,0 +1,192 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/cutover/cutover/internal/clock"
+	"github.com/cutover/cutover/internal/smoke"
+	"github.com/cutover/cutover/internal/vars"
+	"github.com/cutover/cutover/internal/verdict"
+	"github.com/cutover/cutover/shared/config"
+)
+
+type checkCommand struct {
+	Service string `arg:"" help:"The service's name in the config."`
+
+	URL          string           `required:"" placeholder:"URL" help:"Where the service runs, such as http://localhost:8080."`
+	Path         string           `placeholder:"PATH" help:"The health check's path, for a service with no checks before the shift."`
+	When         config.When      `default:"both" enum:"before,after,both" help:"Which side of the shift to rehearse: before, after or both."`
+	Timeout      *config.Duration `placeholder:"DURATION" help:"How long to keep trying, in place of check_timeout."`
+	JUnit        string           `name:"junit" placeholder:"FILE" help:"Also write the results as JUnit XML."`
+	ImageTag     string           `placeholder:"TAG" help:"The value of the variable image.tag."`
+	ImageDigest  string           `placeholder:"DIGEST" help:"The value of the variable image.digest."`
+	DeploymentID string           `placeholder:"ID" help:"The value of the variable deployment.id."`
+}
+
+// Help is the long part of --help.
+func (checkCommand) Help() string {
+	return `Checks are tried until they hold or the time ends, as in a deployment. Lambda checks are skipped. A secret is read from CUTOVER_SECRET_<NAME>. Exits 0 if the checks hold, 1 if one fails, and 2 on wrong usage or config.
+
+Examples:
+
+    cutover check api --url http://localhost:8080
+    cutover check api --url http://localhost:8080 --image-tag v42 --timeout 10s
+    CUTOVER_SECRET_TOKEN=dev cutover check api --url http://localhost:8080 --junit checks.xml
+    cutover check web --url http://localhost:3000 --path /healthz`
+}
+
+func (c checkCommand) Run(s *session) error {
+	target, err := targetAt(c.URL)
+	if err != nil {
+		return err
+	}
+	service, err := s.service(c.Service)
+	if err != nil {
+		return err
+	}
+	timeout := *cmp.Or(c.Timeout, &service.CheckTimeout)
+	if timeout <= 0 {
+		return usagef("--timeout is %s; write a time above zero, such as 10s", timeout)
+	}
+	sides, err := c.sides(&service, s)
+	if err != nil {
+		return err
+	}
+	facts, err := c.facts(service, sides)
+	if err != nil {
+		return err
+	}
+	var junit *os.File
+	if c.JUnit != "" {
+		// Made first, so that a wrong path costs no wait and an earlier run's results cannot pass for this one's.
+		if junit, err = os.Create(c.JUnit); err != nil {
+			return usagef("--junit: %w", err)
+		}
+		defer func() { _ = junit.Close() }()
+	}
+
+	report := rehearsal{Service: service.Name, URL: c.URL}
+	for _, when := range sides {
+		suite, err := smoke.NewSuite(service, when, smoke.HealthCheck{}, facts)
+		if err != nil {
+			return usageError{err}
+		}
+		fmt.Fprintf(s.stderr, "Running the checks of %s %s the shift against %s, for up to %s\n", service.Name, when, c.URL, timeout)
+		results, err := rehearse(s, target, suite, time.Duration(timeout))
+		if err != nil {
+			return err
+		}
+		report.add(when, results)
+	}
+	if junit != nil {
+		if err := errors.Join(report.writeJUnit(junit), junit.Close()); err != nil {
+			return fmt.Errorf("write %s: %w", c.JUnit, err)
+		}
+	}
+	return report.print(s)
+}
+
+func rehearse(s *session, target smoke.Target, suite *smoke.Suite, timeout time.Duration) ([]verdict.Result, error) {
+	ctx, cancel := context.WithTimeout(s.ctx, timeout)
+	defer cancel()
+	runner := smoke.NewRunner(clock.System{}, nil)
+	var said string
+	runner.Retrying = func(r verdict.Result) {
+		if line := fmt.Sprintf("  trying again: %s got %s", r.Check, r.Got); line != said {
+			said = line
+			fmt.Fprintln(s.stderr, line)
+		}
+	}
+	results, err := runner.Run(ctx, []smoke.Target{target}, suite)
+	if s.ctx.Err() != nil {
+		return nil, errors.New("interrupted")
+	}
+	return results, err
+}
+
+// targetAt never repeats the URL, which may hold a password.
+func targetAt(text string) (smoke.Target, error) {
+	u, err := url.Parse(text)
+	switch {
+	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "":
+		return smoke.Target{}, usagef("--url needs http:// or https:// and a host, as in http://localhost:8080")
+	case u.User != nil:
+		return smoke.Target{}, usagef("--url cannot hold a user or password; send them in a check's headers")
+	case strings.Trim(u.Path, "/") != "" || u.RawQuery != "" || u.Fragment != "":
+		return smoke.Target{}, usagef("--url takes no path, as each check has its own; write %s://%s", u.Scheme, u.Host)
+	}
+	target := smoke.Target{ID: "rehearsal", Host: u.Hostname(), Port: 80, TLS: u.Scheme == "https", HostHeader: u.Host}
+	if target.TLS {
+		target.Port = 443
+	}
+	if u.Port() != "" {
+		port, err := strconv.ParseUint(u.Port(), 10, 16)
+		if err != nil || port == 0 {
+			return smoke.Target{}, usagef("--url has the port %s; write one from 1 to 65535", u.Port())
+		}
+		target.Port = int(port)
+	}
+	return target, nil
+}
+
+// sides returns the sides of the shift that have something to run, once --path has been added to the service.
+func (c checkCommand) sides(service *config.Service, s *session) ([]config.When, error) {
+	if c.Path != "" {
+		switch {
+		case c.When == config.AfterShift || smoke.Has(*service, config.BeforeShift):
+			return nil, usagef("--path stands in for the health check, which runs only before the shift and only where no check does; remove it")
+		case !strings.HasPrefix(c.Path, "/"):
+			return nil, usagef("--path must start with /; write %q", "/"+c.Path)
+		}
+		service.Checks = append(service.Checks, config.Check{Path: vars.Literal(c.Path)})
+	}
+	sides := slices.DeleteFunc([]config.When{config.BeforeShift, config.AfterShift}, func(when config.When) bool {
+		return c.When != when && c.When != config.BeforeAndAfter || !smoke.Has(*service, when)
+	})
+	switch {
+	case len(sides) == 0 && c.When == config.AfterShift:
+		return nil, usagef(`%s has no checks after the shift; give one "when: after", or leave out --when`, service.Name)
+	case len(sides) == 0:
+		return nil, usagef(`%s has no checks before the shift, so a deployment runs its target group's health check; `+
+			`give that check's path, as in --path /healthz, or add "checks" to %s`, service.Name, s.configPath)
+	}
+	return sides, nil
+}
+
+// facts gathers the variables' values, and names at once all that the requests need and lack.
+func (c checkCommand) facts(service config.Service, sides []config.When) (smoke.Facts, error) {
+	facts := smoke.Facts{ImageTag: c.ImageTag, ImageDigest: c.ImageDigest, DeploymentID: c.DeploymentID, Secrets: map[string]string{}}
+	service.Checks = slices.DeleteFunc(slices.Clone(service.Checks), func(c config.Check) bool { return c.Lambda != "" })
+	flags := map[vars.Ref]struct{ name, value string }{
+		vars.ImageTag:     {"--image-tag", c.ImageTag},
+		vars.ImageDigest:  {"--image-digest", c.ImageDigest},
+		vars.DeploymentID: {"--deployment-id", c.DeploymentID},
+	}
+	var lacking []string
+	for _, when := range sides {
+		for _, ref := range smoke.Variables(service, when) {
+			if flag, ok := flags[ref]; ok && flag.value == "" {
+				lacking = append(lacking, fmt.Sprintf("%s (pass %s)", ref, flag.name))
+			}
+			if name, ok := ref.Secret(); ok {
+				variable := "CUTOVER_SECRET_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+				if facts.Secrets[name] = cmp.Or(os.Getenv(variable), os.Getenv("CUTOVER_SECRET_"+name)); facts.Secrets[name] == "" {
+					lacking = append(lacking, fmt.Sprintf("%s (set %s)", ref, variable))
+				}
+			}
+		}
+	}
+	if slices.Sort(lacking); len(lacking) > 0 {
+		return facts, usagef("the checks need a value for %s", strings.Join(slices.Compact(lacking), ", "))
+	}
+	return facts, nil
+}

@@ -1,0 +1,77 @@
+package smoke
+
+import (
+	"fmt"
+	"regexp"
+
+	"github.com/theory/jsonpath"
+
+	"github.com/cutover/cutover/shared/config"
+)
+
+// captureLimit is the most that an Application Load Balancer takes in one header.
+const captureLimit = 16 << 10
+
+// capture takes a named value from a response.
+type capture struct {
+	config.Capture
+	name    string
+	path    *jsonpath.Path
+	pattern *regexp.Regexp
+}
+
+func newCapture(name string, configured config.Capture) (c capture, err error) {
+	c = capture{Capture: configured, name: name}
+	if c.JSON != "" {
+		c.path, err = jsonpath.Parse(c.JSON)
+	} else if c.Header == "" {
+		c.pattern, err = regexp.Compile(c.Regex)
+	}
+	return c, err
+}
+
+func (c capture) condition() condition {
+	source := "the header " + c.Header
+	if c.path != nil {
+		source = c.JSON
+	} else if c.pattern != nil {
+		source = "a match of " + quotePattern(c.Regex)
+	}
+	return condition{fmt.Sprintf("%s to capture as %s", source, c.name), func(r *response, _ values) *remark {
+		_, instead := c.take(r)
+		return instead
+	}}
+}
+
+func (c capture) take(r *response) (value string, instead *remark) {
+	switch {
+	case c.path != nil:
+		nodes, instead := r.selectJSON(c.path)
+		if instead != nil {
+			return "", instead
+		}
+		if len(nodes) != 1 {
+			return "", &remark{words: fmt.Sprintf("%d values there", len(nodes))}
+		}
+		if value = nodes[0].text(); !nodes[0].scalar() {
+			return "", &remark{words: "no string, number or boolean there"}
+		}
+	case c.pattern != nil:
+		match := c.pattern.FindSubmatch(r.body)
+		if match == nil {
+			return "", &remark{words: "no match"}
+		}
+		value = string(match[min(1, len(match)-1)])
+	case len(r.header.Values(c.Header)) == 0:
+		return "", &remark{words: "no such header"}
+	default:
+		value = r.header.Get(c.Header)
+	}
+	switch {
+	case value == "":
+		return "", &remark{words: "an empty value"}
+	case len(value) > captureLimit:
+		return "", &remark{words: fmt.Sprintf("a value of over %d KB", captureLimit>>10)}
+	}
+	return value, nil
+}

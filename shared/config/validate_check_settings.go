@@ -1,0 +1,60 @@
+package config
+
+import (
+	"crypto/x509"
+	"encoding/pem"
+	"strings"
+	"time"
+)
+
+const maxCheckPasses = 100
+
+// checkSettings validates the keys that apply to all of a service's checks.
+func (l *loader) checkSettings(s *Service) {
+	if l.Has(&s.CheckPasses) && (s.CheckPasses < 1 || s.CheckPasses > maxCheckPasses) {
+		l.Rejectf(&s.CheckPasses, "check_passes is %d; write from 1 to %d", s.CheckPasses, maxCheckPasses)
+	}
+	oneOf(l, &s.CheckVia, "check_via", string(ViaTasks), string(ViaTestListener))
+	tls := s.CheckTLS
+	if tls == nil {
+		return
+	}
+	if l.Has(&tls.ServerName) && !madeOf(tls.ServerName, letters+digits+"-_.") {
+		l.Reportf(&tls.ServerName, "%s is not a server name; write one that the certificate covers, such as api.example.com", quote(tls.ServerName))
+	}
+	if l.Has(&tls.CA) {
+		l.certificates(&tls.CA)
+	}
+}
+
+// certificates never quotes the text, which could be a private key pasted by mistake.
+func (l *loader) certificates(field *string) {
+	read := 0
+	for block, rest := pem.Decode([]byte(*field)); block != nil; block, rest = pem.Decode(rest) {
+		read++
+		if block.Type != "CERTIFICATE" {
+			l.Reportf(field, "block %d of ca is not a CERTIFICATE; remove it, and keep private keys out of this file", read)
+			return
+		}
+		if _, err := x509.ParseCertificate(block.Bytes); err != nil {
+			l.Reportf(field, "certificate %d of ca cannot be read (%s); paste it again", read, quote(err.Error()))
+			return
+		}
+	}
+	// pem.Decode passes over a damaged block in silence.
+	if read == 0 || read != strings.Count(*field, "-----BEGIN") {
+		l.Reportf(field, `ca is not whole certificates in PEM; paste them, not a file's name, on the lines below "ca: |"`)
+	}
+}
+
+// checksCanRun holds a service's checks to its other keys, once the defaults are laid under them.
+func (l *loader) checksCanRun(s *Service) {
+	l.variablesAreSet(s)
+	if s.CheckVia == ViaTasks && !l.network {
+		l.Reportf(&s.CheckVia, `check_via is tasks, which the hook can reach only from their VPC; add "network", or write test_listener`)
+	}
+	timeoutRead := (l.Missing(&s.CheckTimeout) || l.Has(&s.CheckTimeout)) && s.CheckTimeout >= minCheckTimeout
+	if l.Has(&s.CheckPasses) && timeoutRead && Duration(s.CheckPasses)*Duration(time.Second) > s.CheckTimeout {
+		l.Reportf(&s.CheckPasses, "%d passes, a second apart, do not fit in a check_timeout of %s; lower one or raise the other", s.CheckPasses, s.CheckTimeout)
+	}
+}

@@ -1,0 +1,170 @@
+package config
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/cutover/cutover/internal/yamlread"
+)
+
+const (
+	maxCheckName = 100
+	minLatency   = Duration(time.Millisecond)
+)
+
+func (l *loader) checks(s *Service) {
+	named := map[string]*Check{}
+	for i := range s.Checks {
+		c := &s.Checks[i]
+		if !l.Has(c) {
+			continue
+		}
+		switch first := named[c.Name]; {
+		case !l.Has(&c.Name):
+		case c.Name == "" || len(c.Name) > maxCheckName || strings.ContainsFunc(c.Name, unicode.IsControl):
+			l.Reportf(&c.Name, "a check's name is one line of 1 to %d bytes; correct it, or remove the key", maxCheckName)
+		case first != nil:
+			l.Reportf(&c.Name, "the check on line %d is also named %s; rename one", l.Pos(first).Line, quote(c.Name))
+		default:
+			named[c.Name] = c
+		}
+		oneOf(l, &c.When, "when", string(BeforeShift), string(AfterShift), string(BeforeAndAfter))
+		if l.Missing(&c.Lambda) {
+			l.request(c)
+		} else {
+			l.lambdaCheck(c)
+		}
+		l.expectations(c)
+	}
+}
+
+func (l *loader) request(c *Check) {
+	if l.Missing(&c.Path) {
+		l.Reportf(c, `this check lacks "path"; add one, such as "path: /healthz"`)
+	}
+	if path, ok := l.sample(&c.Path); ok {
+		l.path(&c.Path, path)
+	}
+	c.Method = strings.ToUpper(c.Method)
+	oneOf(l, &c.Method, "method", "GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
+	if _, ok := l.sample(&c.Body); ok && c.Body != "" && l.Missing(&c.Method) {
+		l.Reportf(&c.Body, `a body needs a method; add one, such as "method: POST"`)
+	}
+	if host, ok := l.sample(&c.Host); ok && !isHost(host) {
+		l.Reportf(&c.Host, "%s is not a host; write a name such as shop.example.com, with no scheme or path", quote(c.Host))
+	}
+	l.headers(&c.Headers)
+	for _, p := range l.Entries(&c.Headers) {
+		switch strings.ToLower(p.Key) {
+		case "host":
+			l.ReportAt(p.Pos, `Host has a key of its own; write "host:" beside "path:"`)
+		case "content-length", "transfer-encoding", "connection", "upgrade":
+			l.ReportAt(p.Pos, "cutover decides the header %s itself; remove it", p.Key)
+		}
+	}
+	l.headers(&c.HeadersContain)
+	l.captures(c)
+	if c.Method == "HEAD" && readsBody(c) {
+		l.Reportf(&c.Method, "the response to HEAD has no body to look in; write GET")
+	}
+}
+
+func readsBody(c *Check) bool {
+	for _, capture := range c.Capture {
+		if capture.JSON != "" || capture.Regex != "" {
+			return true
+		}
+	}
+	return c.BodyContains != "" || c.BodyMatches != "" || len(c.JSON) > 0
+}
+
+// path validates a path by its sample.
+func (l *loader) path(field *string, path string) {
+	u, err := url.Parse(path)
+	switch {
+	case strings.ContainsFunc(path, unicode.IsControl):
+		l.Reportf(field, "path %s has a control character; remove it, or percent-encode it", quote(*field))
+	case err == nil && u.Scheme != "" && u.Host != "":
+		l.Reportf(field, "path must start with /, as checks go to each new task; write %s", quote(u.RequestURI()))
+	case !strings.HasPrefix(path, "/"):
+		l.Reportf(field, "path must start with /; write %s", quote("/"+*field))
+	default:
+		if _, err := url.ParseRequestURI(path); err != nil {
+			l.Reportf(field, "path %s has a %% that starts no escape; write it as %%25", quote(*field))
+		}
+	}
+}
+
+// isHost accepts a name or an address, with or without a port.
+func isHost(text string) bool {
+	u, err := url.Parse("//" + text)
+	return err == nil && u.Hostname() != "" && madeOf(text, letters+digits+"-_.:[]")
+}
+
+func (l *loader) headers(headers *map[string]string) {
+	var seen []string
+	for _, p := range l.Entries(headers) {
+		name := strings.ToLower(p.Key)
+		if !headerName.allows(p.Key) {
+			l.ReportAt(p.Pos, "%s", headerName.refusal(p.Key))
+		} else if slices.Contains(seen, name) {
+			l.ReportAt(p.Pos, "header %s is given twice, as case makes no difference; remove one", p.Key)
+		}
+		seen = append(seen, name)
+		if p.Value.Kind != yamlread.Scalar {
+			continue
+		}
+		if value, _ := l.sampleAt(p.Value.Pos, (*headers)[p.Key]); strings.ContainsFunc(value, unicode.IsControl) {
+			l.ReportAt(p.Value.Pos, "a header's value cannot hold a line break or another control character; remove it")
+		}
+	}
+}
+
+func (l *loader) lambdaCheck(c *Check) {
+	for _, key := range []struct {
+		name  string
+		given bool
+		pos   yamlread.Pos
+	}{
+		{"method", l.Has(&c.Method), l.Pos(&c.Method)},
+		{"path", l.Has(&c.Path), l.Pos(&c.Path)},
+		{"host", l.Has(&c.Host), l.Pos(&c.Host)},
+		{"headers", l.Has(&c.Headers), l.Pos(&c.Headers)},
+		{"body", l.Has(&c.Body), l.Pos(&c.Body)},
+		{"follow_redirects", l.Has(&c.FollowRedirects), l.Pos(&c.FollowRedirects)},
+		{"headers_contain", l.Has(&c.HeadersContain), l.Pos(&c.HeadersContain)},
+		{"capture", l.Has(&c.Capture), l.Pos(&c.Capture)},
+	} {
+		if key.given {
+			l.ReportAt(key.pos, "%s belongs to a request, and this check calls a function; remove it, or write two checks", key.name)
+		}
+	}
+	if !l.Has(&c.Lambda) {
+		return
+	}
+	function, ok := l.resourceName(l.Pos(&c.Lambda), c.Lambda, "lambda", "function:")
+	switch name, alias, qualified := strings.Cut(function, ":"); {
+	case !ok:
+	case !functionName.allows(name):
+		l.Reportf(&c.Lambda, "%s", functionName.refusal(name))
+	case qualified && alias != "$LATEST" && !functionAlias.allows(alias):
+		l.Reportf(&c.Lambda, "%s", functionAlias.refusal(alias))
+	}
+}
+
+// resourceName returns a name as it is, or the name in an ARN. The account is free, but the hook calls only its own region.
+func (l *loader) resourceName(pos yamlread.Pos, text, service, prefix string) (name string, ok bool) {
+	if !isARN(text) {
+		return text, true
+	}
+	a, err := parseARN(text, service, prefix, "NAME")
+	if err != nil {
+		l.ReportAt(pos, "%v", err)
+		return "", false
+	}
+	l.atHomeAt(pos, arn{partition: a.partition, region: a.region})
+	return a.resource, true
+}

@@ -1,0 +1,142 @@
+package config
+
+import (
+	"encoding/json"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/theory/jsonpath"
+
+	"github.com/cutover/cutover/internal/vars"
+	"github.com/cutover/cutover/internal/yamlread"
+)
+
+// expectations validates what a response or a function's reply is held to.
+func (l *loader) expectations(c *Check) {
+	if l.Has(&c.Status) && len(c.Status) == 0 {
+		l.Reportf(&c.Status, "status lists no code; add one, or remove the key to accept any 2xx")
+	}
+	l.sample(&c.BodyContains)
+	if pattern, ok := l.sample(&c.BodyMatches); ok {
+		l.regex(l.Pos(&c.BodyMatches), pattern)
+	}
+	for i := range c.JSON {
+		l.jsonCheck(&c.JSON[i])
+	}
+	if l.Has(&c.MaxLatency) && (c.MaxLatency < minLatency || c.MaxLatency > maxCheckTimeout) {
+		l.Reportf(&c.MaxLatency, "max_latency is %s; write from %s to %s", c.MaxLatency, minLatency, maxCheckTimeout)
+	}
+}
+
+func (l *loader) jsonCheck(j *JSONCheck) {
+	if !l.Has(j) {
+		return
+	}
+	if l.Missing(&j.Path) {
+		l.Reportf(j, `this comparison lacks "path"; add a JSONPath, such as "path: $.status"`)
+	} else if l.Has(&j.Path) {
+		l.jsonPath(l.Pos(&j.Path), j.Path)
+	}
+	l.sample(j.Equals)
+	l.sample(j.NotEquals)
+	l.sample(&j.Contains)
+	if pattern, ok := l.sample(&j.Matches); ok {
+		l.regex(l.Pos(&j.Matches), pattern)
+	}
+	least, hasLeast := l.bound(&j.AtLeast)
+	most, hasMost := l.bound(&j.AtMost)
+	if hasLeast && hasMost && least > most {
+		l.Reportf(&j.AtMost, "no number is at least %s and at most %s; correct one", j.AtLeast, j.AtMost)
+	}
+	if compares := *j != (JSONCheck{Path: j.Path, Exists: j.Exists}); compares && l.Has(j.Exists) && !*j.Exists {
+		l.Reportf(j.Exists, `"exists: false" leaves nothing to compare; remove it, or the comparison`)
+	}
+}
+
+// bound returns a limit that is known before the check runs.
+func (l *loader) bound(field *string) (limit float64, known bool) {
+	text, ok := l.sample(field)
+	if !ok {
+		return 0, false
+	}
+	limit, err := strconv.ParseFloat(text, 64)
+	if err != nil || !json.Valid([]byte(text)) {
+		l.Reportf(field, "%s is not a number; write one as JSON does, such as 3 or 0.5", quote(*field))
+		return 0, false
+	}
+	return limit, text == *field
+}
+
+func (l *loader) regex(pos yamlread.Pos, pattern string) {
+	if _, err := regexp.Compile(pattern); err != nil {
+		l.ReportAt(pos, "this is not a regular expression in Go's syntax: %s", quote(strings.TrimPrefix(err.Error(), "error parsing regexp: ")))
+	}
+}
+
+func (l *loader) jsonPath(pos yamlread.Pos, path string) {
+	if !l.constant(pos, path) {
+		return
+	}
+	if !strings.HasPrefix(path, "$") {
+		l.ReportAt(pos, "a JSONPath starts with $; write %s", quote("$."+strings.TrimPrefix(path, ".")))
+	} else if _, err := jsonpath.Parse(path); err != nil {
+		l.ReportAt(pos, "%s is not a JSONPath: %s", quote(path), quote(strings.TrimPrefix(err.Error(), "jsonpath: ")))
+	}
+}
+
+// constant refuses a variable where none is filled in.
+func (l *loader) constant(pos yamlread.Pos, text string) bool {
+	refs, _ := vars.Refs(text)
+	if len(refs) > 0 {
+		l.ReportAt(pos, "%s is not filled in here; select the value without it, and use the variable in a comparison", quote(refs[0].String()))
+	}
+	return len(refs) == 0
+}
+
+func (l *loader) captures(c *Check) {
+	for _, p := range l.Entries(&c.Capture) {
+		if !variableName.allows(p.Key) {
+			l.ReportAt(p.Pos, "%s", variableName.refusal(p.Key))
+		}
+		capture := c.Capture[p.Key]
+		switch key, pos := l.onlyOne(p, []string{"json", "header", "regex"}); key {
+		case "json":
+			l.jsonPath(pos, capture.JSON)
+		case "header":
+			if !headerName.allows(capture.Header) {
+				l.ReportAt(pos, "%s", headerName.refusal(capture.Header))
+			}
+		case "regex":
+			if capture.Regex == "" {
+				l.ReportAt(pos, "regex is empty; write a pattern whose first group is the value")
+			} else if l.constant(pos, capture.Regex) {
+				l.regex(pos, capture.Regex)
+			}
+		}
+	}
+}
+
+// onlyOne returns which of the keys a map's entry gives, if it gives one soundly. It may have the others besides.
+func (l *loader) onlyOne(entry yamlread.Pair, keys []string, others ...string) (key string, pos yamlread.Pos) {
+	given, unknown := 0, len(entry.Value.Pairs)
+	for _, other := range others {
+		if entry.Value.Get(other) != nil {
+			unknown--
+		}
+	}
+	for _, k := range keys {
+		if n := entry.Value.Get(k); n != nil {
+			given++
+			if n.Kind == yamlread.Scalar {
+				key, pos = k, n.Pos
+			}
+		}
+	}
+	// An unknown key has been reported, and may be the missing one misspelt.
+	if given > 1 || given == 0 && unknown == 0 && entry.Value.Kind == yamlread.Mapping {
+		l.ReportAt(entry.Pos, "%s needs exactly one of %s", quote(entry.Key), strings.Join(keys, ", "))
+		return "", pos
+	}
+	return key, pos
+}

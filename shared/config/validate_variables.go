@@ -1,0 +1,126 @@
+package config
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/cutover/cutover/internal/vars"
+	"github.com/cutover/cutover/internal/yamlread"
+)
+
+// sample validates a field's variables, and returns its text with a stand-in for each.
+func (l *loader) sample(field *string) (text string, ok bool) {
+	if !l.Has(field) {
+		return "", false
+	}
+	return l.sampleAt(l.Pos(field), *field)
+}
+
+func (l *loader) sampleAt(pos yamlread.Pos, written string) (text string, ok bool) {
+	// A digit is at home in a path, a host, a pattern and a number.
+	text, err := vars.Fill(written, func(vars.Ref, string) (string, error) { return "1", nil })
+	if err != nil {
+		l.ReportAt(pos, "%v", err)
+	}
+	return text, err == nil
+}
+
+// eachVariable visits the variables that a check uses.
+func (l *loader) eachVariable(c *Check, visit func(yamlread.Pos, vars.Ref)) {
+	fields := []*string{&c.Path, &c.Host, &c.Body, &c.BodyContains, &c.BodyMatches}
+	for i := range c.JSON {
+		j := &c.JSON[i]
+		fields = append(fields, j.Equals, j.NotEquals, &j.Contains, &j.Matches, &j.AtLeast, &j.AtMost)
+	}
+	for _, field := range fields {
+		if field != nil {
+			refs, _ := vars.Refs(*field)
+			for _, ref := range refs {
+				visit(l.Pos(field), ref)
+			}
+		}
+	}
+	for _, p := range slices.Concat(l.Entries(&c.Headers), l.Entries(&c.HeadersContain)) {
+		refs, _ := vars.Refs(p.Value.Text)
+		for _, ref := range refs {
+			visit(p.Value.Pos, ref)
+		}
+	}
+}
+
+// variablesAreSet reports the secrets that are not declared, and the captures that no earlier check makes.
+func (l *loader) variablesAreSet(s *Service) {
+	secretsRead := l.Missing(&s.Secrets) || l.Has(&s.Secrets)
+	for _, side := range []When{BeforeShift, AfterShift} {
+		made, capturesRead := map[string]Capture{}, true
+		for i := range s.Checks {
+			c := &s.Checks[i]
+			if side == BeforeShift && c.When == AfterShift || side == AfterShift && c.When != AfterShift && c.When != BeforeAndAfter {
+				continue
+			}
+			l.eachVariable(c, func(pos yamlread.Pos, ref vars.Ref) {
+				if name, ok := ref.Secret(); ok && secretsRead && !holds(s.Secrets, name) {
+					l.ReportAt(pos, "secret %s is not declared; %s", quote(name), nearestOr(name, s.Secrets, `add it under "secrets"`))
+				}
+				switch name, ok := ref.Capture(); {
+				case !ok:
+				case c.Lambda != "":
+					l.ReportAt(pos, "captures belong to one task, and a function is called once for all; remove %s", quote(ref.String()))
+				case capturesRead && !holds(made, name):
+					l.ReportAt(pos, "no earlier check captures %s %s the shift; %s", quote(name), side,
+						nearestOr(name, made, `add "capture" to one above that runs then`))
+				}
+			})
+			maps.Copy(made, c.Capture)
+			capturesRead = capturesRead && (l.Missing(&c.Capture) || l.Has(&c.Capture))
+		}
+	}
+}
+
+func holds[T any](m map[string]T, name string) bool {
+	_, ok := m[name]
+	return ok
+}
+
+func nearestOr[T any](name string, m map[string]T, advice string) string {
+	if near := yamlread.Nearest(name, slices.Sorted(maps.Keys(m))); near != "" {
+		return "did you mean " + quote(near) + "?"
+	}
+	return advice
+}
+
+func (l *loader) secrets(s *Service) {
+	folded := map[string]string{}
+	for _, p := range l.Entries(&s.Secrets) {
+		// A rehearsal reads each from an environment variable, which is named in this form.
+		fold := strings.ToUpper(strings.ReplaceAll(p.Key, "-", "_"))
+		if !variableName.allows(p.Key) {
+			l.ReportAt(p.Pos, "%s", variableName.refusal(p.Key))
+		} else if first, taken := folded[fold]; taken {
+			l.ReportAt(p.Pos, "secrets %s and %s differ only in case or dashes; rename one", quote(first), quote(p.Key))
+		}
+		folded[fold] = p.Key
+
+		secret := s.Secrets[p.Key]
+		switch key, pos := l.onlyOne(p, []string{"secrets_manager", "ssm"}, "key"); key {
+		case "secrets_manager":
+			if name, ok := l.resourceName(pos, secret.SecretsManager, "secretsmanager", "secret:"); ok && !secretName.allows(name) {
+				l.ReportAt(pos, "%s", secretName.refusal(name))
+			}
+		case "ssm":
+			switch name, ok := l.resourceName(pos, secret.SSM, "ssm", "parameter/"); {
+			case !ok:
+			case !parameterName.allows(name):
+				l.ReportAt(pos, "%s", parameterName.refusal(name))
+			case strings.HasSuffix(name, "/"):
+				l.ReportAt(pos, "%s is a path; write one parameter's whole name", quote(name))
+			case !isARN(secret.SSM) && strings.Index(name, "/") > 0:
+				l.ReportAt(pos, "a parameter in a hierarchy starts with /; write %s", quote("/"+name))
+			}
+		}
+		if n := p.Value.Get("key"); n != nil && n.Kind == yamlread.Scalar && secret.Key == "" {
+			l.ReportAt(n.Pos, "key is empty; name a member of the secret, or remove the key to use all of it")
+		}
+	}
+}
