@@ -18,8 +18,9 @@ import (
 
 // Decoded JSON can take forty times the room of its text, and a descendant selector's work grows with the depth.
 const (
-	maxJSONValues = 50_000
-	maxJSONDepth  = 100
+	maxJSONValues  = 50_000
+	maxJSONObjects = 10_000
+	maxJSONDepth   = 100
 )
 
 // node is a JSON value, as encoding/json and the JSONPath library hold one.
@@ -34,7 +35,7 @@ func parseJSON(text []byte) (document node, problem string) {
 	if !json.Valid(text) {
 		return node{}, "invalid JSON"
 	}
-	count, depth, inString := 0, 0, false
+	count, objects, depth, inString := 0, 0, 0, false
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
 		case c == '\\':
@@ -44,13 +45,15 @@ func parseJSON(text []byte) (document node, problem string) {
 		case inString:
 		case c == ',':
 			count++
-		case c == '[' || c == '{':
+		case c == '{':
+			count, objects, depth = count+1, objects+1, depth+1
+		case c == '[':
 			count, depth = count+1, depth+1
 		case c == ']' || c == '}':
 			depth--
 		}
-		if count > maxJSONValues || depth > maxJSONDepth {
-			return node{}, fmt.Sprintf("JSON of over %d values or %d levels", maxJSONValues, maxJSONDepth)
+		if count > maxJSONValues || objects > maxJSONObjects || depth > maxJSONDepth {
+			return node{}, fmt.Sprintf("JSON of over %d values, %d objects or %d levels", maxJSONValues, maxJSONObjects, maxJSONDepth)
 		}
 	}
 	decoder := json.NewDecoder(bytes.NewReader(text))

@@ -16,8 +16,8 @@ import (
 
 const (
 	// smallBody is how much every task may hold at once. More needs one of a few large buffers.
-	smallBody    = 64 << 10
-	largeBuffers = 8
+	smallBody    = 32 << 10
+	largeBuffers = 4
 	// searchLimit is how much of a body is searched.
 	searchLimit = 1 << 20
 	// bodyLimit is where a body, unpacked, counts as endless.

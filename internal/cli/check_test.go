@@ -1,0 +1,102 @@
+package cli_test
+
+import (
+	"encoding/json"
+	"encoding/xml"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// shop starts a service, and moves to a folder with its config.
+func shop(t *testing.T) string {
+	t.Chdir(t.TempDir())
+	err := os.WriteFile("cutover.yaml", []byte(`defaults: {ecs: {cluster: c}, codedeploy: {application: a}}
+services:
+  web: {codedeploy: {deployment_group: web}}
+  api:
+    codedeploy: {deployment_group: api}
+    secrets: {api-key: {ssm: key}}
+    checks:
+      - {path: /version, body_contains: "${image.tag}", headers: {X-Key: "${secret.api-key}"}}
+      - {lambda: smoke, body_contains: "${deployment.id}"}
+      - {path: /, when: after}
+`), 0o600)
+	if err != nil {
+		t.Fatal(err)
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, "v1 \x1b[2J\xff]]><a> ", r.Header.Get("X-Key"))
+	}))
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func TestARehearsalThatHoldsExitsZero(t *testing.T) {
+	url := shop(t)
+	t.Setenv("CUTOVER_SECRET_API_KEY", "hunter2-hunter2")
+	code, stdout, stderr := run(t, "check", "api", "--url", url, "--image-tag", "v1")
+	for _, part := range []string{"ok    GET /version", "skip  lambda smoke", "api, after the shift", "2 passed, 0 failed, 1 skipped"} {
+		if code != 0 || !strings.Contains(stdout, part) {
+			t.Errorf("exit %d, want %q in:\n%s%s", code, part, stdout, stderr)
+		}
+	}
+	code, stdout, _ = run(t, "check", "web", "--url", url+"/", "--path", "/healthz", "--json")
+	var report struct {
+		Passed  bool
+		Results []struct{ When, Check string }
+	}
+	if err := json.Unmarshal([]byte(stdout), &report); err != nil || code != 0 || fmt.Sprint(report) != "{true [{before GET /healthz}]}" {
+		t.Errorf("exit %d, %v: %s", code, err, stdout)
+	}
+}
+
+func TestAFailedRehearsalExitsOneAndStaysText(t *testing.T) {
+	url, file := shop(t), filepath.Join(t.TempDir(), "checks.xml")
+	t.Setenv("CUTOVER_SECRET_API_KEY", "hunter2-hunter2")
+	code, stdout, stderr := run(t, "check", "api", "--url", url, "--image-tag", "v2", "--when", "before", "--timeout", "2s", "--junit", file)
+	const got = `status 200 with the body "v1 \x1b[2J\xff]]><a> [redacted]"`
+	if code != 1 || !strings.Contains(stdout, `expected  status 2xx with "v2" in the body`+"\n        got       "+got) || !strings.Contains(stderr, "trying again") {
+		t.Errorf("exit %d:\n%s%s", code, stdout, stderr)
+	}
+	var junit struct {
+		Failures []string   `xml:"testsuite>testcase>failure"`
+		Skipped  []struct{} `xml:"testsuite>testcase>skipped"`
+	}
+	written, _ := os.ReadFile(file)
+	if err := xml.Unmarshal(written, &junit); err != nil || len(junit.Failures) != 1 || len(junit.Skipped) != 1 || !strings.HasSuffix(junit.Failures[0], got) {
+		t.Errorf("%v:\n%s", err, written)
+	}
+}
+
+func TestAWrongRehearsalSaysWhatToDo(t *testing.T) {
+	url := shop(t)
+	t.Setenv("CUTOVER_SECRET_API_KEY", "")
+	for line, advice := range map[string]string{
+		"api":                                 "--url",
+		"apo --url URL":                       `did you mean "api"?`,
+		"api --url URL --config none.yaml":    "there is no none.yaml",
+		"api --url URL":                       "${image.tag} (pass --image-tag), ${secret.api-key} (set CUTOVER_SECRET_API_KEY)\n",
+		"api --url URL/v1":                    "takes no path",
+		"api --url localhost:8080":            "needs http://",
+		"api --url URL --path /":              "--path stands in",
+		"api --url URL --when later":          "--when",
+		"api --url URL --timeout 5":           "needs a unit",
+		"api --url URL --timeout 0s":          "above zero",
+		"web --url URL":                       "--path /healthz",
+		"web --url URL --when after":          "no checks after",
+		"web --url URL --path / --junit no/x": "--junit",
+	} {
+		code, stdout, stderr := run(t, strings.Fields("check "+strings.Replace(line, "URL", url, 1))...)
+		if code != 2 || stdout != "" || !strings.Contains(stderr, advice) {
+			t.Errorf("%s: exit %d, stdout %q, stderr %q", line, code, stdout, stderr)
+		}
+	}
+	if _, stdout, _ := run(t, "check", "--help"); !strings.Contains(stdout, "cutover check api --url http://localhost:8080\n") {
+		t.Errorf("the help has no example:\n%s", stdout)
+	}
+}

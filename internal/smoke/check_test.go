@@ -1,0 +1,206 @@
+package smoke
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/cutover/cutover/shared/config"
+)
+
+func TestWhatAResponseIsHeldTo(t *testing.T) {
+	target := task(t, saying(`{"v":"v1.2+3","n":2.0,"id":9007199254740993,"up":true,"no":null,"l":[1,"a"],"o":{"k":1},"d":[{"s":"up"},{"s":"down"}]}`))
+	for keys, failure := range map[string]string{
+		`status: [201, 3xx]`:                                    "expected status 201,3xx, got status 200 with the body '{",
+		`headers_contain: {content-type: text/}`:                "",
+		`headers_contain: {content-type: json}`:                 `got status 200 with the value "text/plain`,
+		`headers_contain: {etag: ""}`:                           "no such header",
+		`body_contains: "${image.tag}"`:                         "",
+		`body_contains: "${image.digest}"`:                      `expected status 2xx with "sha256:ab" in the body`,
+		`body_contains: "${secret.unset}"`:                      "expected a value for ${secret.unset}, got none",
+		`body_matches: '"${image.tag}"'`:                        "",
+		`body_matches: ^v`:                                      "a body that matches /^v/",
+		`json: {path: $.v, equals: "${image.tag}"}`:             "",
+		`json: {path: $.v, equals: v2}`:                         `$.v equal to "v2", got status 200 with the value "v1.2+3"`,
+		`json: {path: $.n, equals: 2, at_least: 2, at_most: 2}`: "",
+		`json: {path: $.n, at_least: 2.5}`:                      "the value 2.0",
+		`json: {path: $.n, at_most: 1}`:                         "at most 1",
+		`json: {path: $.v, at_most: 1}`:                         "at most 1",
+		`json: {path: $.id, equals: 9007199254740992}`:          "the value 9007199254740993",
+		`json: [{path: $.up, equals: True}, {path: $.no, equals: "null"}, {path: $.o, equals: '{"k": 1.0}'}]`:  "",
+		`json: [{path: $.l, contains: 1}, {path: $.o, contains: k}, {path: $.v, contains: "+", matches: ^v1}]`: "",
+		`json: {path: $.l, contains: b}`:             `the value [1,"a"]`,
+		`json: {path: "$.d[*].s", not_equals: down}`: `the value "down"`,
+		`json: {path: "$.d[?@.s == 'up']"}`:          "",
+		`json: {path: $.gone, not_equals: a}`:        "nothing there",
+		`json: {path: $.gone, exists: false}`:        "",
+		`json: {path: $.no, exists: false}`:          "nothing at $.no, got status 200 with the value null",
+		`capture: {a: {json: "$.l[*]"}}`:             "2 values there",
+		`headers: {A: "${secret.lines}"}`:            "line break",
+		`host: "${secret.pw}"`:                       "the host is not a valid name",
+		`max_latency: 13m`:                           "",
+	} {
+		t.Run(keys, func(t *testing.T) { want(t, once(t, "checks: {path: /, "+keys+"}", target), failure) })
+	}
+}
+
+func TestValuesStayTextWhereverTheyGo(t *testing.T) {
+	var got []string
+	target := task(t, func(_ http.ResponseWriter, r *http.Request) {
+		switch segments := strings.Split(r.URL.EscapedPath(), "/"); segments[1] {
+		case "json":
+			var body map[string]string
+			_ = json.NewDecoder(r.Body).Decode(&body)
+			got = append(got, body["in"], body["out"])
+		case "form":
+			got = append(got, r.PostFormValue("pw"))
+		default:
+			last, _ := url.PathUnescape(segments[len(segments)-1])
+			got = append(got, last, r.URL.Query().Get("q"), r.Header.Get("A"))
+		}
+	})
+	want(t, once(t, `checks:
+  - {path: "/é b/${secret.pw}?a=b c&q=${secret.pw}", headers: {a: "${secret.pw}"}}
+  - {path: /json, method: PUT, body: '{"x": "\"", "in": "${secret.pw}", "out": ${secret.pw}}'}
+  - {path: /form, method: POST, body: "u=a&pw=${secret.pw}"}`, target), "", "", "")
+	if !slices.Equal(got, slices.Repeat([]string{password}, 6)) {
+		t.Errorf("the task got %q", got)
+	}
+}
+
+const logInThenCall = `checks:
+  - {path: /login, capture: {token: {json: $.token}, etag: {header: ETag}, n: {regex: '"n":(\d+)'}}}
+  - {path: "/me/${capture.n}", headers: {Authorization: "Bearer ${capture.token}", If-Match: "${capture.etag}"}}`
+
+func TestEachTaskGetsItsOwnCapturesAndCookies(t *testing.T) {
+	shop := func(id string) Target {
+		return task(t, func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/login" {
+				http.SetCookie(w, &http.Cookie{Name: "s", Value: id, Secure: true, Domain: "shop.example.com"})
+				w.Header().Set("ETag", id)
+				fmt.Fprintf(w, `{"token":%q,"n":7}`, id)
+			} else if r.URL.Path+r.Header.Get("Authorization")+r.Header.Get("If-Match")+r.Header.Get("Cookie") != "/me/7Bearer "+id+id+"s="+id {
+				w.WriteHeader(http.StatusForbidden)
+			}
+		})
+	}
+	results := once(t, logInThenCall, shop("a"), shop("b"), task(t, saying(`{"access_token":"unrecognised"}`)))
+	want(t, results, "", "", "", "", "no such header", "was not captured")
+	if !results[5].NotRun {
+		t.Errorf("got %+v", results[5])
+	}
+}
+
+func TestNoEchoShowsASecret(t *testing.T) {
+	const token, session = "tok-0123456789", "sess-abcdefghij"
+	echo := strings.Join([]string{password, url.QueryEscape(password), base64.StdEncoding.EncodeToString([]byte(password)), token, session}, " ")
+	target := task(t, func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/login":
+			http.SetCookie(w, &http.Cookie{Name: "s", Value: session})
+			fmt.Fprintf(w, `{"token":%q,"refresh":"uncaptured"}`, token)
+		case "/cut":
+			http.Error(w, strings.Repeat("-", excerptLimit-5)+password, http.StatusForbidden)
+		default:
+			http.Error(w, echo, http.StatusForbidden)
+		}
+	})
+	results := once(t, `checks:
+  - {path: "/early?pw=${secret.pw}", body_contains: "${secret.pw}"}
+  - {path: /login, body_contains: welcome, capture: {token: {json: $.token}}}
+  - {path: /cut}`, target)
+	want(t, results, `"[redacted] [redacted] [redacted] [redacted] [redacted]"`, "not shown", `-[redacted]"...`)
+	target.Admit = func(*http.Request) error { return errors.New(password) }
+	results = append(results, once(t, "checks: {path: /}", target)...)
+	target.Admit = func(*http.Request) error { panic(password) }
+	_, err := NewRunner(allow(0), nil).Run(t.Context(), []Target{target}, suite(t, "checks: {path: /}"))
+	for _, part := range []string{"s3cr3", token, session, "uncaptured"} {
+		if all := fmt.Sprint(results, err); err == nil || strings.Contains(all, part) {
+			t.Errorf("%s shows in %s", part, all)
+		}
+	}
+}
+
+func TestRedirectsStayOnTheTask(t *testing.T) {
+	var strayed atomic.Bool
+	other := task(t, func(http.ResponseWriter, *http.Request) { strayed.Store(true) })
+	target := task(t, func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/own":
+			http.Redirect(w, r, "https://SHOP.test/echo", http.StatusFound)
+		case "/keep":
+			http.Redirect(w, r, "echo", http.StatusTemporaryRedirect)
+		case "/away":
+			http.Redirect(w, r, "http://"+other.address(), http.StatusFound)
+		case "/loop":
+			http.Redirect(w, r, "/loop", http.StatusFound)
+		default:
+			body, _ := io.ReadAll(r.Body)
+			fmt.Fprintf(w, "%s %s [%s]", r.Method, r.Host, body)
+		}
+	})
+	target.HostHeader = "shop.test"
+	target.Admit = func(r *http.Request) error {
+		if r.Host == "closed.test" && r.URL.Path == "/echo" {
+			return errors.New("it leads to the old tasks")
+		}
+		return nil
+	}
+	want(t, once(t, `checks:
+  - {path: /own}
+  - {path: /own, status: 302}
+  - {path: /own, follow_redirects: true, method: POST, body: a, body_contains: "GET shop.test []"}
+  - {path: /keep, follow_redirects: true, method: POST, body: a, host: b.test, body_contains: "POST b.test [a]"}
+  - {path: /keep, follow_redirects: true, host: closed.test}
+  - {path: /away, follow_redirects: true}
+  - {path: /loop, follow_redirects: true}`, target), "only follow_redirects", "", "", "", "old tasks", "another host", "redirect loop")
+	if strayed.Load() {
+		t.Error("the other host got a request")
+	}
+}
+
+func TestCertificatesAreVerifiedOnlyIfAsked(t *testing.T) {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.TLS.ServerName) }))
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	target := targetOf(t, server)
+	ca := fmt.Sprintf("%q", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
+	const checks = "\n  checks: {path: /, host: 'a.test:443', body_contains: "
+	want(t, once(t, checks+"a.test}", target), "")
+	want(t, once(t, "check_tls: {server_name: example.com, ca: "+ca+"}"+checks+"example.com}", target), "")
+	want(t, once(t, "check_tls: {ca: "+ca+"}"+checks+"a}", target), "not a.test")
+	want(t, once(t, "check_tls: {server_name: example.com}"+checks+"a}", target), "failed to verify")
+}
+
+func TestTheHealthCheckStandsInOnlyBeforeTheShift(t *testing.T) {
+	target := task(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTeapot) })
+	after := service(t, `checks: {path: "/${secret.pw}", when: after}`)
+	elsewhere := target
+	elsewhere.Port, elsewhere.TLS = 0, true
+	for health, failure := range map[HealthCheck]string{
+		{"HTTP", "/${x}", "200,400-499", target.Port}: "", {"HTTP", "/", "200", target.Port}: "status 418", {"TCP", "", "", target.Port}: "",
+	} {
+		s, err := NewSuite(after, config.BeforeShift, health, facts)
+		if err != nil {
+			t.Fatal(err)
+		}
+		want(t, run(t, NewRunner(allow(0), nil), s, elsewhere), failure)
+	}
+	if s, err := NewSuite(config.Service{}, config.AfterShift, HealthCheck{}, facts); err != nil || s.Len() != 0 {
+		t.Errorf("after the shift: %+v, %v", s, err)
+	}
+	if Has(after, config.BeforeShift) || len(SecretsUsed(after, config.BeforeShift)) > 0 || !slices.Equal(SecretsUsed(after, config.AfterShift), []string{"pw"}) {
+		t.Error("the check is on the wrong side")
+	}
+}

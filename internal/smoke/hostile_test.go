@@ -1,0 +1,138 @@
+package smoke
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/cutover/cutover/internal/clock"
+)
+
+func endless(w http.ResponseWriter, _ *http.Request) {
+	for chunk := make([]byte, 16<<10); ; {
+		if _, err := w.Write(chunk); err != nil {
+			return
+		}
+	}
+}
+
+func gzipped(text string, times int) http.HandlerFunc {
+	var packed bytes.Buffer
+	packer, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
+	for range times {
+		fmt.Fprint(packer, text)
+	}
+	_ = packer.Close()
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Encoding", "gzip")
+		_, _ = w.Write(packed.Bytes())
+	}
+}
+
+func TestABadBodyFailsClearly(t *testing.T) {
+	const json = "json: {path: $..a}"
+	for name, c := range map[string]struct {
+		handler       http.HandlerFunc
+		keys, failure string
+	}{
+		"endless":       {endless, "status: 200", "status 200, then a body of over 8 MB"},
+		"gzip bomb":     {gzipped(strings.Repeat("a", 1<<16), 512), "body_contains: a", "a body of over 8 MB"},
+		"gzip":          {gzipped(`{"a":1}`, 1), json, ""},
+		"large":         {saying(strings.Repeat("-", searchLimit-2) + "ok-"), "body_contains: ok", ""},
+		"too deep down": {saying(strings.Repeat("-", searchLimit) + "ok"), "body_contains: ok", "none in the first 1 MB"},
+		"invalid JSON":  {saying(`{"a":1} <html>`), json, "invalid JSON"},
+		"invalid UTF-8": {saying("{\"a\":\"\xff\x1b[2J\"}"), json, `invalid UTF-8 in the body '{"a":"\xff\x1b[2J"}'`},
+		"wide JSON":     {saying("[" + strings.Repeat("{},", 100_000) + "0]"), json, "JSON of over"},
+		"deep JSON":     {saying(strings.Repeat("[", 5000) + strings.Repeat("]", 5000)), json, "JSON of over"},
+		"cut short":     {func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "9") }, "status: 200", "closed early"},
+	} {
+		t.Run(name, func(t *testing.T) { want(t, once(t, "checks: {path: /, "+c.keys+"}", task(t, c.handler)), c.failure) })
+	}
+}
+
+func TestARefusedConnectionFailsClearly(t *testing.T) {
+	server := httptest.NewServer(saying(""))
+	target := targetOf(t, server)
+	server.Close()
+	want(t, once(t, "checks: {path: /}", target), "got connection refused")
+}
+
+func TestASlowTaskFailsWithinTheTimeLimit(t *testing.T) {
+	const head = "HTTP/1.1 200 OK\r\n"
+	hang := func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) }
+	for name, c := range map[string]struct {
+		serve   func(net.Conn)
+		limit   time.Duration
+		failure string
+	}{
+		"hanging":              {hang, 25 * time.Second, "no answer within 10s"},
+		"hanging past the end": {hang, time.Second, "no answer before check_timeout"},
+		"dripping": {func(conn net.Conn) {
+			for _, err := fmt.Fprint(conn, head+"\r\n"); err == nil; _, err = fmt.Fprint(conn, "a") {
+				time.Sleep(700 * time.Millisecond)
+			}
+		}, 25 * time.Second, "status 200, then a body that did not end in time"},
+		"late": {func(conn net.Conn) {
+			time.Sleep(3 * time.Second)
+			fmt.Fprint(conn, head+"\r\n")
+		}, 25 * time.Second, "an answer within 2s, got status 200 with an answer after 3"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				runner := NewRunner(clock.System{}, nil)
+				runner.dial = func(context.Context, string, string) (net.Conn, error) {
+					ours, theirs := net.Pipe()
+					go func() {
+						defer theirs.Close()
+						if _, err := http.ReadRequest(bufio.NewReader(theirs)); err == nil {
+							c.serve(theirs)
+						}
+					}()
+					return ours, nil
+				}
+				ctx, cancel := context.WithTimeout(t.Context(), c.limit)
+				defer cancel()
+				began := time.Now()
+				results, _ := runner.Run(ctx, []Target{{ID: "t1", Host: "127.0.0.1", Port: 1}}, suite(t, "checks: {path: /, max_latency: 2s}"))
+				if want(t, results, c.failure); time.Since(began) != c.limit {
+					t.Errorf("it took %s of virtual time", time.Since(began))
+				}
+				// The task's goroutine must end inside the bubble.
+				time.Sleep(time.Minute)
+			})
+		})
+	}
+}
+
+// BenchmarkHostileFleet reports the process's peak memory, servers included, with 64 tasks at their worst. It needs
+// Linux, and a run of its own.
+func BenchmarkHostileFleet(b *testing.B) {
+	dense := []byte("[" + strings.Repeat(`{"a":0,"b":0,"c":0,"d":0},`, maxJSONObjects-1) + "0]")
+	handlers := []http.HandlerFunc{
+		endless, gzipped(strings.Repeat("a", 1<<16), 512), func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(dense) },
+	}
+	s := suite(b, "checks: {path: /, json: {path: $..a, equals: 1}}")
+	for b.Loop() {
+		for _, handler := range handlers {
+			run(b, NewRunner(allow(64), nil), s, slices.Repeat([]Target{task(b, handler)}, 64)...)
+		}
+	}
+	status, _ := os.ReadFile("/proc/self/status")
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	var kilobytes float64
+	if _, err := fmt.Sscan(peak, &kilobytes); err == nil {
+		b.ReportMetric(kilobytes/1024, "peak-MB")
+	}
+}
