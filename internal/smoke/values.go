@@ -86,9 +86,10 @@ func inJSON(value, before string) string {
 	quoted, _ := json.Marshal(value) // a string always encodes
 	inString := false
 	for i := 0; i < len(before); i++ {
-		if before[i] == '"' {
+		switch before[i] {
+		case '"':
 			inString = !inString
-		} else if before[i] == '\\' {
+		case '\\':
 			i++
 		}
 	}

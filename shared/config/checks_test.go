@@ -2,6 +2,7 @@ package config_test
 
 import (
 	"encoding/json"
+	"net/http"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -44,7 +45,7 @@ func TestEveryCheckKeySurvivesShipping(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if checks := cfg.Services["api"].Checks; checks[0].Method != "POST" || *checks[1].JSON[0].NotEquals != "1.10" {
+	if checks := cfg.Services["api"].Checks; checks[0].Method != http.MethodPost || *checks[1].JSON[0].NotEquals != "1.10" {
 		t.Errorf("the checks are %+v", checks)
 	}
 	shipped, _ := json.Marshal(cfg)

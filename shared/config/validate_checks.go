@@ -67,7 +67,7 @@ func (l *loader) request(c *Check) {
 	}
 	l.headers(&c.HeadersContain)
 	l.captures(c)
-	if c.Method == "HEAD" && readsBody(c) {
+	if c.Method == "HEAD" && readsBody(c) { //nolint:usestdlibvars // this package stays clear of net/http
 		l.Reportf(&c.Method, "the response to HEAD has no body to look in; write GET")
 	}
 }
