@@ -182,7 +182,7 @@ func TestBadTargetsFailClearlyThroughTheRealHook(t *testing.T) {
 			}
 		}), "MB"},
 		"it redirects in a loop": {serving(func(w http.ResponseWriter, request *http.Request) { http.Redirect(w, request, "/", http.StatusFound) }), "redirect"},
-		"it is not JSON":         {serving(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "\xff\x1b[2J<html>") }), "JSON"},
+		"it is not text":         {serving(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "\xff\x1b[2J<html>") }), "invalid UTF-8"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r, api := installed(t, blueprint.Spec{}, rig.Settings+"    checks: [{path: /, follow_redirects: true, json: [{path: $.ok}]}]\n")

@@ -85,8 +85,8 @@ func (h *Hook) check(ctx context.Context, service config.Service, when config.Wh
 		if err != nil {
 			return err
 		}
-		if i := slices.IndexFunc(latest, func(r verdict.Result) bool { return !r.Passed }); i >= 0 {
-			report.Reason = reason.New(reason.CheckFailed, "%s", latest[i])
+		if failure, found := verdict.FirstFailure(latest); found {
+			report.Reason = reason.New(reason.CheckFailed, "%s", failure)
 			return nil
 		}
 		if due := suite.Due(len(unchecked)); len(latest) < max(due, 1) {
