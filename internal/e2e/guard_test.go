@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+
 	"github.com/cutover/cutover/internal/guard"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/rig"
@@ -169,5 +171,18 @@ func TestAnApplyWaitsForTheChecksAfterTheShift(t *testing.T) {
 	api.Push("v2")
 	r.Advance(3 * time.Minute)
 	r.Logged(reason.ApplyDuringDeployment, "checks after the shift")
+	newPlan(r).expect("apply", "")
+}
+
+func TestTheGuardNeverKeepsAMissingRouteFromComingBack(t *testing.T) {
+	spec := canary
+	spec.Rule = true
+	r, api := installed(t, spec, rig.Settings)
+	api.Push("v2")
+	r.Advance(2 * time.Minute)
+	replacing := newPlan(r)
+	_, err := elb.NewFromConfig(r.User).DeleteRule(t.Context(), &elb.DeleteRuleInput{RuleArn: &api.RuleARN})
+	r.Must(err)
+	replacing.expect("apply", "")
 	newPlan(r).expect("apply", "")
 }

@@ -113,6 +113,8 @@ func (g *Guard) examine(ctx context.Context, service config.Service, planned Pla
 	}
 	current := state.Current
 	switch {
+	case live.Status != record.Absent && live.ProductionForward == "" && planned.ServiceTargetGroupARN == live.ServiceTargetGroupARN:
+		// The route is gone, as between the halves of a replacement. Refusing would lengthen the outage.
 	case live.Status == record.Deploying:
 		return new(reason.New(reason.ApplyDuringDeployment, "deployment %s is moving the traffic of %s", live.DeploymentID, service.Name)), nil
 	// AWS doesn't show a deployment that is about to be created, and may not show one that just was.
