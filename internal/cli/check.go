@@ -34,7 +34,7 @@ type checkCommand struct {
 
 // Help is the long part of --help.
 func (checkCommand) Help() string {
-	return `Checks are tried until they hold or the time ends, as in a deployment. Lambda checks are skipped. A secret is read from CUTOVER_SECRET_<NAME>. Exits 0 if the checks hold, 1 if one fails, and 2 on wrong usage or config.
+	return `Checks are tried until they hold or the time ends, as in a deployment. Lambda checks are skipped. A secret is read from CUTOVER_SECRET_<NAME>. Exits 0 if the checks hold, 1 if one fails, and 2 on wrong usage or config, or if every check would be skipped.
 
 Examples:
 
@@ -61,6 +61,10 @@ func (c checkCommand) Run(s *session) error {
 	if err != nil {
 		return err
 	}
+	if least := smoke.LeastTime(service); c.Timeout != nil && least >= time.Duration(timeout) {
+		return usagef("check_passes is %d, and that many passes, a second apart, do not fit in a --timeout of %s; give more than %s",
+			service.CheckPasses, timeout, config.Duration(least))
+	}
 	facts, err := c.facts(service, sides)
 	if err != nil {
 		return err
@@ -74,6 +78,9 @@ func (c checkCommand) Run(s *session) error {
 		defer func() { _ = junit.Close() }()
 	}
 
+	if service.CheckTLS != nil && !target.TLS {
+		fmt.Fprintln(s.stderr, "TLS goes untested: check_tls applies only to an https:// URL")
+	}
 	report := rehearsal{Service: service.Name, URL: c.URL}
 	for _, when := range sides {
 		suite, err := smoke.NewSuite(service, when, smoke.HealthCheck{}, facts)
@@ -81,7 +88,7 @@ func (c checkCommand) Run(s *session) error {
 			return usageError{err}
 		}
 		fmt.Fprintf(s.stderr, "Running the checks of %s %s the shift against %s, for up to %s\n", service.Name, when, c.URL, timeout)
-		results, err := rehearse(s, target, suite, time.Duration(timeout))
+		results, err := c.rehearse(s, target, suite, time.Duration(timeout))
 		if err != nil {
 			return err
 		}
@@ -95,10 +102,13 @@ func (c checkCommand) Run(s *session) error {
 	return report.print(s)
 }
 
-func rehearse(s *session, target smoke.Target, suite *smoke.Suite, timeout time.Duration) ([]verdict.Result, error) {
+func (c checkCommand) rehearse(s *session, target smoke.Target, suite *smoke.Suite, timeout time.Duration) ([]verdict.Result, error) {
 	ctx, cancel := context.WithTimeout(s.ctx, timeout)
 	defer cancel()
 	runner := smoke.NewRunner(clock.System{}, nil)
+	if c.Timeout != nil {
+		runner.Deadline = "--timeout"
+	}
 	var said string
 	runner.Retrying = func(r verdict.Result) {
 		if line := fmt.Sprintf("  trying again: %s got %s", r.Check, r.Got); line != said {
@@ -121,6 +131,8 @@ func targetAt(text string) (smoke.Target, error) {
 		return smoke.Target{}, usagef("--url needs http:// or https:// and a host, as in http://localhost:8080")
 	case u.User != nil:
 		return smoke.Target{}, usagef("--url cannot hold a user or password; send them in a check's headers")
+	case strings.HasSuffix(u.Host, ":"):
+		return smoke.Target{}, usagef("--url has a colon but no port; write one from 1 to 65535, or remove the colon")
 	case strings.Trim(u.Path, "/") != "" || u.RawQuery != "" || u.Fragment != "":
 		return smoke.Target{}, usagef("--url takes no path, as each check has its own; write %s://%s", u.Scheme, u.Host)
 	}
@@ -159,13 +171,26 @@ func (c checkCommand) sides(service *config.Service, s *session) ([]config.When,
 		return nil, usagef(`%s has no checks before the shift, so a deployment runs its target group's health check; `+
 			`give that check's path, as in --path /healthz, or add "checks" to %s`, service.Name, s.configPath)
 	}
+	if requests := withoutLambdas(*service); !slices.ContainsFunc(sides, func(when config.When) bool { return smoke.Has(requests, when) }) {
+		scope := ""
+		if c.When != config.BeforeAndAfter {
+			scope = fmt.Sprintf(" %s the shift", c.When)
+		}
+		return nil, usagef(`no check would run: %s has only lambda checks%s, and a function is called only in a deployment; `+
+			`add a check with a "path" to %s`, service.Name, scope, s.configPath)
+	}
 	return sides, nil
+}
+
+func withoutLambdas(service config.Service) config.Service {
+	service.Checks = slices.DeleteFunc(slices.Clone(service.Checks), func(c config.Check) bool { return c.Lambda != "" })
+	return service
 }
 
 // facts gathers the variables' values, and names at once all that the requests need and lack.
 func (c checkCommand) facts(service config.Service, sides []config.When) (smoke.Facts, error) {
 	facts := smoke.Facts{ImageTag: c.ImageTag, ImageDigest: c.ImageDigest, DeploymentID: c.DeploymentID, Secrets: map[string]string{}}
-	service.Checks = slices.DeleteFunc(slices.Clone(service.Checks), func(c config.Check) bool { return c.Lambda != "" })
+	service = withoutLambdas(service)
 	flags := map[vars.Ref]struct{ name, value string }{
 		vars.ImageTag:     {"--image-tag", c.ImageTag},
 		vars.ImageDigest:  {"--image-digest", c.ImageDigest},

@@ -18,6 +18,10 @@ func shop(t *testing.T) string {
 	err := os.WriteFile("cutover.yaml", []byte(`defaults: {ecs: {cluster: c}, codedeploy: {application: a}}
 services:
   web: {codedeploy: {deployment_group: web}}
+  fn: {codedeploy: {deployment_group: fn}, checks: [{lambda: smoke}]}
+  half: {codedeploy: {deployment_group: half}, checks: [{path: /}, {lambda: smoke, when: after}]}
+  steady: {codedeploy: {deployment_group: steady}, check_passes: 3, checks: [{path: /}]}
+  tls: {codedeploy: {deployment_group: tls}, check_tls: {}, checks: [{path: /}]}
   api:
     codedeploy: {deployment_group: api}
     secrets: {api-key: {ssm: key}}
@@ -40,7 +44,7 @@ func TestARehearsalThatHoldsExitsZero(t *testing.T) {
 	url := shop(t)
 	t.Setenv("CUTOVER_SECRET_API_KEY", "hunter2-hunter2")
 	code, stdout, stderr := run(t, "check", "api", "--url", url, "--image-tag", "v1")
-	for _, part := range []string{"ok    GET /version", "skip  lambda smoke", "api, after the shift", "2 passed, 0 failed, 1 skipped"} {
+	for _, part := range []string{"ok    GET /version", "skip  lambda smoke (a function is called only in a deployment)", "api, after the shift", "2 passed, 0 failed, 1 skipped"} {
 		if code != 0 || !strings.Contains(stdout, part) {
 			t.Errorf("exit %d, want %q in:\n%s%s", code, part, stdout, stderr)
 		}
@@ -87,6 +91,10 @@ func TestAWrongRehearsalSaysWhatToDo(t *testing.T) {
 		"api --url URL --when later":          "--when",
 		"api --url URL --timeout 5":           "needs a unit",
 		"api --url URL --timeout 0s":          "above zero",
+		"api --url http://127.0.0.1:":         "a colon but no port",
+		"fn --url URL":                        "no check would run: fn has only lambda checks,",
+		"half --url URL --when after":         "only lambda checks after the shift",
+		"steady --url URL --timeout 2s":       "do not fit in a --timeout of 2s",
 		"web --url URL":                       "--path /healthz",
 		"web --url URL --when after":          "no checks after",
 		"web --url URL --path / --junit no/x": "--junit",
@@ -98,5 +106,22 @@ func TestAWrongRehearsalSaysWhatToDo(t *testing.T) {
 	}
 	if _, stdout, _ := run(t, "check", "--help"); !strings.Contains(stdout, "cutover check api --url http://localhost:8080\n") {
 		t.Errorf("the help has no example:\n%s", stdout)
+	}
+}
+
+func TestARehearsalSaysWhenTLSGoesUntested(t *testing.T) {
+	plain, secure := shop(t), httptest.NewTLSServer(http.NotFoundHandler())
+	defer secure.Close()
+	for line, warned := range map[string]bool{"tls --url " + plain: true, "half --url " + plain: false, "tls --timeout 1ns --url " + secure.URL: false} {
+		if code, _, stderr := run(t, strings.Fields("check "+line)...); code == 2 || strings.Contains(stderr, "TLS goes untested") != warned {
+			t.Errorf("%s: exit %d, stderr %q", line, code, stderr)
+		}
+	}
+}
+
+func TestARehearsalNamesTheTimeoutThatEndedIt(t *testing.T) {
+	code, stdout, _ := run(t, "check", "half", "--url", shop(t), "--timeout", "1ns")
+	if code != 1 || !strings.Contains(stdout, "--timeout") || strings.Contains(stdout, "check_timeout") {
+		t.Errorf("exit %d:\n%s", code, stdout)
 	}
 }

@@ -46,16 +46,18 @@ func (c capture) condition() condition {
 func (c capture) take(r *response) (value string, instead *remark) {
 	switch {
 	case c.path != nil:
-		nodes, instead := r.selectJSON(c.path)
+		var last node
+		count, instead := r.eachJSON(c.path, func(n node) *remark { last = n; return nil })
 		if instead != nil {
 			return "", instead
 		}
-		if len(nodes) != 1 {
-			return "", &remark{words: fmt.Sprintf("%d values there", len(nodes))}
+		if count != 1 {
+			return "", &remark{words: fmt.Sprintf("%d values there", count)}
 		}
-		if value = nodes[0].text(); !nodes[0].scalar() {
+		if !last.scalar() {
 			return "", &remark{words: "no string, number or boolean there"}
 		}
+		value = last.text()
 	case c.pattern != nil:
 		match := c.pattern.FindSubmatch(r.body)
 		if match == nil {

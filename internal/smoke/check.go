@@ -98,12 +98,16 @@ func (c *check) addConditions(facts Facts) error {
 
 // judge holds a response to the check's conditions, once its status has passed.
 func (c *check) judge(r *response, v values) outcome {
+	var wanted, got []remark
 	for _, condition := range c.conditions {
 		if instead := condition.test(r, v); instead != nil {
-			return outcome{expected: c.status + " with " + condition.wanted, got: instead.after(r.summary + " with "), took: r.took}
+			wanted, got = append(wanted, remark{words: condition.wanted}), append(got, *instead)
 		}
 	}
-	return outcome{passed: true, got: remark{words: r.summary}, took: r.took}
+	if len(got) == 0 {
+		return outcome{passed: true, got: remark{words: r.summary}, took: r.took}
+	}
+	return outcome{expected: c.status + " with " + numbered(wanted).text(nil), got: numbered(got).after(r.summary + " with "), took: r.took}
 }
 
 func headerContains(name, text string, facts Facts) condition {
@@ -141,7 +145,7 @@ func bodyMatches(pattern string, facts Facts) condition {
 	}}
 }
 
-func answersWithin(limit config.Duration) condition {
+func answersWithin(limit config.Latency) condition {
 	return condition{"an answer within " + limit.String(), func(r *response, _ values) *remark {
 		if r.took <= time.Duration(limit) {
 			return nil

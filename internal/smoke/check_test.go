@@ -204,3 +204,32 @@ func TestTheHealthCheckStandsInOnlyBeforeTheShift(t *testing.T) {
 		t.Error("the check is on the wrong side")
 	}
 }
+
+func TestEveryUnmetExpectationIsReported(t *testing.T) {
+	target := task(t, saying(`{"a":1,"b":2,"c":3,"pad":"`+strings.Repeat("-", 300)+`"}`))
+	want(t, once(t, "checks: {path: /, headers_contain: {etag: x}, json: [{path: $.a, equals: 0}, {path: $.b, equals: 2}, {path: $.c, at_most: 2}]}", target),
+		`expected status 2xx with (1) "x" in the header etag; (2) $.a equal to "0"; (3) $.c at most 2, `+
+			`got status 200 with (1) no such header; (2) the value 1; (3) the value 3`)
+	many := once(t, "checks: {path: /, json: ["+strings.Repeat("{path: $.gone},", listLimit+2)+"{path: $.z}]}", target)[0]
+	if !strings.HasSuffix(many.Expected, "(10) a value at $.gone; and 3 more") || !strings.HasSuffix(many.Got, "(10) the same as (1); and 3 more") {
+		t.Errorf("got %s", many)
+	}
+}
+
+func TestTheWrongSchemeSuggestsTheOther(t *testing.T) {
+	server := httptest.NewUnstartedServer(saying(""))
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	secure, plain := targetOf(t, server), task(t, saying(""))
+	secure.TLS, plain.TLS = false, true
+	hangingUp := func(last string) Target {
+		return task(t, func(w http.ResponseWriter, _ *http.Request) {
+			if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+				fmt.Fprint(conn, last)
+				conn.Close()
+			}
+		})
+	}
+	const alert = "\x15\x03\x03\x00\x02\x02\x50"
+	want(t, once(t, "checks: {path: /}", plain, secure, hangingUp(alert), hangingUp("")), "try http://", "try https://", "try https://", "try https://")
+}

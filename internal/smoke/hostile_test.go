@@ -10,8 +10,6 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -51,11 +49,12 @@ func TestABadBodyFailsClearly(t *testing.T) {
 		"gzip bomb":     {gzipped(strings.Repeat("a", 1<<16), 512), "body_contains: a", "a body of over 8 MB"},
 		"gzip":          {gzipped(`{"a":1}`, 1), json, ""},
 		"large":         {saying(strings.Repeat("-", searchLimit-2) + "ok-"), "body_contains: ok", ""},
-		"too deep down": {saying(strings.Repeat("-", searchLimit) + "ok"), "body_contains: ok", "none in the first 1 MB"},
+		"too deep down": {saying(strings.Repeat("-", searchLimit) + "ok"), "body_contains: ok", "with no match in the first 1 MB of the body"},
 		"invalid JSON":  {saying(`{"a":1} <html>`), json, "invalid JSON"},
 		"invalid UTF-8": {saying("{\"a\":\"\xff\x1b[2J\"}"), json, `invalid UTF-8 in the body '{"a":"\xff\x1b[2J"}'`},
 		"wide JSON":     {saying("[" + strings.Repeat("{},", 100_000) + "0]"), json, "JSON of over"},
 		"deep JSON":     {saying(strings.Repeat("[", 5000) + strings.Repeat("]", 5000)), json, "JSON of over"},
+		"endless path":  {saying(strings.Repeat("[", 99) + strings.Repeat("1,", 40_000) + "1" + strings.Repeat("]", 99)), "json: {path: $..*..*..*}", "takes the path over"},
 		"cut short":     {func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "9") }, "status: 200", "closed early"},
 	} {
 		t.Run(name, func(t *testing.T) { want(t, once(t, "checks: {path: /, "+c.keys+"}", task(t, c.handler)), c.failure) })
@@ -113,26 +112,5 @@ func TestASlowTaskFailsWithinTheTimeLimit(t *testing.T) {
 				time.Sleep(time.Minute)
 			})
 		})
-	}
-}
-
-// BenchmarkHostileFleet reports the process's peak memory, servers included, with 64 tasks at their worst. It needs
-// Linux, and a run of its own.
-func BenchmarkHostileFleet(b *testing.B) {
-	dense := []byte("[" + strings.Repeat(`{"a":0,"b":0,"c":0,"d":0},`, maxJSONObjects-1) + "0]")
-	handlers := []http.HandlerFunc{
-		endless, gzipped(strings.Repeat("a", 1<<16), 512), func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(dense) },
-	}
-	s := suite(b, "checks: {path: /, json: {path: $..a, equals: 1}}")
-	for b.Loop() {
-		for _, handler := range handlers {
-			run(b, NewRunner(allow(64), nil), s, slices.Repeat([]Target{task(b, handler)}, 64)...)
-		}
-	}
-	status, _ := os.ReadFile("/proc/self/status")
-	_, peak, _ := strings.Cut(string(status), "VmHWM:")
-	var kilobytes float64
-	if _, err := fmt.Sscan(peak, &kilobytes); err == nil {
-		b.ReportMetric(kilobytes/1024, "peak-MB")
 	}
 }

@@ -190,19 +190,16 @@ func jsonConditions(j config.JSONCheck, facts Facts) ([]condition, error) {
 	// every asks that each selected value holds, and that there is one unless none is wanted.
 	every := func(wanted string, noneWanted bool, holds func(node, values) bool) condition {
 		return condition{wanted, func(r *response, v values) *remark {
-			nodes, instead := r.selectJSON(path)
-			if instead != nil {
-				return instead
-			}
-			if len(nodes) == 0 && !noneWanted {
+			count, instead := r.eachJSON(path, func(n node) *remark {
+				if holds(n, v) {
+					return nil
+				}
+				return r.showNode(n)
+			})
+			if instead == nil && count == 0 && !noneWanted {
 				return new(r.excerpt().after("nothing there, in "))
 			}
-			for _, n := range nodes {
-				if !holds(n, v) {
-					return r.showNode(n)
-				}
-			}
-			return nil
+			return instead
 		}}
 	}
 	if j.Exists != nil && !*j.Exists {

@@ -51,10 +51,10 @@ func (r *Runner) runLambdas(ctx context.Context, targets []Target, suite *Suite,
 	secrets := suite.secrets(nil)
 	for i := range suite.lambdas {
 		c := &suite.lambdas[i]
-		s := newStanding(c)
+		s := r.newStanding(c)
 		switch {
 		case r.invoker == nil:
-			s.last = outcome{got: remark{words: "skipped: a function is called only in a deployment"}}
+			s.last = outcome{got: remark{words: "a function is called only in a deployment"}}
 		case !passed:
 			s.last = notRun("an earlier check failed")
 		default:
@@ -82,7 +82,7 @@ func (r *Runner) call(ctx context.Context, c *check, suite *Suite, targets []Tar
 	reply := &response{summary: "a reply", body: body[:min(len(body), searchLimit)], partial: len(body) > searchLimit, took: time.Since(began)}
 	switch {
 	case err != nil && ctx.Err() != nil:
-		return outcome{got: trouble(ctx, err), took: reply.took}
+		return outcome{got: r.trouble(ctx, err), took: reply.took}
 	case err != nil:
 		return outcome{got: *citing("an error: ", []byte(err.Error()), errorLimit), took: reply.took}
 	}

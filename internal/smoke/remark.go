@@ -2,12 +2,10 @@ package smoke
 
 import (
 	"bytes"
-	"context"
-	"errors"
-	"io"
+	"fmt"
+	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 	"unicode/utf8"
 
@@ -21,6 +19,8 @@ const (
 	errorLimit   = 500
 	// quoteLimit leaves room for an excerpt's escapes.
 	quoteLimit = 800
+	// A list has up to listLimit remarks, which share listRoom for their excerpts.
+	listLimit, listRoom = 10, 500
 )
 
 // outcome is what came of one try.
@@ -34,7 +34,9 @@ type outcome struct {
 	took     time.Duration
 }
 
-func notRun(why string) outcome { return outcome{notRun: true, got: remark{words: "not run: " + why}} }
+func notRun(why string) outcome {
+	return outcome{notRun: true, got: remark{words: "no result, as " + why}}
+}
 
 // remark is our own words, and then text from outside. That text stays apart until the report is written, since a
 // value may become known as secret only after a response has shown it.
@@ -42,6 +44,8 @@ type remark struct {
 	words, outside string
 	limit          int
 	quoted         bool
+	// then is what follows in the same text.
+	then []remark
 }
 
 func citing(words string, outside []byte, limit int) *remark {
@@ -73,7 +77,32 @@ func (r remark) text(secrets func() *redact.Set) string {
 	if len(r.outside) > limit {
 		shown += "..."
 	}
+	for _, next := range r.then {
+		shown += next.text(secrets)
+	}
 	return r.words + shown
+}
+
+// numbered lists remarks so that each of what was expected can be paired with what came. One alone has no number.
+func numbered(all []remark) remark {
+	if len(all) == 1 {
+		return all[0]
+	}
+	var list remark
+	shown, joint := all[:min(len(all), listLimit)], ""
+	for i, r := range shown {
+		first := slices.IndexFunc(shown[:i], func(earlier remark) bool { return earlier.words == r.words && earlier.outside == r.outside })
+		if first >= 0 && len(r.outside) > listRoom/listLimit {
+			r = remark{words: fmt.Sprintf("the same as (%d)", first+1)}
+		}
+		r.limit = min(r.limit, listRoom/len(shown))
+		list.then = append(list.then, r.after(fmt.Sprintf("%s(%d) ", joint, i+1)))
+		joint = "; "
+	}
+	if more := len(all) - len(shown); more > 0 {
+		list.then = append(list.then, remark{words: fmt.Sprintf("; and %d more", more)})
+	}
+	return list
 }
 
 // quote spares JSON and HTML a backslash before each of their own quotes.
@@ -85,24 +114,3 @@ func quote(text string) string {
 }
 
 func quotePattern(pattern string) string { return "/" + verdict.Printable(pattern, quoteLimit) + "/" }
-
-// trouble words an error of the network. ctx is the one that the attempt ran under.
-func trouble(ctx context.Context, err error) remark {
-	if slow, ok := errors.AsType[tooSlow](context.Cause(ctx)); ok {
-		return remark{words: slow.Error()}
-	}
-	switch {
-	case ctx.Err() != nil:
-		return remark{words: "no answer before check_timeout"}
-	case errors.Is(err, syscall.ECONNREFUSED):
-		return remark{words: "connection refused"}
-	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET):
-		return remark{words: "the connection closed early"}
-	}
-	return *citing("", []byte(err.Error()), errorLimit)
-}
-
-// tooSlow is the cause of one request's own deadline.
-type tooSlow time.Duration
-
-func (t tooSlow) Error() string { return "no answer within " + time.Duration(t).String() }

@@ -20,8 +20,10 @@ func TestPassesMustComeInARow(t *testing.T) {
 		{"--+", 1, ""},
 		{"---", 1, "got status 503"},
 		{"++-+++", 3, ""},
-		{"++-++", 3, "only 2 of 3 passes in a row before check_timeout; the last failure was status 503"},
-		{"++", 3, "only 2 of 3 passes"},
+		{"++-++", 3, "only 2 of the 3 passes in a row that check_passes asks for, before check_timeout; the last failure was status 503"},
+		{"++-+-", 3, "only 2 of the 3 passes in a row that check_passes asks for, before check_timeout; the last failure was status 503"},
+		{"---", 3, "got status 503"},
+		{"++", 3, "only 2 of the 3 passes"},
 	} {
 		var served atomic.Int64
 		target := task(t, func(w http.ResponseWriter, _ *http.Request) {
@@ -74,8 +76,8 @@ func TestAFunctionIsCalledOnceForAllTasksAfterTheyPass(t *testing.T) {
 	if f.payloads[1] != `{"service":"api","deployment_id":"d-1","when":"before","image":{"tag":"v1.2+3","digest":"sha256:ab"},"tasks":[`+one+","+one+"]}" {
 		t.Errorf("the payload is %s", f.payloads[1])
 	}
-	want(t, run(t, NewRunner(allow(0), &function{}), s, good, task(t, saying("no"))), "", "in the body", "not run: an earlier check failed")
-	want(t, run(t, NewRunner(allow(0), nil), s, good), "", "skipped")
+	want(t, run(t, NewRunner(allow(0), &function{}), s, good, task(t, saying("no"))), "", "in the body", "got no result, as an earlier check failed")
+	want(t, run(t, NewRunner(allow(0), nil), s, good), "", "only in a deployment")
 }
 
 func TestWhatAFunctionsReplyMeans(t *testing.T) {

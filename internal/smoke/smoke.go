@@ -8,13 +8,13 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/cutover/cutover/internal/clock"
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/verdict"
+	"github.com/cutover/cutover/shared/config"
 )
 
 const (
@@ -43,18 +43,41 @@ func (t Target) address() string { return net.JoinHostPort(t.Host, strconv.Itoa(
 type Runner struct {
 	// Retrying, if set, is told the first failure of each round that will be tried again, one call at a time.
 	Retrying func(verdict.Result)
+	// Deadline is what reports call the setting that ends a run: check_timeout, unless changed.
+	Deadline string
 
 	clock   clock.Clock
 	invoker Invoker
 	dial    func(ctx context.Context, network, address string) (net.Conn, error)
-	buffers buffers
 	// judging is held for work that needs much memory and no network: decoding JSON, and hiding secrets.
-	judging sync.Mutex
+	judging turn
+}
+
+// turn is a lock whose wait a context can end.
+type turn chan struct{}
+
+func (t turn) take()    { t <- struct{}{} }
+func (t turn) release() { <-t }
+
+func (t turn) await(ctx context.Context) (taken bool) {
+	select {
+	case t <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// LeastTime is what the pauses between a service's passes in a row take.
+func LeastTime(service config.Service) time.Duration {
+	return time.Duration(max(service.CheckPasses-1, 0)) * passPause
 }
 
 // NewRunner returns a runner that pauses by the clock. With no invoker, lambda checks are skipped and do not pass.
 func NewRunner(c clock.Clock, invoker Invoker) *Runner {
-	return &Runner{clock: c, invoker: invoker, dial: (&net.Dialer{Timeout: handshakeTimeout}).DialContext, buffers: newBuffers()}
+	return &Runner{
+		Deadline: "check_timeout", clock: c, invoker: invoker, dial: (&net.Dialer{Timeout: handshakeTimeout}).DialContext, judging: make(turn, 1),
+	}
 }
 
 // Run tries the request checks on every target until all hold at once, as often in a row as the service asks, or the
@@ -62,7 +85,7 @@ func NewRunner(c clock.Clock, invoker Invoker) *Runner {
 // is no error.
 func (r *Runner) Run(ctx context.Context, targets []Target, suite *Suite) ([]verdict.Result, error) {
 	byTarget := make([][]verdict.Result, len(targets))
-	slots := make(chan struct{}, concurrency)
+	slots := make(turn, concurrency)
 	err := parallel.Each(targets, len(targets), func(i int, target Target) error {
 		t := &trial{runner: r, suite: suite, target: target, slots: slots}
 		return t.hiding(func() { byTarget[i] = t.run(ctx) })
@@ -81,7 +104,7 @@ type trial struct {
 	runner *Runner
 	suite  *Suite
 	target Target
-	slots  chan struct{}
+	slots  turn
 
 	standings []standing
 	learned   memory
@@ -101,15 +124,16 @@ func (t *trial) run(ctx context.Context) []verdict.Result {
 		return nil
 	}
 	for i := range t.suite.requests {
-		t.standings = append(t.standings, newStanding(&t.suite.requests[i]))
+		t.standings = append(t.standings, t.runner.newStanding(&t.suite.requests[i]))
 	}
-	streak, backoff := 0, firstPause
+	streak, best, backoff := 0, 0, firstPause
 	for t.round(ctx) {
 		pause := passPause
 		if !slices.ContainsFunc(t.standings, func(s standing) bool { return !s.last.passed }) {
 			if streak++; streak == t.suite.passes {
 				return t.results()
 			}
+			best = max(best, streak)
 		} else if t.retrying() {
 			streak, pause, backoff = 0, backoff, min(2*backoff, longestPause)
 		} else {
@@ -119,18 +143,16 @@ func (t *trial) run(ctx context.Context) []verdict.Result {
 			break
 		}
 	}
-	failUnsteady(t.standings, streak, t.suite.passes)
+	t.failUnsteady(best)
 	return t.results()
 }
 
 // round tries every check once, and reports whether there was time to.
 func (t *trial) round(ctx context.Context) bool {
-	select {
-	case t.slots <- struct{}{}:
-		defer func() { <-t.slots }()
-	case <-ctx.Done():
+	if !t.slots.await(ctx) {
 		return false
 	}
+	defer t.slots.release()
 	v := t.runner.newVisit(t.suite)
 	defer func() { t.learned.add(v.learned) }()
 	for i := range t.standings {
@@ -148,8 +170,8 @@ func (t *trial) retrying() bool {
 	if i < 0 {
 		return false
 	}
-	t.runner.judging.Lock()
-	defer t.runner.judging.Unlock()
+	t.runner.judging.take()
+	defer t.runner.judging.release()
 	secrets := t.suite.secrets(slices.Concat(t.learned...))
 	for j := range t.standings {
 		t.standings[j].seal(secrets)
@@ -161,8 +183,8 @@ func (t *trial) retrying() bool {
 }
 
 func (t *trial) results() []verdict.Result {
-	t.runner.judging.Lock()
-	defer t.runner.judging.Unlock()
+	t.runner.judging.take()
+	defer t.runner.judging.release()
 	secrets := t.suite.secrets(slices.Concat(t.learned...))
 	results := make([]verdict.Result, len(t.standings))
 	for i := range t.standings {

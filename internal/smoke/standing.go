@@ -21,9 +21,9 @@ type standing struct {
 	failure *outcome
 }
 
-func newStanding(c *check) standing { return standing{check: c, last: neverReached} }
-
-var neverReached = notRun("check_timeout ended first")
+func (r *Runner) newStanding(c *check) standing {
+	return standing{check: c, last: notRun(r.Deadline + " ended first")}
+}
 
 // note takes a try's outcome, and reports whether the try had all the time that it needed.
 func (s *standing) note(ctx context.Context, o outcome) bool {
@@ -56,22 +56,25 @@ func (s *standing) seal(secrets func() *redact.Set) {
 	}
 }
 
-// failUnsteady fails a task whose time ran out although each check passed its last try. It blames the checks that
-// failed earlier or, with none, all of them.
-func failUnsteady(standings []standing, streak, wanted int) {
-	if slices.ContainsFunc(standings, func(s standing) bool { return !s.last.passed }) {
+// failUnsteady explains a task whose time ran out after at most best good rounds in a row. If each check passed its
+// last try, it blames those that failed earlier or, with none, all of them.
+func (t *trial) failUnsteady(best int) {
+	lastFailed := slices.ContainsFunc(t.standings, func(s standing) bool { return !s.last.passed })
+	if lastFailed && best == 0 {
 		return
 	}
-	words := fmt.Sprintf("only %d of %d passes in a row before check_timeout", streak, wanted)
-	if wanted == 1 {
-		words = "no round in which every check held before check_timeout"
+	words := fmt.Sprintf("only %d of the %d passes in a row that check_passes asks for, before %s", best, t.suite.passes, t.runner.Deadline)
+	if t.suite.passes == 1 {
+		words = "no round in which every check held before " + t.runner.Deadline
 	}
-	blamed := slices.ContainsFunc(standings, func(s standing) bool { return s.failure != nil })
-	for i := range standings {
-		if s := &standings[i]; s.failure != nil {
+	blamed := slices.ContainsFunc(t.standings, func(s standing) bool { return s.failure != nil })
+	for i := range t.standings {
+		switch s := &t.standings[i]; {
+		case lastFailed && (s.last.passed || s.last.notRun):
+		case s.failure != nil:
 			s.last = *s.failure
 			s.last.got = s.last.got.after(words + "; the last failure was ")
-		} else if !blamed {
+		case !blamed:
 			s.last = outcome{got: remark{words: words}, took: s.last.took}
 		}
 	}

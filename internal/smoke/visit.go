@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -57,6 +56,7 @@ func (v *visit) try(ctx context.Context, target Target, c *check) (o outcome) {
 	}
 	// A longer max_latency must get the chance to hold.
 	limit := max(requestTimeout, time.Duration(c.MaxLatency)+time.Second)
+	whole := ctx
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, tooSlow(limit))
 	defer cancel()
 	began := time.Now()
@@ -64,7 +64,7 @@ func (v *visit) try(ctx context.Context, target Target, c *check) (o outcome) {
 	if c.connectOnly() {
 		conn, err := v.runner.dial(ctx, "tcp", target.address())
 		if err != nil {
-			return outcome{got: trouble(ctx, err), took: time.Since(began)}
+			return outcome{got: v.runner.trouble(ctx, err), took: time.Since(began)}
 		}
 		_ = conn.Close()
 		return outcome{passed: true, got: remark{words: "a connection"}, took: time.Since(began)}
@@ -83,25 +83,25 @@ func (v *visit) try(ctx context.Context, target Target, c *check) (o outcome) {
 		summary: fmt.Sprintf("status %d", answer.StatusCode), header: answer.Header,
 		private: len(c.captures) > 0 && answer.StatusCode < http.StatusBadRequest,
 	}
-	release, waited, err := v.runner.buffers.read(ctx, answer, r, c.readsBody)
-	defer release()
-	r.took = time.Since(began) - admitting - waited
-	switch {
-	case errors.Is(err, errEndless):
-		return outcome{got: remark{words: r.summary + ", then " + err.Error()}, took: r.took}
-	case err != nil && ctx.Err() != nil:
-		return outcome{got: remark{words: r.summary + ", then a body that did not end in time"}, took: r.took}
-	case err != nil:
-		return outcome{got: trouble(ctx, err).after(r.summary + ", then "), took: r.took}
+	defer r.discard()
+	err := r.read(answer, c.readsBody)
+	// The task's time ends here. It has waited for nothing of ours, and the wait to be judged is not its own.
+	if r.took = time.Since(began) - admitting; err != nil {
+		return outcome{got: v.runner.unfinished(ctx, err).after(r.summary + ", then "), took: r.took}
 	}
-	return v.judge(c, answer.StatusCode, r)
+	if c.readsBody && c.Status.Match(answer.StatusCode) || len(c.captures) > 0 {
+		if !v.runner.judging.await(whole) {
+			return notRun(v.runner.Deadline + " ended while its response waited behind those of other tasks")
+		}
+		defer v.runner.judging.release()
+		if err := r.load(); err != nil {
+			return outcome{got: v.runner.unfinished(whole, err).after(r.summary + ", then "), took: r.took}
+		}
+	}
+	return v.judge(c, answer.StatusCode, r, target)
 }
 
-func (v *visit) judge(c *check, status int, r *response) outcome {
-	if c.readsBody {
-		v.runner.judging.Lock()
-		defer v.runner.judging.Unlock()
-	}
+func (v *visit) judge(c *check, status int, r *response, target Target) outcome {
 	// Values are taken even from a response that fails, to be hidden in its report.
 	taken := map[string]string{}
 	for _, capture := range c.captures {
@@ -114,7 +114,11 @@ func (v *visit) judge(c *check, status int, r *response) outcome {
 		if location := r.header.Get("Location"); isRedirect(status) && location != "" && !r.private {
 			return outcome{got: *quoting(r.summary+", a redirect that only follow_redirects would follow, to ", []byte(location)), took: r.took}
 		}
-		return outcome{got: r.excerpt().after(r.summary + " with "), took: r.took}
+		got := r.excerpt().after(r.summary + " with ")
+		if !target.TLS && asksForTLS(status, r.body) {
+			got.then = []remark{{words: "; " + useHTTPS}}
+		}
+		return outcome{got: got, took: r.took}
 	}
 	o := c.judge(r, v.values)
 	maps.Copy(v.values.captured, taken)
@@ -139,7 +143,7 @@ func (v *visit) follow(ctx context.Context, target Target, r request, redirects 
 			admitting += time.Since(began)
 		}
 		if answer, err = v.transport(r.url.Hostname()).RoundTrip(sent); err != nil {
-			return nil, 0, new(trouble(ctx, err))
+			return nil, 0, new(v.runner.unanswered(ctx, err, target))
 		}
 		v.keepCookies(r.url, answer.Cookies())
 		written := answer.Header.Get("Location")

@@ -27,7 +27,7 @@ type Check struct {
 	// BodyMatches is a regular expression in Go's syntax.
 	BodyMatches string      `json:"body_matches,omitempty" text:"verbatim"`
 	JSON        []JSONCheck `json:"json,omitempty"`
-	MaxLatency  Duration    `json:"max_latency,omitempty"`
+	MaxLatency  Latency     `json:"max_latency,omitempty"`
 
 	// Capture names values of the response, which later checks use as ${capture.NAME}.
 	Capture map[string]Capture `json:"capture,omitempty"`

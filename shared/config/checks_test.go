@@ -71,6 +71,8 @@ func TestAMistakeInChecksIsOneProblem(t *testing.T) {
 		`checks: {path: /, json: {path: status}}`:                                                          `write "$.status"`,
 		`checks: {path: /, json: {path: "$.a["}}`:                                                          "is not a JSONPath",
 		`checks: {path: /, json: {path: "$['${image.tag}']"}}`:                                             "is not filled in here",
+		`checks: {path: /, max_latency: 500}`:                                                              `write "500ms" for milliseconds or "500s" for seconds`,
+		`checks: {path: /, max_latency: fast}`:                                                             "write it as 500ms or 2s",
 		`checks: {path: /, json: {equals: a}}`:                                                             `this comparison lacks "path"`,
 		`checks: {path: /, json: {path: $.a, at_least: NaN}}`:                                              "is not a number",
 		`checks: {path: /, json: {path: $.a, at_least: 2, at_most: 1}}`:                                    "no number is",

@@ -12,7 +12,7 @@ import (
 
 const (
 	maxCheckName = 100
-	minLatency   = Duration(time.Millisecond)
+	minLatency   = Latency(time.Millisecond)
 )
 
 func (l *loader) checks(s *Service) {

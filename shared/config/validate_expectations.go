@@ -24,7 +24,7 @@ func (l *loader) expectations(c *Check) {
 	for i := range c.JSON {
 		l.jsonCheck(&c.JSON[i])
 	}
-	if l.Has(&c.MaxLatency) && (c.MaxLatency < minLatency || c.MaxLatency > maxCheckTimeout) {
+	if l.Has(&c.MaxLatency) && (c.MaxLatency < minLatency || Duration(c.MaxLatency) > maxCheckTimeout) {
 		l.Reportf(&c.MaxLatency, "max_latency is %s; write from %s to %s", c.MaxLatency, minLatency, maxCheckTimeout)
 	}
 }
