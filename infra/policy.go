@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/shared/event"
 )
 
 // grant is one IAM statement that allows.
@@ -53,6 +54,9 @@ func readLiveState(r resources) []grant {
 	}
 }
 
+// sweep is what the functions that see every service each minute read in batches.
+func sweep(r resources) []grant { return []grant{on(r.table, "dynamodb:BatchGetItem")} }
+
 func readTasks(r resources) []grant {
 	return []grant{
 		// Listing a service's tasks names no resource, so the condition does the scoping.
@@ -65,7 +69,11 @@ func readTasks(r resources) []grant {
 
 func deployPolicy(r resources) []grant {
 	d := r.deployed
-	return slices.Concat(readLiveState(r), readTasks(r), []grant{
+	return slices.Concat(readLiveState(r), readTasks(r), sweep(r), []grant{
+		on(r.bus, "events:PutEvents").only("StringEquals", "events:source", event.Source),
+		on(r.topics, "sns:Publish"),
+		// The config doesn't name the topic's key. The condition lets only SNS use it.
+		on(anything, "kms:GenerateDataKey", "kms:Decrypt").only("StringLike", "kms:ViaService", r.topicServices...),
 		on(r.repositories, "ecr:DescribeImages"),
 		on(d.taskDefinitions, "ecs:RegisterTaskDefinition"),
 		// Tagging only what it registers, deploy can't mark another revision as a template.
@@ -75,7 +83,7 @@ func deployPolicy(r resources) []grant {
 		// AWS's references disagree on whether these take a resource. Reading is allowed anywhere, as a
 		// refusal would end every look at a running deployment; stopping is never that wide.
 		on(anything, "codedeploy:GetDeploymentTarget"),
-		on(d.groups, "codedeploy:StopDeployment"),
+		on(d.groups, "codedeploy:StopDeployment", "codedeploy:ContinueDeployment"),
 		// CreateDeployment makes these calls in its caller's name.
 		on(d.applications, "codedeploy:GetApplicationRevision", "codedeploy:RegisterApplicationRevision"),
 		on(d.deploymentConfigs, "codedeploy:GetDeploymentConfig"),
@@ -85,23 +93,27 @@ func deployPolicy(r resources) []grant {
 }
 
 func recordPolicy(r resources) []grant {
+	return slices.Concat(writeRecords(r), sweep(r), []grant{on(r.groups, "codedeploy:BatchGetDeploymentGroups")})
+}
+
+func writeRecords(r resources) []grant {
 	return append(readLiveState(r),
 		on(r.table, "dynamodb:PutItem", "dynamodb:UpdateItem").
 			only("ForAllValues:StringNotLike", "dynamodb:LeadingKeys", install.ReleasePrefix+"*", install.GuardPrefix+"*"))
 }
 
 func guardPolicy(r resources) []grant {
-	return append(recordPolicy(r),
+	return append(writeRecords(r),
 		on(r.table, "dynamodb:PutItem").only("ForAllValues:StringLike", "dynamodb:LeadingKeys", install.GuardPrefix+"*"))
 }
 
 func hookPolicy(r resources) []grant {
-	return slices.Concat(recordPolicy(r), readTasks(r), []grant{
+	return slices.Concat(writeRecords(r), readTasks(r), []grant{
 		on(r.groups, "codedeploy:GetDeployment"),
 		// AWS's references disagree on whether this takes a resource, and the hook must be able to
 		// fail the deployment of a group that it doesn't know. An answer needs the execution's id.
 		on(anything, "codedeploy:PutLifecycleEventHookExecutionStatus"),
-		on(r.repositories, "ecr:BatchGetImage"),
+		on(r.repositories, "ecr:BatchGetImage", "ecr:DescribeImages"),
 		on(r.secrets, "secretsmanager:GetSecretValue"),
 		on(r.parameters, "ssm:GetParameter"),
 		// The config doesn't name a secret's key. The condition lets only those two services use it.

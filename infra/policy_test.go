@@ -82,6 +82,9 @@ func testRoles(t *testing.T, s synthesized) {
 		"codedeploy:CreateDeployment codedeploy:~:deploymentgroup:shop/prod",
 		"codedeploy:GetApplicationRevision codedeploy:~:application:shop",
 		"codedeploy:GetDeploymentTarget *",
+		"codedeploy:ContinueDeployment codedeploy:~:deploymentgroup:shop/prod",
+		"dynamodb:BatchGetItem table",
+		"events:PutEvents events:~:event-bus/default if events:source StringEquals cutover",
 		"codedeploy:StopDeployment codedeploy:~:deploymentgroup:shop/prod",
 		"codedeploy:GetDeploymentConfig codedeploy:~:deploymentconfig:*",
 		"codedeploy:RegisterApplicationRevision codedeploy:~:application:shop",
@@ -98,6 +101,7 @@ func testRoles(t *testing.T, s synthesized) {
 		"codedeploy:GetDeployment" + groups,
 		"codedeploy:PutLifecycleEventHookExecutionStatus *",
 		"ecr:BatchGetImage ecr:~:repository/blog ecr:~:repository/shop/api ecr:eu-west-1:444455556666:repository/proxy",
+		"ecr:DescribeImages ecr:~:repository/blog ecr:~:repository/shop/api ecr:eu-west-1:444455556666:repository/proxy",
 		"kms:Decrypt * if kms:ViaService StringLike secretsmanager.*.amazonaws.com* ssm.*.amazonaws.com*",
 		"lambda:InvokeFunction lambda:~:function:shop-smoke",
 		"secretsmanager:GetSecretValue secretsmanager:~:secret:shop/smoke secretsmanager:~:secret:shop/smoke-??????",
@@ -114,7 +118,7 @@ func testRoles(t *testing.T, s synthesized) {
 
 	for name, want := range map[string][]string{
 		"live-deploy": slices.Concat(read, tasks, deploy, logs("live-deploy")),
-		"live-record": slices.Concat(read, record, logs("live-record")),
+		"live-record": slices.Concat(read, record, logs("live-record"), []string{"dynamodb:BatchGetItem table", "codedeploy:BatchGetDeploymentGroups" + groups}),
 		"live-guard":  slices.Concat(read, record, logs("live-guard"), []string{"dynamodb:PutItem table if dynamodb:LeadingKeys ForAllValues:StringLike guard#*"}),
 		before:        hook,
 		after:         hook,

@@ -28,8 +28,8 @@ func (t target) role(role string) string {
 
 // resources are the ARNs of what a config names.
 type resources struct {
-	table, clusters, services, tasks, containerInstances, groups, repositories []string
-	secrets, parameters, secretServices, checkFunctions                        []string
+	table, clusters, services, tasks, containerInstances, groups, repositories      []string
+	secrets, parameters, secretServices, checkFunctions, bus, topics, topicServices []string
 	// deployed holds only the services in deploy mode: nothing can change an observed one.
 	deployed struct {
 		taskDefinitions, roles, applications, groups, deploymentConfigs []string
@@ -37,7 +37,10 @@ type resources struct {
 }
 
 func resourcesOf(cfg *config.Config, t target, table string) resources {
-	r := resources{table: []string{table}}
+	r := resources{table: []string{table}, bus: []string{t.arn("events", "event-bus/default")}}
+	if cfg.Notify != nil {
+		r.topics, r.topicServices = []string{cfg.Notify.SNSTopic}, []string{"sns.*.amazonaws.com*"}
+	}
 	for _, s := range cfg.Services {
 		r.clusters = append(r.clusters, t.arn("ecs", "cluster/"+s.ECS.Cluster))
 		r.services = append(r.services, t.arn("ecs", "service/"+s.ECS.Cluster+"/"+s.ECS.Service))

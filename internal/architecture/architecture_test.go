@@ -24,7 +24,7 @@ var (
 	tooling  = []string{"internal/sim", "internal/sandbox", "internal/rig", "internal/demo", "github.com/truora/minidyn"}
 	useCases = []string{"internal/reconcile", "internal/recorder", "internal/hook", "internal/guard", "internal/fleet"}
 	pure     = []string{
-		"internal/release", "internal/routing", "internal/trigger", "internal/imageref", "internal/reason",
+		"internal/release", "internal/tagpolicy", "internal/freeze", "internal/routing", "internal/trigger", "internal/imageref", "internal/reason",
 		"internal/verdict", "internal/fault", "internal/install", "internal/yamlread", "internal/vars", "internal/redact", "shared",
 	}
 )

@@ -95,6 +95,7 @@ func TestTheRecordOutlivesTheDeploymentGroupButNotTheService(t *testing.T) {
 	r.Settle()
 	_, err := codedeploy.NewFromConfig(r.User).DeleteDeploymentGroup(t.Context(), &codedeploy.DeleteDeploymentGroupInput{ApplicationName: &api.Application, DeploymentGroupName: &api.DeploymentGroup})
 	r.Must(err)
+	api.Push("v3")
 	r.Sweep()
 	r.Logged(reason.NoDeploymentGroup)
 	if got := r.Record("api"); got.Status != record.Incomplete || got.ActiveTargetGroupARN != api.B.ARN {

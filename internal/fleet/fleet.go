@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/cutover/cutover/internal/fault"
@@ -25,12 +25,12 @@ const (
 	turn = 30 * time.Second
 )
 
-// All returns every service, in an order that varies, so that none is always last in a sweep that
-// runs out of time.
+// Work is what a function does for one service.
+type Work func(context.Context, config.Service) error
+
+// All returns every service, by name.
 func All(cfg *config.Config) []config.Service {
-	services := slices.Collect(maps.Values(cfg.Services))
-	rand.Shuffle(len(services), func(i, j int) { services[i], services[j] = services[j], services[i] })
-	return services
+	return slices.SortedFunc(maps.Values(cfg.Services), func(a, b config.Service) int { return strings.Compare(a.Name, b.Name) })
 }
 
 // ByGroup returns the service that a deployment group deploys, or says that there is none.
@@ -44,41 +44,39 @@ func ByGroup(cfg *config.Config, group config.CodeDeploy) (config.Service, *reas
 }
 
 // Each does the work for every service, logs each failure, and returns them all.
-func Each(ctx context.Context, log *slog.Logger, services []config.Service, work func(context.Context, config.Service) error) error {
-	return parallel.Each(services, workers, func(_ int, service config.Service) error {
-		ctx, cancel := context.WithTimeout(ctx, turn)
-		defer cancel()
-		err := fault.Catch(func() error { return work(ctx, service) })
-		if err == nil {
-			return nil
-		}
-		attrs := []slog.Attr{slog.String("service", service.Name)}
-		if p, ok := errors.AsType[*fault.Panic](err); ok {
-			attrs = append(attrs, slog.String("stack", p.Stack))
-		}
-		reason.New(reason.ServiceError, "%v", err).Log(ctx, log, attrs...)
-		return fmt.Errorf("%s: %w", service.Name, err)
-	})
+func Each(ctx context.Context, log *slog.Logger, services []config.Service, work Work) error {
+	return parallel.Each(services, workers, func(_ int, service config.Service) error { return one(ctx, log, service, work) })
 }
 
-// Handle does the work for the services that a sweep or a deployment's change concerns, and logs
-// why any other event calls for nothing.
-func Handle(ctx context.Context, log *slog.Logger, cfg *config.Config, event trigger.Trigger, work func(context.Context, config.Service) error) error {
+func one(ctx context.Context, log *slog.Logger, service config.Service, work Work) error {
+	ctx, cancel := context.WithTimeout(ctx, turn)
+	defer cancel()
+	err := fault.Catch(func() error { return work(ctx, service) })
+	if err == nil {
+		return nil
+	}
+	attrs := []slog.Attr{slog.String("service", service.Name)}
+	if p, ok := errors.AsType[*fault.Panic](err); ok {
+		attrs = append(attrs, slog.String("stack", p.Stack))
+	}
+	reason.New(reason.ServiceError, "%v", err).Log(ctx, log, attrs...)
+	return fmt.Errorf("%s: %w", service.Name, err)
+}
+
+// Handle does the work for the service that a deployment's change concerns, and logs why any other
+// event calls for nothing.
+func Handle(ctx context.Context, log *slog.Logger, cfg *config.Config, event trigger.Trigger, work Work) error {
 	switch event := event.(type) {
-	case trigger.Sweep:
-		// Failures are only logged. A retry would repeat the whole sweep for one service's sake,
-		// and the next sweep comes as soon.
-		_ = Each(ctx, log, All(cfg), work)
 	case trigger.DeploymentChange:
 		service, unknown := ByGroup(cfg, config.CodeDeploy{Application: event.Application, DeploymentGroup: event.DeploymentGroup})
 		if unknown == nil {
-			return Each(ctx, log, []config.Service{service}, work)
+			return one(ctx, log, service, work)
 		}
 		unknown.Log(ctx, log)
 	case trigger.Ignored:
 		event.Reason.Log(ctx, log)
-	case trigger.Push:
-		reason.New(reason.ForeignEvent, "pushes are not for this function").Log(ctx, log)
+	default:
+		reason.New(reason.ForeignEvent, "the event is not for this function").Log(ctx, log)
 	}
 	return nil
 }

@@ -3,10 +3,15 @@ package fleet_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/fleet"
@@ -35,6 +40,45 @@ func TestOneServicesTroubleHoldsUpNoOther(t *testing.T) {
 		}
 		if got := log.String(); strings.Count(got, "code=service_error") != 2 || strings.Contains(got, "service=healthy") {
 			t.Errorf("want a line for each of the two failures, got:\n%s", got)
+		}
+	})
+}
+
+type cursor string
+
+func (c *cursor) LoadCursor(context.Context, string) (string, error) { return string(*c), nil }
+
+func (c *cursor) SaveCursor(_ context.Context, _, service string) error {
+	*c = cursor(service)
+	return nil
+}
+
+func TestSweepsThatRunShortTakeTurnsFairly(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		cfg := &config.Config{Services: map[string]config.Service{}}
+		for i := range 500 {
+			name := fmt.Sprintf("service-%d", i)
+			cfg.Services[name] = config.Service{Name: name}
+		}
+		var mu sync.Mutex
+		visits := map[string]int{}
+		sweep := fleet.Sweep{Config: cfg, Cursors: new(cursor), Log: slog.New(slog.DiscardHandler), Prepare: func(context.Context, []config.Service) fleet.Work {
+			return func(ctx context.Context, service config.Service) error {
+				time.Sleep(4 * time.Second)
+				mu.Lock()
+				defer mu.Unlock()
+				visits[service.Name]++
+				return ctx.Err()
+			}
+		}}
+		// Each sweep has time for 192.
+		for range 7 {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			sweep.Run(ctx)
+			cancel()
+		}
+		if counts := slices.Collect(maps.Values(visits)); len(counts) != 500 || slices.Min(counts) != 2 || slices.Max(counts) != 3 {
+			t.Errorf("%d services were seen, between %d and %d times", len(counts), slices.Min(counts), slices.Max(counts))
 		}
 	})
 }

@@ -122,7 +122,7 @@ func (g *Guard) examine(ctx context.Context, service config.Service, planned Pla
 		return new(reason.New(reason.ApplyDuringDeployment, "release %d of %s is starting", current.Number, service.Name)), nil
 	case !planned.holds(live):
 		return new(reason.New(reason.StalePlan, "the routes of %s have changed since the plan was made", service.Name)), nil
-	case live.Status == record.Baking && current != nil && current.DeploymentID == live.DeploymentID && install.ChecksAfterShift(service):
+	case live.Status == record.Baking && current != nil && current.DeploymentID == live.DeploymentID && install.ChecksAfterShift(service) && !current.Unchecked():
 		// The traffic may yet move back.
 		if report, err := g.Store.Report(ctx, live.DeploymentID, install.AfterAllowTraffic); err != nil || report != nil && report.Passed {
 			return nil, err

@@ -69,7 +69,7 @@ func (h *Hook) check(ctx context.Context, service config.Service, when config.Wh
 
 	for refusal == nil {
 		facts := smoke.Facts{Service: service.Name, DeploymentID: report.DeploymentID, Secrets: secrets}
-		facts.ImageTag, facts.ImageDigest = releaseImage(service, tasks.Containers)
+		facts.ImageTag, facts.ImageDigest = h.releaseImage(ctx, service, tasks.Containers)
 		suite, err := smoke.NewSuite(service, when, tasks.Health, facts)
 		if err != nil {
 			return err

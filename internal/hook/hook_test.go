@@ -147,6 +147,8 @@ func runs(digest string) func(*fake) {
 	}
 }
 
+func (*fake) Tags(context.Context, imageref.Repository, string) ([]string, error) { return nil, nil }
+
 func (*fake) Children(context.Context, imageref.Repository, string) ([]string, error) {
 	return []string{"sha256:child"}, nil
 }

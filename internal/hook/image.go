@@ -7,6 +7,7 @@ import (
 
 	"github.com/cutover/cutover/internal/imageref"
 	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/shared/config"
 )
 
@@ -19,6 +20,7 @@ type Container struct {
 
 // Registry looks inside images.
 type Registry interface {
+	Tags(ctx context.Context, repository imageref.Repository, digest string) ([]string, error)
 	// Children returns the digests in a multi-architecture index, and none for any other image.
 	Children(ctx context.Context, repository imageref.Repository, digest string) ([]string, error)
 }
@@ -37,14 +39,21 @@ func watching(service config.Service, c Container) (config.Image, bool) {
 
 // releaseImage is what ${image.tag} and ${image.digest} stand for: the first container with a
 // watched image, or else the one that gets the traffic.
-func releaseImage(service config.Service, containers []Container) (tag, digest string) {
+func (h *Hook) releaseImage(ctx context.Context, service config.Service, containers []Container) (tag, digest string) {
 	if len(containers) == 0 {
 		return "", ""
 	}
 	c := containers[max(0, slices.IndexFunc(containers, func(c Container) bool { _, ok := watching(service, c); return ok }))]
-	rule, _ := watching(service, c)
+	rule, watched := watching(service, c)
 	ref := imageref.Parse(c.Image)
-	return cmp.Or(ref.Tag, rule.Tag), cmp.Or(ref.Digest, c.Digest)
+	tag, digest = cmp.Or(ref.Tag, rule.Tag), cmp.Or(ref.Digest, c.Digest)
+	if watched && tag == "" {
+		// Without it, only a check that uses the tag fails.
+		repository, _ := ref.ECR()
+		tags, _ := h.Registry.Tags(ctx, repository, digest)
+		tag = release.Rule{Image: rule}.Best(tags)
+	}
+	return tag, digest
 }
 
 // confirmImages says which container runs another image than the one that was pinned, if any does.

@@ -3,6 +3,7 @@ package parallel
 
 import (
 	"errors"
+	"maps"
 
 	"golang.org/x/sync/errgroup"
 
@@ -27,4 +28,33 @@ func Each[T any](items []T, limit int, work func(index int, item T) error) error
 		})
 	}
 	return errors.Join(append(errs, group.Wait())...)
+}
+
+// Batches splits items, in their order, into batches of at most size that each have one key.
+func Batches[T any](items []T, size int, key func(T) string) [][]T {
+	var batches [][]T
+	open := map[string]int{}
+	for _, item := range items {
+		i, ok := open[key(item)]
+		if !ok || len(batches[i]) == size {
+			i, batches = len(batches), append(batches, nil)
+			open[key(item)] = i
+		}
+		batches[i] = append(batches[i], item)
+	}
+	return batches
+}
+
+// gatherLimit is how many reads one Gather makes at a time.
+const gatherLimit = 16
+
+// Gather reads for every item, and merges what it finds.
+func Gather[T any, K comparable, V any](items []T, read func(T) (map[K]V, error)) (map[K]V, error) {
+	parts := make([]map[K]V, len(items))
+	err := Each(items, gatherLimit, func(i int, item T) (err error) { parts[i], err = read(item); return err })
+	all := map[K]V{}
+	for _, part := range parts {
+		maps.Copy(all, part)
+	}
+	return all, err
 }

@@ -13,7 +13,7 @@ import (
 
 func TestEveryCodeHasANextStep(t *testing.T) {
 	// Constants can't be listed at run time, and one left out of the catalogue is the slip to catch.
-	source, err := os.ReadFile("reason.go")
+	source, err := os.ReadFile("codes.go")
 	if err != nil {
 		t.Fatal(err)
 	}

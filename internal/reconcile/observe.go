@@ -1,95 +1,142 @@
 package reconcile
 
 import (
-	"log/slog"
 	"context"
+	"log/slog"
+	"slices"
 
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/trigger"
 )
 
+// prompt is why a service is looked at. The zero value is a deployment's change.
+type prompt struct {
+	sweep   bool
+	push    *release.Push
+	command *trigger.Command
+}
+
 // observe reads what a decision needs. The state has been read already, and must be the older.
-func (r *Reconciler) observe(ctx context.Context, service release.Service, state release.State, push *release.Push) (release.Observation, Target, error) {
-	seen := release.Observation{Now: r.Clock.Now(), Push: push}
+func (r *Reconciler) observe(ctx context.Context, service release.Service, state release.State, why prompt) (release.Observation, Target, error) {
+	seen := release.Observation{Now: r.Clock.Now(), Push: why.push}
 	var target Target
 	err := parallel.Do(
-		func() (err error) { seen.Candidates, err = r.candidates(ctx, service.Rules()); return err },
+		func() (err error) { seen.Listings, err = r.listings(ctx, service, state, why); return err },
 		func() (err error) {
-			var deploymentID string
-			if state.Current != nil {
-				deploymentID = state.Current.DeploymentID
-			}
-			if target, err = r.Platform.Observe(ctx, service, deploymentID); err != nil {
+			if target, err = r.Platform.Observe(ctx, service, state.Deployments()); err != nil {
 				return err
 			}
-			if seen.Live = target.Live(); seen.Live.Exists {
-				seen.Family, err = target.Family(ctx, state.TemplateFloor(seen.Live.Revision))
-			}
+			seen.Live = target.Live()
+			seen.Family, err = family(ctx, target, state)
 			return err
 		},
 	)
-	if err != nil {
-		return seen, nil, err
+	if err == nil && why.command != nil {
+		seen.Command, err = r.resolve(ctx, service, target, *why.command)
 	}
-
-	var reads []func() error
-	needs := release.Needed(service, state, seen)
-	if !needs.HistorySince.IsZero() {
-		reads = append(reads,
-			func() (err error) { seen.History, err = target.History(ctx, needs.HistorySince); return err },
-			func() (err error) { seen.Lease, _, err = r.Store.LoadLease(ctx, service.Name); return err },
-		)
+	for err == nil {
+		needs := release.Needed(service, state, seen)
+		if needs.None() {
+			break
+		}
+		err = r.read(ctx, service, target, needs, &seen)
+		seen.Took(needs)
 	}
-	if needs.RunningDigests {
-		reads = append(reads, func() (err error) { seen.RunningDigests, err = target.RunningDigests(ctx); return err })
-	}
-	if needs.Ground {
-		reads = append(reads, func() (err error) { seen.Ground, err = target.Ground(ctx); return err })
-	}
-	if needs.ProgressOf != "" {
-		reads = append(reads, func() error {
-			// Without it a bad release only takes longer to fail, so the rest of the look goes on.
-			progress, err := target.Progress(ctx, needs.ProgressOf)
-			if err != nil {
-				reason.New(reason.ServiceError, "%v", err).Log(ctx, r.Log, slog.String("service", service.Name))
-				return nil
-			}
-			seen.Progress = progress
-			return nil
-		})
-	}
-	if needs.ObjectionTo != "" {
-		reads = append(reads, func() (err error) { seen.Objection, err = r.objection(ctx, needs.ObjectionTo); return err })
-	}
-	err = parallel.Do(reads...)
 	return seen, target, err
 }
 
-// objection returns a hook's reason for failing a deployment. CodeDeploy's own error doesn't have it.
-func (r *Reconciler) objection(ctx context.Context, deploymentID string) (*reason.Reason, error) {
-	for _, event := range []string{install.BeforeAllowTraffic, install.AfterAllowTraffic} {
-		report, err := r.Store.Report(ctx, deploymentID, event)
-		if err != nil || report == nil {
-			return nil, err
-		}
-		if !report.Passed {
-			return &report.Reason, nil
-		}
+func family(ctx context.Context, glance Glance, state release.State) (release.Family, error) {
+	if live := glance.Live(); live.Exists {
+		return glance.Family(ctx, state.TemplateFloor(live.Revision))
 	}
-	return nil, nil
+	return release.Family{}, nil
 }
 
-func (r *Reconciler) candidates(ctx context.Context, rules []release.Rule) (map[string]release.Candidate, error) {
-	found := make([]release.Candidate, len(rules))
+func (r *Reconciler) listings(ctx context.Context, service release.Service, state release.State, why prompt) (map[string]release.Listing, error) {
+	rules := service.Rules()
+	found := make([]release.Listing, len(rules))
 	err := parallel.Each(rules, len(rules), func(i int, rule release.Rule) (err error) {
-		found[i], err = r.Registry.Candidate(ctx, rule)
+		// A person's command is about all that there is, and may take its time.
+		if tags, all := rule.Ask(state, why.push, why.sweep || why.command != nil); all {
+			found[i], err = r.Registry.ListAll(ctx, rule.Repository)
+		} else {
+			found[i], err = r.Registry.List(ctx, rule.Repository, tags)
+		}
 		return err
 	})
-	candidates := map[string]release.Candidate{}
+	listings := map[string]release.Listing{}
 	for i, rule := range rules {
-		candidates[rule.Key()] = found[i]
+		listings[rule.Key()] = found[i]
 	}
-	return candidates, err
+	return listings, err
+}
+
+func (r *Reconciler) read(ctx context.Context, service release.Service, target Target, needs release.Needs, seen *release.Observation) error {
+	var reads []func() error
+	when := func(needed bool, read func() error) {
+		if needed {
+			reads = append(reads, read)
+		}
+	}
+	when(!needs.HistorySince.IsZero(), func() (err error) { seen.History, err = target.History(ctx, needs.HistorySince); return err })
+	when(needs.Lease, func() (err error) { seen.Lease, _, err = r.Store.LoadLease(ctx, service.Name); return err })
+	when(needs.RunningDigests, func() (err error) { seen.RunningDigests, err = target.RunningDigests(ctx); return err })
+	when(needs.Ground, func() (err error) { seen.Ground, err = target.Ground(ctx); return err })
+	when(needs.Revision != "", func() (err error) { seen.Revision, err = target.Revision(ctx, needs.Revision); return err })
+	when(needs.VerdictsOf != "", func() (err error) { seen.Verdicts, err = r.verdicts(ctx, needs.VerdictsOf); return err })
+	when(len(needs.Images) > 0, func() error {
+		gone, err := r.gone(ctx, needs.Images)
+		seen.Gone = slices.Concat(seen.Gone, gone)
+		return err
+	})
+	when(needs.ProgressOf != "", func() error {
+		// Without it a bad release only takes longer to fail, so the rest of the look goes on.
+		progress, err := target.Progress(ctx, needs.ProgressOf)
+		if err != nil {
+			reason.New(reason.ServiceError, "%v", err).Log(ctx, r.Log, slog.String("service", service.Name))
+			return nil
+		}
+		seen.Progress = progress
+		return nil
+	})
+	return parallel.Do(reads...)
+}
+
+func (r *Reconciler) gone(ctx context.Context, images []release.Image) ([]release.Image, error) {
+	var gone []release.Image
+	for _, image := range images {
+		found, err := r.Registry.Find(ctx, image)
+		if err != nil {
+			return nil, err
+		}
+		if found == nil || found.Unfit != "" {
+			gone = append(gone, image)
+		}
+	}
+	return gone, nil
+}
+
+// verdicts reads the hooks' reports. CodeDeploy's own error doesn't say why a hook failed.
+func (r *Reconciler) verdicts(ctx context.Context, deploymentID string) (release.Verdicts, error) {
+	var verdicts release.Verdicts
+	for _, event := range []string{install.BeforeAllowTraffic, install.AfterAllowTraffic} {
+		report, err := r.Store.Report(ctx, deploymentID, event)
+		switch {
+		case err != nil:
+			return verdicts, err
+		case report == nil:
+			continue
+		case event == install.BeforeAllowTraffic:
+			verdicts.CheckedAt = report.At
+		default:
+			verdicts.ShiftedAt = report.At
+		}
+		if !report.Passed {
+			verdicts.Objection = &report.Reason
+		}
+	}
+	return verdicts, nil
 }

@@ -12,48 +12,8 @@ import (
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
-	"github.com/cutover/cutover/internal/verdict"
 	"github.com/cutover/cutover/shared/config"
 )
-
-// Store keeps each service's state and history.
-type Store interface {
-	// LoadState returns the zero state, at version zero, for a service never seen.
-	LoadState(ctx context.Context, service string) (state release.State, version int64, err error)
-	// SaveState stores the decision as the next version, or fails with fault.ErrConflict. It fails
-	// so too if the decision starts a deployment and the service has been leased meanwhile.
-	SaveState(ctx context.Context, service string, version int64, decision release.Decision) error
-	// Report returns nil where the hook stored none.
-	Report(ctx context.Context, deploymentID, event string) (*verdict.Report, error)
-	LoadLease(ctx context.Context, service string) (lease release.Lease, version int64, err error)
-}
-
-// Registry says which image a rule picks.
-type Registry interface {
-	Candidate(ctx context.Context, rule release.Rule) (release.Candidate, error)
-}
-
-// Platform is whatever deploys the service.
-type Platform interface {
-	// Observe reads the service, its running deployments, and the deployment named, if any.
-	Observe(ctx context.Context, service release.Service, deploymentID string) (Target, error)
-}
-
-// Target is a service as it was observed.
-type Target interface {
-	Live() release.Live
-	Family(ctx context.Context, above int) (release.Family, error)
-	History(ctx context.Context, since time.Time) ([]release.Deployment, error)
-	RunningDigests(ctx context.Context) (map[string]string, error)
-	Ground(ctx context.Context) (release.Ground, error)
-	Progress(ctx context.Context, deploymentID string) (release.Progress, error)
-	// Stop stops a deployment and rolls it back. One that has ended is no error.
-	Stop(ctx context.Context, deploymentID string) error
-	// Register makes the revision that the plan describes. A spare one is harmless.
-	Register(ctx context.Context, plan release.Plan) (revision string, err error)
-	// Start creates a deployment, with one try only.
-	Start(ctx context.Context, revision, description string) (deploymentID string, err error)
-}
 
 // Reconciler deploys what should be deployed.
 type Reconciler struct {
@@ -61,6 +21,8 @@ type Reconciler struct {
 	Store    Store
 	Registry Registry
 	Platform Platform
+	Notifier Notifier
+	Home     Home
 	Clock    clock.Clock
 	Log      *slog.Logger
 }
@@ -74,47 +36,71 @@ const (
 // errInDoubt says that a deployment may or may not have been created.
 var errInDoubt = errors.New("the start is in doubt")
 
-// reconcile brings one service up to date. push is nil unless a push prompted it.
-func (r *Reconciler) reconcile(ctx context.Context, service release.Service, push *release.Push) error {
-	err := r.pass(ctx, service, push)
+// reconcile brings one service up to date, and returns the last decision that it stored.
+func (r *Reconciler) reconcile(ctx context.Context, service release.Service, why prompt) (release.Decision, error) {
+	decision, err := r.pass(ctx, service, why)
 	if !errors.Is(err, errInDoubt) {
-		return err
+		return decision, err
 	}
 	// The claim stands, so a second pass can only look for its mark.
 	r.Log.WarnContext(ctx, err.Error(), "service", service.Name)
-	return r.pass(ctx, service, nil)
+	_, err = r.pass(ctx, service, prompt{})
+	return decision, err
 }
 
-func (r *Reconciler) pass(ctx context.Context, service release.Service, push *release.Push) error {
-	var target Target
-	decision, version, err := r.update(ctx, service.Name, push != nil, func(state release.State) (release.Decision, error) {
-		seen, observed, err := r.observe(ctx, service, state, push)
+func (r *Reconciler) pass(ctx context.Context, service release.Service, why prompt) (release.Decision, error) {
+	var (
+		before release.State
+		target Target
+	)
+	decision, version, err := r.update(ctx, service.Name, why.push != nil, func(state release.State) (release.Decision, error) {
+		seen, observed, err := r.observe(ctx, service, state, why)
 		if err != nil {
 			return release.Decision{}, err
 		}
-		target = observed
+		before, target = state, observed
 		return release.Decide(service, state, seen), nil
 	})
-	if err == nil && decision.Stop != "" {
-		return target.Stop(ctx, decision.Stop)
+	if err != nil {
+		return decision, err
 	}
-	if err != nil || decision.Start == nil {
-		return err
+	due := release.Due(before, decision.State, r.Clock.Now())
+	switch {
+	case decision.Stop != "":
+		err = target.Stop(ctx, decision.Stop)
+	case decision.EndBake != "":
+		err = target.EndBake(ctx, decision.EndBake)
+	case decision.Start != nil:
+		attempt, startErr := r.start(ctx, target, *decision.Start)
+		var news []release.Notice
+		news, err = r.settle(ctx, service, &decision, version, attempt)
+		due, err = append(due, news...), errors.Join(startErr, err)
 	}
+	r.notify(ctx, service.Name, due)
+	return decision, err
+}
 
-	attempt, startErr := r.start(ctx, target, *decision.Start)
-	// What came of the start is worth storing even if the turn is over.
+// settle stores what came of a start, brings the decision up to date with it, and returns the news.
+func (r *Reconciler) settle(ctx context.Context, service release.Service, decision *release.Decision, version int64, attempt release.Attempt) ([]release.Notice, error) {
+	// It is worth storing even if the turn is over.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 	defer cancel()
-	next := release.Attempted(decision.State, attempt)
-	if err = r.Store.SaveState(ctx, service.Name, version, next); err == nil {
-		r.tell(ctx, service.Name, decision.State, next, false)
+	before := decision.State
+	next := release.Attempted(service, before, attempt)
+	err := r.Store.SaveState(ctx, service.Name, version, next)
+	if err == nil {
+		r.tell(ctx, service.Name, before, next, false)
 	} else if errors.Is(err, fault.ErrConflict) {
-		_, _, err = r.update(ctx, service.Name, false, func(state release.State) (release.Decision, error) {
-			return release.Attempted(state, attempt), nil
+		next, _, err = r.update(ctx, service.Name, false, func(state release.State) (release.Decision, error) {
+			before = state
+			return release.Attempted(service, state, attempt), nil
 		})
 	}
-	return errors.Join(startErr, err)
+	if err != nil {
+		return nil, err
+	}
+	decision.State = next.State
+	return release.Due(before, next.State, time.Time{}), nil
 }
 
 // update loads the state, decides and stores, over again if another invocation stored first.
@@ -161,7 +147,7 @@ func (r *Reconciler) start(ctx context.Context, target Target, plan release.Plan
 	if sent {
 		ctx, cancel := context.WithTimeout(ctx, left)
 		defer cancel()
-		attempt.DeploymentID, err = target.Start(ctx, attempt.Revision, plan.Description())
+		attempt.DeploymentID, err = target.Start(ctx, plan, attempt.Revision)
 	}
 	attempt.At = r.Clock.Now()
 

@@ -14,6 +14,7 @@ import (
 	"github.com/cutover/cutover/internal/clock"
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/fleet"
+	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/routing"
 	"github.com/cutover/cutover/internal/trigger"
@@ -24,10 +25,15 @@ import (
 // Platform is whatever runs the service.
 type Platform interface {
 	Snapshot(ctx context.Context, service config.Service) (routing.Snapshot, error)
+	// Survey reads many services with few calls, and leaves out their images.
+	Survey(ctx context.Context, services []config.Service) (map[string]routing.Snapshot, error)
 }
 
 // Store keeps the records.
 type Store interface {
+	fleet.Cursors
+	// ReadRecords leaves out those that are ticketed, and may leave out any.
+	ReadRecords(ctx context.Context, services []config.Service) (map[string]record.Record, error)
 	// ReadRecord returns nil where there is none. Ticketed says that someone may be about to write.
 	ReadRecord(ctx context.Context, service string) (stored *record.Record, ticketed bool, err error)
 	// TakeTicket makes the ticket the current one and returns the record, or nil where there is none.
@@ -53,21 +59,53 @@ const (
 
 // Handle refreshes the records that an event concerns.
 func (r *Recorder) Handle(ctx context.Context, event trigger.Trigger) error {
-	_, sweep := event.(trigger.Sweep)
-	return fleet.Handle(ctx, r.Log, r.Config, event, func(ctx context.Context, service config.Service) error {
-		if sweep {
-			// A sweep mostly finds nothing changed, and then writes nothing.
-			live, err := r.observe(ctx, service)
-			if err != nil {
-				return err
-			}
-			if stored, err := r.alreadyStored(ctx, live); stored != nil || err != nil {
-				return err
-			}
+	if _, ok := event.(trigger.Sweep); ok {
+		fleet.Sweep{Name: install.BinaryRecord, Config: r.Config, Cursors: r.Store, Log: r.Log, Prepare: r.prepare}.Run(ctx)
+		return nil
+	}
+	return fleet.Handle(ctx, r.Log, r.Config, event, r.refresh)
+}
+
+func (r *Recorder) refresh(ctx context.Context, service config.Service) error {
+	_, err := r.Refresh(ctx, service)
+	return err
+}
+
+// prepare is for the sweep, which mostly finds nothing changed and then writes nothing. It reads the
+// records after AWS, so that it sees the ticket of any older observation that has yet to land.
+func (r *Recorder) prepare(ctx context.Context, services []config.Service) fleet.Work {
+	snapshots, err := r.Platform.Survey(ctx, services)
+	var records map[string]record.Record
+	if err == nil {
+		records, err = r.Store.ReadRecords(ctx, services)
+	}
+	return func(ctx context.Context, service config.Service) error {
+		if err != nil {
+			return r.sweepAlone(ctx, service)
 		}
-		_, err := r.Refresh(ctx, service)
+		stored, found := records[service.Name]
+		live := routing.Describe(service.Name, snapshots[service.Name])
+		// A deployment's tasks never change their images.
+		if live.Images = stored.Images; found && same(stored, live) {
+			return nil
+		}
+		return r.refresh(ctx, service)
+	}
+}
+
+func (r *Recorder) sweepAlone(ctx context.Context, service config.Service) error {
+	live, err := r.observe(ctx, service)
+	if err != nil {
 		return err
-	})
+	}
+	if stored, err := r.alreadyStored(ctx, live); stored != nil || err != nil {
+		return err
+	}
+	return r.refresh(ctx, service)
+}
+
+func same(a, b record.Record) bool {
+	return routing.SameForTerraform(a, b) && a.DeploymentID == b.DeploymentID
 }
 
 // Refresh makes the service's record say what is live, and returns it.
@@ -95,7 +133,7 @@ func (r *Recorder) Refresh(ctx context.Context, service config.Service) (record.
 // that is out may belong to an older observation, which must not be left to land.
 func (r *Recorder) alreadyStored(ctx context.Context, live record.Record) (*record.Record, error) {
 	stored, ticketed, err := r.Store.ReadRecord(ctx, live.Service)
-	if err != nil || stored == nil || ticketed || !routing.SameForTerraform(*stored, live) || stored.DeploymentID != live.DeploymentID {
+	if err != nil || stored == nil || ticketed || !same(*stored, live) {
 		return nil, err
 	}
 	return stored, nil

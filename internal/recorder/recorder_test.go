@@ -82,6 +82,11 @@ func (s *scene) Snapshot(context.Context, config.Service) (routing.Snapshot, err
 	return read, nil
 }
 
+func (s *scene) Survey(ctx context.Context, _ []config.Service) (map[string]routing.Snapshot, error) {
+	snapshot, err := s.Snapshot(ctx, api)
+	return map[string]routing.Snapshot{"api": snapshot}, err
+}
+
 func on(group string) routing.Snapshot {
 	return routing.Snapshot{
 		Exists: true, ServiceGroupARN: group, Pair: []string{"a", "b"},
@@ -205,8 +210,8 @@ func TestAnIdleSweepOnlyReads(t *testing.T) {
 		s.must(s.sweep())
 		before := len(s.sim.Calls())
 		s.must(s.sweep())
-		if calls := s.sim.Calls()[before:]; len(calls) != 1 || calls[0].Operation != "GetItem" {
-			t.Errorf("calls = %+v, want one GetItem", calls)
+		if calls := s.sim.Calls()[before:]; len(calls) != 1 || calls[0].Operation != "BatchGetItem" {
+			t.Errorf("calls = %+v, want one read", calls)
 		}
 	}
 }

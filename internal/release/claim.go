@@ -1,14 +1,12 @@
 package release
 
 import (
-	"cmp"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/shared/event"
 )
 
 // Creating a deployment has no idempotency token. So a release is claimed in the state first; its
@@ -28,15 +26,19 @@ const (
 )
 
 func (d *draft) claim(plan *Plan) {
-	d.State.Count++
 	r := &plan.Release
-	r.Number, r.ClaimedAt = d.State.Count, d.seen.Now
-	r.Mark = fmt.Sprintf("%s%d.%d]", d.service.markPrefix(), r.Number, r.ClaimedAt.Unix())
+	if r.Number == 0 {
+		d.State.Count++
+		r.Number = d.State.Count
+	}
+	r.ClaimedAt = d.seen.Now
+	r.Mark = d.service.mark(*r)
+	d.notePins()
 	if setback := d.State.Setback; setback != nil && setback.Fingerprint == r.Fingerprint {
 		r.Revision = setback.Revision
 	}
 	for key, watch := range d.State.Watches {
-		if watch.Standing == waiting && slices.Contains(r.Images, watch.Image) {
+		if watch.Standing == waiting && slices.ContainsFunc(r.Images, watch.Image.same) {
 			watch.Standing = taken
 			d.State.Watches[key] = watch
 		}
@@ -44,89 +46,43 @@ func (d *draft) claim(plan *Plan) {
 	d.State.Current, d.Start = new(*r), plan
 }
 
-// followCurrent finds out what became of the current release.
-func (d *draft) followCurrent() {
-	current := d.State.Current
-	if current == nil {
-		return
-	}
-	deployment, found := d.seen.find(func(other Deployment) bool {
-		if current.DeploymentID != "" {
-			return other.ID == current.DeploymentID
-		}
-		return !other.Rollback && strings.HasPrefix(other.Description, current.Mark)
-	})
-	expired := !d.seen.Now.Before(current.ClaimedAt.Add(ClaimLife))
-	switch {
-	case found:
-		if current.DeploymentID == "" {
-			d.confirm(deployment.ID, deployment.Created)
-		}
-		if deployment.Status != DeploymentRunning {
-			d.finish(deployment)
-		}
-	case !expired:
-	case current.DeploymentID == "":
-		if current.Revision != "" {
-			d.State.Setback = &Setback{Fingerprint: current.Fingerprint, Revision: current.Revision}
-		}
-		d.giveBack()
-	default:
-		d.finish(Deployment{Status: DeploymentFailed, Error: "it no longer exists"})
+// notePins remembers what the live revision runs, before a release replaces it.
+func (d *draft) notePins() {
+	served := d.State.Served
+	if pins := d.keptImages(d.seen.Live.Revision, false); len(pins) > 0 && len(served) > 0 {
+		d.State.Served = slices.Clone(served)
+		d.State.Served[len(served)-1].Pins = pins
 	}
 }
 
 func (d *draft) confirm(deploymentID string, at time.Time) {
-	d.State.Current.DeploymentID, d.State.Current.StartedAt = deploymentID, at
-	d.State.Setback = nil
-}
-
-func (d *draft) finish(deployment Deployment) {
-	r := *d.State.Current
-	r.EndedAt = deployment.Ended
-	d.State.Current = nil
-	succeeded := deployment.Status == DeploymentSucceeded
-	if why := cmp.Or(r.Stopping, d.seen.Objection); why != nil && !succeeded {
-		deployment.Error = why.Text
-		r.Cause, r.Stopping = why.Code, nil
+	current := d.State.Current
+	current.DeploymentID, current.StartedAt = deploymentID, at
+	d.State.Setback, d.State.Trouble = nil, nil
+	if order := d.State.Order; order != nil && order.Number == current.Number {
+		d.State.Order = nil
 	}
-	if r.Cause == reason.ScaledToZero {
-		// Nothing was found wrong with it, so it waits like any other release of such a service.
-		d.settleTaken(waiting)
-		d.end(r, Skipped, reason.New(reason.ScaledToZero, "release %d (%s) waits again: %s", r.Number, r.Subject(), deployment.Error))
-		d.requeued = true
-		return
-	}
-	if t := &d.State.Template; r.Template != nil && r.Template.Family == t.Family {
-		if succeeded || len(r.Images) == 0 {
-			t.Cleared = max(t.Cleared, r.Template.Number)
-		} else {
-			t.Suspect = r.Template.Number
-		}
-	}
-	if succeeded {
-		d.settleTaken(shipped)
-		d.end(r, Succeeded, reason.New(reason.Deployed, "release %d is live: %s", r.Number, r.Subject()))
-		return
-	}
-	d.settleTaken(failed)
-	if _, busy := d.seen.occupant(); !busy && d.seen.Live.Exists && d.seen.Live.Revision.ID == r.Revision {
-		deployment.Error += " (it was not rolled back, and its tasks are the live ones)"
-	}
-	d.end(r, Failed, reason.New(reason.DeploymentFailed, "release %d (%s) failed as deployment %s: %s", r.Number, r.Subject(), r.DeploymentID, deployment.Error))
+	d.announce(event.Started, *current, deployingStatus(*current))
 }
 
 // giveBack undoes a claim that started nothing.
 func (d *draft) giveBack() {
 	r := *d.State.Current
 	d.State.Current = nil
+	if r.ordered() {
+		if order := d.State.Order; order == nil || order.Number != r.Number {
+			d.end(r, Superseded, reason.New(reason.Superseded, "%s was superseded before it could start", r.Subject()))
+		}
+		d.settleTaken(waiting)
+		return
+	}
 	if d.State.Count == r.Number {
 		d.State.Count--
 	}
 	watches := slices.Collect(maps.Values(d.State.Watches))
 	for _, image := range r.Images {
 		if !slices.ContainsFunc(watches, func(w Watch) bool { return w.Image == image }) {
-			d.end(Release{Images: []Image{image}, RequestedAt: r.RequestedAt}, Superseded, reason.New(reason.Superseded, "%s was superseded before it could start", image))
+			d.end(Release{Kind: KindPush, Images: []Image{image}, RequestedAt: r.RequestedAt}, Superseded, reason.New(reason.Superseded, "%s was superseded before it could start", image))
 		}
 	}
 	d.settleTaken(waiting)
@@ -155,8 +111,8 @@ type Attempt struct {
 
 // Attempted brings the state up to date with an attempt. With neither a deployment nor a hindrance
 // the outcome is in doubt, and the claim stays.
-func Attempted(state State, attempt Attempt) Decision {
-	d := newDraft(Service{}, state, Observation{Now: attempt.At})
+func Attempted(service Service, state State, attempt Attempt) Decision {
+	d := newDraft(service, state, Observation{Now: attempt.At})
 	current := d.State.Current
 	if current == nil || current.Mark != attempt.Mark {
 		return d.Decision
@@ -172,6 +128,9 @@ func Attempted(state State, attempt Attempt) Decision {
 	case attempt.Hindrance != nil:
 		d.noteSetback(*current, attempt)
 		d.giveBack()
+		if order := d.State.Order; order != nil && order.Number == current.Number && attempt.Hindrance.Code == reason.StartRefused {
+			d.announce(event.Failed, d.dropOrder(Failed, *attempt.Hindrance), *attempt.Hindrance)
+		}
 	}
 	return d.Decision
 }
@@ -186,7 +145,7 @@ func (d *draft) noteSetback(r Release, attempt Attempt) {
 		if extra := setback.Refusals - promptRefusals; extra >= 0 {
 			setback.NotBefore = attempt.At.Add(min(2*time.Minute<<min(extra, 4), longestPause))
 		}
-		if r.Template != nil && len(r.Images) > 0 {
+		if d.tookTemplate(r) && len(r.Images) > 0 {
 			d.State.Template.Suspect = r.Template.Number
 		}
 	}

@@ -11,7 +11,7 @@ import (
 func TestAClaimHoldsUntilItExpires(t *testing.T) {
 	w := installed(t)
 	first := w.claims(w.push("v2"), pinned("v2"))
-	w.store(Attempted(w.state, Attempt{Mark: first.Release.Mark, At: w.now, Revision: "api:2"}))
+	w.store(Attempted(w.service, w.state, Attempt{Mark: first.Release.Mark, At: w.now, Revision: "api:2"}))
 	w.now = first.Release.ClaimedAt.Add(ClaimLife - step - time.Second)
 	w.waits(nil, reason.Starting)
 	second := w.claims(nil, pinned("v2"))
@@ -21,7 +21,7 @@ func TestAClaimHoldsUntilItExpires(t *testing.T) {
 	if second.Release.Revision != "api:2" {
 		t.Errorf("revision = %q, want the one that the first claim registered", second.Release.Revision)
 	}
-	if late := Attempted(w.state, Attempt{Mark: first.Release.Mark, Hindrance: new(reason.New(reason.StartRefused, "no"))}); late.Changed {
+	if late := Attempted(w.service, w.state, Attempt{Mark: first.Release.Mark, Hindrance: new(reason.New(reason.StartRefused, "no"))}); late.Changed {
 		t.Error("the first holder's report changed the second claim")
 	}
 }
@@ -39,7 +39,7 @@ func TestADeploymentWhoseReplyWasLostIsFoundByItsMark(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := installed(t)
 			plan := w.claims(w.push("v2"), pinned("v2"))
-			w.deploy(plan.Description(), w.register(plan.copied()...))
+			w.deploy(plan.Description(), w.register(plan.Containers()...))
 			c.end(w)
 			w.now = w.now.Add(time.Hour)
 			w.rests(c.status)

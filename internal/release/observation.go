@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cutover/cutover/internal/imageref"
 	"github.com/cutover/cutover/internal/reason"
 )
 
@@ -12,12 +13,13 @@ import (
 type Observation struct {
 	// Now is from before the first reading.
 	Now time.Time
-	// Candidates is keyed by Rule.Key.
-	Candidates map[string]Candidate
-	Live       Live
-	Family     Family
-	// Push is the event that prompted the look, if one did.
-	Push *Push
+	// Listings is keyed by Rule.Key.
+	Listings map[string]Listing
+	Live     Live
+	Family   Family
+	// Push and Command are what prompted the look, if either did.
+	Push    *Push
+	Command *Command
 
 	// The rest is read only when Needs asks for it.
 	Lease          Lease
@@ -25,33 +27,51 @@ type Observation struct {
 	RunningDigests map[string]string
 	Ground         Ground
 	Progress       Progress
-	// Objection is why a hook failed the current release, if one did.
-	Objection *reason.Reason
+	Verdicts       Verdicts
+	// Revision is the one that an order names.
+	Revision Revision
+	// Gone holds the images asked about that can't be pulled.
+	Gone []Image
+
+	taken Needs
 }
 
 // Ground is what a deployment would run into, beyond the service itself.
 type Ground struct {
-	// Obstacle is why it would fail, whatever it held.
-	Obstacle *reason.Reason
+	// Obstacle is why any deployment would fail, and OutOfReach why its checks would.
+	Obstacle, OutOfReach *reason.Reason
+	// Container and Port get the traffic.
+	Container string
+	Port      int
+	// TargetType is that of the group which new tasks would join: ip or instance.
+	TargetType string
 }
 
-// Candidate is the image that a rule picks now. Its digest is empty where there is none.
+// Listing is what a repository holds.
+type Listing struct {
+	Repository   imageref.Repository
+	NoRepository bool
+	// Images has an entry for each tag. Unless Complete, it covers only the tags in Asked.
+	Images   []Candidate
+	Complete bool
+	Asked    []string
+}
+
+// Candidate is an image under one of its tags.
 type Candidate struct {
 	Image Image
 	// PushedAt is the digest's first push. ECR keeps no time for a re-tag.
 	PushedAt time.Time
 	// Unfit says why the image can't run, if it can't.
 	Unfit string
-	// NoRepository is set where the repository itself is missing.
-	NoRepository bool
 }
 
 // Push is the little that is taken from a push event.
 type Push struct {
 	// Rules are the keys of the rules that watch its tag.
-	Rules  []string
-	Digest string
-	Time   time.Time
+	Rules       []string
+	Tag, Digest string
+	Time        time.Time
 }
 
 // Live is the service as it runs.
@@ -65,23 +85,27 @@ type Live struct {
 	Generation string
 	// Leftovers is set while another deployment's tasks stand beside the live ones.
 	Leftovers bool
-	// Deployments holds those that run, the current release's, and one that may await its rollback.
+	// Deployments holds those that run, those that the state follows with their rollbacks, and one that may await its rollback.
 	Deployments []Deployment
 }
 
 // Revision is a task definition.
 type Revision struct {
-	ID         string
-	Family     string
-	Number     int
-	Containers []Container
-	Registered time.Time
+	ID          string
+	Family      string
+	Number      int
+	NetworkMode string
+	Containers  []Container
+	Registered  time.Time
 	// Document is the platform's own form, for making a copy. It may hold secrets.
 	Document []byte
 }
 
 // Container is a container of a Revision.
-type Container struct{ Name, Image string }
+type Container struct {
+	Name, Image string
+	Ports       []int
+}
 
 // Family is the task definition family above what has been cleared.
 type Family struct {
@@ -100,7 +124,9 @@ type Deployment struct {
 	// Rollback is set where the platform made it, to undo another.
 	Rollback bool
 	// RollbackDue is set where it failed and the platform has yet to start the rollback.
-	RollbackDue    bool
+	RollbackDue bool
+	// RollbackID is the deployment that undoes it.
+	RollbackID     string
 	Created, Ended time.Time
 }
 

@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -17,7 +18,10 @@ type Plan struct {
 	Release Release
 	Base    Revision
 	// Images maps container name to image reference.
-	Images map[string]string
+	Images  map[string]string
+	Network Network
+	// IgnoreLease is set for a rollback that has waited long enough for Terraform.
+	IgnoreLease bool
 }
 
 // Description is the deployment's, starting with the mark.
@@ -25,55 +29,104 @@ func (p Plan) Description() string { return p.Release.Mark + " " + p.Release.Sub
 
 // plan puts together all that waits and can go. With nothing that can, it says why.
 func (d *draft) plan() (*Plan, reason.Reason) {
-	template := d.waitingTemplate()
+	if order := d.waitingOrder(); order != nil {
+		return d.vet(d.planOrder(*order))
+	}
+	template, rules := d.approvedTemplate(), d.approvedRules()
 	if template == nil {
-		return d.planOn(nil, d.waitingRules())
+		return d.vet(d.planOn(nil, rules))
 	}
-	if template.Number == d.State.Template.Suspect {
-		if plan, _ := d.planOn(nil, d.waitingRules()); plan != nil {
-			return plan, reason.Reason{}
+	var together []Rule
+	if template.Number != d.State.Template.Suspect {
+		together = rules
+	}
+	plan, hindrance := d.vet(d.planOn(template, together))
+	// A template that is suspect, or can't go, holds up no image.
+	if len(rules) > 0 && (plan == nil || len(together) == 0) {
+		if alone, _ := d.vet(d.planOn(nil, rules)); alone != nil {
+			return alone, reason.Reason{}
 		}
-		return d.planOn(template, nil)
 	}
-	return d.planOn(template, d.waitingRules())
+	return plan, hindrance
 }
 
 func (d *draft) planOn(template *Revision, rules []Rule) (*Plan, reason.Reason) {
-	plan := &Plan{Base: d.seen.Live.Revision}
-	plan.Release.RequestedAt = d.seen.Now
+	plan := &Plan{Base: d.seen.Live.Revision, Release: Release{Kind: KindTemplate, RequestedAt: d.seen.Now}}
+	r := &plan.Release
 	if template != nil {
-		plan.Base = *template
-		plan.Release.Template = &Template{template.Family, template.Number}
-		plan.Release.RequestedAt = template.Registered
+		plan.Base, r.Template, r.RequestedAt = *template, template.name(), template.Registered
+		if d.State.Template.Approved == template.Number {
+			r.ApprovedBy = d.State.Template.ApprovedBy
+		}
 	}
 	plan.Images = d.keptImages(plan.Base, template != nil)
 
 	var unplaced reason.Reason
 	for _, rule := range rules {
 		watch := d.State.Watches[rule.Key()]
-		targets, err := rule.targets(watch.Image.Repository, plan.Base)
-		if err != nil {
+		if err := plan.place(rule, watch.Image); err != nil {
 			unplaced = reason.New(reason.NoContainer, "%s waits: %v", watch.Image, err)
 			continue
 		}
-		for _, container := range targets {
-			// The host stays, since a dual-stack or FIPS one may be all that the tasks can reach.
-			ref := imageref.Parse(container.Image)
-			if !watch.Image.Repository.Holds(ref) {
-				ref = watch.Image.Repository.Ref()
-			}
-			plan.Images[container.Name] = ref.Pinned(watch.Image.Digest)
-		}
-		plan.Release.Images = append(plan.Release.Images, watch.Image)
-		if watch.Since.Before(plan.Release.RequestedAt) {
-			plan.Release.RequestedAt = watch.Since
+		r.Kind, r.Images, r.ApprovedBy = KindPush, append(r.Images, watch.Image), cmp.Or(watch.ApprovedBy, r.ApprovedBy)
+		if watch.Since.Before(r.RequestedAt) {
+			r.RequestedAt = watch.Since
 		}
 	}
-	if template == nil && len(plan.Release.Images) == 0 {
+	if template == nil && len(r.Images) == 0 {
 		return nil, unplaced
 	}
-	plan.Release.Fingerprint = plan.fingerprint()
 	return plan, reason.Reason{}
+}
+
+// planOrder rolls back to a revision as it ran, and deploys one with the live images, but for those
+// that the person names.
+func (d *draft) planOrder(order Order) (*Plan, reason.Reason) {
+	plan := &Plan{Release: order.Release, Base: d.seen.Live.Revision, Images: map[string]string{}, Network: order.Network, IgnoreLease: d.outwaitedLease()}
+	if order.Base != "" {
+		if plan.Base = d.seen.Revision; plan.Base.ID == "" {
+			return nil, reason.New(reason.CommandRefused, "%s can't start: ECS has deleted that task definition", order.Subject())
+		}
+	}
+	if order.Kind == KindDeploy {
+		plan.Images = d.keptImages(plan.Base, order.Base != "")
+	} else if i := slices.IndexFunc(d.State.Served, func(s Served) bool { return s.Revision == order.Base }); i >= 0 {
+		maps.Copy(plan.Images, d.State.Served[i].Pins)
+	}
+	for _, image := range order.Images {
+		for _, rule := range d.service.Rules() {
+			if rule.Repository.Name != image.Repository.Name {
+				continue
+			}
+			if err := plan.place(rule, image); err != nil {
+				return nil, reason.New(reason.NoContainer, "%s can't go: %v", image, err)
+			}
+		}
+	}
+	return plan, reason.Reason{}
+}
+
+// place puts an image into the containers that the rule covers.
+func (p *Plan) place(rule Rule, image Image) error {
+	targets, err := rule.targets(image.Repository, p.Base)
+	for _, container := range targets {
+		// The host stays, since a dual-stack or FIPS one may be all that the tasks can reach.
+		ref := imageref.Parse(container.Image)
+		if !image.Repository.Holds(ref) {
+			ref = image.Repository.Ref()
+		}
+		p.Images[container.Name] = ref.Pinned(image.Digest)
+	}
+	return err
+}
+
+// Containers returns those of the revision that the plan would register.
+func (p Plan) Containers() []Container {
+	containers := slices.Clone(p.Base.Containers)
+	for i, c := range containers {
+		containers[i].Image = cmp.Or(p.Images[c.Name], c.Image)
+	}
+	return containers
 }
 
 // keptImages returns the images that the watched containers must be given to go on running what
@@ -82,7 +135,7 @@ func (d *draft) planOn(template *Revision, rules []Rule) (*Plan, reason.Reason) 
 func (d *draft) keptImages(base Revision, isTemplate bool) map[string]string {
 	images := map[string]string{}
 	for _, rule := range d.service.Rules() {
-		repository := d.seen.Candidates[rule.Key()].Image.Repository
+		repository := d.seen.Listings[rule.Key()].Repository
 		live := rule.containers(repository, d.seen.Live.Revision)
 		for _, container := range rule.containers(repository, base) {
 			source := container
@@ -90,7 +143,7 @@ func (d *draft) keptImages(base Revision, isTemplate bool) map[string]string {
 				source = live[max(slices.IndexFunc(live, func(c Container) bool { return c.Name == container.Name }), 0)]
 			}
 			ref := imageref.Parse(source.Image)
-			if digest := d.seen.RunningDigests[source.Name]; digest != "" && repository.Holds(ref) && ref.Follows(rule.Tag) {
+			if digest := d.seen.RunningDigests[source.Name]; digest != "" && repository.Holds(ref) && rule.Tag != "" && ref.Follows(rule.Tag) {
 				source.Image = ref.Pinned(digest)
 			}
 			if source.Image != container.Image {
@@ -105,8 +158,8 @@ func (d *draft) keptImages(base Revision, isTemplate bool) map[string]string {
 // One whose own image waits counts too: the history may yet show that image to be superseded.
 func (d *draft) keepsMovingTag() bool {
 	for _, rule := range d.service.Rules() {
-		for _, container := range rule.containers(d.seen.Candidates[rule.Key()].Image.Repository, d.seen.Live.Revision) {
-			if imageref.Parse(container.Image).Follows(rule.Tag) {
+		for _, container := range rule.containers(d.seen.Listings[rule.Key()].Repository, d.seen.Live.Revision) {
+			if rule.Tag != "" && imageref.Parse(container.Image).Follows(rule.Tag) {
 				return true
 			}
 		}

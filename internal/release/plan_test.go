@@ -12,7 +12,7 @@ func TestWhichContainersGetTheImage(t *testing.T) {
 		dualStack = "111122223333.dkr-ecr.eu-west-1.on.aws/api"
 		namesake  = "999988887777.dkr.ecr.eu-west-1.amazonaws.com/api:v1"
 	)
-	containers := []Container{{"app", pinned("v1")}, {"migrate", dualStack + ":v1"}, {"theirs", namesake}, {"stub", "nginx"}}
+	containers := []Container{{Name: "app", Image: pinned("v1")}, {Name: "migrate", Image: dualStack + ":v1"}, {Name: "theirs", Image: namesake}, {Name: "stub", Image: "nginx"}}
 	for name, c := range map[string]struct {
 		rules []config.Image
 		want  []string
@@ -31,7 +31,7 @@ func TestWhichContainersGetTheImage(t *testing.T) {
 
 func TestTwoRepositories(t *testing.T) {
 	begin := func(t *testing.T) *world {
-		w := unseen(t, Container{"app", pinned("v1")}, Container{"proxy", registry + "proxy"})
+		w := unseen(t, Container{Name: "app", Image: pinned("v1")}, Container{Name: "proxy", Image: registry + "proxy"})
 		w.service.Images = append(w.service.Images, watching("proxy"))
 		w.running = map[string]string{"app": digest("v1"), "proxy": digest("p1")}
 		w.pushTo("proxy", "p2")
@@ -76,12 +76,12 @@ func TestTemplates(t *testing.T) {
 			w.history("v2 and template api:2 succeeded")
 		},
 		"an untagged revision is never picked up": func(w *world) {
-			w.register(Container{"app", "experiment"})
+			w.register(Container{Name: "app", Image: "experiment"})
 			w.rests(reason.FirstSeen)
 			w.starts(w.push("v2"), pinned("v2"))
 		},
 		"the newest revision may get its tag later": func(w *world) {
-			revision := w.register(Container{"app", pinned("v0")}, Container{"sidecar", "new"})
+			revision := w.register(Container{Name: "app", Image: pinned("v0")}, Container{Name: "sidecar", Image: "new"})
 			w.rests(reason.FirstSeen)
 			w.templates = []int{revision.Number}
 			w.starts(nil, pinned("v1"), "new")
@@ -89,7 +89,7 @@ func TestTemplates(t *testing.T) {
 		"one that a push's copy overtakes is not lost": func(w *world) {
 			plan := w.claims(w.push("v2"), pinned("v2"))
 			w.template("new")
-			w.deploy(plan.Description(), w.register(plan.copied()...))
+			w.deploy(plan.Description(), w.register(plan.Containers()...))
 			w.rests(reason.GroupBusy)
 			w.succeed()
 			w.starts(nil, pinned("v2"), "new")
@@ -155,7 +155,7 @@ func TestATemplateOlderThanTheLiveRevisionAtFirstSightNeverShips(t *testing.T) {
 }
 
 func TestATemplateNeverBringsBackAFailedImageByItsTag(t *testing.T) {
-	w := installed(t, Container{"app", registry + "api:latest"})
+	w := installed(t, Container{Name: "app", Image: registry + "api:latest"})
 	w.running = map[string]string{"app": digest("v1")}
 	w.template("new")
 	w.starts(w.push("v2"), pinned("v2"), "new")

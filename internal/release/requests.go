@@ -14,60 +14,73 @@ func (d *draft) noteImages() {
 		if watches == nil {
 			watches = map[string]Watch{}
 		}
-		watches[rule.Key()] = d.noteImage(rule.Key())
+		watches[rule.Key()] = d.noteImage(rule)
 	}
 	d.State.Watches = watches
 }
 
-func (d *draft) noteImage(key string) Watch {
-	watch, known := d.State.Watches[key]
-	candidate := d.seen.Candidates[key]
-	switch {
-	case candidate.Unfit != "":
-		d.Notes = append(d.Notes, reason.New(reason.NotRunnable, "%s %s", candidate.Image, candidate.Unfit))
-		if !known {
-			watch.Standing = noted
-		}
-		if watch.Image.Digest != candidate.Image.Digest {
-			return watch
-		}
-		// The very image that was picked has been archived. Once restored it is a request again.
-		if watch.Standing == waiting {
-			d.end(watch.request(), Skipped, d.Notes[len(d.Notes)-1])
-			return Watch{Standing: noted}
-		}
-		return watch
-	case !known:
-		watch = Watch{Image: candidate.Image, Standing: noted, Since: candidate.PushedAt}
-	case candidate.Image.Digest != watch.Image.Digest:
-		watch = d.move(watch, candidate)
+func (d *draft) noteImage(rule Rule) Watch {
+	note := d.noteMoving
+	if rule.Tag == "" {
+		note = d.noteRanked
 	}
+	watch := note(rule)
 	if watch.Image.Digest == "" {
-		return Watch{Standing: noted}
+		return watch
 	}
-	if push := d.seen.Push; push != nil && slices.Contains(push.Rules, key) {
+	// Any event proves that a moving tag has moved. Of ranked tags it speaks only for its own.
+	push := d.seen.Push
+	if push != nil && slices.Contains(push.Rules, rule.Key()) && slices.ContainsFunc(d.seen.Listings[rule.Key()].Images, func(c Candidate) bool {
+		return c.Image.Tag == push.Tag && c.Image == watch.Image && c.Unfit == ""
+	}) {
 		watch = watch.hear(*push, d.seen.Now)
 	}
 	// A service that is created, or created again, starts on whatever image its Terraform names.
 	if d.created() && (watch.Standing == noted || watch.Standing == shipped || watch.Standing == overruled) {
-		watch.Standing, watch.Since = waiting, d.State.Absence.Since
+		watch.Standing, watch.Since, watch.ApprovedBy = waiting, d.State.Absence.Since, ""
 	}
-	if !known && !d.firstSight && watch.Standing == noted {
+	if _, known := d.State.Watches[rule.Key()]; !known && !d.firstSight && watch.Standing == noted {
 		d.Notes = append(d.Notes, reason.New(reason.FirstSeen, "began to watch %s, and did not deploy it", watch.Image))
 	}
 	return watch
 }
 
-// move replaces a watch whose tag now names another image, or none.
-func (d *draft) move(old Watch, to Candidate) Watch {
+func (d *draft) noteMoving(rule Rule) Watch {
+	watch, known := d.State.Watches[rule.Key()]
+	var candidate Candidate
+	if images := d.seen.Listings[rule.Key()].Images; len(images) > 0 {
+		candidate = images[0]
+	}
+	if candidate.Unfit != "" {
+		// The tag no longer asks for anything that can run.
+		d.Notes = append(d.Notes, reason.New(reason.NotRunnable, "%s %s", candidate.Image, candidate.Unfit))
+		if known && watch.Standing != waiting {
+			return watch
+		}
+		candidate = Candidate{}
+	}
+	switch {
+	case !known:
+		return Watch{Image: candidate.Image, Standing: noted, Since: candidate.PushedAt}
+	case candidate.Image.Digest != watch.Image.Digest:
+		return d.move(watch, candidate.Image, later(candidate.PushedAt, d.State.LookedAt))
+	}
+	return watch
+}
+
+// move replaces a watch whose rule now picks another image, or none.
+func (d *draft) move(old Watch, to Image, since time.Time) Watch {
 	switch {
 	case old.Standing != waiting:
-	case to.Image.Digest == "":
-		d.end(old.request(), Skipped, reason.New(reason.TagRemoved, "%s was untagged or deleted while it waited", old.Image))
+	case to.Digest == "":
+		d.end(old.request(), Skipped, reason.New(reason.TagRemoved, "%s lost its tag, or was deleted or archived, while it waited", old.Image))
 	default:
-		d.end(old.request(), Superseded, reason.New(reason.Superseded, "%s was superseded by %s", old.Image, to.Image))
+		d.end(old.request(), Superseded, reason.New(reason.Superseded, "%s was superseded by %s", old.Image, to))
 	}
-	return Watch{Image: to.Image, Standing: waiting, Since: later(to.PushedAt, d.State.LookedAt)}
+	if to.Digest == "" {
+		return Watch{Standing: noted}
+	}
+	return Watch{Image: to, Standing: waiting, Since: since}
 }
 
 // hear takes in a push event. It tells what ECR can't: that the tag moved since cutover was
@@ -92,7 +105,7 @@ func (w Watch) hear(push Push, now time.Time) Watch {
 }
 
 func (w Watch) request() Release {
-	return Release{Images: []Image{w.Image}, RequestedAt: w.Since}
+	return Release{Kind: KindPush, Images: []Image{w.Image}, RequestedAt: w.Since}
 }
 
 func (d *draft) waitingRules() []Rule {
@@ -147,7 +160,7 @@ func (d *draft) waitingTemplate() *Revision {
 	if template == nil || template.Number <= d.State.Template.Cleared {
 		return nil
 	}
-	if current := d.State.Current; current != nil && current.Template != nil && current.Template.Number >= template.Number {
+	if current := d.State.Current; current != nil && d.tookTemplate(*current) && current.Template.Number >= template.Number {
 		return nil
 	}
 	return template
@@ -155,47 +168,7 @@ func (d *draft) waitingTemplate() *Revision {
 
 func (d *draft) dropTemplate(template *Revision, outcome Outcome, why reason.Reason) {
 	d.State.Template.Cleared = template.Number
-	d.end(Release{Template: &Template{template.Family, template.Number}, RequestedAt: template.Registered}, outcome, why)
-}
-
-// yieldToOthers drops whatever was waiting when someone else's deployment began, if that succeeded.
-func (d *draft) yieldToOthers() {
-	overruling := func(since time.Time) (last Deployment, found bool) {
-		for _, other := range d.seen.History {
-			if other.Status == DeploymentSucceeded && d.service.isForeign(other) && other.Created.After(since) && other.Created.After(last.Created) {
-				last, found = other, true
-			}
-		}
-		return last, found
-	}
-	for _, rule := range d.waitingRules() {
-		watch := d.State.Watches[rule.Key()]
-		if other, ok := overruling(watch.Since); ok {
-			d.end(watch.request(), Superseded, reason.New(reason.Superseded, "%s was superseded by deployment %s, which someone else started later", watch.Image, other.ID))
-			watch.Standing, watch.OverruledAt = overruled, other.Created
-			d.State.Watches[rule.Key()] = watch
-		}
-	}
-	if template := d.waitingTemplate(); template != nil {
-		if other, ok := overruling(template.Registered); ok {
-			d.dropTemplate(template, Superseded, reason.New(reason.Superseded, "template %s:%d was superseded by deployment %s, which someone else started later", template.Family, template.Number, other.ID))
-		}
-	}
-}
-
-// dropWhatIsLive ends the requests that would change nothing.
-func (d *draft) dropWhatIsLive() {
-	live := d.seen.Live.Revision
-	for _, rule := range d.waitingRules() {
-		if watch := d.State.Watches[rule.Key()]; rule.isLive(watch.Image, live) {
-			d.end(watch.request(), Skipped, reason.New(reason.AlreadyLive, "%s is already live", watch.Image))
-			watch.Standing = shipped
-			d.State.Watches[rule.Key()] = watch
-		}
-	}
-	if template := d.waitingTemplate(); template != nil && template.ID == live.ID {
-		d.dropTemplate(template, Skipped, reason.New(reason.AlreadyLive, "template %s:%d is already live", template.Family, template.Number))
-	}
+	d.end(Release{Kind: KindTemplate, Template: template.name(), RequestedAt: template.Registered}, outcome, why)
 }
 
 func later(a, b time.Time) time.Time {

@@ -15,7 +15,7 @@ func TestFirstSightDeploysNothingThoughTheTagIsAhead(t *testing.T) {
 }
 
 func TestANewRuleDeploysNothing(t *testing.T) {
-	w := installed(t, Container{"app", pinned("v1")}, Container{"proxy", registry + "proxy:old"})
+	w := installed(t, Container{Name: "app", Image: pinned("v1")}, Container{Name: "proxy", Image: registry + "proxy:old"})
 	w.pushTo("proxy", "p1")
 	w.service.Images = append(w.service.Images, watching("proxy"))
 	w.rests(reason.FirstSeen)
@@ -263,8 +263,8 @@ func TestAWaitingImageThatVanishesIsSkippedUntilItReturns(t *testing.T) {
 }
 
 func TestAnIdleServiceNeedsNoFurtherReadings(t *testing.T) {
-	w := installed(t, Container{"app", registry + "api:latest"})
-	if needs := Needed(w.service, w.state, Observation{Now: w.now, Candidates: w.tags, Live: w.live}); needs != (Needs{}) {
+	w := installed(t, Container{Name: "app", Image: registry + "api:latest"})
+	if needs := Needed(w.service, w.state, Observation{Now: w.now, Listings: w.listings(), Live: w.live}); !needs.None() {
 		t.Errorf("needs = %+v, want none", needs)
 	}
 }

@@ -15,6 +15,8 @@ type Progress struct {
 	// Hook is the lifecycle event that awaits our hook's answer, if one does.
 	Hook      string
 	HookSince time.Time
+	// Baking is set once every step has passed, and the old tasks are only being kept.
+	Baking bool
 }
 
 // Launch is how the new tasks are coming up.

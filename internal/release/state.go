@@ -5,7 +5,7 @@ package release
 import (
 	"fmt"
 	"maps"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/cutover/cutover/internal/imageref"
@@ -20,6 +20,25 @@ type State struct {
 	Template Templates        `json:"template,omitzero"`
 	// Current is the release that is being started or deployed.
 	Current *Release `json:"current,omitempty"`
+	// Undoing is the failed release whose rollback is running.
+	Undoing *Release `json:"undoing,omitempty"`
+	// Served ends with the live revision.
+	Served []Served `json:"served,omitempty"`
+
+	Order *Order `json:"order,omitempty"`
+	Hold  *Hold  `json:"hold,omitempty"`
+	// OverruledAt is when a person last ordered a rollback or an emergency deployment.
+	OverruledAt time.Time `json:"overruled_at,omitzero"`
+	// Answers holds those to the latest commands.
+	Answers []Answer `json:"answers,omitempty"`
+
+	Outbox []Notice `json:"outbox,omitempty"`
+	// Notices counts all that there have been.
+	Notices int `json:"notices,omitempty"`
+	// Asked is what approval was last asked for.
+	Asked   string   `json:"asked,omitempty"`
+	Trouble *Trouble `json:"trouble,omitempty"`
+
 	// Setback is the last start that came to nothing.
 	Setback *Setback `json:"setback,omitempty"`
 	// Absence is set while the service doesn't exist.
@@ -36,12 +55,33 @@ type State struct {
 	Status reason.Reason `json:"status,omitzero"`
 }
 
+// clone copies what decisions change in place. They replace the rest whole.
 func (s State) clone() State {
 	s.Watches = maps.Clone(s.Watches)
 	if s.Current != nil {
 		s.Current = new(*s.Current)
 	}
+	if s.Order != nil {
+		s.Order = new(*s.Order)
+	}
 	return s
+}
+
+// AtRest reports whether nothing is under way, so that only a change at AWS could call for anything.
+func (s State) AtRest() bool {
+	return !s.LookedAt.IsZero() && s.Current == nil && s.Undoing == nil && s.Order == nil && len(s.Outbox) == 0 &&
+		!slices.ContainsFunc(slices.Collect(maps.Values(s.Watches)), func(w Watch) bool { return w.Standing == waiting })
+}
+
+// Deployments returns the ids of those that the state is following.
+func (s State) Deployments() []string {
+	var ids []string
+	for _, r := range []*Release{s.Current, s.Undoing} {
+		if r != nil && r.DeploymentID != "" {
+			ids = append(ids, r.DeploymentID)
+		}
+	}
+	return ids
 }
 
 // Absence says which service was looked for in vain, and from when.
@@ -61,6 +101,9 @@ type Watch struct {
 	Announced bool `json:"announced,omitempty"`
 	// OverruledAt is when the deployment that superseded the image began.
 	OverruledAt time.Time `json:"overruled_at,omitzero"`
+	ApprovedBy  string    `json:"approved_by,omitempty"`
+	// Ladder is set for a rule that ranks tags.
+	Ladder *Ladder `json:"ladder,omitempty"`
 }
 
 // Standing is what became of a watch's image.
@@ -71,8 +114,9 @@ const (
 	noted   Standing = "noted"
 	waiting Standing = "waiting"
 	// taken: it is part of the current release.
-	taken     Standing = "taken"
-	shipped   Standing = "shipped"
+	taken   Standing = "taken"
+	shipped Standing = "shipped"
+	// failed: it failed, or was turned down, and waits for a person.
 	failed    Standing = "failed"
 	overruled Standing = "overruled"
 )
@@ -86,6 +130,9 @@ type Templates struct {
 	// Suspect is a template that failed beside a new image. Either may be to blame, so from then on
 	// it only rolls out alone.
 	Suspect int `json:"suspect,omitempty"`
+	// Approved is the template that a person has let through.
+	Approved   int    `json:"approved,omitempty"`
+	ApprovedBy string `json:"approved_by,omitempty"`
 }
 
 // Setback remembers a start that had no effect, so that the same plan registers no second revision
@@ -106,60 +153,12 @@ type Image struct {
 }
 
 func (i Image) String() string {
+	if i.Tag == "" {
+		return i.Repository.Name + "@" + imageref.Short(i.Digest)
+	}
 	return fmt.Sprintf("%s:%s@%s", i.Repository.Name, i.Tag, imageref.Short(i.Digest))
 }
 
-// Outcome is how a release ended.
-type Outcome string
-
-// The outcomes.
-const (
-	Succeeded  Outcome = "succeeded"
-	Failed     Outcome = "failed"
-	Superseded Outcome = "superseded"
-	Skipped    Outcome = "skipped"
-)
-
-// Release is one change that was asked for: new images, a template, or both.
-type Release struct {
-	Number   int       `json:"number"`
-	Images   []Image   `json:"images,omitempty"`
-	Template *Template `json:"template,omitempty"`
-	// Mark is in the description of its deployment, the only way to find one whose reply was lost.
-	Mark string `json:"mark,omitempty"`
-	// Fingerprint identifies the plan, and Revision is the task definition registered for it.
-	Fingerprint  string `json:"fingerprint,omitempty"`
-	Revision     string `json:"revision,omitempty"`
-	DeploymentID string `json:"deployment_id,omitempty"`
-
-	// Stopping is why cutover is stopping the deployment, if it is.
-	Stopping *reason.Reason `json:"stopping,omitempty"`
-
-	RequestedAt time.Time `json:"requested_at,omitzero"`
-	ClaimedAt   time.Time `json:"claimed_at,omitzero"`
-	StartedAt   time.Time `json:"started_at,omitzero"`
-	EndedAt     time.Time `json:"ended_at,omitzero"`
-
-	Outcome Outcome       `json:"outcome,omitempty"`
-	Reason  reason.Reason `json:"reason,omitzero"`
-	// Cause is the code of what made it fail, where cutover knows.
-	Cause reason.Code `json:"cause,omitempty"`
-}
-
-// Template names the revision that Terraform registered for a release to copy.
-type Template struct {
-	Family string `json:"family"`
-	Number int    `json:"number"`
-}
-
-// Subject says what the release changes.
-func (r Release) Subject() string {
-	var parts []string
-	for _, image := range r.Images {
-		parts = append(parts, image.String())
-	}
-	if r.Template != nil {
-		parts = append(parts, fmt.Sprintf("template %s:%d", r.Template.Family, r.Template.Number))
-	}
-	return strings.Join(parts, " and ")
+func (i Image) same(other Image) bool {
+	return i.Repository == other.Repository && i.Digest == other.Digest
 }

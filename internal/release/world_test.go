@@ -62,7 +62,7 @@ func unseen(t *testing.T, containers ...Container) *world {
 		deploys:   map[string]Revision{},
 	}
 	if len(containers) == 0 {
-		containers = []Container{{"app", pinned("v1")}}
+		containers = []Container{{Name: "app", Image: pinned("v1")}}
 	}
 	w.push("v1")
 	w.live = Live{Exists: true, Desired: 2, Revision: w.register(containers...), Generation: "first"}
@@ -91,7 +91,7 @@ func (w *world) pushTo(repository, version string) *Push {
 	}
 	image := Image{imageref.Repository{Account: "111122223333", Region: "eu-west-1", Name: repository}, "latest", digest(version)}
 	w.tags[key] = Candidate{Image: image, PushedAt: w.firstPush[version]}
-	return &Push{Rules: []string{key}, Digest: image.Digest, Time: now}
+	return &Push{Rules: []string{key}, Tag: "latest", Digest: image.Digest, Time: now}
 }
 
 func (w *world) alterTag(alter func(*Candidate)) {
@@ -108,7 +108,7 @@ func (w *world) register(containers ...Container) Revision {
 
 // template registers one as Terraform would: with a stale image, and a sidecar to tell it by.
 func (w *world) template(sidecar string) Revision {
-	revision := w.register(Container{"app", registry + "api:bootstrap"}, Container{"sidecar", sidecar})
+	revision := w.register(Container{Name: "app", Image: registry + "api:bootstrap"}, Container{Name: "sidecar", Image: sidecar})
 	w.templates = append(w.templates, revision.Number)
 	return revision
 }
@@ -120,7 +120,9 @@ func (w *world) deploy(description string, revision Revision) string {
 	return id
 }
 
-func (w *world) hotfix() { w.deploy("by hand", w.register(Container{"app", pinned("hotfix")})) }
+func (w *world) hotfix() {
+	w.deploy("by hand", w.register(Container{Name: "app", Image: pinned("hotfix")}))
+}
 
 func (w *world) newest() *Deployment { return &w.deployments[len(w.deployments)-1] }
 
@@ -135,8 +137,20 @@ func (w *world) fail() {
 	d.Status, d.Ended, d.Error = DeploymentFailed, w.tick(), "HOOK_EXECUTION_FAILURE"
 }
 
+func (w *world) listings() map[string]Listing {
+	listings := map[string]Listing{}
+	for key, candidate := range w.tags {
+		listing := Listing{Repository: candidate.Image.Repository}
+		if candidate.Image.Digest != "" {
+			listing.Images = []Candidate{candidate}
+		}
+		listings[key] = listing
+	}
+	return listings
+}
+
 func (w *world) look(push *Push) Decision {
-	seen := Observation{Now: w.tick(), Push: push, Candidates: w.tags}
+	seen := Observation{Now: w.tick(), Push: push, Listings: w.listings()}
 	if w.live.Exists {
 		seen.Live, seen.Family.Latest = w.live, len(w.revisions)
 		for _, n := range w.templates {
@@ -146,16 +160,18 @@ func (w *world) look(push *Push) Decision {
 		}
 	}
 	for _, d := range w.deployments {
-		if d.Status == DeploymentRunning || d.RollbackDue || w.state.Current != nil && w.state.Current.DeploymentID == d.ID {
+		if d.Status == DeploymentRunning || d.RollbackDue || slices.Contains(w.state.Deployments(), d.ID) {
 			seen.Live.Deployments = append(seen.Live.Deployments, d)
 		}
 	}
-	needs := Needed(w.service, w.state, seen)
-	if !needs.HistorySince.IsZero() {
-		seen.History = slices.DeleteFunc(slices.Clone(w.deployments), func(d Deployment) bool { return d.Created.Before(needs.HistorySince) })
-	}
-	if needs.RunningDigests {
-		seen.RunningDigests = w.running
+	for needs := Needed(w.service, w.state, seen); !needs.None(); needs = Needed(w.service, w.state, seen) {
+		if !needs.HistorySince.IsZero() {
+			seen.History = slices.DeleteFunc(slices.Clone(w.deployments), func(d Deployment) bool { return d.Created.Before(needs.HistorySince) })
+		}
+		if needs.RunningDigests {
+			seen.RunningDigests = w.running
+		}
+		seen.Took(needs)
 	}
 	return w.store(Decide(w.service, w.state, seen))
 }
@@ -206,16 +222,6 @@ func (w *world) rests(want reason.Code) {
 	}
 }
 
-func (p Plan) copied() []Container {
-	containers := slices.Clone(p.Base.Containers)
-	for i, c := range containers {
-		if image, ok := p.Images[c.Name]; ok {
-			containers[i].Image = image
-		}
-	}
-	return containers
-}
-
 // claims looks, and expects a plan for a revision with these images.
 func (w *world) claims(push *Push, images ...string) Plan {
 	w.Helper()
@@ -224,7 +230,7 @@ func (w *world) claims(push *Push, images ...string) Plan {
 		w.Fatalf("nothing started: %v", decision.State.Status)
 	}
 	var got []string
-	for _, c := range decision.Start.copied() {
+	for _, c := range decision.Start.Containers() {
 		got = append(got, c.Image)
 	}
 	if diff := cmp.Diff(images, got); diff != "" {
@@ -237,13 +243,13 @@ func (w *world) claims(push *Push, images ...string) Plan {
 func (w *world) starts(push *Push, images ...string) {
 	w.Helper()
 	plan := w.claims(push, images...)
-	revision := w.register(plan.copied()...)
+	revision := w.register(plan.Containers()...)
 	id := w.deploy(plan.Description(), revision)
-	w.store(Attempted(w.state, Attempt{Mark: plan.Release.Mark, At: w.now, Revision: revision.ID, DeploymentID: id}))
+	w.store(Attempted(w.service, w.state, Attempt{Mark: plan.Release.Mark, At: w.now, Revision: revision.ID, DeploymentID: id}))
 }
 
 func (w *world) hinder(plan Plan, code reason.Code) {
-	w.store(Attempted(w.state, Attempt{Mark: plan.Release.Mark, At: w.now, Revision: "api:99", Hindrance: new(reason.New(code, "no"))}))
+	w.store(Attempted(w.service, w.state, Attempt{Mark: plan.Release.Mark, At: w.now, Revision: "api:99", Hindrance: new(reason.New(code, "no"))}))
 }
 
 // history expects the ended releases, in the order that they ended.

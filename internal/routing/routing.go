@@ -140,6 +140,20 @@ func (s Snapshot) allLeadTo(forwards []record.Forward, arn string) bool {
 	return len(forwards) > 0
 }
 
+// Astray says where a listener's forwards lead, unless they all lead to this group of the pair.
+func (s Snapshot) Astray(forwards []record.Forward, arn string) string {
+	forwards = s.ours(forwards)
+	if s.allLeadTo(forwards, arn) {
+		return ""
+	}
+	for _, other := range s.Pair {
+		if other != arn && slices.ContainsFunc(forwards, func(f record.Forward) bool { return share(f, other) > 0 }) {
+			return GroupName(other)
+		}
+	}
+	return "neither target group"
+}
+
 // representative is the first forward that sends the most to the active group, as JSON.
 func representative(forwards []record.Forward, active string) string {
 	if len(forwards) == 0 {

@@ -24,6 +24,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/gateway/upstream"
 	"github.com/cutover/cutover/internal/sim/lambda"
 	"github.com/cutover/cutover/internal/sim/secrets"
+	"github.com/cutover/cutover/internal/sim/sns"
 	"github.com/cutover/cutover/internal/sim/sts"
 	"github.com/cutover/cutover/internal/sim/wire"
 )
@@ -60,6 +61,7 @@ type Sim struct {
 	ELB         *elb.Service
 	EventBridge *eventbridge.Service
 	Lambda      *lambda.Service
+	SNS         *sns.Service
 
 	endpoint         string
 	transport        http.RoundTripper
@@ -111,6 +113,7 @@ func (s *Sim) assemble(options Options, network ecs.Network) {
 	if !options.InMemory {
 		s.ELB.NewAddress = network.NewAddress
 	}
+	s.SNS = sns.New(c)
 	s.EventBridge = eventbridge.New(c, s.Lambda)
 	s.ECS = ecs.New(c, s.ELB, s.EC2, s.ECR, network)
 	s.CodeDeploy = codedeploy.New(c, s.ECS, s.ELB, s.Lambda)
@@ -128,6 +131,7 @@ func (s *Sim) assemble(options Options, network ecs.Network) {
 		"events":               s.EventBridge.API(),
 		"lambda":               s.Lambda.API(),
 		"secretsmanager":       secrets.Manager(c),
+		"sns":                  s.SNS.API(),
 		"ssm":                  secrets.Parameters(c),
 		"sts":                  sts.New(c).API(),
 	}, gateway.Options{RateLimits: options.RateLimits, Latency: options.Latency, Fallback: s.fallback})

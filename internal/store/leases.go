@@ -54,12 +54,7 @@ func (t *Table) unleased(service string, now time.Time) *types.ConditionCheck {
 
 // MarkSettled implements guard.Store.
 func (t *Table) MarkSettled(ctx context.Context, service, plan string, at time.Time) error {
-	mark, err := encode(document{Partition: install.GuardPrefix + service, Entry: planEntry + plan, ExpiresAt: at.Add(planLife).Unix()}, at)
-	if err != nil {
-		return err
-	}
-	_, err = t.api.PutItem(ctx, &dynamodb.PutItemInput{TableName: t.name, Item: mark})
-	return awsapi.Wrap(err, "mark a plan of %s in table %s", service, *t.name)
+	return overwrite(ctx, t, document{Partition: install.GuardPrefix + service, Entry: planEntry + plan, ExpiresAt: at.Add(planLife).Unix()}, at)
 }
 
 // IsSettled implements guard.Store.

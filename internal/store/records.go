@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
 	"github.com/cutover/cutover/internal/platform/awsapi"
+	"github.com/cutover/cutover/shared/config"
 	"github.com/cutover/cutover/shared/record"
 )
 
@@ -24,6 +25,18 @@ func (t *Table) ReadRecord(ctx context.Context, service string) (*record.Record,
 	}
 	r, err := decodeRecord(service, stored)
 	return r, stored[ticketAttribute] != nil, err
+}
+
+// ReadRecords implements recorder.Store.
+func (t *Table) ReadRecords(ctx context.Context, services []config.Service) (map[string]record.Record, error) {
+	items, err := t.getEach(ctx, "", services, record.Entry)
+	records := map[string]record.Record{}
+	for service, stored := range items {
+		if r, err := decodeRecord(service, stored); err == nil && stored[ticketAttribute] == nil {
+			records[service] = *r
+		}
+	}
+	return records, err
 }
 
 // TakeTicket implements recorder.Store.

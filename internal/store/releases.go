@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
@@ -11,6 +12,7 @@ import (
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/platform/awsapi"
 	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/shared/config"
 	"github.com/cutover/cutover/shared/record"
 )
 
@@ -24,6 +26,27 @@ func (t *Table) LoadState(ctx context.Context, service string) (release.State, i
 	return load[release.State](ctx, t, install.ReleasePrefix+service, stateEntry)
 }
 
+// LoadStates implements reconcile.Store.
+func (t *Table) LoadStates(ctx context.Context, services []config.Service) (map[string]release.State, error) {
+	items, err := t.getEach(ctx, install.ReleasePrefix, services, stateEntry)
+	states := map[string]release.State{}
+	for service, stored := range items {
+		if state, _, err := decode[release.State](stored); err == nil {
+			states[service] = state
+		}
+	}
+	return states, err
+}
+
+// numbered is padded, so that entries sort by number.
+func numbered(number int) string { return fmt.Sprintf("%s%010d", releaseEntry, number) }
+
+// Release implements reconcile.Store.
+func (t *Table) Release(ctx context.Context, service string, number int) (*release.Release, error) {
+	ended, _, err := load[*release.Release](ctx, t, install.ReleasePrefix+service, numbered(number))
+	return ended, err
+}
+
 // SaveState implements reconcile.Store. The state and the releases that ended land together or not at all.
 func (t *Table) SaveState(ctx context.Context, service string, version int64, decision release.Decision) error {
 	partition := install.ReleasePrefix + service
@@ -32,12 +55,15 @@ func (t *Table) SaveState(ctx context.Context, service string, version int64, de
 		return err
 	}
 	writes := []types.TransactWriteItem{{Put: put}}
-	if decision.Start != nil {
+	if decision.Start != nil && !decision.Start.IgnoreLease {
 		writes = append(writes, types.TransactWriteItem{ConditionCheck: t.unleased(service, decision.Start.Release.ClaimedAt)})
 	}
-	for _, ended := range decision.Ended {
-		// Padded, so that entries sort by number.
-		entry, err := encode(document{Partition: partition, Entry: fmt.Sprintf("%s%010d", releaseEntry, ended.Number)}, ended)
+	for _, ended := range slices.Concat(decision.Ended, decision.Retired) {
+		d := document{Partition: partition, Entry: numbered(ended.Number)}
+		if !ended.ExpiresAt.IsZero() {
+			d.ExpiresAt = ended.ExpiresAt.Unix()
+		}
+		entry, err := encode(d, ended)
 		if err != nil {
 			return err
 		}

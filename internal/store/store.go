@@ -4,6 +4,8 @@
 //	<service>              active           the record (public)      record, hook, guard
 //	release#<service>      state            release.State            deploy
 //	release#<service>      release#<n>      an ended release         deploy
+//	release##sweep         cursor           where a sweep left off   deploy
+//	sweep#record           cursor           where a sweep left off   record
 //	report#<deployment>    <event>          a hook's report          hook
 //	guard#<service>        lease            release.Lease            guard
 //	guard#<service>        plan#<name>      when it was settled      guard
@@ -14,6 +16,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/feature/dynamodb/attributevalue"
@@ -21,6 +24,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
 	"github.com/cutover/cutover/internal/platform/awsapi"
+	"github.com/cutover/cutover/shared/config"
 	"github.com/cutover/cutover/shared/record"
 )
 
@@ -57,6 +61,35 @@ func (t *Table) get(ctx context.Context, partition, entry string) (item, error) 
 		return nil, nil
 	}
 	return out.Item, nil
+}
+
+// getEach reads the same entry of at most 100 services. DynamoDB may leave some for a later call,
+// which the caller then reads one by one.
+func (t *Table) getEach(ctx context.Context, prefix string, services []config.Service, entry string) (map[string]item, error) {
+	keys := make([]item, len(services))
+	for i, service := range services {
+		keys[i] = key(prefix+service.Name, entry)
+	}
+	out, err := t.api.BatchGetItem(ctx, &dynamodb.BatchGetItemInput{RequestItems: map[string]types.KeysAndAttributes{*t.name: {Keys: keys, ConsistentRead: aws.Bool(true)}}})
+	if err != nil {
+		return nil, awsapi.Wrap(err, "read table %s", *t.name)
+	}
+	items := map[string]item{}
+	for _, stored := range out.Responses[*t.name] {
+		if partition, ok := stored[record.PartitionKey].(*types.AttributeValueMemberS); ok {
+			items[strings.TrimPrefix(partition.Value, prefix)] = stored
+		}
+	}
+	return items, nil
+}
+
+// overwrite writes a document whatever was there.
+func overwrite[T any](ctx context.Context, t *Table, d document, body T) error {
+	stored, err := encode(d, body)
+	if err == nil {
+		_, err = t.api.PutItem(ctx, &dynamodb.PutItemInput{TableName: t.name, Item: stored})
+	}
+	return awsapi.Wrap(err, "write %s/%s to table %s", d.Partition, d.Entry, *t.name)
 }
 
 // document is the form of every private item: a JSON body, and what conditions and expiry need.

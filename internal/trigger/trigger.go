@@ -12,7 +12,7 @@ import (
 	"github.com/cutover/cutover/internal/reason"
 )
 
-// Trigger is a Push, a DeploymentChange, a Sweep or an Ignored.
+// Trigger is a Push, a DeploymentChange, a Sweep, a Command or an Ignored.
 type Trigger interface{ isTrigger() }
 
 // Push says that a tag was put on an image in ECR, by a push or by replication.
@@ -43,6 +43,7 @@ func (Ignored) isTrigger()          {}
 const maxPayload = 1 << 20
 
 type envelope struct {
+	Command    string          `json:"command"`
 	Source     string          `json:"source"`
 	DetailType string          `json:"detail-type"`
 	Account    string          `json:"account"`
@@ -51,13 +52,15 @@ type envelope struct {
 	Detail     json.RawMessage `json:"detail"`
 }
 
-// Parse reads an EventBridge event.
+// Parse reads an EventBridge event, or a command.
 func Parse(payload []byte) Trigger {
 	var e envelope
 	if bad := decode("event", payload, &e); bad != nil {
 		return *bad
 	}
 	switch {
+	case e.Command != "" && e.Source == "":
+		return parseCommand(payload)
 	case e.Source == "" || e.DetailType == "":
 		return ignore(reason.MalformedEvent, "the event has no source or no detail-type")
 	case e.Source == "aws.ecr" && (e.DetailType == "ECR Image Action" || e.DetailType == "ECR Replication Action"):

@@ -11,8 +11,17 @@ type Config struct {
 	Account string `json:"account,omitempty"`
 	Region  string `json:"region,omitempty"`
 	// Network is where the hook runs, to reach tasks directly.
-	Network  *Network           `json:"network,omitempty"`
-	Services map[string]Service `json:"services"`
+	Network *Network `json:"network,omitempty"`
+	Notify  *Notify  `json:"notify,omitempty"`
+	// HistoryDays is how long an ended release is kept. Zero means 90.
+	HistoryDays int                `json:"history_days,omitempty"`
+	Services    map[string]Service `json:"services"`
+}
+
+// Notify says where people are told of releases. Events go to EventBridge in any case.
+type Notify struct {
+	// SNSTopic is an ARN.
+	SNSTopic string `json:"sns_topic"`
 }
 
 // Network places the hook in a VPC.
@@ -41,6 +50,12 @@ type Service struct {
 	// Roles may be passed to tasks: names, ARNs, or prefixes ending in *.
 	Roles  []string `json:"roles,omitempty"`
 	Images []Image  `json:"images,omitempty"`
+	// Approval is empty for ApprovalNone.
+	Approval Approval `json:"approval,omitempty"`
+	// Freeze holds the times at which no release starts.
+	Freeze []Freeze `json:"freeze,omitempty"`
+	// EndBakeEarly stops keeping a release's old tasks once a newer release could start.
+	EndBakeEarly bool `json:"end_bake_early,omitempty"`
 	// Checks run against every new task. With none, the target group's health check does.
 	Checks []Check `json:"checks,omitempty"`
 	// CheckTimeout bounds all checks, with their retries.
@@ -54,6 +69,25 @@ type Service struct {
 	Secrets map[string]Secret `json:"secrets,omitempty"`
 	// CapacityWait is how long new tasks may find no room. Zero lets cutover choose by the service's capacity.
 	CapacityWait Duration `json:"capacity_wait,omitempty"`
+}
+
+// Approval says whether a person must let each release start.
+type Approval string
+
+// The kinds of approval.
+const (
+	ApprovalNone     Approval = "none"
+	ApprovalRequired Approval = "required"
+)
+
+// Freeze is a time at which no release starts. From and To are both a time of day (22:00), a time
+// of the week (fri 17:00) or a date (2026-12-24, or 2026-12-24 18:00). A day without a time counts whole.
+type Freeze struct {
+	Name string `json:"name,omitempty"`
+	From string `json:"from"`
+	To   string `json:"to"`
+	// TimeZone is a name such as Europe/Berlin, or UTC.
+	TimeZone string `json:"time_zone"`
 }
 
 // ECS names an ECS service. Its fields are names, never ARNs.
@@ -70,14 +104,33 @@ type CodeDeploy struct {
 	DeploymentGroup string `json:"deployment_group"`
 }
 
-// Image says which pushes to a repository deploy.
+// Image says which pushes to a repository deploy, by one of Tag, Semver and Pattern.
 type Image struct {
 	Repository Repository `json:"repository"`
 	// Tag deploys each time that it moves.
 	Tag string `json:"tag,omitempty"`
+	// Semver is a range of versions, of which the highest deploys. Prereleases lets those such as 1.4.0-rc.1 in.
+	Semver      string `json:"semver,omitempty"`
+	Prereleases bool   `json:"prereleases,omitempty"`
+	// Pattern is a regular expression for tags, of which the last by Order deploys.
+	Pattern string `json:"pattern,omitempty"`
+	// Order is empty for OrderPush.
+	Order Order `json:"order,omitempty"`
+	// Ignore holds tags that never deploy, in which * stands for any text.
+	Ignore []string `json:"ignore,omitempty"`
 	// Containers get the image. Left out, every container that uses the repository does.
 	Containers []string `json:"containers,omitempty"`
 }
+
+// Order ranks the tags that match a pattern.
+type Order string
+
+const (
+	// OrderPush goes by the digest's first push, and ties by tag. ECR keeps no time for a re-tag.
+	OrderPush Order = "push"
+	// OrderNumber goes by the number that the pattern's first group captures.
+	OrderNumber Order = "number"
+)
 
 // Repository is an ECR repository, written as a name, an ARN or a URI.
 type Repository struct {

@@ -30,7 +30,7 @@ func TestEveryProblemIsListedInOrder(t *testing.T) {
 	want := `cutover.yaml:3:1: unknown key "nmae"; did you mean "name"?
 cutover.yaml:6:1: key "region" is already given on line 5; remove or rename one
 cutover.yaml:14:11: a lone * would let any role be passed; name the roles, or write a prefix such as api-*
-cutover.yaml:20:9: this image lacks "tag"; add the tag whose pushes deploy, such as "tag: latest"
+cutover.yaml:20:9: this image lacks "tag", "semver" or "pattern"; add one to say which pushes deploy, such as "tag: latest"
 cutover.yaml:25:17: "2000" is not an HTTP status; write a code from 100 to 599, a range such as 200-308, or 2xx
 cutover.yaml:28:20: "90" needs a unit; write "90s" for seconds or "90m" for minutes
 cutover.yaml:30:11: unknown mode "obsevre"; did you mean "observe"?`

@@ -3,10 +3,13 @@ package deploy
 
 import (
 	"context"
+	"encoding/json"
 
 	"github.com/cutover/cutover/internal/function"
+	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/platform/codedeploy"
 	"github.com/cutover/cutover/internal/platform/ecr"
+	"github.com/cutover/cutover/internal/platform/notify"
 	"github.com/cutover/cutover/internal/reconcile"
 	"github.com/cutover/cutover/internal/store"
 	"github.com/cutover/cutover/internal/trigger"
@@ -17,16 +20,31 @@ func Wire(env function.Env) (function.Handler, error) {
 	if env.Broken != nil {
 		return nil, env.Broken
 	}
+	env.AWS = env.AWS.Paced(install.BinaryDeploy)
 	reconciler := &reconcile.Reconciler{
 		Config:   env.Config,
 		Store:    store.New(env.AWS.Config, env.Table),
 		Registry: ecr.New(env.AWS.Config),
 		Platform: codedeploy.New(env.AWS.Config),
+		Notifier: notify.New(env.AWS.Config, env.Config),
+		Home:     reconcile.Home{Account: env.Config.Account, Region: env.AWS.Config.Region},
 		Clock:    env.AWS.Clock,
 		Log:      env.Log,
 	}
-	home := reconcile.Home{Account: env.Config.Account, Region: env.AWS.Config.Region}
 	return func(ctx context.Context, payload []byte) ([]byte, error) {
-		return function.NoResult(reconciler.Handle(ctx, trigger.Parse(payload), home))
+		switch event := trigger.Parse(payload).(type) {
+		case trigger.Command:
+			reply, err := reconciler.Obey(ctx, event)
+			if err != nil {
+				return nil, err
+			}
+			return json.Marshal(reply)
+		case trigger.Ignored:
+			// It may have been meant as a command, whose sender is waiting.
+			event.Reason.Log(ctx, env.Log)
+			return json.Marshal(trigger.Reply{Reason: event.Reason})
+		default:
+			return function.NoResult(reconciler.Handle(ctx, event))
+		}
 	}, nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/cutover/cutover/internal/function"
+	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/platform/codedeploy"
 	"github.com/cutover/cutover/internal/recorder"
 	"github.com/cutover/cutover/internal/store"
@@ -16,6 +17,7 @@ func Wire(env function.Env) (function.Handler, error) {
 	if env.Broken != nil {
 		return nil, env.Broken
 	}
+	env.AWS = env.AWS.Paced(install.BinaryRecord)
 	r := &recorder.Recorder{
 		Config:   env.Config,
 		Store:    store.New(env.AWS.Config, env.Table),

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -23,6 +22,7 @@ const callTimeout = 10 * time.Second
 type Connection struct {
 	Config aws.Config
 	Clock  clock.Clock
+	local  clock.Clock
 }
 
 // Connect uses the standard AWS environment.
@@ -40,8 +40,7 @@ func Connect(ctx context.Context) (Connection, error) {
 // Use takes a ready config, and a local clock to correct by AWS's replies.
 func Use(cfg aws.Config, local clock.Clock) Connection {
 	corrected := &serverClock{Clock: local}
-	cfg.APIOptions = append(slices.Clip(cfg.APIOptions), corrected.listen)
-	return Connection{Config: cfg, Clock: corrected}
+	return Connection{Config: withOption(cfg, corrected.listen), Clock: corrected, local: local}
 }
 
 // InRegionOf returns the config for calling a resource, which is another region's if its ARN says so.

@@ -26,6 +26,7 @@ var kinds = map[string]error{
 	"DeploymentLimitExceededException": fault.ErrBusy,
 
 	"ConditionalCheckFailedException":         fault.ErrConflict,
+	"InvalidDeploymentStatusException":        fault.ErrConflict,
 	"DeploymentAlreadyCompletedException":     fault.ErrConflict,
 	"LifecycleEventAlreadyCompletedException": fault.ErrConflict,
 	"TransactionCanceledException":            fault.ErrConflict,

@@ -12,7 +12,7 @@ type appSpec struct {
 	Version   json.Number `json:"version"`
 	Resources []appSpecResource
 	// Hooks holds one-key objects, from lifecycle event to function.
-	Hooks []map[string]string
+	Hooks []map[string]string `json:",omitempty"`
 }
 
 type appSpecResource struct {
@@ -47,7 +47,7 @@ type appSpecCapacity struct {
 
 // newAppSpec repeats the service's placement, because CodeDeploy resets what an AppSpec leaves out:
 // the platform version to LATEST, and Spot capacity to on-demand.
-func newAppSpec(installation, taskDefinition string, target ecs.LoadBalancer, placement ecs.Placement) ([]byte, error) {
+func newAppSpec(installation, taskDefinition string, target ecs.LoadBalancer, placement ecs.Placement, hooks []string) ([]byte, error) {
 	properties := appSpecProperties{TaskDefinition: taskDefinition, PlatformVersion: placement.PlatformVersion}
 	properties.LoadBalancerInfo.ContainerName, properties.LoadBalancerInfo.ContainerPort = target.Container, target.Port
 	for _, provider := range placement.CapacityProviders {
@@ -64,7 +64,7 @@ func newAppSpec(installation, taskDefinition string, target ecs.LoadBalancer, pl
 	var resource appSpecResource
 	resource.TargetService.Type, resource.TargetService.Properties = "AWS::ECS::Service", properties
 	spec := appSpec{Version: "0.0", Resources: []appSpecResource{resource}}
-	for _, event := range []string{install.BeforeAllowTraffic, install.AfterAllowTraffic} {
+	for _, event := range hooks {
 		spec.Hooks = append(spec.Hooks, map[string]string{event: install.HookFunction(installation, event)})
 	}
 	return json.Marshal(spec)

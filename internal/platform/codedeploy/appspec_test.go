@@ -31,7 +31,7 @@ func TestTheAppSpecRepeatsThePlacementAndNamesTheHooks(t *testing.T) {
 			"Resources": [{"TargetService": {"Type": "AWS::ECS::Service", "Properties": {
 				"TaskDefinition": "api:2", "LoadBalancerInfo": {"ContainerName": "app", "ContainerPort": 80}`+c.want+`}}}],
 			"Hooks": [{"BeforeAllowTraffic": "CodeDeployHook_shop-BeforeAllowTraffic"}, {"AfterAllowTraffic": "CodeDeployHook_shop-AfterAllowTraffic"}]}`), "")
-		if got, err := newAppSpec("shop", "api:2", ecs.LoadBalancer{Container: "app", Port: 80}, c.placement); string(got) != want {
+		if got, err := newAppSpec("shop", "api:2", ecs.LoadBalancer{Container: "app", Port: 80}, c.placement, []string{"BeforeAllowTraffic", "AfterAllowTraffic"}); string(got) != want {
 			t.Errorf("%s: %v\ngot  %s\nwant %s", name, err, got, want)
 		}
 	}

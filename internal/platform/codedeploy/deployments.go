@@ -72,6 +72,7 @@ func deployment(info types.DeploymentInfo) release.Deployment {
 		ID:          aws.ToString(info.DeploymentId),
 		Description: aws.ToString(info.Description),
 		Rollback:    isRollback(info),
+		RollbackID:  rollbackID(info),
 		Created:     aws.ToTime(info.CreateTime).UTC(),
 		Ended:       aws.ToTime(info.CompleteTime).UTC(),
 	}

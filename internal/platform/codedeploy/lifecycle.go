@@ -8,7 +8,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/codedeploy"
 	"github.com/aws/aws-sdk-go-v2/service/codedeploy/types"
 
-	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/hook"
 	"github.com/cutover/cutover/internal/platform/awsapi"
 	"github.com/cutover/cutover/internal/trigger"
@@ -40,10 +39,6 @@ func (p *Platform) Answer(ctx context.Context, call trigger.HookCall, passed boo
 	_, err := p.api.PutLifecycleEventHookExecutionStatus(ctx, &codedeploy.PutLifecycleEventHookExecutionStatusInput{
 		DeploymentId: &call.DeploymentID, LifecycleEventHookExecutionId: &call.ExecutionID, Status: status,
 	})
-	err = awsapi.Wrap(err, "report %s for deployment %.40q", status, call.DeploymentID)
-	if errors.Is(err, fault.ErrConflict) {
-		// A repeat of this invocation has answered, or the deployment was stopped.
-		return nil
-	}
-	return err
+	// A repeat of this invocation may have answered, or the deployment been stopped.
+	return unlessOver(awsapi.Wrap(err, "report %s for deployment %.40q", status, call.DeploymentID))
 }

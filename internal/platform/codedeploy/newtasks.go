@@ -44,7 +44,7 @@ func (f TaskFinder) NewTasks(ctx context.Context, name config.Service, via confi
 
 	var (
 		tasks    []ecs.Task
-		groups   []elb.TargetGroup
+		groups   map[string]elb.TargetGroup
 		revision release.Revision
 	)
 	groupName := routing.GroupName(set.LoadBalancer.TargetGroupARN)
@@ -60,7 +60,7 @@ func (f TaskFinder) NewTasks(ctx context.Context, name config.Service, via confi
 		return hook.Tasks{}, fmt.Errorf("the new tasks' target group %s does not exist", groupName)
 	}
 
-	group := groups[0]
+	group := groups[groupName]
 	found := hook.Tasks{Wanted: set.Desired, Health: smoke.HealthCheck(group.Health), Containers: containers(tasks, revision, set.LoadBalancer.Container)}
 	if via == config.ViaTasks {
 		found.Running, err = f.addresses(ctx, name.ECS.Cluster, tasks, set.LoadBalancer, isTLS(group.Protocol))

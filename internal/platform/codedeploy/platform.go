@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/codedeploy/types"
 
 	"github.com/cutover/cutover/internal/fault"
+	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/platform/awsapi"
 	"github.com/cutover/cutover/internal/platform/ecs"
 	"github.com/cutover/cutover/internal/platform/elb"
@@ -54,7 +55,36 @@ func (p *Platform) group(ctx context.Context, name *config.CodeDeploy) (*group, 
 	if err != nil || out.DeploymentGroupInfo == nil {
 		return nil, err
 	}
-	info, g := out.DeploymentGroupInfo, &group{}
+	return newGroup(*out.DeploymentGroupInfo), nil
+}
+
+// groups leaves out those that don't exist.
+func (p *Platform) groups(ctx context.Context, names []config.CodeDeploy) (map[config.CodeDeploy]*group, error) {
+	const limit = 100
+	batches := parallel.Batches(names, limit, func(name config.CodeDeploy) string { return name.Application })
+	return parallel.Gather(batches, func(batch []config.CodeDeploy) (map[config.CodeDeploy]*group, error) {
+		if len(batch) == 1 {
+			g, err := p.group(ctx, &batch[0])
+			return map[config.CodeDeploy]*group{batch[0]: g}, err
+		}
+		in := &codedeploy.BatchGetDeploymentGroupsInput{ApplicationName: &batch[0].Application}
+		for _, name := range batch {
+			in.DeploymentGroupNames = append(in.DeploymentGroupNames, name.DeploymentGroup)
+		}
+		out, err := p.api.BatchGetDeploymentGroups(ctx, in)
+		if err != nil {
+			return nil, awsapi.Wrap(err, "get the deployment groups of %s", *in.ApplicationName)
+		}
+		groups := map[config.CodeDeploy]*group{}
+		for _, info := range out.DeploymentGroupsInfo {
+			groups[config.CodeDeploy{Application: *in.ApplicationName, DeploymentGroup: aws.ToString(info.DeploymentGroupName)}] = newGroup(info)
+		}
+		return groups, nil
+	})
+}
+
+func newGroup(info types.DeploymentGroupInfo) *group {
+	g := &group{}
 	for _, service := range info.EcsServices {
 		// The group keeps whichever it was given, a name or an ARN.
 		g.cluster, g.service = path.Base(aws.ToString(service.ClusterName)), path.Base(aws.ToString(service.ServiceName))
@@ -71,7 +101,7 @@ func (p *Platform) group(ctx context.Context, name *config.CodeDeploy) (*group, 
 		g.rollbackEvents = rollback.Events
 	}
 	g.hasAlarms = info.AlarmConfiguration != nil && info.AlarmConfiguration.Enabled
-	return g, nil
+	return g
 }
 
 func listener(route *types.TrafficRoute) string {

@@ -29,6 +29,8 @@ func (t *target) Progress(ctx context.Context, deploymentID string) (release.Pro
 	if err != nil || out.DeploymentTarget == nil || out.DeploymentTarget.EcsTarget == nil {
 		return progress, awsapi.Wrap(err, "get the target of deployment %s", deploymentID)
 	}
+	// The target succeeds when the wait for the old tasks begins, and the deployment when it ends.
+	progress.Baking = out.DeploymentTarget.EcsTarget.Status == types.TargetStatusSucceeded
 	for _, event := range out.DeploymentTarget.EcsTarget.LifecycleEvents {
 		if event.Status != types.LifecycleEventStatusInProgress {
 			continue
@@ -48,7 +50,18 @@ func (t *target) Progress(ctx context.Context, deploymentID string) (release.Pro
 // Stop implements reconcile.Target.
 func (t *target) Stop(ctx context.Context, deploymentID string) error {
 	_, err := t.api.StopDeployment(ctx, &codedeploy.StopDeploymentInput{DeploymentId: &deploymentID, AutoRollbackEnabled: aws.Bool(true)})
-	if err = awsapi.Wrap(err, "stop deployment %s", deploymentID); errors.Is(err, fault.ErrConflict) {
+	return unlessOver(awsapi.Wrap(err, "stop deployment %s", deploymentID))
+}
+
+// EndBake implements reconcile.Target.
+func (t *target) EndBake(ctx context.Context, deploymentID string) error {
+	_, err := t.api.ContinueDeployment(ctx, &codedeploy.ContinueDeploymentInput{DeploymentId: &deploymentID, DeploymentWaitType: types.DeploymentWaitTypeTerminationWait})
+	return unlessOver(awsapi.Wrap(err, "end the wait of deployment %s", deploymentID))
+}
+
+// unlessOver drops the error of a call that something else has got in before.
+func unlessOver(err error) error {
+	if errors.Is(err, fault.ErrConflict) {
 		return nil
 	}
 	return err

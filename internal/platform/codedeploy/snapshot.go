@@ -6,62 +6,156 @@ import (
 
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/platform/ecs"
+	"github.com/cutover/cutover/internal/platform/elb"
 	"github.com/cutover/cutover/internal/routing"
 	"github.com/cutover/cutover/shared/config"
+	"github.com/cutover/cutover/shared/record"
 )
 
 // Snapshot implements recorder.Platform.
-func (p *Platform) Snapshot(ctx context.Context, name config.Service) (routing.Snapshot, error) {
-	var (
-		service *ecs.Service
-		g       *group
-		running []string
-	)
-	err := parallel.Do(
-		func() (err error) { service, err = p.ecs.Service(ctx, name.ECS); return err },
-		func() (err error) { g, err = p.group(ctx, name.CodeDeploy); return err },
-		func() (err error) { running, err = p.listRunning(ctx, name.CodeDeploy); return err },
-	)
-	if err != nil || service == nil {
-		return routing.Snapshot{}, err
-	}
-
-	s := routing.Snapshot{Exists: true, ServiceGroupARN: service.LoadBalancer.TargetGroupARN, TaskDefinitionARN: service.TaskDefinition}
-	reads := []func() error{func() (err error) { s.TaskSets, err = p.taskSets(ctx, service); return err }}
-	if g.deploys(name.ECS) {
-		if len(running) > 0 {
-			s.RunningDeployment = slices.Min(running)
-		}
-		s.HasTestListener = g.testListener != ""
-		reads = append(reads,
-			func() (err error) { s.Production, err = p.elb.Forwards(ctx, g.productionListener); return err },
-			func() (err error) { s.Test, err = p.elb.Forwards(ctx, g.testListener); return err },
-			func() error {
-				groups, err := p.elb.TargetGroups(ctx, g.targetGroups...)
-				for _, group := range groups {
-					s.Pair = append(s.Pair, group.ARN)
-				}
-				return err
-			},
-		)
-	}
-	err = parallel.Do(reads...)
-	return s, err
+func (p *Platform) Snapshot(ctx context.Context, service config.Service) (routing.Snapshot, error) {
+	snapshots, err := p.snapshots(ctx, []config.Service{service}, true)
+	return snapshots[service.Name], err
 }
 
-func (p *Platform) taskSets(ctx context.Context, service *ecs.Service) ([]routing.TaskSet, error) {
-	sets := service.TaskSets
-	if len(sets) == 0 {
-		sets = []ecs.TaskSet{service.Primary()}
+// Survey implements recorder.Platform.
+func (p *Platform) Survey(ctx context.Context, services []config.Service) (map[string]routing.Snapshot, error) {
+	return p.snapshots(ctx, services, false)
+}
+
+func (p *Platform) snapshots(ctx context.Context, configs []config.Service, withImages bool) (map[string]routing.Snapshot, error) {
+	var (
+		services map[config.ECS]*ecs.Service
+		groups   map[config.CodeDeploy]*group
+		running  map[string][]string
+	)
+	groupNames := make([]config.CodeDeploy, len(configs))
+	for i, c := range configs {
+		groupNames[i] = *c.CodeDeploy
 	}
-	described := make([]routing.TaskSet, len(sets))
-	return described, parallel.Each(sets, len(sets), func(i int, set ecs.TaskSet) error {
-		revision, err := p.ecs.Revision(ctx, set.TaskDefinition)
+	err := parallel.Do(
+		func() (err error) { services, err = p.ecs.Services(ctx, serviceNames(configs)); return err },
+		func() (err error) { groups, err = p.groups(ctx, groupNames); return err },
+		func() (err error) {
+			running, err = parallel.Gather(configs, func(c config.Service) (map[string][]string, error) {
+				ids, err := p.listRunning(ctx, c.CodeDeploy)
+				return map[string][]string{c.Name: ids}, err
+			})
+			return err
+		},
+	)
+	if err != nil {
+		return nil, err
+	}
+
+	var (
+		inUse     []*group
+		revisions []string
+	)
+	for _, c := range configs {
+		if g := groups[*c.CodeDeploy]; services[c.ECS] != nil && g.deploys(c.ECS) {
+			inUse = append(inUse, g)
+		}
+		for _, set := range taskSets(services[c.ECS]) {
+			if withImages && !slices.Contains(revisions, set.TaskDefinition) {
+				revisions = append(revisions, set.TaskDefinition)
+			}
+		}
+	}
+	var (
+		found  routes
+		images map[string]map[string]string
+	)
+	err = parallel.Do(
+		func() (err error) { found, err = p.routes(ctx, inUse); return err },
+		func() (err error) { images, err = p.images(ctx, revisions); return err },
+	)
+
+	snapshots := map[string]routing.Snapshot{}
+	for _, c := range configs {
+		s := found.snapshot(c.ECS, services[c.ECS], groups[*c.CodeDeploy], images)
+		if len(running[c.Name]) > 0 {
+			s.RunningDeployment = slices.Min(running[c.Name])
+		}
+		snapshots[c.Name] = s
+	}
+	return snapshots, err
+}
+
+func serviceNames(configs []config.Service) []config.ECS {
+	names := make([]config.ECS, len(configs))
+	for i, c := range configs {
+		names[i] = c.ECS
+	}
+	return names
+}
+
+func taskSets(service *ecs.Service) []ecs.TaskSet {
+	switch {
+	case service == nil:
+		return nil
+	case len(service.TaskSets) == 0:
+		return []ecs.TaskSet{service.Primary()}
+	}
+	return service.TaskSets
+}
+
+// images maps task definition to container name to image.
+func (p *Platform) images(ctx context.Context, revisions []string) (map[string]map[string]string, error) {
+	return parallel.Gather(revisions, func(arn string) (map[string]map[string]string, error) {
+		revision, err := p.ecs.Revision(ctx, arn)
 		images := map[string]string{}
 		for _, container := range revision.Containers {
 			images[container.Name] = container.Image
 		}
-		described[i] = routing.TaskSet{GroupARN: set.LoadBalancer.TargetGroupARN, DeploymentID: set.DeploymentID, Primary: set.Primary, Images: images}
-		return err
+		return map[string]map[string]string{arn: images}, err
 	})
+}
+
+// routes is what the load balancers say of some deployment groups.
+type routes struct {
+	// forwards is by listener, and targetGroups by name.
+	forwards     map[string][]record.Forward
+	targetGroups map[string]elb.TargetGroup
+}
+
+// routes reads each listener once, however many groups share it.
+func (p *Platform) routes(ctx context.Context, groups []*group) (routes, error) {
+	var listeners, names []string
+	for _, g := range groups {
+		listeners, names = append(listeners, g.productionListener, g.testListener), append(names, g.targetGroups...)
+	}
+	distinct := func(all []string) []string { return slices.Compact(slices.Sorted(slices.Values(all))) }
+	var found routes
+	err := parallel.Do(
+		func() (err error) {
+			found.forwards, err = parallel.Gather(distinct(listeners), func(arn string) (map[string][]record.Forward, error) {
+				forwards, err := p.elb.Forwards(ctx, arn)
+				return map[string][]record.Forward{arn: forwards}, err
+			})
+			return err
+		},
+		func() (err error) { found.targetGroups, err = p.elb.TargetGroups(ctx, distinct(names)...); return err },
+	)
+	return found, err
+}
+
+func (r routes) snapshot(name config.ECS, service *ecs.Service, g *group, images map[string]map[string]string) routing.Snapshot {
+	if service == nil {
+		return routing.Snapshot{}
+	}
+	s := routing.Snapshot{Exists: true, ServiceGroupARN: service.LoadBalancer.TargetGroupARN, TaskDefinitionARN: service.TaskDefinition}
+	for _, set := range taskSets(service) {
+		s.TaskSets = append(s.TaskSets, routing.TaskSet{GroupARN: set.LoadBalancer.TargetGroupARN, DeploymentID: set.DeploymentID, Primary: set.Primary, Images: images[set.TaskDefinition]})
+	}
+	if !g.deploys(name) {
+		return s
+	}
+	s.Production, s.Test, s.HasTestListener = r.forwards[g.productionListener], r.forwards[g.testListener], g.testListener != ""
+	for _, name := range g.targetGroups {
+		if found, ok := r.targetGroups[name]; ok {
+			s.Pair = append(s.Pair, found.ARN)
+		}
+	}
+	return s
 }

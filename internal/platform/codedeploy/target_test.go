@@ -41,7 +41,7 @@ func TestAFailedDeploymentIsSeenWhileItsRollbackIsDue(t *testing.T) {
 	})
 	service := release.Service{Service: config.Service{CodeDeploy: &config.CodeDeploy{Application: "shop", DeploymentGroup: "prod"}}}
 	// It is no longer running, and either someone else's or a release that has been filed.
-	target, err := platform.Observe(t.Context(), service, "")
+	target, err := platform.Observe(t.Context(), service, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,4 +1,4 @@
-// Package ecr asks ECR which image a rule picks.
+// Package ecr reads what ECR repositories hold.
 package ecr
 
 import (
@@ -14,8 +14,10 @@ import (
 
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/imageref"
+	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/platform/awsapi"
 	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/shared/config"
 )
 
 var (
@@ -42,47 +44,98 @@ func New(cfg aws.Config) *Registry {
 	return &Registry{api: ecr.NewFromConfig(cfg), region: cfg.Region}
 }
 
-// Candidate returns what the rule's tag names now.
-func (r *Registry) Candidate(ctx context.Context, rule release.Rule) (release.Candidate, error) {
-	repository := imageref.Repository{
-		Account: rule.Repository.Account,
-		Region:  cmp.Or(rule.Repository.Region, r.region),
-		Name:    rule.Repository.Name,
+func (r *Registry) locate(repository config.Repository) imageref.Repository {
+	return imageref.Repository{Account: repository.Account, Region: cmp.Or(repository.Region, r.region), Name: repository.Name}
+}
+
+// ListAll implements reconcile.Registry.
+func (r *Registry) ListAll(ctx context.Context, repository config.Repository) (release.Listing, error) {
+	listing := release.Listing{Repository: r.locate(repository), Complete: true}
+	in := ecr.DescribeImagesInput{Filter: &types.DescribeImagesFilter{TagStatus: types.TagStatusTagged}, MaxResults: aws.Int32(1000)}
+	err := r.describe(ctx, &listing, in, func(image types.ImageDetail) []string { return image.ImageTags })
+	return listing, err
+}
+
+// List implements reconcile.Registry. Each tag takes a call, since one that is missing fails them all.
+func (r *Registry) List(ctx context.Context, repository config.Repository, tags []string) (release.Listing, error) {
+	listing := release.Listing{Repository: r.locate(repository), Asked: tags}
+	each := slices.Repeat([]release.Listing{listing}, len(tags))
+	err := parallel.Each(tags, len(tags), func(i int, tag string) error {
+		in := ecr.DescribeImagesInput{ImageIds: []types.ImageIdentifier{{ImageTag: &tag}}}
+		return r.describe(ctx, &each[i], in, func(types.ImageDetail) []string { return []string{tag} })
+	})
+	for _, one := range each {
+		listing.Repository.Account = cmp.Or(listing.Repository.Account, one.Repository.Account)
+		listing.Images, listing.NoRepository = append(listing.Images, one.Images...), one.NoRepository
 	}
-	candidate := release.Candidate{Image: release.Image{Repository: repository, Tag: rule.Tag}}
-	in := &ecr.DescribeImagesInput{RepositoryName: &repository.Name, ImageIds: []types.ImageIdentifier{{ImageTag: &rule.Tag}}}
-	if repository.Account != "" {
-		in.RegistryId = &repository.Account
+	return listing, err
+}
+
+// Find implements reconcile.Registry.
+func (r *Registry) Find(ctx context.Context, image release.Image) (*release.Candidate, error) {
+	id := types.ImageIdentifier{ImageTag: &image.Tag}
+	if image.Digest != "" {
+		id = types.ImageIdentifier{ImageDigest: &image.Digest}
 	}
-	out, err := r.api.DescribeImages(ctx, in, func(o *ecr.Options) { o.Region = repository.Region })
-	err = awsapi.Wrap(err, "describe image %s:%s", repository.Name, rule.Tag)
-	switch {
-	case errors.Is(err, fault.ErrNotFound):
-		candidate.NoRepository = awsapi.HasCode(err, "RepositoryNotFoundException")
-		return candidate, nil
-	case err != nil:
-		return release.Candidate{}, err
-	case len(out.ImageDetails) == 0:
-		return candidate, nil
+	listing := release.Listing{Repository: image.Repository}
+	err := r.describe(ctx, &listing, ecr.DescribeImagesInput{ImageIds: []types.ImageIdentifier{id}}, func(types.ImageDetail) []string { return []string{image.Tag} })
+	// ECR refuses a tag or digest that no image could have.
+	if len(listing.Images) == 0 && (err == nil || awsapi.HasCode(err, "InvalidParameterException")) {
+		return nil, nil
 	}
-	detail := out.ImageDetails[0]
-	candidate.Image.Repository.Account = cmp.Or(aws.ToString(detail.RegistryId), repository.Account)
-	candidate.Image.Digest = aws.ToString(detail.ImageDigest)
-	candidate.PushedAt = aws.ToTime(detail.ImagePushedAt).UTC()
-	candidate.Unfit = unfit(detail)
-	return candidate, nil
+	if err != nil {
+		return nil, err
+	}
+	return &listing.Images[0], nil
+}
+
+// Tags implements hook.Registry.
+func (r *Registry) Tags(ctx context.Context, repository imageref.Repository, digest string) ([]string, error) {
+	var tags []string
+	in := ecr.DescribeImagesInput{ImageIds: []types.ImageIdentifier{{ImageDigest: &digest}}}
+	err := r.describe(ctx, &release.Listing{Repository: repository}, in, func(image types.ImageDetail) []string { tags = image.ImageTags; return nil })
+	return tags, err
+}
+
+// describe adds each image to the listing, once for each of the tags that it is to go under.
+func (r *Registry) describe(ctx context.Context, listing *release.Listing, in ecr.DescribeImagesInput, tags func(types.ImageDetail) []string) error {
+	repository := &listing.Repository
+	if in.RepositoryName = &repository.Name; repository.Account != "" {
+		in.RegistryId = new(repository.Account)
+	}
+	for {
+		out, err := r.api.DescribeImages(ctx, &in, func(o *ecr.Options) { o.Region = repository.Region })
+		if err = awsapi.Wrap(err, "describe the images of %s", repository.Name); errors.Is(err, fault.ErrNotFound) {
+			listing.NoRepository = awsapi.HasCode(err, "RepositoryNotFoundException")
+			return nil
+		} else if err != nil {
+			return err
+		}
+		for _, detail := range out.ImageDetails {
+			repository.Account = cmp.Or(repository.Account, aws.ToString(detail.RegistryId))
+			for _, tag := range tags(detail) {
+				listing.Images = append(listing.Images, release.Candidate{
+					Image:    release.Image{Repository: *repository, Tag: tag, Digest: aws.ToString(detail.ImageDigest)},
+					PushedAt: aws.ToTime(detail.ImagePushedAt).UTC(), Unfit: unfit(detail),
+				})
+			}
+		}
+		if in.NextToken = out.NextToken; aws.ToString(in.NextToken) == "" {
+			return nil
+		}
+	}
 }
 
 // unfit says why no task could run the image. An index has no config type, and older images no types at all.
 func unfit(image types.ImageDetail) string {
-	manifest, config := aws.ToString(image.ImageManifestMediaType), aws.ToString(image.ArtifactMediaType)
+	manifest, content := aws.ToString(image.ImageManifestMediaType), aws.ToString(image.ArtifactMediaType)
 	switch {
 	case aws.ToString(image.SubjectManifestDigest) != "":
 		return "is an attachment to another image, such as a signature"
 	case manifest != "" && !slices.Contains(runnableManifests, manifest):
 		return fmt.Sprintf("is not a container image: its manifest is %q", manifest)
-	case config != "" && !slices.Contains(runnableConfigs, config):
-		return fmt.Sprintf("is not a container image: it holds %q", config)
+	case content != "" && !slices.Contains(runnableConfigs, content):
+		return fmt.Sprintf("is not a container image: it holds %q", content)
 	case image.ImageStatus != "" && image.ImageStatus != types.ImageStatusActive:
 		return fmt.Sprintf("can't be pulled: it is %s", image.ImageStatus)
 	}

@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
@@ -31,6 +34,19 @@ func (c *Client) Revision(ctx context.Context, arn string) (release.Revision, er
 	return d.Revision, err
 }
 
+// RevisionIfAny returns the zero value for a task definition that is deleted, or never was.
+func (c *Client) RevisionIfAny(ctx context.Context, name string) (release.Revision, error) {
+	d, err := c.describeIfAny(ctx, name)
+	return d.Revision, err
+}
+
+// Named is the little of a revision that its ARN tells.
+func Named(arn string) release.Revision {
+	family, number, _ := strings.Cut(path.Base(arn), ":")
+	n, _ := strconv.Atoi(number)
+	return release.Revision{ID: arn, Family: family, Number: n}
+}
+
 func (c *Client) describe(ctx context.Context, name string) (definition, error) {
 	var document []byte
 	out, err := c.api.DescribeTaskDefinition(ctx,
@@ -45,17 +61,22 @@ func (c *Client) describe(ctx context.Context, name string) (definition, error) 
 	def := out.TaskDefinition
 	d := definition{
 		Revision: release.Revision{
-			ID:         aws.ToString(def.TaskDefinitionArn),
-			Family:     aws.ToString(def.Family),
-			Number:     int(def.Revision),
-			Registered: aws.ToTime(def.RegisteredAt).UTC(),
-			Document:   document,
+			ID:          aws.ToString(def.TaskDefinitionArn),
+			Family:      aws.ToString(def.Family),
+			Number:      int(def.Revision),
+			NetworkMode: string(def.NetworkMode),
+			Registered:  aws.ToTime(def.RegisteredAt).UTC(),
+			Document:    document,
 		},
 		active:   def.Status == types.TaskDefinitionStatusActive,
 		template: slices.ContainsFunc(out.Tags, func(tag types.Tag) bool { return aws.ToString(tag.Key) == templateTag }),
 	}
 	for _, container := range def.ContainerDefinitions {
-		d.Containers = append(d.Containers, release.Container{Name: aws.ToString(container.Name), Image: aws.ToString(container.Image)})
+		c := release.Container{Name: aws.ToString(container.Name), Image: aws.ToString(container.Image)}
+		for _, mapping := range container.PortMappings {
+			c.Ports = append(c.Ports, int(aws.ToInt32(mapping.ContainerPort)))
+		}
+		d.Containers = append(d.Containers, c)
 	}
 	return d, nil
 }

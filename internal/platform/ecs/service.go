@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -14,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"github.com/cutover/cutover/internal/fault"
+	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/platform/awsapi"
 	"github.com/cutover/cutover/shared/config"
 )
@@ -94,26 +96,45 @@ func (s *Service) TaskSet(deploymentID string) (TaskSet, bool) {
 
 // Service returns nil for one that was never created, or is deleted.
 func (c *Client) Service(ctx context.Context, name config.ECS) (*Service, error) {
-	out, err := c.api.DescribeServices(ctx, &ecs.DescribeServicesInput{Cluster: &name.Cluster, Services: []string{name.Service}})
-	err = awsapi.Wrap(err, "describe service %s in cluster %s", name.Service, name.Cluster)
-	if errors.Is(err, fault.ErrNotFound) {
-		return nil, nil
+	services, err := c.Services(ctx, []config.ECS{name})
+	return services[name], err
+}
+
+// serviceLimit is how many services one call describes.
+const serviceLimit = 10
+
+// Services leaves out those that were never created, or are deleted.
+func (c *Client) Services(ctx context.Context, names []config.ECS) (map[config.ECS]*Service, error) {
+	batches := parallel.Batches(names, serviceLimit, func(name config.ECS) string { return name.Cluster })
+	return parallel.Gather(batches, func(batch []config.ECS) (map[config.ECS]*Service, error) { return c.describeServices(ctx, batch) })
+}
+
+func (c *Client) describeServices(ctx context.Context, names []config.ECS) (map[config.ECS]*Service, error) {
+	in := &ecs.DescribeServicesInput{Cluster: &names[0].Cluster}
+	for _, name := range names {
+		in.Services = append(in.Services, name.Service)
 	}
-	if err != nil {
+	action := fmt.Sprintf("describe service %s in cluster %s", strings.Join(in.Services, ", "), *in.Cluster)
+	out, err := c.api.DescribeServices(ctx, in)
+	if err = awsapi.Wrap(err, "%s", action); errors.Is(err, fault.ErrNotFound) {
+		return nil, nil
+	} else if err != nil {
 		return nil, err
 	}
 	for _, failure := range out.Failures {
 		// Taking any other failure for absence would send Terraform back to its starting group.
 		if why := aws.ToString(failure.Reason); why != "MISSING" {
-			return nil, fmt.Errorf("describe service %s in cluster %s: %s", name.Service, name.Cluster, why)
+			return nil, fmt.Errorf("%s: %s", action, why)
 		}
 	}
+	services := map[config.ECS]*Service{}
 	for _, s := range out.Services {
-		if status := aws.ToString(s.Status); status != "INACTIVE" && status != "DRAINING" {
-			return service(s), nil
+		i := slices.IndexFunc(names, func(name config.ECS) bool { return len(names) == 1 || name.Service == aws.ToString(s.ServiceName) })
+		if status := aws.ToString(s.Status); i >= 0 && status != "INACTIVE" && status != "DRAINING" {
+			services[names[i]] = service(s)
 		}
 	}
-	return nil, nil
+	return services, nil
 }
 
 func service(s types.Service) *Service {

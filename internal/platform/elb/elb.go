@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
 	"github.com/cutover/cutover/internal/fault"
+	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/platform/awsapi"
 )
 
@@ -34,29 +35,29 @@ type HealthCheck struct {
 	Port                    int
 }
 
-// TargetGroups returns those of the named groups that exist, in the order asked for.
-func (c *Client) TargetGroups(ctx context.Context, names ...string) ([]TargetGroup, error) {
-	if len(names) == 0 {
-		return nil, nil
-	}
+// nameLimit is how many target groups one call describes.
+const nameLimit = 20
+
+// TargetGroups returns those of the named groups that exist, by name.
+func (c *Client) TargetGroups(ctx context.Context, names ...string) (map[string]TargetGroup, error) {
+	return parallel.Gather(slices.Collect(slices.Chunk(names, nameLimit)), func(batch []string) (map[string]TargetGroup, error) { return c.describeGroups(ctx, batch) })
+}
+
+func (c *Client) describeGroups(ctx context.Context, names []string) (map[string]TargetGroup, error) {
 	out, err := c.api.DescribeTargetGroups(ctx, &elb.DescribeTargetGroupsInput{Names: names})
 	err = awsapi.Wrap(err, "describe target groups %s", strings.Join(names, ", "))
-	switch {
-	case errors.Is(err, fault.ErrNotFound) && len(names) == 1:
+	switch half := len(names) / 2; {
+	case errors.Is(err, fault.ErrNotFound) && half == 0:
 		return nil, nil
 	case errors.Is(err, fault.ErrNotFound):
 		// One missing name fails the whole call.
-		first, err := c.TargetGroups(ctx, names[0])
-		rest, restErr := c.TargetGroups(ctx, names[1:]...)
-		return append(first, rest...), errors.Join(err, restErr)
+		return parallel.Gather([][]string{names[:half], names[half:]}, func(part []string) (map[string]TargetGroup, error) { return c.describeGroups(ctx, part) })
 	case err != nil:
 		return nil, err
 	}
-	var groups []TargetGroup
-	for _, name := range names {
-		if i := slices.IndexFunc(out.TargetGroups, func(g types.TargetGroup) bool { return aws.ToString(g.TargetGroupName) == name }); i >= 0 {
-			groups = append(groups, targetGroup(out.TargetGroups[i]))
-		}
+	groups := map[string]TargetGroup{}
+	for _, g := range out.TargetGroups {
+		groups[aws.ToString(g.TargetGroupName)] = targetGroup(g)
 	}
 	return groups, nil
 }

@@ -1,0 +1,110 @@
+package fleet
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/cutover/cutover/internal/fault"
+	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/shared/config"
+)
+
+const (
+	// batch is how many services are read together. It fills AWS's batch calls of 10 and 20.
+	batch       = 40
+	prepareTime = 10 * time.Second
+	// lastCall is how long before the function's deadline the last service may begin.
+	lastCall = 15 * time.Second
+)
+
+// Cursors remembers where a sweep that ran short of time left off.
+type Cursors interface {
+	LoadCursor(ctx context.Context, sweeper string) (service string, err error)
+	SaveCursor(ctx context.Context, sweeper, service string) error
+}
+
+// Sweep is one function's look at every service.
+type Sweep struct {
+	// Name is the function's binary.
+	Name    string
+	Config  *config.Config
+	Cursors Cursors
+	Log     *slog.Logger
+	// Prepare reads what it can for several services at once, and returns the work for each. That
+	// must do without those readings if they failed, since one service may have spoiled them for all.
+	Prepare func(ctx context.Context, services []config.Service) Work
+}
+
+type sweepingKey struct{}
+
+// Sweeping reports whether a call is part of a sweep, which must leave room for others at AWS.
+func Sweeping(ctx context.Context) bool { return ctx.Value(sweepingKey{}) != nil }
+
+// Run goes on from where the last sweep left off. Failures are only logged: a retry would repeat
+// the whole sweep for one service's sake, and the next sweep comes as soon.
+func (s Sweep) Run(ctx context.Context) {
+	ctx = context.WithValue(ctx, sweepingKey{}, true)
+	services := All(s.Config)
+	if len(services) > workers {
+		// Without the cursor it starts at the top, and the services report the table's trouble.
+		cursor, _ := s.Cursors.LoadCursor(ctx, s.Name)
+		at := max(0, slices.IndexFunc(services, func(service config.Service) bool { return service.Name >= cursor }))
+		services = slices.Concat(services[at:], services[:at])
+	}
+
+	var running sync.WaitGroup
+	defer running.Wait()
+	starting, cancel := untilLastCall(ctx)
+	defer cancel()
+	slots, begun := make(chan struct{}, workers), 0
+	for group := range slices.Chunk(services, batch) {
+		work := s.prepare(starting, group)
+		for _, service := range group {
+			select {
+			case slots <- struct{}{}:
+			case <-starting.Done():
+			}
+			if starting.Err() != nil {
+				s.leaveOff(ctx, service.Name, begun)
+				return
+			}
+			begun++
+			running.Go(func() {
+				defer func() { <-slots }()
+				_ = one(ctx, s.Log, service, work)
+			})
+		}
+	}
+}
+
+func untilLastCall(ctx context.Context) (context.Context, context.CancelFunc) {
+	deadline, ok := ctx.Deadline()
+	if !ok {
+		return context.WithCancel(ctx)
+	}
+	return context.WithDeadline(ctx, deadline.Add(-min(lastCall, time.Until(deadline)/4)))
+}
+
+func (s Sweep) prepare(ctx context.Context, services []config.Service) (work Work) {
+	// Readings that hang must leave time for the services to be read one by one.
+	limit := prepareTime
+	if deadline, ok := ctx.Deadline(); ok {
+		limit = min(limit, time.Until(deadline)/2)
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	if err := fault.Catch(func() error { work = s.Prepare(ctx, services); return nil }); err != nil {
+		return func(context.Context, config.Service) error { return err }
+	}
+	return work
+}
+
+func (s Sweep) leaveOff(ctx context.Context, service string, begun int) {
+	reason.New(reason.SweepShort, "the sweep saw %d of %d services, and left off at %s", begun, len(s.Config.Services), service).Log(ctx, s.Log)
+	if err := s.Cursors.SaveCursor(ctx, s.Name, service); err != nil {
+		reason.New(reason.ServiceError, "%v", err).Log(ctx, s.Log)
+	}
+}

@@ -1,0 +1,69 @@
+package codedeploy
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/codedeploy"
+	"github.com/aws/aws-sdk-go-v2/service/codedeploy/types"
+
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/platform/awsapi"
+	"github.com/cutover/cutover/internal/release"
+)
+
+const descriptionLimit = 256
+
+func (t *target) Start(ctx context.Context, plan release.Plan, revision string) (string, error) {
+	placement := t.service.Placement
+	if len(plan.Network.Subnets) > 0 {
+		placement.Subnets = plan.Network.Subnets
+	}
+	if len(plan.Network.SecurityGroups) > 0 {
+		placement.SecurityGroups = plan.Network.SecurityGroups
+	}
+	var pace *string
+	hooks := []string{install.BeforeAllowTraffic, install.AfterAllowTraffic}
+	if plan.Release.Unchecked() {
+		// A hook that is broken or cut off must not stand in the way. The record follows within a sweep.
+		pace, hooks = aws.String("CodeDeployDefault.ECSAllAtOnce"), nil
+	}
+	spec, err := newAppSpec(t.config.Installation, revision, t.container(), placement, hooks)
+	if err != nil {
+		return "", fmt.Errorf("write the AppSpec: %w", err)
+	}
+	sum := sha256.Sum256(spec)
+	name := t.config.CodeDeploy
+	out, err := t.api.CreateDeployment(ctx, &codedeploy.CreateDeploymentInput{
+		ApplicationName:      &name.Application,
+		DeploymentGroupName:  &name.DeploymentGroup,
+		Description:          new(fmt.Sprintf("%.*s", descriptionLimit, plan.Description())),
+		DeploymentConfigName: pace,
+		Revision: &types.RevisionLocation{
+			RevisionType:   types.RevisionLocationTypeAppSpecContent,
+			AppSpecContent: &types.AppSpecContent{Content: new(string(spec)), Sha256: new(hex.EncodeToString(sum[:]))},
+		},
+		AutoRollbackConfiguration: t.group.rollback(),
+	}, func(o *codedeploy.Options) {
+		// With no idempotency token, a retry after a lost reply could deploy twice.
+		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
+	})
+	if err != nil {
+		return "", awsapi.Wrap(err, "create a deployment in %s/%s", name.Application, name.DeploymentGroup)
+	}
+	return aws.ToString(out.DeploymentId), nil
+}
+
+// rollback adds to the group's own events, since a deployment's setting replaces the group's.
+func (g *group) rollback() *types.AutoRollbackConfiguration {
+	events := append([]types.AutoRollbackEvent{types.AutoRollbackEventDeploymentFailure}, g.rollbackEvents...)
+	if g.hasAlarms {
+		events = append(events, types.AutoRollbackEventDeploymentStopOnAlarm)
+	}
+	slices.Sort(events)
+	return &types.AutoRollbackConfiguration{Enabled: true, Events: slices.Compact(events)}
+}

@@ -1,0 +1,178 @@
+package reason
+
+import "log/slog"
+
+// Events.
+const (
+	MalformedEvent Code = "malformed_event"
+	ForeignEvent   Code = "foreign_event"
+	UnknownService Code = "unknown_service"
+	TagNotWatched  Code = "tag_not_watched"
+	Outranked      Code = "outranked"
+	NotRunnable    Code = "not_runnable"
+)
+
+// Where a service stands.
+const (
+	UpToDate  Code = "up_to_date"
+	FirstSeen Code = "first_seen"
+	Starting  Code = "starting"
+	Deploying Code = "deploying"
+)
+
+// Why a release waits.
+const (
+	GroupBusy            Code = "group_busy"
+	TerraformLease       Code = "terraform_lease"
+	ServiceAbsent        Code = "service_absent"
+	Held                 Code = "held"
+	Frozen               Code = "frozen"
+	AwaitingApproval     Code = "awaiting_approval"
+	ScaledToZero         Code = "scaled_to_zero"
+	ObserveOnly          Code = "observe_only"
+	NoDeploymentGroup    Code = "no_deployment_group"
+	WrongDeploymentGroup Code = "wrong_deployment_group"
+	WrongController      Code = "wrong_controller"
+	WrongFamily          Code = "wrong_family"
+	NoRepository         Code = "no_repository"
+	NoContainer          Code = "no_container"
+	ChecksCannotReach    Code = "checks_cannot_reach"
+	WrongContainer       Code = "wrong_container"
+	WrongNetworkMode     Code = "wrong_network_mode"
+	ImageGone            Code = "image_gone"
+	StartRefused         Code = "start_refused"
+)
+
+// Why cutover stops a deployment.
+const (
+	TasksFailing    Code = "tasks_failing"
+	NoCapacity      Code = "no_capacity"
+	StoppedByPerson Code = "stopped_by_person"
+	HookSilent      Code = "hook_silent"
+)
+
+// How a release ends.
+const (
+	Deployed         Code = "deployed"
+	DeploymentFailed Code = "deployment_failed"
+	Superseded       Code = "superseded"
+	Rejected         Code = "rejected"
+	RolledBack       Code = "rolled_back"
+	RollbackFailed   Code = "rollback_failed"
+	AlreadyLive      Code = "already_live"
+	TagRemoved       Code = "tag_removed"
+)
+
+// The hook's verdicts.
+const (
+	ChecksPassed  Code = "checks_passed"
+	CheckFailed   Code = "check_failed"
+	NoTasks       Code = "no_tasks"
+	WrongImage    Code = "wrong_image"
+	NoSecret      Code = "no_secret"
+	RollbackLetBy Code = "rollback_not_checked"
+	ShiftNoted    Code = "shift_noted"
+	HookError     Code = "hook_error"
+)
+
+// Why the guard refuses an apply.
+const (
+	ApplyDuringDeployment Code = "apply_during_deployment"
+	StalePlan             Code = "stale_plan"
+)
+
+// Commands.
+const (
+	CommandDone    Code = "command_done"
+	CommandRefused Code = "command_refused"
+)
+
+// Trouble anywhere.
+const (
+	SlowStart      Code = "slow_start"
+	NotNotified    Code = "not_notified"
+	SweepShort     Code = "sweep_ran_short"
+	RoutesMismatch Code = "routes_mismatch"
+	ServiceError   Code = "service_error"
+)
+
+const nothing = "Nothing to do."
+
+// A warning is something that only a person can mend; a failure is trouble of cutover's own.
+const (
+	info    = slog.LevelInfo
+	warn    = slog.LevelWarn
+	failure = slog.LevelError
+)
+
+var catalogue = map[Code]struct {
+	level slog.Level
+	next  string
+}{
+	MalformedEvent: {warn, "Check what sends events to this function."},
+	ForeignEvent:   {info, nothing},
+	UnknownService: {info, "If cutover should handle it, add it to cutover.yaml and deploy the stack."},
+	TagNotWatched:  {info, "To deploy this image, give it a tag that the service watches."},
+	Outranked:      {info, "To go back to it, deploy it by hand."},
+	NotRunnable:    {warn, "Point the tag at a container image that is not archived."},
+
+	UpToDate:  {info, nothing},
+	FirstSeen: {info, "Push an image to deploy it."},
+	Starting:  {info, "Nothing to do: the start is confirmed, or tried again, within minutes."},
+	Deploying: {info, nothing},
+
+	GroupBusy:            {info, "Nothing to do: it starts when the running deployment ends."},
+	TerraformLease:       {info, "Nothing to do: it starts within a minute of the lease's end."},
+	ServiceAbsent:        {warn, "Create the service, or correct ecs in cutover.yaml."},
+	Held:                 {info, "Resume the service."},
+	Frozen:               {info, "Nothing to do: it starts within a minute of the freeze's end."},
+	AwaitingApproval:     {info, "Approve or reject it."},
+	ScaledToZero:         {info, "Scale the service up; with no task there is nothing to check."},
+	ObserveOnly:          {info, "Set mode: deploy to let cutover start it."},
+	NoDeploymentGroup:    {warn, "Create the deployment group, or correct codedeploy in cutover.yaml."},
+	WrongDeploymentGroup: {warn, "Make the deployment group and cutover.yaml name the same cluster and service."},
+	WrongController:      {warn, "Give the service the CODE_DEPLOY deployment controller and a load balancer."},
+	WrongFamily:          {warn, "Set ecs.family in cutover.yaml and deploy the stack."},
+	NoRepository:         {warn, "Create the repository, or correct images in cutover.yaml."},
+	NoContainer:          {warn, "Name the containers that get the image under containers, or correct the repository."},
+	ChecksCannotReach:    {warn, "Add network to cutover.yaml, or give the deployment group a test listener that the hook can reach and the service its own checks."},
+	WrongContainer:       {warn, "Give the task definition the container and port that the service's load_balancer names."},
+	WrongNetworkMode:     {warn, "Use awsvpc with target groups of type ip, and bridge or host with type instance."},
+	ImageGone:            {warn, "Push an image for that repository, and keep lifecycle rules off the images in use."},
+	StartRefused:         {warn, "Mend what AWS names (for iam:PassRole, add the role to roles); it is then tried again by itself."},
+
+	TasksFailing:    {warn, "Fix what ECS names, then push a new image or apply a new template."},
+	NoCapacity:      {warn, "Make room for a second set of tasks, or raise capacity_wait if room was on its way."},
+	StoppedByPerson: {info, nothing},
+	HookSilent:      {warn, "Read the hook's log. In a VPC it needs a NAT gateway or endpoints to reach AWS."},
+
+	Deployed:         {info, nothing},
+	DeploymentFailed: {warn, "Fix the cause, then push a new image or apply a new template. This one is not tried again."},
+	Superseded:       {info, "If this one should be live, move the tag away and, a minute later, back; or apply the template again."},
+	Rejected:         {info, "Push a new image, or apply a new template."},
+	RolledBack:       {info, "Nothing to do: only a later change deploys."},
+	RollbackFailed:   {warn, "See in CodeDeploy where the traffic stands, and deploy a good revision."},
+	AlreadyLive:      {info, nothing},
+	TagRemoved:       {info, "Push the tag again to deploy it."},
+
+	ChecksPassed:  {info, nothing},
+	CheckFailed:   {warn, "Push a fixed image. To try this one with a fixed check, move the tag away and, a minute later, back."},
+	NoTasks:       {warn, "Look at the service's events and stopped tasks in ECS."},
+	WrongImage:    {warn, "Find out what else starts tasks in the service, then push a new image."},
+	NoSecret:      {warn, "Create the secret, or correct secrets in cutover.yaml and deploy the stack."},
+	RollbackLetBy: {info, nothing},
+	ShiftNoted:    {info, nothing},
+	HookError:     {failure, "Read the hook's log, mend the cause, then push a new image."},
+
+	ApplyDuringDeployment: {warn, "Wait until the traffic has moved, or stop the deployment, then plan and apply again."},
+	StalePlan:             {warn, "Plan again."},
+
+	CommandDone:    {info, nothing},
+	CommandRefused: {info, "Look at the service's status, and try again."},
+
+	SlowStart:      {warn, "Look at the service's events in ECS. CodeDeploy gives up after an hour."},
+	NotNotified:    {failure, "It is sent again at each sweep for six hours. Check the topic, its key and the function's role."},
+	SweepShort:     {info, "Nothing to do: the next sweep goes on from there."},
+	RoutesMismatch: {warn, "Point the production and test routes at the service's target group. With the module, terraform apply does."},
+	ServiceError:   {failure, "The next sweep tries again. If it lasts, mend what the error names."},
+}

@@ -1,0 +1,152 @@
+package reconcile
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/trigger"
+	"github.com/cutover/cutover/shared/config"
+)
+
+// refusal is a command that names something which isn't there.
+type refusal struct{ error }
+
+func refuse(format string, args ...any) error { return refusal{fmt.Errorf(format, args...)} }
+
+// Obey takes a person's command through the same look as a push, so that the two can't race.
+func (r *Reconciler) Obey(ctx context.Context, command trigger.Command) (trigger.Reply, error) {
+	service, err := r.serviceOf(command.Service)
+	var decision release.Decision
+	if err == nil {
+		decision, err = r.reconcile(ctx, service, prompt{command: &command})
+	}
+	if decision.Answer != nil && decision.Answer.Accepted {
+		// The command is stored, so what went wrong in acting on it is tried again.
+		err = nil
+	}
+	return reply(decision, err)
+}
+
+// Preview is Obey without storing or doing anything. It also returns what would be done.
+func (r *Reconciler) Preview(ctx context.Context, command trigger.Command) (trigger.Reply, release.Decision, error) {
+	service, err := r.serviceOf(command.Service)
+	var (
+		state    release.State
+		seen     release.Observation
+		decision release.Decision
+	)
+	if err == nil {
+		state, _, err = r.Store.LoadState(ctx, service.Name)
+	}
+	if err == nil {
+		seen, _, err = r.observe(ctx, service, state, prompt{command: &command})
+	}
+	if err == nil {
+		decision = release.Decide(service, state, seen)
+	}
+	answer, err := reply(decision, err)
+	return answer, decision, err
+}
+
+func (r *Reconciler) serviceOf(name string) (release.Service, error) {
+	service, ok := r.Config.Services[name]
+	if !ok {
+		return release.Service{}, refuse("the installed cutover.yaml has no service %q", name)
+	}
+	return release.NewService(r.Config, service), nil
+}
+
+func reply(decision release.Decision, err error) (trigger.Reply, error) {
+	if refused, ok := errors.AsType[refusal](err); ok {
+		return trigger.Reply{Reason: reason.New(reason.CommandRefused, "%v", refused)}, nil
+	}
+	status := decision.State.Status
+	if answer := decision.Answer; answer != nil {
+		return trigger.Reply{Accepted: answer.Accepted, Release: answer.Release, Reason: answer.Reason, Status: status}, err
+	}
+	return trigger.Reply{Accepted: err == nil, Reason: status, Status: status}, err
+}
+
+// resolve looks up what a command names.
+func (r *Reconciler) resolve(ctx context.Context, service release.Service, target Target, c trigger.Command) (*release.Command, error) {
+	command := &release.Command{ID: c.ID, Op: release.Op(c.Op), By: c.By, Note: c.Note, Subject: c.Subject}
+	var err error
+	switch command.Op {
+	case release.OpDeploy:
+		command.Now, command.Emergency, command.Network = c.Now, c.Emergency, release.Network{Subnets: c.Subnets, SecurityGroups: c.SecurityGroups}
+		if live := target.Live(); live.Exists && live.Revision.NetworkMode != "awsvpc" && len(c.Subnets)+len(c.SecurityGroups) > 0 {
+			return nil, refuse("only a service in the awsvpc network mode has subnets and security groups")
+		}
+		if c.Image != "" {
+			command.Images, err = r.resolveImage(ctx, service, c)
+		}
+		if err == nil && c.TaskDefinition != 0 {
+			command.Base, err = resolveRevision(ctx, target, fmt.Sprintf("%s:%d", service.ECS.Family, c.TaskDefinition))
+		}
+	case release.OpRollback:
+		if c.To != 0 {
+			command.Base, err = r.resolveRelease(ctx, service, target, c.To)
+		}
+	}
+	return command, err
+}
+
+func (r *Reconciler) resolveImage(ctx context.Context, service release.Service, c trigger.Command) ([]release.Image, error) {
+	var repositories []config.Repository
+	for _, image := range service.Images {
+		if (c.Repository == "" || c.Repository == image.Repository.Name) && !slices.Contains(repositories, image.Repository) {
+			repositories = append(repositories, image.Repository)
+		}
+	}
+	switch {
+	case len(repositories) == 0:
+		return nil, refuse("the service has no such repository under images in cutover.yaml")
+	case len(repositories) > 1:
+		return nil, refuse("the service has %d repositories, so name one, as in %s:%s", len(repositories), repositories[0].Name, c.Image)
+	}
+	listing, err := r.Registry.List(ctx, repositories[0], nil)
+	if err != nil {
+		return nil, err
+	}
+	wanted := release.Image{Repository: listing.Repository, Tag: c.Image}
+	if strings.HasPrefix(c.Image, "sha256:") {
+		wanted.Tag, wanted.Digest = "", c.Image
+	}
+	found, err := r.Registry.Find(ctx, wanted)
+	switch {
+	case err != nil:
+		return nil, err
+	case found == nil:
+		return nil, refuse("repository %s has no image %s", wanted.Repository.Name, c.Image)
+	case found.Unfit != "" || strings.HasPrefix(c.Image, "sha256-"):
+		return nil, refuse("%s %s", found.Image, cmp.Or(found.Unfit, "is a signature or an attestation"))
+	}
+	return []release.Image{found.Image}, nil
+}
+
+func (r *Reconciler) resolveRelease(ctx context.Context, service release.Service, target Target, number int) (*release.Served, error) {
+	past, err := r.Store.Release(ctx, service.Name, number)
+	switch {
+	case err != nil:
+		return nil, err
+	case past == nil:
+		return nil, refuse("the history has no release %d", number)
+	case past.Outcome != release.Succeeded || past.Revision == "":
+		return nil, refuse("release %d never served: %s", number, past.Reason.Text)
+	}
+	return resolveRevision(ctx, target, past.Revision)
+}
+
+func resolveRevision(ctx context.Context, target Target, name string) (*release.Served, error) {
+	revision, err := target.Revision(ctx, name)
+	if err == nil && revision.ID == "" {
+		err = refuse("ECS has no task definition %s", name)
+	}
+	return &release.Served{Revision: revision.ID, Name: release.Template{Family: revision.Family, Number: revision.Number}}, err
+}

@@ -1,0 +1,77 @@
+package reconcile
+
+import (
+	"context"
+	"time"
+
+	"github.com/cutover/cutover/internal/fleet"
+	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/verdict"
+	"github.com/cutover/cutover/shared/config"
+	"github.com/cutover/cutover/shared/event"
+)
+
+// Store keeps each service's state and history.
+type Store interface {
+	fleet.Cursors
+	// LoadState returns the zero state, at version zero, for a service never seen.
+	LoadState(ctx context.Context, service string) (state release.State, version int64, err error)
+	// LoadStates may leave any service out.
+	LoadStates(ctx context.Context, services []config.Service) (map[string]release.State, error)
+	// SaveState stores the decision as the next version, or fails with fault.ErrConflict. It fails
+	// so too if the decision starts a deployment that heeds the lease, and there now is one.
+	SaveState(ctx context.Context, service string, version int64, decision release.Decision) error
+	LoadLease(ctx context.Context, service string) (lease release.Lease, version int64, err error)
+	// Release and Report return nil where there is none.
+	Release(ctx context.Context, service string, number int) (*release.Release, error)
+	Report(ctx context.Context, deploymentID, event string) (*verdict.Report, error)
+}
+
+// Registry holds the images.
+type Registry interface {
+	ListAll(ctx context.Context, repository config.Repository) (release.Listing, error)
+	// List reads only these tags.
+	List(ctx context.Context, repository config.Repository, tags []string) (release.Listing, error)
+	// Find looks an image up by its digest, or else by its tag. It returns nil where there is none.
+	Find(ctx context.Context, image release.Image) (*release.Candidate, error)
+}
+
+// Platform is whatever deploys the service.
+type Platform interface {
+	// Observe reads the service, its running deployments, and those named with their rollbacks.
+	Observe(ctx context.Context, service release.Service, deploymentIDs []string) (Target, error)
+	// Glance reads many services with few calls. It may leave any out.
+	Glance(ctx context.Context, services []config.Service) (map[string]Glance, error)
+}
+
+// Glance is the little that tells whether a service has changed. Its Live has no deployments and no
+// obstacle, and of its revision only the names.
+type Glance interface {
+	Live() release.Live
+	Family(ctx context.Context, above int) (release.Family, error)
+}
+
+// Target is a service as it was observed.
+type Target interface {
+	Glance
+	History(ctx context.Context, since time.Time) ([]release.Deployment, error)
+	RunningDigests(ctx context.Context) (map[string]string, error)
+	Ground(ctx context.Context) (release.Ground, error)
+	Progress(ctx context.Context, deploymentID string) (release.Progress, error)
+	// Revision returns the zero value for one that is deleted.
+	Revision(ctx context.Context, name string) (release.Revision, error)
+
+	// Register makes the revision that the plan describes. A spare one is harmless.
+	Register(ctx context.Context, plan release.Plan) (revision string, err error)
+	// Start creates the plan's deployment of that revision, with one try only.
+	Start(ctx context.Context, plan release.Plan, revision string) (deploymentID string, err error)
+	// Stop rolls a deployment back, and EndBake has it finish now. One that has ended is no error.
+	Stop(ctx context.Context, deploymentID string) error
+	EndBake(ctx context.Context, deploymentID string) error
+}
+
+// Notifier tells the world.
+type Notifier interface {
+	Channels() []string
+	Send(ctx context.Context, channel string, news event.Release) error
+}

@@ -1,0 +1,51 @@
+package reconcile
+
+import (
+	"context"
+
+	"github.com/cutover/cutover/internal/fleet"
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/parallel"
+	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/shared/config"
+)
+
+func (r *Reconciler) sweep(ctx context.Context) {
+	fleet.Sweep{Name: install.BinaryDeploy, Config: r.Config, Cursors: r.Store, Log: r.Log, Prepare: r.prepare}.Run(ctx)
+}
+
+// prepare glances at many services with few calls. Most have nothing new, and need no closer look.
+func (r *Reconciler) prepare(ctx context.Context, services []config.Service) fleet.Work {
+	var (
+		states  map[string]release.State
+		glances map[string]Glance
+	)
+	err := parallel.Do(
+		func() (err error) { states, err = r.Store.LoadStates(ctx, services); return err },
+		func() (err error) { glances, err = r.Platform.Glance(ctx, services); return err },
+	)
+	look := r.lookAt(prompt{sweep: true})
+	return func(ctx context.Context, service config.Service) error {
+		if glance := glances[service.Name]; err == nil && glance != nil && r.quiet(ctx, release.NewService(r.Config, service), states[service.Name], glance) {
+			return nil
+		}
+		return look(ctx, service)
+	}
+}
+
+// quiet asks for a decision on the glance. Only one that changes nothing is believed.
+func (r *Reconciler) quiet(ctx context.Context, service release.Service, state release.State, glance Glance) bool {
+	live := glance.Live()
+	if !state.AtRest() || live.Leftovers {
+		return false
+	}
+	seen := release.Observation{Now: r.Clock.Now(), Live: live}
+	err := parallel.Do(
+		func() (err error) {
+			seen.Listings, err = r.listings(ctx, service, state, prompt{sweep: true})
+			return err
+		},
+		func() (err error) { seen.Family, err = family(ctx, glance, state); return err },
+	)
+	return err == nil && release.Needed(service, state, seen).None() && !release.Decide(service, state, seen).Changed
+}

@@ -1,0 +1,62 @@
+package release
+
+import (
+	"slices"
+
+	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/shared/config"
+)
+
+func (d *draft) needsApproval() bool {
+	return d.service.Approval == config.ApprovalRequired && !d.service.observed()
+}
+
+func (d *draft) approve(by string) {
+	if order := d.waitingOrder(); order != nil {
+		order.ApprovedBy = by
+		return
+	}
+	for _, rule := range d.waitingRules() {
+		watch := d.State.Watches[rule.Key()]
+		watch.ApprovedBy = by
+		d.State.Watches[rule.Key()] = watch
+	}
+	if template := d.waitingTemplate(); template != nil {
+		d.State.Template.Approved, d.State.Template.ApprovedBy = template.Number, by
+	}
+}
+
+func (d *draft) reject(why reason.Reason) {
+	if d.waitingOrder() != nil {
+		d.dropOrder(Rejected, why)
+		return
+	}
+	for _, rule := range d.waitingRules() {
+		watch := d.State.Watches[rule.Key()]
+		d.end(watch.request(), Rejected, why)
+		watch.Standing = failed
+		d.State.Watches[rule.Key()] = watch
+	}
+	if template := d.waitingTemplate(); template != nil {
+		d.dropTemplate(template, Rejected, why)
+	}
+}
+
+// approvedRules and approvedTemplate are what waits and needs no more approval.
+func (d *draft) approvedRules() []Rule {
+	return slices.DeleteFunc(d.waitingRules(), func(r Rule) bool { return d.needsApproval() && d.State.Watches[r.Key()].ApprovedBy == "" })
+}
+
+func (d *draft) approvedTemplate() *Revision {
+	if template := d.waitingTemplate(); template != nil && (!d.needsApproval() || d.State.Template.Approved == template.Number) {
+		return template
+	}
+	return nil
+}
+
+func (d *draft) anyApproved() bool {
+	if order := d.waitingOrder(); order != nil {
+		return !d.needsApproval() || order.ApprovedBy != ""
+	}
+	return len(d.approvedRules()) > 0 || d.approvedTemplate() != nil
+}

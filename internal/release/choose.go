@@ -1,0 +1,166 @@
+package release
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/cutover/cutover/internal/freeze"
+	"github.com/cutover/cutover/internal/reason"
+)
+
+// choose claims a release if one may start, and says where the service stands.
+func (d *draft) choose() reason.Reason {
+	live, current, wanted := d.seen.Live, d.State.Current, d.wanted()
+	switch {
+	case current != nil && current.DeploymentID == "":
+		return startingStatus(*current)
+	case !live.Exists:
+		return reason.New(reason.ServiceAbsent, "ECS has no service %s in cluster %s", d.service.ECS.Service, d.service.ECS.Cluster)
+	case current != nil && current.Stopping != nil:
+		return *current.Stopping
+	case current != nil && wanted == "":
+		return deployingStatus(*current)
+	case current == nil && live.Obstacle != nil:
+		return *live.Obstacle
+	case wanted == "" && d.missingRepository() != "":
+		return reason.New(reason.NoRepository, "ECR has no repository %s", d.missingRepository())
+	case d.firstSight && d.seen.Push == nil && d.seen.Command == nil:
+		return reason.New(reason.FirstSeen, "noted where the service stands, and deployed nothing")
+	case wanted == "":
+		return d.idleStatus()
+	}
+	if closed := d.gate(wanted); closed != nil {
+		return *closed
+	}
+	if !d.idle() {
+		return d.makeWay(wanted)
+	}
+
+	plan, hindrance := d.plan()
+	setback := d.State.Setback
+	switch {
+	case plan == nil && d.waitingOrder() != nil:
+		// Someone is waiting for an answer, and the order would block all else.
+		d.dropOrder(Skipped, hindrance)
+		return hindrance
+	case plan == nil:
+		return hindrance
+	case d.service.observed():
+		return reason.New(reason.ObserveOnly, "would deploy %s", plan.Release.Subject())
+	case d.seen.Ground.Obstacle != nil:
+		return *d.seen.Ground.Obstacle
+	case d.seen.Ground.OutOfReach != nil && !plan.Release.Unchecked():
+		return *d.seen.Ground.OutOfReach
+	case setback != nil && setback.Fingerprint == plan.Release.Fingerprint && d.seen.Now.Before(setback.NotBefore):
+		return setback.Reason
+	}
+	d.claim(plan)
+	return startingStatus(plan.Release)
+}
+
+// rollbackPatience is the longest that a rollback waits for Terraform's lease.
+const rollbackPatience = time.Minute
+
+// gate returns what people, or their Terraform, have put in the way of a start.
+func (d *draft) gate(wanted string) *reason.Reason {
+	order := d.waitingOrder()
+	if until := d.seen.Lease.Until(); d.seen.Now.Before(until) && !d.outwaitedLease() {
+		return new(reason.New(reason.TerraformLease, "%s waits for a Terraform apply that is changing the routes, until %s at the latest", wanted, until.Format(time.RFC3339)))
+	}
+	if order != nil && order.Unchecked() {
+		return nil
+	}
+	if hold := d.State.Hold; hold != nil {
+		return new(reason.New(reason.Held, "%s waits: %s", wanted, hold))
+	}
+	if !d.anyApproved() {
+		return new(reason.New(reason.AwaitingApproval, "%s waits for approval", wanted))
+	}
+	if until, i, frozen := freeze.Until(d.service.freezes(), d.seen.Now); frozen {
+		return new(reason.New(reason.Frozen, "%s waits for %s to end, at %s", wanted, cmp.Or(d.service.Freeze[i].Name, "a freeze"), until.UTC().Format(time.RFC3339)))
+	}
+	if d.seen.Live.Desired == 0 {
+		return new(reason.New(reason.ScaledToZero, "%s waits: the service wants no tasks", wanted))
+	}
+	return nil
+}
+
+func (d *draft) outwaitedLease() bool {
+	order := d.waitingOrder()
+	return order != nil && order.Kind == KindRollback && !d.seen.Now.Before(order.RequestedAt.Add(rollbackPatience))
+}
+
+// makeWay is for a release that could start but for the running deployment. It ends that early if
+// the config or a person has asked to.
+func (d *draft) makeWay(wanted string) reason.Reason {
+	current, order := d.State.Current, d.waitingOrder()
+	occupant, _ := d.seen.occupant()
+	if current != nil {
+		occupant = Deployment{ID: current.DeploymentID}
+	}
+	// Someone else's deployment that began after the order is the later word.
+	urgent := order != nil && order.Now && (current != nil || occupant.Created.Before(order.RequestedAt))
+	switch {
+	case occupant.Rollback || occupant.Status != DeploymentRunning || d.service.observed():
+	case urgent && (order.Kind == KindRollback || !d.seen.Progress.Baking):
+		d.Stop = occupant.ID
+		if current != nil {
+			current.Stopping = new(reason.New(reason.StoppedByPerson, "%s stopped it for %s", order.By, order.Subject()))
+			return *current.Stopping
+		}
+	case d.seen.Progress.Baking && (urgent || current != nil && d.service.EndBakeEarly):
+		d.EndBake = occupant.ID
+	}
+	return reason.New(reason.GroupBusy, "%s waits for deployment %s", wanted, occupant.ID)
+}
+
+// idleStatus keeps showing a failure until something else happens, since it waits for a person.
+func (d *draft) idleStatus() reason.Reason {
+	for i := len(d.Ended) - 1; i >= 0; i-- {
+		if d.Ended[i].Outcome == Failed {
+			return d.Ended[i].Reason
+		}
+	}
+	if hold := d.State.Hold; hold != nil {
+		return reason.New(reason.Held, "nothing waits, and %s", hold)
+	}
+	if status := d.State.Status; len(d.Ended) == 0 && (status.Code == reason.DeploymentFailed || status.Code == reason.FirstSeen) {
+		return status
+	}
+	return reason.New(reason.UpToDate, "nothing waits to be deployed")
+}
+
+func (d *draft) missingRepository() string {
+	for _, rule := range d.service.Rules() {
+		if d.seen.Listings[rule.Key()].NoRepository {
+			return rule.Repository.String()
+		}
+	}
+	return ""
+}
+
+// next is the release that waits: a person's order, or else all that has been asked for.
+func (d *draft) next() Release {
+	if order := d.waitingOrder(); order != nil {
+		return order.Release
+	}
+	all := Release{Kind: KindTemplate}
+	for _, rule := range d.waitingRules() {
+		all.Kind, all.Images = KindPush, append(all.Images, d.State.Watches[rule.Key()].Image)
+	}
+	if template := d.waitingTemplate(); template != nil {
+		all.Template = template.name()
+	}
+	return all
+}
+
+// wanted says what waits, or is empty.
+func (d *draft) wanted() string { return d.next().Subject() }
+
+func startingStatus(r Release) reason.Reason {
+	return reason.New(reason.Starting, "release %d is starting: %s", r.Number, r.Subject())
+}
+
+func deployingStatus(r Release) reason.Reason {
+	return reason.New(reason.Deploying, "release %d is deploying as %s: %s", r.Number, r.DeploymentID, r.Subject())
+}

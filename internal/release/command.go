@@ -1,0 +1,205 @@
+package release
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/cutover/cutover/internal/reason"
+)
+
+// Op is what a command asks for.
+type Op string
+
+// Look changes nothing by itself: it only has the service looked at now.
+const (
+	OpLook     Op = "look"
+	OpHold     Op = "hold"
+	OpResume   Op = "resume"
+	OpApprove  Op = "approve"
+	OpReject   Op = "reject"
+	OpDeploy   Op = "deploy"
+	OpRollback Op = "rollback"
+)
+
+// Command is a person's word, with what it names looked up.
+type Command struct {
+	// ID makes a repeat harmless.
+	ID string
+	Op Op
+	// By is who the person says they are.
+	By, Note string
+	// Subject, if set, is what the person saw waiting. Approval and rejection apply to nothing else.
+	Subject string
+
+	Images []Image
+	// Base is the revision to deploy or roll back to. Nil is the live one, or the last that served.
+	Base           *Served
+	Network        Network
+	Now, Emergency bool
+}
+
+// Network replaces a service's subnets or security groups, where it isn't empty.
+type Network struct {
+	Subnets        []string `json:"subnets,omitempty"`
+	SecurityGroups []string `json:"security_groups,omitempty"`
+}
+
+// Answer is what came of a command.
+type Answer struct {
+	ID       string `json:"id"`
+	Accepted bool   `json:"accepted"`
+	// Release is the number that an order was given.
+	Release int           `json:"release,omitempty"`
+	Reason  reason.Reason `json:"reason"`
+}
+
+// Order is a deployment or a rollback that a person asked for. It goes before all that waits.
+type Order struct {
+	Release
+	// Base is the revision to copy, or empty for the live one.
+	Base    string  `json:"base,omitempty"`
+	Network Network `json:"network,omitzero"`
+	// Now ends the running deployment to make way.
+	Now bool `json:"now,omitempty"`
+}
+
+// Hold keeps releases from starting until a person resumes.
+type Hold struct {
+	By   string    `json:"by"`
+	Note string    `json:"note"`
+	At   time.Time `json:"at"`
+}
+
+func (h Hold) String() string {
+	return fmt.Sprintf("%s put the service on hold at %s: %s", h.By, h.At.Format(time.RFC3339), h.Note)
+}
+
+// answersKept covers a caller's retries.
+const answersKept = 8
+
+func (d *draft) obey() {
+	c := d.seen.Command
+	if c == nil || c.Op == OpLook {
+		return
+	}
+	if i := slices.IndexFunc(d.State.Answers, func(a Answer) bool { return a.ID == c.ID }); i >= 0 {
+		d.Answer = &d.State.Answers[i]
+		return
+	}
+	answer := Answer{ID: c.ID, Accepted: true}
+	if refusal := d.refusal(*c); refusal != "" {
+		answer.Accepted, answer.Reason = false, reason.New(reason.CommandRefused, "%s", refusal)
+		d.Answer = &answer
+		return
+	}
+	done := "done"
+	switch c.Op {
+	case OpHold:
+		d.State.Hold, done = &Hold{By: c.By, Note: c.Note, At: d.seen.Now}, "put the service on hold"
+	case OpResume:
+		d.State.Hold, done = nil, "resumed the service"
+	case OpApprove:
+		done = "approved " + d.wanted()
+		d.approve(c.By)
+	case OpReject:
+		done = "rejected " + d.wanted()
+		d.reject(reason.New(reason.Rejected, "%s %s: %s", c.By, done, c.Note))
+	default:
+		d.placeOrder(*c)
+		answer.Release, done = d.State.Order.Number, "ordered "+d.wanted()
+	}
+	answer.Reason = reason.New(reason.CommandDone, "%s %s", c.By, done)
+	if c.Note != "" {
+		answer.Reason.Text += ": " + c.Note
+	}
+	answers := append(slices.Clone(d.State.Answers), answer)
+	d.State.Answers, d.Answer = answers[max(0, len(answers)-answersKept):], &answer
+	d.Notes = append(d.Notes, answer.Reason)
+}
+
+// answer turns the answer to an order that was dropped at once into a refusal.
+func (d *draft) answer() {
+	if d.Answer == nil {
+		return
+	}
+	for _, ended := range d.Ended {
+		if ended.Number == d.Answer.Release && ended.Outcome != Succeeded {
+			d.Answer = &Answer{ID: d.Answer.ID, Release: ended.Number, Reason: ended.Reason}
+		}
+	}
+}
+
+func (d *draft) refusal(c Command) string {
+	deploys, judges := c.Op == OpDeploy || c.Op == OpRollback, c.Op == OpApprove || c.Op == OpReject
+	switch {
+	case judges && d.wanted() == "":
+		return "nothing waits"
+	case judges && c.Subject != "" && c.Subject != d.wanted():
+		return fmt.Sprintf("what waits is now %s, not %s", d.wanted(), c.Subject)
+	case c.Op == OpResume && d.State.Hold == nil:
+		return "the service is not on hold"
+	case deploys && d.service.observed():
+		return "the service is in mode: observe, so cutover starts nothing"
+	case deploys && !d.seen.Live.Exists:
+		return "the service does not exist"
+	case deploys && d.seen.Live.Obstacle != nil:
+		return d.seen.Live.Obstacle.Text
+	case c.Op == OpRollback && c.Base == nil && d.lastServed() == nil:
+		return "cutover has seen no earlier revision serve; name one to deploy instead"
+	}
+	return ""
+}
+
+// lastServed is where a rollback leads: to what a running deployment is replacing, or else to what
+// the live revision replaced.
+func (d *draft) lastServed() *Served {
+	i := len(d.State.Served) - 1
+	if d.idle() {
+		i--
+	}
+	if i < 0 {
+		return nil
+	}
+	return &d.State.Served[i]
+}
+
+func (d *draft) placeOrder(c Command) {
+	order := &Order{
+		Release: Release{Kind: KindDeploy, Images: c.Images, By: c.By, Note: c.Note, Emergency: c.Emergency, RequestedAt: d.seen.Now},
+		Network: c.Network, Now: c.Now || c.Emergency,
+	}
+	if c.Op == OpRollback {
+		order.Kind, order.Now = KindRollback, true
+		if c.Base == nil {
+			c.Base = d.lastServed()
+		}
+	}
+	if order.Unchecked() {
+		// Whatever was asked for before would undo it, even if its event has yet to come.
+		d.State.OverruledAt = d.seen.Now
+	}
+	if c.Base != nil {
+		order.Base, order.Template = c.Base.Revision, new(c.Base.Name)
+	}
+	if old := d.waitingOrder(); old != nil {
+		d.dropOrder(Superseded, reason.New(reason.Superseded, "%s was superseded by %s", old.Subject(), order.Subject()))
+	}
+	d.State.Count++
+	order.Number = d.State.Count
+	d.State.Order = order
+}
+
+// waitingOrder returns the order that has yet to be claimed.
+func (d *draft) waitingOrder() *Order {
+	if order, current := d.State.Order, d.State.Current; order != nil && (current == nil || current.Number != order.Number) {
+		return order
+	}
+	return nil
+}
+
+func (d *draft) dropOrder(outcome Outcome, why reason.Reason) Release {
+	r := d.end(d.State.Order.Release, outcome, why)
+	d.State.Order = nil
+	return r
+}

@@ -1,0 +1,171 @@
+package release
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cutover/cutover/internal/reason"
+)
+
+// Outcome is how a release ended.
+type Outcome string
+
+// The outcomes.
+const (
+	Succeeded  Outcome = "succeeded"
+	Failed     Outcome = "failed"
+	Superseded Outcome = "superseded"
+	Skipped    Outcome = "skipped"
+	Rejected   Outcome = "rejected"
+)
+
+// Kind is what asked for a release.
+type Kind string
+
+// The last two are a person's orders.
+const (
+	KindPush     Kind = "push"
+	KindTemplate Kind = "template"
+	KindDeploy   Kind = "deploy"
+	KindRollback Kind = "rollback"
+)
+
+// Release is one change that was asked for: new images, a template, both, or a person's order.
+type Release struct {
+	Number int     `json:"number"`
+	Kind   Kind    `json:"kind"`
+	Images []Image `json:"images,omitempty"`
+	// Template is the revision to copy, where that is not the live one.
+	Template *Template `json:"template,omitempty"`
+	// By is who the person behind an order says they are, and Note why they gave it.
+	By         string `json:"by,omitempty"`
+	Note       string `json:"note,omitempty"`
+	Emergency  bool   `json:"emergency,omitempty"`
+	ApprovedBy string `json:"approved_by,omitempty"`
+
+	// Mark is in the description of its deployment, the only way to find one whose reply was lost.
+	Mark string `json:"mark,omitempty"`
+	// Fingerprint identifies the plan, and Revision is the task definition registered for it.
+	Fingerprint  string `json:"fingerprint,omitempty"`
+	Revision     string `json:"revision,omitempty"`
+	DeploymentID string `json:"deployment_id,omitempty"`
+	// Stopping is why cutover is stopping the deployment, if it is.
+	Stopping *reason.Reason `json:"stopping,omitempty"`
+
+	RequestedAt time.Time `json:"requested_at,omitzero"`
+	ClaimedAt   time.Time `json:"claimed_at,omitzero"`
+	StartedAt   time.Time `json:"started_at,omitzero"`
+	CheckedAt   time.Time `json:"checked_at,omitzero"`
+	ShiftedAt   time.Time `json:"shifted_at,omitzero"`
+	EndedAt     time.Time `json:"ended_at,omitzero"`
+	// ExpiresAt is zero while a rollback could need the release.
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
+
+	Outcome Outcome       `json:"outcome,omitempty"`
+	Reason  reason.Reason `json:"reason,omitzero"`
+	// Cause is the code of what made it fail, where cutover knows.
+	Cause reason.Code `json:"cause,omitempty"`
+}
+
+// Template names a revision for a release to copy.
+type Template struct {
+	Family string `json:"family"`
+	Number int    `json:"number"`
+}
+
+func (t Template) String() string { return fmt.Sprintf("%s:%d", t.Family, t.Number) }
+
+func (r Revision) name() *Template { return &Template{r.Family, r.Number} }
+
+func (r Release) ordered() bool { return r.Kind == KindDeploy || r.Kind == KindRollback }
+
+// Unchecked reports whether the release skips the checks and every gate, and shifts all at once.
+func (r Release) Unchecked() bool { return r.Kind == KindRollback || r.Emergency }
+
+// Subject says what the release changes.
+func (r Release) Subject() string {
+	var parts []string
+	for _, image := range r.Images {
+		parts = append(parts, image.String())
+	}
+	switch {
+	case r.Kind == KindRollback && r.Template != nil:
+		return "the rollback to " + r.Template.String()
+	case r.Kind == KindDeploy && r.Template != nil:
+		parts = append(parts, "task definition "+r.Template.String())
+	case r.Template != nil:
+		parts = append(parts, "template "+r.Template.String())
+	case r.Kind == KindDeploy && len(parts) == 0:
+		return "the live revision"
+	}
+	return strings.Join(parts, " and ")
+}
+
+// Served is a revision that had all the traffic with no deployment running.
+type Served struct {
+	Revision string   `json:"revision"`
+	Name     Template `json:"name"`
+	// Pins maps container name to the image that it ran, where the revision names a watched tag,
+	// which has moved on since.
+	Pins map[string]string `json:"pins,omitempty"`
+	// Release is nil where cutover didn't deploy it.
+	Release *Release `json:"release,omitempty"`
+}
+
+const (
+	// servedDepth is the live revision, and four for rollbacks in a row.
+	servedDepth        = 5
+	defaultHistoryDays = 90
+	// endedLimit keeps a decision within one transaction's 100 items.
+	endedLimit = 80
+)
+
+// end files a release in the history. One that has no number yet gets it now.
+func (d *draft) end(r Release, outcome Outcome, why reason.Reason) Release {
+	if r.Number == 0 {
+		if len(d.Ended) >= endedLimit {
+			d.Notes = append(d.Notes, why)
+			return r
+		}
+		d.State.Count++
+		r.Number = d.State.Count
+	}
+	if r.EndedAt.IsZero() {
+		r.EndedAt = d.seen.Now
+	}
+	r.Outcome, r.Reason = outcome, why
+	if outcome != Succeeded || r.DeploymentID == "" {
+		r.ExpiresAt = d.expiry(r)
+	}
+	d.Ended = append(d.Ended, r)
+	return r
+}
+
+func (d *draft) expiry(r Release) time.Time {
+	return r.EndedAt.AddDate(0, 0, cmp.Or(d.service.HistoryDays, defaultHistoryDays))
+}
+
+// noteServed keeps up with revisions that went live without cutover.
+func (d *draft) noteServed() {
+	served, live := d.State.Served, d.seen.Live.Revision
+	if d.idle() && (len(served) == 0 || served[len(served)-1].Revision != live.ID) {
+		d.serve(Served{Revision: live.ID, Name: *live.name()}, len(served))
+	}
+}
+
+// serve puts a revision on top of the first keep that served.
+func (d *draft) serve(top Served, keep int) {
+	old := d.State.Served
+	from := max(0, keep+1-servedDepth)
+	for _, gone := range slices.Concat(old[:from], old[keep:]) {
+		if gone.Release != nil {
+			retired := *gone.Release
+			retired.ExpiresAt = d.expiry(retired)
+			d.Retired = append(d.Retired, retired)
+		}
+	}
+	d.State.Served = append(slices.Clone(old[from:keep]), top)
+}

@@ -1,0 +1,207 @@
+package release
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/cutover/cutover/internal/imageref"
+	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/internal/tagpolicy"
+)
+
+// Ladder is what a rule that ranks tags has dealt with. An image is a request once, when it is first
+// seen, and only if it outranks what is live. So one that failed, or was tagged far too high by
+// mistake, stands in the way of no later one.
+type Ladder struct {
+	// All that ranks up to Floor and was pushed before FloorAt is dealt with, and so is all in Seen.
+	Floor   *Rung     `json:"floor,omitempty"`
+	FloorAt time.Time `json:"floor_at"`
+	Seen    []Rung    `json:"seen,omitempty"`
+	// Picked is the watch's image.
+	Picked Rung `json:"picked,omitzero"`
+	// ListedAt and Landmark are as the state's, but of the last look at every tag.
+	ListedAt time.Time `json:"listed_at"`
+	Landmark string    `json:"landmark,omitempty"`
+}
+
+// Rung is a tag on a digest.
+type Rung struct {
+	Tag      string    `json:"tag"`
+	Digest   string    `json:"digest"`
+	PushedAt time.Time `json:"pushed_at,omitzero"`
+}
+
+func (r Rung) is(other Rung) bool { return r.Tag == other.Tag && r.Digest == other.Digest }
+
+// seenLimit bounds the state where images pile up undeployed.
+const seenLimit = 100
+
+// climb is one look at a rule that ranks tags.
+type climb struct {
+	*draft
+	Ladder
+	watch   Watch
+	policy  *tagpolicy.Policy
+	listing Listing
+	// rungs holds the listing's candidates, the best first.
+	rungs []Rung
+	// live is the best of what is known to be live, or nil.
+	live *Rung
+}
+
+func (d *draft) noteRanked(rule Rule) Watch {
+	watch, known := d.State.Watches[rule.Key()]
+	c := &climb{draft: d, watch: watch, policy: rule.policy(), listing: d.seen.Listings[rule.Key()]}
+	for _, candidate := range c.listing.Images {
+		switch {
+		case c.policy.Refuse(candidate.Image.Tag) != "":
+		case candidate.Unfit == "":
+			c.rungs = append(c.rungs, Rung{candidate.Image.Tag, candidate.Image.Digest, candidate.PushedAt})
+		case d.seen.Push != nil && d.seen.Push.Tag == candidate.Image.Tag:
+			d.Notes = append(d.Notes, reason.New(reason.NotRunnable, "%s %s", candidate.Image, candidate.Unfit))
+		}
+	}
+	c.sort(c.rungs)
+	if known && watch.Ladder != nil {
+		c.Ladder = *watch.Ladder
+		c.Seen = slices.Clone(c.Seen)
+	}
+	c.findLive(rule)
+	if !known {
+		c.takeStock()
+	}
+	c.forgetWhatIsGone()
+	for _, rung := range c.rungs {
+		if c.isNew(rung) {
+			c.consider(rung)
+		}
+	}
+	c.checkPicked()
+	c.raiseFloor()
+	if c.listing.Complete && (c.ListedAt.IsZero() || c.Landmark != d.State.Landmark) {
+		c.ListedAt, c.Landmark = d.seen.Now, d.State.Landmark
+	}
+	if len(c.Seen) == 0 {
+		c.Seen = nil
+	}
+	c.watch.Ladder = &c.Ladder
+	return c.watch
+}
+
+func (c *climb) compare(a, b Rung) int {
+	return c.policy.Compare(tagpolicy.Tagged{Tag: a.Tag, PushedAt: a.PushedAt}, tagpolicy.Tagged{Tag: b.Tag, PushedAt: b.PushedAt})
+}
+
+// sort puts the best first, and of equals the later push.
+func (c *climb) sort(rungs []Rung) {
+	slices.SortFunc(rungs, func(a, b Rung) int {
+		return cmp.Or(c.compare(b, a), b.PushedAt.Compare(a.PushedAt), cmp.Compare(a.Tag, b.Tag), cmp.Compare(a.Digest, b.Digest))
+	})
+}
+
+func (c *climb) image(r Rung) Image {
+	return Image{Repository: c.listing.Repository, Tag: r.Tag, Digest: r.Digest}
+}
+
+func (c *climb) findLive(rule Rule) {
+	known := slices.Concat(c.rungs, c.Seen)
+	if c.Floor != nil {
+		known = append(known, *c.Floor)
+	}
+	for _, container := range rule.containers(c.listing.Repository, c.seen.Live.Revision) {
+		ref := imageref.Parse(container.Image)
+		for _, rung := range known {
+			if (rung.Digest == ref.Digest || ref.Follows(rung.Tag)) && (c.live == nil || c.compare(rung, *c.live) > 0) {
+				c.live = &rung
+			}
+		}
+	}
+}
+
+// takeStock counts all that is there as dealt with, but for the push that prompted the look.
+func (c *climb) takeStock() {
+	c.watch, c.FloorAt = Watch{Standing: noted}, c.seen.Now
+	c.Seen = slices.DeleteFunc(slices.Clone(c.rungs), func(r Rung) bool { return c.seen.Push != nil && c.seen.Push.Tag == r.Tag })
+	if len(c.Seen) == 0 {
+		return
+	}
+	c.Picked = c.Seen[0]
+	c.watch.Image, c.watch.Since = c.image(c.Picked), c.Picked.PushedAt
+	c.setFloor(*cmp.Or(c.live, &c.Picked))
+}
+
+func (c *climb) setFloor(floor Rung) {
+	c.Floor, c.FloorAt = &floor, c.seen.Now
+	c.Seen = slices.DeleteFunc(c.Seen, func(r Rung) bool { return c.compare(r, floor) <= 0 && !r.PushedAt.After(c.FloorAt) })
+}
+
+// gone reports whether the listing shows that the tag no longer names the digest.
+func (c *climb) gone(r Rung) bool {
+	return (c.listing.Complete || slices.Contains(c.listing.Asked, r.Tag)) && !slices.ContainsFunc(c.rungs, r.is)
+}
+
+// forgetWhatIsGone makes a tag that is removed and pushed again a new request.
+func (c *climb) forgetWhatIsGone() {
+	c.Seen = slices.DeleteFunc(c.Seen, c.gone)
+	if c.watch.Standing == waiting && c.gone(c.Picked) && !slices.ContainsFunc(c.rungs, func(r Rung) bool { return r.Tag == c.Picked.Tag }) {
+		c.watch = c.move(c.watch, Image{}, time.Time{})
+		c.Picked = Rung{}
+	}
+}
+
+func (c *climb) isNew(r Rung) bool {
+	switch {
+	case slices.ContainsFunc(c.Seen, r.is):
+		return false
+	case c.Floor == nil || c.compare(r, *c.Floor) > 0:
+		return true
+	}
+	return !r.is(*c.Floor) && (r.Tag == c.Floor.Tag || r.PushedAt.After(c.FloorAt))
+}
+
+func (c *climb) consider(r Rung) {
+	bar, pending := cmp.Or(c.live, c.Floor), c.watch.Standing == waiting || c.watch.Standing == taken
+	switch {
+	case r.Digest == c.watch.Image.Digest && c.watch.Standing != noted:
+		// Another name for the same image.
+	case bar != nil && c.compare(r, *bar) < 0 && c.live == nil && !c.listing.Complete:
+		// After a rollback the floor is above what is live. Only a look at every tag can tell.
+		c.Notes = append(c.Notes, reason.New(reason.Outranked, "%s ranks below %s, and deploys only if the next sweep finds a lower one live", c.image(r), bar.Tag))
+		return
+	case bar != nil && c.compare(r, *bar) < 0:
+		c.outrank(r, *bar)
+	case pending && c.compare(r, c.Picked) < 0, pending && c.compare(r, c.Picked) == 0 && r.Tag != c.Picked.Tag && r.PushedAt.Before(c.Picked.PushedAt):
+		c.outrank(r, c.Picked)
+	default:
+		c.watch, c.Picked = c.move(c.watch, c.image(r), later(r.PushedAt, c.ListedAt)), r
+	}
+	c.Seen = append(c.Seen, r)
+}
+
+func (c *climb) outrank(r, by Rung) {
+	c.end(Release{Kind: KindPush, Images: []Image{c.image(r)}, RequestedAt: r.PushedAt}, Superseded, reason.New(reason.Outranked, "%s ranks below %s", c.image(r), by.Tag))
+}
+
+// checkPicked drops a waiting image that someone has overtaken by hand.
+func (c *climb) checkPicked() {
+	if c.watch.Standing == waiting && c.idle() && c.live != nil && c.live.Digest != c.Picked.Digest && c.compare(c.Picked, *c.live) < 0 {
+		c.outrank(c.Picked, *c.live)
+		c.watch.Standing = failed
+	}
+}
+
+func (c *climb) raiseFloor() {
+	// While a deployment runs, what is live may yet be rolled back.
+	if c.live != nil && c.idle() && (c.Floor == nil || c.compare(*c.live, *c.Floor) > 0 || c.live.Tag == c.Floor.Tag && !c.live.is(*c.Floor)) {
+		c.setFloor(*c.live)
+	}
+	if len(c.Seen) > seenLimit {
+		c.sort(c.Seen)
+		if floor := c.Seen[seenLimit]; c.Floor == nil || c.compare(floor, *c.Floor) > 0 {
+			c.setFloor(floor)
+		} else {
+			c.setFloor(*c.Floor)
+		}
+	}
+}

@@ -1,0 +1,136 @@
+package release
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/shared/event"
+)
+
+// followCurrent finds out what became of the current release.
+func (d *draft) followCurrent() {
+	current := d.State.Current
+	if current == nil {
+		return
+	}
+	deployment, found := d.seen.find(func(other Deployment) bool {
+		if current.DeploymentID != "" {
+			return other.ID == current.DeploymentID
+		}
+		return !other.Rollback && strings.HasPrefix(other.Description, current.Mark)
+	})
+	expired := !d.seen.Now.Before(current.ClaimedAt.Add(ClaimLife))
+	switch {
+	case found:
+		if current.DeploymentID == "" {
+			d.confirm(deployment.ID, deployment.Created)
+		}
+		if deployment.Status != DeploymentRunning {
+			d.finish(deployment)
+		}
+	case !expired:
+	case current.DeploymentID == "":
+		if current.Revision != "" {
+			d.State.Setback = &Setback{Fingerprint: current.Fingerprint, Revision: current.Revision}
+		}
+		d.giveBack()
+	default:
+		d.finish(Deployment{Status: DeploymentFailed, Error: "it no longer exists"})
+	}
+}
+
+func (d *draft) finish(deployment Deployment) {
+	r, verdicts := *d.State.Current, d.seen.Verdicts
+	r.CheckedAt, r.ShiftedAt, r.EndedAt = verdicts.CheckedAt, verdicts.ShiftedAt, deployment.Ended
+	why := cmp.Or(r.Stopping, verdicts.Objection)
+	d.State.Current, r.Stopping = nil, nil
+	if deployment.Status == DeploymentSucceeded {
+		d.succeed(r)
+		return
+	}
+	if why != nil {
+		deployment.Error, r.Cause = why.Text, why.Code
+	}
+	if r.Cause == reason.ScaledToZero && !r.ordered() {
+		// Nothing was found wrong with it, so it waits like any other release of such a service.
+		d.settleTaken(waiting)
+		d.end(r, Skipped, reason.New(reason.ScaledToZero, "release %d (%s) waits again: %s", r.Number, r.Subject(), deployment.Error))
+		return
+	}
+
+	if t := &d.State.Template; d.tookTemplate(r) {
+		if len(r.Images) == 0 {
+			t.Cleared = max(t.Cleared, r.Template.Number)
+		} else {
+			t.Suspect = r.Template.Number
+		}
+	}
+	d.settleTaken(failed)
+	if d.idle() && d.seen.Live.Revision.ID == r.Revision {
+		deployment.Error += " (it was not rolled back, and its tasks are the live ones)"
+	}
+	r = d.end(r, Failed, reason.New(reason.DeploymentFailed, "release %d (%s) failed as deployment %s: %s", r.Number, r.Subject(), r.DeploymentID, deployment.Error))
+	d.announce(event.Failed, r, r.Reason)
+	if deployment.RollbackID != "" || deployment.RollbackDue {
+		d.State.Undoing = &r
+		d.followRollback()
+	}
+}
+
+func (d *draft) tookTemplate(r Release) bool {
+	return !r.ordered() && r.Template != nil && r.Template.Family == d.State.Template.Family
+}
+
+func (d *draft) succeed(r Release) {
+	if d.tookTemplate(r) {
+		d.State.Template.Cleared = max(d.State.Template.Cleared, r.Template.Number)
+	}
+	d.settleTaken(shipped)
+	r = d.end(r, Succeeded, reason.New(reason.Deployed, "release %d is live: %s", r.Number, r.Subject()))
+
+	keep, news := len(d.State.Served), event.Succeeded
+	if r.Kind == KindRollback {
+		news = event.RolledBack
+		// What was rolled back no longer counts as having served, so another rollback goes further.
+		if i := slices.IndexFunc(d.State.Served, func(s Served) bool { return s.Name == *r.Template }); i >= 0 {
+			keep = i
+		}
+	}
+	if r.Revision == "" {
+		// Whoever registered it died before saying so.
+		r.Revision = d.seen.Live.Revision.ID
+	}
+	number, _ := strconv.Atoi(r.Revision[strings.LastIndex(r.Revision, ":")+1:])
+	d.serve(Served{Revision: r.Revision, Name: Template{d.service.ECS.Family, number}, Release: &r}, keep)
+	d.announce(news, r, r.Reason)
+}
+
+// followRollback waits to say that a failed release has been rolled back until it has.
+func (d *draft) followRollback() {
+	r := d.State.Undoing
+	if r == nil {
+		return
+	}
+	failure, _ := d.seen.find(func(other Deployment) bool { return other.ID == r.DeploymentID })
+	rollback, found := d.seen.find(func(other Deployment) bool { return other.ID == failure.RollbackID })
+	switch {
+	case found && rollback.Status == DeploymentRunning, !found && d.seen.Now.Before(r.EndedAt.Add(rollbackGrace)):
+		return
+	case found && rollback.Status == DeploymentSucceeded:
+		d.announce(event.RolledBack, *r, reason.New(reason.RolledBack, "release %d (%s) was rolled back by deployment %s", r.Number, r.Subject(), rollback.ID))
+	case found:
+		d.announce(event.Stuck, *r, reason.New(reason.RollbackFailed, "the rollback of release %d, deployment %s, failed: %s", r.Number, rollback.ID, rollback.Error))
+	}
+	d.State.Undoing = nil
+}
+
+// Verdicts is what the hooks stored for a deployment.
+type Verdicts struct {
+	CheckedAt, ShiftedAt time.Time
+	// Objection is why one failed it, if one did.
+	Objection *reason.Reason
+}

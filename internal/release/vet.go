@@ -1,0 +1,64 @@
+package release
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/cutover/cutover/internal/imageref"
+	"github.com/cutover/cutover/internal/reason"
+)
+
+// vet turns down a plan that the platform would accept and then fail on, minutes later.
+func (d *draft) vet(plan *Plan, hindrance reason.Reason) (*Plan, reason.Reason) {
+	if plan == nil {
+		return nil, hindrance
+	}
+	if why := cmp.Or(d.seen.Ground.misfit(plan.Base), d.goneImage(*plan)); why != nil {
+		return nil, reason.New(why.Code, "%s can't start: %s", plan.Release.Subject(), why.Text)
+	}
+	plan.Release.Fingerprint = plan.fingerprint()
+	return plan, reason.Reason{}
+}
+
+func (g Ground) misfit(revision Revision) *reason.Reason {
+	if g.Container == "" {
+		return nil
+	}
+	i := slices.IndexFunc(revision.Containers, func(c Container) bool { return c.Name == g.Container })
+	switch awsvpc := revision.NetworkMode == "awsvpc"; {
+	case i < 0:
+		return new(reason.New(reason.WrongContainer, "the load balancer sends traffic to container %s, which %s lacks", g.Container, revision.name()))
+	case !slices.Contains(revision.Containers[i].Ports, g.Port):
+		return new(reason.New(reason.WrongContainer, "the load balancer sends traffic to port %d, which container %s of %s does not map", g.Port, g.Container, revision.name()))
+	case g.TargetType == "ip" && !awsvpc, g.TargetType == "instance" && awsvpc:
+		return new(reason.New(reason.WrongNetworkMode, "%s has the network mode %s, which can't use a target group of type %s", revision.name(), cmp.Or(revision.NetworkMode, "bridge"), g.TargetType))
+	}
+	return nil
+}
+
+// goneImage looks at the images of watched repositories, the only ones that cutover may ask about.
+func (d *draft) goneImage(plan Plan) *reason.Reason {
+	for _, container := range plan.Containers() {
+		ref := imageref.Parse(container.Image)
+		for _, rule := range d.service.Rules() {
+			listing := d.seen.Listings[rule.Key()]
+			listed := slices.ContainsFunc(listing.Images, func(c Candidate) bool {
+				return c.Unfit == "" && (c.Image.Digest == ref.Digest || ref.Follows(c.Image.Tag))
+			})
+			if listed || !listing.Repository.Holds(ref) {
+				continue
+			}
+			image := Image{Repository: listing.Repository, Digest: ref.Digest}
+			if ref.Digest == "" {
+				image.Tag = cmp.Or(ref.Tag, "latest")
+			}
+			if slices.Contains(d.seen.Gone, image) {
+				return new(reason.New(reason.ImageGone, "%s, of container %s, is no longer in ECR", container.Image, container.Name))
+			}
+			if !slices.Contains(d.plannedImages, image) {
+				d.plannedImages = append(d.plannedImages, image)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,71 @@
+package release
+
+import (
+	"time"
+
+	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/shared/event"
+)
+
+// overruling returns the last word that a person or another tool has had since a time: a deployment
+// that succeeded, or a rollback.
+func (d *draft) overruling(since time.Time) (what string, at time.Time) {
+	if d.State.OverruledAt.After(since) {
+		what, at = "a rollback or an emergency deployment", d.State.OverruledAt
+	}
+	for _, other := range d.seen.History {
+		if other.Status == DeploymentSucceeded && d.service.overrules(other) && other.Created.After(later(since, at)) {
+			what, at = "deployment "+other.ID+", which someone started later", other.Created
+		}
+	}
+	return what, at
+}
+
+// yieldToOthers drops whatever was waiting when someone else had their word.
+func (d *draft) yieldToOthers() {
+	for _, rule := range d.waitingRules() {
+		watch := d.State.Watches[rule.Key()]
+		if what, at := d.overruling(watch.Since); what != "" && !(d.idle() && d.waitingOrder() == nil && rule.isLive(watch.Image, d.seen.Live.Revision)) {
+			d.end(watch.request(), Superseded, reason.New(reason.Superseded, "%s was superseded by %s", watch.Image, what))
+			watch.Standing, watch.OverruledAt = overruled, at
+			d.State.Watches[rule.Key()] = watch
+		}
+	}
+	if template := d.waitingTemplate(); template != nil {
+		if what, _ := d.overruling(template.Registered); what != "" {
+			d.dropTemplate(template, Superseded, reason.New(reason.Superseded, "template %s was superseded by %s", template.name(), what))
+		}
+	}
+	if order := d.waitingOrder(); order != nil {
+		for _, other := range d.seen.History {
+			if other.Status == DeploymentSucceeded && d.service.isForeign(other) && other.Created.After(order.RequestedAt) {
+				d.dropOrder(Superseded, reason.New(reason.Superseded, "%s was superseded by deployment %s, which someone started later", order.Subject(), other.ID))
+				break
+			}
+		}
+	}
+}
+
+// dropWhatIsLive ends the requests that would change nothing.
+func (d *draft) dropWhatIsLive() {
+	live := d.seen.Live.Revision
+	if order := d.waitingOrder(); order != nil && order.Kind == KindRollback && order.Base == live.ID {
+		// Stopping the running deployment was all that it took.
+		r := d.dropOrder(Succeeded, reason.New(reason.RolledBack, "%s is done", order.Subject()))
+		d.announce(event.RolledBack, r, r.Reason)
+	}
+	if d.waitingOrder() != nil {
+		// What is live is about to change.
+		return
+	}
+	for _, rule := range d.waitingRules() {
+		if watch := d.State.Watches[rule.Key()]; rule.isLive(watch.Image, live) {
+			d.end(watch.request(), Skipped, reason.New(reason.AlreadyLive, "%s is already live", watch.Image))
+			watch.Standing = shipped
+			d.State.Watches[rule.Key()] = watch
+		}
+	}
+	if template := d.waitingTemplate(); template != nil && template.ID == live.ID {
+		d.dropTemplate(template, Skipped, reason.New(reason.AlreadyLive, "template %s is already live", template.name()))
+	}
+}

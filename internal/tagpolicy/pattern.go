@@ -1,0 +1,68 @@
+package tagpolicy
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"regexp/syntax"
+	"strings"
+)
+
+// pattern takes the tags that match a regular expression.
+type pattern struct {
+	re       *regexp.Regexp
+	byNumber bool
+}
+
+func newPattern(text string, byNumber bool) (*pattern, error) {
+	re, err := regexp.Compile(text)
+	if err != nil {
+		return nil, explain(err)
+	}
+	if byNumber && re.NumSubexp() == 0 {
+		return nil, errors.New(`order by number needs a group in the pattern; put parentheses around the digits, as in '^main-(\d+)$'`)
+	}
+	return &pattern{re, byNumber}, nil
+}
+
+// explain rewords the compiler's error, which holds the user's text unescaped.
+func explain(err error) error {
+	var wrong *syntax.Error
+	if !errors.As(err, &wrong) {
+		return fmt.Errorf("compile the pattern: %w", err)
+	}
+	advice := `write one in Go's syntax, such as '^main-(\d+)$'`
+	switch {
+	case wrong.Code == syntax.ErrMissingRepeatArgument:
+		advice = "write .* for any text"
+	case wrong.Code == syntax.ErrInvalidPerlOp, strings.HasPrefix(wrong.Expr, "(?<!"), strings.HasPrefix(wrong.Expr, "(?<="):
+		advice = `Go's syntax has no lookaround, so list the unwanted tags under "ignore"`
+	}
+	return fmt.Errorf("pattern is not a regular expression (%s in %.80q); %s", wrong.Code, wrong.Expr, advice)
+}
+
+func (p *pattern) refuse(tag string) string {
+	if !p.re.MatchString(tag) {
+		return fmt.Sprintf("does not match the pattern %#q", p.re.String())
+	}
+	if p.byNumber {
+		if group := p.group(tag); group == "" || strings.Trim(group, "0123456789") != "" {
+			return fmt.Sprintf("has %q where the pattern's first group should find a number", group)
+		}
+	}
+	return ""
+}
+
+func (p *pattern) compare(a, b Tagged) int {
+	if !p.byNumber {
+		return cmp.Or(a.PushedAt.Compare(b.PushedAt), cmp.Compare(a.Tag, b.Tag))
+	}
+	// As text, since a timestamp joined to a build number outgrows 64 bits.
+	x, y := strings.TrimLeft(p.group(a.Tag), "0"), strings.TrimLeft(p.group(b.Tag), "0")
+	return cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y))
+}
+
+func (p *pattern) spellings(tag string) []string { return []string{tag} }
+
+func (p *pattern) group(tag string) string { return p.re.FindStringSubmatch(tag)[1] }

@@ -1,0 +1,115 @@
+// Package tagpolicy says which of a repository's tags may deploy, and how they rank.
+package tagpolicy
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Spec describes a policy, by exactly one of Semver and Pattern.
+type Spec struct {
+	// Semver is a range of versions. Prereleases lets those such as 1.4.0-rc.1 in.
+	Semver      string
+	Prereleases bool
+	// Pattern is a regular expression. Its tags rank by push or, with ByNumber, by what its first group captures.
+	Pattern  string
+	ByNumber bool
+	// Ignore holds tags to refuse, in which * stands for any text.
+	Ignore []string
+}
+
+// Tagged is a tag, and when its image was first pushed.
+type Tagged struct {
+	Tag      string
+	PushedAt time.Time
+}
+
+// Policy judges each tag alone, so that an odd one cannot spoil the rest. It is safe for concurrent use.
+type Policy struct {
+	scheme scheme
+	ignore []string
+}
+
+// scheme is one way to name releases.
+type scheme interface {
+	refuse(tag string) string
+	// compare gets only tags that refuse accepts.
+	compare(a, b Tagged) int
+	// spellings lists the tags that name the same release as this one, itself included.
+	spellings(tag string) []string
+}
+
+// New validates a Spec. Its errors name the cause and the fix.
+func New(spec Spec) (*Policy, error) {
+	p := &Policy{ignore: slices.Clone(spec.Ignore)}
+	var err error
+	switch {
+	case (spec.Semver == "") == (spec.Pattern == ""):
+		err = errors.New("a tag policy needs a semver range or a pattern; give exactly one")
+	case spec.Semver != "" && spec.ByNumber:
+		err = errors.New("order applies only to a pattern; remove it")
+	case spec.Pattern != "" && spec.Prereleases:
+		err = errors.New("prereleases applies only to a semver range; remove it")
+	case spec.Semver != "":
+		p.scheme, err = newVersions(spec.Semver, spec.Prereleases)
+	default:
+		p.scheme, err = newPattern(spec.Pattern, spec.ByNumber)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// Refuse returns "" if the tag is a candidate. Otherwise it says why not, in a clause that follows the tag.
+func (p *Policy) Refuse(tag string) string {
+	switch {
+	case tag == "":
+		return "is empty"
+	case strings.HasPrefix(tag, "sha256-"):
+		return "names a signature or an attestation"
+	case strings.HasSuffix(tag, "-soci"):
+		return "names a SOCI index"
+	}
+	if why := p.scheme.refuse(tag); why != "" {
+		return why
+	}
+	spellings := p.scheme.spellings(tag)
+	for _, entry := range p.ignore {
+		// A wildcard sees only the tag as written, or v* would ignore every version.
+		if slices.Contains(spellings, entry) || matches(entry, tag) {
+			return fmt.Sprintf("is ignored by %q", entry)
+		}
+	}
+	return ""
+}
+
+// Compare is negative if a ranks below b, positive if above, and 0 if they rank alike, as v1.4.0 and 1.4.0 do.
+// Refused tags all rank alike, below every candidate.
+func (p *Policy) Compare(a, b Tagged) int {
+	switch aOK, bOK := p.Refuse(a.Tag) == "", p.Refuse(b.Tag) == ""; {
+	case aOK && bOK:
+		return p.scheme.compare(a, b)
+	case aOK:
+		return 1
+	case bOK:
+		return -1
+	}
+	return 0
+}
+
+// matches is not path.Match, to which ? and [ are special as well.
+func matches(wildcard, tag string) bool {
+	parts := strings.Split(wildcard, "*")
+	if len(parts) == 1 {
+		return wildcard == tag
+	}
+	rest, found := strings.CutPrefix(tag, parts[0])
+	for i := 1; found && i < len(parts)-1; i++ {
+		_, rest, found = strings.Cut(rest, parts[i])
+	}
+	return found && strings.HasSuffix(rest, parts[len(parts)-1])
+}

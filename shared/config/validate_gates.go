@@ -1,0 +1,64 @@
+package config
+
+import (
+	"errors"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/cutover/cutover/internal/freeze"
+)
+
+const (
+	maxFreezes    = 50
+	maxFreezeName = 100
+)
+
+// gates validates the keys that make a release wait.
+func (l *loader) gates(s *Service) {
+	l.approval(&s.Approval)
+	if len(s.Freeze) > maxFreezes {
+		l.Reportf(&s.Freeze, "there are %d freezes, and the limit is %d for a service; remove those that have passed, or join some", len(s.Freeze), maxFreezes)
+		return
+	}
+	for i := range s.Freeze {
+		l.freeze(&s.Freeze[i])
+	}
+}
+
+func (l *loader) approval(field *Approval) {
+	switch strings.ToLower(string(*field)) {
+	case "true", "yes", "on":
+		l.Reportf(field, `approval is not a switch; write "approval: required"`)
+	case "false", "no", "off":
+		l.Reportf(field, `approval is not a switch; write "approval: none", or remove the key`)
+	default:
+		oneOf(l, field, "approval", string(ApprovalNone), string(ApprovalRequired))
+	}
+	if *field == ApprovalNone {
+		*field = ""
+	}
+}
+
+func (l *loader) freeze(f *Freeze) {
+	if !l.Has(f) {
+		return
+	}
+	if utf8.RuneCountInString(f.Name) > maxFreezeName || strings.ContainsFunc(f.Name, unicode.IsControl) {
+		l.Reportf(&f.Name, "%s cannot name a freeze; write one line of at most %d characters", quote(f.Name), maxFreezeName)
+	}
+	var wrong *freeze.Error
+	if _, err := freeze.Parse(f.From, f.To, f.TimeZone); !errors.As(err, &wrong) {
+		return
+	}
+	fields := map[freeze.Key]*string{freeze.KeyFrom: &f.From, freeze.KeyTo: &f.To, freeze.KeyTimeZone: &f.TimeZone}
+	for _, p := range wrong.Problems {
+		switch field := fields[p.Key]; {
+		case l.Missing(field):
+			// The key is part of the format so that several can be reported at one position.
+			l.Reportf(f, "in this freeze, "+string(p.Key)+"%s", strings.TrimPrefix(p.Message, string(p.Key)))
+		case l.Has(field):
+			l.Reportf(field, "%s", p.Message)
+		}
+	}
+}
