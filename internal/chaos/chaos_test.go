@@ -1,0 +1,84 @@
+package chaos
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+var (
+	histories = flag.Uint64("histories", 1000, "how many histories to run")
+	firstSeed = flag.Uint64("from", 1, "the first history's seed")
+	oneSeed   = flag.Uint64("seed", 0, "run only this history, and print its steps")
+	failures  = flag.Int("failures", 1, "stop after this many failing histories")
+)
+
+// situations are what the histories must reach for their passing to mean anything.
+var situations = []string{
+	"slow call", "stall", "crash before a call", "crash after a call", "throttled call", "lost request", "lost reply",
+	"failed notification", "start that lands late", "holder that wakes after its claim", "start in a busy group",
+	"dropped event", "doubled event", "late event", "retried invocation", "concurrent invocations",
+	"lost race for the state", "claim that met a lease", "void ticket", "abandoned lease",
+	"tag moved back", "stopped deployment", "bake ended early", "repeated command",
+	"command hold", "command resume", "command approve", "command reject", "command deploy", "command rollback",
+	"apply admitted", "apply refused apply_during_deployment", "apply refused stale_plan",
+	"status held", "status frozen", "status awaiting_approval", "status terraform_lease", "status group_busy",
+	"ended deployed", "ended deployment_failed", "ended superseded", "ended outranked", "ended already_live", "ended rejected",
+}
+
+func history(t *testing.T, seed uint64, traced bool) (w *world) {
+	synctest.Test(t, func(*testing.T) { w = play(seed, traced) })
+	return w
+}
+
+func TestHistories(t *testing.T) {
+	if *oneSeed != 0 {
+		w := history(t, *oneSeed, true)
+		t.Log("\n" + strings.Join(w.trace, "\n"))
+		for _, v := range judge(&w.journal) {
+			t.Errorf("%s: %s", v.rule, v.detail)
+		}
+		return
+	}
+	reached, failed := map[string]int{}, 0
+	for seed := *firstSeed; seed < *firstSeed+*histories; seed++ {
+		w := history(t, seed, false)
+		if found := judge(&w.journal); len(found) > 0 {
+			t.Errorf("seed %d breaks %q: %s (replay it with -seed %[1]d)", seed, found[0].rule, found[0].detail)
+			if failed++; failed >= *failures {
+				return
+			}
+		}
+		for situation := range w.reached {
+			reached[situation]++
+		}
+		if done := seed - *firstSeed + 1; done%10000 == 0 {
+			t.Logf("%d histories run", done)
+		}
+	}
+	var counts strings.Builder
+	for _, situation := range slices.Sorted(maps.Keys(reached)) {
+		fmt.Fprintf(&counts, "\n%7d %s", reached[situation], situation)
+	}
+	t.Logf("of %d histories, these many reached:%s", *histories, &counts)
+	for _, situation := range situations {
+		if reached[situation] == 0 {
+			t.Errorf("no history reached %q", situation)
+		}
+	}
+}
+
+func TestASeedReplaysExactly(t *testing.T) {
+	for seed := range uint64(50) {
+		first, second := history(t, seed, true).trace, history(t, seed, true).trace
+		if len(first) == 0 || !slices.Equal(first, second) {
+			t.Fatalf("seed %d ran differently:\n%s", seed, cmp.Diff(first, second))
+		}
+	}
+}

@@ -1,0 +1,129 @@
+package chaos
+
+import (
+	"slices"
+	"time"
+)
+
+// The checker's rules for the end of a history.
+
+const claimExpiry = 2 * time.Minute
+
+// checkPace finds a release that started late though the group was free and the gates open.
+func (c *checker) checkPace() {
+	for i, d := range c.deployments {
+		free := calmFrom + claimExpiry
+		if i > 0 {
+			free = max(free, c.deployments[i-1].ended)
+		}
+		for _, command := range c.commands {
+			if command.during.to < d.created {
+				free = max(free, command.during.to)
+			}
+		}
+		if d.claim != nil && d.created > free+2*sweepEvery {
+			c.fail("pace", "%s started at %s, and could have at %s", d.id, d.created, free)
+		}
+	}
+}
+
+// overruled reports whether a person may have had the last word on a request.
+func (c *checker) overruled(asked moment) bool {
+	return c.commanded("reject", span{asked, giveUpAt}) ||
+		slices.ContainsFunc(c.words(), func(word span) bool { return word.from > asked }) ||
+		slices.ContainsFunc(c.commands, func(command *command) bool { return command.urgent() && command.during.to > asked })
+}
+
+// lastWanted is the last push that no other stood in the way of.
+func (c *checker) lastWanted() *push {
+	for i, p := range slices.Backward(c.pushes) {
+		beaten := p.rank < firstRank || slices.ContainsFunc(c.pushes[:i], func(old *push) bool {
+			return old.rank > p.rank && !c.onlyFailed(old.image, p.at)
+		})
+		if !c.ranked || !beaten {
+			return p
+		}
+	}
+	return nil
+}
+
+// onlyFailed reports whether cutover knew by a time that an image had failed, and it never served.
+func (c *checker) onlyFailed(image string, by moment) bool {
+	return !slices.ContainsFunc(c.deployments, func(d *deployment) bool { return d.succeeded && d.runs.image == image }) &&
+		slices.ContainsFunc(c.filings, func(f filing) bool {
+			return f.image == image && f.outcome == "failed" && f.at < by && !slices.ContainsFunc(c.commands, func(c *command) bool { return c.release == f.release })
+		})
+}
+
+func (c *checker) checkLastPush() {
+	p := c.lastWanted()
+	if p == nil || c.served(span{giveUpAt, giveUpAt})[0].image == p.image {
+		return
+	}
+	asked := p.at
+	if p.again {
+		// Looks that overlap the push may have seen either side of it.
+		var last look
+		for _, l := range c.looks {
+			if l.during.from < p.at && (l.during.to < p.at || l.saw != p.image) {
+				last = l
+			}
+		}
+		if last.saw == p.image {
+			// A tag that moves away and back between two looks has not moved.
+			return
+		}
+		if !p.heard {
+			// ECR keeps no time for a re-tag.
+			asked = last.during.from
+		}
+	}
+	tried := slices.ContainsFunc(c.deployments, func(d *deployment) bool {
+		return c.unaided(d) && d.claim.image == p.image && d.claim.during.to > p.at && !d.succeeded
+	})
+	if !tried && !c.overruled(asked) {
+		c.fail("push lost", "the push at %s is not live", p.at)
+	}
+}
+
+func (c *checker) checkLastTemplate() {
+	if len(c.templates) == 0 {
+		return
+	}
+	t := c.templates[len(c.templates)-1]
+	tried := slices.ContainsFunc(c.deployments, func(d *deployment) bool {
+		return c.unaided(d) && d.claim.template == t.number && d.claim.image == "" && !d.succeeded
+	})
+	if c.served(span{giveUpAt, giveUpAt})[0].settings != t.number && !tried && !c.overruled(t.at) {
+		c.fail("template lost", "template %d is not live", t.number)
+	}
+}
+
+// checkEndings wants every release filed as what it came to, and announced on every channel.
+func (c *checker) checkEndings() {
+	for _, command := range c.commands {
+		if command.release != 0 && !slices.ContainsFunc(c.filings, func(f filing) bool { return f.release == command.release }) {
+			c.fail("filed", "the order of release %d never ended", command.release)
+		}
+	}
+	for _, d := range c.deployments {
+		if d.claim == nil {
+			continue
+		}
+		outcome, news := "failed", "failed"
+		if d.succeeded {
+			outcome, news = "succeeded", "succeeded"
+			if order := c.order(d); order != nil && order.op == "rollback" {
+				news = "rolled_back"
+			}
+		}
+		if !slices.ContainsFunc(c.filings, func(f filing) bool { return f.deployment == d.id && f.outcome == outcome }) {
+			c.fail("filed", "the history lacks that %s %s", d.id, outcome)
+		}
+		for _, channel := range c.channels {
+			if !c.notices[notice{channel, d.id, "started"}] || !c.notices[notice{channel, d.id, news}] {
+				c.fail("announced", "the %s has not heard all about %s", channel, d.id)
+			}
+		}
+	}
+}

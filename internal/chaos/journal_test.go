@@ -1,0 +1,121 @@
+package chaos
+
+import "time"
+
+// journal is what happened in a history, as the model saw it. It is all that the checker reads.
+type journal struct {
+	ranked, approval bool
+	freeze           span
+
+	// first is what ran before the history began.
+	first       content
+	pushes      []*push
+	templates   []template
+	commands    []*command
+	looks       []look
+	deployments []*deployment
+	applies     []*apply
+	filings     []filing
+	records     []recording
+	notices     map[notice]bool
+	channels    []string
+
+	// problems holds what the model or the product's log refused outright.
+	problems []string
+	// settled says that a sweep after the faults wrote nothing, with nothing under way.
+	settled bool
+	// truth is what the last record should say.
+	truth routes
+}
+
+type span struct{ from, to moment }
+
+func (s span) holds(at moment) bool { return s.from <= at && at < s.to }
+
+// content is what a revision runs: an image, and the settings of a template, named by its number.
+type content struct {
+	image    string
+	settings int
+}
+
+type push struct {
+	at    moment
+	image string
+	rank  int
+	// again is set where the image had been pushed before, and heard once its event was handled.
+	again, heard bool
+}
+
+type template struct {
+	at     moment
+	number int
+}
+
+// command is one that took effect. Repeats of it are not listed.
+type command struct {
+	// during runs from the look that took it in to the storing of that look.
+	during    span
+	op, image string
+	emergency bool
+	release   int
+}
+
+func (c *command) urgent() bool { return c.op == "rollback" || c.emergency }
+
+// look is one that was stored.
+type look struct {
+	during span
+	saw    string
+}
+
+// claim is what cutover said that it was starting.
+type claim struct {
+	during   span
+	release  int
+	image    string
+	template int
+}
+
+type deployment struct {
+	id             string
+	created, ended moment
+	// shifted is zero until it has the traffic.
+	shifted   moment
+	runs      content
+	succeeded bool
+	// claim is nil for someone else's, and undoes is set for the platform's own rollback.
+	claim  *claim
+	undoes bool
+}
+
+// apply is one that the guard let through, for as long as it could count on its lease.
+type apply struct{ during span }
+
+type filing struct {
+	at         moment
+	release    int
+	image      string
+	outcome    string
+	deployment string
+}
+
+// routes is the part of a record that Terraform reads.
+type routes struct{ status, active, serviceGroup, forward, revision, image string }
+
+// recording is a write of the record or, unless wrote, a refresh that ended well.
+type recording struct {
+	observed span
+	wrote    bool
+	says     routes
+	version  int64
+}
+
+type notice struct{ channel, deployment, state string }
+
+// Every history has the same timetable.
+const (
+	trafficFrom = 10 * time.Second
+	calmFrom    = 5 * time.Minute
+	giveUpAt    = 40 * time.Minute
+	sweepEvery  = time.Minute
+)

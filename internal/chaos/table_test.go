@@ -1,0 +1,189 @@
+package chaos
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cutover/cutover/internal/fault"
+	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/verdict"
+	"github.com/cutover/cutover/shared/config"
+	"github.com/cutover/cutover/shared/record"
+)
+
+// table is DynamoDB, with the conditions that the store puts on its writes.
+type table struct {
+	// state is what came back from JSON.
+	state   release.State
+	version int64
+	history map[int]release.Release
+
+	lease        release.Lease
+	leaseVersion int64
+	settledPlans map[string]bool
+
+	record *record.Record
+	ticket string
+	writes int
+}
+
+const transactionLimit = 100
+
+func (w *world) LoadState(ctx context.Context, _ string) (state release.State, version int64, err error) {
+	err = w.read(ctx, "LoadState", func() { state, version = w.state, w.version })
+	caller(ctx).looked = w.now
+	return state, version, err
+}
+
+func (w *world) LoadStates(ctx context.Context, _ []config.Service) (map[string]release.State, error) {
+	state, _, err := w.LoadState(ctx, serviceName)
+	return map[string]release.State{serviceName: state}, err
+}
+
+func (w *world) SaveState(ctx context.Context, _ string, version int64, d release.Decision) error {
+	return w.park(ctx, "SaveState", func() error {
+		filed, items := slices.Concat(d.Ended, d.Retired), map[int]release.Release{}
+		for _, r := range filed {
+			items[r.Number] = r
+		}
+		if len(items) < len(filed) || len(items)+2 > transactionLimit {
+			w.problems = append(w.problems, fmt.Sprintf("a transaction makes %d writes to %d releases", len(filed), len(items)))
+			return fault.ErrRefused
+		}
+		if version != w.version {
+			w.reach("lost race for the state")
+			return fault.ErrConflict
+		}
+		if d.Start != nil && !d.Start.IgnoreLease && w.lease.Until().Unix() > d.Start.Release.ClaimedAt.Unix() {
+			w.reach("claim that met a lease")
+			return fault.ErrConflict
+		}
+		var state release.State
+		data, err := json.Marshal(d.State)
+		if err == nil {
+			err = json.Unmarshal(data, &state)
+		}
+		if err != nil {
+			return err
+		}
+		w.state, w.version, w.writes = state, version+1, w.writes+1
+		maps.Copy(w.history, items)
+		w.witness(caller(ctx), d)
+		return nil
+	})
+}
+
+// witness copies a stored decision's facts into the journal.
+func (w *world) witness(inv *invocation, d release.Decision) {
+	during := span{inv.looked, w.now}
+	w.note(inv.name, "stores", d.State.Status.Text)
+	w.reach("status " + string(d.State.Status.Code))
+	if d.State.LookedAt.Equal(epoch.Add(inv.looked)) {
+		w.looks = append(w.looks, look{during, inv.saw})
+	}
+	if c, a := inv.command, d.Answer; c != nil && a != nil && (a.Accepted || a.Release != 0) && !slices.Contains(w.commands, c) {
+		c.during, c.release = during, a.Release
+		w.commands = append(w.commands, c)
+		w.reach("command " + c.op)
+	}
+	image := func(r release.Release) string {
+		if len(r.Images) == 0 {
+			return ""
+		}
+		return r.Images[0].Digest
+	}
+	for _, r := range d.Ended {
+		w.filings = append(w.filings, filing{w.now, r.Number, image(r), string(r.Outcome), r.DeploymentID})
+		w.note("filed", r.Reason.Text)
+		w.reach("ended " + string(r.Reason.Code))
+	}
+	if d.Start != nil {
+		r := d.Start.Release
+		w.claims[inv] = &claim{during: during, release: r.Number, image: image(r)}
+		if r.Template != nil {
+			w.claims[inv].template = r.Template.Number
+		}
+	}
+}
+
+func (w *world) Release(ctx context.Context, _ string, number int) (found *release.Release, err error) {
+	err = w.read(ctx, "Release", func() {
+		if r, ok := w.history[number]; ok {
+			found = &r
+		}
+	})
+	return found, err
+}
+
+// Report finds none, since the model has no hook.
+func (w *world) Report(ctx context.Context, _, _ string) (*verdict.Report, error) {
+	return nil, w.read(ctx, "Report", func() {})
+}
+
+// One service never fills a sweep, so there is no cursor to keep.
+func (w *world) LoadCursor(context.Context, string) (string, error) { return "", nil }
+func (w *world) SaveCursor(context.Context, string, string) error   { return fault.ErrRefused }
+
+func (w *world) LoadLease(ctx context.Context, _ string) (lease release.Lease, version int64, err error) {
+	err = w.read(ctx, "LoadLease", func() { lease, version = maps.Clone(w.lease), w.leaseVersion })
+	return lease, version, err
+}
+
+func (w *world) SaveLease(ctx context.Context, _ string, version int64, lease release.Lease) error {
+	return w.park(ctx, "SaveLease", func() error {
+		if version != w.leaseVersion {
+			return fault.ErrConflict
+		}
+		w.lease, w.leaseVersion, w.writes = maps.Clone(lease), version+1, w.writes+1
+		return nil
+	})
+}
+
+func (w *world) MarkSettled(ctx context.Context, _, plan string, _ time.Time) error {
+	return w.read(ctx, "MarkSettled", func() { w.settledPlans[plan] = true })
+}
+
+func (w *world) IsSettled(ctx context.Context, _, plan string) (settled bool, err error) {
+	err = w.read(ctx, "IsSettled", func() { settled = w.settledPlans[plan] })
+	return settled, err
+}
+
+func (w *world) ReadRecord(ctx context.Context, _ string) (stored *record.Record, ticketed bool, err error) {
+	err = w.read(ctx, "ReadRecord", func() { stored, ticketed = w.record, w.ticket != "" })
+	return stored, ticketed, err
+}
+
+func (w *world) ReadRecords(ctx context.Context, _ []config.Service) (map[string]record.Record, error) {
+	stored, ticketed, err := w.ReadRecord(ctx, serviceName)
+	if err != nil || stored == nil || ticketed {
+		return nil, err
+	}
+	return map[string]record.Record{serviceName: *stored}, nil
+}
+
+func (w *world) TakeTicket(ctx context.Context, _, ticket string) (stored *record.Record, err error) {
+	err = w.read(ctx, "TakeTicket", func() {
+		if stored = w.record; stored != nil {
+			w.ticket, w.writes = ticket, w.writes+1
+		}
+	})
+	return stored, err
+}
+
+func (w *world) WriteRecord(ctx context.Context, r record.Record, ticket string) error {
+	return w.park(ctx, "WriteRecord", func() error {
+		if ticket == "" && w.record != nil || ticket != w.ticket {
+			w.reach("void ticket")
+			return fault.ErrConflict
+		}
+		w.record, w.ticket, w.writes = &r, "", w.writes+1
+		says := routes{string(r.Status), r.ActiveTargetGroupARN, r.ServiceTargetGroupARN, r.ProductionForward, r.TaskDefinitionARN, strings.TrimPrefix(r.Images["app"], imagePrefix)}
+		w.records = append(w.records, recording{caller(ctx).observed, true, says, r.Version})
+		return nil
+	})
+}

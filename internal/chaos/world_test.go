@@ -1,0 +1,136 @@
+package chaos
+
+import (
+	"context"
+	"log/slog"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/cutover/cutover/internal/guard"
+	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/internal/reconcile"
+	"github.com/cutover/cutover/internal/recorder"
+	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/trigger"
+	"github.com/cutover/cutover/shared/config"
+)
+
+// world is one history: the product, the model that it runs against, and the journal.
+type world struct {
+	scheduler
+	cloud
+	table
+	journal
+	weather weather
+	rule    config.Image
+	claims  map[*invocation]*claim
+	reached map[string]int
+	// acts are what people do in this history, and ambushes how many more they time to hit a look.
+	acts     []func()
+	ambushes int
+	// awaited counts the retries that are due.
+	invoked, running, awaited int
+
+	reconciler *reconcile.Reconciler
+	recorder   *recorder.Recorder
+	guard      *guard.Guard
+}
+
+var group = config.CodeDeploy{Application: "shop", DeploymentGroup: serviceName}
+
+// play runs the seed's history to its end. It must be called in a synctest bubble.
+func play(seed uint64, traced bool) *world {
+	w := &world{claims: map[*invocation]*claim{}, reached: map[string]int{}}
+	w.rng = rand.New(rand.NewPCG(seed, 0))
+	if traced {
+		w.trace = []string{}
+	}
+	w.pushedAt, w.badImages, w.badSettings = map[string]time.Time{}, map[string]bool{}, map[int]bool{}
+	w.history, w.settledPlans = map[int]release.Release{}, map[string]bool{}
+	w.notices, w.channels = map[notice]bool{}, []string{"bus", "topic"}
+	w.weather = w.pickWeather()
+
+	cfg := &config.Config{Name: "chaos", Services: map[string]config.Service{serviceName: w.pickService()}}
+	log := slog.New(panics{slog.DiscardHandler, w})
+	w.reconciler = &reconcile.Reconciler{Config: cfg, Store: w, Registry: w, Platform: w, Notifier: w, Clock: w, Log: log}
+	w.recorder = &recorder.Recorder{Config: cfg, Store: w, Platform: w, Clock: w, Log: log}
+	w.guard = &guard.Guard{Config: cfg, Recorder: w.recorder, Store: w, Clock: w, Log: log}
+
+	w.first = content{w.newImage(false), 1}
+	w.tag(w.first.image, firstRank)
+	w.sets[0] = &taskSet{"d-000", w.register(w.first, true)}
+	w.at(time.Second, func() { w.sweep(-1) })
+	w.planTraffic()
+	w.run(w.dispatch)
+
+	number := w.sets[w.primary].revision
+	w.truth = routes{"steady", groupARNs[w.routed], groupARNs[w.primary], w.forward().String(), revisionARN + strconv.Itoa(number), w.revisions[number-1].image}
+	return w
+}
+
+func (w *world) reach(situation string) { w.reached[situation]++ }
+
+// sweep comes every minute, until one after the faults has written nothing with nothing under way.
+// Writes is the table's count when the last began, if all was still then.
+func (w *world) sweep(writes int) {
+	still := w.now > calmFrom && w.running+w.awaited == 0 && w.occupant == nil && len(w.agenda) == 0 &&
+		w.state.Current == nil && w.state.Undoing == nil && len(w.state.Outbox) == 0 && !w.Now().Before(w.lease.Until())
+	if w.settled = still && writes == w.writes; w.settled || w.now > giveUpAt {
+		return
+	}
+	if writes = w.writes; !still {
+		writes = -1
+	}
+	if w.now >= calmFrom {
+		w.openGates()
+	}
+	w.deliver(func() { w.look(trigger.Sweep{}, 0, nil) })
+	w.deliver(func() { w.refresh(trigger.Sweep{}, 0) })
+	w.after(sweepEvery, func() { w.sweep(writes) })
+}
+
+func (w *world) look(event trigger.Trigger, retries int, succeeded func(*invocation)) {
+	w.invoke(invocation{name: "deploy"}, retries, func(ctx context.Context) error { return w.reconciler.Handle(ctx, event) }, succeeded)
+}
+
+func (w *world) refresh(event trigger.Trigger, retries int) {
+	w.invoke(invocation{name: "record"}, retries, func(ctx context.Context) error { return w.recorder.Handle(ctx, event) }, func(inv *invocation) {
+		if !inv.troubled {
+			w.records = append(w.records, recording{observed: inv.observed})
+		}
+	})
+}
+
+// lambdaRetries is how often Lambda repeats an event's failed invocation.
+const lambdaRetries = 2
+
+var groupChanged = trigger.DeploymentChange{Application: group.Application, DeploymentGroup: group.DeploymentGroup}
+
+func (w *world) refreshRecord() { w.refresh(groupChanged, lambdaRetries) }
+
+// changed sends the events of a deployment's start or end.
+func (w *world) changed() {
+	if w.now < giveUpAt {
+		w.deliver(func() { w.look(groupChanged, lambdaRetries, nil) })
+		w.deliver(w.refreshRecord)
+	}
+}
+
+// panics is a log that keeps only the panics which the product caught.
+type panics struct {
+	slog.Handler
+	w *world
+}
+
+func (panics) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }
+
+func (p panics) Handle(_ context.Context, r slog.Record) error {
+	if strings.Contains(r.Message, "panic: ") {
+		p.w.problems = append(p.w.problems, r.Message)
+	}
+	return nil
+}
+
+func (w *world) awaitsApproval() bool { return w.state.Status.Code == reason.AwaitingApproval }
