@@ -344,3 +344,18 @@ func TestCorrectingNamesInTheConfigUndoesNoHotfix(t *testing.T) {
 	}
 	r.Logged(reason.FirstSeen, "began to watch shop/api:latest")
 }
+
+func TestAServiceReplacedBetweenTwoLooksGetsTheWatchedImageAgain(t *testing.T) {
+	r, api := installed(t, blueprint.Spec{}, rig.Settings)
+	api.Push("v2")
+	r.Settle()
+	dropEvents(r, "aws.events")
+	r.Must(api.DeleteService(t.Context()))
+	r.Advance(5 * time.Minute)
+	r.Must(api.CreateService(t.Context()))
+	r.Advance(time.Minute)
+	r.SetDelivery(nil)
+	r.Sweep()
+	r.Settle()
+	api.IsLive("v2", api.A)
+}

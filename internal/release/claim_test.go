@@ -87,8 +87,12 @@ func TestALastingRefusalIsTriedEverMoreRarelyOnOneRevision(t *testing.T) {
 		w.hinder(plan, reason.StartRefused)
 		refused := w.now
 		decision := w.look(nil)
-		for ; decision.Start == nil && w.now.Sub(refused) < time.Hour; decision = w.look(nil) {
-			if decision.Changed || decision.State.Status.Code != reason.StartRefused {
+		// The only writes are to note the trouble, and to announce it once it has lasted.
+		for writes := 0; decision.Start == nil && w.now.Sub(refused) < time.Hour; decision = w.look(nil) {
+			if decision.Changed {
+				writes++
+			}
+			if writes > 1 || decision.State.Status.Code != reason.StartRefused {
 				t.Fatalf("during a pause: %+v", decision)
 			}
 		}

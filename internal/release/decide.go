@@ -59,6 +59,7 @@ func (d *draft) catchUp() {
 	if running, ok := d.seen.occupant(); ok {
 		d.State.Landmark += " " + running.ID
 	}
+	d.noteReplacement()
 	d.followRollback()
 	d.followCurrent()
 	d.stopIfStalled()

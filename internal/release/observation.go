@@ -79,6 +79,8 @@ type Live struct {
 	Exists bool
 	// Obstacle is why no deployment could start, whatever it held.
 	Obstacle *reason.Reason
+	// Created is when the service was, where the platform says.
+	Created  time.Time
 	Desired  int
 	Revision Revision
 	// Generation changes whenever other tasks take over.

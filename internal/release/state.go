@@ -42,7 +42,9 @@ type State struct {
 	// Setback is the last start that came to nothing.
 	Setback *Setback `json:"setback,omitempty"`
 	// Absence is set while the service doesn't exist.
-	Absence *Absence `json:"absence,omitempty"`
+	Absence *Spell `json:"absence,omitempty"`
+	// Incarnation tells a service that was replaced between two looks from the one before.
+	Incarnation Spell `json:"incarnation,omitzero"`
 	// Count is the number of the latest release.
 	Count int `json:"count,omitempty"`
 
@@ -84,8 +86,8 @@ func (s State) Deployments() []string {
 	return ids
 }
 
-// Absence says which service was looked for in vain, and from when.
-type Absence struct {
+// Spell says which service, and from when.
+type Spell struct {
 	Name  string    `json:"name"`
 	Since time.Time `json:"since"`
 }

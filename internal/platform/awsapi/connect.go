@@ -22,7 +22,6 @@ const callTimeout = 10 * time.Second
 type Connection struct {
 	Config aws.Config
 	Clock  clock.Clock
-	local  clock.Clock
 }
 
 // Connect uses the standard AWS environment.
@@ -40,7 +39,7 @@ func Connect(ctx context.Context) (Connection, error) {
 // Use takes a ready config, and a local clock to correct by AWS's replies.
 func Use(cfg aws.Config, local clock.Clock) Connection {
 	corrected := &serverClock{Clock: local}
-	return Connection{Config: withOption(cfg, corrected.listen), Clock: corrected, local: local}
+	return Connection{Config: withOption(cfg, corrected.listen), Clock: corrected}
 }
 
 // InRegionOf returns the config for calling a resource, which is another region's if its ARN says so.

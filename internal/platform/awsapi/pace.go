@@ -55,7 +55,7 @@ func (c Connection) Paced(binary string) Connection {
 	pace := middleware.FinalizeMiddlewareFunc("cutoverPace", func(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (middleware.FinalizeOutput, middleware.Metadata, error) {
 		i := slices.IndexFunc(buckets, func(b bucket) bool { return fleet.Sweeping(ctx) && b.covers(ctx) })
 		if i >= 0 {
-			if err := await(ctx, c.local, limiters[i]); err != nil {
+			if err := await(ctx, c.Clock, limiters[i]); err != nil {
 				return middleware.FinalizeOutput{}, middleware.Metadata{}, err
 			}
 		}

@@ -29,6 +29,7 @@ func New(cfg aws.Config) *Client { return &Client{api: ecs.NewFromConfig(cfg)} }
 // Service is an ACTIVE service.
 type Service struct {
 	Controller     string
+	Created        time.Time
 	Desired        int
 	TaskDefinition string
 	LoadBalancer   LoadBalancer
@@ -140,6 +141,7 @@ func (c *Client) describeServices(ctx context.Context, names []config.ECS) (map[
 func service(s types.Service) *Service {
 	result := &Service{
 		Controller:     string(types.DeploymentControllerTypeEcs),
+		Created:        aws.ToTime(s.CreatedAt).UTC(),
 		Desired:        int(s.DesiredCount),
 		TaskDefinition: aws.ToString(s.TaskDefinition),
 		LoadBalancer:   loadBalancer(s.LoadBalancers),
