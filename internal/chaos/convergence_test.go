@@ -79,7 +79,8 @@ func (c *checker) checkLastPush() {
 		}
 	}
 	tried := slices.ContainsFunc(c.deployments, func(d *deployment) bool {
-		return c.unaided(d) && d.claim.image == p.image && d.claim.during.to > p.at && !d.succeeded
+		// An order for the same image is its one try.
+		return d.claim != nil && d.claim.image == p.image && d.claim.during.to > p.at && !d.succeeded
 	})
 	if !tried && !c.overruled(asked) {
 		c.fail("push lost", "the push at %s is not live", p.at)

@@ -1,0 +1,85 @@
+package chaos
+
+import (
+	"slices"
+	"testing"
+	"time"
+)
+
+const sec = time.Second
+
+// sound is a journal with nothing wrong: a push, and its deployment.
+func sound() *journal {
+	now := routes{status: "steady", image: "b"}
+	return &journal{
+		first:  content{"a", 1},
+		pushes: []*push{{at: 20 * sec, image: "b", rank: firstRank + 1}},
+		deployments: []*deployment{{
+			id: "d-1", created: 62 * sec, shifted: 70 * sec, ended: 80 * sec, runs: content{"b", 1}, succeeded: true,
+			claim: &claim{during: span{60 * sec, 61 * sec}, release: 1, image: "b"},
+		}},
+		filings:  []filing{{81 * sec, 1, "b", "succeeded", "d-1"}},
+		records:  []recording{{span{sec, 2 * sec}, true, routes{status: "steady", image: "a"}, 1}, {span{81 * sec, 82 * sec}, true, now, 2}},
+		channels: []string{"bus"},
+		notices:  map[notice]bool{{"bus", "d-1", "started"}: true, {"bus", "d-1", "succeeded"}: true},
+		settled:  true, truth: now,
+	}
+}
+
+func TestTheCheckerNamesEachBrokenRule(t *testing.T) {
+	early := span{30 * sec, 31 * sec}
+	byHand := func(j *journal, created moment) {
+		j.deployments = slices.Insert(j.deployments, 0, &deployment{id: "d-0", created: created, ended: 40 * sec, runs: content{"x", 1}, succeeded: true})
+	}
+	for _, tc := range []struct {
+		name, want string
+		spoil      func(*journal)
+	}{
+		{"nothing wrong", "", func(*journal) {}},
+		{"a push deploys twice", "once", func(j *journal) {
+			again := *j.deployments[0]
+			again.claim = &claim{during: span{90 * sec, 91 * sec}, release: 2, image: "b"}
+			j.deployments = append(j.deployments, &again)
+		}},
+		{"the tag had moved on", "requested", func(j *journal) {
+			j.pushes = append(j.pushes, &push{at: 30 * sec, image: "c"}, &push{at: 90 * sec, image: "b"})
+		}},
+		{"settings change unasked", "keeps", func(j *journal) { j.deployments[0].runs.settings = 2 }},
+		{"a lower rank deploys", "forwards", func(j *journal) { j.ranked, j.pushes[0].rank = true, firstRank-1 }},
+		{"a later deployment by hand is undone", "yields", func(j *journal) { byHand(j, 30*sec) }},
+		{"an earlier one is replaced", "", func(j *journal) { byHand(j, 15*sec) }},
+		{"a rollback is undone", "yields", func(j *journal) { j.commands = []*command{{during: early, op: "rollback"}} }},
+		{"held", "hold", func(j *journal) { j.commands = []*command{{during: early, op: "hold"}} }},
+		{"held and resumed", "", func(j *journal) { j.commands = []*command{{during: early, op: "hold"}, {during: early, op: "resume"}} }},
+		{"frozen", "freeze", func(j *journal) { j.freeze = span{0, 2 * time.Minute} }},
+		{"approved before the push", "approval", func(j *journal) {
+			j.approval, j.commands = true, []*command{{during: span{sec, 2 * sec}, op: "approve"}}
+		}},
+		{"approved after it", "", func(j *journal) { j.approval, j.commands = true, []*command{{during: early, op: "approve"}} }},
+		{"started during an apply", "lease", func(j *journal) { j.applies = []*apply{{span{50 * sec, 65 * sec}}} }},
+		{"applied before the shift", "lease", func(j *journal) { j.applies = []*apply{{span{65 * sec, 90 * sec}}} }},
+		{"applied after the shift", "", func(j *journal) { j.applies = []*apply{{span{75 * sec, 90 * sec}}} }},
+		{"a number is used twice", "numbers", func(j *journal) { j.filings = append(j.filings, filing{release: 1}) }},
+		{"an old reading lands after a refresh that wrote nothing", "record order", func(j *journal) {
+			j.records = slices.Insert(j.records, 1, recording{observed: span{90 * sec, 91 * sec}})
+		}},
+		{"the version jumps", "record version", func(j *journal) { j.records[1].version++ }},
+		{"the record is stale", "record true", func(j *journal) { j.records = j.records[:1] }},
+		{"a start is late", "pace", func(j *journal) { j.deployments[0].created = 10 * time.Minute }},
+		{"a push is lost", "push lost", func(j *journal) { j.deployments = nil }},
+		{"a template is lost", "template lost", func(j *journal) { j.templates = []template{{90 * sec, 3}} }},
+		{"a release is not filed", "filed", func(j *journal) { j.filings = nil }},
+		{"a channel is left out", "announced", func(j *journal) { j.channels = append(j.channels, "topic") }},
+		{"it never rests", "settles", func(j *journal) { j.settled = false }},
+		{"a panic", "sound", func(j *journal) { j.problems = []string{"panic: no"} }},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			j := sound()
+			tc.spoil(j)
+			found := judge(j)
+			if tc.want == "" && len(found) > 0 || tc.want != "" && (len(found) == 0 || found[0].rule != tc.want) {
+				t.Errorf("found %v, want the rule %q", found, tc.want)
+			}
+		})
+	}
+}
