@@ -107,6 +107,8 @@ func (g *Guard) examine(ctx context.Context, service config.Service, planned Pla
 	if err != nil {
 		return nil, err
 	}
+	// A claim that runs out during the refresh may have become a deployment that the refresh missed.
+	now := g.Clock.Now()
 	live, err := g.Recorder.Refresh(ctx, service)
 	if err != nil {
 		return nil, err
@@ -118,7 +120,7 @@ func (g *Guard) examine(ctx context.Context, service config.Service, planned Pla
 	case live.Status == record.Deploying:
 		return new(reason.New(reason.ApplyDuringDeployment, "deployment %s is moving the traffic of %s", live.DeploymentID, service.Name)), nil
 	// AWS doesn't show a deployment that is about to be created, and may not show one that just was.
-	case current != nil && g.Clock.Now().Before(current.ClaimedAt.Add(release.ClaimLife)) && (current.DeploymentID == "" || current.DeploymentID != live.DeploymentID):
+	case current != nil && now.Before(current.ClaimedAt.Add(release.ClaimLife)) && (current.DeploymentID == "" || current.DeploymentID != live.DeploymentID):
 		return new(reason.New(reason.ApplyDuringDeployment, "release %d of %s is starting", current.Number, service.Name)), nil
 	case !planned.holds(live):
 		return new(reason.New(reason.StalePlan, "the routes of %s have changed since the plan was made", service.Name)), nil

@@ -6,6 +6,9 @@ import (
 	"time"
 )
 
+// clockMargin covers the difference between our clock and the platform's.
+const clockMargin = 10 * time.Second
+
 // Needs is what Decide must know beyond the first readings. An idle service needs nothing.
 type Needs struct {
 	// HistorySince, unless zero, asks for the deployments created since then.
@@ -31,8 +34,7 @@ func (n Needs) None() bool {
 func Needed(service Service, state State, seen Observation) Needs {
 	var needs Needs
 	reach := func(t time.Time) {
-		// The margin covers the difference between our clock and the platform's.
-		if t = t.Add(-10 * time.Second); needs.HistorySince.IsZero() || t.Before(needs.HistorySince) {
+		if t = t.Add(-clockMargin); needs.HistorySince.IsZero() || t.Before(needs.HistorySince) {
 			needs.HistorySince = t
 		}
 	}

@@ -90,6 +90,14 @@ func (d *draft) succeed(r Release) {
 		d.State.Template.Cleared = max(d.State.Template.Cleared, r.Template.Number)
 	}
 	d.settleTaken(shipped)
+	if live := d.seen.Live.Revision; r.Revision == "" && r.couldHaveRegistered(live) {
+		// Whoever registered it died before saying so.
+		r.Revision = live.ID
+	}
+	if r.Revision == "" {
+		// Someone has replaced it already, so no rollback can lead to it.
+		r.ExpiresAt = d.expiry(Release{EndedAt: d.seen.Now})
+	}
 	r = d.end(r, Succeeded, reason.New(reason.Deployed, "release %d is live: %s", r.Number, r.Subject()))
 
 	keep, news := len(d.State.Served), event.Succeeded
@@ -100,13 +108,16 @@ func (d *draft) succeed(r Release) {
 			keep = i
 		}
 	}
-	if r.Revision == "" {
-		// Whoever registered it died before saying so.
-		r.Revision = d.seen.Live.Revision.ID
+	if r.Revision != "" {
+		number, _ := strconv.Atoi(r.Revision[strings.LastIndex(r.Revision, ":")+1:])
+		d.serve(Served{Revision: r.Revision, Name: Template{d.service.ECS.Family, number}, Release: &r}, keep)
 	}
-	number, _ := strconv.Atoi(r.Revision[strings.LastIndex(r.Revision, ":")+1:])
-	d.serve(Served{Revision: r.Revision, Name: Template{d.service.ECS.Family, number}, Release: &r}, keep)
 	d.announce(news, r, r.Reason)
+}
+
+// couldHaveRegistered reports whether the revision dates from between the release's claim and its start.
+func (r Release) couldHaveRegistered(revision Revision) bool {
+	return !revision.Registered.Before(r.ClaimedAt.Add(-clockMargin)) && !revision.Registered.After(r.StartedAt.Add(clockMargin))
 }
 
 // followRollback waits to say that a failed release has been rolled back until it has.
