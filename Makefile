@@ -22,7 +22,7 @@ CDK := CDK_DISABLE_CLI_TELEMETRY=true CDK_DISABLE_VERSION_CHECK=1 npm_config_upd
 	npx --yes aws-cdk@$(CDK_VERSION) --no-notices
 
 # The binaries are phony because go build knows better than make what has changed.
-.PHONY: help demo test lint conformance build synth cdk-bootstrap deploy has-config $(BOOTSTRAPS)
+.PHONY: help demo test soak lint conformance build synth cdk-bootstrap deploy has-config $(BOOTSTRAPS)
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
@@ -34,17 +34,20 @@ demo: ## Watch cutover deploy in the simulator (needs only Go)
 test: ## Run the tests (needs Go and Node); RACE=1 adds the race detector
 	go test $(if $(filter 1,$(RACE)),-race) ./...
 
+soak: ## Run 100,000 histories of faults, and see that removing a safeguard fails one
+	go test -count=1 -v -timeout 60m -tags soak ./internal/chaos -histories 100000
+
 lint: ## Run gofmt, go vet and golangci-lint
 	@files=$$(find . -name '.?*' -prune -o -name '*.go' -exec gofmt -l {} +) && \
 		if [ -n "$$files" ]; then echo "Run gofmt -w on:" $$files >&2; exit 1; fi
-	go vet -tags conformance ./...
+	go vet -tags conformance,soak ./...
 	@scripts/tools.sh golangci-lint
 	$(WITH_TOOLS) golangci-lint run ./...
 
 # The tests all run at once, because the AWS provider idles for a minute at each new load balancer.
 conformance: ## Test with real outside tools, installing missing ones into .tools/
-	@scripts/tools.sh aws terraform tofu terraform-provider-aws tflint moto_server
-	@$(WITH_TOOLS) $(NO_AWS) go test -count=1 -parallel 16 -timeout 30m -tags conformance ./internal/conformance/...
+	@scripts/tools.sh aws terraform tofu terraform-provider-aws tflint moto_server java npm dynamodb-local
+	@$(WITH_TOOLS) $(NO_AWS) go test -count=1 -parallel 16 -timeout 30m -tags conformance ./internal/conformance/... ./internal/store
 
 build: $(BOOTSTRAPS) ## Build dist/<function>/bootstrap, for linux/arm64 unless GOOS or GOARCH is set
 

@@ -73,8 +73,9 @@ func (c *checker) checkLastPush() {
 			// A tag that moves away and back between two looks has not moved.
 			return
 		}
-		if !p.heard {
-			// ECR keeps no time for a re-tag.
+		unseen := slices.ContainsFunc(c.pushes, func(old *push) bool { return old != p && old.image == p.image && old.at > last.during.from })
+		if !p.heard || unseen {
+			// ECR keeps no time for a re-tag, and moves that no look told apart count as the first.
 			asked = last.during.from
 		}
 	}
@@ -121,10 +122,22 @@ func (c *checker) checkEndings() {
 		if !slices.ContainsFunc(c.filings, func(f filing) bool { return f.deployment == d.id && f.outcome == outcome }) {
 			c.fail("filed", "the history lacks that %s %s", d.id, outcome)
 		}
+		c.checkFiledRevision(d)
 		for _, channel := range c.channels {
 			if !c.notices[notice{channel, d.id, "started"}] || !c.notices[notice{channel, d.id, news}] {
 				c.fail("announced", "the %s has not heard all about %s", channel, d.id)
 			}
+		}
+	}
+}
+
+// checkFiledRevision matters to a rollback, which goes to the revision that the history names. That
+// may be missing only where someone else's deployment had followed before cutover could read it.
+func (c *checker) checkFiledRevision(d *deployment) {
+	for _, f := range c.filings {
+		followed := slices.ContainsFunc(c.deployments, func(next *deployment) bool { return next.created > d.created && next.created < f.at })
+		if f.deployment == d.id && d.succeeded && f.revision != d.revision && (f.revision != 0 || !followed) {
+			c.fail("filed revision", "the history gives %s the revision %d, not %d", d.id, f.revision, d.revision)
 		}
 	}
 }

@@ -82,6 +82,7 @@ type deployment struct {
 	// shifted is zero until it has the traffic.
 	shifted   moment
 	runs      content
+	revision  int
 	succeeded bool
 	// claim is nil for someone else's, and undoes is set for the platform's own rollback.
 	claim  *claim
@@ -97,6 +98,7 @@ type filing struct {
 	image      string
 	outcome    string
 	deployment string
+	revision   int
 }
 
 // routes is the part of a record that Terraform reads.

@@ -89,7 +89,7 @@ func (w *world) create(description string, number int, by *claim, doomed bool) (
 		return "", fault.ErrBusy
 	}
 	r := w.open(description, w.revisions[number-1].content)
-	r.claim, w.sets[1-r.home] = by, &taskSet{r.id, number}
+	r.claim, r.revision, w.sets[1-r.home] = by, number, &taskSet{r.id, number}
 	doomed = doomed || w.badImages[r.runs.image] || w.badSettings[r.runs.settings]
 	then := func(least, most time.Duration, do func()) {
 		w.after(w.between(least, most), func() {

@@ -98,7 +98,7 @@ func (w *world) witness(inv *invocation, d release.Decision) {
 		return r.Images[0].Digest
 	}
 	for _, r := range d.Ended {
-		w.filings = append(w.filings, filing{w.now, r.Number, image(r), string(r.Outcome), r.DeploymentID})
+		w.filings = append(w.filings, filing{w.now, r.Number, image(r), string(r.Outcome), r.DeploymentID, revisionNumber(r.Revision)})
 		w.note("filed", r.Reason.Text)
 		w.reach("ended " + string(r.Reason.Code))
 	}
