@@ -85,12 +85,12 @@ func (t *Table) WriteRecord(ctx context.Context, r record.Record, ticket string)
 // decodeRecord takes a record that someone has garbled for an empty one, which is then replaced:
 // a record that can't be refreshed would freeze.
 func decodeRecord(service string, stored item) (*record.Record, error) {
+	if err := checkFormat(stored); err != nil {
+		return nil, fmt.Errorf("decode the record of %s: %w", service, err)
+	}
 	var r record.Record
 	if err := attributevalue.UnmarshalMapWithOptions(stored, &r, func(o *attributevalue.DecoderOptions) { o.TagKey = "json" }); err != nil {
-		r = record.Record{Service: service, Version: r.Version}
-	}
-	if err := checkFormat(r.Format); err != nil {
-		return nil, fmt.Errorf("decode the record of %s: %w", service, err)
+		r = record.Record{Service: service, Version: numberOf(stored, "version")}
 	}
 	return &r, nil
 }

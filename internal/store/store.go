@@ -15,6 +15,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -47,6 +48,24 @@ func number(n int64) types.AttributeValue {
 	return &types.AttributeValueMemberN{Value: strconv.FormatInt(n, 10)}
 }
 
+// textOf and numberOf read one attribute, however the rest of the item looks. They are zero where
+// it is missing or of another type.
+func textOf(stored item, attribute string) string {
+	if s, ok := stored[attribute].(*types.AttributeValueMemberS); ok {
+		return s.Value
+	}
+	return ""
+}
+
+func numberOf(stored item, attribute string) int64 {
+	if n, ok := stored[attribute].(*types.AttributeValueMemberN); ok {
+		if value, err := strconv.ParseInt(n.Value, 10, 64); err == nil {
+			return value
+		}
+	}
+	return 0
+}
+
 func key(partition, entry string) item {
 	return item{record.PartitionKey: text(partition), record.SortKey: text(entry)}
 }
@@ -63,21 +82,24 @@ func (t *Table) get(ctx context.Context, partition, entry string) (item, error) 
 	return out.Item, nil
 }
 
-// getEach reads the same entry of at most 100 services. DynamoDB may leave some for a later call,
-// which the caller then reads one by one.
+// batchLimit is the most keys that DynamoDB takes in one read.
+const batchLimit = 100
+
+// getEach reads the same entry of many services. DynamoDB may leave some for a later call, which the
+// caller then reads one by one.
 func (t *Table) getEach(ctx context.Context, prefix string, services []config.Service, entry string) (map[string]item, error) {
-	keys := make([]item, len(services))
-	for i, service := range services {
-		keys[i] = key(prefix+service.Name, entry)
-	}
-	out, err := t.api.BatchGetItem(ctx, &dynamodb.BatchGetItemInput{RequestItems: map[string]types.KeysAndAttributes{*t.name: {Keys: keys, ConsistentRead: aws.Bool(true)}}})
-	if err != nil {
-		return nil, awsapi.Wrap(err, "read table %s", *t.name)
-	}
 	items := map[string]item{}
-	for _, stored := range out.Responses[*t.name] {
-		if partition, ok := stored[record.PartitionKey].(*types.AttributeValueMemberS); ok {
-			items[strings.TrimPrefix(partition.Value, prefix)] = stored
+	for batch := range slices.Chunk(services, batchLimit) {
+		keys := make([]item, len(batch))
+		for i, service := range batch {
+			keys[i] = key(prefix+service.Name, entry)
+		}
+		out, err := t.api.BatchGetItem(ctx, &dynamodb.BatchGetItemInput{RequestItems: map[string]types.KeysAndAttributes{*t.name: {Keys: keys, ConsistentRead: aws.Bool(true)}}})
+		if err != nil {
+			return nil, awsapi.Wrap(err, "read table %s", *t.name)
+		}
+		for _, stored := range out.Responses[*t.name] {
+			items[strings.TrimPrefix(textOf(stored, record.PartitionKey), prefix)] = stored
 		}
 	}
 	return items, nil
@@ -112,14 +134,14 @@ func encode[T any](d document, body T) (item, error) {
 }
 
 func decode[T any](stored item) (body T, d document, err error) {
-	if err = attributevalue.UnmarshalMap(stored, &d); err == nil {
-		err = checkFormat(d.Format)
+	if err = checkFormat(stored); err == nil {
+		err = attributevalue.UnmarshalMap(stored, &d)
 	}
 	if err == nil {
 		err = json.Unmarshal([]byte(d.Body), &body)
 	}
 	if err != nil {
-		err = fmt.Errorf("decode %s/%s: %w", d.Partition, d.Entry, err)
+		err = fmt.Errorf("decode %s/%s: %w", textOf(stored, record.PartitionKey), textOf(stored, record.SortKey), err)
 	}
 	return body, d, err
 }
@@ -151,9 +173,10 @@ func putAfter[T any](t *Table, version int64, d document, body T) (*types.Put, e
 	return put, err
 }
 
-// checkFormat keeps an older cutover from rewriting, and so damaging, what a newer one stored.
-func checkFormat(format int) error {
-	if format > record.Format {
+// checkFormat keeps an older cutover from rewriting, and so damaging, what a newer one stored. It
+// comes before decoding, since a newer format would otherwise pass for a garbled item.
+func checkFormat(stored item) error {
+	if format := numberOf(stored, "format"); format > record.Format {
 		return fmt.Errorf("it has format %d and this cutover knows only %d: upgrade cutover", format, record.Format)
 	}
 	return nil
