@@ -14,7 +14,7 @@ import (
 // What testdata/format1.json means. The constants are used where there are any, so that changing
 // one's value fails too.
 
-func minute(n time.Duration) time.Time { return noon.Add(n * time.Minute) }
+func minute(n int) time.Time { return noon.Add(time.Duration(n) * time.Minute) }
 
 var format1Image = release.Image{Repository: imageref.Repository{Account: "111122223333", Region: "eu-west-1", Name: "shop/api"}, Tag: "1.2.0", Digest: "sha256:bb"}
 
