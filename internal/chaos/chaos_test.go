@@ -58,7 +58,7 @@ func TestHistories(t *testing.T) {
 		for situation := range w.reached {
 			reached[situation]++
 		}
-		if done := seed - *firstSeed + 1; done%10000 == 0 {
+		if done := seed - *firstSeed + 1; done%2500 == 0 {
 			t.Logf("%d histories run", done)
 		}
 	}
@@ -70,6 +70,18 @@ func TestHistories(t *testing.T) {
 	for _, situation := range situations {
 		if reached[situation] == 0 {
 			t.Errorf("no history reached %q", situation)
+		}
+	}
+}
+
+// These lie beyond the histories that run by default. They hold for as long as the model is unchanged.
+func TestSeedsThatFoundFaults(t *testing.T) {
+	for seed, fault := range map[uint64]string{
+		50508: "a push went below a higher tag that was deployed by hand, and never listed",
+		52191: "a revision that was rolled back during the look passed for the live one",
+	} {
+		if found := judge(&history(t, seed, false).journal); len(found) > 0 {
+			t.Errorf("seed %d, where %s: %v", seed, fault, found)
 		}
 	}
 }

@@ -19,7 +19,7 @@ var safeguards = []struct{ name, file, with, without string }{
 	{"a late holder starts nothing", "reconcile/reconcile.go", "if err == nil && left <= 0 {", "if false {"},
 	{"a failed image waits for a person", "release/outcome.go", "d.settleTaken(failed)", "d.settleTaken(waiting)"},
 	{"what waited yields to others", "release/decide.go", "d.yieldToOthers()", ""},
-	{"ranked tags never go back", "release/ladder.go", "case bar != nil && c.compare(r, *bar) < 0:", "case false:"},
+	{"a lower tag displaces no higher one", "release/ladder.go", "c.outrank(r, c.Picked)", "c.watch, c.Picked = c.move(c.watch, c.image(r), r.PushedAt), r"},
 	{"a repeated command does nothing", "release/command.go", "return a.ID == c.ID", "return false"},
 	{"an apply looks for a claim", "guard/guard.go", "case current != nil && ", "case false && "},
 	{"a ticket comes before its observation", "recorder/recorder.go", "if err := r.Store.WriteRecord(ctx, live, ticket);", "_, _ = r.Store.TakeTicket(ctx, service.Name, ticket)\nif err := r.Store.WriteRecord(ctx, live, ticket);"},
