@@ -62,7 +62,7 @@ func ParseRequest(payload []byte) (Request, error) {
 	err := json.Unmarshal(payload, &r)
 	switch {
 	case err != nil:
-		return r, fmt.Errorf("the request is not one from cutover's Terraform module: %.200s", err)
+		return r, fmt.Errorf("the request is not one from cutover's Terraform module: %w", err)
 	case !slices.Contains([]string{opRefresh, opPlan, opSettled, opApply}, r.Op):
 		return r, fmt.Errorf("the guard has no op %.40q: if the module is newer than the stack, deploy the stack", r.Op)
 	case !plainName.MatchString(r.Service):

@@ -82,6 +82,10 @@ func (r *Reconciler) read(ctx context.Context, service release.Service, target T
 		}
 	}
 	when(!needs.HistorySince.IsZero(), func() (err error) { seen.History, err = target.History(ctx, needs.HistorySince); return err })
+	when(needs.AllTags, func() (err error) {
+		seen.Listings, err = r.listings(ctx, service, release.State{}, prompt{sweep: true})
+		return err
+	})
 	when(needs.Lease, func() (err error) { seen.Lease, _, err = r.Store.LoadLease(ctx, service.Name); return err })
 	when(needs.RunningDigests, func() (err error) { seen.RunningDigests, err = target.RunningDigests(ctx); return err })
 	when(needs.Ground, func() (err error) { seen.Ground, err = target.Ground(ctx); return err })

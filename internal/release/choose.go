@@ -109,7 +109,13 @@ func (d *draft) makeWay(wanted string) reason.Reason {
 			return *current.Stopping
 		}
 	case d.seen.Progress.Baking && (urgent || current != nil && d.service.EndBakeEarly):
+		// The old tasks are the quickest way back, and not to be given up for a release that can't go.
+		plan, hindrance := d.plan()
+		if plan == nil {
+			return hindrance
+		}
 		d.EndBake = occupant.ID
+		return reason.New(reason.GroupBusy, "%s waits for deployment %s, whose old tasks are let go early for it", wanted, occupant.ID)
 	}
 	return reason.New(reason.GroupBusy, "%s waits for deployment %s", wanted, occupant.ID)
 }

@@ -72,7 +72,14 @@ type Hold struct {
 }
 
 func (h Hold) String() string {
-	return fmt.Sprintf("%s put the service on hold at %s: %s", h.By, h.At.Format(time.RFC3339), h.Note)
+	return fmt.Sprintf("%s put the service on hold at %s%s", h.By, h.At.Format(time.RFC3339), because(h.Note))
+}
+
+func because(note string) string {
+	if note == "" {
+		return ""
+	}
+	return ": " + note
 }
 
 // answersKept covers a caller's retries.
@@ -93,7 +100,7 @@ func (d *draft) obey() {
 		d.Answer = &answer
 		return
 	}
-	done := "done"
+	var done string
 	switch c.Op {
 	case OpHold:
 		d.State.Hold, done = &Hold{By: c.By, Note: c.Note, At: d.seen.Now}, "put the service on hold"
@@ -104,15 +111,12 @@ func (d *draft) obey() {
 		d.approve(c.By)
 	case OpReject:
 		done = "rejected " + d.wanted()
-		d.reject(reason.New(reason.Rejected, "%s %s: %s", c.By, done, c.Note))
+		d.reject(reason.New(reason.Rejected, "%s %s%s", c.By, done, because(c.Note)))
 	default:
 		d.placeOrder(*c)
 		answer.Release, done = d.State.Order.Number, "ordered "+d.wanted()
 	}
-	answer.Reason = reason.New(reason.CommandDone, "%s %s", c.By, done)
-	if c.Note != "" {
-		answer.Reason.Text += ": " + c.Note
-	}
+	answer.Reason = reason.New(reason.CommandDone, "%s %s%s", c.By, done, because(c.Note))
 	answers := append(slices.Clone(d.State.Answers), answer)
 	d.State.Answers, d.Answer = answers[max(0, len(answers)-answersKept):], &answer
 	d.Notes = append(d.Notes, answer.Reason)
@@ -137,6 +141,10 @@ func (d *draft) refusal(c Command) string {
 		return "nothing waits"
 	case judges && c.Subject != "" && c.Subject != d.wanted():
 		return fmt.Sprintf("what waits is now %s, not %s", d.wanted(), c.Subject)
+	case judges && c.Subject == "" && d.State.Asked != "" && d.State.Asked != d.wanted():
+		return fmt.Sprintf("what waits is now %s, not %s, which approval was asked for", d.wanted(), d.State.Asked)
+	case c.Op == OpApprove && !d.needsApproval():
+		return "the service needs no approval"
 	case c.Op == OpResume && d.State.Hold == nil:
 		return "the service is not on hold"
 	case deploys && d.service.observed():

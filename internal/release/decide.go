@@ -33,6 +33,8 @@ type draft struct {
 	seen    Observation
 	// firstSight is set where the service has never been looked at.
 	firstSight bool
+	// unranked is set where an image waits, and what is live may bear a higher tag that was not read.
+	unranked bool
 	// plannedImages are those that the plan relies on and this look has not seen in ECR.
 	plannedImages []Image
 }

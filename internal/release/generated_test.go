@@ -37,7 +37,6 @@ type account struct {
 
 	tags        map[string]int
 	firstPush   map[int]time.Time
-	listed      map[int]bool
 	events      []release.Push
 	live        release.Live
 	revisions   []release.Revision
@@ -56,7 +55,7 @@ func play(t *rapid.T, rules []config.Image, property func(*account, release.Obse
 	rule := rapid.SampledFrom(rules).Draw(t, "rule")
 	rule.Repository.Name = apiRepository.Name
 	a := &account{
-		T: t, property: property, now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), tags: map[string]int{}, firstPush: map[int]time.Time{}, listed: map[int]bool{},
+		T: t, property: property, now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), tags: map[string]int{}, firstPush: map[int]time.Time{},
 		service: release.Service{Installation: "cutover", Service: config.Service{Name: "api", Mode: config.ModeDeploy, Images: []config.Image{rule}}},
 	}
 	a.service.ECS.Family = "api"
@@ -119,7 +118,6 @@ func (a *account) push(build int) *release.Push {
 
 func (a *account) untag(build int) {
 	delete(a.tags, a.tagOf(build))
-	delete(a.listed, build)
 }
 
 func (a *account) register(containers []release.Container) release.Revision {
@@ -171,7 +169,6 @@ func (a *account) observe(push *release.Push, command *release.Command) release.
 	listing.Asked, listing.Complete = a.rule().Ask(a.state, push, push == nil && command == nil)
 	for _, tag := range slices.Sorted(maps.Keys(a.tags)) {
 		if build := a.tags[tag]; listing.Complete || slices.Contains(listing.Asked, tag) {
-			a.listed[build] = true
 			image := release.Image{Repository: apiRepository, Tag: tag, Digest: digestOf(build)}
 			listing.Images = append(listing.Images, release.Candidate{Image: image, PushedAt: a.firstPush[build]})
 		}
@@ -203,6 +200,9 @@ func (a *account) complete(state release.State, seen release.Observation) releas
 		}
 		if !needs.HistorySince.IsZero() {
 			seen.History = slices.DeleteFunc(slices.Clone(a.deployments), func(d release.Deployment) bool { return d.Created.Before(needs.HistorySince) })
+		}
+		if needs.AllTags {
+			seen.Listings = a.observe(nil, nil).Listings
 		}
 		if needs.Lease {
 			seen.Lease = maps.Clone(a.lease)

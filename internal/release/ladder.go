@@ -20,6 +20,9 @@ type Ladder struct {
 	Seen    []Rung    `json:"seen,omitempty"`
 	// Picked is the watch's image.
 	Picked Rung `json:"picked,omitzero"`
+	// Deferred is the best image that can't be judged yet.
+	Deferred Rung   `json:"deferred,omitzero"`
+	Filter   Filter `json:"filter,omitzero"`
 	// ListedAt and Landmark are as the state's, but of the last look at every tag.
 	ListedAt time.Time `json:"listed_at"`
 	Landmark string    `json:"landmark,omitempty"`
@@ -70,7 +73,10 @@ func (d *draft) noteRanked(rule Rule) Watch {
 	c.findLive(rule)
 	if !known {
 		c.takeStock()
+	} else if !c.Filter.equal(rule.filter()) {
+		c.refilter(rule)
 	}
+	c.Filter = rule.filter()
 	c.forgetWhatIsGone()
 	for _, rung := range c.rungs {
 		if c.isNew(rung) {
@@ -78,8 +84,12 @@ func (d *draft) noteRanked(rule Rule) Watch {
 		}
 	}
 	c.checkPicked()
+	if c.watch.Standing == waiting && c.live == nil && !c.listing.Complete && c.Landmark != d.State.Landmark {
+		d.unranked = true
+	}
 	c.raiseFloor()
-	if c.listing.Complete && (c.ListedAt.IsZero() || c.Landmark != d.State.Landmark) {
+	// A tag that is put off moved before this look, and must not later pass for newer than it is.
+	if c.listing.Complete && c.Deferred.Tag == "" && (c.ListedAt.IsZero() || c.Landmark != d.State.Landmark) {
 		c.ListedAt, c.Landmark = d.seen.Now, d.State.Landmark
 	}
 	if len(c.Seen) == 0 {
@@ -126,9 +136,34 @@ func (c *climb) takeStock() {
 	if len(c.Seen) == 0 {
 		return
 	}
-	c.Picked = c.Seen[0]
+	if c.Picked = c.Seen[0]; c.live != nil && c.compare(*c.live, c.Picked) > 0 {
+		c.Picked = *c.live
+	}
 	c.watch.Image, c.watch.Since = c.image(c.Picked), c.Picked.PushedAt
 	c.setFloor(*cmp.Or(c.live, &c.Picked))
+}
+
+// refilter counts the tags that the config has only now let in as dealt with, and drops a floor that
+// it now leaves out. What waits goes on waiting if it still fits.
+func (c *climb) refilter(rule Rule) {
+	old, err := rule.policyWith(c.Filter)
+	for _, rung := range c.rungs {
+		if (err != nil || old.Refuse(rung.Tag) != "") && !slices.ContainsFunc(c.Seen, rung.is) {
+			c.Seen = append(c.Seen, rung)
+			if c.Floor == nil || c.compare(rung, *c.Floor) > 0 {
+				c.Notes = append(c.Notes, reason.New(reason.FirstSeen, "the changed rule lets in %s, which was there before and is not deployed", c.image(rung)))
+			}
+		}
+	}
+	if c.Floor != nil && c.policy.Refuse(c.Floor.Tag) != "" {
+		// Without a floor, all that it covered must be listed.
+		for _, rung := range c.rungs {
+			if !rung.PushedAt.After(c.FloorAt) && !slices.ContainsFunc(c.Seen, rung.is) {
+				c.Seen = append(c.Seen, rung)
+			}
+		}
+		c.Floor = nil
+	}
 }
 
 func (c *climb) setFloor(floor Rung) {
@@ -144,39 +179,62 @@ func (c *climb) gone(r Rung) bool {
 // forgetWhatIsGone makes a tag that is removed and pushed again a new request.
 func (c *climb) forgetWhatIsGone() {
 	c.Seen = slices.DeleteFunc(c.Seen, c.gone)
-	if c.watch.Standing == waiting && c.gone(c.Picked) && !slices.ContainsFunc(c.rungs, func(r Rung) bool { return r.Tag == c.Picked.Tag }) {
-		c.watch = c.move(c.watch, Image{}, time.Time{})
-		c.Picked = Rung{}
+	if c.gone(c.Deferred) {
+		c.Deferred = Rung{}
 	}
+	if c.watch.Standing != waiting || !c.gone(c.Picked) || slices.ContainsFunc(c.rungs, func(r Rung) bool { return r.Tag == c.Picked.Tag }) {
+		return
+	}
+	// The image may have another tag, which then speaks for it.
+	c.Seen = slices.DeleteFunc(c.Seen, func(r Rung) bool { return r.Digest == c.Picked.Digest })
+	c.watch, c.Picked = c.move(c.watch, Image{}, time.Time{}), Rung{}
 }
 
 func (c *climb) isNew(r Rung) bool {
+	push := c.seen.Push
 	switch {
 	case slices.ContainsFunc(c.Seen, r.is):
 		return false
-	case c.Floor == nil || c.compare(r, *c.Floor) > 0:
+	case c.Floor == nil || c.compare(r, *c.Floor) > 0 || r.is(c.Deferred):
 		return true
 	}
-	return !r.is(*c.Floor) && (r.Tag == c.Floor.Tag || r.PushedAt.After(c.FloorAt))
+	// An old digest keeps its first push's time, so only an event can tell of a new tag on it.
+	retagged := push != nil && push.Tag == r.Tag && push.Digest == r.Digest && push.Time.After(c.FloorAt)
+	return !r.is(*c.Floor) && (r.Tag == c.Floor.Tag || r.PushedAt.After(c.FloorAt) || retagged)
 }
 
 func (c *climb) consider(r Rung) {
-	bar, pending := cmp.Or(c.live, c.Floor), c.watch.Standing == waiting || c.watch.Standing == taken
+	bar, standing := cmp.Or(c.live, c.Floor), c.watch.Standing
+	order := c.compare(r, c.Picked)
+	lower := order < 0 || order == 0 && r.Tag != c.Picked.Tag && r.PushedAt.Before(c.Picked.PushedAt)
 	switch {
-	case r.Digest == c.watch.Image.Digest && c.watch.Standing != noted:
+	case r.Digest == c.watch.Image.Digest && (standing == waiting || standing == taken), c.live != nil && r.Digest == c.live.Digest && standing != waiting && c.idle():
 		// Another name for the same image.
 	case bar != nil && c.compare(r, *bar) < 0 && c.live == nil && !c.listing.Complete:
 		// After a rollback the floor is above what is live. Only a look at every tag can tell.
-		c.Notes = append(c.Notes, reason.New(reason.Outranked, "%s ranks below %s, and deploys only if the next sweep finds a lower one live", c.image(r), bar.Tag))
+		c.putOff(r, "deploys only if the next sweep finds a lower one live", *bar)
+		return
+	case standing == taken && lower && (c.Floor == nil || c.compare(r, *c.Floor) > 0):
+		c.putOff(r, "deploys only if that fails", c.Picked)
 		return
 	case bar != nil && c.compare(r, *bar) < 0:
 		c.outrank(r, *bar)
-	case pending && c.compare(r, c.Picked) < 0, pending && c.compare(r, c.Picked) == 0 && r.Tag != c.Picked.Tag && r.PushedAt.Before(c.Picked.PushedAt):
+	case (standing == waiting || standing == taken) && lower:
 		c.outrank(r, c.Picked)
 	default:
 		c.watch, c.Picked = c.move(c.watch, c.image(r), later(r.PushedAt, c.ListedAt)), r
 	}
 	c.Seen = append(c.Seen, r)
+	if r.is(c.Deferred) {
+		c.Deferred = Rung{}
+	}
+}
+
+func (c *climb) putOff(r Rung, fate string, above Rung) {
+	c.Notes = append(c.Notes, reason.New(reason.Outranked, "%s ranks below %s, and %s", c.image(r), above.Tag, fate))
+	if c.Deferred.Tag == "" || c.compare(r, c.Deferred) > 0 {
+		c.Deferred = r
+	}
 }
 
 func (c *climb) outrank(r, by Rung) {

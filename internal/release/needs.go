@@ -14,6 +14,8 @@ type Needs struct {
 	// HistorySince, unless zero, asks for the deployments created since then.
 	HistorySince time.Time
 	Lease        bool
+	// AllTags asks for complete listings.
+	AllTags bool
 	// RunningDigests asks which digest each live container runs.
 	RunningDigests bool
 	Ground         bool
@@ -25,7 +27,7 @@ type Needs struct {
 
 // None reports whether nothing is needed.
 func (n Needs) None() bool {
-	return n.HistorySince.IsZero() && !n.Lease && !n.RunningDigests && !n.Ground &&
+	return n.HistorySince.IsZero() && !n.Lease && !n.AllTags && !n.RunningDigests && !n.Ground &&
 		n.ProgressOf == "" && n.VerdictsOf == "" && n.Revision == "" && len(n.Images) == 0
 }
 
@@ -64,7 +66,8 @@ func Needed(service Service, state State, seen Observation) Needs {
 		needs.ProgressOf = occupant.ID
 	}
 	if d.wanted() != "" && seen.Live.Exists && seen.Live.Obstacle == nil {
-		needs.Lease, needs.Ground = true, d.idle()
+		needs.Lease, needs.Ground = true, d.idle() || seen.Progress.Baking && (service.EndBakeEarly || d.waitingOrder() != nil)
+		needs.AllTags = d.idle() && d.unranked
 		needs.RunningDigests = d.idle() && d.keepsMovingTag()
 	}
 	if needs = needs.beyond(seen.taken); !needs.None() {
@@ -82,6 +85,7 @@ func (n Needs) beyond(taken Needs) Needs {
 		n.HistorySince = time.Time{}
 	}
 	n.Lease, n.RunningDigests, n.Ground = n.Lease && !taken.Lease, n.RunningDigests && !taken.RunningDigests, n.Ground && !taken.Ground
+	n.AllTags = n.AllTags && !taken.AllTags
 	for need, had := range map[*string]string{&n.ProgressOf: taken.ProgressOf, &n.VerdictsOf: taken.VerdictsOf, &n.Revision: taken.Revision} {
 		if *need == had {
 			*need = ""
@@ -99,5 +103,6 @@ func (o *Observation) Took(n Needs) {
 	}
 	t.Lease, t.RunningDigests, t.Ground = t.Lease || n.Lease, t.RunningDigests || n.RunningDigests, t.Ground || n.Ground
 	t.ProgressOf, t.VerdictsOf, t.Revision = cmp.Or(n.ProgressOf, t.ProgressOf), cmp.Or(n.VerdictsOf, t.VerdictsOf), cmp.Or(n.Revision, t.Revision)
+	t.AllTags = t.AllTags || n.AllTags
 	t.Images = slices.Concat(t.Images, n.Images)
 }

@@ -51,7 +51,8 @@ type Ground struct {
 type Listing struct {
 	Repository   imageref.Repository
 	NoRepository bool
-	// Images has an entry for each tag. Unless Complete, it covers only the tags in Asked.
+	// Images has an entry for each tag. Unless Complete, it covers only the tags in Asked,
+	// each followed by its image's others.
 	Images   []Candidate
 	Complete bool
 	Asked    []string
@@ -160,7 +161,8 @@ const rollbackGrace = time.Minute
 // occupant returns the deployment that keeps another from starting.
 func (o Observation) occupant() (Deployment, bool) {
 	return o.find(func(d Deployment) bool {
-		return d.Status == DeploymentRunning ||
+		// One that ended during the look may have done so after the service was read with its tasks.
+		return d.Status == DeploymentRunning || o.Live.Leftovers && d.Ended.After(o.Now) ||
 			d.RollbackDue && o.Live.Leftovers && o.Now.Before(d.Ended.Add(rollbackGrace))
 	})
 }

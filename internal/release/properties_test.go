@@ -71,8 +71,8 @@ func TestARankedRuleNeverPlansAnImageBelowTheLiveOne(t *testing.T) {
 		if decision.Start == nil || decision.Start.Release.Kind == release.KindRollback {
 			return
 		}
-		// An image has a rank only while it has a tag, and only once a look has shown that tag.
-		builds := slices.DeleteFunc(slices.Sorted(maps.Values(a.tags)), func(build int) bool { return !a.listed[build] })
+		// An image has a rank only while it has a tag.
+		builds := slices.Sorted(maps.Values(a.tags))
 		if a.rule().Order == config.OrderPush {
 			slices.SortFunc(builds, func(x, y int) int { return a.firstPush[x].Compare(a.firstPush[y]) })
 		}

@@ -1,13 +1,11 @@
 package release
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/cutover/cutover/internal/freeze"
-	"github.com/cutover/cutover/internal/tagpolicy"
 	"github.com/cutover/cutover/shared/config"
 )
 
@@ -43,71 +41,6 @@ func validated[T any](value T, err error) T {
 		panic("the config was not validated: " + err.Error())
 	}
 	return value
-}
-
-// Rule is one of a service's image rules.
-type Rule struct{ config.Image }
-
-// Key names what the rule watches. A rule whose key changes starts afresh, and so deploys nothing.
-func (r Rule) Key() string {
-	key := r.Repository.Name + ":" + r.Tag
-	switch {
-	case r.Semver != "":
-		key = fmt.Sprintf("%s semver %t %s", r.Repository.Name, r.Prereleases, r.Semver)
-	case r.Pattern != "":
-		key = fmt.Sprintf("%s pattern %s %s", r.Repository.Name, cmp.Or(r.Order, config.OrderPush), r.Pattern)
-	}
-	if len(r.Ignore) > 0 {
-		key += " ignore " + strings.Join(r.Ignore, ",")
-	}
-	if r.Repository.Account != "" {
-		key = r.Repository.Account + "/" + key
-	}
-	return key
-}
-
-func (r Rule) policy() *tagpolicy.Policy {
-	return validated(tagpolicy.New(tagpolicy.Spec{Semver: r.Semver, Prereleases: r.Prereleases, Pattern: r.Pattern, ByNumber: r.Order == config.OrderNumber, Ignore: r.Ignore}))
-}
-
-// Refuse says why the rule has no use for a tag, or is empty.
-func (r Rule) Refuse(tag string) string {
-	switch {
-	case r.Tag == "":
-		return r.policy().Refuse(tag)
-	case r.Tag != tag:
-		return "is not the watched tag " + r.Tag
-	}
-	return ""
-}
-
-// Best returns the highest of the tags that the rule has a use for, or is empty.
-func (r Rule) Best(tags []string) string {
-	tags = slices.DeleteFunc(slices.Clone(tags), func(tag string) bool { return r.Refuse(tag) != "" })
-	if len(tags) == 0 || r.Tag != "" {
-		return r.Tag
-	}
-	policy := r.policy()
-	return slices.MaxFunc(tags, func(a, b string) int { return policy.Compare(tagpolicy.Tagged{Tag: a}, tagpolicy.Tagged{Tag: b}) })
-}
-
-// Ask says which tags to read for a look, or that every tag must be. Only a sweep, and the first
-// look at a rule that ranks tags, cost more in a larger repository.
-func (r Rule) Ask(state State, push *Push, sweep bool) (tags []string, all bool) {
-	if r.Tag != "" {
-		return []string{r.Tag}, false
-	}
-	watch, known := state.Watches[r.Key()]
-	if sweep || !known {
-		return nil, true
-	}
-	if push != nil && slices.Contains(push.Rules, r.Key()) {
-		tags = append(tags, push.Tag)
-	}
-	if watch.Image.Tag != "" && !slices.Contains(tags, watch.Image.Tag) {
-		tags = append(tags, watch.Image.Tag)
-	}
-	return tags, false
 }
 
 // Rules returns the service's image rules, with those that watch the same thing merged.

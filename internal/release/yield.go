@@ -25,7 +25,7 @@ func (d *draft) overruling(since time.Time) (what string, at time.Time) {
 func (d *draft) yieldToOthers() {
 	for _, rule := range d.waitingRules() {
 		watch := d.State.Watches[rule.Key()]
-		if what, at := d.overruling(watch.Since); what != "" && !(d.idle() && d.waitingOrder() == nil && rule.isLive(watch.Image, d.seen.Live.Revision)) {
+		if what, at := d.overruling(watch.Since); what != "" && (!d.idle() || d.waitingOrder() != nil || !rule.isLive(watch.Image, d.seen.Live.Revision)) {
 			d.end(watch.request(), Superseded, reason.New(reason.Superseded, "%s was superseded by %s", watch.Image, what))
 			watch.Standing, watch.OverruledAt = overruled, at
 			d.State.Watches[rule.Key()] = watch

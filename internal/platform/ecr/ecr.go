@@ -62,7 +62,10 @@ func (r *Registry) List(ctx context.Context, repository config.Repository, tags 
 	each := slices.Repeat([]release.Listing{listing}, len(tags))
 	err := parallel.Each(tags, len(tags), func(i int, tag string) error {
 		in := ecr.DescribeImagesInput{ImageIds: []types.ImageIdentifier{{ImageTag: &tag}}}
-		return r.describe(ctx, &each[i], in, func(types.ImageDetail) []string { return []string{tag} })
+		return r.describe(ctx, &each[i], in, func(image types.ImageDetail) []string {
+			// The image's other tags come along, so that none is later taken for a new request.
+			return append([]string{tag}, slices.DeleteFunc(image.ImageTags, func(other string) bool { return other == tag })...)
+		})
 	})
 	for _, one := range each {
 		listing.Repository.Account = cmp.Or(listing.Repository.Account, one.Repository.Account)

@@ -1,0 +1,89 @@
+package release
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/cutover/cutover/internal/tagpolicy"
+	"github.com/cutover/cutover/shared/config"
+)
+
+// Rule is one of a service's image rules.
+type Rule struct{ config.Image }
+
+// Key names what the rule watches and how it ranks, but not its Filter. A rule whose key changes starts afresh, and so deploys nothing.
+func (r Rule) Key() string {
+	key := r.Repository.Name + ":" + r.Tag
+	switch {
+	case r.Semver != "":
+		key = fmt.Sprintf("%s semver %v", r.Repository.Name, slices.Sorted(slices.Values(r.Containers)))
+	case r.Pattern != "":
+		key = fmt.Sprintf("%s pattern %s %s %v", r.Repository.Name, cmp.Or(r.Order, config.OrderPush), r.Pattern, slices.Sorted(slices.Values(r.Containers)))
+	}
+	if r.Repository.Account != "" {
+		key = r.Repository.Account + "/" + key
+	}
+	return key
+}
+
+// Filter is the part of a ranking rule that may change without the rule starting afresh.
+type Filter struct {
+	Semver      string   `json:"semver,omitempty"`
+	Prereleases bool     `json:"prereleases,omitempty"`
+	Ignore      []string `json:"ignore,omitempty"`
+}
+
+func (r Rule) filter() Filter { return Filter{r.Semver, r.Prereleases, r.Ignore} }
+
+func (f Filter) equal(other Filter) bool {
+	return f.Semver == other.Semver && f.Prereleases == other.Prereleases && slices.Equal(f.Ignore, other.Ignore)
+}
+
+func (r Rule) policyWith(f Filter) (*tagpolicy.Policy, error) {
+	return tagpolicy.New(tagpolicy.Spec{Semver: f.Semver, Prereleases: f.Prereleases, Pattern: r.Pattern, ByNumber: r.Order == config.OrderNumber, Ignore: f.Ignore})
+}
+
+func (r Rule) policy() *tagpolicy.Policy { return validated(r.policyWith(r.filter())) }
+
+// Refuse says why the rule has no use for a tag, or is empty.
+func (r Rule) Refuse(tag string) string {
+	switch {
+	case r.Tag == "":
+		return r.policy().Refuse(tag)
+	case r.Tag != tag:
+		return "is not the watched tag " + r.Tag
+	}
+	return ""
+}
+
+// Best returns the highest of the tags that the rule has a use for, or is empty.
+func (r Rule) Best(tags []string) string {
+	tags = slices.DeleteFunc(slices.Clone(tags), func(tag string) bool { return r.Refuse(tag) != "" })
+	if len(tags) == 0 || r.Tag != "" {
+		return r.Tag
+	}
+	policy := r.policy()
+	return slices.MaxFunc(tags, func(a, b string) int { return policy.Compare(tagpolicy.Tagged{Tag: a}, tagpolicy.Tagged{Tag: b}) })
+}
+
+// Ask says which tags to read for a look, or that every tag must be. Only a sweep, and the first
+// look at a rule that ranks tags, cost more in a larger repository.
+func (r Rule) Ask(state State, push *Push, sweep bool) (tags []string, all bool) {
+	if r.Tag != "" {
+		return []string{r.Tag}, false
+	}
+	watch, known := state.Watches[r.Key()]
+	if sweep || !known || watch.Ladder == nil || !watch.Ladder.Filter.equal(r.filter()) {
+		return nil, true
+	}
+	if push != nil && slices.Contains(push.Rules, r.Key()) {
+		tags = append(tags, push.Tag)
+	}
+	for _, tag := range []string{watch.Image.Tag, watch.Ladder.Deferred.Tag} {
+		if tag != "" && !slices.Contains(tags, tag) {
+			tags = append(tags, tag)
+		}
+	}
+	return tags, false
+}
