@@ -96,8 +96,7 @@ func (d *draft) obey() {
 	}
 	answer := Answer{ID: c.ID, Accepted: true}
 	if refusal := d.refusal(*c); refusal != "" {
-		answer.Accepted, answer.Reason = false, reason.New(reason.CommandRefused, "%s", refusal)
-		d.Answer = &answer
+		d.give(Answer{ID: c.ID, Reason: reason.New(reason.CommandRefused, "%s", refusal)})
 		return
 	}
 	var done string
@@ -117,6 +116,11 @@ func (d *draft) obey() {
 		answer.Release, done = d.State.Order.Number, "ordered "+d.wanted()
 	}
 	answer.Reason = reason.New(reason.CommandDone, "%s %s%s", c.By, done, because(c.Note))
+	d.give(answer)
+}
+
+// give remembers an answer, even a refusal: its cause may have passed by the time of a repeat.
+func (d *draft) give(answer Answer) {
 	answers := append(slices.Clone(d.State.Answers), answer)
 	d.State.Answers, d.Answer = answers[max(0, len(answers)-answersKept):], &answer
 	d.Notes = append(d.Notes, answer.Reason)
