@@ -41,6 +41,7 @@ const DeployTimeout = time.Minute
 
 const (
 	recordTimeout = time.Minute
+	setupTimeout  = 15 * time.Minute
 	// hookMargin is the hook's time to find the tasks before the checks and to answer after them.
 	hookMargin = time.Minute
 )
@@ -75,6 +76,8 @@ func Plan(cfg *config.Config) Installation {
 
 	deploy := function(cfg.Name+"-deploy", BinaryDeploy, DeployTimeout)
 	record := function(cfg.Name+"-record", BinaryRecord, recordTimeout)
+	// It writes every record while the stack is deployed, which takes longer than a sweep has.
+	setup := function(cfg.Name+"-setup", BinaryRecord, setupTimeout)
 	guard := function(cfg.Name+"-guard", BinaryGuard, recordTimeout)
 	before := hook(BeforeAllowTraffic, longestChecks(cfg, func(config.Service) bool { return true })+hookMargin)
 	afterChecks := longestChecks(cfg, ChecksAfterShift)
@@ -84,7 +87,7 @@ func Plan(cfg *config.Config) Installation {
 
 	return Installation{
 		Table:     cfg.Name,
-		Functions: []Function{deploy, record, before, after, guard},
+		Functions: []Function{deploy, record, before, after, guard, setup},
 		Rules:     rules(cfg, deploy.Name, record.Name),
 	}
 }

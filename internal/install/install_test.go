@@ -49,6 +49,7 @@ func TestPlanWiresEveryFunctionAndRule(t *testing.T) {
 			{Name: "CodeDeployHook_live-BeforeAllowTraffic", Binary: "hook", Environment: hook("BeforeAllowTraffic"), Timeout: 211 * time.Second, InVPC: true},
 			{Name: "CodeDeployHook_live-AfterAllowTraffic", Binary: "hook", Environment: hook("AfterAllowTraffic"), Timeout: time.Minute},
 			{Name: "live-guard", Binary: "guard", Environment: table, Timeout: time.Minute},
+			{Name: "live-setup", Binary: "record", Environment: table, Timeout: 15 * time.Minute},
 		},
 		Rules: []install.Rule{
 			{Name: "live-push", Pattern: anyPush + `,"repository-name":["blog","shop/api"]}}`, Targets: []string{"live-deploy"}},
