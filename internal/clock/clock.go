@@ -37,3 +37,13 @@ func Backoff(base time.Duration, attempt int) time.Duration {
 	pause := base << min(attempt, 5)
 	return pause/2 + rand.N(pause/2)
 }
+
+// ShortOfDeadline returns a context that ends before ctx does: by the margin, or by one part in
+// parts of the time left where that is less.
+func ShortOfDeadline(ctx context.Context, margin time.Duration, parts int) (context.Context, context.CancelFunc) {
+	deadline, ok := ctx.Deadline()
+	if !ok {
+		return context.WithCancel(ctx)
+	}
+	return context.WithDeadline(ctx, deadline.Add(-min(margin, time.Until(deadline)/time.Duration(parts))))
+}

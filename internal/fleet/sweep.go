@@ -7,14 +7,15 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cutover/cutover/internal/clock"
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/shared/config"
 )
 
 const (
-	// batch is how many services are read together. It fills AWS's batch calls of 10 and 20.
-	batch       = 40
+	// Batch is how many services are read together. It fills AWS's batch calls of 10 and 20.
+	Batch       = 40
 	prepareTime = 10 * time.Second
 	// lastCall is how long before the function's deadline the last service may begin.
 	lastCall = 15 * time.Second
@@ -40,13 +41,16 @@ type Sweep struct {
 
 type sweepingKey struct{}
 
+// AsSweep marks the calls made under a context as part of a sweep.
+func AsSweep(ctx context.Context) context.Context { return context.WithValue(ctx, sweepingKey{}, true) }
+
 // Sweeping reports whether a call is part of a sweep, which must leave room for others at AWS.
 func Sweeping(ctx context.Context) bool { return ctx.Value(sweepingKey{}) != nil }
 
 // Run goes on from where the last sweep left off. Failures are only logged: a retry would repeat
 // the whole sweep for one service's sake, and the next sweep comes as soon.
 func (s Sweep) Run(ctx context.Context) {
-	ctx = context.WithValue(ctx, sweepingKey{}, true)
+	ctx = AsSweep(ctx)
 	services := All(s.Config)
 	if len(services) > workers {
 		// Without the cursor it starts at the top, and the services report the table's trouble.
@@ -57,10 +61,10 @@ func (s Sweep) Run(ctx context.Context) {
 
 	var running sync.WaitGroup
 	defer running.Wait()
-	starting, cancel := untilLastCall(ctx)
+	starting, cancel := clock.ShortOfDeadline(ctx, lastCall, 4)
 	defer cancel()
 	slots, begun := make(chan struct{}, workers), 0
-	for group := range slices.Chunk(services, batch) {
+	for group := range slices.Chunk(services, Batch) {
 		work := s.prepare(starting, group)
 		for _, service := range group {
 			select {
@@ -78,14 +82,6 @@ func (s Sweep) Run(ctx context.Context) {
 			})
 		}
 	}
-}
-
-func untilLastCall(ctx context.Context) (context.Context, context.CancelFunc) {
-	deadline, ok := ctx.Deadline()
-	if !ok {
-		return context.WithCancel(ctx)
-	}
-	return context.WithDeadline(ctx, deadline.Add(-min(lastCall, time.Until(deadline)/4)))
 }
 
 func (s Sweep) prepare(ctx context.Context, services []config.Service) (work Work) {

@@ -76,7 +76,7 @@ func (h *Hook) Handle(ctx context.Context, call trigger.HookCall) error {
 	log := h.Log.With("deployment", fmt.Sprintf("%.40s", call.DeploymentID), "event", h.Event)
 	report := verdict.Report{DeploymentID: call.DeploymentID, Event: h.Event}
 
-	judging, cancel := shortOfDeadline(ctx, answerTime, 3)
+	judging, cancel := clock.ShortOfDeadline(ctx, answerTime, 3)
 	err := fault.Catch(func() error { return h.judge(judging, log, &report) })
 	cancel()
 	if errors.Is(err, errNoDeployment) {
@@ -167,7 +167,7 @@ func (h *Hook) mayCheckAfterShift() bool {
 
 // bestEffort is for the table, whose trouble never fails a healthy deployment.
 func (h *Hook) bestEffort(ctx context.Context, log *slog.Logger, limit time.Duration, work func(context.Context) error) {
-	ctx, cancel := shortOfDeadline(ctx, answerTime, 2)
+	ctx, cancel := clock.ShortOfDeadline(ctx, answerTime, 2)
 	defer cancel()
 	ctx, cancel = context.WithTimeout(ctx, limit)
 	defer cancel()
@@ -185,14 +185,4 @@ func (h *Hook) insist(ctx context.Context, call func() error) error {
 			return err
 		}
 	}
-}
-
-// shortOfDeadline returns a context that ends before ctx does: by the margin, or by one part in
-// parts of the time left where that is less.
-func shortOfDeadline(ctx context.Context, margin time.Duration, parts int) (context.Context, context.CancelFunc) {
-	deadline, ok := ctx.Deadline()
-	if !ok {
-		return context.WithCancel(ctx)
-	}
-	return context.WithDeadline(ctx, deadline.Add(-min(margin, time.Until(deadline)/time.Duration(parts))))
 }

@@ -169,6 +169,7 @@ func (r *Reconciler) start(ctx context.Context, target Target, plan release.Plan
 
 // tell logs what is new. A look that was asked for by a push also logs what isn't.
 func (r *Reconciler) tell(ctx context.Context, service string, before release.State, decision release.Decision, asked bool) {
+	r.measure(ctx, service, before, decision)
 	name := slog.String("service", service)
 	status := decision.State.Status
 	told := status == before.Status && !asked

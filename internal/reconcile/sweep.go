@@ -5,6 +5,7 @@ import (
 
 	"github.com/cutover/cutover/internal/fleet"
 	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/metrics"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/shared/config"
@@ -12,6 +13,7 @@ import (
 
 func (r *Reconciler) sweep(ctx context.Context) {
 	fleet.Sweep{Name: install.BinaryDeploy, Config: r.Config, Cursors: r.Store, Log: r.Log, Prepare: r.prepare}.Run(ctx)
+	metrics.Put(ctx, r.Log, r.Config.Name, "", metrics.DeploySweeps, 1)
 }
 
 // prepare glances at many services with few calls. Most have nothing new, and need no closer look.
@@ -24,12 +26,16 @@ func (r *Reconciler) prepare(ctx context.Context, services []config.Service) fle
 		func() (err error) { states, err = r.Store.LoadStates(ctx, services); return err },
 		func() (err error) { glances, err = r.Platform.Glance(ctx, services); return err },
 	)
-	look := r.lookAt(prompt{sweep: true})
 	return func(ctx context.Context, service config.Service) error {
 		if glance := glances[service.Name]; err == nil && glance != nil && r.quiet(ctx, release.NewService(r.Config, service), states[service.Name], glance) {
 			return nil
 		}
-		return look(ctx, service)
+		decision, err := r.reconcile(ctx, release.NewService(r.Config, service), prompt{sweep: true})
+		// A service that can't even be looked at is stuck too, if that lasts.
+		if trouble := decision.State.Trouble; err != nil || trouble != nil && trouble.Told {
+			metrics.Put(ctx, r.Log, r.Config.Name, service.Name, metrics.Stuck, 1)
+		}
+		return err
 	}
 }
 

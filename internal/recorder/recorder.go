@@ -15,6 +15,7 @@ import (
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/fleet"
 	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/metrics"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/routing"
 	"github.com/cutover/cutover/internal/trigger"
@@ -61,6 +62,7 @@ const (
 func (r *Recorder) Handle(ctx context.Context, event trigger.Trigger) error {
 	if _, ok := event.(trigger.Sweep); ok {
 		fleet.Sweep{Name: install.BinaryRecord, Config: r.Config, Cursors: r.Store, Log: r.Log, Prepare: r.prepare}.Run(ctx)
+		metrics.Put(ctx, r.Log, r.Config.Name, "", metrics.RecordSweeps, 1)
 		return nil
 	}
 	return fleet.Handle(ctx, r.Log, r.Config, event, r.refresh)
@@ -85,6 +87,9 @@ func (r *Recorder) prepare(ctx context.Context, services []config.Service) fleet
 		}
 		stored, found := records[service.Name]
 		live := routing.Describe(service.Name, snapshots[service.Name])
+		if live.Status == record.Mismatch {
+			metrics.Put(ctx, r.Log, r.Config.Name, service.Name, metrics.Mismatch, 1)
+		}
 		// A deployment's tasks never change their images.
 		if live.Images = stored.Images; found && same(stored, live) {
 			return nil

@@ -164,3 +164,11 @@ func (i Image) String() string {
 func (i Image) same(other Image) bool {
 	return i.Repository == other.Repository && i.Digest == other.Digest
 }
+
+// Forget is for a service that leaves the config. Should it come back, it is seen for the first time,
+// and its history goes on.
+func Forget(state State) Decision {
+	return Decision{Changed: !state.LookedAt.IsZero(), State: State{
+		Count: state.Count, Notices: state.Notices, Served: state.Served, Current: state.Current, Status: state.Status,
+	}}
+}

@@ -82,6 +82,12 @@ func (t *Table) WriteRecord(ctx context.Context, r record.Record, ticket string)
 	return awsapi.Wrap(err, "write the record of %s to table %s", r.Service, *t.name)
 }
 
+// DeleteRecord implements recorder.Remover.
+func (t *Table) DeleteRecord(ctx context.Context, service string) error {
+	_, err := t.api.DeleteItem(ctx, &dynamodb.DeleteItemInput{TableName: t.name, Key: key(service, record.Entry)})
+	return awsapi.Wrap(err, "delete the record of %s from table %s", service, *t.name)
+}
+
 // decodeRecord takes a record that someone has garbled for an empty one, which is then replaced:
 // a record that can't be refreshed would freeze.
 func decodeRecord(service string, stored item) (*record.Record, error) {

@@ -12,7 +12,7 @@ import (
 	"github.com/cutover/cutover/internal/reason"
 )
 
-// Trigger is a Push, a DeploymentChange, a Sweep, a Command or an Ignored.
+// Trigger is a Push, a DeploymentChange, a Sweep, a Command, a RosterChange or an Ignored.
 type Trigger interface{ isTrigger() }
 
 // Push says that a tag was put on an image in ECR, by a push or by replication.
@@ -43,22 +43,25 @@ func (Ignored) isTrigger()          {}
 const maxPayload = 1 << 20
 
 type envelope struct {
-	Command    string          `json:"command"`
-	Source     string          `json:"source"`
-	DetailType string          `json:"detail-type"`
-	Account    string          `json:"account"`
-	Region     string          `json:"region"`
-	Time       string          `json:"time"`
-	Detail     json.RawMessage `json:"detail"`
+	Command     string `json:"command"`
+	RequestType string
+	Source      string          `json:"source"`
+	DetailType  string          `json:"detail-type"`
+	Account     string          `json:"account"`
+	Region      string          `json:"region"`
+	Time        string          `json:"time"`
+	Detail      json.RawMessage `json:"detail"`
 }
 
-// Parse reads an EventBridge event, or a command.
+// Parse reads an EventBridge event, a command, or a request of CloudFormation's.
 func Parse(payload []byte) Trigger {
 	var e envelope
 	if bad := decode("event", payload, &e); bad != nil {
 		return *bad
 	}
 	switch {
+	case e.RequestType != "" && e.Source == "":
+		return parseRosterChange(payload)
 	case e.Command != "" && e.Source == "":
 		return parseCommand(payload)
 	case e.Source == "" || e.DetailType == "":

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cutover/cutover/internal/function"
 	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/platform/cloudformation"
 	"github.com/cutover/cutover/internal/platform/codedeploy"
 	"github.com/cutover/cutover/internal/platform/ecr"
 	"github.com/cutover/cutover/internal/platform/notify"
@@ -39,6 +40,8 @@ func Wire(env function.Env) (function.Handler, error) {
 				return nil, err
 			}
 			return json.Marshal(reply)
+		case trigger.RosterChange:
+			return function.NoResult(cloudformation.Serve(ctx, env.AWS.Clock, event, reconciler.ChangeRoster))
 		case trigger.Ignored:
 			// It may have been meant as a command, whose sender is waiting.
 			event.Reason.Log(ctx, env.Log)

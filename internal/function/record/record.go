@@ -1,4 +1,4 @@
-// Package record wires the function that keeps the records.
+// Package record wires the function that keeps the records, which the stack also runs as setup.
 package record
 
 import (
@@ -6,6 +6,7 @@ import (
 
 	"github.com/cutover/cutover/internal/function"
 	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/platform/cloudformation"
 	"github.com/cutover/cutover/internal/platform/codedeploy"
 	"github.com/cutover/cutover/internal/recorder"
 	"github.com/cutover/cutover/internal/store"
@@ -18,14 +19,21 @@ func Wire(env function.Env) (function.Handler, error) {
 		return nil, env.Broken
 	}
 	env.AWS = env.AWS.Paced(install.BinaryRecord)
+	table := store.New(env.AWS.Config, env.Table)
 	r := &recorder.Recorder{
 		Config:   env.Config,
-		Store:    store.New(env.AWS.Config, env.Table),
+		Store:    table,
 		Platform: codedeploy.New(env.AWS.Config),
 		Clock:    env.AWS.Clock,
 		Log:      env.Log,
 	}
 	return func(ctx context.Context, payload []byte) ([]byte, error) {
-		return function.NoResult(r.Handle(ctx, trigger.Parse(payload)))
+		event := trigger.Parse(payload)
+		if change, ok := event.(trigger.RosterChange); ok {
+			return function.NoResult(cloudformation.Serve(ctx, env.AWS.Clock, change, func(ctx context.Context, change trigger.RosterChange) error {
+				return r.ChangeRoster(ctx, table, change)
+			}))
+		}
+		return function.NoResult(r.Handle(ctx, event))
 	}, nil
 }
