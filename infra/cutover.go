@@ -56,10 +56,17 @@ func New(scope constructs.Construct, id string, props Props) (*Cutover, error) {
 	root := constructs.NewConstruct(scope, &id)
 	warnOfReach(root, cfg)
 	functions := newFunctions(root, cfg, plan, newTable(root, plan.Table), bundles)
+	teardown, err := newRosters(root, cfg, plan, functions)
+	if err != nil {
+		return nil, err
+	}
 	for _, rule := range plan.Rules {
-		if err := newRule(root, rule, functions); err != nil {
+		created, err := newRule(root, rule, functions)
+		if err != nil {
 			return nil, err
 		}
+		// Otherwise a last sweep could make deploy remember what it has just forgotten.
+		created.Node().AddDependency(teardown)
 	}
 	return &Cutover{Construct: root}, nil
 }

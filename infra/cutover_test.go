@@ -98,6 +98,7 @@ func TestFullInstallation(t *testing.T) {
 	t.Run("the functions follow the plan", func(t *testing.T) { testFunctions(t, s, cfg) })
 	t.Run("each function ships its binary and the config", func(t *testing.T) { testBundles(t, s, cfg) })
 	t.Run("the rules may invoke their functions", func(t *testing.T) { testRules(t, s, cfg) })
+	t.Run("records are written last and dropped last", func(t *testing.T) { testRosters(t, s) })
 	t.Run("each role has only what its binary calls", func(t *testing.T) { testRoles(t, s) })
 }
 

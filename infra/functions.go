@@ -18,24 +18,27 @@ import (
 // memoryMB buys CPU, which Lambda shares out by memory, for many TLS handshakes at once.
 const memoryMB = 512
 
-// newFunctions returns the plan's functions by name. Those that run one binary share a role.
+// newFunctions returns the plan's functions by name.
 func newFunctions(scope constructs.Construct, cfg *config.Config, plan install.Installation, table awsdynamodb.Table, bundles string) map[string]awslambda.Function {
 	stack := awscdk.Stack_Of(scope)
 	owned := resourcesOf(cfg, target{*stack.Partition(), *stack.Region(), *stack.Account()}, *table.TableArn())
 
 	roles := map[string]awsiam.Role{}
-	for _, binary := range binaries(plan) {
-		roles[binary] = awsiam.NewRole(scope, jsii.String(binary+"-role"), &awsiam.RoleProps{
+	for _, f := range plan.Functions {
+		if roles[f.Role] != nil {
+			continue
+		}
+		roles[f.Role] = awsiam.NewRole(scope, jsii.String(f.Role+"-role"), &awsiam.RoleProps{
 			AssumedBy: awsiam.NewServicePrincipal(jsii.String("lambda.amazonaws.com"), nil),
 		})
-		allow(roles[binary], policies[binary](owned)...)
+		allow(roles[f.Role], policies[f.Role](owned)...)
 	}
 
 	functions := map[string]awslambda.Function{}
 	for _, f := range plan.Functions {
-		function := newFunction(scope, f, roles[f.Binary], filepath.Join(bundles, f.Binary))
+		function := newFunction(scope, f, roles[f.Role], filepath.Join(bundles, f.Binary))
 		if f.InVPC {
-			allow(roles[f.Binary], joinVPC)
+			allow(roles[f.Role], joinVPC)
 			// The higher-level props want the VPC's id, which only a look-up in an account could give.
 			function.Node().DefaultChild().(awslambda.CfnFunction).SetVpcConfig(&awslambda.CfnFunction_VpcConfigProperty{
 				SubnetIds:        jsii.Strings(cfg.Network.Subnets...),

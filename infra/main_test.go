@@ -112,6 +112,7 @@ type resource[P any] struct {
 		Asset string `json:"aws:asset:path"`
 	}
 	DeletionPolicy, UpdateReplacePolicy string
+	DependsOn                           []string
 }
 
 // resourcesOf returns the resources of one type, by logical id.

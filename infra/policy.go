@@ -30,12 +30,13 @@ func (g grant) only(operator, key string, values ...string) grant {
 // anything needs its reason wherever it is used.
 var anything = []string{"*"}
 
-// policies gives what each binary calls.
+// policies gives what each role's functions call.
 var policies = map[string]func(resources) []grant{
 	install.BinaryDeploy: deployPolicy,
 	install.BinaryGuard:  guardPolicy,
 	install.BinaryHook:   hookPolicy,
 	install.BinaryRecord: recordPolicy,
+	install.RoleSetup:    setupPolicy,
 }
 
 // Lambda checks these against "*" before it attaches a function to a VPC.
@@ -94,6 +95,16 @@ func deployPolicy(r resources) []grant {
 
 func recordPolicy(r resources) []grant {
 	return slices.Concat(writeRecords(r), sweep(r), []grant{on(r.groups, "codedeploy:BatchGetDeploymentGroups")})
+}
+
+func setupPolicy(r resources) []grant {
+	return append(recordPolicy(r), publicRecords(r, "dynamodb:DeleteItem"))
+}
+
+// publicRecords is as near as IAM comes, which can't restrict a sort key. No service's name has a #,
+// and every other partition key does.
+func publicRecords(r resources, action string) grant {
+	return on(r.table, action).only("ForAllValues:StringNotLike", "dynamodb:LeadingKeys", "*#*")
 }
 
 func writeRecords(r resources) []grant {

@@ -119,16 +119,20 @@ func testRoles(t *testing.T, s synthesized) {
 	for name, want := range map[string][]string{
 		"live-deploy": slices.Concat(read, tasks, deploy, logs("live-deploy")),
 		"live-record": slices.Concat(read, record, logs("live-record"), []string{"dynamodb:BatchGetItem table", "codedeploy:BatchGetDeploymentGroups" + groups}),
-		"live-guard":  slices.Concat(read, record, logs("live-guard"), []string{"dynamodb:PutItem table if dynamodb:LeadingKeys ForAllValues:StringLike guard#*"}),
-		before:        hook,
-		after:         hook,
+		"live-setup": slices.Concat(read, record, logs("live-setup"), []string{
+			"dynamodb:BatchGetItem table", "codedeploy:BatchGetDeploymentGroups" + groups,
+			"dynamodb:DeleteItem table if dynamodb:LeadingKeys ForAllValues:StringNotLike *#*",
+		}),
+		"live-guard": slices.Concat(read, record, logs("live-guard"), []string{"dynamodb:PutItem table if dynamodb:LeadingKeys ForAllValues:StringLike guard#*"}),
+		before:       hook,
+		after:        hook,
 	} {
 		equal(t, "grants of "+name, grantsOf(t, s, name), slices.Sorted(slices.Values(want)))
 	}
 
 	type attached struct{ ManagedPolicyArns, Policies []any }
 	roles := resourcesOf[attached](t, s, "AWS::IAM::Role")
-	equal(t, "number of roles", len(roles), 4)
+	equal(t, "number of roles", len(roles), 5)
 	for id, role := range roles {
 		equal(t, "other policies of "+id, role.Properties, attached{})
 	}

@@ -15,14 +15,14 @@ import (
 	"github.com/cutover/cutover/internal/install"
 )
 
-func newRule(scope constructs.Construct, rule install.Rule, functions map[string]awslambda.Function) error {
+func newRule(scope constructs.Construct, rule install.Rule, functions map[string]awslambda.Function) (awsevents.Rule, error) {
 	props := &awsevents.RuleProps{RuleName: &rule.Name}
 	if rule.Every > 0 {
 		props.Schedule = awsevents.Schedule_Rate(awscdk.Duration_Minutes(jsii.Number(rule.Every.Minutes())))
 	} else {
 		pattern, err := eventPattern(rule.Pattern)
 		if err != nil {
-			return fmt.Errorf("read the pattern of rule %s: %w", rule.Name, err)
+			return nil, fmt.Errorf("read the pattern of rule %s: %w", rule.Name, err)
 		}
 		props.EventPattern = pattern
 	}
@@ -30,7 +30,7 @@ func newRule(scope constructs.Construct, rule install.Rule, functions map[string
 	for _, target := range rule.Targets {
 		created.AddTarget(awseventstargets.NewLambdaFunction(functions[target], nil))
 	}
-	return nil
+	return created, nil
 }
 
 // eventPattern refuses a field that it doesn't know, since dropping one would widen the rule.

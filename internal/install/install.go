@@ -16,6 +16,9 @@ const (
 	BinaryRecord = "record"
 )
 
+// RoleSetup is the role of the function that may delete records. Every other role has its binary's name.
+const RoleSetup = "setup"
+
 // The CodeDeploy lifecycle events that have a hook function.
 const (
 	BeforeAllowTraffic = "BeforeAllowTraffic"
@@ -56,7 +59,9 @@ type Installation struct {
 // Function is one Lambda function. Several may run the same Binary.
 type Function struct {
 	Name, Binary string
-	Environment  map[string]string
+	// Role is shared by the functions that may make the same calls.
+	Role        string
+	Environment map[string]string
 	// Timeout is a whole number of seconds.
 	Timeout time.Duration
 	// InVPC says that the function runs in the config's network.
@@ -66,7 +71,7 @@ type Function struct {
 // Plan describes the installation that cfg asks for.
 func Plan(cfg *config.Config) Installation {
 	function := func(name, binary string, timeout time.Duration) Function {
-		return Function{Name: name, Binary: binary, Timeout: timeout, Environment: map[string]string{EnvTable: cfg.Name}}
+		return Function{Name: name, Binary: binary, Role: binary, Timeout: timeout, Environment: map[string]string{EnvTable: cfg.Name}}
 	}
 	hook := func(event string, timeout time.Duration) Function {
 		f := function(HookFunction(cfg.Name, event), BinaryHook, timeout)
@@ -78,6 +83,7 @@ func Plan(cfg *config.Config) Installation {
 	record := function(cfg.Name+"-record", BinaryRecord, recordTimeout)
 	// It writes every record while the stack is deployed, which takes longer than a sweep has.
 	setup := function(cfg.Name+"-setup", BinaryRecord, setupTimeout)
+	setup.Role = RoleSetup
 	guard := function(cfg.Name+"-guard", BinaryGuard, recordTimeout)
 	before := hook(BeforeAllowTraffic, longestChecks(cfg, func(config.Service) bool { return true })+hookMargin)
 	afterChecks := longestChecks(cfg, ChecksAfterShift)
@@ -107,4 +113,14 @@ func longestChecks(cfg *config.Config, counts func(config.Service) bool) time.Du
 		}
 	}
 	return (longest + time.Second - 1).Truncate(time.Second)
+}
+
+// Function is the first function that has the role, or the zero value.
+func (i Installation) Function(role string) Function {
+	for _, f := range i.Functions {
+		if f.Role == role {
+			return f
+		}
+	}
+	return Function{}
 }

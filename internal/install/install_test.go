@@ -44,12 +44,12 @@ func TestPlanWiresEveryFunctionAndRule(t *testing.T) {
 	want := install.Installation{
 		Table: "live",
 		Functions: []install.Function{
-			{Name: "live-deploy", Binary: "deploy", Environment: table, Timeout: time.Minute},
-			{Name: "live-record", Binary: "record", Environment: table, Timeout: time.Minute},
-			{Name: "CodeDeployHook_live-BeforeAllowTraffic", Binary: "hook", Environment: hook("BeforeAllowTraffic"), Timeout: 211 * time.Second, InVPC: true},
-			{Name: "CodeDeployHook_live-AfterAllowTraffic", Binary: "hook", Environment: hook("AfterAllowTraffic"), Timeout: time.Minute},
-			{Name: "live-guard", Binary: "guard", Environment: table, Timeout: time.Minute},
-			{Name: "live-setup", Binary: "record", Environment: table, Timeout: 15 * time.Minute},
+			{Name: "live-deploy", Binary: "deploy", Role: "deploy", Environment: table, Timeout: time.Minute},
+			{Name: "live-record", Binary: "record", Role: "record", Environment: table, Timeout: time.Minute},
+			{Name: "CodeDeployHook_live-BeforeAllowTraffic", Binary: "hook", Role: "hook", Environment: hook("BeforeAllowTraffic"), Timeout: 211 * time.Second, InVPC: true},
+			{Name: "CodeDeployHook_live-AfterAllowTraffic", Binary: "hook", Role: "hook", Environment: hook("AfterAllowTraffic"), Timeout: time.Minute},
+			{Name: "live-guard", Binary: "guard", Role: "guard", Environment: table, Timeout: time.Minute},
+			{Name: "live-setup", Binary: "record", Role: "setup", Environment: table, Timeout: 15 * time.Minute},
 		},
 		Rules: []install.Rule{
 			{Name: "live-push", Pattern: anyPush + `,"repository-name":["blog","shop/api"]}}`, Targets: []string{"live-deploy"}},

@@ -9,6 +9,8 @@ package install
 // them all, so it must outlast whatever could write them again.
 type Roster struct {
 	Services []string
+	// Config is a digest, there only so that any change to the config updates the resource.
+	Config string `json:",omitempty"`
 	// Teardown is "true" or empty, as CloudFormation passes everything as text.
 	Teardown string `json:",omitempty"`
 }
