@@ -21,7 +21,7 @@ var (
 	cli = []string{"cmd", "internal/cli", "github.com/alecthomas/kong"}
 
 	adapters = []string{"internal/platform", "internal/store"}
-	tooling  = []string{"internal/sim", "internal/sandbox", "internal/rig", "internal/demo", "github.com/truora/minidyn"}
+	tooling  = []string{"internal/sim", "internal/sandbox", "internal/rig", "internal/demo", "internal/acceptance", "github.com/truora/minidyn"}
 	useCases = []string{"internal/reconcile", "internal/recorder", "internal/hook", "internal/guard", "internal/fleet"}
 	pure     = []string{
 		"internal/release", "internal/tagpolicy", "internal/freeze", "internal/routing", "internal/trigger", "internal/imageref", "internal/reason",
@@ -90,6 +90,10 @@ func TestImportsPointOneWay(t *testing.T) {
 			// text/template keeps the linker from pruning methods, which the SDK has thousands of.
 			name:  "no function links the CDK, the CLI, the simulator or templates",
 			binds: in([]string{"functions"}), forbidden: in(cdk, cli, tooling, []string{"std/text/template"}),
+		},
+		{
+			name:  "the CLI, and so the demo, needs no CDK and no Node",
+			binds: in([]string{"cmd"}), forbidden: in(cdk, []string{"internal/rig"}),
 		},
 		{
 			name: "only adapters and tooling import the SDK", direct: true,

@@ -25,7 +25,7 @@ func fleetOf(r *rig.Rig, size int) (*rig.Repository, []string) {
 		_, err := blueprint.Create(r.T.Context(), r.User, blueprint.Spec{Service: name, Image: first.Images["v1"], Share: first.Built})
 		r.Must(err)
 		names = append(names, name)
-		settings += fmt.Sprintf("  %s: {ecs: {cluster: shop}, codedeploy: {application: shop, deployment_group: %[1]s}, images: [{repository: shop/api, tag: latest}]}\n", name)
+		settings += fmt.Sprintf("  %[1]s: {ecs: {cluster: shop}, roles: [%[1]s-task, %[1]s-exec], codedeploy: {application: shop, deployment_group: %[1]s}, images: [{repository: shop/api, tag: latest}]}\n", name)
 	}
 	r.Advance(time.Minute)
 	r.Install(settings)

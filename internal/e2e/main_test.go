@@ -20,7 +20,20 @@ import (
 func TestMain(m *testing.M) {
 	// A check that fails waits out its timeout, which takes no CPU. The command line still has the last word.
 	_ = flag.Set("test.parallel", strconv.Itoa(2*runtime.GOMAXPROCS(0)))
-	rig.Main(m)
+	rig.Main(m, rig.EveryGrantUsed(usedByAWS...))
+}
+
+// usedByAWS are the actions that no function calls itself, because AWS does so under the function's role.
+var usedByAWS = []string{
+	// Lambda writes the logs.
+	"logs:CreateLogStream", "logs:PutLogEvents",
+	// Lambda attaches the hook to the VPC.
+	"ec2:CreateNetworkInterface", "ec2:DeleteNetworkInterface", "ec2:DescribeNetworkInterfaces",
+	"ec2:DescribeSubnets", "ec2:AssignPrivateIpAddresses", "ec2:UnassignPrivateIpAddresses",
+	// Lambda sends an event that kept failing to the dead-letter queue.
+	"sqs:SendMessage",
+	// SNS, Secrets Manager and SSM use a customer's key.
+	"kms:Decrypt", "kms:GenerateDataKey",
 }
 
 // installed returns a running service that cutover has swept once.

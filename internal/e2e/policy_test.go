@@ -133,7 +133,7 @@ func TestRepositoriesAndServicesCombineFreely(t *testing.T) {
 	_, err := blueprint.Create(t.Context(), r.User, blueprint.Spec{Service: "jobs", Image: api.Images["v1"]})
 	r.Must(err)
 	r.Install(picking("tag: latest}, {repository: "+proxy.URI+", tag: latest") +
-		"  jobs: {ecs: {cluster: shop}, codedeploy: {application: shop, deployment_group: jobs}, images: [{repository: shop/api, tag: latest}]}\n")
+		"  jobs: {ecs: {cluster: shop}, roles: [jobs-task, jobs-exec], codedeploy: {application: shop, deployment_group: jobs}, images: [{repository: shop/api, tag: latest}]}\n")
 	r.Sweep()
 
 	api.Push("v2")

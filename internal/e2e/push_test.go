@@ -307,7 +307,7 @@ func TestOneServicesTroubleLeavesTheOthersAlone(t *testing.T) {
 	r := rig.New(t, sim.Options{})
 	r.ExpectErrors()
 	api, web := r.Service(blueprint.Spec{}), r.Service(blueprint.Spec{Service: "web"})
-	r.Install(rig.Settings + "  web: {ecs: {cluster: shop}, codedeploy: {application: shop, deployment_group: web}, images: [{repository: shop/web, tag: latest}]}\n")
+	r.Install(rig.Settings + webService)
 	r.Sweep()
 	r.Intercept(func(call *wire.Call) gateway.Fault {
 		if call.Operation == "DescribeServices" && containsJSON(call.Body, "api") {

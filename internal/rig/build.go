@@ -3,6 +3,7 @@
 package rig
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -10,6 +11,8 @@ import (
 	"runtime/debug"
 	"slices"
 	"testing"
+
+	"github.com/aws/jsii-runtime-go"
 
 	// The test cache can't see what Main builds. These make a change to a function run the tests again.
 	_ "github.com/cutover/cutover/internal/function/deploy"
@@ -20,21 +23,36 @@ import (
 
 var binaries string
 
-// Main builds the functions, runs the tests and exits. Call it from TestMain.
-func Main(m *testing.M) {
-	folder, err := os.MkdirTemp("", "cutover-functions-")
-	if err == nil {
-		binaries = folder
-		err = build()
+// Main builds the functions, runs the tests and, if they pass, the checks, and exits. Call it from TestMain.
+func Main(m *testing.M, checks ...func() error) {
+	if err := run(m, checks); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
 	}
-	code := 1
-	if err == nil {
-		code = m.Run()
-	} else {
-		fmt.Fprintln(os.Stderr, "build the functions:", err)
+	os.Exit(0)
+}
+
+func run(m *testing.M, checks []func() error) error {
+	folder, err := os.MkdirTemp("", "cutover-rig-")
+	if err != nil {
+		return err
 	}
-	_ = os.RemoveAll(folder)
-	os.Exit(code)
+	defer func() { _ = os.RemoveAll(folder) }()
+	binaries = filepath.Join(folder, "functions")
+	if err := build(); err != nil {
+		return fmt.Errorf("build the functions: %w", err)
+	}
+	if err := prepareCDK(folder); err != nil {
+		return err
+	}
+	defer jsii.Close()
+	if m.Run() != 0 {
+		return errors.New("the tests failed")
+	}
+	for _, check := range checks {
+		err = errors.Join(err, check())
+	}
+	return err
 }
 
 func build() error {

@@ -23,6 +23,7 @@ const Settings = Network + `services:
   api:
     ecs: {cluster: shop, service: api}
     codedeploy: {application: shop, deployment_group: prod}
+    roles: [api-task, api-exec]
     images: [{repository: shop/api, tag: latest}]
     check_timeout: 3s
 `

@@ -13,6 +13,7 @@ import (
 	"github.com/cutover/cutover/internal/sandbox"
 	"github.com/cutover/cutover/internal/sim"
 	"github.com/cutover/cutover/internal/sim/cloud"
+	"github.com/cutover/cutover/internal/sim/cloudformation"
 	"github.com/cutover/cutover/internal/sim/lambda"
 	"github.com/cutover/cutover/internal/sim/traffic"
 )
@@ -26,17 +27,20 @@ type Rig struct {
 	lines []lambda.Line
 	users []*traffic.Users
 	// errorsExpected lets the functions log errors.
-	errorsExpected bool
+	errorsExpected  bool
+	denialsExpected []string
+	stacks          map[string]*cloudformation.Stack
 }
 
-// New returns an empty account. The test fails if a function crashes, or logs an error unasked.
+// New returns an empty account. The test fails if a function crashes, or unasked logs an error
+// or is denied a call.
 func New(t *testing.T, options sim.Options) *Rig {
 	t.Helper()
 	box, err := sandbox.Start(options, command)
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := &Rig{Sandbox: box, T: t}
+	r := &Rig{Sandbox: box, T: t, stacks: map[string]*cloudformation.Stack{}}
 	box.WatchLogs(func(line lambda.Line) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
@@ -62,6 +66,7 @@ func (r *Rig) finish() {
 		users.Stop()
 	}
 	r.Close()
+	r.checkPermissions()
 	for _, line := range r.lines {
 		crash := !strings.HasPrefix(line.Text, "{")
 		if crash || !r.errorsExpected && sandbox.ParseLogLine(line.Text).Level == "ERROR" {
@@ -84,12 +89,6 @@ func (r *Rig) Must(err error) {
 	if err != nil {
 		r.T.Fatal(err)
 	}
-}
-
-// Install installs cutover, or changes its config.
-func (r *Rig) Install(yaml string) {
-	r.T.Helper()
-	r.Must(r.Sandbox.Install(r.T.Context(), yaml))
 }
 
 // Sweep lets a minute pass, and with it a sweep.

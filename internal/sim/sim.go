@@ -22,6 +22,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/eventbridge"
 	"github.com/cutover/cutover/internal/sim/gateway"
 	"github.com/cutover/cutover/internal/sim/gateway/upstream"
+	"github.com/cutover/cutover/internal/sim/iam"
 	"github.com/cutover/cutover/internal/sim/lambda"
 	"github.com/cutover/cutover/internal/sim/secrets"
 	"github.com/cutover/cutover/internal/sim/sns"
@@ -60,6 +61,7 @@ type Sim struct {
 	ECS         *ecs.Service
 	ELB         *elb.Service
 	EventBridge *eventbridge.Service
+	IAM         *iam.Service
 	Lambda      *lambda.Service
 	SNS         *sns.Service
 
@@ -121,6 +123,8 @@ func (s *Sim) assemble(options Options, network ecs.Network) {
 	if s.tables != nil {
 		tables = dynamodb.Remote(s.tables)
 	}
+	manager, secretARN := secrets.Manager(c)
+	s.IAM = iam.New(c, iam.Directory{GroupOfDeployment: s.CodeDeploy.GroupOfDeployment, ConfigOfGroup: s.CodeDeploy.ConfigOfGroup, SecretARN: secretARN})
 	s.Gateway = gateway.New(c, map[string]wire.API{
 		"codedeploy":           s.CodeDeploy.API(),
 		"dynamodb":             tables,
@@ -130,11 +134,11 @@ func (s *Sim) assemble(options Options, network ecs.Network) {
 		"elasticloadbalancing": s.ELB.API(),
 		"events":               s.EventBridge.API(),
 		"lambda":               s.Lambda.API(),
-		"secretsmanager":       secrets.Manager(c),
+		"secretsmanager":       manager,
 		"sns":                  s.SNS.API(),
 		"ssm":                  secrets.Parameters(c),
 		"sts":                  sts.New(c).API(),
-	}, gateway.Options{RateLimits: options.RateLimits, Latency: options.Latency, Fallback: s.fallback})
+	}, gateway.Options{RateLimits: options.RateLimits, Latency: options.Latency, Fallback: s.fallback, Authorize: s.IAM.Authorize})
 }
 
 // Close ends the functions' processes and closes every socket. A second call does nothing.

@@ -23,6 +23,9 @@ func (b *Built) createTargetGroups(ctx context.Context) error {
 		VpcId: new(vpc), TargetType: types.TargetTypeEnumIp, Protocol: types.ProtocolEnum(b.Protocol), Port: &b.Port,
 		HealthCheckProtocol: types.ProtocolEnum(b.HealthCheck.Protocol), HealthCheckPath: optional(b.HealthCheck.Path),
 	}
+	if b.Network {
+		in.Protocol = types.ProtocolEnumTcp
+	}
 	if b.Bridge {
 		in.TargetType = types.TargetTypeEnumInstance
 	}
@@ -52,9 +55,11 @@ func (b *Built) createListeners(ctx context.Context) error {
 	if b.Share != nil {
 		return b.joinListeners(ctx)
 	}
-	out, err := b.elb().CreateLoadBalancer(ctx, &elb.CreateLoadBalancerInput{
-		Name: &b.LoadBalancer, Subnets: subnets, SecurityGroups: []string{securityGroup},
-	})
+	in := &elb.CreateLoadBalancerInput{Name: &b.LoadBalancer, Subnets: subnets, SecurityGroups: []string{securityGroup}}
+	if b.Network {
+		in.Type = types.LoadBalancerTypeEnumNetwork
+	}
+	out, err := b.elb().CreateLoadBalancer(ctx, in)
 	if err != nil {
 		return err
 	}
@@ -105,6 +110,9 @@ func (b *Built) createRoute(ctx context.Context, port int32) (listenerARN, ruleA
 func (b *Built) createListener(ctx context.Context, port int32, secure bool, action types.Action) (string, error) {
 	in := &elb.CreateListenerInput{
 		LoadBalancerArn: &b.LoadBalancerARN, Port: &port, Protocol: types.ProtocolEnumHttp, DefaultActions: []types.Action{action},
+	}
+	if b.Network {
+		in.Protocol = types.ProtocolEnumTcp
 	}
 	if secure {
 		in.Protocol = types.ProtocolEnumHttps

@@ -43,6 +43,8 @@ type Spec struct {
 	// EditTaskDefinition has the last word on what is registered.
 	EditTaskDefinition func(*ecs.RegisterTaskDefinitionInput)
 
+	// Network makes it a Network Load Balancer, which forwards TCP and has no rules.
+	Network bool
 	// Rule makes the default action a fixed 404, and forwards from a rule at priority 100.
 	Rule bool
 	// HTTPS puts production on port 443, with a listener on port 80 that redirects to it.
@@ -108,6 +110,8 @@ func (s Spec) check() error {
 		return fmt.Errorf("the termination wait must be whole minutes, not %s", s.TerminationWait)
 	case s.Share != nil && s.TestListener && s.Share.TestListenerARN == "":
 		return errors.New("the shared load balancer has no test listener")
+	case s.Network && (s.Rule || s.HTTPS || s.Share != nil):
+		return errors.New("a Network Load Balancer takes none of Rule, HTTPS and Share")
 	case s.Host != "" && s.Share == nil && !s.Rule:
 		return errors.New("a host needs a rule to match it: set Rule or Share")
 	}

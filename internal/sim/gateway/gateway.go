@@ -27,6 +27,8 @@ type Options struct {
 	Latency time.Duration
 	// Fallback receives the services and operations that are not simulated.
 	Fallback *upstream.Server
+	// Authorize returns the refusal of a call that its caller may not make.
+	Authorize func(*wire.Call) *wire.Error
 }
 
 // Call is an entry of the call log.
@@ -121,6 +123,9 @@ func (g *Gateway) answer(api wire.API, call *wire.Call) (reply wire.Reply, deliv
 		return reply, false
 	}
 	refusal := fault.Refuse
+	if refusal == nil && g.options.Authorize != nil {
+		refusal = g.options.Authorize(call)
+	}
 	if refusal == nil {
 		refusal = g.throttle(call)
 	}

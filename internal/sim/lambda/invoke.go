@@ -102,7 +102,11 @@ func (s *Service) retry(run Invocation) {
 	case run.Attempt > len(retryDelays):
 		s.deadLetters = append(s.deadLetters, run)
 	default:
-		s.cloud.After(retryDelays[run.Attempt-1], func() { s.start(run, s.retry) })
+		s.cloud.After(retryDelays[run.Attempt-1], func() {
+			if s.functions[run.Function] != nil {
+				s.start(run, s.retry)
+			}
+		})
 	}
 }
 

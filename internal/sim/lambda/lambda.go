@@ -104,6 +104,24 @@ func (s *Service) Register(in Function) error {
 	return nil
 }
 
+// Exists says whether a function has the name.
+func (s *Service) Exists(name string) bool {
+	s.cloud.Lock()
+	defer s.cloud.Unlock()
+	return s.functions[name] != nil
+}
+
+// Delete removes a function, if it exists. Running invocations end as usual, and are not tried again.
+func (s *Service) Delete(name string) {
+	s.cloud.Lock()
+	old := s.functions[name]
+	delete(s.functions, name)
+	s.cloud.Unlock()
+	if old != nil {
+		old.runner.retire()
+	}
+}
+
 // Close ends every invocation and every process that the service started.
 func (s *Service) Close() {
 	s.cloud.Lock()

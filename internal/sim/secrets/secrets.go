@@ -12,8 +12,9 @@ type secret struct {
 	ARN, Name, SecretString string
 }
 
-// Manager returns Secrets Manager, with CreateSecret and GetSecretValue.
-func Manager(c *cloud.Cloud) wire.API {
+// Manager returns Secrets Manager, with CreateSecret and GetSecretValue. With the lock held, arnOf
+// gives a secret's full ARN, or "".
+func Manager(c *cloud.Cloud) (_ wire.API, arnOf func(id string) string) {
 	api, secrets := wire.NewJSON(c), map[string]*secret{}
 	wire.HandleJSON(api, "CreateSecret", func(in secret) (secret, error) {
 		if secrets[in.Name] != nil {
@@ -32,7 +33,12 @@ func Manager(c *cloud.Cloud) wire.API {
 		}
 		return secrets[in.ID], nil
 	})
-	return api
+	return api, func(id string) string {
+		if found := secrets[id]; found != nil {
+			return found.ARN
+		}
+		return ""
+	}
 }
 
 type parameter struct {

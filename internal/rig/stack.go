@@ -1,0 +1,28 @@
+package rig
+
+import (
+	"github.com/cutover/cutover/internal/sim/cloudformation"
+	"github.com/cutover/cutover/internal/store"
+	"github.com/cutover/cutover/shared/config"
+)
+
+// Install synthesizes the stack of a cutover.yaml, and creates or updates it. The functions run under
+// its roles. The rig's Config and Table are then this installation's.
+func (r *Rig) Install(yaml string) {
+	r.T.Helper()
+	cfg, err := config.Parse("cutover.yaml", []byte(yaml))
+	r.Must(err)
+	deployment, err := synthesize(yaml, cfg)
+	r.Must(err)
+	if r.stacks[cfg.Name] == nil {
+		r.stacks[cfg.Name] = cloudformation.New(r.Sim, cfg.Name)
+	}
+	r.Config, r.Table = cfg, store.New(r.User, cfg.Name)
+	r.Must(r.stacks[cfg.Name].Deploy(r.T.Context(), deployment))
+}
+
+// Uninstall deletes the stack that was installed last.
+func (r *Rig) Uninstall() {
+	r.T.Helper()
+	r.Must(r.stacks[r.Config.Name].Delete(r.T.Context()))
+}

@@ -1,0 +1,18 @@
+package codedeploy
+
+// GroupOfDeployment gives the ARN of a deployment's group, or "". The caller holds the lock.
+func (s *Service) GroupOfDeployment(id string) string {
+	if d := s.byID[id]; d != nil {
+		return s.groupARN(d.group)
+	}
+	return ""
+}
+
+// ConfigOfGroup gives the name of a group's deployment configuration, or "". The caller holds the lock.
+func (s *Service) ConfigOfGroup(application, name string) string {
+	g, err := s.group(application, name)
+	if err != nil {
+		return ""
+	}
+	return g.ConfigName
+}

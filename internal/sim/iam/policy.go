@@ -1,0 +1,150 @@
+package iam
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Policy is an identity policy. Get one from ParsePolicy.
+type Policy struct{ statements []statement }
+
+type statement struct {
+	Sid, Effect           string
+	Action, NotAction     list[string]
+	Resource, NotResource list[string]
+	// Condition maps an operator to its keys and their values.
+	Condition map[string]map[string]list[string]
+}
+
+// list may be written as its only element.
+type list[T any] []T
+
+func (l *list[T]) UnmarshalJSON(data []byte) error {
+	if data[0] != '[' {
+		data = fmt.Appendf(nil, "[%s]", data)
+	}
+	return decodeStrictly(data, (*[]T)(l))
+}
+
+func decodeStrictly[T any](data []byte, into *T) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode(into)
+}
+
+// ParsePolicy refuses what it could not evaluate, since ignoring a part would change what is allowed.
+func ParsePolicy(text []byte) (Policy, error) {
+	var document struct {
+		Version, ID string
+		Statement   list[statement]
+	}
+	if err := decodeStrictly(text, &document); err != nil {
+		return Policy{}, fmt.Errorf("malformed policy: %w", err)
+	}
+	for i, s := range document.Statement {
+		if err := s.check(); err != nil {
+			return Policy{}, fmt.Errorf("malformed policy: statement %d: %w", i+1, err)
+		}
+	}
+	return Policy{document.Statement}, nil
+}
+
+func (s statement) check() error {
+	switch {
+	case s.Effect != "Allow" && s.Effect != "Deny":
+		return fmt.Errorf("the effect %q is neither Allow nor Deny", s.Effect)
+	case (len(s.Action) == 0) == (len(s.NotAction) == 0):
+		return errors.New("give either Action or NotAction")
+	case (len(s.Resource) == 0) == (len(s.NotResource) == 0):
+		return errors.New("give either Resource or NotResource")
+	}
+	for name := range s.Condition {
+		if _, ok := parseOperator(name); !ok {
+			return fmt.Errorf("the simulator does not implement the operator %s", name)
+		}
+	}
+	return nil
+}
+
+// Request is one question that AWS asks of IAM. A call may raise several.
+type Request struct {
+	Action, Resource string
+	// Keys holds the condition keys that are present.
+	Keys map[string][]string
+}
+
+// Decision is IAM's answer.
+type Decision int
+
+// The decisions.
+const (
+	ImplicitDeny Decision = iota
+	Allow
+	ExplicitDeny
+)
+
+// Evaluate allows a request that some statement allows and none denies.
+func Evaluate(policies []Policy, r Request) Decision {
+	decision := ImplicitDeny
+	for _, policy := range policies {
+		for _, s := range policy.statements {
+			if !s.applies(r) {
+				continue
+			}
+			if s.Effect == "Deny" {
+				return ExplicitDeny
+			}
+			decision = Allow
+		}
+	}
+	return decision
+}
+
+func (s statement) applies(r Request) bool {
+	if !covers(s.Action, s.NotAction, r.Action, likeAction) || !covers(s.Resource, s.NotResource, r.Resource, likeARN) {
+		return false
+	}
+	for name, keys := range s.Condition {
+		operator, _ := parseOperator(name) // ParsePolicy has checked it
+		for key, wanted := range keys {
+			if !operator.holds(wanted, r.values(key)) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (r Request) values(key string) []string {
+	for name, values := range r.Keys {
+		if strings.EqualFold(name, key) {
+			return values
+		}
+	}
+	return nil
+}
+
+func covers(only, except []string, value string, match matcher) bool {
+	if len(only) > 0 {
+		return match.oneOf(only, value)
+	}
+	return !match.oneOf(except, value)
+}
+
+// granted lists the actions that the policy allows on anything at all.
+func (p Policy) granted() []string {
+	var actions []string
+	for _, s := range p.statements {
+		if s.Effect == "Allow" {
+			actions = slices.Concat(actions, s.Action)
+			if len(s.NotAction) > 0 {
+				actions = append(actions, "*")
+			}
+		}
+	}
+	return actions
+}

@@ -1,0 +1,47 @@
+package iam
+
+import "cmp"
+
+type groupInput struct {
+	ApplicationName, DeploymentGroupName, DeploymentConfigName string
+	DeploymentGroupNames                                       []string
+}
+
+func onGroups(a asking, in groupInput) (all []Request) {
+	names := in.DeploymentGroupNames
+	if len(names) == 0 {
+		names = []string{cmp.Or(in.DeploymentGroupName, "*")}
+	}
+	for _, name := range names {
+		all = append(all, a.on(a.arn("deploymentgroup:", cmp.Or(in.ApplicationName, "*")+"/"+name))...)
+	}
+	return all
+}
+
+// createDeployment asks for both revision actions. AWS asks for one, by whether it has seen the
+// revision before, which a caller can't count on.
+func createDeployment(a asking, in groupInput) []Request {
+	all := onGroups(a, in)
+	if config := cmp.Or(in.DeploymentConfigName, a.iam.directory.ConfigOfGroup(in.ApplicationName, in.DeploymentGroupName)); config != "" {
+		all = append(all, Request{Action: "codedeploy:GetDeploymentConfig", Resource: a.arn("deploymentconfig:", config)})
+	}
+	application := a.arn("application:", in.ApplicationName)
+	return append(all,
+		Request{Action: "codedeploy:RegisterApplicationRevision", Resource: application},
+		Request{Action: "codedeploy:GetApplicationRevision", Resource: application})
+}
+
+type deploymentInput struct {
+	DeploymentID  string
+	DeploymentIDs []string
+}
+
+// onDeployments leaves an id that has no group for CodeDeploy to refuse.
+func onDeployments(a asking, in deploymentInput) (all []Request) {
+	for _, id := range append(in.DeploymentIDs, in.DeploymentID) {
+		if group := a.iam.directory.GroupOfDeployment(id); group != "" {
+			all = append(all, a.on(group)...)
+		}
+	}
+	return all
+}

@@ -1,0 +1,104 @@
+package iam
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+)
+
+// item keeps only the types that a key can have.
+type item map[string]struct{ S, N, B string }
+
+func (i item) text(name string) string { return cmp.Or(i[name].S, i[name].N, i[name].B) }
+
+type itemInput struct {
+	TableName string
+	Key, Item item
+}
+
+func (s *Service) notePartitionKey(createTable []byte) {
+	var in struct {
+		TableName string
+		KeySchema []struct{ AttributeName, KeyType string }
+	}
+	_ = json.Unmarshal(createTable, &in) // DynamoDB refuses a malformed call itself
+	for _, key := range in.KeySchema {
+		if key.KeyType == "HASH" {
+			s.partitionKeys[in.TableName] = key.AttributeName
+		}
+	}
+}
+
+func (a asking) onTable(action, table string, items ...item) Request {
+	var leading []string
+	for _, i := range items {
+		if value := i.text(a.iam.partitionKeys[table]); value != "" {
+			leading = append(leading, value)
+		}
+	}
+	return Request{action, a.arn("table/", table), map[string][]string{"dynamodb:LeadingKeys": leading}}
+}
+
+func onItem(a asking, in itemInput) []Request {
+	return []Request{a.onTable(a.action, in.TableName, in.Key, in.Item)}
+}
+
+type queryInput struct {
+	TableName, IndexName, KeyConditionExpression string
+	ExpressionAttributeNames                     map[string]string
+	ExpressionAttributeValues                    item
+}
+
+var equality = regexp.MustCompile(`(#?\w+)\s*=\s*(:\w+)`)
+
+func query(a asking, in queryInput) []Request {
+	key := item{}
+	for _, m := range equality.FindAllStringSubmatch(in.KeyConditionExpression, -1) {
+		key[cmp.Or(in.ExpressionAttributeNames[m[1]], m[1])] = in.ExpressionAttributeValues[m[2]]
+	}
+	request := a.onTable(a.action, in.TableName, key)
+	if in.IndexName != "" {
+		request.Resource += "/index/" + in.IndexName
+	}
+	return []Request{request}
+}
+
+type batchGetInput struct {
+	RequestItems map[string]struct{ Keys []item }
+}
+
+func batchGet(a asking, in batchGetInput) (all []Request) {
+	for _, table := range slices.Sorted(maps.Keys(in.RequestItems)) {
+		all = append(all, a.onTable(a.action, table, in.RequestItems[table].Keys...))
+	}
+	return all
+}
+
+type batchWriteInput struct {
+	RequestItems map[string][]struct{ PutRequest, DeleteRequest itemInput }
+}
+
+func batchWrite(a asking, in batchWriteInput) (all []Request) {
+	for _, table := range slices.Sorted(maps.Keys(in.RequestItems)) {
+		var items []item
+		for _, write := range in.RequestItems[table] {
+			items = append(items, write.PutRequest.Item, write.DeleteRequest.Key)
+		}
+		all = append(all, a.onTable(a.action, table, items...))
+	}
+	return all
+}
+
+// transaction has no action of its own: each item needs the one that it would need alone.
+func transaction(a asking, in struct{ TransactItems []map[string]itemInput }) (all []Request) {
+	for _, entry := range in.TransactItems {
+		for kind, step := range entry {
+			request := a.onTable("dynamodb:"+kind+"Item", step.TableName, step.Key, step.Item)
+			request.Keys["dynamodb:EnclosingOperation"] = []string{a.Operation}
+			all = append(all, request)
+		}
+	}
+	return all
+}
