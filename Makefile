@@ -5,6 +5,8 @@ EXAMPLE     := examples/fargate/cutover.yaml
 FUNCTIONS   := $(patsubst functions/%/main.go,%,$(wildcard functions/*/main.go))
 BOOTSTRAPS  := $(FUNCTIONS:%=dist/%/bootstrap)
 CONFIG      := $(or $(CUTOVER_CONFIG),$(wildcard cutover.yaml))
+VERSION     := $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+PLATFORMS   := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 # These choose the functions' platform. Everything else is built for this machine.
 GOOS   ?= linux
@@ -22,7 +24,7 @@ CDK := CDK_DISABLE_CLI_TELEMETRY=true CDK_DISABLE_VERSION_CHECK=1 npm_config_upd
 	npx --yes aws-cdk@$(CDK_VERSION) --no-notices
 
 # The binaries are phony because go build knows better than make what has changed.
-.PHONY: help demo test soak lint conformance build synth cdk-bootstrap deploy has-config $(BOOTSTRAPS)
+.PHONY: help demo test soak lint conformance build synth cdk-bootstrap deploy destroy dist install acceptance has-config $(BOOTSTRAPS)
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
@@ -65,6 +67,22 @@ cdk-bootstrap: has-config build ## Prepare your account and region for the CDK, 
 
 deploy: has-config build ## Deploy the stack of cutover.yaml to your account; CDK_FLAGS go to cdk deploy
 	$(CDK) deploy $(CDK_FLAGS)
+
+destroy: has-config build ## Remove the stack of cutover.yaml from your account; its table stays
+	$(CDK) destroy $(CDK_FLAGS)
+
+dist: ## Write release archives and SHA256SUMS to dist/release/; PLATFORMS=linux/amd64 narrows it
+	@$(MAKE) --no-print-directory build GOOS=linux GOARCH=arm64
+	@rm -rf dist/release
+	go run ./internal/dist -out dist/release -version '$(VERSION)' -cdk $(CDK_VERSION) -functions '$(FUNCTIONS)' $(PLATFORMS)
+
+install: ## Install the cutover command into PREFIX/bin, or where go install puts programs
+	$(if $(PREFIX),GOBIN="$(PREFIX)/bin" )CGO_ENABLED=0 go install -trimpath -buildvcs=false \
+		-ldflags '-s -w -X github.com/cutover/cutover/internal/cli.version=$(VERSION)' ./cmd/cutover
+
+acceptance: ## Try cutover in your account, and clean up; asks before it spends. Takes ACCEPTANCE_FLAGS
+	@go build -o dist/acceptance ./internal/acceptance/run
+	@dist/acceptance $(ACCEPTANCE_FLAGS)
 
 has-config:
 	@test -f "$(CONFIG)" || { echo "There is no $(or $(CONFIG),cutover.yaml). Start from $(EXAMPLE), as docs/install.md describes." >&2; exit 2; }

@@ -24,6 +24,7 @@ type commands struct {
 
 	Check    checkCommand    `cmd:"" help:"Run a service's checks against a URL, without AWS."`
 	Demo     demoCommand     `cmd:"" help:"Watch cutover deploy in a simulated AWS account."`
+	Version  versionCommand  `cmd:"" help:"Print the version."`
 	Function functionCommand `cmd:"" hidden:"" help:"Serve one of the Lambda functions."`
 }
 
