@@ -1,0 +1,75 @@
+package acceptance
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// assumption is the first cell of a row in docs/assumptions.md.
+type assumption string
+
+// Those that the trial can observe.
+const (
+	forwardShape   assumption = "Whether an all-at-once shift leaves a plain forward, or weights of 100 and 0"
+	primaryWhen    assumption = "Whether the new task set becomes primary with the shift, or after AfterAllowTraffic"
+	serviceFollows assumption = "Whether the service's own task definition and target group follow at once, or when the deployment ends"
+	bakingStatus   assumption = "Whether a deployment reads `Baking` or `InProgress` while the old tasks are kept"
+	startedBy      assumption = "Whether a task's `startedBy` is its task set's id"
+	listOrder      assumption = "The order of ListDeployments"
+	externalID     assumption = "A task set's `externalId` is its deployment's id"
+	listedSoon     assumption = "A new deployment is listed within a minute"
+	rollbackSoon   assumption = "A failed deployment's rollback is created within a minute, with the creator `codeDeployRollback`"
+)
+
+// readAssumptions takes them from the docs, so that the report leaves none out.
+func readAssumptions(source string) ([]assumption, error) {
+	text, err := os.ReadFile(filepath.Join(source, "docs", "assumptions.md"))
+	if err != nil {
+		return nil, fmt.Errorf("run this in the root of a clone: %w", err)
+	}
+	var (
+		all    []assumption
+		inBody bool
+	)
+	for line := range strings.Lines(string(text)) {
+		row, isRow := strings.CutPrefix(line, "|")
+		cell, _, _ := strings.Cut(row, "|")
+		if isRow && inBody {
+			all = append(all, assumption(strings.TrimSpace(cell)))
+		}
+		inBody = isRow && (inBody || strings.Contains(cell, "---"))
+	}
+	return all, nil
+}
+
+// sightings holds each different thing that was seen of an assumption.
+type sightings map[assumption][]string
+
+func (s sightings) note(about assumption, format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(s[about], text) {
+		s[about] = append(s[about], text)
+	}
+}
+
+func (s sightings) either(about assumption, holds bool, yes, no string) {
+	if !holds {
+		yes = no
+	}
+	s.note(about, "%s", yes)
+}
+
+func (s sightings) print(out io.Writer, all []assumption) {
+	fmt.Fprintln(out, "\nWhat was seen of docs/assumptions.md:")
+	for _, about := range all {
+		seen := "not observed"
+		if len(s[about]) > 0 {
+			seen = strings.Join(s[about], "; ")
+		}
+		fmt.Fprintf(out, "  %s\n    -> %s\n", about, seen)
+	}
+	fmt.Fprintln(out)
+}

@@ -1,0 +1,151 @@
+package acceptance
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/codedeploy"
+	cdtypes "github.com/aws/aws-sdk-go-v2/service/codedeploy/types"
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	ecstypes "github.com/aws/aws-sdk-go-v2/service/ecs/types"
+
+	"github.com/cutover/cutover/internal/install"
+)
+
+// deployments are in the order that they are listed in. The trial has too few for a second page.
+func (a *account) deployments(ctx context.Context) ([]cdtypes.DeploymentInfo, error) {
+	listed, err := a.codedeploy.ListDeployments(ctx, &codedeploy.ListDeploymentsInput{ApplicationName: new(application), DeploymentGroupName: new(group)})
+	if err != nil {
+		return nil, err
+	}
+	var all []cdtypes.DeploymentInfo
+	for _, id := range listed.Deployments {
+		out, err := a.codedeploy.GetDeployment(ctx, &codedeploy.GetDeploymentInput{DeploymentId: &id})
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, *out.DeploymentInfo)
+	}
+	return all, nil
+}
+
+func runs(d cdtypes.DeploymentInfo) bool {
+	return d.Status != cdtypes.DeploymentStatusSucceeded && d.Status != cdtypes.DeploymentStatusFailed && d.Status != cdtypes.DeploymentStatusStopped
+}
+
+// observe takes one look at AWS, notes what it shows, and says whether a deployment runs.
+func (r *run) observe(ctx context.Context) (busy bool, err error) {
+	deployments, err := r.deployments(ctx)
+	if err != nil {
+		return false, err
+	}
+	r.observeList(deployments)
+	for _, d := range deployments {
+		if runs(d) && d.Creator == cdtypes.DeploymentCreatorUser {
+			if err := r.observeRunning(ctx, d); err != nil {
+				// Only the report is the poorer for it.
+				fmt.Fprintf(r.Progress, "look at deployment %s: %v\n", aws.ToString(d.DeploymentId), err)
+			}
+		}
+	}
+	return slices.ContainsFunc(deployments, runs), nil
+}
+
+func (r *run) observeList(deployments []cdtypes.DeploymentInfo) {
+	byID := map[string]cdtypes.DeploymentInfo{}
+	for _, d := range deployments {
+		id := aws.ToString(d.DeploymentId)
+		byID[id] = d
+		if !slices.Contains(r.listed, id) {
+			r.listed = append(r.listed, id)
+			r.seen.note(listedSoon, "one was listed within %s", r.Clock.Now().Sub(aws.ToTime(d.CreateTime)).Truncate(time.Second)+time.Second)
+		}
+	}
+	for _, d := range deployments {
+		if d.RollbackInfo == nil {
+			continue
+		}
+		if failed := byID[aws.ToString(d.RollbackInfo.RollbackTriggeringDeploymentId)]; failed.CompleteTime != nil {
+			r.seen.note(rollbackSoon, "created %s after the failure, by %s", aws.ToTime(d.CreateTime).Sub(*failed.CompleteTime).Round(time.Second), d.Creator)
+		}
+	}
+	if len(deployments) > 1 {
+		older := func(a, b cdtypes.DeploymentInfo) int {
+			return aws.ToTime(a.CreateTime).Compare(aws.ToTime(b.CreateTime))
+		}
+		switch {
+		case slices.IsSortedFunc(deployments, older):
+			r.seen.note(listOrder, "oldest first")
+		case slices.IsSortedFunc(deployments, func(a, b cdtypes.DeploymentInfo) int { return older(b, a) }):
+			r.seen.note(listOrder, "newest first")
+		default:
+			r.seen.note(listOrder, "not by age")
+		}
+	}
+}
+
+// stage is how far a deployment has come.
+type stage struct {
+	status                     cdtypes.DeploymentStatus
+	installed, shifted, baking bool
+}
+
+func (r *run) stage(ctx context.Context, id *string) (stage, error) {
+	target, err := r.codedeploy.GetDeploymentTarget(ctx, &codedeploy.GetDeploymentTargetInput{DeploymentId: id, TargetId: new(cluster + ":" + service)})
+	if err != nil || target.DeploymentTarget == nil || target.DeploymentTarget.EcsTarget == nil {
+		return stage{}, err
+	}
+	passed := func(name string) bool {
+		return slices.ContainsFunc(target.DeploymentTarget.EcsTarget.LifecycleEvents, func(e cdtypes.LifecycleEvent) bool {
+			return aws.ToString(e.LifecycleEventName) == name && e.Status == cdtypes.LifecycleEventStatusSucceeded
+		})
+	}
+	out, err := r.codedeploy.GetDeployment(ctx, &codedeploy.GetDeploymentInput{DeploymentId: id})
+	if err != nil || !runs(*out.DeploymentInfo) {
+		return stage{}, err
+	}
+	return stage{out.DeploymentInfo.Status, passed("Install"), passed("AllowTraffic"), passed(install.AfterAllowTraffic)}, nil
+}
+
+func (r *run) observeRunning(ctx context.Context, d cdtypes.DeploymentInfo) error {
+	at, err := r.stage(ctx, d.DeploymentId)
+	if err != nil || !at.installed {
+		return err
+	}
+	services, err := r.ecs.DescribeServices(ctx, &ecs.DescribeServicesInput{Cluster: new(cluster), Services: []string{service}})
+	if err != nil || len(services.Services) == 0 || len(services.Services[0].TaskSets) == 0 {
+		return err
+	}
+	s := services.Services[0]
+	set := slices.MaxFunc(s.TaskSets, func(a, b ecstypes.TaskSet) int { return aws.ToTime(a.CreatedAt).Compare(aws.ToTime(b.CreatedAt)) })
+	tasks, err := r.ecs.ListTasks(ctx, &ecs.ListTasksInput{Cluster: new(cluster), StartedBy: set.Id})
+	if err != nil {
+		return err
+	}
+	groups, err := r.forward(ctx)
+	if err != nil {
+		return err
+	}
+	// These readings belong to a stage only if the deployment was in it both before and after them.
+	if after, err := r.stage(ctx, d.DeploymentId); err != nil || after != at {
+		return err
+	}
+
+	r.seen.either(externalID, aws.ToString(set.ExternalId) == aws.ToString(d.DeploymentId), "it is", "it is not")
+	if set.RunningCount > 0 {
+		r.seen.either(startedBy, len(tasks.TaskArns) > 0, "it is", "it is not")
+	}
+	if at.shifted && !at.baking {
+		r.seen.either(primaryWhen, aws.ToString(set.Status) == "PRIMARY", "primary before AfterAllowTraffic ended", "not yet primary after the shift")
+	}
+	if at.baking {
+		r.seen.note(bakingStatus, "%s", at.status)
+		r.seen.either(forwardShape, len(groups) == 1, "a plain forward", "weights on both groups")
+		r.seen.either(serviceFollows, aws.ToString(s.TaskDefinition) == aws.ToString(set.TaskDefinition),
+			"the task definition followed before the end", "the task definition trailed while the old tasks were kept")
+	}
+	return nil
+}

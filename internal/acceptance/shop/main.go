@@ -1,0 +1,24 @@
+// Command shop is the program in the images that `make acceptance` pushes. It answers every request
+// with its argument: over HTTPS on port 8443, and over HTTP on 8080.
+package main
+
+import (
+	"fmt"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+)
+
+func main() {
+	answer := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, strings.Join(os.Args[1:], " ")) })
+	listener, err := net.Listen("tcp", ":8443")
+	if err != nil {
+		log.Fatal(err)
+	}
+	// httptest brings a certificate, and a load balancer accepts any from a target.
+	(&httptest.Server{Listener: listener, Config: &http.Server{Handler: answer}}).StartTLS()
+	log.Fatal(http.ListenAndServe(":8080", answer))
+}
