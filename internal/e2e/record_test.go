@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"sync"
 	"testing"
 	"time"
 
@@ -11,7 +12,10 @@ import (
 
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/rig"
+	"github.com/cutover/cutover/internal/sim"
 	"github.com/cutover/cutover/internal/sim/blueprint"
+	"github.com/cutover/cutover/internal/sim/gateway"
+	"github.com/cutover/cutover/internal/sim/wire"
 	"github.com/cutover/cutover/shared/record"
 )
 
@@ -105,6 +109,34 @@ func TestTheRecordOutlivesTheDeploymentGroupButNotTheService(t *testing.T) {
 	r.Sweep()
 	if got := r.Record("api"); got.Status != record.Absent || got.ActiveTargetGroupARN != "" {
 		t.Errorf("the record is %+v, want absent", got)
+	}
+}
+
+func TestEveryWriterOfTheRecordOutlastsARival(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, sim.Options{})
+	var beaten sync.Map
+	r.Intercept(func(call *wire.Call) gateway.Fault {
+		if call.Operation == "PutItem" && containsJSON(call.Body, record.Entry) {
+			if _, again := beaten.LoadOrStore(call.Caller, true); !again {
+				return gateway.Fault{Refuse: wire.Errorf("ConditionalCheckFailedException", "The conditional request failed")}
+			}
+		}
+		return gateway.Fault{}
+	})
+	api := r.Service(blueprint.Spec{TerminationWait: time.Hour})
+	r.Install(rig.Settings)
+	api.IsLive("v1", api.A)
+
+	// That leaves the hook alone to record the shift.
+	r.DeleteRule("cutover-sweep")
+	dropEvents(r, "aws.codedeploy")
+	api.Push("v2")
+	r.Until("the shift is recorded", func() bool { return r.Record("api").ActiveTargetGroupARN == api.B.ARN })
+	for _, writer := range []string{"cutover-setup", "CodeDeployHook_cutover-AfterAllowTraffic"} {
+		if _, ok := beaten.Load(writer); !ok {
+			t.Errorf("%s met no rival", writer)
+		}
 	}
 }
 
