@@ -65,8 +65,9 @@ synth: build ## Write the stack to cdk.out/, with no account; uses the example i
 cdk-bootstrap: has-config build ## Prepare your account and region for the CDK, once
 	$(CDK) bootstrap $(CDK_FLAGS)
 
+# The import takes up the table that an earlier installation left.
 deploy: has-config build ## Deploy the stack of cutover.yaml to your account; CDK_FLAGS go to cdk deploy
-	$(CDK) deploy $(CDK_FLAGS)
+	$(CDK) deploy --import-existing-resources $(CDK_FLAGS)
 
 destroy: has-config build ## Remove the stack of cutover.yaml from your account; its table stays
 	$(CDK) destroy $(CDK_FLAGS)

@@ -1,8 +1,9 @@
-// Package infra is the CDK construct that installs cutover: its table, functions, roles and rules.
+// Package infra is the CDK construct that installs cutover: its table, functions, roles, rules and alarms.
 // It never owns a listener, a service or a deployment group.
 package infra
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -38,10 +39,19 @@ func New(scope constructs.Construct, id string, props Props) (*Cutover, error) {
 	if cfg == nil {
 		return nil, errors.New("infra.Props has no Config")
 	}
-	if err := checkTarget(cfg, awscdk.Stack_Of(scope)); err != nil {
+	stack := awscdk.Stack_Of(scope)
+	if err := checkTarget(cfg, stack); err != nil {
 		return nil, err
 	}
 	plan := install.Plan(cfg)
+	where := target{partitionVariable, cmp.Or(known(stack.Region()), regionVariable), cmp.Or(known(stack.Account()), accountVariable)}
+	access, err := planAccess(cfg, plan, where)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkQuotas(cfg, plan, access, countResources(stack)); err != nil {
+		return nil, err
+	}
 
 	// The CDK copies an asset when a function takes it, so the bundles need not outlive this call.
 	bundles, err := os.MkdirTemp("", "cutover-bundles-")
@@ -55,19 +65,23 @@ func New(scope constructs.Construct, id string, props Props) (*Cutover, error) {
 
 	root := constructs.NewConstruct(scope, &id)
 	warnOfReach(root, cfg)
-	functions := newFunctions(root, cfg, plan, newTable(root, plan.Table), bundles)
+	queue := newDeadLetters(root, plan, where)
+	functions := newFunctions(root, cfg, plan, newRoles(root, access, newTable(root, plan.Table)), queue, bundles)
+	newPeoplePolicies(root, cfg.Name, access)
 	teardown, err := newRosters(root, cfg, plan, functions)
 	if err != nil {
 		return nil, err
 	}
 	for _, rule := range plan.Rules {
-		created, err := newRule(root, rule, functions)
+		created, err := newRule(root, rule, functions, queue)
 		if err != nil {
 			return nil, err
 		}
 		// Otherwise a last sweep could make deploy remember what it has just forgotten.
 		created.Node().AddDependency(teardown)
 	}
+	newAlarms(root, cfg, queue)
+	newDashboard(root, cfg.Name, queue)
 	return &Cutover{Construct: root}, nil
 }
 
@@ -116,7 +130,10 @@ func newTable(scope constructs.Construct, name string) awsdynamodb.Table {
 		SortKey:             key("entry"),
 		BillingMode:         awsdynamodb.BillingMode_PAY_PER_REQUEST,
 		TimeToLiveAttribute: jsii.String("expires_at"),
-		RemovalPolicy:       awscdk.RemovalPolicy_RETAIN,
+		Encryption:          awsdynamodb.TableEncryption_AWS_MANAGED,
+		DeletionProtection:  jsii.Bool(true),
+		// With this and a fixed name, CloudFormation can import the table into the next installation.
+		RemovalPolicy: awscdk.RemovalPolicy_RETAIN,
 		PointInTimeRecoverySpecification: &awsdynamodb.PointInTimeRecoverySpecification{
 			PointInTimeRecoveryEnabled: jsii.Bool(true),
 		},

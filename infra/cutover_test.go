@@ -99,6 +99,11 @@ func TestFullInstallation(t *testing.T) {
 	t.Run("each function ships its binary and the config", func(t *testing.T) { testBundles(t, s, cfg) })
 	t.Run("the rules may invoke their functions", func(t *testing.T) { testRules(t, s, cfg) })
 	t.Run("records are written last and dropped last", func(t *testing.T) { testRosters(t, s) })
+	t.Run("failed events reach the queue", func(t *testing.T) { testDeadLetters(t, s) })
+	t.Run("the alarms watch what the functions write", func(t *testing.T) { testAlarms(t, s) })
+	t.Run("only deploy can change what runs", func(t *testing.T) { testOnlyDeployActs(t, s) })
+	t.Run("people get what their job needs", func(t *testing.T) { testPeople(t, s) })
+	t.Run("cdk-nag finds nothing", func(t *testing.T) { testNag(t, s) })
 	t.Run("each role has only what its binary calls", func(t *testing.T) { testRoles(t, s) })
 }
 
@@ -106,6 +111,7 @@ func TestObservingInstallationForAnyAccount(t *testing.T) {
 	cfg := parse(t, observed)
 	s := synthesize(t, cfg, nil)
 	t.Run("the functions follow the plan", func(t *testing.T) { testFunctions(t, s, cfg) })
+	t.Run("cdk-nag finds nothing", func(t *testing.T) { testNag(t, s) })
 	t.Run("no role can change a service", func(t *testing.T) { testObservingRoles(t, s) })
 }
 
@@ -115,6 +121,8 @@ func testTable(t *testing.T, s synthesized) {
 		TableName, BillingMode           string
 		KeySchema, AttributeDefinitions  []attribute
 		PointInTimeRecoverySpecification struct{ PointInTimeRecoveryEnabled bool }
+		SSESpecification                 struct{ SSEEnabled bool }
+		DeletionProtectionEnabled        bool
 		TimeToLiveSpecification          struct {
 			AttributeName string
 			Enabled       bool
@@ -127,6 +135,8 @@ func testTable(t *testing.T, s synthesized) {
 		AttributeDefinitions: []attribute{{"service", "", "S"}, {"entry", "", "S"}},
 	}}
 	want.Properties.PointInTimeRecoverySpecification.PointInTimeRecoveryEnabled = true
+	want.Properties.SSESpecification.SSEEnabled = true
+	want.Properties.DeletionProtectionEnabled = true
 	want.Properties.TimeToLiveSpecification.AttributeName = "expires_at"
 	want.Properties.TimeToLiveSpecification.Enabled = true
 	equal(t, "tables", slices.Collect(maps.Values(resourcesOf[table](t, s, "AWS::DynamoDB::Table"))), []resource[table]{want})

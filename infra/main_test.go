@@ -16,6 +16,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/assertions"
 	"github.com/aws/jsii-runtime-go"
+	"github.com/cdklabs/cdk-nag-go/cdknag/v2"
 
 	"github.com/cutover/cutover/infra"
 	"github.com/cutover/cutover/shared/config"
@@ -94,6 +95,7 @@ func newStack(outdir string, env *awscdk.Environment) awscdk.Stack {
 type synthesized struct {
 	assertions.Template
 	outdir string
+	stack  awscdk.Stack
 }
 
 func synthesize(t *testing.T, cfg *config.Config, env *awscdk.Environment) synthesized {
@@ -103,7 +105,8 @@ func synthesize(t *testing.T, cfg *config.Config, env *awscdk.Environment) synth
 	if _, err := infra.New(stack, "Cutover", infra.Props{Config: cfg, Dist: newDist(t)}); err != nil {
 		t.Fatal(err)
 	}
-	return synthesized{assertions.Template_FromStack(stack, nil), outdir}
+	awscdk.Aspects_Of(stack).Add(cdknag.NewAwsSolutionsChecks(&cdknag.NagPackProps{Reports: jsii.Bool(false)}), nil)
+	return synthesized{assertions.Template_FromStack(stack, nil), outdir, stack}
 }
 
 type resource[P any] struct {
@@ -118,15 +121,20 @@ type resource[P any] struct {
 // resourcesOf returns the resources of one type, by logical id.
 func resourcesOf[P any](t *testing.T, s synthesized, kind string) map[string]resource[P] {
 	t.Helper()
-	data, err := json.Marshal(s.FindResources(&kind, nil))
+	var found map[string]resource[P]
+	convert(t, s.FindResources(&kind, nil), &found)
+	return found
+}
+
+func convert(t *testing.T, from, to any) {
+	t.Helper()
+	data, err := json.Marshal(from)
 	if err != nil {
 		t.Fatal(err)
 	}
-	var found map[string]resource[P]
-	if err := json.Unmarshal(data, &found); err != nil {
+	if err := json.Unmarshal(data, to); err != nil {
 		t.Fatal(err)
 	}
-	return found
 }
 
 // text is a template's string, with each reference written as ${LogicalID}.
@@ -138,6 +146,7 @@ func (x *text) UnmarshalJSON(data []byte) error {
 	}
 	var call struct {
 		Ref    string
+		Sub    text     `json:"Fn::Sub"`
 		GetAtt []string `json:"Fn::GetAtt"`
 		Join   []texts  `json:"Fn::Join"`
 	}
@@ -145,6 +154,8 @@ func (x *text) UnmarshalJSON(data []byte) error {
 		return err
 	}
 	switch {
+	case call.Sub != "":
+		*x = call.Sub
 	case call.Join != nil:
 		*x = text(strings.Join(call.Join[1], call.Join[0][0]))
 	case call.GetAtt != nil:

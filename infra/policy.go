@@ -47,7 +47,7 @@ var joinVPC = on(anything,
 func readLiveState(r resources) []grant {
 	return []grant{
 		on(r.services, "ecs:DescribeServices"),
-		on(r.groups, "codedeploy:GetDeploymentGroup", "codedeploy:ListDeployments", "codedeploy:BatchGetDeployments"),
+		on(r.groups, "codedeploy:GetDeploymentGroup", "codedeploy:ListDeployments"),
 		// IAM has no resource type for these.
 		on(anything, "ecs:DescribeTaskDefinition", "elasticloadbalancing:DescribeListeners",
 			"elasticloadbalancing:DescribeRules", "elasticloadbalancing:DescribeTargetGroups"),
@@ -76,9 +76,11 @@ func deployPolicy(r resources) []grant {
 		// The config doesn't name the topic's key. The condition lets only SNS use it.
 		on(anything, "kms:GenerateDataKey", "kms:Decrypt").only("StringLike", "kms:ViaService", r.topicServices...),
 		on(r.repositories, "ecr:DescribeImages"),
+		on(r.groups, "codedeploy:BatchGetDeployments"),
 		on(d.taskDefinitions, "ecs:RegisterTaskDefinition"),
-		// Tagging only what it registers, deploy can't mark another revision as a template.
-		on(d.taskDefinitions, "ecs:TagResource").only("StringEquals", "ecs:CreateAction", "RegisterTaskDefinition"),
+		// Tagging only what it registers, deploy can't mark another revision as a template. That
+		// confines it to the families above, and naming them twice would not fit for 100 services.
+		on(d.anyTaskDefinition, "ecs:TagResource").only("StringEquals", "ecs:CreateAction", "RegisterTaskDefinition"),
 		on(d.roles, "iam:PassRole").only("StringEquals", "iam:PassedToService", "ecs-tasks.amazonaws.com"),
 		on(d.groups, "codedeploy:CreateDeployment"),
 		// AWS's references disagree on whether these take a resource. Reading is allowed anywhere, as a
@@ -134,4 +136,25 @@ func hookPolicy(r resources) []grant {
 		// IAM has no resource type for this.
 		on(anything, "ec2:DescribeInstances"),
 	})
+}
+
+// terraformPolicy is for whoever plans and applies with the Terraform module.
+func terraformPolicy(r resources) []grant {
+	return []grant{publicRecords(r, "dynamodb:GetItem"), on(r.guard, "lambda:InvokeFunction")}
+}
+
+// viewerPolicy is every read that deploy and record make, so that a CLI can decide as they would.
+func viewerPolicy(r resources) []grant {
+	return slices.Concat(readLiveState(r), readTasks(r), sweep(r), []grant{
+		on(r.table, "dynamodb:Query"),
+		on(r.repositories, "ecr:DescribeImages"),
+		on(r.groups, "codedeploy:BatchGetDeploymentGroups", "codedeploy:BatchGetDeployments"),
+		// As for deploy: AWS's references disagree on whether this takes a resource.
+		on(anything, "codedeploy:GetDeploymentTarget"),
+	})
+}
+
+// operatorPolicy changes nothing itself. It asks deploy, which keeps to the config.
+func operatorPolicy(r resources) []grant {
+	return append(viewerPolicy(r), on(r.deploy, "lambda:InvokeFunction"))
 }

@@ -2,9 +2,12 @@ package infra_test
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/aws/jsii-runtime-go"
 )
 
 type policy struct {
@@ -18,48 +21,76 @@ type policy struct {
 	}
 }
 
+// policiesOf gives the inline and managed policies, by logical id.
+func policiesOf(t *testing.T, s synthesized) map[string]resource[policy] {
+	t.Helper()
+	all := resourcesOf[policy](t, s, "AWS::IAM::Policy")
+	maps.Copy(all, resourcesOf[policy](t, s, "AWS::IAM::ManagedPolicy"))
+	return all
+}
+
 // grantsOf writes a line for each action that a function may call, with its resources and conditions.
 func grantsOf(t *testing.T, s synthesized, name string) []string {
 	t.Helper()
-	// ~ stands for the stack's own region and account.
-	names := []string{"arn:${AWS::Partition}:", "", ":eu-west-1:111122223333:", ":~:", ":${AWS::Region}:${AWS::AccountId}:", ":~:"}
-	for id := range resourcesOf[struct{}](t, s, "AWS::DynamoDB::Table") {
-		names = append(names, string(reference(id)), "table")
-	}
-	for id, group := range resourcesOf[logGroup](t, s, "AWS::Logs::LogGroup") {
-		names = append(names, string(reference(id)), group.Properties.LogGroupName)
-	}
-	shorten := strings.NewReplacer(names...)
-
 	role := functionsByName(t, s)[name].Properties.Role
-	var lines []string
-	for _, p := range resourcesOf[policy](t, s, "AWS::IAM::Policy") {
-		if !slices.Contains(p.Properties.Roles, role) {
+	return grantsIn(t, s, func(_ string, p policy) bool { return slices.Contains(p.Roles, role) })
+}
+
+// grantsTo does the same for the policies that an output lists.
+func grantsTo(t *testing.T, s synthesized, who string) []string {
+	t.Helper()
+	var outputs map[string]struct{ Value text }
+	convert(t, s.FindOutputs(jsii.String("*"), nil), &outputs)
+	listed := strings.Split(string(outputs["Cutover"+who+"Policies"].Value), ",")
+	return grantsIn(t, s, func(id string, _ policy) bool { return slices.Contains(listed, string(reference(id))) })
+}
+
+func grantsIn(t *testing.T, s synthesized, counts func(id string, p policy) bool) []string {
+	t.Helper()
+	// ~ stands for the stack's own region and account.
+	own := strings.NewReplacer("arn:${AWS::Partition}:", "", ":eu-west-1:111122223333:", ":~:", ":${AWS::Region}:${AWS::AccountId}:", ":~:")
+	type scope struct{ action, condition string }
+	resources := map[scope][]string{}
+	for id, p := range policiesOf(t, s) {
+		if !counts(id, p.Properties) {
 			continue
 		}
 		for _, statement := range p.Properties.PolicyDocument.Statement {
 			equal(t, "effect", statement.Effect, "Allow")
-			scope := strings.Join(statement.Resource, " ")
+			var condition string
 			for operator, keys := range statement.Condition {
 				for key, values := range keys {
-					scope += fmt.Sprintf(" if %s %s %s", key, operator, strings.Join(values, " "))
+					condition += fmt.Sprintf(" if %s %s %s", key, operator, strings.Join(values, " "))
 				}
 			}
 			for _, action := range statement.Action {
-				lines = append(lines, action+" "+shorten.Replace(scope))
+				resources[scope{action, condition}] = append(resources[scope{action, condition}], statement.Resource...)
 			}
 		}
+	}
+	var lines []string
+	for key, arns := range resources {
+		slices.Sort(arns)
+		lines = append(lines, strings.ReplaceAll(own.Replace(key.action+" "+strings.Join(arns, " ")+key.condition), "dynamodb:~:table/live", "table"))
 	}
 	return slices.Sorted(slices.Values(lines))
 }
 
 func testRoles(t *testing.T, s synthesized) {
 	const groups = " codedeploy:~:deploymentgroup:shop/prod codedeploy:~:deploymentgroup:web/blog"
-	logs := func(function string) []string {
-		return []string{"logs:CreateLogStream /aws/lambda/" + function, "logs:PutLogEvents /aws/lambda/" + function}
+	const deadLetters = "sqs:SendMessage sqs:~:live-dead-letters"
+	logs := func(functions ...string) []string {
+		var groups string
+		for _, function := range functions {
+			groups += " logs:~:log-group:/aws/lambda/" + function + ":*"
+		}
+		lines := []string{"logs:CreateLogStream" + groups, "logs:PutLogEvents" + groups}
+		if functions[0] == "live-guard" {
+			return lines
+		}
+		return append(lines, deadLetters)
 	}
 	read := []string{
-		"codedeploy:BatchGetDeployments" + groups,
 		"codedeploy:GetDeploymentGroup" + groups,
 		"codedeploy:ListDeployments" + groups,
 		"dynamodb:GetItem table",
@@ -79,6 +110,7 @@ func testRoles(t *testing.T, s synthesized) {
 		"dynamodb:UpdateItem table if dynamodb:LeadingKeys ForAllValues:StringNotLike guard#* release#*",
 	}
 	deploy := []string{
+		"codedeploy:BatchGetDeployments" + groups,
 		"codedeploy:CreateDeployment codedeploy:~:deploymentgroup:shop/prod",
 		"codedeploy:GetApplicationRevision codedeploy:~:application:shop",
 		"codedeploy:GetDeploymentTarget *",
@@ -92,12 +124,12 @@ func testRoles(t *testing.T, s synthesized) {
 		"dynamodb:ConditionCheckItem table if dynamodb:LeadingKeys ForAllValues:StringLike guard#*",
 		"ecr:DescribeImages ecr:~:repository/blog ecr:~:repository/shop/api ecr:eu-west-1:444455556666:repository/proxy",
 		"ecs:RegisterTaskDefinition ecs:~:task-definition/shop-api:*",
-		"ecs:TagResource ecs:~:task-definition/shop-api:* if ecs:CreateAction StringEquals RegisterTaskDefinition",
+		"ecs:TagResource ecs:~:task-definition/*:* if ecs:CreateAction StringEquals RegisterTaskDefinition",
 		"iam:PassRole iam::111122223333:role/api-exec-* iam::111122223333:role/api-task arn:aws:iam::111122223333:role/team/shared" +
 			" if iam:PassedToService StringEquals ecs-tasks.amazonaws.com",
 	}
 	const before, after = "CodeDeployHook_live-BeforeAllowTraffic", "CodeDeployHook_live-AfterAllowTraffic"
-	hook := slices.Concat(read, tasks, record, logs(before), logs(after), []string{
+	hook := slices.Concat(read, tasks, record, logs(after, before), []string{
 		"codedeploy:GetDeployment" + groups,
 		"codedeploy:PutLifecycleEventHookExecutionStatus *",
 		"ecr:BatchGetImage ecr:~:repository/blog ecr:~:repository/shop/api ecr:eu-west-1:444455556666:repository/proxy",

@@ -5,10 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/shared/config"
 )
 
-// target is where a stack goes. Each part may be a CDK token.
+// target is where a stack goes. A part that only CloudFormation will know is a variable of Fn::Sub.
 type target struct{ partition, region, account string }
 
 func (t target) arn(service, resource string) string {
@@ -30,32 +31,59 @@ func (t target) role(role string) string {
 type resources struct {
 	table, clusters, services, tasks, containerInstances, groups, repositories      []string
 	secrets, parameters, secretServices, checkFunctions, bus, topics, topicServices []string
+	deploy, guard                                                                   []string
 	// deployed holds only the services in deploy mode: nothing can change an observed one.
 	deployed struct {
-		taskDefinitions, roles, applications, groups, deploymentConfigs []string
+		taskDefinitions, anyTaskDefinition, roles, applications, groups, deploymentConfigs []string
 	}
 }
 
-func resourcesOf(cfg *config.Config, t target, table string) resources {
-	r := resources{table: []string{table}, bus: []string{t.arn("events", "event-bus/default")}}
+// cover gives the first of the prefixes that covers the name, or else the name. An ARN stays exact.
+func cover(name string, prefixes []string) string {
+	for _, prefix := range prefixes {
+		// SSM takes a parameter's name with or without the first slash. No other name starts with one.
+		if !strings.HasPrefix(name, "arn:") && strings.HasPrefix(strings.TrimPrefix(name, "/"), strings.TrimPrefix(strings.TrimSuffix(prefix, "*"), "/")) {
+			return prefix
+		}
+	}
+	return name
+}
+
+// parent is what comes before the slash. A prefix that stops short of one covers parents as well.
+func parent(path string) string {
+	before, _, _ := strings.Cut(path, "/")
+	return before
+}
+
+func resourcesOf(cfg *config.Config, plan install.Installation, t target) resources {
+	prefixes := cmp.Or(cfg.IAMPrefixes, &config.IAMPrefixes{})
+	r := resources{
+		table:  []string{t.arn("dynamodb", "table/"+plan.Table)},
+		bus:    []string{t.arn("events", "event-bus/default")},
+		deploy: []string{t.arn("lambda", "function:"+plan.Function(install.BinaryDeploy).Name)},
+		guard:  []string{t.arn("lambda", "function:"+plan.Function(install.BinaryGuard).Name)},
+	}
 	if cfg.Notify != nil {
 		r.topics, r.topicServices = []string{cfg.Notify.SNSTopic}, []string{"sns.*.amazonaws.com*"}
 	}
 	for _, s := range cfg.Services {
-		r.clusters = append(r.clusters, t.arn("ecs", "cluster/"+s.ECS.Cluster))
-		r.services = append(r.services, t.arn("ecs", "service/"+s.ECS.Cluster+"/"+s.ECS.Service))
+		service := cover(s.ECS.Cluster+"/"+s.ECS.Service, prefixes.ECSServices)
+		cluster := parent(service)
+		r.clusters = append(r.clusters, t.arn("ecs", "cluster/"+cluster))
+		r.services = append(r.services, t.arn("ecs", "service/"+service))
 		// ECS makes up the ids of tasks and container instances.
-		r.tasks = append(r.tasks, t.arn("ecs", "task/"+s.ECS.Cluster+"/*"))
-		r.containerInstances = append(r.containerInstances, t.arn("ecs", "container-instance/"+s.ECS.Cluster+"/*"))
+		r.tasks = append(r.tasks, t.arn("ecs", "task/"+cluster+"/*"))
+		r.containerInstances = append(r.containerInstances, t.arn("ecs", "container-instance/"+cluster+"/*"))
 		for _, image := range s.Images {
+			image.Repository.Name = cover(image.Repository.Name, prefixes.Repositories)
 			r.repositories = append(r.repositories, t.repository(image.Repository))
 		}
 		if s.CodeDeploy != nil {
-			r.groups = append(r.groups, t.group(s.CodeDeploy))
+			r.groups = append(r.groups, t.arn("codedeploy", "deploymentgroup:"+group(s.CodeDeploy, prefixes)))
 		}
-		r.addChecks(s, t)
+		r.addChecks(s, prefixes, t)
 		if s.Mode != config.ModeObserve {
-			r.addDeployed(s, t)
+			r.addDeployed(s, prefixes, t)
 		}
 	}
 	return r
@@ -69,42 +97,47 @@ func (t target) named(nameOrARN, service, kind string) string {
 	return t.arn(service, kind+strings.TrimPrefix(nameOrARN, "/"))
 }
 
-func (r *resources) addChecks(s config.Service, t target) {
+func (r *resources) addChecks(s config.Service, prefixes *config.IAMPrefixes, t target) {
 	for _, secret := range s.Secrets {
 		if secret.SSM != "" {
-			r.parameters = append(r.parameters, t.named(secret.SSM, "ssm", "parameter/"))
+			r.parameters = append(r.parameters, t.named(cover(secret.SSM, prefixes.Parameters), "ssm", "parameter/"))
 			r.secretServices = append(r.secretServices, "ssm.*.amazonaws.com*")
 			continue
 		}
-		// A secret's full ARN ends in six characters that Secrets Manager makes up.
-		arn := t.named(secret.SecretsManager, "secretsmanager", "secret:")
-		r.secrets = append(r.secrets, arn, arn+"-??????")
+		arn := t.named(cover(secret.SecretsManager, prefixes.Secrets), "secretsmanager", "secret:")
+		r.secrets = append(r.secrets, arn)
+		if !strings.HasSuffix(arn, "*") {
+			// A secret's full ARN ends in six characters that Secrets Manager makes up.
+			r.secrets = append(r.secrets, arn+"-??????")
+		}
 		r.secretServices = append(r.secretServices, "secretsmanager.*.amazonaws.com*")
 	}
 	for _, check := range s.Checks {
 		if check.Lambda != "" {
-			r.checkFunctions = append(r.checkFunctions, t.named(check.Lambda, "lambda", "function:"))
+			r.checkFunctions = append(r.checkFunctions, t.named(cover(check.Lambda, prefixes.Functions), "lambda", "function:"))
 		}
 	}
 }
 
-func (r *resources) addDeployed(s config.Service, t target) {
+func (r *resources) addDeployed(s config.Service, prefixes *config.IAMPrefixes, t target) {
 	d := &r.deployed
 	// Each release is a new revision.
-	d.taskDefinitions = append(d.taskDefinitions, t.arn("ecs", "task-definition/"+s.ECS.Family+":*"))
+	d.taskDefinitions = append(d.taskDefinitions, t.arn("ecs", "task-definition/"+cover(s.ECS.Family, prefixes.Families)+":*"))
+	d.anyTaskDefinition = []string{t.arn("ecs", "task-definition/*:*")}
 	for _, role := range s.Roles {
 		d.roles = append(d.roles, t.role(role))
 	}
 	if s.CodeDeploy != nil {
-		d.applications = append(d.applications, t.arn("codedeploy", "application:"+s.CodeDeploy.Application))
-		d.groups = append(d.groups, t.group(s.CodeDeploy))
+		path := group(s.CodeDeploy, prefixes)
+		d.applications = append(d.applications, t.arn("codedeploy", "application:"+parent(path)))
+		d.groups = append(d.groups, t.arn("codedeploy", "deploymentgroup:"+path))
 		// The deployment group chooses its configuration, and may change it without telling us.
 		d.deploymentConfigs = append(d.deploymentConfigs, t.arn("codedeploy", "deploymentconfig:*"))
 	}
 }
 
-func (t target) group(c *config.CodeDeploy) string {
-	return t.arn("codedeploy", "deploymentgroup:"+c.Application+"/"+c.DeploymentGroup)
+func group(c *config.CodeDeploy, prefixes *config.IAMPrefixes) string {
+	return cover(c.Application+"/"+c.DeploymentGroup, prefixes.DeploymentGroups)
 }
 
 // sortedSet keeps the template the same from run to run, whatever order a map gave.

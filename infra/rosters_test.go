@@ -31,7 +31,7 @@ func testRosters(t *testing.T, s synthesized) {
 		name := f.Properties.FunctionName
 		equal(t, "the records wait for "+name, slices.Contains(rosters[ids["live-setup "]].DependsOn, id), true)
 		equal(t, name+" goes before the records", slices.Contains(f.DependsOn, ids["live-setup true"]), name != "live-setup" && name != "live-deploy")
-		for policyID, p := range resourcesOf[policy](t, s, "AWS::IAM::Policy") {
+		for policyID, p := range policiesOf(t, s) {
 			if slices.Contains(p.Properties.Roles, f.Properties.Role) {
 				equal(t, name+" waits for "+policyID, slices.Contains(f.DependsOn, policyID), true)
 			}

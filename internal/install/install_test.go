@@ -74,26 +74,37 @@ func TestPlanLeavesOutWhatNoServiceNeeds(t *testing.T) {
 	}
 }
 
-func TestPatternsDropNamesPastTheQuota(t *testing.T) {
+func TestEveryNameIsInOneRuleWithinTheQuota(t *testing.T) {
 	cfg := &config.Config{Name: "live", Services: map[string]config.Service{}}
 	for i := range 500 {
 		name := fmt.Sprintf("service-%d", i)
-		cfg.Services[name] = service(name, name, time.Minute)
+		cfg.Services[name] = service("application-"+name, "repository-"+name, time.Minute)
 	}
-	rules := install.Plan(cfg).Rules
-	for i, want := range []string{anyPush + "}}", anyChange + "}"} {
-		if rules[i].Pattern != want {
-			t.Errorf("pattern of %s = %s, want %s", rules[i].Name, rules[i].Pattern, want)
+	var patterns string
+	names := map[string]bool{}
+	for _, rule := range install.Plan(cfg).Rules {
+		if len(rule.Pattern) > 2048 || names[rule.Name] {
+			t.Errorf("%s has %d characters, or comes twice", rule.Name, len(rule.Pattern))
+		}
+		patterns, names[rule.Name] = patterns+rule.Pattern, true
+	}
+	for name := range cfg.Services {
+		for _, kind := range []string{"application-", "repository-"} {
+			if n := strings.Count(patterns, `"`+kind+name+`"`); n != 1 {
+				t.Errorf("%s%s is in %d rules", kind, name, n)
+			}
 		}
 	}
 }
 
-func TestPatternsKeepNamesUpToTheQuota(t *testing.T) {
-	room := 2048 - len(anyPush+`,"repository-name":[""]}}`)
-	for length, want := range map[int]bool{room: true, room + 1: false} {
-		cfg := &config.Config{Services: map[string]config.Service{"api": service("shop", strings.Repeat("a", length), 0)}}
-		if got := strings.Contains(install.Plan(cfg).Rules[0].Pattern, "repository-name"); got != want {
-			t.Errorf("%d characters of names: kept = %t, want %t", length, got, want)
+func TestARuleSplitsOnlyPastTheQuota(t *testing.T) {
+	room := 2048 - len(anyPush+`,"repository-name":["","b"]}}`)
+	for length, want := range map[int]string{room: "live-deployment", room + 1: "live-push-2"} {
+		cfg := &config.Config{Name: "live", Services: map[string]config.Service{
+			"api": service("shop", strings.Repeat("a", length), 0), "blog": service("shop", "b", 0),
+		}}
+		if got := install.Plan(cfg).Rules[1].Name; got != want {
+			t.Errorf("%d characters: the second rule is %s, want %s", length, got, want)
 		}
 	}
 }

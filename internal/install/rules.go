@@ -2,6 +2,7 @@ package install
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"time"
 
@@ -33,34 +34,28 @@ func rules(cfg *config.Config, deploy, record string) []Rule {
 		}
 	}
 
-	var all []Rule
-	if len(repositories) > 0 {
-		pushes := pattern{
+	pushes := split(cfg.Name+"-push", repositories, []string{deploy}, func(names []string) pattern {
+		return pattern{
 			Source:     []string{"aws.ecr"},
 			DetailType: []string{"ECR Image Action", "ECR Replication Action"},
-			Detail: detail{
-				ActionType:   []string{"PUSH", "REPLICATE"},
-				Result:       []string{"SUCCESS"},
-				Repositories: sortedSet(repositories),
-			},
+			Detail:     detail{ActionType: []string{"PUSH", "REPLICATE"}, Result: []string{"SUCCESS"}, Repositories: names},
 		}
-		all = append(all, Rule{Name: cfg.Name + "-push", Pattern: pushes.fitted(), Targets: []string{deploy}})
-	}
-	if len(applications) > 0 {
-		changes := pattern{
+	})
+	changes := split(cfg.Name+"-deployment", applications, []string{deploy, record}, func(names []string) pattern {
+		return pattern{
 			Source:     []string{"aws.codedeploy"},
 			DetailType: []string{"CodeDeploy Deployment State-change Notification"},
-			Detail:     detail{Applications: sortedSet(applications)},
+			Detail:     detail{Applications: names},
 		}
-		all = append(all, Rule{Name: cfg.Name + "-deployment", Pattern: changes.fitted(), Targets: []string{deploy, record}})
-	}
+	})
+	all := slices.Concat(pushes, changes)
 	return append(all, Rule{Name: cfg.Name + "-sweep", Every: time.Minute, Targets: []string{deploy, record}})
 }
 
 type pattern struct {
 	Source     []string `json:"source"`
 	DetailType []string `json:"detail-type"`
-	Detail     detail   `json:"detail,omitzero"`
+	Detail     detail   `json:"detail"`
 }
 
 type detail struct {
@@ -70,14 +65,21 @@ type detail struct {
 	Applications []string `json:"application,omitempty"`
 }
 
-// fitted drops the names if they would pass the quota. They only save invocations: the functions
-// ignore events that no service watches.
-func (p pattern) fitted() string {
-	if text := p.text(); len(text) <= maxPattern {
-		return text
+// split shares the names out between as many rules as the quota calls for. Any one name fits.
+func split(name string, names, targets []string, matching func([]string) pattern) []Rule {
+	var all []Rule
+	for names = sortedSet(names); len(names) > 0; {
+		n := 1
+		for n < len(names) && len(matching(names[:n+1]).text()) <= maxPattern {
+			n++
+		}
+		rule := Rule{Name: name, Pattern: matching(names[:n]).text(), Targets: targets}
+		if len(all) > 0 {
+			rule.Name = fmt.Sprintf("%s-%d", name, len(all)+1)
+		}
+		all, names = append(all, rule), names[n:]
 	}
-	p.Detail.Repositories, p.Detail.Applications = nil, nil
-	return p.text()
+	return all
 }
 
 func (p pattern) text() string {

@@ -13,6 +13,8 @@ type Config struct {
 	// Network is where the hook runs, to reach tasks directly.
 	Network *Network `json:"network,omitempty"`
 	Notify  *Notify  `json:"notify,omitempty"`
+	// IAMPrefixes shorten the stack's policies, where exact ARNs would pass IAM's quotas.
+	IAMPrefixes *IAMPrefixes `json:"iam_prefixes,omitempty"`
 	// HistoryDays is how long an ended release is kept. Zero means 90.
 	HistoryDays int                `json:"history_days,omitempty"`
 	Services    map[string]Service `json:"services"`
@@ -22,6 +24,20 @@ type Config struct {
 type Notify struct {
 	// SNSTopic is an ARN.
 	SNSTopic string `json:"sns_topic"`
+}
+
+// IAMPrefixes each end in *. In a policy, one takes the place of the configured names that it covers.
+type IAMPrefixes struct {
+	// ECSServices are prefixes of CLUSTER/SERVICE.
+	ECSServices  []string `json:"ecs_services,omitempty"`
+	Families     []string `json:"families,omitempty"`
+	Repositories []string `json:"repositories,omitempty"`
+	// DeploymentGroups are prefixes of APPLICATION/GROUP.
+	DeploymentGroups []string `json:"deployment_groups,omitempty"`
+	// Secrets, Parameters and Functions are prefixes of the names that checks use.
+	Secrets    []string `json:"secrets,omitempty"`
+	Parameters []string `json:"parameters,omitempty"`
+	Functions  []string `json:"functions,omitempty"`
 }
 
 // Network places the hook in a VPC.

@@ -1,0 +1,155 @@
+package infra_test
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/aws/aws-cdk-go/awscdk/v2"
+	"github.com/aws/aws-cdk-go/awscdk/v2/assertions"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
+	"github.com/aws/jsii-runtime-go"
+	"github.com/cdklabs/cdk-nag-go/cdknag/v2"
+
+	"github.com/cutover/cutover/infra"
+)
+
+func testNag(t *testing.T, s synthesized) {
+	annotations, everywhere := assertions.Annotations_FromStack(s.stack), jsii.String("*")
+	ofNag := assertions.Match_StringLikeRegexp(jsii.String("AwsSolutions|CdkNag"))
+	for _, finding := range slices.Concat(*annotations.FindError(everywhere, ofNag), *annotations.FindWarning(everywhere, ofNag)) {
+		t.Errorf("%s: %v", *finding.Id, finding.Entry.Data)
+	}
+}
+
+// Without this, finding nothing could mean that the pack never ran, or that a suppression hides everything.
+func TestNagFindsAWildcardThatHasNoReason(t *testing.T) {
+	stack := newStack(t.TempDir(), nil)
+	installation, err := infra.New(stack, "Cutover", infra.Props{Config: parse(t, observed), Dist: newDist(t)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	viewer := installation.Construct.Node().FindChild(jsii.String("Viewer1")).(awsiam.CfnManagedPolicy)
+	viewer.SetPolicyDocument(map[string]any{"Statement": []any{map[string]any{"Effect": "Allow", "Action": "s3:GetObject", "Resource": "arn:aws:s3:::shop/*"}}})
+	awscdk.Aspects_Of(stack).Add(cdknag.NewAwsSolutionsChecks(&cdknag.NagPackProps{Reports: jsii.Bool(false)}), nil)
+	found := assertions.Annotations_FromStack(stack).FindError(jsii.String("*"), assertions.Match_StringLikeRegexp(jsii.String("AwsSolutions-IAM5")))
+	equal(t, "findings", len(*found), 1)
+}
+
+func testOnlyDeployActs(t *testing.T, s synthesized) {
+	holders := map[string][]string{}
+	for name := range functionsByName(t, s) {
+		holders[name] = grantsOf(t, s, name)
+	}
+	for _, who := range []string{"Terraform", "Viewer", "Operator"} {
+		holders[who] = grantsTo(t, s, who)
+	}
+	can := map[string][]string{}
+	for _, holder := range slices.Sorted(maps.Keys(holders)) {
+		for _, line := range holders[holder] {
+			action, scope, _ := strings.Cut(line, " ")
+			reads := slices.Contains([]string{"dynamodb:GetItem", "dynamodb:BatchGetItem", "dynamodb:Query", "dynamodb:ConditionCheckItem"}, action)
+			keptOut := strings.HasSuffix(scope, ":StringNotLike guard#* release#*") || strings.HasSuffix(scope, ":StringNotLike *#*") || strings.HasSuffix(scope, ":StringLike guard#*")
+			var power string
+			switch {
+			case strings.Contains(action, "*"):
+				power = "use a wildcard action"
+			case strings.HasPrefix(action, "iam:"), action == "codedeploy:CreateDeployment", action == "dynamodb:DeleteItem":
+				power = action
+			case strings.HasPrefix(action, "dynamodb:") && !reads && !keptOut:
+				power = "write releases"
+			case action == "lambda:InvokeFunction" && (strings.Contains(scope, "live-deploy") || strings.Contains(scope, "*")):
+				power = "invoke deploy"
+			default:
+				continue
+			}
+			can[power] = append(can[power], holder)
+		}
+	}
+	equal(t, "who can", can, map[string][]string{
+		"iam:PassRole": {"live-deploy"}, "codedeploy:CreateDeployment": {"live-deploy"}, "write releases": {"live-deploy"},
+		"invoke deploy": {"Operator"}, "dynamodb:DeleteItem": {"live-setup"},
+	})
+}
+
+func testPeople(t *testing.T, s synthesized) {
+	equal(t, "Terraform", grantsTo(t, s, "Terraform"), []string{
+		"dynamodb:GetItem table if dynamodb:LeadingKeys ForAllValues:StringNotLike *#*", "lambda:InvokeFunction lambda:~:function:live-guard",
+	})
+	reads := []string{"dynamodb:Query table"}
+	for _, line := range slices.Concat(grantsOf(t, s, "live-deploy"), grantsOf(t, s, "live-record")) {
+		// CreateDeployment makes the last two calls, not cutover.
+		if slices.ContainsFunc([]string{":Get", ":BatchGet", ":List", ":Describe"}, func(verb string) bool { return strings.Contains(line, verb) }) &&
+			!strings.Contains(line, "GetApplicationRevision") && !strings.Contains(line, "GetDeploymentConfig") {
+			reads = append(reads, line)
+		}
+	}
+	reads = slices.Compact(slices.Sorted(slices.Values(reads)))
+	equal(t, "Viewer", grantsTo(t, s, "Viewer"), reads)
+	equal(t, "Operator", grantsTo(t, s, "Operator"), append(reads, "lambda:InvokeFunction lambda:~:function:live-deploy"))
+}
+
+func testDeadLetters(t *testing.T, s synthesized) {
+	queues := slices.Collect(maps.Keys(resourcesOf[struct{}](t, s, "AWS::SQS::Queue")))
+	equal(t, "number of queues", len(queues), 1)
+	queue := reference(queues[0])
+
+	type invocation struct {
+		FunctionName         text
+		MaximumRetryAttempts int
+	}
+	retries := map[text]int{}
+	for _, c := range resourcesOf[invocation](t, s, "AWS::Lambda::EventInvokeConfig") {
+		retries[c.Properties.FunctionName] = c.Properties.MaximumRetryAttempts
+	}
+	type queued struct {
+		FunctionName     string
+		DeadLetterConfig struct{ TargetArn text }
+	}
+	for id, f := range resourcesOf[queued](t, s, "AWS::Lambda::Function") {
+		name := f.Properties.FunctionName
+		equal(t, name+" has the queue", f.Properties.DeadLetterConfig.TargetArn == queue, name != "live-guard")
+		equal(t, name+" is retried", retries[reference(id)] == 2, name != "live-guard")
+	}
+
+	type rule struct {
+		Name    string
+		Targets []struct{ DeadLetterConfig struct{ Arn text } }
+	}
+	var rules, admitted []string
+	for id, r := range resourcesOf[rule](t, s, "AWS::Events::Rule") {
+		rules = append(rules, "arn:${AWS::Partition}:events:eu-west-1:111122223333:rule/"+r.Properties.Name)
+		for _, target := range r.Properties.Targets {
+			equal(t, "queue of "+id, target.DeadLetterConfig.Arn, queue)
+		}
+	}
+	for _, p := range resourcesOf[policy](t, s, "AWS::SQS::QueuePolicy") {
+		for _, statement := range p.Properties.PolicyDocument.Statement {
+			admitted = append(admitted, statement.Condition["ArnEquals"]["aws:SourceArn"]...)
+		}
+	}
+	equal(t, "rules that may write", slices.Sorted(slices.Values(admitted)), slices.Sorted(slices.Values(rules)))
+}
+
+func testAlarms(t *testing.T, s synthesized) {
+	type alarm struct {
+		AlarmName, Namespace, MetricName, ComparisonOperator, TreatMissingData string
+		Period, EvaluationPeriods                                              int
+		Dimensions                                                             []struct{ Name, Value text }
+	}
+	got := map[string]string{}
+	for _, r := range resourcesOf[alarm](t, s, "AWS::CloudWatch::Alarm") {
+		a := r.Properties
+		got[a.AlarmName] = fmt.Sprint(a.Namespace, " ", a.MetricName, " ", a.Dimensions[0].Name, " ", a.ComparisonOperator, " ", a.TreatMissingData, " ", a.Period*a.EvaluationPeriods)
+		equal(t, a.AlarmName+" watches this installation", a.Dimensions[0].Value == "live", a.Namespace == "cutover")
+	}
+	equal(t, "alarms", got, map[string]string{
+		"live-dead-letters":         "AWS/SQS ApproximateNumberOfMessagesVisible QueueName GreaterThanOrEqualToThreshold notBreaching 300",
+		"live-deploy-sweep-stopped": "cutover DeploySweeps Installation LessThanThreshold breaching 600",
+		"live-record-sweep-stopped": "cutover RecordSweeps Installation LessThanThreshold breaching 600",
+		"live-stuck-release":        "cutover StuckReleases Installation GreaterThanOrEqualToThreshold notBreaching 300",
+		"live-mismatch":             "cutover Mismatches Installation GreaterThanOrEqualToThreshold notBreaching 900",
+	})
+}

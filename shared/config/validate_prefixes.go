@@ -1,0 +1,36 @@
+package config
+
+import "strings"
+
+func (l *loader) iamPrefixes(p *IAMPrefixes) {
+	if p == nil || !l.Has(p) {
+		return
+	}
+	l.prefixes(&p.ECSServices, nameRule{"prefix of CLUSTER/SERVICE", "-_/", 511}, "shop/api-*")
+	l.prefixes(&p.Families, familyName, "shop-*")
+	l.prefixes(&p.Repositories, nameRule{"prefix of a repository's name", "-_./", 256}, "shop/*")
+	l.prefixes(&p.DeploymentGroups, nameRule{"prefix of APPLICATION/GROUP", groupName.marks + "/", 201}, "shop/api-*")
+	l.prefixes(&p.Secrets, secretName, "shop/*")
+	l.prefixes(&p.Parameters, parameterName, "/shop/*")
+	l.prefixes(&p.Functions, functionName, "smoke-*")
+}
+
+func (l *loader) prefixes(list *[]string, rule nameRule, example string) {
+	for i, prefix := range *list {
+		field := &(*list)[i]
+		stem, starred := strings.CutSuffix(prefix, "*")
+		switch {
+		case !l.Has(field):
+		case starred && strings.Trim(stem, "*/") == "":
+			l.Reportf(field, "a lone * would cover everything in the account; write a prefix such as %s", example)
+		case !starred || strings.Contains(stem, "*") || isARN(prefix):
+			l.Reportf(field, "%s is not a prefix; write the start of a name and one *, such as %s", quote(prefix), example)
+		case !rule.allows(stem):
+			l.Reportf(field, "%s", rule.refusal(stem))
+		}
+	}
+	// The shipped JSON leaves an empty list out, and must load to an equal Config.
+	if len(*list) == 0 {
+		*list = nil
+	}
+}
