@@ -18,7 +18,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 
 	"github.com/cutover/cutover/internal/acceptance"
-	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/rig"
 	"github.com/cutover/cutover/internal/sim/cloud"
 	"github.com/cutover/cutover/internal/sim/ecr"
@@ -45,15 +44,12 @@ func (s simulatedSteps) DeployStack(_ context.Context, configPath string) error 
 	text, err := os.ReadFile(configPath)
 	if err == nil {
 		s.Install(string(text))
-		s.Sweep()
 	}
 	return err
 }
 
 func (s simulatedSteps) RemoveStack(context.Context, string) error {
-	for _, rule := range install.Plan(s.Config).Rules {
-		s.DeleteRule(rule.Name)
-	}
+	s.Uninstall()
 	return nil
 }
 
@@ -81,6 +77,8 @@ func TestTheAcceptanceTrialPassesReportsAndLeavesNothing(t *testing.T) {
 	for _, subnet := range subnets.Subnets {
 		if *subnet.VpcId == s.vpc {
 			network.PublicSubnets = append(network.PublicSubnets, *subnet.SubnetId)
+			// The stack may pass only roles of its own account, and the example's are in moto's.
+			r.Cloud.Account = *subnet.OwnerId
 		}
 	}
 	network.PrivateSubnets = network.PublicSubnets
