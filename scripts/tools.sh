@@ -16,10 +16,12 @@ fail() {
 # Sets the package to install, the tool's place in it, and a pattern for the --version of any copy
 # that will do. A tool that can't tell its version has no pattern, and only our own copy counts.
 describe() {
-	place=bin/$1 accepts= question=--version
+	place=bin/$1 accepts= python= question=--version
 	case $1 in
 	# Version 1 has no --cli-input-yaml.
 	aws) package=awscli=2.36.47 accepts='^aws-cli/2\.' ;;
+	# conda-forge's builds from 1.10.3 to 1.47.1 don't start: their launcher imports a module that is gone.
+	cfn-lint) package=cfn-lint=0.71.1 python=python=3.12 accepts='^cfn-lint 0\.71\.1$' ;;
 	# Exact, because each release finds different things. conda-forge's build calls itself (devel).
 	golangci-lint) package=golangci-lint=2.12.2 accepts='version (v?2\.12\.2|\(devel\)) ' ;;
 	# A JRE won't do: it can't run a source file.
@@ -83,7 +85,7 @@ for tool in "$@"; do
 
 	echo "Installing $package from conda-forge into .tools/" >&2
 	rm -rf "${tools:?}/$folder"
-	micromamba create --quiet --yes --prefix "$tools/$folder" --override-channels --channel conda-forge "$package" >&2 ||
+	micromamba create --quiet --yes --prefix "$tools/$folder" --override-channels --channel conda-forge "$package" ${python:+"$python"} >&2 ||
 		fail "micromamba could not install $package from conda-forge."
 	# Only the tool goes on PATH, not the Python and the rest that came with it.
 	mkdir -p "$tools/bin"
