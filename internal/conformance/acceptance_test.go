@@ -77,8 +77,6 @@ func TestTheAcceptanceTrialPassesReportsAndLeavesNothing(t *testing.T) {
 	for _, subnet := range subnets.Subnets {
 		if *subnet.VpcId == s.vpc {
 			network.PublicSubnets = append(network.PublicSubnets, *subnet.SubnetId)
-			// The stack may pass only roles of its own account, and the example's are in moto's.
-			r.Cloud.Account = *subnet.OwnerId
 		}
 	}
 	network.PrivateSubnets = network.PublicSubnets

@@ -89,6 +89,8 @@ func newRigWithMoto(t *testing.T, facts cloud.Facts) *rig.Rig {
 	t.Helper()
 	url, account := joinMoto(t)
 	r := rig.New(t, sim.Options{Facts: facts, FallbackURL: url})
+	// The stack may pass only roles of its own account, and the examples' roles are in moto.
+	r.Cloud.Account = account
 	r.Intercept(func(call *wire.Call) gateway.Fault {
 		call.Request.Header.Set("X-Moto-Account-Id", account)
 		return gateway.Fault{}
