@@ -41,6 +41,9 @@ linters:
     # Errors from Close, and from printing to a terminal.
     presets: [std-error-handling]
     rules:
+      # The CDK's Go library marks its synthesis messages deprecated, and has nothing in their place.
+      - path: infra/
+        text: "SA1019: .* has moved to `@aws-cdk/cloud-assembly-api`"
       # These tests mistype keys on purpose.
       - path: shared/config/.*_test\.go
         linters: [misspell]

@@ -20,7 +20,7 @@ func testNag(t *testing.T, s synthesized) {
 	annotations, everywhere := assertions.Annotations_FromStack(s.stack), jsii.String("*")
 	ofNag := assertions.Match_StringLikeRegexp(jsii.String("AwsSolutions|CdkNag"))
 	for _, finding := range slices.Concat(*annotations.FindError(everywhere, ofNag), *annotations.FindWarning(everywhere, ofNag)) {
-		t.Errorf("%s: %v", *finding.Id, finding.Entry.Data) //nolint:staticcheck // the CDK's Go library has no other type for it
+		t.Errorf("%s: %v", *finding.Id, finding.Entry.Data)
 	}
 }
 

@@ -75,7 +75,7 @@ func synth(cfg *config.Config, stderr io.Writer) (err error) {
 	// The CDK CLI prints warnings itself.
 	if os.Getenv("CDK_CLI_VERSION") == "" {
 		for _, message := range *assembly.GetStackByName(stack.StackName()).Messages() {
-			fmt.Fprintf(stderr, "%s: %v\n", message.Level, message.Entry.Data) //nolint:staticcheck // the CDK's Go library has no other type for it
+			fmt.Fprintf(stderr, "%s: %v\n", message.Level, message.Entry.Data)
 		}
 	}
 	return nil

@@ -33,27 +33,6 @@ func (r *Reconciler) Obey(ctx context.Context, command trigger.Command) (trigger
 	return reply(decision, err)
 }
 
-// Preview is Obey without storing or doing anything. It also returns what would be done.
-func (r *Reconciler) Preview(ctx context.Context, command trigger.Command) (trigger.Reply, release.Decision, error) {
-	service, err := r.serviceOf(command.Service)
-	var (
-		state    release.State
-		seen     release.Observation
-		decision release.Decision
-	)
-	if err == nil {
-		state, _, err = r.Store.LoadState(ctx, service.Name)
-	}
-	if err == nil {
-		seen, _, err = r.observe(ctx, service, state, prompt{command: &command})
-	}
-	if err == nil {
-		decision = release.Decide(service, state, seen)
-	}
-	answer, err := reply(decision, err)
-	return answer, decision, err
-}
-
 func (r *Reconciler) serviceOf(name string) (release.Service, error) {
 	service, ok := r.Config.Services[name]
 	if !ok {
