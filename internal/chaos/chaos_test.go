@@ -77,6 +77,7 @@ func TestHistories(t *testing.T) {
 // These lie beyond the histories that run by default. They hold for as long as the model is unchanged.
 func TestSeedsThatFoundFaults(t *testing.T) {
 	for seed, fault := range map[uint64]string{
+		60632: "a push was outranked by an image that was live only until its rollback",
 		50508: "a push went below a higher tag that was deployed by hand, and never listed",
 		52191: "a revision that was rolled back during the look passed for the live one",
 	} {

@@ -8,6 +8,7 @@ import (
 	"github.com/cutover/cutover/internal/rig"
 	"github.com/cutover/cutover/internal/sim"
 	"github.com/cutover/cutover/internal/sim/blueprint"
+	"github.com/cutover/cutover/internal/trigger"
 	"github.com/cutover/cutover/shared/record"
 )
 
@@ -105,4 +106,14 @@ func TestTwoInstallationsInOneAccountKeepApart(t *testing.T) {
 			t.Errorf("a rule of the deleted stack still sends to %s", failure.Target)
 		}
 	}
+}
+
+func TestAHoldOutlastsTheServiceLeavingTheConfig(t *testing.T) {
+	r, api := installed(t, blueprint.Spec{}, rig.Settings)
+	order(r, trigger.Command{Op: "hold"}, true)
+	r.Install("services: {}\n")
+	r.Install(rig.Settings)
+	api.Push("v2")
+	r.Sweep()
+	nothingRegistered(r)
 }

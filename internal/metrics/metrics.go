@@ -29,7 +29,7 @@ const (
 	// PushToLive is the seconds from a release being asked for to its having the traffic.
 	PushToLive Name = "PushToLiveSeconds"
 
-	// Stuck and Mismatch are written for a service at each sweep that finds it so.
+	// Stuck and Mismatch are written for a service at each sweep that finds it so, or fails on it.
 	Stuck    Name = "StuckReleases"
 	Mismatch Name = "Mismatches"
 )

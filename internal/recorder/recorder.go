@@ -81,32 +81,37 @@ func (r *Recorder) prepare(ctx context.Context, services []config.Service) fleet
 	if err == nil {
 		records, err = r.Store.ReadRecords(ctx, services)
 	}
-	return func(ctx context.Context, service config.Service) error {
+	check := func(ctx context.Context, service config.Service) (record.Record, error) {
 		if err != nil {
 			return r.sweepAlone(ctx, service)
 		}
 		stored, found := records[service.Name]
 		live := routing.Describe(service.Name, snapshots[service.Name])
-		if live.Status == record.Mismatch {
-			metrics.Put(ctx, r.Log, r.Config.Name, service.Name, metrics.Mismatch, 1)
-		}
 		// A deployment's tasks never change their images.
 		if live.Images = stored.Images; found && same(stored, live) {
-			return nil
+			return live, nil
 		}
-		return r.refresh(ctx, service)
+		return r.Refresh(ctx, service)
+	}
+	return func(ctx context.Context, service config.Service) error {
+		live, err := check(ctx, service)
+		// A record that can't be kept may be as wrong as one that says so.
+		if err != nil || live.Status == record.Mismatch {
+			metrics.Put(ctx, r.Log, r.Config.Name, service.Name, metrics.Mismatch, 1)
+		}
+		return err
 	}
 }
 
-func (r *Recorder) sweepAlone(ctx context.Context, service config.Service) error {
+func (r *Recorder) sweepAlone(ctx context.Context, service config.Service) (record.Record, error) {
 	live, err := r.observe(ctx, service)
 	if err != nil {
-		return err
+		return live, err
 	}
 	if stored, err := r.alreadyStored(ctx, live); stored != nil || err != nil {
-		return err
+		return live, err
 	}
-	return r.refresh(ctx, service)
+	return r.Refresh(ctx, service)
 }
 
 func same(a, b record.Record) bool {

@@ -217,6 +217,10 @@ func (c *climb) consider(r Rung) {
 	case standing == taken && lower && (c.Floor == nil || c.compare(r, *c.Floor) > 0):
 		c.putOff(r, "deploys only if that fails", c.Picked)
 		return
+	case c.live != nil && c.compare(r, *c.live) < 0 && !c.idle():
+		// While a deployment runs, or its rollback is due, what is live may not stay so.
+		c.putOff(r, "deploys only if that is rolled back", *c.live)
+		return
 	case bar != nil && c.compare(r, *bar) < 0:
 		c.outrank(r, *bar)
 	case (standing == waiting || standing == taken) && lower:

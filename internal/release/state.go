@@ -166,9 +166,9 @@ func (i Image) same(other Image) bool {
 }
 
 // Forget is for a service that leaves the config. Should it come back, it is seen for the first time,
-// and its history goes on.
+// its history goes on, and a hold still stands.
 func Forget(state State) Decision {
 	return Decision{Changed: !state.LookedAt.IsZero(), State: State{
-		Count: state.Count, Notices: state.Notices, Served: state.Served, Current: state.Current, Status: state.Status,
+		Count: state.Count, Notices: state.Notices, Served: state.Served, Current: state.Current, Hold: state.Hold, Status: state.Status,
 	}}
 }
