@@ -33,11 +33,13 @@ demo: ## Watch cutover deploy in the simulator (needs only Go)
 	go build -o dist/cutover ./cmd/cutover
 	dist/cutover demo
 
+# The property tests get a fixed seed, so that the same code gives the same result. The soak draws new ones.
 test: ## Run the tests (needs Go and Node); RACE=1 adds the race detector
-	go test $(if $(filter 1,$(RACE)),-race) ./...
+	RAPID_SEED=1 go test -timeout 20m $(if $(filter 1,$(RACE)),-race) ./...
 
 soak: ## Run 100,000 histories of faults, and see that removing a safeguard fails one
 	go test -count=1 -v -timeout 60m -tags soak ./internal/chaos -histories 100000
+	go test -count=1 -timeout 60m ./internal/release ./internal/tagpolicy ./internal/freeze -rapid.checks 1000
 
 lint: ## Run gofmt, go vet and golangci-lint
 	@files=$$(find . -name '.?*' -prune -o -name '*.go' -exec gofmt -l {} +) && \

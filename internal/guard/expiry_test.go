@@ -27,7 +27,7 @@ func (s *slowRefresh) LoadState(context.Context, string) (release.State, int64, 
 
 func (s *slowRefresh) Refresh(context.Context, config.Service) (record.Record, error) {
 	s.now = s.now.Add(20 * time.Second)
-	return record.Record{Status: record.Steady}, nil
+	return record.Record{Status: record.Steady, ProductionForward: "a"}, nil
 }
 
 func TestAClaimThatExpiresDuringTheRefreshStillRefusesAnApply(t *testing.T) {
@@ -35,11 +35,11 @@ func TestAClaimThatExpiresDuringTheRefreshStillRefusesAnApply(t *testing.T) {
 	s := &slowRefresh{claimed: claimed, now: claimed.Add(release.ClaimLife - 15*time.Second)}
 	g := &Guard{Store: s, Recorder: s, Clock: s}
 
-	refusal, err := g.examine(t.Context(), config.Service{Name: "web"}, Planned{Status: record.Steady})
+	refusal, err := g.examine(t.Context(), config.Service{Name: "web"}, Planned{Status: record.Steady, ProductionForward: "a"})
 	if err != nil || refusal == nil || refusal.Code != reason.ApplyDuringDeployment {
 		t.Fatalf("while the claim lived: got %v, %v, want a refusal", refusal, err)
 	}
-	if refusal, err = g.examine(t.Context(), config.Service{Name: "web"}, Planned{Status: record.Steady}); err != nil || refusal != nil {
+	if refusal, err = g.examine(t.Context(), config.Service{Name: "web"}, Planned{Status: record.Steady, ProductionForward: "a"}); err != nil || refusal != nil {
 		t.Fatalf("after it expired: got %v, %v, want neither", refusal, err)
 	}
 }
