@@ -83,6 +83,7 @@ func (d *draft) noteRanked(rule Rule) Watch {
 			c.consider(rung)
 		}
 	}
+	c.watch = d.rouse(rule, c.watch)
 	c.checkPicked()
 	if c.watch.Standing == waiting && c.live == nil && !c.listing.Complete && c.Landmark != d.State.Landmark {
 		d.unranked = true

@@ -20,11 +20,14 @@ func (d *draft) noteImages() {
 }
 
 func (d *draft) noteImage(rule Rule) Watch {
-	note := d.noteMoving
 	if rule.Tag == "" {
-		note = d.noteRanked
+		return d.noteRanked(rule)
 	}
-	watch := note(rule)
+	return d.rouse(rule, d.noteMoving(rule))
+}
+
+// rouse takes in what can make a request of an image that the rule has picked already.
+func (d *draft) rouse(rule Rule, watch Watch) Watch {
 	if watch.Image.Digest == "" {
 		return watch
 	}
