@@ -8,17 +8,18 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"testing"
 
 	"github.com/aws/jsii-runtime-go"
 
-	// The test cache can't see what Main builds. These make a change to a function run the tests again.
-	_ "github.com/cutover/cutover/internal/function/deploy"
-	_ "github.com/cutover/cutover/internal/function/guard"
-	_ "github.com/cutover/cutover/internal/function/hook"
-	_ "github.com/cutover/cutover/internal/function/record"
+	"github.com/cutover/cutover/internal/function"
+	"github.com/cutover/cutover/internal/function/deploy"
+	"github.com/cutover/cutover/internal/function/guard"
+	"github.com/cutover/cutover/internal/function/hook"
+	"github.com/cutover/cutover/internal/function/record"
 )
 
 var binaries string
@@ -56,6 +57,9 @@ func run(m *testing.M, checks []func() error) error {
 }
 
 func build() error {
+	// The test cache goes by the test's own binary, and can't see what is built here. Linking the
+	// functions' code into it makes a change to them run the tests again.
+	runtime.KeepAlive([]function.Wire{deploy.Wire, guard.Wire, hook.Wire, record.Wire})
 	args := []string{"build", "-buildvcs=false", "-ldflags=-s -w", "-o", binaries + string(filepath.Separator)}
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		args = append(args, "-race")
