@@ -85,7 +85,7 @@ func (c checkCommand) Run(s *session) error {
 	for _, when := range sides {
 		suite, err := smoke.NewSuite(service, when, smoke.HealthCheck{}, facts)
 		if err != nil {
-			return usageError{err}
+			return usageError(err)
 		}
 		fmt.Fprintf(s.stderr, "Running the checks of %s %s the shift against %s, for up to %s\n", service.Name, when, c.URL, timeout)
 		results, err := c.rehearse(s, target, suite, time.Duration(timeout))
@@ -169,7 +169,7 @@ func (c checkCommand) sides(service *config.Service, s *session) ([]config.When,
 		return nil, usagef(`%s has no checks after the shift; give one "when: after", or leave out --when`, service.Name)
 	case len(sides) == 0:
 		return nil, usagef(`%s has no checks before the shift, so a deployment runs its target group's health check; `+
-			`give that check's path, as in --path /healthz, or add "checks" to %s`, service.Name, s.configPath)
+			`give that check's path, as in --path /healthz, or add "checks" to %s`, service.Name, s.Config)
 	}
 	if requests := withoutLambdas(*service); !slices.ContainsFunc(sides, func(when config.When) bool { return smoke.Has(requests, when) }) {
 		scope := ""
@@ -177,7 +177,7 @@ func (c checkCommand) sides(service *config.Service, s *session) ([]config.When,
 			scope = fmt.Sprintf(" %s the shift", c.When)
 		}
 		return nil, usagef(`no check would run: %s has only lambda checks%s, and a function is called only in a deployment; `+
-			`add a check with a "path" to %s`, service.Name, scope, s.configPath)
+			`add a check with a "path" to %s`, service.Name, scope, s.Config)
 	}
 	return sides, nil
 }

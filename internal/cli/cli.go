@@ -3,71 +3,71 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/cutover/cutover/internal/clock"
+	"github.com/cutover/cutover/internal/term"
 )
 
-// The exit codes, which scripts rely on.
-const (
-	exitFine   = 0
-	exitFailed = 1
-	exitUsage  = 2
-)
+// Host is the process that runs a command.
+type Host struct {
+	// Stdin is read only if it is a terminal, to confirm a change.
+	Stdin          *os.File
+	Stdout, Stderr io.Writer
+	Clock          clock.Clock
+}
+
+type flags struct {
+	Config  string `default:"cutover.yaml" env:"CUTOVER_CONFIG" placeholder:"FILE" help:"The config file (default: ${default})."`
+	Profile string `placeholder:"NAME" help:"The AWS profile."`
+	Region  string `placeholder:"REGION" help:"The AWS region."`
+	JSON    bool   `help:"Print the result as JSON, and progress to stderr."`
+}
 
 type commands struct {
-	Config string `default:"cutover.yaml" placeholder:"FILE" help:"The config file (default: ${default})."`
-	JSON   bool   `help:"Print the result as JSON, and progress to stderr."`
+	flags
 
-	Check    checkCommand    `cmd:"" help:"Run a service's checks against a URL, without AWS."`
-	Demo     demoCommand     `cmd:"" help:"Watch cutover deploy in a simulated AWS account."`
-	Version  versionCommand  `cmd:"" help:"Print the version."`
+	setupCommands  `group:"Set up"`
+	doctorCommands `group:"Set up"`
+
+	simCommands `group:"Try it with no account"`
+	Check       checkCommand `cmd:"" group:"Try it with no account" help:"Run a service's checks against a URL."`
+	Demo        demoCommand  `cmd:"" group:"Try it with no account" help:"Watch cutover deploy in a simulated AWS account."`
+
+	Version  versionCommand  `cmd:"" group:"Set up" help:"Print the version."`
 	Function functionCommand `cmd:"" hidden:"" help:"Serve one of the Lambda functions."`
 }
 
-// session is what every command runs with.
-type session struct {
-	ctx            context.Context
-	stdout, stderr io.Writer
-	json           bool
-	configPath     string
-}
+const description = `Deploy on an image push, without fighting Terraform.
 
-func printJSON[T any](s *session, value T) error {
-	encoder := json.NewEncoder(s.stdout)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
-}
+Examples:
 
-// usageError is a fault in the command line or the config.
-type usageError struct{ error }
+    cutover init
+    cutover status api --watch
+    cutover rollback api`
 
 // Run runs a command line and returns its exit code.
-func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+func Run(ctx context.Context, args []string, host Host) int {
 	var (
 		line   commands
 		helped bool
 	)
-	parser := kong.Must(&line, kong.Name("cutover"), kong.Writers(stdout, stderr), kong.Exit(func(int) { helped = true }),
-		kong.Description("Deploy ECS services on an image push, without fighting Terraform."))
+	parser := kong.Must(&line, kong.Name("cutover"), kong.Description(description), kong.Writers(host.Stdout, host.Stderr),
+		kong.Exit(func(int) { helped = true }), kong.ConfigureHelp(kong.HelpOptions{Compact: true, FlagsLast: true}))
 	parsed, err := parser.Parse(args)
 	if helped {
 		return exitFine
 	}
+	s := &session{
+		ctx: ctx, flags: line.flags, stdin: host.Stdin, stdout: host.Stdout, stderr: host.Stderr, clock: host.Clock,
+		out: term.New(host.Stdout), progress: term.New(host.Stderr),
+	}
 	if err != nil {
-		err = usageError{fmt.Errorf("%w (see cutover --help)", err)}
-	} else {
-		err = parsed.Run(&session{ctx: ctx, stdout: stdout, stderr: stderr, json: line.JSON, configPath: line.Config})
+		return s.fail(usageError(fmt.Errorf("%w (see %s --help)", err, commandOf(err))))
 	}
-	if err == nil {
-		return exitFine
-	}
-	fmt.Fprintln(stderr, "cutover:", err)
-	if _, ok := errors.AsType[usageError](err); ok {
-		return exitUsage
-	}
-	return exitFailed
+	return s.fail(parsed.Run(s))
 }

@@ -1,26 +1,17 @@
 package cli_test
 
 import (
-	"context"
 	"encoding/json"
-	"os"
 	"strings"
 	"testing"
 
 	"github.com/cutover/cutover/internal/cli"
+	"github.com/cutover/cutover/internal/clock"
 )
-
-// The demo starts this program as each function, as it does an installed cutover.
-func TestMain(m *testing.M) {
-	if len(os.Args) > 1 && os.Args[1] == "function" {
-		os.Exit(cli.Run(context.Background(), os.Args[1:], os.Stdout, os.Stderr))
-	}
-	os.Exit(m.Run())
-}
 
 func run(t *testing.T, args ...string) (code int, stdout, stderr string) {
 	var out, errs strings.Builder
-	code = cli.Run(t.Context(), args, &out, &errs)
+	code = cli.Run(t.Context(), args, cli.Host{Stdout: &out, Stderr: &errs, Clock: clock.System{}})
 	return code, out.String(), errs.String()
 }
 

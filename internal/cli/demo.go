@@ -15,11 +15,11 @@ func (demoCommand) Run(s *session) error {
 		return fmt.Errorf("find this program, to start it as each function: %w", err)
 	}
 	story := s.stdout
-	if s.json {
+	if s.JSON {
 		story = s.stderr
 	}
 	summary, err := demo.Run(s.ctx, story, func(binary string) []string { return []string{self, "function", binary} })
-	if err != nil || !s.json {
+	if err != nil || !s.JSON {
 		return err
 	}
 	return printJSON(s, summary)

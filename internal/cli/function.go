@@ -28,10 +28,10 @@ var wirings = map[string]function.Wire{
 func (c functionCommand) Run(*session) error {
 	wire, ok := wirings[c.Binary]
 	if !ok {
-		return usageError{fmt.Errorf("there is no function %q", c.Binary)}
+		return usageError(fmt.Errorf("there is no function %q", c.Binary))
 	}
 	if os.Getenv("AWS_LAMBDA_RUNTIME_API") == "" {
-		return usageError{errors.New("only the simulator runs this command")}
+		return usageError(errors.New("only the simulator runs this command"))
 	}
 	function.Serve(wire)
 	return nil

@@ -41,7 +41,7 @@ func (r *rehearsal) add(when config.When, results []verdict.Result) {
 // print writes the report, and returns an error if a check failed.
 func (r *rehearsal) print(s *session) error {
 	var err error
-	if s.json {
+	if s.JSON {
 		err = printJSON(s, r)
 	} else {
 		_, err = io.WriteString(s.stdout, r.text())

@@ -18,7 +18,7 @@ func (versionCommand) Run(s *session) error {
 		Go       string `json:"go"`
 		Platform string `json:"platform"`
 	}{cmp.Or(version, moduleVersion()), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
-	if s.json {
+	if s.JSON {
 		return printJSON(s, build)
 	}
 	_, err := fmt.Fprintf(s.stdout, "cutover %s (%s, %s)\n", build.Version, build.Go, build.Platform)

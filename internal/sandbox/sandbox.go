@@ -97,7 +97,7 @@ func (s *Sandbox) Install(ctx context.Context, yaml string) error {
 			return err
 		}
 	}
-	return nil
+	return s.Table.SaveManifest(ctx, install.ManifestOf(cfg))
 }
 
 func (s *Sandbox) createTable(ctx context.Context, name string) error {

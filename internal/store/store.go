@@ -5,6 +5,7 @@
 //	release#<service>      state            release.State            deploy
 //	release#<service>      release#<n>      an ended release         deploy
 //	release##sweep         cursor           where a sweep left off   deploy
+//	release##stack         manifest         install.Manifest         deploy
 //	sweep#record           cursor           where a sweep left off   record
 //	report#<deployment>    <event>          a hook's report          hook
 //	guard#<service>        lease            release.Lease            guard

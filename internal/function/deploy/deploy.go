@@ -22,9 +22,10 @@ func Wire(env function.Env) (function.Handler, error) {
 		return nil, env.Broken
 	}
 	env.AWS = env.AWS.Paced(install.BinaryDeploy)
+	table := store.New(env.AWS.Config, env.Table)
 	reconciler := &reconcile.Reconciler{
 		Config:   env.Config,
-		Store:    store.New(env.AWS.Config, env.Table),
+		Store:    table,
 		Registry: ecr.New(env.AWS.Config),
 		Platform: codedeploy.New(env.AWS.Config),
 		Notifier: notify.New(env.AWS.Config, env.Config),
@@ -41,7 +42,9 @@ func Wire(env function.Env) (function.Handler, error) {
 			}
 			return json.Marshal(reply)
 		case trigger.RosterChange:
-			return function.NoResult(cloudformation.Serve(ctx, env.AWS.Clock, event, reconciler.ChangeRoster))
+			return function.NoResult(cloudformation.Serve(ctx, env.AWS.Clock, event, func(ctx context.Context, change trigger.RosterChange) error {
+				return reconciler.ChangeRoster(ctx, table, change)
+			}))
 		case trigger.Ignored:
 			// It may have been meant as a command, whose sender is waiting.
 			event.Reason.Log(ctx, env.Log)

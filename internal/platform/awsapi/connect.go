@@ -24,12 +24,16 @@ type Connection struct {
 	Clock  clock.Clock
 }
 
-// Connect uses the standard AWS environment.
-func Connect(ctx context.Context) (Connection, error) {
-	client := awshttp.NewBuildableClient().WithTimeout(callTimeout).WithTransportOptions(func(t *http.Transport) {
+// HTTPClient suits many calls at once.
+func HTTPClient() *awshttp.BuildableClient {
+	return awshttp.NewBuildableClient().WithTimeout(callTimeout).WithTransportOptions(func(t *http.Transport) {
 		t.MaxIdleConnsPerHost = 64
 	})
-	cfg, err := config.LoadDefaultConfig(ctx, config.WithHTTPClient(client))
+}
+
+// Connect uses the standard AWS environment.
+func Connect(ctx context.Context) (Connection, error) {
+	cfg, err := config.LoadDefaultConfig(ctx, config.WithHTTPClient(HTTPClient()))
 	if err != nil {
 		return Connection{}, fmt.Errorf("load the AWS settings: %w", err)
 	}

@@ -1,0 +1,146 @@
+package cli_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/signal"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/cutover/cutover/internal/cli"
+	"github.com/cutover/cutover/internal/clock"
+	"github.com/cutover/cutover/internal/sandbox"
+	"github.com/cutover/cutover/internal/sim"
+	"github.com/cutover/cutover/internal/sim/blueprint"
+)
+
+// The scripts run this program as cutover, and the simulator starts it as each function.
+func TestMain(m *testing.M) {
+	if len(os.Args) > 1 && os.Args[1] == "function" {
+		cutover()
+	}
+	testscript.Main(m, map[string]func(){"cutover": cutover})
+}
+
+func cutover() {
+	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt) //nolint:govet // the process ends first
+	os.Exit(cli.Run(ctx, os.Args[1:], cli.Host{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Clock: virtualClock{url: os.Getenv(clockVariable)}}))
+}
+
+const clockVariable = "SCRIPT_CLOCK"
+
+// virtualClock sleeps by moving the script's simulator on. The time itself comes with each reply of AWS's.
+type virtualClock struct {
+	clock.System
+	url string
+}
+
+func (c virtualClock) Sleep(ctx context.Context, d time.Duration) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url+"/"+d.String(), nil)
+	if err != nil {
+		return err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	return response.Body.Close()
+}
+
+// world is a script's own AWS account.
+type world struct {
+	*sandbox.Sandbox
+	*testscript.TestScript
+	ctx context.Context
+	// built is by the ECS service's name.
+	built    map[string]*blueprint.Built
+	refusals []func()
+}
+
+// verb is a script command.
+type verb func(w *world, args []string)
+
+type worldKey struct{}
+
+// runScripts runs each script of testdata/<folder> in an empty account, with the common verbs and these.
+//
+//	cutover [exit=N] ARGS...    runs the command, which must exit with N, or else 0
+//	json PATH REGEXP            matches a value of the last stdout, as in: json services.0.name ^api$
+func runScripts(t *testing.T, folder string, verbs map[string]verb) {
+	t.Parallel()
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	commands := map[string]func(*testscript.TestScript, bool, []string){}
+	for _, set := range []map[string]verb{{"cutover": runCutover, "json": matchJSON}, accountVerbs, verbs} {
+		for name, run := range set {
+			commands[name] = func(ts *testscript.TestScript, negated bool, args []string) {
+				if negated {
+					ts.Fatalf("%s takes no !", name)
+				}
+				w := ts.Value(worldKey{}).(*world)
+				w.TestScript = ts
+				run(w, args)
+			}
+		}
+	}
+	testscript.Run(t, testscript.Params{Dir: "testdata/" + folder, Cmds: commands, Setup: func(env *testscript.Env) error {
+		box, err := sandbox.Start(sim.Options{}, func(binary string) []string { return []string{self, "function", binary} })
+		if err != nil {
+			return err
+		}
+		env.Defer(box.Close)
+		ticks := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			d, _ := time.ParseDuration(r.URL.Path[1:]) // virtualClock wrote it
+			box.Advance(d)
+		}))
+		env.Defer(ticks.Close)
+		env.Vars = slices.Concat(env.Vars, box.Env(), []string{clockVariable + "=" + ticks.URL, "GORACE=atexit_sleep_ms=0", "TZ=UTC"})
+		env.Values[worldKey{}] = &world{Sandbox: box, ctx: context.Background(), built: map[string]*blueprint.Built{}}
+		return nil
+	}})
+}
+
+func runCutover(w *world, args []string) {
+	want := "0"
+	if len(args) > 0 && strings.HasPrefix(args[0], "exit=") {
+		want, args = args[0][len("exit="):], args[1:]
+	}
+	got := "0"
+	if err := w.Exec("cutover", args...); err != nil {
+		got = strings.TrimPrefix(err.Error(), "exit status ")
+	}
+	if got != want {
+		w.Fatalf("cutover exited with %s, want %s", got, want)
+	}
+}
+
+func matchJSON(w *world, args []string) {
+	var value any
+	w.Check(json.Unmarshal([]byte(w.ReadFile("stdout")), &value))
+	for step := range strings.SplitSeq(args[0], ".") {
+		found := false
+		switch parent := value.(type) {
+		case map[string]any:
+			value, found = parent[step]
+		case []any:
+			if i, err := strconv.Atoi(step); err == nil && i < len(parent) {
+				value, found = parent[i], true
+			}
+		}
+		if !found {
+			w.Fatalf("%s: there is no %s", args[0], step)
+		}
+	}
+	w.match(args[0], fmt.Sprint(value), args[1])
+}

@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/cutover/cutover/internal/clock"
+	"github.com/cutover/cutover/internal/platform/account"
+	"github.com/cutover/cutover/internal/term"
+	"github.com/cutover/cutover/internal/yamlread"
+	"github.com/cutover/cutover/shared/config"
+)
+
+// session is what every command runs with.
+type session struct {
+	flags
+	ctx            context.Context
+	clock          clock.Clock
+	stdin          *os.File
+	stdout, stderr io.Writer
+	// out and progress are stdout and stderr, for people.
+	out, progress *term.Screen
+	// printed is set once stdout has had JSON.
+	printed bool
+	loaded  *config.Config
+}
+
+func printJSON[T any](s *session, value T) error {
+	s.printed = true
+	encoder := json.NewEncoder(s.stdout)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// config loads the config, once.
+func (s *session) config() (*config.Config, error) {
+	if s.loaded != nil {
+		return s.loaded, nil
+	}
+	cfg, err := config.Load(s.Config)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, usagef("there is no %s; name the config with --config, or write one with cutover init", s.Config)
+	} else if err != nil {
+		return nil, usageError(err)
+	}
+	s.loaded = cfg
+	return cfg, nil
+}
+
+// service finds a service in the config.
+func (s *session) service(name string) (config.Service, error) {
+	cfg, err := s.config()
+	if err != nil {
+		return config.Service{}, err
+	}
+	if service, ok := cfg.Services[name]; ok {
+		return service, nil
+	}
+	const mostListed = 20
+	names := slices.Sorted(maps.Keys(cfg.Services))
+	advice := "it has " + strings.Join(names[:min(len(names), mostListed)], ", ")
+	switch near := yamlread.Nearest(name, names); {
+	case near != "":
+		advice = fmt.Sprintf("did you mean %q?", near)
+	case len(names) == 0:
+		advice = "it has none"
+	case len(names) > mostListed:
+		advice += fmt.Sprintf(" and %d more", len(names)-mostListed)
+	}
+	return config.Service{}, usagef("%s has no service %s; %s", s.Config, yamlread.Quote(name), advice)
+}
+
+// connect reaches AWS, and refuses any account or region but the config's. The config may be empty.
+func (s *session) connect(cfg *config.Config) (account.Account, error) {
+	if err := cfg.CheckTarget("", s.Region); err != nil {
+		return account.Account{}, usageError(err)
+	}
+	a, err := account.Connect(s.ctx, account.Choice{Profile: s.Profile, Region: s.Region, DefaultRegion: cfg.Region}, s.clock)
+	switch {
+	case s.ctx.Err() != nil:
+		return a, s.ctx.Err()
+	case errors.Is(err, account.ErrSettings):
+		return a, usageError(err)
+	case err != nil:
+		return a, exitError{exitNoAWS, err}
+	}
+	if err := cfg.CheckTarget(a.ID, a.Region); err != nil {
+		return a, usageError(err)
+	}
+	return a, nil
+}

@@ -1,0 +1,27 @@
+package store
+
+import (
+	"context"
+
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/platform/awsapi"
+)
+
+const (
+	manifestPartition = install.ReleasePrefix + "#stack"
+	manifestEntry     = "manifest"
+)
+
+// LoadManifest returns the zero value where cutover is not installed, or only its table is left.
+func (t *Table) LoadManifest(ctx context.Context) (install.Manifest, error) {
+	manifest, _, err := load[install.Manifest](ctx, t, manifestPartition, manifestEntry)
+	if awsapi.HasCode(err, "ResourceNotFoundException") {
+		return install.Manifest{}, nil
+	}
+	return manifest, err
+}
+
+// SaveManifest implements reconcile.Manifests.
+func (t *Table) SaveManifest(ctx context.Context, manifest install.Manifest) error {
+	return overwrite(ctx, t, document{Partition: manifestPartition, Entry: manifestEntry}, manifest)
+}
