@@ -12,7 +12,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cutover/cutover/internal/sim/applicationautoscaling"
+	"github.com/cutover/cutover/internal/sim/autoscaling"
 	"github.com/cutover/cutover/internal/sim/cloud"
+	"github.com/cutover/cutover/internal/sim/cloudwatch"
 	"github.com/cutover/cutover/internal/sim/codedeploy"
 	"github.com/cutover/cutover/internal/sim/dynamodb"
 	"github.com/cutover/cutover/internal/sim/ec2"
@@ -125,7 +128,7 @@ func (s *Sim) assemble(options Options, network ecs.Network) {
 	}
 	manager, secretARN := secrets.Manager(c)
 	s.IAM = iam.New(c, iam.Directory{GroupOfDeployment: s.CodeDeploy.GroupOfDeployment, ConfigOfGroup: s.CodeDeploy.ConfigOfGroup, SecretARN: secretARN})
-	s.Gateway = gateway.New(c, map[string]wire.API{
+	services := map[string]wire.API{
 		"codedeploy":           s.CodeDeploy.API(),
 		"dynamodb":             tables,
 		"ec2":                  s.EC2.API(),
@@ -138,7 +141,16 @@ func (s *Sim) assemble(options Options, network ecs.Network) {
 		"sns":                  s.SNS.API(),
 		"ssm":                  secrets.Parameters(c),
 		"sts":                  sts.New(c).API(),
-	}, gateway.Options{RateLimits: options.RateLimits, Latency: options.Latency, Fallback: s.fallback, Authorize: s.IAM.Authorize})
+	}
+	// These know too little for Terraform, so a fallback emulator answers in their place.
+	if s.fallback == nil {
+		services["application-autoscaling"] = applicationautoscaling.New(c).API()
+		services["autoscaling"] = autoscaling.New(c).API()
+		services["ec2"] = s.EC2.APIWithNetwork()
+		services["iam"] = s.IAM.API()
+		services["monitoring"] = cloudwatch.New(c).API()
+	}
+	s.Gateway = gateway.New(c, services, gateway.Options{RateLimits: options.RateLimits, Latency: options.Latency, Fallback: s.fallback, Authorize: s.IAM.Authorize})
 }
 
 // Close ends the functions' processes and closes every socket. A second call does nothing.

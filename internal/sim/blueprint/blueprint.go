@@ -14,8 +14,9 @@ import (
 
 // The network is named but never created.
 const (
-	vpc           = "vpc-0aa11bb22cc33dd44"
-	securityGroup = "sg-0aa11bb22cc33dd44"
+	vpc = "vpc-0aa11bb22cc33dd44"
+	// SecurityGroup is that of the load balancer, the tasks and the host.
+	SecurityGroup = "sg-0aa11bb22cc33dd44"
 )
 
 var subnets = []string{"subnet-0aa11bb22cc33dd44", "subnet-0ee55ff66aa77bb88"}
@@ -100,6 +101,9 @@ func (b *Built) identify(ctx context.Context) error {
 func (b *Built) arn(service, region, resource string) *string {
 	return new(arn.ARN{Partition: b.caller.Partition, Service: service, Region: region, AccountID: b.caller.AccountID, Resource: resource}.String())
 }
+
+// CodeDeployRole is the name of the deployment group's role. Like the tasks' roles, it is named but never created.
+func (b *Built) CodeDeployRole() string { return b.Application + "-codedeploy" }
 
 func (b *Built) role(name string) *string { return b.arn("iam", "", "role/"+name) }
 

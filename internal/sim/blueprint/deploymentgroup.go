@@ -34,7 +34,7 @@ func (b *Built) deploymentGroup() *codedeploy.CreateDeploymentGroupInput {
 	}
 	in := &codedeploy.CreateDeploymentGroupInput{
 		ApplicationName: &b.Application, DeploymentGroupName: &b.DeploymentGroup, DeploymentConfigName: &b.DeploymentConfig,
-		ServiceRoleArn:   b.role(b.Application + "-codedeploy"),
+		ServiceRoleArn:   b.role(b.CodeDeployRole()),
 		EcsServices:      []types.ECSService{{ClusterName: &b.Cluster, ServiceName: &b.Service}},
 		LoadBalancerInfo: &types.LoadBalancerInfo{TargetGroupPairInfoList: []types.TargetGroupPairInfo{pair}},
 		DeploymentStyle:  &types.DeploymentStyle{DeploymentType: types.DeploymentTypeBlueGreen, DeploymentOption: types.DeploymentOptionWithTrafficControl},

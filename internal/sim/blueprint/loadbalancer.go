@@ -55,7 +55,7 @@ func (b *Built) createListeners(ctx context.Context) error {
 	if b.Share != nil {
 		return b.joinListeners(ctx)
 	}
-	in := &elb.CreateLoadBalancerInput{Name: &b.LoadBalancer, Subnets: subnets, SecurityGroups: []string{securityGroup}}
+	in := &elb.CreateLoadBalancerInput{Name: &b.LoadBalancer, Subnets: subnets, SecurityGroups: []string{SecurityGroup}}
 	if b.Network {
 		in.Type = types.LoadBalancerTypeEnumNetwork
 	}

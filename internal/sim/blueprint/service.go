@@ -40,7 +40,7 @@ func (b *Built) ensureHost(ctx context.Context) error {
 	}
 	out, err := ec2.NewFromConfig(b.cfg).RunInstances(ctx, &ec2.RunInstancesInput{
 		ImageId: new("ami-0aa11bb22cc33dd44"), InstanceType: ec2types.InstanceTypeM5Xlarge,
-		MinCount: new(int32(1)), MaxCount: new(int32(1)), SubnetId: &subnets[0], SecurityGroupIds: []string{securityGroup},
+		MinCount: new(int32(1)), MaxCount: new(int32(1)), SubnetId: &subnets[0], SecurityGroupIds: []string{SecurityGroup},
 	})
 	if err != nil {
 		return err
@@ -109,7 +109,7 @@ func (b *Built) createService(ctx context.Context) error {
 	if !b.Bridge {
 		in.LaunchType = types.LaunchTypeFargate
 		in.NetworkConfiguration = &types.NetworkConfiguration{AwsvpcConfiguration: &types.AwsVpcConfiguration{
-			Subnets: subnets, SecurityGroups: []string{securityGroup}, AssignPublicIp: types.AssignPublicIpDisabled,
+			Subnets: subnets, SecurityGroups: []string{SecurityGroup}, AssignPublicIp: types.AssignPublicIpDisabled,
 		}}
 	}
 	if len(b.CapacityProviders) > 0 {

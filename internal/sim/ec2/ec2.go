@@ -1,4 +1,5 @@
-// Package ec2 simulates as much of EC2 as ECS needs: instances that have an address.
+// Package ec2 simulates as much of EC2 as ECS needs: instances that have an address, and the
+// descriptions of security groups and subnets.
 package ec2
 
 import (
@@ -19,6 +20,9 @@ const (
 type Service struct {
 	cloud        *cloud.Cloud
 	reservations []reservation
+	groups       map[string]SecurityGroup
+	// subnets has each one's CIDR block.
+	subnets map[string]string
 }
 
 type reservation struct {
@@ -28,22 +32,27 @@ type reservation struct {
 }
 
 type instance struct {
-	ID         string    `xml:"instanceId"`
-	ImageID    string    `xml:"imageId"`
-	Type       string    `xml:"instanceType"`
-	StateCode  int       `xml:"instanceState>code"`
-	State      string    `xml:"instanceState>name"`
-	PrivateIP  string    `xml:"privateIpAddress"`
-	SubnetID   string    `xml:"subnetId,omitempty"`
-	Zone       string    `xml:"placement>availabilityZone"`
-	LaunchTime time.Time `xml:"launchTime"`
+	ID         string     `xml:"instanceId"`
+	ImageID    string     `xml:"imageId"`
+	Type       string     `xml:"instanceType"`
+	StateCode  int        `xml:"instanceState>code"`
+	State      string     `xml:"instanceState>name"`
+	PrivateIP  string     `xml:"privateIpAddress"`
+	SubnetID   string     `xml:"subnetId,omitempty"`
+	Zone       string     `xml:"placement>availabilityZone"`
+	LaunchTime time.Time  `xml:"launchTime"`
+	Groups     []groupRef `xml:"groupSet>item"`
 }
 
 // New returns a service with no instances.
-func New(c *cloud.Cloud) *Service { return &Service{cloud: c} }
+func New(c *cloud.Cloud) *Service {
+	return &Service{cloud: c, groups: map[string]SecurityGroup{}, subnets: map[string]string{}}
+}
 
 // API is the service as the endpoint sees it.
-func (s *Service) API() wire.API {
+func (s *Service) API() wire.API { return s.api() }
+
+func (s *Service) api() *wire.Query {
 	api := wire.NewEC2Query(s.cloud)
 	wire.HandleQuery(api, "RunInstances", s.runInstances)
 	wire.HandleQuery(api, "DescribeInstances", s.describeInstances)
@@ -66,8 +75,9 @@ type runInput struct {
 	ImageID            string `query:"ImageId"`
 	InstanceType       string
 	MinCount, MaxCount int
-	SubnetID           string `query:"SubnetId"`
-	PrivateIP          string `query:"PrivateIpAddress"`
+	SubnetID           string   `query:"SubnetId"`
+	PrivateIP          string   `query:"PrivateIpAddress"`
+	Groups             []string `query:"SecurityGroupId"`
 }
 
 func (s *Service) runInstances(in runInput) (reservation, error) {
@@ -92,7 +102,7 @@ func (s *Service) runInstances(in runInput) (reservation, error) {
 		r.Instances = append(r.Instances, instance{
 			ID: "i-" + s.cloud.ID(cloud.Hex, 17), ImageID: in.ImageID, Type: in.InstanceType,
 			StateCode: 16, State: "running", PrivateIP: in.PrivateIP, SubnetID: in.SubnetID,
-			Zone: s.cloud.Region + "a", LaunchTime: s.cloud.Now().Truncate(time.Second),
+			Zone: s.cloud.Region + "a", LaunchTime: s.cloud.Now().Truncate(time.Second), Groups: groupRefs(in.Groups),
 		})
 	}
 	s.reservations = append(s.reservations, r)

@@ -38,6 +38,9 @@ func (s *Service) API() wire.API {
 	wire.HandleJSON(api, "BatchGetImage", s.batchGetImage)
 	wire.HandleJSON(api, "PutImage", s.putImage)
 	wire.HandleJSON(api, "BatchDeleteImage", s.batchDeleteImage)
+	wire.HandleJSON(api, "PutLifecyclePolicy", s.putLifecyclePolicy)
+	wire.HandleJSON(api, "GetLifecyclePolicy", s.getLifecyclePolicy)
+	wire.HandleJSON(api, "DeleteLifecyclePolicy", s.deleteLifecyclePolicy)
 	return api
 }
 

@@ -22,6 +22,7 @@ type repository struct {
 
 	at           address
 	resourceTags []resourceTag
+	lifecycle    string
 	byDigest     map[string]*image
 	byTag        map[string]*image
 	// programs holds the config blobs that were uploaded, by digest.
