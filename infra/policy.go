@@ -143,12 +143,12 @@ func terraformPolicy(r resources) []grant {
 	return []grant{publicRecords(r, "dynamodb:GetItem"), on(r.guard, "lambda:InvokeFunction")}
 }
 
-// viewerPolicy is every read that deploy and record make, so that a CLI can decide as they would.
+// viewerPolicy is every read that deploy makes, so that the command can decide as it would.
 func viewerPolicy(r resources) []grant {
 	return slices.Concat(readLiveState(r), readTasks(r), sweep(r), []grant{
 		on(r.table, "dynamodb:Query"),
 		on(r.repositories, "ecr:DescribeImages"),
-		on(r.groups, "codedeploy:BatchGetDeploymentGroups", "codedeploy:BatchGetDeployments"),
+		on(r.groups, "codedeploy:BatchGetDeployments"),
 		// As for deploy: AWS's references disagree on whether this takes a resource.
 		on(anything, "codedeploy:GetDeploymentTarget"),
 	})

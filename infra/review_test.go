@@ -79,7 +79,7 @@ func testPeople(t *testing.T, s synthesized) {
 		"dynamodb:GetItem table if dynamodb:LeadingKeys ForAllValues:StringNotLike *#*", "lambda:InvokeFunction lambda:~:function:live-guard",
 	})
 	reads := []string{"dynamodb:Query table"}
-	for _, line := range slices.Concat(grantsOf(t, s, "live-deploy"), grantsOf(t, s, "live-record")) {
+	for _, line := range grantsOf(t, s, "live-deploy") {
 		// CreateDeployment makes the last two calls, not cutover.
 		if slices.ContainsFunc([]string{":Get", ":BatchGet", ":List", ":Describe"}, func(verb string) bool { return strings.Contains(line, verb) }) &&
 			!strings.Contains(line, "GetApplicationRevision") && !strings.Contains(line, "GetDeploymentConfig") {

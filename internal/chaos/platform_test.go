@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cutover/cutover/internal/diff"
+	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/reconcile"
 	"github.com/cutover/cutover/internal/release"
@@ -151,6 +153,9 @@ func (t *target) Revision(ctx context.Context, name string) (found release.Revis
 	err = t.w.read(ctx, "Revision", func() { found = t.w.describe(revisionNumber(name)) })
 	return found, err
 }
+
+// Changes is for dry runs, of which no history has any.
+func (t *target) Changes(release.Plan) ([]diff.Change, error) { return nil, fault.ErrRefused }
 
 func (t *target) Register(ctx context.Context, plan release.Plan) (string, error) {
 	var number int

@@ -31,6 +31,19 @@ type flags struct {
 type commands struct {
 	flags
 
+	Status  statusCommand  `cmd:"" group:"Look" help:"Show the fleet, or one service in full."`
+	History historyCommand `cmd:"" group:"Look" help:"List a service's releases."`
+	Show    showCommand    `cmd:"" group:"Look" help:"Show a release's timeline and its checks."`
+	Why     whyCommand     `cmd:"" group:"Look" help:"Say why a push did or didn't deploy."`
+	Wait    waitCommand    `cmd:"" group:"Look" help:"Wait until an image or a revision is live."`
+
+	Deploy   deployCommand   `cmd:"" group:"Change" help:"Deploy an image, a revision or network settings."`
+	Rollback rollbackCommand `cmd:"" group:"Change" help:"Stop a deployment, or return to the release before."`
+	Hold     holdCommand     `cmd:"" group:"Change" help:"Keep releases from starting."`
+	Resume   resumeCommand   `cmd:"" group:"Change" help:"End a hold."`
+	Approve  approveCommand  `cmd:"" group:"Change" help:"Let the release that waits for approval start."`
+	Reject   rejectCommand   `cmd:"" group:"Change" help:"Drop the release that waits."`
+
 	setupCommands  `group:"Set up"`
 	doctorCommands `group:"Set up"`
 

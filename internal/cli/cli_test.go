@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"encoding/json"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -42,5 +43,20 @@ func TestWrongUsageExitsTwo(t *testing.T) {
 	}
 	if code, stdout, _ := run(t, "--help"); code != 0 || !strings.Contains(stdout, "demo") {
 		t.Errorf("--help: exit %d, %q", code, stdout)
+	}
+}
+
+func TestEveryCommandShowsExamplesOfItself(t *testing.T) {
+	_, help, _ := run(t, "--help")
+	commands := regexp.MustCompile(`(?m)^  ([a-z]+(?: [a-z]+)?)  +[A-Z]`).FindAllStringSubmatch(help, -1)
+	if len(commands) < 15 {
+		t.Fatalf("only %d commands are listed:\n%s", len(commands), help)
+	}
+	for _, command := range commands {
+		words := strings.Fields(command[1])
+		_, help, _ := run(t, append(words, "--help")...)
+		if _, examples, _ := strings.Cut(help, "Examples:"); !strings.Contains(examples, "cutover "+words[0]) {
+			t.Errorf("%s --help has no example:\n%s", command[1], help)
+		}
 	}
 }

@@ -9,6 +9,15 @@ import (
 
 type demoCommand struct{}
 
+// Help is the long part of --help.
+func (demoCommand) Help() string {
+	return `It needs no account and no config, and takes a few seconds.
+
+Examples:
+
+    cutover demo`
+}
+
 func (demoCommand) Run(s *session) error {
 	self, err := os.Executable()
 	if err != nil {

@@ -1,5 +1,121 @@
 package cli_test
 
-import "testing"
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
 
-func TestOperating(t *testing.T) { runScripts(t, "operate", nil) }
+	"github.com/aws/aws-sdk-go-v2/service/ecr"
+	ecrtypes "github.com/aws/aws-sdk-go-v2/service/ecr/types"
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	ecstypes "github.com/aws/aws-sdk-go-v2/service/ecs/types"
+
+	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/sim"
+)
+
+func TestOperating(t *testing.T) { runScripts(t, "operate", operateVerbs) }
+
+// operateVerbs are what Terraform, AWS and colleagues do meanwhile.
+//
+//	configure KEY...              writes a cutover.yaml for the service api, with these keys added
+//	register template|plain NAME=VALUE   registers api's newest revision with that variable
+//	deregister REVISION, expire DIGEST   removes a task definition, or an image of shop/api
+//	lease DURATION                has Terraform hold api's routes
+//	replay                        sends every event so far again
+//	live DIGEST                   checks that the record of api is steady on that image
+//	quiet                         checks that the command has only ever read
+//	later DURATION VERB ARGS...   does that once the clock has moved on so far, as when a command waits
+var operateVerbs = map[string]verb{
+	"configure": func(w *world, args []string) {
+		w.writeFile("cutover.yaml", `network: {subnets: [subnet-0aa11bb22cc33dd44], security_groups: [sg-0aa11bb22cc33dd44]}
+defaults: {check_timeout: 1s, checks: [{path: /checkout}], images: [{repository: shop/api, tag: latest}]}
+services:
+  api:
+    ecs: {cluster: shop}
+    codedeploy: {application: shop, deployment_group: api}
+    `+strings.Join(args, "\n    ")+"\n")
+	},
+	"register": func(w *world, args []string) {
+		client := ecs.NewFromConfig(w.User)
+		out, err := client.DescribeTaskDefinition(w.ctx, &ecs.DescribeTaskDefinitionInput{TaskDefinition: new("api")})
+		w.Check(err)
+		def := out.TaskDefinition
+		name, value, _ := strings.Cut(args[1], "=")
+		def.ContainerDefinitions[0].Environment = []ecstypes.KeyValuePair{{Name: &name, Value: &value}}
+		in := &ecs.RegisterTaskDefinitionInput{
+			Family: def.Family, ContainerDefinitions: def.ContainerDefinitions, NetworkMode: def.NetworkMode, Cpu: def.Cpu, Memory: def.Memory,
+			RequiresCompatibilities: def.RequiresCompatibilities, TaskRoleArn: def.TaskRoleArn, ExecutionRoleArn: def.ExecutionRoleArn,
+		}
+		if args[0] == "template" {
+			in.Tags = []ecstypes.Tag{{Key: new("cutover:template"), Value: new("true")}}
+		}
+		_, err = client.RegisterTaskDefinition(w.ctx, in)
+		w.Check(err)
+	},
+	"deregister": func(w *world, args []string) {
+		_, err := ecs.NewFromConfig(w.User).DeregisterTaskDefinition(w.ctx, &ecs.DeregisterTaskDefinitionInput{TaskDefinition: &args[0]})
+		w.Check(err)
+	},
+	"expire": func(w *world, args []string) {
+		_, err := ecr.NewFromConfig(w.User).BatchDeleteImage(w.ctx, &ecr.BatchDeleteImageInput{RepositoryName: new("shop/api"), ImageIds: []ecrtypes.ImageIdentifier{{ImageDigest: &args[0]}}})
+		w.Check(err)
+	},
+	"lease": func(w *world, args []string) {
+		d, err := time.ParseDuration(args[0])
+		w.Check(err)
+		w.Check(w.Table.SaveLease(w.ctx, "api", 0, release.Lease{"plan": w.Now().Add(d)}))
+	},
+	"replay": func(w *world, _ []string) {
+		for _, event := range w.Events() {
+			w.Replay(event)
+		}
+	},
+	"live": func(w *world, args []string) {
+		record, err := w.Record(w.ctx, "api")
+		w.Check(err)
+		w.match("the record", fmt.Sprint(record.Status, " ", record.Images["app"]), "^steady .*@"+args[0]+"$")
+	},
+	"quiet": func(w *world, _ []string) {
+		for _, call := range w.Calls() {
+			if call.Caller == sim.EnvCaller {
+				w.match("a call", call.Operation, "^(Describe|List|Get|BatchGet|Query)")
+			}
+		}
+	},
+	"later": func(w *world, args []string) {
+		d, err := time.ParseDuration(args[0])
+		w.Check(err)
+		w.Cloud.Lock()
+		defer w.Cloud.Unlock()
+		w.Cloud.After(d, func() { w.Cloud.Go(func() { laterVerbs[args[1]](w, args[2:]) }) })
+	},
+	// This checks that a release started no later than so long after it was asked for.
+	"within": func(w *world, args []string) {
+		var shown struct {
+			Requested time.Time `json:"requested_at"`
+			Started   time.Time `json:"started_at"`
+		}
+		limit, err := time.ParseDuration(args[0])
+		w.Check(err)
+		w.Check(json.Unmarshal([]byte(w.ReadFile("stdout")), &shown))
+		if took := shown.Started.Sub(shown.Requested); took < 0 || took > limit {
+			w.Fatalf("it started after %s of virtual time", took)
+		}
+	},
+}
+
+var laterVerbs = map[string]verb{
+	"push": accountVerbs["push"],
+	"rollback": func(w *world, _ []string) {
+		_, err := w.Invoke("cutover-deploy", []byte(`{"command": "rollback", "service": "api", "id": "1", "by": "on-call"}`))
+		w.Check(err)
+	},
+}
+
+func (w *world) writeFile(name, text string) {
+	w.Check(os.WriteFile(w.MkAbs(name), []byte(text), 0o600))
+}

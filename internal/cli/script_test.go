@@ -8,9 +8,11 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -25,26 +27,36 @@ import (
 
 // The scripts run this program as cutover, and the simulator starts it as each function.
 func TestMain(m *testing.M) {
-	if len(os.Args) > 1 && os.Args[1] == "function" {
+	if filepath.Base(os.Args[0]) == "cutover" || len(os.Args) > 1 && os.Args[1] == "function" {
 		cutover()
 	}
-	testscript.Main(m, map[string]func(){"cutover": cutover})
+	os.Exit(m.Run())
 }
 
 func cutover() {
 	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt) //nolint:govet // the process ends first
-	os.Exit(cli.Run(ctx, os.Args[1:], cli.Host{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Clock: virtualClock{url: os.Getenv(clockVariable)}}))
+	os.Exit(cli.Run(ctx, os.Args[1:], cli.Host{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Clock: &virtualClock{url: os.Getenv(clockVariable)}}))
 }
 
 const clockVariable = "SCRIPT_CLOCK"
 
 // virtualClock sleeps by moving the script's simulator on. The time itself comes with each reply of AWS's.
+// With CTRL_C_AFTER set, the command is interrupted once it has slept that long.
 type virtualClock struct {
 	clock.System
-	url string
+	url   string
+	slept time.Duration
 }
 
-func (c virtualClock) Sleep(ctx context.Context, d time.Duration) error {
+func (c *virtualClock) Sleep(ctx context.Context, d time.Duration) error {
+	if limit, err := time.ParseDuration(os.Getenv("CTRL_C_AFTER")); err == nil && c.slept >= limit {
+		if err := syscall.Kill(os.Getpid(), syscall.SIGINT); err != nil {
+			return err
+		}
+		<-ctx.Done()
+		return ctx.Err()
+	}
+	c.slept += d
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url+"/"+d.String(), nil)
 	if err != nil {
 		return err
@@ -81,6 +93,10 @@ func runScripts(t *testing.T, folder string, verbs map[string]verb) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	bin := t.TempDir()
+	if err := os.Symlink(self, filepath.Join(bin, "cutover")); err != nil {
+		t.Fatal(err)
+	}
 	commands := map[string]func(*testscript.TestScript, bool, []string){}
 	for _, set := range []map[string]verb{{"cutover": runCutover, "json": matchJSON}, accountVerbs, verbs} {
 		for name, run := range set {
@@ -105,7 +121,7 @@ func runScripts(t *testing.T, folder string, verbs map[string]verb) {
 			box.Advance(d)
 		}))
 		env.Defer(ticks.Close)
-		env.Vars = slices.Concat(env.Vars, box.Env(), []string{clockVariable + "=" + ticks.URL, "GORACE=atexit_sleep_ms=0", "TZ=UTC"})
+		env.Vars = slices.Concat(env.Vars, box.Env(), []string{clockVariable + "=" + ticks.URL, "GORACE=atexit_sleep_ms=0", "PATH=" + bin + string(os.PathListSeparator) + os.Getenv("PATH")})
 		env.Values[worldKey{}] = &world{Sandbox: box, ctx: context.Background(), built: map[string]*blueprint.Built{}}
 		return nil
 	}})

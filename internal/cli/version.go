@@ -12,6 +12,13 @@ var version string
 
 type versionCommand struct{}
 
+// Help is the long part of --help.
+func (versionCommand) Help() string {
+	return `Examples:
+
+    cutover version --json`
+}
+
 func (versionCommand) Run(s *session) error {
 	build := struct {
 		Version  string `json:"version"`

@@ -10,6 +10,7 @@ const (
 	TagNotWatched  Code = "tag_not_watched"
 	Outranked      Code = "outranked"
 	NotRunnable    Code = "not_runnable"
+	NotATemplate   Code = "not_a_template"
 )
 
 // Where a service stands.
@@ -112,21 +113,22 @@ var catalogue = map[Code]struct {
 	MalformedEvent: {warn, "Check what sends events to this function."},
 	ForeignEvent:   {info, nothing},
 	UnknownService: {info, "If cutover should handle it, add it to cutover.yaml and deploy the stack."},
-	TagNotWatched:  {info, "To deploy this image, give it a tag that the service watches."},
-	Outranked:      {info, "To go back to it, deploy it by hand. To set a mistaken higher tag aside, add it to ignore."},
+	TagNotWatched:  {info, "To deploy this image, give it a tag that the service watches, or use cutover deploy."},
+	Outranked:      {info, "To go back to it, use cutover deploy. To set a mistaken higher tag aside, add it to ignore."},
 	NotRunnable:    {warn, "Point the tag at a container image that is not archived."},
+	NotATemplate:   {info, "Register a new revision with the tag cutover:template, or ship this one with cutover deploy."},
 
 	UpToDate:  {info, nothing},
 	FirstSeen: {info, "Push an image to deploy it."},
 	Starting:  {info, "Nothing to do: the start is confirmed, or tried again, within minutes."},
 	Deploying: {info, nothing},
 
-	GroupBusy:            {info, "Nothing to do: it starts when the running deployment ends."},
+	GroupBusy:            {info, "Nothing to do: it starts when the running deployment ends. To replace that one, use cutover deploy --now."},
 	TerraformLease:       {info, "Nothing to do: it starts within a minute of the lease's end."},
 	ServiceAbsent:        {warn, "Create the service, or correct ecs in cutover.yaml."},
-	Held:                 {info, "Resume the service."},
+	Held:                 {info, "Run cutover resume."},
 	Frozen:               {info, "Nothing to do: it starts within a minute of the freeze's end."},
-	AwaitingApproval:     {info, "Approve or reject it."},
+	AwaitingApproval:     {info, "Run cutover approve, or cutover reject."},
 	ScaledToZero:         {info, "Scale the service up; with no task there is nothing to check."},
 	ObserveOnly:          {info, "Set mode: deploy to let cutover start it."},
 	NoDeploymentGroup:    {warn, "Create the deployment group, or correct codedeploy in cutover.yaml."},
@@ -148,7 +150,7 @@ var catalogue = map[Code]struct {
 
 	Deployed:         {info, nothing},
 	DeploymentFailed: {warn, "Fix the cause, then push a new image or apply a new template. This one is not tried again."},
-	Superseded:       {info, "If this one should be live, move the tag away and, a minute later, back; or apply the template again."},
+	Superseded:       {info, "If this one should be live, ship it with cutover deploy."},
 	Rejected:         {info, "Push a new image, or apply a new template."},
 	RolledBack:       {info, "Push a fix: only a later change deploys."},
 	RollbackFailed:   {warn, "See in CodeDeploy where the traffic stands, and deploy a good revision."},
@@ -156,7 +158,7 @@ var catalogue = map[Code]struct {
 	TagRemoved:       {info, "Push the tag again to deploy it."},
 
 	ChecksPassed:  {info, nothing},
-	CheckFailed:   {warn, "Push a fixed image. To try this one with a fixed check, move or remove its tag and, a minute later, put it back."},
+	CheckFailed:   {warn, "Push a fixed image. To try this one again with a fixed check, use cutover deploy."},
 	NoTasks:       {warn, "Look at the service's events and stopped tasks in ECS."},
 	WrongImage:    {warn, "Find out what else starts tasks in the service, then push a new image."},
 	NoSecret:      {warn, "Create the secret, or correct secrets in cutover.yaml and deploy the stack."},
@@ -168,7 +170,7 @@ var catalogue = map[Code]struct {
 	StalePlan:             {warn, "Plan again."},
 
 	CommandDone:    {info, nothing},
-	CommandRefused: {info, "Look at the service's status, and try again."},
+	CommandRefused: {info, "Look at cutover status, and try again."},
 
 	SlowStart:      {warn, "Look at the service's events in ECS. CodeDeploy gives up after an hour."},
 	NotNotified:    {failure, "It is sent again at each sweep for six hours. Check the topic, its key and the function's role."},

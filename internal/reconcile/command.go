@@ -89,15 +89,7 @@ func (r *Reconciler) resolveImage(ctx context.Context, service release.Service, 
 	case len(repositories) > 1:
 		return nil, refuse("the service has %d repositories, so name one, as in %s:%s", len(repositories), repositories[0].Name, c.Image)
 	}
-	listing, err := r.Registry.List(ctx, repositories[0], nil)
-	if err != nil {
-		return nil, err
-	}
-	wanted := release.Image{Repository: listing.Repository, Tag: c.Image}
-	if strings.HasPrefix(c.Image, "sha256:") {
-		wanted.Tag, wanted.Digest = "", c.Image
-	}
-	found, err := r.Registry.Find(ctx, wanted)
+	wanted, found, err := r.FindImage(ctx, repositories[0], c.Image)
 	switch {
 	case err != nil:
 		return nil, err
@@ -107,6 +99,20 @@ func (r *Reconciler) resolveImage(ctx context.Context, service release.Service, 
 		return nil, refuse("%s %s", found.Image, cmp.Or(found.Unfit, "is a signature or an attestation"))
 	}
 	return []release.Image{found.Image}, nil
+}
+
+// FindImage looks up a tag, a digest or tag@digest. Found is nil where the repository has no such image.
+func (r *Reconciler) FindImage(ctx context.Context, repository config.Repository, name string) (wanted release.Image, found *release.Candidate, err error) {
+	listing, err := r.Registry.List(ctx, repository, nil)
+	if err != nil {
+		return wanted, nil, err
+	}
+	wanted.Repository = listing.Repository
+	if wanted.Tag, wanted.Digest, _ = strings.Cut(name, "@"); strings.HasPrefix(name, "sha256:") {
+		wanted.Tag, wanted.Digest = "", name
+	}
+	found, err = r.Registry.Find(ctx, wanted)
+	return wanted, found, err
 }
 
 func (r *Reconciler) resolveRelease(ctx context.Context, service release.Service, target Target, number int) (*release.Served, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/cutover/cutover/internal/diff"
 	"github.com/cutover/cutover/internal/fleet"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/verdict"
@@ -60,6 +61,8 @@ type Target interface {
 	Progress(ctx context.Context, deploymentID string) (release.Progress, error)
 	// Revision returns the zero value for one that is deleted.
 	Revision(ctx context.Context, name string) (release.Revision, error)
+	// Changes says how the plan's revision would differ from the live one.
+	Changes(plan release.Plan) ([]diff.Change, error)
 
 	// Register makes the revision that the plan describes. A spare one is harmless.
 	Register(ctx context.Context, plan release.Plan) (revision string, err error)

@@ -16,7 +16,6 @@ import (
 	"github.com/cutover/cutover/internal/fleet"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/metrics"
-	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/routing"
 	"github.com/cutover/cutover/internal/trigger"
 	"github.com/cutover/cutover/shared/config"
@@ -201,7 +200,6 @@ func (r *Recorder) tell(ctx context.Context, live record.Record) {
 	r.Log.LogAttrs(ctx, slog.LevelInfo, "the record changed", name, slog.String("status", string(live.Status)),
 		slog.String("active_target_group", live.ActiveTargetGroupName), slog.Int64("version", live.Version))
 	if live.Status == record.Mismatch {
-		reason.New(reason.RoutesMismatch, "no deployment runs, yet not every route leads to the service's target group %s",
-			routing.GroupName(live.ServiceTargetGroupARN)).Log(ctx, r.Log, name)
+		routing.Mismatch(live).Log(ctx, r.Log, name)
 	}
 }

@@ -7,22 +7,28 @@ import (
 	"github.com/cutover/cutover/shared/config"
 )
 
-func (d *draft) needsApproval() bool {
-	return d.service.Approval == config.ApprovalRequired && !d.service.observed()
+// Approval is who let a release through, and why.
+type Approval struct {
+	ApprovedBy   string `json:"approved_by,omitempty"`
+	ApprovalNote string `json:"approval_note,omitempty"`
 }
 
-func (d *draft) approve(by string) {
+func (d *draft) needsApproval() bool {
+	return d.service.Approval == config.ApprovalRequired && !d.service.Observed()
+}
+
+func (d *draft) approve(approval Approval) {
 	if order := d.waitingOrder(); order != nil {
-		order.ApprovedBy = by
+		order.Approval = approval
 		return
 	}
 	for _, rule := range d.waitingRules() {
 		watch := d.State.Watches[rule.Key()]
-		watch.ApprovedBy = by
+		watch.Approval = approval
 		d.State.Watches[rule.Key()] = watch
 	}
 	if template := d.waitingTemplate(); template != nil {
-		d.State.Template.Approved, d.State.Template.ApprovedBy = template.Number, by
+		d.State.Template.Approved, d.State.Template.Approval = template.Number, approval
 	}
 }
 

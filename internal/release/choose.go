@@ -13,13 +13,11 @@ func (d *draft) choose() reason.Reason {
 	live, current, wanted := d.seen.Live, d.State.Current, d.wanted()
 	switch {
 	case current != nil && current.DeploymentID == "":
-		return startingStatus(*current)
+		return current.Status()
 	case !live.Exists:
 		return reason.New(reason.ServiceAbsent, "ECS has no service %s in cluster %s", d.service.ECS.Service, d.service.ECS.Cluster)
-	case current != nil && current.Stopping != nil:
-		return *current.Stopping
-	case current != nil && wanted == "":
-		return deployingStatus(*current)
+	case current != nil && (current.Stopping != nil || wanted == ""):
+		return current.Status()
 	case current == nil && live.Obstacle != nil:
 		return *live.Obstacle
 	case wanted == "" && d.missingRepository() != "":
@@ -45,7 +43,7 @@ func (d *draft) choose() reason.Reason {
 		return hindrance
 	case plan == nil:
 		return hindrance
-	case d.service.observed():
+	case d.service.Observed():
 		return reason.New(reason.ObserveOnly, "would deploy %s", plan.Release.Subject())
 	case d.seen.Ground.Obstacle != nil:
 		return *d.seen.Ground.Obstacle
@@ -55,11 +53,12 @@ func (d *draft) choose() reason.Reason {
 		return setback.Reason
 	}
 	d.claim(plan)
-	return startingStatus(plan.Release)
+	return plan.Release.Status()
 }
 
-// rollbackPatience is the longest that a rollback waits for Terraform's lease.
-const rollbackPatience = time.Minute
+// rollbackPatience is how long a rollback waits for Terraform's lease. With the time to the next look,
+// that keeps within the minute that people are promised.
+const rollbackPatience = 55 * time.Second
 
 // gate returns what people, or their Terraform, have put in the way of a start.
 func (d *draft) gate(wanted string) *reason.Reason {
@@ -94,14 +93,14 @@ func (d *draft) outwaitedLease() bool {
 // the config or a person has asked to.
 func (d *draft) makeWay(wanted string) reason.Reason {
 	current, order := d.State.Current, d.waitingOrder()
-	occupant, _ := d.seen.occupant()
+	occupant, _ := d.seen.Occupant()
 	if current != nil {
 		occupant = Deployment{ID: current.DeploymentID}
 	}
 	// Someone else's deployment that began after the order is the later word.
 	urgent := order != nil && order.Now && (current != nil || occupant.Created.Before(order.RequestedAt))
 	switch {
-	case occupant.Rollback || occupant.Status != DeploymentRunning || d.service.observed():
+	case occupant.Rollback || occupant.Status != DeploymentRunning || d.service.Observed():
 	case urgent && (order.Kind == KindRollback || !d.seen.Progress.Baking):
 		d.Stop = occupant.ID
 		if current != nil {
@@ -150,6 +149,10 @@ func (d *draft) next() Release {
 	if order := d.waitingOrder(); order != nil {
 		return order.Release
 	}
+	return d.queued()
+}
+
+func (d *draft) queued() Release {
 	all := Release{Kind: KindTemplate}
 	for _, rule := range d.waitingRules() {
 		all.Kind, all.Images = KindPush, append(all.Images, d.State.Watches[rule.Key()].Image)
@@ -163,10 +166,13 @@ func (d *draft) next() Release {
 // wanted says what waits, or is empty.
 func (d *draft) wanted() string { return d.next().Subject() }
 
-func startingStatus(r Release) reason.Reason {
-	return reason.New(reason.Starting, "release %d is starting: %s", r.Number, r.Subject())
-}
-
-func deployingStatus(r Release) reason.Reason {
+// Status is where a release that has been claimed stands.
+func (r Release) Status() reason.Reason {
+	switch {
+	case r.DeploymentID == "":
+		return reason.New(reason.Starting, "release %d is starting: %s", r.Number, r.Subject())
+	case r.Stopping != nil:
+		return *r.Stopping
+	}
 	return reason.New(reason.Deploying, "release %d is deploying as %s: %s", r.Number, r.DeploymentID, r.Subject())
 }

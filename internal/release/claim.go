@@ -62,7 +62,7 @@ func (d *draft) confirm(deploymentID string, at time.Time) {
 	if order := d.State.Order; order != nil && order.Number == current.Number {
 		d.State.Order = nil
 	}
-	d.announce(event.Started, *current, deployingStatus(*current))
+	d.announce(event.Started, *current, current.Status())
 }
 
 // giveBack undoes a claim that started nothing.
@@ -124,7 +124,7 @@ func Attempted(service Service, state State, attempt Attempt) Decision {
 		// Another invocation found the mark first.
 	case attempt.DeploymentID != "":
 		d.confirm(attempt.DeploymentID, attempt.At)
-		d.State.Status = deployingStatus(*current)
+		d.State.Status = current.Status()
 	case attempt.Hindrance != nil:
 		d.noteSetback(*current, attempt)
 		d.giveBack()

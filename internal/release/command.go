@@ -29,7 +29,8 @@ type Command struct {
 	Op Op
 	// By is who the person says they are.
 	By, Note string
-	// Subject, if set, is what the person saw waiting. Approval and rejection apply to nothing else.
+	// Subject, if set, is what the person saw waiting, or where they saw that a rollback would lead. The
+	// command applies to nothing else.
 	Subject string
 
 	Images []Image
@@ -47,8 +48,9 @@ type Network struct {
 
 // Answer is what came of a command.
 type Answer struct {
-	ID       string `json:"id"`
-	Accepted bool   `json:"accepted"`
+	ID       string    `json:"id"`
+	At       time.Time `json:"at,omitzero"`
+	Accepted bool      `json:"accepted"`
 	// Release is the number that an order was given.
 	Release int           `json:"release,omitempty"`
 	Reason  reason.Reason `json:"reason"`
@@ -82,8 +84,8 @@ func because(note string) string {
 	return ": " + note
 }
 
-// answersKept covers a caller's retries.
-const answersKept = 8
+// answersKept covers a caller's retries, and is how many commands the history shows.
+const answersKept = 20
 
 func (d *draft) obey() {
 	c := d.seen.Command
@@ -107,7 +109,7 @@ func (d *draft) obey() {
 		d.State.Hold, done = nil, "resumed the service"
 	case OpApprove:
 		done = "approved " + d.wanted()
-		d.approve(c.By)
+		d.approve(Approval{c.By, c.Note})
 	case OpReject:
 		done = "rejected " + d.wanted()
 		d.reject(reason.New(reason.Rejected, "%s %s%s", c.By, done, because(c.Note)))
@@ -121,6 +123,7 @@ func (d *draft) obey() {
 
 // give remembers an answer, even a refusal: its cause may have passed by the time of a repeat.
 func (d *draft) give(answer Answer) {
+	answer.At = d.seen.Now
 	answers := append(slices.Clone(d.State.Answers), answer)
 	d.State.Answers, d.Answer = answers[max(0, len(answers)-answersKept):], &answer
 	d.Notes = append(d.Notes, answer.Reason)
@@ -151,7 +154,7 @@ func (d *draft) refusal(c Command) string {
 		return "the service needs no approval"
 	case c.Op == OpResume && d.State.Hold == nil:
 		return "the service is not on hold"
-	case deploys && d.service.observed():
+	case deploys && d.service.Observed():
 		return "the service is in mode: observe, so cutover starts nothing"
 	case deploys && !d.seen.Live.Exists:
 		return "the service does not exist"
@@ -159,6 +162,8 @@ func (d *draft) refusal(c Command) string {
 		return d.seen.Live.Obstacle.Text
 	case c.Op == OpRollback && c.Base == nil && d.lastServed() == nil:
 		return "cutover has seen no earlier revision serve; name one to deploy instead"
+	case c.Op == OpRollback && c.Base == nil && c.Subject != "" && c.Subject != d.lastServed().Name.String():
+		return fmt.Sprintf("a rollback now leads to %s, not %s", d.lastServed().Name, c.Subject)
 	}
 	return ""
 }

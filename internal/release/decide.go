@@ -19,6 +19,9 @@ type Decision struct {
 	Notes []reason.Reason
 	// Answer is for the observation's command, if it had one.
 	Answer *Answer
+	// Waiting is the next release to be claimed, and Queued all that pushes and templates ask for. They
+	// differ while a person's order goes first. The Subject of each is empty where there is none.
+	Waiting, Queued Release
 
 	// At most one of these is set, to be acted on once State is stored.
 	Start *Plan
@@ -50,15 +53,25 @@ func Decide(service Service, state State, seen Observation) Decision {
 	d.catchUp()
 	d.conclude()
 	d.noteStuck(state.Status)
+	d.Waiting, d.Queued = d.next(), d.queued()
 	d.Changed = !reflect.DeepEqual(d.State, state) || d.firstSight
 	d.State.LookedAt = seen.Now
 	return d.Decision
 }
 
+// Foresee returns the plan that an observation's command would lead to if nothing stood in its way,
+// or else why there can be none.
+func Foresee(service Service, state State, seen Observation) (*Plan, reason.Reason) {
+	d := newDraft(service, state, seen)
+	d.catchUp()
+	d.obey()
+	return d.plan()
+}
+
 // catchUp takes in what has happened.
 func (d *draft) catchUp() {
 	d.State.Landmark = d.seen.Live.Generation
-	if running, ok := d.seen.occupant(); ok {
+	if running, ok := d.seen.Occupant(); ok {
 		d.State.Landmark += " " + running.ID
 	}
 	d.noteReplacement()
@@ -84,6 +97,6 @@ func (d *draft) conclude() {
 
 // idle reports whether the service exists and nothing is deploying it.
 func (d *draft) idle() bool {
-	_, busy := d.seen.occupant()
+	_, busy := d.seen.Occupant()
 	return d.seen.Live.Exists && !busy && d.State.Current == nil
 }

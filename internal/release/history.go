@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -41,10 +42,10 @@ type Release struct {
 	// Template is the revision to copy, where that is not the live one.
 	Template *Template `json:"template,omitempty"`
 	// By is who the person behind an order says they are, and Note why they gave it.
-	By         string `json:"by,omitempty"`
-	Note       string `json:"note,omitempty"`
-	Emergency  bool   `json:"emergency,omitempty"`
-	ApprovedBy string `json:"approved_by,omitempty"`
+	By        string `json:"by,omitempty"`
+	Note      string `json:"note,omitempty"`
+	Emergency bool   `json:"emergency,omitempty"`
+	Approval
 
 	// Mark is in the description of its deployment, the only way to find one whose reply was lost.
 	Mark string `json:"mark,omitempty"`
@@ -81,6 +82,12 @@ func (t Template) String() string { return fmt.Sprintf("%s:%d", t.Family, t.Numb
 func (r Revision) name() *Template { return &Template{r.Family, r.Number} }
 
 func (r Release) ordered() bool { return r.Kind == KindDeploy || r.Kind == KindRollback }
+
+// RevisionNumber is that of the revision registered for the release, or zero.
+func (r Release) RevisionNumber() int {
+	number, _ := strconv.Atoi(r.Revision[strings.LastIndex(r.Revision, ":")+1:])
+	return number
+}
 
 // Unchecked reports whether the release skips the checks and every gate, and shifts all at once.
 func (r Release) Unchecked() bool { return r.Kind == KindRollback || r.Emergency }

@@ -62,7 +62,7 @@ func Needed(service Service, state State, seen Observation) Needs {
 		reach(order.RequestedAt)
 		needs.Revision = order.Base
 	}
-	if occupant, busy := seen.occupant(); busy && (d.State.Current != nil || d.waitingOrder() != nil) {
+	if occupant, busy := seen.Occupant(); busy && (d.State.Current != nil || d.waitingOrder() != nil) {
 		needs.ProgressOf = occupant.ID
 	}
 	if d.wanted() != "" && seen.Live.Exists && seen.Live.Obstacle == nil {

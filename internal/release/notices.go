@@ -73,7 +73,7 @@ func (d *draft) noteStuck(before reason.Reason) {
 	} else if status.Code == reason.Starting && before.Code != reason.Starting && d.State.Setback != nil {
 		// Another try at a start that keeps failing is no progress.
 		return
-	} else if next.Subject() == "" || !status.NeedsPerson() || d.service.observed() {
+	} else if next.Subject() == "" || !status.NeedsPerson() || d.service.Observed() {
 		d.State.Trouble = nil
 		return
 	}

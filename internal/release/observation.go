@@ -100,6 +100,8 @@ type Revision struct {
 	NetworkMode string
 	Containers  []Container
 	Registered  time.Time
+	// IsTemplate is set where it is active, and tagged as a template.
+	IsTemplate bool
 	// Document is the platform's own form, for making a copy. It may hold secrets.
 	Document []byte
 }
@@ -158,8 +160,8 @@ func (o Observation) find(match func(Deployment) bool) (Deployment, bool) {
 // deployment in that gap would take its place and leave the traffic where the failure left it.
 const rollbackGrace = time.Minute
 
-// occupant returns the deployment that keeps another from starting.
-func (o Observation) occupant() (Deployment, bool) {
+// Occupant returns the deployment that keeps another from starting.
+func (o Observation) Occupant() (Deployment, bool) {
 	return o.find(func(d Deployment) bool {
 		// One that ended during the look may have done so after the service was read with its tasks.
 		return d.Status == DeploymentRunning || o.Live.Leftovers && d.Ended.After(o.Now) ||

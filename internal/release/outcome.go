@@ -3,7 +3,6 @@ package release
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -109,8 +108,7 @@ func (d *draft) succeed(r Release) {
 		}
 	}
 	if r.Revision != "" {
-		number, _ := strconv.Atoi(r.Revision[strings.LastIndex(r.Revision, ":")+1:])
-		d.serve(Served{Revision: r.Revision, Name: Template{d.service.ECS.Family, number}, Release: &r}, keep)
+		d.serve(Served{Revision: r.Revision, Name: Template{d.service.ECS.Family, r.RevisionNumber()}, Release: &r}, keep)
 	}
 	d.announce(news, r, r.Reason)
 }

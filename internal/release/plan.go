@@ -56,7 +56,7 @@ func (d *draft) planOn(template *Revision, rules []Rule) (*Plan, reason.Reason) 
 	if template != nil {
 		plan.Base, r.Template, r.RequestedAt = *template, template.name(), template.Registered
 		if d.State.Template.Approved == template.Number {
-			r.ApprovedBy = d.State.Template.ApprovedBy
+			r.Approval = d.State.Template.Approval
 		}
 	}
 	plan.Images = d.keptImages(plan.Base, template != nil)
@@ -68,7 +68,7 @@ func (d *draft) planOn(template *Revision, rules []Rule) (*Plan, reason.Reason) 
 			unplaced = reason.New(reason.NoContainer, "%s waits: %v", watch.Image, err)
 			continue
 		}
-		r.Kind, r.Images, r.ApprovedBy = KindPush, append(r.Images, watch.Image), cmp.Or(watch.ApprovedBy, r.ApprovedBy)
+		r.Kind, r.Images, r.Approval = KindPush, append(r.Images, watch.Image), cmp.Or(watch.Approval, r.Approval)
 		if watch.Since.Before(r.RequestedAt) {
 			r.RequestedAt = watch.Since
 		}

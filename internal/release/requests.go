@@ -40,7 +40,7 @@ func (d *draft) rouse(rule Rule, watch Watch) Watch {
 	}
 	// A service that is created, or created again, starts on whatever image its Terraform names.
 	if d.created() && (watch.Standing == noted || watch.Standing == shipped || watch.Standing == overruled) {
-		watch.Standing, watch.Since, watch.ApprovedBy = waiting, d.State.Absence.Since, ""
+		watch.Standing, watch.Since, watch.Approval = waiting, d.State.Absence.Since, Approval{}
 	}
 	if _, known := d.State.Watches[rule.Key()]; !known && !d.firstSight && watch.Standing == noted {
 		d.Notes = append(d.Notes, reason.New(reason.FirstSeen, "began to watch %s, and did not deploy it", watch.Image))

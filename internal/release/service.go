@@ -25,7 +25,8 @@ func NewService(cfg *config.Config, service config.Service) Service {
 	return Service{Service: service, Installation: cfg.Name, HasNetwork: cfg.Network != nil, HistoryDays: cfg.HistoryDays}
 }
 
-func (s Service) observed() bool { return s.Mode == config.ModeObserve }
+// Observed reports whether cutover starts nothing for the service.
+func (s Service) Observed() bool { return s.Mode == config.ModeObserve }
 
 func (s Service) freezes() []freeze.Window {
 	windows := make([]freeze.Window, len(s.Freeze))

@@ -8,8 +8,10 @@ import (
 	"github.com/cutover/cutover/internal/reason"
 )
 
-// Progress is where a running deployment is, at the steps that the platform would wait an hour for.
+// Progress is where a running deployment is.
 type Progress struct {
+	// Step says so for people.
+	Step string
 	// Launch is set while the new tasks are starting.
 	Launch *Launch
 	// Hook is the lifecycle event that awaits our hook's answer, if one does.

@@ -103,7 +103,7 @@ type Watch struct {
 	Announced bool `json:"announced,omitempty"`
 	// OverruledAt is when the deployment that superseded the image began.
 	OverruledAt time.Time `json:"overruled_at,omitzero"`
-	ApprovedBy  string    `json:"approved_by,omitempty"`
+	Approval
 	// Ladder is set for a rule that ranks tags.
 	Ladder *Ladder `json:"ladder,omitempty"`
 }
@@ -133,8 +133,8 @@ type Templates struct {
 	// it only rolls out alone.
 	Suspect int `json:"suspect,omitempty"`
 	// Approved is the template that a person has let through.
-	Approved   int    `json:"approved,omitempty"`
-	ApprovedBy string `json:"approved_by,omitempty"`
+	Approved int `json:"approved,omitempty"`
+	Approval
 }
 
 // Setback remembers a start that had no effect, so that the same plan registers no second revision

@@ -41,6 +41,10 @@ func (r *Rig) checkPermissions() {
 	grants.Lock()
 	defer grants.Unlock()
 	for _, usage := range r.IAM.Usages() {
+		// People's policies repeat the reads of deploy, where their use is held.
+		if !strings.Contains(usage.Callers[0], "-") {
+			continue
+		}
 		var kinds []string
 		for _, function := range usage.Callers {
 			kinds = append(kinds, function[strings.LastIndex(function, "-")+1:])

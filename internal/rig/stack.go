@@ -26,3 +26,6 @@ func (r *Rig) Uninstall() {
 	r.T.Helper()
 	r.Must(r.stacks[r.Config.Name].Delete(r.T.Context()))
 }
+
+// Grant holds a caller to the last stack's policies for people: Terraform, Viewer or Operator.
+func (r *Rig) Grant(caller, who string) { r.stacks[r.Config.Name].Grant(caller, who) }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/shared/record"
 )
 
@@ -76,6 +77,11 @@ func Describe(service string, s Snapshot) record.Record {
 		r.Status = record.Mismatch
 	}
 	return r
+}
+
+// Mismatch words what is wrong with a record of that status.
+func Mismatch(r record.Record) reason.Reason {
+	return reason.New(reason.RoutesMismatch, "no deployment runs, yet not every route leads to the service's target group %s", GroupName(r.ServiceTargetGroupARN))
 }
 
 // SameForTerraform reports whether two records agree in all that Terraform reads.

@@ -61,7 +61,7 @@ func format1Record(service string) record.Record {
 func format1Release(number int) release.Release {
 	return release.Release{
 		Number: number, Kind: release.KindDeploy, Images: []release.Image{format1Image}, Template: &release.Template{Family: "api", Number: 7},
-		By: "ada", Note: "mend checkout", Emergency: true, ApprovedBy: "grace",
+		By: "ada", Note: "mend checkout", Emergency: true, Approval: release.Approval{ApprovedBy: "grace"},
 		Mark: "[cutover cutover/api 4.1893499320 ordered unchecked]", Fingerprint: "0f1e2d", Revision: "api:8", DeploymentID: "d-AAAAAAAAA",
 		Stopping:    new(reason.New(reason.TasksFailing, "3 new tasks exited")),
 		RequestedAt: minute(1), ClaimedAt: minute(2), StartedAt: minute(3), CheckedAt: minute(4), ShiftedAt: minute(5), EndedAt: minute(6),
@@ -74,7 +74,7 @@ func format1State() release.State {
 	return release.State{
 		Watches: map[string]release.Watch{
 			"shop/api semver false >=1": {
-				Image: format1Image, Standing: "waiting", Since: minute(7), Announced: true, OverruledAt: minute(8), ApprovedBy: "grace",
+				Image: format1Image, Standing: "waiting", Since: minute(7), Announced: true, OverruledAt: minute(8), Approval: release.Approval{ApprovedBy: "grace"},
 				Ladder: &release.Ladder{
 					Floor: &release.Rung{Tag: "1.0.0", Digest: "sha256:00", PushedAt: minute(9)}, FloorAt: minute(10),
 					Seen:     []release.Rung{{Tag: "1.1.0", Digest: "sha256:aa", PushedAt: minute(11)}},
@@ -88,7 +88,7 @@ func format1State() release.State {
 			"shop/api:failed":    {Standing: "failed"},
 			"shop/api:overruled": {Standing: "overruled"},
 		},
-		Template: release.Templates{Family: "api", Cleared: 5, Suspect: 6, Approved: 7, ApprovedBy: "grace"},
+		Template: release.Templates{Family: "api", Cleared: 5, Suspect: 6, Approved: 7, Approval: release.Approval{ApprovedBy: "grace"}},
 		Current:  new(format1Release(7)),
 		Undoing:  new(format1Release(6)),
 		Served: []release.Served{{

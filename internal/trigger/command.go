@@ -1,6 +1,7 @@
 package trigger
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -19,10 +20,11 @@ type Command struct {
 	ID   string `json:"id,omitempty"`
 	By   string `json:"by,omitempty"`
 	Note string `json:"note,omitempty"`
-	// Subject is what the person saw waiting, for approve and reject.
+	// Subject is what the person saw waiting, for approve and reject, or the revision that they saw a
+	// rollback lead to.
 	Subject string `json:"subject,omitempty"`
 
-	// Image is a tag or a digest, in Repository where the service has several.
+	// Image is a tag, a digest or tag@digest, in Repository where the service has several.
 	Image      string `json:"image,omitempty"`
 	Repository string `json:"repository,omitempty"`
 	// TaskDefinition is a revision's number, and To a release's.
@@ -53,18 +55,26 @@ func parseCommand(payload []byte) Trigger {
 	if bad := decode("command", payload, &c); bad != nil {
 		return *bad
 	}
+	if problem := c.Problem(); problem != "" {
+		return ignore(reason.MalformedEvent, "%s", problem)
+	}
+	return c
+}
+
+// Problem says why the command can't be taken, or is empty.
+func (c Command) Problem() string {
 	unfit := func(text string) bool { return len(text) > textLimit || strings.ContainsFunc(text, unicode.IsControl) }
 	switch {
 	case !slices.Contains([]string{"look", "hold", "resume", "approve", "reject", "deploy", "rollback"}, c.Op):
-		return ignore(reason.MalformedEvent, "there is no command %.40q: if the CLI is newer than the stack, deploy the stack", c.Op)
+		return fmt.Sprintf("there is no command %.40q: if the CLI is newer than the stack, deploy the stack", c.Op)
 	case c.Op != "look" && (c.ID == "" || c.By == ""):
-		return ignore(reason.MalformedEvent, "the command lacks id or by")
+		return "the command lacks id or by"
 	case slices.ContainsFunc(slices.Concat([]string{c.Service, c.ID, c.By, c.Note, c.Image, c.Repository}, c.Subnets, c.SecurityGroups), unfit):
-		return ignore(reason.MalformedEvent, "each text of a command must be one line of at most %d bytes", textLimit)
+		return fmt.Sprintf("a name or a reason must be one line of at most %d bytes", textLimit)
 	case len(c.Subnets) > 16 || len(c.SecurityGroups) > 5:
-		return ignore(reason.MalformedEvent, "ECS takes at most 16 subnets and 5 security groups")
+		return "ECS takes at most 16 subnets and 5 security groups"
 	case c.Emergency && c.Note == "":
-		return ignore(reason.MalformedEvent, "an emergency needs a note that says why")
+		return "an emergency needs a note that says why"
 	}
-	return c
+	return ""
 }

@@ -1,6 +1,7 @@
 package codedeploy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -13,6 +14,14 @@ import (
 	"github.com/cutover/cutover/internal/platform/awsapi"
 	"github.com/cutover/cutover/internal/release"
 )
+
+var steps = map[string]string{
+	"Install":                  "starting the new tasks",
+	"AllowTestTraffic":         "shifting the test traffic",
+	install.BeforeAllowTraffic: "checking the new tasks",
+	"AllowTraffic":             "shifting the traffic",
+	install.AfterAllowTraffic:  "confirming the shift",
+}
 
 // Progress implements reconcile.Target.
 func (t *target) Progress(ctx context.Context, deploymentID string) (release.Progress, error) {
@@ -31,11 +40,16 @@ func (t *target) Progress(ctx context.Context, deploymentID string) (release.Pro
 	}
 	// The target succeeds when the wait for the old tasks begins, and the deployment when it ends.
 	progress.Baking = out.DeploymentTarget.EcsTarget.Status == types.TargetStatusSucceeded
+	if progress.Baking {
+		progress.Step = "keeping the old tasks, in case of a rollback"
+	}
 	for _, event := range out.DeploymentTarget.EcsTarget.LifecycleEvents {
 		if event.Status != types.LifecycleEventStatusInProgress {
 			continue
 		}
-		switch name := aws.ToString(event.LifecycleEventName); name {
+		name := aws.ToString(event.LifecycleEventName)
+		progress.Step = cmp.Or(steps[name], name)
+		switch name {
 		case install.BeforeAllowTraffic, install.AfterAllowTraffic:
 			progress.Hook, progress.HookSince = name, aws.ToTime(event.StartTime)
 		case "Install":

@@ -19,13 +19,7 @@ import (
 const descriptionLimit = 256
 
 func (t *target) Start(ctx context.Context, plan release.Plan, revision string) (string, error) {
-	placement := t.service.Placement
-	if len(plan.Network.Subnets) > 0 {
-		placement.Subnets = plan.Network.Subnets
-	}
-	if len(plan.Network.SecurityGroups) > 0 {
-		placement.SecurityGroups = plan.Network.SecurityGroups
-	}
+	placement := t.service.Placement.With(plan.Network)
 	var pace *string
 	hooks := []string{install.BeforeAllowTraffic, install.AfterAllowTraffic}
 	if plan.Release.Unchecked() {

@@ -23,23 +23,6 @@ const templateTag = "cutover:template"
 // searchDepth bounds the revisions read in one look for a template.
 const searchDepth = 100
 
-type definition struct {
-	release.Revision
-	active, template bool
-}
-
-// Revision reads a task definition by its ARN.
-func (c *Client) Revision(ctx context.Context, arn string) (release.Revision, error) {
-	d, err := c.describe(ctx, arn)
-	return d.Revision, err
-}
-
-// RevisionIfAny returns the zero value for a task definition that is deleted, or never was.
-func (c *Client) RevisionIfAny(ctx context.Context, name string) (release.Revision, error) {
-	d, err := c.describeIfAny(ctx, name)
-	return d.Revision, err
-}
-
 // Named is the little of a revision that its ARN tells.
 func Named(arn string) release.Revision {
 	family, number, _ := strings.Cut(path.Base(arn), ":")
@@ -47,7 +30,8 @@ func Named(arn string) release.Revision {
 	return release.Revision{ID: arn, Family: family, Number: n}
 }
 
-func (c *Client) describe(ctx context.Context, name string) (definition, error) {
+// Revision reads a task definition.
+func (c *Client) Revision(ctx context.Context, name string) (release.Revision, error) {
 	var document []byte
 	out, err := c.api.DescribeTaskDefinition(ctx,
 		&ecs.DescribeTaskDefinitionInput{TaskDefinition: &name, Include: []types.TaskDefinitionField{types.TaskDefinitionFieldTags}},
@@ -56,20 +40,18 @@ func (c *Client) describe(ctx context.Context, name string) (definition, error) 
 		err = errors.New("the reply is empty")
 	}
 	if err != nil {
-		return definition{}, awsapi.Wrap(err, "describe task definition %s", name)
+		return release.Revision{}, awsapi.Wrap(err, "describe task definition %s", name)
 	}
 	def := out.TaskDefinition
-	d := definition{
-		Revision: release.Revision{
-			ID:          aws.ToString(def.TaskDefinitionArn),
-			Family:      aws.ToString(def.Family),
-			Number:      int(def.Revision),
-			NetworkMode: string(def.NetworkMode),
-			Registered:  aws.ToTime(def.RegisteredAt).UTC(),
-			Document:    document,
-		},
-		active:   def.Status == types.TaskDefinitionStatusActive,
-		template: slices.ContainsFunc(out.Tags, func(tag types.Tag) bool { return aws.ToString(tag.Key) == templateTag }),
+	d := release.Revision{
+		ID:          aws.ToString(def.TaskDefinitionArn),
+		Family:      aws.ToString(def.Family),
+		Number:      int(def.Revision),
+		NetworkMode: string(def.NetworkMode),
+		Registered:  aws.ToTime(def.RegisteredAt).UTC(),
+		Document:    document,
+		IsTemplate: def.Status == types.TaskDefinitionStatusActive &&
+			slices.ContainsFunc(out.Tags, func(tag types.Tag) bool { return aws.ToString(tag.Key) == templateTag }),
 	}
 	for _, container := range def.ContainerDefinitions {
 		c := release.Container{Name: aws.ToString(container.Name), Image: aws.ToString(container.Image)}
@@ -84,25 +66,26 @@ func (c *Client) describe(ctx context.Context, name string) (definition, error) 
 // Family looks for the newest active template above a revision.
 func (c *Client) Family(ctx context.Context, family string, above int) (release.Family, error) {
 	// A bare family names its newest active revision.
-	d, err := c.describeIfAny(ctx, family)
+	d, err := c.RevisionIfAny(ctx, family)
 	found := release.Family{Latest: d.Number}
 	for n := found.Latest; err == nil && n > max(above, found.Latest-searchDepth); n-- {
 		if n != found.Latest {
-			d, err = c.describeIfAny(ctx, fmt.Sprintf("%s:%d", family, n))
+			d, err = c.RevisionIfAny(ctx, fmt.Sprintf("%s:%d", family, n))
 		}
-		if d.active && d.template {
-			found.Template = &d.Revision
+		if d.IsTemplate {
+			found.Template = &d
 			break
 		}
 	}
 	return found, err
 }
 
-func (c *Client) describeIfAny(ctx context.Context, name string) (definition, error) {
-	d, err := c.describe(ctx, name)
+// RevisionIfAny returns the zero value for a task definition that is deleted, or never was.
+func (c *Client) RevisionIfAny(ctx context.Context, name string) (release.Revision, error) {
+	d, err := c.Revision(ctx, name)
 	// ECS has no more specific code for a revision that is deleted, or a family with none active.
 	if awsapi.HasCode(err, "ClientException") {
-		return definition{}, nil
+		return release.Revision{}, nil
 	}
 	return d, err
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/platform/awsapi"
+	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/shared/config"
 )
 
@@ -61,6 +62,17 @@ type Placement struct {
 	// Subnets is empty unless the network mode is awsvpc.
 	Subnets, SecurityGroups []string
 	AssignPublicIP          string
+}
+
+// With returns the placement with the settings that a release replaces.
+func (p Placement) With(network release.Network) Placement {
+	if len(network.Subnets) > 0 {
+		p.Subnets = network.Subnets
+	}
+	if len(network.SecurityGroups) > 0 {
+		p.SecurityGroups = network.SecurityGroups
+	}
+	return p
 }
 
 // CapacityProvider is one entry of a capacity provider strategy.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/cutover/cutover/internal/sim/iam"
 )
@@ -82,4 +83,17 @@ func (s *Stack) attachPolicies(changed *resource) {
 	for role, policies := range byRole {
 		s.sim.IAM.SetPolicies(role, policies)
 	}
+}
+
+// Grant holds a caller to the stack's managed policies whose logical ids have the text, as attaching
+// them to a person's role would.
+func (s *Stack) Grant(caller, text string) {
+	var policies []iam.Policy
+	for _, r := range s.live {
+		if r.kind == "AWS::IAM::ManagedPolicy" && strings.Contains(r.id, text) {
+			policies = append(policies, r.policies...)
+		}
+	}
+	s.sim.IAM.SetPolicies(text, policies)
+	s.sim.IAM.Assume(caller, text)
 }

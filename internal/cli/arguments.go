@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cutover/cutover/internal/imageref"
+	"github.com/cutover/cutover/internal/yamlread"
+	"github.com/cutover/cutover/shared/config"
+)
+
+// imageArgument is an image as a person or a pipeline names it: a tag or a digest, alone or after a
+// repository or its URI.
+type imageArgument struct {
+	repository config.Repository
+	// name is a tag, a digest or tag@digest.
+	name string
+}
+
+var (
+	tagForm    = regexp.MustCompile(`^\w[\w.-]{0,299}$`)
+	digestForm = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
+)
+
+func parseImage(service config.Service, text string) (imageArgument, error) {
+	text = strings.TrimSpace(text)
+	var repositories []config.Repository
+	for _, image := range service.Images {
+		if !slices.Contains(repositories, image.Repository) {
+			repositories = append(repositories, image.Repository)
+		}
+	}
+	ref := imageref.Parse(text)
+	switch named := slices.ContainsFunc(repositories, func(r config.Repository) bool { return r.Name == ref.Repository }); {
+	case len(repositories) == 0:
+		return imageArgument{}, usagef("%s has no images in the config, so cutover knows no repository to look in", service.Name)
+	case strings.HasPrefix(text, "sha256:"):
+		ref = imageref.Ref{Digest: text}
+	case ref.Host == "" && ref.Tag == "" && !strings.Contains(ref.Repository, "/") && (!named || ref.Digest == ""):
+		ref.Repository, ref.Tag = "", ref.Repository
+	case ref.Tag == "" && ref.Digest == "":
+		ref.Tag = "latest"
+	}
+	switch {
+	case ref.Digest != "" && !digestForm.MatchString(ref.Digest):
+		return imageArgument{}, usagef("%s is not a whole digest; write sha256: and its 64 digits", yamlread.Quote(ref.Digest))
+	case (ref.Tag != "" || ref.Digest == "") && !tagForm.MatchString(ref.Tag):
+		return imageArgument{}, usagef("%s is neither a tag nor a digest", yamlread.Quote(text))
+	}
+	argument := imageArgument{repository: repositories[0], name: strings.Trim(ref.Tag+"@"+ref.Digest, "@")}
+	i := slices.IndexFunc(repositories, func(r config.Repository) bool { return r.Name == ref.Repository })
+	switch {
+	case ref.Repository == "" && len(repositories) > 1:
+		return imageArgument{}, usagef("%s has %d repositories; name one, as in %s:TAG", service.Name, len(repositories), repositories[0].Name)
+	case ref.Repository != "" && i < 0:
+		return imageArgument{}, usagef("%s does not deploy from the repository %s; it has %s", service.Name, yamlread.Quote(ref.Repository), repositories[0].Name)
+	case i >= 0:
+		argument.repository = repositories[i]
+	}
+	return argument, nil
+}
+
+// parseRevision reads a revision's number, which may be written after its family or as its ARN.
+func parseRevision(service config.Service, text string) (int, error) {
+	family, digits, named := strings.Cut(text[strings.LastIndex(text, "/")+1:], ":")
+	if !named {
+		family, digits = service.ECS.Family, text
+	}
+	number, err := strconv.Atoi(strings.TrimSpace(digits))
+	switch {
+	case err != nil || number < 1:
+		return 0, usagef("--task-definition is %s; write a revision's number, family:number or its ARN", yamlread.Quote(text))
+	case family != service.ECS.Family:
+		return 0, usagef("--task-definition is of the family %s, but %s runs %s", yamlread.Quote(family), service.Name, service.ECS.Family)
+	}
+	return number, nil
+}

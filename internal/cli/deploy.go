@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/trigger"
+	"github.com/cutover/cutover/internal/yamlread"
+)
+
+type deployCommand struct {
+	Service string  `arg:"" help:"The service's name in the config."`
+	Image   *string `arg:"" optional:"" help:"A tag or a digest, alone or after its repository. Left out, the live images stay."`
+
+	TaskDefinition *string   `placeholder:"N" help:"The revision to copy in place of the live one, by its number or ARN."`
+	Subnets        *[]string `placeholder:"ID" help:"Replace the service's subnets."`
+	SecurityGroups *[]string `placeholder:"ID" help:"Replace the service's security groups."`
+	Now            bool      `help:"End the running deployment to make way."`
+	Emergency      bool      `help:"Pass the checks, freezes, holds and approval, and shift all at once. Needs --reason."`
+	launch
+}
+
+// Help is the long part of --help.
+func (deployCommand) Help() string {
+	return `It supersedes whatever waits, and is checked and gated like a push. Only a later change deploys after it.
+
+Examples:
+
+    cutover deploy api v1.4.2 --wait
+    cutover deploy api --task-definition 42 --dry-run
+    cutover deploy api --security-groups sg-0aa11bb22cc33dd44
+    cutover deploy api hotfix-7 --emergency --reason "checkout is down"`
+}
+
+func (c deployCommand) Run(s *session) error {
+	command, err := c.command(s)
+	if err != nil {
+		return err
+	}
+	o, err := c.draft(s, command)
+	if err != nil {
+		return err
+	}
+	return c.launch.run(o)
+}
+
+// command takes an empty value for a mistake, as it is most often a variable that was not set.
+func (c deployCommand) command(s *session) (trigger.Command, error) {
+	command := trigger.Command{Op: string(release.OpDeploy), Service: c.Service, Now: c.Now, Emergency: c.Emergency}
+	service, err := s.service(c.Service)
+	if err == nil && c.Emergency && strings.TrimSpace(c.Reason) == "" {
+		err = usagef("--emergency needs --reason, which is recorded and announced")
+	}
+	if err == nil && c.Image != nil {
+		var image imageArgument
+		image, err = parseImage(service, *c.Image)
+		command.Image, command.Repository = image.name, image.repository.Name
+	}
+	if err == nil && c.TaskDefinition != nil {
+		command.TaskDefinition, err = parseRevision(service, *c.TaskDefinition)
+	}
+	if err == nil && c.Subnets != nil {
+		command.Subnets, err = parseIDs("--subnets", "subnet", *c.Subnets)
+	}
+	if err == nil && c.SecurityGroups != nil {
+		command.SecurityGroups, err = parseIDs("--security-groups", "sg", *c.SecurityGroups)
+	}
+	return command, err
+}
+
+func parseIDs(flag, prefix string, values []string) ([]string, error) {
+	form := regexp.MustCompile(`^` + prefix + `-[0-9a-f]{8,17}$`)
+	ids := strings.Fields(strings.Join(values, " "))
+	for _, id := range ids {
+		if !form.MatchString(id) {
+			return nil, usagef("%s has %s; write ids such as %s-0aa11bb22cc33dd44, with commas between", flag, yamlread.Quote(id), prefix)
+		}
+	}
+	if len(ids) == 0 {
+		return nil, usagef("%s is empty; name at least one, or leave the flag out", flag)
+	}
+	return ids, nil
+}

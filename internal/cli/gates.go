@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/trigger"
+)
+
+type gateCommand struct {
+	Service string `arg:"" help:"The service's name in the config."`
+	signature
+}
+
+func (c gateCommand) run(s *session, op release.Op, question string) error {
+	o, err := c.draft(s, trigger.Command{Op: string(op), Service: c.Service})
+	if err == nil {
+		err = o.confirm(question, c.Service)
+	}
+	if err != nil {
+		return err
+	}
+	return o.submit()
+}
+
+type holdCommand struct{ gateCommand }
+
+// Help is the long part of --help.
+func (holdCommand) Help() string {
+	return `A deployment that runs goes on. Rollbacks and emergencies pass a hold.
+
+Examples:
+
+    cutover hold api --reason "migrating the database"`
+}
+
+func (c holdCommand) Run(s *session) error {
+	return c.run(s, release.OpHold, "No release of %s will start until someone resumes it.")
+}
+
+type resumeCommand struct{ gateCommand }
+
+// Help is the long part of --help.
+func (resumeCommand) Help() string {
+	return `Examples:
+
+    cutover resume api --reason "the migration is done"`
+}
+
+func (c resumeCommand) Run(s *session) error {
+	return c.run(s, release.OpResume, "Whatever waits for %s will start.")
+}
+
+type judgeCommand struct {
+	Service string  `arg:"" help:"The service's name in the config."`
+	Image   *string `arg:"" optional:"" help:"A tag or a digest. The command is refused unless that is what waits."`
+	signature
+}
+
+// run applies to what the person saw waiting, and to nothing that has come since.
+func (c judgeCommand) run(s *session, op release.Op, verb string) error {
+	service, err := s.service(c.Service)
+	var image imageArgument
+	if err == nil && c.Image != nil {
+		image, err = parseImage(service, *c.Image)
+	}
+	if err != nil {
+		return err
+	}
+	o, err := c.draft(s, trigger.Command{Op: string(op), Service: c.Service})
+	if err != nil {
+		return err
+	}
+	if o.asks || c.Image != nil {
+		preview, err := o.Reconciler.Preview(s.ctx, c.Service, nil)
+		if err != nil {
+			return err
+		}
+		waiting := preview.Decision.Waiting
+		if o.Subject = waiting.Subject(); o.Subject == "" {
+			return fmt.Errorf("nothing was changed: nothing waits for %s", c.Service)
+		}
+		if c.Image != nil {
+			_, found, err := o.Reconciler.FindImage(s.ctx, image.repository, image.name)
+			if err != nil {
+				return err
+			}
+			if found == nil || !slices.ContainsFunc(waiting.Images, func(i release.Image) bool { return i.Digest == found.Image.Digest }) {
+				return fmt.Errorf("nothing was changed: what waits is %s, not %s", o.Subject, strings.TrimSpace(*c.Image))
+			}
+		}
+		if err := o.confirm("%s %s, for %s.", verb, o.Subject, c.Service); err != nil {
+			return err
+		}
+	}
+	return o.submit()
+}
+
+type approveCommand struct{ judgeCommand }
+
+// Help is the long part of --help.
+func (approveCommand) Help() string {
+	return `It covers only what waits now, and no later push.
+
+Examples:
+
+    cutover approve api
+    cutover approve api v1.4.2 --reason "CHG-1042" --yes`
+}
+
+func (c approveCommand) Run(s *session) error { return c.run(s, release.OpApprove, "Approve") }
+
+type rejectCommand struct{ judgeCommand }
+
+// Help is the long part of --help.
+func (rejectCommand) Help() string {
+	return `It drops what waits, for approval or for anything else. A later push deploys as usual.
+
+Examples:
+
+    cutover reject api --reason "it needs the migration first"`
+}
+
+func (c rejectCommand) Run(s *session) error { return c.run(s, release.OpReject, "Drop") }

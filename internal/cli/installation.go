@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"github.com/cutover/cutover/internal/inquiry"
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/platform/account"
+	"github.com/cutover/cutover/internal/platform/codedeploy"
+	"github.com/cutover/cutover/internal/platform/ecr"
+	"github.com/cutover/cutover/internal/reconcile"
+	"github.com/cutover/cutover/internal/store"
+	"github.com/cutover/cutover/internal/term"
+	"github.com/cutover/cutover/shared/config"
+)
+
+// installation is the stack that the config describes, in the person's account.
+type installation struct {
+	account.Account
+	inquiry.Desk
+	config *config.Config
+	drift  install.Drift
+}
+
+// installation refuses an account that has no such stack.
+func (s *session) installation() (*installation, error) {
+	cfg, err := s.config()
+	if err != nil {
+		return nil, err
+	}
+	a, err := s.connect(cfg)
+	if err != nil {
+		return nil, err
+	}
+	table := store.New(a.Config, cfg.Name)
+	manifest, err := table.LoadManifest(s.ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !manifest.Installed() {
+		return nil, usagef("account %s has no stack %q in %s; check --region and --profile, or install it with make deploy", a.ID, cfg.Name, a.Region)
+	}
+	platform, registry := codedeploy.New(a.Config), ecr.New(a.Config)
+	reconciler := &reconcile.Reconciler{Config: cfg, Store: table, Registry: registry, Platform: platform, Clock: a.Clock, Log: slog.New(slog.DiscardHandler)}
+	return &installation{
+		Account: a, config: cfg, drift: manifest.Drift(cfg),
+		Desk: inquiry.Desk{Reconciler: reconciler, Store: table, Routes: platform, Tagger: registry},
+	}, nil
+}
+
+// installed finds a service in the config and in the stack.
+func (s *session) installed(name string) (*installation, config.Service, error) {
+	service, err := s.service(name)
+	if err != nil {
+		return nil, service, err
+	}
+	in, err := s.installation()
+	switch {
+	case err != nil:
+	case slices.Contains(in.drift.Added, name):
+		err = usagef("%s is in %s, but not in the installed stack; install it with make deploy", name, s.Config)
+	case slices.Contains(in.drift.Changed, name):
+		s.warn("%s differs from the installed config for %s, so what is shown may not be what the stack does", s.Config, name)
+	}
+	return in, service, err
+}
+
+func (s *session) warn(format string, args ...any) {
+	s.progress.Hang(term.Warn.Of("warning:"), 0, term.Plain.Of(fmt.Sprintf(format, args...)))
+}

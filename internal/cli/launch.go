@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/cutover/cutover/internal/inquiry"
+	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/term"
+	"github.com/cutover/cutover/internal/trigger"
+)
+
+// launch is what deploy and rollback share: both order a release.
+type launch struct {
+	signature
+	DryRun     bool `xor:"dry" help:"Show what would change, and change nothing."`
+	ShowValues bool `help:"Show environment values and log options in that diff."`
+	Wait       bool `xor:"dry" help:"Follow the release, and exit as cutover wait does."`
+	patience
+}
+
+func (l launch) run(o *order) error {
+	s := o.session
+	if l.DryRun || o.asks {
+		preview, err := o.Reconciler.Preview(s.ctx, o.Service, &o.Command)
+		if err != nil {
+			return err
+		}
+		if preview.Plan == nil {
+			return o.report(preview.Reply)
+		}
+		plan, err := viewPlan(preview, l.ShowValues)
+		if err != nil {
+			return err
+		}
+		if l.DryRun {
+			return s.show(plan)
+		}
+		plan.draw(s.progress)
+		if err := o.confirm("This changes what %s runs.", o.Service); err != nil {
+			return err
+		}
+		o.pin(preview.Plan.Release)
+	}
+	reply, err := o.send(o.Command)
+	if err != nil {
+		return err
+	}
+	if o.Op == string(release.OpRollback) && reply.Accepted {
+		reply.Status = o.outwaitLease(reply.Status)
+	}
+	if !l.Wait || !reply.Accepted {
+		return o.report(reply)
+	}
+	s.progress.Say(term.Plain.Of(fmt.Sprintf("%s, as release %d", reply.Reason.Text, reply.Release)))
+	return l.follow(s, o.installation, inquiry.Question{Service: o.Service, Release: reply.Release})
+}
+
+// pin keeps the order to what the person agreed to, whatever moved while they read it.
+func (o *order) pin(agreed release.Release) {
+	if len(agreed.Images) > 0 {
+		o.Image = agreed.Images[0].Tag + "@" + agreed.Images[0].Digest
+	}
+	if agreed.Kind == release.KindRollback {
+		o.Subject = agreed.Template.String()
+	}
+}
+
+// outwaitLease has the service looked at until a rollback is past Terraform's lease. Left to the
+// sweep, that could take a minute longer. The order stands whatever goes wrong here.
+func (o *order) outwaitLease(status reason.Reason) reason.Reason {
+	s := o.session
+	if status.Code == reason.TerraformLease {
+		s.progress.Say(term.Warn.Of("A Terraform apply is changing the routes. Giving it 60 s at most."))
+	}
+	for status.Code == reason.TerraformLease && s.clock.Sleep(s.ctx, pollEvery) == nil {
+		reply, err := o.send(trigger.Command{Op: string(release.OpLook), Service: o.Service})
+		if err != nil {
+			break
+		}
+		status = reply.Status
+	}
+	return status
+}

@@ -1,0 +1,142 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/term"
+	"github.com/cutover/cutover/internal/verdict"
+	"github.com/cutover/cutover/shared/config"
+)
+
+type showCommand struct {
+	Service string `arg:"" help:"The service's name in the config."`
+	Release *int   `arg:"" optional:"" help:"The release's number, as cutover history lists it. Left out, the newest."`
+}
+
+// Help is the long part of --help.
+func (showCommand) Help() string {
+	return `Examples:
+
+    cutover show api
+    cutover show api 12 --json`
+}
+
+// showView is a release with its evidence. Scripts rely on its field names.
+type showView struct {
+	Service string `json:"service"`
+	*releaseView
+	Reports []reportView `json:"reports"`
+}
+
+type reportView struct {
+	When   config.When `json:"when"`
+	At     time.Time   `json:"at"`
+	Passed bool        `json:"passed"`
+	reasonView
+	Results []verdict.Result `json:"results"`
+	Omitted int              `json:"omitted"`
+}
+
+func (c showCommand) Run(s *session) error {
+	in, service, err := s.installed(c.Service)
+	if err != nil {
+		return err
+	}
+	past, err := in.Past(s.ctx, service.Name)
+	if err != nil {
+		return err
+	}
+	releases := past.Releases
+	i := slices.IndexFunc(releases, func(r release.Release) bool { return c.Release == nil || r.Number == *c.Release })
+	switch {
+	case len(releases) == 0:
+		return usagef("%s has had no release yet", service.Name)
+	case i < 0:
+		return usagef("%s has no release %d; cutover history %[1]s lists them", service.Name, *c.Release)
+	}
+	view := showView{Service: service.Name, releaseView: viewRelease(&releases[i]), Reports: []reportView{}}
+	if view.DeploymentID == "" {
+		return s.show(view)
+	}
+	reports, err := in.Reports(s.ctx, view.DeploymentID)
+	if err != nil {
+		return err
+	}
+	for _, r := range reports {
+		// The state takes these times in only when the release ends.
+		when, at := config.BeforeShift, &view.CheckedAt
+		if r.Event == install.AfterAllowTraffic {
+			when, at = config.AfterShift, &view.ShiftedAt
+		}
+		*at = r.At
+		view.Reports = append(view.Reports, reportView{when, r.At, r.Passed, viewReason(r.Reason), append([]verdict.Result{}, r.Results...), r.Omitted})
+	}
+	return s.show(view)
+}
+
+func (v showView) draw(screen *term.Screen) {
+	screen.Line(term.Bold.Of(fmt.Sprintf("%s, release %d", v.Service, v.Number)), term.Plain.Of("  "), outcomeText(v.Outcome))
+	field(screen, "What", term.Plain.Of(v.Subject))
+	field(screen, "By", term.Plain.Of(v.By))
+	field(screen, "Note", term.Plain.Of(v.Note))
+	if v.Emergency {
+		field(screen, "Emergency", term.Warn.Of("it passed by the checks, freezes, holds and approval"))
+	}
+	field(screen, "Approved", term.Plain.Of(strings.TrimSuffix(v.ApprovedBy+": "+v.ApprovalNote, ": ")))
+	field(screen, "Revision", term.Plain.Of(v.Revision))
+	field(screen, "Result", term.Plain.Of(v.Reason))
+	field(screen, "Next", advice(v.Next))
+
+	screen.Line()
+	screen.Line(term.Bold.Of("Timeline (UTC)"))
+	var last time.Time
+	for _, step := range []struct {
+		at   time.Time
+		what string
+	}{{v.RequestedAt, "asked for"}, {v.StartedAt, "started as " + v.DeploymentID}, {v.CheckedAt, "checked"}, {v.ShiftedAt, "traffic shifted"}, {v.EndedAt, v.Outcome}} {
+		if step.at.IsZero() {
+			continue
+		}
+		took := ""
+		if !last.IsZero() {
+			took = "+" + span(step.at.Sub(last))
+		}
+		screen.Line(term.Plain.Of("  "+stamp(step.at)), term.Dim.Of(fmt.Sprintf("  %-8s", took)), term.Plain.Of(step.what))
+		last = step.at
+	}
+	for _, report := range v.Reports {
+		if len(report.Results) > 0 || !report.Passed {
+			report.draw(screen)
+		}
+	}
+}
+
+// draw gives each failure in full, and a line to each check that passed.
+func (r reportView) draw(screen *term.Screen) {
+	const indent = 8
+	screen.Line()
+	screen.Line(term.Bold.Of(fmt.Sprintf("Checks %s the shift", r.When)))
+	var passed []string
+	tasks := map[string]int{}
+	for _, result := range r.Results {
+		if !result.Passed {
+			screen.Hang(term.Bad.Of("  FAIL"), indent, term.Plain.Of(result.String()))
+		} else if tasks[result.Check]++; tasks[result.Check] == 1 {
+			passed = append(passed, result.Check)
+		}
+	}
+	for _, check := range passed {
+		screen.Hang(term.Good.Of("  ok"), indent, term.Plain.Of(fmt.Sprintf("%s (×%d)", check, tasks[check])))
+	}
+	if len(r.Results) == 0 {
+		screen.Hang(term.Bad.Of("  FAIL"), indent, term.Plain.Of(r.Reason))
+	}
+	if r.Omitted > 0 {
+		screen.Hang(term.Text{}, indent, term.Dim.Of(fmt.Sprintf("%d more results were not kept", r.Omitted)))
+	}
+}

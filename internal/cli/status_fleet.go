@@ -1,0 +1,160 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/cutover/cutover/internal/imageref"
+	"github.com/cutover/cutover/internal/inquiry"
+	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/routing"
+	"github.com/cutover/cutover/internal/term"
+	"github.com/cutover/cutover/shared/config"
+	"github.com/cutover/cutover/shared/record"
+)
+
+// standingView is where one service stands. Scripts rely on its field names.
+type standingView struct {
+	Service string      `json:"service"`
+	Mode    config.Mode `json:"mode"`
+	reasonView
+	NeedsPerson bool           `json:"needs_person"`
+	Record      *record.Record `json:"record"`
+	Hold        *release.Hold  `json:"hold"`
+	Running     *releaseView   `json:"running"`
+
+	urgency urgency
+	state   release.State
+}
+
+func viewStanding(s inquiry.Standing) standingView {
+	status := s.State.Status
+	switch {
+	case status.Code == "":
+		status = reason.New(reason.FirstSeen, "no sweep has seen the service yet")
+	// With nothing to deploy, only the record notices that users are being sent astray.
+	case s.Record != nil && s.Record.Status == record.Mismatch && urgencyOf(status) == atRest:
+		status = routing.Mismatch(*s.Record)
+	}
+	return standingView{
+		Service: s.Service.Name, Mode: s.Service.Mode, reasonView: viewReason(status), NeedsPerson: urgencyOf(status) == needsPerson,
+		Record: s.Record, Hold: s.State.Hold, Running: viewRelease(s.State.Current), urgency: urgencyOf(status), state: s.State,
+	}
+}
+
+// tagOf is the tag by which cutover picked an image, if it did.
+func (v standingView) tagOf(ref imageref.Ref) string {
+	var known []release.Image
+	if v.state.Current != nil {
+		known = append(known, v.state.Current.Images...)
+	}
+	for _, served := range slices.Backward(v.state.Served) {
+		if served.Release != nil {
+			known = append(known, served.Release.Images...)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(v.state.Watches)) {
+		known = append(known, v.state.Watches[key].Image)
+	}
+	if i := slices.IndexFunc(known, func(image release.Image) bool { return ref.Digest != "" && image.Digest == ref.Digest }); i >= 0 {
+		return known[i].Tag
+	}
+	return ref.Tag
+}
+
+// version is an image's tag and the start of its digest.
+func (v standingView) version(ref imageref.Ref) string {
+	if ref.Digest == "" {
+		return cmp.Or(ref.Tag, "latest")
+	}
+	return v.tagOf(ref) + "@" + imageref.Short(ref.Digest)
+}
+
+// liveVersions leaves out sidecars, unless the service watches nothing that it runs.
+func (v standingView) liveVersions(service config.Service) string {
+	var watched, others []string
+	for _, name := range slices.Sorted(maps.Keys(v.Record.Images)) {
+		ref := imageref.Parse(v.Record.Images[name])
+		if slices.ContainsFunc(service.Images, func(image config.Image) bool { return image.Repository.Name == ref.Repository }) {
+			watched = append(watched, v.version(ref))
+		} else {
+			others = append(others, path.Base(ref.Repository)+":"+v.version(ref))
+		}
+	}
+	return cmp.Or(strings.Join(slices.Compact(watched), " "), strings.Join(others, " "))
+}
+
+type fleetView struct {
+	Services []standingView `json:"services"`
+
+	config *config.Config
+	region string
+}
+
+func lookAtFleet(ctx context.Context, in *installation) (picture, error) {
+	standings, err := in.Fleet(ctx)
+	view := fleetView{Services: []standingView{}, config: in.config, region: in.Region}
+	for _, standing := range standings {
+		if slices.Contains(in.drift.Added, standing.Service.Name) {
+			standing.State.Status = reason.New(reason.UnknownService, "it is not in the installed stack")
+		}
+		view.Services = append(view.Services, viewStanding(standing))
+	}
+	return view, err
+}
+
+// mostTold is how many services' reasons fit above the table.
+const mostTold = 4
+
+// draw puts what matters most first, as a small window cuts off the end.
+func (f fleetView) draw(screen *term.Screen) {
+	services := slices.Clone(f.Services)
+	slices.SortStableFunc(services, func(a, b standingView) int { return cmp.Compare(a.urgency, b.urgency) })
+	summary := []term.Text{term.Bold.Of(f.config.Name), term.Plain.Of(" in " + f.region + ":")}
+	var counts [atRest + 1]int
+	for _, v := range services {
+		counts[v.urgency]++
+	}
+	for u, words := range []string{"for you to look at", "waiting", "deploying", "at rest"} {
+		if counts[u] > 0 {
+			summary = append(summary, urgency(u).tone().Of(fmt.Sprintf("  %d %s", counts[u], words)))
+		}
+	}
+	screen.Line(summary...)
+
+	restless := services[:len(services)-counts[atRest]]
+	for i, v := range restless {
+		if i == mostTold && screen.Height > 0 {
+			screen.Say(term.Dim.Of(fmt.Sprintf("cutover status SERVICE tells of the other %d.", len(restless)-i)))
+			break
+		}
+		if i == 0 {
+			screen.Line()
+		}
+		words := v.Reason
+		if v.urgency < busy {
+			words = strings.TrimSuffix(words, ".") + ". " + advice(v.Next).Words
+		}
+		screen.Hang(v.urgency.tone().Of(v.Service+":"), 2, term.Plain.Of(words))
+	}
+
+	var rows [][]term.Text
+	for _, v := range services {
+		row := []term.Text{term.Plain.Of(v.Service), v.urgency.tone().Of(string(v.Code)), {}, {}}
+		if v.Mode == config.ModeObserve && v.urgency == atRest {
+			row[1] = term.Dim.Of(string(reason.ObserveOnly))
+		}
+		if v.Record != nil {
+			row[2], row[3] = term.Plain.Of(v.liveVersions(f.config.Services[v.Service])), term.Plain.Of(v.Record.ActiveTargetGroupName)
+		}
+		rows = append(rows, row)
+	}
+	screen.Line()
+	screen.Table([]string{"SERVICE", "STATUS", "LIVE", "GROUP"}, rows)
+}

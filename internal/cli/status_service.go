@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/cutover/cutover/internal/imageref"
+	"github.com/cutover/cutover/internal/inquiry"
+	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/internal/term"
+	"github.com/cutover/cutover/shared/config"
+	"github.com/cutover/cutover/shared/record"
+)
+
+// serviceView is one service in full. Scripts rely on its field names.
+type serviceView struct {
+	standingView
+	Traffic []trafficView `json:"traffic"`
+	// DeploymentID and Step are of whatever deployment runs, anyone's.
+	DeploymentID string       `json:"deployment_id"`
+	Step         string       `json:"step"`
+	Waiting      *releaseView `json:"waiting"`
+
+	live, deployment, queued string
+}
+
+type trafficView struct {
+	TargetGroup string `json:"target_group"`
+	Percent     int    `json:"percent"`
+}
+
+func lookAtService(ctx context.Context, in *installation, service config.Service) (picture, error) {
+	preview, live, err := in.Detail(ctx, service)
+	if err != nil {
+		return nil, err
+	}
+	decision := preview.Decision
+	view := serviceView{
+		standingView: viewStanding(inquiry.Standing{Service: service, State: decision.State, Record: &live}),
+		Traffic:      viewTraffic(live), Waiting: viewRelease(&decision.Waiting),
+	}
+	if view.Waiting != nil {
+		view.Waiting.reasonView = view.reasonView
+		if decision.Waiting.Number != 0 {
+			view.queued = decision.Queued.Subject()
+		}
+	}
+	if revision := preview.Seen.Live.Revision; revision.ID != "" {
+		view.live = fmt.Sprintf("%s:%d, %d wanted", revision.Family, revision.Number, preview.Seen.Live.Desired)
+	}
+	if running, ok := preview.Seen.Occupant(); ok {
+		view.DeploymentID, view.Step = running.ID, stepOf(preview.Seen.Progress)
+		whose := "which cutover did not start"
+		if running.Rollback {
+			whose = "a rollback"
+		} else if view.Running != nil && view.Running.DeploymentID == running.ID {
+			whose = fmt.Sprintf("release %d: %s", view.Running.Number, view.Running.Subject)
+		}
+		view.deployment = fmt.Sprintf("%s since %s UTC, %s", running.ID, running.Created.Format("15:04:05"), whose)
+		if view.urgency == atRest {
+			view.reasonView, view.urgency = viewReason(reason.New(reason.Deploying, "deployment %s is running", running.ID)), busy
+		}
+	}
+	return view, nil
+}
+
+func viewTraffic(live record.Record) []trafficView {
+	var (
+		forward record.Forward
+		total   int
+	)
+	_ = json.Unmarshal([]byte(live.ProductionForward), &forward) // it is empty where nothing forwards
+	for _, group := range forward.TargetGroups {
+		total += group.Weight
+	}
+	all := []trafficView{}
+	for _, group := range forward.TargetGroups {
+		all = append(all, trafficView{group.Name, (100*group.Weight + total/2) / max(total, 1)})
+	}
+	return all
+}
+
+func (v serviceView) draw(screen *term.Screen) {
+	screen.Line(term.Bold.Of(v.Service), term.Plain.Of("  "), v.urgency.tone().Of(string(v.Code)))
+	screen.Hang(term.Text{}, 2, term.Plain.Of(v.Reason))
+	screen.Line()
+	field(screen, "Next", advice(v.Next))
+	if v.Mode == config.ModeObserve {
+		field(screen, "Mode", term.Plain.Of("observe: cutover records, and starts nothing"))
+	}
+	field(screen, "Revision", term.Plain.Of(v.live))
+	label := "Live"
+	for _, name := range slices.Sorted(maps.Keys(v.Record.Images)) {
+		ref := imageref.Parse(v.Record.Images[name])
+		field(screen, label, term.Plain.Of(name+": "+strings.Replace(ref.Repository+":"+v.version(ref), ":@", "@", 1)))
+		label = ""
+	}
+	v.drawTraffic(screen)
+	field(screen, "Running", term.Plain.Of(v.deployment))
+	field(screen, "Step", term.Busy.Of(v.Step))
+	if v.Waiting != nil {
+		field(screen, "Waiting", term.Warn.Of(v.Waiting.Subject))
+		field(screen, "Then", term.Plain.Of(v.queued))
+	}
+	if v.Hold != nil && v.Code != reason.Held {
+		field(screen, "Hold", term.Warn.Of(v.Hold.String()))
+	}
+}
+
+func (v serviceView) drawTraffic(screen *term.Screen) {
+	const cells = 20
+	label, width := "Traffic", 0
+	for _, group := range v.Traffic {
+		width = max(width, len(group.TargetGroup))
+	}
+	for _, group := range v.Traffic {
+		filled, tone := (group.Percent*cells+99)/100, term.Busy
+		if group.TargetGroup == v.Record.ActiveTargetGroupName {
+			tone = term.Good
+		}
+		screen.Line(term.Dim.Of(fmt.Sprintf("  %-*s", labelWidth-2, label)), term.Plain.Of(fmt.Sprintf("%-*s %3d%% ", width, group.TargetGroup, group.Percent)),
+			tone.Of(strings.Repeat("█", filled)), term.Dim.Of(strings.Repeat("░", cells-filled)))
+		label = ""
+	}
+	if len(v.Traffic) == 0 && v.Record.ActiveTargetGroupName != "" {
+		field(screen, label, term.Bad.Of("no route forwards to "+v.Record.ActiveTargetGroupName))
+	}
+}

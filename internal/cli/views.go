@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/shared/event"
+)
+
+// The types of this file are JSON that scripts rely on. They may only be added to.
+
+type reasonView struct {
+	Code   reason.Code `json:"code"`
+	Reason string      `json:"reason"`
+	Next   string      `json:"next"`
+}
+
+func viewReason(r reason.Reason) reasonView { return reasonView{r.Code, r.Text, r.Next()} }
+
+type releaseView struct {
+	// Number is zero for one that waits and is no person's order.
+	Number  int          `json:"number"`
+	Kind    release.Kind `json:"kind"`
+	Outcome string       `json:"outcome"`
+	Subject string       `json:"subject"`
+	reasonView
+	Images       []event.Image `json:"images"`
+	Template     string        `json:"template"`
+	Revision     string        `json:"revision"`
+	DeploymentID string        `json:"deployment_id"`
+	By           string        `json:"by"`
+	Note         string        `json:"note"`
+	Emergency    bool          `json:"emergency"`
+	ApprovedBy   string        `json:"approved_by"`
+	ApprovalNote string        `json:"approval_note"`
+
+	RequestedAt time.Time `json:"requested_at,omitzero"`
+	StartedAt   time.Time `json:"started_at,omitzero"`
+	CheckedAt   time.Time `json:"checked_at,omitzero"`
+	ShiftedAt   time.Time `json:"shifted_at,omitzero"`
+	EndedAt     time.Time `json:"ended_at,omitzero"`
+}
+
+// viewRelease is nil for no release.
+func viewRelease(r *release.Release) *releaseView {
+	if r == nil || r.Subject() == "" {
+		return nil
+	}
+	v := &releaseView{
+		Number: r.Number, Kind: r.Kind, Outcome: outcomeOf(*r), Subject: r.Subject(), reasonView: viewReason(r.Reason), Images: []event.Image{},
+		Revision: r.Revision, DeploymentID: r.DeploymentID, By: r.By, Note: r.Note, Emergency: r.Emergency, ApprovedBy: r.ApprovedBy, ApprovalNote: r.ApprovalNote,
+		RequestedAt: r.RequestedAt, StartedAt: r.StartedAt, CheckedAt: r.CheckedAt, ShiftedAt: r.ShiftedAt, EndedAt: r.EndedAt,
+	}
+	if r.Outcome == "" && !r.ClaimedAt.IsZero() {
+		v.reasonView = viewReason(r.Status())
+	}
+	// The cause says more than that a deployment failed, as in the events.
+	v.Code = cmp.Or(r.Cause, v.Code)
+	v.Next = reason.Reason{Code: v.Code}.Next()
+	for _, image := range r.Images {
+		v.Images = append(v.Images, event.Image{Repository: image.Repository.Name, Tag: image.Tag, Digest: image.Digest})
+	}
+	if r.Template != nil {
+		v.Template = r.Template.String()
+	}
+	return v
+}
+
+func outcomeOf(r release.Release) string {
+	switch {
+	case r.Outcome != "":
+		return string(r.Outcome)
+	case r.ClaimedAt.IsZero():
+		return "waiting"
+	}
+	return "deploying"
+}

@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"github.com/cutover/cutover/internal/fate"
+	"github.com/cutover/cutover/internal/inquiry"
+	"github.com/cutover/cutover/internal/term"
+)
+
+type whyCommand struct {
+	Service string `arg:"" help:"The service's name in the config."`
+	Image   string `arg:"" help:"A tag or a digest, alone or after its repository."`
+}
+
+// Help is the long part of --help.
+func (whyCommand) Help() string {
+	return `It exits 0 whatever became of the image. cutover wait is the one whose exit code tells.
+
+Examples:
+
+    cutover why api v1.4.2
+    cutover why api shop/api:latest --json`
+}
+
+// fateView is what why and wait print. Scripts rely on its field names.
+type fateView struct {
+	Service string     `json:"service"`
+	Stage   fate.Stage `json:"stage"`
+	reasonView
+	Step    string       `json:"step"`
+	Release *releaseView `json:"release"`
+}
+
+func viewFate(a inquiry.Answer) fateView {
+	v := fateView{Service: a.Scene.Service.Name, Stage: a.Stage, reasonView: viewReason(a.Reason), Release: viewRelease(a.Release)}
+	switch a.Stage {
+	case fate.Deploying, fate.Shifted:
+		v.Step = stepOf(a.Scene.Seen.Progress)
+	case fate.Failed:
+		v.reasonView = v.Release.reasonView
+	}
+	return v
+}
+
+func (v fateView) tone() term.Tone {
+	switch v.Stage {
+	case fate.Live, fate.Shifted:
+		return term.Good
+	case fate.Deploying:
+		return term.Busy
+	case fate.Failed, fate.RolledBack, fate.Never:
+		return term.Bad
+	}
+	return term.Warn
+}
+
+func (v fateView) draw(screen *term.Screen) {
+	screen.Hang(v.tone().Of(string(v.Stage)), labelWidth, term.Plain.Of(v.Reason))
+	field(screen, "Step", term.Plain.Of(v.Step))
+	field(screen, "Next", advice(v.Next))
+}
+
+func (c whyCommand) Run(s *session) error {
+	service, err := s.service(c.Service)
+	if err != nil {
+		return err
+	}
+	image, err := parseImage(service, c.Image)
+	if err != nil {
+		return err
+	}
+	in, _, err := s.installed(c.Service)
+	if err != nil {
+		return err
+	}
+	answer, err := in.Ask(s.ctx, &inquiry.Question{Service: service.Name, Image: image.name, Repository: image.repository})
+	if err != nil {
+		return err
+	}
+	return s.show(viewFate(answer))
+}

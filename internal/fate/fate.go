@@ -1,0 +1,174 @@
+// Package fate says what has become of an image, a revision or an order, and why. It does no I/O.
+package fate
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/internal/release"
+)
+
+// Stage is how far something has come. The values are part of the command's JSON.
+type Stage string
+
+// The stages. Only the first three lead on to another.
+const (
+	Waiting   Stage = "waiting"
+	Deploying Stage = "deploying"
+	// Shifted: it has all the traffic and has passed every check, and the old tasks are still kept.
+	Shifted Stage = "shifted"
+	Live    Stage = "live"
+	// Replaced: it went live, and a later change has taken its place.
+	Replaced   Stage = "replaced"
+	Superseded Stage = "superseded"
+	Failed     Stage = "failed"
+	RolledBack Stage = "rolled_back"
+	// Never: nothing will deploy it.
+	Never Stage = "never"
+)
+
+// Fate is a stage, and the reason for it.
+type Fate struct {
+	Stage  Stage
+	Reason reason.Reason
+	// Release is the one that carries it, if any does.
+	Release *release.Release
+	// Tentative marks a Never that an event or a replica which is on its way could yet overturn.
+	Tentative bool
+}
+
+// Scene is a service as a look finds it.
+type Scene struct {
+	Service  release.Service
+	Seen     release.Observation
+	Decision release.Decision
+	// History has the oldest first. It is read after the state, so that no release falls between the two.
+	History []release.Release
+}
+
+// Releases returns all that there are, the newest first: those that wait or run, and then those that ended.
+func (s Scene) Releases() []release.Release {
+	var all []release.Release
+	if s.Decision.Waiting.Subject() != "" {
+		all = append(all, s.Decision.Waiting)
+	}
+	if current := s.Decision.State.Current; current != nil {
+		all = append(all, *current)
+	}
+	return append(all, s.ended()...)
+}
+
+// ended has the newest first, and includes what this look is the first to see the end of.
+func (s Scene) ended() []release.Release {
+	all := slices.Clone(s.History)
+	for _, r := range s.Decision.Ended {
+		if !slices.ContainsFunc(s.History, func(stored release.Release) bool { return stored.Number == r.Number }) {
+			all = append(all, r)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b release.Release) int { return b.Number - a.Number })
+	return all
+}
+
+// subject is whatever is asked about.
+type subject struct {
+	name string
+	// in reports whether a release carries it, and replacedBy whether a later one that succeeded ends its time.
+	in, replacedBy func(release.Release) bool
+	live           bool
+}
+
+// OfRelease follows an order by its number.
+func OfRelease(s Scene, number int) Fate {
+	name := fmt.Sprint("release ", number)
+	fate, known := s.trace(subject{name: name, in: func(r release.Release) bool { return r.Number == number }, replacedBy: anyRelease})
+	if !known {
+		return never(reason.CommandRefused, "the history has no %s", name)
+	}
+	return fate
+}
+
+func anyRelease(release.Release) bool { return true }
+
+// trace finds the subject in the state or the history.
+func (s Scene) trace(it subject) (fate Fate, known bool) {
+	if current := s.Decision.State.Current; current != nil && it.in(*current) {
+		return s.underWay(*current), true
+	}
+	if waiting := s.Decision.Waiting; waiting.Subject() != "" && it.in(waiting) {
+		return s.waiting(&waiting), true
+	}
+	if s.queued(it) {
+		return s.waiting(nil), true
+	}
+	ended := s.ended()
+	i := slices.IndexFunc(ended, it.in)
+	_, busy := s.Seen.Occupant()
+	switch {
+	// Until its rollback is through, a release that failed may still pass for live.
+	case i >= 0 && ended[i].Outcome == release.Failed && (!it.live || busy || s.Seen.Live.Revision.ID == ended[i].Revision):
+		return Fate{Stage: Failed, Reason: ended[i].Reason, Release: &ended[i]}, true
+	case it.live && (i < 0 || ended[i].Outcome != release.Succeeded):
+		return Fate{Stage: Live, Reason: reason.New(reason.AlreadyLive, "%s is live", it.name)}, true
+	case i < 0:
+		return Fate{}, false
+	}
+	fate = Fate{Stage: Never, Reason: ended[i].Reason, Release: &ended[i]}
+	switch {
+	case ended[i].Outcome == release.Superseded:
+		fate.Stage = Superseded
+	case ended[i].Outcome == release.Succeeded, ended[i].Reason.Code == reason.AlreadyLive:
+		if fate.Stage = Live; !it.live {
+			s.sequel(&fate, it, ended)
+		}
+	}
+	return fate, true
+}
+
+// queued reports whether the subject waits behind a person's order, which hides all else that waits.
+func (s Scene) queued(it subject) bool {
+	return s.Decision.Queued.Subject() != "" && it.in(s.Decision.Queued)
+}
+
+func (s Scene) waiting(r *release.Release) Fate {
+	if s.Service.Observed() {
+		return Fate{Stage: Never, Release: r, Reason: reason.New(reason.ObserveOnly, "the service is in mode: observe, so cutover only notes %s", s.Decision.Waiting.Subject())}
+	}
+	return Fate{Stage: Waiting, Release: r, Reason: s.Decision.State.Status}
+}
+
+func (s Scene) underWay(r release.Release) Fate {
+	fate := Fate{Stage: Deploying, Release: &r, Reason: r.Status()}
+	if r.DeploymentID != "" && r.Stopping == nil && s.Seen.Progress.Baking {
+		fate.Stage = Shifted
+	}
+	return fate
+}
+
+// sequel tells what came after a release that went live.
+func (s Scene) sequel(fate *Fate, it subject, ended []release.Release) {
+	own := *fate.Release
+	for _, later := range slices.Backward(ended) {
+		if later.Outcome != release.Succeeded || later.DeploymentID == "" || later.Number == own.Number || later.EndedAt.Before(own.EndedAt) {
+			continue
+		}
+		if later.Kind == release.KindRollback && own.Kind != release.KindRollback && later.Template.Number < own.RevisionNumber() {
+			fate.Stage, fate.Reason = RolledBack, reason.New(reason.RolledBack, "%s went live, and %s rolled it back with release %d", it.name, later.By, later.Number)
+			return
+		}
+		if it.replacedBy(later) {
+			fate.Stage, fate.Reason = Replaced, reason.New(reason.Superseded, "%s went live, and release %d has replaced it: %s", it.name, later.Number, later.Subject())
+			return
+		}
+	}
+	// A revision that no release of ours registered is someone else's.
+	if live := s.Seen.Live.Revision; live.ID != own.Revision && own.DeploymentID != "" && s.Decision.State.Current == nil &&
+		!slices.ContainsFunc(ended, func(r release.Release) bool { return r.Revision == live.ID }) {
+		fate.Stage, fate.Reason = Replaced, reason.New(reason.Superseded, "%s went live, and someone has since deployed %s:%d", it.name, live.Family, live.Number)
+	}
+}
+
+func never(code reason.Code, format string, args ...any) Fate {
+	return Fate{Stage: Never, Reason: reason.New(code, format, args...)}
+}

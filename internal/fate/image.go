@@ -1,0 +1,97 @@
+package fate
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cutover/cutover/internal/imageref"
+	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/internal/release"
+)
+
+// Image is an image that someone asks about.
+type Image struct {
+	// Image has a digest if the person gave one, or the repository has the tag.
+	release.Image
+	// Found is nil where the repository has no such image, and Tags are then none.
+	Found *release.Candidate
+	Tags  []string
+}
+
+func (i Image) name() string {
+	if i.Digest == "" {
+		return i.Repository.Name + ":" + i.Tag
+	}
+	return i.String()
+}
+
+func (i Image) is(other release.Image) bool {
+	// A tag that is gone from the repository may still be in the history.
+	return other.Repository.Name == i.Repository.Name && (other.Digest == i.Digest || i.Digest == "" && other.Tag == i.Tag)
+}
+
+// OfImage says why a push did or didn't deploy.
+func OfImage(s Scene, image Image) Fate {
+	it := subject{name: image.name(), live: s.runs(image.Digest)}
+	it.in = func(r release.Release) bool { return slices.ContainsFunc(r.Images, image.is) }
+	it.replacedBy = func(r release.Release) bool {
+		return slices.ContainsFunc(r.Images, func(other release.Image) bool { return other.Repository.Name == image.Repository.Name })
+	}
+	if fate, known := s.trace(it); known {
+		return fate
+	}
+	switch {
+	case image.Found == nil:
+		fate := never(reason.ImageGone, "ECR has no image %s, and cutover has seen none", it.name)
+		fate.Tentative = true
+		return fate
+	case image.Found.Unfit != "":
+		return never(reason.NotRunnable, "%s %s", it.name, image.Found.Unfit)
+	}
+	return s.passedOver(image)
+}
+
+func (s Scene) runs(digest string) bool {
+	return digest != "" && (slices.Contains(slices.Collect(maps.Values(s.Seen.RunningDigests)), digest) ||
+		slices.ContainsFunc(s.Seen.Live.Revision.Containers, func(c release.Container) bool { return imageref.Parse(c.Image).Digest == digest }))
+}
+
+// passedOver is for an image that could run, and that no release has ever carried.
+func (s Scene) passedOver(image Image) Fate {
+	var refusals []string
+	for _, rule := range s.Service.Rules() {
+		if rule.Repository.Name != image.Repository.Name {
+			continue
+		}
+		watch := s.Decision.State.Watches[rule.Key()]
+		if watch.Ladder != nil && watch.Ladder.Deferred.Digest == image.Digest {
+			return Fate{Stage: Waiting, Reason: reason.New(reason.Outranked, "%s deploys only if the higher tag that is being deployed fails", image)}
+		}
+		for _, tag := range image.Tags {
+			refusal := rule.Refuse(tag)
+			if refusal == "" {
+				fate := never(reason.FirstSeen, "%s was there before cutover began to watch, or its release has left the history", image)
+				fate.Tentative = true
+				return fate
+			}
+			refusals = append(refusals, "the tag "+tag+" "+refusal)
+		}
+		if len(image.Tags) == 0 && rule.Tag != "" && !s.pushedAt(rule).Before(image.Found.PushedAt) {
+			return Fate{Stage: Superseded, Reason: reason.New(reason.Superseded, "%s has no tag now: %s was pushed before cutover had looked", image, watch.Image)}
+		}
+	}
+	if len(refusals) == 0 {
+		refusals = []string{"it has no tag"}
+	}
+	return never(reason.TagNotWatched, "%s does not deploy: %s", image, strings.Join(refusals, ", and "))
+}
+
+// pushedAt is the first push of the image that a moving tag names now.
+func (s Scene) pushedAt(rule release.Rule) (at time.Time) {
+	if images := s.Seen.Listings[rule.Key()].Images; len(images) > 0 {
+		at = images[0].PushedAt
+	}
+	return at
+}

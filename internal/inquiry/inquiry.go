@@ -1,0 +1,212 @@
+// Package inquiry answers people's questions about an installation. It only reads.
+package inquiry
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/cutover/cutover/internal/fate"
+	"github.com/cutover/cutover/internal/fleet"
+	"github.com/cutover/cutover/internal/imageref"
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/parallel"
+	"github.com/cutover/cutover/internal/reconcile"
+	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/routing"
+	"github.com/cutover/cutover/internal/verdict"
+	"github.com/cutover/cutover/shared/config"
+	"github.com/cutover/cutover/shared/record"
+)
+
+// Store is the table.
+type Store interface {
+	reconcile.Store
+	ReadRecords(ctx context.Context, services []config.Service) (map[string]record.Record, error)
+	ReadRecord(ctx context.Context, service string) (stored *record.Record, ticketed bool, err error)
+	History(ctx context.Context, service string) ([]release.Release, error)
+}
+
+// Routes reads where a service's traffic goes.
+type Routes interface {
+	Snapshot(ctx context.Context, service config.Service) (routing.Snapshot, error)
+}
+
+// Tagger knows an image's tags.
+type Tagger interface {
+	Tags(ctx context.Context, repository imageref.Repository, digest string) ([]string, error)
+}
+
+// Desk takes the questions.
+type Desk struct {
+	// Reconciler is only ever asked for previews.
+	Reconciler *reconcile.Reconciler
+	Store      Store
+	Routes     Routes
+	Tagger     Tagger
+}
+
+// Standing is a service as the table has it.
+type Standing struct {
+	Service config.Service
+	State   release.State
+	// Record is nil where there is none yet.
+	Record *record.Record
+}
+
+// Fleet reads every service from the table alone, which the sweep keeps within a minute of AWS.
+func (d Desk) Fleet(ctx context.Context) ([]Standing, error) {
+	const batch = 100
+	services := fleet.All(d.Reconciler.Config)
+	all := make([]Standing, len(services))
+	err := parallel.Each(slices.Collect(slices.Chunk(services, batch)), 8, func(i int, services []config.Service) error {
+		return d.readStandings(ctx, services, all[i*batch:])
+	})
+	return all, err
+}
+
+func (d Desk) readStandings(ctx context.Context, services []config.Service, into []Standing) error {
+	var (
+		states  map[string]release.State
+		records map[string]record.Record
+	)
+	err := parallel.Do(
+		func() (err error) { states, err = d.Store.LoadStates(ctx, services); return err },
+		func() (err error) { records, err = d.Store.ReadRecords(ctx, services); return err },
+	)
+	if err != nil {
+		return err
+	}
+	// A batch may leave any service out.
+	return parallel.Each(services, 16, func(i int, service config.Service) (err error) {
+		state, hasState := states[service.Name]
+		if !hasState {
+			if state, _, err = d.Store.LoadState(ctx, service.Name); err != nil {
+				return err
+			}
+		}
+		stored, hasRecord := records[service.Name]
+		if into[i] = (Standing{service, state, &stored}); !hasRecord {
+			into[i].Record, _, err = d.Store.ReadRecord(ctx, service.Name)
+		}
+		return err
+	})
+}
+
+// Detail looks at one service in AWS itself. Its record is what would be written now.
+func (d Desk) Detail(ctx context.Context, service config.Service) (preview reconcile.Preview, live record.Record, err error) {
+	err = parallel.Do(
+		func() (err error) { preview, err = d.Reconciler.Preview(ctx, service.Name, nil); return err },
+		func() error {
+			snapshot, err := d.Routes.Snapshot(ctx, service)
+			live = routing.Describe(service.Name, snapshot)
+			return err
+		},
+	)
+	return preview, live, err
+}
+
+// Past is what has been done to a service, each list with the newest first.
+type Past struct {
+	// Releases includes the one that runs, and an order that waits.
+	Releases []release.Release
+	// Commands holds the latest that were accepted.
+	Commands []release.Answer
+}
+
+// Past reads a service's history.
+func (d Desk) Past(ctx context.Context, service string) (Past, error) {
+	state, _, err := d.Store.LoadState(ctx, service)
+	if err != nil {
+		return Past{}, err
+	}
+	all, err := d.Store.History(ctx, service)
+	add := func(r release.Release) {
+		if !slices.ContainsFunc(all, func(other release.Release) bool { return other.Number == r.Number }) {
+			all = append(all, r)
+		}
+	}
+	if state.Current != nil {
+		add(*state.Current)
+	}
+	if state.Order != nil {
+		add(state.Order.Release)
+	}
+	slices.SortFunc(all, func(a, b release.Release) int { return b.Number - a.Number })
+	slices.Reverse(state.Answers)
+	return Past{all, slices.DeleteFunc(state.Answers, func(a release.Answer) bool { return !a.Accepted })}, err
+}
+
+// Reports returns what the hooks found in a deployment, in the order in which they ran.
+func (d Desk) Reports(ctx context.Context, deploymentID string) ([]verdict.Report, error) {
+	var all []verdict.Report
+	for _, event := range []string{install.BeforeAllowTraffic, install.AfterAllowTraffic} {
+		report, err := d.Store.Report(ctx, deploymentID, event)
+		if err != nil {
+			return nil, err
+		}
+		if report != nil {
+			all = append(all, *report)
+		}
+	}
+	return all, nil
+}
+
+// Question asks about one of a release, a revision and an image.
+type Question struct {
+	Service           string
+	Release, Revision int
+	// Image is a tag, a digest or tag@digest, in Repository.
+	Image      string
+	Repository config.Repository
+}
+
+// Answer is a question's fate, and the scene in which it was found.
+type Answer struct {
+	fate.Fate
+	Scene fate.Scene
+}
+
+// Ask answers a question. It pins a tag to the image that it names, so that asking again follows that image.
+func (d Desk) Ask(ctx context.Context, q *Question) (Answer, error) {
+	// The image comes first: the look must not be older than the push.
+	var image fate.Image
+	if q.Image != "" {
+		var err error
+		if image, err = d.image(ctx, q); err != nil {
+			return Answer{}, err
+		}
+	}
+	preview, err := d.Reconciler.Preview(ctx, q.Service, nil)
+	if err != nil {
+		return Answer{}, err
+	}
+	a := Answer{Scene: fate.Scene{Service: preview.Service, Seen: preview.Seen, Decision: preview.Decision}}
+	if a.Scene.History, err = d.Store.History(ctx, q.Service); err != nil {
+		return Answer{}, err
+	}
+	switch {
+	case q.Release != 0:
+		a.Fate = fate.OfRelease(a.Scene, q.Release)
+	case q.Revision != 0:
+		var revision release.Revision
+		revision, err = preview.Target.Revision(ctx, fmt.Sprintf("%s:%d", preview.Service.ECS.Family, q.Revision))
+		a.Fate = fate.OfRevision(a.Scene, q.Revision, revision)
+	default:
+		if a.Fate = fate.OfImage(a.Scene, image); a.Stage == fate.Never && a.Release == nil && image.Found != nil && preview.Seen.Live.Exists {
+			// A revision that names a tag doesn't say which image its tasks pulled.
+			a.Scene.Seen.RunningDigests, err = preview.Target.RunningDigests(ctx)
+			a.Fate = fate.OfImage(a.Scene, image)
+		}
+	}
+	return a, err
+}
+
+func (d Desk) image(ctx context.Context, q *Question) (image fate.Image, err error) {
+	if image.Image, image.Found, err = d.Reconciler.FindImage(ctx, q.Repository, q.Image); err != nil || image.Found == nil {
+		return image, err
+	}
+	image.Image, q.Image = image.Found.Image, image.Found.Image.Tag+"@"+image.Found.Image.Digest
+	image.Tags, err = d.Tagger.Tags(ctx, image.Repository, image.Digest)
+	return image, err
+}

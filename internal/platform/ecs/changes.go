@@ -1,0 +1,35 @@
+package ecs
+
+import (
+	"encoding/json"
+	"errors"
+
+	"github.com/cutover/cutover/internal/diff"
+	"github.com/cutover/cutover/internal/release"
+)
+
+// Changes says how a plan's task definition and network would differ from the live ones.
+func Changes(live release.Revision, placement Placement, plan release.Plan) ([]diff.Change, error) {
+	before, beforeErr := settingsOf(live, nil, placement)
+	after, afterErr := settingsOf(plan.Base, plan.Images, placement.With(plan.Network))
+	if err := errors.Join(beforeErr, afterErr); err != nil {
+		return nil, err
+	}
+	// Log drivers take their tokens as options.
+	return diff.Between(before, after, "environment", "options")
+}
+
+func settingsOf(revision release.Revision, images map[string]string, placement Placement) ([]byte, error) {
+	request, err := copyRequest(revision.Document, images)
+	if err != nil {
+		return nil, err
+	}
+	var settings object
+	if err := json.Unmarshal(request, &settings); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(set(settings, "subnets", placement.Subnets), set(settings, "securityGroups", placement.SecurityGroups)); err != nil {
+		return nil, err
+	}
+	return json.Marshal(settings)
+}

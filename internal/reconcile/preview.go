@@ -1,0 +1,53 @@
+package reconcile
+
+import (
+	"context"
+
+	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/trigger"
+)
+
+// Preview is what a look would find and decide. Nothing of it is stored or acted on.
+type Preview struct {
+	Service  release.Service
+	Seen     release.Observation
+	Target   Target
+	Decision release.Decision
+	// Reply is the one that the command would get.
+	Reply trigger.Reply
+	// Plan is set for a deployment or a rollback that would be accepted, even if it must wait.
+	Plan *release.Plan
+}
+
+// Preview only reads, so it needs neither a Notifier nor the deploy function's role. The command may be nil.
+func (r *Reconciler) Preview(ctx context.Context, name string, command *trigger.Command) (Preview, error) {
+	var (
+		p     Preview
+		state release.State
+		err   error
+	)
+	if p.Service, err = r.serviceOf(name); err == nil {
+		state, _, err = r.Store.LoadState(ctx, name)
+	}
+	if err == nil {
+		p.Seen, p.Target, err = r.observe(ctx, p.Service, state, prompt{sweep: true, command: command})
+	}
+	if err == nil {
+		p.Decision = release.Decide(p.Service, state, p.Seen)
+	}
+	if p.Reply, err = reply(p.Decision, err); err != nil || !p.Reply.Accepted {
+		return p, err
+	}
+	if p.Reply.Release != 0 {
+		var hindrance reason.Reason
+		if p.Plan, hindrance = release.Foresee(p.Service, state, p.Seen); p.Plan == nil {
+			p.Reply.Accepted, p.Reply.Reason = false, hindrance
+		}
+	}
+	// A decision has no use for the step of someone else's deployment, but a person has.
+	if running, busy := p.Seen.Occupant(); busy && p.Seen.Progress == (release.Progress{}) {
+		p.Seen.Progress, err = p.Target.Progress(ctx, running.ID)
+	}
+	return p, err
+}
