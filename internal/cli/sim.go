@@ -1,3 +1,184 @@
 package cli
 
-type simCommands struct{}
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"sync"
+	"syscall"
+
+	"github.com/cutover/cutover/internal/playground"
+	"github.com/cutover/cutover/shared/config"
+)
+
+type simCommands struct {
+	Sim simGroup `cmd:"" help:"Try every command in a simulated AWS account."`
+}
+
+type simGroup struct {
+	Start simCommand     `cmd:"" default:"withargs" help:"Keep a simulated account running. Plain cutover sim does the same."`
+	Push  simPushCommand `cmd:"" help:"Push a good or a bad image to the running simulator."`
+}
+
+// Help is the long part of --help.
+func (simGroup) Help() string {
+	return `Builds an account that fits the config, installs cutover in it, and prints the environment that points cutover, the AWS CLI and Terraform at it. It runs until Ctrl-C. cutover sim start --help lists its flags.
+
+Examples:
+
+    cutover sim --env-file sim.env
+
+and in another terminal:
+
+    . ./sim.env
+    cutover sim push api
+    cutover status api --watch`
+}
+
+const (
+	slowestSim = 0.1
+	fastestSim = 1000
+)
+
+type simCommand struct {
+	Speed   float64 `default:"5" placeholder:"N" help:"How many times faster than real time the clock runs (default: ${default})."`
+	EnvFile string  `placeholder:"FILE" help:"Write the environment to a file, for other terminals, in place of stdout."`
+}
+
+// Help is the long part of --help.
+func (simCommand) Help() string {
+	return `With no cutover.yaml, a small built-in config is used. The environment goes to stdout, and what happens in the account to stderr. Ctrl-C ends it, with exit code 0, and nothing of the account is kept.
+
+Examples:
+
+    cutover sim
+    cutover sim --env-file sim.env
+    cutover sim --config staging.yaml --speed 20
+    cutover sim --json`
+}
+
+// simView is the JSON of cutover sim.
+type simView struct {
+	Endpoint      string            `json:"endpoint"`
+	Account       string            `json:"account"`
+	Region        string            `json:"region"`
+	Config        string            `json:"config"`
+	Speed         float64           `json:"speed"`
+	UnsetPrefixes []string          `json:"unset_prefixes"`
+	Environment   map[string]string `json:"environment"`
+	Services      []simServiceView  `json:"services"`
+}
+
+type simServiceView struct {
+	Name  string   `json:"name"`
+	URL   string   `json:"url"`
+	Notes []string `json:"notes"`
+}
+
+func (c simCommand) Run(s *session) error {
+	if !(c.Speed >= slowestSim && c.Speed <= fastestSim) {
+		return usagef("--speed is %v; write from %v to %v", c.Speed, slowestSim, fastestSim)
+	}
+	if c.EnvFile != "" {
+		if err := playground.CheckEnvFile(c.EnvFile); err != nil {
+			return usagef("--env-file: %w", err)
+		}
+	}
+	cfg, path, err := simConfig(s)
+	if err != nil {
+		return err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return fmt.Errorf("find this program, to start it as each function: %w", err)
+	}
+	ctx, release := untilHangUp(s.ctx)
+	defer release()
+	ground, err := playground.Start(ctx, playground.Options{
+		Config: cfg, Region: s.Region, Command: func(binary string) []string { return []string{self, "function", binary} },
+	})
+	if err != nil && ctx.Err() != nil {
+		return nil
+	} else if err != nil {
+		return exitError{exitFailed, err}
+	}
+	defer ground.Close()
+	builtIn := path == ""
+	if builtIn {
+		if path, err = ground.WriteBuiltIn(); err != nil {
+			return err
+		}
+	}
+	// Whoever sees the environment or the guide may push at once, so the narration is ready, but waits its turn.
+	var screen sync.Mutex
+	screen.Lock()
+	narrateSim(ctx, s, ground, &screen)
+	if err = c.publish(s, ground, path); err == nil {
+		c.guide(s, ground, cfg, builtIn)
+	}
+	screen.Unlock()
+	if err != nil {
+		return err
+	}
+	ground.Run(ctx, c.Speed)
+	return nil
+}
+
+// simConfig returns the config and its absolute path, which is empty for the built-in one.
+func simConfig(s *session) (cfg *config.Config, path string, err error) {
+	// A shell may still point at the built-in config of a simulator that has ended.
+	if _, missing := os.Lstat(s.Config); errors.Is(missing, fs.ErrNotExist) && (s.Config == "cutover.yaml" || filepath.Base(s.Config) == playground.BuiltInName) {
+		cfg, err = config.Parse(playground.BuiltInName, []byte(playground.BuiltIn))
+	} else if cfg, err = s.config(); err == nil {
+		path, err = filepath.Abs(s.Config)
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	if err := cfg.CheckTarget("", s.Region); err != nil {
+		return nil, "", usageError(err)
+	}
+	return cfg, path, nil
+}
+
+// untilHangUp also ends when the terminal is closed, and outlasts a reader that has gone. Either would
+// otherwise kill the process before it could remove its files.
+func untilHangUp(ctx context.Context) (context.Context, context.CancelFunc) {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	if signal.Ignored(syscall.SIGHUP) {
+		return context.WithCancel(ctx)
+	}
+	return signal.NotifyContext(ctx, syscall.SIGHUP)
+}
+
+func (c simCommand) publish(s *session, ground *playground.Playground, configPath string) error {
+	variables := ground.Environment(configPath)
+	if c.EnvFile != "" {
+		if err := playground.WriteEnvFile(c.EnvFile, variables); err != nil {
+			return usagef("--env-file: %w", err)
+		}
+	}
+	if !s.JSON {
+		if c.EnvFile != "" {
+			return nil
+		}
+		_, err := io.WriteString(s.stdout, playground.Script(variables))
+		return err
+	}
+	view := simView{
+		Endpoint: ground.Endpoint(), Account: ground.Account(), Region: ground.Region(), Config: configPath, Speed: c.Speed,
+		UnsetPrefixes: playground.UnsetPrefixes, Environment: map[string]string{}, Services: []simServiceView{},
+	}
+	for _, v := range variables {
+		view.Environment[v.Name] = v.Value
+	}
+	for _, service := range ground.Services {
+		view.Services = append(view.Services, simServiceView{service.Name, service.URL, append([]string{}, service.Notes...)})
+	}
+	return printJSON(s, view)
+}

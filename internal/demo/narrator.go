@@ -4,20 +4,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/sandbox"
-	"github.com/cutover/cutover/internal/sim/codedeploy"
-	"github.com/cutover/cutover/internal/sim/lambda"
 )
 
 // narrator passes on what the functions log and what CodeDeploy does, as it happens.
 type narrator struct {
 	box *sandbox.Sandbox
-	// rollingBack is only touched by steps, which come one at a time.
-	rollingBack bool
 
 	mu     sync.Mutex
 	out    io.Writer
@@ -31,46 +28,23 @@ func newNarrator(out io.Writer, box *sandbox.Sandbox) *narrator {
 
 func (n *narrator) begin() {
 	n.began = n.box.Now()
-	n.box.WatchLogs(n.logged)
-	n.box.WatchSteps(n.stepped)
+	n.box.Narrate(n.heard)
 }
 
-// speakers names the function behind each reason that belongs in the story.
-var speakers = map[reason.Code]string{
-	reason.FirstSeen: "deploy", reason.Deploying: "deploy", reason.GroupBusy: "deploy", reason.Superseded: "deploy",
-	reason.Deployed: "deploy", reason.DeploymentFailed: "deploy",
-	reason.ChecksPassed: "hook", reason.CheckFailed: "hook", reason.NoTasks: "hook",
+// story holds the reasons that belong in it.
+var story = []reason.Code{
+	reason.FirstSeen, reason.Deploying, reason.GroupBusy, reason.Superseded, reason.Deployed, reason.DeploymentFailed,
+	reason.ChecksPassed, reason.CheckFailed, reason.NoTasks,
 }
 
-func (n *narrator) logged(raw lambda.Line) {
-	line := sandbox.ParseLogLine(raw.Text)
-	if speaker, ok := speakers[line.Code]; ok {
-		n.line(speaker, "%s", line.Message)
+func (n *narrator) heard(remark sandbox.Remark) {
+	if remark.Speaker == sandbox.CodeDeploy || slices.Contains(story, remark.Code) {
+		n.line(remark.Speaker, "%s", remark.Message)
 	}
-	if line.Level == "ERROR" {
+	if remark.Level == "ERROR" {
 		n.mu.Lock()
 		defer n.mu.Unlock()
-		n.errors = append(n.errors, fmt.Errorf("%s logged an error: %s", raw.Function, line.Message))
-	}
-}
-
-var stepWords = map[codedeploy.Step]string{
-	{Event: "Install", Status: "Succeeded"}:         "the new tasks run, with no traffic yet",
-	{Event: "AllowTraffic", Status: "Succeeded"}:    "production traffic has moved",
-	{Event: "BeforeAllowTraffic", Status: "Failed"}: "stopped before any traffic moved",
-}
-
-func (n *narrator) stepped(step codedeploy.Step) {
-	id := step.DeploymentID
-	step.DeploymentID = ""
-	switch {
-	case step == codedeploy.Step{Status: "Failed"}:
-		n.rollingBack = true
-	case n.rollingBack && step == codedeploy.Step{Status: "Succeeded"}:
-		n.rollingBack = false
-		n.line("CodeDeploy", "its rollback %s is done; the old tasks kept all the traffic", id)
-	case !n.rollingBack && stepWords[step] != "":
-		n.line("CodeDeploy", "%s: %s", id, stepWords[step])
+		n.errors = append(n.errors, fmt.Errorf("%s logged an error: %s", remark.Speaker, remark.Message))
 	}
 }
 

@@ -53,6 +53,9 @@ func Start(options sim.Options, command Command) (*Sandbox, error) {
 	return &Sandbox{Sim: s, User: s.AWSConfig("user"), command: command, folder: folder}, nil
 }
 
+// Folder holds files that last until Close.
+func (s *Sandbox) Folder() string { return s.folder }
+
 // Close ends the simulator and removes its files.
 func (s *Sandbox) Close() {
 	s.Sim.Close()

@@ -46,7 +46,9 @@ func New(c *cloud.Cloud, functions Invoker) *Service {
 	c.Lock()
 	defer c.Unlock()
 	c.Subscribe(func(e cloud.Event) {
-		s.events = append(s.events, e)
+		if !c.Forgetful {
+			s.events = append(s.events, e)
+		}
 		s.Replay(e)
 	})
 	return s
@@ -85,7 +87,7 @@ func (s *Service) deliver(e cloud.Event, payload []byte, target string) {
 	}
 	for _, delay := range delays {
 		s.cloud.After(delay, func() {
-			if err := s.functions.InvokeAsync(target, payload); err != nil {
+			if err := s.functions.InvokeAsync(target, payload); err != nil && !s.cloud.Forgetful {
 				s.failures = append(s.failures, Failure{e, target, err})
 			}
 		})

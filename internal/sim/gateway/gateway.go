@@ -53,13 +53,15 @@ type Gateway struct {
 
 	mu           sync.Mutex
 	calls        []Call
+	ended        int
+	mounts       map[string]http.Handler
 	interceptors []*Interceptor
 	buckets      map[*limit]*bucket
 }
 
 // New returns a gateway to the services, which are keyed by the name that requests are signed for.
 func New(c *cloud.Cloud, services map[string]wire.API, options Options) *Gateway {
-	return &Gateway{cloud: c, services: services, options: options, buckets: map[*limit]*bucket{}}
+	return &Gateway{cloud: c, services: services, options: options, mounts: map[string]http.Handler{}, buckets: map[*limit]*bucket{}}
 }
 
 // Calls returns every call that has ended, in that order.
@@ -94,9 +96,11 @@ func (g *Gateway) handle(r *http.Request) (wire.Reply, bool) {
 
 	now := g.cloud.Now()
 	g.mu.Lock()
-	g.calls = append(g.calls, Call{call.Service, call.Operation, call.Caller, reply.Status, !delivered, now})
+	if g.ended++; !g.cloud.Forgetful {
+		g.calls = append(g.calls, Call{call.Service, call.Operation, call.Caller, reply.Status, !delivered, now})
+	}
 	// Not drawn from the cloud's chance, or the order of concurrent calls would change a seed's history.
-	id := fmt.Sprintf("00000000-0000-4000-8000-%012x", len(g.calls))
+	id := fmt.Sprintf("00000000-0000-4000-8000-%012x", g.ended)
 	g.mu.Unlock()
 	if reply.Header == nil {
 		reply.Header = http.Header{}

@@ -10,8 +10,22 @@ import (
 	"syscall"
 )
 
+// Mount gives one path of the socket to a handler, for what no AWS call can do.
+func (g *Gateway) Mount(path string, handler http.Handler) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.mounts[path] = handler
+}
+
 // ServeHTTP implements http.Handler.
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	g.mu.Lock()
+	mounted := g.mounts[r.URL.Path]
+	g.mu.Unlock()
+	if mounted != nil {
+		mounted.ServeHTTP(w, r)
+		return
+	}
 	reply, delivered := g.handle(r)
 	if !delivered {
 		panic(http.ErrAbortHandler)

@@ -100,7 +100,9 @@ func (s *Service) retry(run Invocation) {
 	switch {
 	case run.Err == nil || s.ctx.Err() != nil:
 	case run.Attempt > len(retryDelays):
-		s.deadLetters = append(s.deadLetters, run)
+		if !s.cloud.Forgetful {
+			s.deadLetters = append(s.deadLetters, run)
+		}
 	default:
 		s.cloud.After(retryDelays[run.Attempt-1], func() {
 			if s.functions[run.Function] != nil {
@@ -143,7 +145,9 @@ func (s *Service) start(run Invocation, ended func(Invocation)) {
 		run.Response, run.Err = in.function.runner.run(in)
 		s.cloud.Lock()
 		defer s.cloud.Unlock()
-		s.invocations = append(s.invocations, run)
+		if !s.cloud.Forgetful {
+			s.invocations = append(s.invocations, run)
+		}
 		ended(run)
 		in.hold.ended = true
 		in.hold.update()

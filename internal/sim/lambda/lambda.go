@@ -62,13 +62,14 @@ type Service struct {
 	running sync.WaitGroup
 
 	functions   map[string]*function
+	aliases     map[string]string
 	invocations []Invocation
 	deadLetters []Invocation
 }
 
 // New returns a service whose processes reach AWS at the endpoint. With none, only handlers can run.
 func New(c *cloud.Cloud, endpoint string) *Service {
-	s := &Service{cloud: c, endpoint: endpoint, functions: map[string]*function{}}
+	s := &Service{cloud: c, endpoint: endpoint, functions: map[string]*function{}, aliases: map[string]string{}}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	return s
 }
@@ -104,6 +105,13 @@ func (s *Service) Register(in Function) error {
 	return nil
 }
 
+// Alias lets a function be invoked by another reference too, such as NAME:live or another account's ARN.
+func (s *Service) Alias(reference, name string) {
+	s.cloud.Lock()
+	defer s.cloud.Unlock()
+	s.aliases[reference] = name
+}
+
 // Exists says whether a function has the name.
 func (s *Service) Exists(name string) bool {
 	s.cloud.Lock()
@@ -134,9 +142,9 @@ func (s *Service) Close() {
 	}
 }
 
-// find takes a name, an ARN or the account's partial ARN. The only version is $LATEST.
+// find takes a name, an ARN, the account's partial ARN or an alias. The only version is $LATEST.
 func (s *Service) find(nameOrARN string) (*function, error) {
-	name := strings.TrimPrefix(nameOrARN, s.cloud.ARN("lambda", "function:"))
+	name := strings.TrimPrefix(cmp.Or(s.aliases[nameOrARN], nameOrARN), s.cloud.ARN("lambda", "function:"))
 	name = strings.TrimPrefix(name, s.cloud.Account+":function:")
 	if f := s.functions[strings.TrimSuffix(name, ":"+latest)]; f != nil {
 		return f, nil

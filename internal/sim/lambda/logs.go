@@ -46,7 +46,9 @@ func (s *Service) log(function, text string) {
 	defer s.logs.order.Unlock()
 	line := Line{Function: function, Text: text, At: s.cloud.Now()}
 	s.logs.mu.Lock()
-	s.logs.lines = append(s.logs.lines, line)
+	if !s.cloud.Forgetful {
+		s.logs.lines = append(s.logs.lines, line)
+	}
 	watchers := s.logs.watchers
 	s.logs.mu.Unlock()
 	for _, watcher := range watchers {

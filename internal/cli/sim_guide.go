@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/cutover/cutover/internal/playground"
+	"github.com/cutover/cutover/internal/sandbox"
+	"github.com/cutover/cutover/internal/term"
+	"github.com/cutover/cutover/shared/config"
+)
+
+func (c simCommand) guide(s *session, ground *playground.Playground, cfg *config.Config, builtIn bool) {
+	screen := s.progress
+	screen.Line()
+	screen.Say(term.Bold.Of(fmt.Sprintf("The simulated account %s is running, in %s.", ground.Account(), ground.Region())))
+	if builtIn {
+		screen.Say(term.Plain.Of("There is no cutover.yaml here, so it has a built-in config, which the other commands find through CUTOVER_CONFIG."))
+	}
+	var (
+		rows    [][]term.Text
+		notes   []string
+		noted   = map[string][]string{}
+		example string
+	)
+	for _, service := range ground.Services {
+		rows = append(rows, []term.Text{term.Plain.Of(service.Name), term.Plain.Of(service.URL)})
+		for _, note := range service.Notes {
+			if noted[note] = append(noted[note], service.Name); len(noted[note]) == 1 {
+				notes = append(notes, note)
+			}
+		}
+		if example == "" && len(cfg.Services[service.Name].Images) > 0 {
+			example = service.Name
+		}
+	}
+	if len(rows) > 0 {
+		screen.Line()
+		screen.Table([]string{"SERVICE", "URL"}, rows)
+	}
+	for _, note := range notes {
+		who := strings.Join(noted[note], ", ")
+		if len(rows) > 1 && len(noted[note]) == len(rows) {
+			who = "Every service"
+		}
+		screen.Line()
+		screen.Say(term.Warn.Of(who + ": " + note))
+	}
+
+	screen.Line()
+	var steps []string
+	if c.EnvFile == "" {
+		screen.Say(term.Plain.Of("Paste the environment into another terminal (--env-file saves that), and try:"))
+	} else {
+		screen.Say(term.Plain.Of("In another terminal, try:"))
+		path, _ := filepath.Abs(c.EnvFile) // it has just been written
+		steps = []string{". " + playground.Quote(path)}
+	}
+	if example == "" {
+		steps = append(steps, "cutover status")
+	} else {
+		steps = append(steps, "cutover sim push "+example, "cutover status "+example+" --watch", "cutover sim push "+example+" --bad")
+	}
+	for _, step := range steps {
+		screen.Line(term.Busy.Of("    " + step))
+	}
+	screen.Line()
+	screen.Say(term.Dim.Of(fmt.Sprintf("The clock runs at %v times real time, and stands still while a function runs, so a failing check is given up after %v. Ctrl-C ends it all.",
+		c.Speed, playground.Patience)))
+	screen.Line()
+}
+
+// narrateSim tells what happens, by the account's clock, until the context ends.
+func narrateSim(ctx context.Context, s *session, ground *playground.Playground, screen *sync.Mutex) {
+	ground.Narrate(func(remark sandbox.Remark) {
+		// Functions that are cut off have nothing useful to say.
+		if ctx.Err() != nil {
+			return
+		}
+		words := remark.Message
+		if remark.Service != "" {
+			words = remark.Service + ": " + words
+		}
+		label := fmt.Sprintf("%s  %-10s", ground.Now().Local().Format(time.TimeOnly), remark.Speaker)
+		screen.Lock()
+		defer screen.Unlock()
+		s.progress.Hang(term.Dim.Of(label), len(label)+2, map[string]term.Tone{"WARN": term.Warn, "ERROR": term.Bad}[remark.Level].Of(words))
+	})
+}

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/cutover/cutover/internal/playground"
+	"github.com/cutover/cutover/internal/term"
+)
+
+type simPushCommand struct {
+	Service string `arg:"" help:"The service's name in the config."`
+	Tag     string `arg:"" optional:"" help:"The image's tag. By default, the next that the service's rule takes."`
+
+	Bad        bool   `xor:"quality" help:"Push an image that runs, but fails a check."`
+	Crash      bool   `xor:"quality" help:"Push an image whose tasks exit at once."`
+	Repository string `placeholder:"NAME" help:"Which of the service's repositories. By default, the first that takes the tag."`
+}
+
+// Help is the long part of --help.
+func (simPushCommand) Help() string {
+	return `Stands in for docker push, and prints the new image's digest. It finds the simulator by the environment that cutover sim printed, and talks to nothing but a loopback address.
+
+Examples:
+
+    cutover sim push api
+    cutover sim push api --bad
+    cutover sim push web 1.9.0
+    cutover wait api --image "$(cutover sim push api)"`
+}
+
+// simPushView is the JSON of cutover sim push.
+type simPushView struct {
+	Service    string   `json:"service"`
+	Repository string   `json:"repository"`
+	Tags       []string `json:"tags"`
+	Digest     string   `json:"digest"`
+	Image      string   `json:"image"`
+	Kind       string   `json:"kind"`
+	Notes      []string `json:"notes"`
+}
+
+func (c simPushCommand) Run(s *session) error {
+	order := playground.Order{Service: c.Service, Tag: c.Tag, Repository: c.Repository, Quality: playground.Good}
+	if c.Bad {
+		order.Quality = playground.Bad
+	} else if c.Crash {
+		order.Quality = playground.Crashing
+	}
+	pushed, err := playground.Push(s.ctx, os.Getenv(playground.EndpointVariable), order)
+	switch _, refused := errors.AsType[playground.Refusal](err); {
+	case refused:
+		return usageError(err)
+	case errors.Is(err, playground.ErrNotRunning):
+		return exitError{exitNoAWS, err}
+	case err != nil:
+		return err
+	}
+	s.progress.Say(term.Plain.Of(fmt.Sprintf("Pushed a %s image to %s as %s.", order.Quality, pushed.Repository, strings.Join(pushed.Tags, " and "))))
+	for _, note := range pushed.Notes {
+		s.progress.Say(term.Plain.Of(note))
+	}
+	if s.JSON {
+		return printJSON(s, simPushView{
+			Service: c.Service, Repository: pushed.Repository, Tags: pushed.Tags, Digest: pushed.Digest,
+			Image: pushed.URI + "@" + pushed.Digest, Kind: string(order.Quality), Notes: append([]string{}, pushed.Notes...),
+		})
+	}
+	s.out.Line(term.Plain.Of(pushed.Digest))
+	return nil
+}

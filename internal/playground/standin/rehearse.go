@@ -1,0 +1,78 @@
+package standin
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/cutover/cutover/internal/clock"
+	"github.com/cutover/cutover/internal/smoke"
+	"github.com/cutover/cutover/internal/verdict"
+	"github.com/cutover/cutover/shared/config"
+)
+
+// Rehearse runs the service's checks once against an instance, as the hook would, and returns those that fail.
+func (p *Program) Rehearse(ctx context.Context, in Instance) ([]verdict.Result, error) {
+	service := p.service
+	service.CheckPasses, service.Checks = 1, slices.Clone(service.Checks)
+	for i := range service.Checks {
+		service.Checks[i].MaxLatency = 0 // one slow moment would say nothing about the program
+	}
+	var failures []verdict.Result
+	for _, side := range []config.When{config.BeforeShift, config.AfterShift} {
+		if !smoke.Has(service, side) {
+			continue
+		}
+		suite, err := smoke.NewSuite(service, side, smoke.HealthCheck{}, in.Facts)
+		if err != nil {
+			return nil, err
+		}
+		in.Shifted = side == config.AfterShift
+		results, err := rehearsal{p, side, in}.run(ctx, suite)
+		if err != nil {
+			return nil, err
+		}
+		for _, result := range results {
+			told := slices.ContainsFunc(failures, func(r verdict.Result) bool { return r.Check == result.Check })
+			if !result.Passed && !result.NotRun && !told {
+				failures = append(failures, result)
+			}
+		}
+	}
+	return failures, ctx.Err()
+}
+
+// rehearsal plays the task and the functions for one side's checks.
+type rehearsal struct {
+	program  *Program
+	side     config.When
+	instance Instance
+}
+
+func (r rehearsal) run(ctx context.Context, suite *smoke.Suite) ([]verdict.Result, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	server := &http.Server{Handler: r, ReadHeaderTimeout: time.Minute}
+	go func() { _ = server.Serve(listener) }() // it ends at Close
+	defer func() { _ = server.Close() }()
+	target := smoke.Target{ID: "rehearsal", Host: "127.0.0.1", Port: listener.Addr().(*net.TCPAddr).Port}
+	return smoke.NewRunner(noRetries{}, r).Run(ctx, []smoke.Target{target}, suite)
+}
+
+func (r rehearsal) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	r.program.Serve(w, request, r.instance)
+}
+
+func (r rehearsal) Invoke(_ context.Context, function string, _ []byte) ([]byte, error) {
+	return r.program.Reply(function, r.side, r.instance), nil
+}
+
+// noRetries ends a run at its first pause.
+type noRetries struct{ clock.System }
+
+func (noRetries) Sleep(context.Context, time.Duration) error { return errors.ErrUnsupported }
