@@ -1,3 +1,125 @@
 package cli
 
-type doctorCommands struct{}
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/cutover/cutover/internal/doctor"
+	"github.com/cutover/cutover/internal/platform/survey"
+	"github.com/cutover/cutover/shared/config"
+)
+
+type doctorCommands struct {
+	Doctor doctorCommand `cmd:"" help:"Find what would break a deployment, and how to fix it."`
+}
+
+type doctorCommand struct {
+	Service string `arg:"" optional:"" help:"A service's name in the config (default: all)."`
+
+	Verbose bool `short:"v" help:"Also list the checks that passed."`
+}
+
+// Help is the long part of --help.
+func (doctorCommand) Help() string {
+	return `It only reads, and works before the stack exists. A check that it lacks a permission for is "not checked". Exits 1 if it finds a fault, else 3 if a read failed for another reason than a permission, and else 0.
+
+Examples:
+
+    cutover doctor
+    cutover doctor api --verbose
+    cutover doctor --json | jq '.checks[] | select(.status != "ok")'`
+}
+
+func (c doctorCommand) Run(s *session) error {
+	cfg, err := s.config()
+	if err != nil {
+		return err
+	}
+	names := slices.Sorted(maps.Keys(cfg.Services))
+	if c.Service != "" {
+		names = []string{c.Service}
+	}
+	services := make([]config.Service, len(names))
+	for i, name := range names {
+		if services[i], err = s.service(name); err != nil {
+			return err
+		}
+	}
+	a, err := s.connect(cfg)
+	if err != nil {
+		return err
+	}
+	facts, err := survey.Take(s.ctx, a, cfg, services)
+	if err != nil {
+		return err
+	}
+	facts.Partial = c.Service != ""
+	d := diagnosis{account: facts.Account, services: len(services), results: doctor.Examine(facts)}
+	if !s.JSON {
+		d.print(s.out, c.Verbose)
+	} else if err := printJSON(s, d.view()); err != nil {
+		return err
+	}
+	switch {
+	case d.count(doctor.Fault) > 0:
+		return exitError{exitFailed, errors.New("doctor found " + doctorCount(d.count(doctor.Fault), "fault"))}
+	case slices.ContainsFunc(d.results, func(r doctor.Result) bool { return r.Unread != nil && !r.Unread.Denied }):
+		return exitError{exitNoAWS, errors.New("some reads failed, so a fault may have gone unseen; try again")}
+	}
+	return nil
+}
+
+// diagnosis is what doctor found in an account.
+type diagnosis struct {
+	account  doctor.Account
+	services int
+	results  []doctor.Result
+}
+
+func (d diagnosis) count(status doctor.Status) (n int) {
+	for _, r := range d.results {
+		if r.Status == status {
+			n++
+		}
+	}
+	return n
+}
+
+// doctorView is doctor's JSON. Users' scripts read it, so it may only grow.
+type doctorView struct {
+	Account string            `json:"account"`
+	Region  string            `json:"region"`
+	Summary doctorSummaryView `json:"summary"`
+	Checks  []doctorCheckView `json:"checks"`
+}
+
+type doctorSummaryView struct {
+	OK         int `json:"ok"`
+	Fault      int `json:"fault"`
+	Warning    int `json:"warning"`
+	NotChecked int `json:"not_checked"`
+}
+
+type doctorCheckView struct {
+	ID         string `json:"id"`
+	Service    string `json:"service"`
+	Status     string `json:"status"`
+	Message    string `json:"message"`
+	Fix        string `json:"fix"`
+	Permission string `json:"missing_permission"`
+}
+
+func (d diagnosis) view() doctorView {
+	view := doctorView{
+		Account: d.account.ID, Region: d.account.Region, Checks: make([]doctorCheckView, len(d.results)),
+		Summary: doctorSummaryView{d.count(doctor.OK), d.count(doctor.Fault), d.count(doctor.Warning), d.count(doctor.NotChecked)},
+	}
+	for i, r := range d.results {
+		view.Checks[i] = doctorCheckView{ID: r.Check, Service: r.Service, Status: string(r.Status), Message: r.Message, Fix: r.Fix}
+		if r.Unread != nil && r.Unread.Denied {
+			view.Checks[i].Permission = r.Unread.Action
+		}
+	}
+	return view
+}

@@ -1,0 +1,133 @@
+package cli_test
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+
+	scaling "github.com/aws/aws-sdk-go-v2/service/applicationautoscaling"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatch"
+	"github.com/aws/aws-sdk-go-v2/service/codedeploy"
+	"github.com/aws/aws-sdk-go-v2/service/ecr"
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+
+	"github.com/cutover/cutover/internal/sim/blueprint"
+	"github.com/cutover/cutover/internal/sim/ec2"
+)
+
+const doctorHookGroup = "sg-0bb22cc33dd44ee55"
+
+// doctorScenes set an account up for doctor. JSON comes from a file of the script's, or stands in its
+// place. In it, @A@, @B@, @LB@, @LISTENER@ and @TEST@ are ARNs of the service api, @IMAGE@ is its
+// image, and @a@ and @b@ are its target groups as metrics name them.
+//
+//	access                       gives CodeDeploy's role what it needs, and lets the hook reach every task
+//	role JSON                    replaces that role's policy
+//	security-group JSON          puts an ec2.SecurityGroup
+//	subnet ID CIDR
+//	aws OPERATION JSON           makes a call as the account's owner
+//	fleet N                      adds services to api's load balancer, and prints cutover.yaml with them
+//	retell REGEXP TEXT           edits ECS's replies to the CLI, for services that the simulator can't run
+var doctorScenes = map[string]verb{
+	"access": func(w *world, _ []string) {
+		w.Check(w.PutRole("shop-codedeploy", `{"Statement": [
+			{"Effect": "Allow", "Action": "lambda:InvokeFunction", "Resource": "arn:aws:lambda:*:*:function:CodeDeployHook_*"},
+			{"Effect": "Allow", "Action": "iam:PassRole", "Resource": "*", "Condition": {"StringLike": {"iam:PassedToService": "ecs-tasks.amazonaws.com"}}}]}`))
+		w.PutSecurityGroup(ec2.SecurityGroup{ID: doctorHookGroup, Egress: []ec2.Rule{ec2.Everything()}})
+		w.PutSecurityGroup(ec2.SecurityGroup{ID: blueprint.SecurityGroup, Ingress: []ec2.Rule{{Protocol: "tcp", ToPort: 65535, Groups: []string{doctorHookGroup}}}})
+	},
+	"role": func(w *world, args []string) { w.Check(w.PutRole("shop-codedeploy", w.sceneText(args[0]))) },
+	"security-group": func(w *world, args []string) {
+		w.PutSecurityGroup(*sceneInput[ec2.SecurityGroup](w, args[0]))
+	},
+	"subnet": func(w *world, args []string) { w.PutSubnet(args[0], args[1]) },
+	"aws": func(w *world, args []string) {
+		balancers, deployer, scaler := elb.NewFromConfig(w.User), codedeploy.NewFromConfig(w.User), scaling.NewFromConfig(w.User)
+		groups := autoscaling.NewFromConfig(w.User)
+		call, known := map[string]func(*world, string){
+			"CreateAutoScalingGroup":         sceneCall(groups.CreateAutoScalingGroup),
+			"DetachLoadBalancerTargetGroups": sceneCall(groups.DetachLoadBalancerTargetGroups),
+			"CreateListener":                 sceneCall(balancers.CreateListener),
+			"CreateTargetGroup":              sceneCall(balancers.CreateTargetGroup),
+			"DeleteTargetGroup":              sceneCall(balancers.DeleteTargetGroup),
+			"ModifyListener":                 sceneCall(balancers.ModifyListener),
+			"DeleteDeploymentGroup":          sceneCall(deployer.DeleteDeploymentGroup),
+			"UpdateDeploymentGroup":          sceneCall(deployer.UpdateDeploymentGroup),
+			"PutLifecyclePolicy":             sceneCall(ecr.NewFromConfig(w.User).PutLifecyclePolicy),
+			"PutMetricAlarm":                 sceneCall(cloudwatch.NewFromConfig(w.User).PutMetricAlarm),
+			"PutScalingPolicy":               sceneCall(scaler.PutScalingPolicy),
+			"RegisterScalableTarget":         sceneCall(scaler.RegisterScalableTarget),
+			"RegisterTaskDefinition":         sceneCall(ecs.NewFromConfig(w.User).RegisterTaskDefinition),
+		}[args[0]]
+		if !known {
+			w.Fatalf("no scene calls %s", args[0])
+		}
+		call(w, args[1])
+	},
+	"fleet": func(w *world, args []string) {
+		n, err := strconv.Atoi(args[0])
+		w.Check(err)
+		api, config := w.built["api"], w.ReadFile("cutover.yaml")
+		for i := range n {
+			name := fmt.Sprintf("worker-%02d", i+1)
+			_, err := blueprint.Create(w.ctx, w.User, blueprint.Spec{Service: name, Image: api.Image, Share: api, RollbackOnFailure: true, DesiredCount: new(int32(0))})
+			w.Check(err)
+			config += fmt.Sprintf("  %s: {ecs: {cluster: shop, service: %[1]s}, codedeploy: {application: shop, deployment_group: %[1]s}, "+
+				"roles: [%[1]s-*], images: [{repository: shop/api, tag: latest}]}\n", name)
+		}
+		_, err = io.WriteString(w.Stdout(), config)
+		w.Check(err)
+	},
+	"retell": func(w *world, args []string) {
+		endpoint, err := url.Parse(w.Endpoint())
+		w.Check(err)
+		pattern, text := regexp.MustCompile(args[0]), []byte(w.sceneText(args[1]))
+		proxy := httputil.NewSingleHostReverseProxy(endpoint)
+		proxy.ModifyResponse = func(r *http.Response) error {
+			defer r.Body.Close()
+			body, err := io.ReadAll(r.Body)
+			r.Body = io.NopCloser(bytes.NewReader(pattern.ReplaceAllLiteral(body, text)))
+			r.Header.Del("Content-Length")
+			return err
+		}
+		server := httptest.NewServer(proxy)
+		w.Defer(server.Close)
+		w.Setenv("AWS_ENDPOINT_URL_ECS", server.URL)
+	},
+}
+
+func (w *world) sceneText(text string) string {
+	if strings.HasSuffix(text, ".json") {
+		text = w.ReadFile(text)
+	}
+	api := w.built["api"]
+	suffix := func(arn string) string { return arn[strings.LastIndex(arn, ":")+1:] }
+	return strings.NewReplacer("@A@", api.A.ARN, "@B@", api.B.ARN, "@a@", suffix(api.A.ARN), "@b@", suffix(api.B.ARN),
+		"@LB@", api.LoadBalancerARN, "@LISTENER@", api.ListenerARN, "@TEST@", api.TestListenerARN, "@IMAGE@", api.Image).Replace(text)
+}
+
+func sceneInput[In any](w *world, text string) *In {
+	decoder := json.NewDecoder(strings.NewReader(w.sceneText(text)))
+	decoder.DisallowUnknownFields()
+	in := new(In)
+	w.Check(decoder.Decode(in))
+	return in
+}
+
+func sceneCall[In, Out, Options any](call func(context.Context, *In, ...func(*Options)) (Out, error)) func(*world, string) {
+	return func(w *world, text string) {
+		_, err := call(w.ctx, sceneInput[In](w, text))
+		w.Check(err)
+	}
+}

@@ -1,0 +1,161 @@
+// Package doctor finds what is wrong with an account before a deployment does. It does no I/O: the
+// caller gathers the Facts, and each check looks at those that it needs.
+package doctor
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Status is what a check came to. Its values are part of the command's JSON.
+type Status string
+
+// A fault stops deployments or breaks traffic; a warning may, some day.
+const (
+	OK         Status = "ok"
+	Fault      Status = "fault"
+	Warning    Status = "warning"
+	NotChecked Status = "not_checked"
+)
+
+// Result is one thing that a check has to say. A check that doesn't apply says nothing, and one that
+// has anything else to say is not also OK.
+type Result struct {
+	// Service is empty for a check of the whole installation.
+	Service, Check string
+	Status         Status
+	Message, Fix   string
+	// Unread is the reading that kept the check from running, if one did.
+	Unread *Unread
+}
+
+// check's id is part of the command's JSON, and so can never change.
+type check struct {
+	id  string
+	run func(*exam)
+}
+
+var (
+	installationChecks = []check{{"installed_config", installedConfig}}
+
+	// serviceChecks hold for any service.
+	serviceChecks = []check{
+		{"repository", repositoriesExist},
+		{"lifecycle_policy", lifecyclePolicies},
+	}
+
+	// ecsChecks hold whichever controller deploys.
+	ecsChecks = []check{
+		{"service", serviceExists},
+		{"family", family},
+		{"image_containers", imageContainers},
+		{"load_balancer_container", loadBalancerContainer},
+		{"network_mode", networkMode},
+		{"auto_scaling_group", autoScalingGroups},
+		{"roles", rolesListed},
+		{"undeployed_revision", undeployedRevision},
+		{"security_groups", securityGroups},
+	}
+
+	codeDeployChecks = []check{
+		{"controller", controller},
+		{"deployment_group", deploymentGroup},
+		{"target_groups", targetGroups},
+		{"host_ports", hostPorts},
+		{"listeners", listeners},
+		{"other_listeners", otherListeners},
+		{"test_listener", testListener},
+		{"rollback", rollback},
+		{"codedeploy_role", codeDeployRole},
+		{"scaling_policies", scalingPolicies},
+		{"alarms", alarms},
+	}
+)
+
+// Checks returns the id of every check.
+func Checks() (ids []string) {
+	for _, c := range slices.Concat(installationChecks, serviceChecks, ecsChecks, codeDeployChecks) {
+		ids = append(ids, c.id)
+	}
+	return ids
+}
+
+// Examine runs every check that applies: the installation's, then each service's.
+func Examine(facts Facts) []Result {
+	results := run(installationChecks, &facts, Service{})
+	for _, service := range facts.Services {
+		results = append(results, run(serviceChecks, &facts, service)...)
+		if service.ECS != nil {
+			results = append(results, run(ecsChecks, &facts, service)...)
+		}
+		if service.CodeDeploy != nil {
+			results = append(results, run(codeDeployChecks, &facts, service)...)
+		}
+	}
+	return results
+}
+
+func run(checks []check, facts *Facts, service Service) (results []Result) {
+	for _, c := range checks {
+		e := &exam{Service: service, all: facts, check: c.id}
+		c.run(e)
+		results = append(results, e.results...)
+	}
+	return results
+}
+
+// exam is one check of one service.
+type exam struct {
+	Service
+	all     *Facts
+	check   string
+	results []Result
+}
+
+func (e *exam) add(r Result) {
+	r.Service, r.Check = e.Config.Name, e.check
+	if !slices.ContainsFunc(e.results, func(other Result) bool { return other.Message == r.Message }) {
+		e.results = append(e.results, r)
+	}
+}
+
+func (e *exam) report(status Status, message, fix string) {
+	e.add(Result{Status: status, Message: message, Fix: fix})
+}
+
+// pass ends a check, and counts only if it has had nothing else to say.
+func (e *exam) pass(format string, args ...any) {
+	if len(e.results) == 0 {
+		e.report(OK, fmt.Sprintf(format, args...), "")
+	}
+}
+
+// need returns a reading's value, or else marks the check as not checked.
+func need[T any](e *exam, r Reading[T]) (T, bool) {
+	switch u := r.Unread; {
+	case u == nil:
+		return r.Value, true
+	case u.Denied:
+		e.add(Result{Status: NotChecked, Unread: u, Message: "The caller lacks " + u.Action + ".", Fix: "Allow it, and run doctor again."})
+	default:
+		e.add(Result{Status: NotChecked, Unread: u, Message: fmt.Sprintf("%s failed (%s).", u.Action, u.Cause), Fix: "Run doctor again."})
+	}
+	var none T
+	return none, false
+}
+
+// list joins words as a sentence does.
+func list(words []string) string {
+	if len(words) < 2 {
+		return strings.Join(words, "")
+	}
+	return strings.Join(words[:len(words)-1], ", ") + " and " + words[len(words)-1]
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}

@@ -1,0 +1,130 @@
+package doctor
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/routing"
+	"github.com/cutover/cutover/shared/config"
+	"github.com/cutover/cutover/shared/record"
+)
+
+// routes is a service's two target groups, and the listeners that may lead to them.
+type routes struct {
+	group      *DeploymentGroup
+	live, idle TargetGroup
+	listeners  []Listener
+}
+
+// routes is nil where something is missing, which another check reports, or could not be read.
+func (e *exam) routes() *routes {
+	service, pair := e.service(), e.pair()
+	if service == nil {
+		return nil
+	}
+	live := slices.IndexFunc(pair, func(g TargetGroup) bool { return g.ARN == service.Live.TargetGroup })
+	if live < 0 {
+		return nil
+	}
+	all, ok := need(e, e.CodeDeploy.Listeners)
+	if !ok {
+		return nil
+	}
+	return &routes{e.group(), pair[live], pair[1-live], all}
+}
+
+// atRest reports whether no deployment runs. During one, traffic is rightly away from the live tasks.
+func (e *exam) atRest() bool {
+	deploying, ok := need(e, e.CodeDeploy.Deploying)
+	if deploying {
+		e.report(NotChecked, "A deployment is moving the traffic.", "Run doctor again when it has ended.")
+	}
+	return ok && !deploying
+}
+
+func listeners(e *exam) {
+	r := e.routes()
+	if r == nil || !e.atRest() {
+		return
+	}
+	snapshot := routing.Snapshot{Pair: []string{r.live.ARN, r.idle.ARN}}
+	for _, wanted := range []struct{ role, arn string }{{"production", r.group.ProductionListener}, {"test", r.group.TestListener}} {
+		if wanted.arn == "" {
+			continue
+		}
+		i := slices.IndexFunc(r.listeners, func(l Listener) bool { return l.ARN == wanted.arn })
+		if i < 0 {
+			e.report(Fault, fmt.Sprintf("The deployment group's %s listener does not exist: %s", wanted.role, wanted.arn),
+				"Correct listener_arns in the group's target_group_pair_info.")
+		} else if where := snapshot.Astray(r.listeners[i].Forwards, r.live.ARN); where != "" {
+			e.report(Fault, fmt.Sprintf("The %s listener (port %d) forwards to %s, but the live tasks are in %s. CodeDeploy would refuse to deploy.", wanted.role, r.listeners[i].Port, where, r.live.Name),
+				fmt.Sprintf("Point it at %s. With cutover's Terraform module, terraform apply does.", r.live.Name))
+		}
+	}
+	e.pass("The listeners forward to the live tasks, in %s.", r.live.Name)
+}
+
+func otherListeners(e *exam) {
+	r := e.routes()
+	if r == nil {
+		return
+	}
+	const fix = "CodeDeploy moves only the production and test listeners. Make this one redirect to production, or remove it."
+	for _, l := range r.listeners {
+		switch {
+		case l.ARN == r.group.ProductionListener || l.ARN == r.group.TestListener:
+		case l.sendsTo(r.idle):
+			e.report(Fault, fmt.Sprintf("The listener on port %d is left on the idle target group %s, where no task answers between deployments.", l.Port, r.idle.Name), fix)
+		case l.sendsTo(r.live):
+			e.report(Warning, fmt.Sprintf("The listener on port %d forwards to %s, and will be left there with no task after the next deployment.", l.Port, r.live.Name), fix)
+		}
+	}
+	e.pass("No other listener forwards to the target groups.")
+}
+
+func (l Listener) sendsTo(group TargetGroup) bool {
+	return slices.ContainsFunc(l.Forwards, func(f record.Forward) bool {
+		return slices.ContainsFunc(f.TargetGroups, func(g record.TargetGroup) bool { return g.ARN == group.ARN && g.Weight > 0 })
+	})
+}
+
+// ChecksVia is the way by which the hook reaches a service's tasks, or is empty if it has no need to.
+func (f *Facts) ChecksVia(service config.Service) config.CheckVia {
+	if !install.MakesRequests(service) {
+		return ""
+	}
+	return install.CheckVia(f.Config.Network != nil, service)
+}
+
+func testListener(e *exam) {
+	if e.all.ChecksVia(e.Config) != config.ViaTestListener {
+		return
+	}
+	group, hasNetwork := e.group(), e.all.Config.Network != nil
+	switch {
+	case group == nil:
+		return
+	case group.TestListener == "" && hasNetwork:
+		e.report(Fault, "check_via is test_listener, but the deployment group has none.", "Remove check_via, or give the group a test_traffic_route.")
+		return
+	case group.TestListener == "":
+		e.report(Fault, "The checks can't reach the new tasks: the config has no network, and the deployment group no test listener.",
+			"Add network to the config, or give the group a test_traffic_route.")
+		return
+	case !hasNetwork:
+		if internal, _ := need(e, e.CodeDeploy.Internal); internal {
+			e.report(Fault, "The checks can't reach the test listener: its load balancer is internal, and the config has no network.", "Add network to the config.")
+		}
+	}
+	if install.UsesHealthCheck(e.Config) {
+		service := e.service()
+		for _, g := range e.pair() {
+			if service != nil && g.HealthPort != 0 && g.HealthPort != service.Live.Port {
+				e.report(Fault, fmt.Sprintf("The service has no checks, and its health check is on port %d, which the test listener doesn't lead to.", g.HealthPort),
+					"Give the service checks in the config, or check the tasks directly.")
+			}
+		}
+	}
+	e.pass("The checks have a test listener to go through.")
+}

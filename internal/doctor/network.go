@@ -1,0 +1,146 @@
+package doctor
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/shared/config"
+)
+
+// dynamicPorts are those that Docker picks from on Linux, unless the host is set up otherwise.
+var dynamicPorts = Ports{32768, 60999}
+
+func (p Ports) String() string {
+	if p.From == p.To {
+		return "port " + strconv.Itoa(p.From)
+	}
+	return fmt.Sprintf("ports %d-%d", p.From, p.To)
+}
+
+func securityGroups(e *exam) {
+	hook := e.ECS.Hook
+	if hook == nil {
+		return
+	}
+	hookGroups, ok := need(e, hook.Groups)
+	for _, id := range hook.GroupIDs {
+		if ok && !slices.ContainsFunc(hookGroups, func(g SecurityGroup) bool { return g.ID == id }) {
+			e.report(Fault, fmt.Sprintf("The hook's security group %s does not exist.", id), "Correct network.security_groups in the config.")
+		}
+	}
+	if len(e.results) > 0 {
+		return
+	}
+	ports := e.checkedPorts()
+	peers, ok := need(e, e.ECS.Tasks)
+	if len(ports) == 0 || !ok {
+		return
+	}
+	if len(peers) == 0 {
+		e.report(NotChecked, "The cluster has no host whose security groups could be read.", "Run doctor again once it has one.")
+	}
+	for _, tasks := range peers {
+		taskGroups, ok := need(e, tasks.Groups)
+		if ok && len(taskGroups) == 0 {
+			e.report(NotChecked, "No security group of "+tasks.Name+" could be found.", "Name the security groups in the service's network_configuration.")
+		}
+		if len(taskGroups) == 0 {
+			continue
+		}
+		var ingress, egress []Permit
+		for _, g := range taskGroups {
+			ingress = append(ingress, g.Ingress...)
+		}
+		for _, g := range hookGroups {
+			egress = append(egress, g.Egress...)
+		}
+		for _, wanted := range ports {
+			e.passage(ingress, *hook, wanted, fmt.Sprintf("The security groups of %s (%s) don't let the hook in", tasks.Name, list(tasks.GroupIDs)),
+				fmt.Sprintf("Add an ingress rule to %s for TCP %s from %s.", taskGroups[0].ID, wanted, hook.GroupIDs[0]))
+			e.passage(egress, tasks, wanted, fmt.Sprintf("The hook's security groups (%s) don't let it out to %s", list(hook.GroupIDs), tasks.Name),
+				fmt.Sprintf("Add an egress rule to %s for TCP %s to %s.", hook.GroupIDs[0], wanted, taskGroups[0].ID))
+		}
+	}
+	e.pass("The security groups let the hook reach the tasks.")
+}
+
+// checkedPorts are those that the hook connects to.
+func (e *exam) checkedPorts() (ports []Ports) {
+	service, next := e.service(), e.next()
+	if service == nil || next == nil || service.Live.Container == "" {
+		return nil
+	}
+	traffic := Ports{service.Live.Port, service.Live.Port}
+	if next.mode() == "bridge" {
+		traffic = dynamicPorts
+		for _, m := range cmp.Or(next.container(service.Live.Container), &Container{}).Ports {
+			if m.Container == service.Live.Port && m.Host != 0 {
+				traffic = Ports{m.Host, m.Host}
+			}
+		}
+	}
+	if slices.ContainsFunc(e.Config.Checks, func(c config.Check) bool { return c.Lambda == "" }) {
+		ports = append(ports, traffic)
+	}
+	if install.UsesHealthCheck(e.Config) {
+		groups, _ := need(e, e.ECS.TargetGroups)
+		for _, group := range groups {
+			ports = append(ports, cmp.Or(Ports{group.HealthPort, group.HealthPort}, traffic))
+		}
+	}
+	return ports
+}
+
+// passage reports where the rules keep any of the peer's addresses from any of the ports.
+func (e *exam) passage(permits []Permit, peer Peer, wanted Ports, problem, fix string) {
+	permits = slices.DeleteFunc(slices.Clone(permits), func(p Permit) bool { return p.Ports.To < wanted.From || p.Ports.From > wanted.To })
+	addresses := peer.Addresses.Value
+	known := len(addresses) > 0
+	if !known {
+		addresses = []netip.Prefix{netip.PrefixFrom(netip.IPv4Unspecified(), 0)}
+	}
+	all, some := true, false
+	for _, address := range addresses {
+		var open []Ports
+		for _, p := range permits {
+			if p.admits(peer.GroupIDs, address) {
+				open = append(open, p.Ports)
+			}
+			some = some || known && slices.ContainsFunc(p.Addresses, address.Overlaps)
+		}
+		all, some = all && covers(open, wanted), some || len(open) > 0
+	}
+	switch {
+	case all:
+	case !known && slices.ContainsFunc(permits, func(p Permit) bool { return len(p.Addresses) > 0 && !p.admits(nil, addresses[0]) }):
+		if _, ok := need(e, peer.Addresses); ok {
+			e.report(NotChecked, fmt.Sprintf("A rule goes by address, and the subnets of %s could not be found.", peer.Name), "Check that they exist.")
+		}
+	case slices.ContainsFunc(permits, func(p Permit) bool { return len(p.PrefixLists) > 0 }):
+		e.report(NotChecked, fmt.Sprintf("%s on %s, unless by a prefix list, which doctor doesn't read.", problem, wanted), fix)
+	case some:
+		e.report(Warning, fmt.Sprintf("%s on %s for every address and port, so checks may time out.", problem, wanted), fix)
+	default:
+		e.report(Fault, fmt.Sprintf("%s on %s, so every check would time out.", problem, wanted), fix)
+	}
+}
+
+func (p Permit) admits(groups []string, address netip.Prefix) bool {
+	return slices.ContainsFunc(p.Groups, func(id string) bool { return slices.Contains(groups, id) }) ||
+		slices.ContainsFunc(p.Addresses, func(block netip.Prefix) bool { return block.Bits() <= address.Bits() && block.Contains(address.Addr()) })
+}
+
+func covers(open []Ports, wanted Ports) bool {
+	slices.SortFunc(open, func(a, b Ports) int { return a.From - b.From })
+	next := wanted.From
+	for _, ports := range open {
+		if ports.From <= next {
+			next = max(next, ports.To+1)
+		}
+	}
+	return next > wanted.To
+}

@@ -1,0 +1,144 @@
+package doctor
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+)
+
+func (r Revision) container(name string) *Container {
+	if i := slices.IndexFunc(r.Containers, func(c Container) bool { return c.Name == name }); i >= 0 {
+		return &r.Containers[i]
+	}
+	return nil
+}
+
+func (r Revision) containerNames() string {
+	names := make([]string, len(r.Containers))
+	for i, c := range r.Containers {
+		names[i] = c.Name
+	}
+	return list(names)
+}
+
+// hostPort is where a mapping is reached from outside, or zero where the host picks.
+func (r Revision) hostPort(m PortMapping) int {
+	if r.mode() == "bridge" {
+		return m.Host
+	}
+	return m.Container
+}
+
+// candidate is a revision that may be deployed, and how much a flaw in it matters.
+type candidate struct {
+	Revision
+	status Status
+}
+
+// candidates are the revision that cutover would copy, and a newer one that only someone else would deploy.
+func (e *exam) candidates() []candidate {
+	next := e.next()
+	if next == nil {
+		return nil
+	}
+	all := []candidate{{*next, Fault}}
+	if stray := e.ECS.stray(); stray != nil {
+		all = append(all, candidate{*stray, Warning})
+	}
+	return all
+}
+
+func loadBalancerContainer(e *exam) {
+	service := e.service()
+	if service == nil || service.Live.Container == "" {
+		return
+	}
+	name, port := service.Live.Container, service.Live.Port
+	for _, r := range e.candidates() {
+		switch c := r.container(name); {
+		case c == nil:
+			e.report(r.status, fmt.Sprintf("The service's load_balancer names the container %s, which %s lacks. It has %s.", name, r, r.containerNames()),
+				fmt.Sprintf("Name the container %s in the task definition.", name))
+		case !slices.ContainsFunc(c.Ports, func(m PortMapping) bool { return m.Container == port }):
+			e.report(r.status, fmt.Sprintf("The service's load_balancer names port %d, which the container %s of %s does not map.", port, name, r),
+				fmt.Sprintf("Add containerPort %d to the container's portMappings.", port))
+		}
+	}
+	e.pass("The task definition has the container %s and its port %d.", name, port)
+}
+
+func networkMode(e *exam) {
+	groups, _ := need(e, e.ECS.TargetGroups)
+	candidates := e.candidates()
+	if len(groups) == 0 || len(candidates) == 0 {
+		return
+	}
+	for _, r := range candidates {
+		wanted, otherMode := "ip", "bridge"
+		if r.OnHostNetwork() {
+			wanted, otherMode = "instance", "awsvpc"
+		}
+		var unfit []string
+		for _, group := range groups {
+			if group.TargetType != wanted {
+				unfit = append(unfit, fmt.Sprintf("%s (type %s)", group.Name, group.TargetType))
+			}
+		}
+		if len(unfit) > 0 {
+			e.report(r.status, fmt.Sprintf("%s has the network mode %s, which can't use the target group %s.", r, r.mode(), list(unfit)),
+				fmt.Sprintf("Give every target group the target_type %s, or the task definition the network_mode %s.", wanted, otherMode))
+		}
+	}
+	e.pass("The target groups suit the network mode %s.", candidates[0].mode())
+}
+
+// hostPorts is for blue/green, where all the new tasks start beside all the old.
+func hostPorts(e *exam) {
+	next := e.next()
+	if next == nil || !next.OnHostNetwork() {
+		return
+	}
+	var fixed []string
+	for _, c := range next.Containers {
+		for _, m := range c.Ports {
+			if port := next.hostPort(m); port != 0 {
+				fixed = append(fixed, strconv.Itoa(port))
+			}
+		}
+	}
+	if len(fixed) == 0 {
+		e.pass("%s fixes no host port.", next)
+		return
+	}
+	hosts, ok := need(e, e.ECS.Hosts)
+	wanted, status := 2, Fault
+	if service := e.service(); service != nil {
+		if wanted = 2 * max(service.Desired, 1); service.Elastic {
+			status = Warning
+		}
+	}
+	if ok && hosts < wanted {
+		fix := "Set each hostPort to 0, so that the host picks a free one"
+		if next.mode() == "host" {
+			fix = "Use the network mode bridge with each hostPort 0"
+		}
+		e.report(status, fmt.Sprintf("%s fixes the host port %s, so each task needs a host to itself. With %s in the cluster, the new tasks have nowhere to start beside the old.",
+			next, list(fixed), count(hosts, "host")), fmt.Sprintf("%s, or run %d hosts.", fix, wanted))
+	}
+	e.pass("The cluster has a host for each old and new task.")
+}
+
+func undeployedRevision(e *exam) {
+	revisions, _ := need(e, e.ECS.Revisions)
+	if revisions.Live == nil {
+		return
+	}
+	if stray := e.ECS.stray(); stray != nil {
+		// Without the history, it could be a release of cutover's own that failed.
+		if _, ok := need(e, e.ECS.History); ok {
+			e.report(Warning, fmt.Sprintf("%s is newer than the live %s, lacks the tag cutover:template and is in no release. Releases copy the live revision, so its changes will never ship.", stray, revisions.Live),
+				`To ship it, give the task definition tags = { "cutover:template" = "true" }. Otherwise deregister it.`)
+		}
+	}
+	e.pass("No newer revision is left behind.")
+}

@@ -1,0 +1,187 @@
+package survey
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+
+	"github.com/cutover/cutover/internal/doctor"
+	"github.com/cutover/cutover/internal/parallel"
+	"github.com/cutover/cutover/internal/platform/awsapi"
+)
+
+const (
+	// serviceLimit is how many services one call describes.
+	serviceLimit = 10
+	// revisionDepth bounds the revisions read above the live one.
+	revisionDepth = 20
+)
+
+func (s *survey) ecs() *ecs.Client { return ecs.NewFromConfig(s.aws) }
+
+func (s *survey) readServices() {
+	batches := parallel.Batches(s.facts.Services, serviceLimit, func(service doctor.Service) string { return service.Config.ECS.Cluster })
+	each(batches, func(i int) { s.describeServices(batches[i]) })
+}
+
+func (s *survey) describeServices(batch []doctor.Service) {
+	in := &ecs.DescribeServicesInput{Cluster: &batch[0].Config.ECS.Cluster}
+	for _, service := range batch {
+		in.Services = append(in.Services, service.Config.ECS.Service)
+	}
+	out, err := s.ecs().DescribeServices(s.ctx, in)
+	if missing(err) {
+		return
+	}
+	out = cmp.Or(out, &ecs.DescribeServicesOutput{})
+	for _, failure := range out.Failures {
+		if why := aws.ToString(failure.Reason); why != "MISSING" {
+			err = errors.New(why)
+		}
+	}
+	for _, service := range batch {
+		var found *doctor.ECSService
+		for _, described := range out.Services {
+			if aws.ToString(described.ServiceName) == service.Config.ECS.Service && aws.ToString(described.Status) == "ACTIVE" {
+				found = ecsService(described)
+			}
+		}
+		service.ECS.Service = reading(found, "ecs:DescribeServices", err)
+		// One service that is out of bounds has the whole call denied.
+		if u := service.ECS.Service.Unread; u != nil && u.Denied && len(batch) > 1 {
+			s.describeServices([]doctor.Service{service})
+		}
+	}
+}
+
+func ecsService(s types.Service) *doctor.ECSService {
+	service := &doctor.ECSService{
+		Controller: string(types.DeploymentControllerTypeEcs), Desired: int(s.DesiredCount),
+		Attached: attachments(s.LoadBalancers), Running: []string{aws.ToString(s.TaskDefinition)}, Elastic: len(s.CapacityProviderStrategy) > 0,
+	}
+	if s.DeploymentController != nil {
+		service.Controller = string(s.DeploymentController.Type)
+	}
+	live, network := service.Attached, s.NetworkConfiguration
+	for _, set := range s.TaskSets {
+		if aws.ToString(set.Status) != "PRIMARY" {
+			service.Running = append(service.Running, aws.ToString(set.TaskDefinition))
+			continue
+		}
+		// The service's own fields may trail its live tasks'.
+		service.Running[0], live = aws.ToString(set.TaskDefinition), append(attachments(set.LoadBalancers), live...)
+		network, service.Elastic = cmp.Or(network, set.NetworkConfiguration), service.Elastic || len(set.CapacityProviderStrategy) > 0
+	}
+	if len(live) > 0 {
+		service.Live = live[0]
+	}
+	if network != nil && network.AwsvpcConfiguration != nil {
+		service.Subnets, service.SecurityGroups = network.AwsvpcConfiguration.Subnets, network.AwsvpcConfiguration.SecurityGroups
+	}
+	return service
+}
+
+func attachments(balancers []types.LoadBalancer) (all []doctor.Attachment) {
+	for _, b := range balancers {
+		all = append(all, doctor.Attachment{TargetGroup: aws.ToString(b.TargetGroupArn), Container: aws.ToString(b.ContainerName), Port: int(aws.ToInt32(b.ContainerPort))})
+	}
+	return all
+}
+
+func (s *survey) readRevisions(service *doctor.Service) {
+	running := service.ECS.Service
+	var revisions doctor.Revisions
+	trouble := running.Unread
+	read := func(name string) *doctor.Revision {
+		if trouble != nil {
+			return nil
+		}
+		r := s.revision(name)
+		trouble = r.Unread
+		return r.Value
+	}
+	family := service.Config.ECS.Family
+	if running.Value != nil {
+		if revisions.Live = read(running.Value.Running[0]); revisions.Live != nil {
+			family = revisions.Live.Family
+		} else {
+			trouble = cmp.Or(trouble, &doctor.Unread{Action: describeTaskDefinition, Cause: "ECS does not find the live revision"})
+		}
+	}
+	// A bare family names its newest active revision.
+	switch latest := read(family); {
+	case latest == nil:
+	case revisions.Live == nil:
+		revisions.Newer = []doctor.Revision{*latest}
+	case latest.Number > revisions.Live.Number:
+		revisions.Newer = []doctor.Revision{*latest}
+		for n := latest.Number - 1; n > max(revisions.Live.Number, latest.Number-revisionDepth); n-- {
+			if r := read(fmt.Sprintf("%s:%d", family, n)); r != nil && r.Active {
+				revisions.Newer = append(revisions.Newer, *r)
+			}
+		}
+	}
+	if service.ECS.Revisions.Unread = trouble; trouble == nil {
+		service.ECS.Revisions.Value = revisions
+	}
+}
+
+const describeTaskDefinition = "ecs:DescribeTaskDefinition"
+
+// revision is nil where there is none of that name.
+func (s *survey) revision(name string) doctor.Reading[*doctor.Revision] {
+	return once(s, describeTaskDefinition, name, func() doctor.Reading[*doctor.Revision] {
+		out, err := s.ecs().DescribeTaskDefinition(s.ctx, &ecs.DescribeTaskDefinitionInput{
+			TaskDefinition: &name, Include: []types.TaskDefinitionField{types.TaskDefinitionFieldTags},
+		})
+		// ECS has no more specific code for a revision that is deleted, or a family with none active.
+		if awsapi.HasCode(err, "ClientException") {
+			return doctor.Reading[*doctor.Revision]{}
+		}
+		if err != nil || out.TaskDefinition == nil {
+			return reading[*doctor.Revision](nil, describeTaskDefinition, err)
+		}
+		d := out.TaskDefinition
+		r := &doctor.Revision{
+			ARN: aws.ToString(d.TaskDefinitionArn), Family: aws.ToString(d.Family), Number: int(d.Revision),
+			NetworkMode: string(d.NetworkMode), Active: d.Status == types.TaskDefinitionStatusActive,
+			Template: slices.ContainsFunc(out.Tags, func(tag types.Tag) bool { return aws.ToString(tag.Key) == "cutover:template" }),
+		}
+		for _, role := range []*string{d.TaskRoleArn, d.ExecutionRoleArn} {
+			if aws.ToString(role) != "" {
+				r.Roles = append(r.Roles, s.facts.Account.Role(*role))
+			}
+		}
+		for _, c := range d.ContainerDefinitions {
+			container := doctor.Container{Name: aws.ToString(c.Name), Image: aws.ToString(c.Image)}
+			for _, m := range c.PortMappings {
+				if m.ContainerPort != nil { // a range has none, and is always dynamic
+					container.Ports = append(container.Ports, doctor.PortMapping{Container: int(*m.ContainerPort), Host: int(aws.ToInt32(m.HostPort))})
+				}
+			}
+			r.Containers = append(r.Containers, container)
+		}
+		return reading(r, describeTaskDefinition, nil)
+	})
+}
+
+// hosts are the ARNs of a cluster's active container instances.
+func (s *survey) hosts(cluster string) doctor.Reading[[]string] {
+	const action = "ecs:ListContainerInstances"
+	return once(s, action, cluster, func() doctor.Reading[[]string] {
+		var arns []string
+		in := &ecs.ListContainerInstancesInput{Cluster: &cluster, Status: types.ContainerInstanceStatusActive}
+		err := eachPage(s.ctx, ecs.NewListContainerInstancesPaginator(s.ecs(), in), func(page *ecs.ListContainerInstancesOutput) {
+			arns = append(arns, page.ContainerInstanceArns...)
+		})
+		if missing(err) {
+			err = nil
+		}
+		return reading(arns, action, err)
+	})
+}

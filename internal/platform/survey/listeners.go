@@ -1,0 +1,77 @@
+package survey
+
+import (
+	"cmp"
+	"path"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+
+	"github.com/cutover/cutover/internal/doctor"
+	"github.com/cutover/cutover/internal/platform/awsapi"
+	"github.com/cutover/cutover/internal/platform/elb"
+	"github.com/cutover/cutover/shared/config"
+)
+
+const noBalancer = "LoadBalancerNotFound"
+
+func (s *survey) readRoutes(service *doctor.Service) {
+	group := ownGroup(service)
+	if group == nil {
+		return
+	}
+	var balancers []string
+	for _, listener := range []string{group.ProductionListener, group.TestListener} {
+		if listener != "" {
+			balancers = append(balancers, balancerOf(listener))
+		}
+	}
+	all := &service.CodeDeploy.Listeners
+	for _, balancer := range distinct(balancers) {
+		found := s.listeners(balancer)
+		all.Value, all.Unread = append(all.Value, found.Value...), cmp.Or(all.Unread, found.Unread)
+	}
+	if group.TestListener != "" && s.facts.ChecksVia(service.Config) == config.ViaTestListener {
+		service.CodeDeploy.Internal = s.internal(balancerOf(group.TestListener))
+	}
+}
+
+// balancerOf goes by the ARN alone, so it works for a listener that is gone.
+func balancerOf(listenerARN string) string {
+	return strings.Replace(path.Dir(listenerARN), ":listener/", ":loadbalancer/", 1)
+}
+
+func (s *survey) listeners(balancer string) doctor.Reading[[]doctor.Listener] {
+	const action = "elasticloadbalancing:DescribeListeners"
+	return once(s, action, balancer, func() doctor.Reading[[]doctor.Listener] {
+		var all []doctor.Listener
+		pages := elbv2.NewDescribeListenersPaginator(elbv2.NewFromConfig(s.aws), &elbv2.DescribeListenersInput{LoadBalancerArn: &balancer})
+		err := eachPage(s.ctx, pages, func(page *elbv2.DescribeListenersOutput) {
+			for _, l := range page.Listeners {
+				all = append(all, doctor.Listener{ARN: aws.ToString(l.ListenerArn), Port: int(aws.ToInt32(l.Port))})
+			}
+		})
+		if err != nil && !awsapi.HasCode(err, noBalancer) {
+			return reading(all, action, err)
+		}
+		for i, l := range all {
+			if all[i].Forwards, err = elb.New(s.aws).Forwards(s.ctx, l.ARN); err != nil {
+				return reading(all, "elasticloadbalancing:DescribeRules", err)
+			}
+		}
+		return reading(all, action, nil)
+	})
+}
+
+func (s *survey) internal(balancer string) doctor.Reading[bool] {
+	const action = "elasticloadbalancing:DescribeLoadBalancers"
+	return once(s, action, balancer, func() doctor.Reading[bool] {
+		out, err := elbv2.NewFromConfig(s.aws).DescribeLoadBalancers(s.ctx, &elbv2.DescribeLoadBalancersInput{LoadBalancerArns: []string{balancer}})
+		if awsapi.HasCode(err, noBalancer) {
+			return doctor.Reading[bool]{} // the listeners show that it is gone
+		}
+		return reading(err == nil && len(out.LoadBalancers) > 0 && out.LoadBalancers[0].Scheme == types.LoadBalancerSchemeEnumInternal, action, err)
+	})
+}

@@ -1,0 +1,74 @@
+package survey
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+
+	"github.com/cutover/cutover/internal/doctor"
+	"github.com/cutover/cutover/internal/platform/elb"
+	"github.com/cutover/cutover/internal/routing"
+)
+
+// readTargetGroups reads the whole fleet's together, to spare the load balancer's small quota.
+func (s *survey) readTargetGroups() {
+	var all []string
+	for _, service := range s.facts.Services {
+		names, _ := targetGroupNames(service)
+		all = append(all, names...)
+	}
+	found, err := elb.New(s.aws).TargetGroups(s.ctx, distinct(all)...)
+	for _, service := range s.facts.Services {
+		names, trouble := targetGroupNames(service)
+		if trouble != nil {
+			service.ECS.TargetGroups.Unread = trouble
+			continue
+		}
+		var groups []doctor.TargetGroup
+		for _, name := range names {
+			if g, ok := found[name]; ok {
+				groups = append(groups, doctor.TargetGroup{ARN: g.ARN, Name: name, TargetType: g.TargetType, HealthPort: g.Health.Port})
+			}
+		}
+		service.ECS.TargetGroups = reading(groups, "elasticloadbalancing:DescribeTargetGroups", err)
+	}
+}
+
+// targetGroupNames also returns what keeps the list from being whole.
+func targetGroupNames(service doctor.Service) (names []string, trouble *doctor.Unread) {
+	trouble = service.ECS.Service.Unread
+	if running := service.ECS.Service.Value; running != nil {
+		for _, attachment := range append(slices.Clone(running.Attached), running.Live) {
+			if attachment.TargetGroup != "" {
+				names = append(names, routing.GroupName(attachment.TargetGroup))
+			}
+		}
+	}
+	if service.CodeDeploy != nil {
+		trouble = cmp.Or(trouble, service.CodeDeploy.Group.Unread)
+		if group := service.OwnGroup(); group != nil {
+			names = append(names, group.Pair...)
+		}
+	}
+	return distinct(names), trouble
+}
+
+func (s *survey) autoScalingGroups() doctor.Reading[[]doctor.AutoScalingGroup] {
+	const action = "autoscaling:DescribeAutoScalingGroups"
+	return once(s, action, region{}, func() doctor.Reading[[]doctor.AutoScalingGroup] {
+		var groups []doctor.AutoScalingGroup
+		pages := autoscaling.NewDescribeAutoScalingGroupsPaginator(autoscaling.NewFromConfig(s.aws), &autoscaling.DescribeAutoScalingGroupsInput{MaxRecords: aws.Int32(100)})
+		err := eachPage(s.ctx, pages, func(page *autoscaling.DescribeAutoScalingGroupsOutput) {
+			for _, g := range page.AutoScalingGroups {
+				group := doctor.AutoScalingGroup{Name: aws.ToString(g.AutoScalingGroupName), TargetGroups: g.TargetGroupARNs}
+				for _, source := range g.TrafficSources {
+					group.TargetGroups = append(group.TargetGroups, aws.ToString(source.Identifier))
+				}
+				groups = append(groups, group)
+			}
+		})
+		return reading(groups, action, err)
+	})
+}
