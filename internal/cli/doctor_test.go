@@ -19,6 +19,8 @@ import (
 //
 //	findings [STATUS:ID...]      the last JSON has just these results that are not ok, in any order
 //	finding STATUS:ID REGEXP     one such result matches, as "message => fix"
+//	each-denial                  denies each call in turn, which must leave checks not checked for its lack
+//	documented-policy            holds the CLI to the policy in the docs
 //	only-reads                   the CLI has made no call that could change anything
 //	calls OPERATION N            the CLI has made that call N times
 var doctorVerbs = map[string]verb{
@@ -63,7 +65,13 @@ var doctorVerbs = map[string]verb{
 		}
 		w.match("the number of calls to "+args[0], strconv.Itoa(made), "^"+args[1]+"$")
 	},
-	// Whichever call is denied, no check that needs it may still pass.
+	"documented-policy": func(w *world, _ []string) {
+		page, err := os.ReadFile("../../docs/doctor.md")
+		w.Check(err)
+		statement := regexp.MustCompile("(?s)```json\n(.*?)```").FindSubmatch(page)[1]
+		w.Check(w.PutRole("doctor", fmt.Sprintf(`{"Statement": %s}`, statement)))
+		w.IAM.Assume(sim.EnvCaller, "doctor")
+	},
 	"each-denial": func(w *world, _ []string) {
 		runCutover(w, []string{"doctor", "--json"})
 		operations := map[string]string{}
@@ -72,10 +80,7 @@ var doctorVerbs = map[string]verb{
 				operations[call.Operation] = cmp.Or(map[string]string{"monitoring": "cloudwatch"}[call.Service], call.Service) + ":" + call.Operation
 			}
 		}
-		page, err := os.ReadFile("../../docs/doctor.md")
-		w.Check(err)
 		for operation, action := range operations {
-			w.match("the page", string(page), `"`+action+`"`)
 			accountVerbs["refuse"](w, []string{operation})
 			runCutover(w, []string{"doctor", "--json"})
 			accountVerbs["allow"](w, nil)

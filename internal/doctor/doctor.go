@@ -153,6 +153,14 @@ func list(words []string) string {
 	return strings.Join(words[:len(words)-1], ", ") + " and " + words[len(words)-1]
 }
 
+// named is a noun and the things that it names, as in: ports 80 and 443.
+func named(noun string, names []string) string {
+	if len(names) != 1 {
+		noun += "s"
+	}
+	return noun + " " + list(names)
+}
+
 func count(n int, noun string) string {
 	if n != 1 {
 		noun += "s"

@@ -85,7 +85,7 @@ func networkMode(e *exam) {
 			}
 		}
 		if len(unfit) > 0 {
-			e.report(r.status, fmt.Sprintf("%s has the network mode %s, which can't use the target group %s.", r, r.mode(), list(unfit)),
+			e.report(r.status, fmt.Sprintf("%s has the network mode %s, which can't use the %s.", r, r.mode(), named("target group", unfit)),
 				fmt.Sprintf("Give every target group the target_type %s, or the task definition the network_mode %s.", wanted, otherMode))
 		}
 	}
@@ -122,8 +122,8 @@ func hostPorts(e *exam) {
 		if next.mode() == "host" {
 			fix = "Use the network mode bridge with each hostPort 0"
 		}
-		e.report(status, fmt.Sprintf("%s fixes the host port %s, so each task needs a host to itself. With %s in the cluster, the new tasks have nowhere to start beside the old.",
-			next, list(fixed), count(hosts, "host")), fmt.Sprintf("%s, or run %d hosts.", fix, wanted))
+		e.report(status, fmt.Sprintf("%s fixes the %s, so each task needs a host to itself. With %s in the cluster, the new tasks have nowhere to start beside the old.",
+			next, named("host port", fixed), count(hosts, "host")), fmt.Sprintf("%s, or run %d hosts.", fix, wanted))
 	}
 	e.pass("The cluster has a host for each old and new task.")
 }

@@ -149,7 +149,7 @@ func (s *Service) deny(call *wire.Call, r Request, why string) *wire.Error {
 	switch call.Service {
 	case "ec2":
 		e.Code, e.Message = "UnauthorizedOperation", "You are not authorized to perform this operation. "+e.Message
-	case "elasticloadbalancing", "sts":
+	case "autoscaling", "elasticloadbalancing", "iam", "monitoring", "sts":
 		e.Code = "AccessDenied"
 	case "sns":
 		e.Code = "AuthorizationError"

@@ -50,14 +50,25 @@ var mappings = map[string]mapping{
 	"dynamodb:TransactGetItems":   fromJSON(transaction),
 	"dynamodb:TransactWriteItems": fromJSON(transaction),
 
-	"ec2:DescribeInstances": unscoped,
+	"application-autoscaling:DescribeScalingPolicies": unscoped,
+	"autoscaling:DescribeAutoScalingGroups":           unscoped,
+	"iam:SimulatePrincipalPolicy":                     onPolicySource,
+	"monitoring:DescribeAlarms": func(asking) ([]Request, error) {
+		return []Request{{Action: "cloudwatch:DescribeAlarms", Resource: anything}}, nil
+	},
 
-	"ecr:BatchGetImage":  fromJSON(onRepository),
-	"ecr:DescribeImages": fromJSON(onRepository),
+	"ec2:DescribeInstances":      unscoped,
+	"ec2:DescribeSecurityGroups": unscoped,
+	"ec2:DescribeSubnets":        unscoped,
+
+	"ecr:BatchGetImage":      fromJSON(onRepository),
+	"ecr:DescribeImages":     fromJSON(onRepository),
+	"ecr:GetLifecyclePolicy": fromJSON(onRepository),
 
 	"ecs:DescribeContainerInstances": fromJSON(inCluster),
 	"ecs:DescribeServices":           fromJSON(inCluster),
 	"ecs:DescribeTasks":              fromJSON(inCluster),
+	"ecs:ListContainerInstances":     fromJSON(onCluster),
 	"ecs:ListTasks":                  fromJSON(inCluster),
 	"ecs:DescribeTaskDefinition":     unscoped,
 	"ecs:RegisterTaskDefinition":     fromJSON(registerTaskDefinition),
@@ -150,6 +161,11 @@ func invoke(a asking) ([]Request, error) {
 	}
 	name = strings.TrimPrefix(name, a.iam.cloud.Account+":function:")
 	return []Request{{Action: "lambda:InvokeFunction", Resource: a.arn("function:", name)}}, nil
+}
+
+func onPolicySource(a asking) ([]Request, error) {
+	form, err := url.ParseQuery(string(a.Body))
+	return a.on(form.Get("PolicySourceArn")), err
 }
 
 func publish(a asking) ([]Request, error) {

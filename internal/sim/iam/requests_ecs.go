@@ -29,6 +29,10 @@ func inCluster(a asking, in clusterInput) (all []Request) {
 	return all
 }
 
+func onCluster(a asking, in clusterInput) []Request {
+	return a.on(a.arn("cluster/", cmp.Or(in.Cluster, "default")))
+}
+
 type taskDefinitionInput struct {
 	Family, TaskRoleARN, ExecutionRoleARN string
 	Tags                                  []struct{ Key string }
