@@ -13,6 +13,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 )
 
 // simulator is a running cutover sim.
@@ -46,6 +47,11 @@ func TestSim(t *testing.T) {
 		"simulate": func(w *world, args []string) {
 			s := startSimulator(w, args)
 			running.Store(w, s)
+			// A line that never comes then fails its script with the log, and not the whole run with a stack dump.
+			if deadline, ok := t.Deadline(); ok {
+				giveUp := time.AfterFunc(time.Until(deadline)*3/4, func() { _ = s.Process.Kill() })
+				w.Defer(func() { giveUp.Stop() })
+			}
 			s.await(w, "Ctrl-C ends it all")
 		},
 		"source": sourceEnvironment,
@@ -122,5 +128,12 @@ func sourceEnvironment(w *world, args []string) {
 		if name, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "="); strings.HasPrefix(name, "AWS_") || name == "CUTOVER_CONFIG" {
 			w.Setenv(name, value)
 		}
+	}
+}
+
+// cutover sim starts this program as each function, which must not run the tests again.
+func init() {
+	if len(os.Args) > 2 && os.Args[1] == "sim" && os.Args[2] == "function" {
+		cutover()
 	}
 }
