@@ -49,7 +49,10 @@ services:
 		t.Fatal(err)
 	}
 	for _, service := range p.Services {
-		response := must(http.Get(service.URL))
+		response, err := http.Get(service.URL)
+		if err != nil {
+			t.Fatal(err)
+		}
 		if body := string(must(io.ReadAll(response.Body))); body != service.Name+" v2\n" {
 			t.Errorf("%s answers %q", service.Name, body)
 		}
