@@ -73,11 +73,28 @@ func (s *Service) getApplication(in applicationInput) (getApplicationOutput, err
 }
 
 type listApplicationsOutput struct {
-	Names []string `json:"applications"`
+	Names     []string `json:"applications"`
+	NextToken string   `json:"nextToken,omitempty"`
 }
 
-func (s *Service) listApplications(struct{}) (listApplicationsOutput, error) {
-	return listApplicationsOutput{append([]string{}, slices.Sorted(maps.Keys(s.applications))...)}, nil
+func (s *Service) listApplications(in struct{ NextToken string }) (out listApplicationsOutput, err error) {
+	out.Names, out.NextToken, err = pageOfNames(slices.Sorted(maps.Keys(s.applications)), in.NextToken)
+	return out, err
+}
+
+// pageOfNames takes and gives as a token the name that a page starts at.
+func pageOfNames(all []string, token string) (names []string, next string, _ error) {
+	if token != "" {
+		i := slices.Index(all, token)
+		if i < 0 {
+			return nil, "", wire.Errorf("InvalidNextTokenException", "The next token is not valid.")
+		}
+		all = all[i:]
+	}
+	if len(all) > pageSize {
+		all, next = all[:pageSize], all[pageSize]
+	}
+	return append([]string{}, all...), next, nil
 }
 
 // deleteApplication, like AWS, doesn't mind if there is none.

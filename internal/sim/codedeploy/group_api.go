@@ -172,10 +172,11 @@ func (s *Service) batchGetGroups(in groupInput) (batchGetGroupsOutput, error) {
 type listGroupsOutput struct {
 	ApplicationName string   `json:"applicationName"`
 	Names           []string `json:"deploymentGroups"`
+	NextToken       string   `json:"nextToken,omitempty"`
 }
 
-func (s *Service) listGroups(in groupInput) (listGroupsOutput, error) {
-	out := listGroupsOutput{in.ApplicationName, []string{}}
+func (s *Service) listGroups(in struct{ ApplicationName, NextToken string }) (listGroupsOutput, error) {
+	out := listGroupsOutput{ApplicationName: in.ApplicationName}
 	app, err := s.application(in.ApplicationName)
 	if err != nil {
 		return out, err
@@ -183,5 +184,6 @@ func (s *Service) listGroups(in groupInput) (listGroupsOutput, error) {
 	for _, g := range app.groups {
 		out.Names = append(out.Names, g.Name)
 	}
-	return out, nil
+	out.Names, out.NextToken, err = pageOfNames(out.Names, in.NextToken)
+	return out, err
 }

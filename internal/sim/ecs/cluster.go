@@ -205,3 +205,18 @@ func (s *Service) describeClusters(in describeClustersInput) (describeClustersOu
 	}
 	return out, nil
 }
+
+type listClustersOutput struct {
+	ARNs      []string `json:"clusterArns"`
+	NextToken string   `json:"nextToken,omitempty"`
+}
+
+func (s *Service) listClusters(in paging) (out listClustersOutput, err error) {
+	for _, c := range s.clusters {
+		if c.Status == active {
+			out.ARNs = append(out.ARNs, c.ARN)
+		}
+	}
+	out.ARNs, out.NextToken, err = in.page(out.ARNs, 100)
+	return out, err
+}

@@ -69,6 +69,7 @@ func (s *Service) API() wire.API {
 	api := wire.NewJSON(s.cloud)
 	wire.HandleJSON(api, "CreateCluster", s.createCluster)
 	wire.HandleJSON(api, "DescribeClusters", s.describeClusters)
+	wire.HandleJSON(api, "ListClusters", s.listClusters)
 	wire.HandleJSON(api, "UpdateCluster", s.updateCluster)
 	wire.HandleJSON(api, "DeleteCluster", s.deleteCluster)
 	wire.HandleJSON(api, "PutClusterCapacityProviders", s.putCapacityProviders)

@@ -1,0 +1,182 @@
+// Package adopt writes the config and the Terraform for services that already run. It does no I/O.
+package adopt
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cutover/cutover/shared/config"
+)
+
+// Home is the account and region that the services were found in.
+type Home struct{ Account, Region string }
+
+// Service is a running service, as AWS describes it.
+type Service struct {
+	// ECS has the live revision's family.
+	ECS               config.ECS
+	TaskDefinitionARN string
+	// Roles are the ARNs of the task role and the execution role.
+	Roles      []string
+	Containers []Container
+	// Container and Port get the load balancer's traffic.
+	Container string
+	Port      int
+	// OwnAddress is set where each task has an address of its own, so that no port is mapped.
+	OwnAddress   bool
+	Placement    Placement
+	TargetGroups []TargetGroup
+	Routes       []Route
+	CodeDeploy   *config.CodeDeploy
+}
+
+// Container is one of the live revision's.
+type Container struct {
+	Name, Image string
+	// Tags are those that ECR has for an image that is named by its digest.
+	Tags []string
+}
+
+// Placement is where the tasks run, or their host. Subnets is empty where that is unknown.
+type Placement struct {
+	VPC                     string
+	Subnets, SecurityGroups []string
+	// Public is set where they have public addresses.
+	Public bool
+}
+
+// TargetGroup is one of those that deployments alternate between.
+type TargetGroup struct {
+	ARN, Protocol string
+	Health        HealthCheck
+}
+
+// HealthCheck is a target group's. Port is zero for the port that gets the traffic.
+type HealthCheck struct {
+	Protocol, Path, Matcher string
+	Port                    int
+}
+
+// Route is a listener, or a listener's rule, that forwards to the service.
+type Route struct {
+	ARN  string
+	Test bool
+}
+
+// Skip is a service that is not added.
+type Skip struct {
+	ECS    config.ECS
+	Code   SkipCode
+	Reason string
+}
+
+// SkipCode is a stable word for why.
+type SkipCode string
+
+// The codes.
+const (
+	AlreadyConfigured SkipCode = "already_configured"
+	Unsupported       SkipCode = "unsupported"
+	// Incomplete is a service that lacks a part which deployments need.
+	Incomplete SkipCode = "incomplete"
+	// Inexpressible is a service that a config cannot hold.
+	Inexpressible SkipCode = "inexpressible"
+)
+
+// Entry is a service under its name in the config.
+type Entry struct {
+	Name string
+	Service
+	// Review holds what was guessed or left out, which the config also says in comments.
+	Review []string
+
+	lines []line
+}
+
+// Plan is what to add to a config.
+type Plan struct {
+	Added []Entry
+	// Present are in the config already, and are among the Skipped too.
+	Present []Entry
+	Skipped []Skip
+	// Review holds what a person should look at in the file as a whole.
+	Review []string
+
+	file *File
+	home Home
+	// top holds the top-level keys to add, and want is the config with them.
+	top  []line
+	want config.Config
+}
+
+// NewPlan works out what the file lacks of the services found.
+func NewPlan(file *File, home Home, found []Service) *Plan {
+	p := &Plan{file: file, home: home, want: *file.Config}
+	var fresh []Service
+	for _, s := range slices.SortedFunc(slices.Values(found), func(a, b Service) int { return strings.Compare(Path(a.ECS), Path(b.ECS)) }) {
+		if name := file.nameOf(s.ECS); name != "" {
+			p.Present = append(p.Present, Entry{Name: name, Service: s})
+			p.Skipped = append(p.Skipped, file.already(s.ECS, name))
+		} else if why := cmp.Or(file.groupTaken(s.CodeDeploy), p.refusal(s)); why != "" {
+			p.Skipped = append(p.Skipped, Skip{s.ECS, Inexpressible, why})
+		} else {
+			fresh = append(fresh, s)
+		}
+	}
+	if len(fresh) == 0 {
+		return p
+	}
+	vpc := p.writeTop(fresh)
+	for i, name := range names(fresh, file.Config.Services) {
+		p.Added = append(p.Added, p.entry(name, fresh[i], vpc))
+	}
+	slices.SortFunc(p.Added, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
+	return p
+}
+
+// refusal is the loader's objection to a service alone, so that one odd name cannot spoil the file.
+func (p *Plan) refusal(s Service) string {
+	lines := slices.Concat([]line{{0, "services:"}}, deeper(p.entry("it", s, "").lines))
+	_, err := config.Parse("", []byte(plainStyle.render(lines)))
+	if wrong, ok := errors.AsType[*config.Error](err); ok {
+		return "a config can't hold it: " + wrong.Problems[0].Message
+	}
+	return ""
+}
+
+// Path is CLUSTER/SERVICE.
+func Path(name config.ECS) string { return name.Cluster + "/" + name.Service }
+
+// names gives each service its ECS name, or CLUSTER-SERVICE where that is shared or taken.
+func names(services []Service, existing map[string]config.Service) []string {
+	const longest = 64
+	uses, taken := map[string]int{}, map[string]bool{}
+	for name := range existing {
+		uses[name]++
+		taken[name] = true
+	}
+	for _, s := range services {
+		uses[s.ECS.Service]++
+	}
+	chosen := make([]string, len(services))
+	for i, s := range services {
+		if name := s.ECS.Service; uses[name] == 1 && len(name) <= longest {
+			chosen[i], taken[name] = name, true
+		}
+	}
+	for i, s := range services {
+		stem := s.ECS.Service
+		if uses[stem] > 1 {
+			stem = s.ECS.Cluster + "-" + stem
+		}
+		for n, suffix := 2, ""; chosen[i] == ""; n, suffix = n+1, fmt.Sprintf("-%d", n) {
+			if name := stem[:min(len(stem), longest-len(suffix))] + suffix; !taken[name] {
+				chosen[i], taken[name] = name, true
+			}
+		}
+	}
+	return chosen
+}

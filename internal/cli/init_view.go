@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/cutover/cutover/internal/adopt"
+	"github.com/cutover/cutover/internal/term"
+)
+
+type initView struct {
+	File    string            `json:"file"`
+	Account string            `json:"account"`
+	Region  string            `json:"region"`
+	Written bool              `json:"written"`
+	Added   []initAddedView   `json:"added"`
+	Skipped []initSkippedView `json:"skipped"`
+	Review  []string          `json:"review"`
+	// Config is the whole file, and Addition only the new lines. Config is empty where they could not be put in.
+	Config    string `json:"config"`
+	Addition  string `json:"addition"`
+	Terraform string `json:"terraform"`
+}
+
+type initAddedView struct {
+	Service    string   `json:"service"`
+	Cluster    string   `json:"cluster"`
+	ECSService string   `json:"ecs_service"`
+	Review     []string `json:"review"`
+}
+
+type initSkippedView struct {
+	Cluster    string `json:"cluster"`
+	ECSService string `json:"ecs_service"`
+	Code       string `json:"code"`
+	Reason     string `json:"reason"`
+}
+
+func (o initOutcome) view(file string) initView {
+	v := initView{
+		File: file, Account: o.home.Account, Region: o.home.Region, Written: o.written, Added: []initAddedView{}, Skipped: []initSkippedView{},
+		Review: append([]string{}, o.Review...), Config: string(o.config), Terraform: o.Terraform(),
+	}
+	for _, e := range o.Added {
+		v.Added = append(v.Added, initAddedView{e.Name, e.ECS.Cluster, e.ECS.Service, append([]string{}, e.Review...)})
+	}
+	for _, skip := range o.Skipped {
+		v.Skipped = append(v.Skipped, initSkippedView{skip.ECS.Cluster, skip.ECS.Service, string(skip.Code), skip.Reason})
+	}
+	if len(o.Added) > 0 {
+		v.Addition = o.Addition()
+	}
+	return v
+}
+
+// print gives stdout one thing, so that it can be sent to a file. The summary comes last, where it stays in view.
+func (o initOutcome) print(s *session, dryRun bool) (err error) {
+	switch v := o.view(s.Config); {
+	case s.JSON:
+		err = printJSON(s, v)
+	case o.config == nil:
+		_, err = io.WriteString(s.stdout, v.Addition)
+	case dryRun:
+		_, err = io.WriteString(s.stdout, v.Config)
+	default:
+		_, err = io.WriteString(s.stdout, v.Terraform)
+	}
+	o.summarize(s)
+	return err
+}
+
+func (o initOutcome) summarize(s *session) {
+	const indent = 9
+	verb := "found"
+	if o.written {
+		verb = "added"
+	}
+	s.progress.Line()
+	for _, e := range o.Added {
+		s.progress.Hang(term.Good.Of(verb), indent, term.Plain.Of(fmt.Sprintf("%s (%s)", e.Name, adopt.Path(e.ECS))))
+		for _, note := range e.Review {
+			s.progress.Hang(term.Warn.Of("  review"), indent, term.Plain.Of(note))
+		}
+	}
+	// Services that share a reason share a line.
+	var reasons []string
+	services := map[string][]string{}
+	for _, skip := range o.Skipped {
+		why := skip.Reason
+		if skip.Code == adopt.AlreadyConfigured {
+			why = "already in " + s.Config
+		}
+		if services[why] == nil {
+			reasons = append(reasons, why)
+		}
+		services[why] = append(services[why], adopt.Path(skip.ECS))
+	}
+	for _, why := range reasons {
+		s.progress.Hang(term.Dim.Of("skipped"), indent, term.Plain.Of(strings.Join(services[why], ", ")+": "+why))
+	}
+	for _, note := range o.Review {
+		s.progress.Hang(term.Warn.Of("review"), indent, term.Plain.Of(s.Config+": "+note))
+	}
+	switch added := amountOf(len(o.Added), "service"); {
+	case o.written:
+		s.progress.Line()
+		s.progress.Say(term.Bold.Of(fmt.Sprintf("Wrote %s to %s, in mode: observe.", added, s.Config)))
+		s.progress.Say(term.Plain.Of("Next: read its REVIEW comments, run cutover doctor, deploy the stack, apply the Terraform, and write mode: deploy."))
+	case o.config == nil:
+	case len(o.Added) > 0:
+		s.progress.Say(term.Bold.Of(fmt.Sprintf("Would write %s to %s.", added, s.Config)))
+	default:
+		s.progress.Say(term.Bold.Of(fmt.Sprintf("Nothing to add to %s.", s.Config)))
+	}
+}

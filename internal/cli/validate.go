@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/cutover/cutover/internal/term"
+	"github.com/cutover/cutover/shared/config"
+)
+
+type validateCommand struct{}
+
+// Help is the long part of --help.
+func (validateCommand) Help() string {
+	return `Lists every problem at once, as FILE:LINE:COLUMN: MESSAGE. It needs no credentials; cutover doctor holds the config against the account. Exits 0 if the config is valid, and 2 if not.
+
+Examples:
+
+    cutover validate
+    cutover validate --config prod.yaml --json`
+}
+
+type validationView struct {
+	File     string                  `json:"file"`
+	Valid    bool                    `json:"valid"`
+	Services []string                `json:"services"`
+	Problems []validationProblemView `json:"problems"`
+}
+
+type validationProblemView struct {
+	Line    int    `json:"line"`
+	Column  int    `json:"column"`
+	Message string `json:"message"`
+}
+
+func (validateCommand) Run(s *session) error {
+	view := validationView{File: s.Config, Services: []string{}, Problems: []validationProblemView{}}
+	cfg, err := s.config()
+	switch wrong, isWrong := errors.AsType[*config.Error](err); {
+	case isWrong:
+		for _, p := range wrong.Problems {
+			view.Problems = append(view.Problems, validationProblemView{p.Line, p.Column, p.Message})
+		}
+		err = usagef("%s has %s", s.Config, amountOf(len(wrong.Problems), "problem"))
+	case err != nil:
+		return err
+	default:
+		view.Valid, view.Services = true, append(view.Services, slices.Sorted(maps.Keys(cfg.Services))...)
+	}
+	if s.JSON {
+		return errors.Join(err, printJSON(s, view))
+	}
+	for _, p := range view.Problems {
+		s.out.Line(term.Bold.Of(fmt.Sprintf("%s:%d:%d:", s.Config, p.Line, p.Column)), term.Plain.Of(" "+p.Message))
+	}
+	if view.Valid {
+		s.out.Line(term.Good.Of(s.Config+" is valid"), term.Plain.Of(": "+amountOf(len(view.Services), "service")))
+	}
+	return err
+}
+
+func amountOf(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}

@@ -1,0 +1,88 @@
+package discover
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	elbapi "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+
+	"github.com/cutover/cutover/internal/adopt"
+	"github.com/cutover/cutover/internal/fault"
+	"github.com/cutover/cutover/internal/platform/awsapi"
+)
+
+type targetGroup struct {
+	adopt.TargetGroup
+	vpc string
+}
+
+// targetGroups returns all of the region's by name, which takes fewer calls than asking for each pair.
+func (f *Finder) targetGroups(ctx context.Context) (map[string]targetGroup, error) {
+	all, err := collect(ctx, elbapi.NewDescribeTargetGroupsPaginator(f.elb, &elbapi.DescribeTargetGroupsInput{PageSize: aws.Int32(400)}),
+		func(page *elbapi.DescribeTargetGroupsOutput) []types.TargetGroup { return page.TargetGroups })
+	groups := map[string]targetGroup{}
+	for _, g := range all {
+		port, _ := strconv.Atoi(aws.ToString(g.HealthCheckPort)) // traffic-port gives zero
+		health := adopt.HealthCheck{Protocol: string(g.HealthCheckProtocol), Path: aws.ToString(g.HealthCheckPath), Port: port}
+		if g.Matcher != nil {
+			health.Matcher = aws.ToString(g.Matcher.HttpCode)
+		}
+		groups[aws.ToString(g.TargetGroupName)] = targetGroup{
+			adopt.TargetGroup{ARN: aws.ToString(g.TargetGroupArn), Protocol: string(g.Protocol), Health: health}, aws.ToString(g.VpcId),
+		}
+	}
+	return groups, awsapi.Wrap(err, "describe the target groups")
+}
+
+// route is a rule, or a listener for its default action, with the target groups that it forwards to.
+type route struct {
+	arn    string
+	groups []string
+}
+
+func (r route) leadsTo(groups []adopt.TargetGroup) bool {
+	return slices.ContainsFunc(groups, func(g adopt.TargetGroup) bool { return slices.Contains(r.groups, g.ARN) })
+}
+
+// routes is empty for a listener that is gone.
+func (f *Finder) routes(ctx context.Context, listener string) ([]route, error) {
+	rules, err := f.rules(ctx, listener)
+	if err = awsapi.Wrap(err, "describe the rules of %s", listener); errors.Is(err, fault.ErrNotFound) {
+		return nil, nil
+	}
+	routes := make([]route, len(rules))
+	for i, rule := range rules {
+		r := route{arn: aws.ToString(rule.RuleArn)}
+		if aws.ToBool(rule.IsDefault) {
+			r.arn = listener
+		}
+		for _, action := range rule.Actions {
+			r.groups = append(r.groups, aws.ToString(action.TargetGroupArn))
+			if action.ForwardConfig != nil {
+				for _, group := range action.ForwardConfig.TargetGroups {
+					r.groups = append(r.groups, aws.ToString(group.TargetGroupArn))
+				}
+			}
+		}
+		routes[i] = r
+	}
+	return routes, err
+}
+
+func (f *Finder) rules(ctx context.Context, listener string) ([]types.Rule, error) {
+	if !strings.Contains(listener, ":listener/net/") {
+		return collect(ctx, elbapi.NewDescribeRulesPaginator(f.elb, &elbapi.DescribeRulesInput{ListenerArn: &listener, PageSize: aws.Int32(400)}),
+			func(page *elbapi.DescribeRulesOutput) []types.Rule { return page.Rules })
+	}
+	// A Network Load Balancer's listener has only its default action.
+	out, err := f.elb.DescribeListeners(ctx, &elbapi.DescribeListenersInput{ListenerArns: []string{listener}})
+	if err != nil || len(out.Listeners) == 0 {
+		return nil, err
+	}
+	return []types.Rule{{IsDefault: aws.Bool(true), Actions: out.Listeners[0].DefaultActions}}, nil
+}

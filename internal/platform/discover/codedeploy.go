@@ -1,0 +1,162 @@
+package discover
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/codedeploy"
+	"github.com/aws/aws-sdk-go-v2/service/codedeploy/types"
+
+	"github.com/cutover/cutover/internal/adopt"
+	"github.com/cutover/cutover/internal/fault"
+	"github.com/cutover/cutover/internal/parallel"
+	"github.com/cutover/cutover/internal/platform/awsapi"
+	"github.com/cutover/cutover/shared/config"
+)
+
+type deploymentGroup struct {
+	name             config.CodeDeploy
+	service          config.ECS
+	targetGroups     []string
+	production, test []string
+}
+
+// codeDeployServices finds each service's deployment group, target groups and routes.
+func (f *Finder) codeDeployServices(ctx context.Context, names []config.ECS) (found []adopt.Service, skipped []adopt.Skip, _ error) {
+	if len(names) == 0 {
+		return nil, nil, nil
+	}
+	var (
+		groups       map[config.ECS][]deploymentGroup
+		targetGroups map[string]targetGroup
+		listeners    []string
+	)
+	err := parallel.Do(
+		func() (err error) { groups, err = f.deploymentGroups(ctx); return err },
+		func() (err error) { targetGroups, err = f.targetGroups(ctx); return err },
+	)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, name := range names {
+		if why := lack(groups[name], targetGroups); why != "" {
+			skipped = append(skipped, adopt.Skip{ECS: name, Code: adopt.Incomplete, Reason: why})
+			continue
+		}
+		group := groups[name][0]
+		s := adopt.Service{ECS: name, CodeDeploy: &group.name}
+		for _, name := range group.targetGroups {
+			s.TargetGroups, s.Placement.VPC = append(s.TargetGroups, targetGroups[name].TargetGroup), targetGroups[name].vpc
+		}
+		found, listeners = append(found, s), slices.Concat(listeners, group.production, group.test)
+	}
+	routes, err := parallel.Gather(slices.Compact(slices.Sorted(slices.Values(listeners))), func(arn string) (map[string][]route, error) {
+		routes, err := f.routes(ctx, arn)
+		return map[string][]route{arn: routes}, err
+	})
+	for i, s := range found {
+		group := groups[s.ECS][0]
+		for _, listener := range slices.Concat(group.production, group.test) {
+			for _, r := range routes[listener] {
+				if r.leadsTo(s.TargetGroups) {
+					found[i].Routes = append(found[i].Routes, adopt.Route{ARN: r.arn, Test: slices.Contains(group.test, listener)})
+				}
+			}
+		}
+	}
+	return found, skipped, err
+}
+
+// lack says why a service's deployment groups give no way to deploy it.
+func lack(groups []deploymentGroup, targetGroups map[string]targetGroup) string {
+	var names []string
+	for _, g := range groups {
+		names = append(names, g.name.Application+"/"+g.name.DeploymentGroup)
+	}
+	switch {
+	case len(groups) == 0:
+		return "no CodeDeploy deployment group deploys it; create one"
+	case len(groups) > 1:
+		return fmt.Sprintf("several deployment groups name it (%s); add it by hand, with the one that you use", strings.Join(names, ", "))
+	case len(groups[0].targetGroups) != 2:
+		return fmt.Sprintf("deployment group %s has no pair of target groups; give it one", names[0])
+	}
+	for _, name := range groups[0].targetGroups {
+		if _, ok := targetGroups[name]; !ok {
+			return fmt.Sprintf("deployment group %s names target group %s, which doesn't exist; correct one of them", names[0], name)
+		}
+	}
+	return ""
+}
+
+// deploymentGroups reads every application, as an ECS service doesn't say which group deploys it.
+func (f *Finder) deploymentGroups(ctx context.Context) (map[config.ECS][]deploymentGroup, error) {
+	applications, err := collect(ctx, codedeploy.NewListApplicationsPaginator(f.codeDeploy, &codedeploy.ListApplicationsInput{}),
+		func(page *codedeploy.ListApplicationsOutput) []string { return page.Applications })
+	if err != nil {
+		return nil, awsapi.Wrap(err, "list the CodeDeploy applications")
+	}
+	each := make([][]deploymentGroup, len(applications))
+	err = parallel.Each(applications, atOnce, func(i int, application string) (err error) {
+		each[i], err = f.groupsOf(ctx, application)
+		if err = awsapi.Wrap(err, "read the deployment groups of %s", application); errors.Is(err, fault.ErrNotFound) {
+			return nil
+		}
+		return err
+	})
+	byService := map[config.ECS][]deploymentGroup{}
+	for _, g := range slices.Concat(each...) {
+		byService[g.service] = append(byService[g.service], g)
+	}
+	return byService, err
+}
+
+func (f *Finder) groupsOf(ctx context.Context, application string) ([]deploymentGroup, error) {
+	names, err := collect(ctx, codedeploy.NewListDeploymentGroupsPaginator(f.codeDeploy, &codedeploy.ListDeploymentGroupsInput{ApplicationName: &application}),
+		func(page *codedeploy.ListDeploymentGroupsOutput) []string { return page.DeploymentGroups })
+	if err != nil {
+		return nil, err
+	}
+	var groups []deploymentGroup
+	for batch := range slices.Chunk(names, 100) {
+		out, err := f.codeDeploy.BatchGetDeploymentGroups(ctx, &codedeploy.BatchGetDeploymentGroupsInput{ApplicationName: &application, DeploymentGroupNames: batch})
+		if err != nil {
+			return nil, err
+		}
+		for _, info := range out.DeploymentGroupsInfo {
+			if len(info.EcsServices) > 0 {
+				groups = append(groups, newDeploymentGroup(application, info))
+			}
+		}
+	}
+	return groups, nil
+}
+
+func newDeploymentGroup(application string, info types.DeploymentGroupInfo) deploymentGroup {
+	service := info.EcsServices[0]
+	g := deploymentGroup{
+		name: config.CodeDeploy{Application: application, DeploymentGroup: aws.ToString(info.DeploymentGroupName)},
+		// The group keeps whichever it was given, a name or an ARN.
+		service: config.ECS{Cluster: path.Base(aws.ToString(service.ClusterName)), Service: path.Base(aws.ToString(service.ServiceName))},
+	}
+	if info.LoadBalancerInfo == nil {
+		return g
+	}
+	for _, pair := range info.LoadBalancerInfo.TargetGroupPairInfoList {
+		for _, group := range pair.TargetGroups {
+			g.targetGroups = append(g.targetGroups, aws.ToString(group.Name))
+		}
+		if pair.ProdTrafficRoute != nil {
+			g.production = pair.ProdTrafficRoute.ListenerArns
+		}
+		if pair.TestTrafficRoute != nil {
+			g.test = pair.TestTrafficRoute.ListenerArns
+		}
+	}
+	return g
+}

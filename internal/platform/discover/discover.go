@@ -1,0 +1,125 @@
+// Package discover finds the services that run in an account, and reads what a config needs to know of them.
+package discover
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/codedeploy"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ecsapi "github.com/aws/aws-sdk-go-v2/service/ecs"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	elbapi "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+
+	"github.com/cutover/cutover/internal/adopt"
+	"github.com/cutover/cutover/internal/fault"
+	"github.com/cutover/cutover/internal/parallel"
+	"github.com/cutover/cutover/internal/platform/awsapi"
+	"github.com/cutover/cutover/internal/platform/ecr"
+	"github.com/cutover/cutover/internal/platform/ecs"
+	"github.com/cutover/cutover/shared/config"
+)
+
+// atOnce is low, as the account's quotas are shared with whatever deploys meanwhile.
+const atOnce = 8
+
+// Finder only reads.
+type Finder struct {
+	ecs        *ecs.Client
+	registry   *ecr.Registry
+	ecsAPI     *ecsapi.Client
+	elb        *elbapi.Client
+	ec2        *ec2.Client
+	codeDeploy *codedeploy.Client
+}
+
+// New returns a finder for the connection's account and region.
+func New(cfg aws.Config) *Finder {
+	// Reading a whole account gets throttled, and one call that gives up loses all the others.
+	cfg.RetryMaxAttempts = cmp.Or(cfg.RetryMaxAttempts, 6)
+	return &Finder{
+		ecs: ecs.New(cfg), registry: ecr.New(cfg), ecsAPI: ecsapi.NewFromConfig(cfg),
+		elb: elbapi.NewFromConfig(cfg), ec2: ec2.NewFromConfig(cfg), codeDeploy: codedeploy.NewFromConfig(cfg),
+	}
+}
+
+type paginator[Page, Options any] interface {
+	HasMorePages() bool
+	NextPage(context.Context, ...func(*Options)) (Page, error)
+}
+
+func collect[Page, Options, Item any](ctx context.Context, pages paginator[Page, Options], items func(Page) []Item) ([]Item, error) {
+	var all []Item
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, items(page)...)
+	}
+	return all, nil
+}
+
+// List names the ECS services of a cluster, given by name or ARN, or of all if that is empty. A cluster
+// that was asked for and doesn't exist is fault.ErrNotFound.
+func (f *Finder) List(ctx context.Context, cluster string) ([]config.ECS, error) {
+	clusters := []string{cluster}
+	if cluster == "" {
+		var err error
+		clusters, err = collect(ctx, ecsapi.NewListClustersPaginator(f.ecsAPI, &ecsapi.ListClustersInput{}),
+			func(page *ecsapi.ListClustersOutput) []string { return page.ClusterArns })
+		if err != nil {
+			return nil, awsapi.Wrap(err, "list the ECS clusters")
+		}
+	}
+	found := make([][]config.ECS, len(clusters))
+	err := parallel.Each(clusters, atOnce, func(i int, c string) error {
+		arns, err := collect(ctx, ecsapi.NewListServicesPaginator(f.ecsAPI, &ecsapi.ListServicesInput{Cluster: &c, MaxResults: aws.Int32(100)}),
+			func(page *ecsapi.ListServicesOutput) []string { return page.ServiceArns })
+		for _, arn := range arns {
+			found[i] = append(found[i], config.ECS{Cluster: path.Base(c), Service: path.Base(arn)})
+		}
+		if err = awsapi.Wrap(err, "list the services of cluster %s", path.Base(c)); cluster == "" && errors.Is(err, fault.ErrNotFound) {
+			return nil
+		}
+		return err
+	})
+	all := slices.Concat(found...)
+	slices.SortFunc(all, func(a, b config.ECS) int { return strings.Compare(adopt.Path(a), adopt.Path(b)) })
+	return all, err
+}
+
+// Read describes those of the services that cutover can deploy, and says why it can't the others.
+func (f *Finder) Read(ctx context.Context, names []config.ECS) ([]adopt.Service, []adopt.Skip, error) {
+	described, err := f.ecs.Services(ctx, names)
+	if err != nil {
+		return nil, nil, err
+	}
+	var (
+		skipped      []adopt.Skip
+		byCodeDeploy []config.ECS
+	)
+	for _, name := range names {
+		switch service := described[name]; {
+		case service == nil:
+			skipped = append(skipped, adopt.Skip{ECS: name, Code: adopt.Incomplete, Reason: "it is being deleted"})
+		case service.Controller == string(types.DeploymentControllerTypeCodeDeploy):
+			byCodeDeploy = append(byCodeDeploy, name)
+		default:
+			why := fmt.Sprintf("its deployment controller is %s, and only CODE_DEPLOY is supported", service.Controller)
+			skipped = append(skipped, adopt.Skip{ECS: name, Code: adopt.Unsupported, Reason: why})
+		}
+	}
+	found, lacking, err := f.codeDeployServices(ctx, byCodeDeploy)
+	if err != nil {
+		return nil, nil, err
+	}
+	err = parallel.Each(found, atOnce, func(i int, s adopt.Service) error { return f.readTasks(ctx, &found[i], described[s.ECS]) })
+	return found, append(skipped, lacking...), err
+}

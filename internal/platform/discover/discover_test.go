@@ -1,0 +1,133 @@
+package discover_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/codedeploy"
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/cutover/cutover/internal/adopt"
+	"github.com/cutover/cutover/internal/platform/discover"
+	"github.com/cutover/cutover/internal/sim"
+	"github.com/cutover/cutover/internal/sim/blueprint"
+	"github.com/cutover/cutover/internal/sim/ecr"
+	"github.com/cutover/cutover/shared/config"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+type account struct {
+	*sim.Sim
+	t *testing.T
+}
+
+func newAccount(t *testing.T) account {
+	s := must(sim.Start(sim.Options{InMemory: true}))
+	t.Cleanup(s.Close)
+	must(s.CreateRepository("app"))
+	must(s.Push(ecr.Image{Repository: "app", Tags: []string{"latest"}}))
+	return account{s, t}
+}
+
+func (a account) build(spec blueprint.Spec) *blueprint.Built {
+	spec.Repository = "app"
+	return must(blueprint.Create(a.t.Context(), a.AWSConfig("user"), spec))
+}
+
+func (a account) discover() (map[string]adopt.Service, map[string]adopt.Skip) {
+	a.Advance(time.Minute)
+	finder := discover.New(a.AWSConfig("user"))
+	found, skipped, err := finder.Read(a.t.Context(), must(finder.List(a.t.Context(), "")))
+	must(0, err)
+	services, skips := map[string]adopt.Service{}, map[string]adopt.Skip{}
+	for _, s := range found {
+		services[s.ECS.Service] = s
+	}
+	for _, s := range skipped {
+		skips[s.ECS.Service] = s
+	}
+	return services, skips
+}
+
+func TestEveryPageOfEveryListIsRead(t *testing.T) {
+	a := newAccount(t)
+	for i := range 100 {
+		must(ecs.NewFromConfig(a.AWSConfig("user")).CreateCluster(t.Context(), &ecs.CreateClusterInput{ClusterName: new(fmt.Sprint("empty", i))}))
+	}
+	for i := range 7 {
+		a.build(blueprint.Spec{Service: fmt.Sprint("shared", i)})
+		a.build(blueprint.Spec{Service: fmt.Sprint("own", i), Application: fmt.Sprint("own", i)})
+	}
+	if found, skipped := a.discover(); len(found) != 14 || len(skipped) != 0 {
+		t.Errorf("found %d services, and skipped %v", len(found), skipped)
+	}
+	calls := map[string]int{}
+	for _, call := range a.Calls() {
+		calls[call.Operation]++
+	}
+	if calls["ListClusters"] != 2 || calls["ListApplications"] != 2 || calls["ListDeploymentGroups"] != 9 {
+		t.Errorf("the lists did not come in pages: %v", calls)
+	}
+}
+
+func TestEachServiceGetsItsOwnRoutes(t *testing.T) {
+	a := newAccount(t)
+	api := a.build(blueprint.Spec{TestListener: true})
+	web := a.build(blueprint.Spec{Service: "web", Share: api, TestListener: true})
+	tcp := a.build(blueprint.Spec{Service: "tcp", Network: true})
+	found, _ := a.discover()
+	for name, want := range map[string][]adopt.Route{
+		"api": {{ARN: api.ListenerARN}, {ARN: api.TestListenerARN, Test: true}},
+		"web": {{ARN: web.RuleARN}, {ARN: web.TestRuleARN, Test: true}},
+		"tcp": {{ARN: tcp.ListenerARN}},
+	} {
+		if diff := cmp.Diff(want, found[name].Routes); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", name, diff)
+		}
+	}
+}
+
+func TestABridgeServiceIsPlacedByItsHost(t *testing.T) {
+	a := newAccount(t)
+	a.build(blueprint.Spec{Bridge: true})
+	found, _ := a.discover()
+	want := adopt.Placement{VPC: "vpc-0aa11bb22cc33dd44", Subnets: []string{"subnet-0aa11bb22cc33dd44"}, SecurityGroups: []string{"sg-0aa11bb22cc33dd44"}}
+	if diff := cmp.Diff(want, found["api"].Placement); diff != "" || found["api"].OwnAddress {
+		t.Errorf("own address %t (-want +got):\n%s", found["api"].OwnAddress, diff)
+	}
+}
+
+func TestAServiceWithNoDeploymentGroupIsSkipped(t *testing.T) {
+	a := newAccount(t)
+	b := a.build(blueprint.Spec{})
+	must(codedeploy.NewFromConfig(a.AWSConfig("user")).DeleteDeploymentGroup(t.Context(),
+		&codedeploy.DeleteDeploymentGroupInput{ApplicationName: &b.Application, DeploymentGroupName: &b.DeploymentGroup}))
+	if found, skipped := a.discover(); len(found) != 0 || skipped["api"].Code != adopt.Incomplete {
+		t.Errorf("found %v, and skipped %v", found, skipped)
+	}
+}
+
+// The simulator runs no service under another controller.
+func TestAServiceOfAnotherControllerIsSkipped(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"services": [{"serviceName": "batch", "status": "ACTIVE", "deploymentController": {"type": "EXTERNAL"}}]}`)
+	}))
+	defer server.Close()
+	finder := discover.New(aws.Config{Region: "eu-west-1", BaseEndpoint: &server.URL, Credentials: aws.AnonymousCredentials{}})
+	found, skipped, err := finder.Read(t.Context(), []config.ECS{{Cluster: "shop", Service: "batch"}})
+	if err != nil || len(found) != 0 || len(skipped) != 1 || skipped[0].Code != adopt.Unsupported || !strings.Contains(skipped[0].Reason, "EXTERNAL") {
+		t.Errorf("found %v, and skipped %v (%v)", found, skipped, err)
+	}
+}

@@ -1,0 +1,139 @@
+package schema
+
+import "github.com/cutover/cutover/shared/config"
+
+// key is what a field's type doesn't say.
+type key struct {
+	about string
+	need  need
+	// words are the only values, in that case unless anyCase is set.
+	words   []string
+	anyCase bool
+	// pattern holds a text, a list's texts or a mapping's names.
+	pattern string
+	// most bounds a number, which starts at 1.
+	most int
+}
+
+// need is zero for a key that may be left out, which any that defaults could give may be.
+type need int
+
+const (
+	always need = iota + 1
+	oneOfSeveral
+)
+
+func words[T ~string](values ...T) []string {
+	all := make([]string, len(values))
+	for i, value := range values {
+		all[i] = string(value)
+	}
+	return all
+}
+
+const (
+	namePattern   = `[A-Za-z0-9_-]{1,64}`
+	prefixPattern = `[^*]+\*`
+	idPattern     = `-([0-9a-f]{8}|[0-9a-f]{17})`
+)
+
+// keys is by type and key.
+var keys = map[string]key{
+	"file.format":       {about: "The file's format. A higher one needs a newer cutover. Default: 1.", most: 1},
+	"file.name":         {about: "Names the stack and the table, and prefixes the functions. Default: cutover.", pattern: `[A-Za-z][A-Za-z0-9-]{2,23}`},
+	"file.account":      {about: "The only AWS account that this config may be used in.", pattern: `-*([0-9]-*){12}`},
+	"file.region":       {about: "The only AWS region that this config may be used in, such as eu-west-1.", pattern: `([a-z]+-){2,}[0-9]+`},
+	"file.network":      {about: "Where the hook runs, to reach tasks directly. Without it, checks go through a test listener."},
+	"file.notify":       {about: "Where people are told of releases and alarms."},
+	"file.iam_prefixes": {about: "Prefixes that take the place of exact names in the stack's policies. Needed past about 100 services."},
+	"file.history_days": {about: "How many days an ended release is kept. Default: 90.", most: 3650},
+	"file.defaults":     {about: "Any service key, for every service. Mappings merge key by key; a service's list or single value replaces the default."},
+	"file.services":     {about: "The services, by name. Write {} for none.", need: always, pattern: namePattern},
+
+	"Network.subnets":         {about: "Ids of subnets that reach the tasks, and AWS through a NAT gateway or VPC endpoints.", need: always, pattern: "subnet" + idPattern},
+	"Network.security_groups": {about: "Ids of the hook's security groups, which the tasks must admit.", need: always, pattern: "sg" + idPattern},
+
+	"Notify.sns_topic": {about: "The ARN of a standard SNS topic.", need: always, pattern: `arn:[a-z-]+:sns:[a-z0-9-]+:[0-9]{12}:[A-Za-z0-9_-]+`},
+
+	"IAMPrefixes.ecs_services":      {about: "Prefixes of CLUSTER/SERVICE, each ending in *.", pattern: prefixPattern},
+	"IAMPrefixes.families":          {about: "Prefixes of task definition families, each ending in *.", pattern: prefixPattern},
+	"IAMPrefixes.repositories":      {about: "Prefixes of repository names, each ending in *.", pattern: prefixPattern},
+	"IAMPrefixes.deployment_groups": {about: "Prefixes of APPLICATION/GROUP, each ending in *.", pattern: prefixPattern},
+	"IAMPrefixes.secrets":           {about: "Prefixes of the Secrets Manager names that checks use, each ending in *.", pattern: prefixPattern},
+	"IAMPrefixes.parameters":        {about: "Prefixes of the SSM parameters that checks use, each ending in *.", pattern: prefixPattern},
+	"IAMPrefixes.functions":         {about: "Prefixes of the Lambda functions that checks call, each ending in *.", pattern: prefixPattern},
+
+	"Service.mode":           {about: "observe keeps the record, and only says what would deploy. Default: deploy.", words: words(config.ModeDeploy, config.ModeObserve)},
+	"Service.ecs":            {about: "The ECS service."},
+	"Service.codedeploy":     {about: "The CodeDeploy deployment group that deploys the service."},
+	"Service.roles":          {about: "The task and execution roles, which cutover may pass: names, ARNs, or prefixes ending in *.", pattern: `[^*]+\*?`},
+	"Service.images":         {about: "The pushes that deploy. Without any, the service is only recorded and checked."},
+	"Service.approval":       {about: "required makes each release wait for a person. Default: none.", words: words(config.ApprovalNone, config.ApprovalRequired)},
+	"Service.freeze":         {about: "Windows in which no release starts."},
+	"Service.end_bake_early": {about: "Stops keeping a release's old tasks once a newer release could start. Default: false."},
+	"Service.checks":         {about: "Requests to every new task, and calls of your functions. Default: the target group's health check."},
+	"Service.check_timeout":  {about: "Time for all checks and their retries, from 1s to 13m. Default: 2m."},
+	"Service.check_passes":   {about: "Rounds in a row, a second apart, that must pass on each task. Default: 1.", most: 100},
+	"Service.check_via":      {about: "How checks reach new tasks. Default: tasks with a network, else test_listener.", words: words(config.ViaTasks, config.ViaTestListener)},
+	"Service.check_tls":      {about: "Makes checks verify certificates. {} trusts the system's authorities."},
+	"Service.secrets":        {about: "Secrets by name, which checks use as ${secret.NAME}.", pattern: namePattern},
+	"Service.capacity_wait":  {about: "How long new tasks may find no room, from 1m to 55m. Default: 1m, or 10m on Fargate or a capacity provider."},
+
+	"ECS.cluster": {about: "The cluster's name or ARN."},
+	"ECS.service": {about: "The ECS service's name or ARN. Default: the service's name in this file."},
+	"ECS.family":  {about: "The task definition family. Default: the ECS service's name."},
+
+	"CodeDeploy.application":      {about: "The application's name or ARN."},
+	"CodeDeploy.deployment_group": {about: "The deployment group's name or ARN."},
+
+	"Image.repository":  {about: "An ECR repository: a name, an ARN, or a URI with no tag or digest.", need: always},
+	"Image.tag":         {about: "A tag that deploys each time that it moves.", need: oneOfSeveral, pattern: `[A-Za-z0-9_][A-Za-z0-9_.-]*`},
+	"Image.semver":      {about: `A range of versions in quotes, such as "^1.4", of which the highest deploys.`, need: oneOfSeveral},
+	"Image.prereleases": {about: "With semver, lets in versions such as 1.5.0-rc.1. Default: false."},
+	"Image.pattern":     {about: "A regular expression for tags, in Go's syntax, of which the last by order deploys.", need: oneOfSeveral},
+	"Image.order":       {about: "With pattern: push ranks by first push, and number by the digits that the first group captures. Default: push.", words: words(config.OrderPush, config.OrderNumber)},
+	"Image.ignore":      {about: "With semver or pattern: tags that never deploy, in which * stands for any text."},
+	"Image.containers":  {about: "The containers that get the image. Default: all that use the repository."},
+
+	"Freeze.name":      {about: "A label for the window."},
+	"Freeze.from":      {about: "The start: daily (22:00), weekly (fri 17:00) or dated (2026-12-24 18:00).", need: always},
+	"Freeze.to":        {about: "The end, in the same form as from. A day without a time counts whole.", need: always},
+	"Freeze.time_zone": {about: "An IANA name such as America/New_York, or UTC.", need: always},
+
+	"Check.name":             {about: "Stands for the check in reports. Default: the method and path."},
+	"Check.when":             {about: "On which side of the traffic shift the check runs. Default: before.", words: words(config.BeforeShift, config.AfterShift, config.BeforeAndAfter)},
+	"Check.lambda":           {about: "A function to call in place of a request: a name or ARN, with or without an alias.", need: oneOfSeveral},
+	"Check.method":           {about: "The request's method. Default: GET.", words: words("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"), anyCase: true},
+	"Check.path":             {about: "The request's path. It starts with /, and may have a query.", need: oneOfSeveral, pattern: `/[\s\S]*`},
+	"Check.host":             {about: "The Host header. It never changes where the request goes."},
+	"Check.headers":          {about: "Request headers, by name."},
+	"Check.body":             {about: "The request's body, as text. It needs a method."},
+	"Check.follow_redirects": {about: "Follows redirects that stay on the task. Default: false."},
+	"Check.status":           {about: "The statuses that pass: 200, [200, 204], 200-308 or 2xx. Default: any 2xx."},
+	"Check.headers_contain":  {about: `Text that each named response header must hold. "" asks only that it is there.`},
+	"Check.body_contains":    {about: "Text that the response must hold, exactly as written."},
+	"Check.body_matches":     {about: "A regular expression, in Go's syntax, that the response must match."},
+	"Check.json":             {about: "Comparisons with values of a JSON response."},
+	"Check.max_latency":      {about: "The most time until the body's end, such as 500ms."},
+	"Check.capture":          {about: "Values of the response by name, which later checks use as ${capture.NAME}.", pattern: namePattern},
+
+	"JSONCheck.path":       {about: "A JSONPath, such as $.status. With no comparison, it must only select something.", need: always, pattern: `\$[\s\S]*`},
+	"JSONCheck.equals":     {about: "What the value must be."},
+	"JSONCheck.not_equals": {about: "What the value must not be."},
+	"JSONCheck.contains":   {about: "What the value must hold."},
+	"JSONCheck.matches":    {about: "A regular expression, in Go's syntax, that the value must match."},
+	"JSONCheck.at_least":   {about: "The lowest number that passes."},
+	"JSONCheck.at_most":    {about: "The highest number that passes."},
+	"JSONCheck.exists":     {about: "false asks that the path select nothing."},
+
+	"Capture.json":   {about: "A JSONPath to one value.", need: oneOfSeveral},
+	"Capture.header": {about: "A response header's name.", need: oneOfSeveral},
+	"Capture.regex":  {about: "A regular expression, whose first group is the value. With no group, its match is.", need: oneOfSeveral},
+
+	"CheckTLS.server_name": {about: "Sent as SNI, and must be in the certificate. Default: the check's host."},
+	"CheckTLS.ca":          {about: "The certificates to trust, as PEM text. Default: the system's."},
+
+	"Secret.secrets_manager": {about: "A Secrets Manager secret's name or ARN."},
+	"Secret.ssm":             {about: "An SSM parameter's name or ARN."},
+	"Secret.key":             {about: "One member of a secret that is a JSON object. Default: the whole value."},
+}
