@@ -50,4 +50,9 @@ resource "aws_ecs_service" "web" {
 
   # ECS refuses a target group that no load balancer uses yet.
   depends_on = [aws_lb_listener.https]
+
+  # The scaling policy owns the count.
+  lifecycle {
+    ignore_changes = [desired_count]
+  }
 }

@@ -18,15 +18,15 @@ const (
 var (
 	sdk = []string{"github.com/aws/aws-sdk-go-v2", "github.com/aws/smithy-go"}
 	cdk = []string{"infra", "github.com/aws/aws-cdk-go", "github.com/aws/constructs-go", "github.com/aws/jsii-runtime-go"}
-	cli = []string{"cmd", "internal/cli", "internal/term", "internal/platform/account", "github.com/alecthomas/kong"}
+	cli = []string{"cmd", "internal/cli", "internal/term", "internal/platform/account", "internal/platform/survey", "github.com/alecthomas/kong"}
 
 	adapters = []string{"internal/platform", "internal/store"}
-	tooling  = []string{"internal/sim", "internal/sandbox", "internal/rig", "internal/demo", "internal/acceptance", "github.com/truora/minidyn"}
+	tooling  = []string{"internal/sim", "internal/sandbox", "internal/rig", "internal/demo", "internal/playground", "internal/acceptance", "github.com/truora/minidyn"}
 	useCases = []string{"internal/reconcile", "internal/recorder", "internal/hook", "internal/guard", "internal/fleet", "internal/inquiry"}
 	pure     = []string{
 		"internal/release", "internal/tagpolicy", "internal/freeze", "internal/routing", "internal/trigger", "internal/imageref", "internal/reason",
 		"internal/verdict", "internal/fault", "internal/install", "internal/yamlread", "internal/vars", "internal/redact", "shared",
-		"internal/fate", "internal/diff",
+		"internal/fate", "internal/diff", "internal/doctor",
 	}
 )
 

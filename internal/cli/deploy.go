@@ -42,7 +42,7 @@ func (c deployCommand) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	return c.launch.run(o)
+	return c.run(o)
 }
 
 // command takes an empty value for a mistake, as it is most often a variable that was not set.

@@ -54,9 +54,9 @@ func (s *session) fail(err error) int {
 	}
 	for i, line := range strings.Split(message, "\n") {
 		if i == 0 {
-			s.progress.Line(term.Bad.Of("cutover:"), term.Plain.Of(" "+line))
+			s.progress.Hang(term.Bad.Of("cutover:"), 0, term.Plain.Of(line))
 		} else {
-			s.progress.Line(term.Plain.Of(line))
+			s.progress.Say(term.Plain.Of(line))
 		}
 	}
 	if s.JSON && !s.printed {

@@ -11,6 +11,7 @@ import (
 	"github.com/cutover/cutover/internal/function/hook"
 	"github.com/cutover/cutover/internal/function/record"
 	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/playground"
 )
 
 // functionCommand is how an installed cutover, with no binaries beside it, gives the simulator its functions.
@@ -33,6 +34,6 @@ func (c functionCommand) Run(*session) error {
 	if os.Getenv("AWS_LAMBDA_RUNTIME_API") == "" {
 		return usageError(errors.New("only the simulator runs this command"))
 	}
-	function.Serve(wire)
+	function.Serve(playground.Unpaced(wire))
 	return nil
 }

@@ -32,5 +32,5 @@ func (c rollbackCommand) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	return c.launch.run(o)
+	return c.run(o)
 }

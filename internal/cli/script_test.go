@@ -34,7 +34,7 @@ func TestMain(m *testing.M) {
 }
 
 func cutover() {
-	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt) //nolint:govet // the process ends first
+	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt)
 	os.Exit(cli.Run(ctx, os.Args[1:], cli.Host{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Clock: &virtualClock{url: os.Getenv(clockVariable)}}))
 }
 

@@ -12,7 +12,6 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/cutover/cutover/internal/function"
 	"github.com/cutover/cutover/internal/playground"
 	"github.com/cutover/cutover/shared/config"
 )
@@ -24,8 +23,6 @@ type simCommands struct {
 type simGroup struct {
 	Start simCommand     `cmd:"" default:"withargs" help:"Keep a simulated account running. Plain cutover sim does the same."`
 	Push  simPushCommand `cmd:"" help:"Push a good or a bad image to the running simulator."`
-
-	Function simFunctionCommand `cmd:"" hidden:"" help:"Serve one of the simulated account's Lambda functions."`
 }
 
 // Help is the long part of --help.
@@ -103,7 +100,7 @@ func (c simCommand) Run(s *session) error {
 	ctx, release := untilHangUp(s.ctx)
 	defer release()
 	ground, err := playground.Start(ctx, playground.Options{
-		Config: cfg, Region: s.Region, Command: func(binary string) []string { return []string{self, "sim", "function", binary} },
+		Config: cfg, Region: s.Region, Command: func(binary string) []string { return []string{self, "function", binary} },
 	})
 	if err != nil && ctx.Err() != nil {
 		return nil
@@ -184,17 +181,4 @@ func (c simCommand) publish(s *session, ground *playground.Playground, configPat
 		view.Services = append(view.Services, simServiceView{service.Name, service.URL, append([]string{}, service.Notes...)})
 	}
 	return printJSON(s, view)
-}
-
-type simFunctionCommand struct {
-	Binary string `arg:""`
-}
-
-func (c simFunctionCommand) Run(*session) error {
-	wire, ok := wirings[c.Binary]
-	if !ok || os.Getenv("AWS_LAMBDA_RUNTIME_API") == "" {
-		return usagef("only the simulator runs this command")
-	}
-	function.Serve(playground.Unpaced(wire))
-	return nil
 }

@@ -130,10 +130,3 @@ func sourceEnvironment(w *world, args []string) {
 		}
 	}
 }
-
-// cutover sim starts this program as each function, which must not run the tests again.
-func init() {
-	if len(os.Args) > 2 && os.Args[1] == "sim" && os.Args[2] == "function" {
-		cutover()
-	}
-}

@@ -140,7 +140,7 @@ func aBadEditSpoilsNothing(s *service) {
 	if got := s.Record(s.name).Status; got != record.Absent {
 		s.T.Fatalf("the record is %s, want absent", got)
 	}
-	s.applies(3, 1, 1)
+	s.applies(5, 1, 1)
 	s.planIsEmpty()
 	s.isOn("a")
 	s.Sweep()

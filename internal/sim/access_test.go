@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/applicationautoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -34,11 +33,9 @@ func TestAFallbackKeepsWhatTerraformMakesThere(t *testing.T) {
 	_, _ = ec2.NewFromConfig(cfg).DescribeSecurityGroups(ctx, nil)
 	_, _ = ec2.NewFromConfig(cfg).DescribeSubnets(ctx, nil)
 	_, _ = autoscaling.NewFromConfig(cfg).DescribeAutoScalingGroups(ctx, nil)
-	_, _ = cloudwatch.NewFromConfig(cfg).DescribeAlarms(ctx, nil)
-	_, _ = applicationautoscaling.NewFromConfig(cfg).DescribeScalingPolicies(ctx, &applicationautoscaling.DescribeScalingPoliciesInput{ServiceNamespace: "ecs"})
 	_, _ = iam.NewFromConfig(cfg).SimulatePrincipalPolicy(ctx, &iam.SimulatePrincipalPolicyInput{PolicySourceArn: new("role"), ActionNames: []string{"s3:GetObject"}})
-	if got := forwarded.Load(); got != 6 {
-		t.Errorf("the fallback got %d of 6 calls", got)
+	if got := forwarded.Load(); got != 4 {
+		t.Errorf("the fallback got %d of 4 calls", got)
 	}
 }
 

@@ -129,26 +129,26 @@ func (s *Sim) assemble(options Options, network ecs.Network) {
 	manager, secretARN := secrets.Manager(c)
 	s.IAM = iam.New(c, iam.Directory{GroupOfDeployment: s.CodeDeploy.GroupOfDeployment, ConfigOfGroup: s.CodeDeploy.ConfigOfGroup, SecretARN: secretARN})
 	services := map[string]wire.API{
-		"codedeploy":           s.CodeDeploy.API(),
-		"dynamodb":             tables,
-		"ec2":                  s.EC2.API(),
-		"ecr":                  s.ECR.API(),
-		"ecs":                  s.ECS.API(),
-		"elasticloadbalancing": s.ELB.API(),
-		"events":               s.EventBridge.API(),
-		"lambda":               s.Lambda.API(),
-		"secretsmanager":       manager,
-		"sns":                  s.SNS.API(),
-		"ssm":                  secrets.Parameters(c),
-		"sts":                  sts.New(c).API(),
+		"application-autoscaling": applicationautoscaling.New(c).API(),
+		"monitoring":              cloudwatch.New(c).API(),
+		"codedeploy":              s.CodeDeploy.API(),
+		"dynamodb":                tables,
+		"ec2":                     s.EC2.API(),
+		"ecr":                     s.ECR.API(),
+		"ecs":                     s.ECS.API(),
+		"elasticloadbalancing":    s.ELB.API(),
+		"events":                  s.EventBridge.API(),
+		"lambda":                  s.Lambda.API(),
+		"secretsmanager":          manager,
+		"sns":                     s.SNS.API(),
+		"ssm":                     secrets.Parameters(c),
+		"sts":                     sts.New(c).API(),
 	}
 	// These know too little for Terraform, so a fallback emulator answers in their place.
 	if s.fallback == nil {
-		services["application-autoscaling"] = applicationautoscaling.New(c).API()
 		services["autoscaling"] = autoscaling.New(c).API()
 		services["ec2"] = s.EC2.APIWithNetwork()
 		services["iam"] = s.IAM.API()
-		services["monitoring"] = cloudwatch.New(c).API()
 	}
 	s.Gateway = gateway.New(c, services, gateway.Options{RateLimits: options.RateLimits, Latency: options.Latency, Fallback: s.fallback, Authorize: s.IAM.Authorize})
 }

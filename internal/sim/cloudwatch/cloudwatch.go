@@ -21,6 +21,8 @@ type alarm struct {
 	AlarmName, AlarmArn, StateValue, ComparisonOperator string
 	EvaluationPeriods                                   int
 	Threshold                                           float64
+	ActionsEnabled                                      *bool           `json:",omitempty"`
+	AlarmDescription, TreatMissingData                  string          `json:",omitempty"`
 	Namespace, MetricName, Statistic                    string          `json:",omitempty"`
 	Period                                              int             `json:",omitempty"`
 	Dimensions, Metrics, AlarmActions                   json.RawMessage `json:",omitempty"`
@@ -34,6 +36,8 @@ func (s *Service) API() wire.API {
 	api := wire.NewJSON(s.cloud)
 	wire.HandleJSON(api, "PutMetricAlarm", s.putMetricAlarm)
 	wire.HandleJSON(api, "DescribeAlarms", s.describeAlarms)
+	wire.HandleJSON(api, "DeleteAlarms", s.deleteAlarms)
+	wire.HandleJSON(api, "ListTagsForResource", wire.NoTags)
 	return wire.CBOR{JSON: api}
 }
 
@@ -43,6 +47,13 @@ func (s *Service) putMetricAlarm(in alarm) (out struct{}, _ error) {
 	}
 	in.AlarmArn, in.StateValue = s.cloud.ARN("cloudwatch", "alarm:"+in.AlarmName), "INSUFFICIENT_DATA"
 	s.alarms[in.AlarmName] = in
+	return out, nil
+}
+
+func (s *Service) deleteAlarms(in struct{ AlarmNames []string }) (out struct{}, _ error) {
+	for _, name := range in.AlarmNames {
+		delete(s.alarms, name)
+	}
 	return out, nil
 }
 

@@ -84,3 +84,6 @@ func (t *Epoch) UnmarshalJSON(data []byte) error {
 	t.Time = time.UnixMilli(int64(math.Round(*seconds * 1000))).UTC()
 	return nil
 }
+
+// NoTags is ListTagsForResource, for a service whose resources the simulator doesn't let anyone tag.
+func NoTags(struct{}) (struct{}, error) { return struct{}{}, nil }
