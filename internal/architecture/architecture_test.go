@@ -18,7 +18,8 @@ const (
 var (
 	sdk = []string{"github.com/aws/aws-sdk-go-v2", "github.com/aws/smithy-go"}
 	cdk = []string{"infra", "github.com/aws/aws-cdk-go", "github.com/aws/constructs-go", "github.com/aws/jsii-runtime-go"}
-	cli = []string{"cmd", "internal/cli", "internal/term", "internal/platform/account", "internal/platform/survey", "github.com/alecthomas/kong"}
+	cli = []string{"cmd", "internal/cli", "internal/term", "internal/platform/account", "internal/platform/survey", "internal/platform/discover",
+		"internal/schema", "github.com/google/jsonschema-go", "github.com/alecthomas/kong"}
 
 	adapters = []string{"internal/platform", "internal/store"}
 	tooling  = []string{"internal/sim", "internal/sandbox", "internal/rig", "internal/demo", "internal/playground", "internal/acceptance", "github.com/truora/minidyn"}
@@ -26,7 +27,7 @@ var (
 	pure     = []string{
 		"internal/release", "internal/tagpolicy", "internal/freeze", "internal/routing", "internal/trigger", "internal/imageref", "internal/reason",
 		"internal/verdict", "internal/fault", "internal/install", "internal/yamlread", "internal/vars", "internal/redact", "shared",
-		"internal/fate", "internal/diff", "internal/doctor",
+		"internal/fate", "internal/diff", "internal/doctor", "internal/adopt",
 	}
 )
 
