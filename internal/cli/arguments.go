@@ -21,7 +21,9 @@ type imageArgument struct {
 
 var (
 	tagForm    = regexp.MustCompile(`^\w[\w.-]{0,299}$`)
-	digestForm = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
+	digestForm = regexp.MustCompile(`^sha256:[0-9a-f]{12,64}$`)
+	// This is how cutover itself writes one.
+	shortDigestForm = regexp.MustCompile(`^[0-9a-f]{12,64}$`)
 )
 
 func parseImage(service config.Service, text string) (imageArgument, error) {
@@ -43,9 +45,12 @@ func parseImage(service config.Service, text string) (imageArgument, error) {
 	case ref.Tag == "" && ref.Digest == "":
 		ref.Tag = "latest"
 	}
+	if shortDigestForm.MatchString(ref.Digest) {
+		ref.Digest = "sha256:" + ref.Digest
+	}
 	switch {
 	case ref.Digest != "" && !digestForm.MatchString(ref.Digest):
-		return imageArgument{}, usagef("%s is not a whole digest; write sha256: and its 64 digits", yamlread.Quote(ref.Digest))
+		return imageArgument{}, usagef("%s is not a digest; write sha256: and at least 12 of its digits", yamlread.Quote(ref.Digest))
 	case (ref.Tag != "" || ref.Digest == "") && !tagForm.MatchString(ref.Tag):
 		return imageArgument{}, usagef("%s is neither a tag nor a digest", yamlread.Quote(text))
 	}
@@ -55,11 +60,19 @@ func parseImage(service config.Service, text string) (imageArgument, error) {
 	case ref.Repository == "" && len(repositories) > 1:
 		return imageArgument{}, usagef("%s has %d repositories; name one, as in %s:TAG", service.Name, len(repositories), repositories[0].Name)
 	case ref.Repository != "" && i < 0:
-		return imageArgument{}, usagef("%s does not deploy from the repository %s; it has %s", service.Name, yamlread.Quote(ref.Repository), repositories[0].Name)
+		return imageArgument{}, usagef("%s does not deploy from the repository %s; it has %s", service.Name, yamlread.Quote(ref.Repository), namesOf(repositories))
 	case i >= 0:
 		argument.repository = repositories[i]
 	}
 	return argument, nil
+}
+
+func namesOf(repositories []config.Repository) string {
+	var names []string
+	for _, r := range repositories {
+		names = append(names, r.Name)
+	}
+	return strings.Join(names, " and ")
 }
 
 // parseRevision reads a revision's number, which may be written after its family or as its ARN.

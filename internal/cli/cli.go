@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/alecthomas/kong"
 
@@ -80,6 +81,7 @@ func Run(ctx context.Context, args []string, host Host) int {
 		out: term.New(host.Stdout), progress: term.New(host.Stderr),
 	}
 	if err != nil {
+		s.JSON = slices.Contains(args, "--json")
 		return s.fail(usageError(fmt.Errorf("%w (see %s --help)", err, commandOf(err))))
 	}
 	return s.fail(parsed.Run(s))

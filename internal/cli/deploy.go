@@ -39,6 +39,9 @@ func (c deployCommand) Run(s *session) error {
 		return err
 	}
 	o, err := c.draft(s, command)
+	if err == nil {
+		o.Image, err = o.Expand(s.ctx, o.Service, o.Image)
+	}
 	if err != nil {
 		return err
 	}

@@ -83,6 +83,9 @@ func (c judgeCommand) run(s *session, op release.Op, verb string) error {
 			return fmt.Errorf("nothing was changed: nothing waits for %s", c.Service)
 		}
 		if c.Image != nil {
+			if image.name, err = o.Expand(s.ctx, c.Service, image.name); err != nil {
+				return err
+			}
 			_, found, err := o.Reconciler.FindImage(s.ctx, image.repository, image.name)
 			if err != nil {
 				return err

@@ -40,7 +40,7 @@ func (s *session) installation() (*installation, error) {
 		return nil, err
 	}
 	if !manifest.Installed() {
-		return nil, usagef("account %s has no stack %q in %s; check --region and --profile, or install it with make deploy", a.ID, cfg.Name, a.Region)
+		return nil, usagef("account %s has no stack %q in %s; check --region and --profile, or deploy the stack", a.ID, cfg.Name, a.Region)
 	}
 	platform, registry := codedeploy.New(a.Config), ecr.New(a.Config)
 	reconciler := &reconcile.Reconciler{Config: cfg, Store: table, Registry: registry, Platform: platform, Clock: a.Clock, Log: slog.New(slog.DiscardHandler)}
@@ -60,7 +60,7 @@ func (s *session) installed(name string) (*installation, config.Service, error) 
 	switch {
 	case err != nil:
 	case slices.Contains(in.drift.Added, name):
-		err = usagef("%s is in %s, but not in the installed stack; install it with make deploy", name, s.Config)
+		err = usagef("%s is in %s, but not in the installed stack; deploy the stack", name, s.Config)
 	case slices.Contains(in.drift.Changed, name):
 		s.warn("%s differs from the installed config for %s, so what is shown may not be what the stack does", s.Config, name)
 	}

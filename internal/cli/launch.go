@@ -14,7 +14,7 @@ import (
 type launch struct {
 	signature
 	DryRun     bool `xor:"dry" help:"Show what would change, and change nothing."`
-	ShowValues bool `help:"Show environment values and log options in that diff."`
+	ShowValues bool `help:"Show what that diff hides, as it may be secret."`
 	Wait       bool `xor:"dry" help:"Follow the release, and exit as cutover wait does."`
 	patience
 }
@@ -22,25 +22,9 @@ type launch struct {
 func (l launch) run(o *order) error {
 	s := o.session
 	if l.DryRun || o.asks {
-		preview, err := o.Reconciler.Preview(s.ctx, o.Service, &o.Command)
-		if err != nil {
+		if proceed, err := l.rehearse(o); !proceed {
 			return err
 		}
-		if preview.Plan == nil {
-			return o.report(preview.Reply)
-		}
-		plan, err := viewPlan(preview, l.ShowValues)
-		if err != nil {
-			return err
-		}
-		if l.DryRun {
-			return s.show(plan)
-		}
-		plan.draw(s.progress)
-		if err := o.confirm("This changes what %s runs.", o.Service); err != nil {
-			return err
-		}
-		o.pin(preview.Plan.Release)
 	}
 	reply, err := o.send(o.Command)
 	if err != nil {
@@ -54,6 +38,37 @@ func (l launch) run(o *order) error {
 	}
 	s.progress.Say(term.Plain.Of(fmt.Sprintf("%s, as release %d", reply.Reason.Text, reply.Release)))
 	return l.follow(s, o.installation, inquiry.Question{Service: o.Service, Release: reply.Release})
+}
+
+// rehearse shows what the order would do, and reports whether to go on and give it.
+func (l launch) rehearse(o *order) (bool, error) {
+	s := o.session
+	preview, err := o.Reconciler.Preview(s.ctx, o.Service, &o.Command)
+	switch {
+	case err != nil:
+		return false, err
+	case !preview.Reply.Accepted:
+		return false, o.report(preview.Reply)
+	case preview.Plan == nil && l.DryRun:
+		return false, fmt.Errorf("release %d is rolling back already; to go further, name a release with --to", preview.Reply.Release)
+	case preview.Plan == nil:
+		// It only joins that rollback. Should that end first, it is refused.
+		if current := preview.Decision.State.Current; current != nil && current.Template != nil {
+			o.Subject = current.Template.String()
+		}
+		return true, nil
+	}
+	plan, err := viewPlan(preview, l.ShowValues)
+	if err != nil {
+		return false, err
+	}
+	if l.DryRun {
+		return false, s.show(plan)
+	}
+	plan.draw(s.progress)
+	o.pin(preview.Plan.Release)
+	err = o.confirm("This changes what %s runs.", o.Service)
+	return err == nil, err
 }
 
 // pin keeps the order to what the person agreed to, whatever moved while they read it.

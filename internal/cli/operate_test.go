@@ -24,6 +24,7 @@ func TestOperating(t *testing.T) { runScripts(t, "operate", operateVerbs) }
 //	configure KEY...              writes a cutover.yaml for the service api, with these keys added
 //	register template|plain NAME=VALUE   registers api's newest revision with that variable
 //	deregister REVISION, expire DIGEST   removes a task definition, or an image of shop/api
+//	short DIGEST                  sets $short to the digest as cutover writes it
 //	lease DURATION                has Terraform hold api's routes
 //	replay                        sends every event so far again
 //	live DIGEST                   checks that the record of api is steady on that image
@@ -56,6 +57,7 @@ services:
 		_, err = client.RegisterTaskDefinition(w.ctx, in)
 		w.Check(err)
 	},
+	"short": func(w *world, args []string) { w.Setenv("short", args[0][len("sha256:"):][:12]) },
 	"deregister": func(w *world, args []string) {
 		_, err := ecs.NewFromConfig(w.User).DeregisterTaskDefinition(w.ctx, &ecs.DeregisterTaskDefinitionInput{TaskDefinition: &args[0]})
 		w.Check(err)

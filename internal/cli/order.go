@@ -16,6 +16,7 @@ import (
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/platform/lambda"
 	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/term"
 	"github.com/cutover/cutover/internal/trigger"
 )
@@ -64,7 +65,11 @@ func (o *order) confirm(format string, args ...any) error {
 	fmt.Fprintf(s.stderr, "This is account %s, in %s. Go ahead? [y/N] ", o.Account.ID, o.Region)
 	typed := make(chan string, 1)
 	go func() {
-		line, _ := bufio.NewReader(s.stdin).ReadString('\n') // the end of input is a no
+		line, err := bufio.NewReader(s.stdin).ReadString('\n')
+		if err != nil {
+			line = ""
+			fmt.Fprintln(s.stderr)
+		}
 		typed <- strings.ToLower(strings.TrimSpace(line))
 	}()
 	select {
@@ -116,7 +121,12 @@ type replyView struct {
 }
 
 func (o *order) view(reply trigger.Reply) replyView {
-	return replyView{o.Service, reply.Accepted, reply.Release, viewReason(reply.Reason), viewReason(reply.Status)}
+	view := replyView{o.Service, reply.Accepted, reply.Release, viewReason(reply.Reason), viewReason(reply.Status)}
+	if reply.Status.Code == reason.GroupBusy && (o.Now || o.Emergency || o.Op == string(release.OpRollback)) {
+		// The usual advice is to do what has just been done.
+		view.Status.Next = ""
+	}
+	return view
 }
 
 func (v replyView) draw(screen *term.Screen) {

@@ -13,7 +13,7 @@ type rollbackCommand struct {
 
 // Help is the long part of --help.
 func (rollbackCommand) Help() string {
-	return `It stops a running deployment, or else returns to the last release that served. Again, it goes further back. It runs no checks, passes freezes, holds and approval, and waits at most 60 s for a Terraform apply. It stays rolled back until a later push.
+	return `It stops a running deployment, or else returns to the last release that served. Once that is done, another goes further back; until then it joins the first. It runs no checks, passes freezes, holds and approval, and waits at most 60 s for a Terraform apply. It stays rolled back until a later push.
 
 Examples:
 

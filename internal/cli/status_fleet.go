@@ -55,9 +55,7 @@ func (v standingView) tagOf(ref imageref.Ref) string {
 		known = append(known, v.state.Current.Images...)
 	}
 	for _, served := range slices.Backward(v.state.Served) {
-		if served.Release != nil {
-			known = append(known, served.Release.Images...)
-		}
+		known = append(known, served.Images...)
 	}
 	for _, key := range slices.Sorted(maps.Keys(v.state.Watches)) {
 		known = append(known, v.state.Watches[key].Image)

@@ -123,14 +123,14 @@ func (p patience) verdict(a inquiry.Answer, began, now time.Time) (code int, ove
 		}
 	case fate.Replaced:
 		// It may have come and gone between two looks.
-		if !a.Release.EndedAt.Before(began) {
+		if a.Release != nil && !a.Release.EndedAt.Before(began) {
 			return exitFine, true
 		}
 		return exitSuperseded, true
 	case fate.Superseded:
 		return exitSuperseded, true
 	case fate.Failed, fate.RolledBack, fate.Never:
-		if !a.Tentative || now.Sub(began) >= eventTime {
+		if !a.Tentative || late || now.Sub(began) >= eventTime {
 			return exitFailed, true
 		}
 	}

@@ -77,12 +77,15 @@ type subject struct {
 	// in reports whether a release carries it, and replacedBy whether a later one that succeeded ends its time.
 	in, replacedBy func(release.Release) bool
 	live           bool
+	// servedAs reports whether it was part of a revision that served.
+	servedAs func(release.Served) bool
 }
 
 // OfRelease follows an order by its number.
 func OfRelease(s Scene, number int) Fate {
 	name := fmt.Sprint("release ", number)
-	fate, known := s.trace(subject{name: name, in: func(r release.Release) bool { return r.Number == number }, replacedBy: anyRelease})
+	fate, known := s.trace(subject{name: name, in: func(r release.Release) bool { return r.Number == number }, replacedBy: anyRelease,
+		servedAs: func(served release.Served) bool { return served.Release != nil && served.Release.Number == number }})
 	if !known {
 		return never(reason.CommandRefused, "the history has no %s", name)
 	}
@@ -99,6 +102,9 @@ func (s Scene) trace(it subject) (fate Fate, known bool) {
 	if waiting := s.Decision.Waiting; waiting.Subject() != "" && it.in(waiting) {
 		return s.waiting(&waiting), true
 	}
+	if fate, touched := s.inRollback(it); touched {
+		return fate, true
+	}
 	if s.queued(it) {
 		return s.waiting(nil), true
 	}
@@ -111,6 +117,8 @@ func (s Scene) trace(it subject) (fate Fate, known bool) {
 		return Fate{Stage: Failed, Reason: ended[i].Reason, Release: &ended[i]}, true
 	case it.live && (i < 0 || ended[i].Outcome != release.Succeeded):
 		return Fate{Stage: Live, Reason: reason.New(reason.AlreadyLive, "%s is live", it.name)}, true
+	case i < 0 && slices.ContainsFunc(s.Decision.State.Served, it.servedAs):
+		return Fate{Stage: Replaced, Reason: reason.New(reason.Superseded, "%s was live, and has been replaced", it.name)}, true
 	case i < 0:
 		return Fate{}, false
 	}
@@ -124,6 +132,29 @@ func (s Scene) trace(it subject) (fate Fate, known bool) {
 		}
 	}
 	return fate, true
+}
+
+// inRollback is for what a rollback that waits or runs is bringing back, or getting rid of.
+func (s Scene) inRollback(it subject) (fate Fate, touched bool) {
+	state := s.Decision.State
+	rollback := &s.Decision.Waiting
+	if rollback.Kind != release.KindRollback {
+		rollback = state.Current
+	}
+	if rollback == nil || rollback.Kind != release.KindRollback || rollback.Stopping != nil || len(state.Served) == 0 {
+		return Fate{}, false
+	}
+	restored := slices.ContainsFunc(state.Served, func(served release.Served) bool { return served.Name == *rollback.Template && it.servedAs(served) }) ||
+		slices.ContainsFunc(s.History, func(r release.Release) bool { return r.RevisionNumber() == rollback.Template.Number && it.in(r) })
+	switch serves := it.servedAs(state.Served[len(state.Served)-1]); {
+	case restored && !serves && rollback == state.Current:
+		return s.underWay(*rollback), true
+	case restored && !serves:
+		return s.waiting(rollback), true
+	case serves && !restored:
+		return Fate{Stage: RolledBack, Reason: reason.New(reason.RolledBack, "%s went live, and %s is rolling it back with release %d", it.name, rollback.By, rollback.Number)}, true
+	}
+	return Fate{}, false
 }
 
 // queued reports whether the subject waits behind a person's order, which hides all else that waits.
@@ -161,6 +192,9 @@ func (s Scene) sequel(fate *Fate, it subject, ended []release.Release) {
 			fate.Stage, fate.Reason = Replaced, reason.New(reason.Superseded, "%s went live, and release %d has replaced it: %s", it.name, later.Number, later.Subject())
 			return
 		}
+	}
+	if current := s.Decision.State.Current; current != nil && current.Revision == s.Seen.Live.Revision.ID && it.replacedBy(*current) {
+		fate.Stage, fate.Reason = Replaced, reason.New(reason.Superseded, "%s went live, and release %d is replacing it: %s", it.name, current.Number, current.Subject())
 	}
 	// A revision that no release of ours registered is someone else's.
 	if live := s.Seen.Live.Revision; live.ID != own.Revision && own.DeploymentID != "" && s.Decision.State.Current == nil &&

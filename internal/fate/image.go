@@ -36,6 +36,7 @@ func (i Image) is(other release.Image) bool {
 func OfImage(s Scene, image Image) Fate {
 	it := subject{name: image.name(), live: s.runs(image.Digest)}
 	it.in = func(r release.Release) bool { return slices.ContainsFunc(r.Images, image.is) }
+	it.servedAs = func(served release.Served) bool { return slices.ContainsFunc(served.Images, image.is) }
 	it.replacedBy = func(r release.Release) bool {
 		return slices.ContainsFunc(r.Images, func(other release.Image) bool { return other.Repository.Name == image.Repository.Name })
 	}
@@ -73,7 +74,7 @@ func (s Scene) passedOver(image Image) Fate {
 			refusal := rule.Refuse(tag)
 			if refusal == "" {
 				fate := never(reason.FirstSeen, "%s was there before cutover began to watch, or its release has left the history", image)
-				fate.Tentative = true
+				fate.Tentative = watch.Image.Digest == image.Digest
 				return fate
 			}
 			refusals = append(refusals, "the tag "+tag+" "+refusal)

@@ -14,6 +14,9 @@ func OfRevision(s Scene, number int, revision release.Revision) Fate {
 	it.in = func(r release.Release) bool {
 		return r.Kind != release.KindRollback && r.Template != nil && r.Template.Number == number || r.RevisionNumber() == number
 	}
+	it.servedAs = func(served release.Served) bool {
+		return served.Name.Number == number || served.Release != nil && it.in(*served.Release)
+	}
 	// A template lives on in the copies that later pushes make of it.
 	it.replacedBy = func(r release.Release) bool { return r.Kind != release.KindRollback && r.Template != nil }
 	if fate, known := s.trace(it); known {

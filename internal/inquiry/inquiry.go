@@ -203,6 +203,9 @@ func (d Desk) Ask(ctx context.Context, q *Question) (Answer, error) {
 }
 
 func (d Desk) image(ctx context.Context, q *Question) (image fate.Image, err error) {
+	if q.Image, err = d.Expand(ctx, q.Service, q.Image); err != nil {
+		return image, err
+	}
 	if image.Image, image.Found, err = d.Reconciler.FindImage(ctx, q.Repository, q.Image); err != nil || image.Found == nil {
 		return image, err
 	}

@@ -41,7 +41,7 @@ func (r *Reconciler) Preview(ctx context.Context, name string, command *trigger.
 	}
 	if p.Reply.Release != 0 {
 		var hindrance reason.Reason
-		if p.Plan, hindrance = release.Foresee(p.Service, state, p.Seen); p.Plan == nil {
+		if p.Plan, hindrance = release.Foresee(p.Service, state, p.Seen); hindrance.Code != "" {
 			p.Reply.Accepted, p.Reply.Reason = false, hindrance
 		}
 	}

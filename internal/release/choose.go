@@ -99,9 +99,10 @@ func (d *draft) makeWay(wanted string) reason.Reason {
 	}
 	// Someone else's deployment that began after the order is the later word.
 	urgent := order != nil && order.Now && (current != nil || occupant.Created.Before(order.RequestedAt))
+	undoes := urgent && order.Kind == KindRollback && (current == nil || current.Kind != KindRollback)
 	switch {
 	case occupant.Rollback || occupant.Status != DeploymentRunning || d.service.Observed():
-	case urgent && (order.Kind == KindRollback || !d.seen.Progress.Baking):
+	case undoes || urgent && !d.seen.Progress.Baking:
 		d.Stop = occupant.ID
 		if current != nil {
 			current.Stopping = new(reason.New(reason.StoppedByPerson, "%s stopped it for %s", order.By, order.Subject()))

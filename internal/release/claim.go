@@ -33,7 +33,7 @@ func (d *draft) claim(plan *Plan) {
 	}
 	r.ClaimedAt = d.seen.Now
 	r.Mark = d.service.mark(*r)
-	d.notePins()
+	d.noteWayBack(*plan)
 	if setback := d.State.Setback; setback != nil && setback.Fingerprint == r.Fingerprint {
 		r.Revision = setback.Revision
 	}
@@ -46,12 +46,18 @@ func (d *draft) claim(plan *Plan) {
 	d.State.Current, d.Start = new(*r), plan
 }
 
-// notePins remembers what the live revision runs, before a release replaces it.
-func (d *draft) notePins() {
-	served := d.State.Served
-	if pins := d.keptImages(d.seen.Live.Revision, false); len(pins) > 0 && len(served) > 0 {
-		d.State.Served = slices.Clone(served)
-		d.State.Served[len(served)-1].Pins = pins
+// noteWayBack remembers what a rollback would need and the live revision doesn't say, before a release replaces it.
+func (d *draft) noteWayBack(plan Plan) {
+	if len(d.State.Served) == 0 {
+		return
+	}
+	d.State.Served = slices.Clone(d.State.Served)
+	top := &d.State.Served[len(d.State.Served)-1]
+	if pins := d.keptImages(d.seen.Live.Revision, false); len(pins) > 0 {
+		top.Pins = pins
+	}
+	if plan.Network.given() {
+		top.Network = d.seen.Live.Network
 	}
 }
 

@@ -46,6 +46,8 @@ type Network struct {
 	SecurityGroups []string `json:"security_groups,omitempty"`
 }
 
+func (n Network) given() bool { return len(n.Subnets)+len(n.SecurityGroups) > 0 }
+
 // Answer is what came of a command.
 type Answer struct {
 	ID       string    `json:"id"`
@@ -60,8 +62,7 @@ type Answer struct {
 type Order struct {
 	Release
 	// Base is the revision to copy, or empty for the live one.
-	Base    string  `json:"base,omitempty"`
-	Network Network `json:"network,omitzero"`
+	Base string `json:"base,omitempty"`
 	// Now ends the running deployment to make way.
 	Now bool `json:"now,omitempty"`
 }
@@ -113,7 +114,13 @@ func (d *draft) obey() {
 	case OpReject:
 		done = "rejected " + d.wanted()
 		d.reject(reason.New(reason.Rejected, "%s %s%s", c.By, done, because(c.Note)))
-	default:
+	case OpRollback, OpDeploy:
+		// Stopping a rollback would bring back what it is getting rid of, so a second joins the first.
+		if first := d.rollingBack(); first != nil && c.Op == OpRollback && c.Base == nil {
+			answer.Release, done = first.Number, "joined "+first.Subject()+", which is under way"
+			d.State.OverruledAt = d.seen.Now
+			break
+		}
 		d.placeOrder(*c)
 		answer.Release, done = d.State.Order.Number, "ordered "+d.wanted()
 	}
@@ -160,12 +167,25 @@ func (d *draft) refusal(c Command) string {
 		return "the service does not exist"
 	case deploys && d.seen.Live.Obstacle != nil:
 		return d.seen.Live.Obstacle.Text
+	case c.Op == OpRollback && d.rollingBack() != nil:
 	case c.Op == OpRollback && c.Base == nil && d.lastServed() == nil:
 		return "cutover has seen no earlier revision serve; name one to deploy instead"
 	case c.Op == OpRollback && c.Base == nil && c.Subject != "" && c.Subject != d.lastServed().Name.String():
 		return fmt.Sprintf("a rollback now leads to %s, not %s", d.lastServed().Name, c.Subject)
 	}
 	return ""
+}
+
+// rollingBack returns the rollback that waits or runs, if nothing has been ordered in its place.
+func (d *draft) rollingBack() *Release {
+	r := d.State.Current
+	if order := d.State.Order; order != nil {
+		r = &order.Release
+	}
+	if r == nil || r.Kind != KindRollback || r.Stopping != nil {
+		return nil
+	}
+	return r
 }
 
 // lastServed is where a rollback leads: to what a running deployment is replacing, or else to what
@@ -183,8 +203,8 @@ func (d *draft) lastServed() *Served {
 
 func (d *draft) placeOrder(c Command) {
 	order := &Order{
-		Release: Release{Kind: KindDeploy, Images: c.Images, By: c.By, Note: c.Note, Emergency: c.Emergency, RequestedAt: d.seen.Now},
-		Network: c.Network, Now: c.Now || c.Emergency,
+		Release: Release{Kind: KindDeploy, Images: c.Images, By: c.By, Note: c.Note, Emergency: c.Emergency, RequestedAt: d.seen.Now, Network: c.Network},
+		Now:     c.Now || c.Emergency,
 	}
 	if c.Op == OpRollback {
 		order.Kind, order.Now = KindRollback, true
@@ -195,6 +215,13 @@ func (d *draft) placeOrder(c Command) {
 	if order.Unchecked() {
 		// Whatever was asked for before would undo it, even if its event has yet to come.
 		d.State.OverruledAt = d.seen.Now
+		for key, watch := range d.State.Watches {
+			// The order ships this push, which must not go down in the history as superseded.
+			if watch.Standing == waiting && slices.ContainsFunc(c.Images, watch.Image.same) {
+				watch.Standing, watch.OverruledAt = overruled, d.seen.Now
+				d.State.Watches[key] = watch
+			}
+		}
 	}
 	if c.Base != nil {
 		order.Base, order.Template = c.Base.Revision, new(c.Base.Name)

@@ -60,11 +60,14 @@ func Decide(service Service, state State, seen Observation) Decision {
 }
 
 // Foresee returns the plan that an observation's command would lead to if nothing stood in its way,
-// or else why there can be none.
+// or else why there can be none. A rollback that joins another that runs has neither.
 func Foresee(service Service, state State, seen Observation) (*Plan, reason.Reason) {
 	d := newDraft(service, state, seen)
 	d.catchUp()
 	d.obey()
+	if d.waitingOrder() == nil {
+		return nil, reason.Reason{}
+	}
 	return d.plan()
 }
 
@@ -78,8 +81,8 @@ func (d *draft) catchUp() {
 	d.followRollback()
 	d.followCurrent()
 	d.stopIfStalled()
-	d.noteServed()
 	d.noteImages()
+	d.noteServed()
 	d.noteFamily()
 	d.noteAbsence()
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cutover/cutover/internal/imageref"
 	"github.com/cutover/cutover/internal/reason"
 )
 
@@ -41,6 +42,8 @@ type Release struct {
 	Images []Image `json:"images,omitempty"`
 	// Template is the revision to copy, where that is not the live one.
 	Template *Template `json:"template,omitempty"`
+	// Network is an order's.
+	Network Network `json:"network,omitzero"`
 	// By is who the person behind an order says they are, and Note why they gave it.
 	By        string `json:"by,omitempty"`
 	Note      string `json:"note,omitempty"`
@@ -105,8 +108,11 @@ func (r Release) Subject() string {
 		parts = append(parts, "task definition "+r.Template.String())
 	case r.Template != nil:
 		parts = append(parts, "template "+r.Template.String())
-	case r.Kind == KindDeploy && len(parts) == 0:
+	case r.Kind == KindDeploy && len(parts) == 0 && !r.Network.given():
 		return "the live revision"
+	}
+	if r.Network.given() {
+		parts = append(parts, "the network settings "+strings.Join(slices.Concat(r.Network.Subnets, r.Network.SecurityGroups), ", "))
 	}
 	return strings.Join(parts, " and ")
 }
@@ -118,6 +124,10 @@ type Served struct {
 	// Pins maps container name to the image that it ran, where the revision names a watched tag,
 	// which has moved on since.
 	Pins map[string]string `json:"pins,omitempty"`
+	// Images are those of its images that cutover knew a tag of.
+	Images []Image `json:"images,omitempty"`
+	// Network is the one that it ran in, where a later release replaced that.
+	Network Network `json:"network,omitzero"`
 	// Release is nil where cutover didn't deploy it.
 	Release *Release `json:"release,omitempty"`
 }
@@ -166,6 +176,7 @@ func (d *draft) noteServed() {
 // serve puts a revision on top of the first keep that served.
 func (d *draft) serve(top Served, keep int) {
 	old := d.State.Served
+	top.Images = d.liveImages(top.Release)
 	from := max(0, keep+1-servedDepth)
 	for _, gone := range slices.Concat(old[:from], old[keep:]) {
 		if gone.Release != nil {
@@ -175,4 +186,30 @@ func (d *draft) serve(top Served, keep int) {
 		}
 	}
 	d.State.Served = append(slices.Clone(old[from:keep]), top)
+}
+
+// liveImages names the live revision's images by the tags that they were picked by.
+func (d *draft) liveImages(by *Release) []Image {
+	var known, live []Image
+	if by != nil {
+		known = slices.Clone(by.Images)
+	}
+	for _, served := range slices.Backward(d.State.Served) {
+		known = append(known, served.Images...)
+	}
+	for _, rule := range d.service.Rules() {
+		known = append(known, d.State.Watches[rule.Key()].Image)
+	}
+	for _, image := range known {
+		runs := func(c Container) bool { return image.Digest != "" && imageref.Parse(c.Image).Digest == image.Digest }
+		if slices.ContainsFunc(d.seen.Live.Revision.Containers, runs) && !slices.ContainsFunc(live, image.same) {
+			live = append(live, image)
+		}
+	}
+	return live
+}
+
+// restores reports whether the entry is a revision, or the copy of it that a rollback made.
+func (s Served) restores(name Template) bool {
+	return s.Name == name || s.Release != nil && s.Release.Kind == KindRollback && *s.Release.Template == name
 }

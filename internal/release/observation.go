@@ -84,6 +84,7 @@ type Live struct {
 	Created  time.Time
 	Desired  int
 	Revision Revision
+	Network  Network
 	// Generation changes whenever other tasks take over.
 	Generation string
 	// Leftovers is set while another deployment's tasks stand beside the live ones.

@@ -103,7 +103,7 @@ func (d *draft) succeed(r Release) {
 	if r.Kind == KindRollback {
 		news = event.RolledBack
 		// What was rolled back no longer counts as having served, so another rollback goes further.
-		if i := slices.IndexFunc(d.State.Served, func(s Served) bool { return s.Name == *r.Template }); i >= 0 {
+		if i := slices.IndexFunc(d.State.Served, func(s Served) bool { return s.restores(*r.Template) }); i >= 0 {
 			keep = i
 		}
 	}

@@ -90,8 +90,11 @@ func (d *draft) planOrder(order Order) (*Plan, reason.Reason) {
 	}
 	if order.Kind == KindDeploy {
 		plan.Images = d.keptImages(plan.Base, order.Base != "")
-	} else if i := slices.IndexFunc(d.State.Served, func(s Served) bool { return s.Revision == order.Base }); i >= 0 {
+	} else if i := slices.IndexFunc(d.State.Served, func(s Served) bool { return s.restores(*order.Template) }); i >= 0 {
 		maps.Copy(plan.Images, d.State.Served[i].Pins)
+		if j := slices.IndexFunc(d.State.Served[i:], func(s Served) bool { return s.Network.given() }); j >= 0 {
+			plan.Network = d.State.Served[i+j].Network
+		}
 	}
 	for _, image := range order.Images {
 		for _, rule := range d.service.Rules() {

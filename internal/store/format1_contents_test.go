@@ -71,6 +71,8 @@ func format1Release(number int) release.Release {
 }
 
 func format1State() release.State {
+	order := format1Release(8)
+	order.Network = release.Network{Subnets: []string{"subnet-1"}, SecurityGroups: []string{"sg-1"}}
 	return release.State{
 		Watches: map[string]release.Watch{
 			"shop/api semver false >=1": {
@@ -95,10 +97,7 @@ func format1State() release.State {
 			Revision: "api:4", Name: release.Template{Family: "api", Number: 4},
 			Pins: map[string]string{"app": "shop/api@sha256:00"}, Release: new(format1Release(5)),
 		}},
-		Order: &release.Order{
-			Release: format1Release(8), Base: "api:7", Now: true,
-			Network: release.Network{Subnets: []string{"subnet-1"}, SecurityGroups: []string{"sg-1"}},
-		},
+		Order:       &release.Order{Release: order, Base: "api:7", Now: true},
 		Hold:        &release.Hold{By: "ada", Note: "stocktaking", At: minute(14)},
 		OverruledAt: minute(15),
 		Answers:     []release.Answer{{ID: "c-1", Accepted: true, Release: 8, Reason: reason.New(reason.CommandDone, "ada ordered it")}},

@@ -15,8 +15,8 @@ func Changes(live release.Revision, placement Placement, plan release.Plan) ([]d
 	if err := errors.Join(beforeErr, afterErr); err != nil {
 		return nil, err
 	}
-	// Log drivers take their tokens as options.
-	return diff.Between(before, after, "environment", "options")
+	// People put tokens in all of these.
+	return diff.Between(before, after, "environment", "options", "command", "entryPoint", "dockerLabels")
 }
 
 func settingsOf(revision release.Revision, images map[string]string, placement Placement) ([]byte, error) {
