@@ -4,8 +4,10 @@ import (
 	"github.com/cutover/cutover/internal/sim/cloud"
 	"github.com/cutover/cutover/internal/sim/codedeploy"
 	"github.com/cutover/cutover/internal/sim/ecr"
+	"github.com/cutover/cutover/internal/sim/ecs"
 	"github.com/cutover/cutover/internal/sim/eventbridge"
 	"github.com/cutover/cutover/internal/sim/gateway"
+	"github.com/cutover/cutover/internal/sim/iam"
 	"github.com/cutover/cutover/internal/sim/lambda"
 )
 
@@ -88,10 +90,45 @@ func (s *Sim) FailedDeliveries() []eventbridge.Failure {
 	return s.EventBridge.Failures()
 }
 
-// WatchSteps has the watcher called, under the cloud's lock, with each step of every deployment.
+// WatchSteps has the watcher called, under the cloud's lock, with each step of every CodeDeploy deployment.
 func (s *Sim) WatchSteps(watcher func(codedeploy.Step)) {
 	defer s.lock()()
 	s.CodeDeploy.Watch(watcher)
+}
+
+// WatchECSSteps is WatchSteps for the deployments of the ECS controller.
+func (s *Sim) WatchECSSteps(watcher func(ecs.Step)) {
+	defer s.lock()()
+	s.ECS.Watch(watcher)
+}
+
+// Deploying reports whether any deployment runs, by CodeDeploy or by the ECS controller.
+func (s *Sim) Deploying() bool {
+	defer s.lock()()
+	return len(s.deploying) > 0 || s.ECS.Deploying()
+}
+
+func (s *Sim) noteStep(step codedeploy.Step) {
+	switch {
+	case step.Event != "":
+	case step.Status == "Created":
+		s.deploying[step.DeploymentID] = true
+	case step.Status == "Succeeded", step.Status == "Failed", step.Status == "Stopped":
+		delete(s.deploying, step.DeploymentID)
+	}
+}
+
+// callHook is ECS's ecs.HookCaller.
+func (s *Sim) callHook(roleARN, functionARN string, payload []byte, ended func([]byte, error)) {
+	s.Cloud.Go(func() {
+		var response []byte
+		err := s.IAM.AuthorizeService("ecs.amazonaws.com", roleARN, iam.Request{Action: "lambda:InvokeFunction", Resource: functionARN})
+		if err == nil {
+			response, err = s.Lambda.Invoke(functionARN, payload)
+		}
+		defer s.lock()()
+		ended(response, err)
+	})
 }
 
 // ListenerURL is where users reach a load balancer's listener.

@@ -72,7 +72,9 @@ type Sim struct {
 	transport        http.RoundTripper
 	server           *http.Server
 	tables, fallback *upstream.Server
-	closing          sync.Once
+	// deploying holds the CodeDeploy deployments that have not ended.
+	deploying map[string]bool
+	closing   sync.Once
 }
 
 // Start returns an empty account. The caller closes it.
@@ -127,7 +129,10 @@ func (s *Sim) assemble(options Options, network ecs.Network) {
 		tables = dynamodb.Remote(s.tables)
 	}
 	manager, secretARN := secrets.Manager(c)
-	s.IAM = iam.New(c, iam.Directory{GroupOfDeployment: s.CodeDeploy.GroupOfDeployment, ConfigOfGroup: s.CodeDeploy.ConfigOfGroup, SecretARN: secretARN})
+	s.IAM = iam.New(c, iam.Directory{GroupOfDeployment: s.CodeDeploy.GroupOfDeployment, ConfigOfGroup: s.CodeDeploy.ConfigOfGroup, SecretARN: secretARN, RolesOfDefinition: s.ECS.Roles})
+	s.ECS.CallHook = s.callHook
+	s.deploying = map[string]bool{}
+	s.CodeDeploy.Watch(s.noteStep)
 	services := map[string]wire.API{
 		"application-autoscaling": applicationautoscaling.New(c).API(),
 		"monitoring":              cloudwatch.New(c).API(),

@@ -1,4 +1,4 @@
-// Package blueprint builds what a user's Terraform would: a load balancer, an ECS service and its
+// Package blueprint builds what a user's Terraform would: a load balancer, an ECS service and any
 // deployment group. It goes through the real SDK, so it knows nothing of what answers.
 package blueprint
 
@@ -31,7 +31,7 @@ type Built struct {
 	ListenerARN, TestListenerARN, RedirectListenerARN string
 	// RuleARN and TestRuleARN are empty where the default action forwards.
 	RuleARN, TestRuleARN string
-	// A has the traffic at first.
+	// A has the traffic at first. A native service's first deployment may move it to B, so ask Live.
 	A, B TargetGroup
 
 	// These are set by CreateService. InstanceID is the host of a bridge service.
@@ -61,7 +61,11 @@ func Create(ctx context.Context, cfg aws.Config, spec Spec) (*Built, error) {
 // rest for CreateService.
 func CreateLoadBalancer(ctx context.Context, cfg aws.Config, spec Spec) (*Built, error) {
 	b := &Built{Spec: spec.withDefaults(), cfg: cfg}
-	if err := b.run(ctx, b.identify, b.createTargetGroups, b.createListeners); err != nil {
+	steps := []func(context.Context) error{b.identify}
+	if !b.Worker {
+		steps = append(steps, b.createTargetGroups, b.quickenTargetGroups, b.createListeners)
+	}
+	if err := b.run(ctx, steps...); err != nil {
 		return nil, err
 	}
 	return b, nil

@@ -10,6 +10,9 @@ import (
 )
 
 func (b *Built) ensureDeploymentGroup(ctx context.Context) error {
+	if b.Strategy != "" {
+		return nil
+	}
 	client := codedeploy.NewFromConfig(b.cfg)
 	_, err := client.CreateApplication(ctx, &codedeploy.CreateApplicationInput{ApplicationName: &b.Application, ComputePlatform: types.ComputePlatformEcs})
 	if _, exists := errors.AsType[*types.ApplicationAlreadyExistsException](err); err != nil && !exists {

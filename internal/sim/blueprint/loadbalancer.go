@@ -170,6 +170,9 @@ func (b *Built) forward() types.Action {
 
 // Live asks the load balancer which group has the greater share of production. A tie goes to A.
 func (b *Built) Live(ctx context.Context) (TargetGroup, error) {
+	if b.Worker {
+		return TargetGroup{}, fmt.Errorf("%s is a worker, with no load balancer", b.Service)
+	}
 	actions, err := b.productionActions(ctx)
 	if err != nil {
 		return TargetGroup{}, fmt.Errorf("read the production route of %s: %w", b.Service, err)

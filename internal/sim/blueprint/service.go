@@ -96,15 +96,18 @@ func (b *Built) registerTaskDefinition(ctx context.Context) error {
 }
 
 func (b *Built) createService(ctx context.Context) error {
-	live, err := b.Live(ctx)
+	balancers, err := b.loadBalancers(ctx)
 	if err != nil {
 		return err
 	}
 	in := &ecs.CreateServiceInput{
 		Cluster: &b.Cluster, ServiceName: &b.Service, TaskDefinition: &b.TaskDefinitionARN, DesiredCount: b.DesiredCount,
 		DeploymentController: &types.DeploymentController{Type: types.DeploymentControllerTypeCodeDeploy},
-		LoadBalancers:        []types.LoadBalancer{{TargetGroupArn: &live.ARN, ContainerName: &b.Containers[0].Name, ContainerPort: &b.Port}},
+		LoadBalancers:        balancers,
 		LaunchType:           types.LaunchTypeEc2, PlatformVersion: optional(b.PlatformVersion), EnableExecuteCommand: b.Exec,
+	}
+	if b.Strategy != "" {
+		in.DeploymentController, in.DeploymentConfiguration = nil, b.deploymentConfiguration()
 	}
 	if !b.Bridge {
 		in.LaunchType = types.LaunchTypeFargate

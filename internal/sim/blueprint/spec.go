@@ -60,10 +60,20 @@ type Spec struct {
 	// <LoadBalancer>.example.com, and any other every request.
 	Host string
 
+	// Strategy, if ROLLING, BLUE_GREEN, CANARY or LINEAR, has the ECS controller deploy, with no CodeDeploy
+	// resources. All but the first are native: they imply Weighted and, but for Network, Rule.
+	Strategy string
+	// Worker is a ROLLING service with no load balancer.
+	Worker bool
+	// CircuitBreaker turns ECS's on. RollbackOnFailure says whether it rolls back.
+	CircuitBreaker bool
+	// Hook is a native service's lifecycle hook.
+	Hook *Hook
+
 	// DeploymentConfig is CodeDeployDefault.ECSAllAtOnce by default.
 	DeploymentConfig  string
 	RollbackOnFailure bool
-	// TerminationWait is how long the old tasks are kept, in whole minutes.
+	// TerminationWait is how long the old tasks are kept, in whole minutes: a native service's bake time.
 	TerminationWait time.Duration
 }
 
@@ -97,6 +107,12 @@ func (s Spec) withDefaults() Spec {
 	if len(s.Containers) == 0 {
 		s.Containers = []Container{{Name: "app"}}
 	}
+	if s.Worker {
+		s.Strategy = cmp.Or(s.Strategy, "ROLLING")
+	}
+	if s.native() {
+		s.Weighted, s.Rule = true, s.Rule || !s.Network
+	}
 	if s.Share != nil {
 		s.Host = cmp.Or(s.Host, s.LoadBalancer+".example.com")
 	}
@@ -108,6 +124,12 @@ func (s Spec) check() error {
 	switch {
 	case s.TerminationWait%time.Minute != 0:
 		return fmt.Errorf("the termination wait must be whole minutes, not %s", s.TerminationWait)
+	case s.Worker && (s.native() || s.Network || s.Rule || s.HTTPS || s.TestListener || s.Share != nil):
+		return errors.New("a worker has no load balancer, and takes only the ROLLING strategy")
+	case s.Hook != nil && !s.native():
+		return errNeedsNative
+	case s.CircuitBreaker && s.Strategy == "":
+		return errors.New("the circuit breaker needs a Strategy")
 	case s.Share != nil && s.TestListener && s.Share.TestListenerARN == "":
 		return errors.New("the shared load balancer has no test listener")
 	case s.Network && (s.Rule || s.HTTPS || s.Share != nil):

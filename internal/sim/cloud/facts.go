@@ -15,16 +15,28 @@ type Facts struct {
 	HooksOnRollback bool
 	// BakingStatus: a deployment reads Baking, not InProgress, while the old tasks are kept.
 	BakingStatus bool
-	// OpaqueStartedBy: a task's startedBy is not the id of its task set.
+	// OpaqueStartedBy: a task's startedBy is not the id of its task set or ECS deployment.
 	OpaqueStartedBy bool
-	// OldestFirst: ListDeployments gives the oldest deployment first.
+	// OldestFirst: ListDeployments and ListServiceDeployments give the oldest deployment first.
 	OldestFirst bool
 	// ChildDigest: a task started from an index reports the digest of the child that it runs.
 	ChildDigest bool
+
+	// SwapsTargetGroups: once a native deployment succeeds, the service reports the group that its tasks
+	// are in as its own, and the other as the alternate.
+	SwapsTargetGroups bool
+	// CreatesInOwnGroup: a native service's first tasks go in its own target group, not in the one that
+	// has no weight.
+	CreatesInOwnGroup bool
+	// SkipsTestStages: with no test rule, a native deployment has no test traffic stages, so their hooks never run.
+	SkipsTestStages bool
+	// HooksBeforeShift: the hooks of a native stage that shifts traffic run before the weights change, not after.
+	HooksBeforeShift bool
 }
 
 // Contrary takes the less likely reading of every fact.
 var Contrary = Facts{
 	WeightedAllAtOnce: true, LatePrimary: true, ServiceTrails: true, HooksOnRollback: true,
 	BakingStatus: true, OpaqueStartedBy: true, OldestFirst: true, ChildDigest: true,
+	SwapsTargetGroups: true, CreatesInOwnGroup: true, SkipsTestStages: true, HooksBeforeShift: true,
 }

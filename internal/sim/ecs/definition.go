@@ -12,11 +12,11 @@ import (
 // definition is a task definition's revision: the document as registered, and what the scheduler
 // reads of it.
 type definition struct {
-	Family, NetworkMode     string
-	CPU, Memory             string
-	ExecutionRoleARN        string
-	RequiresCompatibilities []string
-	ContainerDefinitions    []containerDefinition
+	Family, NetworkMode           string
+	CPU, Memory                   string
+	TaskRoleARN, ExecutionRoleARN string
+	RequiresCompatibilities       []string
+	ContainerDefinitions          []containerDefinition
 
 	arn      string
 	inactive bool

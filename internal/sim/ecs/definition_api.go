@@ -62,6 +62,15 @@ func (s *Service) registerDefinition(doc document) (out definitionOutput, _ erro
 	return definitionOutput{doc, tags}, nil
 }
 
+// Roles gives the task role and the execution role of a task definition, each empty where there is
+// none. The caller holds the lock.
+func (s *Service) Roles(taskDefinition string) (task, execution string) {
+	if d := s.definition(taskDefinition); d != nil {
+		return d.TaskRoleARN, d.ExecutionRoleARN
+	}
+	return "", ""
+}
+
 func (s *Service) iamARN(resource string) string {
 	return "arn:" + s.cloud.Partition + ":iam::" + s.cloud.Account + ":" + resource
 }

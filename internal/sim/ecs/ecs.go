@@ -1,8 +1,10 @@
 // Package ecs simulates the Elastic Container Service: clusters, task definitions, and services whose
-// tasks are real HTTP servers.
+// tasks are real HTTP servers. CodeDeploy drives a service through Deployable, and ECS's own controller
+// deploys the rest: rolling, blue/green, canary or linear.
 package ecs
 
 import (
+	"errors"
 	"regexp"
 	"strconv"
 	"strings"
@@ -45,6 +47,9 @@ type Service struct {
 	hosts     *ec2.Service
 	images    Puller
 	network   Network
+	// CallHook runs the lifecycle hooks of native deployments. Until it is set, they all fail.
+	CallHook HookCaller
+	watchers []func(Step)
 
 	clusters []*cluster
 	// families holds each family's revisions, revision 1 first.
@@ -58,6 +63,9 @@ func New(c *cloud.Cloud, balancers *elb.Service, hosts *ec2.Service, images Pull
 	return &Service{
 		cloud: c, balancers: balancers, hosts: hosts, images: images, network: network,
 		families: map[string][]*definition{}, tags: map[string][]tag{},
+		CallHook: func(_, _ string, _ []byte, ended func([]byte, error)) {
+			ended(nil, errors.New("there are no functions"))
+		},
 	}
 }
 
@@ -85,6 +93,10 @@ func (s *Service) API() wire.API {
 	wire.HandleJSON(api, "DeleteService", s.deleteService)
 	wire.HandleJSON(api, "DescribeServices", s.describeServices)
 	wire.HandleJSON(api, "ListServices", s.listServices)
+	wire.HandleJSON(api, "ListServiceDeployments", s.listRollouts)
+	wire.HandleJSON(api, "DescribeServiceDeployments", s.describeRollouts)
+	wire.HandleJSON(api, "StopServiceDeployment", s.stopRollout)
+	wire.HandleJSON(api, "DescribeServiceRevisions", s.describeRevisions)
 	wire.HandleJSON(api, "ListTasks", s.listTasks)
 	wire.HandleJSON(api, "DescribeTasks", s.describeTasks)
 	wire.HandleJSON(api, "StopTask", s.stopTask)
@@ -136,6 +148,10 @@ type paging struct {
 
 // page cuts the page out of all the ARNs, and gives the next page's token.
 func (p paging) page(all []string, size int) (arns []string, next string, err error) {
+	return pageOf(p, all, size)
+}
+
+func pageOf[T any](p paging, all []T, size int) (items []T, next string, err error) {
 	if p.MaxResults != nil {
 		if size = *p.MaxResults; size < 1 || size > 100 {
 			return nil, "", invalid("maxResults must be between 1 and 100.")
@@ -152,5 +168,5 @@ func (p paging) page(all []string, size int) (arns []string, next string, err er
 	if end < len(all) {
 		next = strconv.Itoa(end)
 	}
-	return append([]string{}, all[start:end]...), next, nil
+	return append([]T{}, all[start:end]...), next, nil
 }

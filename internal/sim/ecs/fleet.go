@@ -22,6 +22,12 @@ type fleet struct {
 	service    *service
 	definition *definition
 	startedBy  string
+	// checked has the load balancer check the tasks' health and drain them.
+	checked bool
+	// halted starts no more tasks.
+	halted bool
+	// failures counts the tasks that did not start or were unhealthy, for the circuit breaker.
+	failures int
 
 	desired int
 	// tasks are those that have not yet stopped, oldest first.
@@ -60,10 +66,14 @@ func (f *fleet) scale(desired int) {
 	f.desired, f.changedAt = desired, f.service.ecs.now()
 	tasks := f.wanted()
 	for _, t := range tasks[min(desired, len(tasks)):] {
-		t.stop("ServiceSchedulerInitiated", "Scaling activity initiated by (deployment "+f.startedBy+")")
-		f.service.note("has stopped 1 running tasks: (task %s).", t.id)
+		t.scaleIn()
 	}
 	f.fillAfter(schedulingDelay)
+}
+
+func (t *task) scaleIn() {
+	t.stop("ServiceSchedulerInitiated", "Scaling activity initiated by (deployment "+t.fleet.startedBy+")")
+	t.fleet.service.note("has stopped 1 running tasks: (task %s).", t.id)
 }
 
 func (f *fleet) fillAfter(delay time.Duration) {
@@ -73,6 +83,9 @@ func (f *fleet) fillAfter(delay time.Duration) {
 
 // fill starts the tasks that are missing.
 func (f *fleet) fill() {
+	if f.halted {
+		return
+	}
 	for range f.desired - len(f.wanted()) {
 		h, complaint := f.place()
 		if complaint != "" {
@@ -128,13 +141,14 @@ func (f *fleet) capacityProvider() string {
 
 func (f *fleet) taskStarted() {
 	f.backoff, f.changedAt = 0, f.service.ecs.now()
-	if f.steady() {
+	if f.steady() && f.service.running() == nil {
 		f.service.note("has reached a steady state.")
 	}
 }
 
 // taskFailed tries again later, and later still each time that a round of tasks fails.
 func (f *fleet) taskFailed() {
+	f.failures++
 	if _, starting := countTasks(f.tasks); starting > 0 {
 		f.fillAfter(max(f.backoff, firstBackoff))
 		return

@@ -24,9 +24,10 @@ type VPC struct {
 
 // LoadBalancer joins a container's port to a target group.
 type LoadBalancer struct {
-	TargetGroupARN string `json:"targetGroupArn"`
-	ContainerName  string `json:"containerName"`
-	ContainerPort  int    `json:"containerPort"`
+	TargetGroupARN string    `json:"targetGroupArn"`
+	ContainerName  string    `json:"containerName"`
+	ContainerPort  int       `json:"containerPort"`
+	Advanced       *Advanced `json:"advancedConfiguration,omitempty"`
 }
 
 type networkConfiguration struct {
@@ -48,28 +49,40 @@ func (l launch) onFargate() bool {
 	return l.LaunchType == fargateLaunch || len(l.Strategy) > 0 && strings.HasPrefix(l.Strategy[0].Name, fargateLaunch)
 }
 
-// resolve checks a launch and fills in what it leaves open.
-func (s *Service) resolve(c *cluster, l *launch) (*definition, error) {
-	d := s.definition(l.TaskDefinition)
+func (s *Service) activeDefinition(reference string) (*definition, error) {
+	d := s.definition(reference)
 	if d == nil {
 		return nil, clientError("TaskDefinition not found.")
 	}
 	if d.inactive {
 		return nil, clientError("TaskDefinition is inactive")
 	}
-	l.TaskDefinition = d.arn
-	if err := l.resolveCapacity(c, d); err != nil {
+	return d, nil
+}
+
+// resolve checks a launch and fills in what it leaves open.
+func (s *Service) resolve(c *cluster, l *launch) (*definition, error) {
+	d, err := s.activeDefinition(l.TaskDefinition)
+	if err != nil {
 		return nil, err
 	}
+	return d, s.resolveFor(c, l, d)
+}
+
+func (s *Service) resolveFor(c *cluster, l *launch, d *definition) error {
+	l.TaskDefinition = d.arn
+	if err := l.resolveCapacity(c, d); err != nil {
+		return err
+	}
 	if err := l.resolveNetwork(d); err != nil {
-		return nil, err
+		return err
 	}
 	for _, balancer := range l.LoadBalancers {
 		if err := s.checkLoadBalancer(balancer, d); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return d, nil
+	return nil
 }
 
 func (l *launch) resolveCapacity(c *cluster, d *definition) error {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/cutover/cutover/internal/sim/wire"
@@ -11,7 +12,9 @@ import (
 
 const (
 	codeDeployController = "CODE_DEPLOY"
+	ecsController        = "ECS"
 	maxDesiredCount      = 5000
+	maxLoadBalancers     = 5
 	keptEvents           = 100
 )
 
@@ -36,6 +39,7 @@ type service struct {
 	cluster     *cluster
 	clientToken string
 	taskSets    []*TaskSet
+	control
 }
 
 // settings is what UpdateService may change under any controller. What a request leaves out is nil.
@@ -76,6 +80,12 @@ func defaultSettings() settings {
 	return s
 }
 
+func (s *settings) clone() settings {
+	c := *s
+	c.DeploymentConfiguration = maps.Clone(s.DeploymentConfiguration)
+	return c
+}
+
 func (s *settings) apply(given settings) error {
 	if n := given.DesiredCount; n != nil && (*n < 0 || *n > maxDesiredCount) {
 		return invalid("desiredCount must be between 0 and %d.", maxDesiredCount)
@@ -109,10 +119,16 @@ func (svc *service) note(format string, args ...any) {
 	svc.Events = slices.Insert(svc.Events[:min(len(svc.Events), keptEvents-1)], 0, event)
 }
 
-// prune forgets drained task sets, and ends a deleted service once it has none.
+// prune forgets drained task sets and deployments, and ends a deleted service once it has none.
 func (svc *service) prune() {
 	svc.taskSets = slices.DeleteFunc(svc.taskSets, func(t *TaskSet) bool { return t.status == draining && len(t.fleet.tasks) == 0 })
-	if svc.Status == draining && len(svc.taskSets) == 0 {
+	if len(svc.deployments) > 0 {
+		current := svc.primary()
+		svc.deployments = slices.DeleteFunc(svc.deployments, func(d *deployment) bool {
+			return (d != current || svc.Status != active) && d.fleet.desired == 0 && len(d.fleet.tasks) == 0
+		})
+	}
+	if svc.Status == draining && len(svc.taskSets)+len(svc.deployments) == 0 {
 		svc.Status = inactive
 		delete(svc.ecs.tags, svc.ARN)
 	}
@@ -123,18 +139,32 @@ type serviceView struct {
 	Running int `json:"runningCount"`
 	Pending int `json:"pendingCount"`
 	// Deployments is empty under the CODE_DEPLOY controller.
-	Deployments [0]struct{}   `json:"deployments"`
-	TaskSets    []taskSetView `json:"taskSets"`
-	Tags        []tag         `json:"tags,omitempty"`
+	Deployments []deploymentView  `json:"deployments"`
+	Rollout     string            `json:"currentServiceDeployment,omitempty"`
+	Revisions   []revisionSummary `json:"currentServiceRevisions,omitempty"`
+	TaskSets    []taskSetView     `json:"taskSets,omitempty"`
+	Tags        []tag             `json:"tags,omitempty"`
 }
 
 func (svc *service) view(include ...string) serviceView {
-	view := serviceView{service: svc, TaskSets: []taskSetView{}, Tags: svc.ecs.includedTags(svc.ARN, include)}
+	view := serviceView{service: svc, Deployments: []deploymentView{}, Tags: svc.ecs.includedTags(svc.ARN, include)}
 	for _, t := range slices.Backward(svc.taskSets) {
 		set := t.view()
 		view.TaskSets = append(view.TaskSets, set)
 		view.Running += set.Running
 		view.Pending += set.Pending
+	}
+	for _, d := range slices.Backward(svc.deployments) {
+		shown := d.view()
+		view.Deployments, view.Revisions = append(view.Deployments, shown), append(view.Revisions, d.summary())
+		view.Running += shown.Running
+		view.Pending += shown.Pending
+	}
+	for _, r := range slices.Backward(svc.rollouts) {
+		if r.listed() {
+			view.Rollout = r.arn
+			break
+		}
 	}
 	return view
 }

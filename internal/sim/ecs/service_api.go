@@ -40,6 +40,7 @@ func (s *Service) createService(in serviceInput) (out serviceOutput, _ error) {
 	default:
 		return out, invalid("Creation of service was not idempotent.")
 	}
+	in.DeploymentController = cmp.Or(in.DeploymentController, &controller{ecsController})
 	if err := in.checkNew(); err != nil {
 		return out, err
 	}
@@ -58,34 +59,48 @@ func (s *Service) createService(in serviceInput) (out serviceOutput, _ error) {
 	if err := svc.apply(in.settings); err != nil {
 		return out, err
 	}
-	d, err := s.resolve(c, &svc.launch)
-	if err != nil {
-		return out, err
-	}
-	if group, _ := s.balancers.TargetGroup(svc.LoadBalancers[0].TargetGroupARN); len(group.LoadBalancerARNs) == 0 {
-		return out, invalid("The target group with targetGroupArn %s does not have an associated load balancer.", group.ARN)
-	}
 	tags, err := withTags(nil, in.Tags)
 	if err != nil {
 		return out, err
 	}
+	start := svc.start
+	if svc.Controller.Type == codeDeployController {
+		start = svc.startTaskSet
+	}
+	if err := start(); err != nil {
+		return out, err
+	}
 	s.tags[svc.ARN] = tags
 	c.services = append(slices.DeleteFunc(c.services, func(o *service) bool { return o == old }), svc)
-	svc.addTaskSet(svc.launch, d, "").status = primary
 	return serviceOutput{svc.view("TAGS")}, nil
+}
+
+// startTaskSet gives a new CodeDeploy service its PRIMARY task set.
+func (svc *service) startTaskSet() error {
+	d, err := svc.ecs.resolve(svc.cluster, &svc.launch)
+	if err != nil {
+		return err
+	}
+	if err := svc.ecs.checkRoutes(svc.LoadBalancers[0], strategy{Strategy: rolling}); err != nil {
+		return err
+	}
+	svc.addTaskSet(svc.launch, d, "").status = primary
+	return nil
 }
 
 func (in serviceInput) checkNew() error {
 	switch {
 	case !validName.MatchString(in.ServiceName):
 		return invalid("Service name must match %s, but was: %s", validName, in.ServiceName)
-	case in.DeploymentController == nil || in.DeploymentController.Type != codeDeployController:
-		return invalid("the simulator implements only the CODE_DEPLOY deployment controller")
+	case in.DeploymentController.Type != ecsController && in.DeploymentController.Type != codeDeployController:
+		return invalid("the simulator implements only the ECS and CODE_DEPLOY deployment controllers")
 	case in.SchedulingStrategy != "" && in.SchedulingStrategy != "REPLICA":
-		return invalid("The CODE_DEPLOY deployment controller supports only the REPLICA scheduling strategy.")
+		return invalid("the simulator implements only the REPLICA scheduling strategy")
 	case in.DesiredCount == nil:
 		return invalid("DesiredCount is missing.")
-	case len(in.LoadBalancers) != 1:
+	case len(in.LoadBalancers) > maxLoadBalancers:
+		return invalid("loadBalancers can have at most %d items.", maxLoadBalancers)
+	case in.DeploymentController.Type == codeDeployController && len(in.LoadBalancers) != 1:
 		return invalid("A service with the CODE_DEPLOY deployment controller needs exactly one load balancer target group.")
 	}
 	return nil
@@ -110,8 +125,14 @@ func (s *Service) updateService(in serviceInput) (out serviceOutput, _ error) {
 	if svc.Status != active {
 		return out, wire.Errorf("ServiceNotActiveException", "Service was not ACTIVE.")
 	}
-	if in.DeploymentController != nil && *in.DeploymentController != svc.Controller {
-		return out, invalid("the simulator implements only the CODE_DEPLOY deployment controller")
+	switch wanted := *cmp.Or(in.DeploymentController, &svc.Controller); {
+	case wanted.Type == ecsController:
+		if err := svc.update(in); err != nil {
+			return out, err
+		}
+		return serviceOutput{svc.view()}, nil
+	case wanted != svc.Controller:
+		return out, invalid("the simulator implements only a move to the ECS deployment controller")
 	}
 	if change := in.changeForCodeDeploy(); change != "" {
 		return out, invalid("%s on services with a CODE_DEPLOY deployment controller. Use AWS CodeDeploy to trigger a new deployment.", change)
@@ -161,6 +182,7 @@ func (s *Service) deleteService(in serviceInput) (out serviceOutput, _ error) {
 		for _, t := range slices.Clone(svc.taskSets) {
 			t.Delete()
 		}
+		svc.release()
 	}
 	return serviceOutput{svc.view()}, nil
 }

@@ -73,7 +73,7 @@ func TestWrongServicesAreRefused(t *testing.T) {
 	bridge := w.Build(blueprint.Spec{Service: "jobs", Bridge: true})
 	for message, spoil := range map[string]func(*input){
 		"not idempotent":                 func(in *input) { in.ServiceName = &b.Service },
-		"only the CODE_DEPLOY":           func(in *input) { in.DeploymentController = nil },
+		"only the ECS and CODE_DEPLOY":   func(in *input) { in.DeploymentController.Type = "EXTERNAL" },
 		"container web does not exist":   func(in *input) { in.LoadBalancers[0].ContainerName = new("web") },
 		"container port 81":              func(in *input) { in.LoadBalancers[0].ContainerPort = new(int32(81)) },
 		"an associated load balancer":    func(in *input) { in.LoadBalancers[0].TargetGroupArn = &b.B.ARN },

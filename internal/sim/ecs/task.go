@@ -51,6 +51,11 @@ type task struct {
 	next    *cloud.Timer
 	sockets []Socket
 	targets []registration
+	// servers has what listens on each port of the task's address.
+	servers map[int]elb.Server
+	// proven says that the task has been healthy, and version counts its events.
+	proven  bool
+	version int
 }
 
 type container struct {
@@ -85,7 +90,7 @@ func (f *fleet) startTask(h *host) *task {
 		LastStatus: pending, DesiredStatus: running, HealthStatus: "UNKNOWN",
 		LaunchType: fargateLaunch, CapacityProvider: f.capacityProvider(), PlatformVersion: f.PlatformVersion,
 		Zone: s.cloud.Region + "a", CPU: d.CPU, Memory: d.Memory, ExecuteCommand: f.service.ExecuteCommand,
-		Attachments: []attachment{}, CreatedAt: s.now(), id: id, fleet: f, host: h,
+		Attachments: []attachment{}, CreatedAt: s.now(), id: id, fleet: f, host: h, servers: map[int]elb.Server{},
 	}
 	if h != nil {
 		t.HostARN, t.LaunchType, t.ip = h.ARN, ec2Launch, h.ip
@@ -104,6 +109,7 @@ func (f *fleet) startTask(h *host) *task {
 	}
 	f.tasks, home.tasks = append(f.tasks, t), append(home.tasks, t)
 	t.next = s.cloud.After(startTime+time.Duration(s.cloud.Rand.IntN(startJitter))*time.Second+slowest, t.run)
+	t.announce()
 	return t
 }
 
@@ -145,6 +151,7 @@ func (t *task) run() {
 		}
 	}
 	t.register()
+	t.announce()
 	t.fleet.taskStarted()
 }
 
@@ -163,11 +170,16 @@ func (t *task) markStopping(code, reason string) {
 func (t *task) stop(code, reason string) {
 	s := t.fleet.service.ecs
 	t.markStopping(code, reason)
+	drain := drainTime
 	for _, r := range t.targets {
 		s.balancers.Deregister(r.groupARN, r.target)
+		if t.fleet.checked {
+			drain = max(drain, s.balancers.DeregistrationDelay(r.groupARN))
+		}
 	}
 	t.LastStatus = "DEACTIVATING"
-	t.next = s.cloud.After(drainTime, t.end)
+	t.next = s.cloud.After(drain, t.end)
+	t.announce()
 }
 
 func (t *task) end() {
@@ -189,6 +201,7 @@ func (t *task) end() {
 	if t.host != nil {
 		t.host.tasks = slices.DeleteFunc(t.host.tasks, isThis)
 	}
+	t.announce()
 	t.fleet.taskGone(t)
 	s.cloud.After(stoppedMemory, func() { home.tasks = slices.DeleteFunc(home.tasks, isThis) })
 }

@@ -48,11 +48,13 @@ func (t *task) connect() error {
 				continue
 			}
 			if !silent {
-				socket, err := s.network.Listen(t.ip, m.HostPort, program.Handler, slices.Contains(program.TLSPorts, m.ContainerPort))
+				server := elb.Server{Handler: program.Handler, TLS: slices.Contains(program.TLSPorts, m.ContainerPort)}
+				socket, err := s.network.Listen(t.ip, m.HostPort, server.Handler, server.TLS)
 				if err != nil {
 					return err
 				}
 				t.sockets, m.HostPort = append(t.sockets, socket), socket.Port()
+				t.servers[m.HostPort] = server
 			}
 			if mode != awsvpcMode {
 				c.Bindings = append(c.Bindings, networkBinding{"0.0.0.0", m.ContainerPort, m.HostPort, m.Protocol})
@@ -85,6 +87,9 @@ func (t *task) register() {
 		target := elb.Target{ID: t.ip, Port: balancer.ContainerPort, Address: func(port int) string { return s.network.Address(t.ip, port) }}
 		if t.fleet.definition.mode() != awsvpcMode {
 			target.ID, target.Port = t.host.InstanceID, cmp.Or(t.hostPort(balancer), target.Port)
+		}
+		if t.fleet.checked {
+			target.Server = func(port int) elb.Server { return t.servers[port] }
 		}
 		s.balancers.Register(balancer.TargetGroupARN, target)
 		t.targets = append(t.targets, registration{balancer.TargetGroupARN, target})

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/cutover/cutover/internal/sim/cloud"
 	"github.com/cutover/cutover/internal/sim/wire"
 )
 
@@ -12,10 +11,10 @@ import (
 // same name. Callers of its methods, and of TaskSet's, hold the lock.
 type Deployable struct{ service *service }
 
-// Deployable finds an ACTIVE service. The caller holds the lock.
+// Deployable finds an ACTIVE service with the CODE_DEPLOY controller. The caller holds the lock.
 func (s *Service) Deployable(cluster, name string) (Deployable, bool) {
 	if c := s.anyCluster(cluster); c != nil {
-		if svc := c.service(name); svc != nil && svc.Status == active {
+		if svc := c.service(name); svc != nil && !(Deployable{svc}).Deleted() {
 			return Deployable{svc}, true
 		}
 	}
@@ -28,8 +27,10 @@ func (d Deployable) ARN() string { return d.service.ARN }
 // Names gives the names of the cluster and the service.
 func (d Deployable) Names() (cluster, service string) { return d.service.cluster.Name, d.service.Name }
 
-// Deleted reports whether the service has been deleted since it was found.
-func (d Deployable) Deleted() bool { return d.service.Status != active }
+// Deleted reports whether the service has been deleted, or has left CodeDeploy, since it was found.
+func (d Deployable) Deleted() bool {
+	return d.service.Status != active || d.service.Controller.Type != codeDeployController
+}
 
 // Primary is the PRIMARY task set, which only a deleted service lacks.
 func (d Deployable) Primary() *TaskSet {
@@ -98,12 +99,8 @@ type TaskSet struct {
 }
 
 func (svc *service) addTaskSet(l launch, d *definition, externalID string) *TaskSet {
-	c := svc.ecs.cloud
-	t := &TaskSet{id: "ecs-svc/" + c.ID(cloud.Digits, 19), status: active, externalID: externalID, createdAt: svc.ecs.now()}
-	t.fleet = &fleet{launch: l, service: svc, definition: d, startedBy: t.id}
-	if c.Facts.OpaqueStartedBy {
-		t.fleet.startedBy = "ecs-svc/" + c.ID(cloud.Digits, 19)
-	}
+	t := &TaskSet{id: svc.ecs.newSetID(), status: active, externalID: externalID, createdAt: svc.ecs.now()}
+	t.fleet = &fleet{launch: l, service: svc, definition: d, startedBy: svc.ecs.startedBy(t.id)}
 	svc.taskSets = append(svc.taskSets, t)
 	t.fleet.scale(*svc.DesiredCount)
 	return t

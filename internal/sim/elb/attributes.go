@@ -6,7 +6,10 @@ import (
 	"github.com/cutover/cutover/internal/sim/wire"
 )
 
-const deletionProtection = "deletion_protection.enabled"
+const (
+	deletionProtection  = "deletion_protection.enabled"
+	deregistrationDelay = "deregistration_delay.timeout_seconds"
+)
 
 type attributesInput struct {
 	LoadBalancer string `query:"LoadBalancerArn"`
@@ -80,7 +83,7 @@ func groupAttributes(g groupSettings) pairs {
 		return pairs{{"lambda.multi_value_headers.enabled", "false"}}
 	}
 	common := pairs{
-		{"deregistration_delay.timeout_seconds", "300"},
+		{deregistrationDelay, "300"},
 		{"load_balancing.cross_zone.enabled", "use_load_balancer_configuration"},
 		{"stickiness.enabled", "false"},
 		{"target_group_health.dns_failover.minimum_healthy_targets.count", "1"},

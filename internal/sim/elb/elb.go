@@ -78,24 +78,12 @@ type Target struct {
 	Port int
 	// Address gives the real host:port to dial for a port of the target. It is called with the lock held.
 	Address func(port int) string
+	// Server, if set, gives what listens on a port of the target, and is called with the lock held. Such
+	// a target has health checks, and drains when it leaves. Any other is always healthy.
+	Server func(port int) Server
 }
 
 func (t Target) is(other Target) bool { return t.ID == other.ID && t.Port == other.Port }
-
-// Register adds a target to a group, if the group exists. The caller holds the lock.
-func (s *Service) Register(groupARN string, t Target) {
-	if g, ok := s.groups.byARN[groupARN]; ok {
-		g.targets = append(slices.DeleteFunc(g.targets, t.is), t)
-	}
-}
-
-// Deregister sends no more requests to the target with that id and port. Those in flight carry
-// on. The caller holds the lock.
-func (s *Service) Deregister(groupARN string, t Target) {
-	if g, ok := s.groups.byARN[groupARN]; ok {
-		g.targets = slices.DeleteFunc(g.targets, t.is)
-	}
-}
 
 // Route is a rule that forwards.
 type Route struct {
@@ -113,15 +101,31 @@ func (s *Service) Routes(listenerARN string) ([]Route, bool) {
 	}
 	var routes []Route
 	for _, r := range l.rules {
-		weights := map[string]int{}
-		for _, g := range r.forwardsTo() {
-			weights[g.ARN] = *g.Weight
-		}
-		if len(weights) > 0 {
-			routes = append(routes, Route{RuleARN: r.arn, Weights: weights})
+		if route, forwards := r.route(); forwards {
+			routes = append(routes, route)
 		}
 	}
 	return routes, true
+}
+
+// Route finds a forwarding rule by its ARN, or on a Network Load Balancer by its listener's. The
+// caller holds the lock.
+func (s *Service) Route(arn string) (Route, bool) {
+	if l, ok := s.listeners.byARN[arn]; ok && l.balancer.Type == network {
+		return l.defaultRule().route()
+	}
+	if r, ok := s.rules.byARN[arn]; ok && r.listener.balancer.Type == application {
+		return r.route()
+	}
+	return Route{}, false
+}
+
+func (r *rule) route() (_ Route, forwards bool) {
+	weights := map[string]int{}
+	for _, g := range r.forwardsTo() {
+		weights[g.ARN] = *g.Weight
+	}
+	return Route{RuleARN: r.arn, Weights: weights}, len(weights) > 0
 }
 
 // SetForward points a forwarding rule at these groups and keeps its stickiness. One entry makes a

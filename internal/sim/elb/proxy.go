@@ -47,7 +47,8 @@ func (p *proxy) choose(request *http.Request) choice {
 		c := choice{action: r.action, settings: p.listener.listenerSettings}
 		// An empty group's share fails; it does not go to the other groups.
 		if g := p.service.groups.byARN[r.nextGroup()]; g != nil && len(g.targets) > 0 {
-			c.group, c.target = g, g.targets[g.turn%len(g.targets)]
+			targets := g.routable()
+			c.group, c.target = g, targets[g.turn%len(targets)].Target
 			c.address = c.target.address()
 			g.turn++
 		}
@@ -79,7 +80,7 @@ func (r *rule) nextGroup() string {
 func (p *proxy) overtaken(c choice) bool {
 	p.service.cloud.Lock()
 	defer p.service.cloud.Unlock()
-	return !slices.ContainsFunc(c.group.targets, c.target.is)
+	return find(c.group.targets, c.target) == nil
 }
 
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {

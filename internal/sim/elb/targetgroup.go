@@ -47,8 +47,8 @@ type targetGroup struct {
 	ARN  string `xml:"TargetGroupArn"`
 	Name string `xml:"TargetGroupName"`
 
-	targets []Target
-	turn    int
+	targets, draining []*member
+	turn              int
 	// rules are those that name the group, kept so that no read has to scan every rule.
 	rules []*rule
 }

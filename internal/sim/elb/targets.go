@@ -79,18 +79,15 @@ func (s *Service) describeTargetHealth(in targetsInput) (out healthOutput, _ err
 		return out, err
 	}
 	if len(targets) == 0 {
-		targets = g.targets
+		for _, m := range slices.Concat(g.targets, g.draining) {
+			targets = append(targets, m.Target)
+		}
 	}
 	for _, t := range targets {
-		h := targetHealth{Target: targetID{t.ID, t.Port}, HealthCheckPort: g.CheckPort, State: "healthy"}
+		health := s.Health(g.ARN, t)
+		h := targetHealth{targetID{t.ID, t.Port}, g.CheckPort, health.State, health.Reason, health.Description}
 		if g.CheckPort == trafficPort {
 			h.HealthCheckPort = strconv.Itoa(t.Port)
-		}
-		switch {
-		case !slices.ContainsFunc(g.targets, t.is):
-			h.State, h.Reason, h.Description = "unused", "Target.NotRegistered", "Target is not registered to the target group"
-		case len(g.rules) == 0: // a rule that names the group starts its health checks, even at weight 0
-			h.State, h.Reason, h.Description = "unused", "Target.NotInUse", "Target group is not configured to receive traffic from the load balancer"
 		}
 		out.TargetHealthDescriptions = append(out.TargetHealthDescriptions, h)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -23,6 +24,8 @@ type Directory struct {
 	ConfigOfGroup func(application, group string) string
 	// SecretARN gives a secret's full ARN.
 	SecretARN func(id string) string
+	// RolesOfDefinition gives a task definition's task role and execution role.
+	RolesOfDefinition func(taskDefinition string) (task, execution string)
 }
 
 // Usage is what a role has been given and has needed, over its whole life. Each list is sorted.
@@ -106,6 +109,23 @@ func (s *Service) Denials() []Denial {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.denials)
+}
+
+// AuthorizeService says why a service that acts as a role may not make a request. A role that the
+// simulator doesn't know may do anything.
+func (s *Service) AuthorizeService(service, roleARN string, request Request) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r := s.roles[path.Base(roleARN)]
+	if r == nil {
+		return nil
+	}
+	if Evaluate(r.policies, request) != Allow {
+		s.denials = append(s.denials, Denial{service, request})
+		return fmt.Errorf("%s is not authorized to perform: %s on resource: %s", roleARN, request.Action, request.Resource)
+	}
+	r.used[request.Action] = true
+	return nil
 }
 
 // Authorize returns nil, or the error with which the call's service refuses it.

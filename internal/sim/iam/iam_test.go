@@ -23,7 +23,8 @@ func account(t *testing.T, statements ...string) *iam.Service {
 		GroupOfDeployment: func(id string) string {
 			return map[string]string{"d-1": "arn:aws:codedeploy:us-east-1:111122223333:deploymentgroup:shop/prod"}[id]
 		},
-		ConfigOfGroup: func(string, string) string { return "Canary" },
+		ConfigOfGroup:     func(string, string) string { return "Canary" },
+		RolesOfDefinition: func(string) (string, string) { return "task", "" },
 	})
 	s.SetPolicies("role", policy(t, statements...))
 	s.Assume("function", "role")
@@ -50,6 +51,20 @@ func TestACallNeedsEachOfItsPermissions(t *testing.T) {
 		}},
 		{"ecs:DescribeServices", `{"cluster": "shop", "services": ["api", "web"]}`, []string{
 			allow("ecs:DescribeServices", in("ecs", "service/shop/api")), allow("ecs:DescribeServices", in("ecs", "service/shop/web")),
+		}},
+		{"ecs:UpdateService", `{"cluster": "shop", "service": "api", "taskDefinition": "api:2"}`, []string{
+			allow("ecs:UpdateService", in("ecs", "service/shop/api")),
+			allow("iam:PassRole", "arn:aws:iam::111122223333:role/task", `"StringEquals": {"iam:PassedToService": "ecs-tasks.amazonaws.com"}`),
+		}},
+		{"ecs:ListServiceDeployments", `{"cluster": "shop", "service": "api"}`, []string{allow("ecs:ListServiceDeployments", in("ecs", "service/shop/api"))}},
+		{"ecs:StopServiceDeployment", `{"serviceDeploymentArn": "` + in("ecs", "service-deployment/shop/api/x") + `"}`, []string{
+			allow("ecs:StopServiceDeployment", in("ecs", "service/shop/api")), allow("ecs:StopServiceDeployment", in("ecs", "service-deployment/shop/api/*")),
+		}},
+		{"ecs:DescribeServiceDeployments", `{"serviceDeploymentArns": ["` + in("ecs", "service-deployment/shop/api/x") + `"]}`, []string{
+			allow("ecs:DescribeServiceDeployments", in("ecs", "service/shop/api")), allow("ecs:DescribeServiceDeployments", in("ecs", "service-deployment/shop/api/*")),
+		}},
+		{"ecs:DescribeServiceRevisions", `{"serviceRevisionArns": ["` + in("ecs", "service-revision/shop/api/1") + `"]}`, []string{
+			allow("ecs:DescribeServiceRevisions", in("ecs", "service/shop/api")), allow("ecs:DescribeServiceRevisions", in("ecs", "service-revision/shop/api/*")),
 		}},
 		{"ecs:ListTasks", `{"cluster": "shop"}`, []string{allow("ecs:ListTasks", "*", `"ArnEquals": {"ecs:cluster": "`+in("ecs", "cluster/shop")+`"}`)}},
 		{"codedeploy:CreateDeployment", `{"applicationName": "shop", "deploymentGroupName": "prod"}`, []string{

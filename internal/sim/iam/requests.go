@@ -72,6 +72,11 @@ var mappings = map[string]mapping{
 	"ecs:ListTasks":                  fromJSON(inCluster),
 	"ecs:DescribeTaskDefinition":     unscoped,
 	"ecs:RegisterTaskDefinition":     fromJSON(registerTaskDefinition),
+	"ecs:UpdateService":              fromJSON(updateService),
+	"ecs:ListServiceDeployments":     fromJSON(onService),
+	"ecs:DescribeServiceDeployments": fromJSON(onServiceParts),
+	"ecs:DescribeServiceRevisions":   fromJSON(onServiceParts),
+	"ecs:StopServiceDeployment":      fromJSON(onServiceParts),
 
 	"elasticloadbalancing:DescribeListeners":     unscoped,
 	"elasticloadbalancing:DescribeLoadBalancers": unscoped,

@@ -3,6 +3,7 @@ package iam
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -49,14 +50,74 @@ func registerTaskDefinition(a asking, in taskDefinitionInput) []Request {
 		}
 		all = append(all, Request{"ecs:TagResource", revision, keys})
 	}
-	for _, role := range []string{in.TaskRoleARN, in.ExecutionRoleARN} {
+	return append(all, a.pass(tasksPrincipal, in.TaskRoleARN, in.ExecutionRoleARN)...)
+}
+
+const (
+	tasksPrincipal = "ecs-tasks.amazonaws.com"
+	ecsPrincipal   = "ecs.amazonaws.com"
+)
+
+// pass asks to hand each role that is named to a service.
+func (a asking) pass(principal string, roles ...string) (all []Request) {
+	for _, role := range roles {
 		if role == "" {
 			continue
 		}
 		if !strings.HasPrefix(role, "arn:") {
 			role = fmt.Sprintf("arn:%s:iam::%s:role/%s", a.iam.cloud.Partition, a.iam.cloud.Account, role)
 		}
-		all = append(all, Request{"iam:PassRole", role, map[string][]string{"iam:PassedToService": {"ecs-tasks.amazonaws.com"}}})
+		all = append(all, Request{"iam:PassRole", role, map[string][]string{"iam:PassedToService": {principal}}})
+	}
+	return all
+}
+
+type serviceInput struct {
+	Cluster, Service, TaskDefinition string
+	DeploymentConfiguration          struct{ LifecycleHooks []struct{ RoleARN string } }
+	LoadBalancers                    []struct{ AdvancedConfiguration struct{ RoleARN string } }
+}
+
+func onService(a asking, in serviceInput) []Request {
+	return inCluster(a, clusterInput{Cluster: in.Cluster, Services: []string{in.Service}})
+}
+
+func updateService(a asking, in serviceInput) []Request {
+	all := onService(a, in)
+	if in.TaskDefinition != "" {
+		all[0].Keys["ecs:task-definition"] = []string{a.arn("task-definition/", in.TaskDefinition)}
+		task, execution := a.iam.directory.RolesOfDefinition(in.TaskDefinition)
+		all = append(all, a.pass(tasksPrincipal, task, execution)...)
+	}
+	for _, hook := range in.DeploymentConfiguration.LifecycleHooks {
+		all = append(all, a.pass(ecsPrincipal, hook.RoleARN)...)
+	}
+	for _, balancer := range in.LoadBalancers {
+		all = append(all, a.pass(ecsPrincipal, balancer.AdvancedConfiguration.RoleARN)...)
+	}
+	return all
+}
+
+type servicePartsInput struct {
+	ServiceDeploymentARN                       string
+	ServiceDeploymentARNs, ServiceRevisionARNs []string
+}
+
+// onServiceParts asks for each service deployment or revision, and for the service that it is part of.
+func onServiceParts(a asking, in servicePartsInput) (all []Request) {
+	arns := slices.Concat(in.ServiceDeploymentARNs, in.ServiceRevisionARNs)
+	if in.ServiceDeploymentARN != "" {
+		arns = append(arns, in.ServiceDeploymentARN)
+	}
+	for _, arn := range arns {
+		var keys map[string][]string
+		if parts := strings.Split(arn, "/"); len(parts) == 4 {
+			service := onService(a, serviceInput{Cluster: parts[1], Service: parts[2]})[0]
+			keys = service.Keys
+			keys["ecs:service"] = []string{service.Resource}
+			all = append(all, service)
+		}
+		all = append(all, Request{a.action, arn, keys})
 	}
 	return all
 }

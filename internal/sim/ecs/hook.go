@@ -1,0 +1,161 @@
+package ecs
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	defaultCallBack    = 30 * time.Second
+	defaultHookTimeout = 24 * time.Hour
+)
+
+// HookCaller invokes a function once, as a role. It is called with the lock held, and so is ended,
+// which gets the function's response or why there is none.
+type HookCaller func(roleARN, functionARN string, payload []byte, ended func(response []byte, err error))
+
+type hook struct {
+	TargetType, HookTargetARN, RoleARN string
+	LifecycleStages                    []string
+	HookDetails                        json.RawMessage
+	TimeoutConfiguration               struct {
+		Action           string
+		TimeoutInMinutes int
+	}
+}
+
+func (h hook) check() error {
+	switch {
+	case h.TargetType != "" && h.TargetType != "AWS_LAMBDA":
+		return invalid("the simulator does not implement lifecycle hooks of type %s", h.TargetType)
+	case !strings.HasPrefix(h.HookTargetARN, "arn:") || !strings.HasPrefix(h.RoleARN, "arn:"):
+		return invalid("A lifecycle hook needs hookTargetArn and roleArn, both ARNs.")
+	case len(h.LifecycleStages) == 0:
+		return invalid("A lifecycle hook needs at least one lifecycle stage.")
+	}
+	hookable := []string{reconcileService, preScaleUp, postScaleUp, testShift, postTestShift, preProductionShift, productionShift, postProductionShift}
+	for _, stage := range h.LifecycleStages {
+		if !slices.Contains(hookable, stage) {
+			return invalid("%s is not a lifecycle stage that takes a hook.", stage)
+		}
+	}
+	return nil
+}
+
+type hookRequest struct {
+	ExecutionID string `json:"executionId"`
+	Stage       string `json:"lifecycleStage"`
+	ResourceARN string `json:"resourceArn"`
+	Execution   struct {
+		ServiceARN  string             `json:"serviceArn"`
+		RevisionARN string             `json:"targetServiceRevisionArn"`
+		Test        map[string]float64 `json:"testTrafficWeights"`
+		Production  map[string]float64 `json:"productionTrafficWeights"`
+	} `json:"executionDetails"`
+	Details json.RawMessage `json:"hookDetails,omitempty"`
+}
+
+type hookResponse struct {
+	Status        string          `json:"hookStatus"`
+	CallBackDelay *float64        `json:"callBackDelay"`
+	Details       json.RawMessage `json:"hookDetails"`
+}
+
+// execution is one hook at one stage, over all the calls that it takes.
+type execution struct {
+	hook
+	rollout *rollout
+	stage   string
+	percent float64
+
+	id   string
+	late move
+	// due is when to call next.
+	due             time.Time
+	calling, passed bool
+	err             error
+}
+
+// hooks are the moves that call a stage's hooks in turn. The percent is green's, in a stage that shifts traffic.
+func (r *rollout) hooks(stage string, percent float64) (moves []move) {
+	for _, h := range r.strategy.LifecycleHooks {
+		if slices.Contains(h.LifecycleStages, stage) {
+			timeout := cmp.Or(time.Duration(h.TimeoutConfiguration.TimeoutInMinutes)*time.Minute, defaultHookTimeout)
+			moves = append(moves, (&execution{hook: h, rollout: r, stage: stage, percent: percent, late: r.wait(timeout)}).advance)
+		}
+	}
+	return moves
+}
+
+func (e *execution) advance() bool {
+	r := e.rollout
+	switch late := e.late(); {
+	case e.passed, e.err == nil && late && e.TimeoutConfiguration.Action == "CONTINUE":
+		return true
+	case e.err != nil || late:
+		r.fail(fmt.Sprintf("%s lifecycle hook(s) failed. Lifecycle hook target %s %v", e.stage, e.HookTargetARN, cmp.Or(e.err, errors.New("timed out"))))
+	case !e.calling && !r.now().Before(e.due):
+		e.calling = true
+		r.service.ecs.CallHook(e.RoleARN, e.HookTargetARN, e.request(), e.ended)
+	}
+	return false
+}
+
+func (e *execution) request() []byte {
+	r, svc := e.rollout, e.rollout.service
+	if e.id == "" {
+		e.id = svc.ecs.cloud.UUID()
+	}
+	in := hookRequest{ExecutionID: e.id, Stage: e.stage, ResourceARN: r.arn, Details: e.HookDetails}
+	in.Execution.ServiceARN, in.Execution.RevisionARN = svc.ARN, r.target.revisionARN()
+	in.Execution.Test, in.Execution.Production = map[string]float64{}, map[string]float64{}
+	if weights := map[string]map[string]float64{testShift: in.Execution.Test, productionShift: in.Execution.Production}[e.stage]; weights != nil {
+		weights[r.target.revisionARN()] = e.percent
+		if !r.first() {
+			weights[svc.lastGood.revisionARN()] = 100 - e.percent
+		}
+	}
+	return encode(in)
+}
+
+func (e *execution) ended(response []byte, err error) {
+	e.calling = false
+	var out hookResponse
+	switch {
+	case err != nil:
+		e.err = fmt.Errorf("could not be run: %w", err)
+	case json.Unmarshal(response, &out) != nil || !slices.Contains([]string{"SUCCEEDED", failed, inProgress}, out.Status):
+		e.err = errors.New("returned no valid hookStatus")
+	case out.Status == failed:
+		e.err = errors.New("returned FAILED status")
+	case out.Status == inProgress:
+		delay := defaultCallBack
+		if out.CallBackDelay != nil {
+			delay = time.Duration(*out.CallBackDelay * float64(time.Second))
+		}
+		e.due, e.HookDetails = e.rollout.now().Add(delay), mergeDetails(e.HookDetails, out.Details)
+	default:
+		e.passed = true
+	}
+}
+
+// mergeDetails lays what a hook returned over what it was given.
+func mergeDetails(given, returned json.RawMessage) json.RawMessage {
+	var old, changes document
+	if json.Unmarshal(returned, &changes) != nil || changes == nil {
+		return given
+	}
+	if json.Unmarshal(given, &old) == nil {
+		for name, value := range old {
+			if _, changed := changes[name]; !changed {
+				changes[name] = value
+			}
+		}
+	}
+	return encode(changes)
+}

@@ -1,0 +1,49 @@
+package ecs
+
+import "slices"
+
+// roll makes one pass of a rolling update towards the PRIMARY deployment, and reports whether it is done.
+func (svc *service) roll() bool {
+	desired, target := *svc.DesiredCount, svc.primary()
+	floor := percentUp(desired, svc.strategy.MinimumHealthyPercent)
+	ceiling := desired * svc.strategy.MaximumPercent / 100
+
+	// The old tasks are listed in the order in which they go: the unhealthy, then the newest.
+	var sick, well []*task
+	gone := true
+	for _, d := range slices.Backward(svc.others()) {
+		for _, t := range d.fleet.wanted() {
+			switch {
+			case t.healthy():
+				well = append(well, t)
+			case d == svc.lastGood:
+				sick = append(sick, t)
+			default:
+				t.retire()
+			}
+		}
+		// Only the last good deployment replaces the tasks that it loses, and only while they are needed.
+		if d != svc.lastGood || target.healthy() >= desired {
+			d.resize(len(d.fleet.wanted()))
+		}
+		gone = gone && len(d.fleet.tasks) == 0
+	}
+
+	ready, old := target.healthy(), slices.Concat(sick, well)
+	for len(old) > 0 {
+		replaced, inTheWay := ready+len(old) > desired, desired+len(old) > ceiling
+		if spare := len(old) > len(well) || ready+len(old) > floor; !spare || !replaced && !inTheWay {
+			break
+		}
+		old[0].retire()
+		old = old[1:]
+	}
+	target.resize(min(desired, max(ceiling-len(old), target.fleet.desired)))
+	return gone && ready == desired
+}
+
+// retire stops a task for good: its fleet shrinks by one.
+func (t *task) retire() {
+	t.fleet.desired--
+	t.scaleIn()
+}

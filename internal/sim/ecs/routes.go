@@ -1,0 +1,142 @@
+package ecs
+
+import (
+	"fmt"
+	"math"
+	"slices"
+)
+
+// Advanced is what the native strategies need of a load balancer. A rule is named by its ARN, or on a
+// Network Load Balancer by its listener's.
+type Advanced struct {
+	AlternateGroupARN string `json:"alternateTargetGroupArn"`
+	ProductionRule    string `json:"productionListenerRule"`
+	TestRule          string `json:"testListenerRule,omitempty"`
+	RoleARN           string `json:"roleArn"`
+}
+
+// pair is a load balancer's two target groups in one deployment. Traffic moves from blue to green.
+type pair struct {
+	*Advanced
+	blue, green string
+}
+
+func (s *Service) checkRoutes(balancer LoadBalancer, how strategy) error {
+	own, _ := s.balancers.TargetGroup(balancer.TargetGroupARN)
+	attached := len(own.LoadBalancerARNs) > 0
+	if a := balancer.Advanced; a != nil {
+		alternate, ok := s.balancers.TargetGroup(a.AlternateGroupARN)
+		switch {
+		case !ok || alternate.ARN == own.ARN || alternate.TargetType != own.TargetType:
+			return invalid("alternateTargetGroupArn must name another target group of the same target type.")
+		case a.RoleARN == "" || a.ProductionRule == "":
+			return invalid("advancedConfiguration requires roleArn and productionListenerRule.")
+		}
+		for _, rule := range []string{a.ProductionRule, a.TestRule} {
+			if _, ok := s.balancers.Route(rule); rule != "" && !ok {
+				return invalid("%s must be a forwarding rule of an Application Load Balancer, or a listener of a Network Load Balancer.", rule)
+			}
+		}
+		attached = attached || len(alternate.LoadBalancerARNs) > 0
+	} else if how.native() {
+		return invalid("advancedConfiguration field is required for all loadBalancers when using the %s deployment strategy.", how.Strategy)
+	}
+	if !attached {
+		return invalid("The target group with targetGroupArn %s does not have an associated load balancer.", own.ARN)
+	}
+	return nil
+}
+
+// serving are those of a load balancer's two groups that have weight in production.
+func (s *Service) serving(balancer LoadBalancer) []string {
+	route, _ := s.balancers.Route(balancer.Advanced.ProductionRule) // a rule that is gone serves none
+	groups := []string{balancer.TargetGroupARN, balancer.Advanced.AlternateGroupARN}
+	return slices.DeleteFunc(groups, func(arn string) bool { return route.Weights[arn] == 0 })
+}
+
+// pairFrom has traffic leave the given group.
+func (b LoadBalancer) pairFrom(blue string) pair {
+	if blue == b.TargetGroupARN {
+		return pair{b.Advanced, blue, b.Advanced.AlternateGroupARN}
+	}
+	return pair{b.Advanced, blue, b.TargetGroupARN}
+}
+
+// placeRolling puts the new tasks beside the old ones, which after a native deployment may be in the
+// alternate group.
+func (svc *service) placeRolling(d *deployment) {
+	d.fleet.LoadBalancers, d.placed = slices.Clone(d.asked.LoadBalancers), true
+	for i, balancer := range d.asked.LoadBalancers {
+		if balancer.Advanced == nil {
+			continue
+		}
+		if groups := svc.ecs.serving(balancer); len(groups) == 1 {
+			d.fleet.LoadBalancers[i].TargetGroupARN = groups[0]
+		}
+	}
+}
+
+// placeNative gives the new tasks whichever group has no traffic.
+func (r *rollout) placeNative() error {
+	s, d := r.service.ecs, r.target
+	var pairs []pair
+	placed := slices.Clone(d.asked.LoadBalancers)
+	for i, balancer := range d.asked.LoadBalancers {
+		groups := s.serving(balancer)
+		if len(groups) != 1 {
+			return fmt.Errorf("of invalid networking configuration: productionListenerRule %s should have exactly one target group serving traffic but found %d",
+				balancer.Advanced.ProductionRule, len(groups))
+		}
+		p := balancer.pairFrom(groups[0])
+		if r.first() && s.cloud.Facts.CreatesInOwnGroup {
+			p = balancer.pairFrom(balancer.Advanced.AlternateGroupARN)
+		}
+		pairs, placed[i].TargetGroupARN = append(pairs, p), p.green
+	}
+	r.pairs, d.fleet.LoadBalancers, d.placed = pairs, placed, true
+	return nil
+}
+
+func (d *deployment) isIn(groupARN string) bool {
+	return slices.ContainsFunc(d.fleet.LoadBalancers, func(b LoadBalancer) bool { return b.TargetGroupARN == groupARN })
+}
+
+// swapGroups has the service call the group that the deployment's tasks are in its own.
+func (d *deployment) swapGroups() {
+	d.asked.LoadBalancers = slices.Clone(d.asked.LoadBalancers)
+	for i, balancer := range d.asked.LoadBalancers {
+		if balancer.Advanced != nil && !d.isIn(balancer.TargetGroupARN) {
+			swapped := *balancer.Advanced
+			balancer.TargetGroupARN, swapped.AlternateGroupARN = swapped.AlternateGroupARN, balancer.TargetGroupARN
+			balancer.Advanced = &swapped
+			d.asked.LoadBalancers[i] = balancer
+		}
+	}
+	d.fleet.service.launch = d.asked
+}
+
+// weigh gives green its share of a rule. Weights are whole, so a fraction is counted in thousandths.
+func (s *Service) weigh(rule string, p pair, percent float64) {
+	total := 100.0
+	if percent != math.Trunc(percent) {
+		total = 1000
+	}
+	green := int(math.Round(percent * total / 100))
+	if route, ok := s.balancers.Route(rule); ok {
+		s.balancers.SetForward(route.RuleARN, map[string]int{p.blue: int(total) - green, p.green: green})
+	}
+}
+
+func (r *rollout) shiftProduction(percent float64) {
+	r.percent = percent
+	for _, p := range r.pairs {
+		r.service.ecs.weigh(p.ProductionRule, p, percent)
+	}
+}
+
+func (r *rollout) shiftTest(percent float64) {
+	r.test = percent
+	for _, p := range r.pairs {
+		r.service.ecs.weigh(p.TestRule, p, percent)
+	}
+}

@@ -1,0 +1,129 @@
+package ecs
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+)
+
+const (
+	rolling   = "ROLLING"
+	blueGreen = "BLUE_GREEN"
+	canary    = "CANARY"
+	linear    = "LINEAR"
+
+	longestBake = 1440
+)
+
+// strategy is what the ECS controller reads of a deployment configuration.
+type strategy struct {
+	Strategy                              string
+	MinimumHealthyPercent, MaximumPercent int
+	BakeTimeInMinutes                     int
+	Breaker                               breaker `json:"deploymentCircuitBreaker"`
+	Canary                                struct {
+		Percent float64 `json:"canaryPercent"`
+		Minutes int     `json:"canaryBakeTimeInMinutes"`
+	} `json:"canaryConfiguration"`
+	Linear struct {
+		Percent float64 `json:"stepPercent"`
+		Minutes int     `json:"stepBakeTimeInMinutes"`
+	} `json:"linearConfiguration"`
+	LifecycleHooks []hook
+
+	document document
+}
+
+type breaker struct {
+	Enable, Rollback       bool
+	ResetOnHealthyTask     *bool
+	ThresholdConfiguration *struct {
+		Type  string
+		Value int
+	}
+}
+
+// threshold is how many failed tasks trip the breaker.
+func (b breaker) threshold(desired int) int {
+	kind, value := "BOUNDED_PERCENT", 50
+	if c := b.ThresholdConfiguration; c != nil {
+		kind, value = c.Type, c.Value
+	}
+	switch kind {
+	case "COUNT":
+		return max(value, 1)
+	case "UNBOUNDED_PERCENT":
+		return max(percentUp(desired, value), 1)
+	}
+	return min(max(percentUp(desired, value), 3), 200)
+}
+
+func percentUp(n, percent int) int { return (n*percent + 99) / 100 }
+
+func (s strategy) native() bool { return s.Strategy != rolling }
+
+// parseStrategy checks a deployment configuration, and fills a copy in as AWS does.
+func parseStrategy(given document) (strategy, error) {
+	doc := maps.Clone(given)
+	doc.fill(`{"strategy":"ROLLING","deploymentCircuitBreaker":{"enable":false,"rollback":false}}`)
+	var name string
+	if err := doc.get("strategy", &name); err != nil || !slices.Contains([]string{rolling, blueGreen, canary, linear}, name) {
+		return strategy{}, invalid("The deployment strategy %s is not valid.", doc["strategy"])
+	}
+	if name == rolling {
+		doc.fill(`{"bakeTimeInMinutes":0}`)
+	}
+	doc.fill(`{"bakeTimeInMinutes":15}`)
+	if err := cmp.Or(
+		doc.keepOnlyIf(name == canary, "canaryConfiguration", `{"canaryPercent":5,"canaryBakeTimeInMinutes":10}`),
+		doc.keepOnlyIf(name == linear, "linearConfiguration", `{"stepPercent":10,"stepBakeTimeInMinutes":6}`),
+	); err != nil {
+		return strategy{}, err
+	}
+	s := strategy{document: doc}
+	if err := json.Unmarshal(encode(doc), &s); err != nil {
+		return s, invalid("The deployment configuration is malformed: %v", err)
+	}
+	return s, s.check()
+}
+
+// keepOnlyIf fills a member's defaults where it applies, and drops it elsewhere.
+func (d document) keepOnlyIf(applies bool, name, defaults string) error {
+	if !applies {
+		delete(d, name)
+		return nil
+	}
+	d.fill(`{"` + name + `":{}}`)
+	var member document
+	if err := d.get(name, &member); err != nil {
+		return invalid("%s must be an object.", name)
+	}
+	member.fill(defaults)
+	d[name] = encode(member)
+	return nil
+}
+
+func (s strategy) check() error {
+	waits := []int{s.BakeTimeInMinutes, s.Canary.Minutes, s.Linear.Minutes}
+	switch {
+	case s.MinimumHealthyPercent < 0 || s.MinimumHealthyPercent > 100:
+		return invalid("minimumHealthyPercent must be between 0 and 100.")
+	case s.MaximumPercent < 100:
+		return invalid("maximumPercent must be at least 100.")
+	case s.MaximumPercent == s.MinimumHealthyPercent:
+		return invalid("Both maximumPercent and minimumHealthyPercent cannot be 100 as this will block deployments.")
+	case slices.Min(waits) < 0 || slices.Max(waits) > longestBake:
+		return invalid("A bake time must be between 0 and %d minutes.", longestBake)
+	case s.Strategy == canary && (s.Canary.Percent < 0.1 || s.Canary.Percent > 100):
+		return invalid("canaryPercent must be between 0.1 and 100.")
+	case s.Strategy == linear && (s.Linear.Percent < 3 || s.Linear.Percent > 100):
+		return invalid("stepPercent must be between 3 and 100.")
+	}
+	for _, h := range s.LifecycleHooks {
+		if err := h.check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
