@@ -67,6 +67,9 @@ func New(scope constructs.Construct, id string, props Props) (*Cutover, error) {
 	warnOfReach(root, cfg)
 	queue := newDeadLetters(root, plan, where)
 	functions := newFunctions(root, cfg, plan, newRoles(root, access, newTable(root, plan.Table)), queue, bundles)
+	if len(install.On(cfg, install.ECSController)) > 0 {
+		newECSHookRole(root, cfg.Name, where)
+	}
 	newPeoplePolicies(root, cfg.Name, access)
 	teardown, err := newRosters(root, cfg, plan, functions)
 	if err != nil {
@@ -89,13 +92,14 @@ func New(scope constructs.Construct, id string, props Props) (*Cutover, error) {
 func warnOfReach(scope constructs.Construct, cfg *config.Config) {
 	var names []string
 	for name, service := range cfg.Services {
-		if cfg.Network == nil && service.CheckVia == "" && service.Mode != config.ModeObserve && install.MakesRequests(service) {
+		if cfg.Network == nil && service.CheckVia == "" && service.Mode != config.ModeObserve && install.MakesRequests(service) &&
+			(service.CodeDeploy != nil || len(service.Checks) > 0) {
 			names = append(names, name)
 		}
 	}
 	if len(names) > 0 {
 		awscdk.Annotations_Of(scope).AddWarningV2(jsii.String("cutover:noNetwork"), jsii.String(fmt.Sprintf(
-			"The config has no network, so %s will deploy only if the deployment group has an internet-facing test listener. Add network, or set check_via: test_listener.",
+			"The config has no network, so %s will deploy only if it has an internet-facing test listener. Add network, or set check_via: test_listener.",
 			strings.Join(sortedSet(names), ", "))), nil)
 	}
 }

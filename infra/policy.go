@@ -47,6 +47,7 @@ var joinVPC = on(anything,
 func readLiveState(r resources) []grant {
 	return []grant{
 		on(r.services, "ecs:DescribeServices"),
+		on(slices.Concat(r.controlled, r.rollouts), "ecs:DescribeServiceRevisions"),
 		on(r.groups, "codedeploy:GetDeploymentGroup", "codedeploy:ListDeployments"),
 		// IAM has no resource type for these.
 		on(anything, "ecs:DescribeTaskDefinition", "elasticloadbalancing:DescribeListeners",
@@ -57,6 +58,19 @@ func readLiveState(r resources) []grant {
 
 // sweep is what the functions that see every service each minute read in batches.
 func sweep(r resources) []grant { return []grant{on(r.table, "dynamodb:BatchGetItem")} }
+
+// readDeployments are the ECS controller's. AWS's sample policy names the service for each of them.
+func readDeployments(r resources) []grant {
+	return []grant{on(slices.Concat(r.controlled, r.rollouts), "ecs:ListServiceDeployments", "ecs:DescribeServiceDeployments")}
+}
+
+// ifAny keeps a grant that has no resource to name out of a stack that has no use for it.
+func ifAny(needed []string, g grant) grant {
+	if len(needed) == 0 {
+		return grant{}
+	}
+	return g
+}
 
 func readTasks(r resources) []grant {
 	return []grant{
@@ -70,8 +84,8 @@ func readTasks(r resources) []grant {
 
 func deployPolicy(r resources) []grant {
 	d := r.deployed
-	return slices.Concat(readLiveState(r), readTasks(r), sweep(r), []grant{
-		on(r.bus, "events:PutEvents").only("StringEquals", "events:source", event.Source),
+	return slices.Concat(readLiveState(r), readTasks(r), readDeployments(r), sweep(r), []grant{
+		on(r.bus, "events:PutEvents").only("StringEquals", "events:source", append([]string{event.Source}, r.signals...)...),
 		on(r.topics, "sns:Publish"),
 		// The config doesn't name the topic's key. The condition lets only SNS use it.
 		on(anything, "kms:GenerateDataKey", "kms:Decrypt").only("StringLike", "kms:ViaService", r.topicServices...),
@@ -82,10 +96,11 @@ func deployPolicy(r resources) []grant {
 		// confines it to the families above, and naming them twice would not fit for 100 services.
 		on(d.anyTaskDefinition, "ecs:TagResource").only("StringEquals", "ecs:CreateAction", "RegisterTaskDefinition"),
 		on(d.roles, "iam:PassRole").only("StringEquals", "iam:PassedToService", "ecs-tasks.amazonaws.com"),
+		on(slices.Concat(d.controlled, d.rollouts), "ecs:UpdateService", "ecs:StopServiceDeployment"),
 		on(d.groups, "codedeploy:CreateDeployment"),
 		// AWS's references disagree on whether these take a resource. Reading is allowed anywhere, as a
 		// refusal would end every look at a running deployment; stopping is never that wide.
-		on(anything, "codedeploy:GetDeploymentTarget"),
+		ifAny(r.groups, on(anything, "codedeploy:GetDeploymentTarget")),
 		on(d.groups, "codedeploy:StopDeployment", "codedeploy:ContinueDeployment"),
 		// CreateDeployment makes these calls in its caller's name.
 		on(d.applications, "codedeploy:GetApplicationRevision", "codedeploy:RegisterApplicationRevision"),
@@ -121,11 +136,12 @@ func guardPolicy(r resources) []grant {
 }
 
 func hookPolicy(r resources) []grant {
-	return slices.Concat(writeRecords(r), readTasks(r), []grant{
+	return slices.Concat(writeRecords(r), readTasks(r), readDeployments(r), []grant{
+		on(r.bus, "events:PutEvents").only("StringEquals", "events:source", r.signals...),
 		on(r.groups, "codedeploy:GetDeployment"),
 		// AWS's references disagree on whether this takes a resource, and the hook must be able to
 		// fail the deployment of a group that it doesn't know. An answer needs the execution's id.
-		on(anything, "codedeploy:PutLifecycleEventHookExecutionStatus"),
+		ifAny(r.groups, on(anything, "codedeploy:PutLifecycleEventHookExecutionStatus")),
 		on(r.repositories, "ecr:BatchGetImage", "ecr:DescribeImages"),
 		on(r.secrets, "secretsmanager:GetSecretValue"),
 		on(r.parameters, "ssm:GetParameter"),
@@ -145,12 +161,12 @@ func terraformPolicy(r resources) []grant {
 
 // viewerPolicy is every read that deploy makes, so that the command can decide as it would.
 func viewerPolicy(r resources) []grant {
-	return slices.Concat(readLiveState(r), readTasks(r), sweep(r), []grant{
+	return slices.Concat(readLiveState(r), readTasks(r), readDeployments(r), sweep(r), []grant{
 		on(r.table, "dynamodb:Query"),
 		on(r.repositories, "ecr:DescribeImages"),
 		on(r.groups, "codedeploy:BatchGetDeployments"),
 		// As for deploy: AWS's references disagree on whether this takes a resource.
-		on(anything, "codedeploy:GetDeploymentTarget"),
+		ifAny(r.groups, on(anything, "codedeploy:GetDeploymentTarget")),
 	})
 }
 

@@ -20,6 +20,9 @@ func (t target) repository(r config.Repository) string {
 	return target{t.partition, cmp.Or(r.Region, t.region), cmp.Or(r.Account, t.account)}.arn("ecr", "repository/"+r.Name)
 }
 
+// rollouts covers a service's service-deployment and service-revision ARNs, whose ids ECS makes up.
+func (t target) rollouts(service string) string { return t.arn("ecs", "service-*/"+service+"/*") }
+
 func (t target) role(role string) string {
 	if strings.HasPrefix(role, "arn:") {
 		return role
@@ -31,10 +34,14 @@ func (t target) role(role string) string {
 type resources struct {
 	table, clusters, services, tasks, containerInstances, groups, repositories      []string
 	secrets, parameters, secretServices, checkFunctions, bus, topics, topicServices []string
-	deploy, guard                                                                   []string
+	// controlled are the services that ECS deploys itself, and rollouts their deployments and revisions.
+	controlled, rollouts []string
+	// signals are the sources of the events that deploy and the hook put for each other.
+	signals       []string
+	deploy, guard []string
 	// deployed holds only the services in deploy mode: nothing can change an observed one.
 	deployed struct {
-		taskDefinitions, anyTaskDefinition, roles, applications, groups, deploymentConfigs []string
+		taskDefinitions, anyTaskDefinition, roles, applications, groups, deploymentConfigs, controlled, rollouts []string
 	}
 }
 
@@ -80,6 +87,11 @@ func resourcesOf(cfg *config.Config, plan install.Installation, t target) resour
 		}
 		if s.CodeDeploy != nil {
 			r.groups = append(r.groups, t.arn("codedeploy", "deploymentgroup:"+group(s.CodeDeploy, prefixes)))
+		} else {
+			r.controlled, r.rollouts = append(r.controlled, t.arn("ecs", "service/"+service)), append(r.rollouts, t.rollouts(service))
+		}
+		if install.MayAskForChecks(s) {
+			r.signals = []string{install.ChecksSource}
 		}
 		r.addChecks(s, prefixes, t)
 		if s.Mode != config.ModeObserve {
@@ -133,6 +145,9 @@ func (r *resources) addDeployed(s config.Service, prefixes *config.IAMPrefixes, 
 		d.groups = append(d.groups, t.arn("codedeploy", "deploymentgroup:"+path))
 		// The deployment group chooses its configuration, and may change it without telling us.
 		d.deploymentConfigs = append(d.deploymentConfigs, t.arn("codedeploy", "deploymentconfig:*"))
+	} else {
+		service := cover(s.ECS.Cluster+"/"+s.ECS.Service, prefixes.ECSServices)
+		d.controlled, d.rollouts = append(d.controlled, t.arn("ecs", "service/"+service)), append(d.rollouts, t.rollouts(service))
 	}
 }
 

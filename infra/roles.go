@@ -12,6 +12,8 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
+
+	"github.com/cutover/cutover/internal/install"
 )
 
 // newRoles makes each policy a child of its role, so that a function waits for them all.
@@ -37,6 +39,18 @@ func newRoles(scope constructs.Construct, a access, table awsdynamodb.Table) map
 		roles[name] = role.WithoutPolicyUpdates(nil)
 	}
 	return roles
+}
+
+// newECSHookRole lets ECS call the hook. Its name is fixed, so that the Terraform module can give its ARN.
+func newECSHookRole(scope constructs.Construct, name string, t target) {
+	invoke := document{on([]string{t.arn("lambda", "function:"+install.Hook(name))}, "lambda:InvokeFunction")}
+	role := awsiam.NewCfnRole(scope, jsii.String("ecs-hook-role"), &awsiam.CfnRoleProps{
+		AssumeRolePolicyDocument: map[string]any{"Version": "2012-10-17", "Statement": []any{map[string]any{
+			"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": map[string]any{"Service": "ecs.amazonaws.com"},
+		}}},
+		Policies: []any{&awsiam.CfnRole_PolicyProperty{PolicyName: jsii.String("cutover"), PolicyDocument: invoke.render(substituted)}},
+	})
+	role.AddPropertyOverride(jsii.String("RoleName"), substituted(install.ECSHookRole(name, t.region)))
 }
 
 var notInAKey = regexp.MustCompile(`[^A-Za-z0-9]`)
@@ -69,6 +83,7 @@ var wildcards = []struct {
 }{
 	{regexp.MustCompile(`(^|::)\*$`), "These actions have no resource to name, or a condition scopes them. cutover's docs/security.md gives each reason."},
 	{regexp.MustCompile(`:(task|container-instance)\/[^*]+\/\*$`), "ECS makes up the ids of tasks and container instances."},
+	{regexp.MustCompile(`:service-\*\/[^*]+\/\*$`), "ECS makes up the ids of a service's deployments and revisions."},
 	{regexp.MustCompile(`:log-group:[^*]+:\*$`), "Lambda makes up the names of log streams."},
 	{regexp.MustCompile(`:task-definition\/[^*]+:\*$`), "Each release is a new revision of the family."},
 	{regexp.MustCompile(`:task-definition\/\*:\*$`), "A condition allows tagging only as part of registering, which is scoped to the families."},

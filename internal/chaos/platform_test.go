@@ -158,6 +158,9 @@ func (t *target) Revision(ctx context.Context, name string) (found release.Revis
 func (t *target) Changes(release.Plan) ([]diff.Change, error) { return nil, fault.ErrRefused }
 
 func (t *target) Register(ctx context.Context, plan release.Plan) (string, error) {
+	if plan.Release.Revision != "" {
+		return plan.Release.Revision, nil
+	}
 	var number int
 	err := t.w.read(ctx, "Register", func() {
 		runs := t.w.revisions[plan.Base.Number-1].content
@@ -240,6 +243,8 @@ func (w *world) Survey(ctx context.Context, services []config.Service) (map[stri
 	}
 	return map[string]routing.Snapshot{serviceName: s}, err
 }
+
+func (w *world) AskChecks(context.Context, string) error { return fault.ErrRefused }
 
 func (w *world) Channels() []string { return w.channels }
 

@@ -8,8 +8,8 @@ import (
 	"github.com/cutover/cutover/internal/inquiry"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/platform/account"
-	"github.com/cutover/cutover/internal/platform/codedeploy"
 	"github.com/cutover/cutover/internal/platform/ecr"
+	"github.com/cutover/cutover/internal/platform/platforms"
 	"github.com/cutover/cutover/internal/reconcile"
 	"github.com/cutover/cutover/internal/store"
 	"github.com/cutover/cutover/internal/term"
@@ -42,7 +42,7 @@ func (s *session) installation() (*installation, error) {
 	if !manifest.Installed() {
 		return nil, usagef("account %s has no stack %q in %s; check --region and --profile, or deploy the stack", a.ID, cfg.Name, a.Region)
 	}
-	platform, registry := codedeploy.New(a.Config), ecr.New(a.Config)
+	platform, registry := platforms.New(a.Config), ecr.New(a.Config)
 	reconciler := &reconcile.Reconciler{Config: cfg, Store: table, Registry: registry, Platform: platform, Clock: a.Clock, Log: slog.New(slog.DiscardHandler)}
 	return &installation{
 		Account: a, config: cfg, drift: manifest.Drift(cfg),

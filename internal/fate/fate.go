@@ -113,7 +113,7 @@ func (s Scene) trace(it subject) (fate Fate, known bool) {
 	_, busy := s.Seen.Occupant()
 	switch {
 	// Until its rollback is through, a release that failed may still pass for live.
-	case i >= 0 && ended[i].Outcome == release.Failed && (!it.live || busy || s.Seen.Live.Revision.ID == ended[i].Revision):
+	case i >= 0 && ended[i].Outcome == release.Failed && (!it.live || busy || s.Decision.Waiting.Kind == release.KindRollback || s.Seen.Live.Revision.ID == ended[i].Revision):
 		return Fate{Stage: Failed, Reason: ended[i].Reason, Release: &ended[i]}, true
 	case it.live && (i < 0 || ended[i].Outcome != release.Succeeded):
 		return Fate{Stage: Live, Reason: reason.New(reason.AlreadyLive, "%s is live", it.name)}, true
@@ -151,7 +151,7 @@ func (s Scene) inRollback(it subject) (fate Fate, touched bool) {
 		return s.underWay(*rollback), true
 	case restored && !serves:
 		return s.waiting(rollback), true
-	case serves && !restored:
+	case serves && !restored && !state.Served[len(state.Served)-1].Failed:
 		return Fate{Stage: RolledBack, Reason: reason.New(reason.RolledBack, "%s went live, and %s is rolling it back with release %d", it.name, rollback.By, rollback.Number)}, true
 	}
 	return Fate{}, false

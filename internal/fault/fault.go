@@ -18,13 +18,15 @@ var (
 	ErrConflict = errors.New("written by someone else meanwhile")
 	// ErrDenied: the caller lacks a permission.
 	ErrDenied = errors.New("denied")
+	// ErrUnsent: something went wrong before the call was made, which trying again may mend.
+	ErrUnsent = errors.New("not sent")
 	// ErrRefused: AWS understood the request and turned it down.
 	ErrRefused = errors.New("refused")
 )
 
 // Certain reports whether the call that gave err surely had no effect.
 func Certain(err error) bool {
-	for _, kind := range []error{ErrNotFound, ErrThrottled, ErrBusy, ErrConflict, ErrDenied, ErrRefused} {
+	for _, kind := range []error{ErrNotFound, ErrThrottled, ErrBusy, ErrConflict, ErrDenied, ErrUnsent, ErrRefused} {
 		if errors.Is(err, kind) {
 			return true
 		}

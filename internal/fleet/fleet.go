@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/cutover/cutover/internal/fault"
+	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/trigger"
@@ -43,6 +44,24 @@ func ByGroup(cfg *config.Config, group config.CodeDeploy) (config.Service, *reas
 	return config.Service{}, new(reason.New(reason.UnknownService, "no service in cutover.yaml has deployment group %.100q of application %.100q", group.DeploymentGroup, group.Application))
 }
 
+// ByECS returns the service of the ECS controller's that has a name, or says that there is none.
+func ByECS(cfg *config.Config, name trigger.ServiceName) (config.Service, *reason.Reason) {
+	for _, service := range install.On(cfg, install.ECSController) {
+		if service.ECS.Cluster == name.Cluster && service.ECS.Service == name.Service {
+			return service, nil
+		}
+	}
+	return config.Service{}, new(reason.New(reason.UnknownService, "cutover.yaml has no service %.100q of cluster %.100q without a codedeploy key", name.Service, name.Cluster))
+}
+
+// ByName returns the service that one of cutover's own events names, or says that there is none.
+func ByName(cfg *config.Config, named install.Checks) (config.Service, *reason.Reason) {
+	if service, ok := cfg.Services[named.Service]; ok && named.Installation == cfg.Name {
+		return service, nil
+	}
+	return config.Service{}, new(reason.New(reason.UnknownService, "cutover.yaml has no service %.100q of the installation %.100q", named.Service, named.Installation))
+}
+
 // Each does the work for every service, logs each failure, and returns them all.
 func Each(ctx context.Context, log *slog.Logger, services []config.Service, work Work) error {
 	return parallel.Each(services, workers, func(_ int, service config.Service) error { return one(ctx, log, service, work) })
@@ -66,17 +85,26 @@ func one(ctx context.Context, log *slog.Logger, service config.Service, work Wor
 // Handle does the work for the service that a deployment's change concerns, and logs why any other
 // event calls for nothing.
 func Handle(ctx context.Context, log *slog.Logger, cfg *config.Config, event trigger.Trigger, work Work) error {
+	service, why := concerned(cfg, event)
+	if why != nil {
+		why.Log(ctx, log)
+		return nil
+	}
+	return one(ctx, log, service, work)
+}
+
+func concerned(cfg *config.Config, event trigger.Trigger) (config.Service, *reason.Reason) {
 	switch event := event.(type) {
 	case trigger.DeploymentChange:
-		service, unknown := ByGroup(cfg, config.CodeDeploy{Application: event.Application, DeploymentGroup: event.DeploymentGroup})
-		if unknown == nil {
-			return one(ctx, log, service, work)
-		}
-		unknown.Log(ctx, log)
+		return ByGroup(cfg, config.CodeDeploy{Application: event.Application, DeploymentGroup: event.DeploymentGroup})
+	case trigger.ServiceChange:
+		return ByECS(cfg, event.ServiceName)
+	case trigger.TaskStart:
+		return ByECS(cfg, event.ServiceName)
+	case trigger.ChecksEnded:
+		return ByName(cfg, install.Checks(event))
 	case trigger.Ignored:
-		event.Reason.Log(ctx, log)
-	default:
-		reason.New(reason.ForeignEvent, "the event is not for this function").Log(ctx, log)
+		return config.Service{}, &event.Reason
 	}
-	return nil
+	return config.Service{}, new(reason.New(reason.ForeignEvent, "the event is not for this function"))
 }

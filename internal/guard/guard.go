@@ -115,7 +115,9 @@ func (g *Guard) examine(ctx context.Context, service config.Service, planned Pla
 	}
 	current := state.Current
 	switch {
-	case live.Status != record.Absent && live.ProductionForward == "" && planned.ServiceTargetGroupARN == live.ServiceTargetGroupARN:
+	case planned.reverts(service, live):
+		return new(reason.New(reason.StalePlan, "%s has been deployed since the plan was made", service.Name)), nil
+	case live.IdleTargetGroupARN != "" && live.ProductionForward == "" && planned.ServiceTargetGroupARN == live.ServiceTargetGroupARN:
 		// The route is gone, as between the halves of a replacement. Refusing would lengthen the outage.
 	case live.Status == record.Deploying:
 		return new(reason.New(reason.ApplyDuringDeployment, "deployment %s is moving the traffic of %s", live.DeploymentID, service.Name)), nil

@@ -1,13 +1,16 @@
 package guard
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
 	"time"
 
+	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/shared/config"
 	"github.com/cutover/cutover/shared/record"
 )
 
@@ -43,6 +46,9 @@ type Planned struct {
 	ProductionForward     string        `json:"production_forward"`
 	TestForward           string        `json:"test_forward"`
 	ServiceTargetGroupARN string        `json:"service_target_group_arn"`
+	// TasksTargetGroupARN and TaskDefinitionARN may be left out.
+	TasksTargetGroupARN string `json:"tasks_target_group_arn"`
+	TaskDefinitionARN   string `json:"task_definition_arn"`
 }
 
 // Answer is what the module gets back.
@@ -92,5 +98,12 @@ func (p Planned) holds(live record.Record) bool {
 		}
 	}
 	return p.ProductionForward == live.ProductionForward && p.TestForward == live.TestForward &&
-		(p.Status != record.Mismatch || p.ServiceTargetGroupARN == live.ServiceTargetGroupARN)
+		(p.Status != record.Mismatch || cmp.Or(p.TasksTargetGroupARN, p.ServiceTargetGroupARN) == live.TasksTargetGroupARN)
+}
+
+// reverts reports whether the plan could put the service back as it was before a deployment. ECS refuses
+// that for a service of CodeDeploy's, and does it for any other.
+func (p Planned) reverts(service config.Service, live record.Record) bool {
+	return install.PlatformOf(service) != install.CodeDeploy && p.TaskDefinitionARN != "" && live.Status != record.Absent &&
+		(p.TaskDefinitionARN != live.TaskDefinitionARN || p.ServiceTargetGroupARN != live.ServiceTargetGroupARN)
 }

@@ -102,15 +102,18 @@ func (h *Hook) check(ctx context.Context, service config.Service, when config.Wh
 	return nil
 }
 
+func (h *Hook) via(service config.Service) config.CheckVia {
+	if !install.MakesRequests(service) {
+		return config.ViaTasks
+	}
+	return install.CheckVia(h.Config.Network != nil, service)
+}
+
 // awaitTasks returns the new tasks once they all run the release's image, or says why they don't
 // when patience ends.
 func (h *Hook) awaitTasks(ctx, patience context.Context, service config.Service, deploymentID string) (Tasks, *reason.Reason) {
-	via := config.ViaTasks
-	if install.MakesRequests(service) {
-		via = install.CheckVia(h.Config.Network != nil, service)
-	}
 	for {
-		tasks, err := h.Tasks.NewTasks(ctx, service, via, deploymentID)
+		tasks, err := h.Tasks.NewTasks(ctx, service, h.via(service), deploymentID)
 		why := reason.New(reason.NoTasks, "the new tasks could not be checked: %d of %d are running", len(tasks.Running), tasks.Wanted)
 		switch {
 		case err != nil:

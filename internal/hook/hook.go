@@ -1,5 +1,5 @@
 // Package hook is the hook function's job: judge a deployment at a lifecycle event, and always answer.
-// CodeDeploy waits an hour for a hook that doesn't.
+// CodeDeploy waits an hour for a hook that doesn't, and ECS a day.
 package hook
 
 import (
@@ -15,6 +15,7 @@ import (
 	"github.com/cutover/cutover/internal/fleet"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/trigger"
 	"github.com/cutover/cutover/internal/verdict"
 	"github.com/cutover/cutover/shared/config"
@@ -42,16 +43,22 @@ type Recorder interface {
 // Store keeps reports.
 type Store interface {
 	SaveReport(ctx context.Context, report verdict.Report) error
+	// Report returns nil where there is none.
+	Report(ctx context.Context, deploymentID, event string) (*verdict.Report, error)
+	LoadState(ctx context.Context, service string) (state release.State, version int64, err error)
 }
 
-// Hook answers for one lifecycle event.
+// Hook judges deployments.
 type Hook struct {
+	// Event is the one that CodeDeploy calls this function for.
 	Event  string
 	Config *config.Config
 	// Broken is why the function couldn't be set up, if it couldn't. It still answers.
 	Broken error
 
 	Lifecycle Lifecycle
+	Stages    Stages
+	Signals   Signals
 	Tasks     TaskFinder
 	Checks    Checker
 	Secrets   Secrets
@@ -71,7 +78,7 @@ const (
 	askTries = 4
 )
 
-// Handle judges the deployment and answers. It fails only if it couldn't answer and a repeat might.
+// Handle judges a deployment of CodeDeploy's and answers. It fails only if it couldn't answer and a repeat might.
 func (h *Hook) Handle(ctx context.Context, call trigger.HookCall) error {
 	log := h.Log.With("deployment", fmt.Sprintf("%.40s", call.DeploymentID), "event", h.Event)
 	report := verdict.Report{DeploymentID: call.DeploymentID, Event: h.Event}
@@ -83,14 +90,7 @@ func (h *Hook) Handle(ctx context.Context, call trigger.HookCall) error {
 		reason.New(reason.MalformedEvent, "%v", err).Log(ctx, log)
 		return nil
 	}
-	if err != nil {
-		report.Passed, report.Reason = false, reason.New(reason.HookError, "%v", err)
-		if p, ok := errors.AsType[*fault.Panic](err); ok {
-			log = log.With("stack", p.Stack)
-		}
-	}
-	report.At = h.Clock.Now()
-	report.Reason.Log(ctx, log, slog.String("service", report.Service), slog.Bool("passed", report.Passed))
+	h.conclude(ctx, log, &report, err)
 
 	// The report goes first, so that it is there for whoever hears of the failure.
 	h.bestEffort(ctx, log, storeTime, func(ctx context.Context) error { return h.Store.SaveReport(ctx, report) })
@@ -102,6 +102,25 @@ func (h *Hook) Handle(ctx context.Context, call trigger.HookCall) error {
 		return nil
 	}
 	return err
+}
+
+// conclude dates a report and logs it. An error fails it.
+func (h *Hook) conclude(ctx context.Context, log *slog.Logger, report *verdict.Report, err error) {
+	if err != nil {
+		report.Passed, report.Reason = false, reason.New(reason.HookError, "%v", err)
+		if p, ok := errors.AsType[*fault.Panic](err); ok {
+			log = log.With("stack", p.Stack)
+		}
+	}
+	report.At = h.Clock.Now()
+	report.Reason.Log(ctx, log, slog.String("service", report.Service), slog.Bool("passed", report.Passed))
+}
+
+func (h *Hook) refresh(ctx context.Context, log *slog.Logger, service config.Service) {
+	h.bestEffort(ctx, log, recordTime, func(ctx context.Context) error {
+		_, err := h.Recorder.Refresh(ctx, service)
+		return err
+	})
 }
 
 // errNoDeployment says that the payload names no deployment, so nobody waits for an answer.
@@ -138,10 +157,7 @@ func (h *Hook) judge(ctx context.Context, log *slog.Logger, report *verdict.Repo
 		report.Service = service.Name
 	}
 	if shifted && report.Service != "" {
-		h.bestEffort(ctx, log, recordTime, func(ctx context.Context) error {
-			_, err := h.Recorder.Refresh(ctx, service)
-			return err
-		})
+		h.refresh(ctx, log, service)
 	}
 	switch {
 	case deployment.Rollback:

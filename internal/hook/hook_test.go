@@ -15,6 +15,7 @@ import (
 	"github.com/cutover/cutover/internal/imageref"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/smoke"
 	"github.com/cutover/cutover/internal/trigger"
 	"github.com/cutover/cutover/internal/verdict"
@@ -109,6 +110,17 @@ func (f *fake) Refresh(ctx context.Context, _ config.Service) (record.Record, er
 func (f *fake) SaveReport(ctx context.Context, report verdict.Report) error {
 	f.reports = append(f.reports, report)
 	return f.table.strike(ctx)
+}
+
+func (f *fake) Report(ctx context.Context, _, event string) (*verdict.Report, error) {
+	if i := slices.IndexFunc(f.reports, func(r verdict.Report) bool { return r.Event == event }); i >= 0 {
+		return &f.reports[i], f.table.strike(ctx)
+	}
+	return nil, f.table.strike(ctx)
+}
+
+func (f *fake) LoadState(ctx context.Context, _ string) (release.State, int64, error) {
+	return release.State{}, 0, f.table.strike(ctx)
 }
 
 // invoke runs the hook on a virtual clock, under the function's timeout.

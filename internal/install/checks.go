@@ -31,3 +31,23 @@ func MakesRequests(service config.Service) bool {
 func ChecksAfterShift(service config.Service) bool {
 	return slices.ContainsFunc(service.Checks, func(c config.Check) bool { return c.When == config.AfterShift || c.When == config.BeforeAndAfter })
 }
+
+// MayAskForChecks reports whether deploy has checks to ask for, should the service turn out to roll.
+func MayAskForChecks(service config.Service) bool {
+	return PlatformOf(service) == ECSController && service.Mode != config.ModeObserve && len(service.Checks) > 0
+}
+
+// MissingStage names one of ECS's stages that the hook must be attached to and isn't, or is empty.
+func MissingStage(hasNetwork bool, service config.Service, attached []string) string {
+	first := PostScaleUp
+	if MakesRequests(service) && CheckVia(hasNetwork, service) == config.ViaTestListener {
+		first = PostTestTrafficShift
+	}
+	switch {
+	case !slices.Contains(attached, first) && !slices.Contains(attached, PreProductionTrafficShift):
+		return first
+	case ChecksAfterShift(service) && !slices.Contains(attached, PostProductionTrafficShift):
+		return PostProductionTrafficShift
+	}
+	return ""
+}

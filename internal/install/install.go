@@ -3,6 +3,7 @@
 package install
 
 import (
+	"slices"
 	"time"
 
 	"github.com/cutover/cutover/shared/config"
@@ -85,17 +86,20 @@ func Plan(cfg *config.Config) Installation {
 	setup := function(cfg.Name+"-setup", BinaryRecord, setupTimeout)
 	setup.Role = RoleSetup
 	guard := function(cfg.Name+"-guard", BinaryGuard, recordTimeout)
-	before := hook(BeforeAllowTraffic, longestChecks(cfg, func(config.Service) bool { return true })+hookMargin)
-	afterChecks := longestChecks(cfg, ChecksAfterShift)
-	after := hook(AfterAllowTraffic, afterChecks+hookMargin)
+	functions := []Function{deploy, record}
 	// Only checks talk to tasks. The other functions stay out of the VPC, where they would need a NAT.
-	before.InVPC, after.InVPC = cfg.Network != nil, cfg.Network != nil && afterChecks > 0
-
-	return Installation{
-		Table:     cfg.Name,
-		Functions: []Function{deploy, record, before, after, guard, setup},
-		Rules:     rules(cfg, deploy.Name, record.Name),
+	if own := On(cfg, CodeDeploy); len(own) > 0 {
+		afterChecks := longestChecks(slices.DeleteFunc(slices.Clone(own), func(s config.Service) bool { return !ChecksAfterShift(s) }))
+		before, after := hook(BeforeAllowTraffic, longestChecks(own)+hookMargin), hook(AfterAllowTraffic, afterChecks+hookMargin)
+		before.InVPC, after.InVPC = cfg.Network != nil, cfg.Network != nil && afterChecks > 0
+		functions = append(functions, before, after)
 	}
+	if others := On(cfg, ECSController); len(others) > 0 {
+		f := function(Hook(cfg.Name), BinaryHook, longestChecks(others)+hookMargin)
+		f.InVPC = cfg.Network != nil
+		functions = append(functions, f)
+	}
+	return Installation{Table: cfg.Name, Functions: append(functions, guard, setup), Rules: rules(cfg, deploy.Name, record.Name)}
 }
 
 // HookFunction names the function that the installation called name runs at a lifecycle event.
@@ -105,12 +109,10 @@ func HookFunction(name, event string) string {
 }
 
 // longestChecks rounds up, because Lambda counts timeouts in seconds.
-func longestChecks(cfg *config.Config, counts func(config.Service) bool) time.Duration {
+func longestChecks(services []config.Service) time.Duration {
 	var longest time.Duration
-	for _, service := range cfg.Services {
-		if counts(service) {
-			longest = max(longest, time.Duration(service.CheckTimeout))
-		}
+	for _, service := range services {
+		longest = max(longest, time.Duration(service.CheckTimeout))
 	}
 	return (longest + time.Second - 1).Truncate(time.Second)
 }

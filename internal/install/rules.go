@@ -15,7 +15,7 @@ const maxPattern = 2048
 // Rule is one EventBridge rule on the default bus. It has either a Pattern or a period.
 type Rule struct {
 	Name string
-	// Pattern is an event pattern in JSON, made only of exact matches.
+	// Pattern is an event pattern in JSON.
 	Pattern string
 	Every   time.Duration
 	// Targets are the names of the functions that the rule invokes.
@@ -24,45 +24,95 @@ type Rule struct {
 
 // rules leaves out a rule that no service needs: EventBridge refuses an empty list of names.
 func rules(cfg *config.Config, deploy, record string) []Rule {
-	var repositories, applications []string
+	return slices.Concat(pushRules(cfg, deploy), codeDeployRules(cfg, deploy, record), ecsRules(cfg, deploy, record), checkRules(cfg, deploy),
+		[]Rule{{Name: cfg.Name + "-sweep", Every: time.Minute, Targets: []string{deploy, record}}})
+}
+
+func pushRules(cfg *config.Config, deploy string) []Rule {
+	var repositories []string
 	for _, service := range cfg.Services {
 		for _, image := range service.Images {
 			repositories = append(repositories, image.Repository.Name)
 		}
-		if service.CodeDeploy != nil {
-			applications = append(applications, service.CodeDeploy.Application)
-		}
 	}
-
-	pushes := split(cfg.Name+"-push", repositories, []string{deploy}, func(names []string) pattern {
+	return split(cfg.Name+"-push", repositories, []string{deploy}, func(names []string) pattern {
 		return pattern{
 			Source:     []string{"aws.ecr"},
 			DetailType: []string{"ECR Image Action", "ECR Replication Action"},
 			Detail:     detail{ActionType: []string{"PUSH", "REPLICATE"}, Result: []string{"SUCCESS"}, Repositories: names},
 		}
 	})
-	changes := split(cfg.Name+"-deployment", applications, []string{deploy, record}, func(names []string) pattern {
+}
+
+func codeDeployRules(cfg *config.Config, deploy, record string) []Rule {
+	var applications []string
+	for _, service := range On(cfg, CodeDeploy) {
+		applications = append(applications, service.CodeDeploy.Application)
+	}
+	return split(cfg.Name+"-deployment", applications, []string{deploy, record}, func(names []string) pattern {
 		return pattern{
 			Source:     []string{"aws.codedeploy"},
 			DetailType: []string{"CodeDeploy Deployment State-change Notification"},
 			Detail:     detail{Applications: names},
 		}
 	})
-	all := slices.Concat(pushes, changes)
-	return append(all, Rule{Name: cfg.Name + "-sweep", Every: time.Minute, Targets: []string{deploy, record}})
+}
+
+func ecsRules(cfg *config.Config, deploy, record string) []Rule {
+	var services, checked []string
+	for _, service := range On(cfg, ECSController) {
+		services = append(services, ":service/"+service.ECS.Cluster+"/"+service.ECS.Service)
+		if MayAskForChecks(service) {
+			checked = append(checked, "service:"+service.ECS.Service)
+		}
+	}
+	changes := split(cfg.Name+"-ecs-deployment", services, []string{deploy, record}, func(names []string) pattern {
+		p := pattern{Source: []string{"aws.ecs"}, DetailType: []string{"ECS Deployment State Change"}}
+		for _, name := range names {
+			p.Resources = append(p.Resources, suffix{name})
+		}
+		return p
+	})
+	// A rolling update gives its tasks traffic by itself, so their checks can't wait for a sweep.
+	starts := split(cfg.Name+"-ecs-task", checked, []string{deploy}, func(names []string) pattern {
+		running := []string{"RUNNING"}
+		return pattern{Source: []string{"aws.ecs"}, DetailType: []string{"ECS Task State Change"}, Detail: detail{Groups: names, LastStatus: running, DesiredStatus: running}}
+	})
+	return append(changes, starts...)
+}
+
+func checkRules(cfg *config.Config, deploy string) []Rule {
+	if !slices.ContainsFunc(On(cfg, ECSController), MayAskForChecks) {
+		return nil
+	}
+	rule := func(name, detailType, target string) Rule {
+		p := pattern{Source: []string{ChecksSource}, DetailType: []string{detailType}, Detail: detail{Installations: []string{cfg.Name}}}
+		return Rule{Name: cfg.Name + name, Pattern: p.text(), Targets: []string{target}}
+	}
+	return []Rule{rule("-checks-wanted", ChecksWanted, Hook(cfg.Name)), rule("-checks-ended", ChecksEnded, deploy)}
 }
 
 type pattern struct {
 	Source     []string `json:"source"`
 	DetailType []string `json:"detail-type"`
-	Detail     detail   `json:"detail"`
+	Resources  []suffix `json:"resources,omitempty"`
+	Detail     detail   `json:"detail,omitzero"`
+}
+
+// suffix matches an ARN in whichever account and region the stack goes to.
+type suffix struct {
+	Suffix string `json:"suffix"`
 }
 
 type detail struct {
-	ActionType   []string `json:"action-type,omitempty"`
-	Result       []string `json:"result,omitempty"`
-	Repositories []string `json:"repository-name,omitempty"`
-	Applications []string `json:"application,omitempty"`
+	ActionType    []string `json:"action-type,omitempty"`
+	Result        []string `json:"result,omitempty"`
+	Repositories  []string `json:"repository-name,omitempty"`
+	Applications  []string `json:"application,omitempty"`
+	Groups        []string `json:"group,omitempty"`
+	LastStatus    []string `json:"lastStatus,omitempty"`
+	DesiredStatus []string `json:"desiredStatus,omitempty"`
+	Installations []string `json:"installation,omitempty"`
 }
 
 // split shares the names out between as many rules as the quota calls for. Any one name fits.

@@ -38,6 +38,8 @@ const (
 	NoRepository         Code = "no_repository"
 	NoContainer          Code = "no_container"
 	ChecksCannotReach    Code = "checks_cannot_reach"
+	NoHook               Code = "no_hook"
+	RollbackOff          Code = "rollback_off"
 	WrongContainer       Code = "wrong_container"
 	WrongNetworkMode     Code = "wrong_network_mode"
 	ImageGone            Code = "image_gone"
@@ -133,11 +135,13 @@ var catalogue = map[Code]struct {
 	ObserveOnly:          {info, "Set mode: deploy to let cutover start it."},
 	NoDeploymentGroup:    {warn, "Create the deployment group, or correct codedeploy in cutover.yaml."},
 	WrongDeploymentGroup: {warn, "Make the deployment group and cutover.yaml name the same cluster and service."},
-	WrongController:      {warn, "Give the service the CODE_DEPLOY deployment controller and a load balancer."},
+	WrongController:      {warn, "Give a service a codedeploy key in cutover.yaml only if it has the CODE_DEPLOY controller, and deploy the stack."},
 	WrongFamily:          {warn, "Set ecs.family in cutover.yaml and deploy the stack."},
 	NoRepository:         {warn, "Create the repository, or correct images in cutover.yaml."},
 	NoContainer:          {warn, "Name the containers that get the image under containers, or correct the repository."},
-	ChecksCannotReach:    {warn, "Add network to cutover.yaml, or give the deployment group a test listener that the hook can reach and the service its own checks."},
+	ChecksCannotReach:    {warn, "Add network to cutover.yaml, or give the service a test listener that the hook can reach and its own checks."},
+	NoHook:               {warn, "Give the service the lifecycle_hook that the Terraform module outputs."},
+	RollbackOff:          {warn, "Set rollback = true there, or switch it off."},
 	WrongContainer:       {warn, "Give the task definition the container and port that the service's load_balancer names."},
 	WrongNetworkMode:     {warn, "Use awsvpc with target groups of type ip, and bridge or host with type instance."},
 	ImageGone:            {warn, "Push an image for that repository, and keep lifecycle rules off the images in use."},
@@ -153,7 +157,7 @@ var catalogue = map[Code]struct {
 	Superseded:       {info, "If this one should be live, ship it with cutover deploy."},
 	Rejected:         {info, "Push a new image, or apply a new template."},
 	RolledBack:       {info, "Push a fix: only a later change deploys."},
-	RollbackFailed:   {warn, "See in CodeDeploy where the traffic stands, and deploy a good revision."},
+	RollbackFailed:   {warn, "See in the console where the traffic stands, and deploy a good revision."},
 	AlreadyLive:      {info, nothing},
 	TagRemoved:       {info, "Push the tag again to deploy it."},
 
@@ -172,7 +176,7 @@ var catalogue = map[Code]struct {
 	CommandDone:    {info, nothing},
 	CommandRefused: {info, "Look at cutover status, and try again."},
 
-	SlowStart:      {warn, "Look at the service's events in ECS. CodeDeploy gives up after an hour."},
+	SlowStart:      {warn, "Look at the service's events in ECS. CodeDeploy gives up after an hour, and ECS may never."},
 	NotNotified:    {failure, "It is sent again at each sweep for six hours. Check the topic, its key and the function's role."},
 	SweepShort:     {info, "Nothing to do: the next sweep goes on from there."},
 	RoutesMismatch: {warn, "Point the production and test routes at the service's target group. With the module, terraform apply does."},

@@ -16,6 +16,8 @@ func (r *Reconciler) Handle(ctx context.Context, event trigger.Trigger) error {
 	switch event := event.(type) {
 	case trigger.Push:
 		return r.handlePush(ctx, event)
+	case trigger.TaskStart:
+		return fleet.Handle(ctx, r.Log, r.Config, event, r.lookIfLaunched)
 	case trigger.Sweep:
 		r.sweep(ctx)
 		return nil
@@ -28,6 +30,22 @@ func (r *Reconciler) lookAt(why prompt) fleet.Work {
 		_, err := r.reconcile(ctx, release.NewService(r.Config, service), why)
 		return err
 	}
+}
+
+// lookIfLaunched is for an event that every task sends, in scaling too. It looks only where that task
+// may be the last that a release's checks are waiting for.
+func (r *Reconciler) lookIfLaunched(ctx context.Context, service config.Service) error {
+	// ECS's counts trail its events by a few tasks.
+	const nearly = 5
+	state, _, err := r.Store.LoadState(ctx, service.Name)
+	if err != nil || state.Current == nil || state.Current.ChecksAsked > 0 {
+		return err
+	}
+	glances, err := r.Platform.Glance(ctx, []config.Service{service})
+	if glance := glances[service.Name]; err != nil || glance != nil && glance.Live().Unstarted > nearly {
+		return err
+	}
+	return r.lookAt(prompt{})(ctx, service)
 }
 
 // Home is where the installation runs. What isn't known is empty.

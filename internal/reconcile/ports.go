@@ -64,9 +64,11 @@ type Target interface {
 	// Changes says how the plan's revision would differ from the live one.
 	Changes(plan release.Plan) ([]diff.Change, error)
 
-	// Register makes the revision that the plan describes. A spare one is harmless.
+	// Register makes the revision that the plan describes, unless the release has one that will do. A
+	// spare one is harmless.
 	Register(ctx context.Context, plan release.Plan) (revision string, err error)
-	// Start creates the plan's deployment of that revision, with one try only.
+	// Start creates the plan's deployment of that revision, with one try only. The id is empty where
+	// the platform gives it only later: the deployment is then found by its mark.
 	Start(ctx context.Context, plan release.Plan, revision string) (deploymentID string, err error)
 	// Stop rolls a deployment back, and EndBake has it finish now. One that has ended is no error.
 	Stop(ctx context.Context, deploymentID string) error
@@ -77,4 +79,6 @@ type Target interface {
 type Notifier interface {
 	Channels() []string
 	Send(ctx context.Context, channel string, news event.Release) error
+	// AskChecks has the hook check the current release.
+	AskChecks(ctx context.Context, service string) error
 }

@@ -68,6 +68,8 @@ func (r *Reconciler) pass(ctx context.Context, service release.Service, why prom
 	switch {
 	case decision.Stop != "":
 		err = target.Stop(ctx, decision.Stop)
+	case decision.AskChecks:
+		err = r.Notifier.AskChecks(ctx, service.Name)
 	case decision.EndBake != "":
 		err = target.EndBake(ctx, decision.EndBake)
 	case decision.Start != nil:
@@ -131,11 +133,8 @@ func (r *Reconciler) update(ctx context.Context, service string, asked bool, dec
 
 // start acts on a claim. Its error is one that makes the invocation worth repeating.
 func (r *Reconciler) start(ctx context.Context, target Target, plan release.Plan) (release.Attempt, error) {
-	attempt := release.Attempt{Mark: plan.Release.Mark, Revision: plan.Release.Revision}
-	var err error
-	if attempt.Revision == "" {
-		attempt.Revision, err = target.Register(ctx, plan)
-	}
+	revision, err := target.Register(ctx, plan)
+	attempt := release.Attempt{Mark: plan.Release.Mark, Revision: revision}
 	if err == nil {
 		err = ctx.Err()
 	}
@@ -156,7 +155,7 @@ func (r *Reconciler) start(ctx context.Context, target Target, plan release.Plan
 	case err == nil:
 	case errors.Is(err, fault.ErrBusy):
 		attempt.Hindrance = new(reason.New(reason.GroupBusy, "%s waits for a deployment that has just started", subject))
-	case fault.Certain(err) && !errors.Is(err, fault.ErrThrottled):
+	case fault.Certain(err) && !errors.Is(err, fault.ErrThrottled) && !errors.Is(err, fault.ErrUnsent):
 		attempt.Hindrance = new(reason.New(reason.StartRefused, "%s waits: %v", subject, err))
 	case fault.Certain(err) || !sent:
 		attempt.Hindrance = new(reason.New(reason.ServiceError, "%s waits: %v", subject, err))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cutover/cutover/internal/freeze"
 	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/shared/event"
 )
 
 // choose claims a release if one may start, and says where the service stands.
@@ -39,7 +40,9 @@ func (d *draft) choose() reason.Reason {
 	switch {
 	case plan == nil && d.waitingOrder() != nil:
 		// Someone is waiting for an answer, and the order would block all else.
-		d.dropOrder(Skipped, hindrance)
+		if r := d.dropOrder(Skipped, hindrance); r.By == byItself {
+			d.announce(event.Stuck, r, hindrance)
+		}
 		return hindrance
 	case plan == nil:
 		return hindrance
@@ -47,8 +50,8 @@ func (d *draft) choose() reason.Reason {
 		return reason.New(reason.ObserveOnly, "would deploy %s", plan.Release.Subject())
 	case d.seen.Ground.Obstacle != nil:
 		return *d.seen.Ground.Obstacle
-	case d.seen.Ground.OutOfReach != nil && !plan.Release.Unchecked():
-		return *d.seen.Ground.OutOfReach
+	case d.seen.Ground.Risk != nil && !plan.Release.Unchecked():
+		return *d.seen.Ground.Risk
 	case setback != nil && setback.Fingerprint == plan.Release.Fingerprint && d.seen.Now.Before(setback.NotBefore):
 		return setback.Reason
 	}
@@ -99,16 +102,19 @@ func (d *draft) makeWay(wanted string) reason.Reason {
 	}
 	// Someone else's deployment that began after the order is the later word.
 	urgent := order != nil && order.Now && (current != nil || occupant.Created.Before(order.RequestedAt))
+	mayEndBake := d.seen.Progress.Baking && !d.seen.Progress.MustBake
 	undoes := urgent && order.Kind == KindRollback && (current == nil || current.Kind != KindRollback)
 	switch {
 	case occupant.Rollback || occupant.Status != DeploymentRunning || d.service.Observed():
-	case undoes || urgent && !d.seen.Progress.Baking:
-		d.Stop = occupant.ID
+	case urgent && !undoes && order.Kind == KindRollback && d.seen.Progress.Baking && !mayEndBake:
+		// Stopping one rollback for another would bring back what the first got rid of.
+	case undoes || urgent && !mayEndBake:
+		d.Stop, d.AskChecks = occupant.ID, false
 		if current != nil {
-			current.Stopping = new(reason.New(reason.StoppedByPerson, "%s stopped it for %s", order.By, order.Subject()))
+			current.Stopping = order.stops()
 			return *current.Stopping
 		}
-	case d.seen.Progress.Baking && (urgent || current != nil && d.service.EndBakeEarly):
+	case mayEndBake && (urgent || current != nil && d.service.EndBakeEarly):
 		// The old tasks are the quickest way back, and not to be given up for a release that can't go.
 		plan, hindrance := d.plan()
 		if plan == nil {

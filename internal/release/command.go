@@ -67,6 +67,11 @@ type Order struct {
 	Now bool `json:"now,omitempty"`
 }
 
+// stops is the reason of a release that the order takes the place of.
+func (o Order) stops() *reason.Reason {
+	return new(reason.New(reason.StoppedByPerson, "%s stopped it for %s", o.By, o.Subject()))
+}
+
 // Hold keeps releases from starting until a person resumes.
 type Hold struct {
 	By   string    `json:"by"`
@@ -123,6 +128,7 @@ func (d *draft) obey() {
 		}
 		d.placeOrder(*c)
 		answer.Release, done = d.State.Order.Number, "ordered "+d.wanted()
+		d.abandonChecks()
 	}
 	answer.Reason = reason.New(reason.CommandDone, "%s %s%s", c.By, done, because(c.Note))
 	d.give(answer)
@@ -195,6 +201,9 @@ func (d *draft) lastServed() *Served {
 	if d.idle() {
 		i--
 	}
+	for i >= 0 && d.State.Served[i].Failed {
+		i--
+	}
 	if i < 0 {
 		return nil
 	}
@@ -226,6 +235,10 @@ func (d *draft) placeOrder(c Command) {
 	if c.Base != nil {
 		order.Base, order.Template = c.Base.Revision, new(c.Base.Name)
 	}
+	d.enqueue(order)
+}
+
+func (d *draft) enqueue(order *Order) {
 	if old := d.waitingOrder(); old != nil {
 		d.dropOrder(Superseded, reason.New(reason.Superseded, "%s was superseded by %s", old.Subject(), order.Subject()))
 	}

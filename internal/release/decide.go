@@ -27,6 +27,8 @@ type Decision struct {
 	Start *Plan
 	// Stop and EndBake name a deployment to roll back, or to stop keeping the old tasks of.
 	Stop, EndBake string
+	// AskChecks has the hook check the current release.
+	AskChecks bool
 }
 
 // draft is a decision in the making.

@@ -58,6 +58,9 @@ type Release struct {
 	DeploymentID string `json:"deployment_id,omitempty"`
 	// Stopping is why cutover is stopping the deployment, if it is.
 	Stopping *reason.Reason `json:"stopping,omitempty"`
+	// ChecksAsked counts how often the hook was asked to check it, the last time at ChecksAskedAt.
+	ChecksAsked   int       `json:"checks_asked,omitempty"`
+	ChecksAskedAt time.Time `json:"checks_asked_at,omitzero"`
 
 	RequestedAt time.Time `json:"requested_at,omitzero"`
 	ClaimedAt   time.Time `json:"claimed_at,omitzero"`
@@ -128,6 +131,8 @@ type Served struct {
 	Images []Image `json:"images,omitempty"`
 	// Network is the one that it ran in, where a later release replaced that.
 	Network Network `json:"network,omitzero"`
+	// Failed is set where its release failed and was not undone at once. No rollback leads to it.
+	Failed bool `json:"failed,omitempty"`
 	// Release is nil where cutover didn't deploy it.
 	Release *Release `json:"release,omitempty"`
 }
@@ -169,7 +174,8 @@ func (d *draft) expiry(r Release) time.Time {
 func (d *draft) noteServed() {
 	served, live := d.State.Served, d.seen.Live.Revision
 	if d.idle() && (len(served) == 0 || served[len(served)-1].Revision != live.ID) {
-		d.serve(Served{Revision: live.ID, Name: *live.name()}, len(served))
+		failed := slices.ContainsFunc(d.Ended, func(r Release) bool { return r.Outcome == Failed && r.Revision == live.ID })
+		d.serve(Served{Revision: live.ID, Name: *live.name(), Failed: failed}, len(served))
 	}
 }
 

@@ -51,6 +51,9 @@ func Needed(service Service, state State, seen Observation) Needs {
 			needs.VerdictsOf = ended.DeploymentID
 		}
 	}
+	if own, waits := d.unverified(); waits {
+		needs.VerdictsOf = own.ID
+	}
 	d.obey()
 	for _, rule := range d.waitingRules() {
 		reach(d.State.Watches[rule.Key()].Since)

@@ -38,8 +38,8 @@ type Observation struct {
 
 // Ground is what a deployment would run into, beyond the service itself.
 type Ground struct {
-	// Obstacle is why any deployment would fail, and OutOfReach why its checks would.
-	Obstacle, OutOfReach *reason.Reason
+	// Obstacle is why any deployment would fail, and Risk why it could not be checked or rolled back.
+	Obstacle, Risk *reason.Reason
 	// Container and Port get the traffic.
 	Container string
 	Port      int
@@ -89,6 +89,8 @@ type Live struct {
 	Generation string
 	// Leftovers is set while another deployment's tasks stand beside the live ones.
 	Leftovers bool
+	// Unstarted is how many tasks a running deployment has yet to start, where the service alone tells.
+	Unstarted int
 	// Deployments holds those that run, those that the state follows with their rollbacks, and one that may await its rollback.
 	Deployments []Deployment
 }
@@ -103,6 +105,8 @@ type Revision struct {
 	Registered  time.Time
 	// IsTemplate is set where it is active, and tagged as a template.
 	IsTemplate bool
+	// Mark is that of the release that it was registered for, where the platform keeps it there.
+	Mark string
 	// Document is the platform's own form, for making a copy. It may hold secrets.
 	Document []byte
 }
@@ -129,6 +133,13 @@ type Deployment struct {
 	Error string
 	// Rollback is set where the platform made it, to undo another.
 	Rollback bool
+	// Restart is set where it changes none of what a release would: it creates the service, or runs
+	// the same revision with other settings.
+	Restart bool
+	// Unhooked is set where the platform calls no hook, and gives new tasks traffic unasked.
+	Unhooked bool
+	// Revision is what it deploys, where the platform says.
+	Revision string
 	// RollbackDue is set where it failed and the platform has yet to start the rollback.
 	RollbackDue bool
 	// RollbackID is the deployment that undoes it.

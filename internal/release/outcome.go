@@ -16,19 +16,17 @@ func (d *draft) followCurrent() {
 	if current == nil {
 		return
 	}
-	deployment, found := d.seen.find(func(other Deployment) bool {
-		if current.DeploymentID != "" {
-			return other.ID == current.DeploymentID
-		}
-		return !other.Rollback && strings.HasPrefix(other.Description, current.Mark)
-	})
+	deployment, found := d.ownDeployment()
 	expired := !d.seen.Now.Before(current.ClaimedAt.Add(ClaimLife))
 	switch {
 	case found:
 		if current.DeploymentID == "" {
 			d.confirm(deployment.ID, deployment.Created)
 		}
-		if deployment.Status != DeploymentRunning {
+		current.Revision = cmp.Or(current.Revision, deployment.Revision)
+		if _, waits := d.unverified(); waits {
+			d.verify(deployment)
+		} else if deployment.Status != DeploymentRunning {
 			d.finish(deployment)
 		}
 	case !expired:
@@ -40,6 +38,17 @@ func (d *draft) followCurrent() {
 	default:
 		d.finish(Deployment{Status: DeploymentFailed, Error: "it no longer exists"})
 	}
+}
+
+// ownDeployment finds that of the current release, which there must be.
+func (d *draft) ownDeployment() (Deployment, bool) {
+	current := d.State.Current
+	return d.seen.find(func(other Deployment) bool {
+		if current.DeploymentID != "" {
+			return other.ID == current.DeploymentID
+		}
+		return !other.Rollback && strings.HasPrefix(other.Description, current.Mark)
+	})
 }
 
 func (d *draft) finish(deployment Deployment) {
@@ -69,7 +78,7 @@ func (d *draft) finish(deployment Deployment) {
 		}
 	}
 	d.settleTaken(failed)
-	if d.idle() && d.seen.Live.Revision.ID == r.Revision {
+	if d.idle() && d.seen.Live.Revision.ID == r.Revision && d.rollingBack() == nil {
 		deployment.Error += " (it was not rolled back, and its tasks are the live ones)"
 	}
 	r = d.end(r, Failed, reason.New(reason.DeploymentFailed, "release %d (%s) failed as deployment %s: %s", r.Number, r.Subject(), r.DeploymentID, deployment.Error))

@@ -1,9 +1,7 @@
 package release
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/cutover/cutover/internal/freeze"
 	"github.com/cutover/cutover/shared/config"
@@ -56,38 +54,6 @@ func (s Service) Rules() []Rule {
 		rules = append(rules, rule)
 	}
 	return rules
-}
-
-// mark starts the description of a release's deployment.
-func (s Service) mark(r Release) string {
-	mark := fmt.Sprintf("%s%d.%d", s.markPrefix(), r.Number, r.ClaimedAt.Unix())
-	switch {
-	case r.Unchecked():
-		mark += orderedMark + uncheckedMark
-	case r.ordered():
-		mark += orderedMark
-	}
-	return mark + "]"
-}
-
-const orderedMark, uncheckedMark = " ordered", " unchecked"
-
-func (s Service) markPrefix() string { return "[cutover " + s.Installation + "/" + s.Name + " " }
-
-func markOf(description string) string {
-	mark, _, _ := strings.Cut(description, "]")
-	return mark
-}
-
-// isForeign reports whether someone started the deployment without cutover.
-func (s Service) isForeign(d Deployment) bool {
-	return !d.Rollback && !strings.HasPrefix(d.Description, s.markPrefix())
-}
-
-// overrules reports whether a person or another tool asked for the deployment. A rollback or an
-// emergency has had its word when it was ordered, so a fix pushed while it waited still deploys.
-func (s Service) overrules(d Deployment) bool {
-	return s.isForeign(d) || !d.Rollback && strings.HasSuffix(markOf(d.Description), orderedMark)
 }
 
 func (s Service) address() string { return s.ECS.Cluster + "/" + s.ECS.Service }

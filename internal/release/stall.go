@@ -19,6 +19,8 @@ type Progress struct {
 	HookSince time.Time
 	// Baking is set once every step has passed, and the old tasks are only being kept.
 	Baking bool
+	// MustBake is set where the platform can end that wait only by rolling back.
+	MustBake bool
 }
 
 // Launch is how the new tasks are coming up.
@@ -39,6 +41,8 @@ type Launch struct {
 	NoRoomSince time.Time
 	// Elastic is set where capacity may be added without a person.
 	Elastic bool
+	// Guarded is set where the platform itself gives up on tasks that keep failing, when their owner has told it to.
+	Guarded bool
 }
 
 const (
@@ -59,6 +63,9 @@ func (d *draft) stopIfStalled() {
 	if current == nil || current.DeploymentID == "" {
 		return
 	}
+	if own, found := d.ownDeployment(); found && own.Status != DeploymentRunning {
+		return
+	}
 	if current.Stopping == nil && progress.Launch != nil {
 		current.Stopping = cmp.Or(progress.Launch.crashing(d.seen.Now), progress.Launch.cramped(d.seen.Now, time.Duration(d.service.CapacityWait)))
 	}
@@ -69,7 +76,7 @@ func (d *draft) stopIfStalled() {
 		}
 	}
 	if current.Stopping != nil {
-		d.Stop = current.DeploymentID
+		d.Stop, d.AskChecks = current.DeploymentID, false
 	}
 }
 
@@ -79,7 +86,7 @@ func (l Launch) crashing(now time.Time) *reason.Reason {
 		return now.Sub(since) < l.LongestLife+survivalMargin
 	}))
 	switch {
-	case l.Failures < limit || survivors >= l.Wanted:
+	case l.Guarded || l.Failures < limit || survivors >= l.Wanted:
 		return nil
 	// Tasks that run may be the end of a passing trouble, so they earn the others more tries.
 	case len(l.RunningSince) > 0 && l.Failures < 2*max(limit, l.Wanted):

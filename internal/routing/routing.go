@@ -24,6 +24,10 @@ type Snapshot struct {
 	HasTestListener  bool
 	// RunningDeployment is an id, or empty.
 	RunningDeployment string
+	// Unshifted is set where deployments leave the routes alone: the tasks stay in one target group, or in none.
+	Unshifted bool
+	// Moved is set where CodeDeploy was asked about a service that the ECS controller has taken over.
+	Moved bool
 }
 
 // TaskSet is the tasks behind one target group.
@@ -42,7 +46,16 @@ func Describe(service string, s Snapshot) record.Record {
 	}
 	r.ServiceTargetGroupARN, r.TaskDefinitionARN = s.ServiceGroupARN, s.TaskDefinitionARN
 
-	home := s.homeGroup()
+	home := s.Home()
+	r.TasksTargetGroupARN = home
+	if s.Unshifted {
+		r.Status, r.ActiveTargetGroupARN, r.ActiveTargetGroupName = record.Steady, home, GroupName(home)
+		maps.Copy(r.Images, s.TaskSets[0].Images)
+		if r.DeploymentID = s.TaskSets[0].DeploymentID; s.RunningDeployment != "" {
+			r.Status, r.DeploymentID = record.Deploying, s.RunningDeployment
+		}
+		return r
+	}
 	production, test := s.ours(s.Production), s.ours(s.Test)
 	if len(s.Pair) == 0 && home != "" {
 		// Saying absent here would send Terraform back to its starting group, which may be empty.
@@ -81,14 +94,14 @@ func Describe(service string, s Snapshot) record.Record {
 
 // Mismatch words what is wrong with a record of that status.
 func Mismatch(r record.Record) reason.Reason {
-	return reason.New(reason.RoutesMismatch, "no deployment runs, yet not every route leads to the service's target group %s", GroupName(r.ServiceTargetGroupARN))
+	return reason.New(reason.RoutesMismatch, "no deployment runs, yet not every route leads to the service's target group %s", GroupName(r.TasksTargetGroupARN))
 }
 
 // SameForTerraform reports whether two records agree in all that Terraform reads.
 func SameForTerraform(a, b record.Record) bool {
 	return a.Format == b.Format && a.Status == b.Status &&
 		a.ActiveTargetGroupARN == b.ActiveTargetGroupARN && a.ActiveTargetGroupName == b.ActiveTargetGroupName &&
-		a.IdleTargetGroupARN == b.IdleTargetGroupARN &&
+		a.IdleTargetGroupARN == b.IdleTargetGroupARN && a.TasksTargetGroupARN == b.TasksTargetGroupARN &&
 		a.ProductionForward == b.ProductionForward && a.TestForward == b.TestForward &&
 		a.ServiceTargetGroupARN == b.ServiceTargetGroupARN && a.TaskDefinitionARN == b.TaskDefinitionARN &&
 		maps.Equal(a.Images, b.Images)
@@ -101,8 +114,8 @@ func GroupName(arn string) string {
 	return name
 }
 
-// homeGroup is where the service's tasks are when no deployment runs.
-func (s Snapshot) homeGroup() string {
+// Home is where the service's tasks are when no deployment runs.
+func (s Snapshot) Home() string {
 	for _, set := range s.TaskSets {
 		if set.Primary && set.GroupARN != "" {
 			return set.GroupARN
@@ -117,6 +130,9 @@ func (s Snapshot) ours(forwards []record.Forward) []record.Forward {
 		return !slices.ContainsFunc(f.TargetGroups, func(g record.TargetGroup) bool { return slices.Contains(s.Pair, g.ARN) })
 	})
 }
+
+// Heaviest is the group that has the most production traffic.
+func (s Snapshot) Heaviest() string { return s.heaviest(s.ours(s.Production), s.ServiceGroupARN) }
 
 // heaviest is the group of the pair with the most traffic. Weights only compare within a forward
 // (a plain one weighs 1, a shifted one 100), so each forward counts by its shares.

@@ -10,6 +10,7 @@ import (
 
 // Rule is one of a listener's rules. The default has no conditions.
 type Rule struct {
+	ARN        string
 	Conditions []Condition
 	// Forward is nil where the load balancer answers by itself.
 	Forward *record.Forward
@@ -105,4 +106,9 @@ func (c Condition) holds(request Request) bool {
 		re, err := regexp.Compile(flags + pattern)
 		return err == nil && slices.ContainsFunc(values, re.MatchString)
 	})
+}
+
+// ForwardOf is what one rule forwards, if it exists and does.
+func ForwardOf(rules []Rule, arn string) []record.Forward {
+	return Forwards(slices.DeleteFunc(slices.Clone(rules), func(r Rule) bool { return r.ARN != arn }))
 }

@@ -3,12 +3,8 @@ package sandbox
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"time"
-
-	"github.com/aws/aws-sdk-go-v2/service/codedeploy"
-	"github.com/aws/aws-sdk-go-v2/service/codedeploy/types"
 
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/shared/record"
@@ -23,25 +19,16 @@ const (
 // Settle moves the clock on until no deployment has run for a while. It calls tick, if given, at
 // every virtual second.
 func (s *Sandbox) Settle(ctx context.Context, tick func()) error {
-	var failure error
-	client, lastBusy := codedeploy.NewFromConfig(s.User), s.Now()
-	err := s.AdvanceUntil(settleLimit, func() bool {
+	lastBusy := s.Now()
+	return s.AdvanceUntil(settleLimit, func() bool {
 		if tick != nil {
 			tick()
 		}
-		out, err := client.ListDeployments(ctx, &codedeploy.ListDeploymentsInput{IncludeOnlyStatuses: []types.DeploymentStatus{
-			types.DeploymentStatusCreated, types.DeploymentStatusQueued, types.DeploymentStatusInProgress,
-			types.DeploymentStatusBaking, types.DeploymentStatusReady,
-		}})
-		if failure = err; err != nil {
-			return true
-		}
-		if len(out.Deployments) > 0 {
+		if s.Deploying() {
 			lastBusy = s.Now()
 		}
-		return s.Now().Sub(lastBusy) >= quietTime
+		return s.Now().Sub(lastBusy) >= quietTime || ctx.Err() != nil
 	})
-	return errors.Join(failure, err)
 }
 
 // Record reads a service's record, which must exist.

@@ -9,10 +9,11 @@ import (
 	"errors"
 	"time"
 
+	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/reason"
 )
 
-// Trigger is a Push, a DeploymentChange, a Sweep, a Command, a RosterChange or an Ignored.
+// Trigger is whatever invoked a function: one of this package's types.
 type Trigger interface{ isTrigger() }
 
 // Push says that a tag was put on an image in ECR, by a push or by replication.
@@ -45,6 +46,8 @@ const maxPayload = 1 << 20
 type envelope struct {
 	Command     string `json:"command"`
 	RequestType string
+	Stage       string          `json:"lifecycleStage"`
+	Resources   json.RawMessage `json:"resources"`
 	Source      string          `json:"source"`
 	DetailType  string          `json:"detail-type"`
 	Account     string          `json:"account"`
@@ -53,7 +56,7 @@ type envelope struct {
 	Detail      json.RawMessage `json:"detail"`
 }
 
-// Parse reads an EventBridge event, a command, or a request of CloudFormation's.
+// Parse reads an EventBridge event, a command, or a request of CloudFormation's or ECS's.
 func Parse(payload []byte) Trigger {
 	var e envelope
 	if bad := decode("event", payload, &e); bad != nil {
@@ -64,12 +67,20 @@ func Parse(payload []byte) Trigger {
 		return parseRosterChange(payload)
 	case e.Command != "" && e.Source == "":
 		return parseCommand(payload)
+	case e.Stage != "" && e.Source == "":
+		return parseStageCall(e, payload)
 	case e.Source == "" || e.DetailType == "":
 		return ignore(reason.MalformedEvent, "the event has no source or no detail-type")
 	case e.Source == "aws.ecr" && (e.DetailType == "ECR Image Action" || e.DetailType == "ECR Replication Action"):
 		return parsePush(e)
 	case e.Source == "aws.codedeploy" && e.DetailType == "CodeDeploy Deployment State-change Notification":
 		return parseDeploymentChange(e)
+	case e.Source == "aws.ecs" && e.DetailType == "ECS Deployment State Change":
+		return parseServiceChange(e)
+	case e.Source == "aws.ecs" && e.DetailType == "ECS Task State Change":
+		return parseTaskStart(e)
+	case e.Source == install.ChecksSource && (e.DetailType == install.ChecksWanted || e.DetailType == install.ChecksEnded):
+		return parseChecks(e)
 	case e.DetailType == "Scheduled Event" && (e.Source == "aws.events" || e.Source == "aws.scheduler"):
 		return Sweep{}
 	}

@@ -184,7 +184,6 @@ func TestProblemsOfWholeFiles(t *testing.T) {
 
 		`{"services": {}, "services": {}}`:        `1:18: key "services" is already given`,
 		"services: {}\ndefaults: {mode: watch}":   "2:18: unknown mode",
-		"services: {a: {ecs: {cluster: c}}}":      "only CodeDeploy services are supported",
 		"services: {a: {" + group + "a}}}":        `"ecs" is missing`,
 		"x-a: &base {}\nservices: {a: *bsae}":     `did you mean "*base"?`,
 		"x-a: {}\nservices:\n  a:\n    <<: *base": `4:9: no anchor "&base"`,

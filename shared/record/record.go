@@ -56,6 +56,9 @@ type Record struct {
 	// the traffic.
 	ServiceTargetGroupARN string `json:"service_target_group_arn"`
 	TaskDefinitionARN     string `json:"task_definition_arn"`
+	// TasksTargetGroupARN is where the traffic belongs while no deployment runs. Under ECS's own blue/green,
+	// the service's settings need not say.
+	TasksTargetGroupARN string `json:"tasks_target_group_arn"`
 
 	// Images maps container name to image, for the tasks behind the active group.
 	Images map[string]string `json:"images"`

@@ -8,9 +8,9 @@ import (
 	"github.com/cutover/cutover/internal/function"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/platform/cloudformation"
-	"github.com/cutover/cutover/internal/platform/codedeploy"
 	"github.com/cutover/cutover/internal/platform/ecr"
 	"github.com/cutover/cutover/internal/platform/notify"
+	"github.com/cutover/cutover/internal/platform/platforms"
 	"github.com/cutover/cutover/internal/reconcile"
 	"github.com/cutover/cutover/internal/store"
 	"github.com/cutover/cutover/internal/trigger"
@@ -27,7 +27,7 @@ func Wire(env function.Env) (function.Handler, error) {
 		Config:   env.Config,
 		Store:    table,
 		Registry: ecr.New(env.AWS.Config),
-		Platform: codedeploy.New(env.AWS.Config),
+		Platform: platforms.New(env.AWS.Config),
 		Notifier: notify.New(env.AWS.Config, env.Config),
 		Home:     reconcile.Home{Account: env.Config.Account, Region: env.AWS.Config.Region},
 		Clock:    env.AWS.Clock,

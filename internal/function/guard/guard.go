@@ -7,7 +7,7 @@ import (
 
 	"github.com/cutover/cutover/internal/function"
 	"github.com/cutover/cutover/internal/guard"
-	"github.com/cutover/cutover/internal/platform/codedeploy"
+	"github.com/cutover/cutover/internal/platform/platforms"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/recorder"
 	"github.com/cutover/cutover/internal/store"
@@ -21,7 +21,7 @@ func Wire(env function.Env) (function.Handler, error) {
 	table := store.New(env.AWS.Config, env.Table)
 	g := &guard.Guard{
 		Config:   env.Config,
-		Recorder: &recorder.Recorder{Config: env.Config, Store: table, Platform: codedeploy.New(env.AWS.Config), Clock: env.AWS.Clock, Log: env.Log},
+		Recorder: &recorder.Recorder{Config: env.Config, Store: table, Platform: platforms.New(env.AWS.Config), Clock: env.AWS.Clock, Log: env.Log},
 		Store:    table,
 		Clock:    env.AWS.Clock,
 		Log:      env.Log,

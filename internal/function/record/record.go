@@ -7,7 +7,7 @@ import (
 	"github.com/cutover/cutover/internal/function"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/platform/cloudformation"
-	"github.com/cutover/cutover/internal/platform/codedeploy"
+	"github.com/cutover/cutover/internal/platform/platforms"
 	"github.com/cutover/cutover/internal/recorder"
 	"github.com/cutover/cutover/internal/store"
 	"github.com/cutover/cutover/internal/trigger"
@@ -23,7 +23,7 @@ func Wire(env function.Env) (function.Handler, error) {
 	r := &recorder.Recorder{
 		Config:   env.Config,
 		Store:    table,
-		Platform: codedeploy.New(env.AWS.Config),
+		Platform: platforms.New(env.AWS.Config),
 		Clock:    env.AWS.Clock,
 		Log:      env.Log,
 	}

@@ -21,6 +21,7 @@ var kinds = map[string]error{
 	"ImageNotFoundException":               fault.ErrNotFound,
 	"ListenerNotFound":                     fault.ErrNotFound,
 	"RepositoryNotFoundException":          fault.ErrNotFound,
+	"ServiceNotFoundException":             fault.ErrNotFound,
 	"TargetGroupNotFound":                  fault.ErrNotFound,
 
 	"DeploymentLimitExceededException": fault.ErrBusy,

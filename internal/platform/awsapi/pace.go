@@ -34,7 +34,7 @@ type bucket struct {
 var buckets = []bucket{
 	{"ECS", []string{"RegisterTaskDefinition"}, 20, 1, 0.5},
 	{"ECS", []string{"DescribeTaskDefinition"}, 50, 20, 0.4},
-	{"ECS", []string{"DescribeServices"}, 100, 20, 0.25},
+	{"ECS", []string{"DescribeService", "ListServiceDeployments"}, 100, 20, 0.25},
 	{"ECS", []string{"ListTasks", "DescribeTasks"}, 100, 20, 0.5},
 	{"Elastic Load Balancing v2", []string{"Describe"}, 40, 10, 0.15},
 	{"ECR", []string{"DescribeImages"}, 100, 20, 0.5},

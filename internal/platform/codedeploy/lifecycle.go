@@ -3,6 +3,7 @@ package codedeploy
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/codedeploy"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/cutover/cutover/internal/hook"
 	"github.com/cutover/cutover/internal/platform/awsapi"
+	"github.com/cutover/cutover/internal/platform/newtasks"
 	"github.com/cutover/cutover/internal/trigger"
 	"github.com/cutover/cutover/shared/config"
 )
@@ -41,4 +43,27 @@ func (p *Platform) Answer(ctx context.Context, call trigger.HookCall, passed boo
 	})
 	// A repeat of this invocation may have answered, or the deployment been stopped.
 	return unlessOver(awsapi.Wrap(err, "report %s for deployment %.40q", status, call.DeploymentID))
+}
+
+// NewTasks implements platforms.Platform.
+func (p *Platform) NewTasks(ctx context.Context, finder newtasks.Finder, c config.Service, via config.CheckVia, deploymentID string) (hook.Tasks, error) {
+	service, err := p.ecs.Existing(ctx, c.ECS)
+	if err != nil {
+		return hook.Tasks{}, err
+	}
+	set, ok := service.TaskSet(deploymentID)
+	if !ok {
+		return hook.Tasks{}, fmt.Errorf("service %s has no task set for deployment %s", c.ECS.Service, deploymentID)
+	}
+	var testListener string
+	if via == config.ViaTestListener {
+		g, err := p.group(ctx, c.CodeDeploy)
+		if err != nil {
+			return hook.Tasks{}, err
+		}
+		if g != nil {
+			testListener = g.testListener
+		}
+	}
+	return finder.Find(ctx, c.ECS, set, via, testListener)
 }

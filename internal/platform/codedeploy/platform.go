@@ -27,8 +27,8 @@ type Platform struct {
 }
 
 // New returns the platform.
-func New(cfg aws.Config) *Platform {
-	return &Platform{api: codedeploy.NewFromConfig(cfg), ecs: ecs.New(cfg), elb: elb.New(cfg)}
+func New(cfg aws.Config, tasks *ecs.Client, balancers *elb.Client) *Platform {
+	return &Platform{api: codedeploy.NewFromConfig(cfg), ecs: tasks, elb: balancers}
 }
 
 // group is a deployment group.

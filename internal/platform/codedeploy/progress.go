@@ -26,7 +26,7 @@ var steps = map[string]string{
 // Progress implements reconcile.Target.
 func (t *target) Progress(ctx context.Context, deploymentID string) (release.Progress, error) {
 	var progress release.Progress
-	if t.service == nil {
+	if t.Service == nil {
 		return progress, nil
 	}
 	out, err := t.api.GetDeploymentTarget(ctx, &codedeploy.GetDeploymentTargetInput{
@@ -53,8 +53,8 @@ func (t *target) Progress(ctx context.Context, deploymentID string) (release.Pro
 		case install.BeforeAllowTraffic, install.AfterAllowTraffic:
 			progress.Hook, progress.HookSince = name, aws.ToTime(event.StartTime)
 		case "Install":
-			if set, ok := t.service.TaskSet(deploymentID); ok {
-				progress.Launch, err = t.ecs.Launch(ctx, t.config.ECS, t.service, set)
+			if set, ok := t.Service.TaskSet(deploymentID); ok {
+				progress.Launch, err = t.ecs.Launch(ctx, t.config.ECS, t.Service, set)
 			}
 		}
 	}

@@ -9,21 +9,10 @@ import (
 	"github.com/cutover/cutover/internal/platform/elb"
 	"github.com/cutover/cutover/internal/routing"
 	"github.com/cutover/cutover/shared/config"
-	"github.com/cutover/cutover/shared/record"
 )
 
-// Snapshot implements recorder.Platform.
-func (p *Platform) Snapshot(ctx context.Context, service config.Service) (routing.Snapshot, error) {
-	snapshots, err := p.snapshots(ctx, []config.Service{service}, true)
-	return snapshots[service.Name], err
-}
-
-// Survey implements recorder.Platform.
-func (p *Platform) Survey(ctx context.Context, services []config.Service) (map[string]routing.Snapshot, error) {
-	return p.snapshots(ctx, services, false)
-}
-
-func (p *Platform) snapshots(ctx context.Context, configs []config.Service, withImages bool) (map[string]routing.Snapshot, error) {
+// Snapshots implements platforms.Platform.
+func (p *Platform) Snapshots(ctx context.Context, configs []config.Service, withImages bool) (map[string]routing.Snapshot, error) {
 	var (
 		services map[config.ECS]*ecs.Service
 		groups   map[config.CodeDeploy]*group
@@ -34,7 +23,7 @@ func (p *Platform) snapshots(ctx context.Context, configs []config.Service, with
 		groupNames[i] = *c.CodeDeploy
 	}
 	err := parallel.Do(
-		func() (err error) { services, err = p.ecs.Services(ctx, serviceNames(configs)); return err },
+		func() (err error) { services, err = p.ecs.Services(ctx, ecs.Names(configs)); return err },
 		func() (err error) { groups, err = p.groups(ctx, groupNames); return err },
 		func() (err error) {
 			running, err = parallel.Gather(configs, func(c config.Service) (map[string][]string, error) {
@@ -57,7 +46,7 @@ func (p *Platform) snapshots(ctx context.Context, configs []config.Service, with
 			inUse = append(inUse, g)
 		}
 		for _, set := range taskSets(services[c.ECS]) {
-			if withImages && !slices.Contains(revisions, set.TaskDefinition) {
+			if withImages {
 				revisions = append(revisions, set.TaskDefinition)
 			}
 		}
@@ -68,7 +57,7 @@ func (p *Platform) snapshots(ctx context.Context, configs []config.Service, with
 	)
 	err = parallel.Do(
 		func() (err error) { found, err = p.routes(ctx, inUse); return err },
-		func() (err error) { images, err = p.images(ctx, revisions); return err },
+		func() (err error) { images, err = p.ecs.Images(ctx, revisions); return err },
 	)
 
 	snapshots := map[string]routing.Snapshot{}
@@ -82,14 +71,6 @@ func (p *Platform) snapshots(ctx context.Context, configs []config.Service, with
 	return snapshots, err
 }
 
-func serviceNames(configs []config.Service) []config.ECS {
-	names := make([]config.ECS, len(configs))
-	for i, c := range configs {
-		names[i] = c.ECS
-	}
-	return names
-}
-
 func taskSets(service *ecs.Service) []ecs.TaskSet {
 	switch {
 	case service == nil:
@@ -100,22 +81,10 @@ func taskSets(service *ecs.Service) []ecs.TaskSet {
 	return service.TaskSets
 }
 
-// images maps task definition to container name to image.
-func (p *Platform) images(ctx context.Context, revisions []string) (map[string]map[string]string, error) {
-	return parallel.Gather(revisions, func(arn string) (map[string]map[string]string, error) {
-		revision, err := p.ecs.Revision(ctx, arn)
-		images := map[string]string{}
-		for _, container := range revision.Containers {
-			images[container.Name] = container.Image
-		}
-		return map[string]map[string]string{arn: images}, err
-	})
-}
-
 // routes is what the load balancers say of some deployment groups.
 type routes struct {
-	// forwards is by listener, and targetGroups by name.
-	forwards     map[string][]record.Forward
+	// rules is by listener, and targetGroups by name.
+	rules        map[string][]routing.Rule
 	targetGroups map[string]elb.TargetGroup
 }
 
@@ -125,17 +94,13 @@ func (p *Platform) routes(ctx context.Context, groups []*group) (routes, error) 
 	for _, g := range groups {
 		listeners, names = append(listeners, g.productionListener, g.testListener), append(names, g.targetGroups...)
 	}
-	distinct := func(all []string) []string { return slices.Compact(slices.Sorted(slices.Values(all))) }
 	var found routes
 	err := parallel.Do(
+		func() (err error) { found.rules, err = p.elb.RulesOfEach(ctx, listeners); return err },
 		func() (err error) {
-			found.forwards, err = parallel.Gather(distinct(listeners), func(arn string) (map[string][]record.Forward, error) {
-				forwards, err := p.elb.Forwards(ctx, arn)
-				return map[string][]record.Forward{arn: forwards}, err
-			})
+			found.targetGroups, err = p.elb.TargetGroups(ctx, slices.Compact(slices.Sorted(slices.Values(names)))...)
 			return err
 		},
-		func() (err error) { found.targetGroups, err = p.elb.TargetGroups(ctx, distinct(names)...); return err },
 	)
 	return found, err
 }
@@ -144,14 +109,14 @@ func (r routes) snapshot(name config.ECS, service *ecs.Service, g *group, images
 	if service == nil {
 		return routing.Snapshot{}
 	}
-	s := routing.Snapshot{Exists: true, ServiceGroupARN: service.LoadBalancer.TargetGroupARN, TaskDefinitionARN: service.TaskDefinition}
+	s := routing.Snapshot{Exists: true, ServiceGroupARN: service.LoadBalancer.TargetGroupARN, TaskDefinitionARN: service.TaskDefinition, Moved: service.Controller == ecs.ByECS}
 	for _, set := range taskSets(service) {
 		s.TaskSets = append(s.TaskSets, routing.TaskSet{GroupARN: set.LoadBalancer.TargetGroupARN, DeploymentID: set.DeploymentID, Primary: set.Primary, Images: images[set.TaskDefinition]})
 	}
 	if !g.deploys(name) {
 		return s
 	}
-	s.Production, s.Test, s.HasTestListener = r.forwards[g.productionListener], r.forwards[g.testListener], g.testListener != ""
+	s.Production, s.Test, s.HasTestListener = routing.Forwards(r.rules[g.productionListener]), routing.Forwards(r.rules[g.testListener]), g.testListener != ""
 	for _, name := range g.targetGroups {
 		if found, ok := r.targetGroups[name]; ok {
 			s.Pair = append(s.Pair, found.ARN)

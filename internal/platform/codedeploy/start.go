@@ -19,7 +19,7 @@ import (
 const descriptionLimit = 256
 
 func (t *target) Start(ctx context.Context, plan release.Plan, revision string) (string, error) {
-	placement := t.service.Placement.With(plan.Network)
+	placement := t.Service.Placement.With(plan.Network)
 	var pace *string
 	hooks := []string{install.BeforeAllowTraffic, install.AfterAllowTraffic}
 	if plan.Release.Unchecked() {

@@ -10,6 +10,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 
+	"github.com/cutover/cutover/internal/platform/ecs"
+	"github.com/cutover/cutover/internal/platform/elb"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/shared/config"
 )
@@ -28,7 +30,7 @@ func (c canned) Do(r *http.Request) (*http.Response, error) {
 }
 
 func TestAFailedDeploymentIsSeenWhileItsRollbackIsDue(t *testing.T) {
-	platform := New(aws.Config{
+	cfg := aws.Config{
 		Region: "eu-west-1", BaseEndpoint: new("http://127.0.0.1:0"), Credentials: credentials.NewStaticCredentialsProvider("test", "test", ""),
 		HTTPClient: canned{
 			"DescribeTaskDefinition": `{"taskDefinition": {}}`,
@@ -38,7 +40,8 @@ func TestAFailedDeploymentIsSeenWhileItsRollbackIsDue(t *testing.T) {
 			`BatchGetDeployments {"deploymentIds":["d-NEW"]}`: `{"deploymentsInfo": [
 				{"deploymentId": "d-NEW", "status": "Failed", "autoRollbackConfiguration": {"enabled": true}}]}`,
 		},
-	})
+	}
+	platform := New(cfg, ecs.New(cfg), elb.New(cfg))
 	service := release.Service{Service: config.Service{CodeDeploy: &config.CodeDeploy{Application: "shop", DeploymentGroup: "prod"}}}
 	// It is no longer running, and either someone else's or a release that has been filed.
 	target, err := platform.Observe(t.Context(), service, nil)

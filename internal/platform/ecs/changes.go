@@ -8,8 +8,8 @@ import (
 	"github.com/cutover/cutover/internal/release"
 )
 
-// Changes says how a plan's task definition and network would differ from the live ones.
-func Changes(live release.Revision, placement Placement, plan release.Plan) ([]diff.Change, error) {
+// changes says how a plan's task definition and network would differ from the live ones.
+func changes(live release.Revision, placement Placement, plan release.Plan) ([]diff.Change, error) {
 	before, beforeErr := settingsOf(live, nil, placement)
 	after, afterErr := settingsOf(plan.Base, plan.Images, placement.With(plan.Network))
 	if err := errors.Join(beforeErr, afterErr); err != nil {
@@ -20,7 +20,7 @@ func Changes(live release.Revision, placement Placement, plan release.Plan) ([]d
 }
 
 func settingsOf(revision release.Revision, images map[string]string, placement Placement) ([]byte, error) {
-	request, err := copyRequest(revision.Document, images)
+	request, err := copyRequest(revision.Document, images, "")
 	if err != nil {
 		return nil, err
 	}

@@ -32,8 +32,8 @@ type tag struct {
 }
 
 // copyRequest turns a DescribeTaskDefinition reply into a RegisterTaskDefinition request in which
-// the named containers have other images.
-func copyRequest(reply []byte, images map[string]string) ([]byte, error) {
+// the named containers have other images. The mark may be empty.
+func copyRequest(reply []byte, images map[string]string, mark string) ([]byte, error) {
 	var described struct {
 		TaskDefinition object `json:"taskDefinition"`
 		Tags           []tag  `json:"tags"`
@@ -61,8 +61,12 @@ func copyRequest(reply []byte, images map[string]string) ([]byte, error) {
 	errs = append(errs, set(request, "containerDefinitions", containers))
 
 	tags := slices.DeleteFunc(described.Tags, func(t tag) bool {
-		return t.Key == templateTag || strings.HasPrefix(strings.ToLower(t.Key), "aws:")
+		return t.Key == templateTag || t.Key == markTag || strings.HasPrefix(strings.ToLower(t.Key), "aws:")
 	})
+	if mark != "" {
+		// A tag may hold no brackets.
+		tags = append(tags, tag{markTag, new(strings.Trim(mark, "[]"))})
+	}
 	// ECS refuses an empty list of tags.
 	if len(tags) > 0 {
 		errs = append(errs, set(request, "tags", tags))

@@ -20,6 +20,9 @@ import (
 // templateTag marks a revision that Terraform wants released.
 const templateTag = "cutover:template"
 
+// markTag holds the mark of the release that a revision was registered for.
+const markTag = "cutover:release"
+
 // searchDepth bounds the revisions read in one look for a template.
 const searchDepth = 100
 
@@ -52,6 +55,9 @@ func (c *Client) Revision(ctx context.Context, name string) (release.Revision, e
 		Document:    document,
 		IsTemplate: def.Status == types.TaskDefinitionStatusActive &&
 			slices.ContainsFunc(out.Tags, func(tag types.Tag) bool { return aws.ToString(tag.Key) == templateTag }),
+	}
+	if i := slices.IndexFunc(out.Tags, func(tag types.Tag) bool { return aws.ToString(tag.Key) == markTag }); i >= 0 {
+		d.Mark = "[" + aws.ToString(out.Tags[i].Value) + "]"
 	}
 	for _, container := range def.ContainerDefinitions {
 		c := release.Container{Name: aws.ToString(container.Name), Image: aws.ToString(container.Image)}
@@ -90,9 +96,9 @@ func (c *Client) RevisionIfAny(ctx context.Context, name string) (release.Revisi
 	return d, err
 }
 
-// Register makes the plan's copy, and returns its ARN.
-func (c *Client) Register(ctx context.Context, plan release.Plan) (string, error) {
-	request, err := copyRequest(plan.Base.Document, plan.Images)
+// Register makes the plan's copy, and returns its ARN. The mark may be empty.
+func (c *Client) Register(ctx context.Context, plan release.Plan, mark string) (string, error) {
+	request, err := copyRequest(plan.Base.Document, plan.Images, mark)
 	if err != nil {
 		return "", fmt.Errorf("copy task definition %s: %w", plan.Base.ID, err)
 	}

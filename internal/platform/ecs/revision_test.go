@@ -79,7 +79,7 @@ func TestACopyDiffersOnlyInItsImages(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if arn, err := client.Register(t.Context(), release.Plan{Base: base, Images: map[string]string{"app": "new"}}); arn != "api:2" {
+			if arn, err := client.Register(t.Context(), release.Plan{Base: base, Images: map[string]string{"app": "new"}}, ""); arn != "api:2" {
 				t.Fatalf("Register = %q, %v", arn, err)
 			}
 			if diff := gocmp.Diff(tree(t, "{"+fmt.Sprintf(kept, "new")+tags.sent+"}"), tree(t, sent)); diff != "" {
@@ -91,7 +91,7 @@ func TestACopyDiffersOnlyInItsImages(t *testing.T) {
 
 func TestAnUnreadableRevisionIsNotCopied(t *testing.T) {
 	for _, reply := range []string{``, `{}`, `{"taskDefinition": {}}`, `{"taskDefinition": {"containerDefinitions": [null]}}`} {
-		if request, err := copyRequest([]byte(reply), nil); err == nil {
+		if request, err := copyRequest([]byte(reply), nil, ""); err == nil {
 			t.Errorf("%q was copied as %s", reply, request)
 		}
 	}

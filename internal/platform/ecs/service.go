@@ -1,8 +1,8 @@
-// Package ecs reads services, tasks and task definitions, and registers copies of the last. It is
-// the part of ECS that is the same whichever controller deploys.
+// Package ecs makes the calls to ECS, for the platforms that deploy its services.
 package ecs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,18 +29,24 @@ func New(cfg aws.Config) *Client { return &Client{api: ecs.NewFromConfig(cfg)} }
 
 // Service is an ACTIVE service.
 type Service struct {
-	Controller     string
-	Created        time.Time
-	Desired        int
-	TaskDefinition string
-	LoadBalancer   LoadBalancer
-	Placement      Placement
+	ARN, Controller string
+	Created         time.Time
+	Desired         int
+	TaskDefinition  string
+	LoadBalancer    LoadBalancer
+	Placement       Placement
 	// TaskSets leaves out those that are draining.
 	TaskSets []TaskSet
 	// Elastic is set where Fargate or a capacity provider finds the room for tasks.
 	Elastic bool
 	// Events has the newest first.
 	Events []Event
+
+	// The rest is the ECS controller's. Rollouts has the newest first, and Revisions are service revisions.
+	Strategy       Strategy
+	Rollouts       []Rollout
+	Revisions      []string
+	LastDeployment string
 }
 
 // Event is a message of ECS's about a service.
@@ -53,6 +59,8 @@ type Event struct {
 type LoadBalancer struct {
 	TargetGroupARN, Container string
 	Port                      int
+	// These are set where ECS shifts the traffic itself. The rules of a Network Load Balancer are listeners.
+	AlternateARN, ProductionRule, TestRule string
 }
 
 // Placement is where and on what a service's tasks run.
@@ -113,6 +121,15 @@ func (c *Client) Service(ctx context.Context, name config.ECS) (*Service, error)
 	return services[name], err
 }
 
+// Existing fails for a service that doesn't.
+func (c *Client) Existing(ctx context.Context, name config.ECS) (*Service, error) {
+	service, err := c.Service(ctx, name)
+	if err == nil && service == nil {
+		err = fmt.Errorf("ECS has no service %s in cluster %s", name.Service, name.Cluster)
+	}
+	return service, err
+}
+
 // serviceLimit is how many services one call describes.
 const serviceLimit = 10
 
@@ -134,11 +151,9 @@ func (c *Client) describeServices(ctx context.Context, names []config.ECS) (map[
 	} else if err != nil {
 		return nil, err
 	}
-	for _, failure := range out.Failures {
-		// Taking any other failure for absence would send Terraform back to its starting group.
-		if why := aws.ToString(failure.Reason); why != "MISSING" {
-			return nil, fmt.Errorf("%s: %s", action, why)
-		}
+	// Taking any other failure for absence would send Terraform back to its starting group.
+	if err := unlessMissing(out.Failures); err != nil {
+		return nil, fmt.Errorf("%s: %w", action, err)
 	}
 	services := map[config.ECS]*Service{}
 	for _, s := range out.Services {
@@ -152,7 +167,8 @@ func (c *Client) describeServices(ctx context.Context, names []config.ECS) (map[
 
 func service(s types.Service) *Service {
 	result := &Service{
-		Controller:     string(types.DeploymentControllerTypeEcs),
+		ARN:            aws.ToString(s.ServiceArn),
+		Controller:     ByECS,
 		Created:        aws.ToTime(s.CreatedAt).UTC(),
 		Desired:        int(s.DesiredCount),
 		TaskDefinition: aws.ToString(s.TaskDefinition),
@@ -165,6 +181,10 @@ func service(s types.Service) *Service {
 	}
 	if s.DeploymentController != nil {
 		result.Controller = string(s.DeploymentController.Type)
+	}
+	if result.Controller == ByECS {
+		result.readController(s)
+		return result
 	}
 	for _, set := range s.TaskSets {
 		if aws.ToString(set.Status) == "DRAINING" {
@@ -187,7 +207,11 @@ func loadBalancer(all []types.LoadBalancer) LoadBalancer {
 	if len(all) == 0 {
 		return LoadBalancer{}
 	}
+	advanced := cmp.Or(all[0].AdvancedConfiguration, &types.AdvancedConfiguration{})
 	return LoadBalancer{
+		AlternateARN:   aws.ToString(advanced.AlternateTargetGroupArn),
+		ProductionRule: aws.ToString(advanced.ProductionListenerRule),
+		TestRule:       aws.ToString(advanced.TestListenerRule),
 		TargetGroupARN: aws.ToString(all[0].TargetGroupArn),
 		Container:      aws.ToString(all[0].ContainerName),
 		Port:           int(aws.ToInt32(all[0].ContainerPort)),

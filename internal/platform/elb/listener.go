@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
 	"github.com/cutover/cutover/internal/fault"
+	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/platform/awsapi"
 	"github.com/cutover/cutover/internal/routing"
 	"github.com/cutover/cutover/shared/record"
@@ -62,10 +64,21 @@ func (c *Client) listener(ctx context.Context, arn string) (types.Listener, erro
 	return out.Listeners[0], nil
 }
 
-// Forwards returns what a listener's rules forward.
-func (c *Client) Forwards(ctx context.Context, listenerARN string) ([]record.Forward, error) {
-	rules, err := c.Rules(ctx, listenerARN)
-	return routing.Forwards(rules), err
+// ListenerOf is the listener of a rule. A Network Load Balancer has no rules, and its listener stands for itself.
+func ListenerOf(rule string) string {
+	head, tail, isRule := strings.Cut(rule, ":listener-rule/")
+	if !isRule {
+		return rule
+	}
+	return head + ":listener/" + path.Dir(tail)
+}
+
+// RulesOfEach reads each listener once, however often it is named.
+func (c *Client) RulesOfEach(ctx context.Context, listeners []string) (map[string][]routing.Rule, error) {
+	return parallel.Gather(slices.Compact(slices.Sorted(slices.Values(listeners))), func(arn string) (map[string][]routing.Rule, error) {
+		rules, err := c.Rules(ctx, arn)
+		return map[string][]routing.Rule{arn: rules}, err
+	})
 }
 
 // Rules returns a listener's in priority order, the default last. A listener that is gone has none.
@@ -80,6 +93,7 @@ func (c *Client) Rules(ctx context.Context, listenerARN string) ([]routing.Rule,
 	slices.SortStableFunc(described, func(a, b types.Rule) int { return cmp.Compare(priority(a), priority(b)) })
 	rules := make([]routing.Rule, len(described))
 	for i, rule := range described {
+		rules[i].ARN = cmp.Or(aws.ToString(rule.RuleArn), listenerARN)
 		for _, c := range rule.Conditions {
 			rules[i].Conditions = append(rules[i].Conditions, condition(c))
 		}

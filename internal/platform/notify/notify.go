@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sns"
 	snstypes "github.com/aws/aws-sdk-go-v2/service/sns/types"
 
+	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/platform/awsapi"
 	"github.com/cutover/cutover/shared/config"
 	"github.com/cutover/cutover/shared/event"
@@ -43,21 +44,25 @@ func (n Notifier) Channels() []string {
 
 // Send implements reconcile.Notifier.
 func (n Notifier) Send(ctx context.Context, channel string, e event.Release) error {
-	e.ConsoleURL = consoleURL(n.aws.Region, n.config.Services[e.Service].ECS, e.DeploymentID)
+	e.ConsoleURL = consoleURL(n.aws.Region, n.config.Services[e.Service], e.DeploymentID)
 	if channel == topic {
 		return n.publish(ctx, e)
 	}
-	detail, err := json.Marshal(e)
+	return awsapi.Wrap(put(ctx, n.aws, event.Source, event.DetailType, e), "put the %s event", e.State)
+}
+
+func put[T any](ctx context.Context, cfg aws.Config, source, detailType string, value T) error {
+	detail, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
-	out, err := eventbridge.NewFromConfig(n.aws).PutEvents(ctx, &eventbridge.PutEventsInput{Entries: []types.PutEventsRequestEntry{{
-		Source: aws.String(event.Source), DetailType: aws.String(event.DetailType), Detail: aws.String(string(detail)),
+	out, err := eventbridge.NewFromConfig(cfg).PutEvents(ctx, &eventbridge.PutEventsInput{Entries: []types.PutEventsRequestEntry{{
+		Source: &source, DetailType: &detailType, Detail: aws.String(string(detail)),
 	}}})
 	if err == nil && out.FailedEntryCount > 0 && len(out.Entries) > 0 {
 		err = fmt.Errorf("%s: %s", aws.ToString(out.Entries[0].ErrorCode), aws.ToString(out.Entries[0].ErrorMessage))
 	}
-	return awsapi.Wrap(err, "put the %s event", e.State)
+	return err
 }
 
 func (n Notifier) publish(ctx context.Context, e event.Release) error {
@@ -86,7 +91,7 @@ func message(e event.Release) string {
 }
 
 // consoleURL leads to the deployment, or else to the service. Their names need no escaping.
-func consoleURL(region string, service config.ECS, deploymentID string) string {
+func consoleURL(region string, service config.Service, deploymentID string) string {
 	host := region + ".console.aws.amazon.com"
 	switch {
 	case strings.HasPrefix(region, "us-gov-"):
@@ -95,8 +100,8 @@ func consoleURL(region string, service config.ECS, deploymentID string) string {
 		host = "console.amazonaws.cn"
 	}
 	path := "/codesuite/codedeploy/deployments/" + deploymentID
-	if deploymentID == "" {
-		path = "/ecs/v2/clusters/" + service.Cluster + "/services/" + service.Service
+	if deploymentID == "" || install.PlatformOf(service) != install.CodeDeploy {
+		path = "/ecs/v2/clusters/" + service.ECS.Cluster + "/services/" + service.ECS.Service
 	}
 	return "https://" + host + path + "?region=" + region
 }

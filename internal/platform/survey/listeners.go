@@ -12,6 +12,7 @@ import (
 	"github.com/cutover/cutover/internal/doctor"
 	"github.com/cutover/cutover/internal/platform/awsapi"
 	"github.com/cutover/cutover/internal/platform/elb"
+	"github.com/cutover/cutover/internal/routing"
 	"github.com/cutover/cutover/shared/config"
 )
 
@@ -57,9 +58,11 @@ func (s *survey) listeners(balancer string) doctor.Reading[[]doctor.Listener] {
 			return reading(all, action, err)
 		}
 		for i, l := range all {
-			if all[i].Forwards, err = elb.New(s.aws).Forwards(s.ctx, l.ARN); err != nil {
+			rules, err := elb.New(s.aws).Rules(s.ctx, l.ARN)
+			if err != nil {
 				return reading(all, "elasticloadbalancing:DescribeRules", err)
 			}
+			all[i].Forwards = routing.Forwards(rules)
 		}
 		return reading(all, action, nil)
 	})

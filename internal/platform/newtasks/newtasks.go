@@ -1,4 +1,5 @@
-package codedeploy
+// Package newtasks finds the tasks that a deployment has started, and the way to them, under either controller.
+package newtasks
 
 import (
 	"context"
@@ -16,57 +17,56 @@ import (
 	"github.com/cutover/cutover/shared/config"
 )
 
-// Hosts finds EC2 instances' addresses. It is apart from Platform so that only the hook links EC2's
-// large client.
+// Hosts finds EC2 instances' addresses.
 type Hosts interface {
 	Addresses(ctx context.Context, instanceIDs []string) (map[string]string, error)
 }
 
-// TaskFinder finds the tasks that a deployment has started.
-type TaskFinder struct {
-	Platform *Platform
-	Hosts    Hosts
+// Finder finds them.
+type Finder struct {
+	ECS   *ecs.Client
+	ELB   *elb.Client
+	Hosts Hosts
 }
 
-// NewTasks implements hook.TaskFinder.
-func (f TaskFinder) NewTasks(ctx context.Context, name config.Service, via config.CheckVia, deploymentID string) (hook.Tasks, error) {
-	service, err := f.Platform.ecs.Service(ctx, name.ECS)
-	if err != nil {
-		return hook.Tasks{}, err
+// Served is the container and port that checks go to: the load balancer's, or with none the first that is mapped.
+func Served(balancer ecs.LoadBalancer, revision release.Revision) ecs.LoadBalancer {
+	i := slices.IndexFunc(revision.Containers, func(c release.Container) bool { return len(c.Ports) > 0 })
+	if balancer.Container != "" || i < 0 {
+		return balancer
 	}
-	if service == nil {
-		return hook.Tasks{}, fmt.Errorf("ECS has no service %s in cluster %s", name.ECS.Service, name.ECS.Cluster)
-	}
-	set, ok := service.TaskSet(deploymentID)
-	if !ok {
-		return hook.Tasks{}, fmt.Errorf("service %s has no task set for deployment %s", name.ECS.Service, deploymentID)
-	}
+	return ecs.LoadBalancer{Container: revision.Containers[i].Name, Port: revision.Containers[i].Ports[0]}
+}
 
+// Find returns a set's tasks. The test listener may be empty.
+func (f Finder) Find(ctx context.Context, name config.ECS, set ecs.TaskSet, via config.CheckVia, testListener string) (hook.Tasks, error) {
 	var (
 		tasks    []ecs.Task
-		groups   map[string]elb.TargetGroup
+		group    elb.TargetGroup
 		revision release.Revision
 	)
-	groupName := routing.GroupName(set.LoadBalancer.TargetGroupARN)
-	err = parallel.Do(
-		func() (err error) { tasks, err = f.Platform.ecs.Tasks(ctx, name.ECS, set); return err },
-		func() (err error) { groups, err = f.Platform.elb.TargetGroups(ctx, groupName); return err },
-		func() (err error) { revision, err = f.Platform.ecs.Revision(ctx, set.TaskDefinition); return err },
+	err := parallel.Do(
+		func() (err error) { tasks, err = f.ECS.Tasks(ctx, name, set); return err },
+		func() (err error) { group, err = f.group(ctx, set.LoadBalancer.TargetGroupARN); return err },
+		func() (err error) { revision, err = f.ECS.Revision(ctx, set.TaskDefinition); return err },
 	)
 	if err != nil {
 		return hook.Tasks{}, err
 	}
-	if len(groups) == 0 {
-		return hook.Tasks{}, fmt.Errorf("the new tasks' target group %s does not exist", groupName)
-	}
-
-	group := groups[groupName]
-	found := hook.Tasks{Wanted: set.Desired, Health: smoke.HealthCheck(group.Health), Containers: containers(tasks, revision, set.LoadBalancer.Container)}
-	if via == config.ViaTasks {
-		found.Running, err = f.addresses(ctx, name.ECS.Cluster, tasks, set.LoadBalancer, isTLS(group.Protocol))
+	served := Served(set.LoadBalancer, revision)
+	found := hook.Tasks{Wanted: set.Desired, Health: smoke.HealthCheck(group.Health), Containers: containers(tasks, revision, served.Container)}
+	switch {
+	case served.Port == 0:
+		// Only a function can check a worker that listens on nothing.
+		for _, task := range tasks {
+			found.Running = append(found.Running, smoke.Target{ID: task.ID, Host: task.IP})
+		}
+		return found, nil
+	case via == config.ViaTasks:
+		found.Running, err = f.addresses(ctx, name.Cluster, tasks, served, isTLS(group.Protocol))
 		return found, err
 	}
-	listener, err := f.Platform.testListener(ctx, name, group)
+	listener, err := f.testListener(ctx, testListener, group)
 	// The listener picks the task, so it gets as many runs as there are tasks.
 	for i := range tasks {
 		listener.ID = fmt.Sprintf("test-listener-%d", i+1)
@@ -76,6 +76,19 @@ func (f TaskFinder) NewTasks(ctx context.Context, name config.Service, via confi
 		found.Health.Protocol = map[bool]string{false: "HTTP", true: "HTTPS"}[listener.TLS]
 	}
 	return found, err
+}
+
+// group is the zero value for no ARN.
+func (f Finder) group(ctx context.Context, arn string) (elb.TargetGroup, error) {
+	if arn == "" {
+		return elb.TargetGroup{}, nil
+	}
+	name := routing.GroupName(arn)
+	groups, err := f.ELB.TargetGroups(ctx, name)
+	if err == nil && len(groups) == 0 {
+		err = fmt.Errorf("the new tasks' target group %s does not exist", name)
+	}
+	return groups[name], err
 }
 
 func containers(tasks []ecs.Task, revision release.Revision, served string) []hook.Container {
@@ -97,7 +110,7 @@ func containers(tasks []ecs.Task, revision release.Revision, served string) []ho
 }
 
 // addresses returns where the load balancer would reach each task.
-func (f TaskFinder) addresses(ctx context.Context, cluster string, tasks []ecs.Task, served ecs.LoadBalancer, tls bool) ([]smoke.Target, error) {
+func (f Finder) addresses(ctx context.Context, cluster string, tasks []ecs.Task, served ecs.LoadBalancer, tls bool) ([]smoke.Target, error) {
 	hosts, err := f.hostAddresses(ctx, cluster, tasks)
 	if err != nil {
 		return nil, err
@@ -117,14 +130,14 @@ func (f TaskFinder) addresses(ctx context.Context, cluster string, tasks []ecs.T
 }
 
 // hostAddresses maps container instance to address, for the tasks that have none of their own.
-func (f TaskFinder) hostAddresses(ctx context.Context, cluster string, tasks []ecs.Task) (map[string]string, error) {
+func (f Finder) hostAddresses(ctx context.Context, cluster string, tasks []ecs.Task) (map[string]string, error) {
 	hosts := map[string]string{}
 	for _, task := range tasks {
 		if task.IP == "" && task.ContainerInstance != "" {
 			hosts[task.ContainerInstance] = ""
 		}
 	}
-	instances, err := f.Platform.ecs.Instances(ctx, cluster, slices.Sorted(maps.Keys(hosts)))
+	instances, err := f.ECS.Instances(ctx, cluster, slices.Sorted(maps.Keys(hosts)))
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,124 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/rig"
+	"github.com/cutover/cutover/internal/sandbox"
+	"github.com/cutover/cutover/internal/sim"
+	"github.com/cutover/cutover/internal/sim/blueprint"
+	"github.com/cutover/cutover/internal/trigger"
+	"github.com/cutover/cutover/shared/record"
+)
+
+func installNative(r *rig.Rig, spec blueprint.Spec, settings string) *rig.Service {
+	api := r.Service(spec)
+	r.Settle()
+	r.Install(settings)
+	r.Must(api.SetHook(r.T.Context(), r.Hook()))
+	r.Sweep()
+	return api
+}
+
+// followsTheRule fails the test unless the record names the group that has the traffic, and returns that.
+func followsTheRule(r *rig.Rig, api *rig.Service) blueprint.TargetGroup {
+	r.T.Helper()
+	live, err := api.Live(r.T.Context())
+	r.Must(err)
+	if got := r.Record("api"); got.ActiveTargetGroupARN != live.ARN || got.Status == record.Steady && got.TasksTargetGroupARN != live.ARN {
+		r.T.Errorf("the record is %+v, and the rule forwards to %s", got, live.Name)
+	}
+	return live
+}
+
+func TestECSsOwnStrategiesAreCheckedBeforeAnyTrafficMoves(t *testing.T) {
+	for _, strategy := range []string{"BLUE_GREEN", "CANARY", "LINEAR"} {
+		t.Run(strategy, func(t *testing.T) {
+			rig.BothWays(t, func(t *testing.T, r *rig.Rig) {
+				api := installNative(r, blueprint.Spec{Strategy: strategy, TerminationWait: time.Minute}, rig.Controlled+rig.Checks)
+				users, first := r.Users(api.ListenerARN, "", "/"), followsTheRule(r, api)
+				api.Push("v2")
+				r.Until("it bakes", func() bool { return r.Record("api").Status == record.Baking })
+				if followsTheRule(r, api) == first || r.Record("api").Images["app"] != api.Images["v2"] {
+					t.Errorf("after the shift the record is %+v", r.Record("api"))
+				}
+				runs(r, api, "v2")
+				api.PushBroken("v3")
+				runs(r, api, "v2")
+				followsTheRule(r, api)
+				r.Logged(reason.DeploymentFailed, "GET /checkout")
+				r.Outcomes("api", release.Succeeded, release.Failed)
+				r.Unharmed(users, "v3")
+			})
+		})
+	}
+}
+
+func TestWithNoNetworkChecksGoThroughTheTestRuleAndOnesAfterTheShiftRollItBack(t *testing.T) {
+	rig.BothWays(t, func(t *testing.T, r *rig.Rig) {
+		settings := strings.TrimPrefix(rig.Controlled, rig.Network) + "    checks: [{path: /healthz}, {path: /checkout, when: after}]\n"
+		api := installNative(r, blueprint.Spec{Strategy: "BLUE_GREEN", TestListener: true}, settings)
+		api.Push("v2")
+		runs(r, api, "v2")
+		api.PushBroken("v3")
+		runs(r, api, "v2")
+		r.Logged(reason.DeploymentFailed, "GET /checkout", "test-listener")
+		r.Logged(reason.RollbackLetBy)
+	})
+}
+
+func TestRollbacksAndEmergenciesPassECSsHook(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, sim.Options{})
+	api := installNative(r, blueprint.Spec{Strategy: "BLUE_GREEN", TerminationWait: 10 * time.Minute}, rig.Controlled+rig.Checks)
+	api.Push("v2")
+	r.Until("it bakes", func() bool { return r.Record("api").Status == record.Baking })
+	order(r, trigger.Command{Op: "rollback"}, true)
+	runs(r, api, "v1")
+
+	api.PushProgram("fix", sandbox.BrokenShop("fix"), "fix")
+	order(r, trigger.Command{Op: "deploy", Image: "fix", Emergency: true, Note: "down anyway"}, true)
+	runs(r, api, "fix")
+	r.Outcomes("api", release.Failed, release.Succeeded, release.Succeeded)
+}
+
+func TestANativeServiceWithoutTheHookDeploysNothingUntilItHasIt(t *testing.T) {
+	r, api := installed(t, blueprint.Spec{Strategy: "BLUE_GREEN"}, rig.Controlled)
+	api.Push("v2")
+	r.Sweep()
+	r.Sweep()
+	r.Logged(reason.NoHook, "cutover-hook at POST_SCALE_UP")
+	r.Must(api.SetHook(t.Context(), r.Hook()))
+	r.Sweep()
+	runs(r, api, "v2")
+}
+
+func TestAServiceThatMovesToTheECSControllerKeepsItsHistoryAndItsRecord(t *testing.T) {
+	rig.BothWays(t, func(t *testing.T, r *rig.Rig) {
+		api := install(r, blueprint.Spec{Rule: true}, rig.Settings)
+		users := r.Users(api.ListenerARN, "", "/")
+		api.Push("v2")
+		r.Settle()
+
+		// Terraform goes first, which leaves the config wrong for a while.
+		r.Must(api.MoveToECSController(t.Context(), "BLUE_GREEN"))
+		api.Push("v3")
+		runs(r, api, "v2")
+		followsTheRule(r, api)
+		r.Logged(reason.WrongController, "remove its codedeploy key")
+
+		r.Install(rig.Controlled)
+		r.Must(api.SetHook(t.Context(), r.Hook()))
+		r.Sweep()
+		runs(r, api, "v3")
+		order(r, trigger.Command{Op: "rollback"}, true)
+		runs(r, api, "v2")
+		followsTheRule(r, api)
+		r.Outcomes("api", release.Succeeded, release.Succeeded, release.Succeeded)
+		r.Unharmed(users)
+	})
+}

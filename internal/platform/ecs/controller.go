@@ -1,0 +1,123 @@
+package ecs
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+)
+
+// The deployment controllers, as ECS names them.
+const (
+	ByCodeDeploy = string(types.DeploymentControllerTypeCodeDeploy)
+	ByECS        = string(types.DeploymentControllerTypeEcs)
+)
+
+// Strategy is how the ECS controller deploys a service.
+type Strategy struct {
+	// Rolling is set unless it shifts the traffic from old tasks to new ones.
+	Rolling bool
+	// Breaker and Alarms each fail a deployment, if enabled.
+	Breaker, Alarms Tripwire
+	Hooks           []Hook
+}
+
+// Tripwire is a way in which ECS fails a deployment by itself.
+type Tripwire struct{ Enabled, RollsBack bool }
+
+// Hook is a function that ECS calls at some stages of a deployment.
+type Hook struct {
+	ARN    string
+	Stages []string
+}
+
+// Rollout is one version of a service's tasks under the ECS controller. DescribeServices calls it a deployment.
+type Rollout struct {
+	TaskSet
+	Running, Failures int
+	// At most one of these is set. With neither, it is complete.
+	InProgress, Failed bool
+}
+
+func strategy(c *types.DeploymentConfiguration) Strategy {
+	c = cmp.Or(c, &types.DeploymentConfiguration{})
+	s := Strategy{Rolling: cmp.Or(c.Strategy, types.DeploymentStrategyRolling) == types.DeploymentStrategyRolling}
+	if breaker := c.DeploymentCircuitBreaker; breaker != nil {
+		s.Breaker = Tripwire{breaker.Enable, breaker.Rollback}
+	}
+	if alarms := c.Alarms; alarms != nil {
+		s.Alarms = Tripwire{alarms.Enable && len(alarms.AlarmNames) > 0, alarms.Rollback}
+	}
+	for _, hook := range c.LifecycleHooks {
+		h := Hook{ARN: aws.ToString(hook.HookTargetArn)}
+		for _, stage := range hook.LifecycleStages {
+			h.Stages = append(h.Stages, string(stage))
+		}
+		s.Hooks = append(s.Hooks, h)
+	}
+	return s
+}
+
+// readController fills in what only a service of the ECS controller has.
+func (s *Service) readController(from types.Service) {
+	s.Strategy = strategy(from.DeploymentConfiguration)
+	if from.CurrentServiceDeployment != nil {
+		s.LastDeployment = path.Base(*from.CurrentServiceDeployment)
+	}
+	for _, revision := range from.CurrentServiceRevisions {
+		s.Revisions = append(s.Revisions, aws.ToString(revision.Arn))
+	}
+	for _, d := range from.Deployments {
+		if aws.ToString(d.Status) == "INACTIVE" {
+			continue
+		}
+		s.Rollouts = append(s.Rollouts, Rollout{
+			TaskSet: TaskSet{
+				ID: aws.ToString(d.Id), TaskDefinition: aws.ToString(d.TaskDefinition), Primary: aws.ToString(d.Status) == "PRIMARY",
+				Desired: s.Desired, Created: aws.ToTime(d.CreatedAt).UTC(), LoadBalancer: s.LoadBalancer,
+			},
+			Running: int(d.RunningCount), Failures: int(d.FailedTasks),
+			InProgress: d.RolloutState == types.DeploymentRolloutStateInProgress, Failed: d.RolloutState == types.DeploymentRolloutStateFailed,
+		})
+	}
+	slices.SortStableFunc(s.Rollouts, func(a, b Rollout) int { return b.Created.Compare(a.Created) })
+}
+
+// Wanted is the rollout that ECS is working towards, or has finished.
+func (s *Service) Wanted() Rollout {
+	if i := slices.IndexFunc(s.Rollouts, func(r Rollout) bool { return r.Primary }); i >= 0 {
+		return s.Rollouts[i]
+	}
+	return Rollout{TaskSet: s.Primary()}
+}
+
+// Settled is the rollout that last had all the traffic, or is being returned to.
+func (s *Service) Settled() Rollout {
+	if i := slices.IndexFunc(s.Rollouts, func(r Rollout) bool { return !r.InProgress && !r.Failed }); i >= 0 {
+		return s.Rollouts[i]
+	}
+	// In a rollback the one that failed has the new tasks, and the old ones are in progress again.
+	if wanted := s.Wanted(); !wanted.Failed && slices.ContainsFunc(s.Rollouts, func(r Rollout) bool { return r.Failed }) || len(s.Rollouts) == 0 {
+		return wanted
+	}
+	return s.Rollouts[len(s.Rollouts)-1]
+}
+
+// RolloutOf returns the newest that runs a task definition.
+func (s *Service) RolloutOf(taskDefinition string) (Rollout, bool) {
+	if i := slices.IndexFunc(s.Rollouts, func(r Rollout) bool { return r.TaskDefinition == taskDefinition }); i >= 0 {
+		return s.Rollouts[i], true
+	}
+	return Rollout{}, false
+}
+
+// ServiceRevision is what a service deployment deploys.
+type ServiceRevision struct {
+	TaskDefinition string
+	// TargetGroupARN is the one that its tasks are in, which the service's own settings need not name.
+	TargetGroupARN string
+	Created        time.Time
+}

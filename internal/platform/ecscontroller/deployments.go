@@ -1,0 +1,149 @@
+package ecscontroller
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+
+	"github.com/cutover/cutover/internal/parallel"
+	"github.com/cutover/cutover/internal/platform/ecs"
+	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/shared/config"
+)
+
+// deployment is the rolling out of one task definition. A change to any other setting of the service
+// meanwhile, such as Terraform makes, replaces ECS's deployment with a new one, which carries it on.
+type deployment struct {
+	release.Deployment
+	// latest is the last of ECS's own.
+	latest ecs.Deployment
+	// targetGroupARN is that of its tasks, where ECS shifts traffic between two.
+	targetGroupARN string
+	// first is set where it created the service.
+	first bool
+}
+
+// History implements reconcile.Target.
+func (t *target) History(ctx context.Context, since time.Time) ([]release.Deployment, error) {
+	if t.Service == nil || t.Service.Controller != ecs.ByECS {
+		return nil, nil
+	}
+	ids, err := t.ECS.DeploymentsSince(ctx, t.Name, since)
+	if err != nil {
+		return nil, err
+	}
+	all, err := t.read(ctx, t.Name, t.Service, ids)
+	return describe(all), err
+}
+
+// read returns the deployments of some ids, the oldest first.
+func (p *Platform) read(ctx context.Context, name config.ECS, service *ecs.Service, ids []string) ([]deployment, error) {
+	own, err := p.ECS.Deployments(ctx, service, ids)
+	if i := slices.IndexFunc(own, isStopped); err == nil && i >= 0 {
+		// Another may have carried it on.
+		var later []string
+		if later, err = p.ECS.DeploymentsSince(ctx, name, own[i].Created); err == nil {
+			own, err = p.ECS.Deployments(ctx, service, append(later, ids...))
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	var arns []string
+	for _, d := range own {
+		arns = append(append(arns, d.Target), d.Sources...)
+	}
+	revisions, err := p.ECS.ServiceRevisions(ctx, arns)
+	if err != nil {
+		return nil, err
+	}
+	marks, err := parallel.Gather(own, func(d ecs.Deployment) (map[string]string, error) {
+		if revisions[d.Target].TaskDefinition == "" {
+			return nil, fmt.Errorf("ECS does not say what deployment %s deploys", d.ID)
+		}
+		revision, err := p.ECS.RevisionIfAny(ctx, revisions[d.Target].TaskDefinition)
+		return map[string]string{d.ID: revision.Mark}, err
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	var all []deployment
+	for _, d := range own {
+		target := revisions[d.Target]
+		if last := len(all) - 1; last < 0 || !isStopped(all[last].latest) || all[last].Revision != target.TaskDefinition || d.Created.After(all[last].latest.Ended.Add(time.Minute)) {
+			all = append(all, begun(d, revisions, marks[d.ID]))
+		}
+		all[len(all)-1].carriedOnBy(d, target, service)
+	}
+	return all, nil
+}
+
+func isStopped(d ecs.Deployment) bool {
+	return d.Status == types.ServiceDeploymentStatusStopped || d.Status == types.ServiceDeploymentStatusStopRequested
+}
+
+func begun(d ecs.Deployment, revisions map[string]ecs.ServiceRevision, mark string) deployment {
+	begun := deployment{Deployment: release.Deployment{ID: d.ID, Created: d.Created, Revision: revisions[d.Target].TaskDefinition}, first: len(d.Sources) == 0}
+	if begun.Restart = begun.first; !begun.first {
+		replaced := slices.MaxFunc(d.Sources, func(a, b string) int { return revisions[a].Created.Compare(revisions[b].Created) })
+		begun.Restart = revisions[replaced].TaskDefinition == begun.Revision
+	}
+	if !begun.Restart {
+		begun.Description = release.Inherited(mark, d.Created)
+	}
+	return begun
+}
+
+func (d *deployment) carriedOnBy(latest ecs.Deployment, target ecs.ServiceRevision, service *ecs.Service) {
+	d.latest, d.targetGroupARN, d.Unhooked = latest, target.TargetGroupARN, *cmp.Or(latest.Rolling, &service.Strategy.Rolling)
+	d.Status, d.Ended, d.Error = release.DeploymentFailed, latest.Ended, cmp.Or(latest.Reason, string(latest.Status))
+	switch latest.Status {
+	case types.ServiceDeploymentStatusSuccessful:
+		d.Status, d.Error = release.DeploymentSucceeded, ""
+	case types.ServiceDeploymentStatusStopped:
+	case types.ServiceDeploymentStatusRollbackRequested, types.ServiceDeploymentStatusRollbackInProgress,
+		types.ServiceDeploymentStatusRollbackSuccessful, types.ServiceDeploymentStatusRollbackFailed:
+		d.Ended, d.RollbackID = latest.RollbackBegan, d.ID+rollbackSuffix
+	default:
+		if stillborn(service) && service.Wanted().TaskDefinition == d.Revision {
+			d.Error = "its tasks keep failing, and the service has never had any to return to"
+		} else {
+			d.Status, d.Ended, d.Error = release.DeploymentRunning, time.Time{}, ""
+		}
+	}
+}
+
+// stillborn reports whether a service keeps failing to start its first tasks, as one does that Terraform
+// created before there was an image. ECS would try for ever, so the next release must take over.
+func stillborn(service *ecs.Service) bool {
+	const tries = 3
+	return service.Wanted().Failures >= tries && !slices.ContainsFunc(service.Rollouts, func(r ecs.Rollout) bool { return !r.InProgress && !r.Failed }) &&
+		(len(service.Rollouts) == 1 || service.Rollouts[0].Primary)
+}
+
+// ECS rolls back within a deployment, where the reconciler expects a second.
+const rollbackSuffix = "/rollback"
+
+func describe(deployments []deployment) []release.Deployment {
+	var all []release.Deployment
+	for _, d := range deployments {
+		if all = append(all, d.Deployment); d.RollbackID == "" {
+			continue
+		}
+		rollback := release.Deployment{ID: d.RollbackID, Rollback: true, Created: d.Ended}
+		switch d.latest.Status {
+		case types.ServiceDeploymentStatusRollbackSuccessful:
+			rollback.Status, rollback.Ended = release.DeploymentSucceeded, d.latest.Ended
+		case types.ServiceDeploymentStatusRollbackFailed:
+			rollback.Status, rollback.Ended, rollback.Error = release.DeploymentFailed, d.latest.Ended, d.latest.Reason
+		default:
+		}
+		all = append(all, rollback)
+	}
+	return all
+}

@@ -1,0 +1,66 @@
+package ecscontroller
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/cutover/cutover/internal/hook"
+	"github.com/cutover/cutover/internal/platform/ecs"
+	"github.com/cutover/cutover/internal/platform/elb"
+	"github.com/cutover/cutover/internal/platform/newtasks"
+	"github.com/cutover/cutover/shared/config"
+)
+
+func (p *Platform) lookUp(ctx context.Context, name config.ECS, id string) (*ecs.Service, deployment, error) {
+	service, err := p.ECS.Existing(ctx, name)
+	if err != nil {
+		return nil, deployment{}, err
+	}
+	all, err := p.read(ctx, name, service, []string{id})
+	if err != nil {
+		return nil, deployment{}, err
+	}
+	i := slices.IndexFunc(all, func(d deployment) bool { return d.ID == id })
+	if i < 0 {
+		return nil, deployment{}, fmt.Errorf("service %s has no deployment %.40q", name.Service, id)
+	}
+	return service, all[i], nil
+}
+
+// Exempt implements hook.Stages.
+func (p *Platform) Exempt(ctx context.Context, c config.Service, id string) (string, error) {
+	service, d, err := p.lookUp(ctx, c.ECS, id)
+	switch {
+	case err != nil:
+		return "", err
+	case d.RollbackID != "" || d.Unchecked():
+		return "a rollback or an emergency is never held up by checks", nil
+	case d.first:
+		return "the deployment creates the service, so there are no old tasks to keep the traffic", nil
+	case service.LoadBalancer.TargetGroupARN == "" && len(c.Checks) == 0:
+		return "the service has neither checks nor a health check to run", nil
+	}
+	return "", nil
+}
+
+// NewTasks implements platforms.Platform.
+func (p *Platform) NewTasks(ctx context.Context, finder newtasks.Finder, c config.Service, via config.CheckVia, id string) (hook.Tasks, error) {
+	service, d, err := p.lookUp(ctx, c.ECS, id)
+	if err != nil {
+		return hook.Tasks{}, err
+	}
+	rollout, found := service.RolloutOf(d.Revision)
+	if !found {
+		return hook.Tasks{}, fmt.Errorf("service %s no longer has the tasks of deployment %s", c.ECS.Service, id)
+	}
+	set := rollout.TaskSet
+	set.LoadBalancer.TargetGroupARN = cmp.Or(d.targetGroupARN, set.LoadBalancer.TargetGroupARN)
+	tasks, err := finder.Find(ctx, c.ECS, set, via, elb.ListenerOf(set.LoadBalancer.TestRule))
+	if d.Unhooked && tasks.Wanted > 0 {
+		// All were running when the checks were asked for. Scaling since then is no fault of the release's.
+		tasks.Wanted = max(len(tasks.Running), 1)
+	}
+	return tasks, err
+}

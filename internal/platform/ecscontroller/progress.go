@@ -1,0 +1,55 @@
+package ecscontroller
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/release"
+)
+
+const launching = "starting the new tasks"
+
+var steps = map[types.ServiceDeploymentLifecycleStage]string{
+	types.ServiceDeploymentLifecycleStageScaleUp:          launching,
+	install.PostScaleUp:                                   "checking the new tasks",
+	types.ServiceDeploymentLifecycleStageTestTrafficShift: "shifting the test traffic",
+	install.PostTestTrafficShift:                          "checking the new tasks",
+	install.PreProductionTrafficShift:                     "shifting the traffic",
+	install.ProductionTrafficShift:                        "shifting the traffic",
+	install.PostProductionTrafficShift:                    "confirming the shift",
+	types.ServiceDeploymentLifecycleStageBakeTime:         "keeping the old tasks, in case of a rollback",
+	types.ServiceDeploymentLifecycleStageCleanUp:          "stopping the old tasks",
+}
+
+// Progress implements reconcile.Target.
+func (t *target) Progress(ctx context.Context, id string) (release.Progress, error) {
+	if strings.HasSuffix(id, rollbackSuffix) {
+		return release.Progress{Step: "returning to the old tasks"}, nil
+	}
+	d, listed := t.find(id)
+	if !listed {
+		return release.Progress{}, nil
+	}
+	stage := d.latest.Stage
+	progress := release.Progress{Step: "replacing the tasks"}
+	if !d.Unhooked {
+		progress.Step = cmp.Or(steps[stage], strings.ToLower(string(stage)))
+		progress.Baking = stage == types.ServiceDeploymentLifecycleStageBakeTime || stage == types.ServiceDeploymentLifecycleStageCleanUp
+		progress.MustBake = true
+	}
+	rollout, found := t.Service.RolloutOf(d.Revision)
+	if !found || !d.Unhooked && progress.Step != launching {
+		return progress, nil
+	}
+	launch, err := t.ECS.Launch(ctx, t.Name, t.Service, rollout.TaskSet)
+	if err == nil {
+		// A rolling update makes room as it goes, by stopping old tasks.
+		launch.Elastic, launch.Guarded = launch.Elastic || d.Unhooked, t.Service.Strategy.Breaker.Enabled
+	}
+	progress.Launch = launch
+	return progress, err
+}

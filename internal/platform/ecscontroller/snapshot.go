@@ -1,0 +1,122 @@
+package ecscontroller
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/parallel"
+	"github.com/cutover/cutover/internal/platform/ecs"
+	"github.com/cutover/cutover/internal/platform/elb"
+	"github.com/cutover/cutover/internal/routing"
+	"github.com/cutover/cutover/shared/config"
+)
+
+// Snapshots implements platforms.Platform.
+func (p *Platform) Snapshots(ctx context.Context, configs []config.Service, withImages bool) (map[string]routing.Snapshot, error) {
+	services, err := p.ECS.Services(ctx, ecs.Names(configs))
+	if err != nil {
+		return nil, err
+	}
+	return p.snapshots(ctx, configs, services, withImages)
+}
+
+// shifts reports whether the service has two target groups, and a rule that ECS weighs them in. It may
+// have them under rolling updates too, as when it has gone back to those.
+func shifts(service *ecs.Service) bool {
+	return service.Controller == ecs.ByECS && service.LoadBalancer.AlternateARN != "" && service.LoadBalancer.ProductionRule != ""
+}
+
+// readings is what lies beyond the services themselves. Images is by task definition, and rules by listener.
+type readings struct {
+	images    map[string]map[string]string
+	rules     map[string][]routing.Rule
+	revisions map[string]ecs.ServiceRevision
+}
+
+func (p *Platform) snapshots(ctx context.Context, configs []config.Service, services map[config.ECS]*ecs.Service, withImages bool) (map[string]routing.Snapshot, error) {
+	var (
+		taskDefinitions, listeners []string
+		revisions                  [][]string
+	)
+	for _, c := range configs {
+		service := services[c.ECS]
+		if service == nil {
+			continue
+		}
+		for _, rollout := range append(slices.Clone(service.Rollouts), service.Settled()) {
+			if withImages {
+				taskDefinitions = append(taskDefinitions, rollout.TaskDefinition)
+			}
+		}
+		if shifts(service) {
+			listeners = append(listeners, elb.ListenerOf(service.LoadBalancer.ProductionRule), elb.ListenerOf(service.LoadBalancer.TestRule))
+			// The stack may read the revisions only of a service that its config gives to this controller.
+			if install.PlatformOf(c) == install.ECSController {
+				revisions = append(revisions, service.Revisions)
+			}
+		}
+	}
+	var found readings
+	err := parallel.Do(
+		func() (err error) { found.images, err = p.ECS.Images(ctx, taskDefinitions); return err },
+		func() (err error) { found.rules, err = p.ELB.RulesOfEach(ctx, listeners); return err },
+		func() (err error) {
+			found.revisions, err = parallel.Gather(revisions, func(arns []string) (map[string]ecs.ServiceRevision, error) { return p.ECS.ServiceRevisions(ctx, arns) })
+			return err
+		},
+	)
+	snapshots := map[string]routing.Snapshot{}
+	for _, c := range configs {
+		if service := services[c.ECS]; service != nil {
+			snapshots[c.Name] = found.snapshot(service)
+		}
+	}
+	return snapshots, err
+}
+
+func (r readings) snapshot(service *ecs.Service) routing.Snapshot {
+	served, settled := service.LoadBalancer, service.Settled()
+	s := routing.Snapshot{Exists: true, ServiceGroupARN: served.TargetGroupARN, TaskDefinitionARN: service.TaskDefinition}
+	if wanted := service.Wanted(); wanted.InProgress {
+		s.RunningDeployment = cmp.Or(service.LastDeployment, wanted.ID)
+	}
+	live := routing.TaskSet{GroupARN: cmp.Or(settled.LoadBalancer.TargetGroupARN, served.TargetGroupARN), Primary: true, Images: r.images[settled.TaskDefinition]}
+	if s.RunningDeployment == "" && settled.Primary {
+		live.DeploymentID = service.LastDeployment
+	}
+	if !shifts(service) {
+		// A service of CodeDeploy's does shift, by listeners that only its deployment group could name.
+		s.TaskSets, s.Unshifted = []routing.TaskSet{live}, service.Controller == ecs.ByECS
+		return s
+	}
+
+	s.Pair = []string{served.TargetGroupARN, served.AlternateARN}
+	s.Production = routing.ForwardOf(r.rules[elb.ListenerOf(served.ProductionRule)], served.ProductionRule)
+	// The test rule is left out of the status, as where ECS leaves it after a deployment is its own affair.
+	s.Test = routing.ForwardOf(r.rules[elb.ListenerOf(served.TestRule)], served.TestRule)
+	own := maps.Clone(r.revisions)
+	maps.DeleteFunc(own, func(arn string, revision ecs.ServiceRevision) bool {
+		return !slices.Contains(service.Revisions, arn) || revision.TargetGroupARN == ""
+	})
+	oldestFirst := slices.SortedFunc(maps.Values(own), func(a, b ecs.ServiceRevision) int { return a.Created.Compare(b.Created) })
+	if s.RunningDeployment == "" {
+		// Of two with one task definition, the newer has taken over.
+		slices.Reverse(oldestFirst)
+	}
+	i := slices.IndexFunc(oldestFirst, func(revision ecs.ServiceRevision) bool { return revision.TaskDefinition == settled.TaskDefinition })
+	if i >= 0 {
+		live.GroupARN = oldestFirst[i].TargetGroupARN
+	} else {
+		// Guessing could make Terraform "repair" a rule that is right.
+		live.GroupARN = s.Heaviest()
+	}
+	s.TaskSets = []routing.TaskSet{live}
+	if newest := service.Wanted(); s.RunningDeployment != "" && newest.ID != settled.ID {
+		other := s.Pair[1-max(slices.Index(s.Pair, live.GroupARN), 0)]
+		s.TaskSets = append(s.TaskSets, routing.TaskSet{GroupARN: other, DeploymentID: s.RunningDeployment, Images: r.images[newest.TaskDefinition]})
+	}
+	return s
+}

@@ -1,0 +1,154 @@
+// Package ecscontroller is the platform of services that ECS deploys itself: by rolling updates, or
+// blue/green, canary and linear. It gives the reconciler, the recorder and the hook what each asks for.
+package ecscontroller
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cutover/cutover/internal/fault"
+	"github.com/cutover/cutover/internal/parallel"
+	"github.com/cutover/cutover/internal/platform/ecs"
+	"github.com/cutover/cutover/internal/platform/elb"
+	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/internal/reconcile"
+	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/shared/config"
+)
+
+// Platform is ECS with the load balancers that it drives.
+type Platform struct {
+	ECS *ecs.Client
+	ELB *elb.Client
+}
+
+// target is a service as Observe found it.
+type target struct {
+	*Platform
+	ecs.Subject
+	config release.Service
+	// deployments are those that Observe read.
+	deployments []deployment
+}
+
+func (p *Platform) glance(name config.ECS, service *ecs.Service) *target {
+	t := &target{Platform: p, Subject: ecs.Subject{Client: p.ECS, Name: name}}
+	if service != nil {
+		t.Take(service, service.Settled().TaskSet)
+		wanted := service.Wanted()
+		if t.Seen.Leftovers = len(service.Rollouts) > 1 || wanted.InProgress; wanted.InProgress {
+			t.Seen.Unstarted = wanted.Desired - wanted.Running
+		}
+	}
+	return t
+}
+
+// Glance implements reconcile.Platform.
+func (p *Platform) Glance(ctx context.Context, configs []config.Service) (map[string]reconcile.Glance, error) {
+	services, err := p.ECS.Services(ctx, ecs.Names(configs))
+	glances := map[string]reconcile.Glance{}
+	for _, c := range configs {
+		glances[c.Name] = p.glance(c.ECS, services[c.ECS])
+	}
+	return glances, err
+}
+
+// Observe implements reconcile.Platform. The order of its reads doesn't matter: the service itself
+// says whether it is being changed, so no revision that is about to be replaced passes for idle.
+func (p *Platform) Observe(ctx context.Context, c release.Service, known []string) (reconcile.Target, error) {
+	service, err := p.ECS.Service(ctx, c.ECS)
+	if err != nil {
+		return nil, err
+	}
+	t := p.glance(c.ECS, service)
+	if t.config = c; service == nil {
+		return t, nil
+	}
+	err = parallel.Do(
+		func() (err error) { t.Seen.Revision, err = p.ECS.Revision(ctx, t.Seen.Revision.ID); return err },
+		func() error { return t.readDeployments(ctx, known) },
+	)
+	t.Seen.Obstacle = cmp.Or(wrongController(c.ECS, service), t.WrongFamily())
+	return t, err
+}
+
+func wrongController(name config.ECS, service *ecs.Service) *reason.Reason {
+	switch service.Controller {
+	case ecs.ByECS:
+		return nil
+	case ecs.ByCodeDeploy:
+		return new(reason.New(reason.WrongController, `CodeDeploy deploys service %s; add "codedeploy: {application: NAME, deployment_group: NAME}" to it in cutover.yaml`, name.Service))
+	}
+	return new(reason.New(reason.WrongController, "service %s has the %s deployment controller, which cutover can't drive", name.Service, service.Controller))
+}
+
+func (t *target) readDeployments(ctx context.Context, known []string) error {
+	if t.Service.Controller != ecs.ByECS {
+		return nil
+	}
+	running, err := t.ECS.RunningDeployments(ctx, t.Name)
+	if err != nil {
+		return err
+	}
+	// The state may still follow a deployment of CodeDeploy's, from before the service moved.
+	known = slices.DeleteFunc(slices.Clone(known), isCodeDeploys)
+	if t.deployments, err = t.read(ctx, t.Name, t.Service, append(running, known...)); err != nil {
+		return err
+	}
+	t.Seen.Deployments = describe(t.deployments)
+	isRunning := func(d release.Deployment) bool { return d.Status == release.DeploymentRunning }
+	// ECS lists a deployment only some time after it has begun, and keeps none for a Classic Load Balancer.
+	if wanted := t.Service.Wanted(); wanted.InProgress && !stillborn(t.Service) && !slices.ContainsFunc(t.Seen.Deployments, isRunning) {
+		t.Seen.Deployments = append(t.Seen.Deployments, release.Deployment{ID: wanted.ID, Created: wanted.Created})
+	}
+	return nil
+}
+
+func isCodeDeploys(id string) bool {
+	return len(id) == len("d-ABCDEFGHI") && strings.HasPrefix(id, "d-")
+}
+
+// Register implements reconcile.Target. The mark goes on the revision, as a deployment has no
+// description, so none that an earlier claim registered will do.
+func (t *target) Register(ctx context.Context, plan release.Plan) (string, error) {
+	return t.ECS.Register(ctx, plan, plan.Release.Mark)
+}
+
+// Start implements reconcile.Target. ECS names the deployment only later, so it is found by its mark.
+func (t *target) Start(ctx context.Context, plan release.Plan, revision string) (string, error) {
+	// ECS would put ours in place of one that runs, where CodeDeploy refuses. This leaves only a moment for that.
+	now, err := t.ECS.Service(ctx, t.Name)
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("%w: %w", fault.ErrUnsent, err)
+	case now == nil || now.Wanted().ID != t.Service.Wanted().ID:
+		return "", fault.ErrBusy
+	}
+	return "", t.ECS.Deploy(ctx, t.Name, now, revision, plan.Network)
+}
+
+// Stop implements reconcile.Target.
+func (t *target) Stop(ctx context.Context, id string) error {
+	d, listed := t.find(id)
+	if !listed {
+		// A later look finds it listed.
+		return nil
+	}
+	return t.ECS.RollBack(ctx, t.Service, d.latest.ID)
+}
+
+// EndBake implements reconcile.Target. Progress says that it can't be done.
+func (t *target) EndBake(context.Context, string) error {
+	return fmt.Errorf("ECS has no way to end a bake early: %w", fault.ErrRefused)
+}
+
+func (t *target) find(id string) (deployment, bool) {
+	i := slices.IndexFunc(t.deployments, func(d deployment) bool { return d.ID == id })
+	if i < 0 {
+		return deployment{}, false
+	}
+	return t.deployments[i], true
+}

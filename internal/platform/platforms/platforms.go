@@ -1,0 +1,105 @@
+// Package platforms hands each service to the platform that deploys it, so that nothing above knows which.
+package platforms
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"github.com/cutover/cutover/internal/hook"
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/parallel"
+	"github.com/cutover/cutover/internal/platform/codedeploy"
+	"github.com/cutover/cutover/internal/platform/ecs"
+	"github.com/cutover/cutover/internal/platform/ecscontroller"
+	"github.com/cutover/cutover/internal/platform/elb"
+	"github.com/cutover/cutover/internal/platform/newtasks"
+	"github.com/cutover/cutover/internal/reconcile"
+	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/routing"
+	"github.com/cutover/cutover/shared/config"
+)
+
+// Platform is what each one provides.
+type Platform interface {
+	reconcile.Platform
+	// Snapshots leaves out the services that don't exist.
+	Snapshots(ctx context.Context, services []config.Service, withImages bool) (map[string]routing.Snapshot, error)
+	NewTasks(ctx context.Context, finder newtasks.Finder, service config.Service, via config.CheckVia, deploymentID string) (hook.Tasks, error)
+}
+
+// All is every platform. It implements reconcile.Platform and recorder.Platform.
+type All struct {
+	CodeDeploy *codedeploy.Platform
+	ECS        *ecscontroller.Platform
+}
+
+// New returns them, sharing their clients.
+func New(cfg aws.Config) All {
+	tasks, balancers := ecs.New(cfg), elb.New(cfg)
+	return All{codedeploy.New(cfg, tasks, balancers), &ecscontroller.Platform{ECS: tasks, ELB: balancers}}
+}
+
+func (a All) of(service config.Service) Platform {
+	if install.PlatformOf(service) == install.CodeDeploy {
+		return a.CodeDeploy
+	}
+	return a.ECS
+}
+
+// each has every platform read its own services, side by side.
+func each[T any](a All, services []config.Service, read func(Platform, []config.Service) (map[string]T, error)) (map[string]T, error) {
+	parts := parallel.Batches(services, len(services), func(s config.Service) string { return string(install.PlatformOf(s)) })
+	return parallel.Gather(parts, func(part []config.Service) (map[string]T, error) { return read(a.of(part[0]), part) })
+}
+
+// Observe implements reconcile.Platform.
+func (a All) Observe(ctx context.Context, service release.Service, deploymentIDs []string) (reconcile.Target, error) {
+	return a.of(service.Service).Observe(ctx, service, deploymentIDs)
+}
+
+// Glance implements reconcile.Platform.
+func (a All) Glance(ctx context.Context, services []config.Service) (map[string]reconcile.Glance, error) {
+	return each(a, services, func(p Platform, part []config.Service) (map[string]reconcile.Glance, error) {
+		return p.Glance(ctx, part)
+	})
+}
+
+// Snapshot implements recorder.Platform.
+func (a All) Snapshot(ctx context.Context, service config.Service) (routing.Snapshot, error) {
+	snapshots, err := a.snapshots(ctx, []config.Service{service}, true)
+	return snapshots[service.Name], err
+}
+
+// Survey implements recorder.Platform.
+func (a All) Survey(ctx context.Context, services []config.Service) (map[string]routing.Snapshot, error) {
+	return a.snapshots(ctx, services, false)
+}
+
+func (a All) snapshots(ctx context.Context, services []config.Service, withImages bool) (map[string]routing.Snapshot, error) {
+	all, err := each(a, services, func(p Platform, part []config.Service) (map[string]routing.Snapshot, error) {
+		return p.Snapshots(ctx, part, withImages)
+	})
+	// Terraform may move a service to the ECS controller before the config follows, and goes on reading its record.
+	moved := slices.DeleteFunc(slices.Clone(services), func(s config.Service) bool { return !all[s.Name].Moved })
+	if err != nil || len(moved) == 0 {
+		return all, err
+	}
+	again, err := a.ECS.Snapshots(ctx, moved, withImages)
+	maps.Copy(all, again)
+	return all, err
+}
+
+// Tasks implements hook.TaskFinder. It is apart from All so that only the hook links EC2's large client.
+type Tasks struct {
+	All   All
+	Hosts newtasks.Hosts
+}
+
+// NewTasks implements hook.TaskFinder.
+func (t Tasks) NewTasks(ctx context.Context, service config.Service, via config.CheckVia, deploymentID string) (hook.Tasks, error) {
+	finder := newtasks.Finder{ECS: t.All.ECS.ECS, ELB: t.All.ECS.ELB, Hosts: t.Hosts}
+	return t.All.of(service).NewTasks(ctx, finder, service, via, deploymentID)
+}

@@ -1,0 +1,78 @@
+package release
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/cutover/cutover/internal/reason"
+)
+
+// A rolling update calls no hook and waits for none. So the checks are asked for once its tasks run,
+// and the release stays the current one until they have held, even if the deployment has ended.
+
+// byItself is who orders the rollback of a release that failed after its deployment had ended.
+const byItself = "cutover"
+
+// unverified returns the current release's deployment, if it is cutover that must see to its checks.
+func (d *draft) unverified() (Deployment, bool) {
+	current := d.State.Current
+	if current == nil || current.Unchecked() || len(d.service.Checks) == 0 {
+		return Deployment{}, false
+	}
+	deployment, found := d.ownDeployment()
+	return deployment, found && deployment.Unhooked && deployment.Status != DeploymentFailed
+}
+
+// verify asks for the checks, and acts on what they found.
+func (d *draft) verify(deployment Deployment) {
+	current, verdicts := d.State.Current, d.seen.Verdicts
+	judged, ended := !verdicts.CheckedAt.IsZero(), deployment.Status == DeploymentSucceeded
+	patience := time.Duration(d.service.CheckTimeout) + hookSlack
+	overdue := current.ChecksAsked > 0 && d.seen.Now.Sub(current.ChecksAskedAt) > patience
+	current.Stopping = cmp.Or(current.Stopping, verdicts.Objection)
+	_, busy := d.seen.Occupant()
+
+	switch launch := d.seen.Progress.Launch; {
+	case current.Stopping != nil:
+		// While the service is being changed, there is no telling whether its tasks will stay.
+		if ended && !busy {
+			d.revert(deployment)
+		}
+	case judged:
+		if ended {
+			d.finish(deployment)
+		}
+	case overdue && current.ChecksAsked >= mostAsks:
+		current.Stopping = new(reason.New(reason.HookSilent, "the hook gave no answer within %s, when asked %d times", patience, mostAsks))
+		d.verify(deployment)
+	case overdue, current.ChecksAsked == 0 && (ended || launch != nil && len(launch.RunningSince) >= launch.Wanted):
+		current.ChecksAsked, current.ChecksAskedAt, d.AskChecks = current.ChecksAsked+1, d.seen.Now, true
+	}
+}
+
+// mostAsks allows for one lost event.
+const mostAsks = 2
+
+// revert fails a release whose deployment has succeeded, and orders the way back.
+func (d *draft) revert(deployment Deployment) {
+	current, order := d.State.Current, d.waitingOrder()
+	if back := d.lastServed(); back != nil && d.seen.Live.Revision.ID == current.Revision && (order == nil || !order.Now) {
+		// Unlike a person's, it overrules nothing: a fix that waits still goes, after it.
+		d.enqueue(&Order{
+			Release: Release{Kind: KindRollback, Template: new(back.Name), By: byItself, Note: current.Subject() + " failed its checks", RequestedAt: d.seen.Now},
+			Base:    back.Revision, Now: true,
+		})
+	}
+	deployment.Status = DeploymentFailed
+	d.finish(deployment)
+}
+
+// abandonChecks lets an urgent order pass a release that has only its checks left to wait for.
+func (d *draft) abandonChecks() {
+	deployment, waits := d.unverified()
+	if order := d.waitingOrder(); waits && deployment.Status == DeploymentSucceeded && order != nil && order.Now {
+		d.State.Current.Stopping, d.AskChecks = cmp.Or(d.State.Current.Stopping, order.stops()), false
+		d.revert(deployment)
+		d.noteServed()
+	}
+}
