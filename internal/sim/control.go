@@ -118,7 +118,8 @@ func (s *Sim) noteStep(step codedeploy.Step) {
 	}
 }
 
-// callHook is ECS's ecs.HookCaller.
+// callHook is ECS's ecs.HookCaller. The clock stands still until the function ends, so a lifecycle hook
+// of ECS's can't use lambda.Sleep.
 func (s *Sim) callHook(roleARN, functionARN string, payload []byte, ended func([]byte, error)) {
 	s.Cloud.Go(func() {
 		var response []byte

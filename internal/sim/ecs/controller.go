@@ -101,7 +101,7 @@ func (svc *service) update(in serviceInput) (err error) {
 	if moving && len(Deployable{svc}.Spares()) > 0 {
 		return invalid("The deployment controller cannot be updated while a CodeDeploy deployment is in progress.")
 	}
-	next := svc.settings.clone()
+	next := svc.cloneSettings()
 	if err := next.apply(in.settings); err != nil {
 		return err
 	}
@@ -113,7 +113,7 @@ func (svc *service) update(in serviceInput) (err error) {
 	}
 	registries := svc.Registries
 	replace(&registries, in.ServiceRegistries)
-	c, err := svc.plan(svc.launch.with(in.launch), d, next.DeploymentConfiguration, registries)
+	c, err := svc.plan(svc.with(in.launch), d, next.DeploymentConfiguration, registries)
 	if err != nil {
 		return err
 	}

@@ -81,7 +81,7 @@ type execution struct {
 	err             error
 }
 
-// hooks are the moves that call a stage's hooks in turn. The percent is green's, in a stage that shifts traffic.
+// hooks are the moves that call a stage's hooks in turn. The percent is green's, for the stages that report weights.
 func (r *rollout) hooks(stage string, percent float64) (moves []move) {
 	for _, h := range r.strategy.LifecycleHooks {
 		if slices.Contains(h.LifecycleStages, stage) {
@@ -114,7 +114,10 @@ func (e *execution) request() []byte {
 	in := hookRequest{ExecutionID: e.id, Stage: e.stage, ResourceARN: r.arn, Details: e.HookDetails}
 	in.Execution.ServiceARN, in.Execution.RevisionARN = svc.ARN, r.target.revisionARN()
 	in.Execution.Test, in.Execution.Production = map[string]float64{}, map[string]float64{}
-	if weights := map[string]map[string]float64{testShift: in.Execution.Test, productionShift: in.Execution.Production}[e.stage]; weights != nil {
+	weighted := map[string]map[string]float64{
+		testShift: in.Execution.Test, preProductionShift: in.Execution.Production, productionShift: in.Execution.Production,
+	}
+	if weights := weighted[e.stage]; weights != nil {
 		weights[r.target.revisionARN()] = e.percent
 		if !r.first() {
 			weights[svc.lastGood.revisionARN()] = 100 - e.percent

@@ -71,9 +71,10 @@ func (r *rollout) movesForward() []move {
 		moves = slices.Concat(moves, r.shift(testShift, 100), r.stageOf(postTestShift))
 	}
 	percents, pause := r.increments()
+	before := 0.0
 	for _, percent := range percents {
-		moves = slices.Concat(moves, r.stageOf(preProductionShift), r.shift(productionShift, percent))
-		if percent < 100 {
+		moves = slices.Concat(moves, r.stageAt(preProductionShift, before), r.shift(productionShift, percent))
+		if before = percent; percent < 100 {
 			moves = append(moves, r.wait(pause))
 		}
 	}
@@ -116,9 +117,12 @@ func (r *rollout) increments() (percents []float64, pause time.Duration) {
 }
 
 // stageOf enters a stage, calls its hooks and then does its work.
-func (r *rollout) stageOf(stage string, work ...move) []move {
+func (r *rollout) stageOf(stage string, work ...move) []move { return r.stageAt(stage, 0, work...) }
+
+// stageAt is stageOf for a stage whose hooks are told the share that green has by then.
+func (r *rollout) stageAt(stage string, percent float64, work ...move) []move {
 	enter := once(func() { r.enter(stage, r.percent) })
-	return slices.Concat([]move{enter}, r.hooks(stage, 0), work, []move{r.wait(stageTime)})
+	return slices.Concat([]move{enter}, r.hooks(stage, percent), work, []move{r.wait(stageTime)})
 }
 
 // shift is a stage that moves the test or the production traffic.
@@ -194,7 +198,8 @@ func stopAll(deployments []*deployment) bool {
 }
 
 // reconcile settles what an interrupted rollout left. New tasks that had all the traffic stay, and
-// become what a rollback leads to. Otherwise the traffic goes back, and they stop.
+// become what a rollback leads to, unless they were being rolled back. Otherwise the traffic goes back,
+// and they stop.
 func (r *rollout) reconcile() move {
 	var losers []*deployment
 	settled := false
@@ -210,7 +215,8 @@ func (r *rollout) settle() (losers []*deployment) {
 	svc := r.service
 	for _, earlier := range slices.Backward(svc.rollouts) {
 		if earlier.target.placed && slices.Contains(svc.others(), earlier.target) && earlier.target != svc.lastGood {
-			if earlier.percent == 100 && earlier.target.fleet.desired > 0 {
+			undoing := earlier.rollback != nil && svc.lastGood != nil && svc.lastGood.healthy() > 0
+			if earlier.percent == 100 && earlier.target.fleet.desired > 0 && !undoing {
 				svc.lastGood, earlier.target.fleet.halted = earlier.target, false
 			} else if svc.lastGood != nil {
 				earlier.shiftProduction(0)

@@ -8,6 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+
 	"github.com/cutover/cutover/internal/sim/blueprint"
 	"github.com/cutover/cutover/internal/sim/cloud"
 	"github.com/cutover/cutover/internal/sim/ecs/ecstest"
@@ -97,10 +100,10 @@ func TestAHookThatDoesNotSucceedRollsBack(t *testing.T) {
 
 func TestShiftHooksRepeatAtEachStepAndOnRollback(t *testing.T) {
 	for facts, want := range map[cloud.Facts][]string{
-		{}:             {"TEST 100/0", "PRODUCTION 25/75", "PRODUCTION 50/50", "PRODUCTION 0/100", "TEST 0/100"},
-		cloud.Contrary: {"PRODUCTION 25/75", "PRODUCTION 50/50", "PRODUCTION 0/100"},
+		{}:             {"TEST 100/0", "PRE 0/100", "PRODUCTION 25/75", "PRE 25/75", "PRODUCTION 50/50", "PRODUCTION 0/100", "TEST 0/100"},
+		cloud.Contrary: {"PRE 0/100", "PRODUCTION 25/75", "PRE 25/75", "PRODUCTION 50/50", "PRODUCTION 0/100"},
 	} {
-		s := newScene(t, facts, blueprint.Spec{Strategy: "LINEAR", Hook: hookAt("TEST_TRAFFIC_SHIFT", "PRODUCTION_TRAFFIC_SHIFT")})
+		s := newScene(t, facts, blueprint.Spec{Strategy: "LINEAR", Hook: hookAt("TEST_TRAFFIC_SHIFT", "PRE_PRODUCTION_TRAFFIC_SHIFT", "PRODUCTION_TRAFFIC_SHIFT")})
 		s.startUsers()
 		s.release(ecstest.Says("v2"))
 		s.reach("SHIFT 50")
@@ -112,7 +115,7 @@ func TestShiftHooksRepeatAtEachStepAndOnRollback(t *testing.T) {
 		for _, call := range s.calls {
 			kind, _, _ := strings.Cut(call.LifecycleStage, "_")
 			e := call.ExecutionDetails
-			weights := map[string]map[string]float64{"TEST": e.TestTrafficWeights, "PRODUCTION": e.ProductionTrafficWeights}[kind]
+			weights := map[string]map[string]float64{"TEST": e.TestTrafficWeights, "PRE": e.ProductionTrafficWeights, "PRODUCTION": e.ProductionTrafficWeights}[kind]
 			got = append(got, fmt.Sprint(kind, " ", weights[e.TargetServiceRevisionARN], "/", weights[*s.current().Rollback.ServiceRevisionArn]))
 		}
 		ecstest.Equal(t, "calls", got, want)
@@ -181,5 +184,39 @@ func TestAServiceMovesFromCodeDeployWithNoRequestLost(t *testing.T) {
 			s.settledOn(v2, "SUCCESSFUL")
 			s.users.Stop()
 		}
+	}
+}
+
+func TestAHookThatNeverDecidesTimesOut(t *testing.T) {
+	for action, want := range map[types.DeploymentLifecycleHookAction]types.ServiceDeploymentStatus{"ROLLBACK": "ROLLBACK_SUCCESSFUL", "CONTINUE": "SUCCESSFUL"} {
+		s := newScene(t, cloud.Facts{}, blueprint.Spec{Strategy: "BLUE_GREEN", Hook: hookAt("POST_SCALE_UP")})
+		configuration := s.service().DeploymentConfiguration
+		configuration.LifecycleHooks[0].TimeoutConfiguration = &types.DeploymentLifecycleHookTimeoutConfiguration{Action: action, TimeoutInMinutes: new(int32(2))}
+		ecstest.Check(t, s.update(ecs.UpdateServiceInput{DeploymentConfiguration: configuration}))
+		s.answer = func(hookCall) (string, error) { return `{"hookStatus":"IN_PROGRESS"}`, nil }
+		s.release(ecstest.Says("v2"))
+		s.finish()
+		ecstest.Equal(t, "status", s.current().Status, want)
+		ecstest.Equal(t, "calls", len(s.calls), 4)
+	}
+}
+
+func TestEachOfSeveralLoadBalancersGetsTheNewTasks(t *testing.T) {
+	for _, strategy := range []string{"ROLLING", "BLUE_GREEN"} {
+		s := newScene(t, cloud.Facts{}, blueprint.Spec{Strategy: strategy})
+		inner, err := blueprint.CreateLoadBalancer(t.Context(), s.AWSConfig("user"), blueprint.Spec{Service: "inner", Strategy: strategy})
+		ecstest.Check(t, err)
+		first := s.service().LoadBalancers[0]
+		second := types.LoadBalancer{TargetGroupArn: &inner.A.ARN, ContainerName: first.ContainerName, ContainerPort: first.ContainerPort}
+		if a := first.AdvancedConfiguration; a != nil {
+			second.AdvancedConfiguration = &types.AdvancedConfiguration{AlternateTargetGroupArn: &inner.B.ARN, ProductionListenerRule: &inner.RuleARN, RoleArn: a.RoleArn}
+		}
+		s.startUsers()
+		ecstest.Check(t, s.update(ecs.UpdateServiceInput{LoadBalancers: []types.LoadBalancer{first, second}}))
+		s.finish()
+		s.release(ecstest.Says("v2"))
+		s.finish()
+		ecstest.Equal(t, "served", s.visit(s.ListenerARN)+" "+s.visit(inner.ListenerARN), "v2 v2")
+		s.users.Stop()
 	}
 }

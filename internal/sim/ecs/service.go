@@ -80,7 +80,7 @@ func defaultSettings() settings {
 	return s
 }
 
-func (s *settings) clone() settings {
+func (s *settings) cloneSettings() settings {
 	c := *s
 	c.DeploymentConfiguration = maps.Clone(s.DeploymentConfiguration)
 	return c
