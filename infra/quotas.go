@@ -145,7 +145,7 @@ func checkQuotas(cfg *config.Config, plan install.Installation, a access, others
 	resources, bytes := footprint(cfg, plan, a)
 	switch {
 	case len(plan.Rules) > maxRules:
-		return fmt.Errorf("the names of the repositories and applications need %d EventBridge rules, and a function's resource policy holds %d; split the services between installations",
+		return fmt.Errorf("the names of the repositories, applications and services need %d EventBridge rules, and a function's resource policy holds %d; split the services between installations",
 			len(plan.Rules), maxRules)
 	case others+resources > maxResources:
 		return fmt.Errorf("cutover needs room for %d resources, the stack has %d already, and CloudFormation allows %d; give cutover a stack of its own",

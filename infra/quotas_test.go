@@ -97,6 +97,23 @@ func TestAHundredServicesFitWithExactARNs(t *testing.T) {
 	testOnlyDeployActs(t, s)
 }
 
+func TestAHundredServicesOfTheECSControllerFitAndGetNothingOfCodeDeploys(t *testing.T) {
+	controlled := strings.Replace(exact, "codedeploy: {application: payments-gateway-@, deployment_group: production}", "checks: [{path: /}]", 1)
+	cfg := fleet(t, "network: {subnets: [subnet-0aa11bb22cc33dd44], security_groups: [sg-0aa11bb22cc33dd44]}", 100, controlled)
+	s := synthesize(t, cfg, nil)
+	withinQuotas(t, s, cfg)
+	testRules(t, s, cfg)
+	testPeople(t, s)
+	for name := range functionsByName(t, s) {
+		for _, line := range grantsOf(t, s, name) {
+			changes := strings.HasPrefix(line, "ecs:UpdateService ") || strings.HasPrefix(line, "ecs:StopServiceDeployment ")
+			if strings.Contains(name+line, "odeDeploy") || strings.HasPrefix(line, "codedeploy:") || changes && (name != "live-deploy" || strings.Contains(line, " *")) {
+				t.Errorf("%s may %.200s", name, line)
+			}
+		}
+	}
+}
+
 func TestFiveHundredServicesFitWithPrefixes(t *testing.T) {
 	cfg := fleet(t, prefixes, 500, prefixed)
 	odd := cfg.Services["payments-gateway-000"]

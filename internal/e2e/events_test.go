@@ -47,8 +47,16 @@ func TestEverySampleEventIsUnderstood(t *testing.T) {
 		"sweep.json":                       "",
 		"guard-refresh.json":               reason.MalformedEvent,
 		"hook.json":                        reason.MalformedEvent,
+		"ecs-deployment-completed.json":    "",
+		"ecs-task-running.json":            "",
+		"checks-ended.json":                "",
+		"checks-wanted.json":               reason.ForeignEvent,
+		"ecs-hook-before-traffic.json":     reason.ForeignEvent,
+		"ecs-hook-rollback.json":           reason.ForeignEvent,
 	}
-	r, _ := installed(t, blueprint.Spec{}, rig.Settings)
+	// What the hook logs, of the samples that are for it. To the first it answers that it isn't ready.
+	hooked := map[string]reason.Code{"ecs-hook-before-traffic.json": "", "ecs-hook-rollback.json": reason.RollbackLetBy, "checks-wanted.json": reason.ForeignEvent}
+	r, _ := installed(t, blueprint.Spec{}, rig.Settings+"  worker: {ecs: {cluster: shop}}\n")
 	files, err := filepath.Glob("../../events/*.json")
 	r.Must(err)
 	if len(files) != len(want) {
@@ -67,7 +75,11 @@ func TestEverySampleEventIsUnderstood(t *testing.T) {
 		if code, _ := invoke(r, guardFunction, payload); (code == "") != (name == "guard-refresh.json") {
 			t.Errorf("%s: the guard logged %q", name, code)
 		}
-		if code, _ := invoke(r, hookFunction, payload); code != reason.MalformedEvent {
+		if want, ok := hooked[name]; ok {
+			if code, _ := invoke(r, "cutover-hook", payload); code != want {
+				t.Errorf("%s: the hook logged %q, want %q", name, code, want)
+			}
+		} else if code, _ := invoke(r, hookFunction, payload); code != reason.MalformedEvent {
 			t.Errorf("%s: the hook logged %q, though no deployment waits for it", name, code)
 		}
 	}
@@ -83,6 +95,7 @@ func TestMalformedEventsGetAReasonAndChangeNothing(t *testing.T) {
 		`{"source":"aws.ecr","detail-type":"ECR Image Action"}`,
 		`{"source":"aws.ecr","detail-type":"ECR Image Action","detail":"PUSH"}`,
 		`{"source":"aws.codedeploy","detail-type":"CodeDeploy Deployment State-change Notification","detail":{"application":null}}`,
+		`{"source":"aws.ecs","detail-type":"ECS Deployment State Change","resources":"api"}`,
 		`{"DeploymentId":"d-AAAAAAAAA"}`,
 	} {
 		for _, function := range []string{deployFunction, recordFunction, hookFunction, guardFunction} {

@@ -64,8 +64,15 @@ func TestPlanWiresEveryFunctionAndRule(t *testing.T) {
 
 func TestPlanLeavesOutWhatNoServiceNeeds(t *testing.T) {
 	got := install.Plan(&config.Config{Name: "live", Services: map[string]config.Service{"api": {}}})
-	if len(got.Rules) != 1 || got.Rules[0].Name != "live-sweep" {
-		t.Errorf("rules = %+v, want only the sweep", got.Rules)
+	var names []string
+	for _, rule := range got.Rules {
+		names = append(names, rule.Name)
+	}
+	for _, f := range got.Functions {
+		names = append(names, f.Name)
+	}
+	if diff := cmp.Diff([]string{"live-ecs-deployment", "live-sweep", "live-deploy", "live-record", "live-hook", "live-guard", "live-setup"}, names); diff != "" {
+		t.Errorf("rules and functions (-want +got):\n%s", diff)
 	}
 	for _, f := range got.Functions {
 		if f.InVPC {

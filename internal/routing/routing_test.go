@@ -99,7 +99,12 @@ func TestDescribe(t *testing.T) {
 			want := record.Record{
 				Service: "api", Format: 1, Status: c.status, DeploymentID: c.deployment, Images: map[string]string{},
 				ActiveTargetGroupARN: c.active, ActiveTargetGroupName: group(c.active, 0).Name, IdleTargetGroupARN: c.idle,
-				ServiceTargetGroupARN: a, TaskDefinitionARN: "api:1",
+				ServiceTargetGroupARN: a, TaskDefinitionARN: "api:1", TasksTargetGroupARN: a,
+			}
+			for _, set := range c.snapshot.TaskSets {
+				if set.Primary {
+					want.TasksTargetGroupARN = set.GroupARN
+				}
 			}
 			if c.production.TargetGroups != nil {
 				want.ProductionForward = c.production.String()

@@ -34,7 +34,7 @@ func TestAFailedDeploymentIsSeenWhileItsRollbackIsDue(t *testing.T) {
 		Region: "eu-west-1", BaseEndpoint: new("http://127.0.0.1:0"), Credentials: credentials.NewStaticCredentialsProvider("test", "test", ""),
 		HTTPClient: canned{
 			"DescribeTaskDefinition": `{"taskDefinition": {}}`,
-			"DescribeServices": `{"services": [{"status": "ACTIVE", "taskSets": [
+			"DescribeServices": `{"services": [{"status": "ACTIVE", "deploymentController": {"type": "CODE_DEPLOY"}, "taskSets": [
 				{"status": "ACTIVE", "externalId": "d-NEW", "createdAt": 2},
 				{"status": "PRIMARY", "externalId": "d-OLD", "createdAt": 1}]}]}`,
 			`BatchGetDeployments {"deploymentIds":["d-NEW"]}`: `{"deploymentsInfo": [

@@ -89,13 +89,15 @@ func isStopped(d ecs.Deployment) bool {
 
 func begun(d ecs.Deployment, revisions map[string]ecs.ServiceRevision, mark string) deployment {
 	begun := deployment{Deployment: release.Deployment{ID: d.ID, Created: d.Created, Revision: revisions[d.Target].TaskDefinition}, first: len(d.Sources) == 0}
-	if begun.Restart = begun.first; !begun.first {
+	if !begun.first {
 		replaced := slices.MaxFunc(d.Sources, func(a, b string) int { return revisions[a].Created.Compare(revisions[b].Created) })
-		begun.Restart = revisions[replaced].TaskDefinition == begun.Revision
+		if revisions[replaced].TaskDefinition == begun.Revision {
+			begun.Restart = true
+			return begun
+		}
 	}
-	if !begun.Restart {
-		begun.Description = release.Inherited(mark, d.Created)
-	}
+	begun.Description = release.Inherited(mark, d.Created)
+	begun.Restart = begun.first && begun.Description == ""
 	return begun
 }
 

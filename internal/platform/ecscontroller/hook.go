@@ -37,7 +37,7 @@ func (p *Platform) Exempt(ctx context.Context, c config.Service, id string) (str
 		return "", err
 	case d.RollbackID != "" || d.Unchecked():
 		return "a rollback or an emergency is never held up by checks", nil
-	case d.first:
+	case d.first && len(service.Rollouts) <= 1:
 		return "the deployment creates the service, so there are no old tasks to keep the traffic", nil
 	case service.LoadBalancer.TargetGroupARN == "" && len(c.Checks) == 0:
 		return "the service has neither checks nor a health check to run", nil

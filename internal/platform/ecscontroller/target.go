@@ -126,6 +126,9 @@ func (t *target) Start(ctx context.Context, plan release.Plan, revision string) 
 		return "", fmt.Errorf("%w: %w", fault.ErrUnsent, err)
 	case now == nil || now.Wanted().ID != t.Service.Wanted().ID:
 		return "", fault.ErrBusy
+	case now.Wanted().InProgress && !stillborn(now):
+		// One has begun since, and is being rolled back to the same tasks.
+		return "", fault.ErrBusy
 	}
 	return "", t.ECS.Deploy(ctx, t.Name, now, revision, plan.Network)
 }
