@@ -16,6 +16,7 @@ var (
 	histories = flag.Uint64("histories", 1000, "how many histories to run")
 	firstSeed = flag.Uint64("from", 1, "the first history's seed")
 	oneSeed   = flag.Uint64("seed", 0, "run only this history, and print its steps")
+	only      = flag.String("platform", "", "run every history on this platform, whatever its seed says")
 	failures  = flag.Int("failures", 1, "stop after this many failing histories")
 )
 
@@ -30,10 +31,34 @@ var situations = []string{
 	"apply admitted", "apply refused apply_during_deployment", "apply refused stale_plan",
 	"status held", "status frozen", "status awaiting_approval", "status terraform_lease", "status group_busy",
 	"ended deployed", "ended deployment_failed", "ended superseded", "ended outranked", "ended already_live", "ended rejected",
+
+	"on codedeploy", "on rolling", "on native",
+	"deployment not yet listed", "start called off by the last read", "start that replaces someone's deployment",
+	"release replaced by someone's deployment", "release carried on by a restart", "restart by an apply", "restart during a rollback",
+	"copied mark", "marked revision deployed again", "rollback within a deployment", "replaced in its bake", "release that waits for a bake",
+	"task event", "checks asked for again", "checks answered twice", "verdict after the deployment", "rollback ordered by cutover",
+	"failed by check_failed", "failed by hook_silent", "failed by tasks_failing", "failed by stopped_by_person",
+	"plan that would revert an update", "apply that undoes a later change",
 }
 
-func history(t *testing.T, seed uint64, traced bool) (w *world) {
-	synctest.Test(t, func(*testing.T) { w = play(seed, traced) })
+// platformOf takes no draw from the seed, so a history stays the same when a platform is added.
+func platformOf(seed uint64) string {
+	if *only != "" {
+		return *only
+	}
+	names := slices.Sorted(maps.Keys(platforms))
+	return names[seed%uint64(len(names))]
+}
+
+func history(t *testing.T, seed uint64, traced bool) *world {
+	return historyOn(t, platformOf(seed), seed, traced)
+}
+
+func historyOn(t *testing.T, on string, seed uint64, traced bool) (w *world) {
+	if platforms[on] == nil {
+		t.Fatalf("there is no platform %q, only %v", on, slices.Sorted(maps.Keys(platforms)))
+	}
+	synctest.Test(t, func(*testing.T) { w = play(on, seed, traced) })
 	return w
 }
 
@@ -50,7 +75,7 @@ func TestHistories(t *testing.T) {
 	for seed := *firstSeed; seed < *firstSeed+*histories; seed++ {
 		w := history(t, seed, false)
 		if found := judge(&w.journal); len(found) > 0 {
-			t.Errorf("seed %d breaks %q: %s (replay it with -seed %[1]d)", seed, found[0].rule, found[0].detail)
+			t.Errorf("seed %d breaks %q: %s (replay it with -seed %[1]d -platform %[4]s)", seed, found[0].rule, found[0].detail, platformOf(seed))
 			if failed++; failed >= *failures {
 				return
 			}
@@ -68,7 +93,7 @@ func TestHistories(t *testing.T) {
 	}
 	t.Logf("of %d histories, these many reached:%s", *histories, &counts)
 	for _, situation := range situations {
-		if reached[situation] == 0 {
+		if reached[situation] == 0 && *only == "" {
 			t.Errorf("no history reached %q", situation)
 		}
 	}
@@ -81,7 +106,7 @@ func TestSeedsThatFoundFaults(t *testing.T) {
 		50508: "a push went below a higher tag that was deployed by hand, and never listed",
 		52191: "a revision that was rolled back during the look passed for the live one",
 	} {
-		if found := judge(&history(t, seed, false).journal); len(found) > 0 {
+		if found := judge(&historyOn(t, "codedeploy", seed, false).journal); len(found) > 0 {
 			t.Errorf("seed %d, where %s: %v", seed, fault, found)
 		}
 	}

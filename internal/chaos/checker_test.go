@@ -22,6 +22,8 @@ func judge(j *journal) []violation {
 		c.fail("sound", "%s", problem)
 	}
 	c.checkStarts()
+	c.checkApplies()
+	c.checkVerdicts()
 	c.checkNumbers()
 	c.checkRecords()
 	if !j.settled {
@@ -31,6 +33,7 @@ func judge(j *journal) []violation {
 	c.checkPace()
 	c.checkLastPush()
 	c.checkLastTemplate()
+	c.checkLastVerdict()
 	c.checkEndings()
 	return c.found
 }
@@ -49,15 +52,31 @@ func (j *journal) order(d *deployment) *command {
 	return nil
 }
 
-func (j *journal) unaided(d *deployment) bool { return d.claim != nil && j.order(d) == nil }
+func (j *journal) unaided(d *deployment) bool {
+	return d.claim != nil && !d.claim.reverts && j.order(d) == nil
+}
+
+// rollsBack reports whether it is a rollback that a person or cutover ordered.
+func (j *journal) rollsBack(d *deployment) bool {
+	order := j.order(d)
+	return order != nil && order.op == "rollback" || d.claim != nil && d.claim.reverts
+}
+
+// took returns when it became what a later failure would return to, or zero.
+func (d *deployment) took() moment {
+	if d.kept == 0 && d.succeeded && !d.undoes && !d.restarts {
+		return d.ended
+	}
+	return d.kept
+}
 
 // served returns all that was live for good at some time in a span.
 func (j *journal) served(during span) []content {
 	all := []content{j.first}
 	for _, d := range j.deployments {
 		switch {
-		case !d.succeeded || d.undoes || d.ended > during.to:
-		case d.ended <= during.from:
+		case d.took() == 0 || d.took() > during.to:
+		case d.took() <= during.from:
 			all = []content{d.runs}
 		default:
 			all = append(all, d.runs)
@@ -70,7 +89,7 @@ func (j *journal) served(during span) []content {
 // from its start to when a look could know of it.
 func (j *journal) words() (all []span) {
 	for _, d := range j.deployments {
-		if order := j.order(d); d.succeeded && !d.undoes && (d.claim == nil || order != nil && !order.urgent()) {
+		if order := j.order(d); d.succeeded && !d.undoes && !d.restarts && (d.claim == nil || order != nil && !order.urgent()) {
 			all = append(all, span{d.created, d.ended})
 		}
 	}
@@ -107,6 +126,13 @@ func (c *checker) checkStarts() {
 		started[d.claim.release] = true
 		order := c.order(d)
 		c.checkGates(d, order)
+		if old := d.replaced; old != nil && old.created < d.reread {
+			c.fail("replaces", "%s took the place of %s, which cutover could have seen", d.id, old.id)
+		}
+		if d.claim.reverts {
+			c.checkRevert(d, c.deployments[:i])
+			continue
+		}
 		if order != nil {
 			c.checkOrder(d, order)
 			continue
@@ -119,11 +145,11 @@ func (c *checker) checkStarts() {
 func (c *checker) checkGates(d *deployment, order *command) {
 	for _, a := range c.applies {
 		overlaps := a.during.holds(d.created) || a.during.from < a.during.to && d.created < a.during.from && a.during.from < firstOf(d.shifted, d.ended)
-		if overlaps && (order == nil || order.op != "rollback") {
+		if overlaps && !c.rollsBack(d) {
 			c.fail("lease", "%s moved traffic during an apply", d.id)
 		}
 	}
-	if order != nil && order.urgent() {
+	if order != nil && order.urgent() || d.claim.reverts {
 		return
 	}
 	held := false
@@ -137,6 +163,15 @@ func (c *checker) checkGates(d *deployment, order *command) {
 	}
 	if c.freeze.holds(d.claim.during.from) {
 		c.fail("freeze", "%s was claimed during a freeze", d.id)
+	}
+}
+
+// checkApplies allows for what no lease holds back: others, and rollbacks, once the guard has looked.
+func (c *checker) checkApplies() {
+	for _, a := range c.applies {
+		if d := a.undid; d != nil && (d.created < a.examined || d.claim != nil && !c.rollsBack(d)) {
+			c.fail("apply reverts", "the apply at %s undid %s", a.during.from, d.id)
+		}
 	}
 }
 
@@ -227,7 +262,7 @@ func (c *checker) checkTemplate(d *deployment, before []*deployment) {
 	c.checkYields(d, c.templates[i].at)
 	for _, old := range before {
 		// One that failed beside a new image gets one more try, alone.
-		if c.unaided(old) && old.claim.template == d.claim.template && (old.succeeded || old.claim.image == "" || d.claim.image != "") {
+		if c.unaided(old) && old.claim.template == d.claim.template && (!c.failed(old) || old.claim.image == "" || d.claim.image != "") {
 			c.fail("once", "%s repeats the template of %s", d.id, old.id)
 		}
 	}

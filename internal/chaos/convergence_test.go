@@ -13,8 +13,8 @@ const claimExpiry = 2 * time.Minute
 func (c *checker) checkPace() {
 	for i, d := range c.deployments {
 		free := calmFrom + claimExpiry
-		if i > 0 {
-			free = max(free, c.deployments[i-1].ended)
+		for _, old := range c.deployments[:i] {
+			free = max(free, old.ended, old.answered())
 		}
 		for _, command := range c.commands {
 			if command.during.to < d.created {
@@ -49,7 +49,7 @@ func (c *checker) lastWanted() *push {
 
 // onlyFailed reports whether cutover knew by a time that an image had failed, and it never served.
 func (c *checker) onlyFailed(image string, by moment) bool {
-	return !slices.ContainsFunc(c.deployments, func(d *deployment) bool { return d.succeeded && d.runs.image == image }) &&
+	return !slices.ContainsFunc(c.deployments, func(d *deployment) bool { return (d.took() != 0 || d.succeeded) && d.runs.image == image }) &&
 		slices.ContainsFunc(c.filings, func(f filing) bool {
 			return f.image == image && f.outcome == "failed" && f.at < by && !slices.ContainsFunc(c.commands, func(c *command) bool { return c.release == f.release })
 		})
@@ -81,7 +81,7 @@ func (c *checker) checkLastPush() {
 	}
 	tried := slices.ContainsFunc(c.deployments, func(d *deployment) bool {
 		// An order for the same image is its one try.
-		return d.claim != nil && d.claim.image == p.image && d.claim.during.to > p.at && !d.succeeded
+		return d.claim != nil && d.claim.image == p.image && d.claim.during.to > p.at && c.failed(d)
 	})
 	if !tried && !c.overruled(asked) {
 		c.fail("push lost", "the push at %s is not live", p.at)
@@ -94,7 +94,7 @@ func (c *checker) checkLastTemplate() {
 	}
 	t := c.templates[len(c.templates)-1]
 	tried := slices.ContainsFunc(c.deployments, func(d *deployment) bool {
-		return c.unaided(d) && d.claim.template == t.number && d.claim.image == "" && !d.succeeded
+		return c.unaided(d) && d.claim.template == t.number && d.claim.image == "" && c.failed(d)
 	})
 	if c.served(span{giveUpAt, giveUpAt})[0].settings != t.number && !tried && !c.overruled(t.at) {
 		c.fail("template lost", "template %d is not live", t.number)
@@ -113,9 +113,9 @@ func (c *checker) checkEndings() {
 			continue
 		}
 		outcome, news := "failed", "failed"
-		if d.succeeded {
+		if !c.failed(d) {
 			outcome, news = "succeeded", "succeeded"
-			if order := c.order(d); order != nil && order.op == "rollback" {
+			if c.rollsBack(d) {
 				news = "rolled_back"
 			}
 		}

@@ -14,7 +14,8 @@ import (
 // The calls that have fates of their own.
 const (
 	callSleep  = "Sleep"
-	callCreate = "CreateDeployment"
+	callCreate = "Start"
+	callReread = "DescribeServiceAgain"
 	callSend   = "Send "
 )
 
@@ -22,7 +23,7 @@ const (
 const inFlight = 55 * time.Second
 
 // openings are the calls before which it matters most that someone else may act.
-var openings = []string{"Family", "Ground", "ListDeployments", "Register", callCreate, "SaveLease"}
+var openings = []string{"Family", "Ground", "ListDeployments", "Register", callReread, callCreate, "SaveLease"}
 
 var errLost = errors.New("the reply was lost")
 

@@ -1,6 +1,9 @@
 package chaos
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // journal is what happened in a history, as the model saw it. It is all that the checker reads.
 type journal struct {
@@ -54,10 +57,10 @@ type template struct {
 // command is one that took effect. Repeats of it are not listed.
 type command struct {
 	// during runs from the look that took it in to the storing of that look.
-	during    span
-	op, image string
-	emergency bool
-	release   int
+	during         span
+	op, image      string
+	emergency, now bool
+	release        int
 }
 
 func (c *command) urgent() bool { return c.op == "rollback" || c.emergency }
@@ -74,6 +77,8 @@ type claim struct {
 	release  int
 	image    string
 	template int
+	// urgent is set for a rollback or an emergency, and reverts for a rollback that no person ordered.
+	urgent, reverts bool
 }
 
 type deployment struct {
@@ -87,10 +92,33 @@ type deployment struct {
 	// claim is nil for someone else's, and undoes is set for the platform's own rollback.
 	claim  *claim
 	undoes bool
+	// restarts is set where it runs the revision that was live already.
+	restarts bool
+	// kept is when another replaced it that left it the traffic, and would roll back to it.
+	kept moment
+
+	// replaced is the running one that it took the place of, and reread is cutover's last read before that.
+	replaced *deployment
+	reread   moment
+
+	// due is set where it has checks to pass. Asks are when cutover asked for them, and checked when they answered.
+	due, passed bool
+	asks        []moment
+	checked     moment
+}
+
+func (j *journal) deployment(id string) *deployment {
+	return j.deployments[slices.IndexFunc(j.deployments, func(d *deployment) bool { return d.id == id })]
 }
 
 // apply is one that the guard let through, for as long as it could count on its lease.
-type apply struct{ during span }
+type apply struct {
+	during span
+	// examined is when the guard began to read the service.
+	examined moment
+	// undid is the deployment whose revision it replaced with an older one, if it did.
+	undid *deployment
+}
 
 type filing struct {
 	at         moment
@@ -116,8 +144,9 @@ type notice struct{ channel, deployment, state string }
 
 // Every history has the same timetable.
 const (
-	trafficFrom = 10 * time.Second
-	calmFrom    = 5 * time.Minute
-	giveUpAt    = 40 * time.Minute
-	sweepEvery  = time.Minute
+	trafficFrom  = 10 * time.Second
+	calmFrom     = 5 * time.Minute
+	giveUpAt     = 40 * time.Minute
+	sweepEvery   = time.Minute
+	checkTimeout = 30 * time.Second
 )

@@ -6,10 +6,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/cutover/cutover/internal/fault"
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/verdict"
 	"github.com/cutover/cutover/shared/config"
@@ -22,6 +25,8 @@ type table struct {
 	state   release.State
 	version int64
 	history map[int]release.Release
+	// reports holds those of the checks before traffic, by deployment.
+	reports map[string]verdict.Report
 
 	lease        release.Lease
 	leaseVersion int64
@@ -101,10 +106,19 @@ func (w *world) witness(inv *invocation, d release.Decision) {
 		w.filings = append(w.filings, filing{w.now, r.Number, image(r), string(r.Outcome), r.DeploymentID, revisionNumber(r.Revision)})
 		w.note("filed", r.Reason.Text)
 		w.reach("ended " + string(r.Reason.Code))
+		if r.Cause != "" {
+			w.reach("failed by " + string(r.Cause))
+		}
+	}
+	if d.AskChecks {
+		asked := w.deployment(d.State.Current.DeploymentID)
+		if asked.asks = append(asked.asks, w.now); len(asked.asks) > 1 {
+			w.reach("checks asked for again")
+		}
 	}
 	if d.Start != nil {
 		r := d.Start.Release
-		w.claims[inv] = &claim{during: during, release: r.Number, image: image(r)}
+		w.claims[inv] = &claim{during: during, release: r.Number, image: image(r), reverts: r.By == "cutover", urgent: r.Emergency || r.Kind == release.KindRollback}
 		if r.Template != nil {
 			w.claims[inv].template = r.Template.Number
 		}
@@ -120,9 +134,27 @@ func (w *world) Release(ctx context.Context, _ string, number int) (found *relea
 	return found, err
 }
 
-// Report finds none, since the model has no hook.
-func (w *world) Report(ctx context.Context, _, _ string) (*verdict.Report, error) {
-	return nil, w.read(ctx, "Report", func() {})
+func (w *world) Report(ctx context.Context, id, event string) (found *verdict.Report, err error) {
+	err = w.read(ctx, "Report", func() {
+		if r, ok := w.reports[id]; ok && r.Event == event {
+			found = &r
+		}
+	})
+	return found, err
+}
+
+// saveReport keeps the first that a deployment gets.
+func (w *world) saveReport(d *deployment, passed bool) {
+	if d.checked != 0 {
+		return
+	}
+	d.checked, d.passed = w.now, passed
+	report := verdict.Report{DeploymentID: d.id, Event: install.BeforeAllowTraffic, At: w.Now(), Passed: passed}
+	if !passed {
+		report.Reason = reason.New(reason.CheckFailed, "a check failed")
+	}
+	w.reports[d.id] = report
+	w.note("checked", d.id, strconv.FormatBool(passed))
 }
 
 // One service never fills a sweep, so there is no cursor to keep.

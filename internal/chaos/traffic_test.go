@@ -29,7 +29,7 @@ func (w *world) pickService() config.Service {
 		w.rule.Tag = movingTag
 	}
 	service := config.Service{
-		Name: serviceName, Mode: config.ModeDeploy, CodeDeploy: &group, Images: []config.Image{w.rule},
+		Name: serviceName, Mode: config.ModeDeploy, Images: []config.Image{w.rule},
 		ECS: config.ECS{Cluster: "shop", Service: serviceName, Family: serviceName}, EndBakeEarly: w.chance(.3),
 	}
 	if w.approval = w.chance(.2); w.approval {
@@ -47,7 +47,7 @@ func (w *world) pickService() config.Service {
 // planTraffic picks what people do. Half of it comes hard on the heels of something else.
 func (w *world) planTraffic() {
 	acts := []func(){w.pushImage, w.pushImage, w.pushImage}
-	for _, act := range []func(){w.pushImage, w.editTemplate, w.applyRoutes, w.deployByHand, w.operate, w.operate} {
+	for _, act := range append([]func(){w.pushImage, w.editTemplate, w.applyRoutes, w.platform.deployByHand, w.operate, w.operate}, w.platform.meddling()...) {
 		if w.chance(.55) {
 			acts = append(acts, act)
 		}
@@ -117,15 +117,13 @@ func (w *world) editTemplate() {
 	w.note("template", strconv.Itoa(number))
 }
 
-func (w *world) deployByHand() {
-	if w.occupant != nil {
-		return
-	}
-	runs := w.revisions[w.sets[w.primary].revision-1].content
+// withOtherImage is what someone makes of a revision by hand.
+func (w *world) withOtherImage(number int) content {
+	runs := w.revisions[number-1].content
 	if runs.image = w.earlierImage(); w.chance(.5) {
 		runs.image = w.newImage(false)
 	}
-	_, _ = w.create("by hand", w.register(runs, false), nil, w.chance(.3))
+	return runs
 }
 
 func (w *world) operate() {
@@ -144,7 +142,7 @@ func (w *world) operate() {
 func (w *world) send(c trigger.Command) {
 	w.invoked++
 	c.Service, c.By, c.ID = serviceName, "ada", strconv.Itoa(w.invoked)
-	inv := invocation{name: c.Op, command: &command{op: c.Op, image: c.Image, emergency: c.Emergency}}
+	inv := invocation{name: c.Op, command: &command{op: c.Op, image: c.Image, emergency: c.Emergency, now: c.Now}}
 	obey := func() {
 		w.invoke(inv, 1, func(ctx context.Context) error { _, err := w.reconciler.Obey(ctx, c); return err }, nil)
 	}
@@ -166,24 +164,31 @@ func (w *world) openGates() {
 // applyRoutes plans and applies as the Terraform module does. An apply may die holding its lease.
 func (w *world) applyRoutes() {
 	request := guard.Request{Service: serviceName, LeaseMinutes: int(leaseLength / time.Minute)}
+	var examined span
 	ask := func(op string, then func(guard.Answer)) {
 		var answer guard.Answer
 		request.Op = op
 		w.invoke(invocation{name: "guard " + op}, 0, func(ctx context.Context) (err error) {
 			answer, err = w.guard.Handle(ctx, request)
 			return err
-		}, func(*invocation) { then(answer) })
+		}, func(inv *invocation) { examined = inv.observed; then(answer) })
 	}
 	change := func(asked moment, answer guard.Answer) {
 		if !answer.OK {
 			w.reach("apply refused " + string(answer.Code))
+			if w.guard.Config.Services[serviceName].CodeDeploy == nil && request.Planned.TaskDefinitionARN != w.record.TaskDefinitionARN {
+				w.reach("plan that would revert an update")
+			}
 			return
 		}
 		w.reach("apply admitted")
-		a := &apply{span{w.now, asked + leaseLength - time.Second}}
+		a := &apply{during: span{w.now, asked + leaseLength - time.Second}, examined: examined.from}
 		w.applies = append(w.applies, a)
 		if !w.strikes("abandoned lease", .2) {
 			w.after(w.between(time.Second, time.Minute), func() {
+				if a.during.holds(w.now) {
+					w.platform.write(a, revisionNumber(request.Planned.TaskDefinitionARN))
+				}
 				a.during.to = min(a.during.to, w.now)
 				ask("settled", func(guard.Answer) {})
 			})
@@ -192,7 +197,10 @@ func (w *world) applyRoutes() {
 	ask("refresh", func(answer guard.Answer) {
 		r := w.record
 		request.Plan = answer.Plan
-		request.Planned = guard.Planned{Status: r.Status, ProductionForward: r.ProductionForward, TestForward: r.TestForward, ServiceTargetGroupARN: r.ServiceTargetGroupARN}
+		request.Planned = guard.Planned{
+			Status: r.Status, ProductionForward: r.ProductionForward, TestForward: r.TestForward,
+			ServiceTargetGroupARN: r.ServiceTargetGroupARN, TasksTargetGroupARN: r.TasksTargetGroupARN, TaskDefinitionARN: r.TaskDefinitionARN,
+		}
 		w.after(w.between(0, []time.Duration{2 * time.Second, time.Minute}[w.rng.IntN(2)]), func() {
 			asked := w.now
 			if asked < calmFrom {

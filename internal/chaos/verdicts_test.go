@@ -31,6 +31,30 @@ func TestTheCheckerNamesEachBrokenRule(t *testing.T) {
 	byHand := func(j *journal, created moment) {
 		j.deployments = slices.Insert(j.deployments, 0, &deployment{id: "d-0", created: created, ended: 40 * sec, runs: content{"x", 1}, succeeded: true})
 	}
+	// rejected has the release fail checks that answer after its deployment, and reverted adds the rollback.
+	rejected := func(j *journal) {
+		d := j.deployments[0]
+		d.due, d.asks, d.checked = true, []moment{75 * sec}, 85*sec
+		j.filings[0].at, j.filings[0].outcome, j.notices[notice{"bus", "d-1", "failed"}] = 86*sec, "failed", true
+	}
+	reverted := func(j *journal) {
+		j.deployments = append(j.deployments, &deployment{
+			id: "d-2", created: 87 * sec, ended: 99 * sec, runs: j.first, revision: 3, succeeded: true,
+			claim: &claim{during: span{86 * sec, 87 * sec}, release: 2, urgent: true, reverts: true},
+		})
+		j.filings = append(j.filings, filing{100 * sec, 2, "", "succeeded", "d-2", 3})
+		j.notices[notice{"bus", "d-2", "started"}], j.notices[notice{"bus", "d-2", "rolled_back"}] = true, true
+	}
+	replaces := func(created moment) func(*journal) {
+		return func(j *journal) {
+			j.deployments[0].reread, j.deployments[0].replaced = 61*sec, &deployment{created: created}
+		}
+	}
+	undoes := func(created moment) func(*journal) {
+		return func(j *journal) {
+			j.applies = []*apply{{during: span{91 * sec, 99 * sec}, examined: 90 * sec, undid: &deployment{created: created}}}
+		}
+	}
 	for _, tc := range []struct {
 		name, want string
 		spoil      func(*journal)
@@ -56,9 +80,27 @@ func TestTheCheckerNamesEachBrokenRule(t *testing.T) {
 			j.approval, j.commands = true, []*command{{during: span{sec, 2 * sec}, op: "approve"}}
 		}},
 		{"approved after it", "", func(j *journal) { j.approval, j.commands = true, []*command{{during: early, op: "approve"}} }},
-		{"started during an apply", "lease", func(j *journal) { j.applies = []*apply{{span{50 * sec, 65 * sec}}} }},
-		{"applied before the shift", "lease", func(j *journal) { j.applies = []*apply{{span{65 * sec, 90 * sec}}} }},
-		{"applied after the shift", "", func(j *journal) { j.applies = []*apply{{span{75 * sec, 90 * sec}}} }},
+		{"started during an apply", "lease", func(j *journal) { j.applies = []*apply{{during: span{50 * sec, 65 * sec}}} }},
+		{"applied before the shift", "lease", func(j *journal) { j.applies = []*apply{{during: span{65 * sec, 90 * sec}}} }},
+		{"applied after the shift", "", func(j *journal) { j.applies = []*apply{{during: span{75 * sec, 90 * sec}}} }},
+		{"it replaces a deployment that it could have seen", "replaces", replaces(60 * sec)},
+		{"or one that began after its last read", "", replaces(61*sec + 1)},
+		{"an apply undoes what the guard could have seen", "apply reverts", undoes(89 * sec)},
+		{"or what someone began later", "", undoes(92 * sec)},
+		{"it succeeds unchecked", "checked", func(j *journal) { j.deployments[0].due = true }},
+		{"it succeeds before its checks", "checked", func(j *journal) {
+			d := j.deployments[0]
+			d.due, d.passed, d.checked = true, true, 90*sec
+		}},
+		{"it fails its checks and stays", "failed is live", rejected},
+		{"it fails them and is rolled back", "", func(j *journal) { rejected(j); reverted(j) }},
+		{"it passes them and is filed as failed", "filed", func(j *journal) { rejected(j); j.deployments[0].passed = true }},
+		{"a good release is rolled back", "requested", reverted},
+		{"the rollback leads to what failed", "rollback", func(j *journal) { rejected(j); reverted(j); j.deployments[1].runs = j.deployments[0].runs }},
+		{"an apply comes before the verdict", "apply waits", func(j *journal) {
+			rejected(j)
+			j.applies = []*apply{{during: span{83 * sec, 84 * sec}, examined: 82 * sec}}
+		}},
 		{"a number is used twice", "numbers", func(j *journal) { j.filings = append(j.filings, filing{release: 1}) }},
 		{"an old reading lands after a refresh that wrote nothing", "record order", func(j *journal) {
 			j.records = slices.Insert(j.records, 1, recording{observed: span{90 * sec, 91 * sec}})

@@ -4,7 +4,6 @@ import (
 	"context"
 	"log/slog"
 	"math/rand/v2"
-	"strconv"
 	"strings"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/cutover/cutover/internal/recorder"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/trigger"
+	"github.com/cutover/cutover/internal/verdict"
 	"github.com/cutover/cutover/shared/config"
 )
 
@@ -23,10 +23,11 @@ type world struct {
 	cloud
 	table
 	journal
-	weather weather
-	rule    config.Image
-	claims  map[*invocation]*claim
-	reached map[string]int
+	platform platform
+	weather  weather
+	rule     config.Image
+	claims   map[*invocation]*claim
+	reached  map[string]int
 	// acts are what people do in this history, and ambushes how many more they time to hit a look.
 	acts     []func()
 	ambushes int
@@ -38,35 +39,34 @@ type world struct {
 	guard      *guard.Guard
 }
 
-var group = config.CodeDeploy{Application: "shop", DeploymentGroup: serviceName}
-
 // play runs the seed's history to its end. It must be called in a synctest bubble.
-func play(seed uint64, traced bool) *world {
+func play(on string, seed uint64, traced bool) *world {
 	w := &world{claims: map[*invocation]*claim{}, reached: map[string]int{}}
 	w.rng = rand.New(rand.NewPCG(seed, 0))
 	if traced {
 		w.trace = []string{}
 	}
 	w.pushedAt, w.badImages, w.badSettings = map[string]time.Time{}, map[string]bool{}, map[int]bool{}
-	w.history, w.settledPlans = map[int]release.Release{}, map[string]bool{}
+	w.history, w.settledPlans, w.reports = map[int]release.Release{}, map[string]bool{}, map[string]verdict.Report{}
 	w.notices, w.channels = map[notice]bool{}, []string{"bus", "topic"}
 	w.weather = w.pickWeather()
 
-	cfg := &config.Config{Name: "chaos", Services: map[string]config.Service{serviceName: w.pickService()}}
+	service := w.pickService()
+	w.first = content{w.newImage(false), 1}
+	w.tag(w.first.image, firstRank)
+	w.platform = platforms[on](w, &service, w.register(w.first, true))
+	w.reach("on " + on)
+
+	cfg := &config.Config{Name: installation, Services: map[string]config.Service{serviceName: service}}
 	log := slog.New(panics{slog.DiscardHandler, w})
-	w.reconciler = &reconcile.Reconciler{Config: cfg, Store: w, Registry: w, Platform: w, Notifier: w, Clock: w, Log: log}
+	w.reconciler = &reconcile.Reconciler{Config: cfg, Store: w, Registry: w, Platform: w.platform, Notifier: w, Clock: w, Log: log}
 	w.recorder = &recorder.Recorder{Config: cfg, Store: w, Platform: w, Clock: w, Log: log}
 	w.guard = &guard.Guard{Config: cfg, Recorder: w.recorder, Store: w, Clock: w, Log: log}
 
-	w.first = content{w.newImage(false), 1}
-	w.tag(w.first.image, firstRank)
-	w.sets[0] = &taskSet{"d-000", w.register(w.first, true)}
 	w.at(time.Second, func() { w.sweep(-1) })
 	w.planTraffic()
 	w.run(w.dispatch)
-
-	number := w.sets[w.primary].revision
-	w.truth = routes{"steady", groupARNs[w.routed], groupARNs[w.primary], w.forward().String(), revisionARN + strconv.Itoa(number), w.revisions[number-1].image}
+	w.truth = w.platform.steady()
 	return w
 }
 
@@ -75,7 +75,7 @@ func (w *world) reach(situation string) { w.reached[situation]++ }
 // sweep comes every minute, until one after the faults has written nothing with nothing under way.
 // Writes is the table's count when the last began, if all was still then.
 func (w *world) sweep(writes int) {
-	still := w.now > calmFrom && w.running+w.awaited == 0 && w.occupant == nil && len(w.agenda) == 0 &&
+	still := w.now > calmFrom && w.running+w.awaited == 0 && !w.platform.busy() && len(w.agenda) == 0 &&
 		w.state.Current == nil && w.state.Undoing == nil && len(w.state.Outbox) == 0 && !w.Now().Before(w.lease.Until())
 	if w.settled = still && writes == w.writes; w.settled || w.now > giveUpAt {
 		return
@@ -106,14 +106,12 @@ func (w *world) refresh(event trigger.Trigger, retries int) {
 // lambdaRetries is how often Lambda repeats an event's failed invocation.
 const lambdaRetries = 2
 
-var groupChanged = trigger.DeploymentChange{Application: group.Application, DeploymentGroup: group.DeploymentGroup}
-
-func (w *world) refreshRecord() { w.refresh(groupChanged, lambdaRetries) }
+func (w *world) refreshRecord() { w.refresh(w.platform.event(), lambdaRetries) }
 
 // changed sends the events of a deployment's start or end.
 func (w *world) changed() {
 	if w.now < giveUpAt {
-		w.deliver(func() { w.look(groupChanged, lambdaRetries, nil) })
+		w.deliver(func() { w.look(w.platform.event(), lambdaRetries, nil) })
 		w.deliver(w.refreshRecord)
 	}
 }

@@ -132,6 +132,14 @@ func (g *Guard) examine(ctx context.Context, service config.Service, planned Pla
 			return nil, err
 		}
 		return new(reason.New(reason.ApplyDuringDeployment, "deployment %s of %s has yet to pass its checks after the shift", live.DeploymentID, service.Name)), nil
+	case live.Status == record.Steady && current != nil && install.MayAskForChecks(service) && !current.Unchecked():
+		// A rolling update may end before its checks. If they fail, this plan would undo the rollback.
+		if current.DeploymentID != "" {
+			if report, err := g.Store.Report(ctx, current.DeploymentID, install.BeforeAllowTraffic); err != nil || report != nil && report.Passed {
+				return nil, err
+			}
+		}
+		return new(reason.New(reason.ApplyDuringDeployment, "release %d of %s has yet to pass its checks", current.Number, service.Name)), nil
 	}
 	return nil, nil
 }

@@ -2,6 +2,7 @@ package release
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -28,19 +29,46 @@ func markOf(description string) string {
 	return mark
 }
 
-// Inherited is the description of a deployment that has none of its own, and bears the mark of its
-// revision. Anyone may deploy that revision again, or copy it, so only one that began under the claim does.
-func Inherited(mark string, created time.Time) string {
-	words := strings.Fields(markOf(mark))
+
+// claimedAt returns the time in a description's mark.
+func claimedAt(description string) (time.Time, bool) {
+	words := strings.Fields(markOf(description))
 	if len(words) < 3 {
-		return ""
+		return time.Time{}, false
 	}
 	_, digits, _ := strings.Cut(words[2], ".")
 	seconds, err := strconv.ParseInt(digits, 10, 64)
-	if age := created.Sub(time.Unix(seconds, 0)); err != nil || age < -clockMargin || age > ClaimLife+clockMargin {
+	return time.Unix(seconds, 0), err == nil
+}
+
+// Inherited is the description of a deployment that has none of its own, and bears the mark of its
+// revision. Anyone may deploy that revision again, or copy it, so only one that began under the claim does.
+func Inherited(mark string, created time.Time) string {
+	claimed, ok := claimedAt(mark)
+	if age := created.Sub(claimed); !ok || age < -clockMargin || age > ClaimLife+clockMargin {
 		return ""
 	}
 	return mark
+}
+
+// borrowsMark reports whether an earlier deployment inherited the same mark. A claim starts only one, so
+// this is someone else's, of that revision or of a copy.
+func (o Observation) borrowsMark(d Deployment) bool {
+	_, found := o.find(func(first Deployment) bool {
+		return first.Revision != "" && first.Description != "" && first.Description == d.Description && first.Created.Before(d.Created)
+	})
+	return found
+}
+
+// attributed returns the history without its borrowed marks.
+func (o Observation) attributed() []Deployment {
+	history := slices.Clone(o.History)
+	for i, d := range history {
+		if o.borrowsMark(d) {
+			history[i].Description = ""
+		}
+	}
+	return history
 }
 
 // Unchecked reports whether it is a rollback or an emergency that a person ordered.

@@ -65,6 +65,14 @@ func Needed(service Service, state State, seen Observation) Needs {
 		reach(order.RequestedAt)
 		needs.Revision = order.Base
 	}
+	if since := needs.HistorySince; !since.IsZero() {
+		for _, other := range seen.History {
+			// Only what went before can tell whether an inherited mark is borrowed.
+			if claimed, ok := claimedAt(other.Description); ok && other.Revision != "" && other.Created.After(since) {
+				reach(claimed)
+			}
+		}
+	}
 	if occupant, busy := seen.Occupant(); busy && (d.State.Current != nil || d.waitingOrder() != nil) {
 		needs.ProgressOf = occupant.ID
 	}

@@ -180,3 +180,18 @@ func (o Observation) Occupant() (Deployment, bool) {
 			d.RollbackDue && o.Live.Leftovers && o.Now.Before(d.Ended.Add(rollbackGrace))
 	})
 }
+
+// successorGrace is how long a deployment that has replaced another may take to be listed.
+const successorGrace = 30 * time.Second
+
+// mayGoOn reports whether a deployment that seems to have failed may only have been replaced by a restart
+// which is not listed yet. That would carry it on, and put its revision live with nobody to check it.
+func (o Observation) mayGoOn(d Deployment) bool {
+	if d.Status != DeploymentFailed || d.Revision == "" || d.RollbackID != "" || !o.Now.Before(d.Ended.Add(successorGrace)) {
+		return false
+	}
+	_, followed := o.find(func(next Deployment) bool {
+		return next.Revision != "" && next.Revision != d.Revision && next.Created.After(d.Created)
+	})
+	return !followed
+}

@@ -23,10 +23,11 @@ func (d *draft) followCurrent() {
 		if current.DeploymentID == "" {
 			d.confirm(deployment.ID, deployment.Created)
 		}
-		current.Revision = cmp.Or(current.Revision, deployment.Revision)
+		// The claim may name the spare revision of an earlier try, if its holder died before saying otherwise.
+		current.Revision = cmp.Or(deployment.Revision, current.Revision)
 		if _, waits := d.unverified(); waits {
 			d.verify(deployment)
-		} else if deployment.Status != DeploymentRunning {
+		} else if deployment.Status != DeploymentRunning && !d.seen.mayGoOn(deployment) {
 			d.finish(deployment)
 		}
 	case !expired:
@@ -47,7 +48,7 @@ func (d *draft) ownDeployment() (Deployment, bool) {
 		if current.DeploymentID != "" {
 			return other.ID == current.DeploymentID
 		}
-		return !other.Rollback && strings.HasPrefix(other.Description, current.Mark)
+		return !other.Rollback && strings.HasPrefix(other.Description, current.Mark) && !d.seen.borrowsMark(other)
 	})
 }
 

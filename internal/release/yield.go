@@ -13,7 +13,7 @@ func (d *draft) overruling(since time.Time) (what string, at time.Time) {
 	if d.State.OverruledAt.After(since) {
 		what, at = "a rollback or an emergency deployment", d.State.OverruledAt
 	}
-	for _, other := range d.seen.History {
+	for _, other := range d.seen.attributed() {
 		if other.Status == DeploymentSucceeded && d.service.overrules(other) && other.Created.After(later(since, at)) {
 			what, at = "deployment "+other.ID+", which someone started later", other.Created
 		}
@@ -37,7 +37,7 @@ func (d *draft) yieldToOthers() {
 		}
 	}
 	if order := d.waitingOrder(); order != nil {
-		for _, other := range d.seen.History {
+		for _, other := range d.seen.attributed() {
 			if other.Status == DeploymentSucceeded && d.service.isForeign(other) && other.Created.After(order.RequestedAt) {
 				d.dropOrder(Superseded, reason.New(reason.Superseded, "%s was superseded by deployment %s, which someone started later", order.Subject(), other.ID))
 				break

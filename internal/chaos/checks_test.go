@@ -1,0 +1,89 @@
+package chaos
+
+import (
+	"slices"
+	"time"
+)
+
+// The checker's rules for releases that have checks to pass.
+
+// checksPatience is how long cutover waits for checks that it has asked for.
+const checksPatience = checkTimeout + 2*time.Minute
+
+// answered returns when cutover had no more reason to wait for the checks that it asked for.
+func (d *deployment) answered() moment {
+	if len(d.asks) == 0 {
+		return 0
+	}
+	return firstOf(d.checked, d.asks[len(d.asks)-1]+checksPatience)
+}
+
+// failed reports whether a release failed, which it may have though its deployment succeeded. One that
+// passed its checks can only have been given up: after a second ask, or for a person in a hurry.
+func (j *journal) failed(d *deployment) bool {
+	switch {
+	case !d.succeeded || d.due && !d.passed:
+		return true
+	case !d.due:
+		return false
+	}
+	return slices.ContainsFunc(j.filings, func(f filing) bool {
+		hurried := slices.ContainsFunc(j.commands, func(c *command) bool {
+			return (c.urgent() || c.now) && c.release > d.claim.release && c.during.to <= f.at
+		})
+		return f.deployment == d.id && f.outcome == "failed" && (hurried || len(d.asks) > 1)
+	})
+}
+
+func (c *checker) checkVerdicts() {
+	for _, d := range c.deployments {
+		for _, a := range c.applies {
+			judged := d.passed && d.checked < a.during.from ||
+				slices.ContainsFunc(c.filings, func(f filing) bool { return f.deployment == d.id && f.at < a.during.from })
+			if d.due && d.succeeded && d.ended < a.examined && !judged {
+				c.fail("apply waits", "the apply at %s began while %s could still fail its checks", a.during.from, d.id)
+			}
+		}
+		for _, f := range c.filings {
+			if d.due && f.deployment == d.id && f.outcome == "succeeded" && (!d.passed || d.checked > f.at) {
+				c.fail("checked", "%s counts as succeeded, and its checks had not passed", d.id)
+			}
+		}
+	}
+}
+
+// checkRevert wants a failed release behind a rollback that nobody ordered, and none ahead of it.
+func (c *checker) checkRevert(d *deployment, before []*deployment) {
+	good, cause := []content{c.first}, false
+	for _, old := range before {
+		switch {
+		case old.took() == 0:
+		case old.due && old.succeeded && c.failed(old):
+			cause = true
+		default:
+			good = append(good, old.runs)
+		}
+	}
+	if !cause {
+		c.fail("requested", "%s rolls back, and no release had failed", d.id)
+	} else if !slices.Contains(good, d.runs) {
+		c.fail("rollback", "%s rolls back to something that never served, or that failed", d.id)
+	}
+}
+
+// checkLastVerdict excuses a release only if its one rollback failed, or a person's command took that one's place.
+func (c *checker) checkLastVerdict() {
+	for i, d := range slices.Backward(c.deployments) {
+		if d.took() == 0 {
+			continue
+		}
+		tried := slices.ContainsFunc(c.deployments[i+1:], c.rollsBack)
+		overruled := slices.ContainsFunc(c.commands, func(command *command) bool {
+			return d.due && command.release > d.claim.release && (command.urgent() || command.now || command.during.to > d.ended)
+		})
+		if d.due && !d.passed && !tried && !overruled && !c.commanded("reject", span{d.ended, giveUpAt}) {
+			c.fail("failed is live", "%s did not pass its checks, and is live", d.id)
+		}
+		return
+	}
+}

@@ -1,0 +1,122 @@
+package chaos
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/trigger"
+	"github.com/cutover/cutover/internal/verdict"
+	"github.com/cutover/cutover/shared/config"
+)
+
+// rolling replaces the tasks in place. It calls no hook and waits for none.
+type rolling struct {
+	*controller
+	hasChecks, breaker bool
+	// subtle holds the bad revisions whose tasks run and are healthy, so that only a check can tell.
+	subtle map[int]bool
+}
+
+func newRolling(w *world, service *config.Service, first int) platform {
+	c := newController(w, first)
+	r := &rolling{controller: c, hasChecks: w.chance(.8), breaker: w.chance(.5), subtle: map[int]bool{}}
+	if c.strategy = r; r.hasChecks {
+		service.Checks, service.CheckTimeout = []config.Check{{Path: "/healthz"}}, config.Duration(checkTimeout)
+	}
+	return c
+}
+
+func (*rolling) shifts() bool { return false }
+
+func (r *rolling) run(u *update) {
+	d := u.entry
+	if d.due = r.hasChecks && d.claim != nil && !d.claim.urgent; d.due && d.id == u.id {
+		r.subtle[d.revision] = r.bad(d.runs) && r.chance(.75)
+	}
+	if u.doomed || r.bad(d.runs) && !r.subtle[d.revision] {
+		r.crash(u)
+	} else {
+		r.startTask(u)
+	}
+}
+
+func (r *rolling) startTask(u *update) {
+	r.then(u, 3*time.Second, 15*time.Second, func() {
+		u.fleet.running = append(slices.Clip(u.fleet.running), r.Now())
+		r.reach("task event")
+		r.deliver(func() { r.look(trigger.TaskStart{ServiceName: ecsName}, lambdaRetries, nil) })
+		if len(u.fleet.running) < desired {
+			r.startTask(u)
+		} else {
+			r.then(u, time.Second, 30*time.Second, func() { r.succeed(u) })
+		}
+	})
+}
+
+// crash goes on until the circuit breaker trips. Without one, whoever started the update must stop it.
+func (r *rolling) crash(u *update) {
+	r.then(u, 3*time.Second, 12*time.Second, func() {
+		if u.fleet.failures++; u.fleet.failures >= 3 && (r.breaker || u.entry.claim == nil) {
+			r.rollBack(u)
+		} else if r.now < giveUpAt {
+			r.crash(u)
+		}
+	})
+}
+
+func (r *rolling) launch(f *fleet) *release.Launch {
+	return &release.Launch{Wanted: desired, Placed: desired, RunningSince: f.running, Failures: f.failures, Elastic: true, Guarded: r.breaker}
+}
+
+// AskChecks puts an event, which the hook may get once, twice, late or never.
+func (w *world) AskChecks(ctx context.Context, _ string) error {
+	return w.read(ctx, "AskChecks", func() {
+		w.deliver(func() { w.invoke(invocation{name: "hook"}, lambdaRetries, w.answerChecks, nil) })
+	})
+}
+
+// answerChecks makes the hook's calls, in the hook's order.
+func (w *world) answerChecks(ctx context.Context) error {
+	state, _, err := w.LoadState(ctx, serviceName)
+	if err != nil || state.Current == nil || state.Current.ChecksAsked == 0 {
+		return err
+	}
+	var (
+		earlier *verdict.Report
+		id      = state.Current.DeploymentID
+		passed  bool
+	)
+	if earlier, err = w.Report(ctx, id, install.BeforeAllowTraffic); err != nil {
+		return err
+	}
+	if earlier == nil {
+		// Checks that could not run have failed.
+		err := w.read(ctx, "Check", func() {
+			d := w.deployment(id)
+			passed = !w.bad(d.runs) && slices.ContainsFunc(w.platform.(*controller).fleets, func(f *fleet) bool { return f.revision == d.revision })
+		})
+		passed = passed && err == nil
+		err = w.read(ctx, "SaveReport", func() {
+			if d := w.deployment(id); d.checked == 0 && d.succeeded {
+				w.reach("verdict after the deployment")
+			}
+			w.saveReport(w.deployment(id), passed)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	// The sweep would find the report too.
+	_ = w.read(ctx, "ChecksEnded", func() {
+		if earlier != nil {
+			w.reach("checks answered twice")
+		}
+		w.deliver(func() {
+			w.look(trigger.ChecksEnded{Installation: installation, Service: serviceName}, lambdaRetries, nil)
+		})
+	})
+	return nil
+}
