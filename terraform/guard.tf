@@ -8,6 +8,8 @@ module "guard" {
   admit  = each.key == "admit"
   settle = each.key == "settle" && length(var.routes) > 0
 
+  guards_service = var.deployment_controller == "ECS"
+
   function_name = local.guard_function
   service       = var.service
   plan          = local.refreshed.plan
@@ -19,6 +21,8 @@ module "guard" {
     production_forward       = local.item.production_forward.S
     test_forward             = local.item.test_forward.S
     service_target_group_arn = local.item.service_target_group_arn.S
+    tasks_target_group_arn   = local.recorded_tasks_group
+    task_definition_arn      = local.item.task_definition_arn.S
   }
 }
 

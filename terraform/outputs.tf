@@ -1,4 +1,4 @@
-# Without depends_on, a listener would change despite the guard's refusal.
+# Without depends_on, a listener or the service would change despite the guard's refusal.
 
 output "production_forward" {
   description = "What the production listener or rule must forward to, for its dynamic blocks: target_groups, a list of arn and weight, and stickiness, which is enabled and duration or null."
@@ -6,7 +6,7 @@ output "production_forward" {
   depends_on  = [local.admitted]
 
   precondition {
-    condition     = local.absent || contains(var.target_group_arns, local.active_group)
+    condition     = local.absent || length(var.target_group_arns) == 0 || contains(var.target_group_arns, local.active_group)
     error_message = "cutover's service ${var.service} runs in the target group ${local.active_group}, which is not in target_group_arns. Check that service names the right one."
   }
 }
@@ -18,26 +18,38 @@ output "test_forward" {
 }
 
 output "active_target_group_arn" {
-  description = "The target group that has, or on a mismatch should have, most of the production traffic."
-  value       = local.active_group
+  description = "The target group that has, or on a mismatch should have, most of the production traffic. Null for a worker."
+  value       = local.active_group == "" ? null : local.active_group
   depends_on  = [local.admitted]
 }
 
 output "idle_target_group_arn" {
-  description = "The other target group."
-  value       = local.active_group == var.target_group_arns[0] ? var.target_group_arns[1] : var.target_group_arns[0]
+  description = "The other target group. Null unless there are two."
+  value       = local.idle_group
   depends_on  = [local.admitted]
 }
 
 output "service_target_group_arn" {
-  description = "The target group for the load_balancer block of aws_ecs_service."
-  value       = local.service_group
+  description = "The target group for the load_balancer block of aws_ecs_service. Null for a worker."
+  value       = local.service_group == "" ? null : local.service_group
+  depends_on  = [local.admitted]
+}
+
+output "alternate_target_group_arn" {
+  description = "The target group for that block's advanced_configuration: the one that is not service_target_group_arn, whichever has the traffic. Null unless there are two."
+  value       = local.alternate_group
   depends_on  = [local.admitted]
 }
 
 output "task_definition_arn" {
   description = "The task definition for aws_ecs_service."
   value       = local.absent ? var.task_definition_arn : local.item.task_definition_arn.S
+  depends_on  = [local.admitted]
+}
+
+output "lifecycle_hook" {
+  description = "The hook_target_arn, role_arn and lifecycle_stages for the lifecycle_hook block of aws_ecs_service, by which ECS has cutover check new tasks. Null unless deployment_controller is ECS."
+  value       = local.lifecycle_hook
 }
 
 output "images" {
@@ -51,6 +63,6 @@ output "status" {
 }
 
 output "settled" {
-  description = "In place of routes, inside a module that is called with for_each or count: the function_name and input for an aws_lambda_invocation data source that depends on the listeners and rules. Null without the guard."
+  description = "In place of routes: the function_name and input for an aws_lambda_invocation data source that depends on the same resources. Only a change to one of those then counts, and not one to what they depend on, or to another instance of a module called with for_each or count. Null without the guard."
   value       = var.guard ? { function_name = local.guard_function, input = local.settled_input } : null
 }

@@ -25,37 +25,17 @@ locals {
   status = local.item.status.S
   absent = local.status == "absent"
 
-  # On a mismatch the record's active group is the wrong one: the tasks are in the service's.
-  repair        = local.status == "mismatch"
-  service_group = local.absent ? var.target_group_arns[0] : local.item.service_target_group_arn.S
-  active_group  = local.absent || local.repair ? local.service_group : local.item.active_target_group_arn.S
+  # A record that an older stack wrote lacks this attribute.
+  recorded_tasks_group = try(local.item.tasks_target_group_arn.S, "")
 
-  # What the load balancer has now. A listener that doesn't exist yet has no groups.
-  reported = {
-    for route, text in { production = local.item.production_forward.S, test = local.item.test_forward.S } :
-    route => jsondecode(text == "" ? "{\"target_groups\": [], \"stickiness\": null}" : text)
-  }
+  service_group = local.absent ? concat(var.target_group_arns, [""])[0] : local.item.service_target_group_arn.S
+  tasks_group   = local.recorded_tasks_group == "" ? local.service_group : local.recorded_tasks_group
 
-  # A repair moves the other group's weight to the service's, and leaves any third group alone.
-  pair = [local.item.active_target_group_arn.S, local.item.idle_target_group_arn.S]
-  stray_weight = {
-    for route, forward in local.reported :
-    route => sum(concat([0], [for group in forward.target_groups : group.weight if contains(local.pair, group.arn) && group.arn != local.active_group]))
-  }
-  pair_weight = {
-    for route, forward in local.reported :
-    route => sum(concat([0], [for group in forward.target_groups : group.weight if contains(local.pair, group.arn)]))
-  }
+  # On a mismatch the record's active group is the wrong one: the traffic belongs where the tasks are.
+  repair       = local.status == "mismatch"
+  active_group = local.absent || local.repair ? local.tasks_group : local.item.active_target_group_arn.S
 
-  forwards = {
-    for route, forward in local.reported : route => {
-      target_groups = length(forward.target_groups) == 0 || local.repair && (local.stray_weight[route] > 0 || local.pair_weight[route] == 0) ? concat(
-        [{ arn = local.active_group, weight = min(max(local.pair_weight[route], 1), 999) }],
-        [for group in forward.target_groups : { arn = group.arn, weight = group.weight } if !contains(local.pair, group.arn)],
-      ) : [for group in forward.target_groups : { arn = group.arn, weight = group.weight }]
-
-      # Stickiness that was never set has no duration, which the provider doesn't accept.
-      stickiness = try(forward.stickiness.duration, 0) > 0 ? { enabled = forward.stickiness.enabled, duration = forward.stickiness.duration } : null
-    }
-  }
+  paired          = length(var.target_group_arns) == 2
+  idle_group      = local.paired ? var.target_group_arns[local.active_group == var.target_group_arns[0] ? 1 : 0] : null
+  alternate_group = local.paired ? var.target_group_arns[local.service_group == var.target_group_arns[0] ? 1 : 0] : null
 }

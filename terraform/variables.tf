@@ -21,14 +21,27 @@ variable "service" {
   }
 }
 
-variable "target_group_arns" {
-  description = "The two target groups that deployments alternate between. A new service starts on the first."
-  type        = list(string)
+variable "deployment_controller" {
+  description = "The type of the service's deployment_controller: CODE_DEPLOY, or ECS for rolling updates and ECS's own blue/green, canary and linear strategies."
+  type        = string
+  default     = "CODE_DEPLOY"
   nullable    = false
 
   validation {
-    condition     = length(var.target_group_arns) == 2 && length(distinct(var.target_group_arns)) == 2
-    error_message = "target_group_arns must hold two different target groups."
+    condition     = contains(["CODE_DEPLOY", "ECS"], var.deployment_controller)
+    error_message = "deployment_controller must be CODE_DEPLOY or ECS."
+  }
+}
+
+variable "target_group_arns" {
+  description = "The two target groups that deployments alternate between; a new service starts on the first. A rolling service has one, and a worker none."
+  type        = list(string)
+  default     = []
+  nullable    = false
+
+  validation {
+    condition     = contains(var.deployment_controller == "ECS" ? [0, 1, 2] : [2], length(var.target_group_arns)) && length(distinct(var.target_group_arns)) == length(var.target_group_arns)
+    error_message = "target_group_arns must hold two different target groups. With deployment_controller = \"ECS\" it may hold one or none."
   }
 
   validation {
@@ -49,14 +62,20 @@ variable "task_definition_arn" {
 }
 
 variable "routes" {
-  description = "The ARN of every listener and listener rule that uses this module's forwards, as references to those resources. With them, the guard steps in only for an apply that changes one, and its lease ends with that change. Without them, it takes every apply for such a change, and the lease runs its full length."
+  description = "The ARN of every listener and listener rule that uses this module's forwards, and under the ECS controller the service's too, as references to those resources. With them, the guard steps in only for an apply that changes one, and its lease ends with that change. Without them, it takes every apply for such a change, and the lease runs its full length."
   type        = list(string)
   default     = []
   nullable    = false
 
   validation {
-    condition     = alltrue([for arn in var.routes : can(regex("^arn:[^:]+:elasticloadbalancing:.+:listener(-rule)?/", arn))])
-    error_message = "routes must hold the ARNs of listeners and listener rules, such as aws_lb_listener.https.arn."
+    condition     = alltrue([for arn in var.routes : can(regex("^arn:[^:]+:elasticloadbalancing:.+:listener(-rule)?/|^arn:[^:]+:ecs:.+:service/", arn))])
+    error_message = "routes must hold the ARNs of listeners, listener rules and the ECS service, such as aws_lb_listener.https.arn."
+  }
+
+  # The guard lets through any apply that changes none of these.
+  validation {
+    condition     = var.deployment_controller != "ECS" || length(var.routes) == 0 || anytrue([for arn in var.routes : can(regex("^arn:[^:]+:ecs:", arn))])
+    error_message = "Under the ECS controller routes must hold the service too, such as aws_ecs_service.api.arn, or an apply could undo a deployment."
   }
 }
 

@@ -137,13 +137,13 @@ func aPushWaitsForTheLease(s *service) {
 	s.isLive("v5", "b")
 }
 
-// isRefused runs an apply that must fail with the message before it changes the load balancer.
+// isRefused runs an apply that must fail with the message before it changes the load balancer or the service.
 func (w *workspace) isRefused(args []string, message string) {
 	w.T.Helper()
 	before := len(w.Calls())
 	w.expect(1, args, message)
 	for _, call := range w.Calls()[before:] {
-		if call.Service == "elasticloadbalancing" && !strings.HasPrefix(call.Operation, "Describe") {
+		if call.Service == "elasticloadbalancing" && !strings.HasPrefix(call.Operation, "Describe") || call.Operation == "UpdateService" {
 			w.T.Fatalf("the refused apply called %s", call.Operation)
 		}
 	}

@@ -27,6 +27,8 @@ type example struct {
 	hosts map[string]string
 	// cluster, if set, needs a container instance.
 	cluster string
+	// byECS is set where the ECS controller deploys, which chooses the first tasks' group itself.
+	byECS bool
 }
 
 var (
@@ -34,6 +36,8 @@ var (
 	fargate   = example{name: "fargate", variables: []string{"container_port = 8443", "health_check_port = 8080"}, tlsPorts: []int{8443}}
 	ec2Bridge = example{name: "ec2-bridge", variables: []string{`ami_id = "ami-0aa11bb22cc33dd44"`}, cluster: "reports"}
 	sharedALB = example{name: "shared-alb", hosts: map[string]string{"api": "api.example.com", "web": "www.example.com"}}
+	rolling   = example{name: "rolling", byECS: true}
+	native    = example{name: "native-blue-green", byECS: true}
 
 	likely = cloud.Facts{}
 )
@@ -106,7 +110,9 @@ func (s *stack) create() {
 	s.Sweep()
 	for name := range s.Config.Services {
 		s.services[name] = s.newService(name)
-		s.services[name].isOn("a")
+		if !s.example.byECS {
+			s.services[name].isOn("a")
+		}
 	}
 }
 

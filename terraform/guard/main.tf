@@ -1,3 +1,9 @@
+locals {
+  refused = var.guards_service ? "cutover refused to change the service ${var.service} or its routes" : "cutover refused to change the routes of ${var.service}"
+  wait    = var.guards_service ? "a deployment is under way. Wait until the new tasks have taken over" : "a deployment is moving its traffic. Wait until the traffic has moved"
+  harm    = var.guards_service ? "undo a deployment" : "send traffic to an empty target group"
+}
+
 # A data source is not read again at apply, so a saved plan could undo a deployment made since. An
 # ephemeral resource is opened again, before anything that uses the outputs which depend on it.
 ephemeral "aws_lambda_invocation" "guard" {
@@ -16,17 +22,17 @@ ephemeral "aws_lambda_invocation" "guard" {
   lifecycle {
     postcondition {
       condition     = jsondecode(self.result).code != "apply_during_deployment"
-      error_message = "cutover refused to change the routes of ${var.service}: a deployment is moving its traffic. Wait until the traffic has moved, or stop the deployment, then plan and apply again."
+      error_message = "${local.refused}: ${local.wait}, or stop the deployment, then plan and apply again."
     }
 
     postcondition {
       condition     = jsondecode(self.result).code != "stale_plan"
-      error_message = "cutover refused to change the routes of ${var.service}: what was live when this plan was made no longer is, so applying it could send traffic to an empty target group. Plan again."
+      error_message = "${local.refused}: what was live when this plan was made no longer is, so applying it could ${local.harm}. Plan again."
     }
 
     postcondition {
       condition     = jsondecode(self.result).ok || contains(["apply_during_deployment", "stale_plan"], jsondecode(self.result).code)
-      error_message = "cutover refused to change the routes of ${var.service}. The log of the function ${var.function_name} says why."
+      error_message = "${local.refused}. The log of the function ${var.function_name} says why."
     }
   }
 }

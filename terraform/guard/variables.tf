@@ -10,6 +10,11 @@ variable "settle" {
   type        = bool
 }
 
+variable "guards_service" {
+  description = "Whether the ECS service is guarded beside its routes, which a refusal then says."
+  type        = bool
+}
+
 variable "function_name" {
   description = "The guard function."
   type        = string
@@ -31,7 +36,7 @@ variable "lease_minutes" {
 }
 
 variable "routes" {
-  description = "References to the listeners and rules."
+  description = "References to the listeners, the rules and perhaps the service."
   type        = list(string)
 }
 
@@ -47,5 +52,7 @@ variable "planned" {
     production_forward       = string
     test_forward             = string
     service_target_group_arn = string
+    tasks_target_group_arn   = string
+    task_definition_arn      = string
   })
 }
