@@ -17,7 +17,7 @@ import (
 // safeguards are pieces of the product, each with the edit that takes it out, and a platform that needs it.
 var safeguards = []struct{ name, on, file, with, without string }{
 	{"a claim outlives its holder", "codedeploy", "release/claim.go", "ClaimLife = StartWindow + time.Minute", "ClaimLife = time.Second"},
-	{"a deployment is adopted by its mark", "codedeploy", "release/outcome.go", "strings.HasPrefix(other.Description, current.Mark)", "false"},
+	{"a deployment is adopted by its mark", "codedeploy", "release/outcome.go", "strings.HasPrefix(other.Description, current.Mark)", "strings.HasPrefix(other.Description, current.Mark) && false"},
 	{"a late holder starts nothing", "codedeploy", "reconcile/reconcile.go", "if err == nil && left <= 0 {", "if false {"},
 	{"a failed image waits for a person", "codedeploy", "release/outcome.go", "d.settleTaken(failed)", "d.settleTaken(waiting)"},
 	{"what waited yields to others", "codedeploy", "release/decide.go", "d.yieldToOthers()", ""},
@@ -31,7 +31,7 @@ var safeguards = []struct{ name, on, file, with, without string }{
 	{"a silent hook fails the release", "rolling", "release/verify.go", "case overdue && current.ChecksAsked >= mostAsks:", "case overdue && current.ChecksAsked >= mostAsks:\nd.finish(deployment)\ncase false:"},
 	{"lost checks are asked for again", "rolling", "release/verify.go", "overdue := current.ChecksAsked > 0 &&", "overdue := false &&"},
 	{"a restart overrules nothing", "rolling", "release/mark.go", "return !d.Rollback && !d.Restart && ", "return !d.Rollback && "},
-	{"a replaced deployment may yet go on", "rolling", "release/outcome.go", " && !d.seen.mayGoOn(deployment)", ""},
+	{"a replaced deployment may yet go on", "native", "release/outcome.go", " && !d.seen.mayGoOn(deployment)", ""},
 	{"a mark counts only once", "rolling", "release/mark.go", "if o.borrowsMark(d) {", "if o.borrowsMark(d) && false {"},
 	{"the deployment names its revision", "rolling", "release/outcome.go", "cmp.Or(deployment.Revision, current.Revision)", "cmp.Or(current.Revision, deployment.Revision)"},
 	{"a bake of ECS's is never ended", "native", "release/choose.go", " && !d.seen.Progress.MustBake", ""},
