@@ -11,6 +11,7 @@ import (
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/rig"
+	"github.com/cutover/cutover/internal/sandbox"
 	"github.com/cutover/cutover/internal/sim/blueprint"
 	"github.com/cutover/cutover/internal/sim/cloud"
 	"github.com/cutover/cutover/internal/sim/gateway"
@@ -38,6 +39,14 @@ func update(r *rig.Rig, in ecs.UpdateServiceInput) {
 	r.Must(err)
 }
 
+// lateChecks lets ECS finish before the hook is asked.
+func lateChecks(event cloud.Event, _ string) []time.Duration {
+	if event.DetailType == "Checks Wanted" {
+		return []time.Duration{110 * time.Second}
+	}
+	return []time.Duration{time.Second}
+}
+
 func TestARollingUpdateIsCheckedAndABadOneRolledBack(t *testing.T) {
 	rig.BothWays(t, func(t *testing.T, r *rig.Rig) {
 		api := install(r, rolling, rig.Controlled+rig.Checks)
@@ -59,12 +68,7 @@ func TestARollingUpdateIsCheckedAndABadOneRolledBack(t *testing.T) {
 
 func TestAReleaseThatFailsItsChecksAfterECSHasFinishedIsUndoneAndTheFixThatWaitsShips(t *testing.T) {
 	r, api := installed(t, rolling, rig.Controlled+rig.Checks)
-	r.SetDelivery(func(event cloud.Event, _ string) []time.Duration {
-		if event.DetailType == "Checks Wanted" {
-			return []time.Duration{110 * time.Second}
-		}
-		return []time.Duration{time.Second}
-	})
+	r.SetDelivery(lateChecks)
 	api.PushBroken("v2")
 	r.Settle()
 	if got := r.Record("api").Images["app"]; got != api.Images["v2"] || len(r.History("api")) != 0 {
@@ -192,4 +196,27 @@ func TestWhatWouldLeaveARollingUpdateUncheckedOrStrandedIsRefused(t *testing.T) 
 			}
 		})
 	}
+}
+
+func TestAnOrderThatFailsItsChecksLateSupersedesNothing(t *testing.T) {
+	r, api := installed(t, rolling, rig.Controlled+rig.Checks)
+	r.SetDelivery(lateChecks)
+	api.PushProgram("bad", sandbox.BrokenShop("bad"), "bad")
+	order(r, trigger.Command{Op: "hold"}, true)
+	api.Push("v2")
+	r.Advance(30 * time.Second)
+	order(r, trigger.Command{Op: "deploy", Image: "bad"}, true)
+	order(r, trigger.Command{Op: "resume"}, true)
+	r.Until("the push is live", func() bool { return len(r.History("api")) == 3 })
+	runs(r, api, "v2")
+}
+
+func TestARollbackDuringARestartGoesBackARelease(t *testing.T) {
+	r, api := installed(t, rolling, rig.Controlled)
+	api.Push("v2")
+	runs(r, api, "v2")
+	update(r, ecs.UpdateServiceInput{ForceNewDeployment: true})
+	r.Advance(10 * time.Second)
+	order(r, trigger.Command{Op: "rollback"}, true)
+	runs(r, api, "v1")
 }

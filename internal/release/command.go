@@ -198,7 +198,8 @@ func (d *draft) rollingBack() *Release {
 // the live revision replaced.
 func (d *draft) lastServed() *Served {
 	i := len(d.State.Served) - 1
-	if d.idle() {
+	// A restart replaces nothing, so stopping it would be no way back.
+	if running, _ := d.seen.Occupant(); d.idle() || running.Restart && d.State.Current == nil {
 		i--
 	}
 	for i >= 0 && d.State.Served[i].Failed {

@@ -63,7 +63,7 @@ func (d *draft) revert(deployment Deployment) {
 			Base:    back.Revision, Now: true,
 		})
 	}
-	deployment.Status = DeploymentFailed
+	deployment.Status, d.State.Reverted = DeploymentFailed, deployment.ID
 	d.finish(deployment)
 }
 

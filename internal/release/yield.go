@@ -14,7 +14,7 @@ func (d *draft) overruling(since time.Time) (what string, at time.Time) {
 		what, at = "a rollback or an emergency deployment", d.State.OverruledAt
 	}
 	for _, other := range d.seen.attributed() {
-		if other.Status == DeploymentSucceeded && d.service.overrules(other) && other.Created.After(later(since, at)) {
+		if d.stands(other) && d.service.overrules(other) && other.Created.After(later(since, at)) {
 			what, at = "deployment "+other.ID+", which someone started later", other.Created
 		}
 	}
@@ -68,4 +68,10 @@ func (d *draft) dropWhatIsLive() {
 	if template := d.waitingTemplate(); template != nil && template.ID == live.ID {
 		d.dropTemplate(template, Skipped, reason.New(reason.AlreadyLive, "template %s is already live", template.name()))
 	}
+}
+
+// stands reports whether a deployment has succeeded for good. One of ours may yet fail its checks, or have done so.
+func (d *draft) stands(deployment Deployment) bool {
+	own, waits := d.unverified()
+	return deployment.Status == DeploymentSucceeded && deployment.ID != d.State.Reverted && (!waits || own.ID != deployment.ID)
 }
