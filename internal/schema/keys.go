@@ -13,6 +13,8 @@ type key struct {
 	pattern string
 	// most bounds a number, which starts at 1.
 	most int
+	// orNone lets the word none stand for the value.
+	orNone bool
 }
 
 // need is zero for a key that may be left out, which any that defaults could give may be.
@@ -65,7 +67,7 @@ var keys = map[string]key{
 
 	"Service.mode":           {about: "observe keeps the record, and only says what would deploy. Default: deploy.", words: words(config.ModeDeploy, config.ModeObserve)},
 	"Service.ecs":            {about: "The ECS service."},
-	"Service.codedeploy":     {about: "The CodeDeploy deployment group that deploys the service."},
+	"Service.codedeploy":     {about: "The CodeDeploy deployment group that deploys the service. Left out, ECS's own controller does; write none to leave out one that defaults has.", orNone: true},
 	"Service.roles":          {about: "The task and execution roles, which cutover may pass: names, ARNs, or prefixes ending in *.", pattern: `[^*]+\*?`},
 	"Service.images":         {about: "The pushes that deploy. Without any, the service is only recorded and checked."},
 	"Service.approval":       {about: "required makes each release wait for a person. Default: none.", words: words(config.ApprovalNone, config.ApprovalRequired)},

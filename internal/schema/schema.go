@@ -71,6 +71,9 @@ func (g *generator) object(t reflect.Type) *jsonschema.Schema {
 			g.failf("%s has no description; add it to keys", id)
 		}
 		s.Properties[name] = g.value(field.Type, k)
+		if k.orNone {
+			s.Properties[name] = &jsonschema.Schema{AnyOf: []*jsonschema.Schema{s.Properties[name], key{words: []string{"none"}}.text()}}
+		}
 		s.Properties[name].Description = k.about
 		s.PropertyOrder = append(s.PropertyOrder, name)
 		switch k.need {

@@ -59,9 +59,10 @@ const (
 // Service is one thing that cutover deploys and records.
 type Service struct {
 	// Name is the service's key under services.
-	Name       string      `json:"-"`
-	Mode       Mode        `json:"mode"`
-	ECS        ECS         `json:"ecs"`
+	Name string `json:"-"`
+	Mode Mode   `json:"mode"`
+	ECS  ECS    `json:"ecs"`
+	// CodeDeploy is nil where ECS's own controller deploys the service.
 	CodeDeploy *CodeDeploy `json:"codedeploy,omitempty"`
 	// Roles may be passed to tasks: names, ARNs, or prefixes ending in *.
 	Roles  []string `json:"roles,omitempty"`
