@@ -12,6 +12,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/playground"
 	"github.com/cutover/cutover/shared/config"
 )
@@ -46,8 +47,14 @@ const (
 )
 
 type simCommand struct {
-	Speed   float64 `default:"5" placeholder:"N" help:"How many times faster than real time the clock runs (default: ${default})."`
-	EnvFile string  `placeholder:"FILE" help:"Write the environment to a file, for other terminals, in place of stdout."`
+	Speed    float64 `default:"5" placeholder:"N" help:"How many times faster than real time the clock runs (default: ${default})."`
+	EnvFile  string  `placeholder:"FILE" help:"Write the environment to a file, for other terminals, in place of stdout."`
+	Strategy string  `enum:"auto,rolling,blue-green,canary,linear" default:"auto" placeholder:"NAME" help:"How ECS deploys the services that have no codedeploy: rolling, blue-green, canary or linear. By default they roll, unless their checks need a test listener or run after the shift."`
+}
+
+// simStrategies has no entry for auto, which leaves the choice to the playground.
+var simStrategies = map[string]playground.Strategy{
+	"rolling": playground.Rolling, "blue-green": playground.BlueGreen, "canary": playground.Canary, "linear": playground.Linear,
 }
 
 // Help is the long part of --help.
@@ -59,6 +66,7 @@ Examples:
     cutover sim
     cutover sim --env-file sim.env
     cutover sim --config staging.yaml --speed 20
+    cutover sim --strategy canary
     cutover sim --json`
 }
 
@@ -75,9 +83,10 @@ type simView struct {
 }
 
 type simServiceView struct {
-	Name  string   `json:"name"`
-	URL   string   `json:"url"`
-	Notes []string `json:"notes"`
+	Name       string   `json:"name"`
+	URL        string   `json:"url"`
+	DeployedBy string   `json:"deployed_by"`
+	Notes      []string `json:"notes"`
 }
 
 func (c simCommand) Run(s *session) error {
@@ -93,6 +102,9 @@ func (c simCommand) Run(s *session) error {
 	if err != nil {
 		return err
 	}
+	if simStrategies[c.Strategy] != "" && len(install.On(cfg, install.ECSController)) == 0 {
+		return usagef("--strategy is for services that have no codedeploy key, and the config has none of those")
+	}
 	self, err := os.Executable()
 	if err != nil {
 		return fmt.Errorf("find this program, to start it as each function: %w", err)
@@ -100,7 +112,7 @@ func (c simCommand) Run(s *session) error {
 	ctx, release := untilHangUp(s.ctx)
 	defer release()
 	ground, err := playground.Start(ctx, playground.Options{
-		Config: cfg, Region: s.Region, Command: func(binary string) []string { return []string{self, "function", binary} },
+		Config: cfg, Region: s.Region, Strategy: simStrategies[c.Strategy], Command: func(binary string) []string { return []string{self, "function", binary} },
 	})
 	if err != nil && ctx.Err() != nil {
 		return nil
@@ -178,7 +190,7 @@ func (c simCommand) publish(s *session, ground *playground.Playground, configPat
 		view.Environment[v.Name] = v.Value
 	}
 	for _, service := range ground.Services {
-		view.Services = append(view.Services, simServiceView{service.Name, service.URL, append([]string{}, service.Notes...)})
+		view.Services = append(view.Services, simServiceView{service.Name, service.URL, service.DeployedBy, append([]string{}, service.Notes...)})
 	}
 	return printJSON(s, view)
 }

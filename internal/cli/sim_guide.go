@@ -28,7 +28,7 @@ func (c simCommand) guide(s *session, ground *playground.Playground, cfg *config
 		example string
 	)
 	for _, service := range ground.Services {
-		rows = append(rows, []term.Text{term.Plain.Of(service.Name), term.Plain.Of(service.URL)})
+		rows = append(rows, []term.Text{term.Plain.Of(service.Name), term.Plain.Of(service.URL), term.Plain.Of(service.DeployedBy)})
 		for _, note := range service.Notes {
 			if noted[note] = append(noted[note], service.Name); len(noted[note]) == 1 {
 				notes = append(notes, note)
@@ -40,7 +40,7 @@ func (c simCommand) guide(s *session, ground *playground.Playground, cfg *config
 	}
 	if len(rows) > 0 {
 		screen.Line()
-		screen.Table([]string{"SERVICE", "URL"}, rows)
+		screen.Table([]string{"SERVICE", "URL", "DEPLOYED BY"}, rows)
 	}
 	for _, note := range notes {
 		who := strings.Join(noted[note], ", ")

@@ -20,6 +20,7 @@ import (
 //	service NAME [SPEC]                     runs v1 of the repository shop/NAME, tagged v1 and latest; SPEC is a blueprint.Spec as JSON
 //	push NAME VERSION good|broken|crashing TAG...   pushes to shop/NAME, and sets $VERSION to the digest
 //	install [FILE]                          installs cutover.yaml, and lets the first sweep pass
+//	hook NAME [HOOK]                        attaches the installed hook to a native service; HOOK is what differs, as a blueprint.Hook in JSON
 //	advance DURATION, settle                moves the clock on by that much, or until no deployment runs
 //	refuse OPERATION [CODE], allow          has AWS refuse the CLI that call, by default as denied, or no longer
 var accountVerbs = map[string]verb{
@@ -47,6 +48,13 @@ var accountVerbs = map[string]verb{
 	"install": func(w *world, args []string) {
 		w.Check(w.Install(w.ctx, w.ReadFile(cmp.Or(strings.Join(args, ""), "cutover.yaml"))))
 		w.Advance(time.Minute + time.Second)
+	},
+	"hook": func(w *world, args []string) {
+		hook := w.ECSHook()
+		if len(args) > 1 {
+			w.Check(json.Unmarshal([]byte(args[1]), hook))
+		}
+		w.Check(w.built[args[0]].SetHook(w.ctx, hook))
 	},
 	"advance": func(w *world, args []string) {
 		d, err := time.ParseDuration(args[0])

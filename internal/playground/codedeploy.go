@@ -40,14 +40,12 @@ func (p *Playground) createCanary(ctx context.Context) error {
 // createWithCodeDeploy builds a service that has a deployment group.
 func (p *Playground) createWithCodeDeploy(ctx context.Context, service *Service, spec blueprint.Spec) (*blueprint.Built, error) {
 	group := service.config.CodeDeploy
+	service.DeployedBy = "CodeDeploy"
 	spec.Application, spec.DeploymentGroup = group.Application, group.DeploymentGroup
 	spec.DeploymentConfig, spec.TerminationWait, spec.RollbackOnFailure = canary, bake, true
 	built, err := blueprint.Create(ctx, p.box.User, spec)
 	if err == nil {
 		err = p.box.PutRole(built.CodeDeployRole(), codeDeployPolicy)
-	}
-	if err == nil && spec.TestListener && p.oneAddress {
-		err = p.moveToFreePort(ctx, built.TestListenerARN)
 	}
 	return built, err
 }

@@ -12,11 +12,13 @@ import (
 	"github.com/cutover/cutover/shared/config"
 )
 
+func (s *Service) note(format string, args ...any) {
+	s.Notes = append(s.Notes, fmt.Sprintf(format, args...))
+}
+
 func (p *Playground) takeNotes(ctx context.Context) error {
 	for _, service := range p.Services {
-		note := func(format string, args ...any) {
-			service.Notes = append(service.Notes, fmt.Sprintf(format, args...))
-		}
+		note := service.note
 		switch c := service.config; {
 		case len(c.Images) == 0:
 			note(`There are no "images", so there is nothing to push.`)
@@ -53,8 +55,8 @@ func (p *Playground) takeNotes(ctx context.Context) error {
 // routine holds the reasons that only say that nothing happened.
 var routine = []reason.Code{reason.FirstSeen, reason.UpToDate, reason.Starting, reason.ShiftNoted, reason.RollbackLetBy, reason.TagNotWatched}
 
-// Narrate has the listener told, one call at a time, of each push and of what the functions and
-// CodeDeploy do. It must not wait on the playground.
+// Narrate has the listener told, one call at a time, of each push and of what the functions,
+// CodeDeploy and ECS do. It must not wait on the playground.
 func (p *Playground) Narrate(listener func(sandbox.Remark)) {
 	var (
 		mu   sync.Mutex

@@ -17,6 +17,7 @@ import (
 	"github.com/cutover/cutover/internal/playground/standin"
 	"github.com/cutover/cutover/internal/sandbox"
 	"github.com/cutover/cutover/internal/sim"
+	"github.com/cutover/cutover/internal/sim/blueprint"
 	"github.com/cutover/cutover/internal/smoke"
 	"github.com/cutover/cutover/shared/config"
 )
@@ -24,6 +25,8 @@ import (
 const (
 	// warmUp is time for the first tasks to start, and then for the first sweep.
 	warmUp = time.Minute + time.Second
+	// firstDeployment is longer than any strategy takes.
+	firstDeployment = 15 * time.Minute
 	// Patience is how long the hook retries a failing check. The clock stands still while a function
 	// runs, so a bad image would otherwise stop the whole account for all of check_timeout.
 	Patience = 10 * time.Second
@@ -38,6 +41,8 @@ type Options struct {
 	Command sandbox.Command
 	// OneAddress keeps everything on 127.0.0.1, as happens anyway on a system with no other loopback address.
 	OneAddress bool
+	// Strategy is for every service that has no codedeploy. Left empty, each one's checks decide.
+	Strategy Strategy
 }
 
 // Playground is a running account.
@@ -48,6 +53,9 @@ type Playground struct {
 	box        *sandbox.Sandbox
 	config     *config.Config
 	oneAddress bool
+	strategy   Strategy
+	// hooked are the services that ECS calls the hook for.
+	hooked []*blueprint.Built
 	// secrets holds each secret's value by its service and name.
 	secrets map[string]map[string]string
 
@@ -64,6 +72,8 @@ type Service struct {
 	Name string
 	// URL is where its users reach it.
 	URL string
+	// DeployedBy names the controller, and any strategy of its own.
+	DeployedBy string
 	// Notes say what a person would otherwise stumble over.
 	Notes []string
 
@@ -82,7 +92,7 @@ func Start(ctx context.Context, options Options) (*Playground, error) {
 		return nil, err
 	}
 	p := &Playground{
-		box: box, config: options.Config, oneAddress: options.OneAddress,
+		box: box, config: options.Config, oneAddress: options.OneAddress, strategy: options.Strategy,
 		repositories: map[string]*repository{}, builds: map[string]build{}, listener: func(sandbox.Remark) {},
 	}
 	box.Cloud.Forgetful = true
@@ -115,11 +125,18 @@ func (p *Playground) install(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	defer context.AfterFunc(ctx, p.box.Close)()
 	p.box.Advance(warmUp)
+	// The ECS controller makes a deployment of a service's first tasks, bake and all.
+	if err := p.box.AdvanceUntil(firstDeployment, func() bool { return ctx.Err() != nil || !p.box.Deploying() }); err != nil {
+		return err
+	}
 	if err := p.box.Install(ctx, string(text)); err != nil {
 		return err
 	}
-	defer context.AfterFunc(ctx, p.box.Close)()
+	if err := p.attachHooks(ctx); err != nil {
+		return err
+	}
 	p.box.Advance(warmUp)
 	// Commands compare this with the person's own file.
 	return p.box.Table.SaveManifest(ctx, install.ManifestOf(p.config))

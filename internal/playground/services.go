@@ -33,8 +33,14 @@ func (p *Playground) createServices(ctx context.Context) error {
 		return err
 	}
 	balancers := names{}
+	create := map[install.Platform]func(context.Context, *Service, blueprint.Spec) (*blueprint.Built, error){
+		install.CodeDeploy: p.createWithCodeDeploy, install.ECSController: p.createWithController,
+	}
 	for _, service := range p.Services {
-		built, err := p.createWithCodeDeploy(ctx, service, p.spec(service, balancers.take(balancerName(service.Name))))
+		built, err := create[install.PlatformOf(service.config)](ctx, service, p.spec(service, balancers.take(balancerName(service.Name))))
+		if err == nil && built.TestListener && p.oneAddress {
+			err = p.moveToFreePort(ctx, built.TestListenerARN)
+		}
 		if err != nil {
 			return err
 		}

@@ -19,12 +19,21 @@ import (
 	"github.com/cutover/cutover/internal/smoke"
 )
 
+// askedOf is the parameter by which a health check names its service, to an image that several run.
+const askedOf = "service"
+
 // handler is an image's program. The image may serve several services, beside other images, so it
 // asks ECS which task a request has reached, as a real one would ask its metadata endpoint.
-func (p *Playground) handler(r *repository, version string) http.Handler {
+func (p *Playground) handler(r *repository, version string, quality Quality) http.Handler {
 	var last atomic.Int64
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		local := request.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+		local, overSocket := request.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+		if !overSocket {
+			// The load balancer's health check comes to no address, so the image alone must answer.
+			service := cmp.Or(p.service(request.URL.Query().Get(askedOf)), r.users[0])
+			service.program.Serve(w, request, standin.Instance{Version: version, Bad: quality == Bad})
+			return
+		}
 		from := int(last.Load())
 		for offset := range r.users {
 			i := (from + offset) % len(r.users)
@@ -46,12 +55,19 @@ func (p *Playground) handler(r *repository, version string) http.Handler {
 	})
 }
 
+// taskSet is the tasks of one deployment, which ECS lists as started by its id.
+type taskSet struct {
+	id         *string
+	deployment string
+	shifted    bool
+}
+
 // task is as much of one as its program needs to know.
 type task struct {
 	// places are its own address, or its ports on the host.
 	places     []string
 	deployment string
-	primary    bool
+	shifted    bool
 	containers []types.Container
 }
 
@@ -63,7 +79,7 @@ func (p *Playground) instance(ctx context.Context, service *Service, wanted func
 		return in, false, err
 	}
 	t := tasks[i]
-	in = standin.Instance{Facts: smoke.Facts{DeploymentID: t.deployment, Secrets: p.secrets[service.Name]}, Version: service.Name, Shifted: t.primary}
+	in = standin.Instance{Facts: smoke.Facts{DeploymentID: t.deployment, Secrets: p.secrets[service.Name]}, Version: service.Name, Shifted: t.shifted}
 	// The first container gets the traffic, and is the one that ${image.tag} speaks of.
 	first := t.containers[0]
 	in.ImageDigest = aws.ToString(first.ImageDigest)
@@ -93,9 +109,16 @@ func (p *Playground) tasks(ctx context.Context, service *Service) ([]task, error
 	if err != nil || len(described.Services) == 0 {
 		return nil, err
 	}
-	var tasks []task
+	sets, err := p.rollouts(ctx, described.Services[0])
+	if err != nil {
+		return nil, err
+	}
 	for _, set := range described.Services[0].TaskSets {
-		for pages := ecs.NewListTasksPaginator(client, &ecs.ListTasksInput{Cluster: &named.Cluster, StartedBy: set.Id}); pages.HasMorePages(); {
+		sets = append(sets, taskSet{set.Id, aws.ToString(set.ExternalId), aws.ToString(set.Status) == "PRIMARY"})
+	}
+	var tasks []task
+	for _, set := range sets {
+		for pages := ecs.NewListTasksPaginator(client, &ecs.ListTasksInput{Cluster: &named.Cluster, StartedBy: set.id}); pages.HasMorePages(); {
 			page, err := pages.NextPage(ctx)
 			if err != nil {
 				return nil, err
@@ -108,7 +131,7 @@ func (p *Playground) tasks(ctx context.Context, service *Service) ([]task, error
 				return nil, err
 			}
 			for _, t := range out.Tasks {
-				tasks = append(tasks, task{placesOf(t), aws.ToString(set.ExternalId), aws.ToString(set.Status) == "PRIMARY", t.Containers})
+				tasks = append(tasks, task{placesOf(t), set.deployment, set.shifted, t.Containers})
 			}
 		}
 	}

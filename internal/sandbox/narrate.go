@@ -13,9 +13,9 @@ import (
 // CodeDeploy is the Speaker of a deployment's steps.
 const CodeDeploy = "CodeDeploy"
 
-// Remark is something that a function logged, or that CodeDeploy did.
+// Remark is something that a function logged, or that CodeDeploy or ECS did.
 type Remark struct {
-	// Speaker is a function's binary, or CodeDeploy.
+	// Speaker is a function's binary, CodeDeploy or ECS.
 	Speaker string
 	LogLine
 }
@@ -28,6 +28,7 @@ func (s *Sandbox) Narrate(listener func(Remark)) {
 		binaries[f.Name] = f.Binary
 	}
 	s.WatchLogs(func(raw lambda.Line) { listener(Remark{binaries[raw.Function], ParseLogLine(raw.Text)}) })
+	s.narrateECS(listener)
 
 	services := map[string]string{}
 	for name, service := range s.Config.Services {

@@ -62,7 +62,7 @@ func (s *Sandbox) Close() {
 	_ = os.RemoveAll(s.folder) // it is a temporary folder in any case
 }
 
-// Install creates or updates the table, the functions and the rules for a cutover.yaml.
+// Install creates or updates the table, the functions, the rules and the role that ECS calls the hook as, for a cutover.yaml.
 func (s *Sandbox) Install(ctx context.Context, yaml string) error {
 	cfg, err := config.Parse("cutover.yaml", []byte(yaml))
 	if err != nil {
@@ -84,6 +84,9 @@ func (s *Sandbox) Install(ctx context.Context, yaml string) error {
 		if err := s.RegisterFunction(lambda.Function{Name: f.Name, Timeout: f.Timeout, Command: s.command(f.Binary), Env: env}); err != nil {
 			return err
 		}
+	}
+	if err := s.putECSHookRole(); err != nil {
+		return err
 	}
 	for _, rule := range s.rules {
 		s.DeleteRule(rule.Name)
