@@ -29,7 +29,7 @@ import (
 const doctorHookGroup = "sg-0bb22cc33dd44ee55"
 
 // doctorScenes set an account up for doctor. JSON comes from a file of the script's, or stands in its
-// place. In it, @A@, @B@, @LB@, @LISTENER@ and @TEST@ are ARNs of the service api, @IMAGE@ is its
+// place. In it, @A@, @B@, @LB@, @LISTENER@, @RULE@ and @TEST@ are ARNs of the service api, @IMAGE@ is its
 // image, and @a@ and @b@ are its target groups as metrics name them.
 //
 //	access                       gives CodeDeploy's role what it needs, and lets the hook reach every task
@@ -38,7 +38,8 @@ const doctorHookGroup = "sg-0bb22cc33dd44ee55"
 //	subnet ID CIDR
 //	aws OPERATION JSON           makes a call as the account's owner
 //	fleet N                      adds services to api's load balancer, and prints cutover.yaml with them
-//	retell REGEXP TEXT           edits ECS's replies to the CLI, for services that the simulator can't run
+//	move STRATEGY                gives api to the ECS controller
+//	retell REGEXP TEXT           edits ECS's replies to the CLI, for a service that ECS would refuse to create
 var doctorScenes = map[string]verb{
 	"access": func(w *world, _ []string) {
 		w.Check(w.PutRole("shop-codedeploy", `{"Statement": [
@@ -59,6 +60,9 @@ var doctorScenes = map[string]verb{
 			"CreateAutoScalingGroup":         sceneCall(groups.CreateAutoScalingGroup),
 			"DetachLoadBalancerTargetGroups": sceneCall(groups.DetachLoadBalancerTargetGroups),
 			"CreateListener":                 sceneCall(balancers.CreateListener),
+			"CreateRule":                     sceneCall(balancers.CreateRule),
+			"ModifyRule":                     sceneCall(balancers.ModifyRule),
+			"UpdateService":                  sceneCall(ecs.NewFromConfig(w.User).UpdateService),
 			"CreateTargetGroup":              sceneCall(balancers.CreateTargetGroup),
 			"DeleteTargetGroup":              sceneCall(balancers.DeleteTargetGroup),
 			"ModifyListener":                 sceneCall(balancers.ModifyListener),
@@ -89,6 +93,7 @@ var doctorScenes = map[string]verb{
 		_, err = io.WriteString(w.Stdout(), config)
 		w.Check(err)
 	},
+	"move": func(w *world, args []string) { w.Check(w.built["api"].MoveToECSController(w.ctx, args[0])) },
 	"retell": func(w *world, args []string) {
 		endpoint, err := url.Parse(w.Endpoint())
 		w.Check(err)
@@ -114,7 +119,7 @@ func (w *world) sceneText(text string) string {
 	api := w.built["api"]
 	suffix := func(arn string) string { return arn[strings.LastIndex(arn, ":")+1:] }
 	return strings.NewReplacer("@A@", api.A.ARN, "@B@", api.B.ARN, "@a@", suffix(api.A.ARN), "@b@", suffix(api.B.ARN),
-		"@LB@", api.LoadBalancerARN, "@LISTENER@", api.ListenerARN, "@TEST@", api.TestListenerARN, "@IMAGE@", api.Image).Replace(text)
+		"@LB@", api.LoadBalancerARN, "@LISTENER@", api.ListenerARN, "@RULE@", api.RuleARN, "@TEST@", api.TestListenerARN, "@IMAGE@", api.Image).Replace(text)
 }
 
 func sceneInput[In any](w *world, text string) *In {

@@ -7,14 +7,22 @@ import (
 	"github.com/cutover/cutover/internal/routing"
 )
 
-// OwnGroup is the deployment group, unless it is wholly another service's: its target groups and
-// listeners would then say nothing about this one.
+// OwnGroup is the deployment group, unless it is wholly another service's, or left over from before a
+// change of controller: its target groups and listeners would then say nothing about this one.
 func (s Service) OwnGroup() *DeploymentGroup {
+	if s.CodeDeploy == nil || s.leftCodeDeploy() {
+		return nil
+	}
 	group, service := s.CodeDeploy.Group.Value, s.ECS.Service.Value
 	if group == nil || service == nil || s.deploysService(group) || slices.Contains(group.Pair, routing.GroupName(service.Live.TargetGroup)) {
 		return group
 	}
 	return nil
+}
+
+func (s Service) leftCodeDeploy() bool {
+	service := s.ECS.Service.Value
+	return service != nil && service.Controller == byECS
 }
 
 func (s Service) deploysService(group *DeploymentGroup) bool {
@@ -47,7 +55,10 @@ func controller(e *exam) {
 	switch service := e.service(); {
 	case service == nil:
 		return
-	case service.Controller != "CODE_DEPLOY":
+	case service.Controller == byECS:
+		e.report(Fault, "The service has the ECS deployment controller, but the config names a deployment group.",
+			"Remove codedeploy from the service in the config, or write codedeploy: none where defaults has it.")
+	case service.Controller != byCodeDeploy:
 		e.report(Fault, fmt.Sprintf("The service has the %s deployment controller, so CodeDeploy can't deploy it.", service.Controller),
 			`Give the service deployment_controller { type = "CODE_DEPLOY" }.`)
 	case service.Live.Container == "":
@@ -57,6 +68,9 @@ func controller(e *exam) {
 }
 
 func deploymentGroup(e *exam) {
+	if e.leftCodeDeploy() {
+		return
+	}
 	name, wanted := e.Config.CodeDeploy, e.Config.ECS
 	switch group, ok := need(e, e.CodeDeploy.Group); {
 	case !ok:
@@ -73,7 +87,7 @@ func deploymentGroup(e *exam) {
 
 func targetGroups(e *exam) {
 	service := e.service()
-	if service != nil && len(service.Attached) > 1 {
+	if service != nil && !e.leftCodeDeploy() && len(service.Attached) > 1 {
 		var names []string
 		for _, attachment := range service.Attached {
 			names = append(names, routing.GroupName(attachment.TargetGroup))

@@ -68,15 +68,34 @@ var (
 		{"test_listener", testListener},
 		{"rollback", rollback},
 		{"codedeploy_role", codeDeployRole},
-		{"scaling_policies", scalingPolicies},
-		{"alarms", alarms},
+		{"scaling_policies", scalingPolicies((*exam).pair)},
+		{"alarms", alarms((*exam).pair)},
+	}
+
+	// controllerChecks share an id with CodeDeploy's where they look for the same mistake.
+	controllerChecks = []check{
+		{"controller", ecsController},
+		{"target_groups", ecsTargetGroups},
+		{"host_ports", ecsHostPorts},
+		{"listeners", productionRule},
+		{"other_listeners", otherRules},
+		{"checks_reach", checksReach},
+		{"rollback", ecsRollback},
+		{"lifecycle_hook", lifecycleHook},
+		{"hook_role", hookRole},
+		{"rolling_limits", rollingLimits},
+		{"end_bake_early", endBakeEarly},
+		{"scaling_policies", scalingPolicies((*exam).nativePair)},
+		{"alarms", alarms((*exam).nativePair)},
 	}
 )
 
 // Checks returns the id of every check.
 func Checks() (ids []string) {
-	for _, c := range slices.Concat(installationChecks, serviceChecks, ecsChecks, codeDeployChecks) {
-		ids = append(ids, c.id)
+	for _, c := range slices.Concat(installationChecks, serviceChecks, ecsChecks, codeDeployChecks, controllerChecks) {
+		if !slices.Contains(ids, c.id) {
+			ids = append(ids, c.id)
+		}
 	}
 	return ids
 }
@@ -91,6 +110,9 @@ func Examine(facts Facts) []Result {
 		}
 		if service.CodeDeploy != nil {
 			results = append(results, run(codeDeployChecks, &facts, service)...)
+		}
+		if service.Controller != nil {
+			results = append(results, run(controllerChecks, &facts, service)...)
 		}
 	}
 	return results

@@ -10,6 +10,7 @@ import (
 
 	"github.com/cutover/cutover/internal/imageref"
 	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/routing"
 	"github.com/cutover/cutover/shared/config"
 	"github.com/cutover/cutover/shared/record"
 )
@@ -28,12 +29,12 @@ func blocks(texts ...string) (all []netip.Prefix) {
 	return all
 }
 
-func forwardTo(weights map[string]int) []record.Forward {
+func forwardTo(weights map[string]int) []routing.Rule {
 	var f record.Forward
 	for arn, weight := range weights {
 		f.TargetGroups = append(f.TargetGroups, record.TargetGroup{ARN: arn, Weight: weight})
 	}
-	return []record.Forward{f}
+	return []routing.Rule{{ARN: "rule", Forward: &f}}
 }
 
 // scene is a healthy account of one service, with its parts to hand.
@@ -54,7 +55,7 @@ services:
 	if err != nil {
 		t.Fatal(err)
 	}
-	attachment := Attachment{groupA, "app", 8080}
+	attachment := Attachment{TargetGroup: groupA, Container: "app", Port: 8080}
 	s := scene{
 		facts:   &Facts{Config: cfg, Account: Account{"aws", "111122223333", "us-east-1"}, Installed: read(install.ManifestOf(cfg))},
 		running: &ECSService{Controller: "CODE_DEPLOY", Desired: 1, Attached: []Attachment{attachment}, Live: attachment, Running: []string{"api:1"}},
@@ -74,17 +75,16 @@ services:
 			TargetGroups: read([]TargetGroup{{groupA, "a", "ip", 0}, {groupB, "b", "ip", 0}}),
 			Hook: &Peer{"the hook", []string{"hook"}, read([]SecurityGroup{{ID: "hook", Egress: []Permit{{Ports: Ports{0, 65535}, Addresses: blocks("0.0.0.0/0")}}}}),
 				read(blocks("127.1.0.0/24", "127.1.1.0/24"))},
-			Tasks: read([]Peer{{Name: "the tasks", GroupIDs: []string{"tasks"}, Groups: read([]SecurityGroup{{ID: "tasks"}})}}),
+			Tasks:     read([]Peer{{Name: "the tasks", GroupIDs: []string{"tasks"}, Groups: read([]SecurityGroup{{ID: "tasks"}})}}),
+			Listeners: read([]Listener{{"production", 443, forwardTo(map[string]int{groupA: 100, groupB: 0})}}),
+			Answers:   map[Question]Reading[Answer]{},
 		},
-		CodeDeploy: &CodeDeploy{
-			Group: read(s.group), Listeners: read([]Listener{{"production", 443, forwardTo(map[string]int{groupA: 100, groupB: 0})}}),
-			Answers: map[Question]Reading[Answer]{},
-		},
+		CodeDeploy: &CodeDeploy{Group: read(s.group)},
 	}}
 	s.Service = &s.facts.Services[0]
 	s.admit(Permit{Ports: Ports{0, 65535}, Groups: []string{"hook"}})
 	for _, q := range s.facts.Questions(*s.Service) {
-		s.CodeDeploy.Answers[q] = read(Answer{Allowed: true})
+		s.ECS.Answers[q] = read(Answer{Allowed: true})
 	}
 	return s
 }
@@ -108,7 +108,25 @@ func (s scene) expire(rules ...LifecycleRule) { s.Repositories[0].Lifecycle.Valu
 func (s scene) viaListener() {
 	s.facts.Config.Network, s.ECS.Hook, s.group.TestListener = nil, nil, "test"
 	s.facts.Installed = read(install.ManifestOf(s.facts.Config))
-	s.CodeDeploy.Listeners.Value = append(s.CodeDeploy.Listeners.Value, Listener{"test", 9000, forwardTo(map[string]int{groupA: 1})})
+	s.ECS.Listeners.Value = append(s.ECS.Listeners.Value, Listener{"test", 9000, forwardTo(map[string]int{groupA: 1})})
+}
+
+// finds fails the test unless these are the results that are not ok.
+func (s scene) finds(t *testing.T, want string) {
+	t.Helper()
+	var got, messages []string
+	for _, r := range Examine(*s.facts) {
+		if r.Status == OK {
+			continue
+		}
+		got, messages = append(got, fmt.Sprintf("%s:%s", r.Status, r.Check)), append(messages, r.Message)
+		if r.Fix == "" {
+			t.Errorf("%s has no fix", r.Check)
+		}
+	}
+	if strings.Join(got, " ") != want {
+		t.Errorf("found %v, want [%s]\n%s", got, want, strings.Join(messages, "\n"))
+	}
 }
 
 func TestEachMistakeIsFoundAndNothingElse(t *testing.T) {
@@ -130,9 +148,9 @@ func TestEachMistakeIsFoundAndNothingElse(t *testing.T) {
 		{"a missing target group", "fault:target_groups", func(s scene) { s.ECS.TargetGroups.Value = s.ECS.TargetGroups.Value[:1] }},
 		{"tasks outside the pair", "fault:target_groups", func(s scene) { s.running.Live.TargetGroup = strings.Replace(groupA, "/a/", "/c/", 1) }},
 		{"a target group that was replaced", "fault:target_groups", func(s scene) { s.running.Live.TargetGroup += "0" }},
-		{"a missing listener", "fault:listeners", func(s scene) { s.CodeDeploy.Listeners.Value = nil }},
+		{"a missing listener", "fault:listeners", func(s scene) { s.ECS.Listeners.Value = nil }},
 		{"traffic left split", "fault:listeners", func(s scene) {
-			s.CodeDeploy.Listeners.Value[0].Forwards = forwardTo(map[string]int{groupA: 90, groupB: 10})
+			s.ECS.Listeners.Value[0].Rules = forwardTo(map[string]int{groupA: 90, groupB: 10})
 		}},
 
 		{"dynamic ports need one host", "", func(s scene) { s.onHosts("bridge", 0) }},
@@ -173,7 +191,7 @@ func TestEachMistakeIsFoundAndNothingElse(t *testing.T) {
 		}},
 
 		{"a public test listener", "", scene.viaListener},
-		{"an internal test listener", "fault:test_listener", func(s scene) { s.viaListener(); s.CodeDeploy.Internal = read(true) }},
+		{"an internal test listener", "fault:test_listener", func(s scene) { s.viaListener(); s.ECS.Internal = read(true) }},
 		{"a health port behind no listener", "fault:test_listener", func(s scene) { s.viaListener(); s.ECS.TargetGroups.Value[0].HealthPort = 80 }},
 
 		{"an earlier lifecycle rule shields an image", "", func(s scene) {
@@ -191,29 +209,17 @@ func TestEachMistakeIsFoundAndNothingElse(t *testing.T) {
 		}},
 
 		{"an alarm for each group", "", func(s scene) {
-			s.CodeDeploy.Alarms = read([]Watcher{{"a", []Metric{{"Errors", "targetgroup/a/1"}}}, {"b", []Metric{{"Errors", "targetgroup/b/2"}}}})
+			s.ECS.Alarms = read([]Watcher{{"a", []Metric{{"Errors", "targetgroup/a/1"}}}, {"b", []Metric{{"Errors", "targetgroup/b/2"}}}})
 		}},
 		{"alarms on different metrics", "warning:alarms warning:alarms", func(s scene) {
-			s.CodeDeploy.Alarms = read([]Watcher{{"a", []Metric{{"Errors", "targetgroup/a/1"}}}, {"b", []Metric{{"Latency", "targetgroup/b/2"}}}})
+			s.ECS.Alarms = read([]Watcher{{"a", []Metric{{"Errors", "targetgroup/a/1"}}}, {"b", []Metric{{"Latency", "targetgroup/b/2"}}}})
 		}},
-		{"an alarm on another group", "", func(s scene) { s.CodeDeploy.Alarms = read([]Watcher{{"c", []Metric{{"Errors", "targetgroup/a/11"}}}}) }},
+		{"an alarm on another group", "", func(s scene) { s.ECS.Alarms = read([]Watcher{{"c", []Metric{{"Errors", "targetgroup/a/11"}}}}) }},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := newScene(t)
 			c.change(s)
-			var got, messages []string
-			for _, r := range Examine(*s.facts) {
-				if r.Status == OK {
-					continue
-				}
-				got, messages = append(got, fmt.Sprintf("%s:%s", r.Status, r.Check)), append(messages, r.Message)
-				if r.Fix == "" {
-					t.Errorf("%s has no fix", r.Check)
-				}
-			}
-			if strings.Join(got, " ") != c.want {
-				t.Errorf("found %v, want [%s]\n%s", got, c.want, strings.Join(messages, "\n"))
-			}
+			s.finds(t, c.want)
 		})
 	}
 }
@@ -222,14 +228,17 @@ func TestNothingPassesWhenNothingWasRead(t *testing.T) {
 	s, u := newScene(t), &Unread{Action: "some:Read", Denied: true}
 	s.facts.Installed.Unread, s.Repositories[0].Exists.Unread, s.Repositories[0].Lifecycle.Unread = u, u, u
 	s.ECS.Service.Unread, s.ECS.Revisions.Unread, s.ECS.TargetGroups.Unread, s.CodeDeploy.Group.Unread = u, u, u, u
-	s.Config.CheckVia = config.ViaTestListener
+	s.Config.CheckVia, s.Config.EndBakeEarly = config.ViaTestListener, true
+	controlled := *s.Service
+	controlled.CodeDeploy, controlled.Controller = nil, &Controller{}
+	s.facts.Services = append(s.facts.Services, controlled)
 	var got []string
 	for _, r := range Examine(*s.facts) {
 		if got = append(got, r.Check); r.Status != NotChecked {
 			t.Errorf("%s is %s", r.Check, r.Status)
 		}
 	}
-	if !slices.Equal(got, Checks()) {
+	if slices.Sort(got); !slices.Equal(slices.Compact(got), slices.Sorted(slices.Values(Checks()))) {
 		t.Errorf("the results are of %v, want one for every check", got)
 	}
 }

@@ -44,6 +44,7 @@ type Service struct {
 	Repositories []Repository
 	ECS          *ECS
 	CodeDeploy   *CodeDeploy
+	Controller   *Controller
 }
 
 // Repository is one in ECR.

@@ -21,6 +21,15 @@ type ECS struct {
 	// with no address of their own.
 	Hook  *Peer
 	Tasks Reading[[]Peer]
+
+	// The rest is read only where deployments shift traffic. Listeners are all those of the load balancer.
+	Listeners Reading[[]Listener]
+	// Internal is read only where checks go through the test listener.
+	Internal Reading[bool]
+	// Answers has one for each of Facts.Questions.
+	Answers map[Question]Reading[Answer]
+	// ScalingPolicies are the service's, and Alarms all the region's.
+	ScalingPolicies, Alarms Reading[[]Watcher]
 }
 
 // ECSService is an active service.
@@ -35,12 +44,19 @@ type ECSService struct {
 	Subnets, SecurityGroups []string
 	// Elastic is set where a capacity provider may add hosts.
 	Elastic bool
+
+	// The rest is the ECS controller's. Revisions has the ARNs of the service revisions that have tasks.
+	Strategy  Strategy
+	Revisions []string
+	Deploying bool
 }
 
 // Attachment ties a container's port to a target group, by its ARN.
 type Attachment struct {
 	TargetGroup, Container string
 	Port                   int
+	// These ARNs are set where ECS shifts the traffic itself.
+	Alternate, ProductionRule, TestRule string
 }
 
 // Revisions are a family's task definitions.
@@ -56,7 +72,9 @@ type Revision struct {
 	ARN, Family      string
 	Number           int
 	Active, Template bool
-	NetworkMode      string
+	// Marked is set on one that cutover registered for a release of the ECS controller's.
+	Marked      bool
+	NetworkMode string
 	// Roles has the ARNs of the task and execution roles.
 	Roles      []string
 	Containers []Container
@@ -131,7 +149,7 @@ func (f *ECS) stray() *Revision {
 		if service == nil || r.Template {
 			break
 		}
-		if !slices.Contains(service.Running, r.ARN) && !slices.Contains(f.History.Value.Deployed, r.ARN) {
+		if !r.Marked && !slices.Contains(service.Running, r.ARN) && !slices.Contains(f.History.Value.Deployed, r.ARN) {
 			return &r
 		}
 	}

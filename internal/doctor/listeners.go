@@ -12,6 +12,7 @@ import (
 
 // routes is a service's two target groups, and the listeners that may lead to them.
 type routes struct {
+	// group is nil where ECS shifts the traffic.
 	group      *DeploymentGroup
 	live, idle TargetGroup
 	listeners  []Listener
@@ -27,7 +28,7 @@ func (e *exam) routes() *routes {
 	if live < 0 {
 		return nil
 	}
-	all, ok := need(e, e.CodeDeploy.Listeners)
+	all, ok := need(e, e.ECS.Listeners)
 	if !ok {
 		return nil
 	}
@@ -35,8 +36,8 @@ func (e *exam) routes() *routes {
 }
 
 // atRest reports whether no deployment runs. During one, traffic is rightly away from the live tasks.
-func (e *exam) atRest() bool {
-	deploying, ok := need(e, e.CodeDeploy.Deploying)
+func (e *exam) atRest(reading Reading[bool]) bool {
+	deploying, ok := need(e, reading)
 	if deploying {
 		e.report(NotChecked, "A deployment is moving the traffic.", "Run doctor again when it has ended.")
 	}
@@ -45,7 +46,7 @@ func (e *exam) atRest() bool {
 
 func listeners(e *exam) {
 	r := e.routes()
-	if r == nil || !e.atRest() {
+	if r == nil || !e.atRest(e.CodeDeploy.Deploying) {
 		return
 	}
 	snapshot := routing.Snapshot{Pair: []string{r.live.ARN, r.idle.ARN}}
@@ -57,7 +58,7 @@ func listeners(e *exam) {
 		if i < 0 {
 			e.report(Fault, fmt.Sprintf("The deployment group's %s listener does not exist: %s", wanted.role, wanted.arn),
 				"Correct listener_arns in the group's target_group_pair_info.")
-		} else if where := snapshot.Astray(r.listeners[i].Forwards, r.live.ARN); where != "" {
+		} else if where := snapshot.Astray(routing.Forwards(r.listeners[i].Rules), r.live.ARN); where != "" {
 			e.report(Fault, fmt.Sprintf("The %s listener (port %d) forwards to %s, but the live tasks are in %s. CodeDeploy would refuse to deploy.", wanted.role, r.listeners[i].Port, where, r.live.Name),
 				fmt.Sprintf("Point it at %s. With cutover's Terraform module, terraform apply does.", r.live.Name))
 		}
@@ -72,33 +73,39 @@ func otherListeners(e *exam) {
 	}
 	const fix = "CodeDeploy moves only the production and test listeners. Make this one redirect to production, or remove it."
 	for _, l := range r.listeners {
-		switch {
-		case l.ARN == r.group.ProductionListener || l.ARN == r.group.TestListener:
-		case l.sendsTo(r.idle):
-			e.report(Fault, fmt.Sprintf("The listener on port %d is left on the idle target group %s, where no task answers between deployments.", l.Port, r.idle.Name), fix)
-		case l.sendsTo(r.live):
-			e.report(Warning, fmt.Sprintf("The listener on port %d forwards to %s, and will be left there with no task after the next deployment.", l.Port, r.live.Name), fix)
+		if l.ARN != r.group.ProductionListener && l.ARN != r.group.TestListener {
+			e.leftBehind(r, l, fmt.Sprintf("The listener on port %d", l.Port), fix)
 		}
 	}
 	e.pass("No other listener forwards to the target groups.")
 }
 
+// leftBehind reports rules that lead to the pair, and that no deployment moves.
+func (e *exam) leftBehind(r *routes, l Listener, subject, fix string) {
+	switch {
+	case l.sendsTo(r.idle):
+		e.report(Fault, fmt.Sprintf("%s is left on the idle target group %s, where no task answers between deployments.", subject, r.idle.Name), fix)
+	case l.sendsTo(r.live):
+		e.report(Warning, fmt.Sprintf("%s forwards to %s, and will be left there with no task after the next deployment.", subject, r.live.Name), fix)
+	}
+}
+
 func (l Listener) sendsTo(group TargetGroup) bool {
-	return slices.ContainsFunc(l.Forwards, func(f record.Forward) bool {
+	return slices.ContainsFunc(routing.Forwards(l.Rules), func(f record.Forward) bool {
 		return slices.ContainsFunc(f.TargetGroups, func(g record.TargetGroup) bool { return g.ARN == group.ARN && g.Weight > 0 })
 	})
 }
 
 // ChecksVia is the way by which the hook reaches a service's tasks, or is empty if it has no need to.
-func (f *Facts) ChecksVia(service config.Service) config.CheckVia {
-	if !install.MakesRequests(service) {
+func (f *Facts) ChecksVia(service Service) config.CheckVia {
+	if !install.MakesRequests(service.Config) || service.uncalled() {
 		return ""
 	}
-	return install.CheckVia(f.Config.Network != nil, service)
+	return install.CheckVia(f.Config.Network != nil, service.Config)
 }
 
 func testListener(e *exam) {
-	if e.all.ChecksVia(e.Config) != config.ViaTestListener {
+	if e.all.ChecksVia(e.Service) != config.ViaTestListener {
 		return
 	}
 	group, hasNetwork := e.group(), e.all.Config.Network != nil
@@ -112,14 +119,20 @@ func testListener(e *exam) {
 		e.report(Fault, "The checks can't reach the new tasks: the config has no network, and the deployment group no test listener.",
 			"Add network to the config, or give the group a test_traffic_route.")
 		return
-	case !hasNetwork:
-		if internal, _ := need(e, e.CodeDeploy.Internal); internal {
+	}
+	e.throughTestListener(e.pair)
+}
+
+// throughTestListener ends a check of a service that has one.
+func (e *exam) throughTestListener(pair func() []TargetGroup) {
+	if e.all.Config.Network == nil {
+		if internal, _ := need(e, e.ECS.Internal); internal {
 			e.report(Fault, "The checks can't reach the test listener: its load balancer is internal, and the config has no network.", "Add network to the config.")
 		}
 	}
 	if install.UsesHealthCheck(e.Config) {
 		service := e.service()
-		for _, g := range e.pair() {
+		for _, g := range pair() {
 			if service != nil && g.HealthPort != 0 && g.HealthPort != service.Live.Port {
 				e.report(Fault, fmt.Sprintf("The service has no checks, and its health check is on port %d, which the test listener doesn't lead to.", g.HealthPort),
 					"Give the service checks in the config, or check the tasks directly.")

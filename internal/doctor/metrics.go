@@ -6,17 +6,20 @@ import (
 	"strings"
 )
 
-func scalingPolicies(e *exam) {
-	e.oneSided(e.CodeDeploy.ScalingPolicies, "scaling policy", "Track the sum of both groups' metrics with a customized_metric_specification, or scale on CPU.")
+func scalingPolicies(pair func(*exam) []TargetGroup) func(*exam) {
+	return func(e *exam) {
+		e.oneSided(pair(e), e.ECS.ScalingPolicies, "scaling policy", "Track the sum of both groups' metrics with a customized_metric_specification, or scale on CPU.")
+	}
 }
 
-func alarms(e *exam) {
-	e.oneSided(e.CodeDeploy.Alarms, "alarm", "Add the same alarm for the other group, or watch both with metric_query blocks.")
+func alarms(pair func(*exam) []TargetGroup) func(*exam) {
+	return func(e *exam) {
+		e.oneSided(pair(e), e.ECS.Alarms, "alarm", "Add the same alarm for the other group, or watch both with metric_query blocks.")
+	}
 }
 
 // oneSided warns of each watcher that has a metric of one target group, which none has of the other.
-func (e *exam) oneSided(reading Reading[[]Watcher], kind, fix string) {
-	pair := e.pair()
+func (e *exam) oneSided(pair []TargetGroup, reading Reading[[]Watcher], kind, fix string) {
 	if pair == nil {
 		return
 	}

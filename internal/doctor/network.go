@@ -68,17 +68,31 @@ func securityGroups(e *exam) {
 	e.pass("The security groups let the hook reach the tasks.")
 }
 
+// served is the container and port that checks call: the load balancer's, or else the first that is mapped.
+func (e *exam) served(r *Revision) Attachment {
+	live := e.ECS.Service.Value.Live
+	i := slices.IndexFunc(r.Containers, func(c Container) bool { return len(c.Ports) > 0 })
+	if live.Container != "" || i < 0 {
+		return live
+	}
+	return Attachment{Container: r.Containers[i].Name, Port: r.Containers[i].Ports[0].Container}
+}
+
 // checkedPorts are those that the hook connects to.
 func (e *exam) checkedPorts() (ports []Ports) {
 	service, next := e.service(), e.next()
-	if service == nil || next == nil || service.Live.Container == "" {
+	if service == nil || next == nil {
 		return nil
 	}
-	traffic := Ports{service.Live.Port, service.Live.Port}
+	served := e.served(next)
+	if served.Container == "" {
+		return nil
+	}
+	traffic := Ports{served.Port, served.Port}
 	if next.mode() == "bridge" {
 		traffic = dynamicPorts
-		for _, m := range cmp.Or(next.container(service.Live.Container), &Container{}).Ports {
-			if m.Container == service.Live.Port && m.Host != 0 {
+		for _, m := range cmp.Or(next.container(served.Container), &Container{}).Ports {
+			if m.Container == served.Port && m.Host != 0 {
 				traffic = Ports{m.Host, m.Host}
 			}
 		}

@@ -94,6 +94,17 @@ func networkMode(e *exam) {
 
 // hostPorts is for blue/green, where all the new tasks start beside all the old.
 func hostPorts(e *exam) {
+	wanted := 2
+	if service := e.ECS.Service.Value; service != nil {
+		wanted *= max(service.Desired, 1)
+	}
+	if !e.leftCodeDeploy() || e.Controller != nil {
+		e.fitHosts(wanted)
+	}
+}
+
+// fitHosts takes how many hosts a deployment needs, should each task need one to itself.
+func (e *exam) fitHosts(wanted int) {
 	next := e.next()
 	if next == nil || !next.OnHostNetwork() {
 		return
@@ -111,11 +122,9 @@ func hostPorts(e *exam) {
 		return
 	}
 	hosts, ok := need(e, e.ECS.Hosts)
-	wanted, status := 2, Fault
-	if service := e.service(); service != nil {
-		if wanted = 2 * max(service.Desired, 1); service.Elastic {
-			status = Warning
-		}
+	status := Fault
+	if service := e.service(); service != nil && service.Elastic {
+		status = Warning
 	}
 	if ok && hosts < wanted {
 		fix := "Set each hostPort to 0, so that the host picks a free one"
@@ -125,7 +134,7 @@ func hostPorts(e *exam) {
 		e.report(status, fmt.Sprintf("%s fixes the %s, so each task needs a host to itself. With %s in the cluster, the new tasks have nowhere to start beside the old.",
 			next, named("host port", fixed), count(hosts, "host")), fmt.Sprintf("%s, or run %d hosts.", fix, wanted))
 	}
-	e.pass("The cluster has a host for each old and new task.")
+	e.pass("The cluster has hosts enough for the new tasks' fixed ports.")
 }
 
 func undeployedRevision(e *exam) {

@@ -65,8 +65,8 @@ func codeDeployRole(e *exam) {
 	name := path.Base(group.Role)
 	refused, conditions := map[string][]string{}, map[string][]string{}
 	sure := map[string]bool{}
-	for _, q := range e.all.Questions(e.Service) {
-		switch answer, ok := need(e, e.CodeDeploy.Answers[q]); {
+	for _, q := range e.all.groupQuestions(e.Service) {
+		switch answer, ok := need(e, e.ECS.Answers[q]); {
 		case answer.NoSuchRole:
 			e.report(Fault, fmt.Sprintf("The deployment group's role %s does not exist.", name), "Create it, or correct the group's service_role_arn.")
 		case ok && !answer.Allowed:

@@ -67,6 +67,9 @@ func ecsService(s types.Service) *doctor.ECSService {
 	if s.DeploymentController != nil {
 		service.Controller = string(s.DeploymentController.Type)
 	}
+	if service.Controller == string(types.DeploymentControllerTypeEcs) {
+		readController(service, s)
+	}
 	live, network := service.Attached, s.NetworkConfiguration
 	for _, set := range s.TaskSets {
 		if aws.ToString(set.Status) != "PRIMARY" {
@@ -88,7 +91,11 @@ func ecsService(s types.Service) *doctor.ECSService {
 
 func attachments(balancers []types.LoadBalancer) (all []doctor.Attachment) {
 	for _, b := range balancers {
-		all = append(all, doctor.Attachment{TargetGroup: aws.ToString(b.TargetGroupArn), Container: aws.ToString(b.ContainerName), Port: int(aws.ToInt32(b.ContainerPort))})
+		advanced := cmp.Or(b.AdvancedConfiguration, &types.AdvancedConfiguration{})
+		all = append(all, doctor.Attachment{
+			TargetGroup: aws.ToString(b.TargetGroupArn), Container: aws.ToString(b.ContainerName), Port: int(aws.ToInt32(b.ContainerPort)),
+			Alternate: aws.ToString(advanced.AlternateTargetGroupArn), ProductionRule: aws.ToString(advanced.ProductionListenerRule), TestRule: aws.ToString(advanced.TestListenerRule),
+		})
 	}
 	return all
 }
@@ -147,10 +154,13 @@ func (s *survey) revision(name string) doctor.Reading[*doctor.Revision] {
 			return reading[*doctor.Revision](nil, describeTaskDefinition, err)
 		}
 		d := out.TaskDefinition
+		tagged := func(key string) bool {
+			return slices.ContainsFunc(out.Tags, func(tag types.Tag) bool { return aws.ToString(tag.Key) == key })
+		}
 		r := &doctor.Revision{
 			ARN: aws.ToString(d.TaskDefinitionArn), Family: aws.ToString(d.Family), Number: int(d.Revision),
 			NetworkMode: string(d.NetworkMode), Active: d.Status == types.TaskDefinitionStatusActive,
-			Template: slices.ContainsFunc(out.Tags, func(tag types.Tag) bool { return aws.ToString(tag.Key) == "cutover:template" }),
+			Template: tagged("cutover:template"), Marked: tagged("cutover:release"),
 		}
 		for _, role := range []*string{d.TaskRoleArn, d.ExecutionRoleArn} {
 			if aws.ToString(role) != "" {

@@ -12,36 +12,32 @@ import (
 	"github.com/cutover/cutover/internal/doctor"
 	"github.com/cutover/cutover/internal/platform/awsapi"
 	"github.com/cutover/cutover/internal/platform/elb"
-	"github.com/cutover/cutover/internal/routing"
 	"github.com/cutover/cutover/shared/config"
 )
 
 const noBalancer = "LoadBalancerNotFound"
 
 func (s *survey) readRoutes(service *doctor.Service) {
-	group := ownGroup(service)
-	if group == nil {
-		return
-	}
+	production, test := service.Shift()
 	var balancers []string
-	for _, listener := range []string{group.ProductionListener, group.TestListener} {
+	for _, listener := range []string{production, test} {
 		if listener != "" {
 			balancers = append(balancers, balancerOf(listener))
 		}
 	}
-	all := &service.CodeDeploy.Listeners
+	all := &service.ECS.Listeners
 	for _, balancer := range distinct(balancers) {
 		found := s.listeners(balancer)
 		all.Value, all.Unread = append(all.Value, found.Value...), cmp.Or(all.Unread, found.Unread)
 	}
-	if group.TestListener != "" && s.facts.ChecksVia(service.Config) == config.ViaTestListener {
-		service.CodeDeploy.Internal = s.internal(balancerOf(group.TestListener))
+	if test != "" && s.facts.ChecksVia(*service) == config.ViaTestListener {
+		service.ECS.Internal = s.internal(balancerOf(test))
 	}
 }
 
-// balancerOf goes by the ARN alone, so it works for a listener that is gone.
-func balancerOf(listenerARN string) string {
-	return strings.Replace(path.Dir(listenerARN), ":listener/", ":loadbalancer/", 1)
+// balancerOf goes by the ARN alone, so it works for a listener or a rule that is gone.
+func balancerOf(route string) string {
+	return strings.Replace(path.Dir(elb.ListenerOf(route)), ":listener/", ":loadbalancer/", 1)
 }
 
 func (s *survey) listeners(balancer string) doctor.Reading[[]doctor.Listener] {
@@ -62,7 +58,7 @@ func (s *survey) listeners(balancer string) doctor.Reading[[]doctor.Listener] {
 			if err != nil {
 				return reading(all, "elasticloadbalancing:DescribeRules", err)
 			}
-			all[i].Forwards = routing.Forwards(rules)
+			all[i].Rules = rules
 		}
 		return reading(all, action, nil)
 	})

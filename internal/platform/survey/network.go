@@ -26,7 +26,7 @@ func (s *survey) readNetwork(service *doctor.Service) {
 		facts.Hosts = doctor.Reading[int]{Value: len(hosts.Value), Unread: hosts.Unread}
 	}
 	network := s.facts.Config.Network
-	if network == nil || s.facts.ChecksVia(service.Config) != config.ViaTasks {
+	if network == nil || s.facts.ChecksVia(*service) != config.ViaTasks {
 		return
 	}
 	facts.Hook = new(s.peer("the hook", network.SecurityGroups, network.Subnets))

@@ -14,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 
 	"github.com/cutover/cutover/internal/doctor"
+	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/platform/account"
 	"github.com/cutover/cutover/internal/store"
@@ -48,8 +49,11 @@ func Take(ctx context.Context, a account.Account, cfg *config.Config, services [
 	s.table = store.New(s.aws, cfg.Name)
 	for _, c := range services {
 		service := doctor.Service{Config: c, ECS: &doctor.ECS{}}
-		if c.CodeDeploy != nil {
+		switch install.PlatformOf(c) {
+		case install.CodeDeploy:
 			service.CodeDeploy = &doctor.CodeDeploy{}
+		case install.ECSController:
+			service.Controller = &doctor.Controller{}
 		}
 		facts.Services = append(facts.Services, service)
 	}
@@ -90,6 +94,7 @@ func (s *survey) readService(service *doctor.Service) {
 		func() { repositories = s.repositories(service.Config) },
 		func() { service.ECS.AutoScalingGroups = s.autoScalingGroups() },
 		func() { s.readRoutes(service) },
+		func() { s.readHome(service) },
 		func() { s.readWatchers(service) },
 		func() {
 			s.readRevisions(service)

@@ -41,8 +41,10 @@ func targetGroupNames(service doctor.Service) (names []string, trouble *doctor.U
 	trouble = service.ECS.Service.Unread
 	if running := service.ECS.Service.Value; running != nil {
 		for _, attachment := range append(slices.Clone(running.Attached), running.Live) {
-			if attachment.TargetGroup != "" {
-				names = append(names, routing.GroupName(attachment.TargetGroup))
+			for _, arn := range []string{attachment.TargetGroup, attachment.Alternate} {
+				if arn != "" {
+					names = append(names, routing.GroupName(arn))
+				}
 			}
 		}
 	}

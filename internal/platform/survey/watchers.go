@@ -15,12 +15,12 @@ import (
 const requestsPerTarget = "RequestCountPerTarget"
 
 func (s *survey) readWatchers(service *doctor.Service) {
-	if ownGroup(service) == nil {
+	if service.OwnGroup() == nil && service.Shifting() == nil {
 		return
 	}
 	policies, name := s.scalingPolicies(), service.Config.ECS
-	service.CodeDeploy.ScalingPolicies = doctor.Reading[[]doctor.Watcher]{Value: policies.Value["service/"+name.Cluster+"/"+name.Service], Unread: policies.Unread}
-	service.CodeDeploy.Alarms = s.alarms()
+	service.ECS.ScalingPolicies = doctor.Reading[[]doctor.Watcher]{Value: policies.Value["service/"+name.Cluster+"/"+name.Service], Unread: policies.Unread}
+	service.ECS.Alarms = s.alarms()
 }
 
 // watch notes a metric, if this dimension of it is a target group.

@@ -1,0 +1,76 @@
+package doctor
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/cutover/cutover/internal/install"
+)
+
+// The deployment controllers, as ECS names them.
+const (
+	byECS        = "ECS"
+	byCodeDeploy = "CODE_DEPLOY"
+)
+
+// Controller is what was read of a service that its config leaves to ECS's own controller.
+type Controller struct {
+	// Home is the ARN of the target group that a native service's live tasks are in, which the service's
+	// own settings need not name. It is empty where ECS doesn't say.
+	Home Reading[string]
+}
+
+// Strategy is how the ECS controller deploys a service.
+type Strategy struct {
+	// Native is set for blue/green, canary and linear, and Daemon for a task on each host.
+	Native, Daemon bool
+	// MinimumHealthy and Maximum are percentages of the desired count.
+	MinimumHealthy, Maximum int
+	Breaker, Alarms         Tripwire
+	Hooks                   []LifecycleHook
+}
+
+// Tripwire is a way in which ECS fails a deployment by itself.
+type Tripwire struct{ Enabled, RollsBack bool }
+
+// LifecycleHook is a function that ECS calls, as a role. Both are ARNs.
+type LifecycleHook struct {
+	Function, Role string
+	Stages         []string
+}
+
+// Controlled is the service, if both its config and ECS give it to the ECS controller.
+func (s Service) Controlled() *ECSService {
+	if running := s.ECS.Service.Value; s.Controller != nil && running != nil && running.Controller == byECS {
+		return running
+	}
+	return nil
+}
+
+// Shifting is the service, if ECS moves its traffic between two target groups.
+func (s Service) Shifting() *ECSService {
+	if running := s.Controlled(); running != nil && running.Strategy.Native && running.Live.Alternate != "" && running.Live.ProductionRule != "" {
+		return running
+	}
+	return nil
+}
+
+// uncalled reports whether the hook has nothing to run: ECS's own health check is all that a rolling
+// service without checks gets, and a worker has no target group to borrow one from.
+func (s Service) uncalled() bool {
+	running := s.Controlled()
+	return running != nil && len(s.Config.Checks) == 0 && (!running.Strategy.Native || running.Live.TargetGroup == "")
+}
+
+// ownHooks are those of a native service's that call this installation.
+func (f *Facts) ownHooks(s Service) []LifecycleHook {
+	running := s.Controlled()
+	if running == nil || !running.Strategy.Native {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(running.Strategy.Hooks), func(h LifecycleHook) bool {
+		return !strings.Contains(h.Function+":", ":function:"+install.Hook(f.Config.Name)+":")
+	})
+}
+
+func (h LifecycleHook) question() Question { return Question{h.Role, InvokeFunction, h.Function} }
