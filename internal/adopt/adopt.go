@@ -22,7 +22,7 @@ type Service struct {
 	// Roles are the ARNs of the task role and the execution role.
 	Roles      []string
 	Containers []Container
-	// Container and Port get the load balancer's traffic.
+	// Container and Port get the load balancer's traffic. With none, Container is the first essential one, and Port zero.
 	Container string
 	Port      int
 	// OwnAddress is set where each task has an address of its own, so that no port is mapped.
@@ -30,7 +30,9 @@ type Service struct {
 	Placement    Placement
 	TargetGroups []TargetGroup
 	Routes       []Route
-	CodeDeploy   *config.CodeDeploy
+	// CodeDeploy is nil where ECS's own controller deploys. Rolling is set where that shifts no traffic.
+	CodeDeploy *config.CodeDeploy
+	Rolling    bool
 }
 
 // Container is one of the live revision's.
@@ -48,7 +50,7 @@ type Placement struct {
 	Public bool
 }
 
-// TargetGroup is one of those that deployments alternate between.
+// TargetGroup is the service's, or one of the two that deployments alternate between.
 type TargetGroup struct {
 	ARN, Protocol string
 	Health        HealthCheck

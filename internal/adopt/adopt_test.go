@@ -214,9 +214,10 @@ func TestTheTerraformEditsAreThoseOfTheDocs(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, edits, _ := strings.Cut(strings.ReplaceAll(plan(t, "", service("shop", "api")).Terraform(), "cutover_api", "cutover"), "/*")
+	text := plan(t, "", service("shop", "a"), service("shop", "b", rolling), service("shop", "c", native)).Terraform()
+	_, edits, _ := strings.Cut(regexp.MustCompile(`cutover_\w`).ReplaceAllString(text, "cutover"), "/*")
 	blocks := regexp.MustCompile(`(?m)(^    .*\n)+`).FindAllString(edits, -1)
-	equal(t, "blocks", len(blocks), 3)
+	equal(t, "blocks", len(blocks), 3+3+7)
 	words := func(text string) string { return strings.Join(strings.Fields(text), " ") }
 	for _, block := range blocks {
 		if !strings.Contains(words(string(page)), words(block)) {

@@ -17,19 +17,32 @@ func (p *Plan) entry(name string, s Service, vpc string) Entry {
 	e.write(0, "%s:", scalar(name))
 	e.write(1, "mode: observe # deploys nothing; write deploy once Terraform reads the record")
 	e.write(1, "ecs: {cluster: %s, service: %s, family: %s}", scalar(s.ECS.Cluster), scalar(s.ECS.Service), scalar(s.ECS.Family))
-	e.writeCodeDeploy()
+	e.writeCodeDeploy(p.file.defaultCodeDeploy)
 	e.write(1, "roles: %s", list(roleNames(s.Roles)))
 	e.writeImages(p.home)
-	if vpc != "" && s.Placement.VPC != vpc {
+	if vpc != "" && s.Placement.VPC != vpc && p.checks(s) {
 		e.writeDetour(vpc)
 	}
-	if p.file.defaultChecks {
+	switch {
+	case p.file.defaultChecks && s.isWorker():
+		e.flag(1, "it has no load balancer, so it is spared the checks under defaults; remove the next line if they suit it")
+		e.write(1, "checks: []")
+	case p.file.defaultChecks:
 		e.lines = append(e.lines, comment(1, "Its checks are those under defaults.")...)
-	} else {
+	case s.isWorker():
+		e.lines = append(e.lines, comment(1, "With no checks, a release passes once its tasks run. Checks would call its first mapped port, or a function of yours.")...)
+	case s.Rolling:
+		e.lines = append(e.lines, comment(1, "With no checks, ECS's own health check is all. Checks would run once the new tasks have traffic, and a failure rolls back.")...)
+	default:
 		e.writeChecks()
 	}
 	return e
 }
+
+func (s Service) isWorker() bool { return s.Port == 0 }
+
+// checks reports whether the hook will have to reach the service, as it is written.
+func (p *Plan) checks(s Service) bool { return !s.isWorker() && (!s.Rolling || p.file.defaultChecks) }
 
 func (e *Entry) write(depth int, format string, args ...any) {
 	e.lines = append(e.lines, line{depth, fmt.Sprintf(format, args...)})
@@ -57,6 +70,10 @@ func roleNames(arns []string) []string {
 
 // writeDetour is for tasks in another VPC than the hook.
 func (e *Entry) writeDetour(vpc string) {
+	if e.Rolling {
+		e.flag(1, "its tasks are in %s and network is in %s; connect the two, or write checks: []", e.Placement.VPC, vpc)
+		return
+	}
 	if !e.hasTestRoute() {
 		e.flag(1, "its tasks are in %s and network is in %s; connect the two, or give it a test listener and check_via: test_listener", e.Placement.VPC, vpc)
 		return
@@ -66,7 +83,7 @@ func (e *Entry) writeDetour(vpc string) {
 }
 
 func (s Service) hasTestRoute() bool {
-	return slices.ContainsFunc(s.Routes, func(r Route) bool { return r.Test })
+	return !s.Rolling && slices.ContainsFunc(s.Routes, func(r Route) bool { return r.Test })
 }
 
 func (e *Entry) writeChecks() {

@@ -21,8 +21,9 @@ type File struct {
 	// Config is what it holds now.
 	Config *config.Config
 
-	name          string
-	defaultChecks bool
+	name string
+	// These say which keys its defaults have.
+	defaultChecks, defaultCodeDeploy bool
 	// layout is nil where nothing can be added, and obstacle then says why.
 	layout   *layout
 	obstacle error
@@ -34,7 +35,7 @@ func Open(name string, data []byte) (*File, error) {
 		data = []byte(heading)
 	}
 	root := yamlread.Read(data, yamlread.Limits{Bytes: 2 << 20}).Root
-	f := &File{name: name, defaultChecks: root.Get("defaults").Get("checks") != nil}
+	f := &File{name: name, defaultChecks: root.Get("defaults").Get("checks") != nil, defaultCodeDeploy: root.Get("defaults").Get("codedeploy") != nil}
 	f.layout, f.obstacle = layoutOf(string(data), root)
 	if f.layout != nil && f.layout.empty {
 		data = []byte(f.layout.insert(nil, []line{{0, "{}"}}))
@@ -75,7 +76,7 @@ func (p *Plan) Apply() ([]byte, error) {
 	want.Services = maps.Clone(want.Services)
 	for _, e := range p.Added {
 		added := got.Services[e.Name]
-		if added.Mode != config.ModeObserve || added.ECS != e.ECS {
+		if added.Mode != config.ModeObserve || added.ECS != e.ECS || !reflect.DeepEqual(added.CodeDeploy, e.CodeDeploy) {
 			return nil, fmt.Errorf("it would not hold %s as written", e.Name)
 		}
 		want.Services[e.Name] = added

@@ -7,12 +7,7 @@ import (
 	"unicode"
 )
 
-const routesAdvice = `Then fill in routes, with references to the listeners and rules that each module
-lists. An ARN written out would hide their changes from the guard. Until then it
-takes every apply for a change of routes, which is safe but makes pushes wait.
-`
-
-// Terraform is a module for each service that is added or present, and once, in a comment, the edits that use it.
+// Terraform is a module for each service that is added or present, and once for each kind, in a comment, the edits that use it.
 func (p *Plan) Terraform() string {
 	entries := slices.Concat(p.Added, p.Present)
 	if len(entries) == 0 {
@@ -23,12 +18,29 @@ func (p *Plan) Terraform() string {
 	for _, e := range entries {
 		out.WriteString("\n" + e.module(p.want.Name))
 	}
-	scope := "Change these in your own resources."
-	if len(entries) > 1 {
-		scope = "Change these in each service's resources, with its own module's name."
+	for _, r := range []recipe{byCodeDeploy, byRolling, byShifting} {
+		own := slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return e.recipe() != r })
+		if len(own) > 0 {
+			fmt.Fprintf(&out, "\n/*\n%s\n\n%s*/\n", r.scope(own, len(entries)), fmt.Sprintf(r.edits, own[0].Module()))
+		}
 	}
-	fmt.Fprintf(&out, "\n/*\n%s\n\n%s\n%s*/\n", scope, fmt.Sprintf(codeDeployEdits, entries[0].Module()), routesAdvice)
 	return out.String()
+}
+
+// scope says which of all the services a recipe is for.
+func (r recipe) scope(own []Entry, all int) string {
+	switch {
+	case all == 1:
+		return "Change these in your own resources."
+	case all == len(own):
+		return "Change these in each service's resources, with its own module's name."
+	default:
+		names := make([]string, len(own))
+		for i, e := range own {
+			names[i] = e.Name
+		}
+		return fmt.Sprintf("For each service that %s (%s),\nchange these in its resources, with its own module's name.", r.kind, strings.Join(names, ", "))
+	}
 }
 
 // Module is the label of the service's Terraform module. A label cannot start with a digit, as a name may.
@@ -37,14 +49,29 @@ func (e Entry) Module() string { return "cutover_" + e.Name }
 func (e Entry) module(installation string) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "module %s {\n  source = \"../cutover/terraform\"\n\n", hclString(e.Module()))
+	controller, width := e.recipe().controller, len("task_definition_arn")
+	if controller != "" {
+		width = len("deployment_controller")
+	}
+	input := func(name, value string) { fmt.Fprintf(&out, "  %-*s = %s\n", width, name, hclString(value)) }
 	if installation != "cutover" {
-		fmt.Fprintf(&out, "  name                = %s\n", hclString(installation))
+		input("name", installation)
 	}
-	fmt.Fprintf(&out, "  service             = %s\n  task_definition_arn = %s\n\n  target_group_arns = [\n", hclString(e.Name), hclString(e.TaskDefinitionARN))
-	for _, group := range e.TargetGroups {
-		fmt.Fprintf(&out, "    %s,\n", hclString(group.ARN))
+	input("service", e.Name)
+	if controller != "" {
+		input("deployment_controller", controller)
 	}
-	out.WriteString("  ]\n\n")
+	input("task_definition_arn", e.TaskDefinitionARN)
+	if len(e.TargetGroups) > 0 {
+		out.WriteString("\n  target_group_arns = [\n")
+		for _, group := range e.TargetGroups {
+			fmt.Fprintf(&out, "    %s,\n", hclString(group.ARN))
+		}
+		out.WriteString("  ]\n")
+	}
+	if controller == "" || len(e.Routes) > 0 {
+		out.WriteString("\n")
+	}
 	var references []string
 	for _, route := range e.Routes {
 		role, resource := "production", "aws_lb_listener"
@@ -57,9 +84,13 @@ func (e Entry) module(installation string) string {
 		fmt.Fprintf(&out, "  # %s: %s\n", role, oneLine(route.ARN))
 		references = append(references, resource+".NAME.arn")
 	}
-	if len(references) == 0 {
+	switch {
+	case controller != "":
+		// A data source does the work of routes.
+		out.WriteString("}\n")
+	case len(references) == 0:
 		out.WriteString("  # No listener forwards to these groups; cutover doctor says what to mend.\n}\n")
-	} else {
+	default:
 		fmt.Fprintf(&out, "  # routes = [%s]\n}\n", strings.Join(references, ", "))
 	}
 	return out.String()

@@ -27,7 +27,7 @@ type deploymentGroup struct {
 }
 
 // codeDeployServices finds each service's deployment group, target groups and routes.
-func (f *Finder) codeDeployServices(ctx context.Context, names []config.ECS) (found []adopt.Service, skipped []adopt.Skip, _ error) {
+func (f *Finder) codeDeployServices(ctx context.Context, names []config.ECS, readTargetGroups func() (map[string]targetGroup, error)) (found []adopt.Service, skipped []adopt.Skip, _ error) {
 	if len(names) == 0 {
 		return nil, nil, nil
 	}
@@ -38,7 +38,7 @@ func (f *Finder) codeDeployServices(ctx context.Context, names []config.ECS) (fo
 	)
 	err := parallel.Do(
 		func() (err error) { groups, err = f.deploymentGroups(ctx); return err },
-		func() (err error) { targetGroups, err = f.targetGroups(ctx); return err },
+		func() (err error) { targetGroups, err = readTargetGroups(); return err },
 	)
 	if err != nil {
 		return nil, nil, err

@@ -9,12 +9,12 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/codedeploy"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ecsapi "github.com/aws/aws-sdk-go-v2/service/ecs"
-	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	elbapi "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 
 	"github.com/cutover/cutover/internal/adopt"
@@ -102,24 +102,32 @@ func (f *Finder) Read(ctx context.Context, names []config.ECS) ([]adopt.Service,
 		return nil, nil, err
 	}
 	var (
-		skipped      []adopt.Skip
-		byCodeDeploy []config.ECS
+		skipped             []adopt.Skip
+		byCodeDeploy, byECS []config.ECS
 	)
 	for _, name := range names {
 		switch service := described[name]; {
 		case service == nil:
 			skipped = append(skipped, adopt.Skip{ECS: name, Code: adopt.Incomplete, Reason: "it is being deleted"})
-		case service.Controller == string(types.DeploymentControllerTypeCodeDeploy):
+		case service.Controller == ecs.ByCodeDeploy:
 			byCodeDeploy = append(byCodeDeploy, name)
+		case service.Controller == ecs.ByECS:
+			byECS = append(byECS, name)
 		default:
-			why := fmt.Sprintf("its deployment controller is %s, and only CODE_DEPLOY is supported", service.Controller)
+			why := fmt.Sprintf("its deployment controller is %s, and only ECS and CODE_DEPLOY are supported", service.Controller)
 			skipped = append(skipped, adopt.Skip{ECS: name, Code: adopt.Unsupported, Reason: why})
 		}
 	}
-	found, lacking, err := f.codeDeployServices(ctx, byCodeDeploy)
+	targetGroups := sync.OnceValues(func() (map[string]targetGroup, error) { return f.targetGroups(ctx) })
+	found, lacking, err := f.codeDeployServices(ctx, byCodeDeploy, targetGroups)
 	if err != nil {
 		return nil, nil, err
 	}
+	others, broken, err := controllerServices(byECS, described, targetGroups)
+	if err != nil {
+		return nil, nil, err
+	}
+	found = append(found, others...)
 	err = parallel.Each(found, atOnce, func(i int, s adopt.Service) error { return f.readTasks(ctx, &found[i], described[s.ECS]) })
-	return found, append(skipped, lacking...), err
+	return found, slices.Concat(skipped, lacking, broken), err
 }

@@ -119,7 +119,30 @@ func TestAServiceWithNoDeploymentGroupIsSkipped(t *testing.T) {
 	}
 }
 
-// The simulator runs no service under another controller.
+func TestAServiceOfTheECSControllerNamesItsOwnGroupsAndRules(t *testing.T) {
+	a := newAccount(t)
+	rolling := a.build(blueprint.Spec{Service: "rolling", Strategy: "ROLLING", Bridge: true})
+	native := a.build(blueprint.Spec{Service: "native", Strategy: "CANARY", TestListener: true})
+	a.build(blueprint.Spec{Service: "worker", Worker: true})
+	found, skipped := a.discover()
+	if s := found["rolling"]; !s.Rolling || s.CodeDeploy != nil || len(s.TargetGroups) != 1 || s.TargetGroups[0].ARN != rolling.A.ARN || len(s.Routes) != 0 || len(s.Placement.Subnets) != 1 {
+		t.Errorf("found %+v, and skipped %v", s, skipped)
+	}
+	if s := found["worker"]; !s.Rolling || len(s.TargetGroups) != 0 || s.Container != "app" {
+		t.Errorf("found %+v", s)
+	}
+	s := found["native"]
+	if diff := cmp.Diff([]adopt.Route{{ARN: native.RuleARN}, {ARN: native.TestRuleARN, Test: true}}, s.Routes); diff != "" || s.Rolling || len(s.TargetGroups) != 2 {
+		t.Errorf("found %+v (-want +got):\n%s", s, diff)
+	}
+	for _, call := range a.Calls() {
+		if call.Service == "codedeploy" {
+			t.Errorf("%s was called, which such an account need not allow", call.Operation)
+		}
+	}
+}
+
+// The simulator runs no service under the EXTERNAL controller.
 func TestAServiceOfAnotherControllerIsSkipped(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, `{"services": [{"serviceName": "batch", "status": "ACTIVE", "deploymentController": {"type": "EXTERNAL"}}]}`)

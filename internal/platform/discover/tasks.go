@@ -1,6 +1,7 @@
 package discover
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -20,7 +21,7 @@ import (
 
 // readTasks fills in what the live tasks run, and where.
 func (f *Finder) readTasks(ctx context.Context, s *adopt.Service, service *ecs.Service) error {
-	live := service.Primary()
+	live := service.Settled().TaskSet
 	out, err := f.ecsAPI.DescribeTaskDefinition(ctx, &ecsapi.DescribeTaskDefinitionInput{TaskDefinition: &live.TaskDefinition})
 	if err == nil && out.TaskDefinition == nil {
 		err = errors.New("the reply is empty")
@@ -34,6 +35,9 @@ func (f *Finder) readTasks(ctx context.Context, s *adopt.Service, service *ecs.S
 	s.Roles = slices.DeleteFunc(aws.ToStringSlice([]*string{definition.TaskRoleArn, definition.ExecutionRoleArn}), func(arn string) bool { return arn == "" })
 	for _, defined := range definition.ContainerDefinitions {
 		c := adopt.Container{Name: aws.ToString(defined.Name), Image: aws.ToString(defined.Image)}
+		if s.Container == "" && aws.ToBool(cmp.Or(defined.Essential, aws.Bool(true))) {
+			s.Container = c.Name
+		}
 		ref := imageref.Parse(c.Image)
 		if repository, ok := ref.ECR(); ok && ref.Digest != "" {
 			if c.Tags, err = f.registry.Tags(ctx, repository, ref.Digest); !dispensable(err) {

@@ -1,0 +1,130 @@
+package adopt
+
+// Each of these takes a module's label. Tests keep them true to docs/terraform.md.
+const (
+	codeDeployEdits = `In the listener's default_action, or the rule's action, in place of
+target_group_arn. A test listener takes test_forward for production_forward.
+
+` + forwardBlock + `
+In aws_ecs_service:
+
+    task_definition = module.%[1]s.task_definition_arn
+    load_balancer {
+      target_group_arn = module.%[1]s.service_target_group_arn
+      # ...
+    }
+
+` + templateEdit + `
+Take default_action, action, task_definition and load_balancer out of
+ignore_changes. The plan should then only update the task definition's settings
+and the routes in place, and each route should keep its target group.
+
+Then fill in routes, with references to the listeners and rules that each module
+lists. An ARN written out would hide their changes from the guard. Until then it
+takes every apply for a change of routes, which is safe but makes pushes wait.
+`
+
+	rollingEdits = `In aws_ecs_service:
+
+    task_definition = module.%[1]s.task_definition_arn
+
+` + templateEdit + `
+Take task_definition out of ignore_changes. The plan should then only update the
+task definition's settings.
+
+Then add this, with a name of its own and your service in depends_on.
+` + settledEdit
+
+	nativeEdits = `In the production rule's action. A test rule takes test_forward for
+production_forward.
+
+` + forwardBlock + `
+In aws_ecs_service:
+
+    task_definition = module.%[1]s.task_definition_arn
+
+In its deployment_configuration, unless the strategy is ROLLING:
+
+    lifecycle_hook {
+      hook_target_arn  = module.%[1]s.lifecycle_hook.hook_target_arn
+      role_arn         = module.%[1]s.lifecycle_hook.role_arn
+      lifecycle_stages = module.%[1]s.lifecycle_hook.lifecycle_stages
+    }
+
+In its load_balancer:
+
+    target_group_arn = module.%[1]s.service_target_group_arn
+
+In that block's advanced_configuration:
+
+    alternate_target_group_arn = module.%[1]s.alternate_target_group_arn
+
+` + templateEdit + `
+Take action, task_definition and load_balancer out of ignore_changes. The plan
+should then only update the task definition's settings, the rules and the
+service's hook in place, and each rule should keep its weights.
+
+Then add this, with a name of its own, and in depends_on your service and the
+rules that its module lists.
+` + settledEdit
+
+	forwardBlock = `    type = "forward"
+    forward {
+      dynamic "target_group" {
+        for_each = module.%[1]s.production_forward.target_groups
+        content {
+          arn    = target_group.value.arn
+          weight = target_group.value.weight
+        }
+      }
+      dynamic "stickiness" {
+        for_each = module.%[1]s.production_forward.stickiness[*]
+        content {
+          enabled  = stickiness.value.enabled
+          duration = stickiness.value.duration
+        }
+      }
+    }
+`
+
+	templateEdit = `In aws_ecs_task_definition:
+
+    skip_destroy = true
+    tags         = { "cutover:template" = "true" }
+`
+
+	settledEdit = `Until then the guard takes every apply for a change to the service, which is safe
+but makes pushes wait, and fails an apply during a deployment.
+
+    data "aws_lambda_invocation" "settled" {
+      function_name = module.%[1]s.settled.function_name
+      input         = module.%[1]s.settled.input
+      depends_on    = [aws_ecs_service.api]
+    }
+`
+)
+
+// recipe is what one kind of service needs of its owner's Terraform.
+type recipe struct {
+	// kind ends the words "each service that".
+	kind, edits string
+	// controller is the module's deployment_controller, where that isn't the default.
+	controller string
+}
+
+var (
+	byCodeDeploy = recipe{kind: "CodeDeploy deploys", edits: codeDeployEdits}
+	byRolling    = recipe{kind: "ECS deploys by rolling updates", edits: rollingEdits, controller: "ECS"}
+	byShifting   = recipe{kind: "ECS deploys blue/green, canary or linear", edits: nativeEdits, controller: "ECS"}
+)
+
+func (s Service) recipe() recipe {
+	switch {
+	case s.CodeDeploy != nil:
+		return byCodeDeploy
+	// One that has gone back to rolling updates keeps its two groups, and its tasks may be in either.
+	case s.Rolling && len(s.TargetGroups) < 2:
+		return byRolling
+	}
+	return byShifting
+}
