@@ -17,7 +17,7 @@ type deployCommand struct {
 	Subnets        *[]string `placeholder:"ID" help:"Replace the service's subnets."`
 	SecurityGroups *[]string `placeholder:"ID" help:"Replace the service's security groups."`
 	Now            bool      `help:"End the running deployment to make way."`
-	Emergency      bool      `help:"Pass the checks, freezes, holds and approval, and shift all at once. Needs --reason."`
+	Emergency      bool      `help:"Pass the checks, freezes, holds and approval, and under CodeDeploy shift all at once. Needs --reason."`
 	launch
 }
 

@@ -73,7 +73,7 @@ func (v planView) draw(screen *term.Screen) {
 	field(screen, "Ends", term.Warn.Of(v.Ends))
 	field(screen, "Drops", term.Warn.Of(v.Supersedes))
 	if !v.Checked {
-		field(screen, "Checks", term.Warn.Of("none, and the traffic shifts all at once"))
+		field(screen, "Checks", term.Warn.Of("none"))
 	}
 	if v.Waits != nil {
 		field(screen, "Waits", term.Warn.Of(v.Waits.Reason))

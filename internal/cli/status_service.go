@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -49,15 +50,17 @@ func lookAtService(ctx context.Context, in *installation, service config.Service
 			view.queued = decision.Queued.Subject()
 		}
 	}
-	if revision := preview.Seen.Live.Revision; revision.ID != "" {
+	running, deploying := preview.Seen.Occupant()
+	// In mid-deployment the platforms differ on which revision they call the service's.
+	if revision := preview.Seen.Live.Revision; revision.ID != "" && !deploying {
 		view.live = fmt.Sprintf("%s:%d, %d wanted", revision.Family, revision.Number, preview.Seen.Live.Desired)
 	}
-	if running, ok := preview.Seen.Occupant(); ok {
+	if deploying {
 		view.DeploymentID, view.Step = running.ID, stepOf(preview.Seen.Progress)
 		whose := "which cutover did not start"
 		if running.Rollback {
 			whose = "a rollback"
-		} else if view.Running != nil && view.Running.DeploymentID == running.ID {
+		} else if view.Running != nil && cmp.Or(view.Running.DeploymentID, running.ID) == running.ID {
 			whose = fmt.Sprintf("release %d: %s", view.Running.Number, view.Running.Subject)
 		}
 		view.deployment = fmt.Sprintf("%s since %s UTC, %s", running.ID, running.Created.Format("15:04:05"), whose)
@@ -126,7 +129,11 @@ func (v serviceView) drawTraffic(screen *term.Screen) {
 			tone.Of(strings.Repeat("█", filled)), term.Dim.Of(strings.Repeat("░", cells-filled)))
 		label = ""
 	}
-	if len(v.Traffic) == 0 && v.Record.ActiveTargetGroupName != "" {
+	switch {
+	case len(v.Traffic) > 0:
+	case v.Record.IdleTargetGroupARN != "":
 		field(screen, label, term.Bad.Of("no route forwards to "+v.Record.ActiveTargetGroupName))
+	default:
+		field(screen, "Group", term.Plain.Of(v.Record.ActiveTargetGroupName))
 	}
 }

@@ -19,7 +19,7 @@ func installNative(r *rig.Rig, spec blueprint.Spec, settings string) *rig.Servic
 	api := r.Service(spec)
 	r.Settle()
 	r.Install(settings)
-	r.Must(api.SetHook(r.T.Context(), r.Hook()))
+	r.Must(api.SetHook(r.T.Context(), r.ECSHook()))
 	r.Sweep()
 	return api
 }
@@ -92,7 +92,7 @@ func TestANativeServiceWithoutTheHookDeploysNothingUntilItHasIt(t *testing.T) {
 	r.Sweep()
 	r.Sweep()
 	r.Logged(reason.NoHook, "cutover-hook at POST_SCALE_UP")
-	r.Must(api.SetHook(t.Context(), r.Hook()))
+	r.Must(api.SetHook(t.Context(), r.ECSHook()))
 	r.Sweep()
 	runs(r, api, "v2")
 }
@@ -112,7 +112,7 @@ func TestAServiceThatMovesToTheECSControllerKeepsItsHistoryAndItsRecord(t *testi
 		r.Logged(reason.WrongController, "remove its codedeploy key")
 
 		r.Install(rig.Controlled)
-		r.Must(api.SetHook(t.Context(), r.Hook()))
+		r.Must(api.SetHook(t.Context(), r.ECSHook()))
 		r.Sweep()
 		runs(r, api, "v3")
 		order(r, trigger.Command{Op: "rollback"}, true)

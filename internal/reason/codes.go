@@ -122,7 +122,7 @@ var catalogue = map[Code]struct {
 
 	UpToDate:  {info, nothing},
 	FirstSeen: {info, "Push an image to deploy it."},
-	Starting:  {info, "Nothing to do: the start is confirmed, or tried again, within minutes."},
+	Starting:  {info, nothing},
 	Deploying: {info, nothing},
 
 	GroupBusy:            {info, "Nothing to do: it starts when the running deployment ends. To replace that one, use cutover deploy --now."},

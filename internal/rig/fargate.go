@@ -4,7 +4,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/sim/blueprint"
 )
 
@@ -36,11 +35,3 @@ const Checks = `    checks: [{path: /healthz, status: 200, body_contains: ok}, {
 
 // Controlled is Settings for a service that ECS deploys itself.
 var Controlled = strings.Replace(Settings, "    codedeploy: {application: shop, deployment_group: prod}\n", "", 1)
-
-// Hook is the lifecycle hook that the Terraform module outputs, for the installation named cutover.
-func (r *Rig) Hook() *blueprint.Hook {
-	return &blueprint.Hook{
-		FunctionARN: r.Cloud.ARN("lambda", "function:"+install.Hook("cutover")), Stages: install.HookStages(),
-		RoleARN: "arn:aws:iam::" + r.Cloud.Account + ":role/" + install.ECSHookRole("cutover", r.Cloud.Region),
-	}
-}
