@@ -55,7 +55,16 @@ func TestAServiceMovesFromCodeDeployToTheECSController(t *testing.T) {
 	s.order("rollback")
 	s.runs("v1")
 	s.Outcomes(s.name, release.Succeeded, release.Succeeded, release.Succeeded)
+
+	t.Log("it moves on to canaries, and the plan is empty in the middle of one")
+	s.edit("service.tf", `"BLUE_GREEN"`, "\"CANARY\"\ncanary_configuration {\ncanary_percent = 10\ncanary_bake_time_in_minutes = 1\n}")
+	s.edit("task.tf", `name = "shop/api"`, "name = \"shop/api\"\n  force_delete = true")
+	s.applies(0, 2, 0)
+	s.push("v3")
+	s.until("the canary has traffic", func() bool { return len(s.weights()) == 2 })
 	s.planIsEmpty()
+	s.runs("v3")
+	s.destroy()
 }
 
 // order does what the CLI's command of that name does.
