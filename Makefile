@@ -52,7 +52,7 @@ lint: ## Run gofmt, go vet and golangci-lint
 conformance: ## Test with real outside tools, installing missing ones into .tools/
 	@scripts/tools.sh aws terraform tofu terraform-provider-aws tflint moto_server cfn-lint java npm dynamodb-local
 	@go mod graph >/dev/null # fetches what the test of importing the construct reads from the module cache
-	@$(WITH_TOOLS) $(NO_AWS) go test -count=1 -parallel 16 -timeout 30m -tags conformance ./internal/conformance/... ./internal/store
+	@$(WITH_TOOLS) $(NO_AWS) go test -count=1 -parallel 32 -timeout 30m -tags conformance ./internal/conformance/... ./internal/store
 
 build: $(BOOTSTRAPS) ## Build dist/<function>/bootstrap, for linux/arm64 unless GOOS or GOARCH is set
 
