@@ -120,7 +120,7 @@ func (v showView) draw(screen *term.Screen) {
 func (r reportView) draw(screen *term.Screen) {
 	const indent = 8
 	screen.Line()
-	screen.Line(term.Bold.Of(fmt.Sprintf("Checks %s the shift", r.When)))
+	screen.Line(term.Bold.Of(map[config.When]string{config.BeforeShift: "Checks", config.AfterShift: "Checks after the shift"}[r.When]))
 	var passed []string
 	tasks := map[string]int{}
 	for _, result := range r.Results {

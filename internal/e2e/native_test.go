@@ -5,6 +5,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	ecstypes "github.com/aws/aws-sdk-go-v2/service/ecs/types"
+
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/rig"
@@ -121,4 +124,19 @@ func TestAServiceThatMovesToTheECSControllerKeepsItsHistoryAndItsRecord(t *testi
 		r.Outcomes("api", release.Succeeded, release.Succeeded, release.Succeeded)
 		r.Unharmed(users)
 	})
+}
+
+func TestWhoeverCarriesABadReleaseOnItIsStillCheckedAndRolledBack(t *testing.T) {
+	for name, configuration := range map[string]*ecstypes.DeploymentConfiguration{"with the hook": nil, "without it": {LifecycleHooks: []ecstypes.DeploymentLifecycleHook{}}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := rig.New(t, sim.Options{})
+			api := installNative(r, blueprint.Spec{Strategy: "BLUE_GREEN"}, rig.Controlled+rig.Checks)
+			api.PushBroken("v2")
+			r.Advance(10 * time.Second)
+			update(r, ecs.UpdateServiceInput{ForceNewDeployment: true, DeploymentConfiguration: configuration})
+			runs(r, api, "v1")
+			r.Logged(reason.DeploymentFailed, "GET /checkout")
+		})
+	}
 }

@@ -220,3 +220,26 @@ func TestARollbackDuringARestartGoesBackARelease(t *testing.T) {
 	order(r, trigger.Command{Op: "rollback"}, true)
 	runs(r, api, "v1")
 }
+
+func TestARollbackUndoesAFailureThatECSLeftInPlace(t *testing.T) {
+	r, api := installed(t, blueprint.Spec{Strategy: "ROLLING", CircuitBreaker: true}, rig.Controlled)
+	api.PushProgram("crash", cloud.Program{ExitCode: 1}, "crash")
+	update(r, ecs.UpdateServiceInput{TaskDefinition: new(r.Register("api", func(c *ecstypes.ContainerDefinition) { c.Image = new(api.Images["crash"]) }))})
+	r.Settle()
+	order(r, trigger.Command{Op: "rollback"}, true)
+	runs(r, api, "v1")
+	if got := r.Record("api").TaskDefinitionARN; !strings.HasSuffix(got, "api:3") {
+		t.Errorf("the service is set to %s, want a copy of api:1", got)
+	}
+}
+
+func TestAReleaseThatSomeonesHotfixReplacesCountsAsSuperseded(t *testing.T) {
+	r, api := installed(t, rolling, rig.Controlled)
+	api.Push("v2")
+	r.Advance(10 * time.Second)
+	update(r, ecs.UpdateServiceInput{TaskDefinition: new(r.Register("api", func(c *ecstypes.ContainerDefinition) { c.Image = new(api.Images["v1"]) }))})
+	runs(r, api, "v1")
+	if history := r.History("api"); len(history) != 1 || history[0].Cause != reason.Superseded {
+		t.Errorf("the history is %+v", history)
+	}
+}

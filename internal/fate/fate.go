@@ -112,6 +112,8 @@ func (s Scene) trace(it subject) (fate Fate, known bool) {
 	i := slices.IndexFunc(ended, it.in)
 	_, busy := s.Seen.Occupant()
 	switch {
+	case i >= 0 && ended[i].Cause == reason.Superseded && !it.live:
+		return Fate{Stage: Superseded, Reason: reason.New(reason.Superseded, "%s", ended[i].Reason.Text), Release: &ended[i]}, true
 	// Until its rollback is through, a release that failed may still pass for live.
 	case i >= 0 && ended[i].Outcome == release.Failed && (!it.live || busy || s.Decision.Waiting.Kind == release.KindRollback || s.Seen.Live.Revision.ID == ended[i].Revision):
 		return Fate{Stage: Failed, Reason: ended[i].Reason, Release: &ended[i]}, true

@@ -61,7 +61,10 @@ func (s Scene) runs(digest string) bool {
 
 // passedOver is for an image that could run, and that no release has ever carried.
 func (s Scene) passedOver(image Image) Fate {
-	var refusals []string
+	var (
+		refusals  []string
+		overtaken bool
+	)
 	for _, rule := range s.Service.Rules() {
 		if rule.Repository.Name != image.Repository.Name {
 			continue
@@ -79,14 +82,18 @@ func (s Scene) passedOver(image Image) Fate {
 			}
 			refusals = append(refusals, "the tag "+tag+" "+refusal)
 		}
-		if len(image.Tags) == 0 && rule.Tag != "" && !s.pushedAt(rule).Before(image.Found.PushedAt) {
-			return Fate{Stage: Superseded, Reason: reason.New(reason.Superseded, "%s has no tag now: %s was pushed before cutover had looked", image, watch.Image)}
+		if rule.Tag != "" && slices.Contains(s.Decision.State.Overtaken, image.Digest) {
+			return Fate{Stage: Superseded, Reason: reason.New(reason.Superseded, "%s was superseded by %s before cutover had looked", image, watch.Image)}
 		}
+		// Its event may yet show that it had the tag before that push.
+		overtaken = overtaken || rule.Tag != "" && !s.pushedAt(rule).Before(image.Found.PushedAt)
 	}
 	if len(refusals) == 0 {
 		refusals = []string{"it has no tag"}
 	}
-	return never(reason.TagNotWatched, "%s does not deploy: %s", image, strings.Join(refusals, ", and "))
+	fate := never(reason.TagNotWatched, "%s does not deploy: %s", image, strings.Join(refusals, ", and "))
+	fate.Tentative = overtaken
+	return fate
 }
 
 // pushedAt is the first push of the image that a moving tag names now.

@@ -129,7 +129,7 @@ func (d *draft) makeWay(wanted string) reason.Reason {
 // idleStatus keeps showing a failure until something else happens, since it waits for a person.
 func (d *draft) idleStatus() reason.Reason {
 	for i := len(d.Ended) - 1; i >= 0; i-- {
-		if d.Ended[i].Outcome == Failed {
+		if d.Ended[i].Outcome == Failed && d.Ended[i].Cause != reason.Superseded {
 			return d.Ended[i].Reason
 		}
 	}

@@ -199,7 +199,7 @@ func (d *draft) rollingBack() *Release {
 func (d *draft) lastServed() *Served {
 	i := len(d.State.Served) - 1
 	// A restart replaces nothing, so stopping it would be no way back.
-	if running, _ := d.seen.Occupant(); d.idle() || running.Restart && d.State.Current == nil {
+	if running, _ := d.seen.Occupant(); d.idle() && !d.seen.Live.Stranded || running.Restart && d.State.Current == nil {
 		i--
 	}
 	for i >= 0 && d.State.Served[i].Failed {

@@ -29,7 +29,6 @@ func markOf(description string) string {
 	return mark
 }
 
-
 // claimedAt returns the time in a description's mark.
 func claimedAt(description string) (time.Time, bool) {
 	words := strings.Fields(markOf(description))
@@ -83,4 +82,9 @@ func (s Service) isForeign(d Deployment) bool {
 // emergency has had its word when it was ordered, so a fix pushed while it waited still deploys.
 func (s Service) overrules(d Deployment) bool {
 	return s.isForeign(d) || !d.Rollback && !d.Restart && strings.HasSuffix(markOf(d.Description), orderedMark)
+}
+
+// replaces reports whether someone's deployment is what ended another, on a platform that lets it.
+func (s Service) replaces(d, ended Deployment) bool {
+	return s.isForeign(d) && d.Revision != "" && d.ID != ended.ID && ended.RollbackID == "" && d.Created.Sub(ended.Ended).Abs() <= clockMargin
 }

@@ -48,7 +48,8 @@ func Needed(service Service, state State, seen Observation) Needs {
 	d.catchUp()
 	for _, ended := range d.Ended {
 		if ended.DeploymentID != "" {
-			needs.VerdictsOf = ended.DeploymentID
+			own, _ := seen.find(func(other Deployment) bool { return other.ID == ended.DeploymentID })
+			needs.VerdictsOf = cmp.Or(own.JudgedAs, ended.DeploymentID)
 		}
 	}
 	if own, waits := d.unverified(); waits {

@@ -89,6 +89,8 @@ type Live struct {
 	Generation string
 	// Leftovers is set while another deployment's tasks stand beside the live ones.
 	Leftovers bool
+	// Stranded is set where a failed deployment was not undone, though Revision still has the traffic.
+	Stranded bool
 	// Unstarted is how many tasks a running deployment has yet to start, where the service alone tells.
 	Unstarted int
 	// Deployments holds those that run, those that the state follows with their rollbacks, and one that may await its rollback.
@@ -138,6 +140,8 @@ type Deployment struct {
 	Restart bool
 	// Unhooked is set where the platform calls no hook, and gives new tasks traffic unasked.
 	Unhooked bool
+	// JudgedAs is the id under which the hook reports on it, where that is not its own.
+	JudgedAs string
 	// Revision is what it deploys, where the platform says.
 	Revision string
 	// RollbackDue is set where it failed and the platform has yet to start the rollback.

@@ -61,6 +61,9 @@ func (d *draft) finish(deployment Deployment) {
 		d.succeed(r)
 		return
 	}
+	if other, replaced := d.seen.find(func(other Deployment) bool { return d.service.replaces(other, deployment) }); replaced && why == nil {
+		why = new(reason.New(reason.Superseded, "someone replaced it with deployment %s", other.ID))
+	}
 	if why != nil {
 		deployment.Error, r.Cause = why.Text, why.Code
 	}

@@ -23,8 +23,16 @@ func (d *draft) noteImage(rule Rule) Watch {
 	if rule.Tag == "" {
 		return d.noteRanked(rule)
 	}
-	return d.rouse(rule, d.noteMoving(rule))
+	watch := d.rouse(rule, d.noteMoving(rule))
+	if push := d.seen.Push; push != nil && slices.Contains(push.Rules, rule.Key()) && push.Digest != watch.Image.Digest && !slices.Contains(d.State.Overtaken, push.Digest) {
+		all := append(slices.Clone(d.State.Overtaken), push.Digest)
+		d.State.Overtaken = all[max(0, len(all)-overtakenKept):]
+	}
+	return watch
 }
+
+// overtakenKept covers the pipelines that may be asking what became of their push.
+const overtakenKept = 20
 
 // rouse takes in what can make a request of an image that the rule has picked already.
 func (d *draft) rouse(rule Rule, watch Watch) Watch {

@@ -27,6 +27,9 @@ type State struct {
 	// Served ends with the live revision.
 	Served []Served `json:"served,omitempty"`
 
+	// Overtaken holds the last digests that a moving tag had left by the time that their events came.
+	Overtaken []string `json:"overtaken,omitempty"`
+
 	Order *Order `json:"order,omitempty"`
 	Hold  *Hold  `json:"hold,omitempty"`
 	// OverruledAt is when a person last ordered a rollback or an emergency deployment.

@@ -49,7 +49,7 @@ func (d *draft) yieldToOthers() {
 // dropWhatIsLive ends the requests that would change nothing.
 func (d *draft) dropWhatIsLive() {
 	live := d.seen.Live.Revision
-	if order := d.waitingOrder(); order != nil && order.Kind == KindRollback && d.State.Served[len(d.State.Served)-1].restores(*order.Template) {
+	if order := d.waitingOrder(); order != nil && order.Kind == KindRollback && !d.seen.Live.Stranded && d.State.Served[len(d.State.Served)-1].restores(*order.Template) {
 		// Stopping the running deployment was all that it took, or nothing was needed.
 		r := d.dropOrder(Succeeded, reason.New(reason.RolledBack, "%s is done", order.Subject()))
 		d.announce(event.RolledBack, r, r.Reason)

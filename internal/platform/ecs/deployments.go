@@ -27,8 +27,8 @@ type Deployment struct {
 	Status types.ServiceDeploymentStatus
 	Stage  types.ServiceDeploymentLifecycleStage
 	Reason string
-	// Rolling is nil where ECS doesn't say.
-	Rolling *bool
+	// Strategy is nil where ECS doesn't say.
+	Strategy *Strategy
 	// Target and Sources are service revisions.
 	Target                        string
 	Sources                       []string
@@ -120,7 +120,7 @@ func deployment(from types.ServiceDeployment) Deployment {
 		d.Reason, d.RollbackBegan = cmp.Or(aws.ToString(from.Rollback.Reason), d.Reason), aws.ToTime(cmp.Or(from.Rollback.StartedAt, &d.Ended)).UTC()
 	}
 	if from.DeploymentConfiguration != nil && from.DeploymentConfiguration.Strategy != "" {
-		d.Rolling = new(strategy(from.DeploymentConfiguration).Rolling)
+		d.Strategy = new(strategy(from.DeploymentConfiguration))
 	}
 	if from.TargetServiceRevision != nil {
 		d.Target = aws.ToString(from.TargetServiceRevision.Arn)

@@ -23,6 +23,8 @@ type deployment struct {
 	latest ecs.Deployment
 	// targetGroupARN is that of its tasks, where ECS shifts traffic between two.
 	targetGroupARN string
+	// strategy is the latest's.
+	strategy ecs.Strategy
 	// first is set where it created the service.
 	first bool
 }
@@ -37,7 +39,7 @@ func (t *target) History(ctx context.Context, since time.Time) ([]release.Deploy
 		return nil, err
 	}
 	all, err := t.read(ctx, t.Name, t.Service, ids)
-	return describe(all), err
+	return t.describe(all), err
 }
 
 // read returns the deployments of some ids, the oldest first.
@@ -102,7 +104,7 @@ func begun(d ecs.Deployment, revisions map[string]ecs.ServiceRevision, mark stri
 }
 
 func (d *deployment) carriedOnBy(latest ecs.Deployment, target ecs.ServiceRevision, service *ecs.Service) {
-	d.latest, d.targetGroupARN, d.Unhooked = latest, target.TargetGroupARN, *cmp.Or(latest.Rolling, &service.Strategy.Rolling)
+	d.latest, d.targetGroupARN, d.strategy = latest, target.TargetGroupARN, *cmp.Or(latest.Strategy, &service.Strategy)
 	d.Status, d.Ended, d.Error = release.DeploymentFailed, latest.Ended, cmp.Or(latest.Reason, string(latest.Status))
 	switch latest.Status {
 	case types.ServiceDeploymentStatusSuccessful:
@@ -131,9 +133,18 @@ func stillborn(service *ecs.Service) bool {
 // ECS rolls back within a deployment, where the reconciler expects a second.
 const rollbackSuffix = "/rollback"
 
-func describe(deployments []deployment) []release.Deployment {
+// unchecked reports whether ECS doesn't have the hook check a deployment. A blue/green one is not started
+// without the hook, but whoever carries it on may have taken that off.
+func (t *target) unchecked(d deployment) bool {
+	return d.strategy.Rolling || d.latest.ID != d.ID && t.missingStage(d.strategy) != ""
+}
+
+func (t *target) describe(deployments []deployment) []release.Deployment {
 	var all []release.Deployment
 	for _, d := range deployments {
+		if d.Unhooked = t.unchecked(d); !d.Unhooked {
+			d.JudgedAs = d.latest.ID
+		}
 		if all = append(all, d.Deployment); d.RollbackID == "" {
 			continue
 		}

@@ -58,7 +58,7 @@ func (p *Platform) NewTasks(ctx context.Context, finder newtasks.Finder, c confi
 	set := rollout.TaskSet
 	set.LoadBalancer.TargetGroupARN = cmp.Or(d.targetGroupARN, set.LoadBalancer.TargetGroupARN)
 	tasks, err := finder.Find(ctx, c.ECS, set, via, elb.ListenerOf(set.LoadBalancer.TestRule))
-	if d.Unhooked && tasks.Wanted > 0 {
+	if d.strategy.Rolling && tasks.Wanted > 0 {
 		// All were running when the checks were asked for. Scaling since then is no fault of the release's.
 		tasks.Wanted = max(len(tasks.Running), 1)
 	}

@@ -69,17 +69,20 @@ func misrouted(s routing.Snapshot, served ecs.LoadBalancer) *reason.Reason {
 
 // unhooked says why ECS would shift the traffic unchecked.
 func (t *target) unhooked() *reason.Reason {
-	function := install.Hook(t.config.Installation)
+	if stage := t.missingStage(t.Service.Strategy); stage != "" {
+		return new(reason.New(reason.NoHook, "service %s has no lifecycle hook that calls %s at %s", t.Name.Service, install.Hook(t.config.Installation), stage))
+	}
+	return nil
+}
+
+func (t *target) missingStage(strategy ecs.Strategy) string {
 	var stages []string
-	for _, hook := range t.Service.Strategy.Hooks {
-		if strings.Contains(hook.ARN+":", ":function:"+function+":") {
+	for _, hook := range strategy.Hooks {
+		if strings.Contains(hook.ARN+":", ":function:"+install.Hook(t.config.Installation)+":") {
 			stages = append(stages, hook.Stages...)
 		}
 	}
-	if stage := install.MissingStage(t.config.HasNetwork, t.config.Service, stages); stage != "" {
-		return new(reason.New(reason.NoHook, "service %s has no lifecycle hook that calls %s at %s", t.Name.Service, function, stage))
-	}
-	return nil
+	return install.MissingStage(t.config.HasNetwork, t.config.Service, stages)
 }
 
 // tasksOutOfReach is for a service that has no way to its new tasks but straight to them.

@@ -36,19 +36,19 @@ func (t *target) Progress(ctx context.Context, id string) (release.Progress, err
 	}
 	stage := d.latest.Stage
 	progress := release.Progress{Step: "replacing the tasks"}
-	if !d.Unhooked {
+	if !d.strategy.Rolling {
 		progress.Step = cmp.Or(steps[stage], strings.ToLower(string(stage)))
 		progress.Baking = stage == types.ServiceDeploymentLifecycleStageBakeTime || stage == types.ServiceDeploymentLifecycleStageCleanUp
 		progress.MustBake = true
 	}
 	rollout, found := t.Service.RolloutOf(d.Revision)
-	if !found || !d.Unhooked && progress.Step != launching {
+	if !found || !t.unchecked(d) && progress.Step != launching {
 		return progress, nil
 	}
 	launch, err := t.ECS.Launch(ctx, t.Name, t.Service, rollout.TaskSet)
 	if err == nil {
 		// A rolling update makes room as it goes, by stopping old tasks.
-		launch.Elastic, launch.Guarded = launch.Elastic || d.Unhooked, t.Service.Strategy.Breaker.Enabled
+		launch.Elastic, launch.Guarded = launch.Elastic || d.strategy.Rolling, t.Service.Strategy.Breaker.Enabled
 	}
 	progress.Launch = launch
 	return progress, err

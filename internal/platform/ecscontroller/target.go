@@ -39,6 +39,7 @@ func (p *Platform) glance(name config.ECS, service *ecs.Service) *target {
 	if service != nil {
 		t.Take(service, service.Settled().TaskSet)
 		wanted := service.Wanted()
+		t.Seen.Stranded = wanted.Failed && wanted.ID != t.Tasks.ID
 		if t.Seen.Leftovers = len(service.Rollouts) > 1 || wanted.InProgress; wanted.InProgress {
 			t.Seen.Unstarted = wanted.Desired - wanted.Running
 		}
@@ -98,7 +99,7 @@ func (t *target) readDeployments(ctx context.Context, known []string) error {
 	if t.deployments, err = t.read(ctx, t.Name, t.Service, append(running, known...)); err != nil {
 		return err
 	}
-	t.Seen.Deployments = describe(t.deployments)
+	t.Seen.Deployments = t.describe(t.deployments)
 	isRunning := func(d release.Deployment) bool { return d.Status == release.DeploymentRunning }
 	// ECS lists a deployment only some time after it has begun, and keeps none for a Classic Load Balancer.
 	if wanted := t.Service.Wanted(); wanted.InProgress && !stillborn(t.Service) && !slices.ContainsFunc(t.Seen.Deployments, isRunning) {
