@@ -93,7 +93,7 @@ func warnOfReach(scope constructs.Construct, cfg *config.Config) {
 	var names []string
 	for name, service := range cfg.Services {
 		if cfg.Network == nil && service.CheckVia == "" && service.Mode != config.ModeObserve && install.MakesRequests(service) &&
-			(service.CodeDeploy != nil || len(service.Checks) > 0) {
+			(install.PlatformOf(service) != install.ECSController || len(service.Checks) > 0) {
 			names = append(names, name)
 		}
 	}

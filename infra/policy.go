@@ -50,8 +50,9 @@ func readLiveState(r resources) []grant {
 		on(slices.Concat(r.controlled, r.rollouts), "ecs:DescribeServiceRevisions"),
 		on(r.groups, "codedeploy:GetDeploymentGroup", "codedeploy:ListDeployments"),
 		// IAM has no resource type for these.
-		on(anything, "ecs:DescribeTaskDefinition", "elasticloadbalancing:DescribeListeners",
-			"elasticloadbalancing:DescribeRules", "elasticloadbalancing:DescribeTargetGroups"),
+		ifAny(r.services, on(anything, "ecs:DescribeTaskDefinition", "elasticloadbalancing:DescribeListeners",
+			"elasticloadbalancing:DescribeRules", "elasticloadbalancing:DescribeTargetGroups")),
+		ifAny(r.asgs, on(anything, "autoscaling:DescribeAutoScalingGroups", "autoscaling:DescribeInstanceRefreshes", "ec2:DescribeLaunchTemplateVersions")),
 		on(r.table, "dynamodb:GetItem"),
 	}
 }
@@ -62,6 +63,24 @@ func sweep(r resources) []grant { return []grant{on(r.table, "dynamodb:BatchGetI
 // readDeployments are the ECS controller's. AWS's sample policy names the service for each of them.
 func readDeployments(r resources) []grant {
 	return []grant{on(slices.Concat(r.controlled, r.rollouts), "ecs:ListServiceDeployments", "ecs:DescribeServiceDeployments")}
+}
+
+// readGroups is what deciding on a refresh needs. IAM has no resource type for these.
+func readGroups(r resources) []grant {
+	return []grant{ifAny(r.asgs, on(anything, "autoscaling:DescribeLifecycleHooks", "ec2:DescribeImages"))}
+}
+
+func refreshGroups(r resources) []grant {
+	d := r.deployed
+	return []grant{
+		on(d.asgs, "autoscaling:StartInstanceRefresh", "autoscaling:RollbackInstanceRefresh", "autoscaling:CancelInstanceRefresh"),
+		// The config can't know a template's id before Terraform has made it, so a tag picks it out.
+		on(d.launchTemplates, "ec2:CreateLaunchTemplateVersion").only("StringLike", "aws:ResourceTag/cutover:template", "*"),
+		// Auto Scaling lets only those name a version who could launch it themselves.
+		on(anything, "ec2:RunInstances").only("ArnLike", "ec2:LaunchTemplate", d.launchTemplates...),
+		ifAny(d.asgs, on(anything, "ec2:CreateTags").only("StringEquals", "ec2:CreateAction", "RunInstances")),
+		on(d.instanceRoles, "iam:PassRole").only("StringLike", "iam:PassedToService", "ec2.amazonaws.com*"),
+	}
 }
 
 // ifAny keeps a grant that has no resource to name out of a stack that has no use for it.
@@ -78,13 +97,13 @@ func readTasks(r resources) []grant {
 		on(anything, "ecs:ListTasks").only("ArnEquals", "ecs:cluster", r.clusters...),
 		on(r.tasks, "ecs:DescribeTasks"),
 		// IAM has no resource type for this, which finds the test listener's address.
-		on(anything, "elasticloadbalancing:DescribeLoadBalancers"),
+		ifAny(r.services, on(anything, "elasticloadbalancing:DescribeLoadBalancers")),
 	}
 }
 
 func deployPolicy(r resources) []grant {
 	d := r.deployed
-	return slices.Concat(readLiveState(r), readTasks(r), readDeployments(r), sweep(r), []grant{
+	return slices.Concat(readLiveState(r), readTasks(r), readDeployments(r), readGroups(r), refreshGroups(r), sweep(r), []grant{
 		on(r.bus, "events:PutEvents").only("StringEquals", "events:source", append([]string{event.Source}, r.signals...)...),
 		on(r.topics, "sns:Publish"),
 		// The config doesn't name the topic's key. The condition lets only SNS use it.
@@ -150,7 +169,8 @@ func hookPolicy(r resources) []grant {
 		on(r.checkFunctions, "lambda:InvokeFunction"),
 		on(r.containerInstances, "ecs:DescribeContainerInstances"),
 		// IAM has no resource type for this.
-		on(anything, "ec2:DescribeInstances"),
+		on(anything, "ec2:DescribeInstances", "elasticloadbalancing:DescribeTargetGroups"),
+		on(r.asgs, "autoscaling:CompleteLifecycleAction"),
 	})
 }
 
@@ -161,7 +181,7 @@ func terraformPolicy(r resources) []grant {
 
 // viewerPolicy is every read that deploy makes, so that the command can decide as it would.
 func viewerPolicy(r resources) []grant {
-	return slices.Concat(readLiveState(r), readTasks(r), readDeployments(r), sweep(r), []grant{
+	return slices.Concat(readLiveState(r), readTasks(r), readDeployments(r), readGroups(r), sweep(r), []grant{
 		on(r.table, "dynamodb:Query"),
 		on(r.repositories, "ecr:DescribeImages"),
 		on(r.groups, "codedeploy:BatchGetDeployments"),

@@ -36,12 +36,15 @@ type resources struct {
 	secrets, parameters, secretServices, checkFunctions, bus, topics, topicServices []string
 	// controlled are the services that ECS deploys itself, and rollouts their deployments and revisions.
 	controlled, rollouts []string
+	// asgs are the Auto Scaling groups.
+	asgs []string
 	// signals are the sources of the events that deploy and the hook put for each other.
 	signals       []string
 	deploy, guard []string
 	// deployed holds only the services in deploy mode: nothing can change an observed one.
 	deployed struct {
 		taskDefinitions, anyTaskDefinition, roles, applications, groups, deploymentConfigs, controlled, rollouts []string
+		asgs, launchTemplates, instanceRoles                                                                     []string
 	}
 }
 
@@ -74,31 +77,51 @@ func resourcesOf(cfg *config.Config, plan install.Installation, t target) resour
 		r.topics, r.topicServices = []string{cfg.Notify.SNSTopic}, []string{"sns.*.amazonaws.com*"}
 	}
 	for _, s := range cfg.Services {
-		service := cover(s.ECS.Cluster+"/"+s.ECS.Service, prefixes.ECSServices)
-		cluster := parent(service)
-		r.clusters = append(r.clusters, t.arn("ecs", "cluster/"+cluster))
-		r.services = append(r.services, t.arn("ecs", "service/"+service))
-		// ECS makes up the ids of tasks and container instances.
-		r.tasks = append(r.tasks, t.arn("ecs", "task/"+cluster+"/*"))
-		r.containerInstances = append(r.containerInstances, t.arn("ecs", "container-instance/"+cluster+"/*"))
-		for _, image := range s.Images {
-			image.Repository.Name = cover(image.Repository.Name, prefixes.Repositories)
-			r.repositories = append(r.repositories, t.repository(image.Repository))
-		}
-		if s.CodeDeploy != nil {
-			r.groups = append(r.groups, t.arn("codedeploy", "deploymentgroup:"+group(s.CodeDeploy, prefixes)))
-		} else {
-			r.controlled, r.rollouts = append(r.controlled, t.arn("ecs", "service/"+service)), append(r.rollouts, t.rollouts(service))
-		}
-		if install.MayAskForChecks(s) {
-			r.signals = []string{install.ChecksSource}
-		}
 		r.addChecks(s, prefixes, t)
-		if s.Mode != config.ModeObserve {
-			r.addDeployed(s, prefixes, t)
+		if install.PlatformOf(s) == install.AutoScaling {
+			r.addGroup(s, prefixes, t)
+		} else {
+			r.addService(s, prefixes, t)
 		}
 	}
 	return r
+}
+
+func (r *resources) addService(s config.Service, prefixes *config.IAMPrefixes, t target) {
+	service := cover(s.ECS.Cluster+"/"+s.ECS.Service, prefixes.ECSServices)
+	cluster := parent(service)
+	r.clusters = append(r.clusters, t.arn("ecs", "cluster/"+cluster))
+	r.services = append(r.services, t.arn("ecs", "service/"+service))
+	// ECS makes up the ids of tasks and container instances.
+	r.tasks = append(r.tasks, t.arn("ecs", "task/"+cluster+"/*"))
+	r.containerInstances = append(r.containerInstances, t.arn("ecs", "container-instance/"+cluster+"/*"))
+	for _, image := range s.Images {
+		image.Repository.Name = cover(image.Repository.Name, prefixes.Repositories)
+		r.repositories = append(r.repositories, t.repository(image.Repository))
+	}
+	if s.CodeDeploy != nil {
+		r.groups = append(r.groups, t.arn("codedeploy", "deploymentgroup:"+group(s.CodeDeploy, prefixes)))
+	} else {
+		r.controlled, r.rollouts = append(r.controlled, t.arn("ecs", "service/"+service)), append(r.rollouts, t.rollouts(service))
+	}
+	if install.MayAskForChecks(s) {
+		r.signals = []string{install.ChecksSource}
+	}
+	if s.Mode != config.ModeObserve {
+		r.addDeployed(s, prefixes, t)
+	}
+}
+
+func (r *resources) addGroup(s config.Service, prefixes *config.IAMPrefixes, t target) {
+	// Auto Scaling makes up the id in a group's ARN, and EC2 that of a launch template.
+	arn := t.arn("autoscaling", "autoScalingGroup:*:autoScalingGroupName/"+cover(s.ASG.Name, prefixes.ASGs))
+	r.asgs, r.signals = append(r.asgs, arn), []string{install.ChecksSource}
+	if d := &r.deployed; s.Mode != config.ModeObserve {
+		d.asgs, d.launchTemplates = append(d.asgs, arn), []string{t.arn("ec2", "launch-template/*")}
+		for _, role := range s.Roles {
+			d.instanceRoles = append(d.instanceRoles, t.role(role))
+		}
+	}
 }
 
 // named is the ARN itself, or the one that a name stands for.

@@ -84,6 +84,8 @@ var wildcards = []struct {
 	{regexp.MustCompile(`(^|::)\*$`), "These actions have no resource to name, or a condition scopes them. cutover's docs/security.md gives each reason."},
 	{regexp.MustCompile(`:(task|container-instance)\/[^*]+\/\*$`), "ECS makes up the ids of tasks and container instances."},
 	{regexp.MustCompile(`:service-\*\/[^*]+\/\*$`), "ECS makes up the ids of a service's deployments and revisions."},
+	{regexp.MustCompile(`:autoScalingGroup:\*:autoScalingGroupName\/[^*]+$`), "Auto Scaling makes up the id in a group's ARN."},
+	{regexp.MustCompile(`:launch-template\/\*$`), "EC2 makes up a launch template's id. A condition asks for the tag cutover:template."},
 	{regexp.MustCompile(`:log-group:[^*]+:\*$`), "Lambda makes up the names of log streams."},
 	{regexp.MustCompile(`:task-definition\/[^*]+:\*$`), "Each release is a new revision of the family."},
 	{regexp.MustCompile(`:task-definition\/\*:\*$`), "A condition allows tagging only as part of registering, which is scoped to the families."},

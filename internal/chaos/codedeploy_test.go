@@ -181,7 +181,7 @@ func (g *codeDeploy) Observe(ctx context.Context, _ release.Service, known []str
 	return t, err
 }
 
-func (g *codeDeploy) Glance(ctx context.Context, _ []config.Service) (map[string]reconcile.Glance, error) {
+func (g *codeDeploy) Glance(ctx context.Context, _ []release.Service) (map[string]reconcile.Glance, error) {
 	t := &groupTarget{target{w: g.world}, g}
 	err := g.read(ctx, "DescribeService", func() { t.readService(); t.live.Revision.Containers = nil })
 	return map[string]reconcile.Glance{serviceName: t}, err

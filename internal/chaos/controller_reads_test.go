@@ -146,7 +146,7 @@ func (c *controller) glance(ctx context.Context) (*serviceTarget, error) {
 	})
 }
 
-func (c *controller) Glance(ctx context.Context, _ []config.Service) (map[string]reconcile.Glance, error) {
+func (c *controller) Glance(ctx context.Context, _ []release.Service) (map[string]reconcile.Glance, error) {
 	t, err := c.glance(ctx)
 	t.live.Revision.Containers = nil
 	return map[string]reconcile.Glance{serviceName: t}, err

@@ -42,13 +42,13 @@ var platforms = map[string]func(w *world, service *config.Service, first int) pl
 
 // The rest is the model's side of the ports that all have in common.
 
-func (w *world) ListAll(ctx context.Context, _ config.Repository) (release.Listing, error) {
+func (w *world) ListAll(ctx context.Context, _ release.Rule) (release.Listing, error) {
 	listing := release.Listing{Repository: repository, Complete: true}
 	err := w.read(ctx, "ListAll", func() { listing.Images = slices.Clone(w.tags) })
 	return listing, err
 }
 
-func (w *world) List(ctx context.Context, _ config.Repository, tags []string) (release.Listing, error) {
+func (w *world) List(ctx context.Context, _ release.Rule, tags []string) (release.Listing, error) {
 	listing := release.Listing{Repository: repository, Asked: tags}
 	err := w.read(ctx, "List", func() {
 		for _, c := range w.tags {
@@ -67,6 +67,12 @@ func (w *world) Find(ctx context.Context, image release.Image) (found *release.C
 		}
 	})
 	return found, err
+}
+
+func (w *world) Lookup(ctx context.Context, _ release.Rule, name string) (release.Image, *release.Candidate, error) {
+	wanted := release.Image{Repository: repository, Digest: name}
+	found, err := w.Find(ctx, wanted)
+	return wanted, found, err
 }
 
 // target is the part of a reconcile.Target that needs no platform.

@@ -14,7 +14,7 @@ import (
 // imageArgument is an image as a person or a pipeline names it: a tag or a digest, alone or after a
 // repository or its URI.
 type imageArgument struct {
-	repository config.Repository
+	repository string
 	// name is a tag, a digest or tag@digest.
 	name string
 }
@@ -28,6 +28,14 @@ var (
 
 func parseImage(service config.Service, text string) (imageArgument, error) {
 	text = strings.TrimSpace(text)
+	switch {
+	case service.AMI != nil && text == "":
+		return imageArgument{}, usagef("the image is empty; write an AMI's id or name")
+	case service.AMI != nil:
+		return imageArgument{name: text}, nil
+	case service.ASG != nil:
+		return imageArgument{}, usagef("%s has no ami in the config, so cutover knows no owner to trust", service.Name)
+	}
 	var repositories []config.Repository
 	for _, image := range service.Images {
 		if !slices.Contains(repositories, image.Repository) {
@@ -54,7 +62,7 @@ func parseImage(service config.Service, text string) (imageArgument, error) {
 	case (ref.Tag != "" || ref.Digest == "") && !tagForm.MatchString(ref.Tag):
 		return imageArgument{}, usagef("%s is neither a tag nor a digest", yamlread.Quote(text))
 	}
-	argument := imageArgument{repository: repositories[0], name: strings.Trim(ref.Tag+"@"+ref.Digest, "@")}
+	argument := imageArgument{repository: repositories[0].Name, name: strings.Trim(ref.Tag+"@"+ref.Digest, "@")}
 	i := slices.IndexFunc(repositories, func(r config.Repository) bool { return r.Name == ref.Repository })
 	switch {
 	case ref.Repository == "" && len(repositories) > 1:
@@ -62,7 +70,7 @@ func parseImage(service config.Service, text string) (imageArgument, error) {
 	case ref.Repository != "" && i < 0:
 		return imageArgument{}, usagef("%s does not deploy from the repository %s; it has %s", service.Name, yamlread.Quote(ref.Repository), namesOf(repositories))
 	case i >= 0:
-		argument.repository = repositories[i]
+		argument.repository = repositories[i].Name
 	}
 	return argument, nil
 }
@@ -85,7 +93,7 @@ func parseRevision(service config.Service, text string) (int, error) {
 	switch {
 	case err != nil || number < 1:
 		return 0, usagef("--task-definition is %s; write a revision's number, family:number or its ARN", yamlread.Quote(text))
-	case family != service.ECS.Family:
+	case service.ASG == nil && family != service.ECS.Family:
 		return 0, usagef("--task-definition is of the family %s, but %s runs %s", yamlread.Quote(family), service.Name, service.ECS.Family)
 	}
 	return number, nil

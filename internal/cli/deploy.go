@@ -11,9 +11,9 @@ import (
 
 type deployCommand struct {
 	Service string  `arg:"" help:"The service's name in the config."`
-	Image   *string `arg:"" optional:"" help:"A tag or a digest, alone or after its repository. Left out, the live images stay."`
+	Image   *string `arg:"" optional:"" help:"A tag or a digest, alone or after its repository; or an AMI's id or name. Left out, the live images stay."`
 
-	TaskDefinition *string   `placeholder:"N" help:"The revision to copy in place of the live one, by its number or ARN."`
+	TaskDefinition *string   `aliases:"launch-template-version" placeholder:"N" help:"The revision to copy in place of the live one, by its number or ARN. For a group, --launch-template-version says the same."`
 	Subnets        *[]string `placeholder:"ID" help:"Replace the service's subnets."`
 	SecurityGroups *[]string `placeholder:"ID" help:"Replace the service's security groups."`
 	Now            bool      `help:"End the running deployment to make way."`
@@ -58,7 +58,7 @@ func (c deployCommand) command(s *session) (trigger.Command, error) {
 	if err == nil && c.Image != nil {
 		var image imageArgument
 		image, err = parseImage(service, *c.Image)
-		command.Image, command.Repository = image.name, image.repository.Name
+		command.Image, command.Repository = image.name, image.repository
 	}
 	if err == nil && c.TaskDefinition != nil {
 		command.TaskDefinition, err = parseRevision(service, *c.TaskDefinition)

@@ -83,14 +83,11 @@ func (c judgeCommand) run(s *session, op release.Op, verb string) error {
 			return fmt.Errorf("nothing was changed: nothing waits for %s", c.Service)
 		}
 		if c.Image != nil {
-			if image.name, err = o.Expand(s.ctx, c.Service, image.name); err != nil {
-				return err
-			}
-			_, found, err := o.Reconciler.FindImage(s.ctx, image.repository, image.name)
+			named, err := o.Desk.Image(s.ctx, c.Service, image.repository, image.name)
 			if err != nil {
 				return err
 			}
-			if found == nil || !slices.ContainsFunc(waiting.Images, func(i release.Image) bool { return i.Digest == found.Image.Digest }) {
+			if named.Found == nil || !slices.ContainsFunc(waiting.Images, func(i release.Image) bool { return i.Digest == named.Digest }) {
 				return fmt.Errorf("nothing was changed: what waits is %s, not %s", o.Subject, strings.TrimSpace(*c.Image))
 			}
 		}

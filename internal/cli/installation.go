@@ -8,7 +8,6 @@ import (
 	"github.com/cutover/cutover/internal/inquiry"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/platform/account"
-	"github.com/cutover/cutover/internal/platform/ecr"
 	"github.com/cutover/cutover/internal/platform/platforms"
 	"github.com/cutover/cutover/internal/reconcile"
 	"github.com/cutover/cutover/internal/store"
@@ -42,11 +41,11 @@ func (s *session) installation() (*installation, error) {
 	if !manifest.Installed() {
 		return nil, usagef("account %s has no stack %q in %s; check --region and --profile, or deploy the stack", a.ID, cfg.Name, a.Region)
 	}
-	platform, registry := platforms.New(a.Config), ecr.New(a.Config)
-	reconciler := &reconcile.Reconciler{Config: cfg, Store: table, Registry: registry, Platform: platform, Clock: a.Clock, Log: slog.New(slog.DiscardHandler)}
+	platform := platforms.New(a.Config)
+	reconciler := &reconcile.Reconciler{Config: cfg, Store: table, Registry: platform.Images, Platform: platform, Clock: a.Clock, Log: slog.New(slog.DiscardHandler)}
 	return &installation{
 		Account: a, config: cfg, drift: manifest.Drift(cfg),
-		Desk: inquiry.Desk{Reconciler: reconciler, Store: table, Routes: platform, Tagger: registry},
+		Desk: inquiry.Desk{Reconciler: reconciler, Store: table, Routes: platform},
 	}, nil
 }
 

@@ -100,7 +100,7 @@ func (o *order) send(command trigger.Command) (trigger.Reply, error) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(o.session.ctx), replyTime)
 	defer cancel()
-	payload, err = lambda.New(o.Config).Invoke(ctx, install.Plan(o.config).Function(install.BinaryDeploy).Name, payload)
+	payload, err = lambda.New(o.Config).Invoke(ctx, install.Deploy(o.config.Name), payload)
 	if err == nil {
 		err = json.Unmarshal(payload, &reply)
 	}

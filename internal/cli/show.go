@@ -63,7 +63,7 @@ func (c showCommand) Run(s *session) error {
 	if view.DeploymentID == "" {
 		return s.show(view)
 	}
-	reports, err := in.Reports(s.ctx, view.DeploymentID)
+	reports, err := in.Store.Reports(s.ctx, view.DeploymentID)
 	if err != nil {
 		return err
 	}

@@ -79,7 +79,7 @@ func (v standingView) liveVersions(service config.Service) string {
 	var watched, others []string
 	for _, name := range slices.Sorted(maps.Keys(v.Record.Images)) {
 		ref := imageref.Parse(v.Record.Images[name])
-		if slices.ContainsFunc(service.Images, func(image config.Image) bool { return image.Repository.Name == ref.Repository }) {
+		if imageref.AMIs.Holds(ref) || slices.ContainsFunc(service.Images, func(image config.Image) bool { return image.Repository.Name == ref.Repository }) {
 			watched = append(watched, v.version(ref))
 		} else {
 			others = append(others, path.Base(ref.Repository)+":"+v.version(ref))

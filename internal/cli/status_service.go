@@ -99,7 +99,7 @@ func (v serviceView) draw(screen *term.Screen) {
 	label := "Live"
 	for _, name := range slices.Sorted(maps.Keys(v.Record.Images)) {
 		ref := imageref.Parse(v.Record.Images[name])
-		field(screen, label, term.Plain.Of(name+": "+strings.Replace(ref.Repository+":"+v.version(ref), ":@", "@", 1)))
+		field(screen, label, term.Plain.Of(name+": "+strings.TrimLeft(strings.Replace(ref.Repository+":"+v.version(ref), ":@", "@", 1), ":@")))
 		label = ""
 	}
 	v.drawTraffic(screen)

@@ -16,7 +16,7 @@ import (
 type waitCommand struct {
 	Service        string  `arg:"" help:"The service's name in the config."`
 	Image          *string `xor:"what" required:"" placeholder:"TAG|DIGEST" help:"The image, alone or after its repository."`
-	TaskDefinition *string `xor:"what" required:"" placeholder:"N" help:"The revision that Terraform registered, by its number or ARN."`
+	TaskDefinition *string `xor:"what" required:"" aliases:"launch-template-version" placeholder:"N" help:"The revision that Terraform registered, by its number or ARN. For a group, --launch-template-version says the same."`
 	patience
 }
 

@@ -15,13 +15,12 @@ import (
 type Image struct {
 	// Image has a digest if the person gave one, or the repository has the tag.
 	release.Image
-	// Found is nil where the repository has no such image, and Tags are then none.
+	// Found is nil where the repository has no such image.
 	Found *release.Candidate
-	Tags  []string
 }
 
 func (i Image) name() string {
-	if i.Digest == "" {
+	if i.Digest == "" && i.Repository != imageref.AMIs {
 		return i.Repository.Name + ":" + i.Tag
 	}
 	return i.String()
@@ -45,11 +44,13 @@ func OfImage(s Scene, image Image) Fate {
 	}
 	switch {
 	case image.Found == nil:
-		fate := never(reason.ImageGone, "ECR has no image %s, and cutover has seen none", it.name)
+		fate := never(reason.ImageGone, "there is no image %s, and cutover has seen none", it.name)
 		fate.Tentative = true
 		return fate
 	case image.Found.Unfit != "":
 		return never(reason.NotRunnable, "%s %s", it.name, image.Found.Unfit)
+	case image.Found.Unwatched != "":
+		return never(reason.TagNotWatched, "%s does not deploy: %s", it.name, image.Found.Unwatched)
 	}
 	return s.passedOver(image)
 }
@@ -73,7 +74,7 @@ func (s Scene) passedOver(image Image) Fate {
 		if watch.Ladder != nil && watch.Ladder.Deferred.Digest == image.Digest {
 			return Fate{Stage: Waiting, Reason: reason.New(reason.Outranked, "%s deploys only if the higher tag that is being deployed fails", image)}
 		}
-		for _, tag := range image.Tags {
+		for _, tag := range image.Found.Tags {
 			refusal := rule.Refuse(tag)
 			if refusal == "" {
 				fate := never(reason.FirstSeen, "%s was there before cutover began to watch, or its release has left the history", image)

@@ -54,6 +54,16 @@ func ByECS(cfg *config.Config, name trigger.ServiceName) (config.Service, *reaso
 	return config.Service{}, new(reason.New(reason.UnknownService, "cutover.yaml has no service %.100q of cluster %.100q without a codedeploy key", name.Service, name.Cluster))
 }
 
+// ByASG returns the service that an Auto Scaling group is, or says that there is none.
+func ByASG(cfg *config.Config, group string) (config.Service, *reason.Reason) {
+	for _, service := range install.On(cfg, install.AutoScaling) {
+		if service.ASG.Name == group {
+			return service, nil
+		}
+	}
+	return config.Service{}, new(reason.New(reason.UnknownService, "no service in cutover.yaml has Auto Scaling group %.100q", group))
+}
+
 // ByName returns the service that one of cutover's own events names, or says that there is none.
 func ByName(cfg *config.Config, named install.Checks) (config.Service, *reason.Reason) {
 	if service, ok := cfg.Services[named.Service]; ok && named.Installation == cfg.Name {
@@ -101,6 +111,8 @@ func concerned(cfg *config.Config, event trigger.Trigger) (config.Service, *reas
 		return ByECS(cfg, event.ServiceName)
 	case trigger.TaskStart:
 		return ByECS(cfg, event.ServiceName)
+	case trigger.RefreshChange:
+		return ByASG(cfg, event.Group)
 	case trigger.ChecksEnded:
 		return ByName(cfg, install.Checks(event))
 	case trigger.Ignored:

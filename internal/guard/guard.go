@@ -120,7 +120,7 @@ func (g *Guard) examine(ctx context.Context, service config.Service, planned Pla
 	case live.IdleTargetGroupARN != "" && live.ProductionForward == "" && planned.ServiceTargetGroupARN == live.ServiceTargetGroupARN:
 		// The route is gone, as between the halves of a replacement. Refusing would lengthen the outage.
 	case live.Status == record.Deploying:
-		return new(reason.New(reason.ApplyDuringDeployment, "deployment %s is moving the traffic of %s", live.DeploymentID, service.Name)), nil
+		return new(reason.New(reason.ApplyDuringDeployment, "deployment %s is changing what %s runs", live.DeploymentID, service.Name)), nil
 	// AWS doesn't show a deployment that is about to be created, and may not show one that just was.
 	case current != nil && now.Before(current.ClaimedAt.Add(release.ClaimLife)) && (current.DeploymentID == "" || current.DeploymentID != live.DeploymentID):
 		return new(reason.New(reason.ApplyDuringDeployment, "release %d of %s is starting", current.Number, service.Name)), nil
@@ -132,6 +132,9 @@ func (g *Guard) examine(ctx context.Context, service config.Service, planned Pla
 			return nil, err
 		}
 		return new(reason.New(reason.ApplyDuringDeployment, "deployment %s of %s has yet to pass its checks after the shift", live.DeploymentID, service.Name)), nil
+	case live.Status == record.Steady && current != nil && service.ASG != nil:
+		// Its refresh has ended, and may yet be found to have let an instance by unchecked.
+		return new(reason.New(reason.ApplyDuringDeployment, "release %d of %s has yet to be judged", current.Number, service.Name)), nil
 	case live.Status == record.Steady && current != nil && install.MayAskForChecks(service) && !current.Unchecked():
 		// A rolling update may end before its checks. If they fail, this plan would undo the rollback.
 		if current.DeploymentID != "" {

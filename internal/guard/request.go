@@ -46,9 +46,10 @@ type Planned struct {
 	ProductionForward     string        `json:"production_forward"`
 	TestForward           string        `json:"test_forward"`
 	ServiceTargetGroupARN string        `json:"service_target_group_arn"`
-	// TasksTargetGroupARN and TaskDefinitionARN may be left out.
-	TasksTargetGroupARN string `json:"tasks_target_group_arn"`
-	TaskDefinitionARN   string `json:"task_definition_arn"`
+	// The rest may be left out.
+	TasksTargetGroupARN   string `json:"tasks_target_group_arn"`
+	TaskDefinitionARN     string `json:"task_definition_arn"`
+	LaunchTemplateVersion string `json:"launch_template_version"`
 }
 
 // Answer is what the module gets back.
@@ -104,6 +105,9 @@ func (p Planned) holds(live record.Record) bool {
 // reverts reports whether the plan could put the service back as it was before a deployment. ECS refuses
 // that for a service of CodeDeploy's, and does it for any other.
 func (p Planned) reverts(service config.Service, live record.Record) bool {
+	if p.LaunchTemplateVersion != live.LaunchTemplateVersion && live.Status != record.Absent {
+		return true
+	}
 	return install.PlatformOf(service) != install.CodeDeploy && p.TaskDefinitionARN != "" && live.Status != record.Absent &&
 		(p.TaskDefinitionARN != live.TaskDefinitionARN || p.ServiceTargetGroupARN != live.ServiceTargetGroupARN)
 }

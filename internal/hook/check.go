@@ -16,9 +16,9 @@ import (
 	"github.com/cutover/cutover/shared/config"
 )
 
-// TaskFinder finds the tasks that a deployment has started.
+// TaskFinder finds what there is to check: the tasks of a deployment, or an instance, by its id.
 type TaskFinder interface {
-	NewTasks(ctx context.Context, service config.Service, via config.CheckVia, deploymentID string) (Tasks, error)
+	NewTasks(ctx context.Context, service config.Service, via config.CheckVia, id string) (Tasks, error)
 }
 
 // Tasks is a deployment's new tasks.
@@ -51,7 +51,7 @@ const (
 
 // check passes the report only once every task that is running has passed every check. ECS may
 // replace or add tasks meanwhile, so it looks again until it finds none that is unchecked.
-func (h *Hook) check(ctx context.Context, service config.Service, when config.When, report *verdict.Report) error {
+func (h *Hook) check(ctx context.Context, service config.Service, when config.When, id string, report *verdict.Report) error {
 	secrets, err := h.fetchSecrets(ctx, service, when)
 	if err != nil {
 		report.Reason = reason.New(reason.NoSecret, "%v", err)
@@ -60,7 +60,7 @@ func (h *Hook) check(ctx context.Context, service config.Service, when config.Wh
 	// Slow calls to AWS must not use up the checks' time, so it starts once the tasks are found.
 	finding, cancel := context.WithTimeout(ctx, min(time.Duration(service.CheckTimeout), findTime))
 	defer cancel()
-	tasks, refusal := h.awaitTasks(ctx, finding, service, report.DeploymentID)
+	tasks, refusal := h.awaitTasks(ctx, finding, service, id)
 	checking, cancel := context.WithTimeout(ctx, time.Duration(service.CheckTimeout))
 	defer cancel()
 	var results []verdict.Result
@@ -96,7 +96,7 @@ func (h *Hook) check(ctx context.Context, service config.Service, when config.Wh
 			checked[task.ID] = true
 		}
 		// This look may outlast check_timeout, so that checks which pass at its end still count.
-		tasks, refusal = h.awaitTasks(ctx, checking, service, report.DeploymentID)
+		tasks, refusal = h.awaitTasks(ctx, checking, service, id)
 	}
 	report.Reason = *refusal
 	return nil
@@ -111,9 +111,9 @@ func (h *Hook) via(service config.Service) config.CheckVia {
 
 // awaitTasks returns the new tasks once they all run the release's image, or says why they don't
 // when patience ends.
-func (h *Hook) awaitTasks(ctx, patience context.Context, service config.Service, deploymentID string) (Tasks, *reason.Reason) {
+func (h *Hook) awaitTasks(ctx, patience context.Context, service config.Service, id string) (Tasks, *reason.Reason) {
 	for {
-		tasks, err := h.Tasks.NewTasks(ctx, service, h.via(service), deploymentID)
+		tasks, err := h.Tasks.NewTasks(ctx, service, h.via(service), id)
 		why := reason.New(reason.NoTasks, "the new tasks could not be checked: %d of %d are running", len(tasks.Running), tasks.Wanted)
 		switch {
 		case err != nil:

@@ -58,6 +58,7 @@ type Hook struct {
 
 	Lifecycle Lifecycle
 	Stages    Stages
+	Launches  Launches
 	Signals   Signals
 	Tasks     TaskFinder
 	Checks    Checker
@@ -167,11 +168,11 @@ func (h *Hook) judge(ctx context.Context, log *slog.Logger, report *verdict.Repo
 	case unknown != nil:
 		report.Reason = *unknown
 	case shifted && install.ChecksAfterShift(service):
-		return h.check(ctx, service, config.AfterShift, report)
+		return h.check(ctx, service, config.AfterShift, report.DeploymentID, report)
 	case shifted:
 		report.Passed, report.Reason = true, reason.New(reason.ShiftNoted, "traffic has moved to the new tasks")
 	default:
-		return h.check(ctx, service, config.BeforeShift, report)
+		return h.check(ctx, service, config.BeforeShift, report.DeploymentID, report)
 	}
 	return nil
 }

@@ -47,7 +47,9 @@ func (h *Hook) HandleRequest(ctx context.Context, request trigger.ChecksWanted) 
 	}
 	if earlier == nil {
 		judging, cancel := clock.ShortOfDeadline(ctx, answerTime, 3)
-		err := fault.Catch(func() error { return h.check(judging, withoutShift(service), config.BeforeShift, &report) })
+		err := fault.Catch(func() error {
+			return h.check(judging, withoutShift(service), config.BeforeShift, report.DeploymentID, &report)
+		})
 		cancel()
 		h.conclude(ctx, log, &report, err)
 		if err := h.Store.SaveReport(ctx, report); err != nil {

@@ -130,7 +130,7 @@ func (h *Hook) judgeStage(ctx context.Context, log *slog.Logger, call trigger.St
 	if err != nil {
 		return notYet(err)
 	}
-	return h.check(ctx, service, when, report)
+	return h.check(ctx, service, when, report.DeploymentID, report)
 }
 
 // notYet marks any trouble that waiting might end.

@@ -1,4 +1,4 @@
-// Package imageref reads and writes the image references of task definitions.
+// Package imageref reads and writes the image references of task definitions and launch templates.
 package imageref
 
 import (
@@ -13,6 +13,9 @@ type Ref struct {
 
 // Parse splits a reference. It accepts anything, as ECS does.
 func Parse(image string) Ref {
+	if IsAMI(image) {
+		return Ref{Digest: image}
+	}
 	var ref Ref
 	name, digest, _ := strings.Cut(image, "@")
 	ref.Digest = digest
@@ -23,6 +26,15 @@ func Parse(image string) Ref {
 	return ref
 }
 
+// AMIs stands where a repository would, for an AMI, whose id takes the place of a digest. ECR's names have no capitals.
+var AMIs = Repository{Name: "AMI"}
+
+// IsAMI reports whether a text is an AMI's id.
+func IsAMI(text string) bool {
+	hex, ok := strings.CutPrefix(text, "ami-")
+	return ok && len(hex) >= 8 && len(hex) <= 17 && strings.Trim(hex, "0123456789abcdef") == ""
+}
+
 // Follows reports whether a task started now would run whatever the tag names now.
 func (r Ref) Follows(tag string) bool {
 	return r.Digest == "" && (r.Tag == tag || r.Tag == "" && tag == "latest")
@@ -30,6 +42,9 @@ func (r Ref) Follows(tag string) bool {
 
 // Pinned names one image of the same repository, on the same host.
 func (r Ref) Pinned(digest string) string {
+	if IsAMI(digest) {
+		return digest
+	}
 	return r.Host + "/" + r.Repository + "@" + digest
 }
 
@@ -54,6 +69,9 @@ func (r Ref) ECR() (Repository, bool) {
 
 // Holds reports whether the reference is to an image of this repository.
 func (r Repository) Holds(ref Ref) bool {
+	if r == AMIs {
+		return IsAMI(ref.Digest)
+	}
 	other, ok := ref.ECR()
 	return ok && other.Name == r.Name && other.Region == r.Region && (other.Account == r.Account || r.Account == "")
 }
@@ -72,6 +90,9 @@ func (r Repository) Ref() Ref {
 
 // Short is enough of a digest for a person to recognise it.
 func Short(digest string) string {
+	if IsAMI(digest) {
+		return digest
+	}
 	_, hex, _ := strings.Cut(digest, ":")
 	return hex[:min(len(hex), 12)]
 }

@@ -8,8 +8,6 @@ import (
 
 	"github.com/cutover/cutover/internal/fate"
 	"github.com/cutover/cutover/internal/fleet"
-	"github.com/cutover/cutover/internal/imageref"
-	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/reconcile"
 	"github.com/cutover/cutover/internal/release"
@@ -24,6 +22,7 @@ type Store interface {
 	reconcile.Store
 	ReadRecords(ctx context.Context, services []config.Service) (map[string]record.Record, error)
 	ReadRecord(ctx context.Context, service string) (stored *record.Record, ticketed bool, err error)
+	Reports(ctx context.Context, deploymentID string) ([]verdict.Report, error)
 	History(ctx context.Context, service string) ([]release.Release, error)
 }
 
@@ -32,18 +31,12 @@ type Routes interface {
 	Snapshot(ctx context.Context, service config.Service) (routing.Snapshot, error)
 }
 
-// Tagger knows an image's tags.
-type Tagger interface {
-	Tags(ctx context.Context, repository imageref.Repository, digest string) ([]string, error)
-}
-
 // Desk takes the questions.
 type Desk struct {
 	// Reconciler is only ever asked for previews.
 	Reconciler *reconcile.Reconciler
 	Store      Store
 	Routes     Routes
-	Tagger     Tagger
 }
 
 // Standing is a service as the table has it.
@@ -137,28 +130,13 @@ func (d Desk) Past(ctx context.Context, service string) (Past, error) {
 	return Past{all, slices.DeleteFunc(state.Answers, func(a release.Answer) bool { return !a.Accepted })}, err
 }
 
-// Reports returns what the hooks found in a deployment, in the order in which they ran.
-func (d Desk) Reports(ctx context.Context, deploymentID string) ([]verdict.Report, error) {
-	var all []verdict.Report
-	for _, event := range []string{install.BeforeAllowTraffic, install.AfterAllowTraffic} {
-		report, err := d.Store.Report(ctx, deploymentID, event)
-		if err != nil {
-			return nil, err
-		}
-		if report != nil {
-			all = append(all, *report)
-		}
-	}
-	return all, nil
-}
-
 // Question asks about one of a release, a revision and an image.
 type Question struct {
 	Service           string
 	Release, Revision int
 	// Image is a tag, a digest or tag@digest, in Repository.
 	Image      string
-	Repository config.Repository
+	Repository string
 }
 
 // Answer is a question's fate, and the scene in which it was found.
@@ -173,8 +151,11 @@ func (d Desk) Ask(ctx context.Context, q *Question) (Answer, error) {
 	var image fate.Image
 	if q.Image != "" {
 		var err error
-		if image, err = d.image(ctx, q); err != nil {
+		if image, err = d.Image(ctx, q.Service, q.Repository, q.Image); err != nil {
 			return Answer{}, err
+		}
+		if image.Found != nil {
+			q.Image = image.Tag + "@" + image.Digest
 		}
 	}
 	preview, err := d.Reconciler.Preview(ctx, q.Service, nil)
@@ -190,7 +171,7 @@ func (d Desk) Ask(ctx context.Context, q *Question) (Answer, error) {
 		a.Fate = fate.OfRelease(a.Scene, q.Release)
 	case q.Revision != 0:
 		var revision release.Revision
-		revision, err = preview.Target.Revision(ctx, fmt.Sprintf("%s:%d", preview.Service.ECS.Family, q.Revision))
+		revision, err = preview.Target.Revision(ctx, fmt.Sprintf("%s:%d", preview.Seen.Live.Revision.Family, q.Revision))
 		a.Fate = fate.OfRevision(a.Scene, q.Revision, revision)
 	default:
 		if a.Fate = fate.OfImage(a.Scene, image); a.Stage == fate.Never && a.Release == nil && image.Found != nil && preview.Seen.Live.Exists {
@@ -202,14 +183,17 @@ func (d Desk) Ask(ctx context.Context, q *Question) (Answer, error) {
 	return a, err
 }
 
-func (d Desk) image(ctx context.Context, q *Question) (image fate.Image, err error) {
-	if q.Image, err = d.Expand(ctx, q.Service, q.Image); err != nil {
-		return image, err
+// Image looks up a tag, a digest or tag@digest. The repository may be empty where the service has only one.
+func (d Desk) Image(ctx context.Context, service, repository, name string) (image fate.Image, err error) {
+	rule, err := release.NewService(d.Reconciler.Config, d.Reconciler.Config.Services[service]).RuleFor(repository)
+	if err == nil {
+		name, err = d.Expand(ctx, service, name)
 	}
-	if image.Image, image.Found, err = d.Reconciler.FindImage(ctx, q.Repository, q.Image); err != nil || image.Found == nil {
-		return image, err
+	if err == nil {
+		image.Image, image.Found, err = d.Reconciler.Registry.Lookup(ctx, rule, name)
 	}
-	image.Image, q.Image = image.Found.Image, image.Found.Image.Tag+"@"+image.Found.Image.Digest
-	image.Tags, err = d.Tagger.Tags(ctx, image.Repository, image.Digest)
+	if image.Found != nil {
+		image.Image = image.Found.Image
+	}
 	return image, err
 }

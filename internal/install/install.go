@@ -80,7 +80,7 @@ func Plan(cfg *config.Config) Installation {
 		return f
 	}
 
-	deploy := function(cfg.Name+"-deploy", BinaryDeploy, DeployTimeout)
+	deploy := function(Deploy(cfg.Name), BinaryDeploy, DeployTimeout)
 	record := function(cfg.Name+"-record", BinaryRecord, recordTimeout)
 	// It writes every record while the stack is deployed, which takes longer than a sweep has.
 	setup := function(cfg.Name+"-setup", BinaryRecord, setupTimeout)
@@ -94,7 +94,7 @@ func Plan(cfg *config.Config) Installation {
 		before.InVPC, after.InVPC = cfg.Network != nil, cfg.Network != nil && afterChecks > 0
 		functions = append(functions, before, after)
 	}
-	if others := On(cfg, ECSController); len(others) > 0 {
+	if others := On(cfg, ECSController, AutoScaling); len(others) > 0 {
 		f := function(Hook(cfg.Name), BinaryHook, longestChecks(others)+hookMargin)
 		f.InVPC = cfg.Network != nil
 		functions = append(functions, f)

@@ -2,6 +2,7 @@ package install
 
 import (
 	"slices"
+	"time"
 
 	"github.com/cutover/cutover/shared/config"
 )
@@ -14,11 +15,16 @@ const (
 	CodeDeploy Platform = "codedeploy"
 	// ECSController is ECS itself: by rolling updates, or by its own blue/green, canary and linear strategies.
 	ECSController Platform = "ecs"
+	// AutoScaling replaces a group's instances by an instance refresh.
+	AutoScaling Platform = "asg"
 )
 
 // PlatformOf is the one place where a config's keys are read for that.
 func PlatformOf(service config.Service) Platform {
-	if service.CodeDeploy != nil {
+	switch {
+	case service.ASG != nil:
+		return AutoScaling
+	case service.CodeDeploy != nil:
 		return CodeDeploy
 	}
 	return ECSController
@@ -49,6 +55,17 @@ func HookStages() []string {
 	return []string{PostScaleUp, PostTestTrafficShift, ProductionTrafficShift, PostProductionTrafficShift}
 }
 
+// Deploy names the function that starts deployments.
+func Deploy(name string) string { return name + "-deploy" }
+
+// LaunchHook names the lifecycle hook by which an Auto Scaling group has its instances checked.
+func LaunchHook(name string) string { return name + "-checks" }
+
+// LeastHeartbeat is how long that hook must hold an instance.
+func LeastHeartbeat(service config.Service) time.Duration {
+	return time.Duration(service.CheckTimeout) + hookMargin
+}
+
 // Hook names the function that runs the checks for every platform but CodeDeploy.
 func Hook(name string) string { return name + "-hook" }
 
@@ -67,4 +84,15 @@ const (
 type Checks struct {
 	Installation string `json:"installation"`
 	Service      string `json:"service"`
+}
+
+// NotForECS says what to do about a deployment group of another of CodeDeploy's compute platforms, or is empty.
+func NotForECS(computePlatform string) string {
+	switch computePlatform {
+	case "Server":
+		return `deploys to EC2 instances, which cutover replaces by an instance refresh; bake the application into an AMI, and write "asg" and "ami" in place of "ecs" and "codedeploy"`
+	case "Lambda":
+		return "deploys a Lambda function, which cutover can't; remove the service from cutover.yaml"
+	}
+	return ""
 }

@@ -24,7 +24,7 @@ type Rule struct {
 
 // rules leaves out a rule that no service needs: EventBridge refuses an empty list of names.
 func rules(cfg *config.Config, deploy, record string) []Rule {
-	return slices.Concat(pushRules(cfg, deploy), codeDeployRules(cfg, deploy, record), ecsRules(cfg, deploy, record), checkRules(cfg, deploy),
+	return slices.Concat(pushRules(cfg, deploy), codeDeployRules(cfg, deploy, record), ecsRules(cfg, deploy, record), asgRules(cfg, deploy, record), checkRules(cfg, deploy),
 		[]Rule{{Name: cfg.Name + "-sweep", Every: time.Minute, Targets: []string{deploy, record}}})
 }
 
@@ -81,15 +81,43 @@ func ecsRules(cfg *config.Config, deploy, record string) []Rule {
 	return append(changes, starts...)
 }
 
-func checkRules(cfg *config.Config, deploy string) []Rule {
-	if !slices.ContainsFunc(On(cfg, ECSController), MayAskForChecks) {
-		return nil
+func asgRules(cfg *config.Config, deploy, record string) []Rule {
+	var (
+		groups, endings []string
+		amis            []Rule
+	)
+	for _, service := range On(cfg, AutoScaling) {
+		if groups = append(groups, service.ASG.Name); service.AMI != nil {
+			// The event says nothing by which to tell whose AMI it is.
+			p := pattern{Source: []string{"aws.ec2"}, DetailType: []string{"EC2 AMI State Change"}, Detail: detail{State: []string{"available"}}}
+			amis = []Rule{{Name: cfg.Name + "-ami", Pattern: p.text(), Targets: []string{deploy}}}
+		}
 	}
+	for _, step := range []string{"Started", "Succeeded", "Failed", "Cancelled", "Rollback Started", "Rollback Succeeded", "Rollback Failed"} {
+		endings = append(endings, "EC2 Auto Scaling Instance Refresh "+step)
+	}
+	source := []string{"aws.autoscaling"}
+	refreshes := split(cfg.Name+"-refresh", groups, []string{deploy, record}, func(names []string) pattern {
+		return pattern{Source: source, DetailType: endings, Detail: detail{ASGs: names}}
+	})
+	launches := split(cfg.Name+"-launch", groups, []string{Hook(cfg.Name)}, func(names []string) pattern {
+		return pattern{Source: source, DetailType: []string{"EC2 Instance-launch Lifecycle Action"}, Detail: detail{ASGs: names, Hooks: []string{LaunchHook(cfg.Name)}}}
+	})
+	return slices.Concat(amis, refreshes, launches)
+}
+
+func checkRules(cfg *config.Config, deploy string) []Rule {
 	rule := func(name, detailType, target string) Rule {
 		p := pattern{Source: []string{ChecksSource}, DetailType: []string{detailType}, Detail: detail{Installations: []string{cfg.Name}}}
 		return Rule{Name: cfg.Name + name, Pattern: p.text(), Targets: []string{target}}
 	}
-	return []Rule{rule("-checks-wanted", ChecksWanted, Hook(cfg.Name)), rule("-checks-ended", ChecksEnded, deploy)}
+	switch ended := rule("-checks-ended", ChecksEnded, deploy); {
+	case slices.ContainsFunc(On(cfg, ECSController), MayAskForChecks):
+		return []Rule{rule("-checks-wanted", ChecksWanted, Hook(cfg.Name)), ended}
+	case len(On(cfg, AutoScaling)) > 0:
+		return []Rule{ended}
+	}
+	return nil
 }
 
 type pattern struct {
@@ -112,13 +140,16 @@ type detail struct {
 	Groups        []string `json:"group,omitempty"`
 	LastStatus    []string `json:"lastStatus,omitempty"`
 	DesiredStatus []string `json:"desiredStatus,omitempty"`
+	State         []string `json:"State,omitempty"`
+	ASGs          []string `json:"AutoScalingGroupName,omitempty"`
+	Hooks         []string `json:"LifecycleHookName,omitempty"`
 	Installations []string `json:"installation,omitempty"`
 }
 
 // split shares the names out between as many rules as the quota calls for. Any one name fits.
 func split(name string, names, targets []string, matching func([]string) pattern) []Rule {
 	var all []Rule
-	for names = sortedSet(names); len(names) > 0; {
+	for names = sortedSet(slices.Clone(names)); len(names) > 0; {
 		n := 1
 		for n < len(names) && len(matching(names[:n+1]).text()) <= maxPattern {
 			n++

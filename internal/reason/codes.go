@@ -38,6 +38,9 @@ const (
 	NoRepository         Code = "no_repository"
 	NoContainer          Code = "no_container"
 	ChecksCannotReach    Code = "checks_cannot_reach"
+	NoLaunchTemplate     Code = "no_launch_template"
+	UnpinnedVersion      Code = "unpinned_version"
+	ProcessSuspended     Code = "process_suspended"
 	NoHook               Code = "no_hook"
 	RollbackOff          Code = "rollback_off"
 	WrongContainer       Code = "wrong_container"
@@ -117,7 +120,7 @@ var catalogue = map[Code]struct {
 	UnknownService: {info, "If cutover should handle it, add it to cutover.yaml and deploy the stack."},
 	TagNotWatched:  {info, "To deploy this image, give it a tag that the service watches, or use cutover deploy."},
 	Outranked:      {info, "To go back to it, use cutover deploy. To set a mistaken higher tag aside, add it to ignore."},
-	NotRunnable:    {warn, "Point the tag at a container image that is not archived."},
+	NotRunnable:    {warn, "Point the tag at a container image that is not archived, or use an AMI of a listed owner."},
 	NotATemplate:   {info, "Register a new revision with the tag cutover:template, or ship this one with cutover deploy."},
 
 	UpToDate:  {info, nothing},
@@ -127,24 +130,27 @@ var catalogue = map[Code]struct {
 
 	GroupBusy:            {info, "Nothing to do: it starts when the running deployment ends. To replace that one, use cutover deploy --now."},
 	TerraformLease:       {info, "Nothing to do: it starts within a minute of the lease's end."},
-	ServiceAbsent:        {warn, "Create the service, or correct ecs in cutover.yaml."},
+	ServiceAbsent:        {warn, "Create the service, or correct ecs or asg in cutover.yaml."},
 	Held:                 {info, "Run cutover resume."},
 	Frozen:               {info, "Nothing to do: it starts within a minute of the freeze's end."},
 	AwaitingApproval:     {info, "Run cutover approve, or cutover reject."},
 	ScaledToZero:         {info, "Scale the service up; with no task there is nothing to check."},
 	ObserveOnly:          {info, "Set mode: deploy to let cutover start it."},
 	NoDeploymentGroup:    {warn, "Create the deployment group, or correct codedeploy in cutover.yaml."},
-	WrongDeploymentGroup: {warn, "Make the deployment group and cutover.yaml name the same cluster and service."},
+	WrongDeploymentGroup: {warn, "Make the deployment group and cutover.yaml name the same ECS cluster and service."},
 	WrongController:      {warn, "Give a service a codedeploy key in cutover.yaml only if it has the CODE_DEPLOY controller, and deploy the stack."},
 	WrongFamily:          {warn, "Set ecs.family in cutover.yaml and deploy the stack."},
 	NoRepository:         {warn, "Create the repository, or correct images in cutover.yaml."},
 	NoContainer:          {warn, "Name the containers that get the image under containers, or correct the repository."},
 	ChecksCannotReach:    {warn, "Add network to cutover.yaml, or give the service a test listener that the hook can reach and its own checks."},
+	NoLaunchTemplate:     {warn, "Move the group to one launch template, at a numbered version. cutover doctor shows how."},
+	UnpinnedVersion:      {warn, "Give the group the module's launch_template_version, and the template an AMI's id."},
+	ProcessSuspended:     {warn, "Resume that process."},
 	NoHook:               {warn, "Give the service the lifecycle_hook that the Terraform module outputs."},
 	RollbackOff:          {warn, "Set rollback = true there, or switch it off."},
 	WrongContainer:       {warn, "Give the task definition the container and port that the service's load_balancer names."},
 	WrongNetworkMode:     {warn, "Use awsvpc with target groups of type ip, and bridge or host with type instance."},
-	ImageGone:            {warn, "Push an image for that repository, and keep lifecycle rules off the images in use."},
+	ImageGone:            {warn, "Push or build another image, and keep lifecycle rules off the images in use."},
 	StartRefused:         {warn, "Mend what AWS names (for iam:PassRole, add the role to roles); it is then tried again by itself."},
 
 	TasksFailing:    {warn, "Fix what ECS names, then push a new image or apply a new template."},

@@ -5,13 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/trigger"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // refusal is a command that names something which isn't there.
@@ -66,7 +64,7 @@ func (r *Reconciler) resolve(ctx context.Context, service release.Service, targe
 			command.Images, err = r.resolveImage(ctx, service, c)
 		}
 		if err == nil && c.TaskDefinition != 0 {
-			command.Base, err = resolveRevision(ctx, target, fmt.Sprintf("%s:%d", service.ECS.Family, c.TaskDefinition))
+			command.Base, err = resolveRevision(ctx, target, fmt.Sprintf("%s:%d", target.Live().Revision.Family, c.TaskDefinition))
 		}
 	case release.OpRollback:
 		if c.To != 0 {
@@ -77,24 +75,16 @@ func (r *Reconciler) resolve(ctx context.Context, service release.Service, targe
 }
 
 func (r *Reconciler) resolveImage(ctx context.Context, service release.Service, c trigger.Command) ([]release.Image, error) {
-	var repositories []config.Repository
-	for _, image := range service.Images {
-		if (c.Repository == "" || c.Repository == image.Repository.Name) && !slices.Contains(repositories, image.Repository) {
-			repositories = append(repositories, image.Repository)
-		}
+	rule, err := service.RuleFor(c.Repository)
+	if err != nil {
+		return nil, refusal{err}
 	}
-	switch {
-	case len(repositories) == 0:
-		return nil, refuse("the service has no such repository under images in cutover.yaml")
-	case len(repositories) > 1:
-		return nil, refuse("the service has %d repositories, so name one, as in %s:%s", len(repositories), repositories[0].Name, c.Image)
-	}
-	wanted, found, err := r.FindImage(ctx, repositories[0], c.Image)
+	_, found, err := r.Registry.Lookup(ctx, rule, c.Image)
 	switch {
 	case err != nil:
 		return nil, err
 	case found == nil:
-		return nil, refuse("repository %s has no image %s", wanted.Repository.Name, c.Image)
+		return nil, refuse("%s has no image %s", rule.Source(), c.Image)
 	case found.Unfit != "" || strings.HasPrefix(c.Image, "sha256-"):
 		return nil, refuse("%s %s", found.Image, cmp.Or(found.Unfit, "is a signature or an attestation"))
 	}
@@ -117,7 +107,7 @@ func (r *Reconciler) resolveRelease(ctx context.Context, service release.Service
 func resolveRevision(ctx context.Context, target Target, name string) (*release.Served, error) {
 	revision, err := target.Revision(ctx, name)
 	if err == nil && revision.ID == "" {
-		err = refuse("ECS has no task definition %s", name)
+		err = refuse("there is no revision %s", name)
 	}
 	return &release.Served{Revision: revision.ID, Name: release.Template{Family: revision.Family, Number: revision.Number}}, err
 }

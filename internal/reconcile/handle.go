@@ -3,6 +3,7 @@ package reconcile
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/cutover/cutover/internal/fleet"
 	"github.com/cutover/cutover/internal/reason"
@@ -16,6 +17,8 @@ func (r *Reconciler) Handle(ctx context.Context, event trigger.Trigger) error {
 	switch event := event.(type) {
 	case trigger.Push:
 		return r.handlePush(ctx, event)
+	case trigger.AMIReady:
+		return r.handleAMI(ctx, event)
 	case trigger.TaskStart:
 		return fleet.Handle(ctx, r.Log, r.Config, event, r.lookIfLaunched)
 	case trigger.Sweep:
@@ -41,7 +44,7 @@ func (r *Reconciler) lookIfLaunched(ctx context.Context, service config.Service)
 	if err != nil || state.Current == nil || state.Current.ChecksAsked > 0 {
 		return err
 	}
-	glances, err := r.Platform.Glance(ctx, []config.Service{service})
+	glances, err := r.Platform.Glance(ctx, []release.Service{release.NewService(r.Config, service)})
 	if glance := glances[service.Name]; err != nil || glance != nil && glance.Live().Unstarted > nearly {
 		return err
 	}
@@ -78,6 +81,18 @@ func (r *Reconciler) handlePush(ctx context.Context, push trigger.Push) error {
 	}
 	return fleet.Each(ctx, r.Log, services, func(ctx context.Context, service config.Service) error {
 		return r.lookAt(prompt{push: pushes[service.Name]})(ctx, service)
+	})
+}
+
+// handleAMI looks at every service that watches AMIs, since only EC2 can tell whose this one is.
+func (r *Reconciler) handleAMI(ctx context.Context, ami trigger.AMIReady) error {
+	services := slices.DeleteFunc(fleet.All(r.Config), func(s config.Service) bool { return s.AMI == nil })
+	if len(services) == 0 {
+		reason.New(reason.UnknownService, "no service in cutover.yaml watches AMIs").Log(ctx, r.Log)
+	}
+	return fleet.Each(ctx, r.Log, services, func(ctx context.Context, service config.Service) error {
+		rule := release.NewService(r.Config, service).Rules()[0]
+		return r.lookAt(prompt{push: &release.Push{Rules: []string{rule.Key()}, Digest: ami.ID, Time: ami.Time}})(ctx, service)
 	})
 }
 

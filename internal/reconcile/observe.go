@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"slices"
 
-	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
@@ -34,6 +33,7 @@ func (r *Reconciler) observe(ctx context.Context, service release.Service, state
 			return err
 		},
 	)
+	seen.Push = named(seen.Push, seen.Listings)
 	if err == nil && why.command != nil {
 		seen.Command, err = r.resolve(ctx, service, target, *why.command)
 	}
@@ -46,6 +46,20 @@ func (r *Reconciler) observe(ctx context.Context, service release.Service, state
 		seen.Took(needs)
 	}
 	return seen, target, err
+}
+
+// named fills in the tag of a push whose event had none, as an AMI's hasn't.
+func named(push *release.Push, listings map[string]release.Listing) *release.Push {
+	if push == nil || push.Tag != "" {
+		return push
+	}
+	filled := *push
+	for _, candidate := range listings[push.Rules[0]].Images {
+		if candidate.Image.Digest == push.Digest {
+			filled.Tag = candidate.Image.Tag
+		}
+	}
+	return &filled
 }
 
 func family(ctx context.Context, glance Glance, state release.State) (release.Family, error) {
@@ -61,9 +75,9 @@ func (r *Reconciler) listings(ctx context.Context, service release.Service, stat
 	err := parallel.Each(rules, len(rules), func(i int, rule release.Rule) (err error) {
 		// A person's command is about all that there is, and may take its time.
 		if tags, all := rule.Ask(state, why.push, why.sweep || why.command != nil); all {
-			found[i], err = r.Registry.ListAll(ctx, rule.Repository)
+			found[i], err = r.Registry.ListAll(ctx, rule)
 		} else {
-			found[i], err = r.Registry.List(ctx, rule.Repository, tags)
+			found[i], err = r.Registry.List(ctx, rule, tags)
 		}
 		return err
 	})
@@ -76,6 +90,7 @@ func (r *Reconciler) listings(ctx context.Context, service release.Service, stat
 
 func (r *Reconciler) read(ctx context.Context, service release.Service, target Target, needs release.Needs, seen *release.Observation) error {
 	var reads []func() error
+	instances := seen.InstancesOf(needs.VerdictsOf)
 	when := func(needed bool, read func() error) {
 		if needed {
 			reads = append(reads, read)
@@ -90,7 +105,7 @@ func (r *Reconciler) read(ctx context.Context, service release.Service, target T
 	when(needs.RunningDigests, func() (err error) { seen.RunningDigests, err = target.RunningDigests(ctx); return err })
 	when(needs.Ground, func() (err error) { seen.Ground, err = target.Ground(ctx); return err })
 	when(needs.Revision != "", func() (err error) { seen.Revision, err = target.Revision(ctx, needs.Revision); return err })
-	when(needs.VerdictsOf != "", func() (err error) { seen.Verdicts, err = r.verdicts(ctx, needs.VerdictsOf); return err })
+	when(needs.VerdictsOf != "", func() (err error) { seen.Verdicts, err = r.verdicts(ctx, needs.VerdictsOf, instances); return err })
 	when(len(needs.Images) > 0, func() error {
 		gone, err := r.gone(ctx, needs.Images)
 		seen.Gone = slices.Concat(seen.Gone, gone)
@@ -121,26 +136,4 @@ func (r *Reconciler) gone(ctx context.Context, images []release.Image) ([]releas
 		}
 	}
 	return gone, nil
-}
-
-// verdicts reads the hooks' reports. CodeDeploy's own error doesn't say why a hook failed.
-func (r *Reconciler) verdicts(ctx context.Context, deploymentID string) (release.Verdicts, error) {
-	var verdicts release.Verdicts
-	for _, event := range []string{install.BeforeAllowTraffic, install.AfterAllowTraffic} {
-		report, err := r.Store.Report(ctx, deploymentID, event)
-		switch {
-		case err != nil:
-			return verdicts, err
-		case report == nil:
-			continue
-		case event == install.BeforeAllowTraffic:
-			verdicts.CheckedAt = report.At
-		default:
-			verdicts.ShiftedAt = report.At
-		}
-		if !report.Passed {
-			verdicts.Objection = &report.Reason
-		}
-	}
-	return verdicts, nil
 }

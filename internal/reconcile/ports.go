@@ -30,11 +30,13 @@ type Store interface {
 
 // Registry holds the images.
 type Registry interface {
-	ListAll(ctx context.Context, repository config.Repository) (release.Listing, error)
+	ListAll(ctx context.Context, rule release.Rule) (release.Listing, error)
 	// List reads only these tags.
-	List(ctx context.Context, repository config.Repository, tags []string) (release.Listing, error)
+	List(ctx context.Context, rule release.Rule, tags []string) (release.Listing, error)
 	// Find looks an image up by its digest, or else by its tag. It returns nil where there is none.
 	Find(ctx context.Context, image release.Image) (*release.Candidate, error)
+	// Lookup finds what a person names: a tag, a digest or tag@digest. Found is nil where there is none.
+	Lookup(ctx context.Context, rule release.Rule, name string) (wanted release.Image, found *release.Candidate, err error)
 }
 
 // Platform is whatever deploys the service.
@@ -42,7 +44,7 @@ type Platform interface {
 	// Observe reads the service, its running deployments, and those named with their rollbacks.
 	Observe(ctx context.Context, service release.Service, deploymentIDs []string) (Target, error)
 	// Glance reads many services with few calls. It may leave any out.
-	Glance(ctx context.Context, services []config.Service) (map[string]Glance, error)
+	Glance(ctx context.Context, services []release.Service) (map[string]Glance, error)
 }
 
 // Glance is the little that tells whether a service has changed. Its Live has no deployments and no

@@ -22,9 +22,13 @@ func (r *Reconciler) prepare(ctx context.Context, services []config.Service) fle
 		states  map[string]release.State
 		glances map[string]Glance
 	)
+	full := make([]release.Service, len(services))
+	for i, service := range services {
+		full[i] = release.NewService(r.Config, service)
+	}
 	err := parallel.Do(
 		func() (err error) { states, err = r.Store.LoadStates(ctx, services); return err },
-		func() (err error) { glances, err = r.Platform.Glance(ctx, services); return err },
+		func() (err error) { glances, err = r.Platform.Glance(ctx, full); return err },
 	)
 	return func(ctx context.Context, service config.Service) error {
 		if glance := glances[service.Name]; err == nil && glance != nil && r.quiet(ctx, release.NewService(r.Config, service), states[service.Name], glance) {

@@ -262,6 +262,7 @@ func TestWhatDoesNotApplyIsEmptyNeverMissing(t *testing.T) {
 		"service": "S:api", "entry": "S:active", "format": "N:1", "status": "S:absent",
 		"active_target_group_arn": "S:", "active_target_group_name": "S:", "idle_target_group_arn": "S:",
 		"production_forward": "S:", "test_forward": "S:", "service_target_group_arn": "S:", "task_definition_arn": "S:", "tasks_target_group_arn": "S:",
+		"launch_template_version": "S:", "image_id": "S:", "template_image_id": "S:",
 		"images": "M:0", "deployment_id": "S:", "updated_at": "S:2030-01-01T00:00:00Z", "version": "N:1",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {

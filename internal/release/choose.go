@@ -15,8 +15,8 @@ func (d *draft) choose() reason.Reason {
 	switch {
 	case current != nil && current.DeploymentID == "":
 		return current.Status()
-	case !live.Exists:
-		return reason.New(reason.ServiceAbsent, "ECS has no service %s in cluster %s", d.service.ECS.Service, d.service.ECS.Cluster)
+	case !live.Exists && live.Obstacle == nil:
+		return reason.New(reason.ServiceAbsent, "%s does not exist", d.service.address())
 	case current != nil && (current.Stopping != nil || wanted == ""):
 		return current.Status()
 	case current == nil && live.Obstacle != nil:
@@ -82,7 +82,7 @@ func (d *draft) gate(wanted string) *reason.Reason {
 		return new(reason.New(reason.Frozen, "%s waits for %s to end, at %s", wanted, cmp.Or(d.service.Freeze[i].Name, "a freeze"), until.UTC().Format(time.RFC3339)))
 	}
 	if d.seen.Live.Desired == 0 {
-		return new(reason.New(reason.ScaledToZero, "%s waits: the service wants no tasks", wanted))
+		return new(reason.New(reason.ScaledToZero, "%s waits: the service is scaled to zero", wanted))
 	}
 	return nil
 }

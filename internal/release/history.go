@@ -108,7 +108,7 @@ func (r Release) Subject() string {
 	case r.Kind == KindRollback && r.Template != nil:
 		return "the rollback to " + r.Template.String()
 	case r.Kind == KindDeploy && r.Template != nil:
-		parts = append(parts, "task definition "+r.Template.String())
+		parts = append(parts, "revision "+r.Template.String())
 	case r.Template != nil:
 		parts = append(parts, "template "+r.Template.String())
 	case r.Kind == KindDeploy && len(parts) == 0 && !r.Network.given():
@@ -173,7 +173,7 @@ func (d *draft) expiry(r Release) time.Time {
 // noteServed keeps up with revisions that went live without cutover.
 func (d *draft) noteServed() {
 	served, live := d.State.Served, d.seen.Live.Revision
-	if d.idle() && (len(served) == 0 || served[len(served)-1].Revision != live.ID) {
+	if d.idle() && live.ID != "" && (len(served) == 0 || served[len(served)-1].Revision != live.ID) {
 		failed := slices.ContainsFunc(d.Ended, func(r Release) bool { return r.Outcome == Failed && r.Revision == live.ID })
 		d.serve(Served{Revision: live.ID, Name: *live.name(), Failed: failed}, len(served))
 	}

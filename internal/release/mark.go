@@ -50,6 +50,14 @@ func Inherited(mark string, created time.Time) string {
 	return mark
 }
 
+// made reports whether a deployment that bears no mark is this release's, by when its revision was made.
+func (r Release) made(d Deployment) bool {
+	// Both times are AWS's, to within whole seconds and the correction of our clock. No earlier
+	// release can have made a revision, started it and ended in so short a time.
+	const margin = 3 * time.Second
+	return d.Made.After(r.ClaimedAt.Add(-margin))
+}
+
 // borrowsMark reports whether an earlier deployment inherited the same mark. A claim starts only one, so
 // this is someone else's, of that revision or of a copy.
 func (o Observation) borrowsMark(d Deployment) bool {
@@ -75,7 +83,7 @@ func (d Deployment) Unchecked() bool { return strings.HasSuffix(markOf(d.Descrip
 
 // isForeign reports whether someone had the service run something else, without cutover.
 func (s Service) isForeign(d Deployment) bool {
-	return !d.Rollback && !d.Restart && !strings.HasPrefix(d.Description, s.markPrefix())
+	return !d.Rollback && !d.Restart && d.Made.IsZero() && !strings.HasPrefix(d.Description, s.markPrefix())
 }
 
 // overrules reports whether a person or another tool asked for the deployment. A rollback or an

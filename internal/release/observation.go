@@ -65,6 +65,10 @@ type Candidate struct {
 	PushedAt time.Time
 	// Unfit says why the image can't run, if it can't.
 	Unfit string
+	// Tags and Unwatched are set only for an image that was looked up by name. Unwatched says why the
+	// rule passes it over, where its tags can't.
+	Tags      []string
+	Unwatched string
 }
 
 // Push is the little that is taken from a push event.
@@ -97,7 +101,7 @@ type Live struct {
 	Deployments []Deployment
 }
 
-// Revision is a task definition.
+// Revision is a task definition, or a version of a launch template.
 type Revision struct {
 	ID          string
 	Family      string
@@ -140,6 +144,12 @@ type Deployment struct {
 	Restart bool
 	// Unhooked is set where the platform calls no hook, and gives new tasks traffic unasked.
 	Unhooked bool
+	// ByInstance is set where the hook is called for each new instance, which goes on if it gets no
+	// answer. Instances are those that serve.
+	ByInstance bool
+	Instances  []string
+	// Made is when cutover made its revision, on a platform where that is the only sign that it is ours.
+	Made time.Time
 	// JudgedAs is the id under which the hook reports on it, where that is not its own.
 	JudgedAs string
 	// Revision is what it deploys, where the platform says.
@@ -170,6 +180,14 @@ func (o Observation) find(match func(Deployment) bool) (Deployment, bool) {
 		}
 	}
 	return Deployment{}, false
+}
+
+// InstancesOf returns those of a deployment that must each have passed the checks.
+func (o Observation) InstancesOf(deploymentID string) []string {
+	if d, found := o.find(func(d Deployment) bool { return d.ID == deploymentID }); found && d.ByInstance && d.Status != DeploymentFailed {
+		return d.Instances
+	}
+	return nil
 }
 
 // rollbackGrace is how long a failed deployment's rollback may take to appear. Starting a

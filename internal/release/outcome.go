@@ -48,6 +48,9 @@ func (d *draft) ownDeployment() (Deployment, bool) {
 		if current.DeploymentID != "" {
 			return other.ID == current.DeploymentID
 		}
+		if !other.Made.IsZero() {
+			return current.made(other)
+		}
 		return !other.Rollback && strings.HasPrefix(other.Description, current.Mark) && !d.seen.borrowsMark(other)
 	})
 }
@@ -56,6 +59,9 @@ func (d *draft) finish(deployment Deployment) {
 	r, verdicts := *d.State.Current, d.seen.Verdicts
 	r.CheckedAt, r.ShiftedAt, r.EndedAt = verdicts.CheckedAt, verdicts.ShiftedAt, deployment.Ended
 	why := cmp.Or(r.Stopping, verdicts.Objection)
+	if r.Unchecked() {
+		why = r.Stopping
+	}
 	d.State.Current, r.Stopping = nil, nil
 	if deployment.Status == DeploymentSucceeded {
 		d.succeed(r)
@@ -121,9 +127,17 @@ func (d *draft) succeed(r Release) {
 		}
 	}
 	if r.Revision != "" {
-		d.serve(Served{Revision: r.Revision, Name: Template{d.service.ECS.Family, r.RevisionNumber()}, Release: &r}, keep)
+		d.serve(Served{Revision: r.Revision, Name: Template{d.familyOf(r), r.RevisionNumber()}, Release: &r}, keep)
 	}
 	d.announce(news, r, r.Reason)
+}
+
+// familyOf is that of the revision that a release copied.
+func (d *draft) familyOf(r Release) string {
+	if r.Template != nil {
+		return r.Template.Family
+	}
+	return cmp.Or(d.State.Template.Family, d.seen.Live.Revision.Family)
 }
 
 // couldHaveRegistered reports whether the revision dates from between the release's claim and its start.

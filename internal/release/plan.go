@@ -85,7 +85,7 @@ func (d *draft) planOrder(order Order) (*Plan, reason.Reason) {
 	plan := &Plan{Release: order.Release, Base: d.seen.Live.Revision, Images: map[string]string{}, Network: order.Network, IgnoreLease: d.outwaitedLease()}
 	if order.Base != "" {
 		if plan.Base = d.seen.Revision; plan.Base.ID == "" {
-			return nil, reason.New(reason.CommandRefused, "%s can't start: ECS has deleted that task definition", order.Subject())
+			return nil, reason.New(reason.CommandRefused, "%s can't start: that revision has been deleted", order.Subject())
 		}
 	}
 	if order.Kind == KindDeploy {

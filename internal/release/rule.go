@@ -4,18 +4,34 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/cutover/cutover/internal/imageref"
 	"github.com/cutover/cutover/internal/tagpolicy"
 	"github.com/cutover/cutover/shared/config"
 )
 
 // Rule is one of a service's image rules.
-type Rule struct{ config.Image }
+type Rule struct {
+	config.Image
+	// AMI is set for the rule of an Auto Scaling group.
+	AMI *config.AMI
+}
+
+// Instance is the name of the one container that a launch template's version is taken to have.
+const Instance = "instance"
+
+// amiRule ranks the AMIs that EC2 finds by their age, so that none goes backwards unaided.
+func amiRule(ami *config.AMI) Rule {
+	return Rule{config.Image{Repository: config.Repository{Name: imageref.AMIs.Name}, Pattern: ".", Containers: []string{Instance}}, ami}
+}
 
 // Key names what the rule watches and how it ranks, but not its Filter. A rule whose key changes starts afresh, and so deploys nothing.
 func (r Rule) Key() string {
 	key := r.Repository.Name + ":" + r.Tag
 	switch {
+	case r.AMI != nil:
+		key = fmt.Sprintf("AMI %q %q %q", r.AMI.Name, slices.Sorted(slices.Values(r.AMI.Owners)), r.AMI.Tags)
 	case r.Semver != "":
 		key = fmt.Sprintf("%s semver %v", r.Repository.Name, slices.Sorted(slices.Values(r.Containers)))
 	case r.Pattern != "":
@@ -25,6 +41,14 @@ func (r Rule) Key() string {
 		key = r.Repository.Account + "/" + key
 	}
 	return key
+}
+
+// Source says where the rule's images are.
+func (r Rule) Source() string {
+	if r.AMI != nil {
+		return "the AMI owner " + strings.Join(r.AMI.Owners, " or ")
+	}
+	return "repository " + r.Repository.Name
 }
 
 // Filter is the part of a ranking rule that may change without the rule starting afresh.
@@ -74,7 +98,7 @@ func (r Rule) Ask(state State, push *Push, sweep bool) (tags []string, all bool)
 		return []string{r.Tag}, false
 	}
 	watch, known := state.Watches[r.Key()]
-	if sweep || !known || watch.Ladder == nil || !watch.Ladder.Filter.equal(r.filter()) {
+	if sweep || r.AMI != nil || !known || watch.Ladder == nil || !watch.Ladder.Filter.equal(r.filter()) {
 		return nil, true
 	}
 	if push != nil && slices.Contains(push.Rules, r.Key()) {

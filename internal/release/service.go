@@ -1,6 +1,8 @@
 package release
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/cutover/cutover/internal/freeze"
@@ -21,6 +23,15 @@ type Service struct {
 // NewService returns one of the config's services.
 func NewService(cfg *config.Config, service config.Service) Service {
 	return Service{Service: service, Installation: cfg.Name, HasNetwork: cfg.Network != nil, HistoryDays: cfg.HistoryDays}
+}
+
+// Configs returns the services as the config has them.
+func Configs(services []Service) []config.Service {
+	all := make([]config.Service, len(services))
+	for i, service := range services {
+		all[i] = service.Service
+	}
+	return all
 }
 
 // Observed reports whether cutover starts nothing for the service.
@@ -44,9 +55,12 @@ func validated[T any](value T, err error) T {
 
 // Rules returns the service's image rules, with those that watch the same thing merged.
 func (s Service) Rules() []Rule {
+	if s.AMI != nil {
+		return []Rule{amiRule(s.AMI)}
+	}
 	var rules []Rule
 	for _, image := range s.Images {
-		rule := Rule{image}
+		rule := Rule{Image: image}
 		if i := slices.IndexFunc(rules, func(r Rule) bool { return r.Key() == rule.Key() }); i >= 0 {
 			rules[i].Containers = slices.Concat(rules[i].Containers, rule.Containers)
 			continue
@@ -56,4 +70,22 @@ func (s Service) Rules() []Rule {
 	return rules
 }
 
-func (s Service) address() string { return s.ECS.Cluster + "/" + s.ECS.Service }
+// RuleFor returns a rule of the repository, which may be left out where there is only one.
+func (s Service) RuleFor(repository string) (Rule, error) {
+	rules := slices.DeleteFunc(s.Rules(), func(r Rule) bool { return repository != "" && r.Repository.Name != repository })
+	switch {
+	case len(rules) == 0:
+		return Rule{}, errors.New("cutover.yaml gives the service no such images")
+	case slices.ContainsFunc(rules, func(r Rule) bool { return r.Repository != rules[0].Repository }):
+		return Rule{}, fmt.Errorf("the service has several repositories, so name one, as in %s:TAG", rules[0].Repository.Name)
+	}
+	return rules[0], nil
+}
+
+// address names what the service is at AWS.
+func (s Service) address() string {
+	if s.ASG != nil {
+		return "Auto Scaling group " + s.ASG.Name
+	}
+	return s.ECS.Cluster + "/" + s.ECS.Service
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/cutover/cutover/internal/imageref"
@@ -152,7 +153,7 @@ type Setback struct {
 	Reason      reason.Reason `json:"reason,omitzero"`
 }
 
-// Image is one image in ECR, and the tag by which it was picked.
+// Image is one image in ECR or an AMI, and the tag by which it was picked.
 type Image struct {
 	Repository imageref.Repository `json:"repository"`
 	Tag        string              `json:"tag"`
@@ -160,6 +161,9 @@ type Image struct {
 }
 
 func (i Image) String() string {
+	if i.Repository == imageref.AMIs {
+		return strings.Trim(i.Tag+"@"+i.Digest, "@")
+	}
 	if i.Tag == "" {
 		return i.Repository.Name + "@" + imageref.Short(i.Digest)
 	}

@@ -8,7 +8,8 @@ import (
 )
 
 // A rolling update calls no hook and waits for none. So the checks are asked for once its tasks run,
-// and the release stays the current one until they have held, even if the deployment has ended.
+// and the release stays the current one until they have held, even if the deployment has ended. An instance
+// refresh does call the hook, but goes on without an answer, so there too the reports have the last word.
 
 // byItself is who orders the rollback of a release that failed after its deployment had ended.
 const byItself = "cutover"
@@ -16,20 +17,23 @@ const byItself = "cutover"
 // unverified returns the current release's deployment, if it is cutover that must see to its checks.
 func (d *draft) unverified() (Deployment, bool) {
 	current := d.State.Current
-	if current == nil || current.Unchecked() || len(d.service.Checks) == 0 {
+	if current == nil || current.Unchecked() {
 		return Deployment{}, false
 	}
 	deployment, found := d.ownDeployment()
-	return deployment, found && deployment.Unhooked && deployment.Status != DeploymentFailed
+	return deployment, found && (deployment.ByInstance || deployment.Unhooked && len(d.service.Checks) > 0) && deployment.Status != DeploymentFailed
 }
 
 // verify asks for the checks, and acts on what they found.
 func (d *draft) verify(deployment Deployment) {
 	current, verdicts := d.State.Current, d.seen.Verdicts
-	judged, ended := !verdicts.CheckedAt.IsZero(), deployment.Status == DeploymentSucceeded
+	judged, ended := deployment.ByInstance || !verdicts.CheckedAt.IsZero(), deployment.Status == DeploymentSucceeded
 	patience := time.Duration(d.service.CheckTimeout) + hookSlack
 	overdue := current.ChecksAsked > 0 && d.seen.Now.Sub(current.ChecksAskedAt) > patience
 	current.Stopping = cmp.Or(current.Stopping, verdicts.Objection)
+	if deployment.ByInstance && ended && d.seen.Live.Desired == 0 && verdicts.CheckedAt.IsZero() {
+		current.Stopping = cmp.Or(current.Stopping, new(reason.New(reason.ScaledToZero, "the group was scaled to zero, so there was no instance to check")))
+	}
 	_, busy := d.seen.Occupant()
 
 	switch launch := d.seen.Progress.Launch; {

@@ -53,7 +53,7 @@ func (d *draft) goneImage(plan Plan) *reason.Reason {
 				image.Tag = cmp.Or(ref.Tag, "latest")
 			}
 			if slices.Contains(d.seen.Gone, image) {
-				return new(reason.New(reason.ImageGone, "%s, of container %s, is no longer in ECR", container.Image, container.Name))
+				return new(reason.New(reason.ImageGone, "the image %s, of %s, no longer exists", container.Image, container.Name))
 			}
 			if !slices.Contains(d.plannedImages, image) {
 				d.plannedImages = append(d.plannedImages, image)

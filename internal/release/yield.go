@@ -1,6 +1,7 @@
 package release
 
 import (
+	"slices"
 	"time"
 
 	"github.com/cutover/cutover/internal/reason"
@@ -14,7 +15,7 @@ func (d *draft) overruling(since time.Time) (what string, at time.Time) {
 		what, at = "a rollback or an emergency deployment", d.State.OverruledAt
 	}
 	for _, other := range d.seen.attributed() {
-		if d.stands(other) && d.service.overrules(other) && other.Created.After(later(since, at)) {
+		if d.stands(other) && (d.service.overrules(other) || d.wasOrdered(other)) && other.Created.After(later(since, at)) {
 			what, at = "deployment "+other.ID+", which someone started later", other.Created
 		}
 	}
@@ -49,7 +50,7 @@ func (d *draft) yieldToOthers() {
 // dropWhatIsLive ends the requests that would change nothing.
 func (d *draft) dropWhatIsLive() {
 	live := d.seen.Live.Revision
-	if order := d.waitingOrder(); order != nil && order.Kind == KindRollback && !d.seen.Live.Stranded && d.State.Served[len(d.State.Served)-1].restores(*order.Template) {
+	if order := d.waitingOrder(); order != nil && order.Kind == KindRollback && !d.seen.Live.Stranded && len(d.State.Served) > 0 && d.State.Served[len(d.State.Served)-1].restores(*order.Template) {
 		// Stopping the running deployment was all that it took, or nothing was needed.
 		r := d.dropOrder(Succeeded, reason.New(reason.RolledBack, "%s is done", order.Subject()))
 		d.announce(event.RolledBack, r, r.Reason)
@@ -74,4 +75,11 @@ func (d *draft) dropWhatIsLive() {
 func (d *draft) stands(deployment Deployment) bool {
 	own, waits := d.unverified()
 	return deployment.Status == DeploymentSucceeded && deployment.ID != d.State.Reverted && (!waits || own.ID != deployment.ID)
+}
+
+// wasOrdered tells of a deployment that has no mark to say so, that a person asked cutover for it.
+func (d *draft) wasOrdered(deployment Deployment) bool {
+	return !deployment.Made.IsZero() && slices.ContainsFunc(d.State.Served, func(s Served) bool {
+		return s.Release != nil && s.Release.DeploymentID == deployment.ID && s.Release.ordered() && !s.Release.Unchecked()
+	})
 }

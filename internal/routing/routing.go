@@ -4,6 +4,7 @@ package routing
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/cutover/cutover/internal/reason"
@@ -26,8 +27,17 @@ type Snapshot struct {
 	RunningDeployment string
 	// Unshifted is set where deployments leave the routes alone: the tasks stay in one target group, or in none.
 	Unshifted bool
+	// Launches is set for an Auto Scaling group.
+	Launches *Launches
 	// Moved is set where CodeDeploy was asked about a service that the ECS controller has taken over.
 	Moved bool
+}
+
+// Launches is the launch template version that a group launches, its AMI, and that of the template's
+// latest version. It is the zero value for a group that has no launch template.
+type Launches struct {
+	Version            int
+	Image, LatestImage string
 }
 
 // TaskSet is the tasks behind one target group.
@@ -53,6 +63,11 @@ func Describe(service string, s Snapshot) record.Record {
 		maps.Copy(r.Images, s.TaskSets[0].Images)
 		if r.DeploymentID = s.TaskSets[0].DeploymentID; s.RunningDeployment != "" {
 			r.Status, r.DeploymentID = record.Deploying, s.RunningDeployment
+		}
+		if l := s.Launches; l != nil && l.Version == 0 {
+			r.Status = record.Incomplete
+		} else if l != nil {
+			r.LaunchTemplateVersion, r.ImageID, r.TemplateImageID = strconv.Itoa(l.Version), l.Image, l.LatestImage
 		}
 		return r
 	}
@@ -104,6 +119,7 @@ func SameForTerraform(a, b record.Record) bool {
 		a.IdleTargetGroupARN == b.IdleTargetGroupARN && a.TasksTargetGroupARN == b.TasksTargetGroupARN &&
 		a.ProductionForward == b.ProductionForward && a.TestForward == b.TestForward &&
 		a.ServiceTargetGroupARN == b.ServiceTargetGroupARN && a.TaskDefinitionARN == b.TaskDefinitionARN &&
+		a.LaunchTemplateVersion == b.LaunchTemplateVersion && a.ImageID == b.ImageID && a.TemplateImageID == b.TemplateImageID &&
 		maps.Equal(a.Images, b.Images)
 }
 

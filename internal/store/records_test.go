@@ -95,6 +95,7 @@ func TestWhatDoesNotApplyIsStoredEmpty(t *testing.T) {
 		"service": text("api"), "entry": text("active"), "format": number(1), "status": text("absent"),
 		"active_target_group_arn": text(""), "active_target_group_name": text(""), "idle_target_group_arn": text(""),
 		"production_forward": text(""), "test_forward": text(""), "service_target_group_arn": text(""), "task_definition_arn": text(""), "tasks_target_group_arn": text(""),
+		"launch_template_version": text(""), "image_id": text(""), "template_image_id": text(""),
 		"images": &types.AttributeValueMemberM{Value: item{}}, "deployment_id": text(""), "updated_at": text("2030-01-01T12:00:00Z"), "version": number(0),
 	}))
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
@@ -13,7 +12,6 @@ import (
 	"github.com/cutover/cutover/internal/platform/awsapi"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/shared/config"
-	"github.com/cutover/cutover/shared/record"
 )
 
 const (
@@ -75,26 +73,5 @@ func (t *Table) SaveState(ctx context.Context, service string, version int64, de
 
 // History returns a service's ended releases, oldest first.
 func (t *Table) History(ctx context.Context, service string) ([]release.Release, error) {
-	pages := dynamodb.NewQueryPaginator(t.api, &dynamodb.QueryInput{
-		TableName:                 t.name,
-		ConsistentRead:            aws.Bool(true),
-		KeyConditionExpression:    aws.String("#partition = :partition AND begins_with(#entry, :prefix)"),
-		ExpressionAttributeNames:  map[string]string{"#partition": record.PartitionKey, "#entry": record.SortKey},
-		ExpressionAttributeValues: item{":partition": text(install.ReleasePrefix + service), ":prefix": text(releaseEntry)},
-	})
-	var history []release.Release
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return nil, awsapi.Wrap(err, "read the history of %s from table %s", service, *t.name)
-		}
-		for _, stored := range page.Items {
-			ended, _, err := decode[release.Release](stored)
-			if err != nil {
-				return nil, err
-			}
-			history = append(history, ended)
-		}
-	}
-	return history, nil
+	return query[release.Release](ctx, t, install.ReleasePrefix+service, releaseEntry)
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -46,4 +47,11 @@ func (t *Table) Report(ctx context.Context, deploymentID, event string) (*verdic
 	}
 	report, _, err := decode[verdict.Report](stored)
 	return &report, err
+}
+
+// Reports returns all of a deployment's, in the order in which they were made.
+func (t *Table) Reports(ctx context.Context, deploymentID string) ([]verdict.Report, error) {
+	reports, err := query[verdict.Report](ctx, t, reportPrefix+deploymentID, "")
+	slices.SortStableFunc(reports, func(a, b verdict.Report) int { return a.At.Compare(b.At) })
+	return reports, err
 }

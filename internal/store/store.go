@@ -8,6 +8,7 @@
 //	release##stack         manifest         install.Manifest         deploy
 //	sweep#record           cursor           where a sweep left off   record
 //	report#<deployment>    <event>          a hook's report          hook
+//	report#<deployment>    instance#<id>    that an instance passed  hook
 //	guard#<service>        lease            release.Lease            guard
 //	guard#<service>        plan#<name>      when it was settled      guard
 package store
@@ -155,6 +156,33 @@ func load[T any](ctx context.Context, t *Table, partition, entry string) (body T
 	}
 	body, d, err := decode[T](stored)
 	return body, d.Version, err
+}
+
+// query returns the bodies of a partition's entries that have a prefix, in their order.
+func query[T any](ctx context.Context, t *Table, partition, prefix string) ([]T, error) {
+	in := &dynamodb.QueryInput{
+		TableName: t.name, ConsistentRead: aws.Bool(true), KeyConditionExpression: aws.String("#partition = :partition"),
+		ExpressionAttributeNames: map[string]string{"#partition": record.PartitionKey}, ExpressionAttributeValues: item{":partition": text(partition)},
+	}
+	if prefix != "" {
+		*in.KeyConditionExpression += " AND begins_with(#entry, :prefix)"
+		in.ExpressionAttributeNames["#entry"], in.ExpressionAttributeValues[":prefix"] = record.SortKey, text(prefix)
+	}
+	var all []T
+	for pages := dynamodb.NewQueryPaginator(t.api, in); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, awsapi.Wrap(err, "read %s from table %s", partition, *t.name)
+		}
+		for _, stored := range page.Items {
+			body, _, err := decode[T](stored)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, body)
+		}
+	}
+	return all, nil
 }
 
 // putAfter writes a document only if it is still at the version that was loaded.

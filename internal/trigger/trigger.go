@@ -79,6 +79,10 @@ func Parse(payload []byte) Trigger {
 		return parseServiceChange(e)
 	case e.Source == "aws.ecs" && e.DetailType == "ECS Task State Change":
 		return parseTaskStart(e)
+	case e.Source == "aws.ec2" && e.DetailType == "EC2 AMI State Change":
+		return parseAMIChange(e)
+	case e.Source == "aws.autoscaling":
+		return parseAutoScaling(e)
 	case e.Source == install.ChecksSource && (e.DetailType == install.ChecksWanted || e.DetailType == install.ChecksEnded):
 		return parseChecks(e)
 	case e.DetailType == "Scheduled Event" && (e.Source == "aws.events" || e.Source == "aws.scheduler"):

@@ -33,6 +33,9 @@ type Report struct {
 	Omitted int `json:"omitted,omitempty"`
 }
 
+// InstanceEvent is the Event of the report that one instance of a refresh has passed.
+func InstanceEvent(instanceID string) string { return "instance#" + instanceID }
+
 // Result is the last try of one check against one task. A function's has no Task, and the function as its Address.
 type Result struct {
 	Task    string `json:"task"`

@@ -34,6 +34,8 @@ type IAMPrefixes struct {
 	Repositories []string `json:"repositories,omitempty"`
 	// DeploymentGroups are prefixes of APPLICATION/GROUP.
 	DeploymentGroups []string `json:"deployment_groups,omitempty"`
+	// ASGs are prefixes of Auto Scaling groups' names.
+	ASGs []string `json:"asgs,omitempty"`
 	// Secrets, Parameters and Functions are prefixes of the names that checks use.
 	Secrets    []string `json:"secrets,omitempty"`
 	Parameters []string `json:"parameters,omitempty"`
@@ -61,7 +63,11 @@ type Service struct {
 	// Name is the service's key under services.
 	Name string `json:"-"`
 	Mode Mode   `json:"mode"`
-	ECS  ECS    `json:"ecs"`
+	// ECS is the zero value where ASG is set.
+	ECS ECS  `json:"ecs,omitzero"`
+	ASG *ASG `json:"asg,omitempty"`
+	// AMI is for an ASG what Images is for an ECS service.
+	AMI *AMI `json:"ami,omitempty"`
 	// CodeDeploy is nil where ECS's own controller deploys the service.
 	CodeDeploy *CodeDeploy `json:"codedeploy,omitempty"`
 	// Roles may be passed to tasks: names, ARNs, or prefixes ending in *.
@@ -113,6 +119,22 @@ type ECS struct {
 	Service string `json:"service"`
 	// Family is the task definition family.
 	Family string `json:"family"`
+}
+
+// ASG names an Auto Scaling group.
+type ASG struct {
+	Name string `json:"name"`
+	// Port is where checks reach an instance. Zero means its target group's.
+	Port int `json:"port,omitempty"`
+}
+
+// AMI says which AMIs deploy: the newest of those that match in every way.
+type AMI struct {
+	// Name is a pattern, in which * stands for any text and ? for one character.
+	Name string `json:"name"`
+	// Owners holds accounts, self or amazon.
+	Owners []string          `json:"owners"`
+	Tags   map[string]string `json:"tags,omitempty"`
 }
 
 // CodeDeploy names a deployment group. Its fields are names, never ARNs.

@@ -10,6 +10,7 @@ func (l *loader) iamPrefixes(p *IAMPrefixes) {
 	l.prefixes(&p.Families, familyName, "shop-*")
 	l.prefixes(&p.Repositories, nameRule{"prefix of a repository's name", "-_./", 256}, "shop/*")
 	l.prefixes(&p.DeploymentGroups, nameRule{"prefix of APPLICATION/GROUP", groupName.marks + "/", 201}, "shop/api-*")
+	l.prefixes(&p.ASGs, asgName, "shop-*")
 	l.prefixes(&p.Secrets, secretName, "shop/*")
 	l.prefixes(&p.Parameters, parameterName, "/shop/*")
 	l.prefixes(&p.Functions, functionName, "smoke-*")

@@ -33,7 +33,7 @@ const (
 	// Mismatch: no deployment runs, yet the routes disagree with the service or each other.
 	Mismatch Status = "mismatch"
 	// Incomplete: the service exists but its deployment group doesn't, so its listeners are unknown.
-	// The forwards name the service's own target group.
+	// The forwards name the service's own target group. An Auto Scaling group is so while it has no launch template.
 	Incomplete Status = "incomplete"
 )
 
@@ -59,6 +59,13 @@ type Record struct {
 	// TasksTargetGroupARN is where the traffic belongs while no deployment runs. Under ECS's own blue/green,
 	// the service's settings need not say.
 	TasksTargetGroupARN string `json:"tasks_target_group_arn"`
+
+	// LaunchTemplateVersion is the number of the version that an Auto Scaling group launches, and ImageID
+	// its AMI. TemplateImageID is that of the template's latest version, which Terraform compares its
+	// code with. It may be one that is being tried, or has failed.
+	LaunchTemplateVersion string `json:"launch_template_version"`
+	ImageID               string `json:"image_id"`
+	TemplateImageID       string `json:"template_image_id"`
 
 	// Images maps container name to image, for the tasks behind the active group.
 	Images map[string]string `json:"images"`

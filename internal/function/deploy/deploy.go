@@ -8,7 +8,6 @@ import (
 	"github.com/cutover/cutover/internal/function"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/platform/cloudformation"
-	"github.com/cutover/cutover/internal/platform/ecr"
 	"github.com/cutover/cutover/internal/platform/notify"
 	"github.com/cutover/cutover/internal/platform/platforms"
 	"github.com/cutover/cutover/internal/reconcile"
@@ -22,12 +21,12 @@ func Wire(env function.Env) (function.Handler, error) {
 		return nil, env.Broken
 	}
 	env.AWS = env.AWS.Paced(install.BinaryDeploy)
-	table := store.New(env.AWS.Config, env.Table)
+	table, platform := store.New(env.AWS.Config, env.Table), platforms.New(env.AWS.Config)
 	reconciler := &reconcile.Reconciler{
 		Config:   env.Config,
 		Store:    table,
-		Registry: ecr.New(env.AWS.Config),
-		Platform: platforms.New(env.AWS.Config),
+		Registry: platform.Images,
+		Platform: platform,
 		Notifier: notify.New(env.AWS.Config, env.Config),
 		Home:     reconcile.Home{Account: env.Config.Account, Region: env.AWS.Config.Region},
 		Clock:    env.AWS.Clock,

@@ -10,7 +10,6 @@ import (
 	"github.com/cutover/cutover/internal/function"
 	"github.com/cutover/cutover/internal/hook"
 	"github.com/cutover/cutover/internal/install"
-	"github.com/cutover/cutover/internal/platform/ec2"
 	"github.com/cutover/cutover/internal/platform/ecr"
 	"github.com/cutover/cutover/internal/platform/lambda"
 	"github.com/cutover/cutover/internal/platform/notify"
@@ -31,8 +30,9 @@ func Wire(env function.Env) (function.Handler, error) {
 		Broken:    env.Broken,
 		Lifecycle: platform.CodeDeploy,
 		Stages:    platform.ECS,
+		Launches:  platform.AutoScaling,
 		Signals:   notify.New(env.AWS.Config, env.Config),
-		Tasks:     platforms.Tasks{All: platform, Hosts: ec2.New(env.AWS.Config)},
+		Tasks:     platform,
 		Checks:    smoke.NewRunner(env.AWS.Clock, lambda.New(env.AWS.Config)),
 		Secrets:   secrets.New(env.AWS.Config),
 		Registry:  ecr.New(env.AWS.Config),
@@ -49,6 +49,8 @@ func Wire(env function.Env) (function.Handler, error) {
 		switch event := trigger.Parse(payload).(type) {
 		case trigger.StageCall:
 			return json.Marshal(h.HandleStage(ctx, event))
+		case trigger.Launch:
+			return function.NoResult(h.HandleLaunch(ctx, event))
 		case trigger.ChecksWanted:
 			return function.NoResult(h.HandleRequest(ctx, event))
 		}

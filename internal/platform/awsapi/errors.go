@@ -14,18 +14,23 @@ import (
 
 // kinds goes by code alone, since AWS rewords its messages.
 var kinds = map[string]error{
-	"ApplicationDoesNotExistException":     fault.ErrNotFound,
-	"ClusterNotFoundException":             fault.ErrNotFound,
-	"DeploymentDoesNotExistException":      fault.ErrNotFound,
-	"DeploymentGroupDoesNotExistException": fault.ErrNotFound,
-	"ImageNotFoundException":               fault.ErrNotFound,
-	"ListenerNotFound":                     fault.ErrNotFound,
-	"RepositoryNotFoundException":          fault.ErrNotFound,
-	"ServiceNotFoundException":             fault.ErrNotFound,
-	"TargetGroupNotFound":                  fault.ErrNotFound,
+	"ApplicationDoesNotExistException":            fault.ErrNotFound,
+	"ClusterNotFoundException":                    fault.ErrNotFound,
+	"DeploymentDoesNotExistException":             fault.ErrNotFound,
+	"DeploymentGroupDoesNotExistException":        fault.ErrNotFound,
+	"ImageNotFoundException":                      fault.ErrNotFound,
+	"InvalidLaunchTemplateId.NotFound":            fault.ErrNotFound,
+	"InvalidLaunchTemplateId.VersionNotFound":     fault.ErrNotFound,
+	"InvalidLaunchTemplateName.NotFoundException": fault.ErrNotFound,
+	"ListenerNotFound":                            fault.ErrNotFound,
+	"RepositoryNotFoundException":                 fault.ErrNotFound,
+	"ServiceNotFoundException":                    fault.ErrNotFound,
+	"TargetGroupNotFound":                         fault.ErrNotFound,
 
 	"DeploymentLimitExceededException": fault.ErrBusy,
+	"InstanceRefreshInProgress":        fault.ErrBusy,
 
+	"ActiveInstanceRefreshNotFound":           fault.ErrConflict,
 	"ConditionalCheckFailedException":         fault.ErrConflict,
 	"InvalidDeploymentStatusException":        fault.ErrConflict,
 	"DeploymentAlreadyCompletedException":     fault.ErrConflict,

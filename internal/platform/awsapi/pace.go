@@ -29,7 +29,7 @@ type bucket struct {
 	deploy float64
 }
 
-// ECS publishes its figures, and the load balancer's are commonly reported. ECR and CodeDeploy give
+// ECS and EC2 publish their figures, and the load balancer's are commonly reported. The rest give
 // none for these calls, so theirs are cautious guesses.
 var buckets = []bucket{
 	{"ECS", []string{"RegisterTaskDefinition"}, 20, 1, 0.5},
@@ -38,6 +38,8 @@ var buckets = []bucket{
 	{"ECS", []string{"ListTasks", "DescribeTasks"}, 100, 20, 0.5},
 	{"Elastic Load Balancing v2", []string{"Describe"}, 40, 10, 0.15},
 	{"ECR", []string{"DescribeImages"}, 100, 20, 0.5},
+	{"EC2", []string{"Describe"}, 100, 20, 0.25},
+	{"Auto Scaling", []string{"Describe"}, 100, 20, 0.2},
 	{"CodeDeploy", []string{"Get", "List", "BatchGet"}, 200, 40, 0.2},
 }
 

@@ -11,7 +11,6 @@ import (
 
 	"github.com/cutover/cutover/internal/hook"
 	"github.com/cutover/cutover/internal/platform/awsapi"
-	"github.com/cutover/cutover/internal/platform/newtasks"
 	"github.com/cutover/cutover/internal/trigger"
 	"github.com/cutover/cutover/shared/config"
 )
@@ -45,8 +44,8 @@ func (p *Platform) Answer(ctx context.Context, call trigger.HookCall, passed boo
 	return unlessOver(awsapi.Wrap(err, "report %s for deployment %.40q", status, call.DeploymentID))
 }
 
-// NewTasks implements platforms.Platform.
-func (p *Platform) NewTasks(ctx context.Context, finder newtasks.Finder, c config.Service, via config.CheckVia, deploymentID string) (hook.Tasks, error) {
+// NewTasks implements hook.TaskFinder.
+func (p *Platform) NewTasks(ctx context.Context, c config.Service, via config.CheckVia, deploymentID string) (hook.Tasks, error) {
 	service, err := p.ecs.Existing(ctx, c.ECS)
 	if err != nil {
 		return hook.Tasks{}, err
@@ -65,5 +64,5 @@ func (p *Platform) NewTasks(ctx context.Context, finder newtasks.Finder, c confi
 			testListener = g.testListener
 		}
 	}
-	return finder.Find(ctx, c.ECS, set, via, testListener)
+	return p.finder.Find(ctx, c.ECS, set, via, testListener)
 }

@@ -16,19 +16,21 @@ import (
 	"github.com/cutover/cutover/internal/platform/awsapi"
 	"github.com/cutover/cutover/internal/platform/ecs"
 	"github.com/cutover/cutover/internal/platform/elb"
+	"github.com/cutover/cutover/internal/platform/newtasks"
 	"github.com/cutover/cutover/shared/config"
 )
 
 // Platform is CodeDeploy with the ECS and load balancers that it drives.
 type Platform struct {
-	api *codedeploy.Client
-	ecs *ecs.Client
-	elb *elb.Client
+	api    *codedeploy.Client
+	ecs    *ecs.Client
+	elb    *elb.Client
+	finder newtasks.Finder
 }
 
 // New returns the platform.
-func New(cfg aws.Config, tasks *ecs.Client, balancers *elb.Client) *Platform {
-	return &Platform{api: codedeploy.NewFromConfig(cfg), ecs: tasks, elb: balancers}
+func New(cfg aws.Config, finder newtasks.Finder) *Platform {
+	return &Platform{api: codedeploy.NewFromConfig(cfg), ecs: finder.ECS, elb: finder.ELB, finder: finder}
 }
 
 // group is a deployment group.
@@ -39,6 +41,8 @@ type group struct {
 	// rollbackEvents are those on which the group itself rolls back.
 	rollbackEvents []types.AutoRollbackEvent
 	hasAlarms      bool
+	// computePlatform is ECS, Server or Lambda.
+	computePlatform types.ComputePlatform
 }
 
 func (g *group) deploys(name config.ECS) bool {
@@ -84,7 +88,7 @@ func (p *Platform) groups(ctx context.Context, names []config.CodeDeploy) (map[c
 }
 
 func newGroup(info types.DeploymentGroupInfo) *group {
-	g := &group{}
+	g := &group{computePlatform: info.ComputePlatform}
 	for _, service := range info.EcsServices {
 		// The group keeps whichever it was given, a name or an ARN.
 		g.cluster, g.service = path.Base(aws.ToString(service.ClusterName)), path.Base(aws.ToString(service.ServiceName))

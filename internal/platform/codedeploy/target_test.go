@@ -12,6 +12,7 @@ import (
 
 	"github.com/cutover/cutover/internal/platform/ecs"
 	"github.com/cutover/cutover/internal/platform/elb"
+	"github.com/cutover/cutover/internal/platform/newtasks"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/shared/config"
 )
@@ -41,7 +42,7 @@ func TestAFailedDeploymentIsSeenWhileItsRollbackIsDue(t *testing.T) {
 				{"deploymentId": "d-NEW", "status": "Failed", "autoRollbackConfiguration": {"enabled": true}}]}`,
 		},
 	}
-	platform := New(cfg, ecs.New(cfg), elb.New(cfg))
+	platform := New(cfg, newtasks.Finder{ECS: ecs.New(cfg), ELB: elb.New(cfg)})
 	service := release.Service{Service: config.Service{CodeDeploy: &config.CodeDeploy{Application: "shop", DeploymentGroup: "prod"}}}
 	// It is no longer running, and either someone else's or a release that has been filed.
 	target, err := platform.Observe(t.Context(), service, nil)

@@ -1,7 +1,8 @@
-// Package ec2 finds the addresses of the hosts that bridge and host mode tasks run on.
+// Package ec2 reads instances, AMIs and launch templates, and makes versions of the last.
 package ec2
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -16,23 +17,26 @@ type Client struct{ api *ec2.Client }
 // New returns a client.
 func New(cfg aws.Config) *Client { return &Client{api: ec2.NewFromConfig(cfg)} }
 
-// Addresses maps each instance id to its private address.
-func (c *Client) Addresses(ctx context.Context, instanceIDs []string) (map[string]string, error) {
-	addresses := map[string]string{}
+// Instance is where one is reached, and its AMI.
+type Instance struct{ Address, Image string }
+
+// Instances describes them by id.
+func (c *Client) Instances(ctx context.Context, instanceIDs []string) (map[string]Instance, error) {
+	found := map[string]Instance{}
 	if len(instanceIDs) == 0 {
-		return addresses, nil
+		return found, nil
 	}
 	pages := ec2.NewDescribeInstancesPaginator(c.api, &ec2.DescribeInstancesInput{InstanceIds: instanceIDs})
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
-			return nil, awsapi.Wrap(err, "describe the tasks' hosts")
+			return nil, awsapi.Wrap(err, "describe instances")
 		}
 		for _, reservation := range page.Reservations {
 			for _, instance := range reservation.Instances {
-				addresses[aws.ToString(instance.InstanceId)] = aws.ToString(instance.PrivateIpAddress)
+				found[aws.ToString(instance.InstanceId)] = Instance{aws.ToString(cmp.Or(instance.PrivateIpAddress, instance.Ipv6Address)), aws.ToString(instance.ImageId)}
 			}
 		}
 	}
-	return addresses, nil
+	return found, nil
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecr"
@@ -49,16 +50,16 @@ func (r *Registry) locate(repository config.Repository) imageref.Repository {
 }
 
 // ListAll implements reconcile.Registry.
-func (r *Registry) ListAll(ctx context.Context, repository config.Repository) (release.Listing, error) {
-	listing := release.Listing{Repository: r.locate(repository), Complete: true}
+func (r *Registry) ListAll(ctx context.Context, rule release.Rule) (release.Listing, error) {
+	listing := release.Listing{Repository: r.locate(rule.Repository), Complete: true}
 	in := ecr.DescribeImagesInput{Filter: &types.DescribeImagesFilter{TagStatus: types.TagStatusTagged}, MaxResults: aws.Int32(1000)}
 	err := r.describe(ctx, &listing, in, func(image types.ImageDetail) []string { return image.ImageTags })
 	return listing, err
 }
 
 // List implements reconcile.Registry. Each tag takes a call, since one that is missing fails them all.
-func (r *Registry) List(ctx context.Context, repository config.Repository, tags []string) (release.Listing, error) {
-	listing := release.Listing{Repository: r.locate(repository), Asked: tags}
+func (r *Registry) List(ctx context.Context, rule release.Rule, tags []string) (release.Listing, error) {
+	listing := release.Listing{Repository: r.locate(rule.Repository), Asked: tags}
 	each := slices.Repeat([]release.Listing{listing}, len(tags))
 	err := parallel.Each(tags, len(tags), func(i int, tag string) error {
 		in := ecr.DescribeImagesInput{ImageIds: []types.ImageIdentifier{{ImageTag: &tag}}}
@@ -81,7 +82,11 @@ func (r *Registry) Find(ctx context.Context, image release.Image) (*release.Cand
 		id = types.ImageIdentifier{ImageDigest: &image.Digest}
 	}
 	listing := release.Listing{Repository: image.Repository}
-	err := r.describe(ctx, &listing, ecr.DescribeImagesInput{ImageIds: []types.ImageIdentifier{id}}, func(types.ImageDetail) []string { return []string{image.Tag} })
+	var tags []string
+	err := r.describe(ctx, &listing, ecr.DescribeImagesInput{ImageIds: []types.ImageIdentifier{id}}, func(found types.ImageDetail) []string {
+		tags = found.ImageTags
+		return []string{image.Tag}
+	})
 	// ECR refuses a tag or digest that no image could have.
 	if len(listing.Images) == 0 && (err == nil || awsapi.HasCode(err, "InvalidParameterException")) {
 		return nil, nil
@@ -89,7 +94,18 @@ func (r *Registry) Find(ctx context.Context, image release.Image) (*release.Cand
 	if err != nil {
 		return nil, err
 	}
+	listing.Images[0].Tags = tags
 	return &listing.Images[0], nil
+}
+
+// Lookup implements reconcile.Registry.
+func (r *Registry) Lookup(ctx context.Context, rule release.Rule, name string) (release.Image, *release.Candidate, error) {
+	wanted := release.Image{Repository: r.locate(rule.Repository)}
+	if wanted.Tag, wanted.Digest, _ = strings.Cut(name, "@"); strings.HasPrefix(name, "sha256:") {
+		wanted.Tag, wanted.Digest = "", name
+	}
+	found, err := r.Find(ctx, wanted)
+	return wanted, found, err
 }
 
 // Tags implements hook.Registry.

@@ -9,7 +9,6 @@ import (
 	"github.com/cutover/cutover/internal/hook"
 	"github.com/cutover/cutover/internal/platform/ecs"
 	"github.com/cutover/cutover/internal/platform/elb"
-	"github.com/cutover/cutover/internal/platform/newtasks"
 	"github.com/cutover/cutover/shared/config"
 )
 
@@ -45,8 +44,8 @@ func (p *Platform) Exempt(ctx context.Context, c config.Service, id string) (str
 	return "", nil
 }
 
-// NewTasks implements platforms.Platform.
-func (p *Platform) NewTasks(ctx context.Context, finder newtasks.Finder, c config.Service, via config.CheckVia, id string) (hook.Tasks, error) {
+// NewTasks implements hook.TaskFinder.
+func (p *Platform) NewTasks(ctx context.Context, c config.Service, via config.CheckVia, id string) (hook.Tasks, error) {
 	service, d, err := p.lookUp(ctx, c.ECS, id)
 	if err != nil {
 		return hook.Tasks{}, err
@@ -57,7 +56,7 @@ func (p *Platform) NewTasks(ctx context.Context, finder newtasks.Finder, c confi
 	}
 	set := rollout.TaskSet
 	set.LoadBalancer.TargetGroupARN = cmp.Or(d.targetGroupARN, set.LoadBalancer.TargetGroupARN)
-	tasks, err := finder.Find(ctx, c.ECS, set, via, elb.ListenerOf(set.LoadBalancer.TestRule))
+	tasks, err := p.Find(ctx, c.ECS, set, via, elb.ListenerOf(set.LoadBalancer.TestRule))
 	if d.strategy.Rolling && tasks.Wanted > 0 {
 		// All were running when the checks were asked for. Scaling since then is no fault of the release's.
 		tasks.Wanted = max(len(tasks.Running), 1)

@@ -12,7 +12,7 @@ import (
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/platform/ecs"
-	"github.com/cutover/cutover/internal/platform/elb"
+	"github.com/cutover/cutover/internal/platform/newtasks"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/reconcile"
 	"github.com/cutover/cutover/internal/release"
@@ -20,10 +20,7 @@ import (
 )
 
 // Platform is ECS with the load balancers that it drives.
-type Platform struct {
-	ECS *ecs.Client
-	ELB *elb.Client
-}
+type Platform struct{ newtasks.Finder }
 
 // target is a service as Observe found it.
 type target struct {
@@ -48,8 +45,8 @@ func (p *Platform) glance(name config.ECS, service *ecs.Service) *target {
 }
 
 // Glance implements reconcile.Platform.
-func (p *Platform) Glance(ctx context.Context, configs []config.Service) (map[string]reconcile.Glance, error) {
-	services, err := p.ECS.Services(ctx, ecs.Names(configs))
+func (p *Platform) Glance(ctx context.Context, configs []release.Service) (map[string]reconcile.Glance, error) {
+	services, err := p.ECS.Services(ctx, ecs.Names(release.Configs(configs)))
 	glances := map[string]reconcile.Glance{}
 	for _, c := range configs {
 		glances[c.Name] = p.glance(c.ECS, services[c.ECS])

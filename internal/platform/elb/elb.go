@@ -4,6 +4,7 @@ package elb
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/platform/awsapi"
+	"github.com/cutover/cutover/internal/routing"
 )
 
 // Client is Elastic Load Balancing.
@@ -26,6 +28,7 @@ func New(cfg aws.Config) *Client { return &Client{api: elb.NewFromConfig(cfg)} }
 // TargetGroup is how a load balancer reaches and checks a group's targets.
 type TargetGroup struct {
 	ARN, Protocol, TargetType string
+	Port                      int
 	Health                    HealthCheck
 }
 
@@ -42,6 +45,22 @@ const nameLimit = 20
 func (c *Client) TargetGroups(ctx context.Context, names ...string) (map[string]TargetGroup, error) {
 	return parallel.Gather(slices.Collect(slices.Chunk(names, nameLimit)), func(batch []string) (map[string]TargetGroup, error) { return c.describeGroups(ctx, batch) })
 }
+
+// TargetGroup returns one that must exist, or the zero value for no ARN.
+func (c *Client) TargetGroup(ctx context.Context, arn string) (TargetGroup, error) {
+	if arn == "" {
+		return TargetGroup{}, nil
+	}
+	name := routing.GroupName(arn)
+	groups, err := c.TargetGroups(ctx, name)
+	if err == nil && len(groups) == 0 {
+		err = fmt.Errorf("the target group %s does not exist", name)
+	}
+	return groups[name], err
+}
+
+// IsTLS reports whether a listener or a target group of that protocol speaks it.
+func IsTLS(protocol string) bool { return protocol == "HTTPS" || protocol == "TLS" }
 
 func (c *Client) describeGroups(ctx context.Context, names []string) (map[string]TargetGroup, error) {
 	out, err := c.api.DescribeTargetGroups(ctx, &elb.DescribeTargetGroupsInput{Names: names})
@@ -68,5 +87,5 @@ func targetGroup(g types.TargetGroup) TargetGroup {
 	if g.Matcher != nil {
 		health.Matcher = aws.ToString(g.Matcher.HttpCode)
 	}
-	return TargetGroup{ARN: aws.ToString(g.TargetGroupArn), Protocol: string(g.Protocol), TargetType: string(g.TargetType), Health: health}
+	return TargetGroup{ARN: aws.ToString(g.TargetGroupArn), Protocol: string(g.Protocol), TargetType: string(g.TargetType), Port: int(aws.ToInt32(g.Port)), Health: health}
 }

@@ -9,24 +9,19 @@ import (
 
 	"github.com/cutover/cutover/internal/hook"
 	"github.com/cutover/cutover/internal/parallel"
+	"github.com/cutover/cutover/internal/platform/ec2"
 	"github.com/cutover/cutover/internal/platform/ecs"
 	"github.com/cutover/cutover/internal/platform/elb"
 	"github.com/cutover/cutover/internal/release"
-	"github.com/cutover/cutover/internal/routing"
 	"github.com/cutover/cutover/internal/smoke"
 	"github.com/cutover/cutover/shared/config"
 )
 
-// Hosts finds EC2 instances' addresses.
-type Hosts interface {
-	Addresses(ctx context.Context, instanceIDs []string) (map[string]string, error)
-}
-
 // Finder finds them.
 type Finder struct {
-	ECS   *ecs.Client
-	ELB   *elb.Client
-	Hosts Hosts
+	ECS *ecs.Client
+	ELB *elb.Client
+	EC2 *ec2.Client
 }
 
 // Served is the container and port that checks go to: the load balancer's, or with none the first that is mapped.
@@ -47,7 +42,7 @@ func (f Finder) Find(ctx context.Context, name config.ECS, set ecs.TaskSet, via 
 	)
 	err := parallel.Do(
 		func() (err error) { tasks, err = f.ECS.Tasks(ctx, name, set); return err },
-		func() (err error) { group, err = f.group(ctx, set.LoadBalancer.TargetGroupARN); return err },
+		func() (err error) { group, err = f.ELB.TargetGroup(ctx, set.LoadBalancer.TargetGroupARN); return err },
 		func() (err error) { revision, err = f.ECS.Revision(ctx, set.TaskDefinition); return err },
 	)
 	if err != nil {
@@ -63,7 +58,7 @@ func (f Finder) Find(ctx context.Context, name config.ECS, set ecs.TaskSet, via 
 		}
 		return found, nil
 	case via == config.ViaTasks:
-		found.Running, err = f.addresses(ctx, name.Cluster, tasks, served, isTLS(group.Protocol))
+		found.Running, err = f.addresses(ctx, name.Cluster, tasks, served, elb.IsTLS(group.Protocol))
 		return found, err
 	}
 	listener, err := f.testListener(ctx, testListener, group)
@@ -76,19 +71,6 @@ func (f Finder) Find(ctx context.Context, name config.ECS, set ecs.TaskSet, via 
 		found.Health.Protocol = map[bool]string{false: "HTTP", true: "HTTPS"}[listener.TLS]
 	}
 	return found, err
-}
-
-// group is the zero value for no ARN.
-func (f Finder) group(ctx context.Context, arn string) (elb.TargetGroup, error) {
-	if arn == "" {
-		return elb.TargetGroup{}, nil
-	}
-	name := routing.GroupName(arn)
-	groups, err := f.ELB.TargetGroups(ctx, name)
-	if err == nil && len(groups) == 0 {
-		err = fmt.Errorf("the new tasks' target group %s does not exist", name)
-	}
-	return groups[name], err
 }
 
 func containers(tasks []ecs.Task, revision release.Revision, served string) []hook.Container {
@@ -141,9 +123,9 @@ func (f Finder) hostAddresses(ctx context.Context, cluster string, tasks []ecs.T
 	if err != nil {
 		return nil, err
 	}
-	addresses, err := f.Hosts.Addresses(ctx, slices.Sorted(maps.Values(instances)))
+	addresses, err := f.EC2.Instances(ctx, slices.Sorted(maps.Values(instances)))
 	for host, instance := range instances {
-		hosts[host] = addresses[instance]
+		hosts[host] = addresses[instance].Address
 	}
 	return hosts, err
 }

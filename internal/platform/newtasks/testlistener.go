@@ -46,7 +46,7 @@ func (f Finder) testListener(ctx context.Context, arn string, group elb.TargetGr
 		return smoke.Target{}, fmt.Errorf("the test listener does not forward to the new tasks' target group %s", groupName)
 	}
 	return smoke.Target{
-		Host: address.Host, Port: address.Port, TLS: isTLS(address.Protocol), HostHeader: host,
+		Host: address.Host, Port: address.Port, TLS: elb.IsTLS(address.Protocol), HostHeader: host,
 		Admit: func(r *http.Request) error {
 			if !routing.Reaches(rules, request(r), group.ARN) {
 				return fmt.Errorf("the test listener's rules would not send it to the new tasks' target group %s", groupName)
@@ -89,5 +89,3 @@ func request(r *http.Request) routing.Request {
 	}
 	return routing.Request{Method: r.Method, Host: host, Path: r.URL.Path, Header: r.Header.Values, Query: strings.Split(r.URL.RawQuery, "&")}
 }
-
-func isTLS(protocol string) bool { return protocol == "HTTPS" || protocol == "TLS" }

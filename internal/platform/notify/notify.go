@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/url"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -90,7 +91,7 @@ func message(e event.Release) string {
 	return strings.Join(append(lines, e.Next, e.ConsoleURL), "\n\n")
 }
 
-// consoleURL leads to the deployment, or else to the service. Their names need no escaping.
+// consoleURL leads to the deployment, or else to the service.
 func consoleURL(region string, service config.Service, deploymentID string) string {
 	host := region + ".console.aws.amazon.com"
 	switch {
@@ -100,6 +101,9 @@ func consoleURL(region string, service config.Service, deploymentID string) stri
 		host = "console.amazonaws.cn"
 	}
 	path := "/codesuite/codedeploy/deployments/" + deploymentID
+	if service.ASG != nil {
+		return "https://" + host + "/ec2/home?region=" + region + "#AutoScalingGroupDetails:id=" + url.QueryEscape(service.ASG.Name)
+	}
 	if deploymentID == "" || install.PlatformOf(service) != install.CodeDeploy {
 		path = "/ecs/v2/clusters/" + service.ECS.Cluster + "/services/" + service.ECS.Service
 	}

@@ -11,7 +11,10 @@ import (
 	"github.com/cutover/cutover/internal/hook"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/parallel"
+	"github.com/cutover/cutover/internal/platform/autoscaling"
 	"github.com/cutover/cutover/internal/platform/codedeploy"
+	"github.com/cutover/cutover/internal/platform/ec2"
+	"github.com/cutover/cutover/internal/platform/ecr"
 	"github.com/cutover/cutover/internal/platform/ecs"
 	"github.com/cutover/cutover/internal/platform/ecscontroller"
 	"github.com/cutover/cutover/internal/platform/elb"
@@ -27,32 +30,38 @@ type Platform interface {
 	reconcile.Platform
 	// Snapshots leaves out the services that don't exist.
 	Snapshots(ctx context.Context, services []config.Service, withImages bool) (map[string]routing.Snapshot, error)
-	NewTasks(ctx context.Context, finder newtasks.Finder, service config.Service, via config.CheckVia, deploymentID string) (hook.Tasks, error)
+	hook.TaskFinder
 }
 
-// All is every platform. It implements reconcile.Platform and recorder.Platform.
+// All is every platform. It implements reconcile.Platform, recorder.Platform and hook.TaskFinder.
 type All struct {
-	CodeDeploy *codedeploy.Platform
-	ECS        *ecscontroller.Platform
+	CodeDeploy  *codedeploy.Platform
+	ECS         *ecscontroller.Platform
+	AutoScaling *autoscaling.Platform
+	Images      Images
 }
 
 // New returns them, sharing their clients.
 func New(cfg aws.Config) All {
-	tasks, balancers := ecs.New(cfg), elb.New(cfg)
-	return All{codedeploy.New(cfg, tasks, balancers), &ecscontroller.Platform{ECS: tasks, ELB: balancers}}
+	finder := newtasks.Finder{ECS: ecs.New(cfg), ELB: elb.New(cfg), EC2: ec2.New(cfg)}
+	return All{codedeploy.New(cfg, finder), &ecscontroller.Platform{Finder: finder}, autoscaling.New(cfg, finder.EC2, finder.ELB), Images{ecr.New(cfg), finder.EC2}}
 }
 
 func (a All) of(service config.Service) Platform {
-	if install.PlatformOf(service) == install.CodeDeploy {
+	switch install.PlatformOf(service) {
+	case install.CodeDeploy:
 		return a.CodeDeploy
+	case install.AutoScaling:
+		return a.AutoScaling
+	default:
+		return a.ECS
 	}
-	return a.ECS
 }
 
 // each has every platform read its own services, side by side.
-func each[T any](a All, services []config.Service, read func(Platform, []config.Service) (map[string]T, error)) (map[string]T, error) {
-	parts := parallel.Batches(services, len(services), func(s config.Service) string { return string(install.PlatformOf(s)) })
-	return parallel.Gather(parts, func(part []config.Service) (map[string]T, error) { return read(a.of(part[0]), part) })
+func each[S, T any](a All, services []S, configOf func(S) config.Service, read func(Platform, []S) (map[string]T, error)) (map[string]T, error) {
+	parts := parallel.Batches(services, len(services), func(s S) string { return string(install.PlatformOf(configOf(s))) })
+	return parallel.Gather(parts, func(part []S) (map[string]T, error) { return read(a.of(configOf(part[0])), part) })
 }
 
 // Observe implements reconcile.Platform.
@@ -61,8 +70,8 @@ func (a All) Observe(ctx context.Context, service release.Service, deploymentIDs
 }
 
 // Glance implements reconcile.Platform.
-func (a All) Glance(ctx context.Context, services []config.Service) (map[string]reconcile.Glance, error) {
-	return each(a, services, func(p Platform, part []config.Service) (map[string]reconcile.Glance, error) {
+func (a All) Glance(ctx context.Context, services []release.Service) (map[string]reconcile.Glance, error) {
+	return each(a, services, func(s release.Service) config.Service { return s.Service }, func(p Platform, part []release.Service) (map[string]reconcile.Glance, error) {
 		return p.Glance(ctx, part)
 	})
 }
@@ -79,7 +88,7 @@ func (a All) Survey(ctx context.Context, services []config.Service) (map[string]
 }
 
 func (a All) snapshots(ctx context.Context, services []config.Service, withImages bool) (map[string]routing.Snapshot, error) {
-	all, err := each(a, services, func(p Platform, part []config.Service) (map[string]routing.Snapshot, error) {
+	all, err := each(a, services, func(s config.Service) config.Service { return s }, func(p Platform, part []config.Service) (map[string]routing.Snapshot, error) {
 		return p.Snapshots(ctx, part, withImages)
 	})
 	// Terraform may move a service to the ECS controller before the config follows, and goes on reading its record.
@@ -92,14 +101,7 @@ func (a All) snapshots(ctx context.Context, services []config.Service, withImage
 	return all, err
 }
 
-// Tasks implements hook.TaskFinder. It is apart from All so that only the hook links EC2's large client.
-type Tasks struct {
-	All   All
-	Hosts newtasks.Hosts
-}
-
 // NewTasks implements hook.TaskFinder.
-func (t Tasks) NewTasks(ctx context.Context, service config.Service, via config.CheckVia, deploymentID string) (hook.Tasks, error) {
-	finder := newtasks.Finder{ECS: t.All.ECS.ECS, ELB: t.All.ECS.ELB, Hosts: t.Hosts}
-	return t.All.of(service).NewTasks(ctx, finder, service, via, deploymentID)
+func (a All) NewTasks(ctx context.Context, service config.Service, via config.CheckVia, id string) (hook.Tasks, error) {
+	return a.of(service).NewTasks(ctx, service, via, id)
 }

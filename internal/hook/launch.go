@@ -1,0 +1,101 @@
+package hook
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/cutover/cutover/internal/clock"
+	"github.com/cutover/cutover/internal/fault"
+	"github.com/cutover/cutover/internal/fleet"
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/trigger"
+	"github.com/cutover/cutover/internal/verdict"
+	"github.com/cutover/cutover/shared/config"
+)
+
+// Launches is Auto Scaling, which holds each new instance until it has an answer.
+type Launches interface {
+	// RefreshOf returns the last instance refresh to the instance's version, or the zero value.
+	RefreshOf(ctx context.Context, service config.Service, instanceID string) (release.Deployment, error)
+	// Complete succeeds too where the instance has had its answer already.
+	Complete(ctx context.Context, launch trigger.Launch, passed bool) error
+}
+
+// HandleLaunch checks an instance that a refresh has launched, and lets any other go on at once. No
+// trouble of ours holds up a scale-out: deploy rolls back a refresh that has an unchecked instance.
+func (h *Hook) HandleLaunch(ctx context.Context, launch trigger.Launch) error {
+	log := h.Log.With("instance", fmt.Sprintf("%.40s", launch.Instance))
+	if h.Broken == nil && launch.Hook != install.LaunchHook(h.Config.Name) {
+		reason.New(reason.ForeignEvent, "the lifecycle hook %.100q is someone else's to answer", launch.Hook).Log(ctx, log)
+		return nil
+	}
+	judging, cancel := clock.ShortOfDeadline(ctx, answerTime, 3)
+	defer cancel()
+	var (
+		service config.Service
+		report  verdict.Report
+	)
+	err := fault.Catch(func() (err error) { service, report.DeploymentID, err = h.refreshOf(judging, log, launch); return err })
+	if err != nil {
+		reason.New(reason.HookError, "the instance goes on unchecked: %v", err).Log(ctx, log)
+	}
+	if report.Passed = report.DeploymentID == ""; !report.Passed {
+		report.Service = service.Name
+		h.conclude(ctx, log.With("deployment", report.DeploymentID), &report, fault.Catch(func() error {
+			return h.check(judging, withoutShift(service), config.BeforeShift, launch.Instance, &report)
+		}))
+		// An instance that fails is gone by the time that deploy looks, so its report is the whole refresh's.
+		if report.Event = install.BeforeAllowTraffic; report.Passed {
+			report.Event = verdict.InstanceEvent(launch.Instance)
+		}
+		// It goes before the answer, so that no instance is in service without it.
+		h.bestEffort(ctx, log, recordTime, func(ctx context.Context) error {
+			return h.insist(ctx, func() error { return h.Store.SaveReport(ctx, report) })
+		})
+	}
+	err = h.insist(ctx, func() error { return h.Launches.Complete(ctx, launch, report.Passed) })
+	if err != nil {
+		reason.New(reason.HookError, "%v", err).Log(ctx, log)
+	}
+	if !report.Passed {
+		h.bestEffort(ctx, log, storeTime, func(ctx context.Context) error { return h.Signals.ChecksEnded(ctx, service.Name) })
+	}
+	if fault.Certain(err) && !errors.Is(err, fault.ErrThrottled) {
+		return nil
+	}
+	return err
+}
+
+// refreshOf returns the id of the refresh for which the instance is to be checked, or none.
+func (h *Hook) refreshOf(ctx context.Context, log *slog.Logger, launch trigger.Launch) (config.Service, string, error) {
+	if h.Broken != nil {
+		return config.Service{}, "", h.Broken
+	}
+	service, unknown := fleet.ByASG(h.Config, launch.Group)
+	if unknown != nil {
+		unknown.Log(ctx, log)
+		return service, "", nil
+	}
+	var refresh release.Deployment
+	err := h.insist(ctx, func() (err error) { refresh, err = h.Launches.RefreshOf(ctx, service, launch.Instance); return err })
+	if err != nil || !refresh.ByInstance || launch.Destination == "WarmPool" {
+		return service, "", err
+	}
+	var state release.State
+	h.bestEffort(ctx, log, storeTime, func(ctx context.Context) (err error) {
+		state, _, err = h.Store.LoadState(ctx, service.Name)
+		return err
+	})
+	// Until deploy has seen its refresh end, it expects a report for every instance of that version.
+	switch ours := state.Current != nil && state.Current.Revision == refresh.Revision; {
+	case ours && state.Current.Unchecked():
+		reason.New(reason.RollbackLetBy, "a rollback or an emergency is never held up by checks").Log(ctx, log)
+	case ours, refresh.Status == release.DeploymentRunning:
+		return service, refresh.ID, nil
+	}
+	return service, "", nil
+}

@@ -1,0 +1,137 @@
+// Package autoscaling is the platform of Auto Scaling groups. An AMI is its image, a launch template's
+// version its revision, and an instance refresh its deployment.
+package autoscaling
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+
+	"github.com/cutover/cutover/internal/parallel"
+	"github.com/cutover/cutover/internal/platform/awsapi"
+	"github.com/cutover/cutover/internal/platform/ec2"
+	"github.com/cutover/cutover/internal/platform/elb"
+	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/shared/config"
+)
+
+// Platform is Auto Scaling, with EC2 and the load balancers.
+type Platform struct {
+	api *autoscaling.Client
+	ec2 *ec2.Client
+	elb *elb.Client
+}
+
+// New returns the platform.
+func New(cfg aws.Config, hosts *ec2.Client, balancers *elb.Client) *Platform {
+	return &Platform{autoscaling.NewFromConfig(cfg), hosts, balancers}
+}
+
+// pin is a launch template and a version, as a group, an instance or a refresh names them. Version may
+// be $Latest or $Default.
+type pin struct{ id, name, version string }
+
+func pinOf(spec *types.LaunchTemplateSpecification, mixed *types.MixedInstancesPolicy) pin {
+	if mixed != nil && mixed.LaunchTemplate != nil {
+		spec = mixed.LaunchTemplate.LaunchTemplateSpecification
+	}
+	if spec == nil {
+		return pin{}
+	}
+	return pin{aws.ToString(spec.LaunchTemplateId), aws.ToString(spec.LaunchTemplateName), cmp.Or(aws.ToString(spec.Version), "$Default")}
+}
+
+func (p pin) template() string { return cmp.Or(p.id, p.name) }
+
+// number is zero unless the version is one.
+func (p pin) number() int {
+	n, _ := strconv.Atoi(p.version)
+	return n
+}
+
+func (p pin) is(other pin) bool {
+	return p.number() > 0 && p.version == other.version && (p.id != "" && p.id == other.id || p.name != "" && p.name == other.name)
+}
+
+func revisionID(templateID string, number int) string {
+	return fmt.Sprintf("%s:%d", templateID, number)
+}
+
+func splitRevision(name string) (template, version string) {
+	i := strings.LastIndex(name, ":")
+	return name[:max(i, 0)], name[i+1:]
+}
+
+func revisionOf(v ec2.Version) release.Revision {
+	return release.Revision{
+		ID: revisionID(v.TemplateID, v.Number), Family: v.TemplateName, Number: v.Number, Registered: v.Created,
+		Containers: []release.Container{{Name: release.Instance, Image: v.Image}}, Document: v.Settings(v.Image),
+	}
+}
+
+type group struct{ types.AutoScalingGroup }
+
+func (g *group) pin() pin { return pinOf(g.LaunchTemplate, g.MixedInstancesPolicy) }
+
+// targetGroup is the first, or empty.
+func (g *group) targetGroup() string {
+	if len(g.TargetGroupARNs) == 0 {
+		return ""
+	}
+	return slices.Min(g.TargetGroupARNs)
+}
+
+// isChecked reports whether there is anything to run on a new instance.
+func (g *group) isChecked(service config.Service) bool {
+	return len(service.Checks) > 0 || g.targetGroup() != ""
+}
+
+// serving returns the instances of a version that are in service.
+func (g *group) serving(version pin) []string {
+	var ids []string
+	for _, instance := range g.Instances {
+		if instance.LifecycleState == types.LifecycleStateInService && pinOf(instance.LaunchTemplate, nil).is(version) {
+			ids = append(ids, aws.ToString(instance.InstanceId))
+		}
+	}
+	return ids
+}
+
+// nameLimit is how many groups one call describes.
+const nameLimit = 50
+
+// groups is by name. It leaves out those that don't exist, or are being deleted.
+func (p *Platform) groups(ctx context.Context, services []config.Service) (map[string]*group, error) {
+	return parallel.Gather(slices.Collect(slices.Chunk(services, nameLimit)), func(batch []config.Service) (map[string]*group, error) {
+		in := &autoscaling.DescribeAutoScalingGroupsInput{}
+		for _, service := range batch {
+			in.AutoScalingGroupNames = append(in.AutoScalingGroupNames, service.ASG.Name)
+		}
+		found := map[string]*group{}
+		for pages := autoscaling.NewDescribeAutoScalingGroupsPaginator(p.api, in); pages.HasMorePages(); {
+			page, err := pages.NextPage(ctx)
+			if err != nil {
+				return nil, awsapi.Wrap(err, "describe Auto Scaling group %s", strings.Join(in.AutoScalingGroupNames, ", "))
+			}
+			for _, g := range page.AutoScalingGroups {
+				if aws.ToString(g.Status) == "" {
+					found[aws.ToString(g.AutoScalingGroupName)] = &group{g}
+				}
+			}
+		}
+		return found, nil
+	})
+}
+
+// group returns nil for one that doesn't exist.
+func (p *Platform) group(ctx context.Context, service config.Service) (*group, error) {
+	found, err := p.groups(ctx, []config.Service{service})
+	return found[service.ASG.Name], err
+}

@@ -1,0 +1,89 @@
+package autoscaling
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+
+	"github.com/cutover/cutover/internal/hook"
+	"github.com/cutover/cutover/internal/platform/awsapi"
+	"github.com/cutover/cutover/internal/platform/elb"
+	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/smoke"
+	"github.com/cutover/cutover/internal/trigger"
+	"github.com/cutover/cutover/shared/config"
+)
+
+// member returns an instance's group, and the version that it was launched from.
+func (p *Platform) member(ctx context.Context, service config.Service, instanceID string) (*group, pin, error) {
+	g, err := p.group(ctx, service)
+	if err != nil {
+		return nil, pin{}, err
+	}
+	if g != nil {
+		if i := slices.IndexFunc(g.Instances, func(instance types.Instance) bool { return aws.ToString(instance.InstanceId) == instanceID }); i >= 0 {
+			return g, pinOf(g.Instances[i].LaunchTemplate, nil), nil
+		}
+	}
+	return nil, pin{}, fmt.Errorf("group %s has no instance %.40q", service.ASG.Name, instanceID)
+}
+
+// RefreshOf implements hook.Launches.
+func (p *Platform) RefreshOf(ctx context.Context, service config.Service, instanceID string) (release.Deployment, error) {
+	refreshes, err := p.refreshes(ctx, service)
+	if err != nil || len(refreshes) == 0 {
+		return release.Deployment{}, err
+	}
+	g, version, err := p.member(ctx, service, instanceID)
+	// A rollback launches the version of an earlier refresh, which has nothing more to prove.
+	if err != nil || !refreshes[0].pin().is(version) {
+		return release.Deployment{}, err
+	}
+	return refreshes[0].deployments(g, service)[0], nil
+}
+
+// Complete implements hook.Launches.
+func (p *Platform) Complete(ctx context.Context, launch trigger.Launch, passed bool) error {
+	in := &autoscaling.CompleteLifecycleActionInput{
+		AutoScalingGroupName: &launch.Group, LifecycleHookName: &launch.Hook, InstanceId: &launch.Instance, LifecycleActionResult: new("ABANDON"),
+	}
+	if passed {
+		in.LifecycleActionResult = new("CONTINUE")
+	}
+	if launch.Token != "" {
+		in.LifecycleActionToken = &launch.Token
+	}
+	_, err := p.api.CompleteLifecycleAction(ctx, in)
+	// Auto Scaling has no more specific code for an instance that no longer waits.
+	if awsapi.HasCode(err, "ValidationError") {
+		return nil
+	}
+	return awsapi.Wrap(err, "answer %s for instance %.40q", *in.LifecycleActionResult, launch.Instance)
+}
+
+// NewTasks implements hook.TaskFinder, for one instance.
+func (p *Platform) NewTasks(ctx context.Context, service config.Service, _ config.CheckVia, instanceID string) (hook.Tasks, error) {
+	g, _, err := p.member(ctx, service, instanceID)
+	if err != nil {
+		return hook.Tasks{}, err
+	}
+	var served elb.TargetGroup
+	if served, err = p.elb.TargetGroup(ctx, g.targetGroup()); err != nil {
+		return hook.Tasks{}, err
+	}
+	instances, err := p.ec2.Instances(ctx, []string{instanceID})
+	instance := instances[instanceID]
+	if err != nil || instance.Address == "" {
+		return hook.Tasks{Wanted: 1}, err
+	}
+	return hook.Tasks{
+		Wanted: 1, Health: smoke.HealthCheck(served.Health),
+		Running:    []smoke.Target{{ID: instanceID, Host: instance.Address, Port: cmp.Or(service.ASG.Port, served.Port), TLS: elb.IsTLS(served.Protocol)}},
+		Containers: []hook.Container{{Task: instanceID, Name: release.Instance, Image: instance.Image}},
+	}, nil
+}

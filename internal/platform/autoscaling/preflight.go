@@ -1,0 +1,81 @@
+package autoscaling
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+
+	"github.com/cutover/cutover/internal/imageref"
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/platform/awsapi"
+	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/internal/release"
+)
+
+// obstacle says why no version may be made for the group.
+func (t *target) obstacle() *reason.Reason {
+	name, own := t.config.ASG.Name, t.group.pin()
+	ownImage := func(o types.LaunchTemplateOverrides) bool {
+		return o.LaunchTemplateSpecification != nil || o.ImageId != nil
+	}
+	switch mixed := t.group.MixedInstancesPolicy; {
+	case own.template() == "":
+		return new(reason.New(reason.NoLaunchTemplate, "group %s has a launch configuration, which has no versions to refresh to or to roll back to", name))
+	case t.version == nil:
+		return new(reason.New(reason.NoLaunchTemplate, "group %s launches version %s of %s, which has been deleted", name, own.version, own.name))
+	case mixed != nil && slices.ContainsFunc(mixed.LaunchTemplate.Overrides, ownImage):
+		return new(reason.New(reason.NoLaunchTemplate, "group %s has overrides with a launch template or an AMI of their own, and a release has only one", name))
+	case own.number() == 0:
+		return new(reason.New(reason.UnpinnedVersion, "group %s follows %s of %s, so scaling out would launch a new version unchecked, and a refresh could not be rolled back", name, own.version, own.name))
+	case !imageref.IsAMI(t.version.Image):
+		return new(reason.New(reason.UnpinnedVersion, "version %d of %s names its AMI as %q and not by its id, so a refresh could not be rolled back", t.version.Number, own.name, t.version.Image))
+	}
+	return nil
+}
+
+// Ground implements reconcile.Target.
+func (t *target) Ground(ctx context.Context) (release.Ground, error) {
+	var (
+		ground release.Ground
+		err    error
+	)
+	for _, process := range t.group.SuspendedProcesses {
+		if name := aws.ToString(process.ProcessName); slices.Contains([]string{"Launch", "Terminate", "InstanceRefresh", "AddToLoadBalancer"}, name) {
+			ground.Obstacle = new(reason.New(reason.ProcessSuspended, "group %s has its %s process suspended", t.config.ASG.Name, name))
+		}
+	}
+	switch requests := install.MakesRequests(t.config.Service); {
+	case !t.group.isChecked(t.config.Service):
+	case requests && !t.config.HasNetwork:
+		ground.Risk = new(reason.New(reason.ChecksCannotReach, "an instance is checked directly, and cutover.yaml has no network"))
+	case requests && t.group.targetGroup() == "" && t.config.ASG.Port == 0:
+		ground.Risk = new(reason.New(reason.ChecksCannotReach, "group %s has no target group to tell which port to check; set asg.port", t.config.ASG.Name))
+	default:
+		ground.Risk, err = t.unhooked(ctx)
+	}
+	return ground, err
+}
+
+// unhooked says why an instance would join the load balancer unchecked.
+func (t *target) unhooked(ctx context.Context) (*reason.Reason, error) {
+	group, name := t.config.ASG.Name, install.LaunchHook(t.config.Installation)
+	out, err := t.api.DescribeLifecycleHooks(ctx, &autoscaling.DescribeLifecycleHooksInput{AutoScalingGroupName: &group})
+	if err != nil {
+		return nil, awsapi.Wrap(err, "describe the lifecycle hooks of %s", group)
+	}
+	i := slices.IndexFunc(out.LifecycleHooks, func(hook types.LifecycleHook) bool {
+		return aws.ToString(hook.LifecycleHookName) == name && strings.HasSuffix(aws.ToString(hook.LifecycleTransition), "_LAUNCHING")
+	})
+	if i < 0 {
+		return new(reason.New(reason.NoHook, "group %s has no launch lifecycle hook named %s", group, name)), nil
+	}
+	if waits, least := time.Duration(aws.ToInt32(out.LifecycleHooks[i].HeartbeatTimeout))*time.Second, install.LeastHeartbeat(t.config.Service); waits < least {
+		return new(reason.New(reason.NoHook, "the lifecycle hook %s of group %s waits %s, and the checks may take %s", name, group, waits, least)), nil
+	}
+	return nil, nil
+}

@@ -1,0 +1,148 @@
+package autoscaling
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+
+	"github.com/cutover/cutover/internal/fault"
+	"github.com/cutover/cutover/internal/platform/awsapi"
+	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/shared/config"
+)
+
+type refresh struct{ types.InstanceRefresh }
+
+func (r refresh) id() string { return aws.ToString(r.InstanceRefreshId) }
+
+// pin is the zero value for a refresh that only replaces instances with their like.
+func (r refresh) pin() pin {
+	if r.DesiredConfiguration == nil {
+		return pin{}
+	}
+	return pinOf(r.DesiredConfiguration.LaunchTemplate, r.DesiredConfiguration.MixedInstancesPolicy)
+}
+
+// running counts a rollback too.
+func (r refresh) running() bool {
+	return !slices.Contains([]types.InstanceRefreshStatus{
+		types.InstanceRefreshStatusSuccessful, types.InstanceRefreshStatusFailed, types.InstanceRefreshStatusCancelled,
+		types.InstanceRefreshStatusRollbackSuccessful, types.InstanceRefreshStatusRollbackFailed,
+	}, r.Status)
+}
+
+// refreshes returns a group's latest, the newest first. A hundred reach further back than anything waits.
+func (p *Platform) refreshes(ctx context.Context, service config.Service) ([]refresh, error) {
+	out, err := p.api.DescribeInstanceRefreshes(ctx, &autoscaling.DescribeInstanceRefreshesInput{AutoScalingGroupName: &service.ASG.Name, MaxRecords: aws.Int32(100)})
+	// Auto Scaling has no code for a group that doesn't exist.
+	if awsapi.HasCode(err, "ValidationError") {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, awsapi.Wrap(err, "describe the instance refreshes of %s", service.ASG.Name)
+	}
+	all := make([]refresh, len(out.InstanceRefreshes))
+	for i, r := range out.InstanceRefreshes {
+		all[i] = refresh{r}
+	}
+	return all, nil
+}
+
+// Auto Scaling rolls back within a refresh, where the reconciler expects a second deployment.
+const rollbackSuffix = "/rollback"
+
+// deployments is the refresh as the reconciler sees it, followed by its rollback if it had one.
+func (r refresh) deployments(g *group, service config.Service) []release.Deployment {
+	d := release.Deployment{ID: r.id(), Created: aws.ToTime(r.StartTime).UTC(), Restart: r.pin() == pin{}}
+	if target := r.pin(); target.number() > 0 {
+		d.Revision, d.ByInstance, d.Instances = revisionID(cmp.Or(target.id, g.pin().id), target.number()), g.isChecked(service), g.serving(target)
+	}
+	ended, why := aws.ToTime(r.EndTime).UTC(), cmp.Or(aws.ToString(r.StatusReason), string(r.Status))
+	switch {
+	case r.Status == types.InstanceRefreshStatusSuccessful:
+		d.Status, d.Ended = release.DeploymentSucceeded, ended
+	case strings.HasPrefix(string(r.Status), "Rollback"):
+		details := cmp.Or(r.RollbackDetails, &types.RollbackDetails{})
+		d.Status, d.Error, d.RollbackID = release.DeploymentFailed, cmp.Or(aws.ToString(details.RollbackReason), why), d.ID+rollbackSuffix
+		d.Ended = cmp.Or(aws.ToTime(details.RollbackStartTime).UTC(), ended)
+		rollback := release.Deployment{ID: d.RollbackID, Rollback: true, Created: d.Ended}
+		if r.Status == types.InstanceRefreshStatusRollbackSuccessful {
+			rollback.Status, rollback.Ended = release.DeploymentSucceeded, ended
+		} else if !r.running() {
+			rollback.Status, rollback.Ended, rollback.Error = release.DeploymentFailed, ended, why
+		}
+		return []release.Deployment{d, rollback}
+	case !r.running():
+		d.Status, d.Ended, d.Error = release.DeploymentFailed, ended, why
+	}
+	return []release.Deployment{d}
+}
+
+// Start implements reconcile.Target.
+func (t *target) Start(ctx context.Context, _ release.Plan, revision string) (string, error) {
+	template, version := splitRevision(revision)
+	spec := &types.LaunchTemplateSpecification{LaunchTemplateId: &template, Version: &version}
+	desired := &types.DesiredConfiguration{LaunchTemplate: spec}
+	if mixed := t.group.MixedInstancesPolicy; mixed != nil {
+		desired = &types.DesiredConfiguration{MixedInstancesPolicy: &types.MixedInstancesPolicy{
+			InstancesDistribution: mixed.InstancesDistribution,
+			LaunchTemplate:        &types.LaunchTemplate{LaunchTemplateSpecification: spec, Overrides: mixed.LaunchTemplate.Overrides},
+		}}
+	}
+	// New instances come first, half as many again as there are, or one.
+	surge := int32(150)
+	if t.live.Desired < 2 {
+		surge = 200
+	}
+	out, err := t.api.StartInstanceRefresh(ctx, &autoscaling.StartInstanceRefreshInput{
+		AutoScalingGroupName: &t.config.ASG.Name, DesiredConfiguration: desired,
+		Preferences: &types.RefreshPreferences{MinHealthyPercentage: aws.Int32(100), MaxHealthyPercentage: &surge, AutoRollback: aws.Bool(true), SkipMatching: aws.Bool(true)},
+	}, func(o *autoscaling.Options) {
+		// With no idempotency token, a retry after a lost reply would pass for someone else's refresh being in the way.
+		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
+	})
+	if err != nil {
+		return "", awsapi.Wrap(err, "start an instance refresh of %s", t.config.ASG.Name)
+	}
+	return aws.ToString(out.InstanceRefreshId), nil
+}
+
+// Stop implements reconcile.Target.
+func (t *target) Stop(ctx context.Context, id string) error {
+	// The call names only the group, so it must not meet a later refresh.
+	latest, err := t.Platform.refreshes(ctx, t.config.Service)
+	if err != nil || len(latest) == 0 || latest[0].id() != id || !latest[0].running() || latest[0].Status == types.InstanceRefreshStatusRollbackInProgress {
+		return err
+	}
+	name := &t.config.ASG.Name
+	_, err = t.api.RollbackInstanceRefresh(ctx, &autoscaling.RollbackInstanceRefreshInput{AutoScalingGroupName: name})
+	if awsapi.HasCode(err, "IrreversibleInstanceRefresh") {
+		// Someone else's, which named no version to go to.
+		_, err = t.api.CancelInstanceRefresh(ctx, &autoscaling.CancelInstanceRefreshInput{AutoScalingGroupName: name})
+	}
+	if err = awsapi.Wrap(err, "roll back instance refresh %s", id); errors.Is(err, fault.ErrConflict) {
+		return nil
+	}
+	return err
+}
+
+// EndBake implements reconcile.Target. Progress never calls for it.
+func (t *target) EndBake(context.Context, string) error {
+	return fmt.Errorf("an instance refresh keeps no old instances: %w", fault.ErrRefused)
+}
+
+// Progress implements reconcile.Target.
+func (t *target) Progress(_ context.Context, id string) (release.Progress, error) {
+	i := slices.IndexFunc(t.refreshes, func(r refresh) bool { return r.id() == id })
+	if i < 0 {
+		return release.Progress{Step: "returning to the old version"}, nil
+	}
+	return release.Progress{Step: fmt.Sprintf("replacing the instances, %d%% done", aws.ToInt32(t.refreshes[i].PercentageComplete))}, nil
+}

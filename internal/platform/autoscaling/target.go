@@ -1,0 +1,194 @@
+package autoscaling
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"github.com/cutover/cutover/internal/diff"
+	"github.com/cutover/cutover/internal/fault"
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/platform/ec2"
+	"github.com/cutover/cutover/internal/reconcile"
+	"github.com/cutover/cutover/internal/release"
+)
+
+// target is a group as Observe found it.
+type target struct {
+	*Platform
+	config    release.Service
+	group     *group
+	refreshes []refresh
+	// version is the one that the group launches. It is nil in a glance, and where there is none.
+	version *ec2.Version
+	live    release.Live
+}
+
+func (p *Platform) glance(c release.Service, g *group) *target {
+	t := &target{Platform: p, config: c, group: g}
+	if g != nil {
+		own := g.pin()
+		t.live = release.Live{
+			Exists: true, Desired: int(aws.ToInt32(g.DesiredCapacity)), Created: aws.ToTime(g.CreatedTime).UTC(), Generation: own.id + ":" + own.version,
+			Revision: release.Revision{ID: revisionID(own.id, own.number()), Family: own.name, Number: own.number()},
+		}
+	}
+	return t
+}
+
+// Glance implements reconcile.Platform.
+func (p *Platform) Glance(ctx context.Context, services []release.Service) (map[string]reconcile.Glance, error) {
+	groups, err := p.groups(ctx, release.Configs(services))
+	glances := map[string]reconcile.Glance{}
+	for _, c := range services {
+		if g := groups[c.ASG.Name]; g == nil || g.pin().number() > 0 {
+			glances[c.Name] = p.glance(c, g)
+		}
+	}
+	return glances, err
+}
+
+// Observe implements reconcile.Platform. It reads the refreshes before the group. The other way round,
+// one that ended in between would leave us copying the version that it had just replaced.
+func (p *Platform) Observe(ctx context.Context, c release.Service, known []string) (reconcile.Target, error) {
+	refreshes, err := p.refreshes(ctx, c.Service)
+	if err != nil {
+		return nil, err
+	}
+	g, err := p.group(ctx, c.Service)
+	if err != nil {
+		return nil, err
+	}
+	t := p.glance(c, g)
+	if t.refreshes = refreshes; g == nil {
+		return t, nil
+	}
+	if own := g.pin(); own.template() != "" {
+		if t.version, err = p.ec2.Version(ctx, own.template(), own.version); err != nil {
+			return nil, err
+		}
+	}
+	if t.live.Revision = (release.Revision{}); t.version != nil {
+		t.live.Revision = revisionOf(*t.version)
+	}
+	t.live.Obstacle = t.obstacle()
+	if len(refreshes) > 0 {
+		last := refreshes[0]
+		t.live.Stranded = !last.running() && !last.pin().is(g.pin()) && len(g.serving(last.pin())) > 0 &&
+			last.deployments(g, c.Service)[0].Status == release.DeploymentFailed
+	}
+	t.live.Deployments, err = t.deployments(ctx, func(r refresh) bool { return r.running() || slices.Contains(known, r.id()) })
+	return t, err
+}
+
+// deployments returns the refreshes that are wanted, the oldest first.
+func (t *target) deployments(ctx context.Context, wanted func(refresh) bool) ([]release.Deployment, error) {
+	var all []release.Deployment
+	for i, r := range slices.Backward(t.refreshes) {
+		if !wanted(r) {
+			continue
+		}
+		own := r.deployments(t.group, t.config.Service)
+		// Neither a refresh nor, unseen by Terraform, a version can bear a mark. But each claim makes a version
+		// of its own, so the first refresh to one of ours is ours.
+		if target := r.pin(); target.number() > 0 && !slices.ContainsFunc(t.refreshes[i+1:], func(earlier refresh) bool { return earlier.pin().is(target) }) {
+			version, err := t.ec2.Version(ctx, target.template(), target.version)
+			if err != nil {
+				return nil, err
+			}
+			if version != nil && t.isOurs(*version) {
+				own[0].Made, own[0].Created = version.Created, cmp.Or(own[0].Created, version.Created)
+			}
+		}
+		all = append(all, own...)
+	}
+	return all, nil
+}
+
+func (t *target) isOurs(v ec2.Version) bool {
+	return v.Creator == install.Deploy(t.config.Installation)
+}
+
+func (t *target) Live() release.Live { return t.live }
+
+func (t *target) History(ctx context.Context, since time.Time) ([]release.Deployment, error) {
+	if t.group == nil {
+		return nil, nil
+	}
+	return t.deployments(ctx, func(r refresh) bool { return r.StartTime == nil || !r.StartTime.Before(since.Truncate(time.Second)) })
+}
+
+// Family takes every version that cutover didn't make for a template.
+func (t *target) Family(ctx context.Context, above int) (release.Family, error) {
+	if t.live.Revision.Number == 0 {
+		return release.Family{}, nil
+	}
+	versions, err := t.ec2.VersionsFrom(ctx, t.group.pin().template(), min(above+1, t.live.Revision.Number))
+	if err != nil || len(versions) == 0 {
+		return release.Family{}, err
+	}
+	family := release.Family{Latest: versions[0].Number}
+	newest := slices.IndexFunc(versions, func(v ec2.Version) bool { return v.Number > above && !t.isOurs(v) })
+	live := slices.IndexFunc(versions, func(v ec2.Version) bool { return v.Number == t.live.Revision.Number })
+	// It would go with the live AMI, so one that differs in nothing else has nothing to ship. While a
+	// refresh runs, what is live may yet change, and it stays open.
+	if newest >= 0 && (live < 0 || newest == live || len(t.live.Deployments) > 0 || !bytes.Equal(versions[newest].Settings(""), versions[live].Settings(""))) {
+		family.Template = new(revisionOf(versions[newest]))
+		family.Template.IsTemplate = true
+	}
+	return family, nil
+}
+
+// RunningDigests has nothing to add, as a version that names no AMI by its id is an obstacle.
+func (t *target) RunningDigests(context.Context) (map[string]string, error) { return nil, nil }
+
+func (t *target) Revision(ctx context.Context, name string) (release.Revision, error) {
+	template, number := splitRevision(name)
+	if template == "" {
+		return release.Revision{}, nil
+	}
+	version, err := t.ec2.Version(ctx, template, number)
+	if version == nil {
+		return release.Revision{}, err
+	}
+	revision := revisionOf(*version)
+	revision.IsTemplate = !t.isOurs(*version)
+	return revision, nil
+}
+
+func (t *target) Changes(plan release.Plan) ([]diff.Change, error) {
+	var settings map[string]json.RawMessage
+	if err := json.Unmarshal(plan.Base.Document, &settings); err != nil {
+		return nil, err
+	}
+	settings["ImageId"] = json.RawMessage(strconv.Quote(plan.Containers()[0].Image))
+	after, err := json.Marshal(settings)
+	if err != nil {
+		return nil, err
+	}
+	return diff.Between(t.live.Revision.Document, after, "UserData")
+}
+
+// Register makes a new version for each claim, since that is what its refresh is known by.
+func (t *target) Register(ctx context.Context, plan release.Plan) (string, error) {
+	template, number := splitRevision(plan.Base.ID)
+	source, err := t.ec2.Version(ctx, template, number)
+	if err == nil && source == nil {
+		err = fmt.Errorf("version %s of launch template %s has been deleted: %w", number, plan.Base.Family, fault.ErrNotFound)
+	}
+	if err != nil {
+		return "", err
+	}
+	made, err := t.ec2.Copy(ctx, *source, plan.Containers()[0].Image, plan.Release.Mark+plan.Release.Fingerprint+plan.Release.ClaimedAt.String())
+	if err != nil {
+		return "", err
+	}
+	return revisionID(source.TemplateID, made), nil
+}

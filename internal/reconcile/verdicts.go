@@ -1,0 +1,42 @@
+package reconcile
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/parallel"
+	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/verdict"
+)
+
+// verdicts reads the hook's reports, as no platform's own error says why a hook failed. Each of the
+// instances must have one too.
+func (r *Reconciler) verdicts(ctx context.Context, deploymentID string, instances []string) (release.Verdicts, error) {
+	events := []string{install.BeforeAllowTraffic, install.AfterAllowTraffic}
+	for _, instance := range instances {
+		events = append(events, verdict.InstanceEvent(instance))
+	}
+	reports := make([]*verdict.Report, len(events))
+	err := parallel.Each(events, 16, func(i int, event string) (err error) {
+		reports[i], err = r.Store.Report(ctx, deploymentID, event)
+		return err
+	})
+	var verdicts release.Verdicts
+	for i, report := range reports {
+		switch {
+		case report == nil && i >= 2:
+			verdicts.Objection = cmp.Or(verdicts.Objection, new(reason.New(reason.HookSilent, "instance %s went into service without having passed the checks", instances[i-2])))
+		case report == nil:
+		case events[i] == install.AfterAllowTraffic:
+			verdicts.ShiftedAt = report.At
+		case report.At.After(verdicts.CheckedAt):
+			verdicts.CheckedAt = report.At
+		}
+		if report != nil && !report.Passed {
+			verdicts.Objection = cmp.Or(verdicts.Objection, &report.Reason)
+		}
+	}
+	return verdicts, err
+}

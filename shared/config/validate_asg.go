@@ -1,0 +1,99 @@
+package config
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cutover/cutover/internal/yamlread"
+)
+
+var (
+	asgName = nameRule{"Auto Scaling group name", "-_.+=,@/", 255}
+	amiName = nameRule{"AMI name pattern", "()[] ./-'@_*?", 128}
+)
+
+// An instance's checks begin as it boots.
+const defaultInstanceCheckTimeout = Duration(5 * time.Minute)
+
+// The keys that mean nothing to the other kind of service.
+var (
+	ecsKeys = []string{"ecs", "codedeploy", "images", "check_via", "capacity_wait", "end_bake_early"}
+	asgKeys = []string{"asg", "ami"}
+)
+
+// defaultsFor leaves out the defaults that are for the other kind of service, so that one file can have both.
+func defaultsFor(service, defaults *yamlread.Node) *yamlread.Node {
+	others := asgKeys
+	switch {
+	case defaults == nil || defaults.Kind != yamlread.Mapping:
+		return defaults
+	case service.Get("asg") != nil, service.Get("ecs") == nil && defaults.Get("ecs") == nil && defaults.Get("asg") != nil:
+		others = ecsKeys
+	}
+	return defaults.Without(func(key string) bool { return slices.Contains(others, key) })
+}
+
+func (l *loader) asg(a *ASG) {
+	if l.unwrap(&a.Name, "autoscaling", "autoScalingGroup:", "ID:autoScalingGroupName/NAME") {
+		_, a.Name, _ = strings.Cut(a.Name, ":autoScalingGroupName/")
+	}
+	l.name(&a.Name, asgName)
+	if l.Has(&a.Port) && (a.Port < 1 || a.Port > 65535) {
+		l.Reportf(&a.Port, "port is %d; write one from 1 to 65535", a.Port)
+	}
+}
+
+func (l *loader) ami(a *AMI) {
+	if strings.HasPrefix(a.Name, "ami-") && madeOf(a.Name[len("ami-"):], digits+"abcdef") {
+		l.Reportf(&a.Name, "this is one AMI's id, and no new AMI will have it; write a pattern for their names, such as web-*")
+	}
+	l.name(&a.Name, amiName)
+	if l.Has(&a.Owners) && len(a.Owners) == 0 {
+		l.Reportf(&a.Owners, "owners lists none; add one, or remove the key for this account's own AMIs")
+	}
+	for i, owner := range a.Owners {
+		if l.Has(&a.Owners[i]) && !isAccount(owner) && owner != "self" && owner != "amazon" {
+			l.Reportf(&a.Owners[i], "%s is not an owner; write self, amazon or an account's 12 digits", quote(owner))
+		}
+	}
+	if len(a.Tags) == 0 {
+		a.Tags = nil
+	}
+}
+
+// completeASG is complete for a service that has an asg key.
+func (l *loader) completeASG(s *Service) {
+	for _, wrong := range []struct {
+		field  any
+		advice string
+	}{
+		{&s.ECS, `a service has "ecs" or "asg", not both; remove one`},
+		{&s.CodeDeploy, `cutover replaces an Auto Scaling group's instances by an instance refresh, as CodeDeploy's copies of the group are lost to Terraform; remove "codedeploy", and bake the application into the AMI`},
+		{&s.Images, `"images" are containers'; say which AMIs deploy with "ami: {name: PATTERN}"`},
+		{&s.CheckVia, `an instance is checked directly, before it joins the load balancer; remove "check_via"`},
+		{&s.CapacityWait, `an instance refresh waits an hour for capacity by itself; remove "capacity_wait"`},
+		{&s.EndBakeEarly, `an instance refresh keeps no old instances; remove "end_bake_early"`},
+	} {
+		if !l.Missing(wrong.field) {
+			l.Reportf(wrong.field, "%s", wrong.advice)
+		}
+	}
+	if s.AMI != nil && l.Has(s.AMI) && l.Missing(&s.AMI.Name) {
+		l.Reportf(s.AMI, `ami lacks "name"; add a pattern for the names of the AMIs that deploy, such as web-*`)
+	}
+}
+
+// fillASG gives a service that has an asg key its own defaults.
+func (l *loader) fillASG(s *Service) {
+	s.ECS = ECS{}
+	if l.Missing(&s.ASG.Name) {
+		s.ASG.Name = s.Name
+	}
+	if l.Missing(&s.CheckTimeout) {
+		s.CheckTimeout = defaultInstanceCheckTimeout
+	}
+	if s.AMI != nil && l.Missing(&s.AMI.Owners) {
+		s.AMI.Owners = []string{"self"}
+	}
+}
