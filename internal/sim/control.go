@@ -102,10 +102,10 @@ func (s *Sim) WatchECSSteps(watcher func(ecs.Step)) {
 	s.ECS.Watch(watcher)
 }
 
-// Deploying reports whether any deployment runs, by CodeDeploy or by the ECS controller.
+// Deploying reports whether any deployment runs, by CodeDeploy, by the ECS controller or as an instance refresh.
 func (s *Sim) Deploying() bool {
 	defer s.lock()()
-	return len(s.deploying) > 0 || s.ECS.Deploying()
+	return len(s.deploying) > 0 || s.ECS.Deploying() || s.AutoScaling.Refreshing()
 }
 
 func (s *Sim) noteStep(step codedeploy.Step) {

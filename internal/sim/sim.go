@@ -58,6 +58,7 @@ type Options struct {
 type Sim struct {
 	Cloud       *cloud.Cloud
 	Gateway     *gateway.Gateway
+	AutoScaling *autoscaling.Service
 	CodeDeploy  *codedeploy.Service
 	EC2         *ec2.Service
 	ECR         *ecr.Service
@@ -124,17 +125,23 @@ func (s *Sim) assemble(options Options, network ecs.Network) {
 	s.EventBridge = eventbridge.New(c, s.Lambda)
 	s.ECS = ecs.New(c, s.ELB, s.EC2, s.ECR, network)
 	s.CodeDeploy = codedeploy.New(c, s.ECS, s.ELB, s.Lambda)
+	s.AutoScaling = autoscaling.New(c, s.EC2, s.ELB, network)
+	s.EC2.Identify = s.callerARN
 	tables := dynamodb.Embedded(c)
 	if s.tables != nil {
 		tables = dynamodb.Remote(s.tables)
 	}
 	manager, secretARN := secrets.Manager(c)
-	s.IAM = iam.New(c, iam.Directory{GroupOfDeployment: s.CodeDeploy.GroupOfDeployment, ConfigOfGroup: s.CodeDeploy.ConfigOfGroup, SecretARN: secretARN, RolesOfDefinition: s.ECS.Roles})
+	s.IAM = iam.New(c, iam.Directory{
+		GroupOfDeployment: s.CodeDeploy.GroupOfDeployment, ConfigOfGroup: s.CodeDeploy.ConfigOfGroup, SecretARN: secretARN, RolesOfDefinition: s.ECS.Roles,
+		ScalingGroupARN: s.AutoScaling.GroupARN, LaunchTemplate: s.EC2.LaunchTemplate,
+	})
 	s.ECS.CallHook = s.callHook
 	s.deploying = map[string]bool{}
 	s.CodeDeploy.Watch(s.noteStep)
 	services := map[string]wire.API{
 		"application-autoscaling": applicationautoscaling.New(c).API(),
+		"autoscaling":             s.AutoScaling.API(),
 		"monitoring":              cloudwatch.New(c).API(),
 		"codedeploy":              s.CodeDeploy.API(),
 		"dynamodb":                tables,
@@ -151,7 +158,6 @@ func (s *Sim) assemble(options Options, network ecs.Network) {
 	}
 	// These know too little for Terraform, so a fallback emulator answers in their place.
 	if s.fallback == nil {
-		services["autoscaling"] = autoscaling.New(c).API()
 		services["ec2"] = s.EC2.APIWithNetwork()
 		services["iam"] = s.IAM.API()
 	}

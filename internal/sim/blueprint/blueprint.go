@@ -1,5 +1,5 @@
 // Package blueprint builds what a user's Terraform would: a load balancer, an ECS service and any
-// deployment group. It goes through the real SDK, so it knows nothing of what answers.
+// deployment group, or an Auto Scaling group. It goes through the real SDK, so it knows nothing of what answers.
 package blueprint
 
 import (

@@ -32,6 +32,16 @@ type Facts struct {
 	SkipsTestStages bool
 	// HooksBeforeShift: the hooks of a native stage that shifts traffic run before the weights change, not after.
 	HooksBeforeShift bool
+
+	// StartTimeWhilePending: an instance refresh has a StartTime at once, not only when it leaves Pending.
+	StartTimeWhilePending bool
+	// RollbackSkipsLaunchHooks: the instances that a refresh's rollback launches wait for no lifecycle hook.
+	RollbackSkipsLaunchHooks bool
+	// RollbackEndsWaiting: a rollback terminates the refresh's pending instances at once. Otherwise they
+	// stay until their hook lets them into service, and are replaced then.
+	RollbackEndsWaiting bool
+	// RefreshEndsWhileDraining: a refresh or its rollback succeeds while the last replaced instance still drains.
+	RefreshEndsWhileDraining bool
 }
 
 // Contrary takes the less likely reading of every fact.
@@ -39,4 +49,5 @@ var Contrary = Facts{
 	WeightedAllAtOnce: true, LatePrimary: true, ServiceTrails: true, HooksOnRollback: true,
 	BakingStatus: true, OpaqueStartedBy: true, OldestFirst: true, ChildDigest: true,
 	SwapsTargetGroups: true, CreatesInOwnGroup: true, SkipsTestStages: true, HooksBeforeShift: true,
+	StartTimeWhilePending: true, RollbackSkipsLaunchHooks: true, RollbackEndsWaiting: true, RefreshEndsWhileDraining: true,
 }

@@ -1,5 +1,5 @@
-// Package ec2 simulates as much of EC2 as ECS needs: instances that have an address, and the
-// descriptions of security groups and subnets.
+// Package ec2 simulates as much of EC2 as ECS and Auto Scaling need: AMIs, launch templates, instances
+// that have an address, and the descriptions of security groups and subnets.
 package ec2
 
 import (
@@ -18,9 +18,16 @@ const (
 
 // Service is the simulated EC2.
 type Service struct {
+	// Identify, if set before API is called, gives a caller's ARN. It is called without the lock.
+	Identify func(caller string) string
+
 	cloud        *cloud.Cloud
 	reservations []reservation
 	groups       map[string]SecurityGroup
+	images       map[string]*image
+	templates    map[string]*template
+	// tokens has what each client token made.
+	tokens map[string]creation
 	// subnets has each one's CIDR block.
 	subnets map[string]string
 }
@@ -37,16 +44,22 @@ type instance struct {
 	Type       string     `xml:"instanceType"`
 	StateCode  int        `xml:"instanceState>code"`
 	State      string     `xml:"instanceState>name"`
-	PrivateIP  string     `xml:"privateIpAddress"`
+	PrivateIP  string     `xml:"privateIpAddress,omitempty"`
 	SubnetID   string     `xml:"subnetId,omitempty"`
 	Zone       string     `xml:"placement>availabilityZone"`
 	LaunchTime time.Time  `xml:"launchTime"`
 	Groups     []groupRef `xml:"groupSet>item"`
+	Tags       tags       `xml:"tagSet>item"`
+	// powerOff ends the instance's program.
+	powerOff func()
 }
 
 // New returns a service with no instances.
 func New(c *cloud.Cloud) *Service {
-	return &Service{cloud: c, groups: map[string]SecurityGroup{}, subnets: map[string]string{}}
+	return &Service{
+		cloud: c, groups: map[string]SecurityGroup{}, subnets: map[string]string{},
+		images: map[string]*image{}, templates: map[string]*template{}, tokens: map[string]creation{},
+	}
 }
 
 // API is the service as the endpoint sees it.
@@ -56,17 +69,26 @@ func (s *Service) api() *wire.Query {
 	api := wire.NewEC2Query(s.cloud)
 	wire.HandleQuery(api, "RunInstances", s.runInstances)
 	wire.HandleQuery(api, "DescribeInstances", s.describeInstances)
+	api.Identify = s.Identify
+	wire.HandleQuery(api, "TerminateInstances", s.terminateInstances)
+	wire.HandleQuery(api, "DescribeImages", s.describeImages)
+	wire.HandleQuery(api, "DeregisterImage", s.deregisterImage)
+	wire.HandleQuery(api, "CreateTags", s.createTags)
+	wire.HandleQuery(api, "DeleteTags", s.deleteTags)
+	wire.HandleQuery(api, "CreateLaunchTemplate", s.createLaunchTemplate)
+	wire.HandleQuery(api, "ModifyLaunchTemplate", s.modifyLaunchTemplate)
+	wire.HandleQuery(api, "DeleteLaunchTemplate", s.deleteLaunchTemplate)
+	wire.HandleQuery(api, "DescribeLaunchTemplates", s.describeLaunchTemplates)
+	wire.HandleQuery(api, "CreateLaunchTemplateVersion", s.createLaunchTemplateVersion)
+	wire.HandleQuery(api, "DescribeLaunchTemplateVersions", s.describeLaunchTemplateVersions)
+	wire.HandleQuery(api, "DeleteLaunchTemplateVersions", s.deleteLaunchTemplateVersions)
 	return api
 }
 
 // PrivateIP gives an instance's address, if the instance exists. The caller holds the lock.
 func (s *Service) PrivateIP(instanceID string) (string, bool) {
-	for _, r := range s.reservations {
-		for _, i := range r.Instances {
-			if i.ID == instanceID {
-				return i.PrivateIP, true
-			}
-		}
+	if i := s.instance(instanceID); i != nil {
+		return i.PrivateIP, true
 	}
 	return "", false
 }
@@ -101,7 +123,7 @@ func (s *Service) runInstances(in runInput) (reservation, error) {
 	for range min(in.MaxCount, maxInstances) {
 		r.Instances = append(r.Instances, instance{
 			ID: "i-" + s.cloud.ID(cloud.Hex, 17), ImageID: in.ImageID, Type: in.InstanceType,
-			StateCode: 16, State: "running", PrivateIP: in.PrivateIP, SubnetID: in.SubnetID,
+			StateCode: stateCodes[Running], State: Running, PrivateIP: in.PrivateIP, SubnetID: in.SubnetID,
 			Zone: s.cloud.Region + "a", LaunchTime: s.cloud.Now().Truncate(time.Second), Groups: groupRefs(in.Groups),
 		})
 	}

@@ -93,3 +93,14 @@ func (s *Service) describeTargetHealth(in targetsInput) (out healthOutput, _ err
 	}
 	return out, nil
 }
+
+// Ports gives the port on which a group's instances get traffic, and the one on which they are checked.
+// Both are 0 if there is no such group. The caller holds the lock.
+func (s *Service) Ports(groupARN string) (traffic, check int) {
+	g, ok := s.groups.byARN[groupARN]
+	if !ok {
+		return 0, 0
+	}
+	traffic = valueOr(g.Port, 0)
+	return traffic, g.checkPort(Target{Port: traffic})
+}

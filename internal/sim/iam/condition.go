@@ -2,6 +2,7 @@ package iam
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -44,8 +45,8 @@ func likeARN(pattern, value string) bool {
 }
 
 type operator struct {
-	match                            matcher
-	negated, all, anyValue, ifExists bool
+	match                                  matcher
+	negated, all, anyValue, ifExists, null bool
 }
 
 // ArnEquals takes wildcards just as ArnLike does.
@@ -54,7 +55,7 @@ var operators = map[string]operator{
 	"StringLike": {match: like}, "StringNotLike": {match: like, negated: true},
 	"ArnEquals": {match: likeARN}, "ArnNotEquals": {match: likeARN, negated: true},
 	"ArnLike": {match: likeARN}, "ArnNotLike": {match: likeARN, negated: true},
-	"Bool": {match: strings.EqualFold},
+	"Bool": {match: strings.EqualFold}, "Null": {match: strings.EqualFold, null: true},
 }
 
 func parseOperator(name string) (operator, bool) {
@@ -67,6 +68,9 @@ func parseOperator(name string) (operator, bool) {
 }
 
 func (o operator) holds(wanted, values []string) bool {
+	if o.null {
+		return o.match.oneOf(wanted, strconv.FormatBool(len(values) == 0))
+	}
 	if len(values) == 0 {
 		return o.ifExists || o.all || o.negated && !o.anyValue
 	}

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/cutover/cutover/internal/sim/cloud"
+	"github.com/cutover/cutover/internal/sim/ec2"
 	"github.com/cutover/cutover/internal/sim/wire"
 )
 
@@ -26,6 +27,10 @@ type Directory struct {
 	SecretARN func(id string) string
 	// RolesOfDefinition gives a task definition's task role and execution role.
 	RolesOfDefinition func(taskDefinition string) (task, execution string)
+	// ScalingGroupARN gives an Auto Scaling group's ARN.
+	ScalingGroupARN func(name string) string
+	// LaunchTemplate gives a version of the launch template with that id or name.
+	LaunchTemplate func(id, name, version string) (ec2.TemplateVersion, error)
 }
 
 // Usage is what a role has been given and has needed, over its whole life. Each list is sorted.
@@ -88,6 +93,13 @@ func (s *Service) Assume(caller, roleName string) {
 	defer s.mu.Unlock()
 	s.assumed[caller] = roleName
 	s.role(roleName).callers[caller] = true
+}
+
+// RoleOf is the name of the role that a caller is held to, or empty.
+func (s *Service) RoleOf(caller string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.assumed[caller]
 }
 
 // Usages describes each role that was ever assumed.

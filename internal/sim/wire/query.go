@@ -17,15 +17,18 @@ const (
 
 // Query is a service that takes a form and answers in XML: AWS Query, or EC2's dialect of it.
 type Query struct {
+	// Identify, if set, gives a caller's ARN. It is called without the lock.
+	Identify func(caller string) string
+
 	lock       sync.Locker
 	xmlns      string
 	ec2        bool
-	operations map[string]func(url.Values) ([]byte, error)
+	operations map[string]func(*Call, url.Values) ([]byte, error)
 }
 
 // NewQuery returns an AWS Query service whose operations run with the lock held.
 func NewQuery(lock sync.Locker, xmlns string) *Query {
-	return &Query{lock: lock, xmlns: xmlns, operations: map[string]func(url.Values) ([]byte, error){}}
+	return &Query{lock: lock, xmlns: xmlns, operations: map[string]func(*Call, url.Values) ([]byte, error){}}
 }
 
 // NewEC2Query returns a service in EC2's dialect whose operations run with the lock held.
@@ -35,16 +38,27 @@ func NewEC2Query(lock sync.Locker) *Query {
 	return api
 }
 
+// Signed, embedded in an operation's input, says who made the call.
+type Signed struct{ arn string }
+
+func (s *Signed) sign(arn string) { s.arn = arn }
+
+// CallerARN is what the service's Identify gave.
+func (s *Signed) CallerARN() string { return s.arn }
+
 // HandleQuery adds an operation. In and Out are structs.
 //
 // A field of In takes its parameter's name from its query tag, else from the first element of its
 // xml tag (capitalized for EC2), else from its own name. A pointer or slice stays nil when the
 // parameter is absent. Out is encoded by encoding/xml under the lock, so it may point at live state.
 func HandleQuery[In, Out any](api *Query, name string, operation func(In) (Out, error)) {
-	api.operations[name] = func(form url.Values) ([]byte, error) {
+	api.operations[name] = func(call *Call, form url.Values) ([]byte, error) {
 		var in In
 		if err := (formDecoder{ec2: api.ec2}).decode(parseTree(form), reflect.ValueOf(&in).Elem()); err != nil {
 			return nil, err
+		}
+		if signed, ok := any(&in).(interface{ sign(string) }); ok && api.Identify != nil {
+			signed.sign(api.Identify(call.Caller))
 		}
 		api.lock.Lock()
 		defer api.lock.Unlock()
@@ -108,7 +122,7 @@ func (api *Query) Serve(call *Call) Reply {
 	if !ok {
 		return api.Refuse(notSimulated(call))
 	}
-	body, err := operation(form)
+	body, err := operation(call, form)
 	if err != nil {
 		return api.Refuse(asError(err))
 	}

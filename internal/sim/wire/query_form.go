@@ -36,6 +36,10 @@ func parseTree(form url.Values) *node {
 type formDecoder struct{ ec2 bool }
 
 func (d formDecoder) decode(n *node, v reflect.Value) error {
+	if v.Type() == reflect.TypeFor[Document]() {
+		v.Set(reflect.ValueOf(n.document()))
+		return nil
+	}
 	switch v.Kind() {
 	case reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))

@@ -1,0 +1,72 @@
+package iam
+
+import (
+	"cmp"
+	"net/url"
+	"path"
+	"strings"
+)
+
+func fromForm(ask func(asking, url.Values) []Request) mapping {
+	return func(a asking) ([]Request, error) {
+		form, err := url.ParseQuery(string(a.Body))
+		if err != nil {
+			return nil, err
+		}
+		return ask(a, form), nil
+	}
+}
+
+func onScalingGroup(a asking, form url.Values) []Request {
+	name := form.Get("AutoScalingGroupName")
+	return a.on(cmp.Or(a.iam.directory.ScalingGroupARN(name), a.arn("autoScalingGroup:*:autoScalingGroupName/", name)))
+}
+
+// onLaunchTemplate leaves a template that doesn't exist for EC2 to refuse.
+func onLaunchTemplate(a asking, form url.Values) []Request {
+	template, err := a.iam.directory.LaunchTemplate(form.Get("LaunchTemplateId"), form.Get("LaunchTemplateName"), "")
+	if err != nil {
+		return nil
+	}
+	keys := map[string][]string{}
+	for key, value := range template.Tags {
+		keys["aws:ResourceTag/"+key], keys["ec2:ResourceTag/"+key] = []string{value}, []string{value}
+	}
+	return []Request{{a.action, template.ARN, keys}}
+}
+
+// launching is for a call that may name a launch template under the prefix. Auto Scaling then tries
+// a launch as the caller, though its own role launches the real instances.
+func launching(prefix string) func(asking, url.Values) []Request {
+	return func(a asking, form url.Values) []Request {
+		all := onScalingGroup(a, form)
+		for _, at := range []string{prefix + "LaunchTemplate.", prefix + "MixedInstancesPolicy.LaunchTemplate.LaunchTemplateSpecification."} {
+			all = append(all, a.launch(form.Get(at+"LaunchTemplateId"), form.Get(at+"LaunchTemplateName"), form.Get(at+"Version"))...)
+		}
+		return all
+	}
+}
+
+func (a asking) launch(id, name, version string) (all []Request) {
+	template, err := a.iam.directory.LaunchTemplate(id, name, version)
+	if err != nil {
+		return nil
+	}
+	c := a.iam.cloud
+	resources := []string{template.ARN, strings.Join([]string{"arn", c.Partition, "ec2", c.Region, "", "image/" + template.ImageID}, ":")}
+	for _, kind := range []string{"instance", "network-interface", "security-group", "subnet", "volume"} {
+		resources = append(resources, c.ARN("ec2", kind+"/*"))
+	}
+	for _, resource := range resources {
+		all = append(all, Request{"ec2:RunInstances", resource, map[string][]string{"ec2:LaunchTemplate": {template.ARN}}})
+	}
+	for _, kind := range template.Tagged {
+		all = append(all, Request{"ec2:CreateTags", c.ARN("ec2", kind+"/*"), map[string][]string{"ec2:CreateAction": {"RunInstances"}}})
+	}
+	if template.Profile != "" {
+		// Instance profiles are not simulated, so the role is taken to share its profile's name.
+		role := "arn:" + c.Partition + ":iam::" + c.Account + ":role/" + path.Base(template.Profile)
+		all = append(all, Request{"iam:PassRole", role, map[string][]string{"iam:PassedToService": {"ec2.amazonaws.com"}}})
+	}
+	return all
+}
