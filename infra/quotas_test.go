@@ -114,6 +114,20 @@ func TestAHundredServicesOfTheECSControllerFitAndGetNothingOfCodeDeploys(t *test
 	}
 }
 
+func TestOnlyAnInstallationWithAGroupHasRulesAndPermissionsForOne(t *testing.T) {
+	forGroups := regexp.MustCompile(`autoscaling|LaunchTemplate|ec2:DescribeImages|RunInstances|aws\.ec2`)
+	for service, want := range map[string]bool{exact: false, `{asg: {}, ami: {name: payments-*}, roles: [payments-gateway-@]}`: true} {
+		cfg := fleet(t, "", map[bool]int{false: 1, true: 100}[want], service)
+		s := synthesize(t, cfg, nil)
+		withinQuotas(t, s, cfg)
+		testPeople(t, s)
+		template, err := os.ReadFile(filepath.Join(s.outdir, "Test.template.json"))
+		if err != nil || forGroups.Match(template) != want || strings.Contains(string(template), `"ecs:`) == want {
+			t.Errorf("for %s the template has %q (%v)", service, forGroups.Find(template), err)
+		}
+	}
+}
+
 func TestFiveHundredServicesFitWithPrefixes(t *testing.T) {
 	cfg := fleet(t, prefixes, 500, prefixed)
 	odd := cfg.Services["payments-gateway-000"]

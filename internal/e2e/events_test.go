@@ -49,14 +49,17 @@ func TestEverySampleEventIsUnderstood(t *testing.T) {
 		"hook.json":                        reason.MalformedEvent,
 		"ecs-deployment-completed.json":    "",
 		"ecs-task-running.json":            "",
+		"ami-available.json":               reason.ServiceAbsent,
+		"refresh-succeeded.json":           "",
+		"instance-launch.json":             reason.ForeignEvent,
 		"checks-ended.json":                "",
 		"checks-wanted.json":               reason.ForeignEvent,
 		"ecs-hook-before-traffic.json":     reason.ForeignEvent,
 		"ecs-hook-rollback.json":           reason.ForeignEvent,
 	}
 	// What the hook logs, of the samples that are for it. To the first it answers that it isn't ready.
-	hooked := map[string]reason.Code{"ecs-hook-before-traffic.json": "", "ecs-hook-rollback.json": reason.RollbackLetBy, "checks-wanted.json": reason.ForeignEvent}
-	r, _ := installed(t, blueprint.Spec{}, rig.Settings+"  worker: {ecs: {cluster: shop}}\n")
+	hooked := map[string]reason.Code{"ecs-hook-before-traffic.json": "", "ecs-hook-rollback.json": reason.RollbackLetBy, "checks-wanted.json": reason.ForeignEvent, "instance-launch.json": ""}
+	r, _ := installed(t, blueprint.Spec{}, rig.Settings+"  worker: {ecs: {cluster: shop}}\n  web: {asg: {}, ami: {name: web-*}}\n")
 	files, err := filepath.Glob("../../events/*.json")
 	r.Must(err)
 	if len(files) != len(want) {
@@ -67,7 +70,7 @@ func TestEverySampleEventIsUnderstood(t *testing.T) {
 		r.Must(err)
 		name := filepath.Base(file)
 		code, calls := invoke(r, deployFunction, payload)
-		acts := want[name] == "" || want[name] == reason.UpToDate
+		acts := want[name] == "" || want[name] == reason.UpToDate || want[name] == reason.ServiceAbsent
 		if code != want[name] || acts != (calls > 0) {
 			t.Errorf("%s: deploy logged %q after %d calls, want %q", name, code, calls, want[name])
 		}
