@@ -31,25 +31,40 @@ func (c canned) Do(r *http.Request) (*http.Response, error) {
 }
 
 func TestAFailedDeploymentIsSeenWhileItsRollbackIsDue(t *testing.T) {
-	cfg := aws.Config{
-		Region: "eu-west-1", BaseEndpoint: new("http://127.0.0.1:0"), Credentials: credentials.NewStaticCredentialsProvider("test", "test", ""),
-		HTTPClient: canned{
-			"DescribeTaskDefinition": `{"taskDefinition": {}}`,
-			"DescribeServices": `{"services": [{"status": "ACTIVE", "deploymentController": {"type": "CODE_DEPLOY"}, "taskSets": [
+	live := observe(t, canned{
+		"DescribeTaskDefinition": `{"taskDefinition": {}}`,
+		"DescribeServices": `{"services": [{"status": "ACTIVE", "deploymentController": {"type": "CODE_DEPLOY"}, "taskSets": [
 				{"status": "ACTIVE", "externalId": "d-NEW", "createdAt": 2},
 				{"status": "PRIMARY", "externalId": "d-OLD", "createdAt": 1}]}]}`,
-			`BatchGetDeployments {"deploymentIds":["d-NEW"]}`: `{"deploymentsInfo": [
+		`BatchGetDeployments {"deploymentIds":["d-NEW"]}`: `{"deploymentsInfo": [
 				{"deploymentId": "d-NEW", "status": "Failed", "autoRollbackConfiguration": {"enabled": true}}]}`,
-		},
+	})
+	// It is no longer running, and either someone else's or a release that has been filed.
+	if !live.Leftovers || !slices.ContainsFunc(live.Deployments, func(d release.Deployment) bool { return d.RollbackDue }) {
+		t.Errorf("live = %+v, want leftovers and a rollback that is due", live)
+	}
+}
+
+func TestAGroupForEC2OrLambdaIsRefusedWithWhatToDo(t *testing.T) {
+	for platform, advice := range map[string]string{"Server": `write "asg" and "ami"`, "Lambda": "remove the service"} {
+		live := observe(t, canned{"GetDeploymentGroup": `{"deploymentGroupInfo": {"computePlatform": "` + platform + `"}}`})
+		if live.Obstacle == nil || !strings.Contains(live.Obstacle.Text, advice) {
+			t.Errorf("%s: the obstacle is %v", platform, live.Obstacle)
+		}
+	}
+}
+
+func observe(t *testing.T, replies canned) release.Live {
+	t.Helper()
+	cfg := aws.Config{
+		Region: "eu-west-1", BaseEndpoint: new("http://127.0.0.1:0"), Credentials: credentials.NewStaticCredentialsProvider("test", "test", ""),
+		HTTPClient: replies,
 	}
 	platform := New(cfg, newtasks.Finder{ECS: ecs.New(cfg), ELB: elb.New(cfg)})
 	service := release.Service{Service: config.Service{CodeDeploy: &config.CodeDeploy{Application: "shop", DeploymentGroup: "prod"}}}
-	// It is no longer running, and either someone else's or a release that has been filed.
 	target, err := platform.Observe(t.Context(), service, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if live := target.Live(); !live.Leftovers || !slices.ContainsFunc(live.Deployments, func(d release.Deployment) bool { return d.RollbackDue }) {
-		t.Errorf("live = %+v, want leftovers and a rollback that is due", live)
-	}
+	return target.Live()
 }

@@ -1,0 +1,78 @@
+package hook_test
+
+import (
+	"context"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/trigger"
+	"github.com/cutover/cutover/shared/config"
+)
+
+// launcher is a fake with an Auto Scaling group, whose one new instance a running refresh has launched.
+type launcher struct {
+	*fake
+	refresh release.Deployment
+	launch  trigger.Launch
+	signals int
+}
+
+func (l *launcher) RefreshOf(ctx context.Context, _ config.Service, _ string) (release.Deployment, error) {
+	return l.refresh, l.identify.strike(ctx)
+}
+
+func (l *launcher) Complete(ctx context.Context, _ trigger.Launch, passed bool) error {
+	return l.Answer(ctx, trigger.HookCall{}, passed)
+}
+
+func (l *launcher) ChecksEnded(context.Context, string) error { l.signals++; return nil }
+
+func TestOnlyAnInstanceOfARefreshThatFailsItsChecksIsAbandoned(t *testing.T) {
+	goesOn, abandoned := []bool{true}, []bool{false}
+	for name, c := range map[string]struct {
+		change  func(*launcher)
+		answers []bool
+		report  string
+	}{
+		"healthy":              {func(*launcher) {}, goesOn, "instance#i-1"},
+		"a check fails":        {func(l *launcher) { l.sightings = [][]string{{"bad"}} }, abandoned, "BeforeAllowTraffic"},
+		"the checks panic":     {func(l *launcher) { l.run = panics }, abandoned, "BeforeAllowTraffic"},
+		"the checks hang":      {func(l *launcher) { l.run = hangs }, abandoned, "BeforeAllowTraffic"},
+		"the table hangs":      {func(l *launcher) { l.table = hangs }, goesOn, "instance#i-1"},
+		"a scale-out":          {func(l *launcher) { l.refresh = release.Deployment{} }, goesOn, ""},
+		"after the refresh":    {func(l *launcher) { l.refresh.Status = release.DeploymentSucceeded }, goesOn, ""},
+		"into the warm pool":   {func(l *launcher) { l.launch.Destination = "WarmPool" }, goesOn, ""},
+		"AWS is down":          {func(l *launcher) { l.identify = fails(errDown, always) }, goesOn, ""},
+		"a panic before":       {func(l *launcher) { l.identify = panics }, goesOn, ""},
+		"a broken config":      {func(l *launcher) { l.Broken, l.Config = errDown, nil }, goesOn, ""},
+		"an unknown group":     {func(l *launcher) { l.launch.Group = "other" }, goesOn, ""},
+		"someone else's hook":  {func(l *launcher) { l.launch.Hook = "theirs" }, nil, ""},
+		"the answer is missed": {func(l *launcher) { l.answer = fails(errDown, 2) }, goesOn, "instance#i-1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := &launcher{fake: native(), refresh: release.Deployment{ID: "r-1", ByInstance: true}, launch: trigger.Launch{Group: "web", Hook: "live-checks", Instance: "i-1"}}
+			web := l.Config.Services["api"]
+			web.ASG = &config.ASG{Name: "web"}
+			l.Config.Name, l.Config.Services["api"], l.Launches, l.Signals = "live", web, l, l
+			l.wanted, l.sightings = 1, [][]string{{"i-1"}}
+			c.change(l)
+			synctest.Test(t, func(t *testing.T) {
+				ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
+				defer cancel()
+				if err := l.HandleLaunch(ctx, l.launch); err != nil {
+					t.Error(err)
+				}
+			})
+			var report string
+			if len(l.reports) > 0 {
+				report = l.reports[0].Event
+			}
+			if !slices.Equal(l.answers, c.answers) || report != c.report || (l.signals > 0) != slices.Contains(l.answers, false) {
+				t.Errorf("it answered %v, reported as %q and sent %d signals; want %v and %q", l.answers, report, l.signals, c.answers, c.report)
+			}
+		})
+	}
+}
