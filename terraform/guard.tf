@@ -8,7 +8,7 @@ module "guard" {
   admit  = each.key == "admit"
   settle = each.key == "settle" && length(var.routes) > 0
 
-  guards_service = var.deployment_controller == "ECS"
+  guards = var.deployment_controller == "ECS" ? "service" : "routes"
 
   function_name = local.guard_function
   service       = var.service
@@ -23,6 +23,7 @@ module "guard" {
     service_target_group_arn = local.item.service_target_group_arn.S
     tasks_target_group_arn   = local.recorded_tasks_group
     task_definition_arn      = local.item.task_definition_arn.S
+    launch_template_version  = ""
   }
 }
 

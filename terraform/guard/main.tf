@@ -1,7 +1,15 @@
 locals {
-  refused = var.guards_service ? "cutover refused to change the service ${var.service} or its routes" : "cutover refused to change the routes of ${var.service}"
-  wait    = var.guards_service ? "a deployment is under way. Wait until the new tasks have taken over" : "a deployment is moving its traffic. Wait until the traffic has moved"
-  harm    = var.guards_service ? "undo a deployment" : "send traffic to an empty target group"
+  refused = {
+    routes  = "cutover refused to change the routes of ${var.service}"
+    service = "cutover refused to change the service ${var.service} or its routes"
+    group   = "cutover refused to change the Auto Scaling group of ${var.service}"
+  }[var.guards]
+  wait = {
+    routes  = "a deployment is moving its traffic. Wait until the traffic has moved"
+    service = "a deployment is under way. Wait until the new tasks have taken over"
+    group   = "a deployment is under way. Wait until its instance refresh has ended"
+  }[var.guards]
+  harm = var.guards == "routes" ? "send traffic to an empty target group" : "undo a deployment"
 }
 
 # A data source is not read again at apply, so a saved plan could undo a deployment made since. An

@@ -1,4 +1,4 @@
-# Only the parent module calls this one.
+# Only the root module and asg call this one.
 
 variable "admit" {
   description = "Whether this instance asks the guard to admit the apply."
@@ -10,9 +10,9 @@ variable "settle" {
   type        = bool
 }
 
-variable "guards_service" {
-  description = "Whether the ECS service is guarded beside its routes, which a refusal then says."
-  type        = bool
+variable "guards" {
+  description = "What a refusal says is guarded: routes, an ECS service beside its routes, or an Auto Scaling group."
+  type        = string
 }
 
 variable "function_name" {
@@ -54,5 +54,6 @@ variable "planned" {
     service_target_group_arn = string
     tasks_target_group_arn   = string
     task_definition_arn      = string
+    launch_template_version  = string
   })
 }

@@ -1,0 +1,32 @@
+# Only the admit half. The settle half is the caller's data source: here it would count an edit to the
+# launch template as a change to the group.
+module "guard" {
+  source = "../guard"
+  count  = var.guard ? 1 : 0
+
+  admit  = true
+  settle = false
+  guards = "group"
+
+  function_name = local.guard_function
+  service       = var.service
+  plan          = local.refreshed.plan
+  lease_minutes = var.lease_minutes
+  routes        = []
+  settled_input = local.settled_input
+  planned = {
+    status                   = local.status
+    production_forward       = local.item.production_forward.S
+    test_forward             = local.item.test_forward.S
+    service_target_group_arn = local.item.service_target_group_arn.S
+    tasks_target_group_arn   = ""
+    task_definition_arn      = ""
+    launch_template_version  = local.version
+  }
+}
+
+locals {
+  admitted = var.guard ? module.guard[0].admitted : true
+
+  settled_input = var.guard ? jsonencode({ op = "settled", service = var.service, plan = local.refreshed.plan }) : null
+}

@@ -1,0 +1,36 @@
+# Neither data source may have depends_on or a condition. Either defers the read to the apply
+# whenever something upstream changes, and the plan then shows changes that aren't real.
+
+data "aws_lambda_invocation" "refresh" {
+  count = var.guard ? 1 : 0
+
+  function_name = local.guard_function
+  input         = jsonencode({ op = "refresh", service = var.service })
+}
+
+data "aws_dynamodb_table_item" "record" {
+  table_name = var.name
+  key = jsonencode({
+    # Taking the name from the guard's answer makes this read wait for the refresh.
+    service = { S = var.guard ? local.refreshed.service : var.service }
+    entry   = { S = "active" }
+  })
+}
+
+locals {
+  guard_function = "${var.name}-guard"
+  refreshed      = one([for call in data.aws_lambda_invocation.refresh : jsondecode(call.result)])
+
+  item   = jsondecode(data.aws_dynamodb_table_item.record.item)
+  status = local.item.status.S
+
+  # A record that an older stack wrote lacks these attributes.
+  version      = try(local.item.launch_template_version.S, "")
+  image        = try(local.item.image_id.S, "")
+  latest_image = try(local.item.template_image_id.S, "")
+
+  # The inputs apply until the group has a version that cutover can deploy from. Echoing one that takes
+  # its AMI from an SSM parameter would keep the group on it for ever.
+  recorded   = startswith(local.image, "ami-")
+  live_image = local.recorded ? local.image : var.initial_image_id
+}
