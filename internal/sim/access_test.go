@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 
 	"github.com/cutover/cutover/internal/sim"
@@ -32,10 +33,16 @@ func TestAFallbackKeepsWhatTerraformMakesThere(t *testing.T) {
 	// Only where each call lands matters.
 	_, _ = ec2.NewFromConfig(cfg).DescribeSecurityGroups(ctx, nil)
 	_, _ = ec2.NewFromConfig(cfg).DescribeSubnets(ctx, nil)
-	_, _ = autoscaling.NewFromConfig(cfg).DescribeAutoScalingGroups(ctx, nil)
+	_, _ = ec2.NewFromConfig(cfg).CreateTags(ctx, &ec2.CreateTagsInput{Resources: []string{"sg-1"}, Tags: []types.Tag{{Key: new("k")}}})
 	_, _ = iam.NewFromConfig(cfg).SimulatePrincipalPolicy(ctx, &iam.SimulatePrincipalPolicyInput{PolicySourceArn: new("role"), ActionNames: []string{"s3:GetObject"}})
 	if got := forwarded.Load(); got != 4 {
 		t.Errorf("the fallback got %d of 4 calls", got)
+	}
+	_, _ = autoscaling.NewFromConfig(cfg).DescribeAutoScalingGroups(ctx, nil)
+	_, _ = ec2.NewFromConfig(cfg).DescribeImages(ctx, nil)
+	_, _ = ec2.NewFromConfig(cfg).DescribeLaunchTemplates(ctx, nil)
+	if got := forwarded.Load() - 4; got != 0 {
+		t.Errorf("the fallback got %d calls that are the simulator's", got)
 	}
 }
 
