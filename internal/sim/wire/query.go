@@ -38,7 +38,7 @@ func NewEC2Query(lock sync.Locker) *Query {
 	return api
 }
 
-// Signed, embedded in an operation's input, says who made the call.
+// Signed is embedded in the input of an operation that needs to know who made the call.
 type Signed struct{ arn string }
 
 func (s *Signed) sign(arn string) { s.arn = arn }
