@@ -1,0 +1,21 @@
+# An Auto Scaling group of two to ten instances. The newest of this account's AMIs named web-* deploys.
+name: cutover
+
+# Where the hook runs. It must reach the instances' port, and AWS through a NAT gateway or VPC endpoints.
+network:
+  subnets: [subnet-0aa11bb22cc33dd44]
+  security_groups: [sg-0aa11bb22cc33dd44]
+
+services:
+  web:
+    asg: {name: web}
+    roles: [web-instance]
+    ami:
+      name: web-*
+      owners: [self]
+    checks:
+      - path: /healthz
+        status: 200
+        body_contains: ok
+    # It must cover the boot.
+    check_timeout: 5m

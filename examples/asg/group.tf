@@ -1,0 +1,42 @@
+resource "aws_launch_template" "web" {
+  name          = "web"
+  image_id      = module.cutover.template_image_id
+  instance_type = "t3.micro"
+
+  iam_instance_profile {
+    name = aws_iam_instance_profile.instance.name
+  }
+
+  network_interfaces {
+    associate_public_ip_address = false
+    security_groups             = [aws_security_group.instances.id]
+  }
+
+  user_data = base64encode(<<-EOT
+    #!/bin/sh
+    echo LOG_LEVEL=${var.log_level} >>/etc/web.env
+  EOT
+  )
+
+  # An edit makes a version, which cutover rolls out with the live AMI. The tag lets it.
+  tags = { "cutover:template" = "true" }
+}
+
+# It has no desired_capacity, which is for scaling to set, and no instance_refresh, which is cutover's to start.
+resource "aws_autoscaling_group" "web" {
+  name                      = "web"
+  min_size                  = 2
+  max_size                  = 10
+  vpc_zone_identifier       = var.private_subnet_ids
+  target_group_arns         = [aws_lb_target_group.web.arn]
+  health_check_type         = "ELB"
+  health_check_grace_period = 60
+
+  launch_template {
+    id      = aws_launch_template.web.id
+    version = module.cutover.launch_template_version
+  }
+
+  # The load balancer checks no instance of a target group that it doesn't use yet.
+  depends_on = [aws_lb_listener_rule.web]
+}
