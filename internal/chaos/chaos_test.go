@@ -38,7 +38,13 @@ var situations = []string{
 	"copied mark", "marked revision deployed again", "rollback within a deployment", "replaced in its bake", "release that waits for a bake",
 	"task event", "checks asked for again", "checks answered twice", "verdict after the deployment", "rollback ordered by cutover",
 	"failed by check_failed", "failed by hook_silent", "failed by tasks_failing", "failed by stopped_by_person",
-	"plan that would revert an update", "apply that undoes a later change",
+	"plan that would revert an update", "apply that undoes a later change", "hook that hears nothing", "checks never answered",
+
+	"on autoscaling", "refresh refused as busy", "stopped refresh", "rollback within a refresh", "refresh undone by cutover",
+	"someone's refresh to their own version", "someone's refresh to a version of ours", "refresh with no version",
+	"release cancelled by someone", "stranded instances", "version with nothing to ship", "plan that would put a version back",
+	"abandoned instance", "launch that got no answer", "launch answered twice or too late", "bad instance in service unchecked",
+	"instances replaced before the verdict", "scale-out during a refresh", "scale-out just after a refresh", "refresh failed by check_failed", "refresh failed by hook_silent",
 }
 
 // platformOf takes no draw from the seed, so a history stays the same when a platform is added.

@@ -89,7 +89,7 @@ func (j *journal) served(during span) []content {
 // from its start to when a look could know of it.
 func (j *journal) words() (all []span) {
 	for _, d := range j.deployments {
-		if order := j.order(d); d.succeeded && !d.undoes && !d.restarts && (d.claim == nil || order != nil && !order.urgent()) {
+		if order := j.order(d); d.succeeded && !d.undoes && !d.restarts && (d.claim == nil || order != nil && !order.urgent() && !j.failed(d)) {
 			all = append(all, span{d.created, d.ended})
 		}
 	}
@@ -253,7 +253,7 @@ func (c *checker) checkTemplate(d *deployment, before []*deployment) {
 		}
 		return
 	}
-	i := slices.IndexFunc(c.templates, func(t template) bool { return t.number == d.runs.settings })
+	i := slices.IndexFunc(c.templates, func(t template) bool { return t.number == d.claim.template && t.settings == d.runs.settings })
 	if i < 0 || i+1 < len(c.templates) && c.templates[i+1].at < d.claim.during.from {
 		c.fail("requested", "%s is not of the newest template", d.id)
 		return

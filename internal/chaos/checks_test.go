@@ -18,8 +18,18 @@ func (d *deployment) answered() moment {
 	return firstOf(d.checked, d.asks[len(d.asks)-1]+checksPatience)
 }
 
+// doubted reports whether, by a time, an instance had failed or gone unchecked, or none was left to show that it passed.
+func (d *deployment) doubted(by moment) bool {
+	return d.emptied != 0 && d.emptied < by || slices.ContainsFunc(d.lapses, func(l *span) bool { return l.from < by })
+}
+
+// lapsed reports whether an instance had failed or gone unchecked by the end of the refresh, and that still held at a time.
+func (d *deployment) lapsed(at moment) bool {
+	return slices.ContainsFunc(d.lapses, func(l *span) bool { return l.from < d.ended && l.holds(at) })
+}
+
 // failed reports whether a release failed, which it may have though its deployment succeeded. One that
-// passed its checks can only have been given up: after a second ask, or for a person in a hurry.
+// passed its checks can only have been given up: after a second ask, for a person in a hurry, or for a doubt.
 func (j *journal) failed(d *deployment) bool {
 	switch {
 	case !d.succeeded || d.due && !d.passed:
@@ -31,21 +41,21 @@ func (j *journal) failed(d *deployment) bool {
 		hurried := slices.ContainsFunc(j.commands, func(c *command) bool {
 			return (c.urgent() || c.now) && c.release > d.claim.release && c.during.to <= f.at
 		})
-		return f.deployment == d.id && f.outcome == "failed" && (hurried || len(d.asks) > 1)
+		return f.deployment == d.id && f.outcome == "failed" && (hurried || len(d.asks) > 1 || d.doubted(f.at))
 	})
 }
 
 func (c *checker) checkVerdicts() {
 	for _, d := range c.deployments {
 		for _, a := range c.applies {
-			judged := d.passed && d.checked < a.during.from ||
+			judged := !d.byInstance && d.passed && d.checked < a.during.from ||
 				slices.ContainsFunc(c.filings, func(f filing) bool { return f.deployment == d.id && f.at < a.during.from })
 			if d.due && d.succeeded && d.ended < a.examined && !judged {
 				c.fail("apply waits", "the apply at %s began while %s could still fail its checks", a.during.from, d.id)
 			}
 		}
 		for _, f := range c.filings {
-			if d.due && f.deployment == d.id && f.outcome == "succeeded" && (!d.passed || d.checked > f.at) {
+			if d.due && f.deployment == d.id && f.outcome == "succeeded" && (!d.passed || d.checked > f.at || d.lapsed(f.at)) {
 				c.fail("checked", "%s counts as succeeded, and its checks had not passed", d.id)
 			}
 		}
@@ -81,7 +91,7 @@ func (c *checker) checkLastVerdict() {
 		overruled := slices.ContainsFunc(c.commands, func(command *command) bool {
 			return d.due && command.release > d.claim.release && (command.urgent() || command.now || command.during.to > d.ended)
 		})
-		if d.due && !d.passed && !tried && !overruled && !c.commanded("reject", span{d.ended, giveUpAt}) {
+		if d.due && (!d.passed || d.doubted(forever) && c.failed(d)) && !tried && !overruled && !c.commanded("reject", span{d.ended, giveUpAt}) {
 			c.fail("failed is live", "%s did not pass its checks, and is live", d.id)
 		}
 		return

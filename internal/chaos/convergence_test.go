@@ -96,7 +96,7 @@ func (c *checker) checkLastTemplate() {
 	tried := slices.ContainsFunc(c.deployments, func(d *deployment) bool {
 		return c.unaided(d) && d.claim.template == t.number && d.claim.image == "" && c.failed(d)
 	})
-	if c.served(span{giveUpAt, giveUpAt})[0].settings != t.number && !tried && !c.overruled(t.at) {
+	if c.served(span{giveUpAt, giveUpAt})[0].settings != t.settings && !tried && !c.overruled(t.at) {
 		c.fail("template lost", "template %d is not live", t.number)
 	}
 }

@@ -13,10 +13,11 @@ import (
 
 // The calls that have fates of their own.
 const (
-	callSleep  = "Sleep"
-	callCreate = "Start"
-	callReread = "DescribeServiceAgain"
-	callSend   = "Send "
+	callSleep     = "Sleep"
+	callCreate    = "Start"
+	callReread    = "DescribeServiceAgain"
+	callRefreshes = "DescribeRefreshes"
+	callSend      = "Send "
 )
 
 // inFlight is the longest that a request to create a deployment takes to land.
@@ -32,6 +33,8 @@ var errLost = errors.New("the reply was lost")
 type weather struct {
 	throttle, lose, crash, slow, stall float64
 	drop, double, delay, mute          float64
+	// deaf is set where no event reaches the hook until the faults stop.
+	deaf bool
 }
 
 func (w *world) pickWeather() weather {
@@ -68,6 +71,9 @@ func (w *world) dispatch(c *call) {
 		delay = w.lateBy(10 * time.Second)
 	} else if c.name != callCreate && w.strikes("stall", w.weather.stall*weight) {
 		delay = w.lateBy(4 * time.Minute)
+	}
+	if c.name == callRefreshes && strings.HasPrefix(c.from.name, "guard") && w.strikes("slow read by the guard", .3) {
+		delay = w.lateBy(inFlight)
 	}
 	if w.ambushes > 0 && slices.Contains(openings, c.name) && w.strikes("act in the middle of a look", .08) {
 		w.ambushes--
@@ -136,6 +142,12 @@ func (w *world) deliver(handle func()) {
 			delay = w.lateBy(3 * time.Minute)
 		}
 		w.after(delay, handle)
+	}
+}
+
+func (w *world) deliverToHook(answer func(context.Context) error) {
+	if !w.weather.deaf || !w.strikes("hook that hears nothing", 1) {
+		w.deliver(func() { w.invoke(invocation{name: "hook"}, lambdaRetries, answer, nil) })
 	}
 }
 

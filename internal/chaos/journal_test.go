@@ -52,6 +52,8 @@ type push struct {
 type template struct {
 	at     moment
 	number int
+	// settings is its own number, unless it is a copy that someone made with another AMI.
+	settings int
 }
 
 // command is one that took effect. Repeats of it are not listed.
@@ -105,6 +107,13 @@ type deployment struct {
 	due, passed bool
 	asks        []moment
 	checked     moment
+
+	// byInstance is set where each instance has a verdict of its own, and passed and checked are of the first to pass.
+	byInstance bool
+	// lapses are when one of its instances served unchecked, or a failure stood against it.
+	lapses []*span
+	// emptied is when the last of its instances was replaced.
+	emptied moment
 }
 
 func (j *journal) deployment(id string) *deployment {
@@ -130,7 +139,7 @@ type filing struct {
 }
 
 // routes is the part of a record that Terraform reads.
-type routes struct{ status, active, serviceGroup, forward, revision, image string }
+type routes struct{ status, active, serviceGroup, forward, revision, image, latest string }
 
 // recording is a write of the record or, unless wrote, a refresh that ended well.
 type recording struct {
@@ -147,6 +156,7 @@ const (
 	trafficFrom  = 10 * time.Second
 	calmFrom     = 5 * time.Minute
 	giveUpAt     = 40 * time.Minute
+	forever      = 24 * time.Hour
 	sweepEvery   = time.Minute
 	checkTimeout = 30 * time.Second
 )

@@ -22,8 +22,10 @@ var (
 	groupARNs  = []string{"arn:aws:elasticloadbalancing:::targetgroup/blue/1", "arn:aws:elasticloadbalancing:::targetgroup/green/2"}
 )
 
-// cloud is ECR and the task definitions, which every platform has.
+// cloud is the images and the revisions, which every platform has.
 type cloud struct {
+	// amis is set where those are AMIs and a launch template's versions, and not ECR's and task definitions.
+	amis        bool
 	tags        []release.Candidate
 	pushedAt    map[string]time.Time
 	badImages   map[string]bool
@@ -49,10 +51,21 @@ func (w *world) describe(number int) release.Revision {
 		return release.Revision{}
 	}
 	r := w.revisions[number-1]
+	container := release.Container{Name: "app", Image: imagePrefix + r.image, Ports: []int{80}}
+	if w.amis {
+		container = release.Container{Name: release.Instance, Image: r.image}
+	}
 	return release.Revision{
 		ID: revisionARN + strconv.Itoa(number), Family: serviceName, Number: number, NetworkMode: "awsvpc", Registered: r.registered,
-		Containers: []release.Container{{Name: "app", Image: imagePrefix + r.image, Ports: []int{80}}},
+		Containers: []release.Container{container},
 	}
+}
+
+func (c *cloud) source() imageref.Repository {
+	if c.amis {
+		return imageref.AMIs
+	}
+	return repository
 }
 
 func (w *world) bad(c content) bool { return w.badImages[c.image] || w.badSettings[c.settings] }
@@ -66,5 +79,5 @@ func forwardTo(group int) record.Forward {
 }
 
 func (w *world) steadyOn(number, active, serviceGroup int, forward string) routes {
-	return routes{"steady", groupARNs[active], groupARNs[serviceGroup], forward, revisionARN + strconv.Itoa(number), w.revisions[number-1].image}
+	return routes{"steady", groupARNs[active], groupARNs[serviceGroup], forward, revisionARN + strconv.Itoa(number), w.revisions[number-1].image, ""}
 }

@@ -35,21 +35,24 @@ type platform interface {
 	write(a *apply, planned int)
 }
 
+// onAMIs is the platform whose images are AMIs.
+const onAMIs = "autoscaling"
+
 // platforms each complete the service's config, and begin on a revision.
 var platforms = map[string]func(w *world, service *config.Service, first int) platform{
-	"codedeploy": newCodeDeploy, "rolling": newRolling, "native": newNative,
+	"codedeploy": newCodeDeploy, "rolling": newRolling, "native": newNative, onAMIs: newAutoScaling,
 }
 
 // The rest is the model's side of the ports that all have in common.
 
 func (w *world) ListAll(ctx context.Context, _ release.Rule) (release.Listing, error) {
-	listing := release.Listing{Repository: repository, Complete: true}
+	listing := release.Listing{Repository: w.source(), Complete: true}
 	err := w.read(ctx, "ListAll", func() { listing.Images = slices.Clone(w.tags) })
 	return listing, err
 }
 
 func (w *world) List(ctx context.Context, _ release.Rule, tags []string) (release.Listing, error) {
-	listing := release.Listing{Repository: repository, Asked: tags}
+	listing := release.Listing{Repository: w.source(), Asked: tags}
 	err := w.read(ctx, "List", func() {
 		for _, c := range w.tags {
 			if slices.Contains(tags, c.Image.Tag) {
@@ -70,7 +73,7 @@ func (w *world) Find(ctx context.Context, image release.Image) (found *release.C
 }
 
 func (w *world) Lookup(ctx context.Context, _ release.Rule, name string) (release.Image, *release.Candidate, error) {
-	wanted := release.Image{Repository: repository, Digest: name}
+	wanted := release.Image{Repository: w.source(), Digest: name}
 	found, err := w.Find(ctx, wanted)
 	return wanted, found, err
 }
@@ -126,9 +129,7 @@ func (t *target) register(ctx context.Context, plan release.Plan, mark string) (
 	var number int
 	err := t.w.read(ctx, "Register", func() {
 		runs := t.w.revisions[plan.Base.Number-1].content
-		if image, ok := plan.Images["app"]; ok {
-			runs.image = strings.TrimPrefix(image, imagePrefix)
-		}
+		runs.image = strings.TrimPrefix(plan.Containers()[0].Image, imagePrefix)
 		number = t.w.register(runs, false)
 		t.w.revisions[number-1].mark = mark
 	})
@@ -148,7 +149,10 @@ func (w *world) Snapshot(ctx context.Context, service config.Service) (routing.S
 func (w *world) Survey(ctx context.Context, services []config.Service) (map[string]routing.Snapshot, error) {
 	s, err := w.Snapshot(ctx, services[0])
 	for i := range s.TaskSets {
-		s.TaskSets[i].Images = nil
+		// An AMI comes with its version, at no further cost.
+		if !w.amis {
+			s.TaskSets[i].Images = nil
+		}
 	}
 	return map[string]routing.Snapshot{serviceName: s}, err
 }

@@ -23,6 +23,7 @@ type rolling struct {
 func newRolling(w *world, service *config.Service, first int) platform {
 	c := newController(w, first)
 	r := &rolling{controller: c, hasChecks: w.chance(.8), breaker: w.chance(.5), subtle: map[int]bool{}}
+	w.weather.deaf = w.chance(.25)
 	if c.strategy = r; r.hasChecks {
 		service.Checks, service.CheckTimeout = []config.Check{{Path: "/healthz"}}, config.Duration(checkTimeout)
 	}
@@ -73,9 +74,7 @@ func (r *rolling) launch(f *fleet) *release.Launch {
 
 // AskChecks puts an event, which the hook may get once, twice, late or never.
 func (w *world) AskChecks(ctx context.Context, _ string) error {
-	return w.read(ctx, "AskChecks", func() {
-		w.deliver(func() { w.invoke(invocation{name: "hook"}, lambdaRetries, w.answerChecks, nil) })
-	})
+	return w.read(ctx, "AskChecks", func() { w.deliverToHook(w.answerChecks) })
 }
 
 // answerChecks makes the hook's calls, in the hook's order.
@@ -114,9 +113,13 @@ func (w *world) answerChecks(ctx context.Context) error {
 		if earlier != nil {
 			w.reach("checks answered twice")
 		}
-		w.deliver(func() {
-			w.look(trigger.ChecksEnded{Installation: installation, Service: serviceName}, lambdaRetries, nil)
-		})
+		w.checksEnded()
 	})
 	return nil
+}
+
+func (w *world) checksEnded() {
+	w.deliver(func() {
+		w.look(trigger.ChecksEnded{Installation: installation, Service: serviceName}, lambdaRetries, nil)
+	})
 }

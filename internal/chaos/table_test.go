@@ -25,8 +25,7 @@ type table struct {
 	state   release.State
 	version int64
 	history map[int]release.Release
-	// reports holds those of the checks before traffic, by deployment.
-	reports map[string]verdict.Report
+	reports map[reportKey]verdict.Report
 
 	lease        release.Lease
 	leaseVersion int64
@@ -36,6 +35,8 @@ type table struct {
 	ticket string
 	writes int
 }
+
+type reportKey struct{ deployment, event string }
 
 const transactionLimit = 100
 
@@ -108,6 +109,11 @@ func (w *world) witness(inv *invocation, d release.Decision) {
 		w.reach("ended " + string(r.Reason.Code))
 		if r.Cause != "" {
 			w.reach("failed by " + string(r.Cause))
+			if w.amis {
+				w.reach("refresh failed by " + string(r.Cause))
+			} else if r.Cause == reason.HookSilent {
+				w.reach("checks never answered")
+			}
 		}
 	}
 	if d.AskChecks {
@@ -135,8 +141,8 @@ func (w *world) Release(ctx context.Context, _ string, number int) (found *relea
 }
 
 func (w *world) Report(ctx context.Context, id, event string) (found *verdict.Report, err error) {
-	err = w.read(ctx, "Report", func() {
-		if r, ok := w.reports[id]; ok && r.Event == event {
+	err = w.read(ctx, "Report "+event, func() {
+		if r, ok := w.reports[reportKey{id, event}]; ok {
 			found = &r
 		}
 	})
@@ -149,12 +155,18 @@ func (w *world) saveReport(d *deployment, passed bool) {
 		return
 	}
 	d.checked, d.passed = w.now, passed
-	report := verdict.Report{DeploymentID: d.id, Event: install.BeforeAllowTraffic, At: w.Now(), Passed: passed}
+	w.file(d.id, install.BeforeAllowTraffic, passed)
+	w.note("checked", d.id, strconv.FormatBool(passed))
+}
+
+func (w *world) file(id, event string, passed bool) {
+	report := verdict.Report{DeploymentID: id, Event: event, At: w.Now(), Passed: passed}
 	if !passed {
 		report.Reason = reason.New(reason.CheckFailed, "a check failed")
 	}
-	w.reports[d.id] = report
-	w.note("checked", d.id, strconv.FormatBool(passed))
+	if _, filed := w.reports[reportKey{id, event}]; !filed {
+		w.reports[reportKey{id, event}] = report
+	}
 }
 
 // One service never fills a sweep, so there is no cursor to keep.
@@ -214,7 +226,10 @@ func (w *world) WriteRecord(ctx context.Context, r record.Record, ticket string)
 			return fault.ErrConflict
 		}
 		w.record, w.ticket, w.writes = &r, "", w.writes+1
-		says := routes{string(r.Status), r.ActiveTargetGroupARN, r.ServiceTargetGroupARN, r.ProductionForward, r.TaskDefinitionARN, strings.TrimPrefix(r.Images["app"], imagePrefix)}
+		says := routes{string(r.Status), r.ActiveTargetGroupARN, r.ServiceTargetGroupARN, r.ProductionForward, r.TaskDefinitionARN, strings.TrimPrefix(r.Images["app"], imagePrefix), r.TemplateImageID}
+		if w.amis {
+			says.revision, says.image = r.LaunchTemplateVersion, r.ImageID
+		}
 		w.records = append(w.records, recording{caller(ctx).observed, true, says, r.Version})
 		return nil
 	})

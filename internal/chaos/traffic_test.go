@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -28,6 +29,7 @@ func (w *world) pickService() config.Service {
 	default:
 		w.rule.Tag = movingTag
 	}
+	w.ranked = w.ranked || w.amis
 	service := config.Service{
 		Name: serviceName, Mode: config.ModeDeploy, Images: []config.Image{w.rule},
 		ECS: config.ECS{Cluster: "shop", Service: serviceName, Family: serviceName}, EndBakeEarly: w.chance(.3),
@@ -67,6 +69,9 @@ func (w *world) planTraffic() {
 
 func (w *world) newImage(bad bool) string {
 	digest := fmt.Sprintf("sha256:%03d%061d", len(w.pushedAt), 0)
+	if w.amis {
+		digest = fmt.Sprintf("ami-%017d", len(w.pushedAt))
+	}
 	w.pushedAt[digest], w.badImages[digest] = w.Now(), bad
 	return digest
 }
@@ -74,6 +79,9 @@ func (w *world) newImage(bad bool) string {
 func (w *world) tag(digest string, rank int) string {
 	name := movingTag
 	switch {
+	case w.amis:
+		// Only its age ranks an AMI, so the names run the other way.
+		name = fmt.Sprintf("web-%d", 99-rank)
 	case w.rule.Semver != "":
 		name = fmt.Sprintf("1.%d.0", rank)
 	case w.rule.Pattern != "":
@@ -81,7 +89,7 @@ func (w *world) tag(digest string, rank int) string {
 	default:
 		w.tags = nil
 	}
-	w.tags = append(w.tags, release.Candidate{Image: release.Image{Repository: repository, Tag: name, Digest: digest}, PushedAt: w.pushedAt[digest]})
+	w.tags = append(w.tags, release.Candidate{Image: release.Image{Repository: w.source(), Tag: name, Digest: digest}, PushedAt: w.pushedAt[digest]})
 	return name
 }
 
@@ -99,12 +107,19 @@ func (w *world) pushImage() {
 	} else {
 		w.reach("tag moved back")
 	}
+	if w.amis {
+		p.rank = firstRank + 1 + len(w.pushes)
+	}
 	for w.ranked && (p.rank == 0 || p.rank == firstRank || slices.ContainsFunc(w.pushes, func(old *push) bool { return old.rank == p.rank })) {
 		p.rank = firstRank - 2 + 2*len(w.pushes) + w.rng.IntN(10)
 	}
 	w.pushes = append(w.pushes, p)
-	event := trigger.Push{Repository: repository.Name, Tag: w.tag(p.image, p.rank), Digest: p.image, Time: w.Now().Truncate(time.Second)}
-	w.note("push", event.Tag, p.image[:12])
+	tag, at := w.tag(p.image, p.rank), w.Now().Truncate(time.Second)
+	var event trigger.Trigger = trigger.Push{Repository: repository.Name, Tag: tag, Digest: p.image, Time: at}
+	if w.amis {
+		event = trigger.AMIReady{ID: p.image, Time: at}
+	}
+	w.note("push", tag, p.image)
 	w.deliver(func() { w.look(event, lambdaRetries, func(*invocation) { p.heard = true }) })
 }
 
@@ -113,7 +128,7 @@ func (w *world) editTemplate() {
 	number := len(w.revisions) + 1
 	w.register(content{w.first.image, number}, true)
 	w.badSettings[number] = w.chance(.25)
-	w.templates = append(w.templates, template{w.now, number})
+	w.templates = append(w.templates, template{w.now, number, number})
 	w.note("template", strconv.Itoa(number))
 }
 
@@ -179,6 +194,9 @@ func (w *world) applyRoutes() {
 			if w.guard.Config.Services[serviceName].CodeDeploy == nil && request.Planned.TaskDefinitionARN != w.record.TaskDefinitionARN {
 				w.reach("plan that would revert an update")
 			}
+			if request.Planned.LaunchTemplateVersion != w.record.LaunchTemplateVersion {
+				w.reach("plan that would put a version back")
+			}
 			return
 		}
 		w.reach("apply admitted")
@@ -187,7 +205,7 @@ func (w *world) applyRoutes() {
 		if !w.strikes("abandoned lease", .2) {
 			w.after(w.between(time.Second, time.Minute), func() {
 				if a.during.holds(w.now) {
-					w.platform.write(a, revisionNumber(request.Planned.TaskDefinitionARN))
+					w.platform.write(a, revisionNumber(cmp.Or(request.Planned.TaskDefinitionARN, request.Planned.LaunchTemplateVersion)))
 				}
 				a.during.to = min(a.during.to, w.now)
 				ask("settled", func(guard.Answer) {})
@@ -200,6 +218,7 @@ func (w *world) applyRoutes() {
 		request.Planned = guard.Planned{
 			Status: r.Status, ProductionForward: r.ProductionForward, TestForward: r.TestForward,
 			ServiceTargetGroupARN: r.ServiceTargetGroupARN, TasksTargetGroupARN: r.TasksTargetGroupARN, TaskDefinitionARN: r.TaskDefinitionARN,
+			LaunchTemplateVersion: r.LaunchTemplateVersion,
 		}
 		w.after(w.between(0, []time.Duration{2 * time.Second, time.Minute}[w.rng.IntN(2)]), func() {
 			asked := w.now

@@ -45,6 +45,12 @@ func TestTheCheckerNamesEachBrokenRule(t *testing.T) {
 		j.filings = append(j.filings, filing{100 * sec, 2, "", "succeeded", "d-2", 3})
 		j.notices[notice{"bus", "d-2", "started"}], j.notices[notice{"bus", "d-2", "rolled_back"}] = true, true
 	}
+	refreshed := func(lapses ...*span) func(*journal) {
+		return func(j *journal) {
+			d := j.deployments[0]
+			d.due, d.byInstance, d.passed, d.checked, d.asks, d.lapses = true, true, true, 70*sec, nil, lapses
+		}
+	}
 	replaces := func(created moment) func(*journal) {
 		return func(j *journal) {
 			j.deployments[0].reread, j.deployments[0].replaced = 61*sec, &deployment{created: created}
@@ -101,6 +107,16 @@ func TestTheCheckerNamesEachBrokenRule(t *testing.T) {
 			rejected(j)
 			j.applies = []*apply{{during: span{83 * sec, 84 * sec}, examined: 82 * sec}}
 		}},
+		{"each instance passes", "", refreshed()},
+		{"one serves unchecked", "checked", refreshed(&span{75 * sec, forever})},
+		{"one joins unchecked after the refresh", "", refreshed(&span{80*sec + 1, forever})},
+		{"one that is unchecked fails it, and it stays", "failed is live", func(j *journal) { rejected(j); refreshed(&span{75 * sec, forever})(j) }},
+		{"or is rolled back", "", func(j *journal) { rejected(j); refreshed(&span{75 * sec, forever})(j); reverted(j) }},
+		{"each passes, and it is filed as failed", "filed", func(j *journal) { rejected(j); refreshed()(j) }},
+		{"an apply comes before a refresh is judged", "apply waits", func(j *journal) {
+			refreshed()(j)
+			j.filings[0].at, j.applies = 86*sec, []*apply{{during: span{83 * sec, 84 * sec}, examined: 82 * sec}}
+		}},
 		{"a number is used twice", "numbers", func(j *journal) { j.filings = append(j.filings, filing{release: 1}) }},
 		{"an old reading lands after a refresh that wrote nothing", "record order", func(j *journal) {
 			j.records = slices.Insert(j.records, 1, recording{observed: span{90 * sec, 91 * sec}})
@@ -109,7 +125,7 @@ func TestTheCheckerNamesEachBrokenRule(t *testing.T) {
 		{"the record is stale", "record true", func(j *journal) { j.records = j.records[:1] }},
 		{"a start is late", "pace", func(j *journal) { j.deployments[0].created = 10 * time.Minute }},
 		{"a push is lost", "push lost", func(j *journal) { j.deployments = nil }},
-		{"a template is lost", "template lost", func(j *journal) { j.templates = []template{{90 * sec, 3}} }},
+		{"a template is lost", "template lost", func(j *journal) { j.templates = []template{{90 * sec, 3, 3}} }},
 		{"a release is not filed", "filed", func(j *journal) { j.filings = nil }},
 		{"it is filed without its revision", "filed revision", func(j *journal) { j.filings[0].revision = 0 }},
 		{"a channel is left out", "announced", func(j *journal) { j.channels = append(j.channels, "topic") }},

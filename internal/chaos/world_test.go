@@ -47,10 +47,11 @@ func play(on string, seed uint64, traced bool) *world {
 		w.trace = []string{}
 	}
 	w.pushedAt, w.badImages, w.badSettings = map[string]time.Time{}, map[string]bool{}, map[int]bool{}
-	w.history, w.settledPlans, w.reports = map[int]release.Release{}, map[string]bool{}, map[string]verdict.Report{}
+	w.history, w.settledPlans, w.reports = map[int]release.Release{}, map[string]bool{}, map[reportKey]verdict.Report{}
 	w.notices, w.channels = map[notice]bool{}, []string{"bus", "topic"}
 	w.weather = w.pickWeather()
 
+	w.amis = on == onAMIs
 	service := w.pickService()
 	w.first = content{w.newImage(false), 1}
 	w.tag(w.first.image, firstRank)

@@ -173,7 +173,9 @@ func (d *draft) noteFamily() {
 		// The revision that the service came back on has shipped.
 		t.Cleared = max(t.Cleared, live.Revision.Number)
 	}
-	if d.seen.Family.Template == nil {
+	// A group's template is passed over while its settings are live, and a rollback may yet take them away.
+	inDoubt := d.service.ASG != nil && (d.State.Current != nil || d.State.Order != nil)
+	if d.seen.Family.Template == nil && !inDoubt {
 		// The newest stays open: it is read anyway, and Terraform adds a tag in place.
 		t.Cleared = max(t.Cleared, d.seen.Family.Latest-1)
 	}

@@ -31,8 +31,13 @@ func (d *draft) verify(deployment Deployment) {
 	patience := time.Duration(d.service.CheckTimeout) + hookSlack
 	overdue := current.ChecksAsked > 0 && d.seen.Now.Sub(current.ChecksAskedAt) > patience
 	current.Stopping = cmp.Or(current.Stopping, verdicts.Objection)
-	if deployment.ByInstance && ended && d.seen.Live.Desired == 0 && verdicts.CheckedAt.IsZero() {
-		current.Stopping = cmp.Or(current.Stopping, new(reason.New(reason.ScaledToZero, "the group was scaled to zero, so there was no instance to check")))
+	switch {
+	case !deployment.ByInstance || !ended || current.Stopping != nil || !verdicts.CheckedAt.IsZero():
+	case d.seen.Live.Desired == 0:
+		current.Stopping = new(reason.New(reason.ScaledToZero, "the group was scaled to zero, so there was no instance to check"))
+	default:
+		// Reports are found by instance, so with none left there is no objection either.
+		current.Stopping = new(reason.New(reason.HookSilent, "none of its instances is in service to show that it passed the checks"))
 	}
 	_, busy := d.seen.Occupant()
 

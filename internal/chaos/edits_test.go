@@ -1,0 +1,57 @@
+package chaos
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// safeguards are pieces of the product, each with the edit that takes it out, and a platform that needs it.
+var safeguards = []struct{ name, on, file, with, without string }{
+	{"a claim outlives its holder", "codedeploy", "release/claim.go", "ClaimLife = StartWindow + time.Minute", "ClaimLife = time.Second"},
+	{"a deployment is adopted by its mark", "codedeploy", "release/outcome.go", "strings.HasPrefix(other.Description, current.Mark)", "strings.HasPrefix(other.Description, current.Mark) && false"},
+	{"a late holder starts nothing", "codedeploy", "reconcile/reconcile.go", "if err == nil && left <= 0 {", "if false {"},
+	{"a failed image waits for a person", "codedeploy", "release/outcome.go", "d.settleTaken(failed)", "d.settleTaken(waiting)"},
+	{"what waited yields to others", "codedeploy", "release/decide.go", "d.yieldToOthers()", ""},
+	{"a lower tag displaces no higher one", "codedeploy", "release/ladder.go", "c.outrank(r, c.Picked)", "c.watch, c.Picked = c.move(c.watch, c.image(r), r.PushedAt), r"},
+	{"a repeated command does nothing", "codedeploy", "release/command.go", "return a.ID == c.ID", "return false"},
+	{"an apply looks for a claim", "codedeploy", "guard/guard.go", "case current != nil && ", "case false && "},
+	{"a ticket comes before its observation", "codedeploy", "recorder/recorder.go", "if err := r.Store.WriteRecord(ctx, live, ticket);", "_, _ = r.Store.TakeTicket(ctx, service.Name, ticket)\nif err := r.Store.WriteRecord(ctx, live, ticket);"},
+	{"a notice stays until it is sent", "codedeploy", "release/notices.go", "now.Sub(notice.Event.Time) < noticeLife &&", "false &&"},
+	{"a release waits for its checks", "rolling", "release/outcome.go", "d.unverified(); waits {", "d.unverified(); waits && deployment.Status == DeploymentRunning {"},
+	{"a late failure orders a rollback", "rolling", "release/verify.go", "back != nil && ", "false && "},
+	{"a silent hook fails the release", "rolling", "release/verify.go", "case overdue && current.ChecksAsked >= mostAsks:", "case overdue && current.ChecksAsked >= mostAsks:\nd.finish(deployment)\ncase false:"},
+	{"lost checks are asked for again", "rolling", "release/verify.go", "overdue := current.ChecksAsked > 0 &&", "overdue := false &&"},
+	{"a restart overrules nothing", "rolling", "release/mark.go", "return !d.Rollback && !d.Restart && ", "return !d.Rollback && "},
+	{"a replaced deployment may yet go on", "native", "release/outcome.go", " && !d.seen.mayGoOn(deployment)", ""},
+	{"a mark counts only once", "rolling", "release/mark.go", "if o.borrowsMark(d) {", "if o.borrowsMark(d) && false {"},
+	{"the deployment names its revision", "rolling", "release/outcome.go", "cmp.Or(deployment.Revision, current.Revision)", "cmp.Or(current.Revision, deployment.Revision)"},
+	{"a bake of ECS's is never ended", "native", "release/choose.go", " && !d.seen.Progress.MustBake", ""},
+	{"a plan of an older revision is stale", "rolling", "guard/guard.go", "case planned.reverts(service, live):", "case false:"},
+	{"an apply waits for the checks", "rolling", "guard/guard.go", "current != nil && install.MayAskForChecks(service)", "false && install.MayAskForChecks(service)"},
+	{"a refresh is judged by its instances", onAMIs, "release/verify.go", "(deployment.ByInstance || deployment.Unhooked", "(deployment.Unhooked"},
+	{"every instance needs a report", onAMIs, "reconcile/verdicts.go", "case report == nil && i >= 2:", "case false:"},
+	{"some instance must have passed", onAMIs, "release/verify.go", "case !deployment.ByInstance || !ended ||", "case true || !ended ||"},
+	{"a failed instance stops the refresh", onAMIs, "release/stall.go", "if current.Stopping != nil {", "if false {"},
+	{"a refresh that failed late is undone", onAMIs, "release/verify.go", "back != nil && ", "false && "},
+	{"a refresh is adopted by its version", onAMIs, "release/outcome.go", "return current.made(other)", "return false"},
+	{"our own refresh overrules nothing", onAMIs, "release/mark.go", "d.Made.IsZero() && ", ""},
+	{"an ordered refresh overrules what waited", onAMIs, "release/yield.go", " || d.wasOrdered(other)", ""},
+	{"a template outlasts a rollback", onAMIs, "release/requests.go", " && !inDoubt {", " && (true || !inDoubt) {"},
+	{"a plan of an older version is stale", onAMIs, "guard/request.go", "if p.LaunchTemplateVersion != live.LaunchTemplateVersion && ", "if false && "},
+	{"an apply waits for a refresh's verdict", onAMIs, "guard/guard.go", "current != nil && service.ASG != nil:", "false:"},
+}
+
+// Only the soak makes the edits, so this tells at once when the code has moved from under one.
+func TestEachSafeguardsEditApplies(t *testing.T) {
+	for _, s := range safeguards {
+		source, err := os.ReadFile(filepath.Join("..", s.file))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if n := strings.Count(string(source), s.with); n != 1 {
+			t.Errorf("%s: %s has %q %d times, not once", s.name, s.file, s.with, n)
+		}
+	}
+}
