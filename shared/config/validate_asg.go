@@ -35,17 +35,22 @@ func defaultsFor(service, defaults *yamlread.Node) *yamlread.Node {
 }
 
 func (l *loader) asg(a *ASG) {
-	if l.unwrap(&a.Name, "autoscaling", "autoScalingGroup:", "ID:autoScalingGroupName/NAME") {
-		_, a.Name, _ = strings.Cut(a.Name, ":autoScalingGroupName/")
-	}
-	l.name(&a.Name, asgName)
 	if l.Has(&a.Port) && (a.Port < 1 || a.Port > 65535) {
 		l.Reportf(&a.Port, "port is %d; write one from 1 to 65535", a.Port)
 	}
+	if l.unwrap(&a.Name, "autoscaling", "autoScalingGroup:", "ID:autoScalingGroupName/NAME") {
+		_, name, named := strings.Cut(a.Name, ":autoScalingGroupName/")
+		if !named {
+			l.Reportf(&a.Name, "the ARN names no group; write the group's name, or an ARN that ends in :autoScalingGroupName/NAME")
+			return
+		}
+		a.Name = name
+	}
+	l.name(&a.Name, asgName)
 }
 
 func (l *loader) ami(a *AMI) {
-	if strings.HasPrefix(a.Name, "ami-") && madeOf(a.Name[len("ami-"):], digits+"abcdef") {
+	if id, ok := strings.CutPrefix(a.Name, "ami-"); ok && len(id) >= 8 && madeOf(id, digits+"abcdef") {
 		l.Reportf(&a.Name, "this is one AMI's id, and no new AMI will have it; write a pattern for their names, such as web-*")
 	}
 	l.name(&a.Name, amiName)

@@ -50,7 +50,7 @@ func (l *loader) certificates(field *string) {
 // checksCanRun holds a service's checks to its other keys, once the defaults are laid under them.
 func (l *loader) checksCanRun(s *Service) {
 	l.variablesAreSet(s)
-	if s.CheckVia == ViaTasks && !l.network {
+	if s.CheckVia == ViaTasks && !l.network && s.ASG == nil {
 		l.Reportf(&s.CheckVia, `check_via is tasks, which the hook can reach only from their VPC; add "network", or write test_listener`)
 	}
 	timeoutRead := (l.Missing(&s.CheckTimeout) || l.Has(&s.CheckTimeout)) && s.CheckTimeout >= minCheckTimeout
