@@ -52,7 +52,7 @@ func serve(t *testing.T, server *exec.Cmd, pattern string) (found string, stop f
 	return "", nil
 }
 
-// moto serves the VPC, IAM and Auto Scaling, for as long as any test needs it.
+// moto serves the VPC and IAM, for as long as any test needs it.
 var moto struct {
 	sync.Mutex
 	url             string

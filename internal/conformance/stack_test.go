@@ -7,15 +7,19 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 
+	"github.com/cutover/cutover/internal/sandbox"
 	"github.com/cutover/cutover/internal/sim/cloud"
+	simec2 "github.com/cutover/cutover/internal/sim/ec2"
 )
 
 // example is what a test must know of a folder under examples/.
@@ -29,15 +33,21 @@ type example struct {
 	cluster string
 	// byECS is set where the ECS controller deploys, which chooses the first tasks' group itself.
 	byECS bool
+	// ami, if set, names the AMI that an Auto Scaling group starts on.
+	ami string
 }
+
+const firstAMI = "ami-0aa11bb22cc33dd44"
 
 var (
 	// Only root may listen on the example's own ports.
 	fargate   = example{name: "fargate", variables: []string{"container_port = 8443", "health_check_port = 8080"}, tlsPorts: []int{8443}}
-	ec2Bridge = example{name: "ec2-bridge", variables: []string{`ami_id = "ami-0aa11bb22cc33dd44"`}, cluster: "reports"}
+	ec2Bridge = example{name: "ec2-bridge", ami: "ecs-optimized", cluster: "reports"}
 	sharedALB = example{name: "shared-alb", hosts: map[string]string{"api": "api.example.com", "web": "www.example.com"}}
 	rolling   = example{name: "rolling", byECS: true}
 	native    = example{name: "native-blue-green", byECS: true}
+	asg       = example{name: "asg", ami: "web-v1"}
+	asgSingle = example{name: "asg-single", ami: "web-v1"}
 
 	likely = cloud.Facts{}
 )
@@ -57,9 +67,15 @@ func newStack(t *testing.T, tool tool, e example, facts cloud.Facts) *stack {
 	r := newRigWithMoto(t, facts)
 	s := &stack{workspace: newWorkspace(r, tool, filepath.Join(root, "examples", e.name)), example: e, services: map[string]*service{}}
 	s.keepProviderRunning()
-	s.write("terraform.tfvars", strings.Join(append(s.network(), e.variables...), "\n")+"\n")
+	variables := append(s.network(), e.variables...)
+	if e.ami != "" {
+		_, err := s.RegisterAMI(simec2.AMI{ID: firstAMI, Name: e.ami, Program: sandbox.Shop("v1")})
+		s.Must(err)
+		variables = append(variables, fmt.Sprintf("ami_id = %q", firstAMI))
+	}
+	s.write("terraform.tfvars", strings.Join(variables, "\n")+"\n")
 	// A failing check is retried in real time.
-	s.edit("cutover.yaml", "check_timeout: 2m", "check_timeout: 10s")
+	s.edit("cutover.yaml", regexp.MustCompile(`check_timeout: \w+`).FindString(s.read("cutover.yaml")), "check_timeout: 10s")
 	s.Install(s.read("cutover.yaml"))
 	s.Sweep()
 	return s
@@ -103,14 +119,19 @@ func (s *stack) create() {
 	s.T.Helper()
 	s.must("init")
 	s.must("validate")
-	s.expect(0, apply(), "0 changed, 0 destroyed.")
+	if s.example.ami == "" {
+		s.expect(0, apply(), "0 changed, 0 destroyed.")
+	} else {
+		// The provider waits for the group's instances, which boot only as the clock moves.
+		s.check(s.applyAround("DescribeScalingActivities", s.Sweep), 0, "0 changed, 0 destroyed.")
+	}
 	if s.example.cluster != "" {
 		s.joinHost()
 	}
 	s.Sweep()
-	for name := range s.Config.Services {
+	for name, settings := range s.Config.Services {
 		s.services[name] = s.newService(name)
-		if !s.example.byECS {
+		if !s.example.byECS && settings.ASG == nil {
 			s.services[name].isOn("a")
 		}
 	}
@@ -129,15 +150,13 @@ func (s *stack) open() {
 	}
 }
 
-// joinHost does what the ECS agent would on the Auto Scaling group's instance, which moto doesn't run.
+// joinHost does what the ECS agent would on the Auto Scaling group's instance.
 func (s *stack) joinHost() {
 	s.T.Helper()
-	hosts, err := ec2.NewFromConfig(s.User).RunInstances(s.T.Context(), &ec2.RunInstancesInput{
-		ImageId: new("ami-0aa11bb22cc33dd44"), MinCount: new(int32(1)), MaxCount: new(int32(1)),
-	})
+	groups, err := autoscaling.NewFromConfig(s.User).DescribeAutoScalingGroups(s.T.Context(), &autoscaling.DescribeAutoScalingGroupsInput{})
 	s.Must(err)
 	_, err = ecs.NewFromConfig(s.User).RegisterContainerInstance(s.T.Context(), &ecs.RegisterContainerInstanceInput{
-		Cluster: &s.example.cluster, InstanceIdentityDocument: new(fmt.Sprintf(`{"instanceId": %q}`, *hosts.Instances[0].InstanceId)),
+		Cluster: &s.example.cluster, InstanceIdentityDocument: new(fmt.Sprintf(`{"instanceId": %q}`, *groups.AutoScalingGroups[0].Instances[0].InstanceId)),
 	})
 	s.Must(err)
 }

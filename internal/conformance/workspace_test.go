@@ -103,6 +103,17 @@ func (w *workspace) edit(name, from, to string) (undo func()) {
 	return func() { w.write(name, before) }
 }
 
+// replace gives files other contents, and returns a way to put them back.
+func (w *workspace) replace(files map[string]string) (undo func()) {
+	w.T.Helper()
+	before := map[string]string{}
+	for name, text := range files {
+		before[name] = w.read(name)
+		w.write(name, text)
+	}
+	return func() { w.replace(before) }
+}
+
 func (w *workspace) start(args ...string) <-chan result {
 	w.T.Helper()
 	return start(w.Rig, w.folder, w.env, w.tool.name, args...)
