@@ -119,8 +119,9 @@ func (g *autoScaling) insist(ctx context.Context, name string, effect func()) er
 
 // answerLaunch makes the hook's calls, in the hook's order.
 func (g *autoScaling) answerLaunch(ctx context.Context, i *instance) error {
-	passed := true
-	if r := g.checkedFor(ctx, i); r != nil {
+	r, unwanted := g.checkedFor(ctx, i)
+	passed := !unwanted
+	if r != nil {
 		// Checks that could not run have failed.
 		err := g.read(ctx, "Check", func() { passed = !g.bad(r.runs) && slices.Contains(g.instances, i) })
 		passed = passed && err == nil
@@ -133,35 +134,43 @@ func (g *autoScaling) answerLaunch(ctx context.Context, i *instance) error {
 			g.reach("launch answered twice or too late")
 		}
 	})
-	if !passed {
+	if !passed && !unwanted {
 		_ = g.read(ctx, "ChecksEnded", g.checksEnded)
 	}
 	return err
 }
 
-// checkedFor returns the refresh that an instance is to be checked for. Any trouble lets it by.
-func (g *autoScaling) checkedFor(ctx context.Context, i *instance) *refresh {
+// checkedFor returns the refresh that an instance is to be checked for. It is unwanted if that has
+// failed, and any trouble lets it by.
+func (g *autoScaling) checkedFor(ctx context.Context, i *instance) (r *refresh, unwanted bool) {
 	var (
-		last            *refresh
-		running, member bool
+		listed      []listedRefresh
+		member, own bool
 	)
-	err := g.insist(ctx, callRefreshes, func() {
-		if n := len(g.refreshes); n > 0 {
-			last, running = g.refreshes[n-1], g.refreshes[n-1].status <= cancelling
-		}
-	})
-	if err != nil || last == nil || g.insist(ctx, "DescribeGroup", func() { member = slices.Contains(g.instances, i) }) != nil || !member || last.target != i.version {
-		return nil
+	err := g.insist(ctx, callRefreshes, func() { listed = g.listRefreshes() })
+	if err == nil && len(listed) > 0 {
+		err = g.insist(ctx, "DescribeGroup", func() { member, own = slices.Contains(g.instances, i), g.version == i.version })
+	}
+	last := len(listed) - 1
+	for last >= 0 && listed[last].target != i.version {
+		last--
+	}
+	if err != nil || !member || last < 0 {
+		return nil, false
+	}
+	status := listed[last].own[0].Status
+	if failed := status == release.DeploymentFailed; failed || own && last < len(listed)-1 {
+		return nil, failed && !own
 	}
 	state, _, err := g.LoadState(ctx, serviceName)
 	if err != nil {
 		state = release.State{}
 	}
-	ours := state.Current != nil && revisionNumber(state.Current.Revision) == last.target
-	if ours && !state.Current.Unchecked() || !ours && running {
-		return last
+	ours := state.Current != nil && revisionNumber(state.Current.Revision) == i.version
+	if ours && !state.Current.Unchecked() || !ours && status == release.DeploymentRunning {
+		return g.refreshes[last], false
 	}
-	return nil
+	return nil, false
 }
 
 // report files a pass under the instance, and a failure under the whole refresh.

@@ -51,7 +51,9 @@ func (r *refresh) running() bool { return r.status < refreshed }
 func newAutoScaling(w *world, service *config.Service, first int) platform {
 	service.ECS, service.Images, service.CheckTimeout = config.ECS{}, nil, config.Duration(checkTimeout)
 	service.ASG, service.AMI = &config.ASG{Name: serviceName}, &config.AMI{Name: "web-*", Owners: []string{"self"}}
-	w.weather.deaf = w.chance(.1)
+	if w.chance(.15) {
+		w.deafUntil = calmFrom
+	}
 	g := &autoScaling{world: w, version: first}
 	for range 1 + w.rng.IntN(2) {
 		g.add(first).serving = true
@@ -92,17 +94,9 @@ func (g *autoScaling) begin(target int, by *claim, doomed bool) *refresh {
 	if by != nil {
 		g.provoke(.15, 15*time.Second, g.scaleOut)
 		g.provoke(.08, 15*time.Second, g.cancel)
-	} else {
-		g.provoke(.3, 15*time.Second, g.applyRoutes)
 	}
+	g.provoke(.1, 15*time.Second, g.applyRoutes)
 	return r
-}
-
-// provoke has someone act soon, at a point that traffic at random would seldom hit.
-func (g *autoScaling) provoke(p float64, within time.Duration, act func()) {
-	if g.strikes("act aimed at a refresh", p) {
-		g.after(g.lateBy(within), act)
-	}
 }
 
 // proceed replaces the next instance, launching first. It stops once the refresh has left that status.
@@ -128,6 +122,7 @@ func (g *autoScaling) proceed(r *refresh, status refreshStatus) {
 					g.reverse(r)
 				default:
 					g.terminate(r.old[0])
+					g.provoke(.25, time.Second, g.applyRoutes)
 				}
 				g.proceed(r, status)
 			})
@@ -139,6 +134,7 @@ func (g *autoScaling) conclude(r *refresh) {
 	if r.status == reversing {
 		r.status, r.undo.ended, r.undo.succeeded = reversed, g.now, true
 		g.note("rolled back", r.id)
+		g.provoke(.2, 5*time.Second, g.deployByHand)
 	} else {
 		r.status, r.ended, r.succeeded = refreshed, g.now, true
 		if r.target != 0 && r.target != g.version {
@@ -146,11 +142,12 @@ func (g *autoScaling) conclude(r *refresh) {
 		}
 		g.note("succeeded", r.id)
 		if r.due {
-			g.provoke(.25, 2*time.Second, func() { g.reach("scale-out just after a refresh"); g.scaleOut() })
+			g.provoke(.4, 2*time.Second, func() { g.reach("scale-out just after a refresh"); g.scaleOut() })
 			g.provoke(.25, 2*time.Second, g.deployByHand)
 			if len(r.lapses) > 0 {
-				// Replacing the instances takes away what shows that they went unchecked.
-				g.provoke(.4, time.Second, g.deployByHand)
+				g.provoke(.4, time.Millisecond, g.replaceUnseen)
+			} else {
+				g.provoke(.15, time.Millisecond, g.replaceUnseen)
 			}
 			g.provoke(.25, 2*time.Second, g.applyRoutes)
 		}
@@ -191,7 +188,7 @@ func (g *autoScaling) deployByHand() {
 	if g.busy() {
 		return
 	}
-	if len(g.refreshes) > 0 && g.chance(.4) {
+	if len(g.refreshes) > 0 && g.chance(.6) {
 		earlier := g.refreshes[g.rng.IntN(len(g.refreshes))]
 		if earlier.claim != nil {
 			g.reach("someone's refresh to a version of ours")
@@ -205,6 +202,12 @@ func (g *autoScaling) deployByHand() {
 	g.templates = append(g.templates, template{g.now, number, runs.settings})
 	g.reach("someone's refresh to their own version")
 	g.begin(number, nil, g.chance(.3))
+}
+
+// replaceUnseen takes away the instances that show how a release's checks went, before deploy has looked.
+func (g *autoScaling) replaceUnseen() {
+	g.blindUntil = min(g.now+2*time.Minute, calmFrom)
+	g.deployByHand()
 }
 
 func (g *autoScaling) meddling() []func() {

@@ -44,7 +44,8 @@ var situations = []string{
 	"someone's refresh to their own version", "someone's refresh to a version of ours", "refresh with no version",
 	"release cancelled by someone", "stranded instances", "version with nothing to ship", "plan that would put a version back",
 	"abandoned instance", "launch that got no answer", "launch answered twice or too late", "bad instance in service unchecked",
-	"instances replaced before the verdict", "scale-out during a refresh", "scale-out just after a refresh", "refresh failed by check_failed", "refresh failed by hook_silent",
+	"instances replaced before the verdict", "scale-out during a refresh", "scale-out just after a refresh",
+	"refresh failed by check_failed", "refresh failed by hook_silent",
 }
 
 // platformOf takes no draw from the seed, so a history stays the same when a platform is added.
@@ -105,15 +106,21 @@ func TestHistories(t *testing.T) {
 	}
 }
 
-// These lie beyond the histories that run by default. They hold for as long as the model is unchanged.
+// Most of these lie beyond the histories that run by default. They hold for as long as the model is unchanged.
 func TestSeedsThatFoundFaults(t *testing.T) {
-	for seed, fault := range map[uint64]string{
-		60632: "a push was outranked by an image that was live only until its rollback",
-		50508: "a push went below a higher tag that was deployed by hand, and never listed",
-		52191: "a revision that was rolled back during the look passed for the live one",
+	for _, c := range []struct {
+		on    string
+		seed  uint64
+		fault string
+	}{
+		{"codedeploy", 60632, "a push was outranked by an image that was live only until its rollback"},
+		{"codedeploy", 50508, "a push went below a higher tag that was deployed by hand, and never listed"},
+		{"codedeploy", 52191, "a revision that was rolled back during the look passed for the live one"},
+		{onAMIs, 124, "a refresh passed for checked once its unchecked instances had been replaced"},
+		{onAMIs, 665, "a template was forgotten while the release that had it waited for its rollback"},
 	} {
-		if found := judge(&historyOn(t, "codedeploy", seed, false).journal); len(found) > 0 {
-			t.Errorf("seed %d, where %s: %v", seed, fault, found)
+		if found := judge(&historyOn(t, c.on, c.seed, false).journal); len(found) > 0 {
+			t.Errorf("seed %d, where %s: %v", c.seed, c.fault, found)
 		}
 	}
 }

@@ -112,6 +112,9 @@ func (c *controller) updateService(number int, by *claim, doomed bool) *deployme
 	c.note("deployment", id, "of", u.entry.id, "revision", strconv.Itoa(number), c.revisions[number-1].mark, imageref.Short(u.entry.runs.image), strconv.Itoa(u.entry.runs.settings))
 	c.changed()
 	c.strategy.run(u)
+	if by != nil {
+		c.provoke(.05, 15*time.Second, c.restart)
+	}
 	return u.entry
 }
 
@@ -166,6 +169,8 @@ func (c *controller) rollBack(u *update) {
 	u.fleet.inProgress, u.fleet.failed, c.good.inProgress = false, true, true
 	c.wanted, c.author, c.deployments = c.good, u.undo, append(c.deployments, u.undo)
 	c.note("failed", u.id)
+	c.provoke(.12, 2*time.Second, c.restart)
+	c.provoke(.15, 30*time.Second, c.deployByHand)
 	c.changed()
 	c.after(c.between(2*time.Second, 20*time.Second), func() {
 		if u.status == rollingBack {
@@ -186,7 +191,7 @@ func (c *controller) settle(u *update) {
 func (c *controller) deployByHand() {
 	number := c.wanted.revision
 	earlier := slices.DeleteFunc(slices.Clone(c.updates), func(u *update) bool { return u.entry.revision == number })
-	if len(earlier) > 0 && c.chance(.3) {
+	if len(earlier) > 0 && c.chance(.4) {
 		if number = earlier[c.rng.IntN(len(earlier))].entry.revision; c.revisions[number-1].mark != "" {
 			c.reach("marked revision deployed again")
 		}
@@ -200,9 +205,11 @@ func (c *controller) deployByHand() {
 	c.updateService(number, nil, c.chance(.3))
 }
 
+func (c *controller) restart() { c.updateService(c.wanted.revision, nil, false) }
+
 // meddling adds a forced deployment, and more of what ECS, unlike CodeDeploy, never refuses.
 func (c *controller) meddling() []func() {
-	return []func(){func() { c.updateService(c.wanted.revision, nil, false) }, c.deployByHand, c.applyRoutes}
+	return []func(){c.restart, c.deployByHand, c.applyRoutes}
 }
 
 // write takes the worst case: that Terraform sends the task definition along with what it changes.

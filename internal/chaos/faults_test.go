@@ -33,8 +33,6 @@ var errLost = errors.New("the reply was lost")
 type weather struct {
 	throttle, lose, crash, slow, stall float64
 	drop, double, delay, mute          float64
-	// deaf is set where no event reaches the hook until the faults stop.
-	deaf bool
 }
 
 func (w *world) pickWeather() weather {
@@ -59,6 +57,16 @@ func (w *world) lateBy(most time.Duration) time.Duration {
 	return min(w.between(0, most), calmFrom-w.now)
 }
 
+// provoke may have someone act soon, at a point that traffic at random would seldom hit. That keeps rare
+// situations in reach whatever the order of calls. Its draws are its own, and shift no others.
+func (w *world) provoke(p float64, within time.Duration, act func()) bool {
+	if w.now < trafficFrom || w.now+within >= calmFrom || w.aim.Float64() >= p {
+		return false
+	}
+	w.after(time.Duration(w.aim.Int64N(int64(within))), act)
+	return true
+}
+
 // dispatch gives a call its fate.
 func (w *world) dispatch(c *call) {
 	// The few calls that start a deployment get more than their share of trouble.
@@ -79,6 +87,14 @@ func (w *world) dispatch(c *call) {
 		w.ambushes--
 		w.after(0, w.acts[w.rng.IntN(len(w.acts))])
 		delay = w.lateBy([]time.Duration{5 * time.Second, inFlight}[w.rng.IntN(2)])
+	}
+	switch c.name {
+	case callCreate:
+		w.provoke(.06, time.Millisecond, w.platform.deployByHand)
+	case "Ground":
+		if w.provoke(.05, time.Millisecond, w.applyRoutes) {
+			delay = w.lateBy(15 * time.Second)
+		}
 	}
 	sent := w.now
 	w.after(delay, func() {
@@ -146,9 +162,11 @@ func (w *world) deliver(handle func()) {
 }
 
 func (w *world) deliverToHook(answer func(context.Context) error) {
-	if !w.weather.deaf || !w.strikes("hook that hears nothing", 1) {
-		w.deliver(func() { w.invoke(invocation{name: "hook"}, lambdaRetries, answer, nil) })
+	if w.now < w.deafUntil {
+		w.reach("hook that hears nothing")
+		return
 	}
+	w.deliver(func() { w.invoke(invocation{name: "hook"}, lambdaRetries, answer, nil) })
 }
 
 // invoke runs a function, and again a minute after each failure while retries are left. It must be

@@ -23,7 +23,10 @@ type rolling struct {
 func newRolling(w *world, service *config.Service, first int) platform {
 	c := newController(w, first)
 	r := &rolling{controller: c, hasChecks: w.chance(.8), breaker: w.chance(.5), subtle: map[int]bool{}}
-	w.weather.deaf = w.chance(.25)
+	if w.chance(.12) {
+		// That outlasts the other faults, or a second request would seldom be lost too.
+		w.deafUntil = 2 * calmFrom
+	}
 	if c.strategy = r; r.hasChecks {
 		service.Checks, service.CheckTimeout = []config.Check{{Path: "/healthz"}}, config.Duration(checkTimeout)
 	}
@@ -103,6 +106,7 @@ func (w *world) answerChecks(ctx context.Context) error {
 				w.reach("verdict after the deployment")
 			}
 			w.saveReport(w.deployment(id), passed)
+			w.provoke(.7, time.Millisecond, func() { w.deliverToHook(w.answerChecks) })
 		})
 		if err != nil {
 			return err

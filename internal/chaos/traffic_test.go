@@ -202,6 +202,7 @@ func (w *world) applyRoutes() {
 		w.reach("apply admitted")
 		a := &apply{during: span{w.now, asked + leaseLength - time.Second}, examined: examined.from}
 		w.applies = append(w.applies, a)
+		w.provoke(.1, 5*time.Second, w.platform.deployByHand)
 		if !w.strikes("abandoned lease", .2) {
 			w.after(w.between(time.Second, time.Minute), func() {
 				if a.during.holds(w.now) {

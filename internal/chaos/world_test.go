@@ -31,6 +31,9 @@ type world struct {
 	// acts are what people do in this history, and ambushes how many more they time to hit a look.
 	acts     []func()
 	ambushes int
+	// aim is for provoke. No event reaches the hook before deafUntil, or deploy before blindUntil.
+	aim                   *rand.Rand
+	deafUntil, blindUntil moment
 	// awaited counts the retries that are due.
 	invoked, running, awaited int
 
@@ -42,7 +45,7 @@ type world struct {
 // play runs the seed's history to its end. It must be called in a synctest bubble.
 func play(on string, seed uint64, traced bool) *world {
 	w := &world{claims: map[*invocation]*claim{}, reached: map[string]int{}}
-	w.rng = rand.New(rand.NewPCG(seed, 0))
+	w.rng, w.aim = rand.New(rand.NewPCG(seed, 0)), rand.New(rand.NewPCG(seed, 1))
 	if traced {
 		w.trace = []string{}
 	}
@@ -93,6 +96,9 @@ func (w *world) sweep(writes int) {
 }
 
 func (w *world) look(event trigger.Trigger, retries int, succeeded func(*invocation)) {
+	if w.now < w.blindUntil {
+		return
+	}
 	w.invoke(invocation{name: "deploy"}, retries, func(ctx context.Context) error { return w.reconciler.Handle(ctx, event) }, succeeded)
 }
 
