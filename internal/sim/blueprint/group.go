@@ -25,6 +25,10 @@ import (
 type GroupSpec struct {
 	// Name is also that of the launch template or configuration, and of the load balancer.
 	Name string
+	// GroupName is the group's alone, where that differs.
+	GroupName string
+	// EditTemplate changes the launch template's settings.
+	EditTemplate func(*ec2types.RequestLaunchTemplateData) `json:"-"`
 	// AMI is the id of one that is registered.
 	AMI string
 	// Desired is 1 by default. The group's size may go from 0 to 10, or to Desired.
@@ -79,7 +83,7 @@ func (g *Group) Edit(ctx context.Context, userData string) (version int64, err e
 }
 
 func (g *Group) data(userData string) *ec2types.RequestLaunchTemplateData {
-	return &ec2types.RequestLaunchTemplateData{
+	data := &ec2types.RequestLaunchTemplateData{
 		ImageId: &g.AMI, InstanceType: ec2types.InstanceTypeT3Micro, UserData: new(base64.StdEncoding.EncodeToString([]byte(userData))),
 		IamInstanceProfile: &ec2types.LaunchTemplateIamInstanceProfileSpecificationRequest{Name: new(g.Name + "-instance")},
 		NetworkInterfaces:  []ec2types.LaunchTemplateInstanceNetworkInterfaceSpecificationRequest{{DeviceIndex: new(int32(0)), Groups: []string{SecurityGroup}}},
@@ -87,6 +91,10 @@ func (g *Group) data(userData string) *ec2types.RequestLaunchTemplateData {
 			{ResourceType: ec2types.ResourceTypeInstance, Tags: []ec2types.Tag{{Key: new("Name"), Value: &g.Name}}},
 		},
 	}
+	if g.EditTemplate != nil {
+		g.EditTemplate(data)
+	}
+	return data
 }
 
 func (g *Group) createSource(ctx context.Context) error {
@@ -137,7 +145,7 @@ func (g *Group) createLoadBalancer(ctx context.Context) error {
 
 func (g *Group) create(ctx context.Context) error {
 	in := &autoscaling.CreateAutoScalingGroupInput{
-		AutoScalingGroupName: &g.Name, MinSize: new(int32(0)), MaxSize: new(max(10, *g.Desired)), DesiredCapacity: g.Desired,
+		AutoScalingGroupName: new(cmp.Or(g.GroupName, g.Name)), MinSize: new(int32(0)), MaxSize: new(max(10, *g.Desired)), DesiredCapacity: g.Desired,
 		VPCZoneIdentifier: new(strings.Join(subnets, ",")), HealthCheckGracePeriod: new(int32(30)),
 	}
 	switch template := (&types.LaunchTemplateSpecification{LaunchTemplateId: &g.LaunchTemplateID, Version: &g.Version}); {

@@ -51,6 +51,7 @@ var mappings = map[string]mapping{
 	"dynamodb:TransactWriteItems": fromJSON(transaction),
 
 	"application-autoscaling:DescribeScalingPolicies": unscoped,
+	"iam:GetInstanceProfile":                          unscoped,
 	"iam:SimulatePrincipalPolicy":                     onPolicySource,
 	"monitoring:DescribeAlarms": func(asking) ([]Request, error) {
 		return []Request{{Action: "cloudwatch:DescribeAlarms", Resource: anything}}, nil

@@ -13,6 +13,7 @@ import (
 func (s *Service) API() wire.API {
 	api := wire.NewQuery(&s.mu, "https://iam.amazonaws.com/doc/2010-05-08/")
 	wire.HandleQuery(api, "SimulatePrincipalPolicy", s.simulate)
+	wire.HandleQuery(api, "GetInstanceProfile", s.getInstanceProfile)
 	return api
 }
 

@@ -1,0 +1,20 @@
+package iam
+
+type profileOutput struct {
+	Name  string        `xml:"InstanceProfile>InstanceProfileName"`
+	ARN   string        `xml:"InstanceProfile>Arn"`
+	Roles []profileRole `xml:"InstanceProfile>Roles>member"`
+}
+
+type profileRole struct {
+	Name string `xml:"RoleName"`
+	ARN  string `xml:"Arn"`
+}
+
+// getInstanceProfile takes every profile to exist and to hold a role of its own name, as a launch does.
+func (s *Service) getInstanceProfile(in struct {
+	Name string `query:"InstanceProfileName"`
+}) (profileOutput, error) {
+	account := "arn:" + s.cloud.Partition + ":iam::" + s.cloud.Account
+	return profileOutput{in.Name, account + ":instance-profile/" + in.Name, []profileRole{{in.Name, account + ":role/" + in.Name}}}, nil
+}
