@@ -2,8 +2,8 @@ package cli_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -39,7 +39,7 @@ const doctorHookGroup = "sg-0bb22cc33dd44ee55"
 //	aws OPERATION JSON           makes a call as the account's owner
 //	fleet N                      adds services to api's load balancer, and prints cutover.yaml with them
 //	move STRATEGY                gives api to the ECS controller
-//	retell REGEXP TEXT           edits ECS's replies to the CLI, for a service that ECS would refuse to create
+//	retell REGEXP TEXT [API]     edits the replies of ECS, or that API, to the CLI, for what the simulator would refuse to create
 var doctorScenes = map[string]verb{
 	"access": func(w *world, _ []string) {
 		w.Check(w.PutRole("shop-codedeploy", `{"Statement": [
@@ -108,7 +108,7 @@ var doctorScenes = map[string]verb{
 		}
 		server := httptest.NewServer(proxy)
 		w.Defer(server.Close)
-		w.Setenv("AWS_ENDPOINT_URL_ECS", server.URL)
+		w.Setenv("AWS_ENDPOINT_URL_"+cmp.Or(strings.Join(args[2:], ""), "ECS"), server.URL)
 	},
 }
 
@@ -117,17 +117,16 @@ func (w *world) sceneText(text string) string {
 		text = w.ReadFile(text)
 	}
 	api := w.built["api"]
+	if api == nil {
+		return text
+	}
 	suffix := func(arn string) string { return arn[strings.LastIndex(arn, ":")+1:] }
 	return strings.NewReplacer("@A@", api.A.ARN, "@B@", api.B.ARN, "@a@", suffix(api.A.ARN), "@b@", suffix(api.B.ARN),
 		"@LB@", api.LoadBalancerARN, "@LISTENER@", api.ListenerARN, "@RULE@", api.RuleARN, "@TEST@", api.TestListenerARN, "@IMAGE@", api.Image).Replace(text)
 }
 
 func sceneInput[In any](w *world, text string) *In {
-	decoder := json.NewDecoder(strings.NewReader(w.sceneText(text)))
-	decoder.DisallowUnknownFields()
-	in := new(In)
-	w.Check(decoder.Decode(in))
-	return in
+	return decodeInto(w, w.sceneText(text), new(In))
 }
 
 func sceneCall[In, Out, Options any](call func(context.Context, *In, ...func(*Options)) (Out, error)) func(*world, string) {

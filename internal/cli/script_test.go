@@ -98,7 +98,7 @@ func runScripts(t *testing.T, folder string, verbs map[string]verb) {
 		t.Fatal(err)
 	}
 	commands := map[string]func(*testscript.TestScript, bool, []string){}
-	for _, set := range []map[string]verb{{"cutover": runCutover, "json": matchJSON}, accountVerbs, verbs} {
+	for _, set := range []map[string]verb{{"cutover": runCutover, "json": matchJSON}, accountVerbs, groupVerbs, verbs} {
 		for name, run := range set {
 			commands[name] = func(ts *testscript.TestScript, negated bool, args []string) {
 				if negated {

@@ -3,7 +3,9 @@ package doctor
 import (
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/routing"
 )
 
@@ -14,6 +16,9 @@ func (s Service) OwnGroup() *DeploymentGroup {
 		return nil
 	}
 	group, service := s.CodeDeploy.Group.Value, s.ECS.Service.Value
+	if group != nil && install.NotForECS(group.ComputePlatform) != "" {
+		return nil
+	}
 	if group == nil || service == nil || s.deploysService(group) || slices.Contains(group.Pair, routing.GroupName(service.Live.TargetGroup)) {
 		return group
 	}
@@ -77,6 +82,9 @@ func deploymentGroup(e *exam) {
 	case group == nil:
 		e.report(Fault, fmt.Sprintf("CodeDeploy has no deployment group %s in application %s.", name.DeploymentGroup, name.Application),
 			"Create the deployment group, or correct codedeploy in the config.")
+	case install.NotForECS(group.ComputePlatform) != "":
+		what, advice, _ := strings.Cut(install.NotForECS(group.ComputePlatform), "; ")
+		e.report(Fault, fmt.Sprintf("The deployment group %s/%s %s.", name.Application, name.DeploymentGroup, what), "Instead, "+advice+".")
 	case !e.deploysService(group):
 		e.report(Fault, fmt.Sprintf("The deployment group %s/%s deploys the service %s/%s, not %s/%s.",
 			name.Application, name.DeploymentGroup, group.Cluster, group.Service, wanted.Cluster, wanted.Service),

@@ -88,11 +88,25 @@ var (
 		{"scaling_policies", scalingPolicies((*exam).nativePair)},
 		{"alarms", alarms((*exam).nativePair)},
 	}
+
+	asgChecks = []check{
+		{"service", asgExists},
+		{"launch_template", launchTemplate},
+		{"pinned_version", pinnedVersion},
+		{"template_tag", templateTag},
+		{"suspended_processes", suspendedProcesses},
+		{"ami", matchingAMI},
+		{"roles", instanceRoles},
+		{"health_checks", balancerHealthChecks},
+		{"lifecycle_hook", launchHook},
+		{"checks_reach", instancesReached},
+		{"security_groups", instanceSecurityGroups},
+	}
 )
 
 // Checks returns the id of every check.
 func Checks() (ids []string) {
-	for _, c := range slices.Concat(installationChecks, serviceChecks, ecsChecks, codeDeployChecks, controllerChecks) {
+	for _, c := range slices.Concat(installationChecks, serviceChecks, ecsChecks, codeDeployChecks, controllerChecks, asgChecks) {
 		if !slices.Contains(ids, c.id) {
 			ids = append(ids, c.id)
 		}
@@ -113,6 +127,9 @@ func Examine(facts Facts) []Result {
 		}
 		if service.Controller != nil {
 			results = append(results, run(controllerChecks, &facts, service)...)
+		}
+		if service.ASG != nil {
+			results = append(results, run(asgChecks, &facts, service)...)
 		}
 	}
 	return results

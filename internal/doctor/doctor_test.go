@@ -231,7 +231,9 @@ func TestNothingPassesWhenNothingWasRead(t *testing.T) {
 	s.Config.CheckVia, s.Config.EndBakeEarly = config.ViaTestListener, true
 	controlled := *s.Service
 	controlled.CodeDeploy, controlled.Controller = nil, &Controller{}
-	s.facts.Services = append(s.facts.Services, controlled)
+	group := Service{Config: config.Service{ASG: &config.ASG{}, AMI: &config.AMI{}}, ASG: &ASG{}}
+	group.ASG.Group.Unread, group.ASG.AMIs.Unread = u, u
+	s.facts.Services = append(s.facts.Services, controlled, group)
 	var got []string
 	for _, r := range Examine(*s.facts) {
 		if got = append(got, r.Check); r.Status != NotChecked {

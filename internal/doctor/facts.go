@@ -45,6 +45,7 @@ type Service struct {
 	ECS          *ECS
 	CodeDeploy   *CodeDeploy
 	Controller   *Controller
+	ASG          *ASG
 }
 
 // Repository is one in ECR.

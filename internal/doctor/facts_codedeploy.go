@@ -14,6 +14,8 @@ type CodeDeploy struct {
 
 // DeploymentGroup is one that exists.
 type DeploymentGroup struct {
+	// ComputePlatform is ECS, Server or Lambda.
+	ComputePlatform  string
 	Cluster, Service string
 	// Pair has the target groups' names.
 	Pair []string

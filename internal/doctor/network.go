@@ -22,21 +22,28 @@ func (p Ports) String() string {
 }
 
 func securityGroups(e *exam) {
-	hook := e.ECS.Hook
-	if hook == nil {
-		return
+	if hook := e.ECS.Hook; hook != nil && e.hookGroupsExist(hook) {
+		ports := e.checkedPorts()
+		e.reach(hook, ports, e.ECS.Tasks, "Name the security groups in the service's network_configuration.")
+		if len(ports) > 0 {
+			e.pass("The security groups let the hook reach the tasks.")
+		}
 	}
+}
+
+func (e *exam) hookGroupsExist(hook *Peer) bool {
 	hookGroups, ok := need(e, hook.Groups)
 	for _, id := range hook.GroupIDs {
 		if ok && !slices.ContainsFunc(hookGroups, func(g SecurityGroup) bool { return g.ID == id }) {
 			e.report(Fault, fmt.Sprintf("The hook's security group %s does not exist.", id), "Correct network.security_groups in the config.")
 		}
 	}
-	if len(e.results) > 0 {
-		return
-	}
-	ports := e.checkedPorts()
-	peers, ok := need(e, e.ECS.Tasks)
+	return len(e.results) == 0
+}
+
+// reach reports what keeps the hook from the ports of its targets. ungrouped is the fix for those with no security group.
+func (e *exam) reach(hook *Peer, ports []Ports, targets Reading[[]Peer], ungrouped string) {
+	peers, ok := need(e, targets)
 	if len(ports) == 0 || !ok {
 		return
 	}
@@ -46,7 +53,7 @@ func securityGroups(e *exam) {
 	for _, tasks := range peers {
 		taskGroups, ok := need(e, tasks.Groups)
 		if ok && len(taskGroups) == 0 {
-			e.report(NotChecked, "No security group of "+tasks.Name+" could be found.", "Name the security groups in the service's network_configuration.")
+			e.report(NotChecked, "No security group of "+tasks.Name+" could be found.", ungrouped)
 		}
 		if len(taskGroups) == 0 {
 			continue
@@ -55,7 +62,7 @@ func securityGroups(e *exam) {
 		for _, g := range taskGroups {
 			ingress = append(ingress, g.Ingress...)
 		}
-		for _, g := range hookGroups {
+		for _, g := range hook.Groups.Value {
 			egress = append(egress, g.Egress...)
 		}
 		for _, wanted := range ports {
@@ -65,7 +72,6 @@ func securityGroups(e *exam) {
 				fmt.Sprintf("Add an egress rule to %s for TCP %s to %s.", hook.GroupIDs[0], wanted, taskGroups[0].ID))
 		}
 	}
-	e.pass("The security groups let the hook reach the tasks.")
 }
 
 // served is the container and port that checks call: the load balancer's, or else the first that is mapped.

@@ -26,9 +26,15 @@ func rolesListed(e *exam) {
 	if e.next() == nil {
 		return
 	}
+	e.mayPass(e.ECS.Roles(), "tasks", "register a revision")
+	e.pass("roles covers the task and execution roles.")
+}
+
+// mayPass reports the roles that the config lacks. Their users and the deed that needs them are for the message.
+func (e *exam) mayPass(roles []string, users, deed string) {
 	account, services := e.all.Account, e.all.Config.Services
 	var missing []string
-	for _, role := range e.ECS.Roles() {
+	for _, role := range roles {
 		if account.mayPass(e.Config, role) {
 			continue
 		}
@@ -37,23 +43,22 @@ func rolesListed(e *exam) {
 		if account.Role(path.Base(role)) == role {
 			entry = path.Base(role)
 		}
-		// The deploy function has one policy for all services.
+		// The deploy function has one policy for all services, which passes a role either to ECS or to EC2.
 		others := slices.Sorted(maps.Keys(services))
 		i := slices.IndexFunc(others, func(name string) bool {
-			return services[name].Mode == config.ModeDeploy && account.mayPass(services[name], role)
+			return services[name].Mode == config.ModeDeploy && (services[name].ASG == nil) == (e.Config.ASG == nil) && account.mayPass(services[name], role)
 		})
 		if i < 0 {
 			missing = append(missing, entry)
 			continue
 		}
-		e.report(Warning, fmt.Sprintf("The tasks use the role %s, which cutover may pass only because the service %s lists it.", entry, others[i]),
+		e.report(Warning, fmt.Sprintf("The %s use the role %s, which cutover may pass only because the service %s lists it.", users, entry, others[i]),
 			fmt.Sprintf("Add %s to this service's roles too.", entry))
 	}
 	if len(missing) > 0 {
-		e.report(Fault, fmt.Sprintf("The tasks use %s, which roles lacks, so cutover could not register a revision.", list(missing)),
+		e.report(Fault, fmt.Sprintf("The %s use %s, which roles lacks, so cutover could not %s.", users, list(missing), deed),
 			fmt.Sprintf("Add %s to roles in the config, and deploy the stack.", list(missing)))
 	}
-	e.pass("roles covers the task and execution roles.")
 }
 
 func codeDeployRole(e *exam) {

@@ -40,7 +40,7 @@ func (s *survey) readDeploymentGroup(service *doctor.Service) {
 }
 
 func deploymentGroup(info types.DeploymentGroupInfo) *doctor.DeploymentGroup {
-	g := &doctor.DeploymentGroup{Role: aws.ToString(info.ServiceRoleArn)}
+	g := &doctor.DeploymentGroup{ComputePlatform: string(info.ComputePlatform), Role: aws.ToString(info.ServiceRoleArn)}
 	for _, service := range info.EcsServices {
 		// The group keeps whichever it was given, a name or an ARN.
 		g.Cluster, g.Service = path.Base(aws.ToString(service.ClusterName)), path.Base(aws.ToString(service.ServiceName))

@@ -25,7 +25,7 @@ const (
 func (s *survey) ecs() *ecs.Client { return ecs.NewFromConfig(s.aws) }
 
 func (s *survey) readServices() {
-	batches := parallel.Batches(s.facts.Services, serviceLimit, func(service doctor.Service) string { return service.Config.ECS.Cluster })
+	batches := parallel.Batches(s.onECS(), serviceLimit, func(service doctor.Service) string { return service.Config.ECS.Cluster })
 	each(batches, func(i int) { s.describeServices(batches[i]) })
 }
 

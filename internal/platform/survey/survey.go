@@ -48,19 +48,23 @@ func Take(ctx context.Context, a account.Account, cfg *config.Config, services [
 	s := &survey{ctx: ctx, aws: patient(a.Config), facts: &facts}
 	s.table = store.New(s.aws, cfg.Name)
 	for _, c := range services {
-		service := doctor.Service{Config: c, ECS: &doctor.ECS{}}
+		service := doctor.Service{Config: c}
 		switch install.PlatformOf(c) {
 		case install.CodeDeploy:
-			service.CodeDeploy = &doctor.CodeDeploy{}
+			service.ECS, service.CodeDeploy = &doctor.ECS{}, &doctor.CodeDeploy{}
 		case install.ECSController:
-			service.Controller = &doctor.Controller{}
+			service.ECS, service.Controller = &doctor.ECS{}, &doctor.Controller{}
+		case install.AutoScaling:
+			service.ASG = &doctor.ASG{}
 		}
 		facts.Services = append(facts.Services, service)
 	}
 	// Each step needs the one before. Deployments come ahead of services: the other way round, one
 	// that ended in between would leave the old tasks looking live.
 	steps := []func(){
-		func() { together(s.readManifest, func() { s.eachService(s.readDeploymentGroup) }) },
+		func() {
+			together(s.readManifest, func() { s.eachService(s.readDeploymentGroup) }, func() { s.eachService(s.readASG) })
+		},
 		s.readServices,
 		s.readTargetGroups,
 		func() { s.eachService(s.readService) },
@@ -88,7 +92,14 @@ func (s *survey) eachService(read func(*doctor.Service)) {
 	each(s.facts.Services, func(i int) { read(&s.facts.Services[i]) })
 }
 
+func (s *survey) onECS() []doctor.Service {
+	return slices.DeleteFunc(slices.Clone(s.facts.Services), func(service doctor.Service) bool { return service.ECS == nil })
+}
+
 func (s *survey) readService(service *doctor.Service) {
+	if service.ECS == nil {
+		return
+	}
 	var repositories []doctor.Repository
 	together(
 		func() { repositories = s.repositories(service.Config) },

@@ -6,6 +6,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
 	"github.com/cutover/cutover/internal/doctor"
 	"github.com/cutover/cutover/internal/platform/elb"
@@ -15,12 +16,12 @@ import (
 // readTargetGroups reads the whole fleet's together, to spare the load balancer's small quota.
 func (s *survey) readTargetGroups() {
 	var all []string
-	for _, service := range s.facts.Services {
+	for _, service := range s.onECS() {
 		names, _ := targetGroupNames(service)
 		all = append(all, names...)
 	}
 	found, err := elb.New(s.aws).TargetGroups(s.ctx, distinct(all)...)
-	for _, service := range s.facts.Services {
+	for _, service := range s.onECS() {
 		names, trouble := targetGroupNames(service)
 		if trouble != nil {
 			service.ECS.TargetGroups.Unread = trouble
@@ -58,18 +59,25 @@ func targetGroupNames(service doctor.Service) (names []string, trouble *doctor.U
 }
 
 func (s *survey) autoScalingGroups() doctor.Reading[[]doctor.AutoScalingGroup] {
+	all := s.regionGroups()
+	groups := doctor.Reading[[]doctor.AutoScalingGroup]{Unread: all.Unread}
+	for _, g := range all.Value {
+		group := doctor.AutoScalingGroup{Name: aws.ToString(g.AutoScalingGroupName), TargetGroups: slices.Clone(g.TargetGroupARNs)}
+		for _, source := range g.TrafficSources {
+			group.TargetGroups = append(group.TargetGroups, aws.ToString(source.Identifier))
+		}
+		groups.Value = append(groups.Value, group)
+	}
+	return groups
+}
+
+func (s *survey) regionGroups() doctor.Reading[[]types.AutoScalingGroup] {
 	const action = "autoscaling:DescribeAutoScalingGroups"
-	return once(s, action, region{}, func() doctor.Reading[[]doctor.AutoScalingGroup] {
-		var groups []doctor.AutoScalingGroup
+	return once(s, action, region{}, func() doctor.Reading[[]types.AutoScalingGroup] {
+		var groups []types.AutoScalingGroup
 		pages := autoscaling.NewDescribeAutoScalingGroupsPaginator(autoscaling.NewFromConfig(s.aws), &autoscaling.DescribeAutoScalingGroupsInput{MaxRecords: aws.Int32(100)})
 		err := eachPage(s.ctx, pages, func(page *autoscaling.DescribeAutoScalingGroupsOutput) {
-			for _, g := range page.AutoScalingGroups {
-				group := doctor.AutoScalingGroup{Name: aws.ToString(g.AutoScalingGroupName), TargetGroups: g.TargetGroupARNs}
-				for _, source := range g.TrafficSources {
-					group.TargetGroups = append(group.TargetGroups, aws.ToString(source.Identifier))
-				}
-				groups = append(groups, group)
-			}
+			groups = append(groups, page.AutoScalingGroups...)
 		})
 		return reading(groups, action, err)
 	})

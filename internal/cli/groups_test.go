@@ -1,0 +1,78 @@
+package cli_test
+
+import (
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	ec2api "github.com/aws/aws-sdk-go-v2/service/ec2"
+
+	"github.com/cutover/cutover/internal/sandbox"
+	"github.com/cutover/cutover/internal/sim/blueprint"
+	"github.com/cutover/cutover/internal/sim/cloud"
+	"github.com/cutover/cutover/internal/sim/ec2"
+)
+
+// groupVerbs are what every script can do with Auto Scaling groups.
+//
+//	group NAME [SPEC]                       runs the AMI NAME-v1, and sets $v1 to it; SPEC is a blueprint.GroupSpec as JSON
+//	ami NAME VERSION good|broken [OWNER]    registers the AMI NAME-VERSION, and sets $VERSION to its id
+//	launch-hook NAME                        attaches the hook as Terraform would
+//	owner OPERATION JSON                    makes a call as the account's owner
+//	launches NAME AMI                       checks that the record is steady on that AMI
+var groupVerbs = map[string]verb{
+	"group": func(w *world, args []string) {
+		spec := blueprint.GroupSpec{Name: args[0], AMI: w.registerAMI(args[0], "v1", "", sandbox.Shop("v1"))}
+		if len(args) > 1 {
+			spec = *decodeInto(w, args[1], &spec)
+		}
+		_, err := blueprint.CreateGroup(w.ctx, w.User, spec)
+		w.Check(err)
+		w.Advance(2 * time.Minute)
+	},
+	"ami": func(w *world, args []string) {
+		program := map[string]cloud.Program{"good": sandbox.Shop(args[1]), "broken": sandbox.BrokenShop(args[1])}[args[2]]
+		w.registerAMI(args[0], args[1], strings.Join(args[3:], ""), program)
+	},
+	"launch-hook": func(w *world, args []string) {
+		_, err := autoscaling.NewFromConfig(w.User).PutLifecycleHook(w.ctx, &autoscaling.PutLifecycleHookInput{
+			AutoScalingGroupName: &args[0], LifecycleHookName: new("cutover-checks"), LifecycleTransition: new("autoscaling:EC2_INSTANCE_LAUNCHING"),
+			DefaultResult: new("CONTINUE"), HeartbeatTimeout: new(int32(840)),
+		})
+		w.Check(err)
+	},
+	"owner": func(w *world, args []string) {
+		groups, machines := autoscaling.NewFromConfig(w.User), ec2api.NewFromConfig(w.User)
+		call, known := map[string]func(*world, string){
+			"CreateOrUpdateTags":     sceneCall(groups.CreateOrUpdateTags),
+			"PutLifecycleHook":       sceneCall(groups.PutLifecycleHook),
+			"SuspendProcesses":       sceneCall(groups.SuspendProcesses),
+			"UpdateAutoScalingGroup": sceneCall(groups.UpdateAutoScalingGroup),
+			"CreateLaunchTemplate":   sceneCall(machines.CreateLaunchTemplate),
+		}[args[0]]
+		if !known {
+			w.Fatalf("no scene calls %s", args[0])
+		}
+		call(w, args[1])
+	},
+	"launches": func(w *world, args []string) {
+		record, err := w.Record(w.ctx, args[0])
+		w.Check(err)
+		w.match("the record", string(record.Status)+" "+record.Images["instance"], "^steady "+args[1]+"$")
+	},
+}
+
+func (w *world) registerAMI(stem, version, owner string, program cloud.Program) string {
+	id, err := w.RegisterAMI(ec2.AMI{Name: stem + "-" + version, Owner: owner, Program: program})
+	w.Check(err)
+	w.Setenv(version, id)
+	return id
+}
+
+func decodeInto[T any](w *world, text string, into *T) *T {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.DisallowUnknownFields()
+	w.Check(decoder.Decode(into))
+	return into
+}
