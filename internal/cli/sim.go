@@ -131,7 +131,7 @@ func (c simCommand) Run(s *session) error {
 	screen.Lock()
 	narrateSim(ctx, s, ground, &screen)
 	if err = c.publish(s, ground, path); err == nil {
-		c.guide(s, ground, cfg, builtIn)
+		c.guide(s, ground, builtIn)
 	}
 	screen.Unlock()
 	if err != nil {

@@ -11,10 +11,9 @@ import (
 	"github.com/cutover/cutover/internal/playground"
 	"github.com/cutover/cutover/internal/sandbox"
 	"github.com/cutover/cutover/internal/term"
-	"github.com/cutover/cutover/shared/config"
 )
 
-func (c simCommand) guide(s *session, ground *playground.Playground, cfg *config.Config, builtIn bool) {
+func (c simCommand) guide(s *session, ground *playground.Playground, builtIn bool) {
 	screen := s.progress
 	screen.Line()
 	screen.Say(term.Bold.Of(fmt.Sprintf("The simulated account %s is running, in %s.", ground.Account(), ground.Region())))
@@ -34,7 +33,7 @@ func (c simCommand) guide(s *session, ground *playground.Playground, cfg *config
 				notes = append(notes, note)
 			}
 		}
-		if example == "" && len(cfg.Services[service.Name].Images) > 0 {
+		if example == "" && service.Watches() {
 			example = service.Name
 		}
 	}

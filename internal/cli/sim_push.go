@@ -12,7 +12,7 @@ import (
 
 type simPushCommand struct {
 	Service string `arg:"" help:"The service's name in the config."`
-	Tag     string `arg:"" optional:"" help:"The image's tag. By default, the next that the service's rule takes."`
+	Tag     string `arg:"" optional:"" help:"The image's tag, or the AMI's name. By default, the next that the service's rule takes."`
 
 	Bad        bool   `xor:"quality" help:"Push an image that runs, but fails a check."`
 	Crash      bool   `xor:"quality" help:"Push an image whose tasks exit at once."`
@@ -21,7 +21,7 @@ type simPushCommand struct {
 
 // Help is the long part of --help.
 func (simPushCommand) Help() string {
-	return `Stands in for docker push, and prints the new image's digest. It finds the simulator by the environment that cutover sim printed, and talks to nothing but a loopback address.
+	return `Stands in for docker push, and prints the new image's digest. For an Auto Scaling group it registers an AMI, and prints its id. It finds the simulator by the environment that cutover sim printed, and talks to nothing but a loopback address.
 
 Examples:
 
@@ -58,14 +58,18 @@ func (c simPushCommand) Run(s *session) error {
 	case err != nil:
 		return err
 	}
-	s.progress.Say(term.Plain.Of(fmt.Sprintf("Pushed a %s image to %s as %s.", order.Quality, pushed.Repository, strings.Join(pushed.Tags, " and "))))
+	image, told := pushed.URI+"@"+pushed.Digest, fmt.Sprintf("Pushed a %s image to %s as %s.", order.Quality, pushed.Repository, strings.Join(pushed.Tags, " and "))
+	if pushed.Repository == "" {
+		image, told = pushed.Digest, fmt.Sprintf("Registered a %s AMI as %s.", order.Quality, pushed.Tags[0])
+	}
+	s.progress.Say(term.Plain.Of(told))
 	for _, note := range pushed.Notes {
 		s.progress.Say(term.Plain.Of(note))
 	}
 	if s.JSON {
 		return printJSON(s, simPushView{
 			Service: c.Service, Repository: pushed.Repository, Tags: pushed.Tags, Digest: pushed.Digest,
-			Image: pushed.URI + "@" + pushed.Digest, Kind: string(order.Quality), Notes: append([]string{}, pushed.Notes...),
+			Image: image, Kind: string(order.Quality), Notes: append([]string{}, pushed.Notes...),
 		})
 	}
 	s.out.Line(term.Plain.Of(pushed.Digest))

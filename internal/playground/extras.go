@@ -125,7 +125,7 @@ func (p *Playground) check(ctx context.Context, function string, payload []byte)
 	if err != nil || service == nil {
 		return nil, errors.New("the payload is not the hook's")
 	}
-	instance, found, err := p.instance(ctx, service, func(t task) bool { return t.deployment == call.Deployment })
+	instance, found, err := service.platform.instance(ctx, service, func(t task) bool { return t.deployment == call.Deployment })
 	if err != nil || !found {
 		return nil, cmp.Or(err, errors.New("the deployment has no task"))
 	}

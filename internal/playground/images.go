@@ -43,6 +43,9 @@ type build struct {
 
 func (p *Playground) createRepositories(ctx context.Context) error {
 	for _, service := range p.Services {
+		if service.config.ASG != nil {
+			continue
+		}
 		images := service.config.Images
 		if len(images) == 0 {
 			images = []config.Image{{Repository: config.Repository{Name: "unwatched/" + strings.ToLower(balancerName(service.Name))}, Tag: "latest"}}

@@ -20,21 +20,18 @@ func (p *Playground) takeNotes(ctx context.Context) error {
 	for _, service := range p.Services {
 		note := service.note
 		switch c := service.config; {
-		case len(c.Images) == 0:
-			note(`There are no "images", so there is nothing to push.`)
+		case !service.Watches():
+			note("There %s, so there is nothing to push.", service.platform.unwatched)
 		case c.Mode == config.ModeObserve:
 			note("With mode: observe, a push will only be observed. Write mode: deploy to see it deploy.")
 		}
 		if service.config.CheckTLS != nil {
 			note("check_tls goes untested: simulated tasks speak plain HTTP.")
 		}
-		if p.onHost(service) && !p.oneAddress {
-			note(`With no "roles", Fargate couldn't pull the image, so the tasks run on EC2 in bridge mode.`)
-		}
 		if len(service.config.Checks) == 0 {
 			continue
 		}
-		instance, _, err := p.instance(ctx, service, func(task) bool { return true })
+		instance, _, err := service.platform.instance(ctx, service, func(task) bool { return true })
 		if err != nil {
 			return err
 		}
@@ -56,7 +53,7 @@ func (p *Playground) takeNotes(ctx context.Context) error {
 var routine = []reason.Code{reason.FirstSeen, reason.UpToDate, reason.Starting, reason.ShiftNoted, reason.RollbackLetBy, reason.TagNotWatched}
 
 // Narrate has the listener told, one call at a time, of each push and of what the functions,
-// CodeDeploy and ECS do. It must not wait on the playground.
+// CodeDeploy, ECS and Auto Scaling do. It must not wait on the playground.
 func (p *Playground) Narrate(listener func(sandbox.Remark)) {
 	var (
 		mu   sync.Mutex

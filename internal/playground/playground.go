@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -61,7 +62,9 @@ type Playground struct {
 
 	// pushing is held for the whole of a push, and mu for a look at builds.
 	pushing, mu sync.Mutex
-	// repositories is by account and name, and builds by digest.
+	// amis has the names that are taken, and is guarded by pushing.
+	amis names
+	// repositories is by account and name, and builds by digest or AMI.
 	repositories map[string]*repository
 	builds       map[string]build
 	listener     func(sandbox.Remark)
@@ -77,8 +80,9 @@ type Service struct {
 	// Notes say what a person would otherwise stumble over.
 	Notes []string
 
-	config  config.Service
-	program *standin.Program
+	config   config.Service
+	program  *standin.Program
+	platform platform
 	// sources has an entry for each image rule, or one that nothing watches.
 	sources []source
 }
@@ -93,14 +97,14 @@ func Start(ctx context.Context, options Options) (*Playground, error) {
 	}
 	p := &Playground{
 		box: box, config: options.Config, oneAddress: options.OneAddress, strategy: options.Strategy,
-		repositories: map[string]*repository{}, builds: map[string]build{}, listener: func(sandbox.Remark) {},
+		repositories: map[string]*repository{}, amis: names{}, builds: map[string]build{}, listener: func(sandbox.Remark) {},
 	}
 	box.Cloud.Forgetful = true
 	box.Cloud.Partition, box.Cloud.Account, box.Cloud.Region = home(p.config, box.Cloud.Account, cmp.Or(options.Region, box.Cloud.Region))
 	box.User = box.AWSConfig("user")
 	for _, name := range slices.Sorted(maps.Keys(p.config.Services)) {
 		service := p.config.Services[name]
-		p.Services = append(p.Services, &Service{Name: name, config: service, program: standin.New(service)})
+		p.Services = append(p.Services, p.newService(service))
 	}
 	for _, step := range []func(context.Context) error{
 		p.createNetwork, p.createSecrets, p.createTopic, p.createFunctions, p.createRepositories, p.createServices, p.install, p.takeNotes,
@@ -119,6 +123,10 @@ func (p *Playground) install(ctx context.Context) error {
 	hasty.Services = map[string]config.Service{}
 	for name, service := range p.config.Services {
 		service.CheckTimeout = min(service.CheckTimeout, config.Duration(Patience+smoke.LeastTime(service)))
+		if service.ASG != nil {
+			// The user's own port may be one that only root can listen on.
+			service.ASG = &config.ASG{Name: service.ASG.Name}
+		}
 		hasty.Services[name] = service
 	}
 	text, err := json.Marshal(hasty)
@@ -134,7 +142,7 @@ func (p *Playground) install(ctx context.Context) error {
 	if err := p.box.Install(ctx, string(text)); err != nil {
 		return err
 	}
-	if err := p.attachHooks(ctx); err != nil {
+	if err := errors.Join(p.attachHooks(ctx), p.attachLaunchHooks(ctx)); err != nil {
 		return err
 	}
 	p.box.Advance(warmUp)

@@ -38,7 +38,7 @@ type Order struct {
 	Quality                  Quality
 }
 
-// Pushed is an image that has been pushed.
+// Pushed is an image that has been pushed. An AMI has no repository; its Digest is its id, and its one tag its name.
 type Pushed struct {
 	// Repository is a name, and URI the whole of it.
 	Repository, URI, Digest string
@@ -60,12 +60,19 @@ func (p *Playground) push(ctx context.Context, order Order) (Pushed, error) {
 	if service == nil {
 		return Pushed{}, p.unknown(order.Service)
 	}
+	if !slices.Contains([]Quality{Good, Bad, Crashing}, order.Quality) {
+		return Pushed{}, refusef("no image is %s", yamlread.Quote(string(order.Quality)))
+	}
+	p.pushing.Lock()
+	defer p.pushing.Unlock()
+	return service.platform.push(ctx, service, order)
+}
+
+func (p *Playground) pushImage(ctx context.Context, service *Service, order Order) (Pushed, error) {
 	from, err := service.sourceFor(order)
 	if err != nil {
 		return Pushed{}, err
 	}
-	p.pushing.Lock()
-	defer p.pushing.Unlock()
 	digests, err := p.tags(ctx, from.repository)
 	if err != nil {
 		return Pushed{}, err
@@ -105,8 +112,6 @@ func (s *Service) sourceFor(order Order) (source, error) {
 		return source{}, refusef(`%s has no "images", so no push deploys it; add some to the config, and restart the simulator`, s.Name)
 	case order.Tag != "" && !validTag.MatchString(order.Tag):
 		return source{}, refusef("%s is not a tag; use up to 128 letters, digits, _ . and -, starting with neither . nor -", yamlread.Quote(order.Tag))
-	case !slices.Contains([]Quality{Good, Bad, Crashing}, order.Quality):
-		return source{}, refusef("no image is %s", yamlread.Quote(string(order.Quality)))
 	}
 	var (
 		fitting []source
@@ -123,9 +128,10 @@ func (s *Service) sourceFor(order Order) (source, error) {
 	return fitting[max(0, slices.IndexFunc(fitting, func(from source) bool { return from.rule.Refuse(order.Tag) == "" }))], nil
 }
 
-func (s *Service) outlook(from source, order Order) []string {
+// prospects says what will become of a push. why is the rule's objection to it, if any.
+func (s *Service) prospects(order Order, why string) []string {
 	var notes []string
-	switch why := from.rule.Refuse(order.Tag); {
+	switch {
 	case why != "":
 		notes = append(notes, fmt.Sprintf("%s won't deploy it unasked: %s %s.", s.Name, order.Tag, why))
 	case s.config.Mode == config.ModeObserve:
@@ -136,6 +142,11 @@ func (s *Service) outlook(from source, order Order) []string {
 	if order.Quality == Bad {
 		notes = append(notes, "It fails "+s.program.Fault()+".")
 	}
+	return notes
+}
+
+func (s *Service) outlook(from source, order Order) []string {
+	notes := s.prospects(order, from.rule.Refuse(order.Tag))
 	var others []string
 	for _, other := range from.repository.users {
 		if other != s && slices.ContainsFunc(other.sources, func(o source) bool { return o.repository == from.repository && o.rule.Refuse(order.Tag) == "" }) {

@@ -33,18 +33,12 @@ func (p *Playground) createServices(ctx context.Context) error {
 		return err
 	}
 	balancers := names{}
-	create := map[install.Platform]func(context.Context, *Service, blueprint.Spec) (*blueprint.Built, error){
-		install.CodeDeploy: p.createWithCodeDeploy, install.ECSController: p.createWithController,
-	}
 	for _, service := range p.Services {
-		built, err := create[install.PlatformOf(service.config)](ctx, service, p.spec(service, balancers.take(balancerName(service.Name))))
-		if err == nil && built.TestListener && p.oneAddress {
-			err = p.moveToFreePort(ctx, built.TestListenerARN)
-		}
+		listener, err := service.platform.create(ctx, service, balancers)
 		if err != nil {
 			return err
 		}
-		if service.URL, err = p.box.ListenerURL(built.ListenerARN); err != nil {
+		if service.URL, err = p.box.ListenerURL(listener); err != nil {
 			return err
 		}
 	}

@@ -37,7 +37,7 @@ func (p *Playground) handler(r *repository, version string, quality Quality) htt
 		from := int(last.Load())
 		for offset := range r.users {
 			i := (from + offset) % len(r.users)
-			instance, found, err := p.instance(request.Context(), r.users[i], func(t task) bool {
+			instance, found, err := p.taskInstance(request.Context(), r.users[i], func(t task) bool {
 				return slices.Contains(t.places, local.IP.String()) || local.IP.Equal(net.IPv4(127, 0, 0, 1)) && slices.Contains(t.places, strconv.Itoa(local.Port))
 			})
 			if err != nil {
@@ -71,8 +71,8 @@ type task struct {
 	containers []types.Container
 }
 
-// instance describes the first of a service's tasks that is wanted.
-func (p *Playground) instance(ctx context.Context, service *Service, wanted func(task) bool) (in standin.Instance, found bool, _ error) {
+// taskInstance describes the first of a service's tasks that is wanted.
+func (p *Playground) taskInstance(ctx context.Context, service *Service, wanted func(task) bool) (in standin.Instance, found bool, _ error) {
 	tasks, err := p.tasks(ctx, service)
 	i := slices.IndexFunc(tasks, wanted)
 	if i < 0 {

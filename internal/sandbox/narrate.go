@@ -13,9 +13,9 @@ import (
 // CodeDeploy is the Speaker of a deployment's steps.
 const CodeDeploy = "CodeDeploy"
 
-// Remark is something that a function logged, or that CodeDeploy or ECS did.
+// Remark is something that a function logged, or that CodeDeploy, ECS or Auto Scaling did.
 type Remark struct {
-	// Speaker is a function's binary, CodeDeploy or ECS.
+	// Speaker is a function's binary, CodeDeploy, ECS or ASG.
 	Speaker string
 	LogLine
 }
@@ -29,6 +29,7 @@ func (s *Sandbox) Narrate(listener func(Remark)) {
 	}
 	s.WatchLogs(func(raw lambda.Line) { listener(Remark{binaries[raw.Function], ParseLogLine(raw.Text)}) })
 	s.narrateECS(listener)
+	s.narrateRefreshes(listener)
 
 	services := map[string]string{}
 	for name, service := range s.Config.Services {
