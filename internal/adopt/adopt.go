@@ -16,6 +16,8 @@ type Home struct{ Account, Region string }
 
 // Service is a running service, as AWS describes it.
 type Service struct {
+	// Group is set for an Auto Scaling group, which has none of what is ECS's. Port is then its target group's.
+	Group *Group
 	// ECS has the live revision's family.
 	ECS               config.ECS
 	TaskDefinitionARN string
@@ -70,9 +72,11 @@ type Route struct {
 
 // Skip is a service that is not added.
 type Skip struct {
-	ECS    config.ECS
-	Code   SkipCode
-	Reason string
+	ECS config.ECS
+	// ASG or DeploymentGroup names it, where it is no ECS service.
+	ASG, DeploymentGroup string
+	Code                 SkipCode
+	Reason               string
 }
 
 // SkipCode is a stable word for why.
@@ -118,12 +122,12 @@ type Plan struct {
 func NewPlan(file *File, home Home, found []Service) *Plan {
 	p := &Plan{file: file, home: home, want: *file.Config}
 	var fresh []Service
-	for _, s := range slices.SortedFunc(slices.Values(found), func(a, b Service) int { return strings.Compare(Path(a.ECS), Path(b.ECS)) }) {
-		if name := file.nameOf(s.ECS); name != "" {
+	for _, s := range slices.SortedFunc(slices.Values(found), func(a, b Service) int { return strings.Compare(a.Label(), b.Label()) }) {
+		if name := file.nameOf(s); name != "" {
 			p.Present = append(p.Present, Entry{Name: name, Service: s})
-			p.Skipped = append(p.Skipped, file.already(s.ECS, name))
+			p.Skipped = append(p.Skipped, file.already(s, name))
 		} else if why := cmp.Or(file.groupTaken(s.CodeDeploy), p.refusal(s)); why != "" {
-			p.Skipped = append(p.Skipped, Skip{s.ECS, Inexpressible, why})
+			p.Skipped = append(p.Skipped, s.Skip(Inexpressible, why))
 		} else {
 			fresh = append(fresh, s)
 		}
@@ -152,7 +156,7 @@ func (p *Plan) refusal(s Service) string {
 // Path is CLUSTER/SERVICE.
 func Path(name config.ECS) string { return name.Cluster + "/" + name.Service }
 
-// names gives each service its ECS name, or CLUSTER-SERVICE where that is shared or taken.
+// names gives each service its own name, or CLUSTER-SERVICE or asg-GROUP where that is shared or taken.
 func names(services []Service, existing map[string]config.Service) []string {
 	const longest = 64
 	uses, taken := map[string]int{}, map[string]bool{}
@@ -161,18 +165,18 @@ func names(services []Service, existing map[string]config.Service) []string {
 		taken[name] = true
 	}
 	for _, s := range services {
-		uses[s.ECS.Service]++
+		uses[s.ownName()]++
 	}
 	chosen := make([]string, len(services))
 	for i, s := range services {
-		if name := s.ECS.Service; uses[name] == 1 && len(name) <= longest {
+		if name := s.ownName(); uses[name] == 1 && len(name) <= longest {
 			chosen[i], taken[name] = name, true
 		}
 	}
 	for i, s := range services {
-		stem := s.ECS.Service
+		stem := s.ownName()
 		if uses[stem] > 1 {
-			stem = s.ECS.Cluster + "-" + stem
+			stem = cmp.Or(s.ECS.Cluster, "asg") + "-" + stem
 		}
 		for n, suffix := 2, ""; chosen[i] == ""; n, suffix = n+1, fmt.Sprintf("-%d", n) {
 			if name := stem[:min(len(stem), longest-len(suffix))] + suffix; !taken[name] {

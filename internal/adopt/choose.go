@@ -1,21 +1,21 @@
 package adopt
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/cutover/cutover/internal/yamlread"
-	"github.com/cutover/cutover/shared/config"
 )
 
-// Choose picks the services that are worth reading. With none asked for, those are all that the file
-// lacks. One may be asked for as SERVICE, as CLUSTER/SERVICE, or by its name in the file.
-func (f *File) Choose(all []config.ECS, asked []string) (chosen []config.ECS, skipped []Skip, err error) {
+// Choose picks the services that are worth reading, of which it needs only the names. With none asked for, those are
+// all that the file lacks. One may be asked for by its name in AWS, by its Label, or by its name in the file.
+func (f *File) Choose(all []Service, asked []string) (chosen []Service, skipped []Skip, err error) {
 	var known []string
 	for _, service := range all {
 		name := f.nameOf(service)
-		spellings := []string{service.Service, Path(service)}
+		spellings := []string{cmp.Or(service.GroupName(), service.ECS.Service), service.Label()}
 		if name != "" {
 			spellings = append(spellings, name)
 		}
@@ -35,21 +35,21 @@ func (f *File) Choose(all []config.ECS, asked []string) (chosen []config.ECS, sk
 		if near := yamlread.Nearest(name, known); near != "" {
 			advice = fmt.Sprintf("did you mean %q?", near)
 		}
-		err = errors.Join(err, fmt.Errorf("no ECS service %s was found; %s", yamlread.Quote(name), advice))
+		err = errors.Join(err, fmt.Errorf("no ECS service or Auto Scaling group %s was found; %s", yamlread.Quote(name), advice))
 	}
 	return chosen, skipped, err
 }
 
 // nameOf is empty for a service that the file lacks.
-func (f *File) nameOf(service config.ECS) string {
+func (f *File) nameOf(service Service) string {
 	for name, s := range f.Config.Services {
-		if Path(s.ECS) == Path(service) {
+		if service.is(s) {
 			return name
 		}
 	}
 	return ""
 }
 
-func (f *File) already(service config.ECS, name string) Skip {
-	return Skip{service, AlreadyConfigured, fmt.Sprintf("%s has it already, as %s", f.name, name)}
+func (f *File) already(service Service, name string) Skip {
+	return service.Skip(AlreadyConfigured, fmt.Sprintf("%s has it already, as %s", f.name, name))
 }

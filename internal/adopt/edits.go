@@ -115,11 +115,14 @@ type recipe struct {
 var (
 	byCodeDeploy = recipe{kind: "CodeDeploy deploys", edits: codeDeployEdits}
 	byRolling    = recipe{kind: "ECS deploys by rolling updates", edits: rollingEdits, controller: "ECS"}
+	byRefresh    = recipe{kind: "is an Auto Scaling group", edits: groupEdits}
 	byShifting   = recipe{kind: "ECS deploys blue/green, canary or linear", edits: nativeEdits, controller: "ECS"}
 )
 
 func (s Service) recipe() recipe {
 	switch {
+	case s.Group != nil:
+		return byRefresh
 	case s.CodeDeploy != nil:
 		return byCodeDeploy
 	// One that has gone back to rolling updates keeps its two groups, and its tasks may be in either.

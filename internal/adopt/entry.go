@@ -16,6 +16,10 @@ func (p *Plan) entry(name string, s Service, vpc string) Entry {
 	e := Entry{Name: name, Service: s}
 	e.write(0, "%s:", scalar(name))
 	e.write(1, "mode: observe # deploys nothing; write deploy once Terraform reads the record")
+	if s.Group != nil {
+		e.writeGroup(p, vpc)
+		return e
+	}
 	e.write(1, "ecs: {cluster: %s, service: %s, family: %s}", scalar(s.ECS.Cluster), scalar(s.ECS.Service), scalar(s.ECS.Family))
 	e.writeCodeDeploy(p.file.defaultCodeDeploy)
 	e.write(1, "roles: %s", list(roleNames(s.Roles)))

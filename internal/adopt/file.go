@@ -76,7 +76,7 @@ func (p *Plan) Apply() ([]byte, error) {
 	want.Services = maps.Clone(want.Services)
 	for _, e := range p.Added {
 		added := got.Services[e.Name]
-		if added.Mode != config.ModeObserve || added.ECS != e.ECS || !reflect.DeepEqual(added.CodeDeploy, e.CodeDeploy) {
+		if added.Mode != config.ModeObserve || added.ECS != e.ECS || !e.is(added) || !reflect.DeepEqual(added.CodeDeploy, e.CodeDeploy) {
 			return nil, fmt.Errorf("it would not hold %s as written", e.Name)
 		}
 		want.Services[e.Name] = added

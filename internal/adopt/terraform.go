@@ -18,7 +18,7 @@ func (p *Plan) Terraform() string {
 	for _, e := range entries {
 		out.WriteString("\n" + e.module(p.want.Name))
 	}
-	for _, r := range []recipe{byCodeDeploy, byRolling, byShifting} {
+	for _, r := range []recipe{byCodeDeploy, byRolling, byShifting, byRefresh} {
 		own := slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return e.recipe() != r })
 		if len(own) > 0 {
 			fmt.Fprintf(&out, "\n/*\n%s\n\n%s*/\n", r.scope(own, len(entries)), fmt.Sprintf(r.edits, own[0].Module()))
@@ -47,6 +47,9 @@ func (r recipe) scope(own []Entry, all int) string {
 func (e Entry) Module() string { return "cutover_" + e.Name }
 
 func (e Entry) module(installation string) string {
+	if e.Group != nil {
+		return e.groupModule(installation)
+	}
 	var out strings.Builder
 	fmt.Fprintf(&out, "module %s {\n  source = \"../cutover/terraform\"\n\n", hclString(e.Module()))
 	controller, width := e.recipe().controller, len("task_definition_arn")

@@ -63,7 +63,7 @@ func (p *Plan) writeNetwork(services []Service) (vpc string) {
 	})
 	at := model.Placement
 	p.top = append(p.top, comment(0, "Where the hook runs, to check new tasks.")...)
-	flag(fmt.Sprintf("network is copied from %s; every service's tasks must admit these security groups, or better one that you make for the hook", Path(model.ECS)))
+	flag(fmt.Sprintf("network is copied from %s; every service's tasks must admit these security groups, or better one that you make for the hook", model.Label()))
 	if at.Public {
 		flag("the subnets of network look public, and a Lambda function reaches AWS only through a NAT gateway or VPC endpoints")
 	}

@@ -14,15 +14,15 @@ import (
 )
 
 type initCommand struct {
-	Services []string `arg:"" name:"service" optional:"" help:"Only these ECS services, each as SERVICE or CLUSTER/SERVICE."`
+	Services []string `arg:"" name:"service" optional:"" help:"Only these, each as SERVICE, CLUSTER/SERVICE, GROUP or asg:GROUP."`
 
-	Cluster string `placeholder:"NAME" help:"Look only in this ECS cluster."`
+	Cluster string `placeholder:"NAME" help:"Look only in this ECS cluster, and for no Auto Scaling group."`
 	DryRun  bool   `help:"Write nothing, and print the config in place of the Terraform."`
 }
 
 // Help is the long part of --help.
 func (initCommand) Help() string {
-	return `Only reads the account. Each ECS service that CodeDeploy or ECS itself deploys is written to the config in mode: observe, which deploys nothing, and the Terraform to paste is printed. A comment that starts with REVIEW marks each guess. An existing config is added to, and keeps all that it has. Name a service that is in it already to see its Terraform again.
+	return `Only reads the account. Each ECS service that CodeDeploy or ECS itself deploys, and each Auto Scaling group that hosts no cluster, is written to the config in mode: observe, which deploys nothing, and the Terraform to paste is printed. A comment that starts with REVIEW marks each guess. An existing config is added to, and keeps all that it has. Name a service that is in it already to see its Terraform again.
 
 Exits 1 if there is no service to write, or one that you named can't be added, and 2 if the config can't be added to; the lines to add are then printed.
 
@@ -89,17 +89,42 @@ func (c initCommand) plan(s *session, finder *discover.Finder, file *adopt.File,
 	} else if err != nil {
 		return nil, err
 	}
-	chosen, present, err := file.Choose(all, c.Services)
-	if err != nil {
+	var (
+		known  []adopt.Service
+		groups []adopt.Service
+		unread error
+	)
+	for _, name := range all {
+		known = append(known, adopt.Service{ECS: name})
+	}
+	// An account's ECS services need no leave to read Auto Scaling.
+	if c.Cluster == "" {
+		if groups, unread = finder.ListGroups(s.ctx); unread != nil && !errors.Is(unread, fault.ErrDenied) {
+			return nil, unread
+		}
+	}
+	chosen, present, err := file.Choose(append(known, groups...), c.Services)
+	if err != nil && unread != nil {
+		return nil, usagef("%w (the caller lacks autoscaling:DescribeAutoScalingGroups, so no group was looked at)", err)
+	} else if err != nil {
 		return nil, usageError(err)
 	}
-	found, skipped, err := finder.Read(s.ctx, chosen)
+	found, skipped, err := finder.ReadAll(s.ctx, chosen)
 	if err != nil {
 		return nil, err
 	}
+	var others []adopt.Skip
+	if c.Cluster == "" && len(c.Services) == 0 {
+		if others, err = finder.OtherDeploymentGroups(s.ctx); err != nil {
+			return nil, err
+		}
+	}
 	plan := adopt.NewPlan(file, home, found)
-	plan.Skipped = slices.Concat(present, skipped, plan.Skipped)
-	slices.SortFunc(plan.Skipped, func(a, b adopt.Skip) int { return strings.Compare(adopt.Path(a.ECS), adopt.Path(b.ECS)) })
+	if unread != nil && len(c.Services) == 0 {
+		plan.Review = append(plan.Review, "no Auto Scaling group was looked for, as the caller lacks autoscaling:DescribeAutoScalingGroups")
+	}
+	plan.Skipped = slices.Concat(present, skipped, others, plan.Skipped)
+	slices.SortFunc(plan.Skipped, func(a, b adopt.Skip) int { return strings.Compare(a.Label(), b.Label()) })
 	return plan, nil
 }
 
@@ -111,7 +136,7 @@ func (c initCommand) shortfall(o initOutcome) error {
 		if skip.Code == adopt.AlreadyConfigured {
 			configured++
 		} else {
-			unfit = append(unfit, adopt.Path(skip.ECS))
+			unfit = append(unfit, skip.Label())
 		}
 	}
 	switch {
@@ -122,5 +147,5 @@ func (c initCommand) shortfall(o initOutcome) error {
 	case len(unfit) > 0:
 		return errors.New("none of the services can be added, so nothing was written")
 	}
-	return fmt.Errorf("no ECS service was found in account %s in %s; check --profile, --region and --cluster", o.home.Account, o.home.Region)
+	return fmt.Errorf("no ECS service or Auto Scaling group was found in account %s in %s; check --profile, --region and --cluster", o.home.Account, o.home.Region)
 }

@@ -27,14 +27,17 @@ type initAddedView struct {
 	Service    string   `json:"service"`
 	Cluster    string   `json:"cluster"`
 	ECSService string   `json:"ecs_service"`
+	ASG        string   `json:"asg"`
 	Review     []string `json:"review"`
 }
 
 type initSkippedView struct {
-	Cluster    string `json:"cluster"`
-	ECSService string `json:"ecs_service"`
-	Code       string `json:"code"`
-	Reason     string `json:"reason"`
+	Cluster         string `json:"cluster"`
+	ECSService      string `json:"ecs_service"`
+	ASG             string `json:"asg"`
+	DeploymentGroup string `json:"deployment_group"`
+	Code            string `json:"code"`
+	Reason          string `json:"reason"`
 }
 
 func (o initOutcome) view(file string) initView {
@@ -43,10 +46,10 @@ func (o initOutcome) view(file string) initView {
 		Review: append([]string{}, o.Review...), Config: string(o.config), Terraform: o.Terraform(),
 	}
 	for _, e := range o.Added {
-		v.Added = append(v.Added, initAddedView{e.Name, e.ECS.Cluster, e.ECS.Service, append([]string{}, e.Review...)})
+		v.Added = append(v.Added, initAddedView{e.Name, e.ECS.Cluster, e.ECS.Service, e.GroupName(), append([]string{}, e.Review...)})
 	}
 	for _, skip := range o.Skipped {
-		v.Skipped = append(v.Skipped, initSkippedView{skip.ECS.Cluster, skip.ECS.Service, string(skip.Code), skip.Reason})
+		v.Skipped = append(v.Skipped, initSkippedView{skip.ECS.Cluster, skip.ECS.Service, skip.ASG, skip.DeploymentGroup, string(skip.Code), skip.Reason})
 	}
 	if len(o.Added) > 0 {
 		v.Addition = o.Addition()
@@ -78,7 +81,7 @@ func (o initOutcome) summarize(s *session) {
 	}
 	s.progress.Line()
 	for _, e := range o.Added {
-		s.progress.Hang(term.Good.Of(verb), indent, term.Plain.Of(fmt.Sprintf("%s (%s)", e.Name, adopt.Path(e.ECS))))
+		s.progress.Hang(term.Good.Of(verb), indent, term.Plain.Of(fmt.Sprintf("%s (%s)", e.Name, e.Label())))
 		for _, note := range e.Review {
 			s.progress.Hang(term.Warn.Of("  review"), indent, term.Plain.Of(note))
 		}
@@ -94,7 +97,7 @@ func (o initOutcome) summarize(s *session) {
 		if services[why] == nil {
 			reasons = append(reasons, why)
 		}
-		services[why] = append(services[why], adopt.Path(skip.ECS))
+		services[why] = append(services[why], skip.Label())
 	}
 	for _, why := range reasons {
 		s.progress.Hang(term.Dim.Of("skipped"), indent, term.Plain.Of(strings.Join(services[why], ", ")+": "+why))

@@ -24,9 +24,11 @@ import (
 //	twin NAME CLUSTER           runs a service of the same name and image in another cluster
 //	ungroup NAME                deletes the service's deployment group
 //	runs NAME TEXT              the service's live task definition has an image that ends in TEXT
+//	retell REGEXP TEXT API      as in doctor's scripts
 //	meanwhile OPERATION FILE    someone adds a comment to the file when AWS gets that call
 func TestSetup(t *testing.T) {
 	runScripts(t, "setup", map[string]verb{
+		"retell": doctorScenes["retell"],
 		"calls": func(w *world, args []string) {
 			for _, call := range w.Calls() {
 				if call.Caller == "simulated" {

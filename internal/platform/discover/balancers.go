@@ -18,7 +18,8 @@ import (
 
 type targetGroup struct {
 	adopt.TargetGroup
-	vpc string
+	vpc  string
+	port int
 }
 
 // targetGroups returns all of the region's by name, which takes fewer calls than asking for each pair.
@@ -33,7 +34,7 @@ func (f *Finder) targetGroups(ctx context.Context) (map[string]targetGroup, erro
 			health.Matcher = aws.ToString(g.Matcher.HttpCode)
 		}
 		groups[aws.ToString(g.TargetGroupName)] = targetGroup{
-			adopt.TargetGroup{ARN: aws.ToString(g.TargetGroupArn), Protocol: string(g.Protocol), Health: health}, aws.ToString(g.VpcId),
+			adopt.TargetGroup{ARN: aws.ToString(g.TargetGroupArn), Protocol: string(g.Protocol), Health: health}, aws.ToString(g.VpcId), int(aws.ToInt32(g.Port)),
 		}
 	}
 	return groups, awsapi.Wrap(err, "describe the target groups")

@@ -22,6 +22,7 @@ import (
 type deploymentGroup struct {
 	name             config.CodeDeploy
 	service          config.ECS
+	platform         types.ComputePlatform
 	targetGroups     []string
 	production, test []string
 }
@@ -95,7 +96,11 @@ func lack(groups []deploymentGroup, targetGroups map[string]targetGroup) string 
 }
 
 // deploymentGroups reads every application, as an ECS service doesn't say which group deploys it.
+// Those of no ECS service are under the zero key.
 func (f *Finder) deploymentGroups(ctx context.Context) (map[config.ECS][]deploymentGroup, error) {
+	if f.codeDeployGroups != nil {
+		return f.codeDeployGroups, nil
+	}
 	applications, err := collect(ctx, codedeploy.NewListApplicationsPaginator(f.codeDeploy, &codedeploy.ListApplicationsInput{}),
 		func(page *codedeploy.ListApplicationsOutput) []string { return page.Applications })
 	if err != nil {
@@ -113,7 +118,29 @@ func (f *Finder) deploymentGroups(ctx context.Context) (map[config.ECS][]deploym
 	for _, g := range slices.Concat(each...) {
 		byService[g.service] = append(byService[g.service], g)
 	}
+	if err == nil {
+		f.codeDeployGroups = byService
+	}
 	return byService, err
+}
+
+var notForECS = map[types.ComputePlatform]string{
+	types.ComputePlatformServer: "CodeDeploy deploys to EC2 instances, which cutover replaces by an instance refresh; bake the application into an AMI, and use the Auto Scaling group's entry in place of the deployment group",
+	types.ComputePlatformLambda: "CodeDeploy deploys a Lambda function, which cutover can't; go on deploying it as you do",
+}
+
+// OtherDeploymentGroups names those for EC2 and Lambda, unless the caller may not read them.
+func (f *Finder) OtherDeploymentGroups(ctx context.Context) (skipped []adopt.Skip, _ error) {
+	groups, err := f.deploymentGroups(ctx)
+	if !dispensable(err) {
+		return nil, err
+	}
+	for _, g := range groups[config.ECS{}] {
+		if why := notForECS[g.platform]; why != "" {
+			skipped = append(skipped, adopt.Skip{DeploymentGroup: g.name.Application + "/" + g.name.DeploymentGroup, Code: adopt.Unsupported, Reason: why})
+		}
+	}
+	return skipped, nil
 }
 
 func (f *Finder) groupsOf(ctx context.Context, application string) ([]deploymentGroup, error) {
@@ -129,20 +156,21 @@ func (f *Finder) groupsOf(ctx context.Context, application string) ([]deployment
 			return nil, err
 		}
 		for _, info := range out.DeploymentGroupsInfo {
-			if len(info.EcsServices) > 0 {
-				groups = append(groups, newDeploymentGroup(application, info))
-			}
+			groups = append(groups, newDeploymentGroup(application, info))
 		}
 	}
 	return groups, nil
 }
 
 func newDeploymentGroup(application string, info types.DeploymentGroupInfo) deploymentGroup {
-	service := info.EcsServices[0]
 	g := deploymentGroup{
-		name: config.CodeDeploy{Application: application, DeploymentGroup: aws.ToString(info.DeploymentGroupName)},
+		name:     config.CodeDeploy{Application: application, DeploymentGroup: aws.ToString(info.DeploymentGroupName)},
+		platform: info.ComputePlatform,
+	}
+	if len(info.EcsServices) > 0 {
 		// The group keeps whichever it was given, a name or an ARN.
-		service: config.ECS{Cluster: path.Base(aws.ToString(service.ClusterName)), Service: path.Base(aws.ToString(service.ServiceName))},
+		service := info.EcsServices[0]
+		g.service = config.ECS{Cluster: path.Base(aws.ToString(service.ClusterName)), Service: path.Base(aws.ToString(service.ServiceName))}
 	}
 	if info.LoadBalancerInfo == nil {
 		return g

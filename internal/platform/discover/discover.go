@@ -12,10 +12,13 @@ import (
 	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	scalingtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	"github.com/aws/aws-sdk-go-v2/service/codedeploy"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ecsapi "github.com/aws/aws-sdk-go-v2/service/ecs"
 	elbapi "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
 
 	"github.com/cutover/cutover/internal/adopt"
 	"github.com/cutover/cutover/internal/fault"
@@ -29,7 +32,7 @@ import (
 // atOnce is low, as the account's quotas are shared with whatever deploys meanwhile.
 const atOnce = 8
 
-// Finder only reads.
+// Finder only reads, one call at a time.
 type Finder struct {
 	ecs        *ecs.Client
 	registry   *ecr.Registry
@@ -37,6 +40,12 @@ type Finder struct {
 	elb        *elbapi.Client
 	ec2        *ec2.Client
 	codeDeploy *codedeploy.Client
+	scaling    *autoscaling.Client
+	iam        *iam.Client
+
+	// These keep what has been read. scalingGroups is by name.
+	codeDeployGroups map[config.ECS][]deploymentGroup
+	scalingGroups    map[string]scalingtypes.AutoScalingGroup
 }
 
 // New returns a finder for the connection's account and region.
@@ -46,6 +55,7 @@ func New(cfg aws.Config) *Finder {
 	return &Finder{
 		ecs: ecs.New(cfg), registry: ecr.New(cfg), ecsAPI: ecsapi.NewFromConfig(cfg),
 		elb: elbapi.NewFromConfig(cfg), ec2: ec2.NewFromConfig(cfg), codeDeploy: codedeploy.NewFromConfig(cfg),
+		scaling: autoscaling.NewFromConfig(cfg), iam: iam.NewFromConfig(cfg),
 	}
 }
 
