@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
-	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
@@ -145,11 +144,9 @@ func aGroupThatFollowsLatestIsPinned(g *group) {
 }
 
 func terminatingFirstLosesRequests(g *group) {
-	g.T.Log("the control: a refresh with AWS's default percentages terminates the one instance first")
+	g.T.Log("the control: a refresh with AWS's default preferences terminates the one instance first")
 	g.dismissUsers()
-	_, err := g.api.StartInstanceRefresh(g.T.Context(), &autoscaling.StartInstanceRefreshInput{
-		AutoScalingGroupName: &g.name, Preferences: &types.RefreshPreferences{MinHealthyPercentage: new(int32(90)), MaxHealthyPercentage: new(int32(100))},
-	})
+	_, err := g.api.StartInstanceRefresh(g.T.Context(), &autoscaling.StartInstanceRefreshInput{AutoScalingGroupName: &g.name})
 	g.Must(err)
 	g.until("a user gets 503", func() bool { return strings.Contains(g.request().FirstFailure, "503") })
 	began := g.Now()
