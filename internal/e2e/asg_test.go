@@ -227,3 +227,22 @@ func TestAnEmergencyCancelsSomeoneElsesRefreshAndSkipsTheChecks(t *testing.T) {
 	order(g.Rig, trigger.Command{Op: "deploy", Image: g.amis["fix"], Emergency: true, Note: "down anyway"}, true)
 	g.runs("fix")
 }
+
+func TestABadInstanceWhoseEventComesAfterTheRollbackNeverServes(t *testing.T) {
+	g := installedGroup(t, blueprint.GroupSpec{Hook: hooked.Hook, Desired: new(int32(4))}, groupSettings+rig.Checks)
+	users, launches := g.Users(g.ListenerARN, "", "/"), 0
+	g.SetDelivery(func(event cloud.Event, _ string) []time.Duration {
+		if event.DetailType == "EC2 Instance-launch Lifecycle Action" {
+			if launches++; launches == 2 {
+				return []time.Duration{time.Minute}
+			}
+		}
+		return []time.Duration{time.Second}
+	})
+	g.build("v2", sandbox.BrokenShop("v2"))
+	g.runs("v1")
+	g.Logged(reason.RolledBack)
+	end := g.Now().Add(5 * time.Minute)
+	g.Until("the lifecycle hook would have timed out", func() bool { return g.Now().After(end) })
+	g.Unharmed(users, "v2")
+}

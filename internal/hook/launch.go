@@ -19,7 +19,8 @@ import (
 
 // Launches is Auto Scaling, which holds each new instance until it has an answer.
 type Launches interface {
-	// RefreshOf returns the last instance refresh to the instance's version, or the zero value.
+	// RefreshOf returns the last instance refresh to the instance's version, or the zero value. One
+	// that failed is returned only if the group does not launch that version itself.
 	RefreshOf(ctx context.Context, service config.Service, instanceID string) (release.Deployment, error)
 	// Complete succeeds too where the instance has had its answer already.
 	Complete(ctx context.Context, launch trigger.Launch, passed bool) error
@@ -40,6 +41,10 @@ func (h *Hook) HandleLaunch(ctx context.Context, launch trigger.Launch) error {
 		report  verdict.Report
 	)
 	err := fault.Catch(func() (err error) { service, report.DeploymentID, err = h.refreshOf(judging, log, launch); return err })
+	if errors.Is(err, errUnwanted) {
+		reason.New(reason.RolledBack, "%v", err).Log(ctx, log)
+		return h.complete(ctx, log, launch, false)
+	}
 	if err != nil {
 		reason.New(reason.HookError, "the instance goes on unchecked: %v", err).Log(ctx, log)
 	}
@@ -57,18 +62,27 @@ func (h *Hook) HandleLaunch(ctx context.Context, launch trigger.Launch) error {
 			return h.insist(ctx, func() error { return h.Store.SaveReport(ctx, report) })
 		})
 	}
-	err = h.insist(ctx, func() error { return h.Launches.Complete(ctx, launch, report.Passed) })
-	if err != nil {
-		reason.New(reason.HookError, "%v", err).Log(ctx, log)
-	}
+	err = h.complete(ctx, log, launch, report.Passed)
 	if !report.Passed {
 		h.bestEffort(ctx, log, storeTime, func(ctx context.Context) error { return h.Signals.ChecksEnded(ctx, service.Name) })
+	}
+	return err
+}
+
+// complete fails only if it couldn't answer and a repeat might.
+func (h *Hook) complete(ctx context.Context, log *slog.Logger, launch trigger.Launch, passed bool) error {
+	err := h.insist(ctx, func() error { return h.Launches.Complete(ctx, launch, passed) })
+	if err != nil {
+		reason.New(reason.HookError, "%v", err).Log(ctx, log)
 	}
 	if fault.Certain(err) && !errors.Is(err, fault.ErrThrottled) {
 		return nil
 	}
 	return err
 }
+
+// errUnwanted is for an instance that was still launching when its refresh was rolled back.
+var errUnwanted = errors.New("the instance is abandoned, as its refresh has failed")
 
 // refreshOf returns the id of the refresh for which the instance is to be checked, or none.
 func (h *Hook) refreshOf(ctx context.Context, log *slog.Logger, launch trigger.Launch) (config.Service, string, error) {
@@ -84,6 +98,9 @@ func (h *Hook) refreshOf(ctx context.Context, log *slog.Logger, launch trigger.L
 	err := h.insist(ctx, func() (err error) { refresh, err = h.Launches.RefreshOf(ctx, service, launch.Instance); return err })
 	if err != nil || !refresh.ByInstance || launch.Destination == "WarmPool" {
 		return service, "", err
+	}
+	if refresh.Status == release.DeploymentFailed {
+		return service, "", errUnwanted
 	}
 	var state release.State
 	h.bestEffort(ctx, log, storeTime, func(ctx context.Context) (err error) {

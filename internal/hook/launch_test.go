@@ -30,7 +30,7 @@ func (l *launcher) Complete(ctx context.Context, _ trigger.Launch, passed bool) 
 
 func (l *launcher) ChecksEnded(context.Context, string) error { l.signals++; return nil }
 
-func TestOnlyAnInstanceOfARefreshThatFailsItsChecksIsAbandoned(t *testing.T) {
+func TestOnlyAnInstanceOfABadRefreshIsAbandoned(t *testing.T) {
 	goesOn, abandoned := []bool{true}, []bool{false}
 	for name, c := range map[string]struct {
 		change  func(*launcher)
@@ -44,6 +44,7 @@ func TestOnlyAnInstanceOfARefreshThatFailsItsChecksIsAbandoned(t *testing.T) {
 		"the table hangs":      {func(l *launcher) { l.table = hangs }, goesOn, "instance#i-1"},
 		"a scale-out":          {func(l *launcher) { l.refresh = release.Deployment{} }, goesOn, ""},
 		"after the refresh":    {func(l *launcher) { l.refresh.Status = release.DeploymentSucceeded }, goesOn, ""},
+		"its refresh failed":   {func(l *launcher) { l.refresh.Status = release.DeploymentFailed }, abandoned, ""},
 		"into the warm pool":   {func(l *launcher) { l.launch.Destination = "WarmPool" }, goesOn, ""},
 		"AWS is down":          {func(l *launcher) { l.identify = fails(errDown, always) }, goesOn, ""},
 		"a panic before":       {func(l *launcher) { l.identify = panics }, goesOn, ""},
@@ -70,7 +71,7 @@ func TestOnlyAnInstanceOfARefreshThatFailsItsChecksIsAbandoned(t *testing.T) {
 			if len(l.reports) > 0 {
 				report = l.reports[0].Event
 			}
-			if !slices.Equal(l.answers, c.answers) || report != c.report || (l.signals > 0) != slices.Contains(l.answers, false) {
+			if !slices.Equal(l.answers, c.answers) || report != c.report || (l.signals > 0) != (c.report == "BeforeAllowTraffic") {
 				t.Errorf("it answered %v, reported as %q and sent %d signals; want %v and %q", l.answers, report, l.signals, c.answers, c.report)
 			}
 		})

@@ -40,11 +40,19 @@ func (p *Platform) RefreshOf(ctx context.Context, service config.Service, instan
 		return release.Deployment{}, err
 	}
 	g, version, err := p.member(ctx, service, instanceID)
-	// A rollback launches the version of an earlier refresh, which has nothing more to prove.
-	if err != nil || !refreshes[0].pin().is(version) {
+	if err != nil {
 		return release.Deployment{}, err
 	}
-	return refreshes[0].deployments(g, service)[0], nil
+	i := slices.IndexFunc(refreshes, func(r refresh) bool { return r.pin().is(version) })
+	if i < 0 {
+		return release.Deployment{}, nil
+	}
+	d := refreshes[i].deployments(g, service)[0]
+	// The group's own version has nothing more to prove, whatever became of a refresh to it.
+	if own := g.pin(); (own.is(version) || own.number() == 0) && (i > 0 || d.Status == release.DeploymentFailed) {
+		return release.Deployment{}, nil
+	}
+	return d, nil
 }
 
 // Complete implements hook.Launches.
