@@ -7,6 +7,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
@@ -245,4 +246,32 @@ func TestABadInstanceWhoseEventComesAfterTheRollbackNeverServes(t *testing.T) {
 	end := g.Now().Add(5 * time.Minute)
 	g.Until("the lifecycle hook would have timed out", func() bool { return g.Now().After(end) })
 	g.Unharmed(users, "v2")
+}
+
+func TestAVersionThatDiffersOnlyInItsAMIReplacesNoInstanceEvenIfMadeDuringARefresh(t *testing.T) {
+	g := installedGroup(t, hooked, groupSettings)
+	g.build("v2", sandbox.Shop("v2"))
+	g.Until("the refresh has begun", func() bool { return g.CountCalls("StartInstanceRefresh") > 0 })
+	_, err := ec2.NewFromConfig(g.User).CreateLaunchTemplateVersion(t.Context(), &ec2.CreateLaunchTemplateVersionInput{
+		LaunchTemplateId: &g.LaunchTemplateID, SourceVersion: new("1"), LaunchTemplateData: &ec2types.RequestLaunchTemplateData{ImageId: new(g.amis["v1"])},
+	})
+	g.Must(err)
+	g.runs("v2")
+	g.Outcomes("api", release.Succeeded)
+}
+
+// Read the other way round, a refresh that ends between the two leaves a steady record of the old version.
+func TestTheRecordReadsAGroupAfterItsRefreshes(t *testing.T) {
+	g := installedGroup(t, hooked, groupSettings)
+	before := len(g.Calls())
+	g.Sweep()
+	var reads []string
+	for _, call := range g.Calls()[before:] {
+		if call.Caller == "cutover-record" && call.Service == "autoscaling" {
+			reads = append(reads, call.Operation)
+		}
+	}
+	if diff := cmp.Diff([]string{"DescribeInstanceRefreshes", "DescribeAutoScalingGroups"}, reads[:min(2, len(reads))]); diff != "" {
+		t.Error(diff)
+	}
 }

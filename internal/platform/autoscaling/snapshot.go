@@ -2,6 +2,7 @@ package autoscaling
 
 import (
 	"context"
+	"errors"
 
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/platform/ec2"
@@ -11,35 +12,42 @@ import (
 )
 
 // Snapshots implements platforms.Platform. The AMI comes with the version, so it is never left out.
+// It reads the refreshes before the groups. The other way round, one that ended in between would leave
+// the record steady on the version that it had just replaced.
 func (p *Platform) Snapshots(ctx context.Context, services []config.Service, _ bool) (map[string]routing.Snapshot, error) {
+	refreshes, unread := parallel.Gather(services, func(service config.Service) (map[string][]refresh, error) {
+		own, err := p.refreshes(ctx, service)
+		if err != nil {
+			return nil, err
+		}
+		return map[string][]refresh{service.Name: own}, nil
+	})
 	groups, err := p.groups(ctx, services)
 	if err != nil {
 		return nil, err
 	}
-	return parallel.Gather(services, func(service config.Service) (map[string]routing.Snapshot, error) {
+	snapshots, err := parallel.Gather(services, func(service config.Service) (map[string]routing.Snapshot, error) {
 		g := groups[service.ASG.Name]
-		if g == nil {
+		own, read := refreshes[service.Name]
+		if g == nil || !read {
 			return nil, nil
 		}
-		s, err := p.snapshot(ctx, service, g)
+		s, err := p.snapshot(ctx, g, own)
 		return map[string]routing.Snapshot{service.Name: s}, err
 	})
+	return snapshots, errors.Join(unread, err)
 }
 
-func (p *Platform) snapshot(ctx context.Context, service config.Service, g *group) (routing.Snapshot, error) {
-	var (
-		refreshes    []refresh
-		live, latest *ec2.Version
-	)
+func (p *Platform) snapshot(ctx context.Context, g *group, refreshes []refresh) (routing.Snapshot, error) {
+	var live, latest *ec2.Version
 	own := g.pin()
-	reads := []func() error{func() (err error) { refreshes, err = p.refreshes(ctx, service); return err }}
 	if own.template() != "" {
-		reads = append(reads,
+		err := parallel.Do(
 			func() (err error) { live, err = p.ec2.Version(ctx, own.template(), own.version); return err },
 			func() (err error) { latest, err = p.ec2.Version(ctx, own.template(), "$Latest"); return err })
-	}
-	if err := parallel.Do(reads...); err != nil {
-		return routing.Snapshot{}, err
+		if err != nil {
+			return routing.Snapshot{}, err
+		}
 	}
 	instances := routing.TaskSet{GroupARN: g.targetGroup(), Primary: true}
 	s := routing.Snapshot{Exists: true, Unshifted: true, Launches: &routing.Launches{}}

@@ -139,7 +139,7 @@ func (t *target) Family(ctx context.Context, above int) (release.Family, error) 
 	live := slices.IndexFunc(versions, func(v ec2.Version) bool { return v.Number == t.live.Revision.Number })
 	// It would go with the live AMI, so one that differs in nothing else has nothing to ship. While a
 	// refresh runs, what is live may yet change, and it stays open.
-	if newest >= 0 && (live < 0 || newest == live || len(t.live.Deployments) > 0 || !bytes.Equal(versions[newest].Settings(""), versions[live].Settings(""))) {
+	if newest >= 0 && (live < 0 || newest == live || slices.ContainsFunc(t.refreshes, refresh.running) || !bytes.Equal(versions[newest].Settings(""), versions[live].Settings(""))) {
 		family.Template = new(revisionOf(versions[newest]))
 		family.Template.IsTemplate = true
 	}
