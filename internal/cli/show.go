@@ -73,7 +73,9 @@ func (c showCommand) Run(s *session) error {
 		if r.Event == install.AfterAllowTraffic {
 			when, at = config.AfterShift, &view.ShiftedAt
 		}
-		*at = r.At
+		if r.At.After(*at) {
+			*at = r.At
+		}
 		view.Reports = append(view.Reports, reportView{when, r.At, r.Passed, viewReason(r.Reason), append([]verdict.Result{}, r.Results...), r.Omitted})
 	}
 	return s.show(view)
@@ -109,11 +111,23 @@ func (v showView) draw(screen *term.Screen) {
 		screen.Line(term.Plain.Of("  "+stamp(step.at)), term.Dim.Of(fmt.Sprintf("  %-8s", took)), term.Plain.Of(step.what))
 		last = step.at
 	}
-	for _, report := range v.Reports {
+	for _, report := range joined(v.Reports) {
 		if len(report.Results) > 0 || !report.Passed {
 			report.draw(screen)
 		}
 	}
+}
+
+// joined makes one of the passing reports of a side of the shift, as a refresh has one for each instance.
+func joined(reports []reportView) (all []reportView) {
+	for _, r := range reports {
+		if i := slices.IndexFunc(all, func(other reportView) bool { return other.When == r.When && other.Passed && r.Passed }); i >= 0 {
+			all[i].Results, all[i].Omitted = slices.Concat(all[i].Results, r.Results), all[i].Omitted+r.Omitted
+		} else {
+			all = append(all, r)
+		}
+	}
+	return all
 }
 
 // draw gives each failure in full, and a line to each check that passed.

@@ -103,7 +103,7 @@ func (c simCommand) Run(s *session) error {
 		return err
 	}
 	if simStrategies[c.Strategy] != "" && len(install.On(cfg, install.ECSController)) == 0 {
-		return usagef("--strategy is for services that have no codedeploy key, and the config has none of those")
+		return usagef("--strategy is for ECS services that have no codedeploy key, and the config has none of those")
 	}
 	self, err := os.Executable()
 	if err != nil {
