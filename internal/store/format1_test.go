@@ -15,17 +15,27 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-// testdata/format1.json stands for the tables that users already have, with every kind of item and
-// every field filled. NEVER regenerate or edit it: where a test of it fails, the code has stopped
-// reading those tables, and the code is what to mend. A new field or format gets a dump of its own.
-const format1Sum = "d6e0af4ebe6bdd7ca7d4ecf031b8974d06f5798265b1e847f4ac080fd4dc3fc7"
+// The dumps in testdata stand for the tables that users already have. NEVER regenerate or edit one: where
+// a test of it fails, the code has stopped reading those tables, and the code is what to mend. A new field
+// or format gets a dump of its own.
+const (
+	// meanings has items as cutover writes them, and format1Contents says what they mean.
+	meanings = "format1.json"
+	// everyField has a made-up value in each field.
+	everyField = "format1_fields.json"
+)
 
-func openFormat1(t *testing.T) (table, []item) {
+var dumpSums = map[string]string{
+	meanings:   "d6e0af4ebe6bdd7ca7d4ecf031b8974d06f5798265b1e847f4ac080fd4dc3fc7",
+	everyField: "80625b157a3610b848404e97abb0bc117106d5a2f8438668e7077aa3be929447",
+}
+
+func openDump(t *testing.T, name string) (table, []item) {
 	t.Helper()
-	data, err := os.ReadFile("testdata/format1.json")
+	data, err := os.ReadFile("testdata/" + name)
 	check(t, err)
-	if fmt.Sprintf("%x", sha256.Sum256(data)) != format1Sum {
-		t.Fatal("testdata/format1.json has changed, and must never: restore it")
+	if fmt.Sprintf("%x", sha256.Sum256(data)) != dumpSums[name] {
+		t.Fatalf("testdata/%s has changed, and must never: restore it", name)
 	}
 	var dump struct{ Items []json.RawMessage }
 	check(t, json.Unmarshal(data, &dump))
@@ -80,7 +90,7 @@ func (s table) contents() contents {
 }
 
 func TestAFormat1TableOpens(t *testing.T) {
-	s, _ := openFormat1(t)
+	s, _ := openDump(t, meanings)
 	equal(t, "the table", s.contents(), format1Contents())
 
 	// Conditions read the stored attributes themselves.
@@ -92,7 +102,7 @@ func TestAFormat1TableOpens(t *testing.T) {
 }
 
 func TestNothingOfAFormat1TableIsLostOnRewriting(t *testing.T) {
-	old, items := openFormat1(t)
+	old, items := openDump(t, meanings)
 	c, s, ctx := old.contents(), newTable(t), t.Context()
 	for _, r := range c.Records {
 		check(t, s.WriteRecord(ctx, r, ""))
@@ -109,7 +119,13 @@ func TestNothingOfAFormat1TableIsLostOnRewriting(t *testing.T) {
 	for sweeper, service := range c.Cursors {
 		check(t, s.SaveCursor(ctx, sweeper, service))
 	}
+	s.holds(items)
+}
 
+// holds fails the test unless the table has every value of the items.
+func (s table) holds(items []item) {
+	t := s.t
+	t.Helper()
 	for _, stored := range items {
 		partition, entry := stored["service"].(*types.AttributeValueMemberS).Value, stored["entry"].(*types.AttributeValueMemberS).Value
 		rewritten := leaves(t, s.get(partition, entry))
