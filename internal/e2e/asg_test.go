@@ -100,7 +100,7 @@ func TestANewAMIRollsOutWithNoLostRequestAndABadOneNeverServes(t *testing.T) {
 				g.runs("v2")
 				g.build("v3", sandbox.BrokenShop("v3"))
 				g.runs("v2")
-				r.Logged(reason.DeploymentFailed, "GET /checkout")
+				r.Logged(reason.DeploymentFailed, "GET /checkout on instance i-")
 				r.Outcomes("api", release.Succeeded, release.Failed)
 				r.Unharmed(users, "v3")
 				if got := r.Record("api"); got.LaunchTemplateVersion != "2" || got.TemplateImageID != g.amis["v3"] {

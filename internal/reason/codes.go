@@ -120,11 +120,11 @@ var catalogue = map[Code]struct {
 	UnknownService: {info, "If cutover should handle it, add it to cutover.yaml and deploy the stack."},
 	TagNotWatched:  {info, "To deploy this image, give it a tag that the service watches, or use cutover deploy."},
 	Outranked:      {info, "To go back to it, use cutover deploy. To set a mistaken higher tag aside, add it to ignore."},
-	NotRunnable:    {warn, "Point the tag at a container image that is not archived, or use an AMI of a listed owner."},
+	NotRunnable:    {warn, "Use a container image that is not archived, or an AMI of a listed owner."},
 	NotATemplate:   {info, "Register a new revision with the tag cutover:template, or ship this one with cutover deploy."},
 
 	UpToDate:  {info, nothing},
-	FirstSeen: {info, "Push an image to deploy it."},
+	FirstSeen: {info, "Push an image, or build an AMI, to deploy it."},
 	Starting:  {info, nothing},
 	Deploying: {info, nothing},
 
@@ -168,7 +168,7 @@ var catalogue = map[Code]struct {
 	TagRemoved:       {info, "Push the tag again to deploy it."},
 
 	ChecksPassed:  {info, nothing},
-	CheckFailed:   {warn, "Push a fixed image. To try this one again with a fixed check, use cutover deploy."},
+	CheckFailed:   {warn, "Push or build a fixed image. To try this one again with a fixed check, use cutover deploy."},
 	NoTasks:       {warn, "Look at the service's events and stopped tasks in ECS."},
 	WrongImage:    {warn, "Find out what else starts tasks in the service, then push a new image."},
 	NoSecret:      {warn, "Create the secret, or correct secrets in cutover.yaml and deploy the stack."},

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/cutover/cutover/internal/reason"
@@ -56,7 +57,11 @@ func (r Result) String() string {
 	if r.Task == "" {
 		return fmt.Sprintf("%s: expected %s, got %s", r.Check, r.Expected, r.Got)
 	}
-	return fmt.Sprintf("%s on task %s (%s): expected %s, got %s", r.Check, r.Task, r.Address, r.Expected, r.Got)
+	kind := "task"
+	if strings.HasPrefix(r.Task, "i-") {
+		kind = "instance"
+	}
+	return fmt.Sprintf("%s on %s %s (%s): expected %s, got %s", r.Check, kind, r.Task, r.Address, r.Expected, r.Got)
 }
 
 // Bounded returns the result with each of its texts printable and short.
