@@ -116,6 +116,7 @@ func TestSeedsThatFoundFaults(t *testing.T) {
 		{"codedeploy", 60632, "a push was outranked by an image that was live only until its rollback"},
 		{"codedeploy", 50508, "a push went below a higher tag that was deployed by hand, and never listed"},
 		{"codedeploy", 52191, "a revision that was rolled back during the look passed for the live one"},
+		{"native", 17422, "a lower tag whose event was lost deployed once someone had replaced the higher one"},
 		{onAMIs, 124, "a refresh passed for checked once its unchecked instances had been replaced"},
 		{onAMIs, 665, "a template was forgotten while the release that had it waited for its rollback"},
 	} {

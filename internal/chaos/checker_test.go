@@ -89,7 +89,7 @@ func (j *journal) served(during span) []content {
 // from its start to when a look could know of it.
 func (j *journal) words() (all []span) {
 	for _, d := range j.deployments {
-		if order := j.order(d); d.succeeded && !d.undoes && !d.restarts && (d.claim == nil || order != nil && !order.urgent() && !j.failed(d)) {
+		if order := j.order(d); d.succeeded && !d.undoes && !d.restarts && !d.retries && (d.claim == nil || order != nil && !order.urgent() && !j.failed(d)) {
 			all = append(all, span{d.created, d.ended})
 		}
 	}
@@ -243,6 +243,22 @@ func (c *checker) checkImage(d *deployment, used map[*push]bool) {
 	c.checkYields(d, asks[len(asks)-1].at)
 	if c.ranked && !slices.ContainsFunc(live, func(l content) bool { rank, known := c.rank(l.image); return !known || rank <= asks[0].rank }) {
 		c.fail("forwards", "%s ranks below what was live", d.id)
+	}
+	if c.ranked && !slices.ContainsFunc(live, func(l content) bool { _, known := c.rank(l.image); return known }) {
+		c.checkAboveLastRelease(d, asks[len(asks)-1])
+	}
+}
+
+// checkAboveLastRelease is for when what is live has no rank.
+func (c *checker) checkAboveLastRelease(d *deployment, p *push) {
+	for _, last := range slices.Backward(c.deployments) {
+		if last.claim == nil || last.created >= d.created {
+			continue
+		}
+		if rank, known := c.rank(last.claim.image); known && rank > p.rank && p.at < last.created && last.succeeded && !c.failed(last) && c.order(last) == nil {
+			c.fail("forwards", "%s was pushed before %s, and ranks below it", d.id, last.id)
+		}
+		return
 	}
 }
 

@@ -126,6 +126,7 @@ func (c *controller) replace(old, next *update) {
 			c.reach("restart during a rollback")
 		}
 		old.undo.ended, next.entry.replaced, next.entry.restarts = c.now, old.entry, false
+		next.entry.retries = next.entry.revision == old.entry.revision
 	case next.entry.revision == old.entry.revision:
 		if next.entry, next.doomed = old.entry, old.doomed; old.entry.claim != nil {
 			c.reach("release carried on by a restart")

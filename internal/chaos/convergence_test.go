@@ -83,7 +83,13 @@ func (c *checker) checkLastPush() {
 		// An order for the same image is its one try.
 		return d.claim != nil && d.claim.image == p.image && d.claim.during.to > p.at && c.failed(d)
 	})
-	if !tried && !c.overruled(asked) {
+	// Someone's deployment that is replaced in its bake never succeeds, and yet may keep the traffic.
+	displaced := slices.ContainsFunc(c.deployments, func(ours *deployment) bool {
+		return ours.claim != nil && ours.claim.image == p.image && ours.created > p.at && ours.succeeded && slices.ContainsFunc(c.deployments, func(d *deployment) bool {
+			return d.claim == nil && !d.undoes && d.created > ours.ended && d.runs == c.served(span{giveUpAt, giveUpAt})[0]
+		})
+	})
+	if !tried && !displaced && !c.overruled(asked) {
 		c.fail("push lost", "the push at %s is not live", p.at)
 	}
 }

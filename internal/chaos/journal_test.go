@@ -96,6 +96,8 @@ type deployment struct {
 	undoes bool
 	// restarts is set where it runs the revision that was live already.
 	restarts bool
+	// retries is set where it runs the revision that was being rolled back, which ECS shows as it does a restart.
+	retries bool
 	// kept is when another replaced it that left it the traffic, and would roll back to it.
 	kept moment
 

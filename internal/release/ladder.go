@@ -51,6 +51,8 @@ type climb struct {
 	rungs []Rung
 	// live is the best of what is known to be live, or nil.
 	live *Rung
+	// shipped is a release above the floor that has succeeded, or nil. Someone may have replaced it before any look found it live.
+	shipped *Rung
 }
 
 func (d *draft) noteRanked(rule Rule) Watch {
@@ -71,6 +73,9 @@ func (d *draft) noteRanked(rule Rule) Watch {
 		c.Seen = slices.Clone(c.Seen)
 	}
 	c.findLive(rule)
+	if watch.Standing == shipped && c.Picked.Tag != "" && c.policy.Refuse(c.Picked.Tag) == "" && (c.Floor == nil || c.compare(c.Picked, *c.Floor) > 0) {
+		c.shipped = new(c.Picked)
+	}
 	if !known {
 		c.takeStock()
 	} else if !c.Filter.equal(rule.filter()) {
@@ -205,7 +210,7 @@ func (c *climb) isNew(r Rung) bool {
 }
 
 func (c *climb) consider(r Rung) {
-	bar, standing := cmp.Or(c.live, c.Floor), c.watch.Standing
+	bar, standing := cmp.Or(c.live, c.shipped, c.Floor), c.watch.Standing
 	order := c.compare(r, c.Picked)
 	lower := order < 0 || order == 0 && r.Tag != c.Picked.Tag && r.PushedAt.Before(c.Picked.PushedAt)
 	switch {
@@ -258,6 +263,8 @@ func (c *climb) raiseFloor() {
 	// While a deployment runs, what is live may yet be rolled back.
 	if c.live != nil && c.idle() && (c.Floor == nil || c.compare(*c.live, *c.Floor) > 0 || c.live.Tag == c.Floor.Tag && !c.live.is(*c.Floor)) {
 		c.setFloor(*c.live)
+	} else if c.shipped != nil && (c.live == nil || !c.idle()) {
+		c.setFloor(*c.shipped)
 	}
 	if len(c.Seen) > seenLimit {
 		c.sort(c.Seen)
