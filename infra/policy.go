@@ -52,9 +52,14 @@ func readLiveState(r resources) []grant {
 		// IAM has no resource type for these.
 		ifAny(r.services, on(anything, "ecs:DescribeTaskDefinition", "elasticloadbalancing:DescribeListeners",
 			"elasticloadbalancing:DescribeRules", "elasticloadbalancing:DescribeTargetGroups")),
-		ifAny(r.asgs, on(anything, "autoscaling:DescribeAutoScalingGroups", "autoscaling:DescribeInstanceRefreshes", "ec2:DescribeLaunchTemplateVersions")),
+		ifAny(r.asgs, on(anything, "autoscaling:DescribeAutoScalingGroups", "autoscaling:DescribeInstanceRefreshes")),
 		on(r.table, "dynamodb:GetItem"),
 	}
+}
+
+// readVersions shows user data, so the hook, which runs in your network and records no group, goes without.
+func readVersions(r resources) []grant {
+	return []grant{ifAny(r.asgs, on(anything, "ec2:DescribeLaunchTemplateVersions"))}
 }
 
 // sweep is what the functions that see every service each minute read in batches.
@@ -67,7 +72,7 @@ func readDeployments(r resources) []grant {
 
 // readGroups is what deciding on a refresh needs. IAM has no resource type for these.
 func readGroups(r resources) []grant {
-	return []grant{ifAny(r.asgs, on(anything, "autoscaling:DescribeLifecycleHooks", "ec2:DescribeImages"))}
+	return append(readVersions(r), ifAny(r.asgs, on(anything, "autoscaling:DescribeLifecycleHooks", "ec2:DescribeImages")))
 }
 
 func refreshGroups(r resources) []grant {
@@ -130,7 +135,7 @@ func deployPolicy(r resources) []grant {
 }
 
 func recordPolicy(r resources) []grant {
-	return slices.Concat(writeRecords(r), sweep(r), []grant{on(r.groups, "codedeploy:BatchGetDeploymentGroups")})
+	return slices.Concat(writeRecords(r), readVersions(r), sweep(r), []grant{on(r.groups, "codedeploy:BatchGetDeploymentGroups")})
 }
 
 func setupPolicy(r resources) []grant {
@@ -150,7 +155,7 @@ func writeRecords(r resources) []grant {
 }
 
 func guardPolicy(r resources) []grant {
-	return append(writeRecords(r),
+	return append(slices.Concat(writeRecords(r), readVersions(r)),
 		on(r.table, "dynamodb:PutItem").only("ForAllValues:StringLike", "dynamodb:LeadingKeys", install.GuardPrefix+"*"))
 }
 

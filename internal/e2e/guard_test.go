@@ -13,6 +13,7 @@ import (
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/rig"
 	"github.com/cutover/cutover/internal/sandbox"
+	"github.com/cutover/cutover/internal/sim"
 	"github.com/cutover/cutover/internal/sim/blueprint"
 	"github.com/cutover/cutover/internal/sim/gateway"
 	"github.com/cutover/cutover/internal/sim/wire"
@@ -29,7 +30,10 @@ func newPlan(r *rig.Rig) *plan {
 	p := &plan{r, guard.Request{Service: "api", LeaseMinutes: 10}}
 	p.request.Plan = p.ask("refresh").Plan
 	live := r.Record("api")
-	p.request.Planned = guard.Planned{Status: live.Status, ProductionForward: live.ProductionForward, TestForward: live.TestForward, ServiceTargetGroupARN: live.ServiceTargetGroupARN}
+	p.request.Planned = guard.Planned{
+		Status: live.Status, ProductionForward: live.ProductionForward, TestForward: live.TestForward, ServiceTargetGroupARN: live.ServiceTargetGroupARN,
+		TasksTargetGroupARN: live.TasksTargetGroupARN, TaskDefinitionARN: live.TaskDefinitionARN, LaunchTemplateVersion: live.LaunchTemplateVersion,
+	}
 	p.expect("plan", "")
 	return p
 }
@@ -184,5 +188,28 @@ func TestTheGuardNeverKeepsAMissingRouteFromComingBack(t *testing.T) {
 	_, err := elb.NewFromConfig(r.User).DeleteRule(t.Context(), &elb.DeleteRuleInput{RuleArn: &api.RuleARN})
 	r.Must(err)
 	replacing.expect("apply", "")
+	newPlan(r).expect("apply", "")
+}
+
+func TestTheGuardKeepsAnApplyFromUndoingARefresh(t *testing.T) {
+	g := installedGroup(t, hooked, groupSettings)
+	before := newPlan(g.Rig)
+	g.build("v2", sandbox.Shop("v2"))
+	before.expect("apply", reason.ApplyDuringDeployment)
+	g.runs("v2")
+	before.expect("apply", reason.StalePlan)
+	newPlan(g.Rig).expect("apply", "")
+}
+
+func TestTheGuardKeepsAnApplyFromUndoingADeploymentOfECSs(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, sim.Options{})
+	api := installNative(r, blueprint.Spec{Strategy: "BLUE_GREEN", TerminationWait: time.Minute}, rig.Controlled)
+	before := newPlan(r)
+	api.Push("v2")
+	r.Advance(5 * time.Second)
+	newPlan(r).expect("apply", reason.ApplyDuringDeployment)
+	runs(r, api, "v2")
+	before.expect("apply", reason.StalePlan)
 	newPlan(r).expect("apply", "")
 }

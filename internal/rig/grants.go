@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-// grant is an action of a role, which goes by its functions so as to be the same in every installation.
+// grant is an action of a role, which goes by what its functions are so as to be the same in every installation.
 type grant struct{ functions, action string }
 
 // grants says of each that a test has installed whether any test has used it.
@@ -47,8 +47,13 @@ func (r *Rig) checkPermissions() {
 		}
 		var kinds []string
 		for _, function := range usage.Callers {
-			kinds = append(kinds, function[strings.LastIndex(function, "-")+1:])
+			kind := function[strings.LastIndex(function, "-")+1:]
+			if strings.HasPrefix(function, "CodeDeployHook_") {
+				kind = "hook"
+			}
+			kinds = append(kinds, kind)
 		}
+		kinds = slices.Compact(kinds)
 		for _, action := range usage.Granted {
 			g := grant{strings.Join(kinds, " and "), action}
 			grants.used[g] = grants.used[g] || slices.Contains(usage.Used, action)
