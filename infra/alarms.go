@@ -10,8 +10,8 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/metrics"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // alarmPeriod spans several sweeps, so that a late one leaves no gap.

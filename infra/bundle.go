@@ -3,15 +3,14 @@ package infra
 import (
 	"bytes"
 	"debug/elf"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // The files of a function's bundle.
@@ -31,9 +30,9 @@ func binaries(plan install.Installation) []string {
 // bundle fills a folder under out for each binary in dist. The config travels in it because
 // Lambda's environment holds only 4 KB.
 func bundle(out, dist string, plan install.Installation, cfg *config.Config) error {
-	settings, err := json.Marshal(cfg)
+	settings, err := cfg.Shipped()
 	if err != nil {
-		return fmt.Errorf("write the config as JSON: %w", err)
+		return err
 	}
 	var problems []error
 	for _, name := range binaries(plan) {

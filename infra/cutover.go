@@ -14,14 +14,15 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
-	"github.com/cutover/cutover/shared/config"
+	public "github.com/cutover/cutover/shared/config"
 )
 
 // Props says what to install.
 type Props struct {
 	// Config comes from config.Load or config.Parse.
-	Config *config.Config
+	Config *public.Config
 	// Dist is the folder that holds <function>/bootstrap, as `make build` writes it.
 	Dist string
 }
@@ -35,9 +36,9 @@ type Cutover struct {
 // New adds an installation to the stack that scope is in. Where the config names an account or a
 // region, the stack's env must name the same.
 func New(scope constructs.Construct, id string, props Props) (*Cutover, error) {
-	cfg := props.Config
+	cfg := config.Reveal(props.Config)
 	if cfg == nil {
-		return nil, errors.New("infra.Props has no Config")
+		return nil, errors.New("infra.Props has no Config: get one from config.Load or config.Parse")
 	}
 	stack := awscdk.Stack_Of(scope)
 	if err := checkTarget(cfg, stack); err != nil {

@@ -17,8 +17,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/cutover/cutover/infra"
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
-	"github.com/cutover/cutover/shared/config"
 )
 
 const shop = `
@@ -238,7 +238,7 @@ func refused(t *testing.T, stack awscdk.Stack, props infra.Props, want string) {
 
 func TestRefusesABinaryThatLambdaCouldNotRun(t *testing.T) {
 	stack := newStack(t.TempDir(), nil)
-	props := infra.Props{Config: parse(t, observed), Dist: newDist(t)}
+	props := infra.Props{Config: config.Hide(parse(t, observed)), Dist: newDist(t)}
 	hook := filepath.Join(props.Dist, "hook", "bootstrap")
 	for name, content := range map[string][]byte{
 		"linux/amd64":   program(t, elf.EM_X86_64, elf.ELFOSABI_NONE, "hook"),
@@ -260,7 +260,7 @@ func TestRefusesABinaryThatLambdaCouldNotRun(t *testing.T) {
 }
 
 func TestRefusesAStackThatCouldGoElsewhere(t *testing.T) {
-	props := infra.Props{Config: parse(t, shop), Dist: newDist(t)}
+	props := infra.Props{Config: config.Hide(parse(t, shop)), Dist: newDist(t)}
 	for want, env := range map[string]*awscdk.Environment{
 		"set the account": nil,
 		"set the region":  {Account: jsii.String("111122223333")},

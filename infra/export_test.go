@@ -1,8 +1,8 @@
 package infra
 
 import (
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // Footprint is what New reckons for a stack that could go anywhere.

@@ -12,8 +12,8 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // memoryMB buys CPU, which Lambda shares out by memory, for many TLS handshakes at once.

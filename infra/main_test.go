@@ -19,7 +19,7 @@ import (
 	"github.com/cdklabs/cdk-nag-go/cdknag/v2"
 
 	"github.com/cutover/cutover/infra"
-	"github.com/cutover/cutover/shared/config"
+	"github.com/cutover/cutover/internal/config"
 )
 
 func TestMain(m *testing.M) {
@@ -102,7 +102,7 @@ func synthesize(t *testing.T, cfg *config.Config, env *awscdk.Environment) synth
 	t.Helper()
 	outdir := t.TempDir()
 	stack := newStack(outdir, env)
-	if _, err := infra.New(stack, "Cutover", infra.Props{Config: cfg, Dist: newDist(t)}); err != nil {
+	if _, err := infra.New(stack, "Cutover", infra.Props{Config: config.Hide(cfg), Dist: newDist(t)}); err != nil {
 		t.Fatal(err)
 	}
 	awscdk.Aspects_Of(stack).Add(cdknag.NewAwsSolutionsChecks(&cdknag.NagPackProps{Reports: jsii.Bool(false)}), nil)

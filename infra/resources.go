@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // target is where a stack goes. A part that only CloudFormation will know is a variable of Fn::Sub.

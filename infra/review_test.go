@@ -14,6 +14,7 @@ import (
 	"github.com/cdklabs/cdk-nag-go/cdknag/v2"
 
 	"github.com/cutover/cutover/infra"
+	"github.com/cutover/cutover/internal/config"
 )
 
 func testNag(t *testing.T, s synthesized) {
@@ -27,7 +28,7 @@ func testNag(t *testing.T, s synthesized) {
 // Without this, finding nothing could mean that the pack never ran, or that a suppression hides everything.
 func TestNagFindsAWildcardThatHasNoReason(t *testing.T) {
 	stack := newStack(t.TempDir(), nil)
-	installation, err := infra.New(stack, "Cutover", infra.Props{Config: parse(t, observed), Dist: newDist(t)})
+	installation, err := infra.New(stack, "Cutover", infra.Props{Config: config.Hide(parse(t, observed)), Dist: newDist(t)})
 	if err != nil {
 		t.Fatal(err)
 	}

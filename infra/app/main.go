@@ -14,8 +14,8 @@ import (
 	"github.com/aws/jsii-runtime-go"
 
 	"github.com/cutover/cutover/infra"
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
-	"github.com/cutover/cutover/shared/config"
 )
 
 const (
@@ -68,7 +68,7 @@ func synth(cfg *config.Config, stderr io.Writer) (err error) {
 		Description: jsii.String("cutover: blue/green deployments on image push"),
 		Env:         &awscdk.Environment{Account: optional(cfg.Account), Region: optional(cfg.Region)},
 	})
-	if _, err := infra.New(stack, "Cutover", infra.Props{Config: cfg, Dist: "dist"}); err != nil {
+	if _, err := infra.New(stack, "Cutover", infra.Props{Config: config.Hide(cfg), Dist: "dist"}); err != nil {
 		return err
 	}
 	assembly := app.Synth(nil)

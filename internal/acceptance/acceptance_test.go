@@ -16,8 +16,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 
 	"github.com/cutover/cutover/internal/clock"
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/sim"
-	"github.com/cutover/cutover/shared/config"
 	"github.com/cutover/cutover/shared/record"
 )
 

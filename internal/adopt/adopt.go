@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cutover/cutover/shared/config"
+	"github.com/cutover/cutover/internal/config"
 )
 
 // Home is the account and region that the services were found in.

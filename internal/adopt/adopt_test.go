@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/cutover/cutover/internal/adopt"
-	"github.com/cutover/cutover/shared/config"
+	"github.com/cutover/cutover/internal/config"
 )
 
 const registry = "012345678901.dkr.ecr.eu-west-1.amazonaws.com/"

@@ -3,7 +3,7 @@ package adopt
 import (
 	"fmt"
 
-	"github.com/cutover/cutover/shared/config"
+	"github.com/cutover/cutover/internal/config"
 )
 
 func (e *Entry) writeCodeDeploy(inDefaults bool) {

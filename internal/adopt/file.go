@@ -7,8 +7,8 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/yamlread"
-	"github.com/cutover/cutover/shared/config"
 )
 
 const heading = `# What cutover deploys. After an edit, run cutover validate and deploy the stack.

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/cutover/cutover/internal/adopt"
-	"github.com/cutover/cutover/shared/config"
+	"github.com/cutover/cutover/internal/config"
 )
 
 const web = `services:

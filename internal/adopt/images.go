@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/imageref"
 	"github.com/cutover/cutover/internal/tagpolicy"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // policy is one of an image's keys tag, semver and pattern, with its value.

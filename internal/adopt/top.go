@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/cutover/cutover/shared/config"
+	"github.com/cutover/cutover/internal/config"
 )
 
 // writeTop binds the file and places the hook, and returns the VPC that it chose, if any. A file

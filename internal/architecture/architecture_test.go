@@ -27,7 +27,7 @@ var (
 	pure     = []string{
 		"internal/release", "internal/tagpolicy", "internal/freeze", "internal/routing", "internal/trigger", "internal/imageref", "internal/reason",
 		"internal/verdict", "internal/fault", "internal/install", "internal/yamlread", "internal/vars", "internal/redact", "shared",
-		"internal/fate", "internal/diff", "internal/doctor", "internal/adopt",
+		"internal/config", "internal/fate", "internal/diff", "internal/doctor", "internal/adopt",
 	}
 )
 

@@ -6,11 +6,11 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/reconcile"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/routing"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // The group at the ports, as its adapter reads it.

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/trigger"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // autoScaling is an Auto Scaling group. It runs one instance refresh at a time, and refuses another.

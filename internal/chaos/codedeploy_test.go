@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/imageref"
 	"github.com/cutover/cutover/internal/parallel"
@@ -14,7 +15,6 @@ import (
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/routing"
 	"github.com/cutover/cutover/internal/trigger"
-	"github.com/cutover/cutover/shared/config"
 	"github.com/cutover/cutover/shared/record"
 )
 

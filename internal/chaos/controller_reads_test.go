@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/reconcile"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/routing"
-	"github.com/cutover/cutover/shared/config"
 	"github.com/cutover/cutover/shared/record"
 )
 

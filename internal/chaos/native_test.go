@@ -3,8 +3,8 @@ package chaos
 import (
 	"time"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/reason"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // native is ECS's own blue/green. It waits for the hook before the shift, and can't end a bake early.

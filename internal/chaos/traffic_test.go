@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/guard"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/trigger"
-	"github.com/cutover/cutover/shared/config"
 )
 
 const (

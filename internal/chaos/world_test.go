@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/guard"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/reconcile"
@@ -14,7 +15,6 @@ import (
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/trigger"
 	"github.com/cutover/cutover/internal/verdict"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // world is one history: the product, the model that it runs against, and the journal.

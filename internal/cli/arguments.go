@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/imageref"
 	"github.com/cutover/cutover/internal/yamlread"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // imageArgument is an image as a person or a pipeline names it: a tag or a digest, alone or after a

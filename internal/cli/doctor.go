@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/doctor"
 	"github.com/cutover/cutover/internal/platform/survey"
-	"github.com/cutover/cutover/shared/config"
 )
 
 type doctorCommands struct {

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"slices"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/inquiry"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/platform/account"
@@ -12,7 +13,6 @@ import (
 	"github.com/cutover/cutover/internal/reconcile"
 	"github.com/cutover/cutover/internal/store"
 	"github.com/cutover/cutover/internal/term"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // installation is the stack that the config describes, in the person's account.

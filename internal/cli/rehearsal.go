@@ -7,8 +7,8 @@ import (
 	"io"
 	"strings"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/verdict"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // rehearsal is what cutover check found. Scripts rely on its field names.

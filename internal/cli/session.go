@@ -13,10 +13,10 @@ import (
 	"strings"
 
 	"github.com/cutover/cutover/internal/clock"
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/platform/account"
 	"github.com/cutover/cutover/internal/term"
 	"github.com/cutover/cutover/internal/yamlread"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // session is what every command runs with.

@@ -6,11 +6,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/term"
 	"github.com/cutover/cutover/internal/verdict"
-	"github.com/cutover/cutover/shared/config"
 )
 
 type showCommand struct {

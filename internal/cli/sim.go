@@ -12,9 +12,9 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/playground"
-	"github.com/cutover/cutover/shared/config"
 )
 
 type simCommands struct {

@@ -9,13 +9,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/imageref"
 	"github.com/cutover/cutover/internal/inquiry"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/routing"
 	"github.com/cutover/cutover/internal/term"
-	"github.com/cutover/cutover/shared/config"
 	"github.com/cutover/cutover/shared/record"
 )
 

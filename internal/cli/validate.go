@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/term"
-	"github.com/cutover/cutover/shared/config"
 )
 
 type validateCommand struct{}

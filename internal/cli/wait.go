@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/fate"
 	"github.com/cutover/cutover/internal/inquiry"
 	"github.com/cutover/cutover/internal/term"
-	"github.com/cutover/cutover/shared/config"
 )
 
 type waitCommand struct {

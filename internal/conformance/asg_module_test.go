@@ -13,13 +13,13 @@ import (
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/rig"
 	"github.com/cutover/cutover/internal/sandbox"
 	"github.com/cutover/cutover/internal/sim"
 	"github.com/cutover/cutover/internal/sim/blueprint"
 	simec2 "github.com/cutover/cutover/internal/sim/ec2"
-	"github.com/cutover/cutover/shared/config"
 )
 
 type groupOutputs struct {

@@ -13,12 +13,12 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	ecstypes "github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/routing"
 	"github.com/cutover/cutover/internal/sandbox"
 	"github.com/cutover/cutover/internal/sim/cloud"
 	"github.com/cutover/cutover/internal/sim/ecr"
 	"github.com/cutover/cutover/internal/sim/traffic"
-	"github.com/cutover/cutover/shared/config"
 	"github.com/cutover/cutover/shared/record"
 )
 

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
-	"github.com/cutover/cutover/shared/config"
 )
 
 func launchHook(e *exam) {

@@ -3,8 +3,8 @@ package doctor
 import (
 	"testing"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
-	"github.com/cutover/cutover/shared/config"
 )
 
 func (s scene) rolling() {

@@ -4,9 +4,9 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/imageref"
 	"github.com/cutover/cutover/internal/install"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // Reading is a value, or why there is none. What doesn't exist is a value: nil, or empty.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/imageref"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // Locate says where a configured repository is.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // dynamicPorts are those that Docker picks from on Linux, unless the host is set up otherwise.

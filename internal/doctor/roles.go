@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cutover/cutover/shared/config"
+	"github.com/cutover/cutover/internal/config"
 )
 
 // Role returns the ARN that a role's name stands for. An ARN stays as it is.

@@ -13,9 +13,9 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/fleet"
-	"github.com/cutover/cutover/shared/config"
 )
 
 func TestOneServicesTroubleHoldsUpNoOther(t *testing.T) {

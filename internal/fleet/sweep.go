@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/cutover/cutover/internal/clock"
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/reason"
-	"github.com/cutover/cutover/shared/config"
 )
 
 const (

@@ -7,13 +7,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/smoke"
 	"github.com/cutover/cutover/internal/verdict"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // TaskFinder finds what there is to check: the tasks of a deployment, or an instance, by its id.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/cutover/cutover/internal/clock"
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/hook"
 	"github.com/cutover/cutover/internal/imageref"
@@ -19,7 +20,6 @@ import (
 	"github.com/cutover/cutover/internal/smoke"
 	"github.com/cutover/cutover/internal/trigger"
 	"github.com/cutover/cutover/internal/verdict"
-	"github.com/cutover/cutover/shared/config"
 	"github.com/cutover/cutover/shared/record"
 )
 

@@ -9,13 +9,13 @@ import (
 	"time"
 
 	"github.com/cutover/cutover/internal/clock"
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/fleet"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/trigger"
 	"github.com/cutover/cutover/internal/verdict"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // Stages is ECS, when it deploys blue/green itself.

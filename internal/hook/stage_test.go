@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/cutover/cutover/internal/clock"
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/hook"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/trigger"
-	"github.com/cutover/cutover/shared/config"
 )
 
 func (f *fake) Exempt(ctx context.Context, _ config.Service, _ string) (string, error) {

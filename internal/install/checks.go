@@ -3,7 +3,7 @@ package install
 import (
 	"slices"
 
-	"github.com/cutover/cutover/shared/config"
+	"github.com/cutover/cutover/internal/config"
 )
 
 // CheckVia is the way by which a service's checks reach its new tasks.

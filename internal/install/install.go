@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cutover/cutover/shared/config"
+	"github.com/cutover/cutover/internal/config"
 )
 
 // The binaries, each built from the folder of its name under functions/.

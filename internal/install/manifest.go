@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/cutover/cutover/shared/config"
+	"github.com/cutover/cutover/internal/config"
 )
 
 // Manifest tells which config is installed, without holding it. It is stored, so its field names are

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cutover/cutover/shared/config"
+	"github.com/cutover/cutover/internal/config"
 )
 
 // Platform is what deploys a service.

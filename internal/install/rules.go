@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cutover/cutover/shared/config"
+	"github.com/cutover/cutover/internal/config"
 )
 
 // maxPattern is EventBridge's default quota for the characters of an event pattern.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/reason"
-	"github.com/cutover/cutover/shared/config"
 )
 
 const root = "../.."

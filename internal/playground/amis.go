@@ -11,12 +11,12 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/playground/standin"
 	"github.com/cutover/cutover/internal/sandbox"
 	"github.com/cutover/cutover/internal/sim/cloud"
 	"github.com/cutover/cutover/internal/sim/ec2"
 	"github.com/cutover/cutover/internal/yamlread"
-	"github.com/cutover/cutover/shared/config"
 )
 
 var validAMIName = regexp.MustCompile(`^[\w()\[\] ./'@-]{3,128}$`)

@@ -9,9 +9,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/sim/blueprint"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // Strategy is how the ECS controller deploys a service, as ECS names it. A config doesn't say.

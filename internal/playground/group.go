@@ -12,12 +12,12 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/platform/ec2"
 	"github.com/cutover/cutover/internal/playground/standin"
 	"github.com/cutover/cutover/internal/sim/blueprint"
 	"github.com/cutover/cutover/internal/smoke"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // checkedOnce has every check run before an instance serves, as the hook does for a group.

@@ -11,10 +11,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/ecr"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/sim/cloud"
 	"github.com/cutover/cutover/internal/sim/ecr"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // repository is one in ECR, which several services may share.

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/release"
-	"github.com/cutover/cutover/shared/config"
 )
 
 func TestTheNextTagIsOneThatWouldDeploy(t *testing.T) {

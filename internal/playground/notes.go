@@ -7,9 +7,9 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/sandbox"
-	"github.com/cutover/cutover/shared/config"
 )
 
 func (s *Service) note(format string, args ...any) {

@@ -3,10 +3,10 @@ package playground
 import (
 	"context"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/playground/standin"
 	"github.com/cutover/cutover/internal/sim/blueprint"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // platform is what differs between the kinds of service.

@@ -14,13 +14,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/playground/standin"
 	"github.com/cutover/cutover/internal/sandbox"
 	"github.com/cutover/cutover/internal/sim"
 	"github.com/cutover/cutover/internal/sim/blueprint"
 	"github.com/cutover/cutover/internal/smoke"
-	"github.com/cutover/cutover/shared/config"
 )
 
 const (

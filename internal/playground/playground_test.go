@@ -10,11 +10,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/function"
 	"github.com/cutover/cutover/internal/function/deploy"
 	"github.com/cutover/cutover/internal/function/hook"
 	"github.com/cutover/cutover/internal/function/record"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // The simulator starts this program as each function.

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/imageref"
 	"github.com/cutover/cutover/internal/sandbox"
 	"github.com/cutover/cutover/internal/yamlread"
-	"github.com/cutover/cutover/shared/config"
 )
 
 const (

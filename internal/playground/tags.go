@@ -8,9 +8,9 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/playground/standin"
 	"github.com/cutover/cutover/internal/release"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // tries is how many tags in a row may be used or ignored before the search looks elsewhere.

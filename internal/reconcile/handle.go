@@ -5,11 +5,11 @@ import (
 	"context"
 	"slices"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/fleet"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/trigger"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // Handle looks at the services that an event concerns. It fails only where a repeat could help.

@@ -4,11 +4,11 @@ import (
 	"context"
 	"time"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/diff"
 	"github.com/cutover/cutover/internal/fleet"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/verdict"
-	"github.com/cutover/cutover/shared/config"
 	"github.com/cutover/cutover/shared/event"
 )
 

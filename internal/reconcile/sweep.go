@@ -3,12 +3,12 @@ package reconcile
 import (
 	"context"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/fleet"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/metrics"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/release"
-	"github.com/cutover/cutover/shared/config"
 )
 
 func (r *Reconciler) sweep(ctx context.Context) {

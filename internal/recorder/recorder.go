@@ -12,13 +12,13 @@ import (
 	"time"
 
 	"github.com/cutover/cutover/internal/clock"
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/fleet"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/metrics"
 	"github.com/cutover/cutover/internal/routing"
 	"github.com/cutover/cutover/internal/trigger"
-	"github.com/cutover/cutover/shared/config"
 	"github.com/cutover/cutover/shared/record"
 )
 

@@ -6,10 +6,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/fleet"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/trigger"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // Remover deletes records. Only the setup function may.

@@ -3,8 +3,8 @@ package release
 import (
 	"slices"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/reason"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // Approval is who let a release through, and why.

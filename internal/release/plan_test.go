@@ -3,8 +3,8 @@ package release
 import (
 	"testing"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/reason"
-	"github.com/cutover/cutover/shared/config"
 )
 
 func TestWhichContainersGetTheImage(t *testing.T) {

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/imageref"
 	"github.com/cutover/cutover/internal/tagpolicy"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // Rule is one of a service's image rules.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/freeze"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // Service is a service's config, as decisions need it.

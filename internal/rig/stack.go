@@ -1,9 +1,9 @@
 package rig
 
 import (
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/sim/cloudformation"
 	"github.com/cutover/cutover/internal/store"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // Install synthesizes the stack of a cutover.yaml, and creates or updates it. The functions run under

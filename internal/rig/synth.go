@@ -17,8 +17,8 @@ import (
 	"github.com/aws/jsii-runtime-go"
 
 	"github.com/cutover/cutover/infra"
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/sim/cloudformation"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // cdk guards the one Node process, which jsii can't share between goroutines.
@@ -102,7 +102,7 @@ func runCDK(cfg *config.Config, out string) (err error) {
 	}
 	app := awscdk.NewApp(&awscdk.AppProps{Outdir: &out, StackTraces: jsii.Bool(false), TreeMetadata: jsii.Bool(false)})
 	stack := awscdk.NewStack(app, &cfg.Name, &awscdk.StackProps{Env: env})
-	if _, err := infra.New(stack, "Cutover", infra.Props{Config: cfg, Dist: filepath.Join(cdk.folder, "dist")}); err != nil {
+	if _, err := infra.New(stack, "Cutover", infra.Props{Config: config.Hide(cfg), Dist: filepath.Join(cdk.folder, "dist")}); err != nil {
 		return err
 	}
 	app.Synth(nil)

@@ -1,6 +1,6 @@
 package rig
 
-import "github.com/cutover/cutover/shared/config"
+import "github.com/cutover/cutover/internal/config"
 
 // Template is the CloudFormation template of a cutover.yaml. It installs nothing.
 func (r *Rig) Template(yaml string) []byte {

@@ -14,12 +14,12 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/sim"
 	"github.com/cutover/cutover/internal/sim/eventbridge"
 	"github.com/cutover/cutover/internal/sim/lambda"
 	"github.com/cutover/cutover/internal/store"
-	"github.com/cutover/cutover/shared/config"
 	"github.com/cutover/cutover/shared/record"
 )
 

@@ -1,6 +1,6 @@
 package schema
 
-import "github.com/cutover/cutover/shared/config"
+import "github.com/cutover/cutover/internal/config"
 
 // key is what a field's type doesn't say.
 type key struct {

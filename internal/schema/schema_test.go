@@ -14,7 +14,7 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/cutover/cutover/shared/config"
+	"github.com/cutover/cutover/internal/config"
 )
 
 const root = "../../"
@@ -64,7 +64,7 @@ func TestKeysAndDescriptionsCannotDriftApart(t *testing.T) {
 
 func TestEveryConfigOfTheRepositoryFits(t *testing.T) {
 	validate := editor()
-	for _, pattern := range []string{"examples/*/cutover.yaml", "shared/config/testdata/*.yaml", "docs/*.md", "README.md"} {
+	for _, pattern := range []string{"examples/*/cutover.yaml", "internal/config/testdata/*.yaml", "docs/*.md", "README.md"} {
 		paths := must(filepath.Glob(root + pattern))
 		if len(paths) == 0 {
 			t.Errorf("nothing matches %s", pattern)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/theory/jsonpath"
 
-	"github.com/cutover/cutover/shared/config"
+	"github.com/cutover/cutover/internal/config"
 )
 
 // captureLimit is the most that an Application Load Balancer takes in one header.

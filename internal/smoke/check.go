@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/vars"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // check is a configured check, or a target group's health check, made ready to run.

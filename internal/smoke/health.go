@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/vars"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // HealthCheck is a target group's. Port is zero for the port that gets the traffic.

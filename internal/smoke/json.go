@@ -13,7 +13,7 @@ import (
 
 	"github.com/theory/jsonpath"
 
-	"github.com/cutover/cutover/shared/config"
+	"github.com/cutover/cutover/internal/config"
 )
 
 // Decoded JSON can take forty times the room of its text, and a descendant selector's work grows with the depth.

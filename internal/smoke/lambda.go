@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/verdict"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // Invoker calls a user's Lambda function. An error in the function is an error.

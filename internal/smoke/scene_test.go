@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/verdict"
-	"github.com/cutover/cutover/shared/config"
 )
 
 const password = `s3cr3t "pa/ss"&x=1`

@@ -8,8 +8,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/vars"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // Facts are the values of a deployment's variables. One that is used but empty fails its check.

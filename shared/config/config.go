@@ -1,188 +1,20 @@
-// Package config reads cutover.yaml.
+// Package config reads cutover.yaml, for the construct in package infra.
 package config
 
-import "time"
+import "github.com/cutover/cutover/internal/config"
 
-// Config is one installation of cutover, with every default filled in.
-type Config struct {
-	// Name names the stack and the table, and prefixes the functions.
-	Name string `json:"name"`
-	// Account and Region, where given, are the only ones that the installation may be used in.
-	Account string `json:"account,omitempty"`
-	Region  string `json:"region,omitempty"`
-	// Network is where the hook runs, to reach tasks directly.
-	Network *Network `json:"network,omitempty"`
-	Notify  *Notify  `json:"notify,omitempty"`
-	// IAMPrefixes shorten the stack's policies, where exact ARNs would pass IAM's quotas.
-	IAMPrefixes *IAMPrefixes `json:"iam_prefixes,omitempty"`
-	// HistoryDays is how long an ended release is kept. Zero means 90.
-	HistoryDays int                `json:"history_days,omitempty"`
-	Services    map[string]Service `json:"services"`
+// Config is a valid cutover.yaml. The file's keys are the contract, so it has no fields or methods.
+type Config = config.Opaque
+
+// Load reads the file at path, as Parse does.
+func Load(path string) (*Config, error) { return hide(config.Load(path)) }
+
+// Parse reads a config from YAML or JSON. Its error has a line for each problem: filename:line:column: message.
+func Parse(filename string, data []byte) (*Config, error) { return hide(config.Parse(filename, data)) }
+
+func hide(cfg *config.Config, err error) (*Config, error) {
+	if err != nil {
+		return nil, err
+	}
+	return config.Hide(cfg), nil
 }
-
-// Notify says where people are told of releases. Events go to EventBridge in any case.
-type Notify struct {
-	// SNSTopic is an ARN.
-	SNSTopic string `json:"sns_topic"`
-}
-
-// IAMPrefixes each end in *. In a policy, one takes the place of the configured names that it covers.
-type IAMPrefixes struct {
-	// ECSServices are prefixes of CLUSTER/SERVICE.
-	ECSServices  []string `json:"ecs_services,omitempty"`
-	Families     []string `json:"families,omitempty"`
-	Repositories []string `json:"repositories,omitempty"`
-	// DeploymentGroups are prefixes of APPLICATION/GROUP.
-	DeploymentGroups []string `json:"deployment_groups,omitempty"`
-	// ASGs are prefixes of Auto Scaling groups' names.
-	ASGs []string `json:"asgs,omitempty"`
-	// Secrets, Parameters and Functions are prefixes of the names that checks use.
-	Secrets    []string `json:"secrets,omitempty"`
-	Parameters []string `json:"parameters,omitempty"`
-	Functions  []string `json:"functions,omitempty"`
-}
-
-// Network places the hook in a VPC.
-type Network struct {
-	Subnets        []string `json:"subnets"`
-	SecurityGroups []string `json:"security_groups"`
-}
-
-// Mode says whether cutover starts a service's deployments.
-type Mode string
-
-// The modes of a service.
-const (
-	ModeDeploy Mode = "deploy"
-	// ModeObserve keeps the record, and only says what would deploy.
-	ModeObserve Mode = "observe"
-)
-
-// Service is one thing that cutover deploys and records.
-type Service struct {
-	// Name is the service's key under services.
-	Name string `json:"-"`
-	Mode Mode   `json:"mode"`
-	// ECS is the zero value where ASG is set.
-	ECS ECS  `json:"ecs,omitzero"`
-	ASG *ASG `json:"asg,omitempty"`
-	// AMI is for an ASG what Images is for an ECS service.
-	AMI *AMI `json:"ami,omitempty"`
-	// CodeDeploy is nil where ECS's own controller deploys the service.
-	CodeDeploy *CodeDeploy `json:"codedeploy,omitempty"`
-	// Roles may be passed to tasks: names, ARNs, or prefixes ending in *.
-	Roles  []string `json:"roles,omitempty"`
-	Images []Image  `json:"images,omitempty"`
-	// Approval is empty for ApprovalNone.
-	Approval Approval `json:"approval,omitempty"`
-	// Freeze holds the times at which no release starts.
-	Freeze []Freeze `json:"freeze,omitempty"`
-	// EndBakeEarly stops keeping a release's old tasks once a newer release could start.
-	EndBakeEarly bool `json:"end_bake_early,omitempty"`
-	// Checks run against every new task. With none, the target group's health check does.
-	Checks []Check `json:"checks,omitempty"`
-	// CheckTimeout bounds all checks, with their retries.
-	CheckTimeout Duration `json:"check_timeout"`
-	// CheckPasses is how many rounds in a row must pass on each task. Zero means one.
-	CheckPasses int `json:"check_passes,omitempty"`
-	// CheckVia is empty to go by Network: straight to the tasks with one, else through the test listener.
-	CheckVia CheckVia  `json:"check_via,omitempty"`
-	CheckTLS *CheckTLS `json:"check_tls,omitempty"`
-	// Secrets are what checks may use as ${secret.NAME}.
-	Secrets map[string]Secret `json:"secrets,omitempty"`
-	// CapacityWait is how long new tasks may find no room. Zero lets cutover choose by the service's capacity.
-	CapacityWait Duration `json:"capacity_wait,omitempty"`
-}
-
-// Approval says whether a person must let each release start.
-type Approval string
-
-// The kinds of approval.
-const (
-	ApprovalNone     Approval = "none"
-	ApprovalRequired Approval = "required"
-)
-
-// Freeze is a time at which no release starts. From and To are both a time of day (22:00), a time
-// of the week (fri 17:00) or a date (2026-12-24, or 2026-12-24 18:00). A day without a time counts whole.
-type Freeze struct {
-	Name string `json:"name,omitempty"`
-	From string `json:"from"`
-	To   string `json:"to"`
-	// TimeZone is a name such as Europe/Berlin, or UTC.
-	TimeZone string `json:"time_zone"`
-}
-
-// ECS names an ECS service. Its fields are names, never ARNs.
-type ECS struct {
-	Cluster string `json:"cluster"`
-	Service string `json:"service"`
-	// Family is the task definition family.
-	Family string `json:"family"`
-}
-
-// ASG names an Auto Scaling group.
-type ASG struct {
-	Name string `json:"name"`
-	// Port is where checks reach an instance. Zero means its target group's.
-	Port int `json:"port,omitempty"`
-}
-
-// AMI says which AMIs deploy: the newest of those that match in every way.
-type AMI struct {
-	// Name is a pattern, in which * stands for any text and ? for one character.
-	Name string `json:"name"`
-	// Owners holds accounts, self or amazon.
-	Owners []string          `json:"owners"`
-	Tags   map[string]string `json:"tags,omitempty"`
-}
-
-// CodeDeploy names a deployment group. Its fields are names, never ARNs.
-type CodeDeploy struct {
-	Application     string `json:"application"`
-	DeploymentGroup string `json:"deployment_group"`
-}
-
-// Image says which pushes to a repository deploy, by one of Tag, Semver and Pattern.
-type Image struct {
-	Repository Repository `json:"repository"`
-	// Tag deploys each time that it moves.
-	Tag string `json:"tag,omitempty"`
-	// Semver is a range of versions, of which the highest deploys. Prereleases lets those such as 1.4.0-rc.1 in.
-	Semver      string `json:"semver,omitempty"`
-	Prereleases bool   `json:"prereleases,omitempty"`
-	// Pattern is a regular expression for tags, of which the last by Order deploys.
-	Pattern string `json:"pattern,omitempty"`
-	// Order is empty for OrderPush.
-	Order Order `json:"order,omitempty"`
-	// Ignore holds tags that never deploy, in which * stands for any text.
-	Ignore []string `json:"ignore,omitempty"`
-	// Containers get the image. Left out, every container that uses the repository does.
-	Containers []string `json:"containers,omitempty"`
-}
-
-// Order ranks the tags that match a pattern.
-type Order string
-
-const (
-	// OrderPush goes by the digest's first push, and ties by tag. ECR keeps no time for a re-tag.
-	OrderPush Order = "push"
-	// OrderNumber goes by the number that the pattern's first group captures.
-	OrderNumber Order = "number"
-)
-
-// Repository is an ECR repository, written as a name, an ARN or a URI.
-type Repository struct {
-	Name string
-	// Account and Region are empty where only a name was written: they are the installation's.
-	Account, Region string
-}
-
-// Statuses is a set of HTTP status codes.
-type Statuses []StatusRange
-
-// StatusRange includes both of its ends.
-type StatusRange struct{ From, To int }
-
-// Duration is written as 90s or 2m.
-type Duration time.Duration

@@ -16,9 +16,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 
 	"github.com/cutover/cutover/internal/clock"
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/fleet"
 	"github.com/cutover/cutover/internal/platform/awsapi"
-	"github.com/cutover/cutover/shared/config"
 )
 
 type counter struct{ atomic.Int64 }

@@ -11,13 +11,13 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/codedeploy"
 	"github.com/aws/aws-sdk-go-v2/service/codedeploy/types"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/platform/awsapi"
 	"github.com/cutover/cutover/internal/platform/ecs"
 	"github.com/cutover/cutover/internal/platform/elb"
 	"github.com/cutover/cutover/internal/platform/newtasks"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // Platform is CodeDeploy with the ECS and load balancers that it drives.

@@ -4,11 +4,11 @@ import (
 	"context"
 	"slices"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/platform/ecs"
 	"github.com/cutover/cutover/internal/platform/elb"
 	"github.com/cutover/cutover/internal/routing"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // Snapshots implements platforms.Platform.

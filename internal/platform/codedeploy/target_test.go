@@ -10,11 +10,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/platform/ecs"
 	"github.com/cutover/cutover/internal/platform/elb"
 	"github.com/cutover/cutover/internal/platform/newtasks"
 	"github.com/cutover/cutover/internal/release"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // canned answers in place of the network, by operation, to hold still a moment that passes at once.

@@ -13,10 +13,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/codedeploy/types"
 
 	"github.com/cutover/cutover/internal/adopt"
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/platform/awsapi"
-	"github.com/cutover/cutover/shared/config"
 )
 
 type deploymentGroup struct {

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/cutover/cutover/internal/adopt"
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/platform/ecs"
 	"github.com/cutover/cutover/internal/routing"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // controllerServices needs no more than the services themselves, which name their target groups and rules.

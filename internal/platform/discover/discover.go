@@ -21,12 +21,12 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 
 	"github.com/cutover/cutover/internal/adopt"
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/platform/awsapi"
 	"github.com/cutover/cutover/internal/platform/ecr"
 	"github.com/cutover/cutover/internal/platform/ecs"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // atOnce is low, as the account's quotas are shared with whatever deploys meanwhile.

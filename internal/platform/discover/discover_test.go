@@ -14,11 +14,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/cutover/cutover/internal/adopt"
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/platform/discover"
 	"github.com/cutover/cutover/internal/sim"
 	"github.com/cutover/cutover/internal/sim/blueprint"
 	"github.com/cutover/cutover/internal/sim/ecr"
-	"github.com/cutover/cutover/shared/config"
 )
 
 func must[T any](value T, err error) T {

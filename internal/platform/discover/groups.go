@@ -21,12 +21,12 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 
 	"github.com/cutover/cutover/internal/adopt"
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/imageref"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/platform/awsapi"
 	"github.com/cutover/cutover/internal/routing"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // managedTags start the keys by which ECS, Kubernetes and Elastic Beanstalk mark the groups whose instances are theirs.

@@ -12,10 +12,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/imageref"
 	"github.com/cutover/cutover/internal/platform/awsapi"
 	"github.com/cutover/cutover/internal/release"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // An AMI stands in a listing as an image whose tag is its name, and whose digest is its id.

@@ -4,11 +4,11 @@ import (
 	"context"
 	"slices"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/diff"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // Subject is a service as it was read. It is the part of a reconcile.Target that is the same under every controller.

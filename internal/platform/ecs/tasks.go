@@ -10,8 +10,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/platform/awsapi"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // describeLimit is how many tasks or container instances one call takes.

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/hook"
 	"github.com/cutover/cutover/internal/platform/ecs"
 	"github.com/cutover/cutover/internal/platform/elb"
-	"github.com/cutover/cutover/shared/config"
 )
 
 func (p *Platform) lookUp(ctx context.Context, name config.ECS, id string) (*ecs.Service, deployment, error) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/platform/ecs"
 	"github.com/cutover/cutover/internal/platform/elb"
@@ -13,7 +14,6 @@ import (
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/routing"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // Ground implements reconcile.Target.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/platform/ecs"
@@ -16,7 +17,6 @@ import (
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/reconcile"
 	"github.com/cutover/cutover/internal/release"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // Platform is ECS with the load balancers that it drives.

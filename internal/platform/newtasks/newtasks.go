@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/hook"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/platform/ec2"
@@ -14,7 +15,6 @@ import (
 	"github.com/cutover/cutover/internal/platform/elb"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/smoke"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // Finder finds them.

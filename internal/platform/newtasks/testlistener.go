@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/parallel"
@@ -18,7 +19,6 @@ import (
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/routing"
 	"github.com/cutover/cutover/internal/smoke"
-	"github.com/cutover/cutover/shared/config"
 )
 
 var errNoTestListener = errors.New("the service has no test listener, and without network in cutover.yaml the hook can't reach the tasks")

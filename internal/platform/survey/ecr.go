@@ -7,10 +7,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecr"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/doctor"
 	"github.com/cutover/cutover/internal/imageref"
 	"github.com/cutover/cutover/internal/platform/awsapi"
-	"github.com/cutover/cutover/shared/config"
 )
 
 const describeImages = "ecr:DescribeImages"

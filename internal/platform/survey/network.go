@@ -10,9 +10,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/doctor"
 	"github.com/cutover/cutover/internal/platform/ecs"
-	"github.com/cutover/cutover/shared/config"
 )
 
 func (s *survey) ec2() *ec2.Client { return ec2.NewFromConfig(s.aws) }

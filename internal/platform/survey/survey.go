@@ -13,12 +13,12 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/doctor"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/platform/account"
 	"github.com/cutover/cutover/internal/store"
-	"github.com/cutover/cutover/shared/config"
 )
 
 const (

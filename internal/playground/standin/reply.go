@@ -12,8 +12,8 @@ import (
 
 	"github.com/theory/jsonpath"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/vars"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // reply is an answer to a check.

@@ -12,9 +12,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/smoke"
 	"github.com/cutover/cutover/internal/vars"
-	"github.com/cutover/cutover/shared/config"
 )
 
 // cookie tells which check a caller ran last, so that one request can get different answers in the

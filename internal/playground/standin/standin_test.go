@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/playground/standin"
 	"github.com/cutover/cutover/internal/smoke"
-	"github.com/cutover/cutover/shared/config"
 )
 
 func program(t *testing.T, checks string) *standin.Program {

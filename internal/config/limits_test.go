@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cutover/cutover/shared/config"
+	"github.com/cutover/cutover/internal/config"
 )
 
 const twoMB = 2 << 20

@@ -14,7 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/cutover/cutover/shared/config"
+	"github.com/cutover/cutover/internal/config"
 )
 
 const samplePath = "testdata/cutover.yaml"
@@ -78,6 +78,10 @@ func parse(t testing.TB, text string) *config.Config {
 	}
 	if diff := cmp.Diff(cfg, again); diff != "" {
 		t.Fatalf("the config changes through JSON (-before +after):\n%s", diff)
+	}
+	trusted, err := load(t, shipped(t, cfg))
+	if diff := cmp.Diff(cfg, trusted); err != nil || diff != "" {
+		t.Fatalf("the config changes when it is shipped (-before +after):\n%s%v", diff, err)
 	}
 	return cfg
 }

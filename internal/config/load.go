@@ -1,7 +1,6 @@
 package config
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -33,6 +32,9 @@ func Load(path string) (*Config, error) {
 	data, err := io.ReadAll(io.LimitReader(f, maxBytes+1))
 	if err != nil {
 		return nil, fmt.Errorf("read config: %w", err)
+	}
+	if cfg := unship(data); cfg != nil {
+		return cfg, nil
 	}
 	return Parse(path, data)
 }
@@ -149,9 +151,9 @@ func (l *loader) fewChecks(service *yamlread.Node) bool {
 
 // shippable holds the JSON that the functions load to the limit that they will apply to it.
 func (l *loader) shippable(cfg *Config) {
-	data, err := json.Marshal(cfg)
+	data, err := cfg.Shipped()
 	if err != nil {
-		l.ReportAt(l.Root.Pos, "the config cannot be written as JSON: %v", err)
+		l.ReportAt(l.Root.Pos, "%v", err)
 	} else if len(data) > maxBytes {
 		l.tooLarge()
 	}

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cutover/cutover/shared/config"
+	"github.com/cutover/cutover/internal/config"
 )
 
 func TestAServiceCanDoWithoutTheDefaultCodeDeploy(t *testing.T) {

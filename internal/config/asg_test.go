@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/cutover/cutover/shared/config"
+	"github.com/cutover/cutover/internal/config"
 )
 
 const groupARN = "arn:aws:autoscaling:eu-west-1:111122223333:autoScalingGroup:0b9f2c1e-7a44-4d0e-9c55-3f1a2b3c4d5e"

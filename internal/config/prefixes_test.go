@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/cutover/cutover/shared/config"
+	"github.com/cutover/cutover/internal/config"
 )
 
 func TestIAMPrefixesSurviveShipping(t *testing.T) {

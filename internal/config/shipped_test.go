@@ -1,0 +1,48 @@
+package config_test
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/cutover/cutover/internal/config"
+)
+
+func shipped(t testing.TB, cfg *config.Config) []byte {
+	t.Helper()
+	data, err := cfg.Shipped()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+func load(t testing.TB, data []byte) (*config.Config, error) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "cutover.json")
+	if err := os.WriteFile(path, data, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return config.Load(path)
+}
+
+func TestOnlyAnUnchangedShippedConfigSkipsValidation(t *testing.T) {
+	data := shipped(t, &config.Config{Name: "not a name", Services: map[string]config.Service{}})
+	if _, err := load(t, data); err != nil {
+		t.Errorf("it was validated: %v", err)
+	}
+	if _, err := load(t, bytes.Replace(data, []byte("a name"), []byte("a title"), 1)); err == nil || !strings.Contains(err.Error(), "not a title") {
+		t.Errorf("after an edit, the error is %v", err)
+	}
+}
+
+func TestAShippedConfigThatIsEditedStillLoads(t *testing.T) {
+	got, err := load(t, append(shipped(t, sampleConfig), '\n'))
+	if diff := cmp.Diff(sampleConfig, got); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+}
