@@ -23,8 +23,8 @@ type State struct {
 	Current *Release `json:"current,omitempty"`
 	// Undoing is the failed release whose rollback is running.
 	Undoing *Release `json:"undoing,omitempty"`
-	// Reverted is the last deployment that succeeded, and whose release then failed its checks.
-	Reverted string `json:"reverted,omitempty"`
+	// Reverted holds the last deployments that succeeded, and whose releases then failed their checks.
+	Reverted []string `json:"reverted,omitempty"`
 	// Served ends with the live revision.
 	Served []Served `json:"served,omitempty"`
 

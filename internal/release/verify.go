@@ -2,6 +2,7 @@ package release
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/cutover/cutover/internal/reason"
@@ -72,7 +73,10 @@ func (d *draft) revert(deployment Deployment) {
 			Base:    back.Revision, Now: true,
 		})
 	}
-	deployment.Status, d.State.Reverted = DeploymentFailed, deployment.ID
+	// Far more than can fail while one request waits, as each failure takes a request of its own.
+	const revertedKept = 20
+	reverted := append(slices.Clone(d.State.Reverted), deployment.ID)
+	deployment.Status, d.State.Reverted = DeploymentFailed, reverted[max(0, len(reverted)-revertedKept):]
 	d.finish(deployment)
 }
 

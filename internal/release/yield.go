@@ -74,7 +74,7 @@ func (d *draft) dropWhatIsLive() {
 // stands reports whether a deployment has succeeded for good. One of ours may yet fail its checks, or have done so.
 func (d *draft) stands(deployment Deployment) bool {
 	own, waits := d.unverified()
-	return deployment.Status == DeploymentSucceeded && deployment.ID != d.State.Reverted && (!waits || own.ID != deployment.ID)
+	return deployment.Status == DeploymentSucceeded && !slices.Contains(d.State.Reverted, deployment.ID) && (!waits || own.ID != deployment.ID)
 }
 
 // wasOrdered tells of a deployment that has no mark to say so, that a person asked cutover for it.

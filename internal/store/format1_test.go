@@ -27,7 +27,7 @@ const (
 
 var dumpSums = map[string]string{
 	meanings:   "d6e0af4ebe6bdd7ca7d4ecf031b8974d06f5798265b1e847f4ac080fd4dc3fc7",
-	everyField: "80625b157a3610b848404e97abb0bc117106d5a2f8438668e7077aa3be929447",
+	everyField: "cd27491e248386883222c3490b3fa8ffcc1a573c0162a5dec744d4e9bc4631c7",
 }
 
 func openDump(t *testing.T, name string) (table, []item) {
