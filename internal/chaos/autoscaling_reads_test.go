@@ -74,7 +74,7 @@ func (g *autoScaling) Glance(ctx context.Context, _ []release.Service) (map[stri
 	return map[string]reconcile.Glance{serviceName: t}, err
 }
 
-func (g *autoScaling) Observe(ctx context.Context, _ release.Service, known []string) (reconcile.Target, error) {
+func (g *autoScaling) Observe(ctx context.Context, _ release.Service, cue reconcile.Cue) (reconcile.Target, error) {
 	t := &refreshTarget{target: target{w: g.world}, g: g}
 	err := g.read(ctx, callRefreshes, func() { t.refreshes = g.listRefreshes() })
 	if err == nil {
@@ -90,7 +90,7 @@ func (g *autoScaling) Observe(ctx context.Context, _ release.Service, known []st
 			g.reach("stranded instances")
 		}
 	}
-	t.live.Deployments = t.deployments(func(r listedRefresh) bool { return r.running || slices.Contains(known, r.own[0].ID) })
+	t.live.Deployments = t.deployments(func(r listedRefresh) bool { return r.running || slices.Contains(cue.Deployments, r.own[0].ID) })
 	// A version never changes, so one call stands for all that read one.
 	return t, g.read(ctx, "Version", func() {})
 }

@@ -23,7 +23,7 @@ var (
 // situations are what the histories must reach for their passing to mean anything.
 var situations = []string{
 	"slow call", "stall", "crash before a call", "crash after a call", "throttled call", "lost request", "lost reply",
-	"failed notification", "start that lands late", "holder that wakes after its claim", "start in a busy group",
+	"failed notification", "start that lands late", "holder that wakes after its claim", "start in a busy group", "history read ahead",
 	"dropped event", "doubled event", "late event", "retried invocation", "concurrent invocations",
 	"lost race for the state", "claim that met a lease", "void ticket", "abandoned lease",
 	"tag moved back", "stopped deployment", "bake ended early", "repeated command",
@@ -117,6 +117,7 @@ func TestSeedsThatFoundFaults(t *testing.T) {
 		{"codedeploy", 50508, "a push went below a higher tag that was deployed by hand, and never listed"},
 		{"codedeploy", 52191, "a revision that was rolled back during the look passed for the live one"},
 		{"native", 17422, "a lower tag whose event was lost deployed once someone had replaced the higher one"},
+		{"rolling", 835, "an order that had failed its checks overruled a template once a later release had failed too"},
 		{onAMIs, 124, "a refresh passed for checked once its unchecked instances had been replaced"},
 		{onAMIs, 665, "a template was forgotten while the release that had it waited for its rollback"},
 	} {

@@ -151,6 +151,8 @@ func (g *codeDeploy) infos(ids ...string) (found []release.Deployment) {
 type groupTarget struct {
 	target
 	g *codeDeploy
+	// quietSince is the adapter's, and touched when the newest tasks were made.
+	quietSince, touched time.Time
 }
 
 // readService returns the deployment that made the newest tasks.
@@ -159,43 +161,60 @@ func (t *groupTarget) readService() (newest string) {
 	set, other := g.sets[g.primary], g.sets[1-g.primary]
 	t.live.Exists, t.live.Desired, t.live.Revision = true, 2, g.describe(set.revision)
 	t.live.Generation, t.live.Leftovers = "set-"+set.deploymentID, other != nil
-	if other != nil {
-		return max(set.deploymentID, other.deploymentID)
+	if newest = set.deploymentID; other != nil {
+		newest = max(newest, other.deploymentID)
 	}
-	return set.deploymentID
+	if infos := g.infos(newest); len(infos) > 0 {
+		t.touched = infos[0].Created
+	}
+	return newest
 }
 
-func (g *codeDeploy) Observe(ctx context.Context, _ release.Service, known []string) (reconcile.Target, error) {
-	t := &groupTarget{target{w: g.world}, g}
+func (g *codeDeploy) Observe(ctx context.Context, _ release.Service, cue reconcile.Cue) (reconcile.Target, error) {
+	t := &groupTarget{target: target{w: g.world}, g: g}
 	var running, newest string
+	t.readAhead(ctx, cue.Ahead)
 	err := g.read(ctx, "ListRunning", func() { running = g.runningID() })
-	if err == nil && (running != "" || len(known) > 0) {
-		err = g.read(ctx, "GetDeployments", func() { t.live.Deployments = g.infos(append(known, running)...) })
+	if err == nil && (running != "" || len(cue.Deployments) > 0) {
+		err = g.read(ctx, "GetDeployments", func() { t.live.Deployments = g.infos(append(cue.Deployments, running)...) })
+	}
+	if err == nil && running == "" && cue.Ahead != nil {
+		if ids, err := g.listSince(ctx, cue.Ahead.HistorySince); err == nil && len(ids) == 0 {
+			t.quietSince = cue.Ahead.HistorySince
+		}
 	}
 	if err == nil {
 		err = g.read(ctx, "DescribeService", func() { newest = t.readService() })
 	}
-	if err == nil && running == "" && t.live.Leftovers && !slices.Contains(known, newest) {
+	if err == nil && running == "" && t.live.Leftovers && !slices.Contains(cue.Deployments, newest) {
 		err = g.read(ctx, "GetDeployments", func() { t.live.Deployments = append(t.live.Deployments, g.infos(newest)...) })
 	}
 	return t, err
 }
 
 func (g *codeDeploy) Glance(ctx context.Context, _ []release.Service) (map[string]reconcile.Glance, error) {
-	t := &groupTarget{target{w: g.world}, g}
+	t := &groupTarget{target: target{w: g.world}, g: g}
 	err := g.read(ctx, "DescribeService", func() { t.readService(); t.live.Revision.Containers = nil })
 	return map[string]reconcile.Glance{serviceName: t}, err
 }
 
-func (t *groupTarget) History(ctx context.Context, since time.Time) (found []release.Deployment, err error) {
-	var ids []string
-	err = t.g.read(ctx, "ListDeployments", func() {
-		for _, r := range t.g.rollouts {
+func (g *codeDeploy) listSince(ctx context.Context, since time.Time) (ids []string, err error) {
+	err = g.read(ctx, "ListDeployments", func() {
+		for _, r := range g.rollouts {
 			if r.info.Created.Unix() >= since.Unix() {
 				ids = append(ids, r.id)
 			}
 		}
 	})
+	return ids, err
+}
+
+func (t *groupTarget) History(ctx context.Context, since time.Time) (found []release.Deployment, err error) {
+	if !t.quietSince.IsZero() && !since.Before(t.quietSince) && t.touched.Before(t.quietSince) {
+		t.g.reach("history read ahead")
+		return nil, nil
+	}
+	ids, err := t.g.listSince(ctx, since)
 	if err == nil && len(ids) > 0 {
 		err = t.g.read(ctx, "GetDeployments", func() { found = t.g.infos(ids...) })
 	}

@@ -152,8 +152,11 @@ func (c *controller) Glance(ctx context.Context, _ []release.Service) (map[strin
 	return map[string]reconcile.Glance{serviceName: t}, err
 }
 
-func (c *controller) Observe(ctx context.Context, _ release.Service, known []string) (reconcile.Target, error) {
+func (c *controller) Observe(ctx context.Context, _ release.Service, cue reconcile.Cue) (reconcile.Target, error) {
+	early := target{w: c.world}
+	early.readAhead(ctx, cue.Ahead)
 	t, err := c.glance(ctx)
+	t.newest = early.newest
 	var running []string
 	if err == nil {
 		err = c.read(ctx, "ListRunning", func() {
@@ -163,7 +166,7 @@ func (c *controller) Observe(ctx context.Context, _ release.Service, known []str
 		})
 	}
 	if err == nil {
-		t.chains, err = c.readChains(ctx, append(running, known...))
+		t.chains, err = c.readChains(ctx, append(running, cue.Deployments...))
 	}
 	t.live.Deployments = asDeployments(t.chains)
 	if wanted := t.service.wanted; err == nil && wanted.inProgress && !slices.ContainsFunc(t.live.Deployments, func(d release.Deployment) bool { return d.Status == release.DeploymentRunning }) {

@@ -31,7 +31,11 @@ func (c *checker) checkPace() {
 func (c *checker) overruled(asked moment) bool {
 	return c.commanded("reject", span{asked, giveUpAt}) ||
 		slices.ContainsFunc(c.words(), func(word span) bool { return word.from > asked }) ||
-		slices.ContainsFunc(c.commands, func(command *command) bool { return command.urgent() && command.during.to > asked })
+		slices.ContainsFunc(c.commands, func(command *command) bool { return command.urgent() && command.during.to > asked }) ||
+		// A retry carries on the deployment that was being rolled back, and so has its word if that was someone's.
+		slices.ContainsFunc(c.deployments, func(d *deployment) bool {
+			return d.retries && d.succeeded && d.replaced.claim == nil && !d.replaced.restarts && d.replaced.created > asked
+		})
 }
 
 // lastWanted is the last push that no other stood in the way of.

@@ -82,13 +82,25 @@ func (w *world) Lookup(ctx context.Context, _ release.Rule, name string) (releas
 type target struct {
 	w    *world
 	live release.Live
+	// newest, unless zero, is the family's newest revision as it was read ahead.
+	newest int
+}
+
+// readAhead gives up in silence, as the adapter does.
+func (t *target) readAhead(ctx context.Context, ahead *reconcile.Ahead) {
+	var newest int
+	if ahead != nil && t.w.read(ctx, "ReadAhead", func() { newest = len(t.w.revisions) }) == nil {
+		t.newest = newest
+	}
 }
 
 func (t *target) Live() release.Live { return t.live }
 
 func (t *target) Family(ctx context.Context, above int) (family release.Family, err error) {
 	err = t.w.read(ctx, "Family", func() {
-		family.Latest = len(t.w.revisions)
+		if family.Latest = len(t.w.revisions); t.newest >= t.live.Revision.Number && t.newest > 0 {
+			family.Latest = t.newest
+		}
 		for n := family.Latest; n > above && family.Template == nil; n-- {
 			if t.w.revisions[n-1].template {
 				family.Template = new(t.w.describe(n))

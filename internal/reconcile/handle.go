@@ -80,7 +80,7 @@ func (r *Reconciler) handlePush(ctx context.Context, push trigger.Push) error {
 		return nil
 	}
 	return fleet.Each(ctx, r.Log, services, func(ctx context.Context, service config.Service) error {
-		return r.lookAt(prompt{push: pushes[service.Name]})(ctx, service)
+		return r.lookAt(prompt{push: pushes[service.Name], hurry: true})(ctx, service)
 	})
 }
 

@@ -4,7 +4,9 @@ import (
 	"context"
 	"log/slog"
 	"slices"
+	"time"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
@@ -16,16 +18,41 @@ type prompt struct {
 	sweep   bool
 	push    *release.Push
 	command *trigger.Command
+	// hurry is for a push to ECR. It spends calls that may prove needless on fewer round trips in a row.
+	hurry bool
+}
+
+// lookBack is how long before a push its look is likely to ask for deployments.
+const lookBack = 30 * time.Second
+
+func (why prompt) cue(service release.Service, state release.State) Cue {
+	cue := Cue{Deployments: state.Deployments()}
+	if why.hurry && service.Mode != config.ModeObserve && state.Current == nil && state.Hold == nil {
+		cue.Ahead = &Ahead{Revision: state.LastLive(), HistorySince: why.push.Time.Add(-lookBack)}
+	}
+	return cue
 }
 
 // observe reads what a decision needs. The state has been read already, and must be the older.
 func (r *Reconciler) observe(ctx context.Context, service release.Service, state release.State, why prompt) (release.Observation, Target, error) {
 	seen := release.Observation{Now: r.Clock.Now(), Push: why.push}
-	var target Target
+	var (
+		target Target
+		cue    = why.cue(service, state)
+		early  release.Needs
+	)
 	err := parallel.Do(
+		func() error {
+			if cue.Ahead != nil {
+				// After a failure it is read again, if it is needed.
+				lease, _, err := r.Store.LoadLease(ctx, service.Name)
+				seen.Lease, early.Lease = lease, err == nil
+			}
+			return nil
+		},
 		func() (err error) { seen.Listings, err = r.listings(ctx, service, state, why); return err },
 		func() (err error) {
-			if target, err = r.Platform.Observe(ctx, service, state.Deployments()); err != nil {
+			if target, err = r.Platform.Observe(ctx, service, cue); err != nil {
 				return err
 			}
 			seen.Live = target.Live()
@@ -33,6 +60,7 @@ func (r *Reconciler) observe(ctx context.Context, service release.Service, state
 			return err
 		},
 	)
+	seen.Took(early)
 	seen.Push = named(seen.Push, seen.Listings)
 	if err == nil && why.command != nil {
 		seen.Command, err = r.resolve(ctx, service, target, *why.command)

@@ -41,10 +41,27 @@ type Registry interface {
 
 // Platform is whatever deploys the service.
 type Platform interface {
-	// Observe reads the service, its running deployments, and those named with their rollbacks.
-	Observe(ctx context.Context, service release.Service, deploymentIDs []string) (Target, error)
+	// Observe reads the service, its running deployments, and those of the cue with their rollbacks.
+	Observe(ctx context.Context, service release.Service, cue Cue) (Target, error)
 	// Glance reads many services with few calls. It may leave any out.
 	Glance(ctx context.Context, services []release.Service) (map[string]Glance, error)
+}
+
+// Cue is what is known before a service is observed.
+type Cue struct {
+	// Deployments are those that the state follows.
+	Deployments []string
+	// Ahead is set where the look will probably start a release.
+	Ahead *Ahead
+}
+
+// Ahead lets a platform make early the reads that a start will ask for. It holds guesses: a wrong
+// one may cost a call, and must change no answer.
+type Ahead struct {
+	// Revision was live at the last look. It may be empty.
+	Revision string
+	// HistorySince is as far back as History is likely to be asked for.
+	HistorySince time.Time
 }
 
 // Glance is the little that tells whether a service has changed. Its Live has no deployments and no

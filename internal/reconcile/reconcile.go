@@ -4,14 +4,12 @@ package reconcile
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"time"
 
 	"github.com/cutover/cutover/internal/clock"
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/fault"
-	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
 )
 
@@ -33,9 +31,6 @@ const (
 	retryBase = 20 * time.Millisecond
 )
 
-// errInDoubt says that a deployment may or may not have been created.
-var errInDoubt = errors.New("the start is in doubt")
-
 // reconcile brings one service up to date, and returns the last decision that it stored.
 func (r *Reconciler) reconcile(ctx context.Context, service release.Service, why prompt) (release.Decision, error) {
 	decision, err := r.pass(ctx, service, why)
@@ -50,16 +45,28 @@ func (r *Reconciler) reconcile(ctx context.Context, service release.Service, why
 
 func (r *Reconciler) pass(ctx context.Context, service release.Service, why prompt) (release.Decision, error) {
 	var (
-		before release.State
-		target Target
+		before     release.State
+		target     Target
+		registered *registration
 	)
+	defer func() { registered.wait() }()
 	decision, version, err := r.update(ctx, service.Name, why.push != nil, func(state release.State) (release.Decision, error) {
+		if registered != nil {
+			// The claim was lost, which leaves a spare revision. One is enough.
+			registered.wait()
+			registered, why.hurry = nil, false
+		}
 		seen, observed, err := r.observe(ctx, service, state, why)
 		if err != nil {
 			return release.Decision{}, err
 		}
 		before, target = state, observed
-		return release.Decide(service, state, seen), nil
+		decision := release.Decide(service, state, seen)
+		if why.hurry && decision.Start != nil {
+			// Only the deployment must wait until the claim is stored.
+			registered = register(ctx, target, *decision.Start)
+		}
+		return decision, nil
 	})
 	if err != nil {
 		return decision, err
@@ -73,36 +80,16 @@ func (r *Reconciler) pass(ctx context.Context, service release.Service, why prom
 	case decision.EndBake != "":
 		err = target.EndBake(ctx, decision.EndBake)
 	case decision.Start != nil:
-		attempt, startErr := r.start(ctx, target, *decision.Start)
+		if registered == nil {
+			registered = register(ctx, target, *decision.Start)
+		}
+		attempt, startErr := r.start(ctx, target, *decision.Start, registered)
 		var news []release.Notice
 		news, err = r.settle(ctx, service, &decision, version, attempt)
 		due, err = append(due, news...), errors.Join(startErr, err)
 	}
 	r.notify(ctx, service.Name, due)
 	return decision, err
-}
-
-// settle stores what came of a start, brings the decision up to date with it, and returns the news.
-func (r *Reconciler) settle(ctx context.Context, service release.Service, decision *release.Decision, version int64, attempt release.Attempt) ([]release.Notice, error) {
-	// It is worth storing even if the turn is over.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
-	defer cancel()
-	before := decision.State
-	next := release.Attempted(service, before, attempt)
-	err := r.Store.SaveState(ctx, service.Name, version, next)
-	if err == nil {
-		r.tell(ctx, service.Name, before, next, false)
-	} else if errors.Is(err, fault.ErrConflict) {
-		next, _, err = r.update(ctx, service.Name, false, func(state release.State) (release.Decision, error) {
-			before = state
-			return release.Attempted(service, state, attempt), nil
-		})
-	}
-	if err != nil {
-		return nil, err
-	}
-	decision.State = next.State
-	return release.Due(before, next.State, time.Time{}), nil
 }
 
 // update loads the state, decides and stores, over again if another invocation stored first.
@@ -129,41 +116,6 @@ func (r *Reconciler) update(ctx context.Context, service string, asked bool, dec
 			return release.Decision{}, 0, err
 		}
 	}
-}
-
-// start acts on a claim. Its error is one that makes the invocation worth repeating.
-func (r *Reconciler) start(ctx context.Context, target Target, plan release.Plan) (release.Attempt, error) {
-	revision, err := target.Register(ctx, plan)
-	attempt := release.Attempt{Mark: plan.Release.Mark, Revision: revision}
-	if err == nil {
-		err = ctx.Err()
-	}
-	left := plan.Release.ClaimedAt.Add(release.StartWindow).Sub(r.Clock.Now())
-	if err == nil && left <= 0 {
-		err = errors.New("the claim is too old to act on")
-	}
-	sent := err == nil
-	if sent {
-		ctx, cancel := context.WithTimeout(ctx, left)
-		defer cancel()
-		attempt.DeploymentID, err = target.Start(ctx, plan, attempt.Revision)
-	}
-	attempt.At = r.Clock.Now()
-
-	subject := plan.Release.Subject()
-	switch {
-	case err == nil:
-	case errors.Is(err, fault.ErrBusy):
-		attempt.Hindrance = new(reason.New(reason.GroupBusy, "%s waits for a deployment that has just started", subject))
-	case fault.Certain(err) && !errors.Is(err, fault.ErrThrottled) && !errors.Is(err, fault.ErrUnsent):
-		attempt.Hindrance = new(reason.New(reason.StartRefused, "%s waits: %v", subject, err))
-	case fault.Certain(err) || !sent:
-		attempt.Hindrance = new(reason.New(reason.ServiceError, "%s waits: %v", subject, err))
-		return attempt, err
-	default:
-		return attempt, fmt.Errorf("%w: %w", errInDoubt, err)
-	}
-	return attempt, nil
 }
 
 // tell logs what is new. A look that was asked for by a push also logs what isn't.

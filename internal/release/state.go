@@ -92,6 +92,14 @@ func (s State) Deployments() []string {
 	return ids
 }
 
+// LastLive returns the revision that was live at the last look, or is empty.
+func (s State) LastLive() string {
+	if len(s.Served) == 0 {
+		return ""
+	}
+	return s.Served[len(s.Served)-1].Revision
+}
+
 // Spell says which service, and from when.
 type Spell struct {
 	Name  string    `json:"name"`

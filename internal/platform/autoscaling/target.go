@@ -57,7 +57,7 @@ func (p *Platform) Glance(ctx context.Context, services []release.Service) (map[
 
 // Observe implements reconcile.Platform. It reads the refreshes before the group. The other way round,
 // one that ended in between would leave us copying the version that it had just replaced.
-func (p *Platform) Observe(ctx context.Context, c release.Service, known []string) (reconcile.Target, error) {
+func (p *Platform) Observe(ctx context.Context, c release.Service, cue reconcile.Cue) (reconcile.Target, error) {
 	refreshes, err := p.refreshes(ctx, c.Service)
 	if err != nil {
 		return nil, err
@@ -84,7 +84,7 @@ func (p *Platform) Observe(ctx context.Context, c release.Service, known []strin
 		t.live.Stranded = !last.running() && !last.pin().is(g.pin()) && len(g.serving(last.pin())) > 0 &&
 			last.deployments(g, c.Service)[0].Status == release.DeploymentFailed
 	}
-	t.live.Deployments, err = t.deployments(ctx, func(r refresh) bool { return r.running() || slices.Contains(known, r.id()) })
+	t.live.Deployments, err = t.deployments(ctx, func(r refresh) bool { return r.running() || slices.Contains(cue.Deployments, r.id()) })
 	return t, err
 }
 

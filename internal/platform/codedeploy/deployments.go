@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/codedeploy"
@@ -43,6 +44,10 @@ func (p *Platform) list(ctx context.Context, name *config.CodeDeploy, filter cod
 
 func (p *Platform) listRunning(ctx context.Context, name *config.CodeDeploy) ([]string, error) {
 	return p.list(ctx, name, codedeploy.ListDeploymentsInput{IncludeOnlyStatuses: unfinished})
+}
+
+func (p *Platform) listSince(ctx context.Context, name *config.CodeDeploy, since time.Time) ([]string, error) {
+	return p.list(ctx, name, codedeploy.ListDeploymentsInput{CreateTimeRange: &types.TimeRange{Start: new(time.Unix(max(since.Unix(), 1), 0))}})
 }
 
 // deployments describes those of the ids that exist, and the rollbacks that they name, oldest first.

@@ -13,7 +13,7 @@ import (
 
 // Ground implements reconcile.Target.
 func (t *target) Ground(ctx context.Context) (release.Ground, error) {
-	found, err := t.routes(ctx, []*group{t.group})
+	found, err := t.ownRoutes(ctx)
 	if err != nil {
 		return release.Ground{}, err
 	}

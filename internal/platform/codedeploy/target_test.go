@@ -14,6 +14,7 @@ import (
 	"github.com/cutover/cutover/internal/platform/ecs"
 	"github.com/cutover/cutover/internal/platform/elb"
 	"github.com/cutover/cutover/internal/platform/newtasks"
+	"github.com/cutover/cutover/internal/reconcile"
 	"github.com/cutover/cutover/internal/release"
 )
 
@@ -62,7 +63,7 @@ func observe(t *testing.T, replies canned) release.Live {
 	}
 	platform := New(cfg, newtasks.Finder{ECS: ecs.New(cfg), ELB: elb.New(cfg)})
 	service := release.Service{Service: config.Service{CodeDeploy: &config.CodeDeploy{Application: "shop", DeploymentGroup: "prod"}}}
-	target, err := platform.Observe(t.Context(), service, nil)
+	target, err := platform.Observe(t.Context(), service, reconcile.Cue{})
 	if err != nil {
 		t.Fatal(err)
 	}

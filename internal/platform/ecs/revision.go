@@ -72,8 +72,16 @@ func (c *Client) Revision(ctx context.Context, name string) (release.Revision, e
 // Family looks for the newest active template above a revision.
 func (c *Client) Family(ctx context.Context, family string, above int) (release.Family, error) {
 	// A bare family names its newest active revision.
-	d, err := c.RevisionIfAny(ctx, family)
-	found := release.Family{Latest: d.Number}
+	newest, err := c.RevisionIfAny(ctx, family)
+	if err != nil {
+		return release.Family{}, err
+	}
+	return c.familyFrom(ctx, family, newest, above)
+}
+
+func (c *Client) familyFrom(ctx context.Context, family string, newest release.Revision, above int) (found release.Family, err error) {
+	d := newest
+	found.Latest = newest.Number
 	for n := found.Latest; err == nil && n > max(above, found.Latest-searchDepth); n-- {
 		if n != found.Latest {
 			d, err = c.RevisionIfAny(ctx, fmt.Sprintf("%s:%d", family, n))

@@ -8,6 +8,7 @@ import (
 	"github.com/cutover/cutover/internal/diff"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/internal/reconcile"
 	"github.com/cutover/cutover/internal/release"
 )
 
@@ -20,6 +21,38 @@ type Subject struct {
 	// Tasks are the live ones.
 	Tasks TaskSet
 	Seen  release.Live
+
+	// newest and lastLive were read before the service, or are the zero value.
+	newest, lastLive release.Revision
+}
+
+// ReadAhead reads the family's newest revision and the one that is probably live, which otherwise wait
+// for the service to be read. What fails here is read again then.
+func (s *Subject) ReadAhead(ctx context.Context, ahead *reconcile.Ahead) {
+	if ahead == nil {
+		return
+	}
+	_ = parallel.Do(
+		func() (err error) { s.newest, err = s.Client.RevisionIfAny(ctx, s.Name.Family); return err },
+		func() (err error) {
+			if ahead.Revision != "" {
+				s.lastLive, err = s.Client.RevisionIfAny(ctx, ahead.Revision)
+			}
+			return err
+		},
+	)
+}
+
+// ReadLiveRevision fills in the revision that Take only named. A revision never changes, so an early reading will do.
+func (s *Subject) ReadLiveRevision(ctx context.Context) (err error) {
+	for _, early := range []release.Revision{s.lastLive, s.newest} {
+		if early.ID != "" && early.ID == s.Seen.Revision.ID {
+			s.Seen.Revision = early
+			return nil
+		}
+	}
+	s.Seen.Revision, err = s.Client.Revision(ctx, s.Seen.Revision.ID)
+	return err
 }
 
 // Take fills in what a service and its live tasks alone tell.
@@ -43,7 +76,12 @@ func (s *Subject) Live() release.Live { return s.Seen }
 
 // Family implements reconcile.Glance.
 func (s *Subject) Family(ctx context.Context, above int) (release.Family, error) {
-	return s.Client.Family(ctx, s.Seen.Revision.Family, above)
+	live := s.Seen.Revision
+	// An early reading that the service has overtaken is out of date.
+	if s.newest.ID != "" && s.newest.Family == live.Family && s.newest.Number >= live.Number {
+		return s.Client.familyFrom(ctx, live.Family, s.newest, above)
+	}
+	return s.Client.Family(ctx, live.Family, above)
 }
 
 // RunningDigests implements reconcile.Target.

@@ -31,17 +31,21 @@ type target struct {
 	deployments []deployment
 }
 
-func (p *Platform) glance(name config.ECS, service *ecs.Service) *target {
-	t := &target{Platform: p, Subject: ecs.Subject{Client: p.ECS, Name: name}}
-	if service != nil {
-		t.Take(service, service.Settled().TaskSet)
-		wanted := service.Wanted()
-		t.Seen.Stranded = wanted.Failed && wanted.ID != t.Tasks.ID
-		if t.Seen.Leftovers = len(service.Rollouts) > 1 || wanted.InProgress; wanted.InProgress {
-			t.Seen.Unstarted = wanted.Desired - wanted.Running
-		}
+func (p *Platform) target(c release.Service) *target {
+	return &target{Platform: p, Subject: ecs.Subject{Client: p.ECS, Name: c.ECS}, config: c}
+}
+
+// glance fills in what the service alone tells.
+func (t *target) glance(service *ecs.Service) {
+	if service == nil {
+		return
 	}
-	return t
+	t.Take(service, service.Settled().TaskSet)
+	wanted := service.Wanted()
+	t.Seen.Stranded = wanted.Failed && wanted.ID != t.Tasks.ID
+	if t.Seen.Leftovers = len(service.Rollouts) > 1 || wanted.InProgress; wanted.InProgress {
+		t.Seen.Unstarted = wanted.Desired - wanted.Running
+	}
 }
 
 // Glance implements reconcile.Platform.
@@ -49,25 +53,31 @@ func (p *Platform) Glance(ctx context.Context, configs []release.Service) (map[s
 	services, err := p.ECS.Services(ctx, ecs.Names(release.Configs(configs)))
 	glances := map[string]reconcile.Glance{}
 	for _, c := range configs {
-		glances[c.Name] = p.glance(c.ECS, services[c.ECS])
+		t := p.target(c)
+		t.glance(services[c.ECS])
+		glances[c.Name] = t
 	}
 	return glances, err
 }
 
 // Observe implements reconcile.Platform. The order of its reads doesn't matter: the service itself
 // says whether it is being changed, so no revision that is about to be replaced passes for idle.
-func (p *Platform) Observe(ctx context.Context, c release.Service, known []string) (reconcile.Target, error) {
-	service, err := p.ECS.Service(ctx, c.ECS)
+func (p *Platform) Observe(ctx context.Context, c release.Service, cue reconcile.Cue) (reconcile.Target, error) {
+	t := p.target(c)
+	var service *ecs.Service
+	err := parallel.Do(
+		func() (err error) { service, err = p.ECS.Service(ctx, c.ECS); return err },
+		func() error { t.ReadAhead(ctx, cue.Ahead); return nil },
+	)
 	if err != nil {
 		return nil, err
 	}
-	t := p.glance(c.ECS, service)
-	if t.config = c; service == nil {
+	if t.glance(service); service == nil {
 		return t, nil
 	}
 	err = parallel.Do(
-		func() (err error) { t.Seen.Revision, err = p.ECS.Revision(ctx, t.Seen.Revision.ID); return err },
-		func() error { return t.readDeployments(ctx, known) },
+		func() error { return t.ReadLiveRevision(ctx) },
+		func() error { return t.readDeployments(ctx, cue.Deployments) },
 	)
 	t.Seen.Obstacle = cmp.Or(wrongController(c.ECS, service), t.WrongFamily())
 	return t, err

@@ -65,8 +65,8 @@ func each[S, T any](a All, services []S, configOf func(S) config.Service, read f
 }
 
 // Observe implements reconcile.Platform.
-func (a All) Observe(ctx context.Context, service release.Service, deploymentIDs []string) (reconcile.Target, error) {
-	return a.of(service.Service).Observe(ctx, service, deploymentIDs)
+func (a All) Observe(ctx context.Context, service release.Service, cue reconcile.Cue) (reconcile.Target, error) {
+	return a.of(service.Service).Observe(ctx, service, cue)
 }
 
 // Glance implements reconcile.Platform.

@@ -1,0 +1,58 @@
+package codedeploy
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/cutover/cutover/internal/parallel"
+	"github.com/cutover/cutover/internal/platform/ecs"
+	"github.com/cutover/cutover/internal/reconcile"
+)
+
+// early is what a start will ask for, read beside the service to save a round trip. It may be older
+// than the service, so it is believed only where it shows nothing amiss and the service bears it out.
+type early struct {
+	routes *routes
+	// quietSince, unless zero, is a time since which no deployment was created.
+	quietSince time.Time
+}
+
+// readEarly leaves out what fails, which is then read again in its turn.
+func (t *target) readEarly(ctx context.Context, idle bool, ahead *reconcile.Ahead) (e early) {
+	if ahead == nil || !idle || !t.group.deploys(t.config.ECS) {
+		return e
+	}
+	_ = parallel.Do(
+		func() error {
+			found, err := t.routes(ctx, []*group{t.group})
+			if err == nil {
+				e.routes = &found
+			}
+			return err
+		},
+		func() error {
+			ids, err := t.listSince(ctx, t.config.CodeDeploy, ahead.HistorySince)
+			if err == nil && len(ids) == 0 {
+				e.quietSince = ahead.HistorySince
+			}
+			return err
+		},
+	)
+	return e
+}
+
+func (t *target) ownRoutes(ctx context.Context) (routes, error) {
+	if found := t.early.routes; found != nil && t.misrouted(*found) == nil {
+		return *found, nil
+	}
+	return t.routes(ctx, []*group{t.group})
+}
+
+// nothingSince reports whether the early reading shows that no deployment was created since then.
+// One that it missed, and that has touched the service, has left a newer task set.
+func (t *target) nothingSince(since time.Time) bool {
+	quiet := t.early.quietSince
+	return !quiet.IsZero() && !since.Before(quiet) &&
+		!slices.ContainsFunc(taskSets(t.Service), func(set ecs.TaskSet) bool { return !set.Created.Before(quiet) })
+}
