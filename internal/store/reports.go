@@ -41,12 +41,8 @@ func (t *Table) SaveReport(ctx context.Context, report verdict.Report) error {
 
 // Report returns a hook's report, or nil where there is none.
 func (t *Table) Report(ctx context.Context, deploymentID, event string) (*verdict.Report, error) {
-	stored, err := t.get(ctx, reportPrefix+deploymentID, event)
-	if err != nil || stored == nil {
-		return nil, err
-	}
-	report, _, err := decode[verdict.Report](stored)
-	return &report, err
+	report, _, err := load[*verdict.Report](ctx, t, reportPrefix+deploymentID, event)
+	return report, err
 }
 
 // Reports returns all of a deployment's, in the order in which they were made.

@@ -135,7 +135,9 @@ func encode[T any](d document, body T) (item, error) {
 	return attributevalue.MarshalMap(d)
 }
 
-func decode[T any](stored item) (body T, d document, err error) {
+// decode returns no part of a body that it can't read whole.
+func decode[T any](stored item) (body T, version int64, err error) {
+	var d document
 	if err = checkFormat(stored); err == nil {
 		err = attributevalue.UnmarshalMap(stored, &d)
 	}
@@ -143,9 +145,10 @@ func decode[T any](stored item) (body T, d document, err error) {
 		err = json.Unmarshal([]byte(d.Body), &body)
 	}
 	if err != nil {
-		err = fmt.Errorf("decode %s/%s: %w", textOf(stored, record.PartitionKey), textOf(stored, record.SortKey), err)
+		var none T
+		return none, 0, fmt.Errorf("decode %s/%s: %w", textOf(stored, record.PartitionKey), textOf(stored, record.SortKey), err)
 	}
-	return body, d, err
+	return body, d.Version, nil
 }
 
 // load returns a document's body and version, which are zero where it doesn't exist.
@@ -154,8 +157,7 @@ func load[T any](ctx context.Context, t *Table, partition, entry string) (body T
 	if err != nil || stored == nil {
 		return body, 0, err
 	}
-	body, d, err := decode[T](stored)
-	return body, d.Version, err
+	return decode[T](stored)
 }
 
 // query returns the bodies of a partition's entries that have a prefix, in their order.

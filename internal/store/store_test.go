@@ -137,6 +137,23 @@ func TestAGarbledDocumentIsAnErrorThatNamesIt(t *testing.T) {
 	}
 }
 
+// The hook goes on without the table, and would take an empty report for a failed one.
+func TestAnUnreadableDocumentGivesNoValue(t *testing.T) {
+	halfRight := text(`{"count": 1, "number": 1, "event": "Install", "hold": 1, "images": 1, "passed": 1}`)
+	for attribute, value := range (item{"body": halfRight, "format": number(record.Format + 1)}) {
+		s, ctx := filled(t), t.Context()
+		for _, r := range documentReaders {
+			s.alter(r.partition, r.entry, attribute, value)
+		}
+		report, _ := s.Report(ctx, "d-1", "Install")
+		equal(t, "the report with a wrong "+attribute, report, nil)
+		state, _, _ := s.LoadState(ctx, "api")
+		equal(t, "the state with a wrong "+attribute, state, release.State{})
+		ended, _ := s.Release(ctx, "api", 1)
+		equal(t, "the release with a wrong "+attribute, ended, nil)
+	}
+}
+
 func TestAnUnreadableItemSpoilsNoBatch(t *testing.T) {
 	s, ctx := newTable(t), t.Context()
 	for _, name := range []string{"api", "newer", "garbled"} {
