@@ -2,19 +2,14 @@ package guard
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"time"
 
-	"github.com/cutover/cutover/internal/clock"
-	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/retry"
 )
 
-const (
-	leaseTries = 8
-	retryBase  = 50 * time.Millisecond
-)
+const conflictPause = 50 * time.Millisecond
 
 func (g *Guard) takeLease(ctx context.Context, service, plan string, length time.Duration) error {
 	return g.editLease(ctx, service, func(lease release.Lease) {
@@ -30,7 +25,7 @@ func (g *Guard) endLease(ctx context.Context, service, plan string) error {
 }
 
 func (g *Guard) editLease(ctx context.Context, service string, edit func(release.Lease)) error {
-	for try := 0; ; try++ {
+	return retry.OnConflict(ctx, g.Clock, conflictPause, func() error {
 		stored, version, err := g.Store.LoadLease(ctx, service)
 		if err != nil {
 			return err
@@ -45,12 +40,6 @@ func (g *Guard) editLease(ctx context.Context, service string, edit func(release
 		if edit(lease); maps.Equal(lease, before) {
 			return nil
 		}
-		err = g.Store.SaveLease(ctx, service, version, lease)
-		if !errors.Is(err, fault.ErrConflict) || try == leaseTries {
-			return err
-		}
-		if err := g.Clock.Sleep(ctx, clock.Backoff(retryBase, try)); err != nil {
-			return err
-		}
-	}
+		return g.Store.SaveLease(ctx, service, version, lease)
+	})
 }

@@ -7,16 +7,15 @@ package recorder
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"log/slog"
 	"time"
 
 	"github.com/cutover/cutover/internal/clock"
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/fleet"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/metrics"
+	"github.com/cutover/cutover/internal/retry"
 	"github.com/cutover/cutover/internal/routing"
 	"github.com/cutover/cutover/internal/trigger"
 	"github.com/cutover/cutover/shared/record"
@@ -52,10 +51,8 @@ type Recorder struct {
 	Log      *slog.Logger
 }
 
-const (
-	tries     = 8
-	retryBase = 100 * time.Millisecond
-)
+// conflictPause gives a rival time to finish.
+const conflictPause = 100 * time.Millisecond
 
 // Handle refreshes the records that an event concerns.
 func (r *Recorder) Handle(ctx context.Context, event trigger.Trigger) error {
@@ -119,23 +116,26 @@ func same(a, b record.Record) bool {
 
 // Refresh makes the service's record say what is live, and returns it.
 func (r *Recorder) Refresh(ctx context.Context, service config.Service) (record.Record, error) {
-	for try := 0; ; try++ {
-		live, err := r.write(ctx, service)
-		if !errors.Is(err, fault.ErrConflict) || try == tries {
-			return live, err
+	var (
+		live record.Record
+		lost bool
+	)
+	err := retry.OnConflict(ctx, r.Clock, conflictPause, func() (err error) {
+		// Most often the rival saw the same.
+		if lost {
+			stored, err := r.alreadyStored(ctx, live)
+			if stored != nil {
+				live = *stored
+			}
+			if stored != nil || err != nil {
+				return err
+			}
 		}
-		// Give the rival time to finish: most often it saw the same.
-		if err := r.Clock.Sleep(ctx, clock.Backoff(retryBase, try)); err != nil {
-			return record.Record{}, err
-		}
-		stored, err := r.alreadyStored(ctx, live)
-		if err != nil {
-			return record.Record{}, err
-		}
-		if stored != nil {
-			return *stored, nil
-		}
-	}
+		live, err = r.write(ctx, service)
+		lost = err != nil
+		return err
+	})
+	return live, err
 }
 
 // alreadyStored returns the record if it matches an observation and no write is under way. A ticket
