@@ -2,7 +2,6 @@ package cli
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"time"
 
@@ -70,7 +69,7 @@ const pollEvery = 3 * time.Second
 
 // passing reports whether an error of AWS's may be gone at the next look.
 func passing(err error) bool {
-	return account.FromAWS(err) && (!fault.Certain(err) || errors.Is(err, fault.ErrThrottled))
+	return account.FromAWS(err) && !fault.Lasting(err)
 }
 
 // watch repaints a terminal. Anywhere else it writes the picture again whenever that changes.

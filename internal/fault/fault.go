@@ -34,6 +34,11 @@ func Certain(err error) bool {
 	return false
 }
 
+// Lasting reports whether the call that gave err had no effect, and would have none if repeated.
+func Lasting(err error) bool {
+	return Certain(err) && !errors.Is(err, ErrThrottled) && !errors.Is(err, ErrUnsent)
+}
+
 // Panic is a panic that Catch turned into an error.
 type Panic struct{ Value, Stack string }
 

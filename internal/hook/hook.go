@@ -197,8 +197,7 @@ func (h *Hook) bestEffort(ctx context.Context, log *slog.Logger, limit time.Dura
 func (h *Hook) insist(ctx context.Context, call func() error) error {
 	for try := 1; ; try++ {
 		err := call()
-		lasting := fault.Certain(err) && !errors.Is(err, fault.ErrThrottled)
-		if err == nil || lasting || try == askTries || h.Clock.Sleep(ctx, clock.Backoff(250*time.Millisecond, try)) != nil {
+		if err == nil || fault.Lasting(err) || try == askTries || h.Clock.Sleep(ctx, clock.Backoff(250*time.Millisecond, try)) != nil {
 			return err
 		}
 	}

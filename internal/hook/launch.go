@@ -75,7 +75,7 @@ func (h *Hook) complete(ctx context.Context, log *slog.Logger, launch trigger.La
 	if err != nil {
 		reason.New(reason.HookError, "%v", err).Log(ctx, log)
 	}
-	if fault.Certain(err) && !errors.Is(err, fault.ErrThrottled) {
+	if fault.Lasting(err) {
 		return nil
 	}
 	return err
