@@ -8,6 +8,7 @@ import (
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/doctor"
 	"github.com/cutover/cutover/internal/platform/survey"
+	"github.com/cutover/cutover/internal/reason/phrase"
 )
 
 type doctorCommands struct {
@@ -63,7 +64,7 @@ func (c doctorCommand) Run(s *session) error {
 	}
 	switch {
 	case d.count(doctor.Fault) > 0:
-		return exitError{exitFailed, errors.New("doctor found " + doctorCount(d.count(doctor.Fault), "fault"))}
+		return exitError{exitFailed, errors.New("doctor found " + phrase.Count(d.count(doctor.Fault), "fault"))}
 	case slices.ContainsFunc(d.results, func(r doctor.Result) bool { return r.Unread != nil && !r.Unread.Denied }):
 		return exitError{exitNoAWS, errors.New("some reads failed, so a fault may have gone unseen; try again")}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/cutover/cutover/internal/doctor"
+	"github.com/cutover/cutover/internal/reason/phrase"
 	"github.com/cutover/cutover/internal/term"
 )
 
@@ -82,7 +83,7 @@ func (d diagnosis) print(out *term.Screen, verbose bool) {
 		tone = term.Warn
 	}
 	out.Say(tone.Of(fmt.Sprintf("%s: %s, %s, %d not checked, %d ok.",
-		doctorCount(d.services, "service"), doctorCount(faults, "fault"), doctorCount(warnings, "warning"), unchecked, d.count(doctor.OK))))
+		phrase.Count(d.services, "service"), phrase.Count(faults, "fault"), phrase.Count(warnings, "warning"), unchecked, d.count(doctor.OK))))
 }
 
 func (d diagnosis) heading(services []string) string {
@@ -93,11 +94,4 @@ func (d diagnosis) heading(services []string) string {
 		return fmt.Sprintf("All %d services", d.services)
 	}
 	return strings.Join(services, ", ")
-}
-
-func doctorCount(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

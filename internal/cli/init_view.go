@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cutover/cutover/internal/adopt"
+	"github.com/cutover/cutover/internal/reason/phrase"
 	"github.com/cutover/cutover/internal/term"
 )
 
@@ -105,7 +106,7 @@ func (o initOutcome) summarize(s *session) {
 	for _, note := range o.Review {
 		s.progress.Hang(term.Warn.Of("review"), indent, term.Plain.Of(s.Config+": "+note))
 	}
-	switch added := amountOf(len(o.Added), "service"); {
+	switch added := phrase.Count(len(o.Added), "service"); {
 	case o.written:
 		s.progress.Line()
 		s.progress.Say(term.Bold.Of(fmt.Sprintf("Wrote %s to %s, in mode: observe.", added, s.Config)))

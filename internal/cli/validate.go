@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/reason/phrase"
 	"github.com/cutover/cutover/internal/term"
 )
 
@@ -43,7 +44,7 @@ func (validateCommand) Run(s *session) error {
 		for _, p := range wrong.Problems {
 			view.Problems = append(view.Problems, validationProblemView{p.Line, p.Column, p.Message})
 		}
-		err = usagef("%s has %s", s.Config, amountOf(len(wrong.Problems), "problem"))
+		err = usagef("%s has %s", s.Config, phrase.Count(len(wrong.Problems), "problem"))
 	case err != nil:
 		return err
 	default:
@@ -56,14 +57,7 @@ func (validateCommand) Run(s *session) error {
 		s.out.Line(term.Bold.Of(fmt.Sprintf("%s:%d:%d:", s.Config, p.Line, p.Column)), term.Plain.Of(" "+p.Message))
 	}
 	if view.Valid {
-		s.out.Line(term.Good.Of(s.Config+" is valid"), term.Plain.Of(": "+amountOf(len(view.Services), "service")))
+		s.out.Line(term.Good.Of(s.Config+" is valid"), term.Plain.Of(": "+phrase.Count(len(view.Services), "service")))
 	}
 	return err
-}
-
-func amountOf(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

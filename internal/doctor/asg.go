@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/cutover/cutover/internal/imageref"
+	"github.com/cutover/cutover/internal/reason/phrase"
 )
 
 // scalingGroup is nil where it doesn't exist, or could not be read.
@@ -89,8 +90,8 @@ func suspendedProcesses(e *exam) {
 	}
 	needed := slices.DeleteFunc([]string{"Launch", "Terminate", "InstanceRefresh", "AddToLoadBalancer"}, func(name string) bool { return !slices.Contains(group.Suspended, name) })
 	if len(needed) > 0 {
-		e.report(Fault, fmt.Sprintf("The group has %s suspended, which a refresh needs, so releases wait.", list(needed)),
-			fmt.Sprintf("Take %s out of its suspended_processes, or run aws autoscaling resume-processes.", list(needed)))
+		e.report(Fault, fmt.Sprintf("The group has %s suspended, which a refresh needs, so releases wait.", phrase.List(needed)),
+			fmt.Sprintf("Take %s out of its suspended_processes, or run aws autoscaling resume-processes.", phrase.List(needed)))
 	}
 	e.pass("No process that a refresh needs is suspended.")
 }
@@ -109,7 +110,7 @@ func matchingAMI(e *exam) {
 		e.report(Warning, fmt.Sprintf("No available AMI of %s is named %q%s, so none deploys yet.", strings.Join(rule.Owners, " or "), rule.Name, tagged),
 			"Correct ami in the config, unless the first is yet to be built. An AMI must be in this region, and another account's tags are not shared with it.")
 	}
-	e.pass("ami matches %s.", count(n, "AMI"))
+	e.pass("ami matches %s.", phrase.Count(n, "AMI"))
 }
 
 func instanceRoles(e *exam) {

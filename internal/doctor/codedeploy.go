@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/reason/phrase"
 	"github.com/cutover/cutover/internal/routing"
 )
 
@@ -100,7 +101,7 @@ func targetGroups(e *exam) {
 		for _, attachment := range service.Attached {
 			names = append(names, routing.GroupName(attachment.TargetGroup))
 		}
-		e.report(Fault, fmt.Sprintf("The service is attached to the target groups %s. CodeDeploy needs it on one, and fills the other itself.", list(names)),
+		e.report(Fault, fmt.Sprintf("The service is attached to the target groups %s. CodeDeploy needs it on one, and fills the other itself.", phrase.List(names)),
 			"Keep one load_balancer block in the service, for the group that has the traffic.")
 	}
 	group := e.group()
@@ -121,14 +122,14 @@ func targetGroups(e *exam) {
 	if service != nil && service.Live.TargetGroup != "" {
 		switch home := routing.GroupName(service.Live.TargetGroup); {
 		case !slices.Contains(group.Pair, home):
-			e.report(Fault, fmt.Sprintf("The service's tasks are in the target group %s, but the deployment group names %s.", home, list(group.Pair)),
+			e.report(Fault, fmt.Sprintf("The service's tasks are in the target group %s, but the deployment group names %s.", home, phrase.List(group.Pair)),
 				fmt.Sprintf("Make %s one of the two in the group's target_group_pair_info.", home))
 		case slices.ContainsFunc(existing, func(g TargetGroup) bool { return g.Name == home && g.ARN != service.Live.TargetGroup }):
 			e.report(Fault, fmt.Sprintf("The service's tasks are in a target group %s that has since been replaced by another of that name.", home),
 				"Create the service again, on the new target group.")
 		}
 	}
-	e.pass("Deployments alternate between %s.", list(group.Pair))
+	e.pass("Deployments alternate between %s.", phrase.List(group.Pair))
 }
 
 func rollback(e *exam) {

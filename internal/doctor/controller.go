@@ -5,6 +5,7 @@ import (
 	"path"
 
 	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/reason/phrase"
 )
 
 // controlled is nil unless the service exists, and ECS does deploy it.
@@ -65,7 +66,7 @@ func lifecycleHook(e *exam) {
 		e.pass("ECS calls %s at every stage that the checks need.", function)
 		return
 	}
-	fix := fmt.Sprintf("give the service's deployment_configuration a lifecycle_hook for %s at %s, as the Terraform module outputs it.", function, list(install.HookStages()))
+	fix := fmt.Sprintf("give the service's deployment_configuration a lifecycle_hook for %s at %s, as the Terraform module outputs it.", function, phrase.List(install.HookStages()))
 	switch knows, ok := e.installed(); {
 	case !ok:
 	case !knows:
@@ -100,7 +101,7 @@ func hookRole(e *exam) {
 		case answer.NoSuchRole:
 			e.report(Fault, fmt.Sprintf("The lifecycle hook's role %s does not exist, so every deployment would fail.", name), fix)
 		case len(answer.Conditions) > 0:
-			e.report(Warning, fmt.Sprintf("The lifecycle hook's role %s can't invoke %s, unless a condition on %s holds.", name, function, list(answer.Conditions)), fix)
+			e.report(Warning, fmt.Sprintf("The lifecycle hook's role %s can't invoke %s, unless a condition on %s holds.", name, function, phrase.List(answer.Conditions)), fix)
 		default:
 			e.report(Fault, fmt.Sprintf("The lifecycle hook's role %s can't invoke %s, so every deployment would fail.", name, hook.Function), fix)
 		}

@@ -5,7 +5,6 @@ package doctor
 import (
 	"fmt"
 	"slices"
-	"strings"
 )
 
 // Status is what a check came to. Its values are part of the command's JSON.
@@ -182,27 +181,4 @@ func need[T any](e *exam, r Reading[T]) (T, bool) {
 	}
 	var none T
 	return none, false
-}
-
-// list joins words as a sentence does.
-func list(words []string) string {
-	if len(words) < 2 {
-		return strings.Join(words, "")
-	}
-	return strings.Join(words[:len(words)-1], ", ") + " and " + words[len(words)-1]
-}
-
-// named is a noun and the things that it names, as in: ports 80 and 443.
-func named(noun string, names []string) string {
-	if len(names) != 1 {
-		noun += "s"
-	}
-	return noun + " " + list(names)
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

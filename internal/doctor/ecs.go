@@ -3,6 +3,8 @@ package doctor
 import (
 	"fmt"
 	"slices"
+
+	"github.com/cutover/cutover/internal/reason/phrase"
 )
 
 // service is nil where it doesn't exist, or could not be read.
@@ -53,7 +55,7 @@ func autoScalingGroups(e *exam) {
 			}
 		}
 		if len(names) > 0 {
-			e.report(Fault, fmt.Sprintf("The Auto Scaling group %s is attached to %s, which ECS manages. It registers its bare hosts beside the tasks.", group.Name, list(names)),
+			e.report(Fault, fmt.Sprintf("The Auto Scaling group %s is attached to %s, which ECS manages. It registers its bare hosts beside the tasks.", group.Name, phrase.List(names)),
 				"Remove them from the group's target_group_arns, or remove the aws_autoscaling_attachment.")
 		}
 	}

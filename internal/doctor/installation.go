@@ -1,6 +1,10 @@
 package doctor
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/cutover/cutover/internal/reason/phrase"
+)
 
 func installedConfig(e *exam) {
 	installed, ok := need(e, e.all.Installed)
@@ -25,11 +29,11 @@ func installedConfig(e *exam) {
 			return e.all.Partial && !slices.ContainsFunc(e.all.Services, func(s Service) bool { return s.Config.Name == name })
 		})
 		if len(names) > 0 {
-			differences = append(differences, part.verb+" "+list(names))
+			differences = append(differences, part.verb+" "+phrase.List(names))
 		}
 	}
 	if len(differences) > 0 {
-		e.report(Warning, "The installed config differs from the local one, which "+list(differences)+". The functions go by the installed one.",
+		e.report(Warning, "The installed config differs from the local one, which "+phrase.List(differences)+". The functions go by the installed one.",
 			"Deploy the stack with the local config, or fetch the config that was installed.")
 	}
 	e.pass("The installed config is the local one.")

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/cutover/cutover/internal/imageref"
+	"github.com/cutover/cutover/internal/reason/phrase"
 )
 
 // safeMargin is how many more images a counting rule must have room for. Failed releases count too.
@@ -83,7 +84,7 @@ func (e *exam) neededImages(repository imageref.Repository, images []Image) (nee
 	}
 	for _, image := range live {
 		image.Tags = slices.DeleteFunc(slices.Clone(image.Tags), func(tag string) bool { return slices.Contains(moving, tag) })
-		needed = append(needed, neededImage{image, "the live image, once a push has moved " + list(moving)})
+		needed = append(needed, neededImage{image, "the live image, once a push has moved " + phrase.List(moving)})
 	}
 	if len(live) == 0 && e.ECS.Revisions.Unread == nil {
 		e.report(NotChecked, fmt.Sprintf("%s has a lifecycle policy, but no image that the service runs to try it on.", repository.Name),
@@ -103,7 +104,7 @@ func (l Lifecycle) threat(image Image) (LifecycleRule, string) {
 	kind := map[string]string{"tagged": "tagged image", "untagged": "untagged image"}[rule.TagStatus]
 	kind = cmp.Or(kind, "image")
 	if rule.Keep == 0 {
-		return rule, fmt.Sprintf("keeps %ss for %s, in use or not", kind, count(rule.Days, "day"))
+		return rule, fmt.Sprintf("keeps %ss for %s, in use or not", kind, phrase.Count(rule.Days, "day"))
 	}
 	newer := 0
 	for _, other := range l.Images {
@@ -114,7 +115,7 @@ func (l Lifecycle) threat(image Image) (LifecycleRule, string) {
 	if rule.Keep-newer >= safeMargin {
 		return rule, ""
 	}
-	return rule, "keeps only the newest " + count(rule.Keep, kind)
+	return rule, "keeps only the newest " + phrase.Count(rule.Keep, kind)
 }
 
 func (r LifecycleRule) selects(image Image) bool {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/cutover/cutover/internal/reason/phrase"
 )
 
 func scalingPolicies(pair func(*exam) []TargetGroup) func(*exam) {
@@ -35,7 +37,7 @@ func (e *exam) oneSided(pair []TargetGroup, reading Reading[[]Watcher], kind, fi
 		for _, w := range watchers {
 			if alone := slices.DeleteFunc(w.metricsOf(group), func(name string) bool { return covered[name] }); len(alone) > 0 {
 				e.report(Warning, fmt.Sprintf("The %s %s watches %s of %s only. It is blind whenever a deployment has moved the traffic to %s.",
-					kind, w.Name, list(alone), group.Name, other.Name), fix)
+					kind, w.Name, phrase.List(alone), group.Name, other.Name), fix)
 			}
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/reason/phrase"
 	"github.com/cutover/cutover/internal/routing"
 )
 
@@ -46,7 +47,7 @@ func ecsTargetGroups(e *exam) {
 		}
 	}
 	if service.Strategy.Native && len(service.Attached) > 1 {
-		e.report(Warning, fmt.Sprintf("The service has %s. The record follows only the first, of %s.", count(len(service.Attached), "load_balancer block"), routing.GroupName(service.Live.TargetGroup)),
+		e.report(Warning, fmt.Sprintf("The service has %s. The record follows only the first, of %s.", phrase.Count(len(service.Attached), "load_balancer block"), routing.GroupName(service.Live.TargetGroup)),
 			"Keep the other rules' actions in ignore_changes.")
 	}
 	e.pass("The service's target groups exist.")

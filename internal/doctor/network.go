@@ -9,6 +9,7 @@ import (
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/reason/phrase"
 )
 
 // dynamicPorts are those that Docker picks from on Linux, unless the host is set up otherwise.
@@ -66,9 +67,9 @@ func (e *exam) reach(hook *Peer, ports []Ports, targets Reading[[]Peer], ungroup
 			egress = append(egress, g.Egress...)
 		}
 		for _, wanted := range ports {
-			e.passage(ingress, *hook, wanted, fmt.Sprintf("The security groups of %s (%s) don't let the hook in", tasks.Name, list(tasks.GroupIDs)),
+			e.passage(ingress, *hook, wanted, fmt.Sprintf("The security groups of %s (%s) don't let the hook in", tasks.Name, phrase.List(tasks.GroupIDs)),
 				fmt.Sprintf("Add an ingress rule to %s for TCP %s from %s.", taskGroups[0].ID, wanted, hook.GroupIDs[0]))
-			e.passage(egress, tasks, wanted, fmt.Sprintf("The hook's security groups (%s) don't let it out to %s", list(hook.GroupIDs), tasks.Name),
+			e.passage(egress, tasks, wanted, fmt.Sprintf("The hook's security groups (%s) don't let it out to %s", phrase.List(hook.GroupIDs), tasks.Name),
 				fmt.Sprintf("Add an egress rule to %s for TCP %s to %s.", hook.GroupIDs[0], wanted, taskGroups[0].ID))
 		}
 	}

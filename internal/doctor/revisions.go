@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+
+	"github.com/cutover/cutover/internal/reason/phrase"
 )
 
 func (r Revision) container(name string) *Container {
@@ -18,7 +20,7 @@ func (r Revision) containerNames() string {
 	for i, c := range r.Containers {
 		names[i] = c.Name
 	}
-	return list(names)
+	return phrase.List(names)
 }
 
 // hostPort is where a mapping is reached from outside, or zero where the host picks.
@@ -85,7 +87,7 @@ func networkMode(e *exam) {
 			}
 		}
 		if len(unfit) > 0 {
-			e.report(r.status, fmt.Sprintf("%s has the network mode %s, which can't use the %s.", r, r.mode(), named("target group", unfit)),
+			e.report(r.status, fmt.Sprintf("%s has the network mode %s, which can't use the %s.", r, r.mode(), phrase.Named("target group", unfit)),
 				fmt.Sprintf("Give every target group the target_type %s, or the task definition the network_mode %s.", wanted, otherMode))
 		}
 	}
@@ -132,7 +134,7 @@ func (e *exam) fitHosts(wanted int) {
 			fix = "Use the network mode bridge with each hostPort 0"
 		}
 		e.report(status, fmt.Sprintf("%s fixes the %s, so each task needs a host to itself. With %s in the cluster, the new tasks have nowhere to start beside the old.",
-			next, named("host port", fixed), count(hosts, "host")), fmt.Sprintf("%s, or run %d hosts.", fix, wanted))
+			next, phrase.Named("host port", fixed), phrase.Count(hosts, "host")), fmt.Sprintf("%s, or run %d hosts.", fix, wanted))
 	}
 	e.pass("The cluster has hosts enough for the new tasks' fixed ports.")
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/reason/phrase"
 )
 
 // Role returns the ARN that a role's name stands for. An ARN stays as it is.
@@ -56,8 +57,8 @@ func (e *exam) mayPass(roles []string, users, deed string) {
 			fmt.Sprintf("Add %s to this service's roles too.", entry))
 	}
 	if len(missing) > 0 {
-		e.report(Fault, fmt.Sprintf("The %s use %s, which roles lacks, so cutover could not %s.", users, list(missing), deed),
-			fmt.Sprintf("Add %s to roles in the config, and deploy the stack.", list(missing)))
+		e.report(Fault, fmt.Sprintf("The %s use %s, which roles lacks, so cutover could not %s.", users, phrase.List(missing), deed),
+			fmt.Sprintf("Add %s to roles in the config, and deploy the stack.", phrase.List(missing)))
 	}
 }
 
@@ -86,10 +87,10 @@ func codeDeployRole(e *exam) {
 		}
 		status, ending := Fault, "so every deployment would fail"
 		if !sure[action.name] {
-			status, ending = Warning, "unless a condition on "+list(slices.Compact(slices.Sorted(slices.Values(conditions[action.name]))))+" holds"
+			status, ending = Warning, "unless a condition on "+phrase.List(slices.Compact(slices.Sorted(slices.Values(conditions[action.name]))))+" holds"
 		}
 		e.report(status, fmt.Sprintf("CodeDeploy's role %s can't %s, %s.", name, action.deed, ending),
-			fmt.Sprintf("Allow it %s on %s", action.name, list(refused[action.name])))
+			fmt.Sprintf("Allow it %s on %s", action.name, phrase.List(refused[action.name])))
 	}
 	e.pass("CodeDeploy's role %s can invoke the hook and pass the tasks' roles.", name)
 }

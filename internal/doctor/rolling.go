@@ -1,6 +1,10 @@
 package doctor
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/cutover/cutover/internal/reason/phrase"
+)
 
 // room is how a rolling update may move: ECS keeps at least least tasks healthy, and runs at most most.
 type room struct{ desired, least, most int }
@@ -23,7 +27,7 @@ func rollingLimits(e *exam) {
 	switch r, s := service.room(), service.Strategy; {
 	case !r.mayStopFirst() && r.most <= r.desired:
 		e.report(Warning, fmt.Sprintf("With %s, a minimum of %d%% healthy and a maximum of %d%%, ECS may neither stop an old task nor start a new one, so an update would never end.",
-			count(r.desired, "task"), s.MinimumHealthy, s.Maximum), fix)
+			phrase.Count(r.desired, "task"), s.MinimumHealthy, s.Maximum), fix)
 	case r.least == 0 && service.Live.Container != "":
 		e.report(Warning, "With a minimum of 0% healthy, ECS may stop every old task before a new one is healthy, and requests fail meanwhile.", fix)
 	}

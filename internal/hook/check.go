@@ -12,6 +12,7 @@ import (
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/internal/reason/phrase"
 	"github.com/cutover/cutover/internal/smoke"
 	"github.com/cutover/cutover/internal/verdict"
 )
@@ -77,7 +78,7 @@ func (h *Hook) check(ctx context.Context, service config.Service, when config.Wh
 		unchecked := slices.DeleteFunc(slices.Clone(tasks.Running), func(t smoke.Target) bool { return checked[t.ID] })
 		if len(unchecked) == 0 {
 			report.Passed = true
-			report.Reason = reason.New(reason.ChecksPassed, "%s held on %s", count(suite.Len(), "check"), count(len(tasks.Running), "new task"))
+			report.Reason = reason.New(reason.ChecksPassed, "%s held on %s", phrase.Count(suite.Len(), "check"), phrase.Count(len(tasks.Running), "new task"))
 			return nil
 		}
 		latest, err := h.Checks.Run(checking, unchecked, suite)
@@ -145,11 +146,4 @@ func (h *Hook) fetchSecrets(ctx context.Context, service config.Service, when co
 		secrets[name] = values[i]
 	}
 	return secrets, err
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }
