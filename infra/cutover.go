@@ -17,6 +17,7 @@ import (
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
 	public "github.com/cutover/cutover/shared/config"
+	"github.com/cutover/cutover/shared/record"
 )
 
 // Props says what to install.
@@ -131,8 +132,8 @@ func newTable(scope constructs.Construct, name string) awsdynamodb.Table {
 	}
 	return awsdynamodb.NewTable(scope, jsii.String("Table"), &awsdynamodb.TableProps{
 		TableName:           &name,
-		PartitionKey:        key("service"),
-		SortKey:             key("entry"),
+		PartitionKey:        key(record.PartitionKey),
+		SortKey:             key(record.SortKey),
 		BillingMode:         awsdynamodb.BillingMode_PAY_PER_REQUEST,
 		TimeToLiveAttribute: jsii.String("expires_at"),
 		Encryption:          awsdynamodb.TableEncryption_AWS_MANAGED,

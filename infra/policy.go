@@ -80,7 +80,7 @@ func refreshGroups(r resources) []grant {
 	return []grant{
 		on(d.asgs, "autoscaling:StartInstanceRefresh", "autoscaling:RollbackInstanceRefresh", "autoscaling:CancelInstanceRefresh"),
 		// The config can't know a template's id before Terraform has made it, so a tag picks it out.
-		on(d.launchTemplates, "ec2:CreateLaunchTemplateVersion").only("StringLike", "aws:ResourceTag/cutover:template", "*"),
+		on(d.launchTemplates, "ec2:CreateLaunchTemplateVersion").only("StringLike", "aws:ResourceTag/"+install.TemplateTag, "*"),
 		// Auto Scaling lets only those name a version who could launch it themselves.
 		on(anything, "ec2:RunInstances").only("ArnLike", "ec2:LaunchTemplate", d.launchTemplates...),
 		ifAny(d.asgs, on(anything, "ec2:CreateTags").only("StringEquals", "ec2:CreateAction", "RunInstances")),

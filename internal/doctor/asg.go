@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/cutover/cutover/internal/imageref"
+	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/reason/phrase"
 )
 
@@ -88,7 +89,7 @@ func suspendedProcesses(e *exam) {
 	if group == nil {
 		return
 	}
-	needed := slices.DeleteFunc([]string{"Launch", "Terminate", "InstanceRefresh", "AddToLoadBalancer"}, func(name string) bool { return !slices.Contains(group.Suspended, name) })
+	needed := slices.DeleteFunc(install.RefreshProcesses(), func(name string) bool { return !slices.Contains(group.Suspended, name) })
 	if len(needed) > 0 {
 		e.report(Fault, fmt.Sprintf("The group has %s suspended, which a refresh needs, so releases wait.", phrase.List(needed)),
 			fmt.Sprintf("Take %s out of its suspended_processes, or run aws autoscaling resume-processes.", phrase.List(needed)))

@@ -2,7 +2,6 @@ package doctor
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/cutover/cutover/internal/install"
 )
@@ -68,9 +67,7 @@ func (f *Facts) ownHooks(s Service) []LifecycleHook {
 	if running == nil || !running.Strategy.Native {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(running.Strategy.Hooks), func(h LifecycleHook) bool {
-		return !strings.Contains(h.Function+":", ":function:"+install.Hook(f.Config.Name)+":")
-	})
+	return slices.DeleteFunc(slices.Clone(running.Strategy.Hooks), func(h LifecycleHook) bool { return !install.IsHook(f.Config.Name, h.Function) })
 }
 
 func (h LifecycleHook) question() Question { return Question{h.Role, InvokeFunction, h.Function} }

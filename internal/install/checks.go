@@ -2,6 +2,7 @@ package install
 
 import (
 	"slices"
+	"time"
 
 	"github.com/cutover/cutover/internal/config"
 )
@@ -50,4 +51,23 @@ func MissingStage(hasNetwork bool, service config.Service, attached []string) st
 		return PostProductionTrafficShift
 	}
 	return ""
+}
+
+// LeastHeartbeat is how long the LaunchHook must hold an instance.
+func LeastHeartbeat(service config.Service) time.Duration {
+	return time.Duration(service.CheckTimeout) + hookMargin
+}
+
+// Where the platform calls no hook, deploy asks for the checks, and hears of their end, by these events.
+// They are cutover's own, and only say where to look.
+const (
+	ChecksSource = "cutover.checks"
+	ChecksWanted = "Checks Wanted"
+	ChecksEnded  = "Checks Ended"
+)
+
+// Checks is the detail of those events.
+type Checks struct {
+	Installation string `json:"installation"`
+	Service      string `json:"service"`
 }

@@ -40,7 +40,7 @@ const ReleasePrefix = "release#"
 // GuardPrefix starts the partition key of leases and of the marks on plans. Only guard may write those.
 const GuardPrefix = "guard#"
 
-// DeployTimeout is the longest that the deploy function runs. A claim on a release must outlive it.
+// DeployTimeout is the longest that the deploy function runs. The life of a claim on a release follows from it.
 const DeployTimeout = time.Minute
 
 const (
@@ -100,12 +100,6 @@ func Plan(cfg *config.Config) Installation {
 		functions = append(functions, f)
 	}
 	return Installation{Table: cfg.Name, Functions: append(functions, guard, setup), Rules: rules(cfg, deploy.Name, record.Name)}
-}
-
-// HookFunction names the function that the installation called name runs at a lifecycle event.
-// The prefix is the only one that AWS's limited CodeDeploy policies may invoke.
-func HookFunction(name, event string) string {
-	return "CodeDeployHook_" + name + "-" + event
 }
 
 // longestChecks rounds up, because Lambda counts timeouts in seconds.

@@ -2,7 +2,6 @@ package install
 
 import (
 	"slices"
-	"time"
 
 	"github.com/cutover/cutover/internal/config"
 )
@@ -55,35 +54,9 @@ func HookStages() []string {
 	return []string{PostScaleUp, PostTestTrafficShift, ProductionTrafficShift, PostProductionTrafficShift}
 }
 
-// Deploy names the function that starts deployments.
-func Deploy(name string) string { return name + "-deploy" }
-
-// LaunchHook names the lifecycle hook by which an Auto Scaling group has its instances checked.
-func LaunchHook(name string) string { return name + "-checks" }
-
-// LeastHeartbeat is how long that hook must hold an instance.
-func LeastHeartbeat(service config.Service) time.Duration {
-	return time.Duration(service.CheckTimeout) + hookMargin
-}
-
-// Hook names the function that runs the checks for every platform but CodeDeploy.
-func Hook(name string) string { return name + "-hook" }
-
-// ECSHookRole names the role by which ECS invokes Hook. The Terraform module works it out the same way.
-func ECSHookRole(name, region string) string { return name + "-" + region + "-ecs-hook" }
-
-// Where the platform calls no hook, deploy asks for the checks, and hears of their end, by these events.
-// They are cutover's own, and only say where to look.
-const (
-	ChecksSource = "cutover.checks"
-	ChecksWanted = "Checks Wanted"
-	ChecksEnded  = "Checks Ended"
-)
-
-// Checks is the detail of those events.
-type Checks struct {
-	Installation string `json:"installation"`
-	Service      string `json:"service"`
+// RefreshProcesses are those of an Auto Scaling group that an instance refresh can't do without.
+func RefreshProcesses() []string {
+	return []string{"Launch", "Terminate", "InstanceRefresh", "AddToLoadBalancer"}
 }
 
 // NotForECS says what to do about a deployment group of another of CodeDeploy's compute platforms, or is empty.

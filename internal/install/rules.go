@@ -83,8 +83,8 @@ func ecsRules(cfg *config.Config, deploy, record string) []Rule {
 
 func asgRules(cfg *config.Config, deploy, record string) []Rule {
 	var (
-		groups, endings []string
-		amis            []Rule
+		groups, detailTypes []string
+		amis                []Rule
 	)
 	for _, service := range On(cfg, AutoScaling) {
 		if groups = append(groups, service.ASG.Name); service.AMI != nil {
@@ -94,11 +94,11 @@ func asgRules(cfg *config.Config, deploy, record string) []Rule {
 		}
 	}
 	for _, step := range []string{"Started", "Succeeded", "Failed", "Cancelled", "Rollback Started", "Rollback Succeeded", "Rollback Failed"} {
-		endings = append(endings, "EC2 Auto Scaling Instance Refresh "+step)
+		detailTypes = append(detailTypes, "EC2 Auto Scaling Instance Refresh "+step)
 	}
 	source := []string{"aws.autoscaling"}
 	refreshes := split(cfg.Name+"-refresh", groups, []string{deploy, record}, func(names []string) pattern {
-		return pattern{Source: source, DetailType: endings, Detail: detail{ASGs: names}}
+		return pattern{Source: source, DetailType: detailTypes, Detail: detail{ASGs: names}}
 	})
 	launches := split(cfg.Name+"-launch", groups, []string{Hook(cfg.Name)}, func(names []string) pattern {
 		return pattern{Source: source, DetailType: []string{"EC2 Instance-launch Lifecycle Action"}, Detail: detail{ASGs: names, Hooks: []string{LaunchHook(cfg.Name)}}}
@@ -149,7 +149,7 @@ type detail struct {
 // split shares the names out between as many rules as the quota calls for. Any one name fits.
 func split(name string, names, targets []string, matching func([]string) pattern) []Rule {
 	var all []Rule
-	for names = sortedSet(slices.Clone(names)); len(names) > 0; {
+	for names = slices.Compact(slices.Sorted(slices.Values(names))); len(names) > 0; {
 		n := 1
 		for n < len(names) && len(matching(names[:n+1]).text()) <= maxPattern {
 			n++
@@ -166,9 +166,4 @@ func split(name string, names, targets []string, matching func([]string) pattern
 func (p pattern) text() string {
 	text, _ := json.Marshal(p) // Lists of strings always marshal.
 	return string(text)
-}
-
-func sortedSet(names []string) []string {
-	slices.Sort(names)
-	return slices.Compact(names)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/shared/event"
 )
@@ -13,8 +14,8 @@ import (
 // holder may create the deployment only within StartWindow; and nobody else tries before the claim
 // has expired and a search for its mark has found nothing.
 const (
-	// StartWindow is at least the deploy function's timeout.
-	StartWindow = time.Minute
+	// StartWindow is the longest that the holder can live.
+	StartWindow = install.DeployTimeout
 	// ClaimLife leaves a further minute for a request in flight to land and be listed.
 	ClaimLife = StartWindow + time.Minute
 )

@@ -45,7 +45,7 @@ func (t *target) Ground(ctx context.Context) (release.Ground, error) {
 		err    error
 	)
 	for _, process := range t.group.SuspendedProcesses {
-		if name := aws.ToString(process.ProcessName); slices.Contains([]string{"Launch", "Terminate", "InstanceRefresh", "AddToLoadBalancer"}, name) {
+		if name := aws.ToString(process.ProcessName); slices.Contains(install.RefreshProcesses(), name) {
 			ground.Obstacle = new(reason.New(reason.ProcessSuspended, "group %s has its %s process suspended", t.config.ASG.Name, name))
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
@@ -78,7 +77,7 @@ func (t *target) unhooked() *reason.Reason {
 func (t *target) missingStage(strategy ecs.Strategy) string {
 	var stages []string
 	for _, hook := range strategy.Hooks {
-		if strings.Contains(hook.ARN+":", ":function:"+install.Hook(t.config.Installation)+":") {
+		if install.IsHook(t.config.Installation, hook.ARN) {
 			stages = append(stages, hook.Stages...)
 		}
 	}

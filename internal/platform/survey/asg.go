@@ -140,7 +140,7 @@ func (s *survey) tagged(template *types.LaunchTemplateSpecification) doctor.Read
 	}
 	out, err := s.ec2().DescribeLaunchTemplates(s.ctx, in)
 	tagged := err == nil && slices.ContainsFunc(out.LaunchTemplates, func(t ec2types.LaunchTemplate) bool {
-		return slices.ContainsFunc(t.Tags, func(tag ec2types.Tag) bool { return aws.ToString(tag.Key) == "cutover:template" })
+		return slices.ContainsFunc(t.Tags, func(tag ec2types.Tag) bool { return aws.ToString(tag.Key) == install.TemplateTag })
 	})
 	return reading(tagged, "ec2:DescribeLaunchTemplates", err)
 }

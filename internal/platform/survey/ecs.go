@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"github.com/cutover/cutover/internal/doctor"
+	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/platform/awsapi"
 )
@@ -160,7 +161,7 @@ func (s *survey) revision(name string) doctor.Reading[*doctor.Revision] {
 		r := &doctor.Revision{
 			ARN: aws.ToString(d.TaskDefinitionArn), Family: aws.ToString(d.Family), Number: int(d.Revision),
 			NetworkMode: string(d.NetworkMode), Active: d.Status == types.TaskDefinitionStatusActive,
-			Template: tagged("cutover:template"), Marked: tagged("cutover:release"),
+			Template: tagged(install.TemplateTag), Marked: tagged(install.MarkTag),
 		}
 		for _, role := range []*string{d.TaskRoleArn, d.ExecutionRoleArn} {
 			if aws.ToString(role) != "" {
