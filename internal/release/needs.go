@@ -34,28 +34,64 @@ func (n Needs) None() bool {
 // Needed says what else to observe. One reading may call for another, so the caller reads what is
 // asked for, notes that with Observation.Took, and asks again until nothing is needed.
 func Needed(service Service, state State, seen Observation) Needs {
-	var needs Needs
-	reach := func(t time.Time) {
-		if t = t.Add(-clockMargin); needs.HistorySince.IsZero() || t.Before(needs.HistorySince) {
-			needs.HistorySince = t
-		}
+	if needs := neededToPlan(service, state, seen).beyond(seen.taken); !needs.None() {
+		return needs
 	}
-	before := state.Current
-	if before != nil && before.DeploymentID == "" {
-		reach(before.ClaimedAt)
-	}
+	// Only now can the plan be known, and with it the images that it carries over.
 	d := newDraft(service, state, seen)
 	d.catchUp()
+	d.conclude()
+	return Needs{Images: d.plannedImages}.beyond(seen.taken)
+}
+
+func neededToPlan(service Service, state State, seen Observation) Needs {
+	d := newDraft(service, state, seen)
+	d.catchUp()
+	needs := Needs{VerdictsOf: d.toJudge()}
+	d.obey()
+	needs.HistorySince = d.historyStart(state.Current)
+
+	order := d.waitingOrder()
+	if order != nil {
+		needs.Revision = order.Base
+	}
+	if occupant, busy := seen.Occupant(); busy && (d.State.Current != nil || order != nil) {
+		needs.ProgressOf = occupant.ID
+	}
+	if d.wanted() != "" && seen.Live.Exists && seen.Live.Obstacle == nil {
+		needs.Lease = true
+		needs.Ground = d.idle() || seen.Progress.Baking && (service.EndBakeEarly || order != nil)
+		needs.AllTags = d.idle() && d.unranked
+		needs.RunningDigests = d.idle() && d.keepsMovingTag()
+	}
+	return needs
+}
+
+// toJudge names the deployment whose verdicts matter now, or is empty.
+func (d *draft) toJudge() (id string) {
+	if own, waits := d.unverified(); waits {
+		return own.ID
+	}
 	for _, ended := range d.Ended {
 		if ended.DeploymentID != "" {
-			own, _ := seen.find(func(other Deployment) bool { return other.ID == ended.DeploymentID })
-			needs.VerdictsOf = cmp.Or(own.JudgedAs, ended.DeploymentID)
+			own, _ := d.seen.deployment(ended.DeploymentID)
+			id = cmp.Or(own.JudgedAs, ended.DeploymentID)
 		}
 	}
-	if own, waits := d.unverified(); waits {
-		needs.VerdictsOf = own.ID
+	return id
+}
+
+// historyStart is from when deployments bear on what waits, or on the release that was current
+// before this look. It is zero where none does.
+func (d *draft) historyStart(current *Release) (start time.Time) {
+	reach := func(t time.Time) {
+		if t = t.Add(-clockMargin); start.IsZero() || t.Before(start) {
+			start = t
+		}
 	}
-	d.obey()
+	if current != nil && current.DeploymentID == "" {
+		reach(current.ClaimedAt)
+	}
 	for _, rule := range d.waitingRules() {
 		reach(d.State.Watches[rule.Key()].Since)
 	}
@@ -64,45 +100,36 @@ func Needed(service Service, state State, seen Observation) Needs {
 	}
 	if order := d.waitingOrder(); order != nil {
 		reach(order.RequestedAt)
-		needs.Revision = order.Base
 	}
-	if since := needs.HistorySince; !since.IsZero() {
-		for _, other := range seen.History {
+	if since := start; !since.IsZero() {
+		for _, other := range d.seen.History {
 			// Only what went before can tell whether an inherited mark is borrowed.
 			if claimed, ok := claimedAt(other.Description); ok && other.Revision != "" && other.Created.After(since) {
 				reach(claimed)
 			}
 		}
 	}
-	if occupant, busy := seen.Occupant(); busy && (d.State.Current != nil || d.waitingOrder() != nil) {
-		needs.ProgressOf = occupant.ID
-	}
-	if d.wanted() != "" && seen.Live.Exists && seen.Live.Obstacle == nil {
-		needs.Lease, needs.Ground = true, d.idle() || seen.Progress.Baking && (service.EndBakeEarly || d.waitingOrder() != nil)
-		needs.AllTags = d.idle() && d.unranked
-		needs.RunningDigests = d.idle() && d.keepsMovingTag()
-	}
-	if needs = needs.beyond(seen.taken); !needs.None() {
-		return needs
-	}
-	// Only now can the plan be known, and with it the images that it carries over.
-	d = newDraft(service, state, seen)
-	d.catchUp()
-	d.conclude()
-	return Needs{Images: d.plannedImages}.beyond(seen.taken)
+	return start
 }
 
+// beyond leaves out what has been taken already.
 func (n Needs) beyond(taken Needs) Needs {
+	unless := func(id, had string) string {
+		if id == had {
+			return ""
+		}
+		return id
+	}
 	if !taken.HistorySince.IsZero() && !n.HistorySince.Before(taken.HistorySince) {
 		n.HistorySince = time.Time{}
 	}
-	n.Lease, n.RunningDigests, n.Ground = n.Lease && !taken.Lease, n.RunningDigests && !taken.RunningDigests, n.Ground && !taken.Ground
+	n.Lease = n.Lease && !taken.Lease
 	n.AllTags = n.AllTags && !taken.AllTags
-	for need, had := range map[*string]string{&n.ProgressOf: taken.ProgressOf, &n.VerdictsOf: taken.VerdictsOf, &n.Revision: taken.Revision} {
-		if *need == had {
-			*need = ""
-		}
-	}
+	n.RunningDigests = n.RunningDigests && !taken.RunningDigests
+	n.Ground = n.Ground && !taken.Ground
+	n.ProgressOf = unless(n.ProgressOf, taken.ProgressOf)
+	n.VerdictsOf = unless(n.VerdictsOf, taken.VerdictsOf)
+	n.Revision = unless(n.Revision, taken.Revision)
 	n.Images = slices.DeleteFunc(slices.Clone(n.Images), func(image Image) bool { return slices.Contains(taken.Images, image) })
 	return n
 }
@@ -113,8 +140,12 @@ func (o *Observation) Took(n Needs) {
 	if !n.HistorySince.IsZero() {
 		t.HistorySince = n.HistorySince
 	}
-	t.Lease, t.RunningDigests, t.Ground = t.Lease || n.Lease, t.RunningDigests || n.RunningDigests, t.Ground || n.Ground
-	t.ProgressOf, t.VerdictsOf, t.Revision = cmp.Or(n.ProgressOf, t.ProgressOf), cmp.Or(n.VerdictsOf, t.VerdictsOf), cmp.Or(n.Revision, t.Revision)
+	t.Lease = t.Lease || n.Lease
 	t.AllTags = t.AllTags || n.AllTags
+	t.RunningDigests = t.RunningDigests || n.RunningDigests
+	t.Ground = t.Ground || n.Ground
+	t.ProgressOf = cmp.Or(n.ProgressOf, t.ProgressOf)
+	t.VerdictsOf = cmp.Or(n.VerdictsOf, t.VerdictsOf)
+	t.Revision = cmp.Or(n.Revision, t.Revision)
 	t.Images = slices.Concat(t.Images, n.Images)
 }

@@ -182,9 +182,13 @@ func (o Observation) find(match func(Deployment) bool) (Deployment, bool) {
 	return Deployment{}, false
 }
 
+func (o Observation) deployment(id string) (Deployment, bool) {
+	return o.find(func(d Deployment) bool { return d.ID == id })
+}
+
 // InstancesOf returns those of a deployment that must each have passed the checks.
 func (o Observation) InstancesOf(deploymentID string) []string {
-	if d, found := o.find(func(d Deployment) bool { return d.ID == deploymentID }); found && d.ByInstance && d.Status != DeploymentFailed {
+	if d, found := o.deployment(deploymentID); found && d.ByInstance && d.Status != DeploymentFailed {
 		return d.Instances
 	}
 	return nil

@@ -151,8 +151,8 @@ func (d *draft) followRollback() {
 	if r == nil {
 		return
 	}
-	failure, _ := d.seen.find(func(other Deployment) bool { return other.ID == r.DeploymentID })
-	rollback, found := d.seen.find(func(other Deployment) bool { return other.ID == failure.RollbackID })
+	failure, _ := d.seen.deployment(r.DeploymentID)
+	rollback, found := d.seen.deployment(failure.RollbackID)
 	switch {
 	case found && rollback.Status == DeploymentRunning, !found && d.seen.Now.Before(r.EndedAt.Add(rollbackGrace)):
 		return
