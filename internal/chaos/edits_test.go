@@ -38,7 +38,7 @@ var safeguards = []struct{ name, on, file, with, without string }{
 	{"a refresh is adopted by its version", onAMIs, "release/outcome.go", "return current.made(other)", "return false"},
 	{"our own refresh overrules nothing", onAMIs, "release/mark.go", "d.Made.IsZero() && ", ""},
 	{"an ordered refresh overrules what waited", onAMIs, "release/yield.go", " || d.wasOrdered(other)", ""},
-	{"a template outlasts a rollback", onAMIs, "release/requests.go", " && !inDoubt {", " && (true || !inDoubt) {"},
+	{"a template outlasts a rollback", onAMIs, "release/templates.go", " && !inDoubt {", " && (true || !inDoubt) {"},
 	{"a plan of an older version is stale", onAMIs, "guard/request.go", "if p.LaunchTemplateVersion != live.LaunchTemplateVersion && ", "if false && "},
 	{"an apply waits for a refresh's verdict", onAMIs, "guard/guard.go", "current != nil && service.ASG != nil:", "false:"},
 }

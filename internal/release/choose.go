@@ -172,14 +172,3 @@ func (d *draft) queued() Release {
 
 // wanted says what waits, or is empty.
 func (d *draft) wanted() string { return d.next().Subject() }
-
-// Status is where a release that has been claimed stands.
-func (r Release) Status() reason.Reason {
-	switch {
-	case r.DeploymentID == "":
-		return reason.New(reason.Starting, "release %d is starting: %s", r.Number, r.Subject())
-	case r.Stopping != nil:
-		return *r.Stopping
-	}
-	return reason.New(reason.Deploying, "release %d is deploying as %s: %s", r.Number, r.DeploymentID, r.Subject())
-}

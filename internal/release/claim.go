@@ -47,21 +47,6 @@ func (d *draft) claim(plan *Plan) {
 	d.State.Current, d.Start = new(*r), plan
 }
 
-// noteWayBack remembers what a rollback would need and the live revision doesn't say, before a release replaces it.
-func (d *draft) noteWayBack(plan Plan) {
-	if len(d.State.Served) == 0 {
-		return
-	}
-	d.State.Served = slices.Clone(d.State.Served)
-	top := &d.State.Served[len(d.State.Served)-1]
-	if pins := d.keptImages(d.seen.Live.Revision, false); len(pins) > 0 {
-		top.Pins = pins
-	}
-	if plan.Network.given() {
-		top.Network = d.seen.Live.Network
-	}
-}
-
 func (d *draft) confirm(deploymentID string, at time.Time) {
 	current := d.State.Current
 	current.DeploymentID, current.StartedAt = deploymentID, at

@@ -47,6 +47,13 @@ type Ground struct {
 	TargetType string
 }
 
+// Verdicts is what the hooks stored for a deployment.
+type Verdicts struct {
+	CheckedAt, ShiftedAt time.Time
+	// Objection is why one failed it, if one did.
+	Objection *reason.Reason
+}
+
 // Listing is what a repository holds.
 type Listing struct {
 	Repository   imageref.Repository
@@ -116,6 +123,8 @@ type Revision struct {
 	// Document is the platform's own form, for making a copy. It may hold secrets.
 	Document []byte
 }
+
+func (r Revision) name() *Template { return &Template{r.Family, r.Number} }
 
 // Container is a container of a Revision.
 type Container struct {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/shared/event"
@@ -99,10 +98,6 @@ func (d *draft) finish(deployment Deployment) {
 	}
 }
 
-func (d *draft) tookTemplate(r Release) bool {
-	return !r.ordered() && r.Template != nil && r.Template.Family == d.State.Template.Family
-}
-
 func (d *draft) succeed(r Release) {
 	if d.tookTemplate(r) {
 		d.State.Template.Cleared = max(d.State.Template.Cleared, r.Template.Number)
@@ -162,11 +157,4 @@ func (d *draft) followRollback() {
 		d.announce(event.Stuck, *r, reason.New(reason.RollbackFailed, "the rollback of release %d, deployment %s, failed: %s", r.Number, rollback.ID, rollback.Error))
 	}
 	d.State.Undoing = nil
-}
-
-// Verdicts is what the hooks stored for a deployment.
-type Verdicts struct {
-	CheckedAt, ShiftedAt time.Time
-	// Objection is why one failed it, if one did.
-	Objection *reason.Reason
 }

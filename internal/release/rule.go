@@ -111,3 +111,33 @@ func (r Rule) Ask(state State, push *Push, sweep bool) (tags []string, all bool)
 	}
 	return tags, false
 }
+
+// containers returns those of the revision that the rule's images go into.
+func (r Rule) containers(repository imageref.Repository, revision Revision) []Container {
+	return slices.DeleteFunc(slices.Clone(revision.Containers), func(c Container) bool {
+		if len(r.Containers) > 0 {
+			return !slices.Contains(r.Containers, c.Name)
+		}
+		return !repository.Holds(imageref.Parse(c.Image))
+	})
+}
+
+// targets is containers, or an error where the revision lacks any that the rule needs.
+func (r Rule) targets(repository imageref.Repository, revision Revision) ([]Container, error) {
+	found := r.containers(repository, revision)
+	for _, name := range r.Containers {
+		if !slices.ContainsFunc(found, func(c Container) bool { return c.Name == name }) {
+			return nil, fmt.Errorf("%s:%d has no container named %s", revision.Family, revision.Number, name)
+		}
+	}
+	if len(found) == 0 {
+		ref := repository.Ref()
+		return nil, fmt.Errorf("no container of %s:%d uses %s/%s", revision.Family, revision.Number, ref.Host, ref.Repository)
+	}
+	return found, nil
+}
+
+func (r Rule) isLive(image Image, live Revision) bool {
+	targets, err := r.targets(image.Repository, live)
+	return err == nil && !slices.ContainsFunc(targets, func(c Container) bool { return imageref.Parse(c.Image).Digest != image.Digest })
+}

@@ -1,0 +1,84 @@
+package release
+
+import (
+	"slices"
+
+	"github.com/cutover/cutover/internal/reason"
+)
+
+// Order is a deployment or a rollback that a person asked for. It goes before all that waits.
+type Order struct {
+	Release
+	// Base is the revision to copy, or empty for the live one.
+	Base string `json:"base,omitempty"`
+	// Now ends the running deployment to make way.
+	Now bool `json:"now,omitempty"`
+}
+
+// stops is the reason of a release that the order takes the place of.
+func (o Order) stops() *reason.Reason {
+	return new(reason.New(reason.StoppedByPerson, "%s stopped it for %s", o.By, o.Subject()))
+}
+
+func (d *draft) placeOrder(c Command) {
+	order := &Order{
+		Release: Release{Kind: KindDeploy, Images: c.Images, By: c.By, Note: c.Note, Emergency: c.Emergency, RequestedAt: d.seen.Now, Network: c.Network},
+		Now:     c.Now || c.Emergency,
+	}
+	if c.Op == OpRollback {
+		order.Kind, order.Now = KindRollback, true
+		if c.Base == nil {
+			c.Base = d.lastServed()
+		}
+	}
+	if order.Unchecked() {
+		// Whatever was asked for before would undo it, even if its event has yet to come.
+		d.State.OverruledAt = d.seen.Now
+		for key, watch := range d.State.Watches {
+			// The order ships this push, which must not go down in the history as superseded.
+			if watch.Standing == waiting && slices.ContainsFunc(c.Images, watch.Image.same) {
+				watch.Standing, watch.OverruledAt = overruled, d.seen.Now
+				d.State.Watches[key] = watch
+			}
+		}
+	}
+	if c.Base != nil {
+		order.Base, order.Template = c.Base.Revision, new(c.Base.Name)
+	}
+	d.enqueue(order)
+}
+
+func (d *draft) enqueue(order *Order) {
+	if old := d.waitingOrder(); old != nil {
+		d.dropOrder(Superseded, reason.New(reason.Superseded, "%s was superseded by %s", old.Subject(), order.Subject()))
+	}
+	d.State.Count++
+	order.Number = d.State.Count
+	d.State.Order = order
+}
+
+// waitingOrder returns the order that has yet to be claimed.
+func (d *draft) waitingOrder() *Order {
+	if order, current := d.State.Order, d.State.Current; order != nil && (current == nil || current.Number != order.Number) {
+		return order
+	}
+	return nil
+}
+
+func (d *draft) dropOrder(outcome Outcome, why reason.Reason) Release {
+	r := d.end(d.State.Order.Release, outcome, why)
+	d.State.Order = nil
+	return r
+}
+
+// rollingBack returns the rollback that waits or runs, if nothing has been ordered in its place.
+func (d *draft) rollingBack() *Release {
+	r := d.State.Current
+	if order := d.State.Order; order != nil {
+		r = &order.Release
+	}
+	if r == nil || r.Kind != KindRollback || r.Stopping != nil {
+		return nil
+	}
+	return r
+}

@@ -1,0 +1,128 @@
+package release
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/cutover/cutover/internal/reason"
+)
+
+// Outcome is how a release ended.
+type Outcome string
+
+// The outcomes.
+const (
+	Succeeded  Outcome = "succeeded"
+	Failed     Outcome = "failed"
+	Superseded Outcome = "superseded"
+	Skipped    Outcome = "skipped"
+	Rejected   Outcome = "rejected"
+)
+
+// Kind is what asked for a release.
+type Kind string
+
+// The last two are a person's orders.
+const (
+	KindPush     Kind = "push"
+	KindTemplate Kind = "template"
+	KindDeploy   Kind = "deploy"
+	KindRollback Kind = "rollback"
+)
+
+// Release is one change that was asked for: new images, a template, both, or a person's order.
+type Release struct {
+	Number int     `json:"number"`
+	Kind   Kind    `json:"kind"`
+	Images []Image `json:"images,omitempty"`
+	// Template is the revision to copy, where that is not the live one.
+	Template *Template `json:"template,omitempty"`
+	// Network is an order's.
+	Network Network `json:"network,omitzero"`
+	// By is who the person behind an order says they are, and Note why they gave it.
+	By        string `json:"by,omitempty"`
+	Note      string `json:"note,omitempty"`
+	Emergency bool   `json:"emergency,omitempty"`
+	Approval
+
+	// Mark is in the description of its deployment, the only way to find one whose reply was lost.
+	Mark string `json:"mark,omitempty"`
+	// Fingerprint identifies the plan, and Revision is the task definition registered for it.
+	Fingerprint  string `json:"fingerprint,omitempty"`
+	Revision     string `json:"revision,omitempty"`
+	DeploymentID string `json:"deployment_id,omitempty"`
+	// Stopping is why cutover is stopping the deployment, if it is.
+	Stopping *reason.Reason `json:"stopping,omitempty"`
+	// ChecksAsked counts how often the hook was asked to check it, the last time at ChecksAskedAt.
+	ChecksAsked   int       `json:"checks_asked,omitempty"`
+	ChecksAskedAt time.Time `json:"checks_asked_at,omitzero"`
+
+	RequestedAt time.Time `json:"requested_at,omitzero"`
+	ClaimedAt   time.Time `json:"claimed_at,omitzero"`
+	StartedAt   time.Time `json:"started_at,omitzero"`
+	CheckedAt   time.Time `json:"checked_at,omitzero"`
+	ShiftedAt   time.Time `json:"shifted_at,omitzero"`
+	EndedAt     time.Time `json:"ended_at,omitzero"`
+	// ExpiresAt is zero while a rollback could need the release.
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
+
+	Outcome Outcome       `json:"outcome,omitempty"`
+	Reason  reason.Reason `json:"reason,omitzero"`
+	// Cause is the code of what made it fail, where cutover knows.
+	Cause reason.Code `json:"cause,omitempty"`
+}
+
+// Template names a revision for a release to copy.
+type Template struct {
+	Family string `json:"family"`
+	Number int    `json:"number"`
+}
+
+func (t Template) String() string { return fmt.Sprintf("%s:%d", t.Family, t.Number) }
+
+func (r Release) ordered() bool { return r.Kind == KindDeploy || r.Kind == KindRollback }
+
+// RevisionNumber is that of the revision registered for the release, or zero.
+func (r Release) RevisionNumber() int {
+	number, _ := strconv.Atoi(r.Revision[strings.LastIndex(r.Revision, ":")+1:])
+	return number
+}
+
+// Unchecked reports whether the release skips the checks and every gate, and shifts all at once.
+func (r Release) Unchecked() bool { return r.Kind == KindRollback || r.Emergency }
+
+// Subject says what the release changes.
+func (r Release) Subject() string {
+	var parts []string
+	for _, image := range r.Images {
+		parts = append(parts, image.String())
+	}
+	switch {
+	case r.Kind == KindRollback && r.Template != nil:
+		return "the rollback to " + r.Template.String()
+	case r.Kind == KindDeploy && r.Template != nil:
+		parts = append(parts, "revision "+r.Template.String())
+	case r.Template != nil:
+		parts = append(parts, "template "+r.Template.String())
+	case r.Kind == KindDeploy && len(parts) == 0 && !r.Network.given():
+		return "the live revision"
+	}
+	if r.Network.given() {
+		parts = append(parts, "the network settings "+strings.Join(slices.Concat(r.Network.Subnets, r.Network.SecurityGroups), ", "))
+	}
+	return strings.Join(parts, " and ")
+}
+
+// Status is where a release that has been claimed stands.
+func (r Release) Status() reason.Reason {
+	switch {
+	case r.DeploymentID == "":
+		return reason.New(reason.Starting, "release %d is starting: %s", r.Number, r.Subject())
+	case r.Stopping != nil:
+		return *r.Stopping
+	}
+	return reason.New(reason.Deploying, "release %d is deploying as %s: %s", r.Number, r.DeploymentID, r.Subject())
+}
