@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/cutover/cutover/internal/imageref"
@@ -40,8 +39,7 @@ func viewPlan(p reconcile.Preview, showValues bool) (planView, error) {
 	live, plan, decision := p.Seen.Live.Revision, p.Plan, p.Decision
 	view := planView{
 		Service: p.Service.Name, Subject: plan.Release.Subject(), Changes: []changeView{}, Checked: !plan.Release.Unchecked(),
-		From: fmt.Sprintf("%s:%d", live.Family, live.Number), Base: fmt.Sprintf("%s:%d", plan.Base.Family, plan.Base.Number),
-		Ends: decision.Stop + decision.EndBake,
+		From: live.String(), Base: plan.Base.String(), Ends: decision.Stop + decision.EndBake,
 	}
 	dropped := []string{decision.Queued.Subject()}
 	for _, ended := range decision.Ended {

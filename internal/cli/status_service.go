@@ -53,7 +53,7 @@ func lookAtService(ctx context.Context, in *installation, service config.Service
 	running, deploying := preview.Seen.Occupant()
 	// In mid-deployment the platforms differ on which revision they call the service's.
 	if revision := preview.Seen.Live.Revision; revision.ID != "" && !deploying {
-		view.live = fmt.Sprintf("%s:%d, %d wanted", revision.Family, revision.Number, preview.Seen.Live.Desired)
+		view.live = fmt.Sprintf("%s, %d wanted", revision, preview.Seen.Live.Desired)
 	}
 	if deploying {
 		view.DeploymentID, view.Step = running.ID, stepOf(preview.Seen.Progress)

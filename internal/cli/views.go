@@ -49,7 +49,7 @@ func viewRelease(r *release.Release) *releaseView {
 		return nil
 	}
 	v := &releaseView{
-		Number: r.Number, Kind: r.Kind, Outcome: outcomeOf(*r), Subject: r.Subject(), reasonView: viewReason(r.Reason), Images: []event.Image{},
+		Number: r.Number, Kind: r.Kind, Outcome: outcomeOf(*r), Subject: r.Subject(), reasonView: viewReason(r.Reason), Images: r.EventImages(),
 		Revision: r.Revision, DeploymentID: r.DeploymentID, By: r.By, Note: r.Note, Emergency: r.Emergency, ApprovedBy: r.ApprovedBy, ApprovalNote: r.ApprovalNote,
 		RequestedAt: r.RequestedAt, StartedAt: r.StartedAt, CheckedAt: r.CheckedAt, ShiftedAt: r.ShiftedAt, EndedAt: r.EndedAt,
 	}
@@ -59,9 +59,6 @@ func viewRelease(r *release.Release) *releaseView {
 	// The cause says more than that a deployment failed, as in the events.
 	v.Code = cmp.Or(r.Cause, v.Code)
 	v.Next = reason.Reason{Code: v.Code}.Next()
-	for _, image := range r.Images {
-		v.Images = append(v.Images, event.Image{Repository: image.Repository.Name, Tag: image.Tag, Digest: image.Digest})
-	}
 	if r.Template != nil {
 		v.Template = r.Template.String()
 	}

@@ -201,7 +201,7 @@ func (s Scene) sequel(fate *Fate, it subject, ended []release.Release) {
 	// A revision that no release of ours registered is someone else's.
 	if live := s.Seen.Live.Revision; live.ID != own.Revision && own.DeploymentID != "" && s.Decision.State.Current == nil &&
 		!slices.ContainsFunc(ended, func(r release.Release) bool { return r.Revision == live.ID }) {
-		fate.Stage, fate.Reason = Replaced, reason.New(reason.Superseded, "%s went live, and someone has since deployed %s:%d", it.name, live.Family, live.Number)
+		fate.Stage, fate.Reason = Replaced, reason.New(reason.Superseded, "%s went live, and someone has since deployed %s", it.name, live)
 	}
 }
 

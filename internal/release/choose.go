@@ -40,7 +40,7 @@ func (d *draft) choose() reason.Reason {
 	switch {
 	case plan == nil && d.waitingOrder() != nil:
 		// Someone is waiting for an answer, and the order would block all else.
-		if r := d.dropOrder(Skipped, hindrance); r.By == byItself {
+		if r := d.dropOrder(Skipped, hindrance); r.By == byCutover {
 			d.announce(event.Stuck, r, hindrance)
 		}
 		return hindrance

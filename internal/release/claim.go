@@ -74,7 +74,7 @@ func (d *draft) giveBack() {
 	watches := slices.Collect(maps.Values(d.State.Watches))
 	for _, image := range r.Images {
 		if !slices.ContainsFunc(watches, func(w Watch) bool { return w.Image == image }) {
-			d.end(Release{Kind: KindPush, Images: []Image{image}, RequestedAt: r.RequestedAt}, Superseded, reason.New(reason.Superseded, "%s was superseded before it could start", image))
+			d.end(requestFor(image, r.RequestedAt), Superseded, reason.New(reason.Superseded, "%s was superseded before it could start", image))
 		}
 	}
 	d.settleTaken(waiting)

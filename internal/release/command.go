@@ -88,11 +88,11 @@ func (d *draft) obey() {
 		d.Answer = &d.State.Answers[i]
 		return
 	}
-	answer := Answer{ID: c.ID, Accepted: true}
 	if refusal := d.refusal(*c); refusal != "" {
 		d.give(Answer{ID: c.ID, Reason: reason.New(reason.CommandRefused, "%s", refusal)})
 		return
 	}
+	answer := Answer{ID: c.ID, Accepted: true}
 	var done string
 	switch c.Op {
 	case OpHold:
@@ -123,13 +123,12 @@ func (d *draft) obey() {
 // give remembers an answer, even a refusal: its cause may have passed by the time of a repeat.
 func (d *draft) give(answer Answer) {
 	answer.At = d.seen.Now
-	answers := append(slices.Clone(d.State.Answers), answer)
-	d.State.Answers, d.Answer = answers[max(0, len(answers)-answersKept):], &answer
+	d.State.Answers, d.Answer = appendKeeping(d.State.Answers, answer, answersKept), &answer
 	d.Notes = append(d.Notes, answer.Reason)
 }
 
-// answer turns the answer to an order that was dropped at once into a refusal.
-func (d *draft) answer() {
+// refuseIfDropped turns the answer to an order that was dropped at once into a refusal.
+func (d *draft) refuseIfDropped() {
 	if d.Answer == nil {
 		return
 	}

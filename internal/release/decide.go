@@ -2,6 +2,8 @@ package release
 
 import (
 	"reflect"
+	"slices"
+	"time"
 
 	"github.com/cutover/cutover/internal/reason"
 )
@@ -54,6 +56,7 @@ func Decide(service Service, state State, seen Observation) Decision {
 	d := newDraft(service, state, seen)
 	d.catchUp()
 	d.conclude()
+	d.askForApproval()
 	d.noteStuck(state.Status)
 	d.Waiting, d.Queued = d.next(), d.queued()
 	d.Changed = !reflect.DeepEqual(d.State, state) || d.firstSight
@@ -97,11 +100,24 @@ func (d *draft) conclude() {
 		d.dropWhatIsLive()
 	}
 	d.State.Status = d.choose()
-	d.answer()
+	d.refuseIfDropped()
 }
 
 // idle reports whether the service exists and nothing is deploying it.
 func (d *draft) idle() bool {
 	_, busy := d.seen.Occupant()
 	return d.seen.Live.Exists && !busy && d.State.Current == nil
+}
+
+// appendKeeping adds to a copy of the list, and keeps only its last items.
+func appendKeeping[T any](list []T, item T, keep int) []T {
+	list = append(slices.Clone(list), item)
+	return list[max(0, len(list)-keep):]
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
 }

@@ -55,8 +55,8 @@ type climb struct {
 	shipped *Rung
 }
 
-func (d *draft) noteRanked(rule Rule) Watch {
-	watch, known := d.State.Watches[rule.Key()]
+func (d *draft) newClimb(rule Rule) *climb {
+	watch := d.State.Watches[rule.Key()]
 	c := &climb{draft: d, watch: watch, policy: rule.policy(), listing: d.seen.Listings[rule.Key()]}
 	for _, candidate := range c.listing.Images {
 		switch {
@@ -68,7 +68,7 @@ func (d *draft) noteRanked(rule Rule) Watch {
 		}
 	}
 	c.sort(c.rungs)
-	if known && watch.Ladder != nil {
+	if watch.Ladder != nil {
 		c.Ladder = *watch.Ladder
 		c.Seen = slices.Clone(c.Seen)
 	}
@@ -76,6 +76,12 @@ func (d *draft) noteRanked(rule Rule) Watch {
 	if watch.Standing == shipped && c.Picked.Tag != "" && c.policy.Refuse(c.Picked.Tag) == "" && (c.Floor == nil || c.compare(c.Picked, *c.Floor) > 0) {
 		c.shipped = new(c.Picked)
 	}
+	return c
+}
+
+func (d *draft) noteRanked(rule Rule) Watch {
+	c := d.newClimb(rule)
+	_, known := d.State.Watches[rule.Key()]
 	if !known {
 		c.takeStock()
 	} else if !c.Filter.equal(rule.filter()) {
@@ -88,8 +94,8 @@ func (d *draft) noteRanked(rule Rule) Watch {
 			c.consider(rung)
 		}
 	}
-	c.watch = d.rouse(rule, c.watch)
-	c.checkPicked()
+	c.watch = d.reopen(rule, c.watch)
+	c.dropIfOvertaken()
 	if c.watch.Standing == waiting && c.live == nil && !c.listing.Complete && c.Landmark != d.State.Landmark {
 		d.unranked = true
 	}
@@ -98,6 +104,7 @@ func (d *draft) noteRanked(rule Rule) Watch {
 	if c.listing.Complete && c.Deferred.Tag == "" && (c.ListedAt.IsZero() || c.Landmark != d.State.Landmark) {
 		c.ListedAt, c.Landmark = d.seen.Now, d.State.Landmark
 	}
+	// An empty list is loaded as nil, and would count as a change at every look.
 	if len(c.Seen) == 0 {
 		c.Seen = nil
 	}
@@ -248,11 +255,11 @@ func (c *climb) putOff(r Rung, fate string, above Rung) {
 }
 
 func (c *climb) outrank(r, by Rung) {
-	c.end(Release{Kind: KindPush, Images: []Image{c.image(r)}, RequestedAt: r.PushedAt}, Superseded, reason.New(reason.Outranked, "%s ranks below %s", c.image(r), by.Tag))
+	c.end(requestFor(c.image(r), r.PushedAt), Superseded, reason.New(reason.Outranked, "%s ranks below %s", c.image(r), by.Tag))
 }
 
-// checkPicked drops a waiting image that someone has overtaken by hand.
-func (c *climb) checkPicked() {
+// dropIfOvertaken drops a waiting image where someone has deployed a higher one by hand.
+func (c *climb) dropIfOvertaken() {
 	if c.watch.Standing == waiting && c.idle() && c.live != nil && c.live.Digest != c.Picked.Digest && c.compare(c.Picked, *c.live) < 0 {
 		c.outrank(c.Picked, *c.live)
 		c.watch.Standing = failed

@@ -33,20 +33,25 @@ func (d *draft) announce(news event.State, r Release, why reason.Reason) {
 	e := event.Release{
 		Format: event.Format, ID: fmt.Sprintf("%s/%s/%d.%d", d.service.Installation, d.service.Name, d.seen.Now.Unix(), d.State.Notices),
 		Time: d.seen.Now.Truncate(time.Second), Installation: d.service.Installation, Service: d.service.Name, State: news,
-		Release: r.Number, Kind: string(r.Kind), By: r.By, Note: r.Note, Emergency: r.Emergency, Images: []event.Image{},
+		Release: r.Number, Kind: string(r.Kind), By: r.By, Note: r.Note, Emergency: r.Emergency, Images: r.EventImages(),
 		DeploymentID: r.DeploymentID, Code: string(why.Code), Reason: why.Text, Next: why.Next(),
 	}
 	if r.Cause != "" && news == event.Failed {
 		e.Code, e.Next = string(r.Cause), reason.Reason{Code: r.Cause}.Next()
 	}
-	for _, image := range r.Images {
-		e.Images = append(e.Images, event.Image{Repository: image.Repository.Name, Tag: image.Tag, Digest: image.Digest})
-	}
 	if r.Template != nil {
 		e.Template = r.Template.String()
 	}
-	outbox := append(slices.Clone(d.State.Outbox), Notice{Event: e})
-	d.State.Outbox = outbox[max(0, len(outbox)-outboxLimit):]
+	d.State.Outbox = appendKeeping(d.State.Outbox, Notice{Event: e}, outboxLimit)
+}
+
+// EventImages returns the release's images in their public form, and never nil.
+func (r Release) EventImages() []event.Image {
+	images := make([]event.Image, len(r.Images))
+	for i, image := range r.Images {
+		images[i] = event.Image{Repository: image.Repository.Name, Tag: image.Tag, Digest: image.Digest}
+	}
+	return images
 }
 
 // Trouble is a status that only a person can mend, and how long it has lasted.
@@ -56,8 +61,8 @@ type Trouble struct {
 	Told  bool        `json:"told,omitempty"`
 }
 
-// noteStuck announces a wait for approval as it begins, and any other trouble once it has lasted.
-func (d *draft) noteStuck(before reason.Reason) {
+// askForApproval announces a wait for approval as it begins.
+func (d *draft) askForApproval() {
 	status, next := d.State.Status, d.next()
 	if status.Code == reason.AwaitingApproval && d.State.Asked != next.Subject() {
 		d.State.Asked = next.Subject()
@@ -66,6 +71,11 @@ func (d *draft) noteStuck(before reason.Reason) {
 	if next.Subject() == "" {
 		d.State.Asked = ""
 	}
+}
+
+// noteStuck announces a trouble once it has lasted.
+func (d *draft) noteStuck(before reason.Reason) {
+	status, next := d.State.Status, d.next()
 
 	patience := stuckAfter
 	if current := d.State.Current; current != nil && d.seen.Progress.Launch != nil && d.seen.Now.Sub(current.StartedAt) >= slowLaunch {

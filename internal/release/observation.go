@@ -126,6 +126,8 @@ type Revision struct {
 
 func (r Revision) name() *Template { return &Template{r.Family, r.Number} }
 
+func (r Revision) String() string { return r.name().String() }
+
 // Container is a container of a Revision.
 type Container struct {
 	Name, Image string

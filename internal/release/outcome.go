@@ -64,8 +64,13 @@ func (d *draft) finish(deployment Deployment) {
 	d.State.Current, r.Stopping = nil, nil
 	if deployment.Status == DeploymentSucceeded {
 		d.succeed(r)
-		return
+	} else {
+		d.fail(r, deployment, why)
 	}
+}
+
+// fail takes why cutover or its hook stopped the deployment, or nil if neither did.
+func (d *draft) fail(r Release, deployment Deployment, why *reason.Reason) {
 	if other, replaced := d.seen.find(func(other Deployment) bool { return d.service.replaces(other, deployment) }); replaced && why == nil {
 		why = new(reason.New(reason.Superseded, "someone replaced it with deployment %s", other.ID))
 	}

@@ -9,6 +9,7 @@ import (
 
 // noteImages turns each move of a watched tag into a request.
 func (d *draft) noteImages() {
+	// With no rule it stays nil, as it is loaded, or every look would count as a change.
 	var watches map[string]Watch
 	for _, rule := range d.service.Rules() {
 		if watches == nil {
@@ -23,10 +24,9 @@ func (d *draft) noteImage(rule Rule) Watch {
 	if rule.Tag == "" {
 		return d.noteRanked(rule)
 	}
-	watch := d.rouse(rule, d.noteMoving(rule))
+	watch := d.reopen(rule, d.noteMoving(rule))
 	if push := d.seen.Push; push != nil && slices.Contains(push.Rules, rule.Key()) && push.Digest != watch.Image.Digest && !slices.Contains(d.State.Overtaken, push.Digest) {
-		all := append(slices.Clone(d.State.Overtaken), push.Digest)
-		d.State.Overtaken = all[max(0, len(all)-overtakenKept):]
+		d.State.Overtaken = appendKeeping(d.State.Overtaken, push.Digest, overtakenKept)
 	}
 	return watch
 }
@@ -34,8 +34,8 @@ func (d *draft) noteImage(rule Rule) Watch {
 // overtakenKept covers the pipelines that may be asking what became of their push.
 const overtakenKept = 20
 
-// rouse takes in what can make a request of an image that the rule has picked already.
-func (d *draft) rouse(rule Rule, watch Watch) Watch {
+// reopen takes in what can make a request of an image that the rule has picked already.
+func (d *draft) reopen(rule Rule, watch Watch) Watch {
 	if watch.Image.Digest == "" {
 		return watch
 	}
@@ -115,17 +115,12 @@ func (w Watch) hear(push Push, now time.Time) Watch {
 	return w
 }
 
-func (w Watch) request() Release {
-	return Release{Kind: KindPush, Images: []Image{w.Image}, RequestedAt: w.Since}
+func (w Watch) request() Release { return requestFor(w.Image, w.Since) }
+
+func requestFor(image Image, at time.Time) Release {
+	return Release{Kind: KindPush, Images: []Image{image}, RequestedAt: at}
 }
 
 func (d *draft) waitingRules() []Rule {
 	return slices.DeleteFunc(d.service.Rules(), func(r Rule) bool { return d.State.Watches[r.Key()].Standing != waiting })
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

@@ -127,12 +127,12 @@ func (r Rule) targets(repository imageref.Repository, revision Revision) ([]Cont
 	found := r.containers(repository, revision)
 	for _, name := range r.Containers {
 		if !slices.ContainsFunc(found, func(c Container) bool { return c.Name == name }) {
-			return nil, fmt.Errorf("%s:%d has no container named %s", revision.Family, revision.Number, name)
+			return nil, fmt.Errorf("%s has no container named %s", revision, name)
 		}
 	}
 	if len(found) == 0 {
 		ref := repository.Ref()
-		return nil, fmt.Errorf("no container of %s:%d uses %s/%s", revision.Family, revision.Number, ref.Host, ref.Repository)
+		return nil, fmt.Errorf("no container of %s uses %s/%s", revision, ref.Host, ref.Repository)
 	}
 	return found, nil
 }

@@ -56,6 +56,9 @@ const (
 	hookSlack = 2 * time.Minute
 )
 
+// hookPatience is how long the hook may take to answer.
+func (s Service) hookPatience() time.Duration { return time.Duration(s.CheckTimeout) + hookSlack }
+
 // stopIfStalled gives up on our own deployment once it clearly can't succeed. Time alone never
 // counts against tasks: a slow start is not a failed one.
 func (d *draft) stopIfStalled() {
@@ -70,7 +73,7 @@ func (d *draft) stopIfStalled() {
 		current.Stopping = cmp.Or(progress.Launch.crashing(d.seen.Now), progress.Launch.cramped(d.seen.Now, time.Duration(d.service.CapacityWait)))
 	}
 	if current.Stopping == nil && progress.Hook != "" {
-		limit := time.Duration(d.service.CheckTimeout) + hookSlack
+		limit := d.service.hookPatience()
 		if !progress.HookSince.IsZero() && d.seen.Now.Sub(progress.HookSince) > limit {
 			current.Stopping = new(reason.New(reason.HookSilent, "the %s hook gave no answer within %s", progress.Hook, limit))
 		}

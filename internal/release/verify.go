@@ -2,8 +2,6 @@ package release
 
 import (
 	"cmp"
-	"slices"
-	"time"
 
 	"github.com/cutover/cutover/internal/reason"
 )
@@ -12,8 +10,8 @@ import (
 // and the release stays the current one until they have held, even if the deployment has ended. An instance
 // refresh does call the hook, but goes on without an answer, so there too the reports have the last word.
 
-// byItself is who orders the rollback of a release that failed after its deployment had ended.
-const byItself = "cutover"
+// byCutover is who orders the rollback of a release that failed after its deployment had ended.
+const byCutover = "cutover"
 
 // unverified returns the current release's deployment, if it is cutover that must see to its checks.
 func (d *draft) unverified() (Deployment, bool) {
@@ -29,7 +27,7 @@ func (d *draft) unverified() (Deployment, bool) {
 func (d *draft) verify(deployment Deployment) {
 	current, verdicts := d.State.Current, d.seen.Verdicts
 	judged, ended := deployment.ByInstance || !verdicts.CheckedAt.IsZero(), deployment.Status == DeploymentSucceeded
-	patience := time.Duration(d.service.CheckTimeout) + hookSlack
+	patience := d.service.hookPatience()
 	overdue := current.ChecksAsked > 0 && d.seen.Now.Sub(current.ChecksAskedAt) > patience
 	current.Stopping = cmp.Or(current.Stopping, verdicts.Objection)
 	switch {
@@ -69,14 +67,13 @@ func (d *draft) revert(deployment Deployment) {
 	if back := d.lastServed(); back != nil && d.seen.Live.Revision.ID == current.Revision && (order == nil || !order.Now) {
 		// Unlike a person's, it overrules nothing: a fix that waits still goes, after it.
 		d.enqueue(&Order{
-			Release: Release{Kind: KindRollback, Template: new(back.Name), By: byItself, Note: current.Subject() + " failed its checks", RequestedAt: d.seen.Now},
+			Release: Release{Kind: KindRollback, Template: new(back.Name), By: byCutover, Note: current.Subject() + " failed its checks", RequestedAt: d.seen.Now},
 			Base:    back.Revision, Now: true,
 		})
 	}
 	// Far more than can fail while one request waits, as each failure takes a request of its own.
 	const revertedKept = 20
-	reverted := append(slices.Clone(d.State.Reverted), deployment.ID)
-	deployment.Status, d.State.Reverted = DeploymentFailed, reverted[max(0, len(reverted)-revertedKept):]
+	deployment.Status, d.State.Reverted = DeploymentFailed, appendKeeping(d.State.Reverted, deployment.ID, revertedKept)
 	d.finish(deployment)
 }
 

@@ -27,11 +27,11 @@ func (g Ground) misfit(revision Revision) *reason.Reason {
 	i := slices.IndexFunc(revision.Containers, func(c Container) bool { return c.Name == g.Container })
 	switch awsvpc := revision.NetworkMode == "awsvpc"; {
 	case i < 0:
-		return new(reason.New(reason.WrongContainer, "the load balancer sends traffic to container %s, which %s lacks", g.Container, revision.name()))
+		return new(reason.New(reason.WrongContainer, "the load balancer sends traffic to container %s, which %s lacks", g.Container, revision))
 	case !slices.Contains(revision.Containers[i].Ports, g.Port):
-		return new(reason.New(reason.WrongContainer, "the load balancer sends traffic to port %d, which container %s of %s does not map", g.Port, g.Container, revision.name()))
+		return new(reason.New(reason.WrongContainer, "the load balancer sends traffic to port %d, which container %s of %s does not map", g.Port, g.Container, revision))
 	case g.TargetType == "ip" && !awsvpc, g.TargetType == "instance" && awsvpc:
-		return new(reason.New(reason.WrongNetworkMode, "%s has the network mode %s, which can't use a target group of type %s", revision.name(), cmp.Or(revision.NetworkMode, "bridge"), g.TargetType))
+		return new(reason.New(reason.WrongNetworkMode, "%s has the network mode %s, which can't use a target group of type %s", revision, cmp.Or(revision.NetworkMode, "bridge"), g.TargetType))
 	}
 	return nil
 }

@@ -34,7 +34,7 @@ func (d *draft) yieldToOthers() {
 	}
 	if template := d.waitingTemplate(); template != nil {
 		if what, _ := d.overruling(template.Registered); what != "" {
-			d.dropTemplate(template, Superseded, reason.New(reason.Superseded, "template %s was superseded by %s", template.name(), what))
+			d.dropTemplate(template, Superseded, reason.New(reason.Superseded, "template %s was superseded by %s", template, what))
 		}
 	}
 	if order := d.waitingOrder(); order != nil {
@@ -67,7 +67,7 @@ func (d *draft) dropWhatIsLive() {
 		}
 	}
 	if template := d.waitingTemplate(); template != nil && template.ID == live.ID {
-		d.dropTemplate(template, Skipped, reason.New(reason.AlreadyLive, "template %s is already live", template.name()))
+		d.dropTemplate(template, Skipped, reason.New(reason.AlreadyLive, "template %s is already live", template))
 	}
 }
 
