@@ -28,11 +28,11 @@ func (d *draft) choose() reason.Reason {
 	case wanted == "":
 		return d.idleStatus()
 	}
-	if closed := d.gate(wanted); closed != nil {
+	if closed := d.gate(); closed != nil {
 		return *closed
 	}
 	if !d.idle() {
-		return d.makeWay(wanted)
+		return d.makeWay()
 	}
 
 	plan, hindrance := d.plan()
@@ -64,25 +64,25 @@ func (d *draft) choose() reason.Reason {
 const rollbackPatience = 55 * time.Second
 
 // gate returns what people, or their Terraform, have put in the way of a start.
-func (d *draft) gate(wanted string) *reason.Reason {
-	order := d.waitingOrder()
+func (d *draft) gate() *reason.Reason {
+	order, waits := d.waitingOrder(), d.next().Waits()
 	if until := d.seen.Lease.Until(); d.seen.Now.Before(until) && !d.outwaitedLease() {
-		return new(reason.New(reason.TerraformLease, "%s waits for a Terraform apply that is changing the routes, until %s at the latest", wanted, until.Format(time.RFC3339)))
+		return new(reason.New(reason.TerraformLease, "%s for a Terraform apply that is changing the routes, until %s at the latest", waits, until.Format(time.RFC3339)))
 	}
 	if order != nil && order.Unchecked() {
 		return nil
 	}
 	if hold := d.State.Hold; hold != nil {
-		return new(reason.New(reason.Held, "%s waits: %s", wanted, hold))
+		return new(reason.New(reason.Held, "%s: %s", waits, hold))
 	}
 	if !d.anyApproved() {
-		return new(reason.New(reason.AwaitingApproval, "%s waits for approval", wanted))
+		return new(reason.New(reason.AwaitingApproval, "%s for approval", waits))
 	}
 	if until, i, frozen := freeze.Until(d.service.freezes(), d.seen.Now); frozen {
-		return new(reason.New(reason.Frozen, "%s waits for %s to end, at %s", wanted, cmp.Or(d.service.Freeze[i].Name, "a freeze"), until.UTC().Format(time.RFC3339)))
+		return new(reason.New(reason.Frozen, "%s for %s to end, at %s", waits, cmp.Or(d.service.Freeze[i].Name, "a freeze"), until.UTC().Format(time.RFC3339)))
 	}
 	if d.seen.Live.Desired == 0 {
-		return new(reason.New(reason.ScaledToZero, "%s waits: the service is scaled to zero", wanted))
+		return new(reason.New(reason.ScaledToZero, "%s: the service is scaled to zero", waits))
 	}
 	return nil
 }
@@ -94,8 +94,8 @@ func (d *draft) outwaitedLease() bool {
 
 // makeWay is for a release that could start but for the running deployment. It ends that early if
 // the config or a person has asked to.
-func (d *draft) makeWay(wanted string) reason.Reason {
-	current, order := d.State.Current, d.waitingOrder()
+func (d *draft) makeWay() reason.Reason {
+	current, order, waits := d.State.Current, d.waitingOrder(), d.next().Waits()
 	occupant, _ := d.seen.Occupant()
 	if current != nil {
 		occupant = Deployment{ID: current.DeploymentID}
@@ -121,9 +121,9 @@ func (d *draft) makeWay(wanted string) reason.Reason {
 			return hindrance
 		}
 		d.EndBake = occupant.ID
-		return reason.New(reason.GroupBusy, "%s waits for deployment %s, whose old tasks are let go early for it", wanted, occupant.ID)
+		return reason.New(reason.GroupBusy, "%s for deployment %s, whose old tasks are let go early for it", waits, occupant.ID)
 	}
-	return reason.New(reason.GroupBusy, "%s waits for deployment %s", wanted, occupant.ID)
+	return reason.New(reason.GroupBusy, "%s for deployment %s", waits, occupant.ID)
 }
 
 // idleStatus keeps showing a failure until something else happens, since it waits for a person.

@@ -63,7 +63,7 @@ func (d *draft) giveBack() {
 	d.State.Current = nil
 	if r.ordered() {
 		if order := d.State.Order; order == nil || order.Number != r.Number {
-			d.end(r, Superseded, reason.New(reason.Superseded, "%s was superseded before it could start", r.Subject()))
+			d.end(r, Superseded, reason.New(reason.Superseded, "%s superseded before it could start", r.does("was", "were")))
 		}
 		d.settleTaken(waiting)
 		return

@@ -50,7 +50,7 @@ func (d *draft) placeOrder(c Command) {
 
 func (d *draft) enqueue(order *Order) {
 	if old := d.waitingOrder(); old != nil {
-		d.dropOrder(Superseded, reason.New(reason.Superseded, "%s was superseded by %s", old.Subject(), order.Subject()))
+		d.dropOrder(Superseded, old.supersededBy(order.Subject()))
 	}
 	d.State.Count++
 	order.Number = d.State.Count

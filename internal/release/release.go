@@ -95,25 +95,42 @@ func (r Release) RevisionNumber() int {
 func (r Release) Unchecked() bool { return r.Kind == KindRollback || r.Emergency }
 
 // Subject says what the release changes.
-func (r Release) Subject() string {
+func (r Release) Subject() string { return strings.Join(r.changes(), " and ") }
+
+func (r Release) changes() []string {
 	var parts []string
 	for _, image := range r.Images {
 		parts = append(parts, image.String())
 	}
 	switch {
 	case r.Kind == KindRollback && r.Template != nil:
-		return "the rollback to " + r.Template.String()
+		return []string{"the rollback to " + r.Template.String()}
 	case r.Kind == KindDeploy && r.Template != nil:
 		parts = append(parts, "revision "+r.Template.String())
 	case r.Template != nil:
 		parts = append(parts, "template "+r.Template.String())
 	case r.Kind == KindDeploy && len(parts) == 0 && !r.Network.given():
-		return "the live revision"
+		return []string{"the live revision"}
 	}
 	if r.Network.given() {
 		parts = append(parts, "the network settings "+strings.Join(slices.Concat(r.Network.Subnets, r.Network.SecurityGroups), ", "))
 	}
-	return strings.Join(parts, " and ")
+	return parts
+}
+
+// Waits starts a sentence on what holds the release up: its Subject, and "waits" or "wait".
+func (r Release) Waits() string { return r.does("waits", "wait") }
+
+func (r Release) supersededBy(what string) reason.Reason {
+	return reason.New(reason.Superseded, "%s superseded by %s", r.does("was", "were"), what)
+}
+
+// does is the Subject, and the form of a verb that agrees with it.
+func (r Release) does(one, several string) string {
+	if len(r.changes()) > 1 || r.Kind == KindDeploy && r.Network.given() {
+		return r.Subject() + " " + several
+	}
+	return r.Subject() + " " + one
 }
 
 // Status is where a release that has been claimed stands.

@@ -40,7 +40,7 @@ func (d *draft) yieldToOthers() {
 	if order := d.waitingOrder(); order != nil {
 		for _, other := range d.seen.attributed() {
 			if other.Status == DeploymentSucceeded && d.service.isForeign(other) && other.Created.After(order.RequestedAt) {
-				d.dropOrder(Superseded, reason.New(reason.Superseded, "%s was superseded by deployment %s, which someone started later", order.Subject(), other.ID))
+				d.dropOrder(Superseded, order.supersededBy("deployment "+other.ID+", which someone started later"))
 				break
 			}
 		}
