@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 
-	"github.com/cutover/cutover/internal/clock"
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/fleet"
@@ -34,13 +33,13 @@ func (h *Hook) HandleLaunch(ctx context.Context, launch trigger.Launch) error {
 		reason.New(reason.ForeignEvent, "the lifecycle hook %.100q is someone else's to answer", launch.Hook).Log(ctx, log)
 		return nil
 	}
-	judging, cancel := clock.ShortOfDeadline(ctx, answerTime, 3)
+	judging, cancel := judgingTime(ctx)
 	defer cancel()
 	var (
-		service config.Service
-		report  verdict.Report
+		service   config.Service
+		refreshID string
 	)
-	err := fault.Catch(func() (err error) { service, report.DeploymentID, err = h.refreshOf(judging, log, launch); return err })
+	err := fault.Catch(func() (err error) { service, refreshID, err = h.refreshOf(judging, log, launch); return err })
 	if errors.Is(err, errUnwanted) {
 		reason.New(reason.RolledBack, "%v", err).Log(ctx, log)
 		return h.complete(ctx, log, launch, false)
@@ -48,23 +47,26 @@ func (h *Hook) HandleLaunch(ctx context.Context, launch trigger.Launch) error {
 	if err != nil {
 		reason.New(reason.HookError, "the instance goes on unchecked: %v", err).Log(ctx, log)
 	}
-	if report.Passed = report.DeploymentID == ""; !report.Passed {
-		report.Service = service.Name
-		h.conclude(ctx, log.With("deployment", report.DeploymentID), &report, fault.Catch(func() error {
-			return h.check(judging, withoutShift(service), config.BeforeShift, launch.Instance, &report)
-		}))
-		// An instance that fails is gone by the time that deploy looks, so its report is the whole refresh's.
-		if report.Event = install.BeforeAllowTraffic; report.Passed {
-			report.Event = verdict.InstanceEvent(launch.Instance)
-		}
-		// It goes before the answer, so that no instance is in service without it.
-		h.bestEffort(ctx, log, recordTime, func(ctx context.Context) error {
-			return h.insist(ctx, func() error { return h.Store.SaveReport(ctx, report) })
-		})
+	if refreshID == "" {
+		return h.complete(ctx, log, launch, true)
 	}
+
+	// An instance that fails is gone by the time that deploy looks, so its report is the whole refresh's.
+	report := verdict.Report{DeploymentID: refreshID, Event: install.BeforeAllowTraffic, Service: service.Name}
+	err = fault.Catch(func() error {
+		return h.check(judging, withoutShift(service), config.BeforeShift, launch.Instance, &report)
+	})
+	h.conclude(ctx, log.With("deployment", refreshID), &report, err)
+	if report.Passed {
+		report.Event = verdict.InstanceEvent(launch.Instance)
+	}
+	// It goes before the answer, so that no instance is in service without it.
+	h.bestEffort(ctx, log, recordTime, func(ctx context.Context) error {
+		return h.insist(ctx, func() error { return h.Store.SaveReport(ctx, report) })
+	})
 	err = h.complete(ctx, log, launch, report.Passed)
 	if !report.Passed {
-		h.bestEffort(ctx, log, storeTime, func(ctx context.Context) error { return h.Signals.ChecksEnded(ctx, service.Name) })
+		h.tellDeploy(ctx, log, service)
 	}
 	return err
 }

@@ -2,9 +2,7 @@ package hook
 
 import (
 	"context"
-	"slices"
 
-	"github.com/cutover/cutover/internal/clock"
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/fleet"
@@ -13,11 +11,6 @@ import (
 	"github.com/cutover/cutover/internal/trigger"
 	"github.com/cutover/cutover/internal/verdict"
 )
-
-// Signals tells the deploy function.
-type Signals interface {
-	ChecksEnded(ctx context.Context, service string) error
-}
 
 // HandleRequest runs the checks that deploy has asked for, where the platform calls no hook. The report
 // is the only answer, so it fails, to be tried again, if that can't be stored.
@@ -46,7 +39,7 @@ func (h *Hook) HandleRequest(ctx context.Context, request trigger.ChecksWanted) 
 		return err
 	}
 	if earlier == nil {
-		judging, cancel := clock.ShortOfDeadline(ctx, answerTime, 3)
+		judging, cancel := judgingTime(ctx)
 		err := fault.Catch(func() error {
 			return h.check(judging, withoutShift(service), config.BeforeShift, report.DeploymentID, &report)
 		})
@@ -56,16 +49,6 @@ func (h *Hook) HandleRequest(ctx context.Context, request trigger.ChecksWanted) 
 			return err
 		}
 	}
-	// The sweep would find the report too.
-	h.bestEffort(ctx, log, storeTime, func(ctx context.Context) error { return h.Signals.ChecksEnded(ctx, service.Name) })
+	h.tellDeploy(ctx, log, service)
 	return nil
-}
-
-// withoutShift runs every check once, for a deployment that has no moment at which the traffic moves.
-func withoutShift(service config.Service) config.Service {
-	service.Checks = slices.Clone(service.Checks)
-	for i := range service.Checks {
-		service.Checks[i].When = config.BeforeShift
-	}
-	return service
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cutover/cutover/internal/clock"
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/fleet"
@@ -48,7 +47,7 @@ func (h *Hook) HandleStage(ctx context.Context, call trigger.StageCall) trigger.
 	if call.Stage == install.PostProductionTrafficShift {
 		report.Event = install.AfterAllowTraffic
 	}
-	judging, cancel := clock.ShortOfDeadline(ctx, answerTime, 3)
+	judging, cancel := judgingTime(ctx)
 	err := fault.Catch(func() error { return h.judgeStage(judging, log, call, &report) })
 	cancel()
 	if call.Since.IsZero() {
@@ -90,7 +89,7 @@ func (h *Hook) judgeStage(ctx context.Context, log *slog.Logger, call trigger.St
 	}
 	report.Service = service.Name
 	if shifted || call.Stage == install.ProductionTrafficShift {
-		h.refresh(ctx, log, service)
+		h.refreshRecord(ctx, log, service)
 	}
 	when := config.BeforeShift
 	switch {
