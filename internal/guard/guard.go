@@ -102,6 +102,7 @@ func (g *Guard) admit(ctx context.Context, service config.Service, request Reque
 	return refusal, err
 }
 
+// examine says why an apply that holds its lease may not go on, if it may not.
 func (g *Guard) examine(ctx context.Context, service config.Service, planned Planned) (*reason.Reason, error) {
 	state, _, err := g.Store.LoadState(ctx, service.Name)
 	if err != nil {
@@ -120,29 +121,38 @@ func (g *Guard) examine(ctx context.Context, service config.Service, planned Pla
 	case live.IdleTargetGroupARN != "" && live.ProductionForward == "" && planned.ServiceTargetGroupARN == live.ServiceTargetGroupARN:
 		// The route is gone, as between the halves of a replacement. Refusing would lengthen the outage.
 	case live.Status == record.Deploying:
-		return new(reason.New(reason.ApplyDuringDeployment, "deployment %s is changing what %s runs", live.DeploymentID, service.Name)), nil
+		return midDeployment("deployment %s is changing what %s runs", live.DeploymentID, service.Name), nil
 	// AWS doesn't show a deployment that is about to be created, and may not show one that just was.
 	case current != nil && now.Before(current.ClaimedAt.Add(release.ClaimLife)) && (current.DeploymentID == "" || current.DeploymentID != live.DeploymentID):
-		return new(reason.New(reason.ApplyDuringDeployment, "release %d of %s is starting", current.Number, service.Name)), nil
+		return midDeployment("release %d of %s is starting", current.Number, service.Name), nil
 	case !planned.holds(live):
 		return new(reason.New(reason.StalePlan, "the routes of %s have changed since the plan was made", service.Name)), nil
 	case live.Status == record.Baking && current != nil && current.DeploymentID == live.DeploymentID && install.ChecksAfterShift(service) && !current.Unchecked():
 		// The traffic may yet move back.
-		if report, err := g.Store.Report(ctx, live.DeploymentID, install.AfterAllowTraffic); err != nil || report != nil && report.Passed {
+		if passed, err := g.passed(ctx, live.DeploymentID, install.AfterAllowTraffic); passed || err != nil {
 			return nil, err
 		}
-		return new(reason.New(reason.ApplyDuringDeployment, "deployment %s of %s has yet to pass its checks after the shift", live.DeploymentID, service.Name)), nil
+		return midDeployment("deployment %s of %s has yet to pass its checks after the shift", live.DeploymentID, service.Name), nil
 	case live.Status == record.Steady && current != nil && service.ASG != nil:
 		// Its refresh has ended, and may yet be found to have let an instance by unchecked.
-		return new(reason.New(reason.ApplyDuringDeployment, "release %d of %s has yet to be judged", current.Number, service.Name)), nil
+		return midDeployment("release %d of %s has yet to be judged", current.Number, service.Name), nil
 	case live.Status == record.Steady && current != nil && install.MayAskForChecks(service) && !current.Unchecked():
 		// A rolling update may end before its checks. If they fail, this plan would undo the rollback.
 		if current.DeploymentID != "" {
-			if report, err := g.Store.Report(ctx, current.DeploymentID, install.BeforeAllowTraffic); err != nil || report != nil && report.Passed {
+			if passed, err := g.passed(ctx, current.DeploymentID, install.BeforeAllowTraffic); passed || err != nil {
 				return nil, err
 			}
 		}
-		return new(reason.New(reason.ApplyDuringDeployment, "release %d of %s has yet to pass its checks", current.Number, service.Name)), nil
+		return midDeployment("release %d of %s has yet to pass its checks", current.Number, service.Name), nil
 	}
 	return nil, nil
+}
+
+func midDeployment(format string, args ...any) *reason.Reason {
+	return new(reason.New(reason.ApplyDuringDeployment, format, args...))
+}
+
+func (g *Guard) passed(ctx context.Context, deploymentID, event string) (bool, error) {
+	report, err := g.Store.Report(ctx, deploymentID, event)
+	return report != nil && report.Passed, err
 }
