@@ -98,3 +98,17 @@ func parseRevision(service config.Service, text string) (int, error) {
 	}
 	return number, nil
 }
+
+func parseIDs(flag, prefix string, values []string) ([]string, error) {
+	form := regexp.MustCompile(`^` + prefix + `-[0-9a-f]{8,17}$`)
+	ids := strings.Fields(strings.Join(values, " "))
+	for _, id := range ids {
+		if !form.MatchString(id) {
+			return nil, usagef("%s has %s; write ids such as %s-0aa11bb22cc33dd44, with commas between", flag, yamlread.Quote(id), prefix)
+		}
+	}
+	if len(ids) == 0 {
+		return nil, usagef("%s is empty; name at least one, or leave the flag out", flag)
+	}
+	return ids, nil
+}

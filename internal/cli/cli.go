@@ -3,7 +3,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -45,12 +44,16 @@ type commands struct {
 	Approve  approveCommand  `cmd:"" group:"Change" help:"Let the release that waits for approval start."`
 	Reject   rejectCommand   `cmd:"" group:"Change" help:"Drop the release that waits."`
 
-	setupCommands  `group:"Set up"`
-	doctorCommands `group:"Set up"`
+	Init       initCommand       `cmd:"" group:"Set up" help:"Write a config for the services that run in an account."`
+	Validate   validateCommand   `cmd:"" group:"Set up" help:"Check the config, with no call to AWS."`
+	Schema     schemaCommand     `cmd:"" group:"Set up" help:"Print the config's JSON Schema, for an editor."`
+	Completion completionCommand `cmd:"" group:"Set up" help:"Print the completion script for bash, zsh or fish."`
+	Complete   completeCommand   `cmd:"" name:"__complete" hidden:"" help:"Say what may come next on a command line."`
+	Doctor     doctorCommand     `cmd:"" group:"Set up" help:"Find what would break a deployment, and how to fix it."`
 
-	simCommands `group:"Try it with no account"`
-	Check       checkCommand `cmd:"" group:"Try it with no account" help:"Run a service's checks against a URL."`
-	Demo        demoCommand  `cmd:"" group:"Try it with no account" help:"Watch cutover deploy in a simulated AWS account."`
+	Sim   simGroup     `cmd:"" group:"Try it with no account" help:"Try every command in a simulated AWS account."`
+	Check checkCommand `cmd:"" group:"Try it with no account" help:"Run a service's checks against a URL."`
+	Demo  demoCommand  `cmd:"" group:"Try it with no account" help:"Watch cutover deploy in a simulated AWS account."`
 
 	Version  versionCommand  `cmd:"" group:"Set up" help:"Print the version."`
 	Function functionCommand `cmd:"" hidden:"" help:"Serve one of the Lambda functions."`
@@ -82,7 +85,7 @@ func Run(ctx context.Context, args []string, host Host) int {
 	}
 	if err != nil {
 		s.JSON = slices.Contains(args, "--json")
-		return s.fail(usageError(fmt.Errorf("%w (see %s --help)", err, commandOf(err))))
+		return s.fail(usagef("%w (see %s --help)", err, commandOf(err)))
 	}
 	return s.fail(parsed.Run(s))
 }

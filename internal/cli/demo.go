@@ -1,11 +1,6 @@
 package cli
 
-import (
-	"fmt"
-	"os"
-
-	"github.com/cutover/cutover/internal/demo"
-)
+import "github.com/cutover/cutover/internal/demo"
 
 type demoCommand struct{}
 
@@ -19,15 +14,15 @@ Examples:
 }
 
 func (demoCommand) Run(s *session) error {
-	self, err := os.Executable()
+	command, err := selfAsFunctions()
 	if err != nil {
-		return fmt.Errorf("find this program, to start it as each function: %w", err)
+		return err
 	}
 	story := s.stdout
 	if s.JSON {
 		story = s.stderr
 	}
-	summary, err := demo.Run(s.ctx, story, func(binary string) []string { return []string{self, "function", binary} })
+	summary, err := demo.Run(s.ctx, story, command)
 	if err != nil || !s.JSON {
 		return err
 	}

@@ -1,12 +1,10 @@
 package cli
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/trigger"
-	"github.com/cutover/cutover/internal/yamlread"
 )
 
 type deployCommand struct {
@@ -70,18 +68,4 @@ func (c deployCommand) command(s *session) (trigger.Command, error) {
 		command.SecurityGroups, err = parseIDs("--security-groups", "sg", *c.SecurityGroups)
 	}
 	return command, err
-}
-
-func parseIDs(flag, prefix string, values []string) ([]string, error) {
-	form := regexp.MustCompile(`^` + prefix + `-[0-9a-f]{8,17}$`)
-	ids := strings.Fields(strings.Join(values, " "))
-	for _, id := range ids {
-		if !form.MatchString(id) {
-			return nil, usagef("%s has %s; write ids such as %s-0aa11bb22cc33dd44, with commas between", flag, yamlread.Quote(id), prefix)
-		}
-	}
-	if len(ids) == 0 {
-		return nil, usagef("%s is empty; name at least one, or leave the flag out", flag)
-	}
-	return ids, nil
 }

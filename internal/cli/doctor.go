@@ -11,10 +11,6 @@ import (
 	"github.com/cutover/cutover/internal/reason/phrase"
 )
 
-type doctorCommands struct {
-	Doctor doctorCommand `cmd:"" help:"Find what would break a deployment, and how to fix it."`
-}
-
 type doctorCommand struct {
 	Service string `arg:"" optional:"" help:"A service's name in the config (default: all)."`
 

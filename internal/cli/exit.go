@@ -88,3 +88,11 @@ func commandOf(err error) string {
 	}
 	return "cutover"
 }
+
+// withNext is an error that has a next step on a line of its own.
+func withNext(message, next string) error {
+	if step := advice(next).Words; step != "" {
+		message += "\n" + step
+	}
+	return errors.New(message)
+}

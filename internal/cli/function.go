@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"os"
 
@@ -29,11 +28,20 @@ var wirings = map[string]function.Wire{
 func (c functionCommand) Run(*session) error {
 	wire, ok := wirings[c.Binary]
 	if !ok {
-		return usageError(fmt.Errorf("there is no function %q", c.Binary))
+		return usagef("there is no function %q", c.Binary)
 	}
 	if os.Getenv("AWS_LAMBDA_RUNTIME_API") == "" {
-		return usageError(errors.New("only the simulator runs this command"))
+		return usagef("only the simulator runs this command")
 	}
 	function.Serve(playground.Unpaced(wire))
 	return nil
+}
+
+// selfAsFunctions returns the command line that starts this program as a function.
+func selfAsFunctions() (func(binary string) []string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, fmt.Errorf("find this program, to start it as each function: %w", err)
+	}
+	return func(binary string) []string { return []string{self, "function", binary} }, nil
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"log/slog"
 	"slices"
 
@@ -12,7 +11,6 @@ import (
 	"github.com/cutover/cutover/internal/platform/platforms"
 	"github.com/cutover/cutover/internal/reconcile"
 	"github.com/cutover/cutover/internal/store"
-	"github.com/cutover/cutover/internal/term"
 )
 
 // installation is the stack that the config describes, in the person's account.
@@ -64,8 +62,4 @@ func (s *session) installed(name string) (*installation, config.Service, error) 
 		s.warn("%s differs from the installed config for %s, so what is shown may not be what the stack does", s.Config, name)
 	}
 	return in, service, err
-}
-
-func (s *session) warn(format string, args ...any) {
-	s.progress.Hang(term.Warn.Of("warning:"), 0, term.Plain.Of(fmt.Sprintf(format, args...)))
 }

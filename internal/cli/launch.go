@@ -22,7 +22,7 @@ type launch struct {
 func (l launch) run(o *order) error {
 	s := o.session
 	if l.DryRun || o.asks {
-		if proceed, err := l.rehearse(o); !proceed {
+		if proceed, err := l.preview(o); !proceed {
 			return err
 		}
 	}
@@ -40,8 +40,8 @@ func (l launch) run(o *order) error {
 	return l.follow(s, o.installation, inquiry.Question{Service: o.Service, Release: reply.Release})
 }
 
-// rehearse shows what the order would do, and reports whether to go on and give it.
-func (l launch) rehearse(o *order) (bool, error) {
+// preview shows what the order would do, and reports whether to go on and give it.
+func (l launch) preview(o *order) (bool, error) {
 	s := o.session
 	preview, err := o.Reconciler.Preview(s.ctx, o.Service, &o.Command)
 	switch {

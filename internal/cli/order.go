@@ -55,6 +55,8 @@ func (g signature) draft(s *session, command trigger.Command) (*order, error) {
 	return &order{installation: in, Command: command, session: s, asks: !g.Yes && s.stdin != nil && term.IsTerminal(s.stdin)}, nil
 }
 
+var errUnchanged = errors.New("nothing was changed")
+
 // confirm fails unless the person says yes, or need not.
 func (o *order) confirm(format string, args ...any) error {
 	if !o.asks {
@@ -77,10 +79,10 @@ func (o *order) confirm(format string, args ...any) error {
 		if slices.Contains([]string{"y", "yes"}, answer) {
 			return nil
 		}
-		return errors.New("nothing was changed")
+		return errUnchanged
 	case <-s.ctx.Done():
 		fmt.Fprintln(s.stderr)
-		return exitError{exitInterrupted, errors.New("nothing was changed")}
+		return exitError{exitInterrupted, errUnchanged}
 	}
 }
 
@@ -92,7 +94,7 @@ const replyTime = 2*install.DeployTimeout + 10*time.Second
 func (o *order) send(command trigger.Command) (trigger.Reply, error) {
 	var reply trigger.Reply
 	if o.session.ctx.Err() != nil {
-		return reply, exitError{exitInterrupted, errors.New("nothing was changed")}
+		return reply, exitError{exitInterrupted, errUnchanged}
 	}
 	payload, err := json.Marshal(command)
 	if err != nil {

@@ -98,3 +98,18 @@ func (s *session) connect(cfg *config.Config) (account.Account, error) {
 	}
 	return a, nil
 }
+
+// picture is something to show, which also marshals as its JSON.
+type picture interface{ draw(*term.Screen) }
+
+func (s *session) show(p picture) error {
+	if s.JSON {
+		return printJSON(s, p)
+	}
+	p.draw(s.out)
+	return nil
+}
+
+func (s *session) warn(format string, args ...any) {
+	s.progress.Hang(term.Warn.Of("warning:"), 0, term.Plain.Of(fmt.Sprintf(format, args...)))
+}

@@ -93,6 +93,15 @@ func (v showView) draw(screen *term.Screen) {
 	field(screen, "Revision", term.Plain.Of(v.Revision))
 	field(screen, "Result", term.Plain.Of(v.Reason))
 	field(screen, "Next", advice(v.Next))
+	v.drawTimeline(screen)
+	for _, report := range joined(v.Reports) {
+		if len(report.Results) > 0 || !report.Passed {
+			report.draw(screen)
+		}
+	}
+}
+
+func (v showView) drawTimeline(screen *term.Screen) {
 
 	screen.Line()
 	screen.Line(term.Bold.Of("Timeline (UTC)"))
@@ -110,11 +119,6 @@ func (v showView) draw(screen *term.Screen) {
 		}
 		screen.Line(term.Plain.Of("  "+stamp(step.at)), term.Dim.Of(fmt.Sprintf("  %-8s", took)), term.Plain.Of(step.what))
 		last = step.at
-	}
-	for _, report := range joined(v.Reports) {
-		if len(report.Results) > 0 || !report.Passed {
-			report.draw(screen)
-		}
 	}
 }
 
@@ -134,7 +138,11 @@ func joined(reports []reportView) (all []reportView) {
 func (r reportView) draw(screen *term.Screen) {
 	const indent = 8
 	screen.Line()
-	screen.Line(term.Bold.Of(map[config.When]string{config.BeforeShift: "Checks", config.AfterShift: "Checks after the shift"}[r.When]))
+	heading := "Checks"
+	if r.When == config.AfterShift {
+		heading += " after the shift"
+	}
+	screen.Line(term.Bold.Of(heading))
 	var passed []string
 	tasks := map[string]int{}
 	for _, result := range r.Results {

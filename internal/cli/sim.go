@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -16,10 +15,6 @@ import (
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/playground"
 )
-
-type simCommands struct {
-	Sim simGroup `cmd:"" help:"Try every command in a simulated AWS account."`
-}
 
 type simGroup struct {
 	Start simCommand     `cmd:"" default:"withargs" help:"Keep a simulated account running. Plain cutover sim does the same."`
@@ -105,14 +100,14 @@ func (c simCommand) Run(s *session) error {
 	if simStrategies[c.Strategy] != "" && len(install.On(cfg, install.ECSController)) == 0 {
 		return usagef("--strategy is for ECS services that have no codedeploy key, and the config has none of those")
 	}
-	self, err := os.Executable()
+	command, err := selfAsFunctions()
 	if err != nil {
-		return fmt.Errorf("find this program, to start it as each function: %w", err)
+		return err
 	}
 	ctx, release := untilHangUp(s.ctx)
 	defer release()
 	ground, err := playground.Start(ctx, playground.Options{
-		Config: cfg, Region: s.Region, Strategy: simStrategies[c.Strategy], Command: func(binary string) []string { return []string{self, "function", binary} },
+		Config: cfg, Region: s.Region, Strategy: simStrategies[c.Strategy], Command: command,
 	})
 	if err != nil && ctx.Err() != nil {
 		return nil

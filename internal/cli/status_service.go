@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/imageref"
@@ -63,7 +64,7 @@ func lookAtService(ctx context.Context, in *installation, service config.Service
 		} else if view.Running != nil && cmp.Or(view.Running.DeploymentID, running.ID) == running.ID {
 			whose = fmt.Sprintf("release %d: %s", view.Running.Number, view.Running.Subject)
 		}
-		view.deployment = fmt.Sprintf("%s since %s UTC, %s", running.ID, running.Created.Format("15:04:05"), whose)
+		view.deployment = fmt.Sprintf("%s since %s UTC, %s", running.ID, running.Created.Format(time.TimeOnly), whose)
 		if view.urgency == atRest {
 			view.reasonView, view.urgency = viewReason(reason.New(reason.Deploying, "deployment %s is running", running.ID)), busy
 		}
