@@ -31,6 +31,9 @@ type showView struct {
 	Service string `json:"service"`
 	*releaseView
 	Reports []reportView `json:"reports"`
+
+	// revisionName is Revision for people.
+	revisionName string
 }
 
 type reportView struct {
@@ -60,6 +63,10 @@ func (c showCommand) Run(s *session) error {
 		return usagef("%s has no release %d; cutover history %[1]s lists them", service.Name, *c.Release)
 	}
 	view := showView{Service: service.Name, releaseView: viewRelease(&releases[i]), Reports: []reportView{}}
+	view.revisionName = view.Revision
+	if service.ASG != nil {
+		view.revisionName = past.VersionName(view.Revision)
+	}
 	if view.DeploymentID == "" {
 		return s.show(view)
 	}
@@ -90,7 +97,7 @@ func (v showView) draw(screen *term.Screen) {
 		field(screen, "Emergency", term.Warn.Of("it passed by the checks, freezes, holds and approval"))
 	}
 	field(screen, "Approved", term.Plain.Of(strings.TrimSuffix(v.ApprovedBy+": "+v.ApprovalNote, ": ")))
-	field(screen, "Revision", term.Plain.Of(v.Revision))
+	field(screen, "Revision", term.Plain.Of(v.revisionName))
 	field(screen, "Result", term.Plain.Of(v.Reason))
 	field(screen, "Next", advice(v.Next))
 	v.drawTimeline(screen)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/fate"
@@ -105,6 +106,20 @@ type Past struct {
 	Releases []release.Release
 	// Commands holds the latest that were accepted.
 	Commands []release.Answer
+
+	served []release.Served
+}
+
+// VersionName writes a launch template's version by the template's name, where a release has only its
+// id. It returns the id for a template that has not served lately.
+func (p Past) VersionName(id string) string {
+	template, number, _ := strings.Cut(id, ":")
+	for _, served := range p.served {
+		if strings.HasPrefix(served.Revision, template+":") {
+			return served.Name.Family + ":" + number
+		}
+	}
+	return id
 }
 
 // Past reads a service's history.
@@ -127,7 +142,7 @@ func (d Desk) Past(ctx context.Context, service string) (Past, error) {
 	}
 	slices.SortFunc(all, func(a, b release.Release) int { return b.Number - a.Number })
 	slices.Reverse(state.Answers)
-	return Past{all, slices.DeleteFunc(state.Answers, func(a release.Answer) bool { return !a.Accepted })}, err
+	return Past{all, slices.DeleteFunc(state.Answers, func(a release.Answer) bool { return !a.Accepted }), state.Served}, err
 }
 
 // Question asks about one of a release, a revision and an image.
