@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/cutover/cutover/internal/redact"
@@ -22,21 +21,6 @@ const (
 	// A list has up to listLimit remarks, which share listRoom for their excerpts.
 	listLimit, listRoom = 10, 500
 )
-
-// outcome is what came of one try.
-type outcome struct {
-	passed bool
-	// notRun is set where nothing was sent, and final where no retry could do better.
-	notRun, final bool
-	// expected is the part of the check that was not met. Empty, it is all of it.
-	expected string
-	got      remark
-	took     time.Duration
-}
-
-func notRun(why string) outcome {
-	return outcome{notRun: true, got: remark{words: "no result, as " + why}}
-}
 
 // remark is our own words, and then text from outside. That text stays apart until the report is written, since a
 // value may become known as secret only after a response has shown it.

@@ -3,7 +3,6 @@ package smoke
 
 import (
 	"context"
-	"errors"
 	"net"
 	"net/http"
 	"slices"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/cutover/cutover/internal/clock"
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/verdict"
 )
@@ -97,99 +95,4 @@ func (r *Runner) Run(ctx context.Context, targets []Target, suite *Suite) ([]ver
 	_, failed := verdict.FirstFailure(results)
 	err = (&trial{suite: suite}).hiding(func() { results = append(results, r.runLambdas(ctx, targets, suite, !failed)...) })
 	return results, err
-}
-
-// trial is all the rounds on one task.
-type trial struct {
-	runner *Runner
-	suite  *Suite
-	target Target
-	slots  turn
-
-	standings []standing
-	learned   memory
-}
-
-// hiding turns a panic into an error that shows no secret.
-func (t *trial) hiding(work func()) error {
-	err := fault.Catch(func() error { work(); return nil })
-	if p, ok := errors.AsType[*fault.Panic](err); ok {
-		p.Value = t.suite.secrets(slices.Concat(t.learned...))().Hide(p.Value, errorLimit)
-	}
-	return err
-}
-
-func (t *trial) run(ctx context.Context) []verdict.Result {
-	if len(t.suite.requests) == 0 {
-		return nil
-	}
-	for i := range t.suite.requests {
-		t.standings = append(t.standings, t.runner.newStanding(&t.suite.requests[i]))
-	}
-	streak, best, backoff := 0, 0, firstPause
-	for t.round(ctx) {
-		pause := passPause
-		if !slices.ContainsFunc(t.standings, func(s standing) bool { return !s.last.passed }) {
-			if streak++; streak == t.suite.passes {
-				return t.results()
-			}
-			best = max(best, streak)
-		} else if t.retrying() {
-			streak, pause, backoff = 0, backoff, min(2*backoff, longestPause)
-		} else {
-			break
-		}
-		if t.runner.clock.Sleep(ctx, pause) != nil {
-			break
-		}
-	}
-	t.failUnsteady(best)
-	return t.results()
-}
-
-// round tries every check once, and reports whether there was time to.
-func (t *trial) round(ctx context.Context) bool {
-	if !t.slots.await(ctx) {
-		return false
-	}
-	defer t.slots.release()
-	v := t.runner.newVisit(t.suite)
-	defer func() { t.learned.add(v.learned) }()
-	for i := range t.standings {
-		s := &t.standings[i]
-		if ctx.Err() != nil || !s.note(ctx, v.try(ctx, s.check.aim(t.target), s.check)) {
-			return false
-		}
-	}
-	return true
-}
-
-// retrying reports whether a failed round has a failure that time could mend.
-func (t *trial) retrying() bool {
-	i := slices.IndexFunc(t.standings, func(s standing) bool { return !s.last.passed && !s.last.final && !s.last.notRun })
-	if i < 0 {
-		return false
-	}
-	t.runner.judging.take()
-	defer t.runner.judging.release()
-	secrets := t.suite.secrets(slices.Concat(t.learned...))
-	for j := range t.standings {
-		t.standings[j].seal(secrets)
-	}
-	if s := &t.standings[i]; t.runner.Retrying != nil {
-		t.runner.Retrying(s.result(t.target.ID, s.check.aim(t.target).address(), secrets))
-	}
-	return true
-}
-
-func (t *trial) results() []verdict.Result {
-	t.runner.judging.take()
-	defer t.runner.judging.release()
-	secrets := t.suite.secrets(slices.Concat(t.learned...))
-	results := make([]verdict.Result, len(t.standings))
-	for i := range t.standings {
-		s := &t.standings[i]
-		results[i] = s.result(t.target.ID, s.check.aim(t.target).address(), secrets)
-	}
-	return results
 }

@@ -3,10 +3,7 @@ package smoke
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"maps"
-	"slices"
-	"sync"
+	"time"
 
 	"github.com/cutover/cutover/internal/redact"
 	"github.com/cutover/cutover/internal/verdict"
@@ -56,54 +53,17 @@ func (s *standing) seal(secrets func() *redact.Set) {
 	}
 }
 
-// failUnsteady explains a task whose time ran out after at most best good rounds in a row. If each check passed its
-// last try, it blames those that failed earlier or, with none, all of them.
-func (t *trial) failUnsteady(best int) {
-	lastFailed := slices.ContainsFunc(t.standings, func(s standing) bool { return !s.last.passed })
-	if lastFailed && best == 0 {
-		return
-	}
-	words := fmt.Sprintf("only %d of the %d passes in a row that check_passes asks for, before %s", best, t.suite.passes, t.runner.Deadline)
-	if t.suite.passes == 1 {
-		words = "no round in which every check held before " + t.runner.Deadline
-	}
-	blamed := slices.ContainsFunc(t.standings, func(s standing) bool { return s.failure != nil })
-	for i := range t.standings {
-		switch s := &t.standings[i]; {
-		case lastFailed && (s.last.passed || s.last.notRun):
-		case s.failure != nil:
-			s.last = *s.failure
-			s.last.got = s.last.got.after(words + "; the last failure was ")
-		case !blamed:
-			s.last = outcome{got: remark{words: words}, took: s.last.took}
-		}
-	}
+// outcome is what came of one try.
+type outcome struct {
+	passed bool
+	// notRun is set where nothing was sent, and final where no retry could do better.
+	notRun, final bool
+	// expected is the part of the check that was not met. Empty, it is all of it.
+	expected string
+	got      remark
+	took     time.Duration
 }
 
-// secrets returns what a report must hide. The set is built on first use, as a run that passes needs none.
-func (s *Suite) secrets(learned []string) func() *redact.Set {
-	return sync.OnceValue(func() *redact.Set {
-		all := slices.AppendSeq(slices.Clone(learned), maps.Values(s.facts.Secrets))
-		slices.Sort(all)
-		return redact.New(slices.Compact(all)...)
-	})
-}
-
-// memory is the values that a task's rounds have learned, oldest first.
-type memory [][]string
-
-// add forgets the oldest rounds once they take much room. A last try can be in either of the last two.
-func (m *memory) add(learned []string) {
-	const room = 32 << 10
-	*m = append(*m, learned)
-	size := 0
-	for i, round := range slices.Backward(*m) {
-		for _, value := range round {
-			size += len(value)
-		}
-		if size > room && i < len(*m)-2 {
-			*m = slices.Delete(*m, 0, i+1)
-			return
-		}
-	}
+func notRun(why string) outcome {
+	return outcome{notRun: true, got: remark{words: "no result, as " + why}}
 }

@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/redact"
 	"github.com/cutover/cutover/internal/vars"
 )
 
@@ -42,7 +44,7 @@ func NewSuite(service config.Service, when config.When, health HealthCheck, fact
 			return nil, errors.New("check_tls.ca holds no certificate")
 		}
 	}
-	for _, configured := range on(service, when) {
+	for _, configured := range checksOn(service, when) {
 		c, err := prepare(configured, facts)
 		switch {
 		case err != nil:
@@ -70,7 +72,7 @@ func (s *Suite) Len() int { return len(s.requests) + len(s.lambdas) }
 func (s *Suite) Due(targets int) int { return targets*len(s.requests) + len(s.lambdas) }
 
 // Has reports whether any check is configured for that side of the shift.
-func Has(service config.Service, when config.When) bool { return len(on(service, when)) > 0 }
+func Has(service config.Service, when config.When) bool { return len(checksOn(service, when)) > 0 }
 
 // SecretsUsed names, in order, the secrets that the checks on that side of the shift use.
 func SecretsUsed(service config.Service, when config.When) []string {
@@ -86,7 +88,7 @@ func SecretsUsed(service config.Service, when config.When) []string {
 // Variables lists, in order, the variables that the checks on that side of the shift use.
 func Variables(service config.Service, when config.When) []vars.Ref {
 	var all []vars.Ref
-	for _, c := range on(service, when) {
+	for _, c := range checksOn(service, when) {
 		// NewSuite reports a text that cannot be read.
 		refs, _ := refsOf(c)
 		all = append(all, refs...)
@@ -95,7 +97,7 @@ func Variables(service config.Service, when config.When) []vars.Ref {
 	return slices.Compact(all)
 }
 
-func on(service config.Service, when config.When) []config.Check {
+func checksOn(service config.Service, when config.When) []config.Check {
 	return slices.DeleteFunc(slices.Clone(service.Checks), func(c config.Check) bool {
 		return c.When != config.BeforeAndAfter && cmp.Or(c.When, config.BeforeShift) != when
 	})
@@ -120,4 +122,13 @@ func refsOf(c config.Check) ([]vars.Ref, error) {
 	}
 	slices.Sort(all)
 	return slices.Compact(all), nil
+}
+
+// secrets returns what a report must hide. The set is built on first use, as a run that passes needs none.
+func (s *Suite) secrets(learned []string) func() *redact.Set {
+	return sync.OnceValue(func() *redact.Set {
+		all := slices.AppendSeq(slices.Clone(learned), maps.Values(s.facts.Secrets))
+		slices.Sort(all)
+		return redact.New(slices.Compact(all)...)
+	})
 }
