@@ -10,31 +10,6 @@ import (
 	"github.com/cutover/cutover/internal/routing"
 )
 
-// OwnGroup is the deployment group, unless it is wholly another service's, or left over from before a
-// change of controller: its target groups and listeners would then say nothing about this one.
-func (s Service) OwnGroup() *DeploymentGroup {
-	if s.CodeDeploy == nil || s.leftCodeDeploy() {
-		return nil
-	}
-	group, service := s.CodeDeploy.Group.Value, s.ECS.Service.Value
-	if group != nil && install.NotForECS(group.ComputePlatform) != "" {
-		return nil
-	}
-	if group == nil || service == nil || s.deploysService(group) || slices.Contains(group.Pair, routing.GroupName(service.Live.TargetGroup)) {
-		return group
-	}
-	return nil
-}
-
-func (s Service) leftCodeDeploy() bool {
-	service := s.ECS.Service.Value
-	return service != nil && service.Controller == byECS
-}
-
-func (s Service) deploysService(group *DeploymentGroup) bool {
-	return group.Cluster == s.Config.ECS.Cluster && group.Service == s.Config.ECS.Service
-}
-
 // group is nil where there is none of the service's own, or it could not be read.
 func (e *exam) group() *DeploymentGroup {
 	if _, ok := need(e, e.CodeDeploy.Group); !ok {
@@ -49,12 +24,7 @@ func (e *exam) pair() []TargetGroup {
 	if group == nil {
 		return nil
 	}
-	all, _ := need(e, e.ECS.TargetGroups)
-	pair := slices.DeleteFunc(slices.Clone(all), func(g TargetGroup) bool { return !slices.Contains(group.Pair, g.Name) })
-	if len(pair) != 2 {
-		return nil
-	}
-	return pair
+	return e.pairOf(func(g TargetGroup) bool { return slices.Contains(group.Pair, g.Name) })
 }
 
 func controller(e *exam) {

@@ -10,7 +10,7 @@ import (
 
 // controlled is nil unless the service exists, and ECS does deploy it.
 func (e *exam) controlled() *ECSService {
-	e.service()
+	need(e, e.ECS.Service)
 	return e.Controlled()
 }
 
@@ -45,13 +45,6 @@ func ecsRollback(e *exam) {
 	e.pass("Nothing fails a deployment without rolling it back.")
 }
 
-// installed reports whether the stack knows the service. Until it does, the hook would refuse it.
-func (e *exam) installed() (knows, ok bool) {
-	manifest, ok := need(e, e.all.Installed)
-	_, knows = manifest.Services[e.Config.Name]
-	return knows, ok
-}
-
 func lifecycleHook(e *exam) {
 	if service := e.controlled(); service == nil || !service.Strategy.Native {
 		return
@@ -77,7 +70,7 @@ func lifecycleHook(e *exam) {
 }
 
 func hookRole(e *exam) {
-	e.service()
+	need(e, e.ECS.Service)
 	hooks := e.all.ownHooks(e.Service)
 	if len(hooks) == 0 {
 		return

@@ -21,6 +21,16 @@ func (e *exam) next() *Revision {
 	return e.ECS.Next()
 }
 
+// pairOf is nil unless just two of the service's target groups belong.
+func (e *exam) pairOf(belongs func(TargetGroup) bool) []TargetGroup {
+	all, _ := need(e, e.ECS.TargetGroups)
+	pair := slices.DeleteFunc(slices.Clone(all), func(g TargetGroup) bool { return !belongs(g) })
+	if len(pair) != 2 {
+		return nil
+	}
+	return pair
+}
+
 func serviceExists(e *exam) {
 	name := e.Config.ECS
 	if service, ok := need(e, e.ECS.Service); ok && service == nil {

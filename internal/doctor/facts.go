@@ -106,3 +106,11 @@ type Permit struct {
 
 // Ports includes both of its ends.
 type Ports struct{ From, To int }
+
+// ChecksVia is the way by which the hook reaches a service's tasks, or is empty if it has no need to.
+func (f *Facts) ChecksVia(service Service) config.CheckVia {
+	if !install.MakesRequests(service.Config) || service.uncalled() {
+		return ""
+	}
+	return install.CheckVia(f.Config.Network != nil, service.Config)
+}

@@ -2,8 +2,10 @@ package doctor
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/routing"
 )
 
 // CodeDeploy is what was read of a service that CodeDeploy deploys.
@@ -39,4 +41,29 @@ func (f *Facts) groupQuestions(s Service) (questions []Question) {
 		questions = append(questions, Question{role, PassRole, passed})
 	}
 	return questions
+}
+
+// OwnGroup is the deployment group, unless it is wholly another service's, or left over from before a
+// change of controller: its target groups and listeners would then say nothing about this one.
+func (s Service) OwnGroup() *DeploymentGroup {
+	if s.CodeDeploy == nil || s.leftCodeDeploy() {
+		return nil
+	}
+	group, service := s.CodeDeploy.Group.Value, s.ECS.Service.Value
+	if group != nil && install.NotForECS(group.ComputePlatform) != "" {
+		return nil
+	}
+	if group == nil || service == nil || s.deploysService(group) || slices.Contains(group.Pair, routing.GroupName(service.Live.TargetGroup)) {
+		return group
+	}
+	return nil
+}
+
+func (s Service) leftCodeDeploy() bool {
+	service := s.ECS.Service.Value
+	return service != nil && service.Controller == byECS
+}
+
+func (s Service) deploysService(group *DeploymentGroup) bool {
+	return group.Cluster == s.Config.ECS.Cluster && group.Service == s.Config.ECS.Service
 }

@@ -38,3 +38,10 @@ func installedConfig(e *exam) {
 	}
 	e.pass("The installed config is the local one.")
 }
+
+// installed reports whether the stack knows the service. Until it does, the hook would refuse it.
+func (e *exam) installed() (knows, ok bool) {
+	manifest, ok := need(e, e.all.Installed)
+	_, knows = manifest.Services[e.Config.Name]
+	return knows, ok
+}

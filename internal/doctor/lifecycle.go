@@ -101,8 +101,10 @@ func (l Lifecycle) threat(image Image) (LifecycleRule, string) {
 		return LifecycleRule{}, ""
 	}
 	rule := rules[i]
-	kind := map[string]string{"tagged": "tagged image", "untagged": "untagged image"}[rule.TagStatus]
-	kind = cmp.Or(kind, "image")
+	kind := "image"
+	if rule.TagStatus == "tagged" || rule.TagStatus == "untagged" {
+		kind = rule.TagStatus + " image"
+	}
 	if rule.Keep == 0 {
 		return rule, fmt.Sprintf("keeps %ss for %s, in use or not", kind, phrase.Count(rule.Days, "day"))
 	}

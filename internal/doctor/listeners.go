@@ -96,14 +96,6 @@ func (l Listener) sendsTo(group TargetGroup) bool {
 	})
 }
 
-// ChecksVia is the way by which the hook reaches a service's tasks, or is empty if it has no need to.
-func (f *Facts) ChecksVia(service Service) config.CheckVia {
-	if !install.MakesRequests(service.Config) || service.uncalled() {
-		return ""
-	}
-	return install.CheckVia(f.Config.Network != nil, service.Config)
-}
-
 func testListener(e *exam) {
 	if e.all.ChecksVia(e.Service) != config.ViaTestListener {
 		return

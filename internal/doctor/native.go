@@ -12,7 +12,7 @@ import (
 
 // shifting is nil unless ECS moves the service's traffic between two target groups.
 func (e *exam) shifting() *ECSService {
-	e.service()
+	need(e, e.ECS.Service)
 	return e.Shifting()
 }
 
@@ -24,12 +24,7 @@ func (e *exam) nativePair() []TargetGroup {
 	if service == nil {
 		return nil
 	}
-	all, _ := need(e, e.ECS.TargetGroups)
-	pair := slices.DeleteFunc(slices.Clone(all), func(g TargetGroup) bool { return !slices.Contains(service.Live.pair(), g.ARN) })
-	if len(pair) != 2 {
-		return nil
-	}
-	return pair
+	return e.pairOf(func(g TargetGroup) bool { return slices.Contains(service.Live.pair(), g.ARN) })
 }
 
 func ecsTargetGroups(e *exam) {
@@ -131,8 +126,11 @@ func checksReach(e *exam) {
 	if service == nil || via == "" {
 		return
 	}
-	hasNetwork := e.all.Config.Network != nil
-	switch direct := map[bool]string{false: "Add network to the config", true: "Remove check_via"}[hasNetwork]; {
+	direct := "Remove check_via"
+	if e.all.Config.Network == nil {
+		direct = "Add network to the config"
+	}
+	switch {
 	case via == config.ViaTasks:
 		if next := e.next(); next != nil && e.served(next).Port == 0 {
 			e.report(Fault, fmt.Sprintf("No container of %s maps a port, so the checks have nothing to call.", next), "Map a port, or keep only lambda checks.")

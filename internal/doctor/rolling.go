@@ -33,16 +33,3 @@ func rollingLimits(e *exam) {
 	}
 	e.pass("The minimum and maximum percent leave room for a rolling update.")
 }
-
-// ecsHostPorts asks less of a rolling update than of blue/green: one spare host, or leave to stop a task first.
-func ecsHostPorts(e *exam) {
-	switch service := e.controlled(); {
-	case service == nil:
-	case service.Strategy.Native:
-		hostPorts(e)
-	case service.room().mayStopFirst():
-		e.fitHosts(0)
-	default:
-		e.fitHosts(service.room().desired + 1)
-	}
-}
