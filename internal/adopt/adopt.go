@@ -14,84 +14,6 @@ import (
 // Home is the account and region that the services were found in.
 type Home struct{ Account, Region string }
 
-// Service is a running service, as AWS describes it.
-type Service struct {
-	// Group is set for an Auto Scaling group, which has none of what is ECS's. Port is then its target group's.
-	Group *Group
-	// ECS has the live revision's family.
-	ECS               config.ECS
-	TaskDefinitionARN string
-	// Roles are the ARNs of the task role and the execution role.
-	Roles      []string
-	Containers []Container
-	// Container and Port get the load balancer's traffic. With none, Container is the first essential one, and Port zero.
-	Container string
-	Port      int
-	// OwnAddress is set where each task has an address of its own, so that no port is mapped.
-	OwnAddress   bool
-	Placement    Placement
-	TargetGroups []TargetGroup
-	Routes       []Route
-	// CodeDeploy is nil where ECS's own controller deploys. Rolling is set where that shifts no traffic.
-	CodeDeploy *config.CodeDeploy
-	Rolling    bool
-}
-
-// Container is one of the live revision's.
-type Container struct {
-	Name, Image string
-	// Tags are those that ECR has for an image that is named by its digest.
-	Tags []string
-}
-
-// Placement is where the tasks run, or their host. Subnets is empty where that is unknown.
-type Placement struct {
-	VPC                     string
-	Subnets, SecurityGroups []string
-	// Public is set where they have public addresses.
-	Public bool
-}
-
-// TargetGroup is the service's, or one of the two that deployments alternate between.
-type TargetGroup struct {
-	ARN, Protocol string
-	Health        HealthCheck
-}
-
-// HealthCheck is a target group's. Port is zero for the port that gets the traffic.
-type HealthCheck struct {
-	Protocol, Path, Matcher string
-	Port                    int
-}
-
-// Route is a listener, or a listener's rule, that forwards to the service.
-type Route struct {
-	ARN  string
-	Test bool
-}
-
-// Skip is a service that is not added.
-type Skip struct {
-	ECS config.ECS
-	// ASG or DeploymentGroup names it, where it is no ECS service.
-	ASG, DeploymentGroup string
-	Code                 SkipCode
-	Reason               string
-}
-
-// SkipCode is a stable word for why.
-type SkipCode string
-
-// The codes.
-const (
-	AlreadyConfigured SkipCode = "already_configured"
-	Unsupported       SkipCode = "unsupported"
-	// Incomplete is a service that lacks a part which deployments need.
-	Incomplete SkipCode = "incomplete"
-	// Inexpressible is a service that a config cannot hold.
-	Inexpressible SkipCode = "inexpressible"
-)
-
 // Entry is a service under its name in the config.
 type Entry struct {
 	Name string
@@ -152,9 +74,6 @@ func (p *Plan) refusal(s Service) string {
 	}
 	return ""
 }
-
-// Path is CLUSTER/SERVICE.
-func Path(name config.ECS) string { return name.Cluster + "/" + name.Service }
 
 // names gives each service its own name, or CLUSTER-SERVICE or asg-GROUP where that is shared or taken.
 func names(services []Service, existing map[string]config.Service) []string {

@@ -104,6 +104,40 @@ but makes pushes wait, and fails an apply during a deployment.
 `
 )
 
+// groupEdits takes a module's label. A test keeps it true to examples/asg.
+const groupEdits = `In aws_launch_template:
+
+    image_id = module.%[1]s.template_image_id
+
+    tags = { "cutover:template" = "true" }
+
+In the launch_template block of aws_autoscaling_group:
+
+    version = module.%[1]s.launch_template_version
+
+In the module, so that the group can be created anew, with your template's name:
+
+    initial_version = aws_launch_template.web.latest_version
+
+Remove any instance_refresh block, and take image_id and launch_template out of
+ignore_changes. Then add these, with names of their own and your group in place
+of web. Without the second, the guard takes every apply for a change to the group.
+
+    resource "aws_autoscaling_lifecycle_hook" "checks" {
+      autoscaling_group_name = aws_autoscaling_group.web.name
+      name                   = module.%[1]s.lifecycle_hook.name
+      lifecycle_transition   = module.%[1]s.lifecycle_hook.lifecycle_transition
+      default_result         = module.%[1]s.lifecycle_hook.default_result
+      heartbeat_timeout      = module.%[1]s.lifecycle_hook.heartbeat_timeout
+    }
+
+    data "aws_lambda_invocation" "settled" {
+      function_name = module.%[1]s.settled.function_name
+      input         = module.%[1]s.settled.input
+      depends_on    = [aws_autoscaling_group.web]
+    }
+`
+
 // recipe is what one kind of service needs of its owner's Terraform.
 type recipe struct {
 	// kind ends the words "each service that".

@@ -24,7 +24,7 @@ func (p *Plan) entry(name string, s Service, vpc string) Entry {
 	e.writeCodeDeploy(p.file.defaultCodeDeploy)
 	e.write(1, "roles: %s", list(roleNames(s.Roles)))
 	e.writeImages(p.home)
-	if vpc != "" && s.Placement.VPC != vpc && p.checks(s) {
+	if vpc != "" && s.Placement.VPC != vpc && p.hookMustReach(s) {
 		e.writeDetour(vpc)
 	}
 	switch {
@@ -32,26 +32,32 @@ func (p *Plan) entry(name string, s Service, vpc string) Entry {
 		e.flag(1, "it has no load balancer, so it is spared the checks under defaults; remove the next line if they suit it")
 		e.write(1, "checks: []")
 	case p.file.defaultChecks:
-		e.lines = append(e.lines, comment(1, "Its checks are those under defaults.")...)
+		e.note("Its checks are those under defaults.")
 	case s.isWorker():
-		e.lines = append(e.lines, comment(1, "With no checks, a release passes once its tasks run. Checks would call its first mapped port, or a function of yours.")...)
+		e.note("With no checks, a release passes once its tasks run. Checks would call its first mapped port, or a function of yours.")
 	case s.Rolling:
-		e.lines = append(e.lines, comment(1, "With no checks, ECS's own health check is all. Checks would run once the new tasks have traffic, and a failure rolls back.")...)
+		e.note("With no checks, ECS's own health check is all. Checks would run once the new tasks have traffic, and a failure rolls back.")
 	default:
 		e.writeChecks()
 	}
 	return e
 }
 
-func (s Service) isWorker() bool { return s.Port == 0 }
-
-// checks reports whether the hook will have to reach the service, as it is written.
-func (p *Plan) checks(s Service) bool { return !s.isWorker() && (!s.Rolling || p.file.defaultChecks) }
+// hookMustReach goes by the checks that the service is written with.
+func (p *Plan) hookMustReach(s Service) bool {
+	return !s.isWorker() && (!s.Rolling || p.file.defaultChecks)
+}
 
 func (e *Entry) write(depth int, format string, args ...any) {
 	e.lines = append(e.lines, line{depth, fmt.Sprintf(format, args...)})
 }
 
+// note writes a comment on the service.
+func (e *Entry) note(format string, args ...any) {
+	e.lines = append(e.lines, comment(1, fmt.Sprintf(format, args...))...)
+}
+
+// flag writes a comment that a person should review, and lists it.
 func (e *Entry) flag(depth int, format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
 	e.Review = append(e.Review, text)
@@ -86,10 +92,6 @@ func (e *Entry) writeDetour(vpc string) {
 	e.write(1, "check_via: test_listener")
 }
 
-func (s Service) hasTestRoute() bool {
-	return !s.Rolling && slices.ContainsFunc(s.Routes, func(r Route) bool { return r.Test })
-}
-
 func (e *Entry) writeChecks() {
 	if len(e.TargetGroups) == 0 {
 		return
@@ -101,7 +103,7 @@ func (e *Entry) writeChecks() {
 		return
 	}
 	if why := e.unlikeACheck(); why != "" {
-		e.lines = append(e.lines, comment(1, "With no checks, the target group's health check runs. It is not written out, as "+why+".")...)
+		e.note("With no checks, the target group's health check runs. It is not written out, as %s.", why)
 		return
 	}
 	status := statuses.String()

@@ -1,60 +1,6 @@
 package adopt
 
-import (
-	"cmp"
-	"fmt"
-	"regexp"
-	"strings"
-
-	"github.com/cutover/cutover/internal/config"
-)
-
-// Group is an Auto Scaling group that has a launch template.
-type Group struct {
-	Name string
-	// Version is the one that it launches. Follows is $Latest or $Default, unless it is pinned.
-	Version int
-	Follows string
-	AMI     AMI
-	// UnreadProfile names an instance profile whose role could not be read.
-	UnreadProfile string
-}
-
-// AMI has only its ID where it could not be read. Owner is an account, or amazon.
-type AMI struct{ ID, Name, Owner string }
-
-// GroupName is empty for an ECS service.
-func (s Service) GroupName() string { return cmp.Or(s.Group, &Group{}).Name }
-
-// Label is CLUSTER/SERVICE, or asg:GROUP.
-func (s Service) Label() string { return s.Skip("", "").Label() }
-
-// Skip leaves the service out.
-func (s Service) Skip(code SkipCode, reason string) Skip {
-	return Skip{ECS: s.ECS, ASG: s.GroupName(), Code: code, Reason: reason}
-}
-
-// Label is a service's, or codedeploy:APPLICATION/GROUP.
-func (s Skip) Label() string {
-	switch {
-	case s.ASG != "":
-		return "asg:" + s.ASG
-	case s.DeploymentGroup != "":
-		return "codedeploy:" + s.DeploymentGroup
-	}
-	return Path(s.ECS)
-}
-
-func (s Service) is(configured config.Service) bool {
-	return s.GroupName() == cmp.Or(configured.ASG, &config.ASG{}).Name && Path(s.ECS) == Path(configured.ECS)
-}
-
-var notInAName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
-
-// ownName is its name in AWS, as far as a config's key can hold that.
-func (s Service) ownName() string {
-	return cmp.Or(s.ECS.Service, notInAName.ReplaceAllString(s.GroupName(), "-"))
-}
+import "regexp"
 
 func (e *Entry) writeGroup(p *Plan, vpc string) {
 	g := e.Group
@@ -75,9 +21,9 @@ func (e *Entry) writeGroup(p *Plan, vpc string) {
 		e.flag(1, "it has no target group, so it is spared the checks under defaults; if they suit it, remove the next line and add asg.port")
 		e.write(1, "checks: []")
 	case p.file.defaultChecks:
-		e.lines = append(e.lines, comment(1, "Its checks are those under defaults.")...)
+		e.note("Its checks are those under defaults.")
 	case e.isWorker():
-		e.lines = append(e.lines, comment(1, "With no checks, a release passes once its instances run. Checks would call asg.port, or a function of yours.")...)
+		e.note("With no checks, a release passes once its instances run. Checks would call asg.port, or a function of yours.")
 	default:
 		e.writeChecks()
 	}
@@ -117,47 +63,3 @@ func amiPattern(name string) string {
 	}
 	return pattern
 }
-
-func (e Entry) groupModule(installation string) string {
-	var out strings.Builder
-	fmt.Fprintf(&out, "module %s {\n  source = \"../cutover/terraform/asg\"\n\n", hclString(e.Module()))
-	if installation != "cutover" {
-		fmt.Fprintf(&out, "  name             = %s\n", hclString(installation))
-	}
-	fmt.Fprintf(&out, "  service          = %s\n  initial_image_id = %s\n  initial_version  = \"%d\"\n}\n", hclString(e.Name), hclString(e.Group.AMI.ID), e.Group.Version)
-	return out.String()
-}
-
-// groupEdits takes a module's label. A test keeps it true to examples/asg.
-const groupEdits = `In aws_launch_template:
-
-    image_id = module.%[1]s.template_image_id
-
-    tags = { "cutover:template" = "true" }
-
-In the launch_template block of aws_autoscaling_group:
-
-    version = module.%[1]s.launch_template_version
-
-In the module, so that the group can be created anew, with your template's name:
-
-    initial_version = aws_launch_template.web.latest_version
-
-Remove any instance_refresh block, and take image_id and launch_template out of
-ignore_changes. Then add these, with names of their own and your group in place
-of web. Without the second, the guard takes every apply for a change to the group.
-
-    resource "aws_autoscaling_lifecycle_hook" "checks" {
-      autoscaling_group_name = aws_autoscaling_group.web.name
-      name                   = module.%[1]s.lifecycle_hook.name
-      lifecycle_transition   = module.%[1]s.lifecycle_hook.lifecycle_transition
-      default_result         = module.%[1]s.lifecycle_hook.default_result
-      heartbeat_timeout      = module.%[1]s.lifecycle_hook.heartbeat_timeout
-    }
-
-    data "aws_lambda_invocation" "settled" {
-      function_name = module.%[1]s.settled.function_name
-      input         = module.%[1]s.settled.input
-      depends_on    = [aws_autoscaling_group.web]
-    }
-`

@@ -35,7 +35,7 @@ func (e *Entry) writeImages(home Home) {
 			e.flag(1, "container %s is not watched: %s", c.Name, why)
 			continue
 		} else if why != "" {
-			e.lines = append(e.lines, comment(1, fmt.Sprintf("Container %s is not watched: %s.", c.Name, why))...)
+			e.note("Container %s is not watched: %s.", c.Name, why)
 			continue
 		}
 		p, doubt := policyOf(c)
@@ -98,7 +98,17 @@ func policyOf(c Container) (p policy, doubt string) {
 	tags = slices.Compact(tags)
 	// A tag such as prod says more about what belongs here than latest, which every build may get.
 	rank := func(tag string) int {
-		return slices.Index([]bool{moves(tag) && tag != "latest", tag == ref.Tag, tag == "latest", policyFor(tag).key == "semver", true}, true)
+		switch {
+		case moves(tag) && tag != "latest":
+			return 0
+		case tag == ref.Tag:
+			return 1
+		case tag == "latest":
+			return 2
+		case policyFor(tag).key == "semver":
+			return 3
+		}
+		return 4
 	}
 	best := slices.MinFunc(tags, func(a, b string) int { return cmp.Compare(rank(a), rank(b)) })
 	return policyFor(best), fmt.Sprintf("%s runs a digest, which is tagged %s", c.Name, strings.Join(tags, ", "))

@@ -111,3 +111,13 @@ func hclString(text string) string {
 	}
 	return `"` + out.String() + `"`
 }
+
+func (e Entry) groupModule(installation string) string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "module %s {\n  source = \"../cutover/terraform/asg\"\n\n", hclString(e.Module()))
+	if installation != "cutover" {
+		fmt.Fprintf(&out, "  name             = %s\n", hclString(installation))
+	}
+	fmt.Fprintf(&out, "  service          = %s\n  initial_image_id = %s\n  initial_version  = \"%d\"\n}\n", hclString(e.Name), hclString(e.Group.AMI.ID), e.Group.Version)
+	return out.String()
+}

@@ -15,7 +15,7 @@ func (p *Plan) writeTop(services []Service) (vpc string) {
 		if p.want.Account == "" {
 			p.Review = append(p.Review, fmt.Sprintf("it is bound to no account; if it is only for this one, add account: %q and region: %s", p.home.Account, p.home.Region))
 		}
-		if p.want.Network == nil && slices.ContainsFunc(services, func(s Service) bool { return p.checks(s) && !s.hasTestRoute() }) {
+		if p.want.Network == nil && slices.ContainsFunc(services, func(s Service) bool { return p.hookMustReach(s) && !s.hasTestRoute() }) {
 			p.Review = append(p.Review, "it has no network, without which checks can't reach a service that has no test listener")
 		}
 		return ""
