@@ -34,14 +34,27 @@ func New(cfg aws.Config, hosts *ec2.Client, balancers *elb.Client) *Platform {
 	return &Platform{autoscaling.NewFromConfig(cfg), hosts, balancers}
 }
 
+// TemplateOf returns the launch template from whichever of its two places names it, or nil.
+func TemplateOf(plain *types.LaunchTemplateSpecification, mixed *types.MixedInstancesPolicy) *types.LaunchTemplateSpecification {
+	if mixed != nil && mixed.LaunchTemplate != nil {
+		return mixed.LaunchTemplate.LaunchTemplateSpecification
+	}
+	return plain
+}
+
+// HasOwnImages reports whether any override has a launch template or an AMI of its own. The policy may be nil.
+func HasOwnImages(mixed *types.MixedInstancesPolicy) bool {
+	return mixed != nil && mixed.LaunchTemplate != nil && slices.ContainsFunc(mixed.LaunchTemplate.Overrides, func(o types.LaunchTemplateOverrides) bool {
+		return o.LaunchTemplateSpecification != nil || o.ImageId != nil
+	})
+}
+
 // pin is a launch template and a version, as a group, an instance or a refresh names them. Version may
 // be $Latest or $Default.
 type pin struct{ id, name, version string }
 
 func pinOf(spec *types.LaunchTemplateSpecification, mixed *types.MixedInstancesPolicy) pin {
-	if mixed != nil && mixed.LaunchTemplate != nil {
-		spec = mixed.LaunchTemplate.LaunchTemplateSpecification
-	}
+	spec = TemplateOf(spec, mixed)
 	if spec == nil {
 		return pin{}
 	}

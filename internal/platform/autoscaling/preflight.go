@@ -20,15 +20,12 @@ import (
 // obstacle says why no version may be made for the group.
 func (t *target) obstacle() *reason.Reason {
 	name, own := t.config.ASG.Name, t.group.pin()
-	ownImage := func(o types.LaunchTemplateOverrides) bool {
-		return o.LaunchTemplateSpecification != nil || o.ImageId != nil
-	}
-	switch mixed := t.group.MixedInstancesPolicy; {
+	switch {
 	case own.template() == "":
 		return new(reason.New(reason.NoLaunchTemplate, "group %s has a launch configuration, which has no versions to refresh to or to roll back to", name))
 	case t.version == nil:
 		return new(reason.New(reason.NoLaunchTemplate, "group %s launches version %s of %s, which has been deleted", name, own.version, own.name))
-	case mixed != nil && slices.ContainsFunc(mixed.LaunchTemplate.Overrides, ownImage):
+	case HasOwnImages(t.group.MixedInstancesPolicy):
 		return new(reason.New(reason.NoLaunchTemplate, "group %s has overrides with a launch template or an AMI of their own, and a release has only one", name))
 	case own.number() == 0:
 		return new(reason.New(reason.UnpinnedVersion, "group %s follows %s of %s, so scaling out would launch a new version unchecked, and a refresh could not be rolled back", name, own.version, own.name))

@@ -32,7 +32,7 @@ import (
 // atOnce is low, as the account's quotas are shared with whatever deploys meanwhile.
 const atOnce = 8
 
-// Finder only reads, one call at a time.
+// Finder only reads. It is not for concurrent use.
 type Finder struct {
 	ecs        *ecs.Client
 	registry   *ecr.Registry
@@ -76,16 +76,20 @@ func collect[Page, Options, Item any](ctx context.Context, pages paginator[Page,
 	return all, nil
 }
 
+func (f *Finder) clusters(ctx context.Context) ([]string, error) {
+	arns, err := collect(ctx, ecsapi.NewListClustersPaginator(f.ecsAPI, &ecsapi.ListClustersInput{}),
+		func(page *ecsapi.ListClustersOutput) []string { return page.ClusterArns })
+	return arns, awsapi.Wrap(err, "list the ECS clusters")
+}
+
 // List names the ECS services of a cluster, given by name or ARN, or of all if that is empty. A cluster
 // that was asked for and doesn't exist is fault.ErrNotFound.
 func (f *Finder) List(ctx context.Context, cluster string) ([]config.ECS, error) {
 	clusters := []string{cluster}
 	if cluster == "" {
 		var err error
-		clusters, err = collect(ctx, ecsapi.NewListClustersPaginator(f.ecsAPI, &ecsapi.ListClustersInput{}),
-			func(page *ecsapi.ListClustersOutput) []string { return page.ClusterArns })
-		if err != nil {
-			return nil, awsapi.Wrap(err, "list the ECS clusters")
+		if clusters, err = f.clusters(ctx); err != nil {
+			return nil, err
 		}
 	}
 	found := make([][]config.ECS, len(clusters))
@@ -140,4 +144,44 @@ func (f *Finder) Read(ctx context.Context, names []config.ECS) ([]adopt.Service,
 	found = append(found, others...)
 	err = parallel.Each(found, atOnce, func(i int, s adopt.Service) error { return f.readTasks(ctx, &found[i], described[s.ECS]) })
 	return found, slices.Concat(skipped, lacking, broken), err
+}
+
+// ReadAll is Read for both ECS services and groups that ListGroups has named.
+func (f *Finder) ReadAll(ctx context.Context, named []adopt.Service) ([]adopt.Service, []adopt.Skip, error) {
+	var (
+		onECS  []config.ECS
+		groups []adopt.Service
+	)
+	for _, s := range named {
+		if s.Group == nil {
+			onECS = append(onECS, s.ECS)
+		} else {
+			groups = append(groups, s)
+		}
+	}
+	found, skipped, err := f.Read(ctx, onECS)
+	if err != nil {
+		return nil, nil, err
+	}
+	targetGroups := sync.OnceValues(func() (map[string]targetGroup, error) { return f.targetGroups(ctx) })
+	skips := make([]*adopt.Skip, len(groups))
+	err = parallel.Each(groups, atOnce, func(i int, s adopt.Service) (err error) {
+		if skips[i], err = f.readGroup(ctx, &groups[i], targetGroups); errors.Is(err, fault.ErrDenied) {
+			skips[i], err = new(s.Skip(adopt.Incomplete, "the caller may not read its launch template or target group; use a profile that may")), nil
+		}
+		return err
+	})
+	for i, skip := range skips {
+		if skip != nil {
+			skipped = append(skipped, *skip)
+		} else {
+			found = append(found, groups[i])
+		}
+	}
+	return found, skipped, err
+}
+
+// dispensable is true where a read only betters a guess, and so may be refused.
+func dispensable(err error) bool {
+	return err == nil || errors.Is(err, fault.ErrDenied) || errors.Is(err, fault.ErrRefused)
 }

@@ -10,10 +10,9 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	scalingapi "github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
@@ -21,10 +20,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 
 	"github.com/cutover/cutover/internal/adopt"
-	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/imageref"
 	"github.com/cutover/cutover/internal/parallel"
+	"github.com/cutover/cutover/internal/platform/autoscaling"
 	"github.com/cutover/cutover/internal/platform/awsapi"
 	"github.com/cutover/cutover/internal/routing"
 )
@@ -34,8 +33,8 @@ var managedTags = []string{"AmazonECSManaged", "eks:", "kubernetes.io/cluster/",
 
 // ListGroups names the Auto Scaling groups, but for those that host a cluster.
 func (f *Finder) ListGroups(ctx context.Context) ([]adopt.Service, error) {
-	all, err := collect(ctx, autoscaling.NewDescribeAutoScalingGroupsPaginator(f.scaling, &autoscaling.DescribeAutoScalingGroupsInput{MaxRecords: aws.Int32(100)}),
-		func(page *autoscaling.DescribeAutoScalingGroupsOutput) []types.AutoScalingGroup {
+	all, err := collect(ctx, scalingapi.NewDescribeAutoScalingGroupsPaginator(f.scaling, &scalingapi.DescribeAutoScalingGroupsInput{MaxRecords: aws.Int32(100)}),
+		func(page *scalingapi.DescribeAutoScalingGroupsOutput) []types.AutoScalingGroup {
 			return page.AutoScalingGroups
 		})
 	if err != nil || len(all) == 0 {
@@ -63,9 +62,9 @@ func (f *Finder) ListGroups(ctx context.Context) ([]adopt.Service, error) {
 
 // clusterHosts has the id of every instance in an ECS cluster.
 func (f *Finder) clusterHosts(ctx context.Context) (map[string]bool, error) {
-	clusters, err := collect(ctx, ecsapi.NewListClustersPaginator(f.ecsAPI, &ecsapi.ListClustersInput{}), func(page *ecsapi.ListClustersOutput) []string { return page.ClusterArns })
+	clusters, err := f.clusters(ctx)
 	if err != nil {
-		return nil, awsapi.Wrap(err, "list the ECS clusters")
+		return nil, err
 	}
 	return parallel.Gather(clusters, func(cluster string) (map[string]bool, error) {
 		arns, err := collect(ctx, ecsapi.NewListContainerInstancesPaginator(f.ecsAPI, &ecsapi.ListContainerInstancesInput{Cluster: &cluster}),
@@ -82,56 +81,16 @@ func (f *Finder) clusterHosts(ctx context.Context) (map[string]bool, error) {
 	})
 }
 
-// ReadAll is Read for both ECS services and groups that ListGroups has named.
-func (f *Finder) ReadAll(ctx context.Context, named []adopt.Service) ([]adopt.Service, []adopt.Skip, error) {
-	var (
-		onECS  []config.ECS
-		groups []adopt.Service
-	)
-	for _, s := range named {
-		if s.Group == nil {
-			onECS = append(onECS, s.ECS)
-		} else {
-			groups = append(groups, s)
-		}
-	}
-	found, skipped, err := f.Read(ctx, onECS)
-	if err != nil {
-		return nil, nil, err
-	}
-	targetGroups := sync.OnceValues(func() (map[string]targetGroup, error) { return f.targetGroups(ctx) })
-	skips := make([]*adopt.Skip, len(groups))
-	err = parallel.Each(groups, atOnce, func(i int, s adopt.Service) (err error) {
-		if skips[i], err = f.readGroup(ctx, &groups[i], targetGroups); errors.Is(err, fault.ErrDenied) {
-			skips[i], err = new(s.Skip(adopt.Incomplete, "the caller may not read its launch template or target group; use a profile that may")), nil
-		}
-		return err
-	})
-	for i, skip := range skips {
-		if skip != nil {
-			skipped = append(skipped, *skip)
-		} else {
-			found = append(found, groups[i])
-		}
-	}
-	return found, skipped, err
-}
-
 const moveToTemplate = "it has a launch configuration, which has no versions to refresh to; replace that with an aws_launch_template of the same AMI and settings, " +
 	"tagged cutover:template, give the group its version 1, and run init again"
 
 // readGroup fills in the service, or says why it is of no use.
 func (f *Finder) readGroup(ctx context.Context, s *adopt.Service, targetGroups func() (map[string]targetGroup, error)) (*adopt.Skip, error) {
 	g := f.scalingGroups[s.Group.Name]
-	template := g.LaunchTemplate
-	if mixed := g.MixedInstancesPolicy; mixed != nil && mixed.LaunchTemplate != nil {
-		if slices.ContainsFunc(mixed.LaunchTemplate.Overrides, func(o types.LaunchTemplateOverrides) bool {
-			return o.LaunchTemplateSpecification != nil || o.ImageId != nil
-		}) {
-			return new(s.Skip(adopt.Unsupported, "its overrides have a launch template or an AMI of their own, and a release has only one; give each AMI its own group")), nil
-		}
-		template = mixed.LaunchTemplate.LaunchTemplateSpecification
+	if autoscaling.HasOwnImages(g.MixedInstancesPolicy) {
+		return new(s.Skip(adopt.Unsupported, "its overrides have a launch template or an AMI of their own, and a release has only one; give each AMI its own group")), nil
 	}
+	template := autoscaling.TemplateOf(g.LaunchTemplate, g.MixedInstancesPolicy)
 	if template == nil {
 		return new(s.Skip(adopt.Unsupported, moveToTemplate)), nil
 	}

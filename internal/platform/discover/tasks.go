@@ -13,7 +13,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"github.com/cutover/cutover/internal/adopt"
-	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/imageref"
 	"github.com/cutover/cutover/internal/platform/awsapi"
 	"github.com/cutover/cutover/internal/platform/ecs"
@@ -52,11 +51,6 @@ func (f *Finder) readTasks(ctx context.Context, s *adopt.Service, service *ecs.S
 		return err
 	}
 	return nil
-}
-
-// dispensable is true where a read only betters a guess, and so may be refused.
-func dispensable(err error) bool {
-	return err == nil || errors.Is(err, fault.ErrDenied) || errors.Is(err, fault.ErrRefused)
 }
 
 // readHost takes the network of a host that runs one of the tasks.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"path"
 	"slices"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
@@ -112,12 +111,4 @@ func (s *Service) RolloutOf(taskDefinition string) (Rollout, bool) {
 		return s.Rollouts[i], true
 	}
 	return Rollout{}, false
-}
-
-// ServiceRevision is what a service deployment deploys.
-type ServiceRevision struct {
-	TaskDefinition string
-	// TargetGroupARN is the one that its tasks are in, which the service's own settings need not name.
-	TargetGroupARN string
-	Created        time.Time
 }

@@ -131,6 +131,14 @@ func deployment(from types.ServiceDeployment) Deployment {
 	return d
 }
 
+// ServiceRevision is what a service deployment deploys.
+type ServiceRevision struct {
+	TaskDefinition string
+	// TargetGroupARN is the one that its tasks are in, which the service's own settings need not name.
+	TargetGroupARN string
+	Created        time.Time
+}
+
 // ServiceRevisions describes some of one service's, by ARN.
 func (c *Client) ServiceRevisions(ctx context.Context, arns []string) (map[string]ServiceRevision, error) {
 	return parallel.Gather(slices.Collect(slices.Chunk(distinct(arns), deploymentLimit)), func(batch []string) (map[string]ServiceRevision, error) {

@@ -133,16 +133,16 @@ func stillborn(service *ecs.Service) bool {
 // ECS rolls back within a deployment, where the reconciler expects a second.
 const rollbackSuffix = "/rollback"
 
-// unchecked reports whether ECS doesn't have the hook check a deployment. A blue/green one is not started
+// escapesHook reports whether ECS doesn't have the hook check a deployment. A blue/green one is not started
 // without the hook, but whoever carries it on may have taken that off.
-func (t *target) unchecked(d deployment) bool {
+func (t *target) escapesHook(d deployment) bool {
 	return d.strategy.Rolling || d.latest.ID != d.ID && t.missingStage(d.strategy) != ""
 }
 
 func (t *target) describe(deployments []deployment) []release.Deployment {
 	var all []release.Deployment
 	for _, d := range deployments {
-		if d.Unhooked = t.unchecked(d); !d.Unhooked {
+		if d.Unhooked = t.escapesHook(d); !d.Unhooked {
 			d.JudgedAs = d.latest.ID
 		}
 		if all = append(all, d.Deployment); d.RollbackID == "" {

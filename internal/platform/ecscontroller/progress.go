@@ -42,7 +42,7 @@ func (t *target) Progress(ctx context.Context, id string) (release.Progress, err
 		progress.MustBake = true
 	}
 	rollout, found := t.Service.RolloutOf(d.Revision)
-	if !found || !t.unchecked(d) && progress.Step != launching {
+	if !found || !t.escapesHook(d) && progress.Step != launching {
 		return progress, nil
 	}
 	launch, err := t.ECS.Launch(ctx, t.Name, t.Service, rollout.TaskSet)

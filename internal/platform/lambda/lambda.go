@@ -1,4 +1,4 @@
-// Package lambda calls the functions that users name as checks.
+// Package lambda invokes functions: those that users name as checks, and deploy for the command.
 package lambda
 
 import (

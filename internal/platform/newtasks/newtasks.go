@@ -67,8 +67,14 @@ func (f Finder) Find(ctx context.Context, name config.ECS, set ecs.TaskSet, via 
 		listener.ID = fmt.Sprintf("test-listener-%d", i+1)
 		found.Running = append(found.Running, listener)
 	}
-	if found.Health.Port = 0; found.Health.Protocol != "TCP" {
-		found.Health.Protocol = map[bool]string{false: "HTTP", true: "HTTPS"}[listener.TLS]
+	// The health check takes the listener's port and protocol.
+	found.Health.Port = 0
+	switch {
+	case found.Health.Protocol == "TCP":
+	case listener.TLS:
+		found.Health.Protocol = "HTTPS"
+	default:
+		found.Health.Protocol = "HTTP"
 	}
 	return found, err
 }

@@ -100,12 +100,11 @@ func consoleURL(region string, service config.Service, deploymentID string) stri
 	case strings.HasPrefix(region, "cn-"):
 		host = "console.amazonaws.cn"
 	}
-	path := "/codesuite/codedeploy/deployments/" + deploymentID
-	if service.ASG != nil {
+	switch platform := install.PlatformOf(service); {
+	case platform == install.AutoScaling:
 		return "https://" + host + "/ec2/home?region=" + region + "#AutoScalingGroupDetails:id=" + url.QueryEscape(service.ASG.Name)
+	case platform == install.CodeDeploy && deploymentID != "":
+		return "https://" + host + "/codesuite/codedeploy/deployments/" + deploymentID + "?region=" + region
 	}
-	if deploymentID == "" || install.PlatformOf(service) != install.CodeDeploy {
-		path = "/ecs/v2/clusters/" + service.ECS.Cluster + "/services/" + service.ECS.Service
-	}
-	return "https://" + host + path + "?region=" + region
+	return "https://" + host + "/ecs/v2/clusters/" + service.ECS.Cluster + "/services/" + service.ECS.Service + "?region=" + region
 }

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	scalingapi "github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	ec2api "github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
@@ -16,6 +16,7 @@ import (
 
 	"github.com/cutover/cutover/internal/doctor"
 	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/platform/autoscaling"
 	"github.com/cutover/cutover/internal/platform/awsapi"
 	"github.com/cutover/cutover/internal/platform/ec2"
 	"github.com/cutover/cutover/internal/platform/elb"
@@ -71,13 +72,8 @@ func scalingGroup(from types.AutoScalingGroup) (*doctor.ScalingGroup, *types.Lau
 	for _, process := range from.SuspendedProcesses {
 		g.Suspended = append(g.Suspended, aws.ToString(process.ProcessName))
 	}
-	template := from.LaunchTemplate
-	if mixed := from.MixedInstancesPolicy; mixed != nil && mixed.LaunchTemplate != nil {
-		template = mixed.LaunchTemplate.LaunchTemplateSpecification
-		g.OwnImages = slices.ContainsFunc(mixed.LaunchTemplate.Overrides, func(o types.LaunchTemplateOverrides) bool {
-			return o.LaunchTemplateSpecification != nil || o.ImageId != nil
-		})
-	}
+	g.OwnImages = autoscaling.HasOwnImages(from.MixedInstancesPolicy)
+	template := autoscaling.TemplateOf(from.LaunchTemplate, from.MixedInstancesPolicy)
 	if template == nil {
 		return g, nil
 	}
@@ -89,9 +85,9 @@ func scalingGroup(from types.AutoScalingGroup) (*doctor.ScalingGroup, *types.Lau
 }
 
 func (s *survey) launchHook(group string) doctor.Reading[*doctor.LaunchHook] {
-	out, err := autoscaling.NewFromConfig(s.aws).DescribeLifecycleHooks(s.ctx, &autoscaling.DescribeLifecycleHooksInput{AutoScalingGroupName: &group})
+	out, err := scalingapi.NewFromConfig(s.aws).DescribeLifecycleHooks(s.ctx, &scalingapi.DescribeLifecycleHooksInput{AutoScalingGroupName: &group})
 	var own *doctor.LaunchHook
-	for _, hook := range cmp.Or(out, &autoscaling.DescribeLifecycleHooksOutput{}).LifecycleHooks {
+	for _, hook := range cmp.Or(out, &scalingapi.DescribeLifecycleHooksOutput{}).LifecycleHooks {
 		if aws.ToString(hook.LifecycleHookName) == install.LaunchHook(s.facts.Config.Name) && strings.HasSuffix(aws.ToString(hook.LifecycleTransition), "_LAUNCHING") {
 			own = &doctor.LaunchHook{Heartbeat: time.Duration(aws.ToInt32(hook.HeartbeatTimeout)) * time.Second, DefaultResult: aws.ToString(hook.DefaultResult)}
 		}
