@@ -48,7 +48,7 @@ func readLiveState(r resources) []grant {
 	return []grant{
 		on(r.services, "ecs:DescribeServices"),
 		on(slices.Concat(r.controlled, r.rollouts), "ecs:DescribeServiceRevisions"),
-		on(r.groups, "codedeploy:GetDeploymentGroup", "codedeploy:ListDeployments"),
+		on(r.deploymentGroups, "codedeploy:GetDeploymentGroup", "codedeploy:ListDeployments"),
 		// IAM has no resource type for these.
 		ifAny(r.services, on(anything, "ecs:DescribeTaskDefinition", "elasticloadbalancing:DescribeListeners",
 			"elasticloadbalancing:DescribeRules", "elasticloadbalancing:DescribeTargetGroups")),
@@ -70,12 +70,12 @@ func readDeployments(r resources) []grant {
 	return []grant{on(slices.Concat(r.controlled, r.rollouts), "ecs:ListServiceDeployments", "ecs:DescribeServiceDeployments")}
 }
 
-// readGroups is what deciding on a refresh needs. IAM has no resource type for these.
-func readGroups(r resources) []grant {
+// readASGs is what deciding on a refresh needs. IAM has no resource type for these.
+func readASGs(r resources) []grant {
 	return append(readVersions(r), ifAny(r.asgs, on(anything, "autoscaling:DescribeLifecycleHooks", "ec2:DescribeImages")))
 }
 
-func refreshGroups(r resources) []grant {
+func refreshASGs(r resources) []grant {
 	d := r.deployed
 	return []grant{
 		on(d.asgs, "autoscaling:StartInstanceRefresh", "autoscaling:RollbackInstanceRefresh", "autoscaling:CancelInstanceRefresh"),
@@ -108,24 +108,24 @@ func readTasks(r resources) []grant {
 
 func deployPolicy(r resources) []grant {
 	d := r.deployed
-	return slices.Concat(readLiveState(r), readTasks(r), readDeployments(r), readGroups(r), refreshGroups(r), sweep(r), []grant{
+	return slices.Concat(readLiveState(r), readTasks(r), readDeployments(r), readASGs(r), refreshASGs(r), sweep(r), []grant{
 		on(r.bus, "events:PutEvents").only("StringEquals", "events:source", append([]string{event.Source}, r.signals...)...),
 		on(r.topics, "sns:Publish"),
 		// The config doesn't name the topic's key. The condition lets only SNS use it.
 		on(anything, "kms:GenerateDataKey", "kms:Decrypt").only("StringLike", "kms:ViaService", r.topicServices...),
 		on(r.repositories, "ecr:DescribeImages"),
-		on(r.groups, "codedeploy:BatchGetDeployments"),
+		on(r.deploymentGroups, "codedeploy:BatchGetDeployments"),
 		on(d.taskDefinitions, "ecs:RegisterTaskDefinition"),
 		// Tagging only what it registers, deploy can't mark another revision as a template. That
 		// confines it to the families above, and naming them twice would not fit for 100 services.
 		on(d.anyTaskDefinition, "ecs:TagResource").only("StringEquals", "ecs:CreateAction", "RegisterTaskDefinition"),
 		on(d.roles, "iam:PassRole").only("StringEquals", "iam:PassedToService", "ecs-tasks.amazonaws.com"),
 		on(slices.Concat(d.controlled, d.rollouts), "ecs:UpdateService", "ecs:StopServiceDeployment"),
-		on(d.groups, "codedeploy:CreateDeployment"),
+		on(d.deploymentGroups, "codedeploy:CreateDeployment"),
 		// AWS's references disagree on whether these take a resource. Reading is allowed anywhere, as a
 		// refusal would end every look at a running deployment; stopping is never that wide.
-		ifAny(r.groups, on(anything, "codedeploy:GetDeploymentTarget")),
-		on(d.groups, "codedeploy:StopDeployment", "codedeploy:ContinueDeployment"),
+		ifAny(r.deploymentGroups, on(anything, "codedeploy:GetDeploymentTarget")),
+		on(d.deploymentGroups, "codedeploy:StopDeployment", "codedeploy:ContinueDeployment"),
 		// CreateDeployment makes these calls in its caller's name.
 		on(d.applications, "codedeploy:GetApplicationRevision", "codedeploy:RegisterApplicationRevision"),
 		on(d.deploymentConfigs, "codedeploy:GetDeploymentConfig"),
@@ -135,7 +135,7 @@ func deployPolicy(r resources) []grant {
 }
 
 func recordPolicy(r resources) []grant {
-	return slices.Concat(writeRecords(r), readVersions(r), sweep(r), []grant{on(r.groups, "codedeploy:BatchGetDeploymentGroups")})
+	return slices.Concat(writeRecords(r), readVersions(r), sweep(r), []grant{on(r.deploymentGroups, "codedeploy:BatchGetDeploymentGroups")})
 }
 
 func setupPolicy(r resources) []grant {
@@ -162,10 +162,10 @@ func guardPolicy(r resources) []grant {
 func hookPolicy(r resources) []grant {
 	return slices.Concat(writeRecords(r), readTasks(r), readDeployments(r), []grant{
 		on(r.bus, "events:PutEvents").only("StringEquals", "events:source", r.signals...),
-		on(r.groups, "codedeploy:GetDeployment"),
+		on(r.deploymentGroups, "codedeploy:GetDeployment"),
 		// AWS's references disagree on whether this takes a resource, and the hook must be able to
 		// fail the deployment of a group that it doesn't know. An answer needs the execution's id.
-		ifAny(r.groups, on(anything, "codedeploy:PutLifecycleEventHookExecutionStatus")),
+		ifAny(r.deploymentGroups, on(anything, "codedeploy:PutLifecycleEventHookExecutionStatus")),
 		on(r.repositories, "ecr:BatchGetImage", "ecr:DescribeImages"),
 		on(r.secrets, "secretsmanager:GetSecretValue"),
 		on(r.parameters, "ssm:GetParameter"),
@@ -186,16 +186,29 @@ func terraformPolicy(r resources) []grant {
 
 // viewerPolicy is every read that deploy makes, so that the command can decide as it would.
 func viewerPolicy(r resources) []grant {
-	return slices.Concat(readLiveState(r), readTasks(r), readDeployments(r), readGroups(r), sweep(r), []grant{
+	return slices.Concat(readLiveState(r), readTasks(r), readDeployments(r), readASGs(r), sweep(r), []grant{
 		on(r.table, "dynamodb:Query"),
 		on(r.repositories, "ecr:DescribeImages"),
-		on(r.groups, "codedeploy:BatchGetDeployments"),
+		on(r.deploymentGroups, "codedeploy:BatchGetDeployments"),
 		// As for deploy: AWS's references disagree on whether this takes a resource.
-		ifAny(r.groups, on(anything, "codedeploy:GetDeploymentTarget")),
+		ifAny(r.deploymentGroups, on(anything, "codedeploy:GetDeploymentTarget")),
 	})
 }
 
 // operatorPolicy changes nothing itself. It asks deploy, which keeps to the config.
 func operatorPolicy(r resources) []grant {
 	return append(viewerPolicy(r), on(r.deploy, "lambda:InvokeFunction"))
+}
+
+// toRun is what Lambda does in a function's name.
+func toRun(plan install.Installation, f install.Function, t target) []grant {
+	// Lambda makes up the names of log streams.
+	grants := []grant{on([]string{t.arn("logs", "log-group:"+logGroupName(f)+":*")}, "logs:CreateLogStream", "logs:PutLogEvents")}
+	if isQueued(f) {
+		grants = append(grants, on([]string{t.arn("sqs", deadLettersName(plan))}, "sqs:SendMessage"))
+	}
+	if f.InVPC {
+		grants = append(grants, joinVPC)
+	}
+	return grants
 }

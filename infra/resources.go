@@ -32,8 +32,8 @@ func (t target) role(role string) string {
 
 // resources are the ARNs of what a config names.
 type resources struct {
-	table, clusters, services, tasks, containerInstances, groups, repositories      []string
-	secrets, parameters, secretServices, checkFunctions, bus, topics, topicServices []string
+	table, clusters, services, tasks, containerInstances, deploymentGroups, repositories []string
+	secrets, parameters, secretServices, checkFunctions, bus, topics, topicServices      []string
 	// controlled are the services that ECS deploys itself, and rollouts their deployments and revisions.
 	controlled, rollouts []string
 	// asgs are the Auto Scaling groups.
@@ -43,8 +43,8 @@ type resources struct {
 	deploy, guard []string
 	// deployed holds only the services in deploy mode: nothing can change an observed one.
 	deployed struct {
-		taskDefinitions, anyTaskDefinition, roles, applications, groups, deploymentConfigs, controlled, rollouts []string
-		asgs, launchTemplates, instanceRoles                                                                     []string
+		taskDefinitions, anyTaskDefinition, roles, applications, deploymentGroups, deploymentConfigs, controlled, rollouts []string
+		asgs, launchTemplates, instanceRoles                                                                               []string
 	}
 }
 
@@ -79,7 +79,7 @@ func resourcesOf(cfg *config.Config, plan install.Installation, t target) resour
 	for _, s := range cfg.Services {
 		r.addChecks(s, prefixes, t)
 		if install.PlatformOf(s) == install.AutoScaling {
-			r.addGroup(s, prefixes, t)
+			r.addASG(s, prefixes, t)
 		} else {
 			r.addService(s, prefixes, t)
 		}
@@ -100,7 +100,7 @@ func (r *resources) addService(s config.Service, prefixes *config.IAMPrefixes, t
 		r.repositories = append(r.repositories, t.repository(image.Repository))
 	}
 	if s.CodeDeploy != nil {
-		r.groups = append(r.groups, t.arn("codedeploy", "deploymentgroup:"+group(s.CodeDeploy, prefixes)))
+		r.deploymentGroups = append(r.deploymentGroups, t.arn("codedeploy", "deploymentgroup:"+groupPath(s.CodeDeploy, prefixes)))
 	} else {
 		r.controlled, r.rollouts = append(r.controlled, t.arn("ecs", "service/"+service)), append(r.rollouts, t.rollouts(service))
 	}
@@ -112,7 +112,7 @@ func (r *resources) addService(s config.Service, prefixes *config.IAMPrefixes, t
 	}
 }
 
-func (r *resources) addGroup(s config.Service, prefixes *config.IAMPrefixes, t target) {
+func (r *resources) addASG(s config.Service, prefixes *config.IAMPrefixes, t target) {
 	// Auto Scaling makes up the id in a group's ARN, and EC2 that of a launch template.
 	arn := t.arn("autoscaling", "autoScalingGroup:*:autoScalingGroupName/"+cover(s.ASG.Name, prefixes.ASGs))
 	r.asgs, r.signals = append(r.asgs, arn), []string{install.ChecksSource}
@@ -163,9 +163,9 @@ func (r *resources) addDeployed(s config.Service, prefixes *config.IAMPrefixes, 
 		d.roles = append(d.roles, t.role(role))
 	}
 	if s.CodeDeploy != nil {
-		path := group(s.CodeDeploy, prefixes)
+		path := groupPath(s.CodeDeploy, prefixes)
 		d.applications = append(d.applications, t.arn("codedeploy", "application:"+parent(path)))
-		d.groups = append(d.groups, t.arn("codedeploy", "deploymentgroup:"+path))
+		d.deploymentGroups = append(d.deploymentGroups, t.arn("codedeploy", "deploymentgroup:"+path))
 		// The deployment group chooses its configuration, and may change it without telling us.
 		d.deploymentConfigs = append(d.deploymentConfigs, t.arn("codedeploy", "deploymentconfig:*"))
 	} else {
@@ -174,7 +174,7 @@ func (r *resources) addDeployed(s config.Service, prefixes *config.IAMPrefixes, 
 	}
 }
 
-func group(c *config.CodeDeploy, prefixes *config.IAMPrefixes) string {
+func groupPath(c *config.CodeDeploy, prefixes *config.IAMPrefixes) string {
 	return cover(c.Application+"/"+c.DeploymentGroup, prefixes.DeploymentGroups)
 }
 

@@ -60,7 +60,3 @@ func newRoster(scope constructs.Construct, id string, f install.Function, functi
 		Properties:     &properties,
 	})
 }
-
-func seconds(d time.Duration) awscdk.Duration {
-	return awscdk.Duration_Seconds(jsii.Number(d.Seconds()))
-}
