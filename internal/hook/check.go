@@ -147,12 +147,3 @@ func (h *Hook) fetchSecrets(ctx context.Context, service config.Service, when co
 	}
 	return secrets, err
 }
-
-// withoutShift runs every check once, for a deployment that has no moment at which the traffic moves.
-func withoutShift(service config.Service) config.Service {
-	service.Checks = slices.Clone(service.Checks)
-	for i := range service.Checks {
-		service.Checks[i].When = config.BeforeShift
-	}
-	return service
-}

@@ -54,7 +54,7 @@ func (h *Hook) HandleLaunch(ctx context.Context, launch trigger.Launch) error {
 	// An instance that fails is gone by the time that deploy looks, so its report is the whole refresh's.
 	report := verdict.Report{DeploymentID: refreshID, Event: install.BeforeAllowTraffic, Service: service.Name}
 	err = fault.Catch(func() error {
-		return h.check(judging, withoutShift(service), config.BeforeShift, launch.Instance, &report)
+		return h.check(judging, install.WithoutShift(service), config.BeforeShift, launch.Instance, &report)
 	})
 	h.conclude(ctx, log.With("deployment", refreshID), &report, err)
 	if report.Passed {

@@ -41,7 +41,7 @@ func (h *Hook) HandleRequest(ctx context.Context, request trigger.ChecksWanted) 
 	if earlier == nil {
 		judging, cancel := judgingTime(ctx)
 		err := fault.Catch(func() error {
-			return h.check(judging, withoutShift(service), config.BeforeShift, report.DeploymentID, &report)
+			return h.check(judging, install.WithoutShift(service), config.BeforeShift, report.DeploymentID, &report)
 		})
 		cancel()
 		h.conclude(ctx, log, &report, err)

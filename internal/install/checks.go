@@ -33,6 +33,15 @@ func ChecksAfterShift(service config.Service) bool {
 	return slices.ContainsFunc(service.Checks, func(c config.Check) bool { return c.When == config.AfterShift || c.When == config.BeforeAndAfter })
 }
 
+// WithoutShift has every check run once, for a deployment that has no moment at which the traffic moves.
+func WithoutShift(service config.Service) config.Service {
+	service.Checks = slices.Clone(service.Checks)
+	for i := range service.Checks {
+		service.Checks[i].When = config.BeforeShift
+	}
+	return service
+}
+
 // MayAskForChecks reports whether deploy has checks to ask for, should the service turn out to roll.
 func MayAskForChecks(service config.Service) bool {
 	return PlatformOf(service) == ECSController && service.Mode != config.ModeObserve && len(service.Checks) > 0

@@ -20,15 +20,6 @@ import (
 	"github.com/cutover/cutover/internal/smoke"
 )
 
-// checkedOnce has every check run before an instance serves, as the hook does for a group.
-func checkedOnce(c config.Service) config.Service {
-	c.Checks = slices.Clone(c.Checks)
-	for i := range c.Checks {
-		c.Checks[i].When = config.BeforeShift
-	}
-	return c
-}
-
 func (p *Playground) createGroup(ctx context.Context, service *Service, balancers names) (string, error) {
 	c := service.config
 	if p.oneAddress {

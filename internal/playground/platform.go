@@ -29,7 +29,7 @@ func (p *Playground) newService(c config.Service) *Service {
 	case install.ECSController:
 		s.program, s.platform = standin.New(c), p.onECS(p.createWithController)
 	case install.AutoScaling:
-		s.program, s.platform = standin.New(checkedOnce(c)), platform{p.createGroup, p.pushAMI, p.groupInstance, `is no "ami"`}
+		s.program, s.platform = standin.New(install.WithoutShift(c)), platform{p.createGroup, p.pushAMI, p.groupInstance, `is no "ami"`}
 	}
 	return s
 }
