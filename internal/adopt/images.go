@@ -86,7 +86,8 @@ func policyOf(c Container) (p policy, doubt string) {
 	ref := imageref.Parse(c.Image)
 	if ref.Digest == "" {
 		tag := cmp.Or(ref.Tag, "latest")
-		if p = policyFor(tag); !moves(tag) {
+		p = policyFor(tag)
+		if !moves(tag) {
 			doubt = fmt.Sprintf("%s runs %s, which may be a tag that never moves", c.Name, tag)
 		}
 		return p, doubt

@@ -156,7 +156,8 @@ func shellWords(line string) []string {
 	for _, r := range line {
 		switch {
 		case escaped:
-			if escaped = false; r != '\n' {
+			escaped = false
+			if r != '\n' {
 				word, begun = append(word, r), true
 			}
 		case r == '\\' && quote != '\'':

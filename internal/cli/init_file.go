@@ -51,7 +51,8 @@ func followLinks(path string) (string, error) {
 		if err != nil {
 			return path, nil
 		}
-		if path = target; !filepath.IsAbs(target) {
+		path = target
+		if !filepath.IsAbs(target) {
 			path = folder + string(filepath.Separator) + target
 		}
 	}

@@ -121,7 +121,8 @@ func instanceRoles(e *exam) {
 	profiles, _ := need(e, e.ASG.Profiles)
 	var roles []string
 	for _, profile := range profiles {
-		if roles = append(roles, profile.Roles...); !profile.Exists {
+		roles = append(roles, profile.Roles...)
+		if !profile.Exists {
 			e.report(Fault, fmt.Sprintf("The launch template names the instance profile %s, which does not exist.", profile.Name), "Create it, or correct the template's iam_instance_profile.")
 		}
 	}

@@ -129,7 +129,8 @@ func (s Scene) trace(it subject) (fate Fate, known bool) {
 	case ended[i].Outcome == release.Superseded:
 		fate.Stage = Superseded
 	case ended[i].Outcome == release.Succeeded, ended[i].Reason.Code == reason.AlreadyLive:
-		if fate.Stage = Live; !it.live {
+		fate.Stage = Live
+		if !it.live {
 			s.sequel(&fate, it, ended)
 		}
 	}

@@ -80,7 +80,8 @@ func (d Desk) readStandings(ctx context.Context, services []config.Service, into
 			}
 		}
 		stored, hasRecord := records[service.Name]
-		if into[i] = (Standing{service, state, &stored}); !hasRecord {
+		into[i] = Standing{service, state, &stored}
+		if !hasRecord {
 			into[i].Record, _, err = d.Store.ReadRecord(ctx, service.Name)
 		}
 		return err
@@ -189,7 +190,8 @@ func (d Desk) Ask(ctx context.Context, q *Question) (Answer, error) {
 		revision, err = preview.Target.Revision(ctx, fmt.Sprintf("%s:%d", preview.Seen.Live.Revision.Family, q.Revision))
 		a.Fate = fate.OfRevision(a.Scene, q.Revision, revision)
 	default:
-		if a.Fate = fate.OfImage(a.Scene, image); a.Stage == fate.Never && a.Release == nil && image.Found != nil && preview.Seen.Live.Exists {
+		a.Fate = fate.OfImage(a.Scene, image)
+		if a.Stage == fate.Never && a.Release == nil && image.Found != nil && preview.Seen.Live.Exists {
 			// A revision that names a tag doesn't say which image its tasks pulled.
 			a.Scene.Seen.RunningDigests, err = preview.Target.RunningDigests(ctx)
 			a.Fate = fate.OfImage(a.Scene, image)

@@ -87,7 +87,8 @@ func asgRules(cfg *config.Config, deploy, record string) []Rule {
 		amis                []Rule
 	)
 	for _, service := range On(cfg, AutoScaling) {
-		if groups = append(groups, service.ASG.Name); service.AMI != nil {
+		groups = append(groups, service.ASG.Name)
+		if service.AMI != nil {
 			// The event says nothing by which to tell whose AMI it is.
 			p := pattern{Source: []string{"aws.ec2"}, DetailType: []string{"EC2 AMI State Change"}, Detail: detail{State: []string{"available"}}}
 			amis = []Rule{{Name: cfg.Name + "-ami", Pattern: p.text(), Targets: []string{deploy}}}

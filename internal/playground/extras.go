@@ -42,7 +42,8 @@ func (p *Playground) createSecrets(ctx context.Context) error {
 			if strings.HasPrefix(secret.SecretsManager+secret.SSM, "arn:") != byARN {
 				continue
 			}
-			if values[secret] = secretValue; len(keys) > 0 {
+			values[secret] = secretValue
+			if len(keys) > 0 {
 				object, _ := json.Marshal(keys) // strings always marshal
 				values[secret] = string(object)
 			}

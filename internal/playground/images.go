@@ -55,7 +55,8 @@ func (p *Playground) createRepositories(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			if r.rules = append(r.rules, release.Rule{Image: image}); !slices.Contains(r.users, service) {
+			r.rules = append(r.rules, release.Rule{Image: image})
+			if !slices.Contains(r.users, service) {
 				r.users = append(r.users, service)
 			}
 			service.sources = append(service.sources, source{rule: release.Rule{Image: image}, repository: r})

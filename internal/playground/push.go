@@ -118,7 +118,8 @@ func (s *Service) sourceFor(order Order) (source, error) {
 		names   []string
 	)
 	for _, from := range s.sources {
-		if names = append(names, from.repository.name); slices.Contains([]string{"", from.repository.name, from.repository.uri}, order.Repository) {
+		names = append(names, from.repository.name)
+		if slices.Contains([]string{"", from.repository.name, from.repository.uri}, order.Repository) {
 			fitting = append(fitting, from)
 		}
 	}

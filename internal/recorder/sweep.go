@@ -25,7 +25,8 @@ func (r *Recorder) prepare(ctx context.Context, services []config.Service) fleet
 		stored, found := records[service.Name]
 		live := routing.Describe(service.Name, snapshots[service.Name])
 		// A deployment's tasks never change their images.
-		if live.Images = stored.Images; found && same(stored, live) {
+		live.Images = stored.Images
+		if found && same(stored, live) {
 			return live, nil
 		}
 		return r.Refresh(ctx, service)

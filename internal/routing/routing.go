@@ -61,7 +61,8 @@ func Describe(service string, s Snapshot) record.Record {
 	if s.Unshifted {
 		r.Status, r.ActiveTargetGroupARN, r.ActiveTargetGroupName = record.Steady, home, GroupName(home)
 		maps.Copy(r.Images, s.TaskSets[0].Images)
-		if r.DeploymentID = s.TaskSets[0].DeploymentID; s.RunningDeployment != "" {
+		r.DeploymentID = s.TaskSets[0].DeploymentID
+		if s.RunningDeployment != "" {
 			r.Status, r.DeploymentID = record.Deploying, s.RunningDeployment
 		}
 		if l := s.Launches; l != nil && l.Version == 0 {

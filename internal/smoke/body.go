@@ -63,7 +63,8 @@ func (r *response) read(from *http.Response, search bool) (err error) {
 		kept += more
 	}
 	rest, err := io.Copy(io.Discard, io.LimitReader(body, bodyLimit-kept+1))
-	if r.partial = rest > 0; kept+rest > bodyLimit {
+	r.partial = rest > 0
+	if kept+rest > bodyLimit {
 		return errEndless
 	}
 	return err

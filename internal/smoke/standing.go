@@ -29,7 +29,8 @@ func (s *standing) note(ctx context.Context, o outcome) bool {
 		// Our own deadline cut this try short, so the last one says more.
 		return false
 	}
-	if s.last = o; !o.notRun {
+	s.last = o
+	if !o.notRun {
 		s.tries++
 		if !o.passed {
 			s.failure = &o

@@ -86,7 +86,8 @@ func (v *visit) try(ctx context.Context, target Target, c *check) (o outcome) {
 	defer r.discard()
 	err := r.read(answer, c.readsBody)
 	// The task's time ends here. It has waited for nothing of ours, and the wait to be judged is not its own.
-	if r.took = time.Since(began) - admitting; err != nil {
+	r.took = time.Since(began) - admitting
+	if err != nil {
 		return outcome{got: v.runner.unfinished(ctx, err).after(r.summary + ", then "), took: r.took}
 	}
 	if c.readsBody && c.Status.Match(answer.StatusCode) || len(c.captures) > 0 {

@@ -52,7 +52,8 @@ func (d *Document) withinBounds(tokens token.Tokens) bool {
 			top.hasValue = false
 		case token.SequenceEntryType, token.MappingKeyType, token.MappingValueType:
 			if t.Type == token.MappingValueType && i > 0 {
-				if pos = keyStart(tokens[:i]); len(tokens[i-1].Value) > maxKeyBytes {
+				pos = keyStart(tokens[:i])
+				if len(tokens[i-1].Value) > maxKeyBytes {
 					d.ReportAt(pos, "this key is longer than %d bytes", maxKeyBytes)
 					return false
 				}

@@ -45,7 +45,8 @@ func (r *jsonReader) collection(n *Node, depth int) *Node {
 		r.doc.tooDeep(r.pos)
 		return nil
 	}
-	if n.Kind = List; r.take(1) == "{" {
+	n.Kind = List
+	if r.take(1) == "{" {
 		n.Kind = Mapping
 	}
 	for count := 1; r.peek() != '}' && r.peek() != ']'; count++ {

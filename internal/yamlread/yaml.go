@@ -93,7 +93,8 @@ func (r *resolver) alias(name string, pos Pos) *Node {
 	case target == nil:
 		r.doc.ReportAt(pos, "alias %s is inside its own anchor; a value cannot contain itself", Quote("*"+name))
 	default:
-		if r.bytes += target.Size(); !r.tooLarge() {
+		r.bytes += target.Size()
+		if !r.tooLarge() {
 			return target
 		}
 		r.doc.ReportAt(pos, "the file is too large with its anchors expanded; %s", r.doc.limits.Advice)

@@ -147,7 +147,8 @@ func (f *Finder) readAMI(ctx context.Context, ami *adopt.AMI) error {
 		return err
 	}
 	for _, image := range cmp.Or(out, &ec2.DescribeImagesOutput{}).Images {
-		if ami.Name, ami.Owner = aws.ToString(image.Name), aws.ToString(image.OwnerId); aws.ToString(image.ImageOwnerAlias) == "amazon" {
+		ami.Name, ami.Owner = aws.ToString(image.Name), aws.ToString(image.OwnerId)
+		if aws.ToString(image.ImageOwnerAlias) == "amazon" {
 			ami.Owner = "amazon"
 		}
 	}

@@ -116,7 +116,8 @@ func deployment(from types.ServiceDeployment) Deployment {
 		ID: path.Base(aws.ToString(from.ServiceDeploymentArn)), Status: from.Status, Stage: from.LifecycleStage, Reason: aws.ToString(from.StatusReason),
 		Created: aws.ToTime(from.CreatedAt).UTC(), Ended: aws.ToTime(cmp.Or(from.FinishedAt, from.StoppedAt, from.UpdatedAt)).UTC(),
 	}
-	if d.RollbackBegan = d.Ended; from.Rollback != nil {
+	d.RollbackBegan = d.Ended
+	if from.Rollback != nil {
 		d.Reason, d.RollbackBegan = cmp.Or(aws.ToString(from.Rollback.Reason), d.Reason), aws.ToTime(cmp.Or(from.Rollback.StartedAt, &d.Ended)).UTC()
 	}
 	if from.DeploymentConfiguration != nil && from.DeploymentConfiguration.Strategy != "" {

@@ -145,7 +145,8 @@ func (t *target) describe(deployments []deployment) []release.Deployment {
 		if d.Unhooked = t.escapesHook(d); !d.Unhooked {
 			d.JudgedAs = d.latest.ID
 		}
-		if all = append(all, d.Deployment); d.RollbackID == "" {
+		all = append(all, d.Deployment)
+		if d.RollbackID == "" {
 			continue
 		}
 		rollback := release.Deployment{ID: d.RollbackID, Rollback: true, Created: d.Ended}

@@ -134,7 +134,8 @@ func (s *survey) readRevisions(service *doctor.Service) {
 			}
 		}
 	}
-	if service.ECS.Revisions.Unread = trouble; trouble == nil {
+	service.ECS.Revisions.Unread = trouble
+	if trouble == nil {
 		service.ECS.Revisions.Value = revisions
 	}
 }

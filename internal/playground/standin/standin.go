@@ -149,7 +149,8 @@ func (p *Program) Reply(function string, side config.When, in Instance) []byte {
 		if c.Lambda != function || !runs(c, side) {
 			continue
 		}
-		if checks = append(checks, c); in.Bad && i == p.spoiled {
+		checks = append(checks, c)
+		if in.Bad && i == p.spoiled {
 			return []byte(`{"ok":false,"error":` + quote(in.Version+" is a bad image") + "}")
 		}
 	}
