@@ -45,7 +45,7 @@ linters:
       - path: infra/
         text: "SA1019: .* has moved to `@aws-cdk/cloud-assembly-api`"
       # These tests mistype keys on purpose.
-      - path: internal/config/.*_test\.go
+      - path: (internal|shared)/config/.*_test\.go
         linters: [misspell]
 
 issues:
