@@ -12,7 +12,7 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-// It follows the steps in docs/terraform.md.
+// It follows the steps in docs/ecs-controller.md.
 func TestAServiceMovesFromCodeDeployToTheECSController(t *testing.T) {
 	t.Parallel()
 	stack := newStack(t, terraform, native, likely)
