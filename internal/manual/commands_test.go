@@ -102,7 +102,7 @@ func mentions(t *testing.T) []mention {
 func TestEveryCommandAndFlagThatIsNamedExists(t *testing.T) {
 	g := grammar{t}
 	for _, m := range mentions(t) {
-		if m.name == "" && !flagWord.MatchString(m.args[0]) && m.args[0] != "COMMAND" {
+		if m.name == "" && !flagWord.MatchString(m.args[0]) {
 			t.Errorf("%s: cutover has no command %s", m, m.args[0])
 			continue
 		}
@@ -126,8 +126,10 @@ func TestEveryCommandAndFlagThatIsNamedExists(t *testing.T) {
 func TestEveryCommandAndFlagIsDocumented(t *testing.T) {
 	type use struct{ name, flag string }
 	listed, described := map[string]bool{}, map[use]bool{}
+	page := passages(t, "docs/cli.md")
+	overview := page[:slices.IndexFunc(page, func(p passage) bool { return p.level == 2 })]
 	for _, m := range mentions(t) {
-		if m.page == "docs/cli.md" && strings.HasPrefix(m.text, "|") {
+		if slices.Contains(overview, m.passage) && strings.HasPrefix(m.text, "|") {
 			listed[m.name] = true
 		}
 		// An example shows a flag without saying what it does.
@@ -140,7 +142,7 @@ func TestEveryCommandAndFlagIsDocumented(t *testing.T) {
 	g := grammar{t}
 	for _, name := range append(g.commands(), "") {
 		if name != "" && !listed[name] {
-			t.Errorf("no table in docs/cli.md has the command %s", name)
+			t.Errorf("the table at the top of docs/cli.md lacks the command %s", name)
 		}
 		for _, flag := range g.ownFlags(name) {
 			if !described[use{name, flag}] {
