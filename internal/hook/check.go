@@ -111,7 +111,7 @@ func (h *Hook) via(service config.Service) config.CheckVia {
 }
 
 // awaitTasks returns the new tasks once they all run the release's image, or says why they don't
-// when patience ends.
+// when patience ends. While AWS throttles, it goes on for as long as there is time to answer.
 func (h *Hook) awaitTasks(ctx, patience context.Context, service config.Service, id string) (Tasks, *reason.Reason) {
 	for {
 		tasks, err := h.Tasks.NewTasks(ctx, service, h.via(service), id)
@@ -129,7 +129,12 @@ func (h *Hook) awaitTasks(ctx, patience context.Context, service config.Service,
 		if err != nil {
 			why = reason.New(reason.NoTasks, "the new tasks could not be checked: %v", err)
 		}
-		if errors.Is(err, fault.ErrDenied) || h.Clock.Sleep(patience, findPause) != nil {
+		waiting := patience
+		if errors.Is(err, fault.ErrThrottled) {
+			// That says nothing of the tasks, and a failed release waits for a person.
+			waiting = ctx
+		}
+		if errors.Is(err, fault.ErrDenied) || h.Clock.Sleep(waiting, findPause) != nil {
 			return Tasks{}, &why
 		}
 	}

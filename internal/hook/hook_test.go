@@ -191,6 +191,7 @@ func TestTheHookAlwaysAnswers(t *testing.T) {
 		{"ECS falters", func(f *fake) { f.find = fails(fault.ErrThrottled, 5) }, true, reason.ChecksPassed},
 		{"CodeDeploy hangs", func(f *fake) { f.identify = hangs }, false, reason.HookError},
 		{"CodeDeploy denies", func(f *fake) { f.identify = fails(fault.ErrDenied, always) }, false, reason.HookError},
+		{"ECS throttles for ever", func(f *fake) { f.find = fails(fault.ErrThrottled, always) }, false, reason.NoTasks},
 		{"CodeDeploy falters", func(f *fake) { f.identify, f.answer = fails(errDown, 1), fails(fault.ErrThrottled, 1) }, true, reason.ChecksPassed},
 		{"everything hangs", func(f *fake) { f.find, f.table = hangs, hangs }, false, reason.NoTasks},
 
@@ -259,5 +260,12 @@ func TestTheInvocationFailsOnlyWhereARepeatCouldAnswer(t *testing.T) {
 		if f, err := invoke(t, c.change); !errors.Is(err, c.want) || len(f.answers) > 0 {
 			t.Errorf("%s: error = %v, answers = %v; want %v and none", name, err, f.answers, c.want)
 		}
+	}
+}
+
+func TestThrottlingForMinutesFailsNoHealthyRelease(t *testing.T) {
+	f, err := invoke(t, func(f *fake) { f.find = fails(fault.ErrThrottled, 150) })
+	if err != nil || !slices.Equal(f.answers, []bool{true}) {
+		t.Errorf("answers = %v, error = %v; reports = %+v", f.answers, err, f.reports)
 	}
 }
