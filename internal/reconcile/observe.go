@@ -27,8 +27,9 @@ const lookBack = 30 * time.Second
 
 func (why prompt) cue(service release.Service, state release.State) Cue {
 	cue := Cue{Deployments: state.Deployments()}
-	if why.hurry && service.Mode != config.ModeObserve && state.Current == nil && state.Hold == nil {
-		cue.Ahead = &Ahead{Revision: state.LastLive(), HistorySince: why.push.Time.Add(-lookBack)}
+	if why.hurry && service.Mode != config.ModeObserve && state.ReadyFor(*why.push) {
+		moved := slices.MaxFunc([]time.Time{why.push.Time, state.LookedAt}, time.Time.Compare)
+		cue.Ahead = &Ahead{Revision: state.LastLive(), HistorySince: moved.Add(-lookBack)}
 	}
 	return cue
 }

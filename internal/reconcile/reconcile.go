@@ -9,8 +9,8 @@ import (
 
 	"github.com/cutover/cutover/internal/clock"
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/retry"
 )
 
 // Reconciler deploys what should be deployed.
@@ -25,11 +25,8 @@ type Reconciler struct {
 	Log      *slog.Logger
 }
 
-const (
-	// tries bounds the rounds lost to other invocations that wrote the state first.
-	tries     = 8
-	retryBase = 20 * time.Millisecond
-)
+// firstPause follows a round that was lost to another invocation, which wrote the state first.
+const firstPause = 20 * time.Millisecond
 
 // reconcile brings one service up to date, and returns the last decision that it stored.
 func (r *Reconciler) reconcile(ctx context.Context, service release.Service, why prompt) (release.Decision, error) {
@@ -95,27 +92,26 @@ func (r *Reconciler) pass(ctx context.Context, service release.Service, why prom
 // update loads the state, decides and stores, over again if another invocation stored first.
 // It returns the decision and the version at which it stands.
 func (r *Reconciler) update(ctx context.Context, service string, asked bool, decide func(release.State) (release.Decision, error)) (release.Decision, int64, error) {
-	for try := 0; ; try++ {
-		state, version, err := r.Store.LoadState(ctx, service)
-		if err != nil {
-			return release.Decision{}, 0, err
+	var (
+		state    release.State
+		decision release.Decision
+		version  int64
+	)
+	err := retry.OnConflict(ctx, r.Clock, firstPause, func() (err error) {
+		if state, version, err = r.Store.LoadState(ctx, service); err != nil {
+			return err
 		}
-		decision, err := decide(state)
-		if err == nil && decision.Changed {
-			err = r.Store.SaveState(ctx, service, version, decision)
-			version++
+		if decision, err = decide(state); err != nil || !decision.Changed {
+			return err
 		}
-		if err == nil {
-			r.tell(ctx, service, state, decision, asked)
-			return decision, version, nil
-		}
-		if !errors.Is(err, fault.ErrConflict) || try == tries {
-			return release.Decision{}, 0, err
-		}
-		if err := r.Clock.Sleep(ctx, clock.Backoff(retryBase, try)); err != nil {
-			return release.Decision{}, 0, err
-		}
+		version++
+		return r.Store.SaveState(ctx, service, version-1, decision)
+	})
+	if err != nil {
+		return release.Decision{}, 0, err
 	}
+	r.tell(ctx, service, state, decision, asked)
+	return decision, version, nil
 }
 
 // tell logs what is new. A look that was asked for by a push also logs what isn't.

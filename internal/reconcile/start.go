@@ -55,15 +55,15 @@ func (r *Reconciler) start(ctx context.Context, target Target, plan release.Plan
 	}
 	attempt.At = r.Clock.Now()
 
-	subject := plan.Release.Subject()
+	waits := plan.Release.Waits()
 	switch {
 	case err == nil:
 	case errors.Is(err, fault.ErrBusy):
-		attempt.Hindrance = new(reason.New(reason.GroupBusy, "%s waits for a deployment that has just started", subject))
-	case fault.Certain(err) && !errors.Is(err, fault.ErrThrottled) && !errors.Is(err, fault.ErrUnsent):
-		attempt.Hindrance = new(reason.New(reason.StartRefused, "%s waits: %v", subject, err))
+		attempt.Hindrance = new(reason.New(reason.GroupBusy, "%s for a deployment that has just started", waits))
+	case fault.Lasting(err):
+		attempt.Hindrance = new(reason.New(reason.StartRefused, "%s: %v", waits, err))
 	case fault.Certain(err) || !sent:
-		attempt.Hindrance = new(reason.New(reason.ServiceError, "%s waits: %v", subject, err))
+		attempt.Hindrance = new(reason.New(reason.ServiceError, "%s: %v", waits, err))
 		return attempt, err
 	default:
 		return attempt, fmt.Errorf("%w: %w", errInDoubt, err)

@@ -92,6 +92,11 @@ func (s State) Deployments() []string {
 	return ids
 }
 
+// ReadyFor reports whether, for all that the state knows, the push is news and could start at once.
+func (s State) ReadyFor(push Push) bool {
+	return s.Current == nil && s.Hold == nil && slices.ContainsFunc(push.Rules, func(key string) bool { return s.Watches[key].Image.Digest != push.Digest })
+}
+
 // LastLive returns the revision that was live at the last look, or is empty.
 func (s State) LastLive() string {
 	if len(s.Served) == 0 {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/cutover/cutover/internal/fleet"
 	"github.com/cutover/cutover/internal/function"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/platform/cloudformation"
@@ -20,7 +21,8 @@ func Wire(env function.Env) (function.Handler, error) {
 	if env.Broken != nil {
 		return nil, env.Broken
 	}
-	env.AWS = env.AWS.Paced(install.BinaryDeploy)
+	// Many pushes at once must give way to the hooks of the deployments that have started. The sweep takes them up.
+	env.AWS = env.AWS.Patient(fleet.Sweeping).Paced(install.BinaryDeploy)
 	table, platform := store.New(env.AWS.Config, env.Table), platforms.New(env.AWS.Config)
 	reconciler := &reconcile.Reconciler{
 		Config:   env.Config,

@@ -10,6 +10,7 @@ import (
 	"github.com/cutover/cutover/internal/function"
 	"github.com/cutover/cutover/internal/hook"
 	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/platform/awsapi"
 	"github.com/cutover/cutover/internal/platform/ecr"
 	"github.com/cutover/cutover/internal/platform/lambda"
 	"github.com/cutover/cutover/internal/platform/notify"
@@ -23,6 +24,7 @@ import (
 
 // Wire implements function.Wire. It never fails: a hook with wrong settings must still answer.
 func Wire(env function.Env) (function.Handler, error) {
+	env.AWS = env.AWS.Patient(awsapi.Always)
 	platform, table := platforms.New(env.AWS.Config), store.New(env.AWS.Config, env.Table)
 	h := &hook.Hook{
 		Event:     env.HookEvent,

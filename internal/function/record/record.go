@@ -6,6 +6,7 @@ import (
 
 	"github.com/cutover/cutover/internal/function"
 	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/platform/awsapi"
 	"github.com/cutover/cutover/internal/platform/cloudformation"
 	"github.com/cutover/cutover/internal/platform/platforms"
 	"github.com/cutover/cutover/internal/recorder"
@@ -18,7 +19,7 @@ func Wire(env function.Env) (function.Handler, error) {
 	if env.Broken != nil {
 		return nil, env.Broken
 	}
-	env.AWS = env.AWS.Paced(install.BinaryRecord)
+	env.AWS = env.AWS.Patient(awsapi.Always).Paced(install.BinaryRecord)
 	table := store.New(env.AWS.Config, env.Table)
 	r := &recorder.Recorder{
 		Config:   env.Config,

@@ -24,23 +24,23 @@ type bucket struct {
 	// operations holds the starts of their names.
 	operations       []string
 	burst, perSecond float64
-	// deploy is the part of it that the deploy function's sweep may take. The record function's
-	// takes what is left of one half.
-	deploy float64
+	// deploy and record are the parts of it that each function's sweep may take.
+	deploy, record float64
 }
 
 // ECS and EC2 publish their figures, and the load balancer's are commonly reported. The rest give
 // none for these calls, so theirs are cautious guesses.
 var buckets = []bucket{
-	{"ECS", []string{"RegisterTaskDefinition"}, 20, 1, 0.5},
-	{"ECS", []string{"DescribeTaskDefinition"}, 50, 20, 0.4},
-	{"ECS", []string{"DescribeService", "ListServiceDeployments"}, 100, 20, 0.25},
-	{"ECS", []string{"ListTasks", "DescribeTasks"}, 100, 20, 0.5},
-	{"Elastic Load Balancing v2", []string{"Describe"}, 40, 10, 0.15},
-	{"ECR", []string{"DescribeImages"}, 100, 20, 0.5},
-	{"EC2", []string{"Describe"}, 100, 20, 0.25},
-	{"Auto Scaling", []string{"Describe"}, 100, 20, 0.2},
-	{"CodeDeploy", []string{"Get", "List", "BatchGet"}, 200, 40, 0.2},
+	// A sweep registers only for releases that wait, so it may take it all. Others get their turn between sweeps.
+	{"ECS", []string{"RegisterTaskDefinition"}, 20, 1, 1, 0},
+	{"ECS", []string{"DescribeTaskDefinition"}, 50, 20, 0.5, 0.1},
+	{"ECS", []string{"DescribeService", "ListServiceDeployments"}, 100, 20, 0.25, 0.25},
+	{"ECS", []string{"ListTasks", "DescribeTasks"}, 100, 20, 0.5, 0},
+	{"Elastic Load Balancing v2", []string{"Describe"}, 40, 10, 0.25, 0.25},
+	{"ECR", []string{"DescribeImages"}, 100, 20, 0.5, 0},
+	{"EC2", []string{"Describe"}, 100, 20, 0.25, 0.25},
+	{"Auto Scaling", []string{"Describe"}, 100, 20, 0.2, 0.3},
+	{"CodeDeploy", []string{"Get", "List", "BatchGet"}, 200, 40, 0.2, 0.3},
 }
 
 // Paced returns a connection whose sweeps stay within the binary's part of each quota. Calls that
@@ -50,7 +50,7 @@ func (c Connection) Paced(binary string) Connection {
 	for i, b := range buckets {
 		part := b.deploy
 		if binary != install.BinaryDeploy {
-			part = 0.5 - b.deploy
+			part = b.record
 		}
 		limiters[i] = rate.NewLimiter(rate.Limit(b.perSecond*part), int(b.burst*part))
 	}

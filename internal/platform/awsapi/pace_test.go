@@ -28,7 +28,7 @@ func (c *counter) Do(*http.Request) (*http.Response, error) {
 	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{}, Body: io.NopCloser(strings.NewReader("{}"))}, nil
 }
 
-func TestBothSweepsTogetherTakeHalfOfAQuotaAndEventsNeverWait(t *testing.T) {
+func TestBothSweepsTogetherLeavePartOfAQuotaAndEventsNeverWait(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		calls := &counter{}
 		cfg := aws.Config{Region: "eu-west-1", BaseEndpoint: new("http://127.0.0.1:0"), Credentials: credentials.NewStaticCredentialsProvider("test", "test", ""), HTTPClient: calls}
@@ -55,8 +55,8 @@ func TestBothSweepsTogetherTakeHalfOfAQuotaAndEventsNeverWait(t *testing.T) {
 			}
 		}
 		// The quota is 50 at once and then 20 a second.
-		if got, half := calls.Load()-2, int64(50+20*20)/2; got > half || got < half-4 {
-			t.Errorf("the sweeps made %d calls in 20 seconds, want up to %d", got, half)
+		if got, most := calls.Load()-2, int64(50+20*20)*6/10; got > most || got < most-4 {
+			t.Errorf("the sweeps made %d calls in 20 seconds, want up to %d", got, most)
 		}
 	})
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/platform/ecs"
-	"github.com/cutover/cutover/internal/reconcile"
 )
 
 // early is what a start will ask for, read beside the service to save a round trip. It may be older
@@ -19,10 +18,7 @@ type early struct {
 }
 
 // readEarly leaves out what fails, which is then read again in its turn.
-func (t *target) readEarly(ctx context.Context, idle bool, ahead *reconcile.Ahead) (e early) {
-	if ahead == nil || !idle || !t.group.deploys(t.config.ECS) {
-		return e
-	}
+func (t *target) readEarly(ctx context.Context, since time.Time) (e early) {
 	_ = parallel.Do(
 		func() error {
 			found, err := t.routes(ctx, []*group{t.group})
@@ -32,9 +28,9 @@ func (t *target) readEarly(ctx context.Context, idle bool, ahead *reconcile.Ahea
 			return err
 		},
 		func() error {
-			ids, err := t.listSince(ctx, t.config.CodeDeploy, ahead.HistorySince)
+			ids, err := t.listSince(ctx, t.config.CodeDeploy, since)
 			if err == nil && len(ids) == 0 {
-				e.quietSince = ahead.HistorySince
+				e.quietSince = since
 			}
 			return err
 		},

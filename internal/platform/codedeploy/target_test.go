@@ -11,8 +11,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/platform/ecs"
-	"github.com/cutover/cutover/internal/platform/elb"
 	"github.com/cutover/cutover/internal/platform/newtasks"
 	"github.com/cutover/cutover/internal/reconcile"
 	"github.com/cutover/cutover/internal/release"
@@ -61,7 +59,7 @@ func observe(t *testing.T, replies canned) release.Live {
 		Region: "eu-west-1", BaseEndpoint: new("http://127.0.0.1:0"), Credentials: credentials.NewStaticCredentialsProvider("test", "test", ""),
 		HTTPClient: replies,
 	}
-	platform := New(cfg, newtasks.Finder{ECS: ecs.New(cfg), ELB: elb.New(cfg)})
+	platform := New(cfg, newtasks.New(cfg))
 	service := release.Service{Service: config.Service{CodeDeploy: &config.CodeDeploy{Application: "shop", DeploymentGroup: "prod"}}}
 	target, err := platform.Observe(t.Context(), service, reconcile.Cue{})
 	if err != nil {

@@ -13,15 +13,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
+	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/platform/awsapi"
 	"github.com/cutover/cutover/internal/release"
 )
-
-// templateTag marks a revision that Terraform wants released.
-const templateTag = "cutover:template"
-
-// markTag holds the mark of the release that a revision was registered for.
-const markTag = "cutover:release"
 
 // searchDepth bounds the revisions read in one look for a template.
 const searchDepth = 100
@@ -54,9 +49,9 @@ func (c *Client) Revision(ctx context.Context, name string) (release.Revision, e
 		Registered:  aws.ToTime(def.RegisteredAt).UTC(),
 		Document:    document,
 		IsTemplate: def.Status == types.TaskDefinitionStatusActive &&
-			slices.ContainsFunc(out.Tags, func(tag types.Tag) bool { return aws.ToString(tag.Key) == templateTag }),
+			slices.ContainsFunc(out.Tags, func(tag types.Tag) bool { return aws.ToString(tag.Key) == install.TemplateTag }),
 	}
-	if i := slices.IndexFunc(out.Tags, func(tag types.Tag) bool { return aws.ToString(tag.Key) == markTag }); i >= 0 {
+	if i := slices.IndexFunc(out.Tags, func(tag types.Tag) bool { return aws.ToString(tag.Key) == install.MarkTag }); i >= 0 {
 		d.Mark = "[" + aws.ToString(out.Tags[i].Value) + "]"
 	}
 	for _, container := range def.ContainerDefinitions {

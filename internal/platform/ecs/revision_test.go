@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	gocmp "github.com/google/go-cmp/cmp"
 
+	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/release"
 )
 
@@ -108,7 +109,7 @@ func TestFamilyFindsTheNewestActiveTemplateAboveTheFloor(t *testing.T) {
 			if _, number, ok := strings.Cut(string(body), "api:"); ok {
 				n = int(number[0] - '0')
 			}
-			status, tag := "ACTIVE", templateTag
+			status, tag := "ACTIVE", install.TemplateTag
 			switch c.revisions[n-1] {
 			case 'd':
 				return http.StatusBadRequest, `{"__type": "ClientException"}`

@@ -27,12 +27,12 @@ type Subject struct {
 }
 
 // ReadAhead reads the family's newest revision and the one that is probably live, which otherwise wait
-// for the service to be read. What fails here is read again then.
-func (s *Subject) ReadAhead(ctx context.Context, ahead *reconcile.Ahead) {
+// for the service to be read. What fails here is read again then. It reports whether it read them.
+func (s *Subject) ReadAhead(ctx context.Context, ahead *reconcile.Ahead) bool {
 	if ahead == nil {
-		return
+		return false
 	}
-	_ = parallel.Do(
+	err := parallel.Do(
 		func() (err error) { s.newest, err = s.Client.RevisionIfAny(ctx, s.Name.Family); return err },
 		func() (err error) {
 			if ahead.Revision != "" {
@@ -41,6 +41,7 @@ func (s *Subject) ReadAhead(ctx context.Context, ahead *reconcile.Ahead) {
 			return err
 		},
 	)
+	return err == nil
 }
 
 // ReadLiveRevision fills in the revision that Take only named. A revision never changes, so an early reading will do.

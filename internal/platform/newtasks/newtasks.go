@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync/atomic"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/hook"
@@ -22,6 +25,31 @@ type Finder struct {
 	ECS *ecs.Client
 	ELB *elb.Client
 	EC2 *ec2.Client
+
+	last *atomic.Pointer[setGroup]
+}
+
+// New returns a finder, with clients that the platforms can share.
+func New(cfg aws.Config) Finder {
+	return Finder{ECS: ecs.New(cfg), ELB: elb.New(cfg), EC2: ec2.New(cfg), last: new(atomic.Pointer[setGroup])}
+}
+
+// setGroup is a task set's target group.
+type setGroup struct {
+	setID string
+	group elb.TargetGroup
+}
+
+// targetGroup is read once for all the looks at one deployment's tasks, as the load balancer's quota is the smallest.
+func (f Finder) targetGroup(ctx context.Context, set ecs.TaskSet) (elb.TargetGroup, error) {
+	if last := f.last.Load(); last != nil && last.setID == set.ID && last.group.ARN == set.LoadBalancer.TargetGroupARN {
+		return last.group, nil
+	}
+	group, err := f.ELB.TargetGroup(ctx, set.LoadBalancer.TargetGroupARN)
+	if err == nil && set.ID != "" {
+		f.last.Store(&setGroup{set.ID, group})
+	}
+	return group, err
 }
 
 // Served is the container and port that checks go to: the load balancer's, or with none the first that is mapped.
@@ -42,7 +70,7 @@ func (f Finder) Find(ctx context.Context, name config.ECS, set ecs.TaskSet, via 
 	)
 	err := parallel.Do(
 		func() (err error) { tasks, err = f.ECS.Tasks(ctx, name, set); return err },
-		func() (err error) { group, err = f.ELB.TargetGroup(ctx, set.LoadBalancer.TargetGroupARN); return err },
+		func() (err error) { group, err = f.targetGroup(ctx, set); return err },
 		func() (err error) { revision, err = f.ECS.Revision(ctx, set.TaskDefinition); return err },
 	)
 	if err != nil {

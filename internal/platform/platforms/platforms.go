@@ -14,11 +14,8 @@ import (
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/platform/autoscaling"
 	"github.com/cutover/cutover/internal/platform/codedeploy"
-	"github.com/cutover/cutover/internal/platform/ec2"
 	"github.com/cutover/cutover/internal/platform/ecr"
-	"github.com/cutover/cutover/internal/platform/ecs"
 	"github.com/cutover/cutover/internal/platform/ecscontroller"
-	"github.com/cutover/cutover/internal/platform/elb"
 	"github.com/cutover/cutover/internal/platform/newtasks"
 	"github.com/cutover/cutover/internal/reconcile"
 	"github.com/cutover/cutover/internal/release"
@@ -43,7 +40,7 @@ type All struct {
 
 // New returns them, sharing their clients.
 func New(cfg aws.Config) All {
-	finder := newtasks.Finder{ECS: ecs.New(cfg), ELB: elb.New(cfg), EC2: ec2.New(cfg)}
+	finder := newtasks.New(cfg)
 	return All{codedeploy.New(cfg, finder), &ecscontroller.Platform{Finder: finder}, autoscaling.New(cfg, finder.EC2, finder.ELB), Images{ecr.New(cfg), finder.EC2}}
 }
 
