@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [conformance, soak]
+  build-tags: [conformance, soak, bench]
 
 linters:
   default: standard

@@ -13,6 +13,9 @@ GOOS   ?= linux
 GOARCH ?= arm64
 unexport GOOS GOARCH
 
+# Without the commit stamped in, unchanged code gives the same asset and is not deployed again.
+FUNCTION_FLAGS := -trimpath -buildvcs=false -tags lambda.norpc -ldflags '-s -w'
+
 WITH_TOOLS := PATH="$(CURDIR)/.tools/bin:$$PATH"
 
 # Nothing can listen on port 0, so a stray call fails instead of reaching an account.
@@ -24,7 +27,7 @@ CDK := CDK_DISABLE_CLI_TELEMETRY=true CDK_DISABLE_VERSION_CHECK=1 npm_config_upd
 	npx --yes aws-cdk@$(CDK_VERSION) --no-notices
 
 # The binaries are phony because go build knows better than make what has changed.
-.PHONY: help demo test soak lint conformance build synth cdk-bootstrap deploy destroy dist install acceptance has-config $(BOOTSTRAPS)
+.PHONY: help demo test soak bench lint conformance build synth cdk-bootstrap deploy destroy dist install acceptance has-config $(BOOTSTRAPS)
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
@@ -41,10 +44,15 @@ soak: ## Run 100,000 histories of faults, and see that removing a safeguard fail
 	go test -count=1 -v -timeout 60m -tags soak ./internal/chaos -histories 100000
 	go test -count=1 -timeout 60m ./internal/release ./internal/tagpolicy ./internal/freeze -rapid.checks 1000
 
+bench: build ## Measure the real binaries beside their peers, and print the figures (needs Linux and an idle machine)
+	@scripts/tools.sh aws
+	CGO_ENABLED=0 go build $(FUNCTION_FLAGS) -o dist/bench/ ./functions/... ./cmd/cutover ./internal/bench/testdata/empty
+	@cd internal/bench && $(WITH_TOOLS) $(NO_AWS) go test -count=1 -timeout 30m -tags bench -run '^TestFigures$$'
+
 lint: ## Run gofmt, go vet and golangci-lint
 	@files=$$(find . -name '.?*' -prune -o -name '*.go' -exec gofmt -l {} +) && \
 		if [ -n "$$files" ]; then echo "Run gofmt -w on:" $$files >&2; exit 1; fi
-	go vet -tags conformance,soak ./...
+	go vet -tags conformance,soak,bench ./...
 	@scripts/tools.sh golangci-lint
 	$(WITH_TOOLS) golangci-lint run ./...
 
@@ -56,9 +64,8 @@ conformance: ## Test with real outside tools, installing missing ones into .tool
 
 build: $(BOOTSTRAPS) ## Build dist/<function>/bootstrap, for linux/arm64 unless GOOS or GOARCH is set
 
-# Without the commit stamped in, unchanged code gives the same asset and is not deployed again.
 $(BOOTSTRAPS): dist/%/bootstrap:
-	CGO_ENABLED=0 GOOS=$(GOOS) GOARCH=$(GOARCH) go build -trimpath -buildvcs=false -tags lambda.norpc -ldflags '-s -w' -o $@ ./functions/$*
+	CGO_ENABLED=0 GOOS=$(GOOS) GOARCH=$(GOARCH) go build $(FUNCTION_FLAGS) -o $@ ./functions/$*
 
 synth: build ## Write the stack to cdk.out/, with no account; uses the example if there is no cutover.yaml
 	@rm -rf cdk.out

@@ -22,7 +22,7 @@ var (
 		"internal/schema", "github.com/google/jsonschema-go", "github.com/alecthomas/kong"}
 
 	adapters = []string{"internal/platform", "internal/store"}
-	tooling  = []string{"internal/sim", "internal/sandbox", "internal/rig", "internal/demo", "internal/playground", "internal/acceptance", "github.com/truora/minidyn"}
+	tooling  = []string{"internal/sim", "internal/sandbox", "internal/rig", "internal/bench", "internal/demo", "internal/playground", "internal/acceptance", "github.com/truora/minidyn"}
 	useCases = []string{"internal/reconcile", "internal/recorder", "internal/hook", "internal/guard", "internal/fleet", "internal/inquiry"}
 	pure     = []string{
 		"internal/release", "internal/tagpolicy", "internal/freeze", "internal/routing", "internal/trigger", "internal/imageref", "internal/reason",

@@ -86,6 +86,10 @@ func installsFromAnArchive(n *newcomer, clone string) {
 		if !bytes.Equal(program, n.read(clone, "dist", function, "bootstrap")) || zipped.File[0].Mode() != 0o755 {
 			n.Errorf("%s.zip should hold the function, as an executable", function)
 		}
+		// Lambda loads the package at each cold start.
+		if len(data) >= 8_000_000 {
+			n.Errorf("%s.zip has %d bytes, and should stay under 8 MB", function, len(data))
+		}
 	}
 	n.runsTheStackScript(home)
 }

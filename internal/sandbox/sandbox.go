@@ -15,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
 	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/function"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/sim"
 	"github.com/cutover/cutover/internal/sim/eventbridge"
@@ -34,6 +35,8 @@ type Sandbox struct {
 	// Config and Table are set by Install.
 	Config *config.Config
 	Table  *store.Table
+	// InProcess, if set before Install, gives each function's handler in place of its command.
+	InProcess func(install.Function) function.Handler
 
 	command Command
 	folder  string
@@ -68,8 +71,11 @@ func (s *Sandbox) Install(ctx context.Context, yaml string) error {
 	if err != nil {
 		return err
 	}
-	path := filepath.Join(s.folder, "cutover.yaml")
-	if err := os.WriteFile(path, []byte(yaml), 0o600); err != nil {
+	shipped, err := cfg.Shipped()
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(s.ConfigPath(), shipped, 0o600); err != nil {
 		return err
 	}
 	plan := install.Plan(cfg)
@@ -79,9 +85,7 @@ func (s *Sandbox) Install(ctx context.Context, yaml string) error {
 	s.Config, s.Table = cfg, store.New(s.User, plan.Table)
 
 	for _, f := range plan.Functions {
-		env := maps.Clone(f.Environment)
-		env[install.EnvConfig] = path
-		if err := s.RegisterFunction(lambda.Function{Name: f.Name, Timeout: f.Timeout, Command: s.command(f.Binary), Env: env}); err != nil {
+		if err := s.RegisterFunction(s.simulated(f)); err != nil {
 			return err
 		}
 	}
@@ -104,6 +108,18 @@ func (s *Sandbox) Install(ctx context.Context, yaml string) error {
 		}
 	}
 	return s.Table.SaveManifest(ctx, install.ManifestOf(cfg))
+}
+
+// ConfigPath is where the installed functions find their config.
+func (s *Sandbox) ConfigPath() string { return filepath.Join(s.folder, "shipped.json") }
+
+func (s *Sandbox) simulated(f install.Function) lambda.Function {
+	if s.InProcess != nil {
+		return lambda.Function{Name: f.Name, Timeout: f.Timeout, Handler: s.InProcess(f)}
+	}
+	env := maps.Clone(f.Environment)
+	env[install.EnvConfig] = s.ConfigPath()
+	return lambda.Function{Name: f.Name, Timeout: f.Timeout, Command: s.command(f.Binary), Env: env}
 }
 
 func (s *Sandbox) createTable(ctx context.Context, name string) error {

@@ -1,0 +1,146 @@
+//go:build bench
+
+package bench
+
+import (
+	"archive/zip"
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/cutover/cutover/internal/install"
+)
+
+// Each time is a median. What is compared takes turns, so that both sides meet the same noise.
+const (
+	deployRuns  = 15
+	startupRuns = 41
+)
+
+var binaries = []string{install.BinaryDeploy, install.BinaryHook, install.BinaryRecord, install.BinaryGuard}
+
+// start is what it takes a new process to have a deployment created.
+type start struct {
+	took  time.Duration
+	trips int
+}
+
+// coldDeployments uses two services for each run.
+func (a *account) coldDeployments() (ours, peer start) {
+	var took [2][]time.Duration
+	var trips [2][]int
+	for run := range deployRuns {
+		for side, launch := range []func(service string) *launch{a.deployByPush, a.deployByAWSCLI} {
+			a.take()
+			created := a.when(of("CreateDeployment"))
+			l := launch(a.services[2*run+side].Service)
+			took[side] = append(took[side], l.took(a.t, created))
+			if l.answered != nil {
+				l.took(a.t, l.answered)
+			}
+			l.stop()
+			trips[side] = append(trips[side], inARow(through(a.take(), of("CreateDeployment"))))
+		}
+	}
+	return start{median(took[0]), median(trips[0])}, start{median(took[1]), median(trips[1])}
+}
+
+func (a *account) deployByPush(service string) *launch {
+	return a.coldStart(install.BinaryDeploy, a.pushEvent(service, "latest"))
+}
+
+func (a *account) deployByAWSCLI(service string) *launch {
+	image := fmt.Sprintf("%s.dkr.ecr.%s.amazonaws.com/shop/%s@%s", a.Cloud.Account, a.Cloud.Region, service, a.push(service, "build-2"))
+	files := map[string]string{
+		"task.json": fmt.Sprintf(`{"family": %q, "networkMode": "awsvpc", "requiresCompatibilities": ["FARGATE"], "cpu": "256", "memory": "512",
+			"executionRoleArn": "arn:aws:iam::%s:role/%[1]s-exec",
+			"containerDefinitions": [{"name": "app", "image": %[3]q, "portMappings": [{"containerPort": 8080}]}]}`, service, a.Cloud.Account, image),
+		"appspec.json": `{"version": 0.0, "Resources": [{"TargetService": {"Type": "AWS::ECS::Service",
+			"Properties": {"TaskDefinition": "", "LoadBalancerInfo": {"ContainerName": "app", "ContainerPort": 8080}}}}]}`,
+	}
+	for name, text := range files {
+		a.must(os.WriteFile(filepath.Join(a.Folder(), name), []byte(text), 0o600))
+	}
+	cmd := a.command("aws", "ecs", "deploy", "--cluster", "shop", "--service", service, "--task-definition", "task.json",
+		"--codedeploy-appspec", "appspec.json", "--codedeploy-application", "shop", "--codedeploy-deployment-group", service)
+	cmd.Dir = a.Folder()
+	return a.launch(cmd)
+}
+
+// startup is a process at its first poll.
+type startup struct {
+	took     time.Duration
+	resident int
+}
+
+// startups measures each function, and the one named empty.
+func (a *account) startups() map[string]startup {
+	took, resident := map[string][]time.Duration{}, map[string][]int{}
+	for range startupRuns {
+		for _, binary := range append([]string{"empty"}, binaries...) {
+			l := a.coldStart(binary, nil)
+			took[binary] = append(took[binary], l.took(a.t, l.polled))
+			resident[binary] = append(resident[binary], l.residentBytes(a.t))
+			l.stop()
+		}
+	}
+	all := map[string]startup{}
+	for binary := range took {
+		all[binary] = startup{median(took[binary]), median(resident[binary])}
+	}
+	return all
+}
+
+// firstCalls is how long a new deploy process takes to make its first call for a push, in each account.
+func firstCalls(accounts ...*account) (medians []time.Duration) {
+	took := make([][]time.Duration, len(accounts))
+	for range startupRuns {
+		for i, a := range accounts {
+			event, called := a.pushEvent(a.services[len(a.services)-1].Service, "latest"), a.when(func(call) bool { return true })
+			l := a.coldStart(install.BinaryDeploy, event)
+			took[i] = append(took[i], l.took(a.t, called))
+			l.stop()
+			// Its call is still being delayed, and must not pass for the next one's.
+			time.Sleep(2 * latency)
+		}
+	}
+	for _, runs := range took {
+		medians = append(medians, median(runs))
+	}
+	return medians
+}
+
+// zipBytes is the size of a function's package for Lambda, with this account's config.
+func (a *account) zipBytes(binary string) int {
+	var packed bytes.Buffer
+	archive := zip.NewWriter(&packed)
+	for _, path := range []string{filepath.Join(dist, binary, "bootstrap"), a.ConfigPath()} {
+		data, err := os.ReadFile(path)
+		a.must(err)
+		file, err := archive.Create(filepath.Base(path))
+		a.must(err)
+		_, err = file.Write(data)
+		a.must(err)
+	}
+	a.must(archive.Close())
+	return packed.Len()
+}
+
+// status times the command, as a person runs it on the YAML that they wrote.
+func (a *account) status(l layout) time.Duration {
+	settings := filepath.Join(a.Folder(), "cutover.yaml")
+	a.must(os.WriteFile(settings, []byte(l.settings()), 0o600))
+	var took []time.Duration
+	for range deployRuns {
+		began := time.Now()
+		out, err := a.command(program("cutover"), "status", "--config", settings).CombinedOutput()
+		took = append(took, time.Since(began))
+		if rows := strings.Count(string(out), "steady"); err != nil || rows < len(a.services) {
+			a.t.Fatalf("status showed %d steady services: %v\n%s", rows, err, out)
+		}
+	}
+	return median(took)
+}
