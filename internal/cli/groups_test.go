@@ -20,6 +20,7 @@ import (
 //	ami NAME VERSION good|broken [OWNER]    registers the AMI NAME-VERSION, and sets $VERSION to its id
 //	launch-hook NAME                        attaches the hook as Terraform would
 //	owner OPERATION JSON                    makes a call as the account's owner
+//	cancel-midway NAME                      cancels the running refresh once it has an instance in service
 //	launches NAME AMI                       checks that the record is steady on that AMI
 var groupVerbs = map[string]verb{
 	"group": func(w *world, args []string) {
@@ -55,6 +56,23 @@ var groupVerbs = map[string]verb{
 			w.Fatalf("no scene calls %s", args[0])
 		}
 		call(w, args[1])
+	},
+	"cancel-midway": func(w *world, args []string) {
+		client := autoscaling.NewFromConfig(w.User)
+		for range 300 {
+			w.Advance(2 * time.Second)
+			out, err := client.DescribeAutoScalingGroups(w.ctx, &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: args})
+			w.Check(err)
+			group := out.AutoScalingGroups[0]
+			for _, instance := range group.Instances {
+				if instance.LifecycleState == "InService" && *instance.LaunchTemplate.Version != *group.LaunchTemplate.Version {
+					_, err = client.CancelInstanceRefresh(w.ctx, &autoscaling.CancelInstanceRefreshInput{AutoScalingGroupName: &args[0]})
+					w.Check(err)
+					return
+				}
+			}
+		}
+		w.Fatalf("no new instance went into service")
 	},
 	"launches": func(w *world, args []string) {
 		record, err := w.Record(w.ctx, args[0])

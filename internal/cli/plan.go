@@ -23,6 +23,8 @@ type planView struct {
 	Ends string `json:"ends"`
 	// Supersedes is what waits, and would be dropped.
 	Supersedes string `json:"supersedes"`
+	// Mends tells of the instances that a failed refresh has left, which would be replaced.
+	Mends string `json:"mends"`
 	// Waits is why it would not start at once, or null.
 	Waits *reasonView `json:"waits"`
 }
@@ -40,6 +42,9 @@ func viewPlan(p reconcile.Preview, showValues bool) (planView, error) {
 	view := planView{
 		Service: p.Service.Name, Subject: plan.Release.Subject(), Changes: []changeView{}, Checked: !plan.Release.Unchecked(),
 		From: live.String(), Base: plan.Base.String(), Ends: decision.Stop + decision.EndBake,
+	}
+	if mixed := p.Seen.Live.Mixed; mixed != nil {
+		view.Mends = mixed.Text
 	}
 	dropped := []string{decision.Queued.Subject()}
 	for _, ended := range decision.Ended {
@@ -70,6 +75,7 @@ func (v planView) draw(screen *term.Screen) {
 	field(screen, "Copies", term.Plain.Of(v.Base))
 	field(screen, "Ends", term.Warn.Of(v.Ends))
 	field(screen, "Drops", term.Warn.Of(v.Supersedes))
+	field(screen, "Mends", term.Warn.Of(v.Mends))
 	if !v.Checked {
 		field(screen, "Checks", term.Warn.Of("none"))
 	}
@@ -77,7 +83,9 @@ func (v planView) draw(screen *term.Screen) {
 		field(screen, "Waits", term.Warn.Of(v.Waits.Reason))
 	}
 	screen.Line()
-	if len(v.Changes) == 0 {
+	if len(v.Changes) == 0 && v.Mends != "" {
+		screen.Hang(term.Text{}, 2, term.Plain.Of("The instances are replaced with ones of the live settings."))
+	} else if len(v.Changes) == 0 {
 		screen.Hang(term.Text{}, 2, term.Plain.Of("No setting differs from the live revision."))
 	}
 	hidden := false

@@ -27,7 +27,7 @@ type serviceView struct {
 	Step         string       `json:"step"`
 	Waiting      *releaseView `json:"waiting"`
 
-	live, deployment, queued string
+	live, deployment, queued, mixed string
 }
 
 type trafficView struct {
@@ -50,6 +50,10 @@ func lookAtService(ctx context.Context, in *installation, service config.Service
 		if decision.Waiting.Number != 0 {
 			view.queued = decision.Queued.Subject()
 		}
+	}
+	// What waits comes first in the status, and may wait for long.
+	if mixed := preview.Seen.Live.Mixed; mixed != nil && view.Code != mixed.Code {
+		view.mixed, view.NeedsPerson = mixed.Text+". "+mixed.Next(), view.NeedsPerson || view.urgency != busy
 	}
 	running, deploying := preview.Seen.Occupant()
 	// In mid-deployment the platforms differ on which revision they call the service's.
@@ -103,6 +107,7 @@ func (v serviceView) draw(screen *term.Screen) {
 		field(screen, label, term.Plain.Of(name+": "+strings.TrimLeft(strings.Replace(ref.Repository+":"+v.version(ref), ":@", "@", 1), ":@")))
 		label = ""
 	}
+	field(screen, "Mixed", term.Bad.Of(v.mixed))
 	v.drawTraffic(screen)
 	field(screen, "Running", term.Plain.Of(v.deployment))
 	field(screen, "Step", term.Busy.Of(v.Step))

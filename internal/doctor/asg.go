@@ -97,6 +97,18 @@ func suspendedProcesses(e *exam) {
 	e.pass("No process that a refresh needs is suspended.")
 }
 
+func mixedInstances(e *exam) {
+	live := e.versions().Live
+	if live == nil || e.ASG.Group.Value.Version != strconv.Itoa(live.Number) {
+		return
+	}
+	if left, _ := need(e, e.ASG.Stranded); len(left.Instances) > 0 {
+		e.report(Warning, fmt.Sprintf("The last refresh did not finish, and left %s in service on version %s, while the group launches version %d.", phrase.Count(len(left.Instances), "instance"), left.Version, live.Number),
+			fmt.Sprintf("Run cutover rollback %s, which replaces them. So does any release.", e.Config.Name))
+	}
+	e.pass("The last refresh has left no instance of another version.")
+}
+
 func matchingAMI(e *exam) {
 	rule := e.Config.AMI
 	if rule == nil {

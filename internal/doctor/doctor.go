@@ -91,6 +91,7 @@ var (
 		{"pinned_version", pinnedVersion},
 		{"template_tag", templateTag},
 		{"suspended_processes", suspendedProcesses},
+		{"mixed_instances", mixedInstances},
 		{"ami", matchingAMI},
 		{"roles", instanceRoles},
 		{"health_checks", balancerHealthChecks},

@@ -19,6 +19,7 @@ type ASG struct {
 	// Profiles are the instance profiles of both versions.
 	Profiles   Reading[[]Profile]
 	LaunchHook Reading[*LaunchHook]
+	Stranded   Reading[Stranded]
 	// Hook, Instances and Ports are read only where the hook calls the instances.
 	Hook      *Peer
 	Instances Reading[[]Peer]
@@ -35,6 +36,12 @@ type ScalingGroup struct {
 	TargetGroup        string
 	ELBHealthChecks    bool
 	Suspended, Subnets []string
+}
+
+// Stranded are the instances that a refresh which failed has left in service, and their version.
+type Stranded struct {
+	Instances []string
+	Version   string
 }
 
 // LaunchVersions are the one that a group launches, and its template's latest. Each is nil where there is none.

@@ -15,10 +15,11 @@ const (
 
 // Where a service stands.
 const (
-	UpToDate  Code = "up_to_date"
-	FirstSeen Code = "first_seen"
-	Starting  Code = "starting"
-	Deploying Code = "deploying"
+	UpToDate       Code = "up_to_date"
+	FirstSeen      Code = "first_seen"
+	Starting       Code = "starting"
+	Deploying      Code = "deploying"
+	MixedInstances Code = "mixed_instances"
 )
 
 // Why a release waits.
@@ -123,10 +124,11 @@ var catalogue = map[Code]struct {
 	NotRunnable:    {warn, "Use a container image that is not archived, or an AMI of a listed owner."},
 	NotATemplate:   {info, "Register a new revision with the tag cutover:template, or ship this one with cutover deploy."},
 
-	UpToDate:  {info, nothing},
-	FirstSeen: {info, "Push an image, or build an AMI, to deploy it."},
-	Starting:  {info, nothing},
-	Deploying: {info, nothing},
+	UpToDate:       {info, nothing},
+	FirstSeen:      {info, "Push an image, or build an AMI, to deploy it."},
+	Starting:       {info, nothing},
+	Deploying:      {info, nothing},
+	MixedInstances: {warn, "Run cutover rollback, which replaces them with the live version. So does any release."},
 
 	GroupBusy:            {info, "Nothing to do: it starts when the running deployment ends. To replace that one, use cutover deploy --now."},
 	TerraformLease:       {info, "Nothing to do: it starts within a minute of the lease's end."},

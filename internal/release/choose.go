@@ -128,6 +128,9 @@ func (d *draft) makeWay() reason.Reason {
 
 // idleStatus keeps showing a failure until something else happens, since it waits for a person.
 func (d *draft) idleStatus() reason.Reason {
+	if mixed := d.seen.Live.Mixed; mixed != nil {
+		return *mixed
+	}
 	for i := len(d.Ended) - 1; i >= 0; i-- {
 		if d.Ended[i].Outcome == Failed && d.Ended[i].Cause != reason.Superseded {
 			return d.Ended[i].Reason

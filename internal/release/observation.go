@@ -102,6 +102,8 @@ type Live struct {
 	Leftovers bool
 	// Stranded is set where a failed deployment was not undone, though Revision still has the traffic.
 	Stranded bool
+	// Mixed says which of that deployment's instances serve beside those of Revision, if any do.
+	Mixed *reason.Reason
 	// Unstarted is how many tasks a running deployment has yet to start, where the service alone tells.
 	Unstarted int
 	// Deployments holds those that run, those that the state follows with their rollbacks, and one that may await its rollback.

@@ -100,6 +100,8 @@ func (d *draft) fail(r Release, deployment Deployment, why *reason.Reason) {
 	if deployment.RollbackID != "" || deployment.RollbackDue {
 		d.State.Undoing = &r
 		d.followRollback()
+	} else if mixed := d.seen.Live.Mixed; mixed != nil {
+		d.announce(event.Stuck, r, *mixed)
 	}
 }
 

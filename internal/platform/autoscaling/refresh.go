@@ -38,6 +38,19 @@ func (r refresh) running() bool {
 	}, r.Status)
 }
 
+// stranded returns the instances that still serve, of a refresh that failed and was not undone.
+func (r refresh) stranded(g *group) []string {
+	if r.running() || r.Status == types.InstanceRefreshStatusSuccessful || r.pin().is(g.pin()) {
+		return nil
+	}
+	return g.serving(r.pin())
+}
+
+// Stranded returns the instances that a group's last refresh has left in service on another version than the group's, and that version.
+func Stranded(g types.AutoScalingGroup, last types.InstanceRefresh) (instances []string, version string) {
+	return refresh{last}.stranded(&group{g}), refresh{last}.pin().version
+}
+
 // refreshes returns a group's latest, the newest first. A hundred reach further back than anything waits.
 func (p *Platform) refreshes(ctx context.Context, service config.Service) ([]refresh, error) {
 	out, err := p.api.DescribeInstanceRefreshes(ctx, &autoscaling.DescribeInstanceRefreshesInput{AutoScalingGroupName: &service.ASG.Name, MaxRecords: aws.Int32(100)})

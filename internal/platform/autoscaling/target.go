@@ -16,6 +16,8 @@ import (
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/platform/ec2"
+	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/internal/reason/phrase"
 	"github.com/cutover/cutover/internal/reconcile"
 	"github.com/cutover/cutover/internal/release"
 )
@@ -79,13 +81,33 @@ func (p *Platform) Observe(ctx context.Context, c release.Service, cue reconcile
 		t.live.Revision = revisionOf(*t.version)
 	}
 	t.live.Obstacle = t.obstacle()
-	if len(refreshes) > 0 {
-		last := refreshes[0]
-		t.live.Stranded = !last.running() && !last.pin().is(g.pin()) && len(g.serving(last.pin())) > 0 &&
-			last.deployments(g, c.Service)[0].Status == release.DeploymentFailed
+	if len(refreshes) > 0 && len(refreshes[0].stranded(g)) > 0 {
+		t.live.Stranded = true
+		if t.live.Mixed, err = t.mixed(ctx, refreshes[0]); err != nil {
+			return nil, err
+		}
 	}
 	t.live.Deployments, err = t.deployments(ctx, func(r refresh) bool { return r.running() || slices.Contains(cue.Deployments, r.id()) })
 	return t, err
+}
+
+// mixed tells of the instances that a refresh has stranded.
+func (t *target) mixed(ctx context.Context, r refresh) (*reason.Reason, error) {
+	if t.live.Obstacle != nil {
+		// There may be no one version to differ from, and no rollback could start.
+		return nil, nil
+	}
+	left := r.pin()
+	version, err := t.ec2.Version(ctx, left.template(), left.version)
+	if err != nil {
+		return nil, err
+	}
+	name := "version " + left.version
+	if version != nil {
+		name = fmt.Sprintf("%s (%s)", revisionOf(*version), version.Image)
+	}
+	return new(reason.New(reason.MixedInstances, "refresh %s ended as %s, and left %s in service on %s, which is not the live version",
+		r.id(), r.Status, phrase.Count(len(r.stranded(t.group)), "instance"), name)), nil
 }
 
 // deployments returns the refreshes that are wanted, the oldest first.

@@ -46,7 +46,7 @@ func (s *survey) readASG(service *doctor.Service) {
 	if template == nil {
 		return
 	}
-	facts.Versions = s.launchVersions(template, group.Version)
+	facts.Versions, facts.Stranded = s.launchVersions(template, group.Version), s.stranded(all.Value[i])
 	versions := facts.Versions.Value
 	if versions.Live == nil || versions.Latest == nil {
 		return
@@ -93,6 +93,17 @@ func (s *survey) launchHook(group string) doctor.Reading[*doctor.LaunchHook] {
 		}
 	}
 	return reading(own, "autoscaling:DescribeLifecycleHooks", err)
+}
+
+func (s *survey) stranded(group types.AutoScalingGroup) doctor.Reading[doctor.Stranded] {
+	out, err := scalingapi.NewFromConfig(s.aws).DescribeInstanceRefreshes(s.ctx, &scalingapi.DescribeInstanceRefreshesInput{
+		AutoScalingGroupName: group.AutoScalingGroupName, MaxRecords: aws.Int32(1),
+	})
+	var left doctor.Stranded
+	if err == nil && len(out.InstanceRefreshes) > 0 {
+		left.Instances, left.Version = autoscaling.Stranded(group, out.InstanceRefreshes[0])
+	}
+	return reading(left, "autoscaling:DescribeInstanceRefreshes", err)
 }
 
 func (s *survey) launchVersions(template *types.LaunchTemplateSpecification, live string) doctor.Reading[doctor.LaunchVersions] {
