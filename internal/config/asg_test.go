@@ -72,6 +72,8 @@ func TestEachMistakeInAGroupIsOneProblem(t *testing.T) {
 		web(`asg: {}, check_via: tasks`):                                                    `remove "check_via"`,
 		web(`asg: {}, capacity_wait: 5m`):                                                   `remove "capacity_wait"`,
 		web(`asg: {}, end_bake_early: true`):                                                `remove "end_bake_early"`,
+		web(`asg: {}, checks: [{path: /, body_contains: "${image.tag}"}]`):                  "write ${image.digest}",
+		"defaults: {checks: [{path: /, headers: {V: '${image.tag}'}}]}\n" + web(`asg: {}`):  "write ${image.digest}",
 		web(`asg: {port: 0}`):                                                               "port is 0",
 		web(`asg: {port: 65536}`):                                                           "port is 65536",
 		web(`asg: {name: "web*"}`):                                                          "Auto Scaling group name",

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cutover/cutover/internal/vars"
 	"github.com/cutover/cutover/internal/yamlread"
 )
 
@@ -83,6 +84,13 @@ func (l *loader) completeASG(s *Service) {
 		if !l.Missing(wrong.field) {
 			l.Reportf(wrong.field, "%s", wrong.advice)
 		}
+	}
+	for i := range s.Checks {
+		l.eachVariable(&s.Checks[i], func(pos yamlread.Pos, ref vars.Ref) {
+			if ref == vars.ImageTag {
+				l.ReportAt(pos, "an Auto Scaling group's AMI has no %s; write %s for its id, or keep this check to ECS services", ref, vars.ImageDigest)
+			}
+		})
 	}
 	if s.AMI != nil && l.Has(s.AMI) && l.Missing(&s.AMI.Name) {
 		l.Reportf(s.AMI, `ami lacks "name"; add a pattern for the names of the AMIs that deploy, such as web-*`)
