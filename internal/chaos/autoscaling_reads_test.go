@@ -123,11 +123,16 @@ func (t *refreshTarget) History(ctx context.Context, since time.Time) ([]release
 // Family passes over a template that differs from the live version only in its AMI, unless a refresh may yet change that.
 func (t *refreshTarget) Family(ctx context.Context, above int) (release.Family, error) {
 	family, err := t.target.Family(ctx, above)
-	running := slices.ContainsFunc(t.refreshes, func(r listedRefresh) bool { return r.running })
-	if live := t.live.Revision.Number; err == nil && family.Template != nil && family.Template.Number != live && !running &&
-		t.g.revisions[family.Template.Number-1].settings == t.g.revisions[live-1].settings {
+	if err != nil || family.Template == nil {
+		return family, err
+	}
+	sameAs := func(version int) bool {
+		return t.g.revisions[version-1].settings == t.g.revisions[family.Template.Number-1].settings
+	}
+	mayChange := slices.ContainsFunc(t.refreshes, func(r listedRefresh) bool { return r.running && r.target != 0 && !sameAs(r.target) })
+	if live := t.live.Revision.Number; family.Template.Number != live && sameAs(live) && !mayChange {
 		t.g.reach("version with nothing to ship")
-		family.Template = nil
+		family.Template, family.Spent = nil, family.Template
 	}
 	return family, err
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	ec2api "github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/cutover/cutover/internal/sandbox"
 	"github.com/cutover/cutover/internal/sim/blueprint"
@@ -20,6 +21,7 @@ import (
 //	ami NAME VERSION good|broken [OWNER]    registers the AMI NAME-VERSION, and sets $VERSION to its id
 //	launch-hook NAME                        attaches the hook as Terraform would
 //	owner OPERATION JSON                    makes a call as the account's owner
+//	version NAME DATA                       adds a version to the launch template; DATA is what differs from version 1, as JSON
 //	cancel-midway NAME                      cancels the running refresh once it has an instance in service
 //	launches NAME AMI                       checks that the record is steady on that AMI
 var groupVerbs = map[string]verb{
@@ -56,6 +58,12 @@ var groupVerbs = map[string]verb{
 			w.Fatalf("no scene calls %s", args[0])
 		}
 		call(w, args[1])
+	},
+	"version": func(w *world, args []string) {
+		_, err := ec2api.NewFromConfig(w.User).CreateLaunchTemplateVersion(w.ctx, &ec2api.CreateLaunchTemplateVersionInput{
+			LaunchTemplateName: &args[0], SourceVersion: new("1"), LaunchTemplateData: decodeInto(w, args[1], &ec2types.RequestLaunchTemplateData{}),
+		})
+		w.Check(err)
 	},
 	"cancel-midway": func(w *world, args []string) {
 		client := autoscaling.NewFromConfig(w.User)

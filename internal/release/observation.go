@@ -122,6 +122,8 @@ type Revision struct {
 	IsTemplate bool
 	// Mark is that of the release that it was registered for, where the platform keeps it there.
 	Mark string
+	// Shape is the same for revisions that differ only in their images. It is empty where the platform rolls out even those.
+	Shape string
 	// Document is the platform's own form, for making a copy. It may hold secrets.
 	Document []byte
 }
@@ -142,6 +144,8 @@ type Family struct {
 	Latest int
 	// Template is its newest active revision that is tagged as one.
 	Template *Revision
+	// Spent is set in its place where that differs only in its image from all that is, or is about to be, live.
+	Spent *Revision
 }
 
 // Deployment is anyone's deployment of the service.

@@ -29,6 +29,12 @@ func (d *draft) noteFamily() {
 		// The newest stays open: it is read anyway, and Terraform adds a tag in place.
 		t.Cleared = max(t.Cleared, d.seen.Family.Latest-1)
 	}
+	// Left open, it would pass for a request whenever other settings go live. One that was made during
+	// this look may be the answer to a deployment that the look has missed.
+	if spent := d.seen.Family.Spent; spent != nil && spent.Number > t.Cleared && !inDoubt && d.idle() && spent.Registered.Before(d.seen.Now.Add(-clockMargin)) {
+		t.Cleared = spent.Number
+		d.Notes = append(d.Notes, reason.New(reason.AlreadyLive, "template %s has nothing to ship: but for its image, it equals the live %s", spent, live.Revision))
+	}
 }
 
 // waitingTemplate returns the template that has yet to be released.

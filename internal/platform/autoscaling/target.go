@@ -1,7 +1,6 @@
 package autoscaling
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -158,12 +157,23 @@ func (t *target) Family(ctx context.Context, above int) (release.Family, error) 
 	}
 	family := release.Family{Latest: versions[0].Number}
 	newest := slices.IndexFunc(versions, func(v ec2.Version) bool { return v.Number > above && !t.isOurs(v) })
-	live := slices.IndexFunc(versions, func(v ec2.Version) bool { return v.Number == t.live.Revision.Number })
-	// It would go with the live AMI, so one that differs in nothing else has nothing to ship. While a
-	// refresh runs, what is live may yet change, and it stays open.
-	if newest >= 0 && (live < 0 || newest == live || slices.ContainsFunc(t.refreshes, refresh.running) || !bytes.Equal(versions[newest].Settings(""), versions[live].Settings(""))) {
-		family.Template = new(revisionOf(versions[newest]))
-		family.Template.IsTemplate = true
+	if newest < 0 {
+		return family, nil
+	}
+	template := revisionOf(versions[newest])
+	template.IsTemplate = true
+	sameAs := func(other pin) bool {
+		return slices.ContainsFunc(versions, func(v ec2.Version) bool {
+			return other.is(pin{v.TemplateID, v.TemplateName, strconv.Itoa(v.Number)}) && revisionOf(v).Shape == template.Shape
+		})
+	}
+	// It would go with the live AMI, so one that differs in nothing else has nothing to ship, unless a
+	// running refresh may yet put other settings live.
+	mayChange := slices.ContainsFunc(t.refreshes, func(r refresh) bool { return r.running() && r.pin() != pin{} && !sameAs(r.pin()) })
+	if template.Number != t.live.Revision.Number && sameAs(t.group.pin()) && !mayChange {
+		family.Spent = &template
+	} else {
+		family.Template = &template
 	}
 	return family, nil
 }
