@@ -122,7 +122,7 @@ var catalogue = map[Code]struct {
 	TagNotWatched:  {info, "To deploy this image, give it a tag that the service watches, or use cutover deploy."},
 	Outranked:      {info, "To go back to it, use cutover deploy. To set a mistaken higher tag aside, add it to ignore."},
 	NotRunnable:    {warn, "Use a container image that is not archived, or an AMI of a listed owner."},
-	NotATemplate:   {info, "Register a new revision with the tag cutover:template, or ship this one with cutover deploy."},
+	NotATemplate:   {info, "Check the number. Apply a new template, or ship one that exists with cutover deploy."},
 
 	UpToDate:       {info, nothing},
 	FirstSeen:      {info, "Push an image, or build an AMI, to deploy it."},
