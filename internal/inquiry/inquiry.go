@@ -88,9 +88,11 @@ func (d Desk) readStandings(ctx context.Context, services []config.Service, into
 	})
 }
 
-// Detail looks at one service in AWS itself. Its record is what would be written now.
+// Detail looks at one service in AWS itself. Its record is what would be written now, with the stored one's version and time.
 func (d Desk) Detail(ctx context.Context, service config.Service) (preview reconcile.Preview, live record.Record, err error) {
+	var stored *record.Record
 	err = parallel.Do(
+		func() (err error) { stored, _, err = d.Store.ReadRecord(ctx, service.Name); return err },
 		func() (err error) { preview, err = d.Reconciler.Preview(ctx, service.Name, nil); return err },
 		func() error {
 			snapshot, err := d.Routes.Snapshot(ctx, service)
@@ -98,6 +100,9 @@ func (d Desk) Detail(ctx context.Context, service config.Service) (preview recon
 			return err
 		},
 	)
+	if stored != nil {
+		live.Version, live.UpdatedAt = stored.Version, stored.UpdatedAt
+	}
 	return preview, live, err
 }
 
