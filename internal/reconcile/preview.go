@@ -33,7 +33,11 @@ func (r *Reconciler) Preview(ctx context.Context, name string, command *trigger.
 	if err == nil {
 		p.Seen, p.Target, err = r.observe(ctx, p.Service, state, prompt{sweep: true, command: command})
 	}
-	if err == nil {
+	switch {
+	case err != nil:
+	case command == nil:
+		p.Decision = release.Survey(p.Service, state, p.Seen)
+	default:
 		p.Decision = release.Decide(p.Service, state, p.Seen)
 	}
 	if p.Reply, err = reply(p.Decision, err); err != nil || !p.Reply.Accepted {

@@ -54,6 +54,8 @@ func (d *draft) choose() reason.Reason {
 		return *d.seen.Ground.Risk
 	case setback != nil && setback.Fingerprint == plan.Release.Fingerprint && d.seen.Now.Before(setback.NotBefore):
 		return setback.Reason
+	case d.onlooker:
+		return reason.New(reason.Starting, "%s will start within a minute", plan.Release.Subject())
 	}
 	d.claim(plan)
 	return plan.Release.Status()

@@ -42,6 +42,8 @@ type draft struct {
 	firstSight bool
 	// unranked is set where an image waits, and what is live may bear a higher tag that was not read.
 	unranked bool
+	// onlooker is set where nothing will be stored, so that nothing is claimed.
+	onlooker bool
 	// plannedImages are those that the plan relies on and this look has not seen in ECR.
 	plannedImages []Image
 }
@@ -53,14 +55,24 @@ func newDraft(service Service, state State, seen Observation) *draft {
 // Decide brings the state up to date with an observation, and says what to do. The observation
 // must hold all that Needed asks for.
 func Decide(service Service, state State, seen Observation) Decision {
+	return newDraft(service, state, seen).decide(state)
+}
+
+// Survey is Decide for someone who only looks: a release that could start is left waiting.
+func Survey(service Service, state State, seen Observation) Decision {
 	d := newDraft(service, state, seen)
+	d.onlooker = true
+	return d.decide(state)
+}
+
+func (d *draft) decide(state State) Decision {
 	d.catchUp()
 	d.conclude()
 	d.askForApproval()
 	d.noteStuck(state.Status)
 	d.Waiting, d.Queued = d.next(), d.queued()
 	d.Changed = !reflect.DeepEqual(d.State, state) || d.firstSight
-	d.State.LookedAt = seen.Now
+	d.State.LookedAt = d.seen.Now
 	return d.Decision
 }
 
