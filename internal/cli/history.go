@@ -80,7 +80,7 @@ func (h historyView) drawReleases(screen *term.Screen) {
 	}
 	var rows [][]term.Text
 	for _, r := range h.Releases {
-		what := r.Subject
+		what := r.what
 		if r.By != "" {
 			what += ", by " + r.By
 		}

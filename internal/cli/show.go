@@ -90,7 +90,7 @@ func (c showCommand) Run(s *session) error {
 
 func (v showView) draw(screen *term.Screen) {
 	screen.Line(term.Bold.Of(fmt.Sprintf("%s, release %d", v.Service, v.Number)), term.Plain.Of("  "), outcomeText(v.Outcome))
-	field(screen, "What", term.Plain.Of(v.Subject))
+	field(screen, "What", term.Plain.Of(v.what))
 	field(screen, "By", term.Plain.Of(v.By))
 	field(screen, "Note", term.Plain.Of(v.Note))
 	if v.Emergency {

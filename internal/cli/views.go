@@ -27,6 +27,7 @@ type releaseView struct {
 	Subject string       `json:"subject"`
 	reasonView
 	Images       []event.Image `json:"images"`
+	Restores     []event.Image `json:"restores"`
 	Template     string        `json:"template"`
 	Revision     string        `json:"revision"`
 	DeploymentID string        `json:"deployment_id"`
@@ -41,6 +42,9 @@ type releaseView struct {
 	CheckedAt   time.Time `json:"checked_at,omitzero"`
 	ShiftedAt   time.Time `json:"shifted_at,omitzero"`
 	EndedAt     time.Time `json:"ended_at,omitzero"`
+
+	// what is Subject, with the images that a rollback returns to.
+	what string
 }
 
 // viewRelease is nil for no release.
@@ -52,6 +56,10 @@ func viewRelease(r *release.Release) *releaseView {
 		Number: r.Number, Kind: r.Kind, Outcome: outcomeOf(*r), Subject: r.Subject(), reasonView: viewReason(r.Reason), Images: r.EventImages(),
 		Revision: r.Revision, DeploymentID: r.DeploymentID, By: r.By, Note: r.Note, Emergency: r.Emergency, ApprovedBy: r.ApprovedBy, ApprovalNote: r.ApprovalNote,
 		RequestedAt: r.RequestedAt, StartedAt: r.StartedAt, CheckedAt: r.CheckedAt, ShiftedAt: r.ShiftedAt, EndedAt: r.EndedAt,
+	}
+	v.Restores, v.what = release.PublicImages(r.Restores), v.Subject
+	if len(r.Restores) > 0 {
+		v.what += " (" + release.Release{Images: r.Restores}.Subject() + ")"
 	}
 	if r.Outcome == "" && !r.ClaimedAt.IsZero() {
 		v.reasonView = viewReason(r.Status())

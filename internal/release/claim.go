@@ -34,6 +34,9 @@ func (d *draft) claim(plan *Plan) {
 	}
 	r.ClaimedAt = d.seen.Now
 	r.Mark = d.service.mark(*r)
+	if r.Kind == KindRollback {
+		r.Restores = d.imagesOf(plan.Containers())
+	}
 	d.noteWayBack(*plan)
 	if setback := d.State.Setback; setback != nil && setback.Fingerprint == r.Fingerprint {
 		r.Revision = setback.Revision

@@ -46,9 +46,12 @@ func (d *draft) announce(news event.State, r Release, why reason.Reason) {
 }
 
 // EventImages returns the release's images in their public form, and never nil.
-func (r Release) EventImages() []event.Image {
-	images := make([]event.Image, len(r.Images))
-	for i, image := range r.Images {
+func (r Release) EventImages() []event.Image { return PublicImages(r.Images) }
+
+// PublicImages is never nil.
+func PublicImages(all []Image) []event.Image {
+	images := make([]event.Image, len(all))
+	for i, image := range all {
 		images[i] = event.Image{Repository: image.Repository.Name, Tag: image.Tag, Digest: image.Digest}
 	}
 	return images

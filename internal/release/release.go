@@ -40,6 +40,8 @@ type Release struct {
 	Images []Image `json:"images,omitempty"`
 	// Template is the revision to copy, where that is not the live one.
 	Template *Template `json:"template,omitempty"`
+	// Restores are the images that a rollback returns to, once that is settled.
+	Restores []Image `json:"restores,omitempty"`
 	// Network is an order's.
 	Network Network `json:"network,omitzero"`
 	// By is who the person behind an order says they are, and Note why they gave it.

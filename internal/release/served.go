@@ -76,6 +76,37 @@ func (d *draft) liveImages(by *Release) []Image {
 	return live
 }
 
+// imagesOf returns the containers' AMI or watched images, each with a tag if one is known.
+func (d *draft) imagesOf(containers []Container) (images []Image) {
+	var known []Image
+	repositories := []imageref.Repository{imageref.AMIs}
+	for _, served := range slices.Backward(d.State.Served) {
+		known = append(known, served.Images...)
+	}
+	for _, rule := range d.service.Rules() {
+		listing := d.seen.Listings[rule.Key()]
+		repositories = append(repositories, listing.Repository)
+		for _, candidate := range listing.Images {
+			known = append(known, candidate.Image)
+		}
+	}
+	for _, container := range containers {
+		ref := imageref.Parse(container.Image)
+		i := slices.IndexFunc(repositories, func(r imageref.Repository) bool { return r.Holds(ref) })
+		if i < 0 || ref.Digest == "" {
+			continue
+		}
+		image := Image{Repository: repositories[i], Digest: ref.Digest}
+		if j := slices.IndexFunc(known, image.same); j >= 0 {
+			image = known[j]
+		}
+		if !slices.ContainsFunc(images, image.same) {
+			images = append(images, image)
+		}
+	}
+	return images
+}
+
 // noteWayBack remembers what a rollback would need and the live revision doesn't say, before a release replaces it.
 func (d *draft) noteWayBack(plan Plan) {
 	if len(d.State.Served) == 0 {

@@ -52,6 +52,7 @@ func (d *draft) dropWhatIsLive() {
 	live := d.seen.Live.Revision
 	if order := d.waitingOrder(); order != nil && order.Kind == KindRollback && !d.seen.Live.Stranded && len(d.State.Served) > 0 && d.State.Served[len(d.State.Served)-1].restores(*order.Template) {
 		// Stopping the running deployment was all that it took, or nothing was needed.
+		order.Restores = d.imagesOf(live.Containers)
 		r := d.dropOrder(Succeeded, reason.New(reason.RolledBack, "%s is done", order.Subject()))
 		d.announce(event.RolledBack, r, r.Reason)
 	}

@@ -11,7 +11,13 @@ import (
 )
 
 func TestEveryStoredFieldIsInADumpAndOutlivesRewriting(t *testing.T) {
-	old, items := openDump(t, everyField)
+	for _, dump := range []string{firstFields, everyField} {
+		t.Run(dump, func(t *testing.T) { rewrite(t, dump) })
+	}
+}
+
+func rewrite(t *testing.T, dump string) {
+	old, items := openDump(t, dump)
 	var (
 		c struct {
 			Record   *record.Record
@@ -33,7 +39,7 @@ func TestEveryStoredFieldIsInADumpAndOutlivesRewriting(t *testing.T) {
 	check(t, err)
 	c.Manifest, err = old.LoadManifest(ctx)
 	check(t, err)
-	if empty := emptyFields(reflect.ValueOf(c), ""); len(empty) > 0 {
+	if empty := emptyFields(reflect.ValueOf(c), ""); dump == everyField && len(empty) > 0 {
 		t.Fatalf("no dump fills %v: a renamed field needs its old name back, and a new one a new dump", empty)
 	}
 
