@@ -153,11 +153,11 @@ func (d *draft) refusal(c Command) string {
 	case c.Op == OpResume && d.State.Hold == nil:
 		return "the service is not on hold"
 	case deploys && d.service.Observed():
-		return "the service is in mode: observe, so cutover starts nothing"
+		return withFix(reason.New(reason.ObserveOnly, "the service is in mode: observe, so cutover starts nothing"))
 	case deploys && !d.seen.Live.Exists:
-		return "the service does not exist"
+		return withFix(reason.New(reason.ServiceAbsent, "the service does not exist"))
 	case deploys && d.seen.Live.Obstacle != nil:
-		return d.seen.Live.Obstacle.Text
+		return withFix(*d.seen.Live.Obstacle)
 	case c.Op == OpRollback && d.rollingBack() != nil:
 	case c.Op == OpRollback && c.Base == nil && d.lastServed() == nil:
 		return "cutover has seen no earlier revision serve; name one to deploy instead"
@@ -166,3 +166,6 @@ func (d *draft) refusal(c Command) string {
 	}
 	return ""
 }
+
+// withFix keeps a cause's next step in a refusal, whose own code has none to offer.
+func withFix(cause reason.Reason) string { return cause.Text + ". " + cause.Next() }
