@@ -117,14 +117,14 @@ In the launch_template block of aws_autoscaling_group:
 
 In the module, so that the group can be created anew, with your template's name:
 
-    initial_version = aws_launch_template.web.latest_version
+    initial_version = aws_launch_template.NAME.latest_version
 
 Remove any instance_refresh block, and take image_id and launch_template out of
 ignore_changes. Then add these, with names of their own and your group in place
-of web. Without the second, the guard takes every apply for a change to the group.
+of NAME. Without the second, the guard takes every apply for a change to the group.
 
     resource "aws_autoscaling_lifecycle_hook" "checks" {
-      autoscaling_group_name = aws_autoscaling_group.web.name
+      autoscaling_group_name = aws_autoscaling_group.NAME.name
       name                   = module.%[1]s.lifecycle_hook.name
       lifecycle_transition   = module.%[1]s.lifecycle_hook.lifecycle_transition
       default_result         = module.%[1]s.lifecycle_hook.default_result
@@ -134,7 +134,7 @@ of web. Without the second, the guard takes every apply for a change to the grou
     data "aws_lambda_invocation" "settled" {
       function_name = module.%[1]s.settled.function_name
       input         = module.%[1]s.settled.input
-      depends_on    = [aws_autoscaling_group.web]
+      depends_on    = [aws_autoscaling_group.NAME]
     }
 `
 

@@ -34,7 +34,7 @@ func TestAGroupsTerraformEditsAreThoseOfTheExample(t *testing.T) {
 		t.Errorf("there are %d blocks", len(blocks))
 	}
 	for _, block := range blocks {
-		if !strings.Contains(example, words(block)) {
+		if !strings.Contains(example, words(strings.ReplaceAll(block, ".NAME", ".web"))) {
 			t.Errorf("the example lacks:\n%s", block)
 		}
 	}

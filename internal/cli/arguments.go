@@ -83,8 +83,17 @@ func namesOf(repositories []config.Repository) string {
 	return strings.Join(names, " and ")
 }
 
-// parseRevision reads a revision's number, which may be written after its family or as its ARN.
-func parseRevision(service config.Service, text string) (int, error) {
+// parseRevision reads a revision's number, which may be written after its family or as its ARN. It takes
+// whichever of the two flags was given, and is zero for neither.
+func parseRevision(service config.Service, taskDefinition, version *string) (int, error) {
+	flag, forms, given := "--task-definition", "a revision's number, family:number or its ARN", taskDefinition
+	if version != nil {
+		flag, forms, given = "--launch-template-version", "a version's number", version
+	}
+	if given == nil {
+		return 0, nil
+	}
+	text := *given
 	family, digits, named := strings.Cut(text[strings.LastIndex(text, "/")+1:], ":")
 	if !named {
 		family, digits = service.ECS.Family, text
@@ -92,9 +101,9 @@ func parseRevision(service config.Service, text string) (int, error) {
 	number, err := strconv.Atoi(strings.TrimSpace(digits))
 	switch {
 	case err != nil || number < 1:
-		return 0, usagef("--task-definition is %s; write a revision's number, family:number or its ARN", yamlread.Quote(text))
+		return 0, usagef("%s is %s; write %s", flag, yamlread.Quote(text), forms)
 	case service.ASG == nil && family != service.ECS.Family:
-		return 0, usagef("--task-definition is of the family %s, but %s runs %s", yamlread.Quote(family), service.Name, service.ECS.Family)
+		return 0, usagef("%s is of the family %s, but %s runs %s", flag, yamlread.Quote(family), service.Name, service.ECS.Family)
 	}
 	return number, nil
 }

@@ -11,11 +11,12 @@ type deployCommand struct {
 	Service string  `arg:"" help:"The service's name in the config."`
 	Image   *string `arg:"" optional:"" help:"A tag or a digest, alone or after its repository; or an AMI's id or name. Left out, the live images stay."`
 
-	TaskDefinition *string   `aliases:"launch-template-version" placeholder:"N" help:"The revision to copy in place of the live one, by its number or ARN. For a group, --launch-template-version says the same."`
-	Subnets        *[]string `placeholder:"ID" help:"Replace the service's subnets."`
-	SecurityGroups *[]string `placeholder:"ID" help:"Replace the service's security groups."`
-	Now            bool      `help:"End the running deployment to make way."`
-	Emergency      bool      `help:"Pass the checks, freezes, holds and approval, and under CodeDeploy shift all at once. Needs --reason."`
+	TaskDefinition        *string   `xor:"base" placeholder:"N" help:"The revision to copy in place of the live one, by its number or ARN."`
+	LaunchTemplateVersion *string   `xor:"base" placeholder:"N" help:"The version to copy in place of the live one, for an Auto Scaling group."`
+	Subnets               *[]string `placeholder:"ID" help:"Replace an ECS service's subnets."`
+	SecurityGroups        *[]string `placeholder:"ID" help:"Replace an ECS service's security groups."`
+	Now                   bool      `help:"End the running deployment to make way."`
+	Emergency             bool      `help:"Pass the checks, freezes, holds and approval, and under CodeDeploy shift all at once. Needs --reason."`
 	launch
 }
 
@@ -58,8 +59,8 @@ func (c deployCommand) command(s *session) (trigger.Command, error) {
 		image, err = parseImage(service, *c.Image)
 		command.Image, command.Repository = image.name, image.repository
 	}
-	if err == nil && c.TaskDefinition != nil {
-		command.TaskDefinition, err = parseRevision(service, *c.TaskDefinition)
+	if err == nil {
+		command.TaskDefinition, err = parseRevision(service, c.TaskDefinition, c.LaunchTemplateVersion)
 	}
 	if err == nil && c.Subnets != nil {
 		command.Subnets, err = parseIDs("--subnets", "subnet", *c.Subnets)

@@ -24,7 +24,7 @@ type initCommand struct {
 func (initCommand) Help() string {
 	return `Only reads the account. Each ECS service that CodeDeploy or ECS itself deploys, and each Auto Scaling group that hosts no cluster, is written to the config in mode: observe, which deploys nothing, and the Terraform to paste is printed. A comment that starts with REVIEW marks each guess. An existing config is added to, and keeps all that it has. Name a service that is in it already to see its Terraform again.
 
-Exits 1 if there is no service to write, or one that you named can't be added, and 2 if the config can't be added to; the lines to add are then printed.
+Exits 1 if there is no service to write, or one that you named can't be added. Exits 2 if a name matches nothing in the account, or if the config can't be added to; the lines to add are then printed.
 
 Examples:
 

@@ -3,9 +3,10 @@ package cli
 import "github.com/cutover/cutover/internal/inquiry"
 
 type waitCommand struct {
-	Service        string  `arg:"" help:"The service's name in the config."`
-	Image          *string `xor:"what" required:"" placeholder:"TAG|DIGEST" help:"The image, alone or after its repository."`
-	TaskDefinition *string `xor:"what" required:"" aliases:"launch-template-version" placeholder:"N" help:"The revision that Terraform registered, by its number or ARN. For a group, --launch-template-version says the same."`
+	Service               string  `arg:"" help:"The service's name in the config."`
+	Image                 *string `xor:"what" required:"" placeholder:"IMAGE" help:"A tag or a digest, alone or after its repository; or an AMI's id or name."`
+	TaskDefinition        *string `xor:"what" required:"" placeholder:"N" help:"The revision that Terraform registered, by its number or ARN."`
+	LaunchTemplateVersion *string `xor:"what" required:"" placeholder:"N" help:"The version that Terraform made, for an Auto Scaling group."`
 	patience
 }
 
@@ -16,7 +17,8 @@ func (waitCommand) Help() string {
 Examples:
 
     cutover wait api --image "$GITHUB_SHA" --until shifted --timeout 20m
-    cutover wait api --task-definition 42`
+    cutover wait api --task-definition 42
+    cutover wait web --launch-template-version 7`
 }
 
 func (c waitCommand) Run(s *session) error {
@@ -30,7 +32,7 @@ func (c waitCommand) Run(s *session) error {
 		image, err = parseImage(service, *c.Image)
 		question.Image, question.Repository = image.name, image.repository
 	} else {
-		question.Revision, err = parseRevision(service, *c.TaskDefinition)
+		question.Revision, err = parseRevision(service, c.TaskDefinition, c.LaunchTemplateVersion)
 	}
 	if err != nil {
 		return err

@@ -45,6 +45,9 @@ func OfImage(s Scene, image Image) Fate {
 	switch {
 	case image.Found == nil:
 		fate := never(reason.ImageGone, "there is no image %s, and cutover has seen none", it.name)
+		if ami := s.Service.AMI; ami != nil && image.Digest == "" {
+			fate.Reason.Text += "; a name is looked for only among the AMIs of " + strings.Join(ami.Owners, " and ")
+		}
 		fate.Tentative = true
 		return fate
 	case image.Found.Unfit != "":

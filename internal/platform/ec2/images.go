@@ -68,11 +68,31 @@ func (c *Client) Lookup(ctx context.Context, rule release.Rule, name string) (re
 		}
 		return wanted, found, err
 	}
-	watched, err := c.newest(ctx, rule.AMI.Owners, append(matching(rule.AMI), filter("image-id", found.Image.Digest))...)
-	if watched == nil {
-		found.Unwatched = fmt.Sprintf("its name doesn't match %q, or it lacks a tag that cutover.yaml asks for", rule.AMI.Name)
-	}
+	found.Unwatched, err = c.unwatched(ctx, rule.AMI, found.Image.Digest)
 	return wanted, found, err
+}
+
+// unwatched says what the rule misses in an AMI, or is empty. It is EC2 that matches, as in a listing.
+func (c *Client) unwatched(ctx context.Context, rule *config.AMI, id string) (string, error) {
+	own := filter("image-id", id)
+	if watched, err := c.newest(ctx, rule.Owners, append(matching(rule), own)...); watched != nil || err != nil {
+		return "", err
+	}
+	demands := map[string]types.Filter{fmt.Sprintf("its name doesn't match %q", rule.Name): filter("name", rule.Name)}
+	for key, value := range rule.Tags {
+		demands[fmt.Sprintf("it lacks the tag %s=%s", key, value)] = filter("tag:"+key, literal.Replace(value))
+	}
+	var misses []string
+	for _, miss := range slices.Sorted(maps.Keys(demands)) {
+		met, err := c.newest(ctx, rule.Owners, demands[miss], own)
+		if err != nil {
+			return "", err
+		}
+		if met == nil {
+			misses = append(misses, miss)
+		}
+	}
+	return strings.Join(misses, ", and "), nil
 }
 
 func (c *Client) newest(ctx context.Context, owners []string, filters ...types.Filter) (*release.Candidate, error) {
