@@ -62,8 +62,8 @@ func (p *Plan) writeNetwork(services []Service) (vpc string) {
 		return cmp.Or(cmp.Compare(count[b.Placement.VPC], count[a.Placement.VPC]), cmp.Compare(public[a.Placement.Public], public[b.Placement.Public]))
 	})
 	at := model.Placement
-	p.top = append(p.top, comment(0, "Where the hook runs, to check new tasks.")...)
-	flag(fmt.Sprintf("network is copied from %s; every service's tasks must admit these security groups, or better one that you make for the hook", model.Label()))
+	p.top = append(p.top, comment(0, "Where the hook runs, to check what a release starts.")...)
+	flag(fmt.Sprintf("network is copied from %s; every service must admit these security groups, or better one that you make for the hook", model.Label()))
 	if at.Public {
 		flag("the subnets of network look public, and a Lambda function reaches AWS only through a NAT gateway or VPC endpoints")
 	}

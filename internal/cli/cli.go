@@ -34,7 +34,7 @@ type commands struct {
 	Status  statusCommand  `cmd:"" group:"Look" help:"Show the fleet, or one service in full."`
 	History historyCommand `cmd:"" group:"Look" help:"List a service's releases."`
 	Show    showCommand    `cmd:"" group:"Look" help:"Show a release's timeline and its checks."`
-	Why     whyCommand     `cmd:"" group:"Look" help:"Say why a push did or didn't deploy."`
+	Why     whyCommand     `cmd:"" group:"Look" help:"Say why a push or an AMI did or didn't deploy."`
 	Wait    waitCommand    `cmd:"" group:"Look" help:"Wait until an image or a revision is live."`
 
 	Deploy   deployCommand   `cmd:"" group:"Change" help:"Deploy an image, a revision or network settings."`

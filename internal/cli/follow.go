@@ -25,7 +25,7 @@ func transient(err error) bool {
 
 // patience is how far, and how long, to follow a release.
 type patience struct {
-	Until   string          `default:"complete" enum:"shifted,complete" help:"shifted: it has all the traffic and passed every check. complete: the old tasks are gone too."`
+	Until   string          `default:"complete" enum:"shifted,complete" help:"shifted: it has all the traffic and passed every check. complete: the old tasks or instances are gone too."`
 	Timeout config.Duration `default:"2h" placeholder:"DURATION" help:"When to give up waiting (default: ${default}). The release goes on."`
 }
 

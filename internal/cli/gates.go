@@ -55,7 +55,7 @@ func (c resumeCommand) Run(s *session) error {
 
 type judgeCommand struct {
 	Service string  `arg:"" help:"The service's name in the config."`
-	Image   *string `arg:"" optional:"" help:"A tag or a digest. The command is refused unless that is what waits."`
+	Image   *string `arg:"" optional:"" help:"A tag or a digest, or an AMI's id or name. The command is refused unless that is what waits."`
 	signature
 }
 

@@ -52,6 +52,7 @@ var groupVerbs = map[string]verb{
 			"PutLifecycleHook":       sceneCall(groups.PutLifecycleHook),
 			"SuspendProcesses":       sceneCall(groups.SuspendProcesses),
 			"UpdateAutoScalingGroup": sceneCall(groups.UpdateAutoScalingGroup),
+			"DeregisterImage":        sceneCall(machines.DeregisterImage),
 			"CreateLaunchTemplate":   sceneCall(machines.CreateLaunchTemplate),
 		}[args[0]]
 		if !known {

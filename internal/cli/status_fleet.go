@@ -154,5 +154,5 @@ func (f fleetView) draw(screen *term.Screen) {
 		rows = append(rows, row)
 	}
 	screen.Line()
-	screen.Table([]string{"SERVICE", "STATUS", "LIVE", "GROUP"}, rows)
+	screen.Table([]string{"SERVICE", "STATUS", "LIVE", "TARGET GROUP"}, rows)
 }

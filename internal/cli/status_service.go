@@ -139,7 +139,7 @@ func (v serviceView) drawTraffic(screen *term.Screen) {
 	case len(v.Traffic) > 0:
 	case v.Record.IdleTargetGroupARN != "":
 		field(screen, label, term.Bad.Of("no route forwards to "+v.Record.ActiveTargetGroupName))
-	default:
-		field(screen, "Group", term.Plain.Of(v.Record.ActiveTargetGroupName))
+	case v.Record.ActiveTargetGroupName != "":
+		field(screen, label, term.Plain.Of("target group "+v.Record.ActiveTargetGroupName))
 	}
 }

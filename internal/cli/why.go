@@ -8,7 +8,7 @@ import (
 
 type whyCommand struct {
 	Service string `arg:"" help:"The service's name in the config."`
-	Image   string `arg:"" help:"A tag or a digest, alone or after its repository."`
+	Image   string `arg:"" help:"A tag or a digest, alone or after its repository; or an AMI's id or name."`
 }
 
 // Help is the long part of --help.

@@ -78,7 +78,7 @@ func (h *Hook) check(ctx context.Context, service config.Service, when config.Wh
 		unchecked := slices.DeleteFunc(slices.Clone(tasks.Running), func(t smoke.Target) bool { return checked[t.ID] })
 		if len(unchecked) == 0 {
 			report.Passed = true
-			report.Reason = reason.New(reason.ChecksPassed, "%s held on %s", phrase.Count(suite.Len(), "check"), phrase.Count(len(tasks.Running), "new task"))
+			report.Reason = reason.New(reason.ChecksPassed, "%s held on %s", phrase.Count(suite.Len(), "check"), phrase.Count(len(tasks.Running), "new "+install.WordsFor(service).Unit))
 			return nil
 		}
 		latest, err := h.Checks.Run(checking, unchecked, suite)
@@ -113,13 +113,14 @@ func (h *Hook) via(service config.Service) config.CheckVia {
 // awaitTasks returns the new tasks once they all run the release's image, or says why they don't
 // when patience ends. While AWS throttles, it goes on for as long as there is time to answer.
 func (h *Hook) awaitTasks(ctx, patience context.Context, service config.Service, id string) (Tasks, *reason.Reason) {
+	unit := install.WordsFor(service).Unit
 	for {
 		tasks, err := h.Tasks.NewTasks(ctx, service, h.via(service), id)
-		why := reason.New(reason.NoTasks, "the new tasks could not be checked: %d of %d are running", len(tasks.Running), tasks.Wanted)
+		why := reason.New(reason.NoTasks, "the new %ss could not be checked: %d of %d are running", unit, len(tasks.Running), tasks.Wanted)
 		switch {
 		case err != nil:
 		case tasks.Wanted == 0 && len(tasks.Running) == 0:
-			why = reason.New(reason.ScaledToZero, "the service was scaled to zero, so there is no task to check")
+			why = reason.New(reason.ScaledToZero, "the service was scaled to zero, so there is no %s to check", unit)
 		case len(tasks.Running) >= tasks.Wanted:
 			var wrong *reason.Reason
 			if wrong, err = h.confirmImages(ctx, service, tasks.Containers); err == nil {
@@ -127,7 +128,7 @@ func (h *Hook) awaitTasks(ctx, patience context.Context, service config.Service,
 			}
 		}
 		if err != nil {
-			why = reason.New(reason.NoTasks, "the new tasks could not be checked: %v", err)
+			why = reason.New(reason.NoTasks, "the new %ss could not be checked: %v", unit, err)
 		}
 		waiting := patience
 		if errors.Is(err, fault.ErrThrottled) {

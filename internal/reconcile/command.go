@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/trigger"
@@ -58,7 +59,7 @@ func (r *Reconciler) resolve(ctx context.Context, service release.Service, targe
 	case release.OpDeploy:
 		command.Now, command.Emergency, command.Network = c.Now, c.Emergency, release.Network{Subnets: c.Subnets, SecurityGroups: c.SecurityGroups}
 		if live := target.Live(); live.Exists && live.Revision.NetworkMode != "awsvpc" && len(c.Subnets)+len(c.SecurityGroups) > 0 {
-			return nil, refuse("only a service in the awsvpc network mode has subnets and security groups")
+			return nil, refuse("%s", install.WordsFor(service.Service).NoNetwork)
 		}
 		if c.Image != "" {
 			command.Images, err = r.resolveImage(ctx, service, c)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/shared/event"
 )
@@ -93,7 +94,7 @@ func (d *draft) fail(r Release, deployment Deployment, why *reason.Reason) {
 	}
 	d.settleTaken(failed)
 	if d.idle() && d.seen.Live.Revision.ID == r.Revision && d.rollingBack() == nil {
-		deployment.Error += " (it was not rolled back, and its tasks are the live ones)"
+		deployment.Error += " (it was not rolled back, and its " + install.WordsFor(d.service.Service).Unit + "s are the live ones)"
 	}
 	r = d.end(r, Failed, reason.New(reason.DeploymentFailed, "release %d (%s) failed as deployment %s: %s", r.Number, r.Subject(), r.DeploymentID, deployment.Error))
 	d.announce(event.Failed, r, r.Reason)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/reason"
 )
 
@@ -84,7 +85,7 @@ func (d *draft) move(old Watch, to Image, since time.Time) Watch {
 	switch {
 	case old.Standing != waiting:
 	case to.Digest == "":
-		d.end(old.request(), Skipped, reason.New(reason.TagRemoved, "%s lost its tag, or was deleted or archived, while it waited", old.Image))
+		d.end(old.request(), Skipped, reason.New(reason.TagRemoved, "%s %s, while it waited", old.Image, install.WordsFor(d.service.Service).Withdrawn))
 	default:
 		d.end(old.request(), Superseded, reason.New(reason.Superseded, "%s was superseded by %s", old.Image, to))
 	}

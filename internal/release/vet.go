@@ -53,7 +53,7 @@ func (d *draft) goneImage(plan Plan) *reason.Reason {
 				image.Tag = cmp.Or(ref.Tag, "latest")
 			}
 			if slices.Contains(d.seen.Gone, image) {
-				return new(reason.New(reason.ImageGone, "the image %s, of %s, no longer exists", container.Image, container.Name))
+				return new(reason.New(reason.ImageGone, "%s no longer exists", container.image()))
 			}
 			if !slices.Contains(d.plannedImages, image) {
 				d.plannedImages = append(d.plannedImages, image)
@@ -61,4 +61,12 @@ func (d *draft) goneImage(plan Plan) *reason.Reason {
 		}
 	}
 	return nil
+}
+
+// image names the container's, for a message.
+func (c Container) image() string {
+	if imageref.IsAMI(c.Image) {
+		return "the AMI " + c.Image
+	}
+	return "the image " + c.Image + ", of " + c.Name + ","
 }
