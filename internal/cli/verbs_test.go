@@ -23,6 +23,7 @@ import (
 //	hook NAME [HOOK]                        attaches the installed hook to a native service; HOOK is what differs, as a blueprint.Hook in JSON
 //	advance DURATION, settle                moves the clock on by that much, or until no deployment runs
 //	refuse OPERATION [CODE], allow          has AWS refuse the CLI that call, by default as denied, or no longer
+//	refuse-all OPERATION                    has AWS deny that call to the functions too
 var accountVerbs = map[string]verb{
 	"service": func(w *world, args []string) {
 		spec := blueprint.Spec{Service: args[0], RollbackOnFailure: true}
@@ -68,6 +69,14 @@ var accountVerbs = map[string]verb{
 				return gateway.Fault{}
 			}
 			return gateway.Fault{Refuse: &wire.Error{Status: 403, Code: cmp.Or(strings.Join(args[1:], ""), "AccessDenied"), Message: "not allowed"}}
+		}))
+	},
+	"refuse-all": func(w *world, args []string) {
+		w.refusals = append(w.refusals, w.Intercept(func(call *wire.Call) gateway.Fault {
+			if call.Operation != args[0] {
+				return gateway.Fault{}
+			}
+			return gateway.Fault{Refuse: &wire.Error{Status: 403, Code: "AccessDenied", Message: "not allowed"}}
 		}))
 	},
 	"allow": func(w *world, _ []string) {

@@ -45,7 +45,7 @@ func TestEachMistakeUnderTheECSControllerIsFoundAndNothingElse(t *testing.T) {
 		{"a healthy native service", "", scene.native},
 		{"an external controller", "fault:controller", func(s scene) { s.running.Controller = "EXTERNAL" }},
 		{"alarms that don't roll back", "fault:rollback", func(s scene) { s.running.Strategy.Alarms.Enabled = true }},
-		{"a spare revision of cutover's is no stray", "", func(s scene) { s.register(false, "awsvpc"); s.ECS.Revisions.Value.Newer[0].Marked = true }},
+		{"a spare revision of cutover's is no stray", "", func(s scene) { s.register(false, "awsvpc"); s.ECS.Revisions.Value.Newer[0].Own = true }},
 
 		{"percentages that round to no room", "warning:rolling_limits", func(s scene) { s.limits(1, 50, 150) }},
 		{"the same with two tasks", "", func(s scene) { s.limits(2, 50, 150) }},

@@ -72,8 +72,8 @@ type Revision struct {
 	ARN, Family      string
 	Number           int
 	Active, Template bool
-	// Marked is set on one that cutover registered for a release of the ECS controller's.
-	Marked      bool
+	// Own is set on one that cutover registered.
+	Own         bool
 	NetworkMode string
 	// Roles has the ARNs of the task and execution roles.
 	Roles      []string
@@ -149,7 +149,7 @@ func (f *ECS) stray() *Revision {
 		if service == nil || r.Template {
 			break
 		}
-		if !r.Marked && !slices.Contains(service.Running, r.ARN) && !slices.Contains(f.History.Value.Deployed, r.ARN) {
+		if !r.Own && !slices.Contains(service.Running, r.ARN) && !slices.Contains(f.History.Value.Deployed, r.ARN) {
 			return &r
 		}
 	}

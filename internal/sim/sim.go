@@ -126,7 +126,7 @@ func (s *Sim) assemble(options Options, network ecs.Network) {
 	s.ECS = ecs.New(c, s.ELB, s.EC2, s.ECR, network)
 	s.CodeDeploy = codedeploy.New(c, s.ECS, s.ELB, s.Lambda)
 	s.AutoScaling = autoscaling.New(c, s.EC2, s.ELB, network)
-	s.EC2.Identify = s.callerARN
+	s.EC2.Identify, s.ECS.Identify = s.callerARN, s.callerARN
 	tables := dynamodb.Embedded(c)
 	if s.tables != nil {
 		tables = dynamodb.Remote(s.tables)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -162,7 +163,9 @@ func (s *survey) revision(name string) doctor.Reading[*doctor.Revision] {
 		r := &doctor.Revision{
 			ARN: aws.ToString(d.TaskDefinitionArn), Family: aws.ToString(d.Family), Number: int(d.Revision),
 			NetworkMode: string(d.NetworkMode), Active: d.Status == types.TaskDefinitionStatusActive,
-			Template: tagged(install.TemplateTag), Marked: tagged(install.MarkTag),
+			Template: tagged(install.TemplateTag),
+			// Under CodeDeploy a revision bears no mark, but a Lambda function's session has its name.
+			Own: tagged(install.MarkTag) || path.Base(aws.ToString(d.RegisteredBy)) == install.Deploy(s.facts.Config.Name),
 		}
 		for _, role := range []*string{d.TaskRoleArn, d.ExecutionRoleArn} {
 			if aws.ToString(role) != "" {

@@ -1,6 +1,7 @@
 package ecs
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -36,7 +37,7 @@ func (s *Service) definition(reference string) *definition {
 	return nil
 }
 
-func (s *Service) registerDefinition(doc document) (out definitionOutput, _ error) {
+func (s *Service) registerDefinition(doc document, callerARN string) (out definitionOutput, _ error) {
 	var given []tag
 	if err := doc.get("tags", &given); err != nil {
 		return out, clientError("tags must be a list of keys and values.")
@@ -57,7 +58,7 @@ func (s *Service) registerDefinition(doc document) (out definitionOutput, _ erro
 	revision := len(s.families[d.Family])
 	d.arn = s.cloud.ARN("ecs", "task-definition/"+d.Family+":"+strconv.Itoa(revision))
 	doc["taskDefinitionArn"], doc["revision"], doc["status"] = encode(d.arn), encode(revision), encode(active)
-	doc["registeredAt"], doc["registeredBy"] = encode(s.now()), encode(s.iamARN("root"))
+	doc["registeredAt"], doc["registeredBy"] = encode(s.now()), encode(cmp.Or(callerARN, s.iamARN("root")))
 	s.tags[d.arn] = tags
 	return definitionOutput{doc, tags}, nil
 }

@@ -42,6 +42,9 @@ type Puller interface {
 
 // Service is the simulated ECS.
 type Service struct {
+	// Identify, if set before API is called, gives a caller's ARN. It is called without the lock.
+	Identify func(caller string) string
+
 	cloud     *cloud.Cloud
 	balancers *elb.Service
 	hosts     *ec2.Service
@@ -81,7 +84,8 @@ func (s *Service) API() wire.API {
 	wire.HandleJSON(api, "UpdateCluster", s.updateCluster)
 	wire.HandleJSON(api, "DeleteCluster", s.deleteCluster)
 	wire.HandleJSON(api, "PutClusterCapacityProviders", s.putCapacityProviders)
-	wire.HandleJSON(api, "RegisterTaskDefinition", s.registerDefinition)
+	api.Identify = s.Identify
+	wire.HandleSignedJSON(api, "RegisterTaskDefinition", s.registerDefinition)
 	wire.HandleJSON(api, "DescribeTaskDefinition", s.describeDefinition)
 	wire.HandleJSON(api, "DeregisterTaskDefinition", s.deregisterDefinition)
 	wire.HandleJSON(api, "ListTaskDefinitions", s.listDefinitions)

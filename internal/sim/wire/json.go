@@ -13,6 +13,9 @@ const jsonContentType = "application/x-amz-json-1.1"
 
 // JSON is a service that speaks AWS JSON 1.1.
 type JSON struct {
+	// Identify, if set, gives a caller's ARN. It is called without the lock.
+	Identify func(caller string) string
+
 	lock       sync.Locker
 	operations map[string]func(*Call) ([]byte, error)
 }
@@ -24,7 +27,23 @@ func NewJSON(lock sync.Locker) *JSON {
 
 // HandleJSON adds an operation. Its result is encoded under the lock, so it may point at live state.
 func HandleJSON[In, Out any](api *JSON, name string, operation func(In) (Out, error)) {
+	handleJSON(api, name, func(*Call) func(In) (Out, error) { return operation })
+}
+
+// HandleSignedJSON adds an operation that is told what Identify gives for its caller.
+func HandleSignedJSON[In, Out any](api *JSON, name string, operation func(in In, callerARN string) (Out, error)) {
+	handleJSON(api, name, func(call *Call) func(In) (Out, error) {
+		var arn string
+		if api.Identify != nil {
+			arn = api.Identify(call.Caller)
+		}
+		return func(in In) (Out, error) { return operation(in, arn) }
+	})
+}
+
+func handleJSON[In, Out any](api *JSON, name string, operationFor func(*Call) func(In) (Out, error)) {
 	api.operations[name] = func(call *Call) ([]byte, error) {
+		operation := operationFor(call)
 		var in In
 		if err := json.Unmarshal(call.Body, &in); err != nil {
 			return nil, Errorf("SerializationException", "%v", err)
