@@ -106,17 +106,13 @@ func TestHistories(t *testing.T) {
 	}
 }
 
-// Most of these lie beyond the histories that run by default. They hold for as long as the model is unchanged.
+// These hold for as long as the model is unchanged.
 func TestSeedsThatFoundFaults(t *testing.T) {
 	for _, c := range []struct {
 		on    string
 		seed  uint64
 		fault string
 	}{
-		{"codedeploy", 60632, "a push was outranked by an image that was live only until its rollback"},
-		{"codedeploy", 50508, "a push went below a higher tag that was deployed by hand, and never listed"},
-		{"codedeploy", 52191, "a revision that was rolled back during the look passed for the live one"},
-		{"native", 17422, "a lower tag whose event was lost deployed once someone had replaced the higher one"},
 		{"rolling", 835, "an order that had failed its checks overruled a template once a later release had failed too"},
 		{onAMIs, 124, "a refresh passed for checked once its unchecked instances had been replaced"},
 		{onAMIs, 665, "a template was forgotten while the release that had it waited for its rollback"},

@@ -264,7 +264,26 @@ func TestAWaitingImageThatVanishesIsSkippedUntilItReturns(t *testing.T) {
 
 func TestAnIdleServiceNeedsNoFurtherReadings(t *testing.T) {
 	w := installed(t, Container{Name: "app", Image: registry + "api:latest"})
-	if needs := Needed(w.service, w.state, Observation{Now: w.now, Listings: w.listings(), Live: w.live}); !needs.None() {
+	if needs := Needed(w.service, w.state, Observation{Now: w.now, Listings: w.listings(nil), Live: w.live}); !needs.None() {
 		t.Errorf("needs = %+v, want none", needs)
 	}
+}
+
+func TestARevisionThatIsRolledBackDuringTheLookIsNotCopied(t *testing.T) {
+	w := installed(t)
+	before := w.live
+	bad := w.register(Container{Name: "app", Image: pinned("v1")}, Container{Name: "sidecar", Image: "bad"})
+	w.deploy("by hand", bad)
+	w.fail()
+	event := w.push("v2")
+	w.deploy("", before.Revision)
+
+	// The service is read while the bad tasks still have the traffic, and the rollback once it has ended.
+	w.live.Revision, w.live.Leftovers = bad, true
+	rollback := w.newest()
+	rollback.Rollback, rollback.Status, rollback.Ended = true, DeploymentSucceeded, w.now.Add(step+step/2)
+	w.waits(event, reason.GroupBusy)
+
+	w.live = before
+	w.starts(nil, pinned("v2"))
 }

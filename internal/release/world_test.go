@@ -36,7 +36,9 @@ type world struct {
 	state   State
 	now     time.Time
 
-	tags      map[string]Candidate
+	tags map[string]Candidate
+	// versions takes the place of tags under a rule that ranks them.
+	versions  []Candidate
 	firstPush map[string]time.Time
 	live      Live
 	running   map[string]string
@@ -137,7 +139,14 @@ func (w *world) fail() {
 	d.Status, d.Ended, d.Error = DeploymentFailed, w.tick(), "HOOK_EXECUTION_FAILURE"
 }
 
-func (w *world) listings() map[string]Listing {
+// listings has only the versions that a push's look asks for. Any other look is a sweep.
+func (w *world) listings(push *Push) map[string]Listing {
+	if w.versions != nil {
+		rule := w.service.Rules()[0]
+		asked, all := rule.Ask(w.state, push, push == nil)
+		images := slices.DeleteFunc(slices.Clone(w.versions), func(c Candidate) bool { return !all && !slices.Contains(asked, c.Image.Tag) })
+		return map[string]Listing{rule.Key(): {Repository: w.versions[0].Image.Repository, Images: images, Complete: all, Asked: asked}}
+	}
 	listings := map[string]Listing{}
 	for key, candidate := range w.tags {
 		listing := Listing{Repository: candidate.Image.Repository}
@@ -150,7 +159,7 @@ func (w *world) listings() map[string]Listing {
 }
 
 func (w *world) look(push *Push) Decision {
-	seen := Observation{Now: w.tick(), Push: push, Listings: w.listings()}
+	seen := Observation{Now: w.tick(), Push: push, Listings: w.listings(push)}
 	if w.live.Exists {
 		seen.Live, seen.Family.Latest = w.live, len(w.revisions)
 		for _, n := range w.templates {
@@ -167,6 +176,9 @@ func (w *world) look(push *Push) Decision {
 	for needs := Needed(w.service, w.state, seen); !needs.None(); needs = Needed(w.service, w.state, seen) {
 		if !needs.HistorySince.IsZero() {
 			seen.History = slices.DeleteFunc(slices.Clone(w.deployments), func(d Deployment) bool { return d.Created.Before(needs.HistorySince) })
+		}
+		if needs.AllTags {
+			seen.Listings = w.listings(nil)
 		}
 		if needs.RunningDigests {
 			seen.RunningDigests = w.running
