@@ -287,3 +287,16 @@ func TestARevisionThatIsRolledBackDuringTheLookIsNotCopied(t *testing.T) {
 	w.live = before
 	w.starts(nil, pinned("v2"))
 }
+
+func TestInstancesThatAFailureLeavesAreAnnouncedAndShownUntilTheyGo(t *testing.T) {
+	w := installed(t)
+	w.starts(w.push("v2"), pinned("v2"))
+	w.fail()
+	w.live.Stranded, w.live.Mixed = true, new(reason.New(reason.MixedInstances, "one is left"))
+	w.rests(reason.MixedInstances)
+	if outbox := w.state.Outbox; len(outbox) != 3 || outbox[2].Event.State != "stuck" || outbox[2].Event.Code != string(reason.MixedInstances) {
+		t.Errorf("want the start, the failure and the mix announced once each, got %+v", outbox)
+	}
+	w.live.Stranded, w.live.Mixed = false, nil
+	w.rests(reason.UpToDate)
+}
