@@ -2,6 +2,7 @@ package bench
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"sync"
 	"time"
@@ -12,10 +13,14 @@ import (
 
 const latency = 20 * time.Millisecond
 
+var anyService = regexp.MustCompile(`api-\d{3}`)
+
 // call is one that AWS received from anyone but the account's owner.
 type call struct {
 	caller, operation string
-	received          time.Time
+	// service is the first that it names, if any.
+	service  string
+	received time.Time
 	// record is set where it writes a service's record.
 	record bool
 }
@@ -36,7 +41,10 @@ func (t *tap) intercept(c *wire.Call) gateway.Fault {
 	if c.Caller == "user" {
 		return gateway.Fault{}
 	}
-	received := call{c.Caller, c.Operation, time.Now(), c.Operation == "PutItem" && bytes.Contains(c.Body, []byte("active_target_group_arn"))}
+	received := call{
+		caller: c.Caller, operation: c.Operation, service: string(anyService.Find(c.Body)), received: time.Now(),
+		record: c.Operation == "PutItem" && bytes.Contains(c.Body, []byte("active_target_group_arn")),
+	}
 	t.mu.Lock()
 	t.calls = append(t.calls, received)
 	heard := t.heard

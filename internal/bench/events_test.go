@@ -88,10 +88,15 @@ func (a *account) pushEvent(service string, tags ...string) []byte {
 // invoke hands deploy an event, even one that the stack's rules would keep from it, and returns its calls.
 func (a *account) invoke(payload []byte) []call {
 	a.take()
-	ended := make(chan error, 1)
-	go func() { _, err := a.Invoke(deploy, payload); ended <- err }()
-	a.until("deploy returns", func() bool { return len(ended) > 0 })
-	a.must(<-ended)
+	earlier := len(a.Invocations())
+	a.Cloud.Lock()
+	err := a.Lambda.InvokeAsync(deploy, payload)
+	a.Cloud.Unlock()
+	a.must(err)
+	a.until("deploy returns", func() bool { return len(a.Invocations()) > earlier })
+	if run := a.Invocations()[earlier]; run.Function != deploy || run.Err != nil {
+		a.t.Fatalf("%s ended with %v", run.Function, run.Err)
+	}
 	return only(a.take(), by(deploy))
 }
 

@@ -1,47 +1,42 @@
 package bench
 
 import (
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/cutover/cutover/internal/sim/cloud"
-	"github.com/cutover/cutover/internal/sim/gateway"
-	"github.com/cutover/cutover/internal/sim/wire"
 )
 
 // What a whole fleet costs.
 
 // round is the sweeps that it took both functions to see every service.
 type round struct {
-	// calls leaves out the cursors of sweeps that ran short of time, which writes doesn't.
 	calls, writes int
 	took          time.Duration
 }
 
 // idleRound measures sweeps that find nothing new, from the first one's event.
-func (a *account) idleRound() round {
-	// Deploy has seen a service once it has read its repository, and record once it has listed its deployments.
-	unseen := make(chan map[[2]string]bool, 1)
-	left := map[[2]string]bool{}
-	for _, service := range a.services {
-		left[[2]string{deploy, service.Service}], left[[2]string{recorder, service.Service}] = true, true
-	}
-	unseen <- left
-	var last time.Time
-	remove := a.Intercept(func(c *wire.Call) gateway.Fault {
-		if i := strings.Index(string(c.Body), "api-"); i >= 0 && slices.Contains([]string{"DescribeImages", "ListDeployments"}, c.Operation) {
-			left := <-unseen
-			if key := [2]string{c.Caller, string(c.Body[i : i+len("api-000")])}; left[key] {
-				delete(left, key)
-				last = time.Now()
-			}
-			unseen <- left
+func (a *account) idleRound() (r round) {
+	// These are the reads that no batch call can make.
+	unread := map[call]bool{}
+	for _, s := range a.services {
+		for _, read := range []call{{caller: deploy, operation: "DescribeImages"}, {caller: deploy, operation: "DescribeTaskDefinition"}, {caller: recorder, operation: "ListDeployments"}} {
+			read.service = s.Service
+			unread[read] = true
 		}
-		return gateway.Fault{}
-	})
-	defer remove()
+	}
 	var began time.Time
+	count := func() {
+		for _, c := range a.take() {
+			if r.calls++; c.writes() {
+				r.writes++
+			}
+			if read := (call{caller: c.caller, operation: c.operation, service: c.service}); unread[read] {
+				delete(unread, read)
+				r.took = c.received.Sub(began)
+			}
+		}
+	}
 	a.take()
 	a.deliver(func(event cloud.Event) bool {
 		if began.IsZero() {
@@ -49,11 +44,11 @@ func (a *account) idleRound() round {
 		}
 		return true
 	})
-	a.until("every service is seen", func() bool { left := <-unseen; unseen <- left; return len(left) == 0 })
+	a.until("every service is seen", func() bool { count(); return len(unread) == 0 })
 	a.deliver(none)
 	a.pass(time.Minute)
-	calls := only(a.take(), func(c call) bool { return c.received.Before(last.Add(time.Second)) || c.writes() })
-	return round{len(calls), len(only(calls, call.writes)), last.Sub(began)}
+	count()
+	return r
 }
 
 // stampede is every service being pushed to at once.

@@ -138,8 +138,8 @@ func (a *account) status(l layout) time.Duration {
 		began := time.Now()
 		out, err := a.command(program("cutover"), "status", "--config", settings).CombinedOutput()
 		took = append(took, time.Since(began))
-		if rows := strings.Count(string(out), "steady"); err != nil || rows < len(a.services) {
-			a.t.Fatalf("status showed %d steady services: %v\n%s", rows, err, out)
+		if rows := strings.Count(string(out), " latest@"); err != nil || rows < len(a.services) {
+			a.t.Fatalf("status showed the live image of %d services: %v\n%s", rows, err, out)
 		}
 	}
 	return median(took)
