@@ -114,6 +114,7 @@ func TestSeedsThatFoundFaults(t *testing.T) {
 		fault string
 	}{
 		{"rolling", 835, "an order that had failed its checks overruled a template once a later release had failed too"},
+		{"rolling", 7135, "a rollback led to a release whose checks an order had cut short during a restart"},
 		{onAMIs, 124, "a refresh passed for checked once its unchecked instances had been replaced"},
 		{onAMIs, 665, "a template was forgotten while the release that had it waited for its rollback"},
 	} {

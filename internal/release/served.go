@@ -33,8 +33,14 @@ func (s Served) restores(name Template) bool {
 
 // noteServed keeps up with revisions that went live without cutover.
 func (d *draft) noteServed() {
+	if d.idle() {
+		d.serveLive()
+	}
+}
+
+func (d *draft) serveLive() {
 	served, live := d.State.Served, d.seen.Live.Revision
-	if d.idle() && live.ID != "" && (len(served) == 0 || served[len(served)-1].Revision != live.ID) {
+	if live.ID != "" && (len(served) == 0 || served[len(served)-1].Revision != live.ID) {
 		failed := slices.ContainsFunc(d.Ended, func(r Release) bool { return r.Outcome == Failed && r.Revision == live.ID })
 		d.serve(Served{Revision: live.ID, Name: *live.name(), Failed: failed}, len(served))
 	}

@@ -82,7 +82,11 @@ func (d *draft) abandonChecks() {
 	deployment, waits := d.unverified()
 	if order := d.waitingOrder(); waits && deployment.Status == DeploymentSucceeded && order != nil && order.Now {
 		d.State.Current.Stopping, d.AskChecks = cmp.Or(d.State.Current.Stopping, order.stops()), false
+		revision := d.State.Current.Revision
 		d.revert(deployment)
-		d.noteServed()
+		// A restart may be running, and by the time that it ends no look would know that this revision has failed.
+		if d.idle() || d.seen.Live.Revision.ID == revision {
+			d.serveLive()
+		}
 	}
 }
