@@ -53,15 +53,18 @@ func TestAGroupForEC2OrLambdaIsRefusedWithWhatToDo(t *testing.T) {
 	}
 }
 
-func observe(t *testing.T, replies canned) release.Live {
-	t.Helper()
+func platformOn(replies aws.HTTPClient) *Platform {
 	cfg := aws.Config{
 		Region: "eu-west-1", BaseEndpoint: new("http://127.0.0.1:0"), Credentials: credentials.NewStaticCredentialsProvider("test", "test", ""),
 		HTTPClient: replies,
 	}
-	platform := New(cfg, newtasks.New(cfg))
+	return New(cfg, newtasks.New(cfg))
+}
+
+func observe(t *testing.T, replies canned) release.Live {
+	t.Helper()
 	service := release.Service{Service: config.Service{CodeDeploy: &config.CodeDeploy{Application: "shop", DeploymentGroup: "prod"}}}
-	target, err := platform.Observe(t.Context(), service, reconcile.Cue{})
+	target, err := platformOn(replies).Observe(t.Context(), service, reconcile.Cue{})
 	if err != nil {
 		t.Fatal(err)
 	}
