@@ -24,7 +24,7 @@ type targetGroup struct {
 
 // targetGroups returns all of the region's by name, which takes fewer calls than asking for each pair.
 func (f *Finder) targetGroups(ctx context.Context) (map[string]targetGroup, error) {
-	all, err := collect(ctx, elbapi.NewDescribeTargetGroupsPaginator(f.elb, &elbapi.DescribeTargetGroupsInput{PageSize: aws.Int32(400)}),
+	all, err := awsapi.Collect(ctx, elbapi.NewDescribeTargetGroupsPaginator(f.elb, &elbapi.DescribeTargetGroupsInput{PageSize: aws.Int32(400)}),
 		func(page *elbapi.DescribeTargetGroupsOutput) []types.TargetGroup { return page.TargetGroups })
 	groups := map[string]targetGroup{}
 	for _, g := range all {
@@ -77,7 +77,7 @@ func (f *Finder) routes(ctx context.Context, listener string) ([]route, error) {
 
 func (f *Finder) rules(ctx context.Context, listener string) ([]types.Rule, error) {
 	if !strings.Contains(listener, ":listener/net/") {
-		return collect(ctx, elbapi.NewDescribeRulesPaginator(f.elb, &elbapi.DescribeRulesInput{ListenerArn: &listener, PageSize: aws.Int32(400)}),
+		return awsapi.Collect(ctx, elbapi.NewDescribeRulesPaginator(f.elb, &elbapi.DescribeRulesInput{ListenerArn: &listener, PageSize: aws.Int32(400)}),
 			func(page *elbapi.DescribeRulesOutput) []types.Rule { return page.Rules })
 	}
 	// A Network Load Balancer's listener has only its default action.

@@ -101,7 +101,7 @@ func (f *Finder) deploymentGroups(ctx context.Context) (map[config.ECS][]deploym
 	if f.codeDeployGroups != nil {
 		return f.codeDeployGroups, nil
 	}
-	applications, err := collect(ctx, codedeploy.NewListApplicationsPaginator(f.codeDeploy, &codedeploy.ListApplicationsInput{}),
+	applications, err := awsapi.Collect(ctx, codedeploy.NewListApplicationsPaginator(f.codeDeploy, &codedeploy.ListApplicationsInput{}),
 		func(page *codedeploy.ListApplicationsOutput) []string { return page.Applications })
 	if err != nil {
 		return nil, awsapi.Wrap(err, "list the CodeDeploy applications")
@@ -144,7 +144,7 @@ func (f *Finder) OtherDeploymentGroups(ctx context.Context) (skipped []adopt.Ski
 }
 
 func (f *Finder) groupsOf(ctx context.Context, application string) ([]deploymentGroup, error) {
-	names, err := collect(ctx, codedeploy.NewListDeploymentGroupsPaginator(f.codeDeploy, &codedeploy.ListDeploymentGroupsInput{ApplicationName: &application}),
+	names, err := awsapi.Collect(ctx, codedeploy.NewListDeploymentGroupsPaginator(f.codeDeploy, &codedeploy.ListDeploymentGroupsInput{ApplicationName: &application}),
 		func(page *codedeploy.ListDeploymentGroupsOutput) []string { return page.DeploymentGroups })
 	if err != nil {
 		return nil, err

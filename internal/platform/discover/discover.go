@@ -59,25 +59,8 @@ func New(cfg aws.Config) *Finder {
 	}
 }
 
-type paginator[Page, Options any] interface {
-	HasMorePages() bool
-	NextPage(context.Context, ...func(*Options)) (Page, error)
-}
-
-func collect[Page, Options, Item any](ctx context.Context, pages paginator[Page, Options], items func(Page) []Item) ([]Item, error) {
-	var all []Item
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, items(page)...)
-	}
-	return all, nil
-}
-
 func (f *Finder) clusters(ctx context.Context) ([]string, error) {
-	arns, err := collect(ctx, ecsapi.NewListClustersPaginator(f.ecsAPI, &ecsapi.ListClustersInput{}),
+	arns, err := awsapi.Collect(ctx, ecsapi.NewListClustersPaginator(f.ecsAPI, &ecsapi.ListClustersInput{}),
 		func(page *ecsapi.ListClustersOutput) []string { return page.ClusterArns })
 	return arns, awsapi.Wrap(err, "list the ECS clusters")
 }
@@ -94,7 +77,7 @@ func (f *Finder) List(ctx context.Context, cluster string) ([]config.ECS, error)
 	}
 	found := make([][]config.ECS, len(clusters))
 	err := parallel.Each(clusters, atOnce, func(i int, c string) error {
-		arns, err := collect(ctx, ecsapi.NewListServicesPaginator(f.ecsAPI, &ecsapi.ListServicesInput{Cluster: &c, MaxResults: aws.Int32(100)}),
+		arns, err := awsapi.Collect(ctx, ecsapi.NewListServicesPaginator(f.ecsAPI, &ecsapi.ListServicesInput{Cluster: &c, MaxResults: aws.Int32(100)}),
 			func(page *ecsapi.ListServicesOutput) []string { return page.ServiceArns })
 		for _, arn := range arns {
 			found[i] = append(found[i], config.ECS{Cluster: path.Base(c), Service: path.Base(arn)})

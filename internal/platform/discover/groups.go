@@ -33,7 +33,7 @@ var managedTags = []string{"AmazonECSManaged", "eks:", "kubernetes.io/cluster/",
 
 // ListGroups names the Auto Scaling groups, but for those that host a cluster.
 func (f *Finder) ListGroups(ctx context.Context) ([]adopt.Service, error) {
-	all, err := collect(ctx, scalingapi.NewDescribeAutoScalingGroupsPaginator(f.scaling, &scalingapi.DescribeAutoScalingGroupsInput{MaxRecords: aws.Int32(100)}),
+	all, err := awsapi.Collect(ctx, scalingapi.NewDescribeAutoScalingGroupsPaginator(f.scaling, &scalingapi.DescribeAutoScalingGroupsInput{MaxRecords: aws.Int32(100)}),
 		func(page *scalingapi.DescribeAutoScalingGroupsOutput) []types.AutoScalingGroup {
 			return page.AutoScalingGroups
 		})
@@ -67,7 +67,7 @@ func (f *Finder) clusterHosts(ctx context.Context) (map[string]bool, error) {
 		return nil, err
 	}
 	return parallel.Gather(clusters, func(cluster string) (map[string]bool, error) {
-		arns, err := collect(ctx, ecsapi.NewListContainerInstancesPaginator(f.ecsAPI, &ecsapi.ListContainerInstancesInput{Cluster: &cluster}),
+		arns, err := awsapi.Collect(ctx, ecsapi.NewListContainerInstancesPaginator(f.ecsAPI, &ecsapi.ListContainerInstancesInput{Cluster: &cluster}),
 			func(page *ecsapi.ListContainerInstancesOutput) []string { return page.ContainerInstanceArns })
 		if err != nil || len(arns) == 0 {
 			return nil, awsapi.Wrap(err, "list the hosts of cluster %s", path.Base(cluster))

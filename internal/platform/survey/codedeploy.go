@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/codedeploy/types"
 
 	"github.com/cutover/cutover/internal/doctor"
+	"github.com/cutover/cutover/internal/platform/awsapi"
 )
 
 var unfinished = []types.DeploymentStatus{
@@ -33,7 +34,7 @@ func (s *survey) readDeploymentGroup(service *doctor.Service) {
 
 	deploying := false
 	in := &codedeploy.ListDeploymentsInput{ApplicationName: &name.Application, DeploymentGroupName: &name.DeploymentGroup, IncludeOnlyStatuses: unfinished}
-	err = eachPage(s.ctx, codedeploy.NewListDeploymentsPaginator(api, in), func(page *codedeploy.ListDeploymentsOutput) {
+	err = awsapi.EachPage(s.ctx, codedeploy.NewListDeploymentsPaginator(api, in), func(page *codedeploy.ListDeploymentsOutput) {
 		deploying = deploying || len(page.Deployments) > 0
 	})
 	service.CodeDeploy.Deploying = reading(deploying, "codedeploy:ListDeployments", err)

@@ -55,7 +55,7 @@ func (s *survey) lifecycle(at imageref.Repository) doctor.Reading[doctor.Lifecyc
 			return reading(policy, action, err)
 		}
 		in := &ecr.DescribeImagesInput{RegistryId: &at.Account, RepositoryName: &at.Name, MaxResults: aws.Int32(1000)}
-		err = eachPage(s.ctx, ecr.NewDescribeImagesPaginator(s.ecr(at), in), func(page *ecr.DescribeImagesOutput) {
+		err = awsapi.EachPage(s.ctx, ecr.NewDescribeImagesPaginator(s.ecr(at), in), func(page *ecr.DescribeImagesOutput) {
 			for _, d := range page.ImageDetails {
 				policy.Images = append(policy.Images, doctor.Image{Digest: aws.ToString(d.ImageDigest), Tags: d.ImageTags, Pushed: aws.ToTime(d.ImagePushedAt)})
 			}

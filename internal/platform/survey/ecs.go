@@ -191,7 +191,7 @@ func (s *survey) hosts(cluster string) doctor.Reading[[]string] {
 	return once(s, action, cluster, func() doctor.Reading[[]string] {
 		var arns []string
 		in := &ecs.ListContainerInstancesInput{Cluster: &cluster, Status: types.ContainerInstanceStatusActive}
-		err := eachPage(s.ctx, ecs.NewListContainerInstancesPaginator(s.ecs(), in), func(page *ecs.ListContainerInstancesOutput) {
+		err := awsapi.EachPage(s.ctx, ecs.NewListContainerInstancesPaginator(s.ecs(), in), func(page *ecs.ListContainerInstancesOutput) {
 			arns = append(arns, page.ContainerInstanceArns...)
 		})
 		if missing(err) {

@@ -45,7 +45,7 @@ func (s *survey) listeners(balancer string) doctor.Reading[[]doctor.Listener] {
 	return once(s, action, balancer, func() doctor.Reading[[]doctor.Listener] {
 		var all []doctor.Listener
 		pages := elbv2.NewDescribeListenersPaginator(elbv2.NewFromConfig(s.aws), &elbv2.DescribeListenersInput{LoadBalancerArn: &balancer})
-		err := eachPage(s.ctx, pages, func(page *elbv2.DescribeListenersOutput) {
+		err := awsapi.EachPage(s.ctx, pages, func(page *elbv2.DescribeListenersOutput) {
 			for _, l := range page.Listeners {
 				all = append(all, doctor.Listener{ARN: aws.ToString(l.ListenerArn), Port: int(aws.ToInt32(l.Port))})
 			}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/doctor"
+	"github.com/cutover/cutover/internal/platform/awsapi"
 	"github.com/cutover/cutover/internal/platform/ecs"
 )
 
@@ -56,7 +57,7 @@ func (s *survey) hostPeers(cluster string) doctor.Reading[[]doctor.Peer] {
 			return reading[[]doctor.Peer](nil, "ecs:DescribeContainerInstances", err)
 		}
 		var peers []doctor.Peer
-		err = eachPage(s.ctx, ec2.NewDescribeInstancesPaginator(s.ec2(), &ec2.DescribeInstancesInput{InstanceIds: ids}), func(page *ec2.DescribeInstancesOutput) {
+		err = awsapi.EachPage(s.ctx, ec2.NewDescribeInstancesPaginator(s.ec2(), &ec2.DescribeInstancesInput{InstanceIds: ids}), func(page *ec2.DescribeInstancesOutput) {
 			for _, reservation := range page.Reservations {
 				for _, instance := range reservation.Instances {
 					peers = s.withHost(peers, instance)
@@ -96,7 +97,7 @@ func (s *survey) securityGroups(ids []string) doctor.Reading[[]doctor.SecurityGr
 	return once(s, action, strings.Join(distinct(ids), " "), func() doctor.Reading[[]doctor.SecurityGroup] {
 		var groups []doctor.SecurityGroup
 		pages := ec2.NewDescribeSecurityGroupsPaginator(s.ec2(), &ec2.DescribeSecurityGroupsInput{Filters: byID("group-id", ids)})
-		err := eachPage(s.ctx, pages, func(page *ec2.DescribeSecurityGroupsOutput) {
+		err := awsapi.EachPage(s.ctx, pages, func(page *ec2.DescribeSecurityGroupsOutput) {
 			for _, g := range page.SecurityGroups {
 				groups = append(groups, doctor.SecurityGroup{ID: aws.ToString(g.GroupId), Ingress: permits(g.IpPermissions), Egress: permits(g.IpPermissionsEgress)})
 			}
@@ -140,7 +141,7 @@ func (s *survey) subnets(ids []string) doctor.Reading[[]netip.Prefix] {
 	return once(s, action, strings.Join(ids, " "), func() doctor.Reading[[]netip.Prefix] {
 		var blocks []netip.Prefix
 		pages := ec2.NewDescribeSubnetsPaginator(s.ec2(), &ec2.DescribeSubnetsInput{Filters: byID("subnet-id", ids)})
-		err := eachPage(s.ctx, pages, func(page *ec2.DescribeSubnetsOutput) {
+		err := awsapi.EachPage(s.ctx, pages, func(page *ec2.DescribeSubnetsOutput) {
 			for _, subnet := range page.Subnets {
 				if block, err := netip.ParsePrefix(aws.ToString(subnet.CidrBlock)); err == nil {
 					blocks = append(blocks, block)

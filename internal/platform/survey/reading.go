@@ -1,7 +1,6 @@
 package survey
 
 import (
-	"context"
 	"errors"
 	"sync"
 
@@ -57,20 +56,3 @@ func each[T any](items []T, work func(index int)) {
 }
 
 func together(jobs ...func()) { each(jobs, func(i int) { jobs[i]() }) }
-
-type paginator[Page, Options any] interface {
-	HasMorePages() bool
-	NextPage(context.Context, ...func(*Options)) (Page, error)
-}
-
-// eachPage hands every page to take.
-func eachPage[Page, Options any](ctx context.Context, pages paginator[Page, Options], take func(Page)) error {
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return err
-		}
-		take(page)
-	}
-	return nil
-}

@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
 	"github.com/cutover/cutover/internal/doctor"
+	"github.com/cutover/cutover/internal/platform/awsapi"
 	"github.com/cutover/cutover/internal/platform/elb"
 	"github.com/cutover/cutover/internal/routing"
 )
@@ -76,7 +77,7 @@ func (s *survey) regionGroups() doctor.Reading[[]types.AutoScalingGroup] {
 	return once(s, action, region{}, func() doctor.Reading[[]types.AutoScalingGroup] {
 		var groups []types.AutoScalingGroup
 		pages := autoscaling.NewDescribeAutoScalingGroupsPaginator(autoscaling.NewFromConfig(s.aws), &autoscaling.DescribeAutoScalingGroupsInput{MaxRecords: aws.Int32(100)})
-		err := eachPage(s.ctx, pages, func(page *autoscaling.DescribeAutoScalingGroupsOutput) {
+		err := awsapi.EachPage(s.ctx, pages, func(page *autoscaling.DescribeAutoScalingGroupsOutput) {
 			groups = append(groups, page.AutoScalingGroups...)
 		})
 		return reading(groups, action, err)

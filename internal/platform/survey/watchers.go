@@ -10,6 +10,7 @@ import (
 	alarmtypes "github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
 
 	"github.com/cutover/cutover/internal/doctor"
+	"github.com/cutover/cutover/internal/platform/awsapi"
 )
 
 const requestsPerTarget = "RequestCountPerTarget"
@@ -43,7 +44,7 @@ func (s *survey) scalingPolicies() doctor.Reading[map[string][]doctor.Watcher] {
 	return once(s, action, region{}, func() doctor.Reading[map[string][]doctor.Watcher] {
 		policies := map[string][]doctor.Watcher{}
 		pages := scaling.NewDescribeScalingPoliciesPaginator(scaling.NewFromConfig(s.aws), &scaling.DescribeScalingPoliciesInput{ServiceNamespace: types.ServiceNamespaceEcs})
-		err := eachPage(s.ctx, pages, func(page *scaling.DescribeScalingPoliciesOutput) {
+		err := awsapi.EachPage(s.ctx, pages, func(page *scaling.DescribeScalingPoliciesOutput) {
 			for _, p := range page.ScalingPolicies {
 				resource := aws.ToString(p.ResourceId)
 				policies[resource] = append(policies[resource], scalingPolicy(p))
@@ -96,7 +97,7 @@ func (s *survey) alarms() doctor.Reading[[]doctor.Watcher] {
 	return once(s, action, region{}, func() doctor.Reading[[]doctor.Watcher] {
 		var alarms []doctor.Watcher
 		pages := cloudwatch.NewDescribeAlarmsPaginator(cloudwatch.NewFromConfig(s.aws), &cloudwatch.DescribeAlarmsInput{MaxRecords: aws.Int32(100)})
-		err := eachPage(s.ctx, pages, func(page *cloudwatch.DescribeAlarmsOutput) {
+		err := awsapi.EachPage(s.ctx, pages, func(page *cloudwatch.DescribeAlarmsOutput) {
 			for _, described := range page.MetricAlarms {
 				// A tracking policy makes its own alarms, and is reported in their place.
 				if w := alarm(described); len(w.Metrics) > 0 && !strings.HasPrefix(w.Name, "TargetTracking-") {

@@ -1,0 +1,30 @@
+package awsapi
+
+import "context"
+
+// Paginator is any of the SDK's.
+type Paginator[Page, Options any] interface {
+	HasMorePages() bool
+	NextPage(context.Context, ...func(*Options)) (Page, error)
+}
+
+// EachPage hands every page to take.
+func EachPage[Page, Options any](ctx context.Context, pages Paginator[Page, Options], take func(Page)) error {
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return err
+		}
+		take(page)
+	}
+	return nil
+}
+
+// Collect returns the items of all pages, or none if one can't be read.
+func Collect[Page, Options, Item any](ctx context.Context, pages Paginator[Page, Options], items func(Page) []Item) ([]Item, error) {
+	var all []Item
+	if err := EachPage(ctx, pages, func(page Page) { all = append(all, items(page)...) }); err != nil {
+		return nil, err
+	}
+	return all, nil
+}
