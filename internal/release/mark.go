@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -67,7 +68,7 @@ func (o Observation) borrowsMark(d Deployment) bool {
 	return found
 }
 
-// attributed returns the history without its borrowed marks.
+// attributed returns the history without its borrowed marks, the oldest first.
 func (o Observation) attributed() []Deployment {
 	history := slices.Clone(o.History)
 	for i, d := range history {
@@ -75,6 +76,7 @@ func (o Observation) attributed() []Deployment {
 			history[i].Description = ""
 		}
 	}
+	slices.SortFunc(history, func(a, b Deployment) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID)) })
 	return history
 }
 

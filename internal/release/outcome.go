@@ -58,6 +58,10 @@ func (d *draft) ownDeployment() (Deployment, bool) {
 func (d *draft) finish(deployment Deployment) {
 	r, verdicts := *d.State.Current, d.seen.Verdicts
 	r.CheckedAt, r.ShiftedAt, r.EndedAt = verdicts.CheckedAt, verdicts.ShiftedAt, deployment.Ended
+	if !r.EndedAt.IsZero() {
+		// A rolling update may end before its checks do.
+		r.EndedAt = later(r.EndedAt, r.CheckedAt)
+	}
 	why := cmp.Or(r.Stopping, verdicts.Objection)
 	if r.Unchecked() {
 		why = r.Stopping
