@@ -96,6 +96,31 @@ func anyRelease(release.Release) bool { return true }
 
 // trace finds the subject in the state or the history.
 func (s Scene) trace(it subject) (fate Fate, known bool) {
+	fate, known = s.follow(it)
+	return s.unlessMixed(fate), known
+}
+
+// unlessMixed keeps what is live on paper from passing for live while a failed deployment's instances
+// serve, and gives that deployment's release the next step that mends them.
+func (s Scene) unlessMixed(fate Fate) Fate {
+	mixed := s.Seen.Live.Mixed
+	if mixed != nil && (fate.Stage == Live || fate.Stage == Failed && fate.Release != nil && fate.Release.Number == s.lastDeployed()) {
+		fate.Stage, fate.Reason = Failed, *mixed
+	}
+	return fate
+}
+
+// lastDeployed is the number of the last release that had a deployment, or zero.
+func (s Scene) lastDeployed() int {
+	for _, r := range s.ended() {
+		if r.DeploymentID != "" {
+			return r.Number
+		}
+	}
+	return 0
+}
+
+func (s Scene) follow(it subject) (fate Fate, known bool) {
 	if current := s.Decision.State.Current; current != nil && it.in(*current) {
 		return s.underWay(*current), true
 	}

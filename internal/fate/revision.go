@@ -36,7 +36,7 @@ func OfRevision(s Scene, number int, revision release.Revision) Fate {
 	case !revision.IsTemplate:
 		return never(reason.NotATemplate, "%s %s", it.name, words.NoTemplate)
 	case spent && reshaping < 0:
-		return Fate{Stage: Live, Reason: reason.New(reason.AlreadyLive, "%s has nothing to ship: but for its image, it equals the live %s", it.name, live)}
+		return s.unlessMixed(Fate{Stage: Live, Reason: reason.New(reason.AlreadyLive, "%s has nothing to ship: but for its image, it equals the live %s", it.name, live)})
 	case newer >= 0:
 		return Fate{Stage: Superseded, Reason: reason.New(reason.Superseded, "%s was superseded by %s", it.name, all[newer].Template)}
 	case spent:
