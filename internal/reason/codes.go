@@ -152,7 +152,7 @@ var catalogue = map[Code]struct {
 	RollbackOff:          {warn, "Set rollback = true there, or switch it off."},
 	WrongContainer:       {warn, "Give the task definition the container and port that the service's load_balancer names."},
 	WrongNetworkMode:     {warn, "Use awsvpc with target groups of type ip, and bridge or host with type instance."},
-	ImageGone:            {warn, "Push or build another image, and keep clean-ups off those in use. For a rollback, name another release with cutover rollback --to."},
+	ImageGone:            {warn, "Check its name. If it was deleted, push or build another, and keep clean-ups off those in use. For a rollback, name another release with cutover rollback --to."},
 	StartRefused:         {warn, "Mend what AWS names (for iam:PassRole, add the role to roles); it is then tried again by itself."},
 
 	TasksFailing:    {warn, "Fix what ECS names, then push a new image or apply a new template."},
@@ -161,7 +161,7 @@ var catalogue = map[Code]struct {
 	HookSilent:      {warn, "Read the hook's log. In a VPC it needs a NAT gateway or endpoints to reach AWS."},
 
 	Deployed:         {info, nothing},
-	DeploymentFailed: {warn, "Fix the cause, then push or build a new image, or apply a new template. This one is not tried again."},
+	DeploymentFailed: {warn, "Fix the cause, then push or build a new image, or apply a new template. Only cutover deploy tries this one again."},
 	Superseded:       {info, "If this one should be live, ship it with cutover deploy."},
 	Rejected:         {info, "Push or build a new image, or apply a new template."},
 	RolledBack:       {info, "Push or build a fix: only a later change deploys."},

@@ -160,7 +160,7 @@ func (d *draft) refusal(c Command) string {
 		return withFix(*d.seen.Live.Obstacle)
 	case c.Op == OpRollback && d.rollingBack() != nil:
 	case c.Op == OpRollback && c.Base == nil && d.lastServed() == nil:
-		return "cutover has seen no earlier revision serve; name one to deploy instead"
+		return "cutover knows of no earlier revision to return to; name a release with --to, or an image with cutover deploy"
 	case c.Op == OpRollback && c.Base == nil && c.Subject != "" && c.Subject != d.lastServed().Name.String():
 		return fmt.Sprintf("a rollback now leads to %s, not %s", d.lastServed().Name, c.Subject)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/codedeploy"
@@ -52,6 +53,9 @@ func (t *target) Progress(ctx context.Context, deploymentID string) (release.Pro
 		switch name {
 		case install.BeforeAllowTraffic, install.AfterAllowTraffic:
 			progress.Hook, progress.HookSince = name, aws.ToTime(event.StartTime)
+			if slices.ContainsFunc(t.Seen.Deployments, func(d release.Deployment) bool { return d.ID == deploymentID && d.Rollback }) {
+				progress.Step = "passing the hook, which checks no rollback"
+			}
 		case "Install":
 			if set, ok := t.Service.TaskSet(deploymentID); ok {
 				progress.Launch, err = t.ecs.Launch(ctx, t.config.ECS, t.Service, set)
