@@ -17,17 +17,8 @@ import (
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
-	public "github.com/cutover/cutover/shared/config"
 	"github.com/cutover/cutover/shared/record"
 )
-
-// Props says what to install.
-type Props struct {
-	// Config comes from config.Load or config.Parse.
-	Config *public.Config
-	// Dist is the folder that holds <function>/bootstrap, as `make build` writes it.
-	Dist string
-}
 
 // Cutover is one installation in a stack.
 type Cutover struct {

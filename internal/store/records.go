@@ -62,7 +62,7 @@ func (t *Table) TakeTicket(ctx context.Context, service, ticket string) (*record
 
 // WriteRecord implements recorder.Store.
 func (t *Table) WriteRecord(ctx context.Context, r record.Record, ticket string) error {
-	stored, err := attributevalue.MarshalMapWithOptions(r, func(o *attributevalue.EncoderOptions) { o.TagKey = "json" })
+	stored, err := attributevalue.MarshalMap(r)
 	if err != nil {
 		return fmt.Errorf("encode the record of %s: %w", r.Service, err)
 	}
@@ -95,7 +95,7 @@ func decodeRecord(service string, stored item) (*record.Record, error) {
 		return nil, fmt.Errorf("decode the record of %s: %w", service, err)
 	}
 	var r record.Record
-	if err := attributevalue.UnmarshalMapWithOptions(stored, &r, func(o *attributevalue.DecoderOptions) { o.TagKey = "json" }); err != nil {
+	if err := attributevalue.UnmarshalMap(stored, &r); err != nil {
 		r = record.Record{Service: service, Version: numberOf(stored, "version")}
 	}
 	return &r, nil

@@ -42,7 +42,7 @@ type Release struct {
 	// Kind is push, template, deploy or rollback.
 	Kind   string  `json:"kind"`
 	Images []Image `json:"images"`
-	// Template is the task definition that is copied, as family:revision, where that isn't the live one.
+	// Template is the task definition or launch template version that is copied, as name:number, where that isn't the live one.
 	Template string `json:"template"`
 	// By is who the person behind a deploy or a rollback says they are, and Note why they did it.
 	By        string `json:"by"`

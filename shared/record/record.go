@@ -33,48 +33,50 @@ const (
 	// Mismatch: no deployment runs, yet the routes disagree with the service or each other.
 	Mismatch Status = "mismatch"
 	// Incomplete: the service exists but its deployment group doesn't, so its listeners are unknown.
-	// The forwards name the service's own target group. An Auto Scaling group is so while it has no launch template.
+	// The forwards name the service's own target group. An Auto Scaling group is so while it has no launch template,
+	// or its version is deleted.
 	Incomplete Status = "incomplete"
 )
 
-// Record is what is live now. What doesn't apply is empty, never missing.
+// Record is what is live now. What doesn't apply is empty, never missing. The AWS SDK's
+// attributevalue.UnmarshalMap reads the item into it.
 type Record struct {
-	Service string `json:"service"`
-	Format  int    `json:"format"`
-	Status  Status `json:"status"`
+	Service string `json:"service" dynamodbav:"service"`
+	Format  int    `json:"format" dynamodbav:"format"`
+	Status  Status `json:"status" dynamodbav:"status"`
 
 	// The active group has the greater production weight; a tie goes to the service's group.
-	ActiveTargetGroupARN  string `json:"active_target_group_arn"`
-	ActiveTargetGroupName string `json:"active_target_group_name"`
-	IdleTargetGroupARN    string `json:"idle_target_group_arn"`
+	ActiveTargetGroupARN  string `json:"active_target_group_arn" dynamodbav:"active_target_group_arn"`
+	ActiveTargetGroupName string `json:"active_target_group_name" dynamodbav:"active_target_group_name"`
+	IdleTargetGroupARN    string `json:"idle_target_group_arn" dynamodbav:"idle_target_group_arn"`
 
-	// ProductionForward and TestForward each hold a Forward as JSON.
-	ProductionForward string `json:"production_forward"`
-	TestForward       string `json:"test_forward"`
+	// ProductionForward and TestForward each hold a Forward, for json.Unmarshal.
+	ProductionForward string `json:"production_forward" dynamodbav:"production_forward"`
+	TestForward       string `json:"test_forward" dynamodbav:"test_forward"`
 
 	// ServiceTargetGroupARN and TaskDefinitionARN are what DescribeServices reports. They may trail
 	// the traffic.
-	ServiceTargetGroupARN string `json:"service_target_group_arn"`
-	TaskDefinitionARN     string `json:"task_definition_arn"`
+	ServiceTargetGroupARN string `json:"service_target_group_arn" dynamodbav:"service_target_group_arn"`
+	TaskDefinitionARN     string `json:"task_definition_arn" dynamodbav:"task_definition_arn"`
 	// TasksTargetGroupARN is where the traffic belongs while no deployment runs. Under ECS's own blue/green,
 	// the service's settings need not say.
-	TasksTargetGroupARN string `json:"tasks_target_group_arn"`
+	TasksTargetGroupARN string `json:"tasks_target_group_arn" dynamodbav:"tasks_target_group_arn"`
 
 	// LaunchTemplateVersion is the number of the version that an Auto Scaling group launches, and ImageID
 	// its AMI. TemplateImageID is that of the template's latest version, which Terraform compares its
 	// code with. It may be one that is being tried, or has failed.
-	LaunchTemplateVersion string `json:"launch_template_version"`
-	ImageID               string `json:"image_id"`
-	TemplateImageID       string `json:"template_image_id"`
+	LaunchTemplateVersion string `json:"launch_template_version" dynamodbav:"launch_template_version"`
+	ImageID               string `json:"image_id" dynamodbav:"image_id"`
+	TemplateImageID       string `json:"template_image_id" dynamodbav:"template_image_id"`
 
 	// Images maps container name to image, for the tasks behind the active group.
-	Images map[string]string `json:"images"`
+	Images map[string]string `json:"images" dynamodbav:"images"`
 
 	// DeploymentID is the running deployment, or else the one that started the live tasks.
-	DeploymentID string    `json:"deployment_id"`
-	UpdatedAt    time.Time `json:"updated_at"`
+	DeploymentID string    `json:"deployment_id" dynamodbav:"deployment_id"`
+	UpdatedAt    time.Time `json:"updated_at" dynamodbav:"updated_at"`
 	// Version rises only when something that Terraform reads changes.
-	Version int64 `json:"version"`
+	Version int64 `json:"version" dynamodbav:"version"`
 }
 
 // Forward is a listener's or rule's forward action, as the load balancer reports it.

@@ -1,0 +1,17 @@
+package record_test
+
+import (
+	"reflect"
+	"testing"
+
+	"github.com/cutover/cutover/shared/record"
+)
+
+// The SDK leaves a field empty, with no error, where its tag names no attribute.
+func TestEachFieldHasOneNameInJSONAndInTheTable(t *testing.T) {
+	for field := range reflect.TypeFor[record.Record]().Fields() {
+		if json, table := field.Tag.Get("json"), field.Tag.Get("dynamodbav"); json == "" || json != table {
+			t.Errorf("%s is %q in JSON and %q in the table", field.Name, json, table)
+		}
+	}
+}
