@@ -32,8 +32,9 @@ CDK := CDK_DISABLE_CLI_TELEMETRY=true CDK_DISABLE_VERSION_CHECK=1 npm_config_upd
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
 
+# It builds as install does, so that the two share their compiled packages.
 demo: ## Watch cutover deploy in the simulator (needs only Go)
-	go build -o dist/cutover ./cmd/cutover
+	CGO_ENABLED=0 go build -trimpath -buildvcs=false -o dist/cutover ./cmd/cutover
 	dist/cutover demo
 
 # The property tests get a fixed seed, so that the same code gives the same result. The soak draws new ones.

@@ -144,7 +144,7 @@ var catalogue = map[Code]struct {
 	WrongFamily:          {warn, "Set ecs.family in cutover.yaml and deploy the stack."},
 	NoRepository:         {warn, "Create the repository, or correct images in cutover.yaml."},
 	NoContainer:          {warn, "Name the containers that get the image under containers, or correct the repository."},
-	ChecksCannotReach:    {warn, "Add network to cutover.yaml, or give the service a test listener that the hook can reach and its own checks."},
+	ChecksCannotReach:    {warn, "Add network to cutover.yaml, or give the service checks and a test listener that the hook can reach."},
 	NoLaunchTemplate:     {warn, "Move the group to one launch template, at a numbered version. cutover doctor shows how."},
 	UnpinnedVersion:      {warn, "Give the group the module's launch_template_version, and the template an AMI's id."},
 	ProcessSuspended:     {warn, "Resume that process."},
