@@ -36,7 +36,10 @@ func viewFate(a inquiry.Answer) fateView {
 	case fate.Deploying, fate.Shifted:
 		v.Step = stepOf(a.Scene.Seen.Progress)
 	case fate.Failed:
-		v.reasonView = v.Release.reasonView
+		// A release's own view has the cause of its failure.
+		if a.Release != nil && a.Release.Reason == a.Reason {
+			v.reasonView = v.Release.reasonView
+		}
 	}
 	return v
 }
