@@ -14,7 +14,9 @@ import (
 	ecstypes "github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/sandbox"
 	"github.com/cutover/cutover/internal/sim"
+	simecr "github.com/cutover/cutover/internal/sim/ecr"
 )
 
 func TestOperating(t *testing.T) { runScripts(t, "operate", operateVerbs) }
@@ -29,7 +31,7 @@ func TestOperating(t *testing.T) { runScripts(t, "operate", operateVerbs) }
 //	replay                        sends every event so far again
 //	live DIGEST                   checks that the record of api is steady on that image
 //	quiet                         checks that the command has only ever read
-//	later DURATION VERB ARGS...   does that once the clock has moved on so far, as when a command waits
+//	later DURATION push VERSION   or: rollback. Does that to api once the next command has waited so long
 var operateVerbs = map[string]verb{
 	"configure": func(w *world, args []string) {
 		w.writeFile("cutover.yaml", `network: {subnets: [subnet-0aa11bb22cc33dd44], security_groups: [sg-0aa11bb22cc33dd44]}
@@ -91,9 +93,11 @@ services:
 	"later": func(w *world, args []string) {
 		d, err := time.ParseDuration(args[0])
 		w.Check(err)
-		w.Cloud.Lock()
-		defer w.Cloud.Unlock()
-		w.Cloud.After(d, func() { w.Cloud.Go(func() { laterVerbs[args[1]](w, args[2:]) }) })
+		box, done := w.Sandbox, make(chan error, 1)
+		w.later = append(w.later, done)
+		box.Cloud.Lock()
+		defer box.Cloud.Unlock()
+		box.Cloud.After(d, func() { box.Cloud.Go(func() { done <- laterVerbs[args[1]](box, args[2:]) }) })
 	},
 	// This checks that a release started no later than so long after it was asked for.
 	"within": func(w *world, args []string) {
@@ -110,11 +114,15 @@ services:
 	},
 }
 
-var laterVerbs = map[string]verb{
-	"push": accountVerbs["push"],
-	"rollback": func(w *world, _ []string) {
-		_, err := w.Invoke("cutover-deploy", []byte(`{"command": "rollback", "service": "api", "id": "1", "by": "on-call"}`))
-		w.Check(err)
+// laterVerbs run while the script is busy with a command, so they get the account and nothing of the script's.
+var laterVerbs = map[string]func(box *sandbox.Sandbox, args []string) error{
+	"push": func(box *sandbox.Sandbox, args []string) error {
+		_, err := box.Push(simecr.Image{Repository: "shop/api", Tags: []string{"latest"}, Program: sandbox.Shop(args[0])})
+		return err
+	},
+	"rollback": func(box *sandbox.Sandbox, _ []string) error {
+		_, err := box.Invoke("cutover-deploy", []byte(`{"command": "rollback", "service": "api", "id": "1", "by": "on-call"}`))
+		return err
 	},
 }
 

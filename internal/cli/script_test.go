@@ -76,6 +76,8 @@ type world struct {
 	// built is by the ECS service's name.
 	built    map[string]*blueprint.Built
 	refusals []func()
+	// later gets the outcome of each act that is to happen during the next command.
+	later []chan error
 }
 
 // verb is a script command.
@@ -136,7 +138,13 @@ func runCutover(w *world, args []string) {
 	if err := w.Exec("cutover", args...); err != nil {
 		got = strings.TrimPrefix(err.Error(), "exit status ")
 	}
-	if got != want {
+	for _, done := range w.later {
+		if len(done) == 0 {
+			w.Fatalf("cutover exited with %s before what was to happen later", got)
+		}
+		w.Check(<-done)
+	}
+	if w.later = nil; got != want {
 		w.Fatalf("cutover exited with %s, want %s", got, want)
 	}
 }
