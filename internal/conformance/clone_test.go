@@ -26,11 +26,13 @@ type newcomer struct {
 func newNewcomer(t *testing.T) *newcomer {
 	t.Helper()
 	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		return slices.ContainsFunc([]string{"AWS_", "CDK_", "CUTOVER_", "GIT_", "MAKE", "MFLAGS", "PREFIX="}, func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
+		return slices.ContainsFunc([]string{"AWS_", "CDK_", "CGO_ENABLED=", "CUTOVER_", "GIT_", "MAKE", "MFLAGS", "PREFIX="}, func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
 	})
 	n := &newcomer{T: t, origin: t.TempDir(), env: append(inherited,
 		"AWS_ACCESS_KEY_ID=dummy", "AWS_SECRET_ACCESS_KEY=dummy", "AWS_ENDPOINT_URL=http://127.0.0.1:0", "AWS_EC2_METADATA_DISABLED=true",
 		"CDK_DISABLE_CLI_TELEMETRY=true", "GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1",
+		// CI sets this flag, which would hide its absence from a build that needs it.
+		"GOFLAGS="+strings.ReplaceAll(os.Getenv("GOFLAGS"), "-trimpath", ""),
 	)}
 	// Only this step may use the network, and only where the module cache lacks something.
 	n.run(root, nil, "go", "list", "-deps", "./cmd/...", "./functions/...", "./infra/...")
