@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
@@ -27,7 +26,7 @@ const lookBack = 30 * time.Second
 
 func (why prompt) cue(service release.Service, state release.State) Cue {
 	cue := Cue{Deployments: state.Deployments()}
-	if why.hurry && service.Mode != config.ModeObserve && state.ReadyFor(*why.push) {
+	if why.hurry && !service.Observed() && state.ReadyFor(*why.push) {
 		moved := slices.MaxFunc([]time.Time{why.push.Time, state.LookedAt}, time.Time.Compare)
 		cue.Ahead = &Ahead{Revision: state.LastLive(), HistorySince: moved.Add(-lookBack)}
 	}
