@@ -118,17 +118,17 @@ func (s *Sim) noteStep(step codedeploy.Step) {
 	}
 }
 
-// callHook is ECS's ecs.HookCaller. The clock stands still until the function ends, so a lifecycle hook
-// of ECS's can't use lambda.Sleep.
+// callHook is ECS's ecs.HookCaller. Only the invocation holds the clock, so a handler can use lambda.Sleep.
 func (s *Sim) callHook(roleARN, functionARN string, payload []byte, ended func([]byte, error)) {
+	// IAM must be asked without the cloud's lock.
 	s.Cloud.Go(func() {
-		var response []byte
 		err := s.IAM.AuthorizeService("ecs.amazonaws.com", roleARN, iam.Request{Action: "lambda:InvokeFunction", Resource: functionARN})
-		if err == nil {
-			response, err = s.Lambda.Invoke(functionARN, payload)
-		}
 		defer s.lock()()
-		ended(response, err)
+		if err != nil {
+			ended(nil, err)
+			return
+		}
+		s.Lambda.InvokeThen(functionARN, payload, ended)
 	})
 }
 

@@ -69,22 +69,32 @@ func (s *Service) DeadLetters() []Invocation {
 }
 
 // Invoke runs a function once and waits for it. If the function itself fails, the error is an *Error.
-func (s *Service) Invoke(nameOrARN string, payload []byte) ([]byte, error) {
-	ended := make(chan Invocation, 1)
+func (s *Service) Invoke(nameOrARN string, payload []byte) (response []byte, err error) {
+	ended := make(chan struct{})
 	s.cloud.Lock()
-	first, err := s.accept(nameOrARN, payload, maxSyncPayload)
-	if err == nil {
-		s.start(first, func(run Invocation) { ended <- run })
-	}
+	s.InvokeThen(nameOrARN, payload, func(result []byte, failure error) {
+		response, err = result, failure
+		close(ended)
+	})
 	s.cloud.Unlock()
+	<-ended
+	return response, err
+}
+
+// InvokeThen is Invoke for a caller that can't wait. Both it and ended are called with the cloud's lock held.
+func (s *Service) InvokeThen(nameOrARN string, payload []byte, ended func(response []byte, err error)) {
+	first, err := s.accept(nameOrARN, payload, maxSyncPayload)
 	if err != nil {
-		return nil, err
+		ended(nil, err)
+		return
 	}
-	run := <-ended
-	if run.Err != nil {
-		return nil, run.Err
-	}
-	return run.Response, nil
+	s.start(first, func(run Invocation) {
+		if run.Err != nil {
+			ended(nil, run.Err)
+			return
+		}
+		ended(run.Response, nil)
+	})
 }
 
 // InvokeAsync starts a function, and tries twice more if it fails. The caller holds the cloud's lock.

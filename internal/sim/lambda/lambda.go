@@ -50,7 +50,7 @@ type function struct {
 	runner    runner
 }
 
-// Service holds the functions. Only InvokeAsync is called with the cloud's lock held.
+// Service holds the functions. Only InvokeAsync and InvokeThen are called with the cloud's lock held.
 type Service struct {
 	cloud    *cloud.Cloud
 	endpoint string
