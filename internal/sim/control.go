@@ -5,6 +5,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/codedeploy"
 	"github.com/cutover/cutover/internal/sim/ecr"
 	"github.com/cutover/cutover/internal/sim/ecs"
+	"github.com/cutover/cutover/internal/sim/elb"
 	"github.com/cutover/cutover/internal/sim/eventbridge"
 	"github.com/cutover/cutover/internal/sim/gateway"
 	"github.com/cutover/cutover/internal/sim/iam"
@@ -134,6 +135,10 @@ func (s *Sim) callHook(roleARN, functionARN string, payload []byte, ended func([
 
 // ListenerURL is where users reach a load balancer's listener.
 func (s *Sim) ListenerURL(listenerARN string) (string, error) { return s.ELB.ListenerURL(listenerARN) }
+
+// ListenerCA is PEM that a client can trust in order to verify every secure listener, under the names
+// 127.0.0.1, example.com and *.example.com.
+func (s *Sim) ListenerCA() string { return elb.ListenerCA() }
 
 // Calls returns every API call that has ended.
 func (s *Sim) Calls() []gateway.Call { return s.Gateway.Calls() }

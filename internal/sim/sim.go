@@ -48,6 +48,9 @@ type Options struct {
 	RateLimits bool
 	// Latency is real time added to every call.
 	Latency time.Duration
+	// RuleLag is how long a load balancer's nodes go on applying a rule's previous action after the API
+	// shows the new one. It is over once that much has passed by either the virtual or the real clock.
+	RuleLag time.Duration
 	// DynamoDBURL is a loopback emulator to use in place of the embedded one.
 	DynamoDBURL string
 	// FallbackURL is a loopback emulator for the services and operations that are not simulated.
@@ -121,6 +124,7 @@ func (s *Sim) assemble(options Options, network ecs.Network) {
 	if !options.InMemory {
 		s.ELB.NewAddress = network.NewAddress
 	}
+	s.ELB.RuleLag, s.EC2.NewAddress = options.RuleLag, network.NewAddress
 	s.SNS = sns.New(c)
 	s.EventBridge = eventbridge.New(c, s.Lambda)
 	s.ECS = ecs.New(c, s.ELB, s.EC2, s.ECR, network)

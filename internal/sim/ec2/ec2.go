@@ -3,6 +3,7 @@
 package ec2
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"time"
@@ -20,6 +21,9 @@ const (
 type Service struct {
 	// Identify, if set before API is called, gives a caller's ARN. It is called without the lock.
 	Identify func(caller string) string
+	// NewAddress, if set, gives addresses of their own to instances that are launched together, so that
+	// each can hold the same fixed port. A lone instance keeps 127.0.0.1, which every system has.
+	NewAddress func() (string, error)
 
 	cloud        *cloud.Cloud
 	reservations []reservation
@@ -111,9 +115,7 @@ func (s *Service) runInstances(in runInput) (reservation, error) {
 	case in.MinCount > maxInstances:
 		return reservation{}, wire.Errorf("InstanceLimitExceeded", "At most %d instances can start at once", maxInstances)
 	}
-	if in.PrivateIP == "" {
-		in.PrivateIP = defaultAddress
-	} else if ip, err := netip.ParseAddr(in.PrivateIP); err != nil || !ip.Is4() || !ip.IsLoopback() {
+	if ip, err := netip.ParseAddr(cmp.Or(in.PrivateIP, defaultAddress)); err != nil || !ip.Is4() || !ip.IsLoopback() {
 		return reservation{}, wire.Errorf("InvalidParameterValue", "A simulated instance needs an IPv4 loopback address, not %q", in.PrivateIP)
 	}
 	if in.InstanceType == "" {
@@ -121,14 +123,25 @@ func (s *Service) runInstances(in runInput) (reservation, error) {
 	}
 	r := reservation{ID: "r-" + s.cloud.ID(cloud.Hex, 17), Owner: s.cloud.Account}
 	for range min(in.MaxCount, maxInstances) {
+		address, err := s.addressFor(in)
+		if err != nil {
+			return reservation{}, err
+		}
 		r.Instances = append(r.Instances, instance{
 			ID: "i-" + s.cloud.ID(cloud.Hex, 17), ImageID: in.ImageID, Type: in.InstanceType,
-			StateCode: stateCodes[Running], State: Running, PrivateIP: in.PrivateIP, SubnetID: in.SubnetID,
+			StateCode: stateCodes[Running], State: Running, PrivateIP: address, SubnetID: in.SubnetID,
 			Zone: s.cloud.Region + "a", LaunchTime: s.cloud.Now().Truncate(time.Second), Groups: groupRefs(in.Groups),
 		})
 	}
 	s.reservations = append(s.reservations, r)
 	return r, nil
+}
+
+func (s *Service) addressFor(in runInput) (string, error) {
+	if in.PrivateIP == "" && in.MaxCount > 1 && s.NewAddress != nil {
+		return s.NewAddress()
+	}
+	return cmp.Or(in.PrivateIP, defaultAddress), nil
 }
 
 type describeInput struct {

@@ -19,6 +19,26 @@ type action struct {
 	Forward        *forward       `xml:"ForwardConfig"`
 	Redirect       *redirect      `xml:"RedirectConfig"`
 	FixedResponse  *fixedResponse `xml:"FixedResponseConfig"`
+	OIDC           *oidc          `xml:"AuthenticateOidcConfig"`
+	Cognito        *cognito       `xml:"AuthenticateCognitoConfig"`
+
+	// login is the action that comes before this one, if any.
+	login *action
+}
+
+// described is the rule's list of actions.
+func (a action) described() actions {
+	if a.login == nil {
+		return actions{a}
+	}
+	return actions{*a.login, a}
+}
+
+func (a action) groups() []weightedGroup {
+	if a.Forward == nil {
+		return nil
+	}
+	return a.Forward.TargetGroups
 }
 
 type forward struct {
@@ -57,19 +77,23 @@ func (a *action) setForward(groups []weightedGroup, sticky *stickiness) {
 	}
 }
 
-// completeAction checks a rule's actions and fills their defaults. Only authentication, which is
-// not simulated, can come before the action that routes, so exactly one is left.
-func (s *Service) completeAction(list actions, b *loadBalancer) (action, error) {
+// completeAction checks a rule's actions and fills their defaults. Only a login can come before
+// the action that routes, which is returned with the login in it.
+func (s *Service) completeAction(list actions, b *loadBalancer, listenerProtocol string) (action, error) {
+	login, list, err := splitLogin(list, listenerProtocol)
+	if err != nil {
+		return action{}, err
+	}
 	for _, a := range list {
-		if !slices.Contains([]string{"forward", "redirect", "fixed-response"}, a.Type) {
+		if !a.logsIn() && !slices.Contains([]string{"forward", "redirect", "fixed-response"}, a.Type) {
 			return action{}, wire.Errorf("InvalidLoadBalancerAction", "the simulator does not implement actions of type '%s'", a.Type)
 		}
 	}
-	if len(list) != 1 {
+	if len(list) != 1 || list[0].logsIn() {
 		return action{}, invalid("Exactly one forward, redirect or fixed-response action must be specified")
 	}
 	a := list[0]
-	var err error
+	a.login = login
 	switch {
 	case a.Type == "forward":
 		err = s.completeForward(&a, b)

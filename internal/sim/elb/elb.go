@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/cutover/cutover/internal/sim/cloud"
 	"github.com/cutover/cutover/internal/sim/wire"
@@ -16,6 +17,8 @@ type Service struct {
 	api   *wire.Query
 	// NewAddress, if set, gives each load balancer a loopback address to stand for its DNS name.
 	NewAddress func() (string, error)
+	// RuleLag is how long the nodes go on applying a rule's previous action.
+	RuleLag time.Duration
 
 	balancers table[*loadBalancer]
 	groups    table[*targetGroup]
@@ -49,7 +52,7 @@ func (s *Service) API() wire.API { return s.api }
 
 // TargetGroupInfo is what other services need to know of a target group.
 type TargetGroupInfo struct {
-	ARN, Name, TargetType string
+	ARN, Name, TargetType, Protocol string
 	// LoadBalancerARNs are those with a rule that names the group, at any weight.
 	LoadBalancerARNs []string
 }
@@ -60,7 +63,7 @@ func (s *Service) TargetGroup(arn string) (TargetGroupInfo, bool) {
 	if !ok {
 		return TargetGroupInfo{}, false
 	}
-	return TargetGroupInfo{ARN: g.ARN, Name: g.Name, TargetType: g.TargetType, LoadBalancerARNs: g.balancers()}, true
+	return TargetGroupInfo{ARN: g.ARN, Name: g.Name, TargetType: g.TargetType, Protocol: g.Protocol, LoadBalancerARNs: g.balancers()}, true
 }
 
 // TargetGroupByName finds a group by its name. The caller holds the lock.
@@ -128,8 +131,8 @@ func (r *rule) route() (_ Route, forwards bool) {
 	return Route{RuleARN: r.arn, Weights: weights}, len(weights) > 0
 }
 
-// SetForward points a forwarding rule at these groups and keeps its stickiness. One entry makes a
-// plain forward, whatever its weight. The caller holds the lock.
+// SetForward points a forwarding rule at these groups and keeps its stickiness and login. One entry
+// makes a plain forward, whatever its weight. The caller holds the lock.
 func (s *Service) SetForward(ruleARN string, weights map[string]int) {
 	r, ok := s.rules.byARN[ruleARN]
 	if !ok || len(r.forwardsTo()) == 0 || len(weights) == 0 {
@@ -144,7 +147,7 @@ func (s *Service) SetForward(ruleARN string, weights map[string]int) {
 	}
 	a := r.action
 	a.setForward(groups, a.Forward.Stickiness)
-	s.setAction(r, a)
+	s.changeAction(r, a)
 }
 
 func (s *Service) arn(resource string) string { return s.cloud.ARN("elasticloadbalancing", resource) }

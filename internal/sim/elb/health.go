@@ -1,12 +1,8 @@
 package elb
 
 import (
-	"context"
-	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/cutover/cutover/internal/sim/cloud"
@@ -20,19 +16,6 @@ const (
 	Draining  = "draining"
 	Unused    = "unused"
 )
-
-// HealthChecker is the User-Agent of a health check.
-const HealthChecker = "ELB-HealthChecker/2.0"
-
-// probePatience is real time, and takes the place of the group's timeout: the clock stands still
-// while a handler runs.
-const probePatience = time.Second
-
-// Server is what listens on a port of a target. With a nil Handler, nothing does.
-type Server struct {
-	Handler http.Handler
-	TLS     bool
-}
 
 // Health is a target's state, with AWS's reason for any but Healthy.
 type Health struct{ State, Reason, Description string }
@@ -145,9 +128,9 @@ func (s *Service) scheduleCheck(g *targetGroup, m *member) {
 		if len(g.rules) == 0 {
 			return
 		}
-		check, server := g.healthCheck, m.Server(g.checkPort(m.Target))
+		check, server := probe{g.groupSettings, g.healthCheck}, m.Server(g.checkPort(m.Target))
 		s.cloud.Go(func() {
-			result := check.probe(server)
+			result := check.run(server)
 			s.cloud.Lock()
 			defer s.cloud.Unlock()
 			m.note(result, g)
@@ -173,63 +156,4 @@ func (m *member) note(result Health, g *targetGroup) {
 	if m.passes, m.failures = m.passes+1, 0; m.passes >= *g.Healthy || m.health.State == Initial && isHTTP(g.Protocol) {
 		m.health = result
 	}
-}
-
-// probe calls the handler in this process, so it needs no socket.
-func (h healthCheck) probe(server Server) Health {
-	failed := Health{Unhealthy, "Target.FailedHealthChecks", "Health checks failed"}
-	switch {
-	case server.Handler == nil:
-		return failed
-	case h.CheckProtocol == "TCP":
-		return Health{State: Healthy}
-	case server.TLS != (h.CheckProtocol == "HTTPS"):
-		return failed
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), probePatience)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://127.0.0.1"+h.Path, http.NoBody)
-	if err != nil {
-		return failed
-	}
-	request.RequestURI = h.Path
-	request.Header.Set("User-Agent", HealthChecker)
-	results := make(chan Health, 1)
-	go func() {
-		defer func() {
-			if recover() != nil { // as net/http does, which drops the connection
-				results <- failed
-			}
-		}()
-		response := httptest.NewRecorder()
-		server.Handler.ServeHTTP(response, request)
-		results <- h.judge(response.Code)
-	}()
-	select {
-	case result := <-results:
-		if ctx.Err() == nil {
-			return result
-		}
-	case <-ctx.Done():
-	}
-	return Health{Unhealthy, "Target.Timeout", "Request timed out"}
-}
-
-func (h healthCheck) judge(status int) Health {
-	codes := h.Matcher.HTTP
-	if codes == "" {
-		codes = "200" // gRPC's own status is not simulated
-	}
-	for span := range strings.SplitSeq(codes, ",") {
-		first, last, isRange := strings.Cut(span, "-")
-		if !isRange {
-			last = first
-		}
-		low, _ := strconv.Atoi(first) // both were checked when the group was made
-		high, _ := strconv.Atoi(last)
-		if low <= status && status <= high {
-			return Health{State: Healthy}
-		}
-	}
-	return Health{Unhealthy, "Target.ResponseCodeMismatch", "Health checks failed with these codes: [" + strconv.Itoa(status) + "]"}
 }

@@ -61,7 +61,7 @@ type listenersOutput struct {
 
 func reportListeners(listeners ...*listener) (out listenersOutput) {
 	for _, l := range listeners {
-		out.Listeners = append(out.Listeners, listenerDescription{*l, actions{l.defaultRule().action}})
+		out.Listeners = append(out.Listeners, listenerDescription{*l, l.defaultRule().action.described()})
 	}
 	return out
 }
@@ -125,7 +125,7 @@ func (s *Service) createListener(in listenerInput) (out listenersOutput, _ error
 		return out, err
 	}
 	settings, settingsErr := in.complete(listenerSettings{}, b)
-	a, actionErr := s.completeAction(in.DefaultActions, b)
+	a, actionErr := s.completeAction(in.DefaultActions, b, settings.Protocol)
 	if err := cmp.Or(settingsErr, actionErr, checkTags(nil, in.Tags)); err != nil {
 		return out, err
 	}
@@ -185,11 +185,11 @@ func (s *Service) modifyListener(in listenerInput) (out listenersOutput, _ error
 		return out, errDuplicateListener
 	}
 	if len(in.DefaultActions) > 0 {
-		a, err := s.completeAction(in.DefaultActions, l.balancer)
+		a, err := s.completeAction(in.DefaultActions, l.balancer, settings.Protocol)
 		if err != nil {
 			return out, err
 		}
-		s.setAction(l.defaultRule(), a)
+		s.changeAction(l.defaultRule(), a)
 	}
 	if settings.Protocol != l.Protocol || *settings.Port != *l.Port {
 		l.closeSocket()

@@ -17,8 +17,12 @@ import (
 
 const maxRequestBody = 32 << 20
 
-// transport keeps no connections, since a stopped task's port may go to another task.
-var transport = &http.Transport{DialContext: dial, TLSClientConfig: targetTLS(), DisableKeepAlives: true, DisableCompression: true}
+var http1Transport = newTransport()
+
+// newTransport keeps no connections, since a stopped task's port may go to another task.
+func newTransport() *http.Transport {
+	return &http.Transport{DialContext: dial, TLSClientConfig: targetTLS(), DisableKeepAlives: true, DisableCompression: true}
+}
 
 // proxy carries one listener's traffic. It holds the lock only to choose where a request goes.
 type proxy struct {
@@ -44,9 +48,10 @@ func (p *proxy) choose(request *http.Request) choice {
 		if slices.ContainsFunc(r.conditions, func(c condition) bool { return !c.matches(request) }) {
 			continue
 		}
-		c := choice{action: r.action, settings: p.listener.listenerSettings}
+		current := p.service.inForce(r)
+		c := choice{action: current.action, settings: p.listener.listenerSettings}
 		// An empty group's share fails; it does not go to the other groups.
-		if g := p.service.groups.byARN[r.nextGroup()]; g != nil && len(g.targets) > 0 {
+		if g := p.service.groups.byARN[current.nextGroup()]; g != nil && len(g.targets) > 0 {
 			targets := g.routable()
 			c.group, c.target = g, targets[g.turn%len(targets)].Target
 			c.address = c.target.address()
@@ -58,19 +63,19 @@ func (p *proxy) choose(request *http.Request) choice {
 }
 
 // nextGroup is a smooth weighted round robin: exact shares, evenly spread, with no need for chance.
-func (r *rule) nextGroup() string {
-	groups, best, total := r.forwardsTo(), -1, 0
+func (a applied) nextGroup() string {
+	groups, best, total := a.action.groups(), -1, 0
 	for i, g := range groups {
-		r.credit[i] += *g.Weight
+		a.credit[i] += *g.Weight
 		total += *g.Weight
-		if *g.Weight > 0 && (best < 0 || r.credit[i] > r.credit[best]) {
+		if *g.Weight > 0 && (best < 0 || a.credit[i] > a.credit[best]) {
 			best = i
 		}
 	}
 	if best < 0 {
 		return ""
 	}
-	r.credit[best] -= total
+	a.credit[best] -= total
 	return groups[best].ARN
 }
 
@@ -91,12 +96,16 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	for {
 		switch c := p.choose(r); {
+		case c.action.turnsAway():
+			c.action.login.challenge(w, r)
 		case c.action.Type == "redirect":
 			c.action.Redirect.serve(w, r, c.settings)
 		case c.action.Type == "fixed-response":
 			c.action.FixedResponse.serve(w)
 		case c.group == nil:
 			refuse(w, http.StatusServiceUnavailable)
+		case !c.group.takes(r):
+			refuse(w, statusIncompatible)
 		default:
 			r.Body = io.NopCloser(bytes.NewReader(body))
 			if err := c.forward(w, r); err != nil {
@@ -125,7 +134,7 @@ func (c choice) forward(w http.ResponseWriter, r *http.Request) (err error) {
 			request.Out.Header.Del("X-Forwarded-Host")
 			request.Out.Header.Set("X-Forwarded-Port", strconv.Itoa(*c.settings.Port))
 		},
-		Transport:    transport,
+		Transport:    c.group.transport(),
 		ErrorLog:     quiet,
 		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, failure error) { err = failure },
 	}).ServeHTTP(w, r)

@@ -18,9 +18,9 @@ type rule struct {
 	listener   *listener
 	priority   int
 	conditions []condition
-	action     action
-	// credit is the proxy's running balance for sharing requests among the action's groups.
-	credit []int
+	applied
+	// lagging are the earlier actions that the nodes may not have let go of, oldest first.
+	lagging []superseded
 }
 
 type ruleInput struct {
@@ -48,7 +48,7 @@ type rulesOutput struct {
 
 func reportRules(rules ...*rule) (out rulesOutput) {
 	for _, r := range rules {
-		d := ruleDescription{ARN: r.arn, Priority: strconv.Itoa(r.priority), Conditions: r.conditions, Actions: actions{r.action}}
+		d := ruleDescription{ARN: r.arn, Priority: strconv.Itoa(r.priority), Conditions: r.conditions, Actions: r.action.described()}
 		if r.priority == defaultPriority {
 			d.Priority, d.IsDefault = "default", true
 		}
@@ -65,12 +65,7 @@ func (s *Service) handleRules() {
 	wire.HandleQuery(s.api, "SetRulePriorities", s.setRulePriorities)
 }
 
-func (r *rule) forwardsTo() []weightedGroup {
-	if r.action.Forward == nil {
-		return nil
-	}
-	return r.action.Forward.TargetGroups
-}
+func (r *rule) forwardsTo() []weightedGroup { return r.action.groups() }
 
 // setAction is the only way to change an action, since the groups must know which rules name them.
 func (s *Service) setAction(r *rule, a action) {
@@ -126,7 +121,7 @@ func (s *Service) createRule(in ruleInput) (out rulesOutput, _ error) {
 	if l.balancer.Type != application {
 		return out, misconfigured("Rules can be added only to the listeners of Application Load Balancers")
 	}
-	a, err := s.completeAction(in.Actions, l.balancer)
+	a, err := s.completeAction(in.Actions, l.balancer, l.Protocol)
 	if err := cmp.Or(
 		inRange("priority", &in.Priority, 1, maxPriority), completeConditions(in.Conditions),
 		in.checkTransforms(), checkTags(nil, in.Tags), err,
@@ -188,11 +183,11 @@ func (s *Service) modifyRule(in ruleInput) (out rulesOutput, _ error) {
 		conditions = in.Conditions
 	}
 	if len(in.Actions) > 0 {
-		a, err := s.completeAction(in.Actions, r.listener.balancer)
+		a, err := s.completeAction(in.Actions, r.listener.balancer, r.listener.Protocol)
 		if err != nil {
 			return out, err
 		}
-		s.setAction(r, a)
+		s.changeAction(r, a)
 	}
 	r.conditions = conditions
 	return reportRules(r), nil

@@ -3,11 +3,7 @@ package elb
 import (
 	"cmp"
 	"context"
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -82,7 +78,7 @@ func (s *Service) open(l *listener) error {
 	if l.Protocol == "UDP" {
 		return errors.New("the simulator does not carry UDP")
 	}
-	port, scheme, err := listen(cmp.Or(l.ownPort(), "127.0.0.1:0"), isSecure(l.Protocol))
+	port, scheme, err := listen(cmp.Or(l.ownPort(), "127.0.0.1:0"), l.Protocol)
 	if err != nil {
 		return err
 	}
@@ -105,30 +101,16 @@ func (s *Service) open(l *listener) error {
 	return nil
 }
 
-func listen(address string, secure bool) (_ net.Listener, scheme string, _ error) {
+func listen(address, protocol string) (_ net.Listener, scheme string, _ error) {
 	port, err := net.Listen("tcp", address)
-	if err != nil || !secure {
+	if err != nil || !isSecure(protocol) {
 		return port, "http", err
 	}
-	cert, err := selfSigned()
-	if err != nil {
-		return nil, "", errors.Join(err, port.Close())
+	config := &tls.Config{Certificates: []tls.Certificate{listenerCertificate()}}
+	if protocol == "HTTPS" {
+		config.NextProtos = []string{"h2", "http/1.1"}
 	}
-	return tls.NewListener(port, &tls.Config{Certificates: []tls.Certificate{cert}}), "https", nil
-}
-
-func selfSigned() (tls.Certificate, error) {
-	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return tls.Certificate{}, err
-	}
-	template := &x509.Certificate{
-		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
-		NotBefore:   time.Now().Add(-time.Hour),
-		NotAfter:    time.Now().AddDate(1, 0, 0),
-	}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, private.Public(), private)
-	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: private}, err
+	return tls.NewListener(port, config), "https", nil
 }
 
 // targetTLS verifies nothing, as a load balancer doesn't.

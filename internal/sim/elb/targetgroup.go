@@ -120,7 +120,7 @@ func (h healthCheck) complete(old healthCheck, g groupSettings) (healthCheck, er
 	switch {
 	case g.TargetType == "lambda":
 		protocol, port, interval, timeout = "", "", 35, 30
-	case g.ProtocolVersion == "GRPC":
+	case g.ProtocolVersion == grpcVersion:
 		path, codes = "/AWS.ALB/healthcheck", &matcher{GRPC: "12"}
 	case !isHTTP(g.Protocol):
 		protocol, timeout, codes = "TCP", 10, &matcher{HTTP: "200-399"}
