@@ -40,7 +40,9 @@ type instance struct {
 	LaunchTemplate                 *templateRef
 	LaunchConfigurationName        string `xml:",omitempty"`
 
-	ami     ec2.AMI
+	ami ec2.AMI
+	// program is the AMI's as this instance runs it, and is empty until it has booted.
+	program cloud.Program
 	address string
 	version int
 	sockets map[int]ecs.Socket
@@ -111,7 +113,7 @@ func (s *Service) newInstance(g *group) (*instance, error) {
 		return nil, err
 	}
 	// An instance that serves nothing needs no address of its own, so it runs where there is only 127.0.0.1.
-	if i.ami.Program.Handler != nil {
+	if i.ami.Program.Handler != nil || i.ami.Program.Start != nil {
 		if i.address, err = s.network.NewAddress(); err != nil {
 			return nil, fmt.Errorf("give the instance an address: %w", err)
 		}
@@ -139,6 +141,7 @@ func (s *Service) newInstance(g *group) (*instance, error) {
 
 func (s *Service) boot(g *group, i *instance) error {
 	s.machines.SetState(i.ID, ec2.Running)
+	i.program = i.ami.Program.Started()
 	ports := slices.Clone(i.ami.Ports)
 	for _, arn := range g.TargetGroupARNs {
 		traffic, check := s.balancers.Ports(arn)
@@ -151,15 +154,15 @@ func (s *Service) boot(g *group, i *instance) error {
 }
 
 func (s *Service) listen(i *instance, ports ...int) error {
-	program := i.ami.Program
-	if i.off || program.Handler == nil || program.ExitCode != 0 {
+	if i.off || i.program.ExitCode != 0 {
 		return nil
 	}
 	for _, port := range ports {
-		if port == 0 || i.sockets[port] != nil {
+		server := elb.ServerOn(i.program, port)
+		if port == 0 || i.sockets[port] != nil || server.Handler == nil {
 			continue
 		}
-		socket, err := s.network.Listen(i.address, port, program.Handler, slices.Contains(program.TLSPorts, port))
+		socket, err := s.network.Listen(i.address, port, server)
 		if err != nil {
 			return fmt.Errorf("start the instance's program: %w", err)
 		}
@@ -190,7 +193,7 @@ func (s *Service) target(i *instance, groupARN string) elb.Target {
 			if i.sockets[port] == nil {
 				return elb.Server{}
 			}
-			return elb.Server{Handler: i.ami.Program.Handler, TLS: slices.Contains(i.ami.Program.TLSPorts, port)}
+			return elb.ServerOn(i.program, port)
 		},
 	}
 }

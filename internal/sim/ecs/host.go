@@ -22,6 +22,16 @@ type host struct {
 	id, ip string
 	// tasks are those placed here that have not yet stopped.
 	tasks []*task
+	// udpPorts counts the dynamic UDP ports that have been given out.
+	udpPorts int
+}
+
+// nextUDPPort opens nothing, since no UDP is carried. It is above Linux's range of dynamic ports, so
+// that whoever dials it by TCP doesn't reach another task.
+func (h *host) nextUDPPort() int {
+	const first, count = 61000, 4536
+	h.udpPorts++
+	return first + h.udpPorts%count
 }
 
 type hostView struct {

@@ -18,6 +18,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/cutover/cutover/internal/sim/elb"
 )
 
 const (
@@ -77,19 +79,22 @@ func (n *loopback) Address(ip string, port int) string {
 	return net.JoinHostPort(ip, strconv.Itoa(port))
 }
 
-func (n *loopback) Listen(ip string, port int, handler http.Handler, https bool) (Socket, error) {
+func (n *loopback) Listen(ip string, port int, server elb.Server) (Socket, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.closed {
 		return nil, errClosed
 	}
 	var config *tls.Config
-	if https {
+	if server.TLS {
 		certificate, err := taskCertificate()
 		if err != nil {
 			return nil, fmt.Errorf("make the task's certificate: %w", err)
 		}
 		config = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
+		if server.HTTP2 {
+			config.NextProtos = []string{"h2"}
+		}
 	}
 	listener, err := net.Listen("tcp4", n.Address(ip, port))
 	if errors.Is(err, syscall.EACCES) {
@@ -100,6 +105,7 @@ func (n *loopback) Listen(ip string, port int, handler http.Handler, https bool)
 	if config != nil {
 		listener = tls.NewListener(listener, config)
 	}
+	handler := server.Handler
 	if handler == nil {
 		handler = http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
 	}
@@ -108,6 +114,11 @@ func (n *loopback) Listen(ip string, port int, handler http.Handler, https bool)
 		// A client that rejects the certificate is the client's news, not the task's.
 		ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
 	}}
+	if server.HTTP2 {
+		s.server.Protocols = new(http.Protocols)
+		s.server.Protocols.SetHTTP2(true)
+		s.server.Protocols.SetUnencryptedHTTP2(true)
+	}
 	n.sockets[s] = true
 	go func() { _ = s.server.Serve(listener) }() // it ends only when the listener is closed
 	return s, nil
@@ -139,10 +150,19 @@ func (s *socket) Drain() {
 	s.server.SetKeepAlivesEnabled(false)
 	go func() {
 		_ = s.server.Shutdown(context.Background()) // its only error is that the listener was closed
-		s.network.mu.Lock()
-		defer s.network.mu.Unlock()
-		delete(s.network.sockets, s)
+		s.forget()
 	}()
+}
+
+func (s *socket) Close() {
+	_, _ = s.server.Close(), s.listener.Close() // Serve may not have taken the listener over yet.
+	s.forget()
+}
+
+func (s *socket) forget() {
+	s.network.mu.Lock()
+	defer s.network.mu.Unlock()
+	delete(s.network.sockets, s)
 }
 
 // taskCertificate is self-signed and names no task's address, like those baked into images.

@@ -2,7 +2,8 @@ package ecs
 
 import (
 	"fmt"
-	"net/http"
+
+	"github.com/cutover/cutover/internal/sim/elb"
 )
 
 // Network puts tasks' servers on addresses. All its methods but Close are called with the lock held.
@@ -11,7 +12,7 @@ type Network interface {
 	NewAddress() (string, error)
 	// Listen serves on a port of the address, or on any free one if port is 0. With a nil handler it
 	// holds the port and drops every request.
-	Listen(ip string, port int, handler http.Handler, https bool) (Socket, error)
+	Listen(ip string, port int, server elb.Server) (Socket, error)
 	// Address is the host:port at which a load balancer reaches that port, or empty if it can't be dialled.
 	Address(ip string, port int) string
 	// Close ends every server at once.
@@ -23,6 +24,8 @@ type Socket interface {
 	Port() int
 	// Drain frees the port and lets the requests in flight finish. It does not wait for them.
 	Drain()
+	// Close frees the port and cuts off the requests in flight.
+	Close()
 }
 
 // NoSockets returns a network that hands out addresses and ports but opens none.
@@ -36,7 +39,7 @@ func (n *noSockets) NewAddress() (string, error) {
 	return fmt.Sprintf("127.%d.%d.%d", 1+i/254/256%254, i/254%256, 1+i%254), nil
 }
 
-func (n *noSockets) Listen(_ string, port int, _ http.Handler, _ bool) (Socket, error) {
+func (n *noSockets) Listen(_ string, port int, _ elb.Server) (Socket, error) {
 	if port == 0 {
 		port = 32768 + n.ports%28232 // Linux's range of dynamic ports
 		n.ports++
@@ -52,3 +55,4 @@ type noSocket int
 
 func (s noSocket) Port() int { return int(s) }
 func (noSocket) Drain()      {}
+func (noSocket) Close()      {}

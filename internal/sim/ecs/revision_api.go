@@ -39,11 +39,15 @@ func (d *deployment) revision() revisionView {
 	for _, c := range d.fleet.definition.ContainerDefinitions {
 		view.Images = append(view.Images, containerImage{c.Name, c.Image})
 	}
-	// Only a load balancer with two groups leaves anything to resolve.
+	if !d.placed {
+		return view
+	}
 	for _, balancer := range d.fleet.LoadBalancers {
-		if d.placed && balancer.Advanced != nil {
-			view.Resolved.LoadBalancers = append(view.Resolved.LoadBalancers, resolvedBalancer{balancer.TargetGroupARN, balancer.Advanced.ProductionRule})
+		resolved := resolvedBalancer{TargetGroupARN: balancer.TargetGroupARN}
+		if balancer.Advanced != nil {
+			resolved.ProductionRule = balancer.Advanced.ProductionRule
 		}
+		view.Resolved.LoadBalancers = append(view.Resolved.LoadBalancers, resolved)
 	}
 	return view
 }

@@ -17,6 +17,9 @@ const (
 	startJitter   = 6
 	drainTime     = 10 * time.Second
 	stoppedMemory = time.Hour
+
+	containerExited       = "EssentialContainerExited"
+	containerExitedReason = "Essential container in task exited"
 )
 
 type task struct {
@@ -65,6 +68,7 @@ type container struct {
 	Image       string             `json:"image"`
 	ImageDigest string             `json:"imageDigest,omitempty"`
 	LastStatus  string             `json:"lastStatus"`
+	Health      string             `json:"healthStatus,omitempty"`
 	ExitCode    *int               `json:"exitCode,omitempty"`
 	Reason      string             `json:"reason,omitempty"`
 	Bindings    []networkBinding   `json:"networkBindings"`
@@ -135,7 +139,7 @@ func (t *task) run() {
 			c.LastStatus, c.ExitCode = stopped, &code
 			if c.definition.essential() {
 				t.StartedAt = s.now()
-				t.fail("EssentialContainerExited", "Essential container in task exited")
+				t.fail(containerExited, containerExitedReason)
 				return
 			}
 		}
@@ -148,6 +152,11 @@ func (t *task) run() {
 	for _, c := range t.Containers {
 		if c.LastStatus == pending {
 			c.LastStatus = running
+		}
+		if c.LastStatus == running && c.pulled.Program.Unhealthy {
+			if c.Health = "UNHEALTHY"; c.definition.essential() {
+				t.HealthStatus = c.Health
+			}
 		}
 	}
 	t.register()
@@ -170,9 +179,9 @@ func (t *task) markStopping(code, reason string) {
 func (t *task) stop(code, reason string) {
 	s := t.fleet.service.ecs
 	t.markStopping(code, reason)
+	t.deregister()
 	drain := drainTime
 	for _, r := range t.targets {
-		s.balancers.Deregister(r.groupARN, r.target)
 		if t.fleet.checked {
 			drain = max(drain, s.balancers.DeregistrationDelay(r.groupARN))
 		}
@@ -182,7 +191,10 @@ func (t *task) stop(code, reason string) {
 	t.announce()
 }
 
-func (t *task) end() {
+func (t *task) end() { t.endWith(0) }
+
+// endWith gives the exit code to the containers that still run.
+func (t *task) endWith(exitCode int) {
 	s, home := t.fleet.service.ecs, t.fleet.service.cluster
 	for _, socket := range t.sockets {
 		socket.Drain()
@@ -190,7 +202,7 @@ func (t *task) end() {
 	t.LastStatus, t.StoppedAt = stopped, s.now()
 	for _, c := range t.Containers {
 		if c.LastStatus == running {
-			c.ExitCode = new(0)
+			c.ExitCode = &exitCode
 		}
 		c.LastStatus = stopped
 	}

@@ -2,10 +2,12 @@ package ecs
 
 import (
 	"cmp"
-	"slices"
 
+	"github.com/cutover/cutover/internal/sim/cloud"
 	"github.com/cutover/cutover/internal/sim/elb"
 )
+
+const udp = "udp"
 
 type networkBinding struct {
 	BindIP        string `json:"bindIP"`
@@ -33,35 +35,54 @@ type detail struct {
 
 // connect gives the task its address and opens its containers' ports.
 func (t *task) connect() error {
-	s, mode := t.fleet.service.ecs, t.fleet.definition.mode()
+	mode := t.fleet.definition.mode()
 	if mode == awsvpcMode {
 		if err := t.attach(); err != nil {
 			return err
 		}
 	}
+	// Containers of one image share its handler, so that a task counts as one start.
+	started := map[string]cloud.Program{}
 	for _, c := range t.Containers {
-		program := c.pulled.Program
+		if c.LastStatus == stopped {
+			continue
+		}
+		if _, ok := started[c.Image]; !ok {
+			started[c.Image] = c.pulled.Program.Started()
+		}
 		for _, m := range c.definition.PortMappings {
-			// Docker holds a bridge container's host port open whether or not anything listens behind it.
-			silent := program.Handler == nil && mode != bridgeMode
-			if m.Protocol != "tcp" || m.ContainerPort == 0 || c.LastStatus == stopped {
+			if m.ContainerPort == 0 {
 				continue
 			}
-			if !silent {
-				server := elb.Server{Handler: program.Handler, TLS: slices.Contains(program.TLSPorts, m.ContainerPort)}
-				socket, err := s.network.Listen(t.ip, m.HostPort, server.Handler, server.TLS)
-				if err != nil {
-					return err
-				}
-				t.sockets, m.HostPort = append(t.sockets, socket), socket.Port()
-				t.servers[m.HostPort] = server
+			port, err := t.open(m, elb.ServerOn(started[c.Image], m.ContainerPort))
+			if err != nil {
+				return err
 			}
 			if mode != awsvpcMode {
-				c.Bindings = append(c.Bindings, networkBinding{"0.0.0.0", m.ContainerPort, m.HostPort, m.Protocol})
+				c.Bindings = append(c.Bindings, networkBinding{"0.0.0.0", m.ContainerPort, port, m.Protocol})
 			}
 		}
 	}
 	return nil
+}
+
+// open serves one port mapping, and returns its host port.
+func (t *task) open(m portMapping, server elb.Server) (int, error) {
+	switch {
+	case m.Protocol == udp && m.HostPort == 0:
+		return t.host.nextUDPPort(), nil
+	case m.Protocol == udp:
+		return m.HostPort, nil
+	// Docker holds a bridge container's host port open whether or not anything listens behind it.
+	case server.Handler == nil && t.fleet.definition.mode() != bridgeMode:
+		return m.HostPort, nil
+	}
+	socket, err := t.fleet.service.ecs.network.Listen(t.ip, m.HostPort, server)
+	if err != nil {
+		return 0, err
+	}
+	t.sockets, t.servers[socket.Port()] = append(t.sockets, socket), server
+	return socket.Port(), nil
 }
 
 // attach gives an awsvpc task its own network interface.
@@ -97,10 +118,18 @@ func (t *task) register() {
 	}
 }
 
+func (t *task) deregister() {
+	for _, r := range t.targets {
+		t.fleet.service.ecs.balancers.Deregister(r.groupARN, r.target)
+	}
+}
+
+// hostPort goes by the target group's protocol too, since a container may map one port for both TCP and UDP.
 func (t *task) hostPort(balancer LoadBalancer) int {
+	group, _ := t.fleet.service.ecs.balancers.TargetGroup(balancer.TargetGroupARN)
 	for _, c := range t.Containers {
 		for _, b := range c.Bindings {
-			if c.Name == balancer.ContainerName && b.ContainerPort == balancer.ContainerPort {
+			if c.Name == balancer.ContainerName && b.ContainerPort == balancer.ContainerPort && (b.Protocol == udp) == (group.Protocol == "UDP") {
 				return b.HostPort
 			}
 		}

@@ -1,0 +1,42 @@
+package ecs
+
+// Tasks gives the ids of a service's running tasks, oldest first. The caller holds the lock.
+func (s *Service) Tasks(cluster, service string) (ids []string) {
+	c := s.anyCluster(cluster)
+	if c == nil {
+		return nil
+	}
+	svc := c.service(service)
+	for _, t := range c.tasks {
+		if t.fleet.service == svc && t.LastStatus == running {
+			ids = append(ids, t.id)
+		}
+	}
+	return ids
+}
+
+// InterruptTask takes a task back as Fargate Spot does. The caller holds the lock.
+func (s *Service) InterruptTask(id string) {
+	// The containers are sent SIGTERM, so the exit code alone looks like a crash.
+	const terminated = 143
+	s.kill(id, "SpotInterruption", "Your Spot Task was interrupted.", terminated)
+}
+
+// CrashTask has a task's containers exit with code 1. The caller holds the lock.
+func (s *Service) CrashTask(id string) { s.kill(id, containerExited, containerExitedReason, 1) }
+
+// kill ends a task with no draining. It leaves alone one that is unknown or already stopping.
+func (s *Service) kill(id, code, reason string, exitCode int) {
+	for _, c := range s.clusters {
+		if t := c.task(id); t != nil && t.DesiredStatus == running {
+			t.markStopping(code, reason)
+			t.deregister()
+			for _, socket := range t.sockets {
+				socket.Close()
+			}
+			t.sockets = nil
+			t.endWith(exitCode)
+			t.fleet.fillAfter(schedulingDelay)
+		}
+	}
+}
