@@ -33,8 +33,10 @@ type Built struct {
 	RuleARN, TestRuleARN string
 	// A has the traffic at first. A native service's first deployment may move it to B, so ask Live.
 	A, B TargetGroup
+	// Second has the target groups, listeners and rules of SecondPort, if that is set. Of its methods, only Live applies.
+	Second *Built
 
-	// These are set by CreateService. InstanceID is the host of a bridge service.
+	// These are set by CreateService. InstanceID is the first host of a bridge service.
 	ClusterARN, ServiceARN, TaskDefinitionARN, InstanceID string
 
 	cfg       aws.Config
@@ -63,7 +65,7 @@ func CreateLoadBalancer(ctx context.Context, cfg aws.Config, spec Spec) (*Built,
 	b := &Built{Spec: spec.withDefaults(), cfg: cfg}
 	steps := []func(context.Context) error{b.identify}
 	if !b.Worker {
-		steps = append(steps, b.createTargetGroups, b.quickenTargetGroups, b.createListeners)
+		steps = append(steps, b.createTargetGroups, b.quickenTargetGroups, b.createListeners, b.createSecond)
 	}
 	if err := b.run(ctx, steps...); err != nil {
 		return nil, err

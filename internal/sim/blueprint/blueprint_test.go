@@ -214,11 +214,13 @@ func TestRefusesASpecThatWouldMislead(t *testing.T) {
 	a := newAccount(t)
 	api := a.create(blueprint.Spec{})
 	for want, spec := range map[string]blueprint.Spec{
-		"whole minutes":                {TerminationWait: time.Second},
-		"has no test listener":         {Share: api, TestListener: true},
-		"a host needs a rule":          {Host: "example.com"},
-		"target group api-a is in use": {Cluster: "other"},
-		"DeploymentGroupAlreadyExists": {Service: "web", DeploymentGroup: "api"},
+		"whole minutes":                  {TerminationWait: time.Second},
+		"has no test listener":           {Share: api, TestListener: true},
+		"a host needs a rule":            {Host: "example.com"},
+		"UDP needs Network":              {UDP: true},
+		"a second port needs a Strategy": {SecondPort: 8081},
+		"target group api-a is in use":   {Cluster: "other"},
+		"DeploymentGroupAlreadyExists":   {Service: "web", DeploymentGroup: "api"},
 	} {
 		if _, err := blueprint.Create(t.Context(), a.cfg, spec); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -66,22 +66,29 @@ func (b *Built) lifecycleHooks(h *Hook) []types.DeploymentLifecycleHook {
 	return []types.DeploymentLifecycleHook{hook}
 }
 
-// loadBalancers puts the service on whichever group has the production traffic.
+// loadBalancers has an entry for each port that takes traffic.
 func (b *Built) loadBalancers(ctx context.Context) ([]types.LoadBalancer, error) {
 	if b.Worker {
 		return nil, nil
 	}
-	live, err := b.Live(ctx)
-	if err != nil {
-		return nil, err
+	first, err := b.loadBalancer(ctx)
+	if err != nil || b.Second == nil {
+		return []types.LoadBalancer{first}, err
 	}
+	second, err := b.Second.loadBalancer(ctx)
+	return []types.LoadBalancer{first, second}, err
+}
+
+// loadBalancer puts the port on whichever group has the production traffic.
+func (b *Built) loadBalancer(ctx context.Context) (types.LoadBalancer, error) {
+	live, err := b.Live(ctx)
 	balancer := types.LoadBalancer{TargetGroupArn: &live.ARN, ContainerName: &b.Containers[0].Name, ContainerPort: &b.Port}
-	if !b.native() {
-		return []types.LoadBalancer{balancer}, nil
+	if err != nil || !b.native() {
+		return balancer, err
 	}
 	production, err := b.route(ctx, b.ListenerARN, b.RuleARN)
 	if err != nil {
-		return nil, err
+		return balancer, err
 	}
 	test, err := b.route(ctx, b.TestListenerARN, b.TestRuleARN)
 	balancer.AdvancedConfiguration = &types.AdvancedConfiguration{
@@ -90,7 +97,7 @@ func (b *Built) loadBalancers(ctx context.Context) ([]types.LoadBalancer, error)
 	if live == b.B {
 		balancer.AdvancedConfiguration.AlternateTargetGroupArn = &b.A.ARN
 	}
-	return []types.LoadBalancer{balancer}, err
+	return balancer, err
 }
 
 // route is how ECS names what forwards: a Network Load Balancer's listener, or else a rule, even the default one.

@@ -21,7 +21,7 @@ import (
 // GroupSpec describes an Auto Scaling group. Only AMI is needed: the rest defaults to "web", one
 // instance on port 8080 behind an HTTP listener, pinned to version 1 of its launch template.
 //
-// Targets are checked every 5 seconds and drain for 10, and the grace period is 30.
+// Targets are checked every 5 seconds and drain for 10.
 type GroupSpec struct {
 	// Name is also that of the launch template or configuration, and of the load balancer.
 	Name string
@@ -44,6 +44,10 @@ type GroupSpec struct {
 	// LaunchConfiguration uses one in place of a launch template. Mixed wraps the template in a mixed instances policy.
 	LaunchConfiguration, Mixed bool
 	HealthCheck                HealthCheck
+	// GracePeriod is how long the group ignores a new instance's failed health checks, 30 seconds by default.
+	GracePeriod time.Duration
+	// SecondPort attaches the group to a second target group on that port, behind a listener on port 8000.
+	SecondPort int32
 }
 
 // Group is an Auto Scaling group and what it stands on.
@@ -51,8 +55,8 @@ type Group struct {
 	// GroupSpec has its defaults filled. Edit uses AMI as it then stands.
 	GroupSpec
 	// These are empty where the spec has no such thing.
-	LaunchTemplateID, ListenerARN string
-	TargetGroup                   TargetGroup
+	LaunchTemplateID, ListenerARN, SecondListenerARN string
+	TargetGroup, SecondTargetGroup                   TargetGroup
 
 	cfg aws.Config
 }
@@ -61,6 +65,7 @@ type Group struct {
 func CreateGroup(ctx context.Context, cfg aws.Config, spec GroupSpec) (*Group, error) {
 	spec.Name, spec.Version = cmp.Or(spec.Name, "web"), cmp.Or(spec.Version, "1")
 	spec.Desired, spec.HookTimeout = cmp.Or(spec.Desired, new(int32(1))), cmp.Or(spec.HookTimeout, 5*time.Minute)
+	spec.GracePeriod = cmp.Or(spec.GracePeriod, 30*time.Second)
 	g := &Group{GroupSpec: spec, cfg: cfg}
 	for _, step := range []func(context.Context) error{g.createSource, g.createLoadBalancer, g.create} {
 		if err := step(ctx); err != nil {
@@ -121,6 +126,9 @@ func (g *Group) createSource(ctx context.Context) error {
 
 func (g *Group) createLoadBalancer(ctx context.Context) error {
 	if g.NoLoadBalancer {
+		if g.SecondPort != 0 {
+			return errors.New("a second port needs a load balancer")
+		}
 		return nil
 	}
 	// Bridge makes the targets instances.
@@ -129,6 +137,19 @@ func (g *Group) createLoadBalancer(ctx context.Context) error {
 		return err
 	}
 	g.ListenerARN, g.TargetGroup = b.ListenerARN, b.A
+	if err := b.keepOneGroup(ctx); err != nil || g.SecondPort == 0 {
+		return err
+	}
+	b.SecondPort = g.SecondPort
+	if err := b.createSecond(ctx); err != nil {
+		return err
+	}
+	g.SecondListenerARN, g.SecondTargetGroup = b.Second.ListenerARN, b.Second.A
+	return b.Second.keepOneGroup(ctx)
+}
+
+// keepOneGroup deletes B, which an Auto Scaling group has no use for, and shortens the waits of A.
+func (b *Built) keepOneGroup(ctx context.Context) error {
 	if _, err := b.elb().DeleteTargetGroup(ctx, &elb.DeleteTargetGroupInput{TargetGroupArn: &b.B.ARN}); err != nil {
 		return err
 	}
@@ -137,7 +158,7 @@ func (g *Group) createLoadBalancer(ctx context.Context) error {
 	}); err != nil {
 		return err
 	}
-	_, err = b.elb().ModifyTargetGroupAttributes(ctx, &elb.ModifyTargetGroupAttributesInput{
+	_, err := b.elb().ModifyTargetGroupAttributes(ctx, &elb.ModifyTargetGroupAttributesInput{
 		TargetGroupArn: &b.A.ARN, Attributes: []elbtypes.TargetGroupAttribute{{Key: new("deregistration_delay.timeout_seconds"), Value: new("10")}},
 	})
 	return err
@@ -146,7 +167,7 @@ func (g *Group) createLoadBalancer(ctx context.Context) error {
 func (g *Group) create(ctx context.Context) error {
 	in := &autoscaling.CreateAutoScalingGroupInput{
 		AutoScalingGroupName: new(cmp.Or(g.GroupName, g.Name)), MinSize: new(int32(0)), MaxSize: new(max(10, *g.Desired)), DesiredCapacity: g.Desired,
-		VPCZoneIdentifier: new(strings.Join(subnets, ",")), HealthCheckGracePeriod: new(int32(30)),
+		VPCZoneIdentifier: new(strings.Join(subnets, ",")), HealthCheckGracePeriod: new(int32(g.GracePeriod / time.Second)),
 	}
 	switch template := (&types.LaunchTemplateSpecification{LaunchTemplateId: &g.LaunchTemplateID, Version: &g.Version}); {
 	case g.LaunchConfiguration:
@@ -164,6 +185,9 @@ func (g *Group) create(ctx context.Context) error {
 	}
 	if !g.NoLoadBalancer {
 		in.TargetGroupARNs, in.HealthCheckType = []string{g.TargetGroup.ARN}, new("ELB")
+	}
+	if g.SecondPort != 0 {
+		in.TargetGroupARNs = append(in.TargetGroupARNs, g.SecondTargetGroup.ARN)
 	}
 	if g.Hook != "" {
 		in.LifecycleHookSpecificationList = []types.LifecycleHookSpecification{{

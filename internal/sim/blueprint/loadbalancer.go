@@ -18,13 +18,24 @@ const (
 
 func (b *Built) elb() *elb.Client { return elb.NewFromConfig(b.cfg) }
 
-func (b *Built) createTargetGroups(ctx context.Context) error {
+// networkProtocol is that of a Network Load Balancer's listeners and target groups.
+func (b *Built) networkProtocol() types.ProtocolEnum {
+	if b.UDP {
+		return types.ProtocolEnumUdp
+	}
+	return types.ProtocolEnumTcp
+}
+
+func (b *Built) createTargetGroups(ctx context.Context) error { return b.createPair(ctx, "-a", "-b") }
+
+func (b *Built) createPair(ctx context.Context, suffixA, suffixB string) error {
 	in := elb.CreateTargetGroupInput{
 		VpcId: new(vpc), TargetType: types.TargetTypeEnumIp, Protocol: types.ProtocolEnum(b.Protocol), Port: &b.Port,
 		HealthCheckProtocol: types.ProtocolEnum(b.HealthCheck.Protocol), HealthCheckPath: optional(b.HealthCheck.Path),
+		ProtocolVersion: optional(b.ProtocolVersion),
 	}
 	if b.Network {
-		in.Protocol = types.ProtocolEnumTcp
+		in.Protocol = b.networkProtocol()
 	}
 	if b.Bridge {
 		in.TargetType = types.TargetTypeEnumInstance
@@ -32,10 +43,14 @@ func (b *Built) createTargetGroups(ctx context.Context) error {
 	if b.HealthCheck.Port != 0 {
 		in.HealthCheckPort = new(strconv.Itoa(int(b.HealthCheck.Port)))
 	}
-	if b.HealthCheck.Matcher != "" {
+	switch {
+	case b.HealthCheck.Matcher == "":
+	case b.ProtocolVersion == "GRPC":
+		in.Matcher = &types.Matcher{GrpcCode: &b.HealthCheck.Matcher}
+	default:
 		in.Matcher = &types.Matcher{HttpCode: &b.HealthCheck.Matcher}
 	}
-	b.A.Name, b.B.Name = b.LoadBalancer+"-a", b.LoadBalancer+"-b"
+	b.A.Name, b.B.Name = b.LoadBalancer+suffixA, b.LoadBalancer+suffixB
 	for _, group := range []*TargetGroup{&b.A, &b.B} {
 		in.Name = &group.Name
 		out, err := b.elb().CreateTargetGroup(ctx, &in)
@@ -58,6 +73,9 @@ func (b *Built) createListeners(ctx context.Context) error {
 	in := &elb.CreateLoadBalancerInput{Name: &b.LoadBalancer, Subnets: subnets, SecurityGroups: []string{SecurityGroup}}
 	if b.Network {
 		in.Type = types.LoadBalancerTypeEnumNetwork
+	}
+	if b.Internal {
+		in.Scheme = types.LoadBalancerSchemeEnumInternal
 	}
 	out, err := b.elb().CreateLoadBalancer(ctx, in)
 	if err != nil {
@@ -112,7 +130,7 @@ func (b *Built) createListener(ctx context.Context, port int32, secure bool, act
 		LoadBalancerArn: &b.LoadBalancerARN, Port: &port, Protocol: types.ProtocolEnumHttp, DefaultActions: []types.Action{action},
 	}
 	if b.Network {
-		in.Protocol = types.ProtocolEnumTcp
+		in.Protocol = b.networkProtocol()
 	}
 	if secure {
 		in.Protocol = types.ProtocolEnumHttps

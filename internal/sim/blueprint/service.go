@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -38,26 +39,53 @@ func (b *Built) ensureHost(ctx context.Context) error {
 	if !b.Bridge || b.InstanceID != "" {
 		return nil
 	}
+	count := int32(1)
+	if b.UDP {
+		// The fixed port of the health check lets a host take one task, and a deployment doubles the tasks.
+		count = 2 * max(*b.DesiredCount, 1)
+	}
 	out, err := ec2.NewFromConfig(b.cfg).RunInstances(ctx, &ec2.RunInstancesInput{
 		ImageId: new("ami-0aa11bb22cc33dd44"), InstanceType: ec2types.InstanceTypeM5Xlarge,
-		MinCount: new(int32(1)), MaxCount: new(int32(1)), SubnetId: &subnets[0], SecurityGroupIds: []string{SecurityGroup},
+		MinCount: &count, MaxCount: &count, SubnetId: &subnets[0], SecurityGroupIds: []string{SecurityGroup},
 	})
 	if err != nil {
 		return err
 	}
-	id := aws.ToString(out.Instances[0].InstanceId)
-	_, err = b.ecs().RegisterContainerInstance(ctx, &ecs.RegisterContainerInstanceInput{
-		Cluster:                  &b.Cluster,
-		InstanceIdentityDocument: new(fmt.Sprintf(`{"instanceId":%q}`, id)),
-		TotalResources: []types.Resource{
-			{Name: new("CPU"), Type: new("INTEGER"), IntegerValue: 4096},
-			{Name: new("MEMORY"), Type: new("INTEGER"), IntegerValue: 16384},
-		},
-	})
-	if err == nil {
-		b.InstanceID = id
+	for _, instance := range out.Instances {
+		if _, err := b.ecs().RegisterContainerInstance(ctx, &ecs.RegisterContainerInstanceInput{
+			Cluster:                  &b.Cluster,
+			InstanceIdentityDocument: new(fmt.Sprintf(`{"instanceId":%q}`, aws.ToString(instance.InstanceId))),
+			TotalResources: []types.Resource{
+				{Name: new("CPU"), Type: new("INTEGER"), IntegerValue: 4096},
+				{Name: new("MEMORY"), Type: new("INTEGER"), IntegerValue: 16384},
+			},
+		}); err != nil {
+			return err
+		}
 	}
-	return err
+	b.InstanceID = aws.ToString(out.Instances[0].InstanceId)
+	return nil
+}
+
+func (b *Built) portMappings() (mappings []types.PortMapping) {
+	for _, port := range []int32{b.Port, b.SecondPort} {
+		if port == 0 {
+			continue
+		}
+		mapping := types.PortMapping{ContainerPort: &port, Protocol: types.TransportProtocolTcp}
+		if b.UDP {
+			mapping.Protocol = types.TransportProtocolUdp
+		}
+		if b.Bridge {
+			mapping.HostPort = new(int32(0))
+		}
+		mappings = append(mappings, mapping)
+	}
+	if port := b.HealthCheck.Port; port != 0 && (b.UDP || port != b.Port && port != b.SecondPort) {
+		// The load balancer checks that very port of the target, so in bridge mode it can't be dynamic.
+		mappings = append(mappings, types.PortMapping{ContainerPort: &port, HostPort: &port, Protocol: types.TransportProtocolTcp})
+	}
+	return mappings
 }
 
 func (b *Built) registerTaskDefinition(ctx context.Context) error {
@@ -71,16 +99,10 @@ func (b *Built) registerTaskDefinition(ctx context.Context) error {
 			Name: &c.Name, Image: new(cmp.Or(c.Image, b.Image)), Essential: new(true),
 		})
 	}
-	ports := []types.PortMapping{{ContainerPort: new(b.Port), Protocol: types.TransportProtocolTcp}}
 	if b.Bridge {
 		in.NetworkMode, in.RequiresCompatibilities = types.NetworkModeBridge, []types.Compatibility{types.CompatibilityEc2}
-		ports[0].HostPort = new(int32(0))
 	}
-	if port := b.HealthCheck.Port; port != 0 && port != b.Port {
-		// The load balancer checks that very port of the target, so in bridge mode it can't be dynamic.
-		ports = append(ports, types.PortMapping{ContainerPort: new(port), HostPort: new(port), Protocol: types.TransportProtocolTcp})
-	}
-	in.ContainerDefinitions[0].PortMappings = ports
+	in.ContainerDefinitions[0].PortMappings = b.portMappings()
 	for _, key := range slices.Sorted(maps.Keys(b.Tags)) {
 		in.Tags = append(in.Tags, types.Tag{Key: &key, Value: new(b.Tags[key])})
 	}
@@ -105,6 +127,9 @@ func (b *Built) createService(ctx context.Context) error {
 		DeploymentController: &types.DeploymentController{Type: types.DeploymentControllerTypeCodeDeploy},
 		LoadBalancers:        balancers,
 		LaunchType:           types.LaunchTypeEc2, PlatformVersion: optional(b.PlatformVersion), EnableExecuteCommand: b.Exec,
+	}
+	if b.GracePeriod != 0 {
+		in.HealthCheckGracePeriodSeconds = new(int32(b.GracePeriod / time.Second))
 	}
 	if b.Strategy != "" {
 		in.DeploymentController, in.DeploymentConfiguration = nil, b.deploymentConfiguration()

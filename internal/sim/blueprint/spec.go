@@ -33,6 +33,13 @@ type Spec struct {
 	Port        int32
 	Protocol    string
 	HealthCheck HealthCheck
+	// ProtocolVersion, if HTTP2 or GRPC, is that of the target groups. It implies HTTPS, as AWS demands.
+	ProtocolVersion string
+	// SecondPort is another port of the container, with target groups -c and -d, a listener on port
+	// 8000 and, with TestListener, one on port 9001. It needs a Strategy. See Built.Second.
+	SecondPort int32
+	// GracePeriod is how long ECS ignores a new task's failed health checks, in whole seconds.
+	GracePeriod time.Duration
 	// CapacityProviders replaces the launch type.
 	CapacityProviders []ecstypes.CapacityProviderStrategyItem
 	PlatformVersion   string
@@ -45,6 +52,11 @@ type Spec struct {
 
 	// Network makes it a Network Load Balancer, which forwards TCP and has no rules.
 	Network bool
+	// UDP, with Network, is the protocol of the target groups, the listeners and Port. The health check
+	// is TCP on HealthCheck.Port. With Bridge that port is fixed, so there are two hosts for each task.
+	UDP bool
+	// Internal is the load balancer's scheme, in place of internet-facing.
+	Internal bool
 	// Rule makes the default action a fixed 404, and forwards from a rule at priority 100.
 	Rule bool
 	// HTTPS puts production on port 443, with a listener on port 80 that redirects to it.
@@ -85,7 +97,7 @@ type Container struct {
 }
 
 // HealthCheck is the target groups' health check. What is empty is left to AWS: HTTP, the traffic
-// port, / and 200.
+// port, / and 200. For the GRPC protocol version, Matcher holds gRPC codes.
 type HealthCheck struct {
 	Protocol      string
 	Port          int32
@@ -113,6 +125,9 @@ func (s Spec) withDefaults() Spec {
 	if s.native() {
 		s.Weighted, s.Rule = true, s.Rule || !s.Network
 	}
+	if s.ProtocolVersion == "HTTP2" || s.ProtocolVersion == "GRPC" {
+		s.HTTPS = true
+	}
 	if s.Share != nil {
 		s.Host = cmp.Or(s.Host, s.LoadBalancer+".example.com")
 	}
@@ -134,6 +149,10 @@ func (s Spec) check() error {
 		return errors.New("the shared load balancer has no test listener")
 	case s.Network && (s.Rule || s.HTTPS || s.Share != nil):
 		return errors.New("a Network Load Balancer takes none of Rule, HTTPS and Share")
+	case s.UDP && (!s.Network || s.HealthCheck.Port == 0):
+		return errors.New("UDP needs Network, and a HealthCheck.Port to check by TCP")
+	case s.SecondPort != 0 && (s.Strategy == "" || s.Worker || s.Share != nil):
+		return errors.New("a second port needs a Strategy, and a load balancer of the service's own")
 	case s.Host != "" && s.Share == nil && !s.Rule:
 		return errors.New("a host needs a rule to match it: set Rule or Share")
 	}

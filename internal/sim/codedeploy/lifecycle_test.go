@@ -230,3 +230,14 @@ func TestASeedReplays(t *testing.T) {
 	ecstest.Equal(t, "count", len(first), 6)
 	ecstest.Equal(t, "events", history(), first)
 }
+
+func TestANewCountReachesBothTaskSetsOfARunningDeployment(t *testing.T) {
+	s := newScene(t, cloud.Facts{}, blueprint.Spec{DesiredCount: new(int32(2)), TerminationWait: 5 * time.Minute})
+	s.hook("BeforeAllowTraffic", "Succeeded")
+	s.runTo(s.deploy(appSpec(s.v2, "BeforeAllowTraffic")), "BeforeAllowTraffic InProgress")
+	_, err := s.ECS.UpdateService(t.Context(), &ecs.UpdateServiceInput{Cluster: &s.b.Cluster, Service: &s.b.Service, DesiredCount: new(int32(3))})
+	ecstest.Check(t, err)
+	s.Advance(time.Minute)
+	sets := s.Service(s.b).TaskSets
+	ecstest.Equal(t, "running", []int32{sets[0].RunningCount, sets[1].RunningCount}, []int32{3, 3})
+}

@@ -60,6 +60,14 @@ type hookCall struct {
 
 func newScene(t *testing.T, facts cloud.Facts, spec blueprint.Spec) *scene {
 	t.Helper()
+	s := newSceneOf(t, facts, ecstest.Says("v1"), spec)
+	s.finish()
+	return s
+}
+
+// newSceneOf gives the program's tasks a minute, and does not need them to become healthy.
+func newSceneOf(t *testing.T, facts cloud.Facts, program cloud.Program, spec blueprint.Spec) *scene {
+	t.Helper()
 	account, err := sim.Start(sim.Options{Facts: facts})
 	ecstest.Check(t, err)
 	t.Cleanup(account.Close)
@@ -77,11 +85,10 @@ func newScene(t *testing.T, facts cloud.Facts, spec blueprint.Spec) *scene {
 	}}))
 	s.repository, err = s.CreateRepository("api")
 	ecstest.Check(t, err)
-	spec.Image = s.push(ecstest.Says("v1"))
+	spec.Image = s.push(program)
 	s.Built, err = blueprint.Create(t.Context(), s.AWSConfig("user"), spec)
 	ecstest.Check(t, err)
 	s.Advance(time.Minute)
-	s.finish()
 	return s
 }
 
