@@ -125,7 +125,7 @@ func (g *autoScaling) answerLaunch(ctx context.Context, i *instance) error {
 		// Checks that could not run have failed.
 		err := g.read(ctx, "Check", func() { passed = !g.bad(r.runs) && slices.Contains(g.instances, i) })
 		passed = passed && err == nil
-		_ = g.insist(ctx, "SaveReport", func() { g.report(r, i, passed) })
+		_ = g.tellOfDelay(ctx, g.insist(ctx, "SaveReport", func() { g.report(r, i, passed) }))
 	}
 	err := g.insist(ctx, "Complete", func() {
 		if i.answer != nil {
@@ -163,7 +163,11 @@ func (g *autoScaling) checkedFor(ctx context.Context, i *instance) (r *refresh, 
 		return nil, failed && !own
 	}
 	state, _, err := g.LoadState(ctx, serviceName)
-	if err != nil {
+	if g.tellOfDelay(ctx, err) != nil {
+		// The refresh itself shows that it is a rollback's or an emergency's.
+		if by := g.refreshes[last].claim; by != nil && by.urgent {
+			return nil, false
+		}
 		state = release.State{}
 	}
 	ours := state.Current != nil && revisionNumber(state.Current.Revision) == i.version
@@ -177,7 +181,7 @@ func (g *autoScaling) checkedFor(ctx context.Context, i *instance) (r *refresh, 
 func (g *autoScaling) report(r *refresh, i *instance, passed bool) {
 	g.note("checked", r.id, i.id, strconv.FormatBool(passed))
 	if !passed {
-		r.lapses = append(r.lapses, &span{g.now, forever})
+		r.lapses, r.refused = append(r.lapses, &span{g.now, forever}), firstOf(r.refused, g.now)
 		g.file(r.id, install.BeforeAllowTraffic, false)
 		return
 	}

@@ -52,7 +52,7 @@ func newAutoScaling(w *world, service *config.Service, first int) platform {
 	service.ECS, service.Images, service.CheckTimeout = config.ECS{}, nil, config.Duration(checkTimeout)
 	service.ASG, service.AMI = &config.ASG{Name: serviceName}, &config.AMI{Name: "web-*", Owners: []string{"self"}}
 	if w.chance(.15) {
-		w.deafUntil = calmFrom
+		w.deafUntil = []moment{calmFrom, calmFrom, forever}[w.rng.IntN(3)]
 	}
 	g := &autoScaling{world: w, version: first}
 	for range 1 + w.rng.IntN(2) {
@@ -94,6 +94,10 @@ func (g *autoScaling) begin(target int, by *claim, doomed bool) *refresh {
 	if by != nil {
 		g.provoke(.15, 15*time.Second, g.scaleOut)
 		g.provoke(.08, 15*time.Second, g.cancel)
+	}
+	if r.due && g.bad(d.runs) && !g.tableOnly {
+		// Its first instance then serves unchecked.
+		g.provoke(.25, time.Millisecond, func() { g.deafUntil = max(g.deafUntil, g.now+15*time.Second) })
 	}
 	g.provoke(.1, 15*time.Second, g.applyRoutes)
 	return r

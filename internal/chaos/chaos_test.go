@@ -45,7 +45,10 @@ var situations = []string{
 	"release cancelled by someone", "stranded instances", "version with nothing to ship", "plan that would put a version back",
 	"abandoned instance", "launch that got no answer", "launch answered twice or too late", "bad instance in service unchecked",
 	"instances replaced before the verdict", "scale-out during a refresh", "scale-out just after a refresh",
-	"refresh failed by check_failed", "refresh failed by hook_silent",
+	"refresh failed by check_failed", "refresh failed by hook_silent", "instance checked in service", "instance that fails in service",
+
+	"outage of the hook's writes", "outage of the hook's reads and writes", "outage of all writes", "outage of the whole table",
+	"no fault but the table", "status checks_delayed", "success after many asks",
 }
 
 // platformOf takes no draw from the seed, so a history stays the same when a platform is added.

@@ -24,6 +24,7 @@ func judge(j *journal) []violation {
 	c.checkStarts()
 	c.checkApplies()
 	c.checkVerdicts()
+	c.checkAsks()
 	c.checkNumbers()
 	c.checkRecords()
 	if !j.settled {
@@ -161,7 +162,8 @@ func (c *checker) checkGates(d *deployment, order *command) {
 	if held {
 		c.fail("hold", "%s was claimed during a hold", d.id)
 	}
-	if c.freeze.holds(d.claim.during.from) {
+	// A look may stall between reading the state and reading the clock, and so outlast the freeze.
+	if c.freeze.holds(d.claim.during.from) && c.freeze.holds(d.claim.during.to) {
 		c.fail("freeze", "%s was claimed during a freeze", d.id)
 	}
 }

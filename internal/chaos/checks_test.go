@@ -15,12 +15,15 @@ func (d *deployment) answered() moment {
 	if len(d.asks) == 0 {
 		return 0
 	}
+	if d.byInstance {
+		return d.asks[len(d.asks)-1] + checksPatience
+	}
 	return firstOf(d.checked, d.asks[len(d.asks)-1]+checksPatience)
 }
 
-// doubted reports whether, by a time, an instance had failed or gone unchecked, or none was left to show that it passed.
+// doubted reports whether, by a time, an instance had failed, or none was left to show that it passed.
 func (d *deployment) doubted(by moment) bool {
-	return d.emptied != 0 && d.emptied < by || slices.ContainsFunc(d.lapses, func(l *span) bool { return l.from < by })
+	return d.emptied != 0 && d.emptied < by || d.refused != 0 && d.refused < by
 }
 
 // lapsed reports whether an instance had failed or gone unchecked by the end of the refresh, and that still held at a time.
@@ -91,7 +94,7 @@ func (c *checker) checkLastVerdict() {
 		overruled := slices.ContainsFunc(c.commands, func(command *command) bool {
 			return d.due && command.release > d.claim.release && (command.urgent() || command.now || command.during.to > d.ended)
 		})
-		if d.due && (!d.passed || d.doubted(forever) && c.failed(d)) && !tried && !overruled && !c.commanded("reject", span{d.ended, giveUpAt}) {
+		if d.due && (!d.passed || (d.doubted(forever) || len(d.lapses) > 0) && c.failed(d)) && !tried && !overruled && !c.commanded("reject", span{d.ended, giveUpAt}) {
 			c.fail("failed is live", "%s did not pass its checks, and is live", d.id)
 		}
 		return

@@ -13,6 +13,11 @@ const claimExpiry = 2 * time.Minute
 func (c *checker) checkPace() {
 	for i, d := range c.deployments {
 		free := calmFrom + claimExpiry
+		for _, o := range c.outages {
+			if o.everyone && o.from < d.created {
+				free = max(free, o.to+claimExpiry)
+			}
+		}
 		for _, old := range c.deployments[:i] {
 			free = max(free, old.ended, old.answered())
 		}

@@ -104,6 +104,8 @@ func (w *world) dispatch(c *call) {
 		case c.from.crashed:
 		case c.name == callSleep:
 			trouble = false
+		case w.meetsOutage(c):
+			err = errTableDown
 		case w.strikes("crash before a call", w.weather.crash*weight/2):
 			c.from.crashed = true
 		case w.strikes("throttled call", w.weather.throttle*weight):

@@ -23,12 +23,26 @@ type journal struct {
 	notices     map[notice]bool
 	channels    []string
 
+	// outages are the table's, and tableOnly is set where the history has no other fault.
+	outages   []outage
+	tableOnly bool
+	// silent holds the releases that were filed as hook_silent.
+	silent []int
+
 	// problems holds what the model or the product's log refused outright.
 	problems []string
 	// settled says that a sweep after the faults wrote nothing, with nothing under way.
 	settled bool
 	// truth is what the last record should say.
 	truth routes
+}
+
+// tableBack is when the last outage ends, or zero.
+func (j *journal) tableBack() moment {
+	if len(j.outages) == 0 {
+		return 0
+	}
+	return j.outages[len(j.outages)-1].to
 }
 
 type span struct{ from, to moment }
@@ -114,8 +128,8 @@ type deployment struct {
 	byInstance bool
 	// lapses are when one of its instances served unchecked, or a failure stood against it.
 	lapses []*span
-	// emptied is when the last of its instances was replaced.
-	emptied moment
+	// emptied is when the last of its instances was replaced, and refused when a failure was first stored.
+	emptied, refused moment
 }
 
 func (j *journal) deployment(id string) *deployment {
@@ -157,7 +171,7 @@ type notice struct{ channel, deployment, state string }
 const (
 	trafficFrom  = 10 * time.Second
 	calmFrom     = 5 * time.Minute
-	giveUpAt     = 40 * time.Minute
+	giveUpAt     = 60 * time.Minute
 	forever      = 24 * time.Hour
 	sweepEvery   = time.Minute
 	checkTimeout = 30 * time.Second

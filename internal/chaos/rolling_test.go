@@ -25,7 +25,7 @@ func newRolling(w *world, service *config.Service, first int) platform {
 	r := &rolling{controller: c, hasChecks: w.chance(.8), breaker: w.chance(.5), subtle: map[int]bool{}}
 	if w.chance(.12) {
 		// That outlasts the other faults, or a second request would seldom be lost too.
-		w.deafUntil = 2 * calmFrom
+		w.deafUntil = []moment{2 * calmFrom, forever}[w.rng.IntN(2)]
 	}
 	if c.strategy = r; r.hasChecks {
 		service.Checks, service.CheckTimeout = []config.Check{{Path: "/healthz"}}, config.Duration(checkTimeout)
@@ -83,8 +83,11 @@ func (w *world) AskChecks(ctx context.Context, _ string) error {
 // answerChecks makes the hook's calls, in the hook's order.
 func (w *world) answerChecks(ctx context.Context) error {
 	state, _, err := w.LoadState(ctx, serviceName)
-	if err != nil || state.Current == nil || state.Current.ChecksAsked == 0 {
-		return err
+	if err != nil || state.Current == nil || !state.Current.AwaitsChecks() {
+		return w.tellOfDelay(ctx, err)
+	}
+	if g, ok := w.platform.(*autoScaling); ok {
+		return g.checkUnreported(ctx, state.Current.DeploymentID)
 	}
 	var (
 		earlier *verdict.Report
@@ -92,7 +95,7 @@ func (w *world) answerChecks(ctx context.Context) error {
 		passed  bool
 	)
 	if earlier, err = w.Report(ctx, id, install.BeforeAllowTraffic); err != nil {
-		return err
+		return w.tellOfDelay(ctx, err)
 	}
 	if earlier == nil {
 		// Checks that could not run have failed.
@@ -109,7 +112,7 @@ func (w *world) answerChecks(ctx context.Context) error {
 			w.provoke(.7, time.Millisecond, func() { w.deliverToHook(w.answerChecks) })
 		})
 		if err != nil {
-			return err
+			return w.tellOfDelay(ctx, err)
 		}
 	}
 	// The sweep would find the report too.

@@ -111,9 +111,15 @@ func (w *world) witness(inv *invocation, d release.Decision) {
 			w.reach("failed by " + string(r.Cause))
 			if w.amis {
 				w.reach("refresh failed by " + string(r.Cause))
-			} else if r.Cause == reason.HookSilent {
+			}
+		}
+		if r.Cause == reason.HookSilent {
+			if w.silent = append(w.silent, r.Number); len(w.deployment(r.DeploymentID).asks) > 1 {
 				w.reach("checks never answered")
 			}
+		}
+		if r.Outcome == release.Succeeded && r.DeploymentID != "" && len(w.deployment(r.DeploymentID).asks) > 2 {
+			w.reach("success after many asks")
 		}
 	}
 	if d.AskChecks {
@@ -121,8 +127,10 @@ func (w *world) witness(inv *invocation, d release.Decision) {
 		if asked.asks = append(asked.asks, w.now); len(asked.asks) > 1 {
 			w.reach("checks asked for again")
 		}
+		w.mayLoseTable(.7)
 	}
 	if d.Start != nil {
+		w.mayLoseTable(.3)
 		r := d.Start.Release
 		w.claims[inv] = &claim{during: during, release: r.Number, image: image(r), reverts: r.By == "cutover", urgent: r.Emergency || r.Kind == release.KindRollback}
 		if r.Template != nil {

@@ -51,6 +51,13 @@ func TestTheCheckerNamesEachBrokenRule(t *testing.T) {
 			d.due, d.byInstance, d.passed, d.checked, d.asks, d.lapses = true, true, true, 70*sec, nil, lapses
 		}
 	}
+	// unanswered has an instance go without a report through two asks, and silenced has the release fail for that.
+	unanswered := func(j *journal) {
+		rejected(j)
+		refreshed(&span{75 * sec, forever})(j)
+		j.deployments[0].asks = []moment{76 * sec, 84 * sec}
+	}
+	silenced := func(j *journal) { unanswered(j); reverted(j); j.silent = []int{1} }
 	replaces := func(created moment) func(*journal) {
 		return func(j *journal) {
 			j.deployments[0].reread, j.deployments[0].replaced = 61*sec, &deployment{created: created}
@@ -110,8 +117,14 @@ func TestTheCheckerNamesEachBrokenRule(t *testing.T) {
 		{"each instance passes", "", refreshed()},
 		{"one serves unchecked", "checked", refreshed(&span{75 * sec, forever})},
 		{"one joins unchecked after the refresh", "", refreshed(&span{80*sec + 1, forever})},
-		{"one that is unchecked fails it, and it stays", "failed is live", func(j *journal) { rejected(j); refreshed(&span{75 * sec, forever})(j) }},
-		{"or is rolled back", "", func(j *journal) { rejected(j); refreshed(&span{75 * sec, forever})(j); reverted(j) }},
+		{"one that is unchecked fails it, and it stays", "failed is live", unanswered},
+		{"or is rolled back", "", silenced},
+		{"though only the table had trouble", "table alone", func(j *journal) { silenced(j); j.tableOnly = true }},
+		{"though the first ask had its answer", "asked twice", func(j *journal) {
+			silenced(j)
+			j.deployments[0].lapses, j.looks = []*span{{75 * sec, 77 * sec}, {80 * sec, forever}}, []look{{during: span{78 * sec, 79 * sec}}}
+		}},
+		{"checks are asked for in a loop", "no loop", func(j *journal) { j.tableOnly, j.deployments[0].asks = true, []moment{75 * sec, 76 * sec} }},
 		{"each passes, and it is filed as failed", "filed", func(j *journal) { rejected(j); refreshed()(j) }},
 		{"an apply comes before a refresh is judged", "apply waits", func(j *journal) {
 			refreshed()(j)

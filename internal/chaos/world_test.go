@@ -34,6 +34,9 @@ type world struct {
 	// aim is for provoke. No event reaches the hook before deafUntil, or deploy before blindUntil.
 	aim                   *rand.Rand
 	deafUntil, blindUntil moment
+	// mishap is for the table's outages, of which outagesLeft more may come.
+	mishap      *rand.Rand
+	outagesLeft int
 	// awaited counts the retries that are due.
 	invoked, running, awaited int
 
@@ -60,6 +63,7 @@ func play(on string, seed uint64, traced bool) *world {
 	w.tag(w.first.image, firstRank)
 	w.platform = platforms[on](w, &service, w.register(w.first, true))
 	w.reach("on " + on)
+	w.planOutages(seed)
 
 	cfg := &config.Config{Name: installation, Services: map[string]config.Service{serviceName: service}}
 	log := slog.New(panics{slog.DiscardHandler, w})
@@ -79,7 +83,7 @@ func (w *world) reach(situation string) { w.reached[situation]++ }
 // sweep comes every minute, until one after the faults has written nothing with nothing under way.
 // Writes is the table's count when the last began, if all was still then.
 func (w *world) sweep(writes int) {
-	still := w.now > calmFrom && w.running+w.awaited == 0 && !w.platform.busy() && len(w.agenda) == 0 &&
+	still := w.now > max(calmFrom, w.tableBack()) && w.running+w.awaited == 0 && !w.platform.busy() && len(w.agenda) == 0 &&
 		w.state.Current == nil && w.state.Undoing == nil && len(w.state.Outbox) == 0 && !w.Now().Before(w.lease.Until())
 	if w.settled = still && writes == w.writes; w.settled || w.now > giveUpAt {
 		return

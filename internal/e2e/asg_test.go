@@ -202,8 +202,9 @@ func TestTroubleOfOursBlocksNoScaleOutAndLeavesNoInstanceUnchecked(t *testing.T)
 	}
 
 	g.build("v3", sandbox.Shop("v3"))
+	g.Until("it is undone", func() bool { return len(g.History("api")) == 3 })
 	g.runs("v2")
-	g.Logged(reason.DeploymentFailed, "without having passed the checks")
+	g.Logged(reason.DeploymentFailed, "no answer")
 }
 
 func TestALostReplyToStartInstanceRefreshRefreshesOnce(t *testing.T) {

@@ -52,6 +52,7 @@ func TestEverySampleEventIsUnderstood(t *testing.T) {
 		"ami-available.json":               reason.ServiceAbsent,
 		"refresh-succeeded.json":           "",
 		"instance-launch.json":             reason.ForeignEvent,
+		"checks-delayed.json":              "",
 		"checks-ended.json":                "",
 		"checks-wanted.json":               reason.ForeignEvent,
 		"ecs-hook-before-traffic.json":     reason.ForeignEvent,

@@ -115,6 +115,8 @@ func concerned(cfg *config.Config, event trigger.Trigger) (config.Service, *reas
 		return ByASG(cfg, event.Group)
 	case trigger.ChecksEnded:
 		return ByName(cfg, install.Checks(event))
+	case trigger.ChecksDelayed:
+		return ByName(cfg, install.Checks(event))
 	case trigger.Ignored:
 		return config.Service{}, &event.Reason
 	}

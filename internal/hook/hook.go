@@ -25,6 +25,7 @@ type Recorder interface {
 // Signals tells the deploy function.
 type Signals interface {
 	ChecksEnded(ctx context.Context, service string) error
+	ChecksDelayed(ctx context.Context, service string) error
 }
 
 // Store keeps reports.

@@ -13,20 +13,29 @@ import (
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/trigger"
-	"github.com/cutover/cutover/internal/verdict"
 )
 
 // Launches is Auto Scaling, which holds each new instance until it has an answer.
 type Launches interface {
 	// RefreshOf returns the last instance refresh to the instance's version, or the zero value. One
 	// that failed is returned only if the group does not launch that version itself.
-	RefreshOf(ctx context.Context, service config.Service, instanceID string) (release.Deployment, error)
+	RefreshOf(ctx context.Context, service config.Service, instanceID string) (Refresh, error)
+	// InService returns the instances of a refresh's version that serve, and none if it has failed.
+	InService(ctx context.Context, service config.Service, refreshID string) ([]string, error)
 	// Complete succeeds too where the instance has had its answer already.
 	Complete(ctx context.Context, launch trigger.Launch, passed bool) error
 }
 
+// Refresh is an instance refresh.
+type Refresh struct {
+	release.Deployment
+	// Urgent is set where it was started as those of a rollback or an emergency are. Anyone could do
+	// that, so it counts only while the table can't be read.
+	Urgent bool
+}
+
 // HandleLaunch checks an instance that a refresh has launched, and lets any other go on at once. No
-// trouble of ours holds up a scale-out: deploy rolls back a refresh that has an unchecked instance.
+// trouble of ours holds up a scale-out: deploy asks for the checks of an instance that serves without a report.
 func (h *Hook) HandleLaunch(ctx context.Context, launch trigger.Launch) error {
 	log := h.Log.With("instance", fmt.Sprintf("%.40s", launch.Instance))
 	if h.Broken == nil && launch.Hook != install.LaunchHook(h.Config.Name) {
@@ -51,19 +60,10 @@ func (h *Hook) HandleLaunch(ctx context.Context, launch trigger.Launch) error {
 		return h.complete(ctx, log, launch, true)
 	}
 
-	// An instance that fails is gone by the time that deploy looks, so its report is the whole refresh's.
-	report := verdict.Report{DeploymentID: refreshID, Event: install.BeforeAllowTraffic, Service: service.Name}
-	err = fault.Catch(func() error {
-		return h.check(judging, install.WithoutShift(service), config.BeforeShift, launch.Instance, &report)
-	})
-	h.conclude(ctx, log.With("deployment", refreshID), &report, err)
-	if report.Passed {
-		report.Event = verdict.InstanceEvent(launch.Instance)
-	}
-	// It goes before the answer, so that no instance is in service without it.
-	h.bestEffort(ctx, log, recordTime, func(ctx context.Context) error {
-		return h.insist(ctx, func() error { return h.Store.SaveReport(ctx, report) })
-	})
+	report := h.checkInstance(judging, log.With("deployment", refreshID), service, refreshID, launch.Instance)
+	// It goes before the answer, so that only trouble leaves an instance in service without it. The answer
+	// doesn't depend on it, and the trouble has been logged.
+	_ = h.saveReports(ctx, log, service, report)
 	err = h.complete(ctx, log, launch, report.Passed)
 	if !report.Passed {
 		h.tellDeploy(ctx, log, service)
@@ -96,7 +96,7 @@ func (h *Hook) refreshOf(ctx context.Context, log *slog.Logger, launch trigger.L
 		unknown.Log(ctx, log)
 		return service, "", nil
 	}
-	var refresh release.Deployment
+	var refresh Refresh
 	err := h.insist(ctx, func() (err error) { refresh, err = h.Launches.RefreshOf(ctx, service, launch.Instance); return err })
 	if err != nil || !refresh.ByInstance || launch.Destination == "WarmPool" {
 		return service, "", err
@@ -104,14 +104,10 @@ func (h *Hook) refreshOf(ctx context.Context, log *slog.Logger, launch trigger.L
 	if refresh.Status == release.DeploymentFailed {
 		return service, "", errUnwanted
 	}
-	var state release.State
-	h.bestEffort(ctx, log, storeTime, func(ctx context.Context) (err error) {
-		state, _, err = h.Store.LoadState(ctx, service.Name)
-		return err
-	})
+	state, unread := h.loadState(ctx, log, service, storeTime)
 	// Until deploy has seen its refresh end, it expects a report for every instance of that version.
 	switch ours := state.Current != nil && state.Current.Revision == refresh.Revision; {
-	case ours && state.Current.Unchecked():
+	case ours && state.Current.Unchecked(), unread != nil && refresh.Urgent:
 		reason.New(reason.RollbackLetBy, "a rollback or an emergency is never held up by checks").Log(ctx, log)
 	case ours, refresh.Status == release.DeploymentRunning:
 		return service, refresh.ID, nil

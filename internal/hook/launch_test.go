@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/hook"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/trigger"
 )
@@ -15,12 +16,12 @@ import (
 // launcher is a fake with an Auto Scaling group, whose one new instance a running refresh has launched.
 type launcher struct {
 	*fake
-	refresh release.Deployment
-	launch  trigger.Launch
-	signals int
+	refresh         hook.Refresh
+	launch          trigger.Launch
+	signals, delays int
 }
 
-func (l *launcher) RefreshOf(ctx context.Context, _ config.Service, _ string) (release.Deployment, error) {
+func (l *launcher) RefreshOf(ctx context.Context, _ config.Service, _ string) (hook.Refresh, error) {
 	return l.refresh, l.identify.strike(ctx)
 }
 
@@ -30,6 +31,12 @@ func (l *launcher) Complete(ctx context.Context, _ trigger.Launch, passed bool) 
 
 func (l *launcher) ChecksEnded(context.Context, string) error { l.signals++; return nil }
 
+func (l *launcher) ChecksDelayed(context.Context, string) error { l.delays++; return nil }
+
+func (*launcher) InService(context.Context, config.Service, string) ([]string, error) {
+	return nil, nil
+}
+
 func TestOnlyAnInstanceOfABadRefreshIsAbandoned(t *testing.T) {
 	goesOn, abandoned := []bool{true}, []bool{false}
 	for name, c := range map[string]struct {
@@ -37,24 +44,26 @@ func TestOnlyAnInstanceOfABadRefreshIsAbandoned(t *testing.T) {
 		answers []bool
 		report  string
 	}{
-		"healthy":              {func(*launcher) {}, goesOn, "instance#i-1"},
-		"a check fails":        {func(l *launcher) { l.sightings = [][]string{{"bad"}} }, abandoned, "BeforeAllowTraffic"},
-		"the checks panic":     {func(l *launcher) { l.run = panics }, abandoned, "BeforeAllowTraffic"},
-		"the checks hang":      {func(l *launcher) { l.run = hangs }, abandoned, "BeforeAllowTraffic"},
-		"the table hangs":      {func(l *launcher) { l.table = hangs }, goesOn, "instance#i-1"},
-		"a scale-out":          {func(l *launcher) { l.refresh = release.Deployment{} }, goesOn, ""},
-		"after the refresh":    {func(l *launcher) { l.refresh.Status = release.DeploymentSucceeded }, goesOn, ""},
-		"its refresh failed":   {func(l *launcher) { l.refresh.Status = release.DeploymentFailed }, abandoned, ""},
-		"into the warm pool":   {func(l *launcher) { l.launch.Destination = "WarmPool" }, goesOn, ""},
-		"AWS is down":          {func(l *launcher) { l.identify = fails(errDown, always) }, goesOn, ""},
-		"a panic before":       {func(l *launcher) { l.identify = panics }, goesOn, ""},
-		"a broken config":      {func(l *launcher) { l.Broken, l.Config = errDown, nil }, goesOn, ""},
-		"an unknown group":     {func(l *launcher) { l.launch.Group = "other" }, goesOn, ""},
-		"someone else's hook":  {func(l *launcher) { l.launch.Hook = "theirs" }, nil, ""},
-		"the answer is missed": {func(l *launcher) { l.answer = fails(errDown, 2) }, goesOn, "instance#i-1"},
+		"healthy":                   {func(*launcher) {}, goesOn, "instance#i-1"},
+		"a check fails":             {func(l *launcher) { l.sightings = [][]string{{"bad"}} }, abandoned, "BeforeAllowTraffic"},
+		"the checks panic":          {func(l *launcher) { l.run = panics }, abandoned, "BeforeAllowTraffic"},
+		"the checks hang":           {func(l *launcher) { l.run = hangs }, abandoned, "BeforeAllowTraffic"},
+		"the table hangs":           {func(l *launcher) { l.table = hangs }, goesOn, "instance#i-1"},
+		"a rollback, with no table": {func(l *launcher) { l.table, l.refresh.Urgent = hangs, true }, goesOn, ""},
+		"someone's that looks so":   {func(l *launcher) { l.refresh.Urgent = true }, goesOn, "instance#i-1"},
+		"a scale-out":               {func(l *launcher) { l.refresh = hook.Refresh{} }, goesOn, ""},
+		"after the refresh":         {func(l *launcher) { l.refresh.Status = release.DeploymentSucceeded }, goesOn, ""},
+		"its refresh failed":        {func(l *launcher) { l.refresh.Status = release.DeploymentFailed }, abandoned, ""},
+		"into the warm pool":        {func(l *launcher) { l.launch.Destination = "WarmPool" }, goesOn, ""},
+		"AWS is down":               {func(l *launcher) { l.identify = fails(errDown, always) }, goesOn, ""},
+		"a panic before":            {func(l *launcher) { l.identify = panics }, goesOn, ""},
+		"a broken config":           {func(l *launcher) { l.Broken, l.Config = errDown, nil }, goesOn, ""},
+		"an unknown group":          {func(l *launcher) { l.launch.Group = "other" }, goesOn, ""},
+		"someone else's hook":       {func(l *launcher) { l.launch.Hook = "theirs" }, nil, ""},
+		"the answer is missed":      {func(l *launcher) { l.answer = fails(errDown, 2) }, goesOn, "instance#i-1"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			l := &launcher{fake: native(), refresh: release.Deployment{ID: "r-1", ByInstance: true}, launch: trigger.Launch{Group: "web", Hook: "live-checks", Instance: "i-1"}}
+			l := &launcher{fake: native(), refresh: hook.Refresh{Deployment: release.Deployment{ID: "r-1", ByInstance: true}}, launch: trigger.Launch{Group: "web", Hook: "live-checks", Instance: "i-1"}}
 			web := l.Config.Services["api"]
 			web.ASG = &config.ASG{Name: "web"}
 			l.Config.Name, l.Config.Services["api"], l.Launches, l.Signals = "live", web, l, l
@@ -67,6 +76,9 @@ func TestOnlyAnInstanceOfABadRefreshIsAbandoned(t *testing.T) {
 					t.Error(err)
 				}
 			})
+			if (l.delays > 0) != (l.table != nil) {
+				t.Errorf("it told deploy of %d delays", l.delays)
+			}
 			var report string
 			if len(l.reports) > 0 {
 				report = l.reports[0].Event

@@ -2,6 +2,7 @@ package hook
 
 import (
 	"context"
+	"log/slog"
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/fault"
@@ -12,8 +13,8 @@ import (
 	"github.com/cutover/cutover/internal/verdict"
 )
 
-// HandleRequest runs the checks that deploy has asked for, where the platform calls no hook. The report
-// is the only answer, so it fails, to be tried again, if that can't be stored.
+// HandleRequest runs the checks that deploy has asked for: those of a rolling update, or of a refresh's
+// instances that have no report. Reports are the only answer, so it fails, to be tried again, if they can't be stored.
 func (h *Hook) HandleRequest(ctx context.Context, request trigger.ChecksWanted) error {
 	if h.Broken != nil {
 		return h.Broken
@@ -24,31 +25,36 @@ func (h *Hook) HandleRequest(ctx context.Context, request trigger.ChecksWanted) 
 		return nil
 	}
 	// Anyone may put an event on the bus. Only deploy can write the state.
-	state, _, err := h.Store.LoadState(ctx, service.Name)
+	state, err := h.loadState(ctx, h.Log, service, recordTime)
 	if err != nil {
 		return err
 	}
-	if state.Current == nil || state.Current.ChecksAsked == 0 {
+	if state.Current == nil || !state.Current.AwaitsChecks() {
 		reason.New(reason.ForeignEvent, "no release of %s waits for checks", service.Name).Log(ctx, h.Log)
 		return nil
 	}
-	report := verdict.Report{DeploymentID: state.Current.DeploymentID, Event: install.BeforeAllowTraffic, Service: service.Name}
-	log := h.Log.With("deployment", report.DeploymentID)
-	earlier, err := h.Store.Report(ctx, report.DeploymentID, report.Event)
-	if err != nil {
-		return err
+	answer, log := h.checkUpdate, h.Log.With("deployment", state.Current.DeploymentID)
+	if service.ASG != nil {
+		answer = h.checkUnreported
 	}
-	if earlier == nil {
-		judging, cancel := judgingTime(ctx)
-		err := fault.Catch(func() error {
-			return h.check(judging, install.WithoutShift(service), config.BeforeShift, report.DeploymentID, &report)
-		})
-		cancel()
-		h.conclude(ctx, log, &report, err)
-		if err := h.Store.SaveReport(ctx, report); err != nil {
-			return err
-		}
+	if err := answer(ctx, log, service, state.Current.DeploymentID); err != nil {
+		return err
 	}
 	h.tellDeploy(ctx, log, service)
 	return nil
+}
+
+// checkUpdate checks a rolling update's tasks, unless it has its report already.
+func (h *Hook) checkUpdate(ctx context.Context, log *slog.Logger, service config.Service, deploymentID string) error {
+	report := verdict.Report{DeploymentID: deploymentID, Event: install.BeforeAllowTraffic, Service: service.Name}
+	if found, err := h.reported(ctx, log, service, deploymentID, report.Event); err != nil || found[0] {
+		return err
+	}
+	judging, cancel := judgingTime(ctx)
+	defer cancel()
+	err := fault.Catch(func() error {
+		return h.check(judging, install.WithoutShift(service), config.BeforeShift, report.DeploymentID, &report)
+	})
+	h.conclude(ctx, log, &report, err)
+	return h.saveReports(ctx, log, service, report)
 }

@@ -42,9 +42,11 @@ func WithoutShift(service config.Service) config.Service {
 	return service
 }
 
-// MayAskForChecks reports whether deploy has checks to ask for, should the service turn out to roll.
+// MayAskForChecks reports whether deploy has checks to ask for, should an ECS service turn out to roll,
+// or an instance go into service without a report.
 func MayAskForChecks(service config.Service) bool {
-	return PlatformOf(service) == ECSController && service.Mode != config.ModeObserve && len(service.Checks) > 0
+	platform := PlatformOf(service)
+	return service.Mode != config.ModeObserve && (platform == AutoScaling || platform == ECSController && len(service.Checks) > 0)
 }
 
 // MissingStage names one of ECS's stages that the hook must be attached to and isn't, or is empty.
@@ -67,12 +69,14 @@ func LeastHeartbeat(service config.Service) time.Duration {
 	return time.Duration(service.CheckTimeout) + hookMargin
 }
 
-// Where the platform calls no hook, deploy asks for the checks, and hears of their end, by these events.
+// Where a report is missing, deploy asks for the checks, and hears of their end, by these events.
 // They are cutover's own, and only say where to look.
 const (
 	ChecksSource = "cutover.checks"
 	ChecksWanted = "Checks Wanted"
 	ChecksEnded  = "Checks Ended"
+	// ChecksDelayed says that the hook is alive, and can't use the table.
+	ChecksDelayed = "Checks Delayed"
 )
 
 // Checks is the detail of those events.

@@ -108,13 +108,13 @@ func asgRules(cfg *config.Config, deploy, record string) []Rule {
 }
 
 func checkRules(cfg *config.Config, deploy string) []Rule {
-	rule := func(name, detailType, target string) Rule {
-		p := pattern{Source: []string{ChecksSource}, DetailType: []string{detailType}, Detail: detail{Installations: []string{cfg.Name}}}
+	rule := func(name, target string, detailTypes ...string) Rule {
+		p := pattern{Source: []string{ChecksSource}, DetailType: detailTypes, Detail: detail{Installations: []string{cfg.Name}}}
 		return Rule{Name: cfg.Name + name, Pattern: p.text(), Targets: []string{target}}
 	}
-	switch ended := rule("-checks-ended", ChecksEnded, deploy); {
-	case slices.ContainsFunc(On(cfg, ECSController), MayAskForChecks):
-		return []Rule{rule("-checks-wanted", ChecksWanted, Hook(cfg.Name)), ended}
+	switch ended := rule("-checks-ended", deploy, ChecksEnded, ChecksDelayed); {
+	case slices.ContainsFunc(On(cfg, ECSController, AutoScaling), MayAskForChecks):
+		return []Rule{rule("-checks-wanted", Hook(cfg.Name), ChecksWanted), ended}
 	case len(On(cfg, AutoScaling)) > 0:
 		return []Rule{ended}
 	}

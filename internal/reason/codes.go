@@ -19,6 +19,7 @@ const (
 	FirstSeen      Code = "first_seen"
 	Starting       Code = "starting"
 	Deploying      Code = "deploying"
+	ChecksDelayed  Code = "checks_delayed"
 	MixedInstances Code = "mixed_instances"
 )
 
@@ -128,6 +129,7 @@ var catalogue = map[Code]struct {
 	FirstSeen:      {info, "Push an image, or build an AMI, to deploy it."},
 	Starting:       {info, nothing},
 	Deploying:      {info, nothing},
+	ChecksDelayed:  {warn, "Mend what the hook's log names; the checks then run by themselves. To end the release now, run cutover rollback."},
 	MixedInstances: {warn, "Run cutover rollback, which replaces them with the live version. So does any release."},
 
 	GroupBusy:            {info, "Nothing to do: it starts when the running deployment ends. To replace that one, use cutover deploy --now."},

@@ -21,6 +21,8 @@ func (r *Reconciler) Handle(ctx context.Context, event trigger.Trigger) error {
 		return r.handleAMI(ctx, event)
 	case trigger.TaskStart:
 		return fleet.Handle(ctx, r.Log, r.Config, event, r.lookIfLaunched)
+	case trigger.ChecksDelayed:
+		return fleet.Handle(ctx, r.Log, r.Config, event, r.excuseHook)
 	case trigger.Sweep:
 		r.sweep(ctx)
 		return nil
@@ -41,11 +43,22 @@ func (r *Reconciler) lookIfLaunched(ctx context.Context, service config.Service)
 	// ECS's counts trail its events by a few tasks.
 	const nearly = 5
 	state, _, err := r.Store.LoadState(ctx, service.Name)
-	if err != nil || state.Current == nil || state.Current.ChecksAsked > 0 {
+	if err != nil || state.Current == nil || state.Current.AwaitsChecks() {
 		return err
 	}
 	glances, err := r.Platform.Glance(ctx, []release.Service{release.NewService(r.Config, service)})
 	if glance := glances[service.Name]; err != nil || glance != nil && glance.Live().Unstarted > nearly {
+		return err
+	}
+	return r.lookAt(prompt{})(ctx, service)
+}
+
+// excuseHook stores the hook's word before it looks, so that no trouble with the look can lose it.
+func (r *Reconciler) excuseHook(ctx context.Context, service config.Service) error {
+	decision, _, err := r.update(ctx, service.Name, false, func(state release.State) (release.Decision, error) {
+		return release.ExcuseHook(state), nil
+	})
+	if err != nil || !decision.Changed {
 		return err
 	}
 	return r.lookAt(prompt{})(ctx, service)

@@ -3,16 +3,17 @@ package reconcile
 import (
 	"cmp"
 	"context"
+	"slices"
+	"time"
 
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/parallel"
-	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/verdict"
 )
 
-// verdicts reads the hook's reports, as no platform's own error says why a hook failed. Each of the
-// instances must have one too.
+// verdicts reads the hook's reports, as no platform's own error says why a hook failed. A refresh
+// counts as checked only while each of its instances has one.
 func (r *Reconciler) verdicts(ctx context.Context, deploymentID string, instances []string) (release.Verdicts, error) {
 	events := []string{install.BeforeAllowTraffic, install.AfterAllowTraffic}
 	for _, instance := range instances {
@@ -26,8 +27,6 @@ func (r *Reconciler) verdicts(ctx context.Context, deploymentID string, instance
 	var verdicts release.Verdicts
 	for i, report := range reports {
 		switch {
-		case report == nil && i >= 2:
-			verdicts.Objection = cmp.Or(verdicts.Objection, new(reason.New(reason.HookSilent, "instance %s went into service without having passed the checks", instances[i-2])))
 		case report == nil:
 		case events[i] == install.AfterAllowTraffic:
 			verdicts.ShiftedAt = report.At
@@ -37,6 +36,9 @@ func (r *Reconciler) verdicts(ctx context.Context, deploymentID string, instance
 		if report != nil && !report.Passed {
 			verdicts.Objection = cmp.Or(verdicts.Objection, &report.Reason)
 		}
+	}
+	if unreported := slices.Contains(reports[len(events)-len(instances):], nil); unreported && verdicts.Objection == nil {
+		verdicts.CheckedAt = time.Time{}
 	}
 	return verdicts, err
 }

@@ -71,7 +71,7 @@ func (d *draft) decide(state State) Decision {
 	d.askForApproval()
 	d.noteStuck(state.Status)
 	d.Waiting, d.Queued = d.next(), d.queued()
-	d.Changed = !reflect.DeepEqual(d.State, state) || d.firstSight
+	d.Changed = !reflect.DeepEqual(d.State, state) || d.firstSight || d.mustStoreLook()
 	d.State.LookedAt = d.seen.Now
 	return d.Decision
 }
@@ -111,7 +111,7 @@ func (d *draft) conclude() {
 	if d.idle() {
 		d.dropWhatIsLive()
 	}
-	d.State.Status = d.choose()
+	d.State.Status = d.explainDelay(d.choose())
 	d.refuseIfDropped()
 }
 

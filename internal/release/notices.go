@@ -83,6 +83,8 @@ func (d *draft) noteStuck(before reason.Reason) {
 	patience := stuckAfter
 	if current := d.State.Current; current != nil && d.seen.Progress.Launch != nil && d.seen.Now.Sub(current.StartedAt) >= slowLaunch {
 		status, next, patience = reason.New(reason.SlowStart, "the tasks of release %d have not come up in %s", current.Number, slowLaunch), *current, 0
+	} else if current != nil && current.ChecksDelayed && current.Stopping == nil {
+		status, next = current.Status(), *current
 	} else if status.Code == reason.Starting && before.Code != reason.Starting && d.State.Setback != nil {
 		// Another try at a start that keeps failing is no progress.
 		return

@@ -66,7 +66,7 @@ func (d *draft) finish(deployment Deployment) {
 	if r.Unchecked() {
 		why = r.Stopping
 	}
-	d.State.Current, r.Stopping = nil, nil
+	d.State.Current, r.Stopping, r.ChecksDelayed = nil, nil, false
 	if deployment.Status == DeploymentSucceeded {
 		d.succeed(r)
 	} else {

@@ -58,9 +58,11 @@ type Release struct {
 	DeploymentID string `json:"deployment_id,omitempty"`
 	// Stopping is why cutover is stopping the deployment, if it is.
 	Stopping *reason.Reason `json:"stopping,omitempty"`
-	// ChecksAsked counts how often the hook was asked to check it, the last time at ChecksAskedAt.
+	// ChecksAsked counts the asks for checks that the hook could have answered. The last ask was at ChecksAskedAt.
 	ChecksAsked   int       `json:"checks_asked,omitempty"`
 	ChecksAskedAt time.Time `json:"checks_asked_at,omitzero"`
+	// ChecksDelayed is set while the hook says that it can't use the table.
+	ChecksDelayed bool `json:"checks_delayed,omitempty"`
 
 	RequestedAt time.Time `json:"requested_at,omitzero"`
 	ClaimedAt   time.Time `json:"claimed_at,omitzero"`
@@ -142,6 +144,10 @@ func (r Release) Status() reason.Reason {
 		return reason.New(reason.Starting, "release %d is starting: %s", r.Number, r.Subject())
 	case r.Stopping != nil:
 		return *r.Stopping
+	case r.ChecksDelayed:
+		return reason.New(reason.ChecksDelayed, "release %d (%s) waits for its checks, as the hook could not use the table", r.Number, r.Subject())
+	case r.ChecksAsked > 0:
+		return reason.New(reason.Deploying, "release %d is deploying as %s, and waits for the hook's report: %s", r.Number, r.DeploymentID, r.Subject())
 	}
 	return reason.New(reason.Deploying, "release %d is deploying as %s: %s", r.Number, r.DeploymentID, r.Subject())
 }

@@ -8,7 +8,8 @@ import (
 
 // A rolling update calls no hook and waits for none. So the checks are asked for once its tasks run,
 // and the release stays the current one until they have held, even if the deployment has ended. An instance
-// refresh does call the hook, but goes on without an answer, so there too the reports have the last word.
+// refresh does call the hook, but goes on without an answer, so checks are asked for whenever one of its
+// instances serves without a report.
 
 // byCutover is who orders the rollback of a release that failed after its deployment had ended.
 const byCutover = "cutover"
@@ -26,12 +27,11 @@ func (d *draft) unverified() (Deployment, bool) {
 // verify asks for the checks, and acts on what they found.
 func (d *draft) verify(deployment Deployment) {
 	current, verdicts := d.State.Current, d.seen.Verdicts
-	judged, ended := deployment.ByInstance || !verdicts.CheckedAt.IsZero(), deployment.Status == DeploymentSucceeded
-	patience := d.service.hookPatience()
-	overdue := current.ChecksAsked > 0 && d.seen.Now.Sub(current.ChecksAskedAt) > patience
+	judged, ended := !verdicts.CheckedAt.IsZero(), deployment.Status == DeploymentSucceeded
+	empty := deployment.ByInstance && len(deployment.Instances) == 0
 	current.Stopping = cmp.Or(current.Stopping, verdicts.Objection)
 	switch {
-	case !deployment.ByInstance || !ended || current.Stopping != nil || !verdicts.CheckedAt.IsZero():
+	case !empty || !ended || current.Stopping != nil:
 	case d.seen.Live.Desired == 0:
 		current.Stopping = new(reason.New(reason.ScaledToZero, "the group was scaled to zero, so there was no instance to check"))
 	default:
@@ -46,20 +46,17 @@ func (d *draft) verify(deployment Deployment) {
 		if ended && !busy {
 			d.revert(deployment)
 		}
-	case judged:
-		if ended {
-			d.finish(deployment)
+	case judged && ended:
+		d.finish(deployment)
+	case judged || empty:
+		current.forgetAsks()
+	default:
+		ready := ended || deployment.ByInstance || launch != nil && len(launch.RunningSince) >= launch.Wanted
+		if current.Stopping = d.awaitChecks(ready); current.Stopping != nil {
+			d.verify(deployment)
 		}
-	case overdue && current.ChecksAsked >= mostAsks:
-		current.Stopping = new(reason.New(reason.HookSilent, "the hook gave no answer within %s, when asked %d times", patience, mostAsks))
-		d.verify(deployment)
-	case overdue, current.ChecksAsked == 0 && (ended || launch != nil && len(launch.RunningSince) >= launch.Wanted):
-		current.ChecksAsked, current.ChecksAskedAt, d.AskChecks = current.ChecksAsked+1, d.seen.Now, true
 	}
 }
-
-// mostAsks allows for one lost event.
-const mostAsks = 2
 
 // revert fails a release whose deployment has succeeded, and orders the way back.
 func (d *draft) revert(deployment Deployment) {

@@ -11,7 +11,7 @@ import (
 )
 
 func TestEveryStoredFieldIsInADumpAndOutlivesRewriting(t *testing.T) {
-	for _, dump := range []string{firstFields, everyField} {
+	for _, dump := range []string{firstFields, secondFields, everyField} {
 		t.Run(dump, func(t *testing.T) { rewrite(t, dump) })
 	}
 }

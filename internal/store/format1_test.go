@@ -21,15 +21,17 @@ import (
 const (
 	// meanings has items as cutover writes them, and format1Contents says what they mean.
 	meanings = "format1.json"
-	// everyField has a made-up value in each field, and firstFields in each but a release's restores.
-	firstFields = "format1_fields.json"
-	everyField  = "format1_fields2.json"
+	// everyField has a made-up value in each field. secondFields lacks a release's checks_delayed, and firstFields its restores too.
+	firstFields  = "format1_fields.json"
+	secondFields = "format1_fields2.json"
+	everyField   = "format1_fields3.json"
 )
 
 var dumpSums = map[string]string{
-	meanings:    "d6e0af4ebe6bdd7ca7d4ecf031b8974d06f5798265b1e847f4ac080fd4dc3fc7",
-	everyField:  "00aee0fbcdab228621eba579bff8431aa52c8b84b9c67240e8f9b26c35e20bdc",
-	firstFields: "cd27491e248386883222c3490b3fa8ffcc1a573c0162a5dec744d4e9bc4631c7",
+	meanings:     "d6e0af4ebe6bdd7ca7d4ecf031b8974d06f5798265b1e847f4ac080fd4dc3fc7",
+	everyField:   "e5562577feb675df344d63a39a2d4e9a07446036e1a0f982e4e2651945d11918",
+	secondFields: "00aee0fbcdab228621eba579bff8431aa52c8b84b9c67240e8f9b26c35e20bdc",
+	firstFields:  "cd27491e248386883222c3490b3fa8ffcc1a573c0162a5dec744d4e9bc4631c7",
 }
 
 func openDump(t *testing.T, name string) (table, []item) {

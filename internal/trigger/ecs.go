@@ -25,10 +25,14 @@ type ChecksWanted install.Checks
 // ChecksEnded says that it has.
 type ChecksEnded install.Checks
 
+// ChecksDelayed says that the hook is alive, and can't use the table.
+type ChecksDelayed install.Checks
+
 func (ServiceChange) isTrigger() {}
 func (TaskStart) isTrigger()     {}
 func (ChecksWanted) isTrigger()  {}
 func (ChecksEnded) isTrigger()   {}
+func (ChecksDelayed) isTrigger() {}
 
 func serviceNamed(arn string) (name ServiceName, ok bool) {
 	_, resource, _ := strings.Cut(arn, ":service/")
@@ -67,8 +71,11 @@ func parseChecks(e envelope) Trigger {
 	if bad := decode("checks event's detail", e.Detail, &detail); bad != nil {
 		return *bad
 	}
-	if e.DetailType == install.ChecksWanted {
+	switch e.DetailType {
+	case install.ChecksWanted:
 		return ChecksWanted(detail)
+	case install.ChecksDelayed:
+		return ChecksDelayed(detail)
 	}
 	return ChecksEnded(detail)
 }

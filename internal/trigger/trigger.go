@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/cutover/cutover/internal/install"
@@ -83,7 +84,7 @@ func Parse(payload []byte) Trigger {
 		return parseAMIChange(e)
 	case e.Source == "aws.autoscaling":
 		return parseAutoScaling(e)
-	case e.Source == install.ChecksSource && (e.DetailType == install.ChecksWanted || e.DetailType == install.ChecksEnded):
+	case e.Source == install.ChecksSource && slices.Contains([]string{install.ChecksWanted, install.ChecksEnded, install.ChecksDelayed}, e.DetailType):
 		return parseChecks(e)
 	case e.DetailType == "Scheduled Event" && (e.Source == "aws.events" || e.Source == "aws.scheduler"):
 		return Sweep{}

@@ -34,25 +34,42 @@ func (p *Platform) member(ctx context.Context, service config.Service, instanceI
 }
 
 // RefreshOf implements hook.Launches.
-func (p *Platform) RefreshOf(ctx context.Context, service config.Service, instanceID string) (release.Deployment, error) {
+func (p *Platform) RefreshOf(ctx context.Context, service config.Service, instanceID string) (hook.Refresh, error) {
 	refreshes, err := p.refreshes(ctx, service)
 	if err != nil || len(refreshes) == 0 {
-		return release.Deployment{}, err
+		return hook.Refresh{}, err
 	}
 	g, version, err := p.member(ctx, service, instanceID)
 	if err != nil {
-		return release.Deployment{}, err
+		return hook.Refresh{}, err
 	}
 	i := slices.IndexFunc(refreshes, func(r refresh) bool { return r.pin().is(version) })
 	if i < 0 {
-		return release.Deployment{}, nil
+		return hook.Refresh{}, nil
 	}
 	d := refreshes[i].deployments(g, service)[0]
 	// The group's own version has nothing more to prove, whatever became of a refresh to it.
 	if own := g.pin(); (own.is(version) || own.number() == 0) && (i > 0 || d.Status == release.DeploymentFailed) {
-		return release.Deployment{}, nil
+		return hook.Refresh{}, nil
 	}
-	return d, nil
+	return hook.Refresh{Deployment: d, Urgent: refreshes[i].urgent()}, nil
+}
+
+// InService implements hook.Launches.
+func (p *Platform) InService(ctx context.Context, service config.Service, refreshID string) ([]string, error) {
+	refreshes, err := p.refreshes(ctx, service)
+	i := slices.IndexFunc(refreshes, func(r refresh) bool { return r.id() == refreshID })
+	if err != nil || i < 0 {
+		return nil, err
+	}
+	g, err := p.group(ctx, service)
+	if err != nil || g == nil {
+		return nil, err
+	}
+	if d := refreshes[i].deployments(g, service)[0]; d.Status != release.DeploymentFailed {
+		return d.Instances, nil
+	}
+	return nil, nil
 }
 
 // Complete implements hook.Launches.

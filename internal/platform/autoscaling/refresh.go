@@ -30,6 +30,14 @@ func (r refresh) pin() pin {
 	return pinOf(r.DesiredConfiguration.LaunchTemplate, r.DesiredConfiguration.MixedInstancesPolicy)
 }
 
+// urgentBake is the bake time, in seconds, of a refresh that skips the checks. A refresh can bear no mark
+// and the hook may not read versions, so nothing else tells it of a rollback while the table is down.
+const urgentBake = 1
+
+func (r refresh) urgent() bool {
+	return r.Preferences != nil && aws.ToInt32(r.Preferences.BakeTime) == urgentBake
+}
+
 // running counts a rollback too.
 func (r refresh) running() bool {
 	return !slices.Contains([]types.InstanceRefreshStatus{
@@ -99,7 +107,7 @@ func (r refresh) deployments(g *group, service config.Service) []release.Deploym
 }
 
 // Start implements reconcile.Target.
-func (t *target) Start(ctx context.Context, _ release.Plan, revision string) (string, error) {
+func (t *target) Start(ctx context.Context, plan release.Plan, revision string) (string, error) {
 	template, version := splitRevision(revision)
 	spec := &types.LaunchTemplateSpecification{LaunchTemplateId: &template, Version: &version}
 	desired := &types.DesiredConfiguration{LaunchTemplate: spec}
@@ -114,9 +122,12 @@ func (t *target) Start(ctx context.Context, _ release.Plan, revision string) (st
 	if t.live.Desired < 2 {
 		surge = 200
 	}
+	preferences := &types.RefreshPreferences{MinHealthyPercentage: aws.Int32(100), MaxHealthyPercentage: &surge, AutoRollback: aws.Bool(true), SkipMatching: aws.Bool(true)}
+	if plan.Release.Unchecked() {
+		preferences.BakeTime = aws.Int32(urgentBake)
+	}
 	out, err := t.api.StartInstanceRefresh(ctx, &autoscaling.StartInstanceRefreshInput{
-		AutoScalingGroupName: &t.config.ASG.Name, DesiredConfiguration: desired,
-		Preferences: &types.RefreshPreferences{MinHealthyPercentage: aws.Int32(100), MaxHealthyPercentage: &surge, AutoRollback: aws.Bool(true), SkipMatching: aws.Bool(true)},
+		AutoScalingGroupName: &t.config.ASG.Name, DesiredConfiguration: desired, Preferences: preferences,
 	}, func(o *autoscaling.Options) {
 		// With no idempotency token, a retry after a lost reply would pass for someone else's refresh being in the way.
 		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0

@@ -1,0 +1,107 @@
+package hook
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/fault"
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/parallel"
+	"github.com/cutover/cutover/internal/verdict"
+)
+
+// instancesAtOnce keeps a large group's checks within the function's memory and Auto Scaling's quota.
+const instancesAtOnce = 50
+
+// checkInstance returns the report on one instance of a refresh. An instance that fails may be gone by
+// the time that deploy looks, so its report is the whole refresh's.
+func (h *Hook) checkInstance(ctx context.Context, log *slog.Logger, service config.Service, refreshID, instanceID string) verdict.Report {
+	report := verdict.Report{DeploymentID: refreshID, Event: install.BeforeAllowTraffic, Service: service.Name}
+	err := fault.Catch(func() error {
+		return h.check(ctx, install.WithoutShift(service), config.BeforeShift, instanceID, &report)
+	})
+	h.conclude(ctx, log, &report, err)
+	if report.Passed {
+		report.Event = verdict.InstanceEvent(instanceID)
+	}
+	return report
+}
+
+// checkUnreported checks the instances of a refresh that are in service without a report.
+func (h *Hook) checkUnreported(ctx context.Context, log *slog.Logger, service config.Service, refreshID string) error {
+	judging, cancel := judgingTime(ctx)
+	defer cancel()
+	instances, err := h.unreported(judging, log, service, refreshID)
+	if err != nil || len(instances) == 0 {
+		return err
+	}
+	reports := make([]*verdict.Report, len(instances))
+	unfinished := parallel.Each(instances, instancesAtOnce, func(i int, id string) error {
+		report := h.checkInstance(judging, log.With("instance", id), service, refreshID, id)
+		if !report.Passed && i >= instancesAtOnce && judging.Err() != nil {
+			// It waited for its turn, and so has not had all of its time.
+			return fmt.Errorf("there was no time left to check instance %s", id)
+		}
+		reports[i] = &report
+		return nil
+	})
+	standing, unread := h.standing(ctx, service, refreshID, instances, reports)
+	return errors.Join(h.saveReports(ctx, log, service, standing...), unread, unfinished)
+}
+
+// unreported returns none once the refresh has failed its checks.
+func (h *Hook) unreported(ctx context.Context, log *slog.Logger, service config.Service, refreshID string) ([]string, error) {
+	instances, err := h.inService(ctx, service, refreshID)
+	if err != nil {
+		return nil, err
+	}
+	events := []string{install.BeforeAllowTraffic}
+	for _, id := range instances {
+		events = append(events, verdict.InstanceEvent(id))
+	}
+	found, err := h.reported(ctx, log, service, refreshID, events...)
+	if err != nil || found[0] {
+		return nil, err
+	}
+	var lacking []string
+	for i, id := range instances {
+		if !found[i+1] {
+			lacking = append(lacking, id)
+		}
+	}
+	return lacking, nil
+}
+
+// standing returns the passes, and the first failure of an instance that still serves. Nothing holds an
+// instance that is in service, so a scale-in may have taken it away in the middle of its checks.
+func (h *Hook) standing(ctx context.Context, service config.Service, refreshID string, instances []string, reports []*verdict.Report) (standing []verdict.Report, err error) {
+	var failed []int
+	for i, report := range reports {
+		switch {
+		case report == nil:
+		case report.Passed:
+			standing = append(standing, *report)
+		default:
+			failed = append(failed, i)
+		}
+	}
+	if len(failed) == 0 {
+		return standing, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, recordTime)
+	defer cancel()
+	serving, err := h.inService(ctx, service, refreshID)
+	if first := slices.IndexFunc(failed, func(i int) bool { return slices.Contains(serving, instances[i]) }); first >= 0 {
+		standing = slices.Insert(standing, 0, *reports[failed[first]])
+	}
+	return standing, err
+}
+
+func (h *Hook) inService(ctx context.Context, service config.Service, refreshID string) (instances []string, err error) {
+	err = h.insist(ctx, func() (err error) { instances, err = h.Launches.InService(ctx, service, refreshID); return err })
+	return instances, err
+}
