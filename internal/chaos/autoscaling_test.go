@@ -96,8 +96,8 @@ func (g *autoScaling) begin(target int, by *claim, doomed bool) *refresh {
 		g.provoke(.08, 15*time.Second, g.cancel)
 	}
 	if r.due && g.bad(d.runs) && !g.tableOnly {
-		// Its first instance then serves unchecked.
-		g.provoke(.25, time.Millisecond, func() { g.deafUntil = max(g.deafUntil, g.now+15*time.Second) })
+		// Its instances then serve unchecked.
+		g.provoke(.4, time.Millisecond, func() { g.deafUntil = max(g.deafUntil, g.now+heartbeat+20*time.Second) })
 	}
 	g.provoke(.1, 15*time.Second, g.applyRoutes)
 	return r

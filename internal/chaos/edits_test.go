@@ -47,7 +47,7 @@ var safeguards = []struct{ name, on, file, with, without string }{
 	{"an ordered refresh overrules what waited", onAMIs, "release/yield.go", " || d.wasOrdered(other)", ""},
 	{"a template outlasts a rollback", onAMIs, "release/templates.go", " && !inDoubt {", " && (true || !inDoubt) {"},
 	{"a plan of an older version is stale", onAMIs, "guard/request.go", "if p.LaunchTemplateVersion != live.LaunchTemplateVersion && ", "if false && "},
-	{"an apply waits for a refresh's verdict", onAMIs, "guard/guard.go", "current != nil && service.ASG != nil:", "false:"},
+	{"an apply waits for a refresh's verdict", onAMIs, "guard/guard.go", "current != nil && service.ASG != nil:", "service.ASG != nil:\ncase false:"},
 }
 
 // Only the soak makes the edits, so this tells at once when the code has moved from under one.
