@@ -72,7 +72,7 @@ func readDeployments(r resources) []grant {
 
 // readASGs is what deciding on a refresh needs. IAM has no resource type for these.
 func readASGs(r resources) []grant {
-	return append(readVersions(r), ifAny(r.asgs, on(anything, "autoscaling:DescribeLifecycleHooks", "ec2:DescribeImages")))
+	return append(readVersions(r), ifAny(r.asgs, on(anything, "autoscaling:DescribeLifecycleHooks", "ec2:DescribeImages", "elasticloadbalancing:DescribeTargetGroups")))
 }
 
 func refreshASGs(r resources) []grant {
@@ -173,6 +173,8 @@ func hookPolicy(r resources) []grant {
 		on(anything, "kms:Decrypt").only("StringLike", "kms:ViaService", r.secretServices...),
 		on(r.checkFunctions, "lambda:InvokeFunction"),
 		on(r.containerInstances, "ecs:DescribeContainerInstances"),
+		// IAM has no resource type for this, which tells whether the test listener leads to every new task.
+		ifAny(r.services, on(anything, "elasticloadbalancing:DescribeTargetHealth")),
 		// IAM has no resource type for this.
 		on(anything, "ec2:DescribeInstances", "elasticloadbalancing:DescribeTargetGroups"),
 		on(r.asgs, "autoscaling:CompleteLifecycleAction"),

@@ -146,6 +146,7 @@ func testRoles(t *testing.T, s synthesized) {
 		"ec2:DescribeSubnets *",
 		"ec2:UnassignPrivateIpAddresses *",
 		"ecs:DescribeContainerInstances ecs:~:container-instance/shop/* ecs:~:container-instance/web/*",
+		"elasticloadbalancing:DescribeTargetHealth *",
 	})
 
 	for name, want := range map[string][]string{

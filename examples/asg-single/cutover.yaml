@@ -16,6 +16,3 @@ services:
     checks:
       - path: /healthz
         status: 200
-        body_contains: ok
-    # It must cover the boot.
-    check_timeout: 5m

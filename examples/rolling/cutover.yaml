@@ -16,5 +16,3 @@ services:
     checks:
       - path: /healthz
         status: 200
-        body_contains: ok
-    check_timeout: 2m

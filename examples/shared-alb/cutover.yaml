@@ -13,8 +13,6 @@ defaults:
   checks:
     - path: /healthz
       status: 200
-      body_contains: ok
-  check_timeout: 2m
 
 services:
   api:

@@ -26,7 +26,7 @@ var (
 	useCases = []string{"internal/reconcile", "internal/recorder", "internal/hook", "internal/guard", "internal/fleet", "internal/inquiry"}
 	pure     = []string{
 		"internal/release", "internal/tagpolicy", "internal/freeze", "internal/routing", "internal/trigger", "internal/imageref", "internal/reason",
-		"internal/verdict", "internal/fault", "internal/install", "internal/yamlread", "internal/vars", "internal/redact", "shared",
+		"internal/verdict", "internal/fault", "internal/install", "internal/yamlread", "internal/vars", "internal/reach", "shared",
 		"internal/config", "internal/fate", "internal/diff", "internal/doctor", "internal/adopt",
 	}
 )

@@ -8,7 +8,14 @@ import (
 // The checker's rules for releases that have checks to pass.
 
 // checksPatience is how long cutover waits for checks that it has asked for.
-const checksPatience = checkTimeout + 2*time.Minute
+func (d *deployment) checksPatience() time.Duration {
+	const lastRounds, slack = 40 * time.Second, 2 * time.Minute
+	if d.byInstance {
+		return checkTimeout + lastRounds + slack
+	}
+	// A task that starts late has a timeout of its own.
+	return 2*checkTimeout + lastRounds + slack
+}
 
 // answered returns when cutover had no more reason to wait for the checks that it asked for.
 func (d *deployment) answered() moment {
@@ -16,9 +23,9 @@ func (d *deployment) answered() moment {
 		return 0
 	}
 	if d.byInstance {
-		return d.asks[len(d.asks)-1] + checksPatience
+		return d.asks[len(d.asks)-1] + d.checksPatience()
 	}
-	return firstOf(d.checked, d.asks[len(d.asks)-1]+checksPatience)
+	return firstOf(d.checked, d.asks[len(d.asks)-1]+d.checksPatience())
 }
 
 // doubted reports whether, by a time, an instance had failed, or none was left to show that it passed.

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"net/url"
@@ -14,6 +13,8 @@ import (
 
 	"github.com/cutover/cutover/internal/clock"
 	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/reach"
 	"github.com/cutover/cutover/internal/smoke"
 	"github.com/cutover/cutover/internal/vars"
 	"github.com/cutover/cutover/internal/verdict"
@@ -25,7 +26,8 @@ type checkCommand struct {
 	URL          string           `required:"" placeholder:"URL" help:"Where the service runs, such as http://localhost:8080."`
 	Path         string           `placeholder:"PATH" help:"The health check's path, for a service with no checks before the shift."`
 	When         config.When      `default:"both" enum:"before,after,both" help:"Which side of the shift to rehearse: before, after or both."`
-	Timeout      *config.Duration `placeholder:"DURATION" help:"How long to keep trying, in place of check_timeout."`
+	Timeout      *config.Duration `placeholder:"DURATION" help:"How long the checks may fail before they start passing, in place of check_timeout."`
+	HTTP2        bool             `name:"http2" help:"Speak HTTP/2, as the checks do behind an HTTP2 or gRPC target group."`
 	JUnit        string           `name:"junit" placeholder:"FILE" help:"Also write the results as JUnit XML."`
 	ImageTag     string           `placeholder:"TAG" help:"The value of the variable image.tag."`
 	ImageDigest  string           `placeholder:"DIGEST" help:"The value of the variable image.digest."`
@@ -34,7 +36,7 @@ type checkCommand struct {
 
 // Help is the long part of --help.
 func (checkCommand) Help() string {
-	return `Checks are tried until they hold or the time ends, as in a deployment. Lambda checks are skipped. A secret is read from CUTOVER_SECRET_<NAME>. Exits 0 if the checks hold, 1 if one fails, and 2 on wrong usage or config, or if every check would be skipped.
+	return `Checks are tried until they hold steadily or the time ends, as in a deployment. Lambda checks are skipped. A secret is read from CUTOVER_SECRET_<NAME>. Exits 0 if the checks hold, 1 if one fails, and 2 on wrong usage or config, or if every check would be skipped.
 
 Examples:
 
@@ -45,7 +47,7 @@ Examples:
 }
 
 func (c checkCommand) Run(s *session) error {
-	target, err := targetAt(c.URL)
+	address, err := addressOf(c.URL)
 	if err != nil {
 		return err
 	}
@@ -53,17 +55,13 @@ func (c checkCommand) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	timeout := *cmp.Or(c.Timeout, &service.CheckTimeout)
+	timeout := *cmp.Or(c.Timeout, new(config.Duration(install.CheckTimeout(service, 0))))
 	if timeout <= 0 {
 		return usagef("--timeout is %s; write a time above zero, such as 10s", timeout)
 	}
 	sides, err := c.sides(&service, s)
 	if err != nil {
 		return err
-	}
-	if least := smoke.LeastTime(service); c.Timeout != nil && least >= time.Duration(timeout) {
-		return usagef("check_passes is %d, and that many passes, a second apart, do not fit in a --timeout of %s; give more than %s",
-			service.CheckPasses, timeout, config.Duration(least))
 	}
 	facts, err := c.facts(service, sides)
 	if err != nil {
@@ -78,17 +76,17 @@ func (c checkCommand) Run(s *session) error {
 		defer func() { _ = junit.Close() }()
 	}
 
-	if service.CheckTLS != nil && !target.TLS {
+	if service.CheckTLS != nil && address.Scheme != "https" {
 		fmt.Fprintln(s.stderr, "TLS goes untested: check_tls applies only to an https:// URL")
 	}
 	report := rehearsal{Service: service.Name, URL: c.URL}
 	for _, when := range sides {
-		suite, err := smoke.NewSuite(service, when, smoke.HealthCheck{}, facts)
+		suite, err := smoke.NewSuite(c.setup(service, address), when, facts)
 		if err != nil {
 			return usageError(err)
 		}
 		fmt.Fprintf(s.stderr, "Running the checks of %s %s the shift against %s, for up to %s\n", service.Name, when, c.URL, timeout)
-		results, err := c.rehearse(s, target, suite, time.Duration(timeout))
+		results, err := c.rehearse(s, smoke.Target{ID: "rehearsal", Host: address.Hostname()}, suite, time.Duration(timeout))
 		if err != nil {
 			return err
 		}
@@ -103,9 +101,9 @@ func (c checkCommand) Run(s *session) error {
 }
 
 func (c checkCommand) rehearse(s *session, target smoke.Target, suite *smoke.Suite, timeout time.Duration) ([]verdict.Result, error) {
-	ctx, cancel := context.WithTimeout(s.ctx, timeout)
-	defer cancel()
 	runner := smoke.NewRunner(clock.System{}, nil)
+	// A pipe or a file may end up in a CI's log.
+	runner.Reveal = s.out.Width > 0 && !s.JSON && c.JUnit == ""
 	if c.Timeout != nil {
 		runner.Deadline = "--timeout"
 	}
@@ -116,45 +114,57 @@ func (c checkCommand) rehearse(s *session, target smoke.Target, suite *smoke.Sui
 			fmt.Fprintln(s.stderr, line)
 		}
 	}
-	results, err := runner.Run(ctx, []smoke.Target{target}, suite)
+	results, err := runner.Check(s.ctx, suite, timeout, target)
 	if s.ctx.Err() != nil {
 		return nil, errors.New("interrupted")
 	}
 	return results, err
 }
 
-// targetAt never repeats the URL, which may hold a password.
-func targetAt(text string) (smoke.Target, error) {
+// setup takes the URL for the one task of a target group that has no health check.
+func (c checkCommand) setup(service config.Service, address *url.URL) reach.Setup {
+	group := reach.TargetGroup{Protocol: strings.ToUpper(address.Scheme), Port: map[string]int{"http": 80, "https": 443}[address.Scheme]}
+	if port, err := strconv.Atoi(address.Port()); err == nil {
+		group.Port = port
+	}
+	if c.HTTP2 {
+		group.Version = "HTTP2"
+	}
+	service.Checks = slices.Clone(service.Checks)
+	for i := range service.Checks {
+		if check := &service.Checks[i]; check.Port == 0 {
+			check.Host = cmp.Or(check.Host, address.Host)
+		}
+	}
+	return reach.Direct(service, group)
+}
+
+// addressOf never repeats the URL, which may hold a password.
+func addressOf(text string) (*url.URL, error) {
 	u, err := url.Parse(text)
 	switch {
 	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "":
-		return smoke.Target{}, usagef("--url needs http:// or https:// and a host, as in http://localhost:8080")
+		return nil, usagef("--url needs http:// or https:// and a host, as in http://localhost:8080")
 	case u.User != nil:
-		return smoke.Target{}, usagef("--url cannot hold a user or password; send them in a check's headers")
+		return nil, usagef("--url cannot hold a user or password; send them in a check's headers")
 	case strings.HasSuffix(u.Host, ":"):
-		return smoke.Target{}, usagef("--url has a colon but no port; write one from 1 to 65535, or remove the colon")
+		return nil, usagef("--url has a colon but no port; write one from 1 to 65535, or remove the colon")
 	case strings.Trim(u.Path, "/") != "" || u.RawQuery != "" || u.Fragment != "":
-		return smoke.Target{}, usagef("--url takes no path, as each check has its own; write %s://%s", u.Scheme, u.Host)
+		return nil, usagef("--url takes no path, as each check has its own; write %s://%s", u.Scheme, u.Host)
 	}
-	target := smoke.Target{ID: "rehearsal", Host: u.Hostname(), Port: 80, TLS: u.Scheme == "https", HostHeader: u.Host}
-	if target.TLS {
-		target.Port = 443
+	if port, err := strconv.ParseUint(u.Port(), 10, 16); u.Port() != "" && (err != nil || port == 0) {
+		return nil, usagef("--url has the port %s; write one from 1 to 65535", u.Port())
 	}
-	if u.Port() != "" {
-		port, err := strconv.ParseUint(u.Port(), 10, 16)
-		if err != nil || port == 0 {
-			return smoke.Target{}, usagef("--url has the port %s; write one from 1 to 65535", u.Port())
-		}
-		target.Port = int(port)
-	}
-	return target, nil
+	return u, nil
 }
+
+func hasChecks(service config.Service, side config.When) bool { return len(service.ChecksOn(side)) > 0 }
 
 // sides returns the sides of the shift that have something to run, once --path has been added to the service.
 func (c checkCommand) sides(service *config.Service, s *session) ([]config.When, error) {
 	if c.Path != "" {
 		switch {
-		case c.When == config.AfterShift || smoke.Has(*service, config.BeforeShift):
+		case c.When == config.AfterShift || hasChecks(*service, config.BeforeShift):
 			return nil, usagef("--path stands in for the health check, which runs only before the shift and only where no check does; remove it")
 		case !strings.HasPrefix(c.Path, "/"):
 			return nil, usagef("--path must start with /; write %q", "/"+c.Path)
@@ -162,7 +172,7 @@ func (c checkCommand) sides(service *config.Service, s *session) ([]config.When,
 		service.Checks = append(service.Checks, config.Check{Path: vars.Literal(c.Path)})
 	}
 	sides := slices.DeleteFunc([]config.When{config.BeforeShift, config.AfterShift}, func(when config.When) bool {
-		return c.When != when && c.When != config.BeforeAndAfter || !smoke.Has(*service, when)
+		return c.When != when && c.When != config.BeforeAndAfter || !hasChecks(*service, when)
 	})
 	switch {
 	case len(sides) == 0 && c.When == config.AfterShift:
@@ -171,7 +181,7 @@ func (c checkCommand) sides(service *config.Service, s *session) ([]config.When,
 		return nil, usagef(`%s has no checks before the shift, so a deployment runs its target group's health check; `+
 			`give that check's path, as in --path /healthz, or add "checks" to %s`, service.Name, s.Config)
 	}
-	if requests := withoutLambdas(*service); !slices.ContainsFunc(sides, func(when config.When) bool { return smoke.Has(requests, when) }) {
+	if requests := withoutLambdas(*service); !slices.ContainsFunc(sides, func(when config.When) bool { return hasChecks(requests, when) }) {
 		scope := ""
 		if c.When != config.BeforeAndAfter {
 			scope = fmt.Sprintf(" %s the shift", c.When)
@@ -198,7 +208,11 @@ func (c checkCommand) facts(service config.Service, sides []config.When) (smoke.
 	}
 	var lacking []string
 	for _, when := range sides {
-		for _, ref := range smoke.Variables(service, when) {
+		var refs []vars.Ref
+		for _, check := range service.ChecksOn(when) {
+			refs = append(refs, check.Variables()...)
+		}
+		for _, ref := range refs {
 			if flag, ok := flags[ref]; ok && flag.value == "" {
 				lacking = append(lacking, fmt.Sprintf("%s (pass %s)", ref, flag.name))
 			}

@@ -20,7 +20,6 @@ services:
   web: {codedeploy: {deployment_group: web}}
   fn: {codedeploy: {deployment_group: fn}, checks: [{lambda: smoke}]}
   half: {codedeploy: {deployment_group: half}, checks: [{path: /}, {lambda: smoke, when: after}]}
-  steady: {codedeploy: {deployment_group: steady}, check_passes: 3, checks: [{path: /}]}
   tls: {codedeploy: {deployment_group: tls}, check_tls: {}, checks: [{path: /}]}
   api:
     codedeploy: {deployment_group: api}
@@ -59,11 +58,11 @@ func TestARehearsalThatHoldsExitsZero(t *testing.T) {
 	}
 }
 
-func TestAFailedRehearsalExitsOneAndStaysText(t *testing.T) {
+func TestAFailedRehearsalExitsOneAndKeepsAResponseToASecretOutOfPipesAndFiles(t *testing.T) {
 	url, file := shop(t), filepath.Join(t.TempDir(), "checks.xml")
 	t.Setenv("CUTOVER_SECRET_API_KEY", "hunter2-hunter2")
 	code, stdout, stderr := run(t, "check", "api", "--url", url, "--image-tag", "v2", "--when", "before", "--timeout", "2s", "--junit", file)
-	const got = `status 200 with the body "v1 \x1b[2J\xff]]><a> [redacted]"`
+	const got = "status 200 with the body (30 bytes, withheld as it may hold a secret)"
 	if code != 1 || !strings.Contains(stdout, `expected  status 2xx with "v2" in the body`+"\n        got       "+got) || !strings.Contains(stderr, "trying again") {
 		t.Errorf("exit %d:\n%s%s", code, stdout, stderr)
 	}
@@ -74,6 +73,22 @@ func TestAFailedRehearsalExitsOneAndStaysText(t *testing.T) {
 	written, _ := os.ReadFile(file)
 	if err := xml.Unmarshal(written, &junit); err != nil || len(junit.Failures) != 1 || len(junit.Skipped) != 1 || !strings.HasSuffix(junit.Failures[0], got) {
 		t.Errorf("%v:\n%s", err, written)
+	}
+}
+
+func TestAResponseStaysTextInARehearsal(t *testing.T) {
+	url := shop(t)
+	if err := os.WriteFile("plain.yaml", []byte("services: {api: {ecs: {cluster: shop}, checks: {path: /, body_contains: v2}}}"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	code, stdout, _ := run(t, "check", "api", "--config", "plain.yaml", "--url", url, "--timeout", "1ms", "--junit", "checks.xml")
+	var junit struct {
+		Failure string `xml:"testsuite>testcase>failure"`
+	}
+	written, _ := os.ReadFile("checks.xml")
+	const got = `status 200 with the body "v1 \x1b[2J\xff]]><a>"`
+	if err := xml.Unmarshal(written, &junit); err != nil || code != 1 || !strings.Contains(stdout, got) || !strings.HasSuffix(junit.Failure, got) {
+		t.Errorf("exit %d, %v:\n%s%s", code, err, stdout, written)
 	}
 }
 
@@ -94,7 +109,6 @@ func TestAWrongRehearsalSaysWhatToDo(t *testing.T) {
 		"api --url http://127.0.0.1:":         "a colon but no port",
 		"fn --url URL":                        "no check would run: fn has only lambda checks,",
 		"half --url URL --when after":         "only lambda checks after the shift",
-		"steady --url URL --timeout 2s":       "do not fit in a --timeout of 2s",
 		"web --url URL":                       "--path /healthz",
 		"web --url URL --when after":          "no checks after",
 		"web --url URL --path / --junit no/x": "--junit",
@@ -120,7 +134,10 @@ func TestARehearsalSaysWhenTLSGoesUntested(t *testing.T) {
 }
 
 func TestARehearsalNamesTheTimeoutThatEndedIt(t *testing.T) {
-	code, stdout, _ := run(t, "check", "half", "--url", shop(t), "--timeout", "1ns")
+	shop(t)
+	hanging := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
+	defer hanging.Close()
+	code, stdout, _ := run(t, "check", "half", "--url", hanging.URL, "--timeout", "1ns")
 	if code != 1 || !strings.Contains(stdout, "--timeout") || strings.Contains(stdout, "check_timeout") {
 		t.Errorf("exit %d:\n%s", code, stdout)
 	}

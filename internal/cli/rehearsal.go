@@ -58,8 +58,8 @@ func (r *rehearsal) text() string {
 			fmt.Fprintf(&out, "%s, %s the shift\n", r.Service, result.When)
 		}
 		effort := fmt.Sprintf("%d ms", result.Millis)
-		if result.Tries > 1 {
-			effort += fmt.Sprintf(", %d tries", result.Tries)
+		if result.Failures > 0 && result.Tries > 1 {
+			effort += fmt.Sprintf(", %d of %d tries failed", result.Failures, result.Tries)
 		}
 		switch {
 		case result.Skipped:

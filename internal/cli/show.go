@@ -41,8 +41,9 @@ type reportView struct {
 	At     time.Time   `json:"at"`
 	Passed bool        `json:"passed"`
 	reasonView
-	Results []verdict.Result `json:"results"`
-	Omitted int              `json:"omitted"`
+	Results  []verdict.Result `json:"results"`
+	Omitted  int              `json:"omitted"`
+	Failures int              `json:"failures"`
 }
 
 func (c showCommand) Run(s *session) error {
@@ -83,7 +84,7 @@ func (c showCommand) Run(s *session) error {
 		if r.At.After(*at) {
 			*at = r.At
 		}
-		view.Reports = append(view.Reports, reportView{when, r.At, r.Passed, viewReason(r.Reason), append([]verdict.Result{}, r.Results...), r.Omitted})
+		view.Reports = append(view.Reports, reportView{when, r.At, r.Passed, viewReason(r.Reason), append([]verdict.Result{}, r.Results...), r.Omitted, r.Failures})
 	}
 	return s.show(view)
 }
@@ -134,6 +135,7 @@ func joined(reports []reportView) (all []reportView) {
 	for _, r := range reports {
 		if i := slices.IndexFunc(all, func(other reportView) bool { return other.When == r.When && other.Passed && r.Passed }); i >= 0 {
 			all[i].Results, all[i].Omitted = slices.Concat(all[i].Results, r.Results), all[i].Omitted+r.Omitted
+			all[i].Failures += r.Failures
 		} else {
 			all = append(all, r)
 		}
@@ -151,18 +153,31 @@ func (r reportView) draw(screen *term.Screen) {
 	}
 	screen.Line(term.Bold.Of(heading))
 	var passed []string
-	tasks := map[string]int{}
+	tasks, tries, failures := map[string]int{}, map[string]int{}, map[string]int{}
+	explained := r.Passed
 	for _, result := range r.Results {
-		if !result.Passed {
+		switch {
+		case result.Skipped:
+			screen.Hang(term.Dim.Of("  gone"), indent, term.Plain.Of(result.String()))
+		case !result.Passed:
 			screen.Hang(term.Bad.Of("  FAIL"), indent, term.Plain.Of(result.String()))
-		} else if tasks[result.Check]++; tasks[result.Check] == 1 {
-			passed = append(passed, result.Check)
+			explained = explained || r.Reason == result.String()
+		default:
+			tries[result.Check], failures[result.Check] = tries[result.Check]+result.Tries, failures[result.Check]+result.Failures
+			if tasks[result.Check]++; tasks[result.Check] == 1 {
+				passed = append(passed, result.Check)
+			}
 		}
 	}
 	for _, check := range passed {
-		screen.Hang(term.Good.Of("  ok"), indent, term.Plain.Of(fmt.Sprintf("%s (×%d)", check, tasks[check])))
+		text := fmt.Sprintf("%s (×%d)", check, tasks[check])
+		if failures[check] > 0 {
+			text += fmt.Sprintf(", after %d of %d tries failed", failures[check], tries[check])
+		}
+		screen.Hang(term.Good.Of("  ok"), indent, term.Plain.Of(text))
 	}
-	if len(r.Results) == 0 {
+	// A crash, for one, is in no result.
+	if !explained {
 		screen.Hang(term.Bad.Of("  FAIL"), indent, term.Plain.Of(r.Reason))
 	}
 	if r.Omitted > 0 {

@@ -68,8 +68,7 @@ func (c simCommand) guide(s *session, ground *playground.Playground, builtIn boo
 		screen.Line(term.Busy.Of("    " + step))
 	}
 	screen.Line()
-	screen.Say(term.Dim.Of(fmt.Sprintf("The clock runs at %v times real time, and stands still while a function runs, so a failing check is given up after %v. Ctrl-C ends it all.",
-		c.Speed, playground.Patience)))
+	screen.Say(term.Dim.Of(fmt.Sprintf("The clock runs at %v times real time, and stands still while a function runs, so the checks skip their pauses. Ctrl-C ends it all.", c.Speed)))
 	screen.Line()
 }
 

@@ -35,13 +35,13 @@ services:
     ami: {owners: [012345678901, amazon], tags: {Build: 1.10}}
     check_timeout: 1m
 `)
-	if api := got.Services["api"]; api.ASG != nil || api.AMI != nil || len(api.Images) != 1 || api.CheckTimeout != config.Duration(2*time.Minute) {
+	if api := got.Services["api"]; api.ASG != nil || api.AMI != nil || len(api.Images) != 1 || api.CheckTimeout != 0 {
 		t.Errorf("api is %+v", api)
 	}
 	delete(got.Services, "api")
 	want := &config.Config{Name: "cutover", IAMPrefixes: &config.IAMPrefixes{ASGs: []string{"shop-*"}}, Services: map[string]config.Service{
 		"web": {
-			Name: "web", Mode: config.ModeDeploy, Roles: []string{"shop-*"}, CheckTimeout: config.Duration(5 * time.Minute),
+			Name: "web", Mode: config.ModeDeploy, Roles: []string{"shop-*"},
 			ASG: &config.ASG{Name: "web", Port: 8080}, AMI: &config.AMI{Name: "shop-*", Owners: []string{"self"}, Tags: map[string]string{"Stage": "prod"}},
 		},
 		"jobs": {

@@ -1,6 +1,18 @@
 package config
 
-// Check is one request to a new task, or one call of a Lambda function, and what must come back.
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/cutover/cutover/internal/vars"
+)
+
+// MaxCheckTimeout leaves the hook time to finish and answer within Lambda's 15 minutes.
+const MaxCheckTimeout = Duration(13 * time.Minute)
+
+// Check is one request or connection to a new task, or one call of a Lambda function, and what must come back.
 // Its texts may hold variables such as ${image.tag}.
 type Check struct {
 	// Name stands for the check in reports.
@@ -10,6 +22,13 @@ type Check struct {
 
 	// Lambda is a function's name or ARN. It is called in place of a request.
 	Lambda string `json:"lambda,omitempty"`
+
+	// GRPC is the service to ask the standard gRPC health service about. Empty, it is the whole server.
+	GRPC *string `json:"grpc,omitempty" text:"verbatim"`
+	// TCP is a port that must accept a connection.
+	TCP int `json:"tcp,omitempty"`
+	// Port is where a request goes, if not to the port that gets the traffic.
+	Port int `json:"port,omitempty"`
 
 	// Method is empty for GET.
 	Method          string            `json:"method,omitempty"`
@@ -31,6 +50,54 @@ type Check struct {
 
 	// Capture names values of the response, which later checks use as ${capture.NAME}.
 	Capture map[string]Capture `json:"capture,omitempty"`
+}
+
+// ChecksOn returns the service's checks for BeforeShift or AfterShift.
+func (s Service) ChecksOn(side When) []Check {
+	return slices.DeleteFunc(slices.Clone(s.Checks), func(c Check) bool {
+		return c.When != BeforeAndAfter && cmp.Or(c.When, BeforeShift) != side
+	})
+}
+
+// SentVariables lists the variables in the check's request, in order.
+func (c Check) SentVariables() []vars.Ref {
+	return variablesIn(slices.AppendSeq([]string{c.Path, c.Host, c.Body}, maps.Values(c.Headers)))
+}
+
+// Variables lists the variables in the check's request and in what it expects, in order.
+func (c Check) Variables() []vars.Ref {
+	texts := slices.AppendSeq([]string{c.BodyContains, c.BodyMatches}, maps.Values(c.HeadersContain))
+	for _, j := range c.JSON {
+		texts = append(texts, *cmp.Or(j.Equals, new("")), *cmp.Or(j.NotEquals, new("")), j.Contains, j.Matches, j.AtLeast, j.AtMost)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(append(variablesIn(texts), c.SentVariables()...))))
+}
+
+func variablesIn(texts []string) (all []vars.Ref) {
+	for _, text := range texts {
+		refs, _ := vars.Refs(text) // Loading the config has refused a text that can't be read.
+		all = append(all, refs...)
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// Confidential reports whether a secret or a capture is in the check's request or in its response.
+func (c Check) Confidential() bool {
+	return len(c.Capture) > 0 || slices.ContainsFunc(c.Variables(), vars.Ref.Confidential)
+}
+
+// SecretsOn names, in order, the secrets that the checks on one side of the shift use.
+func (s Service) SecretsOn(side When) (names []string) {
+	for _, c := range s.ChecksOn(side) {
+		for _, ref := range c.Variables() {
+			if name, ok := ref.Secret(); ok {
+				names = append(names, name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // When says on which side of the traffic shift a check runs.

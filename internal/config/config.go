@@ -81,9 +81,9 @@ type Service struct {
 	EndBakeEarly bool `json:"end_bake_early,omitempty"`
 	// Checks run against every new task. With none, the target group's health check does.
 	Checks []Check `json:"checks,omitempty"`
-	// CheckTimeout bounds all checks, with their retries.
-	CheckTimeout Duration `json:"check_timeout"`
-	// CheckPasses is how many rounds in a row must pass on each task. Zero means one.
+	// CheckTimeout is how long a task may fail its checks while it warms up. Zero leaves it to the service's grace period.
+	CheckTimeout Duration `json:"check_timeout,omitempty"`
+	// CheckPasses is how many rounds in a row, a second apart, must pass on each task. Zero means several quick ones.
 	CheckPasses int `json:"check_passes,omitempty"`
 	// CheckVia is empty to go by Network: straight to the tasks with one, else through the test listener.
 	CheckVia CheckVia  `json:"check_via,omitempty"`

@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/cutover/cutover/internal/yamlread"
 )
@@ -18,8 +17,7 @@ const (
 	maxBytes    = 2 << 20
 	limits      = "a config holds at most 500 services, 100 checks each and 2 MB"
 
-	defaultName         = "cutover"
-	defaultCheckTimeout = Duration(2 * time.Minute)
+	defaultName = "cutover"
 )
 
 // Load reads the config file at path, as Parse does.
@@ -188,7 +186,7 @@ func (l *loader) services(f *file) map[string]Service {
 		if !serviceKey.allows(p.Key) {
 			l.ReportAt(p.Pos, "%s", serviceKey.refusal(p.Key))
 		}
-		s := &Service{Name: p.Key, Mode: ModeDeploy, CheckTimeout: defaultCheckTimeout}
+		s := &Service{Name: p.Key, Mode: ModeDeploy}
 		s.ECS.Service = p.Key
 		l.Decode("a service", withoutOptOut(p.Value.Over(defaultsFor(p.Value, f.Defaults))), s)
 		l.service(s)

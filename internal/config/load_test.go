@@ -40,10 +40,9 @@ var sampleConfig = &config.Config{
 		},
 		"web": {
 			Name: "web", Mode: config.ModeObserve,
-			ECS:          config.ECS{Cluster: "shop", Service: "storefront", Family: "storefront"},
-			CodeDeploy:   &config.CodeDeploy{Application: "shop", DeploymentGroup: "web-prod"},
-			Roles:        []string{"shop-*"},
-			CheckTimeout: config.Duration(2 * time.Minute),
+			ECS:        config.ECS{Cluster: "shop", Service: "storefront", Family: "storefront"},
+			CodeDeploy: &config.CodeDeploy{Application: "shop", DeploymentGroup: "web-prod"},
+			Roles:      []string{"shop-*"},
 		},
 	},
 }

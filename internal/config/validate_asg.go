@@ -3,7 +3,6 @@ package config
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/cutover/cutover/internal/vars"
 	"github.com/cutover/cutover/internal/yamlread"
@@ -13,9 +12,6 @@ var (
 	asgName = nameRule{"Auto Scaling group name", "-_.+=,@/", 255}
 	amiName = nameRule{"AMI name pattern", "()[] ./-'@_*?", 128}
 )
-
-// An instance's checks begin as it boots.
-const defaultInstanceCheckTimeout = Duration(5 * time.Minute)
 
 // The keys that mean nothing to the other kind of service.
 var (
@@ -102,9 +98,6 @@ func (l *loader) fillASG(s *Service) {
 	s.ECS = ECS{}
 	if l.Missing(&s.ASG.Name) {
 		s.ASG.Name = s.Name
-	}
-	if l.Missing(&s.CheckTimeout) {
-		s.CheckTimeout = defaultInstanceCheckTimeout
 	}
 	if s.AMI != nil && l.Missing(&s.AMI.Owners) {
 		s.AMI.Owners = []string{"self"}

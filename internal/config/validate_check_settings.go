@@ -53,7 +53,7 @@ func (l *loader) checksCanRun(s *Service) {
 	if s.CheckVia == ViaTasks && !l.network && s.ASG == nil {
 		l.Reportf(&s.CheckVia, `check_via is tasks, which the hook can reach only from their VPC; add "network", or write test_listener`)
 	}
-	timeoutRead := (l.Missing(&s.CheckTimeout) || l.Has(&s.CheckTimeout)) && s.CheckTimeout >= minCheckTimeout
+	timeoutRead := l.Has(&s.CheckTimeout) && s.CheckTimeout >= minCheckTimeout
 	if l.Has(&s.CheckPasses) && timeoutRead && Duration(s.CheckPasses)*Duration(time.Second) > s.CheckTimeout {
 		l.Reportf(&s.CheckPasses, "%d passes, a second apart, do not fit in a check_timeout of %s; lower one or raise the other", s.CheckPasses, s.CheckTimeout)
 	}

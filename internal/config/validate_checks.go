@@ -32,10 +32,16 @@ func (l *loader) checks(s *Service) {
 			named[c.Name] = c
 		}
 		oneOf(l, &c.When, "when", string(BeforeShift), string(AfterShift), string(BeforeAndAfter))
-		if l.Missing(&c.Lambda) {
-			l.request(c)
-		} else {
+		switch {
+		case !l.Missing(&c.Lambda):
 			l.lambdaCheck(c)
+		case !l.Missing(&c.GRPC):
+			l.grpcCheck(c)
+		case !l.Missing(&c.TCP):
+			l.onlyKeys(c, "only opens a connection", "tcp", "max_latency")
+			l.port(&c.TCP, "tcp")
+		default:
+			l.request(c)
 		}
 		l.expectations(c)
 	}
@@ -53,6 +59,17 @@ func (l *loader) request(c *Check) {
 	if _, ok := l.sample(&c.Body); ok && c.Body != "" && l.Missing(&c.Method) {
 		l.Reportf(&c.Body, `a body needs a method; add one, such as "method: POST"`)
 	}
+	l.addressing(c)
+	l.headers(&c.HeadersContain)
+	l.captures(c)
+	if c.Method == "HEAD" && readsBody(c) { //nolint:usestdlibvars // this package stays clear of net/http
+		l.Reportf(&c.Method, "the response to HEAD has no body to look in; write GET")
+	}
+}
+
+// addressing validates the keys that an HTTP request and a gRPC call share.
+func (l *loader) addressing(c *Check) {
+	l.port(&c.Port, "port")
 	if host, ok := l.sample(&c.Host); ok && !isHost(host) {
 		l.Reportf(&c.Host, "%s is not a host; write a name such as shop.example.com, with no scheme or path", quote(c.Host))
 	}
@@ -65,11 +82,35 @@ func (l *loader) request(c *Check) {
 			l.ReportAt(p.Pos, "cutover decides the header %s itself; remove it", p.Key)
 		}
 	}
-	l.headers(&c.HeadersContain)
-	l.captures(c)
-	if c.Method == "HEAD" && readsBody(c) { //nolint:usestdlibvars // this package stays clear of net/http
-		l.Reportf(&c.Method, "the response to HEAD has no body to look in; write GET")
+}
+
+func (l *loader) port(field *int, key string) {
+	if l.Has(field) && (*field < 1 || *field > 65535) {
+		l.Reportf(field, "%s is %d; write a port from 1 to 65535", key, *field)
 	}
+}
+
+func (l *loader) grpcCheck(c *Check) {
+	l.onlyKeys(c, "asks the gRPC health service", "grpc", "port", "host", "headers", "max_latency")
+	l.addressing(c)
+	if l.Has(c.GRPC) && (strings.ContainsFunc(*c.GRPC, unicode.IsSpace) || strings.HasPrefix(*c.GRPC, "/") || strings.Contains(*c.GRPC, "${")) {
+		l.Reportf(c.GRPC, `%s is not the name of a gRPC service; write one such as shop.Orders, or "" for the whole server`, quote(*c.GRPC))
+	}
+}
+
+// onlyKeys reports each key of a check that its kind has no use for.
+func (l *loader) onlyKeys(c *Check, does string, allowed ...string) {
+	for _, p := range l.Entries(c) {
+		if slices.Contains(checkKeys, p.Key) && !slices.Contains(allowed, p.Key) {
+			l.ReportAt(p.Pos, "%s belongs to another kind of check, and this one %s; remove it, or write two checks", p.Key, does)
+		}
+	}
+}
+
+// checkKeys are those that only some kinds of check take.
+var checkKeys = []string{
+	"grpc", "tcp", "port", "method", "path", "host", "headers", "body", "follow_redirects",
+	"status", "headers_contain", "body_contains", "body_matches", "json", "max_latency", "capture",
 }
 
 func readsBody(c *Check) bool {
@@ -124,24 +165,7 @@ func (l *loader) headers(headers *map[string]string) {
 }
 
 func (l *loader) lambdaCheck(c *Check) {
-	for _, key := range []struct {
-		name  string
-		given bool
-		pos   yamlread.Pos
-	}{
-		{"method", l.Has(&c.Method), l.Pos(&c.Method)},
-		{"path", l.Has(&c.Path), l.Pos(&c.Path)},
-		{"host", l.Has(&c.Host), l.Pos(&c.Host)},
-		{"headers", l.Has(&c.Headers), l.Pos(&c.Headers)},
-		{"body", l.Has(&c.Body), l.Pos(&c.Body)},
-		{"follow_redirects", l.Has(&c.FollowRedirects), l.Pos(&c.FollowRedirects)},
-		{"headers_contain", l.Has(&c.HeadersContain), l.Pos(&c.HeadersContain)},
-		{"capture", l.Has(&c.Capture), l.Pos(&c.Capture)},
-	} {
-		if key.given {
-			l.ReportAt(key.pos, "%s belongs to a request, and this check calls a function; remove it, or write two checks", key.name)
-		}
-	}
+	l.onlyKeys(c, "calls a function", "status", "body_contains", "body_matches", "json", "max_latency")
 	if !l.Has(&c.Lambda) {
 		return
 	}

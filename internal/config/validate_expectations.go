@@ -24,8 +24,8 @@ func (l *loader) expectations(c *Check) {
 	for i := range c.JSON {
 		l.jsonCheck(&c.JSON[i])
 	}
-	if l.Has(&c.MaxLatency) && (c.MaxLatency < minLatency || Duration(c.MaxLatency) > maxCheckTimeout) {
-		l.Reportf(&c.MaxLatency, "max_latency is %s; write from %s to %s", c.MaxLatency, minLatency, maxCheckTimeout)
+	if l.Has(&c.MaxLatency) && (c.MaxLatency < minLatency || Duration(c.MaxLatency) > MaxCheckTimeout) {
+		l.Reportf(&c.MaxLatency, "max_latency is %s; write from %s to %s", c.MaxLatency, minLatency, MaxCheckTimeout)
 	}
 }
 

@@ -10,7 +10,6 @@ import (
 
 const (
 	minCheckTimeout = Duration(time.Second)
-	maxCheckTimeout = Duration(13 * time.Minute) // the hook's function has 15 minutes, and must still report
 	minCapacityWait = Duration(time.Minute)
 	maxCapacityWait = Duration(55 * time.Minute)
 )
@@ -41,9 +40,9 @@ func (l *loader) service(s *Service) {
 		l.Reportf(&s.CapacityWait, "capacity_wait is %s; write from %s to %s, as CodeDeploy itself gives up after an hour",
 			s.CapacityWait, minCapacityWait, maxCapacityWait)
 	}
-	if l.Has(&s.CheckTimeout) && (s.CheckTimeout < minCheckTimeout || s.CheckTimeout > maxCheckTimeout) {
+	if l.Has(&s.CheckTimeout) && (s.CheckTimeout < minCheckTimeout || s.CheckTimeout > MaxCheckTimeout) {
 		l.Reportf(&s.CheckTimeout, "check_timeout is %s; write from %s to %s, as the hook must answer within Lambda's 15 minutes",
-			s.CheckTimeout, minCheckTimeout, maxCheckTimeout)
+			s.CheckTimeout, minCheckTimeout, MaxCheckTimeout)
 	}
 }
 

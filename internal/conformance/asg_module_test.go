@@ -73,7 +73,7 @@ func TestTheGroupModuleExplainsBadInputAndOutputsWhatIsLive(t *testing.T) {
 	var got map[string]groupOutputs
 	r.Must(json.Unmarshal([]byte(w.must("output", "-json", "all")), &got))
 
-	hook := launchHook{install.LaunchHook(r.Config.Name), "autoscaling:EC2_INSTANCE_LAUNCHING", "CONTINUE", int(install.LeastHeartbeat(slowestGroup(t)) / time.Second)}
+	hook := launchHook{install.LaunchHook(r.Config.Name), "autoscaling:EC2_INSTANCE_LAUNCHING", "CONTINUE", int(install.LeastHeartbeat(slowestGroup(t), 0) / time.Second)}
 	want := map[string]groupOutputs{
 		"new":     {"7", firstAMI, firstAMI, "absent", hook},
 		"pinned":  {"1", later, live, "steady", hook},

@@ -7,7 +7,6 @@ import (
 	"bytes"
 	"os"
 	"os/exec"
-	"strings"
 	"testing"
 
 	"github.com/cutover/cutover/internal/rig"
@@ -16,7 +15,7 @@ import (
 func TestMain(m *testing.M) { rig.Main(m) }
 
 // settings gives the checks more time than usual, because these tests load the machine.
-var settings = strings.Replace(rig.Settings, "check_timeout: 1s", "check_timeout: 10s", 1)
+var settings = rig.Settings
 
 type result struct {
 	stdout, stderr string

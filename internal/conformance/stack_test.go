@@ -75,7 +75,7 @@ func newStack(t *testing.T, tool tool, e example, facts cloud.Facts) *stack {
 	}
 	s.write("terraform.tfvars", strings.Join(variables, "\n")+"\n")
 	// A failing check is retried in real time.
-	s.edit("cutover.yaml", regexp.MustCompile(`check_timeout: \w+`).FindString(s.read("cutover.yaml")), "check_timeout: 10s")
+	s.write("cutover.yaml", regexp.MustCompile(`(?m)^( +)checks:`).ReplaceAllString(s.read("cutover.yaml"), "${1}check_timeout: 10s\n$0"))
 	s.Install(s.read("cutover.yaml"))
 	s.Sweep()
 	return s

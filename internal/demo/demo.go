@@ -33,9 +33,8 @@ services:
     images:
       - {repository: shop/api, tag: latest}
     checks:
-      - {path: /healthz, body_contains: ok}
+      - {path: /healthz}
       - {path: /checkout}
-    check_timeout: 2s
 `
 
 // Summary is what the users saw.

@@ -14,7 +14,7 @@ func (s scene) rolling() {
 
 func (s scene) native() {
 	s.running.Live.Alternate, s.running.Live.ProductionRule = groupB, "rule"
-	s.running.Attached, s.Controller.Home = []Attachment{s.running.Live}, read(groupA)
+	s.running.Attached, s.Controller.Homes = []Attachment{s.running.Live}, read([]string{groupA})
 	hook := LifecycleHook{"arn:aws:lambda:us-east-1:111122223333:function:cutover-hook", "caller", install.HookStages()}
 	s.running.Strategy.Native, s.running.Strategy.Hooks = true, []LifecycleHook{hook}
 	s.answer(Answer{Allowed: true})
@@ -67,7 +67,7 @@ func TestEachMistakeUnderTheECSControllerIsFoundAndNothingElse(t *testing.T) {
 		{"an internal test listener", "fault:checks_reach", func(s scene) {
 			s.native()
 			s.noNetwork()
-			s.running.Live.TestRule, s.ECS.Internal = "rule", read(true)
+			s.running.Attached[0].TestRule, s.ECS.TestListeners = "rule", testListeners("rule", true, forwardTo(map[string]int{groupA: 1}))
 		}},
 
 		{"another installation's hook", "fault:lifecycle_hook", func(s scene) { s.native(); s.running.Strategy.Hooks[0].Function += "-hook" }},
@@ -82,10 +82,10 @@ func TestEachMistakeUnderTheECSControllerIsFoundAndNothingElse(t *testing.T) {
 			s.facts.Installed.Value = install.Manifest{}
 		}},
 
-		{"tasks in the alternate group", "fault:listeners", func(s scene) { s.native(); s.Controller.Home = read(groupB) }},
+		{"tasks in the alternate group", "fault:listeners", func(s scene) { s.native(); s.Controller.Homes = read([]string{groupB}) }},
 		{"where ECS doesn't say, the rule is believed", "", func(s scene) {
 			s.native()
-			s.Controller.Home, s.ECS.Listeners.Value[0].Rules = read(""), forwardTo(map[string]int{groupA: 0, groupB: 100})
+			s.Controller.Homes, s.ECS.Listeners.Value[0].Rules = read[[]string](nil), forwardTo(map[string]int{groupA: 0, groupB: 100})
 		}},
 		{"a missing rule", "fault:listeners", func(s scene) { s.native(); s.ECS.Listeners.Value = nil }},
 		{"a missing alternate group", "fault:target_groups", func(s scene) { s.native(); s.ECS.TargetGroups.Value = s.ECS.TargetGroups.Value[:1] }},

@@ -2,7 +2,11 @@
 // caller gathers the Facts, and each check looks at those that it needs.
 package doctor
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/cutover/cutover/internal/config"
+)
 
 // Status is what a check came to. Its values are part of the command's JSON.
 type Status string
@@ -39,6 +43,7 @@ var (
 	serviceChecks = []check{
 		{"repository", repositoriesExist},
 		{"lifecycle_policy", lifecyclePolicies},
+		{"grace_period", gracePeriod},
 	}
 
 	// ecsChecks hold whichever controller deploys.
@@ -61,7 +66,8 @@ var (
 		{"host_ports", hostPorts},
 		{"listeners", listeners},
 		{"other_listeners", otherListeners},
-		{"test_listener", testListener},
+		{"test_listener", checksReachBy(config.ViaTestListener)},
+		{"checks_reach", checksReachBy(config.ViaTasks)},
 		{"rollback", rollback},
 		{"codedeploy_role", codeDeployRole},
 		{"scaling_policies", scalingPolicies((*exam).pair)},
@@ -96,7 +102,7 @@ var (
 		{"roles", instanceRoles},
 		{"health_checks", balancerHealthChecks},
 		{"lifecycle_hook", launchHook},
-		{"checks_reach", instancesReached},
+		{"checks_reach", checksReach},
 		{"security_groups", instanceSecurityGroups},
 	}
 )

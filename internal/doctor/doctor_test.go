@@ -11,6 +11,7 @@ import (
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/imageref"
 	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/reach"
 	"github.com/cutover/cutover/internal/routing"
 	"github.com/cutover/cutover/shared/record"
 )
@@ -35,6 +36,14 @@ func forwardTo(weights map[string]int) []routing.Rule {
 		f.TargetGroups = append(f.TargetGroups, record.TargetGroup{ARN: arn, Weight: weight})
 	}
 	return []routing.Rule{{ARN: "rule", Forward: &f}}
+}
+
+func targetGroup(arn string) TargetGroup {
+	return TargetGroup{reach.TargetGroup{ARN: arn, TargetType: "ip", Health: reach.HealthCheck{Protocol: "HTTP", Matcher: "200"}}, routing.GroupName(arn)}
+}
+
+func testListeners(route string, internal bool, rules []routing.Rule) Reading[map[string]TestListener] {
+	return read(map[string]TestListener{route: {reach.Listener{Protocol: "HTTP", Internal: internal}, rules}})
 }
 
 // scene is a healthy account of one service, with its parts to hand.
@@ -72,7 +81,7 @@ services:
 		}},
 		ECS: &ECS{
 			Service: read(s.running), Revisions: read(Revisions{Live: s.live}), Hosts: read(1),
-			TargetGroups: read([]TargetGroup{{groupA, "a", "ip", 0}, {groupB, "b", "ip", 0}}),
+			TargetGroups: read([]TargetGroup{targetGroup(groupA), targetGroup(groupB)}),
 			Hook: &Peer{"the hook", []string{"hook"}, read([]SecurityGroup{{ID: "hook", Egress: []Permit{{Ports: Ports{0, 65535}, Addresses: blocks("0.0.0.0/0")}}}}),
 				read(blocks("127.1.0.0/24", "127.1.1.0/24"))},
 			Tasks:     read([]Peer{{Name: "the tasks", GroupIDs: []string{"tasks"}, Groups: read([]SecurityGroup{{ID: "tasks"}})}}),
@@ -107,6 +116,7 @@ func (s scene) expire(rules ...LifecycleRule) { s.Repositories[0].Lifecycle.Valu
 
 func (s scene) viaListener() {
 	s.facts.Config.Network, s.ECS.Hook, s.group.TestListener = nil, nil, "test"
+	s.ECS.TestListeners = testListeners("test", false, forwardTo(map[string]int{groupA: 1}))
 	s.facts.Installed = read(install.ManifestOf(s.facts.Config))
 	s.ECS.Listeners.Value = append(s.ECS.Listeners.Value, Listener{"test", 9000, forwardTo(map[string]int{groupA: 1})})
 }
@@ -179,7 +189,7 @@ func TestEachMistakeIsFoundAndNothingElse(t *testing.T) {
 		{"subnets that nothing needs", "", func(s scene) { s.ECS.Hook.Addresses = Reading[[]netip.Prefix]{Unread: denied} }},
 		{"the health check's own port is closed", "fault:security_groups", func(s scene) {
 			s.admit(Permit{Ports: web, Groups: []string{"hook"}})
-			s.ECS.TargetGroups.Value[1].HealthPort = 80
+			s.ECS.TargetGroups.Value[1].Health.Port = 80
 		}},
 		{"the container's port is not the dynamic one", "fault:security_groups", func(s scene) {
 			s.onHosts("bridge", 0)
@@ -191,8 +201,22 @@ func TestEachMistakeIsFoundAndNothingElse(t *testing.T) {
 		}},
 
 		{"a public test listener", "", scene.viaListener},
-		{"an internal test listener", "fault:test_listener", func(s scene) { s.viaListener(); s.ECS.Internal = read(true) }},
-		{"a health port behind no listener", "fault:test_listener", func(s scene) { s.viaListener(); s.ECS.TargetGroups.Value[0].HealthPort = 80 }},
+		{"an internal test listener", "fault:test_listener", func(s scene) {
+			s.viaListener()
+			s.ECS.TestListeners = testListeners("test", true, s.ECS.Listeners.Value[0].Rules)
+		}},
+		{"a test listener that logs users in", "fault:test_listener", func(s scene) {
+			s.viaListener()
+			s.ECS.TestListeners.Value["test"].Rules[0].Interception = "authenticate-oidc"
+		}},
+		{"a check's own port is closed", "fault:security_groups", func(s scene) {
+			s.admit(Permit{Ports: web, Groups: []string{"hook"}})
+			s.Config.Checks = []config.Check{{TCP: 5432}}
+		}},
+		{"a check's port is not mapped", "fault:checks_reach", func(s scene) { s.onHosts("bridge", 0); s.Config.Checks = []config.Check{{TCP: 5432}} }},
+		{"a grace period that the checks cover", "", func(s scene) { s.running.Grace = 13 * time.Minute }},
+		{"one that they can't", "warning:grace_period", func(s scene) { s.running.Grace = 14 * time.Minute }},
+		{"a health port behind no listener", "fault:test_listener", func(s scene) { s.viaListener(); s.ECS.TargetGroups.Value[0].Health.Port = 80 }},
 
 		{"an earlier lifecycle rule shields an image", "", func(s scene) {
 			s.expire(LifecycleRule{Priority: 2, TagStatus: "any", Days: 1}, LifecycleRule{Priority: 1, TagStatus: "tagged", Patterns: []string{"v*"}, Keep: 100})

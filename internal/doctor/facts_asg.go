@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/reach"
 )
 
 // ASG is what was read of a service that is an Auto Scaling group.
@@ -20,10 +21,10 @@ type ASG struct {
 	Profiles   Reading[[]Profile]
 	LaunchHook Reading[*LaunchHook]
 	Stranded   Reading[Stranded]
-	// Hook, Instances and Ports are read only where the hook calls the instances.
-	Hook      *Peer
-	Instances Reading[[]Peer]
-	Ports     Reading[ServedPorts]
+	// TargetGroups are read only where the hook calls the instances, and Hook and Instances only if it has a network too.
+	TargetGroups Reading[[]reach.TargetGroup]
+	Hook         *Peer
+	Instances    Reading[[]Peer]
 }
 
 // ScalingGroup is one that exists.
@@ -32,8 +33,10 @@ type ScalingGroup struct {
 	LaunchConfiguration, Template, Version string
 	// OwnImages is set where an override has a launch template or an AMI of its own.
 	OwnImages bool
-	// TargetGroup is the ARN of the first, which checks go by.
-	TargetGroup        string
+	// TargetGroup is the ARN of the first, which the record names.
+	TargetGroup string
+	// Grace is the health check grace period.
+	Grace              time.Duration
 	ELBHealthChecks    bool
 	Suspended, Subnets []string
 }
@@ -67,9 +70,6 @@ type LaunchHook struct {
 	Heartbeat     time.Duration
 	DefaultResult string
 }
-
-// ServedPorts are a target group's. Health is zero for the port that gets the traffic.
-type ServedPorts struct{ Traffic, Health int }
 
 // checksInstances reports whether there is anything to run on a group's new instances.
 func (s Service) checksInstances() bool {

@@ -14,9 +14,9 @@ const (
 
 // Controller is what was read of a service that its config leaves to ECS's own controller.
 type Controller struct {
-	// Home is the ARN of the target group that a native service's live tasks are in, which the service's
-	// own settings need not name. It is empty where ECS doesn't say.
-	Home Reading[string]
+	// Homes are the ARNs of the target groups that a native service's live tasks are in, which the service's
+	// own settings need not name. There are none where ECS doesn't say.
+	Homes Reading[[]string]
 }
 
 // Strategy is how the ECS controller deploys a service.

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
+
+	"github.com/cutover/cutover/internal/reach"
 )
 
 // ECS is what was read of an ECS service, whichever controller deploys it.
@@ -24,8 +27,9 @@ type ECS struct {
 
 	// The rest is read only where deployments shift traffic. Listeners are all those of the load balancer.
 	Listeners Reading[[]Listener]
-	// Internal is read only where checks go through the test listener.
-	Internal Reading[bool]
+	// TestListeners is by the ARN that the service or its deployment group names, and is read only where checks go
+	// through those. It leaves out one that is gone.
+	TestListeners Reading[map[string]TestListener]
 	// Answers has one for each of Facts.Questions.
 	Answers map[Question]Reading[Answer]
 	// ScalingPolicies are the service's, and Alarms all the region's.
@@ -36,6 +40,8 @@ type ECS struct {
 type ECSService struct {
 	Controller string
 	Desired    int
+	// Grace is the health check grace period.
+	Grace time.Duration
 	// Attached is the service's own list of load balancers, and Live is the live tasks' entry.
 	Attached []Attachment
 	Live     Attachment
@@ -108,9 +114,8 @@ type History struct {
 
 // TargetGroup is one that exists.
 type TargetGroup struct {
-	ARN, Name, TargetType string
-	// HealthPort is zero for the port that gets the traffic.
-	HealthPort int
+	reach.TargetGroup
+	Name string
 }
 
 // AutoScalingGroup has the ARNs of the target groups that it registers its instances in.

@@ -1,11 +1,20 @@
 package doctor
 
-import "github.com/cutover/cutover/internal/routing"
+import (
+	"github.com/cutover/cutover/internal/reach"
+	"github.com/cutover/cutover/internal/routing"
+)
 
 // Listener is a load balancer's.
 type Listener struct {
 	ARN   string
 	Port  int
+	Rules []routing.Rule
+}
+
+// TestListener is one that checks go through.
+type TestListener struct {
+	reach.Listener
 	Rules []routing.Rule
 }
 
@@ -45,12 +54,18 @@ func (f *Facts) Questions(s Service) []Question {
 
 // Shift returns the ARNs of the listeners, or the rules, that deployments move. Both are empty where
 // no traffic is shifted.
-func (s Service) Shift() (production, test string) {
+func (s Service) Shift() (production, test []string) {
+	add := func(own, trial string) {
+		if production = append(production, own); trial != "" {
+			test = append(test, trial)
+		}
+	}
 	if group := s.OwnGroup(); group != nil {
-		return group.ProductionListener, group.TestListener
+		add(group.ProductionListener, group.TestListener)
+	} else if running := s.Shifting(); running != nil {
+		for _, attachment := range running.Attached {
+			add(attachment.ProductionRule, attachment.TestRule)
+		}
 	}
-	if running := s.Shifting(); running != nil {
-		return running.Live.ProductionRule, running.Live.TestRule
-	}
-	return "", ""
+	return production, test
 }

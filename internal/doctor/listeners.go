@@ -4,16 +4,15 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/routing"
 	"github.com/cutover/cutover/shared/record"
 )
 
 // routes is a service's two target groups, and the listeners that may lead to them.
 type routes struct {
-	// group is nil where ECS shifts the traffic.
+	// group is nil where ECS shifts the traffic, by the rules of served.
 	group      *DeploymentGroup
+	served     Attachment
 	live, idle TargetGroup
 	listeners  []Listener
 }
@@ -32,7 +31,7 @@ func (e *exam) routes() *routes {
 	if !ok {
 		return nil
 	}
-	return &routes{e.group(), pair[live], pair[1-live], all}
+	return &routes{group: e.group(), live: pair[live], idle: pair[1-live], listeners: all}
 }
 
 // atRest reports whether no deployment runs. During one, traffic is rightly away from the live tasks.
@@ -94,42 +93,4 @@ func (l Listener) sendsTo(group TargetGroup) bool {
 	return slices.ContainsFunc(routing.Forwards(l.Rules), func(f record.Forward) bool {
 		return slices.ContainsFunc(f.TargetGroups, func(g record.TargetGroup) bool { return g.ARN == group.ARN && g.Weight > 0 })
 	})
-}
-
-func testListener(e *exam) {
-	if e.all.ChecksVia(e.Service) != config.ViaTestListener {
-		return
-	}
-	group, hasNetwork := e.group(), e.all.Config.Network != nil
-	switch {
-	case group == nil:
-		return
-	case group.TestListener == "" && hasNetwork:
-		e.report(Fault, "check_via is test_listener, but the deployment group has none.", "Remove check_via, or give the group a test_traffic_route.")
-		return
-	case group.TestListener == "":
-		e.report(Fault, "The checks can't reach the new tasks: the config has no network, and the deployment group no test listener.",
-			"Add network to the config, or give the group a test_traffic_route.")
-		return
-	}
-	e.throughTestListener(e.pair)
-}
-
-// throughTestListener ends a check of a service that has one.
-func (e *exam) throughTestListener(pair func() []TargetGroup) {
-	if e.all.Config.Network == nil {
-		if internal, _ := need(e, e.ECS.Internal); internal {
-			e.report(Fault, "The checks can't reach the test listener: its load balancer is internal, and the config has no network.", "Add network to the config.")
-		}
-	}
-	if install.UsesHealthCheck(e.Config) {
-		service := e.service()
-		for _, g := range pair() {
-			if service != nil && g.HealthPort != 0 && g.HealthPort != service.Live.Port {
-				e.report(Fault, fmt.Sprintf("The service has no checks, and its health check is on port %d, which the test listener doesn't lead to.", g.HealthPort),
-					"Give the service checks in the config, or check the tasks directly.")
-			}
-		}
-	}
-	e.pass("The checks have a test listener to go through.")
 }

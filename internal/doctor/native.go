@@ -1,11 +1,9 @@
 package doctor
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
-	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/reason/phrase"
 	"github.com/cutover/cutover/internal/routing"
 )
@@ -18,13 +16,17 @@ func (e *exam) shifting() *ECSService {
 
 func (a Attachment) pair() []string { return []string{a.TargetGroup, a.Alternate} }
 
-// nativePair is nil unless both target groups exist.
+// nativePair is that of the service's first load balancer. It is nil unless both target groups exist.
 func (e *exam) nativePair() []TargetGroup {
 	service := e.shifting()
 	if service == nil {
 		return nil
 	}
-	return e.pairOf(func(g TargetGroup) bool { return slices.Contains(service.Live.pair(), g.ARN) })
+	return e.pairFor(service.Live)
+}
+
+func (e *exam) pairFor(a Attachment) []TargetGroup {
+	return e.pairOf(func(g TargetGroup) bool { return slices.Contains(a.pair(), g.ARN) })
 }
 
 func ecsTargetGroups(e *exam) {
@@ -42,7 +44,7 @@ func ecsTargetGroups(e *exam) {
 		}
 	}
 	if service.Strategy.Native && len(service.Attached) > 1 {
-		e.report(Warning, fmt.Sprintf("The service has %s. The record follows only the first, of %s.", phrase.Count(len(service.Attached), "load_balancer block"), routing.GroupName(service.Live.TargetGroup)),
+		e.report(Warning, fmt.Sprintf("The service has %s. Each is checked and watched, but the record describes only the first, of %s.", phrase.Count(len(service.Attached), "load_balancer block"), routing.GroupName(service.Live.TargetGroup)),
 			"Keep the other rules' actions in ignore_changes.")
 	}
 	e.pass("The service's target groups exist.")
@@ -56,93 +58,81 @@ func (e *exam) rules() (rules []routing.Rule, ok bool) {
 	return rules, ok
 }
 
-// nativeRoutes is nil where something is missing, which another check reports, or could not be read.
-func (e *exam) nativeRoutes() *routes {
-	pair := e.nativePair()
-	if pair == nil {
+// nativeRoutes has those of each load balancer. It leaves one out where something is missing, which another check
+// reports, or could not be read.
+func (e *exam) nativeRoutes() (all []*routes) {
+	service := e.shifting()
+	if service == nil {
 		return nil
 	}
-	rules, read := e.rules()
-	home, ok := need(e, e.Controller.Home)
-	if !read || !ok {
-		return nil
+	for _, served := range service.Attached {
+		pair := e.pairFor(served)
+		if pair == nil {
+			continue
+		}
+		rules, read := e.rules()
+		homes, ok := need(e, e.Controller.Homes)
+		if !read || !ok {
+			return nil
+		}
+		if len(homes) == 0 {
+			// Where ECS doesn't say, the rule is the only witness.
+			homes = []string{routing.Snapshot{Pair: served.pair(), ServiceGroupARN: served.TargetGroup, Production: routing.ForwardOf(rules, served.ProductionRule)}.Heaviest()}
+		}
+		live := slices.IndexFunc(pair, func(g TargetGroup) bool { return slices.Contains(homes, g.ARN) })
+		if live < 0 {
+			e.report(NotChecked, fmt.Sprintf("The live tasks are in %s, which the service no longer names.", routing.GroupName(homes[0])), "Run doctor again after its next deployment.")
+			continue
+		}
+		all = append(all, &routes{served: served, live: pair[live], idle: pair[1-live], listeners: e.ECS.Listeners.Value})
 	}
-	// Where ECS doesn't say, the rule is the only witness.
-	served := e.Shifting().Live
-	home = cmp.Or(home, routing.Snapshot{Pair: served.pair(), ServiceGroupARN: served.TargetGroup, Production: routing.ForwardOf(rules, served.ProductionRule)}.Heaviest())
-	live := slices.IndexFunc(pair, func(g TargetGroup) bool { return g.ARN == home })
-	if live < 0 {
-		e.report(NotChecked, fmt.Sprintf("The live tasks are in %s, which the service no longer names.", routing.GroupName(home)), "Run doctor again after its next deployment.")
-		return nil
-	}
-	return &routes{live: pair[live], idle: pair[1-live], listeners: e.ECS.Listeners.Value}
+	return all
 }
 
 func productionRule(e *exam) {
-	r := e.nativeRoutes()
-	if r == nil {
+	all := e.nativeRoutes()
+	if len(all) == 0 {
 		return
 	}
-	service := e.Shifting()
 	rules, _ := e.rules()
-	served := service.Live
-	for _, named := range []struct{ role, arn string }{{"production", served.ProductionRule}, {"test", served.TestRule}} {
-		if named.arn != "" && !slices.ContainsFunc(rules, func(rule routing.Rule) bool { return rule.ARN == named.arn }) {
-			e.report(Fault, fmt.Sprintf("The service's %s rule does not exist: %s", named.role, named.arn),
-				fmt.Sprintf("Correct %s_listener_rule in the service's advanced_configuration.", named.role))
+	for _, r := range all {
+		for _, named := range []struct{ role, arn string }{{"production", r.served.ProductionRule}, {"test", r.served.TestRule}} {
+			if named.arn != "" && !slices.ContainsFunc(rules, func(rule routing.Rule) bool { return rule.ARN == named.arn }) {
+				e.report(Fault, fmt.Sprintf("The service's %s rule does not exist: %s", named.role, named.arn),
+					fmt.Sprintf("Correct %s_listener_rule in the service's advanced_configuration.", named.role))
+			}
 		}
 	}
-	if len(e.results) > 0 || !e.atRest(Reading[bool]{Value: service.Deploying}) {
+	if len(e.results) > 0 || !e.atRest(Reading[bool]{Value: e.Shifting().Deploying}) {
 		return
 	}
 	// Where ECS leaves the test rule between deployments is its own affair.
-	if where := (routing.Snapshot{Pair: served.pair()}).Astray(routing.ForwardOf(rules, served.ProductionRule), r.live.ARN); where != "" {
-		e.report(Fault, fmt.Sprintf("The production rule forwards to %s, but the live tasks are in %s, so cutover refuses to deploy.", where, r.live.Name),
-			fmt.Sprintf("Give %s all of its weight. With cutover's Terraform module, terraform apply does.", r.live.Name))
+	for i, r := range all {
+		if where := (routing.Snapshot{Pair: r.served.pair()}).Astray(routing.ForwardOf(rules, r.served.ProductionRule), r.live.ARN); where != "" {
+			fix := fmt.Sprintf("Give %s all of its weight.", r.live.Name)
+			if i == 0 {
+				fix += " With cutover's Terraform module, terraform apply does."
+			}
+			e.report(Fault, fmt.Sprintf("The production rule forwards to %s, but the live tasks are in %s, so cutover refuses to deploy.", where, r.live.Name), fix)
+		}
 	}
-	e.pass("The production rule forwards to the live tasks, in %s.", r.live.Name)
+	e.pass("The production rule forwards to the live tasks, in %s.", all[0].live.Name)
 }
 
 func otherRules(e *exam) {
-	r := e.nativeRoutes()
-	if r == nil {
+	all := e.nativeRoutes()
+	if len(all) == 0 {
 		return
 	}
 	moved := func(rule routing.Rule) bool {
 		return slices.ContainsFunc(e.Shifting().Attached, func(a Attachment) bool { return rule.ARN == a.ProductionRule || rule.ARN == a.TestRule })
 	}
-	for _, l := range r.listeners {
-		l.Rules = slices.DeleteFunc(slices.Clone(l.Rules), moved)
-		e.leftBehind(r, l, fmt.Sprintf("Another rule on port %d", l.Port),
-			"ECS moves only the production and test rules. Make this one redirect, fold its conditions into the production rule, or remove it.")
+	for _, r := range all {
+		for _, l := range r.listeners {
+			l.Rules = slices.DeleteFunc(slices.Clone(l.Rules), moved)
+			e.leftBehind(r, l, fmt.Sprintf("Another rule on port %d", l.Port),
+				"ECS moves only the production and test rules. Make this one redirect, fold its conditions into the production rule, or remove it.")
+		}
 	}
 	e.pass("No other rule forwards to the target groups.")
-}
-
-// checksReach holds the checks to the ways that the service offers: a rolling one has no test traffic.
-func checksReach(e *exam) {
-	service := e.controlled()
-	via := e.all.ChecksVia(e.Service)
-	if service == nil || via == "" {
-		return
-	}
-	direct := "Remove check_via"
-	if e.all.Config.Network == nil {
-		direct = "Add network to the config"
-	}
-	switch {
-	case via == config.ViaTasks:
-		if next := e.next(); next != nil && e.served(next).Port == 0 {
-			e.report(Fault, fmt.Sprintf("No container of %s maps a port, so the checks have nothing to call.", next), "Map a port, or keep only lambda checks.")
-		} else if next != nil {
-			e.pass("The checks go straight to the tasks.")
-		}
-	case !service.Strategy.Native:
-		e.report(Fault, "The checks can't reach the new tasks: a rolling update has no test listener to go through.", direct+", or remove the checks.")
-	case service.Live.TestRule == "":
-		e.report(Fault, "The checks can't reach the new tasks: they are to go through a test listener, and the service has no test rule.",
-			direct+", or give the service's advanced_configuration a test_listener_rule.")
-	default:
-		e.throughTestListener(e.nativePair)
-	}
 }

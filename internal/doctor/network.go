@@ -7,8 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/reach"
 	"github.com/cutover/cutover/internal/reason/phrase"
 )
 
@@ -29,6 +28,17 @@ func securityGroups(e *exam) {
 		if len(ports) > 0 {
 			e.pass("The security groups let the hook reach the tasks.")
 		}
+	}
+}
+
+func instanceSecurityGroups(e *exam) {
+	hook := e.ASG.Hook
+	if e.versions().Latest == nil || hook == nil || !e.hookGroupsExist(hook) {
+		return
+	}
+	ports := e.checkedPorts()
+	if e.reach(hook, ports, e.ASG.Instances, "Name the security groups in the launch template."); len(ports) > 0 {
+		e.pass("The security groups let the hook reach the instances.")
 	}
 }
 
@@ -75,45 +85,34 @@ func (e *exam) reach(hook *Peer, ports []Ports, targets Reading[[]Peer], ungroup
 	}
 }
 
-// served is the container and port that checks call: the load balancer's, or else the first that is mapped.
-func (e *exam) served(r *Revision) Attachment {
-	live := e.ECS.Service.Value.Live
-	i := slices.IndexFunc(r.Containers, func(c Container) bool { return len(c.Ports) > 0 })
-	if live.Container != "" || i < 0 {
-		return live
-	}
-	return Attachment{Container: r.Containers[i].Name, Port: r.Containers[i].Ports[0].Container}
-}
-
 // checkedPorts are those that the hook connects to.
 func (e *exam) checkedPorts() (ports []Ports) {
-	service, next := e.service(), e.next()
-	if service == nil || next == nil {
+	setup := e.setup()
+	if setup == nil {
 		return nil
 	}
-	served := e.served(next)
-	if served.Container == "" {
-		return nil
-	}
-	traffic := Ports{served.Port, served.Port}
-	if next.mode() == "bridge" {
-		traffic = dynamicPorts
-		for _, m := range cmp.Or(next.container(served.Container), &Container{}).Ports {
-			if m.Container == served.Port && m.Host != 0 {
-				traffic = Ports{m.Host, m.Host}
-			}
+	for _, to := range setup.Destinations() {
+		wanted := Ports{to.Number, to.Number}
+		if setup.Bridge && !to.OnHost {
+			wanted = e.next().hostPorts(to)
 		}
-	}
-	if slices.ContainsFunc(e.Config.Checks, func(c config.Check) bool { return c.Lambda == "" }) {
-		ports = append(ports, traffic)
-	}
-	if install.UsesHealthCheck(e.Config) {
-		groups, _ := need(e, e.ECS.TargetGroups)
-		for _, group := range groups {
-			ports = append(ports, cmp.Or(Ports{group.HealthPort, group.HealthPort}, traffic))
+		if !slices.Contains(ports, wanted) {
+			ports = append(ports, wanted)
 		}
 	}
 	return ports
+}
+
+// hostPorts are those that may lead to a container's port in bridge mode.
+func (r *Revision) hostPorts(to reach.Port) Ports {
+	for _, c := range r.Containers {
+		for _, m := range c.Ports {
+			if m.Container == to.Number && m.Host != 0 && cmp.Or(to.Container, c.Name) == c.Name {
+				return Ports{m.Host, m.Host}
+			}
+		}
+	}
+	return dynamicPorts
 }
 
 // passage reports where the rules keep any of the peer's addresses from any of the ports.

@@ -31,6 +31,7 @@ const groupSettings = rig.Network + `services:
     ami: {name: "api-*", tags: {Stage: prod}}
     roles: [api-instance]
     check_timeout: 2s
+    check_passes: 1
 `
 
 // group is the Auto Scaling group api, and the AMIs that were built for it, by version.

@@ -65,7 +65,7 @@ func TestChecksLogInWithASecretThatNeverShows(t *testing.T) {
 	r.Must(err)
 	api.PushProgram("v3", app(true), "latest")
 	r.Settle()
-	r.Logged(reason.CheckFailed, "/orders", "403", "refused")
+	r.Logged(reason.CheckFailed, "/orders", "403", "withheld")
 	api.PushProgram("v4", app(false), "latest")
 	r.Settle()
 	api.IsLive("v4", api.B)
@@ -136,6 +136,7 @@ func TestACheckThatFailsAfterTheShiftRollsBack(t *testing.T) {
 
 func TestWithNoNetworkChecksGoThroughTheTestListener(t *testing.T) {
 	rig.BothWays(t, func(t *testing.T, r *rig.Rig) {
+		r.HooksInVirtualTime()
 		// The other service has the listener's default action, and would pass any check.
 		web := r.Service(blueprint.Spec{Service: "web", TestListener: true})
 		settings := strings.TrimPrefix(rig.Settings, rig.Network)
@@ -143,15 +144,15 @@ func TestWithNoNetworkChecksGoThroughTheTestListener(t *testing.T) {
 		users := r.Users(api.ListenerARN, api.Host, "/checkout")
 		api.PushBroken("v2")
 		r.Settle()
-		r.Logged(reason.CheckFailed, "test-listener-1", "v2: no such table")
+		r.Logged(reason.CheckFailed, "test-listener", "v2: no such table")
 		api.Push("v3")
 		r.Settle()
 		api.IsLive("v3", api.B)
 
 		r.Install(settings + "    checks: [{path: /checkout, host: www.example.com}]\n")
 		api.PushBroken("v4")
-		r.Settle()
-		r.Logged(reason.CheckFailed, "would not send it to the new tasks")
+		r.Sweep()
+		r.Logged(reason.ChecksCannotReach, "does not meet the host-header condition")
 		r.Unharmed(users, "v2", "v4")
 	})
 }

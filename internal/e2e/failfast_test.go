@@ -81,7 +81,7 @@ func TestAHookThatCannotReportIsNotWaitedFor(t *testing.T) {
 	breakCalls(r, "PutLifecycleEventHookExecutionStatus", gateway.Fault{Refuse: wire.Errorf("AccessDeniedException", "no")})
 	api.Push("v2")
 	r.Settle()
-	stoppedEarly(t, r, reason.HookSilent, "BeforeAllowTraffic", 4*time.Minute)
+	stoppedEarly(t, r, reason.HookSilent, "BeforeAllowTraffic", 5*time.Minute)
 	api.IsLive("v1", api.A)
 }
 

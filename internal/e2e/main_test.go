@@ -19,7 +19,7 @@ import (
 
 func TestMain(m *testing.M) {
 	// A check that fails waits out its timeout, which takes no CPU. The command line still has the last word.
-	_ = flag.Set("test.parallel", strconv.Itoa(2*runtime.GOMAXPROCS(0)))
+	_ = flag.Set("test.parallel", strconv.Itoa(4*runtime.GOMAXPROCS(0)))
 	rig.Main(m, rig.EveryGrantUsed(usedByAWS...))
 }
 

@@ -63,6 +63,7 @@ func TestECSsOwnStrategiesAreCheckedBeforeAnyTrafficMoves(t *testing.T) {
 
 func TestWithNoNetworkChecksGoThroughTheTestRuleAndOnesAfterTheShiftRollItBack(t *testing.T) {
 	rig.BothWays(t, func(t *testing.T, r *rig.Rig) {
+		r.HooksInVirtualTime()
 		settings := strings.TrimPrefix(rig.Controlled, rig.Network) + "    checks: [{path: /healthz}, {path: /checkout, when: after}]\n"
 		api := installNative(r, blueprint.Spec{Strategy: "BLUE_GREEN", TestListener: true}, settings)
 		api.Push("v2")

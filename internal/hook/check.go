@@ -8,141 +8,169 @@ import (
 	"time"
 
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/parallel"
+	"github.com/cutover/cutover/internal/reach"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/reason/phrase"
 	"github.com/cutover/cutover/internal/smoke"
 	"github.com/cutover/cutover/internal/verdict"
 )
 
-// TaskFinder finds what there is to check: the tasks of a deployment, or an instance, by its id.
-type TaskFinder interface {
-	NewTasks(ctx context.Context, service config.Service, via config.CheckVia, id string) (Tasks, error)
-}
-
-// Tasks is a deployment's new tasks.
-type Tasks struct {
-	// Running has a target for each task. Through a listener, they all have its address.
-	Running []smoke.Target
-	// Wanted is how many there should be.
-	Wanted int
-	// Health is their target group's health check.
-	Health smoke.HealthCheck
-	// Containers holds each task's, those that get the traffic first.
-	Containers []Container
-}
-
-// Checker runs checks until they hold or the context ends.
-type Checker interface {
-	Run(ctx context.Context, targets []smoke.Target, suite *smoke.Suite) ([]verdict.Result, error)
-}
-
 // Secrets fetches a secret's value.
 type Secrets interface {
 	Secret(ctx context.Context, where config.Secret) (string, error)
 }
 
-const (
-	findPause = time.Second
-	// findTime is short, since CodeDeploy calls the hook only once the tasks run.
-	findTime = 30 * time.Second
-)
+// listPause is the time between two listings of the tasks while the checks run.
+const listPause = 5 * time.Second
 
-// check passes the report only once every task that is running has passed every check. ECS may
-// replace or add tasks meanwhile, so it looks again until it finds none that is unchecked.
+// errWithdrawn says that what was to be checked has been taken away, which is no verdict on the release.
+var errWithdrawn = errors.New("there is nothing left to check")
+
+// session is one side's checks of one deployment, from the first listing of its tasks to the verdict.
+type session struct {
+	*Hook
+	service config.Service
+	side    config.When
+	// id is what the TaskFinder knows the tasks by.
+	id    string
+	facts smoke.Facts
+
+	// The first listing sets the grace period and the lag, and with them the timeout and the end.
+	began, end   time.Time
+	timeout, lag time.Duration
+	listed       bool
+	// upSince is when the tasks of that listing had all started.
+	upSince time.Time
+	// settled is when the test listener surely leads to the new tasks.
+	settled time.Time
+
+	tasks Tasks
+	// running holds the tasks that ran at some listing, and are not known to have stopped.
+	running map[string]bool
+	// wasFull is set once as many tasks have run as were wanted.
+	wasFull bool
+
+	suite *smoke.Suite
+	run   *smoke.Run
+}
+
+// check passes the report only once every task that runs has passed every check, steadily.
 func (h *Hook) check(ctx context.Context, service config.Service, when config.When, id string, report *verdict.Report) error {
+	s := &session{Hook: h, service: service, side: when, id: id, began: h.Stopwatch.Now(), running: map[string]bool{}}
+	s.allowTime(ctx, reach.Setup{})
 	secrets, err := h.fetchSecrets(ctx, service, when)
 	if err != nil {
 		report.Reason = reason.New(reason.NoSecret, "%v", err)
 		return nil
 	}
-	// Slow calls to AWS must not use up the checks' time, so it starts once the tasks are found.
-	finding, cancel := context.WithTimeout(ctx, min(time.Duration(service.CheckTimeout), findTime))
-	defer cancel()
-	tasks, refusal := h.awaitTasks(ctx, finding, service, id)
-	checking, cancel := context.WithTimeout(ctx, time.Duration(service.CheckTimeout))
-	defer cancel()
-	var results []verdict.Result
-	defer func() { report.SetResults(results) }()
-	checked := map[string]bool{}
-
-	for refusal == nil {
-		facts := smoke.Facts{Service: service.Name, DeploymentID: report.DeploymentID, Secrets: secrets}
-		facts.ImageTag, facts.ImageDigest = h.releaseImage(ctx, service, tasks.Containers)
-		suite, err := smoke.NewSuite(service, when, tasks.Health, facts)
-		if err != nil {
-			return err
-		}
-		unchecked := slices.DeleteFunc(slices.Clone(tasks.Running), func(t smoke.Target) bool { return checked[t.ID] })
-		if len(unchecked) == 0 {
-			report.Passed = true
-			report.Reason = reason.New(reason.ChecksPassed, "%s held on %s", phrase.Count(suite.Len(), "check"), phrase.Count(len(tasks.Running), "new "+install.WordsFor(service).Unit))
-			return nil
-		}
-		latest, err := h.Checks.Run(checking, unchecked, suite)
-		results = append(results, latest...)
-		if err != nil {
-			return err
-		}
-		if failure, found := verdict.FirstFailure(latest); found {
-			report.Reason = reason.New(reason.CheckFailed, "%s", failure)
-			return nil
-		}
-		if due := suite.Due(len(unchecked)); len(latest) < max(due, 1) {
-			return fmt.Errorf("only %d of %d checks ran", len(latest), due)
-		}
-		for _, task := range unchecked {
-			checked[task.ID] = true
-		}
-		// This look may outlast check_timeout, so that checks which pass at its end still count.
-		tasks, refusal = h.awaitTasks(ctx, checking, service, id)
+	s.facts = smoke.Facts{Service: service.Name, DeploymentID: report.DeploymentID, Secrets: secrets}
+	report.Reason, err = s.judge(ctx)
+	report.Passed = err == nil && report.Reason.Code == reason.ChecksPassed
+	if s.run != nil {
+		report.SetResults(s.run.Results())
 	}
-	report.Reason = *refusal
+	return err
+}
+
+// allowTime keeps some of the invocation's time for a last listing.
+func (s *session) allowTime(ctx context.Context, setup reach.Setup) {
+	s.timeout, s.lag = install.CheckTimeout(s.service, setup.Grace), setup.Lag(s.side)
+	s.end = s.began.Add(install.CheckTime(s.service, setup.Grace, s.lag))
+	if deadline, ok := ctx.Deadline(); ok {
+		left := time.Until(deadline)
+		s.end = earliest(s.end, s.Stopwatch.Now().Add(left-min(left/10, listPause)))
+	}
+}
+
+func earliest(times ...time.Time) time.Time { return slices.MinFunc(times, time.Time.Compare) }
+
+func (s *session) over(ctx context.Context) bool {
+	return ctx.Err() != nil || !s.Stopwatch.Now().Before(s.end)
+}
+
+// judge lists the tasks and checks them by turns. A verdict stands only if a listing made after it still bears it
+// out: a task that failed may have been taken by Spot, and one that nobody has checked may have started.
+func (s *session) judge(ctx context.Context) (reason.Reason, error) {
+	for {
+		if refusal, err := s.awaitTasks(ctx); err != nil || refusal != nil {
+			return s.explain(refusal), err
+		}
+		s.run.Track(s.tasks.Running)
+		late := 0
+		if s.over(ctx) {
+			late = s.run.LeaveOut()
+		}
+		switch state := s.run.State(); {
+		case state == smoke.Passed:
+			return s.passed(late), nil
+		case state == smoke.Failed || s.over(ctx):
+			return s.failed(), nil
+		}
+		if err := s.checkAWhile(ctx); err != nil {
+			return reason.Reason{}, err
+		}
+	}
+}
+
+// checkAWhile makes rounds until there is a verdict, or it is time to list the tasks again.
+func (s *session) checkAWhile(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, s.end.Sub(s.Stopwatch.Now()))
+	defer cancel()
+	for relist := s.Stopwatch.Now().Add(listPause); s.run.State() == smoke.Pending && !s.over(ctx); {
+		due := earliest(s.run.Due(), s.end)
+		if wait := due.Sub(s.Stopwatch.Now()); wait > 0 && s.Stopwatch.Sleep(ctx, wait) != nil || s.Stopwatch.Now().After(relist) || s.over(ctx) {
+			break
+		}
+		if err := s.run.Step(ctx); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
-func (h *Hook) via(service config.Service) config.CheckVia {
-	if !install.MakesRequests(service) {
-		return config.ViaTasks
+func (s *session) passed(late int) reason.Reason {
+	unit := "new " + install.WordsFor(s.service).Unit
+	text := fmt.Sprintf("%s held on %s", phrase.Count(s.suite.Len(), "check"), phrase.Count(len(s.tasks.Running)-late, unit))
+	if missing := s.tasks.Wanted - len(s.tasks.Running) + late; missing > 0 {
+		text += fmt.Sprintf("; %d more had yet to start or warm up", missing)
 	}
-	return install.CheckVia(h.Config.Network != nil, service)
+	var counted verdict.Report
+	if counted.SetResults(s.run.Results()); counted.Failures > 0 {
+		text += fmt.Sprintf(", after %s", phrase.Count(counted.Failures, "failure"))
+	}
+	return reason.New(reason.ChecksPassed, "%s", text)
 }
 
-// awaitTasks returns the new tasks once they all run the release's image, or says why they don't
-// when patience ends. While AWS throttles, it goes on for as long as there is time to answer.
-func (h *Hook) awaitTasks(ctx, patience context.Context, service config.Service, id string) (Tasks, *reason.Reason) {
-	unit := install.WordsFor(service).Unit
-	for {
-		tasks, err := h.Tasks.NewTasks(ctx, service, h.via(service), id)
-		why := reason.New(reason.NoTasks, "the new %ss could not be checked: %d of %d are running", unit, len(tasks.Running), tasks.Wanted)
-		switch {
-		case err != nil:
-		case tasks.Wanted == 0 && len(tasks.Running) == 0:
-			why = reason.New(reason.ScaledToZero, "the service was scaled to zero, so there is no %s to check", unit)
-		case len(tasks.Running) >= tasks.Wanted:
-			var wrong *reason.Reason
-			if wrong, err = h.confirmImages(ctx, service, tasks.Containers); err == nil {
-				return tasks, wrong
-			}
-		}
-		if err != nil {
-			why = reason.New(reason.NoTasks, "the new %ss could not be checked: %v", unit, err)
-		}
-		waiting := patience
-		if errors.Is(err, fault.ErrThrottled) {
-			// That says nothing of the tasks, and a failed release waits for a person.
-			waiting = ctx
-		}
-		if errors.Is(err, fault.ErrDenied) || h.Clock.Sleep(waiting, findPause) != nil {
-			return Tasks{}, &why
-		}
+func (s *session) failed() reason.Reason {
+	failure, _ := verdict.FirstFailure(s.run.Results())
+	if s.run.Misrouted() {
+		return reason.New(reason.ChecksCannotReach, "%s", failure)
 	}
+	return reason.New(reason.CheckFailed, "%s", failure)
+}
+
+// explain prefers a failed check to the news that the tasks could not be listed after it.
+func (s *session) explain(refusal *reason.Reason) reason.Reason {
+	switch {
+	case refusal == nil:
+		return reason.Reason{}
+	case refusal.Code == reason.NoTasks && s.run != nil && s.run.State() == smoke.Failed:
+		return s.failed()
+	}
+	return *refusal
+}
+
+func (h *Hook) via(service config.Service) config.CheckVia {
+	if reach.ThroughListener(service, h.Config.Network != nil) {
+		return config.ViaTestListener
+	}
+	return config.ViaTasks
 }
 
 func (h *Hook) fetchSecrets(ctx context.Context, service config.Service, when config.When) (map[string]string, error) {
-	names := smoke.SecretsUsed(service, when)
+	names := service.SecretsOn(when)
 	values := make([]string, len(names))
 	err := parallel.Each(names, 8, func(i int, name string) error {
 		return h.insist(ctx, func() (err error) { values[i], err = h.Secrets.Secret(ctx, service.Secrets[name]); return err })

@@ -13,6 +13,7 @@ import (
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/smoke"
 	"github.com/cutover/cutover/internal/verdict"
 	"github.com/cutover/cutover/shared/record"
 )
@@ -49,12 +50,14 @@ type Hook struct {
 	Launches  Launches
 	Signals   Signals
 	Tasks     TaskFinder
-	Checks    Checker
+	Checks    *smoke.Runner
 	Secrets   Secrets
 	Registry  Registry
 	Recorder  Recorder
 	Store     Store
 	Clock     clock.Clock
+	// Stopwatch times the checks. Unlike Clock, it is never set by AWS's replies.
+	Stopwatch clock.Clock
 	Log       *slog.Logger
 }
 

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net/http"
 	"slices"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -15,6 +17,7 @@ import (
 	"github.com/cutover/cutover/internal/hook"
 	"github.com/cutover/cutover/internal/imageref"
 	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/reach"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/smoke"
@@ -57,11 +60,11 @@ type fake struct {
 	wanted     int
 	containers []hook.Container
 	// sightings are the running tasks at each look; the last one stays.
-	sightings [][]string
-	// dropped is how many results the checker leaves out.
-	dropped                            int
+	sightings                          [][]string
+	seen                               []string
 	identify, find, run, table, answer trouble
 
+	mu        sync.Mutex
 	checked   []string
 	reports   []verdict.Report
 	answers   []bool
@@ -81,25 +84,45 @@ func (f *fake) Answer(ctx context.Context, _ trigger.HookCall, passed bool) erro
 }
 
 func (f *fake) NewTasks(ctx context.Context, _ config.Service, _ config.CheckVia, _ string) (hook.Tasks, error) {
-	tasks := hook.Tasks{Wanted: f.wanted, Containers: f.containers}
+	tasks := hook.Tasks{Wanted: f.wanted, Containers: f.containers, Setup: reach.Setup{Ports: []int{80}}}
 	for _, id := range f.sightings[0] {
-		tasks.Running = append(tasks.Running, smoke.Target{ID: id})
+		tasks.Running = append(tasks.Running, smoke.Target{ID: id, Host: id})
 	}
+	for _, id := range f.seen {
+		if !slices.Contains(f.sightings[0], id) {
+			tasks.Stopped = append(tasks.Stopped, hook.Stopped{ID: id, Crashed: id == "frail"})
+		}
+	}
+	f.seen = slices.Compact(slices.Sorted(slices.Values(append(f.seen, f.sightings[0]...))))
 	if len(f.sightings) > 1 {
 		f.sightings = f.sightings[1:]
 	}
 	return tasks, f.find.strike(ctx)
 }
 
-func (f *fake) Run(ctx context.Context, targets []smoke.Target, suite *smoke.Suite) ([]verdict.Result, error) {
-	var results []verdict.Result
-	for _, target := range targets {
-		f.checked = append(f.checked, target.ID)
-		for range suite.Len() {
-			results = append(results, verdict.Result{Task: target.ID, Passed: target.ID != "bad"})
-		}
+// RoundTrip answers for the task that a request names.
+func (f *fake) RoundTrip(r *http.Request) (*http.Response, error) {
+	id := r.URL.Hostname()
+	f.mu.Lock()
+	if !slices.Contains(f.checked, id) {
+		f.checked = append(f.checked, id)
+		slices.Sort(f.checked)
 	}
-	return results[f.dropped:], f.run.strike(ctx)
+	f.mu.Unlock()
+	return answer(id != "bad"), f.run.strike(r.Context())
+}
+
+func answer(good bool) *http.Response {
+	if good {
+		return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}
+	}
+	return &http.Response{StatusCode: http.StatusInternalServerError, Body: http.NoBody}
+}
+
+func runnerOver(transport http.RoundTripper) *smoke.Runner {
+	runner := smoke.NewRunner(clock.System{}, nil)
+	runner.Transport = transport
+	return runner
 }
 
 func (f *fake) Refresh(ctx context.Context, _ config.Service) (record.Record, error) {
@@ -129,11 +152,11 @@ func invoke(t *testing.T, changes ...func(*fake)) (f *fake, err error) {
 	f = &fake{deployment: hook.Deployment{Group: group}, timeout: 5 * time.Minute, wanted: 2, sightings: [][]string{{"t1", "t2"}}}
 	f.Hook = hook.Hook{
 		Event: install.BeforeAllowTraffic,
-		Config: &config.Config{Services: map[string]config.Service{"api": {
+		Config: &config.Config{Network: &config.Network{}, Services: map[string]config.Service{"api": {
 			Name: "api", CodeDeploy: &group, Checks: []config.Check{{Path: "/a"}, {Path: "/b"}}, CheckTimeout: config.Duration(2 * time.Minute),
 			Images: []config.Image{{Repository: config.Repository{Name: "api"}, Tag: "latest"}},
 		}}},
-		Lifecycle: f, Tasks: f, Checks: f, Registry: f, Recorder: f, Store: f, Clock: clock.System{}, Log: slog.New(slog.DiscardHandler),
+		Lifecycle: f, Tasks: f, Checks: runnerOver(f), Registry: f, Recorder: f, Store: f, Clock: clock.System{}, Stopwatch: clock.System{}, Log: slog.New(slog.DiscardHandler),
 	}
 	for _, change := range changes {
 		change(f)
@@ -181,14 +204,14 @@ func TestTheHookAlwaysAnswers(t *testing.T) {
 		{"a task never starts", sees([]string{"t1"}), false, reason.NoTasks},
 		{"the tasks die once checked", sees([]string{"t1", "t2"}, nil), false, reason.NoTasks},
 		{"no task is wanted", func(f *fake) { f.wanted, f.sightings = 0, [][]string{nil} }, false, reason.ScaledToZero},
-		{"a check did not run", func(f *fake) { f.dropped = 1 }, false, reason.HookError},
-		{"no check ran", func(f *fake) { f.dropped = 4 }, false, reason.HookError},
+		{"a task crashes once checked", sees([]string{"t1", "frail"}, []string{"t1", "t3"}), false, reason.TasksFailing},
+		{"a bad task is taken away", sees([]string{"t1", "bad"}, []string{"t1", "t3"}), true, reason.ChecksPassed},
 
 		{"checks panic", func(f *fake) { f.run = panics }, false, reason.HookError},
-		{"checks hang", func(f *fake) { f.run = hangs }, false, reason.HookError},
+		{"checks hang", func(f *fake) { f.run = hangs }, false, reason.CheckFailed},
 		{"ECS panics", func(f *fake) { f.find = panics }, false, reason.HookError},
 		{"ECS hangs", func(f *fake) { f.find = hangs }, false, reason.NoTasks},
-		{"ECS falters", func(f *fake) { f.find = fails(fault.ErrThrottled, 5) }, true, reason.ChecksPassed},
+		{"ECS falters", func(f *fake) { f.find = fails(fault.ErrThrottled, 2) }, true, reason.ChecksPassed},
 		{"CodeDeploy hangs", func(f *fake) { f.identify = hangs }, false, reason.HookError},
 		{"CodeDeploy denies", func(f *fake) { f.identify = fails(fault.ErrDenied, always) }, false, reason.HookError},
 		{"ECS throttles for ever", func(f *fake) { f.find = fails(fault.ErrThrottled, always) }, false, reason.NoTasks},
@@ -219,7 +242,7 @@ func TestTheHookAlwaysAnswers(t *testing.T) {
 		{"another image runs", runs("sha256:other"), false, reason.WrongImage},
 	} {
 		// The short timeout is less than check_timeout.
-		for _, timeout := range []time.Duration{10 * time.Second, 5 * time.Minute} {
+		for _, timeout := range []time.Duration{30 * time.Second, 5 * time.Minute} {
 			t.Run(c.name+"/"+timeout.String(), func(t *testing.T) {
 				f, err := invoke(t, c.change, func(f *fake) { f.timeout = timeout })
 				if err != nil || !slices.Equal(f.answers, []bool{c.passed}) {
@@ -235,7 +258,7 @@ func TestTheHookAlwaysAnswers(t *testing.T) {
 
 func TestATaskThatReplacesAnotherIsCheckedToo(t *testing.T) {
 	f, _ := invoke(t, sees([]string{"t1", "t2"}, []string{"t1"}, []string{"t1", "t3"}))
-	if !slices.Equal(f.checked, []string{"t1", "t2", "t3"}) || !f.reports[0].Passed || len(f.reports[0].Results) != 6 {
+	if !slices.Equal(f.checked, []string{"t1", "t2", "t3"}) || !f.reports[0].Passed || len(f.reports[0].Results) != 4 {
 		t.Errorf("checked %v, report %+v", f.checked, f.reports[0])
 	}
 }
@@ -264,7 +287,7 @@ func TestTheInvocationFailsOnlyWhereARepeatCouldAnswer(t *testing.T) {
 }
 
 func TestThrottlingForMinutesFailsNoHealthyRelease(t *testing.T) {
-	f, err := invoke(t, func(f *fake) { f.find = fails(fault.ErrThrottled, 150) })
+	f, err := invoke(t, func(f *fake) { f.find = fails(fault.ErrThrottled, 50) })
 	if err != nil || !slices.Equal(f.answers, []bool{true}) {
 		t.Errorf("answers = %v, error = %v; reports = %+v", f.answers, err, f.reports)
 	}

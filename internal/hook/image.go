@@ -9,6 +9,7 @@ import (
 	"github.com/cutover/cutover/internal/imageref"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/vars"
 )
 
 // Container is a container of a new task.
@@ -37,13 +38,17 @@ func watching(service config.Service, c Container) (config.Image, bool) {
 	return service.Images[i], true
 }
 
-// releaseImage is what ${image.tag} and ${image.digest} stand for: the first container with a
-// watched image, or else the one that gets the traffic.
+// releaseContainer is the first container with a watched image, or else the one that gets the traffic.
+func releaseContainer(service config.Service, containers []Container) Container {
+	return containers[max(0, slices.IndexFunc(containers, func(c Container) bool { _, ok := watching(service, c); return ok }))]
+}
+
+// releaseImage is what ${image.tag} and ${image.digest} stand for.
 func (h *Hook) releaseImage(ctx context.Context, service config.Service, containers []Container) (tag, digest string) {
 	if len(containers) == 0 {
 		return "", ""
 	}
-	c := containers[max(0, slices.IndexFunc(containers, func(c Container) bool { _, ok := watching(service, c); return ok }))]
+	c := releaseContainer(service, containers)
 	rule, watched := watching(service, c)
 	ref := imageref.Parse(c.Image)
 	tag, digest = cmp.Or(ref.Tag, rule.Tag), cmp.Or(ref.Digest, c.Digest)
@@ -54,6 +59,26 @@ func (h *Hook) releaseImage(ctx context.Context, service config.Service, contain
 		tag = release.Rule{Image: rule}.Best(tags)
 	}
 	return tag, digest
+}
+
+// onlyNew returns the image's variables whose values no old task has. A release of a template alone has none, and
+// neither has the tag of a rule that follows one tag.
+func (h *Hook) onlyNew(ctx context.Context, service config.Service, tasks Tasks, tag string) (refs []vars.Ref) {
+	if len(tasks.Containers) == 0 {
+		return nil
+	}
+	fresh := releaseContainer(service, tasks.Containers)
+	old := slices.DeleteFunc(slices.Clone(tasks.Old), func(c Container) bool { return c.Name != fresh.Name })
+	if len(old) == 0 || fresh.Digest == "" || slices.ContainsFunc(old, func(c Container) bool { return c.Digest == "" || c.Digest == fresh.Digest }) {
+		return nil
+	}
+	refs = append(refs, vars.ImageDigest)
+	for _, c := range slices.CompactFunc(old, func(a, b Container) bool { return a.Image == b.Image }) {
+		if oldTag, _ := h.releaseImage(ctx, service, []Container{c}); oldTag == "" || oldTag == tag {
+			return refs
+		}
+	}
+	return append(refs, vars.ImageTag)
 }
 
 // confirmImages says which container runs another image than the one that was pinned, if any does.

@@ -5,26 +5,30 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/parallel"
+	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/verdict"
 )
 
 // instancesAtOnce keeps a large group's checks within the function's memory and Auto Scaling's quota.
 const instancesAtOnce = 50
 
-// checkInstance returns the report on one instance of a refresh. An instance that fails may be gone by
-// the time that deploy looks, so its report is the whole refresh's.
-func (h *Hook) checkInstance(ctx context.Context, log *slog.Logger, service config.Service, refreshID, instanceID string) verdict.Report {
-	report := verdict.Report{DeploymentID: refreshID, Event: install.BeforeAllowTraffic, Service: service.Name}
+// checkInstance returns the report on one instance of a refresh, or nil if it was taken away meanwhile. An instance
+// that fails may be gone by the time that deploy looks, so its report is the whole refresh's.
+func (h *Hook) checkInstance(ctx context.Context, log *slog.Logger, service config.Service, refreshID, instanceID string) *verdict.Report {
+	report := &verdict.Report{DeploymentID: refreshID, Event: install.BeforeAllowTraffic, Service: service.Name}
 	err := fault.Catch(func() error {
-		return h.check(ctx, install.WithoutShift(service), config.BeforeShift, instanceID, &report)
+		return h.check(ctx, install.WithoutShift(service), config.BeforeShift, instanceID, report)
 	})
-	h.conclude(ctx, log, &report, err)
+	if errors.Is(err, errWithdrawn) {
+		reason.New(reason.InstanceGone, "%v", err).Log(ctx, log, slog.String("service", service.Name))
+		return nil
+	}
+	h.conclude(ctx, log, report, err)
 	if report.Passed {
 		report.Event = verdict.InstanceEvent(instanceID)
 	}
@@ -42,15 +46,20 @@ func (h *Hook) checkUnreported(ctx context.Context, log *slog.Logger, service co
 	reports := make([]*verdict.Report, len(instances))
 	unfinished := parallel.Each(instances, instancesAtOnce, func(i int, id string) error {
 		report := h.checkInstance(judging, log.With("instance", id), service, refreshID, id)
-		if !report.Passed && i >= instancesAtOnce && judging.Err() != nil {
+		if report != nil && !report.Passed && i >= instancesAtOnce && judging.Err() != nil {
 			// It waited for its turn, and so has not had all of its time.
 			return fmt.Errorf("there was no time left to check instance %s", id)
 		}
-		reports[i] = &report
+		reports[i] = report
 		return nil
 	})
-	standing, unread := h.standing(ctx, service, refreshID, instances, reports)
-	return errors.Join(h.saveReports(ctx, log, service, standing...), unread, unfinished)
+	var standing []verdict.Report
+	for _, report := range reports {
+		if report != nil {
+			standing = append(standing, *report)
+		}
+	}
+	return errors.Join(h.saveReports(ctx, log, service, standing...), unfinished)
 }
 
 // unreported returns none once the refresh has failed its checks.
@@ -74,31 +83,6 @@ func (h *Hook) unreported(ctx context.Context, log *slog.Logger, service config.
 		}
 	}
 	return lacking, nil
-}
-
-// standing returns the passes, and the first failure of an instance that still serves. Nothing holds an
-// instance that is in service, so a scale-in may have taken it away in the middle of its checks.
-func (h *Hook) standing(ctx context.Context, service config.Service, refreshID string, instances []string, reports []*verdict.Report) (standing []verdict.Report, err error) {
-	var failed []int
-	for i, report := range reports {
-		switch {
-		case report == nil:
-		case report.Passed:
-			standing = append(standing, *report)
-		default:
-			failed = append(failed, i)
-		}
-	}
-	if len(failed) == 0 {
-		return standing, nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, recordTime)
-	defer cancel()
-	serving, err := h.inService(ctx, service, refreshID)
-	if first := slices.IndexFunc(failed, func(i int) bool { return slices.Contains(serving, instances[i]) }); first >= 0 {
-		standing = slices.Insert(standing, 0, *reports[failed[first]])
-	}
-	return standing, err
 }
 
 func (h *Hook) inService(ctx context.Context, service config.Service, refreshID string) (instances []string, err error) {

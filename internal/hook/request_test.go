@@ -21,8 +21,9 @@ import (
 // checked fails. The end-to-end tests have those that pass.
 type askedGroup struct {
 	*launcher
-	// serving holds the instances in service at each look; the last one stays.
-	serving       [][]string
+	serving []string
+	// taken is an instance that leaves in the middle of its checks.
+	taken         string
 	reads, writes trouble
 
 	mu     sync.Mutex
@@ -31,15 +32,15 @@ type askedGroup struct {
 }
 
 func (g *askedGroup) InService(context.Context, config.Service, string) ([]string, error) {
-	now := g.serving[0]
-	g.serving = g.serving[min(1, len(g.serving)-1):]
-	return now, nil
+	return g.serving, nil
 }
 
 func (g *askedGroup) NewTasks(_ context.Context, _ config.Service, _ config.CheckVia, id string) (hook.Tasks, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.sought[id] = true
+	if g.sought[id] = true; id == g.taken {
+		return hook.Tasks{Withdrawn: "it was scaled in"}, nil
+	}
 	return hook.Tasks{}, errDown
 }
 
@@ -56,6 +57,8 @@ func (g *askedGroup) Report(_ context.Context, _, event string) (*verdict.Report
 
 func (g *askedGroup) SaveReport(ctx context.Context, report verdict.Report) error {
 	err := g.writes.strike(ctx)
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	if err == nil {
 		g.stored[report.Event] = report
 	}
@@ -73,17 +76,17 @@ func TestARequestChecksTheInstancesThatServeWithoutAReport(t *testing.T) {
 		failed, delayed bool
 	}{
 		"one fails":              {func(*askedGroup) {}, 1, true, false},
-		"it leaves meanwhile":    {func(g *askedGroup) { g.serving = append(g.serving, []string{"i-1"}) }, 1, false, false},
-		"none lacks a report":    {func(g *askedGroup) { g.serving = [][]string{{"i-1"}} }, 0, false, false},
+		"it leaves meanwhile":    {func(g *askedGroup) { g.taken = "i-2" }, 1, false, false},
+		"none lacks a report":    {func(g *askedGroup) { g.serving = []string{"i-1"} }, 0, false, false},
 		"the refresh has failed": {func(g *askedGroup) { g.stored[install.BeforeAllowTraffic] = verdict.Report{} }, 0, true, false},
-		"a large group":          {func(g *askedGroup) { g.serving = [][]string{many} }, 119, true, false},
+		"a large group":          {func(g *askedGroup) { g.serving = many }, 119, true, false},
 		"reads hang":             {func(g *askedGroup) { g.reads = hangs }, 0, false, true},
 		"writes hang":            {func(g *askedGroup) { g.writes = hangs }, 1, false, true},
 		"a write is missed":      {func(g *askedGroup) { g.writes = fails(errDown, 2) }, 1, true, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := &askedGroup{
-				launcher: &launcher{fake: native()}, serving: [][]string{{"i-1", "i-2"}},
+				launcher: &launcher{fake: native()}, serving: []string{"i-1", "i-2"},
 				sought: map[string]bool{}, stored: map[string]verdict.Report{verdict.InstanceEvent("i-1"): {Passed: true}},
 			}
 			web := g.Config.Services["api"]

@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -123,11 +124,13 @@ func (h *Hook) judgeStage(ctx context.Context, log *slog.Logger, call trigger.St
 		return nil
 	}
 	tasks, err := h.Tasks.NewTasks(ctx, service, h.via(service), call.DeploymentID)
-	if err == nil && len(tasks.Running) < tasks.Wanted {
-		err = fmt.Errorf("%d of %d are running", len(tasks.Running), tasks.Wanted)
-	}
 	if err != nil {
 		return notYet(err)
+	}
+	// ECS can wait for tasks at no cost. In the end the checks decide whether they can do without them.
+	patient := call.Since.IsZero() || h.Clock.Now().Sub(call.Since) < stagePatience
+	if patient && tasks.crashSince(tasks.LastStarted) == nil && (len(tasks.Running) < tasks.Wanted || tasks.Unrouted != "") {
+		return notYet(errors.New(cmp.Or(tasks.Unrouted, fmt.Sprintf("%d of %d are running", len(tasks.Running), tasks.Wanted))))
 	}
 	return h.check(ctx, service, when, report.DeploymentID, report)
 }

@@ -42,7 +42,7 @@ func native() *fake {
 		Config: &config.Config{Network: &config.Network{}, Services: map[string]config.Service{"api": {
 			Name: "api", ECS: config.ECS{Cluster: "shop", Service: "api"}, Checks: []config.Check{{Path: "/a"}}, CheckTimeout: config.Duration(time.Minute),
 		}}},
-		Stages: f, Tasks: f, Checks: f, Registry: f, Recorder: f, Store: f, Clock: clock.System{}, Log: slog.New(slog.DiscardHandler),
+		Stages: f, Tasks: f, Checks: runnerOver(f), Registry: f, Recorder: f, Store: f, Clock: clock.System{}, Stopwatch: clock.System{}, Log: slog.New(slog.DiscardHandler),
 	}
 	return f
 }

@@ -2,7 +2,6 @@ package install
 
 import (
 	"slices"
-	"time"
 
 	"github.com/cutover/cutover/internal/config"
 )
@@ -62,11 +61,6 @@ func MissingStage(hasNetwork bool, service config.Service, attached []string) st
 		return PostProductionTrafficShift
 	}
 	return ""
-}
-
-// LeastHeartbeat is how long the LaunchHook must hold an instance.
-func LeastHeartbeat(service config.Service) time.Duration {
-	return time.Duration(service.CheckTimeout) + hookMargin
 }
 
 // Where a report is missing, deploy asks for the checks, and hears of their end, by these events.

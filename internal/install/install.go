@@ -46,8 +46,8 @@ const DeployTimeout = time.Minute
 const (
 	recordTimeout = time.Minute
 	setupTimeout  = 15 * time.Minute
-	// hookMargin is the hook's time to find the tasks before the checks and to answer after them.
-	hookMargin = time.Minute
+	// A hook that runs checks gets all that Lambda allows, since their time depends on settings that only AWS knows.
+	checksTimeout = lambdaLimit
 )
 
 // Installation is everything that cutover owns in one account and region.
@@ -89,26 +89,19 @@ func Plan(cfg *config.Config) Installation {
 	functions := []Function{deploy, record}
 	// Only checks talk to tasks. The other functions stay out of the VPC, where they would need a NAT.
 	if own := On(cfg, CodeDeploy); len(own) > 0 {
-		afterChecks := longestChecks(slices.DeleteFunc(slices.Clone(own), func(s config.Service) bool { return !ChecksAfterShift(s) }))
-		before, after := hook(BeforeAllowTraffic, longestChecks(own)+hookMargin), hook(AfterAllowTraffic, afterChecks+hookMargin)
-		before.InVPC, after.InVPC = cfg.Network != nil, cfg.Network != nil && afterChecks > 0
+		before, after := hook(BeforeAllowTraffic, checksTimeout), hook(AfterAllowTraffic, recordTimeout)
+		before.InVPC = cfg.Network != nil
+		if slices.ContainsFunc(own, ChecksAfterShift) {
+			after.Timeout, after.InVPC = checksTimeout, before.InVPC
+		}
 		functions = append(functions, before, after)
 	}
-	if others := On(cfg, ECSController, AutoScaling); len(others) > 0 {
-		f := function(Hook(cfg.Name), BinaryHook, longestChecks(others)+hookMargin)
+	if len(On(cfg, ECSController, AutoScaling)) > 0 {
+		f := function(Hook(cfg.Name), BinaryHook, checksTimeout)
 		f.InVPC = cfg.Network != nil
 		functions = append(functions, f)
 	}
 	return Installation{Table: cfg.Name, Functions: append(functions, guard, setup), Rules: rules(cfg, deploy.Name, record.Name)}
-}
-
-// longestChecks rounds up, because Lambda counts timeouts in seconds.
-func longestChecks(services []config.Service) time.Duration {
-	var longest time.Duration
-	for _, service := range services {
-		longest = max(longest, time.Duration(service.CheckTimeout))
-	}
-	return (longest + time.Second - 1).Truncate(time.Second)
 }
 
 // Function is the first function that has the role, or the zero value.

@@ -46,7 +46,7 @@ func TestPlanWiresEveryFunctionAndRule(t *testing.T) {
 		Functions: []install.Function{
 			{Name: "live-deploy", Binary: "deploy", Role: "deploy", Environment: table, Timeout: time.Minute},
 			{Name: "live-record", Binary: "record", Role: "record", Environment: table, Timeout: time.Minute},
-			{Name: "CodeDeployHook_live-BeforeAllowTraffic", Binary: "hook", Role: "hook", Environment: hook("BeforeAllowTraffic"), Timeout: 211 * time.Second, InVPC: true},
+			{Name: "CodeDeployHook_live-BeforeAllowTraffic", Binary: "hook", Role: "hook", Environment: hook("BeforeAllowTraffic"), Timeout: 15 * time.Minute, InVPC: true},
 			{Name: "CodeDeployHook_live-AfterAllowTraffic", Binary: "hook", Role: "hook", Environment: hook("AfterAllowTraffic"), Timeout: time.Minute},
 			{Name: "live-guard", Binary: "guard", Role: "guard", Environment: table, Timeout: time.Minute},
 			{Name: "live-setup", Binary: "record", Role: "setup", Environment: table, Timeout: 15 * time.Minute},
@@ -120,7 +120,7 @@ func TestChecksAfterTheShiftGiveThatHookTimeAndTheNetwork(t *testing.T) {
 	api := service("shop", "shop/api", 3*time.Minute)
 	api.Checks = []config.Check{{Path: "/", When: config.BeforeAndAfter}}
 	plan := install.Plan(&config.Config{Name: "live", Network: &config.Network{}, Services: map[string]config.Service{"api": api, "blog": service("blog", "blog", 9*time.Minute)}})
-	if after := plan.Functions[3]; !strings.HasSuffix(after.Name, "AfterAllowTraffic") || !after.InVPC || after.Timeout != 4*time.Minute {
+	if after := plan.Functions[3]; !strings.HasSuffix(after.Name, "AfterAllowTraffic") || !after.InVPC || after.Timeout != 15*time.Minute {
 		t.Errorf("the hook is %+v", after)
 	}
 }

@@ -68,7 +68,7 @@ func (p *Playground) nextAMI(pattern string) string {
 }
 
 func (p *Playground) registerAMI(service *Service, rule *config.AMI, name string, quality Quality) (string, error) {
-	ami := ec2.AMI{Name: name, Tags: rule.Tags, Program: cloud.Program{Handler: p.amiHandler(service, name, quality)}}
+	ami := ec2.AMI{Name: name, Tags: rule.Tags, Program: cloud.Program{Handler: p.amiHandler(service, name, quality), AlsoHTTP2: true}}
 	if owner := rule.Owners[0]; owner != "self" {
 		ami.Owner = owner
 	}

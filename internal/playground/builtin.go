@@ -22,7 +22,7 @@ services:
     images:
       - {repository: shop/api, tag: latest}
     checks:
-      - {path: /healthz, body_contains: ok}
+      - {path: /healthz}
       - {path: /checkout}
   web:
     codedeploy: {deployment_group: web}

@@ -134,7 +134,7 @@ func (p *Playground) upload(r *repository, tag string, quality Quality, used []s
 		}
 		tags = slices.DeleteFunc(tags, func(tag string) bool { return tag == "" })
 	}
-	program := cloud.Program{Handler: p.handler(r, version, quality)}
+	program := cloud.Program{Handler: p.handler(r, version, quality), AlsoHTTP2: true}
 	if quality == Crashing {
 		program.ExitCode = 1
 	}

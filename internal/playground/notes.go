@@ -26,7 +26,7 @@ func (p *Playground) takeNotes(ctx context.Context) error {
 			note("With mode: observe, a push will only be observed. Write mode: deploy to see it deploy.")
 		}
 		if service.config.CheckTLS != nil {
-			note("check_tls goes untested: simulated tasks speak plain HTTP.")
+			note("check_tls goes untested: nothing in the simulator has your certificate.")
 		}
 		if len(service.config.Checks) == 0 {
 			continue

@@ -40,13 +40,16 @@ func (s *Service) Watches() bool { return len(s.config.Images) > 0 || s.config.A
 func (p *Playground) onECS(build func(context.Context, *Service, blueprint.Spec) (*blueprint.Built, error)) platform {
 	create := func(ctx context.Context, service *Service, balancers names) (string, error) {
 		built, err := build(ctx, service, p.spec(service, balancers.take(balancerName(service.Name))))
+		if err == nil && built.TestListener && p.needsHTTPS(service.config) {
+			err = p.secureListener(ctx, built.TestListenerARN)
+		}
 		if err == nil && built.TestListener && p.oneAddress {
 			err = p.moveToFreePort(ctx, built.TestListenerARN)
 		}
 		if err != nil {
 			return "", err
 		}
-		if p.onHost(service) && !p.oneAddress {
+		if len(service.config.Roles) == 0 && !p.oneAddress {
 			service.note(`With no "roles", Fargate couldn't pull the image, so the tasks run on EC2 in bridge mode.`)
 		}
 		return built.ListenerARN, nil

@@ -20,7 +20,6 @@ import (
 	"github.com/cutover/cutover/internal/sandbox"
 	"github.com/cutover/cutover/internal/sim"
 	"github.com/cutover/cutover/internal/sim/blueprint"
-	"github.com/cutover/cutover/internal/smoke"
 )
 
 const (
@@ -28,9 +27,6 @@ const (
 	warmUp = time.Minute + time.Second
 	// firstDeployment is longer than any strategy takes.
 	firstDeployment = 15 * time.Minute
-	// Patience is how long the hook retries a failing check. The clock stands still while a function
-	// runs, so a bad image would otherwise stop the whole account for all of check_timeout.
-	Patience = 10 * time.Second
 )
 
 // Options are a playground's settings.
@@ -119,17 +115,12 @@ func Start(ctx context.Context, options Options) (*Playground, error) {
 }
 
 func (p *Playground) install(ctx context.Context) error {
-	hasty := *p.config
-	hasty.Services = map[string]config.Service{}
+	simulated := *p.config
+	simulated.Services = map[string]config.Service{}
 	for name, service := range p.config.Services {
-		service.CheckTimeout = min(service.CheckTimeout, config.Duration(Patience+smoke.LeastTime(service)))
-		if service.ASG != nil {
-			// The user's own port may be one that only root can listen on.
-			service.ASG = &config.ASG{Name: service.ASG.Name}
-		}
-		hasty.Services[name] = service
+		simulated.Services[name] = p.simulated(service)
 	}
-	text, err := json.Marshal(hasty)
+	text, err := json.Marshal(simulated)
 	if err != nil {
 		return err
 	}

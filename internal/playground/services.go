@@ -11,6 +11,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
@@ -46,9 +47,9 @@ func (p *Playground) createServices(ctx context.Context) error {
 }
 
 // onHost says that a service runs in bridge mode on an EC2 host. Fargate needs an address for each
-// task, and a role to pull from ECR with.
+// task, and a role to pull from ECR with. On a host, a check's port needs no root, whatever its number.
 func (p *Playground) onHost(service *Service) bool {
-	return p.oneAddress || len(service.config.Roles) == 0
+	return p.oneAddress || len(service.config.Roles) == 0 || len(otherPorts(service.config)) > 0
 }
 
 // spec describes a service, whatever deploys it.
@@ -60,7 +61,13 @@ func (p *Playground) spec(service *Service, balancer string) blueprint.Spec {
 		TestListener: install.CheckVia(p.config.Network != nil, c) == config.ViaTestListener,
 		EditTaskDefinition: func(in *ecs.RegisterTaskDefinitionInput) {
 			in.TaskRoleArn, in.ExecutionRoleArn = p.roles(c.Roles)
+			for _, port := range otherPorts(c) {
+				in.ContainerDefinitions[0].PortMappings = append(in.ContainerDefinitions[0].PortMappings, types.PortMapping{ContainerPort: &port, HostPort: new(int32(0))})
+			}
 		},
+	}
+	if service.program.SpeaksGRPC() && p.needsHTTPS(c) {
+		spec.ProtocolVersion = "HTTP2"
 	}
 	containers := names{}
 	for _, source := range service.sources {

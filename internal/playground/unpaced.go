@@ -3,6 +3,8 @@ package playground
 import (
 	"context"
 	"slices"
+	"sync/atomic"
+	"time"
 
 	"github.com/aws/smithy-go/middleware"
 
@@ -10,8 +12,9 @@ import (
 	"github.com/cutover/cutover/internal/function"
 )
 
-// Unpaced has a function's sweeps run at full speed. They would spread their calls over real seconds
-// to spare AWS's quotas, which the playground lacks, and its clock stands still until they end.
+// Unpaced has a function run at full speed, since the playground's clock stands still until it ends. A sweep
+// would spread its calls over real seconds to spare AWS's quotas, which the playground lacks. The checks would
+// wait for tasks to warm up and for rules to spread, which here they never have to.
 func Unpaced(wire function.Wire) function.Wire {
 	unmark := middleware.InitializeMiddlewareFunc("playgroundUnpaced",
 		func(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
@@ -21,6 +24,7 @@ func Unpaced(wire function.Wire) function.Wire {
 		env.AWS.Config.APIOptions = append(slices.Clip(env.AWS.Config.APIOptions), func(stack *middleware.Stack) error {
 			return stack.Initialize.Add(unmark, middleware.Before)
 		})
+		env.AWS.Local = &skipping{}
 		return wire(env)
 	}
 }
@@ -35,4 +39,14 @@ func (c notSweeping) Value(key any) any {
 		return nil
 	}
 	return c.Context.Value(key)
+}
+
+// skipping is a clock that jumps to the end of each wait.
+type skipping struct{ skipped atomic.Int64 }
+
+func (c *skipping) Now() time.Time { return time.Now().Add(time.Duration(c.skipped.Load())) }
+
+func (c *skipping) Sleep(ctx context.Context, d time.Duration) error {
+	c.skipped.Add(int64(max(d, 0)))
+	return ctx.Err()
 }

@@ -79,6 +79,7 @@ const (
 	WrongImage    Code = "wrong_image"
 	NoSecret      Code = "no_secret"
 	RollbackLetBy Code = "rollback_not_checked"
+	InstanceGone  Code = "instance_gone"
 	ShiftNoted    Code = "shift_noted"
 	HookError     Code = "hook_error"
 )
@@ -146,7 +147,7 @@ var catalogue = map[Code]struct {
 	WrongFamily:          {warn, "Set ecs.family in cutover.yaml and deploy the stack."},
 	NoRepository:         {warn, "Create the repository, or correct images in cutover.yaml."},
 	NoContainer:          {warn, "Name the containers that get the image under containers, or correct the repository."},
-	ChecksCannotReach:    {warn, "Add network to cutover.yaml, or give the service checks and a test listener that the hook can reach."},
+	ChecksCannotReach:    {warn, "Take the way out that the reason gives. cutover doctor lists every such problem."},
 	NoLaunchTemplate:     {warn, "Move the group to one launch template, at a numbered version. cutover doctor shows how."},
 	UnpinnedVersion:      {warn, "Give the group the module's launch_template_version, and the template an AMI's id."},
 	ProcessSuspended:     {warn, "Resume that process."},
@@ -177,6 +178,7 @@ var catalogue = map[Code]struct {
 	WrongImage:    {warn, "Find out what else starts tasks in the service, then push a new image."},
 	NoSecret:      {warn, "Create the secret, or correct secrets in cutover.yaml and deploy the stack."},
 	RollbackLetBy: {info, nothing},
+	InstanceGone:  {info, "Nothing to do: its replacement is checked."},
 	ShiftNoted:    {info, nothing},
 	HookError:     {failure, "Read the hook's log, mend the cause, then push or build a new image."},
 

@@ -25,7 +25,7 @@ func (r Release) AwaitsChecks() bool { return r.ChecksAsked > 0 || r.ChecksDelay
 // awaitChecks is for a release that lacks a report. It asks once the release is ready, again when the
 // hook's time is up, and returns why the release fails if the hook has stayed silent.
 func (d *draft) awaitChecks(ready bool) *reason.Reason {
-	current, patience := d.State.Current, d.service.hookPatience()
+	current, patience := d.State.Current, d.hookPatience()
 	overdue := d.seen.Now.Sub(current.ChecksAskedAt) > patience
 	switch {
 	case !current.AwaitsChecks():

@@ -1,10 +1,12 @@
 package release
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/cutover/cutover/internal/imageref"
+	"github.com/cutover/cutover/internal/reach"
 	"github.com/cutover/cutover/internal/reason"
 )
 
@@ -40,6 +42,8 @@ type Observation struct {
 type Ground struct {
 	// Obstacle is why any deployment would fail, and Risk why it could not be checked or rolled back.
 	Obstacle, Risk *reason.Reason
+	// Checks is the way to the new tasks, but for what their revision decides. It is nil where nothing is checked.
+	Checks *reach.Setup
 	// Container and Port get the traffic.
 	Container string
 	Port      int
@@ -96,6 +100,8 @@ type Live struct {
 	Desired  int
 	Revision Revision
 	Network  Network
+	// Grace is the health check grace period. Lag is how long the hook may have to wait for a test listener.
+	Grace, Lag time.Duration
 	// Generation changes whenever other tasks take over.
 	Generation string
 	// Leftovers is set while another deployment's tasks stand beside the live ones.
@@ -126,6 +132,15 @@ type Revision struct {
 	Shape string
 	// Document is the platform's own form, for making a copy. It may hold secrets.
 	Document []byte
+}
+
+// Running fills in what the revision decides of the way to its tasks. A launch template's version decides nothing.
+func (r Revision) Running(setup reach.Setup) reach.Setup {
+	for _, container := range r.Containers {
+		setup.Ports = slices.Concat(setup.Ports, container.Ports)
+	}
+	setup.Bridge = setup.Service.ASG == nil && cmp.Or(r.NetworkMode, "bridge") == "bridge"
+	return setup
 }
 
 func (r Revision) name() *Template { return &Template{r.Family, r.Number} }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/freeze"
+	"github.com/cutover/cutover/internal/reach"
 )
 
 // Service is a service's config, as decisions need it.
@@ -33,6 +34,14 @@ func Configs(services []Service) []config.Service {
 	}
 	return all
 }
+
+// Setup starts a description of the way to the service's new tasks.
+func (s Service) Setup(live Live) *reach.Setup {
+	return &reach.Setup{Service: s.Service, HasNetwork: s.HasNetwork, Tasks: live.Desired, Grace: live.Grace}
+}
+
+// ThroughListener reports whether the service's checks go through a test listener.
+func (s Service) ThroughListener() bool { return reach.ThroughListener(s.Service, s.HasNetwork) }
 
 // Observed reports whether cutover starts nothing for the service.
 func (s Service) Observed() bool { return s.Mode == config.ModeObserve }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/reason"
 )
 
@@ -57,7 +58,9 @@ const (
 )
 
 // hookPatience is how long the hook may take to answer.
-func (s Service) hookPatience() time.Duration { return time.Duration(s.CheckTimeout) + hookSlack }
+func (d *draft) hookPatience() time.Duration {
+	return install.CheckTime(d.service.Service, d.seen.Live.Grace, d.seen.Live.Lag) + hookSlack
+}
 
 // stopIfStalled gives up on our own deployment once it clearly can't succeed. Time alone never
 // counts against tasks: a slow start is not a failed one.
@@ -73,7 +76,7 @@ func (d *draft) stopIfStalled() {
 		current.Stopping = cmp.Or(progress.Launch.crashing(d.seen.Now), progress.Launch.cramped(d.seen.Now, time.Duration(d.service.CapacityWait)))
 	}
 	if current.Stopping == nil && progress.Hook != "" {
-		limit := d.service.hookPatience()
+		limit := d.hookPatience()
 		if !progress.HookSince.IsZero() && d.seen.Now.Sub(progress.HookSince) > limit {
 			current.Stopping = new(reason.New(reason.HookSilent, "the %s hook gave no answer within %s", progress.Hook, limit))
 		}

@@ -19,7 +19,7 @@ var Fargate = blueprint.Spec{
 // Network is the line that lets the hook reach tasks directly.
 const Network = "network: {subnets: [subnet-0aa11bb22cc33dd44], security_groups: [sg-0aa11bb22cc33dd44]}\n"
 
-// Settings is the cutover.yaml for the default Service. It ends inside the service, so a test can add keys.
+// Settings is the cutover.yaml for the default Service. Its checks are quick, since they take real time. It ends inside the service, so a test can add keys.
 const Settings = Network + `services:
   api:
     ecs: {cluster: shop, service: api}
@@ -27,10 +27,11 @@ const Settings = Network + `services:
     roles: [api-task, api-exec]
     images: [{repository: shop/api, tag: latest}]
     check_timeout: 3s
+    check_passes: 1
 `
 
 // Checks are keys for Settings that a broken version fails.
-const Checks = `    checks: [{path: /healthz, status: 200, body_contains: ok}, {path: /checkout}]
+const Checks = `    checks: [{path: /healthz, status: 200, body_matches: ^ok}, {path: /checkout}]
 `
 
 // Controlled is Settings for a service that ECS deploys itself.

@@ -29,6 +29,7 @@ type Rig struct {
 	// errorsExpected lets the functions log errors.
 	errorsExpected  bool
 	denialsExpected []string
+	virtualHooks    bool
 	stacks          map[string]*cloudformation.Stack
 }
 

@@ -19,6 +19,9 @@ func (r *Rig) Install(yaml string) {
 	}
 	r.Config, r.Table = cfg, store.New(r.User, cfg.Name)
 	r.Must(r.stacks[cfg.Name].Deploy(r.T.Context(), deployment))
+	if r.virtualHooks {
+		r.replaceHooks()
+	}
 }
 
 // Uninstall deletes the stack that was installed last.

@@ -23,6 +23,10 @@ type Snapshot struct {
 	// Production and Test hold every forward of that listener, other services' too, in priority order.
 	Production, Test []record.Forward
 	HasTestListener  bool
+	// ProductionRule is set where the service names one rule, and not a whole listener.
+	ProductionRule string
+	// Others has one for each further load balancer of the service's. The record describes only the first.
+	Others []Snapshot
 	// RunningDeployment is an id, or empty.
 	RunningDeployment string
 	// Unshifted is set where deployments leave the routes alone: the tasks stay in one target group, or in none.
@@ -100,7 +104,7 @@ func Describe(service string, s Snapshot) record.Record {
 		if serving.DeploymentID == s.RunningDeployment && s.allLeadTo(production, active) {
 			r.Status = record.Baking
 		}
-	case s.allLeadTo(production, home) && (!s.HasTestListener || s.allLeadTo(test, home)):
+	case s.allLeadTo(production, home) && (!s.HasTestListener || s.allLeadTo(test, home)) && !slices.ContainsFunc(s.Others, Snapshot.misrouted):
 		r.Status = record.Steady
 	default:
 		r.Status = record.Mismatch
@@ -110,7 +114,7 @@ func Describe(service string, s Snapshot) record.Record {
 
 // Mismatch words what is wrong with a record of that status.
 func Mismatch(r record.Record) reason.Reason {
-	return reason.New(reason.RoutesMismatch, "no deployment runs, yet not every route leads to the service's target group %s", GroupName(r.TasksTargetGroupARN))
+	return reason.New(reason.RoutesMismatch, "no deployment runs, yet not every route leads to the service's tasks, which are in %s; cutover doctor names the route", GroupName(r.TasksTargetGroupARN))
 }
 
 // SameForTerraform reports whether two records agree in all that Terraform reads.
@@ -140,6 +144,8 @@ func (s Snapshot) Home() string {
 	}
 	return s.ServiceGroupARN
 }
+
+func (s Snapshot) misrouted() bool { return s.Astray(s.Production, s.Home()) != "" }
 
 // ours keeps the forwards that name a group of the pair.
 func (s Snapshot) ours(forwards []record.Forward) []record.Forward {

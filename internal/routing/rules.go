@@ -1,17 +1,18 @@
 package routing
 
 import (
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/cutover/cutover/shared/record"
 )
 
 // Rule is one of a listener's rules. The default has no conditions.
 type Rule struct {
-	ARN        string
-	Conditions []Condition
+	// Priority is a number, or "default".
+	ARN, Priority string
+	Conditions    []Condition
+	// Interception is the type of an action that may answer in the targets' place, such as authenticate-oidc.
+	Interception string
 	// Forward is nil where the load balancer answers by itself.
 	Forward *record.Forward
 }
@@ -21,23 +22,6 @@ type Condition struct {
 	// Field is the load balancer's word for it, such as host-header. Header goes with http-header.
 	Field, Header      string
 	Wildcards, Regexes []string
-}
-
-// The fields that a request can be matched on from here.
-const (
-	hostField   = "host-header"
-	pathField   = "path-pattern"
-	methodField = "http-request-method"
-	headerField = "http-header"
-	queryField  = "query-string"
-)
-
-// Request is what rules look at.
-type Request struct {
-	Method, Host, Path string
-	Header             func(name string) []string
-	// Query holds key=value pairs.
-	Query []string
 }
 
 // Forwards returns what the rules forward, in their order.
@@ -51,61 +35,13 @@ func Forwards(rules []Rule) []record.Forward {
 	return forwards
 }
 
-func (r Rule) onlyTo(group string) bool { return r.Forward != nil && share(*r.Forward, group) == 1 }
-
-// HostFor returns a Host that the first rule to the group accepts, which is empty if any will do,
-// and whether there is such a rule.
-func HostFor(rules []Rule, group string) (host string, found bool) {
-	i := slices.IndexFunc(rules, func(r Rule) bool { return r.onlyTo(group) })
-	if i < 0 {
-		return "", false
+// OnlyTo reports whether the rule forwards, and gives all of its weight to some of the groups.
+func (r Rule) OnlyTo(groups ...string) bool {
+	if r.Forward == nil {
+		return false
 	}
-	for _, c := range rules[i].Conditions {
-		if c.Field == hostField && len(c.Wildcards) > 0 {
-			return strings.NewReplacer("*", "x", "?", "x").Replace(c.Wildcards[0]), true
-		}
-	}
-	return "", true
-}
-
-// Reaches reports whether the listener sends the request to the group and nowhere else.
-func Reaches(rules []Rule, request Request, group string) bool {
-	for _, rule := range rules {
-		// A condition on the source address can't be judged here. The safe guess is the one that
-		// leads away from the group: that it holds for others' rules. On the group's own rule it
-		// is taken to hold too, since a request that it turned away would not get our answers.
-		if !slices.ContainsFunc(rule.Conditions, func(c Condition) bool { return !c.holds(request) }) {
-			return rule.onlyTo(group)
-		}
-	}
-	return false
-}
-
-func (c Condition) holds(request Request) bool {
-	var values []string
-	flags := "(?i)"
-	switch c.Field {
-	case hostField:
-		values = []string{request.Host}
-	case pathField:
-		values, flags = []string{request.Path}, ""
-	case methodField:
-		values, flags = []string{request.Method}, ""
-	case headerField:
-		values = request.Header(c.Header)
-	case queryField:
-		values = request.Query
-	default:
-		return true
-	}
-	patterns := slices.Clone(c.Regexes)
-	for _, wildcard := range c.Wildcards {
-		patterns = append(patterns, "^"+strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(wildcard))+"$")
-	}
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		re, err := regexp.Compile(flags + pattern)
-		return err == nil && slices.ContainsFunc(values, re.MatchString)
-	})
+	weighted := slices.DeleteFunc(slices.Clone(r.Forward.TargetGroups), func(g record.TargetGroup) bool { return g.Weight == 0 })
+	return len(weighted) > 0 && !slices.ContainsFunc(weighted, func(g record.TargetGroup) bool { return !slices.Contains(groups, g.ARN) })
 }
 
 // ForwardOf is what one rule forwards, if it exists and does.

@@ -63,7 +63,7 @@ func (r *response) read(from *http.Response, search bool) (err error) {
 		kept += more
 	}
 	rest, err := io.Copy(io.Discard, io.LimitReader(body, bodyLimit-kept+1))
-	r.partial = rest > 0
+	r.partial, r.size = rest > 0, int(kept+rest)
 	if kept+rest > bodyLimit {
 		return errEndless
 	}

@@ -19,7 +19,7 @@ import (
 	"github.com/cutover/cutover/internal/clock"
 )
 
-// piped returns a runner for a synctest bubble. Its tasks send a large body at once, but on port 2 never finish it.
+// piped returns a runner for a synctest bubble. Its tasks send a large body at once, but on every tenth port never finish it.
 func piped() *Runner {
 	runner := NewRunner(clock.System{}, nil)
 	runner.dial = func(_ context.Context, _, address string) (net.Conn, error) {
@@ -30,7 +30,7 @@ func piped() *Runner {
 				return
 			}
 			fmt.Fprint(theirs, "HTTP/1.1 200 OK\r\n\r\n", strings.Repeat("-", 3*smallBody), "ok")
-			if strings.HasSuffix(address, ":2") {
+			if strings.HasSuffix(address, "0") {
 				_, _ = theirs.Read(make([]byte, 1))
 			}
 		}()
@@ -41,14 +41,14 @@ func piped() *Runner {
 
 const promptly = "checks: {path: /, body_contains: ok, max_latency: 1ms}"
 
-var prompt, stalling = Target{Host: "127.0.0.1", Port: 1}, Target{Host: "127.0.0.1", Port: 2}
-
 func TestStalledBodiesCostNoOtherTaskAnything(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
-		defer cancel()
 		const pairs = 25
-		results, _ := piped().Run(ctx, slices.Repeat([]Target{stalling, prompt}, pairs), suite(t, promptly))
+		var targets []Target
+		for i := range pairs {
+			targets = append(targets, boundTo(10*i+10), boundTo(10*i+11))
+		}
+		results, _ := piped().Check(t.Context(), suite(t, promptly), 5*time.Second, targets...)
 		want(t, results, slices.Repeat([]string{"then check_timeout ended while the body was being read", ""}, pairs)...)
 	})
 }
@@ -60,11 +60,9 @@ func TestTheWaitToBeJudgedIsNotTheTasks(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			runner := piped()
-			runner.judging.take()
+			runner.judging.await(t.Context())
 			time.AfterFunc(time.Minute, runner.judging.release)
-			ctx, cancel := context.WithTimeout(t.Context(), limit)
-			defer cancel()
-			results, _ := runner.Run(ctx, []Target{prompt}, suite(t, promptly))
+			results, _ := runner.Check(t.Context(), suite(t, promptly), limit, boundTo(1))
 			if want(t, results, failure); results[0].Millis != 0 || results[0].Tries > 1 {
 				t.Errorf("got %#v", results[0])
 			}

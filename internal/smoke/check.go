@@ -4,28 +4,41 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net"
 	"net/http"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/reach"
 	"github.com/cutover/cutover/internal/vars"
 )
 
-// check is a configured check, or a target group's health check, made ready to run.
+// check is a call or a function, made ready to run.
 type check struct {
-	config.Check
-	health *HealthCheck
+	reach.Call
 
 	label string
 	// expected is all that the check asks for, and status only its first part.
-	expected, status string
-	refs             []vars.Ref
-	conditions       []condition
-	captures         []capture
-	readsBody        bool
+	expected, status        string
+	refs                    []vars.Ref
+	conditions              []condition
+	captures                []capture
+	readsBody, confidential bool
+}
+
+// address is where the check goes for a task, or the name of its function.
+func (c *check) address(target Target) string {
+	switch {
+	case c.Lambda != "":
+		return c.Lambda
+	case c.Test != nil:
+		return net.JoinHostPort(c.Test.Host, strconv.Itoa(c.Test.Port))
+	}
+	return net.JoinHostPort(target.Host, strconv.Itoa(target.port(c.To)))
 }
 
 // condition is one thing that a check asks of a response, besides its status.
@@ -35,23 +48,20 @@ type condition struct {
 	test func(*response, values) *remark
 }
 
-func prepare(configured config.Check, facts Facts) (check, error) {
-	c := check{Check: configured, status: "status " + configured.Status.String()}
+func prepare(call reach.Call, facts Facts) (check, error) {
+	c := check{Call: call, label: cmp.Or(call.Name, facts.show(call.Label())), refs: call.Variables(), confidential: call.Confidential()}
 	c.Method = cmp.Or(c.Method, http.MethodGet)
-	c.label = c.Method + " " + facts.show(c.Path)
-	if c.Lambda != "" {
-		c.label = "lambda " + c.Lambda
-		if len(c.Status) == 0 {
-			c.status = "a good reply"
-		}
+	switch {
+	case c.Lambda != "" && len(c.Status) == 0:
+		c.status = "a good reply"
+	case c.Protocol == reach.TCP:
+		c.status = "a connection"
+	case c.Protocol == reach.GRPC:
+		c.status = c.grpcExpectation()
+	default:
+		c.status = "status " + c.Status.String()
 	}
-	c.label = cmp.Or(c.Name, c.label)
-
-	var err error
-	if c.refs, err = refsOf(configured); err == nil {
-		err = c.addConditions(facts)
-	}
-	if err != nil {
+	if err := c.addConditions(facts); err != nil {
 		return check{}, fmt.Errorf("check %q: %w", c.label, err)
 	}
 	c.expected = c.status

@@ -1,10 +1,8 @@
 package smoke
 
 import (
-	"encoding/base64"
 	"encoding/json"
 	"encoding/pem"
-	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -16,7 +14,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/reach"
+	"github.com/cutover/cutover/internal/verdict"
 )
 
 func TestWhatAResponseIsHeldTo(t *testing.T) {
@@ -102,36 +101,6 @@ func TestEachTaskGetsItsOwnCapturesAndCookies(t *testing.T) {
 	}
 }
 
-func TestNoEchoShowsASecret(t *testing.T) {
-	const token, session = "tok-0123456789", "sess-abcdefghij"
-	echo := strings.Join([]string{password, url.QueryEscape(password), base64.StdEncoding.EncodeToString([]byte(password)), token, session}, " ")
-	target := task(t, func(w http.ResponseWriter, r *http.Request) {
-		switch r.URL.Path {
-		case "/login":
-			http.SetCookie(w, &http.Cookie{Name: "s", Value: session})
-			fmt.Fprintf(w, `{"token":%q,"refresh":"uncaptured"}`, token)
-		case "/cut":
-			http.Error(w, strings.Repeat("-", excerptLimit-5)+password, http.StatusForbidden)
-		default:
-			http.Error(w, echo, http.StatusForbidden)
-		}
-	})
-	results := once(t, `checks:
-  - {path: "/early?pw=${secret.pw}", body_contains: "${secret.pw}"}
-  - {path: /login, body_contains: welcome, capture: {token: {json: $.token}}}
-  - {path: /cut}`, target)
-	want(t, results, `"[redacted] [redacted] [redacted] [redacted] [redacted]"`, "not shown", `-[redacted]"...`)
-	target.Admit = func(*http.Request) error { return errors.New(password) }
-	results = append(results, once(t, "checks: {path: /}", target)...)
-	target.Admit = func(*http.Request) error { panic(password) }
-	_, err := NewRunner(allow(0), nil).Run(t.Context(), []Target{target}, suite(t, "checks: {path: /}"))
-	for _, part := range []string{"s3cr3", token, session, "uncaptured"} {
-		if all := fmt.Sprint(results, err); err == nil || strings.Contains(all, part) {
-			t.Errorf("%s shows in %s", part, all)
-		}
-	}
-}
-
 func TestRedirectsStayOnTheTask(t *testing.T) {
 	var strayed atomic.Bool
 	other := task(t, func(http.ResponseWriter, *http.Request) { strayed.Store(true) })
@@ -142,7 +111,7 @@ func TestRedirectsStayOnTheTask(t *testing.T) {
 		case "/keep":
 			http.Redirect(w, r, "echo", http.StatusTemporaryRedirect)
 		case "/away":
-			http.Redirect(w, r, "http://"+other.address(), http.StatusFound)
+			http.Redirect(w, r, fmt.Sprint("http://127.0.0.1:", hostPort(other)), http.StatusFound)
 		case "/loop":
 			http.Redirect(w, r, "/loop", http.StatusFound)
 		default:
@@ -150,21 +119,13 @@ func TestRedirectsStayOnTheTask(t *testing.T) {
 			fmt.Fprintf(w, "%s %s [%s]", r.Method, r.Host, body)
 		}
 	})
-	target.HostHeader = "shop.test"
-	target.Admit = func(r *http.Request) error {
-		if r.Host == "closed.test" && r.URL.Path == "/echo" {
-			return errors.New("it leads to the old tasks")
-		}
-		return nil
-	}
 	want(t, once(t, `checks:
   - {path: /own}
   - {path: /own, status: 302}
-  - {path: /own, follow_redirects: true, method: POST, body: a, body_contains: "GET shop.test []"}
+  - {path: /own, host: shop.test, follow_redirects: true, method: POST, body: a, body_contains: "GET shop.test []"}
   - {path: /keep, follow_redirects: true, method: POST, body: a, host: b.test, body_contains: "POST b.test [a]"}
-  - {path: /keep, follow_redirects: true, host: closed.test}
   - {path: /away, follow_redirects: true}
-  - {path: /loop, follow_redirects: true}`, target), "only follow_redirects", "", "", "", "old tasks", "another host", "redirect loop")
+  - {path: /loop, follow_redirects: true}`, target), "only follow_redirects", "", "", "", "another host", "redirect loop")
 	if strayed.Load() {
 		t.Error("the other host got a request")
 	}
@@ -177,32 +138,40 @@ func TestCertificatesAreVerifiedOnlyIfAsked(t *testing.T) {
 	target := targetOf(t, server)
 	ca := fmt.Sprintf("%q", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
 	const checks = "\n  checks: {path: /, host: 'a.test:443', body_contains: "
-	want(t, once(t, checks+"a.test}", target), "")
-	want(t, once(t, "check_tls: {server_name: example.com, ca: "+ca+"}"+checks+"example.com}", target), "")
-	want(t, once(t, "check_tls: {ca: "+ca+"}"+checks+"a}", target), "not a.test")
-	want(t, once(t, "check_tls: {server_name: example.com}"+checks+"a}", target), "failed to verify")
+	want(t, overTLS(t, checks+"a.test}", target), "")
+	want(t, overTLS(t, "check_tls: {server_name: example.com, ca: "+ca+"}"+checks+"example.com}", target), "")
+	want(t, overTLS(t, "check_tls: {ca: "+ca+"}"+checks+"a}", target), "not a.test")
+	want(t, overTLS(t, "check_tls: {server_name: example.com}"+checks+"a}", target), "failed to verify")
 }
 
-func TestTheHealthCheckStandsInOnlyBeforeTheShift(t *testing.T) {
-	target := task(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTeapot) })
-	after := service(t, `checks: {path: "/${secret.pw}", when: after}`)
-	elsewhere := target
-	elsewhere.Port, elsewhere.TLS = 0, true
-	for health, failure := range map[HealthCheck]string{
-		{"HTTP", "/${x}", "200,400-499", target.Port}: "", {"HTTP", "/", "200", target.Port}: "status 418", {"TCP", "", "", target.Port}: "",
-	} {
-		s, err := NewSuite(after, config.BeforeShift, health, facts)
-		if err != nil {
-			t.Fatal(err)
+func overTLS(t *testing.T, keys string, targets ...Target) []verdict.Result {
+	t.Helper()
+	return run(t, NewRunner(allow(0), nil), suiteFor(t, secure, "check_passes: 1\n  "+keys), targets...)
+}
+
+func TestTheHealthCheckAsksAsTheLoadBalancerDoes(t *testing.T) {
+	target := task(t, func(w http.ResponseWriter, r *http.Request) {
+		if !strings.HasPrefix(r.UserAgent(), "ELB-HealthChecker/") {
+			http.Redirect(w, r, "https://shop.test/", http.StatusMovedPermanently)
 		}
-		want(t, run(t, NewRunner(allow(0), nil), s, elsewhere), failure)
+		w.WriteHeader(http.StatusTeapot)
+	})
+	for health, failure := range map[reach.HealthCheck]string{
+		{Protocol: "HTTP", Path: "/${x}", Matcher: "200,400-499"}: "", {Protocol: "HTTP", Path: "/", Matcher: "200"}: "status 418", {Protocol: "TCP"}: "",
+	} {
+		group := secure
+		group.Port, group.Health, group.Health.Port = 443, health, hostPort(target)
+		want(t, run(t, NewRunner(unlimited(), nil), suiteFor(t, group, `checks: {path: "/${secret.pw}", when: after}`), target), failure)
 	}
-	if s, err := NewSuite(config.Service{}, config.AfterShift, HealthCheck{}, facts); err != nil || s.Len() != 0 {
-		t.Errorf("after the shift: %+v, %v", s, err)
-	}
-	if Has(after, config.BeforeShift) || len(SecretsUsed(after, config.BeforeShift)) > 0 || !slices.Equal(SecretsUsed(after, config.AfterShift), []string{"pw"}) {
-		t.Error("the check is on the wrong side")
-	}
+}
+
+func TestATCPCheckAndARequestGoToTheirOwnPorts(t *testing.T) {
+	target, admin := task(t, saying("app")), task(t, saying("admin"))
+	closed := httptest.NewServer(saying(""))
+	target.Bindings = append(target.Bindings, Binding{Port: 9090, HostPort: hostPort(admin)}, Binding{Port: 5432, HostPort: hostPort(targetOf(t, closed))})
+	closed.Close()
+	want(t, once(t, "checks: [{path: /, body_contains: app}, {path: /, port: 9090, body_contains: admin}, {tcp: 9090}, {tcp: 5432}, {tcp: 1}]", target),
+		"", "", "", "expected a connection, got connection refused", "no host port for port 1")
 }
 
 func TestEveryUnmetExpectationIsReported(t *testing.T) {
@@ -220,8 +189,7 @@ func TestTheWrongSchemeSuggestsTheOther(t *testing.T) {
 	server := httptest.NewUnstartedServer(saying(""))
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
-	secure, plain := targetOf(t, server), task(t, saying(""))
-	secure.TLS, plain.TLS = false, true
+	want(t, overTLS(t, "checks: {path: /}", task(t, saying(""))), "try http://")
 	hangingUp := func(last string) Target {
 		return task(t, func(w http.ResponseWriter, _ *http.Request) {
 			if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
@@ -231,5 +199,5 @@ func TestTheWrongSchemeSuggestsTheOther(t *testing.T) {
 		})
 	}
 	const alert = "\x15\x03\x03\x00\x02\x02\x50"
-	want(t, once(t, "checks: {path: /}", plain, secure, hangingUp(alert), hangingUp("")), "try http://", "try https://", "try https://", "try https://")
+	want(t, once(t, "checks: {path: /}", targetOf(t, server), hangingUp(alert), hangingUp("")), "try https://", "try https://", "try https://")
 }

@@ -101,11 +101,9 @@ func TestASlowTaskFailsWithinTheTimeLimit(t *testing.T) {
 					}()
 					return ours, nil
 				}
-				ctx, cancel := context.WithTimeout(t.Context(), c.limit)
-				defer cancel()
 				began := time.Now()
-				results, _ := runner.Run(ctx, []Target{{ID: "t1", Host: "127.0.0.1", Port: 1}}, suite(t, "checks: {path: /, max_latency: 2s}"))
-				if want(t, results, c.failure); time.Since(began) != c.limit {
+				results, _ := runner.Check(t.Context(), suite(t, "checks: {path: /, max_latency: 2s}"), c.limit, boundTo(1))
+				if want(t, results, c.failure); time.Since(began) < c.limit || time.Since(began) > c.limit+2*lastRoundTime {
 					t.Errorf("it took %s of virtual time", time.Since(began))
 				}
 				// The task's goroutine must end inside the bubble.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"strconv"
 	"time"
 
@@ -38,51 +39,33 @@ type payloadTask struct {
 
 func (s *Suite) payload(targets []Target) []byte {
 	p := payload{s.facts.Service, s.facts.DeploymentID, s.when, payloadImage{s.facts.ImageTag, s.facts.ImageDigest}, []payloadTask{}}
-	for _, target := range targets {
-		p.Tasks = append(p.Tasks, payloadTask{target.ID, target.Host, target.Port})
+	for i, target := range targets {
+		task := payloadTask{target.ID, target.Host, target.port(s.traffic)}
+		if test := s.test; test != nil {
+			task = payloadTask{fmt.Sprintf("%s-%d", verdict.TestListener, i+1), test.Host, test.Port}
+		}
+		p.Tasks = append(p.Tasks, task)
 	}
 	encoded, _ := json.Marshal(p) // texts and numbers always encode
 	return encoded
 }
 
-// runLambdas calls each function in turn until it passes, as long as all before it have passed.
-func (r *Runner) runLambdas(ctx context.Context, targets []Target, suite *Suite, passed bool) []verdict.Result {
-	var results []verdict.Result
-	secrets := suite.secrets(nil)
-	for i := range suite.lambdas {
-		c := &suite.lambdas[i]
-		s := r.newStanding(c)
-		switch {
-		case r.invoker == nil:
-			s.last = outcome{got: remark{words: "a function is called only in a deployment"}}
-		case !passed:
-			s.last = notRun("an earlier check failed")
-		default:
-			for pause := firstPause; ctx.Err() == nil; pause = min(2*pause, longestPause) {
-				if !s.note(ctx, r.call(ctx, c, suite, targets)) || s.last.passed || s.last.final || r.clock.Sleep(ctx, pause) != nil {
-					break
-				}
-			}
-		}
-		result := s.result("", c.Lambda, secrets)
-		result.Skipped = r.invoker == nil
-		results = append(results, result)
-		passed = passed && result.Passed
-	}
-	return results
+// call calls a function once, for all the tasks.
+func (run *Run) call(ctx context.Context, c *check) outcome {
+	return run.written(ctx, run.judgeReply(ctx, c), c.confidential, nil)
 }
 
-func (r *Runner) call(ctx context.Context, c *check, suite *Suite, targets []Target) outcome {
-	v := values{facts: suite.facts}
+func (run *Run) judgeReply(ctx context.Context, c *check) outcome {
+	v := values{facts: run.suite.facts}
 	if o, found := v.unset(c); found {
 		return o
 	}
 	began := time.Now()
-	body, err := r.invoker.Invoke(ctx, c.Lambda, suite.payload(targets))
+	body, err := run.runner.invoker.Invoke(ctx, c.Lambda, run.suite.payload(run.targets))
 	reply := &response{summary: "a reply", body: body[:min(len(body), searchLimit)], partial: len(body) > searchLimit, took: time.Since(began)}
 	switch {
 	case err != nil && ctx.Err() != nil:
-		return outcome{got: r.trouble(ctx, err), took: reply.took}
+		return outcome{got: run.runner.trouble(ctx, err), took: reply.took}
 	case err != nil:
 		return outcome{got: *citing("an error: ", []byte(err.Error()), errorLimit), took: reply.took}
 	}

@@ -2,13 +2,15 @@ package smoke
 
 import (
 	"bytes"
+	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/cutover/cutover/internal/redact"
+	"github.com/cutover/cutover/internal/reason/phrase"
 	"github.com/cutover/cutover/internal/verdict"
 )
 
@@ -22,18 +24,19 @@ const (
 	listLimit, listRoom = 10, 500
 )
 
-// remark is our own words, and then text from outside. That text stays apart until the report is written, since a
-// value may become known as secret only after a response has shown it.
+// remark is our own words, and then text from outside. That text stays apart, so that it can be withheld.
 type remark struct {
 	words, outside string
-	limit          int
-	quoted         bool
+	// size is that of the whole text, of which outside may be only the start.
+	size, limit int
+	quoted      bool
 	// then is what follows in the same text.
 	then []remark
 }
 
 func citing(words string, outside []byte, limit int) *remark {
-	return &remark{words: words, outside: string(outside[:min(len(outside), limit+redact.Lookahead)]), limit: limit}
+	// A value that the limit cuts must still be whole when it is masked.
+	return &remark{words: words, outside: string(outside[:min(len(outside), limit+captureLimit)]), size: len(outside), limit: limit}
 }
 
 func quoting(words string, outside []byte) *remark {
@@ -47,24 +50,57 @@ func (r remark) after(words string) remark {
 	return r
 }
 
-func (r remark) text(secrets func() *redact.Set) string {
-	limit, shown := r.limit, ""
-	for limit < len(r.outside) && limit > r.limit-utf8.UTFMax && !utf8.RuneStart(r.outside[limit]) {
-		limit--
+// text writes the remark out, with the masked values hidden in its outside text. With no mask, it withholds all of that.
+func (r remark) text(mask *strings.Replacer) string {
+	var shown string
+	if mask == nil && r.size > 0 {
+		shown = withheld(r.size)
+	} else if mask != nil || r.quoted {
+		shown = r.excerpt(mask)
 	}
-	if r.outside != "" {
-		shown = secrets().Hide(r.outside, limit)
+	for _, next := range r.then {
+		shown += next.text(mask)
+	}
+	return r.words + shown
+}
+
+func (r remark) excerpt(mask *strings.Replacer) string {
+	shown, more := r.outside, ""
+	if shown != "" {
+		shown = mask.Replace(shown)
+	}
+	if limit := r.limit; len(shown) > limit {
+		for limit > r.limit-utf8.UTFMax && !utf8.RuneStart(shown[limit]) {
+			limit--
+		}
+		shown, more = shown[:limit], "..."
 	}
 	if r.quoted {
 		shown = quote(shown)
 	}
-	if len(r.outside) > limit {
-		shown += "..."
+	return shown + more
+}
+
+func withheld(size int) string {
+	return fmt.Sprintf("(%s, withheld as it may hold a secret)", phrase.Count(size, "byte"))
+}
+
+// written completes an outcome with its text. Once a task has been given a secret or a capture, it could repeat that
+// in any encoding, so none of its text is kept. Before that, only values that it happens to know are masked.
+func (run *Run) written(ctx context.Context, o outcome, exposed bool, learned []string) outcome {
+	o.cut, o.withheld = !o.passed && ctx.Err() != nil, exposed && !run.runner.Reveal
+	if o.withheld || o.passed {
+		o.text = o.got.text(nil)
+		return o
 	}
-	for _, next := range r.then {
-		shown += next.text(secrets)
+	var pairs []string
+	for _, value := range slices.AppendSeq(slices.Clone(learned), maps.Values(run.suite.facts.Secrets)) {
+		if value = strings.TrimSpace(value); value != "" {
+			pairs = append(pairs, value, "[redacted]")
+		}
 	}
-	return r.words + shown
+	o.text = o.got.text(strings.NewReplacer(pairs...))
+	return o
 }
 
 // numbered lists remarks so that each of what was expected can be paired with what came. One alone has no number.

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/cutover/cutover/internal/reach"
 )
 
 // request is a check's request with its variables filled in. Its URL names the Host, and never decides where it goes.
@@ -22,7 +24,7 @@ type request struct {
 
 // newRequest returns the request, or else words for why there can be none. They name no value.
 func newRequest(c *check, target Target, v values) (r request, problem string) {
-	r = request{method: c.Method, header: http.Header{"User-Agent": {"cutover"}}}
+	r = request{method: c.Method, header: http.Header{"User-Agent": {reach.UserAgent}}}
 	for _, name := range slices.Sorted(maps.Keys(c.Headers)) {
 		value := v.fill(c.Headers[name], verbatim)
 		if strings.ContainsFunc(value, unicode.IsControl) {
@@ -31,7 +33,7 @@ func newRequest(c *check, target Target, v values) (r request, problem string) {
 		r.header.Set(name, value)
 	}
 
-	host := cmp.Or(v.fill(c.Host, verbatim), target.HostHeader, target.address())
+	host := cmp.Or(v.fill(c.Host, verbatim), c.address(target))
 	if _, err := url.Parse("//" + host); err != nil || strings.Trim(host, alphanumeric+"-_.:[]") != "" {
 		return r, "the host is not a valid name"
 	}
@@ -41,11 +43,15 @@ func newRequest(c *check, target Target, v values) (r request, problem string) {
 		return r, "the path is not valid"
 	}
 	r.url.Scheme, r.url.Host = "http", host
-	if target.TLS {
+	if c.TLS {
 		r.url.Scheme = "https"
 	}
 
-	if c.Body != "" {
+	if c.Protocol == reach.GRPC {
+		r.header.Set("Content-Type", "application/grpc")
+		r.header.Set("Te", "trailers")
+		r.body = grpcBody(c)
+	} else if c.Body != "" {
 		kind := cmp.Or(r.header.Get("Content-Type"), guessType(c.Body))
 		r.header.Set("Content-Type", kind)
 		r.body = v.fill(c.Body, escaperFor(kind))
@@ -96,10 +102,10 @@ func escaperFor(contentType string) escaper {
 	return verbatim
 }
 
-// to addresses the request to a target.
-func (r request) to(ctx context.Context, target Target) (*http.Request, error) {
+// to addresses the request to a host and port.
+func (r request) to(ctx context.Context, hostPort string) (*http.Request, error) {
 	address := *r.url
-	address.Host = target.address()
+	address.Host = hostPort
 	sent, err := http.NewRequestWithContext(ctx, r.method, address.String(), strings.NewReader(r.body))
 	if err != nil {
 		return nil, err
@@ -116,10 +122,10 @@ func isRedirect(status int) bool {
 
 // redirected returns the request that a redirect asks for, unless it leads to another host. The scheme and Host stay,
 // since a task behind a load balancer writes its links as the public sees them.
-func (r request) redirected(status int, location *url.URL, target Target) (next request, sameHost bool) {
+func (r request) redirected(status int, location, sentTo *url.URL) (next request, sameHost bool) {
 	port := location.Port()
-	named := strings.EqualFold(location.Hostname(), r.url.Hostname()) || strings.EqualFold(location.Hostname(), target.Host)
-	if !named || !slices.Contains([]string{"", "80", "443", r.url.Port(), fmt.Sprint(target.Port)}, port) ||
+	named := strings.EqualFold(location.Hostname(), r.url.Hostname()) || strings.EqualFold(location.Hostname(), sentTo.Hostname())
+	if !named || !slices.Contains([]string{"", "80", "443", r.url.Port(), sentTo.Port()}, port) ||
 		location.Scheme != "http" && location.Scheme != "https" {
 		return r, false
 	}

@@ -16,9 +16,9 @@ type response struct {
 	spool *spool
 	// partial is set where body is only the start.
 	partial bool
-	// private is set where the body may hold a credential that no capture has recognised.
-	private bool
-	took    time.Duration
+	// size is that of the whole body.
+	size int
+	took time.Duration
 
 	parsed      bool
 	document    node
@@ -28,10 +28,9 @@ type response struct {
 func (r *response) contains(text string) bool { return bytes.Contains(r.body, []byte(text)) }
 
 func (r *response) excerpt() *remark {
-	if r.private {
-		return &remark{words: "a body that is not shown, as the check captures from this response"}
-	}
-	return quoting("the body ", r.body)
+	shown := quoting("the body ", r.body)
+	shown.size = max(r.size, len(r.body))
+	return shown
 }
 
 // searched is the excerpt of a body in which a search failed.
@@ -47,9 +46,6 @@ func (r *response) showNode(n node) *remark {
 		shown := citing("the value ", []byte(n.text()), excerptLimit)
 		shown.quoted = true
 		return shown
-	}
-	if r.private && !n.scalar() && n.value != nil {
-		return &remark{words: "another value"}
 	}
 	return citing("the value ", []byte(n.text()), excerptLimit)
 }

@@ -7,11 +7,11 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/reach"
 	"github.com/cutover/cutover/internal/verdict"
 )
 
@@ -19,21 +19,24 @@ const password = `s3cr3t "pa/ss"&x=1`
 
 var facts = Facts{DeploymentID: "d-1", ImageTag: "v1.2+3", ImageDigest: "sha256:ab", Secrets: map[string]string{"pw": password, "lines": "a\r\nX-Evil: 1"}}
 
-// pauses is a clock that allows so many pauses, and then says that the time is up.
-type pauses struct{ left atomic.Int64 }
-
-func allow(n int64) *pauses {
-	p := &pauses{}
-	p.left.Store(n)
-	return p
+// virtual is a clock that moves only by its sleeps. With a limit, it says that the time is up after so many.
+type virtual struct {
+	now     time.Time
+	limited bool
+	left    int
 }
 
-func (*pauses) Now() time.Time { return time.Time{} }
+func allow(n int) *virtual { return &virtual{now: time.Unix(1e9, 0), limited: true, left: n} }
 
-func (p *pauses) Sleep(context.Context, time.Duration) error {
-	if p.left.Add(-1) < 0 {
+func unlimited() *virtual { return &virtual{now: time.Unix(1e9, 0)} }
+
+func (v *virtual) Now() time.Time { return v.now }
+
+func (v *virtual) Sleep(_ context.Context, d time.Duration) error {
+	if v.left--; v.limited && v.left < 0 {
 		return context.DeadlineExceeded
 	}
+	v.now = v.now.Add(d)
 	return nil
 }
 
@@ -47,20 +50,39 @@ func service(t testing.TB, keys string) config.Service {
 	return cfg.Services["api"]
 }
 
-func suite(t testing.TB, keys string) *Suite {
+// port is the container's. Each test server is bound to it, as in bridge mode.
+const port = 80
+
+var (
+	plain  = reach.TargetGroup{Protocol: "HTTP", Port: port}
+	secure = reach.TargetGroup{Protocol: "HTTPS", Port: port}
+)
+
+func suiteFor(t testing.TB, group reach.TargetGroup, keys string) *Suite {
 	t.Helper()
-	s, err := NewSuite(service(t, keys), config.BeforeShift, HealthCheck{}, facts)
+	s, err := NewSuite(reach.Direct(service(t, keys), group), config.BeforeShift, facts)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return s
 }
 
+// suite passes a task on one good round.
+func suite(t testing.TB, keys string) *Suite {
+	t.Helper()
+	return suiteFor(t, plain, "check_passes: 1\n  "+keys)
+}
+
+func boundTo(hostPort int) Target {
+	return Target{ID: fmt.Sprint("t", hostPort), Host: "127.0.0.1", Bindings: []Binding{{Port: port, HostPort: hostPort}}}
+}
+
 func targetOf(t testing.TB, server *httptest.Server) Target {
 	t.Cleanup(server.Close)
-	address := server.Listener.Addr().(*net.TCPAddr)
-	return Target{ID: "t1", Host: address.IP.String(), Port: address.Port, TLS: server.TLS != nil}
+	return boundTo(server.Listener.Addr().(*net.TCPAddr).Port)
 }
+
+func hostPort(target Target) int { return target.Bindings[0].HostPort }
 
 func task(t testing.TB, handler http.HandlerFunc) Target {
 	return targetOf(t, httptest.NewServer(handler))
@@ -72,9 +94,9 @@ func saying(body string) http.HandlerFunc {
 
 func run(t testing.TB, runner *Runner, s *Suite, targets ...Target) []verdict.Result {
 	t.Helper()
-	results, err := runner.Run(t.Context(), targets, s)
-	if err != nil || len(results) != s.Due(len(targets)) {
-		t.Fatalf("%d results of %d, %v", len(results), s.Due(len(targets)), err)
+	results, err := runner.Check(t.Context(), s, time.Minute, targets...)
+	if err != nil {
+		t.Fatal(err)
 	}
 	return results
 }

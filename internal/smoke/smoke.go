@@ -1,60 +1,67 @@
-// Package smoke runs checks against tasks. It knows nothing of AWS.
+// Package smoke runs checks against tasks. It calls no AWS API.
 package smoke
 
 import (
 	"context"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/cutover/cutover/internal/clock"
-	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/parallel"
+	"github.com/cutover/cutover/internal/reach"
 	"github.com/cutover/cutover/internal/verdict"
 )
 
-const (
-	// concurrency bounds the tasks being checked at one moment.
-	concurrency  = 64
-	firstPause   = 250 * time.Millisecond
-	longestPause = 4 * time.Second
-	// passPause spreads out passes in a row, so that they say more than one would.
-	passPause = time.Second
-)
-
-// Target is one task, at the address where the load balancer would reach it.
+// Target is one task or instance.
 type Target struct {
 	ID, Host string
-	Port     int
-	TLS      bool
-	// HostHeader is the Host of a check that names none. Empty, it is the address.
-	HostHeader string
-	// Admit, if set, is asked before every request, redirects included. Its error fails the check.
-	Admit func(*http.Request) error
+	// Bindings is nil unless the task's ports are translated, as in bridge mode.
+	Bindings []Binding
 }
 
-func (t Target) address() string { return net.JoinHostPort(t.Host, strconv.Itoa(t.Port)) }
+// Binding is the host's port that leads to a container's.
+type Binding struct {
+	Container      string
+	Port, HostPort int
+}
+
+// port returns the number to connect to, or zero where the task has none for that port.
+func (t Target) port(to reach.Port) int {
+	if t.Bindings == nil || to.OnHost {
+		return to.Number
+	}
+	i := slices.IndexFunc(t.Bindings, func(b Binding) bool {
+		return b.Port == to.Number && (to.Container == "" || b.Container == to.Container)
+	})
+	if i < 0 {
+		return 0
+	}
+	return t.Bindings[i].HostPort
+}
 
 // Runner runs checks.
 type Runner struct {
-	// Retrying, if set, is told the first failure of each round that will be tried again, one call at a time.
+	// Retrying, if set, is told the first failure of each round that will be tried again.
 	Retrying func(verdict.Result)
-	// Deadline is what reports call the setting that ends a run: check_timeout, unless changed.
+	// Deadline is what reports call the setting that ends a task's warm-up: check_timeout, unless changed.
 	Deadline string
+	// Reveal shows responses that may hold a secret. It is only for a person's own terminal.
+	Reveal bool
+	// Transport, if set, carries the HTTP requests in place of the network.
+	Transport http.RoundTripper
 
 	clock   clock.Clock
 	invoker Invoker
 	dial    func(ctx context.Context, network, address string) (net.Conn, error)
-	// judging is held for work that needs much memory and no network: decoding JSON, and hiding secrets.
+	// judging is held while a body is searched or decoded, which needs much memory and no network.
 	judging turn
 }
 
 // turn is a lock whose wait a context can end.
 type turn chan struct{}
 
-func (t turn) take()    { t <- struct{}{} }
 func (t turn) release() { <-t }
 
 func (t turn) await(ctx context.Context) (taken bool) {
@@ -66,33 +73,37 @@ func (t turn) await(ctx context.Context) (taken bool) {
 	}
 }
 
-// LeastTime is what the pauses between a service's passes in a row take.
-func LeastTime(service config.Service) time.Duration {
-	return time.Duration(max(service.CheckPasses-1, 0)) * passPause
-}
-
-// NewRunner returns a runner that pauses by the clock. With no invoker, lambda checks are skipped and do not pass.
+// NewRunner returns a runner that goes by the clock. With no invoker, lambda checks are skipped and do not pass.
 func NewRunner(c clock.Clock, invoker Invoker) *Runner {
 	return &Runner{
 		Deadline: "check_timeout", clock: c, invoker: invoker, dial: (&net.Dialer{Timeout: handshakeTimeout}).DialContext, judging: make(turn, 1),
 	}
 }
 
-// Run tries the request checks on every target until all hold at once, as often in a row as the service asks, or the
-// context ends. Then it calls the functions. It returns suite.Due results, by target and then by check. A failed check
-// is no error.
-func (r *Runner) Run(ctx context.Context, targets []Target, suite *Suite) ([]verdict.Result, error) {
-	byTarget := make([][]verdict.Result, len(targets))
-	slots := make(turn, concurrency)
-	err := parallel.Each(targets, len(targets), func(i int, target Target) error {
-		t := &trial{runner: r, suite: suite, target: target, slots: slots}
-		return t.hiding(func() { byTarget[i] = t.run(ctx) })
-	})
-	results := slices.Concat(byTarget...)
-	if err != nil {
-		return results, err
+// Check runs a suite to its end on targets that don't change. A failed check is no error.
+func (r *Runner) Check(ctx context.Context, suite *Suite, timeout time.Duration, targets ...Target) ([]verdict.Result, error) {
+	run := r.Start(suite, timeout, time.Time{})
+	run.Track(targets)
+	for {
+		if err := run.Step(ctx); err != nil || run.State() != Pending || ctx.Err() != nil {
+			return run.Results(), err
+		}
+		if wait := run.Due().Sub(r.clock.Now()); wait > 0 && r.clock.Sleep(ctx, wait) != nil {
+			return run.Results(), nil
+		}
 	}
-	_, failed := verdict.FirstFailure(results)
-	err = (&trial{suite: suite}).hiding(func() { results = append(results, r.runLambdas(ctx, targets, suite, !failed)...) })
-	return results, err
+}
+
+// dialAnyNode connects to one of a load balancer's nodes at random. Without cross-zone balancing, each node leads
+// only to the tasks of its own zone, and a plain dial would always pick the same one.
+func (r *Runner) dialAnyNode(ctx context.Context, network, address string) (net.Conn, error) {
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, err
+	}
+	nodes, err := net.DefaultResolver.LookupNetIP(ctx, "ip4", host)
+	if err != nil {
+		return nil, err
+	}
+	return r.dial(ctx, network, net.JoinHostPort(nodes[rand.N(len(nodes))].Unmap().String(), port))
 }

@@ -5,12 +5,11 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"sync"
+	"strings"
 
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/redact"
+	"github.com/cutover/cutover/internal/reach"
 	"github.com/cutover/cutover/internal/vars"
 )
 
@@ -18,6 +17,8 @@ import (
 type Facts struct {
 	Service, DeploymentID, ImageTag, ImageDigest string
 	Secrets                                      map[string]string
+	// OnlyNew holds the variables whose values no old task has.
+	OnlyNew []vars.Ref
 }
 
 // Suite is a service's checks on one side of the shift.
@@ -25,27 +26,43 @@ type Suite struct {
 	when              config.When
 	facts             Facts
 	requests, lambdas []check
-	passes            int
-	// tls is nil where no certificate is verified, and roots where the system's are trusted.
-	tls   *config.CheckTLS
-	roots *x509.CertPool
+	// traffic is the port that functions are told of, and test the listener that leads there, if the checks use one.
+	traffic reach.Port
+	test    *reach.TestRoute
+	// passes is the config's check_passes.
+	passes int
+	// serverName may be empty, and roots is nil where the system's authorities are trusted.
+	serverName string
+	roots      *x509.CertPool
+	// exposed is set where the checks before the shift have already given the tasks a secret.
+	exposed bool
 }
 
-// NewSuite prepares a service's checks for config.BeforeShift or config.AfterShift. With none before the shift, the
-// health check stands in.
-func NewSuite(service config.Service, when config.When, health HealthCheck, facts Facts) (*Suite, error) {
-	if when != config.BeforeShift && when != config.AfterShift {
-		return nil, fmt.Errorf("%q is not a side of the shift", when)
+// NewSuite prepares a service's checks for config.BeforeShift or config.AfterShift. Its error may be a *reach.Problem.
+func NewSuite(setup reach.Setup, when config.When, facts Facts) (*Suite, error) {
+	calls, problem := setup.Plan(when)
+	if problem != nil {
+		return nil, problem
 	}
+	service := setup.Service
 	facts.Service = cmp.Or(facts.Service, service.Name)
-	s := &Suite{when: when, facts: facts, passes: max(service.CheckPasses, 1), tls: service.CheckTLS}
-	if s.tls != nil && s.tls.CA != "" {
-		if s.roots = x509.NewCertPool(); !s.roots.AppendCertsFromPEM([]byte(s.tls.CA)) {
-			return nil, errors.New("check_tls.ca holds no certificate")
+	s := &Suite{when: when, facts: facts, passes: service.CheckPasses}
+	s.exposed = when == config.AfterShift && slices.ContainsFunc(service.ChecksOn(config.BeforeShift), config.Check.Confidential)
+	if trust := service.CheckTLS; trust != nil {
+		if s.serverName = trust.ServerName; trust.CA != "" {
+			if s.roots = x509.NewCertPool(); !s.roots.AppendCertsFromPEM([]byte(trust.CA)) {
+				return nil, errors.New("check_tls.ca holds no certificate")
+			}
 		}
 	}
-	for _, configured := range checksOn(service, when) {
-		c, err := prepare(configured, facts)
+	s.traffic, s.test = setup.Traffic()
+	for _, configured := range service.ChecksOn(when) {
+		if configured.Lambda != "" {
+			calls = append(calls, reach.Call{Check: configured})
+		}
+	}
+	for _, call := range calls {
+		c, err := prepare(call, facts)
 		switch {
 		case err != nil:
 			return nil, err
@@ -55,12 +72,8 @@ func NewSuite(service config.Service, when config.When, health HealthCheck, fact
 			s.requests = append(s.requests, c)
 		}
 	}
-	if s.Len() == 0 && when == config.BeforeShift {
-		c, err := health.check()
-		if err != nil {
-			return nil, err
-		}
-		s.requests = []check{c}
+	if s.Len() == 0 {
+		return nil, fmt.Errorf("there is no check to run %s the shift", when)
 	}
 	return s, nil
 }
@@ -68,67 +81,45 @@ func NewSuite(service config.Service, when config.When, health HealthCheck, fact
 // Len counts the checks.
 func (s *Suite) Len() int { return len(s.requests) + len(s.lambdas) }
 
-// Due is how many results a complete run on that many targets gives.
-func (s *Suite) Due(targets int) int { return targets*len(s.requests) + len(s.lambdas) }
-
-// Has reports whether any check is configured for that side of the shift.
-func Has(service config.Service, when config.When) bool { return len(checksOn(service, when)) > 0 }
-
-// SecretsUsed names, in order, the secrets that the checks on that side of the shift use.
-func SecretsUsed(service config.Service, when config.When) []string {
-	var names []string
-	for _, ref := range Variables(service, when) {
-		if name, ok := ref.Secret(); ok {
-			names = append(names, name)
-		}
+// listener returns the test listener that the first request goes through, or nil where requests go to the tasks.
+func (s *Suite) listener() *reach.TestRoute {
+	if len(s.requests) == 0 {
+		return nil
 	}
-	return names
+	return s.requests[0].Test
 }
 
-// Variables lists, in order, the variables that the checks on that side of the shift use.
-func Variables(service config.Service, when config.When) []vars.Ref {
-	var all []vars.Ref
-	for _, c := range checksOn(service, when) {
-		// NewSuite reports a text that cannot be read.
-		refs, _ := refsOf(c)
-		all = append(all, refs...)
+// provesNewImage reports whether a round can pass only on the new image, so that a listener which still leads to
+// the old tasks can't pass it.
+func (s *Suite) provesNewImage() bool {
+	sent := func(ref vars.Ref) bool {
+		return slices.ContainsFunc(s.requests, func(c check) bool { return slices.Contains(c.SentVariables(), ref) })
 	}
-	slices.Sort(all)
-	return slices.Compact(all)
-}
-
-func checksOn(service config.Service, when config.When) []config.Check {
-	return slices.DeleteFunc(slices.Clone(service.Checks), func(c config.Check) bool {
-		return c.When != config.BeforeAndAfter && cmp.Or(c.When, config.BeforeShift) != when
+	// Each listener applies its rule in its own time.
+	return !slices.ContainsFunc(s.requests, func(c check) bool {
+		return !slices.ContainsFunc(s.requests, func(other check) bool {
+			// An old task could echo a value that it was sent.
+			return other.Test == c.Test && slices.ContainsFunc(s.facts.OnlyNew, func(ref vars.Ref) bool { return other.demands(ref) && !sent(ref) })
+		})
 	})
 }
 
-func refsOf(c config.Check) ([]vars.Ref, error) {
-	texts := []string{c.Path, c.Host, c.Body, c.BodyContains, c.BodyMatches}
-	texts = slices.AppendSeq(texts, maps.Values(c.Headers))
-	texts = slices.AppendSeq(texts, maps.Values(c.HeadersContain))
+// demands reports whether the check passes only on a response that has the variable's value. A tag such as 1.2 may
+// be in a body by chance, so only a JSON value that equals it will do.
+func (c *check) demands(ref vars.Ref) bool {
+	has := func(text string) bool {
+		refs, _ := vars.Refs(text) // The config has been validated.
+		return slices.Contains(refs, ref)
+	}
+	anywhere := []string{c.BodyContains}
+	for _, text := range c.HeadersContain {
+		anywhere = append(anywhere, text)
+	}
 	for _, j := range c.JSON {
-		for _, comparison := range comparisonsOf(j) {
-			texts = append(texts, comparison.with)
+		if j.Equals != nil && has(*j.Equals) && !strings.Contains(j.Path, "?") {
+			return true
 		}
+		anywhere = append(anywhere, j.Contains)
 	}
-	var all []vars.Ref
-	for _, text := range texts {
-		refs, err := vars.Refs(text)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, refs...)
-	}
-	slices.Sort(all)
-	return slices.Compact(all), nil
-}
-
-// secrets returns what a report must hide. The set is built on first use, as a run that passes needs none.
-func (s *Suite) secrets(learned []string) func() *redact.Set {
-	return sync.OnceValue(func() *redact.Set {
-		all := slices.AppendSeq(slices.Clone(learned), maps.Values(s.facts.Secrets))
-		slices.Sort(all)
-		return redact.New(slices.Compact(all)...)
-	})
+	return ref == vars.ImageDigest && slices.ContainsFunc(anywhere, has)
 }

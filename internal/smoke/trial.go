@@ -1,149 +1,126 @@
 package smoke
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"slices"
+	"time"
 
-	"github.com/cutover/cutover/internal/fault"
+	"github.com/cutover/cutover/internal/reason/phrase"
 	"github.com/cutover/cutover/internal/verdict"
 )
 
-// trial is all the rounds on one task.
+// State is where a run stands.
+type State int
+
+// The states.
+const (
+	Pending State = iota
+	Passed
+	Failed
+)
+
+const (
+	firstPause   = 250 * time.Millisecond
+	longestPause = 4 * time.Second
+	// lastRoundTime is for the round that starts as the warm-up ends.
+	lastRoundTime = time.Second
+)
+
+// trial judges one task, the test listener or one function by its rounds. It makes no request itself.
+//
+// Until its deadline a trial may fail any number of rounds, as a task does while it warms up. It passes on a streak
+// of good rounds, which may run on past the deadline. A failure after a pass makes the streak much longer.
 type trial struct {
-	runner *Runner
-	suite  *Suite
-	target Target
-	slots  turn
+	target  Target
+	tallies []tally
+	state   State
+	// since is when the warm-up began, and deadline when it ends.
+	since, deadline time.Time
+	// due is when the next round should start.
+	due   time.Time
+	pause time.Duration
 
-	standings []standing
-	learned   memory
+	need streak
+	// good counts the good rounds in a row, the first of which began at goodSince.
+	good      int
+	goodSince time.Time
+	// exposed is set once the task has been given a secret or a capture, which any later response could repeat.
+	exposed bool
 }
 
-// hiding turns a panic into an error that shows no secret.
-func (t *trial) hiding(work func()) error {
-	err := fault.Catch(func() error { work(); return nil })
-	if p, ok := errors.AsType[*fault.Panic](err); ok {
-		p.Value = t.suite.secrets(slices.Concat(t.learned...))().Hide(p.Value, errorLimit)
+func newTrial(checks []check, need streak, deadlineName string) *trial {
+	t := &trial{need: need}
+	for i := range checks {
+		t.tallies = append(t.tallies, tally{check: &checks[i], last: notRun(deadlineName + " ended first")})
 	}
-	return err
+	return t
 }
 
-func (t *trial) run(ctx context.Context) []verdict.Result {
-	if len(t.suite.requests) == 0 {
-		return nil
+// restart forgets the streak and gives a new warm-up. What was counted stays.
+func (t *trial) restart(at time.Time, timeout time.Duration) {
+	t.state, t.since, t.deadline, t.due, t.pause, t.good = Pending, at, at.Add(timeout), at, firstPause, 0
+}
+
+// round is what came of trying each check: by check, and then by visit.
+type round struct {
+	tries        [][]outcome
+	began, ended time.Time
+}
+
+func (r round) any(is func(outcome) bool) bool {
+	return slices.ContainsFunc(r.tries, func(tries []outcome) bool { return slices.ContainsFunc(tries, is) })
+}
+
+func (r round) failed() bool { return r.any(func(o outcome) bool { return !o.passed }) }
+func (r round) final() bool  { return r.any(func(o outcome) bool { return o.final }) }
+
+func (t *trial) add(r round) {
+	for i, tries := range r.tries {
+		tally := &t.tallies[i]
+		failures := tally.failures
+		if tally.add(tries); tally.failures > failures && tally.passes() > 0 {
+			t.need = t.need.atLeast(afterRelapse)
+		}
 	}
-	for i := range t.suite.requests {
-		t.standings = append(t.standings, t.runner.newStanding(&t.suite.requests[i]))
+	switch {
+	case !r.failed():
+		if t.good++; t.good == 1 {
+			t.goodSince = r.began
+		}
+		t.due, t.pause = r.began.Add(t.need.pace), firstPause
+		if t.good >= t.need.rounds && r.began.Sub(t.goodSince) >= t.need.span {
+			t.state = Passed
+		}
+	case r.final() || !r.began.Before(t.deadline) || !r.ended.Before(t.deadline.Add(lastRoundTime)):
+		t.state = Failed
+	default:
+		t.retry(r.ended, t.deadline)
 	}
-	streak, best, backoff := 0, 0, firstPause
-	for t.round(ctx) {
-		pause := passPause
-		if !slices.ContainsFunc(t.standings, func(s standing) bool { return !s.last.passed }) {
-			if streak++; streak == t.suite.passes {
-				return t.results()
+}
+
+// retry ends the streak, and has the next round start after a growing pause, or at the latest time.
+func (t *trial) retry(now, latest time.Time) {
+	t.good, t.due, t.pause = 0, now.Add(t.pause), min(2*t.pause, longestPause)
+	if t.due.After(latest) {
+		t.due = latest
+	}
+}
+
+// results has one for each check. The address function gives where a check went.
+func (t *trial) results(address func(*check) string) []verdict.Result {
+	results := make([]verdict.Result, len(t.tallies))
+	for i := range t.tallies {
+		tally := &t.tallies[i]
+		o := tally.last
+		if t.state == Pending && t.good > 0 {
+			// The run ended in the middle of a streak, so the check's last pass is not yet evidence.
+			o = notRun(fmt.Sprintf("it had only %s in a row, and needs %s", phrase.Count(t.good, "good round"), t.need))
+			if tally.failures > 0 {
+				o.notRun, o.expected = false, tally.failure.expected
+				o.text = fmt.Sprintf("only %s in a row, where it needs %s; the last failure was %s", phrase.Count(t.good, "good round"), t.need, tally.failure.text)
 			}
-			best = max(best, streak)
-		} else if t.retrying() {
-			streak, pause, backoff = 0, backoff, min(2*backoff, longestPause)
-		} else {
-			break
 		}
-		if t.runner.clock.Sleep(ctx, pause) != nil {
-			break
-		}
-	}
-	t.failUnsteady(best)
-	return t.results()
-}
-
-// round tries every check once, and reports whether there was time to.
-func (t *trial) round(ctx context.Context) bool {
-	if !t.slots.await(ctx) {
-		return false
-	}
-	defer t.slots.release()
-	v := t.runner.newVisit(t.suite)
-	defer func() { t.learned.add(v.learned) }()
-	for i := range t.standings {
-		s := &t.standings[i]
-		if ctx.Err() != nil || !s.note(ctx, v.try(ctx, s.check.aim(t.target), s.check)) {
-			return false
-		}
-	}
-	return true
-}
-
-// retrying reports whether a failed round has a failure that time could mend.
-func (t *trial) retrying() bool {
-	i := slices.IndexFunc(t.standings, func(s standing) bool { return !s.last.passed && !s.last.final && !s.last.notRun })
-	if i < 0 {
-		return false
-	}
-	t.runner.judging.take()
-	defer t.runner.judging.release()
-	secrets := t.suite.secrets(slices.Concat(t.learned...))
-	for j := range t.standings {
-		t.standings[j].seal(secrets)
-	}
-	if s := &t.standings[i]; t.runner.Retrying != nil {
-		t.runner.Retrying(s.result(t.target.ID, s.check.aim(t.target).address(), secrets))
-	}
-	return true
-}
-
-func (t *trial) results() []verdict.Result {
-	t.runner.judging.take()
-	defer t.runner.judging.release()
-	secrets := t.suite.secrets(slices.Concat(t.learned...))
-	results := make([]verdict.Result, len(t.standings))
-	for i := range t.standings {
-		s := &t.standings[i]
-		results[i] = s.result(t.target.ID, s.check.aim(t.target).address(), secrets)
+		results[i] = tally.result(t.target.ID, address(tally.check), o)
 	}
 	return results
-}
-
-// failUnsteady explains a task whose time ran out after at most best good rounds in a row. If each check passed its
-// last try, it blames those that failed earlier or, with none, all of them.
-func (t *trial) failUnsteady(best int) {
-	lastFailed := slices.ContainsFunc(t.standings, func(s standing) bool { return !s.last.passed })
-	if lastFailed && best == 0 {
-		return
-	}
-	words := fmt.Sprintf("only %d of the %d passes in a row that check_passes asks for, before %s", best, t.suite.passes, t.runner.Deadline)
-	if t.suite.passes == 1 {
-		words = "no round in which every check held before " + t.runner.Deadline
-	}
-	blamed := slices.ContainsFunc(t.standings, func(s standing) bool { return s.failure != nil })
-	for i := range t.standings {
-		switch s := &t.standings[i]; {
-		case lastFailed && (s.last.passed || s.last.notRun):
-		case s.failure != nil:
-			s.last = *s.failure
-			s.last.got = s.last.got.after(words + "; the last failure was ")
-		case !blamed:
-			s.last = outcome{got: remark{words: words}, took: s.last.took}
-		}
-	}
-}
-
-// memory is the values that a task's rounds have learned, oldest first.
-type memory [][]string
-
-// add forgets the oldest rounds once they take much room. A last try can be in either of the last two.
-func (m *memory) add(learned []string) {
-	const room = 32 << 10
-	*m = append(*m, learned)
-	size := 0
-	for i, round := range slices.Backward(*m) {
-		for _, value := range round {
-			size += len(value)
-		}
-		if size > room && i < len(*m)-2 {
-			*m = slices.Delete(*m, 0, i+1)
-			return
-		}
-	}
 }

@@ -40,17 +40,20 @@ func closedEarly(err error) bool {
 }
 
 // unanswered words the error of a request that got no response, which the wrong scheme may explain.
-func (r *Runner) unanswered(ctx context.Context, err error, target Target) remark {
+func (r *Runner) unanswered(ctx context.Context, err error, overTLS bool) remark {
 	// net/http has no type for a malformed response, and quotes its start. These bytes start a TLS alert.
 	const alert = `"\x15\x03`
 	record, notTLS := errors.AsType[tls.RecordHeaderError](err)
+	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
 	case ctx.Err() != nil:
+	case unverified:
+		return r.trouble(ctx, err).after("a certificate that is not trusted or is for another name, which check_tls can mend: ")
 	case notTLS && record.Conn != nil: // Conn is set only for the first record
 		return remark{words: "an answer that is not TLS; the port seems to speak plain HTTP, so try http://"}
-	case !target.TLS && strings.Contains(err.Error(), alert):
+	case !overTLS && strings.Contains(err.Error(), alert):
 		return remark{words: "an answer that is not HTTP; " + useHTTPS}
-	case !target.TLS && closedEarly(err):
+	case !overTLS && closedEarly(err):
 		return remark{words: "the connection closed early; if the port speaks TLS, try https://"}
 	case closedEarly(err):
 		return remark{words: "the connection closed early; if the port speaks plain HTTP, try http://"}

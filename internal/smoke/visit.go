@@ -1,25 +1,22 @@
 package smoke
 
 import (
-	"cmp"
 	"context"
-	"crypto/tls"
 	"fmt"
 	"maps"
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
+	"strings"
 	"time"
+
+	"github.com/cutover/cutover/internal/reach"
 )
 
 const (
 	// requestTimeout leaves time to try again after a connection that hangs.
 	requestTimeout = 10 * time.Second
-	// handshakeTimeout ends the dial or handshake of a request that was given up, which net/http leaves running.
-	handshakeTimeout = requestTimeout + time.Second
-	maxRedirects     = 10
-	// headerLimit is also an Application Load Balancer's.
-	headerLimit = 32 << 10
+	maxRedirects   = 10
 	// cookieLimit bounds the cookies that a visit takes. Values shorter than minSecretCookie are settings, not sessions.
 	cookieLimit     = 64 << 10
 	minSecretCookie = 8
@@ -29,21 +26,22 @@ const (
 type visit struct {
 	runner *Runner
 	suite  *Suite
+	target Target
 	values values
 
 	jar         *cookiejar.Jar
 	cookieBytes int
-	// learned is the values from responses that no report may show.
+	// learned holds the values of its cookies and captures, which are masked in any text that is shown.
 	learned []string
 }
 
-func (r *Runner) newVisit(suite *Suite) *visit {
+func (run *Run) newVisit(target Target) *visit {
 	jar, _ := cookiejar.New(nil) // it never fails
-	return &visit{runner: r, suite: suite, jar: jar, values: values{facts: suite.facts, captured: map[string]string{}}}
+	return &visit{runner: run.runner, suite: run.suite, target: target, jar: jar, values: values{facts: run.suite.facts, captured: map[string]string{}}}
 }
 
 // try runs one check once.
-func (v *visit) try(ctx context.Context, target Target, c *check) (o outcome) {
+func (v *visit) try(whole context.Context, c *check) (o outcome) {
 	defer func() {
 		if !o.passed {
 			for name := range c.Capture {
@@ -54,39 +52,36 @@ func (v *visit) try(ctx context.Context, target Target, c *check) (o outcome) {
 	if o, found := v.values.unset(c); found {
 		return o
 	}
+	if whole.Err() != nil {
+		return notRun(v.runner.Deadline + " ended first")
+	}
+	if c.Test == nil && v.target.port(c.To) == 0 {
+		return outcome{final: true, got: remark{words: fmt.Sprintf("no request, as ECS reports no host port for port %d", c.To.Number)}}
+	}
 	// A longer max_latency must get the chance to hold.
 	limit := max(requestTimeout, time.Duration(c.MaxLatency)+time.Second)
-	whole := ctx
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, tooSlow(limit))
+	ctx, cancel := context.WithTimeoutCause(whole, limit, tooSlow(limit))
 	defer cancel()
-	began := time.Now()
-
-	if c.connectOnly() {
-		conn, err := v.runner.dial(ctx, "tcp", target.address())
-		if err != nil {
-			return outcome{got: v.runner.trouble(ctx, err), took: time.Since(began)}
-		}
-		_ = conn.Close()
-		return outcome{passed: true, got: remark{words: "a connection"}, took: time.Since(began)}
+	if c.Protocol == reach.TCP {
+		return v.connect(ctx, c)
 	}
 
-	first, problem := newRequest(c, target, v.values)
+	first, problem := newRequest(c, v.target, v.values)
 	if problem != "" {
 		return outcome{got: remark{words: "no request, as " + problem}}
 	}
-	answer, admitting, instead := v.follow(ctx, target, first, c.FollowRedirects)
+	began := time.Now()
+	answer, instead := v.follow(ctx, c, first)
 	if instead != nil {
-		return outcome{got: *instead, took: time.Since(began)}
+		instead.took = time.Since(began)
+		return *instead
 	}
 	defer func() { _ = answer.Body.Close() }()
-	r := &response{
-		summary: fmt.Sprintf("status %d", answer.StatusCode), header: answer.Header,
-		private: len(c.captures) > 0 && answer.StatusCode < http.StatusBadRequest,
-	}
+	r := &response{summary: fmt.Sprintf("status %d", answer.StatusCode), header: answer.Header}
 	defer r.discard()
 	err := r.read(answer, c.readsBody)
 	// The task's time ends here. It has waited for nothing of ours, and the wait to be judged is not its own.
-	r.took = time.Since(began) - admitting
+	r.took = time.Since(began)
 	if err != nil {
 		return outcome{got: v.runner.unfinished(ctx, err).after(r.summary + ", then "), took: r.took}
 	}
@@ -99,11 +94,11 @@ func (v *visit) try(ctx context.Context, target Target, c *check) (o outcome) {
 			return outcome{got: v.runner.unfinished(whole, err).after(r.summary + ", then "), took: r.took}
 		}
 	}
-	return v.judge(c, answer.StatusCode, r, target)
+	return v.judge(c, answer, r)
 }
 
-func (v *visit) judge(c *check, status int, r *response, target Target) outcome {
-	// Values are taken even from a response that fails, to be hidden in its report.
+func (v *visit) judge(c *check, answer *http.Response, r *response) outcome {
+	// Values are taken even from a response that fails, to be masked on a terminal.
 	taken := map[string]string{}
 	for _, capture := range c.captures {
 		if value, instead := capture.take(r); instead == nil {
@@ -111,12 +106,20 @@ func (v *visit) judge(c *check, status int, r *response, target Target) outcome 
 			v.learned = append(v.learned, value)
 		}
 	}
-	if !c.Status.Match(status) {
-		if location := r.header.Get("Location"); isRedirect(status) && location != "" && !r.private {
-			return outcome{got: *quoting(r.summary+", a redirect that only follow_redirects would follow, to ", []byte(location)), took: r.took}
+	switch status, location := answer.StatusCode, r.header.Get("Location"); {
+	case c.Test != nil && fromLoadBalancer(c, answer):
+		return outcome{got: remark{words: r.summary + " from the load balancer itself"}, took: r.took}
+	case c.Protocol == reach.GRPC:
+		if instead := grpcFault(c, answer, r.body); instead != nil {
+			return outcome{got: *instead, took: r.took}
 		}
+		r.summary = c.status
+	case c.Status.Match(status):
+	case isRedirect(status) && location != "":
+		return outcome{got: *quoting(r.summary+", a redirect that only follow_redirects would follow, to ", []byte(location)), took: r.took}
+	default:
 		got := r.excerpt().after(r.summary + " with ")
-		if !target.TLS && asksForTLS(status, r.body) {
+		if !c.TLS && asksForTLS(status, r.body) {
 			got.then = []remark{{words: "; " + useHTTPS}}
 		}
 		return outcome{got: got, took: r.took}
@@ -126,57 +129,51 @@ func (v *visit) judge(c *check, status int, r *response, target Target) outcome 
 	return o
 }
 
-// follow sends a request and, if asked, those that it is redirected to. admitting is the time that Admit took.
-func (v *visit) follow(ctx context.Context, target Target, r request, redirects bool) (answer *http.Response, admitting time.Duration, instead *remark) {
+// fromLoadBalancer reports whether no task answered, though a wide matcher might accept the status: none was there,
+// the protocol was wrong (464), or a firewall turned the health check away.
+func fromLoadBalancer(c *check, answer *http.Response) bool {
+	status := answer.StatusCode
+	return strings.HasPrefix(answer.Header.Get("Server"), "awselb/") &&
+		(status >= http.StatusBadGateway || status == 464 || c.Health && status == http.StatusForbidden)
+}
+
+// follow sends a request and, if the check asks, those that it is redirected to.
+func (v *visit) follow(ctx context.Context, c *check, r request) (answer *http.Response, instead *outcome) {
 	for hop := 0; ; hop++ {
-		sent, err := r.to(ctx, target)
+		sent, err := r.to(ctx, c.address(v.target))
 		if err != nil {
-			return nil, 0, &remark{words: "no request, as its address is not valid"}
+			return nil, &outcome{got: remark{words: "no request, as its address is not valid"}}
 		}
 		for _, cookie := range v.jar.Cookies(cookieURL(r.url)) {
 			sent.AddCookie(cookie)
 		}
-		if target.Admit != nil {
-			began := time.Now()
-			if err := target.Admit(sent); err != nil {
-				return nil, 0, citing("no request, as ", []byte(err.Error()), errorLimit)
+		if c.Test != nil {
+			if p := c.Test.Admit(reach.Request{Method: sent.Method, Host: sent.Host, URL: sent.URL, Header: sent.Header.Values}); p != nil {
+				// A task may redirect elsewhere only while it warms up.
+				return nil, &outcome{final: hop == 0, misrouted: true, got: remark{words: "no request, as it might not reach the new tasks: " + p.Error()}}
 			}
-			admitting += time.Since(began)
 		}
-		if answer, err = v.transport(r.url.Hostname()).RoundTrip(sent); err != nil {
-			return nil, 0, new(v.runner.unanswered(ctx, err, target))
+		if answer, err = v.transport(c, r.url.Hostname()).RoundTrip(sent); err != nil {
+			return nil, &outcome{got: v.runner.unanswered(ctx, err, c.TLS)}
 		}
 		v.keepCookies(r.url, answer.Cookies())
 		written := answer.Header.Get("Location")
-		if !redirects || !isRedirect(answer.StatusCode) || written == "" {
-			return answer, admitting, nil
+		if !c.FollowRedirects || !isRedirect(answer.StatusCode) || written == "" {
+			return answer, nil
 		}
 		_ = answer.Body.Close()
 
 		location, err := r.url.Parse(written)
 		if err != nil {
-			return nil, 0, quoting("a redirect to the invalid address ", []byte(written))
+			return nil, &outcome{got: *quoting("a redirect to the invalid address ", []byte(written))}
 		}
 		var sameHost bool
-		if r, sameHost = r.redirected(answer.StatusCode, location, target); !sameHost {
-			return nil, 0, quoting("a redirect to another host, which is never followed: ", []byte(location.Scheme+"://"+location.Host))
+		if r, sameHost = r.redirected(answer.StatusCode, location, sent.URL); !sameHost {
+			return nil, &outcome{got: *quoting("a redirect to another host, which is never followed: ", []byte(location.Scheme+"://"+location.Host))}
 		}
 		if hop == maxRedirects {
-			return nil, 0, quoting(fmt.Sprintf("a redirect loop, cut after %d, to ", maxRedirects), []byte(written))
+			return nil, &outcome{got: *quoting(fmt.Sprintf("a redirect loop, cut after %d, to ", maxRedirects), []byte(written))}
 		}
-	}
-}
-
-// transport uses no proxy and keeps no connection. The server's name can differ from one request to the next.
-func (v *visit) transport(host string) *http.Transport {
-	// Unless asked, no certificate is verified: none can name a task's address, and the load balancer verifies none either.
-	secure := &tls.Config{ServerName: host, RootCAs: v.suite.roots, InsecureSkipVerify: v.suite.tls == nil} //nolint:gosec // see above
-	if v.suite.tls != nil {
-		secure.ServerName = cmp.Or(v.suite.tls.ServerName, host)
-	}
-	return &http.Transport{
-		DialContext: v.runner.dial, TLSClientConfig: secure, TLSHandshakeTimeout: handshakeTimeout,
-		DisableKeepAlives: true, DisableCompression: true, MaxResponseHeaderBytes: headerLimit,
 	}
 }
 

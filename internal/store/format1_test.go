@@ -29,7 +29,7 @@ const (
 
 var dumpSums = map[string]string{
 	meanings:     "d6e0af4ebe6bdd7ca7d4ecf031b8974d06f5798265b1e847f4ac080fd4dc3fc7",
-	everyField:   "e5562577feb675df344d63a39a2d4e9a07446036e1a0f982e4e2651945d11918",
+	everyField:   "57a19f80dceda686955f192489ef3272c4a6b1425a04fefb70cfec0376e089bf",
 	secondFields: "00aee0fbcdab228621eba579bff8431aa52c8b84b9c67240e8f9b26c35e20bdc",
 	firstFields:  "cd27491e248386883222c3490b3fa8ffcc1a573c0162a5dec744d4e9bc4631c7",
 }

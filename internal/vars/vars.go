@@ -24,6 +24,13 @@ func (r Ref) Secret() (name string, ok bool) { return strings.CutPrefix(string(r
 // Capture returns the NAME of ${capture.NAME}.
 func (r Ref) Capture() (name string, ok bool) { return strings.CutPrefix(string(r), "capture.") }
 
+// Confidential reports whether the variable is a secret or a capture.
+func (r Ref) Confidential() bool {
+	_, isSecret := r.Secret()
+	_, isCapture := r.Capture()
+	return isSecret || isCapture
+}
+
 func (r Ref) String() string { return "${" + string(r) + "}" }
 
 func (r Ref) known() bool {

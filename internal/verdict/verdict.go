@@ -32,12 +32,17 @@ type Report struct {
 	Results []Result      `json:"results,omitempty"`
 	// Omitted counts the results left out for size. Failures are the last to go.
 	Omitted int `json:"omitted,omitempty"`
+	// Failures counts the tries that failed, in all results. A report that passes has those of the tasks' warm-up.
+	Failures int `json:"failures,omitempty"`
 }
 
 // InstanceEvent is the Event of the report that one instance of a refresh has passed.
 func InstanceEvent(instanceID string) string { return "instance#" + instanceID }
 
-// Result is the last try of one check against one task. A function's has no Task, and the function as its Address.
+// TestListener is the Task of a check that went through the test listener, which chose the tasks.
+const TestListener = "test-listener"
+
+// Result is how one check fared against one task, with its last try. A function's has no Task, and the function as its Address.
 type Result struct {
 	Task    string `json:"task"`
 	Address string `json:"address"`
@@ -45,23 +50,30 @@ type Result struct {
 	Passed  bool   `json:"passed"`
 	// NotRun marks a failure that follows from another, or from the time running out.
 	NotRun bool `json:"not_run,omitempty"`
-	// Skipped marks a check that a rehearsal leaves out. It has not passed.
+	// Skipped marks a check that a rehearsal leaves out, or one on a task that ECS stopped. It neither passed nor failed.
 	Skipped  bool   `json:"skipped,omitempty"`
 	Expected string `json:"expected"`
 	Got      string `json:"got"`
 	Tries    int    `json:"tries"`
+	Failures int    `json:"failures,omitempty"`
 	Millis   int64  `json:"ms"`
 }
 
 func (r Result) String() string {
-	if r.Task == "" {
-		return fmt.Sprintf("%s: expected %s, got %s", r.Check, r.Expected, r.Got)
+	where := fmt.Sprintf(" on task %s (%s)", r.Task, r.Address)
+	switch {
+	case r.Task == "":
+		where = ""
+	case r.Task == TestListener:
+		where = fmt.Sprintf(" through the %s (%s)", r.Task, r.Address)
+	case strings.HasPrefix(r.Task, "i-"):
+		where = fmt.Sprintf(" on instance %s (%s)", r.Task, r.Address)
 	}
-	kind := "task"
-	if strings.HasPrefix(r.Task, "i-") {
-		kind = "instance"
+	text := fmt.Sprintf("%s%s: expected %s, got %s", r.Check, where, r.Expected, r.Got)
+	if r.Failures > 0 && r.Tries > 1 {
+		text += fmt.Sprintf(" (%d of %d tries failed)", r.Failures, r.Tries)
 	}
-	return fmt.Sprintf("%s on %s %s (%s): expected %s, got %s", r.Check, kind, r.Task, r.Address, r.Expected, r.Got)
+	return text
 }
 
 // Bounded returns the result with each of its texts printable and short.
@@ -74,7 +86,9 @@ func (r Result) Bounded() Result {
 // rank puts first the results that say most about why a release failed.
 func (r Result) rank() int {
 	switch {
-	case r.Passed:
+	case r.Passed && r.Failures == 0:
+		return 3
+	case r.Passed, r.Skipped:
 		return 2
 	case r.NotRun:
 		return 1
@@ -88,7 +102,7 @@ func FirstFailure(results []Result) (failure Result, found bool) {
 		return Result{}, false
 	}
 	failure = slices.MinFunc(results, byRank)
-	return failure, !failure.Passed
+	return failure, !failure.Passed && !failure.Skipped
 }
 
 func byRank(a, b Result) int { return cmp.Compare(a.rank(), b.rank()) }
@@ -97,7 +111,10 @@ func byRank(a, b Result) int { return cmp.Compare(a.rank(), b.rank()) }
 func (r *Report) SetResults(results []Result) {
 	sorted := slices.Clone(results)
 	slices.SortStableFunc(sorted, byRank)
-	r.Results = nil
+	r.Results, r.Failures = nil, 0
+	for _, result := range results {
+		r.Failures += result.Failures
+	}
 	size := 0
 	for _, result := range sorted[:min(len(sorted), maxResults)] {
 		result = result.Bounded()

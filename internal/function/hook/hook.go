@@ -35,12 +35,13 @@ func Wire(env function.Env) (function.Handler, error) {
 		Launches:  platform.AutoScaling,
 		Signals:   notify.New(env.AWS.Config, env.Config),
 		Tasks:     platform,
-		Checks:    smoke.NewRunner(env.AWS.Clock, lambda.New(env.AWS.Config)),
+		Checks:    smoke.NewRunner(env.AWS.Local, lambda.New(env.AWS.Config)),
 		Secrets:   secrets.New(env.AWS.Config),
 		Registry:  ecr.New(env.AWS.Config),
 		Recorder:  &recorder.Recorder{Config: env.Config, Store: table, Platform: platform, Clock: env.AWS.Clock, Log: env.Log},
 		Store:     table,
 		Clock:     env.AWS.Clock,
+		Stopwatch: env.AWS.Local,
 		Log:       env.Log,
 	}
 	forCodeDeploy := *h

@@ -1,7 +1,6 @@
 package autoscaling
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -13,9 +12,7 @@ import (
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/hook"
 	"github.com/cutover/cutover/internal/platform/awsapi"
-	"github.com/cutover/cutover/internal/platform/elb"
 	"github.com/cutover/cutover/internal/release"
-	"github.com/cutover/cutover/internal/smoke"
 	"github.com/cutover/cutover/internal/trigger"
 )
 
@@ -89,26 +86,4 @@ func (p *Platform) Complete(ctx context.Context, launch trigger.Launch, passed b
 		return nil
 	}
 	return awsapi.Wrap(err, "answer %s for instance %.40q", *in.LifecycleActionResult, launch.Instance)
-}
-
-// NewTasks implements hook.TaskFinder, for one instance.
-func (p *Platform) NewTasks(ctx context.Context, service config.Service, _ config.CheckVia, instanceID string) (hook.Tasks, error) {
-	g, _, err := p.member(ctx, service, instanceID)
-	if err != nil {
-		return hook.Tasks{}, err
-	}
-	var served elb.TargetGroup
-	if served, err = p.elb.TargetGroup(ctx, g.targetGroup()); err != nil {
-		return hook.Tasks{}, err
-	}
-	instances, err := p.ec2.Instances(ctx, []string{instanceID})
-	instance := instances[instanceID]
-	if err != nil || instance.Address == "" {
-		return hook.Tasks{Wanted: 1}, err
-	}
-	return hook.Tasks{
-		Wanted: 1, Health: smoke.HealthCheck(served.Health),
-		Running:    []smoke.Target{{ID: instanceID, Host: instance.Address, Port: cmp.Or(service.ASG.Port, served.Port), TLS: elb.IsTLS(served.Protocol)}},
-		Containers: []hook.Container{{Task: instanceID, Name: release.Instance, Image: instance.Image}},
-	}, nil
 }

@@ -12,7 +12,9 @@ import (
 
 	"github.com/cutover/cutover/internal/imageref"
 	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/platform/awsapi"
+	"github.com/cutover/cutover/internal/reach"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
 )
@@ -46,15 +48,15 @@ func (t *target) Ground(ctx context.Context) (release.Ground, error) {
 			ground.Obstacle = new(reason.New(reason.ProcessSuspended, "group %s has its %s process suspended", t.config.ASG.Name, name))
 		}
 	}
-	switch requests := install.MakesRequests(t.config.Service); {
-	case !t.group.isChecked(t.config.Service):
-	case requests && !t.config.HasNetwork:
-		ground.Risk = new(reason.New(reason.ChecksCannotReach, "an instance is checked directly, and cutover.yaml has no network"))
-	case requests && t.group.targetGroup() == "" && t.config.ASG.Port == 0:
-		ground.Risk = new(reason.New(reason.ChecksCannotReach, "group %s has no target group to tell which port to check; set asg.port", t.config.ASG.Name))
-	default:
-		ground.Risk, err = t.unhooked(ctx)
+	if !t.group.isChecked(t.config.Service) {
+		return ground, nil
 	}
+	var setup reach.Setup
+	err = parallel.Do(
+		func() (err error) { ground.Risk, err = t.unhooked(ctx); return err },
+		func() (err error) { setup, err = t.setup(ctx, t.config.Service, t.group); return err },
+	)
+	setup.HasNetwork, ground.Checks = t.config.HasNetwork, &setup
 	return ground, err
 }
 
@@ -71,7 +73,7 @@ func (t *target) unhooked(ctx context.Context) (*reason.Reason, error) {
 	if i < 0 {
 		return new(reason.New(reason.NoHook, "group %s has no launch lifecycle hook named %s", group, name)), nil
 	}
-	if waits, least := time.Duration(aws.ToInt32(out.LifecycleHooks[i].HeartbeatTimeout))*time.Second, install.LeastHeartbeat(t.config.Service); waits < least {
+	if waits, least := time.Duration(aws.ToInt32(out.LifecycleHooks[i].HeartbeatTimeout))*time.Second, install.LeastHeartbeat(t.config.Service, t.group.grace()); waits < least {
 		return new(reason.New(reason.NoHook, "the lifecycle hook %s of group %s waits %s, and the checks may take %s", name, group, waits, least)), nil
 	}
 	return nil, nil

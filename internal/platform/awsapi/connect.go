@@ -22,6 +22,8 @@ const callTimeout = 10 * time.Second
 type Connection struct {
 	Config aws.Config
 	Clock  clock.Clock
+	// Local is the clock that Clock corrects. It never jumps, so it is the one to measure time by.
+	Local clock.Clock
 }
 
 // HTTPClient suits many calls at once.
@@ -43,7 +45,7 @@ func Connect(ctx context.Context) (Connection, error) {
 // Use takes a ready config, and a local clock to correct by AWS's replies.
 func Use(cfg aws.Config, local clock.Clock) Connection {
 	corrected := &serverClock{Clock: local}
-	return Connection{Config: withOption(cfg, corrected.listen), Clock: corrected}
+	return Connection{Config: withOption(cfg, corrected.listen), Clock: corrected, Local: local}
 }
 
 // InRegionOf returns the config for calling a resource, which is another region's if its ARN says so.

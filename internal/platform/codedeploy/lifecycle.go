@@ -12,6 +12,7 @@ import (
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/hook"
 	"github.com/cutover/cutover/internal/platform/awsapi"
+	"github.com/cutover/cutover/internal/platform/newtasks"
 	"github.com/cutover/cutover/internal/trigger"
 )
 
@@ -54,15 +55,15 @@ func (p *Platform) NewTasks(ctx context.Context, c config.Service, via config.Ch
 	if !ok {
 		return hook.Tasks{}, fmt.Errorf("service %s has no task set for deployment %s", c.ECS.Service, deploymentID)
 	}
-	var testListener string
+	entry := newtasks.Entry{LoadBalancer: set.LoadBalancer}
 	if via == config.ViaTestListener {
 		g, err := p.group(ctx, c.CodeDeploy)
 		if err != nil {
 			return hook.Tasks{}, err
 		}
 		if g != nil {
-			testListener = g.testListener
+			entry.TestListener = g.testListener
 		}
 	}
-	return p.finder.Find(ctx, c.ECS, set, via, testListener)
+	return p.finder.Find(ctx, newtasks.Deployment{Name: c.ECS, Set: set, Entries: []newtasks.Entry{entry}, Grace: service.Grace})
 }

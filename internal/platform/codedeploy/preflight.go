@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cutover/cutover/internal/platform/newtasks"
+	"github.com/cutover/cutover/internal/reach"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/routing"
@@ -18,12 +18,21 @@ func (t *target) Ground(ctx context.Context) (release.Ground, error) {
 		return release.Ground{}, err
 	}
 	ground := release.Ground{Container: t.container().Container, Port: t.container().Port, Obstacle: t.misrouted(found)}
-	for _, group := range found.targetGroups {
-		if group.ARN != t.container().TargetGroupARN {
-			ground.TargetType = group.TargetType
+	attachment := reach.Attachment{Container: ground.Container, Port: ground.Port}
+	var pair []string
+	for _, name := range t.group.targetGroups {
+		if group, ok := found.targetGroups[name]; ok {
+			attachment.Groups, pair = append(attachment.Groups, group), append(pair, group.ARN)
+			if group.ARN != t.container().TargetGroupARN {
+				ground.TargetType = group.TargetType
+			}
 		}
 	}
-	ground.Risk, err = newtasks.OutOfReach(ctx, t.elb, t.config, t.group.testListener, ground.Port, found.targetGroups)
+	if test := t.group.testListener; test != "" && t.config.ThroughListener() {
+		attachment.Test, err = t.finder.PlannedRoute(ctx, test, found.rules[test], reach.RulesTo(found.rules[test], pair...))
+	}
+	ground.Checks = t.config.Setup(t.Seen)
+	ground.Checks.Attachments = []reach.Attachment{attachment}
 	return ground, err
 }
 

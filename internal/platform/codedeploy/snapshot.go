@@ -7,7 +7,7 @@ import (
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/platform/ecs"
-	"github.com/cutover/cutover/internal/platform/elb"
+	"github.com/cutover/cutover/internal/reach"
 	"github.com/cutover/cutover/internal/routing"
 )
 
@@ -85,7 +85,7 @@ func taskSets(service *ecs.Service) []ecs.TaskSet {
 type routes struct {
 	// rules is by listener, and targetGroups by name.
 	rules        map[string][]routing.Rule
-	targetGroups map[string]elb.TargetGroup
+	targetGroups map[string]reach.TargetGroup
 }
 
 // routes reads each listener once, however many groups share it.

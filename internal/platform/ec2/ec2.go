@@ -4,9 +4,11 @@ package ec2
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/cutover/cutover/internal/platform/awsapi"
 )
@@ -18,7 +20,21 @@ type Client struct{ api *ec2.Client }
 func New(cfg aws.Config) *Client { return &Client{api: ec2.NewFromConfig(cfg)} }
 
 // Instance is where one is reached, and its AMI.
-type Instance struct{ Address, Image string }
+type Instance struct {
+	Address, Image string
+	// Ended is set once it is stopping or being terminated: by Spot if Reclaimed, or from inside if ShutItselfDown.
+	Ended, Reclaimed, ShutItselfDown bool
+}
+
+func instanceOf(from types.Instance) Instance {
+	state := cmp.Or(from.State, &types.InstanceState{}).Name
+	cause := aws.ToString(cmp.Or(from.StateReason, &types.StateReason{}).Code)
+	ended := state != "" && state != types.InstanceStateNamePending && state != types.InstanceStateNameRunning
+	return Instance{
+		Address: aws.ToString(cmp.Or(from.PrivateIpAddress, from.Ipv6Address)), Image: aws.ToString(from.ImageId),
+		Ended: ended, Reclaimed: ended && strings.HasPrefix(cause, "Server."), ShutItselfDown: ended && cause == "Client.InstanceInitiatedShutdown",
+	}
+}
 
 // Instances describes them by id.
 func (c *Client) Instances(ctx context.Context, instanceIDs []string) (map[string]Instance, error) {
@@ -34,7 +50,7 @@ func (c *Client) Instances(ctx context.Context, instanceIDs []string) (map[strin
 		}
 		for _, reservation := range page.Reservations {
 			for _, instance := range reservation.Instances {
-				found[aws.ToString(instance.InstanceId)] = Instance{aws.ToString(cmp.Or(instance.PrivateIpAddress, instance.Ipv6Address)), aws.ToString(instance.ImageId)}
+				found[aws.ToString(instance.InstanceId)] = instanceOf(instance)
 			}
 		}
 	}

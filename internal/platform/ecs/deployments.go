@@ -135,9 +135,18 @@ func deployment(from types.ServiceDeployment) Deployment {
 // ServiceRevision is what a service deployment deploys.
 type ServiceRevision struct {
 	TaskDefinition string
-	// TargetGroupARN is the one that its tasks are in, which the service's own settings need not name.
-	TargetGroupARN string
-	Created        time.Time
+	// TargetGroupARNs are those that its tasks are in, which the service's own settings need not name.
+	TargetGroupARNs []string
+	Created         time.Time
+}
+
+// GroupFor returns the target group of a load balancer's pair that the revision's tasks are in, or is empty where ECS
+// doesn't say. With one group only, that is the answer even if the service has since been given others.
+func (r ServiceRevision) GroupFor(pair ...string) string {
+	if i := slices.IndexFunc(r.TargetGroupARNs, func(arn string) bool { return len(r.TargetGroupARNs) == 1 || slices.Contains(pair, arn) }); i >= 0 {
+		return r.TargetGroupARNs[i]
+	}
+	return ""
 }
 
 // ServiceRevisions describes some of one service's, by ARN.
@@ -153,8 +162,8 @@ func (c *Client) ServiceRevisions(ctx context.Context, arns []string) (map[strin
 		found := map[string]ServiceRevision{}
 		for _, from := range out.ServiceRevisions {
 			r := ServiceRevision{TaskDefinition: aws.ToString(from.TaskDefinition), Created: aws.ToTime(from.CreatedAt)}
-			if resolved := from.ResolvedConfiguration; resolved != nil && len(resolved.LoadBalancers) > 0 {
-				r.TargetGroupARN = aws.ToString(resolved.LoadBalancers[0].TargetGroupArn)
+			for _, balancer := range cmp.Or(from.ResolvedConfiguration, &types.ResolvedConfiguration{}).LoadBalancers {
+				r.TargetGroupARNs = append(r.TargetGroupARNs, aws.ToString(balancer.TargetGroupArn))
 			}
 			found[aws.ToString(from.ServiceRevisionArn)] = r
 		}

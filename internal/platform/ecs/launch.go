@@ -11,22 +11,17 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/release"
 )
 
 // Launch says how a task set's tasks are coming up.
 func (c *Client) Launch(ctx context.Context, name config.ECS, service *Service, set TaskSet) (*release.Launch, error) {
-	var wanted, stopped []types.Task
-	err := parallel.Do(
-		func() (err error) { wanted, err = c.describeAll(ctx, name, types.DesiredStatusRunning); return err },
-		func() (err error) { stopped, err = c.describeAll(ctx, name, types.DesiredStatusStopped); return err },
-	)
+	all, err := c.describeWithStopped(ctx, name)
 	if err != nil {
 		return nil, err
 	}
 	launch := &release.Launch{Wanted: set.Desired, Elastic: service.Elastic}
-	tasks := members(append(wanted, stopped...), set)
+	tasks := members(all, set)
 	slices.SortFunc(tasks, func(a, b types.Task) int { return aws.ToTime(a.CreatedAt).Compare(aws.ToTime(b.CreatedAt)) })
 	for _, t := range tasks {
 		switch {

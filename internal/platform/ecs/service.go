@@ -33,8 +33,12 @@ type Service struct {
 	Created         time.Time
 	Desired         int
 	TaskDefinition  string
-	LoadBalancer    LoadBalancer
-	Placement       Placement
+	// LoadBalancer is the first of LoadBalancers, which the record describes, or the zero value.
+	LoadBalancer  LoadBalancer
+	LoadBalancers []LoadBalancer
+	// Grace is the health check grace period.
+	Grace     time.Duration
+	Placement Placement
 	// TaskSets leaves out those that are draining.
 	TaskSets []TaskSet
 	// Elastic is set where Fargate or a capacity provider finds the room for tasks.
@@ -173,7 +177,11 @@ func service(s types.Service) *Service {
 		Desired:        int(s.DesiredCount),
 		TaskDefinition: aws.ToString(s.TaskDefinition),
 		LoadBalancer:   loadBalancer(s.LoadBalancers),
+		Grace:          time.Duration(aws.ToInt32(s.HealthCheckGracePeriodSeconds)) * time.Second,
 		Placement:      placement(s),
+	}
+	for i := range s.LoadBalancers {
+		result.LoadBalancers = append(result.LoadBalancers, loadBalancer(s.LoadBalancers[i:]))
 	}
 	result.Elastic = s.LaunchType == types.LaunchTypeFargate || len(result.Placement.CapacityProviders) > 0
 	for _, event := range s.Events {

@@ -5,12 +5,14 @@ import (
 	"context"
 	"path"
 	"slices"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/platform/awsapi"
 )
 
@@ -24,25 +26,79 @@ type Task struct {
 	IP                string
 	ContainerInstance string
 	Containers        []Container
+	// Bindings has those for TCP first.
+	Bindings []Binding
+	Started  time.Time
+	// Unhealthy is set where a container's health check has failed.
+	Unhealthy bool
 }
 
 // Container is a container of a Task.
-type Container struct {
-	Name, Digest string
-	// HostPorts maps container port to host port.
-	HostPorts map[int]int
+type Container struct{ Name, Image, Digest string }
+
+// Binding is the host's port that leads to a container's.
+type Binding struct {
+	Container      string
+	Port, HostPort int
+}
+
+// Stopped is a task that ran, and has been told to stop or has ended.
+type Stopped struct {
+	ID, Why string
+	At      time.Time
+	// Crashed is false where scaling, a Spot interruption or a person stopped it.
+	Crashed bool
 }
 
 // Tasks returns the running tasks of a task set.
 func (c *Client) Tasks(ctx context.Context, name config.ECS, set TaskSet) ([]Task, error) {
 	all, err := c.describeAll(ctx, name, types.DesiredStatusRunning)
-	var tasks []Task
-	for _, t := range members(all, set) {
-		if aws.ToString(t.LastStatus) == "RUNNING" {
+	return running(members(all, set)), err
+}
+
+// Listing is a task set's tasks, and the service's others that run.
+type Listing struct {
+	Running, Others []Task
+	Stopped         []Stopped
+}
+
+// List returns a task set's tasks, with those that have stopped in the last hour or so.
+func (c *Client) List(ctx context.Context, name config.ECS, set TaskSet) (Listing, error) {
+	all, err := c.describeWithStopped(ctx, name)
+	own := members(slices.Clone(all), set)
+	listing := Listing{Running: running(own)}
+	listing.Others = slices.DeleteFunc(running(all), func(t Task) bool {
+		return slices.ContainsFunc(listing.Running, func(member Task) bool { return member.ID == t.ID })
+	})
+	for _, t := range own {
+		if aws.ToString(t.DesiredStatus) == string(types.DesiredStatusStopped) && t.StopCode != types.TaskStopCodeTaskFailedToStart {
+			listing.Stopped = append(listing.Stopped, Stopped{
+				ID: path.Base(aws.ToString(t.TaskArn)), Why: explain(t), At: aws.ToTime(cmp.Or(t.StoppingAt, t.StoppedAt)), Crashed: failed(t),
+			})
+		}
+	}
+	return listing, err
+}
+
+func running(all []types.Task) (tasks []Task) {
+	for _, t := range all {
+		if aws.ToString(t.LastStatus) == "RUNNING" && aws.ToString(t.DesiredStatus) != string(types.DesiredStatusStopped) {
 			tasks = append(tasks, task(t))
 		}
 	}
-	return tasks, err
+	return tasks
+}
+
+// describeWithStopped gives a task that stopped between the two listings only as stopped.
+func (c *Client) describeWithStopped(ctx context.Context, name config.ECS) ([]types.Task, error) {
+	var wanted, stopped []types.Task
+	err := parallel.Do(
+		func() (err error) { wanted, err = c.describeAll(ctx, name, types.DesiredStatusRunning); return err },
+		func() (err error) { stopped, err = c.describeAll(ctx, name, types.DesiredStatusStopped); return err },
+	)
+	return append(slices.DeleteFunc(wanted, func(t types.Task) bool {
+		return slices.ContainsFunc(stopped, func(other types.Task) bool { return aws.ToString(other.TaskArn) == aws.ToString(t.TaskArn) })
+	}), stopped...), err
 }
 
 func (c *Client) describeAll(ctx context.Context, name config.ECS, status types.DesiredStatus) ([]types.Task, error) {
@@ -77,12 +133,20 @@ func members(all []types.Task, set TaskSet) []types.Task {
 }
 
 func task(t types.Task) Task {
-	result := Task{ID: path.Base(aws.ToString(t.TaskArn)), ContainerInstance: aws.ToString(t.ContainerInstanceArn)}
+	result := Task{
+		ID: path.Base(aws.ToString(t.TaskArn)), ContainerInstance: aws.ToString(t.ContainerInstanceArn),
+		Started: aws.ToTime(t.StartedAt), Unhealthy: t.HealthStatus == types.HealthStatusUnhealthy,
+	}
+	// A load balancer checks a UDP port's health over TCP, at the same number.
+	var udp []Binding
 	for _, c := range t.Containers {
-		container := Container{Name: aws.ToString(c.Name), Digest: aws.ToString(c.ImageDigest), HostPorts: map[int]int{}}
-		for _, binding := range c.NetworkBindings {
-			if binding.Protocol != types.TransportProtocolUdp {
-				container.HostPorts[int(aws.ToInt32(binding.ContainerPort))] = int(aws.ToInt32(binding.HostPort))
+		container := Container{Name: aws.ToString(c.Name), Image: aws.ToString(c.Image), Digest: aws.ToString(c.ImageDigest)}
+		for _, b := range c.NetworkBindings {
+			binding := Binding{container.Name, int(aws.ToInt32(b.ContainerPort)), int(aws.ToInt32(b.HostPort))}
+			if b.Protocol == types.TransportProtocolUdp {
+				udp = append(udp, binding)
+			} else {
+				result.Bindings = append(result.Bindings, binding)
 			}
 		}
 		for _, network := range c.NetworkInterfaces {
@@ -90,6 +154,7 @@ func task(t types.Task) Task {
 		}
 		result.Containers = append(result.Containers, container)
 	}
+	result.Bindings = append(result.Bindings, udp...)
 	for _, attachment := range t.Attachments {
 		for _, detail := range attachment.Details {
 			if aws.ToString(detail.Name) == "privateIPv4Address" {

@@ -21,8 +21,8 @@ type deployment struct {
 	release.Deployment
 	// latest is the last of ECS's own.
 	latest ecs.Deployment
-	// targetGroupARN is that of its tasks, where ECS shifts traffic between two.
-	targetGroupARN string
+	// target says which target groups its tasks are in, where ECS shifts traffic between two.
+	target ecs.ServiceRevision
 	// strategy is the latest's.
 	strategy ecs.Strategy
 	// first is set where it created the service.
@@ -104,7 +104,7 @@ func begun(d ecs.Deployment, revisions map[string]ecs.ServiceRevision, mark stri
 }
 
 func (d *deployment) carriedOnBy(latest ecs.Deployment, target ecs.ServiceRevision, service *ecs.Service) {
-	d.latest, d.targetGroupARN, d.strategy = latest, target.TargetGroupARN, *cmp.Or(latest.Strategy, &service.Strategy)
+	d.latest, d.target, d.strategy = latest, target, *cmp.Or(latest.Strategy, &service.Strategy)
 	d.Status, d.Ended, d.Error = release.DeploymentFailed, latest.Ended, cmp.Or(latest.Reason, string(latest.Status))
 	switch latest.Status {
 	case types.ServiceDeploymentStatusSuccessful:

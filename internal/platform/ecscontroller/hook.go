@@ -10,6 +10,7 @@ import (
 	"github.com/cutover/cutover/internal/hook"
 	"github.com/cutover/cutover/internal/platform/ecs"
 	"github.com/cutover/cutover/internal/platform/elb"
+	"github.com/cutover/cutover/internal/platform/newtasks"
 )
 
 func (p *Platform) lookUp(ctx context.Context, name config.ECS, id string) (*ecs.Service, deployment, error) {
@@ -54,12 +55,14 @@ func (p *Platform) NewTasks(ctx context.Context, c config.Service, via config.Ch
 	if !found {
 		return hook.Tasks{}, fmt.Errorf("service %s no longer has the tasks of deployment %s", c.ECS.Service, id)
 	}
-	set := rollout.TaskSet
-	set.LoadBalancer.TargetGroupARN = cmp.Or(d.targetGroupARN, set.LoadBalancer.TargetGroupARN)
-	tasks, err := p.Find(ctx, c.ECS, set, via, elb.ListenerOf(set.LoadBalancer.TestRule))
-	if d.strategy.Rolling && tasks.Wanted > 0 {
-		// All were running when the checks were asked for. Scaling since then is no fault of the release's.
-		tasks.Wanted = max(len(tasks.Running), 1)
+	wanted := newtasks.Deployment{Name: c.ECS, Set: rollout.TaskSet, Grace: service.Grace, Rolling: d.strategy.Rolling}
+	for _, balancer := range service.LoadBalancers {
+		entry := newtasks.Entry{LoadBalancer: balancer}
+		entry.TargetGroupARN = cmp.Or(d.target.GroupFor(balancer.TargetGroupARN, balancer.AlternateARN), balancer.TargetGroupARN)
+		if via == config.ViaTestListener && !wanted.Rolling {
+			entry.TestListener = elb.ListenerOf(balancer.TestRule)
+		}
+		wanted.Entries = append(wanted.Entries, entry)
 	}
-	return tasks, err
+	return p.Find(ctx, wanted)
 }

@@ -7,9 +7,10 @@ import (
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/platform/ecs"
 	"github.com/cutover/cutover/internal/platform/elb"
-	"github.com/cutover/cutover/internal/platform/newtasks"
+	"github.com/cutover/cutover/internal/reach"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/routing"
@@ -19,31 +20,75 @@ import (
 func (t *target) Ground(ctx context.Context) (release.Ground, error) {
 	served := t.Service.LoadBalancer
 	ground := release.Ground{Container: served.Container, Port: served.Port, Risk: t.noWayBack()}
-	groups, err := t.ELB.TargetGroups(ctx, groupNames(served)...)
+	var (
+		groups   map[string]reach.TargetGroup
+		snapshot routing.Snapshot
+		routes   = make([]*reach.TestRoute, len(t.Service.LoadBalancers))
+		rolling  = t.Service.Strategy.Rolling
+	)
+	err := parallel.Do(
+		func() (err error) {
+			groups, err = t.ELB.TargetGroups(ctx, groupNames(t.Service.LoadBalancers...)...)
+			return err
+		},
+		func() error {
+			if rolling || !shifts(t.Service) {
+				return nil
+			}
+			snapshots, err := t.snapshots(ctx, []config.Service{t.config.Service}, map[config.ECS]*ecs.Service{t.Name: t.Service}, false)
+			snapshot = snapshots[t.config.Name]
+			return err
+		},
+		func() error {
+			return parallel.Each(t.Service.LoadBalancers, len(routes), func(i int, balancer ecs.LoadBalancer) (err error) {
+				routes[i], err = t.testRoute(ctx, balancer)
+				return err
+			})
+		},
+	)
 	if err != nil {
 		return ground, err
 	}
 	ground.TargetType = groups[routing.GroupName(served.TargetGroupARN)].TargetType
-	if t.Service.Strategy.Rolling {
-		if len(t.config.Checks) > 0 {
-			ground.Risk = cmp.Or(ground.Risk, t.tasksOutOfReach())
-		}
+	if !rolling {
+		ground.Obstacle, ground.Risk = misrouted(snapshot), cmp.Or(ground.Risk, t.unhooked())
+	}
+	// Without checks of its own, a rolling update has only ECS's health checks.
+	if rolling && len(t.config.Checks) == 0 {
 		return ground, nil
 	}
-	if shifts(t.Service) {
-		snapshots, err := t.snapshots(ctx, []config.Service{t.config.Service}, map[config.ECS]*ecs.Service{t.Name: t.Service}, false)
-		if err != nil {
-			return ground, err
+	ground.Checks = t.config.Setup(t.Seen)
+	ground.Checks.InPlace = rolling
+	for i, balancer := range t.Service.LoadBalancers {
+		attachment := reach.Attachment{Container: balancer.Container, Port: balancer.Port, Test: routes[i]}
+		for _, name := range groupNames(balancer) {
+			if group, ok := groups[name]; ok {
+				attachment.Groups = append(attachment.Groups, group)
+			}
 		}
-		ground.Obstacle = misrouted(snapshots[t.config.Name], served)
+		ground.Checks.Attachments = append(ground.Checks.Attachments, attachment)
 	}
-	risk, err := t.outOfReach(ctx, groups)
-	ground.Risk = cmp.Or(ground.Risk, t.unhooked(), risk)
-	return ground, err
+	return ground, nil
 }
 
-func groupNames(served ecs.LoadBalancer) []string {
-	return slices.DeleteFunc([]string{routing.GroupName(served.TargetGroupARN), routing.GroupName(served.AlternateARN)}, func(name string) bool { return name == "" })
+func groupNames(balancers ...ecs.LoadBalancer) (names []string) {
+	for _, b := range balancers {
+		names = append(names, routing.GroupName(b.TargetGroupARN), routing.GroupName(b.AlternateARN))
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
+}
+
+// testRoute is nil unless the checks go through the load balancer's test rule.
+func (t *target) testRoute(ctx context.Context, balancer ecs.LoadBalancer) (*reach.TestRoute, error) {
+	if balancer.TestRule == "" || t.Service.Strategy.Rolling || !t.config.ThroughListener() {
+		return nil, nil
+	}
+	listener := elb.ListenerOf(balancer.TestRule)
+	rules, err := t.ELB.Rules(ctx, listener)
+	if err != nil {
+		return nil, err
+	}
+	return t.PlannedRoute(ctx, listener, rules, []string{balancer.TestRule})
 }
 
 // noWayBack is for a service that ECS would leave on a failed release. Once ECS has stopped a
@@ -59,9 +104,11 @@ func (t *target) noWayBack() *reason.Reason {
 }
 
 // misrouted says why ECS would not find the live tasks behind the rule.
-func misrouted(s routing.Snapshot, served ecs.LoadBalancer) *reason.Reason {
-	if where := s.Astray(s.Production, s.Home()); where != "" {
-		return new(reason.New(reason.RoutesMismatch, "the production rule %s forwards to %s, but the service's tasks are in %s", served.ProductionRule, where, routing.GroupName(s.Home())))
+func misrouted(service routing.Snapshot) *reason.Reason {
+	for _, s := range append([]routing.Snapshot{service}, service.Others...) {
+		if where := s.Astray(s.Production, s.Home()); where != "" && len(s.Pair) > 0 {
+			return new(reason.New(reason.RoutesMismatch, "the production rule %s forwards to %s, but the service's tasks are in %s", s.ProductionRule, where, routing.GroupName(s.Home())))
+		}
 	}
 	return nil
 }
@@ -82,27 +129,4 @@ func (t *target) missingStage(strategy ecs.Strategy) string {
 		}
 	}
 	return install.MissingStage(t.config.HasNetwork, t.config.Service, stages)
-}
-
-// tasksOutOfReach is for a service that has no way to its new tasks but straight to them.
-func (t *target) tasksOutOfReach() *reason.Reason {
-	switch {
-	case !install.MakesRequests(t.config.Service):
-	case install.CheckVia(t.config.HasNetwork, t.config.Service) != config.ViaTasks:
-		return new(reason.New(reason.ChecksCannotReach, "service %s has no test listener, so its checks need network in cutover.yaml, and no check_via", t.Name.Service))
-	case newtasks.Served(t.Service.LoadBalancer, t.Seen.Revision).Port == 0:
-		return new(reason.New(reason.ChecksCannotReach, "no container of service %s maps a port, so only lambda checks can run", t.Name.Service))
-	}
-	return nil
-}
-
-func (t *target) outOfReach(ctx context.Context, groups map[string]elb.TargetGroup) (*reason.Reason, error) {
-	served := t.Service.LoadBalancer
-	switch {
-	case served.TargetGroupARN == "" && len(t.config.Checks) == 0:
-		return nil, nil
-	case served.TestRule == "":
-		return t.tasksOutOfReach(), nil
-	}
-	return newtasks.OutOfReach(ctx, t.ELB, t.config, elb.ListenerOf(served.TestRule), served.Port, groups)
 }

@@ -52,7 +52,10 @@ func (p *Platform) snapshots(ctx context.Context, configs []config.Service, serv
 			}
 		}
 		if shifts(service) {
-			listeners = append(listeners, elb.ListenerOf(service.LoadBalancer.ProductionRule), elb.ListenerOf(service.LoadBalancer.TestRule))
+			listeners = append(listeners, elb.ListenerOf(service.LoadBalancer.TestRule))
+			for _, balancer := range service.LoadBalancers {
+				listeners = append(listeners, elb.ListenerOf(balancer.ProductionRule))
+			}
 			// The stack may read the revisions only of a service that its config gives to this controller.
 			if install.PlatformOf(c) == install.ECSController {
 				revisions = append(revisions, service.Revisions)
@@ -78,7 +81,18 @@ func (p *Platform) snapshots(ctx context.Context, configs []config.Service, serv
 }
 
 func (r readings) snapshot(service *ecs.Service) routing.Snapshot {
-	served, settled := service.LoadBalancer, service.Settled()
+	s := r.snapshotOf(service, service.LoadBalancer)
+	for i, balancer := range service.LoadBalancers {
+		if i > 0 && shifts(service) && balancer.AlternateARN != "" {
+			s.Others = append(s.Others, r.snapshotOf(service, balancer))
+		}
+	}
+	return s
+}
+
+// snapshotOf describes the service as one of its load balancers sees it.
+func (r readings) snapshotOf(service *ecs.Service, served ecs.LoadBalancer) routing.Snapshot {
+	settled := service.Settled()
 	s := routing.Snapshot{Exists: true, ServiceGroupARN: served.TargetGroupARN, TaskDefinitionARN: service.TaskDefinition}
 	if wanted := service.Wanted(); wanted.InProgress {
 		s.RunningDeployment = cmp.Or(service.LastDeployment, wanted.ID)
@@ -93,13 +107,13 @@ func (r readings) snapshot(service *ecs.Service) routing.Snapshot {
 		return s
 	}
 
-	s.Pair = []string{served.TargetGroupARN, served.AlternateARN}
+	s.Pair, s.ProductionRule = []string{served.TargetGroupARN, served.AlternateARN}, served.ProductionRule
 	s.Production = routing.ForwardOf(r.rules[elb.ListenerOf(served.ProductionRule)], served.ProductionRule)
 	// The test rule is left out of the status, as where ECS leaves it after a deployment is its own affair.
 	s.Test = routing.ForwardOf(r.rules[elb.ListenerOf(served.TestRule)], served.TestRule)
 	own := maps.Clone(r.revisions)
 	maps.DeleteFunc(own, func(arn string, revision ecs.ServiceRevision) bool {
-		return !slices.Contains(service.Revisions, arn) || revision.TargetGroupARN == ""
+		return !slices.Contains(service.Revisions, arn) || revision.GroupFor(s.Pair...) == ""
 	})
 	oldestFirst := slices.SortedFunc(maps.Values(own), func(a, b ecs.ServiceRevision) int { return a.Created.Compare(b.Created) })
 	if s.RunningDeployment == "" {
@@ -108,7 +122,7 @@ func (r readings) snapshot(service *ecs.Service) routing.Snapshot {
 	}
 	i := slices.IndexFunc(oldestFirst, func(revision ecs.ServiceRevision) bool { return revision.TaskDefinition == settled.TaskDefinition })
 	if i >= 0 {
-		live.GroupARN = oldestFirst[i].TargetGroupARN
+		live.GroupARN = oldestFirst[i].GroupFor(s.Pair...)
 	} else {
 		// Guessing could make Terraform "repair" a rule that is right.
 		live.GroupARN = s.Heaviest()

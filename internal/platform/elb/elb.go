@@ -2,9 +2,11 @@
 package elb
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +18,7 @@ import (
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/platform/awsapi"
+	"github.com/cutover/cutover/internal/reach"
 	"github.com/cutover/cutover/internal/routing"
 )
 
@@ -25,31 +28,18 @@ type Client struct{ api *elb.Client }
 // New returns a client.
 func New(cfg aws.Config) *Client { return &Client{api: elb.NewFromConfig(cfg)} }
 
-// TargetGroup is how a load balancer reaches and checks a group's targets.
-type TargetGroup struct {
-	ARN, Protocol, TargetType string
-	Port                      int
-	Health                    HealthCheck
-}
-
-// HealthCheck is a target group's. Port is zero for the port that gets the traffic.
-type HealthCheck struct {
-	Protocol, Path, Matcher string
-	Port                    int
-}
-
 // nameLimit is how many target groups one call describes.
 const nameLimit = 20
 
 // TargetGroups returns those of the named groups that exist, by name.
-func (c *Client) TargetGroups(ctx context.Context, names ...string) (map[string]TargetGroup, error) {
-	return parallel.Gather(slices.Collect(slices.Chunk(names, nameLimit)), func(batch []string) (map[string]TargetGroup, error) { return c.describeGroups(ctx, batch) })
+func (c *Client) TargetGroups(ctx context.Context, names ...string) (map[string]reach.TargetGroup, error) {
+	return parallel.Gather(slices.Collect(slices.Chunk(names, nameLimit)), func(batch []string) (map[string]reach.TargetGroup, error) { return c.describeGroups(ctx, batch) })
 }
 
 // TargetGroup returns one that must exist, or the zero value for no ARN.
-func (c *Client) TargetGroup(ctx context.Context, arn string) (TargetGroup, error) {
+func (c *Client) TargetGroup(ctx context.Context, arn string) (reach.TargetGroup, error) {
 	if arn == "" {
-		return TargetGroup{}, nil
+		return reach.TargetGroup{}, nil
 	}
 	name := routing.GroupName(arn)
 	groups, err := c.TargetGroups(ctx, name)
@@ -59,10 +49,7 @@ func (c *Client) TargetGroup(ctx context.Context, arn string) (TargetGroup, erro
 	return groups[name], err
 }
 
-// IsTLS reports whether a listener or a target group of that protocol speaks it.
-func IsTLS(protocol string) bool { return protocol == "HTTPS" || protocol == "TLS" }
-
-func (c *Client) describeGroups(ctx context.Context, names []string) (map[string]TargetGroup, error) {
+func (c *Client) describeGroups(ctx context.Context, names []string) (map[string]reach.TargetGroup, error) {
 	out, err := c.api.DescribeTargetGroups(ctx, &elb.DescribeTargetGroupsInput{Names: names})
 	err = awsapi.Wrap(err, "describe target groups %s", strings.Join(names, ", "))
 	switch half := len(names) / 2; {
@@ -70,22 +57,55 @@ func (c *Client) describeGroups(ctx context.Context, names []string) (map[string
 		return nil, nil
 	case errors.Is(err, fault.ErrNotFound):
 		// One missing name fails the whole call.
-		return parallel.Gather([][]string{names[:half], names[half:]}, func(part []string) (map[string]TargetGroup, error) { return c.describeGroups(ctx, part) })
+		return parallel.Gather([][]string{names[:half], names[half:]}, func(part []string) (map[string]reach.TargetGroup, error) { return c.describeGroups(ctx, part) })
 	case err != nil:
 		return nil, err
 	}
-	groups := map[string]TargetGroup{}
+	groups := map[string]reach.TargetGroup{}
 	for _, g := range out.TargetGroups {
 		groups[aws.ToString(g.TargetGroupName)] = targetGroup(g)
 	}
 	return groups, nil
 }
 
-func targetGroup(g types.TargetGroup) TargetGroup {
+func targetGroup(g types.TargetGroup) reach.TargetGroup {
 	port, _ := strconv.Atoi(aws.ToString(g.HealthCheckPort)) // traffic-port gives zero
-	health := HealthCheck{Protocol: string(g.HealthCheckProtocol), Path: aws.ToString(g.HealthCheckPath), Port: port}
+	health := reach.HealthCheck{Protocol: string(g.HealthCheckProtocol), Path: aws.ToString(g.HealthCheckPath), Port: port}
 	if g.Matcher != nil {
-		health.Matcher = aws.ToString(g.Matcher.HttpCode)
+		health.Matcher = cmp.Or(aws.ToString(g.Matcher.GrpcCode), aws.ToString(g.Matcher.HttpCode))
 	}
-	return TargetGroup{ARN: aws.ToString(g.TargetGroupArn), Protocol: string(g.Protocol), TargetType: string(g.TargetType), Port: int(aws.ToInt32(g.Port)), Health: health}
+	return reach.TargetGroup{
+		ARN: aws.ToString(g.TargetGroupArn), Protocol: string(g.Protocol), Version: strings.ToUpper(aws.ToString(g.ProtocolVersion)),
+		TargetType: string(g.TargetType), Port: int(aws.ToInt32(g.Port)), Health: health,
+	}
+}
+
+// Target is a member of a target group.
+type Target struct {
+	Address string
+	// State and Description are the load balancer's words for its health.
+	State, Description string
+}
+
+// Some of a target's states.
+const (
+	Initial   = string(types.TargetHealthStateEnumInitial)
+	Healthy   = string(types.TargetHealthStateEnumHealthy)
+	Unhealthy = string(types.TargetHealthStateEnumUnhealthy)
+)
+
+// Targets returns a group's.
+func (c *Client) Targets(ctx context.Context, groupARN string) ([]Target, error) {
+	out, err := c.api.DescribeTargetHealth(ctx, &elb.DescribeTargetHealthInput{TargetGroupArn: &groupARN})
+	if err != nil {
+		return nil, awsapi.Wrap(err, "describe the targets of %s", routing.GroupName(groupARN))
+	}
+	var targets []Target
+	for _, d := range out.TargetHealthDescriptions {
+		if d.Target != nil && d.TargetHealth != nil {
+			address := net.JoinHostPort(aws.ToString(d.Target.Id), strconv.Itoa(int(aws.ToInt32(d.Target.Port))))
+			targets = append(targets, Target{address, string(d.TargetHealth.State), aws.ToString(d.TargetHealth.Description)})
+		}
+	}
+	return targets, nil
 }

@@ -18,25 +18,16 @@ import (
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/platform/awsapi"
+	"github.com/cutover/cutover/internal/reach"
 	"github.com/cutover/cutover/internal/routing"
 	"github.com/cutover/cutover/shared/record"
 )
 
-// Address is where a listener takes requests.
-type Address struct {
-	Host string
-	Port int
-	// Protocol is the listener's, such as HTTPS or TCP.
-	Protocol string
-	// Internal is set where only the VPC can reach it.
-	Internal bool
-}
-
-// Address returns a listener's.
-func (c *Client) Address(ctx context.Context, listenerARN string) (Address, error) {
+// Listener returns where a listener takes requests.
+func (c *Client) Listener(ctx context.Context, listenerARN string) (reach.Listener, error) {
 	listener, err := c.listener(ctx, listenerARN)
 	if err != nil {
-		return Address{}, err
+		return reach.Listener{}, err
 	}
 	arn := aws.ToString(listener.LoadBalancerArn)
 	out, err := c.api.DescribeLoadBalancers(ctx, &elb.DescribeLoadBalancersInput{LoadBalancerArns: []string{arn}})
@@ -44,12 +35,13 @@ func (c *Client) Address(ctx context.Context, listenerARN string) (Address, erro
 		err = fault.ErrNotFound
 	}
 	if err != nil {
-		return Address{}, awsapi.Wrap(err, "describe %s", arn)
+		return reach.Listener{}, awsapi.Wrap(err, "describe %s", arn)
 	}
 	balancer := out.LoadBalancers[0]
-	return Address{
+	return reach.Listener{
 		Host: aws.ToString(balancer.DNSName), Port: int(aws.ToInt32(listener.Port)), Protocol: string(listener.Protocol),
-		Internal: balancer.Scheme == types.LoadBalancerSchemeEnumInternal,
+		Internal:  balancer.Scheme == types.LoadBalancerSchemeEnumInternal,
+		MutualTLS: listener.MutualAuthentication != nil && aws.ToString(listener.MutualAuthentication.Mode) == "verify",
 	}, nil
 }
 
@@ -73,6 +65,9 @@ func ListenerOf(rule string) string {
 	return head + ":listener/" + path.Dir(tail)
 }
 
+// IsNetwork reports whether a listener is a Network Load Balancer's.
+func IsNetwork(listenerARN string) bool { return strings.Contains(listenerARN, ":listener/net/") }
+
 // RulesOfEach reads each listener once, however often it is named.
 func (c *Client) RulesOfEach(ctx context.Context, listeners []string) (map[string][]routing.Rule, error) {
 	return parallel.Gather(slices.Compact(slices.Sorted(slices.Values(listeners))), func(arn string) (map[string][]routing.Rule, error) {
@@ -93,13 +88,15 @@ func (c *Client) Rules(ctx context.Context, listenerARN string) ([]routing.Rule,
 	slices.SortStableFunc(described, func(a, b types.Rule) int { return cmp.Compare(priority(a), priority(b)) })
 	rules := make([]routing.Rule, len(described))
 	for i, rule := range described {
-		rules[i].ARN = cmp.Or(aws.ToString(rule.RuleArn), listenerARN)
+		rules[i].ARN, rules[i].Priority = cmp.Or(aws.ToString(rule.RuleArn), listenerARN), aws.ToString(rule.Priority)
 		for _, c := range rule.Conditions {
 			rules[i].Conditions = append(rules[i].Conditions, condition(c))
 		}
 		for _, action := range rule.Actions {
 			if action.Type == types.ActionTypeEnumForward {
 				rules[i].Forward = new(forward(action))
+			} else if mayAnswer(action) {
+				rules[i].Interception = string(action.Type)
 			}
 		}
 	}
@@ -107,7 +104,7 @@ func (c *Client) Rules(ctx context.Context, listenerARN string) ([]routing.Rule,
 }
 
 func (c *Client) describeRules(ctx context.Context, listenerARN string) ([]types.Rule, error) {
-	if strings.Contains(listenerARN, ":listener/net/") {
+	if IsNetwork(listenerARN) {
 		// A Network Load Balancer's listener has only its default action.
 		listener, err := c.listener(ctx, listenerARN)
 		return []types.Rule{{Actions: listener.DefaultActions}}, err
@@ -122,6 +119,13 @@ func (c *Client) describeRules(ctx context.Context, listenerARN string) ([]types
 		rules = append(rules, page.Rules...)
 	}
 	return rules, nil
+}
+
+// mayAnswer is false only of a login that lets everyone through. An action that we don't know may answer too.
+func mayAnswer(action types.Action) bool {
+	oidc, cognito := action.AuthenticateOidcConfig, action.AuthenticateCognitoConfig
+	return (oidc == nil || oidc.OnUnauthenticatedRequest != types.AuthenticateOidcActionConditionalBehaviorEnumAllow) &&
+		(cognito == nil || cognito.OnUnauthenticatedRequest != types.AuthenticateCognitoActionConditionalBehaviorEnumAllow)
 }
 
 func priority(rule types.Rule) int {
@@ -143,6 +147,8 @@ func condition(c types.RuleCondition) routing.Condition {
 		result.Wildcards, result.Regexes = c.HttpHeaderConfig.Values, c.HttpHeaderConfig.RegexValues
 	case c.HttpRequestMethodConfig != nil:
 		result.Wildcards = c.HttpRequestMethodConfig.Values
+	case c.SourceIpConfig != nil:
+		result.Wildcards = c.SourceIpConfig.Values
 	case c.QueryStringConfig != nil:
 		for _, pair := range c.QueryStringConfig.Values {
 			result.Wildcards = append(result.Wildcards, cmp.Or(aws.ToString(pair.Key), "*")+"="+aws.ToString(pair.Value))

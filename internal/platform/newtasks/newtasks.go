@@ -2,11 +2,13 @@
 package newtasks
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
@@ -16,6 +18,7 @@ import (
 	"github.com/cutover/cutover/internal/platform/ec2"
 	"github.com/cutover/cutover/internal/platform/ecs"
 	"github.com/cutover/cutover/internal/platform/elb"
+	"github.com/cutover/cutover/internal/reach"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/smoke"
 )
@@ -26,87 +29,105 @@ type Finder struct {
 	ELB *elb.Client
 	EC2 *ec2.Client
 
-	last *atomic.Pointer[setGroup]
+	last *atomic.Pointer[settings]
 }
 
 // New returns a finder, with clients that the platforms can share.
 func New(cfg aws.Config) Finder {
-	return Finder{ECS: ecs.New(cfg), ELB: elb.New(cfg), EC2: ec2.New(cfg), last: new(atomic.Pointer[setGroup])}
+	return Finder{ECS: ecs.New(cfg), ELB: elb.New(cfg), EC2: ec2.New(cfg), last: new(atomic.Pointer[settings])}
 }
 
-// setGroup is a task set's target group.
-type setGroup struct {
-	setID string
-	group elb.TargetGroup
+// Deployment is the new tasks of a service.
+type Deployment struct {
+	Name config.ECS
+	Set  ecs.TaskSet
+	// Entries are the service's load balancers, each with the target group that the new tasks are in.
+	Entries []Entry
+	Grace   time.Duration
+	Rolling bool
 }
 
-// targetGroup is read once for all the looks at one deployment's tasks, as the load balancer's quota is the smallest.
-func (f Finder) targetGroup(ctx context.Context, set ecs.TaskSet) (elb.TargetGroup, error) {
-	if last := f.last.Load(); last != nil && last.setID == set.ID && last.group.ARN == set.LoadBalancer.TargetGroupARN {
-		return last.group, nil
+// Entry is one of a service's load balancers. TestListener is empty unless the checks go through it.
+type Entry struct {
+	ecs.LoadBalancer
+	TestListener string
+}
+
+// settings are what stays the same while a deployment is checked.
+type settings struct {
+	setID    string
+	entries  []Entry
+	revision release.Revision
+	// groups and listeners have one for each entry.
+	groups    []reach.TargetGroup
+	listeners []reach.Listener
+}
+
+// settings are read once for all the listings of one deployment's tasks, as the load balancer's quota is the smallest.
+func (f Finder) settings(ctx context.Context, d Deployment) (*settings, error) {
+	if last := f.last.Load(); last != nil && last.setID == d.Set.ID && slices.Equal(last.entries, d.Entries) {
+		return last, nil
 	}
-	group, err := f.ELB.TargetGroup(ctx, set.LoadBalancer.TargetGroupARN)
-	if err == nil && set.ID != "" {
-		f.last.Store(&setGroup{set.ID, group})
+	s := &settings{setID: d.Set.ID, entries: d.Entries, groups: make([]reach.TargetGroup, len(d.Entries)), listeners: make([]reach.Listener, len(d.Entries))}
+	reads := []func() error{func() (err error) { s.revision, err = f.ECS.Revision(ctx, d.Set.TaskDefinition); return err }}
+	for i, entry := range d.Entries {
+		reads = append(reads, func() (err error) { s.groups[i], err = f.ELB.TargetGroup(ctx, entry.TargetGroupARN); return err })
+		if entry.TestListener != "" {
+			reads = append(reads, func() (err error) { s.listeners[i], err = f.ELB.Listener(ctx, entry.TestListener); return err })
+		}
 	}
-	return group, err
+	err := parallel.Do(reads...)
+	if err == nil && d.Set.ID != "" {
+		f.last.Store(s)
+	}
+	return s, err
 }
 
-// Served is the container and port that checks go to: the load balancer's, or with none the first that is mapped.
-func Served(balancer ecs.LoadBalancer, revision release.Revision) ecs.LoadBalancer {
-	i := slices.IndexFunc(revision.Containers, func(c release.Container) bool { return len(c.Ports) > 0 })
-	if balancer.Container != "" || i < 0 {
-		return balancer
-	}
-	return ecs.LoadBalancer{Container: revision.Containers[i].Name, Port: revision.Containers[i].Ports[0]}
-}
-
-// Find returns a set's tasks. The test listener may be empty.
-func (f Finder) Find(ctx context.Context, name config.ECS, set ecs.TaskSet, via config.CheckVia, testListener string) (hook.Tasks, error) {
+// Find returns a deployment's tasks.
+func (f Finder) Find(ctx context.Context, d Deployment) (hook.Tasks, error) {
 	var (
-		tasks    []ecs.Task
-		group    elb.TargetGroup
-		revision release.Revision
+		listing ecs.Listing
+		known   *settings
+		routes  = make([]testRoute, len(d.Entries))
 	)
 	err := parallel.Do(
-		func() (err error) { tasks, err = f.ECS.Tasks(ctx, name, set); return err },
-		func() (err error) { group, err = f.targetGroup(ctx, set); return err },
-		func() (err error) { revision, err = f.ECS.Revision(ctx, set.TaskDefinition); return err },
+		func() (err error) { listing, err = f.ECS.List(ctx, d.Name, d.Set); return err },
+		func() (err error) { known, err = f.settings(ctx, d); return err },
+		func() error {
+			return parallel.Each(d.Entries, len(d.Entries), func(i int, entry Entry) (err error) { routes[i], err = f.testRoute(ctx, entry); return err })
+		},
 	)
 	if err != nil {
 		return hook.Tasks{}, err
 	}
-	served := Served(set.LoadBalancer, revision)
-	found := hook.Tasks{Wanted: set.Desired, Health: smoke.HealthCheck(group.Health), Containers: containers(tasks, revision, served.Container)}
-	switch {
-	case served.Port == 0:
-		// Only a function can check a worker that listens on nothing.
-		for _, task := range tasks {
-			found.Running = append(found.Running, smoke.Target{ID: task.ID, Host: task.IP})
+
+	found := hook.Tasks{Wanted: d.Set.Desired, Setup: known.revision.Running(reach.Setup{InPlace: d.Rolling, Tasks: d.Set.Desired, Grace: d.Grace})}
+	for i, entry := range d.Entries {
+		attachment := reach.Attachment{Groups: known.groups[i : i+1], Container: entry.Container, Port: entry.Port}
+		if route := routes[i]; entry.TestListener != "" {
+			attachment.Test = &reach.TestRoute{Listener: known.listeners[i], Rules: route.rules, Own: reach.RulesTo(route.rules, entry.TargetGroupARN)}
+			found.Unhealthy, found.Unrouted = cmp.Or(found.Unhealthy, route.unhealthy), cmp.Or(found.Unrouted, route.unrouted)
 		}
-		return found, nil
-	case via == config.ViaTasks:
-		found.Running, err = f.addresses(ctx, name.Cluster, tasks, served, elb.IsTLS(group.Protocol))
-		return found, err
+		found.Setup.Attachments = append(found.Setup.Attachments, attachment)
 	}
-	listener, err := f.testListener(ctx, testListener, group)
-	// The listener picks the task, so it gets as many runs as there are tasks.
-	for i := range tasks {
-		listener.ID = fmt.Sprintf("test-listener-%d", i+1)
-		found.Running = append(found.Running, listener)
+	for _, task := range listing.Running {
+		if task.Started.After(found.LastStarted) {
+			found.LastStarted = task.Started
+		}
+		if task.Unhealthy {
+			found.Unhealthy = fmt.Sprintf("ECS reports the new task %s as UNHEALTHY", task.ID)
+		}
 	}
-	// The health check takes the listener's port and protocol.
-	found.Health.Port = 0
-	switch {
-	case found.Health.Protocol == "TCP":
-	case listener.TLS:
-		found.Health.Protocol = "HTTPS"
-	default:
-		found.Health.Protocol = "HTTP"
+	for _, task := range listing.Stopped {
+		found.Stopped = append(found.Stopped, hook.Stopped(task))
 	}
+	traffic, test := found.Setup.Traffic()
+	found.Containers, found.Old = containers(listing.Running, known.revision, traffic.Container), containersOf(listing.Others)
+	found.Running, err = f.targets(ctx, d.Name.Cluster, listing.Running, found.Setup.Bridge, test == nil)
 	return found, err
 }
 
+// containers lists the tasks' containers with the images that their revision names, the served one first.
 func containers(tasks []ecs.Task, revision release.Revision, served string) []hook.Container {
 	var front, rest []hook.Container
 	for _, defined := range revision.Containers {
@@ -125,20 +146,34 @@ func containers(tasks []ecs.Task, revision release.Revision, served string) []ho
 	return append(front, rest...)
 }
 
-// addresses returns where the load balancer would reach each task.
-func (f Finder) addresses(ctx context.Context, cluster string, tasks []ecs.Task, served ecs.LoadBalancer, tls bool) ([]smoke.Target, error) {
-	hosts, err := f.hostAddresses(ctx, cluster, tasks)
-	if err != nil {
-		return nil, err
-	}
-	var targets []smoke.Target
+func containersOf(tasks []ecs.Task) (all []hook.Container) {
 	for _, task := range tasks {
-		target := smoke.Target{ID: task.ID, Host: task.IP, Port: served.Port, TLS: tls}
-		if task.IP == "" {
-			target.Host, target.Port = hosts[task.ContainerInstance], hostPort(task, served)
+		for _, c := range task.Containers {
+			all = append(all, hook.Container{Task: task.ID, Name: c.Name, Image: c.Image, Digest: c.Digest})
 		}
-		if target.Host == "" || target.Port == 0 {
-			return nil, fmt.Errorf("ECS reports no address for port %d of task %s", served.Port, task.ID)
+	}
+	return all
+}
+
+// targets returns where each task is reached. Through a listener, only its id matters.
+func (f Finder) targets(ctx context.Context, cluster string, tasks []ecs.Task, bridge, direct bool) (targets []smoke.Target, err error) {
+	var hosts map[string]string
+	if direct {
+		if hosts, err = f.hostAddresses(ctx, cluster, tasks); err != nil {
+			return nil, err
+		}
+	}
+	for _, task := range tasks {
+		target := smoke.Target{ID: task.ID, Host: cmp.Or(task.IP, hosts[task.ContainerInstance])}
+		if bridge {
+			target.Bindings = []smoke.Binding{}
+			for _, binding := range task.Bindings {
+				target.Bindings = append(target.Bindings, smoke.Binding(binding))
+			}
+		}
+		// A task that has neither is outside EC2, or in the network mode none. Only a function can check it.
+		if direct && target.Host == "" && len(task.Bindings) > 0 {
+			return nil, fmt.Errorf("ECS reports no address for task %s", task.ID)
 		}
 		targets = append(targets, target)
 	}
@@ -162,18 +197,4 @@ func (f Finder) hostAddresses(ctx context.Context, cluster string, tasks []ecs.T
 		hosts[host] = addresses[instance].Address
 	}
 	return hosts, err
-}
-
-func hostPort(task ecs.Task, served ecs.LoadBalancer) int {
-	for _, container := range task.Containers {
-		if container.Name != served.Container {
-			continue
-		}
-		if len(container.HostPorts) == 0 {
-			// Host mode maps nothing: the container listens on the host itself.
-			return served.Port
-		}
-		return container.HostPorts[served.Port]
-	}
-	return 0
 }

@@ -43,6 +43,10 @@ func (s *survey) readASG(service *doctor.Service) {
 	}
 	group, template := scalingGroup(all.Value[i])
 	facts.Group.Value, facts.LaunchHook = group, s.launchHook(c.ASG.Name)
+	if service.CallsInstances() {
+		groups, err := autoscaling.TargetGroups(s.ctx, elb.New(s.aws), all.Value[i])
+		facts.TargetGroups = reading(groups, "elasticloadbalancing:DescribeTargetGroups", err)
+	}
 	if template == nil {
 		return
 	}
@@ -55,8 +59,6 @@ func (s *survey) readASG(service *doctor.Service) {
 	if network := s.facts.Config.Network; network != nil && service.CallsInstances() {
 		facts.Hook = new(s.peer("the hook", network.SecurityGroups, network.Subnets))
 		facts.Instances.Value = []doctor.Peer{s.peer("the instances", versions.Latest.SecurityGroups, group.Subnets)}
-		served, err := elb.New(s.aws).TargetGroup(s.ctx, group.TargetGroup)
-		facts.Ports = reading(doctor.ServedPorts{Traffic: served.Port, Health: served.Health.Port}, "elasticloadbalancing:DescribeTargetGroups", err)
 	}
 }
 
@@ -64,6 +66,7 @@ func (s *survey) readASG(service *doctor.Service) {
 func scalingGroup(from types.AutoScalingGroup) (*doctor.ScalingGroup, *types.LaunchTemplateSpecification) {
 	g := &doctor.ScalingGroup{
 		LaunchConfiguration: aws.ToString(from.LaunchConfigurationName), ELBHealthChecks: strings.Contains(aws.ToString(from.HealthCheckType), "ELB"),
+		Grace:   time.Duration(aws.ToInt32(from.HealthCheckGracePeriod)) * time.Second,
 		Subnets: strings.Fields(strings.ReplaceAll(aws.ToString(from.VPCZoneIdentifier), ",", " ")),
 	}
 	if len(from.TargetGroupARNs) > 0 {

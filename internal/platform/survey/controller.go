@@ -65,9 +65,9 @@ func (s *survey) readHome(service *doctor.Service) {
 	var newest ecs.ServiceRevision
 	for _, revision := range found {
 		// Of two with one task definition, the newer has taken over.
-		if revision.TaskDefinition == running.Running[0] && revision.TargetGroupARN != "" && !revision.Created.Before(newest.Created) {
+		if revision.TaskDefinition == running.Running[0] && len(revision.TargetGroupARNs) > 0 && !revision.Created.Before(newest.Created) {
 			newest = revision
 		}
 	}
-	service.Controller.Home = reading(newest.TargetGroupARN, "ecs:DescribeServiceRevisions", err)
+	service.Controller.Homes = reading(newest.TargetGroupARNs, "ecs:DescribeServiceRevisions", err)
 }

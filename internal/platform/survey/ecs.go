@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
@@ -63,7 +64,7 @@ func (s *survey) describeServices(batch []doctor.Service) {
 
 func ecsService(s types.Service) *doctor.ECSService {
 	service := &doctor.ECSService{
-		Controller: string(types.DeploymentControllerTypeEcs), Desired: int(s.DesiredCount),
+		Controller: string(types.DeploymentControllerTypeEcs), Desired: int(s.DesiredCount), Grace: time.Duration(aws.ToInt32(s.HealthCheckGracePeriodSeconds)) * time.Second,
 		Attached: attachments(s.LoadBalancers), Running: []string{aws.ToString(s.TaskDefinition)}, Elastic: len(s.CapacityProviderStrategy) > 0,
 	}
 	if s.DeploymentController != nil {

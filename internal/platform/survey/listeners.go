@@ -3,16 +3,17 @@ package survey
 import (
 	"cmp"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
-	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/doctor"
 	"github.com/cutover/cutover/internal/platform/awsapi"
 	"github.com/cutover/cutover/internal/platform/elb"
+	"github.com/cutover/cutover/internal/reach"
 )
 
 const noBalancer = "LoadBalancerNotFound"
@@ -20,7 +21,7 @@ const noBalancer = "LoadBalancerNotFound"
 func (s *survey) readRoutes(service *doctor.Service) {
 	production, test := service.Shift()
 	var balancers []string
-	for _, listener := range []string{production, test} {
+	for _, listener := range append(production, test...) {
 		if listener != "" {
 			balancers = append(balancers, balancerOf(listener))
 		}
@@ -30,9 +31,18 @@ func (s *survey) readRoutes(service *doctor.Service) {
 		found := s.listeners(balancer)
 		all.Value, all.Unread = append(all.Value, found.Value...), cmp.Or(all.Unread, found.Unread)
 	}
-	if test != "" && s.facts.ChecksVia(*service) == config.ViaTestListener {
-		service.ECS.Internal = s.internal(balancerOf(test))
+	if s.facts.ChecksVia(*service) != config.ViaTestListener {
+		return
 	}
+	tests := doctor.Reading[map[string]doctor.TestListener]{Value: map[string]doctor.TestListener{}, Unread: all.Unread}
+	for _, route := range test {
+		arn := elb.ListenerOf(route)
+		if i := slices.IndexFunc(all.Value, func(l doctor.Listener) bool { return l.ARN == arn }); i >= 0 {
+			listener := s.listener(arn)
+			tests.Value[route], tests.Unread = doctor.TestListener{Listener: listener.Value, Rules: all.Value[i].Rules}, cmp.Or(tests.Unread, listener.Unread)
+		}
+	}
+	service.ECS.TestListeners = tests
 }
 
 // balancerOf goes by the ARN alone, so it works for a listener or a rule that is gone.
@@ -64,13 +74,11 @@ func (s *survey) listeners(balancer string) doctor.Reading[[]doctor.Listener] {
 	})
 }
 
-func (s *survey) internal(balancer string) doctor.Reading[bool] {
+// listener is for one that DescribeListeners has just shown, so only the call for its load balancer is in doubt.
+func (s *survey) listener(arn string) doctor.Reading[reach.Listener] {
 	const action = "elasticloadbalancing:DescribeLoadBalancers"
-	return once(s, action, balancer, func() doctor.Reading[bool] {
-		out, err := elbv2.NewFromConfig(s.aws).DescribeLoadBalancers(s.ctx, &elbv2.DescribeLoadBalancersInput{LoadBalancerArns: []string{balancer}})
-		if awsapi.HasCode(err, noBalancer) {
-			return doctor.Reading[bool]{} // the listeners show that it is gone
-		}
-		return reading(err == nil && len(out.LoadBalancers) > 0 && out.LoadBalancers[0].Scheme == types.LoadBalancerSchemeEnumInternal, action, err)
+	return once(s, action, arn, func() doctor.Reading[reach.Listener] {
+		listener, err := elb.New(s.aws).Listener(s.ctx, arn)
+		return reading(listener, action, err)
 	})
 }

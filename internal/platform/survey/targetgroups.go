@@ -31,7 +31,7 @@ func (s *survey) readTargetGroups() {
 		var groups []doctor.TargetGroup
 		for _, name := range names {
 			if g, ok := found[name]; ok {
-				groups = append(groups, doctor.TargetGroup{ARN: g.ARN, Name: name, TargetType: g.TargetType, HealthPort: g.Health.Port})
+				groups = append(groups, doctor.TargetGroup{TargetGroup: g, Name: name})
 			}
 		}
 		service.ECS.TargetGroups = reading(groups, "elasticloadbalancing:DescribeTargetGroups", err)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/cutover/cutover/internal/clock"
 	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/reach"
 	"github.com/cutover/cutover/internal/smoke"
 	"github.com/cutover/cutover/internal/verdict"
 )
@@ -17,21 +18,18 @@ import (
 // Rehearse runs the service's checks once against an instance, as the hook would, and returns those that fail.
 func (p *Program) Rehearse(ctx context.Context, in Instance) ([]verdict.Result, error) {
 	service := p.service
-	service.CheckPasses, service.Checks = 1, slices.Clone(service.Checks)
+	service.CheckPasses, service.Checks = 1, slices.DeleteFunc(slices.Clone(service.Checks), func(c config.Check) bool { return c.TCP != 0 })
 	for i := range service.Checks {
 		service.Checks[i].MaxLatency = 0 // one slow moment would say nothing about the program
+		service.Checks[i].Port = 0
 	}
 	var failures []verdict.Result
 	for _, side := range []config.When{config.BeforeShift, config.AfterShift} {
-		if !smoke.Has(service, side) {
+		if len(service.ChecksOn(side)) == 0 {
 			continue
 		}
-		suite, err := smoke.NewSuite(service, side, smoke.HealthCheck{}, in.Facts)
-		if err != nil {
-			return nil, err
-		}
 		in.Shifted = side == config.AfterShift
-		results, err := rehearsal{p, side, in}.run(ctx, suite)
+		results, err := rehearsal{p, side, in}.run(ctx, service)
 		if err != nil {
 			return nil, err
 		}
@@ -52,16 +50,21 @@ type rehearsal struct {
 	instance Instance
 }
 
-func (r rehearsal) run(ctx context.Context, suite *smoke.Suite) ([]verdict.Result, error) {
+func (r rehearsal) run(ctx context.Context, service config.Service) ([]verdict.Result, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
-	server := &http.Server{Handler: r, ReadHeaderTimeout: time.Minute}
+	server := &http.Server{Handler: r, ReadHeaderTimeout: time.Minute, Protocols: new(http.Protocols)}
+	server.Protocols.SetHTTP1(true)
+	server.Protocols.SetUnencryptedHTTP2(true)
 	go func() { _ = server.Serve(listener) }() // it ends at Close
 	defer func() { _ = server.Close() }()
-	target := smoke.Target{ID: "rehearsal", Host: "127.0.0.1", Port: listener.Addr().(*net.TCPAddr).Port}
-	return smoke.NewRunner(noRetries{}, r).Run(ctx, []smoke.Target{target}, suite)
+	suite, err := smoke.NewSuite(reach.Direct(service, reach.TargetGroup{Port: listener.Addr().(*net.TCPAddr).Port}), r.side, r.instance.Facts)
+	if err != nil {
+		return nil, err
+	}
+	return smoke.NewRunner(noRetries{}, r).Check(ctx, suite, time.Minute, smoke.Target{ID: "rehearsal", Host: "127.0.0.1"})
 }
 
 func (r rehearsal) ServeHTTP(w http.ResponseWriter, request *http.Request) {

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/reach"
 	"github.com/cutover/cutover/internal/smoke"
 	"github.com/cutover/cutover/internal/vars"
 )
@@ -27,7 +28,7 @@ type Program struct {
 	HealthPath string
 
 	service config.Service
-	// paths has the pattern of each check's path, and nil for a function.
+	// paths has the pattern of each check's path, and nil for one that has no path.
 	paths []*regexp.Regexp
 	// spoiled is the check that a bad image fails, or -1 for the health check.
 	spoiled int
@@ -52,7 +53,7 @@ func New(service config.Service) *Program {
 	for i, c := range service.Checks {
 		p.paths = append(p.paths, pathPattern(c))
 		// The last one before the shift: the report then has passes too, and no user meets the fault.
-		canFail := c.Lambda != "" || failingStatus(c.Status) != 0
+		canFail := c.TCP == 0 && (c.Lambda != "" || failingStatus(c.Status) != 0)
 		if canFail && (p.spoiled < 0 || runs(c, config.BeforeShift) || !runs(service.Checks[p.spoiled], config.BeforeShift)) {
 			p.spoiled = i
 		}
@@ -63,7 +64,7 @@ func New(service config.Service) *Program {
 func bare(path string) string { return path[:strings.IndexAny(path+"?", "?#")] }
 
 func pathPattern(c config.Check) *regexp.Regexp {
-	if c.Lambda != "" {
+	if c.Path == "" {
 		return nil
 	}
 	const hole = "\x00"
@@ -84,17 +85,16 @@ func (p *Program) Fault() string {
 	if p.spoiled < 0 {
 		return "the health check"
 	}
-	c := p.service.Checks[p.spoiled]
-	label := cmp.Or(c.Method, http.MethodGet) + " " + c.Path
-	if c.Lambda != "" {
-		label = "lambda " + c.Lambda
-	}
-	return fmt.Sprintf("the check %q", cmp.Or(c.Name, label))
+	return fmt.Sprintf("the check %q", reach.Call{Check: p.service.Checks[p.spoiled]}.Label())
 }
 
 // Serve answers a request to a task.
 func (p *Program) Serve(w http.ResponseWriter, r *http.Request, in Instance) {
 	w.Header().Set("X-Simulated-Version", in.Version)
+	if r.URL.Path == reach.GRPCHealthPath {
+		p.serveHealth(w, r, in)
+		return
+	}
 	i, side := p.match(r, in)
 	switch {
 	case in.Bad && i == p.spoiled && i >= 0:
@@ -134,7 +134,7 @@ func (p *Program) match(r *http.Request, in Instance) (int, config.When) {
 	for _, side := range sides {
 		for offset := range p.paths {
 			i := (from + offset) % len(p.paths)
-			if c := p.service.Checks[i]; c.Lambda == "" && runs(c, side) && cmp.Or(c.Method, http.MethodGet) == r.Method && p.paths[i].MatchString(r.URL.Path) {
+			if c := p.service.Checks[i]; c.Path != "" && runs(c, side) && cmp.Or(c.Method, http.MethodGet) == r.Method && p.paths[i].MatchString(r.URL.Path) {
 				return i, side
 			}
 		}

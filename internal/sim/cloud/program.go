@@ -14,6 +14,8 @@ type Program struct {
 	Start func() http.Handler
 	// HTTP2 has the ports speak only HTTP/2: by prior knowledge in the clear, and by ALPN on TLSPorts.
 	HTTP2 bool
+	// AlsoHTTP2 has them speak it beside HTTP/1.1.
+	AlsoHTTP2 bool
 	// DeadPorts are the container ports on which nothing listens.
 	DeadPorts []int
 	// Unhealthy has ECS report the running task as UNHEALTHY, without replacing it.

@@ -92,7 +92,7 @@ func (n *loopback) Listen(ip string, port int, server elb.Server) (Socket, error
 			return nil, fmt.Errorf("make the task's certificate: %w", err)
 		}
 		config = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
-		if server.HTTP2 {
+		if server.HTTP2 || server.AlsoHTTP2 {
 			config.NextProtos = []string{"h2"}
 		}
 	}
@@ -114,8 +114,9 @@ func (n *loopback) Listen(ip string, port int, server elb.Server) (Socket, error
 		// A client that rejects the certificate is the client's news, not the task's.
 		ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
 	}}
-	if server.HTTP2 {
+	if server.HTTP2 || server.AlsoHTTP2 {
 		s.server.Protocols = new(http.Protocols)
+		s.server.Protocols.SetHTTP1(!server.HTTP2)
 		s.server.Protocols.SetHTTP2(true)
 		s.server.Protocols.SetUnencryptedHTTP2(true)
 	}

@@ -26,8 +26,8 @@ const probePatience = time.Second
 type Server struct {
 	Handler http.Handler
 	TLS     bool
-	// HTTP2 speaks that in place of HTTP/1.1.
-	HTTP2 bool
+	// HTTP2 speaks that in place of HTTP/1.1, and AlsoHTTP2 beside it.
+	HTTP2, AlsoHTTP2 bool
 }
 
 // ServerOn is what a program that has been started has on one of its ports.
@@ -35,7 +35,7 @@ func ServerOn(p cloud.Program, port int) Server {
 	if slices.Contains(p.DeadPorts, port) {
 		return Server{}
 	}
-	return Server{Handler: p.Handler, TLS: slices.Contains(p.TLSPorts, port), HTTP2: p.HTTP2}
+	return Server{Handler: p.Handler, TLS: slices.Contains(p.TLSPorts, port), HTTP2: p.HTTP2, AlsoHTTP2: p.AlsoHTTP2}
 }
 
 // probe is a copy of a group's settings, so that it can run without the lock.
@@ -53,7 +53,7 @@ func (p probe) run(server Server) Health {
 		return failedProbe
 	case p.CheckProtocol == "TCP":
 		return Health{State: Healthy}
-	case server.TLS != (p.CheckProtocol == "HTTPS"), server.HTTP2 != p.speaksHTTP2():
+	case server.TLS != (p.CheckProtocol == "HTTPS"), server.HTTP2 != p.speaksHTTP2() && !server.AlsoHTTP2:
 		return failedProbe
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), probePatience)

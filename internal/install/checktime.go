@@ -1,0 +1,57 @@
+package install
+
+import (
+	"time"
+
+	"github.com/cutover/cutover/internal/config"
+)
+
+const (
+	taskCheckTimeout = 2 * time.Minute
+	// An instance's checks begin as it boots.
+	instanceCheckTimeout = 5 * time.Minute
+
+	// finishTime is for the rounds in a row of a task that began to pass at the end of its check timeout.
+	finishTime = 40 * time.Second
+	// hookMargin is the hook's time to start, store its report and answer.
+	hookMargin  = 20 * time.Second
+	lambdaLimit = 15 * time.Minute
+)
+
+// CheckTimeout is how long a new task may fail its checks while it warms up. The grace period is the service's
+// health check grace period.
+func CheckTimeout(service config.Service, grace time.Duration) time.Duration {
+	if service.CheckTimeout > 0 {
+		return time.Duration(service.CheckTimeout)
+	}
+	least := taskCheckTimeout
+	if service.ASG != nil {
+		least = instanceCheckTimeout
+	}
+	return min(max(least, grace), time.Duration(config.MaxCheckTimeout))
+}
+
+// ListenerLag is how long a load balancer's nodes may go on using a rule's old action after DescribeRules shows the
+// new one. For a Network Load Balancer it is the time that ECS allows, and CodeDeploy does not.
+func ListenerLag(service config.Service, network bool) time.Duration {
+	if network && PlatformOf(service) == CodeDeploy {
+		return 10 * time.Minute
+	}
+	return 35 * time.Second
+}
+
+// CheckTime is the longest that the hook's checks take. The lag is that of the test listener, or zero.
+func CheckTime(service config.Service, grace, lag time.Duration) time.Duration {
+	timeout := CheckTimeout(service, grace)
+	if service.ASG != nil {
+		// The lifecycle hook's heartbeat has no room for more.
+		return timeout + finishTime
+	}
+	// A task may start at the end of the first timeout, and gets one of its own.
+	return min(lag+2*timeout+finishTime+time.Duration(service.CheckPasses)*time.Second, lambdaLimit-hookMargin)
+}
+
+// LeastHeartbeat is how long the LaunchHook must hold an instance.
+func LeastHeartbeat(service config.Service, grace time.Duration) time.Duration {
+	return CheckTime(service, grace, 0) + hookMargin
+}

@@ -1,0 +1,41 @@
+package rig
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/cutover/cutover/internal/function"
+	"github.com/cutover/cutover/internal/function/hook"
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/platform/awsapi"
+	"github.com/cutover/cutover/internal/sim/lambda"
+)
+
+// HooksInVirtualTime has the hooks of later installations run in this process, under the stack's roles, and wait by
+// the simulator's clock. That stands still for a real binary, so no task could start or warm up during its checks.
+func (r *Rig) HooksInVirtualTime() { r.virtualHooks = true }
+
+func (r *Rig) replaceHooks() {
+	r.T.Helper()
+	cfg := r.Config
+	for _, f := range install.Plan(cfg).Functions {
+		if f.Binary != install.BinaryHook {
+			continue
+		}
+		r.Must(r.RegisterFunction(lambda.Function{Name: f.Name, Timeout: f.Timeout, Handler: func(ctx context.Context, payload []byte) ([]byte, error) {
+			handler, err := hook.Wire(function.Env{
+				AWS: awsapi.Use(r.AWSConfig(f.Name), virtualClock{r}), Log: slog.New(slog.NewJSONHandler(lambda.Output(ctx), nil)),
+				Table: f.Environment[install.EnvTable], HookEvent: f.Environment[install.EnvHookEvent], Config: cfg,
+			})
+			if err != nil {
+				return nil, err
+			}
+			return handler(ctx, payload)
+		}}))
+	}
+}
+
+type virtualClock struct{ *Rig }
+
+func (virtualClock) Sleep(ctx context.Context, d time.Duration) error { return lambda.Sleep(ctx, d) }
