@@ -43,6 +43,7 @@ test: ## Run the tests (needs Go and Node); RACE=1 adds the race detector
 
 soak: ## Run 100,000 histories of faults, and see that removing a safeguard fails one
 	go test -count=1 -v -timeout 60m -tags soak ./internal/chaos -histories 100000
+	go test -count=1 -v -timeout 60m ./internal/hook -run TestOdds -runs 1000
 	go test -count=1 -timeout 60m ./internal/release ./internal/tagpolicy ./internal/freeze -rapid.checks 1000
 
 bench: build ## Measure the real binaries beside their peers, and print the figures (needs Linux and an idle machine)

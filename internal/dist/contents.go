@@ -15,7 +15,7 @@ const versionVariable = "github.com/cutover/cutover/internal/cli.version"
 // sharedFiles are the same on every platform.
 func (r release) sharedFiles() ([]file, error) {
 	// Only what git tracks, so that no state file or variable of a tried example is shipped.
-	list := exec.Command("git", "ls-files", "-z", "LICENSE", "README.md", "cutover.schema.json", "docs", "examples", "terraform")
+	list := exec.Command("git", "ls-files", "-z", "CHANGELOG.md", "LICENSE", "README.md", "cutover.schema.json", "docs", "examples", "terraform")
 	list.Stderr = os.Stderr
 	tracked, err := list.Output()
 	if err != nil {

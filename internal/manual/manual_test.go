@@ -57,7 +57,7 @@ var (
 	codeSpan    = regexp.MustCompile("`([^`]+)`")
 )
 
-func pages(t *testing.T) []string { return append(glob(t, "docs/*.md"), "README.md") }
+func pages(t *testing.T) []string { return append(glob(t, "docs/*.md"), "README.md", "CHANGELOG.md") }
 
 // manual returns the passages of every page.
 func manual(t *testing.T) []passage {

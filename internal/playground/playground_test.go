@@ -20,7 +20,7 @@ import (
 // The simulator starts this program as each function.
 func TestMain(m *testing.M) {
 	if len(os.Args) == 3 && os.Args[1] == "function" {
-		function.Serve(map[string]function.Wire{"deploy": deploy.Wire, "hook": hook.Wire, "record": record.Wire}[os.Args[2]])
+		function.Serve(Unpaced(map[string]function.Wire{"deploy": deploy.Wire, "hook": hook.Wire, "record": record.Wire}[os.Args[2]]))
 	}
 	m.Run()
 }
