@@ -109,6 +109,10 @@ var mappings = map[string]mapping{
 	"events:PutEvents":              fromJSON(putEvents),
 	"lambda:Invoke":                 invoke,
 	"secretsmanager:GetSecretValue": fromJSON(onSecret),
+	"lambda:GetAlias":               onFunction,
+	"lambda:GetFunctionConcurrency": onFunction,
+	"secretsmanager:DescribeSecret": fromJSON(onSecret),
+	"ssm:ListTagsForResource":       fromJSON(onTaggedParameter),
 	"sns:Publish":                   publish,
 	"ssm:GetParameter":              fromJSON(onParameter),
 	"sts:GetCallerIdentity":         func(asking) ([]Request, error) { return nil, nil },
@@ -168,6 +172,16 @@ func onSecret(a asking, in struct{ SecretID string }) []Request {
 
 func onParameter(a asking, in struct{ Name string }) []Request {
 	return a.on(a.arn("parameter/", strings.TrimPrefix(in.Name, "/")))
+}
+
+func onTaggedParameter(a asking, in struct{ ResourceID string }) []Request {
+	return onParameter(a, struct{ Name string }{in.ResourceID})
+}
+
+func onFunction(a asking) ([]Request, error) {
+	_, rest, _ := strings.Cut(a.Request.URL.Path, "/functions/")
+	name, _, _ := strings.Cut(rest, "/")
+	return a.on(a.arn("function:", name)), nil
 }
 
 type eventEntry struct{ EventBusName, Source, DetailType string }

@@ -5,29 +5,63 @@ import (
 	"errors"
 	"net/http"
 	"regexp"
+	"strings"
 
 	"github.com/cutover/cutover/internal/sim/wire"
 )
 
-// API returns the service's wire protocol, which has Invoke alone.
+// API returns the service's wire protocol, which has Invoke and two reads that tell what exists.
 func (s *Service) API() wire.API { return api{s} }
 
 type api struct{ service *Service }
 
-var invokePath = regexp.MustCompile(`^/2015-03-31/functions/([^/]+)/invocations$`)
+// routes match a method and a path. The first group is the function, and the second an alias.
+var routes = map[string]*regexp.Regexp{
+	"Invoke":                 regexp.MustCompile(`^POST /2015-03-31/functions/([^/]+)/invocations$`),
+	"GetAlias":               regexp.MustCompile(`^GET /2015-03-31/functions/([^/]+)/aliases/([^/]+)$`),
+	"GetFunctionConcurrency": regexp.MustCompile(`^GET /2019-09-30/functions/([^/]+)/concurrency$`),
+}
+
+func requestLine(call *wire.Call) string { return call.Request.Method + " " + call.Request.URL.Path }
 
 func (api) Operation(call *wire.Call) string {
-	if r := call.Request; r.Method != http.MethodPost || !invokePath.MatchString(r.URL.Path) {
-		return r.Method + " " + r.URL.Path
+	for operation, route := range routes {
+		if route.MatchString(requestLine(call)) {
+			return operation
+		}
 	}
-	return "Invoke"
+	return requestLine(call)
 }
 
 func (a api) Serve(call *wire.Call) wire.Reply {
-	if call.Operation != "Invoke" {
+	route := routes[call.Operation]
+	if route == nil {
 		return a.Refuse(wire.Errorf("UnknownOperationException", "the simulator does not implement lambda:%s", call.Operation))
 	}
-	name := invokePath.FindStringSubmatch(call.Request.URL.Path)[1]
+	name := strings.Join(route.FindStringSubmatch(requestLine(call))[1:], ":")
+	if call.Operation == "Invoke" {
+		return a.invoke(call, name)
+	}
+	return a.describe(name)
+}
+
+// describe has no settings to give. A function that is known only with a qualifier exists too.
+func (a api) describe(name string) wire.Reply {
+	a.service.cloud.Lock()
+	defer a.service.cloud.Unlock()
+	for reference := range a.service.aliases {
+		if strings.HasPrefix(reference, name+":") {
+			name = reference
+		}
+	}
+	_, err := a.service.find(name)
+	if refusal, ok := errors.AsType[*wire.Error](err); ok {
+		return a.Refuse(refusal)
+	}
+	return wire.Reply{Status: http.StatusOK, Header: http.Header{"Content-Type": {"application/json"}}, Body: []byte("{}")}
+}
+
+func (a api) invoke(call *wire.Call, name string) wire.Reply {
 	if qualifier := call.Request.URL.Query().Get("Qualifier"); qualifier != "" {
 		name += ":" + qualifier
 	}
