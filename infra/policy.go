@@ -75,6 +75,22 @@ func readASGs(r resources) []grant {
 	return append(readVersions(r), ifAny(r.asgs, on(anything, "autoscaling:DescribeLifecycleHooks", "ec2:DescribeImages", "elasticloadbalancing:DescribeTargetGroups")))
 }
 
+// preflight finds what would fail a release's checks. It shows no secret's value and no function's environment.
+func preflight(r resources) []grant {
+	d := r.deployed
+	return []grant{
+		on(d.secrets, "secretsmanager:DescribeSecret"),
+		on(d.parameters, "ssm:ListTagsForResource"),
+		on(d.functions, "lambda:GetFunctionConcurrency"),
+		on(d.aliasedFunctions, "lambda:GetAlias"),
+		on(d.calledClusters, "ecs:ListContainerInstances"),
+		on(d.calledHosts, "ecs:DescribeContainerInstances"),
+		// IAM has no resource type for these.
+		ifAny(d.calledClusters, on(anything, "ec2:DescribeInstances")),
+		ifAny(slices.Concat(d.calledClusters, d.calledASGs), on(anything, "ec2:DescribeSecurityGroups", "ec2:DescribeSubnets")),
+	}
+}
+
 func refreshASGs(r resources) []grant {
 	d := r.deployed
 	return []grant{
@@ -108,7 +124,7 @@ func readTasks(r resources) []grant {
 
 func deployPolicy(r resources) []grant {
 	d := r.deployed
-	return slices.Concat(readLiveState(r), readTasks(r), readDeployments(r), readASGs(r), refreshASGs(r), sweep(r), []grant{
+	return slices.Concat(readLiveState(r), readTasks(r), readDeployments(r), readASGs(r), preflight(r), refreshASGs(r), sweep(r), []grant{
 		on(r.bus, "events:PutEvents").only("StringEquals", "events:source", append([]string{event.Source}, r.signals...)...),
 		on(r.topics, "sns:Publish"),
 		// The config doesn't name the topic's key. The condition lets only SNS use it.
@@ -188,7 +204,7 @@ func terraformPolicy(r resources) []grant {
 
 // viewerPolicy is every read that deploy makes, so that the command can decide as it would.
 func viewerPolicy(r resources) []grant {
-	return slices.Concat(readLiveState(r), readTasks(r), readDeployments(r), readASGs(r), sweep(r), []grant{
+	return slices.Concat(readLiveState(r), readTasks(r), readDeployments(r), readASGs(r), preflight(r), sweep(r), []grant{
 		on(r.table, "dynamodb:Query"),
 		on(r.repositories, "ecr:DescribeImages"),
 		on(r.deploymentGroups, "codedeploy:BatchGetDeployments"),

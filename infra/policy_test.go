@@ -110,6 +110,14 @@ func testRoles(t *testing.T, s synthesized) {
 		"dynamodb:UpdateItem table if dynamodb:LeadingKeys ForAllValues:StringNotLike guard#* release#*",
 	}
 	deploy := []string{
+		"secretsmanager:DescribeSecret secretsmanager:~:secret:shop/smoke secretsmanager:~:secret:shop/smoke-??????",
+		"ssm:ListTagsForResource ssm:~:parameter/shop/key",
+		"lambda:GetFunctionConcurrency lambda:~:function:shop-smoke",
+		"ec2:DescribeInstances *",
+		"ec2:DescribeSecurityGroups *",
+		"ec2:DescribeSubnets *",
+		"ecs:DescribeContainerInstances ecs:~:container-instance/shop/*",
+		"ecs:ListContainerInstances ecs:~:cluster/shop",
 		"codedeploy:BatchGetDeployments" + groups,
 		"codedeploy:CreateDeployment codedeploy:~:deploymentgroup:shop/prod",
 		"codedeploy:GetApplicationRevision codedeploy:~:application:shop",

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/reach"
 )
 
 // target is where a stack goes. A part that only CloudFormation will know is a variable of Fn::Sub.
@@ -45,6 +46,10 @@ type resources struct {
 	deployed struct {
 		taskDefinitions, anyTaskDefinition, roles, applications, deploymentGroups, deploymentConfigs, controlled, rollouts []string
 		asgs, launchTemplates, instanceRoles                                                                               []string
+		// These are what the checks depend on. A function's ARN has no alias or version.
+		secrets, parameters, functions, aliasedFunctions []string
+		// These hold the tasks and instances that the hook connects to.
+		calledClusters, calledHosts, calledASGs []string
 	}
 }
 
@@ -78,6 +83,9 @@ func resourcesOf(cfg *config.Config, plan install.Installation, t target) resour
 	}
 	for _, s := range cfg.Services {
 		r.addChecks(s, prefixes, t)
+		if s.Mode != config.ModeObserve {
+			r.addPreflight(s, cfg.Network != nil, prefixes, t)
+		}
 		if install.PlatformOf(s) == install.AutoScaling {
 			r.addASG(s, prefixes, t)
 		} else {
@@ -132,25 +140,64 @@ func (t target) named(nameOrARN, service, kind string) string {
 	return t.arn(service, kind+strings.TrimPrefix(nameOrARN, "/"))
 }
 
+func (t target) parameter(name string, prefixes *config.IAMPrefixes) string {
+	return t.named(cover(name, prefixes.Parameters), "ssm", "parameter/")
+}
+
+func (t target) function(name string, prefixes *config.IAMPrefixes) string {
+	return t.named(cover(name, prefixes.Functions), "lambda", "function:")
+}
+
+func (t target) secret(name string, prefixes *config.IAMPrefixes) []string {
+	arn := t.named(cover(name, prefixes.Secrets), "secretsmanager", "secret:")
+	if strings.HasSuffix(arn, "*") {
+		return []string{arn}
+	}
+	// A secret's full ARN ends in six characters that Secrets Manager makes up.
+	return []string{arn, arn + "-??????"}
+}
+
 func (r *resources) addChecks(s config.Service, prefixes *config.IAMPrefixes, t target) {
 	for _, secret := range s.Secrets {
 		if secret.SSM != "" {
-			r.parameters = append(r.parameters, t.named(cover(secret.SSM, prefixes.Parameters), "ssm", "parameter/"))
+			r.parameters = append(r.parameters, t.parameter(secret.SSM, prefixes))
 			r.secretServices = append(r.secretServices, "ssm.*.amazonaws.com*")
 			continue
 		}
-		arn := t.named(cover(secret.SecretsManager, prefixes.Secrets), "secretsmanager", "secret:")
-		r.secrets = append(r.secrets, arn)
-		if !strings.HasSuffix(arn, "*") {
-			// A secret's full ARN ends in six characters that Secrets Manager makes up.
-			r.secrets = append(r.secrets, arn+"-??????")
-		}
+		r.secrets = append(r.secrets, t.secret(secret.SecretsManager, prefixes)...)
 		r.secretServices = append(r.secretServices, "secretsmanager.*.amazonaws.com*")
 	}
 	for _, check := range s.Checks {
 		if check.Lambda != "" {
-			r.checkFunctions = append(r.checkFunctions, t.named(cover(check.Lambda, prefixes.Functions), "lambda", "function:"))
+			r.checkFunctions = append(r.checkFunctions, t.function(check.Lambda, prefixes))
 		}
+	}
+}
+
+func (r *resources) addPreflight(s config.Service, hasNetwork bool, prefixes *config.IAMPrefixes, t target) {
+	d := &r.deployed
+	for _, dependency := range reach.Dependencies(s) {
+		switch dependency.Kind {
+		case reach.Secret:
+			d.secrets = append(d.secrets, t.secret(dependency.Name, prefixes)...)
+		case reach.Parameter:
+			d.parameters = append(d.parameters, t.parameter(dependency.Name, prefixes))
+		case reach.Function:
+			if name, alias := install.SplitFunction(dependency.Name); alias == "" {
+				d.functions = append(d.functions, t.function(name, prefixes))
+			} else {
+				d.aliasedFunctions = append(d.aliasedFunctions, t.function(name, prefixes))
+			}
+		}
+	}
+	switch {
+	case !install.MayCallTasks(hasNetwork, s):
+	case s.ASG != nil:
+		d.calledASGs = append(d.calledASGs, s.ASG.Name)
+	default:
+		cluster := parent(cover(s.ECS.Cluster+"/"+s.ECS.Service, prefixes.ECSServices))
+		d.calledClusters = append(d.calledClusters, t.arn("ecs", "cluster/"+cluster))
+		d.calledHosts = append(d.calledHosts, t.arn("ecs", "container-instance/"+cluster+"/*"))
 	}
 }
 

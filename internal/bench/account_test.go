@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -37,6 +38,8 @@ type layout struct {
 	services int
 	// rule is each service's, and "tag: latest" unless set.
 	rule string
+	// checks are each service's, and one function unless set.
+	checks string
 	// spec is what the services have in common.
 	spec blueprint.Spec
 	// images is how many more each repository holds.
@@ -95,7 +98,7 @@ func (l layout) entry(name string) string {
 	if l.spec.Strategy != "" {
 		group = ""
 	}
-	return fmt.Sprintf("  %[1]s: {ecs: {cluster: shop}, %sroles: [%[1]s-task, %[1]s-exec], images: [{repository: shop/%[1]s, %[3]s}], checks: [{lambda: probe}]}\n", name, group, rule)
+	return fmt.Sprintf("  %[1]s: {ecs: {cluster: shop}, %sroles: [%[1]s-task, %[1]s-exec], images: [{repository: shop/%[1]s, %[3]s}], checks: %[4]s}\n", name, group, rule, cmp.Or(l.checks, "[{lambda: probe}]"))
 }
 
 // push returns the new image's digest.

@@ -41,6 +41,15 @@ func TestAPushStartsAndAShiftIsRecordedWithinFiveRoundTrips(t *testing.T) {
 	}
 }
 
+func TestReadingTheSecurityGroupsAddsNoRoundTrip(t *testing.T) {
+	virtually(t, layout{services: 1, checks: "[{path: /}, {lambda: probe}]"}, func(a *account) {
+		calls := untilStarted(a.invoke(a.pushEvent("api-000", "latest")))
+		if wantFewTrips(t, "the push", calls); !slices.Contains(operations(calls), "DescribeSecurityGroups") {
+			t.Errorf("it made only %v", operations(calls))
+		}
+	})
+}
+
 func TestTheRecordDoesNotWaitForTheOldTasksToGo(t *testing.T) {
 	virtually(t, layout{services: 1, spec: blueprint.Spec{TerminationWait: 5 * time.Minute}}, func(a *account) {
 		if recorded, ended := a.shift(0); recorded > 5*time.Second || ended < 5*time.Minute {

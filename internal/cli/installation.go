@@ -9,6 +9,7 @@ import (
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/platform/account"
 	"github.com/cutover/cutover/internal/platform/platforms"
+	"github.com/cutover/cutover/internal/platform/preflight"
 	"github.com/cutover/cutover/internal/reconcile"
 	"github.com/cutover/cutover/internal/store"
 )
@@ -40,7 +41,10 @@ func (s *session) installation() (*installation, error) {
 		return nil, usagef("account %s has no stack %q in %s; check --region and --profile, or deploy the stack", a.ID, cfg.Name, a.Region)
 	}
 	platform := platforms.New(a.Config)
-	reconciler := &reconcile.Reconciler{Config: cfg, Store: table, Registry: platform.Images, Platform: platform, Clock: a.Clock, Log: slog.New(slog.DiscardHandler)}
+	reconciler := &reconcile.Reconciler{
+		Config: cfg, Store: table, Registry: platform.Images, Platform: platform, Preflight: preflight.New(a.Config),
+		Clock: a.Clock, Log: slog.New(slog.DiscardHandler),
+	}
 	return &installation{
 		Account: a, config: cfg, drift: manifest.Drift(cfg),
 		Desk: inquiry.Desk{Reconciler: reconciler, Store: table, Routes: platform},

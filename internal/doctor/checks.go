@@ -3,7 +3,6 @@ package doctor
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/cutover/cutover/internal/config"
@@ -39,6 +38,9 @@ func (e *exam) setup() *reach.Setup {
 	for _, container := range next.Containers {
 		for _, mapping := range container.Ports {
 			setup.Ports = append(setup.Ports, mapping.Container)
+			if mapping.Host != 0 {
+				setup.Fixed = append(setup.Fixed, reach.Mapping{Container: container.Name, Port: mapping.Container, HostPort: mapping.Host})
+			}
 		}
 	}
 	// The own rules are those that forward to the groups, unless the service names one.
@@ -77,9 +79,8 @@ func checksReach(e *exam) {
 	if setup == nil {
 		return
 	}
-	sentence := func(text string) string { return strings.ToUpper(text[:1]) + text[1:] + "." }
 	for _, problem := range setup.Problems() {
-		e.report(Fault, sentence(problem.What), sentence(problem.Fix))
+		e.reportProblem(Fault, problem)
 	}
 	switch {
 	case e.ASG != nil:

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/reach"
 )
 
 // Status is what a check came to. Its values are part of the command's JSON.
@@ -44,6 +45,8 @@ var (
 		{"repository", repositoriesExist},
 		{"lifecycle_policy", lifecyclePolicies},
 		{"grace_period", gracePeriod},
+		{"secrets", dependencies("secrets", reach.Secret, reach.Parameter)},
+		{"check_functions", dependencies("functions", reach.Function)},
 	}
 
 	// ecsChecks hold whichever controller deploys.

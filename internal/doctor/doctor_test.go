@@ -82,23 +82,23 @@ services:
 		ECS: &ECS{
 			Service: read(s.running), Revisions: read(Revisions{Live: s.live}), Hosts: read(1),
 			TargetGroups: read([]TargetGroup{targetGroup(groupA), targetGroup(groupB)}),
-			Hook: &Peer{"the hook", []string{"hook"}, read([]SecurityGroup{{ID: "hook", Egress: []Permit{{Ports: Ports{0, 65535}, Addresses: blocks("0.0.0.0/0")}}}}),
+			Hook: &Peer{"the hook", []string{"hook"}, read([]reach.SecurityGroup{{ID: "hook", Egress: []reach.Permit{{Ports: reach.Ports{From: 0, To: 65535}, Addresses: blocks("0.0.0.0/0")}}}}),
 				read(blocks("127.1.0.0/24", "127.1.1.0/24"))},
-			Tasks:     read([]Peer{{Name: "the tasks", GroupIDs: []string{"tasks"}, Groups: read([]SecurityGroup{{ID: "tasks"}})}}),
+			Tasks:     read([]Peer{{Name: "the tasks", GroupIDs: []string{"tasks"}, Groups: read([]reach.SecurityGroup{{ID: "tasks"}})}}),
 			Listeners: read([]Listener{{"production", 443, forwardTo(map[string]int{groupA: 100, groupB: 0})}}),
 			Answers:   map[Question]Reading[Answer]{},
 		},
 		CodeDeploy: &CodeDeploy{Group: read(s.group)},
 	}}
 	s.Service = &s.facts.Services[0]
-	s.admit(Permit{Ports: Ports{0, 65535}, Groups: []string{"hook"}})
+	s.admit(reach.Permit{Ports: reach.Ports{From: 0, To: 65535}, Groups: []string{"hook"}})
 	for _, q := range s.facts.Questions(*s.Service) {
 		s.ECS.Answers[q] = read(Answer{Allowed: true})
 	}
 	return s
 }
 
-func (s scene) admit(permits ...Permit) { s.ECS.Tasks.Value[0].Groups.Value[0].Ingress = permits }
+func (s scene) admit(permits ...reach.Permit) { s.ECS.Tasks.Value[0].Groups.Value[0].Ingress = permits }
 
 func (s scene) onHosts(mode string, hostPort int) {
 	s.live.NetworkMode, s.live.Containers[0].Ports[0].Host = mode, hostPort
@@ -140,7 +140,7 @@ func (s scene) finds(t *testing.T, want string) {
 }
 
 func TestEachMistakeIsFoundAndNothingElse(t *testing.T) {
-	web, denied := Ports{8080, 8080}, &Unread{Action: "some:Read", Denied: true}
+	web, denied := reach.Ports{From: 8080, To: 8080}, &Unread{Action: "some:Read", Denied: true}
 	for _, c := range []struct {
 		name, want string
 		change     func(scene)
@@ -181,23 +181,27 @@ func TestEachMistakeIsFoundAndNothingElse(t *testing.T) {
 		{"a role that only another service lists", "warning:roles", func(s scene) { s.Config.Roles = nil }},
 
 		{"addresses that cover both subnets", "", func(s scene) {
-			s.admit(Permit{Ports: web, Addresses: blocks("127.1.0.0/24")}, Permit{Ports: web, Addresses: blocks("127.1.1.0/24")})
+			s.admit(reach.Permit{Ports: web, Addresses: blocks("127.1.0.0/24")}, reach.Permit{Ports: web, Addresses: blocks("127.1.1.0/24")})
 		}},
-		{"addresses that cover one subnet", "warning:security_groups", func(s scene) { s.admit(Permit{Ports: web, Addresses: blocks("127.1.0.0/24")}) }},
-		{"other addresses", "fault:security_groups", func(s scene) { s.admit(Permit{Ports: web, Addresses: blocks("127.2.0.0/16")}) }},
-		{"a prefix list", "not_checked:security_groups", func(s scene) { s.admit(Permit{Ports: web, PrefixLists: []string{"pl-1"}}) }},
+		{"addresses that cover one subnet", "warning:security_groups", func(s scene) { s.admit(reach.Permit{Ports: web, Addresses: blocks("127.1.0.0/24")}) }},
+		{"other addresses", "fault:security_groups", func(s scene) { s.admit(reach.Permit{Ports: web, Addresses: blocks("127.2.0.0/16")}) }},
+		{"a prefix list", "not_checked:security_groups", func(s scene) { s.admit(reach.Permit{Ports: web, PrefixLists: []string{"pl-1"}}) }},
+		{"a group that can't be found may be the open one", "not_checked:security_groups", func(s scene) {
+			s.admit()
+			s.ECS.Tasks.Value[0].GroupIDs = []string{"tasks", "shared"}
+		}},
 		{"subnets that nothing needs", "", func(s scene) { s.ECS.Hook.Addresses = Reading[[]netip.Prefix]{Unread: denied} }},
 		{"the health check's own port is closed", "fault:security_groups", func(s scene) {
-			s.admit(Permit{Ports: web, Groups: []string{"hook"}})
+			s.admit(reach.Permit{Ports: web, Groups: []string{"hook"}})
 			s.ECS.TargetGroups.Value[1].Health.Port = 80
 		}},
 		{"the container's port is not the dynamic one", "fault:security_groups", func(s scene) {
 			s.onHosts("bridge", 0)
-			s.admit(Permit{Ports: web, Groups: []string{"hook"}})
+			s.admit(reach.Permit{Ports: web, Groups: []string{"hook"}})
 		}},
 		{"some of the dynamic ports", "warning:security_groups", func(s scene) {
 			s.onHosts("bridge", 0)
-			s.admit(Permit{Ports: Ports{49153, 65535}, Groups: []string{"hook"}})
+			s.admit(reach.Permit{Ports: reach.Ports{From: 49153, To: 65535}, Groups: []string{"hook"}})
 		}},
 
 		{"a public test listener", "", scene.viaListener},
@@ -210,7 +214,7 @@ func TestEachMistakeIsFoundAndNothingElse(t *testing.T) {
 			s.ECS.TestListeners.Value["test"].Rules[0].Interception = "authenticate-oidc"
 		}},
 		{"a check's own port is closed", "fault:security_groups", func(s scene) {
-			s.admit(Permit{Ports: web, Groups: []string{"hook"}})
+			s.admit(reach.Permit{Ports: web, Groups: []string{"hook"}})
 			s.Config.Checks = []config.Check{{TCP: 5432}}
 		}},
 		{"a check's port is not mapped", "fault:checks_reach", func(s scene) { s.onHosts("bridge", 0); s.Config.Checks = []config.Check{{TCP: 5432}} }},
@@ -253,6 +257,9 @@ func TestNothingPassesWhenNothingWasRead(t *testing.T) {
 	s.facts.Installed.Unread, s.Repositories[0].Exists.Unread, s.Repositories[0].Lifecycle.Unread = u, u, u
 	s.ECS.Service.Unread, s.ECS.Revisions.Unread, s.ECS.TargetGroups.Unread, s.CodeDeploy.Group.Unread = u, u, u, u
 	s.Config.CheckVia, s.Config.EndBakeEarly = config.ViaTestListener, true
+	for _, kind := range []reach.Kind{reach.Secret, reach.Function} {
+		s.Dependencies = append(s.Dependencies, Dependency{reach.Dependency{Kind: kind}, Reading[reach.Presence]{Unread: u}})
+	}
 	controlled := *s.Service
 	controlled.CodeDeploy, controlled.Controller = nil, &Controller{}
 	group := Service{Config: config.Service{ASG: &config.ASG{}, AMI: &config.AMI{}}, ASG: &ASG{}}

@@ -3,6 +3,9 @@ package doctor
 import (
 	"fmt"
 	"slices"
+	"strings"
+
+	"github.com/cutover/cutover/internal/reach"
 )
 
 // exam is one check of one service.
@@ -22,6 +25,11 @@ func (e *exam) add(r Result) {
 
 func (e *exam) report(status Status, message, fix string) {
 	e.add(Result{Status: status, Message: message, Fix: fix})
+}
+
+func (e *exam) reportProblem(status Status, problem reach.Problem) {
+	sentence := func(text string) string { return strings.ToUpper(text[:1]) + text[1:] + "." }
+	e.report(status, sentence(problem.What), sentence(problem.Fix))
 }
 
 // pass ends a check, and counts only if it has had nothing else to say.

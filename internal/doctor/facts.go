@@ -7,6 +7,7 @@ import (
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/imageref"
 	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/reach"
 )
 
 // Reading is a value, or why there is none. What doesn't exist is a value: nil, or empty.
@@ -42,6 +43,7 @@ type Service struct {
 	Config config.Service
 	// Repositories has each that the service watches, once.
 	Repositories []Repository
+	Dependencies []Dependency
 	ECS          *ECS
 	CodeDeploy   *CodeDeploy
 	Controller   *Controller
@@ -85,27 +87,20 @@ type Peer struct {
 	Name     string
 	GroupIDs []string
 	// Groups leaves out those that don't exist.
-	Groups Reading[[]SecurityGroup]
+	Groups Reading[[]reach.SecurityGroup]
 	// Addresses is empty where they are unknown.
 	Addresses Reading[[]netip.Prefix]
 }
 
-// SecurityGroup has only the rules that apply to TCP.
-type SecurityGroup struct {
-	ID              string
-	Ingress, Egress []Permit
+func (p Peer) asRead() reach.Peer {
+	return reach.Peer{Name: p.Name, GroupIDs: p.GroupIDs, Groups: p.Groups.Value, Addresses: p.Addresses.Value}
 }
 
-// Permit is a rule of a security group.
-type Permit struct {
-	Ports       Ports
-	Groups      []string
-	Addresses   []netip.Prefix
-	PrefixLists []string
+// Dependency is a secret or a function that the checks use.
+type Dependency struct {
+	reach.Dependency
+	Presence Reading[reach.Presence]
 }
-
-// Ports includes both of its ends.
-type Ports struct{ From, To int }
 
 // ChecksVia is the way by which the hook reaches a service's tasks, or is empty if it has no need to.
 func (f *Facts) ChecksVia(service Service) config.CheckVia {

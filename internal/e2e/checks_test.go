@@ -52,10 +52,6 @@ func TestChecksLogInWithASecretThatNeverShows(t *testing.T) {
 			}
 		})
 	}
-	api.PushProgram("v2", app(false), "latest")
-	r.Settle()
-	r.Logged(reason.NoSecret, "shop/smoke")
-
 	value, _ := json.Marshal(struct {
 		Password string `json:"password"`
 	}{password})

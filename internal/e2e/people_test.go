@@ -23,17 +23,16 @@ type rigClock struct {
 
 func (c rigClock) Sleep(_ context.Context, d time.Duration) error { c.rig.Advance(d); return nil }
 
-// It can't run in parallel, as the command reads the process's environment.
-func TestThePoliciesForPeopleAreEnoughForTheCommand(t *testing.T) {
-	r := rig.New(t, sim.Options{})
-	api := install(r, blueprint.Spec{}, rig.Settings)
+// commandLine returns a way to run the command under one of the policies for people, and get its output.
+func commandLine(r *rig.Rig, settings string) func(who string, want int, line string) string {
+	t := r.T
 	path := filepath.Join(t.TempDir(), "cutover.yaml")
-	r.Must(os.WriteFile(path, []byte(rig.Settings), 0o600))
+	r.Must(os.WriteFile(path, []byte(settings), 0o600))
 	for _, variable := range append(r.Env(), "AWS_PROFILE=", "CUTOVER_CONFIG="+path) {
 		name, value, _ := strings.Cut(variable, "=")
 		t.Setenv(name, value)
 	}
-	run := func(who string, want int, line string) {
+	return func(who string, want int, line string) string {
 		t.Helper()
 		r.Grant(who, who)
 		t.Setenv("AWS_ACCESS_KEY_ID", who)
@@ -41,7 +40,15 @@ func TestThePoliciesForPeopleAreEnoughForTheCommand(t *testing.T) {
 		if code := cli.Run(t.Context(), strings.Fields(line), cli.Host{Stdout: &out, Stderr: &out, Clock: rigClock{rig: r}}); code != want {
 			t.Errorf("%s: cutover %s exited with %d, want %d:\n%s", who, line, code, want, &out)
 		}
+		return out.String()
 	}
+}
+
+// It can't run in parallel, as the command reads the process's environment.
+func TestThePoliciesForPeopleAreEnoughForTheCommand(t *testing.T) {
+	r := rig.New(t, sim.Options{})
+	api := install(r, blueprint.Spec{}, rig.Settings)
+	run := commandLine(r, rig.Settings)
 
 	api.Push("v2")
 	for _, line := range []string{"status api", "wait api --image latest", "status", "history api", "show api", "why api v1", "rollback api --dry-run"} {

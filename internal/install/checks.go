@@ -2,6 +2,7 @@ package install
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/cutover/cutover/internal/config"
 )
@@ -25,6 +26,25 @@ func UsesHealthCheck(service config.Service) bool {
 // MakesRequests reports whether the hook itself has to reach the tasks.
 func MakesRequests(service config.Service) bool {
 	return UsesHealthCheck(service) || slices.ContainsFunc(service.Checks, func(c config.Check) bool { return c.Lambda == "" })
+}
+
+// MayCallTasks reports whether the hook connects to the service's tasks or instances itself, if it checks them.
+func MayCallTasks(hasNetwork bool, service config.Service) bool {
+	return hasNetwork && MakesRequests(service) && CheckVia(hasNetwork, service) == config.ViaTasks
+}
+
+// SplitFunction parts a check's function, by name or ARN, from its alias. A version is dropped.
+func SplitFunction(reference string) (function, alias string) {
+	name := reference
+	if strings.HasPrefix(reference, "arn:") {
+		_, name, _ = strings.Cut(reference, ":function:")
+	}
+	_, alias, _ = strings.Cut(name, ":")
+	function = strings.TrimSuffix(reference, ":"+alias)
+	if alias == "$LATEST" || strings.Trim(alias, "0123456789") == "" {
+		alias = ""
+	}
+	return function, alias
 }
 
 // ChecksAfterShift reports whether the AfterAllowTraffic hook has checks to run for the service.

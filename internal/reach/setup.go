@@ -3,6 +3,7 @@
 package reach
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -29,6 +30,14 @@ type Setup struct {
 	// Ports are those that the new tasks' containers map. With Bridge, no other can be reached.
 	Ports  []int
 	Bridge bool
+	// Fixed has the mappings whose host port is not left to Docker.
+	Fixed []Mapping
+}
+
+// Mapping leads a port of the host to a container's.
+type Mapping struct {
+	Container      string
+	Port, HostPort int
 }
 
 // Direct describes a rehearsal, whose checks go straight to the port of one target group.
@@ -149,7 +158,11 @@ func (s Setup) Traffic() (Port, *TestRoute) {
 }
 
 // Problem is why the checks could never pass, and the way out. Each is a sentence without its capital and full stop.
-type Problem struct{ What, Fix string }
+type Problem struct {
+	What, Fix string
+	// Code is empty for checks_cannot_reach.
+	Code reason.Code
+}
 
 func problem(fix, format string, args ...any) *Problem {
 	return &Problem{What: fmt.Sprintf(format, args...), Fix: fix}
@@ -159,7 +172,7 @@ func (p Problem) Error() string { return p.What + "; " + p.Fix }
 
 // Reason is the problem as a release's or a report's.
 func (p Problem) Reason() reason.Reason {
-	return reason.New(reason.ChecksCannotReach, "%v", p)
+	return reason.New(cmp.Or(p.Code, reason.ChecksCannotReach), "%v", p)
 }
 
 // Destinations returns the ports that the hook connects to on a task, on either side of the shift and in either

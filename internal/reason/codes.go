@@ -40,6 +40,7 @@ const (
 	NoRepository         Code = "no_repository"
 	NoContainer          Code = "no_container"
 	ChecksCannotReach    Code = "checks_cannot_reach"
+	NoFunction           Code = "no_function"
 	NoLaunchTemplate     Code = "no_launch_template"
 	UnpinnedVersion      Code = "unpinned_version"
 	ProcessSuspended     Code = "process_suspended"
@@ -148,6 +149,7 @@ var catalogue = map[Code]struct {
 	NoRepository:         {warn, "Create the repository, or correct images in cutover.yaml."},
 	NoContainer:          {warn, "Name the containers that get the image under containers, or correct the repository."},
 	ChecksCannotReach:    {warn, "Take the way out that the reason gives. cutover doctor lists every such problem."},
+	NoFunction:           {warn, "Create the function, or correct the check's lambda in cutover.yaml and deploy the stack."},
 	NoLaunchTemplate:     {warn, "Move the group to one launch template, at a numbered version. cutover doctor shows how."},
 	UnpinnedVersion:      {warn, "Give the group the module's launch_template_version, and the template an AMI's id."},
 	ProcessSuspended:     {warn, "Resume that process."},

@@ -37,9 +37,9 @@ func (why prompt) cue(service release.Service, state release.State) Cue {
 func (r *Reconciler) observe(ctx context.Context, service release.Service, state release.State, why prompt) (release.Observation, Target, error) {
 	seen := release.Observation{Now: r.Clock.Now(), Push: why.push}
 	var (
-		target Target
-		cue    = why.cue(service, state)
-		early  release.Needs
+		target        Target
+		cue           = why.cue(service, state)
+		early, vetted release.Needs
 	)
 	err := parallel.Do(
 		func() error {
@@ -47,6 +47,12 @@ func (r *Reconciler) observe(ctx context.Context, service release.Service, state
 				// After a failure it is read again, if it is needed.
 				lease, _, err := r.Store.LoadLease(ctx, service.Name)
 				seen.Lease, early.Lease = lease, err == nil
+			}
+			return nil
+		},
+		func() error {
+			if cue.Ahead != nil {
+				vetted = r.preflightAhead(ctx, service, &seen)
 			}
 			return nil
 		},
@@ -61,6 +67,7 @@ func (r *Reconciler) observe(ctx context.Context, service release.Service, state
 		},
 	)
 	seen.Took(early)
+	seen.Took(vetted)
 	seen.Push = named(seen.Push, seen.Listings)
 	if err == nil && why.command != nil {
 		seen.Command, err = r.resolve(ctx, service, target, *why.command)
@@ -132,6 +139,8 @@ func (r *Reconciler) read(ctx context.Context, service release.Service, target T
 	when(needs.Lease, func() (err error) { seen.Lease, _, err = r.Store.LoadLease(ctx, service.Name); return err })
 	when(needs.RunningDigests, func() (err error) { seen.RunningDigests, err = target.RunningDigests(ctx); return err })
 	when(needs.Ground, func() (err error) { seen.Ground, err = target.Ground(ctx); return err })
+	when(needs.Dependencies, func() error { return r.readMissing(ctx, service, seen) })
+	when(len(needs.Firewalls) > 0, func() error { return r.readFirewalls(ctx, service, needs.Firewalls, seen) })
 	when(needs.Revision != "", func() (err error) { seen.Revision, err = target.Revision(ctx, needs.Revision); return err })
 	when(needs.VerdictsOf != "", func() (err error) { seen.Verdicts, err = r.verdicts(ctx, needs.VerdictsOf, instances); return err })
 	when(len(needs.Images) > 0, func() error {

@@ -7,6 +7,7 @@ import (
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/diff"
 	"github.com/cutover/cutover/internal/fleet"
+	"github.com/cutover/cutover/internal/reach"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/verdict"
 	"github.com/cutover/cutover/shared/event"
@@ -92,6 +93,12 @@ type Target interface {
 	// Stop rolls a deployment back, and EndBake has it finish now. One that has ended is no error.
 	Stop(ctx context.Context, deploymentID string) error
 	EndBake(ctx context.Context, deploymentID string) error
+}
+
+// Preflight reads what the checks depend on beyond the service. What it may not read is left unknown, and is no error.
+type Preflight interface {
+	Missing(ctx context.Context, dependencies []reach.Dependency) ([]reach.Problem, error)
+	Firewall(ctx context.Context, service release.Service, at release.Placement) (reach.Firewall, error)
 }
 
 // Notifier tells the world.

@@ -15,14 +15,15 @@ import (
 
 // Reconciler deploys what should be deployed.
 type Reconciler struct {
-	Config   *config.Config
-	Store    Store
-	Registry Registry
-	Platform Platform
-	Notifier Notifier
-	Home     Home
-	Clock    clock.Clock
-	Log      *slog.Logger
+	Config    *config.Config
+	Store     Store
+	Registry  Registry
+	Platform  Platform
+	Preflight Preflight
+	Notifier  Notifier
+	Home      Home
+	Clock     clock.Clock
+	Log       *slog.Logger
 }
 
 // firstPause follows a round that was lost to another invocation, which wrote the state first.

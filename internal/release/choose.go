@@ -50,8 +50,8 @@ func (d *draft) choose() reason.Reason {
 		return reason.New(reason.ObserveOnly, "would deploy %s", plan.Release.Subject())
 	case d.seen.Ground.Obstacle != nil:
 		return *d.seen.Ground.Obstacle
-	case d.seen.Ground.risk(*plan) != nil:
-		return *d.seen.Ground.risk(*plan)
+	case d.risk(*plan) != nil:
+		return *d.risk(*plan)
 	case setback != nil && setback.Fingerprint == plan.Release.Fingerprint && d.seen.Now.Before(setback.NotBefore):
 		return setback.Reason
 	case d.onlooker:

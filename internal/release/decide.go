@@ -44,8 +44,8 @@ type draft struct {
 	unranked bool
 	// onlooker is set where nothing will be stored, so that nothing is claimed.
 	onlooker bool
-	// plannedImages are those that the plan relies on and this look has not seen in ECR.
-	plannedImages []Image
+	// planned is what must be read to vet the plan, such as its images that this look has not seen in ECR.
+	planned Needs
 }
 
 func newDraft(service Service, state State, seen Observation) *draft {

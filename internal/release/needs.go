@@ -23,12 +23,16 @@ type Needs struct {
 	ProgressOf, VerdictsOf, Revision string
 	// Images asks which of these are gone from ECR.
 	Images []Image
+	// Dependencies asks whether the checks' secrets and functions exist.
+	Dependencies bool
+	// Firewalls asks for the security groups between the hook and each of these.
+	Firewalls []Placement
 }
 
 // None reports whether nothing is needed.
 func (n Needs) None() bool {
 	return n.HistorySince.IsZero() && !n.Lease && !n.AllTags && !n.RunningDigests && !n.Ground &&
-		n.ProgressOf == "" && n.VerdictsOf == "" && n.Revision == "" && len(n.Images) == 0
+		n.ProgressOf == "" && n.VerdictsOf == "" && n.Revision == "" && len(n.Images) == 0 && !n.Dependencies && len(n.Firewalls) == 0
 }
 
 // Needed says what else to observe. One reading may call for another, so the caller reads what is
@@ -37,11 +41,11 @@ func Needed(service Service, state State, seen Observation) Needs {
 	if needs := neededToPlan(service, state, seen).beyond(seen.taken); !needs.None() {
 		return needs
 	}
-	// Only now can the plan be known, and with it the images that it carries over.
+	// Only now can the plan be known, and with it the images that it carries over and where it would run.
 	d := newDraft(service, state, seen)
 	d.catchUp()
 	d.conclude()
-	return Needs{Images: d.plannedImages}.beyond(seen.taken)
+	return d.planned.beyond(seen.taken)
 }
 
 func neededToPlan(service Service, state State, seen Observation) Needs {
@@ -131,6 +135,8 @@ func (n Needs) beyond(taken Needs) Needs {
 	n.VerdictsOf = unless(n.VerdictsOf, taken.VerdictsOf)
 	n.Revision = unless(n.Revision, taken.Revision)
 	n.Images = slices.DeleteFunc(slices.Clone(n.Images), func(image Image) bool { return slices.Contains(taken.Images, image) })
+	n.Dependencies = n.Dependencies && !taken.Dependencies
+	n.Firewalls = slices.DeleteFunc(slices.Clone(n.Firewalls), func(at Placement) bool { return at.among(taken.Firewalls) })
 	return n
 }
 
@@ -148,4 +154,6 @@ func (o *Observation) Took(n Needs) {
 	t.VerdictsOf = cmp.Or(n.VerdictsOf, t.VerdictsOf)
 	t.Revision = cmp.Or(n.Revision, t.Revision)
 	t.Images = slices.Concat(t.Images, n.Images)
+	t.Dependencies = t.Dependencies || n.Dependencies
+	t.Firewalls = slices.Concat(t.Firewalls, n.Firewalls)
 }

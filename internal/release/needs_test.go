@@ -11,6 +11,7 @@ func TestEveryNeedIsAskedForUntilItIsTaken(t *testing.T) {
 	samples := map[reflect.Type]any{
 		reflect.TypeFor[bool](): true, reflect.TypeFor[string](): "d-1",
 		reflect.TypeFor[time.Time](): time.Unix(1, 0), reflect.TypeFor[[]Image](): []Image{{Tag: "v1"}},
+		reflect.TypeFor[[]Placement](): []Placement{{OnHosts: true}},
 	}
 	for field := range reflect.TypeFor[Needs]().Fields() {
 		t.Run(field.Name, func(t *testing.T) {

@@ -34,6 +34,10 @@ type Observation struct {
 	Revision Revision
 	// Gone holds the images asked about that can't be pulled.
 	Gone []Image
+	// Missing tells of the checks' secrets and functions that are known to be gone.
+	Missing []reach.Problem
+	// Firewalls is keyed by Placement.Key.
+	Firewalls map[string]reach.Firewall
 
 	taken Needs
 }
@@ -124,6 +128,9 @@ type Revision struct {
 	NetworkMode string
 	Containers  []Container
 	Registered  time.Time
+	// Fixed has a task definition's fixed host ports, and SecurityGroups a launch template's groups.
+	Fixed          []reach.Mapping
+	SecurityGroups []string
 	// IsTemplate is set where it is active, and tagged as a template.
 	IsTemplate bool
 	// Mark is that of the release that it was registered for, where the platform keeps it there.
@@ -139,6 +146,7 @@ func (r Revision) Running(setup reach.Setup) reach.Setup {
 	for _, container := range r.Containers {
 		setup.Ports = slices.Concat(setup.Ports, container.Ports)
 	}
+	setup.Fixed = r.Fixed
 	setup.Bridge = setup.Service.ASG == nil && cmp.Or(r.NetworkMode, "bridge") == "bridge"
 	return setup
 }

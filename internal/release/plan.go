@@ -41,8 +41,8 @@ func (d *draft) plan() (*Plan, reason.Reason) {
 	}
 	plan, hindrance := d.vet(d.planOn(template, together))
 	// A template that is suspect, or can't go, holds up no image.
-	if len(rules) > 0 && (plan == nil || len(together) == 0) {
-		if alone, _ := d.vet(d.planOn(nil, rules)); alone != nil {
+	if apart := plan == nil || len(together) == 0; len(rules) > 0 && (apart || d.risk(*plan) != nil) {
+		if alone, _ := d.vet(d.planOn(nil, rules)); alone != nil && (apart || d.risk(*alone) == nil) {
 			return alone, reason.Reason{}
 		}
 	}

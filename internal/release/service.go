@@ -15,15 +15,20 @@ type Service struct {
 	config.Service
 	// Installation keeps two installations from taking each other's deployments for their own.
 	Installation string
-	// HasNetwork says whether the hook runs in a VPC.
-	HasNetwork bool
+	// HasNetwork says whether the hook runs in a VPC, and HookNetwork where.
+	HasNetwork  bool
+	HookNetwork Network
 	// HistoryDays is zero for the default.
 	HistoryDays int
 }
 
 // NewService returns one of the config's services.
 func NewService(cfg *config.Config, service config.Service) Service {
-	return Service{Service: service, Installation: cfg.Name, HasNetwork: cfg.Network != nil, HistoryDays: cfg.HistoryDays}
+	s := Service{Service: service, Installation: cfg.Name, HasNetwork: cfg.Network != nil, HistoryDays: cfg.HistoryDays}
+	if s.HasNetwork {
+		s.HookNetwork = Network{Subnets: cfg.Network.Subnets, SecurityGroups: cfg.Network.SecurityGroups}
+	}
+	return s
 }
 
 // Configs returns the services as the config has them.

@@ -20,19 +20,6 @@ func (d *draft) vet(plan *Plan, hindrance reason.Reason) (*Plan, reason.Reason) 
 	return plan, reason.Reason{}
 }
 
-// risk says why the plan could not be checked or rolled back. A rollback or an emergency takes the risk.
-func (g Ground) risk(plan Plan) *reason.Reason {
-	if plan.Release.Unchecked() {
-		return nil
-	}
-	if g.Checks != nil {
-		if problems := plan.Base.Running(*g.Checks).Problems(); len(problems) > 0 {
-			return new(problems[0].Reason())
-		}
-	}
-	return g.Risk
-}
-
 func (g Ground) misfit(revision Revision) *reason.Reason {
 	if g.Container == "" {
 		return nil
@@ -68,8 +55,8 @@ func (d *draft) goneImage(plan Plan) *reason.Reason {
 			if slices.Contains(d.seen.Gone, image) {
 				return new(reason.New(reason.ImageGone, "%s no longer exists", container.image()))
 			}
-			if !slices.Contains(d.plannedImages, image) {
-				d.plannedImages = append(d.plannedImages, image)
+			if !slices.Contains(d.planned.Images, image) {
+				d.planned.Images = append(d.planned.Images, image)
 			}
 		}
 	}

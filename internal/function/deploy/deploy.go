@@ -11,6 +11,7 @@ import (
 	"github.com/cutover/cutover/internal/platform/cloudformation"
 	"github.com/cutover/cutover/internal/platform/notify"
 	"github.com/cutover/cutover/internal/platform/platforms"
+	"github.com/cutover/cutover/internal/platform/preflight"
 	"github.com/cutover/cutover/internal/reconcile"
 	"github.com/cutover/cutover/internal/store"
 	"github.com/cutover/cutover/internal/trigger"
@@ -25,14 +26,15 @@ func Wire(env function.Env) (function.Handler, error) {
 	env.AWS = env.AWS.Patient(fleet.Sweeping).Paced(install.BinaryDeploy)
 	table, platform := store.New(env.AWS.Config, env.Table), platforms.New(env.AWS.Config)
 	reconciler := &reconcile.Reconciler{
-		Config:   env.Config,
-		Store:    table,
-		Registry: platform.Images,
-		Platform: platform,
-		Notifier: notify.New(env.AWS.Config, env.Config),
-		Home:     reconcile.Home{Account: env.Config.Account, Region: env.AWS.Config.Region},
-		Clock:    env.AWS.Clock,
-		Log:      env.Log,
+		Config:    env.Config,
+		Store:     table,
+		Registry:  platform.Images,
+		Platform:  platform,
+		Preflight: preflight.New(env.AWS.Config),
+		Notifier:  notify.New(env.AWS.Config, env.Config),
+		Home:      reconcile.Home{Account: env.Config.Account, Region: env.AWS.Config.Region},
+		Clock:     env.AWS.Clock,
+		Log:       env.Log,
 	}
 	return func(ctx context.Context, payload []byte) ([]byte, error) {
 		switch event := trigger.Parse(payload).(type) {

@@ -50,6 +50,11 @@ func HasOwnImages(mixed *types.MixedInstancesPolicy) bool {
 	})
 }
 
+// Subnets returns the ids of those that a group launches in.
+func Subnets(g types.AutoScalingGroup) []string {
+	return strings.Fields(strings.ReplaceAll(aws.ToString(g.VPCZoneIdentifier), ",", " "))
+}
+
 // pin is a launch template and a version, as a group, an instance or a refresh names them. Version may
 // be $Latest or $Default.
 type pin struct{ id, name, version string }
@@ -87,7 +92,7 @@ func revisionOf(v ec2.Version) release.Revision {
 	return release.Revision{
 		ID: revisionID(v.TemplateID, v.Number), Family: v.TemplateName, Number: v.Number, Registered: v.Created,
 		Containers: []release.Container{{Name: release.Instance, Image: v.Image}}, Document: v.Settings(v.Image),
-		Shape: fmt.Sprintf("%x", sha256.Sum256(v.Settings(""))),
+		Shape: fmt.Sprintf("%x", sha256.Sum256(v.Settings(""))), SecurityGroups: v.SecurityGroups(),
 	}
 }
 

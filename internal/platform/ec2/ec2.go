@@ -1,9 +1,10 @@
-// Package ec2 reads instances, AMIs and launch templates, and makes versions of the last.
+// Package ec2 reads instances, their network, AMIs and launch templates, and makes versions of the last.
 package ec2
 
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -22,6 +23,8 @@ func New(cfg aws.Config) *Client { return &Client{api: ec2.NewFromConfig(cfg)} }
 // Instance is where one is reached, and its AMI.
 type Instance struct {
 	Address, Image string
+	// SecurityGroups has their ids, in order.
+	SecurityGroups []string
 	// Ended is set once it is stopping or being terminated: by Spot if Reclaimed, or from inside if ShutItselfDown.
 	Ended, Reclaimed, ShutItselfDown bool
 }
@@ -30,8 +33,13 @@ func instanceOf(from types.Instance) Instance {
 	state := cmp.Or(from.State, &types.InstanceState{}).Name
 	cause := aws.ToString(cmp.Or(from.StateReason, &types.StateReason{}).Code)
 	ended := state != "" && state != types.InstanceStateNamePending && state != types.InstanceStateNameRunning
+	var groups []string
+	for _, group := range from.SecurityGroups {
+		groups = append(groups, aws.ToString(group.GroupId))
+	}
+	slices.Sort(groups)
 	return Instance{
-		Address: aws.ToString(cmp.Or(from.PrivateIpAddress, from.Ipv6Address)), Image: aws.ToString(from.ImageId),
+		Address: aws.ToString(cmp.Or(from.PrivateIpAddress, from.Ipv6Address)), Image: aws.ToString(from.ImageId), SecurityGroups: groups,
 		Ended: ended, Reclaimed: ended && strings.HasPrefix(cause, "Server."), ShutItselfDown: ended && cause == "Client.InstanceInitiatedShutdown",
 	}
 }

@@ -41,6 +41,9 @@ func (v Version) Settings(image string) []byte {
 	return text
 }
 
+// SecurityGroups are those of its instances.
+func (v Version) SecurityGroups() []string { return SecurityGroupsOf(v.data) }
+
 // Version returns nil for one that doesn't exist. The template is an id or a name, and the version a number, $Latest or $Default.
 func (c *Client) Version(ctx context.Context, template, version string) (*Version, error) {
 	all, err := c.versions(ctx, template, ec2.DescribeLaunchTemplateVersionsInput{Versions: []string{version}})

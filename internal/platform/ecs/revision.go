@@ -15,6 +15,7 @@ import (
 
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/platform/awsapi"
+	"github.com/cutover/cutover/internal/reach"
 	"github.com/cutover/cutover/internal/release"
 )
 
@@ -58,6 +59,9 @@ func (c *Client) Revision(ctx context.Context, name string) (release.Revision, e
 		c := release.Container{Name: aws.ToString(container.Name), Image: aws.ToString(container.Image)}
 		for _, mapping := range container.PortMappings {
 			c.Ports = append(c.Ports, int(aws.ToInt32(mapping.ContainerPort)))
+			if host := int(aws.ToInt32(mapping.HostPort)); host != 0 {
+				d.Fixed = append(d.Fixed, reach.Mapping{Container: c.Name, Port: int(aws.ToInt32(mapping.ContainerPort)), HostPort: host})
+			}
 		}
 		d.Containers = append(d.Containers, c)
 	}

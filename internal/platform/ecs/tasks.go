@@ -3,6 +3,7 @@ package ecs
 import (
 	"cmp"
 	"context"
+	"errors"
 	"path"
 	"slices"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/platform/awsapi"
 )
@@ -163,6 +165,16 @@ func task(t types.Task) Task {
 		}
 	}
 	return result
+}
+
+// Hosts returns the ARNs of a cluster's active container instances.
+func (c *Client) Hosts(ctx context.Context, cluster string) ([]string, error) {
+	pages := ecs.NewListContainerInstancesPaginator(c.api, &ecs.ListContainerInstancesInput{Cluster: &cluster, Status: types.ContainerInstanceStatusActive})
+	arns, err := awsapi.Collect(ctx, pages, func(page *ecs.ListContainerInstancesOutput) []string { return page.ContainerInstanceArns })
+	if err = awsapi.Wrap(err, "list the container instances of cluster %s", cluster); errors.Is(err, fault.ErrNotFound) {
+		return nil, nil
+	}
+	return arns, err
 }
 
 // Instances maps each container instance's ARN to its EC2 instance id.

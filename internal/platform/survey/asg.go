@@ -67,7 +67,7 @@ func scalingGroup(from types.AutoScalingGroup) (*doctor.ScalingGroup, *types.Lau
 	g := &doctor.ScalingGroup{
 		LaunchConfiguration: aws.ToString(from.LaunchConfigurationName), ELBHealthChecks: strings.Contains(aws.ToString(from.HealthCheckType), "ELB"),
 		Grace:   time.Duration(aws.ToInt32(from.HealthCheckGracePeriod)) * time.Second,
-		Subnets: strings.Fields(strings.ReplaceAll(aws.ToString(from.VPCZoneIdentifier), ",", " ")),
+		Subnets: autoscaling.Subnets(from),
 	}
 	if len(from.TargetGroupARNs) > 0 {
 		g.TargetGroup = slices.Min(from.TargetGroupARNs)
@@ -129,15 +129,10 @@ func (s *survey) launchVersions(template *types.LaunchTemplateSpecification, liv
 
 func launchVersion(from ec2types.LaunchTemplateVersion) *doctor.LaunchVersion {
 	data := cmp.Or(from.LaunchTemplateData, &ec2types.ResponseLaunchTemplateData{})
-	v := &doctor.LaunchVersion{Number: int(aws.ToInt64(from.VersionNumber)), Image: aws.ToString(data.ImageId), SecurityGroups: data.SecurityGroupIds}
+	v := &doctor.LaunchVersion{Number: int(aws.ToInt64(from.VersionNumber)), Image: aws.ToString(data.ImageId), SecurityGroups: ec2.SecurityGroupsOf(*data)}
 	if profile := data.IamInstanceProfile; profile != nil {
 		if named := cmp.Or(aws.ToString(profile.Name), aws.ToString(profile.Arn)); named != "" {
 			v.Profile = path.Base(named)
-		}
-	}
-	for _, card := range data.NetworkInterfaces {
-		if aws.ToInt32(card.DeviceIndex) == 0 {
-			v.SecurityGroups = append(v.SecurityGroups, card.Groups...)
 		}
 	}
 	return v

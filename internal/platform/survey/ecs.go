@@ -16,6 +16,7 @@ import (
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/platform/awsapi"
+	clusters "github.com/cutover/cutover/internal/platform/ecs"
 )
 
 const (
@@ -190,14 +191,7 @@ func (s *survey) revision(name string) doctor.Reading[*doctor.Revision] {
 func (s *survey) hosts(cluster string) doctor.Reading[[]string] {
 	const action = "ecs:ListContainerInstances"
 	return once(s, action, cluster, func() doctor.Reading[[]string] {
-		var arns []string
-		in := &ecs.ListContainerInstancesInput{Cluster: &cluster, Status: types.ContainerInstanceStatusActive}
-		err := awsapi.EachPage(s.ctx, ecs.NewListContainerInstancesPaginator(s.ecs(), in), func(page *ecs.ListContainerInstancesOutput) {
-			arns = append(arns, page.ContainerInstanceArns...)
-		})
-		if missing(err) {
-			err = nil
-		}
+		arns, err := clusters.New(s.aws).Hosts(s.ctx, cluster)
 		return reading(arns, action, err)
 	})
 }

@@ -63,7 +63,7 @@ func Take(ctx context.Context, a account.Account, cfg *config.Config, services [
 	// that ended in between would leave the old tasks looking live.
 	steps := []func(){
 		func() {
-			together(s.readManifest, func() { s.eachService(s.readDeploymentGroup) }, func() { s.eachService(s.readASG) })
+			together(s.readManifest, func() { s.eachService(s.readDeploymentGroup) }, func() { s.eachService(s.readASG) }, func() { s.eachService(s.readDependencies) })
 		},
 		s.readServices,
 		s.readTargetGroups,
