@@ -189,7 +189,7 @@ func hookPolicy(r resources) []grant {
 		on(anything, "kms:Decrypt").only("StringLike", "kms:ViaService", r.secretServices...),
 		on(r.checkFunctions, "lambda:InvokeFunction"),
 		on(r.containerInstances, "ecs:DescribeContainerInstances"),
-		// IAM has no resource type for this, which tells whether the test listener leads to every new task.
+		// IAM has no resource type for this, which tells whether the load balancer calls a new task unhealthy.
 		ifAny(r.services, on(anything, "elasticloadbalancing:DescribeTargetHealth")),
 		// IAM has no resource type for this.
 		on(anything, "ec2:DescribeInstances", "elasticloadbalancing:DescribeTargetGroups"),

@@ -232,6 +232,20 @@ func TestTasksThatECSCallsUnhealthyFailThoughTheyAcceptConnections(t *testing.T)
 	})
 }
 
+func TestTasksThatTheLoadBalancerCallsUnhealthyFailThoughTheirCheckHolds(t *testing.T) {
+	on(t, []platform{blueGreen, rollingUpdate}, blueprint.Spec{GracePeriod: 10 * time.Minute}, checkout, func(_ *testing.T, s subject) {
+		var firstCheck atomic.Pointer[time.Time]
+		s.fails(serving(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/checkout" {
+				firstCheck.CompareAndSwap(nil, new(s.Now()))
+			}
+			if began := firstCheck.Load(); began != nil && (r.URL.Path != "/checkout" || s.Now().Sub(*began) < 200*time.Second) {
+				w.WriteHeader(http.StatusInternalServerError)
+			}
+		}), reason.TasksFailing, "is unhealthy")
+	})
+}
+
 func TestEveryTargetGroupIsChecked(t *testing.T) {
 	const second = 8081
 	on(t, []platform{blueGreen, blueGreenListener, rollingUpdate, instanceRefresh}, blueprint.Spec{SecondPort: second}, checkout, func(_ *testing.T, s subject) {

@@ -33,10 +33,18 @@ func TestTasksThatComeAndGoOnBothWays(t *testing.T) {
 		"one crashed while starting": {func(f *fleet) { f.take(0, -time.Minute, 20*second, 0); f.members[0].crashes = true }, reason.ChecksPassed, "2 new tasks"},
 		"a third is on its way":      {func(f *fleet) { f.add(0, time.Minute, 0) }, reason.ChecksPassed, "held on 3 new tasks"},
 		"a third never starts":       {func(f *fleet) { f.add(0, time.Hour, 0) }, reason.NoTasks, "2 of 3"},
-		"one stays unhealthy":        {func(f *fleet) { f.members[1].unhealthy = never }, reason.TasksFailing, "t1 is unhealthy"},
-		"one recovers":               {func(f *fleet) { f.members[1].unhealthy = time.Minute }, reason.ChecksPassed, "2 new tasks"},
-		"the grace period is long":   {func(f *fleet) { f.grace, f.members[0].warm = 300*second, 290*second }, reason.ChecksPassed, "failures"},
-		"there is none":              {func(f *fleet) { f.members[0].warm = 290 * second }, reason.CheckFailed, "tries failed"},
+		"one breaks while the other warms up": {func(f *fleet) {
+			f.members[0].broken, f.members[1].warm = func(now time.Duration) bool { return now > 10*second }, time.Minute
+		}, reason.CheckFailed, "status 500"},
+		"both work for 3 s in every 10": {func(f *fleet) {
+			for i := range f.members {
+				f.members[i].broken = func(now time.Duration) bool { return (now-f.settles())%(10*second) < 7*second }
+			}
+		}, reason.CheckFailed, "status 500"},
+		"one stays unhealthy":      {func(f *fleet) { f.members[1].unhealthy = never }, reason.TasksFailing, "t1 is unhealthy"},
+		"one recovers":             {func(f *fleet) { f.members[1].unhealthy = time.Minute }, reason.ChecksPassed, "2 new tasks"},
+		"the grace period is long": {func(f *fleet) { f.grace, f.members[0].warm = 300*second, 290*second }, reason.ChecksPassed, "failures"},
+		"there is none":            {func(f *fleet) { f.members[0].warm = 290 * second }, reason.CheckFailed, "tries failed"},
 	} {
 		for way, listener := range map[string]bool{"directly": false, "through the listener": true} {
 			t.Run(name+"/"+way, func(t *testing.T) {

@@ -38,6 +38,8 @@ type member struct {
 	// failing is the share of its requests that fail for good, or of those to onlyAt if that is set.
 	failing float64
 	onlyAt  string
+	// broken says at which times it fails besides.
+	broken func(time.Duration) bool
 	// It is reported as unhealthy until the first time, and the test listener passes it over until the second.
 	unhealthy, unrouted time.Duration
 }
@@ -60,6 +62,14 @@ type fleet struct {
 	began    time.Time
 	requests int
 	took     time.Duration
+}
+
+// settles is when the first answer counts.
+func (f *fleet) settles() time.Duration {
+	if f.listener {
+		return 35 * time.Second
+	}
+	return 0
 }
 
 func healthy(n int) []member { return slices.Repeat([]member{{dies: never}}, n) }
@@ -132,7 +142,7 @@ func (f *fleet) RoundTrip(r *http.Request) (*http.Response, error) {
 	if now >= m.dies {
 		return nil, syscall.ECONNREFUSED
 	}
-	response := answer(now >= m.warm && (m.onlyAt != "" && m.onlyAt != r.URL.Path || f.chance.Float64() >= m.failing))
+	response := answer(now >= m.warm && (m.broken == nil || !m.broken(now)) && (m.onlyAt != "" && m.onlyAt != r.URL.Path || f.chance.Float64() >= m.failing))
 	response.Body = io.NopCloser(strings.NewReader(digest))
 	return response, nil
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/imageref"
@@ -74,11 +76,17 @@ func (h *Hook) onlyNew(ctx context.Context, service config.Service, tasks Tasks,
 	}
 	refs = append(refs, vars.ImageDigest)
 	for _, c := range slices.CompactFunc(old, func(a, b Container) bool { return a.Image == b.Image }) {
-		if oldTag, _ := h.releaseImage(ctx, service, []Container{c}); oldTag == "" || oldTag == tag {
+		if oldTag, _ := h.releaseImage(ctx, service, []Container{c}); oldTag == "" || oldTag == tag || isNumber(oldTag) && isNumber(tag) {
 			return refs
 		}
 	}
 	return append(refs, vars.ImageTag)
+}
+
+// isNumber is for tags such as 1.1 and 1.10, which a JSON comparison may find equal.
+func isNumber(tag string) bool {
+	_, err := strconv.ParseFloat(tag, 64)
+	return err == nil && strings.Contains(tag, ".")
 }
 
 // confirmImages says which container runs another image than the one that was pinned, if any does.

@@ -82,6 +82,10 @@ func TestWhatCouldNeverPassIsAProblem(t *testing.T) {
 		"which needs another path too": {"", behind(when("source-ip", "203.0.113.0/24"), when("path-pattern", "/admin/*")), ""},
 		"another rule's path":          {"", behind(when("path-pattern", "/he?lth*")), "rule 5 could take it"},
 		"another rule's agent":         {"checks: {path: /}", behind(when("http-header User-Agent", "cut*")), "rule 5 could take it"},
+		"a header of the connection's": {"", behind(when("http-header Connection", "close")), "rule 5 could take it"},
+		"a rule for web sockets":       {"", behind(when("http-header Connection", "*upgrade*")), ""},
+		"the body's length":            {"checks: {path: /, method: POST}", behind(when("http-header Content-Length", "*")), "rule 5 could take it"},
+		"the body's type":              {"checks: {path: /, method: POST, body: x}", behind(when("http-header Content-Type", "text/*")), "rule 5 could take it"},
 		"a pattern that Go can't read": {"", behind(routing.Condition{Field: "path-pattern", Regexes: []string{"(?=x)"}}), "rule 5 could take it"},
 		"a condition that is new":      {"", needs(when("country", "NZ")), "can't prove"},
 		"a header":                     {"", needs(when("http-header X-Stage", "next")), ""},
@@ -196,10 +200,10 @@ func TestACertificateIsVerifiedByDefaultOnlyWhereASecretCrossesTheInternet(t *te
 	}
 }
 
-func TestOnlyTheFirstSideThatMakesRequestsWaitsForTheListener(t *testing.T) {
+func TestOnlyTheFirstSideWaitsForTheListener(t *testing.T) {
 	for keys, want := range map[string][2]time.Duration{
 		"checks: {path: /, when: both}":                 {35 * time.Second, 0},
-		"checks: [{lambda: f}, {path: /, when: after}]": {0, 35 * time.Second},
+		"checks: [{lambda: f}, {path: /, when: after}]": {35 * time.Second, 0},
 	} {
 		if s := newScene(t, keys); s.Lag(config.BeforeShift) != want[0] || s.Lag(config.AfterShift) != want[1] {
 			t.Errorf("%s: it waits %s and %s", keys, s.Lag(config.BeforeShift), s.Lag(config.AfterShift))

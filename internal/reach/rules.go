@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/cutover/cutover/internal/routing"
 	"github.com/cutover/cutover/internal/vars"
@@ -26,6 +27,7 @@ const (
 type Request struct {
 	Method, Host string
 	URL          *url.URL
+	HasBody      bool
 	Header       func(name string) []string
 }
 
@@ -117,12 +119,33 @@ func (c Call) request(listenerHost string) Request {
 	if err != nil {
 		address = &url.URL{Path: path}
 	}
-	return Request{Method: cmp.Or(c.Method, "GET"), Host: cmp.Or(withoutVariables(c.Host), listenerHost), URL: address, Header: func(name string) []string {
-		if values := c.header(name); values != nil || !strings.EqualFold(name, "User-Agent") {
+	return Request{Method: cmp.Or(c.Method, "GET"), Host: cmp.Or(withoutVariables(c.Host), listenerHost), URL: address, HasBody: c.Body != "", Header: func(name string) []string {
+		switch values := c.header(name); {
+		case values != nil:
 			return values
+		case strings.EqualFold(name, "User-Agent"):
+			return []string{UserAgent}
+		case strings.EqualFold(name, "Content-Type") && c.Protocol == GRPC:
+			return []string{"application/grpc"}
+		case strings.EqualFold(name, "Content-Type") && c.Body != "":
+			return []string{BodyType(c.Body)}
 		}
-		return []string{UserAgent}
+		return nil
 	}}
+}
+
+// BodyType is the Content-Type of a body whose check sets none.
+func BodyType(body string) string {
+	body = strings.TrimSpace(body)
+	switch {
+	case strings.HasPrefix(body, "{"), strings.HasPrefix(body, "["):
+		return "application/json"
+	case strings.HasPrefix(body, "<"):
+		return "application/xml"
+	case strings.Contains(body, "=") && !strings.ContainsFunc(body, unicode.IsSpace):
+		return "application/x-www-form-urlencoded"
+	}
+	return "text/plain; charset=utf-8"
 }
 
 // UserAgent is that of a check which sets none.
@@ -164,7 +187,13 @@ func (r Request) fitOf(c routing.Condition, own bool) fit {
 	case methodField:
 		values, flags = []string{r.Method}, ""
 	case headerField:
-		values = r.Header(c.Header)
+		// The connection adds these two as it sends the request.
+		if strings.EqualFold(c.Header, "Content-Length") && (r.HasBody || strings.HasPrefix(r.Method, "P")) {
+			return unknown
+		}
+		if values = r.Header(c.Header); strings.EqualFold(c.Header, "Connection") {
+			values = []string{"close"}
+		}
 	case queryField:
 		for key, all := range r.URL.Query() {
 			for _, value := range all {

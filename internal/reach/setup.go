@@ -131,10 +131,8 @@ func ThroughListener(service config.Service, hasNetwork bool) bool {
 
 // Lag is how long the test listener may still send requests to the old tasks, once the hook is called.
 func (s Setup) Lag(side config.When) time.Duration {
-	isRequest := func(c config.Check) bool { return c.Lambda == "" }
-	before := s.Service.ChecksOn(config.BeforeShift)
-	if waited := len(before) == 0 || slices.ContainsFunc(before, isRequest); waited == (side == config.AfterShift) {
-		// The first side that makes requests has waited for both.
+	if side == config.AfterShift {
+		// The side before the shift has waited for both.
 		return 0
 	}
 	for _, a := range s.Attachments {

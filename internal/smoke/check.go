@@ -23,11 +23,11 @@ type check struct {
 
 	label string
 	// expected is all that the check asks for, and status only its first part.
-	expected, status        string
-	refs                    []vars.Ref
-	conditions              []condition
-	captures                []capture
-	readsBody, confidential bool
+	expected, status string
+	refs             []vars.Ref
+	conditions       []condition
+	captures         []capture
+	readsBody        bool
 }
 
 // address is where the check goes for a task, or the name of its function.
@@ -49,7 +49,7 @@ type condition struct {
 }
 
 func prepare(call reach.Call, facts Facts) (check, error) {
-	c := check{Call: call, label: cmp.Or(call.Name, facts.show(call.Label())), refs: call.Variables(), confidential: call.Confidential()}
+	c := check{Call: call, label: cmp.Or(call.Name, facts.show(call.Label())), refs: call.Variables()}
 	c.Method = cmp.Or(c.Method, http.MethodGet)
 	switch {
 	case c.Lambda != "" && len(c.Status) == 0:

@@ -52,7 +52,7 @@ func (s *Suite) payload(targets []Target) []byte {
 
 // call calls a function once, for all the tasks.
 func (run *Run) call(ctx context.Context, c *check) outcome {
-	return run.written(ctx, run.judgeReply(ctx, c), c.confidential, nil)
+	return run.written(ctx, run.judgeReply(ctx, c), nil)
 }
 
 func (run *Run) judgeReply(ctx context.Context, c *check) outcome {

@@ -87,9 +87,9 @@ func withheld(size int) string {
 
 // written completes an outcome with its text. Once a task has been given a secret or a capture, it could repeat that
 // in any encoding, so none of its text is kept. Before that, only values that it happens to know are masked.
-func (run *Run) written(ctx context.Context, o outcome, exposed bool, learned []string) outcome {
-	o.cut, o.withheld = !o.passed && ctx.Err() != nil, exposed && !run.runner.Reveal
-	if o.withheld || o.passed {
+func (run *Run) written(ctx context.Context, o outcome, learned []string) outcome {
+	o.cut = !o.passed && ctx.Err() != nil
+	if o.passed || run.suite.confidential && !run.runner.Reveal {
 		o.text = o.got.text(nil)
 		return o
 	}

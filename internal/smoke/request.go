@@ -52,7 +52,7 @@ func newRequest(c *check, target Target, v values) (r request, problem string) {
 		r.header.Set("Te", "trailers")
 		r.body = grpcBody(c)
 	} else if c.Body != "" {
-		kind := cmp.Or(r.header.Get("Content-Type"), guessType(c.Body))
+		kind := cmp.Or(r.header.Get("Content-Type"), reach.BodyType(c.Body))
 		r.header.Set("Content-Type", kind)
 		r.body = v.fill(c.Body, escaperFor(kind))
 	}
@@ -73,20 +73,6 @@ func escapeStrays(path string) string {
 		}
 	}
 	return out.String()
-}
-
-// guessType goes by the body as written, so that no value can change how it is escaped.
-func guessType(body string) string {
-	body = strings.TrimSpace(body)
-	switch {
-	case strings.HasPrefix(body, "{"), strings.HasPrefix(body, "["):
-		return "application/json"
-	case strings.HasPrefix(body, "<"):
-		return "application/xml"
-	case strings.Contains(body, "=") && !strings.ContainsFunc(body, unicode.IsSpace):
-		return "application/x-www-form-urlencoded"
-	}
-	return "text/plain; charset=utf-8"
 }
 
 func escaperFor(contentType string) escaper {

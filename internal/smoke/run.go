@@ -28,13 +28,12 @@ type Run struct {
 	functions []*trial
 	// dropped holds the results of tasks that left after they had failed a check.
 	dropped []verdict.Result
-	exposed bool
 }
 
 // Start begins a run. The timeout is how long each task may fail while it warms up. Through a test listener, no
 // answer counts before the settled time, unless it proves the new image.
 func (r *Runner) Start(suite *Suite, timeout time.Duration, settled time.Time) *Run {
-	run := &Run{runner: r, suite: suite, timeout: timeout, settled: settled, exposed: suite.exposed}
+	run := &Run{runner: r, suite: suite, timeout: timeout, settled: settled}
 	if suite.listener() != nil {
 		need := streakOf(suite.passes)
 		need.rounds = max(need.rounds, reach.ListenerRounds)
@@ -48,7 +47,7 @@ func (r *Runner) Start(suite *Suite, timeout time.Duration, settled time.Time) *
 
 func (run *Run) newTrial(target Target, need streak) *trial {
 	t := newTrial(run.suite.requests, need, run.runner.Deadline)
-	t.target, t.exposed = target, run.exposed
+	t.target = target
 	return t
 }
 
@@ -117,7 +116,7 @@ func (run *Run) LeaveOut() int {
 	now, all := run.runner.clock.Now(), slices.Clone(run.trials)
 	run.trials = slices.DeleteFunc(run.trials, func(t *trial) bool {
 		late := t.state == Pending && slices.ContainsFunc(all, func(other *trial) bool {
-			return other.state == Passed && other.since.Before(t.since) && now.Sub(t.since) <= other.goodSince.Sub(other.since)+steady.span+longestPause
+			return other.state == Passed && other.since.Before(t.since) && now.Sub(t.since) <= other.warmUp+other.need.span+longestPause
 		})
 		if late {
 			run.drop(t, "the task started too late to finish warming up")
@@ -173,16 +172,23 @@ func (run *Run) Step(ctx context.Context) error {
 	}
 	now := run.runner.clock.Now()
 	due := slices.DeleteFunc(run.active(), func(t *trial) bool { return !t.since.IsZero() && t.due.After(now) })
+	// A task that has passed may still break while another warms up.
+	if slices.ContainsFunc(run.trials, func(t *trial) bool { return t.state == Pending }) {
+		for _, t := range run.trials {
+			if t.state == Passed && now.Sub(t.due) >= longestPause {
+				due = append(due, t)
+			}
+		}
+	}
 	err := parallel.Each(due, reach.Concurrency, func(_ int, t *trial) error { return run.makeRound(ctx, t, now) })
 	for _, t := range due {
-		run.exposed = run.exposed || t.exposed
 		if t.state == Pending && t.good == 0 && run.runner.Retrying != nil {
 			if failure, found := verdict.FirstFailure(run.resultsOf(t)); found {
 				run.runner.Retrying(failure)
 			}
 		}
 	}
-	if p, ok := errors.AsType[*fault.Panic](err); ok && (run.exposed || len(run.suite.facts.Secrets) > 0) {
+	if p, ok := errors.AsType[*fault.Panic](err); ok && run.suite.confidential {
 		return &fault.Panic{Value: withheld(len(p.Value)), Stack: p.Stack}
 	}
 	return err
@@ -190,7 +196,11 @@ func (run *Run) Step(ctx context.Context) error {
 
 func (run *Run) makeRound(whole context.Context, t *trial, began time.Time) (err error) {
 	if t.since.IsZero() {
-		t.restart(began, run.timeout)
+		// A function that is sent to the test listener can't be told to prove which image answered.
+		if t.restart(began, run.timeout); t.tallies[0].check.Lambda != "" && run.suite.test != nil && began.Before(run.settled) {
+			t.restart(run.settled, run.timeout)
+			return nil
+		}
 	}
 	ctx := whole
 	if t.good == 0 {
@@ -231,10 +241,9 @@ func (run *Run) visitAll(ctx context.Context, t *trial) ([][]outcome, error) {
 	// tasks in order could send one check to the same half of them every time.
 	for i := range t.tallies {
 		c := t.tallies[i].check
-		t.exposed = t.exposed || c.confidential
 		tries[i] = make([]outcome, len(visits))
 		err := parallel.Each(visits, reach.Concurrency, func(j int, v *visit) error {
-			tries[i][j] = run.written(ctx, v.try(ctx, c), t.exposed, v.learned)
+			tries[i][j] = run.written(ctx, v.try(ctx, c), v.learned)
 			return nil
 		})
 		if err != nil {

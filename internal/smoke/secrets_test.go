@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/cutover/cutover/internal/config"
@@ -59,21 +58,16 @@ func TestNoTextIsKeptOfAResponseToASecret(t *testing.T) {
 	}
 }
 
-func TestATaskThatWasGivenASecretIsNeverQuotedAgain(t *testing.T) {
-	var given atomic.Bool
+// The tasks may share a store with an earlier release's, which were sent the secret.
+func TestNoResponseOfAServiceWithASecretIsQuoted(t *testing.T) {
 	target := task(t, func(w http.ResponseWriter, r *http.Request) {
-		switch {
-		case r.URL.Path == "/login":
-			given.Store(true)
-		case given.Load():
+		if r.URL.Path != "/login" {
 			http.Error(w, encodings(password), http.StatusInternalServerError)
-		default:
-			http.Error(w, "no such table; the password is "+password, http.StatusInternalServerError)
 		}
 	})
 	const checks = `checks: [{path: /before}, {path: "/login?pw=${secret.pw}"}, {path: /after, when: both}]`
 	results := run(t, NewRunner(unlimited(), nil), suite(t, checks), target)
-	want(t, results, `"no such table; the password is [redacted]"`, "", "withheld")
+	want(t, results, "withheld", "", "withheld")
 
 	shifted, err := NewSuite(reach.Direct(service(t, checks), plain), config.AfterShift, facts)
 	if err != nil {

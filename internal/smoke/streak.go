@@ -12,13 +12,15 @@ type streak struct {
 	rounds int
 	// span is the least time from the start of the first round to that of the last, and pace from one to the next.
 	span, pace time.Duration
+	// patient lets the span grow with the time that a task took to warm up.
+	patient bool
 }
 
 const quickPace = 250 * time.Millisecond
 
 var (
 	// steady is the default. Quick checks get nine rounds, and slow ones still add little to a release.
-	steady = streak{rounds: 5, span: 2 * time.Second, pace: quickPace}
+	steady = streak{rounds: 5, span: 2 * time.Second, pace: quickPace, patient: true}
 	// afterRelapse is for a check that has failed after it had passed. A task that warms up unevenly gets there, and
 	// one that fails a tenth of its requests has a chance of 0.02% at each try.
 	afterRelapse = streak{rounds: 20, span: 20 * time.Second, pace: quickPace}
@@ -42,5 +44,5 @@ func (s streak) atLeast(other streak) streak {
 }
 
 func (s streak) String() string {
-	return fmt.Sprintf("%d or more over %s", s.rounds, config.Duration(s.span))
+	return fmt.Sprintf("%d or more over %s", s.rounds, config.Duration(s.span.Round(time.Second)))
 }

@@ -34,8 +34,9 @@ type Suite struct {
 	// serverName may be empty, and roots is nil where the system's authorities are trusted.
 	serverName string
 	roots      *x509.CertPool
-	// exposed is set where the checks before the shift have already given the tasks a secret.
-	exposed bool
+	// confidential is set where any of the service's checks has a secret or a capture. Any response could repeat it,
+	// even the first, as the tasks may share a store with those of an earlier release.
+	confidential bool
 }
 
 // NewSuite prepares a service's checks for config.BeforeShift or config.AfterShift. Its error may be a *reach.Problem.
@@ -47,7 +48,7 @@ func NewSuite(setup reach.Setup, when config.When, facts Facts) (*Suite, error) 
 	service := setup.Service
 	facts.Service = cmp.Or(facts.Service, service.Name)
 	s := &Suite{when: when, facts: facts, passes: service.CheckPasses}
-	s.exposed = when == config.AfterShift && slices.ContainsFunc(service.ChecksOn(config.BeforeShift), config.Check.Confidential)
+	s.confidential = slices.ContainsFunc(service.Checks, config.Check.Confidential)
 	if trust := service.CheckTLS; trust != nil {
 		if s.serverName = trust.ServerName; trust.CA != "" {
 			if s.roots = x509.NewCertPool(); !s.roots.AppendCertsFromPEM([]byte(trust.CA)) {

@@ -21,9 +21,8 @@ type outcome struct {
 	// misrouted is set where the test listener might not have sent the request to the new tasks.
 	misrouted bool
 
-	// text is got, written out. withheld says that it leaves out the response's own text.
-	text     string
-	withheld bool
+	// text is got, written out.
+	text string
 }
 
 func notRun(why string) outcome {
@@ -52,10 +51,6 @@ func (t *tally) add(tries []outcome) {
 			o = t.failure
 		default:
 			t.tries, t.failures = t.tries+1, t.failures+1
-			if o.withheld && !t.failure.withheld && t.failures > 1 && o.got.words == t.failure.got.words && o.expected == t.failure.expected {
-				// The same failure was seen before the task was given any secret, and could be quoted then.
-				o.text, o.withheld = t.failure.text, false
-			}
 			o.got = remark{words: o.got.words}
 			t.failure = o
 		}

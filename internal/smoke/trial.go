@@ -24,6 +24,8 @@ const (
 	longestPause = 4 * time.Second
 	// lastRoundTime is for the round that starts as the warm-up ends.
 	lastRoundTime = time.Second
+	// noticeTime lets ECS report that a task which had passed has been taken away.
+	noticeTime = 30 * time.Second
 )
 
 // trial judges one task, the test listener or one function by its rounds. It makes no request itself.
@@ -44,8 +46,8 @@ type trial struct {
 	// good counts the good rounds in a row, the first of which began at goodSince.
 	good      int
 	goodSince time.Time
-	// exposed is set once the task has been given a secret or a capture, which any later response could repeat.
-	exposed bool
+	// warmUp is how long it took to begin its first streak.
+	warmUp time.Duration
 }
 
 func newTrial(checks []check, need streak, deadlineName string) *trial {
@@ -75,6 +77,9 @@ func (r round) failed() bool { return r.any(func(o outcome) bool { return !o.pas
 func (r round) final() bool  { return r.any(func(o outcome) bool { return o.final }) }
 
 func (t *trial) add(r round) {
+	if late := r.began.Add(noticeTime); t.state == Passed && r.failed() && t.deadline.Before(late) {
+		t.deadline = late
+	}
 	for i, tries := range r.tries {
 		tally := &t.tallies[i]
 		failures := tally.failures
@@ -86,6 +91,7 @@ func (t *trial) add(r round) {
 	case !r.failed():
 		if t.good++; t.good == 1 {
 			t.goodSince = r.began
+			t.noteWarmUp()
 		}
 		t.due, t.pause = r.began.Add(t.need.pace), firstPause
 		if t.good >= t.need.rounds && r.began.Sub(t.goodSince) >= t.need.span {
@@ -98,9 +104,19 @@ func (t *trial) add(r round) {
 	}
 }
 
+// noteWarmUp has a task pass for as long as it failed, since one that flaps may have begun in a bad spell.
+func (t *trial) noteWarmUp() {
+	if t.warmUp > 0 || !t.goodSince.After(t.since) {
+		return
+	}
+	if t.warmUp = t.goodSince.Sub(t.since); t.need.patient {
+		t.need.span = max(t.need.span, min(t.warmUp, afterRelapse.span))
+	}
+}
+
 // retry ends the streak, and has the next round start after a growing pause, or at the latest time.
 func (t *trial) retry(now, latest time.Time) {
-	t.good, t.due, t.pause = 0, now.Add(t.pause), min(2*t.pause, longestPause)
+	t.state, t.good, t.due, t.pause = Pending, 0, now.Add(t.pause), min(2*t.pause, longestPause)
 	if t.due.After(latest) {
 		t.due = latest
 	}
@@ -114,10 +130,14 @@ func (t *trial) results(address func(*check) string) []verdict.Result {
 		o := tally.last
 		if t.state == Pending && t.good > 0 {
 			// The run ended in the middle of a streak, so the check's last pass is not yet evidence.
-			o = notRun(fmt.Sprintf("it had only %s in a row, and needs %s", phrase.Count(t.good, "good round"), t.need))
+			had := fmt.Sprintf("only %s in a row", phrase.Count(t.good, "good round"))
+			if t.good >= t.need.rounds {
+				had = fmt.Sprintf("good rounds for only %s", (t.due.Sub(t.goodSince) - t.need.pace).Round(time.Second))
+			}
+			o = notRun(fmt.Sprintf("it had %s, and needs %s", had, t.need))
 			if tally.failures > 0 {
 				o.notRun, o.expected = false, tally.failure.expected
-				o.text = fmt.Sprintf("only %s in a row, where it needs %s; the last failure was %s", phrase.Count(t.good, "good round"), t.need, tally.failure.text)
+				o.text = fmt.Sprintf("%s, where it needs %s; the last failure was %s", had, t.need, tally.failure.text)
 			}
 		}
 		results[i] = tally.result(t.target.ID, address(tally.check), o)

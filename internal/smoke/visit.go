@@ -148,7 +148,7 @@ func (v *visit) follow(ctx context.Context, c *check, r request) (answer *http.R
 			sent.AddCookie(cookie)
 		}
 		if c.Test != nil {
-			if p := c.Test.Admit(reach.Request{Method: sent.Method, Host: sent.Host, URL: sent.URL, Header: sent.Header.Values}); p != nil {
+			if p := c.Test.Admit(reach.Request{Method: sent.Method, Host: sent.Host, URL: sent.URL, HasBody: r.body != "", Header: sent.Header.Values}); p != nil {
 				// A task may redirect elsewhere only while it warms up.
 				return nil, &outcome{final: hop == 0, misrouted: true, got: remark{words: "no request, as it might not reach the new tasks: " + p.Error()}}
 			}

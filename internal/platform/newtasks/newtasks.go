@@ -88,13 +88,13 @@ func (f Finder) Find(ctx context.Context, d Deployment) (hook.Tasks, error) {
 	var (
 		listing ecs.Listing
 		known   *settings
-		routes  = make([]testRoute, len(d.Entries))
+		routes  = make([]route, len(d.Entries))
 	)
 	err := parallel.Do(
 		func() (err error) { listing, err = f.ECS.List(ctx, d.Name, d.Set); return err },
 		func() (err error) { known, err = f.settings(ctx, d); return err },
 		func() error {
-			return parallel.Each(d.Entries, len(d.Entries), func(i int, entry Entry) (err error) { routes[i], err = f.testRoute(ctx, entry); return err })
+			return parallel.Each(d.Entries, len(d.Entries), func(i int, entry Entry) (err error) { routes[i], err = f.route(ctx, entry); return err })
 		},
 	)
 	if err != nil {
@@ -106,8 +106,9 @@ func (f Finder) Find(ctx context.Context, d Deployment) (hook.Tasks, error) {
 		attachment := reach.Attachment{Groups: known.groups[i : i+1], Container: entry.Container, Port: entry.Port}
 		if route := routes[i]; entry.TestListener != "" {
 			attachment.Test = &reach.TestRoute{Listener: known.listeners[i], Rules: route.rules, Own: reach.RulesTo(route.rules, entry.TargetGroupARN)}
-			found.Unhealthy, found.Unrouted = cmp.Or(found.Unhealthy, route.unhealthy), cmp.Or(found.Unrouted, route.unrouted)
 		}
+		unhealthy, unrouted := routes[i].passedOver(entry, listing.Running)
+		found.Unhealthy, found.Unrouted = cmp.Or(found.Unhealthy, unhealthy), cmp.Or(found.Unrouted, unrouted)
 		found.Setup.Attachments = append(found.Setup.Attachments, attachment)
 	}
 	for _, task := range listing.Running {
