@@ -46,3 +46,20 @@ func TestAShippedConfigThatIsEditedStillLoads(t *testing.T) {
 		t.Error(err, diff)
 	}
 }
+
+func TestAPatternThatIsAlreadyInstalledLoadsThoughAFileWithItIsRefused(t *testing.T) {
+	cfg := parse(t, withPolicy(t, "pattern: ^v"))
+	cfg.Services["api"].Images[0].Pattern = "v*"
+	data, err := cfg.Shipped()
+	if err != nil {
+		t.Fatal(err)
+	}
+	path := filepath.Join(t.TempDir(), "cutover.json")
+	if err := os.WriteFile(path, data, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := config.Load(path); err != nil || got.Services["api"].Images[0].Pattern != "v*" {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	wantProblem(t, string(data), "shell wildcard")
+}

@@ -76,7 +76,10 @@ func (l *loader) pattern(image *Image) {
 	case len(*field) > 2 && strings.HasPrefix(*field, "/") && strings.HasSuffix(*field, "/"):
 		l.Reportf(field, "no tag has a slash, so this pattern matches none; remove the slashes around it")
 	default:
-		if _, err := tagpolicy.New(tagpolicy.Spec{Pattern: *field, ByNumber: image.Order == OrderNumber}); err != nil {
+		byNumber := image.Order == OrderNumber
+		if meant, is := tagpolicy.Wildcard(*field, byNumber); is {
+			l.Reportf(field, "pattern is a regular expression, and this one reads as a shell wildcard, so it would take the wrong tags; write pattern: '%s'", meant)
+		} else if _, err := tagpolicy.New(tagpolicy.Spec{Pattern: *field, ByNumber: byNumber}); err != nil {
 			l.Reportf(field, "%v", err)
 		}
 	}
