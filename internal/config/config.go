@@ -167,7 +167,7 @@ type Order string
 const (
 	// OrderPush goes by the digest's first push, and ties by tag. ECR keeps no time for a re-tag.
 	OrderPush Order = "push"
-	// OrderNumber goes by the number that the pattern's first group captures.
+	// OrderNumber goes by the numbers that the pattern's groups capture, in order.
 	OrderNumber Order = "number"
 )
 

@@ -103,7 +103,7 @@ var keys = map[string]key{
 	"Image.semver":      {about: `A range of versions in quotes, such as "^1.4", of which the highest deploys.`, need: oneOfSeveral},
 	"Image.prereleases": {about: "With semver, lets in versions such as 1.5.0-rc.1. Default: false."},
 	"Image.pattern":     {about: "A regular expression for tags, in Go's syntax, of which the last by order deploys.", need: oneOfSeveral},
-	"Image.order":       {about: "With pattern: push ranks by first push, and number by the digits that the first group captures. Default: push.", words: words(config.OrderPush, config.OrderNumber)},
+	"Image.order":       {about: "With pattern: push ranks by first push, and number by the numbers that the groups capture, from left to right. Default: push.", words: words(config.OrderPush, config.OrderNumber)},
 	"Image.ignore":      {about: "With semver or pattern: tags that never deploy, in which * stands for any text."},
 	"Image.containers":  {about: "The containers that get the image. Default: all that use the repository."},
 

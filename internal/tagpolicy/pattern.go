@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"regexp/syntax"
+	"slices"
 	"strings"
 )
 
@@ -13,6 +14,8 @@ import (
 type pattern struct {
 	re       *regexp.Regexp
 	byNumber bool
+	// anyLetters is true of each group that takes letters which it doesn't spell out.
+	anyLetters []bool
 }
 
 func newPattern(text string, byNumber bool) (*pattern, error) {
@@ -23,7 +26,13 @@ func newPattern(text string, byNumber bool) (*pattern, error) {
 	if byNumber && re.NumSubexp() == 0 {
 		return nil, errors.New(`order by number needs a group in the pattern; put parentheses around the digits, as in '^main-(\d+)$'`)
 	}
-	return &pattern{re, byNumber}, nil
+	tree, err := syntax.Parse(text, syntax.Perl)
+	if err != nil {
+		return nil, explain(err)
+	}
+	p := &pattern{re, byNumber, make([]bool, re.NumSubexp())}
+	markAnyLetters(tree, p.anyLetters)
+	return p, nil
 }
 
 // explain rewords the compiler's error, which holds the user's text unescaped.
@@ -58,9 +67,7 @@ func (p *pattern) compare(a, b Tagged) int {
 	if !p.byNumber {
 		return cmp.Or(a.PushedAt.Compare(b.PushedAt), cmp.Compare(a.Tag, b.Tag))
 	}
-	// As text, since a timestamp joined to a build number outgrows 64 bits.
-	x, y := strings.TrimLeft(p.group(a.Tag), "0"), strings.TrimLeft(p.group(b.Tag), "0")
-	return cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y))
+	return slices.CompareFunc(p.numbers(a.Tag), p.numbers(b.Tag), compareNumbers)
 }
 
 func (p *pattern) spellings(tag string) []string { return []string{tag} }

@@ -14,7 +14,7 @@ type Spec struct {
 	// Semver is a range of versions. Prereleases lets those such as 1.4.0-rc.1 in.
 	Semver      string
 	Prereleases bool
-	// Pattern is a regular expression. Its tags rank by push or, with ByNumber, by what its first group captures.
+	// Pattern is a regular expression. Its tags rank by push or, with ByNumber, by the numbers that its groups capture, in order.
 	Pattern  string
 	ByNumber bool
 	// Ignore holds tags to refuse, in which * stands for any text.
