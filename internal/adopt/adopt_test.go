@@ -116,7 +116,7 @@ func TestTheRunningTagDecidesWhatIsWatched(t *testing.T) {
 		{":prod", "", config.Image{Tag: "prod"}, false},
 		{":1.10", "", config.Image{Tag: "1.10"}, true},
 		{":v1.4.2", "", config.Image{Semver: "^1.4.2"}, true},
-		{":1.4.2-arm64", "", config.Image{Tag: "1.4.2-arm64"}, true},
+		{":1.4.2-arm64", "", config.Image{Pattern: `^1\.(\d+)\.(\d+)-arm64$`, Order: config.OrderNumber}, true},
 		{":main-17", "", config.Image{Pattern: `^main-(\d+)$`, Order: config.OrderNumber}, true},
 		{":sha-3f9c2ab", "", config.Image{Pattern: `^sha-[0-9a-f]{7}$`}, true},
 		{"@sha256:1", "", config.Image{Tag: "latest"}, true},

@@ -3,13 +3,11 @@ package adopt
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/imageref"
-	"github.com/cutover/cutover/internal/tagpolicy"
 )
 
 // policy is one of an image's keys tag, semver and pattern, with its value.
@@ -106,7 +104,7 @@ func policyOf(c Container) (p policy, doubt string) {
 			return 1
 		case tag == "latest":
 			return 2
-		case policyFor(tag).key == "semver":
+		case rangeFrom(tag) != "":
 			return 3
 		}
 		return 4
@@ -118,24 +116,4 @@ func policyOf(c Container) (p policy, doubt string) {
 // moves reports whether a tag is a plain word, as those that each build gets again are.
 func moves(tag string) bool {
 	return !strings.ContainsAny(tag, "0123456789") && policyFor(tag).key == "tag"
-}
-
-var (
-	numbered = regexp.MustCompile(`^(|v|[A-Za-z][A-Za-z_-]*[_.-])\d+$`)
-	commit   = regexp.MustCompile(`^(|.*[_.-])([0-9a-f]{7,40})$`)
-)
-
-// policyFor takes in a tag and the later ones of its kind.
-func policyFor(tag string) policy {
-	versions := "^" + strings.TrimPrefix(tag, "v")
-	if p, err := tagpolicy.New(tagpolicy.Spec{Semver: versions}); err == nil && p.Refuse(tag) == "" && !strings.Contains(tag, "-") {
-		return policy{key: "semver", value: versions}
-	}
-	if m := numbered.FindStringSubmatch(tag); m != nil {
-		return policy{key: "pattern", value: "^" + regexp.QuoteMeta(m[1]) + `(\d+)$`, byNumber: true}
-	}
-	if m := commit.FindStringSubmatch(tag); m != nil {
-		return policy{key: "pattern", value: fmt.Sprintf("^%s[0-9a-f]{%d}$", regexp.QuoteMeta(m[1]), len(m[2]))}
-	}
-	return policy{key: "tag", value: tag}
 }
