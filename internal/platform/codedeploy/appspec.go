@@ -6,6 +6,7 @@ import (
 
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/platform/ecs"
+	"github.com/cutover/cutover/internal/release"
 )
 
 type appSpec struct {
@@ -47,14 +48,16 @@ type appSpecCapacity struct {
 
 // newAppSpec repeats the service's placement, because CodeDeploy resets what an AppSpec leaves out:
 // the platform version to LATEST, and Spot capacity to on-demand.
-func newAppSpec(installation, taskDefinition string, target ecs.LoadBalancer, placement ecs.Placement, hooks []string) ([]byte, error) {
+func newAppSpec(installation, taskDefinition string, target ecs.LoadBalancer, live ecs.Placement, plan release.Plan, hooks []string) ([]byte, error) {
+	placement, replaced := live.With(plan)
 	properties := appSpecProperties{TaskDefinition: taskDefinition, PlatformVersion: placement.PlatformVersion}
 	properties.LoadBalancerInfo.ContainerName, properties.LoadBalancerInfo.ContainerPort = target.Container, target.Port
 	for _, provider := range placement.CapacityProviders {
 		properties.CapacityProviderStrategy = append(properties.CapacityProviderStrategy, appSpecCapacity{provider.Name, provider.Base, provider.Weight})
 	}
-	// CodeDeploy takes all three network settings or none, and none keeps the current ones.
-	if len(placement.Subnets) > 0 && len(placement.SecurityGroups) > 0 {
+	// CodeDeploy takes all three network settings or none, and none keeps the current ones. So a service with no
+	// security group has its settings left out, unless the plan replaces them: then its list is an empty one.
+	if replaced || len(placement.Subnets) > 0 && len(placement.SecurityGroups) > 0 {
 		properties.NetworkConfiguration = &appSpecNetwork{}
 		vpc := &properties.NetworkConfiguration.AwsvpcConfiguration
 		vpc.Subnets, vpc.SecurityGroups = placement.Subnets, placement.SecurityGroups

@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/codedeploy/types"
 
 	"github.com/cutover/cutover/internal/platform/ecs"
+	"github.com/cutover/cutover/internal/release"
 )
 
 func TestTheAppSpecRepeatsThePlacementAndNamesTheHooks(t *testing.T) {
@@ -31,9 +32,17 @@ func TestTheAppSpecRepeatsThePlacementAndNamesTheHooks(t *testing.T) {
 			"Resources": [{"TargetService": {"Type": "AWS::ECS::Service", "Properties": {
 				"TaskDefinition": "api:2", "LoadBalancerInfo": {"ContainerName": "app", "ContainerPort": 80}`+c.want+`}}}],
 			"Hooks": [{"BeforeAllowTraffic": "CodeDeployHook_shop-BeforeAllowTraffic"}, {"AfterAllowTraffic": "CodeDeployHook_shop-AfterAllowTraffic"}]}`), "")
-		if got, err := newAppSpec("shop", "api:2", ecs.LoadBalancer{Container: "app", Port: 80}, c.placement, []string{"BeforeAllowTraffic", "AfterAllowTraffic"}); string(got) != want {
+		if got, err := newAppSpec("shop", "api:2", ecs.LoadBalancer{Container: "app", Port: 80}, c.placement, release.Plan{}, []string{"BeforeAllowTraffic", "AfterAllowTraffic"}); string(got) != want {
 			t.Errorf("%s: %v\ngot  %s\nwant %s", name, err, got, want)
 		}
+	}
+}
+
+func TestNewSubnetsAreSentWithAnEmptyListOfSecurityGroupsAndTheLivePublicIPSetting(t *testing.T) {
+	live := ecs.Placement{Subnets: []string{"subnet-1"}, AssignPublicIP: "ENABLED"}
+	got, err := newAppSpec("shop", "api:2", ecs.LoadBalancer{}, live, release.Plan{Network: release.Network{Subnets: []string{"subnet-2"}}}, nil)
+	if want := `{"Subnets":["subnet-2"],"SecurityGroups":[],"AssignPublicIp":"ENABLED"}`; !strings.Contains(string(got), want) {
+		t.Errorf("%s, %v lacks %s", got, err, want)
 	}
 }
 

@@ -19,14 +19,13 @@ import (
 const descriptionLimit = 256
 
 func (t *target) Start(ctx context.Context, plan release.Plan, revision string) (string, error) {
-	placement := t.Service.Placement.With(plan.Network)
 	var pace *string
 	hooks := []string{install.BeforeAllowTraffic, install.AfterAllowTraffic}
 	if plan.Release.Unchecked() {
 		// A hook that is broken or cut off must not stand in the way. The record follows within a sweep.
 		pace, hooks = aws.String("CodeDeployDefault.ECSAllAtOnce"), nil
 	}
-	spec, err := newAppSpec(t.config.Installation, revision, t.container(), placement, hooks)
+	spec, err := newAppSpec(t.config.Installation, revision, t.container(), t.Service.Placement, plan, hooks)
 	if err != nil {
 		return "", fmt.Errorf("write the AppSpec: %w", err)
 	}

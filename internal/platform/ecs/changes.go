@@ -11,7 +11,8 @@ import (
 // changes says how a plan's task definition and network would differ from the live ones.
 func changes(live release.Revision, placement Placement, plan release.Plan) ([]diff.Change, error) {
 	before, beforeErr := settingsOf(live, nil, placement)
-	after, afterErr := settingsOf(plan.Base, plan.Images, placement.With(plan.Network))
+	planned, _ := placement.With(plan)
+	after, afterErr := settingsOf(plan.Base, plan.Images, planned)
 	if err := errors.Join(beforeErr, afterErr); err != nil {
 		return nil, err
 	}
@@ -28,7 +29,7 @@ func settingsOf(revision release.Revision, images map[string]string, placement P
 	if err := json.Unmarshal(request, &settings); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(set(settings, "subnets", placement.Subnets), set(settings, "securityGroups", placement.SecurityGroups)); err != nil {
+	if err := errors.Join(set(settings, "subnets", placement.Subnets), set(settings, "securityGroups", append([]string{}, placement.SecurityGroups...))); err != nil {
 		return nil, err
 	}
 	return json.Marshal(settings)

@@ -172,10 +172,9 @@ func (c *Client) ServiceRevisions(ctx context.Context, arns []string) (map[strin
 }
 
 // Deploy has ECS roll a task definition out, with one try only.
-func (c *Client) Deploy(ctx context.Context, name config.ECS, service *Service, taskDefinition string, network release.Network) error {
+func (c *Client) Deploy(ctx context.Context, name config.ECS, service *Service, taskDefinition string, plan release.Plan) error {
 	in := &ecs.UpdateServiceInput{Cluster: &name.Cluster, Service: &name.Service, TaskDefinition: &taskDefinition}
-	if len(network.Subnets)+len(network.SecurityGroups) > 0 {
-		p := service.Placement.With(network)
+	if p, replaced := service.Placement.With(plan); replaced {
 		in.NetworkConfiguration = &types.NetworkConfiguration{AwsvpcConfiguration: &types.AwsVpcConfiguration{
 			Subnets: p.Subnets, SecurityGroups: p.SecurityGroups, AssignPublicIp: types.AssignPublicIp(p.AssignPublicIP),
 		}}

@@ -76,15 +76,22 @@ type Placement struct {
 	AssignPublicIP          string
 }
 
-// With returns the placement with the settings that a release replaces.
-func (p Placement) With(network release.Network) Placement {
+// With returns the placement with the settings that a plan replaces, and whether it replaces any. A deploy names
+// only what changes. A rollback names the whole network that served, which may have had no security group.
+func (p Placement) With(plan release.Plan) (_ Placement, replaced bool) {
+	network := plan.Network
+	if len(network.Subnets)+len(network.SecurityGroups) == 0 {
+		return p, false
+	}
 	if len(network.Subnets) > 0 {
 		p.Subnets = network.Subnets
 	}
-	if len(network.SecurityGroups) > 0 {
+	if len(network.SecurityGroups) > 0 || plan.Release.Kind == release.KindRollback {
 		p.SecurityGroups = network.SecurityGroups
 	}
-	return p
+	// A nil list would be sent as no list at all, and not as an empty one.
+	p.SecurityGroups = append([]string{}, p.SecurityGroups...)
+	return p, true
 }
 
 // CapacityProvider is one entry of a capacity provider strategy.

@@ -138,7 +138,7 @@ func (t *target) Start(ctx context.Context, plan release.Plan, revision string) 
 		// One has begun since, and is being rolled back to the same tasks.
 		return "", fault.ErrBusy
 	}
-	return "", t.ECS.Deploy(ctx, t.Name, now, revision, plan.Network)
+	return "", t.ECS.Deploy(ctx, t.Name, now, revision, plan)
 }
 
 // Stop implements reconcile.Target.

@@ -139,6 +139,9 @@ func (b *Built) createService(ctx context.Context) error {
 		in.NetworkConfiguration = &types.NetworkConfiguration{AwsvpcConfiguration: &types.AwsVpcConfiguration{
 			Subnets: subnets, SecurityGroups: []string{SecurityGroup}, AssignPublicIp: types.AssignPublicIpDisabled,
 		}}
+		if b.NoSecurityGroup {
+			in.NetworkConfiguration.AwsvpcConfiguration.SecurityGroups = nil
+		}
 	}
 	if len(b.CapacityProviders) > 0 {
 		in.LaunchType, in.CapacityProviderStrategy = "", b.CapacityProviders

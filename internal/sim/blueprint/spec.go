@@ -29,6 +29,8 @@ type Spec struct {
 	DesiredCount *int32
 	// Bridge runs the tasks on an EC2 host with dynamic ports, in place of awsvpc on Fargate.
 	Bridge bool
+	// NoSecurityGroup leaves an awsvpc service to the default group of its VPC.
+	NoSecurityGroup bool
 	// Port is the container's, 8080 by default. Protocol is what it speaks: HTTP, the default, or HTTPS.
 	Port        int32
 	Protocol    string
