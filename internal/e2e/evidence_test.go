@@ -242,7 +242,7 @@ func TestTasksThatTheLoadBalancerCallsUnhealthyFailThoughTheirCheckHolds(t *test
 			if began := firstCheck.Load(); began != nil && (r.URL.Path != "/checkout" || s.Now().Sub(*began) < 200*time.Second) {
 				w.WriteHeader(http.StatusInternalServerError)
 			}
-		}), reason.TasksFailing, "is unhealthy")
+		}), reason.TasksFailing, "failed ELB health checks")
 	})
 }
 
