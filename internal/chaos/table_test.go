@@ -14,6 +14,7 @@ import (
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/internal/reconcile"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/verdict"
 	"github.com/cutover/cutover/shared/record"
@@ -51,9 +52,17 @@ func (w *world) LoadStates(ctx context.Context, _ []config.Service) (map[string]
 	return map[string]release.State{serviceName: state}, err
 }
 
+func (w *world) LoadManifest(context.Context) (install.Manifest, error) {
+	return install.Manifest{}, nil
+}
+func (w *world) SaveManifest(context.Context, install.Manifest) error { return fault.ErrRefused }
+func (w *world) MoveState(context.Context, reconcile.Stored, reconcile.Stored) error {
+	return fault.ErrRefused
+}
+
 func (w *world) SaveState(ctx context.Context, _ string, version int64, d release.Decision) error {
 	return w.park(ctx, "SaveState", func() error {
-		filed, items := slices.Concat(d.Ended, d.Retired), map[int]release.Release{}
+		filed, items := slices.Concat(d.Ended, d.Amended), map[int]release.Release{}
 		for _, r := range filed {
 			items[r.Number] = r
 		}

@@ -11,6 +11,7 @@ type deployCommand struct {
 	Service string  `arg:"" help:"The service's name in the config."`
 	Image   *string `arg:"" optional:"" help:"A tag or a digest, alone or after its repository; or an AMI's id or name. Left out, the live images stay."`
 
+	Container             string    `placeholder:"NAME" help:"The container that the image is for, where its tags don't say which of a repository's rules it belongs to."`
 	TaskDefinition        *string   `xor:"base" placeholder:"N" help:"The revision to copy in place of the live one, by its number or ARN."`
 	LaunchTemplateVersion *string   `xor:"base" placeholder:"N" help:"The version to copy in place of the live one, for an Auto Scaling group."`
 	Subnets               *[]string `placeholder:"ID" help:"Replace an ECS service's subnets."`
@@ -22,7 +23,7 @@ type deployCommand struct {
 
 // Help is the long part of --help.
 func (deployCommand) Help() string {
-	return `It supersedes whatever waits, and is checked and gated like a push. Only a later change deploys after it.
+	return `It goes first, and is checked and gated like a push. It supersedes a waiting image of the same rule, or with a revision a waiting template.
 
 Examples:
 
@@ -49,10 +50,13 @@ func (c deployCommand) Run(s *session) error {
 
 // command takes an empty value for a mistake, as it is most often a variable that was not set.
 func (c deployCommand) command(s *session) (trigger.Command, error) {
-	command := trigger.Command{Op: string(release.OpDeploy), Service: c.Service, Now: c.Now, Emergency: c.Emergency}
+	command := trigger.Command{Op: string(release.OpDeploy), Service: c.Service, Container: c.Container, Now: c.Now, Emergency: c.Emergency}
 	service, err := s.service(c.Service)
 	if err == nil && c.Emergency && strings.TrimSpace(c.Reason) == "" {
 		err = usagef("--emergency needs --reason, which is recorded and announced")
+	}
+	if err == nil && c.Container != "" && c.Image == nil {
+		err = usagef("--container says where an image goes; name the image too")
 	}
 	if err == nil && c.Image != nil {
 		var image imageArgument

@@ -14,8 +14,9 @@ type gateCommand struct {
 	signature
 }
 
-func (c gateCommand) run(s *session, op release.Op, question string) error {
-	o, err := c.draft(s, trigger.Command{Op: string(op), Service: c.Service})
+func (c gateCommand) run(s *session, command trigger.Command, question string) error {
+	command.Service = c.Service
+	o, err := c.draft(s, command)
 	if err == nil {
 		err = o.confirm(question, c.Service)
 	}
@@ -37,20 +38,26 @@ Examples:
 }
 
 func (c holdCommand) Run(s *session) error {
-	return c.run(s, release.OpHold, "No release of %s will start until someone resumes it.")
+	return c.run(s, trigger.Command{Op: string(release.OpHold)}, "No release of %s will start until someone resumes it.")
 }
 
-type resumeCommand struct{ gateCommand }
+type resumeCommand struct {
+	gateCommand
+	All bool `help:"Lift every hold, other people's too."`
+}
 
 // Help is the long part of --help.
 func (resumeCommand) Help() string {
-	return `Examples:
+	return `It lifts your own hold, or else the only one.
 
-    cutover resume api --reason "the migration is done"`
+Examples:
+
+    cutover resume api --reason "the migration is done"
+    cutover resume api --all`
 }
 
 func (c resumeCommand) Run(s *session) error {
-	return c.run(s, release.OpResume, "Whatever waits for %s will start.")
+	return c.run(s, trigger.Command{Op: string(release.OpResume), All: c.All}, "Whatever waits for %s will start, unless another hold stands.")
 }
 
 type judgeCommand struct {
@@ -72,6 +79,9 @@ func (c judgeCommand) run(s *session, op release.Op, verb string) error {
 	o, err := c.draft(s, trigger.Command{Op: string(op), Service: c.Service})
 	if err != nil {
 		return err
+	}
+	if op == release.OpApprove && c.Image == nil && !o.asks && !c.Yes {
+		return usagef("off a terminal, nobody sees what is approved; name the image, or add --yes for whatever waits")
 	}
 	if o.asks || c.Image != nil {
 		preview, err := o.Reconciler.Preview(s.ctx, c.Service, nil)
@@ -102,7 +112,7 @@ type approveCommand struct{ judgeCommand }
 
 // Help is the long part of --help.
 func (approveCommand) Help() string {
-	return `It covers only what waits now, and no later push.
+	return `It covers only what waits now, and no later push. Off a terminal it needs the image, or --yes.
 
 Examples:
 

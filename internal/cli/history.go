@@ -80,9 +80,9 @@ func (h historyView) drawReleases(screen *term.Screen) {
 	}
 	var rows [][]term.Text
 	for _, r := range h.Releases {
-		what := r.what
-		if r.By != "" {
-			what += ", by " + r.By
+		what := r.byWhom()
+		if r.RolledBackBy != "" {
+			what += fmt.Sprintf("; %s rolled it back at %s", r.RolledBackBy, r.RolledBackAt.UTC().Format(minuteForm))
 		}
 		if r.Emergency {
 			what = "emergency: " + what

@@ -42,7 +42,7 @@ func (s *session) installation() (*installation, error) {
 	}
 	platform := platforms.New(a.Config)
 	reconciler := &reconcile.Reconciler{
-		Config: cfg, Store: table, Registry: platform.Images, Platform: platform, Preflight: preflight.New(a.Config),
+		Config: cfg, Store: table, Registry: platform.Images, Platform: platform, Routes: platform.Routes, Preflight: preflight.New(a.Config),
 		Clock: a.Clock, Log: slog.New(slog.DiscardHandler),
 	}
 	return &installation{

@@ -23,6 +23,8 @@ type planView struct {
 	Ends string `json:"ends"`
 	// Supersedes is what waits, and would be dropped.
 	Supersedes string `json:"supersedes"`
+	// Caution is for a rollback that would drop a release which never failed.
+	Caution string `json:"caution"`
 	// Mends tells of the instances that a failed refresh has left, which would be replaced.
 	Mends string `json:"mends"`
 	// Waits is why it would not start at once, or null.
@@ -41,19 +43,19 @@ func viewPlan(p reconcile.Preview, showValues bool) (planView, error) {
 	live, plan, decision := p.Seen.Live.Revision, p.Plan, p.Decision
 	view := planView{
 		Service: p.Service.Name, Subject: plan.Release.Subject(), Changes: []changeView{}, Checked: !plan.Release.Unchecked(),
-		From: live.String(), Base: plan.Base.String(), Ends: decision.Stop + decision.EndBake,
+		From: live.String(), Base: plan.Base.String(), Ends: decision.Stop + decision.EndBake, Caution: decision.Caution,
 	}
 	if mixed := p.Seen.Live.Mixed; mixed != nil {
 		view.Mends = mixed.Text
 	}
-	dropped := []string{decision.Queued.Subject()}
+	dropped := []string{decision.Displaced.Subject()}
 	for _, ended := range decision.Ended {
 		if ended.Outcome == release.Superseded {
 			dropped = append(dropped, ended.Subject())
 		}
 	}
 	view.Supersedes = strings.TrimPrefix(strings.Join(dropped, " and "), " and ")
-	if status := decision.State.Status; view.Ends == "" && status.Code != reason.Starting && decision.Waiting.Number == plan.Release.Number {
+	if status := decision.State.Status; view.Ends == "" && (decision.State.Parked != nil || status.Code != reason.Starting && decision.Waiting.Number == plan.Release.Number) {
 		view.Waits = new(viewReason(status))
 	}
 	changes, err := p.Target.Changes(*plan)
@@ -75,6 +77,7 @@ func (v planView) draw(screen *term.Screen) {
 	field(screen, "Copies", term.Plain.Of(v.Base))
 	field(screen, "Ends", term.Warn.Of(v.Ends))
 	field(screen, "Drops", term.Warn.Of(v.Supersedes))
+	field(screen, "Caution", term.Warn.Of(v.Caution))
 	field(screen, "Mends", term.Warn.Of(v.Mends))
 	if !v.Checked {
 		field(screen, "Checks", term.Warn.Of("none"))

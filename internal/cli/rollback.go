@@ -1,13 +1,16 @@
 package cli
 
 import (
+	"cmp"
+	"strings"
+
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/trigger"
 )
 
 type rollbackCommand struct {
-	Service string `arg:"" help:"The service's name in the config."`
-	To      *int   `placeholder:"RELEASE" help:"The release to return to, as cutover history numbers it."`
+	Service string  `arg:"" help:"The service's name in the config."`
+	To      *string `placeholder:"RELEASE" help:"Where to return to: a release's number, or its revision, image or deployment as cutover prints them."`
 	launch
 }
 
@@ -18,19 +21,36 @@ func (rollbackCommand) Help() string {
 Examples:
 
     cutover rollback api
+    cutover rollback api --to shop/api:v1.4.2
     cutover rollback api --to 12 --reason "errors since 13" --wait`
 }
 
 func (c rollbackCommand) Run(s *session) error {
-	command := trigger.Command{Op: string(release.OpRollback), Service: c.Service}
-	if c.To != nil {
-		if command.To = *c.To; command.To < 1 {
-			return usagef("--to is %d; write a number that cutover history lists", command.To)
-		}
+	if c.To != nil && strings.Trim(*c.To, " 0") == "" {
+		return usagef("--to is %s; write a number that cutover history lists", cmp.Or(strings.TrimSpace(*c.To), "empty"))
 	}
-	o, err := c.draft(s, command)
+	o, err := c.draft(s, trigger.Command{Op: string(release.OpRollback), Service: c.Service})
+	if err == nil && c.To != nil {
+		err = o.leadTo(*c.To)
+	}
 	if err != nil {
 		return err
 	}
 	return c.run(o)
+}
+
+func (o *order) leadTo(name string) error {
+	past, err := o.Past(o.session.ctx, o.Service)
+	if err != nil {
+		return err
+	}
+	to, err := past.Destination(name)
+	if err != nil {
+		return usagef("--to %v", err)
+	}
+	if o.To, o.TaskDefinition = to.Release, to.Revision.Number; o.To == 0 {
+		// A stack that can't roll back to a revision then refuses to go anywhere else.
+		o.Subject = to.Revision.String()
+	}
+	return nil
 }

@@ -110,14 +110,18 @@ func (v showView) draw(screen *term.Screen) {
 }
 
 func (v showView) drawTimeline(screen *term.Screen) {
-
 	screen.Line()
 	screen.Line(term.Bold.Of("Timeline (UTC)"))
+	ended := v.Outcome
+	if v.RolledBackBy != "" {
+		ended = string(release.Succeeded)
+	}
 	var last time.Time
 	for _, step := range []struct {
 		at   time.Time
 		what string
-	}{{v.RequestedAt, "asked for"}, {v.StartedAt, "started as " + v.DeploymentID}, {v.CheckedAt, "checked"}, {v.ShiftedAt, "traffic shifted"}, {v.EndedAt, v.Outcome}} {
+	}{{v.RequestedAt, "asked for"}, {v.StartedAt, "started as " + v.DeploymentID}, {v.CheckedAt, "checked"}, {v.ShiftedAt, "traffic shifted"}, {v.EndedAt, ended},
+		{v.RolledBackAt, "rolled back by " + v.RolledBackBy}} {
 		if step.at.IsZero() {
 			continue
 		}

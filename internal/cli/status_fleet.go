@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/imageref"
@@ -26,8 +27,13 @@ type standingView struct {
 	reasonView
 	NeedsPerson bool           `json:"needs_person"`
 	Record      *record.Record `json:"record"`
-	Hold        *release.Hold  `json:"hold"`
-	Running     *releaseView   `json:"running"`
+	// Problems has all that needs a person and holds up no release.
+	Problems []reasonView `json:"problems"`
+	Serving  *servingView `json:"serving"`
+	// Hold is the oldest of Holds.
+	Hold    *release.Hold `json:"hold"`
+	Holds   release.Holds `json:"holds"`
+	Running *releaseView  `json:"running"`
 
 	urgency urgency
 	state   release.State
@@ -42,10 +48,55 @@ func viewStanding(s inquiry.Standing) standingView {
 	case s.Record != nil && s.Record.Status == record.Mismatch && urgencyOf(status) == atRest:
 		status = routing.Mismatch(*s.Record)
 	}
-	return standingView{
-		Service: s.Service.Name, Mode: s.Service.Mode, reasonView: viewReason(status), NeedsPerson: urgencyOf(status) == needsPerson,
-		Record: s.Record, Hold: s.State.Hold, Running: viewRelease(s.State.Current), urgency: urgencyOf(status), state: s.State,
+	v := standingView{
+		Service: s.Service.Name, Mode: s.Service.Mode, reasonView: viewReason(status), Problems: []reasonView{}, Record: s.Record, Serving: viewServing(s.State.Serving()),
+		Hold: s.State.Hold, Holds: append(release.Holds{}, s.State.Holds()...), Running: viewRelease(s.State.Current), urgency: urgencyOf(status), state: s.State,
 	}
+	for _, problem := range s.State.Problems {
+		v.Problems = append(v.Problems, viewReason(problem))
+	}
+	v.NeedsPerson = v.urgency == needsPerson || len(v.Problems) > 0
+	return v
+}
+
+// otherProblems returns those that the status's own text leaves out.
+func (v standingView) otherProblems() []reasonView {
+	return slices.DeleteFunc(slices.Clone(v.Problems), func(p reasonView) bool { return strings.Contains(v.Reason, p.Reason) })
+}
+
+// rank is the urgency of the whole, where urgency is that of the status alone.
+func (v standingView) rank() urgency {
+	if v.NeedsPerson {
+		return needsPerson
+	}
+	return v.urgency
+}
+
+// servingView is the revision that last had all the traffic with no deployment running.
+type servingView struct {
+	Revision string `json:"revision"`
+	// Release is zero where cutover didn't deploy it.
+	Release int       `json:"release"`
+	Since   time.Time `json:"since,omitzero"`
+	Why     string    `json:"why"`
+}
+
+func viewServing(s *release.Served) *servingView {
+	if s == nil {
+		return nil
+	}
+	v := &servingView{Revision: s.Name.String(), Since: s.Since}
+	switch r := viewRelease(s.Release); {
+	case r != nil:
+		v.Release, v.Since, v.Why = r.Number, cmp.Or(r.ShiftedAt, r.EndedAt), fmt.Sprintf("release %d: %s", r.Number, r.byWhom())
+	case s.Failed:
+		v.Why = "its release failed, and was not rolled back"
+	case s.Since.IsZero():
+		v.Why = "it was live when cutover began to keep track"
+	default:
+		v.Why = "someone deployed it without cutover"
+	}
+	return v
 }
 
 // tagOf is the tag by which cutover picked an image, if it did.
@@ -113,11 +164,11 @@ const mostTold = 4
 // draw puts what matters most first, as a small window cuts off the end.
 func (f fleetView) draw(screen *term.Screen) {
 	services := slices.Clone(f.Services)
-	slices.SortStableFunc(services, func(a, b standingView) int { return cmp.Compare(a.urgency, b.urgency) })
+	slices.SortStableFunc(services, func(a, b standingView) int { return cmp.Compare(a.rank(), b.rank()) })
 	summary := []term.Text{term.Bold.Of(f.config.Name), term.Plain.Of(" in " + f.region + ":")}
 	var counts [atRest + 1]int
 	for _, v := range services {
-		counts[v.urgency]++
+		counts[v.rank()]++
 	}
 	for u, words := range []string{"for you to look at", "waiting", "deploying", "at rest"} {
 		if counts[u] > 0 {
@@ -139,7 +190,10 @@ func (f fleetView) draw(screen *term.Screen) {
 		if v.urgency < busy {
 			words = strings.TrimSuffix(words, ".") + ". " + advice(v.Next).Words
 		}
-		screen.Hang(v.urgency.tone().Of(v.Service+":"), 2, term.Plain.Of(words))
+		for _, problem := range v.otherProblems() {
+			words = strings.TrimSuffix(strings.TrimSpace(words), ".") + ". Also, " + problem.Reason
+		}
+		screen.Hang(v.rank().tone().Of(v.Service+":"), 2, term.Plain.Of(words))
 	}
 
 	var rows [][]term.Text

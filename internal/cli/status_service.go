@@ -69,7 +69,7 @@ func lookAtService(ctx context.Context, in *installation, service config.Service
 			whose = fmt.Sprintf("release %d: %s", view.Running.Number, view.Running.Subject)
 		}
 		view.deployment = fmt.Sprintf("%s since %s UTC, %s", running.ID, running.Created.Format(time.TimeOnly), whose)
-		if view.urgency == atRest {
+		if view.urgency == atRest && (view.Code != reason.RolledBack || !running.Rollback) {
 			view.reasonView, view.urgency = viewReason(reason.New(reason.Deploying, "deployment %s is running", running.ID)), busy
 		}
 	}
@@ -107,6 +107,12 @@ func (v serviceView) draw(screen *term.Screen) {
 		field(screen, label, term.Plain.Of(name+": "+strings.TrimLeft(strings.Replace(ref.Repository+":"+v.version(ref), ":@", "@", 1), ":@")))
 		label = ""
 	}
+	if serving := v.Serving; serving != nil && v.live != "" && !serving.Since.IsZero() {
+		field(screen, "Since", term.Plain.Of(stamp(serving.Since)+" UTC, "+serving.Why))
+	}
+	for _, problem := range v.otherProblems() {
+		field(screen, "Problem", term.Bad.Of(problem.Reason))
+	}
 	field(screen, "Mixed", term.Bad.Of(v.mixed))
 	v.drawTraffic(screen)
 	field(screen, "Running", term.Plain.Of(v.deployment))
@@ -115,8 +121,8 @@ func (v serviceView) draw(screen *term.Screen) {
 		field(screen, "Waiting", term.Warn.Of(v.Waiting.Subject))
 		field(screen, "Then", term.Plain.Of(v.queued))
 	}
-	if v.Hold != nil && v.Code != reason.Held {
-		field(screen, "Hold", term.Warn.Of(v.Hold.String()))
+	if v.Code != reason.Held {
+		field(screen, "Hold", term.Warn.Of(v.Holds.String()))
 	}
 }
 

@@ -43,6 +43,11 @@ type releaseView struct {
 	ShiftedAt   time.Time `json:"shifted_at,omitzero"`
 	EndedAt     time.Time `json:"ended_at,omitzero"`
 
+	// Undoes is what a rollback gets rid of. The others are of a release that was rolled back after it had succeeded.
+	Undoes       string    `json:"undoes"`
+	RolledBackBy string    `json:"rolled_back_by"`
+	RolledBackAt time.Time `json:"rolled_back_at,omitzero"`
+
 	// what is Subject, with the images that a rollback returns to.
 	what string
 }
@@ -61,6 +66,12 @@ func viewRelease(r *release.Release) *releaseView {
 	if len(r.Restores) > 0 {
 		v.what += " (" + release.Release{Images: r.Restores}.Subject() + ")"
 	}
+	if v.Undoes = r.Undoes; r.Undoes != "" {
+		v.what += ", from " + r.Undoes
+	}
+	if back := r.RolledBack; back != nil {
+		v.reasonView, v.RolledBackBy, v.RolledBackAt = viewReason(r.Undone()), back.By, back.At
+	}
 	if r.Outcome == "" && !r.ClaimedAt.IsZero() {
 		v.reasonView = viewReason(r.Status())
 	}
@@ -73,12 +84,25 @@ func viewRelease(r *release.Release) *releaseView {
 	return v
 }
 
+// rolledBack is shown in place of the stored outcome, which goes on saying that the release has served.
+const rolledBack release.Outcome = "rolled_back"
+
 func outcomeOf(r release.Release) string {
 	switch {
+	case r.RolledBack != nil:
+		return string(rolledBack)
 	case r.Outcome != "":
 		return string(r.Outcome)
 	case r.ClaimedAt.IsZero():
 		return "waiting"
 	}
 	return "deploying"
+}
+
+// byWhom says what the release changes, and who ordered it.
+func (v releaseView) byWhom() string {
+	if v.By == "" {
+		return v.what
+	}
+	return v.what + ", by " + v.By
 }

@@ -40,7 +40,7 @@ const (
 
 func urgencyOf(status reason.Reason) urgency {
 	switch status.Code {
-	case reason.UpToDate, reason.FirstSeen, reason.ObserveOnly:
+	case reason.UpToDate, reason.FirstSeen, reason.ObserveOnly, reason.RolledBack:
 		return atRest
 	case reason.Starting, reason.Deploying, reason.GroupBusy, reason.StoppedByPerson:
 		return busy
@@ -61,7 +61,7 @@ func outcomeText(outcome string) term.Text {
 	switch release.Outcome(outcome) {
 	case release.Succeeded:
 		return term.Good.Of(outcome)
-	case release.Failed:
+	case release.Failed, rolledBack:
 		return term.Bad.Of(outcome)
 	case release.Superseded, release.Skipped, release.Rejected:
 		return term.Dim.Of(outcome)

@@ -63,6 +63,8 @@ type Service struct {
 	// Name is the service's key under services.
 	Name string `json:"-"`
 	Mode Mode   `json:"mode"`
+	// RenamedFrom is the name that the service had in an earlier config.
+	RenamedFrom string `json:"renamed_from,omitempty"`
 	// ECS is the zero value where ASG is set.
 	ECS ECS  `json:"ecs,omitzero"`
 	ASG *ASG `json:"asg,omitempty"`

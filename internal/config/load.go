@@ -167,6 +167,9 @@ func (l *loader) services(f *file) map[string]Service {
 		defaults := &Service{}
 		l.Decode("defaults", withoutOptOut(f.Defaults), defaults)
 		l.service(defaults)
+		if l.Has(&defaults.RenamedFrom) {
+			l.Reportf(&defaults.RenamedFrom, "renamed_from is about one service; move it there")
+		}
 	}
 	switch {
 	case l.Missing(&f.Services):
@@ -199,6 +202,7 @@ func (l *loader) services(f *file) map[string]Service {
 			l.complete(s)
 			l.checksCanRun(s)
 			l.unshared(s, owners)
+			l.renamedFrom(s, f.Services, services)
 		}
 		services[p.Key] = *s
 	}

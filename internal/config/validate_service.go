@@ -129,3 +129,19 @@ func oneOf[T ~string](l *loader, field *T, key string, words ...string) {
 		l.Reportf(field, "unknown %s %s; write %s", key, quote(given), strings.Join(words, " or "))
 	}
 }
+
+// renamedFrom sees that no two services could claim one history.
+func (l *loader) renamedFrom(s *Service, all *yamlread.Node, earlier map[string]Service) {
+	if !l.Has(&s.RenamedFrom) || !l.name(&s.RenamedFrom, serviceKey) {
+		return
+	}
+	if slices.ContainsFunc(all.Pairs, func(p yamlread.Pair) bool { return p.Key == s.RenamedFrom }) {
+		l.Reportf(&s.RenamedFrom, "renamed_from names %s, which is still a service; remove that one, or this key", s.RenamedFrom)
+	}
+	for name, other := range earlier {
+		if other.RenamedFrom == s.RenamedFrom {
+			l.Reportf(&s.RenamedFrom, "%s is renamed from %s too; only one service can carry on from it", name, s.RenamedFrom)
+			return
+		}
+	}
+}

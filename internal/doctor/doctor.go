@@ -7,6 +7,7 @@ import (
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/reach"
+	"github.com/cutover/cutover/internal/reason"
 )
 
 // Status is what a check came to. Its values are part of the command's JSON.
@@ -47,6 +48,8 @@ var (
 		{"grace_period", gracePeriod},
 		{"secrets", dependencies("secrets", reach.Secret, reach.Parameter)},
 		{"check_functions", dependencies("functions", reach.Function)},
+		{"newest_template", standingProblem(reason.TemplateNotLive, Warning, "No template is known to be left behind.")},
+		{"live_image", standingProblem(reason.LiveImageGone, Fault, "No live image is known to be gone.")},
 	}
 
 	// ecsChecks hold whichever controller deploys.

@@ -8,6 +8,7 @@ import (
 	"github.com/cutover/cutover/internal/imageref"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/reach"
+	"github.com/cutover/cutover/internal/reason"
 )
 
 // Reading is a value, or why there is none. What doesn't exist is a value: nil, or empty.
@@ -44,10 +45,12 @@ type Service struct {
 	// Repositories has each that the service watches, once.
 	Repositories []Repository
 	Dependencies []Dependency
-	ECS          *ECS
-	CodeDeploy   *CodeDeploy
-	Controller   *Controller
-	ASG          *ASG
+	// Problems are those that the deploy function found at its last look. There are none before the stack exists.
+	Problems   Reading[[]reason.Reason]
+	ECS        *ECS
+	CodeDeploy *CodeDeploy
+	Controller *Controller
+	ASG        *ASG
 }
 
 // Repository is one in ECR.

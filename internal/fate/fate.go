@@ -53,6 +53,9 @@ func (s Scene) Releases() []release.Release {
 	if s.Decision.Waiting.Subject() != "" {
 		all = append(all, s.Decision.Waiting)
 	}
+	if parked := s.Decision.State.Parked; parked != nil {
+		all = append(all, parked.Release)
+	}
 	if current := s.Decision.State.Current; current != nil {
 		all = append(all, *current)
 	}
@@ -65,6 +68,11 @@ func (s Scene) ended() []release.Release {
 	for _, r := range s.Decision.Ended {
 		if !slices.ContainsFunc(s.History, func(stored release.Release) bool { return stored.Number == r.Number }) {
 			all = append(all, r)
+		}
+	}
+	for _, r := range s.Decision.Amended {
+		if i := slices.IndexFunc(all, func(stored release.Release) bool { return stored.Number == r.Number }); i >= 0 {
+			all[i] = r
 		}
 	}
 	slices.SortStableFunc(all, func(a, b release.Release) int { return b.Number - a.Number })
@@ -126,6 +134,9 @@ func (s Scene) follow(it subject) (fate Fate, known bool) {
 	}
 	if waiting := s.Decision.Waiting; waiting.Subject() != "" && it.in(waiting) {
 		return s.waiting(&waiting), true
+	}
+	if parked := s.Decision.State.Parked; parked != nil && it.in(parked.Release) {
+		return s.waiting(&parked.Release), true
 	}
 	if fate, touched := s.inRollback(it); touched {
 		return fate, true
@@ -214,12 +225,19 @@ func (s Scene) sequel(fate *Fate, it subject, ended []release.Release) {
 		}
 		if later.Kind == release.KindRollback && own.Kind != release.KindRollback && later.Template.Number < own.RevisionNumber() {
 			fate.Stage, fate.Reason = RolledBack, reason.New(reason.RolledBack, "%s went live, and %s rolled it back with release %d", it.name, later.By, later.Number)
+			if own.RolledBack != nil {
+				fate.Reason = own.Undone()
+			}
 			return
 		}
 		if it.replacedBy(later) {
 			fate.Stage, fate.Reason = Replaced, reason.New(reason.Superseded, "%s went live, and release %d has replaced it: %s", it.name, later.Number, later.Subject())
 			return
 		}
+	}
+	if own.RolledBack != nil {
+		fate.Stage, fate.Reason = RolledBack, own.Undone()
+		return
 	}
 	if current := s.Decision.State.Current; current != nil && current.Revision == s.Seen.Live.Revision.ID && it.replacedBy(*current) {
 		fate.Stage, fate.Reason = Replaced, reason.New(reason.Superseded, "%s went live, and release %d is replacing it: %s", it.name, current.Number, current.Subject())

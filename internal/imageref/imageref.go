@@ -45,7 +45,7 @@ func (r Ref) Pinned(digest string) string {
 	if IsAMI(digest) {
 		return digest
 	}
-	return r.Host + "/" + r.Repository + "@" + digest
+	return strings.TrimPrefix(r.Host+"/"+r.Repository, "/") + "@" + digest
 }
 
 // The plain, dual-stack and FIPS hosts, in any partition.

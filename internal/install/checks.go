@@ -62,10 +62,10 @@ func WithoutShift(service config.Service) config.Service {
 }
 
 // MayAskForChecks reports whether deploy has checks to ask for, should an ECS service turn out to roll,
-// or an instance go into service without a report.
+// or an instance go into service without a report. A release that is under way outlives a change to mode: observe.
 func MayAskForChecks(service config.Service) bool {
 	platform := PlatformOf(service)
-	return service.Mode != config.ModeObserve && (platform == AutoScaling || platform == ECSController && len(service.Checks) > 0)
+	return platform == AutoScaling || platform == ECSController && len(service.Checks) > 0
 }
 
 // MissingStage names one of ECS's stages that the hook must be attached to and isn't, or is empty.

@@ -16,6 +16,20 @@ type Manifest struct {
 	// Settings is a digest of all but the services, and Services has one for each.
 	Settings string            `json:"settings,omitempty"`
 	Services map[string]string `json:"services,omitempty"`
+	// Former has the names that have left the config, the latest last. One may come back as another.
+	Former []string `json:"former,omitempty"`
+}
+
+// formerKept is as many as an installation can have at once.
+const formerKept = 500
+
+// Departed returns the names that are, or have been, installed and that the config lacks, the latest last.
+func (m Manifest) Departed(cfg *config.Config) []string {
+	names := slices.DeleteFunc(slices.Concat(m.Former, slices.Sorted(maps.Keys(m.Services))), func(name string) bool {
+		_, configured := cfg.Services[name]
+		return configured
+	})
+	return names[max(0, len(names)-formerKept):]
 }
 
 // ManifestOf describes a config.

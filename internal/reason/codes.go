@@ -21,6 +21,10 @@ const (
 	Deploying      Code = "deploying"
 	ChecksDelayed  Code = "checks_delayed"
 	MixedInstances Code = "mixed_instances"
+	// These need a person, and hold up no release.
+	TemplateNotLive Code = "template_not_live"
+	LiveImageGone   Code = "live_image_gone"
+	ServiceLost     Code = "service_lost"
 )
 
 // Why a release waits.
@@ -133,6 +137,10 @@ var catalogue = map[Code]struct {
 	Deploying:      {info, nothing},
 	ChecksDelayed:  {warn, "Mend what the hook's log names; the checks then run by themselves. To end the release now, run cutover rollback."},
 	MixedInstances: {warn, "Run cutover rollback, which replaces them with the live version. So does any release."},
+
+	TemplateNotLive: {warn, "Revert the edit in Terraform and apply it, or ship that template with cutover deploy."},
+	LiveImageGone:   {warn, "Push that image again, or release another, and keep clean-ups off those in use."},
+	ServiceLost:     {warn, "Make a new Terraform plan and apply it, which creates the service again. If it is meant to be gone, remove its routes."},
 
 	GroupBusy:            {info, "Nothing to do: it starts when the running deployment ends. To replace that one, use cutover deploy --now."},
 	TerraformLease:       {info, "Nothing to do: it starts within a minute of the lease's end."},

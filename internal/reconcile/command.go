@@ -53,7 +53,7 @@ func reply(decision release.Decision, err error) (trigger.Reply, error) {
 
 // resolve looks up what a command names.
 func (r *Reconciler) resolve(ctx context.Context, service release.Service, target Target, c trigger.Command) (*release.Command, error) {
-	command := &release.Command{ID: c.ID, Op: release.Op(c.Op), By: c.By, Note: c.Note, Subject: c.Subject}
+	command := &release.Command{ID: c.ID, Op: release.Op(c.Op), By: c.By, Note: c.Note, Subject: c.Subject, All: c.All}
 	var err error
 	switch command.Op {
 	case release.OpDeploy:
@@ -62,7 +62,7 @@ func (r *Reconciler) resolve(ctx context.Context, service release.Service, targe
 			return nil, refuse("%s", install.WordsFor(service.Service).NoNetwork)
 		}
 		if c.Image != "" {
-			command.Images, err = r.resolveImage(ctx, service, c)
+			err = r.resolveImage(ctx, service, c, command)
 		}
 		if err == nil && c.TaskDefinition != 0 {
 			command.Base, err = resolveRevision(ctx, target, fmt.Sprintf("%s:%d", target.Live().Revision.Family, c.TaskDefinition))
@@ -70,26 +70,33 @@ func (r *Reconciler) resolve(ctx context.Context, service release.Service, targe
 	case release.OpRollback:
 		if c.To != 0 {
 			command.Base, err = r.resolveRelease(ctx, service, target, c.To)
+		} else if c.TaskDefinition != 0 {
+			// The state has the revision, if it has served.
+			command.Base = &release.Served{Name: release.Template{Family: target.Live().Revision.Family, Number: c.TaskDefinition}}
 		}
 	}
 	return command, err
 }
 
-func (r *Reconciler) resolveImage(ctx context.Context, service release.Service, c trigger.Command) ([]release.Image, error) {
+func (r *Reconciler) resolveImage(ctx context.Context, service release.Service, c trigger.Command, into *release.Command) error {
 	rule, err := service.RuleFor(c.Repository)
 	if err != nil {
-		return nil, refusal{err}
+		return refusal{err}
 	}
 	_, found, err := r.Registry.Lookup(ctx, rule, c.Image)
 	switch {
 	case err != nil:
-		return nil, err
+		return err
 	case found == nil:
-		return nil, refuse("%s has no image %s", rule.Source(), c.Image)
+		return refuse("%s has no image %s", rule.Source(), c.Image)
 	case found.Unfit != "" || strings.HasPrefix(c.Image, "sha256-"):
-		return nil, refuse("%s %s", found.Image, cmp.Or(found.Unfit, "is a signature or an attestation"))
+		return refuse("%s %s", found.Image, cmp.Or(found.Unfit, "is a signature or an attestation"))
 	}
-	return []release.Image{found.Image}, nil
+	into.Images = []release.Image{found.Image}
+	if into.Containers, err = service.ContainersFor(*found, c.Container); err != nil {
+		return refusal{err}
+	}
+	return nil
 }
 
 func (r *Reconciler) resolveRelease(ctx context.Context, service release.Service, target Target, number int) (*release.Served, error) {

@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"log/slog"
+	"maps"
 	"slices"
 	"time"
 
@@ -35,7 +36,7 @@ func (why prompt) cue(service release.Service, state release.State) Cue {
 
 // observe reads what a decision needs. The state has been read already, and must be the older.
 func (r *Reconciler) observe(ctx context.Context, service release.Service, state release.State, why prompt) (release.Observation, Target, error) {
-	seen := release.Observation{Now: r.Clock.Now(), Push: why.push}
+	seen := release.Observation{Now: r.Clock.Now(), Push: why.push, Revisions: map[string]release.Revision{}}
 	var (
 		target        Target
 		cue           = why.cue(service, state)
@@ -141,7 +142,15 @@ func (r *Reconciler) read(ctx context.Context, service release.Service, target T
 	when(needs.Ground, func() (err error) { seen.Ground, err = target.Ground(ctx); return err })
 	when(needs.Dependencies, func() error { return r.readMissing(ctx, service, seen) })
 	when(len(needs.Firewalls) > 0, func() error { return r.readFirewalls(ctx, service, needs.Firewalls, seen) })
-	when(needs.Revision != "", func() (err error) { seen.Revision, err = target.Revision(ctx, needs.Revision); return err })
+	when(needs.RoutesTo != "", func() (err error) { seen.Routed, err = r.Routes.Routed(ctx, needs.RoutesTo); return err })
+	when(len(needs.Revisions) > 0, func() error {
+		read, err := parallel.Gather(needs.Revisions, func(name string) (map[string]release.Revision, error) {
+			revision, err := target.Revision(ctx, name)
+			return map[string]release.Revision{name: revision}, err
+		})
+		maps.Copy(seen.Revisions, read)
+		return err
+	})
 	when(needs.VerdictsOf != "", func() (err error) { seen.Verdicts, err = r.verdicts(ctx, needs.VerdictsOf, instances); return err })
 	when(len(needs.Images) > 0, func() error {
 		gone, err := r.gone(ctx, needs.Images)

@@ -7,6 +7,7 @@ import (
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/diff"
 	"github.com/cutover/cutover/internal/fleet"
+	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/reach"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/verdict"
@@ -23,10 +24,28 @@ type Store interface {
 	// SaveState stores the decision as the next version, or fails with fault.ErrConflict. It fails
 	// so too if the decision starts a deployment that heeds the lease, and there now is one.
 	SaveState(ctx context.Context, service string, version int64, decision release.Decision) error
+	// MoveState stores a renamed service's two states together, or fails with fault.ErrConflict.
+	MoveState(ctx context.Context, to, from Stored) error
+	// LoadManifest returns the zero value where there is none.
+	LoadManifest(ctx context.Context) (install.Manifest, error)
+	SaveManifest(ctx context.Context, manifest install.Manifest) error
 	LoadLease(ctx context.Context, service string) (lease release.Lease, version int64, err error)
 	// Release and Report return nil where there is none.
 	Release(ctx context.Context, service string, number int) (*release.Release, error)
 	Report(ctx context.Context, deploymentID, event string) (*verdict.Report, error)
+}
+
+// Stored is a service's next state, and the version that it replaces.
+type Stored struct {
+	Service string
+	Version int64
+	State   release.State
+}
+
+// Routes reads the load balancers.
+type Routes interface {
+	// Routed reports whether one forwards to the target group.
+	Routed(ctx context.Context, targetGroup string) (bool, error)
 }
 
 // Registry holds the images.

@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"slices"
 
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
@@ -28,10 +29,7 @@ func (r *Reconciler) Preview(ctx context.Context, name string, command *trigger.
 		err   error
 	)
 	if p.Service, err = r.serviceOf(name); err == nil {
-		state, _, err = r.Store.LoadState(ctx, name)
-	}
-	if err == nil {
-		p.Seen, p.Target, err = r.observe(ctx, p.Service, state, prompt{sweep: true, command: command})
+		state, err = r.observeSteadily(ctx, &p, command)
 	}
 	switch {
 	case err != nil:
@@ -54,4 +52,22 @@ func (r *Reconciler) Preview(ctx context.Context, name string, command *trigger.
 		p.Seen.Progress, err = p.Target.Progress(ctx, running.ID)
 	}
 	return p, err
+}
+
+// observeSteadily looks again if the deploy function has started a release meanwhile. Its deployment would otherwise
+// pass for someone else's, and the release would seem to wait for it.
+func (r *Reconciler) observeSteadily(ctx context.Context, p *Preview, command *trigger.Command) (release.State, error) {
+	const mostLooks = 3
+	state, version, err := r.Store.LoadState(ctx, p.Service.Name)
+	for look := 1; err == nil; look++ {
+		p.Seen, p.Target, err = r.observe(ctx, p.Service, state, prompt{sweep: true, command: command})
+		if running, busy := p.Seen.Occupant(); err != nil || !busy || slices.Contains(state.Deployments(), running.ID) || look == mostLooks {
+			break
+		}
+		observed := version
+		if state, version, err = r.Store.LoadState(ctx, p.Service.Name); version == observed {
+			break
+		}
+	}
+	return state, err
 }

@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/cutover/cutover/internal/clock"
 	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/retry"
 )
@@ -20,6 +22,7 @@ type Reconciler struct {
 	Registry  Registry
 	Platform  Platform
 	Preflight Preflight
+	Routes    Routes
 	Notifier  Notifier
 	Home      Home
 	Clock     clock.Clock
@@ -53,6 +56,11 @@ func (r *Reconciler) pass(ctx context.Context, service release.Service, why prom
 			// The claim was lost, which leaves a spare revision. One is enough.
 			registered.wait()
 			registered, why.hurry = nil, false
+		}
+		if state.LookedAt.IsZero() {
+			if err := r.inherit(ctx, service, state); err != nil {
+				return release.Decision{}, err
+			}
 		}
 		seen, observed, err := r.observe(ctx, service, state, why)
 		if err != nil {
@@ -120,10 +128,14 @@ func (r *Reconciler) tell(ctx context.Context, service string, before release.St
 	r.measure(ctx, service, before, decision)
 	name := slog.String("service", service)
 	status := decision.State.Status
-	told := status == before.Status && !asked
+	// A status that goes on to say what serves is no news.
+	says := func(part reason.Reason) bool {
+		return part.Code == status.Code && strings.HasPrefix(status.Text, part.Text)
+	}
+	told := says(before.Status) && !asked
 	for _, ended := range decision.Ended {
 		ended.Reason.Log(ctx, r.Log, name, slog.Int("release", ended.Number), slog.String("outcome", string(ended.Outcome)))
-		told = told || ended.Reason == status
+		told = told || says(ended.Reason)
 	}
 	if asked || decision.Changed {
 		for _, note := range decision.Notes {

@@ -2,34 +2,154 @@ package reconcile
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"slices"
 
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/fault"
+	"github.com/cutover/cutover/internal/fleet"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/retry"
 	"github.com/cutover/cutover/internal/trigger"
 )
 
-// Manifests keeps the note of which config is installed.
-type Manifests interface {
-	SaveManifest(ctx context.Context, manifest install.Manifest) error
-}
+// rosterWidth is how many services' states a change of the stack works on at once.
+const rosterWidth = 16
 
 // ChangeRoster notes the installed config, and forgets what was watched for the services that have
 // left, so that adding one back deploys nothing that was pushed meanwhile.
-func (r *Reconciler) ChangeRoster(ctx context.Context, manifests Manifests, change trigger.RosterChange) error {
-	// The table outlives the stack. The other roster may be deleted after the teardown, and must leave this be.
-	var err error
-	if !change.Deleted() {
-		err = manifests.SaveManifest(ctx, install.ManifestOf(r.Config))
-	} else if change.Roster.Teardown != "" {
-		err = manifests.SaveManifest(ctx, install.Manifest{})
+func (r *Reconciler) ChangeRoster(ctx context.Context, change trigger.RosterChange) error {
+	installed, err := r.Store.LoadManifest(ctx)
+	switch {
+	case err != nil:
+	case !change.Deleted():
+		err = r.install(ctx, installed)
+	case change.Roster.Teardown != "":
+		// The table outlives the stack. The other roster may be deleted after the teardown, and must leave this be.
+		err = r.Store.SaveManifest(ctx, install.Manifest{Former: installed.Departed(&config.Config{})})
 	}
 	if err != nil {
 		return err
 	}
 	dropped := change.Dropped(func(service string) bool { _, ok := r.Config.Services[service]; return ok })
-	return parallel.Each(dropped, 16, func(_ int, service string) error {
-		_, _, err := r.update(ctx, service, false, func(state release.State) (release.Decision, error) { return release.Forget(state), nil })
+	return parallel.Each(dropped, rosterWidth, func(_ int, name string) error {
+		_, _, err := r.update(ctx, name, false, func(state release.State) (release.Decision, error) {
+			return release.Forget(release.NewService(r.Config, config.Service{Name: name}), state, r.Clock.Now()), nil
+		})
 		return err
 	})
+}
+
+// install takes over from the config that the manifest describes. Renamed services get their states now, before
+// the old names are forgotten.
+func (r *Reconciler) install(ctx context.Context, installed install.Manifest) error {
+	drift := installed.Drift(r.Config)
+	if err := r.keepSafeguards(ctx, drift); err != nil {
+		return err
+	}
+	manifest := install.ManifestOf(r.Config)
+	manifest.Former = installed.Departed(r.Config)
+	if err := r.Store.SaveManifest(ctx, manifest); err != nil {
+		return err
+	}
+	former, err := r.statesOf(ctx, manifest.Former)
+	if err != nil {
+		return err
+	}
+	return parallel.Each(fleet.All(r.Config), rosterWidth, func(_ int, c config.Service) error {
+		service := release.NewService(r.Config, c)
+		return retry.OnConflict(ctx, r.Clock, firstPause, func() error {
+			_, err := r.takeOver(ctx, service, predecessor(service, manifest.Former, former))
+			return err
+		})
+	})
+}
+
+// keepSafeguards fails an update that takes away cutover's right to roll a service back while that may be needed.
+// CloudFormation then gives the right back.
+func (r *Reconciler) keepSafeguards(ctx context.Context, drift install.Drift) error {
+	observed := slices.DeleteFunc(drift.Changed, func(name string) bool { return r.Config.Services[name].Mode != config.ModeObserve })
+	names := slices.Concat(observed, drift.Removed)
+	states, err := r.statesOf(ctx, names)
+	for _, name := range names {
+		deployed := slices.ContainsFunc(fleet.All(r.Config), func(c config.Service) bool {
+			return c.Mode != config.ModeObserve && release.NewService(r.Config, c).Continues(name, states[name])
+		})
+		if why := states[name].Unsafe(); why != "" && !deployed {
+			err = errors.Join(err, fmt.Errorf("cutover can't stop deploying %s yet, as %s; deploy the stack again once that has ended", name, why))
+		}
+	}
+	return err
+}
+
+func (r *Reconciler) statesOf(ctx context.Context, names []string) (map[string]release.State, error) {
+	found := make([]release.State, len(names))
+	err := parallel.Each(names, rosterWidth, func(i int, name string) (err error) {
+		found[i], _, err = r.Store.LoadState(ctx, name)
+		return err
+	})
+	states := map[string]release.State{}
+	for i, name := range names {
+		states[name] = found[i]
+	}
+	return states, err
+}
+
+// predecessor returns the name that the service had last, of those that have left the config, or is empty.
+func predecessor(service release.Service, departed []string, states map[string]release.State) string {
+	for _, name := range slices.Backward(append(slices.Clone(departed), service.RenamedFrom)) {
+		if name != "" && service.Continues(name, states[name]) {
+			return name
+		}
+	}
+	return ""
+}
+
+// inherit is for a service that has no state, and may have had one under another name. The functions get a new config
+// before the roster hears of it. Once the state has moved, it fails with fault.ErrConflict, so that the look starts again.
+func (r *Reconciler) inherit(ctx context.Context, service release.Service, own release.State) error {
+	installed, err := r.Store.LoadManifest(ctx)
+	if err != nil {
+		return err
+	}
+	departed := installed.Departed(r.Config)
+	if _, configured := r.Config.Services[own.MovedTo]; own.MovedTo != "" && !configured {
+		if _, listed := installed.Services[service.Name]; !listed {
+			return fmt.Errorf("%s has been renamed to %s", service.Name, own.MovedTo)
+		}
+		// The update that renamed it has been rolled back.
+		departed = append(departed, own.MovedTo)
+	}
+	if service.RenamedFrom != "" {
+		departed = append(departed, service.RenamedFrom)
+	}
+	states, err := r.statesOf(ctx, departed)
+	if err != nil {
+		return err
+	}
+	if moved, err := r.takeOver(ctx, service, predecessor(service, departed, states)); !moved {
+		return err
+	}
+	return fault.ErrConflict
+}
+
+// takeOver moves the state of a former name to the service, unless cutover has begun to look after that.
+func (r *Reconciler) takeOver(ctx context.Context, service release.Service, name string) (moved bool, err error) {
+	if name == "" {
+		return false, nil
+	}
+	to, from := Stored{Service: service.Name}, Stored{Service: name}
+	err = parallel.Do(
+		func() (err error) { to.State, to.Version, err = r.Store.LoadState(ctx, to.Service); return err },
+		func() (err error) { from.State, from.Version, err = r.Store.LoadState(ctx, from.Service); return err },
+	)
+	if err != nil || !to.State.LookedAt.IsZero() || !service.Continues(name, from.State) {
+		return false, err
+	}
+	to.State, from.State = release.Rename(name, from.State, service.Name, to.State)
+	err = r.Store.MoveState(ctx, to, from)
+	return err == nil, err
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/metrics"
 	"github.com/cutover/cutover/internal/parallel"
+	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
 )
 
@@ -36,7 +37,7 @@ func (r *Reconciler) prepare(ctx context.Context, services []config.Service) fle
 		}
 		decision, err := r.reconcile(ctx, release.NewService(r.Config, service), prompt{sweep: true})
 		// A service that can't even be looked at is stuck too, if that lasts.
-		if trouble := decision.State.Trouble; err != nil || trouble != nil && trouble.Told {
+		if trouble := decision.State.Trouble; err != nil || trouble != nil && trouble.Told || decision.State.Status.Code == reason.ServiceLost {
 			metrics.Put(ctx, r.Log, r.Config.Name, service.Name, metrics.Stuck, 1)
 		}
 		return err
@@ -57,5 +58,12 @@ func (r *Reconciler) quiet(ctx context.Context, service release.Service, state r
 		},
 		func() (err error) { seen.Family, err = family(ctx, glance, state); return err },
 	)
+	if err != nil {
+		return false
+	}
+	// A live image that the listings lack, as after a rollback, costs one call and no closer look.
+	images := release.Needed(service, state, seen).Images
+	seen.Gone, err = r.gone(ctx, images)
+	seen.Took(release.Needs{Images: images})
 	return err == nil && release.Needed(service, state, seen).None() && !release.Decide(service, state, seen).Changed
 }

@@ -15,6 +15,8 @@ func (d *draft) choose() reason.Reason {
 	switch {
 	case current != nil && current.DeploymentID == "":
 		return current.Status()
+	case !live.Exists && d.lost() != nil:
+		return *d.lost()
 	case !live.Exists && live.Obstacle == nil:
 		return reason.New(reason.ServiceAbsent, "%s does not exist", d.service.address())
 	case current != nil && (current.Stopping != nil || wanted == ""):
@@ -46,7 +48,7 @@ func (d *draft) choose() reason.Reason {
 		return hindrance
 	case plan == nil:
 		return hindrance
-	case d.service.Observed():
+	case d.passive():
 		return reason.New(reason.ObserveOnly, "would deploy %s", plan.Release.Subject())
 	case d.seen.Ground.Obstacle != nil:
 		return *d.seen.Ground.Obstacle
@@ -61,6 +63,9 @@ func (d *draft) choose() reason.Reason {
 	return plan.Release.Status()
 }
 
+// passive reports whether cutover may start and stop nothing. A rollback outlives a change to mode: observe.
+func (d *draft) passive() bool { return d.service.Observed() && d.rollingBack() == nil }
+
 // rollbackPatience is how long a rollback waits for Terraform's lease. With the time to the next look,
 // that keeps within the minute that people are promised.
 const rollbackPatience = 55 * time.Second
@@ -74,8 +79,8 @@ func (d *draft) gate() *reason.Reason {
 	if order != nil && order.Unchecked() {
 		return nil
 	}
-	if hold := d.State.Hold; hold != nil {
-		return new(reason.New(reason.Held, "%s: %s", waits, hold))
+	if d.State.Hold != nil {
+		return new(reason.New(reason.Held, "%s: %s", waits, d.State.Holds()))
 	}
 	if !d.anyApproved() {
 		return new(reason.New(reason.AwaitingApproval, "%s for approval", waits))
@@ -107,7 +112,7 @@ func (d *draft) makeWay() reason.Reason {
 	mayEndBake := d.seen.Progress.Baking && !d.seen.Progress.MustBake
 	undoes := urgent && order.Kind == KindRollback && (current == nil || current.Kind != KindRollback)
 	switch {
-	case occupant.Rollback || occupant.Status != DeploymentRunning || d.service.Observed():
+	case occupant.Rollback || occupant.Status != DeploymentRunning || d.passive():
 	case urgent && !undoes && order.Kind == KindRollback && d.seen.Progress.Baking && !mayEndBake:
 		// Stopping one rollback for another would bring back what the first got rid of.
 	case undoes || urgent && !mayEndBake:
@@ -122,29 +127,13 @@ func (d *draft) makeWay() reason.Reason {
 		if plan == nil {
 			return hindrance
 		}
+		if !plan.Release.ordered() && !d.worthStarting(*plan) {
+			break
+		}
 		d.EndBake = occupant.ID
 		return reason.New(reason.GroupBusy, "%s for deployment %s, whose old tasks are let go early for it", waits, occupant.ID)
 	}
 	return reason.New(reason.GroupBusy, "%s for deployment %s", waits, occupant.ID)
-}
-
-// idleStatus keeps showing a failure until something else happens, since it waits for a person.
-func (d *draft) idleStatus() reason.Reason {
-	if mixed := d.seen.Live.Mixed; mixed != nil {
-		return *mixed
-	}
-	for i := len(d.Ended) - 1; i >= 0; i-- {
-		if d.Ended[i].Outcome == Failed && d.Ended[i].Cause != reason.Superseded {
-			return d.Ended[i].Reason
-		}
-	}
-	if hold := d.State.Hold; hold != nil {
-		return reason.New(reason.Held, "nothing waits, and %s", hold)
-	}
-	if status := d.State.Status; len(d.Ended) == 0 && (status.Code == reason.DeploymentFailed || status.Code == reason.FirstSeen) {
-		return status
-	}
-	return reason.New(reason.UpToDate, "nothing waits to be deployed")
 }
 
 func (d *draft) missingRepository() string {

@@ -24,6 +24,8 @@ const (
 const (
 	promptRefusals = 3
 	longestPause   = 15 * time.Minute
+	// mostRefusals is for cutover's own rollback, which nobody would order again. It holds up all else meanwhile.
+	mostRefusals = 7
 )
 
 func (d *draft) claim(plan *Plan) {
@@ -41,10 +43,10 @@ func (d *draft) claim(plan *Plan) {
 	if setback := d.State.Setback; setback != nil && setback.Fingerprint == r.Fingerprint {
 		r.Revision = setback.Revision
 	}
-	for key, watch := range d.State.Watches {
-		if watch.Standing == waiting && slices.ContainsFunc(r.Images, watch.Image.same) {
+	for _, rule := range d.service.Rules() {
+		if watch := d.State.Watches[rule.Key()]; watch.Standing == waiting && r.Covers(rule) && slices.ContainsFunc(r.Images, watch.Image.same) {
 			watch.Standing = taken
-			d.State.Watches[key] = watch
+			d.State.Watches[rule.Key()] = watch
 		}
 	}
 	d.State.Current, d.Start = new(*r), plan
@@ -123,7 +125,8 @@ func Attempted(service Service, state State, attempt Attempt) Decision {
 	case attempt.Hindrance != nil:
 		d.noteSetback(*current, attempt)
 		d.giveBack()
-		if order := d.State.Order; order != nil && order.Number == current.Number && attempt.Hindrance.Code == reason.StartRefused {
+		givesUp := attempt.Hindrance.Code == reason.StartRefused && (current.By != byCutover || d.State.Setback.Refusals >= mostRefusals)
+		if order := d.State.Order; order != nil && order.Number == current.Number && givesUp {
 			d.announce(event.Failed, d.dropOrder(Failed, *attempt.Hindrance), *attempt.Hindrance)
 		}
 	}

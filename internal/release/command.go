@@ -34,10 +34,14 @@ type Command struct {
 	Subject string
 
 	Images []Image
+	// Containers says which rules the image is for, or is empty.
+	Containers []string
 	// Base is the revision to deploy or roll back to. Nil is the live one, or the last that served.
 	Base           *Served
 	Network        Network
 	Now, Emergency bool
+	// All has a resume lift every hold.
+	All bool
 }
 
 // Network replaces a service's subnets or security groups, where it isn't empty.
@@ -56,17 +60,6 @@ type Answer struct {
 	// Release is the number that an order was given.
 	Release int           `json:"release,omitempty"`
 	Reason  reason.Reason `json:"reason"`
-}
-
-// Hold keeps releases from starting until a person resumes.
-type Hold struct {
-	By   string    `json:"by"`
-	Note string    `json:"note"`
-	At   time.Time `json:"at"`
-}
-
-func (h Hold) String() string {
-	return fmt.Sprintf("%s put the service on hold at %s%s", h.By, h.At.Format(time.RFC3339), because(h.Note))
 }
 
 func because(note string) string {
@@ -96,9 +89,10 @@ func (d *draft) obey() {
 	var done string
 	switch c.Op {
 	case OpHold:
-		d.State.Hold, done = &Hold{By: c.By, Note: c.Note, At: d.seen.Now}, "put the service on hold"
+		d.hold(Hold{By: c.By, Note: c.Note, At: d.seen.Now})
+		done = "put the service on hold"
 	case OpResume:
-		d.State.Hold, done = nil, "resumed the service"
+		done = d.resume(*c)
 	case OpApprove:
 		done = "approved " + d.wanted()
 		d.approve(Approval{c.By, c.Note})
@@ -109,14 +103,17 @@ func (d *draft) obey() {
 		// Stopping a rollback would bring back what it is getting rid of, so a second joins the first.
 		if first := d.rollingBack(); first != nil && c.Op == OpRollback && c.Base == nil {
 			answer.Release, done = first.Number, "joined "+first.Subject()+", which is under way"
-			d.State.OverruledAt = d.seen.Now
+			d.overrule(d.overruledBy(*first))
 			break
 		}
-		d.placeOrder(*c)
-		answer.Release, done = d.State.Order.Number, "ordered "+d.wanted()
+		order := d.placeOrder(*c)
+		answer.Release, done = order.Number, "ordered "+order.Subject()
 		d.abandonChecks()
 	}
 	answer.Reason = reason.New(reason.CommandDone, "%s %s%s", c.By, done, because(c.Note))
+	if d.Caution != "" {
+		answer.Reason.Text += "; " + d.Caution
+	}
 	d.give(answer)
 }
 
@@ -134,7 +131,9 @@ func (d *draft) refuseIfDropped() {
 	}
 	for _, ended := range d.Ended {
 		if ended.Number == d.Answer.Release && ended.Outcome != Succeeded {
-			d.Answer = &Answer{ID: d.Answer.ID, Release: ended.Number, Reason: ended.Reason}
+			d.Answer = &Answer{ID: d.Answer.ID, At: d.Answer.At, Release: ended.Number, Reason: ended.Reason}
+			d.State.Answers = slices.Clone(d.State.Answers)
+			d.State.Answers[slices.IndexFunc(d.State.Answers, func(a Answer) bool { return a.ID == d.Answer.ID })] = *d.Answer
 		}
 	}
 }
@@ -150,14 +149,16 @@ func (d *draft) refusal(c Command) string {
 		return fmt.Sprintf("what waits is now %s, not %s, which approval was asked for", d.wanted(), d.State.Asked)
 	case c.Op == OpApprove && !d.needsApproval():
 		return "the service needs no approval"
-	case c.Op == OpResume && d.State.Hold == nil:
-		return "the service is not on hold"
+	case c.Op == OpHold || c.Op == OpResume:
+		return d.State.Holds().refusal(c)
 	case deploys && d.service.Observed():
 		return withFix(reason.New(reason.ObserveOnly, "the service is in mode: observe, so cutover starts nothing"))
 	case deploys && !d.seen.Live.Exists:
 		return withFix(reason.New(reason.ServiceAbsent, "the service does not exist"))
 	case deploys && d.seen.Live.Obstacle != nil:
 		return withFix(*d.seen.Live.Obstacle)
+	case c.Op == OpRollback && c.Base != nil && c.Base.Revision == "" && d.servedAs(c.Base.Name) < 0:
+		return fmt.Sprintf("%s has not served lately; name a release that cutover history lists", c.Base.Name)
 	case c.Op == OpRollback && d.rollingBack() != nil:
 	case c.Op == OpRollback && c.Base == nil && d.lastServed() == nil:
 		return "cutover knows of no earlier revision to return to; name a release with --to, or an image with cutover deploy"

@@ -15,8 +15,8 @@ type Decision struct {
 	Changed bool
 	// Ended holds the releases that ended, for the history.
 	Ended []Release
-	// Retired holds earlier ones that no rollback needs any more, and that may now expire.
-	Retired []Release
+	// Amended holds earlier ones that were rolled back, or that no rollback needs any more and may now expire.
+	Amended []Release
 	// Notes are worth a log line but change nothing.
 	Notes []reason.Reason
 	// Answer is for the observation's command, if it had one.
@@ -24,6 +24,10 @@ type Decision struct {
 	// Waiting is the next release to be claimed, and Queued all that pushes and templates ask for. They
 	// differ while a person's order goes first. The Subject of each is empty where there is none.
 	Waiting, Queued Release
+	// Displaced is the part of Queued that the waiting order will supersede.
+	Displaced Release
+	// Caution is what a person should know of the rollback that they have just ordered, or is empty.
+	Caution string
 
 	// At most one of these is set, to be acted on once State is stored.
 	Start *Plan
@@ -44,8 +48,10 @@ type draft struct {
 	unranked bool
 	// onlooker is set where nothing will be stored, so that nothing is claimed.
 	onlooker bool
-	// planned is what must be read to vet the plan, such as its images that this look has not seen in ECR.
-	planned Needs
+	// reshaped is set where this look finds that someone else's deployment has put other settings live.
+	reshaped bool
+	// lacks holds the readings that the decision has asked for so far.
+	lacks Needs
 }
 
 func newDraft(service Service, state State, seen Observation) *draft {
@@ -70,7 +76,9 @@ func (d *draft) decide(state State) Decision {
 	d.conclude()
 	d.askForApproval()
 	d.noteStuck(state.Status)
-	d.Waiting, d.Queued = d.next(), d.queued()
+	d.announceProblems(state.Problems)
+	d.noteWaitingTemplate()
+	d.Waiting, d.Queued, d.Displaced = d.next(), d.queued(), d.displaced()
 	d.Changed = !reflect.DeepEqual(d.State, state) || d.firstSight || d.mustStoreLook()
 	d.State.LookedAt = d.seen.Now
 	return d.Decision
@@ -82,15 +90,22 @@ func Foresee(service Service, state State, seen Observation) (*Plan, reason.Reas
 	d := newDraft(service, state, seen)
 	d.catchUp()
 	d.obey()
-	if d.waitingOrder() == nil {
-		return nil, reason.Reason{}
+	for _, order := range []*Order{d.waitingOrder(), d.State.Parked} {
+		if order != nil && d.Answer != nil && order.Number == d.Answer.Release {
+			return d.vet(d.planOrder(*order))
+		}
 	}
-	return d.plan()
+	return nil, reason.Reason{}
 }
 
 // catchUp takes in what has happened.
 func (d *draft) catchUp() {
-	d.State.Landmark = d.seen.Live.Generation
+	d.migrate()
+	d.State.MovedTo, d.State.Landmark = "", d.seen.Live.Generation
+	if d.seen.Live.Exists && d.seen.Live.Desired == 0 {
+		// Only running tasks tell which digests serve, so their return must force a closer look.
+		d.State.Landmark += " empty"
+	}
 	if running, ok := d.seen.Occupant(); ok {
 		d.State.Landmark += " " + running.ID
 	}
@@ -102,6 +117,7 @@ func (d *draft) catchUp() {
 	d.noteServed()
 	d.noteFamily()
 	d.noteAbsence()
+	d.unpark()
 }
 
 // conclude works out what follows from it.
@@ -111,7 +127,11 @@ func (d *draft) conclude() {
 	if d.idle() {
 		d.dropWhatIsLive()
 	}
+	d.compareTemplate()
+	d.notePulls()
+	d.State.Problems = d.problems()
 	d.State.Status = d.explainDelay(d.choose())
+	d.unpark()
 	d.refuseIfDropped()
 }
 
@@ -120,6 +140,9 @@ func (d *draft) idle() bool {
 	_, busy := d.seen.Occupant()
 	return d.seen.Live.Exists && !busy && d.State.Current == nil
 }
+
+// settled reports whether the service is idle, and no order is about to change it.
+func (d *draft) settled() bool { return d.idle() && d.State.Order == nil }
 
 // appendKeeping adds to a copy of the list, and keeps only its last items.
 func appendKeeping[T any](list []T, item T, keep int) []T {

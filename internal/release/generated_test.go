@@ -207,9 +207,7 @@ func (a *account) complete(state release.State, seen release.Observation) releas
 		if needs.Lease {
 			seen.Lease = maps.Clone(a.lease)
 		}
-		if i := slices.IndexFunc(a.revisions, func(r release.Revision) bool { return r.ID == needs.Revision }); i >= 0 {
-			seen.Revision = a.revisions[i]
-		}
+		seen.Revisions = release.Answered(seen.Revisions, needs, a.revisions)
 		seen.Took(needs)
 	}
 	a.Fatalf("after %d rounds, Needed still asks for %+v", mostRounds, release.Needed(a.service, state, seen))

@@ -2,6 +2,7 @@ package release
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/cutover/cutover/internal/reason"
@@ -32,6 +33,17 @@ func (d *draft) end(r Release, outcome Outcome, why reason.Reason) Release {
 	}
 	d.Ended = append(d.Ended, r)
 	return r
+}
+
+// amend rewrites a release in the history. A transaction may write an item only once.
+func (d *draft) amend(r Release) {
+	for _, list := range [][]Release{d.Ended, d.Amended} {
+		if i := slices.IndexFunc(list, func(other Release) bool { return other.Number == r.Number }); i >= 0 {
+			list[i] = r
+			return
+		}
+	}
+	d.Amended = append(d.Amended, r)
 }
 
 func (d *draft) expiry(r Release) time.Time {

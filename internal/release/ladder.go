@@ -18,6 +18,8 @@ type Ladder struct {
 	Floor   *Rung     `json:"floor,omitempty"`
 	FloorAt time.Time `json:"floor_at"`
 	Seen    []Rung    `json:"seen,omitempty"`
+	// Below makes an exception for a new tag on an old image, which a rollback may leave above what is live.
+	Below *Below `json:"below,omitempty"`
 	// Picked is the watch's image.
 	Picked Rung `json:"picked,omitzero"`
 	// Deferred is the best image that can't be judged yet.
@@ -49,6 +51,8 @@ type climb struct {
 	listing Listing
 	// rungs holds the listing's candidates, the best first.
 	rungs []Rung
+	// unjudged holds those that this look has put off.
+	unjudged []Rung
 	// live is the best of what is known to be live, or nil.
 	live *Rung
 	// shipped is a release above the floor that has succeeded, or nil. Someone may have replaced it before any look found it live.
@@ -100,6 +104,7 @@ func (d *draft) noteRanked(rule Rule) Watch {
 		d.unranked = true
 	}
 	c.raiseFloor()
+	c.noteBelow()
 	// A tag that is put off moved before this look, and must not later pass for newer than it is.
 	if c.listing.Complete && c.Deferred.Tag == "" && (c.ListedAt.IsZero() || c.Landmark != d.State.Landmark) {
 		c.ListedAt, c.Landmark = d.seen.Now, d.State.Landmark
@@ -161,7 +166,9 @@ func (c *climb) takeStock() {
 func (c *climb) refilter(rule Rule) {
 	old, err := rule.policyWith(c.Filter)
 	for _, rung := range c.rungs {
-		if (err != nil || old.Refuse(rung.Tag) != "") && !slices.ContainsFunc(c.Seen, rung.is) {
+		// What the floor covered under another ranking may now rank above it.
+		reranked := c.Filter.ByEveryGroup != rule.filter().ByEveryGroup && !rung.PushedAt.After(c.FloorAt) && !rung.is(c.Deferred)
+		if (err != nil || old.Refuse(rung.Tag) != "" || reranked) && !slices.ContainsFunc(c.Seen, rung.is) {
 			c.Seen = append(c.Seen, rung)
 			if c.Floor == nil || c.compare(rung, *c.Floor) > 0 {
 				c.Notes = append(c.Notes, reason.New(reason.FirstSeen, "the changed rule lets in %s, which was there before and is not deployed", c.image(rung)))
@@ -175,12 +182,13 @@ func (c *climb) refilter(rule Rule) {
 				c.Seen = append(c.Seen, rung)
 			}
 		}
-		c.Floor = nil
+		c.Floor, c.Below = nil, nil
 	}
 }
 
 func (c *climb) setFloor(floor Rung) {
 	c.Floor, c.FloorAt = &floor, c.seen.Now
+	c.keepBelow()
 	c.Seen = slices.DeleteFunc(c.Seen, func(r Rung) bool { return c.compare(r, floor) <= 0 && !r.PushedAt.After(c.FloorAt) })
 }
 
@@ -208,7 +216,7 @@ func (c *climb) isNew(r Rung) bool {
 	switch {
 	case slices.ContainsFunc(c.Seen, r.is):
 		return false
-	case c.Floor == nil || c.compare(r, *c.Floor) > 0 || r.is(c.Deferred):
+	case c.Floor == nil || c.compare(r, *c.Floor) > 0 || r.is(c.Deferred) || c.missedBelow(r):
 		return true
 	}
 	// An old digest keeps its first push's time, so only an event can tell of a new tag on it.
@@ -248,6 +256,7 @@ func (c *climb) consider(r Rung) {
 }
 
 func (c *climb) putOff(r Rung, fate string, above Rung) {
+	c.unjudged = append(c.unjudged, r)
 	c.Notes = append(c.Notes, reason.New(reason.Outranked, "%s ranks below %s, and %s", c.image(r), above.Tag, fate))
 	if c.Deferred.Tag == "" || c.compare(r, c.Deferred) > 0 {
 		c.Deferred = r

@@ -13,7 +13,7 @@ const orderedMark, uncheckedMark = " ordered", " unchecked"
 
 // mark starts the description of a release's deployment.
 func (s Service) mark(r Release) string {
-	mark := fmt.Sprintf("%s%d.%d", s.markPrefix(), r.Number, r.ClaimedAt.Unix())
+	mark := fmt.Sprintf("%s%s %d.%d", s.markPrefix(), s.Name, r.Number, r.ClaimedAt.Unix())
 	switch {
 	case r.Unchecked():
 		mark += orderedMark + uncheckedMark
@@ -23,7 +23,8 @@ func (s Service) mark(r Release) string {
 	return mark + "]"
 }
 
-func (s Service) markPrefix() string { return "[cutover " + s.Installation + "/" + s.Name + " " }
+// markPrefix leaves out the service's name, which may have changed since a deployment began.
+func (s Service) markPrefix() string { return "[cutover " + s.Installation + "/" }
 
 func markOf(description string) string {
 	mark, _, _ := strings.Cut(description, "]")

@@ -19,8 +19,10 @@ type Needs struct {
 	// RunningDigests asks which digest each live container runs.
 	RunningDigests bool
 	Ground         bool
-	// ProgressOf and VerdictsOf each name a deployment, and Revision a task definition, or are empty.
-	ProgressOf, VerdictsOf, Revision string
+	// ProgressOf and VerdictsOf each name a deployment, and RoutesTo a target group, or are empty.
+	ProgressOf, VerdictsOf, RoutesTo string
+	// Revisions names task definitions, or versions of a launch template.
+	Revisions []string
 	// Images asks which of these are gone from ECR.
 	Images []Image
 	// Dependencies asks whether the checks' secrets and functions exist.
@@ -32,7 +34,7 @@ type Needs struct {
 // None reports whether nothing is needed.
 func (n Needs) None() bool {
 	return n.HistorySince.IsZero() && !n.Lease && !n.AllTags && !n.RunningDigests && !n.Ground &&
-		n.ProgressOf == "" && n.VerdictsOf == "" && n.Revision == "" && len(n.Images) == 0 && !n.Dependencies && len(n.Firewalls) == 0
+		n.ProgressOf == "" && n.VerdictsOf == "" && n.RoutesTo == "" && len(n.Revisions) == 0 && len(n.Images) == 0 && !n.Dependencies && len(n.Firewalls) == 0
 }
 
 // Needed says what else to observe. One reading may call for another, so the caller reads what is
@@ -41,11 +43,22 @@ func Needed(service Service, state State, seen Observation) Needs {
 	if needs := neededToPlan(service, state, seen).beyond(seen.taken); !needs.None() {
 		return needs
 	}
-	// Only now can the plan be known, and with it the images that it carries over and where it would run.
+	// Only now can the decision be made, which notes what it lacks where it would use it.
 	d := newDraft(service, state, seen)
 	d.catchUp()
 	d.conclude()
-	return d.planned.beyond(seen.taken)
+	return d.lacks.beyond(seen.taken)
+}
+
+// revision returns one that has been read, or else asks for it. One that is deleted is known, as the zero value.
+func (d *draft) revision(name string) (revision Revision, known bool) {
+	if live := d.seen.Live.Revision; name == live.ID && len(live.Containers) > 0 {
+		return live, true
+	}
+	if revision, known = d.seen.Revisions[name]; !known && !slices.Contains(d.lacks.Revisions, name) {
+		d.lacks.Revisions = append(d.lacks.Revisions, name)
+	}
+	return revision, known
 }
 
 func neededToPlan(service Service, state State, seen Observation) Needs {
@@ -53,12 +66,17 @@ func neededToPlan(service Service, state State, seen Observation) Needs {
 	d.catchUp()
 	needs := Needs{VerdictsOf: d.toJudge()}
 	d.obey()
+	d.rejoinPassengers()
 	needs.HistorySince = d.historyStart(state.Current)
 
 	order := d.waitingOrder()
-	if order != nil {
-		needs.Revision = order.Base
+	for _, o := range []*Order{order, d.State.Parked} {
+		if o != nil && o.Base != "" {
+			d.revision(o.Base)
+		}
 	}
+	// These readings decide what waits, and so what else is needed.
+	needs.Revisions, needs.RunningDigests = d.lacks.Revisions, d.lacks.RunningDigests
 	if occupant, busy := seen.Occupant(); busy && (d.State.Current != nil || order != nil) {
 		needs.ProgressOf = occupant.ID
 	}
@@ -66,7 +84,7 @@ func neededToPlan(service Service, state State, seen Observation) Needs {
 		needs.Lease = true
 		needs.Ground = d.idle() || seen.Progress.Baking && (service.EndBakeEarly || order != nil)
 		needs.AllTags = d.idle() && d.unranked
-		needs.RunningDigests = d.idle() && d.keepsMovingTag()
+		needs.RunningDigests = needs.RunningDigests || d.idle() && d.keepsMovingTag()
 	}
 	return needs
 }
@@ -133,7 +151,8 @@ func (n Needs) beyond(taken Needs) Needs {
 	n.Ground = n.Ground && !taken.Ground
 	n.ProgressOf = unless(n.ProgressOf, taken.ProgressOf)
 	n.VerdictsOf = unless(n.VerdictsOf, taken.VerdictsOf)
-	n.Revision = unless(n.Revision, taken.Revision)
+	n.RoutesTo = unless(n.RoutesTo, taken.RoutesTo)
+	n.Revisions = slices.DeleteFunc(slices.Clone(n.Revisions), func(name string) bool { return slices.Contains(taken.Revisions, name) })
 	n.Images = slices.DeleteFunc(slices.Clone(n.Images), func(image Image) bool { return slices.Contains(taken.Images, image) })
 	n.Dependencies = n.Dependencies && !taken.Dependencies
 	n.Firewalls = slices.DeleteFunc(slices.Clone(n.Firewalls), func(at Placement) bool { return at.among(taken.Firewalls) })
@@ -152,7 +171,8 @@ func (o *Observation) Took(n Needs) {
 	t.Ground = t.Ground || n.Ground
 	t.ProgressOf = cmp.Or(n.ProgressOf, t.ProgressOf)
 	t.VerdictsOf = cmp.Or(n.VerdictsOf, t.VerdictsOf)
-	t.Revision = cmp.Or(n.Revision, t.Revision)
+	t.RoutesTo = cmp.Or(n.RoutesTo, t.RoutesTo)
+	t.Revisions = slices.Concat(t.Revisions, n.Revisions)
 	t.Images = slices.Concat(t.Images, n.Images)
 	t.Dependencies = t.Dependencies || n.Dependencies
 	t.Firewalls = slices.Concat(t.Firewalls, n.Firewalls)

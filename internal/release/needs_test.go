@@ -10,7 +10,7 @@ import (
 func TestEveryNeedIsAskedForUntilItIsTaken(t *testing.T) {
 	samples := map[reflect.Type]any{
 		reflect.TypeFor[bool](): true, reflect.TypeFor[string](): "d-1",
-		reflect.TypeFor[time.Time](): time.Unix(1, 0), reflect.TypeFor[[]Image](): []Image{{Tag: "v1"}},
+		reflect.TypeFor[time.Time](): time.Unix(1, 0), reflect.TypeFor[[]Image](): []Image{{Tag: "v1"}}, reflect.TypeFor[[]string](): []string{"api:1"},
 		reflect.TypeFor[[]Placement](): []Placement{{OnHosts: true}},
 	}
 	for field := range reflect.TypeFor[Needs]().Fields() {

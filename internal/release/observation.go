@@ -30,8 +30,10 @@ type Observation struct {
 	Ground         Ground
 	Progress       Progress
 	Verdicts       Verdicts
-	// Revision is the one that an order names.
-	Revision Revision
+	// Revisions is keyed by the name that was asked for. A deleted one is the zero value.
+	Revisions map[string]Revision
+	// Routed says whether a load balancer still forwards to the target group of a service that is absent.
+	Routed bool
 	// Gone holds the images asked about that can't be pulled.
 	Gone []Image
 	// Missing tells of the checks' secrets and functions that are known to be gone.
@@ -104,6 +106,8 @@ type Live struct {
 	Desired  int
 	Revision Revision
 	Network  Network
+	// TargetGroup holds the live tasks, if any does.
+	TargetGroup string
 	// Grace is the health check grace period. Lag is how long the hook may have to wait for a test listener.
 	Grace, Lag time.Duration
 	// Generation changes whenever other tasks take over.
@@ -137,6 +141,8 @@ type Revision struct {
 	Mark string
 	// Shape is the same for revisions that differ only in their images. It is empty where the platform rolls out even those.
 	Shape string
+	// Settings is JSON of all that a copy would keep, but for the images. It may hold secrets.
+	Settings []byte
 	// Document is the platform's own form, for making a copy. It may hold secrets.
 	Document []byte
 }
@@ -151,7 +157,7 @@ func (r Revision) Running(setup reach.Setup) reach.Setup {
 	return setup
 }
 
-func (r Revision) name() *Template { return &Template{r.Family, r.Number} }
+func (r Revision) name() *Template { return &Template{Family: r.Family, Number: r.Number} }
 
 func (r Revision) String() string { return r.name().String() }
 

@@ -2,7 +2,7 @@ package release
 
 import (
 	"cmp"
-	"slices"
+	"fmt"
 	"strings"
 
 	"github.com/cutover/cutover/internal/install"
@@ -66,7 +66,7 @@ func (d *draft) finish(deployment Deployment) {
 	if r.Unchecked() {
 		why = r.Stopping
 	}
-	d.State.Current, r.Stopping, r.ChecksDelayed = nil, nil, false
+	d.State.Current, r.Stopping, r.ChecksDelayed, r.Unverified = nil, nil, false, false
 	if deployment.Status == DeploymentSucceeded {
 		d.succeed(r)
 	} else {
@@ -89,18 +89,11 @@ func (d *draft) fail(r Release, deployment Deployment, why *reason.Reason) {
 		return
 	}
 
-	if t := &d.State.Template; d.tookTemplate(r) {
-		if len(r.Images) == 0 {
-			t.Cleared = max(t.Cleared, r.Template.Number)
-		} else {
-			t.Suspect = r.Template.Number
-		}
-	}
-	d.settleTaken(failed)
 	if d.idle() && d.seen.Live.Revision.ID == r.Revision && d.rollingBack() == nil {
 		deployment.Error += " (it was not rolled back, and its " + install.WordsFor(d.service.Service).Unit + "s are the live ones)"
 	}
 	r = d.end(r, Failed, reason.New(reason.DeploymentFailed, "release %d (%s) failed as deployment %s: %s", r.Number, r.Subject(), r.DeploymentID, deployment.Error))
+	d.blame(r)
 	d.announce(event.Failed, r, r.Reason)
 	if deployment.RollbackID != "" || deployment.RollbackDue {
 		d.State.Undoing = &r
@@ -113,6 +106,7 @@ func (d *draft) fail(r Release, deployment Deployment, why *reason.Reason) {
 func (d *draft) succeed(r Release) {
 	if d.tookTemplate(r) {
 		d.State.Template.Cleared = max(d.State.Template.Cleared, r.Template.Number)
+		d.acquitTemplate()
 	}
 	d.settleTaken(shipped)
 	if live := d.seen.Live.Revision; r.Revision == "" && r.couldHaveRegistered(live) {
@@ -123,18 +117,30 @@ func (d *draft) succeed(r Release) {
 		// Someone has replaced it already, so no rollback can lead to it.
 		r.ExpiresAt = d.expiry(Release{EndedAt: d.seen.Now})
 	}
-	r = d.end(r, Succeeded, reason.New(reason.Deployed, "release %d is live: %s", r.Number, r.Subject()))
+	text, news := fmt.Sprintf("release %d is live: %s", r.Number, r.Subject()), event.Succeeded
+	if r.Undoes != "" {
+		text += ", from " + r.Undoes
+	}
+	r = d.end(r, Succeeded, reason.New(reason.Deployed, "%s", text))
 
-	keep, news := len(d.State.Served), event.Succeeded
-	if r.Kind == KindRollback {
+	keep := len(d.State.Served)
+	switch r.Kind {
+	case KindRollback:
 		news = event.RolledBack
+		d.noteRollback(r)
 		// What was rolled back no longer counts as having served, so another rollback goes further.
-		if i := slices.IndexFunc(d.State.Served, func(s Served) bool { return s.restores(*r.Template) }); i >= 0 {
+		if i := d.servedAs(*r.Template); i >= 0 {
 			keep = i
 		}
+	case KindDeploy:
+		d.noteManualDeploy(r)
+		fallthrough
+	default:
+		d.State.Ending = nil
 	}
 	if r.Revision != "" {
-		d.serve(Served{Revision: r.Revision, Name: Template{d.familyOf(r), r.RevisionNumber()}, Release: &r}, keep)
+		name := Template{Family: d.familyOf(r), Number: r.RevisionNumber()}
+		d.serve(Served{Revision: r.Revision, Name: name, Release: &r, Since: cmp.Or(r.ShiftedAt, r.EndedAt)}, keep)
 	}
 	d.announce(news, r, r.Reason)
 }

@@ -58,7 +58,7 @@ func (d *draft) planOn(template *Revision, rules []Rule) (*Plan, reason.Reason) 
 			r.Approval = d.State.Template.Approval
 		}
 	}
-	plan.Images = d.keptImages(plan.Base, template != nil)
+	plan.Images = d.keptImages(d.seen.Live.Revision, plan.Base, d.seen.RunningDigests)
 
 	var unplaced reason.Reason
 	for _, rule := range rules {
@@ -83,23 +83,21 @@ func (d *draft) planOn(template *Revision, rules []Rule) (*Plan, reason.Reason) 
 func (d *draft) planOrder(order Order) (*Plan, reason.Reason) {
 	plan := &Plan{Release: order.Release, Base: d.seen.Live.Revision, Images: map[string]string{}, Network: order.Network, IgnoreLease: d.outwaitedLease()}
 	if order.Base != "" {
-		if plan.Base = d.seen.Revision; plan.Base.ID == "" {
+		if plan.Base, _ = d.revision(order.Base); plan.Base.ID == "" {
 			return nil, reason.New(reason.CommandRefused, "%s can't start: that revision has been deleted", order.Subject())
 		}
 	}
 	if order.Kind == KindDeploy {
-		plan.Images = d.keptImages(plan.Base, order.Base != "")
-	} else if i := slices.IndexFunc(d.State.Served, func(s Served) bool { return s.restores(*order.Template) }); i >= 0 {
-		maps.Copy(plan.Images, d.State.Served[i].Pins)
-		if j := slices.IndexFunc(d.State.Served[i:], func(s Served) bool { return s.Network.given() }); j >= 0 {
-			plan.Network = d.State.Served[i+j].Network
-		}
+		plan.Images = d.keptImages(d.seen.Live.Revision, plan.Base, d.seen.RunningDigests)
+	} else if err := d.restore(plan); err != nil {
+		return nil, reason.New(reason.CommandRefused, "%s can't start: %v", order.Subject(), err)
 	}
 	for _, image := range order.Images {
-		for _, rule := range d.service.Rules() {
-			if rule.Repository.Name != image.Repository.Name {
-				continue
-			}
+		rules := slices.DeleteFunc(d.service.Rules(), func(rule Rule) bool { return !order.places(image, rule) })
+		if len(rules) == 0 || len(rules) > 1 && len(order.Containers) == 0 {
+			return nil, reason.New(reason.CommandRefused, "%s can't go: the config no longer says which containers it is for; order it again", image)
+		}
+		for _, rule := range rules {
 			if err := plan.place(rule, image); err != nil {
 				return nil, reason.New(reason.NoContainer, "%s can't go: %v", image, err)
 			}
@@ -134,18 +132,18 @@ func (p Plan) Containers() []Container {
 // keptImages returns the images that the watched containers must be given to go on running what
 // they run now. A template names whatever Terraform started with, and a live container that names
 // the watched tag would pull an image that nobody released.
-func (d *draft) keptImages(base Revision, isTemplate bool) map[string]string {
+func (d *draft) keptImages(running, base Revision, digests map[string]string) map[string]string {
 	images := map[string]string{}
 	for _, rule := range d.service.Rules() {
 		repository := d.seen.Listings[rule.Key()].Repository
-		live := rule.containers(repository, d.seen.Live.Revision)
+		live := rule.containers(repository, running)
 		for _, container := range rule.containers(repository, base) {
 			source := container
-			if isTemplate && len(live) > 0 {
+			if len(live) > 0 {
 				source = live[max(slices.IndexFunc(live, func(c Container) bool { return c.Name == container.Name }), 0)]
 			}
 			ref := imageref.Parse(source.Image)
-			if digest := d.seen.RunningDigests[source.Name]; digest != "" && repository.Holds(ref) && rule.Tag != "" && ref.Follows(rule.Tag) {
+			if digest := digests[source.Name]; digest != "" && repository.Holds(ref) && rule.Tag != "" && ref.Follows(rule.Tag) {
 				source.Image = ref.Pinned(digest)
 			}
 			if source.Image != container.Image {

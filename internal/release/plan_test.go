@@ -50,9 +50,9 @@ func TestTwoRepositories(t *testing.T) {
 	t.Run("nor an image that was superseded in the same look", func(t *testing.T) {
 		w := begin(t)
 		w.pushTo("proxy", "p3")
-		w.deploy("by hand", w.live.Revision)
+		w.deploy("by hand", w.register(Container{Name: "app", Image: pinned("v1")}, Container{Name: "proxy", Image: registry + "proxy@sha256:p0"}))
 		w.succeed()
-		w.starts(w.push("v2"), pinned("v2"), registry+"proxy@sha256:p1")
+		w.starts(w.push("v2"), pinned("v2"), registry+"proxy@sha256:p0")
 	})
 }
 
@@ -119,21 +119,26 @@ func TestTemplates(t *testing.T) {
 			w.hinder(w.claims(w.push("v2"), pinned("v2"), "bad"), reason.StartRefused)
 			w.starts(nil, pinned("v2"))
 		},
-		"a later hotfix supersedes one": func(w *world) {
+		"a later hotfix supersedes none": func(w *world) {
 			w.template("new")
 			w.hotfix()
 			w.succeed()
-			w.rests(reason.UpToDate)
-			w.history("template api:2 superseded")
+			w.starts(nil, pinned("hotfix"), "new")
 		},
-		"a hotfix that replaced its deployment supersedes one": func(w *world) {
+		"nor does one that follows its failure beside an image": func(w *world) {
 			w.template("new")
 			w.starts(w.push("v2"), pinned("v2"), "new")
 			w.fail()
 			w.hotfix()
 			w.succeed()
-			w.rests(reason.DeploymentFailed)
-			w.history("v2 and template api:2 failed", "template api:2 superseded")
+			w.starts(nil, pinned("hotfix"), "new")
+		},
+		"one that would undo someone's later settings needs a person": func(w *world) {
+			w.template("new")
+			w.deploy("by hand", w.register(Container{Name: "app", Image: pinned("v1")}, Container{Name: "sidecar", Image: "theirs"}))
+			w.succeed()
+			w.rests(reason.TemplateNotLive)
+			w.history("template api:2 superseded")
 		},
 		"one that follows a hotfix keeps its image": func(w *world) {
 			w.hotfix()
@@ -151,7 +156,8 @@ func TestATemplateOlderThanTheLiveRevisionAtFirstSightNeverShips(t *testing.T) {
 	w.template("old")
 	w.hotfix()
 	w.succeed()
-	w.rests(reason.FirstSeen)
+	w.waits(nil, reason.FirstSeen)
+	w.rests(reason.TemplateNotLive)
 }
 
 func TestATemplateNeverBringsBackAFailedImageByItsTag(t *testing.T) {

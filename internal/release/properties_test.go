@@ -109,14 +109,14 @@ func TestEveryDecisionCanBeStored(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		ended := map[int]bool{}
 		play(t, everyRule, func(a *account, _ release.Observation, decision release.Decision) {
-			written := slices.Concat(decision.Ended, decision.Retired)
+			written := slices.Concat(decision.Ended, decision.Amended)
 			if !decision.Changed && (decision.Start != nil || len(written) > 0) {
 				a.Fatalf("a decision has effects, yet is not to be stored: %+v", decision)
 			}
 			// DynamoDB refuses a transaction that writes an item twice, so these must have ended earlier.
-			for _, r := range decision.Retired {
-				if !ended[r.Number] || r.ExpiresAt.IsZero() {
-					a.Fatalf("release %d retires before it has ended, or with no expiry", r.Number)
+			for _, r := range decision.Amended {
+				if !ended[r.Number] || r.ExpiresAt.IsZero() && r.RolledBack == nil {
+					a.Fatalf("release %d is amended before it has ended, or for nothing", r.Number)
 				}
 			}
 			for _, r := range decision.Ended {

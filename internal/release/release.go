@@ -42,6 +42,10 @@ type Release struct {
 	Template *Template `json:"template,omitempty"`
 	// Restores are the images that a rollback returns to, once that is settled.
 	Restores []Image `json:"restores,omitempty"`
+	// Undoes says what a rollback gets rid of.
+	Undoes string `json:"undoes,omitempty"`
+	// Containers says which rules an order's image is for, where their repository has several.
+	Containers []string `json:"containers,omitempty"`
 	// Network is an order's.
 	Network Network `json:"network,omitzero"`
 	// By is who the person behind an order says they are, and Note why they gave it.
@@ -58,6 +62,8 @@ type Release struct {
 	DeploymentID string `json:"deployment_id,omitempty"`
 	// Stopping is why cutover is stopping the deployment, if it is.
 	Stopping *reason.Reason `json:"stopping,omitempty"`
+	// Unverified is set while its tasks may serve without having passed the checks.
+	Unverified bool `json:"unverified,omitempty"`
 	// ChecksAsked counts the asks for checks that the hook could have answered. The last ask was at ChecksAskedAt.
 	ChecksAsked   int       `json:"checks_asked,omitempty"`
 	ChecksAskedAt time.Time `json:"checks_asked_at,omitzero"`
@@ -77,17 +83,55 @@ type Release struct {
 	Reason  reason.Reason `json:"reason,omitzero"`
 	// Cause is the code of what made it fail, where cutover knows.
 	Cause reason.Code `json:"cause,omitempty"`
+	// RolledBack is set on one that succeeded, and was undone later.
+	RolledBack *Rollback `json:"rolled_back,omitempty"`
 }
+
+// Rollback is who undid a release, and when. Release is zero where they did it without cutover.
+type Rollback struct {
+	By      string    `json:"by"`
+	At      time.Time `json:"at"`
+	Release int       `json:"release,omitempty"`
+}
+
+// Undone tells of a release that has been rolled back.
+func (r Release) Undone() reason.Reason {
+	back := r.RolledBack
+	text := fmt.Sprintf("%s went live, and %s rolled it back at %s", r.title(), back.By, back.At.Format(time.RFC3339))
+	if back.Release != 0 {
+		text += fmt.Sprint(", with release ", back.Release)
+	}
+	return reason.New(reason.RolledBack, "%s", text)
+}
+
+func (r Release) title() string { return fmt.Sprintf("release %d (%s)", r.Number, r.Subject()) }
 
 // Template names a revision for a release to copy.
 type Template struct {
 	Family string `json:"family"`
 	Number int    `json:"number"`
+	// Rerun tells apart the times that one revision served with different images behind its tags.
+	Rerun int `json:"rerun,omitempty"`
 }
 
 func (t Template) String() string { return fmt.Sprintf("%s:%d", t.Family, t.Number) }
 
 func (r Release) ordered() bool { return r.Kind == KindDeploy || r.Kind == KindRollback }
+
+// Covers reports whether one of the release's images is for the rule.
+func (r Release) Covers(rule Rule) bool {
+	return slices.ContainsFunc(r.Images, func(image Image) bool { return r.places(image, rule) })
+}
+
+func (r Release) places(image Image, rule Rule) bool {
+	switch {
+	case rule.Repository.Name != image.Repository.Name:
+		return false
+	case !r.ordered():
+		return rule.Refuse(image.Tag) == ""
+	}
+	return len(r.Containers) == 0 || len(rule.Containers) == 0 || slices.ContainsFunc(rule.Containers, func(name string) bool { return slices.Contains(r.Containers, name) })
+}
 
 // RevisionNumber is that of the revision registered for the release, or zero.
 func (r Release) RevisionNumber() int {

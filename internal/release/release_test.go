@@ -3,7 +3,7 @@ package release
 import "testing"
 
 func TestTheVerbAgreesWithTheSubject(t *testing.T) {
-	template, image := &Template{"api", 7}, Image{Tag: "v2", Digest: digest("v2")}
+	template, image := &Template{Family: "api", Number: 7}, Image{Tag: "v2", Digest: digest("v2")}
 	for want, r := range map[string]Release{
 		"template api:7 waits":                      {Kind: KindTemplate, Template: template},
 		image.String() + " and template api:7 wait": {Kind: KindPush, Images: []Image{image}, Template: template},

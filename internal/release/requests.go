@@ -1,6 +1,7 @@
 package release
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 
 // noteImages turns each move of a watched tag into a request.
 func (d *draft) noteImages() {
+	d.inheritWatches()
 	// With no rule it stays nil, as it is loaded, or every look would count as a change.
 	var watches map[string]Watch
 	for _, rule := range d.service.Rules() {
@@ -18,7 +20,42 @@ func (d *draft) noteImages() {
 		}
 		watches[rule.Key()] = d.noteImage(rule)
 	}
+	for _, key := range slices.Sorted(maps.Keys(d.State.Watches)) {
+		if _, kept := watches[key]; !kept {
+			d.handOn(d.State.Watches[key], watches)
+		}
+	}
 	d.State.Watches = watches
+}
+
+// inheritWatches keeps what a ranking rule has dealt with when only its containers have changed.
+func (d *draft) inheritWatches() {
+	rules, old := d.service.Rules(), slices.Sorted(maps.Keys(d.State.Watches))
+	old = slices.DeleteFunc(old, func(key string) bool { return slices.ContainsFunc(rules, func(r Rule) bool { return r.Key() == key }) })
+	var inherited []string
+	for _, rule := range rules {
+		_, known := d.State.Watches[rule.Key()]
+		if i := slices.IndexFunc(old, func(key string) bool { return isKeyOf(key, rule.source()) }); i >= 0 && !known {
+			d.State.Watches[rule.Key()], inherited = d.State.Watches[old[i]], append(inherited, old[i])
+		}
+	}
+	maps.DeleteFunc(d.State.Watches, func(key string, _ Watch) bool { return slices.Contains(inherited, key) })
+}
+
+// handOn is for the watch of a rule that the config no longer has. A new rule that picks the same image takes it
+// over. Otherwise a request of it ends.
+func (d *draft) handOn(old Watch, watches map[string]Watch) {
+	handed := false
+	for key, watch := range watches {
+		if _, known := d.State.Watches[key]; !known && watch.Standing == noted && old.Image.Digest != "" && watch.Image.same(old.Image) {
+			heir := old
+			heir.Image, heir.Ladder = watch.Image, watch.Ladder
+			watches[key], handed = heir, true
+		}
+	}
+	if !handed && old.Standing == waiting {
+		d.end(old.request(), Skipped, reason.New(reason.TagNotWatched, "%s waited, and the config no longer has its rule", old.Image))
+	}
 }
 
 func (d *draft) noteImage(rule Rule) Watch {

@@ -189,7 +189,7 @@ func TestSomeoneElsesDeploymentSupersedesOnlyWhatCameBefore(t *testing.T) {
 		},
 		"another installation's deployment": func(w *world) {
 			w.push("v2")
-			w.deploy("[cutover other/api 1.1] theirs", w.live.Revision)
+			w.deploy("[cutover other/api 1.1] theirs", w.register(Container{Name: "app", Image: pinned("theirs")}))
 			w.succeed()
 			w.rests(reason.UpToDate)
 		},
@@ -298,5 +298,5 @@ func TestInstancesThatAFailureLeavesAreAnnouncedAndShownUntilTheyGo(t *testing.T
 		t.Errorf("want the start, the failure and the mix announced once each, got %+v", outbox)
 	}
 	w.live.Stranded, w.live.Mixed = false, nil
-	w.rests(reason.UpToDate)
+	w.rests(reason.DeploymentFailed)
 }

@@ -62,7 +62,7 @@ func (d *draft) risk(plan Plan) *reason.Reason {
 	if ground.Risk != nil {
 		return ground.Risk
 	}
-	d.planned.Dependencies = len(reach.Dependencies(d.service.Service)) > 0
+	d.lacks.Dependencies = len(reach.Dependencies(d.service.Service)) > 0
 	if missing := d.seen.Missing; len(missing) > 0 {
 		return new(missing[0].Reason())
 	}
@@ -70,8 +70,8 @@ func (d *draft) risk(plan Plan) *reason.Reason {
 		return nil
 	}
 	at := d.placement(plan)
-	if !at.among(d.planned.Firewalls) {
-		d.planned.Firewalls = append(d.planned.Firewalls, at)
+	if !at.among(d.lacks.Firewalls) {
+		d.lacks.Firewalls = append(d.lacks.Firewalls, at)
 	}
 	for _, block := range setup.Blocks(d.seen.Firewalls[at.Key()]) {
 		if block.Extent == reach.Total {

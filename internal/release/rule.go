@@ -3,6 +3,7 @@ package release
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -26,22 +27,35 @@ func amiRule(ami *config.AMI) Rule {
 	return Rule{config.Image{Repository: config.Repository{Name: imageref.AMIs.Name}, Pattern: ".", Containers: []string{Instance}}, ami}
 }
 
-// Key names what the rule watches and how it ranks, but not its Filter. A rule whose key changes starts afresh, and so deploys nothing.
+// Key is the stored name of the rule's watch. It says what the rule watches and how it ranks, but not its Filter.
 func (r Rule) Key() string {
+	if r.AMI != nil || r.Tag != "" {
+		return r.source()
+	}
+	return fmt.Sprintf("%s %v", r.source(), slices.Sorted(slices.Values(r.Containers)))
+}
+
+// source is the Key without the containers. A rule whose source changes starts afresh, and so deploys nothing.
+func (r Rule) source() string {
 	key := r.Repository.Name + ":" + r.Tag
 	switch {
 	case r.AMI != nil:
 		key = fmt.Sprintf("AMI %q %q %q", r.AMI.Name, slices.Sorted(slices.Values(r.AMI.Owners)), r.AMI.Tags)
 	case r.Semver != "":
-		key = fmt.Sprintf("%s semver %v", r.Repository.Name, slices.Sorted(slices.Values(r.Containers)))
+		key = r.Repository.Name + " semver"
 	case r.Pattern != "":
-		key = fmt.Sprintf("%s pattern %s %s %v", r.Repository.Name, cmp.Or(r.Order, config.OrderPush), r.Pattern, slices.Sorted(slices.Values(r.Containers)))
+		key = fmt.Sprintf("%s pattern %s %s", r.Repository.Name, cmp.Or(r.Order, config.OrderPush), r.Pattern)
 	}
 	if r.Repository.Account != "" {
 		key = r.Repository.Account + "/" + key
 	}
 	return key
 }
+
+func (r Rule) is(other Rule) bool { return r.Key() == other.Key() }
+
+// isKeyOf reports whether a key is that of a rule with the source.
+func isKeyOf(key, source string) bool { return key == source || strings.HasPrefix(key, source+" [") }
 
 // Source says where the rule's images are.
 func (r Rule) Source() string {
@@ -56,12 +70,17 @@ type Filter struct {
 	Semver      string   `json:"semver,omitempty"`
 	Prereleases bool     `json:"prereleases,omitempty"`
 	Ignore      []string `json:"ignore,omitempty"`
+	// ByEveryGroup is set for a pattern that ranks by several numbers. A stored filter without it ranked by the first.
+	ByEveryGroup bool `json:"by_every_group,omitempty"`
 }
 
-func (r Rule) filter() Filter { return Filter{r.Semver, r.Prereleases, r.Ignore} }
+func (r Rule) filter() Filter {
+	severalGroups := r.Order == config.OrderNumber && validated(regexp.Compile(r.Pattern)).NumSubexp() > 1
+	return Filter{r.Semver, r.Prereleases, r.Ignore, severalGroups}
+}
 
 func (f Filter) equal(other Filter) bool {
-	return f.Semver == other.Semver && f.Prereleases == other.Prereleases && slices.Equal(f.Ignore, other.Ignore)
+	return f.Semver == other.Semver && f.Prereleases == other.Prereleases && slices.Equal(f.Ignore, other.Ignore) && f.ByEveryGroup == other.ByEveryGroup
 }
 
 func (r Rule) policyWith(f Filter) (*tagpolicy.Policy, error) {

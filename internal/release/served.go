@@ -1,7 +1,10 @@
 package release
 
 import (
+	"fmt"
+	"maps"
 	"slices"
+	"time"
 
 	"github.com/cutover/cutover/internal/imageref"
 )
@@ -10,9 +13,12 @@ import (
 type Served struct {
 	Revision string   `json:"revision"`
 	Name     Template `json:"name"`
-	// Pins maps container name to the image that it ran, where the revision names a watched tag,
-	// which has moved on since.
-	Pins map[string]string `json:"pins,omitempty"`
+	// Since is when it got the traffic, or when cutover found that it had. It is zero for the first that cutover saw.
+	Since time.Time `json:"since,omitzero"`
+	// Pins maps container name to the image that it ran, where the revision names a tag. They were read from the
+	// tasks of Generation.
+	Pins       map[string]string `json:"pins,omitempty"`
+	Generation string            `json:"generation,omitempty"`
 	// Images are those of its images that cutover knew a tag of.
 	Images []Image `json:"images,omitempty"`
 	// Network is the one that it ran in, where a later release replaced that.
@@ -31,6 +37,27 @@ func (s Served) restores(name Template) bool {
 	return s.Name == name || s.Release != nil && s.Release.Kind == KindRollback && *s.Release.Template == name
 }
 
+// String says what it is, for people.
+func (s Served) String() string {
+	if len(s.Images) == 0 {
+		return s.Name.String()
+	}
+	return fmt.Sprintf("%s (%s)", s.Name, Release{Images: s.Images}.Subject())
+}
+
+// Serving returns the revision that was live at the last look with no deployment running, or nil.
+func (s State) Serving() *Served {
+	if len(s.Served) == 0 {
+		return nil
+	}
+	return &s.Served[len(s.Served)-1]
+}
+
+// servedAs returns the index of the entry that restores a revision, or -1.
+func (d *draft) servedAs(name Template) int {
+	return slices.IndexFunc(d.State.Served, func(s Served) bool { return s.restores(name) })
+}
+
 // noteServed keeps up with revisions that went live without cutover.
 func (d *draft) noteServed() {
 	if d.idle() {
@@ -39,11 +66,61 @@ func (d *draft) noteServed() {
 }
 
 func (d *draft) serveLive() {
-	served, live := d.State.Served, d.seen.Live.Revision
-	if live.ID != "" && (len(served) == 0 || served[len(served)-1].Revision != live.ID) {
-		failed := slices.ContainsFunc(d.Ended, func(r Release) bool { return r.Outcome == Failed && r.Revision == live.ID })
-		d.serve(Served{Revision: live.ID, Name: *live.name(), Failed: failed}, len(served))
+	top, live := d.State.Serving(), d.seen.Live
+	next := Served{Revision: live.Revision.ID, Name: *live.Revision.name()}
+	same := top != nil && top.Revision == next.Revision
+	if next.Revision == "" || same && top.Generation == live.Generation {
+		return
 	}
+	next.Pins, next.Generation = d.livePins()
+	if same && !repinned(top.Pins, next.Pins) {
+		if next.Generation != "" {
+			top.Pins, top.Generation = merged(top.Pins, next.Pins), next.Generation
+		}
+		return
+	}
+	if same {
+		next.Name.Rerun = top.Name.Rerun + 1
+	}
+	if top != nil {
+		next.Since = d.seen.Now
+	}
+	if next.Failed = slices.ContainsFunc(d.Ended, func(r Release) bool { return r.Outcome == Failed && r.Revision == next.Revision }); !next.Failed {
+		d.noteForeign(top, next)
+	}
+	d.serve(next, len(d.State.Served))
+}
+
+// livePins returns the digests that the live tasks run in place of tags, and the generation of those tasks. That is
+// empty where there is nothing to read.
+func (d *draft) livePins() (pins map[string]string, generation string) {
+	for _, container := range d.seen.Live.Revision.Containers {
+		ref := imageref.Parse(container.Image)
+		if ref.Digest != "" || d.seen.Live.Desired == 0 {
+			continue
+		}
+		d.lacks.RunningDigests, generation = true, d.seen.Live.Generation
+		if digest := d.seen.RunningDigests[container.Name]; digest != "" {
+			pins = merged(pins, map[string]string{container.Name: ref.Pinned(digest)})
+		}
+	}
+	return pins, generation
+}
+
+// repinned reports whether a container is known to run another image than before.
+func repinned(before, after map[string]string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(after)), func(name string) bool { return before[name] != "" && before[name] != after[name] })
+}
+
+// merged returns a new map, or nil in place of an empty one, which is how that is loaded.
+func merged(old, added map[string]string) map[string]string {
+	if len(old)+len(added) == 0 {
+		return nil
+	}
+	all := map[string]string{}
+	maps.Copy(all, old)
+	maps.Copy(all, added)
+	return all
 }
 
 // serve puts a revision on top of the first keep that served.
@@ -55,7 +132,7 @@ func (d *draft) serve(top Served, keep int) {
 		if gone.Release != nil {
 			retired := *gone.Release
 			retired.ExpiresAt = d.expiry(retired)
-			d.Retired = append(d.Retired, retired)
+			d.amend(retired)
 		}
 	}
 	d.State.Served = append(slices.Clone(old[from:keep]), top)
@@ -115,14 +192,11 @@ func (d *draft) imagesOf(containers []Container) (images []Image) {
 
 // noteWayBack remembers what a rollback would need and the live revision doesn't say, before a release replaces it.
 func (d *draft) noteWayBack(plan Plan) {
-	if len(d.State.Served) == 0 {
+	top, live := d.State.Serving(), d.seen.Live.Revision
+	if top == nil {
 		return
 	}
-	d.State.Served = slices.Clone(d.State.Served)
-	top := &d.State.Served[len(d.State.Served)-1]
-	if pins := d.keptImages(d.seen.Live.Revision, false); len(pins) > 0 {
-		top.Pins = pins
-	}
+	top.Pins = merged(top.Pins, d.keptImages(live, live, d.seen.RunningDigests))
 	if plan.Network.given() {
 		top.Network = d.seen.Live.Network
 	}

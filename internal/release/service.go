@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/freeze"
@@ -94,6 +95,28 @@ func (s Service) RuleFor(repository string) (Rule, error) {
 		return Rule{}, fmt.Errorf("the service has several repositories, so name one, as in %s:TAG", rules[0].Repository.Name)
 	}
 	return rules[0], nil
+}
+
+// ContainersFor says where a manual deployment's image goes: to the rule that has the named container, or the only
+// rule of its repository, or the rules that watch one of its tags. It is empty for a rule that names no containers.
+func (s Service) ContainersFor(image Candidate, container string) ([]string, error) {
+	rules := slices.DeleteFunc(s.Rules(), func(r Rule) bool { return r.Repository.Name != image.Image.Repository.Name })
+	var all, chosen []string
+	for _, rule := range rules {
+		all = append(all, rule.Containers...)
+		watched := len(rules) == 1 || rule.Refuse(image.Image.Tag) == "" ||
+			!slices.ContainsFunc(rules, func(r Rule) bool { return r.Refuse(image.Image.Tag) == "" }) && slices.ContainsFunc(image.Tags, func(tag string) bool { return rule.Refuse(tag) == "" })
+		if container == "" && watched || slices.Contains(rule.Containers, container) {
+			chosen = append(chosen, rule.Containers...)
+		}
+	}
+	switch {
+	case len(chosen) > 0 || len(all) == 0 && container == "":
+		return chosen, nil
+	case container != "":
+		return nil, fmt.Errorf("no rule of %s names the container %s under containers", image.Image.Repository.Name, container)
+	}
+	return nil, fmt.Errorf("%s has no tag that says whether it is for %s; name its container with --container", image.Image, strings.Join(all, " or "))
 }
 
 // address names what the service is at AWS.

@@ -31,10 +31,15 @@ type State struct {
 	// Overtaken holds the last digests that a moving tag had left by the time that their events came.
 	Overtaken []string `json:"overtaken,omitempty"`
 
-	Order *Order `json:"order,omitempty"`
-	Hold  *Hold  `json:"hold,omitempty"`
-	// OverruledAt is when a person last ordered a rollback or an emergency deployment.
-	OverruledAt time.Time `json:"overruled_at,omitzero"`
+	// Order goes before all else. Parked is a manual deployment that waits behind it, where it is a rollback.
+	Order  *Order `json:"order,omitempty"`
+	Parked *Order `json:"parked,omitempty"`
+	// Hold is the oldest, and LaterHolds has those of other holders.
+	Hold       *Hold  `json:"hold,omitempty"`
+	LaterHolds []Hold `json:"later_holds,omitempty"`
+	// Interventions is keyed by Rule.source. OverruledAt is an OrderedAt of every rule, which migrate moves there.
+	Interventions map[string]Intervention `json:"interventions,omitempty"`
+	OverruledAt   time.Time               `json:"overruled_at,omitzero"`
 	// Answers holds those to the latest commands.
 	Answers []Answer `json:"answers,omitempty"`
 
@@ -61,11 +66,26 @@ type State struct {
 	Landmark string `json:"landmark,omitempty"`
 	// Status is where the service stands, for people.
 	Status reason.Reason `json:"status,omitzero"`
+	// Ending is the latest failure or rollback, until something else goes live.
+	Ending *reason.Reason `json:"ending,omitempty"`
+	// Problems is all that needs a person and holds up no release, so that a busy Status hides none of it.
+	Problems []reason.Reason `json:"problems,omitempty"`
+
+	// Pulls are the image references of the live revision, and Gone those of them that can't be pulled any more.
+	Pulls []string `json:"pulls,omitempty"`
+	Gone  []string `json:"gone,omitempty"`
+	// TargetGroup is the last that held the live tasks. It is forgotten once they and its routes are gone.
+	TargetGroup string `json:"target_group,omitempty"`
+
+	// Formerly has the names under which the earlier part of the history is stored, the oldest first.
+	Formerly []FormerName `json:"formerly,omitempty"`
+	// MovedTo is the name that took this state over. It is set only in what is left behind.
+	MovedTo string `json:"moved_to,omitempty"`
 }
 
 // clone copies what decisions change in place. They replace the rest whole.
 func (s State) clone() State {
-	s.Watches = maps.Clone(s.Watches)
+	s.Watches, s.Interventions, s.Served = maps.Clone(s.Watches), maps.Clone(s.Interventions), slices.Clone(s.Served)
 	if s.Current != nil {
 		s.Current = new(*s.Current)
 	}
@@ -77,7 +97,7 @@ func (s State) clone() State {
 
 // AtRest reports whether nothing is under way, so that only a change at AWS could call for anything.
 func (s State) AtRest() bool {
-	return !s.LookedAt.IsZero() && s.Current == nil && s.Undoing == nil && s.Order == nil && len(s.Outbox) == 0 &&
+	return !s.LookedAt.IsZero() && s.Current == nil && s.Undoing == nil && s.Order == nil && s.Parked == nil && len(s.Outbox) == 0 &&
 		!slices.ContainsFunc(slices.Collect(maps.Values(s.Watches)), func(w Watch) bool { return w.Standing == waiting })
 }
 
@@ -123,6 +143,11 @@ type Watch struct {
 	// OverruledAt is when the deployment that superseded the image began.
 	OverruledAt time.Time `json:"overruled_at,omitzero"`
 	Approval
+	// Why is the failure or the rollback that keeps the image from being live.
+	Why *reason.Reason `json:"why,omitempty"`
+	// FailedWith names the other parts of the release that it failed in. A fix for one takes it along as a Passenger, once.
+	FailedWith []string `json:"failed_with,omitempty"`
+	Passenger  bool     `json:"passenger,omitempty"`
 	// Ladder is set for a rule that ranks tags.
 	Ladder *Ladder `json:"ladder,omitempty"`
 }
@@ -154,6 +179,17 @@ type Templates struct {
 	// Approved is the template that a person has let through.
 	Approved int `json:"approved,omitempty"`
 	Approval
+
+	// Newest is the template that says what Terraform's code says, and Waiting the one that waited at the last look.
+	Newest  int `json:"newest,omitempty"`
+	Waiting int `json:"waiting,omitempty"`
+	// SearchedTo is the lowest revision that has been ruled out as Newest, or 1 once the search is over.
+	SearchedTo int `json:"searched_to,omitempty"`
+	// Differs has the paths at which Newest and the live revision differ, as of the comparison that Compared names.
+	Differs  []string `json:"differs,omitempty"`
+	Compared string   `json:"compared,omitempty"`
+	// Refused has a digest of each change that was rolled back or failed alone, for as long as Newest holds it.
+	Refused []string `json:"refused,omitempty"`
 }
 
 // Setback remembers a start that had no effect, so that the same plan registers no second revision
@@ -187,10 +223,13 @@ func (i Image) same(other Image) bool {
 	return i.Repository == other.Repository && i.Digest == other.Digest
 }
 
-// Forget is for a service that leaves the config. Should it come back, it is seen for the first time,
-// its history goes on, and a hold still stands.
-func Forget(state State) Decision {
-	return Decision{Changed: !state.LookedAt.IsZero(), State: State{
-		Count: state.Count, Notices: state.Notices, Served: state.Served, Current: state.Current, Hold: state.Hold, Status: state.Status,
-	}}
+// migrate brings a state that an earlier cutover stored into the present form.
+func (d *draft) migrate() {
+	if at := d.State.OverruledAt; !at.IsZero() {
+		d.intervene(d.service.Rules(), func(i *Intervention) { i.OrderedAt = later(i.OrderedAt, at) })
+		d.State.OverruledAt = time.Time{}
+	}
+	if status := d.State.Status; status.Code == reason.DeploymentFailed && d.State.Ending == nil && len(d.State.Problems) == 0 {
+		d.State.Ending = &status
+	}
 }

@@ -1,6 +1,10 @@
 package release
 
-import "github.com/cutover/cutover/internal/reason"
+import (
+	"cmp"
+
+	"github.com/cutover/cutover/internal/reason"
+)
 
 // TemplateFloor is the revision above which to look for a template.
 func (s State) TemplateFloor(live Revision) int {
@@ -17,8 +21,9 @@ func (d *draft) noteFamily() {
 		return
 	}
 	if t.Family != live.Revision.Family {
-		*t = Templates{Family: live.Revision.Family, Cleared: live.Revision.Number}
+		*t = Templates{Family: live.Revision.Family, Cleared: live.Revision.Number, Refused: t.Refused}
 	}
+	d.noteNewest()
 	if d.State.Absence != nil {
 		// The revision that the service came back on has shipped.
 		t.Cleared = max(t.Cleared, live.Revision.Number)
@@ -33,7 +38,34 @@ func (d *draft) noteFamily() {
 	// this look may be the answer to a deployment that the look has missed.
 	if spent := d.seen.Family.Spent; spent != nil && spent.Number > t.Cleared && !inDoubt && d.idle() && spent.Registered.Before(d.seen.Now.Add(-clockMargin)) {
 		t.Cleared = spent.Number
-		d.Notes = append(d.Notes, reason.New(reason.AlreadyLive, "template %s has nothing to ship: but for its image, it equals the live %s", spent, live.Revision))
+		d.Notes = append(d.Notes, nothingToShip(*spent, live.Revision))
+	}
+}
+
+func nothingToShip(template, live Revision) reason.Reason {
+	return reason.New(reason.AlreadyLive, "template %s has nothing to ship: but for its image, it equals the live %s", template, live)
+}
+
+// noteNewest keeps up with which template says what Terraform's code says, and files the one that waited before it.
+func (d *draft) noteNewest() {
+	t, newest := &d.State.Template, cmp.Or(d.seen.Family.Template, d.seen.Family.Spent)
+	if name := (&Template{Family: t.Family, Number: t.Waiting}); t.Waiting > t.Cleared && (newest == nil || newest.Number < t.Waiting) {
+		d.end(Release{Kind: KindTemplate, Template: name}, Skipped, reason.New(reason.NotATemplate, "template %s was deregistered or deleted while it waited", name))
+	} else if t.Waiting > t.Cleared && newest.Number > t.Waiting {
+		d.end(Release{Kind: KindTemplate, Template: name}, Superseded, reason.New(reason.Superseded, "template %s was superseded by template %s", name, newest))
+	}
+	if newest != nil && newest.Number != t.Newest {
+		t.Newest, t.SearchedTo, t.Differs = newest.Number, 1, nil
+	}
+}
+
+func (d *draft) noteWaitingTemplate() {
+	if !d.seen.Live.Exists {
+		return
+	}
+	d.State.Template.Waiting = 0
+	if template := d.waitingTemplate(); template != nil {
+		d.State.Template.Waiting = template.Number
 	}
 }
 

@@ -29,7 +29,7 @@ func (d *draft) verify(deployment Deployment) {
 	current, verdicts := d.State.Current, d.seen.Verdicts
 	judged, ended := !verdicts.CheckedAt.IsZero(), deployment.Status == DeploymentSucceeded
 	empty := deployment.ByInstance && len(deployment.Instances) == 0
-	current.Stopping = cmp.Or(current.Stopping, verdicts.Objection)
+	current.Stopping, current.Unverified = cmp.Or(current.Stopping, verdicts.Objection), true
 	switch {
 	case !empty || !ended || current.Stopping != nil:
 	case d.seen.Live.Desired == 0:
@@ -61,10 +61,14 @@ func (d *draft) verify(deployment Deployment) {
 // revert fails a release whose deployment has succeeded, and orders the way back.
 func (d *draft) revert(deployment Deployment) {
 	current, order := d.State.Current, d.waitingOrder()
-	if back := d.lastServed(); back != nil && d.seen.Live.Revision.ID == current.Revision && (order == nil || !order.Now) {
+	if back := d.lastServed(); back != nil && d.seen.Live.Revision.ID == current.Revision && (order == nil || !order.Unchecked()) {
 		// Unlike a person's, it overrules nothing: a fix that waits still goes, after it.
+		why := " failed its checks"
+		if current.Stopping.Code == reason.StoppedByPerson {
+			why = " was stopped before it had passed its checks"
+		}
 		d.enqueue(&Order{
-			Release: Release{Kind: KindRollback, Template: new(back.Name), By: byCutover, Note: current.Subject() + " failed its checks", RequestedAt: d.seen.Now},
+			Release: Release{Kind: KindRollback, Template: new(back.Name), By: byCutover, Note: current.Subject() + why, Undoes: current.title(), RequestedAt: d.seen.Now},
 			Base:    back.Revision, Now: true,
 		})
 	}
@@ -74,10 +78,11 @@ func (d *draft) revert(deployment Deployment) {
 	d.finish(deployment)
 }
 
-// abandonChecks lets an urgent order pass a release that has only its checks left to wait for.
+// abandonChecks lets an urgent order pass a release that has only its checks left to wait for. An order that
+// a gate holds up leaves them to run, or the unchecked tasks would serve for as long as it waits.
 func (d *draft) abandonChecks() {
 	deployment, waits := d.unverified()
-	if order := d.waitingOrder(); waits && deployment.Status == DeploymentSucceeded && order != nil && order.Now {
+	if order := d.waitingOrder(); waits && deployment.Status == DeploymentSucceeded && order != nil && order.Now && (order.Unchecked() || d.gate() == nil) {
 		d.State.Current.Stopping, d.AskChecks = cmp.Or(d.State.Current.Stopping, order.stops()), false
 		revision := d.State.Current.Revision
 		d.revert(deployment)

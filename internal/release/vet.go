@@ -36,31 +36,41 @@ func (g Ground) misfit(revision Revision) *reason.Reason {
 	return nil
 }
 
-// goneImage looks at the images of watched repositories, the only ones that cutover may ask about.
 func (d *draft) goneImage(plan Plan) *reason.Reason {
 	for _, container := range plan.Containers() {
-		ref := imageref.Parse(container.Image)
-		for _, rule := range d.service.Rules() {
-			listing := d.seen.Listings[rule.Key()]
-			listed := slices.ContainsFunc(listing.Images, func(c Candidate) bool {
-				return c.Unfit == "" && (c.Image.Digest == ref.Digest || ref.Follows(c.Image.Tag))
-			})
-			if listed || !listing.Repository.Holds(ref) {
-				continue
-			}
-			image := Image{Repository: listing.Repository, Digest: ref.Digest}
-			if ref.Digest == "" {
-				image.Tag = cmp.Or(ref.Tag, "latest")
-			}
-			if slices.Contains(d.seen.Gone, image) {
-				return new(reason.New(reason.ImageGone, "%s no longer exists", container.image()))
-			}
-			if !slices.Contains(d.planned.Images, image) {
-				d.planned.Images = append(d.planned.Images, image)
-			}
+		if d.isGone(container.Image) {
+			return new(reason.New(reason.ImageGone, "%s no longer exists", container.image()))
 		}
 	}
 	return nil
+}
+
+// isGone looks only at the images of watched repositories, as cutover may ask about no others.
+func (d *draft) isGone(reference string) bool {
+	ref := imageref.Parse(reference)
+	var holder *Listing
+	for _, rule := range d.service.Rules() {
+		listing := d.seen.Listings[rule.Key()]
+		if !listing.Repository.Holds(ref) {
+			continue
+		}
+		if holder = &listing; slices.ContainsFunc(listing.Images, func(c Candidate) bool {
+			return c.Unfit == "" && (c.Image.Digest == ref.Digest || ref.Follows(c.Image.Tag))
+		}) {
+			return false
+		}
+	}
+	if holder == nil {
+		return false
+	}
+	image := Image{Repository: holder.Repository, Digest: ref.Digest}
+	if ref.Digest == "" {
+		image.Tag = cmp.Or(ref.Tag, "latest")
+	}
+	if !slices.Contains(d.lacks.Images, image) {
+		d.lacks.Images = append(d.lacks.Images, image)
+	}
+	return slices.Contains(d.seen.Gone, image)
 }
 
 // image names the container's, for a message.

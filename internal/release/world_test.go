@@ -3,6 +3,7 @@ package release
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -111,8 +112,22 @@ func (w *world) register(containers ...Container) Revision {
 // template registers one as Terraform would: with a stale image, and a sidecar to tell it by.
 func (w *world) template(sidecar string) Revision {
 	revision := w.register(Container{Name: "app", Image: registry + "api:bootstrap"}, Container{Name: "sidecar", Image: sidecar})
-	w.templates = append(w.templates, revision.Number)
+	w.templates, revision.IsTemplate = append(w.templates, revision.Number), true
+	w.revisions[revision.Number-1] = revision
 	return revision
+}
+
+// Answered adds the revisions that are asked for to those that have been read.
+func Answered(read map[string]Revision, needs Needs, all []Revision) map[string]Revision {
+	answered := map[string]Revision{}
+	maps.Copy(answered, read)
+	for _, name := range needs.Revisions {
+		answered[name] = Revision{}
+		if i := slices.IndexFunc(all, func(r Revision) bool { return r.ID == name || r.String() == name }); i >= 0 {
+			answered[name] = all[i]
+		}
+	}
+	return answered
 }
 
 func (w *world) deploy(description string, revision Revision) string {
@@ -183,6 +198,7 @@ func (w *world) look(push *Push) Decision {
 		if needs.RunningDigests {
 			seen.RunningDigests = w.running
 		}
+		seen.Revisions = Answered(seen.Revisions, needs, w.revisions)
 		seen.Took(needs)
 	}
 	return w.store(Decide(w.service, w.state, seen))

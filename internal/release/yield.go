@@ -8,33 +8,33 @@ import (
 	"github.com/cutover/cutover/shared/event"
 )
 
-// overruling returns the last word that a person or another tool has had since a time: a deployment
-// that succeeded, or a rollback.
-func (d *draft) overruling(since time.Time) (what string, at time.Time) {
-	if d.State.OverruledAt.After(since) {
-		what, at = "a rollback or an emergency deployment", d.State.OverruledAt
-	}
+// overruling returns the last deployment by a person or another tool that began in a span of time, and succeeded.
+func (d *draft) overruling(since, until time.Time) (what string, at time.Time) {
 	for _, other := range d.seen.attributed() {
-		if d.stands(other) && (d.service.overrules(other) || d.wasOrdered(other)) && other.Created.After(later(since, at)) {
+		if d.stands(other) && (d.service.overrules(other) || d.wasOrdered(other)) && other.Created.After(since) && other.Created.Before(until.Add(clockMargin)) {
 			what, at = "deployment "+other.ID+", which someone started later", other.Created
 		}
 	}
 	return what, at
 }
 
-// yieldToOthers drops whatever was waiting when someone else had their word.
+// yieldToOthers drops whatever was waiting when someone else changed the same thing.
 func (d *draft) yieldToOthers() {
 	for _, rule := range d.waitingRules() {
-		watch := d.State.Watches[rule.Key()]
-		if what, at := d.overruling(watch.Since); what != "" && (!d.idle() || d.waitingOrder() != nil || !rule.isLive(watch.Image, d.seen.Live.Revision)) {
+		watch, last := d.State.Watches[rule.Key()], d.State.Interventions[rule.source()]
+		what, at := d.overruling(later(watch.Since, last.OrderedAt), last.ChangedAt)
+		if what == "" && last.OrderedAt.After(watch.Since) {
+			what, at = "a rollback or an emergency deployment", last.OrderedAt
+		}
+		if what != "" && (!d.settled() || !rule.isLive(watch.Image, d.seen.Live.Revision)) {
 			d.end(watch.request(), Superseded, reason.New(reason.Superseded, "%s was superseded by %s", watch.Image, what))
 			watch.Standing, watch.OverruledAt = overruled, at
 			d.State.Watches[rule.Key()] = watch
 		}
 	}
-	if template := d.waitingTemplate(); template != nil {
-		if what, _ := d.overruling(template.Registered); what != "" {
-			d.dropTemplate(template, Superseded, reason.New(reason.Superseded, "template %s was superseded by %s", template, what))
+	if template := d.waitingTemplate(); template != nil && d.reshaped && len(d.changes(d.seen.Live.Revision, *template)) > 0 {
+		if what, _ := d.overruling(template.Registered, d.seen.Now); what != "" {
+			d.dropTemplate(template, Superseded, reason.New(reason.Superseded, "template %s was superseded by %s, and which has other settings", template, what))
 		}
 	}
 	if order := d.waitingOrder(); order != nil {
@@ -50,25 +50,34 @@ func (d *draft) yieldToOthers() {
 // dropWhatIsLive ends the requests that would change nothing.
 func (d *draft) dropWhatIsLive() {
 	live := d.seen.Live.Revision
-	if order := d.waitingOrder(); order != nil && order.Kind == KindRollback && !d.seen.Live.Stranded && len(d.State.Served) > 0 && d.State.Served[len(d.State.Served)-1].restores(*order.Template) {
+	if order := d.waitingOrder(); order != nil && order.Kind == KindRollback && !d.seen.Live.Stranded && len(d.State.Served) > 0 && d.State.Serving().restores(*order.Template) {
 		// Stopping the running deployment was all that it took, or nothing was needed.
 		order.Restores = d.imagesOf(live.Containers)
 		r := d.dropOrder(Succeeded, reason.New(reason.RolledBack, "%s is done", order.Subject()))
+		d.noteRollback(r)
 		d.announce(event.RolledBack, r, r.Reason)
+		d.unpark()
 	}
 	if d.waitingOrder() != nil {
 		// What is live is about to change.
 		return
 	}
+	d.dropRefusedTemplate()
+	d.rejoinPassengers()
 	for _, rule := range d.waitingRules() {
 		if watch := d.State.Watches[rule.Key()]; rule.isLive(watch.Image, live) {
 			d.end(watch.request(), Skipped, reason.New(reason.AlreadyLive, "%s is already live", watch.Image))
-			watch.Standing = shipped
+			watch.Standing, d.State.Ending = shipped, nil
 			d.State.Watches[rule.Key()] = watch
 		}
 	}
-	if template := d.waitingTemplate(); template != nil && template.ID == live.ID {
+	switch template := d.waitingTemplate(); {
+	case template == nil:
+	case template.ID == live.ID:
 		d.dropTemplate(template, Skipped, reason.New(reason.AlreadyLive, "template %s is already live", template))
+	case len(d.changes(live, *template)) == 0:
+		d.State.Ending = nil
+		d.dropTemplate(template, Skipped, nothingToShip(*template, live))
 	}
 }
 

@@ -67,6 +67,7 @@ var keys = map[string]key{
 	"IAMPrefixes.functions":         {about: "Prefixes of the Lambda functions that checks call, each ending in *.", pattern: prefixPattern},
 
 	"Service.mode":           {about: "observe keeps the record, and only says what would deploy. Default: deploy.", words: words(config.ModeDeploy, config.ModeObserve)},
+	"Service.renamed_from":   {about: "The name that the service had before. Its history, holds and whatever waits carry over."},
 	"Service.ecs":            {about: "The ECS service."},
 	"Service.asg":            {about: "The Auto Scaling group, in place of ecs."},
 	"Service.ami":            {about: "With asg: the AMIs that deploy. Without it, the group keeps its AMI."},

@@ -12,7 +12,7 @@ const (
 	manifestEntry     = "manifest"
 )
 
-// LoadManifest returns the zero value where cutover is not installed, or only its table is left.
+// LoadManifest implements reconcile.Store. It returns the zero value where cutover is not installed, or only its table is left.
 func (t *Table) LoadManifest(ctx context.Context) (install.Manifest, error) {
 	manifest, _, err := load[install.Manifest](ctx, t, manifestPartition, manifestEntry)
 	if awsapi.HasCode(err, "ResourceNotFoundException") {
@@ -21,7 +21,7 @@ func (t *Table) LoadManifest(ctx context.Context) (install.Manifest, error) {
 	return manifest, err
 }
 
-// SaveManifest implements reconcile.Manifests.
+// SaveManifest implements reconcile.Store.
 func (t *Table) SaveManifest(ctx context.Context, manifest install.Manifest) error {
 	return overwrite(ctx, t, document{Partition: manifestPartition, Entry: manifestEntry}, manifest)
 }

@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"fmt"
+	"maps"
+	"math"
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
@@ -11,6 +13,7 @@ import (
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/platform/awsapi"
+	"github.com/cutover/cutover/internal/reconcile"
 	"github.com/cutover/cutover/internal/release"
 )
 
@@ -41,8 +44,36 @@ func numbered(number int) string { return fmt.Sprintf("%s%010d", releaseEntry, n
 
 // Release implements reconcile.Store.
 func (t *Table) Release(ctx context.Context, service string, number int) (*release.Release, error) {
-	ended, _, err := load[*release.Release](ctx, t, install.ReleasePrefix+service, numbered(number))
-	return ended, err
+	names, err := t.names(ctx, service)
+	for _, name := range slices.Backward(names) {
+		if ended, _, err := load[*release.Release](ctx, t, install.ReleasePrefix+name.Name, numbered(number)); err != nil || ended != nil && number <= name.UpTo {
+			return ended, err
+		}
+	}
+	return nil, err
+}
+
+// names returns those under which the service's history is stored. What a later one holds of a release is newer.
+func (t *Table) names(ctx context.Context, service string) ([]release.FormerName, error) {
+	state, _, err := t.LoadState(ctx, service)
+	if err != nil {
+		return nil, err
+	}
+	return append(state.Formerly, release.FormerName{Name: service, UpTo: math.MaxInt}), nil
+}
+
+// MoveState implements reconcile.Store.
+func (t *Table) MoveState(ctx context.Context, to, from reconcile.Stored) error {
+	var writes []types.TransactWriteItem
+	for _, next := range []reconcile.Stored{to, from} {
+		put, err := putAfter(t, next.Version, document{Partition: install.ReleasePrefix + next.Service, Entry: stateEntry}, next.State)
+		if err != nil {
+			return err
+		}
+		writes = append(writes, types.TransactWriteItem{Put: put})
+	}
+	_, err := t.api.TransactWriteItems(ctx, &dynamodb.TransactWriteItemsInput{TransactItems: writes})
+	return awsapi.Wrap(err, "move the state of %s to %s in table %s", from.Service, to.Service, *t.name)
 }
 
 // SaveState implements reconcile.Store. The state and the releases that ended land together or not at all.
@@ -56,7 +87,7 @@ func (t *Table) SaveState(ctx context.Context, service string, version int64, de
 	if decision.Start != nil && !decision.Start.IgnoreLease {
 		writes = append(writes, types.TransactWriteItem{ConditionCheck: t.unleased(service, decision.Start.Release.ClaimedAt)})
 	}
-	for _, ended := range slices.Concat(decision.Ended, decision.Retired) {
+	for _, ended := range slices.Concat(decision.Ended, decision.Amended) {
 		d := document{Partition: partition, Entry: numbered(ended.Number)}
 		if !ended.ExpiresAt.IsZero() {
 			d.ExpiresAt = ended.ExpiresAt.Unix()
@@ -73,5 +104,18 @@ func (t *Table) SaveState(ctx context.Context, service string, version int64, de
 
 // History returns a service's ended releases, oldest first.
 func (t *Table) History(ctx context.Context, service string) ([]release.Release, error) {
-	return query[release.Release](ctx, t, install.ReleasePrefix+service, releaseEntry)
+	names, err := t.names(ctx, service)
+	all := map[int]release.Release{}
+	for _, name := range names {
+		ended, err := query[release.Release](ctx, t, install.ReleasePrefix+name.Name, releaseEntry)
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range ended {
+			if r.Number <= name.UpTo {
+				all[r.Number] = r
+			}
+		}
+	}
+	return slices.SortedFunc(maps.Values(all), func(a, b release.Release) int { return a.Number - b.Number }), err
 }

@@ -71,7 +71,7 @@ func TestAReleaseExpiresOnlyOnceItIsGivenATime(t *testing.T) {
 
 	served.ExpiresAt = noon.Add(day)
 	next := counted(3, release.Release{Number: 3})
-	next.Retired = []release.Release{served}
+	next.Amended = []release.Release{served}
 	conflicts(t, "a stale retirement", s.SaveState(ctx, "api", 0, next))
 	equal(t, "the expiry after a stale retirement", s.expiry("release#api", "release#0000000001"), time.Time{})
 	check(t, s.SaveState(ctx, "api", 1, next))

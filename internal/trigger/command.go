@@ -27,13 +27,17 @@ type Command struct {
 	// Image is a tag, a digest or tag@digest, in Repository where the service has several.
 	Image      string `json:"image,omitempty"`
 	Repository string `json:"repository,omitempty"`
-	// TaskDefinition is a revision's number, and To a release's.
+	// Container says which rule the image is for, where its tags don't.
+	Container string `json:"container,omitempty"`
+	// TaskDefinition is the number of a revision to deploy or to roll back to, and To that of a release.
 	TaskDefinition int      `json:"task_definition,omitempty"`
 	To             int      `json:"to,omitempty"`
 	Subnets        []string `json:"subnets,omitempty"`
 	SecurityGroups []string `json:"security_groups,omitempty"`
 	Now            bool     `json:"now,omitempty"`
 	Emergency      bool     `json:"emergency,omitempty"`
+	// All has a resume lift every hold.
+	All bool `json:"all,omitempty"`
 }
 
 func (Command) isTrigger() {}
@@ -69,7 +73,7 @@ func (c Command) Problem() string {
 		return fmt.Sprintf("there is no command %.40q: if the CLI is newer than the stack, deploy the stack", c.Op)
 	case c.Op != "look" && (c.ID == "" || c.By == ""):
 		return "the command lacks id or by"
-	case slices.ContainsFunc(slices.Concat([]string{c.Service, c.ID, c.By, c.Note, c.Image, c.Repository}, c.Subnets, c.SecurityGroups), unfit):
+	case slices.ContainsFunc(slices.Concat([]string{c.Service, c.ID, c.By, c.Note, c.Image, c.Repository, c.Container}, c.Subnets, c.SecurityGroups), unfit):
 		return fmt.Sprintf("a name or a reason must be one line of at most %d bytes", textLimit)
 	case len(c.Subnets) > 16 || len(c.SecurityGroups) > 5:
 		return "ECS takes at most 16 subnets and 5 security groups"

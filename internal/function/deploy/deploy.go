@@ -31,6 +31,7 @@ func Wire(env function.Env) (function.Handler, error) {
 		Registry:  platform.Images,
 		Platform:  platform,
 		Preflight: preflight.New(env.AWS.Config),
+		Routes:    platform.Routes,
 		Notifier:  notify.New(env.AWS.Config, env.Config),
 		Home:      reconcile.Home{Account: env.Config.Account, Region: env.AWS.Config.Region},
 		Clock:     env.AWS.Clock,
@@ -45,9 +46,7 @@ func Wire(env function.Env) (function.Handler, error) {
 			}
 			return json.Marshal(reply)
 		case trigger.RosterChange:
-			return function.NoResult(cloudformation.Serve(ctx, env.AWS.Clock, event, func(ctx context.Context, change trigger.RosterChange) error {
-				return reconciler.ChangeRoster(ctx, table, change)
-			}))
+			return function.NoResult(cloudformation.Serve(ctx, env.AWS.Clock, event, reconciler.ChangeRoster))
 		case trigger.Ignored:
 			// It may have been meant as a command, whose sender is waiting.
 			event.Reason.Log(ctx, env.Log)

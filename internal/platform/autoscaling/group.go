@@ -92,7 +92,7 @@ func revisionOf(v ec2.Version) release.Revision {
 	return release.Revision{
 		ID: revisionID(v.TemplateID, v.Number), Family: v.TemplateName, Number: v.Number, Registered: v.Created,
 		Containers: []release.Container{{Name: release.Instance, Image: v.Image}}, Document: v.Settings(v.Image),
-		Shape: fmt.Sprintf("%x", sha256.Sum256(v.Settings(""))), SecurityGroups: v.SecurityGroups(),
+		Settings: v.Settings(""), Shape: fmt.Sprintf("%x", sha256.Sum256(v.Settings(""))), SecurityGroups: v.SecurityGroups(),
 	}
 }
 

@@ -39,7 +39,7 @@ func (p *Platform) glance(c release.Service, g *group) *target {
 		t.live = release.Live{
 			Exists: true, Grace: g.grace(), Desired: int(aws.ToInt32(g.DesiredCapacity)), Created: aws.ToTime(g.CreatedTime).UTC(), Generation: own.id + ":" + own.version,
 			Revision: release.Revision{ID: revisionID(own.id, own.number()), Family: own.name, Number: own.number()},
-			Network:  release.Network{Subnets: Subnets(g.AutoScalingGroup)},
+			Network:  release.Network{Subnets: Subnets(g.AutoScalingGroup)}, TargetGroup: g.targetGroup(),
 		}
 	}
 	return t

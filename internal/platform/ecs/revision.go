@@ -55,8 +55,10 @@ func (c *Client) Revision(ctx context.Context, name string) (release.Revision, e
 	if i := slices.IndexFunc(out.Tags, func(tag types.Tag) bool { return aws.ToString(tag.Key) == install.MarkTag }); i >= 0 {
 		d.Mark = "[" + aws.ToString(out.Tags[i].Value) + "]"
 	}
+	imageless := map[string]string{}
 	for _, container := range def.ContainerDefinitions {
 		c := release.Container{Name: aws.ToString(container.Name), Image: aws.ToString(container.Image)}
+		imageless[c.Name] = ""
 		for _, mapping := range container.PortMappings {
 			c.Ports = append(c.Ports, int(aws.ToInt32(mapping.ContainerPort)))
 			if host := int(aws.ToInt32(mapping.HostPort)); host != 0 {
@@ -64,6 +66,9 @@ func (c *Client) Revision(ctx context.Context, name string) (release.Revision, e
 			}
 		}
 		d.Containers = append(d.Containers, c)
+	}
+	if d.Settings, err = copyRequest(document, imageless, ""); err != nil {
+		return release.Revision{}, fmt.Errorf("read task definition %s: %w", name, err)
 	}
 	return d, nil
 }

@@ -60,7 +60,7 @@ func (s *Subject) ReadLiveRevision(ctx context.Context) (err error) {
 func (s *Subject) Take(service *Service, live TaskSet) {
 	s.Service, s.Tasks = service, live
 	s.Seen.Exists, s.Seen.Desired, s.Seen.Created, s.Seen.Generation = true, service.Desired, service.Created, live.ID
-	s.Seen.Revision, s.Seen.Grace = Named(live.TaskDefinition), service.Grace
+	s.Seen.Revision, s.Seen.Grace, s.Seen.TargetGroup = Named(live.TaskDefinition), service.Grace, live.LoadBalancer.TargetGroupARN
 	s.Seen.Network = release.Network{Subnets: service.Placement.Subnets, SecurityGroups: service.Placement.SecurityGroups}
 }
 

@@ -49,6 +49,15 @@ func (c *Client) TargetGroup(ctx context.Context, arn string) (reach.TargetGroup
 	return groups[name], err
 }
 
+// Routed implements reconcile.Routes.
+func (c *Client) Routed(ctx context.Context, groupARN string) (bool, error) {
+	out, err := c.api.DescribeTargetGroups(ctx, &elb.DescribeTargetGroupsInput{TargetGroupArns: []string{groupARN}})
+	if err = awsapi.Wrap(err, "describe target group %s", routing.GroupName(groupARN)); errors.Is(err, fault.ErrNotFound) {
+		return false, nil
+	}
+	return err == nil && len(out.TargetGroups) > 0 && len(out.TargetGroups[0].LoadBalancerArns) > 0, err
+}
+
 func (c *Client) describeGroups(ctx context.Context, names []string) (map[string]reach.TargetGroup, error) {
 	out, err := c.api.DescribeTargetGroups(ctx, &elb.DescribeTargetGroupsInput{Names: names})
 	err = awsapi.Wrap(err, "describe target groups %s", strings.Join(names, ", "))

@@ -36,12 +36,13 @@ type All struct {
 	ECS         *ecscontroller.Platform
 	AutoScaling *autoscaling.Platform
 	Images      Images
+	Routes      reconcile.Routes
 }
 
 // New returns them, sharing their clients.
 func New(cfg aws.Config) All {
 	finder := newtasks.New(cfg)
-	return All{codedeploy.New(cfg, finder), &ecscontroller.Platform{Finder: finder}, autoscaling.New(cfg, finder.EC2, finder.ELB), Images{ecr.New(cfg), finder.EC2}}
+	return All{codedeploy.New(cfg, finder), &ecscontroller.Platform{Finder: finder}, autoscaling.New(cfg, finder.EC2, finder.ELB), Images{ecr.New(cfg), finder.EC2}, finder.ELB}
 }
 
 func (a All) of(service config.Service) Platform {

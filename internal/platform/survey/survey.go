@@ -97,7 +97,7 @@ func (s *survey) onECS() []doctor.Service {
 }
 
 func (s *survey) readService(service *doctor.Service) {
-	if service.ECS == nil {
+	if s.readProblems(service); service.ECS == nil {
 		return
 	}
 	var repositories []doctor.Repository

@@ -14,6 +14,13 @@ func (s *survey) readManifest() {
 	s.facts.Installed = reading(manifest, getItem, err)
 }
 
+func (s *survey) readProblems(service *doctor.Service) {
+	if s.facts.Installed.Value.Installed() {
+		state, _, err := s.table.LoadState(s.ctx, service.Config.Name)
+		service.Problems = reading(state.Problems, getItem, err)
+	}
+}
+
 func (s *survey) readHistory(service *doctor.Service) {
 	if installed := s.facts.Installed; installed.Value.Installed() {
 		service.ECS.History = s.history(service)

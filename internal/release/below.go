@@ -1,0 +1,50 @@
+package release
+
+import "slices"
+
+// Below is the tags at and under the floor, as the last complete listing had them. ECR keeps no time for a re-tag,
+// so if the event is lost only this can tell a new tag on an old image.
+type Below struct {
+	// Tags has all that rank up to UpTo, and above DownTo if that is set.
+	Tags   []string `json:"tags,omitempty"`
+	UpTo   Rung     `json:"up_to"`
+	DownTo *Rung    `json:"down_to,omitempty"`
+}
+
+// belowLimit is how many tags a rollback may go back past, and still have a lost event made up for.
+const belowLimit = 100
+
+func (c *climb) noteBelow() {
+	if !c.listing.Complete || c.Floor == nil {
+		return
+	}
+	c.Below = &Below{UpTo: *c.Floor}
+	for _, rung := range c.rungs {
+		switch {
+		case c.compare(rung, *c.Floor) > 0 || c.isPutOff(rung):
+		case len(c.Below.Tags) == belowLimit:
+			c.Below.DownTo = &rung
+			return
+		default:
+			c.Below.Tags = append(c.Below.Tags, rung.Tag)
+		}
+	}
+}
+
+// keepBelow takes over the tags that Seen is about to give up to a rising floor.
+func (c *climb) keepBelow() {
+	for _, rung := range c.Seen {
+		if c.missedBelow(rung) {
+			c.Below = &Below{Tags: append(slices.Clone(c.Below.Tags), rung.Tag), UpTo: c.Below.UpTo, DownTo: c.Below.DownTo}
+		}
+	}
+}
+
+// missedBelow reports whether the last complete listing would have had the tag, and did not.
+func (c *climb) missedBelow(r Rung) bool {
+	b := c.Below
+	return b != nil && c.compare(r, b.UpTo) < 0 && (b.DownTo == nil || c.compare(r, *b.DownTo) > 0) && !slices.Contains(b.Tags, r.Tag)
+}
+
+// isPutOff reports whether this look has left a tag to be judged by a later one.
+func (c *climb) isPutOff(r Rung) bool { return slices.ContainsFunc(c.unjudged, r.is) }
