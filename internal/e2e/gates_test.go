@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"testing"
@@ -25,7 +26,7 @@ import (
 // order sends a person's command for api to the deploy function.
 func order(r *rig.Rig, command trigger.Command, accepted bool) (reply trigger.Reply) {
 	r.T.Helper()
-	command.Service, command.By, command.ID = "api", "operator", rand.Text()
+	command.Service, command.By, command.ID = cmp.Or(command.Service, "api"), cmp.Or(command.By, "operator"), cmp.Or(command.ID, rand.Text())
 	payload, err := json.Marshal(command)
 	r.Must(err)
 	payload, err = r.Invoke(deployFunction, payload)

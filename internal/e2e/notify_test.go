@@ -27,15 +27,12 @@ func createTopic(r *rig.Rig) {
 }
 
 // announced fails the test unless cutover's events have had these states, and returns them.
-func announced(r *rig.Rig, want ...event.State) (all []event.Release) {
+func announced(r *rig.Rig, want ...event.State) []event.Release {
 	r.T.Helper()
+	all := releaseEvents(r)
 	var got []event.State
-	for _, e := range r.Events() {
-		if e.Source == event.Source && e.DetailType == event.DetailType {
-			var detail event.Release
-			r.Must(json.Unmarshal(e.Detail, &detail))
-			all, got = append(all, detail), append(got, detail.State)
-		}
+	for _, e := range all {
+		got = append(got, e.State)
 	}
 	if !slices.Equal(got, want) {
 		r.T.Fatalf("the events were %v, want %v", got, want)
@@ -98,4 +95,15 @@ func TestAReleaseThatNeedsAPersonIsAnnouncedAsStuckOnce(t *testing.T) {
 	if stuck := announced(r, event.Stuck)[0]; stuck.Code != "start_refused" || !strings.Contains(stuck.Next, "roles") {
 		t.Errorf("the event is %+v", stuck)
 	}
+}
+
+func releaseEvents(r *rig.Rig) (all []event.Release) {
+	for _, e := range r.Events() {
+		if e.Source == event.Source && e.DetailType == event.DetailType {
+			var detail event.Release
+			r.Must(json.Unmarshal(e.Detail, &detail))
+			all = append(all, detail)
+		}
+	}
+	return all
 }

@@ -61,3 +61,16 @@ func TestALowerTagStaysOutOnceSomeoneHasReplacedAHigherRelease(t *testing.T) {
 	w.rests(reason.UpToDate)
 	w.history("api:1.3.0@1.3.0 succeeded", "api:1.2.0@1.2.0 superseded")
 }
+
+func TestRankingByEveryGroupDeploysNothingThatTheFirstGroupHadCovered(t *testing.T) {
+	w := unseen(t, Container{Name: "app", Image: pinned("2026.02.4")})
+	w.service.Images[0].Tag, w.service.Images[0].Pattern, w.service.Images[0].Order = "", `^(\d{4})\.(\d\d)\.(\d+)$`, "number"
+	w.publish("2026.03.0")
+	w.publish("2026.02.4")
+	w.waits(nil, reason.FirstSeen)
+	// This is how it was stored when the two tags ranked the same.
+	ladder := w.state.Watches[w.service.Rules()[0].Key()].Ladder
+	ladder.Filter, ladder.Seen, ladder.Below = Filter{}, nil, nil
+	w.rests(reason.FirstSeen)
+	w.starts(w.publish("2026.03.1"), pinned("2026.03.1"))
+}

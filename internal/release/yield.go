@@ -11,7 +11,9 @@ import (
 // overruling returns the last deployment by a person or another tool that began in a span of time, and succeeded.
 func (d *draft) overruling(since, until time.Time) (what string, at time.Time) {
 	for _, other := range d.seen.attributed() {
-		if d.stands(other) && (d.service.overrules(other) || d.wasOrdered(other)) && other.Created.After(since) && other.Created.Before(until.Add(clockMargin)) {
+		// Only someone else's deployment can begin and end within the look that finds it.
+		early := !other.Created.After(until) || d.service.isForeign(other) && other.Created.Before(until.Add(clockMargin))
+		if d.stands(other) && (d.service.overrules(other) || d.wasOrdered(other)) && other.Created.After(since) && early {
 			what, at = "deployment "+other.ID+", which someone started later", other.Created
 		}
 	}

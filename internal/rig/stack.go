@@ -10,6 +10,12 @@ import (
 // its roles. The rig's Config and Table are then this installation's.
 func (r *Rig) Install(yaml string) {
 	r.T.Helper()
+	r.Must(r.TryInstall(yaml))
+}
+
+// TryInstall is Install for an update that may fail. Nothing rolls that back.
+func (r *Rig) TryInstall(yaml string) error {
+	r.T.Helper()
 	cfg, err := config.Parse("cutover.yaml", []byte(yaml))
 	r.Must(err)
 	deployment, err := synthesize(yaml, cfg)
@@ -18,10 +24,10 @@ func (r *Rig) Install(yaml string) {
 		r.stacks[cfg.Name] = cloudformation.New(r.Sim, cfg.Name)
 	}
 	r.Config, r.Table = cfg, store.New(r.User, cfg.Name)
-	r.Must(r.stacks[cfg.Name].Deploy(r.T.Context(), deployment))
-	if r.virtualHooks {
+	if err = r.stacks[cfg.Name].Deploy(r.T.Context(), deployment); err == nil && r.virtualHooks {
 		r.replaceHooks()
 	}
+	return err
 }
 
 // Uninstall deletes the stack that was installed last.

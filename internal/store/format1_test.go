@@ -21,7 +21,7 @@ import (
 const (
 	// meanings has items as cutover writes them, and format1Contents says what they mean.
 	meanings = "format1.json"
-	// everyField has a made-up value in each field. secondFields lacks a release's checks_delayed, and firstFields its restores too.
+	// everyField has a made-up value in each field. secondFields has only those of the released functions, and firstFields lacks a release's restores too.
 	firstFields  = "format1_fields.json"
 	secondFields = "format1_fields2.json"
 	everyField   = "format1_fields3.json"

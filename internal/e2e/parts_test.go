@@ -1,0 +1,177 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/ecr"
+	ecrtypes "github.com/aws/aws-sdk-go-v2/service/ecr/types"
+
+	"github.com/cutover/cutover/internal/metrics"
+	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/rig"
+	"github.com/cutover/cutover/internal/sandbox"
+	"github.com/cutover/cutover/internal/sim"
+	"github.com/cutover/cutover/internal/sim/blueprint"
+	"github.com/cutover/cutover/internal/trigger"
+)
+
+// twoRules has a rule for each of two containers, on one repository.
+func twoRules(t *testing.T) (*rig.Rig, *rig.Service, func(app, nginx string)) {
+	settings := strings.Replace(rig.Settings, "[{repository: shop/api, tag: latest}]",
+		"[{repository: shop/api, tag: latest, containers: [app]}, {repository: shop/api, tag: nginx, containers: [nginx]}]", 1)
+	r, api := installed(t, blueprint.Spec{Containers: []blueprint.Container{{Name: "app"}, {Name: "nginx"}}}, settings+rig.Checks)
+	return r, api, func(app, nginx string) {
+		t.Helper()
+		rest(r)
+		if got := r.Record("api").Images; got["app"] != api.Images[app] || got["nginx"] != api.Images[nginx] {
+			t.Errorf("%s and %s serve, want %s and %s", versionOf(api.Images, got["app"]), versionOf(api.Images, got["nginx"]), app, nginx)
+		}
+	}
+}
+
+func held(r *rig.Rig, do func()) {
+	order(r, trigger.Command{Op: "hold"}, true)
+	do()
+	r.Advance(5 * time.Second)
+	order(r, trigger.Command{Op: "resume"}, true)
+}
+
+func TestAnInnocentImageGoesWithTheFix(t *testing.T) {
+	r, api, serve := twoRules(t)
+	held(r, func() { api.PushBroken("v2"); api.PushProgram("n2", sandbox.Shop("n2"), "nginx") })
+	serve("v1", "v1")
+	api.Push("v3")
+	serve("v3", "n2")
+	says(r, reason.UpToDate)
+}
+
+func TestAGuiltyImageGoesAlongOnceAndHoldsUpNoFix(t *testing.T) {
+	r, api, serve := twoRules(t)
+	held(r, func() { api.PushBroken("v2"); api.PushProgram("n2", sandbox.Shop("n2"), "nginx") })
+	serve("v1", "v1")
+	api.PushProgram("n3", sandbox.Shop("n3"), "nginx")
+	serve("v1", "n3")
+	api.PushProgram("n4", sandbox.Shop("n4"), "nginx")
+	serve("v1", "n4")
+	r.Outcomes("api", release.Failed, release.Failed, release.Succeeded, release.Succeeded)
+	says(r, reason.DeploymentFailed, "shop/api:latest@")
+}
+
+func TestAManualDeploymentChangesAndSupersedesOnlyItsOwnRulesImage(t *testing.T) {
+	r, api, serve := twoRules(t)
+	held(r, func() {
+		api.PushProgram("n2", sandbox.Shop("n2"), "nginx")
+		api.PushProgram("v2", sandbox.Shop("v2"), "latest", "build-2")
+		order(r, trigger.Command{Op: "deploy", Image: "build-2"}, true)
+	})
+	serve("v2", "n2")
+
+	api.PushProgram("v3", sandbox.Shop("v3"), "build-3")
+	if reply := order(r, trigger.Command{Op: "deploy", Image: "build-3"}, false); !strings.Contains(reply.Reason.Text, "--container") {
+		t.Errorf("the refusal is %+v", reply.Reason)
+	}
+	order(r, trigger.Command{Op: "deploy", Image: "build-3", Container: "web"}, false)
+	order(r, trigger.Command{Op: "deploy", Image: "build-3", Container: "nginx"}, true)
+	serve("v2", "v3")
+}
+
+func TestARollbackLeavesAnotherRulesImageWaiting(t *testing.T) {
+	r, api, serve := twoRules(t)
+	api.Push("v2")
+	serve("v2", "v1")
+	held(r, func() {
+		api.PushProgram("n2", sandbox.Shop("n2"), "nginx")
+		api.Push("v3")
+		r.Advance(5 * time.Second)
+		order(r, trigger.Command{Op: "rollback"}, true)
+		serve("v1", "v1")
+	})
+	serve("v1", "n2")
+}
+
+func TestAWaitingPushOutlivesAnEditOfItsRuleOrEndsInTheHistory(t *testing.T) {
+	r, api := installed(t, blueprint.Spec{}, picking(`semver: "1.x"`))
+	held(r, func() {
+		tagged(api.Repository, "1.1.0")
+		r.Sweep()
+		r.Install(picking(`semver: "1.x", containers: [app]`))
+		r.Sweep()
+	})
+	rest(r)
+	api.IsLive("1.1.0", api.B)
+	held(r, func() {
+		tagged(api.Repository, "1.2.0")
+		r.Sweep()
+		r.Install(picking(`tag: prod`))
+		r.Sweep()
+	})
+	r.Outcomes("api", release.Succeeded, release.Skipped)
+}
+
+func TestANewTagOnAnOldBuildDeploysAfterARollbackThoughItsEventIsLost(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, sim.Options{})
+	api := r.Service(blueprint.Spec{})
+	api.PushProgram("old", sandbox.Shop("old"), "build-7")
+	r.Install(picking(`semver: "1.x"`))
+	for _, version := range []string{"1.0.0", "1.2.0"} {
+		r.Sweep()
+		tagged(api.Repository, version)
+		r.Settle()
+	}
+	order(r, trigger.Command{Op: "rollback"}, true)
+	rest(r)
+	dropEvents(r, "aws.ecr")
+	client := ecr.NewFromConfig(r.User)
+	old, err := client.BatchGetImage(t.Context(), &ecr.BatchGetImageInput{RepositoryName: &api.Name, ImageIds: []ecrtypes.ImageIdentifier{{ImageTag: new("build-7")}}})
+	r.Must(err)
+	_, err = client.PutImage(t.Context(), &ecr.PutImageInput{RepositoryName: &api.Name, ImageTag: new("1.0.1"), ImageManifest: old.Images[0].ImageManifest})
+	r.Must(err)
+	rest(r)
+	api.IsLive("old", api.A)
+}
+
+func TestARollbackToARevisionThatNamesATagRestoresTheDigestThatServed(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, sim.Options{})
+	shop := r.Repository("shop/app")
+	api := r.Service(blueprint.Spec{Image: shop.URI + ":latest"})
+	r.Install(strings.ReplaceAll(rig.Settings, "shop/api", "shop/app"))
+	r.Sweep()
+	held(r, func() {
+		shop.Push("bad")
+		r.Advance(5 * time.Second)
+		r.DeployByHand("api", shop.Images["bad"])
+		rest(r)
+		order(r, trigger.Command{Op: "rollback"}, true)
+	})
+	api.Repository = shop
+	runs(r, api, "v1")
+}
+
+func TestALiveImageThatIsDeletedIsAnnouncedOnce(t *testing.T) {
+	r, api := installed(t, blueprint.Spec{}, rig.Settings)
+	_, err := ecr.NewFromConfig(r.User).BatchDeleteImage(t.Context(), &ecr.BatchDeleteImageInput{RepositoryName: &api.Name, ImageIds: []ecrtypes.ImageIdentifier{{ImageDigest: new(api.Digest("v1"))}}})
+	r.Must(err)
+	rest(r)
+	if says(r, reason.LiveImageGone, api.Images["v1"]); len(eventsWith(r, reason.LiveImageGone)) != 1 {
+		t.Errorf("the events are %+v", releaseEvents(r))
+	}
+	api.Push("v2")
+	rest(r)
+	says(r, reason.UpToDate)
+}
+
+func TestAServiceThatIsGoneWhileItsRoutesRemainIsAnnouncedAndRingsTheAlarm(t *testing.T) {
+	r, api := installed(t, blueprint.Spec{}, rig.Settings)
+	r.Must(api.DeleteService(t.Context()))
+	r.Sweep()
+	says(r, reason.ServiceAbsent)
+	r.Advance(4 * time.Minute)
+	if says(r, reason.ServiceLost, api.A.Name); len(eventsWith(r, reason.ServiceLost)) != 1 || measured(r)[metrics.Stuck] == 0 {
+		t.Errorf("the events are %+v, and the metrics %v", releaseEvents(r), measured(r))
+	}
+}
