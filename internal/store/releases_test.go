@@ -122,8 +122,10 @@ func TestTheHistoryIsInOrderOfNumberAcrossPages(t *testing.T) {
 	s.cfg.APIOptions = append(s.cfg.APIOptions, func(stack *middleware.Stack) error {
 		return stack.Initialize.Add(middleware.InitializeMiddlewareFunc("shortPages",
 			func(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
-				in.Parameters.(*dynamodb.QueryInput).Limit = new(int32(2))
-				pages++
+				if query, ok := in.Parameters.(*dynamodb.QueryInput); ok {
+					query.Limit = new(int32(2))
+					pages++
+				}
 				return next.HandleInitialize(ctx, in)
 			}), middleware.Before)
 	})
