@@ -25,6 +25,10 @@ type Snapshot struct {
 	HasTestListener  bool
 	// ProductionRule is set where the service names one rule, and not a whole listener.
 	ProductionRule string
+	// Routes holds the ARN of each listener and rule whose forward the record stands for.
+	Routes []string
+	// ByECS is set where the service has the ECS controller now, whatever the config says.
+	ByECS bool
 	// Others has one for each further load balancer of the service's. The record describes only the first.
 	Others []Snapshot
 	// RunningDeployment is an id, or empty.

@@ -7,6 +7,7 @@ import (
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/platform/ecs"
+	"github.com/cutover/cutover/internal/platform/elb"
 	"github.com/cutover/cutover/internal/reach"
 	"github.com/cutover/cutover/internal/routing"
 )
@@ -122,5 +123,6 @@ func (r routes) snapshot(name config.ECS, service *ecs.Service, g *group, images
 			s.Pair = append(s.Pair, found.ARN)
 		}
 	}
+	s.Routes = elb.RoutesTo(s.Pair, slices.Concat(r.rules[g.productionListener], r.rules[g.testListener]))
 	return s
 }

@@ -93,7 +93,7 @@ func (r readings) snapshot(service *ecs.Service) routing.Snapshot {
 // snapshotOf describes the service as one of its load balancers sees it.
 func (r readings) snapshotOf(service *ecs.Service, served ecs.LoadBalancer) routing.Snapshot {
 	settled := service.Settled()
-	s := routing.Snapshot{Exists: true, ServiceGroupARN: served.TargetGroupARN, TaskDefinitionARN: service.TaskDefinition}
+	s := routing.Snapshot{Exists: true, ServiceGroupARN: served.TargetGroupARN, TaskDefinitionARN: service.TaskDefinition, ByECS: service.Controller == ecs.ByECS}
 	if wanted := service.Wanted(); wanted.InProgress {
 		s.RunningDeployment = cmp.Or(service.LastDeployment, wanted.ID)
 	}
@@ -111,6 +111,10 @@ func (r readings) snapshotOf(service *ecs.Service, served ecs.LoadBalancer) rout
 	s.Production = routing.ForwardOf(r.rules[elb.ListenerOf(served.ProductionRule)], served.ProductionRule)
 	// The test rule is left out of the status, as where ECS leaves it after a deployment is its own affair.
 	s.Test = routing.ForwardOf(r.rules[elb.ListenerOf(served.TestRule)], served.TestRule)
+	for _, arn := range []string{served.ProductionRule, served.TestRule} {
+		named := slices.DeleteFunc(slices.Clone(r.rules[elb.ListenerOf(arn)]), func(rule routing.Rule) bool { return rule.ARN != arn })
+		s.Routes = append(s.Routes, elb.RoutesTo(s.Pair, named)...)
+	}
 	own := maps.Clone(r.revisions)
 	maps.DeleteFunc(own, func(arn string, revision ecs.ServiceRevision) bool {
 		return !slices.Contains(service.Revisions, arn) || revision.GroupFor(s.Pair...) == ""
