@@ -5,8 +5,9 @@ module "guard" {
   source   = "./guard"
   for_each = toset(var.guard ? ["admit", "settle"] : [])
 
-  admit  = each.key == "admit"
-  settle = each.key == "settle" && length(var.routes) > 0
+  admit       = each.key == "admit"
+  settle      = each.key == "settle" && length(var.routes) > 0
+  report_kept = each.key == "settle" && var.deployment_controller != "ECS"
 
   guards = var.deployment_controller == "ECS" ? "service" : "routes"
 
@@ -15,7 +16,8 @@ module "guard" {
   plan          = local.refreshed.plan
   lease_minutes = var.lease_minutes
   routes        = var.routes
-  settled_input = local.settled_input
+  service_arn   = var.service_arn
+  settled_input = jsonencode(merge(local.settled, { routes = var.routes, found = try(local.refreshed.routes, []) }))
   planned = {
     status                   = local.status
     production_forward       = local.item.production_forward.S
@@ -24,6 +26,7 @@ module "guard" {
     tasks_target_group_arn   = local.recorded_tasks_group
     task_definition_arn      = local.item.task_definition_arn.S
     launch_template_version  = ""
+    version                  = local.item.version.N
   }
 }
 
@@ -31,5 +34,17 @@ locals {
   # Depending on the whole module would be a cycle.
   admitted = var.guard ? module.guard["admit"].admitted : true
 
-  settled_input = var.guard ? jsonencode({ op = "settled", service = var.service, plan = local.refreshed.plan }) : null
+  # While the service's ARN is unknown this can't be sent, so a replacement counts as a change to a route.
+  settled = { op = "settled", service = var.service, plan = try(local.refreshed.plan, ""), service_arn = var.service_arn }
+
+  # Beside routes, the caller's data source has no say. It could end the lease before they are applied.
+  settled_input = jsonencode(merge(local.settled, { op = length(var.routes) == 0 ? "settled" : "plan" }))
+}
+
+# This is no error, because an apply may be moving the service to CodeDeploy.
+check "deployment_controller" {
+  assert {
+    condition     = var.deployment_controller == "ECS" || !try(local.refreshed.by_ecs, false)
+    error_message = "ECS deploys ${var.service} itself, so cutover's module for it needs deployment_controller = \"ECS\"."
+  }
 }

@@ -66,3 +66,10 @@ output "settled" {
   description = "In place of routes: the function_name and input for an aws_lambda_invocation data source that depends on the same resources. Only a change to one of those then counts, and not one to what they depend on, or to another instance of a module called with for_each or count. Null without the guard."
   value       = var.guard ? { function_name = local.guard_function, input = local.settled_input } : null
 }
+
+# A deletion waits for nothing that its resource refers to, but it can't begin before its provider is configured.
+output "guarded_provider" {
+  description = "The region and allowed_account_ids for the provider of the aws_ecs_service. That provider then deletes nothing before the guard has let the apply through."
+  value       = { region = local.region, allowed_account_ids = [local.account_id] }
+  depends_on  = [local.admitted]
+}

@@ -79,6 +79,18 @@ variable "routes" {
   }
 }
 
+variable "service_arn" {
+  description = "A reference to the arn of the aws_ecs_service. With it, the guard knows of a plan that replaces a service which CodeDeploy deploys. Other changes to that service stay free."
+  type        = string
+  default     = ""
+  nullable    = false
+
+  validation {
+    condition     = var.service_arn == "" || can(regex("^arn:[^:]+:ecs:.+:service/", var.service_arn))
+    error_message = "service_arn must be the ECS service's ARN, such as aws_ecs_service.api.arn."
+  }
+}
+
 variable "guard" {
   description = "Whether to call the guard function, which refreshes the record before a plan reads it and refuses an apply that would fight a deployment."
   type        = bool
@@ -89,7 +101,7 @@ variable "guard" {
 variable "lease_minutes" {
   description = "The longest that an apply which changes the routes keeps cutover from starting a deployment. It must cover the time from the start of the apply to that change."
   type        = number
-  default     = 10
+  default     = 60
   nullable    = false
 
   validation {

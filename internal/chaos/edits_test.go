@@ -32,7 +32,7 @@ var safeguards = []struct{ name, on, file, with, without string }{
 	{"a mark counts only once", "rolling", "release/mark.go", "if o.borrowsMark(d) {", "if o.borrowsMark(d) && false {"},
 	{"the deployment names its revision", "rolling", "release/outcome.go", "cmp.Or(deployment.Revision, current.Revision)", "cmp.Or(current.Revision, deployment.Revision)"},
 	{"a bake of ECS's is never ended", "native", "release/choose.go", " && !d.seen.Progress.MustBake", ""},
-	{"a plan of an older revision is stale", "rolling", "guard/guard.go", "case planned.reverts(service, live):", "case false:"},
+	{"a plan of an older revision is stale", "rolling", "guard/guard.go", "case planned.reverts(live, setsService):", "case false && setsService:"},
 	{"an apply waits for the checks", "rolling", "guard/guard.go", "current != nil && install.MayAskForChecks(service)", "false && install.MayAskForChecks(service)"},
 	{"a refresh is judged by its instances", onAMIs, "release/verify.go", "(deployment.ByInstance || deployment.Unhooked", "(deployment.Unhooked"},
 	{"every instance needs a report", onAMIs, "reconcile/verdicts.go", "unreported && verdicts", "false && unreported && verdicts"},

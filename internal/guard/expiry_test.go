@@ -9,6 +9,7 @@ import (
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/routing"
 	"github.com/cutover/cutover/shared/record"
 )
 
@@ -25,9 +26,9 @@ func (s *slowRefresh) LoadState(context.Context, string) (release.State, int64, 
 	return release.State{Current: &release.Release{Number: 1, ClaimedAt: s.claimed}}, 1, nil
 }
 
-func (s *slowRefresh) Refresh(context.Context, config.Service) (record.Record, error) {
+func (s *slowRefresh) Inspect(context.Context, config.Service) (record.Record, routing.Snapshot, error) {
 	s.now = s.now.Add(20 * time.Second)
-	return record.Record{Status: record.Steady, ProductionForward: "a"}, nil
+	return record.Record{Status: record.Steady, ProductionForward: "a"}, routing.Snapshot{}, nil
 }
 
 func TestAClaimThatExpiresDuringTheRefreshStillRefusesAnApply(t *testing.T) {
@@ -35,11 +36,11 @@ func TestAClaimThatExpiresDuringTheRefreshStillRefusesAnApply(t *testing.T) {
 	s := &slowRefresh{claimed: claimed, now: claimed.Add(release.ClaimLife - 15*time.Second)}
 	g := &Guard{Store: s, Recorder: s, Clock: s}
 
-	refusal, err := g.examine(t.Context(), config.Service{Name: "web"}, Planned{Status: record.Steady, ProductionForward: "a"})
+	refusal, err := g.examine(t.Context(), config.Service{Name: "web"}, Planned{Status: record.Steady, ProductionForward: "a"}, keeps)
 	if err != nil || refusal == nil || refusal.Code != reason.ApplyDuringDeployment {
 		t.Fatalf("while the claim lived: got %v, %v, want a refusal", refusal, err)
 	}
-	if refusal, err = g.examine(t.Context(), config.Service{Name: "web"}, Planned{Status: record.Steady, ProductionForward: "a"}); err != nil || refusal != nil {
+	if refusal, err = g.examine(t.Context(), config.Service{Name: "web"}, Planned{Status: record.Steady, ProductionForward: "a"}, keeps); err != nil || refusal != nil {
 		t.Fatalf("after it expired: got %v, %v, want neither", refusal, err)
 	}
 }

@@ -8,7 +8,6 @@ package guard
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -18,13 +17,14 @@ import (
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/routing"
 	"github.com/cutover/cutover/internal/verdict"
 	"github.com/cutover/cutover/shared/record"
 )
 
-// Recorder refreshes a record.
+// Recorder refreshes a record, and returns it with what it was made from.
 type Recorder interface {
-	Refresh(ctx context.Context, service config.Service) (record.Record, error)
+	Inspect(ctx context.Context, service config.Service) (record.Record, routing.Snapshot, error)
 }
 
 // Store keeps leases, and the plans that change no route.
@@ -68,9 +68,15 @@ func (g *Guard) Handle(ctx context.Context, request Request) (Answer, error) {
 	case opRefresh:
 		// The module sends the name back, which tells this plan from any other made in the same second.
 		answer.Plan = rand.Text()
-		_, err = g.Recorder.Refresh(ctx, service)
+		var live routing.Snapshot
+		_, live, err = g.Recorder.Inspect(ctx, service)
+		answer.ByECS, answer.Routes = live.ByECS, mustWatch(live)
 	case opSettled:
-		err = errors.Join(g.Store.MarkSettled(ctx, service.Name, request.Plan, g.Clock.Now()), g.endLease(ctx, service.Name, request.Plan))
+		answer.Unwatched, err = g.settle(ctx, service, request)
+	case opKept:
+		err = g.markKept(ctx, request)
+	case OpUnlock:
+		answer.Ended, err = g.unlock(ctx, request)
 	case opApply:
 		refusal, err = g.admit(ctx, service, request)
 	case opPlan:
@@ -88,13 +94,28 @@ func (g *Guard) Handle(ctx context.Context, request Request) (Answer, error) {
 
 // admit leaves an apply that changes routes holding a lease, or says why it may not go on.
 func (g *Guard) admit(ctx context.Context, service config.Service, request Request) (*reason.Reason, error) {
-	if settled, err := g.Store.IsSettled(ctx, service.Name, request.Plan); settled || err != nil {
+	settled, err := g.Store.IsSettled(ctx, service.Name, request.Plan)
+	if err != nil {
 		return nil, err
 	}
-	if err := g.takeLease(ctx, service.Name, request.Plan, request.lease()); err != nil {
+	intent, err := g.intentOf(ctx, service, request)
+	if err != nil {
 		return nil, err
 	}
-	refusal, err := g.examine(ctx, service, request.Planned)
+	var length time.Duration
+	if !settled {
+		length = request.lease()
+	}
+	if err := g.beginApply(ctx, service.Name, request.holder(), length); err != nil {
+		return nil, err
+	}
+	var refusal *reason.Reason
+	if !settled {
+		refusal, err = g.examine(ctx, service, request.Planned, intent)
+	}
+	if refusal == nil && err == nil && intent == unknown {
+		refusal, err = g.watchForDeletion(ctx, service, request.Planned)
+	}
 	if refusal != nil || err != nil {
 		// A lease that can't be ended expires, and the refusal matters more.
 		_ = g.endLease(ctx, service.Name, request.Plan)
@@ -103,20 +124,23 @@ func (g *Guard) admit(ctx context.Context, service config.Service, request Reque
 }
 
 // examine says why an apply that holds its lease may not go on, if it may not.
-func (g *Guard) examine(ctx context.Context, service config.Service, planned Planned) (*reason.Reason, error) {
+func (g *Guard) examine(ctx context.Context, service config.Service, planned Planned, intent intent) (*reason.Reason, error) {
 	state, _, err := g.Store.LoadState(ctx, service.Name)
 	if err != nil {
 		return nil, err
 	}
 	// A claim that runs out during the refresh may have become a deployment that the refresh missed.
 	now := g.Clock.Now()
-	live, err := g.Recorder.Refresh(ctx, service)
+	live, snapshot, err := g.Recorder.Inspect(ctx, service)
 	if err != nil {
 		return nil, err
 	}
 	current := state.Current
+	setsService := install.PlatformOf(service) != install.CodeDeploy || snapshot.ByECS || intent == replaces && live.Status != record.Deploying
 	switch {
-	case planned.reverts(service, live):
+	case planned.onlyDeleted(live):
+		// The apply is between the halves of a replacement. Refusing would lengthen the outage.
+	case planned.reverts(live, setsService):
 		return new(reason.New(reason.StalePlan, "%s has been deployed since the plan was made", service.Name)), nil
 	case live.IdleTargetGroupARN != "" && live.ProductionForward == "" && planned.ServiceTargetGroupARN == live.ServiceTargetGroupARN:
 		// The route is gone, as between the halves of a replacement. Refusing would lengthen the outage.
@@ -127,6 +151,8 @@ func (g *Guard) examine(ctx context.Context, service config.Service, planned Pla
 		return midDeployment("release %d of %s is starting", current.Number, service.Name), nil
 	case !planned.holds(live):
 		return new(reason.New(reason.StalePlan, "the routes of %s have changed since the plan was made", service.Name)), nil
+	case intent == replaces && trails(live):
+		return midDeployment("%s would be created in the target group that deployment %s has left", service.Name, live.DeploymentID), nil
 	case live.Status == record.Baking && current != nil && current.DeploymentID == live.DeploymentID && install.ChecksAfterShift(service) && !current.Unchecked():
 		// The traffic may yet move back.
 		if passed, err := g.passed(ctx, live.DeploymentID, install.AfterAllowTraffic); passed || err != nil {

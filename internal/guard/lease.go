@@ -3,6 +3,8 @@ package guard
 import (
 	"context"
 	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/cutover/cutover/internal/release"
@@ -11,17 +13,59 @@ import (
 
 const conflictPause = 50 * time.Millisecond
 
-func (g *Guard) takeLease(ctx context.Context, service, plan string, length time.Duration) error {
+// holder is an apply that may hold a lease. Its root and run are empty if the module didn't give them.
+type holder struct{ plan, root, run string }
+
+func (r Request) holder() holder { return holder{r.Plan, r.Root, r.Run} }
+
+// key is the holder's name in a lease.
+func (h holder) key() string { return strings.TrimRight(h.plan+"@"+h.root+"@"+h.run, "@") }
+
+func holderOf(key string) holder {
+	plan, rest, _ := strings.Cut(key, "@")
+	root, run, _ := strings.Cut(rest, "@")
+	return holder{plan, root, run}
+}
+
+// outlives reports whether the other apply must have ended. Terraform locks a root module's state, so the
+// applies of two runs never overlap. One run has a plan for each call of the module.
+func (h holder) outlives(other holder) bool {
+	return h.root != "" && h.root == other.root && h.run != other.run
+}
+
+// beginApply ends the leases that failed applies of the same root module have left. It takes one for this
+// apply, unless the length is zero.
+func (g *Guard) beginApply(ctx context.Context, service string, h holder, length time.Duration) error {
 	return g.editLease(ctx, service, func(lease release.Lease) {
+		maps.DeleteFunc(lease, func(key string, _ time.Time) bool { return h.outlives(holderOf(key)) })
 		// A repeated call never lengthens a lease.
-		if _, held := lease[plan]; !held {
-			lease[plan] = g.Clock.Now().Add(length).Truncate(time.Second)
+		if _, held := lease[h.key()]; !held && length > 0 {
+			lease[h.key()] = g.Clock.Now().Add(length).Truncate(time.Second)
 		}
 	})
 }
 
 func (g *Guard) endLease(ctx context.Context, service, plan string) error {
-	return g.editLease(ctx, service, func(lease release.Lease) { delete(lease, plan) })
+	return g.editLease(ctx, service, func(lease release.Lease) {
+		maps.DeleteFunc(lease, func(key string, _ time.Time) bool { return holderOf(key).plan == plan })
+	})
+}
+
+func (g *Guard) holdsLease(ctx context.Context, service, plan string) (bool, error) {
+	lease, _, err := g.Store.LoadLease(ctx, service)
+	return slices.ContainsFunc(slices.Collect(maps.Keys(lease)), func(key string) bool { return holderOf(key).plan == plan }), err
+}
+
+// unlock ends every lease of the service, on a person's word that no apply runs.
+func (g *Guard) unlock(ctx context.Context, request Request) (ended int, err error) {
+	err = g.editLease(ctx, request.Service, func(lease release.Lease) {
+		ended = len(lease)
+		clear(lease)
+	})
+	if err == nil && ended > 0 {
+		g.Log.InfoContext(ctx, "a person ended Terraform's lease", "service", request.Service, "by", request.By, "note", request.Note)
+	}
+	return ended, err
 }
 
 func (g *Guard) editLease(ctx context.Context, service string, edit func(release.Lease)) error {

@@ -1,15 +1,12 @@
 package guard
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
 	"time"
 
-	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/shared/record"
 )
@@ -22,13 +19,17 @@ const (
 	opPlan    = "plan"
 	// opSettled says that the plan has no route left to change: either it never had, or they are applied.
 	opSettled = "settled"
-	opApply   = "apply"
+	// opKept says that the plan neither creates nor replaces the service, or that the module can't tell.
+	opKept  = "kept"
+	opApply = "apply"
 )
 
-const (
-	defaultLeaseMinutes = 10
-	longestLeaseMinutes = 60
-)
+// OpUnlock is a person's request, which ends every lease of a service.
+const OpUnlock = "unlock"
+
+// longestLeaseMinutes is also the default. Terraform gives no sign of life during an apply, so only a
+// long lease covers a slow one.
+const longestLeaseMinutes = 60
 
 // Request is what the module sends.
 type Request struct {
@@ -38,6 +39,22 @@ type Request struct {
 	Plan         string  `json:"plan"`
 	LeaseMinutes int     `json:"lease_minutes"`
 	Planned      Planned `json:"planned"`
+
+	// Root stands for the root module that applies, and Run for the time of its plan.
+	Root string `json:"root"`
+	Run  string `json:"run"`
+	// ReportsKept says that this plan sent opKept, unless it creates or replaces the service.
+	ReportsKept bool `json:"reports_kept"`
+	// ServiceARN goes with opKept. It is empty where the module call doesn't name the service.
+	ServiceARN string `json:"service_arn"`
+	// Routes goes with opSettled, and is the module's input of that name. It is empty where the caller's own
+	// data source sends the request. Found is the Routes of the refresh's answer.
+	Routes []string `json:"routes"`
+	Found  []string `json:"found"`
+
+	// By and Note go with OpUnlock, for the log.
+	By   string `json:"by"`
+	Note string `json:"note"`
 }
 
 // Planned is the part of the record that a plan's routes were made from.
@@ -50,6 +67,7 @@ type Planned struct {
 	TasksTargetGroupARN   string `json:"tasks_target_group_arn"`
 	TaskDefinitionARN     string `json:"task_definition_arn"`
 	LaunchTemplateVersion string `json:"launch_template_version"`
+	Version               int64  `json:"version"`
 }
 
 // Answer is what the module gets back.
@@ -59,6 +77,14 @@ type Answer struct {
 	Message string      `json:"message"`
 	Service string      `json:"service"`
 	Plan    string      `json:"plan"`
+
+	// A refresh says whether the ECS controller deploys the service, and what a plan must watch.
+	ByECS  bool     `json:"by_ecs"`
+	Routes []string `json:"routes,omitempty"`
+	// Unwatched answers opSettled with those that the module's routes leave out.
+	Unwatched []string `json:"unwatched,omitempty"`
+	// Ended answers OpUnlock with the number of leases that it ended.
+	Ended int `json:"ended,omitempty"`
 }
 
 var plainName = regexp.MustCompile(`^[\w-]{1,64}$`)
@@ -70,12 +96,14 @@ func ParseRequest(payload []byte) (Request, error) {
 	switch {
 	case err != nil:
 		return r, fmt.Errorf("the request is not one from cutover's Terraform module: %w", err)
-	case !slices.Contains([]string{opRefresh, opPlan, opSettled, opApply}, r.Op):
+	case !slices.Contains([]string{opRefresh, opPlan, opSettled, opKept, opApply, OpUnlock}, r.Op):
 		return r, fmt.Errorf("the guard has no op %.40q: if the module is newer than the stack, deploy the stack", r.Op)
 	case !plainName.MatchString(r.Service):
 		return r, fmt.Errorf("%.80q is not a service's name", r.Service)
-	case r.Op != opRefresh && !plainName.MatchString(r.Plan):
+	case r.Op != opRefresh && r.Op != OpUnlock && !plainName.MatchString(r.Plan):
 		return r, fmt.Errorf("%.80q is not a plan's name", r.Plan)
+	case r.Root+r.Run != "" && (!plainName.MatchString(r.Root) || !plainName.MatchString(r.Run)):
+		return r, fmt.Errorf("%.80q and %.80q are not the names of a root module and a run", r.Root, r.Run)
 	case r.Op == opApply && r.Planned.Status == "":
 		return r, fmt.Errorf("the request for %s does not say what was planned", r.Service)
 	}
@@ -84,30 +112,7 @@ func ParseRequest(payload []byte) (Request, error) {
 
 func (r Request) lease() time.Duration {
 	if r.LeaseMinutes <= 0 {
-		return defaultLeaseMinutes * time.Minute
+		return longestLeaseMinutes * time.Minute
 	}
 	return time.Duration(min(r.LeaseMinutes, longestLeaseMinutes)) * time.Minute
-}
-
-// holds reports whether a plan made now would give the same routes. The version can't tell: a
-// failed deployment raises it and leaves the routes as they were.
-func (p Planned) holds(live record.Record) bool {
-	// The module takes the forwards from elsewhere under these two.
-	for _, status := range []record.Status{record.Absent, record.Mismatch} {
-		if (p.Status == status) != (live.Status == status) {
-			return false
-		}
-	}
-	return p.ProductionForward == live.ProductionForward && p.TestForward == live.TestForward &&
-		(p.Status != record.Mismatch || cmp.Or(p.TasksTargetGroupARN, p.ServiceTargetGroupARN) == live.TasksTargetGroupARN)
-}
-
-// reverts reports whether the plan could put the service back as it was before a deployment. ECS refuses
-// that for a service of CodeDeploy's, and does it for any other.
-func (p Planned) reverts(service config.Service, live record.Record) bool {
-	if p.LaunchTemplateVersion != live.LaunchTemplateVersion && live.Status != record.Absent {
-		return true
-	}
-	return install.PlatformOf(service) != install.CodeDeploy && p.TaskDefinitionARN != "" && live.Status != record.Absent &&
-		(p.TaskDefinitionARN != live.TaskDefinitionARN || p.ServiceTargetGroupARN != live.ServiceTargetGroupARN)
 }

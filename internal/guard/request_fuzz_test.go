@@ -2,6 +2,7 @@ package guard
 
 import (
 	"encoding/json"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -13,6 +14,9 @@ func FuzzParseRequest(f *testing.F) {
 		`{"op": "settled", "service": "api", "plan": "p-1", "lease_minutes": -1}`,
 		`{"op": "apply", "service": "api", "plan": "p-1", "lease_minutes": 9223372036854775807, "planned": {"status": "steady", "production_forward": "{}"}}`,
 		`{"op": "apply", "service": "api", "plan": "p-1"}`,
+		`{"op": "apply", "service": "api", "plan": "p-1", "root": "a@b", "run": "1", "planned": {"status": "steady"}}`,
+		`{"op": "settled", "service": "api", "plan": "p-1", "routes": ["a"], "found": []}`,
+		`{"op": "unlock", "service": "api"}`,
 		`{"op": "plan", "service": "release#api", "plan": "p-1"}`,
 		`{"op": "plan", "service": "api", "plan": "p\n"}`,
 		`{"op": "` + strings.Repeat("é", 5000) + `"}`, `null`, `[`,
@@ -29,13 +33,16 @@ func FuzzParseRequest(f *testing.F) {
 		}
 		// These become parts of the table's keys, which a # divides.
 		names := []string{r.Service}
-		if r.Op != opRefresh {
+		if r.Op != opRefresh && r.Op != OpUnlock {
 			names = append(names, r.Plan)
 		}
 		for _, name := range names {
 			if name == "" || len(name) > 64 || strings.ContainsAny(name, "# \r\n") {
 				t.Errorf("%q passes for a name", name)
 			}
+		}
+		if h := r.holder(); r.Op == opApply && holderOf(h.key()) != h {
+			t.Errorf("%+v comes back from a lease as %+v", h, holderOf(h.key()))
 		}
 		if lease := r.lease(); lease < time.Minute || lease > time.Hour {
 			t.Errorf("%d minutes give a lease of %s", r.LeaseMinutes, lease)
@@ -44,7 +51,7 @@ func FuzzParseRequest(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if again, err := ParseRequest(sent); again != r || err != nil {
+		if again, err := ParseRequest(sent); !reflect.DeepEqual(again, r) || err != nil {
 			t.Errorf("sent again, %+v reads as %+v, %v", r, again, err)
 		}
 	})

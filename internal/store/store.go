@@ -11,6 +11,7 @@
 //	report#<deployment>    instance#<id>    that an instance passed  hook
 //	guard#<service>        lease            release.Lease            guard
 //	guard#<service>        plan#<name>      when it was settled      guard
+//	guard#<service>        plan#<name>#…    that it kept the service guard
 package store
 
 import (

@@ -22,6 +22,7 @@ module "guard" {
     tasks_target_group_arn   = ""
     task_definition_arn      = ""
     launch_template_version  = local.version
+    version                  = local.item.version.N
   }
 }
 

@@ -46,3 +46,10 @@ output "settled" {
   description = "The function_name and input for an aws_lambda_invocation data source that depends on the group. With it, the guard steps in only for an apply that changes the group, and its lease ends with that change. Null without the guard."
   value       = var.guard ? { function_name = local.guard_function, input = local.settled_input } : null
 }
+
+# A deletion waits for nothing that its resource refers to, but it can't begin before its provider is configured.
+output "guarded_provider" {
+  description = "The region and allowed_account_ids for the provider of the aws_autoscaling_group. That provider then deletes nothing before the guard has let the apply through."
+  value       = { region = local.region, allowed_account_ids = [local.account_id] }
+  depends_on  = [local.admitted]
+}

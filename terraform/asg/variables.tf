@@ -53,7 +53,7 @@ variable "guard" {
 variable "lease_minutes" {
   description = "The longest that an apply which changes the group keeps cutover from starting a deployment. It must cover the time from the start of the apply to that change."
   type        = number
-  default     = 10
+  default     = 60
   nullable    = false
 
   validation {

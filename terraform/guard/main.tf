@@ -10,6 +10,9 @@ locals {
     group   = "a deployment is under way. Wait until its instance refresh has ended"
   }[var.guards]
   harm = var.guards == "routes" ? "send traffic to an empty target group" : "undo a deployment"
+
+  # Terraform deletes what it replaces without waiting for the guard, unless its provider has to.
+  repair = "If this apply has deleted the ${var.guards == "group" ? "group" : "service"} in order to replace it, it is down now: plan and apply again at once, which creates it."
 }
 
 # A data source is not read again at apply, so a saved plan could undo a deployment made since. An
@@ -24,18 +27,23 @@ ephemeral "aws_lambda_invocation" "guard" {
     plan          = var.plan
     lease_minutes = var.lease_minutes
     planned       = var.planned
+    reports_kept  = var.guards == "routes"
+
+    # With these, the next apply ends the lease of one that failed.
+    root = sha256(jsonencode([abspath(path.root), terraform.workspace]))
+    run  = formatdate("YYYYMMDDhhmmss", plantimestamp())
   })
 
   # A message may not quote an ephemeral value, so each refusal has its own.
   lifecycle {
     postcondition {
       condition     = jsondecode(self.result).code != "apply_during_deployment"
-      error_message = "${local.refused}: ${local.wait}, or stop the deployment, then plan and apply again."
+      error_message = "${local.refused}: ${local.wait}, or stop the deployment, then plan and apply again. ${local.repair}"
     }
 
     postcondition {
       condition     = jsondecode(self.result).code != "stale_plan"
-      error_message = "${local.refused}: what was live when this plan was made no longer is, so applying it could ${local.harm}. Plan again."
+      error_message = "${local.refused}: what was live when this plan was made no longer is, so applying it could ${local.harm}. Plan again. ${local.repair}"
     }
 
     postcondition {
@@ -48,7 +56,6 @@ ephemeral "aws_lambda_invocation" "guard" {
 # The guard can't see the plan, so this tells it. While no route has a pending change, this is read
 # at plan time, and the guard then lets that plan's apply through. Otherwise Terraform defers it until
 # the routes are applied, and it ends the lease.
-# tflint-ignore: terraform_unused_declarations
 data "aws_lambda_invocation" "settled" {
   count = var.settle ? 1 : 0
 
@@ -56,4 +63,25 @@ data "aws_lambda_invocation" "settled" {
   input         = var.settled_input
 
   depends_on = [var.routes]
+}
+
+# The service's ARN is unknown in a plan that creates or replaces it, which defers this. So the guard
+# hears at plan time only of a plan that keeps the service, whatever else changes about it.
+# tflint-ignore: terraform_unused_declarations
+data "aws_lambda_invocation" "kept" {
+  count = var.report_kept ? 1 : 0
+
+  function_name = var.function_name
+  input         = jsonencode({ op = "kept", service = var.service, plan = var.plan, service_arn = var.service_arn })
+}
+
+locals {
+  unwatched = flatten([for call in data.aws_lambda_invocation.settled : try(jsondecode(call.result).unwatched, [])])
+}
+
+check "routes" {
+  assert {
+    condition     = length(local.unwatched) == 0
+    error_message = "The routes of cutover's module for ${var.service} leave out ${join(" and ", local.unwatched)}. So the guard takes every apply for a change to it, and releases wait ${var.lease_minutes} minutes after each, or until cutover unlock ${var.service}. Add a reference to its arn, or write out the ARN of one that this code doesn't manage."
+  }
 }

@@ -10,6 +10,18 @@ variable "settle" {
   type        = bool
 }
 
+variable "report_kept" {
+  description = "Whether this instance tells the guard that the plan keeps the service."
+  type        = bool
+  default     = false
+}
+
+variable "service_arn" {
+  description = "A reference to the service's ARN, or empty."
+  type        = string
+  default     = ""
+}
+
 variable "guards" {
   description = "What a refusal says is guarded: routes, an ECS service beside its routes, or an Auto Scaling group."
   type        = string
@@ -55,5 +67,6 @@ variable "planned" {
     tasks_target_group_arn   = string
     task_definition_arn      = string
     launch_template_version  = string
+    version                  = number
   })
 }

@@ -1,0 +1,42 @@
+package guard
+
+import (
+	"cmp"
+
+	"github.com/cutover/cutover/shared/record"
+)
+
+// holds reports whether a plan made now would give the same routes. The version can't tell: a
+// failed deployment raises it and leaves the routes as they were.
+func (p Planned) holds(live record.Record) bool {
+	// The module takes the forwards from elsewhere under these two.
+	for _, status := range []record.Status{record.Absent, record.Mismatch} {
+		if (p.Status == status) != (live.Status == status) {
+			return false
+		}
+	}
+	return p.ProductionForward == live.ProductionForward && p.TestForward == live.TestForward &&
+		(p.Status != record.Mismatch || cmp.Or(p.TasksTargetGroupARN, p.ServiceTargetGroupARN) == live.TasksTargetGroupARN)
+}
+
+// reverts reports whether the plan could put the service back as it was before a deployment. That takes a plan
+// that sets the service: ECS lets Terraform do so for a service of CodeDeploy's only by creating it anew.
+func (p Planned) reverts(live record.Record, setsService bool) bool {
+	if live.Status == record.Absent {
+		return false
+	}
+	return p.LaunchTemplateVersion != live.LaunchTemplateVersion || setsService && p.TaskDefinitionARN != "" &&
+		(p.TaskDefinitionARN != live.TaskDefinitionARN || p.ServiceTargetGroupARN != live.ServiceTargetGroupARN)
+}
+
+// onlyDeleted reports whether the service's deletion is all that has happened since the plan. Terraform
+// deletes what it replaces while it asks the guard, and either may come first.
+func (p Planned) onlyDeleted(live record.Record) bool {
+	atRest := p.Status == record.Steady || p.Status == record.Mismatch || p.Status == record.Incomplete
+	return atRest && live.Status == record.Absent && p.Version > 0 && live.Version == p.Version+1
+}
+
+// trails reports whether the service's own settings still name the group that the traffic has left.
+func trails(live record.Record) bool {
+	return live.Status == record.Baking && live.ServiceTargetGroupARN != live.ActiveTargetGroupARN
+}
