@@ -40,7 +40,7 @@ type Steps interface {
 
 // Image is a web server that answers 200 on every path: over HTTPS on port 8443, and HTTP on 8080.
 type Image struct {
-	// Answer is the body. The example's check wants "ok" in it; its load balancer takes any.
+	// Answer is the body. The trial's check wants "ok" in it; its load balancer takes any.
 	Answer string
 }
 

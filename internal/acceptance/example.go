@@ -41,7 +41,7 @@ services:
     codedeploy: {application: shop, deployment_group: prod}
     roles: [api-task, api-exec]
     images: [{repository: shop/api, tag: latest}]
-    checks: [{path: /healthz}]
+    checks: [{path: /healthz, body_contains: ok}]
     check_timeout: 20s
 `
 

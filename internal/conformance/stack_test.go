@@ -76,6 +76,8 @@ func newStack(t *testing.T, tool tool, e example, facts cloud.Facts) *stack {
 	s.write("terraform.tfvars", strings.Join(variables, "\n")+"\n")
 	// A failing check is retried in real time.
 	s.write("cutover.yaml", regexp.MustCompile(`(?m)^( +)checks:`).ReplaceAllString(s.read("cutover.yaml"), "${1}check_timeout: 10s\n$0"))
+	// The broken versions answer 200, to get past the load balancer, so the check must read the body.
+	s.write("cutover.yaml", regexp.MustCompile(`(?m)^( +)status: 200\n( +body_contains: .*\n)?`).ReplaceAllString(s.read("cutover.yaml"), "${1}status: 200\n${1}body_contains: ok\n"))
 	s.Install(s.read("cutover.yaml"))
 	s.Sweep()
 	return s
