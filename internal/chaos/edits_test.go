@@ -46,7 +46,7 @@ var safeguards = []struct{ name, on, file, with, without string }{
 	{"our own refresh overrules nothing", onAMIs, "release/mark.go", "d.Made.IsZero() && ", ""},
 	{"an ordered refresh overrules what waited", onAMIs, "release/yield.go", " || d.wasOrdered(other)", ""},
 	{"a template outlasts a rollback", onAMIs, "release/templates.go", " && !inDoubt {", " && (true || !inDoubt) {"},
-	{"a plan of an older version is stale", onAMIs, "guard/request.go", "if p.LaunchTemplateVersion != live.LaunchTemplateVersion && ", "if false && "},
+	{"a plan of an older version is stale", onAMIs, "guard/stale.go", "return p.LaunchTemplateVersion != live.LaunchTemplateVersion || ", "return "},
 	{"an apply waits for a refresh's verdict", onAMIs, "guard/guard.go", "current != nil && service.ASG != nil:", "service.ASG != nil:\ncase false:"},
 }
 
