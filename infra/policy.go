@@ -213,9 +213,9 @@ func viewerPolicy(r resources) []grant {
 	})
 }
 
-// operatorPolicy changes nothing itself. It asks deploy, which keeps to the config.
+// operatorPolicy changes nothing itself. It asks deploy, which keeps to the config, or guard to end a lease.
 func operatorPolicy(r resources) []grant {
-	return append(viewerPolicy(r), on(r.deploy, "lambda:InvokeFunction"))
+	return append(viewerPolicy(r), on(r.deploy, "lambda:InvokeFunction"), on(r.guard, "lambda:InvokeFunction"))
 }
 
 // toRun is what Lambda does in a function's name.

@@ -43,6 +43,7 @@ type commands struct {
 	Resume   resumeCommand   `cmd:"" group:"Change" help:"End a hold."`
 	Approve  approveCommand  `cmd:"" group:"Change" help:"Let the release that waits for approval start."`
 	Reject   rejectCommand   `cmd:"" group:"Change" help:"Drop the release that waits."`
+	Unlock   unlockCommand   `cmd:"" group:"Change" help:"End the lease that a failed Terraform apply left."`
 
 	Init       initCommand       `cmd:"" group:"Set up" help:"Write a config for the services that run in an account."`
 	Validate   validateCommand   `cmd:"" group:"Set up" help:"Check the config, with no call to AWS."`

@@ -56,6 +56,7 @@ func TestThePoliciesForPeopleAreEnoughForTheCommand(t *testing.T) {
 	}
 	r.ExpectDenied("lambda:InvokeFunction")
 	run("Viewer", 3, "rollback api")
+	run("Operator", 0, "unlock api")
 	run("Operator", 0, "rollback api --wait")
 	r.Settle()
 	api.IsLive("v1", api.A)

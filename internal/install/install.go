@@ -85,7 +85,7 @@ func Plan(cfg *config.Config) Installation {
 	// It writes every record while the stack is deployed, which takes longer than a sweep has.
 	setup := function(cfg.Name+"-setup", BinaryRecord, setupTimeout)
 	setup.Role = RoleSetup
-	guard := function(cfg.Name+"-guard", BinaryGuard, recordTimeout)
+	guard := function(Guard(cfg.Name), BinaryGuard, recordTimeout)
 	functions := []Function{deploy, record}
 	// Only checks talk to tasks. The other functions stay out of the VPC, where they would need a NAT.
 	if own := On(cfg, CodeDeploy); len(own) > 0 {

@@ -5,6 +5,9 @@ import "strings"
 // Deploy names the function that starts deployments.
 func Deploy(name string) string { return name + "-deploy" }
 
+// Guard names the function that Terraform calls.
+func Guard(name string) string { return name + "-guard" }
+
 // Hook names the function that runs the checks for every platform but CodeDeploy.
 func Hook(name string) string { return name + "-hook" }
 

@@ -143,7 +143,7 @@ var catalogue = map[Code]struct {
 	ServiceLost:     {warn, "Make a new Terraform plan and apply it, which creates the service again. If it is meant to be gone, remove its routes."},
 
 	GroupBusy:            {info, "Nothing to do: it starts when the running deployment ends. To replace that one, use cutover deploy --now."},
-	TerraformLease:       {info, "Nothing to do: it starts within a minute of the lease's end."},
+	TerraformLease:       {info, "It starts within a minute of the lease's end. If that apply has failed or ended, run cutover unlock."},
 	ServiceAbsent:        {warn, "Create the service, or correct ecs or asg in cutover.yaml."},
 	Held:                 {info, "Run cutover resume."},
 	Frozen:               {info, "Nothing to do: it starts within a minute of the freeze's end."},

@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/cutover/cutover/internal/guard"
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/platform/lambda"
+	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/term"
+	"github.com/cutover/cutover/internal/trigger"
+)
+
+type unlockCommand struct {
+	Service string `arg:"" help:"The service's name in the config."`
+	signature
+}
+
+// Help is the long part of --help.
+func (unlockCommand) Help() string {
+	return `A Terraform apply that fails leaves its lease, and releases wait for that.
+Make sure that the apply has ended: one that still runs is unguarded from then on.
+
+Examples:
+
+    cutover unlock api --reason "the apply failed"`
+}
+
+func (c unlockCommand) Run(s *session) error {
+	o, err := c.draft(s, trigger.Command{Op: string(release.OpLook), Service: c.Service})
+	if err == nil {
+		err = o.confirm("A Terraform apply that still runs could then undo a release of %s.", c.Service)
+	}
+	if err != nil {
+		return err
+	}
+	var answer guard.Answer
+	payload, err := json.Marshal(guard.Request{Op: guard.OpUnlock, Service: c.Service, By: o.By, Note: o.Note})
+	if err == nil {
+		payload, err = lambda.New(o.Config).Invoke(s.ctx, install.Guard(o.config.Name), payload)
+	}
+	if err == nil {
+		err = json.Unmarshal(payload, &answer)
+	}
+	switch {
+	case err != nil:
+		return err
+	case !answer.OK:
+		return fmt.Errorf("nothing was changed: %s", answer.Message)
+	case answer.Ended > 0:
+		// This spares what waits the time to the next sweep, which starts it anyway if the call fails.
+		_, _ = o.send(o.Command)
+	}
+	return s.show(unlockView{c.Service, answer.Ended})
+}
+
+// unlockView says how many leases were ended. Scripts rely on its field names.
+type unlockView struct {
+	Service string `json:"service"`
+	Ended   int    `json:"ended"`
+}
+
+func (v unlockView) draw(screen *term.Screen) {
+	text := "Terraform's lease is ended"
+	if v.Ended == 0 {
+		text = "Terraform holds no lease"
+	}
+	screen.Hang(term.Good.Of(v.Service+":"), 2, term.Plain.Of(text))
+}
