@@ -20,6 +20,8 @@ resource "aws_launch_template" "web" {
 
 # A refresh may exceed max_size, so the new instance is checked and healthy before the old one drains.
 resource "aws_autoscaling_group" "web" {
+  provider = aws.guarded
+
   name                      = "web"
   min_size                  = 1
   max_size                  = 1
@@ -35,4 +37,12 @@ resource "aws_autoscaling_group" "web" {
 
   # The load balancer checks no instance of a target group that it doesn't use yet.
   depends_on = [aws_lb_listener.https]
+}
+
+# The group's provider. It waits for the guard, so a stale plan is refused before it can delete the group.
+# Give it the same credentials and default_tags as your own provider.
+provider "aws" {
+  alias               = "guarded"
+  region              = module.cutover.guarded_provider.region
+  allowed_account_ids = module.cutover.guarded_provider.allowed_account_ids
 }

@@ -24,6 +24,8 @@ resource "aws_launch_template" "web" {
 
 # It has no desired_capacity, which is for scaling to set, and no instance_refresh, which is cutover's to start.
 resource "aws_autoscaling_group" "web" {
+  provider = aws.guarded
+
   name                      = "web"
   min_size                  = 2
   max_size                  = 10
@@ -39,4 +41,12 @@ resource "aws_autoscaling_group" "web" {
 
   # The load balancer checks no instance of a target group that it doesn't use yet.
   depends_on = [aws_lb_listener_rule.web]
+}
+
+# The group's provider. It waits for the guard, so a stale plan is refused before it can delete the group.
+# Give it the same credentials and default_tags as your own provider.
+provider "aws" {
+  alias               = "guarded"
+  region              = module.cutover.guarded_provider.region
+  allowed_account_ids = module.cutover.guarded_provider.allowed_account_ids
 }

@@ -32,6 +32,8 @@ resource "aws_ecs_task_definition" "web" {
 }
 
 resource "aws_ecs_service" "web" {
+  provider = aws.guarded
+
   name            = "web"
   cluster         = aws_ecs_cluster.reports.id
   task_definition = module.cutover.task_definition_arn
@@ -55,4 +57,12 @@ resource "aws_ecs_service" "web" {
   lifecycle {
     ignore_changes = [desired_count]
   }
+}
+
+# The service's provider. It waits for the guard, so a stale plan is refused before it can delete the service.
+# Give it the same credentials and default_tags as your own provider.
+provider "aws" {
+  alias               = "guarded"
+  region              = module.cutover.guarded_provider.region
+  allowed_account_ids = module.cutover.guarded_provider.allowed_account_ids
 }

@@ -5,5 +5,6 @@ module "cutover" {
   service             = "api"
   target_group_arns   = [aws_lb_target_group.api["a"].arn, aws_lb_target_group.api["b"].arn]
   task_definition_arn = aws_ecs_task_definition.api.arn
+  service_arn         = aws_ecs_service.api.arn
   routes              = [aws_lb_listener.https.arn]
 }

@@ -1,4 +1,6 @@
 resource "aws_ecs_service" "api" {
+  provider = aws.guarded
+
   name            = "api"
   cluster         = aws_ecs_cluster.shop.id
   task_definition = module.cutover.task_definition_arn
@@ -45,4 +47,12 @@ resource "aws_ecs_service" "api" {
 
   # The first deployment already moves the rule's weights.
   depends_on = [aws_iam_role_policy_attachment.load_balancer]
+}
+
+# The service's provider. It waits for the guard, so a stale plan is refused before it can delete the service.
+# Give it the same credentials and default_tags as your own provider.
+provider "aws" {
+  alias               = "guarded"
+  region              = module.cutover.guarded_provider.region
+  allowed_account_ids = module.cutover.guarded_provider.allowed_account_ids
 }

@@ -1,5 +1,6 @@
 module "api" {
-  source = "./service"
+  source    = "./service"
+  providers = { aws = aws, aws.guarded = aws.guarded }
 
   name        = "api"
   hosts       = ["api.example.com"]
@@ -8,7 +9,8 @@ module "api" {
 }
 
 module "web" {
-  source = "./service"
+  source    = "./service"
+  providers = { aws = aws, aws.guarded = aws.guarded }
 
   name        = "web"
   hosts       = ["www.example.com"]

@@ -100,6 +100,12 @@ func aRefreshIsLeftAlone(g *group) {
 	g.expect(1, apply("saved"), groupRefusedAsStale)
 	undo()
 
+	g.T.Log("a stale plan that replaces the group is refused before the deletion")
+	g.expect(2, plan("-out=saved", "-replace=aws_autoscaling_group.web"))
+	g.bake("v4.1")
+	g.runs("v4.1", "warn")
+	g.isRefused(apply("saved"), groupRefusedAsStale)
+
 	g.T.Log("a refresh ends after a plan has read the record and before it reads the group, so the plan would revert it")
 	old := *g.describe().LaunchTemplate.Version
 	got := g.applyAround("DescribeLaunchTemplates", func() { g.startsRefresh("v5"); g.settle() })
@@ -119,7 +125,7 @@ func aGroupThatFollowsLatestIsPinned(g *group) {
 	adopt := g.replace(map[string]string{"cutover.tf": "", "group.tf": strings.NewReplacer(
 		"module.cutover.template_image_id", fmt.Sprintf("%q", g.digests["v5"]), "module.cutover.launch_template_version", `"$Latest"`,
 		`tags = { "cutover:template" = "true" }`, "",
-	).Replace(g.read("group.tf"))})
+	).Replace(unguarded(g.read("group.tf")))})
 	g.applies(0, 2, 1)
 	latest := *g.version("$Latest").VersionNumber
 	g.bake("v6")

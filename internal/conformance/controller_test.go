@@ -4,6 +4,7 @@ package conformance
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -30,7 +31,7 @@ func TestUnderTheECSControllerThePlanStaysEmptyAndNoApplyRevertsAnUpdate(t *test
 		then []func(*service)
 	}{
 		{terraform, rolling, likely, "bad", []func(*service){theCircuitBreakerRollsBack, routesGuardTheService, withoutTheModuleTheRevisionDrifts}},
-		{tofu, native, cloud.Contrary, "faulty", []func(*service){routesGuardTheService}},
+		{tofu, native, cloud.Contrary, "faulty", []func(*service){aStaleReplacementIsRefused, routesGuardTheService, aCallWithoutTheControllerIsGuarded}},
 	} {
 		t.Run(c.tool.name+"/"+c.example.name, func(t *testing.T) {
 			t.Parallel()
@@ -122,6 +123,14 @@ func aDeploymentStartsInMidPlan(s *service, version string) {
 	s.runs(version)
 }
 
+func aStaleReplacementIsRefused(s *service) {
+	s.T.Log("a plan that replaces the service, saved before an update")
+	s.expect(2, plan("-out=saved", replaceAPI))
+	s.push("v4.1")
+	s.runs("v4.1")
+	s.isRefused(apply("saved"), serviceRefusedAsStale)
+}
+
 func routesGuardTheService(s *service) {
 	s.T.Log("the routes input in place of the settled output")
 	call, settled, _ := strings.Cut(s.read("cutover.tf"), "}\n")
@@ -138,6 +147,18 @@ func routesGuardTheService(s *service) {
 	s.logsAt("error")
 }
 
+func aCallWithoutTheControllerIsGuarded(s *service) {
+	s.T.Log("the call lacks deployment_controller, and its routes leave the service out")
+	s.edit("cutover.tf", `deployment_controller = "ECS"`, "")
+	s.edit("cutover.tf", "aws_ecs_service.api.arn,", "")
+	service := s.read("service.tf")
+	s.write("service.tf", regexp.MustCompile(`(?s)lifecycle_hook \{.*?\}`).ReplaceAllString(service, ""))
+	s.expect(2, plan("-out=saved"), serviceChanges, `needs deployment_controller = "ECS"`, "leave out the ECS service")
+	s.startsUpdate("v7")
+	s.isRefused(apply("saved"), refusedAsStale)
+	s.runs("v7")
+}
+
 func theCircuitBreakerRollsBack(s *service) {
 	s.T.Log("a release that can't start")
 	s.pushProgram("crashing", cloud.Program{ExitCode: 1})
@@ -151,6 +172,7 @@ func theCircuitBreakerRollsBack(s *service) {
 func withoutTheModuleTheRevisionDrifts(s *service) {
 	s.T.Log("the control: without the module, Terraform takes the service back to its own revision")
 	s.write("cutover.tf", "output \"own\" { value = aws_ecs_task_definition.api.arn }\n")
+	s.write("service.tf", unguarded(s.read("service.tf")))
 	s.edit("service.tf", "module.cutover.task_definition_arn", "aws_ecs_task_definition.api.arn")
 	deployed := s.revision()
 	s.expect(0, apply(), serviceChanges, fmt.Sprintf("task_definition = %q ->", deployed))

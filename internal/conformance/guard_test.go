@@ -3,6 +3,7 @@
 package conformance
 
 import (
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -40,6 +41,8 @@ func TestAnApplyNeverFightsADeployment(t *testing.T) {
 			aWrongRecordIsRefreshed(api)
 			aCanaryIsLeftAlone(api, web)
 			aPushWaitsForTheLease(api)
+			aStaleReplacementDeletesNothing(api)
+			aRouteThatIsLeftOutIsGuarded(api)
 			web.isLive("v1", "b")
 		})
 	}
@@ -114,9 +117,9 @@ func aPushWaitsForTheLease(s *service) {
 		s.settle()
 	}
 
-	s.T.Log("a push while an apply changes the rules")
+	s.T.Log("a push while an apply takes 40 minutes to reach the rules")
 	s.edit("services.tf", `"api.example.com"`, `"api.example.com", "api.example.org"`)
-	s.check(s.applyAround("ModifyRule", func() { waits("v4") }), 0, "0 added, 2 changed, 0 destroyed")
+	s.check(s.applyAround("ModifyRule", func() { s.Advance(40 * time.Minute); waits("v4") }), 0, "0 added, 2 changed, 0 destroyed")
 	s.Sweep()
 	starts()
 	s.isLive("v4", "a")
@@ -132,10 +135,33 @@ func aPushWaitsForTheLease(s *service) {
 	s.expect(1, apply(), "not this time")
 	allow()
 	waits("v5")
-	s.Advance(9 * time.Minute)
+
+	s.T.Log("the next apply ends that lease with its own")
+	s.applies(0, 2, 0)
+	s.Sweep()
 	starts()
 	s.isLive("v5", "b")
 }
+
+func aStaleReplacementDeletesNothing(s *service) {
+	s.T.Log("a plan that replaces the service, saved before a deployment")
+	s.expect(2, plan("-out=saved", "-replace=module.api.aws_ecs_service.this"))
+	s.ships("v6", "a")
+	s.isRefused(apply("saved"), refusedAsStale)
+	s.isLive("v6", "a")
+}
+
+func aRouteThatIsLeftOutIsGuarded(s *service) {
+	s.T.Log("routes leaves out the production rule, and a saved plan changes only that")
+	s.edit("service/cutover.tf", "aws_lb_listener_rule.production.arn, ", "")
+	s.edit("service/routes.tf", "values = var.hosts", `values = concat(var.hosts, var.name == "api" ? ["api.example.info"] : [])`)
+	s.expect(2, plan("-out=saved"), "The routes of cutover's module for api leave out arn:aws:elasticloadbalancing:", ":listener-rule/")
+	s.ships("v7", "b")
+	s.isRefused(apply("saved"), refusedAsStale)
+	s.isLive("v7", "b")
+}
+
+var changesToAService = []string{"UpdateService", "DeleteService", "UpdateAutoScalingGroup", "DeleteAutoScalingGroup"}
 
 // isRefused runs an apply that must fail with the message before it changes the load balancer or the service.
 func (w *workspace) isRefused(args []string, message string) {
@@ -143,7 +169,7 @@ func (w *workspace) isRefused(args []string, message string) {
 	before := len(w.Calls())
 	w.expect(1, args, message)
 	for _, call := range w.Calls()[before:] {
-		if call.Service == "elasticloadbalancing" && !strings.HasPrefix(call.Operation, "Describe") || call.Operation == "UpdateService" {
+		if call.Service == "elasticloadbalancing" && !strings.HasPrefix(call.Operation, "Describe") || slices.Contains(changesToAService, call.Operation) {
 			w.T.Fatalf("the refused apply called %s", call.Operation)
 		}
 	}

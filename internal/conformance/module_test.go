@@ -82,6 +82,7 @@ func TestTheModuleExplainsBadInputAndOutputsWhatIsLive(t *testing.T) {
 				{"task_definition_arn", `"api"`, "task_definition_arn must be an ARN with a revision"},
 				{"routes", fmt.Sprintf("[%q]", api.LoadBalancerARN), "routes must hold the ARNs of listeners"},
 				{"deployment_controller", `"EXTERNAL"`, "deployment_controller must be CODE_DEPLOY or ECS"},
+				{"service_arn", `"api"`, "service_arn must be the ECS service's ARN"},
 				{"lease_minutes", "61", "lease_minutes must be a whole number"},
 			} {
 				calls += good.call(fmt.Sprint("call", i), inputs{bad.input: bad.value})

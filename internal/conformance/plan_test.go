@@ -158,6 +158,7 @@ func rulesAreReplacedAndMoved(s *service) {
 	shared := s.read("services.tf")
 	s.write("services.tf", s.testdata("for_each.tf")+shared[strings.Index(shared, `resource "`):])
 	s.edit("outputs.tf", "module.api.repository_url, web = module.web.", `module.service["api"].repository_url, web = module.service["web"].`)
+	s.edit("provider.tf", "[module.api.guarded_provider, module.web.guarded_provider]", `[module.service["api"].guarded_provider, module.service["web"].guarded_provider]`)
 	s.must("init")
 	s.applies(0, 0, 0)
 	s.push("v5")

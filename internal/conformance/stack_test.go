@@ -201,8 +201,13 @@ func (s *stack) until(what string, done func() bool) {
 	}
 }
 
-// destroy lets the clock flow, since the provider waits for tasks to drain.
 func (s *stack) destroy(args ...string) {
+	s.T.Helper()
+	s.whileTimeFlows(func() { s.must(append([]string{"destroy", "-auto-approve"}, args...)...) })
+}
+
+// whileTimeFlows is for an apply that deletes a service, since the provider waits for its tasks to drain.
+func (s *stack) whileTimeFlows(apply func()) {
 	s.T.Helper()
 	for _, service := range s.services {
 		service.dismissUsers()
@@ -211,5 +216,5 @@ func (s *stack) destroy(args ...string) {
 	stopped := make(chan struct{})
 	go func() { s.Run(ctx, 20); close(stopped) }()
 	defer func() { cancel(); <-stopped }()
-	s.must(append([]string{"destroy", "-auto-approve"}, args...)...)
+	apply()
 }

@@ -5,5 +5,6 @@ module "cutover" {
   service             = var.name
   target_group_arns   = [aws_lb_target_group.this["a"].arn, aws_lb_target_group.this["b"].arn]
   task_definition_arn = aws_ecs_task_definition.this.arn
+  service_arn         = aws_ecs_service.this.arn
   routes              = [aws_lb_listener_rule.production.arn, aws_lb_listener_rule.test.arn]
 }

@@ -25,6 +25,8 @@ resource "aws_ecs_task_definition" "this" {
 }
 
 resource "aws_ecs_service" "this" {
+  provider = aws.guarded
+
   name            = var.name
   cluster         = var.shared.cluster_name
   task_definition = module.cutover.task_definition_arn

@@ -6,6 +6,8 @@ terraform {
     aws = {
       source  = "hashicorp/aws"
       version = ">= 6.8"
+
+      configuration_aliases = [aws.guarded]
     }
   }
 }

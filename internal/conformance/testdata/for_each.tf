@@ -1,7 +1,8 @@
 # The shared load balancer example's two module calls, as one.
 module "service" {
-  source   = "./service"
-  for_each = { api = ["api.example.com"], web = ["www.example.com"] }
+  source    = "./service"
+  providers = { aws = aws, aws.guarded = aws.guarded }
+  for_each  = { api = ["api.example.com"], web = ["www.example.com"] }
 
   name        = each.key
   hosts       = each.value
