@@ -216,8 +216,9 @@ func TestTheTerraformEditsAreThoseOfTheDocs(t *testing.T) {
 	}
 	text := plan(t, "", service("shop", "a"), service("shop", "b", rolling), service("shop", "c", native)).Terraform()
 	_, edits, _ := strings.Cut(regexp.MustCompile(`cutover_\w`).ReplaceAllString(text, "cutover"), "/*")
+	edits = regexp.MustCompile(`aws_ecs_service\.\w\b`).ReplaceAllString(edits, "aws_ecs_service.api")
 	blocks := regexp.MustCompile(`(?m)(^    .*\n)+`).FindAllString(edits, -1)
-	equal(t, "blocks", len(blocks), 3+3+7)
+	equal(t, "blocks", len(blocks), 6+5+9)
 	words := func(text string) string { return strings.Join(strings.Fields(text), " ") }
 	for _, block := range blocks {
 		if !strings.Contains(words(string(page)), words(block)) {

@@ -47,3 +47,16 @@ func TestTerraformExplainsEachKindOfServiceOnce(t *testing.T) {
 		equal(t, part, strings.Count(text, part), times)
 	}
 }
+
+func TestTerraformNamesTheServiceItselfAndProtectsIt(t *testing.T) {
+	for part, s := range map[string]adopt.Service{
+		"service_arn = aws_ecs_service.orders.arn": service("shop", "orders"),
+		"= [aws_ecs_service.orders]":               service("shop", "orders", rolling),
+		"= [aws_ecs_service._2fa]":                 service("shop", "2fa", native),
+	} {
+		text := plan(t, "", s).Terraform()
+		equal(t, part, strings.Count(text, part), 1)
+		equal(t, "the guarded provider", strings.Count(text, "provider = aws.guarded"), 1)
+		equal(t, "another service's name", strings.Count(text, "aws_ecs_service.api"), 0)
+	}
+}

@@ -1,6 +1,6 @@
 package adopt
 
-// Each of these takes a module's label. Tests keep them true to docs/terraform.md.
+// Each of these takes the labels of a module and of a service's resource. Tests keep them true to docs/terraform.md.
 const (
 	codeDeployEdits = `In the listener's default_action, or the rule's action, in place of
 target_group_arn. A test listener takes test_forward for production_forward.
@@ -15,6 +15,11 @@ In aws_ecs_service:
     }
 
 ` + templateEdit + `
+In the module, so that the guard knows of a plan that replaces the service:
+
+    service_arn = aws_ecs_service.%[2]s.arn
+
+` + providerEdit + `
 Take default_action, action, task_definition and load_balancer out of
 ignore_changes. The plan should then only update the task definition's settings
 and the routes in place, and each route should keep its target group.
@@ -29,6 +34,7 @@ takes every apply for a change of routes, which is safe but makes pushes wait.
     task_definition = module.%[1]s.task_definition_arn
 
 ` + templateEdit + `
+` + providerEdit + `
 Take task_definition out of ignore_changes. The plan should then only update the
 task definition's settings.
 
@@ -60,6 +66,7 @@ In that block's advanced_configuration:
     alternate_target_group_arn = module.%[1]s.alternate_target_group_arn
 
 ` + templateEdit + `
+` + providerEdit + `
 Take action, task_definition and load_balancer out of ignore_changes. The plan
 should then only update the task definition's settings, the rules and the
 service's hook in place, and each rule should keep its weights.
@@ -93,18 +100,33 @@ rules that its module lists.
     tags         = { "cutover:template" = "true" }
 `
 
+	providerEdit = `So that a stale plan can't delete it, give the service or group a provider that
+waits for the guard:
+
+    provider = aws.guarded
+
+Add that provider once, with the credentials and default_tags of your own. For
+several services, join their modules' allowed_account_ids with concat.
+
+    provider "aws" {
+      alias               = "guarded"
+      region              = module.%[1]s.guarded_provider.region
+      allowed_account_ids = module.%[1]s.guarded_provider.allowed_account_ids
+    }
+`
+
 	settledEdit = `Until then the guard takes every apply for a change to the service, which is safe
 but makes pushes wait, and fails an apply during a deployment.
 
     data "aws_lambda_invocation" "settled" {
       function_name = module.%[1]s.settled.function_name
       input         = module.%[1]s.settled.input
-      depends_on    = [aws_ecs_service.api]
+      depends_on    = [aws_ecs_service.%[2]s]
     }
 `
 )
 
-// groupEdits takes a module's label. A test keeps it true to examples/asg.
+// groupEdits takes the same labels. A test keeps it true to examples/asg.
 const groupEdits = `In aws_launch_template:
 
     image_id = module.%[1]s.template_image_id
@@ -117,14 +139,15 @@ In the launch_template block of aws_autoscaling_group:
 
 In the module, so that the group can be created anew, with your template's name:
 
-    initial_version = aws_launch_template.NAME.latest_version
+    initial_version = aws_launch_template.%[2]s.latest_version
 
+` + providerEdit + `
 Remove any instance_refresh block, and take image_id and launch_template out of
-ignore_changes. Then add these, with names of their own and your group in place
-of NAME. Without the second, the guard takes every apply for a change to the group.
+ignore_changes. Then add these, with names of their own. Without the second, the
+guard takes every apply for a change to the group.
 
     resource "aws_autoscaling_lifecycle_hook" "checks" {
-      autoscaling_group_name = aws_autoscaling_group.NAME.name
+      autoscaling_group_name = aws_autoscaling_group.%[2]s.name
       name                   = module.%[1]s.lifecycle_hook.name
       lifecycle_transition   = module.%[1]s.lifecycle_hook.lifecycle_transition
       default_result         = module.%[1]s.lifecycle_hook.default_result
@@ -134,7 +157,7 @@ of NAME. Without the second, the guard takes every apply for a change to the gro
     data "aws_lambda_invocation" "settled" {
       function_name = module.%[1]s.settled.function_name
       input         = module.%[1]s.settled.input
-      depends_on    = [aws_autoscaling_group.NAME]
+      depends_on    = [aws_autoscaling_group.%[2]s]
     }
 `
 

@@ -29,12 +29,12 @@ func TestAGroupsTerraformEditsAreThoseOfTheExample(t *testing.T) {
 		}
 		example += words(string(text))
 	}
-	blocks := regexp.MustCompile(`(?m)(^    .*\n)+`).FindAllString(fmt.Sprintf(groupEdits, "cutover"), -1)
-	if len(blocks) != 6 {
+	blocks := regexp.MustCompile(`(?m)(^    .*\n)+`).FindAllString(fmt.Sprintf(groupEdits, "cutover", "web"), -1)
+	if len(blocks) != 8 {
 		t.Errorf("there are %d blocks", len(blocks))
 	}
 	for _, block := range blocks {
-		if !strings.Contains(example, words(strings.ReplaceAll(block, ".NAME", ".web"))) {
+		if !strings.Contains(example, words(block)) {
 			t.Errorf("the example lacks:\n%s", block)
 		}
 	}

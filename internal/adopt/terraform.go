@@ -21,7 +21,7 @@ func (p *Plan) Terraform() string {
 	for _, r := range []recipe{byCodeDeploy, byRolling, byShifting, byRefresh} {
 		own := slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return e.recipe() != r })
 		if len(own) > 0 {
-			fmt.Fprintf(&out, "\n/*\n%s\n\n%s*/\n", r.scope(own, len(entries)), fmt.Sprintf(r.edits, own[0].Module()))
+			fmt.Fprintf(&out, "\n/*\n%s\n\n%s*/\n", r.scope(own, len(entries)), fmt.Sprintf(r.edits, own[0].Module(), own[0].label()))
 		}
 	}
 	return out.String()
@@ -45,6 +45,14 @@ func (r recipe) scope(own []Entry, all int) string {
 
 // Module is the label of the service's Terraform module. A label cannot start with a digit, as a name may.
 func (e Entry) Module() string { return "cutover_" + e.Name }
+
+// label is a guess at what the service's own resources are called.
+func (e Entry) label() string {
+	if strings.IndexAny(e.Name, "0123456789-") == 0 {
+		return "_" + e.Name
+	}
+	return e.Name
+}
 
 func (e Entry) module(installation string) string {
 	if e.Group != nil {
