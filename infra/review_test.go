@@ -89,7 +89,7 @@ func testPeople(t *testing.T, s synthesized) {
 	}
 	reads = slices.Compact(slices.Sorted(slices.Values(reads)))
 	equal(t, "Viewer", grantsTo(t, s, "Viewer"), reads)
-	equal(t, "Operator", grantsTo(t, s, "Operator"), slices.Sorted(slices.Values(append(reads, "lambda:InvokeFunction lambda:~:function:live-deploy", "lambda:InvokeFunction lambda:~:function:live-guard"))))
+	equal(t, "Operator", grantsTo(t, s, "Operator"), slices.Sorted(slices.Values(append(reads, "lambda:InvokeFunction lambda:~:function:live-deploy lambda:~:function:live-guard"))))
 }
 
 func testDeadLetters(t *testing.T, s synthesized) {

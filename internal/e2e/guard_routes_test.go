@@ -13,7 +13,7 @@ func TestTheGuardKnowsEachServicesOwnRoutesAndItsController(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, sim.Options{})
 	api := r.Service(blueprint.Spec{TestListener: true})
-	other := r.Service(blueprint.Spec{Service: "other", Share: api.Built})
+	other := r.Service(blueprint.Spec{Service: "other", Share: api.Built, TestListener: true})
 	shifts := r.Service(blueprint.Spec{Service: "shifts", Strategy: "BLUE_GREEN"})
 	r.Service(blueprint.Spec{Service: "worker", Worker: true})
 	r.Settle()
