@@ -100,6 +100,7 @@ func TestAPlanThatWouldCreateTheServiceAsItNoLongerIsIsRefused(t *testing.T) {
 		twice       = func(w *world) { w.deploy("2", "b"); w.deploy("3", "a") }
 		deleted     = func(w *world) { w.deleteService() }
 		deletedSoon = func(w *world) { w.meanwhile = w.deleteService }
+		ungrouped   = func(w *world) { w.live.Status, w.live.ProductionForward = record.Incomplete, "a guess" }
 		trailing    = func(w *world) { w.live.Status, w.live.ActiveTargetGroupARN = record.Baking, "b" }
 	)
 	for name, c := range map[string]struct {
@@ -108,19 +109,21 @@ func TestAPlanThatWouldCreateTheServiceAsItNoLongerIsIsRefused(t *testing.T) {
 		since        []func(*world)
 		want         reason.Code
 	}{
-		"a fresh replacement":                  {replaces, false, []func(*world){nothing}, ""},
-		"one whose deletion came first":        {replaces, false, []func(*world){deleted}, ""},
-		"a stale one":                          {replaces, false, []func(*world){deployed}, reason.StalePlan},
-		"a stale one whose deletion was first": {replaces, false, []func(*world){deployed, deleted}, reason.StalePlan},
-		"one that is stale in its revision":    {replaces, false, []func(*world){twice}, reason.StalePlan},
-		"one while the service trails":         {replaces, false, []func(*world){trailing}, reason.ApplyDuringDeployment},
-		"a route's change after two releases":  {keeps, true, []func(*world){twice}, ""},
-		"a route's change while it trails":     {keeps, true, []func(*world){trailing}, ""},
-		"an unnamed service that stays":        {unknown, false, []func(*world){deployed}, ""},
-		"an unnamed one, freshly replaced":     {unknown, false, []func(*world){deleted}, ""},
-		"an unnamed one that has gone":         {unknown, false, []func(*world){deployed, deleted}, reason.StalePlan},
-		"an unnamed one that goes meanwhile":   {unknown, false, []func(*world){deployed, deletedSoon}, reason.StalePlan},
-		"the same, beside a route's change":    {unknown, true, []func(*world){twice, deletedSoon}, reason.StalePlan},
+		"a fresh replacement":                   {replaces, false, []func(*world){nothing}, ""},
+		"one whose deletion came first":         {replaces, false, []func(*world){deleted}, ""},
+		"one whose deployment group went first": {replaces, false, []func(*world){ungrouped}, ""},
+		"a stale route's change, with no group": {keeps, true, []func(*world){deployed, ungrouped}, reason.StalePlan},
+		"a stale one":                           {replaces, false, []func(*world){deployed}, reason.StalePlan},
+		"a stale one whose deletion was first":  {replaces, false, []func(*world){deployed, deleted}, reason.StalePlan},
+		"one that is stale in its revision":     {replaces, false, []func(*world){twice}, reason.StalePlan},
+		"one while the service trails":          {replaces, false, []func(*world){trailing}, reason.ApplyDuringDeployment},
+		"a route's change after two releases":   {keeps, true, []func(*world){twice}, ""},
+		"a route's change while it trails":      {keeps, true, []func(*world){trailing}, ""},
+		"an unnamed service that stays":         {unknown, false, []func(*world){deployed}, ""},
+		"an unnamed one, freshly replaced":      {unknown, false, []func(*world){deleted}, ""},
+		"an unnamed one that has gone":          {unknown, false, []func(*world){deployed, deleted}, reason.StalePlan},
+		"an unnamed one that goes meanwhile":    {unknown, false, []func(*world){deployed, deletedSoon}, reason.StalePlan},
+		"the same, beside a route's change":     {unknown, true, []func(*world){twice, deletedSoon}, reason.StalePlan},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)

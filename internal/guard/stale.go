@@ -9,6 +9,10 @@ import (
 // holds reports whether a plan made now would give the same routes. The version can't tell: a
 // failed deployment raises it and leaves the routes as they were.
 func (p Planned) holds(live record.Record) bool {
+	if p.Status == record.Steady && live.Status == record.Incomplete && p.TaskDefinitionARN != "" {
+		// The apply may have deleted the deployment group already, which hides the routes. The tasks tell instead.
+		return p.TaskDefinitionARN == live.TaskDefinitionARN && p.ServiceTargetGroupARN == live.ServiceTargetGroupARN
+	}
 	// The module takes the forwards from elsewhere under these two.
 	for _, status := range []record.Status{record.Absent, record.Mismatch} {
 		if (p.Status == status) != (live.Status == status) {
