@@ -48,3 +48,10 @@ check "deployment_controller" {
     error_message = "ECS deploys ${var.service} itself, so cutover's module for it needs deployment_controller = \"ECS\"."
   }
 }
+
+check "newest_template" {
+  assert {
+    condition     = try(local.refreshed.not_live, "") == ""
+    error_message = "When this plan was made, ${var.service} did not run what its code said: ${try(local.refreshed.not_live, "")}."
+  }
+}

@@ -98,6 +98,18 @@ func editsShip(s *service) {
 	s.logsAt("warn")
 	s.planIsEmpty()
 
+	s.T.Log("the edit is rolled back, and the plan says so until the code is reverted")
+	s.order("rollback")
+	s.settle()
+	s.expect(0, plan(), "No changes.", "did not run what its code said", "environment[LOG_LEVEL].value", "Revert the code", "cutover deploy api --task-definition")
+	s.edit("variables.tf", `"warn"`, `"debug"`)
+	s.applies(1, 0, 1)
+	s.Sweep()
+	if printed := s.expect(0, plan(), "No changes."); strings.Contains(printed, "Warning") {
+		s.T.Fatalf("after the revert the plan printed:\n%s", printed)
+	}
+	s.ships("v5.1", "a")
+
 	s.T.Log("ECS refuses a new security group, so a deployment ships it")
 	group := s.securityGroup("more")
 	s.edit("service.tf", "[aws_security_group.tasks.id]", fmt.Sprintf("[aws_security_group.tasks.id, %q]", group))

@@ -15,6 +15,7 @@ import (
 	"github.com/cutover/cutover/internal/clock"
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/routing"
@@ -69,7 +70,10 @@ func (g *Guard) Handle(ctx context.Context, request Request) (Answer, error) {
 		// The module sends the name back, which tells this plan from any other made in the same second.
 		answer.Plan = rand.Text()
 		var live routing.Snapshot
-		_, live, err = g.Recorder.Inspect(ctx, service)
+		err = parallel.Do(
+			func() (err error) { _, live, err = g.Recorder.Inspect(ctx, service); return err },
+			func() (err error) { answer.NotLive, err = g.templateWarning(ctx, service.Name); return err },
+		)
 		answer.ByECS, answer.Routes = live.ByECS, mustWatch(live)
 	case opSettled:
 		answer.Unwatched, err = g.settle(ctx, service, request)
@@ -181,4 +185,15 @@ func midDeployment(format string, args ...any) *reason.Reason {
 func (g *Guard) passed(ctx context.Context, deploymentID, event string) (bool, error) {
 	report, err := g.Store.Report(ctx, deploymentID, event)
 	return report != nil && report.Passed, err
+}
+
+// templateWarning is for a plan, which would otherwise say that the service is as the code has it.
+func (g *Guard) templateWarning(ctx context.Context, service string) (string, error) {
+	state, _, err := g.Store.LoadState(ctx, service)
+	for _, problem := range state.Problems {
+		if problem.Code == reason.TemplateNotLive {
+			return problem.Text, nil
+		}
+	}
+	return "", err
 }

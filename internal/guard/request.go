@@ -81,6 +81,8 @@ type Answer struct {
 	// A refresh says whether the ECS controller deploys the service, and what a plan must watch.
 	ByECS  bool     `json:"by_ecs"`
 	Routes []string `json:"routes,omitempty"`
+	// NotLive is a refresh's warning of a newest template that is neither live nor on its way.
+	NotLive string `json:"not_live,omitempty"`
 	// Unwatched answers opSettled with those that the module's routes leave out.
 	Unwatched []string `json:"unwatched,omitempty"`
 	// Ended answers OpUnlock with the number of leases that it ended.

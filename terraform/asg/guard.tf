@@ -31,3 +31,10 @@ locals {
 
   settled_input = var.guard ? jsonencode({ op = "settled", service = var.service, plan = local.refreshed.plan }) : null
 }
+
+check "newest_template" {
+  assert {
+    condition     = try(local.refreshed.not_live, "") == ""
+    error_message = "When this plan was made, ${var.service} did not run what its code said: ${try(local.refreshed.not_live, "")}."
+  }
+}
