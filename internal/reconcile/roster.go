@@ -86,6 +86,7 @@ func (r *Reconciler) keepSafeguards(ctx context.Context, drift install.Drift) er
 }
 
 func (r *Reconciler) statesOf(ctx context.Context, names []string) (map[string]release.State, error) {
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
 	found := make([]release.State, len(names))
 	err := parallel.Each(names, rosterWidth, func(i int, name string) (err error) {
 		found[i], _, err = r.Store.LoadState(ctx, name)
