@@ -162,7 +162,7 @@ func (g *autoScaling) checkedFor(ctx context.Context, i *instance) (r *refresh, 
 	if failed := status == release.DeploymentFailed; failed || own && last < len(listed)-1 {
 		return nil, failed && !own
 	}
-	state, _, err := g.LoadState(ctx, serviceName)
+	state, _, err := g.LoadState(ctx, g.service.Name)
 	if g.tellOfDelay(ctx, err) != nil {
 		// The refresh itself shows that it is a rollback's or an emergency's.
 		if by := g.refreshes[last].claim; by != nil && by.urgent {

@@ -67,11 +67,11 @@ func (t *refreshTarget) readGroup(ctx context.Context) error {
 	})
 }
 
-func (g *autoScaling) Glance(ctx context.Context, _ []release.Service) (map[string]reconcile.Glance, error) {
+func (g *autoScaling) Glance(ctx context.Context, services []release.Service) (map[string]reconcile.Glance, error) {
 	t := &refreshTarget{target: target{w: g.world}, g: g}
 	err := t.readGroup(ctx)
-	t.live.Revision.Containers = nil
-	return map[string]reconcile.Glance{serviceName: t}, err
+	t.keepOnlyNames()
+	return map[string]reconcile.Glance{services[0].Name: t}, err
 }
 
 func (g *autoScaling) Observe(ctx context.Context, _ release.Service, cue reconcile.Cue) (reconcile.Target, error) {
@@ -207,10 +207,10 @@ func (g *autoScaling) Snapshot(ctx context.Context, _ config.Service) (routing.S
 	)
 	err := g.read(ctx, callRefreshes, func() { refreshes = g.listRefreshes() })
 	if err == nil {
-		err = g.read(ctx, "DescribeGroup", func() { launches.Version, launches.Image = g.version, g.revisions[g.version-1].image })
+		err = g.read(ctx, "DescribeGroup", func() { launches.Version, launches.Image = g.version, g.revisions[g.version-1].images[app] })
 	}
 	if err == nil {
-		err = g.read(ctx, "Version", func() { launches.LatestImage = g.revisions[len(g.revisions)-1].image })
+		err = g.read(ctx, "Version", func() { launches.LatestImage = g.revisions[len(g.revisions)-1].images[app] })
 	}
 	caller(ctx).observed = span{began, g.now}
 	instances := routing.TaskSet{GroupARN: groupARNs[0], Primary: true, Images: map[string]string{release.Instance: launches.Image}}

@@ -74,7 +74,7 @@ func (g *autoScaling) active() *refresh {
 func (g *autoScaling) busy() bool { return g.active() != nil }
 
 func (g *autoScaling) steady() routes {
-	return routes{status: "steady", active: groupARNs[0], revision: strconv.Itoa(g.version), image: g.revisions[g.version-1].image, latest: g.revisions[len(g.revisions)-1].image}
+	return routes{status: "steady", active: groupARNs[0], revision: strconv.Itoa(g.version), image: g.revisions[g.version-1].images[app], latest: g.revisions[len(g.revisions)-1].images[app]}
 }
 
 // begin starts a refresh of a group that has none running.
@@ -88,12 +88,13 @@ func (g *autoScaling) begin(target int, by *claim, doomed bool) *refresh {
 	r := &refresh{deployment: d, target: target, doomed: doomed || target != 0 && g.bad(d.runs) && g.chance(.25)}
 	r.old = slices.DeleteFunc(slices.Clone(g.instances), func(i *instance) bool { return i.version == target })
 	g.refreshes, g.deployments = append(g.refreshes, r), append(g.deployments, d)
-	g.note("refresh", d.id, "to", strconv.Itoa(target), d.runs.image, strconv.Itoa(d.runs.settings))
+	g.note("refresh", d.id, "to", strconv.Itoa(target), d.runs.String())
 	g.changed()
 	g.proceed(r, refreshing)
 	if by != nil {
 		g.provoke(.15, 15*time.Second, g.scaleOut)
 		g.provoke(.08, 15*time.Second, g.cancel)
+		g.disturb(d)
 	}
 	if r.due && g.bad(d.runs) && !g.tableOnly {
 		// Its instances then serve unchecked.
@@ -201,7 +202,7 @@ func (g *autoScaling) deployByHand() {
 		return
 	}
 	// No tag tells their version from a template.
-	runs := g.withOtherImage(g.version)
+	runs := g.altered(g.version)
 	number := g.register(runs, true)
 	g.templates = append(g.templates, template{g.now, number, runs.settings})
 	g.reach("someone's refresh to their own version")

@@ -1,9 +1,9 @@
 package chaos
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
-	"time"
 )
 
 // The checker imports nothing of the product's, and restates its promises from the docs.
@@ -14,10 +14,13 @@ type violation struct{ rule, detail string }
 type checker struct {
 	*journal
 	found []violation
+	// tries has the releases that each push went in, and used the pushes that can ask for no more.
+	tries map[*push][]try
+	used  map[*push]bool
 }
 
 func judge(j *journal) []violation {
-	c := &checker{journal: j}
+	c := &checker{journal: j, tries: map[*push][]try{}, used: map[*push]bool{}}
 	for _, problem := range j.problems {
 		c.fail("sound", "%s", problem)
 	}
@@ -32,10 +35,12 @@ func judge(j *journal) []violation {
 		return c.found
 	}
 	c.checkPace()
-	c.checkLastPush()
+	c.checkLastPush(app)
+	c.checkLastPush(sidecar)
 	c.checkLastTemplate()
 	c.checkLastVerdict()
 	c.checkEndings()
+	c.checkDropped()
 	return c.found
 }
 
@@ -86,22 +91,6 @@ func (j *journal) served(during span) []content {
 	return all
 }
 
-// words returns the times at which people overruled whatever waited. A word is said in the span
-// from its start to when a look could know of it.
-func (j *journal) words() (all []span) {
-	for _, d := range j.deployments {
-		if order := j.order(d); d.succeeded && !d.undoes && !d.restarts && !d.retries && (d.claim == nil || order != nil && !order.urgent() && !j.failed(d)) {
-			all = append(all, span{d.created, d.ended})
-		}
-	}
-	for _, c := range j.commands {
-		if c.urgent() {
-			all = append(all, c.during)
-		}
-	}
-	return all
-}
-
 func (j *journal) commanded(op string, during span) bool {
 	return slices.ContainsFunc(j.commands, func(c *command) bool { return c.op == op && c.during.to >= during.from && c.during.to <= during.to })
 }
@@ -112,11 +101,11 @@ func (j *journal) rank(image string) (int, bool) {
 			return p.rank, true
 		}
 	}
-	return firstRank, image == j.first.image
+	return firstRank, image == j.first.images[app]
 }
 
 func (c *checker) checkStarts() {
-	used, started := map[*push]bool{}, map[int]bool{}
+	started := map[int]bool{}
 	for i, d := range c.deployments {
 		if d.claim == nil {
 			continue
@@ -138,7 +127,8 @@ func (c *checker) checkStarts() {
 			c.checkOrder(d, order)
 			continue
 		}
-		c.checkImage(d, used)
+		c.checkImage(d, app)
+		c.checkImage(d, sidecar)
 		c.checkTemplate(d, c.deployments[:i])
 	}
 }
@@ -150,16 +140,13 @@ func (c *checker) checkGates(d *deployment, order *command) {
 			c.fail("lease", "%s moved traffic during an apply", d.id)
 		}
 	}
+	if d.claim.observed && !c.rollsBack(d) {
+		c.fail("observe", "%s was claimed in mode: observe", d.id)
+	}
 	if order != nil && order.urgent() || d.claim.reverts {
 		return
 	}
-	held := false
-	for _, command := range c.commands {
-		if command.during.to <= d.claim.during.to && (command.op == "hold" || command.op == "resume") {
-			held = command.op == "hold"
-		}
-	}
-	if held {
+	if len(c.holders(d.claim.during.to)) > 0 {
 		c.fail("hold", "%s was claimed during a hold", d.id)
 	}
 	// A look may stall between reading the state and reading the clock, and so outlast the freeze.
@@ -194,96 +181,40 @@ func (c *checker) checkOrder(d *deployment, order *command) {
 	if !order.urgent() {
 		c.checkApproved(d, order.during.to)
 	}
-	switch {
-	case order.op == "deploy" && d.runs.image != order.image:
-		c.fail("requested", "%s runs another image than was ordered", d.id)
-	case order.op == "rollback" && !slices.Contains(c.served(span{0, d.created}), d.runs):
-		c.fail("rollback", "%s rolls back to something that never served", d.id)
+	if order.op == "rollback" {
+		if !slices.Contains(c.served(span{0, d.created}), d.runs) || d.runs != order.base {
+			c.fail("rollback", "%s runs %v, which is not what served as revision %d", d.id, d.runs, order.revision)
+		}
+		return
+	}
+	if !slices.ContainsFunc(c.served(d.claim.during), func(want content) bool {
+		for rule, image := range order.images {
+			want.images[rule] = cmp.Or(image, want.images[rule])
+		}
+		if order.revision != 0 {
+			want.settings = order.base.settings
+		}
+		return d.runs == want
+	}) {
+		c.fail("requested", "%s runs something else than was ordered", d.id)
 	}
 }
 
-// checkYields allows a second, since events carry whole ones.
-func (c *checker) checkYields(d *deployment, asked moment) {
-	for _, word := range c.words() {
-		if asked+time.Second < word.from && word.to <= d.claim.during.from {
-			c.fail("yields", "%s was asked for at %s, and undid what someone did at %s", d.id, asked, word.from)
+// holders returns who holds the service at a time. A resume lifts the caller's own hold, or the only one, or all if it says so.
+func (j *journal) holders(at moment) map[string]bool {
+	holders := map[string]bool{}
+	for _, c := range j.commands {
+		switch {
+		case c.during.to > at:
+		case c.op == "hold":
+			holders[c.by] = true
+		case c.op == "resume" && (c.all || len(holders) == 1):
+			clear(holders)
+		case c.op == "resume":
+			delete(holders, c.by)
 		}
 	}
-}
-
-func (c *checker) checkImage(d *deployment, used map[*push]bool) {
-	during := d.claim.during
-	live := c.served(during)
-	if d.claim.image == "" {
-		if !slices.ContainsFunc(live, func(l content) bool { return l.image == d.runs.image }) {
-			c.fail("keeps", "%s changed the image unasked", d.id)
-		}
-		return
-	}
-	var asks []*push
-	tagged := false
-	for i, p := range c.pushes {
-		if p.image == d.runs.image && p.at <= during.to {
-			tagged = tagged || c.ranked || i == len(c.pushes)-1 || c.pushes[i+1].at > during.from
-			if !used[p] {
-				asks = append(asks, p)
-			}
-		}
-	}
-	switch {
-	case !tagged:
-		c.fail("requested", "%s runs an image that no tag asked for", d.id)
-		return
-	case len(asks) == 0:
-		c.fail("once", "%s repeats a push that has had its deployment", d.id)
-		return
-	}
-	for i, p := range asks {
-		used[p] = i == 0 || p.at <= during.from
-	}
-	c.checkApproved(d, asks[0].at)
-	c.checkYields(d, asks[len(asks)-1].at)
-	if c.ranked && !slices.ContainsFunc(live, func(l content) bool { rank, known := c.rank(l.image); return !known || rank <= asks[0].rank }) {
-		c.fail("forwards", "%s ranks below what was live", d.id)
-	}
-	if c.ranked && !slices.ContainsFunc(live, func(l content) bool { _, known := c.rank(l.image); return known }) {
-		c.checkAboveLastRelease(d, asks[len(asks)-1])
-	}
-}
-
-// checkAboveLastRelease is for when what is live has no rank.
-func (c *checker) checkAboveLastRelease(d *deployment, p *push) {
-	for _, last := range slices.Backward(c.deployments) {
-		if last.claim == nil || last.created >= d.created {
-			continue
-		}
-		if rank, known := c.rank(last.claim.image); known && rank > p.rank && p.at < last.created && last.succeeded && !c.failed(last) && c.order(last) == nil {
-			c.fail("forwards", "%s was pushed before %s, and ranks below it", d.id, last.id)
-		}
-		return
-	}
-}
-
-func (c *checker) checkTemplate(d *deployment, before []*deployment) {
-	if d.claim.template == 0 {
-		if !slices.ContainsFunc(c.served(d.claim.during), func(l content) bool { return l.settings == d.runs.settings }) {
-			c.fail("keeps", "%s changed the settings unasked", d.id)
-		}
-		return
-	}
-	i := slices.IndexFunc(c.templates, func(t template) bool { return t.number == d.claim.template && t.settings == d.runs.settings })
-	if i < 0 || i+1 < len(c.templates) && c.templates[i+1].at < d.claim.during.from {
-		c.fail("requested", "%s is not of the newest template", d.id)
-		return
-	}
-	c.checkApproved(d, c.templates[i].at)
-	c.checkYields(d, c.templates[i].at)
-	for _, old := range before {
-		// One that failed beside a new image gets one more try, alone.
-		if c.unaided(old) && old.claim.template == d.claim.template && (!c.failed(old) || old.claim.image == "" || d.claim.image != "") {
-			c.fail("once", "%s repeats the template of %s", d.id, old.id)
-		}
-	}
+	return holders
 }
 
 func (c *checker) checkNumbers() {

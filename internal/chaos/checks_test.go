@@ -91,7 +91,8 @@ func (c *checker) checkRevert(d *deployment, before []*deployment) {
 	}
 }
 
-// checkLastVerdict excuses a release only if its one rollback failed, or a person's command took that one's place.
+// checkLastVerdict excuses a release only if its one rollback failed, or a person rejected that or
+// put something unchecked in its place. The status must then need a person.
 func (c *checker) checkLastVerdict() {
 	for i, d := range slices.Backward(c.deployments) {
 		if d.took() == 0 {
@@ -99,10 +100,14 @@ func (c *checker) checkLastVerdict() {
 		}
 		tried := slices.ContainsFunc(c.deployments[i+1:], c.rollsBack)
 		overruled := slices.ContainsFunc(c.commands, func(command *command) bool {
-			return d.due && command.release > d.claim.release && (command.urgent() || command.now || command.during.to > d.ended)
+			return d.due && command.release > d.claim.release && command.urgent()
 		})
-		if d.due && (!d.passed || (d.doubted(forever) || len(d.lapses) > 0) && c.failed(d)) && !tried && !overruled && !c.commanded("reject", span{d.ended, giveUpAt}) {
+		switch {
+		case !d.due || d.passed && (!d.doubted(forever) && len(d.lapses) == 0 || !c.failed(d)):
+		case !tried && !overruled && !c.commanded("reject", span{d.ended, giveUpAt}):
 			c.fail("failed is live", "%s did not pass its checks, and is live", d.id)
+		case len(c.alerts) == 0:
+			c.fail("failed is unnamed", "%s did not pass its checks, is live, and no status needs a person", d.id)
 		}
 		return
 	}

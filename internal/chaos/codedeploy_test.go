@@ -9,7 +9,6 @@ import (
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/fault"
-	"github.com/cutover/cutover/internal/imageref"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/reconcile"
 	"github.com/cutover/cutover/internal/release"
@@ -33,6 +32,8 @@ var group = config.CodeDeploy{Application: "shop", DeploymentGroup: serviceName}
 
 func newCodeDeploy(w *world, service *config.Service, first int) platform {
 	service.CodeDeploy = &group
+	w.floating = !w.ranked && w.chance(.4)
+	w.revisions[first-1].floats = w.floating
 	return &codeDeploy{world: w, sets: [2]*taskSet{{"d-000", first}}}
 }
 
@@ -46,7 +47,12 @@ func (g *codeDeploy) meddling() []func() { return nil }
 
 func (g *codeDeploy) deployByHand() {
 	if !g.busy() {
-		_, _ = g.create("by hand", g.register(g.withOtherImage(g.sets[g.primary].revision), false), nil, g.chance(.3))
+		number := g.register(g.altered(g.sets[g.primary].revision), false)
+		if r := &g.revisions[number-1]; g.floating && g.chance(.5) {
+			g.reach("someone's deployment of a tag")
+			r.floats, r.images[app] = true, g.tags[app][0].Image.Digest
+		}
+		_, _ = g.create("by hand", number, nil, g.chance(.3))
 	}
 }
 
@@ -74,7 +80,7 @@ func (g *codeDeploy) open(description string, runs content) *rollout {
 	id := fmt.Sprintf("d-%03d", len(g.rollouts)+1)
 	r := &rollout{&deployment{id: id, created: g.now, runs: runs}, release.Deployment{ID: id, Description: description, Created: g.Now()}, g.primary}
 	g.rollouts, g.deployments, g.occupant = append(g.rollouts, r), append(g.deployments, r.deployment), r
-	g.note("deployment", id, description, imageref.Short(runs.image), strconv.Itoa(runs.settings))
+	g.note("deployment", id, description, runs.String())
 	g.changed()
 	return r
 }
@@ -192,10 +198,10 @@ func (g *codeDeploy) Observe(ctx context.Context, _ release.Service, cue reconci
 	return t, err
 }
 
-func (g *codeDeploy) Glance(ctx context.Context, _ []release.Service) (map[string]reconcile.Glance, error) {
+func (g *codeDeploy) Glance(ctx context.Context, services []release.Service) (map[string]reconcile.Glance, error) {
 	t := &groupTarget{target: target{w: g.world}, g: g}
-	err := g.read(ctx, "DescribeService", func() { t.readService(); t.live.Revision.Containers = nil })
-	return map[string]reconcile.Glance{serviceName: t}, err
+	err := g.read(ctx, "DescribeService", func() { t.readService(); t.keepOnlyNames() })
+	return map[string]reconcile.Glance{services[0].Name: t}, err
 }
 
 func (g *codeDeploy) listSince(ctx context.Context, since time.Time) (ids []string, err error) {
@@ -266,7 +272,7 @@ func (g *codeDeploy) Snapshot(ctx context.Context, _ config.Service) (routing.Sn
 				s.ServiceGroupARN, s.TaskDefinitionARN = groupARNs[g.primary], revisionARN+strconv.Itoa(g.sets[g.primary].revision)
 				for i, set := range g.sets {
 					if set != nil {
-						images := map[string]string{"app": imagePrefix + g.revisions[set.revision-1].image}
+						images := g.taskImages(set.revision)
 						s.TaskSets = append(s.TaskSets, routing.TaskSet{GroupARN: groupARNs[i], DeploymentID: set.deploymentID, Primary: i == g.primary, Images: images})
 					}
 				}

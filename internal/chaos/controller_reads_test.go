@@ -146,10 +146,10 @@ func (c *controller) glance(ctx context.Context) (*serviceTarget, error) {
 	})
 }
 
-func (c *controller) Glance(ctx context.Context, _ []release.Service) (map[string]reconcile.Glance, error) {
+func (c *controller) Glance(ctx context.Context, services []release.Service) (map[string]reconcile.Glance, error) {
 	t, err := c.glance(ctx)
-	t.live.Revision.Containers = nil
-	return map[string]reconcile.Glance{serviceName: t}, err
+	t.keepOnlyNames()
+	return map[string]reconcile.Glance{services[0].Name: t}, err
 }
 
 func (c *controller) Observe(ctx context.Context, _ release.Service, cue reconcile.Cue) (reconcile.Target, error) {
@@ -265,7 +265,7 @@ func (c *controller) Snapshot(ctx context.Context, _ config.Service) (routing.Sn
 	}
 	wanted, settled := service.wanted, service.settled
 	s := routing.Snapshot{Exists: true, ServiceGroupARN: groupARNs[0], TaskDefinitionARN: revisionARN + strconv.Itoa(wanted.revision), Unshifted: !c.strategy.shifts()}
-	s.TaskSets = []routing.TaskSet{{GroupARN: groupARNs[settled.group], Primary: true, Images: c.images(settled.revision)}}
+	s.TaskSets = []routing.TaskSet{{GroupARN: groupARNs[settled.group], Primary: true, Images: c.taskImages(settled.revision)}}
 	if wanted.inProgress {
 		s.RunningDeployment = cmp.Or(service.last, wanted.id)
 	} else {
@@ -275,7 +275,7 @@ func (c *controller) Snapshot(ctx context.Context, _ config.Service) (routing.Sn
 		return s, nil
 	}
 	if s.Pair = groupARNs; wanted.id != settled.id {
-		s.TaskSets = append(s.TaskSets, routing.TaskSet{GroupARN: groupARNs[1-settled.group], DeploymentID: s.RunningDeployment, Images: c.images(wanted.revision)})
+		s.TaskSets = append(s.TaskSets, routing.TaskSet{GroupARN: groupARNs[1-settled.group], DeploymentID: s.RunningDeployment, Images: c.taskImages(wanted.revision)})
 	}
 	err := c.read(ctx, "DescribeRules", func() { s.Production, caller(ctx).observed = []record.Forward{forwardTo(c.routed)}, span{began, c.now} })
 	return s, err

@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/cutover/cutover/internal/imageref"
 	"github.com/cutover/cutover/internal/trigger"
 )
 
@@ -109,11 +108,12 @@ func (c *controller) updateService(number int, by *claim, doomed bool) *deployme
 	}
 	u.fleet = &fleet{id: "ecs-svc/" + strconv.Itoa(len(c.updates)+1), revision: number, created: c.Now(), inProgress: true}
 	c.updates, c.fleets, c.wanted = append(c.updates, u), append(c.fleets, u.fleet), u.fleet
-	c.note("deployment", id, "of", u.entry.id, "revision", strconv.Itoa(number), c.revisions[number-1].mark, imageref.Short(u.entry.runs.image), strconv.Itoa(u.entry.runs.settings))
+	c.note("deployment", id, "of", u.entry.id, "revision", strconv.Itoa(number), c.revisions[number-1].mark, u.entry.runs.String())
 	c.changed()
 	c.strategy.run(u)
 	if by != nil {
 		c.provoke(.05, 15*time.Second, c.restart)
+		c.disturb(u.entry)
 	}
 	return u.entry
 }
@@ -198,7 +198,7 @@ func (c *controller) deployByHand() {
 		}
 	} else {
 		mark := c.revisions[number-1].mark
-		if number = c.register(c.withOtherImage(number), false); mark != "" && c.chance(.5) {
+		if number = c.register(c.altered(number), false); mark != "" && c.chance(.5) {
 			c.reach("copied mark")
 			c.revisions[number-1].mark = mark
 		}

@@ -21,6 +21,11 @@ func (c *checker) checkPace() {
 		for _, old := range c.deployments[:i] {
 			free = max(free, old.ended, old.answered())
 		}
+		free = max(free, c.reconfigured)
+		if n := len(c.denials); n >= 3 {
+			// A start that keeps being refused is tried ever more rarely.
+			free = max(free, c.denials[n-1]+min(2*time.Minute<<min(n-3, 4), 15*time.Minute))
+		}
 		for _, command := range c.commands {
 			if command.during.to < d.created {
 				free = max(free, command.during.to)
@@ -32,94 +37,10 @@ func (c *checker) checkPace() {
 	}
 }
 
-// overruled reports whether a person may have had the last word on a request.
-func (c *checker) overruled(asked moment) bool {
-	return c.commanded("reject", span{asked, giveUpAt}) ||
-		slices.ContainsFunc(c.words(), func(word span) bool { return word.from > asked }) ||
-		slices.ContainsFunc(c.commands, func(command *command) bool { return command.urgent() && command.during.to > asked }) ||
-		// A retry carries on the deployment that was being rolled back, and so has its word if that was someone's.
-		slices.ContainsFunc(c.deployments, func(d *deployment) bool {
-			return d.retries && d.succeeded && d.replaced.claim == nil && !d.replaced.restarts && d.replaced.created > asked
-		})
-}
-
-// lastWanted is the last push that no other stood in the way of.
-func (c *checker) lastWanted() *push {
-	for i, p := range slices.Backward(c.pushes) {
-		beaten := p.rank < firstRank || slices.ContainsFunc(c.pushes[:i], func(old *push) bool {
-			return old.rank > p.rank && !c.onlyFailed(old.image, p.at)
-		})
-		if !c.ranked || !beaten {
-			return p
-		}
-	}
-	return nil
-}
-
-// onlyFailed reports whether cutover knew by a time that an image had failed, and it never served.
-func (c *checker) onlyFailed(image string, by moment) bool {
-	return !slices.ContainsFunc(c.deployments, func(d *deployment) bool { return (d.took() != 0 || d.succeeded) && d.runs.image == image }) &&
-		slices.ContainsFunc(c.filings, func(f filing) bool {
-			return f.image == image && f.outcome == "failed" && f.at < by && !slices.ContainsFunc(c.commands, func(c *command) bool { return c.release == f.release })
-		})
-}
-
-func (c *checker) checkLastPush() {
-	p := c.lastWanted()
-	if p == nil || c.served(span{giveUpAt, giveUpAt})[0].image == p.image {
-		return
-	}
-	asked := p.at
-	if p.again {
-		// Looks that overlap the push may have seen either side of it.
-		var last look
-		for _, l := range c.looks {
-			if l.during.from < p.at && (l.during.to < p.at || l.saw != p.image) {
-				last = l
-			}
-		}
-		if last.saw == p.image {
-			// A tag that moves away and back between two looks has not moved.
-			return
-		}
-		unseen := slices.ContainsFunc(c.pushes, func(old *push) bool { return old != p && old.image == p.image && old.at > last.during.from })
-		if !p.heard || unseen {
-			// ECR keeps no time for a re-tag, and moves that no look told apart count as the first.
-			asked = last.during.from
-		}
-	}
-	tried := slices.ContainsFunc(c.deployments, func(d *deployment) bool {
-		// An order for the same image is its one try.
-		return d.claim != nil && d.claim.image == p.image && d.claim.during.to > p.at && c.failed(d)
-	})
-	// Someone's deployment that is replaced in its bake never succeeds, and yet may keep the traffic.
-	displaced := slices.ContainsFunc(c.deployments, func(ours *deployment) bool {
-		return ours.claim != nil && ours.claim.image == p.image && ours.created > p.at && ours.succeeded && slices.ContainsFunc(c.deployments, func(d *deployment) bool {
-			return d.claim == nil && !d.undoes && d.created > ours.ended && d.runs == c.served(span{giveUpAt, giveUpAt})[0]
-		})
-	})
-	if !tried && !displaced && !c.overruled(asked) {
-		c.fail("push lost", "the push at %s is not live", p.at)
-	}
-}
-
-func (c *checker) checkLastTemplate() {
-	if len(c.templates) == 0 {
-		return
-	}
-	t := c.templates[len(c.templates)-1]
-	tried := slices.ContainsFunc(c.deployments, func(d *deployment) bool {
-		return c.unaided(d) && d.claim.template == t.number && d.claim.image == "" && c.failed(d)
-	})
-	if c.served(span{giveUpAt, giveUpAt})[0].settings != t.settings && !tried && !c.overruled(t.at) {
-		c.fail("template lost", "template %d is not live", t.number)
-	}
-}
-
 // checkEndings wants every release filed as what it came to, and announced on every channel.
 func (c *checker) checkEndings() {
 	for _, command := range c.commands {
-		if command.release != 0 && !slices.ContainsFunc(c.filings, func(f filing) bool { return f.release == command.release }) {
+		if command.release != 0 && !c.observed && !slices.ContainsFunc(c.filings, func(f filing) bool { return f.release == command.release }) {
 			c.fail("filed", "the order of release %d never ended", command.release)
 		}
 	}
@@ -153,6 +74,36 @@ func (c *checker) checkFiledRevision(d *deployment) {
 		followed := slices.ContainsFunc(c.deployments, func(next *deployment) bool { return next.created > d.created && next.created < f.at })
 		if f.deployment == d.id && d.succeeded && f.revision != d.revision && (f.revision != 0 || !followed) {
 			c.fail("filed revision", "the history gives %s the revision %d, not %d", d.id, f.revision, d.revision)
+		}
+	}
+}
+
+// checkDropped wants a history entry for each new image that cutover knew of, and a cause for each order that was superseded.
+func (c *checker) checkDropped() {
+	for _, p := range c.pushes {
+		known := !p.again && slices.ContainsFunc(c.looks, func(l look) bool { return l.saw[p.rule] == p.image })
+		if known && !c.observed && !slices.ContainsFunc(c.filings, func(f filing) bool { return f.images[p.rule] == p.image }) {
+			c.fail("filed", "the history lacks the push at %s", p.at)
+		}
+	}
+	for _, f := range c.filings {
+		if f.outcome != "superseded" {
+			continue
+		}
+		// Only cutover's own rollback has a revision that is no template, and no command.
+		rollback, ordered := f.template != 0 && !slices.ContainsFunc(c.templates, func(t template) bool { return t.number == f.template }), moment(0)
+		if i := slices.IndexFunc(c.commands, func(command *command) bool { return command.release == f.release }); i >= 0 {
+			rollback, ordered = c.commands[i].op == "rollback", c.commands[i].during.from
+		} else if !rollback {
+			continue
+		}
+		if !slices.ContainsFunc(c.commands, func(later *command) bool {
+			return later.release > f.release && later.during.to <= f.at && (later.urgent() || !rollback)
+		}) &&
+			!slices.ContainsFunc(c.deployments, func(d *deployment) bool {
+				return d.claim == nil && !d.undoes && d.succeeded && d.ended > ordered && d.ended < f.at
+			}) {
+			c.fail("order lost", "nothing had the right to supersede release %d", f.release)
 		}
 	}
 }

@@ -12,7 +12,7 @@ var safeguards = []struct{ name, on, file, with, without string }{
 	{"a claim outlives its holder", "codedeploy", "release/claim.go", "ClaimLife = StartWindow + time.Minute", "ClaimLife = time.Second"},
 	{"a deployment is adopted by its mark", "codedeploy", "release/outcome.go", "strings.HasPrefix(other.Description, current.Mark)", "strings.HasPrefix(other.Description, current.Mark) && false"},
 	{"a late holder starts nothing", "codedeploy", "reconcile/start.go", "if err == nil && left <= 0 {", "if false {"},
-	{"a failed image waits for a person", "codedeploy", "release/outcome.go", "d.settleTaken(failed)", "d.settleTaken(waiting)"},
+	{"a failed image waits for a person", "codedeploy", "release/blame.go", "watch.Standing, watch.Why = failed, &r.Reason", "watch.Standing = waiting"},
 	{"what waited yields to others", "codedeploy", "release/decide.go", "d.yieldToOthers()", ""},
 	{"a lower tag displaces no higher one", "codedeploy", "release/ladder.go", "c.outrank(r, c.Picked)", "c.watch, c.Picked = c.move(c.watch, c.image(r), r.PushedAt), r"},
 	{"a repeated command does nothing", "codedeploy", "release/command.go", "return a.ID == c.ID", "return false"},

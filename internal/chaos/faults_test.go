@@ -106,6 +106,8 @@ func (w *world) dispatch(c *call) {
 			trouble = false
 		case w.meetsOutage(c):
 			err = errTableDown
+		case w.denies(c):
+			err = fault.ErrDenied
 		case w.strikes("crash before a call", w.weather.crash*weight/2):
 			c.from.crashed = true
 		case w.strikes("throttled call", w.weather.throttle*weight):
@@ -175,6 +177,7 @@ func (w *world) deliverToHook(answer func(context.Context) error) {
 // the only thing in its step that wakes an invocation.
 func (w *world) invoke(inv invocation, retries int, run func(context.Context) error, succeeded func(*invocation)) {
 	try := inv
+	try.observes = w.observes()
 	w.invoked++
 	try.name += "#" + strconv.Itoa(w.invoked)
 	if w.running++; w.running > 2 {

@@ -9,6 +9,8 @@ import (
 type journal struct {
 	ranked, approval bool
 	freeze           span
+	// untagged is set where any revision of someone else's is a template.
+	untagged bool
 
 	// first is what ran before the history began.
 	first       content
@@ -33,6 +35,13 @@ type journal struct {
 	problems []string
 	// settled says that a sweep after the faults wrote nothing, with nothing under way.
 	settled bool
+	// alerts are the status and the problems that need a person at the end, and observed says that cutover then only observes.
+	alerts   []alert
+	observed bool
+	// denials are when AWS refused a start, as the config had taken cutover's right to it away.
+	denials []moment
+	// reconfigured is when the last update of the stack ended.
+	reconfigured moment
 	// truth is what the last record should say.
 	truth routes
 }
@@ -49,14 +58,27 @@ type span struct{ from, to moment }
 
 func (s span) holds(at moment) bool { return s.from <= at && at < s.to }
 
-// content is what a revision runs: an image, and the settings of a template, named by its number.
+// The image rules, each of which has one container. Only some services have the sidecar.
+const (
+	app = iota
+	sidecar
+)
+
+// images has a digest for each rule, or none.
+type images [2]string
+
+// settings has two values that change apart. Each is named by the revision that brought it in, or is zero.
+type settings [2]int
+
+// content is what a revision runs.
 type content struct {
-	image    string
-	settings int
+	images   images
+	settings settings
 }
 
 type push struct {
 	at    moment
+	rule  int
 	image string
 	rank  int
 	// again is set where the image had been pushed before, and heard once its event was handled.
@@ -64,19 +86,25 @@ type push struct {
 }
 
 type template struct {
-	at     moment
-	number int
-	// settings is its own number, unless it is a copy that someone made with another AMI.
-	settings int
+	at       moment
+	number   int
+	settings settings
 }
 
 // command is one that took effect. Repeats of it are not listed.
 type command struct {
 	// during runs from the look that took it in to the storing of that look.
 	during         span
-	op, image      string
+	op, by         string
+	images         images
 	emergency, now bool
+	all            bool
 	release        int
+	// base is what the revision held that it names, or that a rollback was said to lead to. Revision is its number.
+	base     content
+	revision int
+	// claimed has the images of the release that was starting or deploying then.
+	claimed images
 }
 
 func (c *command) urgent() bool { return c.op == "rollback" || c.emergency }
@@ -84,15 +112,19 @@ func (c *command) urgent() bool { return c.op == "rollback" || c.emergency }
 // look is one that was stored.
 type look struct {
 	during span
-	saw    string
+	saw    images
+	// busy is set where a release was starting or deploying.
+	busy bool
 }
 
 // claim is what cutover said that it was starting.
 type claim struct {
 	during   span
 	release  int
-	image    string
+	images   images
 	template int
+	// observed is set where the config that it was made under says mode: observe.
+	observed bool
 	// urgent is set for a rollback or an emergency, and reverts for a rollback that no person ordered.
 	urgent, reverts bool
 }
@@ -148,11 +180,14 @@ type apply struct {
 type filing struct {
 	at         moment
 	release    int
-	image      string
+	images     images
 	outcome    string
 	deployment string
 	revision   int
+	template   int
 }
+
+type alert struct{ code, text string }
 
 // routes is the part of a record that Terraform reads.
 type routes struct{ status, active, serviceGroup, forward, revision, image, latest string }
@@ -175,4 +210,6 @@ const (
 	forever      = 24 * time.Hour
 	sweepEvery   = time.Minute
 	checkTimeout = 30 * time.Second
+	// clockDoubt is how far apart two times may be, and cutover still not know their order.
+	clockDoubt = 10 * time.Second
 )

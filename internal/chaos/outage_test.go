@@ -18,8 +18,8 @@ var errTableDown = errors.New("the table is down")
 
 // The calls to the table, by the first word of their names.
 var (
-	tableWrites = []string{"SaveState", "SaveReport", "SaveLease", "MarkSettled", "TakeTicket", "WriteRecord"}
-	tableReads  = []string{"LoadState", "Release", "Report", "LoadLease", "IsSettled", "ReadRecord"}
+	tableWrites = []string{"SaveState", "MoveState", "SaveManifest", "SaveReport", "SaveLease", "MarkSettled", "TakeTicket", "WriteRecord"}
+	tableReads  = []string{"LoadState", "LoadManifest", "Release", "Report", "LoadLease", "IsSettled", "ReadRecord"}
 )
 
 // outageKind says whose calls to the table fail, and which.
@@ -85,7 +85,7 @@ func (w *world) tellOfDelay(ctx context.Context, err error) error {
 	if err != nil {
 		_ = w.read(ctx, "ChecksDelayed", func() {
 			w.deliver(func() {
-				w.look(trigger.ChecksDelayed{Installation: installation, Service: serviceName}, lambdaRetries, nil)
+				w.look(trigger.ChecksDelayed{Installation: installation, Service: w.service.Name}, lambdaRetries, nil)
 			})
 		})
 	}

@@ -45,19 +45,29 @@ var platforms = map[string]func(w *world, service *config.Service, first int) pl
 
 // The rest is the model's side of the ports that all have in common.
 
-func (w *world) ListAll(ctx context.Context, _ release.Rule) (release.Listing, error) {
-	listing := release.Listing{Repository: w.source(), Complete: true}
-	err := w.read(ctx, "ListAll", func() { listing.Images = slices.Clone(w.tags) })
-	return listing, err
+func (w *world) ListAll(ctx context.Context, rule release.Rule) (release.Listing, error) {
+	return w.listTags(ctx, rule, release.Listing{Complete: true})
 }
 
-func (w *world) List(ctx context.Context, _ release.Rule, tags []string) (release.Listing, error) {
-	listing := release.Listing{Repository: w.source(), Asked: tags}
-	err := w.read(ctx, "List", func() {
-		for _, c := range w.tags {
-			if slices.Contains(tags, c.Image.Tag) {
-				listing.Images, caller(ctx).saw = append(listing.Images, c), c.Image.Digest
+func (w *world) List(ctx context.Context, rule release.Rule, tags []string) (release.Listing, error) {
+	return w.listTags(ctx, rule, release.Listing{Asked: tags})
+}
+
+// listTags gives each rule's call a name of its own, since the scheduler orders calls by name.
+func (w *world) listTags(ctx context.Context, of release.Rule, listing release.Listing) (release.Listing, error) {
+	rule := app
+	if of.Tag == sidecarTag {
+		rule = sidecar
+	}
+	listing.Repository = w.source(rule)
+	err := w.read(ctx, "List "+containers[rule], func() {
+		for _, c := range slices.Concat(w.tags[:]...) {
+			if c.Image.Repository == listing.Repository && (listing.Complete || slices.Contains(listing.Asked, c.Image.Tag)) {
+				listing.Images = append(listing.Images, c)
 			}
+		}
+		if of.Tag != "" {
+			caller(ctx).saw[rule] = w.tags[rule][0].Image.Digest
 		}
 	})
 	return listing, err
@@ -67,13 +77,18 @@ func (w *world) Find(ctx context.Context, image release.Image) (found *release.C
 	err = w.read(ctx, "Find", func() {
 		if at, ok := w.pushedAt[image.Digest]; ok {
 			found = &release.Candidate{Image: image, PushedAt: at}
+			for _, c := range w.tags[ruleOf(image.Digest)] {
+				if c.Image.Digest == image.Digest {
+					found.Tags = append(found.Tags, c.Image.Tag)
+				}
+			}
 		}
 	})
 	return found, err
 }
 
 func (w *world) Lookup(ctx context.Context, _ release.Rule, name string) (release.Image, *release.Candidate, error) {
-	wanted := release.Image{Repository: w.source(), Digest: name}
+	wanted := release.Image{Repository: w.source(ruleOf(name)), Digest: name}
 	found, err := w.Find(ctx, wanted)
 	return wanted, found, err
 }
@@ -94,6 +109,9 @@ func (t *target) readAhead(ctx context.Context, ahead *reconcile.Ahead) {
 	}
 }
 
+// keepOnlyNames leaves what a glance has of the revision.
+func (t *target) keepOnlyNames() { t.live.Revision.Containers, t.live.Revision.Settings = nil, nil }
+
 func (t *target) Live() release.Live { return t.live }
 
 func (t *target) Family(ctx context.Context, above int) (family release.Family, err error) {
@@ -110,8 +128,13 @@ func (t *target) Family(ctx context.Context, above int) (family release.Family, 
 	return family, err
 }
 
-// RunningDigests has nothing to add: the model's revisions all name digests.
-func (t *target) RunningDigests(context.Context) (map[string]string, error) { return nil, nil }
+func (t *target) RunningDigests(ctx context.Context) (map[string]string, error) {
+	r := t.w.revisions[t.live.Revision.Number-1]
+	if !r.floats {
+		return nil, nil
+	}
+	return map[string]string{containers[app]: r.images[app]}, t.w.read(ctx, "RunningDigests", func() {})
+}
 
 func (t *target) Ground(ctx context.Context) (release.Ground, error) {
 	return release.Ground{Container: "app", Port: 80, TargetType: "ip"}, t.w.read(ctx, "Ground", func() {})
@@ -123,7 +146,7 @@ func revisionNumber(name string) int {
 }
 
 func (t *target) Revision(ctx context.Context, name string) (found release.Revision, err error) {
-	err = t.w.read(ctx, "Revision", func() { found = t.w.describe(revisionNumber(name)) })
+	err = t.w.read(ctx, "Revision "+name, func() { found = t.w.describe(revisionNumber(name)) })
 	return found, err
 }
 
@@ -141,9 +164,14 @@ func (t *target) register(ctx context.Context, plan release.Plan, mark string) (
 	var number int
 	err := t.w.read(ctx, "Register", func() {
 		runs := t.w.revisions[plan.Base.Number-1].content
-		runs.image = strings.TrimPrefix(plan.Containers()[0].Image, imagePrefix)
+		floats := false
+		for rule, c := range plan.Containers() {
+			if runs.images[rule] = c.Image[strings.Index(c.Image, "@")+1:]; strings.HasSuffix(c.Image, ":"+movingTag) {
+				runs.images[rule], floats = t.w.tags[rule][0].Image.Digest, true
+			}
+		}
 		number = t.w.register(runs, false)
-		t.w.revisions[number-1].mark = mark
+		t.w.revisions[number-1].mark, t.w.revisions[number-1].floats = mark, floats
 	})
 	if err != nil {
 		return "", err

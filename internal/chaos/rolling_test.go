@@ -75,14 +75,21 @@ func (r *rolling) launch(f *fleet) *release.Launch {
 	return &release.Launch{Wanted: desired, Placed: desired, RunningSince: f.running, Failures: f.failures, Elastic: true, Guarded: r.breaker}
 }
 
-// AskChecks puts an event, which the hook may get once, twice, late or never.
-func (w *world) AskChecks(ctx context.Context, _ string) error {
-	return w.read(ctx, "AskChecks", func() { w.deliverToHook(w.answerChecks) })
+// AskChecks puts an event, which the hook may get once, twice, late or never. It ignores a name that its config lacks.
+func (w *world) AskChecks(ctx context.Context, name string) error {
+	return w.read(ctx, "AskChecks", func() {
+		w.deliverToHook(func(ctx context.Context) error {
+			if name != w.service.Name {
+				return nil
+			}
+			return w.answerChecks(ctx)
+		})
+	})
 }
 
 // answerChecks makes the hook's calls, in the hook's order.
 func (w *world) answerChecks(ctx context.Context) error {
-	state, _, err := w.LoadState(ctx, serviceName)
+	state, _, err := w.LoadState(ctx, w.service.Name)
 	if err != nil || state.Current == nil || !state.Current.AwaitsChecks() {
 		return w.tellOfDelay(ctx, err)
 	}
@@ -127,6 +134,6 @@ func (w *world) answerChecks(ctx context.Context) error {
 
 func (w *world) checksEnded() {
 	w.deliver(func() {
-		w.look(trigger.ChecksEnded{Installation: installation, Service: serviceName}, lambdaRetries, nil)
+		w.look(trigger.ChecksEnded{Installation: installation, Service: w.service.Name}, lambdaRetries, nil)
 	})
 }

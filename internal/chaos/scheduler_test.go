@@ -45,9 +45,11 @@ type invocation struct {
 	crashed, troubled bool
 	// command is the operator's that it carries, if any.
 	command *command
-	// looked is when it last had the state, and saw is what the moving tag then named.
+	// looked is when it last had the state, and saw is what the moving tags then named.
 	looked moment
-	saw    string
+	saw    images
+	// observes is set where its config says mode: observe.
+	observes bool
 	// observed is when it last read the routes for a record.
 	observed span
 }

@@ -22,11 +22,12 @@ import (
 
 // table is DynamoDB, with the conditions that the store puts on its writes.
 type table struct {
-	// state is what came back from JSON.
-	state   release.State
-	version int64
-	history map[int]release.Release
-	reports map[reportKey]verdict.Report
+	// states has what came back from JSON, by name. State is the service's, under whichever name.
+	states   map[string]reconcile.Stored
+	state    release.State
+	manifest install.Manifest
+	history  map[int]release.Release
+	reports  map[reportKey]verdict.Report
 
 	lease        release.Lease
 	leaseVersion int64
@@ -41,26 +42,69 @@ type reportKey struct{ deployment, event string }
 
 const transactionLimit = 100
 
-func (w *world) LoadState(ctx context.Context, _ string) (state release.State, version int64, err error) {
-	err = w.read(ctx, "LoadState", func() { state, version = w.state, w.version })
+func (w *world) LoadState(ctx context.Context, name string) (state release.State, version int64, err error) {
+	err = w.read(ctx, "LoadState "+name, func() { state, version = w.states[name].State, w.states[name].Version })
 	caller(ctx).looked = w.now
 	return state, version, err
 }
 
-func (w *world) LoadStates(ctx context.Context, _ []config.Service) (map[string]release.State, error) {
-	state, _, err := w.LoadState(ctx, serviceName)
-	return map[string]release.State{serviceName: state}, err
+func (w *world) LoadStates(ctx context.Context, services []config.Service) (map[string]release.State, error) {
+	state, _, err := w.LoadState(ctx, services[0].Name)
+	return map[string]release.State{services[0].Name: state}, err
 }
 
-func (w *world) LoadManifest(context.Context) (install.Manifest, error) {
-	return install.Manifest{}, nil
-}
-func (w *world) SaveManifest(context.Context, install.Manifest) error { return fault.ErrRefused }
-func (w *world) MoveState(context.Context, reconcile.Stored, reconcile.Stored) error {
-	return fault.ErrRefused
+// guardsTable gives the guard the state under whichever name. The record, the lease and the history have only one.
+type guardsTable struct{ *world }
+
+func (g guardsTable) LoadState(ctx context.Context, _ string) (state release.State, version int64, err error) {
+	err = g.read(ctx, "LoadState", func() { state = g.state })
+	return state, 0, err
 }
 
-func (w *world) SaveState(ctx context.Context, _ string, version int64, d release.Decision) error {
+func (w *world) LoadManifest(ctx context.Context) (manifest install.Manifest, err error) {
+	err = w.read(ctx, "LoadManifest", func() { manifest = w.manifest })
+	caller(ctx).looked = w.now
+	return manifest, err
+}
+
+func (w *world) SaveManifest(ctx context.Context, manifest install.Manifest) error {
+	return w.read(ctx, "SaveManifest", func() { w.manifest, w.writes = manifest, w.writes+1 })
+}
+
+func (w *world) MoveState(ctx context.Context, to, from reconcile.Stored) error {
+	return w.park(ctx, "MoveState", func() error {
+		if to.Version != w.states[to.Service].Version || from.Version != w.states[from.Service].Version {
+			return fault.ErrConflict
+		}
+		by, _, _ := strings.Cut(caller(ctx).name, "#")
+		if by == "roster" || by == "deploy" {
+			w.reach("state moved by " + by)
+		}
+		if to.State.Current != nil {
+			w.reach("rename in mid-release")
+		}
+		w.note("state moves from", from.Service, "to", to.Service)
+		w.put(from)
+		w.put(to)
+		return nil
+	})
+}
+
+// put stores the next version, by way of JSON.
+func (w *world) put(next reconcile.Stored) {
+	var state release.State
+	data, err := json.Marshal(next.State)
+	if err == nil {
+		err = json.Unmarshal(data, &state)
+	}
+	if err != nil {
+		w.problems = append(w.problems, err.Error())
+	}
+	w.states[next.Service] = reconcile.Stored{Service: next.Service, Version: next.Version + 1, State: state}
+	w.state, w.writes = state, w.writes+1
+}
+
+func (w *world) SaveState(ctx context.Context, name string, version int64, d release.Decision) error {
 	return w.park(ctx, "SaveState", func() error {
 		filed, items := slices.Concat(d.Ended, d.Amended), map[int]release.Release{}
 		for _, r := range filed {
@@ -70,7 +114,7 @@ func (w *world) SaveState(ctx context.Context, _ string, version int64, d releas
 			w.problems = append(w.problems, fmt.Sprintf("a transaction makes %d writes to %d releases", len(filed), len(items)))
 			return fault.ErrRefused
 		}
-		if version != w.version {
+		if version != w.states[name].Version {
 			w.reach("lost race for the state")
 			return fault.ErrConflict
 		}
@@ -78,15 +122,7 @@ func (w *world) SaveState(ctx context.Context, _ string, version int64, d releas
 			w.reach("claim that met a lease")
 			return fault.ErrConflict
 		}
-		var state release.State
-		data, err := json.Marshal(d.State)
-		if err == nil {
-			err = json.Unmarshal(data, &state)
-		}
-		if err != nil {
-			return err
-		}
-		w.state, w.version, w.writes = state, version+1, w.writes+1
+		w.put(reconcile.Stored{Service: name, Version: version, State: d.State})
 		maps.Copy(w.history, items)
 		w.witness(caller(ctx), d)
 		return nil
@@ -99,21 +135,34 @@ func (w *world) witness(inv *invocation, d release.Decision) {
 	w.note(inv.name, "stores", d.State.Status.Text)
 	w.reach("status " + string(d.State.Status.Code))
 	if d.State.LookedAt.Equal(epoch.Add(inv.looked)) {
-		w.looks = append(w.looks, look{during, inv.saw})
+		w.looks = append(w.looks, look{during, inv.saw, d.State.Current != nil && d.Start == nil})
 	}
 	if c, a := inv.command, d.Answer; c != nil && a != nil && (a.Accepted || a.Release != 0) && !slices.Contains(w.commands, c) {
 		c.during, c.release = during, a.Release
 		w.commands = append(w.commands, c)
 		w.reach("command " + c.op)
-	}
-	image := func(r release.Release) string {
-		if len(r.Images) == 0 {
-			return ""
+		if d.State.Current != nil {
+			c.claimed = imagesOf(*d.State.Current)
 		}
-		return r.Images[0].Digest
+		if c.release != 0 {
+			if c.revision = templateOf(numbered(d, c.release)); c.revision != 0 {
+				c.base = w.revisions[c.revision-1].content
+			}
+		}
+	}
+	if d.State.Parked != nil {
+		w.reach("parked deployment")
+	}
+	if len(d.State.LaterHolds) > 0 {
+		w.reach("several holders")
+	}
+	for _, watch := range d.State.Watches {
+		if watch.Passenger {
+			w.reach("passenger")
+		}
 	}
 	for _, r := range d.Ended {
-		w.filings = append(w.filings, filing{w.now, r.Number, image(r), string(r.Outcome), r.DeploymentID, revisionNumber(r.Revision)})
+		w.filings = append(w.filings, filing{w.now, r.Number, imagesOf(r), string(r.Outcome), r.DeploymentID, revisionNumber(r.Revision), templateOf(r)})
 		w.note("filed", r.Reason.Text)
 		w.reach("ended " + string(r.Reason.Code))
 		if r.Cause != "" {
@@ -141,11 +190,39 @@ func (w *world) witness(inv *invocation, d release.Decision) {
 	if d.Start != nil {
 		w.mayLoseTable(.3)
 		r := d.Start.Release
-		w.claims[inv] = &claim{during: during, release: r.Number, image: image(r), reverts: r.By == "cutover", urgent: r.Emergency || r.Kind == release.KindRollback}
-		if r.Template != nil {
-			w.claims[inv].template = r.Template.Number
+		w.claims[inv] = &claim{during: during, release: r.Number, images: imagesOf(r), template: templateOf(r), observed: inv.observes, reverts: r.By == "cutover", urgent: r.Emergency || r.Kind == release.KindRollback}
+		if len(r.Images) > 1 {
+			w.reach("release of two images")
 		}
 	}
+}
+
+func imagesOf(r release.Release) (all images) {
+	for _, image := range r.Images {
+		all[ruleOf(image.Digest)] = image.Digest
+	}
+	return all
+}
+
+func templateOf(r release.Release) int {
+	if r.Template == nil {
+		return 0
+	}
+	return r.Template.Number
+}
+
+// numbered finds a release in a decision, wherever it stands.
+func numbered(d release.Decision, number int) release.Release {
+	all := slices.Clone(d.Ended)
+	for _, order := range []*release.Order{d.State.Order, d.State.Parked} {
+		if order != nil {
+			all = append(all, order.Release)
+		}
+	}
+	if d.State.Current != nil {
+		all = append(all, *d.State.Current)
+	}
+	return all[slices.IndexFunc(all, func(r release.Release) bool { return r.Number == number })]
 }
 
 func (w *world) Release(ctx context.Context, _ string, number int) (found *release.Release, err error) {

@@ -3,14 +3,11 @@ package chaos
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"slices"
 	"strconv"
 	"time"
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/guard"
-	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/trigger"
 )
 
@@ -20,19 +17,27 @@ const (
 )
 
 func (w *world) pickService() config.Service {
-	w.rule = config.Image{Repository: config.Repository{Name: repository.Name}}
+	rule := config.Image{Repository: config.Repository{Name: repository.Name}}
 	switch w.rng.IntN(4) {
 	case 0:
-		w.ranked, w.rule.Semver = true, ">=1.0.0"
+		w.ranked, rule.Semver = true, ">=1.0.0"
 	case 1:
-		w.ranked, w.rule.Pattern, w.rule.Order = true, `^build-(\d+)$`, config.OrderNumber
+		w.ranked, rule.Pattern, rule.Order = true, `^build-(\d+)$`, config.OrderNumber
 	default:
-		w.rule.Tag = movingTag
+		rule.Tag = movingTag
 	}
 	w.ranked = w.ranked || w.amis
 	service := config.Service{
-		Name: serviceName, Mode: config.ModeDeploy, Images: []config.Image{w.rule},
+		Name: serviceName, Mode: config.ModeDeploy, Images: []config.Image{rule},
 		ECS: config.ECS{Cluster: "shop", Service: serviceName, Family: serviceName}, EndBakeEarly: w.chance(.3),
+	}
+	if !w.amis && w.chance(.6) {
+		proxy := config.Image{Repository: config.Repository{Name: "proxy"}, Tag: sidecarTag}
+		if w.chance(.5) {
+			w.reach("two rules on one repository")
+			proxy.Repository, proxy.Containers, service.Images[app].Containers = rule.Repository, containers[sidecar:], containers[:sidecar]
+		}
+		w.sidecarIn, service.Images = proxy.Repository.Name, append(service.Images, proxy)
 	}
 	if w.approval = w.chance(.2); w.approval {
 		service.Approval = config.ApprovalRequired
@@ -49,7 +54,7 @@ func (w *world) pickService() config.Service {
 // planTraffic picks what people do. Half of it comes hard on the heels of something else.
 func (w *world) planTraffic() {
 	acts := []func(){w.pushImage, w.pushImage, w.pushImage}
-	for _, act := range append([]func(){w.pushImage, w.editTemplate, w.applyRoutes, w.platform.deployByHand, w.operate, w.operate}, w.platform.meddling()...) {
+	for _, act := range append([]func(){w.pushImage, w.editTemplate, w.editTemplate, w.changeAll, w.editConfig, w.applyRoutes, w.platform.deployByHand, w.operate, w.operate}, w.platform.meddling()...) {
 		if w.chance(.55) {
 			acts = append(acts, act)
 		}
@@ -67,97 +72,62 @@ func (w *world) planTraffic() {
 	}
 }
 
-func (w *world) newImage(bad bool) string {
-	digest := fmt.Sprintf("sha256:%03d%061d", len(w.pushedAt), 0)
-	if w.amis {
-		digest = fmt.Sprintf("ami-%017d", len(w.pushedAt))
-	}
-	w.pushedAt[digest], w.badImages[digest] = w.Now(), bad
-	return digest
-}
-
-func (w *world) tag(digest string, rank int) string {
-	name := movingTag
-	switch {
-	case w.amis:
-		// Only its age ranks an AMI, so the names run the other way.
-		name = fmt.Sprintf("web-%d", 99-rank)
-	case w.rule.Semver != "":
-		name = fmt.Sprintf("1.%d.0", rank)
-	case w.rule.Pattern != "":
-		name = fmt.Sprintf("build-%d", rank)
-	default:
-		w.tags = nil
-	}
-	w.tags = append(w.tags, release.Candidate{Image: release.Image{Repository: w.source(), Tag: name, Digest: digest}, PushedAt: w.pushedAt[digest]})
-	return name
-}
-
-func (w *world) earlierImage() string {
-	if i := w.rng.IntN(len(w.pushes) + 1); i < len(w.pushes) {
-		return w.pushes[i].image
-	}
-	return w.first.image
-}
-
-func (w *world) pushImage() {
-	p := &push{at: w.now, image: w.earlierImage(), again: true}
-	if w.ranked || p.image == w.tags[0].Image.Digest || w.chance(.5) {
-		p.image, p.again = w.newImage(w.chance(.25)), false
-	} else {
-		w.reach("tag moved back")
-	}
-	if w.amis {
-		p.rank = firstRank + 1 + len(w.pushes)
-	}
-	for w.ranked && (p.rank == 0 || p.rank == firstRank || slices.ContainsFunc(w.pushes, func(old *push) bool { return old.rank == p.rank })) {
-		p.rank = firstRank - 2 + 2*len(w.pushes) + w.rng.IntN(10)
-	}
-	w.pushes = append(w.pushes, p)
-	tag, at := w.tag(p.image, p.rank), w.Now().Truncate(time.Second)
-	var event trigger.Trigger = trigger.Push{Repository: repository.Name, Tag: tag, Digest: p.image, Time: at}
-	if w.amis {
-		event = trigger.AMIReady{ID: p.image, Time: at}
-	}
-	w.note("push", tag, p.image)
-	w.deliver(func() { w.look(event, lambdaRetries, func(*invocation) { p.heard = true }) })
-}
-
-// editTemplate registers one as Terraform does, with the image that the service began on.
-func (w *world) editTemplate() {
-	number := len(w.revisions) + 1
-	w.register(content{w.first.image, number}, true)
-	w.badSettings[number] = w.chance(.25)
-	w.templates = append(w.templates, template{w.now, number, number})
-	w.note("template", strconv.Itoa(number))
-}
-
-// withOtherImage is what someone makes of a revision by hand.
-func (w *world) withOtherImage(number int) content {
-	runs := w.revisions[number-1].content
-	if runs.image = w.earlierImage(); w.chance(.5) {
-		runs.image = w.newImage(false)
-	}
-	return runs
-}
-
 func (w *world) operate() {
 	ops := []string{"hold", "hold", "resume", "reject", "deploy", "deploy", "rollback", "rollback"}
 	c := trigger.Command{Op: ops[w.rng.IntN(len(ops))]}
 	switch {
+	case c.Op == "hold" && w.chance(.5):
+		// Someone else may hold it too, and one of them resumes.
+		w.provoke(1, 5*time.Second, func() { w.send(c) })
+		w.provoke(1, 30*time.Second, func() { w.send(trigger.Command{Op: "resume"}) })
 	case c.Op == "deploy":
-		c.Image, c.Now, c.Emergency = w.earlierImage(), w.chance(.3), w.chance(.2)
+		c = w.pickDeploy()
 	case c.Op == "rollback" && w.chance(.2):
 		c.To = 1 + w.rng.IntN(3)
+	case c.Op == "rollback":
+		w.provoke(.2, 5*time.Second, func() { w.send(w.pickDeploy()) })
 	}
 	w.send(c)
+}
+
+// pickDeploy names a template or an image. Where two rules share a repository, only its tags may say whose the image is.
+func (w *world) pickDeploy() trigger.Command {
+	c := trigger.Command{Op: "deploy", Now: w.chance(.3), Emergency: w.chance(.2)}
+	if w.chance(.2) {
+		c.TaskDefinition = w.templates[w.rng.IntN(len(w.templates))].number
+		return c
+	}
+	rule := w.rng.IntN(w.rules())
+	c.Image, c.Repository = w.earlierImage(rule), w.source(rule).Name
+	if w.sidecarIn == repository.Name && w.chance(.6) {
+		c.Container = containers[rule]
+	}
+	return c
+}
+
+// disturb aims at a bad release whose checks may come after its deployment.
+func (w *world) disturb(d *deployment) {
+	if !d.due || !w.bad(d.runs) {
+		return
+	}
+	w.provoke(.15, 50*time.Second, w.editConfig)
+	w.provoke(.15, 50*time.Second, func() {
+		if w.chance(.5) {
+			w.send(trigger.Command{Op: "hold"})
+		}
+		w.send(w.pickDeploy())
+	})
 }
 
 // send gives a command, and repeats it under its id after a failure, or at times for no reason.
 func (w *world) send(c trigger.Command) {
 	w.invoked++
-	c.Service, c.By, c.ID = serviceName, "ada", strconv.Itoa(w.invoked)
-	inv := invocation{name: c.Op, command: &command{op: c.Op, image: c.Image, emergency: c.Emergency, now: c.Now}}
+	c.Service, c.By, c.ID = w.service.Name, []string{"ada", "bob", "ci"}[w.rng.IntN(3)], strconv.Itoa(w.invoked)
+	inv := invocation{name: c.Op, command: &command{op: c.Op, by: c.By, all: c.All, emergency: c.Emergency, now: c.Now}}
+	if c.Image != "" {
+		inv.command.images[ruleOf(c.Image)] = c.Image
+	}
+	w.note("command", inv.command.op, c.By, c.Image)
 	obey := func() {
 		w.invoke(inv, 1, func(ctx context.Context) error { _, err := w.reconciler.Obey(ctx, c); return err }, nil)
 	}
@@ -170,7 +140,9 @@ func (w *world) send(c trigger.Command) {
 // openGates is the operator who, once the faults have stopped, lets everything through.
 func (w *world) openGates() {
 	if w.state.Hold != nil {
-		w.send(trigger.Command{Op: "resume"})
+		w.send(trigger.Command{Op: "resume", All: true})
+	} else if w.observes() && !w.keepsObserving {
+		w.toggleMode()
 	} else if w.awaitsApproval() {
 		w.send(trigger.Command{Op: "approve"})
 	}

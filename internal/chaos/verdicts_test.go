@@ -12,13 +12,14 @@ const sec = time.Second
 func sound() *journal {
 	now := routes{status: "steady", image: "b"}
 	return &journal{
-		first:  content{"a", 1},
-		pushes: []*push{{at: 20 * sec, image: "b", rank: firstRank + 1}},
+		first:     content{images: images{"a"}},
+		templates: []template{{number: 1}},
+		pushes:    []*push{{at: 20 * sec, image: "b", rank: firstRank + 1}},
 		deployments: []*deployment{{
-			id: "d-1", created: 62 * sec, shifted: 70 * sec, ended: 80 * sec, runs: content{"b", 1}, revision: 2, succeeded: true,
-			claim: &claim{during: span{60 * sec, 61 * sec}, release: 1, image: "b"},
+			id: "d-1", created: 62 * sec, shifted: 70 * sec, ended: 80 * sec, runs: content{images: images{"b"}}, revision: 2, succeeded: true,
+			claim: &claim{during: span{60 * sec, 61 * sec}, release: 1, images: images{"b"}},
 		}},
-		filings:  []filing{{81 * sec, 1, "b", "succeeded", "d-1", 2}},
+		filings:  []filing{{81 * sec, 1, images{"b"}, "succeeded", "d-1", 2, 0}},
 		records:  []recording{{span{sec, 2 * sec}, true, routes{status: "steady", image: "a"}, 1}, {span{81 * sec, 82 * sec}, true, now, 2}},
 		channels: []string{"bus"},
 		notices:  map[notice]bool{{"bus", "d-1", "started"}: true, {"bus", "d-1", "succeeded"}: true},
@@ -29,7 +30,7 @@ func sound() *journal {
 func TestTheCheckerNamesEachBrokenRule(t *testing.T) {
 	early := span{30 * sec, 31 * sec}
 	byHand := func(j *journal, created moment) {
-		j.deployments = slices.Insert(j.deployments, 0, &deployment{id: "d-0", created: created, ended: 40 * sec, runs: content{"x", 1}, succeeded: true})
+		j.deployments = slices.Insert(j.deployments, 0, &deployment{id: "d-0", created: created, ended: 40 * sec, runs: content{images: images{"x"}}, succeeded: true})
 	}
 	// rejected has the release fail checks that answer after its deployment, and reverted adds the rollback.
 	rejected := func(j *journal) {
@@ -42,7 +43,7 @@ func TestTheCheckerNamesEachBrokenRule(t *testing.T) {
 			id: "d-2", created: 87 * sec, ended: 99 * sec, runs: j.first, revision: 3, succeeded: true,
 			claim: &claim{during: span{86 * sec, 87 * sec}, release: 2, urgent: true, reverts: true},
 		})
-		j.filings = append(j.filings, filing{100 * sec, 2, "", "succeeded", "d-2", 3})
+		j.filings = append(j.filings, filing{100 * sec, 2, images{}, "succeeded", "d-2", 3, 0})
 		j.notices[notice{"bus", "d-2", "started"}], j.notices[notice{"bus", "d-2", "rolled_back"}] = true, true
 	}
 	refreshed := func(lapses ...*span) func(*journal) {
@@ -75,13 +76,13 @@ func TestTheCheckerNamesEachBrokenRule(t *testing.T) {
 		{"nothing wrong", "", func(*journal) {}},
 		{"a push deploys twice", "once", func(j *journal) {
 			again := *j.deployments[0]
-			again.claim = &claim{during: span{90 * sec, 91 * sec}, release: 2, image: "b"}
+			again.claim = &claim{during: span{90 * sec, 91 * sec}, release: 2, images: images{"b"}}
 			j.deployments = append(j.deployments, &again)
 		}},
 		{"the tag had moved on", "requested", func(j *journal) {
 			j.pushes = append(j.pushes, &push{at: 30 * sec, image: "c"}, &push{at: 90 * sec, image: "b"})
 		}},
-		{"settings change unasked", "keeps", func(j *journal) { j.deployments[0].runs.settings = 2 }},
+		{"settings change unasked", "keeps", func(j *journal) { j.deployments[0].runs.settings[0] = 2 }},
 		{"a lower rank deploys", "forwards", func(j *journal) { j.ranked, j.pushes[0].rank = true, firstRank-1 }},
 		{"a later deployment by hand is undone", "yields", func(j *journal) { byHand(j, 30*sec) }},
 		{"an earlier one is replaced", "", func(j *journal) { byHand(j, 15*sec) }},
@@ -138,7 +139,7 @@ func TestTheCheckerNamesEachBrokenRule(t *testing.T) {
 		{"the record is stale", "record true", func(j *journal) { j.records = j.records[:1] }},
 		{"a start is late", "pace", func(j *journal) { j.deployments[0].created = 10 * time.Minute }},
 		{"a push is lost", "push lost", func(j *journal) { j.deployments = nil }},
-		{"a template is lost", "template lost", func(j *journal) { j.templates = []template{{90 * sec, 3, 3}} }},
+		{"a template is lost", "template lost", func(j *journal) { j.templates = append(j.templates, template{90 * sec, 3, settings{3}}) }},
 		{"a release is not filed", "filed", func(j *journal) { j.filings = nil }},
 		{"it is filed without its revision", "filed revision", func(j *journal) { j.filings[0].revision = 0 }},
 		{"a channel is left out", "announced", func(j *journal) { j.channels = append(j.channels, "topic") }},

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/guard"
+	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/reconcile"
 	"github.com/cutover/cutover/internal/recorder"
@@ -25,9 +25,9 @@ type world struct {
 	journal
 	platform platform
 	weather  weather
-	rule     config.Image
-	claims   map[*invocation]*claim
-	reached  map[string]int
+	stack
+	claims  map[*invocation]*claim
+	reached map[string]int
 	// acts are what people do in this history, and ambushes how many more they time to hit a look.
 	acts     []func()
 	ambushes int
@@ -54,27 +54,38 @@ func play(on string, seed uint64, traced bool) *world {
 	}
 	w.pushedAt, w.badImages, w.badSettings = map[string]time.Time{}, map[string]bool{}, map[int]bool{}
 	w.history, w.settledPlans, w.reports = map[int]release.Release{}, map[string]bool{}, map[reportKey]verdict.Report{}
+	w.states = map[string]reconcile.Stored{}
 	w.notices, w.channels = map[notice]bool{}, []string{"bus", "topic"}
 	w.weather = w.pickWeather()
 
 	w.amis = on == onAMIs
 	service := w.pickService()
-	w.first = content{w.newImage(false), 1}
-	w.tag(w.first.image, firstRank)
+	w.untagged = w.amis
+	for rule := range w.rules() {
+		w.first.images[rule] = w.newImage(rule, false)
+		w.tag(service, w.first.images[rule], firstRank)
+	}
+	w.templates = []template{{number: 1}}
 	w.platform = platforms[on](w, &service, w.register(w.first, true))
 	w.reach("on " + on)
 	w.planOutages(seed)
 
-	cfg := &config.Config{Name: installation, Services: map[string]config.Service{serviceName: service}}
+	cfg := configOf(service)
+	w.service, w.manifest = service, install.ManifestOf(cfg)
 	log := slog.New(panics{slog.DiscardHandler, w})
 	w.reconciler = &reconcile.Reconciler{Config: cfg, Store: w, Registry: w, Platform: w.platform, Notifier: w, Clock: w, Log: log}
 	w.recorder = &recorder.Recorder{Config: cfg, Store: w, Platform: w, Clock: w, Log: log}
-	w.guard = &guard.Guard{Config: cfg, Recorder: w.recorder, Store: w, Clock: w, Log: log}
+	w.guard = &guard.Guard{Config: cfg, Recorder: w.recorder, Store: guardsTable{w}, Clock: w, Log: log}
 
 	w.at(time.Second, func() { w.sweep(-1) })
 	w.planTraffic()
 	w.run(w.dispatch)
-	w.truth = w.platform.steady()
+	w.truth, w.observed = w.platform.steady(), w.observes()
+	for _, r := range append([]reason.Reason{w.state.Status}, w.state.Problems...) {
+		if r.NeedsPerson() {
+			w.alerts = append(w.alerts, alert{string(r.Code), r.Text})
+		}
+	}
 	return w
 }
 
@@ -83,8 +94,9 @@ func (w *world) reach(situation string) { w.reached[situation]++ }
 // sweep comes every minute, until one after the faults has written nothing with nothing under way.
 // Writes is the table's count when the last began, if all was still then.
 func (w *world) sweep(writes int) {
-	still := w.now > max(calmFrom, w.tableBack()) && w.running+w.awaited == 0 && !w.platform.busy() && len(w.agenda) == 0 &&
-		w.state.Current == nil && w.state.Undoing == nil && len(w.state.Outbox) == 0 && !w.Now().Before(w.lease.Until())
+	still := w.now > max(calmFrom, w.tableBack()) && w.running+w.awaited == 0 && !w.updating && !w.platform.busy() && len(w.agenda) == 0 &&
+		w.state.Current == nil && w.state.Undoing == nil && len(w.state.Outbox) == 0 && !w.Now().Before(w.lease.Until()) &&
+		(w.state.Setback == nil || w.Now().After(w.state.Setback.NotBefore.Add(sweepEvery)) || w.observes())
 	if w.settled = still && writes == w.writes; w.settled || w.now > giveUpAt {
 		return
 	}

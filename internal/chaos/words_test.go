@@ -1,0 +1,120 @@
+package chaos
+
+import (
+	"slices"
+	"time"
+)
+
+// The checker's account of who may replace a request: only someone who later changes the same thing.
+
+// theSettings stands beside app and sidecar for the third thing that can change.
+const theSettings = 2
+
+func (c content) differs(other content, thing int) bool {
+	if thing == theSettings {
+		return c.settings != other.settings
+	}
+	return c.images[thing] != other.images[thing]
+}
+
+func (j *journal) liveAt(at moment) content { return j.served(span{at, at})[0] }
+
+// word is someone's change to a thing. It is said in the span from its start to when a look could know of it.
+type word struct {
+	span
+	// binds is set where nothing that waited may undo it. Any other only excuses a request that was dropped.
+	binds bool
+	// by is set for someone else's deployment, which cutover knows only by what it finds live.
+	by *deployment
+}
+
+func (j *journal) words(thing int) (all []word) {
+	for _, d := range j.deployments {
+		order := j.order(d)
+		switch {
+		case d.undoes || d.restarts || d.took() == 0:
+		case d.claim == nil && d.runs.differs(j.liveAt(d.took()-1), thing):
+			all = append(all, word{span{d.created, d.took()}, d.succeeded && !d.retries, d})
+		case order != nil && order.op == "deploy" && order.names(thing) && !j.failed(d):
+			// A template that came while the order waited is the later word.
+			if thing == theSettings {
+				all = append(all, word{span: span{order.during.to, d.ended}})
+			} else if !order.urgent() {
+				all = append(all, word{span: span{d.created, d.ended}, binds: true})
+			}
+		}
+	}
+	for _, c := range j.commands {
+		switch {
+		case thing == theSettings:
+		case c.emergency && c.names(thing):
+			all = append(all, word{span: c.during, binds: true})
+		case c.op == "rollback" && j.mayUndo(c, thing):
+			all = append(all, word{span: c.during, binds: j.undoes(c, thing)})
+		}
+	}
+	return all
+}
+
+func (c *command) names(thing int) bool {
+	if thing == theSettings {
+		return c.revision != 0
+	}
+	return c.images[thing] != ""
+}
+
+// mayUndo reports whether a rollback leads away from an image that was live or on its way. Nobody knows what
+// someone else's deployment holds, nor what a failed refresh has left in service.
+func (j *journal) mayUndo(c *command, rule int) bool {
+	return c.claimed[rule] != "" || slices.ContainsFunc(j.served(c.during), func(live content) bool { return live.differs(c.base, rule) }) ||
+		slices.ContainsFunc(j.deployments, func(d *deployment) bool {
+			open := d.created < c.during.to && (d.ended > c.during.from || j.untagged && !d.succeeded)
+			if d.claim != nil {
+				open = d.claim.during.from < c.during.to && !slices.ContainsFunc(j.filings, func(f filing) bool { return f.deployment == d.id && f.at < c.during.from }) || open
+			}
+			return open && (d.claim == nil || d.runs.differs(c.base, rule))
+		})
+}
+
+// undoes reports whether a rollback surely replaces a rule's image.
+func (j *journal) undoes(c *command, rule int) bool {
+	return !slices.ContainsFunc(j.served(c.during), func(live content) bool { return !live.differs(c.base, rule) })
+}
+
+// checkYields allows a second, since events carry whole ones. It also allows for a change that others made and
+// took back between two looks with nothing under way.
+func (c *checker) checkYields(d *deployment, thing int, asked moment) {
+	for _, w := range c.words(thing) {
+		if !w.binds || asked+time.Second >= w.from || w.to > d.claim.during.from {
+			continue
+		}
+		live := c.liveAt(d.claim.during.from)
+		if w.by != nil && slices.ContainsFunc(c.served(span{c.lastCalmLook(w.from), w.from}), func(old content) bool { return !old.differs(live, thing) }) {
+			continue
+		}
+		c.fail("yields", "%s was asked for at %s, and undid what someone did at %s", d.id, asked, w.from)
+	}
+}
+
+func (j *journal) lastCalmLook(before moment) (at moment) {
+	for _, l := range j.looks {
+		if l.during.to < before && !l.busy && !slices.ContainsFunc(j.deployments, func(d *deployment) bool { return d.created < l.during.to && d.ended > l.during.from }) {
+			at = l.during.from
+		}
+	}
+	return at
+}
+
+// overruled reports whether a person may have had the last word on a request.
+func (c *checker) overruled(thing int, asked moment) bool {
+	return c.commanded("reject", span{asked, giveUpAt}) || slices.ContainsFunc(c.words(thing), func(w word) bool {
+		if w.by == nil && c.urgentAt(w.span) {
+			return w.to > asked
+		}
+		return w.from > asked
+	})
+}
+
+func (c *checker) urgentAt(during span) bool {
+	return slices.ContainsFunc(c.commands, func(command *command) bool { return command.during == during })
+}
