@@ -19,7 +19,7 @@ var safeguards = []struct{ name, on, file, with, without string }{
 	{"an apply looks for a claim", "codedeploy", "guard/guard.go", "case current != nil && ", "case false && "},
 	{"a ticket comes before its observation", "codedeploy", "recorder/recorder.go", "if err := r.Store.WriteRecord(ctx, live, ticket);", "_, _ = r.Store.TakeTicket(ctx, service.Name, ticket)\nif err := r.Store.WriteRecord(ctx, live, ticket);"},
 	{"a notice stays until it is sent", "codedeploy", "release/notices.go", "now.Sub(notice.Event.Time) < noticeLife &&", "false &&"},
-	{"a release waits for its checks", "rolling", "release/outcome.go", "d.unverified(); waits {", "d.unverified(); waits && deployment.Status == DeploymentRunning {"},
+	{"a release waits for its checks", "rolling", "release/outcome.go", "d.unverified(); current.Unverified {", "d.unverified(); current.Unverified && deployment.Status == DeploymentRunning {"},
 	{"a late failure orders a rollback", "rolling", "release/verify.go", "back != nil && ", "false && "},
 	{"a silent hook fails the release", "rolling", "release/verify.go", "\td.verify(deployment)", "d.finish(deployment)"},
 	{"lost checks are asked for again", "rolling", "release/asks.go", "overdue := ", "overdue := false && "},

@@ -50,6 +50,8 @@ func (d *draft) claim(plan *Plan) {
 		}
 	}
 	d.State.Current, d.Start = new(*r), plan
+	// Only its deployment will tell whether the platform waits for the checks, and that may end before the next look.
+	d.State.Current.Unverified = !r.Unchecked() && install.MayAskForChecks(d.service.Service)
 }
 
 func (d *draft) confirm(deploymentID string, at time.Time) {
@@ -65,7 +67,7 @@ func (d *draft) confirm(deploymentID string, at time.Time) {
 // giveBack undoes a claim that started nothing.
 func (d *draft) giveBack() {
 	r := *d.State.Current
-	d.State.Current = nil
+	d.State.Current, r.Unverified = nil, false
 	if r.ordered() {
 		if order := d.State.Order; order == nil || order.Number != r.Number {
 			d.end(r, Superseded, reason.New(reason.Superseded, "%s superseded before it could start", r.does("was", "were")))

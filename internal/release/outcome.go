@@ -25,7 +25,7 @@ func (d *draft) followCurrent() {
 		}
 		// The claim may name the spare revision of an earlier try, if its holder died before saying otherwise.
 		current.Revision = cmp.Or(deployment.Revision, current.Revision)
-		if _, waits := d.unverified(); waits {
+		if _, current.Unverified = d.unverified(); current.Unverified {
 			d.verify(deployment)
 		} else if deployment.Status != DeploymentRunning && !d.seen.mayGoOn(deployment) {
 			d.finish(deployment)

@@ -29,7 +29,7 @@ func (d *draft) verify(deployment Deployment) {
 	current, verdicts := d.State.Current, d.seen.Verdicts
 	judged, ended := !verdicts.CheckedAt.IsZero(), deployment.Status == DeploymentSucceeded
 	empty := deployment.ByInstance && len(deployment.Instances) == 0
-	current.Stopping, current.Unverified = cmp.Or(current.Stopping, verdicts.Objection), true
+	current.Stopping = cmp.Or(current.Stopping, verdicts.Objection)
 	switch {
 	case !empty || !ended || current.Stopping != nil:
 	case d.seen.Live.Desired == 0:
