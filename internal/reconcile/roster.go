@@ -37,10 +37,28 @@ func (r *Reconciler) ChangeRoster(ctx context.Context, change trigger.RosterChan
 	dropped := change.Dropped(func(service string) bool { _, ok := r.Config.Services[service]; return ok })
 	return parallel.Each(dropped, rosterWidth, func(_ int, name string) error {
 		_, _, err := r.update(ctx, name, false, func(state release.State) (release.Decision, error) {
+			if err := r.bequeath(ctx, name, state); err != nil {
+				return release.Decision{}, err
+			}
 			return release.Forget(release.NewService(r.Config, config.Service{Name: name}), state, r.Clock.Now()), nil
 		})
 		return err
 	})
+}
+
+// bequeath keeps a state from being forgotten while a service continues it, as after a rename that was rolled back
+// before the manifest had the new name. Once the state has moved, it fails with fault.ErrConflict.
+func (r *Reconciler) bequeath(ctx context.Context, name string, state release.State) error {
+	for _, c := range fleet.All(r.Config) {
+		if service := release.NewService(r.Config, c); c.Name != name && service.Continues(name, state) {
+			if moved, err := r.takeOver(ctx, service, name); moved {
+				return fault.ErrConflict
+			} else if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // install takes over from the config that the manifest describes. Renamed services get their states now, before
