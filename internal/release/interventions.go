@@ -16,7 +16,7 @@ import (
 type Intervention struct {
 	// OrderedAt is when a rollback or an emergency that changes the image was ordered.
 	OrderedAt time.Time `json:"ordered_at,omitzero"`
-	// ChangedAt is when cutover found that any other deployment had changed it. Later deployments left it alone.
+	// ChangedAt is a time by which the last other deployment that changed it had begun. Later ones left it alone.
 	ChangedAt time.Time `json:"changed_at,omitzero"`
 }
 
@@ -85,8 +85,8 @@ func (d *draft) ran(rule Rule, revision Revision, pins map[string]string) (image
 }
 
 // noteChanged takes in that someone has chosen the images of these rules, which ends the rules' failures.
-func (d *draft) noteChanged(rules []Rule) {
-	d.intervene(rules, func(i *Intervention) { i.ChangedAt = d.seen.Now })
+func (d *draft) noteChanged(rules []Rule, at time.Time) {
+	d.intervene(rules, func(i *Intervention) { i.ChangedAt = later(i.ChangedAt, at) })
 	for _, rule := range rules {
 		if watch, known := d.State.Watches[rule.Key()]; known {
 			watch.Why, watch.FailedWith = nil, nil
@@ -104,7 +104,7 @@ func sourcesOf(rules []Rule) (sources []string) {
 
 func (d *draft) noteManualDeploy(r Release) {
 	rules := d.rulesWhere(r.Covers)
-	d.noteChanged(rules)
+	d.noteChanged(rules, r.StartedAt)
 	d.rejoin(sourcesOf(rules))
 	if template := d.waitingTemplate(); template != nil && r.Template != nil && r.Template.Number != template.Number && template.Registered.Before(r.RequestedAt) {
 		d.dropTemplate(template, Superseded, reason.New(reason.Superseded, "template %s was superseded by %s", template, r.title()))
@@ -114,11 +114,11 @@ func (d *draft) noteManualDeploy(r Release) {
 // noteForeign takes in a revision that went live without cutover. The one before it is nil at first sight.
 func (d *draft) noteForeign(before *Served, now Served) {
 	if before == nil {
-		d.noteChanged(d.service.Rules())
+		d.noteChanged(d.service.Rules(), d.seen.Now)
 		return
 	}
 	rules := d.differing(*before, now)
-	d.noteChanged(rules)
+	d.noteChanged(rules, d.seen.Now)
 	if now.Name.Family == before.Name.Family && now.Name.Number < before.Name.Number && d.State.Absence == nil {
 		d.noteForeignRollback(*before, now, rules)
 		return

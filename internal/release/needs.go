@@ -9,6 +9,9 @@ import (
 // clockMargin covers the difference between our clock and the platform's.
 const clockMargin = 10 * time.Second
 
+// longestDeployment is how far back to look for the deployment before another.
+const longestDeployment = time.Hour
+
 // Needs is what Decide must know beyond the first readings. An idle service needs nothing.
 type Needs struct {
 	// HistorySince, unless zero, asks for the deployments created since then.
@@ -128,6 +131,10 @@ func (d *draft) historyStart(current *Release) (start time.Time) {
 			// Only what went before can tell whether an inherited mark is borrowed.
 			if claimed, ok := claimedAt(other.Description); ok && other.Revision != "" && other.Created.After(since) {
 				reach(claimed)
+			}
+			// Nor can anything else tell what someone's deployment changed.
+			if other.Status == DeploymentSucceeded && d.service.isForeign(other) && other.Revision != "" && other.Created.After(since) {
+				reach(since.Add(-longestDeployment))
 			}
 		}
 	}

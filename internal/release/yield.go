@@ -2,6 +2,7 @@ package release
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/cutover/cutover/internal/reason"
@@ -9,22 +10,51 @@ import (
 )
 
 // overruling returns the last deployment by a person or another tool that began in a span of time, and succeeded.
-func (d *draft) overruling(since, until time.Time) (what string, at time.Time) {
+// Several may have ended between two looks, so it passes over one that is known to have left the thing alone.
+func (d *draft) overruling(since, until time.Time, spares func(before, other Deployment) bool) (what string, at time.Time) {
+	var before Deployment
 	for _, other := range d.seen.attributed() {
-		// Only someone else's deployment can begin and end within the look that finds it.
-		early := !other.Created.After(until) || d.service.isForeign(other) && other.Created.Before(until.Add(clockMargin))
-		if d.stands(other) && (d.service.overrules(other) || d.wasOrdered(other)) && other.Created.After(since) && early {
+		if d.stands(other) && (d.service.overrules(other) || d.wasOrdered(other)) && other.Created.After(since) && other.Created.Before(until.Add(clockMargin)) && !spares(before, other) {
 			what, at = "deployment "+other.ID+", which someone started later", other.Created
+		}
+		if other.Status == DeploymentSucceeded && !other.Rollback && !other.Restart {
+			before = other
 		}
 	}
 	return what, at
+}
+
+// sparesImage goes by what a person ordered, or else by the digests that both revisions name.
+func (d *draft) sparesImage(rule Rule) func(before, other Deployment) bool {
+	return func(before, other Deployment) bool {
+		if order := d.releaseOf(other); order != nil {
+			return !order.Covers(rule)
+		}
+		old, now, known := d.revisionsOf(before, other)
+		ran := d.ran(rule, now, nil)
+		return known && slices.Equal(d.ran(rule, old, nil), ran) && !slices.ContainsFunc(ran, func(image string) bool { return strings.Contains(image, "/") })
+	}
+}
+
+func (d *draft) sparesSettings(before, other Deployment) bool {
+	old, now, known := d.revisionsOf(before, other)
+	return known && len(d.changes(old, now)) == 0
+}
+
+// revisionsOf returns those of two deployments, where the platform names them and they still exist.
+func (d *draft) revisionsOf(a, b Deployment) (first, second Revision, known bool) {
+	if a.Revision != "" && b.Revision != "" {
+		first, _ = d.revision(a.Revision)
+		second, _ = d.revision(b.Revision)
+	}
+	return first, second, first.ID != "" && second.ID != ""
 }
 
 // yieldToOthers drops whatever was waiting when someone else changed the same thing.
 func (d *draft) yieldToOthers() {
 	for _, rule := range d.waitingRules() {
 		watch, last := d.State.Watches[rule.Key()], d.State.Interventions[rule.source()]
-		what, at := d.overruling(later(watch.Since, last.OrderedAt), last.ChangedAt)
+		what, at := d.overruling(later(watch.Since, last.OrderedAt), last.ChangedAt, d.sparesImage(rule))
 		if what == "" && last.OrderedAt.After(watch.Since) {
 			what, at = "a rollback or an emergency deployment", last.OrderedAt
 		}
@@ -35,7 +65,7 @@ func (d *draft) yieldToOthers() {
 		}
 	}
 	if template := d.waitingTemplate(); template != nil && d.reshaped && len(d.changes(d.seen.Live.Revision, *template)) > 0 {
-		if what, _ := d.overruling(template.Registered, d.seen.Now); what != "" {
+		if what, _ := d.overruling(template.Registered, d.seen.Now, d.sparesSettings); what != "" {
 			d.dropTemplate(template, Superseded, reason.New(reason.Superseded, "template %s was superseded by %s, and which has other settings", template, what))
 		}
 	}
@@ -91,7 +121,16 @@ func (d *draft) stands(deployment Deployment) bool {
 
 // wasOrdered tells of a deployment that has no mark to say so, that a person asked cutover for it.
 func (d *draft) wasOrdered(deployment Deployment) bool {
-	return !deployment.Made.IsZero() && slices.ContainsFunc(d.State.Served, func(s Served) bool {
-		return s.Release != nil && s.Release.DeploymentID == deployment.ID && s.Release.ordered() && !s.Release.Unchecked()
-	})
+	r := d.releaseOf(deployment)
+	return !deployment.Made.IsZero() && r != nil && r.ordered() && !r.Unchecked()
+}
+
+// releaseOf returns the release that a deployment carried out, if that has served lately.
+func (d *draft) releaseOf(deployment Deployment) *Release {
+	for _, served := range d.State.Served {
+		if r := served.Release; r != nil && r.DeploymentID == deployment.ID {
+			return r
+		}
+	}
+	return nil
 }
