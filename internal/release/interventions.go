@@ -119,13 +119,14 @@ func (d *draft) noteForeign(before *Served, now Served) {
 	}
 	rules := d.differing(*before, now)
 	d.noteChanged(rules, d.seen.Now)
+	old, _ := d.revision(before.Revision)
+	d.reshaped = old.ID == "" || len(d.changes(old, d.seen.Live.Revision)) > 0
 	if now.Name.Family == before.Name.Family && now.Name.Number < before.Name.Number && d.State.Absence == nil {
 		d.noteForeignRollback(*before, now, rules)
 		return
 	}
 	d.rejoin(sourcesOf(rules))
-	old, _ := d.revision(before.Revision)
-	d.State.Ending, d.reshaped = nil, old.ID == "" || len(d.changes(old, d.seen.Live.Revision)) > 0
+	d.State.Ending = nil
 }
 
 // displaced returns what waits and will be superseded once the waiting order has shipped.
