@@ -31,7 +31,7 @@ type codeDeploy struct {
 var group = config.CodeDeploy{Application: "shop", DeploymentGroup: serviceName}
 
 func newCodeDeploy(w *world, service *config.Service, first int) platform {
-	service.CodeDeploy = &group
+	service.CodeDeploy, w.opaque = &group, true
 	w.floating = !w.ranked && w.chance(.4)
 	w.revisions[first-1].floats = w.floating
 	return &codeDeploy{world: w, sets: [2]*taskSet{{"d-000", first}}}

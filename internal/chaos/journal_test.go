@@ -11,6 +11,8 @@ type journal struct {
 	freeze           span
 	// untagged is set where any revision of someone else's is a template.
 	untagged bool
+	// opaque is set where a deployment does not say which revision it is of.
+	opaque bool
 
 	// first is what ran before the history began.
 	first       content

@@ -16,6 +16,7 @@ import (
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/reconcile"
 	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/trigger"
 	"github.com/cutover/cutover/internal/verdict"
 	"github.com/cutover/cutover/shared/record"
 )
@@ -122,15 +123,16 @@ func (w *world) SaveState(ctx context.Context, name string, version int64, d rel
 			w.reach("claim that met a lease")
 			return fault.ErrConflict
 		}
+		before := w.state.Current
 		w.put(reconcile.Stored{Service: name, Version: version, State: d.State})
 		maps.Copy(w.history, items)
-		w.witness(caller(ctx), d)
+		w.witness(caller(ctx), before, d)
 		return nil
 	})
 }
 
-// witness copies a stored decision's facts into the journal.
-func (w *world) witness(inv *invocation, d release.Decision) {
+// witness copies a stored decision's facts into the journal. Before is the release that was current until then.
+func (w *world) witness(inv *invocation, before *release.Release, d release.Decision) {
 	during := span{inv.looked, w.now}
 	w.note(inv.name, "stores", d.State.Status.Text)
 	w.reach("status " + string(d.State.Status.Code))
@@ -141,8 +143,8 @@ func (w *world) witness(inv *invocation, d release.Decision) {
 		c.during, c.release = during, a.Release
 		w.commands = append(w.commands, c)
 		w.reach("command " + c.op)
-		if d.State.Current != nil {
-			c.claimed = imagesOf(*d.State.Current)
+		if before != nil {
+			c.claimed = imagesOf(*before)
 		}
 		if c.release != 0 {
 			if c.revision = templateOf(numbered(d, c.release)); c.revision != 0 {
@@ -191,6 +193,10 @@ func (w *world) witness(inv *invocation, d release.Decision) {
 		w.mayLoseTable(.3)
 		r := d.Start.Release
 		w.claims[inv] = &claim{during: during, release: r.Number, images: imagesOf(r), template: templateOf(r), observed: inv.observes, reverts: r.By == "cutover", urgent: r.Emergency || r.Kind == release.KindRollback}
+		if w.claims[inv].reverts {
+			w.provoke(.3, time.Second, w.pushImage)
+			w.provoke(.3, 20*time.Second, func() { w.send(trigger.Command{Op: "rollback"}) })
+		}
 		if len(r.Images) > 1 {
 			w.reach("release of two images")
 		}

@@ -35,6 +35,11 @@ func (j *journal) words(thing int) (all []word) {
 		case d.undoes || d.restarts || d.took() == 0:
 		case d.claim == nil && d.runs.differs(j.liveAt(d.took()-1), thing):
 			all = append(all, word{span{d.created, d.took()}, d.succeeded && !d.retries, d})
+		case d.claim == nil && d.replaced != nil && d.replaced.runs.differs(d.runs, thing):
+			all = append(all, word{span: span{d.created, d.took()}})
+		case d.claim == nil && j.opaque && slices.ContainsFunc(j.served(span{j.lastCalmLook(d.created), d.created}), func(old content) bool { return old.differs(d.runs, thing) }):
+			// It gets the blame for what another changed since the last look with nothing under way.
+			all = append(all, word{span: span{d.created, d.took()}})
 		case order != nil && order.op == "deploy" && order.names(thing) && !j.failed(d):
 			// A template that came while the order waited is the later word.
 			if thing == theSettings {
@@ -49,7 +54,8 @@ func (j *journal) words(thing int) (all []word) {
 		case thing == theSettings:
 		case c.emergency && c.names(thing):
 			all = append(all, word{span: c.during, binds: true})
-		case c.op == "rollback" && j.mayUndo(c, thing):
+		case c.op == "rollback" && slices.ContainsFunc(j.commands, func(first *command) bool { return first.release == c.release && j.mayUndo(first, thing) }):
+			// One that joins another says the same again.
 			all = append(all, word{span: c.during, binds: j.undoes(c, thing)})
 		}
 	}
