@@ -41,9 +41,22 @@ func (d *draft) rulesWhere(match func(Rule) bool) []Rule {
 
 // overruledBy returns the rules whose images a rollback that has been ordered changes.
 func (d *draft) overruledBy(rollback Release) []Rule {
+	if rollback.By == byCutover {
+		// It overruled nothing when it was ordered, and what it undoes is still the last to have served.
+		return d.undoneBy(rollback)
+	}
 	return d.rulesWhere(func(rule Rule) bool {
-		return rollback.By == byCutover || !d.State.Interventions[rule.source()].OrderedAt.Before(rollback.RequestedAt)
+		return !d.State.Interventions[rule.source()].OrderedAt.Before(rollback.RequestedAt)
 	})
+}
+
+// undoneBy returns the rules whose images differ between what serves and where a rollback leads.
+func (d *draft) undoneBy(rollback Release) []Rule {
+	i := d.servedAs(*rollback.Template)
+	if i < 0 {
+		return d.service.Rules()
+	}
+	return d.differing(*d.State.Serving(), d.State.Served[i])
 }
 
 // changedBy returns the rules whose images an order replaces. A rollback replaces those of the deployment that it
