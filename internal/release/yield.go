@@ -99,7 +99,8 @@ func (d *draft) dropWhatIsLive() {
 	for _, rule := range d.waitingRules() {
 		if watch := d.State.Watches[rule.Key()]; rule.isLive(watch.Image, live) {
 			d.end(watch.request(), Skipped, reason.New(reason.AlreadyLive, "%s is already live", watch.Image))
-			watch.Standing, d.State.Ending = shipped, nil
+			watch.Standing = shipped
+			d.agreeWithLive()
 			d.State.Watches[rule.Key()] = watch
 		}
 	}
@@ -108,8 +109,15 @@ func (d *draft) dropWhatIsLive() {
 	case template.ID == live.ID:
 		d.dropTemplate(template, Skipped, reason.New(reason.AlreadyLive, "template %s is already live", template))
 	case len(d.changes(live, *template)) == 0:
-		d.State.Ending = nil
+		d.agreeWithLive()
 		d.dropTemplate(template, Skipped, nothingToShip(*template, live))
+	}
+}
+
+// agreeWithLive is for a request that asks for what is live. That answers the last failure, unless what is live has failed.
+func (d *draft) agreeWithLive() {
+	if serving := d.State.Serving(); serving == nil || !serving.Failed {
+		d.State.Ending = nil
 	}
 }
 
