@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/cutover/cutover/internal/imageref"
+	"github.com/cutover/cutover/internal/reason"
 )
 
 // Served is a revision that had all the traffic with no deployment running.
@@ -85,7 +86,10 @@ func (d *draft) serveLive() {
 	if top != nil {
 		next.Since = d.seen.Now
 	}
-	if next.Failed = slices.ContainsFunc(d.Ended, func(r Release) bool { return r.Outcome == Failed && r.Revision == next.Revision }); !next.Failed {
+	// A release that someone replaced was not found wanting, and is live only if they have put it back.
+	if next.Failed = slices.ContainsFunc(d.Ended, func(r Release) bool {
+		return r.Outcome == Failed && r.Cause != reason.Superseded && r.Revision == next.Revision
+	}); !next.Failed {
 		d.noteForeign(top, next)
 	}
 	d.serve(next, len(d.State.Served))
