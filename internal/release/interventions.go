@@ -117,7 +117,7 @@ func sourcesOf(rules []Rule) (sources []string) {
 
 func (d *draft) noteManualDeploy(r Release) {
 	rules := d.rulesWhere(r.Covers)
-	d.noteChanged(rules, r.StartedAt)
+	d.noteChanged(rules, r.StartedAt.Add(clockMargin))
 	d.rejoin(sourcesOf(rules))
 	if template := d.waitingTemplate(); template != nil && r.Template != nil && r.Template.Number != template.Number && template.Registered.Before(r.RequestedAt) {
 		d.dropTemplate(template, Superseded, reason.New(reason.Superseded, "template %s was superseded by %s", template, r.title()))

@@ -10,11 +10,12 @@ import (
 )
 
 // overruling returns the last deployment by a person or another tool that began in a span of time, and succeeded.
+// A span that reaches to this look has no end, since the readings are later than the look's time.
 // Several may have ended between two looks, so it passes over one that is known to have left the thing alone.
 func (d *draft) overruling(since, until time.Time, spares func(before, other Deployment) bool) (what string, at time.Time) {
 	var before Deployment
 	for _, other := range d.seen.attributed() {
-		if d.stands(other) && (d.service.overrules(other) || d.wasOrdered(other)) && other.Created.After(since) && other.Created.Before(until.Add(clockMargin)) && !spares(before, other) {
+		if d.stands(other) && (d.service.overrules(other) || d.wasOrdered(other)) && other.Created.After(since) && (until.Equal(d.seen.Now) || other.Created.Before(until)) && !spares(before, other) {
 			what, at = "deployment "+other.ID+", which someone started later", other.Created
 		}
 		if other.Status == DeploymentSucceeded && !other.Rollback && !other.Restart {
