@@ -94,7 +94,13 @@ func (d *draft) noteRollback(r Release) {
 		d.markRolledBack(slices.IndexFunc(d.State.Served, func(s Served) bool { return s.Name.Number > r.Template.Number }), back)
 	}
 	if r.By == byCutover {
-		// The failure that it answers is what people need to know of.
+		// The failure that it answers is what people need to know of, and any image that it had to go back past.
+		for _, rule := range d.undoneBy(r) {
+			if watch := d.State.Watches[rule.Key()]; watch.Standing == shipped && watch.Why == nil && d.ranLast(rule, watch.Image) {
+				watch.Why = new(reason.New(reason.DeploymentFailed, "%s is no longer live, as %s had to go back past it", watch.Image, r.title()))
+				d.State.Watches[rule.Key()] = watch
+			}
+		}
 		return
 	}
 	if r.Revision != "" && serving != nil {
@@ -102,6 +108,12 @@ func (d *draft) noteRollback(r Release) {
 	}
 	text := fmt.Sprintf("%s rolled back %s at %s%s", r.By, cmp.Or(r.Undoes, "to "+r.Template.String()), r.EndedAt.Format(time.RFC3339), because(r.Note))
 	d.explainRollback(d.overruledBy(r), text)
+}
+
+// ranLast reports whether the last revision to have served ran the image.
+func (d *draft) ranLast(rule Rule, image Image) bool {
+	revision, _ := d.revision(d.State.LastLive())
+	return rule.isLive(image, revision)
 }
 
 // noteForeignRollback takes in that someone has put an earlier revision back.
