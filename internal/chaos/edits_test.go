@@ -79,6 +79,7 @@ var safeguards = []struct{ name, on, file, with, without string }{
 	{"mode: observe waits for the checks", "rolling", "reconcile/roster.go", "why != \"\" && !deployed", "false && !deployed"},
 	{"a release is unchecked from its claim", onAMIs, "release/claim.go", "Unverified = !r.Unchecked() && ", "Unverified = false && "},
 	{"mode: observe waits for a rollback", "rolling", "release/names.go", "case s.Order != nil && s.Order.Kind == KindRollback:", "case false:"},
+	{"a person who joins cutover's rollback spares other rules", "rolling", "release/interventions.go", "return d.undoneBy(rollback)", "return d.service.Rules()"},
 }
 
 // Only the soak makes the edits, so this tells at once when the code has moved from under one.

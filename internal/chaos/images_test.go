@@ -170,7 +170,12 @@ func (c *checker) checkLastPush(rule int) {
 	var last *deployment
 	for _, d := range c.deployments {
 		// An order for the same image is its one try.
-		if d.claim != nil && d.claim.images[rule] == p.image && d.claim.during.to > p.at && c.failed(d) {
+		tried := d.claim != nil && d.claim.images[rule] == p.image
+		// If it was live already, it has its try in any release that builds on a revision which had failed with it.
+		kept := d.claim != nil && d.runs.images[rule] == p.image && slices.ContainsFunc(c.deployments, func(old *deployment) bool {
+			return old.claim != nil && old.created < d.created && old.runs.images[rule] == p.image && c.failed(old)
+		})
+		if (tried || kept && last == nil) && d.claim.during.to > p.at && c.failed(d) {
 			last = d
 		}
 	}

@@ -61,9 +61,10 @@ func (r *rolling) startTask(u *update) {
 }
 
 // crash goes on until the circuit breaker trips. Without one, whoever started the update must stop it.
+// In mode: observe that falls to a person.
 func (r *rolling) crash(u *update) {
 	r.then(u, 3*time.Second, 12*time.Second, func() {
-		if u.fleet.failures++; u.fleet.failures >= 3 && (r.breaker || u.entry.claim == nil) {
+		if u.fleet.failures++; u.fleet.failures >= 3 && (r.breaker || u.entry.claim == nil || r.observes() && !u.entry.due) {
 			r.rollBack(u)
 		} else if r.now < giveUpAt {
 			r.crash(u)

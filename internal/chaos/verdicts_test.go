@@ -37,6 +37,7 @@ func TestTheCheckerNamesEachBrokenRule(t *testing.T) {
 		d := j.deployments[0]
 		d.due, d.asks, d.checked = true, []moment{75 * sec}, 85*sec
 		j.filings[0].at, j.filings[0].outcome, j.notices[notice{"bus", "d-1", "failed"}] = 86*sec, "failed", true
+		j.alerts = []alert{{"deployment_failed", "b"}}
 	}
 	reverted := func(j *journal) {
 		j.deployments = append(j.deployments, &deployment{
@@ -87,6 +88,7 @@ func TestTheCheckerNamesEachBrokenRule(t *testing.T) {
 		{"a later deployment by hand is undone", "yields", func(j *journal) { byHand(j, 30*sec) }},
 		{"an earlier one is replaced", "", func(j *journal) { byHand(j, 15*sec) }},
 		{"a rollback is undone", "yields", func(j *journal) { j.commands = []*command{{during: early, op: "rollback"}} }},
+		{"one that leaves the image alone overrules nothing", "", func(j *journal) { j.commands = []*command{{during: early, op: "rollback", base: j.first}} }},
 		{"held", "hold", func(j *journal) { j.commands = []*command{{during: early, op: "hold"}} }},
 		{"held and resumed", "", func(j *journal) { j.commands = []*command{{during: early, op: "hold"}, {during: early, op: "resume"}} }},
 		{"frozen", "freeze", func(j *journal) { j.freeze = span{0, 2 * time.Minute} }},
@@ -138,6 +140,33 @@ func TestTheCheckerNamesEachBrokenRule(t *testing.T) {
 		{"the version jumps", "record version", func(j *journal) { j.records[1].version++ }},
 		{"the record is stale", "record true", func(j *journal) { j.records = j.records[:1] }},
 		{"a start is late", "pace", func(j *journal) { j.deployments[0].created = 10 * time.Minute }},
+		{"it fails, and no status says so", "push unnamed", func(j *journal) { rejected(j); reverted(j); j.alerts = nil }},
+		{"it fails, its rollback is rejected, and no status says so", "failed is unnamed", func(j *journal) {
+			rejected(j)
+			j.alerts, j.commands = nil, []*command{{during: span{90 * sec, 91 * sec}, op: "reject"}}
+		}},
+		{"someone changes only a setting first", "", func(j *journal) {
+			byHand(j, 30*sec)
+			j.deployments[0].runs, j.deployments[1].runs.settings = content{j.first.images, settings{7}}, settings{7}
+			j.alerts = []alert{{"template_not_live", "web:1,"}}
+		}},
+		{"and no status says that the template is not live", "template unnamed", func(j *journal) {
+			byHand(j, 30*sec)
+			j.deployments[0].runs, j.deployments[1].runs.settings = content{j.first.images, settings{7}}, settings{7}
+		}},
+		{"a live template is said not to be", "false alarm", func(j *journal) { j.alerts = []alert{{"template_not_live", "web:1,"}} }},
+		{"a template that changes nothing deploys", "changes nothing", func(j *journal) { j.deployments[0].claim.template = 1 }},
+		{"the sidecar changes unasked", "keeps", func(j *journal) { j.deployments[0].runs.images[sidecar] = "s" }},
+		{"the sidecar's push is lost", "push lost", func(j *journal) { j.pushes = append(j.pushes, &push{at: 21 * sec, rule: sidecar, image: "s"}) }},
+		{"one of two holders resumes", "hold", func(j *journal) {
+			j.commands = []*command{{during: early, op: "hold", by: "ada"}, {during: early, op: "hold", by: "ci"}, {during: early, op: "resume", by: "ci"}}
+		}},
+		{"it starts in mode: observe", "observe", func(j *journal) { j.deployments[0].claim.observed = true }},
+		{"a deploy supersedes a rollback", "order lost", func(j *journal) {
+			late := span{90 * sec, 91 * sec}
+			j.commands = []*command{{during: late, op: "rollback", release: 2}, {during: late, op: "deploy", release: 3}}
+			j.filings = append(j.filings, filing{at: 92 * sec, release: 2, outcome: "superseded"}, filing{at: 93 * sec, release: 3, outcome: "rejected"})
+		}},
 		{"a push is lost", "push lost", func(j *journal) { j.deployments = nil }},
 		{"a template is lost", "template lost", func(j *journal) { j.templates = append(j.templates, template{90 * sec, 3, settings{3}}) }},
 		{"a release is not filed", "filed", func(j *journal) { j.filings = nil }},

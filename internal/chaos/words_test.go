@@ -35,7 +35,7 @@ func (j *journal) words(thing int) (all []word) {
 		case d.undoes || d.restarts || d.took() == 0:
 		case d.claim == nil && d.runs.differs(j.liveAt(d.took()-1), thing):
 			all = append(all, word{span{d.created, d.took()}, d.succeeded && !d.retries, d})
-		case d.claim == nil && d.replaced != nil && d.replaced.runs.differs(d.runs, thing):
+		case d.claim == nil && d.displaces(thing):
 			all = append(all, word{span: span{d.created, d.took()}})
 		case d.claim == nil && j.opaque && slices.ContainsFunc(j.served(span{j.lastCalmLook(d.created), d.created}), func(old content) bool { return old.differs(d.runs, thing) }):
 			// It gets the blame for what another changed since the last look with nothing under way.
@@ -60,6 +60,11 @@ func (j *journal) words(thing int) (all []word) {
 		}
 	}
 	return all
+}
+
+// displaces reports whether it took the place of a running deployment, or of several in a row, that had something else.
+func (d *deployment) displaces(thing int) bool {
+	return d.replaced != nil && (d.replaced.runs.differs(d.runs, thing) || d.replaced.displaces(thing))
 }
 
 func (c *command) names(thing int) bool {
