@@ -93,7 +93,8 @@ func (d *draft) rejoin(fixed []string) {
 	for _, rule := range d.service.Rules() {
 		watch := d.State.Watches[rule.Key()]
 		exists := slices.ContainsFunc(d.seen.Listings[rule.Key()].Images, func(c Candidate) bool { return c.Image.same(watch.Image) && c.Unfit == "" })
-		if watch.Standing == failed && exists && slices.ContainsFunc(watch.FailedWith, func(part string) bool { return slices.Contains(fixed, part) }) {
+		wanted := watch.Standing == failed && !d.State.Interventions[rule.source()].OrderedAt.After(watch.Since)
+		if wanted && exists && slices.ContainsFunc(watch.FailedWith, func(part string) bool { return slices.Contains(fixed, part) }) {
 			// The approval that it had was for another release.
 			d.State.Watches[rule.Key()] = Watch{Image: watch.Image, Standing: waiting, Since: d.seen.Now, Announced: true, Passenger: true, Ladder: watch.Ladder}
 		}
