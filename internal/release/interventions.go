@@ -65,7 +65,7 @@ func (d *draft) changedBy(order Order) []Rule {
 	if order.Kind != KindRollback {
 		return d.rulesWhere(order.Covers)
 	}
-	target, serving, current := Served{Revision: order.Base}, d.State.Serving(), d.State.Current
+	target, serving, current := Served{Revision: order.Base}, d.State.Serving(), cmp.Or(d.State.Current, d.State.Undoing)
 	if i := d.servedAs(*order.Template); i >= 0 {
 		target = d.State.Served[i]
 	}
