@@ -13,13 +13,20 @@ import (
 // A span that reaches to this look has no end, since the readings are later than the look's time.
 // Several may have ended between two looks, so it passes over one that is known to have left the thing alone.
 func (d *draft) overruling(since, until time.Time, spares func(before, other Deployment) bool) (what string, at time.Time) {
-	var before Deployment
+	// Carried is a release of ours that was replaced as it ran. A copy of it changes nothing that it had not.
+	var before, carried Deployment
 	for _, other := range d.seen.attributed() {
-		if d.stands(other) && (d.service.overrules(other) || d.wasOrdered(other)) && other.Created.After(since) && (until.Equal(d.seen.Now) || other.Created.Before(until)) && !spares(before, other) {
+		carries := d.service.replaces(other, carried) && spares(carried, other)
+		within := other.Created.After(since) && (until.Equal(d.seen.Now) || other.Created.Before(until))
+		if within && d.stands(other) && (d.service.overrules(other) || d.wasOrdered(other)) && !carries && !spares(before, other) {
 			what, at = "deployment "+other.ID+", which someone started later", other.Created
 		}
-		if other.Status == DeploymentSucceeded && !other.Rollback && !other.Restart {
+		switch {
+		case other.Rollback || other.Restart:
+		case other.Status == DeploymentSucceeded:
 			before = other
+		case carries || !d.service.isForeign(other):
+			carried = other
 		}
 	}
 	return what, at
