@@ -16,7 +16,7 @@ import (
 
 var patience = flag.Int("patience", 10000, "how many histories may pass without a safeguard")
 
-var failingSeed = regexp.MustCompile(`seed \d+ breaks "[^"]+"`)
+var failingSeed = regexp.MustCompile(`seed (\d+) breaks "[^"]+"`)
 
 func TestRemovingASafeguardFailsAHistory(t *testing.T) {
 	for _, s := range safeguards {
@@ -43,13 +43,19 @@ func TestRemovingASafeguardFailsAHistory(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			// The soak passes with nothing removed, so a failure is the edit's doing.
 			out, err := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-count=1", "-run", "^TestHistories$", ".", "-platform", s.on, "-histories", strconv.Itoa(*patience)).CombinedOutput()
-			found := failingSeed.Find(out)
+			found := failingSeed.FindSubmatch(out)
 			if err == nil || found == nil {
 				t.Fatalf("no history failed (%v):\n%s", err, out)
 			}
-			t.Logf("%s", found)
+			seed, err := strconv.ParseUint(string(found[1]), 10, 64)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if broken := judge(&historyOn(t, s.on, seed, false).journal); len(broken) > 0 {
+				t.Fatalf("seed %d fails with nothing removed too: %v", seed, broken)
+			}
+			t.Logf("%s", found[0])
 		})
 	}
 }

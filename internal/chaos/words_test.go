@@ -34,7 +34,7 @@ func (j *journal) words(thing int) (all []word) {
 		switch {
 		case d.undoes || d.restarts || d.took() == 0:
 		case d.claim == nil && d.runs.differs(j.liveAt(d.took()-1), thing):
-			all = append(all, word{span{d.created, d.took()}, d.succeeded && !d.retries, d})
+			all = append(all, word{span{d.created, d.took()}, d.succeeded && !d.retries && !j.copies(d, thing), d})
 		case d.claim == nil && d.displaces(thing):
 			all = append(all, word{span: span{d.created, d.took()}})
 		case d.claim == nil && j.opaque && slices.ContainsFunc(j.served(span{j.lastCalmLook(d.created), d.created}), func(old content) bool { return old.differs(d.runs, thing) }):
@@ -62,6 +62,22 @@ func (j *journal) words(thing int) (all []word) {
 	return all
 }
 
+// copies reports whether someone's deployment only carries on what a release had that it replaced.
+func (j *journal) copies(d *deployment, thing int) bool {
+	return slices.ContainsFunc(j.deployments, func(old *deployment) bool {
+		replaced := old.created < d.created && !old.succeeded && (d.created-old.ended).Abs() <= clockDoubt
+		return replaced && !old.runs.differs(d.runs, thing) && (old.claim != nil || j.copies(old, thing))
+	})
+}
+
+// over returns when a deployment had ended, and so had the platform's rollback of it.
+func (j *journal) over(d *deployment) moment {
+	if next := slices.Index(j.deployments, d) + 1; !d.succeeded && next < len(j.deployments) && j.deployments[next].undoes {
+		return j.deployments[next].ended
+	}
+	return d.ended
+}
+
 // displaces reports whether it took the place of a running deployment, or of several in a row, that had something else.
 func (d *deployment) displaces(thing int) bool {
 	return d.replaced != nil && (d.replaced.runs.differs(d.runs, thing) || d.replaced.displaces(thing))
@@ -79,7 +95,7 @@ func (c *command) names(thing int) bool {
 func (j *journal) mayUndo(c *command, rule int) bool {
 	return c.claimed[rule] != "" || slices.ContainsFunc(j.served(c.during), func(live content) bool { return live.differs(c.base, rule) }) ||
 		slices.ContainsFunc(j.deployments, func(d *deployment) bool {
-			open := d.created < c.during.to && (d.ended > c.during.from || j.untagged && !d.succeeded)
+			open := !d.undoes && d.created < c.during.to && (j.over(d) > c.during.from || j.untagged && !d.succeeded)
 			if d.claim != nil {
 				open = d.claim.during.from < c.during.to && !slices.ContainsFunc(j.filings, func(f filing) bool { return f.deployment == d.id && f.at < c.during.from }) || open
 			}
