@@ -220,7 +220,11 @@ const (
 // find returns the first known deployment that matches. Live comes first: the service was read
 // after it, so a deployment that ended in between still counts as running.
 func (o Observation) find(match func(Deployment) bool) (Deployment, bool) {
-	for _, d := range slices.Concat(o.Live.Deployments, o.History) {
+	for i, d := range slices.Concat(o.Live.Deployments, o.History) {
+		if i >= len(o.Live.Deployments) && d.Created.After(o.Now) {
+			// The history was read after the service, which may show nothing yet of one that began during the look.
+			d.Status = DeploymentRunning
+		}
 		if match(d) {
 			return d, true
 		}
