@@ -73,8 +73,11 @@ func (d *draft) changedBy(order Order) []Rule {
 		return d.service.Rules()
 	}
 	differing := d.differing(*serving, target)
+	if current != nil && current.Kind == KindRollback {
+		differing = append(differing, d.undoneBy(*current)...)
+	}
 	return d.rulesWhere(func(rule Rule) bool {
-		return current != nil && (current.Covers(rule) || current.Kind == KindRollback) || slices.ContainsFunc(differing, rule.is)
+		return current != nil && current.Covers(rule) || slices.ContainsFunc(differing, rule.is)
 	})
 }
 
