@@ -86,13 +86,21 @@ func (d *draft) serveLive() {
 	if top != nil {
 		next.Since = d.seen.Now
 	}
-	// A release that someone replaced was not found wanting, and is live only if they have put it back.
-	if next.Failed = slices.ContainsFunc(d.Ended, func(r Release) bool {
-		return r.Outcome == Failed && r.Cause != reason.Superseded && r.Revision == next.Revision
-	}); !next.Failed {
+	if next.Failed = d.isLeftByFailure(next.Revision); !next.Failed {
 		d.noteForeign(top, next)
 	}
 	d.serve(next, len(d.State.Served))
+}
+
+// isLeftByFailure reports whether the live revision is that of a release which has just failed, and not someone's
+// choice. One that they replaced is live only if they have put it back.
+func (d *draft) isLeftByFailure(revision string) bool {
+	return slices.ContainsFunc(d.Ended, func(r Release) bool {
+		_, chosen := d.seen.find(func(other Deployment) bool {
+			return other.ID != r.DeploymentID && other.Revision == revision && other.Status == DeploymentSucceeded && d.service.isForeign(other)
+		})
+		return r.Outcome == Failed && r.Revision == revision && r.Cause != reason.Superseded && !chosen
+	})
 }
 
 // livePins returns the digests that the live tasks run in place of tags, and the generation of those tasks. That is
