@@ -37,7 +37,7 @@ func (j *journal) words(thing int) (all []word) {
 			all = append(all, word{span{d.created, d.took()}, d.succeeded && !d.retries && !j.copies(d, thing), d})
 		case d.claim == nil && d.displaces(thing):
 			all = append(all, word{span: span{d.created, d.took()}})
-		case d.claim == nil && j.opaque && slices.ContainsFunc(j.served(span{j.lastCalmLook(d.created), d.created}), func(old content) bool { return old.differs(d.runs, thing) }):
+		case d.claim == nil && j.obscures(d) && slices.ContainsFunc(j.served(span{j.lastCalmLook(d.created), d.created}), func(old content) bool { return old.differs(d.runs, thing) }):
 			// It gets the blame for what another changed since the last look with nothing under way.
 			all = append(all, word{span: span{d.created, d.took()}})
 		case order != nil && order.op == "deploy" && order.names(thing) && !j.failed(d):
@@ -60,6 +60,12 @@ func (j *journal) words(thing int) (all []word) {
 		}
 	}
 	return all
+}
+
+// obscures reports whether the platform hides what ran before a deployment: it names no revisions, or it has kept
+// tasks whose own deployment it shows as stopped.
+func (j *journal) obscures(d *deployment) bool {
+	return j.opaque || slices.ContainsFunc(j.deployments, func(old *deployment) bool { return old.kept > j.lastCalmLook(d.created) && old.kept < d.created })
 }
 
 // copies reports whether someone's deployment only carries on what a release had that it replaced.
