@@ -99,7 +99,7 @@ func (d *draft) isLeftByFailure(revision string) bool {
 		_, chosen := d.seen.find(func(other Deployment) bool {
 			return other.ID != r.DeploymentID && other.Revision == revision && other.Status == DeploymentSucceeded && d.service.isForeign(other)
 		})
-		return r.Outcome == Failed && r.Revision == revision && r.Cause != reason.Superseded && !chosen
+		return r.Outcome == Failed && r.Revision == revision && r.Cause != reason.Superseded && (!chosen || slices.Contains(d.State.Reverted, r.DeploymentID))
 	})
 }
 
