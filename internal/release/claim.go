@@ -35,6 +35,10 @@ func (d *draft) claim(plan *Plan) {
 		r.Number = d.State.Count
 	}
 	r.ClaimedAt = d.seen.Now
+	for _, ended := range d.Ended {
+		// A slow look may find a release ended that had barely begun at the look's time. Its refresh would pass for this one's.
+		r.ClaimedAt = later(r.ClaimedAt, ended.EndedAt)
+	}
 	r.Mark = d.service.mark(*r)
 	if r.Kind == KindRollback {
 		r.Restores = d.imagesOf(plan.Containers())
