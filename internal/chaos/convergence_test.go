@@ -49,7 +49,10 @@ func (c *checker) checkEndings() {
 			continue
 		}
 		outcome, news := "failed", "failed"
-		if !c.failed(d) {
+		// ECS shows someone's retry in the middle of the rollback as the same deployment going on.
+		wentOn := slices.ContainsFunc(c.deployments, func(retry *deployment) bool { return retry.retries && retry.replaced == d && retry.succeeded }) &&
+			slices.ContainsFunc(c.filings, func(f filing) bool { return f.deployment == d.id && f.outcome == "succeeded" })
+		if !c.failed(d) || wentOn {
 			outcome, news = "succeeded", "succeeded"
 			if c.rollsBack(d) {
 				news = "rolled_back"

@@ -208,7 +208,7 @@ type notice struct{ channel, deployment, state string }
 const (
 	trafficFrom  = 10 * time.Second
 	calmFrom     = 5 * time.Minute
-	giveUpAt     = 60 * time.Minute
+	giveUpAt     = 2 * time.Hour
 	forever      = 24 * time.Hour
 	sweepEvery   = time.Minute
 	checkTimeout = 30 * time.Second

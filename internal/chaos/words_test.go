@@ -65,7 +65,7 @@ func (j *journal) words(thing int) (all []word) {
 // obscures reports whether the platform hides what ran before a deployment: it names no revisions, or it has kept
 // tasks whose own deployment it shows as stopped.
 func (j *journal) obscures(d *deployment) bool {
-	return j.opaque || slices.ContainsFunc(j.deployments, func(old *deployment) bool { return old.kept > j.lastCalmLook(d.created) && old.kept < d.created })
+	return j.opaque || slices.ContainsFunc(j.deployments, func(old *deployment) bool { return old.kept > j.lastCalmLook(d.created) && old.kept <= d.created })
 }
 
 // copies reports whether someone's deployment only carries on what a release had that it replaced.
