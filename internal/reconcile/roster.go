@@ -145,7 +145,7 @@ func (r *Reconciler) inherit(ctx context.Context, service release.Service, own r
 	if service.RenamedFrom != "" {
 		departed = append(departed, service.RenamedFrom)
 	}
-	states, err := r.statesOf(ctx, departed)
+	departed, states, err := r.trail(ctx, departed)
 	if err != nil {
 		return err
 	}
@@ -153,6 +153,19 @@ func (r *Reconciler) inherit(ctx context.Context, service release.Service, own r
 		return err
 	}
 	return fault.ErrConflict
+}
+
+// trail adds the names that these states have moved on to, which the manifest lacks if their update failed.
+func (r *Reconciler) trail(ctx context.Context, names []string) ([]string, map[string]release.State, error) {
+	states, err := r.statesOf(ctx, names)
+	for i := 0; i < len(names) && err == nil; i++ {
+		next := states[names[i]].MovedTo
+		if _, configured := r.Config.Services[next]; next != "" && !configured && !slices.Contains(names, next) {
+			names = append(names, next)
+			states[next], _, err = r.Store.LoadState(ctx, next)
+		}
+	}
+	return names, states, err
 }
 
 // takeOver moves the state of a former name to the service, unless cutover has begun to look after that.
