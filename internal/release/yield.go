@@ -22,7 +22,7 @@ func (d *draft) overruling(since, until time.Time, spares func(before, other Dep
 			what, at = "deployment "+other.ID+", which someone started later", other.Created
 		}
 		switch {
-		case other.Rollback || other.Restart:
+		case other.Rollback || other.Revision == "":
 		case other.Status == DeploymentSucceeded:
 			before = other
 		case carries || !d.service.isForeign(other):
