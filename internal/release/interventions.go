@@ -141,7 +141,11 @@ func (d *draft) noteForeign(before *Served, now Served) {
 		d.noteForeignRollback(*before, now, rules)
 		return
 	}
-	d.rejoin(sourcesOf(rules))
+	// A copy that keeps the image which failed is no fix for it.
+	d.rejoin(sourcesOf(slices.DeleteFunc(rules, func(rule Rule) bool {
+		watch := d.State.Watches[rule.Key()]
+		return watch.Standing == failed && rule.isLive(watch.Image, d.seen.Live.Revision)
+	})))
 	d.State.Ending = nil
 }
 
