@@ -114,24 +114,6 @@ func TestHistories(t *testing.T) {
 	}
 }
 
-// These hold for as long as the model is unchanged.
-func TestSeedsThatFoundFaults(t *testing.T) {
-	for _, c := range []struct {
-		on    string
-		seed  uint64
-		fault string
-	}{
-		{"rolling", 835, "an order that had failed its checks overruled a template once a later release had failed too"},
-		{"rolling", 7135, "a rollback led to a release whose checks an order had cut short during a restart"},
-		{onAMIs, 124, "a refresh passed for checked once its unchecked instances had been replaced"},
-		{onAMIs, 665, "a template was forgotten while the release that had it waited for its rollback"},
-	} {
-		if found := judge(&historyOn(t, c.on, c.seed, false).journal); len(found) > 0 {
-			t.Errorf("seed %d, where %s: %v", c.seed, c.fault, found)
-		}
-	}
-}
-
 func TestASeedReplaysExactly(t *testing.T) {
 	for seed := range uint64(50) {
 		first, second := history(t, seed, true).trace, history(t, seed, true).trace

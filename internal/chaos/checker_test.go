@@ -27,6 +27,7 @@ func judge(j *journal) []violation {
 	c.checkStarts()
 	c.checkApplies()
 	c.checkVerdicts()
+	c.checkStops()
 	c.checkAsks()
 	c.checkNumbers()
 	c.checkRecords()

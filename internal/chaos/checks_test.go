@@ -72,6 +72,18 @@ func (c *checker) checkVerdicts() {
 	}
 }
 
+// checkStops lets no order cut a release short while a hold keeps that order from starting.
+func (c *checker) checkStops() {
+	for _, f := range c.filings {
+		if slices.Contains(c.stopped, f.release) && !slices.ContainsFunc(c.commands, func(order *command) bool {
+			free := len(c.holders(order.during.to)) == 0 || c.commanded("resume", span{order.during.to, f.at})
+			return order.during.to <= f.at && (order.urgent() || order.now && free)
+		}) {
+			c.fail("stopped", "release %d was stopped, and no urgent order could start", f.release)
+		}
+	}
+}
+
 // checkRevert wants a failed release behind a rollback that nobody ordered, and none ahead of it.
 func (c *checker) checkRevert(d *deployment, before []*deployment) {
 	good, cause := []content{c.first}, false

@@ -30,8 +30,8 @@ type journal struct {
 	// outages are the table's, and tableOnly is set where the history has no other fault.
 	outages   []outage
 	tableOnly bool
-	// silent holds the releases that were filed as hook_silent.
-	silent []int
+	// silent holds the releases that were filed as hook_silent, and stopped those filed as stopped_by_person.
+	silent, stopped []int
 
 	// problems holds what the model or the product's log refused outright.
 	problems []string

@@ -173,6 +173,15 @@ func (w *world) witness(inv *invocation, before *release.Release, d release.Deci
 				w.reach("refresh failed by " + string(r.Cause))
 			}
 		}
+		if r.Cause == reason.StoppedByPerson {
+			w.stopped = append(w.stopped, r.Number)
+		}
+		if r.Outcome == release.Succeeded && r.Kind == release.KindTemplate {
+			w.provoke(.2, 5*time.Second, func() {
+				w.send(trigger.Command{Op: "rollback"})
+				w.provoke(1, time.Minute, w.editTemplate)
+			})
+		}
 		if r.Cause == reason.HookSilent {
 			if w.silent = append(w.silent, r.Number); len(w.deployment(r.DeploymentID).asks) > 1 {
 				w.reach("checks never answered")

@@ -161,6 +161,10 @@ func TestTheCheckerNamesEachBrokenRule(t *testing.T) {
 		{"one of two holders resumes", "hold", func(j *journal) {
 			j.commands = []*command{{during: early, op: "hold", by: "ada"}, {during: early, op: "hold", by: "ci"}, {during: early, op: "resume", by: "ci"}}
 		}},
+		{"a held order cuts its checks short", "stopped", func(j *journal) {
+			rejected(j)
+			j.stopped, j.commands = []int{1}, []*command{{during: span{81 * sec, 82 * sec}, op: "hold"}, {during: span{83 * sec, 84 * sec}, op: "deploy", now: true}}
+		}},
 		{"it starts in mode: observe", "observe", func(j *journal) { j.deployments[0].claim.observed = true }},
 		{"a deploy supersedes a rollback", "order lost", func(j *journal) {
 			late := span{90 * sec, 91 * sec}

@@ -105,7 +105,7 @@ func (j *journal) mayUndo(c *command, rule int) bool {
 			if d.claim != nil {
 				open = d.claim.during.from < c.during.to && !slices.ContainsFunc(j.filings, func(f filing) bool { return f.deployment == d.id && f.at < c.during.from }) || open
 			}
-			return open && (d.claim == nil || d.runs.differs(c.base, rule))
+			return open && (d.claim == nil || d.claim.images[rule] != "" || d.runs.differs(c.base, rule))
 		})
 }
 
