@@ -14,7 +14,7 @@ import (
 // Several may have ended between two looks, so it passes over one that is known to have left the thing alone.
 func (d *draft) overruling(since, until time.Time, spares func(before, other Deployment) bool) (what string, at time.Time) {
 	// Carried is a release of ours that was replaced as it ran. A copy of it changes nothing that it had not.
-	var before, carried Deployment
+	var before, carried, stopped Deployment
 	for _, other := range d.seen.attributed() {
 		carries := d.service.replaces(other, carried) && spares(carried, other)
 		within := other.Created.After(since) && (until.Equal(d.seen.Now) || other.Created.Before(until))
@@ -24,9 +24,14 @@ func (d *draft) overruling(since, until time.Time, spares func(before, other Dep
 		switch {
 		case other.Rollback || other.Revision == "":
 		case other.Status == DeploymentSucceeded:
-			before = other
-		case carries || !d.service.isForeign(other):
-			carried = other
+			before, stopped = other, Deployment{}
+		case other.RollbackID == "":
+			if stopped = other; carries || !d.service.isForeign(other) {
+				carried = other
+			}
+		case stopped.ID != "" && !other.Unhooked && !other.ByInstance:
+			// Tasks that were stopped in their bake keep the traffic, so the rollback may have led to those.
+			before = Deployment{}
 		}
 	}
 	return what, at
