@@ -55,9 +55,19 @@ func (r *rolling) startTask(u *update) {
 		if len(u.fleet.running) < desired {
 			r.startTask(u)
 		} else {
-			r.then(u, time.Second, 30*time.Second, func() { r.succeed(u) })
+			r.then(u, time.Second, 30*time.Second, func() { r.succeed(u); r.hurry(u.entry) })
 		}
 	})
+}
+
+// hurry may have someone hold the service and then order an urgent deployment, while only the checks are left.
+func (r *rolling) hurry(d *deployment) {
+	if d.due && d.checked == 0 {
+		r.provoke(.15, time.Millisecond, func() {
+			r.send(trigger.Command{Op: "hold"})
+			r.provoke(1, 3*time.Second, func() { r.send(trigger.Command{Op: "deploy", Now: true, TaskDefinition: 1}) })
+		})
+	}
 }
 
 // crash goes on until the circuit breaker trips. Without one, whoever started the update must stop it.

@@ -64,6 +64,14 @@ func (w *world) editConfig() {
 	w.updateStack(next)
 }
 
+// observeForGood is aimed at the moments when cutover most needs its rights.
+func (w *world) observeForGood() {
+	if !w.tableOnly && !w.observes() {
+		w.keepsObserving = true
+		w.toggleMode()
+	}
+}
+
 func (w *world) toggleMode() {
 	next := w.service
 	if next.Mode = config.ModeObserve; w.observes() {

@@ -204,6 +204,7 @@ func (w *world) witness(inv *invocation, before *release.Release, d release.Deci
 		w.claims[inv] = &claim{during: during, release: r.Number, images: imagesOf(r), template: templateOf(r), observed: inv.observes, reverts: r.By == "cutover", urgent: r.Emergency || r.Kind == release.KindRollback}
 		if w.claims[inv].reverts {
 			w.provoke(.3, time.Second, w.pushImage)
+			w.provoke(.15, time.Millisecond, w.observeForGood)
 			w.provoke(.3, 20*time.Second, func() { w.send(trigger.Command{Op: "rollback"}) })
 		}
 		if len(r.Images) > 1 {

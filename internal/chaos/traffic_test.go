@@ -111,6 +111,9 @@ func (w *world) disturb(d *deployment) {
 		return
 	}
 	w.provoke(.15, 50*time.Second, w.editConfig)
+	if !w.tableOnly {
+		w.provoke(.06, time.Millisecond, func() { w.blindUntil = min(w.now+time.Minute, calmFrom); w.observeForGood() })
+	}
 	w.provoke(.15, 50*time.Second, func() {
 		if w.chance(.5) {
 			w.send(trigger.Command{Op: "hold"})

@@ -121,8 +121,10 @@ func (c *checker) checkYields(d *deployment, thing int, asked moment) {
 		if !w.binds || asked+time.Second >= w.from || w.to > d.claim.during.from {
 			continue
 		}
-		live := c.liveAt(d.claim.during.from)
-		if w.by != nil && slices.ContainsFunc(c.served(span{c.lastCalmLook(w.from), w.from}), func(old content) bool { return !old.differs(live, thing) }) {
+		cameBack := func(old content) bool {
+			return slices.ContainsFunc(c.served(d.claim.during), func(live content) bool { return !old.differs(live, thing) })
+		}
+		if w.by != nil && slices.ContainsFunc(c.served(span{c.lastCalmLook(w.from), w.from}), cameBack) {
 			continue
 		}
 		c.fail("yields", "%s was asked for at %s, and undid what someone did at %s", d.id, asked, w.from)
