@@ -269,6 +269,10 @@ func (c *climb) outrank(r, by Rung) {
 
 // dropIfOvertaken drops a waiting image where someone has deployed a higher one by hand.
 func (c *climb) dropIfOvertaken() {
+	if back := c.rollingBack(); back != nil && back.By == byCutover {
+		// What is live has failed its checks, and is about to go.
+		return
+	}
 	if c.watch.Standing == waiting && c.idle() && c.live != nil && c.live.Digest != c.Picked.Digest && c.compare(c.Picked, *c.live) < 0 {
 		c.outrank(c.Picked, *c.live)
 		c.watch.Standing = failed
