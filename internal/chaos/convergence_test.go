@@ -96,7 +96,9 @@ func (c *checker) checkDropped() {
 		// Only cutover's own rollback has a revision that is no template, and no command.
 		rollback, ordered := f.template != 0 && !slices.ContainsFunc(c.templates, func(t template) bool { return t.number == f.template }), moment(0)
 		if i := slices.IndexFunc(c.commands, func(command *command) bool { return command.release == f.release }); i >= 0 {
-			rollback, ordered = c.commands[i].op == "rollback", c.commands[i].during.from
+			if rollback = c.commands[i].op == "rollback"; !c.commands[i].joins {
+				ordered = c.commands[i].during.from
+			}
 		} else if !rollback {
 			continue
 		}

@@ -107,6 +107,8 @@ type command struct {
 	revision int
 	// claimed has the images of the release that was starting or deploying then.
 	claimed images
+	// joins is set for a rollback that cutover had ordered already.
+	joins bool
 }
 
 func (c *command) urgent() bool { return c.op == "rollback" || c.emergency }

@@ -147,7 +147,8 @@ func (w *world) witness(inv *invocation, before *release.Release, d release.Deci
 			c.claimed = imagesOf(*before)
 		}
 		if c.release != 0 {
-			if c.revision = templateOf(numbered(d, c.release)); c.revision != 0 {
+			order := numbered(d, c.release)
+			if c.revision, c.joins = templateOf(order), order.By == "cutover"; c.revision != 0 {
 				c.base = w.revisions[c.revision-1].content
 			}
 		}
