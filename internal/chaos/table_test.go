@@ -153,7 +153,7 @@ func (w *world) witness(inv *invocation, before *release.Release, d release.Deci
 			}
 		}
 	}
-	if d.State.Parked != nil {
+	if len(d.State.Parked) > 0 {
 		w.reach("parked deployment")
 	}
 	if len(d.State.LaterHolds) > 0 {
@@ -231,10 +231,8 @@ func templateOf(r release.Release) int {
 // numbered finds a release in a decision, wherever it stands.
 func numbered(d release.Decision, number int) release.Release {
 	all := slices.Clone(d.Ended)
-	for _, order := range []*release.Order{d.State.Order, d.State.Parked} {
-		if order != nil {
-			all = append(all, order.Release)
-		}
+	for _, order := range d.State.Orders() {
+		all = append(all, order.Release)
 	}
 	if d.State.Current != nil {
 		all = append(all, *d.State.Current)

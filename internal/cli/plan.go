@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/cutover/cutover/internal/imageref"
@@ -55,7 +56,8 @@ func viewPlan(p reconcile.Preview, showValues bool) (planView, error) {
 		}
 	}
 	view.Supersedes = strings.TrimPrefix(strings.Join(dropped, " and "), " and ")
-	if status := decision.State.Status; view.Ends == "" && (decision.State.Parked != nil || status.Code != reason.Starting && decision.Waiting.Number == plan.Release.Number) {
+	if status := decision.State.Status; view.Ends == "" && (slices.ContainsFunc(decision.State.Parked, func(o release.Order) bool { return o.Number == plan.Release.Number }) ||
+		status.Code != reason.Starting && decision.Waiting.Number == plan.Release.Number) {
 		view.Waits = new(viewReason(status))
 	}
 	changes, err := p.Target.Changes(*plan)

@@ -244,3 +244,36 @@ func TestALaterTemplateThatHoldsAChangeWhichFailedAloneWaits(t *testing.T) {
 	r.Outcomes("api", release.Failed, release.Skipped)
 	api.IsLive("v1", api.A)
 }
+
+func TestEveryEditThatARollbackGoesBackPastWaitsForAPerson(t *testing.T) {
+	for name, back := range map[string][]trigger.Command{
+		"at once":                {{Op: "rollback", TaskDefinition: 1}},
+		"step by step":           {{Op: "rollback"}, {Op: "rollback"}},
+		"by an earlier revision": {{Op: "deploy", TaskDefinition: 3}, {Op: "deploy", TaskDefinition: 1}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			e := editableTasks(installed(t, blueprint.Spec{}, rig.Settings))
+			for _, value := range []string{"bad", "worse"} {
+				e.apply(value, "")
+				rest(e.Rig)
+			}
+			for _, command := range back {
+				order(e.Rig, command, true)
+				rest(e.Rig)
+			}
+			e.apply("bad", "two")
+			e.serves("//v1")
+			says(e.Rig, reason.TemplateNotLive, e.field)
+		})
+	}
+}
+
+func TestATemplateThatChangesNothingHidesNoFailure(t *testing.T) {
+	r, api := installed(t, blueprint.Spec{}, rig.Settings+rig.Checks)
+	api.PushProgram("bad", sandbox.BrokenShop("bad"), "bad")
+	order(r, trigger.Command{Op: "deploy", Image: "bad"}, true)
+	rest(r)
+	editableTasks(r, api).apply("", "")
+	rest(r)
+	says(r, reason.DeploymentFailed)
+}

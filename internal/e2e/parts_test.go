@@ -7,6 +7,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/ecr"
 	ecrtypes "github.com/aws/aws-sdk-go-v2/service/ecr/types"
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	ecstypes "github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"github.com/cutover/cutover/internal/metrics"
 	"github.com/cutover/cutover/internal/reason"
@@ -18,11 +20,12 @@ import (
 	"github.com/cutover/cutover/internal/trigger"
 )
 
-// twoRules has a rule for each of two containers, on one repository.
+// twoRuleSettings has a rule for each of two containers, on one repository.
+var twoRuleSettings = strings.Replace(rig.Settings, "[{repository: shop/api, tag: latest}]",
+	"[{repository: shop/api, tag: latest, containers: [app]}, {repository: shop/api, tag: nginx, containers: [nginx]}]", 1) + rig.Checks
+
 func twoRules(t *testing.T) (*rig.Rig, *rig.Service, func(app, nginx string)) {
-	settings := strings.Replace(rig.Settings, "[{repository: shop/api, tag: latest}]",
-		"[{repository: shop/api, tag: latest, containers: [app]}, {repository: shop/api, tag: nginx, containers: [nginx]}]", 1)
-	r, api := installed(t, blueprint.Spec{Containers: []blueprint.Container{{Name: "app"}, {Name: "nginx"}}}, settings+rig.Checks)
+	r, api := installed(t, blueprint.Spec{Containers: []blueprint.Container{{Name: "app"}, {Name: "nginx"}}}, twoRuleSettings)
 	return r, api, func(app, nginx string) {
 		t.Helper()
 		rest(r)
@@ -173,5 +176,47 @@ func TestAServiceThatIsGoneWhileItsRoutesRemainIsAnnouncedAndRingsTheAlarm(t *te
 	r.Advance(4 * time.Minute)
 	if says(r, reason.ServiceLost, api.A.Name); len(eventsWith(r, reason.ServiceLost)) != 1 || measured(r)[metrics.Stuck] == 0 {
 		t.Errorf("the events are %+v, and the metrics %v", releaseEvents(r), measured(r))
+	}
+}
+
+func TestAManualDeploymentReplacesOnlyOneOfTheSameThing(t *testing.T) {
+	r, api, serve := twoRules(t)
+	held(r, func() {
+		for _, deploy := range [][2]string{{"v2", "app"}, {"n2", "nginx"}, {"v3", "app"}} {
+			api.PushProgram(deploy[0], sandbox.Shop(deploy[0]), deploy[0])
+			order(r, trigger.Command{Op: "deploy", Image: deploy[0], Container: deploy[1]}, true)
+		}
+	})
+	serve("v3", "n2")
+	r.Outcomes("api", release.Superseded, release.Succeeded, release.Succeeded)
+}
+
+func TestRejectingAManualDeploymentRejectsThePushOfItsImage(t *testing.T) {
+	r, api, serve := twoRules(t)
+	held(r, func() {
+		api.Push("v2")
+		api.PushProgram("n2", sandbox.Shop("n2"), "nginx")
+		order(r, trigger.Command{Op: "deploy", Image: "latest"}, true)
+		order(r, trigger.Command{Op: "reject"}, true)
+	})
+	serve("v1", "n2")
+}
+
+func TestARenamedContainerKeepsItsLiveImage(t *testing.T) {
+	r, api, serve := twoRules(t)
+	api.PushProgram("n2", sandbox.Shop("n2"), "nginx")
+	serve("v1", "n2")
+	def := r.TaskDefinition("api:1").TaskDefinition
+	def.ContainerDefinitions[1].Name = new("proxy")
+	_, err := ecs.NewFromConfig(r.User).RegisterTaskDefinition(t.Context(), &ecs.RegisterTaskDefinitionInput{
+		Family: def.Family, ContainerDefinitions: def.ContainerDefinitions, NetworkMode: def.NetworkMode, Cpu: def.Cpu, Memory: def.Memory,
+		RequiresCompatibilities: def.RequiresCompatibilities, TaskRoleArn: def.TaskRoleArn, ExecutionRoleArn: def.ExecutionRoleArn, Tags: []ecstypes.Tag{templateTag},
+	})
+	r.Must(err)
+	rest(r)
+	says(r, reason.NoContainer, "proxy")
+	r.Install(strings.Replace(twoRuleSettings, "[nginx]", "[proxy]", 1))
+	if rest(r); r.Record("api").Images["proxy"] != api.Images["n2"] {
+		t.Errorf("the record is %+v", r.Record("api"))
 	}
 }

@@ -53,7 +53,7 @@ func (s Scene) Releases() []release.Release {
 	if s.Decision.Waiting.Subject() != "" {
 		all = append(all, s.Decision.Waiting)
 	}
-	if parked := s.Decision.State.Parked; parked != nil {
+	for _, parked := range s.Decision.State.Parked {
 		all = append(all, parked.Release)
 	}
 	if current := s.Decision.State.Current; current != nil {
@@ -135,8 +135,10 @@ func (s Scene) follow(it subject) (fate Fate, known bool) {
 	if waiting := s.Decision.Waiting; waiting.Subject() != "" && it.in(waiting) {
 		return s.waiting(&waiting), true
 	}
-	if parked := s.Decision.State.Parked; parked != nil && it.in(parked.Release) {
-		return s.waiting(&parked.Release), true
+	for _, parked := range s.Decision.State.Parked {
+		if it.in(parked.Release) {
+			return s.waiting(&parked.Release), true
+		}
 	}
 	if fate, touched := s.inRollback(it); touched {
 		return fate, true

@@ -40,6 +40,10 @@ func OfImage(s Scene, image Image) Fate {
 		return slices.ContainsFunc(r.Images, func(other release.Image) bool { return other.Repository.Name == image.Repository.Name })
 	}
 	if fate, known := s.trace(it); known {
+		// A template or an edit of the rules can take an image's container away.
+		if _, busy := s.Seen.Occupant(); fate.Stage == Live && fate.Release != nil && image.Digest != "" && !it.live && !busy && s.Seen.Live.Exists && s.Decision.State.Current == nil {
+			fate.Stage, fate.Reason = Replaced, reason.New(reason.Superseded, "%s went live, and no container runs it any more", it.name)
+		}
 		return fate
 	}
 	switch {

@@ -22,7 +22,16 @@ func OfRevision(s Scene, number int, revision release.Revision) Fate {
 	}
 	// A template lives on in the copies that later pushes make of it.
 	it.replacedBy = func(r release.Release) bool { return r.Kind != release.KindRollback && r.Template != nil }
-	if fate, known := s.trace(it); known {
+	fate, known := s.trace(it)
+	state := s.Decision.State
+	// Whatever became of it at the time, the newest template is not live while it differs from what is.
+	if i := slices.IndexFunc(state.Problems, func(p reason.Reason) bool { return p.Code == reason.TemplateNotLive }); i >= 0 && number == state.Template.Newest && (!known || fate.Stage == Live) {
+		if fate.Stage, fate.Reason = Never, state.Problems[i]; len(state.Template.Refused) > 0 {
+			fate.Stage = RolledBack
+		}
+		return fate
+	}
+	if known {
 		return fate
 	}
 	all := s.Releases()

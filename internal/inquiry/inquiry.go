@@ -143,10 +143,8 @@ func (d Desk) Past(ctx context.Context, service string) (Past, error) {
 	if state.Current != nil {
 		add(*state.Current)
 	}
-	for _, order := range []*release.Order{state.Order, state.Parked} {
-		if order != nil {
-			add(order.Release)
-		}
+	for _, order := range state.Orders() {
+		add(order.Release)
 	}
 	slices.SortFunc(all, func(a, b release.Release) int { return b.Number - a.Number })
 	slices.Reverse(state.Answers)

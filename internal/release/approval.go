@@ -33,17 +33,21 @@ func (d *draft) approve(approval Approval) {
 }
 
 func (d *draft) reject(why reason.Reason) {
-	if d.waitingOrder() != nil {
+	order := d.waitingOrder()
+	if order != nil {
 		d.dropOrder(Rejected, why)
-		return
 	}
 	for _, rule := range d.waitingRules() {
 		watch := d.State.Watches[rule.Key()]
+		// The push of an order's own image would otherwise deploy what was just turned down.
+		if order != nil && !slices.ContainsFunc(order.Images, watch.Image.same) {
+			continue
+		}
 		d.end(watch.request(), Rejected, why)
 		watch.Standing = failed
 		d.State.Watches[rule.Key()] = watch
 	}
-	if template := d.waitingTemplate(); template != nil {
+	if template := d.waitingTemplate(); template != nil && (order == nil || order.Template != nil && *order.Template == *template.name()) {
 		d.dropTemplate(template, Rejected, why)
 	}
 }

@@ -157,6 +157,8 @@ func (d *draft) refusal(c Command) string {
 		return withFix(reason.New(reason.ServiceAbsent, "the service does not exist"))
 	case deploys && d.seen.Live.Obstacle != nil:
 		return withFix(*d.seen.Live.Obstacle)
+	case c.Op == OpDeploy && !c.Emergency && len(d.State.Parked) >= mostParked:
+		return fmt.Sprintf("%d deployments wait already; reject those that are no longer wanted", len(d.State.Orders()))
 	case c.Op == OpRollback && c.Base != nil && c.Base.Revision == "" && d.servedAs(c.Base.Name) < 0:
 		return fmt.Sprintf("%s has not served lately; name a release that cutover history lists", c.Base.Name)
 	case c.Op == OpRollback && d.rollingBack() != nil:

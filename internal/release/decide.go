@@ -90,9 +90,9 @@ func Foresee(service Service, state State, seen Observation) (*Plan, reason.Reas
 	d := newDraft(service, state, seen)
 	d.catchUp()
 	d.obey()
-	for _, order := range []*Order{d.waitingOrder(), d.State.Parked} {
-		if order != nil && d.Answer != nil && order.Number == d.Answer.Release {
-			return d.vet(d.planOrder(*order))
+	for _, order := range d.State.Orders() {
+		if current := d.State.Current; d.Answer != nil && order.Number == d.Answer.Release && (current == nil || current.Number != order.Number) {
+			return d.vet(d.planOrder(order))
 		}
 	}
 	return nil, reason.Reason{}

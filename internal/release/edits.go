@@ -15,15 +15,15 @@ import (
 
 // The newest template is what Terraform's code says. It is live, or on its way, or a problem says how it differs.
 
-// edit is one setting that a revision would change. The sum is a digest of its path and new value.
+// edit is one setting that a revision would change. The sum is a digest of its path, and then one of its new value.
 type edit struct{ path, sum string }
 
 func newEdit(path string, value *string) edit {
-	text := path
+	sum := shortSum(path) + " "
 	if value != nil {
-		text += "=" + *value
+		sum += shortSum(path + *value)
 	}
-	return edit{path, shortSum(text)}
+	return edit{path, sum}
 }
 
 func shortSum(text string) string {
@@ -65,11 +65,14 @@ func (d *draft) refuse(base, changed string) {
 	}
 }
 
+// refusedKept is more changes than a task definition's 64 KB are likely to hold.
+const refusedKept = 2000
+
 func (d *draft) refuseEdits(edits []edit) {
 	t := &d.State.Template
 	for _, e := range edits {
 		if !slices.Contains(t.Refused, e.sum) {
-			t.Refused = append(slices.Clip(t.Refused), e.sum)
+			t.Refused = appendKeeping(t.Refused, e.sum, refusedKept)
 		}
 	}
 	t.Compared = ""
@@ -126,11 +129,15 @@ func (d *draft) compareTemplate() {
 		// Nothing says why an earlier release left it behind, so it may have been rolled back.
 		d.refuseEdits(edits)
 	}
-	refused := d.refusedIn(edits)
-	t.Compared, t.Differs, t.Refused = comparison, pathsOf(edits), nil
-	for _, e := range refused {
-		t.Refused = append(t.Refused, e.sum)
+	if len(edits) == 0 && len(t.Refused) > 0 {
+		// The edit that failed or was rolled back has been reverted.
+		d.agreeWithLive()
 	}
+	// A value stays refused while its setting is in dispute, as a revert of the last commit may bring it back.
+	t.Compared, t.Differs = comparison, pathsOf(edits)
+	t.Refused = without(t.Refused, func(sum string) bool {
+		return !slices.ContainsFunc(edits, func(e edit) bool { return strings.HasPrefix(sum, shortSum(e.path)) })
+	})
 }
 
 // A template that was dealt with before cutover began to keep track is looked for a few revisions at each sweep.
@@ -167,7 +174,7 @@ func (d *draft) templateProblem() *reason.Reason {
 	}
 	text := fmt.Sprintf("the newest template, %s:%d, is not live, and differs in %s", t.Family, t.Newest, listPaths(t.Differs))
 	if len(t.Refused) > 0 {
-		text += "; it holds a change that was rolled back or failed"
+		text += "; an edit there was rolled back or failed"
 	}
 	return new(reason.New(reason.TemplateNotLive, "%s. %s", text, d.waysOut(t.Newest)))
 }

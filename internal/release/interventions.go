@@ -122,6 +122,10 @@ func (d *draft) noteManualDeploy(r Release) {
 	rules := d.rulesWhere(r.Covers)
 	d.noteChanged(rules, r.StartedAt.Add(clockMargin))
 	d.rejoin(sourcesOf(rules))
+	if serving := d.State.Serving(); serving != nil && r.Revision != "" && r.Template != nil && r.Template.Number < min(d.State.Template.Newest, serving.Name.Number) {
+		// Going back to an earlier revision undoes the edits since, as a rollback does.
+		d.refuse(r.Revision, serving.Revision)
+	}
 	if template := d.waitingTemplate(); template != nil && r.Template != nil && r.Template.Number != template.Number && template.Registered.Before(r.RequestedAt) {
 		d.dropTemplate(template, Superseded, reason.New(reason.Superseded, "template %s was superseded by %s", template, r.title()))
 	}

@@ -59,8 +59,8 @@ func Forget(service Service, state State, now time.Time) Decision {
 	}
 	d := newDraft(service, state, Observation{Now: now})
 	var waited []Release
-	for _, order := range []*Order{d.waitingOrder(), state.Parked} {
-		if order != nil {
+	for _, order := range state.Orders() {
+		if state.Current == nil || state.Current.Number != order.Number {
 			waited = append(waited, order.Release)
 		}
 	}

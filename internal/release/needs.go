@@ -73,8 +73,8 @@ func neededToPlan(service Service, state State, seen Observation) Needs {
 	needs.HistorySince = d.historyStart(state.Current)
 
 	order := d.waitingOrder()
-	for _, o := range []*Order{order, d.State.Parked} {
-		if o != nil && o.Base != "" {
+	for _, o := range d.State.Orders() {
+		if o.Base != "" && (d.State.Current == nil || d.State.Current.Number != o.Number) {
 			d.revision(o.Base)
 		}
 	}

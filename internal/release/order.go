@@ -49,31 +49,77 @@ func (d *draft) placeOrder(c Command) *Order {
 	return order
 }
 
-// enqueue replaces the orders that wait. But a rollback is a safeguard, so a checked deployment waits behind it,
-// and cutover's own rollback takes nothing from a person.
-func (d *draft) enqueue(order *Order) {
-	old, automatic := d.waitingOrder(), order.By == byCutover && order.Kind == KindRollback
-	if parked := d.State.Parked; parked != nil && !automatic {
-		d.end(parked.Release, Superseded, parked.supersededBy(order.Subject()))
-		d.State.Parked = nil
+// mostParked bounds the state.
+const mostParked = 10
+
+// Orders returns those that have yet to start, in their turn.
+func (s State) Orders() []Order {
+	if s.Order == nil {
+		return slices.Clone(s.Parked)
 	}
-	slot := &d.State.Order
-	switch {
-	case d.State.Order != nil && d.State.Order.Kind == KindRollback && !order.Unchecked():
-		slot = &d.State.Parked
-	case old != nil && automatic:
-		d.State.Parked = old
-	case old != nil:
-		d.dropOrder(Superseded, old.supersededBy(order.Subject()))
-	}
-	d.State.Count++
-	order.Number, *slot = d.State.Count, order
+	return append([]Order{*s.Order}, s.Parked...)
 }
 
-// unpark gives a parked deployment its turn once the rollback has ended, so that it can't stop that.
+// enqueue drops the orders that a new one replaces, and gives it its turn among the rest. An urgent one goes first,
+// but a rollback is a safeguard, which no checked deployment passes.
+func (d *draft) enqueue(order *Order) {
+	d.State.Count++
+	order.Number = d.State.Count
+	var queue []Order
+	for _, old := range d.State.Orders() {
+		passes := order.Now && (order.Unchecked() || !old.Unchecked())
+		switch claimed := d.State.Current != nil && d.State.Current.Number == old.Number; {
+		case claimed && (passes || d.replaces(*order, old)):
+			// It ends with its claim, or with its deployment.
+		case d.replaces(*order, old):
+			d.end(old.Release, Superseded, old.supersededBy(order.Subject()))
+		default:
+			queue = append(queue, old)
+		}
+	}
+	turn := len(queue)
+	if order.Now {
+		turn = slices.IndexFunc(append(slices.Clip(queue), Order{}), func(old Order) bool { return order.Unchecked() || !old.Unchecked() })
+	}
+	waited := d.State.Order != nil && len(queue) > 0 && queue[0].Number == d.State.Order.Number
+	queue = slices.Insert(queue, turn, *order)
+	if d.State.Order = nil; turn == 0 || waited {
+		d.State.Order, queue = new(queue[0]), queue[1:]
+	}
+	d.State.Parked = append([]Order(nil), queue...)
+}
+
+// replaces reports whether an order makes an earlier one pointless, or would go first and be undone by it.
+// cutover's own rollback takes nothing from a person.
+func (d *draft) replaces(order, old Order) bool {
+	if order.By == byCutover && order.Kind == KindRollback {
+		return false
+	}
+	if old.Kind == KindRollback {
+		return order.Unchecked()
+	}
+	changed, all := d.partsOf(order), d.partsOf(old)
+	left := without(all, func(part string) bool { return slices.Contains(changed, part) })
+	return len(left) == 0 || order.Now && len(left) < len(all)
+}
+
+// partsOf names the things that an order changes.
+func (d *draft) partsOf(order Order) (parts []string) {
+	for _, rule := range d.changedBy(order) {
+		parts = append(parts, rule.Key())
+	}
+	for part, changes := range map[string]bool{templatePart: order.Template != nil, "subnets": len(order.Network.Subnets) > 0, "groups": len(order.Network.SecurityGroups) > 0} {
+		if changes {
+			parts = append(parts, part)
+		}
+	}
+	return parts
+}
+
+// unpark gives the next order its turn once the one before has ended, so that it can't stop that.
 func (d *draft) unpark() {
-	if parked := d.State.Parked; parked != nil && d.State.Order == nil && d.rollingBack() == nil {
-		d.State.Order, d.State.Parked = new(*parked), nil
+	if current := d.State.Current; len(d.State.Parked) > 0 && d.State.Order == nil && (current == nil || !current.ordered()) {
+		d.State.Order, d.State.Parked = new(d.State.Parked[0]), append([]Order(nil), d.State.Parked[1:]...)
 	}
 }
 

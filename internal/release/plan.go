@@ -53,6 +53,9 @@ func (d *draft) planOn(template *Revision, rules []Rule) (*Plan, reason.Reason) 
 	plan := &Plan{Base: d.seen.Live.Revision, Release: Release{Kind: KindTemplate, RequestedAt: d.seen.Now}}
 	r := &plan.Release
 	if template != nil {
+		if why := d.renamedContainer(*template); why != nil {
+			return nil, *why
+		}
 		plan.Base, r.Template, r.RequestedAt = *template, template.name(), template.Registered
 		if d.State.Template.Approved == template.Number {
 			r.Approval = d.State.Template.Approval
@@ -137,6 +140,10 @@ func (d *draft) keptImages(running, base Revision, digests map[string]string) ma
 	for _, rule := range d.service.Rules() {
 		repository := d.seen.Listings[rule.Key()].Repository
 		live := rule.containers(repository, running)
+		if len(live) == 0 {
+			// The rule's container has a new name, and the old one is no rule's any more.
+			live = d.unwatched(repository, running)
+		}
 		for _, container := range rule.containers(repository, base) {
 			source := container
 			if len(live) > 0 {
@@ -152,6 +159,33 @@ func (d *draft) keptImages(running, base Revision, digests map[string]string) ma
 		}
 	}
 	return images
+}
+
+// unwatched returns the revision's containers that use a repository, and that no rule covers.
+func (d *draft) unwatched(repository imageref.Repository, revision Revision) []Container {
+	return slices.DeleteFunc(slices.Clone(revision.Containers), func(c Container) bool {
+		return !repository.Holds(imageref.Parse(c.Image)) || slices.ContainsFunc(d.service.Rules(), func(rule Rule) bool {
+			return slices.ContainsFunc(rule.containers(d.seen.Listings[rule.Key()].Repository, revision), c.is)
+		})
+	})
+}
+
+func (c Container) is(other Container) bool { return c.Name == other.Name }
+
+// renamedContainer is for a template that has a new container in place of one that a rule names. Until the rule
+// follows, that would get the template's own image, which is whatever Terraform started with.
+func (d *draft) renamedContainer(template Revision) *reason.Reason {
+	live := d.seen.Live.Revision
+	for _, rule := range d.service.Rules() {
+		repository := d.seen.Listings[rule.Key()].Repository
+		_, lacking := rule.targets(repository, template)
+		for _, added := range d.unwatched(repository, template) {
+			if lacking != nil && len(rule.containers(repository, live)) > 0 && !slices.ContainsFunc(live.Containers, added.is) {
+				return new(reason.New(reason.NoContainer, "template %s waits: %v, and no rule names its new container %s", template, lacking, added.Name))
+			}
+		}
+	}
+	return nil
 }
 
 // keepsMovingTag reports whether a release could carry over a container that names a watched tag.

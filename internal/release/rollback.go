@@ -87,12 +87,14 @@ func (d *draft) hasMovedOn(container Container, pin string, moves bool) bool {
 func (d *draft) noteRollback(r Release) {
 	serving, i := d.State.Serving(), d.servedAs(*r.Template)
 	back := Rollback{By: r.By, At: r.EndedAt, Release: r.Number}
+	from := len(d.State.Served)
 	switch {
 	case i >= 0:
-		d.markRolledBack(i+1, back)
+		from = i + 1
 	case serving != nil && r.Template.Number < serving.Name.Number:
-		d.markRolledBack(slices.IndexFunc(d.State.Served, func(s Served) bool { return s.Name.Number > r.Template.Number }), back)
+		from = slices.IndexFunc(d.State.Served, func(s Served) bool { return s.Name.Number > r.Template.Number })
 	}
+	d.markRolledBack(from, back)
 	if r.By == byCutover {
 		// The failure that it answers is what people need to know of, and any image that it had to go back past.
 		for _, rule := range d.undoneBy(r) {
@@ -104,7 +106,13 @@ func (d *draft) noteRollback(r Release) {
 		return
 	}
 	if r.Revision != "" && serving != nil {
-		d.refuse(r.Revision, serving.Revision)
+		for _, undone := range d.State.Served[min(from, len(d.State.Served)-1):] {
+			d.refuse(r.Revision, undone.Revision)
+		}
+	}
+	if ending := d.State.Ending; r.DeploymentID == "" && r.Undoes == "" && (ending == nil || ending.Code == reason.RolledBack) {
+		// It had nothing to undo.
+		return
 	}
 	text := fmt.Sprintf("%s rolled back %s at %s%s", r.By, cmp.Or(r.Undoes, "to "+r.Template.String()), r.EndedAt.Format(time.RFC3339), because(r.Note))
 	d.explainRollback(d.overruledBy(r), text)

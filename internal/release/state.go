@@ -31,9 +31,9 @@ type State struct {
 	// Overtaken holds the last digests that a moving tag had left by the time that their events came.
 	Overtaken []string `json:"overtaken,omitempty"`
 
-	// Order goes before all else. Parked is a manual deployment that waits behind it, where it is a rollback.
-	Order  *Order `json:"order,omitempty"`
-	Parked *Order `json:"parked,omitempty"`
+	// Order goes before all else. Parked has the manual deployments that wait for their turn behind it.
+	Order  *Order  `json:"order,omitempty"`
+	Parked []Order `json:"parked,omitempty"`
 	// Hold is the oldest, and LaterHolds has those of other holders.
 	Hold       *Hold  `json:"hold,omitempty"`
 	LaterHolds []Hold `json:"later_holds,omitempty"`
@@ -97,7 +97,7 @@ func (s State) clone() State {
 
 // AtRest reports whether nothing is under way, so that only a change at AWS could call for anything.
 func (s State) AtRest() bool {
-	return !s.LookedAt.IsZero() && s.Current == nil && s.Undoing == nil && s.Order == nil && s.Parked == nil && len(s.Outbox) == 0 &&
+	return !s.LookedAt.IsZero() && s.Current == nil && s.Undoing == nil && s.Order == nil && len(s.Parked) == 0 && len(s.Outbox) == 0 &&
 		!slices.ContainsFunc(slices.Collect(maps.Values(s.Watches)), func(w Watch) bool { return w.Standing == waiting })
 }
 
@@ -188,7 +188,7 @@ type Templates struct {
 	// Differs has the paths at which Newest and the live revision differ, as of the comparison that Compared names.
 	Differs  []string `json:"differs,omitempty"`
 	Compared string   `json:"compared,omitempty"`
-	// Refused has a digest of each change that was rolled back or failed alone, for as long as Newest holds it.
+	// Refused has a digest of each change that was rolled back or failed alone, until Newest and the live revision agree on its setting.
 	Refused []string `json:"refused,omitempty"`
 }
 

@@ -122,7 +122,6 @@ func (d *draft) dropWhatIsLive() {
 	case template.ID == live.ID:
 		d.dropTemplate(template, Skipped, reason.New(reason.AlreadyLive, "template %s is already live", template))
 	case len(d.changes(live, *template)) == 0:
-		d.agreeWithLive()
 		d.dropTemplate(template, Skipped, nothingToShip(*template, live))
 	}
 }
