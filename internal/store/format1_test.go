@@ -29,7 +29,7 @@ const (
 
 var dumpSums = map[string]string{
 	meanings:     "d6e0af4ebe6bdd7ca7d4ecf031b8974d06f5798265b1e847f4ac080fd4dc3fc7",
-	everyField:   "44dd197a45728ea6e578e6639f51ce2399aa3d547f875689c93ecdd4557585ee",
+	everyField:   "0ea60c29a69ab3fff633069ea81c4ae2dfeddb00774a86ed6db269ed18b5cfd1",
 	secondFields: "00aee0fbcdab228621eba579bff8431aa52c8b84b9c67240e8f9b26c35e20bdc",
 	firstFields:  "cd27491e248386883222c3490b3fa8ffcc1a573c0162a5dec744d4e9bc4631c7",
 }
