@@ -106,7 +106,7 @@ func (c *checker) checkDropped() {
 			return later.release > f.release && later.during.to <= f.at && (later.urgent() || !rollback)
 		}) &&
 			!slices.ContainsFunc(c.deployments, func(d *deployment) bool {
-				return d.claim == nil && !d.undoes && d.succeeded && d.ended > ordered && d.ended < f.at
+				return d.claim == nil && !d.undoes && !d.restarts && d.succeeded && d.ended > ordered && d.ended < f.at
 			}) {
 			c.fail("order lost", "nothing had the right to supersede release %d", f.release)
 		}
