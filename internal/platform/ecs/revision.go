@@ -67,7 +67,10 @@ func (c *Client) Revision(ctx context.Context, name string) (release.Revision, e
 		}
 		d.Containers = append(d.Containers, c)
 	}
-	if d.Settings, err = copyRequest(document, imageless, ""); err != nil {
+	if len(imageless) > 0 {
+		d.Settings, err = copyRequest(document, imageless, "")
+	}
+	if err != nil {
 		return release.Revision{}, fmt.Errorf("read task definition %s: %w", name, err)
 	}
 	return d, nil
