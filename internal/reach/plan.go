@@ -58,12 +58,12 @@ func (c Call) Label() string {
 		return c.Name
 	case c.Lambda != "":
 		return "lambda " + c.Lambda
-	case c.Check.TCP != 0:
-		return fmt.Sprintf("TCP %d", c.Check.TCP)
+	case c.TCP != 0:
+		return fmt.Sprintf("TCP %d", c.TCP)
 	case c.Protocol == TCP:
 		return "TCP"
-	case c.Check.GRPC != nil:
-		label = strings.TrimSpace("gRPC health " + *c.Check.GRPC)
+	case c.GRPC != nil:
+		label = strings.TrimSpace("gRPC health " + *c.GRPC)
 	case c.Protocol == GRPC:
 		label = "gRPC " + c.Path
 	}

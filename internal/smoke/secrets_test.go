@@ -20,7 +20,7 @@ const marker = "echoed"
 func encodings(value string) string {
 	raw := []byte(value)
 	twice := base64.StdEncoding.EncodeToString([]byte(base64.StdEncoding.EncodeToString(raw)))
-	return strings.Join([]string{marker, hex.EncodeToString(raw), strings.ReplaceAll(fmt.Sprint(raw), " ", ","), base32.StdEncoding.EncodeToString(raw), twice}, "-")
+	return strings.Join([]string{marker, hex.EncodeToString(raw), strings.ReplaceAll(fmt.Sprintf("%d", raw), " ", ","), base32.StdEncoding.EncodeToString(raw), twice}, "-")
 }
 
 func TestNoTextIsKeptOfAResponseToASecret(t *testing.T) {
