@@ -43,10 +43,21 @@ func (d *draft) sparesImage(rule Rule) func(before, other Deployment) bool {
 		if order := d.releaseOf(other); order != nil {
 			return !order.Covers(rule)
 		}
+		if before.Revision == "" && other.Revision != "" {
+			// Nothing says what it replaced. Its image is no longer live, so it is judged by what had served until then.
+			if i := slices.IndexFunc(d.State.Served, func(s Served) bool { return s.Since.After(other.Created) }); i > 0 && !d.ranLive(rule, other) {
+				before.Revision = d.State.Served[i-1].Revision
+			}
+		}
 		old, now, known := d.revisionsOf(before, other)
 		ran := d.ran(rule, now, nil)
 		return known && slices.Equal(d.ran(rule, old, nil), ran) && !slices.ContainsFunc(ran, func(image string) bool { return strings.Contains(image, "/") })
 	}
+}
+
+func (d *draft) ranLive(rule Rule, deployment Deployment) bool {
+	revision, _ := d.revision(deployment.Revision)
+	return slices.Equal(d.ran(rule, revision, nil), d.ran(rule, d.seen.Live.Revision, nil))
 }
 
 func (d *draft) sparesSettings(before, other Deployment) bool {
