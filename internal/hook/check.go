@@ -93,7 +93,7 @@ func (s *session) over(ctx context.Context) bool {
 // judge lists the tasks and checks them by turns. A verdict stands only if a listing made after it still bears it
 // out: a task that failed may have been taken by Spot, and one that nobody has checked may have started.
 func (s *session) judge(ctx context.Context) (reason.Reason, error) {
-	for {
+	for doubted := false; ; {
 		if refusal, err := s.awaitTasks(ctx); err != nil || refusal != nil {
 			return s.explain(refusal), err
 		}
@@ -105,6 +105,11 @@ func (s *session) judge(ctx context.Context) (reason.Reason, error) {
 		switch state := s.run.State(); {
 		case state == smoke.Passed:
 			return s.passed(late), nil
+		case state == smoke.Failed && !doubted && !s.over(ctx) && s.hadAnswered():
+			// ECS lists a task as running for some seconds after it has been taken.
+			doubted = true
+			_ = s.Stopwatch.Sleep(ctx, listPause) // If time runs out, the failure stands.
+			continue
 		case state == smoke.Failed || s.over(ctx):
 			return s.failed(), nil
 		}
@@ -112,6 +117,12 @@ func (s *session) judge(ctx context.Context) (reason.Reason, error) {
 			return reason.Reason{}, err
 		}
 	}
+}
+
+// hadAnswered reports whether the check that failed had held on that task before.
+func (s *session) hadAnswered() bool {
+	failure, _ := verdict.FirstFailure(s.run.Results())
+	return failure.Tries > failure.Failures
 }
 
 // checkAWhile makes rounds until there is a verdict, or it is time to list the tasks again.

@@ -67,6 +67,15 @@ func TestTheFailuresOfATaskThatWasTakenAreStillCounted(t *testing.T) {
 	}
 }
 
+func TestATaskThatIsTakenAsItsTimeEndsFailsNoRelease(t *testing.T) {
+	f := &fleet{members: healthy(2)}
+	f.members[0].warm = 110 * second
+	f.take(0, 121*second, 10*second, 0)
+	if report := f.check(t, 1); !report.Passed {
+		t.Errorf("the report says %+v", report.Reason)
+	}
+}
+
 func TestAScaleOutThatNeverComesDoesNotFailARollingUpdate(t *testing.T) {
 	f := &fleet{members: healthy(2), rolling: true}
 	f.add(0, time.Hour, 0)
