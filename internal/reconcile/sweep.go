@@ -61,9 +61,12 @@ func (r *Reconciler) quiet(ctx context.Context, service release.Service, state r
 	if err != nil {
 		return false
 	}
-	// A live image that the listings lack, as after a rollback, costs one call and no closer look.
-	images := release.Needed(service, state, seen).Images
-	seen.Gone, err = r.gone(ctx, images)
-	seen.Took(release.Needs{Images: images})
-	return err == nil && release.Needed(service, state, seen).None() && !release.Decide(service, state, seen).Changed
+	needs := release.Needed(service, state, seen)
+	if len(needs.Images) > 0 {
+		// A live image that the listings lack, as after a rollback, costs one call and no closer look.
+		seen.Gone, err = r.gone(ctx, needs.Images)
+		seen.Took(release.Needs{Images: needs.Images})
+		needs = release.Needed(service, state, seen)
+	}
+	return err == nil && needs.None() && !release.Decide(service, state, seen).Changed
 }

@@ -85,14 +85,14 @@ func (d *draft) fail(r Release, deployment Deployment, why *reason.Reason) {
 	if r.Cause == reason.ScaledToZero && !r.ordered() {
 		// Nothing was found wrong with it, so it waits like any other release of such a service.
 		d.settleTaken(waiting)
-		d.end(r, Skipped, reason.New(reason.ScaledToZero, "release %d (%s) waits again: %s", r.Number, r.Subject(), deployment.Error))
+		d.end(r, Skipped, reason.New(reason.ScaledToZero, "%s waits again: %s", r.title(), deployment.Error))
 		return
 	}
 
 	if d.idle() && d.seen.Live.Revision.ID == r.Revision && d.rollingBack() == nil {
 		deployment.Error += " (it was not rolled back, and its " + install.WordsFor(d.service.Service).Unit + "s are the live ones)"
 	}
-	r = d.end(r, Failed, reason.New(reason.DeploymentFailed, "release %d (%s) failed as deployment %s: %s", r.Number, r.Subject(), r.DeploymentID, deployment.Error))
+	r = d.end(r, Failed, reason.New(reason.DeploymentFailed, "%s failed as deployment %s: %s", r.title(), r.DeploymentID, deployment.Error))
 	d.blame(r)
 	d.announce(event.Failed, r, r.Reason)
 	if deployment.RollbackID != "" || deployment.RollbackDue {
@@ -170,7 +170,7 @@ func (d *draft) followRollback() {
 	case found && rollback.Status == DeploymentRunning, !found && d.seen.Now.Before(r.EndedAt.Add(rollbackGrace)):
 		return
 	case found && rollback.Status == DeploymentSucceeded:
-		d.announce(event.RolledBack, *r, reason.New(reason.RolledBack, "release %d (%s) was rolled back by deployment %s", r.Number, r.Subject(), rollback.ID))
+		d.announce(event.RolledBack, *r, reason.New(reason.RolledBack, "%s was rolled back by deployment %s", r.title(), rollback.ID))
 	case found:
 		d.announce(event.Stuck, *r, reason.New(reason.RollbackFailed, "the rollback of release %d, deployment %s, failed: %s", r.Number, rollback.ID, rollback.Error))
 	}

@@ -96,7 +96,7 @@ func (d *draft) planOrder(order Order) (*Plan, reason.Reason) {
 		return nil, reason.New(reason.CommandRefused, "%s can't start: %v", order.Subject(), err)
 	}
 	for _, image := range order.Images {
-		rules := slices.DeleteFunc(d.service.Rules(), func(rule Rule) bool { return !order.places(image, rule) })
+		rules := d.rulesWhere(func(rule Rule) bool { return order.places(image, rule) })
 		if len(rules) == 0 || len(rules) > 1 && len(order.Containers) == 0 {
 			return nil, reason.New(reason.CommandRefused, "%s can't go: the config no longer says which containers it is for; order it again", image)
 		}

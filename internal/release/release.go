@@ -189,7 +189,7 @@ func (r Release) Status() reason.Reason {
 	case r.Stopping != nil:
 		return *r.Stopping
 	case r.ChecksDelayed:
-		return reason.New(reason.ChecksDelayed, "release %d (%s) waits for its checks, as the hook could not use the table", r.Number, r.Subject())
+		return reason.New(reason.ChecksDelayed, "%s waits for its checks, as the hook could not use the table", r.title())
 	case r.ChecksAsked > 0:
 		return reason.New(reason.Deploying, "release %d is deploying as %s, and waits for the hook's report: %s", r.Number, r.DeploymentID, r.Subject())
 	}

@@ -160,5 +160,5 @@ func requestFor(image Image, at time.Time) Release {
 }
 
 func (d *draft) waitingRules() []Rule {
-	return slices.DeleteFunc(d.service.Rules(), func(r Rule) bool { return d.State.Watches[r.Key()].Standing != waiting })
+	return d.rulesWhere(func(r Rule) bool { return d.State.Watches[r.Key()].Standing == waiting })
 }

@@ -119,10 +119,10 @@ func (s State) ReadyFor(push Push) bool {
 
 // LastLive returns the revision that was live at the last look, or is empty.
 func (s State) LastLive() string {
-	if len(s.Served) == 0 {
-		return ""
+	if serving := s.Serving(); serving != nil {
+		return serving.Revision
 	}
-	return s.Served[len(s.Served)-1].Revision
+	return ""
 }
 
 // Spell says which service, and from when.

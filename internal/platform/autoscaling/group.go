@@ -89,10 +89,11 @@ func splitRevision(name string) (template, version string) {
 }
 
 func revisionOf(v ec2.Version) release.Revision {
+	settings := v.Settings("")
 	return release.Revision{
 		ID: revisionID(v.TemplateID, v.Number), Family: v.TemplateName, Number: v.Number, Registered: v.Created,
 		Containers: []release.Container{{Name: release.Instance, Image: v.Image}}, Document: v.Settings(v.Image),
-		Settings: v.Settings(""), Shape: fmt.Sprintf("%x", sha256.Sum256(v.Settings(""))), SecurityGroups: v.SecurityGroups(),
+		Settings: settings, Shape: fmt.Sprintf("%x", sha256.Sum256(settings)), SecurityGroups: v.SecurityGroups(),
 	}
 }
 
