@@ -30,7 +30,7 @@ func (s *survey) ecs() *ecs.Client { return ecs.NewFromConfig(s.aws) }
 
 func (s *survey) readServices() {
 	batches := parallel.Batches(s.onECS(), serviceLimit, func(service doctor.Service) string { return service.Config.ECS.Cluster })
-	each(batches, func(i int) { s.describeServices(batches[i]) })
+	each(len(batches), func(i int) { s.describeServices(batches[i]) })
 }
 
 func (s *survey) describeServices(batch []doctor.Service) {

@@ -48,11 +48,12 @@ func once[K comparable, T any](s *survey, action string, about K, read func() do
 // region is what a call is asked about that lists all there is.
 type region struct{}
 
-// each works on items side by side. A panic reaches the caller, so that no reading is left looking empty.
-func each[T any](items []T, work func(index int)) {
-	if err := parallel.Each(items, width, func(i int, _ T) error { work(i); return nil }); err != nil {
+// each works on the indexes below count side by side. It copies no item, since other readings may be
+// filling that item in. A panic reaches the caller, so that no reading is left looking empty.
+func each(count int, work func(index int)) {
+	if err := parallel.Each(make([]struct{}, count), width, func(i int, _ struct{}) error { work(i); return nil }); err != nil {
 		panic(err)
 	}
 }
 
-func together(jobs ...func()) { each(jobs, func(i int) { jobs[i]() }) }
+func together(jobs ...func()) { each(len(jobs), func(i int) { jobs[i]() }) }

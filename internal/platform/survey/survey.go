@@ -89,7 +89,7 @@ func patient(cfg aws.Config) aws.Config {
 }
 
 func (s *survey) eachService(read func(*doctor.Service)) {
-	each(s.facts.Services, func(i int) { read(&s.facts.Services[i]) })
+	each(len(s.facts.Services), func(i int) { read(&s.facts.Services[i]) })
 }
 
 func (s *survey) onECS() []doctor.Service {
