@@ -51,12 +51,13 @@ bench: build ## Measure the real binaries beside their peers, and print the figu
 	CGO_ENABLED=0 go build $(FUNCTION_FLAGS) -o dist/bench/ ./functions/... ./cmd/cutover ./internal/bench/testdata/empty
 	@cd internal/bench && $(WITH_TOOLS) $(NO_AWS) go test -count=1 -timeout 30m -tags bench -run '^TestFigures$$'
 
+# The linter's cache holds paths, so two checkouts can't share one.
 lint: ## Run gofmt, go vet and golangci-lint
 	@files=$$(find . -name '.?*' -prune -o -name '*.go' -exec gofmt -l {} +) && \
 		if [ -n "$$files" ]; then echo "Run gofmt -w on:" $$files >&2; exit 1; fi
 	go vet -tags conformance,soak,bench ./...
 	@scripts/tools.sh golangci-lint
-	$(WITH_TOOLS) golangci-lint run ./...
+	$(WITH_TOOLS) GOLANGCI_LINT_CACHE="$(CURDIR)/.tools/lint-cache" golangci-lint run ./...
 
 # The tests all run at once, because the AWS provider idles for a minute at each new load balancer.
 conformance: ## Test with real outside tools, installing missing ones into .tools/
