@@ -100,6 +100,9 @@ func (c judgeCommand) run(s *session, op release.Op, verb string) error {
 			if named.Found == nil || !slices.ContainsFunc(waiting.Images, func(i release.Image) bool { return i.Digest == named.Digest }) {
 				return fmt.Errorf("nothing was changed: what waits is %s, not %s", o.Subject, strings.TrimSpace(*c.Image))
 			}
+			if op == release.OpReject && !o.asks && (len(waiting.Images) > 1 || waiting.Template != nil) {
+				return fmt.Errorf("nothing was changed: what waits is %s; leave out the image to drop it all", o.Subject)
+			}
 		}
 		if err := o.confirm("%s %s, for %s.", verb, o.Subject, c.Service); err != nil {
 			return err
