@@ -51,7 +51,7 @@ var situations = []string{
 	"no fault but the table", "status checks_delayed", "success after many asks",
 
 	"two rules on one repository", "release of two images", "passenger", "someone's deployment of a tag", "someone's change of a setting",
-	"template like the last", "template that reverts", "ended template_not_live", "status template_not_live", "several holders", "parked deployment",
+	"template like the last", "template that reverts", "ended template_not_live", "status template_not_live", "several holders", "parked deployment", "ended maybe_superseded",
 	"renamed_from", "state moved by roster", "state moved by deploy", "rename in mid-release", "containers added to a rule",
 	"status observe_only", "mode: observe refused in mid-release", "update of the stack rolled back",
 }

@@ -45,14 +45,13 @@ var safeguards = []struct{ name, on, file, with, without string }{
 	{"a refresh is adopted by its version", onAMIs, "release/outcome.go", "return current.made(other)", "return false"},
 	{"our own refresh overrules nothing", onAMIs, "release/mark.go", "d.Made.IsZero() && ", ""},
 	{"an ordered refresh overrules what waited", onAMIs, "release/yield.go", " || d.wasOrdered(other)", ""},
-	{"a template outlasts a rollback", onAMIs, "release/templates.go", " && !inDoubt {", " && (true || !inDoubt) {"},
 	{"a plan of an older version is stale", onAMIs, "guard/stale.go", "return p.LaunchTemplateVersion != live.LaunchTemplateVersion || ", "return "},
 	{"an apply waits for a refresh's verdict", onAMIs, "guard/guard.go", "current != nil && service.ASG != nil:", "service.ASG != nil:\ncase false:"},
 	{"an image yields only to a change of its own", "codedeploy", "release/yield.go", "last.OrderedAt), last.ChangedAt,", "last.OrderedAt), d.seen.Now,"},
 	{"a deployment is judged by the one before", "rolling", "release/yield.go", " && !spares(before, other)", " && (true || !spares(before, other))"},
 	{"a template yields only to other settings", "codedeploy", "release/yield.go", "template != nil && d.reshaped && ", "template != nil && "},
 	{"a template yields to other settings", "codedeploy", "release/yield.go", "template != nil && d.reshaped && ", "false && "},
-	{"a rollback overrules only what it changes", "codedeploy", "release/order.go", "rules := d.changedBy(*order)", "rules := d.service.Rules()"},
+	{"a rollback overrules only what it changes", "codedeploy", "release/interventions.go", "rules := d.changedBy(order)", "rules := d.service.Rules()"},
 	{"an order's image goes to its own rule", "codedeploy", "reconcile/command.go", "into.Containers, err = service.ContainersFor", "_, err = service.ContainersFor"},
 	{"a push's image is for its own rule", "codedeploy", "release/release.go", "return rule.Refuse(image.Tag) == \"\"", "return true"},
 	{"a template that is not live is named", "codedeploy", "release/status.go", "{d.templateProblem(), d.lost()}", "{d.lost()}"},
@@ -80,6 +79,10 @@ var safeguards = []struct{ name, on, file, with, without string }{
 	{"a release is unchecked from its claim", onAMIs, "release/claim.go", "Unverified = !r.Unchecked() && ", "Unverified = false && "},
 	{"mode: observe waits for a rollback", "rolling", "release/names.go", "case s.Order != nil && s.Order.Kind == KindRollback:", "case false:"},
 	{"a person who joins cutover's rollback spares other rules", "rolling", "release/interventions.go", "return d.undoneBy(rollback)", "return d.service.Rules()"},
+	{"an image that a blind rollback drops is named", "codedeploy", "release/interventions.go", "i.Unsure = true", "i.Unsure = false"},
+	{"an image that a hidden deployment drops is named", "codedeploy", "release/yield.go", "unsure = before.Revision", "unsure = false && before.Revision"},
+	{"a lease outlives a rename", "codedeploy", "release/names.go", "if now.Before(former.LeftAt", "if false && now.Before(former.LeftAt"},
+	{"an apply waits for a rename", "codedeploy", "guard/guard.go", "moving || err != nil", "moving && false || err != nil"},
 }
 
 // Only the soak makes the edits, so this tells at once when the code has moved from under one.

@@ -164,7 +164,8 @@ func (c *checker) checkLastPush(rule int) {
 		return
 	}
 	asked, noticed := c.askedAt(p)
-	if !noticed || c.overruled(rule, asked) || c.displaced(p) {
+	named := slices.ContainsFunc(c.alerts, func(a alert) bool { return strings.Contains(a.text, shortName(p.image)) })
+	if !noticed || c.overruled(rule, asked, named) || c.displaced(p) {
 		return
 	}
 	var last *deployment
@@ -183,7 +184,7 @@ func (c *checker) checkLastPush(rule int) {
 	case last == nil:
 		c.fail("push lost", "the push at %s is not live", p.at)
 	case c.ranks(rule) && c.gaveWay(last):
-	case !slices.ContainsFunc(c.alerts, func(a alert) bool { return strings.Contains(a.text, shortName(p.image)) }):
+	case !named:
 		c.fail("push unnamed", "the push at %s failed as %s, and no status that needs a person names it", p.at, last.id)
 	case len(tries) > 0 && tries[len(tries)-1].deployment == last && !tries[len(tries)-1].rides:
 		c.checkInnocent(p, last)

@@ -122,9 +122,9 @@ func (w *world) updateStack(next config.Service) {
 
 // configure gives the functions a config, and tells the roster at once or after events have had their chance.
 func (w *world) configure(service config.Service, then func(ok bool)) {
-	reconciler := *w.reconciler
-	reconciler.Config = configOf(service)
-	w.service, w.reconciler = service, &reconciler
+	reconciler, guard := *w.reconciler, *w.guard
+	reconciler.Config, guard.Config = configOf(service), configOf(service)
+	w.service, w.reconciler, w.guard = service, &reconciler, &guard
 	w.note("config", service.Name, string(service.Mode), service.RenamedFrom)
 	w.after(w.between(0, []time.Duration{time.Millisecond, 40 * time.Second}[w.rng.IntN(2)]), func() { w.tellRoster("Update", service.Name, then) })
 }

@@ -30,13 +30,22 @@ type table struct {
 	history  map[int]release.Release
 	reports  map[reportKey]verdict.Report
 
-	lease        release.Lease
-	leaseVersion int64
+	leases       map[string]storedLease
 	settledPlans map[string]bool
 
 	record *record.Record
 	ticket string
 	writes int
+}
+
+type storedLease struct {
+	release.Lease
+	version int64
+}
+
+// leased reports whether an apply holds any of the names at a time.
+func (t *table) leased(names []string, at time.Time) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return t.leases[name].Until().Unix() > at.Unix() })
 }
 
 type reportKey struct{ deployment, event string }
@@ -52,14 +61,6 @@ func (w *world) LoadState(ctx context.Context, name string) (state release.State
 func (w *world) LoadStates(ctx context.Context, services []config.Service) (map[string]release.State, error) {
 	state, _, err := w.LoadState(ctx, services[0].Name)
 	return map[string]release.State{services[0].Name: state}, err
-}
-
-// guardsTable gives the guard the state under whichever name. The record, the lease and the history have only one.
-type guardsTable struct{ *world }
-
-func (g guardsTable) LoadState(ctx context.Context, _ string) (state release.State, version int64, err error) {
-	err = g.read(ctx, "LoadState", func() { state = g.state })
-	return state, 0, err
 }
 
 func (w *world) LoadManifest(ctx context.Context) (manifest install.Manifest, err error) {
@@ -119,7 +120,7 @@ func (w *world) SaveState(ctx context.Context, name string, version int64, d rel
 			w.reach("lost race for the state")
 			return fault.ErrConflict
 		}
-		if d.Start != nil && !d.Start.IgnoreLease && w.lease.Until().Unix() > d.Start.Release.ClaimedAt.Unix() {
+		if d.Start != nil && !d.Start.IgnoreLease && w.leased(d.State.LeaseNames(name, d.Start.Release.ClaimedAt), d.Start.Release.ClaimedAt) {
 			w.reach("claim that met a lease")
 			return fault.ErrConflict
 		}
@@ -282,17 +283,17 @@ func (w *world) file(id, event string, passed bool) {
 func (w *world) LoadCursor(context.Context, string) (string, error) { return "", nil }
 func (w *world) SaveCursor(context.Context, string, string) error   { return fault.ErrRefused }
 
-func (w *world) LoadLease(ctx context.Context, _ string) (lease release.Lease, version int64, err error) {
-	err = w.read(ctx, "LoadLease", func() { lease, version = maps.Clone(w.lease), w.leaseVersion })
+func (w *world) LoadLease(ctx context.Context, name string) (lease release.Lease, version int64, err error) {
+	err = w.read(ctx, "LoadLease", func() { lease, version = maps.Clone(w.leases[name].Lease), w.leases[name].version })
 	return lease, version, err
 }
 
-func (w *world) SaveLease(ctx context.Context, _ string, version int64, lease release.Lease) error {
+func (w *world) SaveLease(ctx context.Context, name string, version int64, lease release.Lease) error {
 	return w.park(ctx, "SaveLease", func() error {
-		if version != w.leaseVersion {
+		if version != w.leases[name].version {
 			return fault.ErrConflict
 		}
-		w.lease, w.leaseVersion, w.writes = maps.Clone(lease), version+1, w.writes+1
+		w.leases[name], w.writes = storedLease{maps.Clone(lease), version + 1}, w.writes+1
 		return nil
 	})
 }

@@ -83,7 +83,7 @@ func (c *checker) checkLastTemplate() {
 	case live.settings == t.settings && named:
 		c.fail("false alarm", "template %d is live, and the status says that it is not", t.number)
 	case live.settings == t.settings:
-	case !c.overruled(theSettings, t.at) && !c.wasTurnedDown(t, live):
+	case !c.overruled(theSettings, t.at, false) && !c.wasTurnedDown(t, live):
 		c.fail("template lost", "template %d is not live", t.number)
 	case !named:
 		c.fail("template unnamed", "template %d is not live, and no status that needs a person says so", t.number)

@@ -153,7 +153,7 @@ func (w *world) openGates() {
 
 // applyRoutes plans and applies as the Terraform module does. An apply may die holding its lease.
 func (w *world) applyRoutes() {
-	request := guard.Request{Service: serviceName, LeaseMinutes: int(leaseLength / time.Minute)}
+	request := guard.Request{Service: w.service.Name, LeaseMinutes: int(leaseLength / time.Minute)}
 	var examined span
 	ask := func(op string, then func(guard.Answer)) {
 		var answer guard.Answer
@@ -166,7 +166,7 @@ func (w *world) applyRoutes() {
 	change := func(asked moment, answer guard.Answer) {
 		if !answer.OK {
 			w.reach("apply refused " + string(answer.Code))
-			if w.guard.Config.Services[serviceName].CodeDeploy == nil && request.Planned.TaskDefinitionARN != w.record.TaskDefinitionARN {
+			if w.service.CodeDeploy == nil && request.Planned.TaskDefinitionARN != w.record.TaskDefinitionARN {
 				w.reach("plan that would revert an update")
 			}
 			if request.Planned.LaunchTemplateVersion != w.record.LaunchTemplateVersion {
@@ -178,6 +178,7 @@ func (w *world) applyRoutes() {
 		a := &apply{during: span{w.now, asked + leaseLength - time.Second}, examined: examined.from}
 		w.applies = append(w.applies, a)
 		w.provoke(.1, 5*time.Second, w.platform.deployByHand)
+		w.provoke(.1, 5*time.Second, w.editConfig)
 		if !w.strikes("abandoned lease", .2) {
 			w.after(w.between(time.Second, time.Minute), func() {
 				if a.during.holds(w.now) {

@@ -26,6 +26,8 @@ type word struct {
 	binds bool
 	// by is set for someone else's deployment, which cutover knows only by what it finds live.
 	by *deployment
+	// unsure is set where it did not change the thing, and cutover can't tell. What it drops for that, it must name.
+	unsure bool
 }
 
 func (j *journal) words(thing int) (all []word) {
@@ -34,12 +36,12 @@ func (j *journal) words(thing int) (all []word) {
 		switch {
 		case d.undoes || d.restarts || d.took() == 0:
 		case d.claim == nil && d.runs.differs(j.liveAt(d.took()-1), thing):
-			all = append(all, word{span{d.created, d.took()}, d.succeeded && !d.retries && !j.copies(d, thing), d})
+			all = append(all, word{span: span{d.created, d.took()}, binds: d.succeeded && !d.retries && !j.copies(d, thing), by: d})
 		case d.claim == nil && d.displaces(thing):
 			all = append(all, word{span: span{d.created, d.took()}})
 		case d.claim == nil && j.obscures(d) && slices.ContainsFunc(j.served(span{j.lastCalmLook(d.created), d.created}), func(old content) bool { return old.differs(d.runs, thing) }):
 			// It gets the blame for what another changed since the last look with nothing under way.
-			all = append(all, word{span: span{d.created, d.took()}})
+			all = append(all, word{span: span{d.created, d.took()}, unsure: thing != theSettings})
 		case order != nil && order.op == "deploy" && order.names(thing) && !j.failed(d):
 			// A template that came while the order waited is the later word.
 			if thing == theSettings {
@@ -56,7 +58,7 @@ func (j *journal) words(thing int) (all []word) {
 			all = append(all, word{span: c.during, binds: true})
 		case c.op == "rollback" && slices.ContainsFunc(j.commands, func(first *command) bool { return first.release == c.release && j.mayUndo(first, thing) }):
 			// One that joins another says the same again.
-			all = append(all, word{span: c.during, binds: j.undoes(c, thing)})
+			all = append(all, word{span: c.during, binds: j.undoes(c, thing), unsure: !j.undoesKnown(c, thing)})
 		}
 	}
 	return all
@@ -98,14 +100,21 @@ func (c *command) names(thing int) bool {
 
 // mayUndo reports whether a rollback leads away from an image that was live or on its way. Nobody knows what
 // someone else's deployment holds, nor what a failed refresh has left in service.
-func (j *journal) mayUndo(c *command, rule int) bool {
+func (j *journal) mayUndo(c *command, rule int) bool { return j.leadsAway(c, rule, true) }
+
+// undoesKnown is mayUndo without the benefit of that doubt.
+func (j *journal) undoesKnown(c *command, rule int) bool {
+	return slices.ContainsFunc(j.commands, func(first *command) bool { return first.release == c.release && j.leadsAway(first, rule, false) })
+}
+
+func (j *journal) leadsAway(c *command, rule int, inDoubt bool) bool {
 	return c.claimed[rule] != "" || slices.ContainsFunc(j.served(c.during), func(live content) bool { return live.differs(c.base, rule) }) ||
 		slices.ContainsFunc(j.deployments, func(d *deployment) bool {
 			open := !d.undoes && d.created < c.during.to && (j.over(d) > c.during.from || j.untagged && !d.succeeded)
 			if d.claim != nil {
 				open = d.claim.during.from < c.during.to && !slices.ContainsFunc(j.filings, func(f filing) bool { return f.deployment == d.id && f.at < c.during.from }) || open
 			}
-			return open && (d.claim == nil || d.claim.images[rule] != "" || d.runs.differs(c.base, rule))
+			return open && (d.claim == nil && inDoubt || d.claim != nil && d.claim.images[rule] != "" || d.runs.differs(c.base, rule))
 		})
 }
 
@@ -140,9 +149,12 @@ func (j *journal) lastCalmLook(before moment) (at moment) {
 	return at
 }
 
-// overruled reports whether a person may have had the last word on a request.
-func (c *checker) overruled(thing int, asked moment) bool {
+// overruled reports whether a person may have had the last word on a request. Named says whether a status names it.
+func (c *checker) overruled(thing int, asked moment, named bool) bool {
 	return c.commanded("reject", span{asked, giveUpAt}) || slices.ContainsFunc(c.words(thing), func(w word) bool {
+		if w.unsure && !named {
+			return false
+		}
 		if w.by == nil && c.urgentAt(w.span) {
 			return w.to > asked
 		}

@@ -3,7 +3,9 @@ package chaos
 import (
 	"context"
 	"log/slog"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"time"
 
@@ -54,7 +56,7 @@ func play(on string, seed uint64, traced bool) *world {
 	}
 	w.pushedAt, w.badImages, w.badSettings = map[string]time.Time{}, map[string]bool{}, map[int]bool{}
 	w.history, w.settledPlans, w.reports = map[int]release.Release{}, map[string]bool{}, map[reportKey]verdict.Report{}
-	w.states = map[string]reconcile.Stored{}
+	w.states, w.leases = map[string]reconcile.Stored{}, map[string]storedLease{}
 	w.notices, w.channels = map[notice]bool{}, []string{"bus", "topic"}
 	w.weather = w.pickWeather()
 
@@ -75,7 +77,7 @@ func play(on string, seed uint64, traced bool) *world {
 	log := slog.New(panics{slog.DiscardHandler, w})
 	w.reconciler = &reconcile.Reconciler{Config: cfg, Store: w, Registry: w, Platform: w.platform, Notifier: w, Clock: w, Log: log}
 	w.recorder = &recorder.Recorder{Config: cfg, Store: w, Platform: w, Clock: w, Log: log}
-	w.guard = &guard.Guard{Config: cfg, Recorder: w.recorder, Store: guardsTable{w}, Clock: w, Log: log}
+	w.guard = &guard.Guard{Config: cfg, Recorder: w.recorder, Store: w, Clock: w, Log: log}
 
 	w.at(time.Second, func() { w.sweep(-1) })
 	w.planTraffic()
@@ -95,7 +97,7 @@ func (w *world) reach(situation string) { w.reached[situation]++ }
 // Writes is the table's count when the last began, if all was still then.
 func (w *world) sweep(writes int) {
 	still := w.now > max(calmFrom, w.tableBack()) && w.running+w.awaited == 0 && !w.updating && !w.platform.busy() && len(w.agenda) == 0 &&
-		w.state.Current == nil && w.state.Undoing == nil && len(w.state.Outbox) == 0 && !w.Now().Before(w.lease.Until()) &&
+		w.state.Current == nil && w.state.Undoing == nil && len(w.state.Outbox) == 0 && !w.leased(slices.Collect(maps.Keys(w.leases)), w.Now()) &&
 		(w.state.Setback == nil || w.Now().After(w.state.Setback.NotBefore.Add(sweepEvery)) || w.observes())
 	if w.settled = still && writes == w.writes; w.settled || w.now > giveUpAt {
 		return

@@ -220,3 +220,20 @@ func TestARenamedContainerKeepsItsLiveImage(t *testing.T) {
 		t.Errorf("the record is %+v", r.Record("api"))
 	}
 }
+
+func TestAnImageThatARollbackOfSomeonesDeploymentDropsNeedsAPerson(t *testing.T) {
+	r, api, serve := twoRules(t)
+	api.PushProgram("v2", sandbox.Shop("v2"), "build-2")
+	r.DeployByHand("api", api.Images["v2"])
+	api.PushProgram("n2", sandbox.Shop("n2"), "nginx")
+	r.Advance(2 * time.Second)
+	order(r, trigger.Command{Op: "rollback"}, true)
+	serve("v1", "v1")
+	says(r, reason.MaybeSuperseded, "shop/api:nginx@")
+	if events := eventsWith(r, reason.MaybeSuperseded); len(events) != 1 {
+		t.Errorf("the events are %+v", events)
+	}
+	order(r, trigger.Command{Op: "deploy", Image: "nginx"}, true)
+	serve("v1", "n2")
+	says(r, reason.UpToDate)
+}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cutover/cutover/internal/guard"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/rig"
@@ -146,5 +147,22 @@ func TestARefusedDeploymentIsRefusedAgainWhenItsCallIsRepeated(t *testing.T) {
 	command := trigger.Command{ID: "once", Op: "deploy", TaskDefinition: 2}
 	if first, again := order(r, command, false), order(r, command, false); first.Reason != again.Reason {
 		t.Errorf("the answers are %+v and %+v", first, again)
+	}
+}
+
+func TestAnApplysLeaseOutlivesARename(t *testing.T) {
+	r, api := installed(t, blueprint.Spec{}, rig.Settings)
+	newPlan(r).expect("apply", "")
+	r.Install(renamed(rig.Settings, ""))
+	api.Push("v2")
+	rest(r)
+	if got := r.Deployments(); got != 0 {
+		t.Fatalf("%d deployments started during the apply", got)
+	}
+	if answer := (&plan{r, guard.Request{Service: "shop"}}).ask(guard.OpUnlock); answer.Ended != 1 {
+		t.Errorf("unlock answered %+v", answer)
+	}
+	if rest(r); r.Record("shop").Images["app"] != api.Images["v2"] {
+		t.Errorf("the record is %+v", r.Record("shop"))
 	}
 }

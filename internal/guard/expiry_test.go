@@ -23,7 +23,7 @@ type slowRefresh struct {
 func (s *slowRefresh) Now() time.Time { return s.now }
 
 func (s *slowRefresh) LoadState(context.Context, string) (release.State, int64, error) {
-	return release.State{Current: &release.Release{Number: 1, ClaimedAt: s.claimed}}, 1, nil
+	return release.State{LookedAt: s.claimed, Current: &release.Release{Number: 1, ClaimedAt: s.claimed}}, 1, nil
 }
 
 func (s *slowRefresh) Inspect(context.Context, config.Service) (record.Record, routing.Snapshot, error) {

@@ -31,6 +31,8 @@ type Recorder interface {
 // Store keeps leases, and the plans that change no route.
 type Store interface {
 	LoadState(ctx context.Context, service string) (state release.State, version int64, err error)
+	// LoadManifest returns the zero value where there is none.
+	LoadManifest(ctx context.Context) (install.Manifest, error)
 	// LoadLease returns no holders, at version zero, where there never was a lease.
 	LoadLease(ctx context.Context, service string) (lease release.Lease, version int64, err error)
 	// SaveLease stores the next version, or fails with fault.ErrConflict.
@@ -132,6 +134,9 @@ func (g *Guard) examine(ctx context.Context, service config.Service, planned Pla
 	state, _, err := g.Store.LoadState(ctx, service.Name)
 	if err != nil {
 		return nil, err
+	}
+	if moving, err := g.beingRenamed(ctx, service, state); moving || err != nil {
+		return midDeployment("an update of the stack is renaming %s", service.Name), err
 	}
 	// A claim that runs out during the refresh may have become a deployment that the refresh missed.
 	now := g.Clock.Now()

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/retry"
 )
@@ -36,10 +37,10 @@ func (h holder) outlives(other holder) bool {
 // beginApply ends the leases that failed applies of the same root module have left. It takes one for this
 // apply, unless the length is zero.
 func (g *Guard) beginApply(ctx context.Context, service string, h holder, length time.Duration) error {
-	return g.editLease(ctx, service, func(lease release.Lease) {
+	return g.editLeases(ctx, service, func(name string, lease release.Lease) {
 		maps.DeleteFunc(lease, func(key string, _ time.Time) bool { return h.outlives(holderOf(key)) })
 		// A repeated call never lengthens a lease.
-		if _, held := lease[h.key()]; !held && length > 0 {
+		if _, held := lease[h.key()]; !held && length > 0 && name == service {
 			lease[h.key()] = g.Clock.Now().Add(length).Truncate(time.Second)
 		}
 	})
@@ -58,14 +59,45 @@ func (g *Guard) holdsLease(ctx context.Context, service, plan string) (bool, err
 
 // unlock ends every lease of the service, on a person's word that no apply runs.
 func (g *Guard) unlock(ctx context.Context, request Request) (ended int, err error) {
-	err = g.editLease(ctx, request.Service, func(lease release.Lease) {
-		ended = len(lease)
+	held := release.Lease{}
+	err = g.editLeases(ctx, request.Service, func(_ string, lease release.Lease) {
+		maps.Copy(held, lease)
 		clear(lease)
 	})
-	if err == nil && ended > 0 {
+	if ended = len(held); err == nil && ended > 0 {
 		g.Log.InfoContext(ctx, "a person ended Terraform's lease", "service", request.Service, "by", request.By, "note", request.Note)
 	}
 	return ended, err
+}
+
+// editLeases edits the service's lease, and those of the names that it has just had.
+func (g *Guard) editLeases(ctx context.Context, service string, edit func(name string, lease release.Lease)) error {
+	state, _, err := g.Store.LoadState(ctx, service)
+	for _, name := range state.LeaseNames(service, g.Clock.Now()) {
+		if err == nil {
+			err = g.editLease(ctx, name, func(lease release.Lease) { edit(name, lease) })
+		}
+	}
+	return err
+}
+
+// beingRenamed reports whether the service's state is under another name, where a claim would miss this name's lease.
+func (g *Guard) beingRenamed(ctx context.Context, service config.Service, state release.State) (bool, error) {
+	if state.MovedTo != "" || !state.LookedAt.IsZero() {
+		return state.MovedTo != "", nil
+	}
+	installed, err := g.Store.LoadManifest(ctx)
+	if err != nil {
+		return false, err
+	}
+	for _, name := range installed.Departed(g.Config) {
+		former, _, err := g.Store.LoadState(ctx, name)
+		// One that has moved during this look is no safer, since the state that was read is not it.
+		if err != nil || former.MovedTo == service.Name && len(state.Formerly) == 0 || release.NewService(g.Config, service).Continues(name, former) {
+			return true, err
+		}
+	}
+	return false, nil
 }
 
 func (g *Guard) editLease(ctx context.Context, service string, edit func(release.Lease)) error {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/shared/record"
 )
 
@@ -27,9 +28,8 @@ const (
 // OpUnlock is a person's request, which ends every lease of a service.
 const OpUnlock = "unlock"
 
-// longestLeaseMinutes is also the default. Terraform gives no sign of life during an apply, so only a
-// long lease covers a slow one.
-const longestLeaseMinutes = 60
+// longestLeaseMinutes is also the default.
+const longestLeaseMinutes = int(release.LongestLease / time.Minute)
 
 // Request is what the module sends.
 type Request struct {
@@ -114,7 +114,7 @@ func ParseRequest(payload []byte) (Request, error) {
 
 func (r Request) lease() time.Duration {
 	if r.LeaseMinutes <= 0 {
-		return longestLeaseMinutes * time.Minute
+		return release.LongestLease
 	}
 	return time.Duration(min(r.LeaseMinutes, longestLeaseMinutes)) * time.Minute
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cutover/cutover/internal/clock"
 	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/routing"
 	"github.com/cutover/cutover/shared/record"
@@ -78,6 +79,10 @@ func (w *world) Inspect(context.Context, config.Service) (record.Record, routing
 
 func (w *world) LoadState(context.Context, string) (release.State, int64, error) {
 	return release.State{}, 0, nil
+}
+
+func (w *world) LoadManifest(context.Context) (install.Manifest, error) {
+	return install.Manifest{}, nil
 }
 
 func (w *world) LoadLease(context.Context, string) (release.Lease, int64, error) {

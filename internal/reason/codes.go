@@ -69,6 +69,7 @@ const (
 	Deployed         Code = "deployed"
 	DeploymentFailed Code = "deployment_failed"
 	Superseded       Code = "superseded"
+	MaybeSuperseded  Code = "maybe_superseded"
 	Rejected         Code = "rejected"
 	RolledBack       Code = "rolled_back"
 	RollbackFailed   Code = "rollback_failed"
@@ -176,6 +177,7 @@ var catalogue = map[Code]struct {
 	Deployed:         {info, nothing},
 	DeploymentFailed: {warn, "Fix the cause, then push or build a new image, or apply a new template. Only cutover deploy tries this one again."},
 	Superseded:       {info, "If this one should be live, ship it with cutover deploy."},
+	MaybeSuperseded:  {warn, "If this image should be live, ship it with cutover deploy. A later image of its rule ends this too."},
 	Rejected:         {info, "Push or build a new image, or apply a new template."},
 	RolledBack:       {info, "Push or build a fix: only a later change deploys."},
 	RollbackFailed:   {warn, "See in the console where the traffic stands, and deploy a good revision."},

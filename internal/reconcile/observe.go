@@ -46,7 +46,7 @@ func (r *Reconciler) observe(ctx context.Context, service release.Service, state
 		func() error {
 			if cue.Ahead != nil {
 				// After a failure it is read again, if it is needed.
-				lease, _, err := r.Store.LoadLease(ctx, service.Name)
+				lease, err := r.lease(ctx, state.LeaseNames(service.Name, seen.Now))
 				seen.Lease, early.Lease = lease, err == nil
 			}
 			return nil
@@ -78,7 +78,7 @@ func (r *Reconciler) observe(ctx context.Context, service release.Service, state
 		if needs.None() {
 			break
 		}
-		err = r.read(ctx, service, target, needs, &seen)
+		err = r.read(ctx, service, state, target, needs, &seen)
 		seen.Took(needs)
 	}
 	return seen, target, err
@@ -124,7 +124,20 @@ func (r *Reconciler) listings(ctx context.Context, service release.Service, stat
 	return listings, err
 }
 
-func (r *Reconciler) read(ctx context.Context, service release.Service, target Target, needs release.Needs, seen *release.Observation) error {
+// lease returns the applies that hold any of the names.
+func (r *Reconciler) lease(ctx context.Context, names []string) (release.Lease, error) {
+	all := release.Lease{}
+	for _, name := range names {
+		lease, _, err := r.Store.LoadLease(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(all, lease)
+	}
+	return all, nil
+}
+
+func (r *Reconciler) read(ctx context.Context, service release.Service, state release.State, target Target, needs release.Needs, seen *release.Observation) error {
 	var reads []func() error
 	instances := seen.InstancesOf(needs.VerdictsOf)
 	when := func(needed bool, read func() error) {
@@ -137,7 +150,10 @@ func (r *Reconciler) read(ctx context.Context, service release.Service, target T
 		seen.Listings, err = r.listings(ctx, service, release.State{}, prompt{sweep: true})
 		return err
 	})
-	when(needs.Lease, func() (err error) { seen.Lease, _, err = r.Store.LoadLease(ctx, service.Name); return err })
+	when(needs.Lease, func() (err error) {
+		seen.Lease, err = r.lease(ctx, state.LeaseNames(service.Name, seen.Now))
+		return err
+	})
 	when(needs.RunningDigests, func() (err error) { seen.RunningDigests, err = target.RunningDigests(ctx); return err })
 	when(needs.Ground, func() (err error) { seen.Ground, err = target.Ground(ctx); return err })
 	when(needs.Dependencies, func() error { return r.readMissing(ctx, service, seen) })

@@ -181,7 +181,7 @@ func (r *Reconciler) takeOver(ctx context.Context, service release.Service, name
 	if err != nil || !to.State.LookedAt.IsZero() || !service.Continues(name, from.State) {
 		return false, err
 	}
-	to.State, from.State = release.Rename(name, from.State, service.Name, to.State)
+	to.State, from.State = release.Rename(name, from.State, service.Name, to.State, r.Clock.Now())
 	err = r.Store.MoveState(ctx, to, from)
 	return err == nil, err
 }

@@ -16,6 +16,8 @@ import (
 type Intervention struct {
 	// OrderedAt is when a rollback or an emergency that changes the image was ordered.
 	OrderedAt time.Time `json:"ordered_at,omitzero"`
+	// Unsure is set where that rollback changes the image only if someone's deployment that it undoes had done so.
+	Unsure bool `json:"unsure,omitempty"`
 	// ChangedAt is a time by which the last other deployment that changed it had begun. Later ones left it alone.
 	ChangedAt time.Time `json:"changed_at,omitzero"`
 }
@@ -33,6 +35,15 @@ func (d *draft) intervene(rules []Rule, note func(*Intervention)) {
 
 func (d *draft) overrule(rules []Rule) {
 	d.intervene(rules, func(i *Intervention) { i.OrderedAt = d.seen.Now })
+}
+
+// overruleFor has a rollback or an emergency overrule the rules that it may change, and returns them.
+func (d *draft) overruleFor(order Order) []Rule {
+	rules := d.changedBy(order)
+	d.overrule(rules)
+	d.intervene(rules, func(i *Intervention) { i.Unsure = true })
+	d.intervene(d.surelyChangedBy(order), func(i *Intervention) { i.Unsure = false })
+	return rules
 }
 
 func (d *draft) rulesWhere(match func(Rule) bool) []Rule {
@@ -59,9 +70,17 @@ func (d *draft) undoneBy(rollback Release) []Rule {
 	return d.differing(*d.State.Serving(), d.State.Served[i])
 }
 
-// changedBy returns the rules whose images an order replaces. A rollback replaces those of the deployment that it
+// changedBy returns the rules whose images an order may replace. A rollback replaces those of the deployment that it
 // stops too, and nobody knows what someone else's holds.
 func (d *draft) changedBy(order Order) []Rule {
+	running, busy := d.seen.Occupant()
+	if order.Kind == KindRollback && d.State.Current == nil && d.State.Undoing == nil && (busy && !running.Restart || d.seen.Live.Stranded) {
+		return d.service.Rules()
+	}
+	return d.surelyChangedBy(order)
+}
+
+func (d *draft) surelyChangedBy(order Order) []Rule {
 	if order.Kind != KindRollback {
 		return d.rulesWhere(order.Covers)
 	}
@@ -69,7 +88,7 @@ func (d *draft) changedBy(order Order) []Rule {
 	if i := d.servedAs(*order.Template); i >= 0 {
 		target = d.State.Served[i]
 	}
-	if running, busy := d.seen.Occupant(); serving == nil || current == nil && (busy && !running.Restart || d.seen.Live.Stranded) {
+	if serving == nil {
 		return d.service.Rules()
 	}
 	differing := d.differing(*serving, target)

@@ -11,8 +11,21 @@ import (
 
 // FormerName is a name that the service had, under which its releases up to a number are stored.
 type FormerName struct {
-	Name string `json:"name"`
-	UpTo int    `json:"up_to"`
+	Name   string    `json:"name"`
+	UpTo   int       `json:"up_to"`
+	LeftAt time.Time `json:"left_at,omitzero"`
+}
+
+// LeaseNames returns the names under which an apply may hold the service: its own, and those that it had
+// so lately that an apply which began under them may still be running.
+func (s State) LeaseNames(own string, now time.Time) []string {
+	names := []string{own}
+	for _, former := range s.Formerly {
+		if now.Before(former.LeftAt.Add(LongestLease+ClaimLife)) && !slices.Contains(names, former.Name) {
+			names = append(names, former.Name)
+		}
+	}
+	return names
 }
 
 // Continues reports whether the service is the one that had this state under another name: the config says so, or
@@ -27,9 +40,9 @@ func (s Service) Continues(name string, state State) bool {
 
 // Rename moves a state to a name that cutover is not looking after yet, and returns what to leave under the old one.
 // The new name's own state may have holds and history from an earlier time in the config.
-func Rename(from string, old State, to string, own State) (moved, left State) {
+func Rename(from string, old State, to string, own State, now time.Time) (moved, left State) {
 	moved = old.clone()
-	moved.Formerly = append(slices.Clip(old.Formerly), FormerName{from, old.Count})
+	moved.Formerly = append(slices.Clip(old.Formerly), FormerName{from, old.Count, now})
 	moved.Count, moved.Notices = max(old.Count, own.Count), max(old.Notices, own.Notices)
 	holds := old.Holds()
 	for _, hold := range own.Holds() {

@@ -133,7 +133,7 @@ func (d *draft) historyStart(current *Release) (start time.Time) {
 				reach(claimed)
 			}
 			// Nor can anything else tell what someone's deployment changed.
-			if other.Status == DeploymentSucceeded && d.service.isForeign(other) && other.Revision != "" && other.Created.After(since) {
+			if other.Status == DeploymentSucceeded && d.service.isForeign(other) && other.Created.After(since) {
 				reach(since.Add(-longestDeployment))
 			}
 		}

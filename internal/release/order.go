@@ -35,9 +35,7 @@ func (d *draft) placeOrder(c Command) *Order {
 	}
 	if order.Unchecked() {
 		// Whatever was asked for before would undo it, even if its event has yet to come.
-		rules := d.changedBy(*order)
-		d.overrule(rules)
-		for _, rule := range rules {
+		for _, rule := range d.overruleFor(*order) {
 			// The order ships this push, which must not go down in the history as superseded.
 			if watch := d.State.Watches[rule.Key()]; watch.Standing == waiting && slices.ContainsFunc(c.Images, watch.Image.same) {
 				watch.Standing, watch.OverruledAt = overruled, d.seen.Now

@@ -202,7 +202,7 @@ func (d *draft) keepsMovingTag() bool {
 }
 
 func (p Plan) fingerprint() string {
-	parts := []string{p.Base.ID}
+	parts := slices.Concat([]string{p.Base.ID}, p.Network.Subnets, p.Network.SecurityGroups)
 	for _, name := range slices.Sorted(maps.Keys(p.Images)) {
 		parts = append(parts, name, p.Images[name])
 	}

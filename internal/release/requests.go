@@ -86,7 +86,7 @@ func (d *draft) reopen(rule Rule, watch Watch) Watch {
 	}
 	// A service that is created, or created again, starts on whatever image its Terraform names.
 	if d.created() && (watch.Standing == noted || watch.Standing == shipped || watch.Standing == overruled) {
-		watch.Standing, watch.Since, watch.Approval = waiting, d.State.Absence.Since, Approval{}
+		watch.Standing, watch.Since, watch.Approval, watch.Why = waiting, d.State.Absence.Since, Approval{}, nil
 	}
 	if _, known := d.State.Watches[rule.Key()]; !known && !d.firstSight && watch.Standing == noted {
 		d.Notes = append(d.Notes, reason.New(reason.FirstSeen, "began to watch %s, and did not deploy it", watch.Image))
@@ -148,7 +148,7 @@ func (w Watch) hear(push Push, now time.Time) Watch {
 	w.Announced = own && !at.Before(w.Since)
 	w.Since = later(w.Since, at)
 	if w.Standing == noted || w.Standing == overruled && w.Since.After(w.OverruledAt) {
-		w.Standing = waiting
+		w.Standing, w.Why = waiting, nil
 	}
 	return w
 }

@@ -143,7 +143,7 @@ type Watch struct {
 	// OverruledAt is when the deployment that superseded the image began.
 	OverruledAt time.Time `json:"overruled_at,omitzero"`
 	Approval
-	// Why is the failure or the rollback that keeps the image from being live.
+	// Why is the failure, the rollback or the doubt that keeps the image from being live.
 	Why *reason.Reason `json:"why,omitempty"`
 	// FailedWith names the other parts of the release that it failed in. A fix for one takes it along as a Passenger, once.
 	FailedWith []string `json:"failed_with,omitempty"`

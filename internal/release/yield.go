@@ -12,7 +12,8 @@ import (
 // overruling returns the last deployment by a person or another tool that began in a span of time, and succeeded.
 // A span that reaches to this look has no end, since the readings are later than the look's time.
 // Several may have ended between two looks, so it passes over one that is known to have left the thing alone.
-func (d *draft) overruling(since, until time.Time, spares func(before, other Deployment) bool) (what string, at time.Time) {
+// It is unsure where the change may be that of an earlier one.
+func (d *draft) overruling(since, until time.Time, spares func(before, other Deployment) bool) (what string, at time.Time, unsure bool) {
 	// Carried is a release of ours that was replaced as it ran. A copy of it changes nothing that it had not.
 	var before, carried, stopped Deployment
 	for _, other := range d.seen.attributed() {
@@ -20,6 +21,7 @@ func (d *draft) overruling(since, until time.Time, spares func(before, other Dep
 		within := other.Created.After(since) && (until.Equal(d.seen.Now) || other.Created.Before(until))
 		if within && d.stands(other) && (d.service.overrules(other) || d.wasOrdered(other)) && !carries && !spares(before, other) {
 			what, at = "deployment "+other.ID+", which someone started later", other.Created
+			unsure = before.Revision == "" && d.releaseOf(other) == nil && d.hidesAnother(other, since)
 		}
 		switch {
 		case other.Rollback || other.Revision == "":
@@ -34,7 +36,18 @@ func (d *draft) overruling(since, until time.Time, spares func(before, other Dep
 			before = Deployment{}
 		}
 	}
-	return what, at
+	return what, at, unsure
+}
+
+// hidesAnother reports whether a deployment may have replaced, before any look had seen it live, one that began by a time.
+func (d *draft) hidesAnother(other Deployment, by time.Time) bool {
+	_, found := d.seen.find(func(earlier Deployment) bool {
+		// Tasks that were stopped in their bake keep the traffic.
+		served := earlier.Status == DeploymentSucceeded || earlier.Revision != "" && earlier.RollbackID == "" && !earlier.Unhooked
+		seen := slices.ContainsFunc(d.State.Served, func(s Served) bool { return s.Since.After(earlier.Created) && !s.Since.After(other.Created) })
+		return served && !seen && !earlier.Rollback && !earlier.Restart && !earlier.Created.After(by)
+	})
+	return found
 }
 
 // sparesImage goes by what a person ordered, or else by the digests that both revisions name.
@@ -78,18 +91,23 @@ func (d *draft) revisionsOf(a, b Deployment) (first, second Revision, known bool
 func (d *draft) yieldToOthers() {
 	for _, rule := range d.waitingRules() {
 		watch, last := d.State.Watches[rule.Key()], d.State.Interventions[rule.source()]
-		what, at := d.overruling(later(watch.Since, last.OrderedAt), last.ChangedAt, d.sparesImage(rule))
+		what, at, unsure := d.overruling(later(watch.Since, last.OrderedAt), last.ChangedAt, d.sparesImage(rule))
 		if what == "" && last.OrderedAt.After(watch.Since) {
-			what, at = "a rollback or an emergency deployment", last.OrderedAt
+			what, at, unsure = "a rollback or an emergency deployment", last.OrderedAt, last.Unsure
 		}
 		if what != "" && (!d.settled() || !rule.isLive(watch.Image, d.seen.Live.Revision)) {
-			d.end(watch.request(), Superseded, reason.New(reason.Superseded, "%s was superseded by %s", watch.Image, what))
+			why := reason.New(reason.Superseded, "%s was superseded by %s", watch.Image, what)
+			if unsure {
+				why = reason.New(reason.MaybeSuperseded, "%s was not deployed, as it might undo %s", watch.Image, what)
+				watch.Why = &why
+			}
+			d.end(watch.request(), Superseded, why)
 			watch.Standing, watch.OverruledAt = overruled, at
 			d.State.Watches[rule.Key()] = watch
 		}
 	}
 	if template := d.waitingTemplate(); template != nil && d.reshaped && len(d.changes(d.seen.Live.Revision, *template)) > 0 {
-		if what, _ := d.overruling(template.Registered, d.seen.Now, d.sparesSettings); what != "" {
+		if what, _, _ := d.overruling(template.Registered, d.seen.Now, d.sparesSettings); what != "" {
 			d.dropTemplate(template, Superseded, reason.New(reason.Superseded, "template %s was superseded by %s, and which has other settings", template, what))
 		}
 	}
@@ -120,6 +138,12 @@ func (d *draft) dropWhatIsLive() {
 	}
 	d.dropRefusedTemplate()
 	d.rejoinPassengers()
+	for _, rule := range d.service.Rules() {
+		if watch := d.State.Watches[rule.Key()]; watch.Standing == overruled && rule.isLive(watch.Image, live) {
+			watch.Why = nil
+			d.State.Watches[rule.Key()] = watch
+		}
+	}
 	for _, rule := range d.waitingRules() {
 		if watch := d.State.Watches[rule.Key()]; rule.isLive(watch.Image, live) {
 			d.end(watch.request(), Skipped, reason.New(reason.AlreadyLive, "%s is already live", watch.Image))

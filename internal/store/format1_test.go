@@ -29,7 +29,7 @@ const (
 
 var dumpSums = map[string]string{
 	meanings:     "d6e0af4ebe6bdd7ca7d4ecf031b8974d06f5798265b1e847f4ac080fd4dc3fc7",
-	everyField:   "0ea60c29a69ab3fff633069ea81c4ae2dfeddb00774a86ed6db269ed18b5cfd1",
+	everyField:   "fe66d179dfa550f16d772c3a54cb1767dfb70f3f0a8f73a0e4a85d9f84a2818a",
 	secondFields: "00aee0fbcdab228621eba579bff8431aa52c8b84b9c67240e8f9b26c35e20bdc",
 	firstFields:  "cd27491e248386883222c3490b3fa8ffcc1a573c0162a5dec744d4e9bc4631c7",
 }

@@ -85,7 +85,10 @@ func (t *Table) SaveState(ctx context.Context, service string, version int64, de
 	}
 	writes := []types.TransactWriteItem{{Put: put}}
 	if decision.Start != nil && !decision.Start.IgnoreLease {
-		writes = append(writes, types.TransactWriteItem{ConditionCheck: t.unleased(service, decision.Start.Release.ClaimedAt)})
+		now := decision.Start.Release.ClaimedAt
+		for _, name := range decision.State.LeaseNames(service, now) {
+			writes = append(writes, types.TransactWriteItem{ConditionCheck: t.unleased(name, now)})
+		}
 	}
 	for _, ended := range slices.Concat(decision.Ended, decision.Amended) {
 		d := document{Partition: partition, Entry: numbered(ended.Number)}
