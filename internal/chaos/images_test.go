@@ -94,7 +94,7 @@ func (c *checker) mayBeFixed(failure *deployment, rule int, by moment) bool {
 	other, claim := 1-rule, failure.claim
 	return claim.template != 0 && slices.ContainsFunc(c.templates, func(t template) bool { return t.number > claim.template && t.at < by }) ||
 		claim.images[other] != "" && (slices.ContainsFunc(c.pushesOf(other), func(p *push) bool { return p.at < by && p.image != claim.images[other] }) ||
-			slices.ContainsFunc(c.words(other), func(w word) bool { return w.to > failure.created && w.from < by }))
+			slices.ContainsFunc(c.words(other), func(w word) bool { return w.to > claim.during.from && w.from < by }))
 }
 
 func (c *checker) checkRank(d *deployment, p *push, live []content) {
@@ -165,7 +165,9 @@ func (c *checker) checkLastPush(rule int) {
 	}
 	asked, noticed := c.askedAt(p)
 	named := slices.ContainsFunc(c.alerts, func(a alert) bool { return strings.Contains(a.text, shortName(p.image)) })
-	if !noticed || c.overruled(rule, asked, named) || c.displaced(p) {
+	// A later image of the rule ends a doubt, even one that ranks lower.
+	pushes := c.pushesOf(rule)
+	if !noticed || c.overruled(rule, asked, named || p != pushes[len(pushes)-1]) || c.displaced(p) {
 		return
 	}
 	var last *deployment

@@ -147,7 +147,9 @@ func (d *draft) markRolledBack(from int, back Rollback) {
 func (d *draft) explainRollback(changed []Rule, text string) {
 	d.State.Ending = new(reason.New(reason.RolledBack, "%s", text))
 	for _, rule := range changed {
-		if watch := d.State.Watches[rule.Key()]; watch.Standing == shipped || watch.Standing == failed {
+		// A rollback that may have had nothing to do with the rule is no answer to its failure.
+		answered := !d.State.Interventions[rule.source()].Unsure
+		if watch := d.State.Watches[rule.Key()]; watch.Standing == shipped || watch.Standing == failed && answered {
 			if watch.Why, watch.FailedWith = d.State.Ending, nil; rule.isLive(watch.Image, d.seen.Live.Revision) {
 				watch.Why = nil
 			}

@@ -39,13 +39,15 @@ func (d *draft) overruling(since, until time.Time, spares func(before, other Dep
 	return what, at, unsure
 }
 
-// hidesAnother reports whether a deployment may have replaced, before any look had seen it live, one that began by a time.
+// hidesAnother reports whether a deployment may have replaced, before any look had seen it live, one of ours or
+// one that began by a time.
 func (d *draft) hidesAnother(other Deployment, by time.Time) bool {
 	_, found := d.seen.find(func(earlier Deployment) bool {
 		// Tasks that were stopped in their bake keep the traffic.
 		served := earlier.Status == DeploymentSucceeded || earlier.Revision != "" && earlier.RollbackID == "" && !earlier.Unhooked
 		seen := slices.ContainsFunc(d.State.Served, func(s Served) bool { return s.Since.After(earlier.Created) && !s.Since.After(other.Created) })
-		return served && !seen && !earlier.Rollback && !earlier.Restart && !earlier.Created.After(by)
+		return served && !seen && !earlier.Rollback && !earlier.Restart && earlier.Created.Before(other.Created) &&
+			(!earlier.Created.After(by) || !d.service.isForeign(earlier))
 	})
 	return found
 }
@@ -60,6 +62,12 @@ func (d *draft) sparesImage(rule Rule) func(before, other Deployment) bool {
 			// Nothing says what it replaced. Its image is no longer live, so it is judged by what had served until then.
 			if i := slices.IndexFunc(d.State.Served, func(s Served) bool { return s.Since.After(other.Created) }); i > 0 && !d.ranLive(rule, other) {
 				before.Revision = d.State.Served[i-1].Revision
+			}
+		}
+		for _, served := range d.State.Served {
+			// An apply can change a group's version with no deployment at all.
+			if before.Revision != "" && served.Since.After(before.Ended) && served.Since.Before(other.Created) {
+				before.Revision = served.Revision
 			}
 		}
 		old, now, known := d.revisionsOf(before, other)
