@@ -27,6 +27,9 @@ func binaries(plan install.Installation) []string {
 	return sortedSet(names)
 }
 
+// readsConfig is false for the probe, which an edit of the config then leaves alone.
+func readsConfig(binary string) bool { return binary != install.BinaryProbe }
+
 // bundle fills a folder under out for each binary in dist. The config travels in it because
 // Lambda's environment holds only 4 KB.
 func bundle(out, dist string, plan install.Installation, cfg *config.Config) error {
@@ -36,12 +39,16 @@ func bundle(out, dist string, plan install.Installation, cfg *config.Config) err
 	}
 	var problems []error
 	for _, name := range binaries(plan) {
-		problems = append(problems, bundleOne(filepath.Join(out, name), filepath.Join(dist, name, executable), settings))
+		err := bundleProgram(filepath.Join(out, name), filepath.Join(dist, name, executable))
+		if err == nil && readsConfig(name) {
+			err = writeFile(filepath.Join(out, name, configFile), settings, 0o644)
+		}
+		problems = append(problems, err)
 	}
 	return errors.Join(problems...)
 }
 
-func bundleOne(dir, binary string, settings []byte) error {
+func bundleProgram(dir, binary string) error {
 	program, err := os.ReadFile(binary)
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s is missing: run make build", binary)
@@ -55,10 +62,7 @@ func bundleOne(dir, binary string, settings []byte) error {
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return err
 	}
-	return errors.Join(
-		writeFile(filepath.Join(dir, executable), program, 0o755),
-		writeFile(filepath.Join(dir, configFile), settings, 0o644),
-	)
+	return writeFile(filepath.Join(dir, executable), program, 0o755)
 }
 
 // isLinuxARM64 catches what Lambda would accept at deployment, and then fail on at every event.

@@ -60,7 +60,7 @@ func New(scope constructs.Construct, id string, props Props) (*Cutover, error) {
 	root := constructs.NewConstruct(scope, &id)
 	warnOfReach(root, cfg)
 	queue := newDeadLetters(root, plan, where)
-	functions := newFunctions(root, cfg, plan, newRoles(root, access, newTable(root, plan.Table)), queue, bundles)
+	functions := newFunctions(root, plan, newRoles(root, access, newTable(root, plan.Table)), queue, bundles)
 	if len(install.On(cfg, install.ECSController)) > 0 {
 		newECSHookRole(root, cfg.Name, where)
 	}
@@ -86,7 +86,7 @@ func New(scope constructs.Construct, id string, props Props) (*Cutover, error) {
 func warnOfReach(scope constructs.Construct, cfg *config.Config) {
 	var names []string
 	for name, service := range cfg.Services {
-		if cfg.Network == nil && service.CheckVia == "" && service.Mode != config.ModeObserve && install.MakesRequests(service) &&
+		if cfg.NetworkOf(service) == nil && service.CheckVia == "" && service.Mode != config.ModeObserve && install.MakesRequests(service) &&
 			(install.PlatformOf(service) != install.ECSController || len(service.Checks) > 0) {
 			names = append(names, name)
 		}

@@ -157,8 +157,8 @@ func testFunctions(t *testing.T, s synthesized, cfg *config.Config) {
 		}
 		want.Environment.Variables = f.Environment
 		want.Environment.Variables["CUTOVER_CONFIG"] = "/var/task/cutover.json"
-		if f.InVPC {
-			want.VpcConfig = &vpc{cfg.Network.Subnets, cfg.Network.SecurityGroups}
+		if f.Binary == "probe" {
+			want.Environment.Variables, want.VpcConfig = nil, &vpc{f.Network.Subnets, f.Network.SecurityGroups}
 		}
 		equal(t, f.Name, got, want)
 		equal(t, "logs of "+f.Name, logs[got.LoggingConfig.LogGroup], logGroup{"/aws/lambda/" + f.Name, 90})
@@ -169,7 +169,11 @@ func testBundles(t *testing.T, s synthesized, cfg *config.Config) {
 	functions := functionsByName(t, s)
 	for _, f := range install.Plan(cfg).Functions {
 		dir := filepath.Join(s.outdir, functions[f.Name].Metadata.Asset)
-		for name, mode := range map[string]fs.FileMode{"bootstrap": 0o755, "cutover.json": 0o644} {
+		files := map[string]fs.FileMode{"bootstrap": 0o755, "cutover.json": 0o644}
+		if f.Binary == "probe" {
+			delete(files, "cutover.json")
+		}
+		for name, mode := range files {
 			info, err := os.Stat(filepath.Join(dir, name))
 			if err != nil {
 				t.Fatal(err)
@@ -181,10 +185,14 @@ func testBundles(t *testing.T, s synthesized, cfg *config.Config) {
 			t.Errorf("%s does not run the %s binary: %v", f.Name, f.Binary, err)
 		}
 		shipped, err := config.Load(filepath.Join(dir, "cutover.json"))
-		if err != nil {
+		switch {
+		case f.Binary == "probe":
+			equal(t, "the probe has a config", err == nil, false)
+		case err != nil:
 			t.Fatal(err)
+		default:
+			equal(t, "config of "+f.Name, shipped, cfg)
 		}
-		equal(t, "config of "+f.Name, shipped, cfg)
 	}
 }
 
@@ -214,7 +222,9 @@ func testRules(t *testing.T, s synthesized, cfg *config.Config) {
 	want, needed := map[string]rule{}, map[permission]bool{}
 	for _, planned := range install.Plan(cfg).Rules {
 		r := rule{Name: planned.Name, State: "ENABLED"}
-		if planned.Pattern == "" {
+		if planned.WakeUp {
+			r.ScheduleExpression = "rate(1 day)"
+		} else if planned.Pattern == "" {
 			r.ScheduleExpression = "rate(1 minute)"
 		} else if err := json.Unmarshal([]byte(planned.Pattern), &r.EventPattern); err != nil {
 			t.Fatal(err)

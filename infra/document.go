@@ -2,6 +2,7 @@ package infra
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -24,7 +25,10 @@ type document []grant
 // merged allows just what the grants do, and names each resource once for each condition.
 // It drops a grant that the config gives nothing to apply to: IAM refuses an empty list.
 func merged(grants []grant) []grant {
-	type scope struct{ when, resource string }
+	type scope struct {
+		when, resource string
+		denies         bool
+	}
 	actions, conditions := map[scope][]string{}, map[string]*condition{}
 	for _, g := range grants {
 		var when string
@@ -37,14 +41,14 @@ func merged(grants []grant) []grant {
 			conditions[when] = c
 		}
 		for _, resource := range sortedSet(g.resources) {
-			actions[scope{when, resource}] = append(actions[scope{when, resource}], g.actions...)
+			actions[scope{when, resource, g.denies}] = append(actions[scope{when, resource, g.denies}], g.actions...)
 		}
 	}
 	statements := map[string]grant{}
 	for s, allowed := range actions {
 		allowed = sortedSet(allowed)
-		key := strings.Join(allowed, " ") + " if " + s.when
-		statements[key] = grant{allowed, append(statements[key].resources, s.resource), conditions[s.when]}
+		key := fmt.Sprint(strings.Join(allowed, " "), " if ", s.when, " ", s.denies)
+		statements[key] = grant{allowed, append(statements[key].resources, s.resource), conditions[s.when], s.denies}
 	}
 	var all []grant
 	for _, key := range slices.Sorted(maps.Keys(statements)) {
@@ -80,7 +84,7 @@ func pack(grants []grant, sizes []int) ([]document, bool) {
 // room is how many of g's resources the document can take before it passes the limit.
 func (d document) room(g grant, limit int) int {
 	// The first resource has no comma before it.
-	size := append(slices.Clip(d), grant{actions: g.actions, when: g.when}).size() - 1
+	size := append(slices.Clip(d), grant{actions: g.actions, when: g.when, denies: g.denies}).size() - 1
 	for i, resource := range g.resources {
 		if size += len(atLongest.Replace(resource)) + len(`,""`); size > limit {
 			return i
@@ -107,6 +111,9 @@ func (d document) render(value func(string) any) map[string]any {
 	var statements []any
 	for _, g := range d {
 		statement := map[string]any{"Effect": "Allow", "Action": g.actions, "Resource": values(g.resources)}
+		if g.denies {
+			statement["Effect"] = "Deny"
+		}
 		if g.when != nil {
 			statement["Condition"] = map[string]any{g.when.operator: map[string]any{g.when.key: values(g.when.values)}}
 		}

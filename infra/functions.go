@@ -12,7 +12,6 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
 
-	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
 )
 
@@ -25,22 +24,29 @@ const maxEventAge = time.Hour
 // handlerRetries is the most that Lambda allows.
 const handlerRetries = 2
 
-// isQueued says whether Lambda queues the function's events. Terraform waits for guard's answer.
-func isQueued(f install.Function) bool { return f.Binary != install.BinaryGuard }
+// isQueued says whether Lambda queues the function's events. Terraform waits for guard's answer, and the hook for a probe's.
+func isQueued(f install.Function) bool {
+	return f.Binary != install.BinaryGuard && f.Binary != install.BinaryProbe
+}
 
 func logGroupName(f install.Function) string { return "/aws/lambda/" + f.Name }
 
 // newFunctions returns the plan's functions by name.
-func newFunctions(scope constructs.Construct, cfg *config.Config, plan install.Installation, roles map[string]awsiam.IRole, deadLetters awssqs.Queue, bundles string) map[string]awslambda.Function {
+func newFunctions(scope constructs.Construct, plan install.Installation, roles map[string]awsiam.IRole, deadLetters awssqs.Queue, bundles string) map[string]awslambda.Function {
 	functions := map[string]awslambda.Function{}
 	for _, f := range plan.Functions {
 		function := newFunction(scope, f, roles[f.Role], deadLetters, filepath.Join(bundles, f.Binary))
-		if f.InVPC {
+		if f.Network != nil {
 			// The higher-level props want the VPC's id, which only a look-up in an account could give.
 			function.Node().DefaultChild().(awslambda.CfnFunction).SetVpcConfig(&awslambda.CfnFunction_VpcConfigProperty{
-				SubnetIds:        jsii.Strings(cfg.Network.Subnets...),
-				SecurityGroupIds: jsii.Strings(cfg.Network.SecurityGroups...),
+				SubnetIds:        jsii.Strings(f.Network.Subnets...),
+				SecurityGroupIds: jsii.Strings(f.Network.SecurityGroups...),
 			})
+		}
+		for _, needed := range plan.Functions {
+			if f.Binary == install.BinaryHook && (needed.Binary == install.BinaryProbe || needed.Binary == install.BinaryDeploy) {
+				function.Node().DefaultChild().Node().AddDependency(functions[needed.Name].Node().DefaultChild())
+			}
 		}
 		functions[f.Name] = function
 	}
@@ -55,7 +61,10 @@ func newFunction(scope constructs.Construct, f install.Function, role awsiam.IRo
 		RemovalPolicy: awscdk.RemovalPolicy_DESTROY,
 	})
 
-	environment := map[string]*string{install.EnvConfig: jsii.String("/var/task/" + configFile)}
+	environment := map[string]*string{}
+	if readsConfig(f.Binary) {
+		environment[install.EnvConfig] = jsii.String("/var/task/" + configFile)
+	}
 	for name, value := range f.Environment {
 		environment[name] = &value
 	}

@@ -70,7 +70,7 @@ func program(t *testing.T, machine elf.Machine, abi elf.OSABI, name string) []by
 func newDist(t *testing.T) string {
 	t.Helper()
 	dist := t.TempDir()
-	for _, name := range []string{"deploy", "guard", "hook", "record"} {
+	for _, name := range []string{"deploy", "guard", "hook", "probe", "record"} {
 		if err := os.Mkdir(filepath.Join(dist, name), 0o700); err != nil {
 			t.Fatal(err)
 		}

@@ -7,10 +7,11 @@ import (
 	"github.com/cutover/cutover/shared/event"
 )
 
-// grant is one IAM statement that allows.
+// grant is one IAM statement. It allows, unless it denies.
 type grant struct {
 	actions, resources []string
 	when               *condition
+	denies             bool
 }
 
 type condition struct {
@@ -35,14 +36,20 @@ var policies = map[string]func(resources) []grant{
 	install.BinaryDeploy: deployPolicy,
 	install.BinaryGuard:  guardPolicy,
 	install.BinaryHook:   hookPolicy,
+	install.BinaryProbe:  probePolicy,
 	install.BinaryRecord: recordPolicy,
 	install.RoleSetup:    setupPolicy,
 }
 
-// Lambda checks these against "*" before it attaches a function to a VPC.
-var joinVPC = on(anything,
-	"ec2:CreateNetworkInterface", "ec2:DeleteNetworkInterface", "ec2:DescribeNetworkInterfaces",
-	"ec2:DescribeSubnets", "ec2:AssignPrivateIpAddresses", "ec2:UnassignPrivateIpAddresses")
+// probePolicy lets Lambda attach a probe to its VPC, for which it checks these against "*". A request names its
+// source function only where that function's own code has made it.
+func probePolicy(r resources) []grant {
+	joinVPC := on(anything, "ec2:CreateNetworkInterface", "ec2:DeleteNetworkInterface", "ec2:DescribeNetworkInterfaces",
+		"ec2:DescribeSubnets", "ec2:AssignPrivateIpAddresses", "ec2:UnassignPrivateIpAddresses")
+	byItsCode := joinVPC.only("ArnEquals", "lambda:SourceFunctionArn", r.probes...)
+	byItsCode.denies = true
+	return []grant{joinVPC, byItsCode}
+}
 
 func readLiveState(r resources) []grant {
 	return []grant{
@@ -57,7 +64,7 @@ func readLiveState(r resources) []grant {
 	}
 }
 
-// readVersions shows user data, so the hook, which runs in your network and records no group, goes without.
+// readVersions shows user data, so the hook, which records no group, goes without.
 func readVersions(r resources) []grant {
 	return []grant{ifAny(r.asgs, on(anything, "ec2:DescribeLaunchTemplateVersions"))}
 }
@@ -187,7 +194,7 @@ func hookPolicy(r resources) []grant {
 		on(r.parameters, "ssm:GetParameter"),
 		// The config doesn't name a secret's key. The condition lets only those two services use it.
 		on(anything, "kms:Decrypt").only("StringLike", "kms:ViaService", r.secretServices...),
-		on(r.checkFunctions, "lambda:InvokeFunction"),
+		on(slices.Concat(r.checkFunctions, r.probes), "lambda:InvokeFunction"),
 		on(r.containerInstances, "ecs:DescribeContainerInstances"),
 		// IAM has no resource type for this, which tells whether the load balancer calls a new task unhealthy.
 		ifAny(r.services, on(anything, "elasticloadbalancing:DescribeTargetHealth")),
@@ -224,9 +231,6 @@ func toRun(plan install.Installation, f install.Function, t target) []grant {
 	grants := []grant{on([]string{t.arn("logs", "log-group:"+logGroupName(f)+":*")}, "logs:CreateLogStream", "logs:PutLogEvents")}
 	if isQueued(f) {
 		grants = append(grants, on([]string{t.arn("sqs", deadLettersName(plan))}, "sqs:SendMessage"))
-	}
-	if f.InVPC {
-		grants = append(grants, joinVPC)
 	}
 	return grants
 }

@@ -56,8 +56,10 @@ func grantsIn(t *testing.T, s synthesized, counts func(id string, p policy) bool
 			continue
 		}
 		for _, statement := range p.Properties.PolicyDocument.Statement {
-			equal(t, "effect", statement.Effect, "Allow")
 			var condition string
+			if statement.Effect != "Allow" {
+				condition = " is denied"
+			}
 			for operator, keys := range statement.Condition {
 				for key, values := range keys {
 					condition += fmt.Sprintf(" if %s %s %s", key, operator, strings.Join(values, " "))
@@ -143,21 +145,22 @@ func testRoles(t *testing.T, s synthesized) {
 		"ecr:BatchGetImage ecr:~:repository/blog ecr:~:repository/shop/api ecr:eu-west-1:444455556666:repository/proxy",
 		"ecr:DescribeImages ecr:~:repository/blog ecr:~:repository/shop/api ecr:eu-west-1:444455556666:repository/proxy",
 		"kms:Decrypt * if kms:ViaService StringLike secretsmanager.*.amazonaws.com* ssm.*.amazonaws.com*",
-		"lambda:InvokeFunction lambda:~:function:shop-smoke",
+		"lambda:InvokeFunction lambda:~:function:live-probe lambda:~:function:shop-smoke",
 		"secretsmanager:GetSecretValue secretsmanager:~:secret:shop/smoke secretsmanager:~:secret:shop/smoke-??????",
 		"ssm:GetParameter ssm:~:parameter/shop/key",
-		"ec2:AssignPrivateIpAddresses *",
-		"ec2:CreateNetworkInterface *",
-		"ec2:DeleteNetworkInterface *",
 		"ec2:DescribeInstances *",
-		"ec2:DescribeNetworkInterfaces *",
-		"ec2:DescribeSubnets *",
-		"ec2:UnassignPrivateIpAddresses *",
 		"ecs:DescribeContainerInstances ecs:~:container-instance/shop/* ecs:~:container-instance/web/*",
 		"elasticloadbalancing:DescribeTargetHealth *",
 	})
+	probe := []string{"logs:CreateLogStream logs:~:log-group:/aws/lambda/live-probe:*", "logs:PutLogEvents logs:~:log-group:/aws/lambda/live-probe:*"}
+	for _, action := range []string{
+		"AssignPrivateIpAddresses", "CreateNetworkInterface", "DeleteNetworkInterface", "DescribeNetworkInterfaces", "DescribeSubnets", "UnassignPrivateIpAddresses",
+	} {
+		probe = append(probe, "ec2:"+action+" *", "ec2:"+action+" * is denied if lambda:SourceFunctionArn ArnEquals lambda:~:function:live-probe")
+	}
 
 	for name, want := range map[string][]string{
+		"live-probe":  probe,
 		"live-deploy": slices.Concat(read, tasks, deploy, logs("live-deploy")),
 		"live-record": slices.Concat(read, record, logs("live-record"), []string{"dynamodb:BatchGetItem table", "codedeploy:BatchGetDeploymentGroups" + groups}),
 		"live-setup": slices.Concat(read, record, logs("live-setup"), []string{
@@ -173,7 +176,7 @@ func testRoles(t *testing.T, s synthesized) {
 
 	type attached struct{ ManagedPolicyArns, Policies []any }
 	roles := resourcesOf[attached](t, s, "AWS::IAM::Role")
-	equal(t, "number of roles", len(roles), 5)
+	equal(t, "number of roles", len(roles), 6)
 	for id, role := range roles {
 		equal(t, "other policies of "+id, role.Properties, attached{})
 	}

@@ -43,6 +43,10 @@ func footprint(cfg *config.Config, plan install.Installation, a access) (resourc
 	resources, bytes = fixedResources, fixedBytes
 	for _, rule := range plan.Rules {
 		resources, bytes = resources+1+len(rule.Targets), bytes+ruleBytes
+		if rule.WakeUp {
+			// Its probe has a function and a log group, which the rule's bytes have room for.
+			resources += 2
+		}
 	}
 	for _, documents := range slices.Concat(slices.Collect(maps.Values(a.roles)), slices.Collect(maps.Values(a.people))) {
 		for _, d := range documents {
@@ -60,10 +64,11 @@ func footprint(cfg *config.Config, plan install.Installation, a access) (resourc
 // checkQuotas takes the number of resources that the stack has already.
 func checkQuotas(cfg *config.Config, plan install.Installation, a access, others int) error {
 	resources, bytes := footprint(cfg, plan, a)
+	rules := len(slices.DeleteFunc(slices.Clone(plan.Rules), func(rule install.Rule) bool { return rule.WakeUp }))
 	switch {
-	case len(plan.Rules) > maxRules:
+	case rules > maxRules:
 		return fmt.Errorf("the names of the repositories, applications and services need %d EventBridge rules, and a function's resource policy holds %d; split the services between installations",
-			len(plan.Rules), maxRules)
+			rules, maxRules)
 	case others+resources > maxResources:
 		return fmt.Errorf("cutover needs room for %d resources, the stack has %d already, and CloudFormation allows %d; give cutover a stack of its own",
 			resources, others, maxResources)

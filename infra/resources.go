@@ -40,15 +40,15 @@ type resources struct {
 	// asgs are the Auto Scaling groups.
 	asgs []string
 	// signals are the sources of the events that deploy and the hook put for each other.
-	signals       []string
-	deploy, guard []string
+	signals               []string
+	deploy, guard, probes []string
 	// deployed holds only the services in deploy mode: nothing can change an observed one.
 	deployed struct {
 		taskDefinitions, anyTaskDefinition, roles, applications, deploymentGroups, deploymentConfigs, controlled, rollouts []string
 		asgs, launchTemplates, instanceRoles                                                                               []string
 		// These are what the checks depend on. A function's ARN has no alias or version.
 		secrets, parameters, functions, aliasedFunctions []string
-		// These hold the tasks and instances that the hook connects to.
+		// These hold the tasks and instances that the probe connects to.
 		calledClusters, calledHosts, calledASGs []string
 	}
 }
@@ -78,13 +78,18 @@ func resourcesOf(cfg *config.Config, plan install.Installation, t target) resour
 		deploy: []string{t.arn("lambda", "function:"+plan.Function(install.BinaryDeploy).Name)},
 		guard:  []string{t.arn("lambda", "function:"+plan.Function(install.BinaryGuard).Name)},
 	}
+	for _, f := range plan.Functions {
+		if f.Binary == install.BinaryProbe {
+			r.probes = append(r.probes, t.arn("lambda", "function:"+f.Name))
+		}
+	}
 	if cfg.Notify != nil {
 		r.topics, r.topicServices = []string{cfg.Notify.SNSTopic}, []string{"sns.*.amazonaws.com*"}
 	}
 	for _, s := range cfg.Services {
 		r.addChecks(s, prefixes, t)
 		if s.Mode != config.ModeObserve {
-			r.addPreflight(s, cfg.Network != nil, prefixes, t)
+			r.addPreflight(s, cfg.NetworkOf(s) != nil, prefixes, t)
 		}
 		if install.PlatformOf(s) == install.AutoScaling {
 			r.addASG(s, prefixes, t)

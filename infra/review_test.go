@@ -111,8 +111,9 @@ func testDeadLetters(t *testing.T, s synthesized) {
 	}
 	for id, f := range resourcesOf[queued](t, s, "AWS::Lambda::Function") {
 		name := f.Properties.FunctionName
-		equal(t, name+" has the queue", f.Properties.DeadLetterConfig.TargetArn == queue, name != "live-guard")
-		equal(t, name+" is retried", retries[reference(id)] == 2, name != "live-guard")
+		awaited := name == "live-guard" || name == "live-probe"
+		equal(t, name+" has the queue", f.Properties.DeadLetterConfig.TargetArn == queue, !awaited)
+		equal(t, name+" is retried", retries[reference(id)] == 2, !awaited)
 	}
 
 	type rule struct {
@@ -123,7 +124,7 @@ func testDeadLetters(t *testing.T, s synthesized) {
 	for id, r := range resourcesOf[rule](t, s, "AWS::Events::Rule") {
 		rules = append(rules, "arn:${AWS::Partition}:events:eu-west-1:111122223333:rule/"+r.Properties.Name)
 		for _, target := range r.Properties.Targets {
-			equal(t, "queue of "+id, target.DeadLetterConfig.Arn, queue)
+			equal(t, id+" has the queue", target.DeadLetterConfig.Arn == queue, r.Properties.Name != "live-probe-daily")
 		}
 	}
 	for _, p := range resourcesOf[policy](t, s, "AWS::SQS::QueuePolicy") {

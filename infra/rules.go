@@ -26,14 +26,17 @@ const deliveryRetries = 185
 func newRule(scope constructs.Construct, rule install.Rule, functions map[string]awslambda.Function, deadLetters awssqs.Queue) (awsevents.CfnRule, error) {
 	var targets []any
 	for _, name := range rule.Targets {
-		targets = append(targets, &awsevents.CfnRule_TargetProperty{
-			Id:               &name,
-			Arn:              functions[name].FunctionArn(),
-			DeadLetterConfig: &awsevents.CfnRule_DeadLetterConfigProperty{Arn: deadLetters.QueueArn()},
+		target := &awsevents.CfnRule_TargetProperty{
+			Id:  &name,
+			Arn: functions[name].FunctionArn(),
 			RetryPolicy: &awsevents.CfnRule_RetryPolicyProperty{
 				MaximumEventAgeInSeconds: jsii.Number(maxEventAge.Seconds()), MaximumRetryAttempts: jsii.Number(deliveryRetries),
 			},
-		})
+		}
+		if !rule.WakeUp {
+			target.DeadLetterConfig = &awsevents.CfnRule_DeadLetterConfigProperty{Arn: deadLetters.QueueArn()}
+		}
+		targets = append(targets, target)
 	}
 	props := &awsevents.CfnRuleProps{Name: &rule.Name, State: jsii.String("ENABLED"), Targets: targets}
 	if rule.Every > 0 {

@@ -1,7 +1,7 @@
 # An Auto Scaling group of one instance. The newest of this account's AMIs named web-* deploys.
 name: cutover
 
-# Where the hook runs. It must reach the instances' port, and AWS through a NAT gateway or VPC endpoints.
+# Where the probe runs. It must reach the instances' port.
 network:
   subnets: [subnet-0aa11bb22cc33dd44]
   security_groups: [sg-0aa11bb22cc33dd44]

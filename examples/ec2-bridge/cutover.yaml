@@ -1,7 +1,7 @@
 # One bridge-mode service on an EC2 host, with dynamic host ports, deployed by CodeDeploy.
 name: cutover
 
-# Where the hook runs. It must reach the host's dynamic ports, and AWS through a NAT gateway or VPC endpoints.
+# Where the probe runs. It must reach the host's dynamic ports.
 network:
   subnets: [subnet-0aa11bb22cc33dd44]
   security_groups: [sg-0aa11bb22cc33dd44]

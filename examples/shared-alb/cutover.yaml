@@ -1,7 +1,7 @@
 # Two Fargate services behind host rules on one load balancer, with a test listener and a canary.
 name: cutover
 
-# Where the hook runs. It must reach the tasks' ports, and AWS through a NAT gateway or VPC endpoints.
+# Where the probe runs. It must reach the tasks' ports.
 network:
   subnets: [subnet-0aa11bb22cc33dd44]
   security_groups: [sg-0aa11bb22cc33dd44]

@@ -48,7 +48,7 @@ type Image struct {
 type Network struct {
 	VPC               string   `json:"vpc_id" name:"vpc" required:"" placeholder:"ID" help:"The VPC to create the example in."`
 	PublicSubnets     []string `json:"public_subnet_ids" required:"" placeholder:"ID" help:"Subnets for the load balancer, in two zones."`
-	PrivateSubnets    []string `json:"private_subnet_ids" required:"" placeholder:"ID" help:"Subnets for the task and the hook, with a NAT gateway or endpoints."`
+	PrivateSubnets    []string `json:"private_subnet_ids" required:"" placeholder:"ID" help:"Subnets for the task and the probe. The task needs a NAT gateway or endpoints."`
 	HookSecurityGroup string   `json:"hook_security_group_id" required:"" placeholder:"ID" help:"A security group for the hook, which allows all egress."`
 	Certificate       string   `json:"certificate_arn" required:"" placeholder:"ARN" help:"Any ACM certificate, for the listener."`
 }

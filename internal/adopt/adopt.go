@@ -67,6 +67,8 @@ func NewPlan(file *File, home Home, found []Service) *Plan {
 
 // refusal is the loader's objection to a service alone, so that one odd name cannot spoil the file.
 func (p *Plan) refusal(s Service) string {
+	// The network that it names is not part of what is tried here.
+	s.Placement.VPC = ""
 	lines := slices.Concat([]line{{0, "services:"}}, deeper(p.entry("it", s, "").lines))
 	_, err := config.Parse("", []byte(plainStyle.render(lines)))
 	if wrong, ok := errors.AsType[*config.Error](err); ok {

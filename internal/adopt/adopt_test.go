@@ -183,13 +183,16 @@ func TestAHealthCheckIsWrittenOutOnlyWhereACheckDoesTheSame(t *testing.T) {
 	}
 }
 
-func TestTheHookGoesToPrivateSubnetsBesideMostServices(t *testing.T) {
+func TestEachVPCGetsANetworkAndThatOfMostServicesIsTheDefault(t *testing.T) {
 	_, cfg := apply(t, plan(t, "",
-		service("shop", "a", func(s *adopt.Service) { s.Placement.VPC, s.Routes = "vpc-2", []adopt.Route{{Test: true}} }),
-		service("shop", "b", func(s *adopt.Service) { s.Placement.Public = true }),
-		service("shop", "c", func(s *adopt.Service) { s.Placement.Subnets = []string{"subnet-0cccccc0"} })))
-	equal(t, "subnets", cfg.Network.Subnets, []string{"subnet-0cccccc0"})
-	equal(t, "ways", []config.CheckVia{cfg.Services["a"].CheckVia, cfg.Services["b"].CheckVia}, []config.CheckVia{config.ViaTestListener, ""})
+		service("shop", "a", func(s *adopt.Service) { s.Placement.VPC, s.Placement.Subnets = "vpc-2", []string{"subnet-0cccccc0"} }),
+		service("shop", "b"), service("shop", "c"),
+		service("shop", "d", func(s *adopt.Service) {
+			s.Placement.VPC, s.Placement.Subnets, s.Routes = "vpc-3", nil, []adopt.Route{{Test: true}}
+		})))
+	equal(t, "a's subnets", cfg.NetworkOf(cfg.Services["a"]).Subnets, []string{"subnet-0cccccc0"})
+	equal(t, "b's subnets", cfg.NetworkOf(cfg.Services["b"]).Subnets, []string{"subnet-0aa11bb2"})
+	equal(t, "ways", []config.CheckVia{cfg.Services["a"].CheckVia, cfg.Services["d"].CheckVia}, []config.CheckVia{"", config.ViaTestListener})
 
 	p := plan(t, "", service("shop", "a", func(s *adopt.Service) { s.Placement.Subnets = nil }))
 	if _, cfg := apply(t, p); cfg.Network != nil || len(p.Review) != 1 {

@@ -11,7 +11,7 @@ import (
 )
 
 // entry spells out every name, and the mode, since the file's defaults could say otherwise. vpc is
-// the hook's, where that is known.
+// the default network's, where that is known.
 func (p *Plan) entry(name string, s Service, vpc string) Entry {
 	e := Entry{Name: name, Service: s}
 	e.write(0, "%s:", scalar(name))
@@ -24,7 +24,7 @@ func (p *Plan) entry(name string, s Service, vpc string) Entry {
 	e.writeCodeDeploy(p.file.defaultCodeDeploy)
 	e.write(1, "roles: %s", list(roleNames(s.Roles)))
 	e.writeImages(p.home)
-	if vpc != "" && s.Placement.VPC != vpc && p.hookMustReach(s) {
+	if !e.writeNetwork(p) && vpc != "" && s.Placement.VPC != vpc && p.hookMustReach(s) {
 		e.writeDetour(vpc)
 	}
 	switch {
@@ -78,7 +78,16 @@ func roleNames(arns []string) []string {
 	return roles
 }
 
-// writeDetour is for tasks in another VPC than the hook.
+// writeNetwork names the one of the service's own VPC, and reports whether there is one.
+func (e *Entry) writeNetwork(p *Plan) bool {
+	named := p.want.Networks[e.Placement.VPC] != nil
+	if named {
+		e.write(1, "network: %s", scalar(e.Placement.VPC))
+	}
+	return named
+}
+
+// writeDetour is for tasks in a VPC that has no probe.
 func (e *Entry) writeDetour(vpc string) {
 	if e.Rolling {
 		e.flag(1, "its tasks are in %s and network is in %s; connect the two, or write checks: []", e.Placement.VPC, vpc)

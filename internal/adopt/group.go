@@ -13,7 +13,7 @@ func (e *Entry) writeGroup(p *Plan, vpc string) {
 		e.flag(1, "the instance profile %s could not be read; add its role", g.UnreadProfile)
 	}
 	e.write(1, "roles: %s", list(roleNames(e.Roles)))
-	if vpc != "" && e.Placement.VPC != vpc && !e.isWorker() {
+	if !e.writeNetwork(p) && vpc != "" && e.Placement.VPC != vpc && !e.isWorker() {
 		e.flag(1, "its instances are in %s and network is in %s; connect the two", e.Placement.VPC, vpc)
 	}
 	switch {

@@ -42,8 +42,6 @@ type Container struct {
 type Placement struct {
 	VPC                     string
 	Subnets, SecurityGroups []string
-	// Public is set where they have public addresses.
-	Public bool
 }
 
 // TargetGroup is the service's, or one of the two that deployments alternate between.

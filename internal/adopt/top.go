@@ -8,7 +8,7 @@ import (
 	"github.com/cutover/cutover/internal/config"
 )
 
-// writeTop binds the file and places the hook, and returns the VPC that it chose, if any. A file
+// writeTop binds the file and places the probes, and returns the default VPC that it chose, if any. A file
 // that has services gets neither, since both would change what those do.
 func (p *Plan) writeTop(services []Service) (vpc string) {
 	if len(p.want.Services) > 0 {
@@ -33,13 +33,13 @@ func (p *Plan) writeTop(services []Service) (vpc string) {
 	if p.want.Network != nil {
 		return ""
 	}
-	return p.writeNetwork(services)
+	return p.writeNetworks(services)
 }
 
-// writeNetwork borrows a service's, in the VPC that has most of them.
-func (p *Plan) writeNetwork(services []Service) (vpc string) {
-	flag := func(text string) {
-		p.Review, p.top = append(p.Review, text), append(p.top, reviewComment(0, text)...)
+// writeNetworks borrows a service's network in each VPC. The one that has most services is the default, and is returned.
+func (p *Plan) writeNetworks(services []Service) (vpc string) {
+	flag := func(depth int, text string) {
+		p.Review, p.top = append(p.Review, text), append(p.top, reviewComment(depth, text)...)
 	}
 	count := map[string]int{}
 	var placed []Service
@@ -53,21 +53,31 @@ func (p *Plan) writeNetwork(services []Service) (vpc string) {
 		}
 	}
 	if len(placed) == 0 {
-		flag("no subnets were found for the hook; add network, or checks can only go through a test listener")
+		flag(0, "no subnets were found for the probe; add network, or checks can only go through a test listener")
 		p.top = append(p.top, line{0, "# network: {subnets: [subnet-...], security_groups: [sg-...]}"}, line{})
 		return ""
 	}
-	public := map[bool]int{true: 1}
-	model := slices.MinFunc(placed, func(a, b Service) int {
-		return cmp.Or(cmp.Compare(count[b.Placement.VPC], count[a.Placement.VPC]), cmp.Compare(public[a.Placement.Public], public[b.Placement.Public]))
-	})
-	at := model.Placement
-	p.top = append(p.top, comment(0, "Where the hook runs, to check what a release starts.")...)
-	flag(fmt.Sprintf("network is copied from %s; every service must admit these security groups, or better one that you make for the hook", model.Label()))
-	if at.Public {
-		flag("the subnets of network look public, and a Lambda function reaches AWS only through a NAT gateway or VPC endpoints")
+	write := func(depth int, key string, model Service) *config.Network {
+		at := model.Placement
+		flag(depth, fmt.Sprintf("%s is copied from %s; every service in it must admit these security groups, or better one that you make for the probe", key, model.Label()))
+		p.top = append(p.top, line{depth, scalar(key) + ":"}, line{depth + 1, "subnets: " + list(at.Subnets)}, line{depth + 1, "security_groups: " + list(at.SecurityGroups)})
+		return &config.Network{Subnets: at.Subnets, SecurityGroups: at.SecurityGroups}
 	}
-	p.want.Network = &config.Network{Subnets: at.Subnets, SecurityGroups: at.SecurityGroups}
-	p.top = append(p.top, line{0, "network:"}, line{1, "subnets: " + list(at.Subnets)}, line{1, "security_groups: " + list(at.SecurityGroups)}, line{})
-	return at.VPC
+	slices.SortStableFunc(placed, func(a, b Service) int { return cmp.Compare(count[b.Placement.VPC], count[a.Placement.VPC]) })
+	vpc = placed[0].Placement.VPC
+	p.top = append(p.top, comment(0, "Where the probe runs, to check what a release starts.")...)
+	p.want.Network = write(0, "network", placed[0])
+
+	more := map[string]*config.Network{}
+	for _, s := range placed {
+		// A file can have the key only once, and those of its own may be in any VPC.
+		if other := s.Placement.VPC; other != "" && other != vpc && more[other] == nil && p.file.Config.Networks == nil && len(more) < config.MaxNetworks {
+			if len(more) == 0 {
+				p.top, p.want.Networks = append(p.top, line{0, "networks:"}), more
+			}
+			more[other] = write(1, other, s)
+		}
+	}
+	p.top = append(p.top, line{})
+	return vpc
 }

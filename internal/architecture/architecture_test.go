@@ -90,8 +90,8 @@ func TestImportsPointOneWay(t *testing.T) {
 	}{
 		{
 			// text/template keeps the linker from pruning methods, which the SDK has thousands of.
-			name:  "no function links the CDK, the CLI, the simulator or templates",
-			binds: in([]string{"functions"}), forbidden: in(cdk, cli, tooling, []string{"std/text/template"}),
+			name:  "no function links the CDK, the CLI, the simulator, gRPC or templates",
+			binds: in([]string{"functions"}), forbidden: in(cdk, cli, tooling, []string{"std/text/template", "google.golang.org/grpc"}),
 		},
 		{
 			name:  "the CLI, and so the demo, needs no CDK and no Node",

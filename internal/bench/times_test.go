@@ -20,7 +20,7 @@ const (
 	startupRuns = 41
 )
 
-var binaries = []string{install.BinaryDeploy, install.BinaryHook, install.BinaryRecord, install.BinaryGuard}
+var binaries = []string{install.BinaryDeploy, install.BinaryHook, install.BinaryProbe, install.BinaryRecord, install.BinaryGuard}
 
 // start is what it takes a new process to have a deployment created.
 type start struct {

@@ -15,6 +15,7 @@ import (
 	deployfn "github.com/cutover/cutover/internal/function/deploy"
 	guardfn "github.com/cutover/cutover/internal/function/guard"
 	hookfn "github.com/cutover/cutover/internal/function/hook"
+	probefn "github.com/cutover/cutover/internal/function/probe"
 	recordfn "github.com/cutover/cutover/internal/function/record"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/platform/awsapi"
@@ -95,6 +96,7 @@ func whileTimePasses(running *sync.WaitGroup, handler function.Handler) function
 
 var wires = map[string]function.Wire{
 	install.BinaryDeploy: deployfn.Wire, install.BinaryGuard: guardfn.Wire, install.BinaryHook: hookfn.Wire, install.BinaryRecord: recordfn.Wire,
+	install.BinaryProbe: probefn.Wire,
 }
 
 // instance is one of a function's processes.
@@ -127,7 +129,7 @@ func (a *account) instances(f install.Function) function.Handler {
 			i = &instance{}
 			if i.handler, err = wires[f.Binary](function.Env{
 				AWS: awsapi.Use(a.AWSConfig(f.Name), clock.System{}), Log: slog.New(slog.NewJSONHandler(i, nil)),
-				Table: f.Environment[install.EnvTable], HookEvent: f.Environment[install.EnvHookEvent], Config: a.Config,
+				Table: f.Environment[install.EnvTable], HookEvent: f.Environment[install.EnvHookEvent], Probe: f.Environment[install.EnvProbe], Config: a.Config,
 			}); err != nil {
 				return nil, err
 			}

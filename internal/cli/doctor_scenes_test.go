@@ -32,7 +32,7 @@ const doctorHookGroup = "sg-0bb22cc33dd44ee55"
 // place. In it, @A@, @B@, @LB@, @LISTENER@, @RULE@ and @TEST@ are ARNs of the service api, @IMAGE@ is its
 // image, and @a@ and @b@ are its target groups as metrics name them.
 //
-//	access                       gives CodeDeploy's role what it needs, and lets the hook reach every task
+//	access                       gives CodeDeploy's role what it needs, and lets the probe reach every task
 //	role JSON                    replaces that role's policy
 //	security-group JSON          puts an ec2.SecurityGroup
 //	subnet ID CIDR

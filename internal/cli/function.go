@@ -8,6 +8,7 @@ import (
 	"github.com/cutover/cutover/internal/function/deploy"
 	"github.com/cutover/cutover/internal/function/guard"
 	"github.com/cutover/cutover/internal/function/hook"
+	"github.com/cutover/cutover/internal/function/probe"
 	"github.com/cutover/cutover/internal/function/record"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/playground"
@@ -22,6 +23,7 @@ var wirings = map[string]function.Wire{
 	install.BinaryDeploy: deploy.Wire,
 	install.BinaryGuard:  guard.Wire,
 	install.BinaryHook:   hook.Wire,
+	install.BinaryProbe:  probe.Wire,
 	install.BinaryRecord: record.Wire,
 }
 

@@ -10,9 +10,10 @@ type Config struct {
 	// Account and Region, where given, are the only ones that the installation may be used in.
 	Account string `json:"account,omitempty"`
 	Region  string `json:"region,omitempty"`
-	// Network is where the hook runs, to reach tasks directly.
-	Network *Network `json:"network,omitempty"`
-	Notify  *Notify  `json:"notify,omitempty"`
+	// Network is where the checks are sent from, unless a service names one of Networks.
+	Network  *Network            `json:"network,omitempty"`
+	Networks map[string]*Network `json:"networks,omitempty"`
+	Notify   *Notify             `json:"notify,omitempty"`
 	// IAMPrefixes shorten the stack's policies, where exact ARNs would pass IAM's quotas.
 	IAMPrefixes *IAMPrefixes `json:"iam_prefixes,omitempty"`
 	// HistoryDays is how long an ended release is kept. Zero means 90.
@@ -42,7 +43,15 @@ type IAMPrefixes struct {
 	Functions  []string `json:"functions,omitempty"`
 }
 
-// Network places the hook in a VPC.
+// NetworkOf returns the network that a service's checks are sent from, or nil.
+func (c *Config) NetworkOf(s Service) *Network {
+	if s.Network != "" {
+		return c.Networks[s.Network]
+	}
+	return c.Network
+}
+
+// Network places a probe in a VPC.
 type Network struct {
 	Subnets        []string `json:"subnets"`
 	SecurityGroups []string `json:"security_groups"`
@@ -87,7 +96,9 @@ type Service struct {
 	CheckTimeout Duration `json:"check_timeout,omitempty"`
 	// CheckPasses is how many rounds in a row, a second apart, must pass on each task. Zero means several quick ones.
 	CheckPasses int `json:"check_passes,omitempty"`
-	// CheckVia is empty to go by Network: straight to the tasks with one, else through the test listener.
+	// Network is a key of the config's Networks, or is empty for its Network.
+	Network string `json:"network,omitempty"`
+	// CheckVia is empty to go by the network: straight to the tasks with one, else through the test listener.
 	CheckVia CheckVia  `json:"check_via,omitempty"`
 	CheckTLS *CheckTLS `json:"check_tls,omitempty"`
 	// Secrets are what checks may use as ${secret.NAME}.

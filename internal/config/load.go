@@ -68,8 +68,9 @@ type loader struct {
 	// account is the top-level key alone. Rules that the shipped JSON must also pass cannot lean on ARNs, which it drops.
 	account string
 	home    home
-	// network is whether the file tries to give one.
-	network bool
+	// network is whether the file tries to give a default one.
+	network      bool
+	networkNames []string
 }
 
 // load's result counts only if no problem was reported.

@@ -17,11 +17,8 @@ func (l *loader) installation(f *file) {
 		}
 	}
 	l.region(&f.Region)
-	if l.Has(&f.Network) {
-		l.networkIDs(f.Network, &f.Network.Subnets, "subnets", "subnet-")
-		l.networkIDs(f.Network, &f.Network.SecurityGroups, "security_groups", "sg-")
-	}
-	l.account, l.network = f.Account, !l.Missing(&f.Network)
+	l.networks(f)
+	l.account = f.Account
 }
 
 func (l *loader) region(region *string) {
@@ -34,26 +31,6 @@ func (l *loader) region(region *string) {
 		l.Reportf(region, "%s is not an AWS region; did you mean %q?", quote(*region), meant)
 	default:
 		l.Reportf(region, "%s is not an AWS region; write its code, such as eu-west-1", quote(*region))
-	}
-}
-
-func (l *loader) networkIDs(network *Network, ids *[]string, key, prefix string) {
-	if l.Missing(ids) || l.Has(ids) && len(*ids) == 0 {
-		// The key is part of the format so that both lists can be reported at one position.
-		l.Reportf(network, "network needs at least one id under %q; add \""+key+": [%s...]\"", key, prefix)
-	}
-	seen := map[string]bool{}
-	for i, id := range *ids {
-		field := &(*ids)[i]
-		hex, found := strings.CutPrefix(id, prefix)
-		switch {
-		case !l.Has(field):
-		case !found || len(hex) != 8 && len(hex) != 17 || !madeOf(hex, digits+"abcdef"):
-			l.Reportf(field, "%s is not an id for %s; write %s and 8 or 17 hexadecimal digits", quote(id), key, prefix)
-		case seen[id]:
-			l.Reportf(field, "%s is listed twice; remove one", id)
-		}
-		seen[id] = true
 	}
 }
 

@@ -50,8 +50,8 @@ func (l *loader) certificates(field *string) {
 // checksCanRun holds a service's checks to its other keys, once the defaults are laid under them.
 func (l *loader) checksCanRun(s *Service) {
 	l.variablesAreSet(s)
-	if s.CheckVia == ViaTasks && !l.network && s.ASG == nil {
-		l.Reportf(&s.CheckVia, `check_via is tasks, which the hook can reach only from their VPC; add "network", or write test_listener`)
+	if s.CheckVia == ViaTasks && !l.network && l.Missing(&s.Network) && s.ASG == nil {
+		l.Reportf(&s.CheckVia, `check_via is tasks, which can be reached only from their VPC; add "network", or write test_listener`)
 	}
 	timeoutRead := l.Has(&s.CheckTimeout) && s.CheckTimeout >= minCheckTimeout
 	if l.Has(&s.CheckPasses) && timeoutRead && Duration(s.CheckPasses)*Duration(time.Second) > s.CheckTimeout {

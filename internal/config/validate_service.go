@@ -34,6 +34,7 @@ func (l *loader) service(s *Service) {
 	l.images(s.Images)
 	l.gates(s)
 	l.checks(s)
+	l.serviceNetwork(&s.Network)
 	l.checkSettings(s)
 	l.secrets(s)
 	if l.Has(&s.CapacityWait) && (s.CapacityWait < minCapacityWait || s.CapacityWait > maxCapacityWait) {

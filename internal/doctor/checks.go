@@ -22,7 +22,7 @@ func (e *exam) setup() *reach.Setup {
 			return nil
 		}
 		setup := reach.OfInstances(e.Config, groups, group.Grace)
-		setup.HasNetwork = e.all.Config.Network != nil
+		setup.HasNetwork = e.all.Config.NetworkOf(e.Config) != nil
 		return &setup
 	}
 	if e.all.ChecksVia(e.Service) == "" {
@@ -34,7 +34,7 @@ func (e *exam) setup() *reach.Setup {
 	if service == nil || next == nil || !groupsRead || !listenersRead {
 		return nil
 	}
-	setup := &reach.Setup{Service: e.Config, HasNetwork: e.all.Config.Network != nil, Tasks: service.Desired, Grace: service.Grace, Bridge: next.mode() == "bridge"}
+	setup := &reach.Setup{Service: e.Config, HasNetwork: e.all.Config.NetworkOf(e.Config) != nil, Tasks: service.Desired, Grace: service.Grace, Bridge: next.mode() == "bridge"}
 	for _, container := range next.Containers {
 		for _, mapping := range container.Ports {
 			setup.Ports = append(setup.Ports, mapping.Container)

@@ -54,7 +54,7 @@ func lifecycleHook(e *exam) {
 		stages = append(stages, hook.Stages...)
 	}
 	function := install.Hook(e.all.Config.Name)
-	missing := install.MissingStage(e.all.Config.Network != nil, e.Config, stages)
+	missing := install.MissingStage(e.all.Config.NetworkOf(e.Config) != nil, e.Config, stages)
 	if missing == "" {
 		e.pass("ECS calls %s at every stage that the checks need.", function)
 		return

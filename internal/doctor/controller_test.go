@@ -31,7 +31,7 @@ func (s scene) worker() {
 }
 
 func (s scene) noNetwork() {
-	s.facts.Config.Network, s.ECS.Hook = nil, nil
+	s.facts.Config.Network, s.ECS.Probe = nil, nil
 	s.facts.Installed = read(install.ManifestOf(s.facts.Config))
 }
 

@@ -82,7 +82,7 @@ services:
 		ECS: &ECS{
 			Service: read(s.running), Revisions: read(Revisions{Live: s.live}), Hosts: read(1),
 			TargetGroups: read([]TargetGroup{targetGroup(groupA), targetGroup(groupB)}),
-			Hook: &Peer{"the hook", []string{"hook"}, read([]reach.SecurityGroup{{ID: "hook", Egress: []reach.Permit{{Ports: reach.Ports{From: 0, To: 65535}, Addresses: blocks("0.0.0.0/0")}}}}),
+			Probe: &Peer{"the hook", []string{"hook"}, read([]reach.SecurityGroup{{ID: "hook", Egress: []reach.Permit{{Ports: reach.Ports{From: 0, To: 65535}, Addresses: blocks("0.0.0.0/0")}}}}),
 				read(blocks("127.1.0.0/24", "127.1.1.0/24"))},
 			Tasks:     read([]Peer{{Name: "the tasks", GroupIDs: []string{"tasks"}, Groups: read([]reach.SecurityGroup{{ID: "tasks"}})}}),
 			Listeners: read([]Listener{{"production", 443, forwardTo(map[string]int{groupA: 100, groupB: 0})}}),
@@ -115,7 +115,7 @@ func (s scene) register(template bool, mode string) {
 func (s scene) expire(rules ...LifecycleRule) { s.Repositories[0].Lifecycle.Value.Rules = rules }
 
 func (s scene) viaListener() {
-	s.facts.Config.Network, s.ECS.Hook, s.group.TestListener = nil, nil, "test"
+	s.facts.Config.Network, s.ECS.Probe, s.group.TestListener = nil, nil, "test"
 	s.ECS.TestListeners = testListeners("test", false, forwardTo(map[string]int{groupA: 1}))
 	s.facts.Installed = read(install.ManifestOf(s.facts.Config))
 	s.ECS.Listeners.Value = append(s.ECS.Listeners.Value, Listener{"test", 9000, forwardTo(map[string]int{groupA: 1})})
@@ -190,7 +190,7 @@ func TestEachMistakeIsFoundAndNothingElse(t *testing.T) {
 			s.admit()
 			s.ECS.Tasks.Value[0].GroupIDs = []string{"tasks", "shared"}
 		}},
-		{"subnets that nothing needs", "", func(s scene) { s.ECS.Hook.Addresses = Reading[[]netip.Prefix]{Unread: denied} }},
+		{"subnets that nothing needs", "", func(s scene) { s.ECS.Probe.Addresses = Reading[[]netip.Prefix]{Unread: denied} }},
 		{"the health check's own port is closed", "fault:security_groups", func(s scene) {
 			s.admit(reach.Permit{Ports: web, Groups: []string{"hook"}})
 			s.ECS.TargetGroups.Value[1].Health.Port = 80

@@ -110,5 +110,5 @@ func (f *Facts) ChecksVia(service Service) config.CheckVia {
 	if !install.MakesRequests(service.Config) || service.uncalled() {
 		return ""
 	}
-	return install.CheckVia(f.Config.Network != nil, service.Config)
+	return install.CheckVia(f.Config.NetworkOf(service.Config) != nil, service.Config)
 }

@@ -21,9 +21,9 @@ type ASG struct {
 	Profiles   Reading[[]Profile]
 	LaunchHook Reading[*LaunchHook]
 	Stranded   Reading[Stranded]
-	// TargetGroups are read only where the hook calls the instances, and Hook and Instances only if it has a network too.
+	// TargetGroups are read only where the hook calls the instances, and Probe and Instances only if it has a network too.
 	TargetGroups Reading[[]reach.TargetGroup]
-	Hook         *Peer
+	Probe        *Peer
 	Instances    Reading[[]Peer]
 }
 

@@ -20,9 +20,9 @@ type ECS struct {
 	AutoScalingGroups Reading[[]AutoScalingGroup]
 	// Hosts counts the cluster's active instances. It is read only for tasks that use their host's network.
 	Hosts Reading[int]
-	// Hook and Tasks are read only where the hook calls the tasks directly. Tasks has hosts, for those
+	// Probe and Tasks are read only where the probe calls the tasks directly. Tasks has hosts, for those
 	// with no address of their own.
-	Hook  *Peer
+	Probe *Peer
 	Tasks Reading[[]Peer]
 
 	// The rest is read only where deployments shift traffic. Listeners are all those of the load balancer.

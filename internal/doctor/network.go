@@ -8,30 +8,37 @@ import (
 )
 
 func securityGroups(e *exam) {
-	if hook := e.ECS.Hook; hook != nil && e.hookGroupsExist(hook) {
-		e.firewall(hook, e.ECS.Tasks, "the tasks", "Name the security groups in the service's network_configuration.")
+	if probe := e.ECS.Probe; probe != nil && e.probeGroupsExist(probe) {
+		e.firewall(probe, e.ECS.Tasks, "the tasks", "Name the security groups in the service's network_configuration.")
 	}
 }
 
 func instanceSecurityGroups(e *exam) {
-	if hook := e.ASG.Hook; e.versions().Latest != nil && hook != nil && e.hookGroupsExist(hook) {
-		e.firewall(hook, e.ASG.Instances, "the instances", "Name the security groups in the launch template.")
+	if probe := e.ASG.Probe; e.versions().Latest != nil && probe != nil && e.probeGroupsExist(probe) {
+		e.firewall(probe, e.ASG.Instances, "the instances", "Name the security groups in the launch template.")
 	}
 }
 
-func (e *exam) hookGroupsExist(hook *Peer) bool {
-	if _, ok := need(e, hook.Groups); ok {
-		for _, id := range hook.asRead().Unfound() {
-			e.report(Fault, fmt.Sprintf("The hook's security group %s does not exist.", id), "Correct network.security_groups in the config.")
+func (e *exam) probeGroupsExist(probe *Peer) bool {
+	if _, ok := need(e, probe.Groups); ok {
+		for _, id := range probe.asRead().Unfound() {
+			e.report(Fault, fmt.Sprintf("The probe's security group %s does not exist.", id), "Correct "+e.networkKey()+".security_groups in the config.")
 		}
 	}
 	return len(e.results) == 0
 }
 
+func (e *exam) networkKey() string {
+	if e.Config.Network != "" {
+		return "networks." + e.Config.Network
+	}
+	return "network"
+}
+
 var blockStatus = map[reach.Extent]Status{reach.Unproven: NotChecked, reach.Partial: Warning, reach.Total: Fault}
 
-// firewall reports what keeps the hook from the ports of its targets. ungrouped is the fix for those with no security group.
-func (e *exam) firewall(hook *Peer, targets Reading[[]Peer], checked, ungrouped string) {
+// firewall reports what keeps the probe from the ports of its targets. ungrouped is the fix for those with no security group.
+func (e *exam) firewall(probe *Peer, targets Reading[[]Peer], checked, ungrouped string) {
 	setup := e.setup()
 	peers, ok := need(e, targets)
 	if setup == nil || len(setup.Dialed()) == 0 || !ok {
@@ -40,7 +47,7 @@ func (e *exam) firewall(hook *Peer, targets Reading[[]Peer], checked, ungrouped 
 	if len(peers) == 0 {
 		e.report(NotChecked, "The cluster has no host whose security groups could be read.", "Run doctor again once it has one.")
 	}
-	firewall, named := reach.Firewall{Hook: hook.asRead()}, map[string]Peer{hook.Name: *hook}
+	firewall, named := reach.Firewall{Probe: probe.asRead()}, map[string]Peer{probe.Name: *probe}
 	for _, peer := range peers {
 		target := peer.asRead()
 		firewall.Targets, named[peer.Name] = append(firewall.Targets, target), peer
@@ -57,5 +64,5 @@ func (e *exam) firewall(hook *Peer, targets Reading[[]Peer], checked, ungrouped 
 			e.reportProblem(blockStatus[block.Extent], block.Problem)
 		}
 	}
-	e.pass("The security groups let the hook reach %s.", checked)
+	e.pass("The security groups let the probe reach %s.", checked)
 }

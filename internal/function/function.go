@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime/debug"
 
 	"github.com/aws/aws-lambda-go/lambda"
 
@@ -22,6 +23,7 @@ type Env struct {
 	Log       *slog.Logger
 	Table     string
 	HookEvent string
+	Probe     string
 	Config    *config.Config
 	// Broken is what is wrong with the settings above, if anything is.
 	Broken error
@@ -38,6 +40,14 @@ type Wire func(Env) (Handler, error)
 
 // NoResult is the reply of a function that is called for its effect.
 func NoResult(err error) ([]byte, error) { return []byte("null"), err }
+
+// LimitMemory makes the collector keep up with decoded responses. With the binary's own pages, the process then stays
+// under 64 MB. The limit is soft: work that needs more gets it.
+func LimitMemory() {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(28 << 20)
+	}
+}
 
 // Serve runs a function until Lambda ends the process.
 func Serve(wire Wire) {
@@ -57,7 +67,7 @@ func setUp(log *slog.Logger, wire Wire) (Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	env := Env{AWS: connection, Log: log, Table: os.Getenv(install.EnvTable), HookEvent: os.Getenv(install.EnvHookEvent)}
+	env := Env{AWS: connection, Log: log, Table: os.Getenv(install.EnvTable), HookEvent: os.Getenv(install.EnvHookEvent), Probe: os.Getenv(install.EnvProbe)}
 	for _, name := range []string{install.EnvTable, install.EnvConfig} {
 		if os.Getenv(name) == "" {
 			env.Broken = errors.Join(env.Broken, fmt.Errorf("%s is not set", name))

@@ -70,7 +70,7 @@ func (s *session) list(ctx context.Context) (*obstacle, error) {
 	if tasks.Withdrawn != "" {
 		return nil, fmt.Errorf("%w: %s", errWithdrawn, tasks.Withdrawn)
 	}
-	tasks.Setup.Service, tasks.Setup.HasNetwork = s.service, s.Config.Network != nil
+	tasks.Setup.Service, tasks.Setup.HasNetwork = s.service, s.Config.NetworkOf(s.service) != nil
 	if s.tasks = tasks; !s.listed {
 		s.listed, s.upSince = true, tasks.LastStarted
 		s.allowTime(ctx, tasks.Setup)
@@ -112,7 +112,9 @@ func (s *session) begin(ctx context.Context) (err error) {
 		s.facts.OnlyNew = s.onlyNew(ctx, s.service, s.tasks, s.facts.ImageTag)
 	}
 	if s.suite, err = smoke.NewSuite(s.tasks.Setup, s.side, s.facts); err == nil {
-		s.run = s.Checks.Start(s.suite, s.timeout, s.settled)
+		if s.run = s.Checks.Start(s.suite, s.timeout, s.settled); s.Probe != "" && s.tasks.Setup.HasNetwork {
+			s.run.SendFrom(install.NetworkProbe(s.Probe, s.service.Network))
+		}
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,6 +55,8 @@ type session struct {
 
 	suite *smoke.Suite
 	run   *smoke.Run
+	// noProbe is the last failure to reach the probe. After one, the time may run out through no fault of the tasks.
+	noProbe error
 }
 
 // check passes the report only once every task that runs has passed every check, steadily.
@@ -69,6 +72,7 @@ func (h *Hook) check(ctx context.Context, service config.Service, when config.Wh
 	report.Reason, err = s.judge(ctx)
 	report.Passed = err == nil && report.Reason.Code == reason.ChecksPassed
 	if s.run != nil {
+		report.SentBy = cmp.Or(s.run.Probe(), verdict.ByHook)
 		report.SetResults(s.run.Results())
 	}
 	return err
@@ -113,7 +117,12 @@ func (s *session) judge(ctx context.Context) (reason.Reason, error) {
 		case state == smoke.Failed || s.over(ctx):
 			return s.failed(), nil
 		}
-		if err := s.checkAWhile(ctx); err != nil {
+		if err := s.checkAWhile(ctx); errors.Is(err, smoke.ErrNoProbe) {
+			// An inactive function refuses every call until Lambda has given it its network again.
+			s.noProbe = err
+			s.Log.InfoContext(ctx, "waiting, as "+err.Error(), "service", s.service.Name)
+			_ = s.Stopwatch.Sleep(ctx, min(listPause, s.end.Sub(s.Stopwatch.Now()))) // The next turn sees whether time is up.
+		} else if err != nil {
 			return reason.Reason{}, err
 		}
 	}
@@ -155,6 +164,9 @@ func (s *session) passed(late int) reason.Reason {
 }
 
 func (s *session) failed() reason.Reason {
+	if s.noProbe != nil && s.run.State() != smoke.Failed {
+		return reason.New(reason.ProbeUnreachable, "%.500s", s.noProbe)
+	}
 	failure, _ := verdict.FirstFailure(s.run.Results())
 	if s.run.Misrouted() {
 		return reason.New(reason.ChecksCannotReach, "%s", failure)
@@ -174,7 +186,7 @@ func (s *session) explain(refusal *reason.Reason) reason.Reason {
 }
 
 func (h *Hook) via(service config.Service) config.CheckVia {
-	if reach.ThroughListener(service, h.Config.Network != nil) {
+	if reach.ThroughListener(service, h.Config.NetworkOf(service) != nil) {
 		return config.ViaTestListener
 	}
 	return config.ViaTasks

@@ -42,6 +42,8 @@ type Hook struct {
 	// Event is the one that CodeDeploy calls this function for.
 	Event  string
 	Config *config.Config
+	// Probe is the default network's, after which the others are named. With none, the hook sends the requests itself.
+	Probe string
 	// Broken is why the function couldn't be set up, if it couldn't. It still answers.
 	Broken error
 

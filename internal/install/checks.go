@@ -28,7 +28,7 @@ func MakesRequests(service config.Service) bool {
 	return UsesHealthCheck(service) || slices.ContainsFunc(service.Checks, func(c config.Check) bool { return c.Lambda == "" })
 }
 
-// MayCallTasks reports whether the hook connects to the service's tasks or instances itself, if it checks them.
+// MayCallTasks reports whether the probe connects to the service's tasks or instances itself, if it checks them.
 func MayCallTasks(hasNetwork bool, service config.Service) bool {
 	return hasNetwork && MakesRequests(service) && CheckVia(hasNetwork, service) == config.ViaTasks
 }

@@ -14,6 +14,7 @@ const (
 	BinaryDeploy = "deploy"
 	BinaryGuard  = "guard"
 	BinaryHook   = "hook"
+	BinaryProbe  = "probe"
 	BinaryRecord = "record"
 )
 
@@ -30,6 +31,8 @@ const (
 const (
 	EnvTable     = "CUTOVER_TABLE"
 	EnvHookEvent = "CUTOVER_HOOK_EVENT"
+	// EnvProbe tells a hook the name of the default network's probe.
+	EnvProbe = "CUTOVER_PROBE"
 	// EnvConfig is left out of a Function's Environment: only whoever ships the config knows its path.
 	EnvConfig = "CUTOVER_CONFIG"
 )
@@ -65,8 +68,8 @@ type Function struct {
 	Environment map[string]string
 	// Timeout is a whole number of seconds.
 	Timeout time.Duration
-	// InVPC says that the function runs in the config's network.
-	InVPC bool
+	// Network is set for a probe. No other function runs in a VPC, where it would need a NAT gateway.
+	Network *config.Network
 }
 
 // Plan describes the installation that cfg asks for.
@@ -74,8 +77,16 @@ func Plan(cfg *config.Config) Installation {
 	function := func(name, binary string, timeout time.Duration) Function {
 		return Function{Name: name, Binary: binary, Role: binary, Timeout: timeout, Environment: map[string]string{EnvTable: cfg.Name}}
 	}
+	probes, wakeUps := probes(cfg)
+	anyHook := func(name string, timeout time.Duration) Function {
+		f := function(name, BinaryHook, timeout)
+		if len(probes) > 0 {
+			f.Environment[EnvProbe] = Probe(cfg.Name)
+		}
+		return f
+	}
 	hook := func(event string, timeout time.Duration) Function {
-		f := function(HookFunction(cfg.Name, event), BinaryHook, timeout)
+		f := anyHook(HookFunction(cfg.Name, event), timeout)
 		f.Environment[EnvHookEvent] = event
 		return f
 	}
@@ -86,22 +97,19 @@ func Plan(cfg *config.Config) Installation {
 	setup := function(cfg.Name+"-setup", BinaryRecord, setupTimeout)
 	setup.Role = RoleSetup
 	guard := function(Guard(cfg.Name), BinaryGuard, recordTimeout)
-	functions := []Function{deploy, record}
-	// Only checks talk to tasks. The other functions stay out of the VPC, where they would need a NAT.
+	// A hook comes after the functions that it needs: the probes, and deploy, which reads its reports.
+	functions := append([]Function{deploy, record}, probes...)
 	if own := On(cfg, CodeDeploy); len(own) > 0 {
 		before, after := hook(BeforeAllowTraffic, checksTimeout), hook(AfterAllowTraffic, recordTimeout)
-		before.InVPC = cfg.Network != nil
 		if slices.ContainsFunc(own, ChecksAfterShift) {
-			after.Timeout, after.InVPC = checksTimeout, before.InVPC
+			after.Timeout = checksTimeout
 		}
 		functions = append(functions, before, after)
 	}
 	if len(On(cfg, ECSController, AutoScaling)) > 0 {
-		f := function(Hook(cfg.Name), BinaryHook, checksTimeout)
-		f.InVPC = cfg.Network != nil
-		functions = append(functions, f)
+		functions = append(functions, anyHook(Hook(cfg.Name), checksTimeout))
 	}
-	return Installation{Table: cfg.Name, Functions: append(functions, guard, setup), Rules: rules(cfg, deploy.Name, record.Name)}
+	return Installation{Table: cfg.Name, Functions: append(functions, guard, setup), Rules: append(rules(cfg, deploy.Name, record.Name), wakeUps...)}
 }
 
 // Function is the first function that has the role, or the zero value.

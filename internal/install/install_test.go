@@ -26,9 +26,10 @@ func service(application, repository string, checkTimeout time.Duration) config.
 }
 
 func TestPlanWiresEveryFunctionAndRule(t *testing.T) {
+	network := &config.Network{Subnets: []string{"subnet-1"}, SecurityGroups: []string{"sg-1"}}
 	got := install.Plan(&config.Config{
 		Name:    "live",
-		Network: &config.Network{Subnets: []string{"subnet-1"}, SecurityGroups: []string{"sg-1"}},
+		Network: network,
 		Services: map[string]config.Service{
 			"api":  service("shop", "shop/api", time.Minute),
 			"jobs": service("shop", "shop/api", 150*time.Second+time.Millisecond),
@@ -38,7 +39,7 @@ func TestPlanWiresEveryFunctionAndRule(t *testing.T) {
 
 	table := map[string]string{"CUTOVER_TABLE": "live"}
 	hook := func(event string) map[string]string {
-		return map[string]string{"CUTOVER_TABLE": "live", "CUTOVER_HOOK_EVENT": event}
+		return map[string]string{"CUTOVER_TABLE": "live", "CUTOVER_HOOK_EVENT": event, "CUTOVER_PROBE": "live-probe"}
 	}
 	both := []string{"live-deploy", "live-record"}
 	want := install.Installation{
@@ -46,7 +47,8 @@ func TestPlanWiresEveryFunctionAndRule(t *testing.T) {
 		Functions: []install.Function{
 			{Name: "live-deploy", Binary: "deploy", Role: "deploy", Environment: table, Timeout: time.Minute},
 			{Name: "live-record", Binary: "record", Role: "record", Environment: table, Timeout: time.Minute},
-			{Name: "CodeDeployHook_live-BeforeAllowTraffic", Binary: "hook", Role: "hook", Environment: hook("BeforeAllowTraffic"), Timeout: 15 * time.Minute, InVPC: true},
+			{Name: "live-probe", Binary: "probe", Role: "probe", Environment: map[string]string{}, Timeout: 15 * time.Minute, Network: network},
+			{Name: "CodeDeployHook_live-BeforeAllowTraffic", Binary: "hook", Role: "hook", Environment: hook("BeforeAllowTraffic"), Timeout: 15 * time.Minute},
 			{Name: "CodeDeployHook_live-AfterAllowTraffic", Binary: "hook", Role: "hook", Environment: hook("AfterAllowTraffic"), Timeout: time.Minute},
 			{Name: "live-guard", Binary: "guard", Role: "guard", Environment: table, Timeout: time.Minute},
 			{Name: "live-setup", Binary: "record", Role: "setup", Environment: table, Timeout: 15 * time.Minute},
@@ -55,6 +57,7 @@ func TestPlanWiresEveryFunctionAndRule(t *testing.T) {
 			{Name: "live-push", Pattern: anyPush + `,"repository-name":["blog","shop/api"]}}`, Targets: []string{"live-deploy"}},
 			{Name: "live-deployment", Pattern: anyChange + `,"detail":{"application":["blog","shop"]}}`, Targets: both},
 			{Name: "live-sweep", Every: time.Minute, Targets: both},
+			{Name: "live-probe-daily", Every: 24 * time.Hour, Targets: []string{"live-probe"}, WakeUp: true},
 		},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
@@ -75,7 +78,7 @@ func TestPlanLeavesOutWhatNoServiceNeeds(t *testing.T) {
 		t.Errorf("rules and functions (-want +got):\n%s", diff)
 	}
 	for _, f := range got.Functions {
-		if f.InVPC {
+		if f.Network != nil {
 			t.Errorf("%s is in a VPC, but the config has no network", f.Name)
 		}
 	}
@@ -116,11 +119,11 @@ func TestARuleSplitsOnlyPastTheQuota(t *testing.T) {
 	}
 }
 
-func TestChecksAfterTheShiftGiveThatHookTimeAndTheNetwork(t *testing.T) {
+func TestChecksAfterTheShiftGiveThatHookTime(t *testing.T) {
 	api := service("shop", "shop/api", 3*time.Minute)
 	api.Checks = []config.Check{{Path: "/", When: config.BeforeAndAfter}}
 	plan := install.Plan(&config.Config{Name: "live", Network: &config.Network{}, Services: map[string]config.Service{"api": api, "blog": service("blog", "blog", 9*time.Minute)}})
-	if after := plan.Functions[3]; !strings.HasSuffix(after.Name, "AfterAllowTraffic") || !after.InVPC || after.Timeout != 15*time.Minute {
+	if after := plan.Functions[4]; !strings.HasSuffix(after.Name, "AfterAllowTraffic") || after.Timeout != 15*time.Minute {
 		t.Errorf("the hook is %+v", after)
 	}
 }

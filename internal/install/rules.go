@@ -20,6 +20,8 @@ type Rule struct {
 	Every   time.Duration
 	// Targets are the names of the functions that the rule invokes.
 	Targets []string
+	// WakeUp is set where the invocation itself is all that matters, so that nobody need hear of one that fails.
+	WakeUp bool
 }
 
 // rules leaves out a rule that no service needs: EventBridge refuses an empty list of names.

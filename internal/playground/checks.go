@@ -27,7 +27,7 @@ func otherPorts(c config.Service) (ports []int32) {
 
 // needsHTTPS reports whether a real account would need HTTPS on the service's test listener.
 func (p *Playground) needsHTTPS(c config.Service) bool {
-	return reach.ThroughListener(c, p.config.Network != nil) &&
+	return reach.ThroughListener(c, p.config.NetworkOf(c) != nil) &&
 		slices.ContainsFunc(c.Checks, func(check config.Check) bool { return check.Confidential() || check.GRPC != nil })
 }
 

@@ -50,7 +50,7 @@ func (p *Playground) createWithCodeDeploy(ctx context.Context, service *Service,
 	return built, err
 }
 
-// moveToFreePort lets the hook reach a listener by its load balancer's name and its port, where every
+// moveToFreePort lets the probe reach a listener by its load balancer's name and its port, where every
 // load balancer has the same address.
 func (p *Playground) moveToFreePort(ctx context.Context, listenerARN string) (err error) {
 	// Another program may take the port between the look and the move.

@@ -39,7 +39,7 @@ func (p *Playground) strategyOf(c config.Service) Strategy {
 }
 
 func (p *Playground) needsTestListener(c config.Service) bool {
-	return len(c.Checks) > 0 && install.MakesRequests(c) && install.CheckVia(p.config.Network != nil, c) == config.ViaTestListener
+	return len(c.Checks) > 0 && install.MakesRequests(c) && install.CheckVia(p.config.NetworkOf(c) != nil, c) == config.ViaTestListener
 }
 
 // createWithController builds a service that ECS deploys itself.

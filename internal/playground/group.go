@@ -26,7 +26,7 @@ func (p *Playground) createGroup(ctx context.Context, service *Service, balancer
 		return "", fmt.Errorf("each instance of %s needs a loopback address of its own, and this system has only 127.0.0.1; leave the service out of a copy of the config", service.Name)
 	}
 	service.DeployedBy = "Instance refresh"
-	if p.config.Network == nil && install.MakesRequests(c) {
+	if p.config.NetworkOf(c) == nil && install.MakesRequests(c) {
 		service.note(`With no "network", the hook can't reach an instance, so its releases will be refused.`)
 	}
 	rule := cmp.Or(c.AMI, &config.AMI{Name: "unwatched-*", Owners: []string{"self"}})

@@ -3,9 +3,11 @@ package playground
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/sim/blueprint"
 	"github.com/cutover/cutover/internal/sim/ec2"
 )
@@ -13,11 +15,13 @@ import (
 // subnets are where the blueprint puts load balancers and tasks.
 var subnets = []string{"subnet-0aa11bb22cc33dd44", "subnet-0ee55ff66aa77bb88"}
 
-// createNetwork describes a VPC in which the hook may reach the tasks. Nothing is ever sent to its ranges.
+// createNetwork describes a VPC in which a probe may reach the tasks. Nothing is ever sent to its ranges.
 func (p *Playground) createNetwork(context.Context) error {
 	all, groups := subnets, []string{blueprint.SecurityGroup}
-	if network := p.config.Network; network != nil {
-		all, groups = slices.Concat(all, network.Subnets), append(groups, network.SecurityGroups...)
+	for _, name := range append([]string{""}, slices.Sorted(maps.Keys(p.config.Networks))...) {
+		if network := p.config.NetworkOf(config.Service{Network: name}); network != nil {
+			all, groups = slices.Concat(all, network.Subnets), append(groups, network.SecurityGroups...)
+		}
 	}
 	for i, id := range all {
 		p.box.PutSubnet(id, fmt.Sprintf("127.0.%d.0/24", i%256))

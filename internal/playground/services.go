@@ -58,7 +58,7 @@ func (p *Playground) spec(service *Service, balancer string) blueprint.Spec {
 	spec := blueprint.Spec{
 		Cluster: c.ECS.Cluster, Service: c.ECS.Service, Family: c.ECS.Family, LoadBalancer: balancer,
 		DesiredCount: new(int32(2)), Bridge: p.onHost(service), HealthCheck: blueprint.HealthCheck{Path: service.program.HealthPath},
-		TestListener: install.CheckVia(p.config.Network != nil, c) == config.ViaTestListener,
+		TestListener: install.CheckVia(p.config.NetworkOf(c) != nil, c) == config.ViaTestListener,
 		EditTaskDefinition: func(in *ecs.RegisterTaskDefinitionInput) {
 			in.TaskRoleArn, in.ExecutionRoleArn = p.roles(c.Roles)
 			for _, port := range otherPorts(c) {

@@ -9,14 +9,14 @@ import (
 	"github.com/cutover/cutover/internal/reason/phrase"
 )
 
-// Firewall is the security groups between the hook and what it checks.
+// Firewall is the security groups between the probe and what it checks.
 type Firewall struct {
-	Hook Peer
+	Probe Peer
 	// Targets is the tasks or the instances. For tasks on their hosts' network, it has each set of hosts with the same groups.
 	Targets []Peer
 }
 
-// Block is where the security groups keep the hook from a port, or may.
+// Block is where the security groups keep the probe from a port, or may.
 type Block struct {
 	Problem
 	Extent Extent
@@ -37,7 +37,7 @@ const (
 // dynamicPorts are those that Docker picks from on Linux, unless the host is set up otherwise.
 var dynamicPorts = Ports{32768, 60999}
 
-// Dialed returns the ports of a task's address that the hook may connect to.
+// Dialed returns the ports of a task's address that the probe may connect to.
 func (s Setup) Dialed() (all []Ports) {
 	for _, to := range s.Destinations() {
 		ports := Ports{to.Number, to.Number}
@@ -54,14 +54,14 @@ func (s Setup) Dialed() (all []Ports) {
 	return all
 }
 
-// Blocks returns what stands between the hook and those ports. It says nothing of a peer that is not Known.
+// Blocks returns what stands between the probe and those ports. It says nothing of a peer that is not Known.
 func (s Setup) Blocks(f Firewall) (blocks []Block) {
-	if !f.Hook.Known() {
+	if !f.Probe.Known() {
 		return nil
 	}
 	dialed, wayIn := s.Dialed(), false
 	for _, target := range f.Targets {
-		found := between(f.Hook, target, dialed)
+		found := between(f.Probe, target, dialed)
 		blocks, wayIn = append(blocks, found...), wayIn || !slices.ContainsFunc(found, func(b Block) bool { return b.Extent == Total })
 	}
 	for i, b := range blocks {
@@ -76,20 +76,20 @@ func (s Setup) Blocks(f Firewall) (blocks []Block) {
 	return blocks
 }
 
-func between(hook, target Peer, dialed []Ports) (blocks []Block) {
+func between(probe, target Peer, dialed []Ports) (blocks []Block) {
 	if !target.Known() {
 		return nil
 	}
 	ingress, _ := target.rules()
-	_, egress := hook.rules()
+	_, egress := probe.rules()
 	for _, ports := range dialed {
-		in := passage(ingress, hook, target, ports, Problem{
-			What: fmt.Sprintf("the security groups of %s (%s) don't let the hook in on %s", target.Name, phrase.List(target.GroupIDs), ports),
-			Fix:  fmt.Sprintf("add an ingress rule to %s for TCP %s from %s", target.GroupIDs[0], ports, hook.GroupIDs[0]),
+		in := passage(ingress, probe, target, ports, Problem{
+			What: fmt.Sprintf("the security groups of %s (%s) don't let the probe in on %s", target.Name, phrase.List(target.GroupIDs), ports),
+			Fix:  fmt.Sprintf("add an ingress rule to %s for TCP %s from %s", target.GroupIDs[0], ports, probe.GroupIDs[0]),
 		})
 		out := passage(egress, target, target, ports, Problem{
-			What: fmt.Sprintf("the hook's security groups (%s) don't let it out to %s on %s", phrase.List(hook.GroupIDs), target.Name, ports),
-			Fix:  fmt.Sprintf("add an egress rule to %s for TCP %s to %s", hook.GroupIDs[0], ports, target.GroupIDs[0]),
+			What: fmt.Sprintf("the probe's security groups (%s) don't let it out to %s on %s", phrase.List(probe.GroupIDs), target.Name, ports),
+			Fix:  fmt.Sprintf("add an egress rule to %s for TCP %s to %s", probe.GroupIDs[0], ports, target.GroupIDs[0]),
 		})
 		blocks = slices.Concat(blocks, in, out)
 	}

@@ -28,14 +28,14 @@ func TestOnlyACertainBlockIsTotal(t *testing.T) {
 		"other addresses": {target: tasks(reach.Permit{Ports: web, Addresses: blocks("127.3.0.0/16")}), want: only(reach.Total)},
 		"some addresses":  {target: tasks(reach.Permit{Ports: web, Addresses: blocks("127.1.0.0/25")}), want: only(reach.Partial)},
 		"a prefix list":   {target: tasks(reach.Permit{Ports: web, PrefixLists: []string{"pl-1"}}), want: only(reach.Unproven)},
-		"no egress": {open, func(_ scene, f *reach.Firewall) { f.Hook.Groups[0].Egress = nil },
+		"no egress": {open, func(_ scene, f *reach.Firewall) { f.Probe.Groups[0].Egress = nil },
 			only(reach.Total), "add an egress rule to sg-h for TCP port 80 to sg-t"},
-		"addresses, and unknown subnets": {tasks(reach.Permit{Ports: web, Addresses: blocks("127.3.0.0/16")}), func(_ scene, f *reach.Firewall) { f.Hook.Addresses = nil },
-			only(reach.Unproven), "subnets of the hook"},
+		"addresses, and unknown subnets": {tasks(reach.Permit{Ports: web, Addresses: blocks("127.3.0.0/16")}), func(_ scene, f *reach.Firewall) { f.Probe.Addresses = nil },
+			only(reach.Unproven), "subnets of the probe"},
 		"IPv6 alone": {tasks(reach.Permit{Ports: web, IPv6: true}), func(_ scene, f *reach.Firewall) { f.Targets[0].Addresses = nil },
 			only(reach.Unproven), "subnets of the tasks"},
 		"one of the tasks' groups not found": {target: tasks(), change: func(_ scene, f *reach.Firewall) { f.Targets[0].GroupIDs = []string{"sg-t", "sg-x"} }},
-		"the hook's group not found":         {target: tasks(), change: func(_ scene, f *reach.Firewall) { f.Hook.Groups = nil }},
+		"the hook's group not found":         {target: tasks(), change: func(_ scene, f *reach.Firewall) { f.Probe.Groups = nil }},
 		"other hosts that are open":          {tasks(), func(_ scene, f *reach.Firewall) { f.Targets = append(f.Targets, open) }, only(reach.Partial), "on those hosts"},
 		"dynamic ports":                      {open, func(s scene, _ *reach.Firewall) { s.Bridge = true }, only(reach.Total), "ports 32768-60999"},
 		"a fixed host port": {target: open, change: func(s scene, _ *reach.Firewall) {
@@ -48,7 +48,7 @@ func TestOnlyACertainBlockIsTotal(t *testing.T) {
 			direct(s)
 			out := reach.SecurityGroup{ID: "sg-h", Egress: []reach.Permit{{Ports: reach.Ports{To: 65535}, Addresses: blocks("0.0.0.0/0")}}}
 			f := reach.Firewall{
-				Hook:    reach.Peer{Name: "the hook", GroupIDs: []string{"sg-h"}, Groups: []reach.SecurityGroup{out}, Addresses: blocks("127.1.0.0/24")},
+				Probe:   reach.Peer{Name: "the probe", GroupIDs: []string{"sg-h"}, Groups: []reach.SecurityGroup{out}, Addresses: blocks("127.1.0.0/24")},
 				Targets: []reach.Peer{c.target},
 			}
 			if c.change != nil {

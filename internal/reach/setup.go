@@ -173,7 +173,7 @@ func (p Problem) Reason() reason.Reason {
 	return reason.New(cmp.Or(p.Code, reason.ChecksCannotReach), "%v", p)
 }
 
-// Destinations returns the ports that the hook connects to on a task, on either side of the shift and in either
+// Destinations returns the ports that the probe connects to on a task, on either side of the shift and in either
 // target group of a pair.
 func (s Setup) Destinations() (ports []Port) {
 	s.eachPlan(func(calls []Call, _ []Problem) {

@@ -20,6 +20,7 @@ const (
 	Starting       Code = "starting"
 	Deploying      Code = "deploying"
 	ChecksDelayed  Code = "checks_delayed"
+	AwaitingProbe  Code = "awaiting_probe"
 	MixedInstances Code = "mixed_instances"
 	// These need a person, and hold up no release.
 	TemplateNotLive Code = "template_not_live"
@@ -79,15 +80,16 @@ const (
 
 // The hook's verdicts.
 const (
-	ChecksPassed  Code = "checks_passed"
-	CheckFailed   Code = "check_failed"
-	NoTasks       Code = "no_tasks"
-	WrongImage    Code = "wrong_image"
-	NoSecret      Code = "no_secret"
-	RollbackLetBy Code = "rollback_not_checked"
-	InstanceGone  Code = "instance_gone"
-	ShiftNoted    Code = "shift_noted"
-	HookError     Code = "hook_error"
+	ChecksPassed     Code = "checks_passed"
+	CheckFailed      Code = "check_failed"
+	NoTasks          Code = "no_tasks"
+	WrongImage       Code = "wrong_image"
+	NoSecret         Code = "no_secret"
+	RollbackLetBy    Code = "rollback_not_checked"
+	InstanceGone     Code = "instance_gone"
+	ShiftNoted       Code = "shift_noted"
+	HookError        Code = "hook_error"
+	ProbeUnreachable Code = "probe_unreachable"
 )
 
 // Why the guard refuses an apply.
@@ -136,6 +138,7 @@ var catalogue = map[Code]struct {
 	FirstSeen:      {info, "Push an image, or build an AMI, to deploy it."},
 	Starting:       {info, nothing},
 	Deploying:      {info, nothing},
+	AwaitingProbe:  {info, "It is tried again by itself. To try at once, use cutover deploy."},
 	ChecksDelayed:  {warn, "Mend what the hook's log names; the checks then run by themselves. To end the release now, run cutover rollback."},
 	MixedInstances: {warn, "Run cutover rollback, which replaces them with the live version. So does any release."},
 
@@ -172,7 +175,7 @@ var catalogue = map[Code]struct {
 	TasksFailing:    {warn, "Fix what ECS names, then push a new image or apply a new template."},
 	NoCapacity:      {warn, "Make room for a second set of tasks, or raise capacity_wait if room was on its way."},
 	StoppedByPerson: {info, nothing},
-	HookSilent:      {warn, "Read the hook's log. In a VPC it needs a NAT gateway or endpoints to reach AWS."},
+	HookSilent:      {warn, "Read the hook's log, and see in Lambda whether it was throttled."},
 
 	Deployed:         {info, nothing},
 	DeploymentFailed: {warn, "Fix the cause, then push or build a new image, or apply a new template. Only cutover deploy tries this one again."},
@@ -184,15 +187,16 @@ var catalogue = map[Code]struct {
 	AlreadyLive:      {info, nothing},
 	TagRemoved:       {info, "To deploy it, put it back as it was."},
 
-	ChecksPassed:  {info, nothing},
-	CheckFailed:   {warn, "Push or build a fixed image. To try this one again with a fixed check, use cutover deploy."},
-	NoTasks:       {warn, "Look at the service's events and stopped tasks in ECS, or at the group's activity in Auto Scaling."},
-	WrongImage:    {warn, "Find out what else starts tasks in the service, then push a new image."},
-	NoSecret:      {warn, "Create the secret, or correct secrets in cutover.yaml and deploy the stack."},
-	RollbackLetBy: {info, nothing},
-	InstanceGone:  {info, "Nothing to do: its replacement is checked."},
-	ShiftNoted:    {info, nothing},
-	HookError:     {failure, "Read the hook's log, mend the cause, then push or build a new image."},
+	ChecksPassed:     {info, nothing},
+	CheckFailed:      {warn, "Push or build a fixed image. To try this one again with a fixed check, use cutover deploy."},
+	NoTasks:          {warn, "Look at the service's events and stopped tasks in ECS, or at the group's activity in Auto Scaling."},
+	WrongImage:       {warn, "Find out what else starts tasks in the service, then push a new image."},
+	ProbeUnreachable: {warn, "See in Lambda why the probe can't run, such as a deleted subnet. Then ship the release with cutover deploy."},
+	NoSecret:         {warn, "Create the secret, or correct secrets in cutover.yaml and deploy the stack."},
+	RollbackLetBy:    {info, nothing},
+	InstanceGone:     {info, "Nothing to do: its replacement is checked."},
+	ShiftNoted:       {info, nothing},
+	HookError:        {failure, "Read the hook's log, mend the cause, then push or build a new image."},
 
 	ApplyDuringDeployment: {warn, "Wait until the traffic has moved, or stop the deployment, then plan and apply again."},
 	StalePlan:             {warn, "Plan again."},

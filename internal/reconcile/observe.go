@@ -167,7 +167,10 @@ func (r *Reconciler) read(ctx context.Context, service release.Service, state re
 		maps.Copy(seen.Revisions, read)
 		return err
 	})
-	when(needs.VerdictsOf != "", func() (err error) { seen.Verdicts, err = r.verdicts(ctx, needs.VerdictsOf, instances); return err })
+	when(needs.VerdictsOf != "", func() (err error) {
+		seen.Verdicts, err = r.verdicts(ctx, service, needs.VerdictsOf, instances)
+		return err
+	})
 	when(len(needs.Images) > 0, func() error {
 		gone, err := r.gone(ctx, needs.Images)
 		seen.Gone = slices.Concat(seen.Gone, gone)

@@ -8,13 +8,14 @@ import (
 
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/parallel"
+	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/verdict"
 )
 
 // verdicts reads the hook's reports, as no platform's own error says why a hook failed. A refresh
 // counts as checked only while each of its instances has one.
-func (r *Reconciler) verdicts(ctx context.Context, deploymentID string, instances []string) (release.Verdicts, error) {
+func (r *Reconciler) verdicts(ctx context.Context, service release.Service, deploymentID string, instances []string) (release.Verdicts, error) {
 	events := []string{install.BeforeAllowTraffic, install.AfterAllowTraffic}
 	for _, instance := range instances {
 		events = append(events, verdict.InstanceEvent(instance))
@@ -32,6 +33,9 @@ func (r *Reconciler) verdicts(ctx context.Context, deploymentID string, instance
 			verdicts.ShiftedAt = report.At
 		case report.At.After(verdicts.CheckedAt):
 			verdicts.CheckedAt = report.At
+		}
+		if report != nil && service.HasNetwork && report.Stranded() {
+			report.Reason = reason.New(reason.ProbeUnreachable, "the stack was being updated, and the checks were not sent from the network")
 		}
 		if report != nil && !report.Passed {
 			verdicts.Objection = cmp.Or(verdicts.Objection, &report.Reason)

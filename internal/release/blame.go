@@ -14,6 +14,10 @@ const templatePart = "template"
 
 // blame settles what becomes of each part of a release that has failed.
 func (d *draft) blame(r Release) {
+	if r.Cause == reason.ProbeUnreachable {
+		d.excuse(r)
+		return
+	}
 	stopped := r.Cause == reason.StoppedByPerson || r.Cause == reason.Superseded
 	back := d.State.Order
 	undone := r.Cause == reason.StoppedByPerson && back != nil && back.Kind == KindRollback && back.By != byCutover

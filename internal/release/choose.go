@@ -54,6 +54,8 @@ func (d *draft) choose() reason.Reason {
 		return *d.seen.Ground.Obstacle
 	case d.risk(*plan) != nil:
 		return *d.risk(*plan)
+	case d.awaitsProbe(plan.Release) != nil:
+		return *d.awaitsProbe(plan.Release)
 	case setback != nil && setback.Fingerprint == plan.Release.Fingerprint && d.seen.Now.Before(setback.NotBefore):
 		return setback.Reason
 	case d.onlooker:

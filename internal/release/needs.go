@@ -30,7 +30,7 @@ type Needs struct {
 	Images []Image
 	// Dependencies asks whether the checks' secrets and functions exist.
 	Dependencies bool
-	// Firewalls asks for the security groups between the hook and each of these.
+	// Firewalls asks for the security groups between the probe and each of these.
 	Firewalls []Placement
 }
 

@@ -136,7 +136,7 @@ func (d *draft) succeed(r Release) {
 		d.noteManualDeploy(r)
 		fallthrough
 	default:
-		d.State.Ending = nil
+		d.State.Ending, d.State.Unprobed = nil, nil
 	}
 	if r.Revision != "" {
 		name := Template{Family: d.familyOf(r), Number: r.RevisionNumber()}

@@ -23,7 +23,7 @@ func (l Live) Placement() Placement {
 	return Placement{OnHosts: len(l.Network.Subnets) == 0, Network: l.Network}
 }
 
-// SurelyCallsTasks reports whether the config alone shows that the hook connects to the service's tasks.
+// SurelyCallsTasks reports whether the config alone shows that the probe connects to the service's tasks.
 func (s Service) SurelyCallsTasks() bool {
 	return install.MayCallTasks(s.HasNetwork, s.Service) && (s.CodeDeploy != nil || len(s.Checks) > 0)
 }

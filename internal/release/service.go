@@ -16,18 +16,18 @@ type Service struct {
 	config.Service
 	// Installation keeps two installations from taking each other's deployments for their own.
 	Installation string
-	// HasNetwork says whether the hook runs in a VPC, and HookNetwork where.
-	HasNetwork  bool
-	HookNetwork Network
+	// HasNetwork says whether its checks are sent from a VPC, and ProbeNetwork from where.
+	HasNetwork   bool
+	ProbeNetwork Network
 	// HistoryDays is zero for the default.
 	HistoryDays int
 }
 
 // NewService returns one of the config's services.
 func NewService(cfg *config.Config, service config.Service) Service {
-	s := Service{Service: service, Installation: cfg.Name, HasNetwork: cfg.Network != nil, HistoryDays: cfg.HistoryDays}
-	if s.HasNetwork {
-		s.HookNetwork = Network{Subnets: cfg.Network.Subnets, SecurityGroups: cfg.Network.SecurityGroups}
+	s := Service{Service: service, Installation: cfg.Name, HistoryDays: cfg.HistoryDays}
+	if network := cfg.NetworkOf(service); network != nil {
+		s.HasNetwork, s.ProbeNetwork = true, Network{Subnets: network.Subnets, SecurityGroups: network.SecurityGroups}
 	}
 	return s
 }

@@ -51,7 +51,8 @@ type State struct {
 	Trouble *Trouble `json:"trouble,omitempty"`
 
 	// Setback is the last start that came to nothing.
-	Setback *Setback `json:"setback,omitempty"`
+	Setback  *Setback  `json:"setback,omitempty"`
+	Unprobed *Unprobed `json:"unprobed,omitempty"`
 	// Absence is set while the service doesn't exist.
 	Absence *Spell `json:"absence,omitempty"`
 	// Incarnation tells a service that was replaced between two looks from the one before.

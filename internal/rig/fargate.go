@@ -16,7 +16,7 @@ var Fargate = blueprint.Spec{
 	RollbackOnFailure: true, TerminationWait: time.Minute,
 }
 
-// Network is the line that lets the hook reach tasks directly.
+// Network is the line that lets the probe reach tasks directly.
 const Network = "network: {subnets: [subnet-0aa11bb22cc33dd44], security_groups: [sg-0aa11bb22cc33dd44]}\n"
 
 // Settings is the cutover.yaml for the default Service. Its checks are quick, since they take real time. It ends inside the service, so a test can add keys.

@@ -26,7 +26,7 @@ func (r *Rig) replaceHooks() {
 		r.Must(r.RegisterFunction(lambda.Function{Name: f.Name, Timeout: f.Timeout, Handler: func(ctx context.Context, payload []byte) ([]byte, error) {
 			handler, err := hook.Wire(function.Env{
 				AWS: awsapi.Use(r.AWSConfig(f.Name), virtualClock{r}), Log: slog.New(slog.NewJSONHandler(lambda.Output(ctx), nil)),
-				Table: f.Environment[install.EnvTable], HookEvent: f.Environment[install.EnvHookEvent], Config: cfg,
+				Table: f.Environment[install.EnvTable], HookEvent: f.Environment[install.EnvHookEvent], Probe: f.Environment[install.EnvProbe], Config: cfg,
 			})
 			if err != nil {
 				return nil, err
@@ -39,3 +39,9 @@ func (r *Rig) replaceHooks() {
 type virtualClock struct{ *Rig }
 
 func (virtualClock) Sleep(ctx context.Context, d time.Duration) error { return lambda.Sleep(ctx, d) }
+
+// MendProbe gives the default network's probe its own code again, after a test has put another in its place.
+func (r *Rig) MendProbe() {
+	r.T.Helper()
+	r.Must(r.RegisterFunction(lambda.Function{Name: install.Probe(r.Config.Name), Command: command(install.BinaryProbe), InVPC: true}))
+}

@@ -119,7 +119,7 @@ func (s *Sandbox) simulated(f install.Function) lambda.Function {
 	}
 	env := maps.Clone(f.Environment)
 	env[install.EnvConfig] = s.ConfigPath()
-	return lambda.Function{Name: f.Name, Timeout: f.Timeout, Command: s.command(f.Binary), Env: env}
+	return lambda.Function{Name: f.Name, Timeout: f.Timeout, Command: s.command(f.Binary), Env: env, InVPC: f.Network != nil}
 }
 
 func (s *Sandbox) createTable(ctx context.Context, name string) error {

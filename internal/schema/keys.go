@@ -45,15 +45,16 @@ var keys = map[string]key{
 	"file.name":         {about: "Names the stack and the table, and prefixes the functions. Default: cutover.", pattern: `[A-Za-z][A-Za-z0-9-]{2,23}`},
 	"file.account":      {about: "The only AWS account that this config may be used in.", pattern: `-*([0-9]-*){12}`},
 	"file.region":       {about: "The only AWS region that this config may be used in, such as eu-west-1.", pattern: `([a-z]+-){2,}[0-9]+`},
-	"file.network":      {about: "Where the hook runs, to reach tasks directly. Without it, checks go through a test listener."},
+	"file.network":      {about: "Where the probe runs, to reach tasks directly. Without it, checks go through a test listener."},
+	"file.networks":     {about: "More VPCs, by name. Each gets a probe of its own, for the services that name it.", pattern: namePattern},
 	"file.notify":       {about: "Where people are told of releases and alarms."},
 	"file.iam_prefixes": {about: "Prefixes that take the place of exact names in the stack's policies. Needed past about 100 services."},
 	"file.history_days": {about: "How many days an ended release is kept. Default: 90.", most: 3650},
 	"file.defaults":     {about: "Any service key, for every service. Mappings merge key by key; a service's list or single value replaces the default."},
 	"file.services":     {about: "The services, by name. Write {} for none.", need: always, pattern: namePattern},
 
-	"Network.subnets":         {about: "Ids of subnets that reach the tasks, and AWS through a NAT gateway or VPC endpoints.", need: always, pattern: "subnet" + idPattern},
-	"Network.security_groups": {about: "Ids of the hook's security groups, which the tasks must admit.", need: always, pattern: "sg" + idPattern},
+	"Network.subnets":         {about: "Ids of subnets that reach the tasks. They need no way to AWS or the internet.", need: always, pattern: "subnet" + idPattern},
+	"Network.security_groups": {about: "Ids of the probe's security groups, which the tasks must admit.", need: always, pattern: "sg" + idPattern},
 
 	"Notify.sns_topic": {about: "The ARN of a standard SNS topic.", need: always, pattern: `arn:[a-z-]+:sns:[a-z0-9-]+:[0-9]{12}:[A-Za-z0-9_-]+`},
 
@@ -80,6 +81,7 @@ var keys = map[string]key{
 	"Service.checks":         {about: "Requests to every new task, and calls of your functions. Default: the target group's health check."},
 	"Service.check_timeout":  {about: "How long a new task may take to start passing, from 1s to 13m. Default: the health check grace period, and at least 2m, or 5m with asg."},
 	"Service.check_passes":   {about: "Rounds in a row, a second apart, that must pass on each task. Default: quick rounds for 2 seconds, and at least 5.", most: 100},
+	"Service.network":        {about: "The one of networks that its checks are sent from. Default: the top-level network.", pattern: namePattern},
 	"Service.check_via":      {about: "How checks reach new tasks. Default: tasks with a network, else test_listener.", words: words(config.ViaTasks, config.ViaTestListener)},
 	"Service.check_tls":      {about: "Makes checks verify certificates. {} trusts the system's authorities."},
 	"Service.secrets":        {about: "Secrets by name, which checks use as ${secret.NAME}.", pattern: namePattern},

@@ -115,9 +115,9 @@ func (c *check) judge(r *response, v values) outcome {
 		}
 	}
 	if len(got) == 0 {
-		return outcome{passed: true, got: remark{words: r.summary}, took: r.took}
+		return outcome{Passed: true, got: remark{words: r.summary}, Took: r.took}
 	}
-	return outcome{expected: c.status + " with " + numbered(wanted).text(nil), got: numbered(got).after(r.summary + " with "), took: r.took}
+	return outcome{Expected: c.status + " with " + numbered(wanted).text(nil), got: numbered(got).after(r.summary + " with "), Took: r.took}
 }
 
 func headerContains(name, text string, facts Facts) condition {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/reach"
 )
 
@@ -46,7 +47,7 @@ func (v *visit) transport(c *check, host string) http.RoundTripper {
 
 // tls verifies no certificate unless the plan says so: none can name a task's address, and the load balancer verifies none either.
 func (v *visit) tls(c *check, host string) *tls.Config {
-	return &tls.Config{ServerName: cmp.Or(v.suite.serverName, host), RootCAs: v.suite.roots, InsecureSkipVerify: !c.Verify} //nolint:gosec // see above
+	return &tls.Config{ServerName: cmp.Or(cmp.Or(v.suite.trust, &config.CheckTLS{}).ServerName, host), RootCAs: v.suite.roots, InsecureSkipVerify: !c.Verify} //nolint:gosec // see above
 }
 
 // connect makes a TCP check.
@@ -61,7 +62,7 @@ func (v *visit) connect(ctx context.Context, c *check) outcome {
 		}
 	}
 	if err != nil {
-		return outcome{got: v.runner.trouble(ctx, err), took: time.Since(began)}
+		return outcome{got: v.runner.trouble(ctx, err), Took: time.Since(began)}
 	}
 	return c.judge(&response{summary: "a connection", took: took}, v.values)
 }

@@ -52,7 +52,7 @@ func (s *Suite) payload(targets []Target) []byte {
 
 // call calls a function once, for all the tasks.
 func (run *Run) call(ctx context.Context, c *check) outcome {
-	return run.written(ctx, run.judgeReply(ctx, c), nil)
+	return run.runner.written(ctx, run.suite, run.judgeReply(ctx, c), nil)
 }
 
 func (run *Run) judgeReply(ctx context.Context, c *check) outcome {
@@ -65,12 +65,12 @@ func (run *Run) judgeReply(ctx context.Context, c *check) outcome {
 	reply := &response{summary: "a reply", body: body[:min(len(body), searchLimit)], partial: len(body) > searchLimit, took: time.Since(began)}
 	switch {
 	case err != nil && ctx.Err() != nil:
-		return outcome{got: run.runner.trouble(ctx, err), took: reply.took}
+		return outcome{got: run.runner.trouble(ctx, err), Took: reply.took}
 	case err != nil:
-		return outcome{got: *citing("an error: ", []byte(err.Error()), errorLimit), took: reply.took}
+		return outcome{got: *citing("an error: ", []byte(err.Error()), errorLimit), Took: reply.took}
 	}
 	if fault := replyFault(body, c.Status); fault != "" {
-		return outcome{got: *quoting(fault+": ", body), took: reply.took}
+		return outcome{got: *quoting(fault+": ", body), Took: reply.took}
 	}
 	return c.judge(reply, v)
 }

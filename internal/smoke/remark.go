@@ -3,6 +3,7 @@ package smoke
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/reason/phrase"
 	"github.com/cutover/cutover/internal/verdict"
 )
@@ -87,20 +89,28 @@ func withheld(size int) string {
 
 // written completes an outcome with its text. Once a task has been given a secret or a capture, it could repeat that
 // in any encoding, so none of its text is kept. Before that, only values that it happens to know are masked.
-func (run *Run) written(ctx context.Context, o outcome, learned []string) outcome {
-	o.cut = !o.passed && ctx.Err() != nil
-	if o.passed || run.suite.confidential && !run.runner.Reveal {
-		o.text = o.got.text(nil)
+func (r *Runner) written(ctx context.Context, suite *Suite, o outcome, learned []string) outcome {
+	o.Cut = !o.Passed && ctx.Err() != nil
+	if o.Passed || suite.confidential && !r.Reveal {
+		o.Text = o.got.text(nil)
 		return o
 	}
 	var pairs []string
-	for _, value := range slices.AppendSeq(slices.Clone(learned), maps.Values(run.suite.facts.Secrets)) {
+	for _, value := range slices.AppendSeq(slices.Clone(learned), maps.Values(suite.facts.Secrets)) {
 		if value = strings.TrimSpace(value); value != "" {
 			pairs = append(pairs, value, "[redacted]")
 		}
 	}
-	o.text = o.got.text(strings.NewReplacer(pairs...))
+	o.Text = o.got.text(strings.NewReplacer(pairs...))
 	return o
+}
+
+// discreet withholds what a panic says, where that could be a secret.
+func (s *Suite) discreet(err error) error {
+	if p, ok := errors.AsType[*fault.Panic](err); ok && s.confidential {
+		return &fault.Panic{Value: withheld(len(p.Value)), Stack: p.Stack}
+	}
+	return err
 }
 
 // numbered lists remarks so that each of what was expected can be paired with what came. One alone has no number.

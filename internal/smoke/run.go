@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cutover/cutover/internal/fault"
-	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/reach"
 	"github.com/cutover/cutover/internal/verdict"
 )
@@ -20,6 +18,10 @@ type Run struct {
 	timeout time.Duration
 	// settled is when the test listener's nodes surely lead to the new tasks.
 	settled time.Time
+
+	// probe is the function that sends the requests, or is empty. chosen is set once it is known to have a way.
+	probe  string
+	chosen bool
 
 	targets []Target
 	// trials has one for each task, or only one for the test listener.
@@ -102,7 +104,7 @@ func (run *Run) Resample() {
 func (run *Run) drop(t *trial, why string) {
 	for i := range t.tallies {
 		if tally := &t.tallies[i]; tally.failures > 0 {
-			result := tally.result(t.target.ID, tally.check.address(t.target), outcome{text: "no verdict, as " + why + "; the last failure was " + tally.failure.text})
+			result := tally.result(t.target.ID, tally.check.address(t.target), outcome{Text: "no verdict, as " + why + "; the last failure was " + tally.failure.Text})
 			result.Skipped = true
 			run.dropped = append(run.dropped, result)
 		}
@@ -152,7 +154,7 @@ func (run *Run) State() State {
 // Misrouted reports whether a request was not sent because the test listener might have led it elsewhere.
 func (run *Run) Misrouted() bool {
 	return slices.ContainsFunc(run.trials, func(t *trial) bool {
-		return slices.ContainsFunc(t.tallies, func(tally tally) bool { return tally.last.misrouted })
+		return slices.ContainsFunc(t.tallies, func(tally tally) bool { return tally.last.Misrouted })
 	})
 }
 
@@ -165,7 +167,7 @@ func (run *Run) Due() time.Time {
 	return slices.MinFunc(active, func(a, b *trial) int { return a.due.Compare(b.due) }).due
 }
 
-// Step makes the rounds that are due. Its error is a fault of cutover's own.
+// Step makes the rounds that are due. Its error is ErrNoProbe, after which a later step may go on, or a fault of cutover's own.
 func (run *Run) Step(ctx context.Context) error {
 	if run.State() != Pending {
 		return nil
@@ -180,77 +182,82 @@ func (run *Run) Step(ctx context.Context) error {
 			}
 		}
 	}
-	err := parallel.Each(due, reach.Concurrency, func(_ int, t *trial) error { return run.makeRound(ctx, t, now) })
-	for _, t := range due {
-		if t.state == Pending && t.good == 0 && run.runner.Retrying != nil {
+	if due = slices.DeleteFunc(due, func(t *trial) bool { return !run.begin(t, now) }); len(due) == 0 {
+		return nil
+	}
+	rounds, err := run.makeRounds(ctx, due)
+	if errors.Is(err, ErrNoProbe) {
+		// The time that is lost is not taken from the tasks' warm-up.
+		for _, t := range run.active() {
+			t.restart(run.runner.clock.Now(), run.timeout)
+		}
+		run.Resample()
+	}
+	if err != nil {
+		return run.suite.discreet(err)
+	}
+	for i, t := range due {
+		rounds[i].began = now
+		if run.count(t, rounds[i]); t.state == Pending && t.good == 0 && run.runner.Retrying != nil {
 			if failure, found := verdict.FirstFailure(run.resultsOf(t)); found {
 				run.runner.Retrying(failure)
 			}
 		}
 	}
-	if p, ok := errors.AsType[*fault.Panic](err); ok && run.suite.confidential {
-		return &fault.Panic{Value: withheld(len(p.Value)), Stack: p.Stack}
-	}
-	return err
+	return nil
 }
 
-func (run *Run) makeRound(whole context.Context, t *trial, began time.Time) (err error) {
-	if t.since.IsZero() {
-		// A function that is sent to the test listener can't be told to prove which image answered.
-		if t.restart(began, run.timeout); t.tallies[0].check.Lambda != "" && run.suite.test != nil && began.Before(run.settled) {
-			t.restart(run.settled, run.timeout)
-			return nil
+// begin starts the warm-up of a trial that has had none, and reports whether it may make a round now.
+func (run *Run) begin(t *trial, now time.Time) bool {
+	if !t.since.IsZero() {
+		return true
+	}
+	// A function that is sent to the test listener can't be told to prove which image answered.
+	if t.restart(now, run.timeout); t.isFunction() && run.suite.test != nil && now.Before(run.settled) {
+		t.restart(run.settled, run.timeout)
+		return false
+	}
+	return true
+}
+
+// makeRounds is for trials of requests, or for one of a function.
+func (run *Run) makeRounds(ctx context.Context, due []*trial) ([]round, error) {
+	if !due[0].isFunction() {
+		return run.send(ctx, due)
+	}
+	return run.runner.makeRounds(ctx, run.errands(due), func(ctx context.Context, _ errand) ([][]outcome, error) {
+		return [][]outcome{{run.call(ctx, due[0].tallies[0].check)}}, nil
+	})
+}
+
+// errands has each check tried on a trial's task, or through the test listener once for each task.
+func (run *Run) errands(trials []*trial) []errand {
+	errands := make([]errand, len(trials))
+	for i, t := range trials {
+		errands[i].Targets = []Target{t.target}
+		if run.suite.listener() != nil {
+			errands[i].Targets = slices.Repeat(errands[i].Targets, max(len(run.targets), 1))
+		}
+		if t.good == 0 {
+			errands[i].WarmUp = new(t.deadline.Sub(run.runner.clock.Now()))
 		}
 	}
-	ctx := whole
-	if t.good == 0 {
-		// A task that hangs gets no more time than one that refuses.
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(whole, max(t.deadline.Sub(run.runner.clock.Now()), 0)+lastRoundTime)
-		defer cancel()
+	return errands
+}
+
+func (run *Run) count(t *trial, r round) {
+	if t.isFunction() && r.failed() {
+		t.need = t.need.atLeast(afterRefusal)
 	}
-	r := round{began: began}
-	if c := t.tallies[0].check; c.Lambda != "" {
-		if r.tries = [][]outcome{{run.call(ctx, c)}}; r.failed() {
-			t.need = t.need.atLeast(afterRefusal)
-		}
-	} else if r.tries, err = run.visitAll(ctx, t); err != nil {
-		return err
-	}
-	r.ended = run.runner.clock.Now()
 	switch {
-	case r.failed() && whole.Err() != nil && t.tallies[0].tries > 0:
+	case r.failed() && r.cut && t.tallies[0].tries > 0:
 		// The run's own end cut the round short, which says nothing of the task.
-	case r.failed() && !r.final() && began.Before(run.settled):
+	case r.failed() && !r.final() && r.began.Before(run.settled):
 		// The old tasks may have answered.
 		t.retry(r.ended, run.settled)
 	default:
 		t.add(r)
 	}
-	return nil
-}
-
-// visitAll tries each check on the task, or through the test listener once for each task.
-func (run *Run) visitAll(ctx context.Context, t *trial) ([][]outcome, error) {
-	visits := []*visit{run.newVisit(t.target)}
-	for run.suite.listener() != nil && len(visits) < len(run.targets) {
-		visits = append(visits, run.newVisit(t.target))
-	}
-	tries := make([][]outcome, len(t.tallies))
-	// All visits make one check before any makes the next. If they took turns, a load balancer that goes round its
-	// tasks in order could send one check to the same half of them every time.
-	for i := range t.tallies {
-		c := t.tallies[i].check
-		tries[i] = make([]outcome, len(visits))
-		err := parallel.Each(visits, reach.Concurrency, func(j int, v *visit) error {
-			tries[i][j] = run.written(ctx, v.try(ctx, c), v.learned)
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return tries, nil
 }
 
 // Results has those of every task that is tracked, and then those of the functions and of the tasks that left.
@@ -264,11 +271,11 @@ func (run *Run) Results() (all []verdict.Result) {
 func (run *Run) resultsOf(t *trial) []verdict.Result {
 	results := t.results(func(c *check) string { return c.address(t.target) })
 	switch first := &results[0]; {
-	case t.tallies[0].check.Lambda == "" || first.Tries > 0:
+	case !t.isFunction() || first.Tries > 0:
 	case run.runner.invoker == nil:
 		first.Got, first.NotRun, first.Skipped = "a function is called only in a deployment", false, true
 	case run.State() == Failed:
-		first.Got = notRun("an earlier check failed").text
+		first.Got = notRun("an earlier check failed").Text
 	}
 	return results
 }

@@ -1,4 +1,4 @@
-// Package smoke runs checks against tasks. It calls no AWS API.
+// Package smoke runs checks against tasks, from this process or by way of a probe. It calls no AWS API.
 package smoke
 
 import (

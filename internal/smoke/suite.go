@@ -31,9 +31,9 @@ type Suite struct {
 	test    *reach.TestRoute
 	// passes is the config's check_passes.
 	passes int
-	// serverName may be empty, and roots is nil where the system's authorities are trusted.
-	serverName string
-	roots      *x509.CertPool
+	// trust is the config's check_tls, and roots is nil where the system's authorities are trusted.
+	trust *config.CheckTLS
+	roots *x509.CertPool
 	// confidential is set where any of the service's checks has a secret or a capture. Any response could repeat it,
 	// even the first, as the tasks may share a store with those of an earlier release.
 	confidential bool
@@ -47,36 +47,41 @@ func NewSuite(setup reach.Setup, when config.When, facts Facts) (*Suite, error) 
 	}
 	service := setup.Service
 	facts.Service = cmp.Or(facts.Service, service.Name)
-	s := &Suite{when: when, facts: facts, passes: service.CheckPasses}
+	s := &Suite{when: when, facts: facts, passes: service.CheckPasses, trust: service.CheckTLS}
 	s.confidential = slices.ContainsFunc(service.Checks, config.Check.Confidential)
-	if trust := service.CheckTLS; trust != nil {
-		if s.serverName = trust.ServerName; trust.CA != "" {
-			if s.roots = x509.NewCertPool(); !s.roots.AppendCertsFromPEM([]byte(trust.CA)) {
-				return nil, errors.New("check_tls.ca holds no certificate")
-			}
-		}
-	}
 	s.traffic, s.test = setup.Traffic()
 	for _, configured := range service.ChecksOn(when) {
 		if configured.Lambda != "" {
 			calls = append(calls, reach.Call{Check: configured})
 		}
 	}
+	if len(calls) == 0 {
+		return nil, fmt.Errorf("there is no check to run %s the shift", when)
+	}
+	if err := s.prepare(calls); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Suite) prepare(calls []reach.Call) error {
+	if s.trust != nil && s.trust.CA != "" {
+		if s.roots = x509.NewCertPool(); !s.roots.AppendCertsFromPEM([]byte(s.trust.CA)) {
+			return errors.New("check_tls.ca holds no certificate")
+		}
+	}
 	for _, call := range calls {
-		c, err := prepare(call, facts)
+		c, err := prepare(call, s.facts)
 		switch {
 		case err != nil:
-			return nil, err
+			return err
 		case c.Lambda != "":
 			s.lambdas = append(s.lambdas, c)
 		default:
 			s.requests = append(s.requests, c)
 		}
 	}
-	if s.Len() == 0 {
-		return nil, fmt.Errorf("there is no check to run %s the shift", when)
-	}
-	return s, nil
+	return nil
 }
 
 // Len counts the checks.

@@ -7,27 +7,28 @@ import (
 	"github.com/cutover/cutover/internal/verdict"
 )
 
-// outcome is what came of one try.
+// outcome is what came of one try. Once its Text is written, it is fit to leave a probe.
 type outcome struct {
-	passed bool
-	// notRun is set where nothing was sent, and final where no retry could do better.
-	notRun, final bool
-	// cut is set where our own deadline ended the try.
-	cut bool
-	// expected is the part of the check that was not met. Empty, it is all of it.
-	expected string
-	got      remark
-	took     time.Duration
-	// misrouted is set where the test listener might not have sent the request to the new tasks.
-	misrouted bool
+	Passed bool `json:"passed,omitempty"`
+	// NotRun is set where nothing was sent, and Final where no retry could do better.
+	NotRun bool `json:"not_run,omitempty"`
+	Final  bool `json:"final,omitempty"`
+	// Cut is set where our own deadline ended the try.
+	Cut bool `json:"cut,omitempty"`
+	// Misrouted is set where the test listener might not have sent the request to the new tasks.
+	Misrouted bool `json:"misrouted,omitempty"`
+	// Expected is the part of the check that was not met. Empty, it is all of it.
+	Expected string        `json:"expected,omitempty"`
+	Text     string        `json:"text,omitempty"`
+	Took     time.Duration `json:"took,omitempty"`
 
-	// text is got, written out.
-	text string
+	// got is what Text is written from. It may hold a secret.
+	got remark
 }
 
 func notRun(why string) outcome {
 	words := "no result, as " + why
-	return outcome{notRun: true, got: remark{words: words}, text: words}
+	return outcome{NotRun: true, got: remark{words: words}, Text: words}
 }
 
 // tally is how one check has fared in one trial.
@@ -43,10 +44,10 @@ func (t *tally) add(tries []outcome) {
 	worst := tries[0]
 	for _, o := range tries {
 		switch {
-		case o.notRun:
-		case o.passed:
+		case o.NotRun:
+		case o.Passed:
 			t.tries++
-		case o.cut && t.failures > 0:
+		case o.Cut && t.failures > 0:
 			// The try that had all the time that it needed says more.
 			o = t.failure
 		default:
@@ -54,7 +55,7 @@ func (t *tally) add(tries []outcome) {
 			o.got = remark{words: o.got.words}
 			t.failure = o
 		}
-		if worst.passed || !o.passed && !o.notRun {
+		if worst.Passed || !o.Passed && !o.NotRun {
 			worst = o
 		}
 	}
@@ -66,8 +67,8 @@ func (t *tally) passes() int { return t.tries - t.failures }
 
 func (t *tally) result(task, address string, o outcome) verdict.Result {
 	return verdict.Result{
-		Task: task, Address: address, Check: t.check.label, Passed: o.passed, NotRun: o.notRun,
-		Expected: cmp.Or(o.expected, t.check.expected), Got: o.text,
-		Tries: t.tries, Failures: t.failures, Millis: o.took.Milliseconds(),
+		Task: task, Address: address, Check: t.check.label, Passed: o.Passed, NotRun: o.NotRun,
+		Expected: cmp.Or(o.Expected, t.check.expected), Got: o.Text,
+		Tries: t.tries, Failures: t.failures, Millis: o.Took.Milliseconds(),
 	}.Bounded()
 }

@@ -58,23 +58,19 @@ func newTrial(checks []check, need streak, deadlineName string) *trial {
 	return t
 }
 
+func (t *trial) isFunction() bool { return t.tallies[0].check.Lambda != "" }
+
 // restart forgets the streak and gives a new warm-up. What was counted stays.
 func (t *trial) restart(at time.Time, timeout time.Duration) {
 	t.state, t.since, t.deadline, t.due, t.pause, t.good = Pending, at, at.Add(timeout), at, firstPause, 0
-}
-
-// round is what came of trying each check: by check, and then by visit.
-type round struct {
-	tries        [][]outcome
-	began, ended time.Time
 }
 
 func (r round) any(is func(outcome) bool) bool {
 	return slices.ContainsFunc(r.tries, func(tries []outcome) bool { return slices.ContainsFunc(tries, is) })
 }
 
-func (r round) failed() bool { return r.any(func(o outcome) bool { return !o.passed }) }
-func (r round) final() bool  { return r.any(func(o outcome) bool { return o.final }) }
+func (r round) failed() bool { return r.any(func(o outcome) bool { return !o.Passed }) }
+func (r round) final() bool  { return r.any(func(o outcome) bool { return o.Final }) }
 
 func (t *trial) add(r round) {
 	if late := r.began.Add(noticeTime); t.state == Passed && r.failed() && t.deadline.Before(late) {
@@ -136,8 +132,8 @@ func (t *trial) results(address func(*check) string) []verdict.Result {
 			}
 			o = notRun(fmt.Sprintf("it had %s, and needs %s", had, t.need))
 			if tally.failures > 0 {
-				o.notRun, o.expected = false, tally.failure.expected
-				o.text = fmt.Sprintf("%s, where it needs %s; the last failure was %s", had, t.need, tally.failure.text)
+				o.NotRun, o.Expected = false, tally.failure.Expected
+				o.Text = fmt.Sprintf("%s, where it needs %s; the last failure was %s", had, t.need, tally.failure.Text)
 			}
 		}
 		results[i] = tally.result(t.target.ID, address(tally.check), o)

@@ -57,7 +57,7 @@ func (v values) unset(c *check) (o outcome, found bool) {
 			continue
 		}
 		if _, ok := ref.Capture(); !ok {
-			return outcome{final: true, expected: "a value for " + ref.String(), got: remark{words: "none: it is empty or unknown"}}, true
+			return outcome{Final: true, Expected: "a value for " + ref.String(), got: remark{words: "none: it is empty or unknown"}}, true
 		}
 		o, found = notRun(ref.String()+" was not captured"), true
 	}

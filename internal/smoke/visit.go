@@ -35,15 +35,15 @@ type visit struct {
 	learned []string
 }
 
-func (run *Run) newVisit(target Target) *visit {
+func (r *Runner) newVisit(suite *Suite, target Target) *visit {
 	jar, _ := cookiejar.New(nil) // it never fails
-	return &visit{runner: run.runner, suite: run.suite, target: target, jar: jar, values: values{facts: run.suite.facts, captured: map[string]string{}}}
+	return &visit{runner: r, suite: suite, target: target, jar: jar, values: values{facts: suite.facts, captured: map[string]string{}}}
 }
 
 // try runs one check once.
 func (v *visit) try(whole context.Context, c *check) (o outcome) {
 	defer func() {
-		if !o.passed {
+		if !o.Passed {
 			for name := range c.Capture {
 				delete(v.values.captured, name)
 			}
@@ -56,7 +56,7 @@ func (v *visit) try(whole context.Context, c *check) (o outcome) {
 		return notRun(v.runner.Deadline + " ended first")
 	}
 	if c.Test == nil && v.target.port(c.To) == 0 {
-		return outcome{final: true, got: remark{words: fmt.Sprintf("no request, as ECS reports no host port for port %d", c.To.Number)}}
+		return outcome{Final: true, got: remark{words: fmt.Sprintf("no request, as ECS reports no host port for port %d", c.To.Number)}}
 	}
 	// A longer max_latency must get the chance to hold.
 	limit := max(requestTimeout, time.Duration(c.MaxLatency)+time.Second)
@@ -73,7 +73,7 @@ func (v *visit) try(whole context.Context, c *check) (o outcome) {
 	began := time.Now()
 	answer, instead := v.follow(ctx, c, first)
 	if instead != nil {
-		instead.took = time.Since(began)
+		instead.Took = time.Since(began)
 		return *instead
 	}
 	defer func() { _ = answer.Body.Close() }()
@@ -83,7 +83,7 @@ func (v *visit) try(whole context.Context, c *check) (o outcome) {
 	// The task's time ends here. It has waited for nothing of ours, and the wait to be judged is not its own.
 	r.took = time.Since(began)
 	if err != nil {
-		return outcome{got: v.runner.unfinished(ctx, err).after(r.summary + ", then "), took: r.took}
+		return outcome{got: v.runner.unfinished(ctx, err).after(r.summary + ", then "), Took: r.took}
 	}
 	if c.readsBody && c.Status.Match(answer.StatusCode) || len(c.captures) > 0 {
 		if !v.runner.judging.await(whole) {
@@ -91,7 +91,7 @@ func (v *visit) try(whole context.Context, c *check) (o outcome) {
 		}
 		defer v.runner.judging.release()
 		if err := r.load(); err != nil {
-			return outcome{got: v.runner.unfinished(whole, err).after(r.summary + ", then "), took: r.took}
+			return outcome{got: v.runner.unfinished(whole, err).after(r.summary + ", then "), Took: r.took}
 		}
 	}
 	return v.judge(c, answer, r)
@@ -108,21 +108,21 @@ func (v *visit) judge(c *check, answer *http.Response, r *response) outcome {
 	}
 	switch status, location := answer.StatusCode, r.header.Get("Location"); {
 	case c.Test != nil && fromLoadBalancer(c, answer):
-		return outcome{got: remark{words: r.summary + " from the load balancer itself"}, took: r.took}
+		return outcome{got: remark{words: r.summary + " from the load balancer itself"}, Took: r.took}
 	case c.Protocol == reach.GRPC:
 		if instead := grpcFault(c, answer, r.body); instead != nil {
-			return outcome{got: *instead, took: r.took}
+			return outcome{got: *instead, Took: r.took}
 		}
 		r.summary = c.status
 	case c.Status.Match(status):
 	case isRedirect(status) && location != "":
-		return outcome{got: *quoting(r.summary+", a redirect that only follow_redirects would follow, to ", []byte(location)), took: r.took}
+		return outcome{got: *quoting(r.summary+", a redirect that only follow_redirects would follow, to ", []byte(location)), Took: r.took}
 	default:
 		got := r.excerpt().after(r.summary + " with ")
 		if !c.TLS && asksForTLS(status, r.body) {
 			got.then = []remark{{words: "; " + useHTTPS}}
 		}
-		return outcome{got: got, took: r.took}
+		return outcome{got: got, Took: r.took}
 	}
 	o := c.judge(r, v.values)
 	maps.Copy(v.values.captured, taken)
@@ -150,7 +150,7 @@ func (v *visit) follow(ctx context.Context, c *check, r request) (answer *http.R
 		if c.Test != nil {
 			if p := c.Test.Admit(reach.Request{Method: sent.Method, Host: sent.Host, URL: sent.URL, HasBody: r.body != "", Header: sent.Header.Values}); p != nil {
 				// A task may redirect elsewhere only while it warms up.
-				return nil, &outcome{final: hop == 0, misrouted: true, got: remark{words: "no request, as it might not reach the new tasks: " + p.Error()}}
+				return nil, &outcome{Final: hop == 0, Misrouted: true, got: remark{words: "no request, as it might not reach the new tasks: " + p.Error()}}
 			}
 		}
 		if answer, err = v.transport(c, r.url.Hostname()).RoundTrip(sent); err != nil {

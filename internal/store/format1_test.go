@@ -29,7 +29,7 @@ const (
 
 var dumpSums = map[string]string{
 	meanings:     "d6e0af4ebe6bdd7ca7d4ecf031b8974d06f5798265b1e847f4ac080fd4dc3fc7",
-	everyField:   "fe66d179dfa550f16d772c3a54cb1767dfb70f3f0a8f73a0e4a85d9f84a2818a",
+	everyField:   "03c49f45ae81f43b3f7338d8a9889b173a8d86ebe87f232719241e6a3a66f6ad",
 	secondFields: "00aee0fbcdab228621eba579bff8431aa52c8b84b9c67240e8f9b26c35e20bdc",
 	firstFields:  "cd27491e248386883222c3490b3fa8ffcc1a573c0162a5dec744d4e9bc4631c7",
 }

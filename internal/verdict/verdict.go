@@ -29,11 +29,25 @@ type Report struct {
 	At      time.Time     `json:"at"`
 	Passed  bool          `json:"passed"`
 	Reason  reason.Reason `json:"reason"`
-	Results []Result      `json:"results,omitempty"`
+	// SentBy is the probe that sent the requests, or ByHook.
+	SentBy  string   `json:"sent_by,omitempty"`
+	Results []Result `json:"results,omitempty"`
 	// Omitted counts the results left out for size. Failures are the last to go.
 	Omitted int `json:"omitted,omitempty"`
 	// Failures counts the tries that failed, in all results. A report that passes has those of the tasks' warm-up.
 	Failures int `json:"failures,omitempty"`
+}
+
+// ByHook is the SentBy of a report whose requests no probe sent.
+const ByHook = "hook"
+
+// Stranded reports whether a hook that knew of no probes failed the checks without an answer to any. CloudFormation
+// takes such a hook out of its VPC some seconds before it gives it the code that calls the probe.
+func (r Report) Stranded() bool {
+	return r.SentBy == "" && r.Reason.Code == reason.CheckFailed && len(r.Results) > 0 &&
+		!slices.ContainsFunc(r.Results, func(result Result) bool {
+			return !result.NotRun && (result.Task == "" || !strings.HasPrefix(result.Got, "no answer "))
+		})
 }
 
 // InstanceEvent is the Event of the report that one instance of a refresh has passed.

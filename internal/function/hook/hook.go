@@ -29,6 +29,7 @@ func Wire(env function.Env) (function.Handler, error) {
 	h := &hook.Hook{
 		Event:     env.HookEvent,
 		Config:    env.Config,
+		Probe:     env.Probe,
 		Broken:    env.Broken,
 		Lifecycle: platform.CodeDeploy,
 		Stages:    platform.ECS,

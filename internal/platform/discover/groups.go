@@ -134,7 +134,7 @@ func instancePlacement(g types.AutoScalingGroup, data *ec2types.ResponseLaunchTe
 	at := adopt.Placement{Subnets: strings.Fields(strings.ReplaceAll(aws.ToString(g.VPCZoneIdentifier), ",", " ")), SecurityGroups: data.SecurityGroupIds}
 	for _, card := range data.NetworkInterfaces {
 		if aws.ToInt32(card.DeviceIndex) == 0 {
-			at.SecurityGroups, at.Public = append(at.SecurityGroups, card.Groups...), aws.ToBool(card.AssociatePublicIpAddress)
+			at.SecurityGroups = append(at.SecurityGroups, card.Groups...)
 		}
 	}
 	return at

@@ -46,7 +46,7 @@ func (f *Finder) readTasks(ctx context.Context, s *adopt.Service, service *ecs.S
 		s.Containers = append(s.Containers, c)
 	}
 	if at := service.Placement; len(at.Subnets) > 0 {
-		s.Placement.Subnets, s.Placement.SecurityGroups, s.Placement.Public = at.Subnets, at.SecurityGroups, at.AssignPublicIP == string(types.AssignPublicIpEnabled)
+		s.Placement.Subnets, s.Placement.SecurityGroups = at.Subnets, at.SecurityGroups
 	} else if err := f.readHost(ctx, s, live); !dispensable(err) {
 		return err
 	}
@@ -72,7 +72,7 @@ func (f *Finder) readHost(ctx context.Context, s *adopt.Service, live ecs.TaskSe
 			if host.SubnetId == nil {
 				continue
 			}
-			s.Placement.Subnets, s.Placement.Public = []string{*host.SubnetId}, host.PublicIpAddress != nil
+			s.Placement.Subnets = []string{*host.SubnetId}
 			for _, group := range host.SecurityGroups {
 				s.Placement.SecurityGroups = append(s.Placement.SecurityGroups, aws.ToString(group.GroupId))
 			}

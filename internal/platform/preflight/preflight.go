@@ -68,7 +68,7 @@ func (c Client) Firewall(ctx context.Context, service release.Service, at releas
 		return p, err
 	}
 	err = parallel.Do(
-		func() (err error) { f.Hook, err = peer("the hook", service.HookNetwork); return err },
+		func() (err error) { f.Probe, err = peer("the probe", service.ProbeNetwork); return err },
 		func() (err error) {
 			if at.OnHosts {
 				f.Targets, err = c.hosts(ctx, network, service.ECS.Cluster)

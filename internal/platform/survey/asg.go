@@ -56,8 +56,8 @@ func (s *survey) readASG(service *doctor.Service) {
 		return
 	}
 	facts.Tagged, facts.Profiles = s.tagged(template), s.profiles(versions.Live.Profile, versions.Latest.Profile)
-	if network := s.facts.Config.Network; network != nil && service.CallsInstances() {
-		facts.Hook = new(s.peer("the hook", network.SecurityGroups, network.Subnets))
+	if network := s.facts.Config.NetworkOf(service.Config); network != nil && service.CallsInstances() {
+		facts.Probe = new(s.peer("the probe", network.SecurityGroups, network.Subnets))
 		facts.Instances.Value = []doctor.Peer{s.peer("the instances", versions.Latest.SecurityGroups, group.Subnets)}
 	}
 }

@@ -25,11 +25,11 @@ func (s *survey) readNetwork(service *doctor.Service) {
 		hosts := s.hosts(cluster)
 		facts.Hosts = doctor.Reading[int]{Value: len(hosts.Value), Unread: hosts.Unread}
 	}
-	network := s.facts.Config.Network
+	network := s.facts.Config.NetworkOf(service.Config)
 	if network == nil || s.facts.ChecksVia(*service) != config.ViaTasks {
 		return
 	}
-	facts.Hook = new(s.peer("the hook", network.SecurityGroups, network.Subnets))
+	facts.Probe = new(s.peer("the probe", network.SecurityGroups, network.Subnets))
 	if onHosts {
 		facts.Tasks = s.hostPeers(cluster)
 	} else if running := facts.Service.Value; running != nil {

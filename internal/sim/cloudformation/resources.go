@@ -99,6 +99,7 @@ type functionProperties struct {
 	Code               struct{ S3Key string }
 	Environment        struct{ Variables map[string]string }
 	Timeout            int
+	VpcConfig          struct{ SubnetIDs []string }
 }
 
 func putFunction(_ context.Context, c change, p functionProperties) error {
@@ -119,6 +120,7 @@ func putFunction(_ context.Context, c change, p functionProperties) error {
 	c.sim.IAM.Assume(name, p.Role[strings.LastIndex(p.Role, "/")+1:])
 	return c.sim.RegisterFunction(lambda.Function{
 		Name: name, Command: code.Command, Env: p.Environment.Variables, Timeout: time.Duration(cmp.Or(p.Timeout, defaultTimeout)) * time.Second,
+		InVPC: len(p.VpcConfig.SubnetIDs) > 0,
 	})
 }
 

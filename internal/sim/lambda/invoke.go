@@ -138,6 +138,9 @@ func (s *Service) accept(nameOrARN string, payload []byte, limit int) (Invocatio
 	case !json.Valid(payload):
 		return Invocation{}, wire.Errorf("InvalidRequestContentException", "Could not parse request body into json")
 	}
+	if err := f.network.admit(s.cloud.Now()); err != nil {
+		return Invocation{}, err
+	}
 	return Invocation{Function: f.name, RequestID: s.cloud.UUID(), Payload: slices.Clone(payload)}, nil
 }
 

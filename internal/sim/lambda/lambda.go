@@ -33,6 +33,9 @@ type Function struct {
 	// Processes is how many may run at once, 16 unless set. More invocations wait, in real time.
 	Processes int
 
+	// InVPC has the function become inactive when it is idle.
+	InVPC bool
+
 	// Handler runs in this process, with Lambda's context. See also Output and Sleep.
 	Handler func(ctx context.Context, payload []byte) ([]byte, error)
 }
@@ -48,6 +51,8 @@ type function struct {
 	name, arn string
 	timeout   time.Duration
 	runner    runner
+	// network is nil outside a VPC.
+	network *network
 }
 
 // Service holds the functions. Only InvokeAsync and InvokeThen are called with the cloud's lock held.
@@ -96,6 +101,9 @@ func (s *Service) Register(in Function) error {
 		return fmt.Errorf("function %q: %w", in.Name, err)
 	}
 	s.cloud.Lock()
+	if in.InVPC {
+		f.network = &network{used: s.cloud.Now()}
+	}
 	old := s.functions[in.Name]
 	s.functions[in.Name] = f
 	s.cloud.Unlock()
