@@ -52,6 +52,7 @@ var situations = []string{
 
 	"two rules on one repository", "release of two images", "passenger", "someone's deployment of a tag", "someone's change of a setting",
 	"template like the last", "template that reverts", "ended template_not_live", "status template_not_live", "several holders", "parked deployment", "ended maybe_superseded",
+	"status awaiting_probe", "status probe_unreachable",
 	"renamed_from", "state moved by roster", "state moved by deploy", "rename in mid-release", "containers added to a rule",
 	"status observe_only", "mode: observe refused in mid-release", "update of the stack rolled back",
 }

@@ -102,7 +102,7 @@ func (g *codeDeploy) create(description string, number int, by *claim, doomed bo
 		})
 	}
 	then(10*time.Second, 40*time.Second, func() {
-		if doomed && g.chance(.5) {
+		if g.failsToProbe(r.deployment) || doomed && g.chance(.5) {
 			g.fail(r)
 			return
 		}

@@ -21,7 +21,7 @@ func (c *checker) checkPace() {
 		for _, old := range c.deployments[:i] {
 			free = max(free, old.ended, old.answered())
 		}
-		free = max(free, c.reconfigured)
+		free = max(free, c.reconfigured, c.probePause(d))
 		if n := len(c.denials); n >= 3 {
 			// A start that keeps being refused is tried ever more rarely.
 			free = max(free, c.denials[n-1]+min(2*time.Minute<<min(n-3, 4), 15*time.Minute))

@@ -83,6 +83,8 @@ var safeguards = []struct{ name, on, file, with, without string }{
 	{"an image that a hidden deployment drops is named", "codedeploy", "release/yield.go", "unsure = before.Revision", "unsure = false && before.Revision"},
 	{"a lease outlives a rename", "codedeploy", "release/names.go", "if now.Before(former.LeftAt", "if false && now.Before(former.LeftAt"},
 	{"an apply waits for a rename", "codedeploy", "guard/guard.go", "moving || err != nil", "moving && false || err != nil"},
+	{"a probe's trouble blames no part", "codedeploy", "release/blame.go", "if r.Cause == reason.ProbeUnreachable {", "if false {"},
+	{"a release waits between tries of the probe", "codedeploy", "release/unprobed.go", "d.seen.Now.Before(next)", "false && d.seen.Now.Before(next)"},
 }
 
 // Only the soak makes the edits, so this tells at once when the code has moved from under one.

@@ -57,6 +57,10 @@ func (c *checker) checkImage(d *deployment, rule int) {
 		c.fail("requested", "%s runs an image that no tag asked for", d.id)
 		return
 	}
+	if c.excused(d) {
+		// It has used up no push.
+		return
+	}
 	if len(asks) == 0 {
 		c.checkRepeat(d, latest)
 		asks = []*push{latest}
@@ -170,6 +174,9 @@ func (c *checker) checkLastPush(rule int) {
 	if !noticed || c.overruled(rule, asked, named || p != pushes[len(pushes)-1]) || c.displaced(p) {
 		return
 	}
+	if named && c.gaveUpOnProbe(func(parts *claim) bool { return parts.images[rule] == p.image }) {
+		return
+	}
 	var last *deployment
 	for _, d := range c.deployments {
 		// An order for the same image is its one try.
@@ -178,7 +185,7 @@ func (c *checker) checkLastPush(rule int) {
 		kept := d.claim != nil && d.runs.images[rule] == p.image && slices.ContainsFunc(c.deployments, func(old *deployment) bool {
 			return old.claim != nil && old.created < d.created && old.runs.images[rule] == p.image && c.failed(old)
 		})
-		if (tried || kept && last == nil) && d.claim.during.to > p.at && c.failed(d) {
+		if (tried || kept && last == nil) && d.claim.during.to > p.at && c.failed(d) && !c.excused(d) {
 			last = d
 		}
 	}
@@ -229,7 +236,7 @@ func (c *checker) checkInnocent(p *push, failure *deployment) {
 // repeats reports whether a release's image had gone in an earlier one.
 func (c *checker) repeats(d *deployment, rule int) bool {
 	return slices.ContainsFunc(c.deployments, func(old *deployment) bool {
-		return old.claim != nil && old.created < d.created && old.claim.images[rule] == d.claim.images[rule]
+		return old.claim != nil && old.created < d.created && !c.excused(old) && old.claim.images[rule] == d.claim.images[rule]
 	})
 }
 

@@ -7,6 +7,8 @@ import (
 
 // journal is what happened in a history, as the model saw it. It is all that the checker reads.
 type journal struct {
+	// unprobed has the releases that cutover put down to the probe.
+	unprobed         []int
 	ranked, approval bool
 	freeze           span
 	// untagged is set where any revision of someone else's is a template.
@@ -159,6 +161,9 @@ type deployment struct {
 	due, passed bool
 	asks        []moment
 	checked     moment
+
+	// unprobed is set where it failed because its checks could not be sent.
+	unprobed bool
 
 	// byInstance is set where each instance has a verdict of its own, and passed and checked are of the first to pass.
 	byInstance bool

@@ -175,6 +175,9 @@ func (w *world) witness(inv *invocation, before *release.Release, d release.Deci
 				w.reach("refresh failed by " + string(r.Cause))
 			}
 		}
+		if r.Cause == reason.ProbeUnreachable {
+			w.unprobed = append(w.unprobed, r.Number)
+		}
 		if r.Cause == reason.StoppedByPerson {
 			w.stopped = append(w.stopped, r.Number)
 		}

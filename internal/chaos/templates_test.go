@@ -26,7 +26,7 @@ func (c *checker) checkTemplate(d *deployment, before []*deployment) {
 	}
 	c.checkApproved(d, c.templates[i].at)
 	c.checkYields(d, theSettings, c.templates[i].at)
-	for _, old := range before {
+	for _, old := range slices.DeleteFunc(slices.Clone(before), c.excused) {
 		// One that failed beside a new image gets one more try, alone. So does one that a person cut short.
 		mayRepeat := func() bool {
 			return c.failed(old) && (old.claim.images != images{} || c.cutShort(old)) && d.claim.images == images{}
@@ -79,7 +79,7 @@ func (c *checker) checkLastTemplate() {
 		return a.code == "template_not_live" && strings.Contains(a.text, fmt.Sprintf("%s:%d,", serviceName, t.number))
 	})
 	switch {
-	case c.observed:
+	case c.observed, c.gaveUpOnProbe(func(parts *claim) bool { return parts.template == t.number }):
 	case live.settings == t.settings && named:
 		c.fail("false alarm", "template %d is live, and the status says that it is not", t.number)
 	case live.settings == t.settings:
@@ -100,7 +100,7 @@ func (c *checker) wasTurnedDown(t template, live content) bool {
 		for _, d := range c.deployments {
 			has, had := d.runs.settings[field] == value, d.took() != 0 && c.liveAt(d.took() - 1).settings[field] == value
 			switch {
-			case has && d.claim != nil && d.claim.template != 0 && c.failed(d) && (d.claim.images == images{} || c.cutShort(d)):
+			case has && d.claim != nil && d.claim.template != 0 && c.failed(d) && !c.excused(d) && (d.claim.images == images{} || c.cutShort(d)):
 				return true
 			case had && !has && (d.claim == nil || c.rollsBack(d) || c.order(d) != nil && d.took() > t.at):
 				return true

@@ -37,8 +37,9 @@ type world struct {
 	aim                   *rand.Rand
 	deafUntil, blindUntil moment
 	// mishap is for the table's outages, of which outagesLeft more may come.
-	mishap      *rand.Rand
-	outagesLeft int
+	mishap        *rand.Rand
+	outagesLeft   int
+	unprobedUntil moment
 	// awaited counts the retries that are due.
 	invoked, running, awaited int
 
@@ -71,6 +72,7 @@ func play(on string, seed uint64, traced bool) *world {
 	w.platform = platforms[on](w, &service, w.register(w.first, true))
 	w.reach("on " + on)
 	w.planOutages(seed)
+	w.planProbeOutage()
 
 	cfg := configOf(service)
 	w.service, w.manifest = service, install.ManifestOf(cfg)
@@ -97,7 +99,7 @@ func (w *world) reach(situation string) { w.reached[situation]++ }
 // Writes is the table's count when the last began, if all was still then.
 func (w *world) sweep(writes int) {
 	still := w.now > max(calmFrom, w.tableBack()) && w.running+w.awaited == 0 && !w.updating && !w.platform.busy() && len(w.agenda) == 0 &&
-		w.state.Current == nil && w.state.Undoing == nil && len(w.state.Outbox) == 0 && !w.leased(slices.Collect(maps.Keys(w.leases)), w.Now()) &&
+		w.state.Status.Code != reason.AwaitingProbe && w.state.Current == nil && w.state.Undoing == nil && len(w.state.Outbox) == 0 && !w.leased(slices.Collect(maps.Keys(w.leases)), w.Now()) &&
 		(w.state.Setback == nil || w.Now().After(w.state.Setback.NotBefore.Add(sweepEvery)) || w.observes())
 	if w.settled = still && writes == w.writes; w.settled || w.now > giveUpAt {
 		return
