@@ -144,6 +144,10 @@ func (d *draft) dropWhatIsLive() {
 		// What is live is about to change.
 		return
 	}
+	if serving := d.State.Serving(); d.State.Unprobed != nil && serving != nil && serving.Failed {
+		// It is live only because its rollback failed, and it has yet to pass its checks.
+		return
+	}
 	d.dropRefusedTemplate()
 	d.rejoinPassengers()
 	for _, rule := range d.service.Rules() {
