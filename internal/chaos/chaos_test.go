@@ -38,6 +38,7 @@ var situations = []string{
 	"copied mark", "marked revision deployed again", "rollback within a deployment", "replaced in its bake", "release that waits for a bake",
 	"task event", "checks asked for again", "checks answered twice", "verdict after the deployment", "rollback ordered by cutover",
 	"failed by check_failed", "failed by hook_silent", "failed by tasks_failing", "failed by stopped_by_person",
+	"stop event", "stop that ECS doesn't show yet", "crash kept though another stopped it",
 	"plan that would revert an update", "apply that undoes a later change", "hook that hears nothing", "checks never answered",
 
 	"on autoscaling", "refresh refused as busy", "stopped refresh", "rollback within a refresh", "refresh undone by cutover",

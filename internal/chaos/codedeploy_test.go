@@ -85,7 +85,7 @@ func (g *codeDeploy) open(description string, runs content) *rollout {
 	return r
 }
 
-// create starts a deployment. A bad one fails either before or after it gets the traffic.
+// create starts a deployment. A bad one crashes, or fails either before or after it gets the traffic.
 func (g *codeDeploy) create(description string, number int, by *claim, doomed bool) (string, error) {
 	if g.occupant != nil {
 		g.reach("start in a busy group")
@@ -94,6 +94,10 @@ func (g *codeDeploy) create(description string, number int, by *claim, doomed bo
 	r := g.open(description, g.revisions[number-1].content)
 	r.claim, r.revision, g.sets[1-r.home] = by, number, &taskSet{r.id, number}
 	doomed = doomed || g.bad(r.runs)
+	if doomed && g.chance(.25) {
+		g.crashLoop(r.deployment, func() bool { return r.ended == 0 }, func() { g.fail(r) })
+		return r.id, nil
+	}
 	then := func(least, most time.Duration, do func()) {
 		g.after(g.between(least, most), func() {
 			if r.ended == 0 {
@@ -177,7 +181,7 @@ func (t *groupTarget) readService() (newest string) {
 }
 
 func (g *codeDeploy) Observe(ctx context.Context, _ release.Service, cue reconcile.Cue) (reconcile.Target, error) {
-	t := &groupTarget{target: target{w: g.world}, g: g}
+	t := &groupTarget{target: target{w: g.world, suspects: cue.Suspects}, g: g}
 	var running, newest string
 	t.readAhead(ctx, cue.Ahead)
 	err := g.read(ctx, "ListRunning", func() { running = g.runningID() })
@@ -228,7 +232,14 @@ func (t *groupTarget) History(ctx context.Context, since time.Time) (found []rel
 }
 
 func (t *groupTarget) Progress(ctx context.Context, id string) (progress release.Progress, err error) {
-	err = t.g.read(ctx, "Progress", func() { progress.Baking = t.g.runningID() == id && t.g.occupant.shifted != 0 })
+	err = t.g.read(ctx, "Progress", func() {
+		if t.g.runningID() != id {
+			return
+		}
+		if progress.Baking = t.g.occupant.shifted != 0; !progress.Baking {
+			progress.Launch = t.withCrashes(release.Launch{Wanted: desired}, t.g.occupant.deployment)
+		}
+	})
 	return progress, err
 }
 

@@ -156,7 +156,7 @@ func (c *controller) Observe(ctx context.Context, _ release.Service, cue reconci
 	early := target{w: c.world}
 	early.readAhead(ctx, cue.Ahead)
 	t, err := c.glance(ctx)
-	t.newest = early.newest
+	t.newest, t.suspects = early.newest, cue.Suspects
 	var running []string
 	if err == nil {
 		err = c.read(ctx, "ListRunning", func() {
@@ -196,7 +196,9 @@ func (t *serviceTarget) Progress(ctx context.Context, id string) (progress relea
 	switch rolls, ok := t.c.strategy.(*rolling); {
 	case !listed || strings.HasSuffix(id, rollbackSuffix):
 	case ok:
-		err = t.c.read(ctx, "Progress", func() { progress.Launch = rolls.launch(u.fleet) })
+		err = t.c.read(ctx, "Progress", func() { progress.Launch = t.withCrashes(rolls.launch(u.fleet), u.entry) })
+	case !u.baking:
+		err = t.c.read(ctx, "Progress", func() { progress.Launch = t.withCrashes(release.Launch{Wanted: desired}, u.entry) })
 	default:
 		progress.Baking, progress.MustBake = u.baking, true
 	}

@@ -42,7 +42,6 @@ type fleet struct {
 	revision, group    int
 	created            time.Time
 	running            []time.Time
-	failures           int
 	inProgress, failed bool
 }
 

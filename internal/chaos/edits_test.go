@@ -27,6 +27,7 @@ var safeguards = []struct{ name, on, file, with, without string }{
 	{"its word brings no ask forward", "rolling", "release/asks.go", "case !overdue:", "case !overdue && current.ChecksAsked > 0:"},
 	{"a gap in deploy's looks is no silence", "rolling", "release/asks.go", "case d.seen.Now.Sub(d.State.LookedAt) > longestGap:", "case false:"},
 	{"a look that waits for checks is stored", "rolling", "release/decide.go", " || d.mustStoreLook()", ""},
+	{"a crash that was seen is kept", "rolling", "release/crashes.go", "cmp.Or(d.seen.LastCrash, known.Last)", "d.seen.LastCrash"},
 	{"a restart overrules nothing", "rolling", "release/mark.go", "return !d.Rollback && !d.Restart && ", "return !d.Rollback && "},
 	{"a replaced deployment may yet go on", "native", "release/outcome.go", " && !d.seen.mayGoOn(deployment)", ""},
 	{"a mark counts only once", "rolling", "release/mark.go", "if o.borrowsMark(d) {", "if o.borrowsMark(d) && false {"},

@@ -18,11 +18,15 @@ func newNative(w *world, _ *config.Service, first int) platform {
 
 func (native) shifts() bool { return true }
 
-// run has a bad revision fail either its checks or, in the bake, an alarm.
+// run has a bad revision crash, or fail either its checks or, in the bake, an alarm.
 func (n native) run(u *update) {
 	d := u.entry
 	u.fleet.group, d.due = 1-n.good.group, d.claim != nil && !d.claim.urgent
 	doomed := u.doomed || n.bad(d.runs) && !d.restarts
+	if doomed && n.chance(.25) {
+		n.crashLoop(d, func() bool { return u.status == updating }, func() { n.rollBack(u) })
+		return
+	}
 	n.then(u, 10*time.Second, 40*time.Second, func() {
 		fails := doomed && n.chance(.5)
 		if d.due {

@@ -99,6 +99,8 @@ type target struct {
 	live release.Live
 	// newest, unless zero, is the family's newest revision as it was read ahead.
 	newest int
+	// suspects are the cue's.
+	suspects []string
 }
 
 // readAhead gives up in silence, as the adapter does.

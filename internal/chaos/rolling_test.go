@@ -15,14 +15,14 @@ import (
 // rolling replaces the tasks in place. It calls no hook and waits for none.
 type rolling struct {
 	*controller
-	hasChecks, breaker bool
+	hasChecks, breaker, countsExits bool
 	// subtle holds the bad revisions whose tasks run and are healthy, so that only a check can tell.
 	subtle map[int]bool
 }
 
 func newRolling(w *world, service *config.Service, first int) platform {
 	c := newController(w, first)
-	r := &rolling{controller: c, hasChecks: w.chance(.8), breaker: w.chance(.5), subtle: map[int]bool{}}
+	r := &rolling{controller: c, hasChecks: w.chance(.8), breaker: w.chance(.5), countsExits: w.chance(.5), subtle: map[int]bool{}}
 	if w.chance(.12) {
 		// That outlasts the other faults, or a second request would seldom be lost too.
 		w.deafUntil = []moment{2 * calmFrom, forever}[w.rng.IntN(2)]
@@ -70,11 +70,11 @@ func (r *rolling) hurry(d *deployment) {
 	}
 }
 
-// crash goes on until the circuit breaker trips. Without one, whoever started the update must stop it.
+// crash goes on until the circuit breaker trips. Without one that counts exits, whoever started the update must stop it.
 // In mode: observe that falls to a person.
 func (r *rolling) crash(u *update) {
 	r.then(u, 3*time.Second, 12*time.Second, func() {
-		if u.fleet.failures++; u.fleet.failures >= 3 && (r.breaker || u.entry.claim == nil || r.observes() && !u.entry.due) {
+		if r.crashTask(u.entry) >= 3 && (r.breaker && r.countsExits || u.entry.claim == nil || r.observes() && !u.entry.due) {
 			r.rollBack(u)
 		} else if r.now < giveUpAt {
 			r.crash(u)
@@ -82,8 +82,8 @@ func (r *rolling) crash(u *update) {
 	})
 }
 
-func (r *rolling) launch(f *fleet) *release.Launch {
-	return &release.Launch{Wanted: desired, Placed: desired, RunningSince: f.running, Failures: f.failures, Elastic: true, Guarded: r.breaker}
+func (r *rolling) launch(f *fleet) release.Launch {
+	return release.Launch{Wanted: desired, Placed: desired, RunningSince: f.running, Elastic: true, Guarded: r.breaker}
 }
 
 // AskChecks puts an event, which the hook may get once, twice, late or never. It ignores a name that its config lacks.

@@ -128,6 +128,7 @@ func (w *world) SaveState(ctx context.Context, name string, version int64, d rel
 		w.put(reconcile.Stored{Service: name, Version: version, State: d.State})
 		maps.Copy(w.history, items)
 		w.witness(caller(ctx), before, d)
+		w.checkCrashes(before, d)
 		return nil
 	})
 }

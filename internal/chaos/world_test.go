@@ -30,6 +30,7 @@ type world struct {
 	stack
 	claims  map[*invocation]*claim
 	reached map[string]int
+	crashed []crashedTask
 	// acts are what people do in this history, and ambushes how many more they time to hit a look.
 	acts     []func()
 	ambushes int

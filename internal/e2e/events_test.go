@@ -49,6 +49,7 @@ func TestEverySampleEventIsUnderstood(t *testing.T) {
 		"hook.json":                        reason.MalformedEvent,
 		"ecs-deployment-completed.json":    "",
 		"ecs-task-running.json":            "",
+		"ecs-task-stopped.json":            "",
 		"ami-available.json":               reason.ServiceAbsent,
 		"refresh-succeeded.json":           "",
 		"instance-launch.json":             reason.ForeignEvent,
@@ -100,6 +101,7 @@ func TestMalformedEventsGetAReasonAndChangeNothing(t *testing.T) {
 		`{"source":"aws.ecr","detail-type":"ECR Image Action","detail":"PUSH"}`,
 		`{"source":"aws.codedeploy","detail-type":"CodeDeploy Deployment State-change Notification","detail":{"application":null}}`,
 		`{"source":"aws.ecs","detail-type":"ECS Deployment State Change","resources":"api"}`,
+		`{"source":"aws.ecs","detail-type":"ECS Task State Change","detail":{"group":"service:api","desiredStatus":"STOPPED","taskArn":"api"}}`,
 		`{"DeploymentId":"d-AAAAAAAAA"}`,
 	} {
 		for _, function := range []string{deployFunction, recordFunction, hookFunction, guardFunction} {

@@ -106,14 +106,14 @@ func TestAPersonsRollbackDoesNotWaitForChecksThatAreLate(t *testing.T) {
 }
 
 func TestAWorkerDeploysAndOneThatCrashesIsStoppedWithOrWithoutTheCircuitBreaker(t *testing.T) {
-	for name, breaker := range map[string]bool{"circuit breaker": true, "exited with code 1": false} {
+	for name, breaker := range map[string]bool{"circuit breaker": true, "no circuit breaker": false} {
 		t.Run(name, func(t *testing.T) {
 			r, api := installed(t, blueprint.Spec{Worker: true, CircuitBreaker: breaker, RollbackOnFailure: breaker}, rig.Controlled)
 			api.PushProgram("v2", cloud.Program{}, "latest")
 			runs(r, api, "v2")
 			api.PushProgram("v3", cloud.Program{ExitCode: 1}, "latest")
 			r.Advance(10 * time.Minute)
-			r.Logged(reason.DeploymentFailed, name)
+			r.Logged(reason.DeploymentFailed, "app exited with code 1")
 			runs(r, api, "v2")
 			if got := r.Record("api"); got.ActiveTargetGroupARN != "" || got.ProductionForward != "" {
 				t.Errorf("the record is %+v", got)

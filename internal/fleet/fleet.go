@@ -54,6 +54,16 @@ func ByECS(cfg *config.Config, name trigger.ServiceName) (config.Service, *reaso
 	return config.Service{}, new(reason.New(reason.UnknownService, "cutover.yaml has no service %.100q of cluster %.100q without a codedeploy key", name.Service, name.Cluster))
 }
 
+// byTask returns the service that a task is of, whoever deploys it, or says that there is none.
+func byTask(cfg *config.Config, name trigger.ServiceName) (config.Service, *reason.Reason) {
+	for _, service := range cfg.Services {
+		if service.ASG == nil && service.ECS.Cluster == name.Cluster && service.ECS.Service == name.Service {
+			return service, nil
+		}
+	}
+	return config.Service{}, new(reason.New(reason.UnknownService, "cutover.yaml has no service %.100q of cluster %.100q", name.Service, name.Cluster))
+}
+
 // ByASG returns the service that an Auto Scaling group is, or says that there is none.
 func ByASG(cfg *config.Config, group string) (config.Service, *reason.Reason) {
 	for _, service := range install.On(cfg, install.AutoScaling) {
@@ -111,6 +121,8 @@ func concerned(cfg *config.Config, event trigger.Trigger) (config.Service, *reas
 		return ByECS(cfg, event.ServiceName)
 	case trigger.TaskStart:
 		return ByECS(cfg, event.ServiceName)
+	case trigger.TaskStop:
+		return byTask(cfg, event.ServiceName)
 	case trigger.RefreshChange:
 		return ByASG(cfg, event.Group)
 	case trigger.ChecksEnded:

@@ -56,6 +56,7 @@ func TestPlanWiresEveryFunctionAndRule(t *testing.T) {
 		Rules: []install.Rule{
 			{Name: "live-push", Pattern: anyPush + `,"repository-name":["blog","shop/api"]}}`, Targets: []string{"live-deploy"}},
 			{Name: "live-deployment", Pattern: anyChange + `,"detail":{"application":["blog","shop"]}}`, Targets: both},
+			{Name: "live-ecs-stop", Pattern: anyStop(`"service:"`), Targets: []string{"live-deploy"}},
 			{Name: "live-sweep", Every: time.Minute, Targets: both},
 			{Name: "live-probe-daily", Every: 24 * time.Hour, Targets: []string{"live-probe"}, WakeUp: true},
 		},
@@ -74,7 +75,7 @@ func TestPlanLeavesOutWhatNoServiceNeeds(t *testing.T) {
 	for _, f := range got.Functions {
 		names = append(names, f.Name)
 	}
-	if diff := cmp.Diff([]string{"live-ecs-deployment", "live-sweep", "live-deploy", "live-record", "live-hook", "live-guard", "live-setup"}, names); diff != "" {
+	if diff := cmp.Diff([]string{"live-ecs-deployment", "live-ecs-stop", "live-sweep", "live-deploy", "live-record", "live-hook", "live-guard", "live-setup"}, names); diff != "" {
 		t.Errorf("rules and functions (-want +got):\n%s", diff)
 	}
 	for _, f := range got.Functions {

@@ -27,7 +27,7 @@ type Rule struct {
 // rules leaves out a rule that no service needs: EventBridge refuses an empty list of names.
 func rules(cfg *config.Config, deploy, record string) []Rule {
 	return slices.Concat(pushRules(cfg, deploy), codeDeployRules(cfg, deploy, record), ecsRules(cfg, deploy, record), asgRules(cfg, deploy, record), checkRules(cfg, deploy),
-		[]Rule{{Name: cfg.Name + "-sweep", Every: time.Minute, Targets: []string{deploy, record}}})
+		stopRules(cfg, deploy), []Rule{{Name: cfg.Name + "-sweep", Every: time.Minute, Targets: []string{deploy, record}}})
 }
 
 func pushRules(cfg *config.Config, deploy string) []Rule {

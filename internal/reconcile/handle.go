@@ -21,6 +21,8 @@ func (r *Reconciler) Handle(ctx context.Context, event trigger.Trigger) error {
 		return r.handleAMI(ctx, event)
 	case trigger.TaskStart:
 		return fleet.Handle(ctx, r.Log, r.Config, event, r.lookIfLaunched)
+	case trigger.TaskStop:
+		return fleet.Handle(ctx, r.Log, r.Config, event, r.lookIfDeploying(event.Task))
 	case trigger.ChecksDelayed:
 		return fleet.Handle(ctx, r.Log, r.Config, event, r.excuseHook)
 	case trigger.Sweep:

@@ -20,13 +20,18 @@ type prompt struct {
 	command *trigger.Command
 	// hurry is for a push to ECR. It spends calls that may prove needless on fewer round trips in a row.
 	hurry bool
+	// stopped is the task that an event says has stopped, or is empty.
+	stopped string
 }
 
 // lookBack is how long before a push its look is likely to ask for deployments.
 const lookBack = 30 * time.Second
 
 func (why prompt) cue(service release.Service, state release.State) Cue {
-	cue := Cue{Deployments: state.Deployments()}
+	cue := Cue{Deployments: state.Deployments(), Suspects: state.FailedTasks()}
+	if why.stopped != "" {
+		cue.Suspects = append(cue.Suspects, why.stopped)
+	}
 	if why.hurry && !service.Observed() && state.ReadyFor(*why.push) {
 		moved := slices.MaxFunc([]time.Time{why.push.Time, state.LookedAt}, time.Time.Compare)
 		cue.Ahead = &Ahead{Revision: state.LastLive(), HistorySince: moved.Add(-lookBack)}
@@ -184,6 +189,13 @@ func (r *Reconciler) read(ctx context.Context, service release.Service, state re
 			return nil
 		}
 		seen.Progress = progress
+		return nil
+	})
+	when(needs.LastCrashOf != "", func() (err error) {
+		// It only adds to a reason, which must not keep the release from ending.
+		if seen.LastCrash, err = target.LastCrash(ctx, state.Current.Revision, state.Current.ClaimedAt); err != nil {
+			reason.New(reason.ServiceError, "%v", err).Log(ctx, r.Log, slog.String("service", service.Name))
+		}
 		return nil
 	})
 	return parallel.Do(reads...)

@@ -71,6 +71,8 @@ type Platform interface {
 type Cue struct {
 	// Deployments are those that the state follows.
 	Deployments []string
+	// Suspects are the ids of tasks that are said to have stopped, which the platform's lists may not show yet.
+	Suspects []string
 	// Ahead is set where the look will probably start a release.
 	Ahead *Ahead
 }
@@ -98,6 +100,9 @@ type Target interface {
 	RunningDigests(ctx context.Context) (map[string]string, error)
 	Ground(ctx context.Context) (release.Ground, error)
 	Progress(ctx context.Context, deploymentID string) (release.Progress, error)
+	// LastCrash tells of the latest task of a revision to have failed, of those created since a time. It is empty where none has.
+	// An empty revision, as a claim has whose holder died, stands for any but the live one.
+	LastCrash(ctx context.Context, revision string, since time.Time) (string, error)
 	// Revision returns the zero value for one that is deleted.
 	Revision(ctx context.Context, name string) (release.Revision, error)
 	// Changes says how the plan's revision would differ from the live one.

@@ -28,6 +28,8 @@ type Decision struct {
 	Displaced Release
 	// Caution is what a person should know of the rollback that they have just ordered, or is empty.
 	Caution string
+	// TooEarly is set where the platform has yet to show a stop that it has told of, so that another look may decide otherwise.
+	TooEarly bool
 
 	// At most one of these is set, to be acted on once State is stored.
 	Start *Plan

@@ -24,6 +24,8 @@ type Needs struct {
 	Ground         bool
 	// ProgressOf and VerdictsOf each name a deployment, and RoutesTo a target group, or are empty.
 	ProgressOf, VerdictsOf, RoutesTo string
+	// LastCrashOf names the deployment of the current release, which has just failed, or is empty.
+	LastCrashOf string
 	// Revisions names task definitions, or versions of a launch template.
 	Revisions []string
 	// Images asks which of these are gone from ECR.
@@ -36,7 +38,7 @@ type Needs struct {
 
 // None reports whether nothing is needed.
 func (n Needs) None() bool {
-	return n.HistorySince.IsZero() && !n.Lease && !n.AllTags && !n.RunningDigests && !n.Ground &&
+	return n.HistorySince.IsZero() && !n.Lease && !n.AllTags && !n.RunningDigests && !n.Ground && n.LastCrashOf == "" &&
 		n.ProgressOf == "" && n.VerdictsOf == "" && n.RoutesTo == "" && len(n.Revisions) == 0 && len(n.Images) == 0 && !n.Dependencies && len(n.Firewalls) == 0
 }
 
@@ -158,6 +160,7 @@ func (n Needs) beyond(taken Needs) Needs {
 	n.Ground = n.Ground && !taken.Ground
 	n.ProgressOf = unless(n.ProgressOf, taken.ProgressOf)
 	n.VerdictsOf = unless(n.VerdictsOf, taken.VerdictsOf)
+	n.LastCrashOf = unless(n.LastCrashOf, taken.LastCrashOf)
 	n.RoutesTo = unless(n.RoutesTo, taken.RoutesTo)
 	n.Revisions = slices.DeleteFunc(slices.Clone(n.Revisions), func(name string) bool { return slices.Contains(taken.Revisions, name) })
 	n.Images = slices.DeleteFunc(slices.Clone(n.Images), func(image Image) bool { return slices.Contains(taken.Images, image) })
@@ -178,6 +181,7 @@ func (o *Observation) Took(n Needs) {
 	t.Ground = t.Ground || n.Ground
 	t.ProgressOf = cmp.Or(n.ProgressOf, t.ProgressOf)
 	t.VerdictsOf = cmp.Or(n.VerdictsOf, t.VerdictsOf)
+	t.LastCrashOf = cmp.Or(n.LastCrashOf, t.LastCrashOf)
 	t.RoutesTo = cmp.Or(n.RoutesTo, t.RoutesTo)
 	t.Revisions = slices.Concat(t.Revisions, n.Revisions)
 	t.Images = slices.Concat(t.Images, n.Images)

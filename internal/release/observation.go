@@ -30,6 +30,7 @@ type Observation struct {
 	Ground         Ground
 	Progress       Progress
 	Verdicts       Verdicts
+	LastCrash      string
 	// Revisions is keyed by the name that was asked for. A deleted one is the zero value.
 	Revisions map[string]Revision
 	// Routed says whether a load balancer still forwards to the target group of a service that is absent.

@@ -67,15 +67,16 @@ func (d *draft) finish(deployment Deployment) {
 		why = r.Stopping
 	}
 	d.State.Current, r.Stopping, r.ChecksDelayed, r.Unverified = nil, nil, false, false
-	if deployment.Status == DeploymentSucceeded {
+	crashes := r.Crashes
+	if r.Crashes = (Crashes{}); deployment.Status == DeploymentSucceeded {
 		d.succeed(r)
 	} else {
-		d.fail(r, deployment, why)
+		d.fail(r, deployment, why, crashes)
 	}
 }
 
 // fail takes why cutover or its hook stopped the deployment, or nil if neither did.
-func (d *draft) fail(r Release, deployment Deployment, why *reason.Reason) {
+func (d *draft) fail(r Release, deployment Deployment, why *reason.Reason, crashes Crashes) {
 	if other, replaced := d.seen.find(func(other Deployment) bool { return d.service.replaces(other, deployment) }); replaced && why == nil {
 		why = new(reason.New(reason.Superseded, "someone replaced it with deployment %s", other.ID))
 	}
@@ -92,6 +93,7 @@ func (d *draft) fail(r Release, deployment Deployment, why *reason.Reason) {
 	if d.idle() && d.seen.Live.Revision.ID == r.Revision && d.rollingBack() == nil {
 		deployment.Error += " (it was not rolled back, and its " + install.WordsFor(d.service.Service).Unit + "s are the live ones)"
 	}
+	deployment.Error = d.withLastCrash(deployment.Error, r, crashes)
 	r = d.end(r, Failed, reason.New(reason.DeploymentFailed, "%s failed as deployment %s: %s", r.title(), r.DeploymentID, deployment.Error))
 	d.blame(r)
 	d.announce(event.Failed, r, r.Reason)

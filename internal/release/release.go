@@ -62,6 +62,8 @@ type Release struct {
 	DeploymentID string `json:"deployment_id,omitempty"`
 	// Stopping is why cutover is stopping the deployment, if it is.
 	Stopping *reason.Reason `json:"stopping,omitempty"`
+	// Crashes is dropped when it ends, and its reason then tells of the last.
+	Crashes Crashes `json:"crashes,omitzero"`
 	// Unverified is set while its tasks may serve without having passed the checks.
 	Unverified bool `json:"unverified,omitempty"`
 	// ChecksAsked counts the asks for checks that the hook could have answered. The last ask was at ChecksAskedAt.

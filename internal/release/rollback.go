@@ -115,7 +115,7 @@ func (d *draft) noteRollback(r Release) {
 		return
 	}
 	text := fmt.Sprintf("%s rolled back %s at %s%s", r.By, cmp.Or(r.Undoes, "to "+r.Template.String()), r.EndedAt.Format(time.RFC3339), because(r.Note))
-	d.explainRollback(d.overruledBy(r), text)
+	d.explainRollback(d.overruledBy(r), text+d.crashOf(r.Undoes))
 }
 
 // ranLast reports whether the last revision to have served ran the image.

@@ -13,7 +13,7 @@ import (
 type Progress struct {
 	// Step says so for people.
 	Step string
-	// Launch is set while the new tasks are starting.
+	// Launch is set while the new tasks are starting, and later if any may have failed.
 	Launch *Launch
 	// Hook is the lifecycle event that awaits our hook's answer, if one does.
 	Hook      string
@@ -31,9 +31,18 @@ type Launch struct {
 	LastPlaced     time.Time
 	RunningSince   []time.Time
 
-	// Failures counts those that could not start, or exited.
-	Failures    int
+	// Over is set once they have all come up, and the deployment has gone on.
+	Over bool
+
+	// Failures counts those that could not start, exited or turned unhealthy, and Unstarted the first kind alone.
+	Failures, Unstarted int
+	// Failed has their ids, and LastFailure tells of the last.
+	Failed      []string
 	LastFailure string
+	// Disturbed is set where scaling, Spot or a person has stopped a task since then.
+	Disturbed bool
+	// Trailing is set where a task that is said to have stopped doesn't show it yet.
+	Trailing bool
 	// LongestLife is the longest that one of them ran first.
 	LongestLife time.Duration
 
@@ -42,7 +51,7 @@ type Launch struct {
 	NoRoomSince time.Time
 	// Elastic is set where capacity may be added without a person.
 	Elastic bool
-	// Guarded is set where the platform itself gives up on tasks that keep failing, when their owner has told it to.
+	// Guarded is set where the platform itself gives up on tasks that can't start. It may not count those that run and then exit.
 	Guarded bool
 }
 
@@ -72,8 +81,13 @@ func (d *draft) stopIfStalled() {
 	if own, found := d.ownDeployment(); found && own.Status != DeploymentRunning {
 		return
 	}
-	if current.Stopping == nil && progress.Launch != nil {
-		current.Stopping = cmp.Or(progress.Launch.crashing(d.seen.Now), progress.Launch.cramped(d.seen.Now, time.Duration(d.service.CapacityWait)))
+	if launch := progress.Launch; launch != nil {
+		current.Crashes.note(*launch)
+		// Undoing a rollback that has come up would bring back what it got rid of.
+		if !launch.Over || current.Kind != KindRollback {
+			current.Stopping = cmp.Or(current.Stopping, launch.crashing(d.seen.Now), launch.cramped(d.seen.Now, time.Duration(d.service.CapacityWait)))
+		}
+		d.TooEarly = launch.Trailing && current.Stopping == nil
 	}
 	if current.Stopping == nil && progress.Hook != "" {
 		limit := d.hookPatience()
@@ -87,15 +101,22 @@ func (d *draft) stopIfStalled() {
 }
 
 func (l Launch) crashing(now time.Time) *reason.Reason {
-	limit := max(fewestFailures, (l.Wanted+1)/2)
+	limit, failures := max(fewestFailures, (l.Wanted+1)/2), l.Failures
+	if l.Guarded || l.Over {
+		// Those are the circuit breaker's to count, or no fault of an image that has started before.
+		failures -= l.Unstarted
+	}
 	survivors := len(slices.DeleteFunc(slices.Clone(l.RunningSince), func(since time.Time) bool {
 		return now.Sub(since) < l.LongestLife+survivalMargin
 	}))
 	switch {
-	case l.Guarded || l.Failures < limit || survivors >= l.Wanted:
+	case failures < limit || survivors >= l.Wanted:
+		return nil
+	// The tasks that were taken away may have been the survivors, so only a further failure can decide.
+	case l.Disturbed:
 		return nil
 	// Tasks that run may be the end of a passing trouble, so they earn the others more tries.
-	case len(l.RunningSince) > 0 && l.Failures < 2*max(limit, l.Wanted):
+	case len(l.RunningSince) > 0 && failures < 2*max(limit, l.Wanted):
 		return nil
 	case len(l.RunningSince) >= l.Wanted && l.LongestLife == 0:
 		return nil
@@ -111,7 +132,7 @@ func (l Launch) cramped(now time.Time, wait time.Duration) *reason.Reason {
 		}
 	}
 	// Each task that finds room shows that more may.
-	if l.NoRoom == "" || l.Placed >= l.Wanted || now.Sub(later(l.NoRoomSince, l.LastPlaced)) < wait {
+	if l.Over || l.NoRoom == "" || l.Placed >= l.Wanted || now.Sub(later(l.NoRoomSince, l.LastPlaced)) < wait {
 		return nil
 	}
 	return new(reason.New(reason.NoCapacity, "only %d of %d new tasks found room: %.500s", l.Placed, l.Wanted, l.NoRoom))

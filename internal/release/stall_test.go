@@ -31,6 +31,13 @@ func TestOnlyAClearFailureStopsALaunch(t *testing.T) {
 		"half of fifty fail, and the rest run": {launch: Launch{Wanted: 50, Placed: 50, Failures: 25, RunningSince: running(25, time.Minute)}},
 		"half of fifty fail, and none runs":    {launch: Launch{Wanted: 50, Placed: 25, Failures: 25}, stop: true},
 
+		"the breaker counts failed starts":  {launch: Launch{Wanted: 1, Failures: 9, Unstarted: 7, Guarded: true}},
+		"the breaker may miss exits":        {launch: Launch{Wanted: 1, Failures: 3, Guarded: true}, stop: true},
+		"Spot took the task that survived":  {launch: Launch{Wanted: 1, Failures: 5, Disturbed: true}},
+		"it came up, and crashes":           {launch: Launch{Wanted: 1, Failures: 3, Over: true}, stop: true},
+		"it came up, and now pulls fail":    {launch: Launch{Wanted: 1, Failures: 4, Unstarted: 3, Over: true}},
+		"it came up, and now finds no room": {launch: Launch{Wanted: 2, Over: true, NoRoom: "full", NoRoomSince: ago(time.Hour)}},
+
 		"no room just now":            {launch: Launch{Wanted: 2, NoRoom: "full", NoRoomSince: ago(30 * time.Second)}},
 		"no room for a minute":        {launch: Launch{Wanted: 2, NoRoom: "full", NoRoomSince: ago(time.Minute)}, stop: true},
 		"no room, but asked to wait":  {launch: Launch{Wanted: 2, NoRoom: "full", NoRoomSince: ago(time.Minute)}, wait: 5 * time.Minute},

@@ -1,5 +1,7 @@
 package sim
 
+import "time"
+
 // Tasks returns the ids of a service's running tasks, oldest first. Like InterruptTask and CrashTask,
 // it may be called from inside a task's HTTP handler.
 func (s *Sim) Tasks(cluster, service string) []string {
@@ -18,4 +20,10 @@ func (s *Sim) InterruptTask(id string) {
 func (s *Sim) CrashTask(id string) {
 	defer s.lock()()
 	s.ECS.CrashTask(id)
+}
+
+// DelayTaskLists has ListTasks trail a task's stop, and so its event, by that long.
+func (s *Sim) DelayTaskLists(lag time.Duration) {
+	defer s.lock()()
+	s.ECS.DelayTaskLists(lag)
 }

@@ -2,7 +2,6 @@ package trigger
 
 import (
 	"encoding/json"
-	"path"
 	"strings"
 	"time"
 
@@ -48,22 +47,6 @@ func parseServiceChange(e envelope) Trigger {
 		}
 	}
 	return ignore(reason.MalformedEvent, "the ECS event's resources name no service and its cluster")
-}
-
-func parseTaskStart(e envelope) Trigger {
-	var detail struct {
-		Cluster    string `json:"clusterArn"`
-		Group      string `json:"group"`
-		LastStatus string `json:"lastStatus"`
-	}
-	if bad := decode("ECS event's detail", e.Detail, &detail); bad != nil {
-		return *bad
-	}
-	service, ok := strings.CutPrefix(detail.Group, "service:")
-	if !ok || detail.LastStatus != "RUNNING" {
-		return ignore(reason.ForeignEvent, "the event is not of a service's task that runs")
-	}
-	return TaskStart{ServiceName{path.Base(detail.Cluster), service}}
 }
 
 func parseChecks(e envelope) Trigger {

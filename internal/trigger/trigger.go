@@ -79,7 +79,7 @@ func Parse(payload []byte) Trigger {
 	case e.Source == "aws.ecs" && e.DetailType == "ECS Deployment State Change":
 		return parseServiceChange(e)
 	case e.Source == "aws.ecs" && e.DetailType == "ECS Task State Change":
-		return parseTaskStart(e)
+		return parseTaskChange(e)
 	case e.Source == "aws.ec2" && e.DetailType == "EC2 AMI State Change":
 		return parseAMIChange(e)
 	case e.Source == "aws.autoscaling":

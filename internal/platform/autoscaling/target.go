@@ -182,6 +182,8 @@ func (t *target) Family(ctx context.Context, above int) (release.Family, error) 
 // RunningDigests has nothing to add, as a version that names no AMI by its id is an obstacle.
 func (t *target) RunningDigests(context.Context) (map[string]string, error) { return nil, nil }
 
+func (t *target) LastCrash(context.Context, string, time.Time) (string, error) { return "", nil }
+
 func (t *target) Revision(ctx context.Context, name string) (release.Revision, error) {
 	template, number := splitRevision(name)
 	if template == "" {

@@ -13,6 +13,7 @@ import (
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/platform/awsapi"
+	"github.com/cutover/cutover/internal/platform/ecs"
 	"github.com/cutover/cutover/internal/release"
 )
 
@@ -44,11 +45,15 @@ func (t *target) Progress(ctx context.Context, deploymentID string) (release.Pro
 	if progress.Baking {
 		progress.Step = "keeping the old tasks, in case of a rollback"
 	}
+	var readTasks func(context.Context, ecs.TaskSet) (*release.Launch, error)
 	for _, event := range out.DeploymentTarget.EcsTarget.LifecycleEvents {
+		name := aws.ToString(event.LifecycleEventName)
+		if name == "Install" && event.Status == types.LifecycleEventStatusSucceeded {
+			readTasks = t.Relapse
+		}
 		if event.Status != types.LifecycleEventStatusInProgress {
 			continue
 		}
-		name := aws.ToString(event.LifecycleEventName)
 		progress.Step = cmp.Or(steps[name], name)
 		switch name {
 		case install.BeforeAllowTraffic, install.AfterAllowTraffic:
@@ -57,10 +62,11 @@ func (t *target) Progress(ctx context.Context, deploymentID string) (release.Pro
 				progress.Step = "passing the hook, which checks no rollback"
 			}
 		case "Install":
-			if set, ok := t.Service.TaskSet(deploymentID); ok {
-				progress.Launch, err = t.ecs.Launch(ctx, t.config.ECS, t.Service, set)
-			}
+			readTasks = t.Launch
 		}
+	}
+	if set, ok := t.Service.TaskSet(deploymentID); ok && readTasks != nil {
+		progress.Launch, err = readTasks(ctx, set)
 	}
 	return progress, err
 }

@@ -36,7 +36,7 @@ type Hook struct {
 // Rollout is one version of a service's tasks under the ECS controller. DescribeServices calls it a deployment.
 type Rollout struct {
 	TaskSet
-	Running, Failures int
+	Failures int
 	// At most one of these is set. With neither, it is complete.
 	InProgress, Failed bool
 }
@@ -76,9 +76,9 @@ func (s *Service) readController(from types.Service) {
 		s.Rollouts = append(s.Rollouts, Rollout{
 			TaskSet: TaskSet{
 				ID: aws.ToString(d.Id), TaskDefinition: aws.ToString(d.TaskDefinition), Primary: aws.ToString(d.Status) == "PRIMARY",
-				Desired: s.Desired, Created: aws.ToTime(d.CreatedAt).UTC(), LoadBalancer: s.LoadBalancer,
+				Desired: s.Desired, Running: int(d.RunningCount), Created: aws.ToTime(d.CreatedAt).UTC(), LoadBalancer: s.LoadBalancer,
 			},
-			Running: int(d.RunningCount), Failures: int(d.FailedTasks),
+			Failures:   int(d.FailedTasks),
 			InProgress: d.RolloutState == types.DeploymentRolloutStateInProgress, Failed: d.RolloutState == types.DeploymentRolloutStateFailed,
 		})
 	}

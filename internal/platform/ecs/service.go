@@ -104,7 +104,7 @@ type CapacityProvider struct {
 type TaskSet struct {
 	ID, DeploymentID, TaskDefinition string
 	Primary                          bool
-	Desired                          int
+	Desired, Running                 int
 	Created                          time.Time
 	LoadBalancer                     LoadBalancer
 }
@@ -211,6 +211,7 @@ func service(s types.Service) *Service {
 			TaskDefinition: aws.ToString(set.TaskDefinition),
 			Primary:        aws.ToString(set.Status) == "PRIMARY",
 			Desired:        int(set.ComputedDesiredCount),
+			Running:        int(set.RunningCount),
 			Created:        aws.ToTime(set.CreatedAt),
 			LoadBalancer:   loadBalancer(set.LoadBalancers),
 		})

@@ -21,6 +21,8 @@ type Subject struct {
 	// Tasks are the live ones.
 	Tasks TaskSet
 	Seen  release.Live
+	// Suspects are the cue's.
+	Suspects []string
 
 	// newest and lastLive were read before the service, or are the zero value.
 	newest, lastLive release.Revision

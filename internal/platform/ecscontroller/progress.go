@@ -42,11 +42,19 @@ func (t *target) Progress(ctx context.Context, id string) (release.Progress, err
 		progress.MustBake = true
 	}
 	rollout, found := t.Service.RolloutOf(d.Revision)
-	if !found || !t.escapesHook(d) && progress.Step != launching {
+	readTasks := t.Launch
+	switch {
+	case !found:
 		return progress, nil
+	case t.escapesHook(d) || progress.Step == launching:
+	case steps[stage] == "" || stage == types.ServiceDeploymentLifecycleStageCleanUp:
+		// There are no new tasks yet, or no old ones to return to.
+		return progress, nil
+	default:
+		readTasks = t.Relapse
 	}
-	launch, err := t.ECS.Launch(ctx, t.Name, t.Service, rollout.TaskSet)
-	if err == nil {
+	launch, err := readTasks(ctx, rollout.TaskSet)
+	if launch != nil {
 		// A rolling update makes room as it goes, by stopping old tasks.
 		launch.Elastic, launch.Guarded = launch.Elastic || d.strategy.Rolling, t.Service.Strategy.Breaker.Enabled
 	}

@@ -64,6 +64,7 @@ func (p *Platform) Glance(ctx context.Context, configs []release.Service) (map[s
 // says whether it is being changed, so no revision that is about to be replaced passes for idle.
 func (p *Platform) Observe(ctx context.Context, c release.Service, cue reconcile.Cue) (reconcile.Target, error) {
 	t := p.target(c)
+	t.Suspects = cue.Suspects
 	var service *ecs.Service
 	err := parallel.Do(
 		func() (err error) { service, err = p.ECS.Service(ctx, c.ECS); return err },

@@ -32,6 +32,8 @@ type Facts struct {
 	SkipsTestStages bool
 	// HooksBeforeShift: the hooks of a native stage that shifts traffic run before the weights change, not after.
 	HooksBeforeShift bool
+	// BreakerCountsExits: the circuit breaker counts a task that reached RUNNING and then exited.
+	BreakerCountsExits bool
 
 	// StartTimeWhilePending: an instance refresh has a StartTime at once, not only when it leaves Pending.
 	StartTimeWhilePending bool
@@ -49,5 +51,6 @@ var Contrary = Facts{
 	WeightedAllAtOnce: true, LatePrimary: true, ServiceTrails: true, HooksOnRollback: true,
 	BakingStatus: true, OpaqueStartedBy: true, OldestFirst: true, ChildDigest: true,
 	SwapsTargetGroups: true, CreatesInOwnGroup: true, SkipsTestStages: true, HooksBeforeShift: true,
+	BreakerCountsExits:    true,
 	StartTimeWhilePending: true, RollbackSkipsLaunchHooks: true, RollbackEndsWaiting: true, RefreshEndsWhileDraining: true,
 }

@@ -26,6 +26,8 @@ type Program struct {
 	StartDelay time.Duration
 	// ExitCode, unless zero, ends the container as soon as it starts.
 	ExitCode int
+	// ExitAfter, unless zero, has a task's container run for that long first. Its ExitCode may then be zero.
+	ExitAfter time.Duration
 }
 
 // Started is the program as one task or instance runs it. The caller holds the lock.

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/cutover/cutover/internal/sim/cloud"
 	"github.com/cutover/cutover/internal/sim/ec2"
@@ -59,6 +60,8 @@ type Service struct {
 	families map[string][]*definition
 	// tags has an entry for every resource that can be tagged, by ARN.
 	tags map[string][]tag
+	// listLag is how long ListTasks trails a task's stop.
+	listLag time.Duration
 }
 
 // New returns a service with no clusters.

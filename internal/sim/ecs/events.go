@@ -35,10 +35,10 @@ type taskEvent struct {
 	Version    int       `json:"version"`
 }
 
-// announce sends the event for the task's state. CodeDeploy's task sets send none here.
+// announce sends the event for the task's state. CodeDeploy's task sets send only the stops that the scheduler didn't order.
 func (t *task) announce() {
 	svc := t.fleet.service
-	if svc.Controller.Type != ecsController {
+	if svc.Controller.Type != ecsController && (t.StopCode == "" || t.StopCode == "ServiceSchedulerInitiated") {
 		return
 	}
 	t.version++

@@ -1,5 +1,7 @@
 package ecs
 
+import "time"
+
 // Tasks gives the ids of a service's running tasks, oldest first. The caller holds the lock.
 func (s *Service) Tasks(cluster, service string) (ids []string) {
 	c := s.anyCluster(cluster)
@@ -29,14 +31,42 @@ func (s *Service) CrashTask(id string) { s.kill(id, containerExited, containerEx
 func (s *Service) kill(id, code, reason string, exitCode int) {
 	for _, c := range s.clusters {
 		if t := c.task(id); t != nil && t.DesiredStatus == running {
-			t.markStopping(code, reason)
-			t.deregister()
-			for _, socket := range t.sockets {
-				socket.Close()
-			}
-			t.sockets = nil
-			t.endWith(exitCode)
-			t.fleet.fillAfter(schedulingDelay)
+			t.die(code, reason, exitCode)
 		}
 	}
+}
+
+func (t *task) die(code, reason string, exitCode int) {
+	t.markStopping(code, reason)
+	t.deregister()
+	for _, socket := range t.sockets {
+		socket.Close()
+	}
+	t.sockets = nil
+	t.endWith(exitCode)
+	if code == containerExited && t.fleet.service.ecs.cloud.Facts.BreakerCountsExits {
+		t.fleet.failures++
+	}
+	t.fleet.fillAfter(schedulingDelay)
+}
+
+// exitLater ends a running task when the program of an essential container is to end.
+func (t *task) exitLater() {
+	for _, c := range t.Containers {
+		if program := c.pulled.Program; program.ExitAfter > 0 && c.definition.essential() {
+			t.next = t.fleet.service.ecs.cloud.After(program.ExitAfter, func() {
+				c.LastStatus, c.ExitCode = stopped, &program.ExitCode
+				t.die(containerExited, containerExitedReason, 0)
+			})
+			return
+		}
+	}
+}
+
+// DelayTaskLists has ListTasks leave a task out for that long after it was told to stop. The caller holds the lock.
+func (s *Service) DelayTaskLists(lag time.Duration) { s.listLag = lag }
+
+func (t *task) listed() bool {
+	s := t.fleet.service.ecs
+	return t.DesiredStatus == running || s.cloud.Now().Sub(t.StoppingAt.Time) >= s.listLag
 }

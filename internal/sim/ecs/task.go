@@ -135,7 +135,7 @@ func (t *task) run() {
 		}
 	}
 	for _, c := range t.Containers {
-		if code := c.pulled.Program.ExitCode; code != 0 {
+		if code := c.pulled.Program.ExitCode; code != 0 && c.pulled.Program.ExitAfter == 0 {
 			c.LastStatus, c.ExitCode = stopped, &code
 			if c.definition.essential() {
 				t.StartedAt = s.now()
@@ -160,6 +160,7 @@ func (t *task) run() {
 		}
 	}
 	t.register()
+	t.exitLater()
 	t.announce()
 	t.fleet.taskStarted()
 }

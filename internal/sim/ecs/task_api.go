@@ -43,7 +43,7 @@ func (s *Service) listTasks(in listTasksInput) (out listTasksOutput, _ error) {
 		return out, invalid("The referenced container instance was not found.")
 	}
 	for _, t := range c.tasks {
-		if t.DesiredStatus == cmp.Or(in.DesiredStatus, running) &&
+		if t.DesiredStatus == cmp.Or(in.DesiredStatus, running) && t.listed() &&
 			(svc == nil || t.fleet.service.Name == svc.Name) && (h == nil || t.host == h) &&
 			matches(in.StartedBy, t.StartedBy) && matches(in.Family, t.fleet.definition.Family) && matches(in.LaunchType, t.LaunchType) {
 			out.ARNs = append(out.ARNs, t.ARN)
