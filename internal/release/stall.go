@@ -39,7 +39,7 @@ type Launch struct {
 	// Failed has their ids, and LastFailure tells of the last.
 	Failed      []string
 	LastFailure string
-	// Disturbed is set where scaling, Spot or a person has stopped a task since then.
+	// Disturbed is set where scaling, AWS or a person has stopped a task since then.
 	Disturbed bool
 	// Trailing is set where a task that is said to have stopped doesn't show it yet.
 	Trailing bool

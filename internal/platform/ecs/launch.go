@@ -128,10 +128,21 @@ func byStop(tasks []types.Task) []types.Task {
 	return tasks
 }
 
-// failed leaves out tasks that a person, scaling or a Spot interruption stopped. A person's reason may say anything.
+// awsFaults start the reasons for a failed start that neither the image nor its owner's setup can have caused.
+var awsFaults = []string{"InternalError", "Timeout waiting for network interface provisioning"}
+
+// failed leaves out tasks that a person, scaling, a Spot interruption or a fault of AWS's own stopped.
 func failed(t types.Task) bool {
-	return t.StopCode == types.TaskStopCodeTaskFailedToStart || t.StopCode == types.TaskStopCodeEssentialContainerExited ||
-		t.StopCode != types.TaskStopCodeUserInitiated && strings.Contains(aws.ToString(t.StoppedReason), "health check")
+	why := aws.ToString(t.StoppedReason)
+	switch t.StopCode {
+	case types.TaskStopCodeEssentialContainerExited:
+		return true
+	case types.TaskStopCodeTaskFailedToStart:
+		return !slices.ContainsFunc(awsFaults, func(start string) bool { return strings.HasPrefix(why, start) })
+	default:
+		// A person's reason may say anything.
+		return t.StopCode != types.TaskStopCodeUserInitiated && strings.Contains(why, "health check")
+	}
 }
 
 // explain shortens ECS's words, so that the containers' names and exit codes outlive any later cut.
