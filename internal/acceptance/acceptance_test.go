@@ -141,7 +141,7 @@ func TestWhatItObservesIsInTheDocs(t *testing.T) {
 	if err != nil || slices.Contains(all, "Question") {
 		t.Fatalf("read %q, %v", all, err)
 	}
-	for _, observed := range []assumption{forwardShape, primaryWhen, serviceFollows, bakingStatus, startedBy, listOrder, externalID, listedSoon, rollbackSoon} {
+	for _, observed := range []assumption{forwardShape, primaryWhen, serviceFollows, startedBy, listOrder, listedSoon, rollbackSoon} {
 		if !slices.Contains(all, observed) {
 			t.Errorf("docs/assumptions.md has no row %q", observed)
 		}

@@ -17,12 +17,10 @@ const (
 	forwardShape   assumption = "Whether an all-at-once shift leaves a plain forward, or weights of 100 and 0"
 	primaryWhen    assumption = "Whether the new task set becomes primary with the shift, or after AfterAllowTraffic"
 	serviceFollows assumption = "Whether the service's own task definition and target group follow at once, or when the deployment ends"
-	bakingStatus   assumption = "Whether a deployment reads `Baking` or `InProgress` while the old tasks are kept"
 	startedBy      assumption = "Whether a task's `startedBy` is its task set's id"
 	listOrder      assumption = "The order of ListDeployments"
-	externalID     assumption = "A task set's `externalId` is its deployment's id"
 	listedSoon     assumption = "A new deployment is listed within a minute"
-	rollbackSoon   assumption = "A failed deployment's rollback is created within a minute, with the creator `codeDeployRollback`"
+	rollbackSoon   assumption = "A failed deployment's rollback is created within a minute"
 )
 
 // readAssumptions takes them from the docs, so that the report leaves none out.

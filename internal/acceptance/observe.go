@@ -134,7 +134,6 @@ func (r *run) observeRunning(ctx context.Context, d cdtypes.DeploymentInfo) erro
 		return err
 	}
 
-	r.seen.either(externalID, aws.ToString(set.ExternalId) == aws.ToString(d.DeploymentId), "it is", "it is not")
 	if set.RunningCount > 0 {
 		r.seen.either(startedBy, len(tasks.TaskArns) > 0, "it is", "it is not")
 	}
@@ -142,7 +141,6 @@ func (r *run) observeRunning(ctx context.Context, d cdtypes.DeploymentInfo) erro
 		r.seen.either(primaryWhen, aws.ToString(set.Status) == "PRIMARY", "primary before AfterAllowTraffic ended", "not yet primary after the shift")
 	}
 	if at.baking {
-		r.seen.note(bakingStatus, "%s", at.status)
 		r.seen.either(forwardShape, len(groups) == 1, "a plain forward", "weights on both groups")
 		r.seen.either(serviceFollows, aws.ToString(s.TaskDefinition) == aws.ToString(set.TaskDefinition),
 			"the task definition followed before the end", "the task definition trailed while the old tasks were kept")

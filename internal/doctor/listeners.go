@@ -57,6 +57,9 @@ func listeners(e *exam) {
 		if i < 0 {
 			e.report(Fault, fmt.Sprintf("The deployment group's %s listener does not exist: %s", wanted.role, wanted.arn),
 				"Correct listener_arns in the group's target_group_pair_info.")
+		} else if wanted.arn == r.group.TestListener && snapshot.Astray(routing.Forwards(r.listeners[i].Rules), r.idle.ARN) == "" {
+			e.report(Warning, fmt.Sprintf("The test listener (port %d) forwards to the idle group %s. CodeDeploy is known to deploy from there, though its guide says that it refuses.", r.listeners[i].Port, r.idle.Name),
+				fmt.Sprintf("If a release waits with routes_mismatch, point it at %s.", r.live.Name))
 		} else if where := snapshot.Astray(routing.Forwards(r.listeners[i].Rules), r.live.ARN); where != "" {
 			e.report(Fault, fmt.Sprintf("The %s listener (port %d) forwards to %s, but the live tasks are in %s. CodeDeploy would refuse to deploy.", wanted.role, r.listeners[i].Port, where, r.live.Name),
 				fmt.Sprintf("Point it at %s. With cutover's Terraform module, terraform apply does.", r.live.Name))

@@ -115,29 +115,26 @@ func TestANewerReleaseEndsTheBakeOnlyIfAsked(t *testing.T) {
 	})
 }
 
+func forwardTo(r *rig.Rig, listener string, group blueprint.TargetGroup) {
+	r.T.Helper()
+	_, err := elb.NewFromConfig(r.User).ModifyListener(r.T.Context(), &elb.ModifyListenerInput{
+		ListenerArn: &listener, DefaultActions: []elbtypes.Action{{Type: elbtypes.ActionTypeEnumForward, TargetGroupArn: &group.ARN}},
+	})
+	r.Must(err)
+}
+
 func TestAListenerOnTheWrongGroupRegistersNothingUntilMended(t *testing.T) {
-	for _, role := range []string{"production", "test"} {
-		t.Run(role, func(t *testing.T) {
-			r, api := installed(t, blueprint.Spec{TestListener: true}, rig.Settings)
-			listener := map[string]string{"production": api.ListenerARN, "test": api.TestListenerARN}[role]
-			forward := func(group blueprint.TargetGroup) {
-				_, err := elb.NewFromConfig(r.User).ModifyListener(t.Context(), &elb.ModifyListenerInput{
-					ListenerArn: &listener, DefaultActions: []elbtypes.Action{{Type: elbtypes.ActionTypeEnumForward, TargetGroupArn: &group.ARN}},
-				})
-				r.Must(err)
-			}
-			forward(api.B)
-			api.Push("v2")
-			r.Advance(time.Second)
-			r.Logged(reason.RoutesMismatch, role+" listener "+listener, "forwards to api-b", "are in api-a")
-			r.Sweep()
-			nothingRegistered(r)
-			forward(api.A)
-			r.Sweep()
-			r.Settle()
-			api.IsLive("v2", api.B)
-		})
-	}
+	r, api := installed(t, blueprint.Spec{TestListener: true}, rig.Settings)
+	forwardTo(r, api.ListenerARN, api.B)
+	api.Push("v2")
+	r.Advance(time.Second)
+	r.Logged(reason.RoutesMismatch, "production listener "+api.ListenerARN, "forwards to api-b", "are in api-a")
+	r.Sweep()
+	nothingRegistered(r)
+	forwardTo(r, api.ListenerARN, api.A)
+	r.Sweep()
+	r.Settle()
+	api.IsLive("v2", api.B)
 }
 
 func TestATemplateThatCannotFitIsRefusedUntilReplaced(t *testing.T) {

@@ -58,10 +58,12 @@ func TestOnlyDeployCanStartADeploymentOrWriteWhatMakesItAct(t *testing.T) {
 }
 
 func TestEveryFunctionCanReadANetworkLoadBalancer(t *testing.T) {
-	r, api := installed(t, blueprint.Spec{Network: true}, rig.Settings+rig.Checks)
-	api.IsLive("v1", api.A)
-	api.Push("v2")
-	r.Settle()
-	api.IsLive("v2", api.B)
-	newPlan(r)
+	rig.BothWays(t, func(_ *testing.T, r *rig.Rig) {
+		api := install(r, blueprint.Spec{Network: true}, rig.Settings+rig.Checks)
+		api.IsLive("v1", api.A)
+		api.Push("v2")
+		r.Settle()
+		api.IsLive("v2", api.B)
+		newPlan(r)
+	})
 }

@@ -205,6 +205,9 @@ func (r Request) fitOf(c routing.Condition, own bool) fit {
 		if c.Field == sourceField && slices.Contains(c.Wildcards, "0.0.0.0/0") {
 			return matches
 		}
+		if c.Field == sourceField && slices.Equal(c.Wildcards, []string{"::/0"}) {
+			return misses
+		}
 		return unknown
 	}
 	if own && slices.ContainsFunc(values, func(value string) bool { return mayMatchOnceFilled(c, value) }) {

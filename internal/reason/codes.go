@@ -207,6 +207,6 @@ var catalogue = map[Code]struct {
 	SlowStart:      {warn, "Look at the service's events in ECS. CodeDeploy gives up after an hour, and ECS may never."},
 	NotNotified:    {failure, "It is sent again at each sweep for six hours. Check the topic, its key and the function's role."},
 	SweepShort:     {info, "Nothing to do: the next sweep goes on from there."},
-	RoutesMismatch: {warn, "Point the production and test routes at the service's target group. With the module, terraform apply does."},
+	RoutesMismatch: {warn, "Point the production and test routes at the service's target group. With the module, terraform apply does, unless only the test listener is astray."},
 	ServiceError:   {failure, "The next sweep tries again. If it lasts, mend what the error names."},
 }

@@ -184,6 +184,9 @@ type Deployment struct {
 	Status          DeploymentStatus
 	// Error is the platform's account of a failure.
 	Error string
+	// Hindrance is why it failed, where that says nothing against what it deployed. Its release then waits again, so
+	// the platform's Ground must have it wait for as long as the cause lasts.
+	Hindrance *reason.Reason
 	// Rollback is set where the platform made it, to undo another.
 	Rollback bool
 	// Restart is set where it changes none of what a release would: it creates the service, or runs

@@ -80,7 +80,8 @@ func (d *draft) fail(r Release, deployment Deployment, why *reason.Reason, crash
 	if other, replaced := d.seen.find(func(other Deployment) bool { return d.service.replaces(other, deployment) }); replaced && why == nil {
 		why = new(reason.New(reason.Superseded, "someone replaced it with deployment %s", other.ID))
 	}
-	if why != nil {
+	hindered := why == nil && deployment.Hindrance != nil
+	if why = cmp.Or(why, deployment.Hindrance); why != nil {
 		deployment.Error, r.Cause = why.Text, why.Code
 	}
 	if r.Cause == reason.ScaledToZero && !r.ordered() {
@@ -95,7 +96,12 @@ func (d *draft) fail(r Release, deployment Deployment, why *reason.Reason, crash
 	}
 	deployment.Error = d.withLastCrash(deployment.Error, r, crashes)
 	r = d.end(r, Failed, reason.New(reason.DeploymentFailed, "%s failed as deployment %s: %s", r.title(), r.DeploymentID, deployment.Error))
-	d.blame(r)
+	if hindered {
+		d.State.Ending = &r.Reason
+		d.settleTaken(waiting)
+	} else {
+		d.blame(r)
+	}
 	d.announce(event.Failed, r, r.Reason)
 	if deployment.RollbackID != "" || deployment.RollbackDue {
 		d.State.Undoing = &r

@@ -108,7 +108,7 @@ func Describe(service string, s Snapshot) record.Record {
 		if serving.DeploymentID == s.RunningDeployment && s.allLeadTo(production, active) {
 			r.Status = record.Baking
 		}
-	case s.allLeadTo(production, home) && (!s.HasTestListener || s.allLeadTo(test, home)) && !slices.ContainsFunc(s.Others, Snapshot.misrouted):
+	case s.allLeadTo(production, home) && (!s.HasTestListener || s.allLeadTo(test, home) || s.TestIsIdle()) && !slices.ContainsFunc(s.Others, Snapshot.misrouted):
 		r.Status = record.Steady
 	default:
 		r.Status = record.Mismatch
@@ -147,6 +147,12 @@ func (s Snapshot) Home() string {
 		}
 	}
 	return s.ServiceGroupARN
+}
+
+// TestIsIdle reports whether all of the test listener's forwards lead to the group that has no tasks. That costs
+// no user a request, and is where the next deployment would move them.
+func (s Snapshot) TestIsIdle() bool {
+	return slices.ContainsFunc(s.Pair, func(arn string) bool { return arn != s.Home() && s.allLeadTo(s.ours(s.Test), arn) })
 }
 
 func (s Snapshot) misrouted() bool { return s.Astray(s.Production, s.Home()) != "" }

@@ -89,7 +89,8 @@ func TestDescribe(t *testing.T) {
 		{"rules count by share, not weight", steady(split(0, 100), plain(a)), record.Mismatch, a, b, plain(a), none, "v1", "d-1"},
 		{"no weight at all", steady(split(0, 0)), record.Mismatch, a, b, split(0, 0), none, "v1", "d-1"},
 		{"no rule of ours", steady(plain(other)), record.Mismatch, a, b, none, none, "v1", "d-1"},
-		{"test listener astray", testedBy(steady(plain(a)), plain(b)), record.Mismatch, a, b, plain(a), plain(b), "v1", "d-1"},
+		{"test listener on the idle group", testedBy(steady(plain(a)), plain(b)), record.Steady, a, b, plain(a), plain(b), "v1", "d-1"},
+		{"test listener on both", testedBy(steady(plain(a)), plain(a), plain(b)), record.Mismatch, a, b, plain(a), plain(a), "v1", "d-1"},
 		{"test listener gone", testedBy(steady(plain(a))), record.Mismatch, a, b, plain(a), none, "v1", "d-1"},
 
 		{"idle group deleted", with(steady(plain(a)), func(s *routing.Snapshot) { s.Pair = []string{a} }), record.Steady, a, "", plain(a), none, "v1", "d-1"},

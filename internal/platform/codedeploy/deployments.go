@@ -89,7 +89,8 @@ func deployment(info types.DeploymentInfo) release.Deployment {
 		if info.ErrorInformation != nil {
 			d.Error = string(info.ErrorInformation.Code) + ": " + aws.ToString(info.ErrorInformation.Message)
 		}
-		d.RollbackDue = info.RollbackInfo == nil && info.AutoRollbackConfiguration != nil && info.AutoRollbackConfiguration.Enabled
+		// RollbackInfo may be there, and empty, before the rollback is.
+		d.RollbackDue = d.RollbackID == "" && !d.Rollback && info.AutoRollbackConfiguration != nil && info.AutoRollbackConfiguration.Enabled
 	default:
 		d.Status = release.DeploymentRunning
 	}

@@ -18,6 +18,11 @@ func (t *target) Ground(ctx context.Context) (release.Ground, error) {
 		return release.Ground{}, err
 	}
 	ground := release.Ground{Container: t.container().Container, Port: t.container().Port, Obstacle: t.misrouted(found)}
+	if ground.Obstacle == nil {
+		if ground.Obstacle, err = t.wouldRefuse(ctx, found); err != nil {
+			return release.Ground{}, err
+		}
+	}
 	attachment := reach.Attachment{Container: ground.Container, Port: ground.Port}
 	var pair []string
 	for _, name := range t.group.targetGroups {
@@ -45,7 +50,7 @@ func (t *target) misrouted(found routes) *reason.Reason {
 			routing.GroupName(home), strings.Join(t.group.targetGroups, " and "), len(snapshot.Pair)))
 	}
 	for _, listener := range []struct{ role, arn string }{{"production", t.group.productionListener}, {"test", t.group.testListener}} {
-		if listener.arn == "" {
+		if listener.arn == "" || listener.arn == t.group.testListener && snapshot.TestIsIdle() {
 			continue
 		}
 		if where := snapshot.Astray(routing.Forwards(found.rules[listener.arn]), home); where != "" {

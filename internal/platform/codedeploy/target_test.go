@@ -36,7 +36,7 @@ func TestAFailedDeploymentIsSeenWhileItsRollbackIsDue(t *testing.T) {
 				{"status": "ACTIVE", "externalId": "d-NEW", "createdAt": 2},
 				{"status": "PRIMARY", "externalId": "d-OLD", "createdAt": 1}]}]}`,
 		`BatchGetDeployments {"deploymentIds":["d-NEW"]}`: `{"deploymentsInfo": [
-				{"deploymentId": "d-NEW", "status": "Failed", "autoRollbackConfiguration": {"enabled": true}}]}`,
+				{"deploymentId": "d-NEW", "status": "Failed", "rollbackInfo": {}, "autoRollbackConfiguration": {"enabled": true}}]}`,
 	})
 	// It is no longer running, and either someone else's or a release that has been filed.
 	if !live.Leftovers || !slices.ContainsFunc(live.Deployments, func(d release.Deployment) bool { return d.RollbackDue }) {

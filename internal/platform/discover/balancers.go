@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	elbapi "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
@@ -14,6 +13,7 @@ import (
 	"github.com/cutover/cutover/internal/adopt"
 	"github.com/cutover/cutover/internal/fault"
 	"github.com/cutover/cutover/internal/platform/awsapi"
+	"github.com/cutover/cutover/internal/platform/elb"
 )
 
 type targetGroup struct {
@@ -52,8 +52,8 @@ func (r route) leadsTo(groups []adopt.TargetGroup) bool {
 
 // routes is empty for a listener that is gone.
 func (f *Finder) routes(ctx context.Context, listener string) ([]route, error) {
-	rules, err := f.rules(ctx, listener)
-	if err = awsapi.Wrap(err, "describe the rules of %s", listener); errors.Is(err, fault.ErrNotFound) {
+	rules, err := elb.DescribeRules(ctx, f.elb, listener)
+	if errors.Is(err, fault.ErrNotFound) {
 		return nil, nil
 	}
 	routes := make([]route, len(rules))
@@ -73,17 +73,4 @@ func (f *Finder) routes(ctx context.Context, listener string) ([]route, error) {
 		routes[i] = r
 	}
 	return routes, err
-}
-
-func (f *Finder) rules(ctx context.Context, listener string) ([]types.Rule, error) {
-	if !strings.Contains(listener, ":listener/net/") {
-		return awsapi.Collect(ctx, elbapi.NewDescribeRulesPaginator(f.elb, &elbapi.DescribeRulesInput{ListenerArn: &listener, PageSize: aws.Int32(400)}),
-			func(page *elbapi.DescribeRulesOutput) []types.Rule { return page.Rules })
-	}
-	// A Network Load Balancer's listener has only its default action.
-	out, err := f.elb.DescribeListeners(ctx, &elbapi.DescribeListenersInput{ListenerArns: []string{listener}})
-	if err != nil || len(out.Listeners) == 0 {
-		return nil, err
-	}
-	return []types.Rule{{IsDefault: aws.Bool(true), Actions: out.Listeners[0].DefaultActions}}, nil
 }

@@ -56,7 +56,7 @@ func (c *Client) listener(ctx context.Context, arn string) (types.Listener, erro
 	return out.Listeners[0], nil
 }
 
-// ListenerOf is the listener of a rule. A Network Load Balancer has no rules, and its listener stands for itself.
+// ListenerOf is the listener of a rule. A Network Load Balancer's listener stands for its default rule.
 func ListenerOf(rule string) string {
 	head, tail, isRule := strings.Cut(rule, ":listener-rule/")
 	if !isRule {
@@ -81,7 +81,7 @@ func (c *Client) Rules(ctx context.Context, listenerARN string) ([]routing.Rule,
 	if listenerARN == "" {
 		return nil, nil
 	}
-	described, err := c.describeRules(ctx, listenerARN)
+	described, err := DescribeRules(ctx, c.api, listenerARN)
 	if errors.Is(err, fault.ErrNotFound) {
 		return nil, nil
 	}
@@ -103,22 +103,28 @@ func (c *Client) Rules(ctx context.Context, listenerARN string) ([]routing.Rule,
 	return rules, err
 }
 
-func (c *Client) describeRules(ctx context.Context, listenerARN string) ([]types.Rule, error) {
-	if IsNetwork(listenerARN) {
-		// A Network Load Balancer's listener has only its default action.
-		listener, err := c.listener(ctx, listenerARN)
-		return []types.Rule{{Actions: listener.DefaultActions}}, err
+// DescribeRules returns a listener's in no promised order. The default rule of a Network Load Balancer has no ARN
+// here, as ECS knows it by its listener's.
+func DescribeRules(ctx context.Context, api *elb.Client, listenerARN string) ([]types.Rule, error) {
+	rules, err := awsapi.Collect(ctx, elb.NewDescribeRulesPaginator(api, &elb.DescribeRulesInput{ListenerArn: &listenerARN, PageSize: aws.Int32(400)}),
+		func(page *elb.DescribeRulesOutput) []types.Rule { return page.Rules })
+	err = awsapi.Wrap(err, "describe the rules of %s", listenerARN)
+	if err != nil && (!IsNetwork(listenerARN) || !errors.Is(err, fault.ErrRefused)) {
+		return nil, err
 	}
-	var rules []types.Rule
-	pages := elb.NewDescribeRulesPaginator(c.api, &elb.DescribeRulesInput{ListenerArn: &listenerARN, PageSize: aws.Int32(400)})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return nil, awsapi.Wrap(err, "describe the rules of %s", listenerARN)
-		}
-		rules = append(rules, page.Rules...)
+	if !IsNetwork(listenerARN) {
+		return rules, nil
 	}
-	return rules, nil
+	if i := slices.IndexFunc(rules, func(rule types.Rule) bool { return aws.ToBool(rule.IsDefault) }); i >= 0 {
+		rules[i].RuleArn = nil
+		return rules, nil
+	}
+	// Only a dual-stack one takes rules, and AWS doesn't say what the call makes of any other.
+	listener, err := (&Client{api}).listener(ctx, listenerARN)
+	if err != nil {
+		return nil, err
+	}
+	return append(rules, types.Rule{IsDefault: aws.Bool(true), Priority: new("default"), Actions: listener.DefaultActions}), nil
 }
 
 // mayAnswer is false only of a login that lets everyone through. An action that we don't know may answer too.
@@ -148,13 +154,24 @@ func condition(c types.RuleCondition) routing.Condition {
 	case c.HttpRequestMethodConfig != nil:
 		result.Wildcards = c.HttpRequestMethodConfig.Values
 	case c.SourceIpConfig != nil:
-		result.Wildcards = c.SourceIpConfig.Values
+		result.Wildcards = sources(*c.SourceIpConfig)
 	case c.QueryStringConfig != nil:
 		for _, pair := range c.QueryStringConfig.Values {
 			result.Wildcards = append(result.Wildcards, cmp.Or(aws.ToString(pair.Key), "*")+"="+aws.ToString(pair.Value))
 		}
 	}
 	return result
+}
+
+// sources returns CIDR blocks. A Network Load Balancer's rule names a whole family of addresses.
+func sources(c types.SourceIpConditionConfig) []string {
+	switch c.IpAddressType {
+	case types.SourceIpAddressTypeEnumIpv4:
+		return []string{"0.0.0.0/0"}
+	case types.SourceIpAddressTypeEnumIpv6:
+		return []string{"::/0"}
+	}
+	return c.Values
 }
 
 func forward(action types.Action) record.Forward {

@@ -52,7 +52,7 @@ type Spec struct {
 	// EditTaskDefinition has the last word on what is registered.
 	EditTaskDefinition func(*ecs.RegisterTaskDefinitionInput)
 
-	// Network makes it a Network Load Balancer, which forwards TCP and has no rules.
+	// Network makes it a Network Load Balancer, which forwards TCP by its default action.
 	Network bool
 	// UDP, with Network, is the protocol of the target groups, the listeners and Port. The health check
 	// is TCP on HealthCheck.Port. With Bridge that port is fixed, so there are two hosts for each task.

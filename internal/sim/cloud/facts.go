@@ -13,8 +13,12 @@ type Facts struct {
 	ServiceTrails bool
 	// HooksOnRollback: a rollback deployment calls the lifecycle hooks too.
 	HooksOnRollback bool
-	// BakingStatus: a deployment reads Baking, not InProgress, while the old tasks are kept.
-	BakingStatus bool
+	// LateRollback: a failed deployment's rollback is created some seconds later, and not with the failure.
+	LateRollback bool
+	// StrictTestListener: a deployment fails at its start if the test listener is on the idle target group.
+	StrictTestListener bool
+	// NoRulesOnIPv4NLB: DescribeRules refuses the listener of a Network Load Balancer that is not dual-stack.
+	NoRulesOnIPv4NLB bool
 	// OpaqueStartedBy: a task's startedBy is not the id of its task set or ECS deployment.
 	OpaqueStartedBy bool
 	// OldestFirst: ListDeployments and ListServiceDeployments give the oldest deployment first.
@@ -49,7 +53,7 @@ type Facts struct {
 // Contrary takes the less likely reading of every fact.
 var Contrary = Facts{
 	WeightedAllAtOnce: true, LatePrimary: true, ServiceTrails: true, HooksOnRollback: true,
-	BakingStatus: true, OpaqueStartedBy: true, OldestFirst: true, ChildDigest: true,
+	LateRollback: true, StrictTestListener: true, NoRulesOnIPv4NLB: true, OpaqueStartedBy: true, OldestFirst: true, ChildDigest: true,
 	SwapsTargetGroups: true, CreatesInOwnGroup: true, SkipsTestStages: true, HooksBeforeShift: true,
 	BreakerCountsExits:    true,
 	StartTimeWhilePending: true, RollbackSkipsLaunchHooks: true, RollbackEndsWaiting: true, RefreshEndsWhileDraining: true,

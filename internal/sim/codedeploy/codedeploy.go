@@ -51,7 +51,7 @@ type Step struct {
 	// Event is a lifecycle event, such as BeforeAllowTraffic, or empty for the deployment as a whole.
 	Event string
 	// Status is the event's (InProgress, Succeeded, Failed or Skipped) or the deployment's (Created,
-	// InProgress, Ready, Baking, Succeeded, Failed or Stopped).
+	// InProgress, Ready, Succeeded, Failed or Stopped).
 	Status string
 }
 

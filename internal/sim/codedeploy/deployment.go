@@ -35,7 +35,7 @@ type deployment struct {
 	StartTime       wire.Epoch        `json:"startTime,omitzero"`
 	CompleteTime    wire.Epoch        `json:"completeTime,omitzero"`
 	Error           *problem          `json:"errorInformation,omitempty"`
-	Rollback        rollbackInfo      `json:"rollbackInfo,omitzero"`
+	Rollback        rollbackInfo      `json:"rollbackInfo"`
 	AutoRollback    *autoRollback     `json:"autoRollbackConfiguration,omitempty"`
 	Style           *style            `json:"deploymentStyle"`
 	BlueGreen       *blueGreen        `json:"blueGreenDeploymentConfiguration"`
@@ -85,7 +85,7 @@ type problem struct {
 type rollbackInfo struct {
 	RollbackID string `json:"rollbackDeploymentId,omitempty"`
 	TriggerID  string `json:"rollbackTriggeringDeploymentId,omitempty"`
-	Message    string `json:"rollbackMessage"`
+	Message    string `json:"rollbackMessage,omitempty"`
 }
 
 // add gives a deployment its id, has it occupy its group and schedules its start.
@@ -176,7 +176,16 @@ func (d *deployment) abort(status string, why *problem, rollBack bool) {
 	}
 	d.end(status, state)
 	// A deployment that never reached its lifecycle has nothing to undo.
-	if rollBack && d.target != nil && d.undoes == nil {
+	switch {
+	case !rollBack || d.target == nil || d.undoes != nil:
+	case d.codeDeploy.cloud.Facts.LateRollback:
+		d.codeDeploy.cloud.After(rollbackDelay, func() {
+			// A deployment that began meanwhile has taken its place.
+			if d.group.lastAttempted == d {
+				d.rollBack()
+			}
+		})
+	default:
 		d.rollBack()
 	}
 }

@@ -20,9 +20,10 @@ const (
 const (
 	startDelay = 2 * time.Second
 	// stepTime is how long a step with nothing to wait for takes, and the gap before the next.
-	stepTime     = 500 * time.Millisecond
-	installPoll  = 15 * time.Second
-	eventTimeout = time.Hour
+	stepTime      = 500 * time.Millisecond
+	installPoll   = 15 * time.Second
+	eventTimeout  = time.Hour
+	rollbackDelay = 3 * time.Second
 )
 
 func (d *deployment) start() {
@@ -170,9 +171,6 @@ func (d *deployment) bake() {
 	wait := stepTime
 	if terminate := d.BlueGreen.Terminate; d.undoes == nil && terminate.Action == "TERMINATE" && terminate.Minutes > 0 {
 		wait = minutes(terminate.Minutes)
-		if d.codeDeploy.cloud.Facts.BakingStatus {
-			d.setStatus(baking)
-		}
 	}
 	d.after(wait, d.succeed)
 }

@@ -119,7 +119,7 @@ func TestTheLiveGroupMustBeBehindEachListener(t *testing.T) {
 		"one rule":   func(s *scene) { s.addRule(1, s.b.B.ARN) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(t, cloud.Facts{}, blueprint.Spec{TestListener: true})
+			s := newScene(t, cloud.Facts{StrictTestListener: name == "test"}, blueprint.Spec{TestListener: true})
 			spoil(s)
 			id := s.deploy(appSpec(s.v2))
 			s.runTo(id, "Failed")
@@ -135,7 +135,6 @@ func TestFactsDecideWhatTheDocumentationLeavesOpen(t *testing.T) {
 		{WeightedAllAtOnce: true}: {"a=0 b=100", "2: PRIMARY 2, ACTIVE 1", "2: PRIMARY 2, ACTIVE 1", "InProgress"},
 		{LatePrimary: true}:       {"b", "1: ACTIVE 2, PRIMARY 1", "2: PRIMARY 2, ACTIVE 1", "InProgress"},
 		{ServiceTrails: true}:     {"b", "1: PRIMARY 2, ACTIVE 1", "1: PRIMARY 2, ACTIVE 1", "InProgress"},
-		{BakingStatus: true}:      {"b", "2: PRIMARY 2, ACTIVE 1", "2: PRIMARY 2, ACTIVE 1", "Baking"},
 	} {
 		s := newScene(t, facts, blueprint.Spec{TerminationWait: 2 * time.Minute})
 		id := s.deploy(appSpec(s.v2))

@@ -33,11 +33,16 @@ func (d *deployment) findSides() *problem {
 	d.blue.tasks = live
 	for _, listener := range d.pair().listeners() {
 		routes, _ := d.codeDeploy.balancers.Routes(listener)
-		if !slices.ContainsFunc(routes, d.blue.servedBy) || slices.ContainsFunc(routes, d.green.servedBy) {
+		onBlue, onGreen := slices.ContainsFunc(routes, d.blue.servedBy), slices.ContainsFunc(routes, d.green.servedBy)
+		if onBlue == onGreen || onGreen && !d.mayBeOnGreen(listener) {
 			return notBehind(listener)
 		}
 	}
 	return nil
+}
+
+func (d *deployment) mayBeOnGreen(listenerARN string) bool {
+	return listenerARN == d.pair().Test.listener() && !d.codeDeploy.cloud.Facts.StrictTestListener
 }
 
 func (s side) servedBy(r elb.Route) bool { return r.Weights[s.groupARN] > 0 }
@@ -52,7 +57,7 @@ func (d *deployment) route(listenerARN string, percent int) bool {
 	routes, _ := d.codeDeploy.balancers.Routes(listenerARN)
 	found := false
 	for _, r := range routes {
-		if d.blue.servedBy(r) {
+		if d.blue.servedBy(r) || d.green.servedBy(r) && d.mayBeOnGreen(listenerARN) {
 			d.codeDeploy.balancers.SetForward(r.RuleARN, weights)
 			found = true
 		}

@@ -22,7 +22,7 @@ type condition struct {
 	Path     *patterns        `xml:"PathPatternConfig"`
 	Header   *headerCondition `xml:"HttpHeaderConfig"`
 	Method   *patterns        `xml:"HttpRequestMethodConfig"`
-	SourceIP *patterns        `xml:"SourceIpConfig"`
+	SourceIP *sourceCondition `xml:"SourceIpConfig"`
 	Query    *queryCondition  `xml:"QueryStringConfig"`
 }
 
@@ -36,6 +36,12 @@ type headerCondition struct {
 	patterns
 }
 
+// sourceCondition has CIDR blocks, or on a Network Load Balancer a family of addresses.
+type sourceCondition struct {
+	patterns
+	Family string `xml:"IpAddressType,omitempty"`
+}
+
 type queryCondition struct{ Values wire.List[queryPattern] }
 
 type queryPattern struct {
@@ -44,7 +50,13 @@ type queryPattern struct {
 }
 
 // completeConditions checks a rule's conditions and fills both spellings of each.
-func completeConditions(conditions []condition) error {
+func completeConditions(conditions []condition, balancerType string) error {
+	if balancerType == network {
+		if len(conditions) != 1 || conditions[0].Field != "source-ip" || conditions[0].SourceIP == nil {
+			return invalid("A rule of a Network Load Balancer must have one 'source-ip' condition")
+		}
+		return oneOf("ipAddressType", conditions[0].SourceIP.Family, "ipv4", "ipv6")
+	}
 	if len(conditions) == 0 {
 		return invalid("A rule must have at least one condition")
 	}
@@ -84,7 +96,7 @@ func (c *condition) complete() (values int, _ error) {
 	case "http-request-method":
 		p = valueOr(c.Method, patterns{})
 	case "source-ip":
-		p = valueOr(c.SourceIP, patterns{})
+		p = valueOr(c.SourceIP, sourceCondition{}).patterns
 		for _, cidr := range p.Values {
 			if _, err := netip.ParsePrefix(cidr); err != nil {
 				return 0, invalid("The source IP '%s' is not a valid CIDR block", cidr)
@@ -114,6 +126,9 @@ func (c *condition) matches(r *http.Request) bool {
 	case "http-request-method":
 		return slices.Contains(c.Method.Values, r.Method)
 	case "source-ip":
+		if c.SourceIP.Family != "" {
+			return c.SourceIP.Family == "ipv4" // listeners take nothing else
+		}
 		client, _ := netip.ParseAddrPort(r.RemoteAddr) // no prefix contains the zero address
 		return slices.ContainsFunc(c.SourceIP.Values, func(cidr string) bool { return netip.MustParsePrefix(cidr).Contains(client.Addr()) })
 	}

@@ -113,17 +113,21 @@ func (in ruleInput) checkTransforms() error {
 	return nil
 }
 
+func (b *loadBalancer) takesRules() bool {
+	return b.Type == application || b.IPAddressType == "dualstack"
+}
+
 func (s *Service) createRule(in ruleInput) (out rulesOutput, _ error) {
 	l, err := s.listeners.get(in.Listener)
 	if err != nil {
 		return out, err
 	}
-	if l.balancer.Type != application {
-		return out, misconfigured("Rules can be added only to the listeners of Application Load Balancers")
+	if !l.balancer.takesRules() {
+		return out, misconfigured("Rules can be added only to the listeners of Application Load Balancers and dual-stack Network Load Balancers")
 	}
 	a, err := s.completeAction(in.Actions, l.balancer, l.Protocol)
 	if err := cmp.Or(
-		inRange("priority", &in.Priority, 1, maxPriority), completeConditions(in.Conditions),
+		inRange("priority", &in.Priority, 1, maxPriority), completeConditions(in.Conditions, l.balancer.Type),
 		in.checkTransforms(), checkTags(nil, in.Tags), err,
 	); err != nil {
 		return out, err
@@ -153,6 +157,9 @@ func (s *Service) describeRules(in struct {
 		if err != nil {
 			return out, err
 		}
+		if !l.balancer.takesRules() && s.cloud.Facts.NoRulesOnIPv4NLB {
+			return out, wire.Errorf("UnsupportedProtocol", "The listener has no rules")
+		}
 		found = l.rules
 	}
 	found, marker, err := page(found, in.paging)
@@ -177,7 +184,7 @@ func (s *Service) modifyRule(in ruleInput) (out rulesOutput, _ error) {
 	}
 	conditions := r.conditions
 	if len(in.Conditions) > 0 {
-		if err := completeConditions(in.Conditions); err != nil {
+		if err := completeConditions(in.Conditions, r.listener.balancer.Type); err != nil {
 			return out, err
 		}
 		conditions = in.Conditions

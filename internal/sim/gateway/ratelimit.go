@@ -14,7 +14,7 @@ type limit struct {
 	code             string
 }
 
-// ECS publishes its figures. The load balancer's are commonly reported, not published.
+// ECS publishes its figures. Of the load balancer's, the burst is known and the rate commonly reported.
 var limits = []*limit{
 	{regexp.MustCompile(`^ecs:(Register|Deregister)TaskDefinition$`), 20, 1, "ThrottlingException"},
 	{regexp.MustCompile(`^ecs:(DescribeTaskDefinition|ListTaskDefinition(s|Families))$`), 50, 20, "ThrottlingException"},

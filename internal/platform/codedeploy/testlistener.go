@@ -1,0 +1,60 @@
+package codedeploy
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/codedeploy/types"
+
+	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/routing"
+)
+
+// CodeDeploy is known to start a deployment whose test listener is on the idle target group, though its guide says
+// that it refuses. So such a release is tried, and only a refusal makes it wait for the listener.
+
+func refusedForRoutes(d release.Deployment) bool {
+	return strings.HasPrefix(d.Error, string(types.ErrorCodeElasticLoadBalancingInvalid)+":")
+}
+
+// idleTestListener says how to mend a test listener that is on the idle group, and is nil for any other.
+func (t *target) idleTestListener(found routes) *reason.Reason {
+	snapshot := found.snapshot(t.config.ECS, t.Service, t.group, nil)
+	if !snapshot.TestIsIdle() {
+		return nil
+	}
+	return new(reason.New(reason.RoutesMismatch, "CodeDeploy refuses to deploy while the test listener %s forwards to the idle target group; point it at %s, in the console or with the AWS CLI",
+		t.group.testListener, routing.GroupName(snapshot.Home())))
+}
+
+// excuseRefused keeps the blame off a release that CodeDeploy has just refused for its test listener.
+func (t *target) excuseRefused(ctx context.Context) error {
+	if !slices.ContainsFunc(t.Seen.Deployments, refusedForRoutes) || !t.Seen.Exists || t.Seen.Obstacle != nil {
+		return nil
+	}
+	found, err := t.ownRoutes(ctx)
+	if err != nil {
+		return err
+	}
+	for i, d := range t.Seen.Deployments {
+		if refusedForRoutes(d) {
+			t.Seen.Deployments[i].Hindrance = t.idleTestListener(found)
+		}
+	}
+	return nil
+}
+
+// wouldRefuse is set while the test listener is on the idle group, if a deployment over the live tasks has been refused.
+func (t *target) wouldRefuse(ctx context.Context, found routes) (*reason.Reason, error) {
+	why := t.idleTestListener(found)
+	if why == nil {
+		return nil, nil
+	}
+	since, err := t.History(ctx, t.Service.Primary().Created)
+	if err != nil || !slices.ContainsFunc(slices.Concat(t.Seen.Deployments, since), refusedForRoutes) {
+		return nil, err
+	}
+	return why, nil
+}
