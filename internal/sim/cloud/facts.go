@@ -19,6 +19,8 @@ type Facts struct {
 	StrictTestListener bool
 	// NoRulesOnIPv4NLB: DescribeRules refuses the listener of a Network Load Balancer that is not dual-stack.
 	NoRulesOnIPv4NLB bool
+	// UntypedImages: ECR gives a Docker image no artifact type in DescribeImages, and no media types in its events.
+	UntypedImages bool
 	// OpaqueStartedBy: a task's startedBy is not the id of its task set or ECS deployment.
 	OpaqueStartedBy bool
 	// OldestFirst: ListDeployments and ListServiceDeployments give the oldest deployment first.
@@ -53,7 +55,7 @@ type Facts struct {
 // Contrary takes the less likely reading of every fact.
 var Contrary = Facts{
 	WeightedAllAtOnce: true, LatePrimary: true, ServiceTrails: true, HooksOnRollback: true,
-	LateRollback: true, StrictTestListener: true, NoRulesOnIPv4NLB: true, OpaqueStartedBy: true, OldestFirst: true, ChildDigest: true,
+	LateRollback: true, StrictTestListener: true, NoRulesOnIPv4NLB: true, UntypedImages: true, OpaqueStartedBy: true, OldestFirst: true, ChildDigest: true,
 	SwapsTargetGroups: true, CreatesInOwnGroup: true, SkipsTestStages: true, HooksBeforeShift: true,
 	BreakerCountsExits:    true,
 	StartTimeWhilePending: true, RollbackSkipsLaunchHooks: true, RollbackEndsWaiting: true, RefreshEndsWhileDraining: true,

@@ -71,7 +71,16 @@ func TestATargetAppearsOnceTheDeploymentStarts(t *testing.T) {
 		got = append(got, fmt.Sprint(set.TaskSetLabel, " ", *set.Identifer, " ", *set.TargetGroup.Name, " ", set.TrafficWeight, set.RunningCount)) //nolint:misspell // AWS spells it so.
 	}
 	sets := s.Service(s.b).TaskSets
-	ecstest.Equal(t, "task sets", got, []string{"Green " + *sets[0].Id + " api-b 0 1", "Blue " + *sets[1].Id + " api-a 100 1"})
+	ecstest.Equal(t, "task sets", got, []string{"Blue " + *sets[1].Id + " api-a 100 1", "Green " + *sets[0].Id + " api-b 0 1"})
+}
+
+func TestWhatAGroupLacksIsThereAndEmpty(t *testing.T) {
+	s := newScene(t, cloud.Facts{}, blueprint.Spec{})
+	out, err := s.CodeDeploy.GetDeploymentGroup(t.Context(), &codedeploy.GetDeploymentGroupInput{ApplicationName: &s.b.Application, DeploymentGroupName: s.request("").DeploymentGroupName})
+	ecstest.Check(t, err)
+	g := out.DeploymentGroupInfo
+	ecstest.Equal(t, "alarms are on", g.AlarmConfiguration.Enabled, false)
+	ecstest.Equal(t, "lists are missing", g.AlarmConfiguration.Alarms == nil || g.Ec2TagFilters == nil || g.OnPremisesInstanceTagFilters == nil || g.AutoScalingGroups == nil, false)
 }
 
 func TestDeploymentsAreListedInPages(t *testing.T) {

@@ -56,7 +56,7 @@ func TestWithoutRollbackAFailureLeavesEverythingWhereItStood(t *testing.T) {
 	id := s.create(in)
 	s.Advance(time.Hour)
 	ecstest.Equal(t, "afterwards", []string{string(s.info(id).Status), s.routes(s.b.ListenerARN), s.revisions()}, []string{"Failed", "b", "2: PRIMARY 2, ACTIVE 1"})
-	ecstest.Equal(t, "rollback", s.info(id).RollbackInfo, nil)
+	ecstest.Equal(t, "rollbackInfo is there, and empty", *s.info(id).RollbackInfo == types.RollbackInfo{}, true)
 }
 
 func TestAHookHasOneHourAndOneAnswer(t *testing.T) {

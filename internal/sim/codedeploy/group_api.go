@@ -60,6 +60,7 @@ func (s *Service) createGroup(in groupInput) (out createGroupOutput, _ error) {
 	g := &group{
 		ID: s.cloud.UUID(), Name: in.DeploymentGroupName, ApplicationName: app.Name, Platform: ecsPlatform, app: app,
 		groupSettings: groupSettings{
+			Alarms:     new(json.RawMessage(`{"enabled": false, "ignorePollAlarmFailure": false, "alarms": []}`)),
 			ConfigName: allAtOnceConfig, Triggers: new(json.RawMessage(`[]`)), OutdatedInstances: "UPDATE", TerminationHook: new(false),
 		},
 	}
@@ -119,6 +120,10 @@ type groupView struct {
 	LastAttempted  *lastDeployment `json:"lastAttemptedDeployment,omitempty"`
 	LastSuccessful *lastDeployment `json:"lastSuccessfulDeployment,omitempty"`
 	TargetRevision *revision       `json:"targetRevision,omitempty"`
+	// These are for EC2, and are there, empty, on the other platforms.
+	EC2Tags        [0]string `json:"ec2TagFilters"`
+	OnPremisesTags [0]string `json:"onPremisesInstanceTagFilters"`
+	ScalingGroups  [0]string `json:"autoScalingGroups"`
 }
 
 type lastDeployment struct {

@@ -80,7 +80,7 @@ func TestGradualShiftsMoveWeightsOnSchedule(t *testing.T) {
 			s.runTo(id, "AllowTraffic InProgress")
 			for minute, percent := range want {
 				ecstest.Equal(t, fmt.Sprint("minute ", minute), s.routes(s.b.ListenerARN), fmt.Sprintf("a=%d b=%d", 100-percent, percent))
-				green := s.target(id).TaskSetsInfo[0]
+				green := s.target(id).TaskSetsInfo[1]
 				ecstest.Equal(t, "green", fmt.Sprint(green.TaskSetLabel, " ", green.TrafficWeight, *green.Status == "PRIMARY"), fmt.Sprint("Green ", percent, percent == 100))
 				s.Advance(time.Minute)
 			}

@@ -69,8 +69,8 @@ func (d *deployment) taskSets() (sets []taskSetInfo) {
 			sets = append(sets, taskSetInfo{info.ID, info.Status, label, named{s.groupName}, weight, info.Desired, info.Pending, info.Running})
 		}
 	}
-	add(d.green, "Green", d.percent)
 	add(d.blue, "Blue", 100-d.percent)
+	add(d.green, "Green", d.percent)
 	return sets
 }
 

@@ -64,9 +64,15 @@ func (s *Service) describeImages(in struct {
 	}
 	out.ImageDetails = make([]imageDetail, len(digests))
 	for i, digest := range digests {
-		out.ImageDetails[i] = r.detail(r.byDigest[digest])
+		if out.ImageDetails[i] = r.detail(r.byDigest[digest]); s.untyped(r.byDigest[digest]) {
+			out.ImageDetails[i].ArtifactType = ""
+		}
 	}
 	return out, err
+}
+
+func (s *Service) untyped(img *image) bool {
+	return s.cloud.Facts.UntypedImages && img.Config.MediaType == dockerConfig
 }
 
 func (r *repository) named(ids []imageID, filter imageFilter) (digests []string, err error) {

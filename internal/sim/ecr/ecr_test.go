@@ -102,6 +102,14 @@ func TestEachKindEmitsItsEventsAndRunsOrNot(t *testing.T) {
 	}
 }
 
+func TestAnOrdinaryImageMayGoWithoutItsType(t *testing.T) {
+	f := start()
+	f.cloud.Facts.UntypedImages = true
+	f.push(ecr.Plain, "v1")
+	equal(t, f.events, []string{"PUSH v1 "})
+	equal(t, must(f.client.DescribeImages(t.Context(), &sdk.DescribeImagesInput{RepositoryName: name})).ImageDetails[0].ArtifactMediaType, nil)
+}
+
 func TestPullTakesEveryFormOfReference(t *testing.T) {
 	f := start()
 	old, latest := f.push(ecr.Plain, "latest"), f.push(ecr.Plain, "latest")
@@ -120,7 +128,10 @@ func TestPullTakesEveryFormOfReference(t *testing.T) {
 
 func TestRetaggingKeepsTheFirstPushTime(t *testing.T) {
 	f, ctx := start(), t.Context()
-	digest, pushedAt := f.push(ecr.Plain, "v1"), f.cloud.Now()
+	pushedAt := f.cloud.Now()
+	// ECR drops the fraction.
+	f.cloud.Advance(time.Second / 2)
+	digest := f.push(ecr.Plain, "v1")
 	f.cloud.Advance(time.Hour)
 	newer := f.push(ecr.Plain, "prod")
 	manifest := must(f.client.BatchGetImage(ctx, &sdk.BatchGetImageInput{RepositoryName: name, ImageIds: tagged("v1")})).Images[0].ImageManifest

@@ -71,7 +71,7 @@ func (s *Service) store(r *repository, img *image, tag, action string) error {
 	if known := r.byDigest[img.digest]; known != nil {
 		img = known
 	} else {
-		img.pushedAt = s.cloud.Now()
+		img.pushedAt = s.cloud.Now().Truncate(time.Second)
 		r.byDigest[img.digest] = img
 	}
 	if tag != "" {
@@ -109,6 +109,8 @@ func (s *Service) announce(r *repository, img *image, tag, action string) {
 		s.cloud.Emit(s.cloud.NewEvent("aws.ecr", "ECR Replication Action", []string{r.ARN}, detail))
 		return
 	}
-	detail.ManifestType, detail.ArtifactType = img.MediaType, img.Config.MediaType
+	if !s.untyped(img) {
+		detail.ManifestType, detail.ArtifactType = img.MediaType, img.Config.MediaType
+	}
 	s.cloud.Emit(s.cloud.NewEvent("aws.ecr", "ECR Image Action", nil, detail))
 }
