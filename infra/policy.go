@@ -103,7 +103,7 @@ func refreshASGs(r resources) []grant {
 	return []grant{
 		on(d.asgs, "autoscaling:StartInstanceRefresh", "autoscaling:RollbackInstanceRefresh", "autoscaling:CancelInstanceRefresh"),
 		// The config can't know a template's id before Terraform has made it, so a tag picks it out.
-		on(d.launchTemplates, "ec2:CreateLaunchTemplateVersion").only("StringLike", "aws:ResourceTag/"+install.TemplateTag, "*"),
+		on(d.launchTemplates, "ec2:CreateLaunchTemplateVersion", "ec2:DeleteLaunchTemplateVersions").only("StringLike", "aws:ResourceTag/"+install.TemplateTag, "*"),
 		// Auto Scaling lets only those name a version who could launch it themselves.
 		on(anything, "ec2:RunInstances").only("ArnLike", "ec2:LaunchTemplate", d.launchTemplates...),
 		ifAny(d.asgs, on(anything, "ec2:CreateTags").only("StringEquals", "ec2:CreateAction", "RunInstances")),
@@ -200,7 +200,7 @@ func hookPolicy(r resources) []grant {
 		ifAny(r.services, on(anything, "elasticloadbalancing:DescribeTargetHealth")),
 		// IAM has no resource type for this.
 		on(anything, "ec2:DescribeInstances", "elasticloadbalancing:DescribeTargetGroups"),
-		on(r.asgs, "autoscaling:CompleteLifecycleAction"),
+		on(r.asgs, "autoscaling:CompleteLifecycleAction", "autoscaling:RecordLifecycleActionHeartbeat"),
 	})
 }
 

@@ -41,13 +41,14 @@ var groupVerbs = map[string]verb{
 	"launch-hook": func(w *world, args []string) {
 		_, err := autoscaling.NewFromConfig(w.User).PutLifecycleHook(w.ctx, &autoscaling.PutLifecycleHookInput{
 			AutoScalingGroupName: &args[0], LifecycleHookName: new("cutover-checks"), LifecycleTransition: new("autoscaling:EC2_INSTANCE_LAUNCHING"),
-			DefaultResult: new("CONTINUE"), HeartbeatTimeout: new(int32(840)),
+			DefaultResult: new("CONTINUE"), HeartbeatTimeout: new(int32(120)),
 		})
 		w.Check(err)
 	},
 	"owner": func(w *world, args []string) {
 		groups, machines := autoscaling.NewFromConfig(w.User), ec2api.NewFromConfig(w.User)
 		call, known := map[string]func(*world, string){
+			"CreateAutoScalingGroup": sceneCall(groups.CreateAutoScalingGroup),
 			"CreateOrUpdateTags":     sceneCall(groups.CreateOrUpdateTags),
 			"PutLifecycleHook":       sceneCall(groups.PutLifecycleHook),
 			"SuspendProcesses":       sceneCall(groups.SuspendProcesses),

@@ -139,7 +139,19 @@ type ASG struct {
 	Name string `json:"name"`
 	// Port is where checks reach an instance. Zero means its target group's.
 	Port int `json:"port,omitempty"`
+	// Protected is empty for HoldForProtected.
+	Protected Protected `json:"protected,omitempty"`
 }
+
+// Protected is what a release does about instances that are protected from scale-in.
+type Protected string
+
+// A release starts only once none is protected, or has its refresh wait for each, or replaces them regardless.
+const (
+	HoldForProtected Protected = "hold"
+	WaitForProtected Protected = "wait"
+	ReplaceProtected Protected = "replace"
+)
 
 // AMI says which AMIs deploy: the newest of those that match in every way.
 type AMI struct {

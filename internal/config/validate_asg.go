@@ -32,6 +32,7 @@ func defaultsFor(service, defaults *yamlread.Node) *yamlread.Node {
 }
 
 func (l *loader) asg(a *ASG) {
+	oneOf(l, &a.Protected, "protected", string(HoldForProtected), string(WaitForProtected), string(ReplaceProtected))
 	if l.Has(&a.Port) && (a.Port < 1 || a.Port > 65535) {
 		l.Reportf(&a.Port, "port is %d; write one from 1 to 65535", a.Port)
 	}

@@ -13,7 +13,6 @@ import (
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/rig"
 	"github.com/cutover/cutover/internal/sandbox"
@@ -73,7 +72,7 @@ func TestTheGroupModuleExplainsBadInputAndOutputsWhatIsLive(t *testing.T) {
 	var got map[string]groupOutputs
 	r.Must(json.Unmarshal([]byte(w.must("output", "-json", "all")), &got))
 
-	hook := launchHook{install.LaunchHook(r.Config.Name), "autoscaling:EC2_INSTANCE_LAUNCHING", "CONTINUE", int(install.LeastHeartbeat(slowestGroup(t), 0) / time.Second)}
+	hook := launchHook{install.LaunchHook(r.Config.Name), "autoscaling:EC2_INSTANCE_LAUNCHING", "CONTINUE", int(install.Heartbeat / time.Second)}
 	want := map[string]groupOutputs{
 		"new":     {"7", firstAMI, firstAMI, "absent", hook},
 		"pinned":  {"1", later, live, "steady", hook},
@@ -90,16 +89,4 @@ func TestTheGroupModuleExplainsBadInputAndOutputsWhatIsLive(t *testing.T) {
 
 	w.write("calls.tf", call("new", "api", inputs{}))
 	w.expect(1, plan(), "service api is not an Auto Scaling group")
-}
-
-// slowestGroup has the longest check_timeout that a config may.
-func slowestGroup(t *testing.T) config.Service {
-	t.Helper()
-	for timeout := 15 * time.Minute; timeout > 0; timeout -= time.Second {
-		if cfg, err := config.Parse("cutover.yaml", fmt.Appendf(nil, "services: {web: {asg: {name: web}, ami: {name: web-*}, check_timeout: %s}}", timeout)); err == nil {
-			return cfg.Services["web"]
-		}
-	}
-	t.Fatal("no check_timeout is valid")
-	return config.Service{}
 }

@@ -1,12 +1,14 @@
 package doctor
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/imageref"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/reason/phrase"
@@ -54,6 +56,10 @@ func launchTemplate(e *exam) {
 		e.report(Fault, "The group has overrides with a launch template or an AMI of their own, and a release has only one.",
 			"Keep only instance types in its mixed_instances_policy's overrides, and give any other AMI a group of its own.")
 	}
+	if len(group.SharesWith) > 0 {
+		e.report(Warning, fmt.Sprintf("The launch template %s is also used by %s, so cutover deletes none of its old versions, and EC2 takes only 10,000.", group.Template, phrase.List(group.SharesWith)),
+			"Give each group a launch template of its own.")
+	}
 	e.pass("The group launches from the one launch template %s.", group.Template)
 }
 
@@ -95,6 +101,20 @@ func suspendedProcesses(e *exam) {
 			fmt.Sprintf("Take %s out of its suspended_processes, or run aws autoscaling resume-processes.", phrase.List(needed)))
 	}
 	e.pass("No process that a refresh needs is suspended.")
+}
+
+func protectedInstances(e *exam) {
+	group := e.scalingGroup()
+	if group == nil {
+		return
+	}
+	const always = "set asg.protected to wait if each instance lifts its protection within an hour, or else to replace."
+	if len(group.Holding) > 0 {
+		e.report(Warning, fmt.Sprintf("Releases wait, as a refresh could not replace every instance: %s.", phrase.List(group.Holding)), "Lift the protection, or end the standby. If some instance is always protected, "+always)
+	} else if group.ProtectsNew && cmp.Or(e.Config.ASG.Protected, config.HoldForProtected) == config.HoldForProtected {
+		e.report(Warning, "The group protects every new instance from scale-in, and releases wait while any is protected.", "Turn protect_from_scale_in off, or "+always)
+	}
+	e.pass("No instance's protection or standby holds up a release.")
 }
 
 func mixedInstances(e *exam) {

@@ -2,10 +2,13 @@ package doctor
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
 )
+
+const longHeartbeat = 5 * time.Minute
 
 func launchHook(e *exam) {
 	if e.scalingGroup() == nil || !e.checksInstances() {
@@ -15,9 +18,9 @@ func launchHook(e *exam) {
 	if !ok {
 		return
 	}
-	name, least := install.LaunchHook(e.all.Config.Name), install.LeastHeartbeat(e.Config, e.scalingGroup().Grace)
+	name := install.LaunchHook(e.all.Config.Name)
 	if hook == nil {
-		fix := fmt.Sprintf("give the group an aws_autoscaling_lifecycle_hook named %s for autoscaling:EC2_INSTANCE_LAUNCHING, with default_result CONTINUE and a heartbeat_timeout of at least %.0f.", name, least.Seconds())
+		fix := fmt.Sprintf("give the group an aws_autoscaling_lifecycle_hook named %s for autoscaling:EC2_INSTANCE_LAUNCHING, with default_result CONTINUE and a heartbeat_timeout of %.0f.", name, install.Heartbeat.Seconds())
 		switch knows, ok := e.installed(); {
 		case !ok:
 		case !knows:
@@ -27,9 +30,11 @@ func launchHook(e *exam) {
 		}
 		return
 	}
-	if hook.Heartbeat < least {
-		e.report(Fault, fmt.Sprintf("The lifecycle hook %s waits %s, and the checks may take %s, so cutover refuses to deploy.", name, config.Duration(hook.Heartbeat), config.Duration(least)),
-			fmt.Sprintf("Set its heartbeat_timeout to at least %.0f, or set a shorter check_timeout.", least.Seconds()))
+	fix := fmt.Sprintf("Set its heartbeat_timeout to %.0f, as the Terraform module does. cutover extends it while it checks an instance.", install.Heartbeat.Seconds())
+	if hook.Heartbeat < install.LeastHeartbeat {
+		e.report(Fault, fmt.Sprintf("The lifecycle hook %s waits %s, and needs %s to be sure of holding an instance, so cutover refuses to deploy.", name, config.Duration(hook.Heartbeat), config.Duration(install.LeastHeartbeat)), fix)
+	} else if hook.Heartbeat > longHeartbeat {
+		e.report(Warning, fmt.Sprintf("The lifecycle hook %s would hold up a scale-out for %s if cutover didn't answer.", name, config.Duration(hook.Heartbeat)), fix)
 	}
 	if hook.DefaultResult != "CONTINUE" {
 		e.report(Warning, fmt.Sprintf("The lifecycle hook %s defaults to %s, so the group could launch no instance while cutover doesn't answer.", name, hook.DefaultResult),

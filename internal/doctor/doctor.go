@@ -103,6 +103,7 @@ var (
 		{"pinned_version", pinnedVersion},
 		{"template_tag", templateTag},
 		{"suspended_processes", suspendedProcesses},
+		{"protected_instances", protectedInstances},
 		{"mixed_instances", mixedInstances},
 		{"ami", matchingAMI},
 		{"roles", instanceRoles},

@@ -33,12 +33,17 @@ type ScalingGroup struct {
 	LaunchConfiguration, Template, Version string
 	// OwnImages is set where an override has a launch template or an AMI of its own.
 	OwnImages bool
+	// SharesWith are the other groups that use its launch template.
+	SharesWith []string
 	// TargetGroup is the ARN of the first, which the record names.
 	TargetGroup string
 	// Grace is the health check grace period.
 	Grace              time.Duration
 	ELBHealthChecks    bool
 	Suspended, Subnets []string
+	// Holding are the instances that releases wait for. ProtectsNew is set where each is protected from its launch.
+	Holding     []string
+	ProtectsNew bool
 }
 
 // Stranded are the instances that a refresh which failed has left in service, and their version.

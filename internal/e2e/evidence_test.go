@@ -78,7 +78,7 @@ func on(t *testing.T, platforms []platform, spec blueprint.Spec, keys string, te
 
 func (p platform) install(r *rig.Rig, spec blueprint.Spec, keys string) subject {
 	if p == instanceRefresh {
-		g := installGroup(r, blueprint.GroupSpec{Hook: hooked.Hook, HookTimeout: 14 * time.Minute, GracePeriod: spec.GracePeriod, SecondPort: spec.SecondPort, Desired: spec.DesiredCount}, byDefault(groupSettings)+keys)
+		g := installGroup(r, blueprint.GroupSpec{Hook: hooked.Hook, GracePeriod: spec.GracePeriod, SecondPort: spec.SecondPort, Desired: spec.DesiredCount}, byDefault(groupSettings)+keys)
 		return subject{Rig: r, push: g.build}
 	}
 	settings := rig.Settings

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
+	"time"
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/fault"
@@ -22,6 +24,8 @@ type Launches interface {
 	RefreshOf(ctx context.Context, service config.Service, instanceID string) (Refresh, error)
 	// InService returns the instances of a refresh's version that serve, and none if it has failed.
 	InService(ctx context.Context, service config.Service, refreshID string) ([]string, error)
+	// KeepWaiting starts the lifecycle hook's heartbeat afresh. It succeeds too where the instance waits no more.
+	KeepWaiting(ctx context.Context, launch trigger.Launch) error
 	// Complete succeeds too where the instance has had its answer already.
 	Complete(ctx context.Context, launch trigger.Launch, passed bool) error
 }
@@ -60,6 +64,7 @@ func (h *Hook) HandleLaunch(ctx context.Context, launch trigger.Launch) error {
 		return h.complete(ctx, log, launch, true)
 	}
 
+	defer h.keepWaiting(ctx, log, launch)()
 	report := h.checkInstance(judging, log.With("deployment", refreshID), service, refreshID, launch.Instance)
 	if report == nil {
 		return h.complete(ctx, log, launch, false)
@@ -72,6 +77,27 @@ func (h *Hook) HandleLaunch(ctx context.Context, launch trigger.Launch) error {
 		h.tellDeploy(ctx, log, service)
 	}
 	return err
+}
+
+// keepWaiting holds an instance at the lifecycle hook until it is told to stop, or the function dies.
+func (h *Hook) keepWaiting(ctx context.Context, log *slog.Logger, launch trigger.Launch) (stop func()) {
+	beat := func() {
+		h.bestEffort(ctx, log, storeTime, func(ctx context.Context) error { return h.Launches.KeepWaiting(ctx, launch) })
+	}
+	// The event may have come late.
+	beat()
+	var beating sync.WaitGroup
+	stopped := make(chan struct{})
+	beating.Go(func() {
+		for due := time.Tick(install.HeartbeatPause); ; beat() {
+			select {
+			case <-due:
+			case <-stopped:
+				return
+			}
+		}
+	})
+	return func() { close(stopped); beating.Wait() }
 }
 
 // complete fails only if it couldn't answer and a repeat might.

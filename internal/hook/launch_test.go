@@ -9,6 +9,7 @@ import (
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/hook"
+	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/trigger"
 )
@@ -19,10 +20,18 @@ type launcher struct {
 	refresh         hook.Refresh
 	launch          trigger.Launch
 	signals, delays int
+	// beats are the times at which the instance was kept waiting, and heart is the trouble with that.
+	beats []time.Time
+	heart trouble
 }
 
 func (l *launcher) RefreshOf(ctx context.Context, _ config.Service, _ string) (hook.Refresh, error) {
 	return l.refresh, l.identify.strike(ctx)
+}
+
+func (l *launcher) KeepWaiting(ctx context.Context, _ trigger.Launch) error {
+	l.beats = append(l.beats, time.Now())
+	return l.heart.strike(ctx)
 }
 
 func (l *launcher) Complete(ctx context.Context, _ trigger.Launch, passed bool) error {
@@ -60,6 +69,8 @@ func TestOnlyAnInstanceOfABadRefreshIsAbandoned(t *testing.T) {
 		"a broken config":           {func(l *launcher) { l.Broken, l.Config = errDown, nil }, goesOn, ""},
 		"an unknown group":          {func(l *launcher) { l.launch.Group = "other" }, goesOn, ""},
 		"someone else's hook":       {func(l *launcher) { l.launch.Hook = "theirs" }, nil, ""},
+		"the heartbeat is refused":  {func(l *launcher) { l.heart = fails(errDown, always) }, goesOn, "instance#i-1"},
+		"the heartbeat hangs":       {func(l *launcher) { l.heart = hangs }, goesOn, "instance#i-1"},
 		"the answer is missed":      {func(l *launcher) { l.answer = fails(errDown, 2) }, goesOn, "instance#i-1"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -74,6 +85,14 @@ func TestOnlyAnInstanceOfABadRefreshIsAbandoned(t *testing.T) {
 				defer cancel()
 				if err := l.HandleLaunch(ctx, l.launch); err != nil {
 					t.Error(err)
+				}
+				if (len(l.beats) > 0) != (c.report != "") {
+					t.Errorf("it sent %d heartbeats, and only an instance that is checked gets any", len(l.beats))
+				}
+				for i, next := range append(l.beats, time.Now())[1:] {
+					if gap := next.Sub(l.beats[i]); gap >= install.LeastHeartbeat/2 {
+						t.Errorf("%s passed without a heartbeat", gap)
+					}
 				}
 			})
 			if (l.delays > 0) != (l.table != nil) {

@@ -44,14 +44,18 @@ func ListenerLag(service config.Service, network bool) time.Duration {
 func CheckTime(service config.Service, grace, lag time.Duration) time.Duration {
 	timeout := CheckTimeout(service, grace)
 	if service.ASG != nil {
-		// The lifecycle hook's heartbeat has no room for more.
+		// There is one instance to check, and it has started.
 		return timeout + finishTime
 	}
 	// A task may start at the end of the first timeout, and gets one of its own.
 	return min(lag+2*timeout+finishTime+time.Duration(service.CheckPasses)*time.Second, lambdaLimit-hookMargin)
 }
 
-// LeastHeartbeat is how long the LaunchHook must hold an instance.
-func LeastHeartbeat(service config.Service, grace time.Duration) time.Duration {
-	return CheckTime(service, grace, 0) + hookMargin
-}
+// The LaunchHook's heartbeat is how long an instance waits for a hook that is silent. One that checks it keeps it waiting.
+const (
+	// Heartbeat is the Terraform module's. It leaves time for Lambda's first retry, which comes after a minute.
+	Heartbeat = 2 * time.Minute
+	// HeartbeatPause is the time between the hook's beats. With LeastHeartbeat, one of them may be lost.
+	HeartbeatPause = 20 * time.Second
+	LeastHeartbeat = time.Minute
+)

@@ -70,7 +70,7 @@ func (p *Playground) attachLaunchHooks(ctx context.Context) error {
 	for _, c := range install.On(p.config, install.AutoScaling) {
 		_, err := autoscaling.NewFromConfig(p.box.User).PutLifecycleHook(ctx, &autoscaling.PutLifecycleHookInput{
 			AutoScalingGroupName: &c.ASG.Name, LifecycleHookName: new(install.LaunchHook(p.config.Name)), LifecycleTransition: new("autoscaling:EC2_INSTANCE_LAUNCHING"),
-			DefaultResult: new("CONTINUE"), HeartbeatTimeout: new(int32(install.LeastHeartbeat(c, 0).Seconds()) + 1),
+			DefaultResult: new("CONTINUE"), HeartbeatTimeout: new(int32(install.Heartbeat.Seconds())),
 		})
 		if err != nil {
 			return err

@@ -49,6 +49,7 @@ const (
 	NoLaunchTemplate     Code = "no_launch_template"
 	UnpinnedVersion      Code = "unpinned_version"
 	ProcessSuspended     Code = "process_suspended"
+	InstancesProtected   Code = "instances_protected"
 	NoHook               Code = "no_hook"
 	RollbackOff          Code = "rollback_off"
 	WrongContainer       Code = "wrong_container"
@@ -165,6 +166,7 @@ var catalogue = map[Code]struct {
 	NoLaunchTemplate:     {warn, "Move the group to one launch template, at a numbered version. cutover doctor shows how."},
 	UnpinnedVersion:      {warn, "Give the group the module's launch_template_version, and the template an AMI's id."},
 	ProcessSuspended:     {warn, "Resume that process."},
+	InstancesProtected:   {warn, "Lift the protection, or end the standby. If the group always has protected instances, set asg.protected."},
 	NoHook:               {warn, "Give the service the lifecycle_hook that the Terraform module outputs."},
 	RollbackOff:          {warn, "Set rollback = true there, or switch it off."},
 	WrongContainer:       {warn, "Give the task definition the container and port that the service's load_balancer names."},

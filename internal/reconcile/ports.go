@@ -119,6 +119,12 @@ type Target interface {
 	EndBake(ctx context.Context, deploymentID string) error
 }
 
+// Pruner is a Target whose platform takes only so many revisions.
+type Pruner interface {
+	// Prune deletes revisions of cutover's own that nothing needs.
+	Prune(ctx context.Context, keep release.Retention) error
+}
+
 // Preflight reads what the checks depend on beyond the service. What it may not read is left unknown, and is no error.
 type Preflight interface {
 	Missing(ctx context.Context, dependencies []reach.Dependency) ([]reach.Problem, error)

@@ -95,6 +95,12 @@ func (r *Reconciler) pass(ctx context.Context, service release.Service, why prom
 		due, err = append(due, news...), errors.Join(startErr, err)
 	}
 	r.notify(ctx, service.Name, due)
+	if pruner, ok := target.(Pruner); ok && decision.Start != nil {
+		// Only a start adds a revision, and the next start deletes what this one could not.
+		if err := pruner.Prune(ctx, release.Retain(service, decision.State, decision.Start.Release)); err != nil {
+			r.Log.WarnContext(ctx, err.Error(), "service", service.Name)
+		}
+	}
 	return decision, err
 }
 

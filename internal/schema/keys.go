@@ -91,8 +91,9 @@ var keys = map[string]key{
 	"ECS.service": {about: "The ECS service's name or ARN. Default: the service's name in this file."},
 	"ECS.family":  {about: "The task definition family. Default: the ECS service's name."},
 
-	"ASG.name": {about: "The group's name or ARN. Default: the service's name in this file."},
-	"ASG.port": {about: "Where checks reach an instance. Default: the target group's port.", most: 65535},
+	"ASG.name":      {about: "The group's name or ARN. Default: the service's name in this file."},
+	"ASG.port":      {about: "Where checks reach an instance. Default: the target group's port.", most: 65535},
+	"ASG.protected": {about: "What a release does about instances that are protected from scale-in. Default: hold.", words: words(config.HoldForProtected, config.WaitForProtected, config.ReplaceProtected)},
 
 	"AMI.name":   {about: "A pattern for the AMIs' names, in which * stands for any text and ? for one character. The newest deploys."},
 	"AMI.owners": {about: "Whose AMIs may deploy: self, amazon or an account's 12 digits. Default: self.", pattern: `self|amazon|[0-9]{12}`},

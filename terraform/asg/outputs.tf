@@ -32,8 +32,8 @@ output "lifecycle_hook" {
     # So that no fault of cutover's blocks a scale-out.
     default_result = "CONTINUE"
 
-    # Enough for the longest check_timeout.
-    heartbeat_timeout = 840
+    # The longest that a silent cutover holds up a scale-out. The hook extends it while it checks an instance.
+    heartbeat_timeout = 120
   }
 }
 

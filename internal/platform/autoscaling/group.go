@@ -76,7 +76,11 @@ func (p pin) number() int {
 }
 
 func (p pin) is(other pin) bool {
-	return p.number() > 0 && p.version == other.version && (p.id != "" && p.id == other.id || p.name != "" && p.name == other.name)
+	return p.number() > 0 && p.version == other.version && p.sharesTemplate(other)
+}
+
+func (p pin) sharesTemplate(other pin) bool {
+	return p.id != "" && p.id == other.id || p.name != "" && p.name == other.name
 }
 
 func revisionID(templateID string, number int) string {

@@ -69,6 +69,14 @@ func (p *Platform) InService(ctx context.Context, service config.Service, refres
 	return nil, nil
 }
 
+// KeepWaiting implements hook.Launches.
+func (p *Platform) KeepWaiting(ctx context.Context, launch trigger.Launch) error {
+	_, err := p.api.RecordLifecycleActionHeartbeat(ctx, &autoscaling.RecordLifecycleActionHeartbeatInput{
+		AutoScalingGroupName: &launch.Group, LifecycleHookName: &launch.Hook, InstanceId: &launch.Instance,
+	})
+	return unlessAnswered(awsapi.Wrap(err, "keep instance %.40q waiting", launch.Instance))
+}
+
 // Complete implements hook.Launches.
 func (p *Platform) Complete(ctx context.Context, launch trigger.Launch, passed bool) error {
 	in := &autoscaling.CompleteLifecycleActionInput{
@@ -81,9 +89,13 @@ func (p *Platform) Complete(ctx context.Context, launch trigger.Launch, passed b
 		in.LifecycleActionToken = &launch.Token
 	}
 	_, err := p.api.CompleteLifecycleAction(ctx, in)
-	// Auto Scaling has no more specific code for an instance that no longer waits.
+	return unlessAnswered(awsapi.Wrap(err, "answer %s for instance %.40q", *in.LifecycleActionResult, launch.Instance))
+}
+
+// unlessAnswered drops the error for an instance that no longer waits, for which Auto Scaling has no more specific code.
+func unlessAnswered(err error) error {
 	if awsapi.HasCode(err, "ValidationError") {
 		return nil
 	}
-	return awsapi.Wrap(err, "answer %s for instance %.40q", *in.LifecycleActionResult, launch.Instance)
+	return err
 }

@@ -1,6 +1,7 @@
 package autoscaling
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -40,7 +41,7 @@ func (t *target) obstacle() *reason.Reason {
 // Ground implements reconcile.Target.
 func (t *target) Ground(ctx context.Context) (release.Ground, error) {
 	var (
-		ground release.Ground
+		ground = release.Ground{Risk: t.held()}
 		err    error
 	)
 	for _, process := range t.group.SuspendedProcesses {
@@ -51,12 +52,15 @@ func (t *target) Ground(ctx context.Context) (release.Ground, error) {
 	if !t.group.isChecked(t.config.Service) {
 		return ground, nil
 	}
-	var setup reach.Setup
+	var (
+		setup    reach.Setup
+		unhooked *reason.Reason
+	)
 	err = parallel.Do(
-		func() (err error) { ground.Risk, err = t.unhooked(ctx); return err },
+		func() (err error) { unhooked, err = t.unhooked(ctx); return err },
 		func() (err error) { setup, err = t.setup(ctx, t.config.Service, t.group); return err },
 	)
-	setup.HasNetwork, ground.Checks = t.config.HasNetwork, &setup
+	setup.HasNetwork, ground.Checks, ground.Risk = t.config.HasNetwork, &setup, cmp.Or(unhooked, ground.Risk)
 	return ground, err
 }
 
@@ -73,8 +77,8 @@ func (t *target) unhooked(ctx context.Context) (*reason.Reason, error) {
 	if i < 0 {
 		return new(reason.New(reason.NoHook, "group %s has no launch lifecycle hook named %s", group, name)), nil
 	}
-	if waits, least := time.Duration(aws.ToInt32(out.LifecycleHooks[i].HeartbeatTimeout))*time.Second, install.LeastHeartbeat(t.config.Service, t.group.grace()); waits < least {
-		return new(reason.New(reason.NoHook, "the lifecycle hook %s of group %s waits %s, and the checks may take %s", name, group, waits, least)), nil
+	if waits := time.Duration(aws.ToInt32(out.LifecycleHooks[i].HeartbeatTimeout)) * time.Second; waits < install.LeastHeartbeat {
+		return new(reason.New(reason.NoHook, "the lifecycle hook %s of group %s waits %s, and the hook needs %s to be sure of holding an instance", name, group, waits, install.LeastHeartbeat)), nil
 	}
 	return nil, nil
 }

@@ -124,7 +124,11 @@ func (t *target) Start(ctx context.Context, plan release.Plan, revision string) 
 	}
 	preferences := &types.RefreshPreferences{MinHealthyPercentage: aws.Int32(100), MaxHealthyPercentage: &surge, AutoRollback: aws.Bool(true), SkipMatching: aws.Bool(true)}
 	if plan.Release.Unchecked() {
-		preferences.BakeTime = aws.Int32(urgentBake)
+		// An instance in standby serves nobody, so it need not hold up what is urgent.
+		preferences.BakeTime, preferences.StandbyInstances = aws.Int32(urgentBake), types.StandbyInstancesIgnore
+	}
+	if plan.Release.Unchecked() || t.config.ASG.Protected == config.ReplaceProtected {
+		preferences.ScaleInProtectedInstances = types.ScaleInProtectedInstancesRefresh
 	}
 	out, err := t.api.StartInstanceRefresh(ctx, &autoscaling.StartInstanceRefreshInput{
 		AutoScalingGroupName: &t.config.ASG.Name, DesiredConfiguration: desired, Preferences: preferences,

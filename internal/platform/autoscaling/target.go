@@ -118,6 +118,9 @@ func (t *target) deployments(ctx context.Context, wanted func(refresh) bool) ([]
 			continue
 		}
 		own := r.deployments(t.group, t.config.Service)
+		if gaveUpWaiting(own[0]) {
+			own[0].Hindrance = t.held()
+		}
 		// Neither a refresh nor, unseen by Terraform, a version can bear a mark. But each claim makes a version
 		// of its own, so the first refresh to one of ours is ours.
 		if target := r.pin(); target.number() > 0 && !slices.ContainsFunc(t.refreshes[i+1:], func(earlier refresh) bool { return earlier.pin().is(target) }) {

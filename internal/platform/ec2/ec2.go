@@ -1,4 +1,4 @@
-// Package ec2 reads instances, their network, AMIs and launch templates, and makes versions of the last.
+// Package ec2 reads instances, their network, AMIs and launch templates, and makes and deletes versions of the last.
 package ec2
 
 import (

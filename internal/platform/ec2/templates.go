@@ -28,7 +28,8 @@ type Version struct {
 	Image   string
 	Created time.Time
 	// Creator is the name of the user or session that made it. A Lambda function's session has its name.
-	Creator string
+	Creator   string
+	IsDefault bool
 
 	description *string
 	data        types.ResponseLaunchTemplateData
@@ -58,7 +59,30 @@ func (c *Client) VersionsFrom(ctx context.Context, template string, number int) 
 	return c.versions(ctx, template, ec2.DescribeLaunchTemplateVersionsInput{MinVersion: new(strconv.Itoa(max(number, 1)))})
 }
 
+// BareVersions returns all of a template's versions, the newest first. They lack their settings, since thousands
+// with user data would not fit in memory.
+func (c *Client) BareVersions(ctx context.Context, template string) ([]Version, error) {
+	return c.describe(ctx, template, ec2.DescribeLaunchTemplateVersionsInput{}, bareVersion)
+}
+
 func (c *Client) versions(ctx context.Context, template string, in ec2.DescribeLaunchTemplateVersionsInput) ([]Version, error) {
+	return c.describe(ctx, template, in, func(from types.LaunchTemplateVersion) Version {
+		v := bareVersion(from)
+		if from.LaunchTemplateData != nil {
+			v.data, v.Image = *from.LaunchTemplateData, aws.ToString(from.LaunchTemplateData.ImageId)
+		}
+		return v
+	})
+}
+
+func bareVersion(from types.LaunchTemplateVersion) Version {
+	return Version{
+		TemplateID: aws.ToString(from.LaunchTemplateId), TemplateName: aws.ToString(from.LaunchTemplateName), Number: int(aws.ToInt64(from.VersionNumber)),
+		Created: aws.ToTime(from.CreateTime).UTC(), Creator: path.Base(aws.ToString(from.CreatedBy)), IsDefault: aws.ToBool(from.DefaultVersion), description: from.VersionDescription,
+	}
+}
+
+func (c *Client) describe(ctx context.Context, template string, in ec2.DescribeLaunchTemplateVersionsInput, read func(types.LaunchTemplateVersion) Version) ([]Version, error) {
 	if hex, ok := strings.CutPrefix(template, "lt-"); ok && strings.Trim(hex, "0123456789abcdef") == "" {
 		in.LaunchTemplateId = &template
 	} else {
@@ -73,18 +97,32 @@ func (c *Client) versions(ctx context.Context, template string, in ec2.DescribeL
 			return nil, err
 		}
 		for _, from := range page.LaunchTemplateVersions {
-			v := Version{
-				TemplateID: aws.ToString(from.LaunchTemplateId), TemplateName: aws.ToString(from.LaunchTemplateName), Number: int(aws.ToInt64(from.VersionNumber)),
-				Created: aws.ToTime(from.CreateTime).UTC(), Creator: path.Base(aws.ToString(from.CreatedBy)), description: from.VersionDescription,
-			}
-			if from.LaunchTemplateData != nil {
-				v.data, v.Image = *from.LaunchTemplateData, aws.ToString(from.LaunchTemplateData.ImageId)
-			}
-			all = append(all, v)
+			all = append(all, read(from))
 		}
 	}
 	slices.SortFunc(all, func(a, b Version) int { return b.Number - a.Number })
 	return all, nil
+}
+
+// DeleteLimit is how many versions DeleteVersions takes.
+const DeleteLimit = 200
+
+// DeleteVersions succeeds too for those that are gone already.
+func (c *Client) DeleteVersions(ctx context.Context, templateID string, numbers []int) error {
+	in := &ec2.DeleteLaunchTemplateVersionsInput{LaunchTemplateId: &templateID}
+	for _, number := range numbers {
+		in.Versions = append(in.Versions, strconv.Itoa(number))
+	}
+	out, err := c.api.DeleteLaunchTemplateVersions(ctx, in)
+	if err != nil {
+		return awsapi.Wrap(err, "delete old versions of launch template %s", templateID)
+	}
+	for _, kept := range out.UnsuccessfullyDeletedLaunchTemplateVersions {
+		if why := kept.ResponseError; why != nil && why.Code != types.LaunchTemplateErrorCodeLaunchTemplateVersionDoesNotExist {
+			return fmt.Errorf("delete version %d of launch template %s: %s: %s", aws.ToInt64(kept.VersionNumber), templateID, why.Code, aws.ToString(why.Message))
+		}
+	}
+	return nil
 }
 
 // Copy makes a version that differs from another only in its AMI, and returns its number. A repeat with

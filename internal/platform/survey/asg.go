@@ -42,6 +42,8 @@ func (s *survey) readASG(service *doctor.Service) {
 		return
 	}
 	group, template := scalingGroup(all.Value[i])
+	group.Holding, group.ProtectsNew = autoscaling.Holding(all.Value[i], *c.ASG), aws.ToBool(all.Value[i].NewInstancesProtectedFromScaleIn)
+	group.SharesWith = autoscaling.SharingTemplate(all.Value[i], all.Value)
 	facts.Group.Value, facts.LaunchHook = group, s.launchHook(c.ASG.Name)
 	if service.CallsInstances() {
 		groups, err := autoscaling.TargetGroups(s.ctx, elb.New(s.aws), all.Value[i])

@@ -19,6 +19,7 @@ const (
 	pending         = "Pending"
 	pendingWait     = "Pending:Wait"
 	inService       = "InService"
+	standby         = "Standby"
 	terminating     = "Terminating"
 	terminatingWait = "Terminating:Wait"
 	terminated      = "Terminated"
@@ -62,7 +63,7 @@ func (i *instance) leaving() bool { return strings.HasPrefix(i.State, terminatin
 
 // staying are the instances that count towards the desired capacity.
 func (g *group) staying() []*instance {
-	return slices.DeleteFunc(slices.Clone(g.Instances), (*instance).leaving)
+	return slices.DeleteFunc(slices.Clone(g.Instances), func(i *instance) bool { return i.leaving() || i.State == standby })
 }
 
 func (s *Service) enter(g *group, i *instance, state string) {

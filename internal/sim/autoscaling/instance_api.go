@@ -40,6 +40,8 @@ func (s *Service) handleInstances(api *wire.Query) {
 	wire.HandleQuery(api, "TerminateInstanceInAutoScalingGroup", s.terminateInstance)
 	wire.HandleQuery(api, "SetInstanceHealth", s.setHealth)
 	handle(s, api, "SetInstanceProtection", s.setProtection)
+	handle(s, api, "EnterStandby", s.enterStandby)
+	handle(s, api, "ExitStandby", s.exitStandby)
 	handle(s, api, "DescribeScalingActivities", func(g *group, in struct {
 		named
 		paging

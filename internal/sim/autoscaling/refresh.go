@@ -99,7 +99,7 @@ func (s *Service) mark(g *group, outdated func(*instance) bool) {
 	r.StartTime = cmp.Or(r.StartTime, new(s.now()))
 	r.total, r.replaced, r.trouble, r.progressAt = 0, 0, "", s.cloud.Now()
 	for _, i := range g.Instances {
-		ignored := i.ProtectedFromScaleIn && r.Preferences.ScaleInProtectedInstances == "Ignore"
+		ignored := i.ProtectedFromScaleIn && r.Preferences.ScaleInProtectedInstances == "Ignore" || i.State == standby && r.Preferences.StandbyInstances == "Ignore"
 		if i.outdated = !i.leaving() && !ignored && outdated(i); i.outdated {
 			r.total++
 		}
@@ -124,7 +124,7 @@ func (s *Service) advance(g *group) bool {
 	r := g.refresh
 	switch {
 	case r.Status == cancelling:
-		if r.abrupt || !slices.ContainsFunc(g.Instances, func(i *instance) bool { return i.State != inService }) {
+		if r.abrupt || !slices.ContainsFunc(g.Instances, func(i *instance) bool { return i.State != inService && i.State != standby }) {
 			s.end(g, cancelled, "Cancelled due to user request.")
 		}
 		return false
@@ -200,9 +200,15 @@ func (s *Service) replace(g *group) {
 func (s *Service) judge(g *group) {
 	r, now := g.refresh, s.cloud.Now()
 	ready := count(g.Instances, func(i *instance) bool { return !i.outdated && s.ready(g, i) })
-	left := min(r.total, max(count(g.staying(), isOutdated), *g.DesiredCapacity-ready))
+	standingBy := count(g.Instances, func(i *instance) bool {
+		return i.State == standby && i.outdated && r.Preferences.StandbyInstances == "Wait"
+	})
+	left := min(r.total, max(count(g.staying(), isOutdated)+standingBy, *g.DesiredCapacity-ready))
 	if r.total-left > r.replaced {
 		r.replaced, r.progressAt, r.trouble = r.total-left, now, ""
+	}
+	if standingBy > 0 {
+		r.trouble = "Instances are in standby."
 	}
 	if r.Status == rollingBack {
 		r.PercentageComplete = new(r.RollbackDetails.PercentageCompleteOnRollback * left / max(r.total, 1))
@@ -212,7 +218,7 @@ func (s *Service) judge(g *group) {
 	if slices.ContainsFunc(g.staying(), func(i *instance) bool { return !i.outdated && s.balancerSays(g, i, elb.Unhealthy) }) {
 		r.trouble = "Instances failed their health checks."
 	}
-	draining := !s.cloud.Facts.RefreshEndsWhileDraining && slices.ContainsFunc(g.Instances, isOutdated)
+	draining := !s.cloud.Facts.RefreshEndsWhileDraining && slices.ContainsFunc(g.Instances, func(i *instance) bool { return i.outdated && i.State != standby })
 	complete := left == 0 && ready >= *g.DesiredCapacity
 	switch {
 	case complete && draining:

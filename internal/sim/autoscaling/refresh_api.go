@@ -51,6 +51,8 @@ func (p preferences) settle(g *group) (preferences, error) {
 		return p, invalid("BakeTime must be from 0 to 172800 seconds.")
 	case !slices.Contains([]string{"Wait", "Ignore", "Refresh"}, p.ScaleInProtectedInstances):
 		return p, invalid("ScaleInProtectedInstances must be Refresh, Ignore or Wait.")
+	case p.StandbyInstances != "Wait" && p.StandbyInstances != "Ignore":
+		return p, invalid("the simulator does not implement StandbyInstances %q", p.StandbyInstances)
 	case len(p.CheckpointPercentages) > 0 || p.AlarmSpecification != nil && len(p.AlarmSpecification.Alarms) > 0:
 		return p, invalid("the simulator does not implement a refresh's checkpoints or alarms")
 	}

@@ -1,0 +1,53 @@
+package autoscaling
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/internal/reason/phrase"
+	"github.com/cutover/cutover/internal/release"
+)
+
+// mostNamed keeps a large group's reason short.
+const mostNamed = 3
+
+// Holding tells of the instances that keep a release from starting. A refresh would wait an hour for them, and fail.
+func Holding(g types.AutoScalingGroup, c config.ASG) []string {
+	var all []string
+	for _, instance := range g.Instances {
+		switch id, state := aws.ToString(instance.InstanceId), string(instance.LifecycleState); {
+		case strings.HasSuffix(state, "Standby"):
+			all = append(all, id+" is in standby")
+		case strings.HasPrefix(state, "Terminat"), strings.HasPrefix(state, "Detach"):
+		case aws.ToBool(instance.ProtectedFromScaleIn) && cmp.Or(c.Protected, config.HoldForProtected) == config.HoldForProtected:
+			all = append(all, id+" is protected from scale-in")
+		}
+	}
+	if slices.Sort(all); len(all) > mostNamed {
+		return append(all[:mostNamed], fmt.Sprintf("there are %d more", len(all)-mostNamed))
+	}
+	return all
+}
+
+// held says why a refresh could not replace every instance.
+func (t *target) held() *reason.Reason {
+	holding := Holding(t.group.AutoScalingGroup, *t.config.ASG)
+	if len(holding) == 0 {
+		return nil
+	}
+	return new(reason.New(reason.InstancesProtected, "a refresh can't replace every instance of group %s: %s", t.config.ASG.Name, phrase.List(holding)))
+}
+
+// gaveUpWaiting reports whether a refresh failed over such an instance. Only its words tell that from a person's
+// rollback, after which the release must not go again.
+func gaveUpWaiting(d release.Deployment) bool {
+	why := strings.ToLower(d.Error)
+	return strings.Contains(why, "protect") || strings.Contains(why, "standby")
+}

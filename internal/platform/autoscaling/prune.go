@@ -1,0 +1,89 @@
+package autoscaling
+
+import (
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+
+	"github.com/cutover/cutover/internal/platform/awsapi"
+	"github.com/cutover/cutover/internal/platform/ec2"
+	"github.com/cutover/cutover/internal/reconcile"
+	"github.com/cutover/cutover/internal/release"
+)
+
+var _ reconcile.Pruner = (*target)(nil)
+
+// mostVersions is short of the 10,000 at which EC2 refuses another, even for a rollback.
+const mostVersions = 9000
+
+// Prune implements reconcile.Pruner.
+func (t *target) Prune(ctx context.Context, keep release.Retention) error {
+	versions, err := t.ec2.BareVersions(ctx, t.group.pin().template())
+	if err != nil {
+		return err
+	}
+	numbers := t.needless(versions, keep)
+	if len(numbers) == 0 {
+		return nil
+	}
+	if shared, err := t.isShared(ctx); err != nil || shared {
+		return err
+	}
+	return t.ec2.DeleteVersions(ctx, versions[0].TemplateID, numbers)
+}
+
+// needless picks as many as one call deletes, the oldest first. The versions come with the newest first.
+func (t *target) needless(versions []ec2.Version, keep release.Retention) (numbers []int) {
+	inUse := []string{t.group.pin().version}
+	for _, instance := range t.group.Instances {
+		inUse = append(inUse, pinOf(instance.LaunchTemplate, nil).version)
+	}
+	for _, name := range keep.Needed {
+		_, version := splitRevision(name)
+		inUse = append(inUse, version)
+	}
+	for i, v := range slices.Backward(versions) {
+		version := strconv.Itoa(v.Number)
+		if i == 0 || v.IsDefault || !t.isOurs(v) || slices.Contains(inUse, version) {
+			continue
+		}
+		spare := revisionID(v.TemplateID, v.Number) == keep.Spare && !slices.ContainsFunc(t.refreshes, func(r refresh) bool { return r.pin().version == version })
+		if spare || v.Created.Before(keep.Since) || len(versions)-len(numbers) > mostVersions {
+			numbers = append(numbers, v.Number)
+		}
+	}
+	return numbers[:min(len(numbers), ec2.DeleteLimit)]
+}
+
+// isShared reports whether another group launches from the same template. What that one needs is unknown here.
+func (t *target) isShared(ctx context.Context) (bool, error) {
+	all, err := awsapi.Collect(ctx, autoscaling.NewDescribeAutoScalingGroupsPaginator(t.api, &autoscaling.DescribeAutoScalingGroupsInput{MaxRecords: aws.Int32(100)}),
+		func(page *autoscaling.DescribeAutoScalingGroupsOutput) []types.AutoScalingGroup {
+			return page.AutoScalingGroups
+		})
+	return len(SharingTemplate(t.group.AutoScalingGroup, all)) > 0, awsapi.Wrap(err, "describe the Auto Scaling groups")
+}
+
+// SharingTemplate names the other groups that launch from a group's template, or still have instances of it.
+func SharingTemplate(g types.AutoScalingGroup, all []types.AutoScalingGroup) (names []string) {
+	own := pinOf(g.LaunchTemplate, g.MixedInstancesPolicy)
+	for _, other := range all {
+		pins := []pin{pinOf(other.LaunchTemplate, other.MixedInstancesPolicy)}
+		if HasOwnImages(other.MixedInstancesPolicy) {
+			for _, override := range other.MixedInstancesPolicy.LaunchTemplate.Overrides {
+				pins = append(pins, pinOf(override.LaunchTemplateSpecification, nil))
+			}
+		}
+		for _, instance := range other.Instances {
+			pins = append(pins, pinOf(instance.LaunchTemplate, nil))
+		}
+		if name := aws.ToString(other.AutoScalingGroupName); name != aws.ToString(g.AutoScalingGroupName) && slices.ContainsFunc(pins, own.sharesTemplate) {
+			names = append(names, name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,73 @@
+package autoscaling
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+
+	"github.com/cutover/cutover/internal/platform/ec2"
+	"github.com/cutover/cutover/internal/release"
+)
+
+var today = time.Date(2026, 6, 1, 0, 0, 0, 0, time.UTC)
+
+func spec(version string) *types.LaunchTemplateSpecification {
+	return &types.LaunchTemplateSpecification{LaunchTemplateId: new("lt-1"), Version: &version}
+}
+
+// pruned is a group on version 2, with an instance on 3 and a past refresh to 9.
+func pruned() *target {
+	return &target{
+		config:    release.Service{Installation: "live"},
+		group:     &group{types.AutoScalingGroup{LaunchTemplate: spec("2"), Instances: []types.Instance{{LaunchTemplate: spec("3")}}}},
+		refreshes: []refresh{{types.InstanceRefresh{DesiredConfiguration: &types.DesiredConfiguration{LaunchTemplate: spec("9")}}}},
+	}
+}
+
+// ownVersions has the newest first. The first is the default.
+func ownVersions(count, daysOld int) (all []ec2.Version) {
+	for n := count; n > 0; n-- {
+		all = append(all, ec2.Version{TemplateID: "lt-1", Number: n, Creator: "live-deploy", Created: today.AddDate(0, 0, -daysOld), IsDefault: n == 1})
+	}
+	return all
+}
+
+func TestOnlyVersionsThatNothingNeedsAreDeleted(t *testing.T) {
+	state := release.State{
+		Served:  []release.Served{{Revision: "lt-1:4"}},
+		Parked:  []release.Order{{Base: "lt-1:5"}},
+		Undoing: &release.Release{Revision: "lt-1:6"},
+		Current: &release.Release{Template: &release.Template{Family: "web", Number: 7}},
+	}
+	for name, c := range map[string]struct {
+		daysOld, historyDays int
+		spare                string
+		want                 []int
+	}{
+		"past the history":            {daysOld: 98, want: []int{9, 10}},
+		"still in the history":        {daysOld: 91},
+		"in a longer history":         {daysOld: 98, historyDays: 365},
+		"a spare":                     {spare: "lt-1:10", want: []int{10}},
+		"a spare that had a refresh":  {spare: "lt-1:9"},
+		"a spare of another template": {spare: "lt-2:10"},
+	} {
+		versions := ownVersions(11, c.daysOld)
+		versions[11-8].Creator = "terraform"
+		keep := release.Retain(release.Service{HistoryDays: c.historyDays}, state, release.Release{ClaimedAt: today, Revision: c.spare})
+		if got := pruned().needless(versions, keep); !slices.Equal(got, c.want) {
+			t.Errorf("%s: it would delete %v, want %v", name, got, c.want)
+		}
+	}
+}
+
+func TestATemplateNeverFillsUp(t *testing.T) {
+	keep := release.Retain(release.Service{}, release.State{}, release.Release{ClaimedAt: today})
+	if got := pruned().needless(ownVersions(mostVersions+2, 1), keep); !slices.Equal(got, []int{4, 5}) {
+		t.Errorf("it would delete %v", got)
+	}
+	if got := pruned().needless(ownVersions(10000, 1), keep); len(got) != ec2.DeleteLimit {
+		t.Errorf("it would delete %d in one call", len(got))
+	}
+}
