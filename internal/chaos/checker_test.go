@@ -182,6 +182,11 @@ func (c *checker) checkOrder(d *deployment, order *command) {
 	if !order.urgent() {
 		c.checkApproved(d, order.during.to)
 	}
+	for rule, image := range order.images {
+		if image != "" {
+			c.checkYields(d, rule, order.during.to, true)
+		}
+	}
 	if order.op == "rollback" {
 		if !slices.Contains(c.served(span{0, d.created}), d.runs) || d.runs != order.base {
 			c.fail("rollback", "%s runs %v, which is not what served as revision %d", d.id, d.runs, order.revision)

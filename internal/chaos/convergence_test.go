@@ -99,6 +99,7 @@ func (c *checker) checkDropped() {
 			if rollback = c.commands[i].op == "rollback"; !c.commands[i].joins {
 				ordered = c.commands[i].during.from
 			}
+			c.checkReplaced(c.commands[i], f)
 		} else if !rollback {
 			continue
 		}
@@ -109,6 +110,19 @@ func (c *checker) checkDropped() {
 				return d.claim == nil && !d.undoes && !d.restarts && d.succeeded && d.ended > ordered && d.ended < f.at
 			}) {
 			c.fail("order lost", "nothing had the right to supersede release %d", f.release)
+		}
+	}
+}
+
+// checkReplaced wants a later change to each image of a manual deployment that was superseded and left to nobody.
+func (c *checker) checkReplaced(order *command, f filing) {
+	for rule, image := range order.images {
+		ordered := slices.ContainsFunc(c.commands, func(later *command) bool {
+			return later.release > order.release && later.op == "deploy" && later.names(rule)
+		})
+		changed := slices.ContainsFunc(c.words(rule), func(w word) bool { return !w.unsure && w.to > order.during.from && w.from <= f.at })
+		if image != "" && !f.inDoubt && !ordered && !changed {
+			c.fail("order lost", "release %d was superseded, and nobody had changed its image since", f.release)
 		}
 	}
 }

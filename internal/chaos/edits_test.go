@@ -14,6 +14,8 @@ var safeguards = []struct{ name, on, file, with, without string }{
 	{"a late holder starts nothing", "codedeploy", "reconcile/start.go", "if err == nil && left <= 0 {", "if false {"},
 	{"a failed image waits for a person", "codedeploy", "release/blame.go", "watch.Standing, watch.Why = failed, &r.Reason", "watch.Standing = waiting"},
 	{"what waited yields to others", "codedeploy", "release/decide.go", "d.yieldToOthers()", ""},
+	{"an order yields to a change of its image", "codedeploy", "release/yield.go", "d.yieldOrder()", ""},
+	{"an order that may be wanted is named", "codedeploy", "release/dropped.go", "len(left) > 0 && order.Kind == KindDeploy {", "false {"},
 	{"a lower tag displaces no higher one", "codedeploy", "release/ladder.go", "c.outrank(r, c.Picked)", "c.watch, c.Picked = c.move(c.watch, c.image(r), r.PushedAt), r"},
 	{"a repeated command does nothing", "codedeploy", "release/command.go", "return a.ID == c.ID", "return false"},
 	{"an apply looks for a claim", "codedeploy", "guard/guard.go", "case current != nil && ", "case false && "},

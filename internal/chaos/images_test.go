@@ -72,7 +72,7 @@ func (c *checker) checkImage(d *deployment, rule int) {
 		}
 	}
 	c.checkApproved(d, asks[0].at)
-	c.checkYields(d, rule, asks[len(asks)-1].at)
+	c.checkYields(d, rule, asks[len(asks)-1].at, false)
 	if c.ranks(rule) {
 		c.checkRank(d, asks[0], live)
 	}

@@ -194,6 +194,8 @@ type filing struct {
 	deployment string
 	revision   int
 	template   int
+	// inDoubt is set where it was left to a person.
+	inDoubt bool
 }
 
 type alert struct{ code, text string }

@@ -167,7 +167,7 @@ func (w *world) witness(inv *invocation, before *release.Release, d release.Deci
 		}
 	}
 	for _, r := range d.Ended {
-		w.filings = append(w.filings, filing{w.now, r.Number, imagesOf(r), string(r.Outcome), r.DeploymentID, revisionNumber(r.Revision), templateOf(r)})
+		w.filings = append(w.filings, filing{w.now, r.Number, imagesOf(r), string(r.Outcome), r.DeploymentID, revisionNumber(r.Revision), templateOf(r), r.Reason.Code == reason.MaybeSuperseded})
 		w.note("filed", r.Reason.Text)
 		w.reach("ended " + string(r.Reason.Code))
 		if r.Cause != "" {

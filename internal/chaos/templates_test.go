@@ -25,7 +25,7 @@ func (c *checker) checkTemplate(d *deployment, before []*deployment) {
 		c.fail("changes nothing", "%s is of a template that changes nothing", d.id)
 	}
 	c.checkApproved(d, c.templates[i].at)
-	c.checkYields(d, theSettings, c.templates[i].at)
+	c.checkYields(d, theSettings, c.templates[i].at, false)
 	for _, old := range slices.DeleteFunc(slices.Clone(before), c.excused) {
 		// One that failed beside a new image gets one more try, alone. So does one that a person cut short.
 		mayRepeat := func() bool {

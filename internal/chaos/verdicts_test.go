@@ -19,7 +19,7 @@ func sound() *journal {
 			id: "d-1", created: 62 * sec, shifted: 70 * sec, ended: 80 * sec, runs: content{images: images{"b"}}, revision: 2, succeeded: true,
 			claim: &claim{during: span{60 * sec, 61 * sec}, release: 1, images: images{"b"}},
 		}},
-		filings:  []filing{{81 * sec, 1, images{"b"}, "succeeded", "d-1", 2, 0}},
+		filings:  []filing{{81 * sec, 1, images{"b"}, "succeeded", "d-1", 2, 0, false}},
 		records:  []recording{{span{sec, 2 * sec}, true, routes{status: "steady", image: "a"}, 1}, {span{81 * sec, 82 * sec}, true, now, 2}},
 		channels: []string{"bus"},
 		notices:  map[notice]bool{{"bus", "d-1", "started"}: true, {"bus", "d-1", "succeeded"}: true},
@@ -44,7 +44,7 @@ func TestTheCheckerNamesEachBrokenRule(t *testing.T) {
 			id: "d-2", created: 87 * sec, ended: 99 * sec, runs: j.first, revision: 3, succeeded: true,
 			claim: &claim{during: span{86 * sec, 87 * sec}, release: 2, urgent: true, reverts: true},
 		})
-		j.filings = append(j.filings, filing{100 * sec, 2, images{}, "succeeded", "d-2", 3, 0})
+		j.filings = append(j.filings, filing{100 * sec, 2, images{}, "succeeded", "d-2", 3, 0, false})
 		j.notices[notice{"bus", "d-2", "started"}], j.notices[notice{"bus", "d-2", "rolled_back"}] = true, true
 	}
 	refreshed := func(lapses ...*span) func(*journal) {

@@ -124,10 +124,10 @@ func (j *journal) undoes(c *command, rule int) bool {
 }
 
 // checkYields allows a second, since events carry whole ones. It also allows for a change that others made and
-// took back between two looks with nothing under way.
-func (c *checker) checkYields(d *deployment, thing int, asked moment) {
+// took back between two looks with nothing under way. What was ordered yields only to those outside cutover.
+func (c *checker) checkYields(d *deployment, thing int, asked moment, ordered bool) {
 	for _, w := range c.words(thing) {
-		if !w.binds || asked+time.Second >= w.from || w.to > d.claim.during.from {
+		if !w.binds || ordered && w.by == nil || asked+time.Second >= w.from || w.to > d.claim.during.from {
 			continue
 		}
 		cameBack := func(old content) bool {

@@ -89,7 +89,14 @@ func (c judgeCommand) run(s *session, op release.Op, verb string) error {
 			return err
 		}
 		waiting := preview.Decision.Waiting
-		if o.Subject = waiting.Subject(); o.Subject == "" {
+		o.Subject = waiting.Subject()
+		if o.Subject == "" && op == release.OpReject && c.Image == nil && preview.Decision.State.HasDropped() {
+			if err := o.confirm("Dismiss what had been dropped, for %s.", c.Service); err != nil {
+				return err
+			}
+			return o.submit()
+		}
+		if o.Subject == "" {
 			return fmt.Errorf("nothing was changed: nothing waits for %s", c.Service)
 		}
 		if c.Image != nil {
@@ -100,7 +107,7 @@ func (c judgeCommand) run(s *session, op release.Op, verb string) error {
 			if named.Found == nil || !slices.ContainsFunc(waiting.Images, func(i release.Image) bool { return i.Digest == named.Digest }) {
 				return fmt.Errorf("nothing was changed: what waits is %s, not %s", o.Subject, strings.TrimSpace(*c.Image))
 			}
-			if op == release.OpReject && !o.asks && (len(waiting.Images) > 1 || waiting.Template != nil) {
+			if op == release.OpReject && !o.asks && o.Subject != (release.Release{Images: waiting.Images[:1]}).Subject() {
 				return fmt.Errorf("nothing was changed: what waits is %s; leave out the image to drop it all", o.Subject)
 			}
 		}
@@ -130,6 +137,7 @@ type rejectCommand struct{ judgeCommand }
 // Help is the long part of --help.
 func (rejectCommand) Help() string {
 	return `It drops what waits, for approval or for anything else. A later push deploys as usual.
+While nothing waits, it dismisses the changes that status says were dropped.
 
 Examples:
 

@@ -48,8 +48,9 @@ var (
 		{"grace_period", gracePeriod},
 		{"secrets", dependencies("secrets", reach.Secret, reach.Parameter)},
 		{"check_functions", dependencies("functions", reach.Function)},
-		{"newest_template", standingProblem(reason.TemplateNotLive, Warning, "No template is known to be left behind.")},
-		{"live_image", standingProblem(reason.LiveImageGone, Fault, "No live image is known to be gone.")},
+		{"newest_template", standingProblem(Warning, "No template is known to be left behind.", reason.TemplateNotLive)},
+		{"dropped_changes", standingProblem(Warning, "No change is known to have been dropped.", reason.MaybeSuperseded, reason.DeployDropped)},
+		{"live_image", standingProblem(Fault, "No live image is known to be gone.", reason.LiveImageGone)},
 	}
 
 	// ecsChecks hold whichever controller deploys.

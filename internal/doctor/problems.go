@@ -1,21 +1,21 @@
 package doctor
 
 import (
-	"strings"
+	"slices"
 
 	"github.com/cutover/cutover/internal/reason"
 )
 
 // standingProblem reports what the deploy function has found, since only it knows what is on its way.
-func standingProblem(code reason.Code, status Status, none string) func(*exam) {
+func standingProblem(status Status, none string, codes ...reason.Code) func(*exam) {
 	return func(e *exam) {
 		if installed, _ := e.installed(); !installed {
 			return
 		}
 		problems, _ := need(e, e.Problems)
 		for _, problem := range problems {
-			if problem.Code == code {
-				e.report(status, strings.ToUpper(problem.Text[:1])+problem.Text[1:]+".", problem.Next())
+			if slices.Contains(codes, problem.Code) {
+				e.report(status, "At the last sweep, "+problem.Text+".", problem.Next())
 			}
 		}
 		e.pass("%s", none)

@@ -164,6 +164,7 @@ func (s Scene) follow(it subject) (fate Fate, known bool) {
 	}
 	fate = Fate{Stage: Never, Reason: ended[i].Reason, Release: &ended[i]}
 	switch {
+	case ended[i].Reason.Code == reason.MaybeSuperseded:
 	case ended[i].Outcome == release.Superseded:
 		fate.Stage = Superseded
 	case ended[i].Outcome == release.Succeeded, ended[i].Reason.Code == reason.AlreadyLive:

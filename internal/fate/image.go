@@ -40,8 +40,13 @@ func OfImage(s Scene, image Image) Fate {
 		return slices.ContainsFunc(r.Images, func(other release.Image) bool { return other.Repository.Name == image.Repository.Name })
 	}
 	if fate, known := s.trace(it); known {
-		// A template or an edit of the rules can take an image's container away.
-		if _, busy := s.Seen.Occupant(); fate.Stage == Live && fate.Release != nil && image.Digest != "" && !it.live && !busy && s.Seen.Live.Exists && s.Decision.State.Current == nil {
+		_, busy := s.Seen.Occupant()
+		switch {
+		case fate.Stage != Live || image.Digest == "" || busy || !s.Seen.Live.Exists || s.Decision.State.Current != nil:
+		case it.live:
+			return s.unlessPartial(fate, image)
+		case fate.Release != nil:
+			// A template or an edit of the rules can take an image's container away.
 			fate.Stage, fate.Reason = Replaced, reason.New(reason.Superseded, "%s went live, and no container runs it any more", it.name)
 		}
 		return fate
@@ -60,6 +65,35 @@ func OfImage(s Scene, image Image) Fate {
 		return never(reason.TagNotWatched, "%s does not deploy: %s", it.name, image.Found.Unwatched)
 	}
 	return s.passedOver(image)
+}
+
+// unlessPartial keeps an image that one container runs from passing for live while a rule wants it in another.
+// Where the person named a tag that some rules watch, only those count.
+func (s Scene) unlessPartial(fate Fate, image Image) Fate {
+	rules := s.Service.Rules()
+	watches := func(rule release.Rule) bool {
+		return rule.Repository.Name == image.Repository.Name && image.Tag != "" && rule.Refuse(image.Tag) == ""
+	}
+	named := slices.ContainsFunc(rules, watches)
+	for _, rule := range rules {
+		watch := s.Decision.State.Watches[rule.Key()]
+		if watch.Image.Digest != image.Digest || named && !watches(rule) {
+			continue
+		}
+		lacking := rule.Lacking(watch.Image, s.Seen.Live.Revision, s.Seen.RunningDigests)
+		switch {
+		case len(lacking) == 0:
+		case watch.Why == nil:
+			return never(reason.PartlyLive, "%s is live, but not in container %s", image, strings.Join(lacking, " or "))
+		case watch.Why.Code == reason.DeploymentFailed:
+			return Fate{Stage: Failed, Reason: *watch.Why}
+		case watch.Why.Code == reason.RolledBack:
+			return Fate{Stage: RolledBack, Reason: *watch.Why}
+		default:
+			return Fate{Stage: Never, Reason: *watch.Why}
+		}
+	}
+	return fate
 }
 
 func (s Scene) runs(digest string) bool {

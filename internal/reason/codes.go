@@ -72,6 +72,8 @@ const (
 	DeploymentFailed Code = "deployment_failed"
 	Superseded       Code = "superseded"
 	MaybeSuperseded  Code = "maybe_superseded"
+	DeployDropped    Code = "deploy_dropped"
+	PartlyLive       Code = "partly_live"
 	Rejected         Code = "rejected"
 	RolledBack       Code = "rolled_back"
 	RollbackFailed   Code = "rollback_failed"
@@ -182,7 +184,9 @@ var catalogue = map[Code]struct {
 	Deployed:         {info, nothing},
 	DeploymentFailed: {warn, "Fix the cause, then push or build a new image, or apply a new template. Only cutover deploy tries this one again."},
 	Superseded:       {info, "If this one should be live, ship it with cutover deploy."},
-	MaybeSuperseded:  {warn, "If this image should be live, ship it with cutover deploy. A later image of its rule ends this too."},
+	MaybeSuperseded:  {warn, "If it should be live, ship it with cutover deploy. If not, run cutover reject while nothing waits. A later change to the same thing ends this too."},
+	DeployDropped:    {warn, "Mend the cause, and run cutover deploy again. If it is no longer wanted, run cutover reject while nothing waits."},
+	PartlyLive:       {info, "Ship it to the other containers with cutover deploy, or push a new image."},
 	Rejected:         {info, "Push or build a new image, or apply a new template."},
 	RolledBack:       {info, "Push or build a fix: only a later change deploys."},
 	RollbackFailed:   {warn, "See in the console where the traffic stands, and deploy a good revision."},

@@ -44,6 +44,8 @@ func (d *draft) choose() reason.Reason {
 		// Someone is waiting for an answer, and the order would block all else.
 		if r := d.dropOrder(Skipped, hindrance); r.By == byCutover {
 			d.announce(event.Stuck, r, hindrance)
+		} else if d.Answer == nil || d.Answer.Release != r.Number {
+			d.keepUnstarted(r)
 		}
 		return hindrance
 	case plan == nil:

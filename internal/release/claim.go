@@ -133,7 +133,9 @@ func Attempted(service Service, state State, attempt Attempt) Decision {
 		d.giveBack()
 		givesUp := attempt.Hindrance.Code == reason.StartRefused && (current.By != byCutover || d.State.Setback.Refusals >= mostRefusals)
 		if order := d.State.Order; order != nil && order.Number == current.Number && givesUp {
-			d.announce(event.Failed, d.dropOrder(Failed, *attempt.Hindrance), *attempt.Hindrance)
+			r := d.dropOrder(Failed, *attempt.Hindrance)
+			d.announce(event.Failed, r, r.Reason)
+			d.keepUnstarted(r)
 		}
 	}
 	return d.Decision

@@ -97,6 +97,11 @@ func (d *draft) obey() {
 		done = "approved " + d.wanted()
 		d.approve(Approval{c.By, c.Note})
 	case OpReject:
+		if d.wanted() == "" {
+			done = "dismissed what had been dropped"
+			d.dismiss()
+			break
+		}
 		done = "rejected " + d.wanted()
 		d.reject(reason.New(reason.Rejected, "%s %s%s", c.By, done, because(c.Note)))
 	case OpRollback, OpDeploy:
@@ -141,6 +146,7 @@ func (d *draft) refuseIfDropped() {
 func (d *draft) refusal(c Command) string {
 	deploys, judges := c.Op == OpDeploy || c.Op == OpRollback, c.Op == OpApprove || c.Op == OpReject
 	switch {
+	case c.Op == OpReject && c.Subject == "" && d.wanted() == "" && d.State.HasDropped():
 	case judges && d.wanted() == "":
 		return "nothing waits"
 	case judges && c.Subject != "" && c.Subject != d.wanted():

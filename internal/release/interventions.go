@@ -158,6 +158,7 @@ func (d *draft) noteForeign(before *Served, now Served) {
 	}
 	rules := d.differing(*before, now)
 	d.noteChanged(rules, d.seen.Now)
+	d.answerDropped(keysOf(rules), d.seen.Now)
 	old, _ := d.revision(before.Revision)
 	d.reshaped = old.ID == "" || len(d.changes(old, d.seen.Live.Revision)) > 0
 	if now.Name.Family == before.Name.Family && now.Name.Number < before.Name.Number && d.State.Absence == nil {

@@ -65,7 +65,8 @@ func (s State) Unsafe() string {
 }
 
 // Forget is for a service that leaves the config. What waited ends in the history. Should the service come back,
-// under any name, it is seen for the first time, its history goes on, and its holds still stand.
+// under any name, it is seen for the first time, its history goes on, its holds still stand, and a template that
+// was turned down stays so.
 func Forget(service Service, state State, now time.Time) Decision {
 	if state.LookedAt.IsZero() {
 		return Decision{State: state}
@@ -91,6 +92,7 @@ func Forget(service Service, state State, now time.Time) Decision {
 	}
 	return Decision{Changed: true, Ended: d.Ended, State: State{
 		Count: d.State.Count, Notices: state.Notices, Served: state.Served, Current: state.Current, Hold: state.Hold, LaterHolds: state.LaterHolds,
-		Status: state.Status, Ending: state.Ending, Formerly: state.Formerly, Incarnation: Spell{Name: state.Incarnation.Name}, Template: Templates{Refused: t.Refused},
+		Status: state.Status, Ending: state.Ending, Formerly: state.Formerly, Incarnation: Spell{Name: state.Incarnation.Name},
+		Template: Templates{Family: t.Family, Cleared: t.Cleared, Refused: t.Refused}, Dropped: state.Dropped,
 	}}
 }

@@ -70,7 +70,7 @@ func (d *draft) enqueue(order *Order) {
 		case claimed && (passes || d.replaces(*order, old)):
 			// It ends with its claim, or with its deployment.
 		case d.replaces(*order, old):
-			d.end(old.Release, Superseded, old.supersededBy(order.Subject()))
+			d.supersede(old, order.Subject(), d.surePartsOf(*order))
 		default:
 			queue = append(queue, old)
 		}
@@ -101,17 +101,34 @@ func (d *draft) replaces(order, old Order) bool {
 	return len(left) == 0 || order.Now && len(left) < len(all)
 }
 
-// partsOf names the things that an order changes.
-func (d *draft) partsOf(order Order) (parts []string) {
-	for _, rule := range d.changedBy(order) {
-		parts = append(parts, rule.Key())
+// partsOf names the things that an order may change.
+func (d *draft) partsOf(order Order) []string {
+	parts := keysOf(d.changedBy(order))
+	if order.Template != nil {
+		parts = append(parts, templatePart)
 	}
-	for part, changes := range map[string]bool{templatePart: order.Template != nil, "subnets": len(order.Network.Subnets) > 0, "groups": len(order.Network.SecurityGroups) > 0} {
-		if changes {
-			parts = append(parts, part)
-		}
+	if len(order.Network.Subnets) > 0 {
+		parts = append(parts, "subnets")
+	}
+	if len(order.Network.SecurityGroups) > 0 {
+		parts = append(parts, "groups")
 	}
 	return parts
+}
+
+// surePartsOf leaves out what a rollback is not known to change.
+func (d *draft) surePartsOf(order Order) []string {
+	if order.Kind == KindRollback {
+		return keysOf(d.surelyChangedBy(order))
+	}
+	return d.partsOf(order)
+}
+
+func keysOf(rules []Rule) (keys []string) {
+	for _, rule := range rules {
+		keys = append(keys, rule.Key())
+	}
+	return keys
 }
 
 // unpark gives the next order its turn once the one before has ended, so that it can't stop that.

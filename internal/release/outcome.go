@@ -145,6 +145,7 @@ func (d *draft) succeed(r Release) {
 		fallthrough
 	default:
 		d.State.Ending, d.State.Unprobed = nil, nil
+		d.answerDropped(d.partsOf(Order{Release: r}), r.RequestedAt)
 	}
 	if r.Revision != "" {
 		name := Template{Family: d.familyOf(r), Number: r.RevisionNumber()}

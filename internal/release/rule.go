@@ -156,6 +156,16 @@ func (r Rule) targets(repository imageref.Repository, revision Revision) ([]Cont
 	return found, nil
 }
 
+// Lacking names the rule's containers that are not known to run the image. Running has the digests behind tags.
+func (r Rule) Lacking(image Image, live Revision, running map[string]string) (names []string) {
+	for _, c := range r.containers(image.Repository, live) {
+		if cmp.Or(imageref.Parse(c.Image).Digest, running[c.Name]) != image.Digest {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
+
 func (r Rule) isLive(image Image, live Revision) bool {
 	targets, err := r.targets(image.Repository, live)
 	return err == nil && !slices.ContainsFunc(targets, func(c Container) bool { return imageref.Parse(c.Image).Digest != image.Digest })

@@ -34,6 +34,8 @@ type State struct {
 	// Order goes before all else. Parked has the manual deployments that wait for their turn behind it.
 	Order  *Order  `json:"order,omitempty"`
 	Parked []Order `json:"parked,omitempty"`
+	// Dropped has the latest manual deployments that did not go, until a later change or a person answers them.
+	Dropped []Dropped `json:"dropped,omitempty"`
 	// Hold is the oldest, and LaterHolds has those of other holders.
 	Hold       *Hold  `json:"hold,omitempty"`
 	LaterHolds []Hold `json:"later_holds,omitempty"`

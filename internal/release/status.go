@@ -35,6 +35,9 @@ func (d *draft) problems() (all []reason.Reason) {
 			all = append(all, ending)
 		}
 	}
+	for _, dropped := range d.State.Dropped {
+		all = append(all, dropped.Why)
+	}
 	for _, problem := range []*reason.Reason{d.templateProblem(), d.lost()} {
 		if problem != nil {
 			all = append(all, *problem)

@@ -11,6 +11,9 @@ func (s State) TemplateFloor(live Revision) int {
 	if s.Template.Family != live.Family {
 		return live.Number
 	}
+	if s.LookedAt.IsZero() {
+		return max(s.Template.Cleared, live.Number)
+	}
 	return s.Template.Cleared
 }
 
@@ -24,7 +27,7 @@ func (d *draft) noteFamily() {
 		*t = Templates{Family: live.Revision.Family, Cleared: live.Revision.Number, Refused: t.Refused}
 	}
 	d.noteNewest()
-	if d.State.Absence != nil {
+	if d.State.Absence != nil || d.firstSight {
 		// The revision that the service came back on has shipped.
 		t.Cleared = max(t.Cleared, live.Revision.Number)
 	}

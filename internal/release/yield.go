@@ -119,14 +119,7 @@ func (d *draft) yieldToOthers() {
 			d.dropTemplate(template, Superseded, reason.New(reason.Superseded, "template %s was superseded by %s, and which has other settings", template, what))
 		}
 	}
-	if order := d.waitingOrder(); order != nil {
-		for _, other := range d.seen.attributed() {
-			if other.Status == DeploymentSucceeded && d.service.isForeign(other) && other.Created.After(order.RequestedAt) {
-				d.dropOrder(Superseded, order.supersededBy("deployment "+other.ID+", which someone started later"))
-				break
-			}
-		}
-	}
+	d.yieldOrder()
 }
 
 // dropWhatIsLive ends the requests that would change nothing.

@@ -1,0 +1,117 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cutover/cutover/internal/reason"
+	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/rig"
+	"github.com/cutover/cutover/internal/sandbox"
+	"github.com/cutover/cutover/internal/sim"
+	"github.com/cutover/cutover/internal/sim/blueprint"
+	"github.com/cutover/cutover/internal/trigger"
+)
+
+// orderSidecar has a manual deployment of n2 wait.
+func orderSidecar(r *rig.Rig, api *rig.Service) {
+	api.PushProgram("n2", sandbox.Shop("n2"), "build-n2")
+	order(r, trigger.Command{Op: "deploy", Image: "build-n2", Container: "nginx"}, true)
+	r.Advance(2 * time.Second)
+}
+
+func TestAManualDeploymentOutlivesSomeonesChangeToAnotherPart(t *testing.T) {
+	r, api, serve := twoRules(t)
+	held(r, func() {
+		orderSidecar(r, api)
+		api.PushProgram("v2", sandbox.Shop("v2"), "build-2")
+		r.DeployByHand("api", api.Images["v2"])
+		serve("v2", "v1")
+	})
+	serve("v2", "n2")
+	says(r, reason.UpToDate)
+}
+
+func TestAManualDeploymentYieldsToSomeonesChangeToTheSamePart(t *testing.T) {
+	r, api, serve := twoRules(t)
+	held(r, func() {
+		api.PushProgram("v2", sandbox.Shop("v2"), "build-2")
+		api.PushProgram("v3", sandbox.Shop("v3"), "build-3")
+		order(r, trigger.Command{Op: "deploy", Image: "build-2", Container: "app"}, true)
+		r.Advance(2 * time.Second)
+		r.DeployByHand("api", api.Images["v3"])
+		rest(r)
+	})
+	serve("v3", "v1")
+	says(r, reason.UpToDate)
+	r.Outcomes("api", release.Superseded)
+}
+
+func TestAManualDeploymentThatARollbackOfSomeonesDeploymentDropsNeedsAPerson(t *testing.T) {
+	r, api, serve := twoRules(t)
+	api.PushProgram("v2", sandbox.Shop("v2"), "build-2")
+	r.DeployByHand("api", api.Images["v2"])
+	orderSidecar(r, api)
+	order(r, trigger.Command{Op: "rollback"}, true)
+	serve("v1", "v1")
+	says(r, reason.MaybeSuperseded, "shop/api:build-n2@")
+	api.Push("v3")
+	serve("v3", "v1")
+	says(r, reason.MaybeSuperseded, "shop/api:build-n2@")
+	order(r, trigger.Command{Op: "deploy", Image: "build-n2", Container: "nginx"}, true)
+	serve("v3", "n2")
+	says(r, reason.UpToDate)
+}
+
+func TestAManualDeploymentThatCannotStartNeedsAPersonUntilDismissed(t *testing.T) {
+	r, api, serve := twoRules(t)
+	held(r, func() {
+		orderSidecar(r, api)
+		r.Install(strings.Replace(twoRuleSettings, ", {repository: shop/api, tag: nginx, containers: [nginx]}", "", 1))
+	})
+	serve("v1", "v1")
+	says(r, reason.DeployDropped, "shop/api:build-n2@")
+	order(r, trigger.Command{Op: "reject"}, true)
+	says(r, reason.UpToDate)
+	order(r, trigger.Command{Op: "reject"}, false)
+}
+
+func TestAManualDeploymentOfARevisionOutlivesSomeonesDeploymentOfAnImage(t *testing.T) {
+	t.Parallel()
+	for name, build := range map[string]func(*rig.Rig) *rig.Service{
+		"CodeDeploy":       func(r *rig.Rig) *rig.Service { return install(r, blueprint.Spec{}, rig.Settings) },
+		"a rolling update": func(r *rig.Rig) *rig.Service { return install(r, rolling, rig.Controlled) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := rig.New(t, sim.Options{})
+			api := build(r)
+			e := editableTasks(r, api)
+			held(r, func() {
+				number := e.apply("one", "")
+				r.Sweep()
+				order(r, trigger.Command{Op: "reject"}, true)
+				order(r, trigger.Command{Op: "deploy", TaskDefinition: number}, true)
+				r.Advance(2 * time.Second)
+				api.PushProgram("v2", sandbox.Shop("v2"), "build-2")
+				r.DeployByHand("api", api.Images["v2"])
+				rest(r)
+			})
+			e.serves("one//v2")
+		})
+	}
+}
+
+func TestARejectedEditStaysSoWhenItsServiceComesBack(t *testing.T) {
+	r, api := installed(t, blueprint.Spec{}, rig.Settings)
+	e := editableTasks(r, api)
+	held(r, func() {
+		e.apply("one", "")
+		r.Sweep()
+		order(r, trigger.Command{Op: "reject"}, true)
+	})
+	r.Install("services: {}\n")
+	r.Install(rig.Settings)
+	e.serves("//v1")
+	says(r, reason.TemplateNotLive, e.field)
+}

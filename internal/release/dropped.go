@@ -1,0 +1,127 @@
+package release
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/cutover/cutover/internal/reason"
+)
+
+// A person's deployment is replaced only by a later change to the same things. One that is dropped for any other cause
+// needs a person, since no tag or template remains to ask for it again.
+
+// Dropped is a person's deployment that did not go, though they may still want it.
+type Dropped struct {
+	// Parts names what it would have changed, and nothing has changed since.
+	Parts       []string      `json:"parts,omitempty"`
+	RequestedAt time.Time     `json:"requested_at"`
+	Why         reason.Reason `json:"why"`
+}
+
+func (d *draft) keepDropped(order Order, parts []string, why reason.Reason) {
+	if order.Kind == KindDeploy && len(parts) > 0 {
+		d.State.Dropped = appendKeeping(d.State.Dropped, Dropped{parts, order.RequestedAt, why}, mostParked)
+	}
+}
+
+// keepUnstarted is for an order that has ended because it could not start.
+func (d *draft) keepUnstarted(r Release) {
+	order := Order{Release: r}
+	d.keepDropped(order, d.partsOf(order), reason.New(reason.DeployDropped, "%s could not start: %s", r.title(), r.Reason.Text))
+}
+
+// answerDropped takes in a change to some parts that was asked for at a time.
+func (d *draft) answerDropped(parts []string, at time.Time) {
+	var left []Dropped
+	for _, dropped := range d.State.Dropped {
+		if !at.Before(dropped.RequestedAt) {
+			dropped.Parts = without(dropped.Parts, func(part string) bool { return slices.Contains(parts, part) })
+		}
+		if len(dropped.Parts) > 0 {
+			left = append(left, dropped)
+		}
+	}
+	d.State.Dropped = left
+}
+
+// supersede ends an order for a later change, which is known to have replaced the given parts.
+func (d *draft) supersede(order Order, by string, replaced []string) {
+	why := order.supersededBy(by)
+	if left := without(d.partsOf(order), func(part string) bool { return slices.Contains(replaced, part) }); len(left) > 0 && order.Kind == KindDeploy {
+		why = reason.New(reason.MaybeSuperseded, "%s not deployed, as that might undo %s", order.does("was", "were"), by)
+		d.keepDropped(order, left, why)
+	}
+	d.end(order.Release, Superseded, why)
+}
+
+// yieldOrder drops the waiting order if someone has since deployed, unless they are known to have left its parts alone.
+// A rollback would undo whatever they changed.
+func (d *draft) yieldOrder() {
+	order := d.waitingOrder()
+	if order == nil {
+		return
+	}
+	others := slices.DeleteFunc(slices.Clone(d.seen.attributed()), func(other Deployment) bool {
+		return other.Status != DeploymentSucceeded || !d.service.isForeign(other) || !other.Created.After(order.RequestedAt)
+	})
+	if len(others) == 0 {
+		return
+	}
+	var replaced []string
+	if parts := d.partsOf(*order); order.Kind == KindDeploy && len(parts) > 0 {
+		if !d.idle() {
+			// Only what is live at rest shows what they changed, and the order can't start before that.
+			return
+		}
+		changed, known := d.changedByOthers(others[0].Created)
+		if known && !order.Network.given() && !slices.ContainsFunc(parts, func(part string) bool { return slices.Contains(changed, part) }) {
+			return
+		}
+		if known && !d.hidesAnother(others[0], order.RequestedAt) {
+			replaced = changed
+		}
+	}
+	d.State.Order = nil
+	d.supersede(*order, "deployment "+others[0].ID+", which someone started later", replaced)
+}
+
+// changedByOthers names the parts that revisions which went live without cutover have changed since a time.
+func (d *draft) changedByOthers(since time.Time) (parts []string, known bool) {
+	for i, served := range d.State.Served {
+		if served.Release != nil || served.Failed || !served.Since.After(since) {
+			continue
+		}
+		if i == 0 {
+			return nil, false
+		}
+		before, _ := d.revision(d.State.Served[i-1].Revision)
+		after, _ := d.revision(served.Revision)
+		if before.ID == "" || after.ID == "" {
+			return nil, false
+		}
+		parts = append(parts, keysOf(d.differing(d.State.Served[i-1], served))...)
+		if len(d.changes(before, after)) > 0 {
+			parts = append(parts, templatePart)
+		}
+	}
+	return parts, true
+}
+
+// HasDropped reports whether an image or a manual deployment was dropped that a person may still want.
+func (s State) HasDropped() bool {
+	return len(s.Dropped) > 0 || slices.ContainsFunc(slices.Collect(maps.Values(s.Watches)), Watch.droppedInDoubt)
+}
+
+func (w Watch) droppedInDoubt() bool { return w.Why != nil && w.Why.Code == reason.MaybeSuperseded }
+
+// dismiss takes a person's word that nothing which was dropped is wanted.
+func (d *draft) dismiss() {
+	d.State.Dropped = nil
+	for key, watch := range d.State.Watches {
+		if watch.droppedInDoubt() {
+			watch.Why = nil
+			d.State.Watches[key] = watch
+		}
+	}
+}
