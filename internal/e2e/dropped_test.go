@@ -5,6 +5,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	ecstypes "github.com/aws/aws-sdk-go-v2/service/ecs/types"
+
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/rig"
@@ -94,8 +97,13 @@ func TestAManualDeploymentOfARevisionOutlivesSomeonesDeploymentOfAnImage(t *test
 				order(r, trigger.Command{Op: "deploy", TaskDefinition: number}, true)
 				r.Advance(2 * time.Second)
 				api.PushProgram("v2", sandbox.Shop("v2"), "build-2")
-				r.DeployByHand("api", api.Images["v2"])
-				rest(r)
+				revision := r.Register("api", func(c *ecstypes.ContainerDefinition) { c.Environment, c.Image = nil, new(api.Images["v2"]) })
+				if name == "CodeDeploy" {
+					r.DeployByHand("api", api.Images["v2"])
+				} else {
+					update(r, ecs.UpdateServiceInput{TaskDefinition: &revision})
+				}
+				e.serves("//v2")
 			})
 			e.serves("one//v2")
 		})

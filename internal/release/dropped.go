@@ -20,7 +20,7 @@ type Dropped struct {
 }
 
 func (d *draft) keepDropped(order Order, parts []string, why reason.Reason) {
-	if order.Kind == KindDeploy && len(parts) > 0 {
+	if order.Kind == KindDeploy {
 		d.State.Dropped = appendKeeping(d.State.Dropped, Dropped{parts, order.RequestedAt, why}, mostParked)
 	}
 }
