@@ -12,8 +12,8 @@ import (
 
 // access is every policy of an installation, cut to IAM's sizes.
 type access struct {
-	// A role's first document is inline, and the rest are managed policies.
-	roles, people map[string][]document
+	// A role's first home is inline, and the rest are managed policies.
+	roles, people map[string]layout
 }
 
 var peoplePolicies = map[string]func(resources) []grant{"Terraform": terraformPolicy, "Viewer": viewerPolicy, "Operator": operatorPolicy}
@@ -27,16 +27,15 @@ func planAccess(cfg *config.Config, plan install.Installation, t target) (access
 	for _, f := range plan.Functions {
 		grants[f.Role] = slices.Concat(grants[f.Role], policies[f.Role](owned), toRun(plan, f, t))
 	}
-	a := access{map[string][]document{}, map[string][]document{}}
-	managed := slices.Repeat([]int{maxManagedPolicy}, maxManagedPolicies)
+	a := access{map[string]layout{}, map[string]layout{}}
 	var err error
 	for _, role := range slices.Sorted(maps.Keys(grants)) {
-		if a.roles[role], err = fit("the "+role+" role", grants[role], append([]int{maxInlinePolicy}, managed...)); err != nil {
+		if a.roles[role], err = fit("the "+role+" role", grants[role], maxInlinePolicy, 1+maxManagedPolicies); err != nil {
 			return access{}, err
 		}
 	}
 	for _, who := range slices.Sorted(maps.Keys(peoplePolicies)) {
-		if a.people[who], err = fit("the "+who+" policy", peoplePolicies[who](owned), managed); err != nil {
+		if a.people[who], err = fit("the "+who+" policy", peoplePolicies[who](owned), maxManagedPolicy, maxManagedPolicies); err != nil {
 			return access{}, err
 		}
 	}
@@ -58,23 +57,20 @@ func checkInvoked(arns []string, plan install.Installation) error {
 	return nil
 }
 
-func fit(what string, grants []grant, sizes []int) ([]document, error) {
+// fit takes the size of the first policy, and how many there may be in all.
+func fit(what string, grants []grant, first, policies int) (layout, error) {
 	grants = merged(grants)
-	if documents, ok := pack(grants, sizes); ok {
-		return documents, nil
+	if l, ok := arrange(grants, first, policies); ok {
+		return l, nil
 	}
 	for _, g := range grants {
 		// A condition's values stay together in one statement, and only that on clusters grows.
-		if bare := (document{{actions: g.actions, when: g.when}}); bare.size() >= maxManagedPolicy {
-			return nil, fmt.Errorf("%s names %d clusters, more than one IAM policy of %d characters holds; under iam_prefixes.ecs_services write a prefix of the clusters' names, such as prod-*, or split the services between installations",
-				what, len(g.when.values), maxManagedPolicy)
+		if (document{g.with()}).size() >= maxManagedPolicy {
+			return layout{}, fmt.Errorf("%s names %d clusters, more than one IAM policy of %d characters holds; under iam_prefixes.ecs_services write a prefix of the clusters' names, such as prod-*, or split the services between installations",
+				what, len(g.when[0].values), maxManagedPolicy)
 		}
 	}
-	total := 0
-	for _, size := range sizes {
-		total += size
-	}
 	largest := slices.MaxFunc(grants, func(a, b grant) int { return document{a}.size() - document{b}.size() })
-	return nil, fmt.Errorf("%s needs %d characters, which don't fit in IAM's %d policies of %d in all (the most go to the %d ARNs for %s); %s",
-		what, document(grants).size(), len(sizes), total, len(largest.resources), largest.actions[0], shorten)
+	return layout{}, fmt.Errorf("%s needs %d characters, which can't be spread over IAM's %d policies (the most go to the %d ARNs for %s); %s",
+		what, document(grants).size(), policies, len(largest.resources), largest.actions[0], shorten)
 }

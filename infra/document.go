@@ -22,33 +22,31 @@ var atLongest = strings.NewReplacer(partitionVariable, "aws-us-gov", regionVaria
 // document is one IAM policy.
 type document []grant
 
-// merged allows just what the grants do, and names each resource once for each condition.
+// merged allows just what the grants do, and names each resource once for each set of terms.
 // It drops a grant that the config gives nothing to apply to: IAM refuses an empty list.
 func merged(grants []grant) []grant {
-	type scope struct {
-		when, resource string
-		denies         bool
-	}
-	actions, conditions := map[scope][]string{}, map[string]*condition{}
+	type scope struct{ terms, resource string }
+	actions, bare := map[scope][]string{}, map[string]grant{}
 	for _, g := range grants {
-		var when string
-		if g.when != nil {
-			if len(g.when.values) == 0 {
-				continue
-			}
-			c := &condition{g.when.operator, g.when.key, sortedSet(g.when.values)}
-			when = c.operator + " " + c.key + " " + strings.Join(c.values, " ")
-			conditions[when] = c
+		if slices.ContainsFunc(g.when, func(c condition) bool { return len(c.values) == 0 }) {
+			continue
 		}
+		terms := grant{but: g.but, denies: g.denies}
+		for _, c := range g.when {
+			terms = terms.only(c.operator, c.key, sortedSet(c.values)...)
+		}
+		key := fmt.Sprint(terms)
+		bare[key] = terms
 		for _, resource := range sortedSet(g.resources) {
-			actions[scope{when, resource, g.denies}] = append(actions[scope{when, resource, g.denies}], g.actions...)
+			actions[scope{key, resource}] = append(actions[scope{key, resource}], g.actions...)
 		}
 	}
 	statements := map[string]grant{}
 	for s, allowed := range actions {
-		allowed = sortedSet(allowed)
-		key := fmt.Sprint(strings.Join(allowed, " "), " if ", s.when, " ", s.denies)
-		statements[key] = grant{allowed, append(statements[key].resources, s.resource), conditions[s.when], s.denies}
+		g := bare[s.terms]
+		g.actions = sortedSet(allowed)
+		key := strings.Join(g.actions, " ") + " if " + s.terms
+		statements[key] = g.with(append(statements[key].resources, s.resource)...)
 	}
 	var all []grant
 	for _, key := range slices.Sorted(maps.Keys(statements)) {
@@ -58,35 +56,20 @@ func merged(grants []grant) []grant {
 	return all
 }
 
-// pack fills documents of the given sizes in turn, splitting a statement by its resources.
-// It reports false if they are not enough.
-func pack(grants []grant, sizes []int) ([]document, bool) {
-	documents := []document{nil}
-	for _, g := range grants {
-		for len(g.resources) > 0 {
-			last := len(documents) - 1
-			if last == len(sizes) {
-				return nil, false
-			}
-			part := g
-			part.resources = g.resources[:documents[last].room(g, sizes[last])]
-			if len(part.resources) > 0 {
-				documents[last] = append(documents[last], part)
-			}
-			if g.resources = g.resources[len(part.resources):]; len(g.resources) > 0 {
-				documents = append(documents, nil)
-			}
-		}
-	}
-	return documents, true
+// with is the same grant on other resources.
+func (g grant) with(resources ...string) grant {
+	g.resources = resources
+	return g
 }
 
 // room is how many of g's resources the document can take before it passes the limit.
 func (d document) room(g grant, limit int) int {
-	// The first resource has no comma before it.
-	size := append(slices.Clip(d), grant{actions: g.actions, when: g.when, denies: g.denies}).size() - 1
+	size := append(slices.Clip(d), g.with(g.resources[0])).size()
 	for i, resource := range g.resources {
-		if size += len(atLongest.Replace(resource)) + len(`,""`); size > limit {
+		if i > 0 {
+			size += len(atLongest.Replace(resource)) + len(`,""`)
+		}
+		if size > limit {
 			return i
 		}
 	}
@@ -114,8 +97,19 @@ func (d document) render(value func(string) any) map[string]any {
 		if g.denies {
 			statement["Effect"] = "Deny"
 		}
-		if g.when != nil {
-			statement["Condition"] = map[string]any{g.when.operator: map[string]any{g.when.key: values(g.when.values)}}
+		if g.but != nil {
+			delete(statement, "Resource")
+			statement["NotResource"] = values(g.but)
+		}
+		conditions := map[string]map[string]any{}
+		for _, c := range g.when {
+			if conditions[c.operator] == nil {
+				conditions[c.operator] = map[string]any{}
+			}
+			conditions[c.operator][c.key] = values(c.values)
+		}
+		if len(conditions) > 0 {
+			statement["Condition"] = conditions
 		}
 		statements = append(statements, statement)
 	}

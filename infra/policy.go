@@ -10,8 +10,10 @@ import (
 // grant is one IAM statement. It allows, unless it denies.
 type grant struct {
 	actions, resources []string
-	when               *condition
-	denies             bool
+	when               []condition
+	// but narrows a grant on anything to what matches none of these.
+	but    []string
+	denies bool
 }
 
 type condition struct {
@@ -24,8 +26,14 @@ func on(resources []string, actions ...string) grant {
 }
 
 func (g grant) only(operator, key string, values ...string) grant {
-	g.when = &condition{operator, key, values}
+	g.when = append(slices.Clip(g.when), condition{operator, key, values})
 	return g
+}
+
+// onShortARNs is a grant on the resources of the clusters that have none of the long forms. A service from before
+// 2021 is service/NAME, and AWS doesn't say by which form it judges a call.
+func onShortARNs(clusters, long []string, actions ...string) grant {
+	return grant{actions: actions, resources: anything, but: long}.only("ArnEquals", "ecs:cluster", clusters...)
 }
 
 // anything needs its reason wherever it is used.
@@ -54,7 +62,9 @@ func probePolicy(r resources) []grant {
 func readLiveState(r resources) []grant {
 	return []grant{
 		on(r.services, "ecs:DescribeServices"),
-		on(slices.Concat(r.controlled, r.rollouts), "ecs:DescribeServiceRevisions"),
+		on(slices.Concat(r.controlled, r.revisions), "ecs:DescribeServiceRevisions"),
+		onShortARNs(r.clusters, r.longServices, "ecs:DescribeServices"),
+		ifAny(r.controlled, onShortARNs(r.clusters, r.longServices, "ecs:DescribeServiceRevisions")),
 		on(r.deploymentGroups, "codedeploy:GetDeploymentGroup", "codedeploy:ListDeployments"),
 		// IAM has no resource type for these.
 		ifAny(r.services, on(anything, "ecs:DescribeTaskDefinition", "elasticloadbalancing:DescribeListeners",
@@ -74,7 +84,33 @@ func sweep(r resources) []grant { return []grant{on(r.table, "dynamodb:BatchGetI
 
 // readDeployments are the ECS controller's. AWS's sample policy names the service for each of them.
 func readDeployments(r resources) []grant {
-	return []grant{on(slices.Concat(r.controlled, r.rollouts), "ecs:ListServiceDeployments", "ecs:DescribeServiceDeployments")}
+	actions := []string{"ecs:ListServiceDeployments", "ecs:DescribeServiceDeployments"}
+	return []grant{on(slices.Concat(r.controlled, r.rollouts), actions...), ifAny(r.controlled, onShortARNs(r.clusters, r.longServices, actions...))}
+}
+
+func updateServices(r resources) []grant {
+	d := r.deployed
+	grants := []grant{
+		on(d.controlled, "ecs:UpdateService", "ecs:StopServiceDeployment"),
+		on(d.rollouts, "ecs:StopServiceDeployment"),
+		onShortARNs(d.controlledClusters, d.notShortRollouts, "ecs:StopServiceDeployment"),
+	}
+	// A short ARN doesn't tell the services of two clusters apart.
+	for cluster, services := range d.shortServices {
+		grants = append(grants, on(services, "ecs:UpdateService", "ecs:StopServiceDeployment").only("ArnEquals", "ecs:cluster", cluster))
+	}
+	return grants
+}
+
+// writeReleases works whether IAM judges each item of a transaction by its own key, or by the keys of them all.
+// Either way, an item of the guard's can't be written alone.
+func writeReleases(r resources) []grant {
+	releases, both := install.ReleasePrefix+"*", []string{install.ReleasePrefix + "*", install.GuardPrefix + "*"}
+	return []grant{
+		on(r.table, "dynamodb:PutItem").only("ForAllValues:StringLike", "dynamodb:LeadingKeys", releases),
+		on(r.table, "dynamodb:PutItem").only("ForAllValues:StringLike", "dynamodb:LeadingKeys", both...).only("ForAnyValue:StringLike", "dynamodb:LeadingKeys", releases),
+		on(r.table, "dynamodb:ConditionCheckItem").only("ForAllValues:StringLike", "dynamodb:LeadingKeys", both...),
+	}
 }
 
 // readASGs is what deciding on a refresh needs. IAM has no resource type for these.
@@ -83,8 +119,7 @@ func readASGs(r resources) []grant {
 }
 
 // preflight finds what would fail a release's checks. It shows no secret's value and no function's environment.
-func preflight(r resources) []grant {
-	d := r.deployed
+func preflight(d dependencies) []grant {
 	return []grant{
 		on(d.secrets, "secretsmanager:DescribeSecret"),
 		on(d.parameters, "ssm:ListTagsForResource"),
@@ -106,6 +141,8 @@ func refreshASGs(r resources) []grant {
 		on(d.launchTemplates, "ec2:CreateLaunchTemplateVersion", "ec2:DeleteLaunchTemplateVersions").only("StringLike", "aws:ResourceTag/"+install.TemplateTag, "*"),
 		// Auto Scaling lets only those name a version who could launch it themselves.
 		on(anything, "ec2:RunInstances").only("ArnLike", "ec2:LaunchTemplate", d.launchTemplates...),
+		// IAM has no such key for these. Alone they launch nothing, as the instance needs the grant above.
+		on(d.launchExtras, "ec2:RunInstances"),
 		ifAny(d.asgs, on(anything, "ec2:CreateTags").only("StringEquals", "ec2:CreateAction", "RunInstances")),
 		on(d.instanceRoles, "iam:PassRole").only("StringLike", "iam:PassedToService", "ec2.amazonaws.com*"),
 	}
@@ -131,7 +168,7 @@ func readTasks(r resources) []grant {
 
 func deployPolicy(r resources) []grant {
 	d := r.deployed
-	return slices.Concat(readLiveState(r), readTasks(r), readDeployments(r), readASGs(r), preflight(r), refreshASGs(r), sweep(r), []grant{
+	return slices.Concat(readLiveState(r), readTasks(r), readDeployments(r), readASGs(r), preflight(d.dependencies), refreshASGs(r), updateServices(r), writeReleases(r), sweep(r), []grant{
 		on(r.bus, "events:PutEvents").only("StringEquals", "events:source", append([]string{event.Source}, r.signals...)...),
 		on(r.topics, "sns:Publish"),
 		// The config doesn't name the topic's key. The condition lets only SNS use it.
@@ -143,17 +180,13 @@ func deployPolicy(r resources) []grant {
 		// confines it to the families above, and naming them twice would not fit for 100 services.
 		on(d.anyTaskDefinition, "ecs:TagResource").only("StringEquals", "ecs:CreateAction", "RegisterTaskDefinition"),
 		on(d.roles, "iam:PassRole").only("StringEquals", "iam:PassedToService", "ecs-tasks.amazonaws.com"),
-		on(slices.Concat(d.controlled, d.rollouts), "ecs:UpdateService", "ecs:StopServiceDeployment"),
 		on(d.deploymentGroups, "codedeploy:CreateDeployment"),
-		// AWS's references disagree on whether these take a resource. Reading is allowed anywhere, as a
-		// refusal would end every look at a running deployment; stopping is never that wide.
+		// AWS's references disagree on whether these take a resource, and a refusal would leave a bad release running.
 		ifAny(r.deploymentGroups, on(anything, "codedeploy:GetDeploymentTarget")),
-		on(d.deploymentGroups, "codedeploy:StopDeployment", "codedeploy:ContinueDeployment"),
+		ifAny(d.deploymentGroups, on(anything, "codedeploy:StopDeployment", "codedeploy:ContinueDeployment")),
 		// CreateDeployment makes these calls in its caller's name.
 		on(d.applications, "codedeploy:GetApplicationRevision", "codedeploy:RegisterApplicationRevision"),
 		on(d.deploymentConfigs, "codedeploy:GetDeploymentConfig"),
-		on(r.table, "dynamodb:PutItem").only("ForAllValues:StringLike", "dynamodb:LeadingKeys", install.ReleasePrefix+"*"),
-		on(r.table, "dynamodb:ConditionCheckItem").only("ForAllValues:StringLike", "dynamodb:LeadingKeys", install.GuardPrefix+"*"),
 	})
 }
 
@@ -206,12 +239,30 @@ func hookPolicy(r resources) []grant {
 
 // terraformPolicy is for whoever plans and applies with the Terraform module.
 func terraformPolicy(r resources) []grant {
-	return []grant{publicRecords(r, "dynamodb:GetItem"), on(r.guard, "lambda:InvokeFunction")}
+	// The provider's data source names the version, and its ephemeral resource doesn't. IAM tells the two apart.
+	return []grant{publicRecords(r, "dynamodb:GetItem"), on(slices.Concat(r.guard, r.latestGuard), "lambda:InvokeFunction")}
 }
 
-// viewerPolicy is every read that deploy makes, so that the command can decide as it would.
+// examine is what doctor reads and deploy doesn't.
+func examine(r resources) []grant {
+	return append(preflight(r.dependencies),
+		on(r.repositories, "ecr:GetLifecyclePolicy"),
+		// The config names neither the roles of CodeDeploy and the lifecycle hook, nor the instance profiles.
+		ifAny(r.services, on(r.anyRole, "iam:SimulatePrincipalPolicy")),
+		ifAny(r.asgs, on(r.anyProfile, "iam:GetInstanceProfile")),
+		// These search the region, for whatever watches a target group or scales a cluster.
+		ifAny(r.services, on(anything, "application-autoscaling:DescribeScalingPolicies", "cloudwatch:DescribeAlarms", "autoscaling:DescribeAutoScalingGroups")),
+		ifAny(r.asgs, on(anything, "ec2:DescribeLaunchTemplates")),
+		// doctor looks at the hosts and the network even where nothing is checked yet.
+		on(r.clusters, "ecs:ListContainerInstances"),
+		on(r.containerInstances, "ecs:DescribeContainerInstances"),
+		on(anything, "ec2:DescribeInstances", "ec2:DescribeSecurityGroups", "ec2:DescribeSubnets"),
+	)
+}
+
+// viewerPolicy is every read that deploy makes, so that the command can decide as it would, and doctor's.
 func viewerPolicy(r resources) []grant {
-	return slices.Concat(readLiveState(r), readTasks(r), readDeployments(r), readASGs(r), preflight(r), sweep(r), []grant{
+	return slices.Concat(readLiveState(r), readTasks(r), readDeployments(r), readASGs(r), examine(r), sweep(r), []grant{
 		on(r.table, "dynamodb:Query"),
 		on(r.repositories, "ecr:DescribeImages"),
 		on(r.deploymentGroups, "codedeploy:BatchGetDeployments"),

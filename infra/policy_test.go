@@ -14,9 +14,9 @@ type policy struct {
 	Roles          []text
 	PolicyDocument struct {
 		Statement []struct {
-			Effect           string
-			Action, Resource texts
-			Condition        map[string]map[string]texts
+			Effect                        string
+			Action, Resource, NotResource texts
+			Condition                     map[string]map[string]texts
 		}
 	}
 }
@@ -60,8 +60,11 @@ func grantsIn(t *testing.T, s synthesized, counts func(id string, p policy) bool
 			if statement.Effect != "Allow" {
 				condition = " is denied"
 			}
-			for operator, keys := range statement.Condition {
-				for key, values := range keys {
+			if statement.NotResource != nil {
+				statement.Resource = texts{"all but " + strings.Join(statement.NotResource, " ")}
+			}
+			for _, operator := range slices.Sorted(maps.Keys(statement.Condition)) {
+				for key, values := range statement.Condition[operator] {
 					condition += fmt.Sprintf(" if %s %s %s", key, operator, strings.Join(values, " "))
 				}
 			}
@@ -72,7 +75,8 @@ func grantsIn(t *testing.T, s synthesized, counts func(id string, p policy) bool
 	}
 	var lines []string
 	for key, arns := range resources {
-		slices.Sort(arns)
+		// The bridge repeats some.
+		arns = slices.Compact(slices.Sorted(slices.Values(arns)))
 		lines = append(lines, strings.ReplaceAll(own.Replace(key.action+" "+strings.Join(arns, " ")+key.condition), "dynamodb:~:table/live", "table"))
 	}
 	return slices.Sorted(slices.Values(lines))
@@ -97,6 +101,7 @@ func testRoles(t *testing.T, s synthesized) {
 		"codedeploy:ListDeployments" + groups,
 		"dynamodb:GetItem table",
 		"ecs:DescribeServices ecs:~:service/shop/api ecs:~:service/web/blog",
+		"ecs:DescribeServices all but ecs:*:*:service/*/* if ecs:cluster ArnEquals ecs:~:cluster/shop ecs:~:cluster/web",
 		"ecs:DescribeTaskDefinition *",
 		"elasticloadbalancing:DescribeListeners *",
 		"elasticloadbalancing:DescribeRules *",
@@ -124,14 +129,15 @@ func testRoles(t *testing.T, s synthesized) {
 		"codedeploy:CreateDeployment codedeploy:~:deploymentgroup:shop/prod",
 		"codedeploy:GetApplicationRevision codedeploy:~:application:shop",
 		"codedeploy:GetDeploymentTarget *",
-		"codedeploy:ContinueDeployment codedeploy:~:deploymentgroup:shop/prod",
+		"codedeploy:ContinueDeployment *",
 		"dynamodb:BatchGetItem table",
 		"events:PutEvents events:~:event-bus/default if events:source StringEquals cutover",
-		"codedeploy:StopDeployment codedeploy:~:deploymentgroup:shop/prod",
+		"codedeploy:StopDeployment *",
 		"codedeploy:GetDeploymentConfig codedeploy:~:deploymentconfig:*",
 		"codedeploy:RegisterApplicationRevision codedeploy:~:application:shop",
 		"dynamodb:PutItem table if dynamodb:LeadingKeys ForAllValues:StringLike release#*",
-		"dynamodb:ConditionCheckItem table if dynamodb:LeadingKeys ForAllValues:StringLike guard#*",
+		"dynamodb:PutItem table if dynamodb:LeadingKeys ForAllValues:StringLike guard#* release#* if dynamodb:LeadingKeys ForAnyValue:StringLike release#*",
+		"dynamodb:ConditionCheckItem table if dynamodb:LeadingKeys ForAllValues:StringLike guard#* release#*",
 		"ecr:DescribeImages ecr:~:repository/blog ecr:~:repository/shop/api ecr:eu-west-1:444455556666:repository/proxy",
 		"ecs:RegisterTaskDefinition ecs:~:task-definition/shop-api:*",
 		"ecs:TagResource ecs:~:task-definition/*:* if ecs:CreateAction StringEquals RegisterTaskDefinition",

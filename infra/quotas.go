@@ -48,8 +48,8 @@ func footprint(cfg *config.Config, plan install.Installation, a access) (resourc
 			resources += 2
 		}
 	}
-	for _, documents := range slices.Concat(slices.Collect(maps.Values(a.roles)), slices.Collect(maps.Values(a.people))) {
-		for _, d := range documents {
+	for _, l := range slices.Concat(slices.Collect(maps.Values(a.roles)), slices.Collect(maps.Values(a.people))) {
+		for _, d := range l.inOrder() {
 			text, _ := json.MarshalIndent(d.render(substituted), policyIndent, " ") // Strings always marshal.
 			resources, bytes = resources+1, bytes+policyBytes+len(text)
 		}

@@ -115,7 +115,7 @@ func TestAHundredServicesOfTheECSControllerFitAndGetNothingOfCodeDeploys(t *test
 }
 
 func TestOnlyAnInstallationWithAGroupHasRulesAndPermissionsForOne(t *testing.T) {
-	forGroups := regexp.MustCompile(`autoscaling|LaunchTemplate|ec2:DescribeImages|RunInstances|aws\.ec2`)
+	forGroups := regexp.MustCompile(`aws\.autoscaling|InstanceRefresh|Lifecycle(Action|Hook)|LaunchTemplate|ec2:DescribeImages|RunInstances|aws\.ec2`)
 	for service, want := range map[string]bool{exact: false, `{asg: {}, ami: {name: payments-*}, roles: [payments-gateway-@]}`: true} {
 		cfg := fleet(t, "", map[bool]int{false: 1, true: 100}[want], service)
 		s := synthesize(t, cfg, nil)

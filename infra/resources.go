@@ -17,12 +17,22 @@ func (t target) arn(service, resource string) string {
 	return strings.Join([]string{"arn", t.partition, service, t.region, t.account, resource}, ":")
 }
 
+func (t target) everywhere(service, resource string) string {
+	return target{t.partition, "*", "*"}.arn(service, resource)
+}
+
+// launchExtras are what a launch template may ask for, and IAM can't tie to one. Another account may share most of them.
+func (t target) launchExtras() []string {
+	shared := target{t.partition, t.region, "*"}
+	return []string{
+		t.arn("ec2", "spot-instances-request/*"), t.arn("ec2", "secondary-interface/*"), shared.arn("ec2", "secondary-subnet/*"),
+		shared.arn("license-manager", "license-configuration:*"), shared.arn("resource-groups", "group/*"),
+	}
+}
+
 func (t target) repository(r config.Repository) string {
 	return target{t.partition, cmp.Or(r.Region, t.region), cmp.Or(r.Account, t.account)}.arn("ecr", "repository/"+r.Name)
 }
-
-// rollouts covers a service's service-deployment and service-revision ARNs, whose ids ECS makes up.
-func (t target) rollouts(service string) string { return t.arn("ecs", "service-*/"+service+"/*") }
 
 func (t target) role(role string) string {
 	if strings.HasPrefix(role, "arn:") {
@@ -35,22 +45,37 @@ func (t target) role(role string) string {
 type resources struct {
 	table, clusters, services, tasks, containerInstances, deploymentGroups, repositories []string
 	secrets, parameters, secretServices, checkFunctions, bus, topics, topicServices      []string
-	// controlled are the services that ECS deploys itself, and rollouts their deployments and revisions.
-	controlled, rollouts []string
+	// controlled are the services that ECS deploys itself. rollouts and revisions are those of their whole clusters:
+	// naming each service three times would not fit for 100.
+	controlled, rollouts, revisions []string
+	// longServices matches every service whose ARN names its cluster.
+	longServices []string
+	// These are for doctor, which looks at observed services too.
+	dependencies        dependencies
+	anyRole, anyProfile []string
 	// asgs are the Auto Scaling groups.
 	asgs []string
 	// signals are the sources of the events that deploy and the hook put for each other.
 	signals               []string
 	deploy, guard, probes []string
+	latestGuard           []string
 	// deployed holds only the services in deploy mode: nothing can change an observed one.
 	deployed struct {
 		taskDefinitions, anyTaskDefinition, roles, applications, deploymentGroups, deploymentConfigs, controlled, rollouts []string
-		asgs, launchTemplates, instanceRoles                                                                               []string
-		// These are what the checks depend on. A function's ARN has no alias or version.
-		secrets, parameters, functions, aliasedFunctions []string
-		// These hold the tasks and instances that the probe connects to.
-		calledClusters, calledHosts, calledASGs []string
+		asgs, launchTemplates, launchExtras, instanceRoles                                                                 []string
+		// shortServices has the controlled services as they were named before 2021, by cluster.
+		shortServices                        map[string][]string
+		controlledClusters, notShortRollouts []string
+		dependencies                         dependencies
 	}
+}
+
+// dependencies are what the checks depend on.
+type dependencies struct {
+	// A function's ARN has no alias or version.
+	secrets, parameters, functions, aliasedFunctions []string
+	// These hold the tasks and instances that the probe connects to.
+	calledClusters, calledHosts, calledASGs []string
 }
 
 // cover gives the first of the prefixes that covers the name, or else the name. An ARN stays exact.
@@ -78,6 +103,11 @@ func resourcesOf(cfg *config.Config, plan install.Installation, t target) resour
 		deploy: []string{t.arn("lambda", "function:"+plan.Function(install.BinaryDeploy).Name)},
 		guard:  []string{t.arn("lambda", "function:"+plan.Function(install.BinaryGuard).Name)},
 	}
+	r.latestGuard = []string{r.guard[0] + ":$LATEST"}
+	r.longServices = []string{t.everywhere("ecs", "service/*/*")}
+	r.anyRole, r.anyProfile = []string{t.role("*")}, []string{target{partition: t.partition, account: t.account}.arn("iam", "instance-profile/*")}
+	r.deployed.shortServices = map[string][]string{}
+	r.deployed.notShortRollouts = []string{t.everywhere("ecs", "service/*"), t.everywhere("ecs", "service-deployment/*/*/*")}
 	for _, f := range plan.Functions {
 		if f.Binary == install.BinaryProbe {
 			r.probes = append(r.probes, t.arn("lambda", "function:"+f.Name))
@@ -88,8 +118,9 @@ func resourcesOf(cfg *config.Config, plan install.Installation, t target) resour
 	}
 	for _, s := range cfg.Services {
 		r.addChecks(s, prefixes, t)
+		r.dependencies.add(s, cfg.NetworkOf(s) != nil, prefixes, t)
 		if s.Mode != config.ModeObserve {
-			r.addPreflight(s, cfg.NetworkOf(s) != nil, prefixes, t)
+			r.deployed.dependencies.add(s, cfg.NetworkOf(s) != nil, prefixes, t)
 		}
 		if install.PlatformOf(s) == install.AutoScaling {
 			r.addASG(s, prefixes, t)
@@ -115,7 +146,9 @@ func (r *resources) addService(s config.Service, prefixes *config.IAMPrefixes, t
 	if s.CodeDeploy != nil {
 		r.deploymentGroups = append(r.deploymentGroups, t.arn("codedeploy", "deploymentgroup:"+groupPath(s.CodeDeploy, prefixes)))
 	} else {
-		r.controlled, r.rollouts = append(r.controlled, t.arn("ecs", "service/"+service)), append(r.rollouts, t.rollouts(service))
+		r.controlled = append(r.controlled, t.arn("ecs", "service/"+service))
+		r.rollouts = append(r.rollouts, t.arn("ecs", "service-deployment/"+cluster+"/*"))
+		r.revisions = append(r.revisions, t.arn("ecs", "service-revision/"+cluster+"/*"))
 	}
 	if install.MayAskForChecks(s) {
 		r.signals = []string{install.ChecksSource}
@@ -130,7 +163,7 @@ func (r *resources) addASG(s config.Service, prefixes *config.IAMPrefixes, t tar
 	arn := t.arn("autoscaling", "autoScalingGroup:*:autoScalingGroupName/"+cover(s.ASG.Name, prefixes.ASGs))
 	r.asgs, r.signals = append(r.asgs, arn), []string{install.ChecksSource}
 	if d := &r.deployed; s.Mode != config.ModeObserve {
-		d.asgs, d.launchTemplates = append(d.asgs, arn), []string{t.arn("ec2", "launch-template/*")}
+		d.asgs, d.launchTemplates, d.launchExtras = append(d.asgs, arn), []string{t.arn("ec2", "launch-template/*")}, t.launchExtras()
 		for _, role := range s.Roles {
 			d.instanceRoles = append(d.instanceRoles, t.role(role))
 		}
@@ -179,8 +212,7 @@ func (r *resources) addChecks(s config.Service, prefixes *config.IAMPrefixes, t 
 	}
 }
 
-func (r *resources) addPreflight(s config.Service, hasNetwork bool, prefixes *config.IAMPrefixes, t target) {
-	d := &r.deployed
+func (d *dependencies) add(s config.Service, hasNetwork bool, prefixes *config.IAMPrefixes, t target) {
 	for _, dependency := range reach.Dependencies(s) {
 		switch dependency.Kind {
 		case reach.Secret:
@@ -222,8 +254,25 @@ func (r *resources) addDeployed(s config.Service, prefixes *config.IAMPrefixes, 
 		d.deploymentConfigs = append(d.deploymentConfigs, t.arn("codedeploy", "deploymentconfig:*"))
 	} else {
 		service := cover(s.ECS.Cluster+"/"+s.ECS.Service, prefixes.ECSServices)
-		d.controlled, d.rollouts = append(d.controlled, t.arn("ecs", "service/"+service)), append(d.rollouts, t.rollouts(service))
+		cluster := t.arn("ecs", "cluster/"+parent(service))
+		d.controlled, d.controlledClusters = append(d.controlled, t.arn("ecs", "service/"+service)), append(d.controlledClusters, cluster)
+		// ECS makes up the ids of deployments.
+		d.rollouts = append(d.rollouts, t.arn("ecs", "service-deployment/"+service+"/*"))
+		d.shortServices[cluster] = append(d.shortServices[cluster], t.arn("ecs", "service/"+shortName(s, service)))
 	}
+}
+
+// shortName is what stands for a service, or the prefix that covers it, in an ARN without the cluster.
+func shortName(s config.Service, covering string) string {
+	_, name, ok := strings.Cut(covering, "/")
+	if !ok || name == "*" {
+		return "*"
+	}
+	// A prefix of the cluster's own name would match the long ARN of every service in it.
+	if cover(s.ECS.Cluster, []string{name}) == name {
+		return s.ECS.Service
+	}
+	return name
 }
 
 func groupPath(c *config.CodeDeploy, prefixes *config.IAMPrefixes) string {

@@ -23,22 +23,39 @@ func newRoles(scope constructs.Construct, a access, table awsdynamodb.Table) map
 		role := awsiam.NewRole(scope, jsii.String(name+"-role"), &awsiam.RoleProps{
 			AssumedBy: awsiam.NewServicePrincipal(jsii.String("lambda.amazonaws.com"), nil),
 		})
-		inline := a.roles[name][0]
-		policy := awsiam.NewCfnPolicy(role, jsii.String("Policy"), &awsiam.CfnPolicyProps{
-			PolicyName: jsii.String("cutover"), PolicyDocument: inline.render(substituted), Roles: &[]*string{role.RoleName()},
+		newPolicies(a.roles[name], func(place int, d document) awscdk.CfnResource {
+			if place > 0 {
+				// Stacks of the first release count up from Policy2. Counting down leaves theirs alone until the clean-up.
+				return awsiam.NewCfnManagedPolicy(role, jsii.String(fmt.Sprint("Policy", maxManagedPolicies+2-place)), &awsiam.CfnManagedPolicyProps{
+					PolicyDocument: d.render(substituted), Roles: &[]any{role.RoleName()},
+				})
+			}
+			inline := awsiam.NewCfnPolicy(role, jsii.String("Policy"), &awsiam.CfnPolicyProps{
+				PolicyName: jsii.String("cutover"), PolicyDocument: d.render(substituted), Roles: &[]*string{role.RoleName()},
+			})
+			// Nothing else ties the functions to the table, which they know only by name.
+			inline.Node().AddDependency(table)
+			return inline
 		})
-		// Nothing else ties the functions to the table, which they know only by name.
-		policy.Node().AddDependency(table)
-		explainWildcards(policy, inline)
-		for i, d := range a.roles[name][1:] {
-			explainWildcards(awsiam.NewCfnManagedPolicy(role, jsii.String(fmt.Sprint("Policy", i+2)), &awsiam.CfnManagedPolicyProps{
-				PolicyDocument: d.render(substituted), Roles: &[]any{role.RoleName()},
-			}), d)
-		}
 		// What the CDK would add by itself is in the documents already, where it was counted.
 		roles[name] = role.WithoutPolicyUpdates(nil)
 	}
 	return roles
+}
+
+// newPolicies has CloudFormation write a layout's policies in its order. It returns them by place.
+func newPolicies(l layout, create func(place int, d document) awscdk.CfnResource) map[int]awscdk.CfnResource {
+	policies := map[int]awscdk.CfnResource{}
+	var previous awscdk.CfnResource
+	for place, d := range l.inOrder() {
+		policy := create(place, d)
+		explainWildcards(policy, d)
+		if previous != nil {
+			policy.Node().AddDependency(previous)
+		}
+		policies[place], previous = policy, policy
+	}
+	return policies
 }
 
 // newECSHookRole lets ECS call the hook. Its name is fixed, so that the Terraform module can give its ARN.
@@ -59,14 +76,15 @@ var notInAKey = regexp.MustCompile(`[^A-Za-z0-9]`)
 func newPeoplePolicies(scope constructs.Construct, installation string, a access) {
 	path := strings.TrimPrefix(*scope.Node().Path(), *awscdk.Stack_Of(scope).Node().Path())
 	for _, who := range slices.Sorted(maps.Keys(a.people)) {
-		var arns []string
-		for i, d := range a.people[who] {
-			policy := awsiam.NewCfnManagedPolicy(scope, jsii.String(fmt.Sprint(who, i+1)), &awsiam.CfnManagedPolicyProps{
-				Description:    jsii.String(fmt.Sprintf("%s access to the cutover installation %s, part %d", who, installation, i+1)),
+		policies := newPolicies(a.people[who], func(place int, d document) awscdk.CfnResource {
+			return awsiam.NewCfnManagedPolicy(scope, jsii.String(fmt.Sprint(who, place+1)), &awsiam.CfnManagedPolicyProps{
+				Description:    jsii.String(fmt.Sprintf("%s access to the cutover installation %s, part %d", who, installation, place+1)),
 				PolicyDocument: d.render(substituted),
 			})
-			explainWildcards(policy, d)
-			arns = append(arns, *policy.Ref())
+		})
+		var arns []string
+		for _, place := range slices.Sorted(maps.Keys(policies)) {
+			arns = append(arns, *policies[place].Ref())
 		}
 		awscdk.NewCfnOutput(scope, jsii.String(who+"Policies"), &awscdk.CfnOutputProps{
 			Key:         jsii.String(notInAKey.ReplaceAllString(path, "") + who + "Policies"),
@@ -76,34 +94,14 @@ func newPeoplePolicies(scope constructs.Construct, installation string, a access
 	}
 }
 
-// wildcards gives the reason for each kind of resource that has a *. The first match counts.
-var wildcards = []struct {
-	resource *regexp.Regexp
-	reason   string
-}{
-	{regexp.MustCompile(`(^|::)\*$`), "These actions have no resource to name, or a condition scopes them. cutover's docs/security.md gives each reason."},
-	{regexp.MustCompile(`:(task|container-instance)\/[^*]+\/\*$`), "ECS makes up the ids of tasks and container instances."},
-	{regexp.MustCompile(`:service-\*\/[^*]+\/\*$`), "ECS makes up the ids of a service's deployments and revisions."},
-	{regexp.MustCompile(`:autoScalingGroup:\*:autoScalingGroupName\/[^*]+$`), "Auto Scaling makes up the id in a group's ARN."},
-	{regexp.MustCompile(`:launch-template\/\*$`), "EC2 makes up a launch template's id. A condition asks for the tag cutover:template."},
-	{regexp.MustCompile(`:log-group:[^*]+:\*$`), "Lambda makes up the names of log streams."},
-	{regexp.MustCompile(`:task-definition\/[^*]+:\*$`), "Each release is a new revision of the family."},
-	{regexp.MustCompile(`:task-definition\/\*:\*$`), "A condition allows tagging only as part of registering, which is scoped to the families."},
-	{regexp.MustCompile(`:deploymentconfig:\*$`), "A deployment group may change its configuration at any time."},
-	{regexp.MustCompile(`arn:.*\*`), "The config declares this prefix, under roles or iam_prefixes."},
-}
-
 // explainWildcards writes the metadata that cdk-nag reads, so that an app which runs it needs no
 // suppressions of its own, and one which doesn't need not link it.
 func explainWildcards(policy awscdk.CfnResource, d document) {
 	used := map[int]bool{}
 	for _, g := range d {
 		for _, resource := range g.resources {
-			for i, w := range wildcards {
-				if w.resource.MatchString(resource) {
-					used[i] = true
-					break
-				}
+			if i := wildcardOf(resource); i >= 0 {
+				used[i] = true
 			}
 		}
 	}

@@ -28,6 +28,17 @@ type Facts struct {
 	// ChildDigest: a task started from an index reports the digest of the child that it runs.
 	ChildDigest bool
 
+	// DeploymentActionsOnGroup: IAM judges CodeDeploy's calls on one deployment by its group, not as having no resource.
+	DeploymentActionsOnGroup bool
+	// PooledLeadingKeys: IAM judges each item of a transaction by the partition keys of them all.
+	PooledLeadingKeys bool
+	// JudgesShortARNs: IAM is asked about a service as service/NAME, as it may be for one from before 2021.
+	JudgesShortARNs bool
+	// LiteralResourceTypes: an ARN of a policy with a wildcard in its resource type matches nothing.
+	LiteralResourceTypes bool
+	// ExtrasLackTemplateKey: a launch's Spot request, licences and host group have no ec2:LaunchTemplate.
+	ExtrasLackTemplateKey bool
+
 	// SwapsTargetGroups: once a native deployment succeeds, the service reports the group that its tasks
 	// are in as its own, and the other as the alternate.
 	SwapsTargetGroups bool
@@ -56,6 +67,7 @@ type Facts struct {
 var Contrary = Facts{
 	WeightedAllAtOnce: true, LatePrimary: true, ServiceTrails: true, HooksOnRollback: true,
 	LateRollback: true, StrictTestListener: true, NoRulesOnIPv4NLB: true, UntypedImages: true, OpaqueStartedBy: true, OldestFirst: true, ChildDigest: true,
+	DeploymentActionsOnGroup: true, PooledLeadingKeys: true, JudgesShortARNs: true, LiteralResourceTypes: true, ExtrasLackTemplateKey: true,
 	SwapsTargetGroups: true, CreatesInOwnGroup: true, SkipsTestStages: true, HooksBeforeShift: true,
 	BreakerCountsExits:    true,
 	StartTimeWhilePending: true, RollbackSkipsLaunchHooks: true, RollbackEndsWaiting: true, RefreshEndsWhileDraining: true,

@@ -23,6 +23,8 @@ type TemplateVersion struct {
 	// Tagged lists the types of resource that a launch tags, and InstanceTags what an instance gets.
 	Tagged       []string
 	InstanceTags map[string]string
+	// Extras are the ARNs of the Spot request, the licence configurations and the host group of a launch.
+	Extras []string
 }
 
 // LaunchTemplate finds a version by its number, $Latest or $Default, which an empty one means. Its error is
@@ -44,6 +46,15 @@ func (s *Service) LaunchTemplate(id, name, version string) (TemplateVersion, err
 	}
 	for _, group := range slices.Concat(data.At("SecurityGroupId").Items(), data.At("NetworkInterface", "1", "SecurityGroupId").Items()) {
 		found.SecurityGroups = append(found.SecurityGroups, group.Value)
+	}
+	if data.At("InstanceMarketOptions", "MarketType").Value == "spot" {
+		found.Extras = append(found.Extras, s.cloud.ARN("ec2", "spot-instances-request/*"))
+	}
+	for _, license := range data.At("LicenseSpecification").Items() {
+		found.Extras = append(found.Extras, license.At("LicenseConfigurationArn").Value)
+	}
+	if group := data.At("Placement", "HostResourceGroupArn").Value; group != "" {
+		found.Extras = append(found.Extras, group)
 	}
 	for _, specification := range data.At("TagSpecification").Items() {
 		kind := specification.At("ResourceType").Value

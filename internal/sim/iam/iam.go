@@ -60,11 +60,14 @@ type Service struct {
 	// partitionKeys has each table's, noted when it is created because DynamoDB may be another process.
 	partitionKeys map[string]string
 	denials       []Denial
+	// only has the services in which a caller is held to its role, if that is not all of them.
+	only    map[string][]string
+	witness func(Question)
 }
 
 // New returns an account with no roles.
 func New(c *cloud.Cloud, directory Directory) *Service {
-	return &Service{cloud: c, directory: directory, roles: map[string]*role{}, assumed: map[string]string{}, partitionKeys: map[string]string{}}
+	return &Service{cloud: c, directory: directory, roles: map[string]*role{}, assumed: map[string]string{}, partitionKeys: map[string]string{}, only: map[string][]string{}}
 }
 
 func (s *Service) role(name string) *role {
@@ -80,7 +83,10 @@ func (s *Service) SetPolicies(roleName string, policies []Policy) {
 	defer s.mu.Unlock()
 	r := s.role(roleName)
 	r.policies = slices.Clone(policies)
-	for _, policy := range policies {
+	for i, policy := range policies {
+		if s.cloud.Facts.LiteralResourceTypes {
+			r.policies[i] = policy.withLiteralTypes()
+		}
 		for _, action := range policy.granted() {
 			r.granted[action] = true
 		}
@@ -93,6 +99,13 @@ func (s *Service) Assume(caller, roleName string) {
 	defer s.mu.Unlock()
 	s.assumed[caller] = roleName
 	s.role(roleName).callers[caller] = true
+}
+
+// HoldOnlyIn lets a caller do anything outside these services, as if it had other policies for that.
+func (s *Service) HoldOnlyIn(caller string, services ...string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.only[caller] = services
 }
 
 // RoleOf is the name of the role that a caller is held to, or empty.
@@ -132,7 +145,7 @@ func (s *Service) AuthorizeService(service, roleARN string, request Request) err
 	if r == nil {
 		return nil
 	}
-	if Evaluate(r.policies, request) != Allow {
+	if s.decide(service, r, request) != Allow {
 		s.denials = append(s.denials, Denial{service, request})
 		return fmt.Errorf("%s is not authorized to perform: %s on resource: %s", roleARN, request.Action, request.Resource)
 	}
@@ -148,7 +161,7 @@ func (s *Service) Authorize(call *wire.Call) *wire.Error {
 		s.notePartitionKey(call.Body)
 	}
 	name, bound := s.assumed[call.Caller]
-	if !bound {
+	if only := s.only[call.Caller]; !bound || only != nil && !slices.Contains(only, call.Service) {
 		return nil
 	}
 	requests, err := s.requests(call)
@@ -157,7 +170,7 @@ func (s *Service) Authorize(call *wire.Call) *wire.Error {
 	}
 	r := s.roles[name]
 	for _, request := range requests {
-		switch Evaluate(r.policies, request) {
+		switch s.decide(call.Caller, r, request) {
 		case ImplicitDeny:
 			return s.deny(call, request, "because no identity-based policy allows the "+request.Action+" action")
 		case ExplicitDeny:

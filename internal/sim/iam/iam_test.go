@@ -19,7 +19,12 @@ func call(caller, operation, body string) *wire.Call {
 
 func account(t *testing.T, statements ...string) *iam.Service {
 	t.Helper()
-	s := iam.New(cloud.New(time.Unix(0, 0), 0, cloud.Facts{}), iam.Directory{
+	return accountWhere(t, cloud.Facts{}, statements...)
+}
+
+func accountWhere(t *testing.T, facts cloud.Facts, statements ...string) *iam.Service {
+	t.Helper()
+	s := iam.New(cloud.New(time.Unix(0, 0), 0, facts), iam.Directory{
 		GroupOfDeployment: func(id string) string {
 			return map[string]string{"d-1": "arn:aws:codedeploy:us-east-1:111122223333:deploymentgroup:shop/prod"}[id]
 		},
@@ -73,7 +78,7 @@ func TestACallNeedsEachOfItsPermissions(t *testing.T) {
 			allow("codedeploy:GetApplicationRevision", in("codedeploy", "application:shop")),
 			allow("codedeploy:RegisterApplicationRevision", in("codedeploy", "application:shop")),
 		}},
-		{"codedeploy:StopDeployment", `{"deploymentId": "d-1"}`, []string{allow("codedeploy:StopDeployment", in("codedeploy", "deploymentgroup:shop/prod"))}},
+		{"codedeploy:StopDeployment", `{"deploymentId": "d-1"}`, []string{allow("codedeploy:StopDeployment", "*")}},
 		{"ecr:DescribeImages", `{"registryId": "444455556666", "repositoryName": "a/b"}`, []string{allow("ecr:DescribeImages", "arn:aws:ecr:us-east-1:444455556666:repository/a/b")}},
 		{"dynamodb:TransactWriteItems", `{"TransactItems": [{"Put": {"TableName": "t", "Item": {"pk": {"S": "a"}, "x": {"M": {}}}}}, {"ConditionCheck": {"TableName": "t", "Key": {"pk": {"S": "b"}}}}]}`, []string{
 			allow("dynamodb:PutItem", in("dynamodb", "table/t"), leading("a")), allow("dynamodb:ConditionCheckItem", in("dynamodb", "table/t"), leading("b")),
@@ -95,6 +100,32 @@ func TestACallNeedsEachOfItsPermissions(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestWhatAWSLeavesOpenIsJudgedBothWays(t *testing.T) {
+	const ecs = "arn:aws:ecs:us-east-1:111122223333:"
+	only := func(action, key string) string {
+		return allow(action, "*", `"ForAllValues:StringEquals": {"dynamodb:LeadingKeys": "`+key+`"}`)
+	}
+	for _, test := range []struct {
+		contrary        cloud.Facts
+		operation, body string
+		policy          []string
+	}{
+		{cloud.Facts{DeploymentActionsOnGroup: true}, "codedeploy:StopDeployment", `{"deploymentId": "d-1"}`, []string{allow("codedeploy:*", "arn:aws:codedeploy:*:*:deploymentgroup:shop/prod")}},
+		{cloud.Facts{JudgesShortARNs: true}, "ecs:DescribeServices", `{"cluster": "shop", "services": ["api"]}`, []string{allow("ecs:*", ecs+"service/shop/api")}},
+		{cloud.Facts{LiteralResourceTypes: true}, "ecs:DescribeServiceRevisions", `{"serviceRevisionArns": ["` + ecs + `service-revision/shop/api/1"]}`, []string{
+			allow("ecs:*", ecs+"service/shop/api"), allow("ecs:*", ecs+"service-*/shop/api/*"),
+		}},
+		{cloud.Facts{PooledLeadingKeys: true}, "dynamodb:TransactWriteItems", `{"TransactItems": [{"Put": {"TableName": "t", "Item": {"pk": {"S": "a"}}}}, {"ConditionCheck": {"TableName": "t", "Key": {"pk": {"S": "b"}}}}]}`, []string{
+			only("dynamodb:PutItem", "a"), only("dynamodb:ConditionCheckItem", "b"),
+		}},
+	} {
+		c := call("function", test.operation, test.body)
+		if one, other := account(t, test.policy...).Authorize(c), accountWhere(t, test.contrary, test.policy...).Authorize(c); (one == nil) == (other == nil) {
+			t.Errorf("%s gives %v one way and %v the other", test.operation, one, other)
+		}
 	}
 }
 

@@ -5,12 +5,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
 
 // Policy is an identity policy. Get one from ParsePolicy.
-type Policy struct{ statements []statement }
+type Policy struct {
+	statements []statement
+	text       string
+}
 
 type statement struct {
 	Sid, Effect           string
@@ -50,7 +54,21 @@ func ParsePolicy(text []byte) (Policy, error) {
 			return Policy{}, fmt.Errorf("malformed policy: statement %d: %w", i+1, err)
 		}
 	}
-	return Policy{document.Statement}, nil
+	return Policy{document.Statement, string(text)}, nil
+}
+
+var wildcardInType = regexp.MustCompile(`^arn(:[^:]*){4}:[^/:]*[*?][^/:]*/`)
+
+// withLiteralTypes drops each resource whose type has a wildcard.
+func (p Policy) withLiteralTypes() Policy {
+	literal := Policy{text: p.text}
+	for _, s := range p.statements {
+		s.Resource = slices.DeleteFunc(slices.Clone(s.Resource), wildcardInType.MatchString)
+		if len(s.Resource)+len(s.NotResource) > 0 {
+			literal.statements = append(literal.statements, s)
+		}
+	}
+	return literal
 }
 
 func (s statement) check() error {

@@ -33,11 +33,11 @@ var mappings = map[string]mapping{
 	"codedeploy:BatchGetDeployments":      fromJSON(onDeployments),
 	"codedeploy:GetDeployment":            fromJSON(onDeployments),
 	// The reference gives these no resource type, but CodeDeploy's own guide gives them the group.
-	"codedeploy:ContinueDeployment":                   fromJSON(onDeployments),
-	"codedeploy:GetDeploymentTarget":                  fromJSON(onDeployments),
-	"codedeploy:ListDeploymentTargets":                fromJSON(onDeployments),
-	"codedeploy:PutLifecycleEventHookExecutionStatus": fromJSON(onDeployments),
-	"codedeploy:StopDeployment":                       fromJSON(onDeployments),
+	"codedeploy:ContinueDeployment":                   fromJSON(onGroupOrNothing),
+	"codedeploy:GetDeploymentTarget":                  fromJSON(onGroupOrNothing),
+	"codedeploy:ListDeploymentTargets":                fromJSON(onGroupOrNothing),
+	"codedeploy:PutLifecycleEventHookExecutionStatus": fromJSON(onGroupOrNothing),
+	"codedeploy:StopDeployment":                       fromJSON(onGroupOrNothing),
 
 	"dynamodb:GetItem":            fromJSON(onItem),
 	"dynamodb:PutItem":            fromJSON(onItem),
@@ -51,7 +51,7 @@ var mappings = map[string]mapping{
 	"dynamodb:TransactWriteItems": fromJSON(transaction),
 
 	"application-autoscaling:DescribeScalingPolicies": unscoped,
-	"iam:GetInstanceProfile":                          unscoped,
+	"iam:GetInstanceProfile":                          fromForm(onInstanceProfile),
 	"iam:SimulatePrincipalPolicy":                     onPolicySource,
 	"monitoring:DescribeAlarms": func(asking) ([]Request, error) {
 		return []Request{{Action: "cloudwatch:DescribeAlarms", Resource: anything}}, nil

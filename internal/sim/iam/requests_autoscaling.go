@@ -60,6 +60,13 @@ func (a asking) launch(id, name, version string) (all []Request) {
 	for _, resource := range resources {
 		all = append(all, Request{"ec2:RunInstances", resource, map[string][]string{"ec2:LaunchTemplate": {template.ARN}}})
 	}
+	for _, resource := range template.Extras {
+		request := Request{Action: "ec2:RunInstances", Resource: resource}
+		if !c.Facts.ExtrasLackTemplateKey {
+			request.Keys = map[string][]string{"ec2:LaunchTemplate": {template.ARN}}
+		}
+		all = append(all, request)
+	}
 	for _, kind := range template.Tagged {
 		all = append(all, Request{"ec2:CreateTags", c.ARN("ec2", kind+"/*"), map[string][]string{"ec2:CreateAction": {"RunInstances"}}})
 	}
@@ -69,4 +76,9 @@ func (a asking) launch(id, name, version string) (all []Request) {
 		all = append(all, Request{"iam:PassRole", role, map[string][]string{"iam:PassedToService": {"ec2.amazonaws.com"}}})
 	}
 	return all
+}
+
+func onInstanceProfile(a asking, form url.Values) []Request {
+	c := a.iam.cloud
+	return a.on("arn:" + c.Partition + ":iam::" + c.Account + ":instance-profile/" + form.Get("InstanceProfileName"))
 }

@@ -36,6 +36,13 @@ type deploymentInput struct {
 	DeploymentIDs []string
 }
 
+func onGroupOrNothing(a asking, in deploymentInput) []Request {
+	if a.iam.cloud.Facts.DeploymentActionsOnGroup {
+		return onDeployments(a, in)
+	}
+	return a.on(anything)
+}
+
 // onDeployments leaves an id that has no group for CodeDeploy to refuse.
 func onDeployments(a asking, in deploymentInput) (all []Request) {
 	for _, id := range append(in.DeploymentIDs, in.DeploymentID) {

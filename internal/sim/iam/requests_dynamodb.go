@@ -8,6 +8,8 @@ import (
 	"slices"
 )
 
+const leadingKeys = "dynamodb:LeadingKeys"
+
 // item keeps only the types that a key can have.
 type item map[string]struct{ S, N, B string }
 
@@ -38,7 +40,7 @@ func (a asking) onTable(action, table string, items ...item) Request {
 			leading = append(leading, value)
 		}
 	}
-	return Request{action, a.arn("table/", table), map[string][]string{"dynamodb:LeadingKeys": leading}}
+	return Request{action, a.arn("table/", table), map[string][]string{leadingKeys: leading}}
 }
 
 func onItem(a asking, in itemInput) []Request {
@@ -98,6 +100,15 @@ func transaction(a asking, in struct{ TransactItems []map[string]itemInput }) (a
 			request := a.onTable("dynamodb:"+kind+"Item", step.TableName, step.Key, step.Item)
 			request.Keys["dynamodb:EnclosingOperation"] = []string{a.Operation}
 			all = append(all, request)
+		}
+	}
+	if a.iam.cloud.Facts.PooledLeadingKeys {
+		var pooled []string
+		for _, request := range all {
+			pooled = append(pooled, request.Keys[leadingKeys]...)
+		}
+		for _, request := range all {
+			request.Keys[leadingKeys] = pooled
 		}
 	}
 	return all

@@ -18,12 +18,16 @@ func inCluster(a asking, in clusterInput) (all []Request) {
 	keys := map[string][]string{"ecs:cluster": {cluster}}
 	add := func(kind string, ids []string) {
 		for _, id := range ids {
-			all = append(all, Request{a.action, a.arn(kind+"/"+name+"/", id), keys})
+			all = append(all, Request{a.action, a.arn(kind, id), keys})
 		}
 	}
-	add("service", in.Services)
-	add("task", in.Tasks)
-	add("container-instance", in.ContainerInstances)
+	if a.iam.cloud.Facts.JudgesShortARNs {
+		add("service/", in.Services)
+	} else {
+		add("service/"+name+"/", in.Services)
+	}
+	add("task/"+name+"/", in.Tasks)
+	add("container-instance/"+name+"/", in.ContainerInstances)
 	if len(all) == 0 {
 		return []Request{{a.action, anything, keys}}
 	}

@@ -1,0 +1,36 @@
+package infra
+
+import (
+	"regexp"
+	"slices"
+)
+
+type wildcard struct {
+	resource *regexp.Regexp
+	reason   string
+}
+
+// wildcards gives the reason for each kind of resource that has a *. The first match counts.
+var wildcards = []wildcard{
+	{regexp.MustCompile(`(^|::)\*$`), "These actions have no resource to name, or a condition scopes them. cutover's docs/security.md gives each reason."},
+	{regexp.MustCompile(`:(task|container-instance)\/[^*]+\/\*$`), "ECS makes up the ids of tasks and container instances."},
+	{regexp.MustCompile(`:service-(deployment|revision)\/[^*]+\/\*$`), "ECS makes up the ids of a service's deployments and revisions."},
+	{regexp.MustCompile(`:autoScalingGroup:\*:autoScalingGroupName\/[^*]+$`), "Auto Scaling makes up the id in a group's ARN."},
+	{regexp.MustCompile(`:launch-template\/\*$`), "EC2 makes up a launch template's id. A condition asks for the tag cutover:template."},
+	{regexp.MustCompile(`:log-group:[^*]+:\*$`), "Lambda makes up the names of log streams."},
+	{regexp.MustCompile(`:task-definition\/[^*]+:\*$`), "Each release is a new revision of the family."},
+	{regexp.MustCompile(`:task-definition\/\*:\*$`), "A condition allows tagging only as part of registering, which is scoped to the families."},
+	{regexp.MustCompile(`:deploymentconfig:\*$`), "A deployment group may change its configuration at any time."},
+	{regexp.MustCompile(`:(spot-instances-request\/|secondary-(interface|subnet)\/|license-configuration:|group\/)\*$`), "A launch template may ask for these, and they launch nothing alone."},
+	{regexp.MustCompile(`:instance-profile\/\*$`), "doctor reads the profile that a launch template names."},
+	{regexp.MustCompile(`:role\/\*$`), "doctor asks what the roles of CodeDeploy and the lifecycle hook may do."},
+	{regexp.MustCompile(`arn:\*:`), "To save room, the ARN leaves out the partition, and an account where no call can reach another."},
+	{regexp.MustCompile(`arn:.*\*`), "The config declares this prefix, under roles or iam_prefixes."},
+}
+
+// wildcardOf is the resource's place in wildcards, or -1.
+func wildcardOf(resource string) int {
+	return slices.IndexFunc(wildcards, func(w wildcard) bool { return w.resource.MatchString(resource) })
+}
+
+func isPrefix(resource string) bool { return wildcardOf(resource) == len(wildcards)-1 }
