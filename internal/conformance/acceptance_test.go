@@ -44,6 +44,7 @@ func (s simulatedSteps) DeployStack(_ context.Context, configPath string) error 
 	text, err := os.ReadFile(configPath)
 	if err == nil {
 		s.Install(string(text))
+		s.Grant(asTerraform, "Terraform")
 	}
 	return err
 }

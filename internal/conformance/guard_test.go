@@ -13,7 +13,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
 	"github.com/cutover/cutover/internal/reason"
-	"github.com/cutover/cutover/internal/sim"
 	"github.com/cutover/cutover/internal/sim/cloud"
 	"github.com/cutover/cutover/internal/sim/gateway"
 	"github.com/cutover/cutover/internal/sim/wire"
@@ -181,7 +180,7 @@ func (w *workspace) applyAround(operation string, meanwhile func()) result {
 	reached, resume := make(chan struct{}), make(chan struct{})
 	reach := sync.OnceFunc(func() { close(reached) })
 	defer w.Intercept(func(call *wire.Call) gateway.Fault {
-		if call.Caller == sim.EnvCaller && call.Operation == operation {
+		if call.Caller == asTerraform && call.Operation == operation {
 			reach()
 			select {
 			case <-resume:

@@ -12,7 +12,10 @@ import (
 	"github.com/cutover/cutover/internal/rig"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) {
+	rig.WatchIAM = asked.note
+	rig.Main(m, asked.judge)
+}
 
 // settings gives the checks more time than usual, because these tests load the machine.
 var settings = rig.Settings

@@ -17,6 +17,10 @@ import (
 
 const root = "../.."
 
+// asTerraform is the caller whose calls to Lambda and DynamoDB need the stack's Terraform policies. The rest are for the
+// user's own resources.
+const asTerraform = "terraform"
+
 // tool is Terraform or OpenTofu.
 type tool struct{ name, registry string }
 
@@ -49,6 +53,8 @@ func newWorkspace(r *rig.Rig, tool tool, source string) *workspace {
 	r.Must(os.Symlink(filepath.Dir(provider), filepath.Join(versionFolder, runtime.GOOS+"_"+runtime.GOARCH)))
 	w.write("cli.tfrc", fmt.Sprintf("provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", mirror))
 	w.env = []string{"TF_CLI_CONFIG_FILE=" + filepath.Join(w.folder, "cli.tfrc"), "TF_IN_AUTOMATION=1", "TF_INPUT=0", "TF_CLI_ARGS=-no-color", "GOGC=400"}
+	w.env = append(w.env, "AWS_ACCESS_KEY_ID="+asTerraform)
+	r.IAM.HoldOnlyIn(asTerraform, "lambda", "dynamodb")
 	return w
 }
 
@@ -67,7 +73,7 @@ func (w *workspace) provider() string {
 // gigabyte and start it several times, which is most of what a plan costs.
 func (w *workspace) keepProviderRunning() {
 	w.T.Helper()
-	quiet := []string{"TF_LOG=off", "TF_LOG_SDK=off", "TF_LOG_PROVIDER=off", "TF_LOG_PROVIDER_AWS=off"}
+	quiet := []string{"TF_LOG=off", "TF_LOG_SDK=off", "TF_LOG_PROVIDER=off", "TF_LOG_PROVIDER_AWS=off", "AWS_ACCESS_KEY_ID=" + asTerraform}
 	address, stop := serve(w.T, command(w.Rig, w.folder, quiet, w.provider(), "-debug"), `TF_REATTACH_PROVIDERS='(.*)'`)
 	w.T.Cleanup(stop)
 	w.env = append(w.env, "TF_REATTACH_PROVIDERS="+strings.Replace(address, terraform.registry, w.tool.registry, 1))
@@ -116,6 +122,7 @@ func (w *workspace) replace(files map[string]string) (undo func()) {
 
 func (w *workspace) start(args ...string) <-chan result {
 	w.T.Helper()
+	w.Grant(asTerraform, "Terraform")
 	return start(w.Rig, w.folder, w.env, w.tool.name, args...)
 }
 

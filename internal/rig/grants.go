@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/cutover/cutover/internal/sim/iam"
 )
 
 // grant is an action of a role, which goes by what its functions are so as to be the same in every installation.
@@ -17,6 +19,9 @@ var grants = struct {
 	sync.Mutex
 	used map[grant]bool
 }{used: map[grant]bool{}}
+
+// WatchIAM, if TestMain sets it, sees all that IAM decides in every rig.
+var WatchIAM func(iam.Question)
 
 // ExpectDenied lets IAM refuse these actions, and fails the test unless it does.
 func (r *Rig) ExpectDenied(actions ...string) {

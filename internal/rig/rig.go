@@ -42,6 +42,7 @@ func New(t *testing.T, options sim.Options) *Rig {
 		t.Fatal(err)
 	}
 	r := &Rig{Sandbox: box, T: t, stacks: map[string]*cloudformation.Stack{}}
+	box.IAM.Watch(WatchIAM)
 	box.WatchLogs(func(line lambda.Line) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
