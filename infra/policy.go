@@ -113,6 +113,11 @@ func writeReleases(r resources) []grant {
 	}
 }
 
+// putEvents works whether the key is a list, as AWS's reference has it, or one value. Every event has a source.
+func putEvents(r resources, sources []string) grant {
+	return on(r.bus, "events:PutEvents").only("ForAllValues:StringEquals", "events:source", sources...)
+}
+
 // readASGs is what deciding on a refresh needs. IAM has no resource type for these.
 func readASGs(r resources) []grant {
 	return append(readVersions(r), ifAny(r.asgs, on(anything, "autoscaling:DescribeLifecycleHooks", "ec2:DescribeImages", "elasticloadbalancing:DescribeTargetGroups")))
@@ -169,7 +174,7 @@ func readTasks(r resources) []grant {
 func deployPolicy(r resources) []grant {
 	d := r.deployed
 	return slices.Concat(readLiveState(r), readTasks(r), readDeployments(r), readASGs(r), preflight(d.dependencies), refreshASGs(r), updateServices(r), writeReleases(r), sweep(r), []grant{
-		on(r.bus, "events:PutEvents").only("StringEquals", "events:source", append([]string{event.Source}, r.signals...)...),
+		putEvents(r, append([]string{event.Source}, r.signals...)),
 		on(r.topics, "sns:Publish"),
 		// The config doesn't name the topic's key. The condition lets only SNS use it.
 		on(anything, "kms:GenerateDataKey", "kms:Decrypt").only("StringLike", "kms:ViaService", r.topicServices...),
@@ -217,7 +222,7 @@ func guardPolicy(r resources) []grant {
 
 func hookPolicy(r resources) []grant {
 	return slices.Concat(writeRecords(r), readTasks(r), readDeployments(r), []grant{
-		on(r.bus, "events:PutEvents").only("StringEquals", "events:source", r.signals...),
+		putEvents(r, r.signals),
 		on(r.deploymentGroups, "codedeploy:GetDeployment"),
 		// AWS's references disagree on whether this takes a resource, and the hook must be able to
 		// fail the deployment of a group that it doesn't know. An answer needs the execution's id.

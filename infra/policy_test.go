@@ -131,7 +131,7 @@ func testRoles(t *testing.T, s synthesized) {
 		"codedeploy:GetDeploymentTarget *",
 		"codedeploy:ContinueDeployment *",
 		"dynamodb:BatchGetItem table",
-		"events:PutEvents events:~:event-bus/default if events:source StringEquals cutover",
+		"events:PutEvents events:~:event-bus/default if events:source ForAllValues:StringEquals cutover",
 		"codedeploy:StopDeployment *",
 		"codedeploy:GetDeploymentConfig codedeploy:~:deploymentconfig:*",
 		"codedeploy:RegisterApplicationRevision codedeploy:~:application:shop",
