@@ -1,5 +1,5 @@
 // Package acceptance tries cutover in an account: it creates the fargate example and the stack, ships
-// a good image, sees a bad one refused, reports what AWS did, and removes it all.
+// a good image, sees two bad ones refused, reports what AWS did, and removes it all.
 package acceptance
 
 import (
@@ -42,6 +42,8 @@ type Steps interface {
 type Image struct {
 	// Answer is the body. The trial's check wants "ok" in it; its load balancer takes any.
 	Answer string
+	// Crashes has it exit with code 3 after five seconds.
+	Crashes bool
 }
 
 // Network is what the example takes as given.
@@ -77,6 +79,8 @@ type run struct {
 	// listed holds the deployments that have been seen.
 	listed  []string
 	applied bool
+	// ended is the latest release.
+	ended release.Release
 }
 
 // Run cleans up whatever happens, even once the context has ended.
@@ -108,7 +112,9 @@ func (t Trial) Run(ctx context.Context) (err error) {
 		{"push a good image, and find it live in the record", r.shipGood},
 		{"find the plan empty", r.planIsEmpty},
 		{"push a bad image, and find it refused with the good one live", r.refuseBad},
+		{"push an image that crashes, and find it stopped with its exit code", r.stopCrashes},
 		{"find the plan still empty", r.planIsEmpty},
+		{"ask the open questions", r.askQuestions},
 	} {
 		if err := r.take(ctx, s); err != nil {
 			return err
@@ -139,8 +145,9 @@ func (r *run) ask(ctx context.Context, id string) error {
 	fmt.Fprintf(r.Progress, `In account %s, region %s, this creates and then removes:
   - the stack and the table %s
   - examples/fargate: a load balancer open to the internet, up to two small Fargate tasks, an ECS
-    cluster, an ECR repository, a CodeDeploy application, three roles and two security groups
-Allow an hour, and less than 1 USD.
+    cluster, an ECR repository, a CodeDeploy application, four roles and two security groups
+  - a second ECS service of one task, to try the circuit breaker
+Allow 90 minutes, and less than 1 USD.
 `, id, r.AWS.Region, r.name)
 	if r.Yes {
 		return nil
@@ -203,7 +210,25 @@ func (r *run) refuseBad(ctx context.Context) error {
 	if _, err := r.release(ctx, Image{Answer: "faulty"}, release.Failed); err != nil {
 		return err
 	}
-	return r.checkLive(ctx, good)
+	return errors.Join(r.checkRefusedByHook(ctx, r.ended), r.checkLive(ctx, good))
+}
+
+func (r *run) stopCrashes(ctx context.Context) error {
+	if _, err := r.release(ctx, Image{Answer: "faulty", Crashes: true}, release.Failed); err != nil {
+		return err
+	}
+	if !strings.Contains(r.ended.Reason.Text, "app exited with code 3") {
+		return fmt.Errorf("the reason lacks the exit code: %v", r.ended.Reason)
+	}
+	return nil
+}
+
+// askQuestions uses the release that crashed. Any answer passes, and so does none.
+func (r *run) askQuestions(ctx context.Context) error {
+	if err := errors.Join(r.askIAM(ctx, r.ended.DeploymentID), r.askBreaker(ctx, r.ended.Revision)); err != nil {
+		fmt.Fprintln(r.Report, "could not ask them all:", err)
+	}
+	return ctx.Err()
 }
 
 // release pushes an image, and watches AWS until its release has ended as wanted and all is quiet.
@@ -233,14 +258,8 @@ func (r *run) release(ctx context.Context, image Image, want release.Outcome) (d
 	if err != nil {
 		return "", err
 	}
-	ended := history[len(history)-1]
-	if ended.Outcome != want {
-		return "", fmt.Errorf("the release ended as %s, not %s: %v", ended.Outcome, want, ended.Reason)
-	}
-	if want == release.Failed {
-		if err := r.checkRefusedByHook(ctx, ended); err != nil {
-			return "", err
-		}
+	if r.ended = history[len(history)-1]; r.ended.Outcome != want {
+		return "", fmt.Errorf("the release ended as %s, not %s: %v", r.ended.Outcome, want, r.ended.Reason)
 	}
 	return r.latestDigest(ctx)
 }

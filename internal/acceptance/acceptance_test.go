@@ -141,7 +141,8 @@ func TestWhatItObservesIsInTheDocs(t *testing.T) {
 	if err != nil || slices.Contains(all, "Question") {
 		t.Fatalf("read %q, %v", all, err)
 	}
-	for _, observed := range []assumption{forwardShape, primaryWhen, serviceFollows, startedBy, listOrder, listedSoon, rollbackSoon} {
+	for _, observed := range []assumption{forwardShape, primaryWhen, serviceFollows, startedBy, listOrder, listedSoon, rollbackSoon,
+		breakerCounts, rollbackWhen, stopScope, leadingKeys, typeWildcard} {
 		if !slices.Contains(all, observed) {
 			t.Errorf("docs/assumptions.md has no row %q", observed)
 		}

@@ -21,6 +21,12 @@ const (
 	listOrder      assumption = "The order of ListDeployments"
 	listedSoon     assumption = "A new deployment is listed within a minute"
 	rollbackSoon   assumption = "A failed deployment's rollback is created within a minute"
+
+	breakerCounts assumption = "Whether the circuit breaker counts tasks that run and then exit"
+	rollbackWhen  assumption = "Whether a failed deployment's rollback is created with the failure, or some seconds later"
+	stopScope     assumption = "Whether IAM judges `codedeploy:StopDeployment` and `ContinueDeployment` by the deployment group, or by no resource"
+	leadingKeys   assumption = "Whether IAM judges each item of a transaction by its own `dynamodb:LeadingKeys`, or by those of them all"
+	typeWildcard  assumption = "Whether a wildcard may stand in the resource type of a policy's ARN"
 )
 
 // readAssumptions takes them from the docs, so that the report leaves none out.

@@ -24,6 +24,7 @@ func (r *run) cleanUp(ctx context.Context) error {
 		if err := r.take(ctx, s); err != nil {
 			return fmt.Errorf(`%w
 What is left still costs money. Finish by hand, in this order:
+  aws ecs delete-service --cluster shop --service api-breaker --force
   terraform -chdir=%s destroy
   make destroy CUTOVER_CONFIG=%s
   aws dynamodb update-table --table-name %s --no-deletion-protection-enabled
@@ -41,6 +42,9 @@ func (r *run) destroyExample(ctx context.Context) error {
 	// The destroy may well work in spite of this, so it is tried in any case.
 	if err := r.until(ctx, "no deployment runs", r.stopDeployments); err != nil {
 		fmt.Fprintln(r.Progress, "stop the deployments:", err)
+	}
+	if err := r.deleteBreakerService(ctx); err != nil {
+		return err
 	}
 	if err := r.Steps.Terraform(ctx, r.module, "destroy", "-auto-approve", "-input=false"); err != nil {
 		return err

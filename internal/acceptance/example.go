@@ -70,6 +70,7 @@ func writeExample(source, folder, name, account, region string, network Network)
 		os.WriteFile(filepath.Join(module, "trial_override.tf"), fmt.Appendf(nil, overrides, name), 0o600),
 		// The account and region that the user agreed to bind Terraform, as they do the stack.
 		os.WriteFile(filepath.Join(module, "trial.tf"), fmt.Appendf(nil, "provider \"aws\" {\n  region              = %q\n  allowed_account_ids = [%q]\n}\n", region, account), 0o600),
+		os.WriteFile(filepath.Join(module, "trial_asker.tf"), fmt.Appendf(nil, askerRole, name), 0o600),
 		os.WriteFile(e.configPath, fmt.Appendf(nil, settings, name, account, region, subnets, network.HookSecurityGroup), 0o600),
 	)
 }

@@ -65,6 +65,10 @@ func (r *run) observeList(deployments []cdtypes.DeploymentInfo) {
 		}
 	}
 	for _, d := range deployments {
+		if d.Creator == cdtypes.DeploymentCreatorUser && d.Status == cdtypes.DeploymentStatusFailed {
+			r.seen.either(rollbackWhen, d.RollbackInfo != nil && d.RollbackInfo.RollbackDeploymentId != nil,
+				"a failed deployment named its rollback", "a failed deployment named no rollback")
+		}
 		if d.RollbackInfo == nil {
 			continue
 		}

@@ -57,7 +57,11 @@ func (s simulatedSteps) RemoveStack(context.Context, string) error {
 func (s simulatedSteps) Push(_ context.Context, uri string, image acceptance.Image) error {
 	_, repository, _ := strings.Cut(uri, "/")
 	answer := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, image.Answer) })
-	_, err := s.Sim.Push(ecr.Image{Repository: repository, Tags: []string{"latest"}, Program: cloud.Program{Handler: answer, TLSPorts: fargate.tlsPorts}})
+	program := cloud.Program{Handler: answer, TLSPorts: fargate.tlsPorts}
+	if image.Crashes {
+		program.ExitAfter, program.ExitCode = 5*time.Second, 3
+	}
+	_, err := s.Sim.Push(ecr.Image{Repository: repository, Tags: []string{"latest"}, Program: program})
 	return err
 }
 
@@ -96,6 +100,7 @@ func TestTheAcceptanceTrialPassesReportsAndLeavesNothing(t *testing.T) {
 		"passed  push a bad image", "passed  find the plan still empty", "passed  delete the table",
 		"-> weights on both groups\n", "-> Baking\n", "-> oldest first\n", "-> the task definition trailed while the old tasks were kept\n",
 		"its task set's id\n    -> it is not\n", "its deployment's id\n    -> it is\n", "by codeDeployRollback\n", "-> one was listed within",
+		"passed  push an image that crashes", "-> it counted 3 of 3 stopped tasks", "a failed deployment named its rollback",
 		"A re-tag emits a push event\n    -> not observed\n",
 	} {
 		if !strings.Contains(report.String(), part) {

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"flag"
 	"fmt"
 	"log"
 	"net"
@@ -10,10 +11,15 @@ import (
 	"net/http/httptest"
 	"os"
 	"strings"
+	"time"
 )
 
 func main() {
-	answer := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, strings.Join(os.Args[1:], " ")) })
+	crash := flag.Bool("crash", false, "exit with code 3 after five seconds")
+	if flag.Parse(); *crash {
+		time.AfterFunc(5*time.Second, func() { os.Exit(3) })
+	}
+	answer := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, strings.Join(flag.Args(), " ")) })
 	listener, err := net.Listen("tcp", ":8443")
 	if err != nil {
 		log.Fatal(err)

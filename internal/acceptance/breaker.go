@@ -1,0 +1,68 @@
+package acceptance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+)
+
+const (
+	breakerService = service + "-breaker"
+	// breakerThreshold is the circuit breaker's for a service of one task.
+	breakerThreshold = 3
+)
+
+// askBreaker runs a revision whose tasks exit in a service of its own, which cutover doesn't know.
+func (r *run) askBreaker(ctx context.Context, revision string) error {
+	example, err := r.describeService(ctx, service)
+	if err != nil {
+		return err
+	}
+	_, err = r.ecs.CreateService(ctx, &ecs.CreateServiceInput{
+		Cluster: new(cluster), ServiceName: new(breakerService), TaskDefinition: &revision, DesiredCount: new(int32(1)),
+		LaunchType: example.LaunchType, NetworkConfiguration: example.NetworkConfiguration,
+		DeploymentConfiguration: &types.DeploymentConfiguration{DeploymentCircuitBreaker: &types.DeploymentCircuitBreaker{Enable: true}},
+	})
+	if err != nil {
+		return err
+	}
+	return r.until(ctx, "the circuit breaker has had its chance", func(ctx context.Context) (bool, error) {
+		stopped, err := r.ecs.ListTasks(ctx, &ecs.ListTasksInput{Cluster: new(cluster), ServiceName: new(breakerService), DesiredStatus: types.DesiredStatusStopped})
+		if err != nil {
+			return false, err
+		}
+		s, err := r.describeService(ctx, breakerService)
+		if err != nil || len(s.Deployments) == 0 {
+			return false, err
+		}
+		// One exit more than the threshold gives the breaker time to catch up.
+		d := s.Deployments[0]
+		if d.RolloutState != types.DeploymentRolloutStateFailed && len(stopped.TaskArns) <= breakerThreshold {
+			return false, nil
+		}
+		r.seen.note(breakerCounts, "it counted %d of %d stopped tasks, and the deployment was %s", d.FailedTasks, len(stopped.TaskArns), d.RolloutState)
+		return true, nil
+	})
+}
+
+func (a *account) describeService(ctx context.Context, name string) (types.Service, error) {
+	out, err := a.ecs.DescribeServices(ctx, &ecs.DescribeServicesInput{Cluster: new(cluster), Services: []string{name}})
+	if err != nil || len(out.Services) == 0 {
+		return types.Service{}, err
+	}
+	return out.Services[0], nil
+}
+
+// deleteBreakerService is fine with a service or a cluster that was never created.
+func (a *account) deleteBreakerService(ctx context.Context) error {
+	_, err := a.ecs.DeleteService(ctx, &ecs.DeleteServiceInput{Cluster: new(cluster), Service: new(breakerService), Force: new(true)})
+	_, noService := errors.AsType[*types.ServiceNotFoundException](err)
+	_, noCluster := errors.AsType[*types.ClusterNotFoundException](err)
+	if err == nil || noService || noCluster {
+		return nil
+	}
+	return fmt.Errorf("delete service %s: %w", breakerService, err)
+}

@@ -1,0 +1,117 @@
+package acceptance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/codedeploy"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/smithy-go"
+
+	"github.com/cutover/cutover/shared/record"
+)
+
+// askerRole is the Terraform code of a role that only the trial's caller may assume. A session policy narrows it for each question.
+const askerRole = `data "aws_caller_identity" "trial" {}
+
+resource "aws_iam_role" "asker" {
+  name = "%s-asker"
+  assume_role_policy = jsonencode({
+    Version   = "2012-10-17"
+    Statement = [{ Effect = "Allow", Action = "sts:AssumeRole", Principal = { AWS = data.aws_caller_identity.trial.arn } }]
+  })
+}
+
+resource "aws_iam_role_policy" "asker" {
+  role = aws_iam_role.asker.id
+  policy = jsonencode({
+    Version = "2012-10-17"
+    Statement = [{
+      Effect   = "Allow"
+      Action   = ["codedeploy:StopDeployment", "dynamodb:ConditionCheckItem", "ecs:DescribeServiceRevisions"]
+      Resource = "*"
+    }]
+  })
+}
+`
+
+// askIAM makes calls that change nothing, each under the narrow grant that is in doubt. The deployment has ended.
+func (r *run) askIAM(ctx context.Context, deploymentID string) error {
+	caller, err := r.sts.GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
+	if err != nil {
+		return err
+	}
+	home, err := arn.Parse(aws.ToString(caller.Arn))
+	if err != nil {
+		return err
+	}
+	named := func(service, region, resource string) string {
+		return arn.ARN{Partition: home.Partition, Service: service, Region: region, AccountID: home.AccountID, Resource: resource}.String()
+	}
+	allow := func(action, resource, rest string) string {
+		service, _, _ := strings.Cut(action, ":")
+		return fmt.Sprintf(`{"Effect":"Allow","Action":%q,"Resource":%q%s}`, action, named(service, r.AWS.Region, resource), rest)
+	}
+	ask := func(about assumption, grant string, statements []string, call func(aws.Config) error) {
+		session, err := r.sts.AssumeRole(ctx, &sts.AssumeRoleInput{
+			RoleArn: new(named("iam", "", "role/"+r.name+"-asker")), RoleSessionName: &r.name,
+			Policy: new(`{"Version":"2012-10-17","Statement":[` + strings.Join(statements, ",") + `]}`),
+		})
+		if err != nil {
+			r.seen.note(about, "could not ask: %v", err)
+			return
+		}
+		narrow, keys := r.AWS.Copy(), session.Credentials
+		narrow.Credentials = credentials.NewStaticCredentialsProvider(*keys.AccessKeyId, *keys.SecretAccessKey, *keys.SessionToken)
+		r.seen.note(about, "under %s, %s", grant, judgement(call(narrow)))
+	}
+
+	ask(stopScope, "a grant for the deployment group", []string{allow("codedeploy:StopDeployment", "deploymentgroup:"+application+"/"+group, "")}, func(cfg aws.Config) error {
+		_, err := codedeploy.NewFromConfig(cfg).StopDeployment(ctx, &codedeploy.StopDeploymentInput{DeploymentId: &deploymentID})
+		return err
+	})
+	ask(typeWildcard, "a grant for service-*", []string{allow("ecs:DescribeServiceRevisions", "service-*/"+cluster+"/"+service+"/*", "")}, func(cfg aws.Config) error {
+		revision := named("ecs", r.AWS.Region, "service-revision/"+cluster+"/"+service+"/1000000000000000000")
+		_, err := ecs.NewFromConfig(cfg).DescribeServiceRevisions(ctx, &ecs.DescribeServiceRevisionsInput{ServiceRevisionArns: []string{revision}})
+		return err
+	})
+	var (
+		statements []string
+		items      []types.TransactWriteItem
+	)
+	for _, key := range []string{"trial#a", "trial#b"} {
+		statements = append(statements, allow("dynamodb:ConditionCheckItem", "table/"+r.name, fmt.Sprintf(`,"Condition":{"ForAllValues:StringEquals":{"dynamodb:LeadingKeys":[%q]}}`, key)))
+		value := &types.AttributeValueMemberS{Value: key}
+		items = append(items, types.TransactWriteItem{ConditionCheck: &types.ConditionCheck{
+			TableName: &r.name, ConditionExpression: new("attribute_not_exists(body)"),
+			Key: map[string]types.AttributeValue{record.PartitionKey: value, record.SortKey: value},
+		}})
+	}
+	ask(leadingKeys, "a grant for each item's key", statements, func(cfg aws.Config) error {
+		_, err := dynamodb.NewFromConfig(cfg).TransactWriteItems(ctx, &dynamodb.TransactWriteItemsInput{TransactItems: items})
+		return err
+	})
+	return nil
+}
+
+func judgement(err error) string {
+	answer, answered := errors.AsType[smithy.APIError](err)
+	switch {
+	case err == nil:
+		return "the call was allowed"
+	case !answered:
+		return fmt.Sprintf("the call got no answer: %v", err)
+	case strings.HasPrefix(answer.ErrorCode(), "AccessDenied"):
+		return "the call was denied: " + answer.ErrorMessage()
+	default:
+		return "the call was not denied, and gave " + answer.ErrorCode()
+	}
+}
