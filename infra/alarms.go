@@ -14,9 +14,6 @@ import (
 	"github.com/cutover/cutover/internal/metrics"
 )
 
-// alarmPeriod spans several sweeps, so that a late one leaves no gap.
-const alarmPeriod = 5 * time.Minute
-
 func metric(installation string, name metrics.Name, statistic string, period time.Duration) awscloudwatch.Metric {
 	return awscloudwatch.NewMetric(&awscloudwatch.MetricProps{
 		Namespace: jsii.String(metrics.Namespace), MetricName: jsii.String(string(name)),
@@ -25,33 +22,28 @@ func metric(installation string, name metrics.Name, statistic string, period tim
 	})
 }
 
-func newAlarms(scope constructs.Construct, cfg *config.Config, deadLetters awssqs.Queue) {
-	count := func(name metrics.Name) awscloudwatch.Metric { return metric(cfg.Name, name, "Sum", alarmPeriod) }
+// newAlarms takes what must exist first, so that the alarms on silence find a value when they are created.
+func newAlarms(scope constructs.Construct, cfg *config.Config, deadLetters awssqs.Queue, after []constructs.IDependable) {
 	actions := alarmActions(scope, cfg.Notify)
-	for _, a := range []struct {
-		name, meaning string
-		metric        awscloudwatch.Metric
-		periods       int
-		// onSilence turns the alarm round: it rings when the metric is missing.
-		onSilence bool
-	}{
-		{"dead-letters", "An event could not be delivered or handled.", deadLetters.MetricApproximateNumberOfMessagesVisible(nil), 1, false},
-		{"deploy-sweep-stopped", "The deploy function has stopped sweeping, so releases may not start.", count(metrics.DeploySweeps), 2, true},
-		{"record-sweep-stopped", "The record function has stopped sweeping, so records may be stale.", count(metrics.RecordSweeps), 2, true},
-		{"stuck-release", "A release is stuck.", count(metrics.Stuck), 1, false},
-		{"mismatch", "A service's routes have kept disagreeing with it or with each other.", count(metrics.Mismatch), 3, false},
-	} {
+	for _, a := range metrics.Alarms {
 		props := &awscloudwatch.AlarmProps{
-			AlarmName:        jsii.String(cfg.Name + "-" + a.name),
-			AlarmDescription: jsii.String(a.meaning + " See Alarms in cutover's docs/operations.md."),
-			Metric:           a.metric, Threshold: jsii.Number(1), EvaluationPeriods: jsii.Number(a.periods),
+			AlarmName:        jsii.String(cfg.Name + "-" + a.Name),
+			AlarmDescription: jsii.String(a.Meaning + " See Alarms in cutover's docs/operations.md."),
+			Threshold:        jsii.Number(1), EvaluationPeriods: jsii.Number(a.Periods),
 			ComparisonOperator: awscloudwatch.ComparisonOperator_GREATER_THAN_OR_EQUAL_TO_THRESHOLD,
 			TreatMissingData:   awscloudwatch.TreatMissingData_NOT_BREACHING,
 		}
-		if a.onSilence {
+		switch {
+		case a.Metric == "":
+			props.Metric = deadLetters.MetricApproximateNumberOfMessagesVisible(nil)
+		case a.OnSilence:
+			props.Metric = metric(cfg.Name, a.Metric, "SampleCount", metrics.AlarmPeriod)
 			props.ComparisonOperator, props.TreatMissingData = awscloudwatch.ComparisonOperator_LESS_THAN_THRESHOLD, awscloudwatch.TreatMissingData_BREACHING
+		default:
+			props.Metric = metric(cfg.Name, a.Metric, "Sum", metrics.AlarmPeriod)
 		}
-		alarm := awscloudwatch.NewAlarm(scope, jsii.String(a.name+"-alarm"), props)
+		alarm := awscloudwatch.NewAlarm(scope, jsii.String(a.Name+"-alarm"), props)
+		alarm.Node().AddDependency(after...)
 		if actions != nil {
 			alarm.Node().DefaultChild().(awscloudwatch.CfnAlarm).AddPropertyOverride(jsii.String("AlarmActions"), actions)
 		}
@@ -85,7 +77,9 @@ func newDashboard(scope constructs.Construct, installation string, deadLetters a
 	hourly := func(name metrics.Name, statistic string) awscloudwatch.IMetric {
 		return metric(installation, name, statistic, time.Hour)
 	}
-	count := func(name metrics.Name) awscloudwatch.IMetric { return metric(installation, name, "Sum", alarmPeriod) }
+	count := func(name metrics.Name) awscloudwatch.IMetric {
+		return metric(installation, name, "Sum", metrics.AlarmPeriod)
+	}
 	graph := func(title string, lines ...awscloudwatch.IMetric) awscloudwatch.IWidget {
 		return awscloudwatch.NewGraphWidget(&awscloudwatch.GraphWidgetProps{Title: &title, Left: &lines, Width: jsii.Number(8)})
 	}
@@ -104,7 +98,7 @@ func newDashboard(scope constructs.Construct, installation string, deadLetters a
 			graph("Failure rate", failureRate),
 			graph("Push to live", hourly(metrics.PushToLive, "p50"), hourly(metrics.PushToLive, "Maximum")),
 		}, {
-			graph("Sweeps", count(metrics.DeploySweeps), count(metrics.RecordSweeps)),
+			graph("Sweeps", count(metrics.DeploySweeps), count(metrics.RecordSweeps), count(metrics.SweepErrors), count(metrics.SweepThrottles)),
 			graph("Stuck releases and mismatches", count(metrics.Stuck), count(metrics.Mismatch)),
 			graph("Dead letters", deadLetters.MetricApproximateNumberOfMessagesVisible(nil)),
 		}},

@@ -65,19 +65,21 @@ func New(scope constructs.Construct, id string, props Props) (*Cutover, error) {
 		newECSHookRole(root, cfg.Name, where)
 	}
 	newPeoplePolicies(root, cfg.Name, access)
-	teardown, err := newRosters(root, cfg, plan, functions)
+	records, err := newRosters(root, cfg, plan, functions)
 	if err != nil {
 		return nil, err
 	}
+	beforeAlarms := []constructs.IDependable{records}
 	for _, rule := range plan.Rules {
-		created, err := newRule(root, rule, functions, queue)
+		created, err := newRule(root, rule, functions, queue, where)
 		if err != nil {
 			return nil, err
 		}
-		// Otherwise a last sweep could make deploy remember what it has just forgotten.
-		created.Node().AddDependency(teardown)
+		if rule.Every > 0 && !rule.WakeUp {
+			beforeAlarms = append(beforeAlarms, created)
+		}
 	}
-	newAlarms(root, cfg, queue)
+	newAlarms(root, cfg, queue, beforeAlarms)
 	newDashboard(root, cfg.Name, queue)
 	return &Cutover{Construct: root}, nil
 }

@@ -2,8 +2,10 @@ package infra_test
 
 import (
 	"bytes"
+	standard "cmp"
 	"debug/elf"
 	"encoding/json"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -210,13 +212,15 @@ func testRules(t *testing.T, s synthesized, cfg *config.Config) {
 	for id, f := range resourcesOf[function](t, s, "AWS::Lambda::Function") {
 		arns[f.Properties.FunctionName] = reference(id)
 	}
-	got, ids := map[string]rule{}, map[string]text{}
-	for id, r := range resourcesOf[rule](t, s, "AWS::Events::Rule") {
-		got[r.Properties.Name], ids[r.Properties.Name] = r.Properties, reference(id)
+	arnPrefix := fmt.Sprintf("arn:${AWS::Partition}:events:%s:%s:rule/", standard.Or(cfg.Region, "${AWS::Region}"), standard.Or(cfg.Account, "${AWS::AccountId}"))
+	got, ids, waitsFor := map[string]rule{}, map[string]text{}, map[text][]string{}
+	for _, r := range resourcesOf[rule](t, s, "AWS::Events::Rule") {
+		got[r.Properties.Name], ids[r.Properties.Name] = r.Properties, text(arnPrefix+r.Properties.Name)
+		waitsFor[ids[r.Properties.Name]] = r.DependsOn
 	}
 	permitted := map[permission]bool{}
-	for _, p := range resourcesOf[permission](t, s, "AWS::Lambda::Permission") {
-		permitted[p.Properties] = true
+	for id, p := range resourcesOf[permission](t, s, "AWS::Lambda::Permission") {
+		permitted[p.Properties] = slices.Contains(waitsFor[p.Properties.SourceArn], id)
 	}
 
 	want, needed := map[string]rule{}, map[permission]bool{}
@@ -236,7 +240,7 @@ func testRules(t *testing.T, s synthesized, cfg *config.Config) {
 		want[r.Name] = r
 	}
 	equal(t, "rules", got, want)
-	equal(t, "permissions", permitted, needed)
+	equal(t, "permissions that come before their rules", permitted, needed)
 }
 
 func refused(t *testing.T, stack awscdk.Stack, props infra.Props, want string) {

@@ -200,7 +200,8 @@ func recordPolicy(r resources) []grant {
 }
 
 func setupPolicy(r resources) []grant {
-	return append(recordPolicy(r), publicRecords(r, "dynamodb:DeleteItem"))
+	return append(recordPolicy(r), publicRecords(r, "dynamodb:DeleteItem"),
+		on(r.table, "dynamodb:PutItem").only("ForAllValues:StringLike", "dynamodb:LeadingKeys", install.ReleasePrefix+"*"))
 }
 
 // publicRecords is as near as IAM comes, which can't restrict a sort key. No service's name has a #,

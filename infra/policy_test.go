@@ -172,6 +172,7 @@ func testRoles(t *testing.T, s synthesized) {
 		"live-setup": slices.Concat(read, record, logs("live-setup"), []string{
 			"dynamodb:BatchGetItem table", "codedeploy:BatchGetDeploymentGroups" + groups,
 			"dynamodb:DeleteItem table if dynamodb:LeadingKeys ForAllValues:StringNotLike *#*",
+			"dynamodb:PutItem table if dynamodb:LeadingKeys ForAllValues:StringLike release#*",
 		}),
 		"live-guard": slices.Concat(read, record, logs("live-guard"), []string{"dynamodb:PutItem table if dynamodb:LeadingKeys ForAllValues:StringLike guard#*"}),
 		before:       hook,

@@ -26,7 +26,7 @@ const (
 
 // What the template holds besides policies, rules and the names of services. A test keeps these true.
 const (
-	fixedResources = 50
+	fixedResources = 51
 	fixedBytes     = 60_000
 	// A rule's pattern is written one name to a line, and it brings permissions with it.
 	ruleBytes = 10_000
@@ -54,7 +54,7 @@ func footprint(cfg *config.Config, plan install.Installation, a access) (resourc
 			resources, bytes = resources+1, bytes+policyBytes+len(text)
 		}
 	}
-	const rosters, aroundAName = 4, 10
+	const rosters, aroundAName = 3, 10
 	for name := range cfg.Services {
 		bytes += rosters * (len(name) + aroundAName)
 	}

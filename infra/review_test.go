@@ -71,7 +71,7 @@ func testOnlyDeployActs(t *testing.T, s synthesized) {
 		}
 	}
 	equal(t, "who can", can, map[string][]string{
-		"iam:PassRole": {"live-deploy"}, "codedeploy:CreateDeployment": {"live-deploy"}, "write releases": {"live-deploy"},
+		"iam:PassRole": {"live-deploy"}, "codedeploy:CreateDeployment": {"live-deploy"}, "write releases": {"live-deploy", "live-setup"},
 		"invoke deploy": {"Operator"}, "dynamodb:DeleteItem": {"live-setup"},
 	})
 }
@@ -131,7 +131,7 @@ func testDeadLetters(t *testing.T, s synthesized) {
 	for id, r := range resourcesOf[rule](t, s, "AWS::Events::Rule") {
 		rules = append(rules, "arn:${AWS::Partition}:events:eu-west-1:111122223333:rule/"+r.Properties.Name)
 		for _, target := range r.Properties.Targets {
-			equal(t, id+" has the queue", target.DeadLetterConfig.Arn == queue, r.Properties.Name != "live-probe-daily")
+			equal(t, id+" has the queue", target.DeadLetterConfig.Arn == queue, r.Properties.Name != "live-probe-daily" && r.Properties.Name != "live-sweep")
 		}
 	}
 	for _, p := range resourcesOf[policy](t, s, "AWS::SQS::QueuePolicy") {
@@ -144,20 +144,23 @@ func testDeadLetters(t *testing.T, s synthesized) {
 
 func testAlarms(t *testing.T, s synthesized) {
 	type alarm struct {
-		AlarmName, Namespace, MetricName, ComparisonOperator, TreatMissingData string
-		Period, EvaluationPeriods                                              int
-		Dimensions                                                             []struct{ Name, Value text }
+		AlarmName, Namespace, MetricName, ComparisonOperator, TreatMissingData, Statistic string
+		Period, EvaluationPeriods                                                         int
+		Dimensions                                                                        []struct{ Name, Value text }
 	}
 	got := map[string]string{}
 	for _, r := range resourcesOf[alarm](t, s, "AWS::CloudWatch::Alarm") {
 		a := r.Properties
 		got[a.AlarmName] = fmt.Sprint(a.Namespace, " ", a.MetricName, " ", a.Dimensions[0].Name, " ", a.ComparisonOperator, " ", a.TreatMissingData, " ", a.Period*a.EvaluationPeriods)
+		equal(t, a.AlarmName+" counts a 0", a.Statistic == "SampleCount", a.TreatMissingData == "breaching")
 		equal(t, a.AlarmName+" watches this installation", a.Dimensions[0].Value == "live", a.Namespace == "cutover")
 	}
 	equal(t, "alarms", got, map[string]string{
 		"live-dead-letters":         "AWS/SQS ApproximateNumberOfMessagesVisible QueueName GreaterThanOrEqualToThreshold notBreaching 300",
 		"live-deploy-sweep-stopped": "cutover DeploySweeps Installation LessThanThreshold breaching 600",
 		"live-record-sweep-stopped": "cutover RecordSweeps Installation LessThanThreshold breaching 600",
+		"live-sweep-failing":        "cutover SweepErrors Installation GreaterThanOrEqualToThreshold notBreaching 900",
+		"live-sweep-throttled":      "cutover SweepThrottles Installation GreaterThanOrEqualToThreshold notBreaching 1800",
 		"live-stuck-release":        "cutover StuckReleases Installation GreaterThanOrEqualToThreshold notBreaching 300",
 		"live-mismatch":             "cutover Mismatches Installation GreaterThanOrEqualToThreshold notBreaching 900",
 	})

@@ -2,7 +2,6 @@ package infra
 
 import (
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -20,37 +19,37 @@ import (
 // retryDelays is how long Lambda waits, in all, between its three tries at an event.
 const retryDelays = 3 * time.Minute
 
-// newRosters adds the custom resources that install.Roster describes, and returns deploy's Teardown.
+// newRosters adds the custom resources that install.Roster describes, and returns the last to be created.
 // A function depends on its role's policies, so whatever depends on a function does too.
 func newRosters(scope constructs.Construct, cfg *config.Config, plan install.Installation, functions map[string]awslambda.Function) (constructs.Construct, error) {
-	settings, err := json.Marshal(cfg)
+	settings, err := cfg.Shipped()
 	if err != nil {
-		return nil, fmt.Errorf("write the config as JSON: %w", err)
+		return nil, err
 	}
-	services := slices.Sorted(maps.Keys(cfg.Services))
-	roster := install.Roster{Services: services, Config: fmt.Sprintf("%x", sha256.Sum256(settings))}
-	teardown := install.Roster{Services: services, Teardown: "true"}
-
-	setup, deploy := plan.Function(install.RoleSetup), plan.Function(install.BinaryDeploy)
-	records := newRoster(scope, "Records", setup, functions, roster)
-	recordsTeardown := newRoster(scope, "RecordsTeardown", setup, functions, teardown)
+	services, digest := slices.Sorted(maps.Keys(cfg.Services)), fmt.Sprintf("%x", sha256.Sum256(settings))
+	setup := plan.Function(install.RoleSetup)
+	// A new id for the Teardown would have CloudFormation delete the old one, which drops every service.
+	teardown := newRoster(scope, "RecordsTeardown", setup, functions, install.Roster{Services: services, Teardown: "true"})
+	cleanup := newRoster(scope, "RecordsCleanup", setup, functions, install.Roster{Services: services, Config: digest, Cleanup: "true"})
+	records := newRoster(scope, "Records", setup, functions, install.Roster{Services: services, Config: digest})
+	cleanup.Node().AddDependency(teardown)
 	for _, f := range plan.Functions {
-		// A function that still had the old config could write a dropped record again.
-		records.Node().AddDependency(functions[f.Name].Node().DefaultChild())
-		if f.Name != setup.Name && f.Name != deploy.Name {
-			functions[f.Name].Node().DefaultChild().Node().AddDependency(recordsTeardown)
+		function := functions[f.Name].Node().DefaultChild()
+		records.Node().AddDependency(function)
+		if f.Name != setup.Name {
+			// It also goes before the teardown, or a last sweep could write again what that has dropped.
+			function.Node().AddDependency(cleanup)
 		}
 	}
-	newRoster(scope, "Releases", deploy, functions, roster)
-	return newRoster(scope, "ReleasesTeardown", deploy, functions, teardown), nil
+	return records, nil
 }
 
 func newRoster(scope constructs.Construct, id string, f install.Function, functions map[string]awslambda.Function, roster install.Roster) constructs.Construct {
 	properties := map[string]any{"Services": append([]string{}, roster.Services...)}
-	if roster.Teardown == "" {
-		properties["Config"] = roster.Config
-	} else {
-		properties["Teardown"] = roster.Teardown
+	for name, value := range map[string]string{"Config": roster.Config, "Cleanup": roster.Cleanup, "Teardown": roster.Teardown} {
+		if value != "" {
+			properties[name] = value
+		}
 	}
 	return awscdk.NewCustomResource(scope, &id, &awscdk.CustomResourceProps{
 		ResourceType: jsii.String("Custom::CutoverRoster"),

@@ -6,9 +6,9 @@ import (
 )
 
 type roster struct {
-	ServiceToken                     text
-	Services                         []string
-	Config, Teardown, ServiceTimeout string
+	ServiceToken                              text
+	Services                                  []string
+	Config, Cleanup, Teardown, ServiceTimeout string
 }
 
 func testRosters(t *testing.T, s synthesized) {
@@ -20,24 +20,27 @@ func testRosters(t *testing.T, s synthesized) {
 	rosters, ids := resourcesOf[roster](t, s, "Custom::CutoverRoster"), map[string]string{}
 	for id, r := range rosters {
 		p := r.Properties
-		ids[names[p.ServiceToken]+" "+p.Teardown] = id
+		kind := map[[2]string]string{{"", ""}: "records", {"true", ""}: "cleanup", {"", "true"}: "teardown"}[[2]string{p.Cleanup, p.Teardown}]
+		ids[kind] = id
+		equal(t, "function of "+id, names[p.ServiceToken], "live-setup")
 		equal(t, "services of "+id, p.Services, []string{"api", "blog"})
 		equal(t, id+" follows the config", p.Config != "", p.Teardown == "")
-		equal(t, "timeout of "+id, p.ServiceTimeout, map[string]string{"live-setup": "2880", "live-deploy": "360"}[names[p.ServiceToken]])
+		equal(t, "timeout of "+id, p.ServiceTimeout, "2880")
 	}
-	equal(t, "kinds of roster", len(ids), 4)
+	equal(t, "rosters, and kinds of them", []int{len(rosters), len(ids)}, []int{3, 3})
+	equal(t, "the teardown goes last", slices.Contains(rosters[ids["cleanup"]].DependsOn, ids["teardown"]), true)
 
 	for id, f := range functions {
 		name := f.Properties.FunctionName
-		equal(t, "the records wait for "+name, slices.Contains(rosters[ids["live-setup "]].DependsOn, id), true)
-		equal(t, name+" goes before the records", slices.Contains(f.DependsOn, ids["live-setup true"]), name != "live-setup" && name != "live-deploy")
+		equal(t, "the records wait for "+name, slices.Contains(rosters[ids["records"]].DependsOn, id), true)
+		equal(t, name+" waits for the cleanup roster", slices.Contains(f.DependsOn, ids["cleanup"]), name != "live-setup")
 		for policyID, p := range policiesOf(t, s) {
 			if slices.Contains(p.Properties.Roles, f.Properties.Role) {
 				equal(t, name+" waits for "+policyID, slices.Contains(f.DependsOn, policyID), true)
 			}
 		}
 	}
-	for id, rule := range resourcesOf[struct{}](t, s, "AWS::Events::Rule") {
-		equal(t, id+" goes before deploy forgets", slices.Contains(rule.DependsOn, ids["live-deploy true"]), true)
+	for id, alarm := range resourcesOf[struct{}](t, s, "AWS::CloudWatch::Alarm") {
+		equal(t, id+" waits for the first values", slices.Contains(alarm.DependsOn, ids["records"]), true)
 	}
 }

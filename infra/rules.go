@@ -23,7 +23,7 @@ const deliveryRetries = 185
 
 // newRule uses the plain resources because the CDK's own target adds a statement to the queue's
 // policy for each rule, and SQS allows only 20.
-func newRule(scope constructs.Construct, rule install.Rule, functions map[string]awslambda.Function, deadLetters awssqs.Queue) (awsevents.CfnRule, error) {
+func newRule(scope constructs.Construct, rule install.Rule, functions map[string]awslambda.Function, deadLetters awssqs.Queue, t target) (awsevents.CfnRule, error) {
 	var targets []any
 	for _, name := range rule.Targets {
 		target := &awsevents.CfnRule_TargetProperty{
@@ -33,7 +33,8 @@ func newRule(scope constructs.Construct, rule install.Rule, functions map[string
 				MaximumEventAgeInSeconds: jsii.Number(maxEventAge.Seconds()), MaximumRetryAttempts: jsii.Number(deliveryRetries),
 			},
 		}
-		if !rule.WakeUp {
+		// The next tick makes up for a lost one, and the sweep has alarms of its own.
+		if rule.Every == 0 {
 			target.DeadLetterConfig = &awsevents.CfnRule_DeadLetterConfigProperty{Arn: deadLetters.QueueArn()}
 		}
 		targets = append(targets, target)
@@ -46,10 +47,11 @@ func newRule(scope constructs.Construct, rule install.Rule, functions map[string
 	}
 	created := awsevents.NewCfnRule(scope, jsii.String(rule.Name+"-rule"), props)
 	for _, name := range rule.Targets {
-		awslambda.NewCfnPermission(scope, jsii.String(rule.Name+"-invokes-"+name), &awslambda.CfnPermissionProps{
+		// A rule fires as soon as it exists, and EventBridge doesn't retry a call that Lambda denies.
+		created.Node().AddDependency(awslambda.NewCfnPermission(scope, jsii.String(rule.Name+"-invokes-"+name), &awslambda.CfnPermissionProps{
 			Action: jsii.String("lambda:InvokeFunction"), Principal: jsii.String(eventBridge),
-			FunctionName: functions[name].FunctionArn(), SourceArn: created.AttrArn(),
-		})
+			FunctionName: functions[name].FunctionArn(), SourceArn: awscdk.Fn_Sub(jsii.String(t.arn("events", "rule/"+rule.Name)), nil),
+		}))
 	}
 	return created, nil
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -25,6 +26,9 @@ const (
 )
 
 const rosterType = "Custom::CutoverRoster"
+
+// retired are the rosters that deploy served. It answers their deletion and does nothing, so their ids must not return.
+var retired = []string{"CutoverReleases4BB54FAD", "CutoverReleasesTeardown8514F51F"}
 
 // fixed lists the types of resource that hold data or that others call by name, with the properties whose change
 // would have CloudFormation replace one. A roster's deletion drops the records, or forgets the waiting releases.
@@ -54,6 +58,10 @@ func TestAnUpgradeKeepsWhatAReleasedStackHolds(t *testing.T) {
 	t.Run("nothing that holds data is deleted or replaced", func(t *testing.T) {
 		kept := map[string]int{}
 		for id, old := range before.Resources {
+			if slices.Contains(retired, id) {
+				equal(t, "type of "+id, after.Resources[id].Type, "")
+				continue
+			}
 			if fixed[old.Type] == nil {
 				continue
 			}
@@ -64,7 +72,7 @@ func TestAnUpgradeKeepsWhatAReleasedStackHolds(t *testing.T) {
 				equal(t, name+" of "+id, now.Properties[name], old.Properties[name])
 			}
 		}
-		equal(t, "resources", kept, map[string]int{"AWS::DynamoDB::Table": 1, "AWS::Lambda::Function": 7, "AWS::Logs::LogGroup": 7, "AWS::SQS::Queue": 1, rosterType: 4})
+		equal(t, "resources", kept, map[string]int{"AWS::DynamoDB::Table": 1, "AWS::Lambda::Function": 7, "AWS::Logs::LogGroup": 7, "AWS::SQS::Queue": 1, rosterType: 2})
 	})
 
 	t.Run("the rosters keep their ids and their properties", func(t *testing.T) {
@@ -72,7 +80,6 @@ func TestAnUpgradeKeepsWhatAReleasedStackHolds(t *testing.T) {
 		readJSON(t, "cdk.out/tree.json", &tree)
 		for constructID, id := range map[string]string{
 			"Records": "CutoverRecords1607E171", "RecordsTeardown": "CutoverRecordsTeardown0D3FFF66",
-			"Releases": "CutoverReleases4BB54FAD", "ReleasesTeardown": "CutoverReleasesTeardown8514F51F",
 		} {
 			if _, ok := tree.Tree.Children["cutover"].Children["Cutover"].Children[constructID]; !ok {
 				t.Errorf("there is no construct %s", constructID)

@@ -110,5 +110,9 @@ func (t table) fleets(test *testing.T) {
 		all := a.pushAll()
 		t.row("400 pushed at once: last started", seconds(all.started)+" (virtual)", "ECS's floor: "+seconds(floor), seconds(floor+2*time.Minute), all.started <= floor+2*time.Minute)
 		t.row("  deployments, and services live", fmt.Sprintf("%d, %d", all.deployments, all.live), "", "400, 400", all.deployments == 400 && all.live == 400)
+		t.row("  alarms that rang", fmt.Sprint(len(all.alarms), " ", all.alarms), "", "0", len(all.alarms) == 0)
+		if len(all.alarms) > 0 {
+			test.Errorf("%v rang", all.alarms)
+		}
 	})
 }

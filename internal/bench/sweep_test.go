@@ -58,10 +58,12 @@ type stampede struct {
 	deployments int
 	// live counts the services whose record has the new image.
 	live int
+	// alarms names those that rang.
+	alarms []string
 }
 
 func (a *account) pushAll() (s stampede) {
-	a.deliver(all)
+	alarms := a.watchAlarms()
 	digests := map[string]string{}
 	for _, service := range a.services {
 		digests[service.Service] = a.push(service.Service, "latest")
@@ -77,6 +79,7 @@ func (a *account) pushAll() (s stampede) {
 	// Long enough for Lambda's last retries, and for a claim to expire.
 	a.pass(4 * time.Minute)
 	count()
+	s.alarms = alarms.Rung()
 	for service, digest := range digests {
 		stored, err := a.Record(a.t.Context(), service)
 		a.must(err)

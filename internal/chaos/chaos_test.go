@@ -55,7 +55,7 @@ var situations = []string{
 	"template like the last", "template that reverts", "ended template_not_live", "status template_not_live", "several holders", "parked deployment", "ended maybe_superseded",
 	"status awaiting_probe", "status probe_unreachable",
 	"renamed_from", "state moved by roster", "state moved by deploy", "rename in mid-release", "containers added to a rule",
-	"status observe_only", "mode: observe refused in mid-release", "update of the stack rolled back",
+	"status observe_only", "mode: observe refused in mid-release", "update of the stack rolled back", "update of the stack cancelled",
 }
 
 // platformOf takes no draw from the seed, so a history stays the same when a platform is added.

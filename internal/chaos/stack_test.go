@@ -89,14 +89,8 @@ func (w *world) updateStack(next config.Service) {
 		w.note("the stack is updated")
 		w.updating, w.reconfigured = false, w.now
 	}
-	// A roster with other names replaces the old one, which is deleted last.
-	cleanUp := func(name string) {
-		if name == w.service.Name {
-			done(true)
-		} else {
-			w.tellRoster("Delete", name, done)
-		}
-	}
+	// Every update ends with the deletion of a roster: the old one, or after a rollback the new one.
+	cleanUp := func(name string) { w.tellRoster("Delete", name, done) }
 	var undo func()
 	undo = func() {
 		w.configure(old, func(ok bool) {
@@ -107,6 +101,16 @@ func (w *world) updateStack(next config.Service) {
 				w.after(30*time.Second, undo)
 			}
 		})
+	}
+	if w.chance(.1) {
+		// Only the functions had the config, so the roster hears of nothing but the clean-up.
+		w.reach("update of the stack cancelled")
+		w.giveFunctions(next)
+		w.after(w.between(time.Second, 40*time.Second), func() {
+			w.giveFunctions(old)
+			w.after(w.between(0, 20*time.Second), func() { cleanUp(next.Name) })
+		})
+		return
 	}
 	w.configure(next, func(ok bool) {
 		if ok {
@@ -120,12 +124,16 @@ func (w *world) updateStack(next config.Service) {
 	})
 }
 
-// configure gives the functions a config, and tells the roster at once or after events have had their chance.
-func (w *world) configure(service config.Service, then func(ok bool)) {
+func (w *world) giveFunctions(service config.Service) {
 	reconciler, guard := *w.reconciler, *w.guard
 	reconciler.Config, guard.Config = configOf(service), configOf(service)
 	w.service, w.reconciler, w.guard = service, &reconciler, &guard
 	w.note("config", service.Name, string(service.Mode), service.RenamedFrom)
+}
+
+// configure gives the functions a config, and tells the roster at once or after events have had their chance.
+func (w *world) configure(service config.Service, then func(ok bool)) {
+	w.giveFunctions(service)
 	w.after(w.between(0, []time.Duration{time.Millisecond, 40 * time.Second}[w.rng.IntN(2)]), func() { w.tellRoster("Update", service.Name, then) })
 }
 

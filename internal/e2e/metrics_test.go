@@ -58,7 +58,7 @@ func TestReleasesAndTroubleAreMeasured(t *testing.T) {
 	r.ExpectErrors()
 	breakCalls(r, "DescribeServices", gateway.Fault{Refuse: wire.Errorf("ClientException", "no")})
 	r.Sweep()
-	if got := measured(r); got[metrics.Stuck] == 0 || got[metrics.Mismatch] == 0 {
+	if got := measured(r); got[metrics.SweepErrors] != 2 {
 		t.Errorf("the metrics are %v", got)
 	}
 }

@@ -58,8 +58,6 @@ func TestTheStackKeepsDeployingAServiceUntilItsChecksHaveEnded(t *testing.T) {
 			if err := r.TryInstall(settings); err == nil || !strings.Contains(err.Error(), "release 1 has yet to pass its checks") {
 				t.Fatalf("the update gave %v", err)
 			}
-			// CloudFormation rolls the stack back.
-			r.Install(rig.Controlled + rig.Checks)
 			r.Until("it is rolled back", func() bool { return len(r.History("api")) == 2 })
 			runs(r, api, "v1")
 			r.Install(settings)

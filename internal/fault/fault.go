@@ -3,6 +3,7 @@
 package fault
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"runtime/debug"
@@ -37,6 +38,11 @@ func Certain(err error) bool {
 // Lasting reports whether the call that gave err had no effect, and would have none if repeated.
 func Lasting(err error) bool {
 	return Certain(err) && !errors.Is(err, ErrThrottled) && !errors.Is(err, ErrUnsent)
+}
+
+// Congested reports whether a call was throttled, or ran out of time, as it does while it waits to try again.
+func Congested(err error) bool {
+	return errors.Is(err, ErrThrottled) || errors.Is(err, context.DeadlineExceeded)
 }
 
 // Panic is a panic that Catch turned into an error.

@@ -10,6 +10,7 @@ import (
 	"github.com/cutover/cutover/internal/clock"
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/fault"
+	"github.com/cutover/cutover/internal/metrics"
 	"github.com/cutover/cutover/internal/reason"
 )
 
@@ -78,9 +79,18 @@ func (s Sweep) Run(ctx context.Context) {
 			begun++
 			running.Go(func() {
 				defer func() { <-slots }()
-				_ = one(ctx, s.Log, service, work)
+				s.count(ctx, service, one(ctx, s.Log, service, work))
 			})
 		}
+	}
+}
+
+// count keeps throttling apart from other failures. Many pushes at once bring it about, and it passes by itself.
+func (s Sweep) count(ctx context.Context, service config.Service, err error) {
+	if fault.Congested(err) {
+		metrics.Put(ctx, s.Log, s.Config.Name, service.Name, metrics.SweepThrottles, 1)
+	} else if err != nil {
+		metrics.Put(ctx, s.Log, s.Config.Name, service.Name, metrics.SweepErrors, 1)
 	}
 }
 

@@ -18,7 +18,7 @@ const (
 	BinaryRecord = "record"
 )
 
-// RoleSetup is the role of the function that may delete records. Every other role has its binary's name.
+// RoleSetup is the role of the function that serves CloudFormation. Every other role has its binary's name.
 const RoleSetup = "setup"
 
 // The CodeDeploy lifecycle events that have a hook function.
@@ -37,7 +37,7 @@ const (
 	EnvConfig = "CUTOVER_CONFIG"
 )
 
-// ReleasePrefix starts the partition key of every item that makes deploy act. Only deploy may write those.
+// ReleasePrefix starts the partition key of every item that makes deploy act. Only deploy and setup may write those.
 const ReleasePrefix = "release#"
 
 // GuardPrefix starts the partition key of leases and of the marks on plans. Only guard may write those.

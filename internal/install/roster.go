@@ -1,16 +1,20 @@
 package install
 
-// Roster is the properties of the stack's custom resources. Two are served by the setup function,
-// which keeps the records, and two by deploy, which forgets what it watched.
+// Roster is the properties of the stack's three custom resources, which the setup function serves.
 //
-// One of each pair gets a new physical id whenever its Services change. Creating it writes every
-// record. CloudFormation deletes the old one only once an update has succeeded, and that drops the
-// services which the functions' config no longer has. The other is the Teardown, whose deletion drops
-// them all, so it must outlast whatever could write them again.
+//   - The plain roster changes after the functions. It writes the records, and may refuse the update.
+//   - The Cleanup roster changes before the functions, and only its deletion does anything. So CloudFormation
+//     calls setup at the end of every update that reached a function, even one that was cancelled.
+//   - The Teardown roster is deleted only with the installation, and last. That drops every service.
+//
+// The first two get a new physical id with each config. CloudFormation deletes one of the two ids once the functions
+// have their final config: the old one after a success, and the new one after a rollback. Only then does setup
+// write the manifest, and drop the deleted roster's services that its own config lacks.
 type Roster struct {
 	Services []string
 	// Config is a digest, there only so that any change to the config updates the resource.
 	Config string `json:",omitempty"`
-	// Teardown is "true" or empty, as CloudFormation passes everything as text.
+	// Cleanup and Teardown are "true" or empty, as CloudFormation passes everything as text.
+	Cleanup  string `json:",omitempty"`
 	Teardown string `json:",omitempty"`
 }

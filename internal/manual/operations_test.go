@@ -1,11 +1,11 @@
 package manual
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/cutover/cutover/internal/metrics"
 	"github.com/cutover/cutover/internal/reason"
 )
 
@@ -40,32 +40,15 @@ func TestEveryReasonCodeIsDocumentedWithItsNextStep(t *testing.T) {
 	}
 }
 
-// alarms reads the stack's source, since a synthesis would cost this package the CDK and Node.
-func alarms(t *testing.T) []string {
-	var source strings.Builder
-	for _, path := range glob(t, "infra/*.go") {
-		if !strings.HasSuffix(path, "_test.go") {
-			source.WriteString(read(t, path))
-		}
-	}
-	makers := regexp.MustCompile(`\.(New|Create)\w*Alarm\(`).FindAllString(source.String(), -1)
-	table := regexp.MustCompile(`(?s)func newAlarms\(.*?\n\t}{\n(.*?)\n\t} {\n`).FindStringSubmatch(source.String())
-	if len(makers) != 1 || table == nil {
-		t.Fatal("the stack no longer makes all its alarms from the table in newAlarms")
-	}
-	var names []string
-	for line := range strings.Lines(table[1]) {
-		row := regexp.MustCompile(`^\s*{"([^"]+)",`).FindStringSubmatch(line)
-		if row == nil {
-			t.Fatalf("this line of newAlarms names no alarm: %s", line)
-		}
-		names = append(names, row[1])
+func alarms() (names []string) {
+	for _, alarm := range metrics.Alarms {
+		names = append(names, alarm.Name)
 	}
 	return names
 }
 
 func TestEveryAlarmIsDocumentedWithItsNextStep(t *testing.T) {
-	documented, created := rows(t, "Alarms"), alarms(t)
+	documented, created := rows(t, "Alarms"), alarms()
 	for _, name := range created {
 		if documented[name] == "" {
 			t.Errorf("the alarm %s has no row with a next step", name)

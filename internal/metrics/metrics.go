@@ -19,7 +19,7 @@ type Name string
 
 // Counts of one, but for PushToLive.
 const (
-	// DeploySweeps and RecordSweeps count the sweeps that ran, even if short.
+	// DeploySweeps and RecordSweeps count the sweeps that ran, even if short. A new stack begins them with a 0.
 	DeploySweeps Name = "DeploySweeps"
 	RecordSweeps Name = "RecordSweeps"
 
@@ -29,9 +29,13 @@ const (
 	// PushToLive is the seconds from a release being asked for to its having the traffic.
 	PushToLive Name = "PushToLiveSeconds"
 
-	// Stuck and Mismatch are written for a service at each sweep that finds it so, or fails on it.
+	// Stuck and Mismatch are written for a service at each sweep that finds it so.
 	Stuck    Name = "StuckReleases"
 	Mismatch Name = "Mismatches"
+	// SweepThrottles is written for a service at each sweep that fails on it for throttling or lack of time, and
+	// SweepErrors for any other cause.
+	SweepThrottles Name = "SweepThrottles"
+	SweepErrors    Name = "SweepErrors"
 )
 
 type directive struct {

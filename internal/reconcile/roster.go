@@ -20,21 +20,24 @@ import (
 const rosterWidth = 16
 
 // ChangeRoster notes the installed config, and forgets what was watched for the services that have
-// left, so that adding one back deploys nothing that was pushed meanwhile.
+// left, so that adding one back deploys nothing that was pushed meanwhile. An update may yet be rolled back, so it
+// changes nothing: the deletion that ends it does.
 func (r *Reconciler) ChangeRoster(ctx context.Context, change trigger.RosterChange) error {
+	dropped := change.Dropped(func(service string) bool { _, ok := r.Config.Services[service]; return ok })
 	installed, err := r.Store.LoadManifest(ctx)
 	switch {
 	case err != nil:
-	case !change.Deleted():
-		err = r.install(ctx, installed)
+	case !change.Created() && !change.Deleted():
+		err = r.keepSafeguards(ctx, installed.Drift(r.Config))
 	case change.Roster.Teardown != "":
-		// The table outlives the stack. The other roster may be deleted after the teardown, and must leave this be.
+		// The table outlives the stack.
 		err = r.Store.SaveManifest(ctx, install.Manifest{Former: installed.Departed(&config.Config{})})
+	default:
+		err = r.install(ctx, installed)
 	}
 	if err != nil {
 		return err
 	}
-	dropped := change.Dropped(func(service string) bool { _, ok := r.Config.Services[service]; return ok })
 	return parallel.Each(dropped, rosterWidth, func(_ int, name string) error {
 		_, _, err := r.update(ctx, name, false, func(state release.State) (release.Decision, error) {
 			if err := r.bequeath(ctx, name, state); err != nil {
@@ -46,8 +49,8 @@ func (r *Reconciler) ChangeRoster(ctx context.Context, change trigger.RosterChan
 	})
 }
 
-// bequeath keeps a state from being forgotten while a service continues it, as after a rename that was rolled back
-// before the manifest had the new name. Once the state has moved, it fails with fault.ErrConflict.
+// bequeath keeps a state from being forgotten while a service continues it, as after a rename that was rolled back:
+// the manifest never had the new name. Once the state has moved, it fails with fault.ErrConflict.
 func (r *Reconciler) bequeath(ctx context.Context, name string, state release.State) error {
 	for _, c := range fleet.All(r.Config) {
 		if service := release.NewService(r.Config, c); c.Name != name && service.Continues(name, state) {
@@ -64,10 +67,6 @@ func (r *Reconciler) bequeath(ctx context.Context, name string, state release.St
 // install takes over from the config that the manifest describes. Renamed services get their states now, before
 // the old names are forgotten.
 func (r *Reconciler) install(ctx context.Context, installed install.Manifest) error {
-	drift := installed.Drift(r.Config)
-	if err := r.keepSafeguards(ctx, drift); err != nil {
-		return err
-	}
 	manifest := install.ManifestOf(r.Config)
 	manifest.Former = installed.Departed(r.Config)
 	if err := r.Store.SaveManifest(ctx, manifest); err != nil {

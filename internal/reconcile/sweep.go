@@ -36,8 +36,7 @@ func (r *Reconciler) prepare(ctx context.Context, services []config.Service) fle
 			return nil
 		}
 		decision, err := r.reconcile(ctx, release.NewService(r.Config, service), prompt{sweep: true})
-		// A service that can't even be looked at is stuck too, if that lasts.
-		if trouble := decision.State.Trouble; err != nil || trouble != nil && trouble.Told || decision.State.Status.Code == reason.ServiceLost {
+		if trouble := decision.State.Trouble; trouble != nil && trouble.Told || decision.State.Status.Code == reason.ServiceLost {
 			metrics.Put(ctx, r.Log, r.Config.Name, service.Name, metrics.Stuck, 1)
 		}
 		return err

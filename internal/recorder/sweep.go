@@ -33,8 +33,7 @@ func (r *Recorder) prepare(ctx context.Context, services []config.Service) fleet
 	}
 	return func(ctx context.Context, service config.Service) error {
 		live, err := check(ctx, service)
-		// A record that can't be kept may be as wrong as one that says so.
-		if err != nil || live.Status == record.Mismatch {
+		if err == nil && live.Status == record.Mismatch {
 			metrics.Put(ctx, r.Log, r.Config.Name, service.Name, metrics.Mismatch, 1)
 		}
 		return err

@@ -13,21 +13,35 @@ func (r *Rig) Install(yaml string) {
 	r.Must(r.TryInstall(yaml))
 }
 
-// TryInstall is Install for an update that may fail. Nothing rolls that back.
+// TryInstall is Install for an update that may fail, which is then rolled back.
 func (r *Rig) TryInstall(yaml string) error {
+	r.T.Helper()
+	return r.InstallUnless(yaml, nil)
+}
+
+// InstallUnless is TryInstall with a function that is called before each resource, whose error cancels the update.
+func (r *Rig) InstallUnless(yaml string, before func(logicalID string) error) error {
 	r.T.Helper()
 	cfg, err := config.Parse("cutover.yaml", []byte(yaml))
 	r.Must(err)
 	deployment, err := synthesize(yaml, cfg)
 	r.Must(err)
-	if r.stacks[cfg.Name] == nil {
-		r.stacks[cfg.Name] = cloudformation.New(r.Sim, cfg.Name)
+	deployment.Before = before
+	if err = r.Stack(cfg.Name).Deploy(r.T.Context(), deployment); err == nil {
+		r.Config, r.Table = cfg, store.New(r.User, cfg.Name)
 	}
-	r.Config, r.Table = cfg, store.New(r.User, cfg.Name)
-	if err = r.stacks[cfg.Name].Deploy(r.T.Context(), deployment); err == nil && r.virtualHooks {
+	if r.virtualHooks {
 		r.replaceHooks()
 	}
 	return err
+}
+
+// Stack returns an installation's stack, which is empty until something is deployed to it.
+func (r *Rig) Stack(name string) *cloudformation.Stack {
+	if r.stacks[name] == nil {
+		r.stacks[name] = cloudformation.New(r.Sim, name)
+	}
+	return r.stacks[name]
 }
 
 // Uninstall deletes the stack that was installed last.

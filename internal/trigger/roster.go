@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
-	"strings"
 
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/reason"
@@ -35,6 +34,9 @@ func parseRosterChange(payload []byte) Trigger {
 	return change
 }
 
+// Created reports whether the roster is being created.
+func (c RosterChange) Created() bool { return c.RequestType == "Create" }
+
 // Deleted reports whether the roster is being deleted.
 func (c RosterChange) Deleted() bool { return c.RequestType == "Delete" }
 
@@ -53,6 +55,6 @@ func (c RosterChange) NextID() string {
 	case c.Roster.Teardown != "":
 		return "teardown"
 	}
-	sum := sha256.Sum256([]byte(strings.Join(slices.Sorted(slices.Values(c.Roster.Services)), " ")))
+	sum := sha256.Sum256([]byte(c.Roster.Config))
 	return "roster-" + hex.EncodeToString(sum[:8])
 }

@@ -92,6 +92,14 @@ func Parse(payload []byte) Trigger {
 	return ignore(reason.ForeignEvent, "%.100q events from %.100q are not for cutover", e.DetailType, e.Source)
 }
 
+// SentAt returns an EventBridge event's time, or the zero time.
+func SentAt(payload []byte) time.Time {
+	var e envelope
+	_ = decode("event", payload, &e) // What can't be read has no time.
+	at, _ := time.Parse(time.RFC3339, e.Time)
+	return at
+}
+
 func parsePush(e envelope) Trigger {
 	var detail struct {
 		Action     string `json:"action-type"`

@@ -12,6 +12,7 @@ import (
 	"github.com/cutover/cutover/internal/platform/notify"
 	"github.com/cutover/cutover/internal/platform/platforms"
 	"github.com/cutover/cutover/internal/platform/preflight"
+	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/reconcile"
 	"github.com/cutover/cutover/internal/store"
 	"github.com/cutover/cutover/internal/trigger"
@@ -46,13 +47,21 @@ func Wire(env function.Env) (function.Handler, error) {
 			}
 			return json.Marshal(reply)
 		case trigger.RosterChange:
-			return function.NoResult(cloudformation.Serve(ctx, env.AWS.Clock, event, reconciler.ChangeRoster))
+			// Operators can invoke this function, so it does nothing for CloudFormation. Older stacks had it serve
+			// two rosters, and their upgrade waits for an answer to the deletion of those.
+			if cloudformation.AwaitsDeletion(env.AWS, event) {
+				return function.NoResult(cloudformation.Acknowledge(ctx, env.AWS, event))
+			}
+			refusal := reason.New(reason.ForeignEvent, "only the setup function takes CloudFormation's requests")
+			refusal.Log(ctx, env.Log)
+			return json.Marshal(trigger.Reply{Reason: refusal})
 		case trigger.Ignored:
 			// It may have been meant as a command, whose sender is waiting.
 			event.Reason.Log(ctx, env.Log)
 			return json.Marshal(trigger.Reply{Reason: event.Reason})
 		default:
-			return function.NoResult(reconciler.Handle(ctx, event))
+			err := reconciler.Handle(ctx, event)
+			return function.NoResult(function.LeaveToSweep(err, payload, env.AWS.Clock.Now()))
 		}
 	}, nil
 }

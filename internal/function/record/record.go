@@ -9,6 +9,7 @@ import (
 	"github.com/cutover/cutover/internal/platform/awsapi"
 	"github.com/cutover/cutover/internal/platform/cloudformation"
 	"github.com/cutover/cutover/internal/platform/platforms"
+	"github.com/cutover/cutover/internal/reconcile"
 	"github.com/cutover/cutover/internal/recorder"
 	"github.com/cutover/cutover/internal/store"
 	"github.com/cutover/cutover/internal/trigger"
@@ -28,13 +29,14 @@ func Wire(env function.Env) (function.Handler, error) {
 		Clock:    env.AWS.Clock,
 		Log:      env.Log,
 	}
+	// A change of the stack moves and forgets states, and calls nothing but the table for that.
+	stack := setup{records: r, remover: table, releases: &reconcile.Reconciler{Config: env.Config, Store: table, Clock: env.AWS.Clock, Log: env.Log}}
 	return func(ctx context.Context, payload []byte) ([]byte, error) {
 		event := trigger.Parse(payload)
 		if change, ok := event.(trigger.RosterChange); ok {
-			return function.NoResult(cloudformation.Serve(ctx, env.AWS.Clock, change, func(ctx context.Context, change trigger.RosterChange) error {
-				return r.ChangeRoster(ctx, table, change)
-			}))
+			return function.NoResult(cloudformation.Serve(ctx, env.AWS.Clock, change, stack.serve))
 		}
-		return function.NoResult(r.Handle(ctx, event))
+		err := r.Handle(ctx, event)
+		return function.NoResult(function.LeaveToSweep(err, payload, env.AWS.Clock.Now()))
 	}, nil
 }

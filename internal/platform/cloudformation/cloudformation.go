@@ -3,6 +3,7 @@ package cloudformation
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -39,6 +40,8 @@ func Serve(ctx context.Context, c clock.Clock, change trigger.RosterChange, work
 	if err := fault.Catch(func() error { return work(working, change) }); err != nil {
 		// The whole answer may have 4 KB.
 		reply.Status, reply.Reason = "FAILED", fmt.Sprintf("%.500s", err)
+		// An update that failed has replaced nothing.
+		reply.PhysicalID = cmp.Or(change.PhysicalID, reply.PhysicalID)
 	}
 	body, err := json.Marshal(reply)
 	if err != nil {

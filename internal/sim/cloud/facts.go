@@ -39,6 +39,10 @@ type Facts struct {
 	// ExtrasLackTemplateKey: a launch's Spot request, licences and host group have no ec2:LaunchTemplate.
 	ExtrasLackTemplateKey bool
 
+	// RollbackUpdatesReplaced: a stack's rollback sends an Update to a custom resource that had been replaced, before it
+	// deletes the replacement. Otherwise it sends only that Delete.
+	RollbackUpdatesReplaced bool
+
 	// SwapsTargetGroups: once a native deployment succeeds, the service reports the group that its tasks
 	// are in as its own, and the other as the alternate.
 	SwapsTargetGroups bool
@@ -69,6 +73,6 @@ var Contrary = Facts{
 	LateRollback: true, StrictTestListener: true, NoRulesOnIPv4NLB: true, UntypedImages: true, OpaqueStartedBy: true, OldestFirst: true, ChildDigest: true,
 	DeploymentActionsOnGroup: true, PooledLeadingKeys: true, JudgesShortARNs: true, LiteralResourceTypes: true, ExtrasLackTemplateKey: true,
 	SwapsTargetGroups: true, CreatesInOwnGroup: true, SkipsTestStages: true, HooksBeforeShift: true,
-	BreakerCountsExits:    true,
+	BreakerCountsExits: true, RollbackUpdatesReplaced: true,
 	StartTimeWhilePending: true, RollbackSkipsLaunchHooks: true, RollbackEndsWaiting: true, RefreshEndsWhileDraining: true,
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 )
 
 const maxResponse = 4096
@@ -38,7 +39,20 @@ func putCustom(_ context.Context, c change, p struct{ ServiceToken string }) err
 	r := c.next
 	request := customRequest{RequestType: "Create", ServiceToken: p.ServiceToken}
 	if c.old != nil {
+		var was struct{ ServiceToken string }
+		if err := json.Unmarshal(c.old.properties, &was); err != nil || was.ServiceToken != p.ServiceToken {
+			return errors.New("modifying service token is not allowed")
+		}
 		request.RequestType, request.PhysicalID, request.OldResourceProperties = "Update", c.old.physical, c.old.passed()
+		r.physical = c.old.physical
+	}
+	// A rollback deletes even a resource whose creation failed.
+	r.remove = func(context.Context) error {
+		response, err := c.send(r, customRequest{RequestType: "Delete", ServiceToken: p.ServiceToken, PhysicalID: r.physical})
+		if err == nil && response.PhysicalID != r.physical {
+			return fmt.Errorf("the physical id changed from %s to %s during deletion", r.physical, response.PhysicalID)
+		}
+		return err
 	}
 	response, err := c.send(r, request)
 	if err != nil {
@@ -47,13 +61,6 @@ func putCustom(_ context.Context, c change, p struct{ ServiceToken string }) err
 	r.physical, r.attributes = response.PhysicalID, map[string]string{}
 	for name, v := range response.Data {
 		r.attributes[name] = fmt.Sprint(v)
-	}
-	r.remove = func(context.Context) error {
-		response, err := c.send(r, customRequest{RequestType: "Delete", ServiceToken: p.ServiceToken, PhysicalID: r.physical})
-		if err == nil && response.PhysicalID != r.physical {
-			return fmt.Errorf("the physical id changed from %s to %s during deletion", r.physical, response.PhysicalID)
-		}
-		return err
 	}
 	return nil
 }
@@ -101,7 +108,8 @@ func (s *Stack) send(r *resource, request customRequest) (response customRespons
 	s.sim.Cloud.Lock()
 	request.identity = identity{Stack: s.arn(), Request: s.sim.Cloud.UUID(), LogicalID: r.id}
 	s.sim.Cloud.Unlock()
-	request.ResponseURL, request.ResourceType, request.ResourceProperties = bucket.URL+"/response?signature=simulated", r.kind, r.passed()
+	request.ResponseURL = bucket.URL + "/cloudformation-custom-resource-response-" + strings.ReplaceAll(s.sim.Cloud.Region, "-", "") + "/response?signature=simulated"
+	request.ResourceType, request.ResourceProperties = r.kind, r.passed()
 	payload, err := json.Marshal(request)
 	if err != nil {
 		return response, err

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,6 +22,7 @@ const (
 	caller         = "cloudformation"
 	taskRoot       = "/var/task"
 	defaultTimeout = 3
+	permissionType = "AWS::Lambda::Permission"
 )
 
 // change is the creation of a resource, or with old its update.
@@ -45,11 +47,17 @@ func providerOf(kind string) provider {
 		return typed(putPolicy)
 	case "AWS::Lambda::Function":
 		return typed(putFunction)
+	case permissionType:
+		return func(context.Context, change) error { return nil }
 	}
-	if strings.HasPrefix(kind, "Custom::") || kind == "AWS::CloudFormation::CustomResource" {
+	if isCustom(kind) {
 		return typed(putCustom)
 	}
 	return nil
+}
+
+func isCustom(kind string) bool {
+	return strings.HasPrefix(kind, "Custom::") || kind == "AWS::CloudFormation::CustomResource"
 }
 
 func typed[Properties any](put func(context.Context, change, Properties) error) provider {
@@ -119,7 +127,7 @@ func putFunction(_ context.Context, c change, p functionProperties) error {
 	c.next.remove = func(context.Context) error { c.sim.Lambda.Delete(name); return nil }
 	c.sim.IAM.Assume(name, p.Role[strings.LastIndex(p.Role, "/")+1:])
 	return c.sim.RegisterFunction(lambda.Function{
-		Name: name, Command: code.Command, Env: p.Environment.Variables, Timeout: time.Duration(cmp.Or(p.Timeout, defaultTimeout)) * time.Second,
+		Name: name, Command: code.Command, Handler: code.Handler, Env: p.Environment.Variables, Timeout: time.Duration(cmp.Or(p.Timeout, defaultTimeout)) * time.Second,
 		InVPC: len(p.VpcConfig.SubnetIDs) > 0,
 	})
 }
@@ -135,8 +143,20 @@ func putRule(_ context.Context, c change, p ruleProperties) error {
 	if p.State != "DISABLED" {
 		for _, target := range p.Targets {
 			rule.Targets = append(rule.Targets, strings.TrimPrefix(target.ARN, c.sim.Cloud.ARN("lambda", "function:")))
+			if c.old == nil && rule.Schedule != "" && !c.permits(permission{target.ARN, c.next.attributes["Arn"]}) {
+				c.Undelivered = append(c.Undelivered, rule.Name)
+			}
 		}
 	}
 	c.next.remove = func(context.Context) error { c.sim.DeleteRule(rule.Name); return nil }
 	return c.sim.PutRule(rule)
+}
+
+type permission struct{ FunctionName, SourceARN string }
+
+func (s *Stack) permits(needed permission) bool {
+	return slices.ContainsFunc(s.live, func(r *resource) bool {
+		var given permission
+		return r.kind == permissionType && json.Unmarshal(r.properties, &given) == nil && given == needed
+	})
 }

@@ -1,12 +1,13 @@
 // Package cloudformation deploys a template into the simulator: its tables, roles, policies, functions,
 // rules and custom resources. Other resources get a name and do nothing. Unlike CloudFormation it works
-// on one resource at a time, and stops at a failure without rolling back.
+// on one resource at a time, and reports a deletion that fails in the clean-up.
 package cloudformation
 
 import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,6 +21,8 @@ type Code struct {
 	Folder string
 	// Command runs in place of the package's bootstrap.
 	Command []string
+	// Handler runs where there is no Command.
+	Handler func(ctx context.Context, payload []byte) ([]byte, error)
 }
 
 // Deployment is what Deploy takes.
@@ -30,6 +33,8 @@ type Deployment struct {
 	Code func(key string) (Code, error)
 	// ImportExisting takes up a retained table of the same name, which otherwise fails the deployment.
 	ImportExisting bool
+	// Before, if set, is called as each resource's turn comes. An error cancels the deployment.
+	Before func(logicalID string) error
 }
 
 // Stack is one stack, which is not safe for concurrent use.
@@ -38,11 +43,15 @@ type Stack struct {
 	name string
 	// live has each resource after all that it depends on.
 	live []*resource
+	// Undelivered names the schedules whose first tick, which comes as a rule is created, a function had not yet permitted.
+	Undelivered []string
 }
 
 type resource struct {
 	id, kind string
 	retained bool
+	// from is the deployment that gave it its properties.
+	from Deployment
 	// properties is JSON, with the intrinsic functions applied.
 	properties []byte
 	// physical is what Ref gives.
@@ -57,17 +66,21 @@ type resource struct {
 func New(s *sim.Sim, name string) *Stack { return &Stack{sim: s, name: name} }
 
 // Deploy creates or updates the resources, and only then deletes those that were dropped or replaced.
+// If one fails, it rolls back.
 func (s *Stack) Deploy(ctx context.Context, d Deployment) error {
 	declared, order, err := readTemplate(d.Template)
 	if err != nil {
 		return err
 	}
 	before := slices.Clone(s.live)
-	var after []*resource
+	var after, touched []*resource
 	for _, id := range order {
 		r, err := s.put(ctx, d, id, declared[id])
+		if r != nil && !slices.Contains(before, r) {
+			touched = append(touched, r)
+		}
 		if err != nil {
-			return fmt.Errorf("stack %s: deploy %s: %w", s.name, id, err)
+			return errors.Join(fmt.Errorf("stack %s: deploy %s: %w", s.name, id, err), s.rollBack(ctx, before, touched))
 		}
 		after = append(after, r)
 	}
@@ -106,8 +119,19 @@ func (s *Stack) newest(id string) *resource {
 	return nil
 }
 
+func (s *Stack) declare(d Deployment, id, kind string) *resource {
+	return &resource{id: id, kind: kind, from: d, physical: s.name + "-" + id}
+}
+
+// put returns a resource with its error if it is a custom one, whose handler may have begun the change.
 func (s *Stack) put(ctx context.Context, d Deployment, id string, declared declaration) (*resource, error) {
-	r := &resource{id: id, kind: declared.Type, retained: strings.HasPrefix(declared.DeletionPolicy, "Retain"), physical: s.name + "-" + id}
+	if d.Before != nil {
+		if err := d.Before(id); err != nil {
+			return nil, err
+		}
+	}
+	r := s.declare(d, id, declared.Type)
+	r.retained = strings.HasPrefix(declared.DeletionPolicy, "Retain")
 	old, provide := s.newest(id), providerOf(r.kind)
 	if provide != nil {
 		if declared.Condition != "" {
@@ -125,12 +149,20 @@ func (s *Stack) put(ctx context.Context, d Deployment, id string, declared decla
 			return old, nil
 		}
 		if err := provide(ctx, change{Stack: s, Deployment: d, old: old, next: r}); err != nil {
+			if isCustom(r.kind) && r.remove != nil {
+				return r, err
+			}
 			return nil, err
 		}
 	}
+	s.keep(r)
+	return r, nil
+}
+
+// keep makes a resource the newest of its logical id.
+func (s *Stack) keep(r *resource) {
 	s.live = append(slices.DeleteFunc(s.live, r.same), r)
 	s.attachPolicies(r)
-	return r, nil
 }
 
 func (s *Stack) arn() string { return s.sim.Cloud.ARN("cloudformation", "stack/"+s.name+"/simulated") }

@@ -17,6 +17,7 @@ import (
 
 type scene struct {
 	*cloudformation.Stack
+	sim   *sim.Sim
 	t     *testing.T
 	asked []string
 }
@@ -28,7 +29,7 @@ func newScene(t *testing.T) *scene {
 		t.Fatal(err)
 	}
 	t.Cleanup(s.Close)
-	c := &scene{Stack: cloudformation.New(s, "test"), t: t}
+	c := &scene{Stack: cloudformation.New(s, "test"), sim: s, t: t}
 	if err := s.RegisterFunction(lambda.Function{Name: "handler", Handler: c.handle}); err != nil {
 		t.Fatal(err)
 	}
@@ -38,6 +39,7 @@ func newScene(t *testing.T) *scene {
 func (c *scene) handle(ctx context.Context, payload []byte) ([]byte, error) {
 	var in struct {
 		RequestType, ResponseURL, StackID, RequestID, LogicalResourceID string
+		PhysicalResourceID                                              string
 		ResourceProperties                                              struct{ Value string }
 	}
 	if err := json.Unmarshal(payload, &in); err != nil || in.ResourceProperties.Value == "silent" {
@@ -48,6 +50,9 @@ func (c *scene) handle(ctx context.Context, payload []byte) ([]byte, error) {
 		status = "FAILED"
 	}
 	c.asked = append(c.asked, in.RequestType+" "+value)
+	if in.RequestType == "Delete" {
+		value, status = in.PhysicalResourceID, "SUCCESS"
+	}
 	body := fmt.Appendf(nil, `{"Status": %q, "Reason": "it is bad", "StackId": %q, "RequestId": %q, "LogicalResourceId": %q, "PhysicalResourceId": %q}`,
 		status, in.StackID, in.RequestID, in.LogicalResourceID, value)
 	put, err := http.NewRequestWithContext(ctx, http.MethodPut, in.ResponseURL, bytes.NewReader(body))
@@ -84,6 +89,28 @@ func TestResourcesComeInOrderAndOldOnesGoOnlyInTheCleanUp(t *testing.T) {
 	c.expect(c.Deploy(ctx, template(a, custom("B", "1", "C"), custom("C", `"c"`), kept)), "Create c", "Create 1", "Create 1-us-east-1", "Create true")
 	c.expect(c.Deploy(ctx, template(a, custom("B", "2"), kept)), "Update 2", "Update 2-us-east-1", "Delete 1-us-east-1", "Delete 1", "Delete c")
 	c.expect(c.Delete(ctx), "Delete true", "Delete 2-us-east-1", "Delete 2")
+}
+
+func TestARollbackUndoesOnlyWhatTheUpdateReached(t *testing.T) {
+	for updatesReplaced, undoA := range map[bool][]string{false: nil, true: {"Update a"}} {
+		c, ctx := newScene(t), t.Context()
+		c.sim.Cloud.Facts.RollbackUpdatesReplaced = updatesReplaced
+		c.expect(c.Deploy(ctx, template(custom("A", `"a"`), custom("C", `"c"`), custom("D", `"d"`))), "Create a", "Create c", "Create d")
+		if err := c.Deploy(ctx, template(custom("A", `"a2"`), custom("B", `"b"`), custom("C", `"bad"`), custom("D", `"d2"`))); err == nil {
+			t.Error("the update succeeded")
+		}
+		c.expect(nil, slices.Concat([]string{"Update a2", "Create b", "Update bad"}, undoA, []string{"Update c", "Delete b", "Delete a2"})...)
+		c.expect(c.Delete(ctx), "Delete d", "Delete c", "Delete a")
+	}
+}
+
+func TestAServiceTokenCannotChange(t *testing.T) {
+	c, ctx := newScene(t), t.Context()
+	c.expect(c.Deploy(ctx, template(custom("A", `"a"`))), "Create a")
+	if err := c.Deploy(ctx, template(strings.Replace(custom("A", `"a"`), "handler", "other", 1))); err == nil || !strings.Contains(err.Error(), "service token") {
+		t.Errorf("the update gave %v", err)
+	}
+	c.expect(c.Delete(ctx), "Delete a")
 }
 
 func TestARetainedTableMustBeImported(t *testing.T) {
