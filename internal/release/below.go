@@ -23,7 +23,7 @@ func (c *climb) noteBelow() {
 		switch {
 		case c.compare(rung, *c.Floor) > 0 || c.isPutOff(rung):
 		case len(c.Below.Tags) == belowLimit:
-			c.Below.DownTo = &rung
+			c.Below.DownTo = new(rung)
 			return
 		default:
 			c.Below.Tags = append(c.Below.Tags, rung.Tag)

@@ -3,6 +3,7 @@ package release
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/cutover/cutover/internal/imageref"
@@ -49,7 +50,7 @@ type climb struct {
 	watch   Watch
 	policy  *tagpolicy.Policy
 	listing Listing
-	// rungs holds the listing's candidates, the best first.
+	// rungs holds the listing's candidates, the best first. Other looks share it.
 	rungs []Rung
 	// unjudged holds those that this look has put off.
 	unjudged []Rung
@@ -62,16 +63,16 @@ type climb struct {
 func (d *draft) newClimb(rule Rule) *climb {
 	watch := d.State.Watches[rule.Key()]
 	c := &climb{draft: d, watch: watch, policy: rule.policy(), listing: d.seen.Listings[rule.Key()]}
-	for _, candidate := range c.listing.Images {
-		switch {
-		case c.policy.Refuse(candidate.Image.Tag) != "":
-		case candidate.Unfit == "":
-			c.rungs = append(c.rungs, Rung{candidate.Image.Tag, candidate.Image.Digest, candidate.PushedAt})
-		case d.seen.Push != nil && d.seen.Push.Tag == candidate.Image.Tag:
-			d.Notes = append(d.Notes, reason.New(reason.NotRunnable, "%s %s", candidate.Image, candidate.Unfit))
+	if c.rungs = c.listing.ranked; c.rungs == nil {
+		c.rungs = rank(c.policy, c.listing)
+	}
+	if push := d.seen.Push; push != nil && c.policy.Refuse(push.Tag) == "" {
+		for _, candidate := range c.listing.Images {
+			if candidate.Unfit != "" && candidate.Image.Tag == push.Tag {
+				d.Notes = append(d.Notes, reason.New(reason.NotRunnable, "%s %s", candidate.Image, candidate.Unfit))
+			}
 		}
 	}
-	c.sort(c.rungs)
 	if watch.Ladder != nil {
 		c.Ladder = *watch.Ladder
 		c.Seen = slices.Clone(c.Seen)
@@ -93,11 +94,7 @@ func (d *draft) noteRanked(rule Rule) Watch {
 	}
 	c.Filter = rule.filter()
 	c.forgetWhatIsGone()
-	for _, rung := range c.rungs {
-		if c.isNew(rung) {
-			c.consider(rung)
-		}
-	}
+	c.considerWhatIsNew()
 	c.watch = d.reopen(rule, c.watch)
 	c.dropIfOvertaken()
 	if c.watch.Standing == waiting && c.live == nil && !c.listing.Complete && c.Landmark != d.State.Landmark {
@@ -121,27 +118,22 @@ func (c *climb) compare(a, b Rung) int {
 	return c.policy.Compare(tagpolicy.Tagged{Tag: a.Tag, PushedAt: a.PushedAt}, tagpolicy.Tagged{Tag: b.Tag, PushedAt: b.PushedAt})
 }
 
-// sort puts the best first, and of equals the later push.
-func (c *climb) sort(rungs []Rung) {
-	slices.SortFunc(rungs, func(a, b Rung) int {
-		return cmp.Or(c.compare(b, a), b.PushedAt.Compare(a.PushedAt), cmp.Compare(a.Tag, b.Tag), cmp.Compare(a.Digest, b.Digest))
-	})
-}
-
 func (c *climb) image(r Rung) Image {
 	return Image{Repository: c.listing.Repository, Tag: r.Tag, Digest: r.Digest}
 }
 
 func (c *climb) findLive(rule Rule) {
-	known := slices.Concat(c.rungs, c.Seen)
+	known := [][]Rung{c.rungs, c.Seen}
 	if c.Floor != nil {
-		known = append(known, *c.Floor)
+		known = append(known, []Rung{*c.Floor})
 	}
 	for _, container := range rule.containers(c.listing.Repository, c.seen.Live.Revision) {
 		ref := imageref.Parse(container.Image)
-		for _, rung := range known {
-			if (rung.Digest == ref.Digest || ref.Follows(rung.Tag)) && (c.live == nil || c.compare(rung, *c.live) > 0) {
-				c.live = &rung
+		for _, rungs := range known {
+			for _, rung := range rungs {
+				if (rung.Digest == ref.Digest || ref.Follows(rung.Tag)) && (c.live == nil || c.compare(rung, *c.live) > 0) {
+					c.live = new(rung)
+				}
 			}
 		}
 	}
@@ -165,10 +157,11 @@ func (c *climb) takeStock() {
 // it now leaves out. What waits goes on waiting if it still fits.
 func (c *climb) refilter(rule Rule) {
 	old, err := rule.policyWith(c.Filter)
+	seen, regrouped := setOf(c.Seen), c.Filter.ByEveryGroup != rule.filter().ByEveryGroup
 	for _, rung := range c.rungs {
 		// What the floor covered under another ranking may now rank above it.
-		reranked := c.Filter.ByEveryGroup != rule.filter().ByEveryGroup && !rung.PushedAt.After(c.FloorAt) && !rung.is(c.Deferred)
-		if (err != nil || old.Refuse(rung.Tag) != "" || reranked) && !slices.ContainsFunc(c.Seen, rung.is) {
+		reranked := regrouped && !rung.PushedAt.After(c.FloorAt) && !rung.is(c.Deferred)
+		if (err != nil || old.Refuse(rung.Tag) != "" || reranked) && seen.add(rung) {
 			c.Seen = append(c.Seen, rung)
 			if c.Floor == nil || c.compare(rung, *c.Floor) > 0 {
 				c.Notes = append(c.Notes, reason.New(reason.FirstSeen, "the changed rule lets in %s, which was there before and is not deployed", c.image(rung)))
@@ -178,7 +171,7 @@ func (c *climb) refilter(rule Rule) {
 	if c.Floor != nil && c.policy.Refuse(c.Floor.Tag) != "" {
 		// Without a floor, all that it covered must be listed.
 		for _, rung := range c.rungs {
-			if !rung.PushedAt.After(c.FloorAt) && !slices.ContainsFunc(c.Seen, rung.is) {
+			if !rung.PushedAt.After(c.FloorAt) && seen.add(rung) {
 				c.Seen = append(c.Seen, rung)
 			}
 		}
@@ -193,13 +186,19 @@ func (c *climb) setFloor(floor Rung) {
 }
 
 // gone reports whether the listing shows that the tag no longer names the digest.
-func (c *climb) gone(r Rung) bool {
-	return (c.listing.Complete || slices.Contains(c.listing.Asked, r.Tag)) && !slices.ContainsFunc(c.rungs, r.is)
+func (c *climb) gone(r Rung) bool { return c.covers(r) && !slices.ContainsFunc(c.rungs, r.is) }
+
+func (c *climb) covers(r Rung) bool {
+	return c.listing.Complete || slices.Contains(c.listing.Asked, r.Tag)
 }
 
 // forgetWhatIsGone makes a tag that is removed and pushed again a new request.
 func (c *climb) forgetWhatIsGone() {
-	c.Seen = slices.DeleteFunc(c.Seen, c.gone)
+	unlisted := setOf(c.Seen)
+	for _, rung := range c.rungs {
+		delete(unlisted, rung.name())
+	}
+	c.Seen = slices.DeleteFunc(c.Seen, func(r Rung) bool { return unlisted[r.name()] && c.covers(r) })
 	if c.gone(c.Deferred) {
 		c.Deferred = Rung{}
 	}
@@ -211,12 +210,32 @@ func (c *climb) forgetWhatIsGone() {
 	c.watch, c.Picked = c.move(c.watch, Image{}, time.Time{}), Rung{}
 }
 
-func (c *climb) isNew(r Rung) bool {
+func (c *climb) considerWhatIsNew() {
+	seen, depth := setOf(c.Seen), c.depth()
+	for i, rung := range c.rungs {
+		if seen[rung.name()] || !c.isNew(rung, i >= depth) {
+			continue
+		}
+		if c.consider(rung); !c.isPutOff(rung) {
+			seen.add(rung)
+		}
+	}
+}
+
+// depth is how many of the rungs could be new by their rank alone. The rest are under both the floor and Below.
+func (c *climb) depth() int {
+	if c.Floor == nil || c.Below != nil && c.Below.DownTo == nil {
+		return len(c.rungs)
+	}
+	return sort.Search(len(c.rungs), func(i int) bool {
+		return c.compare(c.rungs[i], *c.Floor) <= 0 && (c.Below == nil || c.compare(c.rungs[i], *c.Below.DownTo) <= 0)
+	})
+}
+
+// isNew is for a rung that is not in Seen. One that is deep needs no comparing.
+func (c *climb) isNew(r Rung, deep bool) bool {
 	push := c.seen.Push
-	switch {
-	case slices.ContainsFunc(c.Seen, r.is):
-		return false
-	case c.Floor == nil || c.compare(r, *c.Floor) > 0 || r.is(c.Deferred) || c.missedBelow(r):
+	if c.Floor == nil || r.is(c.Deferred) || !deep && (c.compare(r, *c.Floor) > 0 || c.missedBelow(r)) {
 		return true
 	}
 	// An old digest keeps its first push's time, so only an event can tell of a new tag on it.
@@ -287,7 +306,9 @@ func (c *climb) raiseFloor() {
 		c.setFloor(*c.shipped)
 	}
 	if len(c.Seen) > seenLimit {
-		c.sort(c.Seen)
+		c.Seen = sorted(c.policy, c.Seen)
+	}
+	if len(c.Seen) > seenLimit {
 		if floor := c.Seen[seenLimit]; c.Floor == nil || c.compare(floor, *c.Floor) > 0 {
 			c.setFloor(floor)
 		} else {

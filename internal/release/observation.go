@@ -74,6 +74,9 @@ type Listing struct {
 	Images   []Candidate
 	Complete bool
 	Asked    []string
+
+	// ranked holds the rule's candidates, the best first, once Rankings has seen the listing.
+	ranked []Rung
 }
 
 // Candidate is an image under one of its tags.

@@ -181,8 +181,11 @@ func (d *draft) imagesOf(containers []Container) (images []Image) {
 	for _, rule := range d.service.Rules() {
 		listing := d.seen.Listings[rule.Key()]
 		repositories = append(repositories, listing.Repository)
-		for _, candidate := range listing.Images {
-			known = append(known, candidate.Image)
+		for _, container := range containers {
+			digest := imageref.Parse(container.Image).Digest
+			if i := slices.IndexFunc(listing.Images, func(c Candidate) bool { return c.Image.Digest == digest }); i >= 0 {
+				known = append(known, listing.Images[i].Image)
+			}
 		}
 	}
 	for _, container := range containers {

@@ -63,11 +63,18 @@ func (p *pattern) refuse(tag string) string {
 	return ""
 }
 
-func (p *pattern) compare(a, b Tagged) int {
+func (p *pattern) place(tagged Tagged) Place {
 	if !p.byNumber {
-		return cmp.Or(a.PushedAt.Compare(b.PushedAt), cmp.Compare(a.Tag, b.Tag))
+		return Place{tagged: tagged}
 	}
-	return slices.CompareFunc(p.numbers(a.Tag), p.numbers(b.Tag), compareNumbers)
+	return Place{numbers: p.numbers(tagged.Tag)}
+}
+
+func (p *pattern) compare(a, b *Place) int {
+	if !p.byNumber {
+		return cmp.Or(a.tagged.PushedAt.Compare(b.tagged.PushedAt), cmp.Compare(a.tagged.Tag, b.tagged.Tag))
+	}
+	return slices.CompareFunc(a.numbers, b.numbers, compareNumbers)
 }
 
 func (p *pattern) spellings(tag string) []string { return []string{tag} }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/Masterminds/semver/v3"
 )
 
 // Spec describes a policy, by exactly one of Semver and Pattern.
@@ -36,8 +38,9 @@ type Policy struct {
 // scheme is one way to name releases.
 type scheme interface {
 	refuse(tag string) string
-	// compare gets only tags that refuse accepts.
-	compare(a, b Tagged) int
+	// place gets only tags that refuse accepts.
+	place(tagged Tagged) Place
+	compare(a, b *Place) int
 	// spellings lists the tags that name the same release as this one, itself included.
 	spellings(tag string) []string
 }
@@ -77,6 +80,9 @@ func (p *Policy) Refuse(tag string) string {
 	if why := p.scheme.refuse(tag); why != "" {
 		return why
 	}
+	if len(p.ignore) == 0 {
+		return ""
+	}
 	spellings := p.scheme.spellings(tag)
 	for _, entry := range p.ignore {
 		// A wildcard sees only the tag as written, or v* would ignore every version.
@@ -87,12 +93,32 @@ func (p *Policy) Refuse(tag string) string {
 	return ""
 }
 
+// Place is what a candidate ranks by. Sorting by it reads each tag once.
+type Place struct {
+	tagged  Tagged
+	version *semver.Version
+	numbers [][]string
+}
+
+// Place reports false for a tag that is refused.
+func (p *Policy) Place(tagged Tagged) (Place, bool) {
+	if p.Refuse(tagged.Tag) != "" {
+		return Place{}, false
+	}
+	return p.scheme.place(tagged), true
+}
+
+// ComparePlaces is Compare, for two places that this policy gave.
+func (p *Policy) ComparePlaces(a, b *Place) int { return p.scheme.compare(a, b) }
+
 // Compare is negative if a ranks below b, positive if above, and 0 if they rank alike, as v1.4.0 and 1.4.0 do.
 // Refused tags all rank alike, below every candidate.
 func (p *Policy) Compare(a, b Tagged) int {
-	switch aOK, bOK := p.Refuse(a.Tag) == "", p.Refuse(b.Tag) == ""; {
+	x, aOK := p.Place(a)
+	y, bOK := p.Place(b)
+	switch {
 	case aOK && bOK:
-		return p.scheme.compare(a, b)
+		return p.ComparePlaces(&x, &y)
 	case aOK:
 		return 1
 	case bOK:

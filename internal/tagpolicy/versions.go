@@ -71,7 +71,7 @@ func newBound(term string) (bound, error) {
 // holds counts a pre-release with the release that it leads to: 2.0.0-rc.1 is in 2.x, and not in <2.
 // It still comes before that release, so it is not in >=2.0.0.
 func (b bound) holds(v *semver.Version) bool {
-	if b.namesPrerelease {
+	if b.namesPrerelease || v.Prerelease() == "" {
 		return b.constraint.Check(v)
 	}
 	return b.constraint.Check(semver.New(v.Major(), v.Minor(), v.Patch(), "", "")) && (b.partial || b.constraint.Check(v))
@@ -98,12 +98,13 @@ func (s *versions) refuse(tag string) string {
 	return fmt.Sprintf("is outside the range %q", s.text)
 }
 
-func (s *versions) compare(a, b Tagged) int {
-	// refuse has parsed both.
-	x, _ := parseVersion(a.Tag)
-	y, _ := parseVersion(b.Tag)
-	return x.Compare(y)
+func (s *versions) place(tagged Tagged) Place {
+	// refuse has parsed it.
+	version, _ := parseVersion(tagged.Tag)
+	return Place{version: version}
 }
+
+func (s *versions) compare(a, b *Place) int { return a.version.Compare(b.version) }
 
 func (s *versions) spellings(tag string) []string {
 	bare := strings.TrimPrefix(tag, "v")
