@@ -122,26 +122,40 @@ func (r *Registry) describe(ctx context.Context, listing *release.Listing, in ec
 	if in.RepositoryName = &repository.Name; repository.Account != "" {
 		in.RegistryId = new(repository.Account)
 	}
+	var (
+		pages [][]release.Candidate
+		page  []release.Candidate
+	)
+	take := func(detail *types.ImageDetail) {
+		repository.Account = cmp.Or(repository.Account, aws.ToString(detail.RegistryId))
+		for _, tag := range tags(*detail) {
+			page = append(page, release.Candidate{
+				Image:    release.Image{Repository: *repository, Tag: tag, Digest: aws.ToString(detail.ImageDigest)},
+				PushedAt: aws.ToTime(detail.ImagePushedAt).UTC(), Unfit: unfit(*detail),
+			})
+		}
+	}
+	options := []func(*ecr.Options){func(o *ecr.Options) { o.Region = repository.Region }}
+	if in.ImageIds == nil {
+		options = append(options, newPageReader(func() { page = page[:0] }, take).attach)
+	}
 	for {
-		out, err := r.api.DescribeImages(ctx, &in, func(o *ecr.Options) { o.Region = repository.Region })
+		out, err := r.api.DescribeImages(ctx, &in, options...)
 		if err = awsapi.Wrap(err, "describe the images of %s", repository.Name); errors.Is(err, fault.ErrNotFound) {
 			listing.NoRepository = awsapi.HasCode(err, "RepositoryNotFoundException")
 			return nil
 		} else if err != nil {
 			return err
 		}
-		for _, detail := range out.ImageDetails {
-			repository.Account = cmp.Or(repository.Account, aws.ToString(detail.RegistryId))
-			for _, tag := range tags(detail) {
-				listing.Images = append(listing.Images, release.Candidate{
-					Image:    release.Image{Repository: *repository, Tag: tag, Digest: aws.ToString(detail.ImageDigest)},
-					PushedAt: aws.ToTime(detail.ImagePushedAt).UTC(), Unfit: unfit(detail),
-				})
-			}
+		for i := range out.ImageDetails {
+			take(&out.ImageDetails[i])
 		}
+		pages = append(pages, page)
 		if in.NextToken = out.NextToken; aws.ToString(in.NextToken) == "" {
+			listing.Images = slices.Concat(pages...)
 			return nil
 		}
+		page = make([]release.Candidate, 0, len(page))
 	}
 }
 

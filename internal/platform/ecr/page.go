@@ -1,0 +1,146 @@
+package ecr
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/ecr"
+	"github.com/aws/aws-sdk-go-v2/service/ecr/types"
+	"github.com/aws/smithy-go/middleware"
+	smithytime "github.com/aws/smithy-go/time"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+	"github.com/go-faster/jx"
+)
+
+// pageReader decodes DescribeImages' replies as they arrive, and only the fields that cutover uses. The SDK's own
+// decoding would be most of what a sweep of large repositories costs, in both time and memory.
+type pageReader struct {
+	// begin is called before each try's images, and take with each. What it is given is overwritten by the next.
+	begin func()
+	take  func(*types.ImageDetail)
+
+	decoder *jx.Decoder
+	// common holds the texts that most images share.
+	common map[string]*string
+}
+
+func newPageReader(begin func(), take func(*types.ImageDetail)) *pageReader {
+	const bufferBytes = 32 << 10
+	return &pageReader{begin: begin, take: take, decoder: jx.Decode(nil, bufferBytes), common: map[string]*string{}}
+}
+
+// attach leaves the SDK a reply without its images. Errors, and replies that are not JSON, stay the SDK's.
+func (p *pageReader) attach(o *ecr.Options) {
+	read := middleware.DeserializeMiddlewareFunc("cutoverPage", func(ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler) (middleware.DeserializeOutput, middleware.Metadata, error) {
+		p.begin()
+		out, metadata, err := next.HandleDeserialize(ctx, in)
+		reply, ok := out.RawResponse.(*smithyhttp.Response)
+		if err != nil || !ok || reply.StatusCode != http.StatusOK || !strings.Contains(reply.Header.Get("Content-Type"), "json") {
+			return out, metadata, err
+		}
+		body := reply.Body
+		defer func() { _ = body.Close() }()
+		rest, err := p.page(body)
+		if err != nil {
+			return out, metadata, fmt.Errorf("read the reply: %w", err)
+		}
+		reply.Body, reply.ContentLength = io.NopCloser(strings.NewReader(rest)), int64(len(rest))
+		return out, metadata, nil
+	})
+	o.APIOptions = append(o.APIOptions, func(stack *middleware.Stack) error { return stack.Deserialize.Add(read, middleware.After) })
+}
+
+// page returns the JSON of a page that has only the token.
+func (p *pageReader) page(body io.Reader) (rest string, err error) {
+	rest = "{}"
+	p.decoder.Reset(body)
+	var image types.ImageDetail
+	err = p.decoder.Obj(func(d *jx.Decoder, key string) error {
+		switch {
+		case d.Next() == jx.Null:
+		case key == "nextToken":
+			token, err := d.Str()
+			var text jx.Encoder
+			text.Str(token)
+			rest = `{"nextToken":` + text.String() + "}"
+			return err
+		case key == "imageDetails":
+			return d.Arr(func(*jx.Decoder) error { return p.image(&image) })
+		}
+		return d.Skip()
+	})
+	if err == nil {
+		// The connection is used again only once its body has ended.
+		_, err = io.Copy(io.Discard, body)
+	}
+	return rest, err
+}
+
+func (p *pageReader) image(image *types.ImageDetail) error {
+	*image = types.ImageDetail{ImageTags: image.ImageTags[:0]}
+	fields, err := p.decoder.ObjIter()
+	for err == nil && fields.Next() {
+		err = p.field(fields.Key(), image)
+	}
+	if err != nil {
+		return err
+	}
+	if err = fields.Err(); err == nil {
+		p.take(image)
+	}
+	return err
+}
+
+func (p *pageReader) field(key []byte, image *types.ImageDetail) (err error) {
+	d := p.decoder
+	if d.Next() == jx.Null {
+		return d.Skip()
+	}
+	switch string(key) {
+	case "imageDigest":
+		image.ImageDigest, err = p.own()
+	case "subjectManifestDigest":
+		image.SubjectManifestDigest, err = p.own()
+	case "registryId":
+		image.RegistryId, err = p.shared()
+	case "imageManifestMediaType":
+		image.ImageManifestMediaType, err = p.shared()
+	case "artifactMediaType":
+		image.ArtifactMediaType, err = p.shared()
+	case "imageStatus":
+		var status *string
+		status, err = p.shared()
+		image.ImageStatus = types.ImageStatus(*status)
+	case "imagePushedAt":
+		var seconds float64
+		seconds, err = d.Float64()
+		image.ImagePushedAt = new(smithytime.ParseEpochSeconds(seconds))
+	case "imageTags":
+		err = d.Arr(func(d *jx.Decoder) error {
+			tag, err := d.Str()
+			image.ImageTags = append(image.ImageTags, tag)
+			return err
+		})
+	default:
+		err = d.Skip()
+	}
+	return err
+}
+
+func (p *pageReader) own() (*string, error) {
+	text, err := p.decoder.Str()
+	return &text, err
+}
+
+func (p *pageReader) shared() (*string, error) {
+	raw, err := p.decoder.StrBytes()
+	text := p.common[string(raw)]
+	if text == nil {
+		text = new(string(raw))
+		p.common[*text] = text
+	}
+	return text, err
+}
