@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"slices"
 	"sync"
@@ -20,6 +21,8 @@ const (
 	prepareTime = 10 * time.Second
 	// lastCall is how long before the function's deadline the last service may begin.
 	lastCall = 15 * time.Second
+	// lastWord is how long before it all work ends, so that the cursor can still be stored.
+	lastWord = 2 * time.Second
 )
 
 // Cursors remembers where a sweep that ran short of time left off.
@@ -38,6 +41,9 @@ type Sweep struct {
 	// Prepare reads what it can for several services at once, and returns the work for each. That
 	// must do without those readings if they failed, since one service may have spoiled them for all.
 	Prepare func(ctx context.Context, services []config.Service) Work
+	// Long, if set, tells the services whose work starts with a reading that may take many calls. Each
+	// waits for a lane before its turn begins, and keeps it until LeaveLane.
+	Long func(config.Service) bool
 }
 
 type sweepingKey struct{}
@@ -53,7 +59,7 @@ func Sweeping(ctx context.Context) bool { return ctx.Value(sweepingKey{}) != nil
 func (s Sweep) Run(ctx context.Context) {
 	ctx = AsSweep(ctx)
 	services := All(s.Config)
-	if len(services) > workers {
+	if s.mayQueue(services) {
 		// Without the cursor it starts at the top, and the services report the table's trouble.
 		cursor, _ := s.Cursors.LoadCursor(ctx, s.Name)
 		at := max(0, slices.IndexFunc(services, func(service config.Service) bool { return service.Name >= cursor }))
@@ -61,28 +67,52 @@ func (s Sweep) Run(ctx context.Context) {
 	}
 
 	var running sync.WaitGroup
-	defer running.Wait()
+	working, cancel := clock.ShortOfDeadline(ctx, lastWord, 10)
+	defer cancel()
+	cutShort := make([]bool, len(services))
+	begun := s.begin(ctx, working, services, &running, cutShort)
+	if begun < len(services) {
+		// This is stored at once, in case the function is ended before its work is.
+		s.leaveOff(ctx, services[begun].Name, begun)
+	}
+	running.Wait()
+	// The first to be cut short goes first next time, with a whole turn. Otherwise it could be late in every sweep.
+	if i := slices.Index(cutShort, true); i > 0 {
+		s.leaveOff(ctx, services[i].Name, i)
+	}
+}
+
+// begin starts the services' work in their order while there is time, and returns how many it started. The work
+// notes in cutShort that it began too late for a whole turn, and ran out of time.
+func (s Sweep) begin(ctx, working context.Context, services []config.Service, running *sync.WaitGroup, cutShort []bool) (begun int) {
 	starting, cancel := clock.ShortOfDeadline(ctx, lastCall, 4)
 	defer cancel()
-	slots, begun := make(chan struct{}, workers), 0
+	slots, lanes := make(places, workers), make(places, laneCount)
 	for group := range slices.Chunk(services, Batch) {
 		work := s.prepare(starting, group)
 		for _, service := range group {
-			select {
-			case slots <- struct{}{}:
-			case <-starting.Done():
+			leaveSlot, leaveLane := slots.take(starting), func() {}
+			if s.Long != nil && s.Long(service) {
+				leaveLane = lanes.take(starting)
 			}
 			if starting.Err() != nil {
-				s.leaveOff(ctx, service.Name, begun)
-				return
+				return begun
 			}
+			i := begun
 			begun++
 			running.Go(func() {
-				defer func() { <-slots }()
-				s.count(ctx, service, one(ctx, s.Log, service, work))
+				defer leaveSlot()
+				defer leaveLane()
+				deadline, limited := working.Deadline()
+				late := limited && time.Until(deadline) < turn
+				err := one(context.WithValue(working, laneKey{}, leaveLane), s.Log, service, work)
+				s.count(ctx, service, err)
+				// Pacing refuses a call whose time would come after the deadline.
+				cutShort[i] = late && (errors.Is(err, context.DeadlineExceeded) || errors.Is(err, fault.ErrThrottled))
 			})
 		}
 	}
+	return begun
 }
 
 // count keeps throttling apart from other failures. Many pushes at once bring it about, and it passes by itself.

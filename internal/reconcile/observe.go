@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cutover/cutover/internal/fleet"
 	"github.com/cutover/cutover/internal/parallel"
 	"github.com/cutover/cutover/internal/reason"
 	"github.com/cutover/cutover/internal/release"
@@ -22,6 +23,8 @@ type prompt struct {
 	hurry bool
 	// stopped is the task that an event says has stopped, or is empty.
 	stopped string
+	// listed is what a sweep's glance has read already, if that took long.
+	listed *listed
 }
 
 // lookBack is how long before a push its look is likely to ask for deployments.
@@ -42,6 +45,9 @@ func (why prompt) cue(service release.Service, state release.State) Cue {
 // observe reads what a decision needs. The state has been read already, and must be the older.
 func (r *Reconciler) observe(ctx context.Context, service release.Service, state release.State, why prompt) (release.Observation, Target, error) {
 	seen := release.Observation{Now: r.Clock.Now(), Push: why.push, Revisions: map[string]release.Revision{}}
+	if why.listed.suits(state) {
+		seen.Now, seen.Listings = why.listed.at, why.listed.listings
+	}
 	var (
 		target        Target
 		cue           = why.cue(service, state)
@@ -62,7 +68,12 @@ func (r *Reconciler) observe(ctx context.Context, service release.Service, state
 			}
 			return nil
 		},
-		func() (err error) { seen.Listings, err = r.listings(ctx, service, state, why); return err },
+		func() (err error) {
+			if seen.Listings == nil {
+				seen.Listings, err = r.listings(ctx, service, state, why)
+			}
+			return err
+		},
 		func() (err error) {
 			if target, err = r.Platform.Observe(ctx, service, cue); err != nil {
 				return err
@@ -111,12 +122,15 @@ func family(ctx context.Context, glance Glance, state release.State) (release.Fa
 }
 
 func (r *Reconciler) listings(ctx context.Context, service release.Service, state release.State, why prompt) (map[string]release.Listing, error) {
+	defer fleet.LeaveLane(ctx)
 	rules := service.Rules()
 	found := make([]release.Listing, len(rules))
 	err := parallel.Each(rules, len(rules), func(i int, rule release.Rule) (err error) {
 		// A person's command is about all that there is, and may take its time.
 		if tags, all := rule.Ask(state, why.push, why.sweep || why.command != nil); all {
-			found[i], err = r.Registry.ListAll(ctx, rule)
+			if found[i], err = r.Registry.ListAll(ctx, rule); err == nil {
+				found[i] = r.rankings.Rank(rule, found[i])
+			}
 		} else {
 			found[i], err = r.Registry.List(ctx, rule, tags)
 		}

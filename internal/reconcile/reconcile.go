@@ -27,6 +27,8 @@ type Reconciler struct {
 	Home      Home
 	Clock     clock.Clock
 	Log       *slog.Logger
+
+	rankings release.Rankings
 }
 
 // firstPause follows a round that was lost to another invocation, which wrote the state first.

@@ -13,7 +13,7 @@ import (
 )
 
 func (r *Reconciler) sweep(ctx context.Context) {
-	fleet.Sweep{Name: install.BinaryDeploy, Config: r.Config, Cursors: r.Store, Log: r.Log, Prepare: r.prepare}.Run(ctx)
+	fleet.Sweep{Name: install.BinaryDeploy, Config: r.Config, Cursors: r.Store, Log: r.Log, Prepare: r.prepare, Long: ranksTags}.Run(ctx)
 	metrics.Put(ctx, r.Log, r.Config.Name, "", metrics.DeploySweeps, 1)
 }
 
@@ -32,10 +32,11 @@ func (r *Reconciler) prepare(ctx context.Context, services []config.Service) fle
 		func() (err error) { glances, err = r.Platform.Glance(ctx, full); return err },
 	)
 	return func(ctx context.Context, service config.Service) error {
-		if glance := glances[service.Name]; err == nil && glance != nil && r.quiet(ctx, release.NewService(r.Config, service), states[service.Name], glance) {
+		why := prompt{sweep: true}
+		if glance := glances[service.Name]; err == nil && glance != nil && r.quiet(ctx, release.NewService(r.Config, service), states[service.Name], glance, &why) {
 			return nil
 		}
-		decision, err := r.reconcile(ctx, release.NewService(r.Config, service), prompt{sweep: true})
+		decision, err := r.reconcile(ctx, release.NewService(r.Config, service), why)
 		if trouble := decision.State.Trouble; trouble != nil && trouble.Told || decision.State.Status.Code == reason.ServiceLost {
 			metrics.Put(ctx, r.Log, r.Config.Name, service.Name, metrics.Stuck, 1)
 		}
@@ -43,8 +44,9 @@ func (r *Reconciler) prepare(ctx context.Context, services []config.Service) fle
 	}
 }
 
-// quiet asks for a decision on the glance. Only one that changes nothing is believed.
-func (r *Reconciler) quiet(ctx context.Context, service release.Service, state release.State, glance Glance) bool {
+// quiet asks for a decision on the glance. Only one that changes nothing is believed. It leaves in the
+// prompt what a closer look need not read again.
+func (r *Reconciler) quiet(ctx context.Context, service release.Service, state release.State, glance Glance, why *prompt) bool {
 	live := glance.Live()
 	if !state.AtRest() || live.Leftovers {
 		return false
@@ -52,7 +54,9 @@ func (r *Reconciler) quiet(ctx context.Context, service release.Service, state r
 	seen := release.Observation{Now: r.Clock.Now(), Live: live}
 	err := parallel.Do(
 		func() (err error) {
-			seen.Listings, err = r.listings(ctx, service, state, prompt{sweep: true})
+			if seen.Listings, err = r.listings(ctx, service, state, *why); err == nil && ranksTags(service.Service) {
+				why.listed = &listed{state, seen.Now, seen.Listings}
+			}
 			return err
 		},
 		func() (err error) { seen.Family, err = family(ctx, glance, state); return err },
