@@ -15,7 +15,7 @@ type validateCommand struct{}
 
 // Help is the long part of --help.
 func (validateCommand) Help() string {
-	return `Lists every problem at once, as FILE:LINE:COLUMN: MESSAGE. It needs no credentials; cutover doctor holds the config against the account. Exits 0 if the config is valid, and 2 if not.
+	return `Lists the problems as FILE:LINE:COLUMN: MESSAGE, and after the first 100 only counts them. It needs no credentials; cutover doctor holds the config against the account. Exits 0 if the config is valid, and 2 if not.
 
 Examples:
 
@@ -28,6 +28,8 @@ type validationView struct {
 	Valid    bool                    `json:"valid"`
 	Services []string                `json:"services"`
 	Problems []validationProblemView `json:"problems"`
+	// Omitted counts the problems after the first 100.
+	Omitted int `json:"omitted,omitempty"`
 }
 
 type validationProblemView struct {
@@ -44,7 +46,8 @@ func (validateCommand) Run(s *session) error {
 		for _, p := range wrong.Problems {
 			view.Problems = append(view.Problems, validationProblemView{p.Line, p.Column, p.Message})
 		}
-		err = usagef("%s has %s", s.Config, phrase.Count(len(wrong.Problems), "problem"))
+		view.Omitted = wrong.Omitted
+		err = usagef("%s has %s", s.Config, phrase.Count(len(wrong.Problems)+wrong.Omitted, "problem"))
 	case err != nil:
 		return err
 	default:
@@ -55,6 +58,9 @@ func (validateCommand) Run(s *session) error {
 	}
 	for _, p := range view.Problems {
 		s.out.Line(term.Bold.Of(fmt.Sprintf("%s:%d:%d:", s.Config, p.Line, p.Column)), term.Plain.Of(" "+p.Message))
+	}
+	if view.Omitted > 0 {
+		s.out.Line(term.Bold.Of(s.Config+":"), term.Plain.Of(fmt.Sprintf(" and %d more", view.Omitted)))
 	}
 	if view.Valid {
 		s.out.Line(term.Good.Of(s.Config+" is valid"), term.Plain.Of(": "+phrase.Count(len(view.Services), "service")))

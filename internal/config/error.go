@@ -5,11 +5,16 @@ import (
 	"strings"
 )
 
-// Error lists all that is wrong with a config file.
+// maxProblems is as many as anyone mends in one go.
+const maxProblems = 100
+
+// Error lists what is wrong with a config file.
 type Error struct {
 	File string
-	// Problems are in the file's order. There is at least one.
+	// Problems are in the file's order. There is at least one, and at most 100.
 	Problems []Problem
+	// Omitted counts those that come after them.
+	Omitted int
 }
 
 // Problem is one thing to mend. Line and Column count from 1.
@@ -23,6 +28,9 @@ func (e *Error) Error() string {
 	lines := make([]string, len(e.Problems))
 	for i, p := range e.Problems {
 		lines[i] = fmt.Sprintf("%s:%d:%d: %s", e.File, p.Line, p.Column, p.Message)
+	}
+	if e.Omitted > 0 {
+		lines = append(lines, fmt.Sprintf("%s: and %d more", e.File, e.Omitted))
 	}
 	return strings.Join(lines, "\n")
 }

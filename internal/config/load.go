@@ -47,8 +47,9 @@ func Parse(filename string, data []byte) (*Config, error) {
 	if len(problems) == 0 {
 		return cfg, nil
 	}
-	err := &Error{File: filename}
-	for _, p := range explainBareRanges(data, problems) {
+	problems = explainBareRanges(data, problems)
+	err := &Error{File: filename, Omitted: max(0, len(problems)-maxProblems)}
+	for _, p := range problems[:len(problems)-err.Omitted] {
 		err.Problems = append(err.Problems, Problem{Line: p.Line, Column: p.Column, Message: p.Message})
 	}
 	return nil, err

@@ -2,7 +2,7 @@ package config
 
 import (
 	"encoding/json"
-	"regexp"
+	"regexp/syntax"
 	"strconv"
 	"strings"
 
@@ -69,7 +69,8 @@ func (l *loader) bound(field *string) (limit float64, known bool) {
 }
 
 func (l *loader) regex(pos yamlread.Pos, pattern string) {
-	if _, err := regexp.Compile(pattern); err != nil {
+	// Compiling would find no more mistakes, and writes out every repeat.
+	if _, err := syntax.Parse(pattern, syntax.Perl); err != nil {
 		l.ReportAt(pos, "this is not a regular expression in Go's syntax: %s", quote(strings.TrimPrefix(err.Error(), "error parsing regexp: ")))
 	}
 }

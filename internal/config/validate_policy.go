@@ -79,7 +79,7 @@ func (l *loader) pattern(image *Image) {
 		byNumber := image.Order == OrderNumber
 		if meant, is := tagpolicy.Wildcard(*field, byNumber); is {
 			l.Reportf(field, "pattern is a regular expression, and this one reads as a shell wildcard, so it would take the wrong tags; write pattern: '%s'", meant)
-		} else if _, err := tagpolicy.New(tagpolicy.Spec{Pattern: *field, ByNumber: byNumber}); err != nil {
+		} else if err := tagpolicy.CheckPattern(*field, byNumber); err != nil {
 			l.Reportf(field, "%v", err)
 		}
 	}
@@ -97,6 +97,12 @@ func (l *loader) ignore(entries []string) {
 // block of text.
 func explainBareRanges(data []byte, problems []yamlread.Problem) []yamlread.Problem {
 	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), "\n")
+	// All of a JSON file's problems may be on one long line, which must not be searched for each.
+	for i, line := range lines {
+		if !strings.Contains(line, "semver: ") {
+			lines[i] = ""
+		}
+	}
 	for i, p := range problems {
 		if p.Line > len(lines) {
 			continue

@@ -18,15 +18,29 @@ type pattern struct {
 	anyLetters []bool
 }
 
-func newPattern(text string, byNumber bool) (*pattern, error) {
-	re, err := regexp.Compile(text)
+// CheckPattern returns the error that New would for a pattern. It doesn't compile it, which writes out every repeat.
+func CheckPattern(text string, byNumber bool) error {
+	_, err := parsePattern(text, byNumber)
+	return err
+}
+
+func parsePattern(text string, byNumber bool) (*syntax.Regexp, error) {
+	tree, err := syntax.Parse(text, syntax.Perl)
 	if err != nil {
 		return nil, explain(err)
 	}
-	if byNumber && re.NumSubexp() == 0 {
+	if byNumber && tree.MaxCap() == 0 {
 		return nil, errors.New(`order by number needs a group in the pattern; put parentheses around the digits, as in '^main-(\d+)$'`)
 	}
-	tree, err := syntax.Parse(text, syntax.Perl)
+	return tree, nil
+}
+
+func newPattern(text string, byNumber bool) (*pattern, error) {
+	tree, err := parsePattern(text, byNumber)
+	if err != nil {
+		return nil, err
+	}
+	re, err := regexp.Compile(text)
 	if err != nil {
 		return nil, explain(err)
 	}

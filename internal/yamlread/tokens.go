@@ -114,7 +114,7 @@ func fillEmptyItems(tokens token.Tokens) token.Tokens {
 	filled := make(token.Tokens, 0, len(tokens))
 	for i, t := range tokens {
 		filled = append(filled, t)
-		if t.Type == token.SequenceEntryType && i+1 < len(tokens) && endsEmptyValue(tokens[i+1], t, posOf(t)) {
+		if t.Type == token.SequenceEntryType && (i+1 == len(tokens) || endsEmptyValue(tokens[i+1], t, posOf(t))) {
 			pos := *t.Position
 			pos.Column++
 			filled = append(filled, token.New("null", " null", &pos))

@@ -15,9 +15,25 @@ type resolver struct {
 	doc     *Document
 	anchors map[string]*Node // nil while the anchor's value is being read
 	bytes   int              // the file, and what the aliases so far add to it
+
+	// These serve a file that is read in pieces of at most so many bytes.
+	most   int
+	within outline
+	miscut bool
+}
+
+func (r *resolver) pos(t *token.Token) Pos {
+	pos := posOf(t)
+	pos.Line += r.within.offset
+	return pos
 }
 
 func (d *Document) readYAML(text string) *Node {
+	if len(text) > pieceBytes {
+		if root, ok := d.readInPieces(text, pieceBytes); ok {
+			return root
+		}
+	}
 	body, ok := d.parse(text)
 	if !ok {
 		return nil
@@ -37,9 +53,9 @@ func (r *resolver) value(node ast.Node, key Pos) *Node {
 	if node == nil {
 		return &Node{Kind: Null, Pos: cmp.Or(key, start)}
 	}
-	own := posOf(node.GetToken())
+	own := r.pos(node.GetToken())
 	if m, ok := node.(*ast.MappingNode); ok && !m.IsFlowStyle && len(m.Values) > 0 {
-		own = posOf(m.Values[0].Key.GetToken())
+		own = r.pos(m.Values[0].Key.GetToken())
 	}
 	pos := cmp.Or(key, own)
 	switch n := node.(type) {
@@ -70,6 +86,9 @@ func (r *resolver) value(node ast.Node, key Pos) *Node {
 		}
 		return list
 	case *ast.NullNode:
+		if value, cut := r.cutAt(n); cut {
+			return r.piece(value, key)
+		}
 		return &Node{Kind: Null, Pos: pos}
 	case *ast.LiteralNode:
 		return &Node{Kind: Scalar, Pos: own, Text: n.Value.Value}
@@ -107,7 +126,7 @@ func (r *resolver) mapping(entries []*ast.MappingValueNode, pos Pos) *Node {
 	var merged []*Node
 	for _, entry := range entries {
 		keyToken := entry.Key.GetToken()
-		keyPos := posOf(keyToken)
+		keyPos := r.pos(keyToken)
 		key, value := r.value(entry.Key, Pos{}), r.value(entry.Value, keyPos)
 		switch {
 		case keyToken.Type == token.MergeKeyType && value.Kind == List:
