@@ -43,6 +43,7 @@ func (p patience) follow(s *session, in *installation, question inquiry.Question
 	tell := func(now time.Time, words string) {
 		s.progress.Hang(term.Dim.Of(fmt.Sprintf("%6s", span(now.Sub(began)))), 8, term.Plain.Of(words))
 	}
+	question.Hasty = true
 	for {
 		answer, err := in.Ask(s.ctx, &question)
 		now := in.Clock.Now()
@@ -52,7 +53,10 @@ func (p patience) follow(s *session, in *installation, question inquiry.Question
 		news := "AWS did not answer; trying again"
 		if err == nil {
 			view := viewFate(answer)
-			if code, over := p.ending(answer, began, now); over {
+			if code, over := p.ending(answer, began, now); over && answer.Provisional {
+				question.Hasty = false
+				continue
+			} else if over {
 				return finish(s, view, code, now.Sub(began))
 			}
 			heard, news = now, cmp.Or(view.Step, view.Reason)

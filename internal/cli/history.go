@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"strconv"
 	"time"
 
@@ -29,7 +30,8 @@ type historyView struct {
 	Releases []*releaseView `json:"releases"`
 	Commands []commandView  `json:"commands"`
 
-	omitted int
+	// more is set where the limit leaves releases out.
+	more bool
 }
 
 type commandView struct {
@@ -42,7 +44,12 @@ func (c historyCommand) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	past, err := in.Past(s.ctx, service.Name)
+	limit := int(min(c.Limit, math.MaxInt32))
+	if limit > 0 {
+		// One more tells whether there are more.
+		limit++
+	}
+	past, err := in.Past(s.ctx, service.Name, limit)
 	if err != nil {
 		return err
 	}
@@ -52,7 +59,7 @@ func (c historyCommand) Run(s *session) error {
 	}
 	for i, r := range past.Releases {
 		if c.Limit > 0 && uint(i) >= c.Limit {
-			view.omitted++
+			view.more = true
 		} else {
 			view.Releases = append(view.Releases, viewRelease(&r))
 		}
@@ -91,7 +98,7 @@ func (h historyView) drawReleases(screen *term.Screen) {
 		rows = append(rows, []term.Text{term.Plain.Of(strconv.Itoa(r.Number)), term.Plain.Of(at.UTC().Format(minuteForm)), outcomeText(r.Outcome), term.Plain.Of(what)})
 	}
 	screen.Table([]string{"#", "WHEN (UTC)", "OUTCOME", "WHAT"}, rows)
-	if h.omitted > 0 {
-		screen.Say(term.Dim.Of(fmt.Sprintf("--limit 0 lists %d more.", h.omitted)))
+	if h.more {
+		screen.Say(term.Dim.Of("--limit 0 lists the earlier ones too."))
 	}
 }

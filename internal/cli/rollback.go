@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/cutover/cutover/internal/inquiry"
 	"github.com/cutover/cutover/internal/release"
 	"github.com/cutover/cutover/internal/trigger"
 )
@@ -40,7 +41,7 @@ func (c rollbackCommand) Run(s *session) error {
 }
 
 func (o *order) leadTo(name string) error {
-	past, err := o.Past(o.session.ctx, o.Service)
+	past, err := o.PastUntil(o.session.ctx, o.Service, func(p inquiry.Past) bool { return p.Settles(name) })
 	if err != nil {
 		return err
 	}

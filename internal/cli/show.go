@@ -51,19 +51,22 @@ func (c showCommand) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	past, err := in.Past(s.ctx, service.Name)
+	past, err := in.Past(s.ctx, service.Name, 1)
 	if err != nil {
 		return err
 	}
-	releases := past.Releases
-	i := slices.IndexFunc(releases, func(r release.Release) bool { return c.Release == nil || r.Number == *c.Release })
-	switch {
-	case len(releases) == 0:
+	if len(past.Releases) == 0 {
 		return usagef("%s has had no release yet", service.Name)
-	case i < 0:
-		return usagef("%s has no release %d; cutover history %[1]s lists them", service.Name, *c.Release)
 	}
-	view := showView{Service: service.Name, releaseView: viewRelease(&releases[i]), Reports: []reportView{}}
+	shown := &past.Releases[0]
+	if c.Release != nil && *c.Release != shown.Number {
+		if shown, err = in.Release(s.ctx, service.Name, *c.Release); err != nil {
+			return err
+		} else if shown == nil {
+			return usagef("%s has no release %d; cutover history %[1]s lists them", service.Name, *c.Release)
+		}
+	}
+	view := showView{Service: service.Name, releaseView: viewRelease(shown), Reports: []reportView{}}
 	view.revisionName = view.Revision
 	if service.ASG != nil {
 		view.revisionName = past.VersionName(view.Revision)

@@ -43,7 +43,7 @@ type Scene struct {
 	Service  release.Service
 	Seen     release.Observation
 	Decision release.Decision
-	// History has the oldest first. It is read after the state, so that no release falls between the two.
+	// History has the oldest first, and may lack releases that are too early to matter. It is read after the state, so that no release falls between the two.
 	History []release.Release
 }
 

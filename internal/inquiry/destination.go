@@ -54,6 +54,14 @@ func (p Past) Destination(text string) (Destination, error) {
 	return Destination{}, fmt.Errorf("%.200q names nothing that has served; write a release, revision or image that cutover history lists", text)
 }
 
+// Settles reports whether no earlier release could change where the text leads.
+func (p Past) Settles(text string) bool {
+	to, _ := p.Destination(text)
+	return to.Release != 0 && !slices.ContainsFunc(p.Releases, func(r release.Release) bool {
+		return r.Number == to.Release && (r.Outcome != release.Succeeded || r.Revision == "")
+	})
+}
+
 func anyNamed(images []release.Image, name string) bool {
 	ref := imageref.Parse(name)
 	digits := strings.TrimPrefix(ref.Digest, "sha256:")

@@ -23,10 +23,6 @@ func (d Desk) Expand(ctx context.Context, service, name string) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	past, err := d.Past(ctx, service)
-	if err != nil {
-		return "", err
-	}
 	var seen []release.Image
 	for watch := range maps.Values(state.Watches) {
 		seen = append(seen, watch.Image)
@@ -34,10 +30,19 @@ func (d Desk) Expand(ctx context.Context, service, name string) (string, error) 
 	for _, served := range state.Served {
 		seen = append(seen, served.Images...)
 	}
-	for _, r := range past.Releases {
-		seen = append(seen, r.Images...)
+	fits := func(image release.Image) bool { return strings.HasPrefix(image.Digest, name[at:]) }
+	if !slices.ContainsFunc(seen, fits) {
+		err = d.search(ctx, service, state, func(ended []release.Release) bool {
+			for _, r := range pastOf(state, ended).Releases {
+				seen = append(seen, r.Images...)
+			}
+			return slices.ContainsFunc(seen, fits)
+		})
+		if err != nil {
+			return "", err
+		}
 	}
-	i := slices.IndexFunc(seen, func(image release.Image) bool { return strings.HasPrefix(image.Digest, name[at:]) })
+	i := slices.IndexFunc(seen, fits)
 	if i < 0 {
 		return "", fmt.Errorf("cutover has seen no digest of %s that starts with %s; give all of it", service, name[at:])
 	}

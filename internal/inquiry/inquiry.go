@@ -2,10 +2,13 @@
 package inquiry
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/fate"
@@ -24,7 +27,8 @@ type Store interface {
 	ReadRecords(ctx context.Context, services []config.Service) (map[string]record.Record, error)
 	ReadRecord(ctx context.Context, service string) (stored *record.Record, ticketed bool, err error)
 	Reports(ctx context.Context, deploymentID string) ([]verdict.Report, error)
-	History(ctx context.Context, service string) ([]release.Release, error)
+	// Latest returns at most limit ended releases with numbers up to upTo, the newest first, from under all the service's names.
+	Latest(ctx context.Context, service string, formerly []release.FormerName, upTo, limit int) ([]release.Release, error)
 }
 
 // Routes reads where a service's traffic goes.
@@ -128,13 +132,44 @@ func (p Past) VersionName(id string) string {
 	return id
 }
 
-// Past reads a service's history.
-func (d Desk) Past(ctx context.Context, service string) (Past, error) {
+// Past reads a service's latest releases, or with a limit of zero all of them.
+func (d Desk) Past(ctx context.Context, service string, limit int) (Past, error) {
 	state, _, err := d.Store.LoadState(ctx, service)
 	if err != nil {
 		return Past{}, err
 	}
-	all, err := d.Store.History(ctx, service)
+	limit = cmp.Or(limit, math.MaxInt)
+	ended, err := d.Store.Latest(ctx, service, state.Formerly, math.MaxInt, limit)
+	past := pastOf(state, ended)
+	past.Releases = past.Releases[:min(limit, len(past.Releases))]
+	return past, err
+}
+
+// PastUntil reads a service's history from the newest release back, until it is enough.
+func (d Desk) PastUntil(ctx context.Context, service string, enough func(Past) bool) (past Past, err error) {
+	state, _, err := d.Store.LoadState(ctx, service)
+	if err == nil {
+		err = d.search(ctx, service, state, func(ended []release.Release) bool { past = pastOf(state, ended); return enough(past) })
+	}
+	return past, err
+}
+
+// Release returns one that waits, runs or has ended, or nil.
+func (d Desk) Release(ctx context.Context, service string, number int) (*release.Release, error) {
+	state, _, err := d.Store.LoadState(ctx, service)
+	if err != nil {
+		return nil, err
+	}
+	ended, err := d.Store.Latest(ctx, service, state.Formerly, number, 1)
+	past := pastOf(state, ended)
+	if i := slices.IndexFunc(past.Releases, func(r release.Release) bool { return r.Number == number }); i >= 0 {
+		return &past.Releases[i], err
+	}
+	return nil, err
+}
+
+func pastOf(state release.State, ended []release.Release) Past {
+	all := slices.Clone(ended)
 	add := func(r release.Release) {
 		if !slices.ContainsFunc(all, func(other release.Release) bool { return other.Number == r.Number }) {
 			all = append(all, r)
@@ -147,8 +182,9 @@ func (d Desk) Past(ctx context.Context, service string) (Past, error) {
 		add(order.Release)
 	}
 	slices.SortFunc(all, func(a, b release.Release) int { return b.Number - a.Number })
-	slices.Reverse(state.Answers)
-	return Past{all, slices.DeleteFunc(state.Answers, func(a release.Answer) bool { return !a.Accepted }), state.Served}, err
+	commands := slices.DeleteFunc(slices.Clone(state.Answers), func(a release.Answer) bool { return !a.Accepted })
+	slices.Reverse(commands)
+	return Past{all, commands, state.Served}
 }
 
 // Question asks about one of a release, a revision and an image.
@@ -158,12 +194,16 @@ type Question struct {
 	// Image is a tag, a digest or tag@digest, in Repository.
 	Image      string
 	Repository string
+	// Hasty is for one of many looks, which reads only the latest releases.
+	Hasty bool
 }
 
 // Answer is a question's fate, and the scene in which it was found.
 type Answer struct {
 	fate.Fate
 	Scene fate.Scene
+	// Provisional is set where the question was hasty, and earlier releases could change the answer.
+	Provisional bool
 }
 
 // Ask answers a question. It pins a tag to the image that it names, so that asking again follows that image.
@@ -184,19 +224,17 @@ func (d Desk) Ask(ctx context.Context, q *Question) (Answer, error) {
 		return Answer{}, err
 	}
 	a := Answer{Scene: fate.Scene{Service: preview.Service, Seen: preview.Seen, Decision: preview.Decision}}
-	if a.Scene.History, err = d.Store.History(ctx, q.Service); err != nil {
-		return Answer{}, err
-	}
 	switch {
 	case q.Release != 0:
-		a.Fate = fate.OfRelease(a.Scene, q.Release)
+		err = d.settle(ctx, *q, &a, time.Time{}, func(s fate.Scene) fate.Fate { return fate.OfRelease(s, q.Release) })
 	case q.Revision != 0:
 		var revision release.Revision
-		revision, err = preview.Target.Revision(ctx, fmt.Sprintf("%s:%d", preview.Seen.Live.Revision.Family, q.Revision))
-		a.Fate = fate.OfRevision(a.Scene, q.Revision, revision)
+		if revision, err = preview.Target.Revision(ctx, fmt.Sprintf("%s:%d", preview.Seen.Live.Revision.Family, q.Revision)); err == nil {
+			err = d.settle(ctx, *q, &a, revision.Registered, func(s fate.Scene) fate.Fate { return fate.OfRevision(s, q.Revision, revision) })
+		}
 	default:
-		a.Fate = fate.OfImage(a.Scene, image)
-		if a.Stage == fate.Never && a.Release == nil && image.Found != nil && preview.Seen.Live.Exists {
+		err = d.settle(ctx, *q, &a, firstPush(image, preview.Decision.State), func(s fate.Scene) fate.Fate { return fate.OfImage(s, image) })
+		if err == nil && a.Stage == fate.Never && a.Release == nil && image.Found != nil && preview.Seen.Live.Exists {
 			// A revision that names a tag doesn't say which image its tasks pulled.
 			a.Scene.Seen.RunningDigests, err = preview.Target.RunningDigests(ctx)
 			a.Fate = fate.OfImage(a.Scene, image)

@@ -1,0 +1,46 @@
+package cli_test
+
+import (
+	"encoding/json"
+	"maps"
+	"math"
+	"strconv"
+	"sync/atomic"
+	"testing"
+
+	"github.com/cutover/cutover/internal/sim"
+	"github.com/cutover/cutover/internal/sim/gateway"
+	"github.com/cutover/cutover/internal/sim/wire"
+)
+
+// These scripts have the verbs for operating, and:
+//
+//	backlog N                 gives api so many earlier releases
+//	reads N [exit=N] ARGS...  runs the command, which may ask the table for at most so many releases
+func TestALongHistory(t *testing.T) {
+	verbs := maps.Clone(operateVerbs)
+	verbs["backlog"] = func(w *world, args []string) {
+		releases, err := strconv.Atoi(args[0])
+		w.Check(err)
+		w.Check(w.Backlog(w.ctx, "api", releases))
+	}
+	verbs["reads"] = func(w *world, args []string) {
+		most, err := strconv.ParseInt(args[0], 10, 64)
+		w.Check(err)
+		var asked atomic.Int64
+		defer w.Intercept(func(call *wire.Call) gateway.Fault {
+			query := struct {
+				Limit                     int64
+				ExpressionAttributeValues map[string]struct{ S string }
+			}{Limit: math.MaxInt32}
+			if call.Caller == sim.EnvCaller && call.Operation == "Query" && json.Unmarshal(call.Body, &query) == nil && query.ExpressionAttributeValues[":partition"].S == "release#api" {
+				asked.Add(query.Limit)
+			}
+			return gateway.Fault{}
+		})()
+		if runCutover(w, args[1:]); asked.Load() > most || most > 0 && asked.Load() == 0 {
+			w.Fatalf("it asked for %d releases", asked.Load())
+		}
+	}
+	runScripts(t, "size", verbs)
+}
