@@ -36,6 +36,8 @@ func TestFigures(t *testing.T) {
 	out := table{tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)}
 	defer out.Flush()
 	fmt.Fprintln(out, "FIGURE\tCUTOVER\tBESIDE\tTARGET\t")
+	// This comes while the test is still small, as Linux counts a parent's memory in the peak of a child that has exited.
+	t.Run("config", out.largeConfigs)
 	t.Run("binaries", func(t *testing.T) {
 		small, large := layout{services: 40, spec: blueprint.Spec{TerminationWait: time.Hour}}, layout{services: 400}
 		few := really(t, small)
@@ -49,6 +51,9 @@ func TestFigures(t *testing.T) {
 		out.repositories(t)
 		out.fleets(t)
 	})
+	t.Run("tags", out.manyTags)
+	t.Run("rule", out.changedRule)
+	t.Run("history", out.longHistory)
 }
 
 func (t table) coldDeployment(a *account) {

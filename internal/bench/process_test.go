@@ -64,8 +64,10 @@ type launch struct {
 	cmd   *exec.Cmd
 	// polled gets the time of its first request to the Runtime API, and answered that of its response.
 	polled, answered chan time.Time
-	api              *httptest.Server
-	output           strings.Builder
+	// later takes the events that follow the first.
+	later  chan []byte
+	api    *httptest.Server
+	output strings.Builder
 }
 
 func (a *account) launch(cmd *exec.Cmd) *launch {
@@ -80,10 +82,10 @@ func (l *launch) start(a *account) {
 	a.must(l.cmd.Start())
 }
 
-// coldStart plays Lambda for one new process, whose only event is the payload, if any. The simulator's own
+// coldStart plays Lambda for one new process, whose first event is the payload, if any. The simulator's own
 // Lambda would add its start of a watchdog to the time.
 func (a *account) coldStart(binary string, payload []byte) *launch {
-	l := &launch{cmd: a.command(program(binary)), polled: make(chan time.Time, 1), answered: make(chan time.Time, 1)}
+	l := &launch{cmd: a.command(program(binary)), polled: make(chan time.Time, 1), answered: make(chan time.Time, 1), later: make(chan []byte, 1)}
 	var first sync.Once
 	l.api = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodPost {
@@ -94,8 +96,11 @@ func (a *account) coldStart(binary string, payload []byte) *launch {
 		var event []byte
 		first.Do(func() { l.polled <- time.Now(); event = payload })
 		if event == nil {
-			<-r.Context().Done()
-			return
+			select {
+			case event = <-l.later:
+			case <-r.Context().Done():
+				return
+			}
 		}
 		w.Header().Set("Lambda-Runtime-Aws-Request-Id", "1")
 		w.Header().Set("Lambda-Runtime-Deadline-Ms", strconv.FormatInt(time.Now().Add(time.Minute).UnixMilli(), 10))
