@@ -99,7 +99,9 @@ func TestByPushOrderARetagOfAnOldDigestIsNotNew(t *testing.T) {
 func TestAPushCostsTheSameInALargeRepositoryAndTheSweepPagesThroughIt(t *testing.T) {
 	t.Parallel()
 	calls := map[int]int{}
-	for _, size := range []int{10, 2500} {
+	// A page holds 1,000 images.
+	const small, large = 10, 1100
+	for size, pages := range map[int]int{small: 1, large: 2} {
 		r := rig.New(t, sim.Options{})
 		api := r.Service(blueprint.Spec{})
 		for i := range size {
@@ -107,7 +109,12 @@ func TestAPushCostsTheSameInALargeRepositoryAndTheSweepPagesThroughIt(t *testing
 		}
 		r.Install(picking(`pattern: '^main-(\d+)$', order: number`))
 		r.Sweep()
+		idle := r.CountCalls("DescribeImages")
+		r.Advance(time.Minute)
 		before := r.CountCalls("DescribeImages")
+		if before-idle != pages {
+			t.Errorf("an idle sweep of %d images made %d calls to ECR", size, before-idle)
+		}
 		tagged(api.Repository, "main-5000")
 		r.Advance(time.Second)
 		calls[size] = r.CountCalls("DescribeImages") - before
@@ -119,7 +126,7 @@ func TestAPushCostsTheSameInALargeRepositoryAndTheSweepPagesThroughIt(t *testing
 		r.Settle()
 		api.IsLive("main-5001", api.A)
 	}
-	if calls[10] != calls[2500] {
+	if calls[small] != calls[large] {
 		t.Errorf("a push made these calls to ECR, by repository size: %v", calls)
 	}
 }
