@@ -15,6 +15,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 // tableMeter passes calls on to the simulator, and counts the bytes of DynamoDB's replies.
@@ -46,10 +47,20 @@ func (t table) longHistory(test *testing.T) {
 	run := func(exit int, args ...string) int {
 		cmd := a.command(program("cutover"), append(args, "--config", settings)...)
 		cmd.Env = append(cmd.Env, "AWS_ENDPOINT_URL="+meter.URL)
-		if out, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != exit {
-			test.Fatalf("%v: %v\n%.1000s", args, cmd.ProcessState, out)
+		ended := make(chan []byte)
+		go func() { out, _ := cmd.CombinedOutput(); ended <- out }()
+		for {
+			select {
+			case <-time.After(time.Second):
+				// A wait times out by the simulator's clock.
+				a.pass(time.Second)
+			case out := <-ended:
+				if cmd.ProcessState.ExitCode() != exit {
+					test.Fatalf("%v: %v\n%.1000s", args, cmd.ProcessState, out)
+				}
+				return int(read.Swap(0))
+			}
 		}
-		return int(read.Swap(0))
 	}
 	run(0, "hold", service, "--by", "bench", "--reason", "to measure")
 	a.push(service, "latest")
