@@ -63,7 +63,7 @@ func (t table) changedRule(test *testing.T) {
 	l := layout{services: 40, rule: "semver: '>=0'", images: tagsEach - 1}
 	virtually(test, l, func(a *account) {
 		l.rule = "semver: '>=0.0.1'"
-		a.must(a.Install(test.Context(), l.settings()))
+		a.must(a.Install(a.t.Context(), l.settings()))
 		for _, service := range a.services {
 			a.push(service.Service, "2.0.0")
 		}
