@@ -39,6 +39,7 @@ const doctorHookGroup = "sg-0bb22cc33dd44ee55"
 //	aws OPERATION JSON           makes a call as the account's owner
 //	fleet N                      adds services to api's load balancer, and prints cutover.yaml with them
 //	move STRATEGY                gives api to the ECS controller
+//	backdate                     gives api the short ARN of a service from before 2021
 //	retell REGEXP TEXT [API]     edits the replies of ECS, or that API, to the CLI, for what the simulator would refuse to create
 var doctorScenes = map[string]verb{
 	"access": func(w *world, _ []string) {
@@ -93,7 +94,8 @@ var doctorScenes = map[string]verb{
 		_, err = io.WriteString(w.Stdout(), config)
 		w.Check(err)
 	},
-	"move": func(w *world, args []string) { w.Check(w.built["api"].MoveToECSController(w.ctx, args[0])) },
+	"move":     func(w *world, args []string) { w.Check(w.built["api"].MoveToECSController(w.ctx, args[0])) },
+	"backdate": func(w *world, _ []string) { w.Backdate("shop", "api") },
 	"retell": func(w *world, args []string) {
 		endpoint, err := url.Parse(w.Endpoint())
 		w.Check(err)

@@ -71,6 +71,9 @@ func lookAtService(ctx context.Context, in *installation, service config.Service
 		view.deployment = fmt.Sprintf("%s since %s UTC, %s", running.ID, running.Created.Format(time.TimeOnly), whose)
 		if view.urgency == atRest && (view.Code != reason.RolledBack || !running.Rollback) {
 			view.reasonView, view.urgency = viewReason(reason.New(reason.Deploying, "deployment %s is running", running.ID)), busy
+			if running.Pause != "" {
+				view.reasonView, view.urgency = viewReason(reason.New(reason.Paused, "deployment %s is running; %s", running.ID, running.Pause)), needsPerson
+			}
 		}
 	}
 	return view, nil

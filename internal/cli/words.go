@@ -44,7 +44,7 @@ func urgencyOf(status reason.Reason) urgency {
 		return atRest
 	case reason.Starting, reason.Deploying, reason.GroupBusy, reason.StoppedByPerson:
 		return busy
-	case reason.AwaitingApproval:
+	case reason.AwaitingApproval, reason.Paused:
 		return needsPerson
 	}
 	if status.NeedsPerson() {

@@ -69,6 +69,19 @@ func lifecycleHook(e *exam) {
 	}
 }
 
+func pauseHooks(e *exam) {
+	service := e.controlled()
+	if service == nil {
+		return
+	}
+	for _, hook := range service.Strategy.Hooks {
+		if hook.Pause {
+			e.report(Warning, fmt.Sprintf("A pause hook holds every deployment at %s until someone continues it, even an emergency or a rollback to an earlier release.", phrase.List(hook.Stages)),
+				"Let whoever is on call run aws ecs continue-service-deployment. Or use cutover's approval in its place, which those pass.")
+		}
+	}
+}
+
 func hookRole(e *exam) {
 	need(e, e.ECS.Service)
 	hooks := e.all.ownHooks(e.Service)

@@ -91,6 +91,7 @@ var (
 		{"checks_reach", checksReach},
 		{"rollback", ecsRollback},
 		{"lifecycle_hook", lifecycleHook},
+		{"pause_hook", pauseHooks},
 		{"hook_role", hookRole},
 		{"rolling_limits", rollingLimits},
 		{"end_bake_early", endBakeEarly},

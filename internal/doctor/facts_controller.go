@@ -36,6 +36,8 @@ type Tripwire struct{ Enabled, RollsBack bool }
 type LifecycleHook struct {
 	Function, Role string
 	Stages         []string
+	// Pause is set in their place where ECS waits for a person.
+	Pause bool
 }
 
 // Controlled is the service, if both its config and ECS give it to the ECS controller.

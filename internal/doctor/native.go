@@ -108,12 +108,19 @@ func productionRule(e *exam) {
 	}
 	// Where ECS leaves the test rule between deployments is its own affair.
 	for i, r := range all {
-		if where := (routing.Snapshot{Pair: r.served.pair()}).Astray(routing.ForwardOf(rules, r.served.ProductionRule), r.live.ARN); where != "" {
+		now := routing.Snapshot{
+			Pair: r.served.pair(), ProductionRule: r.served.ProductionRule,
+			Production: routing.ForwardOf(rules, r.served.ProductionRule), Test: routing.ForwardOf(rules, r.served.TestRule),
+		}
+		if where := now.Astray(now.Production, r.live.ARN); where != "" {
 			fix := fmt.Sprintf("Give %s all of its weight.", r.live.Name)
 			if i == 0 {
 				fix += " With cutover's Terraform module, terraform apply does."
 			}
 			e.report(Fault, fmt.Sprintf("The production rule forwards to %s, but the live tasks are in %s, so cutover refuses to deploy.", where, r.live.Name), fix)
+		} else if group := now.Unattached(); group != "" {
+			e.report(Fault, fmt.Sprintf("%s is on neither the production nor the test rule. ECS would roll every deployment back, so cutover refuses to deploy.", group),
+				`Add it to the production rule with the weight 0. The Terraform module's production_forward has it, given deployment_controller = "ECS".`)
 		}
 	}
 	e.pass("The production rule forwards to the live tasks, in %s.", all[0].live.Name)

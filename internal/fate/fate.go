@@ -213,6 +213,9 @@ func (s Scene) waiting(r *release.Release) Fate {
 
 func (s Scene) underWay(r release.Release) Fate {
 	fate := Fate{Stage: Deploying, Release: &r, Reason: r.Status()}
+	if status := s.Decision.State.Status; status.Code == reason.Paused {
+		fate.Reason = status
+	}
 	if r.DeploymentID != "" && r.Stopping == nil && s.Seen.Progress.Baking {
 		fate.Stage = Shifted
 	}

@@ -46,10 +46,11 @@ func ByGroup(cfg *config.Config, group config.CodeDeploy) (config.Service, *reas
 
 // ByECS returns the service of the ECS controller's that has a name, or says that there is none.
 func ByECS(cfg *config.Config, name trigger.ServiceName) (config.Service, *reason.Reason) {
-	for _, service := range install.On(cfg, install.ECSController) {
-		if service.ECS.Cluster == name.Cluster && service.ECS.Service == name.Service {
-			return service, nil
-		}
+	switch found := namesakes(cfg, name); {
+	case len(found) == 1:
+		return found[0], nil
+	case len(found) > 1:
+		return config.Service{}, new(reason.New(reason.UnknownService, "several clusters in cutover.yaml have a service %.100q, and ECS did not say which it means; migrate that service to a long ARN", name.Service))
 	}
 	return config.Service{}, new(reason.New(reason.UnknownService, "cutover.yaml has no service %.100q of cluster %.100q without a codedeploy key", name.Service, name.Cluster))
 }
@@ -62,6 +63,13 @@ func byTask(cfg *config.Config, name trigger.ServiceName) (config.Service, *reas
 		}
 	}
 	return config.Service{}, new(reason.New(reason.UnknownService, "cutover.yaml has no service %.100q of cluster %.100q", name.Service, name.Cluster))
+}
+
+// namesakes returns the services that a name could mean, which are several only if it lacks the cluster.
+func namesakes(cfg *config.Config, name trigger.ServiceName) []config.Service {
+	return slices.DeleteFunc(install.On(cfg, install.ECSController), func(s config.Service) bool {
+		return s.ECS.Service != name.Service || name.Cluster != "" && s.ECS.Cluster != name.Cluster
+	})
 }
 
 // ByASG returns the service that an Auto Scaling group is, or says that there is none.
@@ -105,6 +113,12 @@ func one(ctx context.Context, log *slog.Logger, service config.Service, work Wor
 // Handle does the work for the service that a deployment's change concerns, and logs why any other
 // event calls for nothing.
 func Handle(ctx context.Context, log *slog.Logger, cfg *config.Config, event trigger.Trigger, work Work) error {
+	if change, ok := event.(trigger.ServiceChange); ok {
+		// An event only says where to look, so looking at one too many does no harm.
+		if all := namesakes(cfg, change.ServiceName); len(all) > 1 {
+			return Each(ctx, log, all, work)
+		}
+	}
 	service, why := concerned(cfg, event)
 	if why != nil {
 		why.Log(ctx, log)

@@ -63,7 +63,8 @@ func codeDeployRules(cfg *config.Config, deploy, record string) []Rule {
 func ecsRules(cfg *config.Config, deploy, record string) []Rule {
 	var services, checked []string
 	for _, service := range On(cfg, ECSController) {
-		services = append(services, ":service/"+service.ECS.Cluster+"/"+service.ECS.Service)
+		// The ARN of a service from before 2021 has no cluster.
+		services = append(services, "/"+service.ECS.Service)
 		if MayAskForChecks(service) {
 			checked = append(checked, "service:"+service.ECS.Service)
 		}

@@ -20,6 +20,7 @@ const (
 	Starting       Code = "starting"
 	Deploying      Code = "deploying"
 	ChecksDelayed  Code = "checks_delayed"
+	Paused         Code = "paused"
 	AwaitingProbe  Code = "awaiting_probe"
 	MixedInstances Code = "mixed_instances"
 	// These need a person, and hold up no release.
@@ -144,6 +145,7 @@ var catalogue = map[Code]struct {
 	AwaitingProbe:  {info, "It is tried again by itself. To try at once, use cutover deploy."},
 	ChecksDelayed:  {warn, "Mend what the hook's log names; the checks then run by themselves. To end the release now, run cutover rollback."},
 	MixedInstances: {warn, "Run cutover rollback, which replaces them with the live version. So does any release."},
+	Paused:         {info, "Run the command that the reason gives. To end the release instead, run cutover rollback."},
 
 	TemplateNotLive: {warn, "Revert the edit in Terraform and apply it, or ship that template with cutover deploy."},
 	LiveImageGone:   {warn, "Push that image again, or release another, and keep clean-ups off those in use."},

@@ -77,6 +77,7 @@ func (d *draft) decide(state State) Decision {
 	d.catchUp()
 	d.conclude()
 	d.askForApproval()
+	d.announcePause(state.Status)
 	d.noteStuck(state.Status)
 	d.announceProblems(state.Problems)
 	d.noteWaitingTemplate()
@@ -132,7 +133,7 @@ func (d *draft) conclude() {
 	d.compareTemplate()
 	d.notePulls()
 	d.State.Problems = d.problems()
-	d.State.Status = d.explainDelay(d.choose())
+	d.State.Status = d.explainPause(d.explainDelay(d.choose()))
 	d.unpark()
 	d.refuseIfDropped()
 }

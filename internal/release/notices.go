@@ -81,7 +81,7 @@ func (d *draft) noteStuck(before reason.Reason) {
 	status, next := d.State.Status, d.next()
 
 	patience := stuckAfter
-	if current := d.State.Current; current != nil && d.seen.Progress.Launch != nil && !d.seen.Progress.Launch.Over && d.seen.Now.Sub(current.StartedAt) >= slowLaunch {
+	if current := d.State.Current; current != nil && d.startsSlowly(*current) {
 		status, next, patience = reason.New(reason.SlowStart, "the tasks of release %d have not come up in %s", current.Number, slowLaunch), *current, 0
 	} else if current != nil && current.ChecksDelayed && current.Stopping == nil {
 		status, next = current.Status(), *current

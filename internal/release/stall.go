@@ -30,6 +30,8 @@ type Launch struct {
 	Wanted, Placed int
 	LastPlaced     time.Time
 	RunningSince   []time.Time
+	// Resumed is when a deployment that has been paused last moved on.
+	Resumed time.Time
 
 	// Over is set once they have all come up, and the deployment has gone on.
 	Over bool

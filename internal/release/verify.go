@@ -2,6 +2,7 @@ package release
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/cutover/cutover/internal/reason"
 )
@@ -21,7 +22,9 @@ func (d *draft) unverified() (Deployment, bool) {
 		return Deployment{}, false
 	}
 	deployment, found := d.ownDeployment()
-	return deployment, found && (deployment.ByInstance || deployment.Unhooked && len(d.service.Checks) > 0) && deployment.Status != DeploymentFailed
+	// ECS may finish before it acts on a stop, and tasks that keep failing are no better for that.
+	condemned := deployment.Status == DeploymentSucceeded && current.Stopping != nil && current.Stopping.Code == reason.TasksFailing
+	return deployment, found && (deployment.ByInstance || deployment.Unhooked && (len(d.service.Checks) > 0 || condemned)) && deployment.Status != DeploymentFailed
 }
 
 // verify asks for the checks, and acts on what they found.
@@ -51,11 +54,17 @@ func (d *draft) verify(deployment Deployment) {
 	case judged || empty:
 		current.forgetAsks()
 	default:
-		ready := ended || deployment.ByInstance || launch != nil && len(launch.RunningSince) >= launch.Wanted
+		ready := ended && !d.awaitsTheRest(deployment) || deployment.ByInstance || launch != nil && len(launch.RunningSince) >= launch.Wanted
 		if current.Stopping = d.awaitChecks(ready); current.Stopping != nil {
 			d.verify(deployment)
 		}
 	}
+}
+
+// awaitsTheRest puts the checks off until all the tasks of a deployment that has ended run. Its owner has told ECS
+// that some are enough, so in the end those are checked.
+func (d *draft) awaitsTheRest(deployment Deployment) bool {
+	return deployment.Short && d.seen.Now.Sub(deployment.Ended) < cmp.Or(time.Duration(d.service.CapacityWait), elasticCapacityWait)
 }
 
 // revert fails a release whose deployment has succeeded, and orders the way back.
@@ -66,6 +75,8 @@ func (d *draft) revert(deployment Deployment) {
 		why := " failed its checks"
 		if current.Stopping.Code == reason.StoppedByPerson {
 			why = " was stopped before it had passed its checks"
+		} else if current.Stopping.Code == reason.TasksFailing {
+			why = " has tasks that keep failing"
 		}
 		d.enqueue(&Order{
 			Release: Release{Kind: KindRollback, Template: new(back.Name), By: byCutover, Note: current.Subject() + why, Undoes: current.title(), RequestedAt: d.seen.Now},

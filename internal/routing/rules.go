@@ -2,6 +2,7 @@ package routing
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/cutover/cutover/shared/record"
 )
@@ -47,4 +48,18 @@ func (r Rule) OnlyTo(groups ...string) bool {
 // ForwardOf is what one rule forwards, if it exists and does.
 func ForwardOf(rules []Rule, arn string) []record.Forward {
 	return Forwards(slices.DeleteFunc(slices.Clone(rules), func(r Rule) bool { return r.ARN != arn }))
+}
+
+// Unattached names a group of the pair that is on neither the production nor the test rule, at any weight. ECS rolls
+// a deployment back for that. It says so only of Application Load Balancers, so others are not judged.
+func (s Snapshot) Unattached() string {
+	if !strings.Contains(s.ProductionRule, ":listener-rule/app/") {
+		return ""
+	}
+	for _, arn := range s.Pair {
+		if len(Snapshot{Pair: []string{arn}}.ours(slices.Concat(s.Production, s.Test))) == 0 {
+			return GroupName(arn)
+		}
+	}
+	return ""
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/cutover/cutover/internal/reason"
 )
 
-// ServiceName is an ECS service's.
+// ServiceName is an ECS service's. Cluster is empty where only an ARN from before 2021 names the service.
 type ServiceName struct{ Cluster, Service string }
 
 // ServiceChange says that a deployment of the ECS controller's changed state.
@@ -35,8 +35,10 @@ func (ChecksDelayed) isTrigger() {}
 
 func serviceNamed(arn string) (name ServiceName, ok bool) {
 	_, resource, _ := strings.Cut(arn, ":service/")
-	name.Cluster, name.Service, ok = strings.Cut(resource, "/")
-	return name, ok
+	if name.Cluster, name.Service, ok = strings.Cut(resource, "/"); !ok {
+		name = ServiceName{Service: resource}
+	}
+	return name, name.Service != ""
 }
 
 func parseServiceChange(e envelope) Trigger {
@@ -46,7 +48,7 @@ func parseServiceChange(e envelope) Trigger {
 			return ServiceChange{name}
 		}
 	}
-	return ignore(reason.MalformedEvent, "the ECS event's resources name no service and its cluster")
+	return ignore(reason.MalformedEvent, "the ECS event's resources name no service")
 }
 
 func parseChecks(e envelope) Trigger {
@@ -113,6 +115,9 @@ func parseStageCall(e envelope, payload []byte) Trigger {
 	_ = decode("hook's payload", payload, &call) // what is missing leaves the service unknown
 	c := StageCall{Stage: e.Stage, DeploymentID: call.ResourceARN[strings.LastIndex(call.ResourceARN, "/")+1:]}
 	c.ServiceName, _ = serviceNamed(call.Execution.ServiceARN)
+	if parts := strings.Split(call.ResourceARN, "/"); c.Cluster == "" && len(parts) == 4 {
+		c.Cluster = parts[1]
+	}
 	weight, weighed := call.Execution.Production[call.Execution.Target]
 	c.Undoing = c.Stage == install.ProductionTrafficShift && weighed && weight == 0
 	// The details are the user's to set at first, and may be anything.

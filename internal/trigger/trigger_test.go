@@ -36,6 +36,10 @@ func TestEventsThatSayWhereToLook(t *testing.T) {
 
 		change: trigger.DeploymentChange{Application: "shop", DeploymentGroup: "prod", DeploymentID: "d-1", State: "SUCCESS"},
 		sweep:  trigger.Sweep{},
+
+		`{"source": "aws.ecs", "detail-type": "ECS Deployment State Change", "resources": ["arn:aws:ecs:eu-west-1:111122223333:service/api"]}`: trigger.ServiceChange{ServiceName: trigger.ServiceName{Service: "api"}},
+		`{"lifecycleStage": "POST_SCALE_UP", "resourceArn": "arn:aws:ecs:eu-west-1:111122223333:service-deployment/shop/api/x",
+			"executionDetails": {"serviceArn": "arn:aws:ecs:eu-west-1:111122223333:service/api"}}`: trigger.StageCall{ServiceName: trigger.ServiceName{Cluster: "shop", Service: "api"}, Stage: "POST_SCALE_UP", DeploymentID: "x"},
 	} {
 		if diff := cmp.Diff(want, trigger.Parse([]byte(payload))); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", payload, diff)

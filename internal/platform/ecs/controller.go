@@ -95,6 +95,10 @@ func (s *Service) Wanted() Rollout {
 
 // Settled is the rollout that last had all the traffic, or is being returned to.
 func (s *Service) Settled() Rollout {
+	// Tasks that an early success left behind are complete, though a rollback leads to later ones.
+	if wanted := s.Wanted(); wanted.InProgress && s.Rollouts[0].Failed {
+		return wanted
+	}
 	if i := slices.IndexFunc(s.Rollouts, func(r Rollout) bool { return !r.InProgress && !r.Failed }); i >= 0 {
 		return s.Rollouts[i]
 	}

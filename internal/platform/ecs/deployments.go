@@ -33,6 +33,18 @@ type Deployment struct {
 	Target                        string
 	Sources                       []string
 	Created, RollbackBegan, Ended time.Time
+	Updated                       time.Time
+	// Pause is set while it waits at a pause hook.
+	Pause      *Pause
+	EverPaused bool
+}
+
+// Pause is a deployment's wait for someone to continue it.
+type Pause struct {
+	HookID string
+	// At Expires, ECS rolls the deployment back unless GoesOn is set.
+	Expires time.Time
+	GoesOn  bool
 }
 
 var unfinished = []types.ServiceDeploymentStatus{
@@ -69,8 +81,9 @@ func (c *Client) listDeployments(ctx context.Context, name config.ECS, in ecs.Li
 	}
 }
 
-func (s *Service) deploymentARN(id string) string {
-	return strings.Replace(s.ARN, ":service/", ":service-deployment/", 1) + "/" + id
+// DeploymentARN starts from the cluster's ARN, as that of a service from before 2021 leaves the cluster out.
+func (s *Service) DeploymentARN(id string) string {
+	return strings.Replace(s.ClusterARN, ":cluster/", ":service-deployment/", 1) + "/" + path.Base(s.ARN) + "/" + id
 }
 
 // deploymentLimit is how many service deployments or revisions one call describes.
@@ -84,7 +97,7 @@ func (c *Client) Deployments(ctx context.Context, service *Service, ids []string
 	for batch := range slices.Chunk(distinct(ids), deploymentLimit) {
 		in := &ecs.DescribeServiceDeploymentsInput{}
 		for _, id := range batch {
-			in.ServiceDeploymentArns = append(in.ServiceDeploymentArns, service.deploymentARN(id))
+			in.ServiceDeploymentArns = append(in.ServiceDeploymentArns, service.DeploymentARN(id))
 		}
 		out, err := c.api.DescribeServiceDeployments(ctx, in)
 		if err == nil {
@@ -116,7 +129,13 @@ func deployment(from types.ServiceDeployment) Deployment {
 		ID: path.Base(aws.ToString(from.ServiceDeploymentArn)), Status: from.Status, Stage: from.LifecycleStage, Reason: aws.ToString(from.StatusReason),
 		Created: aws.ToTime(from.CreatedAt).UTC(), Ended: aws.ToTime(cmp.Or(from.FinishedAt, from.StoppedAt, from.UpdatedAt)).UTC(),
 	}
-	d.RollbackBegan = d.Ended
+	d.RollbackBegan, d.Updated = d.Ended, aws.ToTime(from.UpdatedAt)
+	for _, hook := range from.LifecycleHookDetails {
+		d.EverPaused = d.EverPaused || hook.TargetType == types.DeploymentLifecycleHookTargetTypePause
+		if hook.Status == types.DeploymentLifecycleHookStatusAwaitingAction && from.Status == types.ServiceDeploymentStatusInProgress {
+			d.Pause = &Pause{aws.ToString(hook.HookId), aws.ToTime(hook.ExpiresAt).UTC(), hook.TimeoutAction == types.DeploymentLifecycleHookActionContinue}
+		}
+	}
 	if from.Rollback != nil {
 		d.Reason, d.RollbackBegan = cmp.Or(aws.ToString(from.Rollback.Reason), d.Reason), aws.ToTime(cmp.Or(from.Rollback.StartedAt, &d.Ended)).UTC()
 	}
@@ -189,7 +208,7 @@ func (c *Client) Deploy(ctx context.Context, name config.ECS, service *Service, 
 // RollBack stops a deployment and returns to the tasks before it. One that has ended is no error.
 func (c *Client) RollBack(ctx context.Context, service *Service, id string) error {
 	_, err := c.api.StopServiceDeployment(ctx, &ecs.StopServiceDeploymentInput{
-		ServiceDeploymentArn: new(service.deploymentARN(id)), StopType: types.StopServiceDeploymentStopTypeRollback,
+		ServiceDeploymentArn: new(service.DeploymentARN(id)), StopType: types.StopServiceDeploymentStopTypeRollback,
 	})
 	if awsapi.HasCode(err, "ConflictException") {
 		return nil

@@ -30,6 +30,7 @@ func New(cfg aws.Config) *Client { return &Client{api: ecs.NewFromConfig(cfg)} }
 // Service is an ACTIVE service.
 type Service struct {
 	ARN, Controller string
+	ClusterARN      string
 	Created         time.Time
 	Desired         int
 	TaskDefinition  string
@@ -179,6 +180,7 @@ func (c *Client) describeServices(ctx context.Context, names []config.ECS) (map[
 func service(s types.Service) *Service {
 	result := &Service{
 		ARN:            aws.ToString(s.ServiceArn),
+		ClusterARN:     aws.ToString(s.ClusterArn),
 		Controller:     ByECS,
 		Created:        aws.ToTime(s.CreatedAt).UTC(),
 		Desired:        int(s.DesiredCount),

@@ -110,10 +110,10 @@ func (d *deployment) carriedOnBy(latest ecs.Deployment, target ecs.ServiceRevisi
 	case types.ServiceDeploymentStatusSuccessful:
 		d.Status, d.Error = release.DeploymentSucceeded, ""
 	case types.ServiceDeploymentStatusStopped:
-	case types.ServiceDeploymentStatusRollbackRequested, types.ServiceDeploymentStatusRollbackInProgress,
-		types.ServiceDeploymentStatusRollbackSuccessful, types.ServiceDeploymentStatusRollbackFailed:
+	case types.ServiceDeploymentStatusRollbackInProgress, types.ServiceDeploymentStatusRollbackSuccessful, types.ServiceDeploymentStatusRollbackFailed:
 		d.Ended, d.RollbackID = latest.RollbackBegan, d.ID+rollbackSuffix
 	default:
+		// One whose rollback is only requested may still succeed.
 		if stillborn(service) && service.Wanted().TaskDefinition == d.Revision {
 			d.Error = "its tasks keep failing, and the service has never had any to return to"
 		} else {
@@ -145,6 +145,9 @@ func (t *target) describe(deployments []deployment) []release.Deployment {
 		if d.Unhooked = t.escapesHook(d); !d.Unhooked {
 			d.JudgedAs = d.latest.ID
 		}
+		wanted := t.Service.Wanted()
+		d.Short = d.Status == release.DeploymentSucceeded && wanted.TaskDefinition == d.Revision && wanted.Running < wanted.Desired
+		d.Pause = t.pauseOf(d.latest)
 		all = append(all, d.Deployment)
 		if d.RollbackID == "" {
 			continue

@@ -103,11 +103,14 @@ func (t *target) noWayBack() *reason.Reason {
 	return nil
 }
 
-// misrouted says why ECS would not find the live tasks behind the rule.
+// misrouted says why ECS would not find the live tasks behind the rule, or could not shift the traffic from them.
 func misrouted(service routing.Snapshot) *reason.Reason {
 	for _, s := range append([]routing.Snapshot{service}, service.Others...) {
 		if where := s.Astray(s.Production, s.Home()); where != "" && len(s.Pair) > 0 {
 			return new(reason.New(reason.RoutesMismatch, "the production rule %s forwards to %s, but the service's tasks are in %s", s.ProductionRule, where, routing.GroupName(s.Home())))
+		}
+		if group := s.Unattached(); group != "" {
+			return new(reason.New(reason.RoutesMismatch, "ECS would roll back, as target group %s is on neither the production nor the test rule; add it with the weight 0 to %s", group, s.ProductionRule))
 		}
 	}
 	return nil

@@ -3,11 +3,14 @@ package ecscontroller
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/platform/ecs"
 	"github.com/cutover/cutover/internal/release"
 )
 
@@ -41,6 +44,12 @@ func (t *target) Progress(ctx context.Context, id string) (release.Progress, err
 		progress.Baking = stage == types.ServiceDeploymentLifecycleStageBakeTime || stage == types.ServiceDeploymentLifecycleStageCleanUp
 		progress.MustBake = true
 	}
+	if d.latest.Status == types.ServiceDeploymentStatusRollbackRequested {
+		return release.Progress{Step: "waiting for ECS to begin the rollback"}, nil
+	}
+	if d.latest.Pause != nil {
+		progress.Step = "waiting at a pause hook"
+	}
 	rollout, found := t.Service.RolloutOf(d.Revision)
 	readTasks := t.Launch
 	switch {
@@ -58,6 +67,22 @@ func (t *target) Progress(ctx context.Context, id string) (release.Progress, err
 		// A rolling update makes room as it goes, by stopping old tasks.
 		launch.Elastic, launch.Guarded = launch.Elastic || d.strategy.Rolling, t.Service.Strategy.Breaker.Enabled
 	}
+	if err == nil && d.latest.EverPaused {
+		launch.Resumed = d.latest.Updated
+	}
 	progress.Launch = launch
 	return progress, err
+}
+
+// pauseOf words the pause that a deployment waits at, and the way on. It is empty where there is none.
+func (t *target) pauseOf(d ecs.Deployment) string {
+	if d.Pause == nil {
+		return ""
+	}
+	then := "rolls it back"
+	if d.Pause.GoesOn {
+		then = "lets it go on"
+	}
+	return fmt.Sprintf("the service's pause hook holds it at %s, and ECS %s at %s. To go on, run: aws ecs continue-service-deployment --service-deployment-arn %s --hook-id %s",
+		cmp.Or(string(d.Stage), "this stage"), then, d.Pause.Expires.Format(time.RFC3339), t.Service.DeploymentARN(d.ID), d.Pause.HookID)
 }

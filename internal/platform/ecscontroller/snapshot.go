@@ -52,9 +52,8 @@ func (p *Platform) snapshots(ctx context.Context, configs []config.Service, serv
 			}
 		}
 		if shifts(service) {
-			listeners = append(listeners, elb.ListenerOf(service.LoadBalancer.TestRule))
 			for _, balancer := range service.LoadBalancers {
-				listeners = append(listeners, elb.ListenerOf(balancer.ProductionRule))
+				listeners = append(listeners, elb.ListenerOf(balancer.ProductionRule), elb.ListenerOf(balancer.TestRule))
 			}
 			// The stack may read the revisions only of a service that its config gives to this controller.
 			if install.PlatformOf(c) == install.ECSController {

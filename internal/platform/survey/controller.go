@@ -46,7 +46,7 @@ func strategy(from types.Service) doctor.Strategy {
 		s.Alarms = doctor.Tripwire{Enabled: alarms.Enable && len(alarms.AlarmNames) > 0, RollsBack: alarms.Rollback}
 	}
 	for _, hook := range c.LifecycleHooks {
-		h := doctor.LifecycleHook{Function: aws.ToString(hook.HookTargetArn), Role: aws.ToString(hook.RoleArn)}
+		h := doctor.LifecycleHook{Function: aws.ToString(hook.HookTargetArn), Role: aws.ToString(hook.RoleArn), Pause: hook.TargetType == types.DeploymentLifecycleHookTargetTypePause}
 		for _, stage := range hook.LifecycleStages {
 			h.Stages = append(h.Stages, string(stage))
 		}

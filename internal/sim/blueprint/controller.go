@@ -159,9 +159,28 @@ func (b *Built) MoveToECSController(ctx context.Context, strategy string) error 
 	}
 	moved := *b
 	moved.Strategy = strategy
-	err := moved.run(ctx, moved.quickenTargetGroups, moved.switchController)
+	err := moved.run(ctx, moved.quickenTargetGroups, moved.attachIdleGroup, moved.switchController)
 	if err == nil {
 		b.Strategy = strategy
+	}
+	return err
+}
+
+// attachIdleGroup puts both groups on the production route, as the native strategies need.
+func (b *Built) attachIdleGroup(ctx context.Context) error {
+	live, err := b.Live(ctx)
+	if err != nil || !b.native() {
+		return err
+	}
+	weighted := *b
+	if weighted.Weighted = true; live == b.B {
+		weighted.A, weighted.B = b.B, b.A
+	}
+	actions := []elbtypes.Action{weighted.forward()}
+	if b.RuleARN == "" {
+		_, err = b.elb().ModifyListener(ctx, &elb.ModifyListenerInput{ListenerArn: &b.ListenerARN, DefaultActions: actions})
+	} else {
+		_, err = b.elb().ModifyRule(ctx, &elb.ModifyRuleInput{RuleArn: &b.RuleARN, Actions: actions})
 	}
 	return err
 }

@@ -178,6 +178,9 @@ func (svc *service) tick() {
 	if r := svc.running(); r != nil {
 		r.advance()
 		svc.tickAfter(busyTick)
+	} else if svc.tidying() {
+		svc.roll()
+		svc.tickAfter(busyTick)
 	} else {
 		svc.hold()
 		svc.tickAfter(idleTick)
@@ -209,6 +212,6 @@ func (svc *service) release() {
 // Deploying reports whether the ECS controller is deploying any service. The caller holds the lock.
 func (s *Service) Deploying() bool {
 	return slices.ContainsFunc(s.clusters, func(c *cluster) bool {
-		return slices.ContainsFunc(c.services, func(svc *service) bool { return svc.running() != nil })
+		return slices.ContainsFunc(c.services, func(svc *service) bool { return svc.running() != nil || svc.tidying() })
 	})
 }

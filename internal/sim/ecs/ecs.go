@@ -54,6 +54,8 @@ type Service struct {
 	// CallHook runs the lifecycle hooks of native deployments. Until it is set, they all fail.
 	CallHook HookCaller
 	watchers []func(Step)
+	// rollbackLag is how long a rolling update goes on after it has been told to stop.
+	rollbackLag time.Duration
 
 	clusters []*cluster
 	// families holds each family's revisions, revision 1 first.
@@ -103,6 +105,7 @@ func (s *Service) API() wire.API {
 	wire.HandleJSON(api, "ListServiceDeployments", s.listRollouts)
 	wire.HandleJSON(api, "DescribeServiceDeployments", s.describeRollouts)
 	wire.HandleJSON(api, "StopServiceDeployment", s.stopRollout)
+	wire.HandleJSON(api, "ContinueServiceDeployment", s.continueRollout)
 	wire.HandleJSON(api, "DescribeServiceRevisions", s.describeRevisions)
 	wire.HandleJSON(api, "ListTasks", s.listTasks)
 	wire.HandleJSON(api, "DescribeTasks", s.describeTasks)

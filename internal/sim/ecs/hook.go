@@ -31,6 +31,10 @@ type hook struct {
 
 func (h hook) check() error {
 	switch {
+	case h.TargetType == pauseHook:
+		if slices.Contains(h.LifecycleStages, testShift) || slices.Contains(h.LifecycleStages, productionShift) {
+			return invalid("A PAUSE hook can't be at a stage that shifts traffic.")
+		}
 	case h.TargetType != "" && h.TargetType != "AWS_LAMBDA":
 		return invalid("the simulator does not implement lifecycle hooks of type %s", h.TargetType)
 	case !strings.HasPrefix(h.HookTargetARN, "arn:") || !strings.HasPrefix(h.RoleARN, "arn:"):
@@ -86,6 +90,10 @@ func (r *rollout) hooks(stage string, percent float64) (moves []move) {
 	for _, h := range r.strategy.LifecycleHooks {
 		if slices.Contains(h.LifecycleStages, stage) {
 			timeout := cmp.Or(time.Duration(h.TimeoutConfiguration.TimeoutInMinutes)*time.Minute, defaultHookTimeout)
+			if h.TargetType == pauseHook {
+				moves = append(moves, r.pause(h, stage, timeout))
+				continue
+			}
 			moves = append(moves, (&execution{hook: h, rollout: r, stage: stage, percent: percent, late: r.wait(timeout)}).advance)
 		}
 	}

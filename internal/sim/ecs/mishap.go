@@ -70,3 +70,16 @@ func (t *task) listed() bool {
 	s := t.fleet.service.ecs
 	return t.DesiredStatus == running || s.cloud.Now().Sub(t.StoppingAt.Time) >= s.listLag
 }
+
+// DelayRollbacks keeps a rolling update that is stopped ROLLBACK_REQUESTED for a time, in which it may
+// still succeed. The caller holds the lock.
+func (s *Service) DelayRollbacks(lag time.Duration) { s.rollbackLag = lag }
+
+// Backdate makes a service one from before 2021, whose ARN leaves the cluster out, and which names its
+// controller only if that isn't ECS. It returns the ARN. The caller holds the lock.
+func (s *Service) Backdate(cluster, service string) string {
+	svc := s.anyCluster(cluster).service(service)
+	delete(s.tags, svc.ARN)
+	svc.ARN, svc.backdated = s.cloud.ARN("ecs", "service/"+svc.Name), true
+	return svc.ARN
+}

@@ -64,7 +64,7 @@ func (r *rollout) beginNative() {
 func (r *rollout) movesForward() []move {
 	moves := slices.Concat(
 		r.stageOf(preScaleUp),
-		r.stageOf(scaleUp, once(r.attachGreen), r.bringUp(r.target)),
+		r.stageOf(scaleUp, r.bringUp(r.target)),
 		r.stageOf(postScaleUp),
 	)
 	if r.hasTestStages() {
@@ -160,16 +160,6 @@ func (r *rollout) wait(d time.Duration) move {
 			end = r.now().Add(d)
 		}
 		return !r.now().Before(end)
-	}
-}
-
-// attachGreen names the green group in the production rule, which starts its health checks.
-func (r *rollout) attachGreen() {
-	for _, p := range r.pairs {
-		route, _ := r.service.ecs.balancers.Route(p.ProductionRule)
-		if _, named := route.Weights[p.green]; !named {
-			r.service.ecs.weigh(p.ProductionRule, p, 0)
-		}
 	}
 }
 

@@ -39,7 +39,15 @@ func (svc *service) roll() bool {
 		old = old[1:]
 	}
 	target.resize(min(desired, max(ceiling-len(old), target.fleet.desired)))
+	if early := svc.strategy.Early; early.Enable {
+		return (gone || early.SourceServiceRevisionCleanup == "DEFERRED") && ready >= min(max(percentUp(desired, early.HealthyPercent), 1), desired)
+	}
 	return gone && ready == desired
+}
+
+// tidying reports whether a deployment that succeeded early has left old tasks to replace.
+func (svc *service) tidying() bool {
+	return len(svc.deployments) > 1 && svc.primary().state == completed
 }
 
 // retire stops a task for good: its fleet shrinks by one.

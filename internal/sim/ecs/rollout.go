@@ -54,6 +54,7 @@ type rollout struct {
 	moves         []move
 	pairs         []pair
 	percent, test float64
+	pauses        []*pause
 }
 
 type rollback struct {
@@ -106,8 +107,13 @@ func (r *rollout) advance() {
 		if r.now().Sub(r.createdAt.Time) >= beginDelay {
 			r.begin()
 		}
-	case r.status == rollbackRequested:
+	case r.status == rollbackRequested && (r.strategy.native() || r.tripped || r.now().Sub(r.rollback.StartedAt.Time) >= svc.ecs.rollbackLag):
 		r.beginRollback()
+	case r.status == rollbackRequested:
+		if svc.roll() {
+			r.rollback = nil
+			r.succeed()
+		}
 	case b.Enable && svc.primary().fleet.failures >= b.threshold(*svc.DesiredCount):
 		r.trip()
 	case r.strategy.native():

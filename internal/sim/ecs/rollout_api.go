@@ -96,6 +96,12 @@ type rolloutView struct {
 	Configuration document          `json:"deploymentConfiguration"`
 	Rollback      *rollback         `json:"rollback,omitempty"`
 	Breaker       breakerView       `json:"deploymentCircuitBreaker"`
+	Alarms        alarmsView        `json:"alarms"`
+	Pauses        []*pause          `json:"lifecycleHookDetails,omitempty"`
+}
+
+type alarmsView struct {
+	Status string `json:"status"`
 }
 
 type breakerView struct {
@@ -122,8 +128,9 @@ func (d *deployment) summary() revisionSummary {
 func (r *rollout) view() rolloutView {
 	view := rolloutView{
 		rolloutSummary: r.summary(), UpdatedAt: r.updatedAt, Stage: r.stage, Sources: []revisionSummary{}, Target: r.target.summary(),
-		Configuration: r.strategy.document, Rollback: r.rollback, Breaker: breakerView{Status: "DISABLED"},
+		Configuration: r.service.shown(r.strategy.document), Rollback: r.rollback, Breaker: breakerView{Status: "DISABLED"}, Alarms: alarmsView{"DISABLED"}, Pauses: r.pauses,
 	}
+	view.Configuration.fill(`{"alarms":{"alarmNames":[],"rollback":false,"enable":false}}`)
 	for _, d := range r.sources {
 		view.Sources = append(view.Sources, d.summary())
 	}

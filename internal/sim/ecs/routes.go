@@ -1,6 +1,7 @@
 package ecs
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -54,6 +55,13 @@ func (s *Service) serving(balancer LoadBalancer) []string {
 	return slices.DeleteFunc(groups, func(arn string) bool { return route.Weights[arn] == 0 })
 }
 
+// names reports whether a rule has a group in its forward, at any weight.
+func (s *Service) names(rule, groupARN string) bool {
+	route, _ := s.balancers.Route(rule)
+	_, named := route.Weights[groupARN]
+	return named
+}
+
 // pairFrom has traffic leave the given group.
 func (b LoadBalancer) pairFrom(blue string) pair {
 	if blue == b.TargetGroupARN {
@@ -88,6 +96,9 @@ func (r *rollout) placeNative() error {
 				balancer.Advanced.ProductionRule, len(groups))
 		}
 		p := balancer.pairFrom(groups[0])
+		if !s.names(p.ProductionRule, p.green) && !s.names(p.TestRule, p.green) {
+			return errors.New("of invalid networking configuration. Both targetGroup and alternateTargetGroup must be associated with the productionListenerRule or testListenerRule")
+		}
 		if r.first() && s.cloud.Facts.CreatesInOwnGroup {
 			p = balancer.pairFrom(balancer.Advanced.AlternateGroupARN)
 		}

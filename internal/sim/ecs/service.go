@@ -26,7 +26,7 @@ type service struct {
 	Name       string          `json:"serviceName"`
 	ClusterARN string          `json:"clusterArn"`
 	Status     string          `json:"status"`
-	Controller controller      `json:"deploymentController"`
+	Controller controller      `json:"-"`
 	Scheduling string          `json:"schedulingStrategy"`
 	RoleARN    string          `json:"roleArn"`
 	Registries json.RawMessage `json:"serviceRegistries"`
@@ -38,6 +38,7 @@ type service struct {
 	ecs         *Service
 	cluster     *cluster
 	clientToken string
+	backdated   bool
 	taskSets    []*TaskSet
 	control
 }
@@ -136,18 +137,34 @@ func (svc *service) prune() {
 
 type serviceView struct {
 	*service
-	Running int `json:"runningCount"`
-	Pending int `json:"pendingCount"`
-	// Deployments is empty under the CODE_DEPLOY controller.
-	Deployments []deploymentView  `json:"deployments"`
+	Running       int        `json:"runningCount"`
+	Pending       int        `json:"pendingCount"`
+	Controller    controller `json:"deploymentController,omitzero"`
+	Configuration document   `json:"deploymentConfiguration"`
+	// Deployments is left out under the CODE_DEPLOY controller.
+	Deployments []deploymentView  `json:"deployments,omitempty"`
 	Rollout     string            `json:"currentServiceDeployment,omitempty"`
 	Revisions   []revisionSummary `json:"currentServiceRevisions,omitempty"`
 	TaskSets    []taskSetView     `json:"taskSets,omitempty"`
 	Tags        []tag             `json:"tags,omitempty"`
 }
 
+// shown is a copy of a deployment configuration. An old rolling service's lacks what came with the other strategies.
+func (svc *service) shown(configuration document) document {
+	configuration = maps.Clone(configuration)
+	if svc.backdated && !svc.strategy.native() {
+		for _, name := range []string{"strategy", "bakeTimeInMinutes", "lifecycleHooks"} {
+			delete(configuration, name)
+		}
+	}
+	return configuration
+}
+
 func (svc *service) view(include ...string) serviceView {
-	view := serviceView{service: svc, Deployments: []deploymentView{}, Tags: svc.ecs.includedTags(svc.ARN, include)}
+	view := serviceView{service: svc, Configuration: svc.shown(svc.DeploymentConfiguration), Tags: svc.ecs.includedTags(svc.ARN, include)}
+	if !svc.backdated || svc.Controller.Type != ecsController {
+		view.Controller = svc.Controller
+	}
 	for _, t := range slices.Backward(svc.taskSets) {
 		set := t.view()
 		view.TaskSets = append(view.TaskSets, set)

@@ -30,6 +30,11 @@ type strategy struct {
 		Percent float64 `json:"stepPercent"`
 		Minutes int     `json:"stepBakeTimeInMinutes"`
 	} `json:"linearConfiguration"`
+	Early struct {
+		Enable                       bool
+		HealthyPercent               int
+		SourceServiceRevisionCleanup string
+	} `json:"earlySuccessCriteria"`
 	LifecycleHooks []hook
 
 	document document
@@ -113,6 +118,8 @@ func (s strategy) check() error {
 		return invalid("maximumPercent must be at least 100.")
 	case s.MaximumPercent == s.MinimumHealthyPercent:
 		return invalid("Both maximumPercent and minimumHealthyPercent cannot be 100 as this will block deployments.")
+	case s.Early.Enable && (s.native() || s.Early.HealthyPercent < s.MinimumHealthyPercent):
+		return invalid("earlySuccessCriteria needs the ROLLING strategy, and a healthyPercent of at least minimumHealthyPercent.")
 	case slices.Min(waits) < 0 || slices.Max(waits) > longestBake:
 		return invalid("A bake time must be between 0 and %d minutes.", longestBake)
 	case s.Strategy == canary && (s.Canary.Percent < 0.1 || s.Canary.Percent > 100):

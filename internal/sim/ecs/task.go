@@ -104,7 +104,7 @@ func (f *fleet) startTask(h *host) *task {
 	for _, definition := range d.ContainerDefinitions {
 		c := &container{
 			ARN: s.cloud.ARN("ecs", "container/"+home.Name+"/"+id+"/"+s.cloud.UUID()), TaskARN: t.ARN,
-			Name: definition.Name, Image: definition.Image, LastStatus: pending,
+			Name: definition.Name, Image: definition.Image, LastStatus: pending, Health: "UNKNOWN",
 			Bindings: []networkBinding{}, Interfaces: []networkInterface{}, definition: definition,
 		}
 		c.pulled, c.pullError = s.images.Pull(c.Image)
