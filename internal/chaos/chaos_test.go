@@ -40,6 +40,7 @@ var situations = []string{
 	"failed by check_failed", "failed by hook_silent", "failed by tasks_failing", "failed by stopped_by_person",
 	"stop event", "stop that ECS doesn't show yet", "crash kept though another stopped it",
 	"plan that would revert an update", "apply that undoes a later change", "hook that hears nothing", "checks never answered",
+	"success after a stop", "early success",
 
 	"on autoscaling", "refresh refused as busy", "stopped refresh", "rollback within a refresh", "refresh undone by cutover",
 	"someone's refresh to their own version", "someone's refresh to a version of ours", "refresh with no version",

@@ -56,7 +56,11 @@ func (j *journal) failed(d *deployment) bool {
 }
 
 func (c *checker) checkVerdicts() {
-	for _, d := range c.deployments {
+	for i, d := range c.deployments {
+		// The rest of its tasks are no longer to be expected once another deployment has begun.
+		if len(d.asks) > 0 && d.short.holds(d.asks[0]) && (i+1 == len(c.deployments) || c.deployments[i+1].created > d.asks[0]) {
+			c.fail("all tasks", "the checks of %s were asked for before all its tasks ran", d.id)
+		}
 		for _, a := range c.applies {
 			judged := !d.byInstance && d.passed && d.checked < a.during.from ||
 				slices.ContainsFunc(c.filings, func(f filing) bool { return f.deployment == d.id && f.at < a.during.from })

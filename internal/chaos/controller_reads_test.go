@@ -104,7 +104,7 @@ func (c *controller) readChains(ctx context.Context, ids []string) (all []chain,
 }
 
 // asDeployments shows a rollback as a deployment of its own.
-func asDeployments(chains []chain) (all []release.Deployment) {
+func (t *serviceTarget) asDeployments(chains []chain) (all []release.Deployment) {
 	for _, ch := range chains {
 		d, u := ch.Deployment, ch.latest
 		undo := release.Deployment{ID: d.ID + rollbackSuffix, Rollback: true, Created: epoch.Add(u.turned)}
@@ -112,6 +112,11 @@ func asDeployments(chains []chain) (all []release.Deployment) {
 		case updating:
 		case updated:
 			d.Status, d.Ended = release.DeploymentSucceeded, epoch.Add(u.ended)
+			if wanted := t.service.wanted; wanted.revision == u.entry.revision {
+				d.Short = d.Unhooked && len(wanted.running) < desired
+			} else {
+				d.Short = wanted.created.Before(d.Created)
+			}
 		case stopped:
 			d.Status, d.Ended = release.DeploymentFailed, epoch.Add(u.ended)
 		case rolledBack:
@@ -168,7 +173,7 @@ func (c *controller) Observe(ctx context.Context, _ release.Service, cue reconci
 	if err == nil {
 		t.chains, err = c.readChains(ctx, append(running, cue.Deployments...))
 	}
-	t.live.Deployments = asDeployments(t.chains)
+	t.live.Deployments = t.asDeployments(t.chains)
 	if wanted := t.service.wanted; err == nil && wanted.inProgress && !slices.ContainsFunc(t.live.Deployments, func(d release.Deployment) bool { return d.Status == release.DeploymentRunning }) {
 		t.live.Deployments = append(t.live.Deployments, release.Deployment{ID: wanted.id, Created: wanted.created})
 	}
@@ -181,7 +186,7 @@ func (t *serviceTarget) History(ctx context.Context, since time.Time) ([]release
 		return nil, err
 	}
 	chains, err := t.c.readChains(ctx, ids)
-	return asDeployments(chains), err
+	return t.asDeployments(chains), err
 }
 
 func (t *serviceTarget) find(id string) (update, bool) {
@@ -194,7 +199,7 @@ func (t *serviceTarget) find(id string) (update, bool) {
 func (t *serviceTarget) Progress(ctx context.Context, id string) (progress release.Progress, err error) {
 	u, listed := t.find(id)
 	switch rolls, ok := t.c.strategy.(*rolling); {
-	case !listed || strings.HasSuffix(id, rollbackSuffix):
+	case !listed || u.told || strings.HasSuffix(id, rollbackSuffix):
 	case ok:
 		err = t.c.read(ctx, "Progress", func() { progress.Launch = t.withCrashes(rolls.launch(u.fleet), u.entry) })
 	case !u.baking:
@@ -245,9 +250,8 @@ func (t *serviceTarget) Stop(ctx context.Context, id string) error {
 		return nil
 	}
 	return t.c.read(ctx, "Stop", func() {
-		if u := t.c.updates[len(t.c.updates)-1]; u.id == seen.id && u.status == updating {
-			t.c.reach("stopped deployment")
-			t.c.rollBack(u)
+		if u := t.c.updates[len(t.c.updates)-1]; u.id == seen.id && u.status == updating && !u.told {
+			t.c.stop(u)
 		}
 	})
 }

@@ -55,6 +55,8 @@ type update struct {
 	status          updateStatus
 	doomed, baking  bool
 	created, listed moment
+	// told is set once its rollback has been requested.
+	told bool
 	// turned is when its rollback began, and undo is the journal's entry for that.
 	turned, ended moment
 	undo          *deployment
@@ -157,8 +159,21 @@ func (c *controller) then(u *update, least, most time.Duration, do func()) {
 
 func (c *controller) succeed(u *update) {
 	u.status, u.entry.ended, u.entry.succeeded = updated, c.now, true
+	if u.told {
+		c.reach("success after a stop")
+	}
 	c.note("succeeded", u.id)
 	c.settle(u)
+}
+
+// stop may take so long to begin the rollback that the update succeeds first.
+func (c *controller) stop(u *update) {
+	c.reach("stopped deployment")
+	if u.told = true; c.chance(.5) {
+		c.rollBack(u)
+	} else {
+		c.then(u, time.Second, 40*time.Second, func() { c.rollBack(u) })
+	}
 }
 
 // rollBack is ECS's answer both to a failure and to being told to stop.

@@ -19,7 +19,7 @@ func (c *checker) checkPace() {
 			}
 		}
 		for _, old := range c.deployments[:i] {
-			free = max(free, old.ended, old.answered())
+			free = max(free, old.ended, old.short.to, old.answered())
 		}
 		free = max(free, c.reconfigured, c.probePause(d))
 		if n := len(c.denials); n >= 3 {

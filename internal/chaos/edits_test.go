@@ -23,6 +23,7 @@ var safeguards = []struct{ name, on, file, with, without string }{
 	{"a notice stays until it is sent", "codedeploy", "release/notices.go", "now.Sub(notice.Event.Time) < noticeLife &&", "false &&"},
 	{"a release waits for its checks", "rolling", "release/outcome.go", "d.unverified(); current.Unverified {", "d.unverified(); current.Unverified && deployment.Status == DeploymentRunning {"},
 	{"a late failure orders a rollback", "rolling", "release/verify.go", "back != nil && ", "false && "},
+	{"the checks wait for the rest of the tasks", "rolling", "release/verify.go", "return deployment.Short && ", "return false && "},
 	{"a silent hook fails the release", "rolling", "release/verify.go", "\td.verify(deployment)", "d.finish(deployment)"},
 	{"lost checks are asked for again", "rolling", "release/asks.go", "overdue := ", "overdue := false && "},
 	{"a hook without the table is not silent", "rolling", "release/asks.go", "current != nil && current.ChecksAsked > 0 &&", "false &&"},

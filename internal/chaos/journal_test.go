@@ -161,6 +161,8 @@ type deployment struct {
 	due, passed bool
 	asks        []moment
 	checked     moment
+	// short is for how long its checks must wait for the tasks that it succeeded without.
+	short span
 
 	// unprobed is set where it failed because its checks could not be sent.
 	unprobed bool
@@ -221,6 +223,7 @@ const (
 	forever      = 24 * time.Hour
 	sweepEvery   = time.Minute
 	checkTimeout = 30 * time.Second
+	capacityWait = 10 * time.Minute
 	// clockDoubt is how far apart two times may be, and cutover still not know their order.
 	clockDoubt = 10 * time.Second
 )

@@ -16,13 +16,15 @@ import (
 type rolling struct {
 	*controller
 	hasChecks, breaker, countsExits bool
+	// early has an update succeed once its first task runs.
+	early bool
 	// subtle holds the bad revisions whose tasks run and are healthy, so that only a check can tell.
 	subtle map[int]bool
 }
 
 func newRolling(w *world, service *config.Service, first int) platform {
 	c := newController(w, first)
-	r := &rolling{controller: c, hasChecks: w.chance(.8), breaker: w.chance(.5), countsExits: w.chance(.5), subtle: map[int]bool{}}
+	r := &rolling{controller: c, hasChecks: w.chance(.8), breaker: w.chance(.5), countsExits: w.chance(.5), early: w.chance(.25), subtle: map[int]bool{}}
 	if w.chance(.12) {
 		// That outlasts the other faults, or a second request would seldom be lost too.
 		w.deafUntil = []moment{2 * calmFrom, forever}[w.rng.IntN(2)]
@@ -49,15 +51,34 @@ func (r *rolling) run(u *update) {
 
 func (r *rolling) startTask(u *update) {
 	r.then(u, 3*time.Second, 15*time.Second, func() {
-		u.fleet.running = append(slices.Clip(u.fleet.running), r.Now())
-		r.reach("task event")
-		r.deliver(func() { r.look(trigger.TaskStart{ServiceName: ecsName}, lambdaRetries, nil) })
-		if len(u.fleet.running) < desired {
+		switch r.addTask(u.fleet); {
+		case r.early:
+			r.then(u, time.Second, 10*time.Second, func() { r.succeedEarly(u) })
+		case len(u.fleet.running) < desired:
 			r.startTask(u)
-		} else {
+		default:
 			r.then(u, time.Second, 30*time.Second, func() { r.succeed(u); r.hurry(u.entry) })
 		}
 	})
+}
+
+func (r *rolling) addTask(f *fleet) {
+	f.running = append(slices.Clip(f.running), r.Now())
+	r.reach("task event")
+	r.deliver(func() { r.look(trigger.TaskStart{ServiceName: ecsName}, lambdaRetries, nil) })
+}
+
+// succeedEarly starts the other task afterwards, and at times only once cutover has given up on it.
+func (r *rolling) succeedEarly(u *update) {
+	r.reach("early success")
+	rest := r.between(time.Second, 90*time.Second)
+	if r.chance(.15) {
+		rest += capacityWait
+	}
+	u.entry.short = span{r.now, r.now + min(rest, capacityWait)}
+	r.succeed(u)
+	r.hurry(u.entry)
+	r.after(rest, func() { r.addTask(u.fleet) })
 }
 
 // hurry may have someone hold the service and then order an urgent deployment, while only the checks are left.

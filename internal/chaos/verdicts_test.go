@@ -108,6 +108,9 @@ func TestTheCheckerNamesEachBrokenRule(t *testing.T) {
 			d := j.deployments[0]
 			d.due, d.passed, d.checked = true, true, 90*sec
 		}},
+		{"its checks don't wait for all its tasks", "all tasks", func(j *journal) {
+			j.deployments[0].short, j.deployments[0].asks = span{80 * sec, 90 * sec}, []moment{81 * sec}
+		}},
 		{"it fails its checks and stays", "failed is live", rejected},
 		{"it fails them and is rolled back", "", func(j *journal) { rejected(j); reverted(j) }},
 		{"it passes them and is filed as failed", "filed", func(j *journal) { rejected(j); j.deployments[0].passed = true }},

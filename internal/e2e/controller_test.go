@@ -62,20 +62,23 @@ func TestAPausedDeploymentSaysWhatItWaitsForAndHowToGoOn(t *testing.T) {
 		own.LifecycleStages = append(own.LifecycleStages, ecstypes.DeploymentLifecycleHookStage(stage))
 	}
 	update(r, ecs.UpdateServiceInput{DeploymentConfiguration: &ecstypes.DeploymentConfiguration{LifecycleHooks: []ecstypes.DeploymentLifecycleHook{
-		own, {TargetType: ecstypes.DeploymentLifecycleHookTargetTypePause, LifecycleStages: []ecstypes.DeploymentLifecycleHookStage{"PRE_SCALE_UP"}},
+		own, {TargetType: ecstypes.DeploymentLifecycleHookTargetTypePause, LifecycleStages: []ecstypes.DeploymentLifecycleHookStage{"PRE_SCALE_UP", "POST_SCALE_UP"}},
 	}}})
 	api.Push("v2")
-	r.Sweep()
-	r.Sweep()
-	status := r.Logged(reason.Paused, "release 1", "PRE_SCALE_UP", "rolls it back at")
-	command := regexp.MustCompile(`--service-deployment-arn (\S+) --hook-id (\S+)`).FindStringSubmatch(status.Message)
-	if command == nil {
-		t.Fatalf("%q gives no way on", status.Message)
+	for _, stage := range []string{"PRE_SCALE_UP", "POST_SCALE_UP"} {
+		for range 3 {
+			r.Sweep()
+		}
+		status := r.Logged(reason.Paused, "release 1", stage, "rolls it back at")
+		command := regexp.MustCompile(`--service-deployment-arn (\S+) --hook-id (\S+)`).FindStringSubmatch(status.Message)
+		if command == nil {
+			t.Fatalf("%q gives no way on", status.Message)
+		}
+		_, err := ecs.NewFromConfig(r.User).ContinueServiceDeployment(t.Context(), &ecs.ContinueServiceDeploymentInput{ServiceDeploymentArn: &command[1], HookId: &command[2]})
+		r.Must(err)
 	}
-	_, err := ecs.NewFromConfig(r.User).ContinueServiceDeployment(t.Context(), &ecs.ContinueServiceDeploymentInput{ServiceDeploymentArn: &command[1], HookId: &command[2]})
-	r.Must(err)
 	runs(r, api, "v2")
-	announced(r, event.Started, event.AwaitingApproval, event.Succeeded)
+	announced(r, event.Started, event.AwaitingApproval, event.AwaitingApproval, event.Succeeded)
 
 	api.Push("v3")
 	r.Sweep()

@@ -197,7 +197,7 @@ type Deployment struct {
 	Restart bool
 	// Unhooked is set where the platform calls no hook, and gives new tasks traffic unasked.
 	Unhooked bool
-	// Short is set where it has succeeded, yet fewer of its tasks run than are wanted, as after ECS's early success.
+	// Short is set where it has succeeded, yet not all its tasks are known to run, as after ECS's early success.
 	Short bool
 	// Pause says what a person must do for it to go on, or is empty.
 	Pause string

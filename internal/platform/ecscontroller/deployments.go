@@ -139,14 +139,22 @@ func (t *target) escapesHook(d deployment) bool {
 	return d.strategy.Rolling || d.latest.ID != d.ID && t.missingStage(d.strategy) != ""
 }
 
+// mayLackTasks reports whether some of a deployment's tasks are still to start. That is unknown if the
+// service was read before the deployment began.
+func mayLackTasks(wanted ecs.Rollout, d deployment) bool {
+	if wanted.TaskDefinition != d.Revision {
+		return wanted.Created.Before(d.Created)
+	}
+	return wanted.Running < wanted.Desired
+}
+
 func (t *target) describe(deployments []deployment) []release.Deployment {
 	var all []release.Deployment
 	for _, d := range deployments {
 		if d.Unhooked = t.escapesHook(d); !d.Unhooked {
 			d.JudgedAs = d.latest.ID
 		}
-		wanted := t.Service.Wanted()
-		d.Short = d.Status == release.DeploymentSucceeded && wanted.TaskDefinition == d.Revision && wanted.Running < wanted.Desired
+		d.Short = d.Status == release.DeploymentSucceeded && mayLackTasks(t.Service.Wanted(), d)
 		d.Pause = t.pauseOf(d.latest)
 		all = append(all, d.Deployment)
 		if d.RollbackID == "" {

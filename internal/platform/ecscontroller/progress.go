@@ -66,9 +66,9 @@ func (t *target) Progress(ctx context.Context, id string) (release.Progress, err
 	if launch != nil {
 		// A rolling update makes room as it goes, by stopping old tasks.
 		launch.Elastic, launch.Guarded = launch.Elastic || d.strategy.Rolling, t.Service.Strategy.Breaker.Enabled
-	}
-	if err == nil && d.latest.EverPaused {
-		launch.Resumed = d.latest.Updated
+		if d.latest.EverPaused {
+			launch.Resumed = d.latest.Updated
+		}
 	}
 	progress.Launch = launch
 	return progress, err

@@ -26,7 +26,7 @@ type fleet struct {
 	checked bool
 	// halted starts no more tasks.
 	halted bool
-	// failures counts the tasks that did not start or were unhealthy, for the circuit breaker.
+	// failures counts the tasks that found no room, did not start or were unhealthy, for the circuit breaker.
 	failures int
 
 	desired int
@@ -93,6 +93,7 @@ func (f *fleet) fill() {
 				f.service.note("was unable to place a task because no container instance met all of its requirements. %s", complaint)
 			}
 			f.complaint = complaint
+			f.failures++
 			f.fillAfter(placementRetry)
 			return
 		}

@@ -72,6 +72,21 @@ func TestABreakerWithoutRollbackLeavesTheFailedRevisionInPlace(t *testing.T) {
 	s.settledOn(fixed, "SUCCESSFUL")
 }
 
+func TestATaskThatFindsNoRoomCountsAsFailed(t *testing.T) {
+	s := newScene(t, cloud.Facts{}, blueprint.Spec{
+		Strategy: "ROLLING", CircuitBreaker: true, RollbackOnFailure: true, Bridge: true, DesiredCount: new(int32(1)),
+		EditTaskDefinition: func(in *ecs.RegisterTaskDefinitionInput) {
+			// The live task holds this port on the one host.
+			app := &in.ContainerDefinitions[0]
+			app.PortMappings = append(app.PortMappings, types.PortMapping{ContainerPort: new(int32(53)), HostPort: new(int32(53)), Protocol: types.TransportProtocolUdp})
+		},
+	})
+	s.release(ecstest.Says("v2"))
+	s.finish()
+	s.settledOn(s.TaskDefinitionARN, "ROLLBACK_SUCCESSFUL")
+	ecstest.Equal(t, "failures", s.current().DeploymentCircuitBreaker.FailureCount, 3)
+}
+
 func TestWithoutABreakerABadDeploymentGoesOnUntilItIsStopped(t *testing.T) {
 	s := newScene(t, cloud.Facts{}, blueprint.Spec{Strategy: "ROLLING"})
 	s.startUsers()
