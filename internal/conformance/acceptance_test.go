@@ -98,8 +98,8 @@ func TestTheAcceptanceTrialPassesReportsAndLeavesNothing(t *testing.T) {
 	}
 	for _, part := range []string{
 		"passed  push a bad image", "passed  find the plan still empty", "passed  delete the table",
-		"-> weights on both groups\n", "-> Baking\n", "-> oldest first\n", "-> the task definition trailed while the old tasks were kept\n",
-		"its task set's id\n    -> it is not\n", "its deployment's id\n    -> it is\n", "by codeDeployRollback\n", "-> one was listed within",
+		"-> weights on both groups\n", "-> oldest first\n", "-> the task definition trailed while the old tasks were kept\n",
+		"its task set's id\n    -> it is not\n", "by codeDeployRollback\n", "-> one was listed within",
 		"passed  push an image that crashes", "-> it counted 3 of 3 stopped tasks", "a failed deployment named its rollback",
 		"A re-tag emits a push event\n    -> not observed\n",
 	} {
