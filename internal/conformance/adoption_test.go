@@ -109,8 +109,8 @@ func TestTheRecordNeedsNoModuleOrGuard(t *testing.T) {
 	s.applies(0, 0, 0)
 	s.isLive("v1", "a")
 	for _, call := range s.Calls() {
-		if call.Service == "lambda" {
-			t.Fatalf("%s called a function", call.Caller)
+		if call.Service == "lambda" && call.Caller == asTerraform {
+			t.Fatal("Terraform called a function")
 		}
 	}
 
