@@ -135,10 +135,8 @@ func (r *Reconciler) inherit(ctx context.Context, service release.Service, own r
 	}
 	departed := installed.Departed(r.Config)
 	if _, configured := r.Config.Services[own.MovedTo]; own.MovedTo != "" && !configured {
-		if _, listed := installed.Services[service.Name]; !listed {
-			return fmt.Errorf("%s has been renamed to %s", service.Name, own.MovedTo)
-		}
-		// The update that renamed it has been rolled back.
+		// The rename has been rolled back, or one of two invocations has an older config. The manifest may be behind
+		// too, so each takes the state, and the config that lasts keeps it.
 		departed = append(departed, own.MovedTo)
 	}
 	if service.RenamedFrom != "" {
