@@ -29,7 +29,7 @@ const (
 
 var dumpSums = map[string]string{
 	meanings:     "d6e0af4ebe6bdd7ca7d4ecf031b8974d06f5798265b1e847f4ac080fd4dc3fc7",
-	everyField:   "71931d9a329253bc32aa23fbb7a1cf6f9b0953df033f0c8ac8bacc3318181162",
+	everyField:   "f22f5387e3c33d67482faaa359c0302e536563e52c5a31cb181fde8e767d8ed9",
 	secondFields: "00aee0fbcdab228621eba579bff8431aa52c8b84b9c67240e8f9b26c35e20bdc",
 	firstFields:  "cd27491e248386883222c3490b3fa8ffcc1a573c0162a5dec744d4e9bc4631c7",
 }

@@ -38,3 +38,26 @@ func TestTheLatestReleasesAreTheEndOfTheHistoryUnderEveryName(t *testing.T) {
 		}
 	}
 }
+
+func TestAServiceThatTakesAnothersOldNameKeepsItsOwnHistory(t *testing.T) {
+	s, ctx := newTable(t), t.Context()
+	ended := func(by string, numbers ...int) (all []release.Release) {
+		for _, number := range numbers {
+			all = append(all, release.Release{Number: number, By: by})
+		}
+		return all
+	}
+	check(t, s.SaveState(ctx, "web", 0, release.Decision{Ended: ended("the old web", 1, 2, 3)}))
+	check(t, s.SaveState(ctx, "api", 0, release.Decision{Ended: ended("api", 1, 2)}))
+	renamed := release.State{Formerly: []release.FormerName{{Name: "api", UpTo: 2, LeftAt: minute(1)}}}
+	check(t, s.SaveState(ctx, "web", 1, release.Decision{State: renamed, Amended: ended("api, amended", 2), Ended: ended("api", 4)}))
+
+	history, err := s.History(ctx, "web")
+	check(t, err)
+	equal(t, "the history", history, slices.Concat(ended("api", 1), ended("api, amended", 2), ended("api", 4)))
+	for number, want := range map[int]*release.Release{1: &history[0], 3: nil} {
+		got, err := s.Release(ctx, "web", number)
+		check(t, err)
+		equal(t, "the release", got, want)
+	}
+}

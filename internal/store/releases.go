@@ -3,8 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"maps"
-	"math"
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
@@ -42,26 +40,6 @@ func (t *Table) LoadStates(ctx context.Context, services []config.Service) (map[
 // numbered is padded, so that entries sort by number.
 func numbered(number int) string { return fmt.Sprintf("%s%010d", releaseEntry, number) }
 
-// Release implements reconcile.Store.
-func (t *Table) Release(ctx context.Context, service string, number int) (*release.Release, error) {
-	names, err := t.names(ctx, service)
-	for _, name := range slices.Backward(names) {
-		if ended, _, err := load[*release.Release](ctx, t, install.ReleasePrefix+name.Name, numbered(number)); err != nil || ended != nil && number <= name.UpTo {
-			return ended, err
-		}
-	}
-	return nil, err
-}
-
-// names returns those under which the service's history is stored. What a later one holds of a release is newer.
-func (t *Table) names(ctx context.Context, service string) ([]release.FormerName, error) {
-	state, _, err := t.LoadState(ctx, service)
-	if err != nil {
-		return nil, err
-	}
-	return append(state.Formerly, release.FormerName{Name: service, UpTo: math.MaxInt}), nil
-}
-
 // MoveState implements reconcile.Store.
 func (t *Table) MoveState(ctx context.Context, to, from reconcile.Stored) error {
 	var writes []types.TransactWriteItem
@@ -95,7 +73,7 @@ func (t *Table) SaveState(ctx context.Context, service string, version int64, de
 		if !ended.ExpiresAt.IsZero() {
 			d.ExpiresAt = ended.ExpiresAt.Unix()
 		}
-		entry, err := encode(d, ended)
+		entry, err := encode(d, filed{ended, namedAt(decision.State.Formerly)})
 		if err != nil {
 			return err
 		}
@@ -103,22 +81,4 @@ func (t *Table) SaveState(ctx context.Context, service string, version int64, de
 	}
 	_, err = t.api.TransactWriteItems(ctx, &dynamodb.TransactWriteItemsInput{TransactItems: writes})
 	return awsapi.Wrap(err, "write the state of %s to table %s", service, *t.name)
-}
-
-// History returns a service's ended releases, oldest first.
-func (t *Table) History(ctx context.Context, service string) ([]release.Release, error) {
-	names, err := t.names(ctx, service)
-	all := map[int]release.Release{}
-	for _, name := range names {
-		ended, err := query[release.Release](ctx, t, install.ReleasePrefix+name.Name, releaseEntry)
-		if err != nil {
-			return nil, err
-		}
-		for _, r := range ended {
-			if r.Number <= name.UpTo {
-				all[r.Number] = r
-			}
-		}
-	}
-	return slices.SortedFunc(maps.Values(all), func(a, b release.Release) int { return a.Number - b.Number }), err
 }
