@@ -1,9 +1,11 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/cutover/cutover/internal/config"
@@ -146,10 +148,16 @@ func (r *Reconciler) inherit(ctx context.Context, service release.Service, own r
 	if err != nil {
 		return err
 	}
-	if moved, err := r.takeOver(ctx, service, predecessor(service, departed, states)); !moved {
-		return err
+	if name := predecessor(service, departed, states); name != "" {
+		_, err := r.takeOver(ctx, service, name)
+		return cmp.Or(err, fault.ErrConflict)
 	}
-	return fault.ErrConflict
+	// A state that moved between two of these readings has been missed by both.
+	again, err := r.statesOf(ctx, departed)
+	if err == nil && !maps.EqualFunc(states, again, func(a, b release.State) bool { return a.MovedTo == b.MovedTo }) {
+		return fault.ErrConflict
+	}
+	return err
 }
 
 // trail adds the names that these states have moved on to, which the manifest lacks if their update failed.
