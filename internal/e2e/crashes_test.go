@@ -188,3 +188,21 @@ func TestTasksThatAreTakenAwayFailNothingAndStopsAtRestCostOneRead(t *testing.T)
 		t.Errorf("a stranger's crash logged %q and took %d calls", code, calls)
 	}
 }
+
+func TestAScaleInThatTheListsDoNotShowYetTurnsNoEarlierCrashesIntoALoop(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, sim.Options{})
+	api := installNative(r, blueprint.Spec{Strategy: "BLUE_GREEN", TerminationWait: 6 * time.Minute, DesiredCount: new(int32(14))}, rig.Controlled)
+	r.DelayTaskLists(15 * time.Second)
+	api.Push("v2")
+	r.Until("the bake", func() bool { return r.Record("api").Status == record.Baking })
+	r.Advance(3 * time.Minute)
+	tasks := r.Tasks("shop", "api")
+	for _, id := range tasks[len(tasks)-6:] {
+		r.CrashTask(id)
+	}
+	r.Advance(10 * time.Second)
+	update(r, ecs.UpdateServiceInput{DesiredCount: new(int32(2))})
+	rest(r)
+	r.Outcomes("api", release.Succeeded)
+}

@@ -19,9 +19,12 @@ type Crashes struct {
 // crashesKept is how many tasks one call describes.
 const crashesKept = 100
 
-func (c *Crashes) note(launch Launch) {
+// note reports whether there is a failure that it did not know of.
+func (c *Crashes) note(launch Launch) bool {
+	known := c.Tasks
 	c.Tasks = append([]string(nil), launch.Failed[max(0, len(launch.Failed)-crashesKept):]...)
 	c.Last = cmp.Or(launch.LastFailure, c.Last)
+	return len(known) == 0 || slices.ContainsFunc(c.Tasks, func(id string) bool { return !slices.Contains(known, id) })
 }
 
 // FailedTasks returns the ids of the current release's tasks that are known to have failed.

@@ -84,10 +84,14 @@ func (d *draft) stopIfStalled() {
 		return
 	}
 	if launch := progress.Launch; launch != nil {
-		current.Crashes.note(*launch)
+		// Only a further failure can decide. Tasks that are taken away may be missing from ECS's lists for a while.
+		var crashing *reason.Reason
+		if current.Crashes.note(*launch) {
+			crashing = launch.crashing(d.seen.Now)
+		}
 		// Undoing a rollback that has come up would bring back what it got rid of.
 		if !launch.Over || current.Kind != KindRollback {
-			current.Stopping = cmp.Or(current.Stopping, launch.crashing(d.seen.Now), launch.cramped(d.seen.Now, time.Duration(d.service.CapacityWait)))
+			current.Stopping = cmp.Or(current.Stopping, crashing, launch.cramped(d.seen.Now, time.Duration(d.service.CapacityWait)))
 		}
 		d.TooEarly = launch.Trailing && current.Stopping == nil
 	}
