@@ -36,7 +36,8 @@ func (j *journal) words(thing int) (all []word) {
 		switch {
 		case d.undoes || d.restarts || d.took() == 0:
 		case d.claim == nil && d.runs.differs(j.liveAt(d.took()-1), thing):
-			all = append(all, word{span: span{d.created, d.took()}, binds: d.succeeded && !d.retries && !j.copies(d, thing), by: d})
+			first := j.origin(d, thing)
+			all = append(all, word{span: span{first.created, d.took()}, binds: d.succeeded && !d.retries && first.claim == nil, by: d})
 		case d.claim == nil && d.displaces(thing):
 			all = append(all, word{span: span{d.created, d.took()}})
 		case d.claim == nil && j.obscures(d) && slices.ContainsFunc(j.served(span{j.lastCalmLook(d.created), d.created}), func(old content) bool { return old.differs(d.runs, thing) }):
@@ -70,12 +71,14 @@ func (j *journal) obscures(d *deployment) bool {
 	return j.opaque || slices.ContainsFunc(j.deployments, func(old *deployment) bool { return old.kept > j.lastCalmLook(d.created) && old.kept <= d.created })
 }
 
-// copies reports whether someone's deployment only carries on what a release had that it replaced.
-func (j *journal) copies(d *deployment, thing int) bool {
-	return slices.ContainsFunc(j.deployments, func(old *deployment) bool {
-		replaced := old.created < d.created && !old.succeeded && (d.created-old.ended).Abs() <= clockDoubt
-		return replaced && !old.runs.differs(d.runs, thing) && (old.claim != nil || j.copies(old, thing))
-	})
+// origin returns the deployment whose change to a thing someone's deployment carries on, or else that one itself.
+func (j *journal) origin(d *deployment, thing int) *deployment {
+	for _, old := range j.deployments {
+		if old.created < d.created && !old.succeeded && (d.created-old.ended).Abs() <= clockDoubt && !old.runs.differs(d.runs, thing) && d.claim == nil {
+			return j.origin(old, thing)
+		}
+	}
+	return d
 }
 
 // over returns when a deployment had ended, and so had the platform's rollback of it.

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -122,4 +123,48 @@ func TestARejectedEditStaysSoWhenItsServiceComesBack(t *testing.T) {
 	r.Install(rig.Settings)
 	e.serves("//v1")
 	says(r, reason.TemplateNotLive, e.field)
+}
+
+// While v2 rolls out and v3 waits, someone deploys a copy of v2's revision with one more variable.
+func TestWhatWaitsOutlivesAnEditOfTheRevisionThatIsRollingOut(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ ours, ordered bool }{{true, true}, {false, true}, {false, false}} {
+		t.Run(fmt.Sprintf("%+v", c), func(t *testing.T) {
+			t.Parallel()
+			r := rig.New(t, sim.Options{})
+			api := install(r, rolling, rig.Controlled)
+			byHand := func(environment ...ecstypes.KeyValuePair) {
+				revision := r.Register("api", func(c *ecstypes.ContainerDefinition) { c.Image, c.Environment = new(api.Images["v2"]), environment })
+				update(r, ecs.UpdateServiceInput{TaskDefinition: &revision})
+			}
+			if c.ours {
+				api.Push("v2")
+			} else {
+				api.PushProgram("v2", sandbox.Shop("v2"), "build-2")
+				byHand()
+			}
+			if r.Advance(8 * time.Second); c.ordered {
+				api.PushProgram("v3", sandbox.Shop("v3"), "build-3")
+				order(r, trigger.Command{Op: "deploy", Image: "build-3"}, true)
+			} else {
+				api.Push("v3")
+			}
+			r.Advance(8 * time.Second)
+			byHand(ecstypes.KeyValuePair{Name: new("LOG"), Value: new("debug")})
+			rest(r)
+			runs(r, api, "v3")
+		})
+	}
+}
+
+func TestAManualDeploymentThatTheProbeFailedStaysInTheStatus(t *testing.T) {
+	r, api, serve := twoRules(t)
+	r.HooksInVirtualTime()
+	breakProbe(r)
+	orderSidecar(r, api)
+	serve("v1", "v1")
+	r.MendProbe()
+	api.Push("v2")
+	serve("v2", "v1")
+	says(r, reason.DeployDropped, "shop/api:build-n2@")
 }

@@ -45,7 +45,7 @@ func (d *draft) choose() reason.Reason {
 		if r := d.dropOrder(Skipped, hindrance); r.By == byCutover {
 			d.announce(event.Stuck, r, hindrance)
 		} else if d.Answer == nil || d.Answer.Release != r.Number {
-			d.keepUnstarted(r)
+			d.keepUntried(r)
 		}
 		return hindrance
 	case plan == nil:

@@ -135,7 +135,7 @@ func Attempted(service Service, state State, attempt Attempt) Decision {
 		if order := d.State.Order; order != nil && order.Number == current.Number && givesUp {
 			r := d.dropOrder(Failed, *attempt.Hindrance)
 			d.announce(event.Failed, r, r.Reason)
-			d.keepUnstarted(r)
+			d.keepUntried(r)
 		}
 	}
 	return d.Decision

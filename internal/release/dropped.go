@@ -25,10 +25,10 @@ func (d *draft) keepDropped(order Order, parts []string, why reason.Reason) {
 	}
 }
 
-// keepUnstarted is for an order that has ended because it could not start.
-func (d *draft) keepUnstarted(r Release) {
+// keepUntried is for a release that could not start, or be checked.
+func (d *draft) keepUntried(r Release) {
 	order := Order{Release: r}
-	d.keepDropped(order, d.partsOf(order), reason.New(reason.DeployDropped, "%s could not start: %s", r.title(), r.Reason.Text))
+	d.keepDropped(order, d.partsOf(order), reason.New(reason.DeployDropped, "cutover deploy of %s was dropped: %s", r.Subject(), r.Reason.Text))
 }
 
 // answerDropped takes in a change to some parts that was asked for at a time.
@@ -69,21 +69,42 @@ func (d *draft) yieldOrder() {
 		return
 	}
 	var replaced []string
-	if parts := d.partsOf(*order); order.Kind == KindDeploy && len(parts) > 0 {
+	if order.Kind == KindDeploy && len(d.partsOf(*order)) > 0 {
 		if !d.idle() {
 			// Only what is live at rest shows what they changed, and the order can't start before that.
 			return
 		}
-		changed, known := d.changedByOthers(others[0].Created)
-		if known && !order.Network.given() && !slices.ContainsFunc(parts, func(part string) bool { return slices.Contains(changed, part) }) {
+		var yields bool
+		if replaced, yields = d.overruledParts(*order, others[0].Created); !yields {
 			return
-		}
-		if known && !d.hidesAnother(others[0], order.RequestedAt) {
-			replaced = changed
 		}
 	}
 	d.State.Order = nil
 	d.supersede(*order, "deployment "+others[0].ID+", which someone started later", replaced)
+}
+
+// overruledParts returns the parts of an order that others have surely changed since a time, and whether they may
+// have changed any. Nothing tells whose a change to the network is.
+func (d *draft) overruledParts(order Order, since time.Time) (sure []string, maybe bool) {
+	changed, known := d.changedByOthers(since)
+	judge := func(part string, spares func(before, other Deployment) bool) {
+		if known && !slices.Contains(changed, part) {
+			return
+		}
+		what, _, unsure := d.overruling(order.RequestedAt, d.seen.Now, func(before, other Deployment) bool {
+			return !d.service.isForeign(other) || spares(before, other)
+		})
+		if maybe = maybe || what != ""; what != "" && known && !unsure {
+			sure = append(sure, part)
+		}
+	}
+	for _, rule := range d.rulesWhere(order.Covers) {
+		judge(rule.Key(), d.sparesImage(rule))
+	}
+	if order.Template != nil {
+		judge(templatePart, d.sparesSettings)
+	}
+	return sure, maybe || order.Network.given()
 }
 
 // changedByOthers names the parts that revisions which went live without cutover have changed since a time.

@@ -28,6 +28,7 @@ func (d *draft) excuse(r Release) {
 	}
 	d.State.Unprobed, d.State.Ending = &next, &r.Reason
 	d.settleTaken(waiting)
+	d.keepUntried(r)
 }
 
 // awaitsProbe says why a release that has had such a failure may not go again now. Any other change has its own tries.

@@ -14,7 +14,8 @@ import (
 // Several may have ended between two looks, so it passes over one that is known to have left the thing alone.
 // It is unsure where the change may be that of an earlier one.
 func (d *draft) overruling(since, until time.Time, spares func(before, other Deployment) bool) (what string, at time.Time, unsure bool) {
-	// Carried is a release of ours that was replaced as it ran. A copy of it changes nothing that it had not.
+	// Carried is a release of ours, or an earlier deployment, that was replaced as it ran.
+	// A copy of it changes nothing that it had not.
 	var before, carried, stopped Deployment
 	for _, other := range d.seen.attributed() {
 		carries := d.service.replaces(other, carried) && spares(carried, other)
@@ -28,7 +29,7 @@ func (d *draft) overruling(since, until time.Time, spares func(before, other Dep
 		case other.Status == DeploymentSucceeded:
 			before, stopped = other, Deployment{}
 		case other.RollbackID == "":
-			if stopped = other; carries || !d.service.isForeign(other) {
+			if stopped = other; carries || !d.service.isForeign(other) || !other.Created.After(since) {
 				carried = other
 			}
 		case stopped.ID != "" && !other.Unhooked && !other.ByInstance:
