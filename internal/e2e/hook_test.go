@@ -78,6 +78,8 @@ func TestTroubleWithTheTableFailsNoHealthyDeployment(t *testing.T) {
 func TestAHookThatCannotFindTheTasksFailsTheRelease(t *testing.T) {
 	r, api := installed(t, blueprint.Spec{}, rig.Settings)
 	breakCalls(r, "ListTasks", gateway.Fault{Refuse: wire.Errorf("AccessDeniedException", "not authorized")})
+	// Nor can deploy look for a crash, which must not keep the release from ending.
+	r.ExpectErrors()
 	api.Push("v2")
 	r.Settle()
 	r.Logged(reason.NoTasks, "not authorized")

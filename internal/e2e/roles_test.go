@@ -49,6 +49,10 @@ func TestOnlyDeployCanStartADeploymentOrWriteWhatMakesItAct(t *testing.T) {
 		as, ctx, table := r.AWSConfig(function.Name), t.Context(), &r.Config.Name
 		denied(ecs.NewFromConfig(as).RegisterTaskDefinition(ctx, &ecs.RegisterTaskDefinitionInput{Family: &api.Family, ContainerDefinitions: []ecstypes.ContainerDefinition{}}))
 		denied(codedeploy.NewFromConfig(as).CreateDeployment(ctx, &codedeploy.CreateDeploymentInput{ApplicationName: &api.Application, DeploymentGroupName: &api.DeploymentGroup}))
+		if function.Role == installation.RoleSetup {
+			// It moves and forgets states when the config changes, and only the installer can call it.
+			continue
+		}
 		db := dynamodb.NewFromConfig(as)
 		denied(db.PutItem(ctx, &dynamodb.PutItemInput{TableName: table, Item: state}))
 		denied(db.UpdateItem(ctx, &dynamodb.UpdateItemInput{TableName: table, Key: state}))

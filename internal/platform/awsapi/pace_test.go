@@ -54,8 +54,8 @@ func TestBothSweepsTogetherLeavePartOfAQuotaAndEventsNeverWait(t *testing.T) {
 				t.Errorf("a call outside the sweep waited %s: %v", time.Since(began), err)
 			}
 		}
-		// The quota is 50 at once and then 20 a second.
-		if got, most := calls.Load()-2, int64(50+20*20)*6/10; got > most || got < most-4 {
+		// The quota is 50 at once and then 20 a second. A sweep keeps the last tenth of its time for ending.
+		if got, most := calls.Load()-2, int64(50+20*18)*6/10; got > most || got < most-4 {
 			t.Errorf("the sweeps made %d calls in 20 seconds, want up to %d", got, most)
 		}
 	})

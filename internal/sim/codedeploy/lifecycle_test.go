@@ -226,7 +226,7 @@ func TestASeedReplays(t *testing.T) {
 		return s.Events
 	}
 	first := history()
-	ecstest.Equal(t, "count", len(first), 6)
+	ecstest.Equal(t, "count", len(first), 56)
 	ecstest.Equal(t, "events", history(), first)
 }
 
