@@ -8,6 +8,7 @@ import (
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/reconcile"
 	"github.com/cutover/cutover/internal/trigger"
 )
 
@@ -125,9 +126,10 @@ func (w *world) updateStack(next config.Service) {
 }
 
 func (w *world) giveFunctions(service config.Service) {
-	reconciler, guard := *w.reconciler, *w.guard
-	reconciler.Config, guard.Config = configOf(service), configOf(service)
-	w.service, w.reconciler, w.guard = service, &reconciler, &guard
+	guard := *w.guard
+	guard.Config = configOf(service)
+	w.service, w.guard = service, &guard
+	w.reconciler = &reconcile.Reconciler{Config: guard.Config, Store: w, Registry: w, Platform: w.platform, Notifier: w, Clock: w, Log: guard.Log}
 	w.note("config", service.Name, string(service.Mode), service.RenamedFrom)
 }
 
