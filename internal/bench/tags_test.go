@@ -28,12 +28,12 @@ func (l *launch) cpuTime(t *testing.T) time.Duration {
 	if len(fields) < 13 {
 		t.Fatalf("read the CPU time, which needs Linux: %v", err)
 	}
-	var user, system time.Duration
+	var user, system int64
 	if _, err := fmt.Sscan(fields[11]+" "+fields[12], &user, &system); err != nil {
 		t.Fatal(err)
 	}
 	const ticksASecond = 100
-	return (user + system) * time.Second / ticksASecond
+	return time.Duration(user+system) * time.Second / ticksASecond
 }
 
 // manyTags has one new process of deploy's sweep twice.

@@ -14,9 +14,9 @@ import (
 )
 
 // ringsOnlyAfter wants no alarm for so many minutes, and these three minutes later.
-func ringsOnlyAfter(r *rig.Rig, alarms *sandbox.Alarms, minutes time.Duration, want ...string) {
+func ringsOnlyAfter(r *rig.Rig, alarms *sandbox.Alarms, minutes int, want ...string) {
 	r.T.Helper()
-	r.Advance(minutes * time.Minute)
+	r.Advance(time.Duration(minutes) * time.Minute)
 	if got := alarms.Rung(); len(got) > 0 {
 		r.T.Errorf("%v rang within %d minutes", got, minutes)
 	}

@@ -72,11 +72,14 @@ func (d *draft) revert(deployment Deployment) {
 	current, order := d.State.Current, d.waitingOrder()
 	if back := d.lastServed(); back != nil && d.seen.Live.Revision.ID == current.Revision && (order == nil || !order.Unchecked()) {
 		// Unlike a person's, it overrules nothing: a fix that waits still goes, after it.
-		why := " failed its checks"
-		if current.Stopping.Code == reason.StoppedByPerson {
+		var why string
+		switch current.Stopping.Code {
+		case reason.StoppedByPerson:
 			why = " was stopped before it had passed its checks"
-		} else if current.Stopping.Code == reason.TasksFailing {
+		case reason.TasksFailing:
 			why = " has tasks that keep failing"
+		default:
+			why = " failed its checks"
 		}
 		d.enqueue(&Order{
 			Release: Release{Kind: KindRollback, Template: new(back.Name), By: byCutover, Note: current.Subject() + why, Undoes: current.title(), RequestedAt: d.seen.Now},

@@ -20,7 +20,7 @@ var grants = struct {
 	used map[grant]bool
 }{used: map[grant]bool{}}
 
-// WatchIAM, if TestMain sets it, sees all that IAM decides in every rig.
+// WatchIAM sees all that IAM decides in every rig, if TestMain sets it.
 var WatchIAM func(iam.Question)
 
 // ExpectDenied lets IAM refuse these actions, and fails the test unless it does.
