@@ -74,7 +74,11 @@ func (d *draft) giveBack() {
 	d.State.Current, r.Unverified = nil, false
 	if r.ordered() {
 		if order := d.State.Order; order == nil || order.Number != r.Number {
-			d.end(r, Superseded, reason.New(reason.Superseded, "%s superseded before it could start", r.does("was", "were")))
+			why := reason.New(reason.Superseded, "%s superseded before it could start", r.does("was", "were"))
+			if i := slices.IndexFunc(d.State.Dropped, func(dropped Dropped) bool { return dropped.RequestedAt.Equal(r.RequestedAt) }); i >= 0 {
+				why = d.State.Dropped[i].Why
+			}
+			d.end(r, Superseded, why)
 		}
 		d.settleTaken(waiting)
 		return

@@ -45,14 +45,14 @@ func (d *draft) answerDropped(parts []string, at time.Time) {
 	d.State.Dropped = left
 }
 
-// supersede ends an order for a later change, which is known to have replaced the given parts.
-func (d *draft) supersede(order Order, by string, replaced []string) {
+// supersede words the end of an order for a later change, and keeps the parts that this is not known to have replaced.
+func (d *draft) supersede(order Order, by string, replaced []string) reason.Reason {
 	why := order.supersededBy(by)
 	if left := without(d.partsOf(order), func(part string) bool { return slices.Contains(replaced, part) }); len(left) > 0 && order.Kind == KindDeploy {
 		why = reason.New(reason.MaybeSuperseded, "%s not deployed, as that might undo %s", order.does("was", "were"), by)
 		d.keepDropped(order, left, why)
 	}
-	d.end(order.Release, Superseded, why)
+	return why
 }
 
 // yieldOrder drops the waiting order if someone has since deployed, unless they are known to have left its parts alone.
@@ -79,8 +79,7 @@ func (d *draft) yieldOrder() {
 			return
 		}
 	}
-	d.State.Order = nil
-	d.supersede(*order, "deployment "+others[0].ID+", which someone started later", replaced)
+	d.dropOrder(Superseded, d.supersede(*order, "deployment "+others[0].ID+", which someone started later", replaced))
 }
 
 // overruledParts returns the parts of an order that others have surely changed since a time, and whether they may

@@ -139,7 +139,12 @@ func sourcesOf(rules []Rule) (sources []string) {
 
 func (d *draft) noteManualDeploy(r Release) {
 	rules := d.rulesWhere(r.Covers)
-	d.noteChanged(rules, r.StartedAt.Add(clockMargin))
+	at := r.StartedAt.Add(clockMargin)
+	if r.Unchecked() {
+		// An emergency had its word when it was ordered. Others' deployments since then must not get the blame for its change.
+		at = r.RequestedAt
+	}
+	d.noteChanged(rules, at)
 	d.rejoin(sourcesOf(rules))
 	if serving := d.State.Serving(); serving != nil && r.Revision != "" && r.Template != nil && r.Template.Number < min(d.State.Template.Newest, serving.Name.Number) {
 		// Going back to an earlier revision undoes the edits since, as a rollback does.

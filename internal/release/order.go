@@ -69,8 +69,9 @@ func (d *draft) enqueue(order *Order) {
 		switch claimed := d.State.Current != nil && d.State.Current.Number == old.Number; {
 		case claimed && (passes || d.replaces(*order, old)):
 			// It ends with its claim, or with its deployment.
-		case d.replaces(*order, old):
 			d.supersede(old, order.Subject(), d.surePartsOf(*order))
+		case d.replaces(*order, old):
+			d.end(old.Release, Superseded, d.supersede(old, order.Subject(), d.surePartsOf(*order)))
 		default:
 			queue = append(queue, old)
 		}
