@@ -30,6 +30,7 @@ func shortName(image string) string {
 func (c *checker) checkImage(d *deployment, rule int) {
 	during, image := d.claim.during, d.runs.images[rule]
 	live := c.served(during)
+	during.from -= d.claim.ahead
 	if d.claim.images[rule] == "" {
 		if !slices.ContainsFunc(live, func(l content) bool { return l.images[rule] == image }) {
 			c.fail("keeps", "%s changed an image unasked", d.id)

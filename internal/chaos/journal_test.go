@@ -129,6 +129,8 @@ type claim struct {
 	release  int
 	images   images
 	template int
+	// ahead is how long before the look a sweep had read the tags.
+	ahead time.Duration
 	// observed is set where the config that it was made under says mode: observe.
 	observed bool
 	// urgent is set for a rollback or an emergency, and reverts for a rollback that no person ordered.

@@ -47,6 +47,8 @@ type invocation struct {
 	command *command
 	// looked is when it last had the state, and saw is what the moving tags then named.
 	looked moment
+	// listed is when it had last had the state, as it last read tags.
+	listed moment
 	saw    images
 	// observes is set where its config says mode: observe.
 	observes bool

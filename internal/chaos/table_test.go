@@ -138,8 +138,8 @@ func (w *world) witness(inv *invocation, before *release.Release, d release.Deci
 	during := span{inv.looked, w.now}
 	w.note(inv.name, "stores", d.State.Status.Text)
 	w.reach("status " + string(d.State.Status.Code))
-	if d.State.LookedAt.Equal(epoch.Add(inv.looked)) {
-		w.looks = append(w.looks, look{during, inv.saw, d.State.Current != nil && d.Start == nil})
+	if from := d.State.LookedAt.Sub(epoch); from == inv.looked || from == inv.listed {
+		w.looks = append(w.looks, look{span{from, w.now}, inv.saw, d.State.Current != nil && d.Start == nil})
 	}
 	if c, a := inv.command, d.Answer; c != nil && a != nil && (a.Accepted || a.Release != 0) && !slices.Contains(w.commands, c) {
 		c.during, c.release = during, a.Release
@@ -207,7 +207,7 @@ func (w *world) witness(inv *invocation, before *release.Release, d release.Deci
 	if d.Start != nil {
 		w.mayLoseTable(.3)
 		r := d.Start.Release
-		w.claims[inv] = &claim{during: during, release: r.Number, images: imagesOf(r), template: templateOf(r), observed: inv.observes, reverts: r.By == "cutover", urgent: r.Emergency || r.Kind == release.KindRollback}
+		w.claims[inv] = &claim{during: during, ahead: max(0, inv.looked-inv.listed), release: r.Number, images: imagesOf(r), template: templateOf(r), observed: inv.observes, reverts: r.By == "cutover", urgent: r.Emergency || r.Kind == release.KindRollback}
 		if w.claims[inv].reverts {
 			w.provoke(.3, time.Second, w.pushImage)
 			w.provoke(.15, time.Millisecond, w.observeForGood)

@@ -36,8 +36,8 @@ func (j *journal) words(thing int) (all []word) {
 		switch {
 		case d.undoes || d.restarts || d.took() == 0:
 		case d.claim == nil && d.runs.differs(j.liveAt(d.took()-1), thing):
-			first := j.origin(d, thing)
-			all = append(all, word{span: span{first.created, d.took()}, binds: d.succeeded && !d.retries && first.claim == nil, by: d})
+			first := d.origin(thing)
+			all = append(all, word{span: span{first.created, d.took()}, binds: d.succeeded && !d.retries && !j.copies(first, thing), by: d})
 		case d.claim == nil && d.displaces(thing):
 			all = append(all, word{span: span{d.created, d.took()}})
 		case d.claim == nil && j.obscures(d) && slices.ContainsFunc(j.served(span{j.lastCalmLook(d.created), d.created}), func(old content) bool { return old.differs(d.runs, thing) }):
@@ -71,14 +71,19 @@ func (j *journal) obscures(d *deployment) bool {
 	return j.opaque || slices.ContainsFunc(j.deployments, func(old *deployment) bool { return old.kept > j.lastCalmLook(d.created) && old.kept <= d.created })
 }
 
-// origin returns the deployment whose change to a thing someone's deployment carries on, or else that one itself.
-func (j *journal) origin(d *deployment, thing int) *deployment {
-	for _, old := range j.deployments {
-		if old.created < d.created && !old.succeeded && (d.created-old.ended).Abs() <= clockDoubt && !old.runs.differs(d.runs, thing) && d.claim == nil {
-			return j.origin(old, thing)
-		}
+// origin returns the first of others' deployments that replaced one another as they ran, and had the same of a thing.
+func (d *deployment) origin(thing int) *deployment {
+	if old := d.replaced; old != nil && old.claim == nil && !old.runs.differs(d.runs, thing) {
+		return old.origin(thing)
 	}
 	return d
+}
+
+// copies reports whether someone's deployment may only carry on what another had that had just ended.
+func (j *journal) copies(d *deployment, thing int) bool {
+	return slices.ContainsFunc(j.deployments, func(old *deployment) bool {
+		return old.created < d.created && !old.succeeded && (d.created-old.ended).Abs() <= clockDoubt && !old.runs.differs(d.runs, thing)
+	})
 }
 
 // over returns when a deployment had ended, and so had the platform's rollback of it.

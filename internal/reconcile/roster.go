@@ -90,7 +90,8 @@ func (r *Reconciler) install(ctx context.Context, installed install.Manifest) er
 // keepSafeguards fails an update that takes away cutover's right to roll a service back while that may be needed.
 // CloudFormation then gives the right back.
 func (r *Reconciler) keepSafeguards(ctx context.Context, drift install.Drift) error {
-	observed := slices.DeleteFunc(drift.Changed, func(name string) bool { return r.Config.Services[name].Mode != config.ModeObserve })
+	// A service counts as added where the manifest has missed its rename.
+	observed := slices.DeleteFunc(slices.Concat(drift.Changed, drift.Added), func(name string) bool { return r.Config.Services[name].Mode != config.ModeObserve })
 	names := slices.Concat(observed, drift.Removed)
 	states, err := r.statesOf(ctx, names)
 	for _, name := range names {

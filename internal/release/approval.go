@@ -70,3 +70,7 @@ func (d *draft) anyApproved() bool {
 	}
 	return len(d.approvedRules()) > 0 || d.approvedTemplate() != nil
 }
+
+func (d *draft) allApproved() bool {
+	return len(d.approvedRules()) == len(d.waitingRules()) && d.approvedTemplate() == d.waitingTemplate()
+}

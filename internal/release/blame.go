@@ -25,6 +25,11 @@ func (d *draft) blame(r Release) {
 		d.State.Ending = &r.Reason
 	}
 
+	if keys := keysOf(d.rulesWhere(r.Covers)); !stopped && len(keys) > 0 {
+		// No watch keeps the failure of an image that a person named.
+		d.keepDropped(Order{Release: r}, keys, r.Reason)
+	}
+
 	var parts []string
 	switch t := &d.State.Template; {
 	case r.Template == nil || r.Kind == KindRollback || r.Template.Family != t.Family:

@@ -56,6 +56,9 @@ func (d *draft) choose() reason.Reason {
 		return *d.seen.Ground.Obstacle
 	case d.risk(*plan) != nil:
 		return *d.risk(*plan)
+	case d.awaitsProbe(plan.Release) != nil && !d.allApproved():
+		// Once approved, the rest makes another release, which has its own tries.
+		return reason.New(reason.AwaitingApproval, "%s for approval", d.next().Waits())
 	case d.awaitsProbe(plan.Release) != nil:
 		return *d.awaitsProbe(plan.Release)
 	case setback != nil && setback.Fingerprint == plan.Release.Fingerprint && d.seen.Now.Before(setback.NotBefore):

@@ -11,7 +11,7 @@ import (
 // A person's deployment is replaced only by a later change to the same things. One that is dropped for any other cause
 // needs a person, since no tag or template remains to ask for it again.
 
-// Dropped is a person's deployment that did not go, though they may still want it.
+// Dropped is a person's deployment that failed or did not go, though they may still want it.
 type Dropped struct {
 	// Parts names what it would have changed, and nothing has changed since.
 	Parts       []string      `json:"parts,omitempty"`
@@ -80,6 +80,9 @@ func (d *draft) yieldOrder() {
 		}
 	}
 	d.dropOrder(Superseded, d.supersede(*order, "deployment "+others[0].ID+", which someone started later", replaced))
+	// The next order goes before whatever else waits, if they have left its parts alone.
+	d.unpark()
+	d.yieldOrder()
 }
 
 // overruledParts returns the parts of an order that others have surely changed since a time, and whether they may

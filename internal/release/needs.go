@@ -128,6 +128,9 @@ func (d *draft) historyStart(current *Release) (start time.Time) {
 	if order := d.waitingOrder(); order != nil {
 		reach(order.RequestedAt)
 	}
+	for _, order := range d.State.Parked {
+		reach(order.RequestedAt)
+	}
 	if since := start; !since.IsZero() {
 		for _, other := range d.seen.History {
 			// Only what went before can tell whether an inherited mark is borrowed.

@@ -36,7 +36,9 @@ func (d *draft) problems() (all []reason.Reason) {
 		}
 	}
 	for _, dropped := range d.State.Dropped {
-		all = append(all, dropped.Why)
+		if !slices.Contains(all, dropped.Why) {
+			all = append(all, dropped.Why)
+		}
 	}
 	for _, problem := range []*reason.Reason{d.templateProblem(), d.lost()} {
 		if problem != nil {

@@ -155,6 +155,7 @@ func (d *draft) dropWhatIsLive() {
 			d.end(watch.request(), Skipped, reason.New(reason.AlreadyLive, "%s is already live", watch.Image))
 			watch.Standing = shipped
 			d.agreeWithLive()
+			d.answerDropped([]string{rule.Key()}, watch.Since)
 			d.State.Watches[rule.Key()] = watch
 		}
 	}
