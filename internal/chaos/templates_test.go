@@ -78,8 +78,11 @@ func (c *checker) checkLastTemplate() {
 	named := slices.ContainsFunc(c.alerts, func(a alert) bool {
 		return a.code == "template_not_live" && strings.Contains(a.text, fmt.Sprintf("%s:%d,", serviceName, t.number))
 	})
+	unprobed := slices.ContainsFunc(c.alerts, func(a alert) bool {
+		return a.code == "probe_unreachable" && strings.Contains(a.text, fmt.Sprintf("template %s:%d ", serviceName, t.number))
+	})
 	switch {
-	case c.observed, c.gaveUpOnProbe(func(parts *claim) bool { return parts.template == t.number }):
+	case c.observed, unprobed && c.gaveUpOnProbe(func(*claim) bool { return true }):
 	case live.settings == t.settings && named:
 		c.fail("false alarm", "template %d is live, and the status says that it is not", t.number)
 	case live.settings == t.settings:

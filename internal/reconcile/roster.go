@@ -92,8 +92,7 @@ func (r *Reconciler) install(ctx context.Context, installed install.Manifest) er
 func (r *Reconciler) keepSafeguards(ctx context.Context, drift install.Drift) error {
 	// A service counts as added where the manifest has missed its rename.
 	observed := slices.DeleteFunc(slices.Concat(drift.Changed, drift.Added), func(name string) bool { return r.Config.Services[name].Mode != config.ModeObserve })
-	names := slices.Concat(observed, drift.Removed)
-	states, err := r.statesOf(ctx, names)
+	names, states, err := r.trail(ctx, slices.Concat(observed, drift.Removed))
 	for _, name := range names {
 		deployed := slices.ContainsFunc(fleet.All(r.Config), func(c config.Service) bool {
 			return c.Mode != config.ModeObserve && release.NewService(r.Config, c).Continues(name, states[name])
