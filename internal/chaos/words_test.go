@@ -144,6 +144,12 @@ func (c *checker) checkYields(d *deployment, thing int, asked moment, ordered bo
 		if w.by != nil && slices.ContainsFunc(c.served(span{c.lastCalmLook(w.from), w.from}), cameBack) {
 			continue
 		}
+		// A start that was claimed before their change, and landed after it, has replaced it already.
+		if slices.ContainsFunc(c.deployments, func(late *deployment) bool {
+			return late != d && w.by != nil && late.claim != nil && late.claim.during.from < w.from && late.created > w.from && late.took() != 0 && late.runs.differs(w.by.runs, thing)
+		}) {
+			continue
+		}
 		c.fail("yields", "%s was asked for at %s, and undid what someone did at %s", d.id, asked, w.from)
 	}
 }

@@ -30,7 +30,7 @@ func (r *Reconciler) ChangeRoster(ctx context.Context, change trigger.RosterChan
 	switch {
 	case err != nil:
 	case !change.Created() && !change.Deleted():
-		err = r.keepSafeguards(ctx, installed.Drift(r.Config))
+		err = retry.OnConflict(ctx, r.Clock, firstPause, func() error { return r.keepSafeguards(ctx, installed.Drift(r.Config)) })
 	case change.Roster.Teardown != "":
 		// The table outlives the stack.
 		err = r.Store.SaveManifest(ctx, install.Manifest{Former: installed.Departed(&config.Config{})})
@@ -137,8 +137,10 @@ func (r *Reconciler) inherit(ctx context.Context, service release.Service, own r
 	}
 	departed := installed.Departed(r.Config)
 	if _, configured := r.Config.Services[own.MovedTo]; own.MovedTo != "" && !configured {
-		// The rename has been rolled back, or one of two invocations has an older config. The manifest may be behind
-		// too, so each takes the state, and the config that lasts keeps it.
+		if slices.Contains(installed.Former, service.Name) {
+			return fmt.Errorf("%s has been renamed to %s", service.Name, own.MovedTo)
+		}
+		// The rename has been rolled back, or the manifest has yet to hear of one. The config that lasts keeps the state.
 		departed = append(departed, own.MovedTo)
 	}
 	if service.RenamedFrom != "" {
@@ -152,15 +154,11 @@ func (r *Reconciler) inherit(ctx context.Context, service release.Service, own r
 		_, err := r.takeOver(ctx, service, name)
 		return cmp.Or(err, fault.ErrConflict)
 	}
-	// A state that moved between two of these readings has been missed by both.
-	again, err := r.statesOf(ctx, departed)
-	if err == nil && !maps.EqualFunc(states, again, func(a, b release.State) bool { return a.MovedTo == b.MovedTo }) {
-		return fault.ErrConflict
-	}
-	return err
+	return nil
 }
 
 // trail adds the names that these states have moved on to, which the manifest lacks if their update failed.
+// It fails with fault.ErrConflict if one moves meanwhile.
 func (r *Reconciler) trail(ctx context.Context, names []string) ([]string, map[string]release.State, error) {
 	states, err := r.statesOf(ctx, names)
 	for i := 0; i < len(names) && err == nil; i++ {
@@ -169,6 +167,14 @@ func (r *Reconciler) trail(ctx context.Context, names []string) ([]string, map[s
 			names = append(names, next)
 			states[next], _, err = r.Store.LoadState(ctx, next)
 		}
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	// A state that moved between two of these readings has been missed by both.
+	again, err := r.statesOf(ctx, names)
+	if err == nil && !maps.EqualFunc(states, again, func(a, b release.State) bool { return a.MovedTo == b.MovedTo }) {
+		err = fault.ErrConflict
 	}
 	return names, states, err
 }
