@@ -56,9 +56,10 @@ func (c *checker) probePause(d *deployment) moment {
 	if tries == 0 {
 		return 0
 	}
+	// The pause counts from the look that found the failure, which may have begun while the deployment ran.
 	pause := 5 * time.Minute << (tries - 1)
 	// An order names its image in other words than a push does, so its tries may be counted apart.
-	if c.order(last) == nil && !slices.ContainsFunc(c.commands, func(o *command) bool { return o.op == "deploy" }) && (tries >= mostProbeTries || d.created < last.ended+pause) {
+	if c.order(last) == nil && !slices.ContainsFunc(c.commands, func(o *command) bool { return o.op == "deploy" }) && (tries >= mostProbeTries || d.created < last.created+pause) {
 		c.fail("probe loop", "%s is try %d, and the one before ended at %s", d.id, tries+1, last.ended)
 	}
 	return c.filings[slices.IndexFunc(c.filings, func(f filing) bool { return f.deployment == last.id })].at + pause

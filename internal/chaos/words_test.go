@@ -116,7 +116,11 @@ func (j *journal) undoesKnown(c *command, rule int) bool {
 }
 
 func (j *journal) leadsAway(c *command, rule int, inDoubt bool) bool {
-	return c.claimed[rule] != "" || slices.ContainsFunc(j.served(c.during), func(live content) bool { return live.differs(c.base, rule) }) ||
+	overtakes := slices.ContainsFunc(j.commands, func(old *command) bool {
+		return old.op == "rollback" && old.release != 0 && old.release < c.release && old.base.differs(c.base, rule) &&
+			!slices.ContainsFunc(j.filings, func(f filing) bool { return f.release == old.release && f.at < c.during.from })
+	})
+	return overtakes || c.claimed[rule] != "" || slices.ContainsFunc(j.served(c.during), func(live content) bool { return live.differs(c.base, rule) }) ||
 		slices.ContainsFunc(j.deployments, func(d *deployment) bool {
 			open := !d.undoes && d.created < c.during.to && (j.over(d) > c.during.from || j.untagged && !d.succeeded)
 			if d.claim != nil {
