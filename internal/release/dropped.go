@@ -80,7 +80,11 @@ func (d *draft) yieldOrder() {
 		}
 	}
 	d.dropOrder(Superseded, d.supersede(*order, "deployment "+others[0].ID+", which someone started later", replaced))
-	// The next order goes before whatever else waits, if they have left its parts alone.
+	d.nextOrder()
+}
+
+// nextOrder is for an order that has just ended. The next goes before whatever else waits, unless it must yield too.
+func (d *draft) nextOrder() {
 	d.unpark()
 	d.yieldOrder()
 }

@@ -132,7 +132,7 @@ func (d *draft) dropWhatIsLive() {
 		r := d.dropOrder(Succeeded, reason.New(reason.RolledBack, "%s is done", order.Subject()))
 		d.noteRollback(r)
 		d.announce(event.RolledBack, r, r.Reason)
-		d.unpark()
+		d.nextOrder()
 	}
 	if d.waitingOrder() != nil {
 		// What is live is about to change.
