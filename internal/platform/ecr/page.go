@@ -1,6 +1,7 @@
 package ecr
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -15,21 +16,22 @@ import (
 	"github.com/go-faster/jx"
 )
 
-// pageReader decodes DescribeImages' replies as they arrive, and only the fields that cutover uses. The SDK's own
+// pageReader decodes DescribeImages' replies, and only the fields that cutover uses. The SDK's own
 // decoding would be most of what a sweep of large repositories costs, in both time and memory.
 type pageReader struct {
 	// begin is called before each try's images, and take with each. What it is given is overwritten by the next.
 	begin func()
 	take  func(*types.ImageDetail)
 
-	decoder *jx.Decoder
+	// body is used again for each page. From bytes, the decoder reads a key without copying it.
+	body    bytes.Buffer
+	decoder jx.Decoder
 	// common holds the texts that most images share.
 	common map[string]*string
 }
 
 func newPageReader(begin func(), take func(*types.ImageDetail)) *pageReader {
-	const bufferBytes = 32 << 10
-	return &pageReader{begin: begin, take: take, decoder: jx.Decode(nil, bufferBytes), common: map[string]*string{}}
+	return &pageReader{begin: begin, take: take, common: map[string]*string{}}
 }
 
 // attach leaves the SDK a reply without its images. Errors, and replies that are not JSON, stay the SDK's.
@@ -56,7 +58,11 @@ func (p *pageReader) attach(o *ecr.Options) {
 // page returns the JSON of a page that has only the token.
 func (p *pageReader) page(body io.Reader) (rest string, err error) {
 	rest = "{}"
-	p.decoder.Reset(body)
+	p.body.Reset()
+	if _, err := p.body.ReadFrom(body); err != nil {
+		return "", err
+	}
+	p.decoder.ResetBytes(p.body.Bytes())
 	var image types.ImageDetail
 	err = p.decoder.Obj(func(d *jx.Decoder, key string) error {
 		switch {
@@ -72,10 +78,6 @@ func (p *pageReader) page(body io.Reader) (rest string, err error) {
 		}
 		return d.Skip()
 	})
-	if err == nil {
-		// The connection is used again only once its body has ended.
-		_, err = io.Copy(io.Discard, body)
-	}
 	return rest, err
 }
 
@@ -95,7 +97,7 @@ func (p *pageReader) image(image *types.ImageDetail) error {
 }
 
 func (p *pageReader) field(key []byte, image *types.ImageDetail) (err error) {
-	d := p.decoder
+	d := &p.decoder
 	if d.Next() == jx.Null {
 		return d.Skip()
 	}
