@@ -74,17 +74,25 @@ func (d *draft) undoneBy(rollback Release) []Rule {
 // stops too, and nobody knows what someone else's holds.
 func (d *draft) changedBy(order Order) []Rule {
 	running, busy := d.seen.Occupant()
-	if order.Kind == KindRollback && d.State.Current == nil && d.State.Undoing == nil && (busy && !running.Restart || d.seen.Live.Stranded) {
+	if order.Kind == KindRollback && d.ownInFlight() == nil && (busy && !running.Restart || d.seen.Live.Stranded) {
 		return d.service.Rules()
 	}
 	return d.surelyChangedBy(order)
+}
+
+// ownInFlight returns the release that is deploying, or that is being rolled back unless someone has replaced its rollback.
+func (d *draft) ownInFlight() *Release {
+	if running, busy := d.seen.Occupant(); d.State.Current != nil || busy && d.service.isForeign(running) {
+		return d.State.Current
+	}
+	return d.State.Undoing
 }
 
 func (d *draft) surelyChangedBy(order Order) []Rule {
 	if order.Kind != KindRollback {
 		return d.rulesWhere(order.Covers)
 	}
-	target, serving, current := Served{Revision: order.Base}, d.State.Serving(), cmp.Or(d.State.Current, d.State.Undoing)
+	target, serving, current := Served{Revision: order.Base}, d.State.Serving(), d.ownInFlight()
 	if i := d.servedAs(*order.Template); i >= 0 {
 		target = d.State.Served[i]
 	}
