@@ -59,7 +59,11 @@ func (w *world) listTags(ctx context.Context, of release.Rule, listing release.L
 	if of.Tag == sidecarTag {
 		rule = sidecar
 	}
-	listing.Repository, caller(ctx).listed = w.source(rule), caller(ctx).looked
+	listing.Repository = w.source(rule)
+	// An invocation lists its rules' tags in parallel.
+	w.mu.Lock()
+	caller(ctx).listed = caller(ctx).looked
+	w.mu.Unlock()
 	err := w.read(ctx, "List "+containers[rule], func() {
 		for _, c := range slices.Concat(w.tags[:]...) {
 			if c.Image.Repository == listing.Repository && (listing.Complete || slices.Contains(listing.Asked, c.Image.Tag)) {

@@ -62,9 +62,7 @@ func Take(ctx context.Context, a account.Account, cfg *config.Config, services [
 	// Each step needs the one before. Deployments come ahead of services: the other way round, one
 	// that ended in between would leave the old tasks looking live.
 	steps := []func(){
-		func() {
-			together(s.readManifest, func() { s.eachService(s.readDeploymentGroup) }, func() { s.eachService(s.readASG) }, func() { s.eachService(s.readDependencies) })
-		},
+		func() { together(s.readManifest, func() { s.eachService(s.readFirst) }) },
 		s.readServices,
 		s.readTargetGroups,
 		func() { s.eachService(s.readService) },
@@ -90,6 +88,12 @@ func patient(cfg aws.Config) aws.Config {
 
 func (s *survey) eachService(read func(*doctor.Service)) {
 	each(len(s.facts.Services), func(i int) { read(&s.facts.Services[i]) })
+}
+
+func (s *survey) readFirst(service *doctor.Service) {
+	s.readDeploymentGroup(service)
+	s.readASG(service)
+	s.readDependencies(service)
 }
 
 func (s *survey) onECS() []doctor.Service {
