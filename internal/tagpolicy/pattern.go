@@ -65,23 +65,17 @@ func explain(err error) error {
 	return fmt.Errorf("pattern is not a regular expression (%s in %.80q); %s", wrong.Code, wrong.Expr, advice)
 }
 
-func (p *pattern) refuse(tag string) string {
-	if !p.re.MatchString(tag) {
-		return fmt.Sprintf("does not match the pattern %#q", p.re.String())
+func (p *pattern) place(tagged Tagged) (Place, string) {
+	if !p.re.MatchString(tagged.Tag) {
+		return Place{}, fmt.Sprintf("does not match the pattern %#q", p.re.String())
 	}
-	if p.byNumber {
-		if group := p.group(tag); group == "" || strings.Trim(group, "0123456789") != "" {
-			return fmt.Sprintf("has %q where the pattern's first group should find a number", group)
-		}
-	}
-	return ""
-}
-
-func (p *pattern) place(tagged Tagged) Place {
 	if !p.byNumber {
-		return Place{tagged: tagged}
+		return Place{tagged: tagged}, ""
 	}
-	return Place{numbers: p.numbers(tagged.Tag)}
+	if group := p.group(tagged.Tag); group == "" || strings.Trim(group, "0123456789") != "" {
+		return Place{}, fmt.Sprintf("has %q where the pattern's first group should find a number", group)
+	}
+	return Place{numbers: p.numbers(tagged.Tag)}, ""
 }
 
 func (p *pattern) compare(a, b *Place) int {

@@ -37,9 +37,8 @@ type Policy struct {
 
 // scheme is one way to name releases.
 type scheme interface {
-	refuse(tag string) string
-	// place gets only tags that refuse accepts.
-	place(tagged Tagged) Place
+	// place returns what a tag ranks by, or else why it is refused.
+	place(tagged Tagged) (_ Place, refusal string)
 	compare(a, b *Place) int
 	// spellings lists the tags that name the same release as this one, itself included.
 	spellings(tag string) []string
@@ -69,28 +68,31 @@ func New(spec Spec) (*Policy, error) {
 
 // Refuse returns "" if the tag is a candidate. Otherwise it says why not, in a clause that follows the tag.
 func (p *Policy) Refuse(tag string) string {
-	switch {
+	_, refusal := p.place(Tagged{Tag: tag})
+	return refusal
+}
+
+func (p *Policy) place(tagged Tagged) (_ Place, refusal string) {
+	switch tag := tagged.Tag; {
 	case tag == "":
-		return "is empty"
+		return Place{}, "is empty"
 	case strings.HasPrefix(tag, "sha256-"):
-		return "names a signature or an attestation"
+		return Place{}, "names a signature or an attestation"
 	case strings.HasSuffix(tag, "-soci"):
-		return "names a SOCI index"
+		return Place{}, "names a SOCI index"
 	}
-	if why := p.scheme.refuse(tag); why != "" {
-		return why
+	place, refusal := p.scheme.place(tagged)
+	if refusal != "" || len(p.ignore) == 0 {
+		return place, refusal
 	}
-	if len(p.ignore) == 0 {
-		return ""
-	}
-	spellings := p.scheme.spellings(tag)
+	spellings := p.scheme.spellings(tagged.Tag)
 	for _, entry := range p.ignore {
 		// A wildcard sees only the tag as written, or v* would ignore every version.
-		if slices.Contains(spellings, entry) || matches(entry, tag) {
-			return fmt.Sprintf("is ignored by %q", entry)
+		if slices.Contains(spellings, entry) || matches(entry, tagged.Tag) {
+			return Place{}, fmt.Sprintf("is ignored by %q", entry)
 		}
 	}
-	return ""
+	return place, ""
 }
 
 // Place is what a candidate ranks by. Sorting by it reads each tag once.
@@ -102,10 +104,8 @@ type Place struct {
 
 // Place reports false for a tag that is refused.
 func (p *Policy) Place(tagged Tagged) (Place, bool) {
-	if p.Refuse(tagged.Tag) != "" {
-		return Place{}, false
-	}
-	return p.scheme.place(tagged), true
+	place, refusal := p.place(tagged)
+	return place, refusal == ""
 }
 
 // ComparePlaces is Compare, for two places that this policy gave.

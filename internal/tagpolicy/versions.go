@@ -77,10 +77,10 @@ func (b bound) holds(v *semver.Version) bool {
 	return b.constraint.Check(semver.New(v.Major(), v.Minor(), v.Patch(), "", "")) && (b.partial || b.constraint.Check(v))
 }
 
-func (s *versions) refuse(tag string) string {
-	v, err := parseVersion(tag)
+func (s *versions) place(tagged Tagged) (Place, string) {
+	v, err := parseVersion(tagged.Tag)
 	if err != nil {
-		return "is not a version such as 1.4.0 or v1.4.0"
+		return Place{}, "is not a version such as 1.4.0 or v1.4.0"
 	}
 	inRange := false
 	for _, a := range s.alternatives {
@@ -88,20 +88,14 @@ func (s *versions) refuse(tag string) string {
 			continue
 		}
 		if v.Prerelease() == "" || a.prereleases {
-			return ""
+			return Place{version: v}, ""
 		}
 		inRange = true
 	}
 	if inRange {
-		return `is a pre-release, and "prereleases" is not set`
+		return Place{}, `is a pre-release, and "prereleases" is not set`
 	}
-	return fmt.Sprintf("is outside the range %q", s.text)
-}
-
-func (s *versions) place(tagged Tagged) Place {
-	// refuse has parsed it.
-	version, _ := parseVersion(tagged.Tag)
-	return Place{version: version}
+	return Place{}, fmt.Sprintf("is outside the range %q", s.text)
 }
 
 func (s *versions) compare(a, b *Place) int { return a.version.Compare(b.version) }
