@@ -36,6 +36,8 @@ type Steps interface {
 	RemoveStack(ctx context.Context, configPath string) error
 	// Push pushes a new image as latest.
 	Push(ctx context.Context, repositoryURI string, image Image) error
+	// Get returns the status of one request, sent on a connection of its own. It follows no redirect.
+	Get(ctx context.Context, listener Listener, path string) (status int, err error)
 }
 
 // Image is a web server that answers 200 on every path: over HTTPS on port 8443, and HTTP on 8080.
@@ -147,6 +149,7 @@ func (r *run) ask(ctx context.Context, id string) error {
   - examples/fargate: a load balancer open to the internet, up to two small Fargate tasks, an ECS
     cluster, an ECR repository, a CodeDeploy application, four roles and two security groups
   - a second ECS service of one task, to try the circuit breaker
+  - a launch template, from which nothing is launched
 Allow 90 minutes, and less than 1 USD.
 `, id, r.AWS.Region, r.name)
 	if r.Yes {
@@ -187,6 +190,8 @@ func (r *run) createExample(ctx context.Context) error {
 	if err := r.Steps.Terraform(ctx, r.module, "apply", "-auto-approve", "-input=false"); err != nil {
 		return err
 	}
+	// By now the stack is some minutes old, and nothing has been deployed.
+	r.noteAlarms(ctx)
 	return r.until(ctx, "the record is steady", r.isSteady)
 }
 
@@ -225,7 +230,9 @@ func (r *run) stopCrashes(ctx context.Context) error {
 
 // askQuestions uses the release that crashed. Any answer passes, and so does none.
 func (r *run) askQuestions(ctx context.Context) error {
-	if err := errors.Join(r.askIAM(ctx, r.ended.DeploymentID), r.askBreaker(ctx, r.ended.Revision)); err != nil {
+	if err := errors.Join(
+		r.askIAM(ctx, r.ended.DeploymentID), r.askBreaker(ctx, r.ended.Revision), r.askRuleLag(ctx), r.askIdleTestListener(ctx),
+	); err != nil {
 		fmt.Fprintln(r.Report, "could not ask them all:", err)
 	}
 	return ctx.Err()

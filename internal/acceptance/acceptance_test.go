@@ -51,6 +51,10 @@ func (s *script) Terraform(ctx context.Context, _ string, args ...string) error 
 func (s *script) RemoveStack(ctx context.Context, _ string) error   { return s.take(ctx, "remove") }
 func (s *script) Push(ctx context.Context, _ string, _ Image) error { return s.take(ctx, "push") }
 
+func (s *script) Get(ctx context.Context, _ Listener, _ string) (int, error) {
+	return 0, s.take(ctx, "get")
+}
+
 func (s *script) DeployStack(ctx context.Context, path string) error {
 	cfg, err := config.Load(path)
 	if err != nil {
@@ -142,7 +146,7 @@ func TestWhatItObservesIsInTheDocs(t *testing.T) {
 		t.Fatalf("read %q, %v", all, err)
 	}
 	for _, observed := range []assumption{forwardShape, primaryWhen, serviceFollows, startedBy, listOrder, listedSoon, rollbackSoon,
-		breakerCounts, rollbackWhen, stopScope, leadingKeys, typeWildcard} {
+		breakerCounts, rollbackWhen, stopScope, leadingKeys, typeWildcard, templateKey, idleTestListener, refusalCode, ruleLag, quietStart} {
 		if !slices.Contains(all, observed) {
 			t.Errorf("docs/assumptions.md has no row %q", observed)
 		}

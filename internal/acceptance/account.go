@@ -116,17 +116,25 @@ func (a *account) latestDigest(ctx context.Context) (string, error) {
 	return aws.ToString(out.ImageDetails[0].ImageDigest), nil
 }
 
-// forward returns the production listener's target groups.
-func (a *account) forward(ctx context.Context) ([]elbtypes.TargetGroupTuple, error) {
+func (a *account) listeners(ctx context.Context) (elbtypes.LoadBalancer, []elbtypes.Listener, error) {
 	balancers, err := a.elb.DescribeLoadBalancers(ctx, &elb.DescribeLoadBalancersInput{Names: []string{balancer}})
 	if err != nil {
-		return nil, err
+		return elbtypes.LoadBalancer{}, nil, err
 	}
-	listeners, err := a.elb.DescribeListeners(ctx, &elb.DescribeListenersInput{LoadBalancerArn: balancers.LoadBalancers[0].LoadBalancerArn})
+	found, err := a.elb.DescribeListeners(ctx, &elb.DescribeListenersInput{LoadBalancerArn: balancers.LoadBalancers[0].LoadBalancerArn})
+	if err != nil {
+		return elbtypes.LoadBalancer{}, nil, err
+	}
+	return balancers.LoadBalancers[0], found.Listeners, nil
+}
+
+// forward returns the production listener's target groups.
+func (a *account) forward(ctx context.Context) ([]elbtypes.TargetGroupTuple, error) {
+	_, listeners, err := a.listeners(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for _, listener := range listeners.Listeners {
+	for _, listener := range listeners {
 		for _, action := range listener.DefaultActions {
 			if action.ForwardConfig != nil {
 				return action.ForwardConfig.TargetGroups, nil

@@ -27,6 +27,12 @@ const (
 	stopScope     assumption = "Whether IAM judges `codedeploy:StopDeployment` and `ContinueDeployment` by the deployment group, or by no resource"
 	leadingKeys   assumption = "Whether IAM judges each item of a transaction by its own `dynamodb:LeadingKeys`, or by those of them all"
 	typeWildcard  assumption = "Whether a wildcard may stand in the resource type of a policy's ARN"
+
+	templateKey      assumption = "Whether a launch's Spot request, licences and host group have the key `ec2:LaunchTemplate`"
+	idleTestListener assumption = "Whether CodeDeploy starts a deployment whose test listener is on the idle target group"
+	refusalCode      assumption = "If CodeDeploy refuses a test listener, the error's code is `ELASTIC_LOAD_BALANCING_INVALID`"
+	ruleLag          assumption = "A load balancer's nodes apply a changed rule within 35 seconds, or 10 minutes for a Network Load Balancer"
+	quietStart       assumption = "A new stack's first sweeps are delivered, and their metrics reach CloudWatch before the alarms are first evaluated"
 )
 
 // readAssumptions takes them from the docs, so that the report leaves none out.

@@ -19,6 +19,9 @@ const (
 	repository  = "shop/api"
 )
 
+// containerPort is where the trial's images serve HTTPS.
+const containerPort = 8443
+
 // example is the trial's copy of examples/fargate.
 type example struct{ module, configPath string }
 
@@ -57,7 +60,7 @@ func writeExample(source, folder, name, account, region string, network Network)
 		Network
 		ContainerPort   int `json:"container_port"`
 		HealthCheckPort int `json:"health_check_port"`
-	}{network, 8443, 8080})
+	}{network, containerPort, 8080})
 	if err != nil {
 		return e, err
 	}

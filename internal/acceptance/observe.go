@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatch"
+	cwtypes "github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
 	"github.com/aws/aws-sdk-go-v2/service/codedeploy"
 	cdtypes "github.com/aws/aws-sdk-go-v2/service/codedeploy/types"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
@@ -150,4 +152,19 @@ func (r *run) observeRunning(ctx context.Context, d cdtypes.DeploymentInfo) erro
 			"the task definition followed before the end", "the task definition trailed while the old tasks were kept")
 	}
 	return nil
+}
+
+func (r *run) noteAlarms(ctx context.Context) {
+	out, err := cloudwatch.NewFromConfig(r.AWS).DescribeAlarms(ctx, &cloudwatch.DescribeAlarmsInput{AlarmNamePrefix: &r.name})
+	if err != nil {
+		r.seen.note(quietStart, "could not ask: %v", err)
+		return
+	}
+	var ringing []string
+	for _, alarm := range out.MetricAlarms {
+		if alarm.StateValue == cwtypes.StateValueAlarm {
+			ringing = append(ringing, aws.ToString(alarm.AlarmName))
+		}
+	}
+	r.seen.note(quietStart, "%d of %d alarms rang %v", len(ringing), len(out.MetricAlarms), ringing)
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/codedeploy"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go"
@@ -36,7 +38,7 @@ resource "aws_iam_role_policy" "asker" {
     Version = "2012-10-17"
     Statement = [{
       Effect   = "Allow"
-      Action   = ["codedeploy:StopDeployment", "dynamodb:ConditionCheckItem", "ecs:DescribeServiceRevisions"]
+      Action   = ["codedeploy:StopDeployment", "dynamodb:ConditionCheckItem", "ec2:RunInstances", "ecs:DescribeServiceRevisions", "ssm:GetParameters"]
       Resource = "*"
     }]
   })
@@ -99,8 +101,32 @@ func (r *run) askIAM(ctx context.Context, deploymentID string) error {
 		_, err := dynamodb.NewFromConfig(cfg).TransactWriteItems(ctx, &dynamodb.TransactWriteItemsInput{TransactItems: items})
 		return err
 	})
-	return nil
+
+	api := ec2.NewFromConfig(r.AWS)
+	created, err := api.CreateLaunchTemplate(ctx, &ec2.CreateLaunchTemplateInput{LaunchTemplateName: &r.name, LaunchTemplateData: &ec2types.RequestLaunchTemplateData{
+		ImageId: new(amazonLinux), InstanceType: ec2types.InstanceTypeT3Micro,
+		InstanceMarketOptions: &ec2types.LaunchTemplateInstanceMarketOptionsRequest{MarketType: ec2types.MarketTypeSpot},
+	}})
+	if err != nil {
+		return err
+	}
+	template, spot := created.LaunchTemplate.LaunchTemplateId, "spot-instances-request/*"
+	ask(templateKey, "a grant for this template's Spot requests", []string{
+		fmt.Sprintf(`{"Effect":"Allow","Action":["ec2:RunInstances","ssm:GetParameters"],"NotResource":%q}`, named("ec2", r.AWS.Region, spot)),
+		allow("ec2:RunInstances", spot, fmt.Sprintf(`,"Condition":{"ArnEquals":{"ec2:LaunchTemplate":%q}}`, named("ec2", r.AWS.Region, "launch-template/"+*template))),
+	}, func(cfg aws.Config) error {
+		_, err := ec2.NewFromConfig(cfg).RunInstances(ctx, &ec2.RunInstancesInput{
+			DryRun: new(true), MinCount: new(int32(1)), MaxCount: new(int32(1)), SubnetId: &r.Network.PrivateSubnets[0],
+			LaunchTemplate: &ec2types.LaunchTemplateSpecification{LaunchTemplateId: template},
+		})
+		return err
+	})
+	_, err = api.DeleteLaunchTemplate(context.WithoutCancel(ctx), &ec2.DeleteLaunchTemplateInput{LaunchTemplateId: template})
+	return err
 }
+
+// amazonLinux names an AMI in every region.
+const amazonLinux = "resolve:ssm:/aws/service/ami-amazon-linux-latest/al2023-ami-kernel-default-x86_64"
 
 func judgement(err error) string {
 	answer, answered := errors.AsType[smithy.APIError](err)
@@ -109,7 +135,7 @@ func judgement(err error) string {
 		return "the call was allowed"
 	case !answered:
 		return fmt.Sprintf("the call got no answer: %v", err)
-	case strings.HasPrefix(answer.ErrorCode(), "AccessDenied"):
+	case strings.HasPrefix(answer.ErrorCode(), "AccessDenied"), answer.ErrorCode() == "UnauthorizedOperation":
 		return "the call was denied: " + answer.ErrorMessage()
 	default:
 		return "the call was not denied, and gave " + answer.ErrorCode()

@@ -78,13 +78,19 @@ func TestItAsksIAMUnderEachNarrowGrant(t *testing.T) {
 			http.Error(w, `{"__type":"AccessDeniedException","message":"no session policy allows it"}`, http.StatusBadRequest)
 		case operation == "TransactWriteItems" && under(`["trial#a"]`) && under(`["trial#b"]`):
 			fmt.Fprint(w, `{}`)
+		case action == "CreateLaunchTemplate" && req.FormValue("LaunchTemplateData.InstanceMarketOptions.MarketType") == "spot":
+			fmt.Fprint(w, `<CreateLaunchTemplateResponse><launchTemplate><launchTemplateId>lt-1</launchTemplateId></launchTemplate></CreateLaunchTemplateResponse>`)
+		case action == "RunInstances" && req.FormValue("DryRun") == "true" && under(`"ec2:LaunchTemplate":"arn:aws:ec2:us-east-1:111122223333:launch-template/lt-1"`):
+			http.Error(w, `<Response><Errors><Error><Code>UnauthorizedOperation</Code><Message>not on the Spot request</Message></Error></Errors></Response>`, http.StatusForbidden)
+		case action == "DeleteLaunchTemplate" && req.FormValue("LaunchTemplateId") == "lt-1":
+			fmt.Fprint(w, `<DeleteLaunchTemplateResponse></DeleteLaunchTemplateResponse>`)
 		default:
 			http.Error(w, `{"__type":"Unexpected"}`, http.StatusBadRequest)
 		}
 	}))
 	defer server.Close()
 	cfg := aws.Config{Region: "us-east-1", BaseEndpoint: &server.URL, Credentials: credentials.NewStaticCredentialsProvider("dummy", "dummy", "")}
-	r := &run{Trial: Trial{AWS: cfg}, account: newAccount(cfg, "trial"), seen: sightings{}}
+	r := &run{Trial: Trial{AWS: cfg, Network: Network{PrivateSubnets: []string{"subnet-1"}}}, account: newAccount(cfg, "trial"), seen: sightings{}}
 	if err := r.askIAM(t.Context(), "d-AAAAAAAAA"); err != nil {
 		t.Fatal(err)
 	}
@@ -92,6 +98,7 @@ func TestItAsksIAMUnderEachNarrowGrant(t *testing.T) {
 		stopScope:    "was not denied, and gave DeploymentAlreadyCompletedException",
 		typeWildcard: "was denied: no session policy allows it",
 		leadingKeys:  "was allowed",
+		templateKey:  "was denied: not on the Spot request",
 	} {
 		if got := strings.Join(r.seen[about], "; "); !strings.HasSuffix(got, want) {
 			t.Errorf("%s: saw %q, want %q", about, got, want)

@@ -65,6 +65,13 @@ func (s simulatedSteps) Push(_ context.Context, uri string, image acceptance.Ima
 	return err
 }
 
+func (s simulatedSteps) Get(ctx context.Context, listener acceptance.Listener, path string) (status int, err error) {
+	if listener.URL, err = s.ListenerURL(listener.ARN); err != nil {
+		return 0, err
+	}
+	return s.tools.Get(ctx, listener, path)
+}
+
 func (s simulatedSteps) Sleep(ctx context.Context, d time.Duration) error {
 	s.Advance(d)
 	return ctx.Err()
@@ -101,6 +108,7 @@ func TestTheAcceptanceTrialPassesReportsAndLeavesNothing(t *testing.T) {
 		"-> weights on both groups\n", "-> oldest first\n", "-> the task definition trailed while the old tasks were kept\n",
 		"its task set's id\n    -> it is not\n", "by codeDeployRollback\n", "-> one was listed within",
 		"passed  push an image that crashes", "-> it counted 3 of 3 stopped tasks", "a failed deployment named its rollback",
+		"applied a changed rule within", "-> the deployment failed: The ELB could not be updated", "-> the code was ELASTIC_LOAD_BALANCING_INVALID", "-> 0 of ",
 		"A re-tag emits a push event\n    -> not observed\n",
 	} {
 		if !strings.Contains(report.String(), part) {
