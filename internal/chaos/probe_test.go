@@ -21,7 +21,7 @@ func (w *world) planProbeOutage() {
 func (w *world) failsToProbe(d *deployment) bool {
 	if d.unprobed = w.now < w.unprobedUntil && d.claim != nil && !d.claim.urgent; d.unprobed {
 		key := reportKey{d.id, install.BeforeAllowTraffic}
-		w.reports[key] = verdict.Report{DeploymentID: d.id, Event: key.event, At: w.Now(), Reason: reason.New(reason.ProbeUnreachable, "the probe is down")}
+		w.reports[key] = verdict.Report{Service: serviceName, DeploymentID: d.id, Event: key.event, At: w.Now(), Reason: reason.New(reason.ProbeUnreachable, "the probe is down")}
 	}
 	return d.unprobed
 }

@@ -274,7 +274,7 @@ func (w *world) saveReport(d *deployment, passed bool) {
 }
 
 func (w *world) file(id, event string, passed bool) {
-	report := verdict.Report{DeploymentID: id, Event: event, At: w.Now(), Passed: passed}
+	report := verdict.Report{Service: serviceName, DeploymentID: id, Event: event, At: w.Now(), Passed: passed}
 	if !passed {
 		report.Reason = reason.New(reason.CheckFailed, "a check failed")
 	}

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	installation "github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/reason"
@@ -119,6 +120,32 @@ func TestACancelledUpdateLeavesTheTableTrue(t *testing.T) {
 		cancelAt(r, rig.Network+"services:\n"+strings.Replace(webService, "web:", "api:", 1), afterFunctions)
 		api.IsLive("v2", api.B)
 	})
+}
+
+func TestARemovalThatIsRolledBackBlamesNoImage(t *testing.T) {
+	r, api := installed(t, blueprint.Spec{}, rig.Settings)
+	r.Service(blueprint.Spec{Service: "web"})
+	r.ExpectErrors()
+	r.ExpectDenied("codedeploy:GetDeployment")
+	api.Push("v2")
+	r.Advance(3 * time.Second)
+	err := r.InstallUnless(rig.Network+"services:\n"+webService, func(id string) error {
+		if id != afterFunctions {
+			return nil
+		}
+		r.Advance(2 * time.Minute)
+		return errCancelled
+	})
+	if !errors.Is(err, errCancelled) {
+		t.Fatalf("the update gave %v", err)
+	}
+	r.Sweep()
+	r.Outcomes("api", release.Failed)
+	says(r, reason.AwaitingProbe)
+	r.Advance(6 * time.Minute)
+	r.Settle()
+	r.Outcomes("api", release.Failed, release.Succeeded)
+	api.IsLive("v2", api.B)
 }
 
 func TestARecordThatCannotBeWrittenIsLeftToTheSweep(t *testing.T) {

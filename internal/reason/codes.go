@@ -199,7 +199,7 @@ var catalogue = map[Code]struct {
 	CheckFailed:      {warn, "Push or build a fixed image. To try this one again with a fixed check, use cutover deploy."},
 	NoTasks:          {warn, "Look at the service's events and stopped tasks in ECS, or at the group's activity in Auto Scaling."},
 	WrongImage:       {warn, "Find out what else starts tasks in the service, then push a new image."},
-	ProbeUnreachable: {warn, "See in Lambda why the probe can't run, such as a deleted subnet. Then ship the release with cutover deploy."},
+	ProbeUnreachable: {warn, "Read in cutover history why the checks could not be sent, such as a probe whose subnet is gone. Then ship the release with cutover deploy."},
 	NoSecret:         {warn, "Create the secret, or correct secrets in cutover.yaml and deploy the stack."},
 	RollbackLetBy:    {info, nothing},
 	InstanceGone:     {info, "Nothing to do: its replacement is checked."},

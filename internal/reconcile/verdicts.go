@@ -37,6 +37,10 @@ func (r *Reconciler) verdicts(ctx context.Context, service release.Service, depl
 		if report != nil && service.HasNetwork && report.Stranded() {
 			report.Reason = reason.New(reason.ProbeUnreachable, "the stack was being updated, and the checks were not sent from the network")
 		}
+		if report != nil && !report.Passed && report.Service == "" {
+			// The hook sent no check, as while an update of the stack that is then rolled back has left the service out.
+			report.Reason = reason.New(reason.ProbeUnreachable, "the hook could not tell which service to check: %s", report.Reason.Text)
+		}
 		if report != nil && !report.Passed {
 			verdicts.Objection = cmp.Or(verdicts.Objection, &report.Reason)
 		}

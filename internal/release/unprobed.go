@@ -38,10 +38,10 @@ func (d *draft) awaitsProbe(r Release) *reason.Reason {
 		return nil
 	}
 	if last.Tries >= mostProbeTries {
-		return new(reason.New(reason.ProbeUnreachable, "%s for a person, as the probe could not be reached in any of %d tries", d.next().Waits(), last.Tries))
+		return new(reason.New(reason.ProbeUnreachable, "%s for a person, as its checks could not be sent in any of %d tries", d.next().Waits(), last.Tries))
 	}
 	if next := last.At.Add(firstProbePause << (last.Tries - 1)); d.seen.Now.Before(next) {
-		return new(reason.New(reason.AwaitingProbe, "%s until %s for try %d of %d, as the probe could not be reached", r.Waits(), next.Format(time.RFC3339), last.Tries+1, mostProbeTries))
+		return new(reason.New(reason.AwaitingProbe, "%s until %s for try %d of %d, as its checks could not be sent", r.Waits(), next.Format(time.RFC3339), last.Tries+1, mostProbeTries))
 	}
 	return nil
 }
