@@ -42,14 +42,14 @@ test: ## Run the tests (needs Go and Node); RACE=1 adds the race detector
 	RAPID_SEED=1 go test -timeout 30m $(if $(filter 1,$(RACE)),-race) ./...
 
 soak: ## Run 100,000 histories of faults, and see that removing a safeguard fails one
-	go test -count=1 -v -timeout 60m -tags soak ./internal/chaos -histories 100000
-	go test -count=1 -v -timeout 60m ./internal/hook -run TestOdds -runs 1000
-	go test -count=1 -timeout 60m ./internal/release ./internal/tagpolicy ./internal/freeze -rapid.checks 1000
+	go test -count=1 -v -timeout 60m -tags soak ./internal/test/chaos -histories 100000
+	go test -count=1 -v -timeout 60m ./internal/controller/hook -run TestOdds -runs 1000
+	go test -count=1 -timeout 60m ./internal/domain/release ./internal/domain/tagpolicy ./internal/domain/freeze -rapid.checks 1000
 
 bench: build ## Measure the real binaries beside their peers, and print the figures (needs Linux and an idle machine)
 	@scripts/tools.sh aws
-	CGO_ENABLED=0 go build $(FUNCTION_FLAGS) -o dist/bench/ ./functions/... ./cmd/cutover ./internal/bench/testdata/empty
-	@cd internal/bench && $(WITH_TOOLS) $(NO_AWS) go test -count=1 -timeout 30m -tags bench -run '^TestFigures$$'
+	CGO_ENABLED=0 go build $(FUNCTION_FLAGS) -o dist/bench/ ./functions/... ./cmd/cutover ./internal/test/bench/testdata/empty
+	@cd internal/test/bench && $(WITH_TOOLS) $(NO_AWS) go test -count=1 -timeout 30m -tags bench -run '^TestFigures$$'
 
 # The linter's cache holds paths, so two checkouts can't share one.
 lint: ## Run gofmt, go vet and golangci-lint
@@ -63,7 +63,7 @@ lint: ## Run gofmt, go vet and golangci-lint
 conformance: ## Test with real outside tools, installing missing ones into .tools/
 	@scripts/tools.sh aws terraform tofu terraform-provider-aws tflint moto_server cfn-lint java npm dynamodb-local iam-simulate
 	@go mod graph >/dev/null # fetches what the test of importing the construct reads from the module cache
-	@$(WITH_TOOLS) $(NO_AWS) go test -count=1 -parallel 32 -timeout 30m -tags conformance ./internal/conformance/... ./internal/store
+	@$(WITH_TOOLS) $(NO_AWS) go test -count=1 -parallel 32 -timeout 30m -tags conformance ./internal/test/conformance/... ./internal/aws/store
 
 build: $(BOOTSTRAPS) ## Build dist/<function>/bootstrap, for linux/arm64 unless GOOS or GOARCH is set
 
@@ -88,14 +88,14 @@ destroy: has-config build ## Remove the stack of cutover.yaml from your account;
 dist: ## Write release archives and SHA256SUMS to dist/release/; PLATFORMS=linux/amd64 narrows it
 	@$(MAKE) --no-print-directory build GOOS=linux GOARCH=arm64
 	@rm -rf dist/release
-	go run ./internal/dist -out dist/release -version '$(VERSION)' -cdk $(CDK_VERSION) -functions '$(FUNCTIONS)' $(PLATFORMS)
+	go run ./internal/tools/dist -out dist/release -version '$(VERSION)' -cdk $(CDK_VERSION) -functions '$(FUNCTIONS)' $(PLATFORMS)
 
 install: ## Install the cutover command into PREFIX/bin, or where go install puts programs
 	$(if $(PREFIX),GOBIN="$(PREFIX)/bin" )CGO_ENABLED=0 go install -trimpath -buildvcs=false \
 		-ldflags '-s -w -X github.com/cutover/cutover/internal/cli.version=$(VERSION)' ./cmd/cutover
 
 acceptance: ## Try cutover in your account, and clean up; asks before it spends. Takes ACCEPTANCE_FLAGS
-	@go build -o dist/acceptance ./internal/acceptance/run
+	@go build -o dist/acceptance ./internal/test/acceptance/run
 	@dist/acceptance $(ACCEPTANCE_FLAGS)
 
 has-config:

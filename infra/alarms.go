@@ -11,7 +11,7 @@ import (
 	"github.com/aws/jsii-runtime-go"
 
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/metrics"
+	"github.com/cutover/cutover/internal/lib/metrics"
 )
 
 func metric(installation string, name metrics.Name, statistic string, period time.Duration) awscloudwatch.Metric {

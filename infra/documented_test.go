@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cutover/cutover/internal/sim/iam"
+	"github.com/cutover/cutover/internal/sim/fakeaws/iam"
 )
 
 const withAGroup = shop + `  web: {asg: {}, ami: {name: web-*}, roles: [web]}

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/domain/reachability"
 	"github.com/cutover/cutover/internal/install"
-	"github.com/cutover/cutover/internal/reach"
 )
 
 // target is where a stack goes. A part that only CloudFormation will know is a variable of Fn::Sub.
@@ -213,13 +213,13 @@ func (r *resources) addChecks(s config.Service, prefixes *config.IAMPrefixes, t 
 }
 
 func (d *dependencies) add(s config.Service, hasNetwork bool, prefixes *config.IAMPrefixes, t target) {
-	for _, dependency := range reach.Dependencies(s) {
+	for _, dependency := range reachability.Dependencies(s) {
 		switch dependency.Kind {
-		case reach.Secret:
+		case reachability.Secret:
 			d.secrets = append(d.secrets, t.secret(dependency.Name, prefixes)...)
-		case reach.Parameter:
+		case reachability.Parameter:
 			d.parameters = append(d.parameters, t.parameter(dependency.Name, prefixes))
-		case reach.Function:
+		case reachability.Function:
 			if name, alias := install.SplitFunction(dependency.Name); alias == "" {
 				d.functions = append(d.functions, t.function(name, prefixes))
 			} else {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/cutover/cutover/infra"
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/sim/iam"
+	"github.com/cutover/cutover/internal/sim/fakeaws/iam"
 )
 
 // held is a synthesized policy, as the simulator's IAM reads it.

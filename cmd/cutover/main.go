@@ -8,7 +8,7 @@ import (
 	"syscall"
 
 	"github.com/cutover/cutover/internal/cli"
-	"github.com/cutover/cutover/internal/clock"
+	"github.com/cutover/cutover/internal/lib/clock"
 )
 
 func main() {

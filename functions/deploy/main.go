@@ -2,8 +2,8 @@
 package main
 
 import (
-	"github.com/cutover/cutover/internal/function"
-	"github.com/cutover/cutover/internal/function/deploy"
+	"github.com/cutover/cutover/internal/handler"
+	"github.com/cutover/cutover/internal/handler/deploy"
 )
 
-func main() { function.Serve(deploy.Wire) }
+func main() { handler.Serve(deploy.Wire) }

@@ -2,8 +2,8 @@
 package main
 
 import (
-	"github.com/cutover/cutover/internal/function"
-	"github.com/cutover/cutover/internal/function/guard"
+	"github.com/cutover/cutover/internal/handler"
+	"github.com/cutover/cutover/internal/handler/guard"
 )
 
-func main() { function.Serve(guard.Wire) }
+func main() { handler.Serve(guard.Wire) }

@@ -2,11 +2,11 @@
 package main
 
 import (
-	"github.com/cutover/cutover/internal/function"
-	"github.com/cutover/cutover/internal/function/hook"
+	"github.com/cutover/cutover/internal/handler"
+	"github.com/cutover/cutover/internal/handler/hook"
 )
 
 func main() {
-	function.LimitMemory()
-	function.Serve(hook.Wire)
+	handler.LimitMemory()
+	handler.Serve(hook.Wire)
 }

@@ -2,11 +2,11 @@
 package main
 
 import (
-	"github.com/cutover/cutover/internal/function"
-	"github.com/cutover/cutover/internal/function/probe"
+	"github.com/cutover/cutover/internal/handler"
+	"github.com/cutover/cutover/internal/handler/probe"
 )
 
 func main() {
-	function.LimitMemory()
-	function.Serve(probe.Wire)
+	handler.LimitMemory()
+	handler.Serve(probe.Wire)
 }

@@ -2,8 +2,8 @@
 package main
 
 import (
-	"github.com/cutover/cutover/internal/function"
-	"github.com/cutover/cutover/internal/function/record"
+	"github.com/cutover/cutover/internal/handler"
+	"github.com/cutover/cutover/internal/handler/record"
 )
 
-func main() { function.Serve(record.Wire) }
+func main() { handler.Serve(record.Wire) }

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/imageref"
-	"github.com/cutover/cutover/internal/yamlread"
+	"github.com/cutover/cutover/internal/config/yamlfile"
+	"github.com/cutover/cutover/internal/domain/imageref"
 )
 
 // imageArgument is an image as a person or a pipeline names it: a tag or a digest, alone or after a
@@ -58,9 +58,9 @@ func parseImage(service config.Service, text string) (imageArgument, error) {
 	}
 	switch {
 	case ref.Digest != "" && !digestForm.MatchString(ref.Digest):
-		return imageArgument{}, usagef("%s is not a digest; write sha256: and at least 12 of its digits", yamlread.Quote(ref.Digest))
+		return imageArgument{}, usagef("%s is not a digest; write sha256: and at least 12 of its digits", yamlfile.Quote(ref.Digest))
 	case (ref.Tag != "" || ref.Digest == "") && !tagForm.MatchString(ref.Tag):
-		return imageArgument{}, usagef("%s is neither a tag nor a digest", yamlread.Quote(text))
+		return imageArgument{}, usagef("%s is neither a tag nor a digest", yamlfile.Quote(text))
 	}
 	argument := imageArgument{repository: repositories[0].Name, name: strings.Trim(ref.Tag+"@"+ref.Digest, "@")}
 	i := slices.IndexFunc(repositories, func(r config.Repository) bool { return r.Name == ref.Repository })
@@ -68,7 +68,7 @@ func parseImage(service config.Service, text string) (imageArgument, error) {
 	case ref.Repository == "" && len(repositories) > 1:
 		return imageArgument{}, usagef("%s has %d repositories; name one, as in %s:TAG", service.Name, len(repositories), repositories[0].Name)
 	case ref.Repository != "" && i < 0:
-		return imageArgument{}, usagef("%s does not deploy from the repository %s; it has %s", service.Name, yamlread.Quote(ref.Repository), namesOf(repositories))
+		return imageArgument{}, usagef("%s does not deploy from the repository %s; it has %s", service.Name, yamlfile.Quote(ref.Repository), namesOf(repositories))
 	case i >= 0:
 		argument.repository = repositories[i].Name
 	}
@@ -101,9 +101,9 @@ func parseRevision(service config.Service, taskDefinition, version *string) (int
 	number, err := strconv.Atoi(strings.TrimSpace(digits))
 	switch {
 	case err != nil || number < 1:
-		return 0, usagef("%s is %s; write %s", flag, yamlread.Quote(text), forms)
+		return 0, usagef("%s is %s; write %s", flag, yamlfile.Quote(text), forms)
 	case service.ASG == nil && family != service.ECS.Family:
-		return 0, usagef("%s is of the family %s, but %s runs %s", flag, yamlread.Quote(family), service.Name, service.ECS.Family)
+		return 0, usagef("%s is of the family %s, but %s runs %s", flag, yamlfile.Quote(family), service.Name, service.ECS.Family)
 	}
 	return number, nil
 }
@@ -113,7 +113,7 @@ func parseIDs(flag, prefix string, values []string) ([]string, error) {
 	ids := strings.Fields(strings.Join(values, " "))
 	for _, id := range ids {
 		if !form.MatchString(id) {
-			return nil, usagef("%s has %s; write ids such as %s-0aa11bb22cc33dd44, with commas between", flag, yamlread.Quote(id), prefix)
+			return nil, usagef("%s has %s; write ids such as %s-0aa11bb22cc33dd44, with commas between", flag, yamlfile.Quote(id), prefix)
 		}
 	}
 	if len(ids) == 0 {

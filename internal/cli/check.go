@@ -11,13 +11,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cutover/cutover/internal/clock"
 	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/config/vars"
+	"github.com/cutover/cutover/internal/controller/smoke"
+	"github.com/cutover/cutover/internal/domain/checkreport"
+	"github.com/cutover/cutover/internal/domain/reachability"
 	"github.com/cutover/cutover/internal/install"
-	"github.com/cutover/cutover/internal/reach"
-	"github.com/cutover/cutover/internal/smoke"
-	"github.com/cutover/cutover/internal/vars"
-	"github.com/cutover/cutover/internal/verdict"
+	"github.com/cutover/cutover/internal/lib/clock"
 )
 
 type checkCommand struct {
@@ -100,7 +100,7 @@ func (c checkCommand) Run(s *session) error {
 	return report.print(s)
 }
 
-func (c checkCommand) rehearse(s *session, target smoke.Target, suite *smoke.Suite, timeout time.Duration) ([]verdict.Result, error) {
+func (c checkCommand) rehearse(s *session, target smoke.Target, suite *smoke.Suite, timeout time.Duration) ([]checkreport.Result, error) {
 	runner := smoke.NewRunner(clock.System{}, nil)
 	// A pipe or a file may end up in a CI's log.
 	runner.Reveal = s.out.Width > 0 && !s.JSON && c.JUnit == ""
@@ -108,7 +108,7 @@ func (c checkCommand) rehearse(s *session, target smoke.Target, suite *smoke.Sui
 		runner.Deadline = "--timeout"
 	}
 	var said string
-	runner.Retrying = func(r verdict.Result) {
+	runner.Retrying = func(r checkreport.Result) {
 		if line := fmt.Sprintf("  trying again: %s got %s", r.Check, r.Got); line != said {
 			said = line
 			fmt.Fprintln(s.stderr, line)
@@ -122,8 +122,8 @@ func (c checkCommand) rehearse(s *session, target smoke.Target, suite *smoke.Sui
 }
 
 // setup takes the URL for the one task of a target group that has no health check.
-func (c checkCommand) setup(service config.Service, address *url.URL) reach.Setup {
-	group := reach.TargetGroup{Protocol: strings.ToUpper(address.Scheme), Port: map[string]int{"http": 80, "https": 443}[address.Scheme]}
+func (c checkCommand) setup(service config.Service, address *url.URL) reachability.Setup {
+	group := reachability.TargetGroup{Protocol: strings.ToUpper(address.Scheme), Port: map[string]int{"http": 80, "https": 443}[address.Scheme]}
 	if port, err := strconv.Atoi(address.Port()); err == nil {
 		group.Port = port
 	}
@@ -136,7 +136,7 @@ func (c checkCommand) setup(service config.Service, address *url.URL) reach.Setu
 			check.Host = cmp.Or(check.Host, address.Host)
 		}
 	}
-	return reach.Direct(service, group)
+	return reachability.Direct(service, group)
 }
 
 // addressOf never repeats the URL, which may hold a password.

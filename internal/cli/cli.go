@@ -9,8 +9,8 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/cutover/cutover/internal/clock"
-	"github.com/cutover/cutover/internal/term"
+	"github.com/cutover/cutover/internal/cli/term"
+	"github.com/cutover/cutover/internal/lib/clock"
 )
 
 // Host is the process that runs a command.

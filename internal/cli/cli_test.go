@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/cutover/cutover/internal/cli"
-	"github.com/cutover/cutover/internal/clock"
+	"github.com/cutover/cutover/internal/lib/clock"
 )
 
 func run(t *testing.T, args ...string) (code int, stdout, stderr string) {

@@ -1,6 +1,6 @@
 package cli
 
-import "github.com/cutover/cutover/internal/demo"
+import "github.com/cutover/cutover/internal/sim/demo"
 
 type demoCommand struct{}
 

@@ -3,8 +3,8 @@ package cli
 import (
 	"strings"
 
-	"github.com/cutover/cutover/internal/release"
-	"github.com/cutover/cutover/internal/trigger"
+	"github.com/cutover/cutover/internal/controller/trigger"
+	"github.com/cutover/cutover/internal/domain/release"
 )
 
 type deployCommand struct {

@@ -5,10 +5,10 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/cutover/cutover/internal/cli/aws/collect"
+	"github.com/cutover/cutover/internal/cli/doctor"
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/doctor"
-	"github.com/cutover/cutover/internal/platform/survey"
-	"github.com/cutover/cutover/internal/reason/phrase"
+	"github.com/cutover/cutover/internal/lib/phrase"
 )
 
 type doctorCommand struct {
@@ -47,7 +47,7 @@ func (c doctorCommand) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	facts, err := survey.Take(s.ctx, a, cfg, services)
+	facts, err := collect.Take(s.ctx, a, cfg, services)
 	if err != nil {
 		return err
 	}

@@ -22,8 +22,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 
-	"github.com/cutover/cutover/internal/sim/blueprint"
-	"github.com/cutover/cutover/internal/sim/ec2"
+	"github.com/cutover/cutover/internal/sim/fakeaws/ec2"
+	"github.com/cutover/cutover/internal/sim/fakeaws/fixtures"
 )
 
 const doctorHookGroup = "sg-0bb22cc33dd44ee55"
@@ -47,7 +47,7 @@ var doctorScenes = map[string]verb{
 			{"Effect": "Allow", "Action": "lambda:InvokeFunction", "Resource": "arn:aws:lambda:*:*:function:CodeDeployHook_*"},
 			{"Effect": "Allow", "Action": "iam:PassRole", "Resource": "*", "Condition": {"StringLike": {"iam:PassedToService": "ecs-tasks.amazonaws.com"}}}]}`))
 		w.PutSecurityGroup(ec2.SecurityGroup{ID: doctorHookGroup, Egress: []ec2.Rule{ec2.Everything()}})
-		w.PutSecurityGroup(ec2.SecurityGroup{ID: blueprint.SecurityGroup, Ingress: []ec2.Rule{{Protocol: "tcp", ToPort: 65535, Groups: []string{doctorHookGroup}}}})
+		w.PutSecurityGroup(ec2.SecurityGroup{ID: fixtures.SecurityGroup, Ingress: []ec2.Rule{{Protocol: "tcp", ToPort: 65535, Groups: []string{doctorHookGroup}}}})
 	},
 	"role": func(w *world, args []string) { w.Check(w.PutRole("shop-codedeploy", w.sceneText(args[0]))) },
 	"security-group": func(w *world, args []string) {
@@ -86,7 +86,7 @@ var doctorScenes = map[string]verb{
 		api, config := w.built["api"], w.ReadFile("cutover.yaml")
 		for i := range n {
 			name := fmt.Sprintf("worker-%02d", i+1)
-			_, err := blueprint.Create(w.ctx, w.User, blueprint.Spec{Service: name, Image: api.Image, Share: api, RollbackOnFailure: true, DesiredCount: new(int32(0))})
+			_, err := fixtures.Create(w.ctx, w.User, fixtures.Spec{Service: name, Image: api.Image, Share: api, RollbackOnFailure: true, DesiredCount: new(int32(0))})
 			w.Check(err)
 			config += fmt.Sprintf("  %s: {ecs: {cluster: shop, service: %[1]s}, codedeploy: {application: shop, deployment_group: %[1]s}, "+
 				"roles: [%[1]s-*], images: [{repository: shop/api, tag: latest}]}\n", name)

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cutover/cutover/internal/doctor"
-	"github.com/cutover/cutover/internal/sim"
+	"github.com/cutover/cutover/internal/cli/doctor"
+	"github.com/cutover/cutover/internal/sim/fakeaws"
 )
 
 // doctorVerbs add these to doctorScenes, which change the account.
@@ -47,7 +47,7 @@ var doctorVerbs = map[string]verb{
 	"only-reads": func(w *world, _ []string) {
 		made := 0
 		for _, call := range w.Calls() {
-			if call.Caller == sim.EnvCaller {
+			if call.Caller == fakeaws.EnvCaller {
 				made++
 				w.match("a call", call.Operation, `^(Describe|Get|List|Simulate|BatchGet)`)
 			}
@@ -59,7 +59,7 @@ var doctorVerbs = map[string]verb{
 	"calls": func(w *world, args []string) {
 		made := 0
 		for _, call := range w.Calls() {
-			if call.Caller == sim.EnvCaller && call.Operation == args[0] {
+			if call.Caller == fakeaws.EnvCaller && call.Operation == args[0] {
 				made++
 			}
 		}
@@ -70,13 +70,13 @@ var doctorVerbs = map[string]verb{
 		w.Check(err)
 		statement := regexp.MustCompile("(?s)```json\n(.*?)```").FindSubmatch(page)[1]
 		w.Check(w.PutRole("doctor", fmt.Sprintf(`{"Statement": %s}`, statement)))
-		w.IAM.Assume(sim.EnvCaller, "doctor")
+		w.IAM.Assume(fakeaws.EnvCaller, "doctor")
 	},
 	"each-denial": func(w *world, _ []string) {
 		runCutover(w, []string{"doctor", "--json"})
 		operations := map[string]string{}
 		for _, call := range w.Calls() {
-			if call.Caller == sim.EnvCaller && call.Service != "sts" {
+			if call.Caller == fakeaws.EnvCaller && call.Service != "sts" {
 				operations[call.Operation] = cmp.Or(map[string]string{"monitoring": "cloudwatch"}[call.Service], call.Service) + ":" + call.Operation
 			}
 		}

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cutover/cutover/internal/doctor"
-	"github.com/cutover/cutover/internal/reason/phrase"
-	"github.com/cutover/cutover/internal/term"
+	"github.com/cutover/cutover/internal/cli/doctor"
+	"github.com/cutover/cutover/internal/cli/term"
+	"github.com/cutover/cutover/internal/lib/phrase"
 )
 
 const findingIndent = 15

@@ -7,9 +7,9 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/cutover/cutover/internal/fault"
-	"github.com/cutover/cutover/internal/platform/account"
-	"github.com/cutover/cutover/internal/term"
+	"github.com/cutover/cutover/internal/cli/aws/account"
+	"github.com/cutover/cutover/internal/cli/term"
+	"github.com/cutover/cutover/internal/lib/fault"
 )
 
 // The exit codes, which scripts rely on.

@@ -7,12 +7,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cutover/cutover/internal/cli/aws/account"
+	"github.com/cutover/cutover/internal/cli/explain"
+	"github.com/cutover/cutover/internal/cli/query"
+	"github.com/cutover/cutover/internal/cli/term"
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/fate"
-	"github.com/cutover/cutover/internal/fault"
-	"github.com/cutover/cutover/internal/inquiry"
-	"github.com/cutover/cutover/internal/platform/account"
-	"github.com/cutover/cutover/internal/term"
+	"github.com/cutover/cutover/internal/lib/fault"
 )
 
 // pollEvery leaves room in AWS's quotas for a whole fleet's pipelines to wait at once.
@@ -37,7 +37,7 @@ const (
 )
 
 // follow tells of each step on stderr, prints where it ends, and gives that its exit code.
-func (p patience) follow(s *session, in *installation, question inquiry.Question) error {
+func (p patience) follow(s *session, in *installation, question query.Question) error {
 	began := in.Clock.Now()
 	heard, told := began, ""
 	tell := func(now time.Time, words string) {
@@ -90,24 +90,24 @@ func stillGoing(s *session, err error) error {
 }
 
 // ending reports whether the wait is over, and with which exit code.
-func (p patience) ending(a inquiry.Answer, began, now time.Time) (code int, over bool) {
+func (p patience) ending(a query.Answer, began, now time.Time) (code int, over bool) {
 	late := now.Sub(began) >= time.Duration(p.Timeout)
 	switch a.Stage {
-	case fate.Live:
+	case explain.Live:
 		return exitFine, true
-	case fate.Shifted:
+	case explain.Shifted:
 		if p.Until == "shifted" {
 			return exitFine, true
 		}
-	case fate.Replaced:
+	case explain.Replaced:
 		// It may have come and gone between two looks.
 		if a.Release != nil && !a.Release.EndedAt.Before(began) {
 			return exitFine, true
 		}
 		return exitSuperseded, true
-	case fate.Superseded:
+	case explain.Superseded:
 		return exitSuperseded, true
-	case fate.Failed, fate.RolledBack, fate.Never:
+	case explain.Failed, explain.RolledBack, explain.Never:
 		if !a.Tentative || late || now.Sub(began) >= eventTime {
 			return exitFailed, true
 		}

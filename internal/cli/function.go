@@ -4,14 +4,14 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/cutover/cutover/internal/function"
-	"github.com/cutover/cutover/internal/function/deploy"
-	"github.com/cutover/cutover/internal/function/guard"
-	"github.com/cutover/cutover/internal/function/hook"
-	"github.com/cutover/cutover/internal/function/probe"
-	"github.com/cutover/cutover/internal/function/record"
+	"github.com/cutover/cutover/internal/handler"
+	"github.com/cutover/cutover/internal/handler/deploy"
+	"github.com/cutover/cutover/internal/handler/guard"
+	"github.com/cutover/cutover/internal/handler/hook"
+	"github.com/cutover/cutover/internal/handler/probe"
+	"github.com/cutover/cutover/internal/handler/record"
 	"github.com/cutover/cutover/internal/install"
-	"github.com/cutover/cutover/internal/playground"
+	"github.com/cutover/cutover/internal/sim/server"
 )
 
 // functionCommand is how an installed cutover, with no binaries beside it, gives the simulator its functions.
@@ -19,7 +19,7 @@ type functionCommand struct {
 	Binary string `arg:""`
 }
 
-var wirings = map[string]function.Wire{
+var wirings = map[string]handler.Wire{
 	install.BinaryDeploy: deploy.Wire,
 	install.BinaryGuard:  guard.Wire,
 	install.BinaryHook:   hook.Wire,
@@ -35,7 +35,7 @@ func (c functionCommand) Run(*session) error {
 	if os.Getenv("AWS_LAMBDA_RUNTIME_API") == "" {
 		return usagef("only the simulator runs this command")
 	}
-	function.Serve(playground.Unpaced(wire))
+	handler.Serve(server.Unpaced(wire))
 	return nil
 }
 

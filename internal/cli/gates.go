@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cutover/cutover/internal/release"
-	"github.com/cutover/cutover/internal/trigger"
+	"github.com/cutover/cutover/internal/controller/trigger"
+	"github.com/cutover/cutover/internal/domain/release"
 )
 
 type gateCommand struct {

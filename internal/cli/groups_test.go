@@ -9,15 +9,15 @@ import (
 	ec2api "github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/cutover/cutover/internal/sandbox"
-	"github.com/cutover/cutover/internal/sim/blueprint"
-	"github.com/cutover/cutover/internal/sim/cloud"
-	"github.com/cutover/cutover/internal/sim/ec2"
+	"github.com/cutover/cutover/internal/sim/fakeaws/cloud"
+	"github.com/cutover/cutover/internal/sim/fakeaws/ec2"
+	"github.com/cutover/cutover/internal/sim/fakeaws/fixtures"
+	"github.com/cutover/cutover/internal/sim/sandbox"
 )
 
 // groupVerbs are what every script can do with Auto Scaling groups.
 //
-//	group NAME [SPEC]                       runs the AMI NAME-v1, and sets $v1 to it; SPEC is a blueprint.GroupSpec as JSON
+//	group NAME [SPEC]                       runs the AMI NAME-v1, and sets $v1 to it; SPEC is a fixtures.GroupSpec as JSON
 //	ami NAME VERSION good|broken [OWNER]    registers the AMI NAME-VERSION, and sets $VERSION to its id
 //	launch-hook NAME                        attaches the hook as Terraform would
 //	owner OPERATION JSON                    makes a call as the account's owner
@@ -26,11 +26,11 @@ import (
 //	launches NAME AMI                       checks that the record is steady on that AMI
 var groupVerbs = map[string]verb{
 	"group": func(w *world, args []string) {
-		spec := blueprint.GroupSpec{Name: args[0], AMI: w.registerAMI(args[0], "v1", "", sandbox.Shop("v1"))}
+		spec := fixtures.GroupSpec{Name: args[0], AMI: w.registerAMI(args[0], "v1", "", sandbox.Shop("v1"))}
 		if len(args) > 1 {
 			spec = *decodeInto(w, args[1], &spec)
 		}
-		_, err := blueprint.CreateGroup(w.ctx, w.User, spec)
+		_, err := fixtures.CreateGroup(w.ctx, w.User, spec)
 		w.Check(err)
 		w.Advance(2 * time.Minute)
 	},

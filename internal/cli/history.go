@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/cutover/cutover/internal/term"
+	"github.com/cutover/cutover/internal/cli/term"
 )
 
 type historyCommand struct {

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cutover/cutover/internal/adopt"
-	"github.com/cutover/cutover/internal/fault"
-	"github.com/cutover/cutover/internal/platform/account"
-	"github.com/cutover/cutover/internal/platform/discover"
-	"github.com/cutover/cutover/internal/term"
+	"github.com/cutover/cutover/internal/cli/aws/account"
+	"github.com/cutover/cutover/internal/cli/aws/discover"
+	"github.com/cutover/cutover/internal/cli/scaffold"
+	"github.com/cutover/cutover/internal/cli/term"
+	"github.com/cutover/cutover/internal/lib/fault"
 )
 
 type initCommand struct {
@@ -35,8 +35,8 @@ Examples:
 
 // initOutcome is what init found, and did with it.
 type initOutcome struct {
-	*adopt.Plan
-	home adopt.Home
+	*scaffold.Plan
+	home scaffold.Home
 	// config is the whole file, with the plan in it. It is nil where the file can't be added to.
 	config  []byte
 	written bool
@@ -47,7 +47,7 @@ func (c initCommand) Run(s *session) error {
 	if err != nil {
 		return usageError(err)
 	}
-	file, err := adopt.Open(s.Config, target.data)
+	file, err := scaffold.Open(s.Config, target.data)
 	if err != nil {
 		return usageError(err)
 	}
@@ -56,7 +56,7 @@ func (c initCommand) Run(s *session) error {
 		return err
 	}
 	s.progress.Say(term.Dim.Of(fmt.Sprintf("Reading account %s in %s", a.ID, a.Region)))
-	o := initOutcome{home: adopt.Home{Account: a.ID, Region: a.Region}, config: target.data}
+	o := initOutcome{home: scaffold.Home{Account: a.ID, Region: a.Region}, config: target.data}
 	o.Plan, err = c.plan(s, discover.New(a.Config), file, o.home)
 	switch {
 	case s.ctx.Err() != nil:
@@ -82,7 +82,7 @@ func (c initCommand) Run(s *session) error {
 	return errors.Join(o.print(s, c.DryRun), c.shortfall(o))
 }
 
-func (c initCommand) plan(s *session, finder *discover.Finder, file *adopt.File, home adopt.Home) (*adopt.Plan, error) {
+func (c initCommand) plan(s *session, finder *discover.Finder, file *scaffold.File, home scaffold.Home) (*scaffold.Plan, error) {
 	all, err := finder.List(s.ctx, c.Cluster)
 	if errors.Is(err, fault.ErrNotFound) {
 		return nil, usagef("account %s has no ECS cluster %q in %s; check the name, --profile and --region", home.Account, c.Cluster, home.Region)
@@ -90,12 +90,12 @@ func (c initCommand) plan(s *session, finder *discover.Finder, file *adopt.File,
 		return nil, err
 	}
 	var (
-		known  []adopt.Service
-		groups []adopt.Service
+		known  []scaffold.Service
+		groups []scaffold.Service
 		unread error
 	)
 	for _, name := range all {
-		known = append(known, adopt.Service{ECS: name})
+		known = append(known, scaffold.Service{ECS: name})
 	}
 	// An account's ECS services need no leave to read Auto Scaling.
 	if c.Cluster == "" {
@@ -113,18 +113,18 @@ func (c initCommand) plan(s *session, finder *discover.Finder, file *adopt.File,
 	if err != nil {
 		return nil, err
 	}
-	var others []adopt.Skip
+	var others []scaffold.Skip
 	if c.Cluster == "" && len(c.Services) == 0 {
 		if others, err = finder.OtherDeploymentGroups(s.ctx); err != nil {
 			return nil, err
 		}
 	}
-	plan := adopt.NewPlan(file, home, found)
+	plan := scaffold.NewPlan(file, home, found)
 	if unread != nil && len(c.Services) == 0 {
 		plan.Review = append(plan.Review, "no Auto Scaling group was looked for, as the caller lacks autoscaling:DescribeAutoScalingGroups")
 	}
 	plan.Skipped = slices.Concat(present, skipped, others, plan.Skipped)
-	slices.SortFunc(plan.Skipped, func(a, b adopt.Skip) int { return strings.Compare(a.Label(), b.Label()) })
+	slices.SortFunc(plan.Skipped, func(a, b scaffold.Skip) int { return strings.Compare(a.Label(), b.Label()) })
 	return plan, nil
 }
 
@@ -133,7 +133,7 @@ func (c initCommand) shortfall(o initOutcome) error {
 	configured := len(o.Added)
 	var unfit []string
 	for _, skip := range o.Skipped {
-		if skip.Code == adopt.AlreadyConfigured {
+		if skip.Code == scaffold.AlreadyConfigured {
 			configured++
 		} else {
 			unfit = append(unfit, skip.Label())

@@ -5,9 +5,9 @@ import (
 	"io"
 	"strings"
 
-	"github.com/cutover/cutover/internal/adopt"
-	"github.com/cutover/cutover/internal/reason/phrase"
-	"github.com/cutover/cutover/internal/term"
+	"github.com/cutover/cutover/internal/cli/scaffold"
+	"github.com/cutover/cutover/internal/cli/term"
+	"github.com/cutover/cutover/internal/lib/phrase"
 )
 
 type initView struct {
@@ -92,7 +92,7 @@ func (o initOutcome) summarize(s *session) {
 	services := map[string][]string{}
 	for _, skip := range o.Skipped {
 		why := skip.Reason
-		if skip.Code == adopt.AlreadyConfigured {
+		if skip.Code == scaffold.AlreadyConfigured {
 			why = "already in " + s.Config
 		}
 		if services[why] == nil {

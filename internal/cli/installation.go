@@ -4,20 +4,20 @@ import (
 	"log/slog"
 	"slices"
 
+	"github.com/cutover/cutover/internal/aws/preflight"
+	"github.com/cutover/cutover/internal/aws/store"
+	"github.com/cutover/cutover/internal/cli/aws/account"
+	"github.com/cutover/cutover/internal/cli/query"
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/inquiry"
+	"github.com/cutover/cutover/internal/controller/reconcile"
 	"github.com/cutover/cutover/internal/install"
-	"github.com/cutover/cutover/internal/platform/account"
-	"github.com/cutover/cutover/internal/platform/platforms"
-	"github.com/cutover/cutover/internal/platform/preflight"
-	"github.com/cutover/cutover/internal/reconcile"
-	"github.com/cutover/cutover/internal/store"
+	"github.com/cutover/cutover/internal/platform"
 )
 
 // installation is the stack that the config describes, in the person's account.
 type installation struct {
 	account.Account
-	inquiry.Desk
+	query.Desk
 	config *config.Config
 	drift  install.Drift
 }
@@ -40,14 +40,14 @@ func (s *session) installation() (*installation, error) {
 	if !manifest.Installed() {
 		return nil, usagef("account %s has no stack %q in %s; check --region and --profile, or deploy the stack", a.ID, cfg.Name, a.Region)
 	}
-	platform := platforms.New(a.Config)
+	platform := platform.New(a.Config)
 	reconciler := &reconcile.Reconciler{
 		Config: cfg, Store: table, Registry: platform.Images, Platform: platform, Routes: platform.Routes, Preflight: preflight.New(a.Config),
 		Clock: a.Clock, Log: slog.New(slog.DiscardHandler),
 	}
 	return &installation{
 		Account: a, config: cfg, drift: manifest.Drift(cfg),
-		Desk: inquiry.Desk{Reconciler: reconciler, Store: table, Routes: platform},
+		Desk: query.Desk{Reconciler: reconciler, Store: table, Routes: platform},
 	}, nil
 }
 

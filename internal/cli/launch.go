@@ -3,11 +3,11 @@ package cli
 import (
 	"fmt"
 
-	"github.com/cutover/cutover/internal/inquiry"
-	"github.com/cutover/cutover/internal/reason"
-	"github.com/cutover/cutover/internal/release"
-	"github.com/cutover/cutover/internal/term"
-	"github.com/cutover/cutover/internal/trigger"
+	"github.com/cutover/cutover/internal/cli/query"
+	"github.com/cutover/cutover/internal/cli/term"
+	"github.com/cutover/cutover/internal/controller/trigger"
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/domain/release"
 )
 
 // launch is what deploy and rollback share: both order a release.
@@ -37,7 +37,7 @@ func (l launch) run(o *order) error {
 		return o.report(reply)
 	}
 	s.progress.Say(term.Plain.Of(fmt.Sprintf("%s, as release %d", reply.Reason.Text, reply.Release)))
-	return l.follow(s, o.installation, inquiry.Question{Service: o.Service, Release: reply.Release})
+	return l.follow(s, o.installation, query.Question{Service: o.Service, Release: reply.Release})
 }
 
 // preview shows what the order would do, and reports whether to go on and give it.

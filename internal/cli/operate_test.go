@@ -13,10 +13,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	ecstypes "github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
-	"github.com/cutover/cutover/internal/release"
-	"github.com/cutover/cutover/internal/sandbox"
-	"github.com/cutover/cutover/internal/sim"
-	simecr "github.com/cutover/cutover/internal/sim/ecr"
+	"github.com/cutover/cutover/internal/domain/release"
+	"github.com/cutover/cutover/internal/sim/fakeaws"
+	simecr "github.com/cutover/cutover/internal/sim/fakeaws/ecr"
+	"github.com/cutover/cutover/internal/sim/sandbox"
 )
 
 func TestOperating(t *testing.T) { runScripts(t, "operate", operateVerbs) }
@@ -85,7 +85,7 @@ services:
 	},
 	"quiet": func(w *world, _ []string) {
 		for _, call := range w.Calls() {
-			if call.Caller == sim.EnvCaller {
+			if call.Caller == fakeaws.EnvCaller {
 				w.match("a call", call.Operation, "^(Describe|List|Get|BatchGet|Query)")
 			}
 		}

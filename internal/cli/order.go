@@ -12,13 +12,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cutover/cutover/internal/fault"
+	"github.com/cutover/cutover/internal/aws/lambda"
+	"github.com/cutover/cutover/internal/cli/term"
+	"github.com/cutover/cutover/internal/controller/trigger"
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/domain/release"
 	"github.com/cutover/cutover/internal/install"
-	"github.com/cutover/cutover/internal/platform/lambda"
-	"github.com/cutover/cutover/internal/reason"
-	"github.com/cutover/cutover/internal/release"
-	"github.com/cutover/cutover/internal/term"
-	"github.com/cutover/cutover/internal/trigger"
+	"github.com/cutover/cutover/internal/lib/fault"
 )
 
 // signature is what every command that changes something takes.

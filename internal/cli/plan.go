@@ -4,11 +4,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cutover/cutover/internal/imageref"
-	"github.com/cutover/cutover/internal/reason"
-	"github.com/cutover/cutover/internal/reconcile"
-	"github.com/cutover/cutover/internal/release"
-	"github.com/cutover/cutover/internal/term"
+	"github.com/cutover/cutover/internal/cli/term"
+	"github.com/cutover/cutover/internal/controller/reconcile"
+	"github.com/cutover/cutover/internal/domain/imageref"
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/domain/release"
 )
 
 // planView is what an order would do. Scripts rely on its field names.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/verdict"
+	"github.com/cutover/cutover/internal/domain/checkreport"
 )
 
 // rehearsal is what cutover check found. Scripts rely on its field names.
@@ -22,10 +22,10 @@ type rehearsal struct {
 
 type rehearsed struct {
 	When config.When `json:"when"`
-	verdict.Result
+	checkreport.Result
 }
 
-func (r *rehearsal) add(when config.When, results []verdict.Result) {
+func (r *rehearsal) add(when config.When, results []checkreport.Result) {
 	for _, result := range results {
 		r.Results = append(r.Results, rehearsed{when, result})
 		if result.Skipped {

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/cutover/cutover/internal/inquiry"
-	"github.com/cutover/cutover/internal/release"
-	"github.com/cutover/cutover/internal/trigger"
+	"github.com/cutover/cutover/internal/cli/query"
+	"github.com/cutover/cutover/internal/controller/trigger"
+	"github.com/cutover/cutover/internal/domain/release"
 )
 
 type rollbackCommand struct {
@@ -41,7 +41,7 @@ func (c rollbackCommand) Run(s *session) error {
 }
 
 func (o *order) leadTo(name string) error {
-	past, err := o.PastUntil(o.session.ctx, o.Service, func(p inquiry.Past) bool { return p.Settles(name) })
+	past, err := o.PastUntil(o.session.ctx, o.Service, func(p query.Past) bool { return p.Settles(name) })
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,6 @@
 package cli
 
-import "github.com/cutover/cutover/internal/schema"
+import "github.com/cutover/cutover/internal/config/schema"
 
 type schemaCommand struct{}
 

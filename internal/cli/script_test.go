@@ -19,10 +19,10 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/cutover/cutover/internal/cli"
-	"github.com/cutover/cutover/internal/clock"
-	"github.com/cutover/cutover/internal/sandbox"
-	"github.com/cutover/cutover/internal/sim"
-	"github.com/cutover/cutover/internal/sim/blueprint"
+	"github.com/cutover/cutover/internal/lib/clock"
+	"github.com/cutover/cutover/internal/sim/fakeaws"
+	"github.com/cutover/cutover/internal/sim/fakeaws/fixtures"
+	"github.com/cutover/cutover/internal/sim/sandbox"
 )
 
 // The scripts run this program as cutover, and the simulator starts it as each function.
@@ -74,7 +74,7 @@ type world struct {
 	*testscript.TestScript
 	ctx context.Context
 	// built is by the ECS service's name.
-	built    map[string]*blueprint.Built
+	built    map[string]*fixtures.Built
 	refusals []func()
 	// later gets the outcome of each act that is to happen during the next command.
 	later []chan error
@@ -113,7 +113,7 @@ func runScripts(t *testing.T, folder string, verbs map[string]verb) {
 		}
 	}
 	testscript.Run(t, testscript.Params{Dir: "testdata/" + folder, Cmds: commands, Setup: func(env *testscript.Env) error {
-		box, err := sandbox.Start(sim.Options{}, func(binary string) []string { return []string{self, "function", binary} })
+		box, err := sandbox.Start(fakeaws.Options{}, func(binary string) []string { return []string{self, "function", binary} })
 		if err != nil {
 			return err
 		}
@@ -124,7 +124,7 @@ func runScripts(t *testing.T, folder string, verbs map[string]verb) {
 		}))
 		env.Defer(ticks.Close)
 		env.Vars = slices.Concat(env.Vars, box.Env(), []string{clockVariable + "=" + ticks.URL, "GORACE=atexit_sleep_ms=0", "PATH=" + bin + string(os.PathListSeparator) + os.Getenv("PATH")})
-		env.Values[worldKey{}] = &world{Sandbox: box, ctx: context.Background(), built: map[string]*blueprint.Built{}}
+		env.Values[worldKey{}] = &world{Sandbox: box, ctx: context.Background(), built: map[string]*fixtures.Built{}}
 		return nil
 	}})
 }

@@ -12,11 +12,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cutover/cutover/internal/clock"
+	"github.com/cutover/cutover/internal/cli/aws/account"
+	"github.com/cutover/cutover/internal/cli/term"
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/platform/account"
-	"github.com/cutover/cutover/internal/term"
-	"github.com/cutover/cutover/internal/yamlread"
+	"github.com/cutover/cutover/internal/config/yamlfile"
+	"github.com/cutover/cutover/internal/lib/clock"
 )
 
 // session is what every command runs with.
@@ -68,7 +68,7 @@ func (s *session) service(name string) (config.Service, error) {
 	const mostListed = 20
 	names := slices.Sorted(maps.Keys(cfg.Services))
 	advice := "it has " + strings.Join(names[:min(len(names), mostListed)], ", ")
-	switch near := yamlread.Nearest(name, names); {
+	switch near := yamlfile.Nearest(name, names); {
 	case near != "":
 		advice = fmt.Sprintf("did you mean %q?", near)
 	case len(names) == 0:
@@ -76,7 +76,7 @@ func (s *session) service(name string) (config.Service, error) {
 	case len(names) > mostListed:
 		advice += fmt.Sprintf(" and %d more", len(names)-mostListed)
 	}
-	return config.Service{}, usagef("%s has no service %s; %s", s.Config, yamlread.Quote(name), advice)
+	return config.Service{}, usagef("%s has no service %s; %s", s.Config, yamlfile.Quote(name), advice)
 }
 
 // connect reaches AWS, and refuses any account or region but the config's. The config may be empty.

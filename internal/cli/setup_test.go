@@ -11,9 +11,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/codedeploy"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 
-	"github.com/cutover/cutover/internal/sim/blueprint"
-	"github.com/cutover/cutover/internal/sim/gateway"
-	"github.com/cutover/cutover/internal/sim/wire"
+	"github.com/cutover/cutover/internal/sim/fakeaws/fixtures"
+	"github.com/cutover/cutover/internal/sim/fakeaws/gateway"
+	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
 )
 
 // The verbs of these scripts:
@@ -47,7 +47,7 @@ func TestSetup(t *testing.T) {
 			w.match(args[0], info.Mode().String(), args[1])
 		},
 		"twin": func(w *world, args []string) {
-			_, err := blueprint.Create(w.ctx, w.User, blueprint.Spec{Service: args[0], Cluster: args[1], LoadBalancer: args[1], Image: w.built[args[0]].Image})
+			_, err := fixtures.Create(w.ctx, w.User, fixtures.Spec{Service: args[0], Cluster: args[1], LoadBalancer: args[1], Image: w.built[args[0]].Image})
 			w.Check(err)
 		},
 		"ungroup": func(w *world, args []string) {

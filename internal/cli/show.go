@@ -6,11 +6,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cutover/cutover/internal/cli/term"
 	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/domain/checkreport"
+	"github.com/cutover/cutover/internal/domain/release"
 	"github.com/cutover/cutover/internal/install"
-	"github.com/cutover/cutover/internal/release"
-	"github.com/cutover/cutover/internal/term"
-	"github.com/cutover/cutover/internal/verdict"
 )
 
 type showCommand struct {
@@ -41,9 +41,9 @@ type reportView struct {
 	At     time.Time   `json:"at"`
 	Passed bool        `json:"passed"`
 	reasonView
-	Results  []verdict.Result `json:"results"`
-	Omitted  int              `json:"omitted"`
-	Failures int              `json:"failures"`
+	Results  []checkreport.Result `json:"results"`
+	Omitted  int                  `json:"omitted"`
+	Failures int                  `json:"failures"`
 }
 
 func (c showCommand) Run(s *session) error {
@@ -87,7 +87,7 @@ func (c showCommand) Run(s *session) error {
 		if r.At.After(*at) {
 			*at = r.At
 		}
-		view.Reports = append(view.Reports, reportView{when, r.At, r.Passed, viewReason(r.Reason), append([]verdict.Result{}, r.Results...), r.Omitted, r.Failures})
+		view.Reports = append(view.Reports, reportView{when, r.At, r.Passed, viewReason(r.Reason), append([]checkreport.Result{}, r.Results...), r.Omitted, r.Failures})
 	}
 	return s.show(view)
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
-	"github.com/cutover/cutover/internal/playground"
+	"github.com/cutover/cutover/internal/sim/server"
 )
 
 type simGroup struct {
@@ -48,8 +48,8 @@ type simCommand struct {
 }
 
 // simStrategies has no entry for auto, which leaves the choice to the playground.
-var simStrategies = map[string]playground.Strategy{
-	"rolling": playground.Rolling, "blue-green": playground.BlueGreen, "canary": playground.Canary, "linear": playground.Linear,
+var simStrategies = map[string]server.Strategy{
+	"rolling": server.Rolling, "blue-green": server.BlueGreen, "canary": server.Canary, "linear": server.Linear,
 }
 
 // Help is the long part of --help.
@@ -89,7 +89,7 @@ func (c simCommand) Run(s *session) error {
 		return usagef("--speed is %v; write from %v to %v", c.Speed, slowestSim, fastestSim)
 	}
 	if c.EnvFile != "" {
-		if err := playground.CheckEnvFile(c.EnvFile); err != nil {
+		if err := server.CheckEnvFile(c.EnvFile); err != nil {
 			return usagef("--env-file: %w", err)
 		}
 	}
@@ -106,7 +106,7 @@ func (c simCommand) Run(s *session) error {
 	}
 	ctx, release := untilHangUp(s.ctx)
 	defer release()
-	ground, err := playground.Start(ctx, playground.Options{
+	ground, err := server.Start(ctx, server.Options{
 		Config: cfg, Region: s.Region, Strategy: simStrategies[c.Strategy], Command: command,
 	})
 	if err != nil && ctx.Err() != nil {
@@ -139,8 +139,8 @@ func (c simCommand) Run(s *session) error {
 // simConfig returns the config and its absolute path, which is empty for the built-in one.
 func simConfig(s *session) (cfg *config.Config, path string, err error) {
 	// A shell may still point at the built-in config of a simulator that has ended.
-	if _, missing := os.Lstat(s.Config); errors.Is(missing, fs.ErrNotExist) && (s.Config == "cutover.yaml" || filepath.Base(s.Config) == playground.BuiltInName) {
-		cfg, err = config.Parse(playground.BuiltInName, []byte(playground.BuiltIn))
+	if _, missing := os.Lstat(s.Config); errors.Is(missing, fs.ErrNotExist) && (s.Config == "cutover.yaml" || filepath.Base(s.Config) == server.BuiltInName) {
+		cfg, err = config.Parse(server.BuiltInName, []byte(server.BuiltIn))
 	} else if cfg, err = s.config(); err == nil {
 		path, err = filepath.Abs(s.Config)
 	}
@@ -163,10 +163,10 @@ func untilHangUp(ctx context.Context) (context.Context, context.CancelFunc) {
 	return signal.NotifyContext(ctx, syscall.SIGHUP)
 }
 
-func (c simCommand) publish(s *session, ground *playground.Playground, configPath string) error {
+func (c simCommand) publish(s *session, ground *server.Playground, configPath string) error {
 	variables := ground.Environment(configPath)
 	if c.EnvFile != "" {
-		if err := playground.WriteEnvFile(c.EnvFile, variables); err != nil {
+		if err := server.WriteEnvFile(c.EnvFile, variables); err != nil {
 			return usagef("--env-file: %w", err)
 		}
 	}
@@ -174,12 +174,12 @@ func (c simCommand) publish(s *session, ground *playground.Playground, configPat
 		if c.EnvFile != "" {
 			return nil
 		}
-		_, err := io.WriteString(s.stdout, playground.Script(variables))
+		_, err := io.WriteString(s.stdout, server.Script(variables))
 		return err
 	}
 	view := simView{
 		Endpoint: ground.Endpoint(), Account: ground.Account(), Region: ground.Region(), Config: configPath, Speed: c.Speed,
-		UnsetPrefixes: playground.UnsetPrefixes, Environment: map[string]string{}, Services: []simServiceView{},
+		UnsetPrefixes: server.UnsetPrefixes, Environment: map[string]string{}, Services: []simServiceView{},
 	}
 	for _, v := range variables {
 		view.Environment[v.Name] = v.Value

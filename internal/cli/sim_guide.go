@@ -8,12 +8,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cutover/cutover/internal/playground"
-	"github.com/cutover/cutover/internal/sandbox"
-	"github.com/cutover/cutover/internal/term"
+	"github.com/cutover/cutover/internal/cli/term"
+	"github.com/cutover/cutover/internal/sim/sandbox"
+	"github.com/cutover/cutover/internal/sim/server"
 )
 
-func (c simCommand) guide(s *session, ground *playground.Playground, builtIn bool) {
+func (c simCommand) guide(s *session, ground *server.Playground, builtIn bool) {
 	screen := s.progress
 	screen.Line()
 	screen.Say(term.Bold.Of(fmt.Sprintf("The simulated account %s is running, in %s.", ground.Account(), ground.Region())))
@@ -57,7 +57,7 @@ func (c simCommand) guide(s *session, ground *playground.Playground, builtIn boo
 	} else {
 		screen.Say(term.Plain.Of("In another terminal, try:"))
 		path, _ := filepath.Abs(c.EnvFile) // it has just been written
-		steps = []string{". " + playground.Quote(path)}
+		steps = []string{". " + server.Quote(path)}
 	}
 	if example == "" {
 		steps = append(steps, "cutover status")
@@ -73,7 +73,7 @@ func (c simCommand) guide(s *session, ground *playground.Playground, builtIn boo
 }
 
 // narrateSim tells what happens, by the account's clock, until the context ends.
-func narrateSim(ctx context.Context, s *session, ground *playground.Playground, screen *sync.Mutex) {
+func narrateSim(ctx context.Context, s *session, ground *server.Playground, screen *sync.Mutex) {
 	ground.Narrate(func(remark sandbox.Remark) {
 		// Functions that are cut off have nothing useful to say.
 		if ctx.Err() != nil {

@@ -6,8 +6,8 @@ import (
 	"os"
 	"strings"
 
-	"github.com/cutover/cutover/internal/playground"
-	"github.com/cutover/cutover/internal/term"
+	"github.com/cutover/cutover/internal/cli/term"
+	"github.com/cutover/cutover/internal/sim/server"
 )
 
 type simPushCommand struct {
@@ -43,17 +43,17 @@ type simPushView struct {
 }
 
 func (c simPushCommand) Run(s *session) error {
-	order := playground.Order{Service: c.Service, Tag: c.Tag, Repository: c.Repository, Quality: playground.Good}
+	order := server.Order{Service: c.Service, Tag: c.Tag, Repository: c.Repository, Quality: server.Good}
 	if c.Bad {
-		order.Quality = playground.Bad
+		order.Quality = server.Bad
 	} else if c.Crash {
-		order.Quality = playground.Crashing
+		order.Quality = server.Crashing
 	}
-	pushed, err := playground.Push(s.ctx, os.Getenv(playground.EndpointVariable), order)
-	switch _, refused := errors.AsType[playground.Refusal](err); {
+	pushed, err := server.Push(s.ctx, os.Getenv(server.EndpointVariable), order)
+	switch _, refused := errors.AsType[server.Refusal](err); {
 	case refused:
 		return usageError(err)
-	case errors.Is(err, playground.ErrNotRunning):
+	case errors.Is(err, server.ErrNotRunning):
 		return exitError{exitNoAWS, err}
 	case err != nil:
 		return err

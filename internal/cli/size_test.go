@@ -8,9 +8,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/cutover/cutover/internal/sim"
-	"github.com/cutover/cutover/internal/sim/gateway"
-	"github.com/cutover/cutover/internal/sim/wire"
+	"github.com/cutover/cutover/internal/sim/fakeaws"
+	"github.com/cutover/cutover/internal/sim/fakeaws/gateway"
+	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
 )
 
 // These scripts have the verbs for operating, and:
@@ -33,7 +33,7 @@ func TestALongHistory(t *testing.T) {
 				Limit                     int64
 				ExpressionAttributeValues map[string]struct{ S string }
 			}{Limit: math.MaxInt32}
-			if call.Caller == sim.EnvCaller && call.Operation == "Query" && json.Unmarshal(call.Body, &query) == nil && query.ExpressionAttributeValues[":partition"].S == "release#api" {
+			if call.Caller == fakeaws.EnvCaller && call.Operation == "Query" && json.Unmarshal(call.Body, &query) == nil && query.ExpressionAttributeValues[":partition"].S == "release#api" {
 				asked.Add(query.Limit)
 			}
 			return gateway.Fault{}

@@ -10,13 +10,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cutover/cutover/internal/cli/query"
+	"github.com/cutover/cutover/internal/cli/term"
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/imageref"
-	"github.com/cutover/cutover/internal/inquiry"
-	"github.com/cutover/cutover/internal/reason"
-	"github.com/cutover/cutover/internal/release"
-	"github.com/cutover/cutover/internal/routing"
-	"github.com/cutover/cutover/internal/term"
+	"github.com/cutover/cutover/internal/domain/imageref"
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/domain/release"
+	"github.com/cutover/cutover/internal/domain/routing"
 	"github.com/cutover/cutover/shared/record"
 )
 
@@ -39,7 +39,7 @@ type standingView struct {
 	state   release.State
 }
 
-func viewStanding(s inquiry.Standing) standingView {
+func viewStanding(s query.Standing) standingView {
 	status := s.State.Status
 	switch {
 	case status.Code == "":

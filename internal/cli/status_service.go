@@ -10,11 +10,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cutover/cutover/internal/cli/query"
+	"github.com/cutover/cutover/internal/cli/term"
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/imageref"
-	"github.com/cutover/cutover/internal/inquiry"
-	"github.com/cutover/cutover/internal/reason"
-	"github.com/cutover/cutover/internal/term"
+	"github.com/cutover/cutover/internal/domain/imageref"
+	"github.com/cutover/cutover/internal/domain/reason"
 	"github.com/cutover/cutover/shared/record"
 )
 
@@ -42,7 +42,7 @@ func lookAtService(ctx context.Context, in *installation, service config.Service
 	}
 	decision := preview.Decision
 	view := serviceView{
-		standingView: viewStanding(inquiry.Standing{Service: service, State: decision.State, Record: &live}),
+		standingView: viewStanding(query.Standing{Service: service, State: decision.State, Record: &live}),
 		Traffic:      viewTraffic(live), Waiting: viewRelease(&decision.Waiting),
 	}
 	if view.Waiting != nil {

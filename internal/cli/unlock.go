@@ -4,12 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/cutover/cutover/internal/guard"
+	"github.com/cutover/cutover/internal/aws/lambda"
+	"github.com/cutover/cutover/internal/cli/term"
+	"github.com/cutover/cutover/internal/controller/guard"
+	"github.com/cutover/cutover/internal/controller/trigger"
+	"github.com/cutover/cutover/internal/domain/release"
 	"github.com/cutover/cutover/internal/install"
-	"github.com/cutover/cutover/internal/platform/lambda"
-	"github.com/cutover/cutover/internal/release"
-	"github.com/cutover/cutover/internal/term"
-	"github.com/cutover/cutover/internal/trigger"
 )
 
 type unlockCommand struct {

@@ -6,9 +6,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/cutover/cutover/internal/cli/term"
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/reason/phrase"
-	"github.com/cutover/cutover/internal/term"
+	"github.com/cutover/cutover/internal/lib/phrase"
 )
 
 type validateCommand struct{}

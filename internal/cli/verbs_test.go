@@ -7,26 +7,26 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cutover/cutover/internal/sandbox"
-	"github.com/cutover/cutover/internal/sim/blueprint"
-	"github.com/cutover/cutover/internal/sim/cloud"
-	"github.com/cutover/cutover/internal/sim/ecr"
-	"github.com/cutover/cutover/internal/sim/gateway"
-	"github.com/cutover/cutover/internal/sim/wire"
+	"github.com/cutover/cutover/internal/sim/fakeaws/cloud"
+	"github.com/cutover/cutover/internal/sim/fakeaws/ecr"
+	"github.com/cutover/cutover/internal/sim/fakeaws/fixtures"
+	"github.com/cutover/cutover/internal/sim/fakeaws/gateway"
+	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
+	"github.com/cutover/cutover/internal/sim/sandbox"
 )
 
 // accountVerbs are what every script can do to its account.
 //
-//	service NAME [SPEC]                     runs v1 of the repository shop/NAME, tagged v1 and latest; SPEC is a blueprint.Spec as JSON
+//	service NAME [SPEC]                     runs v1 of the repository shop/NAME, tagged v1 and latest; SPEC is a fixtures.Spec as JSON
 //	push NAME VERSION good|broken|crashing TAG...   pushes to shop/NAME, and sets $VERSION to the digest
 //	install [FILE]                          installs cutover.yaml, and lets the first sweep pass
-//	hook NAME [HOOK]                        attaches the installed hook to a native service; HOOK is what differs, as a blueprint.Hook in JSON
+//	hook NAME [HOOK]                        attaches the installed hook to a native service; HOOK is what differs, as a fixtures.Hook in JSON
 //	advance DURATION, settle                moves the clock on by that much, or until no deployment runs
 //	refuse OPERATION [CODE], allow          has AWS refuse the CLI that call, by default as denied, or no longer
 //	refuse-all OPERATION                    has AWS deny that call to the functions too
 var accountVerbs = map[string]verb{
 	"service": func(w *world, args []string) {
-		spec := blueprint.Spec{Service: args[0], RollbackOnFailure: true}
+		spec := fixtures.Spec{Service: args[0], RollbackOnFailure: true}
 		if len(args) > 1 {
 			decoder := json.NewDecoder(strings.NewReader(args[1]))
 			decoder.DisallowUnknownFields()
@@ -35,7 +35,7 @@ var accountVerbs = map[string]verb{
 		uri, err := w.CreateRepository("shop/" + spec.Service)
 		w.Check(err)
 		spec.Image = cmp.Or(spec.Image, uri+"@"+w.push(spec.Service, "v1", sandbox.Shop("v1"), "v1", "latest"))
-		w.built[spec.Service], err = blueprint.Create(w.ctx, w.User, spec)
+		w.built[spec.Service], err = fixtures.Create(w.ctx, w.User, spec)
 		w.Check(err)
 		w.Advance(time.Minute)
 	},

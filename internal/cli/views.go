@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/cutover/cutover/internal/reason"
-	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/domain/release"
 	"github.com/cutover/cutover/shared/event"
 )
 

@@ -1,6 +1,6 @@
 package cli
 
-import "github.com/cutover/cutover/internal/inquiry"
+import "github.com/cutover/cutover/internal/cli/query"
 
 type waitCommand struct {
 	Service               string  `arg:"" help:"The service's name in the config."`
@@ -26,7 +26,7 @@ func (c waitCommand) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	question := inquiry.Question{Service: service.Name}
+	question := query.Question{Service: service.Name}
 	if c.Image != nil {
 		var image imageArgument
 		image, err = parseImage(service, *c.Image)

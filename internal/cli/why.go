@@ -1,9 +1,9 @@
 package cli
 
 import (
-	"github.com/cutover/cutover/internal/fate"
-	"github.com/cutover/cutover/internal/inquiry"
-	"github.com/cutover/cutover/internal/term"
+	"github.com/cutover/cutover/internal/cli/explain"
+	"github.com/cutover/cutover/internal/cli/query"
+	"github.com/cutover/cutover/internal/cli/term"
 )
 
 type whyCommand struct {
@@ -23,19 +23,19 @@ Examples:
 
 // fateView is what why and wait print. Scripts rely on its field names.
 type fateView struct {
-	Service string     `json:"service"`
-	Stage   fate.Stage `json:"stage"`
+	Service string        `json:"service"`
+	Stage   explain.Stage `json:"stage"`
 	reasonView
 	Step    string       `json:"step"`
 	Release *releaseView `json:"release"`
 }
 
-func viewFate(a inquiry.Answer) fateView {
+func viewFate(a query.Answer) fateView {
 	v := fateView{Service: a.Scene.Service.Name, Stage: a.Stage, reasonView: viewReason(a.Reason), Release: viewRelease(a.Release)}
 	switch a.Stage {
-	case fate.Deploying, fate.Shifted:
+	case explain.Deploying, explain.Shifted:
 		v.Step = stepOf(a.Scene.Seen.Progress)
-	case fate.Failed:
+	case explain.Failed:
 		// A release's own view has the cause of its failure.
 		if a.Release != nil && a.Release.Reason == a.Reason {
 			v.reasonView = v.Release.reasonView
@@ -46,11 +46,11 @@ func viewFate(a inquiry.Answer) fateView {
 
 func (v fateView) tone() term.Tone {
 	switch v.Stage {
-	case fate.Live, fate.Shifted:
+	case explain.Live, explain.Shifted:
 		return term.Good
-	case fate.Deploying:
+	case explain.Deploying:
 		return term.Busy
-	case fate.Failed, fate.RolledBack, fate.Never:
+	case explain.Failed, explain.RolledBack, explain.Never:
 		return term.Bad
 	}
 	return term.Warn
@@ -75,7 +75,7 @@ func (c whyCommand) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	answer, err := in.Ask(s.ctx, &inquiry.Question{Service: service.Name, Image: image.name, Repository: image.repository})
+	answer, err := in.Ask(s.ctx, &query.Question{Service: service.Name, Image: image.name, Repository: image.repository})
 	if err != nil {
 		return err
 	}

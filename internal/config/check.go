@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cutover/cutover/internal/vars"
+	"github.com/cutover/cutover/internal/config/vars"
 )
 
 // MaxCheckTimeout leaves the hook time to finish and answer within Lambda's 15 minutes.

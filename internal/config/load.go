@@ -6,7 +6,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/cutover/cutover/internal/yamlread"
+	"github.com/cutover/cutover/internal/config/yamlfile"
 )
 
 const (
@@ -41,7 +41,7 @@ func Load(path string) (*Config, error) {
 //
 // What json.Marshal makes of the result parses back to an equal Config. Indented, it could pass the size limit.
 func Parse(filename string, data []byte) (*Config, error) {
-	l := loader{Document: yamlread.Read(data, yamlread.Limits{Bytes: maxBytes, Advice: limits})}
+	l := loader{Document: yamlfile.Read(data, yamlfile.Limits{Bytes: maxBytes, Advice: limits})}
 	cfg := l.load()
 	problems := l.Problems()
 	if len(problems) == 0 {
@@ -59,13 +59,13 @@ func Parse(filename string, data []byte) (*Config, error) {
 type file struct {
 	Format int `json:"format"`
 	Config
-	Defaults *yamlread.Node `json:"defaults"`
-	Services *yamlread.Node `json:"services"`
+	Defaults *yamlfile.Node `json:"defaults"`
+	Services *yamlfile.Node `json:"services"`
 }
 
 // loader decodes and validates one file.
 type loader struct {
-	*yamlread.Document
+	*yamlfile.Document
 	// account is the top-level key alone. Rules that the shipped JSON must also pass cannot lean on ARNs, which it drops.
 	account string
 	home    home
@@ -79,7 +79,7 @@ func (l *loader) load() *Config {
 	if l.Root == nil {
 		return nil
 	}
-	if l.Root.Kind == yamlread.Null {
+	if l.Root.Kind == yamlfile.Null {
 		l.ReportAt(l.Root.Pos, `the file is empty; it needs at least "services"`)
 		return nil
 	}
@@ -140,7 +140,7 @@ func (l *loader) withinLimits() bool {
 	return ok
 }
 
-func (l *loader) fewChecks(service *yamlread.Node) bool {
+func (l *loader) fewChecks(service *yamlfile.Node) bool {
 	checks := service.Get("checks")
 	if checks == nil || len(checks.Items) <= maxChecks {
 		return true
@@ -179,12 +179,12 @@ func (l *loader) services(f *file) map[string]Service {
 		return nil
 	case f.Services == nil:
 		return nil
-	case f.Services.Kind != yamlread.Mapping:
+	case f.Services.Kind != yamlfile.Mapping:
 		l.Reportf(&f.Services, `services must be a mapping from each service's name to its keys; write "services: {}" for none`)
 		return nil
 	}
 	// Unreadable defaults may hold whatever the services seem to lack.
-	defaultsRead := l.Missing(&f.Defaults) || f.Defaults != nil && f.Defaults.Kind == yamlread.Mapping
+	defaultsRead := l.Missing(&f.Defaults) || f.Defaults != nil && f.Defaults.Kind == yamlfile.Mapping
 	services := make(map[string]Service, len(f.Services.Pairs))
 	owners := owners{services: map[ECS]string{}, groups: map[CodeDeploy]string{}, asgs: map[string]string{}}
 	for _, p := range f.Services.Pairs {
@@ -213,9 +213,9 @@ func (l *loader) services(f *file) map[string]Service {
 
 // withoutOptOut drops "codedeploy: none", by which a service does without the one under defaults. An
 // empty value stays a mistake, as it is more likely a forgotten one.
-func withoutOptOut(service *yamlread.Node) *yamlread.Node {
+func withoutOptOut(service *yamlfile.Node) *yamlfile.Node {
 	const key = "codedeploy"
-	if n := service.Get(key); n == nil || n.Kind != yamlread.Scalar || strings.TrimSpace(n.Text) != "none" {
+	if n := service.Get(key); n == nil || n.Kind != yamlfile.Scalar || strings.TrimSpace(n.Text) != "none" {
 		return service
 	}
 	return service.Without(func(k string) bool { return k == key })

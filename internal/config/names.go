@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/cutover/cutover/internal/yamlread"
+	"github.com/cutover/cutover/internal/config/yamlfile"
 )
 
 // nameRule says what one kind of name may hold. It is not a regexp, as compiling those would slow every cold start.
@@ -46,7 +46,7 @@ func (r nameRule) allows(name string) bool {
 
 func (r nameRule) refusal(name string) string {
 	if strings.Contains(name, "${") {
-		return yamlread.NoVariables
+		return yamlfile.NoVariables
 	}
 	return fmt.Sprintf("%s is not a valid %s; use 1 to %d characters: letters, digits and %s",
 		quote(name), r.what, r.most, strings.Join(strings.Split(r.marks, ""), " "))
@@ -71,4 +71,4 @@ func isRegion(text string) bool {
 	return last >= 2 && len(text) <= 32 && madeOf(parts[last], digits)
 }
 
-func quote(text string) string { return yamlread.Quote(text) }
+func quote(text string) string { return yamlfile.Quote(text) }

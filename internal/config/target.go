@@ -3,7 +3,7 @@ package config
 import (
 	"fmt"
 
-	"github.com/cutover/cutover/internal/yamlread"
+	"github.com/cutover/cutover/internal/config/yamlfile"
 )
 
 // CheckTarget refuses an account or region other than the one that the config is bound to.
@@ -29,7 +29,7 @@ type mention struct {
 // atHome reports a field that puts the installation somewhere else than an earlier one did. Empty parts say nothing.
 func (l *loader) atHome(field any, a arn) { l.atHomeAt(l.Pos(field), a) }
 
-func (l *loader) atHomeAt(pos yamlread.Pos, a arn) {
+func (l *loader) atHomeAt(pos yamlfile.Pos, a arn) {
 	for _, part := range [...]struct {
 		what, value string
 		first       *mention

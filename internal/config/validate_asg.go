@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cutover/cutover/internal/vars"
-	"github.com/cutover/cutover/internal/yamlread"
+	"github.com/cutover/cutover/internal/config/vars"
+	"github.com/cutover/cutover/internal/config/yamlfile"
 )
 
 var (
@@ -20,10 +20,10 @@ var (
 )
 
 // defaultsFor leaves out the defaults that are for the other kind of service, so that one file can have both.
-func defaultsFor(service, defaults *yamlread.Node) *yamlread.Node {
+func defaultsFor(service, defaults *yamlfile.Node) *yamlfile.Node {
 	others := asgKeys
 	switch {
-	case defaults == nil || defaults.Kind != yamlread.Mapping:
+	case defaults == nil || defaults.Kind != yamlfile.Mapping:
 		return defaults
 	case service.Get("asg") != nil, service.Get("ecs") == nil && defaults.Get("ecs") == nil && defaults.Get("asg") != nil:
 		others = ecsKeys
@@ -83,7 +83,7 @@ func (l *loader) completeASG(s *Service) {
 		}
 	}
 	for i := range s.Checks {
-		l.eachVariable(&s.Checks[i], func(pos yamlread.Pos, ref vars.Ref) {
+		l.eachVariable(&s.Checks[i], func(pos yamlfile.Pos, ref vars.Ref) {
 			if ref == vars.ImageTag {
 				l.ReportAt(pos, "an Auto Scaling group's AMI has no %s; write %s for its id, or keep this check to ECS services", ref, vars.ImageDigest)
 			}

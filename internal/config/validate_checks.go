@@ -7,7 +7,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/cutover/cutover/internal/yamlread"
+	"github.com/cutover/cutover/internal/config/yamlfile"
 )
 
 const (
@@ -155,7 +155,7 @@ func (l *loader) headers(headers *map[string]string) {
 			l.ReportAt(p.Pos, "header %s is given twice, as case makes no difference; remove one", p.Key)
 		}
 		seen = append(seen, name)
-		if p.Value.Kind != yamlread.Scalar {
+		if p.Value.Kind != yamlfile.Scalar {
 			continue
 		}
 		if value, _ := l.sampleAt(p.Value.Pos, (*headers)[p.Key]); strings.ContainsFunc(value, unicode.IsControl) {
@@ -180,7 +180,7 @@ func (l *loader) lambdaCheck(c *Check) {
 }
 
 // resourceName returns a name as it is, or the name in an ARN. The account is free, but the hook calls only its own region.
-func (l *loader) resourceName(pos yamlread.Pos, text, service, prefix string) (name string, ok bool) {
+func (l *loader) resourceName(pos yamlfile.Pos, text, service, prefix string) (name string, ok bool) {
 	if !isARN(text) {
 		return text, true
 	}

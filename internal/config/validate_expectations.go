@@ -8,8 +8,8 @@ import (
 
 	"github.com/theory/jsonpath"
 
-	"github.com/cutover/cutover/internal/vars"
-	"github.com/cutover/cutover/internal/yamlread"
+	"github.com/cutover/cutover/internal/config/vars"
+	"github.com/cutover/cutover/internal/config/yamlfile"
 )
 
 // expectations validates what a response or a function's reply is held to.
@@ -68,14 +68,14 @@ func (l *loader) bound(field *string) (limit float64, known bool) {
 	return limit, text == *field
 }
 
-func (l *loader) regex(pos yamlread.Pos, pattern string) {
+func (l *loader) regex(pos yamlfile.Pos, pattern string) {
 	// Compiling would find no more mistakes, and writes out every repeat.
 	if _, err := syntax.Parse(pattern, syntax.Perl); err != nil {
 		l.ReportAt(pos, "this is not a regular expression in Go's syntax: %s", quote(strings.TrimPrefix(err.Error(), "error parsing regexp: ")))
 	}
 }
 
-func (l *loader) jsonPath(pos yamlread.Pos, path string) {
+func (l *loader) jsonPath(pos yamlfile.Pos, path string) {
 	if !l.constant(pos, path) {
 		return
 	}
@@ -87,7 +87,7 @@ func (l *loader) jsonPath(pos yamlread.Pos, path string) {
 }
 
 // constant refuses a variable where none is filled in.
-func (l *loader) constant(pos yamlread.Pos, text string) bool {
+func (l *loader) constant(pos yamlfile.Pos, text string) bool {
 	refs, _ := vars.Refs(text)
 	if len(refs) > 0 {
 		l.ReportAt(pos, "%s is not filled in here; select the value without it, and use the variable in a comparison", quote(refs[0].String()))
@@ -119,7 +119,7 @@ func (l *loader) captures(c *Check) {
 }
 
 // onlyOne returns which of the keys a map's entry gives, if it gives one soundly. It may have the others besides.
-func (l *loader) onlyOne(entry yamlread.Pair, keys []string, others ...string) (key string, pos yamlread.Pos) {
+func (l *loader) onlyOne(entry yamlfile.Pair, keys []string, others ...string) (key string, pos yamlfile.Pos) {
 	given, unknown := 0, len(entry.Value.Pairs)
 	for _, other := range others {
 		if entry.Value.Get(other) != nil {
@@ -129,13 +129,13 @@ func (l *loader) onlyOne(entry yamlread.Pair, keys []string, others ...string) (
 	for _, k := range keys {
 		if n := entry.Value.Get(k); n != nil {
 			given++
-			if n.Kind == yamlread.Scalar {
+			if n.Kind == yamlfile.Scalar {
 				key, pos = k, n.Pos
 			}
 		}
 	}
 	// An unknown key has been reported, and may be the missing one misspelt.
-	if given > 1 || given == 0 && unknown == 0 && entry.Value.Kind == yamlread.Mapping {
+	if given > 1 || given == 0 && unknown == 0 && entry.Value.Kind == yamlfile.Mapping {
 		l.ReportAt(entry.Pos, "%s needs exactly one of %s", quote(entry.Key), strings.Join(keys, ", "))
 		return "", pos
 	}

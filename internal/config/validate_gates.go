@@ -6,7 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/cutover/cutover/internal/freeze"
+	"github.com/cutover/cutover/internal/domain/freeze"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cutover/cutover/internal/yamlread"
+	"github.com/cutover/cutover/internal/config/yamlfile"
 )
 
 // networkName leaves room in <name>-probe-<network>-daily, of 64 characters.
@@ -26,7 +26,7 @@ func (l *loader) networks(f *file) {
 		if !networkName.allows(p.Key) {
 			l.ReportAt(p.Pos, "%s", networkName.refusal(p.Key))
 		}
-		if network := f.Networks[p.Key]; p.Value.Kind == yamlread.Mapping && network != nil {
+		if network := f.Networks[p.Key]; p.Value.Kind == yamlfile.Mapping && network != nil {
 			l.subnetsAndGroups(network)
 		}
 	}

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/cutover/cutover/internal/tagpolicy"
-	"github.com/cutover/cutover/internal/yamlread"
+	"github.com/cutover/cutover/internal/config/yamlfile"
+	"github.com/cutover/cutover/internal/domain/tagpolicy"
 )
 
 var ignoredTag = nameRule{"tag to ignore", tagName.marks + "*", tagName.most}
@@ -54,7 +54,7 @@ func (l *loader) semver(field *string) {
 	case *field == "":
 		l.Reportf(field, `semver is empty; write a range in quotes, such as ">=1.4 <2", or "*" for any version`)
 	case strings.Contains(*field, "${"):
-		l.Reportf(field, "%s", yamlread.NoVariables)
+		l.Reportf(field, "%s", yamlfile.NoVariables)
 	default:
 		if _, err := tagpolicy.New(tagpolicy.Spec{Semver: *field}); err != nil {
 			l.Reportf(field, "%v", err)
@@ -72,7 +72,7 @@ func (l *loader) pattern(image *Image) {
 	case *field == "":
 		l.Reportf(field, `pattern is empty; write a regular expression, such as '^main-(\d+)$'`)
 	case strings.Contains(*field, "${"):
-		l.Reportf(field, "%s", yamlread.NoVariables)
+		l.Reportf(field, "%s", yamlfile.NoVariables)
 	case len(*field) > 2 && strings.HasPrefix(*field, "/") && strings.HasSuffix(*field, "/"):
 		l.Reportf(field, "no tag has a slash, so this pattern matches none; remove the slashes around it")
 	default:
@@ -95,7 +95,7 @@ func (l *loader) ignore(entries []string) {
 
 // explainBareRanges replaces the problems on a line such as semver: >=1.4 <2 with their cause: to YAML, the > starts a
 // block of text.
-func explainBareRanges(data []byte, problems []yamlread.Problem) []yamlread.Problem {
+func explainBareRanges(data []byte, problems []yamlfile.Problem) []yamlfile.Problem {
 	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), "\n")
 	// All of a JSON file's problems may be on one long line, which must not be searched for each.
 	for i, line := range lines {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cutover/cutover/internal/yamlread"
+	"github.com/cutover/cutover/internal/config/yamlfile"
 )
 
 const (
@@ -111,7 +111,7 @@ func (l *loader) unshared(s *Service, o owners) {
 }
 
 // sharedAt is where a name is written: in its own key, or else as the service's.
-func (l *loader) sharedAt(name *string, s *Service) yamlread.Pos {
+func (l *loader) sharedAt(name *string, s *Service) yamlfile.Pos {
 	if l.Missing(name) {
 		return l.Pos(s)
 	}
@@ -124,7 +124,7 @@ func oneOf[T ~string](l *loader, field *T, key string, words ...string) {
 	if !l.Has(field) || slices.Contains(words, given) {
 		return
 	}
-	if near := yamlread.Nearest(given, words); near != "" {
+	if near := yamlfile.Nearest(given, words); near != "" {
 		l.Reportf(field, "unknown %s %s; did you mean %q?", key, quote(given), near)
 	} else {
 		l.Reportf(field, "unknown %s %s; write %s", key, quote(given), strings.Join(words, " or "))
@@ -132,11 +132,11 @@ func oneOf[T ~string](l *loader, field *T, key string, words ...string) {
 }
 
 // renamedFrom sees that no two services could claim one history.
-func (l *loader) renamedFrom(s *Service, all *yamlread.Node, earlier map[string]Service) {
+func (l *loader) renamedFrom(s *Service, all *yamlfile.Node, earlier map[string]Service) {
 	if !l.Has(&s.RenamedFrom) || !l.name(&s.RenamedFrom, serviceKey) {
 		return
 	}
-	if slices.ContainsFunc(all.Pairs, func(p yamlread.Pair) bool { return p.Key == s.RenamedFrom }) {
+	if slices.ContainsFunc(all.Pairs, func(p yamlfile.Pair) bool { return p.Key == s.RenamedFrom }) {
 		l.Reportf(&s.RenamedFrom, "renamed_from names %s, which is still a service; remove that one, or this key", s.RenamedFrom)
 	}
 	for name, other := range earlier {

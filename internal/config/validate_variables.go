@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cutover/cutover/internal/vars"
-	"github.com/cutover/cutover/internal/yamlread"
+	"github.com/cutover/cutover/internal/config/vars"
+	"github.com/cutover/cutover/internal/config/yamlfile"
 )
 
 // sample validates a field's variables, and returns its text with a stand-in for each.
@@ -17,7 +17,7 @@ func (l *loader) sample(field *string) (text string, ok bool) {
 	return l.sampleAt(l.Pos(field), *field)
 }
 
-func (l *loader) sampleAt(pos yamlread.Pos, written string) (text string, ok bool) {
+func (l *loader) sampleAt(pos yamlfile.Pos, written string) (text string, ok bool) {
 	// A digit is at home in a path, a host, a pattern and a number.
 	text, err := vars.Fill(written, func(vars.Ref, string) (string, error) { return "1", nil })
 	if err != nil {
@@ -27,7 +27,7 @@ func (l *loader) sampleAt(pos yamlread.Pos, written string) (text string, ok boo
 }
 
 // eachVariable visits the variables that a check uses.
-func (l *loader) eachVariable(c *Check, visit func(yamlread.Pos, vars.Ref)) {
+func (l *loader) eachVariable(c *Check, visit func(yamlfile.Pos, vars.Ref)) {
 	fields := []*string{&c.Path, &c.Host, &c.Body, &c.BodyContains, &c.BodyMatches}
 	for i := range c.JSON {
 		j := &c.JSON[i]
@@ -59,7 +59,7 @@ func (l *loader) variablesAreSet(s *Service) {
 			if side == BeforeShift && c.When == AfterShift || side == AfterShift && c.When != AfterShift && c.When != BeforeAndAfter {
 				continue
 			}
-			l.eachVariable(c, func(pos yamlread.Pos, ref vars.Ref) {
+			l.eachVariable(c, func(pos yamlfile.Pos, ref vars.Ref) {
 				if name, ok := ref.Secret(); ok && secretsRead && !holds(s.Secrets, name) {
 					l.ReportAt(pos, "secret %s is not declared; %s", quote(name), nearestOr(name, s.Secrets, `add it under "secrets"`))
 				}
@@ -84,7 +84,7 @@ func holds[T any](m map[string]T, name string) bool {
 }
 
 func nearestOr[T any](name string, m map[string]T, advice string) string {
-	if near := yamlread.Nearest(name, slices.Sorted(maps.Keys(m))); near != "" {
+	if near := yamlfile.Nearest(name, slices.Sorted(maps.Keys(m))); near != "" {
 		return "did you mean " + quote(near) + "?"
 	}
 	return advice
@@ -119,7 +119,7 @@ func (l *loader) secrets(s *Service) {
 				l.ReportAt(pos, "a parameter in a hierarchy starts with /; write %s", quote("/"+name))
 			}
 		}
-		if n := p.Value.Get("key"); n != nil && n.Kind == yamlread.Scalar && secret.Key == "" {
+		if n := p.Value.Get("key"); n != nil && n.Kind == yamlfile.Scalar && secret.Key == "" {
 			l.ReportAt(n.Pos, "key is empty; name a member of the secret, or remove the key to use all of it")
 		}
 	}

@@ -15,12 +15,12 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
+	"github.com/cutover/cutover/internal/aws/awsapi"
+	"github.com/cutover/cutover/internal/aws/ec2"
+	"github.com/cutover/cutover/internal/aws/elb"
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/parallel"
-	"github.com/cutover/cutover/internal/platform/awsapi"
-	"github.com/cutover/cutover/internal/platform/ec2"
-	"github.com/cutover/cutover/internal/platform/elb"
-	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/domain/release"
+	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
 // Platform is Auto Scaling, with EC2 and the load balancers.

@@ -9,11 +9,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
+	"github.com/cutover/cutover/internal/aws/awsapi"
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/hook"
-	"github.com/cutover/cutover/internal/platform/awsapi"
-	"github.com/cutover/cutover/internal/release"
-	"github.com/cutover/cutover/internal/trigger"
+	"github.com/cutover/cutover/internal/controller/hook"
+	"github.com/cutover/cutover/internal/controller/trigger"
+	"github.com/cutover/cutover/internal/domain/release"
 )
 
 // member returns an instance's group, and the version that it was launched from.

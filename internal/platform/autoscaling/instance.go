@@ -11,15 +11,15 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
+	"github.com/cutover/cutover/internal/aws/ec2"
+	"github.com/cutover/cutover/internal/aws/elb"
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/hook"
-	"github.com/cutover/cutover/internal/parallel"
-	"github.com/cutover/cutover/internal/platform/ec2"
-	"github.com/cutover/cutover/internal/platform/elb"
-	"github.com/cutover/cutover/internal/reach"
-	"github.com/cutover/cutover/internal/release"
-	"github.com/cutover/cutover/internal/routing"
-	"github.com/cutover/cutover/internal/smoke"
+	"github.com/cutover/cutover/internal/controller/hook"
+	"github.com/cutover/cutover/internal/controller/smoke"
+	"github.com/cutover/cutover/internal/domain/reachability"
+	"github.com/cutover/cutover/internal/domain/release"
+	"github.com/cutover/cutover/internal/domain/routing"
+	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
 // NewTasks implements hook.TaskFinder, for one instance.
@@ -72,13 +72,13 @@ func (g *group) grace() time.Duration {
 }
 
 // setup describes the way to a group's instances.
-func (p *Platform) setup(ctx context.Context, service config.Service, g *group) (reach.Setup, error) {
+func (p *Platform) setup(ctx context.Context, service config.Service, g *group) (reachability.Setup, error) {
 	groups, err := TargetGroups(ctx, p.elb, g.AutoScalingGroup)
-	return reach.OfInstances(service, groups, g.grace()), err
+	return reachability.OfInstances(service, groups, g.grace()), err
 }
 
 // TargetGroups reads those that a group is attached to.
-func TargetGroups(ctx context.Context, balancers *elb.Client, g types.AutoScalingGroup) ([]reach.TargetGroup, error) {
+func TargetGroups(ctx context.Context, balancers *elb.Client, g types.AutoScalingGroup) ([]reachability.TargetGroup, error) {
 	var names []string
 	for _, arn := range g.TargetGroupARNs {
 		names = append(names, routing.GroupName(arn))

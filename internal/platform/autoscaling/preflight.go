@@ -11,13 +11,13 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
-	"github.com/cutover/cutover/internal/imageref"
+	"github.com/cutover/cutover/internal/aws/awsapi"
+	"github.com/cutover/cutover/internal/domain/imageref"
+	"github.com/cutover/cutover/internal/domain/reachability"
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/domain/release"
 	"github.com/cutover/cutover/internal/install"
-	"github.com/cutover/cutover/internal/parallel"
-	"github.com/cutover/cutover/internal/platform/awsapi"
-	"github.com/cutover/cutover/internal/reach"
-	"github.com/cutover/cutover/internal/reason"
-	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
 // obstacle says why no version may be made for the group.
@@ -53,7 +53,7 @@ func (t *target) Ground(ctx context.Context) (release.Ground, error) {
 		return ground, nil
 	}
 	var (
-		setup    reach.Setup
+		setup    reachability.Setup
 		unhooked *reason.Reason
 	)
 	err = parallel.Do(

@@ -10,9 +10,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/reason"
-	"github.com/cutover/cutover/internal/reason/phrase"
-	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/domain/release"
+	"github.com/cutover/cutover/internal/lib/phrase"
 )
 
 // mostNamed keeps a large group's reason short.

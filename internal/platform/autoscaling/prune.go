@@ -9,10 +9,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
-	"github.com/cutover/cutover/internal/platform/awsapi"
-	"github.com/cutover/cutover/internal/platform/ec2"
-	"github.com/cutover/cutover/internal/reconcile"
-	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/aws/awsapi"
+	"github.com/cutover/cutover/internal/aws/ec2"
+	"github.com/cutover/cutover/internal/controller/reconcile"
+	"github.com/cutover/cutover/internal/domain/release"
 )
 
 var _ reconcile.Pruner = (*target)(nil)

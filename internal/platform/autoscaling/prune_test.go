@@ -7,8 +7,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
-	"github.com/cutover/cutover/internal/platform/ec2"
-	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/aws/ec2"
+	"github.com/cutover/cutover/internal/domain/release"
 )
 
 var today = time.Date(2026, 6, 1, 0, 0, 0, 0, time.UTC)

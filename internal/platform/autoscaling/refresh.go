@@ -12,10 +12,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
+	"github.com/cutover/cutover/internal/aws/awsapi"
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/fault"
-	"github.com/cutover/cutover/internal/platform/awsapi"
-	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/domain/release"
+	"github.com/cutover/cutover/internal/lib/fault"
 )
 
 type refresh struct{ types.InstanceRefresh }

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 
+	"github.com/cutover/cutover/internal/aws/ec2"
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/parallel"
-	"github.com/cutover/cutover/internal/platform/ec2"
-	"github.com/cutover/cutover/internal/release"
-	"github.com/cutover/cutover/internal/routing"
+	"github.com/cutover/cutover/internal/domain/release"
+	"github.com/cutover/cutover/internal/domain/routing"
+	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
 // Snapshots implements platforms.Platform. The AMI comes with the version, so it is never left out.

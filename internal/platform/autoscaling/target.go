@@ -11,14 +11,14 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
-	"github.com/cutover/cutover/internal/diff"
-	"github.com/cutover/cutover/internal/fault"
+	"github.com/cutover/cutover/internal/aws/ec2"
+	"github.com/cutover/cutover/internal/controller/reconcile"
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/domain/release"
 	"github.com/cutover/cutover/internal/install"
-	"github.com/cutover/cutover/internal/platform/ec2"
-	"github.com/cutover/cutover/internal/reason"
-	"github.com/cutover/cutover/internal/reason/phrase"
-	"github.com/cutover/cutover/internal/reconcile"
-	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/lib/diff"
+	"github.com/cutover/cutover/internal/lib/fault"
+	"github.com/cutover/cutover/internal/lib/phrase"
 )
 
 // target is a group as Observe found it.

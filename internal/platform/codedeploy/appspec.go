@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 
+	"github.com/cutover/cutover/internal/aws/ecs"
+	"github.com/cutover/cutover/internal/domain/release"
 	"github.com/cutover/cutover/internal/install"
-	"github.com/cutover/cutover/internal/platform/ecs"
-	"github.com/cutover/cutover/internal/release"
 )
 
 type appSpec struct {

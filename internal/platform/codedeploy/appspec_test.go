@@ -7,8 +7,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/codedeploy/types"
 
-	"github.com/cutover/cutover/internal/platform/ecs"
-	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/aws/ecs"
+	"github.com/cutover/cutover/internal/domain/release"
 )
 
 func TestTheAppSpecRepeatsThePlacementAndNamesTheHooks(t *testing.T) {

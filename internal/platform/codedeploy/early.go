@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cutover/cutover/internal/parallel"
-	"github.com/cutover/cutover/internal/platform/ecs"
+	"github.com/cutover/cutover/internal/aws/ecs"
+	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
 // early is what a start will ask for, read beside the service to save a round trip. It may be older

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/reconcile"
-	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/controller/reconcile"
+	"github.com/cutover/cutover/internal/domain/release"
 )
 
 const groupARN = "arn:aws:elasticloadbalancing:eu-west-1:111122223333:targetgroup/%s/1"

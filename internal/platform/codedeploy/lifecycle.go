@@ -9,11 +9,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/codedeploy"
 	"github.com/aws/aws-sdk-go-v2/service/codedeploy/types"
 
+	"github.com/cutover/cutover/internal/aws/awsapi"
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/hook"
-	"github.com/cutover/cutover/internal/platform/awsapi"
-	"github.com/cutover/cutover/internal/platform/newtasks"
-	"github.com/cutover/cutover/internal/trigger"
+	"github.com/cutover/cutover/internal/controller/hook"
+	"github.com/cutover/cutover/internal/controller/trigger"
+	"github.com/cutover/cutover/internal/platform/ecstasks"
 )
 
 // Identify implements hook.Lifecycle.
@@ -55,7 +55,7 @@ func (p *Platform) NewTasks(ctx context.Context, c config.Service, via config.Ch
 	if !ok {
 		return hook.Tasks{}, fmt.Errorf("service %s has no task set for deployment %s", c.ECS.Service, deploymentID)
 	}
-	entry := newtasks.Entry{LoadBalancer: set.LoadBalancer}
+	entry := ecstasks.Entry{LoadBalancer: set.LoadBalancer}
 	if via == config.ViaTestListener {
 		g, err := p.group(ctx, c.CodeDeploy)
 		if err != nil {
@@ -65,5 +65,5 @@ func (p *Platform) NewTasks(ctx context.Context, c config.Service, via config.Ch
 			entry.TestListener = g.testListener
 		}
 	}
-	return p.finder.Find(ctx, newtasks.Deployment{Name: c.ECS, Set: set, Entries: []newtasks.Entry{entry}, Grace: service.Grace})
+	return p.finder.Find(ctx, ecstasks.Deployment{Name: c.ECS, Set: set, Entries: []ecstasks.Entry{entry}, Grace: service.Grace})
 }

@@ -11,13 +11,13 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/codedeploy"
 	"github.com/aws/aws-sdk-go-v2/service/codedeploy/types"
 
+	"github.com/cutover/cutover/internal/aws/awsapi"
+	"github.com/cutover/cutover/internal/aws/ecs"
+	"github.com/cutover/cutover/internal/aws/elb"
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/fault"
-	"github.com/cutover/cutover/internal/parallel"
-	"github.com/cutover/cutover/internal/platform/awsapi"
-	"github.com/cutover/cutover/internal/platform/ecs"
-	"github.com/cutover/cutover/internal/platform/elb"
-	"github.com/cutover/cutover/internal/platform/newtasks"
+	"github.com/cutover/cutover/internal/lib/fault"
+	"github.com/cutover/cutover/internal/lib/parallel"
+	"github.com/cutover/cutover/internal/platform/ecstasks"
 )
 
 // Platform is CodeDeploy with the ECS and load balancers that it drives.
@@ -25,11 +25,11 @@ type Platform struct {
 	api    *codedeploy.Client
 	ecs    *ecs.Client
 	elb    *elb.Client
-	finder newtasks.Finder
+	finder ecstasks.Finder
 }
 
 // New returns the platform.
-func New(cfg aws.Config, finder newtasks.Finder) *Platform {
+func New(cfg aws.Config, finder ecstasks.Finder) *Platform {
 	return &Platform{api: codedeploy.NewFromConfig(cfg), ecs: finder.ECS, elb: finder.ELB, finder: finder}
 }
 

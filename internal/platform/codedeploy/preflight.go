@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cutover/cutover/internal/reach"
-	"github.com/cutover/cutover/internal/reason"
-	"github.com/cutover/cutover/internal/release"
-	"github.com/cutover/cutover/internal/routing"
+	"github.com/cutover/cutover/internal/domain/reachability"
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/domain/release"
+	"github.com/cutover/cutover/internal/domain/routing"
 )
 
 // Ground implements reconcile.Target.
@@ -23,7 +23,7 @@ func (t *target) Ground(ctx context.Context) (release.Ground, error) {
 			return release.Ground{}, err
 		}
 	}
-	attachment := reach.Attachment{Container: ground.Container, Port: ground.Port}
+	attachment := reachability.Attachment{Container: ground.Container, Port: ground.Port}
 	var pair []string
 	for _, name := range t.group.targetGroups {
 		if group, ok := found.targetGroups[name]; ok {
@@ -34,10 +34,10 @@ func (t *target) Ground(ctx context.Context) (release.Ground, error) {
 		}
 	}
 	if test := t.group.testListener; test != "" && t.config.ThroughListener() {
-		attachment.Test, err = t.finder.PlannedRoute(ctx, test, found.rules[test], reach.RulesTo(found.rules[test], pair...))
+		attachment.Test, err = t.finder.PlannedRoute(ctx, test, found.rules[test], reachability.RulesTo(found.rules[test], pair...))
 	}
 	ground.Checks = t.config.Setup(t.Seen)
-	ground.Checks.Attachments = []reach.Attachment{attachment}
+	ground.Checks.Attachments = []reachability.Attachment{attachment}
 	return ground, err
 }
 

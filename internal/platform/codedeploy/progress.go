@@ -10,11 +10,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/codedeploy"
 	"github.com/aws/aws-sdk-go-v2/service/codedeploy/types"
 
-	"github.com/cutover/cutover/internal/fault"
+	"github.com/cutover/cutover/internal/aws/awsapi"
+	"github.com/cutover/cutover/internal/aws/ecs"
+	"github.com/cutover/cutover/internal/domain/release"
 	"github.com/cutover/cutover/internal/install"
-	"github.com/cutover/cutover/internal/platform/awsapi"
-	"github.com/cutover/cutover/internal/platform/ecs"
-	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/lib/fault"
 )
 
 var steps = map[string]string{

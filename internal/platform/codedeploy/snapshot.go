@@ -4,12 +4,12 @@ import (
 	"context"
 	"slices"
 
+	"github.com/cutover/cutover/internal/aws/ecs"
+	"github.com/cutover/cutover/internal/aws/elb"
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/parallel"
-	"github.com/cutover/cutover/internal/platform/ecs"
-	"github.com/cutover/cutover/internal/platform/elb"
-	"github.com/cutover/cutover/internal/reach"
-	"github.com/cutover/cutover/internal/routing"
+	"github.com/cutover/cutover/internal/domain/reachability"
+	"github.com/cutover/cutover/internal/domain/routing"
+	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
 // Snapshots implements platforms.Platform.
@@ -86,7 +86,7 @@ func taskSets(service *ecs.Service) []ecs.TaskSet {
 type routes struct {
 	// rules is by listener, and targetGroups by name.
 	rules        map[string][]routing.Rule
-	targetGroups map[string]reach.TargetGroup
+	targetGroups map[string]reachability.TargetGroup
 }
 
 // routes reads each listener once, however many groups share it.

@@ -11,9 +11,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/platform/newtasks"
-	"github.com/cutover/cutover/internal/reconcile"
-	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/controller/reconcile"
+	"github.com/cutover/cutover/internal/domain/release"
+	"github.com/cutover/cutover/internal/platform/ecstasks"
 )
 
 // canned answers in place of the network, by operation, to hold still a moment that passes at once.
@@ -58,7 +58,7 @@ func platformOn(replies aws.HTTPClient) *Platform {
 		Region: "eu-west-1", BaseEndpoint: new("http://127.0.0.1:0"), Credentials: credentials.NewStaticCredentialsProvider("test", "test", ""),
 		HTTPClient: replies,
 	}
-	return New(cfg, newtasks.New(cfg))
+	return New(cfg, ecstasks.New(cfg))
 }
 
 func observe(t *testing.T, replies canned) release.Live {

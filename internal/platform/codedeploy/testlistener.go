@@ -7,9 +7,9 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/codedeploy/types"
 
-	"github.com/cutover/cutover/internal/reason"
-	"github.com/cutover/cutover/internal/release"
-	"github.com/cutover/cutover/internal/routing"
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/domain/release"
+	"github.com/cutover/cutover/internal/domain/routing"
 )
 
 // CodeDeploy is known to start a deployment whose test listener is on the idle target group, though its guide says

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/cutover/cutover/internal/aws/ecs"
+	"github.com/cutover/cutover/internal/aws/elb"
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/hook"
-	"github.com/cutover/cutover/internal/platform/ecs"
-	"github.com/cutover/cutover/internal/platform/elb"
-	"github.com/cutover/cutover/internal/platform/newtasks"
+	"github.com/cutover/cutover/internal/controller/hook"
+	"github.com/cutover/cutover/internal/platform/ecstasks"
 )
 
 func (p *Platform) lookUp(ctx context.Context, name config.ECS, id string) (*ecs.Service, deployment, error) {
@@ -55,9 +55,9 @@ func (p *Platform) NewTasks(ctx context.Context, c config.Service, via config.Ch
 	if !found {
 		return hook.Tasks{}, fmt.Errorf("service %s no longer has the tasks of deployment %s", c.ECS.Service, id)
 	}
-	wanted := newtasks.Deployment{Name: c.ECS, Set: rollout.TaskSet, Grace: service.Grace, Rolling: d.strategy.Rolling}
+	wanted := ecstasks.Deployment{Name: c.ECS, Set: rollout.TaskSet, Grace: service.Grace, Rolling: d.strategy.Rolling}
 	for _, balancer := range service.LoadBalancers {
-		entry := newtasks.Entry{LoadBalancer: balancer}
+		entry := ecstasks.Entry{LoadBalancer: balancer}
 		entry.TargetGroupARN = cmp.Or(d.target.GroupFor(balancer.TargetGroupARN, balancer.AlternateARN), balancer.TargetGroupARN)
 		if via == config.ViaTestListener && !wanted.Rolling {
 			entry.TestListener = elb.ListenerOf(balancer.TestRule)

@@ -5,15 +5,15 @@ import (
 	"context"
 	"slices"
 
+	"github.com/cutover/cutover/internal/aws/ecs"
+	"github.com/cutover/cutover/internal/aws/elb"
 	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/domain/reachability"
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/domain/release"
+	"github.com/cutover/cutover/internal/domain/routing"
 	"github.com/cutover/cutover/internal/install"
-	"github.com/cutover/cutover/internal/parallel"
-	"github.com/cutover/cutover/internal/platform/ecs"
-	"github.com/cutover/cutover/internal/platform/elb"
-	"github.com/cutover/cutover/internal/reach"
-	"github.com/cutover/cutover/internal/reason"
-	"github.com/cutover/cutover/internal/release"
-	"github.com/cutover/cutover/internal/routing"
+	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
 // Ground implements reconcile.Target.
@@ -21,9 +21,9 @@ func (t *target) Ground(ctx context.Context) (release.Ground, error) {
 	served := t.Service.LoadBalancer
 	ground := release.Ground{Container: served.Container, Port: served.Port, Risk: t.noWayBack()}
 	var (
-		groups   map[string]reach.TargetGroup
+		groups   map[string]reachability.TargetGroup
 		snapshot routing.Snapshot
-		routes   = make([]*reach.TestRoute, len(t.Service.LoadBalancers))
+		routes   = make([]*reachability.TestRoute, len(t.Service.LoadBalancers))
 		rolling  = t.Service.Strategy.Rolling
 	)
 	err := parallel.Do(
@@ -60,7 +60,7 @@ func (t *target) Ground(ctx context.Context) (release.Ground, error) {
 	ground.Checks = t.config.Setup(t.Seen)
 	ground.Checks.InPlace = rolling
 	for i, balancer := range t.Service.LoadBalancers {
-		attachment := reach.Attachment{Container: balancer.Container, Port: balancer.Port, Test: routes[i]}
+		attachment := reachability.Attachment{Container: balancer.Container, Port: balancer.Port, Test: routes[i]}
 		for _, name := range groupNames(balancer) {
 			if group, ok := groups[name]; ok {
 				attachment.Groups = append(attachment.Groups, group)
@@ -79,7 +79,7 @@ func groupNames(balancers ...ecs.LoadBalancer) (names []string) {
 }
 
 // testRoute is nil unless the checks go through the load balancer's test rule.
-func (t *target) testRoute(ctx context.Context, balancer ecs.LoadBalancer) (*reach.TestRoute, error) {
+func (t *target) testRoute(ctx context.Context, balancer ecs.LoadBalancer) (*reachability.TestRoute, error) {
 	if balancer.TestRule == "" || t.Service.Strategy.Rolling || !t.config.ThroughListener() {
 		return nil, nil
 	}

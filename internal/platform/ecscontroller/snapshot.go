@@ -6,12 +6,12 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/cutover/cutover/internal/aws/ecs"
+	"github.com/cutover/cutover/internal/aws/elb"
 	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/domain/routing"
 	"github.com/cutover/cutover/internal/install"
-	"github.com/cutover/cutover/internal/parallel"
-	"github.com/cutover/cutover/internal/platform/ecs"
-	"github.com/cutover/cutover/internal/platform/elb"
-	"github.com/cutover/cutover/internal/routing"
+	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
 // Snapshots implements platforms.Platform.

@@ -9,18 +9,18 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cutover/cutover/internal/aws/ecs"
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/fault"
-	"github.com/cutover/cutover/internal/parallel"
-	"github.com/cutover/cutover/internal/platform/ecs"
-	"github.com/cutover/cutover/internal/platform/newtasks"
-	"github.com/cutover/cutover/internal/reason"
-	"github.com/cutover/cutover/internal/reconcile"
-	"github.com/cutover/cutover/internal/release"
+	"github.com/cutover/cutover/internal/controller/reconcile"
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/domain/release"
+	"github.com/cutover/cutover/internal/lib/fault"
+	"github.com/cutover/cutover/internal/lib/parallel"
+	"github.com/cutover/cutover/internal/platform/ecstasks"
 )
 
 // Platform is ECS with the load balancers that it drives.
-type Platform struct{ newtasks.Finder }
+type Platform struct{ ecstasks.Finder }
 
 // target is a service as Observe found it.
 type target struct {

@@ -1,3 +1,0 @@
-// Package architecture holds the tests that keep imports pointing one way: mains, then use cases,
-// then pure packages.
-package architecture

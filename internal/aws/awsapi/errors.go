@@ -1,0 +1,97 @@
+package awsapi
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/smithy-go"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/cutover/cutover/internal/lib/fault"
+)
+
+// kinds goes by code alone, since AWS rewords its messages.
+var kinds = map[string]error{
+	"ApplicationDoesNotExistException":            fault.ErrNotFound,
+	"ClusterNotFoundException":                    fault.ErrNotFound,
+	"DeploymentDoesNotExistException":             fault.ErrNotFound,
+	"DeploymentGroupDoesNotExistException":        fault.ErrNotFound,
+	"ImageNotFoundException":                      fault.ErrNotFound,
+	"InvalidLaunchTemplateId.NotFound":            fault.ErrNotFound,
+	"InvalidLaunchTemplateId.VersionNotFound":     fault.ErrNotFound,
+	"InvalidLaunchTemplateName.NotFoundException": fault.ErrNotFound,
+	"ListenerNotFound":                            fault.ErrNotFound,
+	"RepositoryNotFoundException":                 fault.ErrNotFound,
+	"ServiceNotFoundException":                    fault.ErrNotFound,
+	"TargetGroupNotFound":                         fault.ErrNotFound,
+
+	"DeploymentLimitExceededException": fault.ErrBusy,
+	"InstanceRefreshInProgress":        fault.ErrBusy,
+
+	"ActiveInstanceRefreshNotFound":           fault.ErrConflict,
+	"ConditionalCheckFailedException":         fault.ErrConflict,
+	"InvalidDeploymentStatusException":        fault.ErrConflict,
+	"DeploymentAlreadyCompletedException":     fault.ErrConflict,
+	"LifecycleEventAlreadyCompletedException": fault.ErrConflict,
+	"TransactionCanceledException":            fault.ErrConflict,
+	"TransactionConflictException":            fault.ErrConflict,
+
+	"AccessDenied":                fault.ErrDenied,
+	"AccessDeniedException":       fault.ErrDenied,
+	"ExpiredToken":                fault.ErrDenied,
+	"ExpiredTokenException":       fault.ErrDenied,
+	"UnauthorizedOperation":       fault.ErrDenied,
+	"UnrecognizedClientException": fault.ErrDenied,
+}
+
+type callError struct {
+	text        string
+	kind, cause error
+}
+
+func (e *callError) Error() string        { return e.text }
+func (e *callError) Is(target error) bool { return target == e.kind }
+func (e *callError) Unwrap() error        { return e.cause }
+
+// Wrap says what was being done, and gives the error its kind from package fault. Nil stays nil.
+func Wrap(err error, format string, args ...any) error {
+	if err == nil {
+		return nil
+	}
+	action := fmt.Sprintf(format, args...)
+	answer, ok := errors.AsType[smithy.APIError](err)
+	if !ok {
+		return fmt.Errorf("%s: %w", action, err)
+	}
+	// Without the request id, the same trouble gives the same text, and so no new write to the table.
+	return &callError{text: action + ": " + answer.ErrorCode() + ": " + answer.ErrorMessage(), kind: kindOf(answer.ErrorCode(), err), cause: err}
+}
+
+// HasCode reports whether AWS answered with this code.
+func HasCode(err error, code string) bool {
+	answer, ok := errors.AsType[smithy.APIError](err)
+	return ok && answer.ErrorCode() == code
+}
+
+func kindOf(code string, err error) error {
+	if kind, ok := kinds[code]; ok {
+		return kind
+	}
+	if _, ok := retry.DefaultThrottleErrorCodes[code]; ok {
+		return fault.ErrThrottled
+	}
+	if _, ok := retry.DefaultRetryableErrorCodes[code]; ok {
+		return nil
+	}
+	if response, ok := errors.AsType[*smithyhttp.ResponseError](err); ok {
+		switch status := response.HTTPStatusCode(); {
+		case status == http.StatusTooManyRequests:
+			return fault.ErrThrottled
+		case status >= 400 && status < 500 && status != http.StatusRequestTimeout:
+			return fault.ErrRefused
+		}
+	}
+	return nil
+}

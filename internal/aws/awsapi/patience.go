@@ -1,0 +1,45 @@
+package awsapi
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/smithy-go/middleware"
+
+	"github.com/cutover/cutover/internal/lib/clock"
+)
+
+const (
+	// patientRounds each hold the SDK's own tries.
+	patientRounds = 3
+	patientPause  = time.Second
+)
+
+// Always is for Patient.
+func Always(context.Context) bool { return true }
+
+// Patient returns a connection that goes on with a throttled read after the SDK would give up, where
+// the context asks for that. A look is several reads on shared quotas, and giving up on one wastes
+// what the others have taken.
+func (c Connection) Patient(when func(context.Context) bool) Connection {
+	insist := middleware.InitializeMiddlewareFunc("cutoverPatience", func(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
+		for round := 1; ; round++ {
+			out, metadata, err := next.HandleInitialize(ctx, in)
+			throttled := err != nil && retry.IsErrorThrottles(retry.DefaultThrottles).IsErrorThrottle(err).Bool()
+			if !throttled || round == patientRounds || !reads(ctx) || !when(ctx) || c.Clock.Sleep(ctx, clock.Backoff(patientPause, round)) != nil {
+				return out, metadata, err
+			}
+		}
+	})
+	c.Config = withOption(c.Config, func(stack *middleware.Stack) error { return stack.Initialize.Add(insist, middleware.After) })
+	return c
+}
+
+func reads(ctx context.Context) bool {
+	operation := awsmiddleware.GetOperationName(ctx)
+	return slices.ContainsFunc([]string{"Describe", "List", "Get", "BatchGet"}, func(verb string) bool { return strings.HasPrefix(operation, verb) })
+}

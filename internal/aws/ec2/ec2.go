@@ -1,0 +1,66 @@
+// Package ec2 reads instances, their network, AMIs and launch templates, and makes and deletes versions of the last.
+package ec2
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/cutover/cutover/internal/aws/awsapi"
+)
+
+// Client is EC2.
+type Client struct{ api *ec2.Client }
+
+// New returns a client.
+func New(cfg aws.Config) *Client { return &Client{api: ec2.NewFromConfig(cfg)} }
+
+// Instance is where one is reached, and its AMI.
+type Instance struct {
+	Address, Image string
+	// SecurityGroups has their ids, in order.
+	SecurityGroups []string
+	// Ended is set once it is stopping or being terminated: by Spot if Reclaimed, or from inside if ShutItselfDown.
+	Ended, Reclaimed, ShutItselfDown bool
+}
+
+func instanceOf(from types.Instance) Instance {
+	state := cmp.Or(from.State, &types.InstanceState{}).Name
+	cause := aws.ToString(cmp.Or(from.StateReason, &types.StateReason{}).Code)
+	ended := state != "" && state != types.InstanceStateNamePending && state != types.InstanceStateNameRunning
+	var groups []string
+	for _, group := range from.SecurityGroups {
+		groups = append(groups, aws.ToString(group.GroupId))
+	}
+	slices.Sort(groups)
+	return Instance{
+		Address: aws.ToString(cmp.Or(from.PrivateIpAddress, from.Ipv6Address)), Image: aws.ToString(from.ImageId), SecurityGroups: groups,
+		Ended: ended, Reclaimed: ended && strings.HasPrefix(cause, "Server."), ShutItselfDown: ended && cause == "Client.InstanceInitiatedShutdown",
+	}
+}
+
+// Instances describes them by id.
+func (c *Client) Instances(ctx context.Context, instanceIDs []string) (map[string]Instance, error) {
+	found := map[string]Instance{}
+	if len(instanceIDs) == 0 {
+		return found, nil
+	}
+	pages := ec2.NewDescribeInstancesPaginator(c.api, &ec2.DescribeInstancesInput{InstanceIds: instanceIDs})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, awsapi.Wrap(err, "describe instances")
+		}
+		for _, reservation := range page.Reservations {
+			for _, instance := range reservation.Instances {
+				found[aws.ToString(instance.InstanceId)] = instanceOf(instance)
+			}
+		}
+	}
+	return found, nil
+}

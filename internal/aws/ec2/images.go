@@ -1,0 +1,128 @@
+package ec2
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/cutover/cutover/internal/aws/awsapi"
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/domain/imageref"
+	"github.com/cutover/cutover/internal/domain/release"
+)
+
+// An AMI stands in a listing as an image whose tag is its name, and whose digest is its id.
+
+func filter(name, value string) types.Filter {
+	return types.Filter{Name: &name, Values: []string{value}}
+}
+
+// literal keeps EC2 from reading wildcards in a text.
+var literal = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`)
+
+func matching(rule *config.AMI) []types.Filter {
+	filters := []types.Filter{filter("name", rule.Name), filter("state", string(types.ImageStateAvailable))}
+	for _, key := range slices.Sorted(maps.Keys(rule.Tags)) {
+		filters = append(filters, filter("tag:"+key, literal.Replace(rule.Tags[key])))
+	}
+	return filters
+}
+
+// ListAll implements reconcile.Registry.
+func (c *Client) ListAll(ctx context.Context, rule release.Rule) (release.Listing, error) {
+	images, err := c.images(ctx, rule.AMI.Owners, matching(rule.AMI)...)
+	return release.Listing{Repository: imageref.AMIs, Images: images, Complete: true}, err
+}
+
+// List implements reconcile.Registry. EC2 has no cheaper way to read a few.
+func (c *Client) List(ctx context.Context, rule release.Rule, _ []string) (release.Listing, error) {
+	return c.ListAll(ctx, rule)
+}
+
+// Find implements reconcile.Registry. It asks only whether the AMI exists, whoever owns it.
+func (c *Client) Find(ctx context.Context, image release.Image) (*release.Candidate, error) {
+	return c.newest(ctx, nil, filter("image-id", image.Digest))
+}
+
+// Lookup implements reconcile.Registry, for an id, a name or name@id.
+func (c *Client) Lookup(ctx context.Context, rule release.Rule, name string) (release.Image, *release.Candidate, error) {
+	wanted, by := release.Image{Repository: imageref.AMIs, Tag: name}, filter("name", literal.Replace(name))
+	if id := name[strings.LastIndex(name, "@")+1:]; imageref.IsAMI(id) {
+		wanted.Tag, wanted.Digest, by = "", id, filter("image-id", id)
+	}
+	found, err := c.newest(ctx, rule.AMI.Owners, by)
+	if err != nil || found == nil && wanted.Digest == "" {
+		// Anyone may publish an AMI of any name, so only an id is looked for further.
+		return wanted, nil, err
+	}
+	if found == nil {
+		if found, err = c.newest(ctx, nil, by); found != nil {
+			found.Unfit = fmt.Sprintf("belongs to none of the owners in cutover.yaml (%s)", strings.Join(rule.AMI.Owners, ", "))
+		}
+		return wanted, found, err
+	}
+	found.Unwatched, err = c.unwatched(ctx, rule.AMI, found.Image.Digest)
+	return wanted, found, err
+}
+
+// unwatched says what the rule misses in an AMI, or is empty. It is EC2 that matches, as in a listing.
+func (c *Client) unwatched(ctx context.Context, rule *config.AMI, id string) (string, error) {
+	own := filter("image-id", id)
+	if watched, err := c.newest(ctx, rule.Owners, append(matching(rule), own)...); watched != nil || err != nil {
+		return "", err
+	}
+	demands := map[string]types.Filter{fmt.Sprintf("its name doesn't match %q", rule.Name): filter("name", rule.Name)}
+	for key, value := range rule.Tags {
+		demands[fmt.Sprintf("it lacks the tag %s=%s", key, value)] = filter("tag:"+key, literal.Replace(value))
+	}
+	var misses []string
+	for _, miss := range slices.Sorted(maps.Keys(demands)) {
+		met, err := c.newest(ctx, rule.Owners, demands[miss], own)
+		if err != nil {
+			return "", err
+		}
+		if met == nil {
+			misses = append(misses, miss)
+		}
+	}
+	return strings.Join(misses, ", and "), nil
+}
+
+func (c *Client) newest(ctx context.Context, owners []string, filters ...types.Filter) (*release.Candidate, error) {
+	images, err := c.images(ctx, owners, filters...)
+	if err != nil || len(images) == 0 {
+		return nil, err
+	}
+	return new(slices.MaxFunc(images, func(a, b release.Candidate) int { return a.PushedAt.Compare(b.PushedAt) })), nil
+}
+
+func (c *Client) images(ctx context.Context, owners []string, filters ...types.Filter) ([]release.Candidate, error) {
+	var all []release.Candidate
+	// A deprecated AMI still launches, and may be the one to roll back to.
+	pages := ec2.NewDescribeImagesPaginator(c.api, &ec2.DescribeImagesInput{Owners: owners, Filters: filters, IncludeDeprecated: aws.Bool(true), MaxResults: aws.Int32(1000)})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, awsapi.Wrap(err, "describe AMIs")
+		}
+		for _, image := range page.Images {
+			created, _ := time.Parse(time.RFC3339, aws.ToString(image.CreationDate)) // one with no date ranks last
+			candidate := release.Candidate{
+				Image:    release.Image{Repository: imageref.AMIs, Tag: aws.ToString(image.Name), Digest: aws.ToString(image.ImageId)},
+				PushedAt: created.UTC(), Tags: []string{aws.ToString(image.Name)},
+			}
+			if image.State != types.ImageStateAvailable {
+				candidate.Unfit = fmt.Sprintf("can't be launched: it is %s", image.State)
+			}
+			all = append(all, candidate)
+		}
+	}
+	return all, nil
+}

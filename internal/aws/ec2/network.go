@@ -1,0 +1,107 @@
+package ec2
+
+import (
+	"context"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/cutover/cutover/internal/aws/awsapi"
+	"github.com/cutover/cutover/internal/domain/reachability"
+)
+
+// byID is a filter, since asking by id fails the call for one that doesn't exist.
+func byID(name string, ids []string) []types.Filter {
+	return []types.Filter{{Name: &name, Values: ids}}
+}
+
+// SecurityGroups leaves out those that don't exist.
+func (c *Client) SecurityGroups(ctx context.Context, ids []string) (groups []reachability.SecurityGroup, err error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	pages := ec2.NewDescribeSecurityGroupsPaginator(c.api, &ec2.DescribeSecurityGroupsInput{Filters: byID("group-id", ids)})
+	all, err := awsapi.Collect(ctx, pages, func(page *ec2.DescribeSecurityGroupsOutput) []types.SecurityGroup { return page.SecurityGroups })
+	for _, g := range all {
+		groups = append(groups, reachability.SecurityGroup{ID: aws.ToString(g.GroupId), Ingress: permits(g.IpPermissions), Egress: permits(g.IpPermissionsEgress)})
+	}
+	return groups, awsapi.Wrap(err, "describe security groups")
+}
+
+func permits(permissions []types.IpPermission) (all []reachability.Permit) {
+	for _, p := range permissions {
+		permit := reachability.Permit{Ports: reachability.Ports{From: int(aws.ToInt32(p.FromPort)), To: int(aws.ToInt32(p.ToPort))}, IPv6: len(p.Ipv6Ranges) > 0}
+		switch aws.ToString(p.IpProtocol) {
+		case "-1":
+			permit.Ports = reachability.Ports{From: 0, To: 65535}
+		case "tcp", "6":
+		default:
+			continue
+		}
+		for _, pair := range p.UserIdGroupPairs {
+			permit.Groups = append(permit.Groups, aws.ToString(pair.GroupId))
+		}
+		for _, block := range p.IpRanges {
+			if prefix, err := netip.ParsePrefix(aws.ToString(block.CidrIp)); err == nil {
+				permit.Addresses = append(permit.Addresses, prefix)
+			}
+		}
+		for _, list := range p.PrefixListIds {
+			permit.PrefixLists = append(permit.PrefixLists, aws.ToString(list.PrefixListId))
+		}
+		all = append(all, permit)
+	}
+	return all
+}
+
+// Subnets gives their IPv4 blocks, or none unless it finds them all.
+func (c *Client) Subnets(ctx context.Context, ids []string) (blocks []netip.Prefix, err error) {
+	if ids = slices.Compact(slices.Sorted(slices.Values(ids))); len(ids) == 0 {
+		return nil, nil
+	}
+	pages := ec2.NewDescribeSubnetsPaginator(c.api, &ec2.DescribeSubnetsInput{Filters: byID("subnet-id", ids)})
+	all, err := awsapi.Collect(ctx, pages, func(page *ec2.DescribeSubnetsOutput) []types.Subnet { return page.Subnets })
+	for _, subnet := range all {
+		if block, err := netip.ParsePrefix(aws.ToString(subnet.CidrBlock)); err == nil {
+			blocks = append(blocks, block)
+		}
+	}
+	if len(blocks) < len(ids) {
+		blocks = nil
+	}
+	return blocks, awsapi.Wrap(err, "describe subnets")
+}
+
+// Hosts has a peer for each set of security groups that the instances have, without the groups' rules.
+func (c *Client) Hosts(ctx context.Context, instanceIDs []string) (peers []reachability.Peer, err error) {
+	// A host outside EC2 has an id of another kind, and no security group.
+	hosts, err := c.Instances(ctx, slices.DeleteFunc(slices.Sorted(slices.Values(instanceIDs)), func(id string) bool { return !strings.HasPrefix(id, "i-") }))
+	for _, id := range slices.Sorted(maps.Keys(hosts)) {
+		host := hosts[id]
+		i := slices.IndexFunc(peers, func(p reachability.Peer) bool { return slices.Equal(p.GroupIDs, host.SecurityGroups) })
+		if i < 0 {
+			i, peers = len(peers), append(peers, reachability.Peer{Name: "the hosts", GroupIDs: host.SecurityGroups})
+		}
+		if address, err := netip.ParseAddr(host.Address); err == nil && address.Is4() {
+			peers[i].Addresses = append(peers[i].Addresses, netip.PrefixFrom(address, address.BitLen()))
+		}
+	}
+	return peers, err
+}
+
+// SecurityGroupsOf returns those of the instances that a launch template makes. One that it gives by name will
+// not be found, and so keeps the others from being taken for all.
+func SecurityGroupsOf(data types.ResponseLaunchTemplateData) []string {
+	groups := slices.Concat(data.SecurityGroupIds, data.SecurityGroups)
+	for _, card := range data.NetworkInterfaces {
+		if aws.ToInt32(card.DeviceIndex) == 0 {
+			groups = append(groups, card.Groups...)
+		}
+	}
+	return groups
+}

@@ -1,0 +1,176 @@
+// Package ecr reads what ECR repositories hold.
+package ecr
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ecr"
+	"github.com/aws/aws-sdk-go-v2/service/ecr/types"
+
+	"github.com/cutover/cutover/internal/aws/awsapi"
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/domain/imageref"
+	"github.com/cutover/cutover/internal/domain/release"
+	"github.com/cutover/cutover/internal/lib/fault"
+	"github.com/cutover/cutover/internal/lib/parallel"
+)
+
+var (
+	runnableManifests = []string{
+		"application/vnd.docker.distribution.manifest.v2+json",
+		"application/vnd.docker.distribution.manifest.list.v2+json",
+		"application/vnd.oci.image.manifest.v1+json",
+		"application/vnd.oci.image.index.v1+json",
+	}
+	runnableConfigs = []string{
+		"application/vnd.docker.container.image.v1+json",
+		"application/vnd.oci.image.config.v1+json",
+	}
+)
+
+// Registry is ECR.
+type Registry struct {
+	api    *ecr.Client
+	region string
+}
+
+// New returns the registry of the connection's region.
+func New(cfg aws.Config) *Registry {
+	return &Registry{api: ecr.NewFromConfig(cfg), region: cfg.Region}
+}
+
+func (r *Registry) locate(repository config.Repository) imageref.Repository {
+	return imageref.Repository{Account: repository.Account, Region: cmp.Or(repository.Region, r.region), Name: repository.Name}
+}
+
+// ListAll implements reconcile.Registry.
+func (r *Registry) ListAll(ctx context.Context, rule release.Rule) (release.Listing, error) {
+	listing := release.Listing{Repository: r.locate(rule.Repository), Complete: true}
+	in := ecr.DescribeImagesInput{Filter: &types.DescribeImagesFilter{TagStatus: types.TagStatusTagged}, MaxResults: aws.Int32(1000)}
+	err := r.describe(ctx, &listing, in, func(image types.ImageDetail) []string { return image.ImageTags })
+	return listing, err
+}
+
+// List implements reconcile.Registry. Each tag takes a call, since one that is missing fails them all.
+func (r *Registry) List(ctx context.Context, rule release.Rule, tags []string) (release.Listing, error) {
+	listing := release.Listing{Repository: r.locate(rule.Repository), Asked: tags}
+	each := slices.Repeat([]release.Listing{listing}, len(tags))
+	err := parallel.Each(tags, len(tags), func(i int, tag string) error {
+		in := ecr.DescribeImagesInput{ImageIds: []types.ImageIdentifier{{ImageTag: &tag}}}
+		return r.describe(ctx, &each[i], in, func(image types.ImageDetail) []string {
+			// The image's other tags come along, so that none is later taken for a new request.
+			return append([]string{tag}, slices.DeleteFunc(image.ImageTags, func(other string) bool { return other == tag })...)
+		})
+	})
+	for _, one := range each {
+		listing.Repository.Account = cmp.Or(listing.Repository.Account, one.Repository.Account)
+		listing.Images, listing.NoRepository = append(listing.Images, one.Images...), one.NoRepository
+	}
+	return listing, err
+}
+
+// Find implements reconcile.Registry.
+func (r *Registry) Find(ctx context.Context, image release.Image) (*release.Candidate, error) {
+	id := types.ImageIdentifier{ImageTag: &image.Tag}
+	if image.Digest != "" {
+		id = types.ImageIdentifier{ImageDigest: &image.Digest}
+	}
+	listing := release.Listing{Repository: image.Repository}
+	var tags []string
+	err := r.describe(ctx, &listing, ecr.DescribeImagesInput{ImageIds: []types.ImageIdentifier{id}}, func(found types.ImageDetail) []string {
+		tags = found.ImageTags
+		return []string{image.Tag}
+	})
+	// ECR refuses a tag or digest that no image could have.
+	if len(listing.Images) == 0 && (err == nil || awsapi.HasCode(err, "InvalidParameterException")) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	listing.Images[0].Tags = tags
+	return &listing.Images[0], nil
+}
+
+// Lookup implements reconcile.Registry.
+func (r *Registry) Lookup(ctx context.Context, rule release.Rule, name string) (release.Image, *release.Candidate, error) {
+	wanted := release.Image{Repository: r.locate(rule.Repository)}
+	if wanted.Tag, wanted.Digest, _ = strings.Cut(name, "@"); strings.HasPrefix(name, "sha256:") {
+		wanted.Tag, wanted.Digest = "", name
+	}
+	found, err := r.Find(ctx, wanted)
+	return wanted, found, err
+}
+
+// Tags implements hook.Registry.
+func (r *Registry) Tags(ctx context.Context, repository imageref.Repository, digest string) ([]string, error) {
+	var tags []string
+	in := ecr.DescribeImagesInput{ImageIds: []types.ImageIdentifier{{ImageDigest: &digest}}}
+	err := r.describe(ctx, &release.Listing{Repository: repository}, in, func(image types.ImageDetail) []string { tags = image.ImageTags; return nil })
+	return tags, err
+}
+
+// describe adds each image to the listing, once for each of the tags that it is to go under.
+func (r *Registry) describe(ctx context.Context, listing *release.Listing, in ecr.DescribeImagesInput, tags func(types.ImageDetail) []string) error {
+	repository := &listing.Repository
+	if in.RepositoryName = &repository.Name; repository.Account != "" {
+		in.RegistryId = new(repository.Account)
+	}
+	var (
+		pages [][]release.Candidate
+		page  []release.Candidate
+	)
+	take := func(detail *types.ImageDetail) {
+		repository.Account = cmp.Or(repository.Account, aws.ToString(detail.RegistryId))
+		for _, tag := range tags(*detail) {
+			page = append(page, release.Candidate{
+				Image:    release.Image{Repository: *repository, Tag: tag, Digest: aws.ToString(detail.ImageDigest)},
+				PushedAt: aws.ToTime(detail.ImagePushedAt).UTC(), Unfit: unfit(*detail),
+			})
+		}
+	}
+	options := []func(*ecr.Options){func(o *ecr.Options) { o.Region = repository.Region }}
+	if in.ImageIds == nil {
+		options = append(options, newPageReader(func() { page = page[:0] }, take).attach)
+	}
+	for {
+		out, err := r.api.DescribeImages(ctx, &in, options...)
+		if err = awsapi.Wrap(err, "describe the images of %s", repository.Name); errors.Is(err, fault.ErrNotFound) {
+			listing.NoRepository = awsapi.HasCode(err, "RepositoryNotFoundException")
+			return nil
+		} else if err != nil {
+			return err
+		}
+		for i := range out.ImageDetails {
+			take(&out.ImageDetails[i])
+		}
+		pages = append(pages, page)
+		if in.NextToken = out.NextToken; aws.ToString(in.NextToken) == "" {
+			listing.Images = slices.Concat(pages...)
+			return nil
+		}
+		page = make([]release.Candidate, 0, len(page))
+	}
+}
+
+// unfit says why no task could run the image. An index has no config type, and older images no types at all.
+func unfit(image types.ImageDetail) string {
+	manifest, content := aws.ToString(image.ImageManifestMediaType), aws.ToString(image.ArtifactMediaType)
+	switch {
+	case aws.ToString(image.SubjectManifestDigest) != "":
+		return "is an attachment to another image, such as a signature"
+	case manifest != "" && !slices.Contains(runnableManifests, manifest):
+		return fmt.Sprintf("is not a container image: its manifest is %q", manifest)
+	case content != "" && !slices.Contains(runnableConfigs, content):
+		return fmt.Sprintf("is not a container image: it holds %q", content)
+	case image.ImageStatus != "" && image.ImageStatus != types.ImageStatusActive:
+		return fmt.Sprintf("can't be pulled: it is %s", image.ImageStatus)
+	}
+	return ""
+}

@@ -1,0 +1,36 @@
+package ecr
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ecr"
+	"github.com/aws/aws-sdk-go-v2/service/ecr/types"
+
+	"github.com/cutover/cutover/internal/aws/awsapi"
+	"github.com/cutover/cutover/internal/domain/imageref"
+)
+
+// Children implements hook.Registry.
+func (r *Registry) Children(ctx context.Context, repository imageref.Repository, digest string) ([]string, error) {
+	out, err := r.api.BatchGetImage(ctx, &ecr.BatchGetImageInput{
+		RegistryId: &repository.Account, RepositoryName: &repository.Name,
+		ImageIds: []types.ImageIdentifier{{ImageDigest: &digest}}, AcceptedMediaTypes: runnableManifests,
+	}, func(o *ecr.Options) { o.Region = repository.Region })
+	if err != nil {
+		return nil, awsapi.Wrap(err, "get image %s@%s", repository.Name, digest)
+	}
+	var children []string
+	for _, image := range out.Images {
+		var index struct{ Manifests []struct{ Digest string } }
+		if err := json.Unmarshal([]byte(aws.ToString(image.ImageManifest)), &index); err != nil {
+			return nil, fmt.Errorf("read the manifest of %s@%s: %w", repository.Name, digest, err)
+		}
+		for _, child := range index.Manifests {
+			children = append(children, child.Digest)
+		}
+	}
+	return children, nil
+}

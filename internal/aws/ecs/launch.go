@@ -1,0 +1,168 @@
+package ecs
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+
+	"github.com/cutover/cutover/internal/aws/awsapi"
+	"github.com/cutover/cutover/internal/domain/release"
+)
+
+// Launch says how a task set's tasks are coming up.
+func (s *Subject) Launch(ctx context.Context, set TaskSet) (*release.Launch, error) {
+	all, err := s.describeWithSuspects(ctx)
+	if err != nil {
+		return nil, err
+	}
+	launch := &release.Launch{Wanted: set.Desired, Elastic: s.Service.Elastic, Trailing: len(s.unconfirmed(all)) > 0}
+	for _, t := range byStop(members(all, set)) {
+		switch {
+		case !stopping(t):
+			launch.Placed++
+			if aws.ToString(t.LastStatus) == "RUNNING" {
+				launch.RunningSince = append(launch.RunningSince, aws.ToTime(t.StartedAt))
+			}
+		case !failed(t):
+			launch.Disturbed = true
+			continue
+		default:
+			launch.Failures++
+			launch.Failed, launch.LastFailure, launch.Disturbed = append(launch.Failed, taskID(t)), explain(t), false
+			if t.StopCode == types.TaskStopCodeTaskFailedToStart {
+				launch.Unstarted++
+			} else if t.StartedAt != nil {
+				launch.LongestLife = max(launch.LongestLife, stoppedAt(t).Sub(*t.StartedAt))
+			}
+		}
+		if created := aws.ToTime(t.CreatedAt); created.After(launch.LastPlaced) {
+			launch.LastPlaced = created
+		}
+	}
+	// Events come newest first, and ECS has no code for this one.
+	for _, event := range s.Service.Events {
+		if !event.At.Before(set.Created) && strings.Contains(event.Message, "unable to place a task") {
+			launch.NoRoomSince, launch.NoRoom = event.At, cmp.Or(launch.NoRoom, event.Message)
+		}
+	}
+	return launch, nil
+}
+
+// Relapse is Launch for tasks that have all come up once. It reads nothing, and is nil, while there is no sign of trouble.
+func (s *Subject) Relapse(ctx context.Context, set TaskSet) (*release.Launch, error) {
+	if len(s.Suspects) == 0 && set.Running >= set.Desired {
+		return nil, nil
+	}
+	launch, err := s.Launch(ctx, set)
+	if err == nil {
+		launch.Over = true
+	}
+	return launch, err
+}
+
+// LastCrash implements reconcile.Target. It goes by the revision, since a deployment's task set is gone once it has failed.
+func (s *Subject) LastCrash(ctx context.Context, revision string, since time.Time) (last string, err error) {
+	if s.Service == nil {
+		return "", nil
+	}
+	all, err := s.describeWithSuspects(ctx)
+	for _, t := range byStop(all) {
+		runs := aws.ToString(t.TaskDefinitionArn)
+		if failed(t) && !aws.ToTime(t.CreatedAt).Before(since) && (runs == revision || revision == "" && runs != s.Tasks.TaskDefinition) {
+			last = explain(t)
+		}
+	}
+	return last, err
+}
+
+// describeWithSuspects asks by name for the suspects that the lists don't yet show as stopped.
+func (s *Subject) describeWithSuspects(ctx context.Context) ([]types.Task, error) {
+	all, err := s.Client.describeWithStopped(ctx, s.Name)
+	if err != nil {
+		return nil, err
+	}
+	for ids := range slices.Chunk(s.unconfirmed(all), describeLimit) {
+		out, err := s.Client.api.DescribeTasks(ctx, &ecs.DescribeTasksInput{Cluster: &s.Name.Cluster, Tasks: ids})
+		if err != nil {
+			return nil, awsapi.Wrap(err, "describe the stopped tasks of service %s", s.Name.Service)
+		}
+		for _, t := range out.Tasks {
+			if aws.ToString(t.Group) == "service:"+s.Name.Service {
+				all = append(slices.DeleteFunc(all, func(listed types.Task) bool { return taskID(listed) == taskID(t) }), t)
+			}
+		}
+	}
+	return all, nil
+}
+
+// unconfirmed returns the suspects that are not among the tasks, or not as stopped.
+func (s *Subject) unconfirmed(tasks []types.Task) []string {
+	return slices.DeleteFunc(distinct(s.Suspects), func(id string) bool {
+		return slices.ContainsFunc(tasks, func(t types.Task) bool { return stopping(t) && taskID(t) == id })
+	})
+}
+
+func taskID(t types.Task) string { return path.Base(aws.ToString(t.TaskArn)) }
+
+func stopping(t types.Task) bool {
+	return aws.ToString(t.DesiredStatus) == string(types.DesiredStatusStopped)
+}
+
+// stoppedAt is the earliest sign of a task's end. One that drains has no StoppedAt yet.
+func stoppedAt(t types.Task) time.Time {
+	return aws.ToTime(cmp.Or(t.StoppingAt, t.ExecutionStoppedAt, t.StoppedAt, t.CreatedAt))
+}
+
+func byStop(tasks []types.Task) []types.Task {
+	slices.SortFunc(tasks, func(a, b types.Task) int {
+		return cmp.Or(stoppedAt(a).Compare(stoppedAt(b)), strings.Compare(taskID(a), taskID(b)))
+	})
+	return tasks
+}
+
+// awsFaults start the reasons for a failed start that neither the image nor its owner's setup can have caused.
+var awsFaults = []string{"InternalError", "Timeout waiting for network interface provisioning"}
+
+// failed leaves out tasks that a person, scaling, a Spot interruption or a fault of AWS's own stopped.
+func failed(t types.Task) bool {
+	why := aws.ToString(t.StoppedReason)
+	switch t.StopCode {
+	case types.TaskStopCodeEssentialContainerExited:
+		return true
+	case types.TaskStopCodeTaskFailedToStart:
+		return !slices.ContainsFunc(awsFaults, func(start string) bool { return strings.HasPrefix(why, start) })
+	default:
+		// A person's reason may say anything.
+		return t.StopCode != types.TaskStopCodeUserInitiated && strings.Contains(why, "health check")
+	}
+}
+
+// explain shortens ECS's words, so that the containers' names and exit codes outlive any later cut.
+func explain(t types.Task) string {
+	stopped := aws.ToString(t.StoppedReason)
+	text, clean := fmt.Sprintf("%.300s", stopped), ""
+	for _, container := range t.Containers {
+		name, why := aws.ToString(container.Name), aws.ToString(container.Reason)
+		switch code := container.ExitCode; {
+		case code != nil && *code != 0:
+			text += fmt.Sprintf("; %s exited with code %d", name, *code)
+		case code != nil && t.StopCode == types.TaskStopCodeEssentialContainerExited:
+			// A program that just ends stops its task too.
+			clean += fmt.Sprintf("; %s exited with code 0", name)
+		case code == nil && why != "":
+			text += fmt.Sprintf("; %s did not start", name)
+		}
+		if !strings.Contains(stopped+text, why) {
+			text += fmt.Sprintf("; %.200s", why)
+		}
+	}
+	return text + clean
+}

@@ -1,0 +1,266 @@
+// Package ecs makes the calls to ECS, for the platforms that deploy its services.
+package ecs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+
+	"github.com/cutover/cutover/internal/aws/awsapi"
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/domain/release"
+	"github.com/cutover/cutover/internal/lib/fault"
+	"github.com/cutover/cutover/internal/lib/parallel"
+)
+
+// Client is ECS.
+type Client struct{ api *ecs.Client }
+
+// New returns a client.
+func New(cfg aws.Config) *Client { return &Client{api: ecs.NewFromConfig(cfg)} }
+
+// Service is an ACTIVE service.
+type Service struct {
+	ARN, Controller string
+	ClusterARN      string
+	Created         time.Time
+	Desired         int
+	TaskDefinition  string
+	// LoadBalancer is the first of LoadBalancers, which the record describes, or the zero value.
+	LoadBalancer  LoadBalancer
+	LoadBalancers []LoadBalancer
+	// Grace is the health check grace period.
+	Grace     time.Duration
+	Placement Placement
+	// TaskSets leaves out those that are draining.
+	TaskSets []TaskSet
+	// Elastic is set where Fargate or a capacity provider finds the room for tasks.
+	Elastic bool
+	// Events has the newest first.
+	Events []Event
+
+	// The rest is the ECS controller's. Rollouts has the newest first, and Revisions are service revisions.
+	Strategy       Strategy
+	Rollouts       []Rollout
+	Revisions      []string
+	LastDeployment string
+}
+
+// Event is a message of ECS's about a service.
+type Event struct {
+	At      time.Time
+	Message string
+}
+
+// LoadBalancer ties a container's port to a target group.
+type LoadBalancer struct {
+	TargetGroupARN, Container string
+	Port                      int
+	// These are set where ECS shifts the traffic itself. The rules of a Network Load Balancer are listeners.
+	AlternateARN, ProductionRule, TestRule string
+}
+
+// Placement is where and on what a service's tasks run.
+type Placement struct {
+	PlatformVersion   string
+	CapacityProviders []CapacityProvider
+	// Subnets is empty unless the network mode is awsvpc.
+	Subnets, SecurityGroups []string
+	AssignPublicIP          string
+}
+
+// With returns the placement with the settings that a plan replaces, and whether it replaces any. A deploy names
+// only what changes. A rollback names the whole network that served, which may have had no security group.
+func (p Placement) With(plan release.Plan) (_ Placement, replaced bool) {
+	network := plan.Network
+	if len(network.Subnets)+len(network.SecurityGroups) == 0 {
+		return p, false
+	}
+	if len(network.Subnets) > 0 {
+		p.Subnets = network.Subnets
+	}
+	if len(network.SecurityGroups) > 0 || plan.Release.Kind == release.KindRollback {
+		p.SecurityGroups = network.SecurityGroups
+	}
+	// A nil list would be sent as no list at all, and not as an empty one.
+	p.SecurityGroups = append([]string{}, p.SecurityGroups...)
+	return p, true
+}
+
+// CapacityProvider is one entry of a capacity provider strategy.
+type CapacityProvider struct {
+	Name         string
+	Base, Weight int
+}
+
+// TaskSet is one deployment's tasks.
+type TaskSet struct {
+	ID, DeploymentID, TaskDefinition string
+	Primary                          bool
+	Desired, Running                 int
+	Created                          time.Time
+	LoadBalancer                     LoadBalancer
+}
+
+// Primary returns the live tasks. A service that has no task set stands for its own.
+func (s *Service) Primary() TaskSet {
+	if i := slices.IndexFunc(s.TaskSets, func(set TaskSet) bool { return set.Primary }); i >= 0 {
+		return s.TaskSets[i]
+	}
+	return TaskSet{TaskDefinition: s.TaskDefinition, Primary: true, Desired: s.Desired, LoadBalancer: s.LoadBalancer}
+}
+
+// TaskSet returns the tasks that a deployment started.
+func (s *Service) TaskSet(deploymentID string) (TaskSet, bool) {
+	i := slices.IndexFunc(s.TaskSets, func(set TaskSet) bool { return set.DeploymentID == deploymentID })
+	if i < 0 {
+		return TaskSet{}, false
+	}
+	return s.TaskSets[i], true
+}
+
+// Service returns nil for one that was never created, or is deleted.
+func (c *Client) Service(ctx context.Context, name config.ECS) (*Service, error) {
+	services, err := c.Services(ctx, []config.ECS{name})
+	return services[name], err
+}
+
+// Existing fails for a service that doesn't.
+func (c *Client) Existing(ctx context.Context, name config.ECS) (*Service, error) {
+	service, err := c.Service(ctx, name)
+	if err == nil && service == nil {
+		err = fmt.Errorf("ECS has no service %s in cluster %s", name.Service, name.Cluster)
+	}
+	return service, err
+}
+
+// serviceLimit is how many services one call describes.
+const serviceLimit = 10
+
+// Services leaves out those that were never created, or are deleted.
+func (c *Client) Services(ctx context.Context, names []config.ECS) (map[config.ECS]*Service, error) {
+	batches := parallel.Batches(names, serviceLimit, func(name config.ECS) string { return name.Cluster })
+	return parallel.Gather(batches, func(batch []config.ECS) (map[config.ECS]*Service, error) { return c.describeServices(ctx, batch) })
+}
+
+func (c *Client) describeServices(ctx context.Context, names []config.ECS) (map[config.ECS]*Service, error) {
+	in := &ecs.DescribeServicesInput{Cluster: &names[0].Cluster}
+	for _, name := range names {
+		in.Services = append(in.Services, name.Service)
+	}
+	action := fmt.Sprintf("describe service %s in cluster %s", strings.Join(in.Services, ", "), *in.Cluster)
+	out, err := c.api.DescribeServices(ctx, in)
+	if err = awsapi.Wrap(err, "%s", action); errors.Is(err, fault.ErrNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	// Taking any other failure for absence would send Terraform back to its starting group.
+	if err := unlessMissing(out.Failures); err != nil {
+		return nil, fmt.Errorf("%s: %w", action, err)
+	}
+	services := map[config.ECS]*Service{}
+	for _, s := range out.Services {
+		i := slices.IndexFunc(names, func(name config.ECS) bool { return len(names) == 1 || name.Service == aws.ToString(s.ServiceName) })
+		if status := aws.ToString(s.Status); i >= 0 && status != "INACTIVE" && status != "DRAINING" {
+			services[names[i]] = service(s)
+		}
+	}
+	return services, nil
+}
+
+func service(s types.Service) *Service {
+	result := &Service{
+		ARN:            aws.ToString(s.ServiceArn),
+		ClusterARN:     aws.ToString(s.ClusterArn),
+		Controller:     ByECS,
+		Created:        aws.ToTime(s.CreatedAt).UTC(),
+		Desired:        int(s.DesiredCount),
+		TaskDefinition: aws.ToString(s.TaskDefinition),
+		LoadBalancer:   loadBalancer(s.LoadBalancers),
+		Grace:          time.Duration(aws.ToInt32(s.HealthCheckGracePeriodSeconds)) * time.Second,
+		Placement:      placement(s),
+	}
+	for i := range s.LoadBalancers {
+		result.LoadBalancers = append(result.LoadBalancers, loadBalancer(s.LoadBalancers[i:]))
+	}
+	result.Elastic = s.LaunchType == types.LaunchTypeFargate || len(result.Placement.CapacityProviders) > 0
+	for _, event := range s.Events {
+		result.Events = append(result.Events, Event{aws.ToTime(event.CreatedAt), aws.ToString(event.Message)})
+	}
+	if s.DeploymentController != nil {
+		result.Controller = string(s.DeploymentController.Type)
+	}
+	if result.Controller == ByECS {
+		result.readController(s)
+		return result
+	}
+	for _, set := range s.TaskSets {
+		if aws.ToString(set.Status) == "DRAINING" {
+			continue
+		}
+		result.TaskSets = append(result.TaskSets, TaskSet{
+			ID:             aws.ToString(set.Id),
+			DeploymentID:   aws.ToString(set.ExternalId),
+			TaskDefinition: aws.ToString(set.TaskDefinition),
+			Primary:        aws.ToString(set.Status) == "PRIMARY",
+			Desired:        int(set.ComputedDesiredCount),
+			Running:        int(set.RunningCount),
+			Created:        aws.ToTime(set.CreatedAt),
+			LoadBalancer:   loadBalancer(set.LoadBalancers),
+		})
+	}
+	return result
+}
+
+func loadBalancer(all []types.LoadBalancer) LoadBalancer {
+	if len(all) == 0 {
+		return LoadBalancer{}
+	}
+	advanced := cmp.Or(all[0].AdvancedConfiguration, &types.AdvancedConfiguration{})
+	return LoadBalancer{
+		AlternateARN:   aws.ToString(advanced.AlternateTargetGroupArn),
+		ProductionRule: aws.ToString(advanced.ProductionListenerRule),
+		TestRule:       aws.ToString(advanced.TestListenerRule),
+		TargetGroupARN: aws.ToString(all[0].TargetGroupArn),
+		Container:      aws.ToString(all[0].ContainerName),
+		Port:           int(aws.ToInt32(all[0].ContainerPort)),
+	}
+}
+
+// placement takes the service's own settings, which Terraform compares with its code, and the live
+// task set's for any that the service doesn't report.
+func placement(s types.Service) Placement {
+	version, strategy, network := s.PlatformVersion, s.CapacityProviderStrategy, s.NetworkConfiguration
+	for _, set := range s.TaskSets {
+		if aws.ToString(set.Status) != "PRIMARY" {
+			continue
+		}
+		if version == nil {
+			version = set.PlatformVersion
+		}
+		if len(strategy) == 0 {
+			strategy = set.CapacityProviderStrategy
+		}
+		if network == nil {
+			network = set.NetworkConfiguration
+		}
+	}
+	p := Placement{PlatformVersion: aws.ToString(version)}
+	for _, item := range strategy {
+		p.CapacityProviders = append(p.CapacityProviders, CapacityProvider{aws.ToString(item.CapacityProvider), int(item.Base), int(item.Weight)})
+	}
+	if network != nil && network.AwsvpcConfiguration != nil {
+		vpc := network.AwsvpcConfiguration
+		p.Subnets, p.SecurityGroups, p.AssignPublicIP = vpc.Subnets, vpc.SecurityGroups, string(vpc.AssignPublicIp)
+	}
+	return p
+}

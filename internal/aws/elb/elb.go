@@ -1,0 +1,120 @@
+// Package elb reads target groups, and the listeners that forward to them.
+package elb
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+
+	"github.com/cutover/cutover/internal/aws/awsapi"
+	"github.com/cutover/cutover/internal/domain/reachability"
+	"github.com/cutover/cutover/internal/domain/routing"
+	"github.com/cutover/cutover/internal/lib/fault"
+	"github.com/cutover/cutover/internal/lib/parallel"
+)
+
+// Client is Elastic Load Balancing.
+type Client struct{ api *elb.Client }
+
+// New returns a client.
+func New(cfg aws.Config) *Client { return &Client{api: elb.NewFromConfig(cfg)} }
+
+// nameLimit is how many target groups one call describes.
+const nameLimit = 20
+
+// TargetGroups returns those of the named groups that exist, by name.
+func (c *Client) TargetGroups(ctx context.Context, names ...string) (map[string]reachability.TargetGroup, error) {
+	return parallel.Gather(slices.Collect(slices.Chunk(names, nameLimit)), func(batch []string) (map[string]reachability.TargetGroup, error) { return c.describeGroups(ctx, batch) })
+}
+
+// TargetGroup returns one that must exist, or the zero value for no ARN.
+func (c *Client) TargetGroup(ctx context.Context, arn string) (reachability.TargetGroup, error) {
+	if arn == "" {
+		return reachability.TargetGroup{}, nil
+	}
+	name := routing.GroupName(arn)
+	groups, err := c.TargetGroups(ctx, name)
+	if err == nil && len(groups) == 0 {
+		err = fmt.Errorf("the target group %s does not exist", name)
+	}
+	return groups[name], err
+}
+
+// Routed implements reconcile.Routes.
+func (c *Client) Routed(ctx context.Context, groupARN string) (bool, error) {
+	out, err := c.api.DescribeTargetGroups(ctx, &elb.DescribeTargetGroupsInput{TargetGroupArns: []string{groupARN}})
+	if err = awsapi.Wrap(err, "describe target group %s", routing.GroupName(groupARN)); errors.Is(err, fault.ErrNotFound) {
+		return false, nil
+	}
+	return err == nil && len(out.TargetGroups) > 0 && len(out.TargetGroups[0].LoadBalancerArns) > 0, err
+}
+
+func (c *Client) describeGroups(ctx context.Context, names []string) (map[string]reachability.TargetGroup, error) {
+	out, err := c.api.DescribeTargetGroups(ctx, &elb.DescribeTargetGroupsInput{Names: names})
+	err = awsapi.Wrap(err, "describe target groups %s", strings.Join(names, ", "))
+	switch half := len(names) / 2; {
+	case errors.Is(err, fault.ErrNotFound) && half == 0:
+		return nil, nil
+	case errors.Is(err, fault.ErrNotFound):
+		// One missing name fails the whole call.
+		return parallel.Gather([][]string{names[:half], names[half:]}, func(part []string) (map[string]reachability.TargetGroup, error) { return c.describeGroups(ctx, part) })
+	case err != nil:
+		return nil, err
+	}
+	groups := map[string]reachability.TargetGroup{}
+	for _, g := range out.TargetGroups {
+		groups[aws.ToString(g.TargetGroupName)] = targetGroup(g)
+	}
+	return groups, nil
+}
+
+func targetGroup(g types.TargetGroup) reachability.TargetGroup {
+	port, _ := strconv.Atoi(aws.ToString(g.HealthCheckPort)) // traffic-port gives zero
+	health := reachability.HealthCheck{Protocol: string(g.HealthCheckProtocol), Path: aws.ToString(g.HealthCheckPath), Port: port}
+	if g.Matcher != nil {
+		health.Matcher = cmp.Or(aws.ToString(g.Matcher.GrpcCode), aws.ToString(g.Matcher.HttpCode))
+	}
+	return reachability.TargetGroup{
+		ARN: aws.ToString(g.TargetGroupArn), Protocol: string(g.Protocol), Version: strings.ToUpper(aws.ToString(g.ProtocolVersion)),
+		TargetType: string(g.TargetType), Port: int(aws.ToInt32(g.Port)), Health: health,
+	}
+}
+
+// Target is a member of a target group.
+type Target struct {
+	Address string
+	// State and Description are the load balancer's words for its health.
+	State, Description string
+}
+
+// Some of a target's states.
+const (
+	Initial   = string(types.TargetHealthStateEnumInitial)
+	Healthy   = string(types.TargetHealthStateEnumHealthy)
+	Unhealthy = string(types.TargetHealthStateEnumUnhealthy)
+)
+
+// Targets returns a group's.
+func (c *Client) Targets(ctx context.Context, groupARN string) ([]Target, error) {
+	out, err := c.api.DescribeTargetHealth(ctx, &elb.DescribeTargetHealthInput{TargetGroupArn: &groupARN})
+	if err != nil {
+		return nil, awsapi.Wrap(err, "describe the targets of %s", routing.GroupName(groupARN))
+	}
+	var targets []Target
+	for _, d := range out.TargetHealthDescriptions {
+		if d.Target != nil && d.TargetHealth != nil {
+			address := net.JoinHostPort(aws.ToString(d.Target.Id), strconv.Itoa(int(aws.ToInt32(d.Target.Port))))
+			targets = append(targets, Target{address, string(d.TargetHealth.State), aws.ToString(d.TargetHealth.Description)})
+		}
+	}
+	return targets, nil
+}

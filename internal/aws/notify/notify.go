@@ -1,0 +1,110 @@
+// Package notify sends news of releases: to EventBridge for programs, and to SNS for people.
+package notify
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/eventbridge"
+	"github.com/aws/aws-sdk-go-v2/service/eventbridge/types"
+	"github.com/aws/aws-sdk-go-v2/service/sns"
+	snstypes "github.com/aws/aws-sdk-go-v2/service/sns/types"
+
+	"github.com/cutover/cutover/internal/aws/awsapi"
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/shared/event"
+)
+
+// The channels' names are stored with each notice.
+const (
+	bus   = "eventbridge"
+	topic = "sns"
+)
+
+// Notifier implements reconcile.Notifier.
+type Notifier struct {
+	aws    aws.Config
+	config *config.Config
+}
+
+// New returns a notifier. It costs nothing until it is used.
+func New(awsConfig aws.Config, cfg *config.Config) Notifier { return Notifier{awsConfig, cfg} }
+
+// Channels implements reconcile.Notifier.
+func (n Notifier) Channels() []string {
+	if n.config.Notify == nil {
+		return []string{bus}
+	}
+	return []string{bus, topic}
+}
+
+// Send implements reconcile.Notifier.
+func (n Notifier) Send(ctx context.Context, channel string, e event.Release) error {
+	e.ConsoleURL = consoleURL(n.aws.Region, n.config.Services[e.Service], e.DeploymentID)
+	if channel == topic {
+		return n.publish(ctx, e)
+	}
+	return awsapi.Wrap(put(ctx, n.aws, event.Source, event.DetailType, e), "put the %s event", e.State)
+}
+
+func put[T any](ctx context.Context, cfg aws.Config, source, detailType string, value T) error {
+	detail, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	out, err := eventbridge.NewFromConfig(cfg).PutEvents(ctx, &eventbridge.PutEventsInput{Entries: []types.PutEventsRequestEntry{{
+		Source: &source, DetailType: &detailType, Detail: aws.String(string(detail)),
+	}}})
+	if err == nil && out.FailedEntryCount > 0 && len(out.Entries) > 0 {
+		err = fmt.Errorf("%s: %s", aws.ToString(out.Entries[0].ErrorCode), aws.ToString(out.Entries[0].ErrorMessage))
+	}
+	return err
+}
+
+func (n Notifier) publish(ctx context.Context, e event.Release) error {
+	arn := n.config.Notify.SNSTopic
+	text := func(value string) snstypes.MessageAttributeValue {
+		return snstypes.MessageAttributeValue{DataType: aws.String("String"), StringValue: &value}
+	}
+	// A subject is one ASCII line of under 100 characters, which names and states always are.
+	subject := fmt.Sprintf("%.99s", e.Service+" "+strings.ReplaceAll(string(e.State), "_", " ")+" ("+e.Installation+")")
+	_, err := sns.NewFromConfig(awsapi.InRegionOf(n.aws, arn)).Publish(ctx, &sns.PublishInput{
+		TopicArn: &arn, Subject: &subject, Message: aws.String(message(e)),
+		MessageAttributes: map[string]snstypes.MessageAttributeValue{"service": text(e.Service), "state": text(string(e.State))},
+	})
+	return awsapi.Wrap(err, "publish to %s", arn)
+}
+
+func message(e event.Release) string {
+	lines := []string{e.Service + ": " + e.Reason}
+	if e.Emergency {
+		lines = append(lines, "This is an emergency deployment, with no checks.")
+	}
+	if e.By != "" {
+		lines = append(lines, strings.TrimSuffix("Ordered by "+e.By+": "+e.Note, ": "))
+	}
+	return strings.Join(append(lines, e.Next, e.ConsoleURL), "\n\n")
+}
+
+// consoleURL leads to the deployment, or else to the service.
+func consoleURL(region string, service config.Service, deploymentID string) string {
+	host := region + ".console.aws.amazon.com"
+	switch {
+	case strings.HasPrefix(region, "us-gov-"):
+		host = "console.amazonaws-us-gov.com"
+	case strings.HasPrefix(region, "cn-"):
+		host = "console.amazonaws.cn"
+	}
+	switch platform := install.PlatformOf(service); {
+	case platform == install.AutoScaling:
+		return "https://" + host + "/ec2/home?region=" + region + "#AutoScalingGroupDetails:id=" + url.QueryEscape(service.ASG.Name)
+	case platform == install.CodeDeploy && deploymentID != "":
+		return "https://" + host + "/codesuite/codedeploy/deployments/" + deploymentID + "?region=" + region
+	}
+	return "https://" + host + "/ecs/v2/clusters/" + service.ECS.Cluster + "/services/" + service.ECS.Service + "?region=" + region
+}

@@ -1,0 +1,107 @@
+// Package preflight reads what a service's checks depend on beyond the service itself, whichever platform deploys it.
+package preflight
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/cutover/cutover/internal/aws/ec2"
+	"github.com/cutover/cutover/internal/aws/ecs"
+	"github.com/cutover/cutover/internal/domain/reachability"
+	"github.com/cutover/cutover/internal/domain/release"
+	"github.com/cutover/cutover/internal/lib/fault"
+	"github.com/cutover/cutover/internal/lib/parallel"
+)
+
+// width is how many of one service's things are read at a time.
+const width = 16
+
+// Client implements reconcile.Preflight.
+type Client struct{ cfg aws.Config }
+
+// New returns a client. It costs nothing until it is used.
+func New(cfg aws.Config) Client { return Client{cfg} }
+
+// unlessFutile drops the error of a read that is denied or not implemented. Asking again would not help, and the
+// hook still fails a release that can't be checked.
+func unlessFutile(err error) error {
+	response, answered := errors.AsType[*smithyhttp.ResponseError](err)
+	if errors.Is(err, fault.ErrDenied) || errors.Is(err, fault.ErrRefused) || answered && response.HTTPStatusCode() == http.StatusNotImplemented {
+		return nil
+	}
+	return err
+}
+
+// Missing implements reconcile.Preflight.
+func (c Client) Missing(ctx context.Context, dependencies []reachability.Dependency) (missing []reachability.Problem, err error) {
+	presences := make([]reachability.Presence, len(dependencies))
+	err = parallel.Each(dependencies, width, func(i int, d reachability.Dependency) (err error) {
+		presences[i], _, err = c.Presence(ctx, d)
+		return unlessFutile(err)
+	})
+	for i, d := range dependencies {
+		if problem := d.Problem(presences[i]); problem != nil {
+			missing = append(missing, *problem)
+		}
+	}
+	return missing, err
+}
+
+// Firewall implements reconcile.Preflight.
+func (c Client) Firewall(ctx context.Context, service release.Service, at release.Placement) (f reachability.Firewall, err error) {
+	network := ec2.New(c.cfg)
+	peer := func(name string, in release.Network) (reachability.Peer, error) {
+		p := reachability.Peer{Name: name, GroupIDs: in.SecurityGroups}
+		err := parallel.Do(
+			func() (err error) {
+				p.Groups, err = network.SecurityGroups(ctx, in.SecurityGroups)
+				return unlessFutile(err)
+			},
+			func() (err error) { p.Addresses, err = network.Subnets(ctx, in.Subnets); return unlessFutile(err) },
+		)
+		return p, err
+	}
+	err = parallel.Do(
+		func() (err error) { f.Probe, err = peer("the probe", service.ProbeNetwork); return err },
+		func() (err error) {
+			if at.OnHosts {
+				f.Targets, err = c.hosts(ctx, network, service.ECS.Cluster)
+				return err
+			}
+			name := "the tasks"
+			if service.ASG != nil {
+				name = "the instances"
+			}
+			target, err := peer(name, at.Network)
+			f.Targets = []reachability.Peer{target}
+			return err
+		},
+	)
+	return f, err
+}
+
+func (c Client) hosts(ctx context.Context, network *ec2.Client, cluster string) ([]reachability.Peer, error) {
+	clusters := ecs.New(c.cfg)
+	arns, err := clusters.Hosts(ctx, cluster)
+	if err != nil {
+		return nil, unlessFutile(err)
+	}
+	instances, err := clusters.Instances(ctx, cluster, arns)
+	if err != nil {
+		return nil, unlessFutile(err)
+	}
+	peers, err := network.Hosts(ctx, slices.Collect(maps.Values(instances)))
+	if err != nil {
+		return nil, unlessFutile(err)
+	}
+	return peers, parallel.Each(peers, width, func(i int, p reachability.Peer) (err error) {
+		peers[i].Groups, err = network.SecurityGroups(ctx, p.GroupIDs)
+		return unlessFutile(err)
+	})
+}

@@ -1,0 +1,73 @@
+package store_test
+
+import (
+	"reflect"
+	"testing"
+
+	"github.com/cutover/cutover/internal/domain/checkreport"
+	"github.com/cutover/cutover/internal/domain/release"
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/shared/record"
+)
+
+func TestEveryStoredFieldIsInADumpAndOutlivesRewriting(t *testing.T) {
+	for _, dump := range []string{firstFields, secondFields, everyField} {
+		t.Run(dump, func(t *testing.T) { rewrite(t, dump) })
+	}
+}
+
+func rewrite(t *testing.T, dump string) {
+	old, items := openDump(t, dump)
+	var (
+		c struct {
+			Record   *record.Record
+			State    release.State
+			History  []release.Release
+			Reports  []checkreport.Report
+			Manifest install.Manifest
+		}
+		ctx = t.Context()
+		err error
+	)
+	c.Record, _, err = old.ReadRecord(ctx, "api")
+	check(t, err)
+	c.State, _, err = old.LoadState(ctx, "api")
+	check(t, err)
+	c.History, err = old.History(ctx, "api")
+	check(t, err)
+	c.Reports, err = old.Reports(ctx, "d-AAAAAAAAA")
+	check(t, err)
+	c.Manifest, err = old.LoadManifest(ctx)
+	check(t, err)
+	if empty := emptyFields(reflect.ValueOf(c), ""); dump == everyField && len(empty) > 0 {
+		t.Fatalf("no dump fills %v: a renamed field needs its old name back, and a new one a new dump", empty)
+	}
+
+	s := newTable(t)
+	check(t, s.WriteRecord(ctx, *c.Record, ""))
+	check(t, s.SaveState(ctx, "api", 0, release.Decision{State: c.State, Ended: c.History}))
+	check(t, s.SaveReport(ctx, c.Reports[0]))
+	check(t, s.SaveManifest(ctx, c.Manifest))
+	s.holds(items)
+}
+
+// emptyFields returns the paths of the stored fields that have no value.
+func emptyFields(v reflect.Value, path string) (empty []string) {
+	switch {
+	case v.IsZero():
+		return []string{path}
+	case v.Kind() == reflect.Pointer:
+		return emptyFields(v.Elem(), path)
+	case v.Kind() == reflect.Slice, v.Kind() == reflect.Map:
+		for _, element := range v.Seq2() {
+			empty = append(empty, emptyFields(element, path)...)
+		}
+	case v.Kind() == reflect.Struct:
+		for field, value := range v.Fields() {
+			if field.IsExported() && field.Tag.Get("json") != "-" {
+				empty = append(empty, emptyFields(value, path+"."+field.Name)...)
+			}
+		}
+	}
+	return empty
+}

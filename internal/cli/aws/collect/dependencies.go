@@ -1,0 +1,17 @@
+package collect
+
+import (
+	"github.com/cutover/cutover/internal/aws/preflight"
+	"github.com/cutover/cutover/internal/cli/doctor"
+	"github.com/cutover/cutover/internal/domain/reachability"
+)
+
+func (s *survey) readDependencies(service *doctor.Service) {
+	for _, d := range reachability.Dependencies(service.Config) {
+		presence := once(s, "presence", d, func() doctor.Reading[reachability.Presence] {
+			presence, action, err := preflight.New(s.aws).Presence(s.ctx, d)
+			return reading(presence, action, err)
+		})
+		service.Dependencies = append(service.Dependencies, doctor.Dependency{Dependency: d, Presence: presence})
+	}
+}

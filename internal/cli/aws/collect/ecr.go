@@ -1,0 +1,98 @@
+package collect
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ecr"
+
+	"github.com/cutover/cutover/internal/aws/awsapi"
+	"github.com/cutover/cutover/internal/cli/doctor"
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/domain/imageref"
+)
+
+const describeImages = "ecr:DescribeImages"
+
+func (s *survey) repositories(service config.Service) (all []doctor.Repository) {
+	for _, image := range service.Images {
+		at := s.facts.Account.Locate(image.Repository)
+		if !slices.ContainsFunc(all, func(r doctor.Repository) bool { return r.Repository == at }) {
+			all = append(all, doctor.Repository{Repository: at, Exists: s.repositoryExists(at), Lifecycle: s.lifecycle(at)})
+		}
+	}
+	return all
+}
+
+func (s *survey) ecr(at imageref.Repository) *ecr.Client {
+	return ecr.NewFromConfig(s.aws, func(o *ecr.Options) { o.Region = at.Region })
+}
+
+// repositoryExists makes the call that the deploy function does, so it needs no other permission.
+func (s *survey) repositoryExists(at imageref.Repository) doctor.Reading[bool] {
+	return once(s, describeImages, at, func() doctor.Reading[bool] {
+		_, err := s.ecr(at).DescribeImages(s.ctx, &ecr.DescribeImagesInput{RegistryId: &at.Account, RepositoryName: &at.Name, MaxResults: aws.Int32(1)})
+		if missing(err) {
+			return doctor.Reading[bool]{}
+		}
+		return reading(true, describeImages, err)
+	})
+}
+
+func (s *survey) lifecycle(at imageref.Repository) doctor.Reading[doctor.Lifecycle] {
+	const action = "ecr:GetLifecyclePolicy"
+	return once(s, action, at, func() doctor.Reading[doctor.Lifecycle] {
+		var policy doctor.Lifecycle
+		out, err := s.ecr(at).GetLifecyclePolicy(s.ctx, &ecr.GetLifecyclePolicyInput{RegistryId: &at.Account, RepositoryName: &at.Name})
+		if missing(err) || awsapi.HasCode(err, "LifecyclePolicyNotFoundException") {
+			return reading(policy, action, nil)
+		}
+		if err == nil {
+			policy.Rules, err = lifecycleRules(aws.ToString(out.LifecyclePolicyText))
+		}
+		if err != nil {
+			return reading(policy, action, err)
+		}
+		in := &ecr.DescribeImagesInput{RegistryId: &at.Account, RepositoryName: &at.Name, MaxResults: aws.Int32(1000)}
+		err = awsapi.EachPage(s.ctx, ecr.NewDescribeImagesPaginator(s.ecr(at), in), func(page *ecr.DescribeImagesOutput) {
+			for _, d := range page.ImageDetails {
+				policy.Images = append(policy.Images, doctor.Image{Digest: aws.ToString(d.ImageDigest), Tags: d.ImageTags, Pushed: aws.ToTime(d.ImagePushedAt)})
+			}
+		})
+		return reading(policy, describeImages, err)
+	})
+}
+
+func lifecycleRules(text string) (rules []doctor.LifecycleRule, _ error) {
+	var policy struct {
+		Rules []struct {
+			RulePriority int
+			Selection    struct {
+				TagStatus, StorageClass, CountType string
+				TagPrefixList, TagPatternList      []string
+				CountNumber                        int
+			}
+		}
+	}
+	if err := json.Unmarshal([]byte(text), &policy); err != nil {
+		return nil, err
+	}
+	for _, r := range policy.Rules {
+		selection := r.Selection
+		if selection.StorageClass == "archive" {
+			continue // it takes only what another rule has already put out of reach
+		}
+		rule := doctor.LifecycleRule{Priority: r.RulePriority, TagStatus: selection.TagStatus, Patterns: selection.TagPatternList}
+		for _, prefix := range selection.TagPrefixList {
+			rule.Patterns = append(rule.Patterns, prefix+"*")
+		}
+		if selection.CountType == "imageCountMoreThan" {
+			rule.Keep = selection.CountNumber
+		} else {
+			rule.Days = selection.CountNumber
+		}
+		rules = append(rules, rule)
+	}
+	return rules, nil
+}

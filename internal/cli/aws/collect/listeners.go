@@ -1,0 +1,84 @@
+package collect
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+
+	"github.com/cutover/cutover/internal/aws/awsapi"
+	"github.com/cutover/cutover/internal/aws/elb"
+	"github.com/cutover/cutover/internal/cli/doctor"
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/domain/reachability"
+)
+
+const noBalancer = "LoadBalancerNotFound"
+
+func (s *survey) readRoutes(service *doctor.Service) {
+	production, test := service.Shift()
+	var balancers []string
+	for _, listener := range append(production, test...) {
+		if listener != "" {
+			balancers = append(balancers, balancerOf(listener))
+		}
+	}
+	all := &service.ECS.Listeners
+	for _, balancer := range distinct(balancers) {
+		found := s.listeners(balancer)
+		all.Value, all.Unread = append(all.Value, found.Value...), cmp.Or(all.Unread, found.Unread)
+	}
+	if s.facts.ChecksVia(*service) != config.ViaTestListener {
+		return
+	}
+	tests := doctor.Reading[map[string]doctor.TestListener]{Value: map[string]doctor.TestListener{}, Unread: all.Unread}
+	for _, route := range test {
+		arn := elb.ListenerOf(route)
+		if i := slices.IndexFunc(all.Value, func(l doctor.Listener) bool { return l.ARN == arn }); i >= 0 {
+			listener := s.listener(arn)
+			tests.Value[route], tests.Unread = doctor.TestListener{Listener: listener.Value, Rules: all.Value[i].Rules}, cmp.Or(tests.Unread, listener.Unread)
+		}
+	}
+	service.ECS.TestListeners = tests
+}
+
+// balancerOf goes by the ARN alone, so it works for a listener or a rule that is gone.
+func balancerOf(route string) string {
+	return strings.Replace(path.Dir(elb.ListenerOf(route)), ":listener/", ":loadbalancer/", 1)
+}
+
+func (s *survey) listeners(balancer string) doctor.Reading[[]doctor.Listener] {
+	const action = "elasticloadbalancing:DescribeListeners"
+	return once(s, action, balancer, func() doctor.Reading[[]doctor.Listener] {
+		var all []doctor.Listener
+		pages := elbv2.NewDescribeListenersPaginator(elbv2.NewFromConfig(s.aws), &elbv2.DescribeListenersInput{LoadBalancerArn: &balancer})
+		err := awsapi.EachPage(s.ctx, pages, func(page *elbv2.DescribeListenersOutput) {
+			for _, l := range page.Listeners {
+				all = append(all, doctor.Listener{ARN: aws.ToString(l.ListenerArn), Port: int(aws.ToInt32(l.Port))})
+			}
+		})
+		if err != nil && !awsapi.HasCode(err, noBalancer) {
+			return reading(all, action, err)
+		}
+		for i, l := range all {
+			rules, err := elb.New(s.aws).Rules(s.ctx, l.ARN)
+			if err != nil {
+				return reading(all, "elasticloadbalancing:DescribeRules", err)
+			}
+			all[i].Rules = rules
+		}
+		return reading(all, action, nil)
+	})
+}
+
+// listener is for one that DescribeListeners has just shown, so only the call for its load balancer is in doubt.
+func (s *survey) listener(arn string) doctor.Reading[reachability.Listener] {
+	const action = "elasticloadbalancing:DescribeLoadBalancers"
+	return once(s, action, arn, func() doctor.Reading[reachability.Listener] {
+		listener, err := elb.New(s.aws).Listener(s.ctx, arn)
+		return reading(listener, action, err)
+	})
+}

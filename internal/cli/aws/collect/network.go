@@ -1,0 +1,81 @@
+package collect
+
+import (
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+
+	ec2api "github.com/aws/aws-sdk-go-v2/service/ec2"
+
+	"github.com/cutover/cutover/internal/aws/ec2"
+	"github.com/cutover/cutover/internal/aws/ecs"
+	"github.com/cutover/cutover/internal/cli/doctor"
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/domain/reachability"
+)
+
+func (s *survey) ec2() *ec2api.Client { return ec2api.NewFromConfig(s.aws) }
+
+func (s *survey) readNetwork(service *doctor.Service) {
+	facts, cluster := service.ECS, service.Config.ECS.Cluster
+	next := facts.Next()
+	onHosts := next != nil && next.OnHostNetwork()
+	if onHosts {
+		hosts := s.hosts(cluster)
+		facts.Hosts = doctor.Reading[int]{Value: len(hosts.Value), Unread: hosts.Unread}
+	}
+	network := s.facts.Config.NetworkOf(service.Config)
+	if network == nil || s.facts.ChecksVia(*service) != config.ViaTasks {
+		return
+	}
+	facts.Probe = new(s.peer("the probe", network.SecurityGroups, network.Subnets))
+	if onHosts {
+		facts.Tasks = s.hostPeers(cluster)
+	} else if running := facts.Service.Value; running != nil {
+		facts.Tasks.Value = []doctor.Peer{s.peer("the tasks", running.SecurityGroups, running.Subnets)}
+	}
+}
+
+func (s *survey) peer(name string, groups, subnets []string) doctor.Peer {
+	return doctor.Peer{Name: name, GroupIDs: groups, Groups: s.securityGroups(groups), Addresses: s.subnets(subnets)}
+}
+
+// hostPeers has a peer for each set of security groups that a cluster's hosts have.
+func (s *survey) hostPeers(cluster string) doctor.Reading[[]doctor.Peer] {
+	const action = "ec2:DescribeInstances"
+	return once(s, action, cluster, func() doctor.Reading[[]doctor.Peer] {
+		hosts := s.hosts(cluster)
+		if len(hosts.Value) == 0 {
+			return unread[[]doctor.Peer](hosts.Unread)
+		}
+		instances, err := ecs.New(s.aws).Instances(s.ctx, cluster, hosts.Value)
+		if err != nil {
+			return reading[[]doctor.Peer](nil, "ecs:DescribeContainerInstances", err)
+		}
+		sets, err := ec2.New(s.aws).Hosts(s.ctx, slices.Collect(maps.Values(instances)))
+		var peers []doctor.Peer
+		for _, set := range sets {
+			peer := s.peer(set.Name, set.GroupIDs, nil)
+			peer.Addresses.Value = set.Addresses
+			peers = append(peers, peer)
+		}
+		return reading(peers, action, err)
+	})
+}
+
+func (s *survey) securityGroups(ids []string) doctor.Reading[[]reachability.SecurityGroup] {
+	const action = "ec2:DescribeSecurityGroups"
+	return once(s, action, strings.Join(distinct(ids), " "), func() doctor.Reading[[]reachability.SecurityGroup] {
+		groups, err := ec2.New(s.aws).SecurityGroups(s.ctx, ids)
+		return reading(groups, action, err)
+	})
+}
+
+func (s *survey) subnets(ids []string) doctor.Reading[[]netip.Prefix] {
+	const action = "ec2:DescribeSubnets"
+	return once(s, action, strings.Join(distinct(ids), " "), func() doctor.Reading[[]netip.Prefix] {
+		blocks, err := ec2.New(s.aws).Subnets(s.ctx, ids)
+		return reading(blocks, action, err)
+	})
+}

@@ -1,0 +1,55 @@
+package collect
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/iam"
+	iamtypes "github.com/aws/aws-sdk-go-v2/service/iam/types"
+
+	"github.com/cutover/cutover/internal/aws/awsapi"
+	"github.com/cutover/cutover/internal/cli/doctor"
+)
+
+func (s *survey) readRole(service *doctor.Service) {
+	service.ECS.Answers = map[doctor.Question]doctor.Reading[doctor.Answer]{}
+	for _, q := range s.facts.Questions(*service) {
+		service.ECS.Answers[q] = s.ask(q)
+	}
+}
+
+func (s *survey) ask(q doctor.Question) doctor.Reading[doctor.Answer] {
+	const action = "iam:SimulatePrincipalPolicy"
+	return once(s, action, q, func() doctor.Reading[doctor.Answer] {
+		in := &iam.SimulatePrincipalPolicyInput{PolicySourceArn: &q.Role, ActionNames: []string{q.Action}, ResourceArns: []string{q.Resource}}
+		give := func(key, value string) {
+			in.ContextEntries = append(in.ContextEntries, iamtypes.ContextEntry{ContextKeyName: &key, ContextKeyType: iamtypes.ContextKeyTypeEnumString, ContextKeyValues: []string{value}})
+		}
+		if q.Action == doctor.PassRole {
+			give("iam:PassedToService", "ecs-tasks.amazonaws.com")
+		} else {
+			give("aws:RequestedRegion", s.facts.Account.Region)
+		}
+		out, err := iam.NewFromConfig(s.aws).SimulatePrincipalPolicy(s.ctx, in)
+		if awsapi.HasCode(err, "NoSuchEntity") {
+			return reading(doctor.Answer{NoSuchRole: true}, action, nil)
+		}
+		if err != nil {
+			return reading(doctor.Answer{}, action, err)
+		}
+		if len(out.EvaluationResults) == 0 {
+			return unread[doctor.Answer](&doctor.Unread{Action: action, Cause: "the reply is empty"})
+		}
+		result := out.EvaluationResults[0]
+		answer := doctor.Answer{Allowed: result.EvalDecision == iamtypes.PolicyEvaluationDecisionTypeAllowed, Conditions: result.MissingContextValues}
+		for _, specific := range result.ResourceSpecificResults {
+			answer.Conditions = append(answer.Conditions, specific.MissingContextValues...)
+		}
+		// IAM may list the keys of statements about other services' actions, which can't bear on this one.
+		own, _, _ := strings.Cut(q.Action, ":")
+		answer.Conditions = slices.DeleteFunc(answer.Conditions, func(key string) bool {
+			return !strings.HasPrefix(strings.ToLower(key), "aws:") && !strings.HasPrefix(strings.ToLower(key), own+":")
+		})
+		return reading(answer, action, nil)
+	})
+}

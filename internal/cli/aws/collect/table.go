@@ -1,0 +1,72 @@
+package collect
+
+import (
+	"cmp"
+
+	"github.com/cutover/cutover/internal/cli/doctor"
+	"github.com/cutover/cutover/internal/domain/release"
+)
+
+const getItem = "dynamodb:GetItem"
+
+func (s *survey) readManifest() {
+	manifest, err := s.table.LoadManifest(s.ctx)
+	s.facts.Installed = reading(manifest, getItem, err)
+}
+
+func (s *survey) readProblems(service *doctor.Service) {
+	if s.facts.Installed.Value.Installed() {
+		state, _, err := s.table.LoadState(s.ctx, service.Config.Name)
+		service.Problems = reading(state.Problems, getItem, err)
+	}
+}
+
+func (s *survey) readHistory(service *doctor.Service) {
+	if installed := s.facts.Installed; installed.Value.Installed() {
+		service.ECS.History = s.history(service)
+	} else {
+		service.ECS.History.Unread = installed.Unread
+	}
+}
+
+func (s *survey) history(service *doctor.Service) doctor.Reading[doctor.History] {
+	var history doctor.History
+	state, _, err := s.table.LoadState(s.ctx, service.Config.Name)
+	if err != nil {
+		return reading(history, getItem, err)
+	}
+	if state.Template.Family == service.Config.ECS.Family {
+		history.Cleared = state.Template.Cleared
+	}
+	for _, served := range state.Served {
+		history.Deployed = append(history.Deployed, served.Revision)
+	}
+	if state.Setback != nil {
+		history.Deployed = append(history.Deployed, state.Setback.Revision)
+	}
+	releases := []*release.Release{state.Current, state.Undoing}
+	// Ended releases only serve to explain revisions above the live one.
+	for n := state.Count; len(service.ECS.Revisions.Value.Newer) > 0 && n > max(state.Count-2*revisionDepth, 0); n-- {
+		ended, err := s.table.Release(s.ctx, service.Config.Name, n)
+		if err != nil {
+			return reading(history, getItem, err)
+		}
+		releases = append(releases, ended)
+	}
+	for _, r := range releases {
+		if r != nil {
+			history.Deployed = append(history.Deployed, r.Revision)
+		}
+	}
+	if n := len(state.Served); n > 1 {
+		previous := state.Served[n-2]
+		revision := s.revision(previous.Revision)
+		if revision.Unread != nil {
+			return unread[doctor.History](revision.Unread)
+		}
+		for _, c := range cmp.Or(revision.Value, &doctor.Revision{}).Containers {
+			history.Previous = append(history.Previous, cmp.Or(previous.Pins[c.Name], c.Image))
+		}
+	}
+	return doctor.Reading[doctor.History]{Value: history}
+}

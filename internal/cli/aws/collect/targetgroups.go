@@ -1,0 +1,85 @@
+package collect
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+
+	"github.com/cutover/cutover/internal/aws/awsapi"
+	"github.com/cutover/cutover/internal/aws/elb"
+	"github.com/cutover/cutover/internal/cli/doctor"
+	"github.com/cutover/cutover/internal/domain/routing"
+)
+
+// readTargetGroups reads the whole fleet's together, to spare the load balancer's small quota.
+func (s *survey) readTargetGroups() {
+	var all []string
+	for _, service := range s.onECS() {
+		names, _ := targetGroupNames(service)
+		all = append(all, names...)
+	}
+	found, err := elb.New(s.aws).TargetGroups(s.ctx, distinct(all)...)
+	for _, service := range s.onECS() {
+		names, trouble := targetGroupNames(service)
+		if trouble != nil {
+			service.ECS.TargetGroups.Unread = trouble
+			continue
+		}
+		var groups []doctor.TargetGroup
+		for _, name := range names {
+			if g, ok := found[name]; ok {
+				groups = append(groups, doctor.TargetGroup{TargetGroup: g, Name: name})
+			}
+		}
+		service.ECS.TargetGroups = reading(groups, "elasticloadbalancing:DescribeTargetGroups", err)
+	}
+}
+
+// targetGroupNames also returns what keeps the list from being whole.
+func targetGroupNames(service doctor.Service) (names []string, trouble *doctor.Unread) {
+	trouble = service.ECS.Service.Unread
+	if running := service.ECS.Service.Value; running != nil {
+		for _, attachment := range append(slices.Clone(running.Attached), running.Live) {
+			for _, arn := range []string{attachment.TargetGroup, attachment.Alternate} {
+				if arn != "" {
+					names = append(names, routing.GroupName(arn))
+				}
+			}
+		}
+	}
+	if service.CodeDeploy != nil {
+		trouble = cmp.Or(trouble, service.CodeDeploy.Group.Unread)
+		if group := service.OwnGroup(); group != nil {
+			names = append(names, group.Pair...)
+		}
+	}
+	return distinct(names), trouble
+}
+
+func (s *survey) autoScalingGroups() doctor.Reading[[]doctor.AutoScalingGroup] {
+	all := s.regionGroups()
+	groups := doctor.Reading[[]doctor.AutoScalingGroup]{Unread: all.Unread}
+	for _, g := range all.Value {
+		group := doctor.AutoScalingGroup{Name: aws.ToString(g.AutoScalingGroupName), TargetGroups: slices.Clone(g.TargetGroupARNs)}
+		for _, source := range g.TrafficSources {
+			group.TargetGroups = append(group.TargetGroups, aws.ToString(source.Identifier))
+		}
+		groups.Value = append(groups.Value, group)
+	}
+	return groups
+}
+
+func (s *survey) regionGroups() doctor.Reading[[]types.AutoScalingGroup] {
+	const action = "autoscaling:DescribeAutoScalingGroups"
+	return once(s, action, region{}, func() doctor.Reading[[]types.AutoScalingGroup] {
+		var groups []types.AutoScalingGroup
+		pages := autoscaling.NewDescribeAutoScalingGroupsPaginator(autoscaling.NewFromConfig(s.aws), &autoscaling.DescribeAutoScalingGroupsInput{MaxRecords: aws.Int32(100)})
+		err := awsapi.EachPage(s.ctx, pages, func(page *autoscaling.DescribeAutoScalingGroupsOutput) {
+			groups = append(groups, page.AutoScalingGroups...)
+		})
+		return reading(groups, action, err)
+	})
+}

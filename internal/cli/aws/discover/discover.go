@@ -1,0 +1,170 @@
+// Package discover finds the services that run in an account, and reads what a config needs to know of them.
+package discover
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	scalingtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+	"github.com/aws/aws-sdk-go-v2/service/codedeploy"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ecsapi "github.com/aws/aws-sdk-go-v2/service/ecs"
+	elbapi "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
+
+	"github.com/cutover/cutover/internal/aws/awsapi"
+	"github.com/cutover/cutover/internal/aws/ecr"
+	"github.com/cutover/cutover/internal/aws/ecs"
+	"github.com/cutover/cutover/internal/cli/scaffold"
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/lib/fault"
+	"github.com/cutover/cutover/internal/lib/parallel"
+)
+
+// atOnce is low, as the account's quotas are shared with whatever deploys meanwhile.
+const atOnce = 8
+
+// Finder only reads. It is not for concurrent use.
+type Finder struct {
+	ecs        *ecs.Client
+	registry   *ecr.Registry
+	ecsAPI     *ecsapi.Client
+	elb        *elbapi.Client
+	ec2        *ec2.Client
+	codeDeploy *codedeploy.Client
+	scaling    *autoscaling.Client
+	iam        *iam.Client
+
+	// These keep what has been read. scalingGroups is by name.
+	codeDeployGroups map[config.ECS][]deploymentGroup
+	scalingGroups    map[string]scalingtypes.AutoScalingGroup
+}
+
+// New returns a finder for the connection's account and region.
+func New(cfg aws.Config) *Finder {
+	// Reading a whole account gets throttled, and one call that gives up loses all the others.
+	cfg.RetryMaxAttempts = cmp.Or(cfg.RetryMaxAttempts, 6)
+	return &Finder{
+		ecs: ecs.New(cfg), registry: ecr.New(cfg), ecsAPI: ecsapi.NewFromConfig(cfg),
+		elb: elbapi.NewFromConfig(cfg), ec2: ec2.NewFromConfig(cfg), codeDeploy: codedeploy.NewFromConfig(cfg),
+		scaling: autoscaling.NewFromConfig(cfg), iam: iam.NewFromConfig(cfg),
+	}
+}
+
+func (f *Finder) clusters(ctx context.Context) ([]string, error) {
+	arns, err := awsapi.Collect(ctx, ecsapi.NewListClustersPaginator(f.ecsAPI, &ecsapi.ListClustersInput{}),
+		func(page *ecsapi.ListClustersOutput) []string { return page.ClusterArns })
+	return arns, awsapi.Wrap(err, "list the ECS clusters")
+}
+
+// List names the ECS services of a cluster, given by name or ARN, or of all if that is empty. A cluster
+// that was asked for and doesn't exist is fault.ErrNotFound.
+func (f *Finder) List(ctx context.Context, cluster string) ([]config.ECS, error) {
+	clusters := []string{cluster}
+	if cluster == "" {
+		var err error
+		if clusters, err = f.clusters(ctx); err != nil {
+			return nil, err
+		}
+	}
+	found := make([][]config.ECS, len(clusters))
+	err := parallel.Each(clusters, atOnce, func(i int, c string) error {
+		arns, err := awsapi.Collect(ctx, ecsapi.NewListServicesPaginator(f.ecsAPI, &ecsapi.ListServicesInput{Cluster: &c, MaxResults: aws.Int32(100)}),
+			func(page *ecsapi.ListServicesOutput) []string { return page.ServiceArns })
+		for _, arn := range arns {
+			found[i] = append(found[i], config.ECS{Cluster: path.Base(c), Service: path.Base(arn)})
+		}
+		if err = awsapi.Wrap(err, "list the services of cluster %s", path.Base(c)); cluster == "" && errors.Is(err, fault.ErrNotFound) {
+			return nil
+		}
+		return err
+	})
+	all := slices.Concat(found...)
+	slices.SortFunc(all, func(a, b config.ECS) int { return strings.Compare(scaffold.Path(a), scaffold.Path(b)) })
+	return all, err
+}
+
+// Read describes those of the services that cutover can deploy, and says why it can't the others.
+func (f *Finder) Read(ctx context.Context, names []config.ECS) ([]scaffold.Service, []scaffold.Skip, error) {
+	described, err := f.ecs.Services(ctx, names)
+	if err != nil {
+		return nil, nil, err
+	}
+	var (
+		skipped             []scaffold.Skip
+		byCodeDeploy, byECS []config.ECS
+	)
+	for _, name := range names {
+		switch service := described[name]; {
+		case service == nil:
+			skipped = append(skipped, scaffold.Skip{ECS: name, Code: scaffold.Incomplete, Reason: "it is being deleted"})
+		case service.Controller == ecs.ByCodeDeploy:
+			byCodeDeploy = append(byCodeDeploy, name)
+		case service.Controller == ecs.ByECS:
+			byECS = append(byECS, name)
+		default:
+			why := fmt.Sprintf("its deployment controller is %s, and only ECS and CODE_DEPLOY are supported", service.Controller)
+			skipped = append(skipped, scaffold.Skip{ECS: name, Code: scaffold.Unsupported, Reason: why})
+		}
+	}
+	targetGroups := sync.OnceValues(func() (map[string]targetGroup, error) { return f.targetGroups(ctx) })
+	found, lacking, err := f.codeDeployServices(ctx, byCodeDeploy, targetGroups)
+	if err != nil {
+		return nil, nil, err
+	}
+	others, broken, err := controllerServices(byECS, described, targetGroups)
+	if err != nil {
+		return nil, nil, err
+	}
+	found = append(found, others...)
+	err = parallel.Each(found, atOnce, func(i int, s scaffold.Service) error { return f.readTasks(ctx, &found[i], described[s.ECS]) })
+	return found, slices.Concat(skipped, lacking, broken), err
+}
+
+// ReadAll is Read for both ECS services and groups that ListGroups has named.
+func (f *Finder) ReadAll(ctx context.Context, named []scaffold.Service) ([]scaffold.Service, []scaffold.Skip, error) {
+	var (
+		onECS  []config.ECS
+		groups []scaffold.Service
+	)
+	for _, s := range named {
+		if s.Group == nil {
+			onECS = append(onECS, s.ECS)
+		} else {
+			groups = append(groups, s)
+		}
+	}
+	found, skipped, err := f.Read(ctx, onECS)
+	if err != nil {
+		return nil, nil, err
+	}
+	targetGroups := sync.OnceValues(func() (map[string]targetGroup, error) { return f.targetGroups(ctx) })
+	skips := make([]*scaffold.Skip, len(groups))
+	err = parallel.Each(groups, atOnce, func(i int, s scaffold.Service) (err error) {
+		if skips[i], err = f.readGroup(ctx, &groups[i], targetGroups); errors.Is(err, fault.ErrDenied) {
+			skips[i], err = new(s.Skip(scaffold.Incomplete, "the caller may not read its launch template or target group; use a profile that may")), nil
+		}
+		return err
+	})
+	for i, skip := range skips {
+		if skip != nil {
+			skipped = append(skipped, *skip)
+		} else {
+			found = append(found, groups[i])
+		}
+	}
+	return found, skipped, err
+}
+
+// dispensable is true where a read only betters a guess, and so may be refused.
+func dispensable(err error) bool {
+	return err == nil || errors.Is(err, fault.ErrDenied) || errors.Is(err, fault.ErrRefused)
+}

@@ -1,0 +1,123 @@
+package doctor
+
+import (
+	"fmt"
+	"path"
+
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/lib/phrase"
+)
+
+// controlled is nil unless the service exists, and ECS does deploy it.
+func (e *exam) controlled() *ECSService {
+	need(e, e.ECS.Service)
+	return e.Controlled()
+}
+
+func ecsController(e *exam) {
+	switch service := e.service(); {
+	case service == nil:
+	case service.Controller == byCodeDeploy:
+		e.report(Fault, "CodeDeploy deploys the service, but the config names no deployment group.",
+			"Add codedeploy: {application: NAME, deployment_group: NAME} to the service in the config.")
+	case service.Controller != byECS:
+		e.report(Fault, fmt.Sprintf("The service has the %s deployment controller, which cutover can't drive.", service.Controller),
+			`Give the service deployment_controller { type = "ECS" }, or take it out of the config.`)
+	case service.Strategy.Native:
+		e.pass("ECS deploys the service, with new tasks beside the old.")
+	default:
+		e.pass("ECS deploys the service, by rolling updates.")
+	}
+}
+
+func ecsRollback(e *exam) {
+	service := e.controlled()
+	if service == nil {
+		return
+	}
+	const refused = " a deployment without rolling it back. Nobody could roll it back then, so cutover refuses to deploy."
+	if wire := service.Strategy.Breaker; wire.Enabled && !wire.RollsBack {
+		e.report(Fault, "The circuit breaker fails"+refused, "Set rollback = true in the service's deployment_circuit_breaker.")
+	}
+	if wire := service.Strategy.Alarms; wire.Enabled && !wire.RollsBack {
+		e.report(Fault, "The service's alarms fail"+refused, "Set rollback = true in the service's alarms.")
+	}
+	e.pass("Nothing fails a deployment without rolling it back.")
+}
+
+func lifecycleHook(e *exam) {
+	if service := e.controlled(); service == nil || !service.Strategy.Native {
+		return
+	}
+	var stages []string
+	for _, hook := range e.all.ownHooks(e.Service) {
+		stages = append(stages, hook.Stages...)
+	}
+	function := install.Hook(e.all.Config.Name)
+	missing := install.MissingStage(e.all.Config.NetworkOf(e.Config) != nil, e.Config, stages)
+	if missing == "" {
+		e.pass("ECS calls %s at every stage that the checks need.", function)
+		return
+	}
+	fix := fmt.Sprintf("give the service's deployment_configuration a lifecycle_hook for %s at %s, as the Terraform module outputs it.", function, phrase.List(install.HookStages()))
+	switch knows, ok := e.installed(); {
+	case !ok:
+	case !knows:
+		e.report(Warning, fmt.Sprintf("No lifecycle hook calls %s at %s yet. cutover will refuse to deploy until one does.", function, missing), "Deploy the stack, then "+fix)
+	default:
+		e.report(Fault, fmt.Sprintf("No lifecycle hook calls %s at %s, so the checks would not run, and cutover refuses to deploy.", function, missing), "In Terraform, "+fix)
+	}
+}
+
+func pauseHooks(e *exam) {
+	service := e.controlled()
+	if service == nil {
+		return
+	}
+	for _, hook := range service.Strategy.Hooks {
+		if hook.Pause {
+			e.report(Warning, fmt.Sprintf("A pause hook holds every deployment at %s until someone continues it, even an emergency or a rollback to an earlier release.", phrase.List(hook.Stages)),
+				"Let whoever is on call run aws ecs continue-service-deployment. Or use cutover's approval in its place, which those pass.")
+		}
+	}
+}
+
+func hookRole(e *exam) {
+	need(e, e.ECS.Service)
+	hooks := e.all.ownHooks(e.Service)
+	if len(hooks) == 0 {
+		return
+	}
+	function, own := install.Hook(e.all.Config.Name), install.ECSHookRole(e.all.Config.Name, e.all.Account.Region)
+	if knows, ok := e.installed(); !ok {
+		return
+	} else if !knows {
+		e.report(Warning, fmt.Sprintf("ECS calls %s, but the stack is not installed with this service yet. Until it is, deployments fail at that hook.", function),
+			"Deploy the stack before the service's next deployment.")
+		return
+	}
+	for _, hook := range hooks {
+		name := path.Base(hook.Role)
+		fix := fmt.Sprintf("Set the lifecycle_hook's role_arn to the stack's role, %s.", own)
+		if name == own {
+			fix = "Deploy the stack with this config. It makes that role."
+		}
+		switch answer, ok := need(e, e.ECS.Answers[hook.question()]); {
+		case !ok || answer.Allowed:
+		case answer.NoSuchRole:
+			e.report(Fault, fmt.Sprintf("The lifecycle hook's role %s does not exist, so every deployment would fail.", name), fix)
+		case len(answer.Conditions) > 0:
+			e.report(Warning, fmt.Sprintf("The lifecycle hook's role %s can't invoke %s, unless a condition on %s holds.", name, function, phrase.List(answer.Conditions)), fix)
+		default:
+			e.report(Fault, fmt.Sprintf("The lifecycle hook's role %s can't invoke %s, so every deployment would fail.", name, hook.Function), fix)
+		}
+	}
+	e.pass("The lifecycle hook's role can invoke %s.", function)
+}
+
+func endBakeEarly(e *exam) {
+	if e.Config.EndBakeEarly && e.controlled() != nil {
+		e.report(Warning, "end_bake_early does nothing here: only CodeDeploy can end a bake early.",
+			"Remove it, or set it to false for this service. To wait less, shorten the service's bake_time_in_minutes.")
+	}
+}

@@ -1,0 +1,26 @@
+package doctor
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/cutover/cutover/internal/domain/reachability"
+)
+
+// dependencies reports those of the kinds that a release would wait for.
+func dependencies(plural string, kinds ...reachability.Kind) func(*exam) {
+	return func(e *exam) {
+		used := slices.DeleteFunc(slices.Clone(e.Dependencies), func(d Dependency) bool { return !slices.Contains(kinds, d.Kind) })
+		for _, d := range used {
+			presence, ok := need(e, d.Presence)
+			if problem := d.Problem(presence); problem != nil {
+				e.reportProblem(Fault, *problem)
+			} else if ok && presence == reachability.Unknown {
+				e.report(NotChecked, fmt.Sprintf("Only reading the %s %s would tell whether it exists, as it is not this account's own.", d.Kind, d.Name), "Check that it does.")
+			}
+		}
+		if len(used) > 0 {
+			e.pass("The %s that the checks use exist.", plural)
+		}
+	}
+}

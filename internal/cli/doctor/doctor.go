@@ -1,0 +1,157 @@
+// Package doctor finds what is wrong with an account before a deployment does. It does no I/O: the
+// caller gathers the Facts, and each check looks at those that it needs.
+package doctor
+
+import (
+	"slices"
+
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/domain/reachability"
+	"github.com/cutover/cutover/internal/domain/reason"
+)
+
+// Status is what a check came to. Its values are part of the command's JSON.
+type Status string
+
+// A fault stops deployments or breaks traffic; a warning may, some day.
+const (
+	OK         Status = "ok"
+	Fault      Status = "fault"
+	Warning    Status = "warning"
+	NotChecked Status = "not_checked"
+)
+
+// Result is one thing that a check has to say. A check that doesn't apply says nothing, and one that
+// has anything else to say is not also OK.
+type Result struct {
+	// Service is empty for a check of the whole installation.
+	Service, Check string
+	Status         Status
+	Message, Fix   string
+	// Unread is the reading that kept the check from running, if one did.
+	Unread *Unread
+}
+
+// check's id is part of the command's JSON, and so can never change.
+type check struct {
+	id  string
+	run func(*exam)
+}
+
+var (
+	installationChecks = []check{{"installed_config", installedConfig}}
+
+	// serviceChecks hold for any service.
+	serviceChecks = []check{
+		{"repository", repositoriesExist},
+		{"lifecycle_policy", lifecyclePolicies},
+		{"grace_period", gracePeriod},
+		{"secrets", dependencies("secrets", reachability.Secret, reachability.Parameter)},
+		{"check_functions", dependencies("functions", reachability.Function)},
+		{"newest_template", standingProblem(Warning, "No template is known to be left behind.", reason.TemplateNotLive)},
+		{"dropped_changes", standingProblem(Warning, "No change is known to have been dropped.", reason.MaybeSuperseded, reason.DeployDropped)},
+		{"live_image", standingProblem(Fault, "No live image is known to be gone.", reason.LiveImageGone)},
+	}
+
+	// ecsChecks hold whichever controller deploys.
+	ecsChecks = []check{
+		{"service", serviceExists},
+		{"family", family},
+		{"image_containers", imageContainers},
+		{"load_balancer_container", loadBalancerContainer},
+		{"network_mode", networkMode},
+		{"auto_scaling_group", autoScalingGroups},
+		{"roles", rolesListed},
+		{"undeployed_revision", undeployedRevision},
+		{"security_groups", securityGroups},
+	}
+
+	codeDeployChecks = []check{
+		{"controller", controller},
+		{"deployment_group", deploymentGroup},
+		{"target_groups", targetGroups},
+		{"host_ports", hostPorts},
+		{"listeners", listeners},
+		{"other_listeners", otherListeners},
+		{"test_listener", checksReachBy(config.ViaTestListener)},
+		{"checks_reach", checksReachBy(config.ViaTasks)},
+		{"rollback", rollback},
+		{"codedeploy_role", codeDeployRole},
+		{"scaling_policies", scalingPolicies((*exam).pair)},
+		{"alarms", alarms((*exam).pair)},
+	}
+
+	// controllerChecks share an id with CodeDeploy's where they look for the same mistake.
+	controllerChecks = []check{
+		{"controller", ecsController},
+		{"target_groups", ecsTargetGroups},
+		{"host_ports", ecsHostPorts},
+		{"listeners", productionRule},
+		{"other_listeners", otherRules},
+		{"checks_reach", checksReach},
+		{"rollback", ecsRollback},
+		{"lifecycle_hook", lifecycleHook},
+		{"pause_hook", pauseHooks},
+		{"hook_role", hookRole},
+		{"rolling_limits", rollingLimits},
+		{"end_bake_early", endBakeEarly},
+		{"scaling_policies", scalingPolicies((*exam).nativePair)},
+		{"alarms", alarms((*exam).nativePair)},
+	}
+
+	asgChecks = []check{
+		{"service", asgExists},
+		{"launch_template", launchTemplate},
+		{"pinned_version", pinnedVersion},
+		{"template_tag", templateTag},
+		{"suspended_processes", suspendedProcesses},
+		{"protected_instances", protectedInstances},
+		{"mixed_instances", mixedInstances},
+		{"ami", matchingAMI},
+		{"roles", instanceRoles},
+		{"health_checks", balancerHealthChecks},
+		{"lifecycle_hook", launchHook},
+		{"checks_reach", checksReach},
+		{"security_groups", instanceSecurityGroups},
+	}
+)
+
+// Checks returns the id of every check.
+func Checks() (ids []string) {
+	for _, c := range slices.Concat(installationChecks, serviceChecks, ecsChecks, codeDeployChecks, controllerChecks, asgChecks) {
+		if !slices.Contains(ids, c.id) {
+			ids = append(ids, c.id)
+		}
+	}
+	return ids
+}
+
+// Examine runs every check that applies: the installation's, then each service's.
+func Examine(facts Facts) []Result {
+	results := run(installationChecks, &facts, Service{})
+	for _, service := range facts.Services {
+		results = append(results, run(serviceChecks, &facts, service)...)
+		if service.ECS != nil {
+			results = append(results, run(ecsChecks, &facts, service)...)
+		}
+		if service.CodeDeploy != nil {
+			results = append(results, run(codeDeployChecks, &facts, service)...)
+		}
+		if service.Controller != nil {
+			results = append(results, run(controllerChecks, &facts, service)...)
+		}
+		if service.ASG != nil {
+			results = append(results, run(asgChecks, &facts, service)...)
+		}
+	}
+	return results
+}
+
+func run(checks []check, facts *Facts, service Service) (results []Result) {
+	for _, c := range checks {
+		e := &exam{Service: service, all: facts, check: c.id}
+		c.run(e)
+		results = append(results, e.results...)
+	}
+	return results
+}

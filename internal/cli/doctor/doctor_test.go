@@ -1,0 +1,279 @@
+package doctor
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/domain/imageref"
+	"github.com/cutover/cutover/internal/domain/reachability"
+	"github.com/cutover/cutover/internal/domain/routing"
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/shared/record"
+)
+
+const (
+	groupA = "arn:aws:elasticloadbalancing:us-east-1:111122223333:targetgroup/a/1"
+	groupB = "arn:aws:elasticloadbalancing:us-east-1:111122223333:targetgroup/b/2"
+)
+
+func read[T any](value T) Reading[T] { return Reading[T]{Value: value} }
+
+func blocks(texts ...string) (all []netip.Prefix) {
+	for _, text := range texts {
+		all = append(all, netip.MustParsePrefix(text))
+	}
+	return all
+}
+
+func forwardTo(weights map[string]int) []routing.Rule {
+	var f record.Forward
+	for arn, weight := range weights {
+		f.TargetGroups = append(f.TargetGroups, record.TargetGroup{ARN: arn, Weight: weight})
+	}
+	return []routing.Rule{{ARN: "rule", Forward: &f}}
+}
+
+func targetGroup(arn string) TargetGroup {
+	return TargetGroup{reachability.TargetGroup{ARN: arn, TargetType: "ip", Health: reachability.HealthCheck{Protocol: "HTTP", Matcher: "200"}}, routing.GroupName(arn)}
+}
+
+func testListeners(route string, internal bool, rules []routing.Rule) Reading[map[string]TestListener] {
+	return read(map[string]TestListener{route: {reachability.Listener{Protocol: "HTTP", Internal: internal}, rules}})
+}
+
+// scene is a healthy account of one service, with its parts to hand.
+type scene struct {
+	*Service
+	facts   *Facts
+	running *ECSService
+	live    *Revision
+	group   *DeploymentGroup
+}
+
+func newScene(t *testing.T) scene {
+	cfg, err := config.Parse("cutover.yaml", []byte(`
+network: {subnets: [subnet-0aa11bb22cc33dd44], security_groups: [sg-0aa11bb22cc33dd44]}
+services:
+  api: {ecs: {cluster: shop, service: api}, codedeploy: {application: shop, deployment_group: api}, roles: [api-*], images: [{repository: api, tag: latest}]}
+`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	attachment := Attachment{TargetGroup: groupA, Container: "app", Port: 8080}
+	s := scene{
+		facts:   &Facts{Config: cfg, Account: Account{"aws", "111122223333", "us-east-1"}, Installed: read(install.ManifestOf(cfg))},
+		running: &ECSService{Controller: "CODE_DEPLOY", Desired: 1, Attached: []Attachment{attachment}, Live: attachment, Running: []string{"api:1"}},
+		live: &Revision{ARN: "api:1", Family: "api", Number: 1, NetworkMode: "awsvpc", Roles: []string{"arn:aws:iam::111122223333:role/api-task"}, Containers: []Container{
+			{"app", "111122223333.dkr.ecr.us-east-1.amazonaws.com/api@sha256:1", []PortMapping{{Container: 8080}}},
+		}},
+		group: &DeploymentGroup{Cluster: "shop", Service: "api", Pair: []string{"a", "b"}, Role: "deployer", ProductionListener: "production", RollsBackOnFailure: true},
+	}
+	s.facts.Services = []Service{{
+		Config: cfg.Services["api"],
+		Repositories: []Repository{{
+			Repository: imageref.Repository{Account: "111122223333", Region: "us-east-1", Name: "api"}, Exists: read(true),
+			Lifecycle: read(Lifecycle{Images: []Image{{"sha256:1", []string{"latest", "v1"}, time.Unix(1, 0)}}}),
+		}},
+		ECS: &ECS{
+			Service: read(s.running), Revisions: read(Revisions{Live: s.live}), Hosts: read(1),
+			TargetGroups: read([]TargetGroup{targetGroup(groupA), targetGroup(groupB)}),
+			Probe: &Peer{"the hook", []string{"hook"}, read([]reachability.SecurityGroup{{ID: "hook", Egress: []reachability.Permit{{Ports: reachability.Ports{From: 0, To: 65535}, Addresses: blocks("0.0.0.0/0")}}}}),
+				read(blocks("127.1.0.0/24", "127.1.1.0/24"))},
+			Tasks:     read([]Peer{{Name: "the tasks", GroupIDs: []string{"tasks"}, Groups: read([]reachability.SecurityGroup{{ID: "tasks"}})}}),
+			Listeners: read([]Listener{{"production", 443, forwardTo(map[string]int{groupA: 100, groupB: 0})}}),
+			Answers:   map[Question]Reading[Answer]{},
+		},
+		CodeDeploy: &CodeDeploy{Group: read(s.group)},
+	}}
+	s.Service = &s.facts.Services[0]
+	s.admit(reachability.Permit{Ports: reachability.Ports{From: 0, To: 65535}, Groups: []string{"hook"}})
+	for _, q := range s.facts.Questions(*s.Service) {
+		s.ECS.Answers[q] = read(Answer{Allowed: true})
+	}
+	return s
+}
+
+func (s scene) admit(permits ...reachability.Permit) {
+	s.ECS.Tasks.Value[0].Groups.Value[0].Ingress = permits
+}
+
+func (s scene) onHosts(mode string, hostPort int) {
+	s.live.NetworkMode, s.live.Containers[0].Ports[0].Host = mode, hostPort
+	s.ECS.TargetGroups.Value[0].TargetType, s.ECS.TargetGroups.Value[1].TargetType = "instance", "instance"
+}
+
+func (s scene) register(template bool, mode string) {
+	r, newer := *s.live, &s.ECS.Revisions.Value.Newer
+	r.Number, r.Template, r.NetworkMode = len(*newer)+2, template, mode
+	r.ARN = r.String()
+	*newer = slices.Insert(*newer, 0, r)
+}
+
+func (s scene) expire(rules ...LifecycleRule) { s.Repositories[0].Lifecycle.Value.Rules = rules }
+
+func (s scene) viaListener() {
+	s.facts.Config.Network, s.ECS.Probe, s.group.TestListener = nil, nil, "test"
+	s.ECS.TestListeners = testListeners("test", false, forwardTo(map[string]int{groupA: 1}))
+	s.facts.Installed = read(install.ManifestOf(s.facts.Config))
+	s.ECS.Listeners.Value = append(s.ECS.Listeners.Value, Listener{"test", 9000, forwardTo(map[string]int{groupA: 1})})
+}
+
+// finds fails the test unless these are the results that are not ok.
+func (s scene) finds(t *testing.T, want string) {
+	t.Helper()
+	var got, messages []string
+	for _, r := range Examine(*s.facts) {
+		if r.Status == OK {
+			continue
+		}
+		got, messages = append(got, fmt.Sprintf("%s:%s", r.Status, r.Check)), append(messages, r.Message)
+		if r.Fix == "" {
+			t.Errorf("%s has no fix", r.Check)
+		}
+	}
+	if strings.Join(got, " ") != want {
+		t.Errorf("found %v, want [%s]\n%s", got, want, strings.Join(messages, "\n"))
+	}
+}
+
+func TestEachMistakeIsFoundAndNothingElse(t *testing.T) {
+	web, denied := reachability.Ports{From: 8080, To: 8080}, &Unread{Action: "some:Read", Denied: true}
+	for _, c := range []struct {
+		name, want string
+		change     func(scene)
+	}{
+		{"a healthy service", "", func(scene) {}},
+		{"a service that ECS refused to create is judged by its latest revision", "fault:service fault:network_mode fault:host_ports", func(s scene) {
+			s.live.Containers[0].Ports[0].Host = 8081
+			s.register(false, "bridge")
+			s.ECS.Service.Value, s.ECS.Revisions.Value.Live = nil, nil
+		}},
+		{"another service's group says nothing of this one's listeners", "fault:deployment_group", func(s scene) {
+			s.group.Service, s.group.Pair, s.group.RollsBackOnFailure = "web", []string{"c", "d"}, false
+		}},
+		{"no load balancer", "fault:controller", func(s scene) { s.running.Attached, s.running.Live = nil, Attachment{} }},
+		{"a missing target group", "fault:target_groups", func(s scene) { s.ECS.TargetGroups.Value = s.ECS.TargetGroups.Value[:1] }},
+		{"tasks outside the pair", "fault:target_groups", func(s scene) { s.running.Live.TargetGroup = strings.Replace(groupA, "/a/", "/c/", 1) }},
+		{"a target group that was replaced", "fault:target_groups", func(s scene) { s.running.Live.TargetGroup += "0" }},
+		{"a missing listener", "fault:listeners", func(s scene) { s.ECS.Listeners.Value = nil }},
+		{"traffic left split", "fault:listeners", func(s scene) {
+			s.ECS.Listeners.Value[0].Rules = forwardTo(map[string]int{groupA: 90, groupB: 10})
+		}},
+
+		{"dynamic ports need one host", "", func(s scene) { s.onHosts("bridge", 0) }},
+		{"host mode fixes every port", "fault:host_ports", func(s scene) { s.onHosts("host", 0) }},
+		{"fixed ports with a host for each task", "", func(s scene) { s.onHosts("", 8081); s.running.Desired, s.ECS.Hosts = 2, read(4) }},
+		{"fixed ports with one host too few", "fault:host_ports", func(s scene) { s.onHosts("", 8081); s.running.Desired, s.ECS.Hosts = 2, read(3) }},
+		{"fixed ports where hosts may be added", "warning:host_ports", func(s scene) { s.onHosts("", 8081); s.running.Elastic = true }},
+		{"fixed ports and unknown hosts", "not_checked:host_ports", func(s scene) { s.onHosts("", 8081); s.ECS.Hosts.Unread = denied }},
+
+		{"a release that failed is no stray", "", func(s scene) { s.register(false, "awsvpc"); s.ECS.History.Value.Deployed = []string{"api:2"} }},
+		{"a stray below a failed release", "warning:undeployed_revision", func(s scene) {
+			s.register(false, "awsvpc")
+			s.register(false, "awsvpc")
+			s.ECS.History.Value.Deployed = []string{"api:3"}
+		}},
+		{"a stray can't be told without the history", "not_checked:undeployed_revision", func(s scene) { s.register(false, "awsvpc"); s.ECS.History.Unread = denied }},
+		{"a template that has been dealt with no longer counts", "", func(s scene) { s.register(true, "bridge"); s.ECS.History.Value.Cleared = 2 }},
+		{"a role that only another service lists", "warning:roles", func(s scene) { s.Config.Roles = nil }},
+
+		{"addresses that cover both subnets", "", func(s scene) {
+			s.admit(reachability.Permit{Ports: web, Addresses: blocks("127.1.0.0/24")}, reachability.Permit{Ports: web, Addresses: blocks("127.1.1.0/24")})
+		}},
+		{"addresses that cover one subnet", "warning:security_groups", func(s scene) { s.admit(reachability.Permit{Ports: web, Addresses: blocks("127.1.0.0/24")}) }},
+		{"other addresses", "fault:security_groups", func(s scene) { s.admit(reachability.Permit{Ports: web, Addresses: blocks("127.2.0.0/16")}) }},
+		{"a prefix list", "not_checked:security_groups", func(s scene) { s.admit(reachability.Permit{Ports: web, PrefixLists: []string{"pl-1"}}) }},
+		{"a group that can't be found may be the open one", "not_checked:security_groups", func(s scene) {
+			s.admit()
+			s.ECS.Tasks.Value[0].GroupIDs = []string{"tasks", "shared"}
+		}},
+		{"subnets that nothing needs", "", func(s scene) { s.ECS.Probe.Addresses = Reading[[]netip.Prefix]{Unread: denied} }},
+		{"the health check's own port is closed", "fault:security_groups", func(s scene) {
+			s.admit(reachability.Permit{Ports: web, Groups: []string{"hook"}})
+			s.ECS.TargetGroups.Value[1].Health.Port = 80
+		}},
+		{"the container's port is not the dynamic one", "fault:security_groups", func(s scene) {
+			s.onHosts("bridge", 0)
+			s.admit(reachability.Permit{Ports: web, Groups: []string{"hook"}})
+		}},
+		{"some of the dynamic ports", "warning:security_groups", func(s scene) {
+			s.onHosts("bridge", 0)
+			s.admit(reachability.Permit{Ports: reachability.Ports{From: 49153, To: 65535}, Groups: []string{"hook"}})
+		}},
+
+		{"a public test listener", "", scene.viaListener},
+		{"an internal test listener", "fault:test_listener", func(s scene) {
+			s.viaListener()
+			s.ECS.TestListeners = testListeners("test", true, s.ECS.Listeners.Value[0].Rules)
+		}},
+		{"a test listener that logs users in", "fault:test_listener", func(s scene) {
+			s.viaListener()
+			s.ECS.TestListeners.Value["test"].Rules[0].Interception = "authenticate-oidc"
+		}},
+		{"a check's own port is closed", "fault:security_groups", func(s scene) {
+			s.admit(reachability.Permit{Ports: web, Groups: []string{"hook"}})
+			s.Config.Checks = []config.Check{{TCP: 5432}}
+		}},
+		{"a check's port is not mapped", "fault:checks_reach", func(s scene) { s.onHosts("bridge", 0); s.Config.Checks = []config.Check{{TCP: 5432}} }},
+		{"a grace period that the checks cover", "", func(s scene) { s.running.Grace = 13 * time.Minute }},
+		{"one that they can't", "warning:grace_period", func(s scene) { s.running.Grace = 14 * time.Minute }},
+		{"a health port behind no listener", "fault:test_listener", func(s scene) { s.viaListener(); s.ECS.TargetGroups.Value[0].Health.Port = 80 }},
+
+		{"an earlier lifecycle rule shields an image", "", func(s scene) {
+			s.expire(LifecycleRule{Priority: 2, TagStatus: "any", Days: 1}, LifecycleRule{Priority: 1, TagStatus: "tagged", Patterns: []string{"v*"}, Keep: 100})
+		}},
+		{"a shield on the tag that moves is none", "warning:lifecycle_policy", func(s scene) {
+			s.expire(LifecycleRule{Priority: 1, TagStatus: "tagged", Patterns: []string{"latest"}, Keep: 100}, LifecycleRule{Priority: 2, TagStatus: "any", Days: 1})
+		}},
+		{"a lifecycle rule needs all its patterns", "", func(s scene) { s.expire(LifecycleRule{TagStatus: "tagged", Patterns: []string{"v*", "dev*"}, Days: 1}) }},
+		{"a count with room", "", func(s scene) { s.expire(LifecycleRule{TagStatus: "any", Keep: 10}) }},
+		{"a count that newer images have used up", "warning:lifecycle_policy", func(s scene) {
+			s.expire(LifecycleRule{TagStatus: "any", Keep: 10})
+			images := &s.Repositories[0].Lifecycle.Value.Images
+			*images = append(*images, Image{Digest: "sha256:2", Pushed: time.Unix(2, 0)})
+		}},
+
+		{"an alarm for each group", "", func(s scene) {
+			s.ECS.Alarms = read([]Watcher{{"a", []Metric{{"Errors", "targetgroup/a/1"}}}, {"b", []Metric{{"Errors", "targetgroup/b/2"}}}})
+		}},
+		{"alarms on different metrics", "warning:alarms warning:alarms", func(s scene) {
+			s.ECS.Alarms = read([]Watcher{{"a", []Metric{{"Errors", "targetgroup/a/1"}}}, {"b", []Metric{{"Latency", "targetgroup/b/2"}}}})
+		}},
+		{"an alarm on another group", "", func(s scene) { s.ECS.Alarms = read([]Watcher{{"c", []Metric{{"Errors", "targetgroup/a/11"}}}}) }},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			s := newScene(t)
+			c.change(s)
+			s.finds(t, c.want)
+		})
+	}
+}
+
+func TestNothingPassesWhenNothingWasRead(t *testing.T) {
+	s, u := newScene(t), &Unread{Action: "some:Read", Denied: true}
+	s.facts.Installed.Unread, s.Repositories[0].Exists.Unread, s.Repositories[0].Lifecycle.Unread = u, u, u
+	s.ECS.Service.Unread, s.ECS.Revisions.Unread, s.ECS.TargetGroups.Unread, s.CodeDeploy.Group.Unread = u, u, u, u
+	s.Config.CheckVia, s.Config.EndBakeEarly = config.ViaTestListener, true
+	for _, kind := range []reachability.Kind{reachability.Secret, reachability.Function} {
+		s.Dependencies = append(s.Dependencies, Dependency{reachability.Dependency{Kind: kind}, Reading[reachability.Presence]{Unread: u}})
+	}
+	controlled := *s.Service
+	controlled.CodeDeploy, controlled.Controller = nil, &Controller{}
+	group := Service{Config: config.Service{ASG: &config.ASG{}, AMI: &config.AMI{}}, ASG: &ASG{}}
+	group.ASG.Group.Unread, group.ASG.AMIs.Unread = u, u
+	s.facts.Services = append(s.facts.Services, controlled, group)
+	var got []string
+	for _, r := range Examine(*s.facts) {
+		if got = append(got, r.Check); r.Status != NotChecked {
+			t.Errorf("%s is %s", r.Check, r.Status)
+		}
+	}
+	if slices.Sort(got); !slices.Equal(slices.Compact(got), slices.Sorted(slices.Values(Checks()))) {
+		t.Errorf("the results are of %v, want one for every check", got)
+	}
+}

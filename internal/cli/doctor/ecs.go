@@ -1,0 +1,73 @@
+package doctor
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/cutover/cutover/internal/lib/phrase"
+)
+
+// service is nil where it doesn't exist, or could not be read.
+func (e *exam) service() *ECSService {
+	service, _ := need(e, e.ECS.Service)
+	return service
+}
+
+// next is nil where there is no revision, or none could be read.
+func (e *exam) next() *Revision {
+	if _, ok := need(e, e.ECS.Revisions); !ok {
+		return nil
+	}
+	return e.ECS.Next()
+}
+
+// pairOf is nil unless just two of the service's target groups belong.
+func (e *exam) pairOf(belongs func(TargetGroup) bool) []TargetGroup {
+	all, _ := need(e, e.ECS.TargetGroups)
+	pair := slices.DeleteFunc(slices.Clone(all), func(g TargetGroup) bool { return !belongs(g) })
+	if len(pair) != 2 {
+		return nil
+	}
+	return pair
+}
+
+func serviceExists(e *exam) {
+	name := e.Config.ECS
+	if service, ok := need(e, e.ECS.Service); ok && service == nil {
+		e.report(Fault, fmt.Sprintf("ECS has no service %s in cluster %s.", name.Service, name.Cluster), "Create the service, or correct ecs in the config.")
+	}
+	e.pass("The service %s/%s exists.", name.Cluster, name.Service)
+}
+
+func family(e *exam) {
+	revisions, _ := need(e, e.ECS.Revisions)
+	if revisions.Live == nil {
+		return
+	}
+	if runs := revisions.Live.Family; runs != e.Config.ECS.Family {
+		e.report(Fault, fmt.Sprintf("The service runs the task definition family %s, not %s.", runs, e.Config.ECS.Family),
+			fmt.Sprintf("Set ecs.family to %s in the config.", runs))
+	}
+	e.pass("The service runs %s.", revisions.Live)
+}
+
+func autoScalingGroups(e *exam) {
+	targets, _ := need(e, e.ECS.TargetGroups)
+	if len(targets) == 0 {
+		return
+	}
+	groups, _ := need(e, e.ECS.AutoScalingGroups)
+	for _, group := range groups {
+		var names []string
+		for _, target := range targets {
+			if slices.Contains(group.TargetGroups, target.ARN) {
+				names = append(names, target.Name)
+			}
+		}
+		if len(names) > 0 {
+			e.report(Fault, fmt.Sprintf("The Auto Scaling group %s is attached to %s, which ECS manages. It registers its bare hosts beside the tasks.", group.Name, phrase.List(names)),
+				"Remove them from the group's target_group_arns, or remove the aws_autoscaling_attachment.")
+		}
+	}
+	e.pass("No Auto Scaling group is attached to the target groups.")
+}

@@ -1,0 +1,54 @@
+package doctor
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cutover/cutover/internal/domain/reachability"
+)
+
+// exam is one check of one service.
+type exam struct {
+	Service
+	all     *Facts
+	check   string
+	results []Result
+}
+
+func (e *exam) add(r Result) {
+	r.Service, r.Check = e.Config.Name, e.check
+	if !slices.ContainsFunc(e.results, func(other Result) bool { return other.Message == r.Message }) {
+		e.results = append(e.results, r)
+	}
+}
+
+func (e *exam) report(status Status, message, fix string) {
+	e.add(Result{Status: status, Message: message, Fix: fix})
+}
+
+func (e *exam) reportProblem(status Status, problem reachability.Problem) {
+	sentence := func(text string) string { return strings.ToUpper(text[:1]) + text[1:] + "." }
+	e.report(status, sentence(problem.What), sentence(problem.Fix))
+}
+
+// pass ends a check, and counts only if it has had nothing else to say.
+func (e *exam) pass(format string, args ...any) {
+	if len(e.results) == 0 {
+		e.report(OK, fmt.Sprintf(format, args...), "")
+	}
+}
+
+// need returns a reading's value, or else marks the check as not checked.
+func need[T any](e *exam, r Reading[T]) (T, bool) {
+	switch u := r.Unread; {
+	case u == nil:
+		return r.Value, true
+	case u.Denied:
+		e.add(Result{Status: NotChecked, Unread: u, Message: "The caller lacks " + u.Action + ".", Fix: "Allow it, and run doctor again."})
+	default:
+		e.add(Result{Status: NotChecked, Unread: u, Message: fmt.Sprintf("%s failed (%s).", u.Action, u.Cause), Fix: "Run doctor again."})
+	}
+	var none T
+	return none, false
+}

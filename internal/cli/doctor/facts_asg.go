@@ -1,0 +1,86 @@
+package doctor
+
+import (
+	"time"
+
+	"github.com/cutover/cutover/internal/domain/reachability"
+	"github.com/cutover/cutover/internal/install"
+)
+
+// ASG is what was read of a service that is an Auto Scaling group.
+type ASG struct {
+	Group Reading[*ScalingGroup]
+	// AMIs counts those that match the config's.
+	AMIs Reading[int]
+
+	// The rest is read only of a group that exists.
+	Versions Reading[LaunchVersions]
+	// Tagged is set where the launch template has the tag that lets cutover add to it.
+	Tagged Reading[bool]
+	// Profiles are the instance profiles of both versions.
+	Profiles   Reading[[]Profile]
+	LaunchHook Reading[*LaunchHook]
+	Stranded   Reading[Stranded]
+	// TargetGroups are read only where the hook calls the instances, and Probe and Instances only if it has a network too.
+	TargetGroups Reading[[]reachability.TargetGroup]
+	Probe        *Peer
+	Instances    Reading[[]Peer]
+}
+
+// ScalingGroup is one that exists.
+type ScalingGroup struct {
+	// Template is a name, or else an id. Version is a number, $Latest or $Default.
+	LaunchConfiguration, Template, Version string
+	// OwnImages is set where an override has a launch template or an AMI of its own.
+	OwnImages bool
+	// SharesWith are the other groups that use its launch template.
+	SharesWith []string
+	// TargetGroup is the ARN of the first, which the record names.
+	TargetGroup string
+	// Grace is the health check grace period.
+	Grace              time.Duration
+	ELBHealthChecks    bool
+	Suspended, Subnets []string
+	// Holding are the instances that releases wait for. ProtectsNew is set where each is protected from its launch.
+	Holding     []string
+	ProtectsNew bool
+}
+
+// Stranded are the instances that a refresh which failed has left in service, and their version.
+type Stranded struct {
+	Instances []string
+	Version   string
+}
+
+// LaunchVersions are the one that a group launches, and its template's latest. Each is nil where there is none.
+type LaunchVersions struct{ Live, Latest *LaunchVersion }
+
+// LaunchVersion is a version of a launch template.
+type LaunchVersion struct {
+	Number int
+	// Profile is the instance profile's name.
+	Image, Profile string
+	SecurityGroups []string
+}
+
+// Profile is an instance profile, with its roles' ARNs.
+type Profile struct {
+	Name   string
+	Exists bool
+	Roles  []string
+}
+
+// LaunchHook is the installation's lifecycle hook on a group.
+type LaunchHook struct {
+	Heartbeat     time.Duration
+	DefaultResult string
+}
+
+// checksInstances reports whether there is anything to run on a group's new instances.
+func (s Service) checksInstances() bool {
+	group := s.ASG.Group.Value
+	return group != nil && (len(s.Config.Checks) > 0 || group.TargetGroup != "")
+}
+
+// CallsInstances reports whether the hook itself has to reach a group's instances.
+func (s Service) CallsInstances() bool { return s.checksInstances() && install.MakesRequests(s.Config) }

@@ -1,0 +1,162 @@
+package doctor
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/cutover/cutover/internal/domain/reachability"
+)
+
+// ECS is what was read of an ECS service, whichever controller deploys it.
+type ECS struct {
+	Service   Reading[*ECSService]
+	Revisions Reading[Revisions]
+	History   Reading[History]
+	// TargetGroups are those that the service's tasks are in, or will be.
+	TargetGroups Reading[[]TargetGroup]
+	// AutoScalingGroups are all the region's.
+	AutoScalingGroups Reading[[]AutoScalingGroup]
+	// Hosts counts the cluster's active instances. It is read only for tasks that use their host's network.
+	Hosts Reading[int]
+	// Probe and Tasks are read only where the probe calls the tasks directly. Tasks has hosts, for those
+	// with no address of their own.
+	Probe *Peer
+	Tasks Reading[[]Peer]
+
+	// The rest is read only where deployments shift traffic. Listeners are all those of the load balancer.
+	Listeners Reading[[]Listener]
+	// TestListeners is by the ARN that the service or its deployment group names, and is read only where checks go
+	// through those. It leaves out one that is gone.
+	TestListeners Reading[map[string]TestListener]
+	// Answers has one for each of Facts.Questions.
+	Answers map[Question]Reading[Answer]
+	// ScalingPolicies are the service's, and Alarms all the region's.
+	ScalingPolicies, Alarms Reading[[]Watcher]
+}
+
+// ECSService is an active service.
+type ECSService struct {
+	Controller string
+	Desired    int
+	// Grace is the health check grace period.
+	Grace time.Duration
+	// Attached is the service's own list of load balancers, and Live is the live tasks' entry.
+	Attached []Attachment
+	Live     Attachment
+	// Running has the ARN of each revision that has tasks, the live one first.
+	Running                 []string
+	Subnets, SecurityGroups []string
+	// Elastic is set where a capacity provider may add hosts.
+	Elastic bool
+
+	// The rest is the ECS controller's. Revisions has the ARNs of the service revisions that have tasks.
+	Strategy  Strategy
+	Revisions []string
+	Deploying bool
+}
+
+// Attachment ties a container's port to a target group, by its ARN.
+type Attachment struct {
+	TargetGroup, Container string
+	Port                   int
+	// These ARNs are set where ECS shifts the traffic itself.
+	Alternate, ProductionRule, TestRule string
+}
+
+// Revisions are a family's task definitions.
+type Revisions struct {
+	// Live is nil while the service doesn't exist. Newer then has the family's latest, if any.
+	Live *Revision
+	// Newer has the active ones above it, newest first.
+	Newer []Revision
+}
+
+// Revision is a task definition.
+type Revision struct {
+	ARN, Family      string
+	Number           int
+	Active, Template bool
+	// Own is set on one that cutover registered.
+	Own         bool
+	NetworkMode string
+	// Roles has the ARNs of the task and execution roles.
+	Roles      []string
+	Containers []Container
+}
+
+func (r Revision) String() string { return fmt.Sprintf("%s:%d", r.Family, r.Number) }
+
+// OnHostNetwork reports whether tasks are reached at their host's address.
+func (r Revision) OnHostNetwork() bool { return r.NetworkMode != "awsvpc" }
+
+func (r Revision) mode() string { return cmp.Or(r.NetworkMode, "bridge") }
+
+// Container is one of a task definition's.
+type Container struct {
+	Name, Image string
+	Ports       []PortMapping
+}
+
+// PortMapping has a Host of zero where the host picks a free port.
+type PortMapping struct{ Container, Host int }
+
+// History is what cutover remembers of a service. It is empty before the stack exists.
+type History struct {
+	// Cleared is the revision up to which no template waits.
+	Cleared int
+	// Deployed has the ARNs of recent releases' revisions, whether or not they succeeded.
+	Deployed []string
+	// Previous has the images that a rollback would return to.
+	Previous []string
+}
+
+// TargetGroup is one that exists.
+type TargetGroup struct {
+	reachability.TargetGroup
+	Name string
+}
+
+// AutoScalingGroup has the ARNs of the target groups that it registers its instances in.
+type AutoScalingGroup struct {
+	Name         string
+	TargetGroups []string
+}
+
+// Next is the revision that the next release would copy. It is nil where the family has none.
+func (f *ECS) Next() *Revision {
+	r := f.Revisions.Value
+	i := slices.IndexFunc(r.Newer, func(newer Revision) bool {
+		return r.Live == nil || newer.Template && newer.Number > f.History.Value.Cleared
+	})
+	if i < 0 {
+		return r.Live
+	}
+	return &r.Newer[i]
+}
+
+// Roles are those that a release or a rollback would pass.
+func (f *ECS) Roles() (roles []string) {
+	for _, r := range []*Revision{f.Revisions.Value.Live, f.Next()} {
+		if r != nil {
+			roles = append(roles, r.Roles...)
+		}
+	}
+	slices.Sort(roles)
+	return slices.Compact(roles)
+}
+
+// stray is the newest revision that nobody is known to have deployed, unless a template has followed it.
+func (f *ECS) stray() *Revision {
+	service := f.Service.Value
+	for _, r := range f.Revisions.Value.Newer {
+		if service == nil || r.Template {
+			break
+		}
+		if !r.Own && !slices.Contains(service.Running, r.ARN) && !slices.Contains(f.History.Value.Deployed, r.ARN) {
+			return &r
+		}
+	}
+	return nil
+}

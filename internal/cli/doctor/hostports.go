@@ -1,0 +1,74 @@
+package doctor
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/cutover/cutover/internal/lib/phrase"
+)
+
+// hostPorts is for blue/green, where all the new tasks start beside all the old.
+func hostPorts(e *exam) {
+	wanted := 2
+	if service := e.ECS.Service.Value; service != nil {
+		wanted *= max(service.Desired, 1)
+	}
+	if !e.leftCodeDeploy() || e.Controller != nil {
+		e.fitHosts(wanted)
+	}
+}
+
+// ecsHostPorts asks less of a rolling update than of blue/green: one spare host, or leave to stop a task first.
+func ecsHostPorts(e *exam) {
+	switch service := e.controlled(); {
+	case service == nil:
+	case service.Strategy.Native:
+		hostPorts(e)
+	case service.room().mayStopFirst():
+		e.fitHosts(0)
+	default:
+		e.fitHosts(service.room().desired + 1)
+	}
+}
+
+// fitHosts takes how many hosts a deployment needs, should each task need one to itself.
+func (e *exam) fitHosts(wanted int) {
+	next := e.next()
+	if next == nil || !next.OnHostNetwork() {
+		return
+	}
+	var fixed []string
+	for _, c := range next.Containers {
+		for _, m := range c.Ports {
+			if port := next.hostPort(m); port != 0 {
+				fixed = append(fixed, strconv.Itoa(port))
+			}
+		}
+	}
+	if len(fixed) == 0 {
+		e.pass("%s fixes no host port.", next)
+		return
+	}
+	hosts, ok := need(e, e.ECS.Hosts)
+	status := Fault
+	if service := e.service(); service != nil && service.Elastic {
+		status = Warning
+	}
+	if ok && hosts < wanted {
+		fix := "Set each hostPort to 0, so that the host picks a free one"
+		if next.mode() == "host" {
+			fix = "Use the network mode bridge with each hostPort 0"
+		}
+		e.report(status, fmt.Sprintf("%s fixes the %s, so each task needs a host to itself. With %s in the cluster, the new tasks have nowhere to start beside the old.",
+			next, phrase.Named("host port", fixed), phrase.Count(hosts, "host")), fmt.Sprintf("%s, or run %d hosts.", fix, wanted))
+	}
+	e.pass("The cluster has hosts enough for the new tasks' fixed ports.")
+}
+
+// hostPort is where a mapping is reached from outside, or zero where the host picks.
+func (r Revision) hostPort(m PortMapping) int {
+	if r.mode() == "bridge" {
+		return m.Host
+	}
+	return m.Container
+}

@@ -1,0 +1,47 @@
+package doctor
+
+import (
+	"slices"
+
+	"github.com/cutover/cutover/internal/lib/phrase"
+)
+
+func installedConfig(e *exam) {
+	installed, ok := need(e, e.all.Installed)
+	if !ok {
+		return
+	}
+	if !installed.Installed() {
+		e.report(Warning, "The stack "+e.all.Config.Name+" is not installed here, so nothing is deployed or recorded yet.",
+			"Deploy the stack, once no fault is left.")
+		return
+	}
+	drift := installed.Drift(e.all.Config)
+	var differences []string
+	if drift.Settings {
+		differences = append(differences, "changes the top-level settings")
+	}
+	for _, part := range []struct {
+		verb  string
+		names []string
+	}{{"adds", drift.Added}, {"changes", drift.Changed}, {"removes", drift.Removed}} {
+		names := slices.DeleteFunc(part.names, func(name string) bool {
+			return e.all.Partial && !slices.ContainsFunc(e.all.Services, func(s Service) bool { return s.Config.Name == name })
+		})
+		if len(names) > 0 {
+			differences = append(differences, part.verb+" "+phrase.List(names))
+		}
+	}
+	if len(differences) > 0 {
+		e.report(Warning, "The installed config differs from the local one, which "+phrase.List(differences)+". The functions go by the installed one.",
+			"Deploy the stack with the local config, or fetch the config that was installed.")
+	}
+	e.pass("The installed config is the local one.")
+}
+
+// installed reports whether the stack knows the service. Until it does, the hook would refuse it.
+func (e *exam) installed() (knows, ok bool) {
+	manifest, ok := need(e, e.all.Installed)
+	_, knows = manifest.Services[e.Config.Name]
+	return knows, ok
+}

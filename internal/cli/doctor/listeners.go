@@ -1,0 +1,99 @@
+package doctor
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/cutover/cutover/internal/domain/routing"
+	"github.com/cutover/cutover/shared/record"
+)
+
+// routes is a service's two target groups, and the listeners that may lead to them.
+type routes struct {
+	// group is nil where ECS shifts the traffic, by the rules of served.
+	group      *DeploymentGroup
+	served     Attachment
+	live, idle TargetGroup
+	listeners  []Listener
+}
+
+// routes is nil where something is missing, which another check reports, or could not be read.
+func (e *exam) routes() *routes {
+	service, pair := e.service(), e.pair()
+	if service == nil {
+		return nil
+	}
+	live := slices.IndexFunc(pair, func(g TargetGroup) bool { return g.ARN == service.Live.TargetGroup })
+	if live < 0 {
+		return nil
+	}
+	all, ok := need(e, e.ECS.Listeners)
+	if !ok {
+		return nil
+	}
+	return &routes{group: e.group(), live: pair[live], idle: pair[1-live], listeners: all}
+}
+
+// atRest reports whether no deployment runs. During one, traffic is rightly away from the live tasks.
+func (e *exam) atRest(reading Reading[bool]) bool {
+	deploying, ok := need(e, reading)
+	if deploying {
+		e.report(NotChecked, "A deployment is moving the traffic.", "Run doctor again when it has ended.")
+	}
+	return ok && !deploying
+}
+
+func listeners(e *exam) {
+	r := e.routes()
+	if r == nil || !e.atRest(e.CodeDeploy.Deploying) {
+		return
+	}
+	snapshot := routing.Snapshot{Pair: []string{r.live.ARN, r.idle.ARN}}
+	for _, wanted := range []struct{ role, arn string }{{"production", r.group.ProductionListener}, {"test", r.group.TestListener}} {
+		if wanted.arn == "" {
+			continue
+		}
+		i := slices.IndexFunc(r.listeners, func(l Listener) bool { return l.ARN == wanted.arn })
+		if i < 0 {
+			e.report(Fault, fmt.Sprintf("The deployment group's %s listener does not exist: %s", wanted.role, wanted.arn),
+				"Correct listener_arns in the group's target_group_pair_info.")
+		} else if wanted.arn == r.group.TestListener && snapshot.Astray(routing.Forwards(r.listeners[i].Rules), r.idle.ARN) == "" {
+			e.report(Warning, fmt.Sprintf("The test listener (port %d) forwards to the idle group %s. CodeDeploy is known to deploy from there, though its guide says that it refuses.", r.listeners[i].Port, r.idle.Name),
+				fmt.Sprintf("If a release waits with routes_mismatch, point it at %s.", r.live.Name))
+		} else if where := snapshot.Astray(routing.Forwards(r.listeners[i].Rules), r.live.ARN); where != "" {
+			e.report(Fault, fmt.Sprintf("The %s listener (port %d) forwards to %s, but the live tasks are in %s. CodeDeploy would refuse to deploy.", wanted.role, r.listeners[i].Port, where, r.live.Name),
+				fmt.Sprintf("Point it at %s. With cutover's Terraform module, terraform apply does.", r.live.Name))
+		}
+	}
+	e.pass("The listeners forward to the live tasks, in %s.", r.live.Name)
+}
+
+func otherListeners(e *exam) {
+	r := e.routes()
+	if r == nil {
+		return
+	}
+	const fix = "CodeDeploy moves only the production and test listeners. Make this one redirect to production, or remove it."
+	for _, l := range r.listeners {
+		if l.ARN != r.group.ProductionListener && l.ARN != r.group.TestListener {
+			e.leftBehind(r, l, fmt.Sprintf("The listener on port %d", l.Port), fix)
+		}
+	}
+	e.pass("No other listener forwards to the target groups.")
+}
+
+// leftBehind reports rules that lead to the pair, and that no deployment moves.
+func (e *exam) leftBehind(r *routes, l Listener, subject, fix string) {
+	switch {
+	case l.sendsTo(r.idle):
+		e.report(Fault, fmt.Sprintf("%s is left on the idle target group %s, where no task answers between deployments.", subject, r.idle.Name), fix)
+	case l.sendsTo(r.live):
+		e.report(Warning, fmt.Sprintf("%s forwards to %s, and will be left there with no task after the next deployment.", subject, r.live.Name), fix)
+	}
+}
+
+func (l Listener) sendsTo(group TargetGroup) bool {
+	return slices.ContainsFunc(routing.Forwards(l.Rules), func(f record.Forward) bool {
+		return slices.ContainsFunc(f.TargetGroups, func(g record.TargetGroup) bool { return g.ARN == group.ARN && g.Weight > 0 })
+	})
+}

@@ -1,0 +1,54 @@
+package doctor
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cutover/cutover/internal/lib/phrase"
+)
+
+func scalingPolicies(pair func(*exam) []TargetGroup) func(*exam) {
+	return func(e *exam) {
+		e.oneSided(pair(e), e.ECS.ScalingPolicies, "scaling policy", "Track the sum of both groups' metrics with a customized_metric_specification, or scale on CPU.")
+	}
+}
+
+func alarms(pair func(*exam) []TargetGroup) func(*exam) {
+	return func(e *exam) {
+		e.oneSided(pair(e), e.ECS.Alarms, "alarm", "Add the same alarm for the other group, or watch both with metric_query blocks.")
+	}
+}
+
+// oneSided warns of each watcher that has a metric of one target group, which none has of the other.
+func (e *exam) oneSided(pair []TargetGroup, reading Reading[[]Watcher], kind, fix string) {
+	if pair == nil {
+		return
+	}
+	watchers, _ := need(e, reading)
+	for i, group := range pair {
+		other := pair[1-i]
+		covered := map[string]bool{}
+		for _, w := range watchers {
+			for _, name := range w.metricsOf(other) {
+				covered[name] = true
+			}
+		}
+		for _, w := range watchers {
+			if alone := slices.DeleteFunc(w.metricsOf(group), func(name string) bool { return covered[name] }); len(alone) > 0 {
+				e.report(Warning, fmt.Sprintf("The %s %s watches %s of %s only. It is blind whenever a deployment has moved the traffic to %s.",
+					kind, w.Name, phrase.List(alone), group.Name, other.Name), fix)
+			}
+		}
+	}
+	e.pass("No %s watches one target group only.", kind)
+}
+
+func (w Watcher) metricsOf(group TargetGroup) (names []string) {
+	for _, m := range w.Metrics {
+		if strings.HasSuffix(group.ARN, ":"+m.TargetGroup) && !slices.Contains(names, m.Name) {
+			names = append(names, m.Name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,68 @@
+package doctor
+
+import (
+	"fmt"
+
+	"github.com/cutover/cutover/internal/domain/reachability"
+	"github.com/cutover/cutover/internal/lib/phrase"
+)
+
+func securityGroups(e *exam) {
+	if probe := e.ECS.Probe; probe != nil && e.probeGroupsExist(probe) {
+		e.firewall(probe, e.ECS.Tasks, "the tasks", "Name the security groups in the service's network_configuration.")
+	}
+}
+
+func instanceSecurityGroups(e *exam) {
+	if probe := e.ASG.Probe; e.versions().Latest != nil && probe != nil && e.probeGroupsExist(probe) {
+		e.firewall(probe, e.ASG.Instances, "the instances", "Name the security groups in the launch template.")
+	}
+}
+
+func (e *exam) probeGroupsExist(probe *Peer) bool {
+	if _, ok := need(e, probe.Groups); ok {
+		for _, id := range probe.asRead().Unfound() {
+			e.report(Fault, fmt.Sprintf("The probe's security group %s does not exist.", id), "Correct "+e.networkKey()+".security_groups in the config.")
+		}
+	}
+	return len(e.results) == 0
+}
+
+func (e *exam) networkKey() string {
+	if e.Config.Network != "" {
+		return "networks." + e.Config.Network
+	}
+	return "network"
+}
+
+var blockStatus = map[reachability.Extent]Status{reachability.Unproven: NotChecked, reachability.Partial: Warning, reachability.Total: Fault}
+
+// firewall reports what keeps the probe from the ports of its targets. ungrouped is the fix for those with no security group.
+func (e *exam) firewall(probe *Peer, targets Reading[[]Peer], checked, ungrouped string) {
+	setup := e.setup()
+	peers, ok := need(e, targets)
+	if setup == nil || len(setup.Dialed()) == 0 || !ok {
+		return
+	}
+	if len(peers) == 0 {
+		e.report(NotChecked, "The cluster has no host whose security groups could be read.", "Run doctor again once it has one.")
+	}
+	firewall, named := reachability.Firewall{Probe: probe.asRead()}, map[string]Peer{probe.Name: *probe}
+	for _, peer := range peers {
+		target := peer.asRead()
+		firewall.Targets, named[peer.Name] = append(firewall.Targets, target), peer
+		switch groups, ok := need(e, peer.Groups); {
+		case !ok || target.Known():
+		case len(groups) == 0:
+			e.report(NotChecked, "No security group of "+peer.Name+" could be found.", ungrouped)
+		default:
+			e.report(NotChecked, fmt.Sprintf("Of the security groups of %s, %s could not be found.", peer.Name, phrase.List(target.Unfound())), ungrouped)
+		}
+	}
+	for _, block := range setup.Blocks(firewall) {
+		if _, ok := need(e, named[block.Unlocated].Addresses); ok {
+			e.reportProblem(blockStatus[block.Extent], block.Problem)
+		}
+	}
+	e.pass("The security groups let the probe reach %s.", checked)
+}

@@ -1,0 +1,23 @@
+package doctor
+
+import (
+	"slices"
+
+	"github.com/cutover/cutover/internal/domain/reason"
+)
+
+// standingProblem reports what the deploy function has found, since only it knows what is on its way.
+func standingProblem(status Status, none string, codes ...reason.Code) func(*exam) {
+	return func(e *exam) {
+		if installed, _ := e.installed(); !installed {
+			return
+		}
+		problems, _ := need(e, e.Problems)
+		for _, problem := range problems {
+			if slices.Contains(codes, problem.Code) {
+				e.report(status, "At the last sweep, "+problem.Text+".", problem.Next())
+			}
+		}
+		e.pass("%s", none)
+	}
+}

@@ -1,0 +1,101 @@
+package doctor
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/cutover/cutover/internal/lib/phrase"
+)
+
+func (r Revision) container(name string) *Container {
+	if i := slices.IndexFunc(r.Containers, func(c Container) bool { return c.Name == name }); i >= 0 {
+		return &r.Containers[i]
+	}
+	return nil
+}
+
+func (r Revision) containerNames() string {
+	names := make([]string, len(r.Containers))
+	for i, c := range r.Containers {
+		names[i] = c.Name
+	}
+	return phrase.List(names)
+}
+
+// candidate is a revision that may be deployed, and how much a flaw in it matters.
+type candidate struct {
+	Revision
+	status Status
+}
+
+// candidates are the revision that cutover would copy, and a newer one that only someone else would deploy.
+func (e *exam) candidates() []candidate {
+	next := e.next()
+	if next == nil {
+		return nil
+	}
+	all := []candidate{{*next, Fault}}
+	if stray := e.ECS.stray(); stray != nil {
+		all = append(all, candidate{*stray, Warning})
+	}
+	return all
+}
+
+func loadBalancerContainer(e *exam) {
+	service := e.service()
+	if service == nil || service.Live.Container == "" {
+		return
+	}
+	name, port := service.Live.Container, service.Live.Port
+	for _, r := range e.candidates() {
+		switch c := r.container(name); {
+		case c == nil:
+			e.report(r.status, fmt.Sprintf("The service's load_balancer names the container %s, which %s lacks. It has %s.", name, r, r.containerNames()),
+				fmt.Sprintf("Name the container %s in the task definition.", name))
+		case !slices.ContainsFunc(c.Ports, func(m PortMapping) bool { return m.Container == port }):
+			e.report(r.status, fmt.Sprintf("The service's load_balancer names port %d, which the container %s of %s does not map.", port, name, r),
+				fmt.Sprintf("Add containerPort %d to the container's portMappings.", port))
+		}
+	}
+	e.pass("The task definition has the container %s and its port %d.", name, port)
+}
+
+func networkMode(e *exam) {
+	groups, _ := need(e, e.ECS.TargetGroups)
+	candidates := e.candidates()
+	if len(groups) == 0 || len(candidates) == 0 {
+		return
+	}
+	for _, r := range candidates {
+		wanted, otherMode := "ip", "bridge"
+		if r.OnHostNetwork() {
+			wanted, otherMode = "instance", "awsvpc"
+		}
+		var unfit []string
+		for _, group := range groups {
+			if group.TargetType != wanted {
+				unfit = append(unfit, fmt.Sprintf("%s (type %s)", group.Name, group.TargetType))
+			}
+		}
+		if len(unfit) > 0 {
+			e.report(r.status, fmt.Sprintf("%s has the network mode %s, which can't use the %s.", r, r.mode(), phrase.Named("target group", unfit)),
+				fmt.Sprintf("Give every target group the target_type %s, or the task definition the network_mode %s.", wanted, otherMode))
+		}
+	}
+	e.pass("The target groups suit the network mode %s.", candidates[0].mode())
+}
+
+func undeployedRevision(e *exam) {
+	revisions, _ := need(e, e.ECS.Revisions)
+	if revisions.Live == nil {
+		return
+	}
+	if stray := e.ECS.stray(); stray != nil {
+		// Without the history, it could be a release of cutover's own that failed.
+		if _, ok := need(e, e.ECS.History); ok {
+			e.report(Warning, fmt.Sprintf("%s is newer than the live %s, lacks the tag cutover:template and is in no release. Releases copy the live revision, so its changes will never ship.", stray, revisions.Live),
+				`To ship it, give the task definition tags = { "cutover:template" = "true" }. Otherwise deregister it.`)
+		}
+	}
+	e.pass("No newer revision is left behind.")
+}

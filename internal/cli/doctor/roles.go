@@ -1,0 +1,96 @@
+package doctor
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/lib/phrase"
+)
+
+// Role returns the ARN that a role's name stands for. An ARN stays as it is.
+func (a Account) Role(nameOrARN string) string {
+	if strings.HasPrefix(nameOrARN, "arn:") {
+		return nameOrARN
+	}
+	return fmt.Sprintf("arn:%s:iam::%s:role/%s", a.Partition, a.ID, nameOrARN)
+}
+
+func (a Account) mayPass(service config.Service, role string) bool {
+	return slices.ContainsFunc(service.Roles, func(entry string) bool { return wildcard(a.Role(entry)).MatchString(role) })
+}
+
+func rolesListed(e *exam) {
+	if e.next() == nil {
+		return
+	}
+	e.mayPass(e.ECS.Roles(), "tasks", "register a revision")
+	e.pass("roles covers the task and execution roles.")
+}
+
+// mayPass reports the roles that the config lacks. Their users and the deed that needs them are for the message.
+func (e *exam) mayPass(roles []string, users, deed string) {
+	account, services := e.all.Account, e.all.Config.Services
+	var missing []string
+	for _, role := range roles {
+		if account.mayPass(e.Config, role) {
+			continue
+		}
+		// A name doesn't cover a role that has a path.
+		entry := role
+		if account.Role(path.Base(role)) == role {
+			entry = path.Base(role)
+		}
+		// The deploy function has one policy for all services, which passes a role either to ECS or to EC2.
+		others := slices.Sorted(maps.Keys(services))
+		i := slices.IndexFunc(others, func(name string) bool {
+			return services[name].Mode == config.ModeDeploy && (services[name].ASG == nil) == (e.Config.ASG == nil) && account.mayPass(services[name], role)
+		})
+		if i < 0 {
+			missing = append(missing, entry)
+			continue
+		}
+		e.report(Warning, fmt.Sprintf("The %s use the role %s, which cutover may pass only because the service %s lists it.", users, entry, others[i]),
+			fmt.Sprintf("Add %s to this service's roles too.", entry))
+	}
+	if len(missing) > 0 {
+		e.report(Fault, fmt.Sprintf("The %s use %s, which roles lacks, so cutover could not %s.", users, phrase.List(missing), deed),
+			fmt.Sprintf("Add %s to roles in the config, and deploy the stack.", phrase.List(missing)))
+	}
+}
+
+func codeDeployRole(e *exam) {
+	group := e.group()
+	if group == nil {
+		return
+	}
+	need(e, e.ECS.Revisions)
+	name := path.Base(group.Role)
+	refused, conditions := map[string][]string{}, map[string][]string{}
+	sure := map[string]bool{}
+	for _, q := range e.all.groupQuestions(e.Service) {
+		switch answer, ok := need(e, e.ECS.Answers[q]); {
+		case answer.NoSuchRole:
+			e.report(Fault, fmt.Sprintf("The deployment group's role %s does not exist.", name), "Create it, or correct the group's service_role_arn.")
+		case ok && !answer.Allowed:
+			refused[q.Action] = append(refused[q.Action], q.Resource)
+			conditions[q.Action] = append(conditions[q.Action], answer.Conditions...)
+			sure[q.Action] = sure[q.Action] || len(answer.Conditions) == 0
+		}
+	}
+	for _, action := range []struct{ name, deed string }{{InvokeFunction, "invoke the hook"}, {PassRole, "pass the tasks' roles to ECS"}} {
+		if len(refused[action.name]) == 0 {
+			continue
+		}
+		status, ending := Fault, "so every deployment would fail"
+		if !sure[action.name] {
+			status, ending = Warning, "unless a condition on "+phrase.List(slices.Compact(slices.Sorted(slices.Values(conditions[action.name]))))+" holds"
+		}
+		e.report(status, fmt.Sprintf("CodeDeploy's role %s can't %s, %s.", name, action.deed, ending),
+			fmt.Sprintf("Allow it %s on %s", action.name, phrase.List(refused[action.name])))
+	}
+	e.pass("CodeDeploy's role %s can invoke the hook and pass the tasks' roles.", name)
+}

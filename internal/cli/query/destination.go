@@ -1,0 +1,76 @@
+package query
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cutover/cutover/internal/domain/imageref"
+	"github.com/cutover/cutover/internal/domain/release"
+)
+
+// Destination is where a rollback leads: to a release by its number, or else to a revision that served without one.
+type Destination struct {
+	Release  int
+	Revision release.Template
+}
+
+// Destination finds what a person has copied from the history or a message: a release, a deployment, a revision or an
+// image. Of several releases that fit, it takes the latest that served.
+func (p Past) Destination(text string) (Destination, error) {
+	// A message may give two names at once, as in "release 2 (shop/api:v2@1de119f3eceb)".
+	name, _, _ := strings.Cut(strings.TrimSpace(text), " (")
+	for _, word := range []string{"the rollback to ", "revision ", "template ", "deployment "} {
+		name = strings.TrimPrefix(name, word)
+	}
+	if number, err := strconv.Atoi(strings.TrimLeft(strings.TrimPrefix(name, "release"), " #")); err == nil && number > 0 &&
+		(len(p.Releases) == 0 || number <= p.Releases[0].Number || len(name) < len("20060102")) {
+		return Destination{Release: number}, nil
+	}
+	fits := func(r release.Release) bool {
+		return name != "" && (r.DeploymentID == name || r.Subject() == name || r.Revision == name || path.Base(r.Revision) == name || p.VersionName(r.Revision) == name ||
+			r.Kind != release.KindRollback && r.Template != nil && r.Template.String() == name || anyNamed(slices.Concat(r.Images, r.Restores), name))
+	}
+	if i := slices.IndexFunc(p.Releases, func(r release.Release) bool { return fits(r) && r.Outcome == release.Succeeded && r.Revision != "" }); i >= 0 {
+		return Destination{Release: p.Releases[i].Number}, nil
+	}
+	for _, served := range slices.Backward(p.served) {
+		names := []release.Template{served.Name}
+		if r := served.Release; r != nil && r.Kind == release.KindRollback {
+			names = append(names, *r.Template)
+		}
+		for _, revision := range names {
+			if !served.Failed && (revision.String() == path.Base(name) || served.Revision == name || anyNamed(served.Images, name)) {
+				return Destination{Revision: revision}, nil
+			}
+		}
+	}
+	if i := slices.IndexFunc(p.Releases, fits); i >= 0 {
+		// The deploy function says why it never served.
+		return Destination{Release: p.Releases[i].Number}, nil
+	}
+	return Destination{}, fmt.Errorf("%.200q names nothing that has served; write a release, revision or image that cutover history lists", text)
+}
+
+// Settles reports whether no earlier release could change where the text leads.
+func (p Past) Settles(text string) bool {
+	to, _ := p.Destination(text)
+	return to.Release != 0 && !slices.ContainsFunc(p.Releases, func(r release.Release) bool {
+		return r.Number == to.Release && (r.Outcome != release.Succeeded || r.Revision == "")
+	})
+}
+
+func anyNamed(images []release.Image, name string) bool {
+	ref := imageref.Parse(name)
+	digits := strings.TrimPrefix(ref.Digest, "sha256:")
+	if ref.Digest == "" && (ref.Repository == "sha256" || ref.Tag == "") {
+		digits = strings.TrimPrefix(name, "sha256:")
+	}
+	return slices.ContainsFunc(images, func(image release.Image) bool {
+		const shortest = 12
+		return len(digits) >= shortest && strings.HasPrefix(strings.TrimPrefix(image.Digest, "sha256:"), digits) || name == image.String() ||
+			image.Tag != "" && (name == image.Tag || ref.Digest == "" && ref.Repository == image.Repository.Name && ref.Tag == image.Tag)
+	})
+}

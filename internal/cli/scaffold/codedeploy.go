@@ -1,0 +1,27 @@
+package scaffold
+
+import (
+	"fmt"
+
+	"github.com/cutover/cutover/internal/config"
+)
+
+func (e *Entry) writeCodeDeploy(inDefaults bool) {
+	if e.CodeDeploy == nil {
+		if inDefaults {
+			e.write(1, "codedeploy: none # ECS deploys it")
+		}
+		return
+	}
+	e.write(1, "codedeploy: {application: %s, deployment_group: %s}", scalar(e.CodeDeploy.Application), scalar(e.CodeDeploy.DeploymentGroup))
+}
+
+// groupTaken objects to a deployment group that the file gives to another service.
+func (f *File) groupTaken(group *config.CodeDeploy) string {
+	for name, s := range f.Config.Services {
+		if group != nil && s.CodeDeploy != nil && *s.CodeDeploy == *group {
+			return fmt.Sprintf("%s gives its deployment group to %s, which names the ECS service %s; correct that entry", f.name, name, Path(s.ECS))
+		}
+	}
+	return ""
+}

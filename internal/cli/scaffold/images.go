@@ -1,0 +1,119 @@
+package scaffold
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/domain/imageref"
+)
+
+// policy is one of an image's keys tag, semver and pattern, with its value.
+type policy struct {
+	key, value string
+	byNumber   bool
+}
+
+// watch is an entry of images.
+type watch struct {
+	policy
+	repository string
+	containers []string
+	// doubt says why the policy is a guess, if it is one.
+	doubt string
+}
+
+func (e *Entry) writeImages(home Home) {
+	var watches []watch
+	for _, c := range e.Containers {
+		repository, why := e.repositoryOf(c, home)
+		if why != "" && c.Name == e.Container {
+			e.flag(1, "container %s is not watched: %s", c.Name, why)
+			continue
+		} else if why != "" {
+			e.note("Container %s is not watched: %s.", c.Name, why)
+			continue
+		}
+		p, doubt := policyOf(c)
+		if i := slices.IndexFunc(watches, func(w watch) bool { return w.repository == repository && w.policy == p }); i >= 0 {
+			watches[i].containers = append(watches[i].containers, c.Name)
+		} else {
+			watches = append(watches, watch{p, repository, []string{c.Name}, doubt})
+		}
+	}
+	if len(watches) == 0 {
+		e.write(1, "images: []")
+		return
+	}
+	e.write(1, "images:")
+	for _, w := range watches {
+		if w.doubt != "" {
+			e.flag(2, "the %s of %s is a guess: %s", w.key, w.repository, w.doubt)
+		}
+		e.write(2, firstKey+"repository: %s", scalar(w.repository))
+		e.write(2, laterKey+"%s: %s", w.key, scalar(w.value))
+		if w.byNumber {
+			e.write(2, laterKey+"order: number")
+		}
+		if slices.ContainsFunc(watches, func(o watch) bool { return o.repository == w.repository && o.policy != w.policy }) {
+			e.write(2, laterKey+"containers: %s", list(w.containers))
+		}
+	}
+}
+
+// repositoryOf returns a container's repository as a config writes it, or why it is not to be watched.
+func (s Service) repositoryOf(c Container, home Home) (repository, why string) {
+	found, ok := imageref.Parse(c.Image).ECR()
+	switch {
+	case !ok:
+		return "", c.Image + " is not in a private ECR registry"
+	case found.Region != home.Region:
+		return "", "its repository is in another region, " + found.Region
+	case found.Account == home.Account:
+		return found.Name, ""
+	case c.Name != s.Container:
+		// Such a sidecar is mostly a vendor's, whose pushes should not deploy anything.
+		return "", "its repository is in another account, " + found.Account
+	}
+	return config.Repository{Name: found.Name, Account: found.Account, Region: found.Region}.String(), ""
+}
+
+func policyOf(c Container) (p policy, doubt string) {
+	ref := imageref.Parse(c.Image)
+	if ref.Digest == "" {
+		tag := cmp.Or(ref.Tag, "latest")
+		p = policyFor(tag)
+		if !moves(tag) {
+			doubt = fmt.Sprintf("%s runs %s, which may be a tag that never moves", c.Name, tag)
+		}
+		return p, doubt
+	}
+	tags := slices.DeleteFunc(append(slices.Clone(c.Tags), ref.Tag), func(tag string) bool { return tag == "" })
+	if slices.Sort(tags); len(tags) == 0 {
+		return policy{key: "tag", value: "latest"}, c.Name + " runs a digest, for which no tag was found"
+	}
+	tags = slices.Compact(tags)
+	// A tag such as prod says more about what belongs here than latest, which every build may get.
+	rank := func(tag string) int {
+		switch {
+		case moves(tag) && tag != "latest":
+			return 0
+		case tag == ref.Tag:
+			return 1
+		case tag == "latest":
+			return 2
+		case rangeFrom(tag) != "":
+			return 3
+		}
+		return 4
+	}
+	best := slices.MinFunc(tags, func(a, b string) int { return cmp.Compare(rank(a), rank(b)) })
+	return policyFor(best), fmt.Sprintf("%s runs a digest, which is tagged %s", c.Name, strings.Join(tags, ", "))
+}
+
+// moves reports whether a tag is a plain word, as those that each build gets again are.
+func moves(tag string) bool {
+	return !strings.ContainsAny(tag, "0123456789") && policyFor(tag).key == "tag"
+}

@@ -1,0 +1,109 @@
+// Package scaffold writes the config and the Terraform for services that already run. It does no I/O.
+package scaffold
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cutover/cutover/internal/config"
+)
+
+// Home is the account and region that the services were found in.
+type Home struct{ Account, Region string }
+
+// Entry is a service under its name in the config.
+type Entry struct {
+	Name string
+	Service
+	// Review holds what was guessed or left out, which the config also says in comments.
+	Review []string
+
+	lines []line
+}
+
+// Plan is what to add to a config.
+type Plan struct {
+	Added []Entry
+	// Present are in the config already, and are among the Skipped too.
+	Present []Entry
+	Skipped []Skip
+	// Review holds what a person should look at in the file as a whole.
+	Review []string
+
+	file *File
+	home Home
+	// top holds the top-level keys to add, and want is the config with them.
+	top  []line
+	want config.Config
+}
+
+// NewPlan works out what the file lacks of the services found.
+func NewPlan(file *File, home Home, found []Service) *Plan {
+	p := &Plan{file: file, home: home, want: *file.Config}
+	var fresh []Service
+	for _, s := range slices.SortedFunc(slices.Values(found), func(a, b Service) int { return strings.Compare(a.Label(), b.Label()) }) {
+		if name := file.nameOf(s); name != "" {
+			p.Present = append(p.Present, Entry{Name: name, Service: s})
+			p.Skipped = append(p.Skipped, file.already(s, name))
+		} else if why := cmp.Or(file.groupTaken(s.CodeDeploy), p.refusal(s)); why != "" {
+			p.Skipped = append(p.Skipped, s.Skip(Inexpressible, why))
+		} else {
+			fresh = append(fresh, s)
+		}
+	}
+	if len(fresh) == 0 {
+		return p
+	}
+	vpc := p.writeTop(fresh)
+	for i, name := range names(fresh, file.Config.Services) {
+		p.Added = append(p.Added, p.entry(name, fresh[i], vpc))
+	}
+	slices.SortFunc(p.Added, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
+	return p
+}
+
+// refusal is the loader's objection to a service alone, so that one odd name cannot spoil the file.
+func (p *Plan) refusal(s Service) string {
+	// The network that it names is not part of what is tried here.
+	s.Placement.VPC = ""
+	lines := slices.Concat([]line{{0, "services:"}}, deeper(p.entry("it", s, "").lines))
+	_, err := config.Parse("", []byte(plainStyle.render(lines)))
+	if wrong, ok := errors.AsType[*config.Error](err); ok {
+		return "a config can't hold it: " + wrong.Problems[0].Message
+	}
+	return ""
+}
+
+// names gives each service its own name, or CLUSTER-SERVICE or asg-GROUP where that is shared or taken.
+func names(services []Service, existing map[string]config.Service) []string {
+	const longest = 64
+	uses, taken := map[string]int{}, map[string]bool{}
+	for name := range existing {
+		uses[name]++
+		taken[name] = true
+	}
+	for _, s := range services {
+		uses[s.ownName()]++
+	}
+	chosen := make([]string, len(services))
+	for i, s := range services {
+		if name := s.ownName(); uses[name] == 1 && len(name) <= longest {
+			chosen[i], taken[name] = name, true
+		}
+	}
+	for i, s := range services {
+		stem := s.ownName()
+		if uses[stem] > 1 {
+			stem = cmp.Or(s.ECS.Cluster, "asg") + "-" + stem
+		}
+		for n, suffix := 2, ""; chosen[i] == ""; n, suffix = n+1, fmt.Sprintf("-%d", n) {
+			if name := stem[:min(len(stem), longest-len(suffix))] + suffix; !taken[name] {
+				chosen[i], taken[name] = name, true
+			}
+		}
+	}
+	return chosen
+}

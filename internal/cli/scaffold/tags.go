@@ -1,0 +1,93 @@
+package scaffold
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/cutover/cutover/internal/domain/tagpolicy"
+)
+
+var (
+	// tagPart is a word or a separator.
+	tagPart = regexp.MustCompile(`[A-Za-z0-9]+|.`)
+	// commit may have the g that git describe puts before it.
+	commit = regexp.MustCompile(`^(g?)([0-9a-f]{7,40})$`)
+	// counter is a number, a build's such as rc2, or a part of a time such as 20260301T101500Z.
+	counter = regexp.MustCompile(`^(?:[vbr]|rc|rev|build)?\d+$|^\d+(?:T\d+Z?|Z)$`)
+	digits  = regexp.MustCompile(`\d+`)
+	// date is a year, with or without the month, the day and the time run on.
+	date = regexp.MustCompile(`^20[1-9]\d(?:(?:0[1-9]|1[0-2])(?:\d\d){0,4})?$`)
+	// shortYear is a version such as 25.11.1, which starts with a year and a month.
+	shortYear = regexp.MustCompile(`^v?(?:2[4-9]|3\d)\.(?:0?[1-9]|1[0-2])\.\d`)
+	// yearLast is a date such as 01-03-2026, whose numbers don't rank in the order that they are written.
+	yearLast = regexp.MustCompile(`^\D*(?:\d\d?[_.-]){1,2}20[1-9]\d(?:\D|$)`)
+	// version is the start of a tag such as 1.4.2-arm64.
+	version = regexp.MustCompile(`^v?\d+\.\d+\.\d+`)
+	// series is a tag such as 1.10 or 3.12-alpine, which moves to each patch.
+	series = regexp.MustCompile(`^v?\d{1,3}\.\d+(?:-[A-Za-z][A-Za-z_-]*)?$`)
+)
+
+// policyFor takes in a tag and the later ones of its kind.
+func policyFor(tag string) policy {
+	dated := date.MatchString(digits.FindString(tag)) || shortYear.MatchString(tag)
+	if versions := rangeFrom(tag); versions != "" && !dated {
+		return policy{key: "semver", value: versions}
+	}
+	parts := tagPart.FindAllString(tag, -1)
+	pattern, groups, commits := make([]string, len(parts)), 0, 0
+	for i, part := range parts {
+		pattern[i] = regexp.QuoteMeta(part)
+		switch {
+		case i == 0 && !dated && version.MatchString(tag):
+			// As in a range, a new major version is for a person to let in.
+		case isCommit(part, parts[:i], groups > 0):
+			commits++
+			m := commit.FindStringSubmatch(part)
+			// Git lengthens a short hash as a repository grows. With no number before it, the length is all that marks the tag.
+			pattern[i] = m[1] + "[0-9a-f]{7,40}"
+			if groups == 0 {
+				pattern[i] = fmt.Sprintf("%s[0-9a-f]{%d}", m[1], len(m[2]))
+			}
+		case counter.MatchString(part):
+			pattern[i] = digits.ReplaceAllStringFunc(part, func(number string) string {
+				// The width keeps out a tag of another kind, whose larger number would outrank every later build.
+				if groups++; groups == 1 && dated {
+					return fmt.Sprintf(`(\d{%d})`, len(number))
+				}
+				return `(\d+)`
+			})
+		}
+	}
+	if groups+commits == 0 || series.MatchString(tag) {
+		return policy{key: "tag", value: tag}
+	}
+	return policy{key: "pattern", value: "^" + strings.Join(pattern, "") + "$", byNumber: groups > 0 && !yearLast.MatchString(tag)}
+}
+
+// rangeFrom gives the versions from a tag up to the next major one, or is empty if the tag is no plain version.
+func rangeFrom(tag string) string {
+	versions := "^" + strings.TrimPrefix(tag, "v")
+	if p, err := tagpolicy.New(tagpolicy.Spec{Semver: versions}); err != nil || p.Refuse(tag) != "" || strings.Contains(tag, "-") {
+		return ""
+	}
+	if strings.HasPrefix(versions, "^0.") {
+		// ^0.4.2 would end before 0.5.0, and ^0.0.3 before 0.0.4.
+		return ">=" + versions[1:] + " <1"
+	}
+	return versions
+}
+
+// isCommit also knows a hash that happens to have no letter, by its length or by what comes before it.
+func isCommit(part string, before []string, afterNumber bool) bool {
+	switch {
+	case !commit.MatchString(part):
+		return false
+	case digits.FindString(part) != part, len(part) == 7, len(part) == 40:
+		return true
+	case len(before) >= 2 && slices.Contains([]string{"sha", "git", "commit"}, before[len(before)-2]):
+		return true
+	}
+	return afterNumber && len(part) == 8 && !date.MatchString(part)
+}

@@ -1,0 +1,131 @@
+package scaffold
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// Terraform is a module for each service that is added or present, and once for each kind, in a comment, the edits that use it.
+func (p *Plan) Terraform() string {
+	entries := slices.Concat(p.Added, p.Present)
+	if len(entries) == 0 {
+		return ""
+	}
+	var out strings.Builder
+	out.WriteString("# Apply this once cutover's stack is deployed. Point source at a clone or an\n# archive of cutover, or at a git URL with //terraform.\n")
+	for _, e := range entries {
+		out.WriteString("\n" + e.module(p.want.Name))
+	}
+	for _, r := range []recipe{byCodeDeploy, byRolling, byShifting, byRefresh} {
+		own := slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return e.recipe() != r })
+		if len(own) > 0 {
+			fmt.Fprintf(&out, "\n/*\n%s\n\n%s*/\n", r.scope(own, len(entries)), fmt.Sprintf(r.edits, own[0].Module(), own[0].label()))
+		}
+	}
+	return out.String()
+}
+
+// scope says which of all the services a recipe is for.
+func (r recipe) scope(own []Entry, all int) string {
+	switch {
+	case all == 1:
+		return "Change these in your own resources."
+	case all == len(own):
+		return "Change these in each service's resources, with its own module's name."
+	default:
+		names := make([]string, len(own))
+		for i, e := range own {
+			names[i] = e.Name
+		}
+		return fmt.Sprintf("For each service that %s (%s),\nchange these in its resources, with its own module's name.", r.kind, strings.Join(names, ", "))
+	}
+}
+
+// Module is the label of the service's Terraform module. A label cannot start with a digit, as a name may.
+func (e Entry) Module() string { return "cutover_" + e.Name }
+
+// label is a guess at what the service's own resources are called.
+func (e Entry) label() string {
+	if strings.IndexAny(e.Name, "0123456789-") == 0 {
+		return "_" + e.Name
+	}
+	return e.Name
+}
+
+func (e Entry) module(installation string) string {
+	if e.Group != nil {
+		return e.groupModule(installation)
+	}
+	var out strings.Builder
+	fmt.Fprintf(&out, "module %s {\n  source = \"../cutover/terraform\"\n\n", hclString(e.Module()))
+	controller, width := e.recipe().controller, len("task_definition_arn")
+	if controller != "" {
+		width = len("deployment_controller")
+	}
+	input := func(name, value string) { fmt.Fprintf(&out, "  %-*s = %s\n", width, name, hclString(value)) }
+	if installation != "cutover" {
+		input("name", installation)
+	}
+	input("service", e.Name)
+	if controller != "" {
+		input("deployment_controller", controller)
+	}
+	input("task_definition_arn", e.TaskDefinitionARN)
+	if len(e.TargetGroups) > 0 {
+		out.WriteString("\n  target_group_arns = [\n")
+		for _, group := range e.TargetGroups {
+			fmt.Fprintf(&out, "    %s,\n", hclString(group.ARN))
+		}
+		out.WriteString("  ]\n")
+	}
+	if controller == "" || len(e.Routes) > 0 {
+		out.WriteString("\n")
+	}
+	var references []string
+	for _, route := range e.Routes {
+		role, resource := "production", "aws_lb_listener"
+		if route.Test {
+			role = "test"
+		}
+		if strings.Contains(route.ARN, ":listener-rule/") {
+			resource += "_rule"
+		}
+		fmt.Fprintf(&out, "  # %s: %s\n", role, oneLine(route.ARN))
+		references = append(references, resource+".NAME.arn")
+	}
+	switch {
+	case controller != "":
+		// A data source does the work of routes.
+		out.WriteString("}\n")
+	case len(references) == 0:
+		out.WriteString("  # No listener forwards to these groups; cutover doctor says what to mend.\n}\n")
+	default:
+		fmt.Fprintf(&out, "  # routes = [%s]\n}\n", strings.Join(references, ", "))
+	}
+	return out.String()
+}
+
+// hclString keeps a text from being read as a template.
+func hclString(text string) string {
+	var out strings.Builder
+	for _, r := range strings.NewReplacer(`\`, `\\`, `"`, `\"`, "${", "$${", "%{", "%%{").Replace(text) {
+		if unicode.IsPrint(r) {
+			out.WriteRune(r)
+		} else {
+			fmt.Fprintf(&out, `\U%08x`, r)
+		}
+	}
+	return `"` + out.String() + `"`
+}
+
+func (e Entry) groupModule(installation string) string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "module %s {\n  source = \"../cutover/terraform/asg\"\n\n", hclString(e.Module()))
+	if installation != "cutover" {
+		fmt.Fprintf(&out, "  name             = %s\n", hclString(installation))
+	}
+	fmt.Fprintf(&out, "  service          = %s\n  initial_image_id = %s\n  initial_version  = \"%d\"\n}\n", hclString(e.Name), hclString(e.Group.AMI.ID), e.Group.Version)
+	return out.String()
+}

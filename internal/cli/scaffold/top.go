@@ -1,0 +1,83 @@
+package scaffold
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/cutover/cutover/internal/config"
+)
+
+// writeTop binds the file and places the probes, and returns the default VPC that it chose, if any. A file
+// that has services gets neither, since both would change what those do.
+func (p *Plan) writeTop(services []Service) (vpc string) {
+	if len(p.want.Services) > 0 {
+		if p.want.Account == "" {
+			p.Review = append(p.Review, fmt.Sprintf("it is bound to no account; if it is only for this one, add account: %q and region: %s", p.home.Account, p.home.Region))
+		}
+		if p.want.Network == nil && slices.ContainsFunc(services, func(s Service) bool { return p.hookMustReach(s) && !s.hasTestRoute() }) {
+			p.Review = append(p.Review, "it has no network, without which checks can't reach a service that has no test listener")
+		}
+		return ""
+	}
+	if p.want.Account == "" || p.want.Region == "" {
+		p.top = comment(0, "The stack and every command refuse any other account or region.")
+		if p.want.Account == "" {
+			p.want.Account, p.top = p.home.Account, append(p.top, line{0, "account: " + scalar(p.home.Account)})
+		}
+		if p.want.Region == "" {
+			p.want.Region, p.top = p.home.Region, append(p.top, line{0, "region: " + scalar(p.home.Region)})
+		}
+		p.top = append(p.top, line{})
+	}
+	if p.want.Network != nil {
+		return ""
+	}
+	return p.writeNetworks(services)
+}
+
+// writeNetworks borrows a service's network in each VPC. The one that has most services is the default, and is returned.
+func (p *Plan) writeNetworks(services []Service) (vpc string) {
+	flag := func(depth int, text string) {
+		p.Review, p.top = append(p.Review, text), append(p.top, reviewComment(depth, text)...)
+	}
+	count := map[string]int{}
+	var placed []Service
+	for _, s := range services {
+		// Without a target group, the VPC is unknown.
+		if s.Placement.VPC != "" {
+			count[s.Placement.VPC]++
+		}
+		if len(s.Placement.Subnets) > 0 && len(s.Placement.SecurityGroups) > 0 {
+			placed = append(placed, s)
+		}
+	}
+	if len(placed) == 0 {
+		flag(0, "no subnets were found for the probe; add network, or checks can only go through a test listener")
+		p.top = append(p.top, line{0, "# network: {subnets: [subnet-...], security_groups: [sg-...]}"}, line{})
+		return ""
+	}
+	write := func(depth int, key string, model Service) *config.Network {
+		at := model.Placement
+		flag(depth, fmt.Sprintf("%s is copied from %s; every service in it must admit these security groups, or better one that you make for the probe", key, model.Label()))
+		p.top = append(p.top, line{depth, scalar(key) + ":"}, line{depth + 1, "subnets: " + list(at.Subnets)}, line{depth + 1, "security_groups: " + list(at.SecurityGroups)})
+		return &config.Network{Subnets: at.Subnets, SecurityGroups: at.SecurityGroups}
+	}
+	slices.SortStableFunc(placed, func(a, b Service) int { return cmp.Compare(count[b.Placement.VPC], count[a.Placement.VPC]) })
+	vpc = placed[0].Placement.VPC
+	p.top = append(p.top, comment(0, "Where the probe runs, to check what a release starts.")...)
+	p.want.Network = write(0, "network", placed[0])
+
+	more := map[string]*config.Network{}
+	for _, s := range placed {
+		// A file can have the key only once, and those of its own may be in any VPC.
+		if other := s.Placement.VPC; other != "" && other != vpc && more[other] == nil && p.file.Config.Networks == nil && len(more) < config.MaxNetworks {
+			if len(more) == 0 {
+				p.top, p.want.Networks = append(p.top, line{0, "networks:"}), more
+			}
+			more[other] = write(1, other, s)
+		}
+	}
+	p.top = append(p.top, line{})
+	return vpc
+}

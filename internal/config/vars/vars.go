@@ -1,0 +1,101 @@
+// Package vars reads and fills in the variables of a check's texts, such as ${image.tag}.
+package vars
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/cutover/cutover/internal/config/yamlfile"
+)
+
+// Ref is a variable, as written between the braces.
+type Ref string
+
+// The variables that every deployment has.
+const (
+	ImageTag     Ref = "image.tag"
+	ImageDigest  Ref = "image.digest"
+	DeploymentID Ref = "deployment.id"
+)
+
+// Secret returns the NAME of ${secret.NAME}.
+func (r Ref) Secret() (name string, ok bool) { return strings.CutPrefix(string(r), "secret.") }
+
+// Capture returns the NAME of ${capture.NAME}.
+func (r Ref) Capture() (name string, ok bool) { return strings.CutPrefix(string(r), "capture.") }
+
+// Confidential reports whether the variable is a secret or a capture.
+func (r Ref) Confidential() bool {
+	_, isSecret := r.Secret()
+	_, isCapture := r.Capture()
+	return isSecret || isCapture
+}
+
+func (r Ref) String() string { return "${" + string(r) + "}" }
+
+func (r Ref) known() bool {
+	secret, isSecret := r.Secret()
+	capture, isCapture := r.Capture()
+	return isSecret && secret != "" || isCapture && capture != "" || r == ImageTag || r == ImageDigest || r == DeploymentID
+}
+
+// Fill replaces each variable with what value returns, and each $${ with ${. A value is never searched for variables
+// itself. value also gets the result so far, by which it can choose an escaping.
+func Fill(text string, value func(ref Ref, before string) (string, error)) (string, error) {
+	if !strings.Contains(text, "${") {
+		return text, nil
+	}
+	var out strings.Builder
+	for {
+		literal, rest, found := strings.Cut(text, "${")
+		if !found {
+			return out.String() + text, nil
+		}
+		if literal, escaped := strings.CutSuffix(literal, "$"); escaped {
+			out.WriteString(literal + "${")
+			text = rest
+			continue
+		}
+		out.WriteString(literal)
+		name, rest, closed := strings.Cut(rest, "}")
+		if !closed {
+			return "", fmt.Errorf("%s lacks its }; add it, or write $${ for a literal ${", yamlfile.Quote("${"+name))
+		}
+		if !Ref(name).known() {
+			return "", unknown(name)
+		}
+		filled, err := value(Ref(name), out.String())
+		if err != nil {
+			return "", err
+		}
+		out.WriteString(filled)
+		text = rest
+	}
+}
+
+// Refs lists a text's variables, in order.
+func Refs(text string) ([]Ref, error) {
+	var refs []Ref
+	_, err := Fill(text, func(ref Ref, _ string) (string, error) {
+		refs = append(refs, ref)
+		return "", nil
+	})
+	return refs, err
+}
+
+// Literal returns the text that Fill turns into the given one.
+func Literal(text string) string { return strings.ReplaceAll(text, "${", "$${") }
+
+func unknown(name string) error {
+	near := yamlfile.Nearest(name, []string{string(ImageTag), string(ImageDigest), string(DeploymentID)})
+	if kind, rest, _ := strings.Cut(strings.TrimSpace(name), "."); rest != "" {
+		if kind = yamlfile.Nearest(kind, []string{"secret", "capture"}); kind != "" {
+			near = kind + "." + rest
+		}
+	}
+	written := yamlfile.Quote(Ref(name).String())
+	if near != "" {
+		return fmt.Errorf("unknown variable %s; did you mean %s?", written, yamlfile.Quote(Ref(near).String()))
+	}
+	return fmt.Errorf("unknown variable %s; write ${image.tag}, ${image.digest}, ${deployment.id}, ${secret.NAME} or ${capture.NAME}, or $${ for a literal ${", written)
+}

@@ -1,0 +1,158 @@
+// Package yamlfile reads a YAML or JSON file into structs, by their json tags, and collects every problem in it with
+// its position.
+//
+// A Document remembers where each decoded field was written. Validation names a field by its address:
+//
+//	if doc.Has(&check.Path) && check.Path == "" {
+//		doc.Reportf(&check.Path, "path is empty")
+//	}
+package yamlfile
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+)
+
+// No sensible file comes near these. They bound the YAML parser, which is quadratic in each.
+const (
+	maxDepth       = 32
+	maxEntries     = 2000
+	maxEmptyValues = 2000
+	maxKeyBytes    = 256
+)
+
+// Limits bounds what Read accepts.
+type Limits struct {
+	// Bytes is the greatest size of the file, with its aliases expanded.
+	Bytes int
+	// Advice follows the refusal of a file or a collection that is too large.
+	Advice string
+}
+
+// Pos is a place in a file. Both count from 1, and Column counts characters.
+type Pos struct{ Line, Column int }
+
+// Compare orders positions as they come in the file.
+func (p Pos) Compare(q Pos) int {
+	return cmp.Or(cmp.Compare(p.Line, q.Line), cmp.Compare(p.Column, q.Column))
+}
+
+var start = Pos{1, 1}
+
+// Problem is one thing that is wrong with a file.
+type Problem struct {
+	Pos
+	Message string
+}
+
+// Document is a file's content and the problems found in it so far.
+type Document struct {
+	// Root is nil where the file could not be read at all. Problems then says why.
+	Root *Node
+
+	limits   Limits
+	problems map[Problem]string // by position and kind of message
+	places   map[any]place      // by the address of a decoded field
+}
+
+// place is where a field came from. A field that is not sound has had its problem reported.
+type place struct {
+	node  *Node
+	sound bool
+}
+
+// Read parses a file's bytes.
+func Read(data []byte, limits Limits) *Document {
+	d := &Document{limits: limits, problems: map[Problem]string{}}
+	if len(data) > limits.Bytes {
+		d.ReportAt(start, "the file is too large; %s", limits.Advice)
+		return d
+	}
+	data, ok := d.toUTF8(data)
+	if !ok {
+		return d
+	}
+	if json.Valid(data) {
+		d.Root = d.readJSON(string(data))
+	} else {
+		d.Root = d.readYAML(string(data))
+	}
+	return d
+}
+
+// Has reports whether the file gives the field at this address, in a form that could be decoded.
+func (d *Document) Has(field any) bool { return d.places[field].sound }
+
+// Missing reports whether the file makes no attempt at the field: not even a misspelt key or a wrong value.
+func (d *Document) Missing(field any) bool { return d.places[field].node == nil }
+
+// Pos returns where the field at this address is written, or the start of the file if it is missing.
+func (d *Document) Pos(field any) Pos {
+	if n := d.places[field].node; n != nil {
+		return n.Pos
+	}
+	return start
+}
+
+// Entries returns the pairs of the map at this address. A map's values have no address to be named by.
+func (d *Document) Entries(field any) []Pair {
+	if !d.Has(field) {
+		return nil
+	}
+	return d.places[field].node.Pairs
+}
+
+// Reportf adds a problem at the field with this address.
+func (d *Document) Reportf(field any, format string, args ...any) {
+	d.ReportAt(d.Pos(field), format, args...)
+}
+
+// Rejectf is Reportf for a value that is beyond further checks: Has is false for it from now on.
+func (d *Document) Rejectf(field any, format string, args ...any) {
+	d.Reportf(field, format, args...)
+	d.places[field] = place{node: d.places[field].node}
+}
+
+// ReportAt adds a problem. Only the first with a given position and format is kept, so that a value which is
+// decoded many times, as an anchor's is, gets reported once.
+func (d *Document) ReportAt(pos Pos, format string, args ...any) {
+	kind := Problem{pos, format}
+	if _, seen := d.problems[kind]; !seen {
+		d.problems[kind] = fmt.Sprintf(format, args...)
+	}
+}
+
+// Problems returns the problems in the file's order.
+func (d *Document) Problems() []Problem {
+	var all []Problem
+	for kind, message := range d.problems {
+		all = append(all, Problem{kind.Pos, message})
+	}
+	slices.SortFunc(all, func(a, b Problem) int {
+		return cmp.Or(a.Compare(b.Pos), cmp.Compare(a.Message, b.Message))
+	})
+	return all
+}
+
+// Quote makes a user's text short and safe enough for a message.
+func Quote(text string) string {
+	const most = 160
+	count := 0
+	for i := range text {
+		if count++; count > most {
+			return strconv.Quote(text[:i]) + "..."
+		}
+	}
+	return strconv.Quote(text)
+}
+
+func (d *Document) tooDeep(pos Pos) {
+	d.ReportAt(pos, "values are nested more than %d levels deep", maxDepth)
+}
+
+func (d *Document) tooMany(pos Pos) {
+	d.ReportAt(pos, "this list or mapping has more than %d entries; %s", maxEntries, d.limits.Advice)
+}

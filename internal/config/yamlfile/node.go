@@ -1,0 +1,102 @@
+package yamlfile
+
+import "slices"
+
+// Kind is the shape of a Node.
+type Kind uint8
+
+// The kinds of Node.
+const (
+	// Broken stands for a value whose problem has been reported.
+	Broken Kind = iota
+	Null
+	Scalar
+	List
+	Mapping
+)
+
+// Node is a value with aliases and merge keys resolved. Nodes are shared, so they must not be changed.
+type Node struct {
+	Kind Kind
+	// Pos is where a scalar starts. For any other value that has a key, it is where the key starts.
+	Pos Pos
+	// Text is a scalar as it was written, without quotes or escapes: 1.10 is not the number 1.1.
+	Text  string
+	Items []*Node
+	Pairs []Pair
+
+	size int
+}
+
+// Pair is an entry of a mapping.
+type Pair struct {
+	Key   string
+	Pos   Pos
+	Value *Node
+}
+
+// Get returns the value of a key, or nil if n is not a mapping that has it.
+func (n *Node) Get(key string) *Node {
+	if n != nil {
+		for _, p := range n.Pairs {
+			if p.Key == key {
+				return p.Value
+			}
+		}
+	}
+	return nil
+}
+
+// Size is the least number of bytes that it takes to write n without aliases.
+func (n *Node) Size() int { return 1 + len(n.Text) + n.size }
+
+// Without returns n less the keys for which drop is true.
+func (n *Node) Without(drop func(key string) bool) *Node {
+	if n.Kind != Mapping {
+		return n
+	}
+	kept := &Node{Kind: Mapping, Pos: n.Pos}
+	for _, p := range n.Pairs {
+		if !drop(p.Key) {
+			kept.addPair(p)
+		}
+	}
+	return kept
+}
+
+// Over returns n laid over base, which may be nil. Mappings merge key by key; any other value replaces base's.
+func (n *Node) Over(base *Node) *Node {
+	if base == nil || base.Kind != Mapping || n.Kind != Mapping {
+		return n
+	}
+	merged := &Node{Kind: Mapping, Pos: n.Pos}
+	for _, p := range n.Pairs {
+		p.Value = p.Value.Over(base.Get(p.Key))
+		merged.addPair(p)
+	}
+	for _, p := range base.Pairs {
+		if n.Get(p.Key) == nil {
+			merged.addPair(p)
+		}
+	}
+	return merged
+}
+
+func (n *Node) addItem(item *Node) {
+	n.Items = append(n.Items, item)
+	n.size += item.Size()
+}
+
+func (n *Node) addPair(p Pair) {
+	n.Pairs = append(n.Pairs, p)
+	n.size += len(p.Key) + 1 + p.Value.Size()
+}
+
+// put adds a pair as the file gives it, unless its key is taken.
+func (d *Document) put(mapping *Node, p Pair) {
+	if i := slices.IndexFunc(mapping.Pairs, func(q Pair) bool { return q.Key == p.Key }); i >= 0 {
+		d.ReportAt(p.Pos, "key %s is already given on line %d; remove or rename one", Quote(p.Key), mapping.Pairs[i].Pos.Line)
+		return
+	}
+	mapping.addPair(p)
+}

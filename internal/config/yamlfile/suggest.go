@@ -1,0 +1,60 @@
+package yamlfile
+
+import "strings"
+
+// Nearest returns the candidate of which word is most likely a misspelling, or "" if none is close.
+// Case, dashes and underscores make no difference.
+func Nearest(word string, candidates []string) string {
+	if len(word) > maxKeyBytes {
+		return ""
+	}
+	word = fold(word)
+	best, least := "", max(len(word)/3, 1)+1
+	for _, c := range candidates {
+		if n := distance(word, fold(c)); n < least {
+			best, least = c, n
+		}
+	}
+	if best != "" || len(word) < 4 {
+		return best
+	}
+	// Shortened or lengthened: repo, timeout, cluster_name.
+	for _, c := range candidates {
+		if f := fold(c); strings.Contains(f, word) || strings.HasPrefix(word, f) {
+			return c
+		}
+	}
+	return ""
+}
+
+func fold(word string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '-' || r == '_' || r == ' ' {
+			return -1
+		}
+		return r
+	}, strings.ToLower(word))
+}
+
+// distance counts the bytes to insert, delete, replace or swap with a neighbour to turn a into b.
+func distance(a, b string) int {
+	older, previous, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := 1; i <= len(a); i++ {
+		older, previous, row = previous, row, older
+		row[0] = i
+		for j := 1; j <= len(b); j++ {
+			replace := previous[j-1]
+			if a[i-1] != b[j-1] {
+				replace++
+			}
+			row[j] = min(replace, previous[j]+1, row[j-1]+1)
+			if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
+				row[j] = min(row[j], older[j-2]+1)
+			}
+		}
+	}
+	return row[len(b)]
+}

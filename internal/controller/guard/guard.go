@@ -1,0 +1,204 @@
+// Package guard is the guard function's job: keep Terraform's plans fresh, and its applies and
+// cutover's deployments out of each other's way.
+//
+// An apply takes its lease and then looks for a deployment; deploy claims a release only in a
+// transaction that finds no lease. So whichever comes second sees the first.
+package guard
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/domain/checkreport"
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/domain/release"
+	"github.com/cutover/cutover/internal/domain/routing"
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/lib/clock"
+	"github.com/cutover/cutover/internal/lib/parallel"
+	"github.com/cutover/cutover/shared/record"
+)
+
+// Recorder refreshes a record, and returns it with what it was made from.
+type Recorder interface {
+	Inspect(ctx context.Context, service config.Service) (record.Record, routing.Snapshot, error)
+}
+
+// Store keeps leases, and the plans that change no route.
+type Store interface {
+	LoadState(ctx context.Context, service string) (state release.State, version int64, err error)
+	// LoadManifest returns the zero value where there is none.
+	LoadManifest(ctx context.Context) (install.Manifest, error)
+	// LoadLease returns no holders, at version zero, where there never was a lease.
+	LoadLease(ctx context.Context, service string) (lease release.Lease, version int64, err error)
+	// SaveLease stores the next version, or fails with fault.ErrConflict.
+	SaveLease(ctx context.Context, service string, version int64, lease release.Lease) error
+	// Report returns nil until the hook has judged.
+	Report(ctx context.Context, deploymentID, event string) (*checkreport.Report, error)
+	MarkSettled(ctx context.Context, service, plan string, at time.Time) error
+	IsSettled(ctx context.Context, service, plan string) (bool, error)
+}
+
+// Guard answers the Terraform module.
+type Guard struct {
+	Config   *config.Config
+	Recorder Recorder
+	Store    Store
+	Clock    clock.Clock
+	Log      *slog.Logger
+}
+
+// Handle answers a request. An error fails the plan or the apply, and Terraform shows its text.
+func (g *Guard) Handle(ctx context.Context, request Request) (Answer, error) {
+	log := g.Log.With("service", request.Service, "op", request.Op)
+	service, ok := g.Config.Services[request.Service]
+	if !ok {
+		why := reason.New(reason.UnknownService, "the service %s is not in the cutover.yaml of the installation %s", request.Service, g.Config.Name)
+		why.Log(ctx, log)
+		return Answer{}, fmt.Errorf("%s. %s", why.Text, why.Next())
+	}
+
+	answer := Answer{OK: true, Service: service.Name, Plan: request.Plan}
+	var (
+		refusal *reason.Reason
+		err     error
+	)
+	switch request.Op {
+	case opRefresh:
+		// The module sends the name back, which tells this plan from any other made in the same second.
+		answer.Plan = rand.Text()
+		var live routing.Snapshot
+		err = parallel.Do(
+			func() (err error) { _, live, err = g.Recorder.Inspect(ctx, service); return err },
+			func() (err error) { answer.NotLive, err = g.templateWarning(ctx, service.Name); return err },
+		)
+		answer.ByECS, answer.Routes = live.ByECS, mustWatch(live)
+	case opSettled:
+		answer.Unwatched, err = g.settle(ctx, service, request)
+	case opKept:
+		err = g.markKept(ctx, request)
+	case OpUnlock:
+		answer.Ended, err = g.unlock(ctx, request)
+	case opApply:
+		refusal, err = g.admit(ctx, service, request)
+	case opPlan:
+	}
+	if err != nil {
+		reason.New(reason.ServiceError, "%v", err).Log(ctx, log)
+		return Answer{}, err
+	}
+	if refusal != nil {
+		refusal.Log(ctx, log)
+		answer.OK, answer.Code, answer.Message = false, refusal.Code, refusal.Text+". "+refusal.Next()
+	}
+	return answer, nil
+}
+
+// admit leaves an apply that changes routes holding a lease, or says why it may not go on.
+func (g *Guard) admit(ctx context.Context, service config.Service, request Request) (*reason.Reason, error) {
+	settled, err := g.Store.IsSettled(ctx, service.Name, request.Plan)
+	if err != nil {
+		return nil, err
+	}
+	intent, err := g.intentOf(ctx, service, request)
+	if err != nil {
+		return nil, err
+	}
+	var length time.Duration
+	if !settled {
+		length = request.lease()
+	}
+	if err := g.beginApply(ctx, service.Name, request.holder(), length); err != nil {
+		return nil, err
+	}
+	var refusal *reason.Reason
+	if !settled {
+		refusal, err = g.examine(ctx, service, request.Planned, intent)
+	}
+	if refusal == nil && err == nil && intent == unknown {
+		refusal, err = g.watchForDeletion(ctx, service, request.Planned)
+	}
+	if refusal != nil || err != nil {
+		// A lease that can't be ended expires, and the refusal matters more.
+		_ = g.endLease(ctx, service.Name, request.Plan)
+	}
+	return refusal, err
+}
+
+// examine says why an apply that holds its lease may not go on, if it may not.
+func (g *Guard) examine(ctx context.Context, service config.Service, planned Planned, intent intent) (*reason.Reason, error) {
+	state, _, err := g.Store.LoadState(ctx, service.Name)
+	if err != nil {
+		return nil, err
+	}
+	if moving, err := g.beingRenamed(ctx, service, state); moving || err != nil {
+		return midDeployment("an update of the stack is renaming %s", service.Name), err
+	}
+	// A claim that runs out during the refresh may have become a deployment that the refresh missed.
+	now := g.Clock.Now()
+	live, snapshot, err := g.Recorder.Inspect(ctx, service)
+	if err != nil {
+		return nil, err
+	}
+	current := state.Current
+	setsService := install.PlatformOf(service) != install.CodeDeploy || snapshot.ByECS || intent == replaces && live.Status != record.Deploying
+	switch {
+	case planned.onlyDeleted(live):
+		// The apply is between the halves of a replacement. Refusing would lengthen the outage.
+	case planned.reverts(live, setsService):
+		return new(reason.New(reason.StalePlan, "%s has been deployed since the plan was made", service.Name)), nil
+	case live.IdleTargetGroupARN != "" && live.ProductionForward == "" && planned.ServiceTargetGroupARN == live.ServiceTargetGroupARN:
+		// The route is gone, as between the halves of a replacement. Refusing would lengthen the outage.
+	case live.Status == record.Deploying:
+		return midDeployment("deployment %s is changing what %s runs", live.DeploymentID, service.Name), nil
+	// AWS doesn't show a deployment that is about to be created, and may not show one that just was.
+	case current != nil && now.Before(current.ClaimedAt.Add(release.ClaimLife)) && (current.DeploymentID == "" || current.DeploymentID != live.DeploymentID):
+		return midDeployment("release %d of %s is starting", current.Number, service.Name), nil
+	case !planned.holds(live):
+		return new(reason.New(reason.StalePlan, "the routes of %s have changed since the plan was made", service.Name)), nil
+	case intent == replaces && trails(live):
+		return midDeployment("%s would be created in the target group that deployment %s has left", service.Name, live.DeploymentID), nil
+	case live.Status == record.Baking && current != nil && current.DeploymentID == live.DeploymentID && install.ChecksAfterShift(service) && !current.Unchecked():
+		// The traffic may yet move back.
+		if passed, err := g.passed(ctx, live.DeploymentID, install.AfterAllowTraffic); passed || err != nil {
+			return nil, err
+		}
+		return midDeployment("deployment %s of %s has yet to pass its checks after the shift", live.DeploymentID, service.Name), nil
+	case live.Status == record.Steady && current != nil && service.ASG != nil:
+		// Its refresh has ended, and may yet be found to have let an instance by unchecked.
+		return midDeployment("release %d of %s has yet to be judged", current.Number, service.Name), nil
+	case live.Status == record.Steady && current != nil && install.MayAskForChecks(service) && !current.Unchecked():
+		// A rolling update may end before its checks. If they fail, this plan would undo the rollback.
+		if current.DeploymentID != "" {
+			if passed, err := g.passed(ctx, current.DeploymentID, install.BeforeAllowTraffic); passed || err != nil {
+				return nil, err
+			}
+		}
+		return midDeployment("release %d of %s has yet to pass its checks", current.Number, service.Name), nil
+	}
+	return nil, nil
+}
+
+func midDeployment(format string, args ...any) *reason.Reason {
+	return new(reason.New(reason.ApplyDuringDeployment, format, args...))
+}
+
+func (g *Guard) passed(ctx context.Context, deploymentID, event string) (bool, error) {
+	report, err := g.Store.Report(ctx, deploymentID, event)
+	return report != nil && report.Passed, err
+}
+
+// templateWarning is for a plan, which would otherwise say that the service is as the code has it.
+func (g *Guard) templateWarning(ctx context.Context, service string) (string, error) {
+	state, _, err := g.Store.LoadState(ctx, service)
+	for _, problem := range state.Problems {
+		if problem.Code == reason.TemplateNotLive {
+			return problem.Text, nil
+		}
+	}
+	return "", err
+}

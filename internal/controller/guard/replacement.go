@@ -1,0 +1,70 @@
+package guard
+
+import (
+	"context"
+	"time"
+
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/shared/record"
+)
+
+// intent is what a plan does with a service of CodeDeploy's. The first two are also the endings of a mark's name.
+type intent string
+
+const (
+	keeps   intent = "#kept"
+	unknown intent = "#unknown"
+	// A targeted plan sends no opKept, and so counts as one that replaces.
+	replaces intent = "replaces"
+)
+
+func (g *Guard) markKept(ctx context.Context, request Request) error {
+	mark := keeps
+	if request.ServiceARN == "" {
+		mark = unknown
+	}
+	return g.Store.MarkSettled(ctx, request.Service, request.Plan+string(mark), g.Clock.Now())
+}
+
+func (g *Guard) intentOf(ctx context.Context, service config.Service, request Request) (intent, error) {
+	if !request.ReportsKept || install.PlatformOf(service) != install.CodeDeploy {
+		// On the other platforms any change to the service counts as one to a route.
+		return keeps, nil
+	}
+	for _, mark := range []intent{keeps, unknown} {
+		if marked, err := g.Store.IsSettled(ctx, service.Name, request.Plan+string(mark)); marked || err != nil {
+			return mark, err
+		}
+	}
+	return replaces, nil
+}
+
+// Terraform starts to delete what it replaces as it asks the guard, which takes it a second or two.
+const (
+	deletionLooks = 4
+	deletionPause = 1500 * time.Millisecond
+)
+
+// watchForDeletion is for a plan that may or may not replace the service. If it is stale and the service
+// goes, Terraform is about to create it where no traffic leads, and to retry that for many minutes.
+func (g *Guard) watchForDeletion(ctx context.Context, service config.Service, planned Planned) (*reason.Reason, error) {
+	if planned.Status == record.Absent || planned.TaskDefinitionARN == "" {
+		return nil, nil
+	}
+	for look := 1; ; look++ {
+		live, _, err := g.Recorder.Inspect(ctx, service)
+		switch {
+		case err != nil || planned.onlyDeleted(live):
+			return nil, err
+		case live.Status == record.Absent:
+			return new(reason.New(reason.StalePlan, "%s has been deployed since the plan was made, and then deleted", service.Name)), nil
+		case look == deletionLooks || !planned.reverts(live, true) && !trails(live):
+			return nil, nil
+		}
+		if err := g.Clock.Sleep(ctx, deletionPause); err != nil {
+			return nil, err
+		}
+	}
+}

@@ -1,0 +1,123 @@
+// Package hook is the hook function's job: judge a deployment at a lifecycle event, and always answer.
+// CodeDeploy waits an hour for a hook that doesn't, and ECS a day.
+package hook
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/controller/smoke"
+	"github.com/cutover/cutover/internal/domain/checkreport"
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/domain/release"
+	"github.com/cutover/cutover/internal/lib/clock"
+	"github.com/cutover/cutover/internal/lib/fault"
+	"github.com/cutover/cutover/shared/record"
+)
+
+// Recorder refreshes a record.
+type Recorder interface {
+	Refresh(ctx context.Context, service config.Service) (record.Record, error)
+}
+
+// Signals tells the deploy function.
+type Signals interface {
+	ChecksEnded(ctx context.Context, service string) error
+	ChecksDelayed(ctx context.Context, service string) error
+}
+
+// Store keeps reports.
+type Store interface {
+	SaveReport(ctx context.Context, report checkreport.Report) error
+	// Report returns nil where there is none.
+	Report(ctx context.Context, deploymentID, event string) (*checkreport.Report, error)
+	LoadState(ctx context.Context, service string) (state release.State, version int64, err error)
+}
+
+// Hook judges deployments.
+type Hook struct {
+	// Event is the one that CodeDeploy calls this function for.
+	Event  string
+	Config *config.Config
+	// Probe is the default network's, after which the others are named. With none, the hook sends the requests itself.
+	Probe string
+	// Broken is why the function couldn't be set up, if it couldn't. It still answers.
+	Broken error
+
+	Lifecycle Lifecycle
+	Stages    Stages
+	Launches  Launches
+	Signals   Signals
+	Tasks     TaskFinder
+	Checks    *smoke.Runner
+	Secrets   Secrets
+	Registry  Registry
+	Recorder  Recorder
+	Store     Store
+	Clock     clock.Clock
+	// Stopwatch times the checks. Unlike Clock, it is never set by AWS's replies.
+	Stopwatch clock.Clock
+	Log       *slog.Logger
+}
+
+const (
+	// answerTime is kept back from the function's deadline, to store the report and answer.
+	answerTime = 20 * time.Second
+	storeTime  = 3 * time.Second
+	recordTime = 10 * time.Second
+	// askTries is how often a call that the answer depends on is made, each with the SDK's own retries.
+	askTries = 4
+)
+
+// judgingTime ends early enough to store the report and answer.
+func judgingTime(ctx context.Context) (context.Context, context.CancelFunc) {
+	return clock.ShortOfDeadline(ctx, answerTime, 3)
+}
+
+// conclude dates a report and logs it. An error fails it.
+func (h *Hook) conclude(ctx context.Context, log *slog.Logger, report *checkreport.Report, err error) {
+	if err != nil {
+		report.Passed, report.Reason = false, reason.New(reason.HookError, "%v", err)
+		if p, ok := errors.AsType[*fault.Panic](err); ok {
+			log = log.With("stack", p.Stack)
+		}
+	}
+	report.At = h.Clock.Now()
+	report.Reason.Log(ctx, log, slog.String("service", report.Service), slog.Bool("passed", report.Passed))
+}
+
+func (h *Hook) refreshRecord(ctx context.Context, log *slog.Logger, service config.Service) {
+	h.bestEffort(ctx, log, recordTime, func(ctx context.Context) error {
+		_, err := h.Recorder.Refresh(ctx, service)
+		return err
+	})
+}
+
+// tellDeploy only saves time: the sweep would find the report too.
+func (h *Hook) tellDeploy(ctx context.Context, log *slog.Logger, service config.Service) {
+	h.bestEffort(ctx, log, storeTime, func(ctx context.Context) error { return h.Signals.ChecksEnded(ctx, service.Name) })
+}
+
+// bestEffort is for the table, whose trouble never fails a healthy deployment.
+func (h *Hook) bestEffort(ctx context.Context, log *slog.Logger, limit time.Duration, work func(context.Context) error) {
+	ctx, cancel := clock.ShortOfDeadline(ctx, answerTime, 2)
+	defer cancel()
+	ctx, cancel = context.WithTimeout(ctx, limit)
+	defer cancel()
+	if err := fault.Catch(func() error { return work(ctx) }); err != nil {
+		reason.New(reason.ServiceError, "%v", err).Log(ctx, log)
+	}
+}
+
+// insist repeats a call while its failure may be passing.
+func (h *Hook) insist(ctx context.Context, call func() error) error {
+	for try := 1; ; try++ {
+		err := call()
+		if err == nil || fault.Lasting(err) || try == askTries || h.Clock.Sleep(ctx, clock.Backoff(250*time.Millisecond, try)) != nil {
+			return err
+		}
+	}
+}

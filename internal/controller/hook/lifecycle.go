@@ -1,0 +1,114 @@
+package hook
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/controller/dispatch"
+	"github.com/cutover/cutover/internal/controller/trigger"
+	"github.com/cutover/cutover/internal/domain/checkreport"
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/lib/fault"
+)
+
+// Lifecycle is CodeDeploy, which waits for an answer at each lifecycle event.
+type Lifecycle interface {
+	Identify(ctx context.Context, deploymentID string) (Deployment, error)
+	// Answer succeeds too where the event has had its answer already.
+	Answer(ctx context.Context, call trigger.HookCall, passed bool) error
+}
+
+// Deployment is what a hook's payload leaves out.
+type Deployment struct {
+	Group    config.CodeDeploy
+	Rollback bool
+}
+
+// Handle judges a deployment of CodeDeploy's and answers. It fails only if it couldn't answer and a repeat might.
+func (h *Hook) Handle(ctx context.Context, call trigger.HookCall) error {
+	log := h.Log.With("deployment", fmt.Sprintf("%.40s", call.DeploymentID), "event", h.Event)
+	report := checkreport.Report{DeploymentID: call.DeploymentID, Event: h.Event}
+
+	judging, cancel := judgingTime(ctx)
+	err := fault.Catch(func() error { return h.judge(judging, log, &report) })
+	cancel()
+	if errors.Is(err, errNoDeployment) {
+		reason.New(reason.MalformedEvent, "%v", err).Log(ctx, log)
+		return nil
+	}
+	h.conclude(ctx, log, &report, err)
+
+	// The report goes first, so that it is there for whoever hears of the failure.
+	h.bestEffort(ctx, log, storeTime, func(ctx context.Context) error { return h.Store.SaveReport(ctx, report) })
+	err = h.insist(ctx, func() error { return h.Lifecycle.Answer(ctx, call, report.Passed) })
+	if err != nil {
+		reason.New(reason.HookError, "%v", err).Log(ctx, log)
+	}
+	if errors.Is(err, fault.ErrRefused) || errors.Is(err, fault.ErrNotFound) {
+		return nil
+	}
+	return err
+}
+
+// errNoDeployment says that the payload names no deployment, so nobody waits for an answer.
+var errNoDeployment = errors.New("there is no such deployment")
+
+// judge fills in the report. An error fails the deployment.
+func (h *Hook) judge(ctx context.Context, log *slog.Logger, report *checkreport.Report) error {
+	var deployment Deployment
+	err := h.insist(ctx, func() (err error) {
+		deployment, err = h.Lifecycle.Identify(ctx, report.DeploymentID)
+		return err
+	})
+	shifted := h.Event == install.AfterAllowTraffic
+	switch {
+	case errors.Is(err, fault.ErrNotFound):
+		return fmt.Errorf("%w: %w", errNoDeployment, err)
+	case err != nil && shifted && !h.mayCheckAfterShift():
+		// Nothing is checked here, and the sweep mends the record.
+		report.Passed, report.Reason = true, reason.New(reason.ServiceError, "the shift was not recorded: %v", err)
+		return nil
+	case errors.Is(err, fault.ErrDenied):
+		// The hook's role may only read the deployments of the groups that it knows.
+		return fmt.Errorf("the deployment's group is probably not in cutover.yaml: %w", err)
+	case err != nil:
+		return err
+	}
+
+	var (
+		service config.Service
+		unknown *reason.Reason
+	)
+	if h.Broken == nil {
+		service, unknown = dispatch.ByGroup(h.Config, deployment.Group)
+		report.Service = service.Name
+	}
+	if shifted && report.Service != "" {
+		h.refreshRecord(ctx, log, service)
+	}
+	switch {
+	case deployment.Rollback:
+		report.Passed, report.Reason = true, reason.New(reason.RollbackLetBy, "a rollback is never held up by checks")
+	case h.Broken != nil:
+		return h.Broken
+	case unknown != nil:
+		report.Reason = *unknown
+	case shifted && install.ChecksAfterShift(service):
+		return h.check(ctx, service, config.AfterShift, report.DeploymentID, report)
+	case shifted:
+		report.Passed, report.Reason = true, reason.New(reason.ShiftNoted, "traffic has moved to the new tasks")
+	default:
+		return h.check(ctx, service, config.BeforeShift, report.DeploymentID, report)
+	}
+	return nil
+}
+
+// mayCheckAfterShift reports whether a deployment that can't be identified might have checks to pass.
+func (h *Hook) mayCheckAfterShift() bool {
+	return h.Broken != nil || slices.ContainsFunc(dispatch.All(h.Config), install.ChecksAfterShift)
+}

@@ -1,0 +1,144 @@
+package hook
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/controller/dispatch"
+	"github.com/cutover/cutover/internal/controller/trigger"
+	"github.com/cutover/cutover/internal/domain/checkreport"
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/lib/fault"
+)
+
+// Stages is ECS, when it deploys blue/green itself.
+type Stages interface {
+	// Exempt says why a deployment is not to be checked, or is empty.
+	Exempt(ctx context.Context, service config.Service, deploymentID string) (string, error)
+}
+
+const (
+	// ECS is told to call again while the tasks or its own records are not ready, for stagePatience at most.
+	stagePatience = 5 * time.Minute
+	stageDelay    = 10 * time.Second
+)
+
+// checkStages all come before production traffic. The first that can reach the new tasks checks them,
+// and the rest repeat its answer.
+var checkStages = []string{install.PostScaleUp, install.PostTestTrafficShift, install.PreProductionTrafficShift, install.ProductionTrafficShift}
+
+var (
+	errNotYet = errors.New("not yet")
+	// errNothingToJudge passes a stage without a report.
+	errNothingToJudge = errors.New("nothing to judge")
+)
+
+// HandleStage answers ECS's lifecycle hook. An error would roll the deployment back with no reason
+// stored, so there is none.
+func (h *Hook) HandleStage(ctx context.Context, call trigger.StageCall) trigger.StageReply {
+	log := h.Log.With("deployment", fmt.Sprintf("%.40s", call.DeploymentID), "stage", fmt.Sprintf("%.40s", call.Stage))
+	report := checkreport.Report{DeploymentID: call.DeploymentID, Event: install.BeforeAllowTraffic}
+	if call.Stage == install.PostProductionTrafficShift {
+		report.Event = install.AfterAllowTraffic
+	}
+	judging, cancel := judgingTime(ctx)
+	err := fault.Catch(func() error { return h.judgeStage(judging, log, call, &report) })
+	cancel()
+	if call.Since.IsZero() {
+		call.Since = h.Clock.Now()
+	}
+	switch {
+	case errors.Is(err, errNothingToJudge):
+		return trigger.StageReply{Status: trigger.StageSucceeded}
+	case errors.Is(err, errNotYet) && h.Clock.Now().Sub(call.Since) < stagePatience:
+		log.InfoContext(ctx, err.Error())
+		return trigger.StageReply{Status: trigger.StageInProgress, Delay: int(stageDelay.Seconds()), Details: trigger.StageDetails{Stage: call.Stage, Since: call.Since}}
+	case errors.Is(err, errNotYet):
+		report.Reason, err = reason.New(reason.NoTasks, "the new tasks could not be checked in %s: %v", stagePatience, err), nil
+	}
+	h.conclude(ctx, log, &report, err)
+	h.bestEffort(ctx, log, storeTime, func(ctx context.Context) error { return h.Store.SaveReport(ctx, report) })
+	if report.Passed {
+		return trigger.StageReply{Status: trigger.StageSucceeded}
+	}
+	return trigger.StageReply{Status: trigger.StageFailed}
+}
+
+func (h *Hook) judgeStage(ctx context.Context, log *slog.Logger, call trigger.StageCall, report *checkreport.Report) error {
+	shifted := report.Event == install.AfterAllowTraffic
+	if call.Undoing {
+		reason.New(reason.RollbackLetBy, "a rollback is never held up by checks").Log(ctx, log)
+		return errNothingToJudge
+	}
+	if !shifted && !slices.Contains(checkStages, call.Stage) {
+		return errNothingToJudge
+	}
+	if h.Broken != nil {
+		return h.Broken
+	}
+	service, unknown := dispatch.ByECS(h.Config, call.ServiceName)
+	if unknown != nil {
+		report.Reason = *unknown
+		return nil
+	}
+	report.Service = service.Name
+	if shifted || call.Stage == install.ProductionTrafficShift {
+		h.refreshRecord(ctx, log, service)
+	}
+	when := config.BeforeShift
+	switch {
+	case shifted && !install.ChecksAfterShift(service):
+		report.Passed, report.Reason = true, reason.New(reason.ShiftNoted, "traffic has moved to the new tasks")
+		return nil
+	case shifted:
+		when = config.AfterShift
+	case call.Stage == install.PostScaleUp && h.via(service) == config.ViaTestListener:
+		return errNothingToJudge
+	}
+
+	// Without the table, the checks run again.
+	var earlier *checkreport.Report
+	h.bestEffort(ctx, log, storeTime, func(ctx context.Context) (err error) {
+		earlier, err = h.Store.Report(ctx, report.DeploymentID, report.Event)
+		return err
+	})
+	if earlier != nil && earlier.Passed {
+		return errNothingToJudge
+	}
+	exempt, err := h.Stages.Exempt(ctx, service, call.DeploymentID)
+	switch {
+	case err != nil:
+		return notYet(err)
+	case exempt != "":
+		report.Passed, report.Reason = true, reason.New(reason.RollbackLetBy, "%s", exempt)
+		return nil
+	case earlier != nil:
+		*report = *earlier
+		return nil
+	}
+	tasks, err := h.Tasks.NewTasks(ctx, service, h.via(service), call.DeploymentID)
+	if err != nil {
+		return notYet(err)
+	}
+	// ECS can wait for tasks at no cost. In the end the checks decide whether they can do without them.
+	patient := call.Since.IsZero() || h.Clock.Now().Sub(call.Since) < stagePatience
+	if patient && tasks.crashSince(tasks.LastStarted) == nil && (len(tasks.Running) < tasks.Wanted || tasks.Unrouted != "") {
+		return notYet(errors.New(cmp.Or(tasks.Unrouted, fmt.Sprintf("%d of %d are running", len(tasks.Running), tasks.Wanted))))
+	}
+	return h.check(ctx, service, when, report.DeploymentID, report)
+}
+
+// notYet marks any trouble that waiting might end.
+func notYet(err error) error {
+	if errors.Is(err, fault.ErrDenied) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", errNotYet, err)
+}

@@ -1,0 +1,121 @@
+package reconcile
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/cutover/cutover/internal/controller/trigger"
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/domain/release"
+	"github.com/cutover/cutover/internal/install"
+)
+
+// refusal is a command that names something which isn't there.
+type refusal struct{ error }
+
+func refuse(format string, args ...any) error { return refusal{fmt.Errorf(format, args...)} }
+
+// Obey takes a person's command through the same look as a push, so that the two can't race.
+func (r *Reconciler) Obey(ctx context.Context, command trigger.Command) (trigger.Reply, error) {
+	service, err := r.serviceOf(command.Service)
+	var decision release.Decision
+	if err == nil {
+		decision, err = r.reconcile(ctx, service, prompt{command: &command})
+	}
+	if decision.Answer != nil && decision.Answer.Accepted {
+		// The command is stored, so what went wrong in acting on it is tried again.
+		err = nil
+	}
+	return reply(decision, err)
+}
+
+func (r *Reconciler) serviceOf(name string) (release.Service, error) {
+	service, ok := r.Config.Services[name]
+	if !ok {
+		return release.Service{}, refuse("the installed cutover.yaml has no service %q", name)
+	}
+	return release.NewService(r.Config, service), nil
+}
+
+func reply(decision release.Decision, err error) (trigger.Reply, error) {
+	if refused, ok := errors.AsType[refusal](err); ok {
+		return trigger.Reply{Reason: reason.New(reason.CommandRefused, "%v", refused)}, nil
+	}
+	status := decision.State.Status
+	if answer := decision.Answer; answer != nil {
+		return trigger.Reply{Accepted: answer.Accepted, Release: answer.Release, Reason: answer.Reason, Status: status}, err
+	}
+	return trigger.Reply{Accepted: err == nil, Reason: status, Status: status}, err
+}
+
+// resolve looks up what a command names.
+func (r *Reconciler) resolve(ctx context.Context, service release.Service, target Target, c trigger.Command) (*release.Command, error) {
+	command := &release.Command{ID: c.ID, Op: release.Op(c.Op), By: c.By, Note: c.Note, Subject: c.Subject, All: c.All}
+	var err error
+	switch command.Op {
+	case release.OpDeploy:
+		command.Now, command.Emergency, command.Network = c.Now, c.Emergency, release.Network{Subnets: c.Subnets, SecurityGroups: c.SecurityGroups}
+		if live := target.Live(); live.Exists && live.Revision.NetworkMode != "awsvpc" && len(c.Subnets)+len(c.SecurityGroups) > 0 {
+			return nil, refuse("%s", install.WordsFor(service.Service).NoNetwork)
+		}
+		if c.Image != "" {
+			err = r.resolveImage(ctx, service, c, command)
+		}
+		if err == nil && c.TaskDefinition != 0 {
+			command.Base, err = resolveRevision(ctx, target, fmt.Sprintf("%s:%d", target.Live().Revision.Family, c.TaskDefinition))
+		}
+	case release.OpRollback:
+		if c.To != 0 {
+			command.Base, err = r.resolveRelease(ctx, service, target, c.To)
+		} else if c.TaskDefinition != 0 {
+			// The state has the revision, if it has served.
+			command.Base = &release.Served{Name: release.Template{Family: target.Live().Revision.Family, Number: c.TaskDefinition}}
+		}
+	}
+	return command, err
+}
+
+func (r *Reconciler) resolveImage(ctx context.Context, service release.Service, c trigger.Command, into *release.Command) error {
+	rule, err := service.RuleFor(c.Repository)
+	if err != nil {
+		return refusal{err}
+	}
+	_, found, err := r.Registry.Lookup(ctx, rule, c.Image)
+	switch {
+	case err != nil:
+		return err
+	case found == nil:
+		return refuse("%s has no image %s", rule.Source(), c.Image)
+	case found.Unfit != "" || strings.HasPrefix(c.Image, "sha256-"):
+		return refuse("%s %s", found.Image, cmp.Or(found.Unfit, "is a signature or an attestation"))
+	}
+	into.Images = []release.Image{found.Image}
+	if into.Containers, err = service.ContainersFor(*found, c.Container); err != nil {
+		return refusal{err}
+	}
+	return nil
+}
+
+func (r *Reconciler) resolveRelease(ctx context.Context, service release.Service, target Target, number int) (*release.Served, error) {
+	past, err := r.Store.Release(ctx, service.Name, number)
+	switch {
+	case err != nil:
+		return nil, err
+	case past == nil:
+		return nil, refuse("the history has no release %d", number)
+	case past.Outcome != release.Succeeded || past.Revision == "":
+		return nil, refuse("release %d never served: %s", number, past.Reason.Text)
+	}
+	return resolveRevision(ctx, target, past.Revision)
+}
+
+func resolveRevision(ctx context.Context, target Target, name string) (*release.Served, error) {
+	revision, err := target.Revision(ctx, name)
+	if err == nil && revision.ID == "" {
+		err = refuse("there is no revision %s", name)
+	}
+	return &release.Served{Revision: revision.ID, Name: release.Template{Family: revision.Family, Number: revision.Number}}, err
+}

@@ -1,0 +1,120 @@
+package reconcile
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/controller/dispatch"
+	"github.com/cutover/cutover/internal/controller/trigger"
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/domain/release"
+)
+
+// Handle looks at the services that an event concerns. It fails only where a repeat could help.
+func (r *Reconciler) Handle(ctx context.Context, event trigger.Trigger) error {
+	switch event := event.(type) {
+	case trigger.Push:
+		return r.handlePush(ctx, event)
+	case trigger.AMIReady:
+		return r.handleAMI(ctx, event)
+	case trigger.TaskStart:
+		return dispatch.Handle(ctx, r.Log, r.Config, event, r.lookIfLaunched)
+	case trigger.TaskStop:
+		return dispatch.Handle(ctx, r.Log, r.Config, event, r.lookIfDeploying(event.Task))
+	case trigger.ChecksDelayed:
+		return dispatch.Handle(ctx, r.Log, r.Config, event, r.excuseHook)
+	case trigger.Sweep:
+		r.sweep(ctx)
+		return nil
+	}
+	return dispatch.Handle(ctx, r.Log, r.Config, event, r.lookAt(prompt{}))
+}
+
+func (r *Reconciler) lookAt(why prompt) dispatch.Work {
+	return func(ctx context.Context, service config.Service) error {
+		_, err := r.reconcile(ctx, release.NewService(r.Config, service), why)
+		return err
+	}
+}
+
+// lookIfLaunched is for an event that every task sends, in scaling too. It looks only where that task
+// may be the last that a release's checks are waiting for.
+func (r *Reconciler) lookIfLaunched(ctx context.Context, service config.Service) error {
+	// ECS's counts trail its events by a few tasks.
+	const nearly = 5
+	state, _, err := r.Store.LoadState(ctx, service.Name)
+	if err != nil || state.Current == nil || state.Current.AwaitsChecks() {
+		return err
+	}
+	glances, err := r.Platform.Glance(ctx, []release.Service{release.NewService(r.Config, service)})
+	if glance := glances[service.Name]; err != nil || glance != nil && glance.Live().Unstarted > nearly {
+		return err
+	}
+	return r.lookAt(prompt{})(ctx, service)
+}
+
+// excuseHook stores the hook's word before it looks, so that no trouble with the look can lose it.
+func (r *Reconciler) excuseHook(ctx context.Context, service config.Service) error {
+	decision, _, err := r.update(ctx, service.Name, false, func(state release.State) (release.Decision, error) {
+		return release.ExcuseHook(state), nil
+	})
+	if err != nil || !decision.Changed {
+		return err
+	}
+	return r.lookAt(prompt{})(ctx, service)
+}
+
+// Home is where the installation runs. What isn't known is empty.
+type Home struct{ Account, Region string }
+
+func (r *Reconciler) handlePush(ctx context.Context, push trigger.Push) error {
+	why := reason.New(reason.UnknownService, "no service in cutover.yaml watches repository %.256q of account %.20q in %.30q", push.Repository, push.Account, push.Region)
+	var services []config.Service
+	pushes := map[string]*release.Push{}
+	for _, service := range dispatch.All(r.Config) {
+		var keys []string
+		for _, rule := range release.NewService(r.Config, service).Rules() {
+			if !r.Home.sent(push, rule.Repository) {
+				continue
+			}
+			if refusal := rule.Refuse(push.Tag); refusal != "" {
+				why = reason.New(reason.TagNotWatched, "no service takes the tag %.300q of %s: for %s, it %s", push.Tag, push.Repository, service.Name, refusal)
+			} else {
+				keys = append(keys, rule.Key())
+			}
+		}
+		if len(keys) > 0 {
+			services = append(services, service)
+			pushes[service.Name] = &release.Push{Rules: keys, Tag: push.Tag, Digest: push.Digest, Time: push.Time}
+		}
+	}
+	if len(services) == 0 {
+		why.Log(ctx, r.Log)
+		return nil
+	}
+	return dispatch.Each(ctx, r.Log, services, func(ctx context.Context, service config.Service) error {
+		return r.lookAt(prompt{push: pushes[service.Name], hurry: true})(ctx, service)
+	})
+}
+
+// handleAMI looks at every service that watches AMIs, since only EC2 can tell whose this one is.
+func (r *Reconciler) handleAMI(ctx context.Context, ami trigger.AMIReady) error {
+	services := slices.DeleteFunc(dispatch.All(r.Config), func(s config.Service) bool { return s.AMI == nil })
+	if len(services) == 0 {
+		reason.New(reason.UnknownService, "no service in cutover.yaml watches AMIs").Log(ctx, r.Log)
+	}
+	return dispatch.Each(ctx, r.Log, services, func(ctx context.Context, service config.Service) error {
+		rule := release.NewService(r.Config, service).Rules()[0]
+		return r.lookAt(prompt{push: &release.Push{Rules: []string{rule.Key()}, Digest: ami.ID, Time: ami.Time}})(ctx, service)
+	})
+}
+
+// sent tells a repository from its namesakes, whose events a shared bus may bring.
+func (h Home) sent(push trigger.Push, repository config.Repository) bool {
+	agree := func(a, b string) bool { return a == b || a == "" || b == "" }
+	return push.Repository == repository.Name &&
+		agree(push.Account, cmp.Or(repository.Account, h.Account)) &&
+		agree(push.Region, cmp.Or(repository.Region, h.Region))
+}

@@ -1,0 +1,27 @@
+package reconcile
+
+import (
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/domain/release"
+)
+
+// ranksTags reports whether a sweep must list a whole repository for the service.
+func ranksTags(service config.Service) bool {
+	return slices.ContainsFunc(service.Images, func(image config.Image) bool { return image.Tag == "" })
+}
+
+// listed is a service's listings, with the state and the time from before they were read.
+type listed struct {
+	state    release.State
+	at       time.Time
+	listings map[string]release.Listing
+}
+
+// suits is false once the state has changed, since the listings may then be older than it.
+func (l *listed) suits(state release.State) bool {
+	return l != nil && reflect.DeepEqual(l.state, state)
+}

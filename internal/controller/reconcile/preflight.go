@@ -1,0 +1,58 @@
+package reconcile
+
+import (
+	"context"
+	"maps"
+
+	"github.com/cutover/cutover/internal/domain/reachability"
+	"github.com/cutover/cutover/internal/domain/release"
+	"github.com/cutover/cutover/internal/lib/parallel"
+)
+
+// preflightAhead reads beside the service what a start will ask for, and returns what it has taken. What fails is
+// read again if it is needed.
+func (r *Reconciler) preflightAhead(ctx context.Context, service release.Service, seen *release.Observation) (taken release.Needs) {
+	_ = parallel.Do(
+		func() error {
+			err := r.readMissing(ctx, service, seen)
+			taken.Dependencies = err == nil
+			return err
+		},
+		func() error {
+			if !service.SurelyCallsTasks() {
+				return nil
+			}
+			// Observe reads the service too late for its security groups to be read within the same round trips.
+			glances, err := r.Platform.Glance(ctx, []release.Service{service})
+			glance := glances[service.Name]
+			if err != nil || glance == nil || !glance.Live().Exists {
+				return err
+			}
+			guess := []release.Placement{glance.Live().Placement()}
+			if err = r.readFirewalls(ctx, service, guess, seen); err == nil {
+				taken.Firewalls = guess
+			}
+			return err
+		},
+	)
+	return taken
+}
+
+func (r *Reconciler) readMissing(ctx context.Context, service release.Service, seen *release.Observation) (err error) {
+	if dependencies := reachability.Dependencies(service.Service); len(dependencies) > 0 {
+		seen.Missing, err = r.Preflight.Missing(ctx, dependencies)
+	}
+	return err
+}
+
+func (r *Reconciler) readFirewalls(ctx context.Context, service release.Service, placements []release.Placement, seen *release.Observation) error {
+	found, err := parallel.Gather(placements, func(at release.Placement) (map[string]reachability.Firewall, error) {
+		firewall, err := r.Preflight.Firewall(ctx, service, at)
+		return map[string]reachability.Firewall{at.Key(): firewall}, err
+	})
+	if err == nil {
+		maps.Copy(found, seen.Firewalls)
+		seen.Firewalls = found
+	}
+	return err
+}

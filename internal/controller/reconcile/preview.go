@@ -1,0 +1,73 @@
+package reconcile
+
+import (
+	"context"
+	"slices"
+
+	"github.com/cutover/cutover/internal/controller/trigger"
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/domain/release"
+)
+
+// Preview is what a look would find and decide. Nothing of it is stored or acted on.
+type Preview struct {
+	Service  release.Service
+	Seen     release.Observation
+	Target   Target
+	Decision release.Decision
+	// Reply is the one that the command would get.
+	Reply trigger.Reply
+	// Plan is set for a deployment or a rollback that would be accepted, even if it must wait.
+	Plan *release.Plan
+}
+
+// Preview only reads, so it needs neither a Notifier nor the deploy function's role. The command may be nil.
+func (r *Reconciler) Preview(ctx context.Context, name string, command *trigger.Command) (Preview, error) {
+	var (
+		p     Preview
+		state release.State
+		err   error
+	)
+	if p.Service, err = r.serviceOf(name); err == nil {
+		state, err = r.observeSteadily(ctx, &p, command)
+	}
+	switch {
+	case err != nil:
+	case command == nil:
+		p.Decision = release.Survey(p.Service, state, p.Seen)
+	default:
+		p.Decision = release.Decide(p.Service, state, p.Seen)
+	}
+	if p.Reply, err = reply(p.Decision, err); err != nil || !p.Reply.Accepted {
+		return p, err
+	}
+	if p.Reply.Release != 0 {
+		var hindrance reason.Reason
+		if p.Plan, hindrance = release.Foresee(p.Service, state, p.Seen); hindrance.Code != "" {
+			p.Reply.Accepted, p.Reply.Reason = false, hindrance
+		}
+	}
+	// A decision has no use for the step of someone else's deployment, but a person has.
+	if running, busy := p.Seen.Occupant(); busy && p.Seen.Progress == (release.Progress{}) {
+		p.Seen.Progress, err = p.Target.Progress(ctx, running.ID)
+	}
+	return p, err
+}
+
+// observeSteadily looks again if the deploy function has started a release meanwhile. Its deployment would otherwise
+// pass for someone else's, and the release would seem to wait for it.
+func (r *Reconciler) observeSteadily(ctx context.Context, p *Preview, command *trigger.Command) (release.State, error) {
+	const mostLooks = 3
+	state, version, err := r.Store.LoadState(ctx, p.Service.Name)
+	for look := 1; err == nil; look++ {
+		p.Seen, p.Target, err = r.observe(ctx, p.Service, state, prompt{sweep: true, command: command})
+		if running, busy := p.Seen.Occupant(); err != nil || !busy || slices.Contains(state.Deployments(), running.ID) || look == mostLooks {
+			break
+		}
+		observed := version
+		if state, version, err = r.Store.LoadState(ctx, p.Service.Name); version == observed {
+			break
+		}
+	}
+	return state, err
+}

@@ -1,0 +1,156 @@
+// Package reconcile is the deploy function's job: observe a service, decide, store, act.
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/domain/release"
+	"github.com/cutover/cutover/internal/lib/clock"
+	"github.com/cutover/cutover/internal/lib/retry"
+)
+
+// Reconciler deploys what should be deployed.
+type Reconciler struct {
+	Config    *config.Config
+	Store     Store
+	Registry  Registry
+	Platform  Platform
+	Preflight Preflight
+	Routes    Routes
+	Notifier  Notifier
+	Home      Home
+	Clock     clock.Clock
+	Log       *slog.Logger
+
+	rankings release.Rankings
+}
+
+// firstPause follows a round that was lost to another invocation, which wrote the state first.
+const firstPause = 20 * time.Millisecond
+
+// reconcile brings one service up to date, and returns the last decision that it stored.
+func (r *Reconciler) reconcile(ctx context.Context, service release.Service, why prompt) (release.Decision, error) {
+	decision, err := r.pass(ctx, service, why)
+	if !errors.Is(err, errInDoubt) {
+		return decision, err
+	}
+	// The claim stands, so a second pass can only look for its mark.
+	r.Log.WarnContext(ctx, err.Error(), "service", service.Name)
+	_, err = r.pass(ctx, service, prompt{})
+	return decision, err
+}
+
+func (r *Reconciler) pass(ctx context.Context, service release.Service, why prompt) (release.Decision, error) {
+	var (
+		before     release.State
+		target     Target
+		registered *registration
+	)
+	defer func() { registered.wait() }()
+	decision, version, err := r.update(ctx, service.Name, why.push != nil, func(state release.State) (release.Decision, error) {
+		if registered != nil {
+			// The claim was lost, which leaves a spare revision. One is enough.
+			registered.wait()
+			registered, why.hurry = nil, false
+		}
+		if state.LookedAt.IsZero() {
+			if err := r.inherit(ctx, service, state); err != nil {
+				return release.Decision{}, err
+			}
+		}
+		seen, observed, err := r.observe(ctx, service, state, why)
+		if err != nil {
+			return release.Decision{}, err
+		}
+		before, target = state, observed
+		decision := release.Decide(service, state, seen)
+		if why.hurry && decision.Start != nil {
+			// Only the deployment must wait until the claim is stored.
+			registered = register(ctx, target, *decision.Start)
+		}
+		return decision, nil
+	})
+	if err != nil {
+		return decision, err
+	}
+	due := release.Due(before, decision.State, r.Clock.Now())
+	switch {
+	case decision.Stop != "":
+		err = target.Stop(ctx, decision.Stop)
+	case decision.AskChecks:
+		err = r.Notifier.AskChecks(ctx, service.Name)
+	case decision.EndBake != "":
+		err = target.EndBake(ctx, decision.EndBake)
+	case decision.Start != nil:
+		if registered == nil {
+			registered = register(ctx, target, *decision.Start)
+		}
+		attempt, startErr := r.start(ctx, target, *decision.Start, registered)
+		var news []release.Notice
+		news, err = r.settle(ctx, service, &decision, version, attempt)
+		due, err = append(due, news...), errors.Join(startErr, err)
+	}
+	r.notify(ctx, service.Name, due)
+	if pruner, ok := target.(Pruner); ok && decision.Start != nil {
+		// Only a start adds a revision, and the next start deletes what this one could not.
+		if err := pruner.Prune(ctx, release.Retain(service, decision.State, decision.Start.Release)); err != nil {
+			r.Log.WarnContext(ctx, err.Error(), "service", service.Name)
+		}
+	}
+	return decision, err
+}
+
+// update loads the state, decides and stores, over again if another invocation stored first.
+// It returns the decision and the version at which it stands.
+func (r *Reconciler) update(ctx context.Context, service string, asked bool, decide func(release.State) (release.Decision, error)) (release.Decision, int64, error) {
+	var (
+		state    release.State
+		decision release.Decision
+		version  int64
+	)
+	err := retry.OnConflict(ctx, r.Clock, firstPause, func() (err error) {
+		if state, version, err = r.Store.LoadState(ctx, service); err != nil {
+			return err
+		}
+		if decision, err = decide(state); err != nil || !decision.Changed {
+			return err
+		}
+		version++
+		return r.Store.SaveState(ctx, service, version-1, decision)
+	})
+	if err != nil {
+		return release.Decision{}, 0, err
+	}
+	r.tell(ctx, service, state, decision, asked)
+	return decision, version, nil
+}
+
+// tell logs what is new. A look that was asked for by a push also logs what isn't.
+func (r *Reconciler) tell(ctx context.Context, service string, before release.State, decision release.Decision, asked bool) {
+	r.measure(ctx, service, before, decision)
+	name := slog.String("service", service)
+	status := decision.State.Status
+	// A status that goes on to say what serves is no news.
+	says := func(part reason.Reason) bool {
+		return part.Code == status.Code && strings.HasPrefix(status.Text, part.Text)
+	}
+	told := says(before.Status) && !asked
+	for _, ended := range decision.Ended {
+		ended.Reason.Log(ctx, r.Log, name, slog.Int("release", ended.Number), slog.String("outcome", string(ended.Outcome)))
+		told = told || says(ended.Reason)
+	}
+	if asked || decision.Changed {
+		for _, note := range decision.Notes {
+			note.Log(ctx, r.Log, name)
+		}
+	}
+	if !told {
+		status.Log(ctx, r.Log, name)
+	}
+}

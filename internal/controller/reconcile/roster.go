@@ -1,0 +1,198 @@
+package reconcile
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/controller/dispatch"
+	"github.com/cutover/cutover/internal/controller/trigger"
+	"github.com/cutover/cutover/internal/domain/release"
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/lib/fault"
+	"github.com/cutover/cutover/internal/lib/parallel"
+	"github.com/cutover/cutover/internal/lib/retry"
+)
+
+// rosterWidth is how many services' states a change of the stack works on at once.
+const rosterWidth = 16
+
+// ChangeRoster notes the installed config, and forgets what was watched for the services that have
+// left, so that adding one back deploys nothing that was pushed meanwhile. An update may yet be rolled back, so it
+// changes nothing: the deletion that ends it does.
+func (r *Reconciler) ChangeRoster(ctx context.Context, change trigger.RosterChange) error {
+	dropped := change.Dropped(func(service string) bool { _, ok := r.Config.Services[service]; return ok })
+	installed, err := r.Store.LoadManifest(ctx)
+	switch {
+	case err != nil:
+	case !change.Created() && !change.Deleted():
+		err = retry.OnConflict(ctx, r.Clock, firstPause, func() error { return r.keepSafeguards(ctx, installed.Drift(r.Config)) })
+	case change.Roster.Teardown != "":
+		// The table outlives the stack.
+		err = r.Store.SaveManifest(ctx, install.Manifest{Former: installed.Departed(&config.Config{})})
+	default:
+		err = r.install(ctx, installed)
+	}
+	if err != nil {
+		return err
+	}
+	return parallel.Each(dropped, rosterWidth, func(_ int, name string) error {
+		_, _, err := r.update(ctx, name, false, func(state release.State) (release.Decision, error) {
+			if err := r.bequeath(ctx, name, state); err != nil {
+				return release.Decision{}, err
+			}
+			return release.Forget(release.NewService(r.Config, config.Service{Name: name}), state, r.Clock.Now()), nil
+		})
+		return err
+	})
+}
+
+// bequeath keeps a state from being forgotten while a service continues it, as after a rename that was rolled back:
+// the manifest never had the new name. Once the state has moved, it fails with fault.ErrConflict.
+func (r *Reconciler) bequeath(ctx context.Context, name string, state release.State) error {
+	for _, c := range dispatch.All(r.Config) {
+		if service := release.NewService(r.Config, c); c.Name != name && service.Continues(name, state) {
+			if moved, err := r.takeOver(ctx, service, name); moved {
+				return fault.ErrConflict
+			} else if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// install takes over from the config that the manifest describes. Renamed services get their states now, before
+// the old names are forgotten.
+func (r *Reconciler) install(ctx context.Context, installed install.Manifest) error {
+	manifest := install.ManifestOf(r.Config)
+	manifest.Former = installed.Departed(r.Config)
+	if err := r.Store.SaveManifest(ctx, manifest); err != nil {
+		return err
+	}
+	former, err := r.statesOf(ctx, manifest.Former)
+	if err != nil {
+		return err
+	}
+	return parallel.Each(dispatch.All(r.Config), rosterWidth, func(_ int, c config.Service) error {
+		service := release.NewService(r.Config, c)
+		return retry.OnConflict(ctx, r.Clock, firstPause, func() error {
+			_, err := r.takeOver(ctx, service, predecessor(service, manifest.Former, former))
+			return err
+		})
+	})
+}
+
+// keepSafeguards fails an update that takes away cutover's right to roll a service back while that may be needed.
+// CloudFormation then gives the right back.
+func (r *Reconciler) keepSafeguards(ctx context.Context, drift install.Drift) error {
+	// A service counts as added where the manifest has missed its rename.
+	observed := slices.DeleteFunc(slices.Concat(drift.Changed, drift.Added), func(name string) bool { return r.Config.Services[name].Mode != config.ModeObserve })
+	names, states, err := r.trail(ctx, slices.Concat(observed, drift.Removed))
+	for _, name := range names {
+		deployed := slices.ContainsFunc(dispatch.All(r.Config), func(c config.Service) bool {
+			return c.Mode != config.ModeObserve && release.NewService(r.Config, c).Continues(name, states[name])
+		})
+		if why := states[name].Unsafe(); why != "" && !deployed {
+			err = errors.Join(err, fmt.Errorf("cutover can't stop deploying %s yet, as %s; deploy the stack again once that has ended", name, why))
+		}
+	}
+	return err
+}
+
+func (r *Reconciler) statesOf(ctx context.Context, names []string) (map[string]release.State, error) {
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	found := make([]release.State, len(names))
+	err := parallel.Each(names, rosterWidth, func(i int, name string) (err error) {
+		found[i], _, err = r.Store.LoadState(ctx, name)
+		return err
+	})
+	states := map[string]release.State{}
+	for i, name := range names {
+		states[name] = found[i]
+	}
+	return states, err
+}
+
+// predecessor returns the name that the service had last, of those that have left the config, or is empty.
+func predecessor(service release.Service, departed []string, states map[string]release.State) string {
+	for _, name := range slices.Backward(append(slices.Clone(departed), service.RenamedFrom)) {
+		if name != "" && service.Continues(name, states[name]) {
+			return name
+		}
+	}
+	return ""
+}
+
+// inherit is for a service that has no state, and may have had one under another name. The functions get a new config
+// before the roster hears of it. Once the state has moved, it fails with fault.ErrConflict, so that the look starts again.
+func (r *Reconciler) inherit(ctx context.Context, service release.Service, own release.State) error {
+	installed, err := r.Store.LoadManifest(ctx)
+	if err != nil {
+		return err
+	}
+	departed := installed.Departed(r.Config)
+	if _, configured := r.Config.Services[own.MovedTo]; own.MovedTo != "" && !configured {
+		if slices.Contains(installed.Former, service.Name) {
+			return fmt.Errorf("%s has been renamed to %s", service.Name, own.MovedTo)
+		}
+		// The rename has been rolled back, or the manifest has yet to hear of one. The config that lasts keeps the state.
+		departed = append(departed, own.MovedTo)
+	}
+	if service.RenamedFrom != "" {
+		departed = append(departed, service.RenamedFrom)
+	}
+	departed, states, err := r.trail(ctx, departed)
+	if err != nil {
+		return err
+	}
+	if name := predecessor(service, departed, states); name != "" {
+		_, err := r.takeOver(ctx, service, name)
+		return cmp.Or(err, fault.ErrConflict)
+	}
+	return nil
+}
+
+// trail adds the names that these states have moved on to, which the manifest lacks if their update failed.
+// It fails with fault.ErrConflict if one moves meanwhile.
+func (r *Reconciler) trail(ctx context.Context, names []string) ([]string, map[string]release.State, error) {
+	states, err := r.statesOf(ctx, names)
+	for i := 0; i < len(names) && err == nil; i++ {
+		next := states[names[i]].MovedTo
+		if _, configured := r.Config.Services[next]; next != "" && !configured && !slices.Contains(names, next) {
+			names = append(names, next)
+			states[next], _, err = r.Store.LoadState(ctx, next)
+		}
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	// A state that moved between two of these readings has been missed by both.
+	again, err := r.statesOf(ctx, names)
+	if err == nil && !maps.EqualFunc(states, again, func(a, b release.State) bool { return a.MovedTo == b.MovedTo }) {
+		err = fault.ErrConflict
+	}
+	return names, states, err
+}
+
+// takeOver moves the state of a former name to the service, unless cutover has begun to look after that.
+func (r *Reconciler) takeOver(ctx context.Context, service release.Service, name string) (moved bool, err error) {
+	if name == "" {
+		return false, nil
+	}
+	to, from := Stored{Service: service.Name}, Stored{Service: name}
+	err = parallel.Do(
+		func() (err error) { to.State, to.Version, err = r.Store.LoadState(ctx, to.Service); return err },
+		func() (err error) { from.State, from.Version, err = r.Store.LoadState(ctx, from.Service); return err },
+	)
+	if err != nil || !to.State.LookedAt.IsZero() || !service.Continues(name, from.State) {
+		return false, err
+	}
+	to.State, from.State = release.Rename(name, from.State, service.Name, to.State, r.Clock.Now())
+	err = r.Store.MoveState(ctx, to, from)
+	return err == nil, err
+}

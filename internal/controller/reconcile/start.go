@@ -1,0 +1,95 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/domain/release"
+	"github.com/cutover/cutover/internal/lib/fault"
+)
+
+// errInDoubt says that a deployment may or may not have been created.
+var errInDoubt = errors.New("the start is in doubt")
+
+// registration is a revision that is being registered. Its result is there after wait.
+type registration struct {
+	done     chan struct{}
+	revision string
+	err      error
+}
+
+func register(ctx context.Context, target Target, plan release.Plan) *registration {
+	r := &registration{done: make(chan struct{})}
+	go func() {
+		defer close(r.done)
+		r.err = fault.Catch(func() (err error) { r.revision, err = target.Register(ctx, plan); return err })
+	}()
+	return r
+}
+
+func (r *registration) wait() {
+	if r != nil {
+		<-r.done
+	}
+}
+
+// start acts on a claim. Its error is one that makes the invocation worth repeating.
+func (r *Reconciler) start(ctx context.Context, target Target, plan release.Plan, registered *registration) (release.Attempt, error) {
+	registered.wait()
+	attempt, err := release.Attempt{Mark: plan.Release.Mark, Revision: registered.revision}, registered.err
+	if err == nil {
+		err = ctx.Err()
+	}
+	left := plan.Release.ClaimedAt.Add(release.StartWindow).Sub(r.Clock.Now())
+	if err == nil && left <= 0 {
+		err = errors.New("the claim is too old to act on")
+	}
+	sent := err == nil
+	if sent {
+		ctx, cancel := context.WithTimeout(ctx, left)
+		defer cancel()
+		attempt.DeploymentID, err = target.Start(ctx, plan, attempt.Revision)
+	}
+	attempt.At = r.Clock.Now()
+
+	waits := plan.Release.Waits()
+	switch {
+	case err == nil:
+	case errors.Is(err, fault.ErrBusy):
+		attempt.Hindrance = new(reason.New(reason.GroupBusy, "%s for a deployment that has just started", waits))
+	case fault.Lasting(err):
+		attempt.Hindrance = new(reason.New(reason.StartRefused, "%s: %v", waits, err))
+	case fault.Certain(err) || !sent:
+		attempt.Hindrance = new(reason.New(reason.ServiceError, "%s: %v", waits, err))
+		return attempt, err
+	default:
+		return attempt, fmt.Errorf("%w: %w", errInDoubt, err)
+	}
+	return attempt, nil
+}
+
+// settle stores what came of a start, brings the decision up to date with it, and returns the news.
+func (r *Reconciler) settle(ctx context.Context, service release.Service, decision *release.Decision, version int64, attempt release.Attempt) ([]release.Notice, error) {
+	// It is worth storing even if the turn is over.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer cancel()
+	before := decision.State
+	next := release.Attempted(service, before, attempt)
+	err := r.Store.SaveState(ctx, service.Name, version, next)
+	if err == nil {
+		r.tell(ctx, service.Name, before, next, false)
+	} else if errors.Is(err, fault.ErrConflict) {
+		next, _, err = r.update(ctx, service.Name, false, func(state release.State) (release.Decision, error) {
+			before = state
+			return release.Attempted(service, state, attempt), nil
+		})
+	}
+	if err != nil {
+		return nil, err
+	}
+	decision.State = next.State
+	return release.Due(before, next.State, time.Time{}), nil
+}

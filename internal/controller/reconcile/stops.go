@@ -1,0 +1,35 @@
+package reconcile
+
+import (
+	"context"
+	"time"
+
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/controller/dispatch"
+	"github.com/cutover/cutover/internal/domain/release"
+)
+
+// ECS gets this long to show a stop that its event has told of. After that, the task's next event or the sweep finds it.
+const (
+	trailingLooks = 3
+	trailingPause = time.Second
+)
+
+// lookIfDeploying is for a task's stop, which costs one read of the table unless a release is under way.
+func (r *Reconciler) lookIfDeploying(task string) dispatch.Work {
+	return func(ctx context.Context, service config.Service) error {
+		state, _, err := r.Store.LoadState(ctx, service.Name)
+		if err != nil || state.Current == nil {
+			return err
+		}
+		for again := 0; ; again++ {
+			decision, err := r.reconcile(ctx, release.NewService(r.Config, service), prompt{stopped: task})
+			if err != nil || !decision.TooEarly || again == trailingLooks {
+				return err
+			}
+			if err := r.Clock.Sleep(ctx, trailingPause); err != nil {
+				return err
+			}
+		}
+	}
+}

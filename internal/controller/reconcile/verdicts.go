@@ -1,0 +1,52 @@
+package reconcile
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/cutover/cutover/internal/domain/checkreport"
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/domain/release"
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/lib/parallel"
+)
+
+// verdicts reads the hook's reports, as no platform's own error says why a hook failed. A refresh
+// counts as checked only while each of its instances has one.
+func (r *Reconciler) verdicts(ctx context.Context, service release.Service, deploymentID string, instances []string) (release.Verdicts, error) {
+	events := []string{install.BeforeAllowTraffic, install.AfterAllowTraffic}
+	for _, instance := range instances {
+		events = append(events, checkreport.InstanceEvent(instance))
+	}
+	reports := make([]*checkreport.Report, len(events))
+	err := parallel.Each(events, 16, func(i int, event string) (err error) {
+		reports[i], err = r.Store.Report(ctx, deploymentID, event)
+		return err
+	})
+	var verdicts release.Verdicts
+	for i, report := range reports {
+		switch {
+		case report == nil:
+		case events[i] == install.AfterAllowTraffic:
+			verdicts.ShiftedAt = report.At
+		case report.At.After(verdicts.CheckedAt):
+			verdicts.CheckedAt = report.At
+		}
+		if report != nil && service.HasNetwork && report.Stranded() {
+			report.Reason = reason.New(reason.ProbeUnreachable, "the stack was being updated, and the checks were not sent from the network")
+		}
+		if report != nil && !report.Passed && report.Service == "" {
+			// The hook sent no check, as while an update of the stack that is then rolled back has left the service out.
+			report.Reason = reason.New(reason.ProbeUnreachable, "the hook could not tell which service to check: %s", report.Reason.Text)
+		}
+		if report != nil && !report.Passed {
+			verdicts.Objection = cmp.Or(verdicts.Objection, &report.Reason)
+		}
+	}
+	if unreported := slices.Contains(reports[len(events)-len(instances):], nil); unreported && verdicts.Objection == nil {
+		verdicts.CheckedAt = time.Time{}
+	}
+	return verdicts, err
+}

@@ -1,0 +1,121 @@
+package smoke
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/domain/checkreport"
+	"github.com/cutover/cutover/internal/domain/reachability"
+)
+
+const password = `s3cr3t "pa/ss"&x=1`
+
+var facts = Facts{DeploymentID: "d-1", ImageTag: "v1.2+3", ImageDigest: "sha256:ab", Secrets: map[string]string{"pw": password, "lines": "a\r\nX-Evil: 1"}}
+
+// virtual is a clock that moves only by its sleeps. With a limit, it says that the time is up after so many.
+type virtual struct {
+	now     time.Time
+	limited bool
+	left    int
+}
+
+func allow(n int) *virtual { return &virtual{now: time.Unix(1e9, 0), limited: true, left: n} }
+
+func unlimited() *virtual { return &virtual{now: time.Unix(1e9, 0)} }
+
+func (v *virtual) Now() time.Time { return v.now }
+
+func (v *virtual) Sleep(_ context.Context, d time.Duration) error {
+	if v.left--; v.limited && v.left < 0 {
+		return context.DeadlineExceeded
+	}
+	v.now = v.now.Add(d)
+	return nil
+}
+
+func service(t testing.TB, keys string) config.Service {
+	t.Helper()
+	cfg, err := config.Parse("f", []byte("services:\n api:\n  ecs: {cluster: c}\n  codedeploy: {application: a, deployment_group: g}\n"+
+		"  secrets: {pw: {ssm: pw}, lines: {ssm: l}, unset: {ssm: u}}\n  "+keys))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return cfg.Services["api"]
+}
+
+// port is the container's. Each test server is bound to it, as in bridge mode.
+const port = 80
+
+var (
+	plain  = reachability.TargetGroup{Protocol: "HTTP", Port: port}
+	secure = reachability.TargetGroup{Protocol: "HTTPS", Port: port}
+)
+
+func suiteFor(t testing.TB, group reachability.TargetGroup, keys string) *Suite {
+	t.Helper()
+	s, err := NewSuite(reachability.Direct(service(t, keys), group), config.BeforeShift, facts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+// suite passes a task on one good round.
+func suite(t testing.TB, keys string) *Suite {
+	t.Helper()
+	return suiteFor(t, plain, "check_passes: 1\n  "+keys)
+}
+
+func boundTo(hostPort int) Target {
+	return Target{ID: fmt.Sprint("t", hostPort), Host: "127.0.0.1", Bindings: []Binding{{Port: port, HostPort: hostPort}}}
+}
+
+func targetOf(t testing.TB, server *httptest.Server) Target {
+	t.Cleanup(server.Close)
+	return boundTo(server.Listener.Addr().(*net.TCPAddr).Port)
+}
+
+func hostPort(target Target) int { return target.Bindings[0].HostPort }
+
+func task(t testing.TB, handler http.HandlerFunc) Target {
+	return targetOf(t, httptest.NewServer(handler))
+}
+
+func saying(body string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) }
+}
+
+func run(t testing.TB, runner *Runner, s *Suite, targets ...Target) []checkreport.Result {
+	t.Helper()
+	results, err := runner.Check(t.Context(), s, time.Minute, targets...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return results
+}
+
+// once runs one round.
+func once(t testing.TB, keys string, targets ...Target) []checkreport.Result {
+	t.Helper()
+	return run(t, NewRunner(allow(0), nil), suite(t, keys), targets...)
+}
+
+// want holds each result to a text: empty for a pass, or else part of its failure.
+func want(t testing.TB, results []checkreport.Result, failures ...string) {
+	t.Helper()
+	if len(results) != len(failures) {
+		t.Fatalf("%d results, want %d", len(results), len(failures))
+	}
+	for i, r := range results {
+		if r.Passed != (failures[i] == "") || !strings.Contains(r.String(), failures[i]) {
+			t.Errorf("passed %t: %s\nwant the failure %q", r.Passed, r, failures[i])
+		}
+	}
+}

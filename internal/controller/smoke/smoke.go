@@ -1,0 +1,109 @@
+// Package smoke runs checks against tasks, from this process or by way of a probe. It calls no AWS API.
+package smoke
+
+import (
+	"context"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/cutover/cutover/internal/domain/checkreport"
+	"github.com/cutover/cutover/internal/domain/reachability"
+	"github.com/cutover/cutover/internal/lib/clock"
+)
+
+// Target is one task or instance.
+type Target struct {
+	ID, Host string
+	// Bindings is nil unless the task's ports are translated, as in bridge mode.
+	Bindings []Binding
+}
+
+// Binding is the host's port that leads to a container's.
+type Binding struct {
+	Container      string
+	Port, HostPort int
+}
+
+// port returns the number to connect to, or zero where the task has none for that port.
+func (t Target) port(to reachability.Port) int {
+	if t.Bindings == nil || to.OnHost {
+		return to.Number
+	}
+	i := slices.IndexFunc(t.Bindings, func(b Binding) bool {
+		return b.Port == to.Number && (to.Container == "" || b.Container == to.Container)
+	})
+	if i < 0 {
+		return 0
+	}
+	return t.Bindings[i].HostPort
+}
+
+// Runner runs checks.
+type Runner struct {
+	// Retrying, if set, is told the first failure of each round that will be tried again.
+	Retrying func(checkreport.Result)
+	// Deadline is what reports call the setting that ends a task's warm-up: check_timeout, unless changed.
+	Deadline string
+	// Reveal shows responses that may hold a secret. It is only for a person's own terminal.
+	Reveal bool
+	// Transport, if set, carries the HTTP requests in place of the network.
+	Transport http.RoundTripper
+
+	clock   clock.Clock
+	invoker Invoker
+	dial    func(ctx context.Context, network, address string) (net.Conn, error)
+	// judging is held while a body is searched or decoded, which needs much memory and no network.
+	judging turn
+}
+
+// turn is a lock whose wait a context can end.
+type turn chan struct{}
+
+func (t turn) release() { <-t }
+
+func (t turn) await(ctx context.Context) (taken bool) {
+	select {
+	case t <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// NewRunner returns a runner that goes by the clock. With no invoker, lambda checks are skipped and do not pass.
+func NewRunner(c clock.Clock, invoker Invoker) *Runner {
+	return &Runner{
+		Deadline: "check_timeout", clock: c, invoker: invoker, dial: (&net.Dialer{Timeout: handshakeTimeout}).DialContext, judging: make(turn, 1),
+	}
+}
+
+// Check runs a suite to its end on targets that don't change. A failed check is no error.
+func (r *Runner) Check(ctx context.Context, suite *Suite, timeout time.Duration, targets ...Target) ([]checkreport.Result, error) {
+	run := r.Start(suite, timeout, time.Time{})
+	run.Track(targets)
+	for {
+		if err := run.Step(ctx); err != nil || run.State() != Pending || ctx.Err() != nil {
+			return run.Results(), err
+		}
+		if wait := run.Due().Sub(r.clock.Now()); wait > 0 && r.clock.Sleep(ctx, wait) != nil {
+			return run.Results(), nil
+		}
+	}
+}
+
+// dialAnyNode connects to one of a load balancer's nodes at random. Without cross-zone balancing, each node leads
+// only to the tasks of its own zone, and a plain dial would always pick the same one.
+func (r *Runner) dialAnyNode(ctx context.Context, network, address string) (net.Conn, error) {
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, err
+	}
+	nodes, err := net.DefaultResolver.LookupNetIP(ctx, "ip4", host)
+	if err != nil {
+		return nil, err
+	}
+	return r.dial(ctx, network, net.JoinHostPort(nodes[rand.N(len(nodes))].Unmap().String(), port))
+}

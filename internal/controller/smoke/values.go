@@ -1,0 +1,103 @@
+package smoke
+
+import (
+	"encoding/json"
+	"html"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/cutover/cutover/internal/config/vars"
+)
+
+func (f Facts) public(ref vars.Ref) string {
+	switch ref {
+	case vars.ImageTag:
+		return f.ImageTag
+	case vars.ImageDigest:
+		return f.ImageDigest
+	case vars.DeploymentID:
+		return f.DeploymentID
+	}
+	return ""
+}
+
+// show fills in a text for a report, where secrets and captures keep their names.
+func (f Facts) show(text string) string {
+	// prepare refuses a text that cannot be read.
+	shown, _ := vars.Fill(text, func(ref vars.Ref, _ string) (string, error) {
+		if value := f.public(ref); value != "" {
+			return value, nil
+		}
+		return ref.String(), nil
+	})
+	return shown
+}
+
+// values is what the variables hold for one task, in one round.
+type values struct {
+	facts    Facts
+	captured map[string]string
+}
+
+func (v values) of(ref vars.Ref) string {
+	if name, ok := ref.Secret(); ok {
+		return v.facts.Secrets[name]
+	}
+	if name, ok := ref.Capture(); ok {
+		return v.captured[name]
+	}
+	return v.facts.public(ref)
+}
+
+// unset returns the outcome of a check that uses a variable with no value.
+func (v values) unset(c *check) (o outcome, found bool) {
+	for _, ref := range c.refs {
+		if v.of(ref) != "" {
+			continue
+		}
+		if _, ok := ref.Capture(); !ok {
+			return outcome{Final: true, Expected: "a value for " + ref.String(), got: remark{words: "none: it is empty or unknown"}}, true
+		}
+		o, found = notRun(ref.String()+" was not captured"), true
+	}
+	return o, found
+}
+
+// escaper writes a value so that it stays text at the end of before.
+type escaper func(value, before string) string
+
+func (v values) fill(text string, escape escaper) string {
+	// prepare refuses a text that cannot be read.
+	filled, _ := vars.Fill(text, func(ref vars.Ref, before string) (string, error) { return escape(v.of(ref), before), nil })
+	return filled
+}
+
+func verbatim(value, _ string) string { return value }
+func inRegex(value, _ string) string  { return regexp.QuoteMeta(value) }
+func inXML(value, _ string) string    { return html.EscapeString(value) }
+func inForm(value, _ string) string   { return url.QueryEscape(value) }
+
+// inURL serves both a path and a query, as %20 is a space in either.
+func inURL(value, _ string) string { return strings.ReplaceAll(url.QueryEscape(value), "+", "%20") }
+
+// inJSON makes a value part of the string that it is in. Outside any, it is one number, boolean or string.
+func inJSON(value, before string) string {
+	quoted, _ := json.Marshal(value) // a string always encodes
+	inString := false
+	for i := 0; i < len(before); i++ {
+		switch before[i] {
+		case '"':
+			inString = !inString
+		case '\\':
+			i++
+		}
+	}
+	if inString {
+		return string(quoted[1 : len(quoted)-1])
+	}
+	if _, isNumber := number(value); isNumber || value == "true" || value == "false" {
+		return value
+	}
+	return string(quoted)
+}

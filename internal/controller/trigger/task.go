@@ -1,0 +1,45 @@
+package trigger
+
+import (
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/cutover/cutover/internal/domain/reason"
+)
+
+// TaskStop says that one of a service's tasks may have failed.
+type TaskStop struct {
+	ServiceName
+	// Task is its id.
+	Task string
+}
+
+func (TaskStop) isTrigger() {}
+
+// taskID covers the long ids and the UUIDs before them.
+var taskID = regexp.MustCompile(`^[0-9a-f-]{32,36}$`)
+
+func parseTaskChange(e envelope) Trigger {
+	var detail struct {
+		Cluster       string `json:"clusterArn"`
+		Task          string `json:"taskArn"`
+		Group         string `json:"group"`
+		LastStatus    string `json:"lastStatus"`
+		DesiredStatus string `json:"desiredStatus"`
+	}
+	if bad := decode("ECS event's detail", e.Detail, &detail); bad != nil {
+		return *bad
+	}
+	service, ok := strings.CutPrefix(detail.Group, "service:")
+	name, id := ServiceName{path.Base(detail.Cluster), service}, path.Base(detail.Task)
+	switch stops := detail.DesiredStatus == "STOPPED"; {
+	case !ok || !stops && detail.LastStatus != "RUNNING":
+		return ignore(reason.ForeignEvent, "the event is not of a service's task that runs or stops")
+	case !stops:
+		return TaskStart{name}
+	case !taskID.MatchString(id):
+		return ignore(reason.MalformedEvent, "the ECS event's taskArn names no task")
+	}
+	return TaskStop{name, id}
+}

@@ -1,0 +1,30 @@
+package checkreport
+
+import (
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// Printable makes any bytes safe for a log, a terminal and XML, by writing what is not printable as Go escapes it.
+// A result that would pass limit bytes is cut, and ends in three dots.
+func Printable(text string, limit int) string {
+	const dots = "..."
+	var out strings.Builder
+	fits := 0
+	for text != "" {
+		r, size := utf8.DecodeRuneInString(text)
+		piece := text[:size]
+		if r == utf8.RuneError && size == 1 || !strconv.IsPrint(r) {
+			piece = strings.Trim(strconv.Quote(piece), `"`)
+		}
+		if out.WriteString(piece); out.Len() > limit {
+			return out.String()[:fits] + dots
+		}
+		if out.Len()+len(dots) <= limit {
+			fits = out.Len()
+		}
+		text = text[size:]
+	}
+	return out.String()
+}

@@ -1,0 +1,78 @@
+package reachability
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+)
+
+// Peer is one end of a connection.
+type Peer struct {
+	// Name says what it is, in a sentence.
+	Name     string
+	GroupIDs []string
+	// Groups leaves out those that could not be found.
+	Groups []SecurityGroup
+	// Addresses are its IPv4 ones, or none where they are unknown.
+	Addresses []netip.Prefix
+}
+
+// Unfound returns the ids of its groups that could not be found.
+func (p Peer) Unfound() []string {
+	return slices.DeleteFunc(slices.Clone(p.GroupIDs), func(id string) bool {
+		return slices.ContainsFunc(p.Groups, func(g SecurityGroup) bool { return g.ID == id })
+	})
+}
+
+// Known reports whether all its rules are. Any group that was not found might let the traffic through.
+func (p Peer) Known() bool { return len(p.GroupIDs) > 0 && len(p.Unfound()) == 0 }
+
+func (p Peer) rules() (ingress, egress []Permit) {
+	for _, g := range p.Groups {
+		ingress, egress = append(ingress, g.Ingress...), append(egress, g.Egress...)
+	}
+	return ingress, egress
+}
+
+// SecurityGroup has only the rules that apply to TCP.
+type SecurityGroup struct {
+	ID              string
+	Ingress, Egress []Permit
+}
+
+// Permit is a rule of a security group.
+type Permit struct {
+	Ports       Ports
+	Groups      []string
+	Addresses   []netip.Prefix
+	PrefixLists []string
+	// IPv6 is set where it names any such addresses.
+	IPv6 bool
+}
+
+func (p Permit) admits(groups []string, address netip.Prefix) bool {
+	return slices.ContainsFunc(p.Groups, func(id string) bool { return slices.Contains(groups, id) }) ||
+		slices.ContainsFunc(p.Addresses, func(block netip.Prefix) bool { return block.Bits() <= address.Bits() && block.Contains(address.Addr()) })
+}
+
+// Ports includes both of its ends.
+type Ports struct{ From, To int }
+
+func (p Ports) String() string {
+	if p.From == p.To {
+		return "port " + strconv.Itoa(p.From)
+	}
+	return fmt.Sprintf("ports %d-%d", p.From, p.To)
+}
+
+func (p Ports) within(open []Ports) bool {
+	slices.SortFunc(open, func(a, b Ports) int { return a.From - b.From })
+	next := p.From
+	for _, ports := range open {
+		if ports.From <= next {
+			next = max(next, ports.To+1)
+		}
+	}
+	return next > p.To
+}

@@ -1,0 +1,76 @@
+package release
+
+import (
+	"slices"
+
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/domain/reason"
+)
+
+// Approval is who let a release through, and why.
+type Approval struct {
+	ApprovedBy   string `json:"approved_by,omitempty"`
+	ApprovalNote string `json:"approval_note,omitempty"`
+}
+
+func (d *draft) needsApproval() bool {
+	return d.service.Approval == config.ApprovalRequired && !d.service.Observed()
+}
+
+func (d *draft) approve(approval Approval) {
+	if order := d.waitingOrder(); order != nil {
+		order.Approval = approval
+		return
+	}
+	for _, rule := range d.waitingRules() {
+		watch := d.State.Watches[rule.Key()]
+		watch.Approval = approval
+		d.State.Watches[rule.Key()] = watch
+	}
+	if template := d.waitingTemplate(); template != nil {
+		d.State.Template.Approved, d.State.Template.Approval = template.Number, approval
+	}
+}
+
+func (d *draft) reject(why reason.Reason) {
+	order := d.waitingOrder()
+	if order != nil {
+		d.dropOrder(Rejected, why)
+	}
+	for _, rule := range d.waitingRules() {
+		watch := d.State.Watches[rule.Key()]
+		// The push of an order's own image would otherwise deploy what was just turned down.
+		if order != nil && !slices.ContainsFunc(order.Images, watch.Image.same) {
+			continue
+		}
+		d.end(watch.request(), Rejected, why)
+		watch.Standing = failed
+		d.State.Watches[rule.Key()] = watch
+	}
+	if template := d.waitingTemplate(); template != nil && (order == nil || order.Template != nil && *order.Template == *template.name()) {
+		d.dropTemplate(template, Rejected, why)
+	}
+}
+
+// approvedRules and approvedTemplate are what waits and needs no more approval.
+func (d *draft) approvedRules() []Rule {
+	return slices.DeleteFunc(d.waitingRules(), func(r Rule) bool { return d.needsApproval() && d.State.Watches[r.Key()].ApprovedBy == "" })
+}
+
+func (d *draft) approvedTemplate() *Revision {
+	if template := d.waitingTemplate(); template != nil && (!d.needsApproval() || d.State.Template.Approved == template.Number) {
+		return template
+	}
+	return nil
+}
+
+func (d *draft) anyApproved() bool {
+	if order := d.waitingOrder(); order != nil {
+		return !d.needsApproval() || order.ApprovedBy != ""
+	}
+	return len(d.approvedRules()) > 0 || d.approvedTemplate() != nil
+}
+
+func (d *draft) allApproved() bool {
+	return len(d.approvedRules()) == len(d.waitingRules()) && d.approvedTemplate() == d.waitingTemplate()
+}

@@ -1,0 +1,123 @@
+package release
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/cutover/cutover/internal/domain/reason"
+)
+
+func TestAClaimHoldsUntilItExpires(t *testing.T) {
+	w := installed(t)
+	first := w.claims(w.push("v2"), pinned("v2"))
+	w.store(Attempted(w.service, w.state, Attempt{Mark: first.Release.Mark, At: w.now, Revision: "api:2"}))
+	w.now = first.Release.ClaimedAt.Add(ClaimLife - step - time.Second)
+	w.waits(nil, reason.Starting)
+	second := w.claims(nil, pinned("v2"))
+	if second.Release.Number != first.Release.Number || second.Release.Mark == first.Release.Mark {
+		t.Errorf("marks %s and %s: want one number under two marks", first.Release.Mark, second.Release.Mark)
+	}
+	if second.Release.Revision != "api:2" {
+		t.Errorf("revision = %q, want the one that the first claim registered", second.Release.Revision)
+	}
+	if late := Attempted(w.service, w.state, Attempt{Mark: first.Release.Mark, Hindrance: new(reason.New(reason.StartRefused, "no"))}); late.Changed {
+		t.Error("the first holder's report changed the second claim")
+	}
+}
+
+func TestADeploymentWhoseReplyWasLostIsFoundByItsMark(t *testing.T) {
+	for name, c := range map[string]struct {
+		end     func(*world)
+		status  reason.Code
+		history []string
+	}{
+		"running":   {func(*world) {}, reason.Deploying, nil},
+		"succeeded": {(*world).succeed, reason.UpToDate, []string{"v2 succeeded"}},
+		"failed":    {(*world).fail, reason.DeploymentFailed, []string{"v2 failed"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := installed(t)
+			plan := w.claims(w.push("v2"), pinned("v2"))
+			w.deploy(plan.Description(), w.register(plan.Containers()...))
+			c.end(w)
+			w.now = w.now.Add(time.Hour)
+			w.rests(c.status)
+			w.history(c.history...)
+		})
+	}
+}
+
+func TestAnExpiredClaimGivesWay(t *testing.T) {
+	t.Run("to a newer push", func(t *testing.T) {
+		w := installed(t)
+		w.claims(w.push("v2"), pinned("v2"))
+		w.waits(w.push("v3"), reason.Starting)
+		w.now = w.now.Add(ClaimLife)
+		w.starts(nil, pinned("v3"))
+		w.succeed()
+		w.rests(reason.UpToDate)
+		w.history("v2 superseded", "v3 succeeded")
+	})
+	t.Run("to a hotfix", func(t *testing.T) {
+		w := installed(t)
+		w.claims(w.push("v2"), pinned("v2"))
+		w.hotfix()
+		w.succeed()
+		w.now = w.now.Add(ClaimLife)
+		w.rests(reason.UpToDate)
+		w.history("v2 superseded")
+	})
+}
+
+func TestADeploymentThatVanishesHasFailed(t *testing.T) {
+	w := installed(t)
+	w.starts(w.push("v2"), pinned("v2"))
+	w.deployments = nil
+	w.waits(nil, reason.Deploying)
+	w.now = w.now.Add(ClaimLife)
+	w.rests(reason.DeploymentFailed)
+}
+
+func TestALastingRefusalIsTriedEverMoreRarelyOnOneRevision(t *testing.T) {
+	w := installed(t)
+	plan := w.claims(w.push("v2"), pinned("v2"))
+	var pauses []time.Duration
+	for range 8 {
+		w.hinder(plan, reason.StartRefused)
+		refused := w.now
+		decision := w.look(nil)
+		// The only writes are to note the trouble, and to announce it once it has lasted.
+		for writes := 0; decision.Start == nil && w.now.Sub(refused) < time.Hour; decision = w.look(nil) {
+			if decision.Changed {
+				writes++
+			}
+			if writes > 1 || decision.State.Status.Code != reason.StartRefused {
+				t.Fatalf("during a pause: %+v", decision)
+			}
+		}
+		if decision.Start == nil || decision.Start.Release.Revision != "api:99" {
+			t.Fatalf("start = %+v, want the first try's revision", decision.Start)
+		}
+		plan, pauses = *decision.Start, append(pauses, w.now.Sub(refused))
+	}
+	const m = time.Minute
+	if want := []time.Duration{step, step, 2 * m, 4 * m, 8 * m, 15 * m, 15 * m, 15 * m}; !slices.Equal(pauses, want) {
+		t.Errorf("pauses = %v, want %v", pauses, want)
+	}
+
+	w.hinder(plan, reason.StartRefused)
+	if next := w.claims(w.push("v3"), pinned("v3")); next.Release.Revision != "" {
+		t.Errorf("v3 reuses v2's revision %s", next.Release.Revision)
+	}
+}
+
+func TestAPassingHindranceCausesNoPause(t *testing.T) {
+	w := installed(t)
+	w.push("v2")
+	for range 5 {
+		w.hinder(w.claims(nil, pinned("v2")), reason.GroupBusy)
+		w.hinder(w.claims(nil, pinned("v2")), reason.ServiceError)
+	}
+	w.history()
+}

@@ -1,0 +1,77 @@
+package release
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/shared/event"
+)
+
+func rollsOutV2(t *testing.T, checks ...config.Check) *world {
+	w := installed(t)
+	w.service.Checks = checks
+	w.starts(w.push("v2"), pinned("v2"))
+	w.newest().Unhooked = true
+	return w
+}
+
+func TestChecksWaitOnlySoLongForTheRestOfAnEarlySuccess(t *testing.T) {
+	w := rollsOutV2(t, config.Check{Path: "/"})
+	w.succeed()
+	w.newest().Short = true
+	if w.waits(nil, reason.Deploying).AskChecks {
+		t.Error("the checks were asked for while tasks were missing")
+	}
+	w.now = w.now.Add(elasticCapacityWait)
+	if !w.waits(nil, reason.Deploying).AskChecks {
+		t.Error("the tasks that do run are never checked")
+	}
+}
+
+func TestFailingTasksAreRolledBackThoughTheirUpdateOutranTheStop(t *testing.T) {
+	w := rollsOutV2(t)
+	w.state.Current.Stopping = new(reason.New(reason.TasksFailing, "they exit"))
+	w.succeed()
+	w.claims(nil, pinned("v1"))
+	if len(w.ended) != 1 || w.ended[0].Outcome != Failed {
+		t.Errorf("the history is %+v", w.ended)
+	}
+}
+
+func TestAPauseIsAnnouncedOnceAndIsNoSlowStart(t *testing.T) {
+	w := rollsOutV2(t)
+	look := func(launch Launch) {
+		live := w.live
+		live.Deployments = w.deployments
+		w.store(Decide(w.service, w.state, Observation{Now: w.tick(), Listings: w.listings(nil), Live: live, Progress: Progress{Launch: &launch}}))
+	}
+	announced := func(want ...event.State) {
+		t.Helper()
+		var got []event.State
+		for _, notice := range w.state.Outbox {
+			got = append(got, notice.Event.State)
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("the events are %v, want %v", got, want)
+		}
+	}
+	w.newest().Pause = "someone must say so"
+	look(Launch{Wanted: 2})
+	w.push("v3")
+	w.now = w.now.Add(24 * time.Hour)
+	look(Launch{Wanted: 2})
+	if w.state.Status.Code != reason.Paused {
+		t.Errorf("the status is %v", w.state.Status)
+	}
+
+	w.newest().Pause = ""
+	resumed := Launch{Wanted: 2, Resumed: w.now}
+	look(resumed)
+	announced(event.Started, event.AwaitingApproval)
+	w.now = w.now.Add(slowLaunch)
+	look(resumed)
+	announced(event.Started, event.AwaitingApproval, event.Stuck)
+}

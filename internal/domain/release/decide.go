@@ -1,0 +1,161 @@
+package release
+
+import (
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/cutover/cutover/internal/domain/reason"
+)
+
+// Decision is the next state, and what goes with storing it.
+type Decision struct {
+	State State
+	// Changed says whether State is worth storing.
+	Changed bool
+	// Ended holds the releases that ended, for the history.
+	Ended []Release
+	// Amended holds earlier ones that were rolled back, or that no rollback needs any more and may now expire.
+	Amended []Release
+	// Notes are worth a log line but change nothing.
+	Notes []reason.Reason
+	// Answer is for the observation's command, if it had one.
+	Answer *Answer
+	// Waiting is the next release to be claimed, and Queued all that pushes and templates ask for. They
+	// differ while a person's order goes first. The Subject of each is empty where there is none.
+	Waiting, Queued Release
+	// Displaced is the part of Queued that the waiting order will supersede.
+	Displaced Release
+	// Caution is what a person should know of the rollback that they have just ordered, or is empty.
+	Caution string
+	// TooEarly is set where the platform has yet to show a stop that it has told of, so that another look may decide otherwise.
+	TooEarly bool
+
+	// At most one of these is set, to be acted on once State is stored.
+	Start *Plan
+	// Stop and EndBake name a deployment to roll back, or to stop keeping the old tasks of.
+	Stop, EndBake string
+	// AskChecks has the hook check the current release.
+	AskChecks bool
+}
+
+// draft is a decision in the making.
+type draft struct {
+	Decision
+	service Service
+	seen    Observation
+	// firstSight is set where the service has never been looked at.
+	firstSight bool
+	// unranked is set where an image waits, and what is live may bear a higher tag that was not read.
+	unranked bool
+	// onlooker is set where nothing will be stored, so that nothing is claimed.
+	onlooker bool
+	// reshaped is set where this look finds that someone else's deployment has put other settings live.
+	reshaped bool
+	// lacks holds the readings that the decision has asked for so far.
+	lacks Needs
+}
+
+func newDraft(service Service, state State, seen Observation) *draft {
+	return &draft{Decision: Decision{State: state.clone()}, service: service, seen: seen, firstSight: state.LookedAt.IsZero()}
+}
+
+// Decide brings the state up to date with an observation, and says what to do. The observation
+// must hold all that Needed asks for.
+func Decide(service Service, state State, seen Observation) Decision {
+	return newDraft(service, state, seen).decide(state)
+}
+
+// Survey is Decide for someone who only looks: a release that could start is left waiting.
+func Survey(service Service, state State, seen Observation) Decision {
+	d := newDraft(service, state, seen)
+	d.onlooker = true
+	return d.decide(state)
+}
+
+func (d *draft) decide(state State) Decision {
+	d.catchUp()
+	d.conclude()
+	d.askForApproval()
+	d.announcePause(state.Status)
+	d.noteStuck(state.Status)
+	d.announceProblems(state.Problems)
+	d.noteWaitingTemplate()
+	d.Waiting, d.Queued, d.Displaced = d.next(), d.queued(), d.displaced()
+	d.Changed = !reflect.DeepEqual(d.State, state) || d.firstSight || d.mustStoreLook()
+	d.State.LookedAt = d.seen.Now
+	return d.Decision
+}
+
+// Foresee returns the plan that an observation's command would lead to if nothing stood in its way,
+// or else why there can be none. A rollback that joins another that runs has neither.
+func Foresee(service Service, state State, seen Observation) (*Plan, reason.Reason) {
+	d := newDraft(service, state, seen)
+	d.catchUp()
+	d.obey()
+	for _, order := range d.State.Orders() {
+		if current := d.State.Current; d.Answer != nil && order.Number == d.Answer.Release && (current == nil || current.Number != order.Number) {
+			return d.vet(d.planOrder(order))
+		}
+	}
+	return nil, reason.Reason{}
+}
+
+// catchUp takes in what has happened.
+func (d *draft) catchUp() {
+	d.migrate()
+	d.State.MovedTo, d.State.Landmark = "", d.seen.Live.Generation
+	if d.seen.Live.Exists && d.seen.Live.Desired == 0 {
+		// Only running tasks tell which digests serve, so their return must force a closer look.
+		d.State.Landmark += " empty"
+	}
+	if running, ok := d.seen.Occupant(); ok {
+		d.State.Landmark += " " + running.ID
+	}
+	d.noteReplacement()
+	d.followRollback()
+	d.followCurrent()
+	d.stopIfStalled()
+	d.noteImages()
+	d.noteServed()
+	d.noteFamily()
+	d.noteAbsence()
+	d.unpark()
+}
+
+// conclude works out what follows from it.
+func (d *draft) conclude() {
+	d.obey()
+	d.yieldToOthers()
+	if d.idle() {
+		d.dropWhatIsLive()
+	}
+	d.compareTemplate()
+	d.notePulls()
+	d.State.Problems = d.problems()
+	d.State.Status = d.explainPause(d.explainDelay(d.choose()))
+	d.unpark()
+	d.refuseIfDropped()
+}
+
+// idle reports whether the service exists and nothing is deploying it.
+func (d *draft) idle() bool {
+	_, busy := d.seen.Occupant()
+	return d.seen.Live.Exists && !busy && d.State.Current == nil
+}
+
+// settled reports whether the service is idle, and no order is about to change it.
+func (d *draft) settled() bool { return d.idle() && d.State.Order == nil }
+
+// appendKeeping adds to a copy of the list, and keeps only its last items.
+func appendKeeping[T any](list []T, item T, keep int) []T {
+	list = append(slices.Clone(list), item)
+	return list[max(0, len(list)-keep):]
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,51 @@
+package release
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/cutover/cutover/internal/domain/reason"
+)
+
+const (
+	defaultHistoryDays = 90
+	// endedLimit keeps a decision within one transaction's 100 items.
+	endedLimit = 80
+)
+
+// end files a release in the history. One that has no number yet gets it now.
+func (d *draft) end(r Release, outcome Outcome, why reason.Reason) Release {
+	if r.Number == 0 {
+		if len(d.Ended) >= endedLimit {
+			d.Notes = append(d.Notes, why)
+			return r
+		}
+		d.State.Count++
+		r.Number = d.State.Count
+	}
+	if r.EndedAt.IsZero() {
+		r.EndedAt = d.seen.Now
+	}
+	r.Outcome, r.Reason = outcome, why
+	if outcome != Succeeded || r.DeploymentID == "" {
+		r.ExpiresAt = d.expiry(r)
+	}
+	d.Ended = append(d.Ended, r)
+	return r
+}
+
+// amend rewrites a release in the history. A transaction may write an item only once.
+func (d *draft) amend(r Release) {
+	for _, list := range [][]Release{d.Ended, d.Amended} {
+		if i := slices.IndexFunc(list, func(other Release) bool { return other.Number == r.Number }); i >= 0 {
+			list[i] = r
+			return
+		}
+	}
+	d.Amended = append(d.Amended, r)
+}
+
+func (d *draft) expiry(r Release) time.Time {
+	return r.EndedAt.AddDate(0, 0, cmp.Or(d.service.HistoryDays, defaultHistoryDays))
+}

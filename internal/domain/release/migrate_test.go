@@ -1,0 +1,53 @@
+package release
+
+import (
+	"testing"
+
+	"github.com/cutover/cutover/internal/domain/reason"
+)
+
+// released takes out of the state what the first table format's functions never wrote.
+func (w *world) released() {
+	s := &w.state
+	s.Interventions, s.Ending, s.Problems, s.Pulls = nil, nil, nil, nil
+	s.Template = Templates{Family: s.Template.Family, Cleared: s.Template.Cleared}
+	for key, watch := range s.Watches {
+		watch.Why, watch.FailedWith = nil, nil
+		s.Watches[key] = watch
+	}
+}
+
+func TestAStoredFailureStaysInTheStatus(t *testing.T) {
+	w := installed(t)
+	w.starts(w.push("v2"), pinned("v2"))
+	w.fail()
+	w.waits(nil, reason.DeploymentFailed)
+	w.released()
+	w.rests(reason.DeploymentFailed)
+}
+
+func TestAStoredRollbackStillSupersedesAnEarlierPush(t *testing.T) {
+	w := installed(t)
+	event := w.push("v2")
+	w.state.OverruledAt = w.tick()
+	w.waits(event, reason.UpToDate)
+	w.history("v2 superseded")
+}
+
+func TestAnEditThatAStoredStateHasLostIsFoundAndNotBroughtBackUnasked(t *testing.T) {
+	w := installed(t)
+	w.template("lost")
+	for range 25 {
+		w.register(Container{Name: "app", Image: pinned("v1")})
+	}
+	w.live.Revision = w.register(Container{Name: "app", Image: pinned("v1")})
+	w.released()
+	w.state.Template.Cleared, w.state.Count = w.live.Revision.Number, 1
+	w.look(nil)
+	w.look(nil)
+	w.rests(reason.TemplateNotLive)
+	w.template("lost")
+	w.rests(reason.TemplateNotLive)
+	w.template("other")
+	w.starts(nil, pinned("v1"), "other")
+}

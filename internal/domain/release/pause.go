@@ -1,0 +1,42 @@
+package release
+
+import (
+	"strings"
+
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/shared/event"
+)
+
+// A pause hook is its owner's own gate. So it counts as a wait for approval, and not as being stuck.
+
+// pause says what the running deployment waits for, or is empty.
+func (d *draft) pause() string {
+	running, _ := d.seen.Occupant()
+	return running.Pause
+}
+
+// explainPause adds the cause to a status that only tells of a running deployment.
+func (d *draft) explainPause(status reason.Reason) reason.Reason {
+	if d.pause() == "" || d.Stop != "" || status.Code != reason.Deploying && status.Code != reason.GroupBusy {
+		return status
+	}
+	return reason.New(reason.Paused, "%s; %s", status.Text, d.pause())
+}
+
+// announcePause tells of each pause as it begins to hold a release up.
+func (d *draft) announcePause(before reason.Reason) {
+	if d.State.Status.Code != reason.Paused || strings.HasSuffix(before.Text, d.pause()) {
+		return
+	}
+	held := d.next()
+	if d.State.Current != nil {
+		held = *d.State.Current
+	}
+	d.announce(event.AwaitingApproval, held, d.State.Status)
+}
+
+// startsSlowly reports whether a release's tasks are long overdue. The time until the end of a pause doesn't count.
+func (d *draft) startsSlowly(r Release) bool {
+	launch := d.seen.Progress.Launch
+	return launch != nil && !launch.Over && d.pause() == "" && d.seen.Now.Sub(later(r.StartedAt, launch.Resumed)) >= slowLaunch
+}

@@ -1,0 +1,130 @@
+package release_test
+
+import (
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"pgregory.net/rapid"
+
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/domain/release"
+)
+
+// always holds every decision of many histories to a property. Each look also checks that Needed
+// reaches a fixed point, and that neither it nor Decide changes its input.
+func always(t *testing.T, rules []config.Image, property func(*account, release.Observation, release.Decision)) {
+	t.Helper()
+	rapid.Check(t, func(t *rapid.T) { play(t, rules, property) })
+}
+
+func TestDecidingAgainStartsNothingAndSoonChangesNothing(t *testing.T) {
+	always(t, everyRule, func(a *account, seen release.Observation, decision release.Decision) {
+		if a.state.LookedAt.IsZero() && decision.State.Status.Code == reason.FirstSeen {
+			// The first sweep leaves a template that waits to the second.
+			return
+		}
+		state := a.stored(a.state, decision)
+		for round := 1; ; round++ {
+			again := release.Decide(a.service, state, a.complete(state, seen))
+			switch {
+			case again.Start != nil:
+				a.Fatalf("repeat %d starts %s", round, again.Start.Release.Subject())
+			case !again.Changed:
+				return
+			case round == 3:
+				a.Fatalf("repeat %d still changes the state:\n%s", round, cmp.Diff(state, again.State))
+			}
+			state = a.stored(state, again)
+		}
+	})
+}
+
+func TestTheOrderOfListingsDoesNotMatter(t *testing.T) {
+	always(t, everyRule, func(a *account, seen release.Observation, decision release.Decision) {
+		listing := seen.Listings[a.rule().Key()]
+		listing.Images = rapid.Permutation(listing.Images).Draw(a.T, "images")
+		seen.Listings = map[string]release.Listing{a.rule().Key(): listing}
+		seen.History = rapid.Permutation(seen.History).Draw(a.T, "history")
+		seen.Live.Deployments = rapid.Permutation(seen.Live.Deployments).Draw(a.T, "deployments")
+		// Where several deployments supersede an order, its reason may name any.
+		if diff := cmp.Diff(decision, release.Decide(a.service, a.state, seen), cmpopts.IgnoreFields(release.Release{}, "Reason.Text")); diff != "" {
+			a.Fatalf("the decision (-in order +shuffled):\n%s", diff)
+		}
+	})
+}
+
+func TestWhatNeededLeavesOutWouldChangeNothing(t *testing.T) {
+	always(t, everyRule, func(a *account, seen release.Observation, decision release.Decision) {
+		seen.History, seen.Lease = a.deployments, a.lease
+		if diff := cmp.Diff(decision, release.Decide(a.service, a.state, seen)); diff != "" {
+			a.Fatalf("the decision (-with what was needed +with everything):\n%s", diff)
+		}
+	})
+}
+
+func TestARankedRuleNeverPlansAnImageBelowTheLiveOne(t *testing.T) {
+	always(t, rankedRules, func(a *account, _ release.Observation, decision release.Decision) {
+		if decision.Start == nil || decision.Start.Release.Kind == release.KindRollback {
+			return
+		}
+		// An image has a rank only while it has a tag.
+		builds := slices.Sorted(maps.Values(a.tags))
+		if a.rule().Order == config.OrderPush {
+			slices.SortFunc(builds, func(x, y int) int { return a.firstPush[x].Compare(a.firstPush[y]) })
+		}
+		rank := func(containers []release.Container) int {
+			return slices.IndexFunc(builds, func(build int) bool { return running(build)[0].Image == containers[0].Image })
+		}
+		if planned, live := rank(decision.Start.Containers()), rank(a.live.Revision.Containers); planned < live {
+			a.Fatalf("%s would replace %s", decision.Start.Release.Subject(), a.tagOf(builds[live]))
+		}
+	})
+}
+
+func TestNothingStartsPastAGate(t *testing.T) {
+	always(t, everyRule, func(a *account, seen release.Observation, decision release.Decision) {
+		if decision.Start == nil {
+			return
+		}
+		r := decision.Start.Release
+		switch {
+		case a.busy() || decision.Stop != "" || decision.EndBake != "":
+			a.Fatalf("%s starts beside another deployment", r.Subject())
+		case seen.Now.Before(a.lease.Until()) && !decision.Start.IgnoreLease, decision.Start.IgnoreLease && r.Kind != release.KindRollback:
+			a.Fatalf("%s does not heed Terraform's lease", r.Subject())
+		case r.Kind == release.KindRollback:
+		case decision.State.Hold != nil:
+			a.Fatalf("%s starts during a hold", r.Subject())
+		case a.service.Approval == config.ApprovalRequired && r.ApprovedBy == "":
+			a.Fatalf("%s starts without approval", r.Subject())
+		}
+	})
+}
+
+func TestEveryDecisionCanBeStored(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		ended := map[int]bool{}
+		play(t, everyRule, func(a *account, _ release.Observation, decision release.Decision) {
+			written := slices.Concat(decision.Ended, decision.Amended)
+			if !decision.Changed && (decision.Start != nil || len(written) > 0) {
+				a.Fatalf("a decision has effects, yet is not to be stored: %+v", decision)
+			}
+			// DynamoDB refuses a transaction that writes an item twice, so these must have ended earlier.
+			for _, r := range decision.Amended {
+				if !ended[r.Number] || r.ExpiresAt.IsZero() && r.RolledBack == nil {
+					a.Fatalf("release %d is amended before it has ended, or for nothing", r.Number)
+				}
+			}
+			for _, r := range decision.Ended {
+				if r.Number < 1 || r.Number > decision.State.Count || ended[r.Number] {
+					a.Fatalf("a release ends with the number %d, which is taken or was never given", r.Number)
+				}
+				ended[r.Number] = true
+			}
+		})
+	})
+}

@@ -1,0 +1,302 @@
+package release
+
+import (
+	"testing"
+
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/domain/reason"
+)
+
+func TestFirstSightDeploysNothingThoughTheTagIsAhead(t *testing.T) {
+	w := unseen(t)
+	w.push("v2")
+	w.rests(reason.FirstSeen)
+	w.history()
+}
+
+func TestANewRuleDeploysNothing(t *testing.T) {
+	w := installed(t, Container{Name: "app", Image: pinned("v1")}, Container{Name: "proxy", Image: registry + "proxy:old"})
+	w.pushTo("proxy", "p1")
+	w.service.Images = append(w.service.Images, watching("proxy"))
+	w.rests(reason.FirstSeen)
+}
+
+func TestAPushDeploysOnceHoweverItIsHeardOf(t *testing.T) {
+	for name, begin := range map[string]func(*world) (event, prompt *Push){
+		"before the first sweep": func(w *world) (*Push, *Push) { e := w.push("v2"); return e, e },
+		"after the first sweep":  func(w *world) (*Push, *Push) { w.look(nil); e := w.push("v2"); return e, e },
+		"by a sweep":             func(w *world) (*Push, *Push) { w.look(nil); return w.push("v2"), nil },
+		"overtaken by the first sweep": func(w *world) (*Push, *Push) {
+			e := w.push("v2")
+			w.look(nil)
+			return e, e
+		},
+		"by an earlier push's event": func(w *world) (*Push, *Push) { e := w.push("v1.5"); return w.push("v2"), e },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := unseen(t)
+			event, prompt := begin(w)
+			w.starts(prompt, pinned("v2"))
+			w.waits(event, reason.Deploying)
+			w.succeed()
+			w.waits(event, reason.UpToDate)
+			w.rests(reason.UpToDate)
+			w.history("v2 succeeded")
+		})
+	}
+}
+
+func TestTheLastPushWaitsAndSupersedesTheRest(t *testing.T) {
+	w := installed(t)
+	w.starts(w.push("v2"), pinned("v2"))
+	late := w.push("v3")
+	w.waits(late, reason.GroupBusy)
+	w.waits(w.push("v4"), reason.GroupBusy)
+	w.rests(reason.GroupBusy)
+	w.succeed()
+	w.starts(late, pinned("v4"))
+	w.succeed()
+	w.rests(reason.UpToDate)
+	w.history("v3 superseded", "v2 succeeded", "v4 succeeded")
+}
+
+func TestATagThatMovesBackIsANewRequest(t *testing.T) {
+	w := installed(t)
+	w.starts(w.push("v2"), pinned("v2"))
+	w.waits(w.push("v1"), reason.GroupBusy)
+	w.succeed()
+	w.starts(nil, pinned("v1"))
+}
+
+func TestAFailedImageWaitsForAPerson(t *testing.T) {
+	w := installed(t)
+	event := w.push("v2")
+	w.starts(nil, pinned("v2"))
+	w.fail()
+	w.deploy("", w.live.Revision)
+	w.newest().Rollback = true
+	w.waits(nil, reason.DeploymentFailed)
+	w.succeed()
+	w.waits(event, reason.DeploymentFailed)
+	w.rests(reason.DeploymentFailed)
+
+	w.waits(w.push("v1"), reason.UpToDate)
+	w.starts(w.push("v2"), pinned("v2"))
+	w.history("v2 failed", "v1 skipped")
+}
+
+func TestTheQueueWaitsForARollbackAndOutlivesIt(t *testing.T) {
+	failed := func(t *testing.T) *world {
+		w := installed(t)
+		w.starts(w.push("v2"), pinned("v2"))
+		w.waits(w.push("v3"), reason.GroupBusy)
+		w.fail()
+		w.newest().RollbackDue, w.live.Leftovers = true, true
+		w.waits(nil, reason.GroupBusy)
+		w.waits(nil, reason.GroupBusy)
+		return w
+	}
+	t.Run("it comes", func(t *testing.T) {
+		w := failed(t)
+		w.newest().RollbackDue = false
+		w.deploy("", w.live.Revision)
+		w.newest().Rollback = true
+		w.rests(reason.GroupBusy)
+		w.succeed()
+		w.starts(nil, pinned("v3"))
+	})
+	t.Run("it never comes", func(t *testing.T) {
+		w := failed(t)
+		w.now = w.now.Add(rollbackGrace)
+		w.starts(nil, pinned("v3"))
+	})
+}
+
+func TestSomeoneElsesDeploymentSupersedesOnlyWhatCameBefore(t *testing.T) {
+	for name, story := range map[string]func(*world){
+		"a push that waited": func(w *world) {
+			w.live.Desired = 0
+			w.waits(w.push("v2"), reason.ScaledToZero)
+			w.live.Desired = 2
+			w.hotfix()
+			w.waits(nil, reason.GroupBusy)
+			w.succeed()
+			w.rests(reason.UpToDate)
+			w.history("v2 superseded")
+		},
+		"an earlier push, heard of late": func(w *world) {
+			event := w.push("v2")
+			w.hotfix()
+			w.succeed()
+			w.waits(event, reason.UpToDate)
+			w.waits(event, reason.UpToDate)
+			w.history("v2 superseded")
+		},
+		"an earlier push, found by a sweep": func(w *world) {
+			event := w.push("v2")
+			w.hotfix()
+			w.succeed()
+			w.rests(reason.UpToDate)
+			w.waits(event, reason.UpToDate)
+			w.history("v2 superseded")
+		},
+		"an earlier push, where the deployment fails": func(w *world) {
+			w.push("v2")
+			w.hotfix()
+			w.fail()
+			w.starts(nil, pinned("v2"))
+		},
+		"a push while it runs": func(w *world) {
+			w.hotfix()
+			w.waits(w.push("v2"), reason.GroupBusy)
+			w.succeed()
+			w.starts(nil, pinned("v2"))
+		},
+		"a later push whose event is lost": func(w *world) {
+			w.hotfix()
+			w.succeed()
+			w.push("v2")
+			w.starts(nil, pinned("v2"))
+		},
+		"a later re-tag whose event is lost": func(w *world) {
+			w.firstPush["v0"] = w.now
+			w.hotfix()
+			w.succeed()
+			w.waits(nil, reason.FirstSeen)
+			w.push("v0")
+			w.starts(nil, pinned("v0"))
+		},
+		"a later re-tag that only its late event can date": func(w *world) {
+			w.firstPush["v0"] = w.now
+			w.hotfix()
+			w.succeed()
+			event := w.push("v0")
+			w.waits(nil, reason.UpToDate)
+			w.starts(event, pinned("v0"))
+		},
+		"a later re-tag, behind a double of the digest's earlier event": func(w *world) {
+			old := w.push("v2")
+			w.starts(old, pinned("v2"))
+			w.succeed()
+			w.starts(w.push("v3"), pinned("v3"))
+			w.succeed()
+			w.waits(nil, reason.UpToDate)
+			w.hotfix()
+			w.succeed()
+			event := w.push("v2")
+			w.waits(old, reason.UpToDate)
+			w.starts(event, pinned("v2"))
+		},
+		"another installation's deployment": func(w *world) {
+			w.push("v2")
+			w.deploy("[cutover other/api 1.1] theirs", w.register(Container{Name: "app", Image: pinned("theirs")}))
+			w.succeed()
+			w.rests(reason.UpToDate)
+		},
+	} {
+		t.Run(name, func(t *testing.T) { story(installed(t)) })
+	}
+}
+
+func TestAnAbsentServiceGetsTheImageEachTimeItIsCreated(t *testing.T) {
+	w := unseen(t)
+	w.push("v2")
+	for _, sidecar := range []string{"first", "second"} {
+		w.live.Exists = false
+		w.rests(reason.ServiceAbsent)
+		w.live.Exists, w.live.Revision = true, w.template(sidecar)
+		w.starts(nil, pinned("v2"), sidecar)
+		w.succeed()
+		w.rests(reason.UpToDate)
+	}
+	w.history("v2 succeeded", "v2 succeeded")
+}
+
+func TestAPushOutlastsWhateverHoldsItUp(t *testing.T) {
+	for code, hold := range map[reason.Code]func(*world){
+		reason.ObserveOnly:       func(w *world) { w.service.Mode = config.ModeObserve },
+		reason.ScaledToZero:      func(w *world) { w.live.Desired = 0 },
+		reason.ServiceAbsent:     func(w *world) { w.live.Exists = false },
+		reason.NoDeploymentGroup: func(w *world) { w.live.Obstacle = new(reason.New(reason.NoDeploymentGroup, "none")) },
+		reason.NoContainer:       func(w *world) { w.service.Images = []config.Image{watching("api", "app", "typo")} },
+	} {
+		t.Run(string(code), func(t *testing.T) {
+			w := installed(t)
+			service, live := w.service, w.live
+			hold(w)
+			w.waits(w.push("v2"), code)
+			w.rests(code)
+			w.service, w.live = service, live
+			w.starts(nil, pinned("v2"))
+		})
+	}
+}
+
+func TestWhatCannotRunIsNeverDeployed(t *testing.T) {
+	w := installed(t)
+	event := w.push("chart")
+	w.alterTag(func(c *Candidate) { c.Unfit = "is a chart" })
+	if notes := w.waits(event, reason.FirstSeen).Notes; len(notes) != 1 || notes[0].Code != reason.NotRunnable {
+		t.Errorf("notes = %v, want one that says why", notes)
+	}
+	w.rests(reason.FirstSeen)
+	w.starts(w.push("v2"), pinned("v2"))
+}
+
+func TestAWaitingImageThatVanishesIsSkippedUntilItReturns(t *testing.T) {
+	for name, vanish := range map[string]func(*Candidate){
+		"untagged": func(c *Candidate) { c.Image.Digest = "" },
+		"archived": func(c *Candidate) { c.Unfit = "is archived" },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := installed(t)
+			w.live.Desired = 0
+			w.waits(w.push("v2"), reason.ScaledToZero)
+			w.live.Desired = 2
+			w.alterTag(vanish)
+			w.rests(reason.UpToDate)
+			w.history("v2 skipped")
+			w.push("v2")
+			w.starts(nil, pinned("v2"))
+		})
+	}
+}
+
+func TestAnIdleServiceNeedsNoFurtherReadings(t *testing.T) {
+	w := installed(t, Container{Name: "app", Image: registry + "api:latest"})
+	if needs := Needed(w.service, w.state, Observation{Now: w.now, Listings: w.listings(nil), Live: w.live}); !needs.None() {
+		t.Errorf("needs = %+v, want none", needs)
+	}
+}
+
+func TestARevisionThatIsRolledBackDuringTheLookIsNotCopied(t *testing.T) {
+	w := installed(t)
+	before := w.live
+	bad := w.register(Container{Name: "app", Image: pinned("v1")}, Container{Name: "sidecar", Image: "bad"})
+	w.deploy("by hand", bad)
+	w.fail()
+	event := w.push("v2")
+	w.deploy("", before.Revision)
+
+	// The service is read while the bad tasks still have the traffic, and the rollback once it has ended.
+	w.live.Revision, w.live.Leftovers = bad, true
+	rollback := w.newest()
+	rollback.Rollback, rollback.Status, rollback.Ended = true, DeploymentSucceeded, w.now.Add(step+step/2)
+	w.waits(event, reason.GroupBusy)
+
+	w.live = before
+	w.starts(nil, pinned("v2"))
+}
+
+func TestInstancesThatAFailureLeavesAreAnnouncedAndShownUntilTheyGo(t *testing.T) {
+	w := installed(t)
+	w.starts(w.push("v2"), pinned("v2"))
+	w.fail()
+	w.live.Stranded, w.live.Mixed = true, new(reason.New(reason.MixedInstances, "one is left"))
+	w.rests(reason.MixedInstances)
+	if outbox := w.state.Outbox; len(outbox) != 3 || outbox[2].Event.State != "stuck" || outbox[2].Event.Code != string(reason.MixedInstances) {
+		t.Errorf("want the start, the failure and the mix announced once each, got %+v", outbox)
+	}
+	w.live.Stranded, w.live.Mixed = false, nil
+	w.rests(reason.DeploymentFailed)
+}

@@ -1,0 +1,86 @@
+package release
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/cutover/cutover/internal/domain/reachability"
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/install"
+)
+
+// Placement is where new tasks or instances would run: on the network of a cluster's hosts, or else in their own.
+type Placement struct {
+	OnHosts bool
+	Network
+}
+
+// Key is the same for equal placements.
+func (p Placement) Key() string { return fmt.Sprint(p.OnHosts, p.Subnets, p.SecurityGroups) }
+
+// Placement is that of an ECS service's live tasks. A glance is enough to tell.
+func (l Live) Placement() Placement {
+	return Placement{OnHosts: len(l.Network.Subnets) == 0, Network: l.Network}
+}
+
+// SurelyCallsTasks reports whether the config alone shows that the probe connects to the service's tasks.
+func (s Service) SurelyCallsTasks() bool {
+	return install.MayCallTasks(s.HasNetwork, s.Service) && (s.CodeDeploy != nil || len(s.Checks) > 0)
+}
+
+func (d *draft) placement(plan Plan) Placement {
+	at := Placement{Network: d.seen.Live.Network}
+	switch {
+	case d.service.ASG != nil:
+		at.SecurityGroups = plan.Base.SecurityGroups
+	case plan.Base.NetworkMode != "awsvpc":
+		return Placement{OnHosts: true}
+	}
+	if len(plan.Network.Subnets) > 0 {
+		at.Subnets = plan.Network.Subnets
+	}
+	if len(plan.Network.SecurityGroups) > 0 {
+		at.SecurityGroups = plan.Network.SecurityGroups
+	}
+	return at
+}
+
+// risk says why the plan could not be checked or rolled back, and notes what must be read to tell. A rollback or an
+// emergency takes the risk, so not even a read that fails holds it up.
+func (d *draft) risk(plan Plan) *reason.Reason {
+	ground := d.seen.Ground
+	if plan.Release.Unchecked() || d.service.Observed() {
+		return nil
+	}
+	if ground.Checks == nil {
+		return ground.Risk
+	}
+	setup := plan.Base.Running(*ground.Checks)
+	if problems := setup.Problems(); len(problems) > 0 {
+		return new(problems[0].Reason())
+	}
+	if ground.Risk != nil {
+		return ground.Risk
+	}
+	d.lacks.Dependencies = len(reachability.Dependencies(d.service.Service)) > 0
+	if missing := d.seen.Missing; len(missing) > 0 {
+		return new(missing[0].Reason())
+	}
+	if len(setup.Dialed()) == 0 {
+		return nil
+	}
+	at := d.placement(plan)
+	if !at.among(d.lacks.Firewalls) {
+		d.lacks.Firewalls = append(d.lacks.Firewalls, at)
+	}
+	for _, block := range setup.Blocks(d.seen.Firewalls[at.Key()]) {
+		if block.Extent == reachability.Total {
+			return new(block.Reason())
+		}
+	}
+	return nil
+}
+
+func (p Placement) among(others []Placement) bool {
+	return slices.ContainsFunc(others, func(other Placement) bool { return other.Key() == p.Key() })
+}

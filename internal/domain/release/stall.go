@@ -1,0 +1,145 @@
+package release
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/install"
+)
+
+// Progress is where a running deployment is.
+type Progress struct {
+	// Step says so for people.
+	Step string
+	// Launch is set while the new tasks are starting, and later if any may have failed.
+	Launch *Launch
+	// Hook is the lifecycle event that awaits our hook's answer, if one does.
+	Hook      string
+	HookSince time.Time
+	// Baking is set once every step has passed, and the old tasks are only being kept.
+	Baking bool
+	// MustBake is set where the platform can end that wait only by rolling back.
+	MustBake bool
+}
+
+// Launch is how the new tasks are coming up.
+type Launch struct {
+	// Placed counts those that are starting or running.
+	Wanted, Placed int
+	LastPlaced     time.Time
+	RunningSince   []time.Time
+	// Resumed is when a deployment that has been paused last moved on.
+	Resumed time.Time
+
+	// Over is set once they have all come up, and the deployment has gone on.
+	Over bool
+
+	// Failures counts those that could not start, exited or turned unhealthy, and Unstarted the first kind alone.
+	Failures, Unstarted int
+	// Failed has their ids, and LastFailure tells of the last.
+	Failed      []string
+	LastFailure string
+	// Disturbed is set where scaling, AWS or a person has stopped a task since then.
+	Disturbed bool
+	// Trailing is set where a task that is said to have stopped doesn't show it yet.
+	Trailing bool
+	// LongestLife is the longest that one of them ran first.
+	LongestLife time.Duration
+
+	// NoRoom is the platform's latest complaint of having no room, and NoRoomSince its first.
+	NoRoom      string
+	NoRoomSince time.Time
+	// Elastic is set where capacity may be added without a person.
+	Elastic bool
+	// Guarded is set where the platform itself gives up on tasks that can't start. It may not count those that run and then exit.
+	Guarded bool
+}
+
+const (
+	fewestFailures = 3
+	// A task has survived once it has outlived every failed one by this much.
+	survivalMargin = 30 * time.Second
+
+	fixedCapacityWait   = time.Minute
+	elasticCapacityWait = 10 * time.Minute
+	// hookSlack is the hook's own time to answer after its checks, and Lambda's first retry.
+	hookSlack = 2 * time.Minute
+)
+
+// hookPatience is how long the hook may take to answer.
+func (d *draft) hookPatience() time.Duration {
+	return install.CheckTime(d.service.Service, d.seen.Live.Grace, d.seen.Live.Lag) + hookSlack
+}
+
+// stopIfStalled gives up on our own deployment once it clearly can't succeed. Time alone never
+// counts against tasks: a slow start is not a failed one.
+func (d *draft) stopIfStalled() {
+	current, progress := d.State.Current, d.seen.Progress
+	if current == nil || current.DeploymentID == "" {
+		return
+	}
+	if own, found := d.ownDeployment(); found && own.Status != DeploymentRunning {
+		return
+	}
+	if launch := progress.Launch; launch != nil {
+		// Only a further failure can decide. Tasks that are taken away may be missing from ECS's lists for a while.
+		var crashing *reason.Reason
+		if current.Crashes.note(*launch) {
+			crashing = launch.crashing(d.seen.Now)
+		}
+		// Undoing a rollback that has come up would bring back what it got rid of.
+		if !launch.Over || current.Kind != KindRollback {
+			current.Stopping = cmp.Or(current.Stopping, crashing, launch.cramped(d.seen.Now, time.Duration(d.service.CapacityWait)))
+		}
+		d.TooEarly = launch.Trailing && current.Stopping == nil
+	}
+	if current.Stopping == nil && progress.Hook != "" {
+		limit := d.hookPatience()
+		if !progress.HookSince.IsZero() && d.seen.Now.Sub(progress.HookSince) > limit {
+			current.Stopping = new(reason.New(reason.HookSilent, "the %s hook gave no answer within %s", progress.Hook, limit))
+		}
+	}
+	if current.Stopping != nil {
+		d.Stop, d.AskChecks = current.DeploymentID, false
+	}
+}
+
+func (l Launch) crashing(now time.Time) *reason.Reason {
+	limit, failures := max(fewestFailures, (l.Wanted+1)/2), l.Failures
+	if l.Guarded || l.Over {
+		// Those are the circuit breaker's to count, or no fault of an image that has started before.
+		failures -= l.Unstarted
+	}
+	survivors := len(slices.DeleteFunc(slices.Clone(l.RunningSince), func(since time.Time) bool {
+		return now.Sub(since) < l.LongestLife+survivalMargin
+	}))
+	switch {
+	case failures < limit || survivors >= l.Wanted:
+		return nil
+	// The tasks that were taken away may have been the survivors, so only a further failure can decide.
+	case l.Disturbed:
+		return nil
+	// Tasks that run may be the end of a passing trouble, so they earn the others more tries.
+	case len(l.RunningSince) > 0 && failures < 2*max(limit, l.Wanted):
+		return nil
+	case len(l.RunningSince) >= l.Wanted && l.LongestLife == 0:
+		return nil
+	}
+	return new(reason.New(reason.TasksFailing, "%d new tasks failed to start or exited, the last with: %.500s", l.Failures, l.LastFailure))
+}
+
+func (l Launch) cramped(now time.Time, wait time.Duration) *reason.Reason {
+	if wait == 0 {
+		wait = fixedCapacityWait
+		if l.Elastic {
+			wait = elasticCapacityWait
+		}
+	}
+	// Each task that finds room shows that more may.
+	if l.Over || l.NoRoom == "" || l.Placed >= l.Wanted || now.Sub(later(l.NoRoomSince, l.LastPlaced)) < wait {
+		return nil
+	}
+	return new(reason.New(reason.NoCapacity, "only %d of %d new tasks found room: %.500s", l.Placed, l.Wanted, l.NoRoom))
+}

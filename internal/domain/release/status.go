@@ -1,0 +1,122 @@
+package release
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/shared/event"
+)
+
+// endings returns the failures and rollbacks that still explain why something is not live. The latest is left out
+// while another release is on its way, which may be the answer to it.
+func (d *draft) endings() (all []reason.Reason) {
+	add := func(why *reason.Reason) {
+		if why != nil && !slices.Contains(all, *why) {
+			all = append(all, *why)
+		}
+	}
+	if d.State.Current == nil && d.wanted() == "" {
+		add(d.State.Ending)
+	}
+	for _, rule := range d.service.Rules() {
+		answered := d.State.Current != nil && d.State.Current.Covers(rule) || d.State.Order != nil && d.State.Order.Covers(rule)
+		if watch := d.State.Watches[rule.Key()]; !answered && watch.Standing != waiting {
+			add(watch.Why)
+		}
+	}
+	return all
+}
+
+// problems returns what needs a person, apart from whatever holds up the next release.
+func (d *draft) problems() (all []reason.Reason) {
+	for _, ending := range d.endings() {
+		if ending.NeedsPerson() {
+			all = append(all, ending)
+		}
+	}
+	for _, dropped := range d.State.Dropped {
+		if !slices.Contains(all, dropped.Why) {
+			all = append(all, dropped.Why)
+		}
+	}
+	for _, problem := range []*reason.Reason{d.templateProblem(), d.lost()} {
+		if problem != nil {
+			all = append(all, *problem)
+		}
+	}
+	for _, image := range d.State.Gone {
+		all = append(all, reason.New(reason.LiveImageGone, "the live image %s no longer exists, so no new task or instance can start", image))
+	}
+	return all
+}
+
+// notePulls looks whether the live images can still be pulled. A push and a command have no time for that.
+func (d *draft) notePulls() {
+	if !d.seen.Live.Exists {
+		d.State.Pulls, d.State.Gone = nil, nil
+	}
+	if !d.idle() {
+		return
+	}
+	// A glance has no containers, and goes by those of the last look.
+	if containers := d.seen.Live.Revision.Containers; len(containers) > 0 {
+		d.State.Pulls = nil
+		for _, container := range containers {
+			if !slices.Contains(d.State.Pulls, container.Image) {
+				d.State.Pulls = append(d.State.Pulls, container.Image)
+			}
+		}
+	}
+	d.State.Gone = without(d.State.Pulls, func(image string) bool {
+		if d.seen.Push != nil || d.seen.Command != nil {
+			return !slices.Contains(d.State.Gone, image)
+		}
+		return !d.isGone(image)
+	})
+}
+
+// announceProblems sends an event for each that is new. A failure has had its own.
+func (d *draft) announceProblems(before []reason.Reason) {
+	for _, problem := range d.State.Problems {
+		if problem.Code == reason.DeploymentFailed || slices.Contains(before, problem) {
+			continue
+		}
+		var about Release
+		if t := d.State.Template; problem.Code == reason.TemplateNotLive {
+			about = Release{Kind: KindTemplate, Template: &Template{Family: t.Family, Number: t.Newest}}
+		}
+		d.announce(event.Stuck, about, problem)
+	}
+}
+
+// idleStatus is for a service for which nothing waits. It has the code of what matters most, and tells of the rest.
+func (d *draft) idleStatus() reason.Reason {
+	if mixed := d.seen.Live.Mixed; mixed != nil {
+		return *mixed
+	}
+	all, endings := slices.Clone(d.State.Problems), d.endings()
+	if d.State.Hold != nil && len(all) == 0 {
+		all = append(all, reason.New(reason.Held, "nothing waits, and %s", d.State.Holds()))
+	}
+	all = append(all, slices.DeleteFunc(slices.Clone(endings), reason.Reason.NeedsPerson)...)
+	switch {
+	case len(all) > 0:
+	case len(d.Ended) == 0 && d.State.Status.Code == reason.FirstSeen:
+		return d.State.Status
+	default:
+		return reason.New(reason.UpToDate, "nothing waits to be deployed")
+	}
+	var texts []string
+	for _, part := range all {
+		texts = append(texts, part.Text)
+	}
+	if serving := d.State.Serving(); len(endings) > 0 && d.idle() && serving != nil && !serving.Failed {
+		verb := " serves"
+		if endings[0].Code == reason.DeploymentFailed {
+			verb = " still serves"
+		}
+		texts = append(texts, serving.String()+verb)
+	}
+	return reason.New(all[0].Code, "%s", strings.Join(texts, "; "))
+}

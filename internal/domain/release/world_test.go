@@ -1,0 +1,293 @@
+package release
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/domain/imageref"
+	"github.com/cutover/cutover/internal/domain/reason"
+)
+
+const (
+	registry = "111122223333.dkr.ecr.eu-west-1.amazonaws.com/"
+	// step is the time between any two things that happen in a story.
+	step = 15 * time.Second
+)
+
+func digest(version string) string { return "sha256:" + version }
+func pinned(version string) string { return registry + "api@" + digest(version) }
+
+func watching(repository string, containers ...string) config.Image {
+	return config.Image{Repository: config.Repository{Name: repository}, Tag: "latest", Containers: containers}
+}
+
+// world is an account with one service, seen as the reconciler sees it: it gives only the readings
+// that Needed asks for, and keeps the state as JSON.
+type world struct {
+	*testing.T
+	service Service
+	state   State
+	now     time.Time
+
+	tags map[string]Candidate
+	// versions takes the place of tags under a rule that ranks them.
+	versions  []Candidate
+	firstPush map[string]time.Time
+	live      Live
+	running   map[string]string
+	revisions []Revision
+	templates []int
+	// deployments and what each deploys, by id.
+	deployments []Deployment
+	deploys     map[string]Revision
+
+	ended []Release
+}
+
+// unseen is a service that runs v1, before cutover's first look.
+func unseen(t *testing.T, containers ...Container) *world {
+	w := &world{
+		T: t,
+		service: Service{Installation: "cutover", Service: config.Service{
+			Name: "api", Mode: config.ModeDeploy, Images: []config.Image{watching("api")},
+		}},
+		now:       time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC),
+		tags:      map[string]Candidate{},
+		firstPush: map[string]time.Time{},
+		deploys:   map[string]Revision{},
+	}
+	if len(containers) == 0 {
+		containers = []Container{{Name: "app", Image: pinned("v1")}}
+	}
+	w.push("v1")
+	w.live = Live{Exists: true, Desired: 2, Revision: w.register(containers...), Generation: "first"}
+	return w
+}
+
+func installed(t *testing.T, containers ...Container) *world {
+	t.Helper()
+	w := unseen(t, containers...)
+	w.waits(nil, reason.FirstSeen)
+	return w
+}
+
+func (w *world) tick() time.Time {
+	w.now = w.now.Add(step)
+	return w.now
+}
+
+// push moves the tag and returns the event, for the story to deliver or lose.
+func (w *world) push(version string) *Push { return w.pushTo("api", version) }
+
+func (w *world) pushTo(repository, version string) *Push {
+	now, key := w.tick(), repository+":latest"
+	if _, ok := w.firstPush[version]; !ok {
+		w.firstPush[version] = now
+	}
+	image := Image{imageref.Repository{Account: "111122223333", Region: "eu-west-1", Name: repository}, "latest", digest(version)}
+	w.tags[key] = Candidate{Image: image, PushedAt: w.firstPush[version]}
+	return &Push{Rules: []string{key}, Tag: "latest", Digest: image.Digest, Time: now}
+}
+
+func (w *world) alterTag(alter func(*Candidate)) {
+	candidate := w.tags["api:latest"]
+	alter(&candidate)
+	w.tags["api:latest"] = candidate
+}
+
+func (w *world) register(containers ...Container) Revision {
+	n := len(w.revisions) + 1
+	w.revisions = append(w.revisions, Revision{ID: fmt.Sprint("api:", n), Family: "api", Number: n, Containers: containers, Registered: w.tick()})
+	return w.revisions[n-1]
+}
+
+// template registers one as Terraform would: with a stale image, and a sidecar to tell it by.
+func (w *world) template(sidecar string) Revision {
+	revision := w.register(Container{Name: "app", Image: registry + "api:bootstrap"}, Container{Name: "sidecar", Image: sidecar})
+	w.templates, revision.IsTemplate = append(w.templates, revision.Number), true
+	w.revisions[revision.Number-1] = revision
+	return revision
+}
+
+// Answered adds the revisions that are asked for to those that have been read.
+func Answered(read map[string]Revision, needs Needs, all []Revision) map[string]Revision {
+	answered := map[string]Revision{}
+	maps.Copy(answered, read)
+	for _, name := range needs.Revisions {
+		answered[name] = Revision{}
+		if i := slices.IndexFunc(all, func(r Revision) bool { return r.ID == name || r.String() == name }); i >= 0 {
+			answered[name] = all[i]
+		}
+	}
+	return answered
+}
+
+func (w *world) deploy(description string, revision Revision) string {
+	id := fmt.Sprint("d-", len(w.deployments)+1)
+	w.deployments = append(w.deployments, Deployment{ID: id, Description: description, Created: w.tick()})
+	w.deploys[id] = revision
+	return id
+}
+
+func (w *world) hotfix() {
+	w.deploy("by hand", w.register(Container{Name: "app", Image: pinned("hotfix")}))
+}
+
+func (w *world) newest() *Deployment { return &w.deployments[len(w.deployments)-1] }
+
+func (w *world) succeed() {
+	d := w.newest()
+	d.Status, d.Ended = DeploymentSucceeded, w.tick()
+	w.live.Revision, w.live.Generation = w.deploys[d.ID], d.ID
+}
+
+func (w *world) fail() {
+	d := w.newest()
+	d.Status, d.Ended, d.Error = DeploymentFailed, w.tick(), "HOOK_EXECUTION_FAILURE"
+}
+
+// listings has only the versions that a push's look asks for. Any other look is a sweep.
+func (w *world) listings(push *Push) map[string]Listing {
+	if w.versions != nil {
+		rule := w.service.Rules()[0]
+		asked, all := rule.Ask(w.state, push, push == nil)
+		images := slices.DeleteFunc(slices.Clone(w.versions), func(c Candidate) bool { return !all && !slices.Contains(asked, c.Image.Tag) })
+		return map[string]Listing{rule.Key(): {Repository: w.versions[0].Image.Repository, Images: images, Complete: all, Asked: asked}}
+	}
+	listings := map[string]Listing{}
+	for key, candidate := range w.tags {
+		listing := Listing{Repository: candidate.Image.Repository}
+		if candidate.Image.Digest != "" {
+			listing.Images = []Candidate{candidate}
+		}
+		listings[key] = listing
+	}
+	return listings
+}
+
+func (w *world) look(push *Push) Decision {
+	seen := Observation{Now: w.tick(), Push: push, Listings: w.listings(push)}
+	if w.live.Exists {
+		seen.Live, seen.Family.Latest = w.live, len(w.revisions)
+		for _, n := range w.templates {
+			if n > w.state.TemplateFloor(w.live.Revision) {
+				seen.Family.Template = &w.revisions[n-1]
+			}
+		}
+	}
+	for _, d := range w.deployments {
+		if d.Status == DeploymentRunning || d.RollbackDue || slices.Contains(w.state.Deployments(), d.ID) {
+			seen.Live.Deployments = append(seen.Live.Deployments, d)
+		}
+	}
+	for needs := Needed(w.service, w.state, seen); !needs.None(); needs = Needed(w.service, w.state, seen) {
+		if !needs.HistorySince.IsZero() {
+			seen.History = slices.DeleteFunc(slices.Clone(w.deployments), func(d Deployment) bool { return d.Created.Before(needs.HistorySince) })
+		}
+		if needs.AllTags {
+			seen.Listings = w.listings(nil)
+		}
+		if needs.RunningDigests {
+			seen.RunningDigests = w.running
+		}
+		seen.Revisions = Answered(seen.Revisions, needs, w.revisions)
+		seen.Took(needs)
+	}
+	return w.store(Decide(w.service, w.state, seen))
+}
+
+func (w *world) store(decision Decision) Decision {
+	w.Helper()
+	if !decision.Changed {
+		if decision.Start != nil || len(decision.Ended) > 0 {
+			w.Fatalf("a decision acts without being stored: %+v", decision)
+		}
+		return decision
+	}
+	data, err := json.Marshal(decision.State)
+	w.state = State{}
+	if err == nil {
+		err = json.Unmarshal(data, &w.state)
+	}
+	if err != nil {
+		w.Fatal(err)
+	}
+	for _, r := range decision.Ended {
+		if slices.ContainsFunc(w.ended, func(old Release) bool { return old.Number == r.Number }) {
+			w.Fatalf("two releases ended with the number %d", r.Number)
+		}
+		w.ended = append(w.ended, r)
+	}
+	return decision
+}
+
+// waits looks, and expects no start and this status.
+func (w *world) waits(push *Push, want reason.Code) Decision {
+	w.Helper()
+	decision := w.look(push)
+	if decision.Start != nil || decision.State.Status.Code != want {
+		w.Fatalf("status = %v, start = %+v; want %s and no start", decision.State.Status, decision.Start, want)
+	}
+	return decision
+}
+
+// rests expects the status to last, with nothing more to store.
+func (w *world) rests(want reason.Code) {
+	w.Helper()
+	w.waits(nil, want)
+	w.waits(nil, want)
+	before := w.state
+	if decision := w.waits(nil, want); decision.Changed {
+		w.Fatalf("an idle look changed the state:\n%s", cmp.Diff(before, decision.State))
+	}
+}
+
+// claims looks, and expects a plan for a revision with these images.
+func (w *world) claims(push *Push, images ...string) Plan {
+	w.Helper()
+	decision := w.look(push)
+	if decision.Start == nil {
+		w.Fatalf("nothing started: %v", decision.State.Status)
+	}
+	var got []string
+	for _, c := range decision.Start.Containers() {
+		got = append(got, c.Image)
+	}
+	if diff := cmp.Diff(images, got); diff != "" {
+		w.Fatalf("the images to deploy (-want +got):\n%s", diff)
+	}
+	return *decision.Start
+}
+
+// starts is claims, followed by a start that goes well.
+func (w *world) starts(push *Push, images ...string) {
+	w.Helper()
+	plan := w.claims(push, images...)
+	revision := w.register(plan.Containers()...)
+	id := w.deploy(plan.Description(), revision)
+	w.store(Attempted(w.service, w.state, Attempt{Mark: plan.Release.Mark, At: w.now, Revision: revision.ID, DeploymentID: id}))
+}
+
+func (w *world) hinder(plan Plan, code reason.Code) {
+	w.store(Attempted(w.service, w.state, Attempt{Mark: plan.Release.Mark, At: w.now, Revision: "api:99", Hindrance: new(reason.New(code, "no"))}))
+}
+
+// history expects the ended releases, in the order that they ended.
+func (w *world) history(want ...string) {
+	w.Helper()
+	var got []string
+	for _, r := range w.ended {
+		got = append(got, strings.ReplaceAll(r.Subject(), "api:latest@", "")+" "+string(r.Outcome))
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		w.Errorf("the history (-want +got):\n%s", diff)
+	}
+}

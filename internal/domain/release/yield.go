@@ -1,0 +1,198 @@
+package release
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/shared/event"
+)
+
+// overruling returns the last deployment by a person or another tool that began in a span of time, and succeeded.
+// A span that reaches to this look has no end, since the readings are later than the look's time.
+// Several may have ended between two looks, so it passes over one that is known to have left the thing alone.
+// It is unsure where the change may be that of an earlier one.
+func (d *draft) overruling(since, until time.Time, spares func(before, other Deployment) bool) (what string, at time.Time, unsure bool) {
+	// Carried is a release of ours, or an earlier deployment, that was replaced as it ran.
+	// A copy of it changes nothing that it had not.
+	var before, carried, stopped Deployment
+	for _, other := range d.seen.attributed() {
+		carries := d.service.replaces(other, carried) && spares(carried, other)
+		within := other.Created.After(since) && (until.Equal(d.seen.Now) || other.Created.Before(until))
+		if within && d.stands(other) && (d.service.overrules(other) || d.wasOrdered(other)) && !carries && !spares(before, other) {
+			what, at = "deployment "+other.ID+", which someone started later", other.Created
+			unsure = before.Revision == "" && d.releaseOf(other) == nil && d.hidesAnother(other, since)
+		}
+		switch {
+		case other.Rollback || other.Revision == "":
+		case other.Status == DeploymentSucceeded:
+			before, stopped = other, Deployment{}
+		case other.RollbackID == "":
+			if stopped = other; carries || !d.service.isForeign(other) || !other.Created.After(since) {
+				carried = other
+			}
+		case stopped.ID != "" && !other.Unhooked && !other.ByInstance:
+			// Tasks that were stopped in their bake keep the traffic, so the rollback may have led to those.
+			before = Deployment{}
+		}
+	}
+	return what, at, unsure
+}
+
+// hidesAnother reports whether a deployment may have replaced, before any look had seen it live, one of ours or
+// one that began by a time.
+func (d *draft) hidesAnother(other Deployment, by time.Time) bool {
+	_, found := d.seen.find(func(earlier Deployment) bool {
+		// Tasks that were stopped in their bake keep the traffic.
+		served := earlier.Status == DeploymentSucceeded || earlier.Revision != "" && earlier.RollbackID == "" && !earlier.Unhooked
+		seen := slices.ContainsFunc(d.State.Served, func(s Served) bool { return s.Since.After(earlier.Created) && !s.Since.After(other.Created) })
+		return served && !seen && !earlier.Rollback && !earlier.Restart && earlier.Created.Before(other.Created) &&
+			(!earlier.Created.After(by) || !d.service.isForeign(earlier))
+	})
+	return found
+}
+
+// sparesImage goes by what a person ordered, or else by the digests that both revisions name.
+func (d *draft) sparesImage(rule Rule) func(before, other Deployment) bool {
+	return func(before, other Deployment) bool {
+		if order := d.releaseOf(other); order != nil {
+			return !order.Covers(rule)
+		}
+		if before.Revision == "" && other.Revision != "" {
+			// Nothing says what it replaced. Its image is no longer live, so it is judged by what had served until then.
+			if i := slices.IndexFunc(d.State.Served, func(s Served) bool { return s.Since.After(other.Created) }); i > 0 && !d.ranLive(rule, other) {
+				before.Revision = d.State.Served[i-1].Revision
+			}
+		}
+		for _, served := range d.State.Served {
+			// An apply can change a group's version with no deployment at all.
+			if before.Revision != "" && served.Since.After(before.Ended) && served.Since.Before(other.Created) {
+				before.Revision = served.Revision
+			}
+		}
+		old, now, known := d.revisionsOf(before, other)
+		ran := d.ran(rule, now, nil)
+		return known && slices.Equal(d.ran(rule, old, nil), ran) && !slices.ContainsFunc(ran, func(image string) bool { return strings.Contains(image, "/") })
+	}
+}
+
+func (d *draft) ranLive(rule Rule, deployment Deployment) bool {
+	revision, _ := d.revision(deployment.Revision)
+	return slices.Equal(d.ran(rule, revision, nil), d.ran(rule, d.seen.Live.Revision, nil))
+}
+
+func (d *draft) sparesSettings(before, other Deployment) bool {
+	old, now, known := d.revisionsOf(before, other)
+	return known && len(d.changes(old, now)) == 0
+}
+
+// revisionsOf returns those of two deployments, where the platform names them and they still exist.
+func (d *draft) revisionsOf(a, b Deployment) (first, second Revision, known bool) {
+	if a.Revision != "" && b.Revision != "" {
+		first, _ = d.revision(a.Revision)
+		second, _ = d.revision(b.Revision)
+	}
+	return first, second, first.ID != "" && second.ID != ""
+}
+
+// yieldToOthers drops whatever was waiting when someone else changed the same thing.
+func (d *draft) yieldToOthers() {
+	for _, rule := range d.waitingRules() {
+		watch, last := d.State.Watches[rule.Key()], d.State.Interventions[rule.source()]
+		what, at, unsure := d.overruling(later(watch.Since, last.OrderedAt), last.ChangedAt, d.sparesImage(rule))
+		if what == "" && last.OrderedAt.After(watch.Since) {
+			what, at, unsure = "a rollback or an emergency deployment", last.OrderedAt, last.Unsure
+		}
+		if what != "" && (!d.settled() || !rule.isLive(watch.Image, d.seen.Live.Revision)) {
+			why := reason.New(reason.Superseded, "%s was superseded by %s", watch.Image, what)
+			if unsure {
+				why = reason.New(reason.MaybeSuperseded, "%s was not deployed, as it might undo %s", watch.Image, what)
+				watch.Why = &why
+			}
+			d.end(watch.request(), Superseded, why)
+			watch.Standing, watch.OverruledAt = overruled, at
+			d.State.Watches[rule.Key()] = watch
+		}
+	}
+	if template := d.waitingTemplate(); template != nil && d.reshaped && len(d.changes(d.seen.Live.Revision, *template)) > 0 {
+		if what, _, _ := d.overruling(template.Registered, d.seen.Now, d.sparesSettings); what != "" {
+			d.dropTemplate(template, Superseded, reason.New(reason.Superseded, "template %s was superseded by %s, and which has other settings", template, what))
+		}
+	}
+	d.yieldOrder()
+}
+
+// dropWhatIsLive ends the requests that would change nothing.
+func (d *draft) dropWhatIsLive() {
+	live := d.seen.Live.Revision
+	if order := d.waitingOrder(); order != nil && order.Kind == KindRollback && !d.seen.Live.Stranded && len(d.State.Served) > 0 && d.State.Serving().restores(*order.Template) {
+		// Stopping the running deployment was all that it took, or nothing was needed.
+		order.Restores = d.imagesOf(live.Containers)
+		r := d.dropOrder(Succeeded, reason.New(reason.RolledBack, "%s is done", order.Subject()))
+		d.noteRollback(r)
+		d.announce(event.RolledBack, r, r.Reason)
+		d.nextOrder()
+	}
+	if d.waitingOrder() != nil {
+		// What is live is about to change.
+		return
+	}
+	if serving := d.State.Serving(); d.State.Unprobed != nil && serving != nil && serving.Failed {
+		// It is live only because its rollback failed, and it has yet to pass its checks.
+		return
+	}
+	d.dropRefusedTemplate()
+	d.rejoinPassengers()
+	for _, rule := range d.service.Rules() {
+		if watch := d.State.Watches[rule.Key()]; watch.Standing == overruled && rule.isLive(watch.Image, live) {
+			watch.Why = nil
+			d.State.Watches[rule.Key()] = watch
+		}
+	}
+	for _, rule := range d.waitingRules() {
+		if watch := d.State.Watches[rule.Key()]; rule.isLive(watch.Image, live) {
+			d.end(watch.request(), Skipped, reason.New(reason.AlreadyLive, "%s is already live", watch.Image))
+			watch.Standing = shipped
+			d.agreeWithLive()
+			d.answerDropped([]string{rule.Key()}, watch.Since)
+			d.State.Watches[rule.Key()] = watch
+		}
+	}
+	switch template := d.waitingTemplate(); {
+	case template == nil:
+	case template.ID == live.ID:
+		d.dropTemplate(template, Skipped, reason.New(reason.AlreadyLive, "template %s is already live", template))
+	case len(d.changes(live, *template)) == 0:
+		d.dropTemplate(template, Skipped, nothingToShip(*template, live))
+	}
+}
+
+// agreeWithLive is for a request that asks for what is live. That answers the last failure, unless what is live has failed.
+func (d *draft) agreeWithLive() {
+	if serving := d.State.Serving(); serving == nil || !serving.Failed {
+		d.State.Ending = nil
+	}
+}
+
+// stands reports whether a deployment has succeeded for good. One of ours may yet fail its checks, or have done so.
+func (d *draft) stands(deployment Deployment) bool {
+	own, waits := d.unverified()
+	return deployment.Status == DeploymentSucceeded && !slices.Contains(d.State.Reverted, deployment.ID) && (!waits || own.ID != deployment.ID)
+}
+
+// wasOrdered tells of a deployment that has no mark to say so, that a person asked cutover for it.
+func (d *draft) wasOrdered(deployment Deployment) bool {
+	r := d.releaseOf(deployment)
+	return !deployment.Made.IsZero() && r != nil && r.ordered() && !r.Unchecked()
+}
+
+// releaseOf returns the release that a deployment carried out, if that has served lately.
+func (d *draft) releaseOf(deployment Deployment) *Release {
+	for _, served := range d.State.Served {
+		if r := served.Release; r != nil && r.DeploymentID == deployment.ID {
+			return r
+		}
+	}
+	return nil
+}

@@ -1,0 +1,67 @@
+// Package deploy wires the function that starts deployments.
+package deploy
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/cutover/cutover/internal/aws/cloudformation"
+	"github.com/cutover/cutover/internal/aws/notify"
+	"github.com/cutover/cutover/internal/aws/preflight"
+	"github.com/cutover/cutover/internal/aws/store"
+	"github.com/cutover/cutover/internal/controller/dispatch"
+	"github.com/cutover/cutover/internal/controller/reconcile"
+	"github.com/cutover/cutover/internal/controller/trigger"
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/handler"
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/platform"
+)
+
+// Wire implements handler.Wire.
+func Wire(env handler.Env) (handler.Handler, error) {
+	if env.Broken != nil {
+		return nil, env.Broken
+	}
+	// Many pushes at once must give way to the hooks of the deployments that have started. The sweep takes them up.
+	env.AWS = env.AWS.Patient(dispatch.Sweeping).Paced(install.BinaryDeploy)
+	table, platform := store.New(env.AWS.Config, env.Table), platform.New(env.AWS.Config)
+	reconciler := &reconcile.Reconciler{
+		Config:    env.Config,
+		Store:     table,
+		Registry:  platform.Images,
+		Platform:  platform,
+		Preflight: preflight.New(env.AWS.Config),
+		Routes:    platform.Routes,
+		Notifier:  notify.New(env.AWS.Config, env.Config),
+		Home:      reconcile.Home{Account: env.Config.Account, Region: env.AWS.Config.Region},
+		Clock:     env.AWS.Clock,
+		Log:       env.Log,
+	}
+	return func(ctx context.Context, payload []byte) ([]byte, error) {
+		switch event := trigger.Parse(payload).(type) {
+		case trigger.Command:
+			reply, err := reconciler.Obey(ctx, event)
+			if err != nil {
+				return nil, err
+			}
+			return json.Marshal(reply)
+		case trigger.RosterChange:
+			// Operators can invoke this function, so it does nothing for CloudFormation. Older stacks had it serve
+			// two rosters, and their upgrade waits for an answer to the deletion of those.
+			if cloudformation.AwaitsDeletion(env.AWS, event) {
+				return handler.NoResult(cloudformation.Acknowledge(ctx, env.AWS, event))
+			}
+			refusal := reason.New(reason.ForeignEvent, "only the setup function takes CloudFormation's requests")
+			refusal.Log(ctx, env.Log)
+			return json.Marshal(trigger.Reply{Reason: refusal})
+		case trigger.Ignored:
+			// It may have been meant as a command, whose sender is waiting.
+			event.Reason.Log(ctx, env.Log)
+			return json.Marshal(trigger.Reply{Reason: event.Reason})
+		default:
+			err := reconciler.Handle(ctx, event)
+			return handler.NoResult(handler.LeaveToSweep(err, payload, env.AWS.Clock.Now()))
+		}
+	}, nil
+}

@@ -1,0 +1,68 @@
+// Package hook wires the function that checks new tasks.
+package hook
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/cutover/cutover/internal/aws/awsapi"
+	"github.com/cutover/cutover/internal/aws/ecr"
+	"github.com/cutover/cutover/internal/aws/lambda"
+	"github.com/cutover/cutover/internal/aws/notify"
+	"github.com/cutover/cutover/internal/aws/secrets"
+	"github.com/cutover/cutover/internal/aws/store"
+	"github.com/cutover/cutover/internal/controller/hook"
+	"github.com/cutover/cutover/internal/controller/recorder"
+	"github.com/cutover/cutover/internal/controller/smoke"
+	"github.com/cutover/cutover/internal/controller/trigger"
+	"github.com/cutover/cutover/internal/handler"
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/platform"
+)
+
+// Wire implements handler.Wire. It never fails: a hook with wrong settings must still answer.
+func Wire(env handler.Env) (handler.Handler, error) {
+	env.AWS = env.AWS.Patient(awsapi.Always)
+	platform, table := platform.New(env.AWS.Config), store.New(env.AWS.Config, env.Table)
+	h := &hook.Hook{
+		Event:     env.HookEvent,
+		Config:    env.Config,
+		Probe:     env.Probe,
+		Broken:    env.Broken,
+		Lifecycle: platform.CodeDeploy,
+		Stages:    platform.ECS,
+		Launches:  platform.AutoScaling,
+		Signals:   notify.New(env.AWS.Config, env.Config),
+		Tasks:     platform,
+		Checks:    smoke.NewRunner(env.AWS.Local, lambda.New(env.AWS.Config)),
+		Secrets:   secrets.New(env.AWS.Config),
+		Registry:  ecr.New(env.AWS.Config),
+		Recorder:  &recorder.Recorder{Config: env.Config, Store: table, Platform: platform, Clock: env.AWS.Clock, Log: env.Log},
+		Store:     table,
+		Clock:     env.AWS.Clock,
+		Stopwatch: env.AWS.Local,
+		Log:       env.Log,
+	}
+	forCodeDeploy := *h
+	if env.HookEvent != install.BeforeAllowTraffic && env.HookEvent != install.AfterAllowTraffic {
+		forCodeDeploy.Broken = errors.Join(env.Broken, fmt.Errorf("%s is %q, not %s or %s", install.EnvHookEvent, env.HookEvent, install.BeforeAllowTraffic, install.AfterAllowTraffic))
+	}
+	return func(ctx context.Context, payload []byte) ([]byte, error) {
+		switch event := trigger.Parse(payload).(type) {
+		case trigger.StageCall:
+			return json.Marshal(h.HandleStage(ctx, event))
+		case trigger.Launch:
+			return handler.NoResult(h.HandleLaunch(ctx, event))
+		case trigger.ChecksWanted:
+			return handler.NoResult(h.HandleRequest(ctx, event))
+		}
+		call, ignored := trigger.ParseHookCall(payload)
+		if ignored != nil {
+			ignored.Reason.Log(ctx, env.Log)
+			return handler.NoResult(nil)
+		}
+		return handler.NoResult(forCodeDeploy.Handle(ctx, call))
+	}, nil
+}

@@ -1,0 +1,42 @@
+// Package record wires the function that keeps the records, which the stack also runs as setup.
+package record
+
+import (
+	"context"
+
+	"github.com/cutover/cutover/internal/aws/awsapi"
+	"github.com/cutover/cutover/internal/aws/cloudformation"
+	"github.com/cutover/cutover/internal/aws/store"
+	"github.com/cutover/cutover/internal/controller/reconcile"
+	"github.com/cutover/cutover/internal/controller/recorder"
+	"github.com/cutover/cutover/internal/controller/trigger"
+	"github.com/cutover/cutover/internal/handler"
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/platform"
+)
+
+// Wire implements handler.Wire.
+func Wire(env handler.Env) (handler.Handler, error) {
+	if env.Broken != nil {
+		return nil, env.Broken
+	}
+	env.AWS = env.AWS.Patient(awsapi.Always).Paced(install.BinaryRecord)
+	table := store.New(env.AWS.Config, env.Table)
+	r := &recorder.Recorder{
+		Config:   env.Config,
+		Store:    table,
+		Platform: platform.New(env.AWS.Config),
+		Clock:    env.AWS.Clock,
+		Log:      env.Log,
+	}
+	// A change of the stack moves and forgets states, and calls nothing but the table for that.
+	stack := setup{records: r, remover: table, releases: &reconcile.Reconciler{Config: env.Config, Store: table, Clock: env.AWS.Clock, Log: env.Log}}
+	return func(ctx context.Context, payload []byte) ([]byte, error) {
+		event := trigger.Parse(payload)
+		if change, ok := event.(trigger.RosterChange); ok {
+			return handler.NoResult(cloudformation.Serve(ctx, env.AWS.Clock, change, stack.serve))
+		}
+		err := r.Handle(ctx, event)
+		return handler.NoResult(handler.LeaveToSweep(err, payload, env.AWS.Clock.Now()))
+	}, nil
+}

@@ -1,0 +1,69 @@
+package demo
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/sim/sandbox"
+)
+
+// narrator passes on what the functions log and what CodeDeploy does, as it happens.
+type narrator struct {
+	box *sandbox.Sandbox
+
+	mu     sync.Mutex
+	out    io.Writer
+	began  time.Time
+	errors []error
+}
+
+func newNarrator(out io.Writer, box *sandbox.Sandbox) *narrator {
+	return &narrator{out: out, box: box}
+}
+
+func (n *narrator) begin() {
+	n.began = n.box.Now()
+	n.box.Narrate(n.heard)
+}
+
+// story holds the reasons that belong in it.
+var story = []reason.Code{
+	reason.FirstSeen, reason.Deploying, reason.GroupBusy, reason.Superseded, reason.Deployed, reason.DeploymentFailed,
+	reason.ChecksPassed, reason.CheckFailed, reason.NoTasks,
+}
+
+func (n *narrator) heard(remark sandbox.Remark) {
+	if remark.Speaker == sandbox.CodeDeploy || slices.Contains(story, remark.Code) {
+		n.line(remark.Speaker, "%s", remark.Message)
+	}
+	if remark.Level == "ERROR" {
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		n.errors = append(n.errors, fmt.Errorf("%s logged an error: %s", remark.Speaker, remark.Message))
+	}
+}
+
+func (n *narrator) heading(format string, args ...any) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	fmt.Fprintf(n.out, "\n"+format+"\n", args...)
+}
+
+func (n *narrator) line(speaker, format string, args ...any) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	seconds := int(n.box.Now().Sub(n.began).Seconds())
+	fmt.Fprintf(n.out, "  %2d:%02d  %-10s  %s\n", seconds/60, seconds%60, speaker, fmt.Sprintf(format, args...))
+}
+
+// trouble returns the errors that the functions logged.
+func (n *narrator) trouble() error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return errors.Join(n.errors...)
+}

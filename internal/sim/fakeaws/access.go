@@ -1,0 +1,30 @@
+package fakeaws
+
+import (
+	"fmt"
+
+	"github.com/cutover/cutover/internal/sim/fakeaws/ec2"
+	"github.com/cutover/cutover/internal/sim/fakeaws/iam"
+)
+
+// PutRole adds a role with one policy document, or replaces the policies of the role of that name.
+func (s *Sim) PutRole(name, policyDocument string) error {
+	policy, err := iam.ParsePolicy([]byte(policyDocument))
+	if err != nil {
+		return fmt.Errorf("role %s: %w", name, err)
+	}
+	s.IAM.SetPolicies(name, []iam.Policy{policy})
+	return nil
+}
+
+// PutSecurityGroup adds a security group, or replaces the one with that id.
+func (s *Sim) PutSecurityGroup(group ec2.SecurityGroup) {
+	defer s.lock()()
+	s.EC2.PutSecurityGroup(group)
+}
+
+// PutSubnet adds a subnet, or replaces the one with that id.
+func (s *Sim) PutSubnet(id, cidr string) {
+	defer s.lock()()
+	s.EC2.PutSubnet(id, cidr)
+}

@@ -1,0 +1,88 @@
+package autoscaling
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/cutover/cutover/internal/sim/fakeaws/elb"
+)
+
+// watch looks after the group on every tick, until it is deleted.
+func (s *Service) watch(g *group) {
+	s.cloud.After(Tick, func() {
+		if g.Status == deleting {
+			return
+		}
+		s.watch(g)
+		s.replaceUnhealthy(g)
+		if g.refresh == nil || !s.advance(g) {
+			s.keepCapacity(g)
+		}
+	})
+}
+
+func (s *Service) inGrace(g *group, i *instance) bool {
+	return i.State != inService || s.cloud.Now().Before(i.inServiceSince.Add(seconds(*g.HealthCheckGracePeriod)))
+}
+
+// balancerSays reports whether a target group whose word counts has the instance in one of the states.
+func (s *Service) balancerSays(g *group, i *instance, states ...string) bool {
+	return g.checksBalancer() && slices.ContainsFunc(g.TargetGroupARNs, func(arn string) bool {
+		return slices.Contains(states, s.balancers.Health(arn, s.target(i, arn)).State)
+	})
+}
+
+// serves goes by the group's health check type: with EC2 alone, a machine that runs is enough.
+func (s *Service) serves(g *group, i *instance) bool {
+	return i.State == inService && i.HealthStatus == healthy && !i.off && !s.balancerSays(g, i, elb.Initial, elb.Unhealthy, elb.Draining)
+}
+
+func (s *Service) replaceUnhealthy(g *group) {
+	for _, i := range g.staying() {
+		// The grace period doesn't cover a machine that has stopped.
+		if !g.suspended("HealthCheck") && (i.off || !s.inGrace(g, i) && s.balancerSays(g, i, elb.Unhealthy)) {
+			i.HealthStatus = unhealthy
+		}
+		if i.HealthStatus == unhealthy && !g.suspended("ReplaceUnhealthy") && !g.suspended("Terminate") {
+			g.noteTrouble("Instances failed their health checks.")
+			s.terminate(g, i, "it failed a health check")
+		}
+	}
+}
+
+func (s *Service) keepCapacity(g *group) {
+	staying := g.staying()
+	s.scaleOut(g, *g.DesiredCapacity-len(staying))
+	s.scaleIn(g, staying)
+}
+
+func (s *Service) scaleOut(g *group, count int) {
+	for range count {
+		if g.suspended("Launch") || s.cloud.Now().Before(g.retryAt) {
+			return
+		}
+		s.launch(g)
+	}
+}
+
+// scaleIn cuts the instances down to the desired capacity once none of them is launching. As the default
+// termination policy does, it takes the oldest version first, even if the group has gone back to it.
+func (s *Service) scaleIn(g *group, instances []*instance) {
+	excess := len(instances) - *g.DesiredCapacity
+	if excess <= 0 || g.suspended("Terminate") || slices.ContainsFunc(instances, func(i *instance) bool { return i.State != inService }) {
+		return
+	}
+	age := func(i *instance) int {
+		if current := g.template(); current != nil && i.LaunchTemplate != nil && i.LaunchTemplate.ID == current.ID {
+			return i.version
+		}
+		return 0
+	}
+	slices.SortStableFunc(instances, func(a, b *instance) int { return cmp.Compare(age(a), age(b)) })
+	for _, i := range instances {
+		if excess > 0 && !i.ProtectedFromScaleIn {
+			s.terminate(g, i, "the group was over its desired capacity")
+			excess--
+		}
+	}
+}

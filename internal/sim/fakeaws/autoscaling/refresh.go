@@ -1,0 +1,242 @@
+package autoscaling
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/cutover/cutover/internal/sim/fakeaws/elb"
+)
+
+// The statuses of a refresh, besides pending.
+const (
+	inProgress     = "InProgress"
+	baking         = "Baking"
+	successful     = "Successful"
+	failed         = "Failed"
+	cancelling     = "Cancelling"
+	cancelled      = "Cancelled"
+	rollingBack    = "RollbackInProgress"
+	rolledBack     = "RollbackSuccessful"
+	rollbackFailed = "RollbackFailed"
+)
+
+// events has the end of the detail type of each status that sends one.
+var events = map[string]string{
+	inProgress: "Started", baking: "Started Baking", successful: "Succeeded", failed: "Failed", cancelled: "Cancelled",
+	rollingBack: "Rollback Started", rolledBack: "Rollback Succeeded", rollbackFailed: "Rollback Failed",
+}
+
+type refresh struct {
+	named
+	refreshID
+	Status, Strategy                      string
+	StatusReason                          string `xml:",omitempty"`
+	StartTime, EndTime                    *time.Time
+	PercentageComplete, InstancesToUpdate *int
+	Preferences                           preferences
+	DesiredConfiguration                  *source
+	RollbackDetails                       *rollbackDetails
+
+	// total is how many instances there were to replace, and replaced the most that ever were.
+	total, replaced int
+	progressAt      time.Time
+	// trouble is what last went wrong since progressAt.
+	trouble string
+	bakedAt time.Time
+	// abrupt says that a cancellation waits for no instance.
+	abrupt bool
+}
+
+type rollbackDetails struct {
+	RollbackReason                                            string
+	RollbackStartTime                                         time.Time
+	PercentageCompleteOnRollback, InstancesToUpdateOnRollback int
+}
+
+func (r *refresh) forward() bool {
+	return r.Status == pending || r.Status == inProgress || r.Status == baking
+}
+
+// launchSource is what any launch uses now, a scale-out included.
+func (g *group) launchSource() source {
+	if r := g.refresh; r != nil && r.forward() && r.DesiredConfiguration != nil {
+		return *r.DesiredConfiguration
+	}
+	return g.source
+}
+
+func (g *group) noteTrouble(what string) {
+	if g.refresh != nil {
+		g.refresh.trouble = what
+	}
+}
+
+func (s *Service) setStatus(g *group, status, reason string) {
+	r := g.refresh
+	r.Status, r.StatusReason = status, reason
+	s.tell(g, Step{Reason: reason})
+	if event := events[status]; event != "" {
+		s.cloud.Emit(s.cloud.NewEvent("aws.autoscaling", "EC2 Auto Scaling Instance Refresh "+event, []string{g.ARN}, struct {
+			ID                   string `json:"InstanceRefreshId"`
+			AutoScalingGroupName string
+		}{r.ID, g.Name}))
+	}
+}
+
+func (s *Service) end(g *group, status, reason string) {
+	if status == successful {
+		g.source = g.launchSource()
+	}
+	g.refresh.EndTime = new(s.now())
+	s.setStatus(g, status, reason)
+	g.refresh = nil
+}
+
+// mark chooses the instances to replace, and starts the count of progress afresh.
+func (s *Service) mark(g *group, outdated func(*instance) bool) {
+	r := g.refresh
+	r.StartTime = cmp.Or(r.StartTime, new(s.now()))
+	r.total, r.replaced, r.trouble, r.progressAt = 0, 0, "", s.cloud.Now()
+	for _, i := range g.Instances {
+		ignored := i.ProtectedFromScaleIn && r.Preferences.ScaleInProtectedInstances == "Ignore" || i.State == standby && r.Preferences.StandbyInstances == "Ignore"
+		if i.outdated = !i.leaving() && !ignored && outdated(i); i.outdated {
+			r.total++
+		}
+	}
+}
+
+func (s *Service) rollBack(g *group, reason string) {
+	r := g.refresh
+	r.PercentageComplete, r.InstancesToUpdate = cmp.Or(r.PercentageComplete, new(0)), cmp.Or(r.InstancesToUpdate, new(0))
+	r.RollbackDetails = &rollbackDetails{reason, s.now(), *r.PercentageComplete, *r.InstancesToUpdate}
+	s.mark(g, func(i *instance) bool { return i.launchedBy == r && !s.matches(i, g.source) })
+	s.setStatus(g, rollingBack, reason)
+	for _, i := range g.staying() {
+		if s.cloud.Facts.RollbackEndsWaiting && i.outdated && i.State != inService {
+			s.terminate(g, i, "an instance refresh was rolled back")
+		}
+	}
+}
+
+// advance moves the group's refresh on, and reports whether that has taken care of its capacity.
+func (s *Service) advance(g *group) bool {
+	r := g.refresh
+	switch {
+	case r.Status == cancelling:
+		if r.abrupt || !slices.ContainsFunc(g.Instances, func(i *instance) bool { return i.State != inService && i.State != standby }) {
+			s.end(g, cancelled, "Cancelled due to user request.")
+		}
+		return false
+	case g.suspended("InstanceRefresh"):
+		r.StatusReason = "Paused due to the following suspended processes: InstanceRefresh."
+		return false
+	case r.Status == baking:
+		if !s.cloud.Now().Before(r.bakedAt) {
+			s.end(g, successful, "")
+		}
+		return false
+	case r.Status == pending:
+		s.mark(g, func(i *instance) bool {
+			return i.launchedBy != r && (!r.Preferences.SkipMatching || !s.matches(i, g.launchSource()))
+		})
+		s.setStatus(g, inProgress, "")
+	}
+	s.replace(g)
+	s.judge(g)
+	return true
+}
+
+// bounds gives the fewest instances that must be ready, and the most that may be in service or pending.
+func (p percentages) bounds(desired int) (low, high int) {
+	low, high = (desired**p.MinHealthyPercentage+99)/100, desired**cmp.Or(p.MaxHealthyPercentage, new(100))/100
+	switch {
+	case low < high || desired == 0:
+		return low, high
+	case p.MaxHealthyPercentage == nil:
+		return low - 1, high
+	}
+	return low, high + 1
+}
+
+// ready instances serve, and have warmed up if they came into service during the refresh.
+func (s *Service) ready(g *group, i *instance) bool {
+	r := g.refresh
+	return s.serves(g, i) && (i.inServiceSince.Before(*r.StartTime) || !s.cloud.Now().Before(i.inServiceSince.Add(seconds(*r.Preferences.InstanceWarmup))))
+}
+
+func count(instances []*instance, is func(*instance) bool) (n int) {
+	for _, i := range instances {
+		if is(i) {
+			n++
+		}
+	}
+	return n
+}
+
+func isOutdated(i *instance) bool { return i.outdated }
+
+func (s *Service) replace(g *group) {
+	r := g.refresh
+	low, high := r.Preferences.bounds(*g.DesiredCapacity)
+	isReady := func(i *instance) bool { return s.ready(g, i) }
+	for _, i := range g.staying() {
+		others := count(g.Instances, func(other *instance) bool { return other != i && isReady(other) })
+		switch {
+		case !i.outdated || i.State != inService:
+		case i.ProtectedFromScaleIn && r.Preferences.ScaleInProtectedInstances != "Refresh":
+			r.trouble = "Instances are protected from scale in."
+		case g.suspended("Terminate"):
+		case others >= low || s.balancerSays(g, i, elb.Unhealthy):
+			s.terminate(g, i, "an instance refresh replaced it")
+		}
+	}
+	current := slices.DeleteFunc(g.staying(), isOutdated)
+	s.scaleOut(g, min(*g.DesiredCapacity-len(current), high-len(g.staying())))
+	s.scaleIn(g, current)
+}
+
+// judge notes the progress, and ends the refresh if it is complete or has been stuck for too long.
+func (s *Service) judge(g *group) {
+	r, now := g.refresh, s.cloud.Now()
+	ready := count(g.Instances, func(i *instance) bool { return !i.outdated && s.ready(g, i) })
+	standingBy := count(g.Instances, func(i *instance) bool {
+		return i.State == standby && i.outdated && r.Preferences.StandbyInstances == "Wait"
+	})
+	left := min(r.total, max(count(g.staying(), isOutdated)+standingBy, *g.DesiredCapacity-ready))
+	if r.total-left > r.replaced {
+		r.replaced, r.progressAt, r.trouble = r.total-left, now, ""
+	}
+	if standingBy > 0 {
+		r.trouble = "Instances are in standby."
+	}
+	if r.Status == rollingBack {
+		r.PercentageComplete = new(r.RollbackDetails.PercentageCompleteOnRollback * left / max(r.total, 1))
+	} else {
+		r.PercentageComplete, r.InstancesToUpdate = new(100-100*left/max(r.total, 1)), &left
+	}
+	if slices.ContainsFunc(g.staying(), func(i *instance) bool { return !i.outdated && s.balancerSays(g, i, elb.Unhealthy) }) {
+		r.trouble = "Instances failed their health checks."
+	}
+	draining := !s.cloud.Facts.RefreshEndsWhileDraining && slices.ContainsFunc(g.Instances, func(i *instance) bool { return i.outdated && i.State != standby })
+	complete := left == 0 && ready >= *g.DesiredCapacity
+	switch {
+	case complete && draining:
+		r.StatusReason = "Waiting for terminating instances before continuing."
+	case complete && r.Status == rollingBack:
+		s.end(g, rolledBack, r.RollbackDetails.RollbackReason)
+	case complete && r.Preferences.BakeTime > 0:
+		r.bakedAt = now.Add(seconds(r.Preferences.BakeTime))
+		s.setStatus(g, baking, "")
+	case complete:
+		s.end(g, successful, "")
+	case r.trouble == "" || now.Sub(r.progressAt) < Patience:
+		r.StatusReason = cmp.Or(r.trouble, "Waiting for instances to warm up before continuing.")
+	case r.Status == rollingBack:
+		s.end(g, rollbackFailed, r.trouble)
+	case r.Preferences.AutoRollback:
+		s.rollBack(g, "The instance refresh failed, and is rolled back automatically. "+r.trouble)
+	default:
+		s.end(g, failed, r.trouble)
+	}
+}

@@ -1,0 +1,139 @@
+package autoscaling
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/cutover/cutover/internal/sim/fakeaws/ec2"
+	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
+)
+
+// source is what a group launches from. One of its fields is set.
+type source struct {
+	LaunchTemplate          *templateRef
+	MixedInstancesPolicy    *wire.Document
+	LaunchConfigurationName string `xml:",omitempty"`
+}
+
+type templateRef struct {
+	ID      string `xml:"LaunchTemplateId"`
+	Name    string `xml:"LaunchTemplateName"`
+	Version string
+}
+
+var mixedTemplate = []string{"LaunchTemplate", "LaunchTemplateSpecification"}
+
+// template is nil for a launch configuration.
+func (from source) template() *templateRef {
+	if from.MixedInstancesPolicy == nil {
+		return from.LaunchTemplate
+	}
+	ref := from.MixedInstancesPolicy.At(mixedTemplate...)
+	return &templateRef{ref.At("LaunchTemplateId").Value, ref.At("LaunchTemplateName").Value, ref.At("Version").Value}
+}
+
+// resolve gives what would launch now. A launch configuration's has no id.
+func (s *Service) resolve(from source) (ec2.TemplateVersion, error) {
+	if ref := from.template(); ref != nil {
+		return s.machines.LaunchTemplate(ref.ID, "", ref.Version)
+	}
+	configuration, ok := s.configurations[from.LaunchConfigurationName]
+	if !ok {
+		return ec2.TemplateVersion{}, invalid("Launch configuration name not found - %s", from.LaunchConfigurationName)
+	}
+	found := ec2.TemplateVersion{ImageID: configuration.At("ImageId").Value, InstanceType: configuration.At("InstanceType").Value}
+	for _, group := range configuration.At("SecurityGroups", "member").Items() {
+		found.SecurityGroups = append(found.SecurityGroups, group.Value)
+	}
+	return found, nil
+}
+
+func fromParameter(imageID string) bool { return strings.HasPrefix(imageID, "resolve:ssm:") }
+
+// accept checks a request's source, and gives its template an id, a name and a version, as descriptions have.
+func (s *Service) accept(from source) (source, error) {
+	given := []bool{from.LaunchTemplate != nil, from.MixedInstancesPolicy != nil, from.LaunchConfigurationName != ""}
+	if len(slices.DeleteFunc(given, func(set bool) bool { return !set })) != 1 {
+		return from, invalid("Valid requests must contain either LaunchTemplate, LaunchConfigurationName or MixedInstancesPolicy parameter.")
+	}
+	ref := from.template()
+	if ref == nil {
+		_, err := s.resolve(from)
+		return from, err
+	}
+	found, err := s.machines.LaunchTemplate(ref.ID, ref.Name, ref.Version)
+	if err == nil && !fromParameter(found.ImageID) {
+		_, err = s.machines.AMI(found.ImageID)
+	}
+	if err != nil {
+		return from, invalid("You must use a valid fully-formed launch template. %s", message(err))
+	}
+	ref = &templateRef{found.ID, found.Name, cmp.Or(ref.Version, "$Default")}
+	if from.MixedInstancesPolicy == nil {
+		return source{LaunchTemplate: ref}, nil
+	}
+	return source{MixedInstancesPolicy: new(from.MixedInstancesPolicy.With(wire.Document{Fields: map[string]wire.Document{
+		"LaunchTemplateId": {Value: ref.ID}, "LaunchTemplateName": {Value: ref.Name}, "Version": {Value: ref.Version},
+	}}, mixedTemplate...))}, nil
+}
+
+// matches reports whether the instance is what the source would launch now.
+func (s *Service) matches(i *instance, from source) bool {
+	if i.LaunchTemplate == nil {
+		return i.LaunchConfigurationName == from.LaunchConfigurationName
+	}
+	found, err := s.resolve(from)
+	return err == nil && i.LaunchTemplate.ID == found.ID && i.LaunchTemplate.Version == strconv.Itoa(found.Number)
+}
+
+type configurationsOutput struct {
+	LaunchConfigurations wire.List[wire.Document]
+	NextToken            string `xml:",omitempty"`
+}
+
+func (s *Service) handleConfigurations(api *wire.Query) {
+	wire.HandleQuery(api, "CreateLaunchConfiguration", s.createConfiguration)
+	wire.HandleQuery(api, "DeleteLaunchConfiguration", s.deleteConfiguration)
+	wire.HandleQuery(api, "DescribeLaunchConfigurations", func(in struct {
+		paging
+		LaunchConfigurationNames []string
+	}) (out configurationsOutput, _ error) {
+		size, err := in.size()
+		out.LaunchConfigurations, out.NextToken = wire.Page(s.configurations, func(d wire.Document) bool {
+			return among(in.LaunchConfigurationNames, d.At("LaunchConfigurationName").Value)
+		}, in.NextToken, size)
+		return out, err
+	})
+}
+
+func (s *Service) createConfiguration(in wire.Document) (none, error) {
+	name := in.At("LaunchConfigurationName").Value
+	if _, taken := s.configurations[name]; taken {
+		return none{}, wire.Errorf("AlreadyExists", "A launch configuration named %s already exists.", name)
+	}
+	if _, err := s.machines.AMI(in.At("ImageId").Value); err != nil {
+		return none{}, invalid("%s", message(err))
+	}
+	delete(in.Fields, "Action")
+	delete(in.Fields, "Version")
+	in.Fields["CreatedTime"] = wire.Document{Value: s.now().Format(time.RFC3339)}
+	in.Fields["LaunchConfigurationARN"] = wire.Document{Value: s.cloud.ARN("autoscaling", "launchConfiguration:"+s.cloud.UUID()+":launchConfigurationName/"+name)}
+	s.configurations[name] = in
+	return none{}, nil
+}
+
+func (s *Service) deleteConfiguration(in struct{ LaunchConfigurationName string }) (none, error) {
+	if _, err := s.resolve(source{LaunchConfigurationName: in.LaunchConfigurationName}); err != nil {
+		return none{}, err
+	}
+	for _, g := range s.groups {
+		if g.LaunchConfigurationName == in.LaunchConfigurationName {
+			return none{}, wire.Errorf("ResourceInUse", "Cannot delete launch configuration %s because it is attached to a group.", in.LaunchConfigurationName)
+		}
+	}
+	delete(s.configurations, in.LaunchConfigurationName)
+	return none{}, nil
+}

@@ -1,0 +1,99 @@
+package cloudformation
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cutover/cutover/internal/sim/fakeaws/iam"
+)
+
+// attachment is what a role or a policy adds to the permissions of roles.
+type attachment struct {
+	policies []iam.Policy
+	// roles names those that get the policies, and managed the stack's policies that they get as well.
+	roles, managed []string
+}
+
+type policyProperties struct {
+	PolicyDocument json.RawMessage
+	Roles          []string
+}
+
+type roleProperties struct {
+	RoleName, Path    string
+	Policies          []policyProperties
+	ManagedPolicyARNs []string
+}
+
+func (c change) iamARN(resource string) string {
+	return fmt.Sprintf("arn:%s:iam::%s:%s", c.sim.Cloud.Partition, c.sim.Cloud.Account, resource)
+}
+
+func putRole(_ context.Context, c change, p roleProperties) error {
+	r := c.next
+	r.physical = cmp.Or(p.RoleName, r.physical)
+	r.attributes = map[string]string{"Arn": c.iamARN("role" + cmp.Or(p.Path, "/") + r.physical)}
+	r.roles, r.managed = []string{r.physical}, p.ManagedPolicyARNs
+	for _, arn := range r.managed {
+		if !slices.ContainsFunc(c.live, func(other *resource) bool { return other.physical == arn }) {
+			return fmt.Errorf("the simulator does not know the policy %s", arn)
+		}
+	}
+	for _, inline := range p.Policies {
+		policy, err := iam.ParsePolicy(inline.PolicyDocument)
+		if err != nil {
+			return err
+		}
+		r.policies = append(r.policies, policy)
+	}
+	return nil
+}
+
+func putPolicy(_ context.Context, c change, p policyProperties) error {
+	r := c.next
+	if r.kind == "AWS::IAM::ManagedPolicy" {
+		r.physical = c.iamARN("policy/" + r.physical)
+		r.attributes = map[string]string{"PolicyArn": r.physical}
+	}
+	policy, err := iam.ParsePolicy(p.PolicyDocument)
+	r.policies, r.roles = []iam.Policy{policy}, p.Roles
+	return err
+}
+
+// attachPolicies gives each role what the stack's resources grant it, now that one has changed or gone.
+func (s *Stack) attachPolicies(changed *resource) {
+	byRole := map[string][]iam.Policy{}
+	for _, role := range changed.roles {
+		byRole[role] = nil
+	}
+	for _, r := range s.live {
+		for _, role := range r.roles {
+			byRole[role] = append(byRole[role], r.policies...)
+			for _, other := range s.live {
+				if slices.Contains(r.managed, other.physical) {
+					byRole[role] = append(byRole[role], other.policies...)
+				}
+			}
+		}
+	}
+	for role, policies := range byRole {
+		s.sim.IAM.SetPolicies(role, policies)
+	}
+}
+
+// Grant holds a caller to the stack's managed policies whose logical ids have the text, as attaching
+// them to a person's role would.
+func (s *Stack) Grant(caller, text string) {
+	var policies []iam.Policy
+	for _, r := range s.live {
+		if r.kind == "AWS::IAM::ManagedPolicy" && strings.Contains(r.id, text) {
+			policies = append(policies, r.policies...)
+		}
+	}
+	s.sim.IAM.SetPolicies(text, policies)
+	s.sim.IAM.Assume(caller, text)
+}

@@ -1,0 +1,211 @@
+package codedeploy
+
+import (
+	"time"
+
+	"github.com/cutover/cutover/internal/sim/fakeaws/cloud"
+	"github.com/cutover/cutover/internal/sim/fakeaws/ecs"
+	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
+)
+
+// The statuses of deployments, targets and lifecycle events.
+const (
+	created    = "Created"
+	queued     = "Queued"
+	pending    = "Pending"
+	inProgress = "InProgress"
+	ready      = "Ready"
+	baking     = "Baking"
+	succeeded  = "Succeeded"
+	failed     = "Failed"
+	stopped    = "Stopped"
+	skipped    = "Skipped"
+)
+
+type deployment struct {
+	ID              string            `json:"deploymentId"`
+	ApplicationName string            `json:"applicationName"`
+	GroupName       string            `json:"deploymentGroupName"`
+	ConfigName      string            `json:"deploymentConfigName"`
+	Platform        string            `json:"computePlatform"`
+	Status          string            `json:"status"`
+	Creator         string            `json:"creator"`
+	Description     string            `json:"description,omitempty"`
+	CreateTime      wire.Epoch        `json:"createTime"`
+	StartTime       wire.Epoch        `json:"startTime,omitzero"`
+	CompleteTime    wire.Epoch        `json:"completeTime,omitzero"`
+	Error           *problem          `json:"errorInformation,omitempty"`
+	Rollback        rollbackInfo      `json:"rollbackInfo"`
+	AutoRollback    *autoRollback     `json:"autoRollbackConfiguration,omitempty"`
+	Style           *style            `json:"deploymentStyle"`
+	BlueGreen       *blueGreen        `json:"blueGreenDeploymentConfiguration"`
+	Balancer        *loadBalancerInfo `json:"loadBalancerInfo"`
+	// Revision and Previous hold only the hash. GetApplicationRevision has the text.
+	Revision revision  `json:"revision"`
+	Previous *revision `json:"previousRevision,omitempty"`
+	// WaitStarted stays false for ECS, even while the old tasks are kept.
+	WaitStarted bool `json:"instanceTerminationWaitTimeStarted"`
+
+	codeDeploy *Service
+	group      *group
+	// undoes is the deployment that this one rolls back.
+	undoes   *deployment
+	text     string
+	spec     appSpec
+	routing  routing
+	names    ecsService
+	service  ecs.Deployable
+	next     *cloud.Timer
+	stopping bool
+
+	// Traffic moves from blue to green, so in a rollback green is the original.
+	blue, green side
+	// percent is green's share of production traffic.
+	percent int
+	// weighted keeps both target groups on a route, even at weight 0.
+	weighted bool
+
+	// target is nil until the lifecycle starts.
+	target *target
+	// event indexes the lifecycle event that runs, or is next.
+	event int
+}
+
+// side is a target group and the tasks behind it, which are nil until they are installed.
+type side struct {
+	groupARN, groupName string
+	tasks               *ecs.TaskSet
+}
+
+type problem struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+}
+
+type rollbackInfo struct {
+	RollbackID string `json:"rollbackDeploymentId,omitempty"`
+	TriggerID  string `json:"rollbackTriggeringDeploymentId,omitempty"`
+	Message    string `json:"rollbackMessage,omitempty"`
+}
+
+// add gives a deployment its id, has it occupy its group and schedules its start.
+func (s *Service) add(d *deployment) {
+	d.ID = "d-" + s.cloud.ID(cloud.Upper, 9)
+	d.codeDeploy, d.Platform, d.CreateTime = s, ecsPlatform, s.now()
+	d.ApplicationName, d.GroupName = d.group.ApplicationName, d.group.Name
+	if last := d.group.lastSuccessful; last != nil {
+		d.Previous = &last.Revision
+	}
+	s.deployments, s.byID[d.ID], d.group.lastAttempted = append(s.deployments, d), d, d
+	d.setStatus(created)
+	d.next = s.cloud.After(startDelay, d.start)
+}
+
+func (d *deployment) ended() bool { return !d.CompleteTime.IsZero() }
+
+func (d *deployment) pair() groupPair { return d.Balancer.Pairs[0] }
+
+// after schedules the deployment's one next move, in place of any other.
+func (d *deployment) after(delay time.Duration, move func()) {
+	d.next.Stop()
+	d.next = d.codeDeploy.cloud.After(delay, func() {
+		if d.service.Deleted() {
+			d.abort(failed, ecsProblem("the service was deleted"), false)
+			return
+		}
+		move()
+	})
+}
+
+func (d *deployment) setStatus(status string) {
+	d.Status = status
+	d.tell("", status)
+}
+
+func (d *deployment) tell(event, status string) {
+	for _, watcher := range d.codeDeploy.watchers {
+		watcher(Step{d.ID, event, status})
+	}
+}
+
+func (d *deployment) emit(state string) {
+	c := d.codeDeploy.cloud
+	resources := []string{d.group.app.arn, d.codeDeploy.groupARN(d.group)}
+	c.Emit(c.NewEvent("aws.codedeploy", "CodeDeploy Deployment State-change Notification", resources, struct {
+		Application string `json:"application"`
+		Group       string `json:"deploymentGroup"`
+		ID          string `json:"deploymentId"`
+		GroupID     string `json:"instanceGroupId"`
+		Region      string `json:"region"`
+		State       string `json:"state"`
+	}{d.ApplicationName, d.group.Name, d.ID, d.group.ID, c.Region, state}))
+}
+
+func (d *deployment) end(status, state string) {
+	d.next.Stop()
+	d.CompleteTime = d.codeDeploy.now()
+	if d.target != nil {
+		d.service.FollowPrimary()
+		d.target.TaskSets = d.taskSets()
+	}
+	d.setStatus(status)
+	d.emit(state)
+}
+
+func (d *deployment) fail(why *problem) { d.abort(failed, why, d.AutoRollback.covers(onFailure)) }
+
+// abort ends the deployment as Failed or Stopped. Without a rollback, all stays where it stands.
+func (d *deployment) abort(status string, why *problem, rollBack bool) {
+	d.Error = why
+	if d.target != nil {
+		for _, e := range d.target.Events {
+			switch e.Status {
+			case inProgress:
+				d.setEvent(e, failed)
+			case pending:
+				d.setEvent(e, skipped)
+			}
+		}
+		if d.target.Status != succeeded {
+			d.setTarget(failed)
+		}
+	}
+	state := "FAILURE"
+	if status == stopped {
+		state = "STOP"
+	}
+	d.end(status, state)
+	// A deployment that never reached its lifecycle has nothing to undo.
+	switch {
+	case !rollBack || d.target == nil || d.undoes != nil:
+	case d.codeDeploy.cloud.Facts.LateRollback:
+		d.codeDeploy.cloud.After(rollbackDelay, func() {
+			// A deployment that began meanwhile has taken its place.
+			if d.group.lastAttempted == d {
+				d.rollBack()
+			}
+		})
+	default:
+		d.rollBack()
+	}
+}
+
+// rollBack starts the deployment that leads back to the original tasks, all at once.
+func (d *deployment) rollBack() {
+	r := &deployment{
+		Creator: "codeDeployRollback", ConfigName: allAtOnceConfig, Revision: d.Revision,
+		Style: d.Style, BlueGreen: d.BlueGreen, Balancer: d.Balancer,
+		group: d.group, undoes: d, routing: routing{Type: allAtOnce}, names: d.names, service: d.service,
+		blue: d.green, green: d.blue, percent: 100 - d.percent, weighted: d.weighted,
+	}
+	if d.codeDeploy.cloud.Facts.HooksOnRollback {
+		r.spec.hooks = d.spec.hooks
+	}
+	d.codeDeploy.add(r)
+	d.Rollback = rollbackInfo{RollbackID: r.ID, Message: "Automatic rollback is triggered with a DeploymentId " + r.ID + "."}
+	r.Rollback = rollbackInfo{TriggerID: d.ID, Message: "Deployment " + r.ID + " is triggered to roll back deployment " + d.ID + "."}
+}
+
+func ecsProblem(cause string) *problem {
+	return &problem{"ECS_UPDATE_ERROR", "The ECS service cannot be updated due to an unexpected error: " + cause}
+}

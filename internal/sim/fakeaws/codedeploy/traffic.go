@@ -1,0 +1,71 @@
+package codedeploy
+
+import (
+	"slices"
+
+	"github.com/cutover/cutover/internal/sim/fakeaws/elb"
+)
+
+func elbProblem(cause string) *problem {
+	return &problem{"ELASTIC_LOAD_BALANCING_INVALID", "The ELB could not be updated due to the following error: " + cause}
+}
+
+func notBehind(listenerARN string) *problem {
+	return elbProblem("Primary taskset target group must be behind listener " + listenerARN + ".")
+}
+
+// findSides tells blue from green by the PRIMARY task set, and holds the listeners to that.
+func (d *deployment) findSides() *problem {
+	var sides [2]side
+	for i, g := range d.pair().Groups {
+		info, ok := d.codeDeploy.balancers.TargetGroupByName(g.Name)
+		if !ok {
+			return elbProblem("Target group " + g.Name + " was not found.")
+		}
+		sides[i] = side{groupARN: info.ARN, groupName: info.Name}
+	}
+	live := d.service.Primary()
+	i := slices.IndexFunc(sides[:], func(s side) bool { return s.groupARN == live.Info().TargetGroupARN })
+	if i < 0 {
+		return elbProblem("The primary task set's target group is not one of the deployment group's pair.")
+	}
+	d.blue, d.green = sides[i], sides[1-i]
+	d.blue.tasks = live
+	for _, listener := range d.pair().listeners() {
+		routes, _ := d.codeDeploy.balancers.Routes(listener)
+		onBlue, onGreen := slices.ContainsFunc(routes, d.blue.servedBy), slices.ContainsFunc(routes, d.green.servedBy)
+		if onBlue == onGreen || onGreen && !d.mayBeOnGreen(listener) {
+			return notBehind(listener)
+		}
+	}
+	return nil
+}
+
+func (d *deployment) mayBeOnGreen(listenerARN string) bool {
+	return listenerARN == d.pair().Test.listener() && !d.codeDeploy.cloud.Facts.StrictTestListener
+}
+
+func (s side) servedBy(r elb.Route) bool { return r.Weights[s.groupARN] > 0 }
+
+// route gives green its share on every rule of the listener that sends traffic to blue. If someone has
+// moved them all away, it fails the deployment and reports false.
+func (d *deployment) route(listenerARN string, percent int) bool {
+	weights := map[string]int{d.green.groupARN: percent}
+	if d.weighted {
+		weights[d.blue.groupARN] = 100 - percent
+	}
+	routes, _ := d.codeDeploy.balancers.Routes(listenerARN)
+	found := false
+	for _, r := range routes {
+		if d.blue.servedBy(r) || d.green.servedBy(r) && d.mayBeOnGreen(listenerARN) {
+			d.codeDeploy.balancers.SetForward(r.RuleARN, weights)
+			found = true
+		}
+	}
+	// A rollback finds none where traffic had not yet moved.
+	if !found && d.undoes == nil {
+		d.fail(notBehind(listenerARN))
+		return false
+	}
+	return true
+}

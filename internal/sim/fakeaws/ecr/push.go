@@ -1,0 +1,161 @@
+package ecr
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cutover/cutover/internal/sim/fakeaws/cloud"
+)
+
+// Kind is what a push uploads.
+type Kind int
+
+// The kinds of push. The first three can run.
+const (
+	// Plain is one Docker manifest.
+	Plain Kind = iota
+	// MultiArch is an index, after its untagged amd64 and arm64 images and an attestation.
+	MultiArch
+	// SOCIImage is a SOCI v2 index, after its untagged image and SOCI manifest. AWS's builder tags it <tag>-soci.
+	SOCIImage
+	// SOCIIndex is a SOCI v1 manifest that refers to the Subject.
+	SOCIIndex
+	// Signature is cosign's signature of the Subject. Given no tags, it takes cosign's.
+	Signature
+	// Chart is a Helm chart.
+	Chart
+)
+
+// Image is something to push. Every push is a new build, with a new digest.
+type Image struct {
+	// Repository is a name or a URI.
+	Repository string
+	Tags       []string
+	Program    cloud.Program
+	Kind       Kind
+	// Subject is the digest that a SOCIIndex or a Signature is about, if any.
+	Subject string
+	// Replicated has it arrive from another registry, with that event in place of a push's.
+	Replicated bool
+}
+
+// Push uploads an image, with an event for each tag and each untagged manifest, and returns its digest.
+func (s *Service) Push(in Image) (string, error) {
+	r, err := s.find(s.parse(in.Repository))
+	if err != nil {
+		return "", err
+	}
+	if in.Subject != "" && r.byDigest[in.Subject] == nil {
+		return "", r.notFound(imageID{Digest: in.Subject})
+	}
+	tags := in.Tags
+	if len(tags) == 0 && in.Kind == Signature && in.Subject != "" {
+		tags = []string{strings.Replace(in.Subject, ":", "-", 1) + ".sig"}
+	}
+	for i, tag := range tags {
+		if slices.Contains(tags[:i], tag) {
+			return "", fmt.Errorf("the tag %q is given twice", tag)
+		}
+		if err := r.mayTag(tag, ""); err != nil {
+			return "", err
+		}
+	}
+	top, children, err := s.build(in, r.byDigest[in.Subject])
+	if err != nil {
+		return "", err
+	}
+	action := actionPush
+	if in.Replicated {
+		action = actionReplicate
+	}
+	for _, child := range children {
+		r.programs[child.Config.Digest] = in.Program
+		if err := s.store(r, child, "", action); err != nil {
+			return "", err
+		}
+	}
+	if len(children) == 0 {
+		r.programs[top.Config.Digest] = in.Program
+	}
+	if len(tags) == 0 {
+		tags = []string{""}
+	}
+	for _, tag := range tags {
+		if err := s.store(r, top, tag, action); err != nil {
+			return "", err
+		}
+	}
+	return top.digest, nil
+}
+
+// Retag moves a tag to a digest, as PutImage does.
+func (s *Service) Retag(repository, digest, tag string) error {
+	r, err := s.find(s.parse(repository))
+	if err != nil {
+		return err
+	}
+	img := r.byDigest[digest]
+	if img == nil {
+		return r.notFound(imageID{Digest: digest})
+	}
+	return s.store(r, img, tag, actionPush)
+}
+
+func (s *Service) build(in Image, subject *image) (top *image, children []*image, err error) {
+	const sociLayer = "application/octet-stream"
+	amd64, arm64 := platform{"amd64", "linux"}, platform{"arm64", "linux"}
+	switch in.Kind {
+	case Plain:
+		return seal(s.blobs(dockerManifest, dockerConfig, dockerLayer)), nil, nil
+	case MultiArch:
+		intel, arm := seal(s.blobs(ociManifest, ociConfig, ociLayer)), seal(s.blobs(ociManifest, ociConfig, ociLayer))
+		attestation := seal(s.blobs(ociManifest, ociConfig, "application/vnd.in-toto+json"))
+		attests := attestation.descriptor(platform{"unknown", "unknown"})
+		attests.Annotations = map[string]string{
+			"vnd.docker.reference.type": "attestation-manifest", "vnd.docker.reference.digest": intel.digest,
+		}
+		return index(intel.descriptor(amd64), arm.descriptor(arm64), attests), []*image{intel, arm, attestation}, nil
+	case SOCIImage:
+		img := seal(s.blobs(ociManifest, ociConfig, ociLayer))
+		soci := seal(s.blobs(ociManifest, "application/vnd.amazon.soci.index.v2+json", sociLayer))
+		return index(img.descriptor(amd64), soci.descriptor(amd64)), []*image{img, soci}, nil
+	case SOCIIndex:
+		m := s.blobs(ociManifest, "application/vnd.amazon.soci.index.v1+json", sociLayer)
+		if subject != nil {
+			m.Subject = subject.descriptor(platform{})
+		}
+		return seal(m), nil, nil
+	case Signature:
+		return seal(s.blobs(ociManifest, ociConfig, "application/vnd.dev.cosign.simplesigning.v1+json")), nil, nil
+	case Chart:
+		return seal(s.blobs(ociManifest, "application/vnd.cncf.helm.config.v1+json",
+			"application/vnd.cncf.helm.chart.content.v1.tar+gzip")), nil, nil
+	}
+	return nil, nil, fmt.Errorf("unknown kind of image: %d", in.Kind)
+}
+
+// blobs makes up a config and a layer, and returns the manifest that names them.
+func (s *Service) blobs(manifestType, configType, layerType string) manifest {
+	blob := func(mediaType string, size int) descriptor {
+		return descriptor{MediaType: mediaType, Digest: "sha256:" + s.cloud.ID(cloud.Hex, 64), Size: size}
+	}
+	return manifest{
+		SchemaVersion: 2, MediaType: manifestType,
+		Config: blob(configType, 1<<10), Layers: []descriptor{blob(layerType, 8<<20)},
+	}
+}
+
+func index(children ...descriptor) *image {
+	return seal(manifest{SchemaVersion: 2, MediaType: ociIndex, Manifests: children})
+}
+
+func seal(m manifest) *image {
+	text, _ := json.MarshalIndent(m, "", "  ") // strings and numbers always marshal
+	return &image{manifest: m, text: string(text), digest: digestOf(string(text))}
+}
+
+func (img *image) descriptor(p platform) descriptor {
+	return descriptor{MediaType: img.MediaType, Digest: img.digest, Size: len(img.text), Platform: p}
+}

@@ -1,0 +1,116 @@
+package ecr
+
+import (
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
+)
+
+type image struct {
+	manifest
+	// text is the manifest as it was pushed, which is what the digest covers.
+	text, digest string
+	tags         []string
+	pushedAt     time.Time
+}
+
+type imageID struct {
+	Digest string `json:"imageDigest,omitempty"`
+	Tag    string `json:"imageTag,omitempty"`
+}
+
+var (
+	tagPattern    = regexp.MustCompile(`^\w[\w.-]{0,299}$`)
+	digestPattern = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
+)
+
+// lookup returns the image that fits every part of the id, or nil.
+func (r *repository) lookup(id imageID) *image {
+	if id.Tag == "" {
+		return r.byDigest[id.Digest]
+	}
+	if img := r.byTag[id.Tag]; img != nil && (id.Digest == "" || id.Digest == img.digest) {
+		return img
+	}
+	return nil
+}
+
+func (r *repository) mayTag(tag, digest string) error {
+	if !tagPattern.MatchString(tag) {
+		return invalid("imageTag", "must satisfy regular expression "+tagPattern.String())
+	}
+	if old := r.byTag[tag]; old != nil && old.digest != digest && !r.mayMove(tag) {
+		return wire.Errorf("ImageTagAlreadyExistsException",
+			"The image tag '%s' already exists in the '%s' repository and cannot be overwritten because the tag is immutable.",
+			tag, r.RepositoryName)
+	}
+	return nil
+}
+
+func (r *repository) untag(tag string) {
+	if img := r.byTag[tag]; img != nil {
+		img.tags = slices.DeleteFunc(img.tags, func(t string) bool { return t == tag })
+		delete(r.byTag, tag)
+	}
+}
+
+// store keeps a manifest, moves the tag to it unless that is empty, and announces the action.
+func (s *Service) store(r *repository, img *image, tag, action string) error {
+	if tag != "" {
+		if err := r.mayTag(tag, img.digest); err != nil {
+			return err
+		}
+	}
+	if r.lookup(imageID{img.digest, tag}) != nil {
+		return wire.Errorf("ImageAlreadyExistsException",
+			"Image with digest '%s' and tag '%s' already exists in the repository with name '%s' in registry with id '%s'",
+			img.digest, tag, r.RepositoryName, r.RegistryID)
+	}
+	if known := r.byDigest[img.digest]; known != nil {
+		img = known
+	} else {
+		img.pushedAt = s.cloud.Now().Truncate(time.Second)
+		r.byDigest[img.digest] = img
+	}
+	if tag != "" {
+		r.untag(tag)
+		r.byTag[tag], img.tags = img, append(img.tags, tag)
+	}
+	s.announce(r, img, tag, action)
+	return nil
+}
+
+const (
+	actionPush      = "PUSH"
+	actionDelete    = "DELETE"
+	actionReplicate = "REPLICATE"
+)
+
+func (s *Service) announce(r *repository, img *image, tag, action string) {
+	// A repository's events stay on the bus of its own account and region.
+	if r.at.account != s.cloud.Account || r.at.region != s.cloud.Region {
+		return
+	}
+	detail := struct {
+		Result        string `json:"result"`
+		Repository    string `json:"repository-name"`
+		Digest        string `json:"image-digest"`
+		Action        string `json:"action-type"`
+		Tag           string `json:"image-tag"`
+		ManifestType  string `json:"manifest-media-type,omitempty"`
+		ArtifactType  string `json:"artifact-media-type,omitempty"`
+		SourceAccount string `json:"source-account,omitempty"`
+		SourceRegion  string `json:"source-region,omitempty"`
+	}{Result: "SUCCESS", Repository: r.RepositoryName, Digest: img.digest, Action: action, Tag: tag}
+	if action == actionReplicate {
+		detail.SourceAccount, detail.SourceRegion = "444455556666", "eu-west-1"
+		s.cloud.Emit(s.cloud.NewEvent("aws.ecr", "ECR Replication Action", []string{r.ARN}, detail))
+		return
+	}
+	if !s.untyped(img) {
+		detail.ManifestType, detail.ArtifactType = img.MediaType, img.Config.MediaType
+	}
+	s.cloud.Emit(s.cloud.NewEvent("aws.ecr", "ECR Image Action", nil, detail))
+}

@@ -1,0 +1,150 @@
+package ecs
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cutover/cutover/internal/sim/fakeaws/cloud"
+	"github.com/cutover/cutover/internal/sim/fakeaws/elb"
+	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
+)
+
+const (
+	inProgress = "IN_PROGRESS"
+	completed  = "COMPLETED"
+	failed     = "FAILED"
+
+	// settleTime is how long a task with no load balancer must run to count as healthy.
+	settleTime = 40 * time.Second
+)
+
+// deployment is one version of a service's tasks under the ECS controller. The API shows it twice,
+// under the same number: as an item of the service's deployments, and as a service revision.
+type deployment struct {
+	id string
+	// asked is the launch as the service shows it. The fleet's names the target groups really used.
+	asked      launch
+	registries json.RawMessage
+	fleet      *fleet
+	// placed says that the target groups have been chosen.
+	placed bool
+
+	state, reason string
+	createdAt     wire.Epoch
+}
+
+func (svc *service) newDeployment(c change) *deployment {
+	d := &deployment{id: svc.ecs.newSetID(), asked: c.asked, registries: c.registries, createdAt: svc.ecs.now()}
+	d.fleet = &fleet{launch: c.resolved, service: svc, definition: c.definition, startedBy: svc.ecs.startedBy(d.id), checked: true}
+	d.setState(inProgress, "ECS deployment "+d.id+" in progress.")
+	svc.revisions = append(svc.revisions, d)
+	return d
+}
+
+func (s *Service) newSetID() string { return "ecs-svc/" + s.cloud.ID(cloud.Digits, 19) }
+
+// startedBy is what the tasks of a task set or deployment say started them.
+func (s *Service) startedBy(id string) string {
+	if s.cloud.Facts.OpaqueStartedBy {
+		return s.newSetID()
+	}
+	return id
+}
+
+func (d *deployment) revisionARN() string {
+	return d.fleet.service.childARN("service-revision", strings.TrimPrefix(d.id, "ecs-svc/"))
+}
+
+func (svc *service) childARN(kind, id string) string {
+	return svc.ecs.cloud.ARN("ecs", kind+"/"+svc.cluster.Name+"/"+svc.Name+"/"+id)
+}
+
+func (d *deployment) setState(state, reason string) {
+	d.state, d.reason, d.fleet.changedAt = state, reason, d.fleet.service.ecs.now()
+}
+
+// resize leaves a fleet of the right size alone, since scaling ends its back-off.
+func (d *deployment) resize(desired int) {
+	if d.fleet.desired != desired {
+		d.fleet.scale(desired)
+	}
+}
+
+func (d *deployment) healthy() int {
+	n := 0
+	for _, t := range d.fleet.wanted() {
+		if t.healthy() {
+			n++
+		}
+	}
+	return n
+}
+
+// inspect replaces the tasks that fail their health checks, once their grace period is over.
+func (d *deployment) inspect(b breaker) {
+	f := d.fleet
+	var grace int
+	_ = json.Unmarshal(f.service.GracePeriod, &grace) // what is not a number gives no grace
+	for _, t := range f.wanted() {
+		if !t.proven && t.healthy() {
+			if t.proven = true; b.ResetOnHealthyTask == nil || *b.ResetOnHealthyTask {
+				f.failures = 0
+			}
+		}
+		for _, r := range t.targets {
+			health := f.service.ecs.balancers.Health(r.groupARN, r.target)
+			if health.State == elb.Unhealthy && t.age() >= time.Duration(grace)*time.Second {
+				f.service.note("(task %s) (port %d) is unhealthy in (target-group %s) due to (reason %s).", t.id, r.target.Port, r.groupARN, health.Description)
+				t.stop("ServiceSchedulerInitiated", "Task failed ELB health checks in (target-group "+r.groupARN+")")
+				f.failures++
+				f.fillAfter(schedulingDelay)
+				break
+			}
+		}
+	}
+}
+
+func (t *task) age() time.Duration { return t.fleet.service.ecs.cloud.Now().Sub(t.StartedAt.Time) }
+
+func (t *task) healthy() bool {
+	if t.LastStatus != running {
+		return false
+	}
+	if len(t.targets) == 0 {
+		return t.age() >= settleTime
+	}
+	return !slices.ContainsFunc(t.targets, func(r registration) bool {
+		return t.fleet.service.ecs.balancers.Health(r.groupARN, r.target).State != elb.Healthy
+	})
+}
+
+type deploymentView struct {
+	launch
+	// LoadBalancers hides the launch's, which a deployment doesn't show.
+	LoadBalancers []LoadBalancer `json:"loadBalancers,omitempty"`
+	ID            string         `json:"id"`
+	Status        string         `json:"status"`
+	State         string         `json:"rolloutState"`
+	Reason        string         `json:"rolloutStateReason"`
+	Desired       int            `json:"desiredCount"`
+	Pending       int            `json:"pendingCount"`
+	Running       int            `json:"runningCount"`
+	Failed        int            `json:"failedTasks"`
+	CreatedAt     wire.Epoch     `json:"createdAt"`
+	UpdatedAt     wire.Epoch     `json:"updatedAt"`
+}
+
+func (d *deployment) view() deploymentView {
+	f := d.fleet
+	view := deploymentView{
+		launch: f.launch, ID: d.id, Status: active, State: d.state, Reason: d.reason,
+		Desired: f.desired, Failed: f.failures, CreatedAt: d.createdAt, UpdatedAt: f.changedAt,
+	}
+	if d == f.service.primary() {
+		view.Status = primary
+	}
+	view.Running, view.Pending = countTasks(f.tasks)
+	return view
+}

@@ -1,0 +1,191 @@
+// Package ecstest wires ECS to its neighbours for their tests, with images and functions that a test
+// controls in place of ECR and Lambda.
+package ecstest
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	awscodedeploy "github.com/aws/aws-sdk-go-v2/service/codedeploy"
+	awsecs "github.com/aws/aws-sdk-go-v2/service/ecs"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go"
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/cutover/cutover/internal/sim/fakeaws/cloud"
+	"github.com/cutover/cutover/internal/sim/fakeaws/codedeploy"
+	"github.com/cutover/cutover/internal/sim/fakeaws/ec2"
+	"github.com/cutover/cutover/internal/sim/fakeaws/ecs"
+	"github.com/cutover/cutover/internal/sim/fakeaws/elb"
+	"github.com/cutover/cutover/internal/sim/fakeaws/fixtures"
+	"github.com/cutover/cutover/internal/sim/fakeaws/gateway"
+	"github.com/cutover/cutover/internal/sim/fakeaws/sts"
+	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
+)
+
+// World is a cloud with one endpoint.
+type World struct {
+	*cloud.Cloud
+	Config     aws.Config
+	ECS        *awsecs.Client
+	CodeDeploy *awscodedeploy.Client
+	Balancers  *elb.Service
+	// Images starts with "v1" and "v2", which answer with their own names.
+	Images map[string]cloud.Program
+	// Functions are keyed by name. One runs without the lock.
+	Functions map[string]func(payload []byte)
+	Events    []cloud.Event
+	Steps     []codedeploy.Step
+
+	t *testing.T
+}
+
+// New starts a world that ends with the test.
+func New(t *testing.T, facts cloud.Facts, network ecs.Network) *World {
+	t.Helper()
+	c := cloud.New(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), 1, facts)
+	w := &World{
+		Cloud: c, Balancers: elb.New(c), t: t, Functions: map[string]func([]byte){},
+		Images: map[string]cloud.Program{"v1": Says("v1"), "v2": Says("v2")},
+	}
+	hosts := ec2.New(c)
+	containers := ecs.New(c, w.Balancers, hosts, w, network)
+	deployer := codedeploy.New(c, containers, w.Balancers, w)
+	c.Lock()
+	c.Subscribe(func(e cloud.Event) { w.Events = append(w.Events, e) })
+	deployer.Watch(func(s codedeploy.Step) { w.Steps = append(w.Steps, s) })
+	c.Unlock()
+	server := httptest.NewServer(gateway.New(c, map[string]wire.API{
+		"ecs": containers.API(), "ec2": hosts.API(), "codedeploy": deployer.API(),
+		"elasticloadbalancing": w.Balancers.API(), "sts": sts.New(c).API(),
+	}, gateway.Options{}))
+	t.Cleanup(func() {
+		server.Close()
+		w.Balancers.Close()
+		containers.Close()
+	})
+	w.Config = aws.Config{
+		Region: c.Region, BaseEndpoint: &server.URL, HTTPClient: server.Client(), RetryMaxAttempts: 1,
+		Credentials: credentials.NewStaticCredentialsProvider("test", "test", ""),
+	}
+	w.ECS, w.CodeDeploy = awsecs.NewFromConfig(w.Config), awscodedeploy.NewFromConfig(w.Config)
+	return w
+}
+
+// Says is a program that answers every request with the text.
+func Says(text string) cloud.Program {
+	return cloud.Program{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, text) })}
+}
+
+// Pull implements ecs.Puller.
+func (w *World) Pull(reference string) (cloud.Pulled, error) {
+	program, ok := w.Images[reference]
+	if !ok {
+		return cloud.Pulled{}, errors.New("not found")
+	}
+	return cloud.Pulled{Digest: "sha256:" + reference, ChildDigest: "sha256:child-of-" + reference, Program: program}, nil
+}
+
+// InvokeAsync implements codedeploy.Invoker.
+func (w *World) InvokeAsync(name string, payload []byte) error {
+	function, ok := w.Functions[name]
+	if !ok {
+		return errors.New("no such function")
+	}
+	w.Go(func() { function(payload) })
+	return nil
+}
+
+// Build creates a service, of image v1 unless the spec says otherwise, and gives its tasks a minute.
+func (w *World) Build(spec fixtures.Spec) *fixtures.Built {
+	w.t.Helper()
+	if spec.Image == "" {
+		spec.Image = "v1"
+	}
+	built, err := fixtures.Create(w.t.Context(), w.Config, spec)
+	Check(w.t, err)
+	w.Advance(time.Minute)
+	return built
+}
+
+// Service describes a service.
+func (w *World) Service(b *fixtures.Built) types.Service {
+	w.t.Helper()
+	out, err := w.ECS.DescribeServices(w.t.Context(), &awsecs.DescribeServicesInput{Cluster: &b.Cluster, Services: []string{b.Service}})
+	Check(w.t, err)
+	return out.Services[0]
+}
+
+// Tasks describes those of a service's tasks that have the desired status.
+func (w *World) Tasks(b *fixtures.Built, desired types.DesiredStatus) []types.Task {
+	w.t.Helper()
+	list, err := w.ECS.ListTasks(w.t.Context(), &awsecs.ListTasksInput{Cluster: &b.Cluster, ServiceName: &b.Service, DesiredStatus: desired})
+	Check(w.t, err)
+	if len(list.TaskArns) == 0 {
+		return nil
+	}
+	out, err := w.ECS.DescribeTasks(w.t.Context(), &awsecs.DescribeTasksInput{Cluster: &b.Cluster, Tasks: list.TaskArns})
+	Check(w.t, err)
+	return out.Tasks
+}
+
+// Visit gives the body that a user gets from a listener.
+func (w *World) Visit(listenerARN string) string {
+	w.t.Helper()
+	url, err := w.Balancers.ListenerURL(listenerARN)
+	Check(w.t, err)
+	body, err := Fetch(&http.Transport{}, url)
+	Check(w.t, err)
+	return body
+}
+
+// Fetch gives the body at a URL, over a connection of its own.
+func Fetch(transport *http.Transport, url string) (string, error) {
+	defer transport.CloseIdleConnections()
+	response, err := (&http.Client{Transport: transport}).Get(url)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	return strings.TrimSpace(string(body)), err
+}
+
+// Check ends the test on an error.
+func Check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Equal fails the test unless the two are the same.
+func Equal[T any](t *testing.T, what string, got, want T, options ...cmp.Option) {
+	t.Helper()
+	if diff := cmp.Diff(want, got, options...); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+// Contains fails the test unless the text has the part.
+func Contains(t *testing.T, text, part string) {
+	t.Helper()
+	if !strings.Contains(text, part) {
+		t.Errorf("%q lacks %q", text, part)
+	}
+}
+
+// Refused fails the test unless the error has the code, and its message the part.
+func Refused(t *testing.T, err error, code, part string) {
+	t.Helper()
+	if refusal, ok := errors.AsType[smithy.APIError](err); !ok || refusal.ErrorCode() != code || !strings.Contains(refusal.ErrorMessage(), part) {
+		t.Errorf("got %v, want %s with %q", err, code, part)
+	}
+}

@@ -1,0 +1,187 @@
+package ecs
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
+)
+
+const (
+	codeDeployController = "CODE_DEPLOY"
+	ecsController        = "ECS"
+	maxDesiredCount      = 5000
+	maxLoadBalancers     = 5
+	keptEvents           = 100
+)
+
+// service is an ECS service, as opposed to Service, which is ECS itself.
+type service struct {
+	launch
+	settings
+	ARN        string          `json:"serviceArn"`
+	Name       string          `json:"serviceName"`
+	ClusterARN string          `json:"clusterArn"`
+	Status     string          `json:"status"`
+	Controller controller      `json:"-"`
+	Scheduling string          `json:"schedulingStrategy"`
+	RoleARN    string          `json:"roleArn"`
+	Registries json.RawMessage `json:"serviceRegistries"`
+	CreatedAt  wire.Epoch      `json:"createdAt"`
+	CreatedBy  string          `json:"createdBy"`
+	// Events has the newest first.
+	Events []serviceEvent `json:"events"`
+
+	ecs         *Service
+	cluster     *cluster
+	clientToken string
+	backdated   bool
+	taskSets    []*TaskSet
+	control
+}
+
+// settings is what UpdateService may change under any controller. What a request leaves out is nil.
+type settings struct {
+	DesiredCount            *int            `json:"desiredCount"`
+	DeploymentConfiguration document        `json:"deploymentConfiguration"`
+	GracePeriod             json.RawMessage `json:"healthCheckGracePeriodSeconds"`
+	PlacementConstraints    json.RawMessage `json:"placementConstraints"`
+	PlacementStrategy       json.RawMessage `json:"placementStrategy"`
+	ManagedTags             json.RawMessage `json:"enableECSManagedTags"`
+	PropagateTags           json.RawMessage `json:"propagateTags"`
+	ExecuteCommand          json.RawMessage `json:"enableExecuteCommand"`
+	ZoneRebalancing         json.RawMessage `json:"availabilityZoneRebalancing"`
+}
+
+type controller struct {
+	Type string `json:"type"`
+}
+
+type serviceEvent struct {
+	ID        string     `json:"id"`
+	CreatedAt wire.Epoch `json:"createdAt"`
+	Message   string     `json:"message"`
+}
+
+func defaultSettings() settings {
+	s := settings{
+		DeploymentConfiguration: document{},
+		GracePeriod:             encode(0),
+		PlacementConstraints:    json.RawMessage(`[]`),
+		PlacementStrategy:       json.RawMessage(`[]`),
+		ManagedTags:             encode(false),
+		PropagateTags:           encode("NONE"),
+		ExecuteCommand:          encode(false),
+		ZoneRebalancing:         encode("DISABLED"),
+	}
+	s.DeploymentConfiguration.fill(`{"maximumPercent":200,"minimumHealthyPercent":100}`)
+	return s
+}
+
+func (s *settings) cloneSettings() settings {
+	c := *s
+	c.DeploymentConfiguration = maps.Clone(s.DeploymentConfiguration)
+	return c
+}
+
+func (s *settings) apply(given settings) error {
+	if n := given.DesiredCount; n != nil && (*n < 0 || *n > maxDesiredCount) {
+		return invalid("desiredCount must be between 0 and %d.", maxDesiredCount)
+	}
+	s.DesiredCount = cmp.Or(given.DesiredCount, s.DesiredCount)
+	for name, value := range given.DeploymentConfiguration {
+		s.DeploymentConfiguration[name] = value
+	}
+	replace(&s.GracePeriod, given.GracePeriod)
+	replace(&s.PlacementConstraints, given.PlacementConstraints)
+	replace(&s.PlacementStrategy, given.PlacementStrategy)
+	replace(&s.ManagedTags, given.ManagedTags)
+	replace(&s.PropagateTags, given.PropagateTags)
+	replace(&s.ExecuteCommand, given.ExecuteCommand)
+	replace(&s.ZoneRebalancing, given.ZoneRebalancing)
+	return nil
+}
+
+func (c *cluster) service(nameOrARN string) *service {
+	for _, svc := range c.services {
+		if svc.Name == nameOrARN || svc.ARN == nameOrARN {
+			return svc
+		}
+	}
+	return nil
+}
+
+// note adds a service event.
+func (svc *service) note(format string, args ...any) {
+	event := serviceEvent{svc.ecs.cloud.UUID(), svc.ecs.now(), "(service " + svc.Name + ") " + fmt.Sprintf(format, args...)}
+	svc.Events = slices.Insert(svc.Events[:min(len(svc.Events), keptEvents-1)], 0, event)
+}
+
+// prune forgets drained task sets and deployments, and ends a deleted service once it has none.
+func (svc *service) prune() {
+	svc.taskSets = slices.DeleteFunc(svc.taskSets, func(t *TaskSet) bool { return t.status == draining && len(t.fleet.tasks) == 0 })
+	if len(svc.deployments) > 0 {
+		current := svc.primary()
+		svc.deployments = slices.DeleteFunc(svc.deployments, func(d *deployment) bool {
+			return (d != current || svc.Status != active) && d.fleet.desired == 0 && len(d.fleet.tasks) == 0
+		})
+	}
+	if svc.Status == draining && len(svc.taskSets)+len(svc.deployments) == 0 {
+		svc.Status = inactive
+		delete(svc.ecs.tags, svc.ARN)
+	}
+}
+
+type serviceView struct {
+	*service
+	Running       int        `json:"runningCount"`
+	Pending       int        `json:"pendingCount"`
+	Controller    controller `json:"deploymentController,omitzero"`
+	Configuration document   `json:"deploymentConfiguration"`
+	// Deployments is left out under the CODE_DEPLOY controller.
+	Deployments []deploymentView  `json:"deployments,omitempty"`
+	Rollout     string            `json:"currentServiceDeployment,omitempty"`
+	Revisions   []revisionSummary `json:"currentServiceRevisions,omitempty"`
+	TaskSets    []taskSetView     `json:"taskSets,omitempty"`
+	Tags        []tag             `json:"tags,omitempty"`
+}
+
+// shown is a copy of a deployment configuration. An old rolling service's lacks what came with the other strategies.
+func (svc *service) shown(configuration document) document {
+	configuration = maps.Clone(configuration)
+	if svc.backdated && !svc.strategy.native() {
+		for _, name := range []string{"strategy", "bakeTimeInMinutes", "lifecycleHooks"} {
+			delete(configuration, name)
+		}
+	}
+	return configuration
+}
+
+func (svc *service) view(include ...string) serviceView {
+	view := serviceView{service: svc, Configuration: svc.shown(svc.DeploymentConfiguration), Tags: svc.ecs.includedTags(svc.ARN, include)}
+	if !svc.backdated || svc.Controller.Type != ecsController {
+		view.Controller = svc.Controller
+	}
+	for _, t := range slices.Backward(svc.taskSets) {
+		set := t.view()
+		view.TaskSets = append(view.TaskSets, set)
+		view.Running += set.Running
+		view.Pending += set.Pending
+	}
+	for _, d := range slices.Backward(svc.deployments) {
+		shown := d.view()
+		view.Deployments, view.Revisions = append(view.Deployments, shown), append(view.Revisions, d.summary())
+		view.Running += shown.Running
+		view.Pending += shown.Pending
+	}
+	for _, r := range slices.Backward(svc.rollouts) {
+		if r.listed() {
+			view.Rollout = r.arn
+			break
+		}
+	}
+	return view
+}

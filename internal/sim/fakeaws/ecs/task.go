@@ -1,0 +1,220 @@
+package ecs
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/cutover/cutover/internal/sim/fakeaws/cloud"
+	"github.com/cutover/cutover/internal/sim/fakeaws/elb"
+	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
+)
+
+const (
+	startTime = 15 * time.Second
+	// startJitter is in whole seconds. It keeps a service's tasks from all coming up at once.
+	startJitter   = 6
+	drainTime     = 10 * time.Second
+	stoppedMemory = time.Hour
+
+	containerExited       = "EssentialContainerExited"
+	containerExitedReason = "Essential container in task exited"
+)
+
+type task struct {
+	ARN              string          `json:"taskArn"`
+	ClusterARN       string          `json:"clusterArn"`
+	DefinitionARN    string          `json:"taskDefinitionArn"`
+	HostARN          string          `json:"containerInstanceArn,omitempty"`
+	Group            string          `json:"group"`
+	StartedBy        string          `json:"startedBy"`
+	LastStatus       string          `json:"lastStatus"`
+	DesiredStatus    string          `json:"desiredStatus"`
+	HealthStatus     string          `json:"healthStatus"`
+	LaunchType       string          `json:"launchType"`
+	CapacityProvider string          `json:"capacityProviderName,omitempty"`
+	PlatformVersion  string          `json:"platformVersion,omitempty"`
+	Zone             string          `json:"availabilityZone"`
+	CPU              string          `json:"cpu,omitempty"`
+	Memory           string          `json:"memory,omitempty"`
+	ExecuteCommand   json.RawMessage `json:"enableExecuteCommand"`
+	Containers       []*container    `json:"containers"`
+	Attachments      []attachment    `json:"attachments"`
+	CreatedAt        wire.Epoch      `json:"createdAt"`
+	StartedAt        wire.Epoch      `json:"startedAt,omitzero"`
+	StoppingAt       wire.Epoch      `json:"stoppingAt,omitzero"`
+	StoppedAt        wire.Epoch      `json:"stoppedAt,omitzero"`
+	StopCode         string          `json:"stopCode,omitempty"`
+	StoppedReason    string          `json:"stoppedReason,omitempty"`
+
+	id, ip  string
+	fleet   *fleet
+	host    *host
+	next    *cloud.Timer
+	sockets []Socket
+	targets []registration
+	// servers has what listens on each port of the task's address.
+	servers map[int]elb.Server
+	// proven says that the task has been healthy, and version counts its events.
+	proven  bool
+	version int
+}
+
+type container struct {
+	ARN         string             `json:"containerArn"`
+	TaskARN     string             `json:"taskArn"`
+	Name        string             `json:"name"`
+	Image       string             `json:"image"`
+	ImageDigest string             `json:"imageDigest,omitempty"`
+	LastStatus  string             `json:"lastStatus"`
+	Health      string             `json:"healthStatus,omitempty"`
+	ExitCode    *int               `json:"exitCode,omitempty"`
+	Reason      string             `json:"reason,omitempty"`
+	Bindings    []networkBinding   `json:"networkBindings"`
+	Interfaces  []networkInterface `json:"networkInterfaces"`
+
+	definition containerDefinition
+	pulled     cloud.Pulled
+	pullError  error
+}
+
+type registration struct {
+	groupARN string
+	target   elb.Target
+}
+
+// startTask creates a PENDING task. A tag is resolved now, so a later push doesn't change what runs.
+func (f *fleet) startTask(h *host) *task {
+	s, home, d := f.service.ecs, f.service.cluster, f.definition
+	id := s.cloud.ID(cloud.Hex, 32)
+	t := &task{
+		ARN: s.cloud.ARN("ecs", "task/"+home.Name+"/"+id), ClusterARN: home.ARN, DefinitionARN: d.arn,
+		Group: "service:" + f.service.Name, StartedBy: f.startedBy,
+		LastStatus: pending, DesiredStatus: running, HealthStatus: "UNKNOWN",
+		LaunchType: fargateLaunch, CapacityProvider: f.capacityProvider(), PlatformVersion: f.PlatformVersion,
+		Zone: s.cloud.Region + "a", CPU: d.CPU, Memory: d.Memory, ExecuteCommand: f.service.ExecuteCommand,
+		Attachments: []attachment{}, CreatedAt: s.now(), id: id, fleet: f, host: h, servers: map[int]elb.Server{},
+	}
+	if h != nil {
+		t.HostARN, t.LaunchType, t.ip = h.ARN, ec2Launch, h.ip
+		h.tasks = append(h.tasks, t)
+	}
+	var slowest time.Duration
+	for _, definition := range d.ContainerDefinitions {
+		c := &container{
+			ARN: s.cloud.ARN("ecs", "container/"+home.Name+"/"+id+"/"+s.cloud.UUID()), TaskARN: t.ARN,
+			Name: definition.Name, Image: definition.Image, LastStatus: pending, Health: "UNKNOWN",
+			Bindings: []networkBinding{}, Interfaces: []networkInterface{}, definition: definition,
+		}
+		c.pulled, c.pullError = s.images.Pull(c.Image)
+		slowest = max(slowest, c.pulled.Program.StartDelay)
+		t.Containers = append(t.Containers, c)
+	}
+	f.tasks, home.tasks = append(f.tasks, t), append(home.tasks, t)
+	t.next = s.cloud.After(startTime+time.Duration(s.cloud.Rand.IntN(startJitter))*time.Second+slowest, t.run)
+	t.announce()
+	return t
+}
+
+// run ends PENDING, one way or the other.
+func (t *task) run() {
+	s := t.fleet.service.ecs
+	for _, c := range t.Containers {
+		if c.pullError != nil {
+			c.LastStatus, c.Reason = stopped, fmt.Sprintf("CannotPullContainerError: failed to resolve ref %s: %v", c.Image, c.pullError)
+			if c.definition.essential() {
+				t.fail("TaskFailedToStart", c.Reason)
+				return
+			}
+			continue
+		}
+		c.ImageDigest = c.pulled.Digest
+		if s.cloud.Facts.ChildDigest && c.pulled.ChildDigest != "" {
+			c.ImageDigest = c.pulled.ChildDigest
+		}
+	}
+	for _, c := range t.Containers {
+		if code := c.pulled.Program.ExitCode; code != 0 && c.pulled.Program.ExitAfter == 0 {
+			c.LastStatus, c.ExitCode = stopped, &code
+			if c.definition.essential() {
+				t.StartedAt = s.now()
+				t.fail(containerExited, containerExitedReason)
+				return
+			}
+		}
+	}
+	if err := t.connect(); err != nil {
+		t.fail("TaskFailedToStart", "ResourceInitializationError: "+err.Error())
+		return
+	}
+	t.LastStatus, t.StartedAt = running, s.now()
+	for _, c := range t.Containers {
+		if c.LastStatus == pending {
+			c.LastStatus = running
+		}
+		if c.LastStatus == running && c.pulled.Program.Unhealthy {
+			if c.Health = "UNHEALTHY"; c.definition.essential() {
+				t.HealthStatus = c.Health
+			}
+		}
+	}
+	t.register()
+	t.exitLater()
+	t.announce()
+	t.fleet.taskStarted()
+}
+
+func (t *task) fail(code, reason string) {
+	t.markStopping(code, reason)
+	t.end()
+	t.fleet.taskFailed()
+}
+
+func (t *task) markStopping(code, reason string) {
+	t.next.Stop()
+	t.DesiredStatus, t.StopCode, t.StoppedReason, t.StoppingAt = stopped, code, reason, t.fleet.service.ecs.now()
+}
+
+// stop takes the task out of its target groups at once, and ends it when it has drained.
+func (t *task) stop(code, reason string) {
+	s := t.fleet.service.ecs
+	t.markStopping(code, reason)
+	t.deregister()
+	drain := drainTime
+	for _, r := range t.targets {
+		if t.fleet.checked {
+			drain = max(drain, s.balancers.DeregistrationDelay(r.groupARN))
+		}
+	}
+	t.LastStatus = "DEACTIVATING"
+	t.next = s.cloud.After(drain, t.end)
+	t.announce()
+}
+
+func (t *task) end() { t.endWith(0) }
+
+// endWith gives the exit code to the containers that still run.
+func (t *task) endWith(exitCode int) {
+	s, home := t.fleet.service.ecs, t.fleet.service.cluster
+	for _, socket := range t.sockets {
+		socket.Drain()
+	}
+	t.LastStatus, t.StoppedAt = stopped, s.now()
+	for _, c := range t.Containers {
+		if c.LastStatus == running {
+			c.ExitCode = &exitCode
+		}
+		c.LastStatus = stopped
+	}
+	for i := range t.Attachments {
+		t.Attachments[i].Status = "DELETED"
+	}
+	isThis := func(o *task) bool { return o == t }
+	if t.host != nil {
+		t.host.tasks = slices.DeleteFunc(t.host.tasks, isThis)
+	}
+	t.announce()
+	t.fleet.taskGone(t)
+	s.cloud.After(stoppedMemory, func() { home.tasks = slices.DeleteFunc(home.tasks, isThis) })
+}

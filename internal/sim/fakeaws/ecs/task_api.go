@@ -1,0 +1,105 @@
+package ecs
+
+import (
+	"cmp"
+
+	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
+)
+
+func (c *cluster) task(idOrARN string) *task {
+	for _, t := range c.tasks {
+		if t.id == idOrARN || t.ARN == idOrARN {
+			return t
+		}
+	}
+	return nil
+}
+
+type listTasksInput struct {
+	Cluster, StartedBy string
+	taskFilter
+	paging
+}
+
+type taskFilter struct{ ContainerInstance, DesiredStatus, Family, LaunchType, ServiceName string }
+
+type listTasksOutput struct {
+	ARNs      []string `json:"taskArns"`
+	NextToken string   `json:"nextToken,omitempty"`
+}
+
+func (s *Service) listTasks(in listTasksInput) (out listTasksOutput, _ error) {
+	c, err := s.cluster(in.Cluster)
+	if err != nil {
+		return out, err
+	}
+	svc, h := c.service(in.ServiceName), c.host(in.ContainerInstance)
+	switch {
+	case in.StartedBy != "" && in.taskFilter != taskFilter{}:
+		return out, invalid("startedBy cannot be specified with other filters.")
+	case in.ServiceName != "" && svc == nil:
+		return out, wire.Errorf("ServiceNotFoundException", "Service not found.")
+	case in.ContainerInstance != "" && h == nil:
+		return out, invalid("The referenced container instance was not found.")
+	}
+	for _, t := range c.tasks {
+		if t.DesiredStatus == cmp.Or(in.DesiredStatus, running) && t.listed() &&
+			(svc == nil || t.fleet.service.Name == svc.Name) && (h == nil || t.host == h) &&
+			matches(in.StartedBy, t.StartedBy) && matches(in.Family, t.fleet.definition.Family) && matches(in.LaunchType, t.LaunchType) {
+			out.ARNs = append(out.ARNs, t.ARN)
+		}
+	}
+	out.ARNs, out.NextToken, err = in.page(out.ARNs, 100)
+	return out, err
+}
+
+type describeTasksInput struct {
+	Cluster string
+	Tasks   []string
+}
+
+type describeTasksOutput struct {
+	Tasks    []*task   `json:"tasks"`
+	Failures []failure `json:"failures"`
+}
+
+func (s *Service) describeTasks(in describeTasksInput) (describeTasksOutput, error) {
+	out := describeTasksOutput{[]*task{}, []failure{}}
+	if err := checkBatch("Tasks", in.Tasks, 100); err != nil {
+		return out, err
+	}
+	c, err := s.cluster(in.Cluster)
+	if err != nil {
+		return out, err
+	}
+	for _, name := range in.Tasks {
+		if t := c.task(name); t != nil {
+			out.Tasks = append(out.Tasks, t)
+		} else {
+			out.Failures = append(out.Failures, s.missing("task/"+c.Name, name))
+		}
+	}
+	return out, nil
+}
+
+type stopTaskInput struct{ Cluster, Task, Reason string }
+
+type stopTaskOutput struct {
+	Task *task `json:"task"`
+}
+
+func (s *Service) stopTask(in stopTaskInput) (out stopTaskOutput, _ error) {
+	c, err := s.cluster(in.Cluster)
+	if err != nil {
+		return out, err
+	}
+	t := c.task(in.Task)
+	if t == nil {
+		return out, invalid("The referenced task was not found.")
+	}
+	if t.DesiredStatus == running {
+		t.stop("UserInitiated", cmp.Or(in.Reason, "Task stopped by user"))
+		t.fleet.fillAfter(schedulingDelay)
+	}
+	return stopTaskOutput{t}, nil
+}

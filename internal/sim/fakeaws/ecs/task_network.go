@@ -1,0 +1,138 @@
+package ecs
+
+import (
+	"cmp"
+
+	"github.com/cutover/cutover/internal/sim/fakeaws/cloud"
+	"github.com/cutover/cutover/internal/sim/fakeaws/elb"
+)
+
+const udp = "udp"
+
+type networkBinding struct {
+	BindIP        string `json:"bindIP"`
+	ContainerPort int    `json:"containerPort"`
+	HostPort      int    `json:"hostPort"`
+	Protocol      string `json:"protocol"`
+}
+
+type networkInterface struct {
+	AttachmentID string `json:"attachmentId"`
+	PrivateIP    string `json:"privateIpv4Address"`
+}
+
+type attachment struct {
+	ID      string   `json:"id"`
+	Type    string   `json:"type"`
+	Status  string   `json:"status"`
+	Details []detail `json:"details"`
+}
+
+type detail struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// connect gives the task its address and opens its containers' ports.
+func (t *task) connect() error {
+	mode := t.fleet.definition.mode()
+	if mode == awsvpcMode {
+		if err := t.attach(); err != nil {
+			return err
+		}
+	}
+	// Containers of one image share its handler, so that a task counts as one start.
+	started := map[string]cloud.Program{}
+	for _, c := range t.Containers {
+		if c.LastStatus == stopped {
+			continue
+		}
+		if _, ok := started[c.Image]; !ok {
+			started[c.Image] = c.pulled.Program.Started()
+		}
+		for _, m := range c.definition.PortMappings {
+			if m.ContainerPort == 0 {
+				continue
+			}
+			port, err := t.open(m, elb.ServerOn(started[c.Image], m.ContainerPort))
+			if err != nil {
+				return err
+			}
+			if mode != awsvpcMode {
+				c.Bindings = append(c.Bindings, networkBinding{"0.0.0.0", m.ContainerPort, port, m.Protocol})
+			}
+		}
+	}
+	return nil
+}
+
+// open serves one port mapping, and returns its host port.
+func (t *task) open(m portMapping, server elb.Server) (int, error) {
+	switch {
+	case m.Protocol == udp && m.HostPort == 0:
+		return t.host.nextUDPPort(), nil
+	case m.Protocol == udp:
+		return m.HostPort, nil
+	// Docker holds a bridge container's host port open whether or not anything listens behind it.
+	case server.Handler == nil && t.fleet.definition.mode() != bridgeMode:
+		return m.HostPort, nil
+	}
+	socket, err := t.fleet.service.ecs.network.Listen(t.ip, m.HostPort, server)
+	if err != nil {
+		return 0, err
+	}
+	t.sockets, t.servers[socket.Port()] = append(t.sockets, socket), server
+	return socket.Port(), nil
+}
+
+// attach gives an awsvpc task its own network interface.
+func (t *task) attach() (err error) {
+	s := t.fleet.service.ecs
+	if t.ip, err = s.network.NewAddress(); err != nil {
+		return err
+	}
+	id := s.cloud.UUID()
+	t.Attachments = []attachment{{id, "ElasticNetworkInterface", "ATTACHED", []detail{
+		{"subnetId", t.fleet.Network.VPC.Subnets[0]}, {"privateIPv4Address", t.ip},
+	}}}
+	for _, c := range t.Containers {
+		c.Interfaces = []networkInterface{{id, t.ip}}
+	}
+	return nil
+}
+
+// register adds the task to its target groups: by address under awsvpc, else by instance and host port.
+func (t *task) register() {
+	s := t.fleet.service.ecs
+	for _, balancer := range t.fleet.LoadBalancers {
+		target := elb.Target{ID: t.ip, Port: balancer.ContainerPort, Address: func(port int) string { return s.network.Address(t.ip, port) }}
+		if t.fleet.definition.mode() != awsvpcMode {
+			target.ID, target.Port = t.host.InstanceID, cmp.Or(t.hostPort(balancer), target.Port)
+		}
+		if t.fleet.checked {
+			target.Server = func(port int) elb.Server { return t.servers[port] }
+		}
+		s.balancers.Register(balancer.TargetGroupARN, target)
+		t.targets = append(t.targets, registration{balancer.TargetGroupARN, target})
+		t.fleet.service.note("registered 1 targets in (target-group %s)", balancer.TargetGroupARN)
+	}
+}
+
+func (t *task) deregister() {
+	for _, r := range t.targets {
+		t.fleet.service.ecs.balancers.Deregister(r.groupARN, r.target)
+	}
+}
+
+// hostPort goes by the target group's protocol too, since a container may map one port for both TCP and UDP.
+func (t *task) hostPort(balancer LoadBalancer) int {
+	group, _ := t.fleet.service.ecs.balancers.TargetGroup(balancer.TargetGroupARN)
+	for _, c := range t.Containers {
+		for _, b := range c.Bindings {
+			if c.Name == balancer.ContainerName && b.ContainerPort == balancer.ContainerPort && (b.Protocol == udp) == (group.Protocol == "UDP") {
+				return b.HostPort
+			}
+		}
+	}
+	return 0
+}

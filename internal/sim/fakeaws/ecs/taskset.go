@@ -1,0 +1,185 @@
+package ecs
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
+)
+
+// Deployable is a service as CodeDeploy drives it. It never comes to mean a later service of the
+// same name. Callers of its methods, and of TaskSet's, hold the lock.
+type Deployable struct{ service *service }
+
+// Deployable finds an ACTIVE service with the CODE_DEPLOY controller. The caller holds the lock.
+func (s *Service) Deployable(cluster, name string) (Deployable, bool) {
+	if c := s.anyCluster(cluster); c != nil {
+		if svc := c.service(name); svc != nil && !(Deployable{svc}).Deleted() {
+			return Deployable{svc}, true
+		}
+	}
+	return Deployable{}, false
+}
+
+// ARN is the service's.
+func (d Deployable) ARN() string { return d.service.ARN }
+
+// Names gives the names of the cluster and the service.
+func (d Deployable) Names() (cluster, service string) { return d.service.cluster.Name, d.service.Name }
+
+// Deleted reports whether the service has been deleted, or has left CodeDeploy, since it was found.
+func (d Deployable) Deleted() bool {
+	return d.service.Status != active || d.service.Controller.Type != codeDeployController
+}
+
+// Primary is the PRIMARY task set, which only a deleted service lacks.
+func (d Deployable) Primary() *TaskSet {
+	if i := slices.IndexFunc(d.service.taskSets, func(t *TaskSet) bool { return t.status == primary }); i >= 0 {
+		return d.service.taskSets[i]
+	}
+	return nil
+}
+
+// Spares are the task sets that are ACTIVE: neither PRIMARY nor deleted.
+func (d Deployable) Spares() []*TaskSet {
+	return slices.DeleteFunc(slices.Clone(d.service.taskSets), func(t *TaskSet) bool { return t.status != active })
+}
+
+// FollowPrimary has the service report its PRIMARY task set's task definition, target group and
+// launch settings as its own.
+func (d Deployable) FollowPrimary() {
+	if t := d.Primary(); t != nil {
+		d.service.launch = t.fleet.launch
+	}
+}
+
+// Replacement describes a new task set, as an AppSpec does.
+type Replacement struct {
+	DeploymentID   string
+	TaskDefinition string
+	LoadBalancer   LoadBalancer
+	// PlatformVersion, if empty, is LATEST and not the service's.
+	PlatformVersion string
+	// Strategy, if empty, is a plain launch type and not the service's strategy.
+	Strategy []CapacityProvider
+	// VPC, if nil, is the service's.
+	VPC *VPC
+}
+
+// CreateTaskSet starts an ACTIVE task set at the service's full count.
+func (d Deployable) CreateTaskSet(r Replacement) (*TaskSet, error) {
+	svc := d.service
+	l := launch{
+		TaskDefinition: r.TaskDefinition, Strategy: r.Strategy, PlatformVersion: r.PlatformVersion,
+		Network: svc.Network, LoadBalancers: []LoadBalancer{r.LoadBalancer},
+	}
+	if r.VPC != nil {
+		l.Network = &networkConfiguration{r.VPC}
+	}
+	if len(r.Strategy) == 0 {
+		l.LaunchType = ec2Launch
+		if svc.onFargate() {
+			l.LaunchType = fargateLaunch
+		}
+	}
+	definition, err := svc.ecs.resolve(svc.cluster, &l)
+	if refusal, ok := errors.AsType[*wire.Error](err); ok {
+		return nil, errors.New(refusal.Message)
+	} else if err != nil {
+		return nil, err
+	}
+	return svc.addTaskSet(l, definition, r.DeploymentID), nil
+}
+
+// TaskSet is one version of a service's tasks under the CODE_DEPLOY controller.
+type TaskSet struct {
+	id, status, externalID string
+	createdAt              wire.Epoch
+	fleet                  *fleet
+}
+
+func (svc *service) addTaskSet(l launch, d *definition, externalID string) *TaskSet {
+	t := &TaskSet{id: svc.ecs.newSetID(), status: active, externalID: externalID, createdAt: svc.ecs.now()}
+	t.fleet = &fleet{launch: l, service: svc, definition: d, startedBy: svc.ecs.startedBy(t.id)}
+	svc.taskSets = append(svc.taskSets, t)
+	t.fleet.scale(*svc.DesiredCount)
+	return t
+}
+
+// TaskSetInfo is a task set's state at one moment.
+type TaskSetInfo struct {
+	ID, Status, TargetGroupARN string
+	Desired, Pending, Running  int
+	// Steady says that exactly the desired tasks run.
+	Steady bool
+}
+
+// Info reads the task set's state.
+func (t *TaskSet) Info() TaskSetInfo {
+	info := TaskSetInfo{
+		ID: t.id, Status: t.status, TargetGroupARN: t.fleet.LoadBalancers[0].TargetGroupARN,
+		Desired: t.fleet.desired, Steady: t.fleet.steady(),
+	}
+	info.Running, info.Pending = countTasks(t.fleet.tasks)
+	return info
+}
+
+// MakePrimary makes the task set PRIMARY, and the one that was so ACTIVE. A deleted set stays deleted.
+func (t *TaskSet) MakePrimary() {
+	if t.status == active {
+		Deployable{t.fleet.service}.Primary().status = active
+		t.status = primary
+	}
+}
+
+// Delete stops the tasks. The set is DRAINING until they are gone.
+func (t *TaskSet) Delete() {
+	t.status = draining
+	t.fleet.scale(0)
+	t.fleet.service.prune()
+}
+
+type taskSetView struct {
+	launch
+	ID          string     `json:"id"`
+	ARN         string     `json:"taskSetArn"`
+	ServiceARN  string     `json:"serviceArn"`
+	ClusterARN  string     `json:"clusterArn"`
+	StartedBy   string     `json:"startedBy,omitempty"`
+	ExternalID  string     `json:"externalId,omitempty"`
+	Status      string     `json:"status"`
+	Desired     int        `json:"computedDesiredCount"`
+	Pending     int        `json:"pendingCount"`
+	Running     int        `json:"runningCount"`
+	CreatedAt   wire.Epoch `json:"createdAt"`
+	UpdatedAt   wire.Epoch `json:"updatedAt"`
+	Scale       scale      `json:"scale"`
+	Stability   string     `json:"stabilityStatus"`
+	StabilityAt wire.Epoch `json:"stabilityStatusAt"`
+}
+
+type scale struct {
+	Value float64 `json:"value"`
+	Unit  string  `json:"unit"`
+}
+
+func (t *TaskSet) view() taskSetView {
+	svc, info := t.fleet.service, t.Info()
+	view := taskSetView{
+		launch: t.fleet.launch, ID: t.id, ServiceARN: svc.ARN, ClusterARN: svc.ClusterARN,
+		ARN:        svc.ecs.cloud.ARN("ecs", "task-set/"+svc.cluster.Name+"/"+svc.Name+"/"+t.id),
+		ExternalID: t.externalID, Status: t.status, Desired: info.Desired, Pending: info.Pending, Running: info.Running,
+		CreatedAt: t.createdAt, UpdatedAt: t.fleet.changedAt, StabilityAt: t.fleet.changedAt,
+		Scale: scale{100, "PERCENT"}, Stability: "STABILIZING",
+	}
+	if t.externalID != "" {
+		view.StartedBy = "CodeDeploy"
+	}
+	if t.status == draining {
+		view.Scale.Value = 0
+	}
+	if info.Steady {
+		view.Stability = "STEADY_STATE"
+	}
+	return view
+}

@@ -1,0 +1,159 @@
+package elb
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/cutover/cutover/internal/sim/fakeaws/cloud"
+)
+
+// The states of a target.
+const (
+	Initial   = "initial"
+	Healthy   = "healthy"
+	Unhealthy = "unhealthy"
+	Draining  = "draining"
+	Unused    = "unused"
+)
+
+// Health is a target's state, with AWS's reason for any but Healthy.
+type Health struct{ State, Reason, Description string }
+
+// member is a target in a group.
+type member struct {
+	Target
+	health Health
+	// passes and failures count the latest run of like results.
+	passes, failures int
+	next             *cloud.Timer
+}
+
+func (m *member) matches(other *member) bool { return m.is(other.Target) }
+
+func find(members []*member, t Target) *member {
+	if i := slices.IndexFunc(members, (&member{Target: t}).matches); i >= 0 {
+		return members[i]
+	}
+	return nil
+}
+
+// Register adds a target to a group, if the group exists. The caller holds the lock.
+func (s *Service) Register(groupARN string, t Target) {
+	g, ok := s.groups.byARN[groupARN]
+	if !ok {
+		return
+	}
+	g.forget(t)
+	m := &member{Target: t, health: Health{State: Healthy}}
+	if t.Server != nil {
+		m.health = Health{Initial, "Elb.InitialHealthChecking", "Initial health checks in progress"}
+		s.scheduleCheck(g, m)
+	}
+	g.targets = append(g.targets, m)
+}
+
+// Deregister sends no more requests to the target with that id and port. Those in flight carry
+// on. The caller holds the lock.
+func (s *Service) Deregister(groupARN string, t Target) {
+	g, ok := s.groups.byARN[groupARN]
+	if !ok {
+		return
+	}
+	m := find(g.targets, t)
+	if m == nil {
+		return
+	}
+	g.forget(t)
+	if m.Server != nil {
+		leaving := &member{Target: m.Target, health: Health{Draining, "Target.DeregistrationInProgress", "Target deregistration is in progress"}}
+		leaving.next = s.cloud.After(s.DeregistrationDelay(groupARN), func() { g.forget(t) })
+		g.draining = append(g.draining, leaving)
+	}
+}
+
+func (g *targetGroup) forget(t Target) {
+	for _, members := range []*[]*member{&g.targets, &g.draining} {
+		if m := find(*members, t); m != nil {
+			m.next.Stop()
+			*members = without(*members, m)
+		}
+	}
+}
+
+// DeregistrationDelay is how long a group's targets drain. The caller holds the lock.
+func (s *Service) DeregistrationDelay(groupARN string) time.Duration {
+	if g, ok := s.groups.byARN[groupARN]; ok {
+		for _, attribute := range g.attributes {
+			if seconds, err := strconv.Atoi(attribute.Value); err == nil && attribute.Key == deregistrationDelay {
+				return time.Duration(seconds) * time.Second
+			}
+		}
+	}
+	return 0
+}
+
+// Health is the state of the target with that id and port. The caller holds the lock.
+func (s *Service) Health(groupARN string, t Target) Health {
+	if g, ok := s.groups.byARN[groupARN]; ok {
+		if m := find(g.draining, t); m != nil {
+			return m.health
+		}
+		if m := find(g.targets, t); m != nil {
+			// A rule that names the group starts its health checks, even at weight 0.
+			if len(g.rules) == 0 {
+				return Health{Unused, "Target.NotInUse", "Target group is not configured to receive traffic from the load balancer"}
+			}
+			return m.health
+		}
+	}
+	return Health{Unused, "Target.NotRegistered", "Target is not registered to the target group"}
+}
+
+// routable are the healthy targets or, since a load balancer fails open, all of them where none is.
+func (g *targetGroup) routable() []*member {
+	healthy := slices.DeleteFunc(slices.Clone(g.targets), func(m *member) bool { return m.health.State != Healthy })
+	if len(healthy) == 0 {
+		return g.targets
+	}
+	return healthy
+}
+
+func (s *Service) scheduleCheck(g *targetGroup, m *member) {
+	m.next = s.cloud.After(time.Duration(*g.Interval)*time.Second, func() {
+		if s.closed || s.groups.byARN[g.ARN] != g {
+			return
+		}
+		s.scheduleCheck(g, m)
+		if len(g.rules) == 0 {
+			return
+		}
+		check, server := probe{g.groupSettings, g.healthCheck}, m.Server(g.checkPort(m.Target))
+		s.cloud.Go(func() {
+			result := check.run(server)
+			s.cloud.Lock()
+			defer s.cloud.Unlock()
+			m.note(result, g)
+		})
+	})
+}
+
+func (g *targetGroup) checkPort(t Target) int {
+	if port, err := strconv.Atoi(g.CheckPort); err == nil {
+		return port
+	}
+	return t.Port
+}
+
+func (m *member) note(result Health, g *targetGroup) {
+	if result.State != Healthy {
+		if m.passes, m.failures = 0, m.failures+1; m.failures >= *g.Unhealthy {
+			m.health = result
+		}
+		return
+	}
+	// An Application Load Balancer trusts a new target after one pass.
+	if m.passes, m.failures = m.passes+1, 0; m.passes >= *g.Healthy || m.health.State == Initial && isHTTP(g.Protocol) {
+		m.health = result
+	}
+}

@@ -1,0 +1,125 @@
+package elb
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
+)
+
+const (
+	oidcLogin    = "authenticate-oidc"
+	cognitoLogin = "authenticate-cognito"
+)
+
+// session is what the two kinds of login have in common.
+type session struct {
+	SessionCookieName, Scope string
+	SessionTimeout           *int
+	OnUnauthenticatedRequest string
+	ExtraParams              []extraParam `xml:"AuthenticationRequestExtraParams>entry"`
+}
+
+type extraParam struct {
+	Key   string `xml:"key"`
+	Value string `xml:"value"`
+}
+
+type oidc struct {
+	session
+	Issuer, AuthorizationEndpoint, TokenEndpoint, UserInfoEndpoint string
+
+	ClientID string `xml:"ClientId"`
+	// These two are read from a request, and never described.
+	ClientSecret string `xml:"-" query:"ClientSecret"`
+	KeepSecret   bool   `xml:"-" query:"UseExistingClientSecret"`
+}
+
+type cognito struct {
+	session
+	PoolARN  string `xml:"UserPoolArn"`
+	ClientID string `xml:"UserPoolClientId"`
+	Domain   string `xml:"UserPoolDomain"`
+}
+
+func (a action) logsIn() bool { return a.Type == oidcLogin || a.Type == cognitoLogin }
+
+// splitLogin checks the action that logs users in, if there is one, and returns it apart from the rest.
+func splitLogin(list actions, listenerProtocol string) (login *action, rest actions, _ error) {
+	i := slices.IndexFunc(list, action.logsIn)
+	if i < 0 {
+		return nil, list, nil
+	}
+	login, rest = &list[i], slices.Delete(slices.Clone(list), i, i+1)
+	switch {
+	case listenerProtocol != "HTTPS":
+		return nil, nil, wire.Errorf("InvalidLoadBalancerAction", "Actions of type '%s' are supported only on HTTPS listeners", login.Type)
+	case slices.ContainsFunc(list, func(a action) bool { return a.Order == nil }):
+		return nil, nil, invalid("An order must be specified for each action of a rule that has several")
+	case slices.ContainsFunc(rest, func(a action) bool { return *a.Order <= *login.Order }):
+		return nil, nil, invalid("An action of type '%s' must come before the action that routes", login.Type)
+	}
+	complete := login.Cognito.complete
+	if login.Type == oidcLogin {
+		complete = login.OIDC.complete
+	}
+	return login, rest, cmp.Or(complete(), inRange("order", login.Order, 1, 50000))
+}
+
+func (o *oidc) complete() error {
+	switch {
+	case o == nil || slices.Contains([]string{o.Issuer, o.AuthorizationEndpoint, o.TokenEndpoint, o.UserInfoEndpoint, o.ClientID}, ""):
+		return invalid("An %s action must have an issuer, its three endpoints and a client ID", oidcLogin)
+	case (o.ClientSecret != "") == o.KeepSecret:
+		return invalid("You must either specify a client secret or set UseExistingClientSecret to true")
+	}
+	return o.session.complete()
+}
+
+func (c *cognito) complete() error {
+	if c == nil || slices.Contains([]string{c.PoolARN, c.ClientID, c.Domain}, "") {
+		return invalid("An %s action must have a user pool, its client ID and its domain", cognitoLogin)
+	}
+	return c.session.complete()
+}
+
+func (s *session) complete() error {
+	s.SessionCookieName, s.Scope = cmp.Or(s.SessionCookieName, "AWSELBAuthSessionCookie"), cmp.Or(s.Scope, "openid")
+	s.SessionTimeout = cmp.Or(s.SessionTimeout, new(604800))
+	s.OnUnauthenticatedRequest = cmp.Or(s.OnUnauthenticatedRequest, "authenticate")
+	return oneOf("onUnauthenticatedRequest", s.OnUnauthenticatedRequest, "authenticate", "deny", "allow")
+}
+
+// provider gives a login's settings, and the page to which it sends users.
+func (a *action) provider() (_ session, page, clientID string) {
+	if a.Type == oidcLogin {
+		return a.OIDC.session, a.OIDC.AuthorizationEndpoint, a.OIDC.ClientID
+	}
+	// Cognito's real name would send whoever follows the redirect off this machine.
+	return a.Cognito.session, "https://" + a.Cognito.Domain + ".cognito.invalid/oauth2/authorize", a.Cognito.ClientID
+}
+
+// turnsAway reports that the action's login answers every request, since nobody has a session here.
+func (a action) turnsAway() bool {
+	if a.login == nil {
+		return false
+	}
+	settings, _, _ := a.login.provider()
+	return settings.OnUnauthenticatedRequest != "allow"
+}
+
+func (a *action) challenge(w http.ResponseWriter, r *http.Request) {
+	settings, page, clientID := a.provider()
+	if settings.OnUnauthenticatedRequest == "deny" {
+		refuse(w, http.StatusUnauthorized)
+		return
+	}
+	query := url.Values{
+		"client_id": {clientID}, "response_type": {"code"}, "scope": {settings.Scope},
+		"redirect_uri": {"https://" + r.Host + "/oauth2/idpresponse"},
+	}
+	w.Header().Set("Location", page+"?"+query.Encode())
+	refuse(w, http.StatusFound)
+}

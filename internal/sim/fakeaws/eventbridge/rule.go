@@ -1,0 +1,102 @@
+package eventbridge
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/cutover/cutover/internal/sim/fakeaws/cloud"
+)
+
+const (
+	maxTargets     = 5
+	scheduledEvent = "Scheduled Event"
+)
+
+// Rule sends events to functions. It has a Pattern or a Schedule.
+type Rule struct {
+	Name string
+	// Pattern is an event pattern, in JSON.
+	Pattern string
+	// Schedule is a rate, such as "rate(1 minute)". It first fires one period after PutRule.
+	Schedule string
+	// Targets are the names or ARNs of functions.
+	Targets []string
+}
+
+type rule struct {
+	Rule
+	arn     string
+	pattern pattern
+	next    *cloud.Timer
+}
+
+// PutRule adds a rule, or replaces the one of that name.
+func (s *Service) PutRule(in Rule) error {
+	r := &rule{Rule: in, arn: s.cloud.ARN("events", "rule/"+in.Name)}
+	r.Targets = slices.Clone(in.Targets)
+	var period time.Duration
+	var err error
+	switch {
+	case !namePattern.MatchString(in.Name):
+		err = errors.New("a name is 1 to 64 letters, digits, dots, hyphens and underscores")
+	case len(in.Targets) > maxTargets:
+		err = fmt.Errorf("it has %d targets, and the limit is %d", len(in.Targets), maxTargets)
+	case (in.Pattern == "") == (in.Schedule == ""):
+		err = errors.New("give either a pattern or a schedule")
+	case in.Pattern != "":
+		r.pattern, err = parsePattern(in.Pattern)
+	default:
+		period, err = parseRate(in.Schedule)
+	}
+	if err != nil {
+		return fmt.Errorf("rule %q: %w", in.Name, err)
+	}
+	s.DeleteRule(in.Name)
+	s.rules = append(s.rules, r)
+	if period > 0 {
+		s.schedule(r, period)
+	}
+	return nil
+}
+
+// DeleteRule removes a rule, if it exists. Events already on their way still arrive.
+func (s *Service) DeleteRule(name string) {
+	if i := slices.IndexFunc(s.rules, func(r *rule) bool { return r.Name == name }); i >= 0 {
+		s.rules[i].next.Stop()
+		s.rules = slices.Delete(s.rules, i, i+1)
+	}
+}
+
+func (s *Service) schedule(r *rule, period time.Duration) {
+	r.next = s.cloud.After(period, func() {
+		s.schedule(r, period)
+		s.cloud.Emit(s.cloud.NewEvent("aws.events", scheduledEvent, []string{r.arn}, struct{}{}))
+	})
+}
+
+// matches gives a schedule's tick to its own rule alone.
+func (r *rule) matches(e cloud.Event, f fields) bool {
+	if e.Source == "aws.events" && e.DetailType == scheduledEvent {
+		return slices.Contains(e.Resources, r.arn)
+	}
+	return r.Pattern != "" && r.pattern.matches(f)
+}
+
+var (
+	namePattern = regexp.MustCompile(`^[\w.-]{1,64}$`)
+	ratePattern = regexp.MustCompile(`^rate\(([1-9]\d{0,4}) (minute|hour|day)(s?)\)$`)
+	rateUnits   = map[string]time.Duration{"minute": time.Minute, "hour": time.Hour, "day": 24 * time.Hour}
+)
+
+func parseRate(schedule string) (time.Duration, error) {
+	m := ratePattern.FindStringSubmatch(schedule)
+	if m == nil || (m[1] == "1") != (m[3] == "") {
+		return 0, fmt.Errorf("the schedule %q is not a rate such as rate(1 minute) or rate(5 minutes)", schedule)
+	}
+	count, err := strconv.Atoi(m[1])
+	return time.Duration(count) * rateUnits[m[2]], err
+}

@@ -1,0 +1,183 @@
+// Package fakeaws is a simulated AWS account behind one endpoint, for the real SDK, the AWS CLI and
+// Terraform. Its clock is virtual: nothing happens until Advance, AdvanceUntil or Run moves it.
+//
+// The methods of Sim take the cloud's lock. So the callbacks that run under it, which say so, must not
+// call them or the endpoint.
+package fakeaws
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/cutover/cutover/internal/sim/fakeaws/applicationautoscaling"
+	"github.com/cutover/cutover/internal/sim/fakeaws/autoscaling"
+	"github.com/cutover/cutover/internal/sim/fakeaws/cloud"
+	"github.com/cutover/cutover/internal/sim/fakeaws/cloudwatch"
+	"github.com/cutover/cutover/internal/sim/fakeaws/codedeploy"
+	"github.com/cutover/cutover/internal/sim/fakeaws/dynamodb"
+	"github.com/cutover/cutover/internal/sim/fakeaws/ec2"
+	"github.com/cutover/cutover/internal/sim/fakeaws/ecr"
+	"github.com/cutover/cutover/internal/sim/fakeaws/ecs"
+	"github.com/cutover/cutover/internal/sim/fakeaws/elb"
+	"github.com/cutover/cutover/internal/sim/fakeaws/eventbridge"
+	"github.com/cutover/cutover/internal/sim/fakeaws/gateway"
+	"github.com/cutover/cutover/internal/sim/fakeaws/gateway/upstream"
+	"github.com/cutover/cutover/internal/sim/fakeaws/iam"
+	"github.com/cutover/cutover/internal/sim/fakeaws/lambda"
+	"github.com/cutover/cutover/internal/sim/fakeaws/secrets"
+	"github.com/cutover/cutover/internal/sim/fakeaws/sns"
+	"github.com/cutover/cutover/internal/sim/fakeaws/sts"
+	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
+)
+
+// Options are a simulator's settings. The zero value is fine.
+type Options struct {
+	// Facts says how AWS behaves where its documentation doesn't.
+	Facts cloud.Facts
+	// Seed decides every id and digest.
+	Seed uint64
+	// Start is where the clock begins: now, unless set.
+	Start time.Time
+	// InMemory opens no socket. Only clients made from AWSConfig reach the simulator, functions must be
+	// handlers, and tasks don't listen.
+	InMemory bool
+	// RateLimits applies AWS's request quotas, which refill on the virtual clock.
+	RateLimits bool
+	// Latency is real time added to every call.
+	Latency time.Duration
+	// RuleLag is how long a load balancer's nodes go on applying a rule's previous action after the API
+	// shows the new one. It is over once that much has passed by either the virtual or the real clock.
+	RuleLag time.Duration
+	// DynamoDBURL is a loopback emulator to use in place of the embedded one.
+	DynamoDBURL string
+	// FallbackURL is a loopback emulator for the services and operations that are not simulated.
+	FallbackURL string
+}
+
+// Sim is a running simulator. Each service says which of its own methods need the cloud's lock.
+type Sim struct {
+	Cloud       *cloud.Cloud
+	Gateway     *gateway.Gateway
+	AutoScaling *autoscaling.Service
+	CodeDeploy  *codedeploy.Service
+	EC2         *ec2.Service
+	ECR         *ecr.Service
+	ECS         *ecs.Service
+	ELB         *elb.Service
+	EventBridge *eventbridge.Service
+	IAM         *iam.Service
+	Lambda      *lambda.Service
+	SNS         *sns.Service
+
+	endpoint         string
+	transport        http.RoundTripper
+	server           *http.Server
+	tables, fallback *upstream.Server
+	// deploying holds the CodeDeploy deployments that have not ended.
+	deploying map[string]bool
+	closing   sync.Once
+}
+
+// Start returns an empty account. The caller closes it.
+func Start(options Options) (*Sim, error) {
+	if options.Start.IsZero() {
+		options.Start = time.Now().Truncate(time.Second)
+	}
+	s := &Sim{Cloud: cloud.New(options.Start, options.Seed, options.Facts)}
+	var err error
+	if s.tables, err = optionalUpstream(options.DynamoDBURL); err != nil {
+		return nil, fmt.Errorf("the DynamoDB emulator: %w", err)
+	}
+	if s.fallback, err = optionalUpstream(options.FallbackURL); err != nil {
+		return nil, fmt.Errorf("the fallback emulator: %w", err)
+	}
+	if options.InMemory {
+		s.assemble(options, ecs.NoSockets())
+		s.transport = s.Gateway
+		return s, nil
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, fmt.Errorf("open the simulator's endpoint: %w", err)
+	}
+	s.endpoint = "http://" + listener.Addr().String()
+	s.assemble(options, ecs.Loopback())
+	s.transport = &http.Transport{MaxIdleConnsPerHost: 64}
+	s.server = &http.Server{Handler: s.Gateway, ReadHeaderTimeout: time.Minute}
+	go func() { _ = s.server.Serve(listener) }() // ends at Close
+	return s, nil
+}
+
+func optionalUpstream(url string) (*upstream.Server, error) {
+	if url == "" {
+		return nil, nil
+	}
+	return upstream.New(url)
+}
+
+func (s *Sim) assemble(options Options, network ecs.Network) {
+	c := s.Cloud
+	s.EC2, s.ECR, s.ELB, s.Lambda = ec2.New(c), ecr.New(c), elb.New(c), lambda.New(c, s.endpoint)
+	if !options.InMemory {
+		s.ELB.NewAddress = network.NewAddress
+	}
+	s.ELB.RuleLag, s.EC2.NewAddress = options.RuleLag, network.NewAddress
+	s.SNS = sns.New(c)
+	s.EventBridge = eventbridge.New(c, s.Lambda)
+	s.ECS = ecs.New(c, s.ELB, s.EC2, s.ECR, network)
+	s.CodeDeploy = codedeploy.New(c, s.ECS, s.ELB, s.Lambda)
+	s.AutoScaling = autoscaling.New(c, s.EC2, s.ELB, network)
+	s.EC2.Identify, s.ECS.Identify = s.callerARN, s.callerARN
+	tables := dynamodb.Embedded(c)
+	if s.tables != nil {
+		tables = dynamodb.Remote(s.tables)
+	}
+	manager, secretARN := secrets.Manager(c)
+	s.IAM = iam.New(c, iam.Directory{
+		GroupOfDeployment: s.CodeDeploy.GroupOfDeployment, ConfigOfGroup: s.CodeDeploy.ConfigOfGroup, SecretARN: secretARN, RolesOfDefinition: s.ECS.Roles,
+		ScalingGroupARN: s.AutoScaling.GroupARN, LaunchTemplate: s.EC2.LaunchTemplate,
+	})
+	s.ECS.CallHook = s.callHook
+	s.deploying = map[string]bool{}
+	s.CodeDeploy.Watch(s.noteStep)
+	services := map[string]wire.API{
+		"application-autoscaling": applicationautoscaling.New(c).API(),
+		"autoscaling":             s.AutoScaling.API(),
+		"monitoring":              cloudwatch.New(c).API(),
+		"codedeploy":              s.CodeDeploy.API(),
+		"dynamodb":                tables,
+		"ec2":                     s.EC2.API(),
+		"ecr":                     s.ECR.API(),
+		"ecs":                     s.ECS.API(),
+		"elasticloadbalancing":    s.ELB.API(),
+		"events":                  s.EventBridge.API(),
+		"lambda":                  s.Lambda.API(),
+		"secretsmanager":          manager,
+		"sns":                     s.SNS.API(),
+		"ssm":                     secrets.Parameters(c),
+		"sts":                     sts.New(c).API(),
+	}
+	// These know too little for Terraform, so a fallback emulator answers in their place.
+	if s.fallback == nil {
+		services["ec2"] = s.EC2.APIWithNetwork()
+		services["iam"] = s.IAM.API()
+	}
+	s.Gateway = gateway.New(c, services, gateway.Options{RateLimits: options.RateLimits, Latency: options.Latency, Fallback: s.fallback, Authorize: s.IAM.Authorize})
+}
+
+// Close ends the functions' processes and closes every socket. A second call does nothing.
+func (s *Sim) Close() {
+	s.closing.Do(func() {
+		s.Lambda.Close()
+		if s.server != nil {
+			_ = s.server.Close() // nothing is left to do about a listener that won't close
+		}
+		s.ELB.Close()
+		s.ECS.Close()
+		s.tables.Close()
+		s.fallback.Close()
+	})
+}

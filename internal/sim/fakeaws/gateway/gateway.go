@@ -1,0 +1,161 @@
+// Package gateway is the simulator's one endpoint. It hands each request to the service that it is
+// signed for, and is where calls are counted, throttled, delayed and broken.
+package gateway
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/cutover/cutover/internal/sim/fakeaws/cloud"
+	"github.com/cutover/cutover/internal/sim/fakeaws/gateway/upstream"
+	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
+)
+
+const maxBody = 16 << 20
+
+// Options are a gateway's settings. The zero value answers at once and never throttles.
+type Options struct {
+	// RateLimits applies AWS's request quotas.
+	RateLimits bool
+	// Latency is real time added to every call.
+	Latency time.Duration
+	// Fallback receives the services and operations that are not simulated.
+	Fallback *upstream.Server
+	// Authorize returns the refusal of a call that its caller may not make.
+	Authorize func(*wire.Call) *wire.Error
+}
+
+// Call is an entry of the call log.
+type Call struct {
+	Service, Operation string
+	// Caller is the access key id that signed the call. A function's is its name.
+	Caller string
+	// Status is that of the reply, even a lost one, and zero if the call was dropped.
+	Status int
+	// Lost says that the caller got no reply.
+	Lost bool
+	// At is the virtual time of the reply.
+	At time.Time
+}
+
+// Gateway serves over a socket as an http.Handler, and without one as an http.RoundTripper.
+// Its methods don't need the cloud's lock.
+type Gateway struct {
+	cloud    *cloud.Cloud
+	services map[string]wire.API
+	options  Options
+
+	mu           sync.Mutex
+	calls        []Call
+	ended        int
+	mounts       map[string]http.Handler
+	interceptors []*Interceptor
+	buckets      map[*limit]*bucket
+}
+
+// New returns a gateway to the services, which are keyed by the name that requests are signed for.
+func New(c *cloud.Cloud, services map[string]wire.API, options Options) *Gateway {
+	return &Gateway{cloud: c, services: services, options: options, mounts: map[string]http.Handler{}, buckets: map[*limit]*bucket{}}
+}
+
+// Calls returns every call that has ended, in that order.
+func (g *Gateway) Calls() []Call {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return slices.Clone(g.calls)
+}
+
+// credential finds the access key id and the service in a SigV4 scope. Signatures are not checked.
+var credential = regexp.MustCompile(`Credential=([^/]+)/\d{8}/[^/]*/([^/]+)/aws4_request`)
+
+// handle answers a request. If it returns false, the connection breaks instead.
+func (g *Gateway) handle(r *http.Request) (wire.Reply, bool) {
+	call := &wire.Call{Request: r}
+	if m := credential.FindStringSubmatch(r.Header.Get("Authorization")); m != nil {
+		call.Caller, call.Service = m[1], m[2]
+	}
+	var err error
+	if r.Body != nil {
+		if call.Body, err = io.ReadAll(io.LimitReader(r.Body, maxBody+1)); err != nil {
+			return wire.Reply{}, false
+		}
+	}
+	api, ok := g.services[call.Service]
+	if !ok {
+		api = foreignAPI(call)
+	}
+	call.Operation = api.Operation(call)
+
+	reply, delivered := g.answer(api, call)
+
+	now := g.cloud.Now()
+	g.mu.Lock()
+	if g.ended++; !g.cloud.Forgetful {
+		g.calls = append(g.calls, Call{call.Service, call.Operation, call.Caller, reply.Status, !delivered, now})
+	}
+	// Not drawn from the cloud's chance, or the order of concurrent calls would change a seed's history.
+	id := fmt.Sprintf("00000000-0000-4000-8000-%012x", g.ended)
+	g.mu.Unlock()
+	if reply.Header == nil {
+		reply.Header = http.Header{}
+	}
+	reply.Header.Set("Date", now.Format(http.TimeFormat))
+	reply.Header.Set("X-Amzn-Requestid", id)
+	return reply, delivered
+}
+
+func (g *Gateway) answer(api wire.API, call *wire.Call) (reply wire.Reply, delivered bool) {
+	if call.Service == "" {
+		return api.Refuse(&wire.Error{
+			Status: http.StatusForbidden, Code: "MissingAuthenticationToken", Message: "the request has no SigV4 Authorization header",
+		}), true
+	}
+	if len(call.Body) > maxBody {
+		return api.Refuse(&wire.Error{
+			Status: http.StatusRequestEntityTooLarge, Code: "RequestEntityTooLargeException", Message: "the request is over 16 MB",
+		}), true
+	}
+	wait(call.Request.Context(), g.options.Latency)
+	fault := g.intercept(call)
+	if fault.Drop {
+		return reply, false
+	}
+	refusal := fault.Refuse
+	if refusal == nil && g.options.Authorize != nil {
+		refusal = g.options.Authorize(call)
+	}
+	if refusal == nil {
+		refusal = g.throttle(call)
+	}
+	if refusal != nil {
+		return api.Refuse(refusal), !fault.LoseReply
+	}
+	return g.serve(api, call), !fault.LoseReply
+}
+
+func (g *Gateway) serve(api wire.API, call *wire.Call) wire.Reply {
+	reply := api.Serve(call)
+	if g.options.Fallback == nil || !unimplemented(call, reply) {
+		return reply
+	}
+	reply, err := g.options.Fallback.Forward(call)
+	if err != nil {
+		return api.Refuse(&wire.Error{Status: http.StatusBadGateway, Code: "InternalFailure", Message: err.Error()})
+	}
+	return reply
+}
+
+func wait(ctx context.Context, d time.Duration) {
+	if d > 0 {
+		select {
+		case <-time.After(d):
+		case <-ctx.Done():
+		}
+	}
+}

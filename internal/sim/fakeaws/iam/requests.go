@@ -1,0 +1,215 @@
+package iam
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
+)
+
+// anything is the resource of an action that has no resource type. Only "*" in a policy matches it.
+const anything = "*"
+
+// asking is a call that is being turned into requests.
+type asking struct {
+	*wire.Call
+	iam *Service
+	// action is the one that shares the operation's name.
+	action, region string
+}
+
+type mapping func(asking) ([]Request, error)
+
+// mappings follows AWS's service authorization reference.
+var mappings = map[string]mapping{
+	"codedeploy:BatchGetDeploymentGroups": fromJSON(onGroups),
+	"codedeploy:GetDeploymentGroup":       fromJSON(onGroups),
+	"codedeploy:ListDeployments":          fromJSON(onGroups),
+	"codedeploy:CreateDeployment":         fromJSON(createDeployment),
+	"codedeploy:BatchGetDeployments":      fromJSON(onDeployments),
+	"codedeploy:GetDeployment":            fromJSON(onDeployments),
+	// The reference gives these no resource type, but CodeDeploy's own guide gives them the group.
+	"codedeploy:ContinueDeployment":                   fromJSON(onGroupOrNothing),
+	"codedeploy:GetDeploymentTarget":                  fromJSON(onGroupOrNothing),
+	"codedeploy:ListDeploymentTargets":                fromJSON(onGroupOrNothing),
+	"codedeploy:PutLifecycleEventHookExecutionStatus": fromJSON(onGroupOrNothing),
+	"codedeploy:StopDeployment":                       fromJSON(onGroupOrNothing),
+
+	"dynamodb:GetItem":            fromJSON(onItem),
+	"dynamodb:PutItem":            fromJSON(onItem),
+	"dynamodb:UpdateItem":         fromJSON(onItem),
+	"dynamodb:DeleteItem":         fromJSON(onItem),
+	"dynamodb:Scan":               fromJSON(onItem),
+	"dynamodb:Query":              fromJSON(query),
+	"dynamodb:BatchGetItem":       fromJSON(batchGet),
+	"dynamodb:BatchWriteItem":     fromJSON(batchWrite),
+	"dynamodb:TransactGetItems":   fromJSON(transaction),
+	"dynamodb:TransactWriteItems": fromJSON(transaction),
+
+	"application-autoscaling:DescribeScalingPolicies": unscoped,
+	"iam:GetInstanceProfile":                          fromForm(onInstanceProfile),
+	"iam:SimulatePrincipalPolicy":                     onPolicySource,
+	"monitoring:DescribeAlarms": func(asking) ([]Request, error) {
+		return []Request{{Action: "cloudwatch:DescribeAlarms", Resource: anything}}, nil
+	},
+
+	"autoscaling:DescribeAutoScalingGroups":      unscoped,
+	"autoscaling:DescribeAutoScalingInstances":   unscoped,
+	"autoscaling:DescribeInstanceRefreshes":      unscoped,
+	"autoscaling:DescribeLaunchConfigurations":   unscoped,
+	"autoscaling:DescribeLifecycleHooks":         unscoped,
+	"autoscaling:DescribeScalingActivities":      unscoped,
+	"autoscaling:CancelInstanceRefresh":          fromForm(onScalingGroup),
+	"autoscaling:CompleteLifecycleAction":        fromForm(onScalingGroup),
+	"autoscaling:DeleteLifecycleHook":            fromForm(onScalingGroup),
+	"autoscaling:PutLifecycleHook":               fromForm(onScalingGroup),
+	"autoscaling:RecordLifecycleActionHeartbeat": fromForm(onScalingGroup),
+	"autoscaling:RollbackInstanceRefresh":        fromForm(onScalingGroup),
+	"autoscaling:SetDesiredCapacity":             fromForm(onScalingGroup),
+	"autoscaling:StartInstanceRefresh":           fromForm(launching("DesiredConfiguration.")),
+	"autoscaling:UpdateAutoScalingGroup":         fromForm(launching("")),
+
+	"ec2:CreateLaunchTemplateVersion":    fromForm(onLaunchTemplate),
+	"ec2:DeleteLaunchTemplateVersions":   fromForm(onLaunchTemplate),
+	"ec2:ModifyLaunchTemplate":           fromForm(onLaunchTemplate),
+	"ec2:DescribeImages":                 unscoped,
+	"ec2:DescribeLaunchTemplates":        unscoped,
+	"ec2:DescribeLaunchTemplateVersions": unscoped,
+	"ec2:DescribeInstances":              unscoped,
+	"ec2:DescribeSecurityGroups":         unscoped,
+	"ec2:DescribeSubnets":                unscoped,
+
+	"ecr:BatchGetImage":      fromJSON(onRepository),
+	"ecr:DescribeImages":     fromJSON(onRepository),
+	"ecr:GetLifecyclePolicy": fromJSON(onRepository),
+
+	"ecs:DescribeContainerInstances": fromJSON(inCluster),
+	"ecs:DescribeServices":           fromJSON(inCluster),
+	"ecs:DescribeTasks":              fromJSON(inCluster),
+	"ecs:ListContainerInstances":     fromJSON(onCluster),
+	"ecs:ListTasks":                  fromJSON(inCluster),
+	"ecs:DescribeTaskDefinition":     unscoped,
+	"ecs:RegisterTaskDefinition":     fromJSON(registerTaskDefinition),
+	"ecs:UpdateService":              fromJSON(updateService),
+	"ecs:ListServiceDeployments":     fromJSON(onService),
+	"ecs:DescribeServiceDeployments": fromJSON(onServiceParts),
+	"ecs:DescribeServiceRevisions":   fromJSON(onServiceParts),
+	"ecs:StopServiceDeployment":      fromJSON(onServiceParts),
+
+	"elasticloadbalancing:DescribeListeners":     unscoped,
+	"elasticloadbalancing:DescribeLoadBalancers": unscoped,
+	"elasticloadbalancing:DescribeRules":         unscoped,
+	"elasticloadbalancing:DescribeTargetGroups":  unscoped,
+	"elasticloadbalancing:DescribeTargetHealth":  unscoped,
+
+	"events:PutEvents":              fromJSON(putEvents),
+	"lambda:Invoke":                 invoke,
+	"secretsmanager:GetSecretValue": fromJSON(onSecret),
+	"lambda:GetAlias":               onFunction,
+	"lambda:GetFunctionConcurrency": onFunction,
+	"secretsmanager:DescribeSecret": fromJSON(onSecret),
+	"ssm:ListTagsForResource":       fromJSON(onTaggedParameter),
+	"sns:Publish":                   publish,
+	"ssm:GetParameter":              fromJSON(onParameter),
+	"sts:GetCallerIdentity":         func(asking) ([]Request, error) { return nil, nil },
+}
+
+var signedRegion = regexp.MustCompile(`Credential=[^/]+/\d{8}/([^/]+)/`)
+
+func (s *Service) requests(call *wire.Call) ([]Request, error) {
+	a := asking{Call: call, iam: s, action: call.Service + ":" + call.Operation, region: s.cloud.Region}
+	if m := signedRegion.FindStringSubmatch(call.Request.Header.Get("Authorization")); m != nil {
+		a.region = m[1]
+	}
+	ask, ok := mappings[a.action]
+	if !ok {
+		return nil, errors.New("the simulator does not know which permissions it needs")
+	}
+	s.cloud.Lock()
+	defer s.cloud.Unlock()
+	return ask(a)
+}
+
+func fromJSON[In any](ask func(asking, In) []Request) mapping {
+	return func(a asking) ([]Request, error) {
+		var in In
+		if err := json.Unmarshal(a.Body, &in); err != nil {
+			return nil, err
+		}
+		return ask(a, in), nil
+	}
+}
+
+func (a asking) arnIn(account, resource string) string {
+	return strings.Join([]string{"arn", a.iam.cloud.Partition, a.Service, a.region, account, resource}, ":")
+}
+
+// arn passes an ARN through, and makes one of a name.
+func (a asking) arn(kind, name string) string {
+	if strings.HasPrefix(name, "arn:") {
+		return name
+	}
+	return a.arnIn(a.iam.cloud.Account, kind+name)
+}
+
+func (a asking) on(resource string) []Request {
+	return []Request{{Action: a.action, Resource: resource}}
+}
+
+func unscoped(a asking) ([]Request, error) { return a.on(anything), nil }
+
+func onRepository(a asking, in struct{ RegistryID, RepositoryName string }) []Request {
+	return a.on(a.arnIn(cmp.Or(in.RegistryID, a.iam.cloud.Account), "repository/"+in.RepositoryName))
+}
+
+func onSecret(a asking, in struct{ SecretID string }) []Request {
+	return a.on(cmp.Or(a.iam.directory.SecretARN(in.SecretID), a.arn("secret:", in.SecretID)))
+}
+
+func onParameter(a asking, in struct{ Name string }) []Request {
+	return a.on(a.arn("parameter/", strings.TrimPrefix(in.Name, "/")))
+}
+
+func onTaggedParameter(a asking, in struct{ ResourceID string }) []Request {
+	return onParameter(a, struct{ Name string }{in.ResourceID})
+}
+
+func onFunction(a asking) ([]Request, error) {
+	_, rest, _ := strings.Cut(a.Request.URL.Path, "/functions/")
+	name, _, _ := strings.Cut(rest, "/")
+	return a.on(a.arn("function:", name)), nil
+}
+
+type eventEntry struct{ EventBusName, Source, DetailType string }
+
+func putEvents(a asking, in struct{ Entries []eventEntry }) (all []Request) {
+	for _, e := range in.Entries {
+		all = append(all, Request{a.action, a.arn("event-bus/", cmp.Or(e.EventBusName, "default")), map[string][]string{
+			"events:source": {e.Source}, "events:detail-type": {e.DetailType},
+		}})
+	}
+	return all
+}
+
+func invoke(a asking) ([]Request, error) {
+	name := strings.TrimSuffix(strings.TrimPrefix(a.Request.URL.Path, "/2015-03-31/functions/"), "/invocations")
+	if qualifier := a.Request.URL.Query().Get("Qualifier"); qualifier != "" {
+		name += ":" + qualifier
+	}
+	name = strings.TrimPrefix(name, a.iam.cloud.Account+":function:")
+	return []Request{{Action: "lambda:InvokeFunction", Resource: a.arn("function:", name)}}, nil
+}
+
+func onPolicySource(a asking) ([]Request, error) {
+	form, err := url.ParseQuery(string(a.Body))
+	return a.on(form.Get("PolicySourceArn")), err
+}
+
+func publish(a asking) ([]Request, error) {
+	form, err := url.ParseQuery(string(a.Body))
+	return a.on(cmp.Or(form.Get("TopicArn"), form.Get("TargetArn"), anything)), err
+}

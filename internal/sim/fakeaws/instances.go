@@ -1,0 +1,33 @@
+package fakeaws
+
+import (
+	"fmt"
+
+	"github.com/cutover/cutover/internal/sim/fakeaws/autoscaling"
+	"github.com/cutover/cutover/internal/sim/fakeaws/ec2"
+)
+
+// RegisterAMI makes an AMI available and returns its id.
+func (s *Sim) RegisterAMI(ami ec2.AMI) (string, error) {
+	defer s.lock()()
+	return s.EC2.RegisterAMI(ami)
+}
+
+// WatchRefreshSteps has the watcher called, under the cloud's lock, with each step of every instance
+// refresh and of the instances that come and go during one.
+func (s *Sim) WatchRefreshSteps(watcher func(autoscaling.Step)) {
+	defer s.lock()()
+	s.AutoScaling.Watch(watcher)
+}
+
+// callerARN gives a function that is held to no role a role of its own name. Anyone else is the user that STS reports.
+func (s *Sim) callerARN(caller string) string {
+	role := s.IAM.RoleOf(caller)
+	if role == "" && s.Lambda.Exists(caller) {
+		role = caller
+	}
+	if role == "" {
+		return fmt.Sprintf("arn:%s:iam::%s:user/simulator", s.Cloud.Partition, s.Cloud.Account)
+	}
+	return fmt.Sprintf("arn:%s:sts::%s:assumed-role/%s/%s", s.Cloud.Partition, s.Cloud.Account, role, caller)
+}

@@ -1,0 +1,64 @@
+package lambda
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/cutover/cutover/internal/sim/fakeaws/cloud"
+)
+
+// hold keeps the clock still while an invocation runs and none of it sleeps. The cloud's lock guards it.
+type hold struct {
+	cloud    *cloud.Cloud
+	sleepers int
+	ended    bool
+	release  chan struct{}
+}
+
+func (h *hold) update() {
+	switch wanted := !h.ended && h.sleepers == 0; {
+	case wanted && h.release == nil:
+		release := make(chan struct{})
+		h.release = release
+		h.cloud.Go(func() { <-release })
+	case !wanted && h.release != nil:
+		close(h.release)
+		h.release = nil
+	}
+}
+
+// Sleep stalls a handler's invocation while d of virtual time passes. The context is the handler's or
+// comes from it, as a request's does when the simulator runs in memory.
+func Sleep(ctx context.Context, d time.Duration) error {
+	in, ok := ctx.Value(invocationKey{}).(*invocation)
+	if !ok {
+		return errors.New("only a function that runs in this process can sleep in virtual time")
+	}
+	h, awake := &in.hold, make(chan struct{})
+	wake := func() {
+		h.sleepers--
+		h.update()
+		close(awake)
+	}
+	h.cloud.Lock()
+	timer := h.cloud.After(d, wake)
+	h.sleepers++
+	h.update()
+	h.cloud.Unlock()
+
+	select {
+	case <-awake:
+		return nil
+	case <-ctx.Done():
+	}
+	h.cloud.Lock()
+	defer h.cloud.Unlock()
+	select {
+	case <-awake:
+	default:
+		timer.Stop()
+		wake()
+	}
+	return ctx.Err()
+}

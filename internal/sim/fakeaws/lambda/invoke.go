@@ -1,0 +1,168 @@
+package lambda
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
+)
+
+const (
+	latest          = "$LATEST"
+	maxSyncPayload  = 6 << 20
+	maxAsyncPayload = 1 << 20
+)
+
+// retryDelays follow the failed attempts of an asynchronous invocation.
+var retryDelays = []time.Duration{time.Minute, 2 * time.Minute}
+
+// Error is the failure of a function's own code: an error, a crash or a timeout.
+type Error struct {
+	Message string `json:"errorMessage"`
+	Type    string `json:"errorType"`
+}
+
+func (e *Error) Error() string { return e.Type + ": " + e.Message }
+
+func timedOut(after time.Duration) *Error {
+	return &Error{Type: "Sandbox.Timedout", Message: fmt.Sprintf("Task timed out after %.2f seconds", after.Seconds())}
+}
+
+var errClosed = &Error{Type: "Sandbox.Failure", Message: "the simulator was closed"}
+
+// Invocation is one run of a function that has ended.
+type Invocation struct {
+	Function string
+	// RequestID stays the same across the attempts, which count from 1.
+	RequestID string
+	Attempt   int
+	// At is the virtual time at which it began.
+	At                time.Time
+	Payload, Response []byte
+	// Err is nil if it succeeded.
+	Err *Error
+}
+
+// invocation is a run in progress.
+type invocation struct {
+	Invocation
+	service  *Service
+	function *function
+	hold     hold
+}
+
+// Invocations returns every run that has ended, in that order.
+func (s *Service) Invocations() []Invocation {
+	s.cloud.Lock()
+	defer s.cloud.Unlock()
+	return slices.Clone(s.invocations)
+}
+
+// DeadLetters returns the last attempt of each asynchronous invocation that never succeeded.
+func (s *Service) DeadLetters() []Invocation {
+	s.cloud.Lock()
+	defer s.cloud.Unlock()
+	return slices.Clone(s.deadLetters)
+}
+
+// Invoke runs a function once and waits for it. If the function itself fails, the error is an *Error.
+func (s *Service) Invoke(nameOrARN string, payload []byte) (response []byte, err error) {
+	ended := make(chan struct{})
+	s.cloud.Lock()
+	s.InvokeThen(nameOrARN, payload, func(result []byte, failure error) {
+		response, err = result, failure
+		close(ended)
+	})
+	s.cloud.Unlock()
+	<-ended
+	return response, err
+}
+
+// InvokeThen is Invoke for a caller that can't wait. Both it and ended are called with the cloud's lock held.
+func (s *Service) InvokeThen(nameOrARN string, payload []byte, ended func(response []byte, err error)) {
+	first, err := s.accept(nameOrARN, payload, maxSyncPayload)
+	if err != nil {
+		ended(nil, err)
+		return
+	}
+	s.start(first, func(run Invocation) {
+		if run.Err != nil {
+			ended(nil, run.Err)
+			return
+		}
+		ended(run.Response, nil)
+	})
+}
+
+// InvokeAsync starts a function, and tries twice more if it fails. The caller holds the cloud's lock.
+func (s *Service) InvokeAsync(nameOrARN string, payload []byte) error {
+	first, err := s.accept(nameOrARN, payload, maxAsyncPayload)
+	if err == nil {
+		s.start(first, s.retry)
+	}
+	return err
+}
+
+func (s *Service) retry(run Invocation) {
+	switch {
+	case run.Err == nil || s.ctx.Err() != nil:
+	case run.Attempt > len(retryDelays):
+		if !s.cloud.Forgetful {
+			s.deadLetters = append(s.deadLetters, run)
+		}
+	default:
+		s.cloud.After(retryDelays[run.Attempt-1], func() {
+			if s.functions[run.Function] != nil {
+				s.start(run, s.retry)
+			}
+		})
+	}
+}
+
+func (s *Service) accept(nameOrARN string, payload []byte, limit int) (Invocation, error) {
+	if len(payload) == 0 {
+		payload = []byte("{}")
+	}
+	f, err := s.find(nameOrARN)
+	switch {
+	case err != nil:
+		return Invocation{}, err
+	case len(payload) > limit:
+		return Invocation{}, &wire.Error{
+			Status: http.StatusRequestEntityTooLarge, Code: "RequestTooLargeException",
+			Message: fmt.Sprintf("Request must be smaller than %d bytes for the InvokeFunction operation", limit),
+		}
+	case !json.Valid(payload):
+		return Invocation{}, wire.Errorf("InvalidRequestContentException", "Could not parse request body into json")
+	}
+	if err := f.network.admit(s.cloud.Now()); err != nil {
+		return Invocation{}, err
+	}
+	return Invocation{Function: f.name, RequestID: s.cloud.UUID(), Payload: slices.Clone(payload)}, nil
+}
+
+// start makes the next attempt. Both it and ended are called with the cloud's lock held.
+func (s *Service) start(run Invocation, ended func(Invocation)) {
+	run.Attempt, run.At = run.Attempt+1, s.cloud.Now()
+	if s.ctx.Err() != nil {
+		run.Err = errClosed
+		ended(run)
+		return
+	}
+	in := &invocation{Invocation: run, service: s, function: s.functions[run.Function], hold: hold{cloud: s.cloud}}
+	in.hold.update()
+	s.running.Go(func() {
+		run.Response, run.Err = in.function.runner.run(in)
+		s.cloud.Lock()
+		defer s.cloud.Unlock()
+		if !s.cloud.Forgetful {
+			s.invocations = append(s.invocations, run)
+		}
+		ended(run)
+		in.hold.ended = true
+		in.hold.update()
+	})
+}

@@ -1,0 +1,94 @@
+package sandbox
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/sim/fakeaws/codedeploy"
+	"github.com/cutover/cutover/internal/sim/fakeaws/lambda"
+)
+
+// CodeDeploy is the Speaker of a deployment's steps.
+const CodeDeploy = "CodeDeploy"
+
+// Remark is something that a function logged, or that CodeDeploy, ECS or Auto Scaling did.
+type Remark struct {
+	// Speaker is a function's binary, CodeDeploy, ECS or ASG.
+	Speaker string
+	LogLine
+}
+
+// Narrate has the listener told of what happens to the installation from now on. It may be called
+// from several goroutines and under the cloud's lock, so it must not call the simulator but for the time.
+func (s *Sandbox) Narrate(listener func(Remark)) {
+	binaries := map[string]string{}
+	for _, f := range install.Plan(s.Config).Functions {
+		binaries[f.Name] = f.Binary
+	}
+	s.WatchLogs(func(raw lambda.Line) { listener(Remark{binaries[raw.Function], ParseLogLine(raw.Text)}) })
+	s.narrateECS(listener)
+	s.narrateRefreshes(listener)
+
+	services := map[string]string{}
+	for name, service := range s.Config.Services {
+		if group := service.CodeDeploy; group != nil {
+			services[group.Application+"/"+group.DeploymentGroup] = name
+		}
+	}
+	steps := stepTeller{rollbacks: map[string]string{}, shifted: map[string]bool{}}
+	s.WatchSteps(func(step codedeploy.Step) {
+		if words := steps.tell(step, s.Now()); words != "" {
+			arn := s.CodeDeploy.GroupOfDeployment(step.DeploymentID)
+			listener(Remark{CodeDeploy, LogLine{Service: services[arn[strings.LastIndex(arn, ":")+1:]], Message: words}})
+		}
+	})
+}
+
+var stepWords = map[codedeploy.Step]string{
+	{Event: "Install", Status: "Succeeded"}:         "the new tasks run, with no traffic yet",
+	{Event: "AllowTraffic", Status: "Succeeded"}:    "production traffic has moved",
+	{Event: "BeforeAllowTraffic", Status: "Failed"}: "stopped before any traffic moved",
+	{Status: "Stopped"}:                             "stopped",
+}
+
+// stepTeller words the steps of deployments, which come one at a time.
+type stepTeller struct {
+	// shifted holds the running deployments that have begun to move traffic.
+	shifted map[string]bool
+	// rollbacks says, of each one that runs, how it will leave things.
+	rollbacks map[string]string
+	// A rollback is created at the instant that a deployment is aborted, as the very next step.
+	abortedAt time.Time
+	outcome   string
+}
+
+func (t *stepTeller) tell(step codedeploy.Step, now time.Time) string {
+	id, followsAbort := step.DeploymentID, t.abortedAt.Equal(now)
+	step.DeploymentID, t.abortedAt = "", time.Time{}
+	outcome, isRollback := t.rollbacks[id]
+	switch step {
+	case codedeploy.Step{Status: "Created"}:
+		if followsAbort {
+			t.rollbacks[id] = t.outcome
+		}
+	case codedeploy.Step{Event: "AllowTraffic", Status: "InProgress"}:
+		t.shifted[id] = true
+	case codedeploy.Step{Status: "Failed"}, codedeploy.Step{Status: "Stopped"}:
+		if t.abortedAt, t.outcome = now, "the old tasks kept all the traffic"; t.shifted[id] {
+			t.outcome = "the old tasks have all the traffic again"
+		}
+		fallthrough
+	case codedeploy.Step{Status: "Succeeded"}:
+		delete(t.shifted, id)
+		delete(t.rollbacks, id)
+		if isRollback && step.Status == "Succeeded" {
+			return fmt.Sprintf("its rollback %s is done; %s", id, outcome)
+		}
+	}
+	if isRollback || stepWords[step] == "" {
+		return ""
+	}
+	return id + ": " + stepWords[step]
+}

@@ -1,0 +1,142 @@
+// Package sandbox is cutover installed in the simulator, as the stack would install it in an account.
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+
+	"github.com/cutover/cutover/internal/aws/store"
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/handler"
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/sim/fakeaws"
+	"github.com/cutover/cutover/internal/sim/fakeaws/eventbridge"
+	"github.com/cutover/cutover/internal/sim/fakeaws/lambda"
+	"github.com/cutover/cutover/shared/record"
+)
+
+// Command gives the command line that runs one of the function binaries.
+type Command func(binary string) []string
+
+// Sandbox is a simulator that cutover can be installed in.
+type Sandbox struct {
+	*fakeaws.Sim
+	// User is how the account's owner calls AWS.
+	User aws.Config
+	// Config and Table are set by Install.
+	Config *config.Config
+	Table  *store.Table
+	// InProcess, if set before Install, gives each function's handler in place of its command.
+	InProcess func(install.Function) handler.Handler
+
+	command Command
+	folder  string
+	rules   []install.Rule
+}
+
+// Start returns an empty account. The caller closes it.
+func Start(options fakeaws.Options, command Command) (*Sandbox, error) {
+	folder, err := os.MkdirTemp("", "cutover-sandbox-")
+	if err != nil {
+		return nil, err
+	}
+	s, err := fakeaws.Start(options)
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(folder))
+	}
+	return &Sandbox{Sim: s, User: s.AWSConfig("user"), command: command, folder: folder}, nil
+}
+
+// Folder holds files that last until Close.
+func (s *Sandbox) Folder() string { return s.folder }
+
+// Close ends the simulator and removes its files.
+func (s *Sandbox) Close() {
+	s.Sim.Close()
+	_ = os.RemoveAll(s.folder) // it is a temporary folder in any case
+}
+
+// Install creates or updates the table, the functions, the rules and the role that ECS calls the hook as, for a cutover.yaml.
+func (s *Sandbox) Install(ctx context.Context, yaml string) error {
+	cfg, err := config.Parse("cutover.yaml", []byte(yaml))
+	if err != nil {
+		return err
+	}
+	shipped, err := cfg.Shipped()
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(s.ConfigPath(), shipped, 0o600); err != nil {
+		return err
+	}
+	plan := install.Plan(cfg)
+	if err := s.createTable(ctx, plan.Table); err != nil {
+		return err
+	}
+	s.Config, s.Table = cfg, store.New(s.User, plan.Table)
+
+	for _, f := range plan.Functions {
+		if err := s.RegisterFunction(s.simulated(f)); err != nil {
+			return err
+		}
+	}
+	if err := s.putECSHookRole(); err != nil {
+		return err
+	}
+	for _, rule := range s.rules {
+		s.DeleteRule(rule.Name)
+	}
+	s.rules = plan.Rules
+	for _, rule := range plan.Rules {
+		simulated := eventbridge.Rule{Name: rule.Name, Pattern: rule.Pattern, Targets: rule.Targets}
+		if rule.Every == time.Minute {
+			simulated.Schedule = "rate(1 minute)"
+		} else if rule.Every != 0 {
+			simulated.Schedule = fmt.Sprintf("rate(%d minutes)", rule.Every/time.Minute)
+		}
+		if err := s.PutRule(simulated); err != nil {
+			return err
+		}
+	}
+	return s.Table.SaveManifest(ctx, install.ManifestOf(cfg))
+}
+
+// ConfigPath is where the installed functions find their config.
+func (s *Sandbox) ConfigPath() string { return filepath.Join(s.folder, "shipped.json") }
+
+func (s *Sandbox) simulated(f install.Function) lambda.Function {
+	if s.InProcess != nil {
+		return lambda.Function{Name: f.Name, Timeout: f.Timeout, Handler: s.InProcess(f)}
+	}
+	env := maps.Clone(f.Environment)
+	env[install.EnvConfig] = s.ConfigPath()
+	return lambda.Function{Name: f.Name, Timeout: f.Timeout, Command: s.command(f.Binary), Env: env, InVPC: f.Network != nil}
+}
+
+func (s *Sandbox) createTable(ctx context.Context, name string) error {
+	_, err := dynamodb.NewFromConfig(s.User).CreateTable(ctx, &dynamodb.CreateTableInput{
+		TableName:   &name,
+		BillingMode: types.BillingModePayPerRequest,
+		KeySchema: []types.KeySchemaElement{
+			{AttributeName: new(record.PartitionKey), KeyType: types.KeyTypeHash},
+			{AttributeName: new(record.SortKey), KeyType: types.KeyTypeRange},
+		},
+		AttributeDefinitions: []types.AttributeDefinition{
+			{AttributeName: new(record.PartitionKey), AttributeType: types.ScalarAttributeTypeS},
+			{AttributeName: new(record.SortKey), AttributeType: types.ScalarAttributeTypeS},
+		},
+	})
+	if _, exists := errors.AsType[*types.ResourceInUseException](err); exists {
+		return nil
+	}
+	return err
+}

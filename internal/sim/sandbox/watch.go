@@ -1,0 +1,62 @@
+package sandbox
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/shared/record"
+)
+
+const (
+	// quietTime is longer than an event takes to arrive and start the next deployment.
+	quietTime   = 5 * time.Second
+	settleLimit = 3 * time.Hour
+)
+
+// Settle moves the clock on until no deployment has run for a while. It calls tick, if given, at
+// every virtual second.
+func (s *Sandbox) Settle(ctx context.Context, tick func()) error {
+	lastBusy := s.Now()
+	return s.AdvanceUntil(settleLimit, func() bool {
+		if tick != nil {
+			tick()
+		}
+		if s.Deploying() {
+			lastBusy = s.Now()
+		}
+		return s.Now().Sub(lastBusy) >= quietTime || ctx.Err() != nil
+	})
+}
+
+// Record reads a service's record, which must exist.
+func (s *Sandbox) Record(ctx context.Context, service string) (record.Record, error) {
+	stored, _, err := s.Table.ReadRecord(ctx, service)
+	if err != nil {
+		return record.Record{}, err
+	}
+	if stored == nil {
+		return record.Record{}, fmt.Errorf("service %s has no record", service)
+	}
+	return *stored, nil
+}
+
+// LogLine is a line of a function's log.
+type LogLine struct {
+	Level   string      `json:"level"`
+	Message string      `json:"msg"`
+	Code    reason.Code `json:"code"`
+	Next    string      `json:"next"`
+	Service string      `json:"service"`
+}
+
+// ParseLogLine reads a line. One that isn't JSON, such as a crash, becomes an error's message.
+func ParseLogLine(text string) LogLine {
+	var line LogLine
+	if json.Unmarshal([]byte(text), &line) != nil {
+		return LogLine{Level: "ERROR", Message: text}
+	}
+	return line
+}

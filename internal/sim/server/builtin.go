@@ -1,0 +1,39 @@
+package server
+
+import (
+	"os"
+	"path/filepath"
+)
+
+// BuiltInName is the name of the file that WriteBuiltIn writes.
+const BuiltInName = "cutover-sim-built-in.yaml"
+
+// BuiltIn is the config for a person who has none.
+const BuiltIn = `network:
+  subnets: [subnet-0aa11bb22cc33dd44]
+  security_groups: [sg-0aa11bb22cc33dd44]
+defaults:
+  ecs: {cluster: shop}
+  codedeploy: {application: shop}
+services:
+  api:
+    codedeploy: {deployment_group: api}
+    roles: [api-task, api-exec]
+    images:
+      - {repository: shop/api, tag: latest}
+    checks:
+      - {path: /healthz}
+      - {path: /checkout}
+  web:
+    codedeploy: {deployment_group: web}
+    roles: [web-exec]
+    images:
+      - {repository: shop/web, semver: ">=1.4 <2"}
+    approval: required
+`
+
+// WriteBuiltIn writes BuiltIn where other commands can read it until Close, and returns its path.
+func (p *Playground) WriteBuiltIn() (string, error) {
+	path := filepath.Join(p.box.Folder(), BuiltInName)
+	return path, os.WriteFile(path, []byte(BuiltIn), 0o600)
+}

@@ -1,0 +1,72 @@
+package server
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"time"
+)
+
+// EndpointVariable is how a command finds the simulator.
+const EndpointVariable = "AWS_ENDPOINT_URL"
+
+// ErrNotRunning says that no simulator answered.
+var ErrNotRunning = errors.New("no simulator answers")
+
+const howToStart = "run cutover sim --env-file sim.env in another terminal, and then . ./sim.env in this one"
+
+// Push has the playground at the endpoint push an image. It connects to nothing but a loopback address.
+func Push(ctx context.Context, endpoint string, order Order) (Pushed, error) {
+	if endpoint == "" {
+		return Pushed{}, refusef("%s is not set; %s", EndpointVariable, howToStart)
+	}
+	address, ok := loopback(endpoint)
+	if !ok {
+		// The value isn't repeated, as it may hold a password.
+		return Pushed{}, refusef("%s is not a simulator's, which is like http://127.0.0.1:PORT; %s", EndpointVariable, howToStart)
+	}
+	body, err := json.Marshal(order)
+	if err != nil {
+		return Pushed{}, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+address.String()+pushPath, bytes.NewReader(body))
+	if err != nil {
+		return Pushed{}, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	client := &http.Client{
+		Transport:     &http.Transport{DisableKeepAlives: true}, // and no proxy
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		Timeout:       time.Minute,
+	}
+	var reply pushReply
+	if response, err := client.Do(request); err == nil {
+		_ = json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&reply) // anything else is not the simulator
+		_ = response.Body.Close()
+	}
+	switch {
+	case reply.Pushed != nil && len(reply.Pushed.Tags) > 0:
+		return *reply.Pushed, nil
+	case reply.Refusal != "":
+		return Pushed{}, Refusal(reply.Refusal)
+	case reply.Failure != "":
+		return Pushed{}, errors.New("push the image: " + reply.Failure)
+	case ctx.Err() != nil:
+		return Pushed{}, ctx.Err()
+	}
+	return Pushed{}, fmt.Errorf("%w at %s, and each start has a new port; %s", ErrNotRunning, address, howToStart)
+}
+
+// loopback refuses every name, which could resolve to anything.
+func loopback(endpoint string) (address netip.AddrPort, ok bool) {
+	if u, err := url.Parse(endpoint); err == nil && u.Scheme == "http" && u.User == nil {
+		address, _ = netip.ParseAddrPort(u.Host) // the zero value is no loopback address
+	}
+	return address, address.Addr().IsLoopback()
+}

@@ -1,0 +1,289 @@
+// Package acceptance tries cutover in an account: it creates the fargate example and the stack, ships
+// a good image, sees two bad ones refused, reports what AWS did, and removes it all.
+package acceptance
+
+import (
+	"bufio"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"github.com/cutover/cutover/internal/domain/release"
+	"github.com/cutover/cutover/internal/lib/clock"
+	"github.com/cutover/cutover/shared/record"
+)
+
+const (
+	pollInterval = 2 * time.Second
+	patience     = 20 * time.Minute
+)
+
+// ErrDeclined says that the answer was not yes, and that nothing was created.
+var ErrDeclined = errors.New("stopped before creating anything")
+
+// Steps is what is done with outside tools.
+type Steps interface {
+	// Terraform runs in a root module, and fails on any exit code but 0.
+	Terraform(ctx context.Context, folder string, args ...string) error
+	DeployStack(ctx context.Context, configPath string) error
+	// RemoveStack leaves the table, and is fine with a stack that doesn't exist.
+	RemoveStack(ctx context.Context, configPath string) error
+	// Push pushes a new image as latest.
+	Push(ctx context.Context, repositoryURI string, image Image) error
+	// Get returns the status of one request, sent on a connection of its own. It follows no redirect.
+	Get(ctx context.Context, listener Listener, path string) (status int, err error)
+}
+
+// Image is a web server that answers 200 on every path: over HTTPS on port 8443, and HTTP on 8080.
+type Image struct {
+	// Answer is the body. The trial's check wants "ok" in it; its load balancer takes any.
+	Answer string
+	// Crashes has it exit with code 3 after five seconds.
+	Crashes bool
+}
+
+// Network is what the example takes as given.
+type Network struct {
+	VPC               string   `json:"vpc_id" name:"vpc" required:"" placeholder:"ID" help:"The VPC to create the example in."`
+	PublicSubnets     []string `json:"public_subnet_ids" required:"" placeholder:"ID" help:"Subnets for the load balancer, in two zones."`
+	PrivateSubnets    []string `json:"private_subnet_ids" required:"" placeholder:"ID" help:"Subnets for the task and the probe. The task needs a NAT gateway or endpoints."`
+	HookSecurityGroup string   `json:"hook_security_group_id" required:"" placeholder:"ID" help:"A security group for the hook, which allows all egress."`
+	Certificate       string   `json:"certificate_arn" required:"" placeholder:"ARN" help:"Any ACM certificate, for the listener."`
+}
+
+// Trial is one run.
+type Trial struct {
+	AWS     aws.Config
+	Network Network
+	Steps   Steps
+	Clock   clock.Clock
+	// Source is the root of a clone. Folder is an empty one, for the copy of the example and its state.
+	Source, Folder string
+	// Yes skips the question, whose answer is otherwise a line of Answers.
+	Yes     bool
+	Answers io.Reader
+	// Report gets the results, and Progress all else.
+	Report, Progress io.Writer
+}
+
+// run is a trial under way.
+type run struct {
+	Trial
+	*account
+	example
+	seen sightings
+	// listed holds the deployments that have been seen.
+	listed  []string
+	applied bool
+	// ended is the latest release.
+	ended release.Release
+}
+
+// Run cleans up whatever happens, even once the context has ended.
+func (t Trial) Run(ctx context.Context) (err error) {
+	// A name of its own keeps the trial away from any real installation and its table.
+	name := "cutover-trial-" + strings.ToLower(rand.Text()[:6])
+	r := &run{Trial: t, account: newAccount(t.AWS, name), seen: sightings{}}
+	assumptions, err := readAssumptions(t.Source)
+	if err != nil {
+		return err
+	}
+	id, err := r.checkVacant(ctx)
+	if err != nil {
+		return err
+	}
+	if err := r.ask(ctx, id); err != nil {
+		return err
+	}
+	if r.example, err = writeExample(t.Source, t.Folder, name, id, t.AWS.Region, t.Network); err != nil {
+		return fmt.Errorf("copy the example: %w", err)
+	}
+	defer func() {
+		r.seen.print(t.Report, assumptions)
+		err = errors.Join(err, r.cleanUp(context.WithoutCancel(ctx)))
+	}()
+	for _, s := range []step{
+		{"deploy the stack, and find the record absent", r.deployStack},
+		{"create the example in one apply", r.createExample},
+		{"push a good image, and find it live in the record", r.shipGood},
+		{"find the plan empty", r.planIsEmpty},
+		{"push a bad image, and find it refused with the good one live", r.refuseBad},
+		{"push an image that crashes, and find it stopped with its exit code", r.stopCrashes},
+		{"find the plan still empty", r.planIsEmpty},
+		{"ask the open questions", r.askQuestions},
+	} {
+		if err := r.take(ctx, s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type step struct {
+	what string
+	do   func(context.Context) error
+}
+
+func (r *run) take(ctx context.Context, s step) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	fmt.Fprintln(r.Progress, "==>", s.what)
+	if err := s.do(ctx); err != nil {
+		fmt.Fprintln(r.Report, "FAILED ", s.what)
+		return fmt.Errorf("%s: %w", s.what, err)
+	}
+	fmt.Fprintln(r.Report, "passed ", s.what)
+	return nil
+}
+
+func (r *run) ask(ctx context.Context, id string) error {
+	fmt.Fprintf(r.Progress, `In account %s, region %s, this creates and then removes:
+  - the stack and the table %s
+  - examples/fargate: a load balancer open to the internet, up to two small Fargate tasks, an ECS
+    cluster, an ECR repository, a CodeDeploy application, four roles and two security groups
+  - a second ECS service of one task, to try the circuit breaker
+  - a launch template, from which nothing is launched
+Allow 90 minutes, and less than 1 USD.
+`, id, r.AWS.Region, r.name)
+	if r.Yes {
+		return nil
+	}
+	fmt.Fprint(r.Progress, "Type yes to go on: ")
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(r.Answers).ReadString('\n') // no answer is a no
+		answer <- line
+	}()
+	select {
+	case line := <-answer:
+		if strings.TrimSpace(line) == "yes" {
+			return nil
+		}
+	case <-ctx.Done():
+	}
+	return ErrDeclined
+}
+
+func (r *run) deployStack(ctx context.Context) error {
+	if err := r.Steps.DeployStack(ctx, r.configPath); err != nil {
+		return err
+	}
+	got, err := r.record(ctx)
+	if err == nil && got.Status != record.Absent {
+		err = fmt.Errorf("the record is %s", got.Status)
+	}
+	return err
+}
+
+func (r *run) createExample(ctx context.Context) error {
+	if err := r.Steps.Terraform(ctx, r.module, "init", "-input=false"); err != nil {
+		return err
+	}
+	r.applied = true
+	if err := r.Steps.Terraform(ctx, r.module, "apply", "-auto-approve", "-input=false"); err != nil {
+		return err
+	}
+	// By now the stack is some minutes old, and nothing has been deployed.
+	r.noteAlarms(ctx)
+	return r.until(ctx, "the record is steady", r.isSteady)
+}
+
+func (r *run) planIsEmpty(ctx context.Context) error {
+	return r.Steps.Terraform(ctx, r.module, "plan", "-detailed-exitcode", "-input=false")
+}
+
+func (r *run) shipGood(ctx context.Context) error {
+	digest, err := r.release(ctx, Image{Answer: "ok"}, release.Succeeded)
+	if err != nil {
+		return err
+	}
+	return r.checkLive(ctx, digest)
+}
+
+func (r *run) refuseBad(ctx context.Context) error {
+	good, err := r.latestDigest(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err := r.release(ctx, Image{Answer: "faulty"}, release.Failed); err != nil {
+		return err
+	}
+	return errors.Join(r.checkRefusedByHook(ctx, r.ended), r.checkLive(ctx, good))
+}
+
+func (r *run) stopCrashes(ctx context.Context) error {
+	if _, err := r.release(ctx, Image{Answer: "faulty", Crashes: true}, release.Failed); err != nil {
+		return err
+	}
+	if !strings.Contains(r.ended.Reason.Text, "app exited with code 3") {
+		return fmt.Errorf("the reason lacks the exit code: %v", r.ended.Reason)
+	}
+	return nil
+}
+
+// askQuestions uses the release that crashed. Any answer passes, and so does none.
+func (r *run) askQuestions(ctx context.Context) error {
+	if err := errors.Join(
+		r.askIAM(ctx, r.ended.DeploymentID), r.askBreaker(ctx, r.ended.Revision), r.askRuleLag(ctx), r.askIdleTestListener(ctx),
+	); err != nil {
+		fmt.Fprintln(r.Report, "could not ask them all:", err)
+	}
+	return ctx.Err()
+}
+
+// release pushes an image, and watches AWS until its release has ended as wanted and all is quiet.
+func (r *run) release(ctx context.Context, image Image, want release.Outcome) (digest string, err error) {
+	before, err := r.table.History(ctx, service)
+	if err != nil {
+		return "", err
+	}
+	uri, err := r.repositoryURI(ctx)
+	if err != nil {
+		return "", err
+	}
+	if err := r.Steps.Push(ctx, uri, image); err != nil {
+		return "", err
+	}
+	var history []release.Release
+	err = r.until(ctx, "the release has ended", func(ctx context.Context) (bool, error) {
+		if history, err = r.table.History(ctx, service); err != nil {
+			return false, err
+		}
+		busy, err := r.observe(ctx)
+		if err != nil || busy || len(history) == len(before) {
+			return false, err
+		}
+		return r.isSteady(ctx)
+	})
+	if err != nil {
+		return "", err
+	}
+	if r.ended = history[len(history)-1]; r.ended.Outcome != want {
+		return "", fmt.Errorf("the release ended as %s, not %s: %v", r.ended.Outcome, want, r.ended.Reason)
+	}
+	return r.latestDigest(ctx)
+}
+
+func (r *run) isSteady(ctx context.Context) (bool, error) {
+	got, err := r.record(ctx)
+	return got.Status == record.Steady, err
+}
+
+func (r *run) until(ctx context.Context, what string, done func(context.Context) (bool, error)) error {
+	for deadline := r.Clock.Now().Add(patience); r.Clock.Now().Before(deadline); {
+		if finished, err := done(ctx); finished || err != nil {
+			return err
+		}
+		if err := r.Clock.Sleep(ctx, pollInterval); err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("gave up after %s of waiting until %s", patience, what)
+}

@@ -1,0 +1,145 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cutover/cutover/internal/sim/fakeaws/cloud"
+	"github.com/cutover/cutover/internal/sim/fakeaws/ecr"
+	"github.com/cutover/cutover/internal/sim/fakeaws/fixtures"
+	"github.com/cutover/cutover/internal/sim/fakeaws/lambda"
+	"github.com/cutover/cutover/internal/sim/sandbox"
+)
+
+const (
+	perBalancer = 40
+
+	deploy    = "cutover-deploy"
+	recorder  = "cutover-record"
+	afterHook = "CodeDeployHook_cutover-AfterAllowTraffic"
+)
+
+// account is a sandbox with many services, each on a repository of its own.
+type account struct {
+	*sandbox.Sandbox
+	tap
+	t *testing.T
+	// pass lets time go by.
+	pass     func(time.Duration)
+	services []*fixtures.Built
+}
+
+// layout is what an account holds.
+type layout struct {
+	services int
+	// rule is each service's, and "tag: latest" unless set.
+	rule string
+	// checks are each service's, and one function unless set.
+	checks string
+	// spec is what the services have in common.
+	spec fixtures.Spec
+	// images is how many more each repository holds.
+	images int
+}
+
+func (a *account) must(err error) {
+	if a.t.Helper(); err != nil {
+		a.t.Fatal(err)
+	}
+}
+
+// build creates the services and installs cutover. No event is delivered until a measurement asks.
+func (a *account) build(l layout) {
+	a.deliver(none)
+	// Tasks have no sockets under the virtual clock, so the check is a function.
+	a.must(a.RegisterFunction(lambda.Function{Name: "probe", Handler: func(context.Context, []byte) ([]byte, error) { return []byte("true"), nil }}))
+	for i := range l.services {
+		spec := l.spec
+		spec.Service = serviceName(i)
+		uri, err := a.CreateRepository("shop/" + spec.Service)
+		a.must(err)
+		for n := range l.images {
+			a.push(spec.Service, fmt.Sprint("0.0.", n))
+		}
+		spec.Image = uri + "@" + a.push(spec.Service, "1.0.0", "latest")
+		if i%perBalancer != 0 {
+			spec.Share = a.services[i-i%perBalancer]
+		}
+		built, err := fixtures.Create(a.t.Context(), a.User, spec)
+		a.must(err)
+		a.services = append(a.services, built)
+		// ECS registers one task definition a second.
+		a.pass(time.Second)
+	}
+	a.pass(time.Minute)
+	a.must(a.Install(a.t.Context(), l.settings()))
+}
+
+func serviceName(index int) string { return fmt.Sprintf("api-%03d", index) }
+
+func (l layout) settings() string {
+	var text strings.Builder
+	text.WriteString("network: {subnets: [subnet-0aa11bb22cc33dd44], security_groups: [sg-0aa11bb22cc33dd44]}\nservices:\n")
+	for i := range l.services {
+		text.WriteString(l.entry(serviceName(i)))
+	}
+	return text.String()
+}
+
+func (l layout) entry(name string) string {
+	rule, group := "tag: latest", "codedeploy: {application: shop, deployment_group: "+name+"}, "
+	if l.rule != "" {
+		rule = l.rule
+	}
+	if l.spec.Strategy != "" {
+		group = ""
+	}
+	return fmt.Sprintf("  %[1]s: {ecs: {cluster: shop}, %sroles: [%[1]s-task, %[1]s-exec], images: [{repository: shop/%[1]s, %[3]s}], checks: %[4]s}\n", name, group, rule, cmp.Or(l.checks, "[{lambda: probe}]"))
+}
+
+// push returns the new image's digest.
+func (a *account) push(service string, tags ...string) string {
+	digest, err := a.Push(ecr.Image{Repository: "shop/" + service, Tags: tags, Program: sandbox.Shop(tags[0])})
+	a.must(err)
+	return digest
+}
+
+func none(cloud.Event) bool      { return false }
+func all(cloud.Event) bool       { return true }
+func noSweep(e cloud.Event) bool { return e.DetailType != "Scheduled Event" }
+
+// deliver lets through the events that pass the filter, each after a second.
+func (a *account) deliver(filter func(cloud.Event) bool) {
+	a.SetDelivery(func(event cloud.Event, _ string) []time.Duration {
+		if filter(event) {
+			return []time.Duration{time.Second}
+		}
+		return nil
+	})
+}
+
+// until fails the test if that takes over two hours.
+func (a *account) until(what string, done func() bool) {
+	a.t.Helper()
+	for limit := a.Now().Add(2 * time.Hour); !done(); a.pass(time.Second) {
+		if a.Now().After(limit) {
+			a.t.Fatalf("still waiting until %s; deploy logged last: %s", what, a.lastLines(deploy))
+		}
+	}
+}
+
+func (a *account) lastLines(function string) string {
+	lines := a.Logs(function)
+	return strings.Join(lines[max(0, len(lines)-5):], "\n")
+}
+
+// settle waits until what has been pushed has deployed.
+func (a *account) settle() {
+	a.until("a deployment runs", a.Deploying)
+	a.until("none runs", func() bool { return !a.Deploying() })
+	a.pass(time.Minute)
+}

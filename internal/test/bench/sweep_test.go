@@ -1,0 +1,91 @@
+package bench
+
+import (
+	"strings"
+	"time"
+
+	"github.com/cutover/cutover/internal/sim/fakeaws/cloud"
+)
+
+// What a whole fleet costs.
+
+// round is the sweeps that it took both functions to see every service.
+type round struct {
+	calls, writes int
+	took          time.Duration
+}
+
+// idleRound measures sweeps that find nothing new, from the first one's event.
+func (a *account) idleRound() (r round) {
+	// These are the reads that no batch call can make.
+	unread := map[call]bool{}
+	for _, s := range a.services {
+		for _, read := range []call{{caller: deploy, operation: "DescribeImages"}, {caller: deploy, operation: "DescribeTaskDefinition"}, {caller: recorder, operation: "ListDeployments"}} {
+			read.service = s.Service
+			unread[read] = true
+		}
+	}
+	var began time.Time
+	count := func() {
+		for _, c := range a.take() {
+			if r.calls++; c.writes() {
+				r.writes++
+			}
+			if read := (call{caller: c.caller, operation: c.operation, service: c.service}); unread[read] {
+				delete(unread, read)
+				r.took = c.received.Sub(began)
+			}
+		}
+	}
+	a.take()
+	a.deliver(func(event cloud.Event) bool {
+		if began.IsZero() {
+			began = event.Time
+		}
+		return true
+	})
+	a.until("every service is seen", func() bool { count(); return len(unread) == 0 })
+	a.deliver(none)
+	a.pass(time.Minute)
+	count()
+	return r
+}
+
+// stampede is every service being pushed to at once.
+type stampede struct {
+	// started is when the last deployment was created.
+	started     time.Duration
+	deployments int
+	// live counts the services whose record has the new image.
+	live int
+	// alarms names those that rang.
+	alarms []string
+}
+
+func (a *account) pushAll() (s stampede) {
+	alarms := a.watchAlarms()
+	digests := map[string]string{}
+	for _, service := range a.services {
+		digests[service.Service] = a.push(service.Service, "latest")
+	}
+	pushed := time.Now()
+	count := func() {
+		for _, created := range only(a.take(), of("CreateDeployment")) {
+			s.deployments, s.started = s.deployments+1, created.received.Sub(pushed)
+		}
+	}
+	a.until("all have started", func() bool { count(); return s.deployments >= len(a.services) })
+	a.until("none runs", func() bool { return !a.Deploying() })
+	// Long enough for Lambda's last retries, and for a claim to expire.
+	a.pass(4 * time.Minute)
+	count()
+	s.alarms = alarms.Rung()
+	for service, digest := range digests {
+		stored, err := a.Record(a.t.Context(), service)
+		a.must(err)
+		if strings.HasSuffix(stored.Images["app"], digest) {
+			s.live++
+		}
+	}
+	return s
+}

@@ -1,0 +1,144 @@
+package bench
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/cutover/cutover/internal/aws/awsapi"
+	"github.com/cutover/cutover/internal/handler"
+	deployfn "github.com/cutover/cutover/internal/handler/deploy"
+	guardfn "github.com/cutover/cutover/internal/handler/guard"
+	hookfn "github.com/cutover/cutover/internal/handler/hook"
+	probefn "github.com/cutover/cutover/internal/handler/probe"
+	recordfn "github.com/cutover/cutover/internal/handler/record"
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/lib/clock"
+	"github.com/cutover/cutover/internal/sim/fakeaws"
+	"github.com/cutover/cutover/internal/sim/fakeaws/lambda"
+	"github.com/cutover/cutover/internal/sim/sandbox"
+)
+
+// tick is how far the simulator's clock may trail the functions'.
+const tick = 100 * time.Millisecond
+
+// virtually runs the functions' handlers in this process, with AWS's rate limits on. Their latency,
+// pacing, retries and deadlines all go by a clock that moves only when everything waits, so round trips
+// are exact, and minutes take seconds.
+func virtually(t *testing.T, l layout, measure func(*account)) {
+	synctest.Test(t, func(t *testing.T) {
+		box, err := sandbox.Start(fakeaws.Options{InMemory: true, RateLimits: true}, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		a := &account{Sandbox: box, t: t}
+		var running sync.WaitGroup
+		defer running.Wait()
+		defer box.Close()
+		a.pass = func(d time.Duration) {
+			for end := time.Now().Add(d); time.Now().Before(end); {
+				time.Sleep(tick)
+				synctest.Wait()
+				box.Advance(time.Since(box.Now()))
+			}
+		}
+		box.InProcess = func(f install.Function) handler.Handler { return whileTimePasses(&running, a.instances(f)) }
+		a.build(l)
+		box.Intercept(a.intercept)
+		a.firstSight()
+		measure(a)
+	})
+}
+
+// firstSight sweeps until every service has its state and its record, and lets the quotas refill.
+func (a *account) firstSight() {
+	a.deliver(all)
+	for _, service := range a.services {
+		a.until("cutover has seen "+service.Service, func() bool {
+			_, version, err := a.Table.LoadState(a.t.Context(), service.Service)
+			a.must(err)
+			stored, _, err := a.Table.ReadRecord(a.t.Context(), service.Service)
+			a.must(err)
+			return version > 0 && stored != nil
+		})
+	}
+	a.deliver(none)
+	a.pass(2 * time.Minute)
+	a.take()
+}
+
+// whileTimePasses keeps an invocation asleep, since the simulator's clock stands still for one that is awake.
+func whileTimePasses(running *sync.WaitGroup, handler handler.Handler) handler.Handler {
+	return func(ctx context.Context, payload []byte) ([]byte, error) {
+		var (
+			reply []byte
+			err   error
+			done  = make(chan struct{})
+		)
+		running.Go(func() { defer close(done); reply, err = handler(ctx, payload) })
+		for {
+			if stopped := lambda.Sleep(ctx, tick); stopped != nil {
+				return nil, stopped
+			}
+			select {
+			case <-done:
+				return reply, err
+			default:
+			}
+		}
+	}
+}
+
+var wires = map[string]handler.Wire{
+	install.BinaryDeploy: deployfn.Wire, install.BinaryGuard: guardfn.Wire, install.BinaryHook: hookfn.Wire, install.BinaryRecord: recordfn.Wire,
+	install.BinaryProbe: probefn.Wire,
+}
+
+// instance is one of a function's processes.
+type instance struct {
+	handler handler.Handler
+	// output is that of the invocation that it serves.
+	output io.Writer
+}
+
+func (i *instance) Write(p []byte) (int, error) { return i.output.Write(p) }
+
+// instances serves each invocation with an instance of its own, as Lambda does, so that none shares
+// the SDK's budget of retries or the pacing with another that runs.
+func (a *account) instances(f install.Function) handler.Handler {
+	var (
+		mu   sync.Mutex
+		warm []*instance
+	)
+	takeWarm := func() (i *instance) {
+		mu.Lock()
+		defer mu.Unlock()
+		if last := len(warm) - 1; last >= 0 {
+			i, warm = warm[last], slices.Delete(warm, last, last+1)
+		}
+		return i
+	}
+	return func(ctx context.Context, payload []byte) (reply []byte, err error) {
+		i := takeWarm()
+		if i == nil {
+			i = &instance{}
+			if i.handler, err = wires[f.Binary](handler.Env{
+				AWS: awsapi.Use(a.AWSConfig(f.Name), clock.System{}), Log: slog.New(slog.NewJSONHandler(i, nil)),
+				Table: f.Environment[install.EnvTable], HookEvent: f.Environment[install.EnvHookEvent], Probe: f.Environment[install.EnvProbe], Config: a.Config,
+			}); err != nil {
+				return nil, err
+			}
+		}
+		i.output = lambda.Output(ctx)
+		reply, err = i.handler(ctx, payload)
+		mu.Lock()
+		defer mu.Unlock()
+		warm = append(warm, i)
+		return reply, err
+	}
+}

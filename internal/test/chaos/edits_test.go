@@ -1,0 +1,105 @@
+package chaos
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// safeguards are pieces of the product, each with the edit that takes it out, and a platform that needs it.
+var safeguards = []struct{ name, on, file, with, without string }{
+	{"a claim outlives its holder", "codedeploy", "domain/release/claim.go", "ClaimLife = StartWindow + time.Minute", "ClaimLife = time.Second"},
+	{"a deployment is adopted by its mark", "codedeploy", "domain/release/outcome.go", "strings.HasPrefix(other.Description, current.Mark)", "strings.HasPrefix(other.Description, current.Mark) && false"},
+	{"a late holder starts nothing", "codedeploy", "controller/reconcile/start.go", "if err == nil && left <= 0 {", "if false {"},
+	{"a failed image waits for a person", "codedeploy", "domain/release/blame.go", "watch.Standing, watch.Why = failed, &r.Reason", "watch.Standing = waiting"},
+	{"what waited yields to others", "codedeploy", "domain/release/decide.go", "d.yieldToOthers()", ""},
+	{"an order yields to a change of its image", "codedeploy", "domain/release/yield.go", "d.yieldOrder()", ""},
+	{"an order that may be wanted is named", "codedeploy", "domain/release/dropped.go", "len(left) > 0 && order.Kind == KindDeploy {", "false {"},
+	{"a lower tag displaces no higher one", "codedeploy", "domain/release/ladder.go", "c.outrank(r, c.Picked)", "c.watch, c.Picked = c.move(c.watch, c.image(r), r.PushedAt), r"},
+	{"a repeated command does nothing", "codedeploy", "domain/release/command.go", "return a.ID == c.ID", "return false"},
+	{"an apply looks for a claim", "codedeploy", "controller/guard/guard.go", "case current != nil && ", "case false && "},
+	{"a ticket comes before its observation", "codedeploy", "controller/recorder/recorder.go", "if err := r.Store.WriteRecord(ctx, live, ticket);", "_, _ = r.Store.TakeTicket(ctx, service.Name, ticket)\nif err := r.Store.WriteRecord(ctx, live, ticket);"},
+	{"a notice stays until it is sent", "codedeploy", "domain/release/notices.go", "now.Sub(notice.Event.Time) < noticeLife &&", "false &&"},
+	{"a release waits for its checks", "rolling", "domain/release/outcome.go", "d.unverified(); current.Unverified {", "d.unverified(); current.Unverified && deployment.Status == DeploymentRunning {"},
+	{"a late failure orders a rollback", "rolling", "domain/release/verify.go", "back != nil && ", "false && "},
+	{"the checks wait for the rest of the tasks", "rolling", "domain/release/verify.go", "return deployment.Short && ", "return false && "},
+	{"a silent hook fails the release", "rolling", "domain/release/verify.go", "\td.verify(deployment)", "d.finish(deployment)"},
+	{"lost checks are asked for again", "rolling", "domain/release/asks.go", "overdue := ", "overdue := false && "},
+	{"a hook without the table is not silent", "rolling", "domain/release/asks.go", "current != nil && current.ChecksAsked > 0 &&", "false &&"},
+	{"its word brings no ask forward", "rolling", "domain/release/asks.go", "case !overdue:", "case !overdue && current.ChecksAsked > 0:"},
+	{"a gap in deploy's looks is no silence", "rolling", "domain/release/asks.go", "case d.seen.Now.Sub(d.State.LookedAt) > longestGap:", "case false:"},
+	{"a look that waits for checks is stored", "rolling", "domain/release/decide.go", " || d.mustStoreLook()", ""},
+	{"a crash that was seen is kept", "rolling", "domain/release/crashes.go", "cmp.Or(d.seen.LastCrash, known.Last)", "d.seen.LastCrash"},
+	{"a restart overrules nothing", "rolling", "domain/release/mark.go", "return !d.Rollback && !d.Restart && ", "return !d.Rollback && "},
+	{"a replaced deployment may yet go on", "native", "domain/release/outcome.go", " && !d.seen.mayGoOn(deployment)", ""},
+	{"a mark counts only once", "rolling", "domain/release/mark.go", "if o.borrowsMark(d) {", "if o.borrowsMark(d) && false {"},
+	{"the deployment names its revision", "rolling", "domain/release/outcome.go", "cmp.Or(deployment.Revision, current.Revision)", "cmp.Or(current.Revision, deployment.Revision)"},
+	{"a bake of ECS's is never ended", "native", "domain/release/choose.go", " && !d.seen.Progress.MustBake", ""},
+	{"a plan of an older revision is stale", "rolling", "controller/guard/guard.go", "case planned.reverts(live, setsService):", "case false && setsService:"},
+	{"an apply waits for the checks", "rolling", "controller/guard/guard.go", "current != nil && install.MayAskForChecks(service)", "false && install.MayAskForChecks(service)"},
+	{"a refresh is judged by its instances", onAMIs, "domain/release/verify.go", "(deployment.ByInstance || deployment.Unhooked", "(deployment.Unhooked"},
+	{"every instance needs a report", onAMIs, "controller/reconcile/verdicts.go", "unreported && verdicts", "false && unreported && verdicts"},
+	{"a missing report is asked for", onAMIs, "domain/release/verify.go", "d.awaitChecks(ready)", "d.awaitChecks(ready && !deployment.ByInstance)"},
+	{"a refresh waits for the table", onAMIs, "domain/release/asks.go", "current != nil && current.ChecksAsked > 0 &&", "false &&"},
+	{"the count of asks starts again", onAMIs, "domain/release/verify.go", "current.forgetAsks()", ""},
+	{"some instance must have passed", onAMIs, "domain/release/verify.go", "case !empty || !ended ||", "case true || !ended ||"},
+	{"a failed instance stops the refresh", onAMIs, "domain/release/stall.go", "if current.Stopping != nil {", "if false {"},
+	{"a refresh that failed late is undone", onAMIs, "domain/release/verify.go", "back != nil && ", "false && "},
+	{"a refresh is adopted by its version", onAMIs, "domain/release/outcome.go", "return current.made(other)", "return false"},
+	{"our own refresh overrules nothing", onAMIs, "domain/release/mark.go", "d.Made.IsZero() && ", ""},
+	{"an ordered refresh overrules what waited", onAMIs, "domain/release/yield.go", " || d.wasOrdered(other)", ""},
+	{"a plan of an older version is stale", onAMIs, "controller/guard/stale.go", "return p.LaunchTemplateVersion != live.LaunchTemplateVersion || ", "return "},
+	{"an apply waits for a refresh's verdict", onAMIs, "controller/guard/guard.go", "current != nil && service.ASG != nil:", "service.ASG != nil:\ncase false:"},
+	{"an image yields only to a change of its own", "codedeploy", "domain/release/yield.go", "last.OrderedAt), last.ChangedAt,", "last.OrderedAt), d.seen.Now,"},
+	{"a deployment is judged by the one before", "rolling", "domain/release/yield.go", " && !spares(before, other)", " && (true || !spares(before, other))"},
+	{"a template yields only to other settings", "codedeploy", "domain/release/yield.go", "template != nil && d.reshaped && ", "template != nil && "},
+	{"a template yields to other settings", "codedeploy", "domain/release/yield.go", "template != nil && d.reshaped && ", "false && "},
+	{"a rollback overrules only what it changes", "codedeploy", "domain/release/interventions.go", "rules := d.changedBy(order)", "rules := d.service.Rules()"},
+	{"an order's image goes to its own rule", "codedeploy", "controller/reconcile/command.go", "into.Containers, err = service.ContainersFor", "_, err = service.ContainersFor"},
+	{"a push's image is for its own rule", "codedeploy", "domain/release/release.go", "return rule.Refuse(image.Tag) == \"\"", "return true"},
+	{"a template that is not live is named", "codedeploy", "domain/release/status.go", "{d.templateProblem(), d.lost()}", "{d.lost()}"},
+	{"a template that changes nothing is skipped", "codedeploy", "domain/release/yield.go", "case len(d.changes(live, *template)) == 0:", "case false:"},
+	{"a change that failed alone waits", "codedeploy", "domain/release/blame.go", "d.refuse(serving.Revision, r.Template.String())", ""},
+	{"a change that was rolled back waits", "codedeploy", "domain/release/rollback.go", "d.refuse(r.Revision, undone.Revision)", "_ = undone"},
+	{"a template gets one more try alone", "codedeploy", "domain/release/blame.go", "!stopped && len(r.Images) == 0:", "!stopped:"},
+	{"a failed image stays a problem", "codedeploy", "domain/release/status.go", "add(watch.Why)", ""},
+	{"an innocent image goes with the fix", "codedeploy", "domain/release/yield.go", "d.rejoinPassengers()", ""},
+	{"a passenger goes once", "codedeploy", "domain/release/blame.go", "case watch.Passenger || undone:", "case undone:"},
+	{"a fix is tried without its passenger", "codedeploy", "domain/release/blame.go", "case burdened && !stopped:", "case false:"},
+	{"a rollback restores the digests", "codedeploy", "domain/release/rollback.go", "plan.Images[container.Name] = pin", ""},
+	{"the digests of someone's tag are read", "codedeploy", "domain/release/served.go", "next.Pins, next.Generation = d.livePins()", "next.Generation = live.Generation"},
+	{"a resume lifts only its own hold", "codedeploy", "domain/release/holds.go", "d.State.setHolds(others)", "d.State.setHolds(nil)"},
+	{"a hold replaces no other's", "codedeploy", "domain/release/holds.go", "append(d.State.Holds().without(hold.By), hold)", "Holds{hold}"},
+	{"a deploy waits behind a rollback", "rolling", "domain/release/order.go", "\t\treturn order.Unchecked()\n", "return true\n"},
+	{"cutover's rollback parks a deploy", "rolling", "domain/release/order.go", "if order.By == byCutover && order.Kind == KindRollback {\n\t\treturn false", "if order.By == byCutover {\nreturn true"},
+	{"a held order abandons no checks", "rolling", "domain/release/verify.go", " && (order.Unchecked() || d.gate() == nil)", ""},
+	{"a rule keeps its watch when given containers", "codedeploy", "domain/release/requests.go", "\td.inheritWatches()\n", ""},
+	{"a look takes over a former name's state", "codedeploy", "controller/reconcile/reconcile.go", "if state.LookedAt.IsZero() {", "if false {"},
+	{"a rename needs no renamed_from", "codedeploy", "domain/release/names.go", "state.Incarnation.Name == s.address() || ", ""},
+	{"a rename keeps the holds", "codedeploy", "domain/release/names.go", "holds := old.Holds()", "holds := Holds{}"},
+	{"a rename that is rolled back keeps its state", "codedeploy", "controller/reconcile/roster.go", "c.Name != name && service.Continues(name, state)", "false"},
+	{"mode: observe waits for the checks", "rolling", "controller/reconcile/roster.go", "why != \"\" && !deployed", "false && !deployed"},
+	{"a release is unchecked from its claim", onAMIs, "domain/release/claim.go", "Unverified = !r.Unchecked() && ", "Unverified = false && "},
+	{"mode: observe waits for a rollback", "rolling", "domain/release/names.go", "case s.Order != nil && s.Order.Kind == KindRollback:", "case false:"},
+	{"a person who joins cutover's rollback spares other rules", "rolling", "domain/release/interventions.go", "return d.undoneBy(rollback)", "return d.service.Rules()"},
+	{"an image that a blind rollback drops is named", "codedeploy", "domain/release/interventions.go", "i.Unsure = true", "i.Unsure = false"},
+	{"an image that a hidden deployment drops is named", "codedeploy", "domain/release/yield.go", "unsure = before.Revision", "unsure = false && before.Revision"},
+	{"a lease outlives a rename", "codedeploy", "domain/release/names.go", "if now.Before(former.LeftAt", "if false && now.Before(former.LeftAt"},
+	{"an apply waits for a rename", "codedeploy", "controller/guard/guard.go", "moving || err != nil", "moving && false || err != nil"},
+	{"a probe's trouble blames no part", "codedeploy", "domain/release/blame.go", "if r.Cause == reason.ProbeUnreachable {", "if false {"},
+	{"a release waits between tries of the probe", "codedeploy", "domain/release/unprobed.go", "d.seen.Now.Before(next)", "false && d.seen.Now.Before(next)"},
+}
+
+// Only the soak makes the edits, so this tells at once when the code has moved from under one.
+func TestEachSafeguardsEditApplies(t *testing.T) {
+	for _, s := range safeguards {
+		source, err := os.ReadFile(filepath.Join("../..", s.file))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if n := strings.Count(string(source), s.with); n != 1 {
+			t.Errorf("%s: %s has %q %d times, not once", s.name, s.file, s.with, n)
+		}
+	}
+}

@@ -1,0 +1,116 @@
+package chaos
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/cutover/cutover/internal/domain/imageref"
+	"github.com/cutover/cutover/internal/domain/release"
+	"github.com/cutover/cutover/shared/record"
+)
+
+const (
+	installation = "chaos"
+	serviceName  = "web"
+	movingTag    = "live"
+	sidecarTag   = "edge"
+	registry     = "111122223333.dkr.ecr.eu-west-1.amazonaws.com/"
+	revisionARN  = "arn:aws:ecs:eu-west-1:111122223333:task-definition/web:"
+	imagePrefix  = registry + "web@"
+)
+
+var (
+	repository = imageref.Repository{Account: "111122223333", Region: "eu-west-1", Name: "web"}
+	containers = [2]string{"app", "proxy"}
+	groupARNs  = []string{"arn:aws:elasticloadbalancing:::targetgroup/blue/1", "arn:aws:elasticloadbalancing:::targetgroup/green/2"}
+)
+
+// cloud is the images and the revisions, which every platform has.
+type cloud struct {
+	// amis is set where those are AMIs and a launch template's versions, and not ECR's and task definitions.
+	amis bool
+	// sidecarIn names the sidecar's repository, which may be the app's, or is empty.
+	sidecarIn string
+	// floating is set where Terraform and others name the app's moving tag, and not a digest.
+	floating    bool
+	tags        [2][]release.Candidate
+	pushedAt    map[string]time.Time
+	badImages   map[string]bool
+	badSettings map[int]bool
+	revisions   []revision
+}
+
+type revision struct {
+	content
+	registered time.Time
+	template   bool
+	// mark is set on a platform that keeps it there.
+	mark string
+	// floats is set where it names the app's moving tag. Its content is then what its tasks pulled.
+	floats bool
+}
+
+func (w *world) register(c content, template bool) int {
+	w.revisions = append(w.revisions, revision{content: c, registered: w.Now(), template: template, floats: template && w.floating})
+	return len(w.revisions)
+}
+
+func (w *world) describe(number int) release.Revision {
+	if number < 1 || number > len(w.revisions) {
+		return release.Revision{}
+	}
+	r := w.revisions[number-1]
+	all := []release.Container{{Name: containers[app], Image: imagePrefix + r.images[app], Ports: []int{80}}}
+	switch {
+	case w.amis:
+		all[app] = release.Container{Name: release.Instance, Image: r.images[app]}
+	case r.floats:
+		all[app].Image = registry + repository.Name + ":" + movingTag
+	}
+	if w.sidecarIn != "" {
+		all = append(all, release.Container{Name: containers[sidecar], Image: registry + w.sidecarIn + "@" + r.images[sidecar]})
+	}
+	return release.Revision{
+		ID: revisionARN + strconv.Itoa(number), Family: serviceName, Number: number, NetworkMode: "awsvpc", Registered: r.registered,
+		Containers: all, IsTemplate: r.template, Settings: fmt.Appendf(nil, `{"cpu":%d,"memory":%d}`, r.settings[0], r.settings[1]),
+	}
+}
+
+func (c *cloud) source(rule int) imageref.Repository {
+	switch {
+	case c.amis:
+		return imageref.AMIs
+	case rule == sidecar:
+		return imageref.Repository{Account: repository.Account, Region: repository.Region, Name: c.sidecarIn}
+	}
+	return repository
+}
+
+// ruleOf tells from a digest whose image it is.
+func ruleOf(digest string) int {
+	if digest[len(digest)-1] == 'f' {
+		return sidecar
+	}
+	return app
+}
+
+func (w *world) bad(c content) bool {
+	return w.badImages[c.images[app]] || w.badImages[c.images[sidecar]] || w.badSettings[c.settings[0]] || w.badSettings[c.settings[1]]
+}
+
+func (c content) String() string {
+	return fmt.Sprint(shortName(c.images[app]), " ", shortName(c.images[sidecar]), " ", c.settings)
+}
+
+func (w *world) taskImages(number int) map[string]string {
+	return map[string]string{"app": imagePrefix + w.revisions[number-1].images[app]}
+}
+
+func forwardTo(group int) record.Forward {
+	return record.Forward{TargetGroups: []record.TargetGroup{{ARN: groupARNs[group], Name: []string{"blue", "green"}[group], Weight: 1}}}
+}
+
+func (w *world) steadyOn(number, active, serviceGroup int, forward string) routes {
+	return routes{"steady", groupARNs[active], groupARNs[serviceGroup], forward, revisionARN + strconv.Itoa(number), w.revisions[number-1].images[app], ""}
+}

@@ -1,0 +1,350 @@
+package chaos
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/controller/reconcile"
+	"github.com/cutover/cutover/internal/controller/trigger"
+	"github.com/cutover/cutover/internal/domain/checkreport"
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/domain/release"
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/lib/fault"
+	"github.com/cutover/cutover/shared/record"
+)
+
+// table is DynamoDB, with the conditions that the store puts on its writes.
+type table struct {
+	// states has what came back from JSON, by name. State is the service's, under whichever name.
+	states   map[string]reconcile.Stored
+	state    release.State
+	manifest install.Manifest
+	history  map[int]release.Release
+	reports  map[reportKey]checkreport.Report
+
+	leases       map[string]storedLease
+	settledPlans map[string]bool
+
+	record *record.Record
+	ticket string
+	writes int
+}
+
+type storedLease struct {
+	release.Lease
+	version int64
+}
+
+// leased reports whether an apply holds any of the names at a time.
+func (t *table) leased(names []string, at time.Time) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return t.leases[name].Until().Unix() > at.Unix() })
+}
+
+type reportKey struct{ deployment, event string }
+
+const transactionLimit = 100
+
+func (w *world) LoadState(ctx context.Context, name string) (state release.State, version int64, err error) {
+	err = w.read(ctx, "LoadState "+name, func() { state, version = w.states[name].State, w.states[name].Version })
+	caller(ctx).looked = w.now
+	return state, version, err
+}
+
+func (w *world) LoadStates(ctx context.Context, services []config.Service) (map[string]release.State, error) {
+	state, _, err := w.LoadState(ctx, services[0].Name)
+	return map[string]release.State{services[0].Name: state}, err
+}
+
+func (w *world) LoadManifest(ctx context.Context) (manifest install.Manifest, err error) {
+	err = w.read(ctx, "LoadManifest", func() { manifest = w.manifest })
+	caller(ctx).looked = w.now
+	return manifest, err
+}
+
+func (w *world) SaveManifest(ctx context.Context, manifest install.Manifest) error {
+	return w.read(ctx, "SaveManifest", func() { w.manifest, w.writes = manifest, w.writes+1 })
+}
+
+func (w *world) MoveState(ctx context.Context, to, from reconcile.Stored) error {
+	return w.park(ctx, "MoveState", func() error {
+		if to.Version != w.states[to.Service].Version || from.Version != w.states[from.Service].Version {
+			return fault.ErrConflict
+		}
+		by, _, _ := strings.Cut(caller(ctx).name, "#")
+		if by == "roster" || by == "deploy" {
+			w.reach("state moved by " + by)
+		}
+		if to.State.Current != nil {
+			w.reach("rename in mid-release")
+		}
+		w.note("state moves from", from.Service, "to", to.Service)
+		w.put(from)
+		w.put(to)
+		return nil
+	})
+}
+
+// put stores the next version, by way of JSON.
+func (w *world) put(next reconcile.Stored) {
+	var state release.State
+	data, err := json.Marshal(next.State)
+	if err == nil {
+		err = json.Unmarshal(data, &state)
+	}
+	if err != nil {
+		w.problems = append(w.problems, err.Error())
+	}
+	w.states[next.Service] = reconcile.Stored{Service: next.Service, Version: next.Version + 1, State: state}
+	w.state, w.writes = state, w.writes+1
+}
+
+func (w *world) SaveState(ctx context.Context, name string, version int64, d release.Decision) error {
+	return w.park(ctx, "SaveState", func() error {
+		filed, items := slices.Concat(d.Ended, d.Amended), map[int]release.Release{}
+		for _, r := range filed {
+			items[r.Number] = r
+		}
+		if len(items) < len(filed) || len(items)+2 > transactionLimit {
+			w.problems = append(w.problems, fmt.Sprintf("a transaction makes %d writes to %d releases", len(filed), len(items)))
+			return fault.ErrRefused
+		}
+		if version != w.states[name].Version {
+			w.reach("lost race for the state")
+			return fault.ErrConflict
+		}
+		if d.Start != nil && !d.Start.IgnoreLease && w.leased(d.State.LeaseNames(name, d.Start.Release.ClaimedAt), d.Start.Release.ClaimedAt) {
+			w.reach("claim that met a lease")
+			return fault.ErrConflict
+		}
+		before := w.state.Current
+		w.put(reconcile.Stored{Service: name, Version: version, State: d.State})
+		maps.Copy(w.history, items)
+		w.witness(caller(ctx), before, d)
+		w.checkCrashes(before, d)
+		return nil
+	})
+}
+
+// witness copies a stored decision's facts into the journal. Before is the release that was current until then.
+func (w *world) witness(inv *invocation, before *release.Release, d release.Decision) {
+	during := span{inv.looked, w.now}
+	w.note(inv.name, "stores", d.State.Status.Text)
+	w.reach("status " + string(d.State.Status.Code))
+	if from := d.State.LookedAt.Sub(epoch); from == inv.looked || from == inv.listed {
+		w.looks = append(w.looks, look{span{from, w.now}, inv.saw, d.State.Current != nil && d.Start == nil})
+	}
+	if c, a := inv.command, d.Answer; c != nil && a != nil && (a.Accepted || a.Release != 0) && !slices.Contains(w.commands, c) {
+		c.during, c.release = during, a.Release
+		w.commands = append(w.commands, c)
+		w.reach("command " + c.op)
+		if before != nil {
+			c.claimed = imagesOf(*before)
+		}
+		if c.release != 0 {
+			order := numbered(d, c.release)
+			if c.revision, c.joins = templateOf(order), order.By == "cutover"; c.revision != 0 {
+				c.base = w.revisions[c.revision-1].content
+			}
+		}
+	}
+	if len(d.State.Parked) > 0 {
+		w.reach("parked deployment")
+	}
+	if len(d.State.LaterHolds) > 0 {
+		w.reach("several holders")
+	}
+	for _, watch := range d.State.Watches {
+		if watch.Passenger {
+			w.reach("passenger")
+		}
+	}
+	for _, r := range d.Ended {
+		w.filings = append(w.filings, filing{w.now, r.Number, imagesOf(r), string(r.Outcome), r.DeploymentID, revisionNumber(r.Revision), templateOf(r), r.Reason.Code == reason.MaybeSuperseded})
+		w.note("filed", r.Reason.Text)
+		w.reach("ended " + string(r.Reason.Code))
+		if r.Cause != "" {
+			w.reach("failed by " + string(r.Cause))
+			if w.amis {
+				w.reach("refresh failed by " + string(r.Cause))
+			}
+		}
+		if r.Cause == reason.ProbeUnreachable {
+			w.unprobed = append(w.unprobed, r.Number)
+		}
+		if r.Cause == reason.StoppedByPerson {
+			w.stopped = append(w.stopped, r.Number)
+		}
+		if r.Outcome == release.Succeeded && r.Kind == release.KindTemplate {
+			w.provoke(.2, 5*time.Second, func() {
+				w.send(trigger.Command{Op: "rollback"})
+				w.provoke(1, time.Minute, w.editTemplate)
+			})
+		}
+		if r.Cause == reason.HookSilent {
+			if w.silent = append(w.silent, r.Number); len(w.deployment(r.DeploymentID).asks) > 1 {
+				w.reach("checks never answered")
+			}
+		}
+		if r.Outcome == release.Succeeded && r.DeploymentID != "" && len(w.deployment(r.DeploymentID).asks) > 2 {
+			w.reach("success after many asks")
+		}
+	}
+	if d.AskChecks {
+		asked := w.deployment(d.State.Current.DeploymentID)
+		if asked.asks = append(asked.asks, w.now); len(asked.asks) > 1 {
+			w.reach("checks asked for again")
+		}
+		w.mayLoseTable(.7)
+	}
+	if d.Start != nil {
+		w.mayLoseTable(.3)
+		r := d.Start.Release
+		w.claims[inv] = &claim{during: during, ahead: max(0, inv.looked-inv.listed), release: r.Number, images: imagesOf(r), template: templateOf(r), observed: inv.observes, reverts: r.By == "cutover", urgent: r.Emergency || r.Kind == release.KindRollback}
+		if w.claims[inv].reverts {
+			w.provoke(.3, time.Second, w.pushImage)
+			w.provoke(.15, time.Millisecond, w.observeForGood)
+			w.provoke(.3, 20*time.Second, func() { w.send(trigger.Command{Op: "rollback"}) })
+		}
+		if len(r.Images) > 1 {
+			w.reach("release of two images")
+		}
+	}
+}
+
+func imagesOf(r release.Release) (all images) {
+	for _, image := range r.Images {
+		all[ruleOf(image.Digest)] = image.Digest
+	}
+	return all
+}
+
+func templateOf(r release.Release) int {
+	if r.Template == nil {
+		return 0
+	}
+	return r.Template.Number
+}
+
+// numbered finds a release in a decision, wherever it stands.
+func numbered(d release.Decision, number int) release.Release {
+	all := slices.Clone(d.Ended)
+	for _, order := range d.State.Orders() {
+		all = append(all, order.Release)
+	}
+	if d.State.Current != nil {
+		all = append(all, *d.State.Current)
+	}
+	return all[slices.IndexFunc(all, func(r release.Release) bool { return r.Number == number })]
+}
+
+func (w *world) Release(ctx context.Context, _ string, number int) (found *release.Release, err error) {
+	err = w.read(ctx, "Release", func() {
+		if r, ok := w.history[number]; ok {
+			found = &r
+		}
+	})
+	return found, err
+}
+
+func (w *world) Report(ctx context.Context, id, event string) (found *checkreport.Report, err error) {
+	err = w.read(ctx, "Report "+event, func() {
+		if r, ok := w.reports[reportKey{id, event}]; ok {
+			found = &r
+		}
+	})
+	return found, err
+}
+
+// saveReport keeps the first that a deployment gets.
+func (w *world) saveReport(d *deployment, passed bool) {
+	if d.checked != 0 {
+		return
+	}
+	d.checked, d.passed = w.now, passed
+	w.file(d.id, install.BeforeAllowTraffic, passed)
+	w.note("checked", d.id, strconv.FormatBool(passed))
+}
+
+func (w *world) file(id, event string, passed bool) {
+	report := checkreport.Report{Service: serviceName, DeploymentID: id, Event: event, At: w.Now(), Passed: passed}
+	if !passed {
+		report.Reason = reason.New(reason.CheckFailed, "a check failed")
+	}
+	if _, filed := w.reports[reportKey{id, event}]; !filed {
+		w.reports[reportKey{id, event}] = report
+	}
+}
+
+// One service never fills a sweep, so there is no cursor to keep.
+func (w *world) LoadCursor(context.Context, string) (string, error) { return "", nil }
+func (w *world) SaveCursor(context.Context, string, string) error   { return fault.ErrRefused }
+
+func (w *world) LoadLease(ctx context.Context, name string) (lease release.Lease, version int64, err error) {
+	err = w.read(ctx, "LoadLease", func() { lease, version = maps.Clone(w.leases[name].Lease), w.leases[name].version })
+	return lease, version, err
+}
+
+func (w *world) SaveLease(ctx context.Context, name string, version int64, lease release.Lease) error {
+	return w.park(ctx, "SaveLease", func() error {
+		if version != w.leases[name].version {
+			return fault.ErrConflict
+		}
+		w.leases[name], w.writes = storedLease{maps.Clone(lease), version + 1}, w.writes+1
+		return nil
+	})
+}
+
+func (w *world) MarkSettled(ctx context.Context, _, plan string, _ time.Time) error {
+	return w.read(ctx, "MarkSettled", func() { w.settledPlans[plan] = true })
+}
+
+func (w *world) IsSettled(ctx context.Context, _, plan string) (settled bool, err error) {
+	err = w.read(ctx, "IsSettled", func() { settled = w.settledPlans[plan] })
+	return settled, err
+}
+
+func (w *world) ReadRecord(ctx context.Context, _ string) (stored *record.Record, ticketed bool, err error) {
+	err = w.read(ctx, "ReadRecord", func() { stored, ticketed = w.record, w.ticket != "" })
+	return stored, ticketed, err
+}
+
+func (w *world) ReadRecords(ctx context.Context, _ []config.Service) (map[string]record.Record, error) {
+	stored, ticketed, err := w.ReadRecord(ctx, serviceName)
+	if err != nil || stored == nil || ticketed {
+		return nil, err
+	}
+	return map[string]record.Record{serviceName: *stored}, nil
+}
+
+func (w *world) TakeTicket(ctx context.Context, _, ticket string) (stored *record.Record, err error) {
+	err = w.read(ctx, "TakeTicket", func() {
+		if stored = w.record; stored != nil {
+			w.ticket, w.writes = ticket, w.writes+1
+		}
+	})
+	return stored, err
+}
+
+func (w *world) WriteRecord(ctx context.Context, r record.Record, ticket string) error {
+	return w.park(ctx, "WriteRecord", func() error {
+		if ticket == "" && w.record != nil || ticket != w.ticket {
+			w.reach("void ticket")
+			return fault.ErrConflict
+		}
+		w.record, w.ticket, w.writes = &r, "", w.writes+1
+		says := routes{string(r.Status), r.ActiveTargetGroupARN, r.ServiceTargetGroupARN, r.ProductionForward, r.TaskDefinitionARN, strings.TrimPrefix(r.Images["app"], imagePrefix), r.TemplateImageID}
+		if w.amis {
+			says.revision, says.image = r.LaunchTemplateVersion, r.ImageID
+		}
+		w.records = append(w.records, recording{caller(ctx).observed, true, says, r.Version})
+		return nil
+	})
+}

@@ -1,0 +1,119 @@
+//go:build conformance
+
+package conformance
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/feature/dynamodb/attributevalue"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+
+	"github.com/cutover/cutover/internal/sim/fakeaws"
+	"github.com/cutover/cutover/internal/sim/fakeaws/fixtures"
+	"github.com/cutover/cutover/internal/sim/fakeaws/gateway"
+	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
+	"github.com/cutover/cutover/internal/test/harness"
+)
+
+// usage is what AWS would bill for. Reads and Writes count items, those of a transaction twice.
+type usage struct{ Reads, Writes, Invocations, LogBytes int }
+
+// meter returns what the functions used while the work ran.
+func meter(r *harness.Rig, work func()) usage {
+	var (
+		mu   sync.Mutex
+		used usage
+	)
+	runs, lines := len(r.Invocations()), len(r.Log())
+	stop := r.Intercept(func(call *wire.Call) gateway.Fault {
+		operation, isTable := strings.CutPrefix(call.Request.Header.Get("X-Amz-Target"), "DynamoDB_20120810.")
+		if !isTable {
+			return gateway.Fault{}
+		}
+		var request struct {
+			RequestItems  map[string]struct{ Keys []json.RawMessage }
+			TransactItems []json.RawMessage
+		}
+		if err := json.Unmarshal(call.Body, &request); err != nil {
+			r.T.Errorf("read a %s: %v", operation, err)
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		switch operation {
+		case "GetItem", "Query":
+			used.Reads++
+		case "BatchGetItem":
+			used.Reads += len(request.RequestItems[r.Config.Name].Keys)
+		case "PutItem", "UpdateItem", "DeleteItem":
+			used.Writes++
+		case "TransactWriteItems":
+			used.Writes += 2 * len(request.TransactItems)
+		default:
+			r.T.Errorf("the cost of %s is not counted", operation)
+		}
+		return gateway.Fault{}
+	})
+	work()
+	stop()
+	used.Invocations = len(r.Invocations()) - runs
+	for _, line := range r.Log()[lines:] {
+		used.LogBytes += len(line.Text)
+	}
+	return used
+}
+
+// largestItem is in bytes of JSON, which is a little more than DynamoDB counts.
+func largestItem(r *harness.Rig) (largest int) {
+	table, err := dynamodb.NewFromConfig(r.User).Scan(r.T.Context(), &dynamodb.ScanInput{TableName: &r.Config.Name})
+	r.Must(err)
+	for _, item := range table.Items {
+		var plain map[string]any
+		r.Must(attributevalue.UnmarshalMap(item, &plain))
+		text, err := json.Marshal(plain)
+		r.Must(err)
+		largest = max(largest, len(text))
+	}
+	return largest
+}
+
+// The costs in docs/install.md are worked out from the limits here.
+func TestSweepsAndReleasesUseNoMoreThanTheDocsPrice(t *testing.T) {
+	t.Parallel()
+	for _, size := range []int{1, 20} {
+		t.Run(fmt.Sprint(size), func(t *testing.T) {
+			r := harness.New(t, fakeaws.Options{})
+			api, config := r.Service(fixtures.Spec{TerminationWait: 5 * time.Minute}), settings
+			for i := 1; i < size; i++ {
+				name := fmt.Sprint("service", i)
+				_, err := fixtures.Create(t.Context(), r.User, fixtures.Spec{Service: name, Image: api.Images["v1"], Share: api.Built})
+				r.Must(err)
+				config += fmt.Sprintf("  %s: {ecs: {cluster: shop}, codedeploy: {application: shop, deployment_group: %[1]s}, images: [{repository: shop/api, tag: latest}], roles: [api-task, api-exec]}\n", name)
+			}
+			r.Advance(time.Minute)
+			r.Install(config)
+			r.Sweep()
+			r.Sweep()
+			within := func(what string, got, limit usage) {
+				t.Logf("%s: %+v", what, got)
+				if got.Reads == 0 || got.Reads > limit.Reads || got.Writes > limit.Writes || got.Invocations > limit.Invocations || got.LogBytes > limit.LogBytes {
+					t.Errorf("%s used %+v, and the docs price %+v", what, got, limit)
+				}
+			}
+			if size == 1 {
+				within("a release", meter(r, func() { api.Push("v2"); r.Settle() }), usage{Reads: 30, Writes: 30, Invocations: 20, LogBytes: 10_000})
+				api.IsLive("v2", api.B)
+			}
+			within("an idle sweep", meter(r, r.Sweep), usage{Reads: 2*size + 2, Invocations: 2, LogBytes: 1000})
+			largest := largestItem(r)
+			t.Logf("the largest item: %d bytes", largest)
+			if largest > 4096 {
+				t.Errorf("an item has %d bytes, and the docs price 4 KB", largest)
+			}
+		})
+	}
+}

@@ -1,0 +1,143 @@
+//go:build conformance
+
+package conformance
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/cutover/cutover/internal/sim/fakeaws/iam"
+)
+
+// docket holds the distinct questions that the simulator's IAM has decided, for iam-simulate to decide again.
+type docket struct {
+	mu sync.Mutex
+	// roles numbers each set of policies, by their text.
+	roles     map[string]int
+	policies  [][]string
+	questions map[string]hearing
+}
+
+// hearing is a question, as judge.cjs takes it.
+type hearing struct {
+	Role     int                 `json:"role"`
+	Account  string              `json:"account"`
+	Action   string              `json:"action"`
+	Resource string              `json:"resource"`
+	Keys     map[string][]string `json:"keys"`
+	caller   string
+	allowed  bool
+}
+
+func newDocket() *docket { return &docket{roles: map[string]int{}, questions: map[string]hearing{}} }
+
+// asked has the questions of every test. They are judged once all have passed.
+var asked = newDocket()
+
+func (d *docket) note(q iam.Question) {
+	text := strings.Join(q.Policies, "")
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	role, known := d.roles[text]
+	if !known {
+		role = len(d.policies)
+		d.roles[text], d.policies = role, append(d.policies, q.Policies)
+	}
+	d.questions[fmt.Sprint(role, q.Request, q.Allowed)] = hearing{role, q.Account, q.Action, q.Resource, q.Keys, q.Caller, q.Allowed}
+}
+
+// judge fails on each question that iam-simulate decides otherwise, or finds no sense in.
+func (d *docket) judge() error {
+	if len(d.questions) == 0 {
+		return nil
+	}
+	began, actions := time.Now(), map[string]bool{}
+	var hearings []hearing
+	for _, key := range slices.Sorted(maps.Keys(d.questions)) {
+		hearings, actions[d.questions[key].Action] = append(hearings, d.questions[key]), true
+	}
+	results, err := iamSimulate(d.policies, hearings)
+	if err != nil {
+		return err
+	}
+	for i, h := range hearings {
+		if agrees := h.allowed && results[i] == "Allowed" || !h.allowed && strings.HasSuffix(results[i], "lyDenied"); !agrees {
+			err = errors.Join(err, fmt.Errorf("%s, %s on %s with %v: iam-simulate says %s, and the simulator that allowed is %t",
+				h.caller, h.Action, h.Resource, h.Keys, results[i], h.allowed))
+		}
+	}
+	fmt.Printf("iam-simulate judged %d requests of %d actions in %.1f s\n", len(hearings), len(actions), time.Since(began).Seconds())
+	return err
+}
+
+func iamSimulate(roles [][]string, requests []hearing) (results []string, _ error) {
+	input, err := json.Marshal(struct {
+		Roles    [][]string `json:"roles"`
+		Requests []hearing  `json:"requests"`
+	}{roles, requests})
+	if err != nil {
+		return nil, err
+	}
+	modules, err := filepath.Abs(filepath.Join(root, ".tools", "iam-simulate", "node_modules"))
+	if err != nil {
+		return nil, err
+	}
+	node := exec.Command("node", filepath.Join("testdata", "judge.cjs"))
+	node.Env, node.Stdin, node.Stderr = []string{"NODE_PATH=" + modules}, bytes.NewReader(input), os.Stderr
+	output, err := node.Output()
+	if err != nil {
+		return nil, fmt.Errorf("run iam-simulate (make conformance installs it): %w", err)
+	}
+	if err := json.Unmarshal(output, &results); err != nil || len(results) != len(requests) {
+		return nil, errors.Join(fmt.Errorf("iam-simulate gave %d results for %d requests", len(results), len(requests)), err)
+	}
+	return results, nil
+}
+
+func TestTheJudgeFailsWhatAWSWouldRefuse(t *testing.T) {
+	t.Parallel()
+	arn := func(service, resource string) string {
+		return "arn:aws:" + service + ":us-east-1:111122223333:" + resource
+	}
+	guard, group := arn("lambda", "function:guard"), arn("codedeploy", "deploymentgroup:shop/prod")
+	template := map[string][]string{"ec2:LaunchTemplate": {arn("ec2", "launch-template/lt-1")}}
+	const fromATemplate = `"ArnLike": {"ec2:LaunchTemplate": "arn:aws:ec2:*:*:launch-template/*"}`
+	tests := map[string]struct {
+		request            iam.Request
+		granted, condition string
+	}{
+		"sound":           {iam.Request{Action: "ec2:RunInstances", Resource: arn("ec2", "instance/*"), Keys: template}, "*", fromATemplate},
+		"qualified":       {iam.Request{Action: "lambda:InvokeFunction", Resource: guard + ":$LATEST"}, guard, ""},
+		"has no resource": {iam.Request{Action: "codedeploy:StopDeployment", Resource: group}, group, ""},
+		"has no such key": {iam.Request{Action: "ec2:RunInstances", Resource: arn("ec2", "spot-instances-request/*"), Keys: template}, "*", fromATemplate},
+		"no such action":  {iam.Request{Action: "dynamodb:TransactWriteItems", Resource: arn("dynamodb", "table/t")}, "*", ""},
+		"wrong type":      {iam.Request{Action: "ecs:UpdateService", Resource: arn("ecs", "cluster/shop")}, "*", ""},
+		"one revision":    {iam.Request{Action: "ecs:RegisterTaskDefinition", Resource: arn("ecs", "task-definition/api:*")}, arn("ecs", "task-definition/api:1"), ""},
+		"short ARN":       {iam.Request{Action: "ecs:UpdateService", Resource: arn("ecs", "service/api")}, arn("ecs", "service/shop/api"), ""},
+	}
+	d := newDocket()
+	for name, test := range tests {
+		policy := fmt.Sprintf(`{"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": %q, "Resource": %q, "Condition": {%s}}]}`,
+			test.request.Action, test.granted, test.condition)
+		for range 2 {
+			d.note(iam.Question{Request: test.request, Caller: name, Account: "111122223333", Policies: []string{policy}, Allowed: true})
+		}
+	}
+	verdict := fmt.Sprint(d.judge())
+	for name := range tests {
+		if got := strings.Count("\n"+verdict, "\n"+name+", "); got != map[bool]int{false: 1}[name == "sound"] {
+			t.Errorf("%s is refused %d times in:\n%s", name, got, verdict)
+		}
+	}
+}

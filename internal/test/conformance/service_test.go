@@ -1,0 +1,209 @@
+//go:build conformance
+
+package conformance
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/codedeploy"
+	cdtypes "github.com/aws/aws-sdk-go-v2/service/codedeploy/types"
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	ecstypes "github.com/aws/aws-sdk-go-v2/service/ecs/types"
+
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/domain/routing"
+	"github.com/cutover/cutover/internal/sim/fakeaws/cloud"
+	"github.com/cutover/cutover/internal/sim/fakeaws/ecr"
+	"github.com/cutover/cutover/internal/sim/fakeaws/traffic"
+	"github.com/cutover/cutover/internal/sim/sandbox"
+	"github.com/cutover/cutover/shared/record"
+)
+
+// Each request is a TLS handshake, and a dozen streams share the machine with the tools.
+const requestsPerSecond = 10
+
+// service is one of a stack's services, and its users.
+type service struct {
+	*stack
+	name     string
+	settings config.Service
+	// digests maps version to digest.
+	digests map[string]string
+	url     string
+	users   *traffic.Users
+}
+
+func (s *stack) newService(name string) *service {
+	return &service{stack: s, name: name, settings: s.Config.Services[name], digests: map[string]string{}}
+}
+
+func (s *service) push(version string) {
+	s.T.Helper()
+	s.pushProgram(version, sandbox.Shop(version))
+}
+
+// pushBroken pushes a version that passes the load balancer's health check and fails the examples' check.
+func (s *service) pushBroken(version string) {
+	s.T.Helper()
+	s.pushProgram(version, cloud.Program{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, version) })})
+}
+
+func (s *service) pushProgram(version string, program cloud.Program) {
+	s.T.Helper()
+	program.TLSPorts = s.example.tlsPorts
+	digest, err := s.Push(ecr.Image{Repository: s.settings.Images[0].Repository.Name, Tags: []string{"latest"}, Program: program})
+	s.Must(err)
+	s.digests[version] = digest
+}
+
+// ships pushes a version and sees it go live on a target group.
+func (s *service) ships(version, group string) {
+	s.T.Helper()
+	s.push(version)
+	s.settle()
+	s.isLive(version, group)
+}
+
+func (s *service) reaches(status record.Status) {
+	s.T.Helper()
+	s.until(s.name+" is "+string(status), func() bool { return s.Record(s.name).Status == status })
+}
+
+// deployByHand starts someone else's deployment, with no hooks. Properties are more YAML for the AppSpec.
+func (s *service) deployByHand(revision, properties string) {
+	s.T.Helper()
+	balancer := s.describe().LoadBalancers[0]
+	spec := fmt.Sprintf(`version: 0.0
+Resources:
+  - TargetService:
+      Type: AWS::ECS::Service
+      Properties:
+        TaskDefinition: %s
+        LoadBalancerInfo: {ContainerName: %s, ContainerPort: %d}
+        %s
+`, revision, *balancer.ContainerName, *balancer.ContainerPort, properties)
+	_, err := codedeploy.NewFromConfig(s.User).CreateDeployment(s.T.Context(), &codedeploy.CreateDeploymentInput{
+		ApplicationName: &s.settings.CodeDeploy.Application, DeploymentGroupName: &s.settings.CodeDeploy.DeploymentGroup,
+		Revision: &cdtypes.RevisionLocation{RevisionType: cdtypes.RevisionLocationTypeAppSpecContent, AppSpecContent: &cdtypes.AppSpecContent{Content: &spec}},
+	})
+	s.Must(err)
+}
+
+func (s *service) rollBack() {
+	s.T.Helper()
+	_, err := codedeploy.NewFromConfig(s.User).StopDeployment(s.T.Context(), &codedeploy.StopDeploymentInput{
+		DeploymentId: new(s.Record(s.name).DeploymentID), AutoRollbackEnabled: new(true),
+	})
+	s.Must(err)
+}
+
+func (s *service) describe() ecstypes.Service {
+	s.T.Helper()
+	out, err := ecs.NewFromConfig(s.User).DescribeServices(s.T.Context(), &ecs.DescribeServicesInput{Cluster: &s.settings.ECS.Cluster, Services: []string{s.settings.ECS.Service}})
+	s.Must(err)
+	return out.Services[0]
+}
+
+func (s *service) revision() string { return *s.describe().TaskDefinition }
+
+// weights gives the production listener's weight for each of the service's groups, a and b, that has any.
+func (s *service) weights() map[string]int {
+	s.T.Helper()
+	listener := s.listener()
+	s.Cloud.Lock()
+	defer s.Cloud.Unlock()
+	routes, _ := s.ELB.Routes(listener)
+	weights := map[string]int{}
+	for _, route := range routes {
+		for arn, weight := range route.Weights {
+			if group, ours := strings.CutPrefix(routing.GroupName(arn), s.name+"-"); ours && weight > 0 {
+				weights[group] += weight
+			}
+		}
+	}
+	return weights
+}
+
+func (s *service) isSplit(want map[string]int) {
+	s.T.Helper()
+	if got := s.weights(); !maps.Equal(got, want) {
+		s.T.Fatalf("the weights of %s are %v, want %v", s.name, got, want)
+	}
+}
+
+// isOn ends the test unless the load balancer and the record agree on the one group with traffic.
+func (s *service) isOn(group string) {
+	s.T.Helper()
+	if got := s.weights(); len(got) != 1 || got[group] == 0 {
+		s.T.Fatalf("the weights of %s are %v, want all on %s", s.name, got, group)
+	}
+	if got := s.Record(s.name); got.ActiveTargetGroupName != s.name+"-"+group {
+		s.T.Fatalf("the record is %+v, want it on %s", got, group)
+	}
+}
+
+// isLive adds that the users get the version, and have lost no request yet.
+func (s *service) isLive(version, group string) {
+	s.T.Helper()
+	s.isOn(group)
+	if got := s.Record(s.name); !strings.HasSuffix(got.Images["app"], "@"+s.digests[version]) {
+		s.T.Fatalf("the record is %+v, want %s, %s", got, version, s.digests[version])
+	}
+	s.Serves(s.users, version)
+	s.Unharmed(s.users, "faulty")
+}
+
+func (s *service) logsAt(level string) {
+	s.T.Helper()
+	if got := *s.TaskDefinition(s.revision()).TaskDefinition.ContainerDefinitions[0].Environment[0].Value; got != level {
+		s.T.Fatalf("%s runs with LOG_LEVEL=%s, want %s", s.name, got, level)
+	}
+}
+
+// admitUsers starts traffic that must lose nothing until dismissUsers or the end of the test.
+func (s *service) admitUsers() {
+	s.T.Helper()
+	url, err := s.ListenerURL(s.listener())
+	s.Must(err)
+	s.url = url + "/checkout"
+	s.users, err = traffic.Start(s.url, traffic.Options{Host: s.example.hosts[s.name], Rate: requestsPerSecond})
+	s.Must(err)
+	s.T.Cleanup(s.dismissUsers)
+}
+
+func (s *service) dismissUsers() {
+	s.T.Helper()
+	if s.users != nil {
+		s.users.Stop()
+		s.Unharmed(s.users, "faulty")
+		s.users = nil
+	}
+}
+
+// request is one more user's, sent at once.
+func (s *service) request() traffic.Counts {
+	s.T.Helper()
+	user, err := traffic.Start(s.url, traffic.Options{Host: s.example.hosts[s.name]})
+	s.Must(err)
+	return user.Stop()
+}
+
+func (s *service) probe() {
+	s.T.Helper()
+	if got := s.request(); got.Failed > 0 || got.Saw("faulty") > 0 {
+		s.T.Fatalf("a user of %s got %+v", s.name, got)
+	}
+}
+
+// stopBaking ends the wait before the old tasks go, as the console's button does.
+func (s *service) stopBaking() {
+	s.T.Helper()
+	_, err := codedeploy.NewFromConfig(s.User).ContinueDeployment(s.T.Context(), &codedeploy.ContinueDeploymentInput{
+		DeploymentId: new(s.Record(s.name).DeploymentID), DeploymentWaitType: cdtypes.DeploymentWaitTypeTerminationWait,
+	})
+	s.Must(err)
+	s.settle()
+}

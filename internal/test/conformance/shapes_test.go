@@ -1,0 +1,109 @@
+//go:build conformance
+
+package conformance
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/sim/fakeaws"
+	"github.com/cutover/cutover/internal/sim/fakeaws/fixtures"
+	"github.com/cutover/cutover/internal/test/harness"
+	"github.com/cutover/cutover/shared/record"
+)
+
+// shape is the outputs that differ between kinds of service. A null is empty.
+type shape struct {
+	Production forward       `json:"production_forward"`
+	Active     string        `json:"active_target_group_arn"`
+	Idle       string        `json:"idle_target_group_arn"`
+	Service    string        `json:"service_target_group_arn"`
+	Alternate  string        `json:"alternate_target_group_arn"`
+	Hook       lifecycleHook `json:"lifecycle_hook"`
+}
+
+type lifecycleHook struct {
+	Function string   `json:"hook_target_arn"`
+	Role     string   `json:"role_arn"`
+	Stages   []string `json:"lifecycle_stages"`
+}
+
+func TestTheModuleServesEveryKindOfServiceAndAnOlderRecord(t *testing.T) {
+	t.Parallel()
+	r := harness.New(t, fakeaws.Options{})
+	r.ExpectErrors()
+	worker := r.Service(fixtures.Spec{Service: "worker", Worker: true})
+	rolls := r.Service(fixtures.Spec{Service: "rolls", Strategy: "ROLLING"})
+	shifts := r.Service(fixtures.Spec{Service: "shifts", Strategy: "BLUE_GREEN"})
+	old := r.Service(fixtures.Spec{Rule: true})
+	r.Settle()
+	config := "name: shop-prod\n" + settings
+	for _, name := range []string{"worker", "rolls", "shifts", "new", "new-worker"} {
+		config += fmt.Sprintf("  %s: {ecs: {cluster: shop, service: %[1]s}, roles: [%[1]s-*], images: [{repository: shop/%[1]s, tag: latest}]}\n", name)
+	}
+	r.Install(config)
+
+	// The CodeDeploy service gets a mismatch, in a record that doesn't say where the tasks are.
+	r.Cloud.Lock()
+	r.ELB.SetForward(old.RuleARN, map[string]int{old.B.ARN: 1})
+	r.Cloud.Unlock()
+	r.Sweep()
+	_, err := dynamodb.NewFromConfig(r.User).UpdateItem(t.Context(), &dynamodb.UpdateItemInput{
+		TableName: &r.Config.Name, UpdateExpression: new("REMOVE tasks_target_group_arn"),
+		Key: map[string]types.AttributeValue{
+			record.PartitionKey: &types.AttributeValueMemberS{Value: "api"}, record.SortKey: &types.AttributeValueMemberS{Value: record.Entry},
+		},
+	})
+	r.Must(err)
+	if got := r.Record("api"); got.Status != record.Mismatch || got.TasksTargetGroupARN != "" {
+		t.Fatalf("the record is %+v, want a mismatch without the tasks' group", got)
+	}
+
+	w := newWorkspace(r, tofu, "testdata/caller")
+	w.keepProviderRunning()
+	common := inputs{"name": `"shop-prod"`, "deployment_controller": `"ECS"`, "task_definition_arn": fmt.Sprintf("%q", worker.TaskDefinitionARN)}
+	groups := func(arns ...string) string { return `["` + strings.Join(arns, `", "`) + `"]` }
+	a, b := shifts.A.ARN, shifts.B.ARN
+	w.write("calls.tf", common.call("worker", inputs{"service": `"worker"`})+
+		common.call("new_worker", inputs{"service": `"new-worker"`})+
+		common.call("rolls", inputs{"service": `"rolls"`, "target_group_arns": groups(rolls.A.ARN)})+
+		common.call("shifts", inputs{"service": `"shifts"`, "target_group_arns": groups(a, b)})+
+		common.call("new", inputs{"service": `"new"`, "target_group_arns": groups(a, b)})+
+		common.call("old", inputs{"service": `"api"`, "target_group_arns": groups(old.A.ARN, old.B.ARN), "deployment_controller": "null", "guard": "false"})+
+		`output "all" { value = { worker = module.worker, new_worker = module.new_worker, rolls = module.rolls, shifts = module.shifts, new = module.new, old = module.old } }`+"\n")
+	w.must("init")
+	w.applies(0, 0, 0)
+	var got map[string]shape
+	r.Must(json.Unmarshal([]byte(w.must("output", "-json", "all")), &got))
+
+	hook := lifecycleHook{
+		Function: r.Cloud.ARN("lambda", "function:"+install.Hook(r.Config.Name)),
+		Role:     "arn:aws:iam::" + r.Cloud.Account + ":role/" + install.ECSHookRole(r.Config.Name, r.Cloud.Region),
+		Stages:   install.HookStages(),
+	}
+	want := map[string]shape{
+		"worker":     {Hook: hook},
+		"new_worker": {Hook: hook},
+		"rolls":      {Production: forward{[]weighted{{rolls.A.ARN, 1}}}, Active: rolls.A.ARN, Service: rolls.A.ARN, Hook: hook},
+		// ECS put the first tasks in the group that had no weight.
+		"shifts": {Production: forward{[]weighted{{b, 100}, {a, 0}}}, Active: b, Idle: a, Service: a, Alternate: b, Hook: hook},
+		"new":    {Production: forward{[]weighted{{a, 1}, {b, 0}}}, Active: a, Idle: b, Service: a, Alternate: b, Hook: hook},
+		"old":    {Production: forward{[]weighted{{old.A.ARN, 1}}}, Active: old.A.ARN, Idle: old.B.ARN, Service: old.A.ARN, Alternate: old.B.ARN},
+	}
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+		t.Errorf("the outputs (-want +got):\n%s", diff)
+	}
+
+	w.write("calls.tf", common.call("shifts", inputs{"service": `"shifts"`, "target_group_arns": groups(a, b), "routes": groups(shifts.RuleARN)})+
+		common.call("old", inputs{"service": `"api"`, "target_group_arns": groups(old.A.ARN), "deployment_controller": "null"})+
+		common.call("rolls", inputs{"service": `"rolls"`, "target_group_arns": groups(a)}))
+	w.expect(1, plan(), "routes must hold the service too", "must hold two different target groups", "which is not in target_group_arns")
+}

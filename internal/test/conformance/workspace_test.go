@@ -1,0 +1,170 @@
+//go:build conformance
+
+package conformance
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/cutover/cutover/internal/test/harness"
+)
+
+const root = "../../.."
+
+// asTerraform is the caller whose calls to Lambda and DynamoDB need the stack's Terraform policies. The rest are for the
+// user's own resources.
+const asTerraform = "terraform"
+
+// tool is Terraform or OpenTofu.
+type tool struct{ name, registry string }
+
+var (
+	terraform = tool{"terraform", "registry.terraform.io"}
+	tofu      = tool{"tofu", "registry.opentofu.org"}
+)
+
+// workspace is a copy of a root module, with cutover's module two folders up, as in the repository.
+type workspace struct {
+	*harness.Rig
+	tool   tool
+	folder string
+	env    []string
+}
+
+// newWorkspace copies a root module. The tool can install the provider from a mirror and nowhere else.
+func newWorkspace(r *harness.Rig, tool tool, source string) *workspace {
+	r.T.Helper()
+	top := r.T.TempDir()
+	w := &workspace{Rig: r, tool: tool, folder: filepath.Join(top, "examples", filepath.Base(source))}
+	r.Must(os.CopyFS(w.folder, os.DirFS(source)))
+	r.Must(os.CopyFS(filepath.Join(top, "terraform"), os.DirFS(filepath.Join(root, "terraform"))))
+
+	provider := w.provider()
+	_, version, _ := strings.Cut(filepath.Base(provider), "_v")
+	mirror := filepath.Join(top, "mirror")
+	versionFolder := filepath.Join(mirror, tool.registry, "hashicorp", "aws", version)
+	r.Must(os.MkdirAll(versionFolder, 0o700))
+	r.Must(os.Symlink(filepath.Dir(provider), filepath.Join(versionFolder, runtime.GOOS+"_"+runtime.GOARCH)))
+	w.write("cli.tfrc", fmt.Sprintf("provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", mirror))
+	w.env = []string{"TF_CLI_CONFIG_FILE=" + filepath.Join(w.folder, "cli.tfrc"), "TF_IN_AUTOMATION=1", "TF_INPUT=0", "TF_CLI_ARGS=-no-color", "GOGC=400"}
+	w.env = append(w.env, "AWS_ACCESS_KEY_ID="+asTerraform)
+	r.IAM.HoldOnlyIn(asTerraform, "lambda", "dynamodb")
+	return w
+}
+
+func (w *workspace) provider() string {
+	w.T.Helper()
+	path, err := exec.LookPath("terraform-provider-aws")
+	if err != nil {
+		w.T.Fatalf("find the AWS provider (make conformance installs it): %v", err)
+	}
+	path, err = filepath.EvalSymlinks(path)
+	w.Must(err)
+	return path
+}
+
+// keepProviderRunning has every command use one provider process. Each would otherwise checksum a
+// gigabyte and start it several times, which is most of what a plan costs.
+func (w *workspace) keepProviderRunning() {
+	w.T.Helper()
+	quiet := []string{"TF_LOG=off", "TF_LOG_SDK=off", "TF_LOG_PROVIDER=off", "TF_LOG_PROVIDER_AWS=off", "AWS_ACCESS_KEY_ID=" + asTerraform}
+	address, stop := serve(w.T, command(w.Rig, w.folder, quiet, w.provider(), "-debug"), `TF_REATTACH_PROVIDERS='(.*)'`)
+	w.T.Cleanup(stop)
+	w.env = append(w.env, "TF_REATTACH_PROVIDERS="+strings.Replace(address, terraform.registry, w.tool.registry, 1))
+}
+
+func (w *workspace) read(name string) string {
+	w.T.Helper()
+	text, err := os.ReadFile(filepath.Join(w.folder, name))
+	w.Must(err)
+	return string(text)
+}
+
+func (w *workspace) testdata(name string) string {
+	w.T.Helper()
+	text, err := os.ReadFile(filepath.Join("testdata", name))
+	w.Must(err)
+	return string(text)
+}
+
+func (w *workspace) write(name, text string) {
+	w.T.Helper()
+	w.Must(os.WriteFile(filepath.Join(w.folder, name), []byte(text), 0o600))
+}
+
+// edit changes the first place in a file that has the text, and returns a way to put the file back.
+func (w *workspace) edit(name, from, to string) (undo func()) {
+	w.T.Helper()
+	before := w.read(name)
+	if !strings.Contains(before, from) {
+		w.T.Fatalf("%s has no %q", name, from)
+	}
+	w.write(name, strings.Replace(before, from, to, 1))
+	return func() { w.write(name, before) }
+}
+
+// replace gives files other contents, and returns a way to put them back.
+func (w *workspace) replace(files map[string]string) (undo func()) {
+	w.T.Helper()
+	before := map[string]string{}
+	for name, text := range files {
+		before[name] = w.read(name)
+		w.write(name, text)
+	}
+	return func() { w.replace(before) }
+}
+
+func (w *workspace) start(args ...string) <-chan result {
+	w.T.Helper()
+	w.Grant(asTerraform, "Terraform")
+	return start(w.Rig, w.folder, w.env, w.tool.name, args...)
+}
+
+// expect runs the tool, and ends the test unless it exits with the code and prints every part.
+func (w *workspace) expect(code int, args []string, parts ...string) string {
+	w.T.Helper()
+	began := time.Now()
+	got := <-w.start(args...)
+	w.T.Logf("%s %s: %.0f s", w.tool.name, strings.Join(args, " "), time.Since(began).Seconds())
+	w.check(got, code, parts...)
+	return got.stdout
+}
+
+func (w *workspace) check(got result, code int, parts ...string) {
+	w.T.Helper()
+	if got.code != code {
+		w.T.Fatalf("%s exited with %d, want %d:\n%s%s", w.tool.name, got.code, code, got.stdout, got.stderr)
+	}
+	// The tools wrap messages and align attributes.
+	printed := strings.Join(strings.Fields(got.stdout+got.stderr), " ")
+	for _, part := range parts {
+		if !strings.Contains(printed, part) {
+			w.T.Fatalf("%s should have printed %q:\n%s", w.tool.name, part, cmp.Or(got.stdout+got.stderr, "nothing"))
+		}
+	}
+}
+
+func (w *workspace) must(args ...string) string {
+	w.T.Helper()
+	return w.expect(0, args)
+}
+
+func plan(args ...string) []string  { return append([]string{"plan", "-detailed-exitcode"}, args...) }
+func apply(args ...string) []string { return append([]string{"apply", "-auto-approve"}, args...) }
+
+func (w *workspace) planIsEmpty() {
+	w.T.Helper()
+	w.expect(0, plan(), "No changes.")
+}
+
+// applies applies the code as it stands, which must add, change and destroy so many resources.
+func (w *workspace) applies(added, changed, destroyed int, args ...string) {
+	w.T.Helper()
+	w.expect(0, apply(args...), fmt.Sprintf("Resources: %d added, %d changed, %d destroyed.", added, changed, destroyed))
+}

@@ -1,0 +1,75 @@
+package docs
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+var (
+	link        = regexp.MustCompile(`\]\(([^)]+)\)`)
+	notInAnchor = regexp.MustCompile(`[^\pL\pN_ -]`)
+)
+
+// targets returns where a passage's links within the repository lead, as PATH or PATH#ANCHOR.
+func (p passage) targets() []string {
+	var all []string
+	for _, found := range link.FindAllStringSubmatch(p.prose(), -1) {
+		switch target := found[1]; {
+		case p.language != "", strings.Contains(target, "://"):
+		case target[0] == '#':
+			all = append(all, p.page+target)
+		default:
+			all = append(all, filepath.Join(filepath.Dir(p.page), target))
+		}
+	}
+	return all
+}
+
+// anchors are made as GitHub makes them.
+func anchors(t *testing.T, page string) []string {
+	var all []string
+	seen := map[string]int{}
+	for _, p := range passages(t, page) {
+		if p.level == 0 {
+			continue
+		}
+		anchor := strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(link.ReplaceAllString(p.text, "")), ""), " ", "-")
+		if seen[anchor]++; seen[anchor] > 1 {
+			anchor = fmt.Sprint(anchor, "-", seen[anchor]-1)
+		}
+		all = append(all, anchor)
+	}
+	return all
+}
+
+func TestEveryLinkLeadsSomewhere(t *testing.T) {
+	for _, p := range manual(t) {
+		for _, target := range p.targets() {
+			path, anchor, anchored := strings.Cut(target, "#")
+			if _, err := os.Stat(filepath.Join(root, path)); err != nil {
+				t.Errorf("%s: there is no %s", p, path)
+			} else if anchored && !slices.Contains(anchors(t, path), anchor) {
+				t.Errorf("%s: %s has no heading #%s", p, path, anchor)
+			}
+		}
+	}
+}
+
+func TestTheREADMEListsEveryPage(t *testing.T) {
+	var listed []string
+	for _, p := range passages(t, "README.md") {
+		if strings.HasPrefix(p.text, "|") {
+			listed = append(listed, p.targets()...)
+		}
+	}
+	for _, page := range glob(t, "docs/*.md") {
+		if !slices.Contains(listed, page) {
+			t.Errorf("no table in README.md links to %s", page)
+		}
+	}
+}

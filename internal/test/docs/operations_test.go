@@ -1,0 +1,62 @@
+package docs
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/lib/metrics"
+)
+
+// rows returns the last cell of each row under a heading of the operations page, by the code in its first cell.
+func rows(t *testing.T, heading string) map[string]string {
+	all, section := map[string]string{}, ""
+	for _, p := range passages(t, "docs/operations.md") {
+		if p.level == 2 {
+			section = p.text
+		}
+		if section != heading || !strings.HasPrefix(p.text, "|") {
+			continue
+		}
+		cells := strings.Split(strings.Trim(p.text, "| "), " | ")
+		for _, name := range (passage{text: cells[0]}).spans() {
+			all[name] = strings.ReplaceAll(cells[len(cells)-1], "`", "")
+		}
+	}
+	return all
+}
+
+func TestEveryReasonCodeIsDocumentedWithItsNextStep(t *testing.T) {
+	documented := rows(t, "Reason codes")
+	for _, code := range reason.Codes() {
+		if got, want := documented[string(code)], (reason.Reason{Code: code}).Next(); got != want {
+			t.Errorf("the next step for %s is %q, and should be %q", code, got, want)
+		}
+		delete(documented, string(code))
+	}
+	for code := range documented {
+		t.Errorf("there is no reason code %s", code)
+	}
+}
+
+func alarms() (names []string) {
+	for _, alarm := range metrics.Alarms {
+		names = append(names, alarm.Name)
+	}
+	return names
+}
+
+func TestEveryAlarmIsDocumentedWithItsNextStep(t *testing.T) {
+	documented, created := rows(t, "Alarms"), alarms()
+	for _, name := range created {
+		if documented[name] == "" {
+			t.Errorf("the alarm %s has no row with a next step", name)
+		}
+	}
+	for name := range documented {
+		if !slices.Contains(created, name) {
+			t.Errorf("the stack creates no alarm %s", name)
+		}
+	}
+}

@@ -1,0 +1,83 @@
+package docs
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/goccy/go-yaml"
+
+	"github.com/cutover/cutover/internal/config"
+)
+
+func hasTopLevelKey(block passage, key string) bool {
+	return regexp.MustCompile("(?m)^" + key + ":").MatchString(block.text)
+}
+
+func isWorkflow(block passage) bool { return block.language == "yaml" && hasTopLevelKey(block, "jobs") }
+
+// asConfig takes a sample that is not a whole config for the keys of one service.
+func asConfig(block passage) string {
+	if hasTopLevelKey(block, "services") {
+		return block.text
+	}
+	return "services:\n  api:\n    ecs: {cluster: shop}\n    " + strings.ReplaceAll(block.text, "\n", "\n    ")
+}
+
+// workflowScript returns what the steps of a GitHub Actions workflow run. A key that is not listed here fails it.
+func workflowScript(t *testing.T, block passage) string {
+	t.Helper()
+	var workflow struct {
+		On   any
+		Jobs map[string]struct {
+			RunsOn      string `yaml:"runs-on"`
+			Permissions map[string]string
+			Steps       []struct {
+				ID, Name, Uses, Run string
+				With, Env           map[string]string
+			}
+		}
+	}
+	if err := yaml.UnmarshalWithOptions([]byte(block.text), &workflow, yaml.Strict()); err != nil {
+		t.Errorf("%s: %v", block, err)
+	}
+	var script strings.Builder
+	for _, job := range workflow.Jobs {
+		for _, step := range job.Steps {
+			script.WriteString(step.Run + "\n")
+		}
+	}
+	return script.String()
+}
+
+func TestEveryYAMLSampleLoads(t *testing.T) {
+	for _, block := range blocks(t, "yaml") {
+		if isWorkflow(block) {
+			// The tests of commands check these.
+			if !slices.ContainsFunc(shellCommands(workflowScript(t, block)), func(c command) bool { return c.program() == "cutover" }) {
+				t.Errorf("%s: the workflow never runs cutover", block)
+			}
+		} else if _, err := config.Parse("sample", []byte(asConfig(block))); err != nil {
+			t.Errorf("%s: %v", block, err)
+		}
+	}
+}
+
+func TestEveryExampleConfigLoads(t *testing.T) {
+	for _, path := range glob(t, "examples/*/cutover.yaml") {
+		if _, err := config.Load(filepath.Join(root, path)); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func TestEveryJSONSampleParses(t *testing.T) {
+	for _, block := range blocks(t, "json") {
+		if err := json.Unmarshal([]byte(block.text), new(any)); err != nil {
+			t.Errorf("%s: %v", block, err)
+		}
+	}
+}

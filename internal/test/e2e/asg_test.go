@@ -1,0 +1,279 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/cutover/cutover/internal/controller/trigger"
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/domain/release"
+	"github.com/cutover/cutover/internal/sim/fakeaws"
+	"github.com/cutover/cutover/internal/sim/fakeaws/cloud"
+	simec2 "github.com/cutover/cutover/internal/sim/fakeaws/ec2"
+	"github.com/cutover/cutover/internal/sim/fakeaws/fixtures"
+	"github.com/cutover/cutover/internal/sim/fakeaws/gateway"
+	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
+	"github.com/cutover/cutover/internal/sim/sandbox"
+	"github.com/cutover/cutover/internal/test/harness"
+	"github.com/cutover/cutover/shared/record"
+)
+
+const groupSettings = harness.Network + `services:
+  api:
+    asg: {name: api}
+    ami: {name: "api-*", tags: {Stage: prod}}
+    roles: [api-instance]
+    check_timeout: 2s
+    check_passes: 1
+`
+
+// group is the Auto Scaling group api, and the AMIs that were built for it, by version.
+type group struct {
+	*harness.Rig
+	*fixtures.Group
+	amis map[string]string
+}
+
+func installGroup(r *harness.Rig, spec fixtures.GroupSpec, settings string) *group {
+	g := &group{Rig: r, amis: map[string]string{}}
+	g.build("v1", sandbox.Shop("v1"))
+	spec.Name, spec.AMI = "api", g.amis["v1"]
+	var err error
+	g.Group, err = fixtures.CreateGroup(r.T.Context(), r.User, spec)
+	r.Must(err)
+	r.Install(settings)
+	r.Advance(5 * time.Minute)
+	return g
+}
+
+func installedGroup(t *testing.T, spec fixtures.GroupSpec, settings string) *group {
+	t.Parallel()
+	return installGroup(harness.New(t, fakeaws.Options{}), spec, settings)
+}
+
+var hooked = fixtures.GroupSpec{Hook: "cutover-checks"}
+
+func (g *group) build(version string, program cloud.Program) {
+	g.register(version, simec2.AMI{Name: "api-" + version, Tags: map[string]string{"Stage": "prod"}, Program: program})
+}
+
+func (g *group) register(version string, ami simec2.AMI) {
+	g.T.Helper()
+	id, err := g.RegisterAMI(ami)
+	g.Must(err)
+	g.amis[version] = id
+	g.Advance(2 * time.Second)
+}
+
+// runs fails the test unless, once all has settled, the record and every instance have the version.
+func (g *group) runs(version string) {
+	g.T.Helper()
+	g.Settle()
+	g.Sweep()
+	g.Settle()
+	got := g.Record("api")
+	if got.Status != record.Steady || got.ImageID != g.amis[version] {
+		g.T.Errorf("the record is %+v, want %s steady", got, g.amis[version])
+	}
+	out, err := autoscaling.NewFromConfig(g.User).DescribeAutoScalingGroups(g.T.Context(), nil)
+	g.Must(err)
+	for _, instance := range out.AutoScalingGroups[0].Instances {
+		if instance.LifecycleState == "InService" && *instance.LaunchTemplate.Version != got.LaunchTemplateVersion {
+			g.T.Errorf("%s is on version %s, and the record says %s", *instance.InstanceId, *instance.LaunchTemplate.Version, got.LaunchTemplateVersion)
+		}
+	}
+}
+
+func TestANewAMIRollsOutWithNoLostRequestAndABadOneNeverServes(t *testing.T) {
+	for name, size := range map[string]int32{"one instance": 1, "three": 3} {
+		t.Run(name, func(t *testing.T) {
+			harness.BothWays(t, func(_ *testing.T, r *harness.Rig) {
+				g := installGroup(r, fixtures.GroupSpec{Hook: hooked.Hook, Desired: &size}, groupSettings+harness.Checks)
+				users := r.Users(g.ListenerARN, "", "/")
+				g.build("v2", sandbox.Shop("v2"))
+				g.runs("v2")
+				g.build("v3", sandbox.BrokenShop("v3"))
+				g.runs("v2")
+				r.Logged(reason.DeploymentFailed, "GET /checkout on instance i-")
+				r.Outcomes("api", release.Succeeded, release.Failed)
+				r.Unharmed(users, "v3")
+				if got := r.Record("api"); got.LaunchTemplateVersion != "2" || got.TemplateImageID != g.amis["v3"] {
+					r.T.Errorf("the record is %+v", got)
+				}
+
+				order(r, trigger.Command{Op: "rollback"}, true)
+				g.runs("v1")
+				r.Unharmed(users, "v3")
+			})
+		})
+	}
+}
+
+func TestATemplateShipsWithTheLiveAMIAndItsCopyDiffersInNothingElse(t *testing.T) {
+	g := installedGroup(t, fixtures.GroupSpec{Hook: hooked.Hook, Mixed: true}, groupSettings)
+	g.build("v2", sandbox.Shop("v2"))
+	g.runs("v2")
+	_, err := g.Edit(t.Context(), "#!/bin/sh\necho edited\n")
+	g.Must(err)
+	g.Sweep()
+	g.runs("v2")
+	g.Outcomes("api", release.Succeeded, release.Succeeded)
+
+	out, err := ec2.NewFromConfig(g.User).DescribeLaunchTemplateVersions(t.Context(), &ec2.DescribeLaunchTemplateVersionsInput{LaunchTemplateId: &g.LaunchTemplateID, Versions: []string{"3", "4"}})
+	g.Must(err)
+	a, b := out.LaunchTemplateVersions[0], out.LaunchTemplateVersions[1]
+	a.LaunchTemplateData.ImageId = b.LaunchTemplateData.ImageId
+	onlyExported := cmp.FilterPath(func(p cmp.Path) bool { return strings.HasPrefix(p.Last().String(), ".noSmithy") }, cmp.Ignore())
+	if diff := cmp.Diff(a.LaunchTemplateData, b.LaunchTemplateData, onlyExported, cmpopts.EquateEmpty()); diff != "" || g.Record("api").LaunchTemplateVersion != "4" {
+		t.Errorf("the group is on version %s, and the copy differs:\n%s", g.Record("api").LaunchTemplateVersion, diff)
+	}
+}
+
+func TestOnlyAnAMIOfTheRightNameOwnerAndTagsDeploys(t *testing.T) {
+	g := installedGroup(t, hooked, groupSettings)
+	prod := map[string]string{"Stage": "prod"}
+	g.register("stranger's", simec2.AMI{Name: "api-v2", Owner: "444455556666", Tags: prod, Program: sandbox.Shop("x")})
+	g.register("misnamed", simec2.AMI{Name: "web-v2", Tags: prod, Program: sandbox.Shop("x")})
+	g.register("untagged", simec2.AMI{Name: "api-v3", Program: sandbox.Shop("untagged")})
+	g.runs("v1")
+	if reply := order(g.Rig, trigger.Command{Op: "deploy", Image: g.amis["stranger's"], Emergency: true, Note: "now"}, false); !strings.Contains(reply.Reason.Text, "none of the owners") {
+		t.Errorf("the reply is %+v", reply)
+	}
+	if n := g.CountCalls("CreateLaunchTemplateVersion"); n != 0 {
+		t.Errorf("%d versions were made", n)
+	}
+	order(g.Rig, trigger.Command{Op: "deploy", Image: "api-v3"}, true)
+	g.runs("untagged")
+}
+
+func TestNoVersionIsMadeForAGroupThatCouldNotBeCheckedOrRolledBack(t *testing.T) {
+	for name, c := range map[string]struct {
+		spec     fixtures.GroupSpec
+		settings string
+		code     reason.Code
+	}{
+		"$Latest":              {fixtures.GroupSpec{Hook: hooked.Hook, Version: "$Latest"}, groupSettings, reason.UnpinnedVersion},
+		"$Default":             {fixtures.GroupSpec{Hook: hooked.Hook, Version: "$Default"}, groupSettings, reason.UnpinnedVersion},
+		"launch configuration": {fixtures.GroupSpec{LaunchConfiguration: true}, groupSettings, reason.NoLaunchTemplate},
+		"no hook":              {fixtures.GroupSpec{}, groupSettings, reason.NoHook},
+		"no network":           {hooked, strings.TrimPrefix(groupSettings, harness.Network), reason.ChecksCannotReach},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := installedGroup(t, c.spec, c.settings)
+			g.build("v2", sandbox.Shop("v2"))
+			g.Sweep()
+			g.Logged(c.code)
+			if n := g.CountCalls("CreateLaunchTemplateVersion"); n != 0 {
+				t.Errorf("%d versions were made", n)
+			}
+			if got := g.Record("api"); (got.LaunchTemplateVersion == "1") == c.spec.LaunchConfiguration || (got.Status == record.Incomplete) != c.spec.LaunchConfiguration {
+				t.Errorf("the record is %+v", got)
+			}
+		})
+	}
+}
+
+func TestTroubleOfOursBlocksNoScaleOutAndLeavesNoInstanceUnchecked(t *testing.T) {
+	g := installedGroup(t, hooked, groupSettings)
+	g.ExpectErrors()
+	scale := func(to int32) {
+		_, err := autoscaling.NewFromConfig(g.User).SetDesiredCapacity(t.Context(), &autoscaling.SetDesiredCapacityInput{AutoScalingGroupName: new("api"), DesiredCapacity: &to})
+		g.Must(err)
+	}
+	g.build("v2", sandbox.Shop("v2"))
+	g.runs("v2")
+	g.Intercept(func(call *wire.Call) gateway.Fault {
+		if call.Caller == "cutover-hook" && call.Operation == "DescribeInstanceRefreshes" {
+			return gateway.Fault{Refuse: &wire.Error{Status: 403, Code: "AccessDenied", Message: "no"}}
+		}
+		return gateway.Fault{}
+	})
+	answers := g.CountCalls("CompleteLifecycleAction")
+	scale(2)
+	g.Advance(2 * time.Minute)
+	if n := g.CountCalls("CompleteLifecycleAction") - answers; n != 1 {
+		t.Errorf("the scale-out got %d answers", n)
+	}
+
+	g.build("v3", sandbox.Shop("v3"))
+	g.Until("it is undone", func() bool { return len(g.History("api")) == 3 })
+	g.runs("v2")
+	g.Logged(reason.DeploymentFailed, "no answer")
+}
+
+func TestALostReplyToStartInstanceRefreshRefreshesOnce(t *testing.T) {
+	harness.BothWays(t, func(t *testing.T, r *harness.Rig) {
+		g := installGroup(r, hooked, groupSettings)
+		breakCalls(r, "StartInstanceRefresh", gateway.Fault{LoseReply: true})
+		g.build("v2", sandbox.Shop("v2"))
+		g.runs("v2")
+		r.Outcomes("api", release.Succeeded)
+		if n := r.CountCalls("StartInstanceRefresh"); n != 1 {
+			t.Errorf("%d refreshes", n)
+		}
+	})
+}
+
+func TestAnEmergencyCancelsSomeoneElsesRefreshAndSkipsTheChecks(t *testing.T) {
+	g := installedGroup(t, hooked, groupSettings+harness.Checks)
+	g.register("fix", simec2.AMI{Name: "fix", Program: sandbox.BrokenShop("fix")})
+	_, err := autoscaling.NewFromConfig(g.User).StartInstanceRefresh(t.Context(), &autoscaling.StartInstanceRefreshInput{AutoScalingGroupName: new("api")})
+	g.Must(err)
+	g.Advance(10 * time.Second)
+	order(g.Rig, trigger.Command{Op: "deploy", Image: g.amis["fix"], Emergency: true, Note: "down anyway"}, true)
+	g.runs("fix")
+}
+
+func TestABadInstanceWhoseEventComesAfterTheRollbackNeverServes(t *testing.T) {
+	g := installedGroup(t, fixtures.GroupSpec{Hook: hooked.Hook, Desired: new(int32(4))}, groupSettings+harness.Checks)
+	users, launches := g.Users(g.ListenerARN, "", "/"), 0
+	g.SetDelivery(func(event cloud.Event, _ string) []time.Duration {
+		if event.DetailType == "EC2 Instance-launch Lifecycle Action" {
+			if launches++; launches == 2 {
+				return []time.Duration{time.Minute}
+			}
+		}
+		return []time.Duration{time.Second}
+	})
+	g.build("v2", sandbox.BrokenShop("v2"))
+	g.runs("v1")
+	g.Logged(reason.RolledBack)
+	end := g.Now().Add(5 * time.Minute)
+	g.Until("the lifecycle hook would have timed out", func() bool { return g.Now().After(end) })
+	g.Unharmed(users, "v2")
+}
+
+func TestAVersionThatDiffersOnlyInItsAMIReplacesNoInstanceEvenIfMadeDuringARefresh(t *testing.T) {
+	g := installedGroup(t, hooked, groupSettings)
+	g.build("v2", sandbox.Shop("v2"))
+	g.Until("the refresh has begun", func() bool { return g.CountCalls("StartInstanceRefresh") > 0 })
+	_, err := ec2.NewFromConfig(g.User).CreateLaunchTemplateVersion(t.Context(), &ec2.CreateLaunchTemplateVersionInput{
+		LaunchTemplateId: &g.LaunchTemplateID, SourceVersion: new("1"), LaunchTemplateData: &ec2types.RequestLaunchTemplateData{ImageId: new(g.amis["v1"])},
+	})
+	g.Must(err)
+	g.runs("v2")
+	g.Outcomes("api", release.Succeeded)
+}
+
+// Read the other way round, a refresh that ends between the two leaves a steady record of the old version.
+func TestTheRecordReadsAGroupAfterItsRefreshes(t *testing.T) {
+	g := installedGroup(t, hooked, groupSettings)
+	before := len(g.Calls())
+	g.Sweep()
+	var reads []string
+	for _, call := range g.Calls()[before:] {
+		if call.Caller == "cutover-record" && call.Service == "autoscaling" {
+			reads = append(reads, call.Operation)
+		}
+	}
+	if diff := cmp.Diff([]string{"DescribeInstanceRefreshes", "DescribeAutoScalingGroups"}, reads[:min(2, len(reads))]); diff != "" {
+		t.Error(diff)
+	}
+}

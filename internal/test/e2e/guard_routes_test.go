@@ -1,0 +1,37 @@
+package e2e
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/cutover/cutover/internal/sim/fakeaws"
+	"github.com/cutover/cutover/internal/sim/fakeaws/fixtures"
+	"github.com/cutover/cutover/internal/test/harness"
+)
+
+func TestTheGuardKnowsEachServicesOwnRoutesAndItsController(t *testing.T) {
+	t.Parallel()
+	r := harness.New(t, fakeaws.Options{})
+	api := r.Service(fixtures.Spec{TestListener: true})
+	other := r.Service(fixtures.Spec{Service: "other", Share: api.Built, TestListener: true})
+	shifts := r.Service(fixtures.Spec{Service: "shifts", Strategy: "BLUE_GREEN"})
+	r.Service(fixtures.Spec{Service: "worker", Worker: true})
+	r.Settle()
+	r.Install(harness.Settings + `  other: {ecs: {cluster: shop}, codedeploy: {application: shop, deployment_group: other}, roles: [other-*], images: [{repository: shop/other, tag: latest}]}
+  shifts: {ecs: {cluster: shop}, roles: [shifts-*], images: [{repository: shop/shifts, tag: latest}]}
+  worker: {ecs: {cluster: shop}, roles: [worker-*], images: [{repository: shop/worker, tag: latest}]}
+`)
+	const itself = "the ECS service"
+	for service, want := range map[string][]string{
+		"api":    {api.ListenerARN, api.TestListenerARN},
+		"other":  {other.RuleARN, other.TestRuleARN},
+		"shifts": {shifts.RuleARN, itself},
+		"worker": {itself},
+	} {
+		p := &plan{r: r}
+		p.request.Service = service
+		if got := p.ask("refresh"); !slices.Equal(got.Routes, want) || got.ByECS != slices.Contains(want, itself) {
+			t.Errorf("for %s the guard answered %+v, want the routes %q", service, got, want)
+		}
+	}
+}

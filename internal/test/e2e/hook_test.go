@@ -1,0 +1,88 @@
+package e2e
+
+import (
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/domain/release"
+	"github.com/cutover/cutover/internal/sim/fakeaws/cloud"
+	"github.com/cutover/cutover/internal/sim/fakeaws/fixtures"
+	"github.com/cutover/cutover/internal/sim/fakeaws/gateway"
+	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
+	"github.com/cutover/cutover/internal/test/harness"
+)
+
+func TestWithNoChecksTheHealthCheckRunsOnItsOwnPortAndProtocol(t *testing.T) {
+	r, api := installed(t, harness.Fargate, harness.Settings)
+	api.PushProgram("v2", cloud.Program{Handler: http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if request.TLS == nil && request.URL.Path == "/healthz" {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	})}, "latest")
+	r.Settle()
+	r.Logged(reason.CheckFailed, "GET /healthz", ":8080", "expected status 200", "status 503")
+	api.Push("v3")
+	r.Settle()
+	api.IsLive("v3", api.B)
+}
+
+func TestOneBadTaskFailsTheRelease(t *testing.T) {
+	for name, bridge := range map[string]bool{"awsvpc": false, "bridge": true} {
+		t.Run(name, func(t *testing.T) {
+			harness.BothWays(t, func(t *testing.T, r *harness.Rig) {
+				api := install(r, fixtures.Spec{Bridge: bridge, DesiredCount: aws.Int32(5)}, harness.Settings+harness.Checks)
+				var bad atomic.Pointer[string]
+				api.PushProgram("v2", cloud.Program{Handler: http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+					if bad.CompareAndSwap(nil, &request.Host); *bad.Load() == request.Host {
+						w.WriteHeader(http.StatusInternalServerError)
+					}
+					_, _ = w.Write([]byte("ok"))
+				})}, "latest")
+				r.Settle()
+				api.IsLive("v1", api.A)
+				report, err := r.Table.Report(t.Context(), r.History("api")[0].DeploymentID, "BeforeAllowTraffic")
+				r.Must(err)
+				failed := 0
+				for _, result := range report.Results {
+					if !result.Passed {
+						failed++
+					}
+				}
+				if report.Passed || len(report.Results) != 10 || failed != 2 || report.Results[0].Address != *bad.Load() {
+					t.Errorf("the report is %+v, want 2 of 10 results failed on %s", report, *bad.Load())
+				}
+			})
+		})
+	}
+}
+
+func TestTroubleWithTheTableFailsNoHealthyDeployment(t *testing.T) {
+	r, api := installed(t, fixtures.Spec{}, harness.Settings+harness.Checks)
+	r.ExpectErrors()
+	r.Intercept(func(call *wire.Call) gateway.Fault {
+		if call.Service == "dynamodb" && strings.HasPrefix(call.Caller, "CodeDeployHook_") {
+			return gateway.Fault{Refuse: wire.Errorf("AccessDeniedException", "no")}
+		}
+		return gateway.Fault{}
+	})
+	api.Push("v2")
+	r.Settle()
+	api.IsLive("v2", api.B)
+}
+
+func TestAHookThatCannotFindTheTasksFailsTheRelease(t *testing.T) {
+	r, api := installed(t, fixtures.Spec{}, harness.Settings)
+	breakCalls(r, "ListTasks", gateway.Fault{Refuse: wire.Errorf("AccessDeniedException", "not authorized")})
+	// Nor can deploy look for a crash, which must not keep the release from ending.
+	r.ExpectErrors()
+	api.Push("v2")
+	r.Settle()
+	r.Logged(reason.NoTasks, "not authorized")
+	r.Outcomes("api", release.Failed)
+	api.IsLive("v1", api.A)
+}

@@ -1,0 +1,73 @@
+package e2e
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/service/codedeploy"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	ecstypes "github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go"
+
+	"github.com/cutover/cutover/internal/domain/reason"
+	installation "github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/sim/fakeaws/fixtures"
+	"github.com/cutover/cutover/internal/test/harness"
+)
+
+func TestARoleMissingFromTheConfigIsNamedAndTheReleaseGoesOnOnceItIsAdded(t *testing.T) {
+	r, api := installed(t, fixtures.Spec{}, strings.Replace(harness.Settings, ", api-exec", "", 1))
+	r.ExpectDenied("iam:PassRole")
+	api.Push("v2")
+	r.Sweep()
+	r.Logged(reason.StartRefused, "iam:PassRole", "role/api-exec")
+	api.IsLive("v1", api.A)
+
+	r.Install(harness.Settings)
+	r.Until("v2 is live", func() bool { return r.Record("api").Images["app"] == api.Images["v2"] })
+}
+
+func TestOnlyDeployCanStartADeploymentOrWriteWhatMakesItAct(t *testing.T) {
+	r, api := installed(t, fixtures.Spec{}, harness.Settings)
+	r.ExpectDenied("ecs:RegisterTaskDefinition", "codedeploy:CreateDeployment", "dynamodb:PutItem", "dynamodb:UpdateItem", "dynamodb:DeleteItem")
+	state := map[string]types.AttributeValue{
+		"service": &types.AttributeValueMemberS{Value: installation.ReleasePrefix + "api"}, "entry": &types.AttributeValueMemberS{Value: "state"},
+	}
+	for _, function := range installation.Plan(r.Config).Functions {
+		if function.Binary == installation.BinaryDeploy {
+			continue
+		}
+		denied := func(_ any, err error) {
+			t.Helper()
+			if refusal, ok := errors.AsType[smithy.APIError](err); !ok || refusal.ErrorCode() != "AccessDeniedException" {
+				t.Errorf("%s got %v, want AccessDeniedException", function.Name, err)
+			}
+		}
+		as, ctx, table := r.AWSConfig(function.Name), t.Context(), &r.Config.Name
+		denied(ecs.NewFromConfig(as).RegisterTaskDefinition(ctx, &ecs.RegisterTaskDefinitionInput{Family: &api.Family, ContainerDefinitions: []ecstypes.ContainerDefinition{}}))
+		denied(codedeploy.NewFromConfig(as).CreateDeployment(ctx, &codedeploy.CreateDeploymentInput{ApplicationName: &api.Application, DeploymentGroupName: &api.DeploymentGroup}))
+		if function.Role == installation.RoleSetup {
+			// It moves and forgets states when the config changes, and only the installer can call it.
+			continue
+		}
+		db := dynamodb.NewFromConfig(as)
+		denied(db.PutItem(ctx, &dynamodb.PutItemInput{TableName: table, Item: state}))
+		denied(db.UpdateItem(ctx, &dynamodb.UpdateItemInput{TableName: table, Key: state}))
+		denied(db.DeleteItem(ctx, &dynamodb.DeleteItemInput{TableName: table, Key: state}))
+		denied(db.TransactWriteItems(ctx, &dynamodb.TransactWriteItemsInput{TransactItems: []types.TransactWriteItem{{Put: &types.Put{TableName: table, Item: state}}}}))
+	}
+}
+
+func TestEveryFunctionCanReadANetworkLoadBalancer(t *testing.T) {
+	harness.BothWays(t, func(_ *testing.T, r *harness.Rig) {
+		api := install(r, fixtures.Spec{Network: true}, harness.Settings+harness.Checks)
+		api.IsLive("v1", api.A)
+		api.Push("v2")
+		r.Settle()
+		api.IsLive("v2", api.B)
+		newPlan(r)
+	})
+}

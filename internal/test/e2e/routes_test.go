@@ -1,0 +1,108 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/codedeploy"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+
+	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/domain/release"
+	"github.com/cutover/cutover/internal/sim/fakeaws"
+	"github.com/cutover/cutover/internal/sim/fakeaws/cloud"
+	"github.com/cutover/cutover/internal/sim/fakeaws/fixtures"
+	"github.com/cutover/cutover/internal/sim/sandbox"
+	"github.com/cutover/cutover/internal/test/harness"
+	"github.com/cutover/cutover/shared/record"
+)
+
+func TestATestListenerOnTheIdleGroupHoldsUpAReleaseOnlyIfCodeDeployRefuses(t *testing.T) {
+	harness.BothWays(t, func(t *testing.T, r *harness.Rig) {
+		api := install(r, fixtures.Spec{TestListener: true}, harness.Settings)
+		forwardTo(r, api.TestListenerARN, api.B)
+		r.Sweep()
+		if got := r.Record("api").Status; got != record.Steady {
+			t.Errorf("the record is %s", got)
+		}
+		api.Push("v2")
+		r.Settle()
+		outcomes := []release.Outcome{release.Succeeded}
+		if r.Cloud.Facts.StrictTestListener {
+			r.Advance(3 * time.Minute)
+			r.Logged(reason.RoutesMismatch, api.TestListenerARN, "point it at api-a")
+			r.Outcomes("api", release.Failed)
+			forwardTo(r, api.TestListenerARN, api.A)
+			r.Sweep()
+			r.Settle()
+			outcomes = []release.Outcome{release.Failed, release.Succeeded}
+		}
+		api.IsLive("v2", api.B)
+		r.Outcomes("api", outcomes...)
+	})
+}
+
+func TestAReleaseThatWaitsLetsALateRollbackGoFirst(t *testing.T) {
+	t.Parallel()
+	r := harness.New(t, fakeaws.Options{Facts: cloud.Facts{LateRollback: true}})
+	api := install(r, fixtures.Spec{}, harness.Settings+harness.Checks)
+	api.PushBroken("v2")
+	r.Advance(5 * time.Second)
+	api.Push("v3")
+	r.Settle()
+	api.IsLive("v3", api.B)
+	all, err := codedeploy.NewFromConfig(r.User).ListDeployments(t.Context(), &codedeploy.ListDeploymentsInput{})
+	r.Must(err)
+	if n := len(all.Deployments); n != 3 {
+		t.Errorf("there were %d deployments, want v2, its rollback and v3", n)
+	}
+}
+
+func ofFamily(family types.SourceIpAddressTypeEnum) []types.RuleCondition {
+	return []types.RuleCondition{{Field: new("source-ip"), SourceIpConfig: &types.SourceIpConditionConfig{IpAddressType: family}}}
+}
+
+// addFamilyRule makes the service's Network Load Balancer dual-stack, and forwards one family of addresses by a rule.
+func addFamilyRule(s subject, listener string, family types.SourceIpAddressTypeEnum, group fixtures.TargetGroup) {
+	s.T.Helper()
+	api := elb.NewFromConfig(s.User)
+	balancer := strings.Replace(listener[:strings.LastIndex(listener, "/")], ":listener/", ":loadbalancer/", 1)
+	_, err := api.SetIpAddressType(s.T.Context(), &elb.SetIpAddressTypeInput{LoadBalancerArn: &balancer, IpAddressType: types.IpAddressTypeDualstack})
+	s.Must(err)
+	_, err = api.CreateRule(s.T.Context(), &elb.CreateRuleInput{
+		ListenerArn: &listener, Priority: new(int32(10)),
+		Conditions: ofFamily(family),
+		Actions:    []types.Action{{Type: types.ActionTypeEnumForward, TargetGroupArn: &group.ARN}},
+	})
+	s.Must(err)
+}
+
+func TestARuleOfANetworkLoadBalancerOnTheEmptyGroupIsAMismatch(t *testing.T) {
+	on(t, []platform{codeDeploy}, fixtures.Spec{Network: true}, "", func(t *testing.T, s subject) {
+		addFamilyRule(s, s.api.ListenerARN, types.SourceIpAddressTypeEnumIpv6, s.api.B)
+		s.push("v2", sandbox.Shop("v2"))
+		s.Sweep()
+		nothingRegistered(s.Rig)
+		if got := s.Record("api").Status; got != record.Mismatch {
+			t.Errorf("the record is %s", got)
+		}
+	})
+}
+
+func TestOnlyAnIPv4RuleOfANetworkLoadBalancerCouldTakeTheChecks(t *testing.T) {
+	on(t, []platform{blueGreenListener}, fixtures.Spec{Network: true}, checkout, func(t *testing.T, s subject) {
+		live, err := s.api.Live(t.Context())
+		s.Must(err)
+		addFamilyRule(s, s.api.TestListenerARN, types.SourceIpAddressTypeEnumIpv4, live)
+		s.refuses("rule 10 could take it")
+
+		rules, err := elb.NewFromConfig(s.User).DescribeRules(t.Context(), &elb.DescribeRulesInput{ListenerArn: &s.api.TestListenerARN})
+		s.Must(err)
+		_, err = elb.NewFromConfig(s.User).ModifyRule(t.Context(), &elb.ModifyRuleInput{RuleArn: rules.Rules[0].RuleArn, Conditions: ofFamily(types.SourceIpAddressTypeEnumIpv6)})
+		s.Must(err)
+		s.Until("it has ended", func() bool { return len(s.History("api")) > 0 })
+		s.Outcomes("api", release.Succeeded)
+	})
+}

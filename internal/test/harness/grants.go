@@ -1,0 +1,92 @@
+package harness
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/cutover/cutover/internal/sim/fakeaws/iam"
+)
+
+// grant is an action of a role, which goes by what its functions are so as to be the same in every installation.
+type grant struct{ functions, action string }
+
+// grants says of each that a test has installed whether any test has used it.
+var grants = struct {
+	sync.Mutex
+	used map[grant]bool
+}{used: map[grant]bool{}}
+
+// WatchIAM sees all that IAM decides in every rig, if TestMain sets it.
+var WatchIAM func(iam.Question)
+
+// ExpectDenied lets IAM refuse these actions, and fails the test unless it does.
+func (r *Rig) ExpectDenied(actions ...string) {
+	r.denialsExpected = append(r.denialsExpected, actions...)
+}
+
+// checkPermissions doesn't rely on the logs, because a function may get by without what it was refused.
+func (r *Rig) checkPermissions() {
+	denied := map[string]bool{}
+	for _, d := range r.IAM.Denials() {
+		if !denied[d.Action] && !slices.Contains(r.denialsExpected, d.Action) {
+			r.T.Errorf("the role of %s does not allow %s on %s with %v", d.Caller, d.Action, d.Resource, d.Keys)
+		}
+		denied[d.Action] = true
+	}
+	for _, action := range r.denialsExpected {
+		if !denied[action] {
+			r.T.Errorf("%s was never denied", action)
+		}
+	}
+
+	grants.Lock()
+	defer grants.Unlock()
+	for _, usage := range r.IAM.Usages() {
+		// People's policies repeat the reads of deploy, where their use is held.
+		if !strings.Contains(usage.Callers[0], "-") {
+			continue
+		}
+		var kinds []string
+		for _, function := range usage.Callers {
+			kind := function[strings.LastIndex(function, "-")+1:]
+			if strings.HasPrefix(function, "CodeDeployHook_") {
+				kind = "hook"
+			}
+			kinds = append(kinds, kind)
+		}
+		kinds = slices.Compact(kinds)
+		for _, action := range usage.Granted {
+			g := grant{strings.Join(kinds, " and "), action}
+			grants.used[g] = grants.used[g] || slices.Contains(usage.Used, action)
+		}
+	}
+}
+
+// EveryGrantUsed is a check for Main. It fails on an action of a function's role that no test used,
+// apart from the exempt ones. It passes when only some of the tests were run.
+func EveryGrantUsed(exempt ...string) func() error {
+	return func() error {
+		for _, filter := range []string{"test.run", "test.skip", "test.list"} {
+			if flag.Lookup(filter).Value.String() != "" {
+				return nil
+			}
+		}
+		grants.Lock()
+		defer grants.Unlock()
+		var unused []string
+		for g, used := range grants.used {
+			if !used && !slices.Contains(exempt, g.action) {
+				unused = append(unused, g.functions+": "+g.action)
+			}
+		}
+		if len(unused) == 0 || testing.Short() {
+			return nil
+		}
+		slices.Sort(unused)
+		return fmt.Errorf("no test used these grants, so remove them or add a scenario:\n\t%s", strings.Join(unused, "\n\t"))
+	}
+}

@@ -1,0 +1,47 @@
+package harness
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/cutover/cutover/internal/aws/awsapi"
+	"github.com/cutover/cutover/internal/handler"
+	"github.com/cutover/cutover/internal/handler/hook"
+	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/sim/fakeaws/lambda"
+)
+
+// HooksInVirtualTime has the hooks of later installations run in this process, under the stack's roles, and wait by
+// the simulator's clock. That stands still for a real binary, so no task could start or warm up during its checks.
+func (r *Rig) HooksInVirtualTime() { r.virtualHooks = true }
+
+func (r *Rig) replaceHooks() {
+	r.T.Helper()
+	cfg := r.Config
+	for _, f := range install.Plan(cfg).Functions {
+		if f.Binary != install.BinaryHook {
+			continue
+		}
+		r.Must(r.RegisterFunction(lambda.Function{Name: f.Name, Timeout: f.Timeout, Handler: func(ctx context.Context, payload []byte) ([]byte, error) {
+			handler, err := hook.Wire(handler.Env{
+				AWS: awsapi.Use(r.AWSConfig(f.Name), virtualClock{r}), Log: slog.New(slog.NewJSONHandler(lambda.Output(ctx), nil)),
+				Table: f.Environment[install.EnvTable], HookEvent: f.Environment[install.EnvHookEvent], Probe: f.Environment[install.EnvProbe], Config: cfg,
+			})
+			if err != nil {
+				return nil, err
+			}
+			return handler(ctx, payload)
+		}}))
+	}
+}
+
+type virtualClock struct{ *Rig }
+
+func (virtualClock) Sleep(ctx context.Context, d time.Duration) error { return lambda.Sleep(ctx, d) }
+
+// MendProbe gives the default network's probe its own code again, after a test has put another in its place.
+func (r *Rig) MendProbe() {
+	r.T.Helper()
+	r.Must(r.RegisterFunction(lambda.Function{Name: install.Probe(r.Config.Name), Command: command(install.BinaryProbe), InVPC: true}))
+}
