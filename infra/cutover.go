@@ -61,7 +61,7 @@ func New(scope constructs.Construct, id string, props Props) (*Cutover, error) {
 	warnOfReach(root, cfg)
 	queue := newDeadLetters(root, plan, where)
 	functions := newFunctions(root, plan, newRoles(root, access, newTable(root, plan.Table)), queue, bundles)
-	if len(install.On(cfg, install.ECSController)) > 0 {
+	if len(cfg.ServicesOn(config.PlatformECS)) > 0 {
 		newECSHookRole(root, cfg.Name, where)
 	}
 	newPeoplePolicies(root, cfg.Name, access)
@@ -88,8 +88,8 @@ func New(scope constructs.Construct, id string, props Props) (*Cutover, error) {
 func warnOfReach(scope constructs.Construct, cfg *config.Config) {
 	var names []string
 	for name, service := range cfg.Services {
-		if cfg.NetworkOf(service) == nil && service.CheckVia == "" && service.Mode != config.ModeObserve && install.MakesRequests(service) &&
-			(install.PlatformOf(service) != install.ECSController || len(service.Checks) > 0) {
+		if cfg.NetworkOf(service) == nil && service.CheckVia == "" && service.Mode != config.ModeObserve && service.MakesRequests() &&
+			(service.Platform() != config.PlatformECS || len(service.Checks) > 0) {
 			names = append(names, name)
 		}
 	}

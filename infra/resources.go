@@ -122,7 +122,7 @@ func resourcesOf(cfg *config.Config, plan install.Installation, t target) resour
 		if s.Mode != config.ModeObserve {
 			r.deployed.dependencies.add(s, cfg.NetworkOf(s) != nil, prefixes, t)
 		}
-		if install.PlatformOf(s) == install.AutoScaling {
+		if s.Platform() == config.PlatformASG {
 			r.addASG(s, prefixes, t)
 		} else {
 			r.addService(s, prefixes, t)
@@ -150,7 +150,7 @@ func (r *resources) addService(s config.Service, prefixes *config.IAMPrefixes, t
 		r.rollouts = append(r.rollouts, t.arn("ecs", "service-deployment/"+cluster+"/*"))
 		r.revisions = append(r.revisions, t.arn("ecs", "service-revision/"+cluster+"/*"))
 	}
-	if install.MayAskForChecks(s) {
+	if s.MayRequestChecks() {
 		r.signals = []string{install.ChecksSource}
 	}
 	if s.Mode != config.ModeObserve {
@@ -228,7 +228,7 @@ func (d *dependencies) add(s config.Service, hasNetwork bool, prefixes *config.I
 		}
 	}
 	switch {
-	case !install.MayCallTasks(hasNetwork, s):
+	case !s.MayCallTasks(hasNetwork):
 	case s.ASG != nil:
 		d.calledASGs = append(d.calledASGs, s.ASG.Name)
 	default:

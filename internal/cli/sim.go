@@ -12,7 +12,6 @@ import (
 	"syscall"
 
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/sim/server"
 )
 
@@ -97,7 +96,7 @@ func (c simCommand) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	if simStrategies[c.Strategy] != "" && len(install.On(cfg, install.ECSController)) == 0 {
+	if simStrategies[c.Strategy] != "" && len(cfg.ServicesOn(config.PlatformECS)) == 0 {
 		return usagef("--strategy is for ECS services that have no codedeploy key, and the config has none of those")
 	}
 	command, err := selfAsFunctions()

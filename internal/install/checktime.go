@@ -34,7 +34,7 @@ func CheckTimeout(service config.Service, grace time.Duration) time.Duration {
 // ListenerLag is how long a load balancer's nodes may go on using a rule's old action after DescribeRules shows the
 // new one. For a Network Load Balancer it is the time that ECS allows, and CodeDeploy does not.
 func ListenerLag(service config.Service, network bool) time.Duration {
-	if network && PlatformOf(service) == CodeDeploy {
+	if network && service.Platform() == config.PlatformCodeDeploy {
 		return 10 * time.Minute
 	}
 	return 35 * time.Second

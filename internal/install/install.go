@@ -99,14 +99,14 @@ func Plan(cfg *config.Config) Installation {
 	guard := function(Guard(cfg.Name), BinaryGuard, recordTimeout)
 	// A hook comes after the functions that it needs: the probes, and deploy, which reads its reports.
 	functions := append([]Function{deploy, record}, probes...)
-	if own := On(cfg, CodeDeploy); len(own) > 0 {
+	if own := cfg.ServicesOn(config.PlatformCodeDeploy); len(own) > 0 {
 		before, after := hook(BeforeAllowTraffic, checksTimeout), hook(AfterAllowTraffic, recordTimeout)
-		if slices.ContainsFunc(own, ChecksAfterShift) {
+		if slices.ContainsFunc(own, config.Service.ChecksAfterShift) {
 			after.Timeout = checksTimeout
 		}
 		functions = append(functions, before, after)
 	}
-	if len(On(cfg, ECSController, AutoScaling)) > 0 {
+	if len(cfg.ServicesOn(config.PlatformECS, config.PlatformASG)) > 0 {
 		functions = append(functions, anyHook(Hook(cfg.Name), checksTimeout))
 	}
 	return Installation{Table: cfg.Name, Functions: append(functions, guard, setup), Rules: append(rules(cfg, deploy.Name, record.Name), wakeUps...)}

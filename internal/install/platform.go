@@ -1,45 +1,5 @@
 package install
 
-import (
-	"slices"
-
-	"github.com/cutover/cutover/internal/config"
-)
-
-// Platform is what deploys a service.
-type Platform string
-
-// The platforms.
-const (
-	CodeDeploy Platform = "codedeploy"
-	// ECSController is ECS itself: by rolling updates, or by its own blue/green, canary and linear strategies.
-	ECSController Platform = "ecs"
-	// AutoScaling replaces a group's instances by an instance refresh.
-	AutoScaling Platform = "asg"
-)
-
-// PlatformOf is the one place where a config's keys are read for that.
-func PlatformOf(service config.Service) Platform {
-	switch {
-	case service.ASG != nil:
-		return AutoScaling
-	case service.CodeDeploy != nil:
-		return CodeDeploy
-	}
-	return ECSController
-}
-
-// On returns the config's services that any of the platforms deploys, in no order.
-func On(cfg *config.Config, platforms ...Platform) []config.Service {
-	var services []config.Service
-	for _, service := range cfg.Services {
-		if slices.Contains(platforms, PlatformOf(service)) {
-			services = append(services, service)
-		}
-	}
-	return services
-}
-
 // The stages of ECS's own blue/green deployments that the hook has a part in.
 const (
 	PostScaleUp                = "POST_SCALE_UP"

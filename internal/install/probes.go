@@ -24,7 +24,7 @@ func NetworkProbe(probe, network string) string {
 func probes(cfg *config.Config) (functions []Function, wakeUps []Rule) {
 	used := map[string]*config.Network{}
 	for _, service := range cfg.Services {
-		if network := cfg.NetworkOf(service); network != nil && MakesRequests(service) {
+		if network := cfg.NetworkOf(service); network != nil && service.MakesRequests() {
 			used[NetworkProbe(Probe(cfg.Name), service.Network)] = network
 		}
 	}

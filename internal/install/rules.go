@@ -48,7 +48,7 @@ func pushRules(cfg *config.Config, deploy string) []Rule {
 
 func codeDeployRules(cfg *config.Config, deploy, record string) []Rule {
 	var applications []string
-	for _, service := range On(cfg, CodeDeploy) {
+	for _, service := range cfg.ServicesOn(config.PlatformCodeDeploy) {
 		applications = append(applications, service.CodeDeploy.Application)
 	}
 	return split(cfg.Name+"-deployment", applications, []string{deploy, record}, func(names []string) pattern {
@@ -62,10 +62,10 @@ func codeDeployRules(cfg *config.Config, deploy, record string) []Rule {
 
 func ecsRules(cfg *config.Config, deploy, record string) []Rule {
 	var services, checked []string
-	for _, service := range On(cfg, ECSController) {
+	for _, service := range cfg.ServicesOn(config.PlatformECS) {
 		// The ARN of a service from before 2021 has no cluster.
 		services = append(services, "/"+service.ECS.Service)
-		if MayAskForChecks(service) {
+		if service.MayRequestChecks() {
 			checked = append(checked, "service:"+service.ECS.Service)
 		}
 	}
@@ -89,7 +89,7 @@ func asgRules(cfg *config.Config, deploy, record string) []Rule {
 		groups, detailTypes []string
 		amis                []Rule
 	)
-	for _, service := range On(cfg, AutoScaling) {
+	for _, service := range cfg.ServicesOn(config.PlatformASG) {
 		groups = append(groups, service.ASG.Name)
 		if service.AMI != nil {
 			// The event says nothing by which to tell whose AMI it is.
@@ -116,9 +116,9 @@ func checkRules(cfg *config.Config, deploy string) []Rule {
 		return Rule{Name: cfg.Name + name, Pattern: p.text(), Targets: []string{target}}
 	}
 	switch ended := rule("-checks-ended", deploy, ChecksEnded, ChecksDelayed); {
-	case slices.ContainsFunc(On(cfg, ECSController, AutoScaling), MayAskForChecks):
+	case slices.ContainsFunc(cfg.ServicesOn(config.PlatformECS, config.PlatformASG), config.Service.MayRequestChecks):
 		return []Rule{rule("-checks-wanted", Hook(cfg.Name), ChecksWanted), ended}
-	case len(On(cfg, AutoScaling)) > 0:
+	case len(cfg.ServicesOn(config.PlatformASG)) > 0:
 		return []Rule{ended}
 	}
 	return nil

@@ -11,7 +11,7 @@ import (
 // service whose name starts as theirs do, and deploy drops the events of strangers without a call to AWS.
 func stopRules(cfg *config.Config, deploy string) []Rule {
 	var groups []string
-	for _, service := range On(cfg, CodeDeploy, ECSController) {
+	for _, service := range cfg.ServicesOn(config.PlatformCodeDeploy, config.PlatformECS) {
 		groups = append(groups, "service:"+service.ECS.Service)
 	}
 	if groups = slices.Compact(slices.Sorted(slices.Values(groups))); len(groups) == 0 {

@@ -14,7 +14,6 @@ import (
 	"github.com/cutover/cutover/internal/controller/reconcile"
 	"github.com/cutover/cutover/internal/domain/release"
 	"github.com/cutover/cutover/internal/domain/routing"
-	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/lib/parallel"
 	"github.com/cutover/cutover/internal/platform/autoscaling"
 	"github.com/cutover/cutover/internal/platform/codedeploy"
@@ -46,10 +45,10 @@ func New(cfg aws.Config) All {
 }
 
 func (a All) of(service config.Service) Platform {
-	switch install.PlatformOf(service) {
-	case install.CodeDeploy:
+	switch service.Platform() {
+	case config.PlatformCodeDeploy:
 		return a.CodeDeploy
-	case install.AutoScaling:
+	case config.PlatformASG:
 		return a.AutoScaling
 	default:
 		return a.ECS
@@ -58,7 +57,7 @@ func (a All) of(service config.Service) Platform {
 
 // each has every platform read its own services, side by side.
 func each[S, T any](a All, services []S, configOf func(S) config.Service, read func(Platform, []S) (map[string]T, error)) (map[string]T, error) {
-	parts := parallel.Batches(services, len(services), func(s S) string { return string(install.PlatformOf(configOf(s))) })
+	parts := parallel.Batches(services, len(services), func(s S) string { return string(configOf(s).Platform()) })
 	return parallel.Gather(parts, func(part []S) (map[string]T, error) { return read(a.of(configOf(part[0])), part) })
 }
 

@@ -12,10 +12,10 @@ import (
 	"github.com/aws/smithy-go/middleware"
 	"golang.org/x/time/rate"
 
-	"github.com/cutover/cutover/internal/controller/dispatch"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/lib/clock"
 	"github.com/cutover/cutover/internal/lib/fault"
+	"github.com/cutover/cutover/internal/lib/priority"
 )
 
 // bucket is a quota that everything in an account and region draws on, Terraform included.
@@ -55,7 +55,7 @@ func (c Connection) Paced(binary string) Connection {
 		limiters[i] = rate.NewLimiter(rate.Limit(b.perSecond*part), int(b.burst*part))
 	}
 	pace := middleware.FinalizeMiddlewareFunc("cutoverPace", func(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (middleware.FinalizeOutput, middleware.Metadata, error) {
-		i := slices.IndexFunc(buckets, func(b bucket) bool { return dispatch.Sweeping(ctx) && b.covers(ctx) })
+		i := slices.IndexFunc(buckets, func(b bucket) bool { return priority.IsBackground(ctx) && b.covers(ctx) })
 		if i >= 0 {
 			if err := await(ctx, c.Clock, limiters[i]); err != nil {
 				return middleware.FinalizeOutput{}, middleware.Metadata{}, err

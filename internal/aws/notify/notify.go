@@ -16,7 +16,6 @@ import (
 
 	"github.com/cutover/cutover/internal/aws/awsapi"
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/shared/event"
 )
 
@@ -100,10 +99,10 @@ func consoleURL(region string, service config.Service, deploymentID string) stri
 	case strings.HasPrefix(region, "cn-"):
 		host = "console.amazonaws.cn"
 	}
-	switch platform := install.PlatformOf(service); {
-	case platform == install.AutoScaling:
+	switch platform := service.Platform(); {
+	case platform == config.PlatformASG:
 		return "https://" + host + "/ec2/home?region=" + region + "#AutoScalingGroupDetails:id=" + url.QueryEscape(service.ASG.Name)
-	case platform == install.CodeDeploy && deploymentID != "":
+	case platform == config.PlatformCodeDeploy && deploymentID != "":
 		return "https://" + host + "/codesuite/codedeploy/deployments/" + deploymentID + "?region=" + region
 	}
 	return "https://" + host + "/ecs/v2/clusters/" + service.ECS.Cluster + "/services/" + service.ECS.Service + "?region=" + region

@@ -107,8 +107,8 @@ type Dependency struct {
 
 // ChecksVia is the way by which the hook reaches a service's tasks, or is empty if it has no need to.
 func (f *Facts) ChecksVia(service Service) config.CheckVia {
-	if !install.MakesRequests(service.Config) || service.uncalled() {
+	if !service.Config.MakesRequests() || service.uncalled() {
 		return ""
 	}
-	return install.CheckVia(f.Config.NetworkOf(service.Config) != nil, service.Config)
+	return service.Config.ChecksGoVia(f.Config.NetworkOf(service.Config) != nil)
 }

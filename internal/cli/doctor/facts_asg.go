@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/cutover/cutover/internal/domain/reachability"
-	"github.com/cutover/cutover/internal/install"
 )
 
 // ASG is what was read of a service that is an Auto Scaling group.
@@ -83,4 +82,4 @@ func (s Service) checksInstances() bool {
 }
 
 // CallsInstances reports whether the hook itself has to reach a group's instances.
-func (s Service) CallsInstances() bool { return s.checksInstances() && install.MakesRequests(s.Config) }
+func (s Service) CallsInstances() bool { return s.checksInstances() && s.Config.MakesRequests() }

@@ -7,12 +7,11 @@ import (
 
 	"github.com/cutover/cutover/internal/domain/reason"
 	"github.com/cutover/cutover/internal/domain/release"
-	"github.com/cutover/cutover/internal/install"
 )
 
 // OfRevision says what became of a revision, which is the zero value if there is none of that number.
 func OfRevision(s Scene, number int, revision release.Revision) Fate {
-	words := install.WordsFor(s.Service.Service)
+	words := release.WordsFor(s.Service.Service)
 	it := subject{name: fmt.Sprint(words.Revision, " ", number), live: s.Seen.Live.Revision.Number == number}
 	it.in = func(r release.Release) bool {
 		return r.Kind != release.KindRollback && r.Template != nil && r.Template.Number == number || r.RevisionNumber() == number

@@ -10,9 +10,8 @@ import (
 	"strings"
 
 	"github.com/mattn/go-runewidth"
+	"github.com/cutover/cutover/internal/lib/printable"
 	"golang.org/x/term"
-
-	"github.com/cutover/cutover/internal/domain/checkreport"
 )
 
 // Tone is how a text stands out. Its value is the ANSI code.
@@ -61,7 +60,7 @@ func New(out io.Writer) *Screen {
 // IsTerminal reports whether a person is at the other end of a file.
 func IsTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
-func safe(words string) string { return checkreport.Printable(words, math.MaxInt) }
+func safe(words string) string { return printable.String(words, math.MaxInt) }
 
 func (s *Screen) paint(tone Tone, words string) string {
 	if !s.Color || tone == Plain || words == "" {

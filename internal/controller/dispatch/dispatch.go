@@ -67,14 +67,14 @@ func byTask(cfg *config.Config, name trigger.ServiceName) (config.Service, *reas
 
 // namesakes returns the services that a name could mean, which are several only if it lacks the cluster.
 func namesakes(cfg *config.Config, name trigger.ServiceName) []config.Service {
-	return slices.DeleteFunc(install.On(cfg, install.ECSController), func(s config.Service) bool {
+	return slices.DeleteFunc(cfg.ServicesOn(config.PlatformECS), func(s config.Service) bool {
 		return s.ECS.Service != name.Service || name.Cluster != "" && s.ECS.Cluster != name.Cluster
 	})
 }
 
 // ByASG returns the service that an Auto Scaling group is, or says that there is none.
 func ByASG(cfg *config.Config, group string) (config.Service, *reason.Reason) {
-	for _, service := range install.On(cfg, install.AutoScaling) {
+	for _, service := range cfg.ServicesOn(config.PlatformASG) {
 		if service.ASG.Name == group {
 			return service, nil
 		}

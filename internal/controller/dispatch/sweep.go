@@ -13,6 +13,7 @@ import (
 	"github.com/cutover/cutover/internal/lib/clock"
 	"github.com/cutover/cutover/internal/lib/fault"
 	"github.com/cutover/cutover/internal/lib/metrics"
+	"github.com/cutover/cutover/internal/lib/priority"
 )
 
 const (
@@ -46,18 +47,10 @@ type Sweep struct {
 	Long func(config.Service) bool
 }
 
-type sweepingKey struct{}
-
-// AsSweep marks the calls made under a context as part of a sweep.
-func AsSweep(ctx context.Context) context.Context { return context.WithValue(ctx, sweepingKey{}, true) }
-
-// Sweeping reports whether a call is part of a sweep, which must leave room for others at AWS.
-func Sweeping(ctx context.Context) bool { return ctx.Value(sweepingKey{}) != nil }
-
 // Run goes on from where the last sweep left off. Failures are only logged: a retry would repeat
 // the whole sweep for one service's sake, and the next sweep comes as soon.
 func (s Sweep) Run(ctx context.Context) {
-	ctx = AsSweep(ctx)
+	ctx = priority.Background(ctx)
 	services := All(s.Config)
 	if s.mayQueue(services) {
 		// Without the cursor it starts at the top, and the services report the table's trouble.

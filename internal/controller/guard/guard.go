@@ -145,7 +145,7 @@ func (g *Guard) examine(ctx context.Context, service config.Service, planned Pla
 		return nil, err
 	}
 	current := state.Current
-	setsService := install.PlatformOf(service) != install.CodeDeploy || snapshot.ByECS || intent == replaces && live.Status != record.Deploying
+	setsService := service.Platform() != config.PlatformCodeDeploy || snapshot.ByECS || intent == replaces && live.Status != record.Deploying
 	switch {
 	case planned.onlyDeleted(live):
 		// The apply is between the halves of a replacement. Refusing would lengthen the outage.
@@ -162,7 +162,7 @@ func (g *Guard) examine(ctx context.Context, service config.Service, planned Pla
 		return new(reason.New(reason.StalePlan, "the routes of %s have changed since the plan was made", service.Name)), nil
 	case intent == replaces && trails(live):
 		return midDeployment("%s would be created in the target group that deployment %s has left", service.Name, live.DeploymentID), nil
-	case live.Status == record.Baking && current != nil && current.DeploymentID == live.DeploymentID && install.ChecksAfterShift(service) && !current.Unchecked():
+	case live.Status == record.Baking && current != nil && current.DeploymentID == live.DeploymentID && service.ChecksAfterShift() && !current.Unchecked():
 		// The traffic may yet move back.
 		if passed, err := g.passed(ctx, live.DeploymentID, install.AfterAllowTraffic); passed || err != nil {
 			return nil, err
@@ -171,7 +171,7 @@ func (g *Guard) examine(ctx context.Context, service config.Service, planned Pla
 	case live.Status == record.Steady && current != nil && service.ASG != nil:
 		// Its refresh has ended, and may yet be found to have let an instance by unchecked.
 		return midDeployment("release %d of %s has yet to be judged", current.Number, service.Name), nil
-	case live.Status == record.Steady && current != nil && install.MayAskForChecks(service) && !current.Unchecked():
+	case live.Status == record.Steady && current != nil && service.MayRequestChecks() && !current.Unchecked():
 		// A rolling update may end before its checks. If they fail, this plan would undo the rollback.
 		if current.DeploymentID != "" {
 			if passed, err := g.passed(ctx, current.DeploymentID, install.BeforeAllowTraffic); passed || err != nil {

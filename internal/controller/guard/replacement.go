@@ -6,7 +6,6 @@ import (
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/domain/reason"
-	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/shared/record"
 )
 
@@ -29,7 +28,7 @@ func (g *Guard) markKept(ctx context.Context, request Request) error {
 }
 
 func (g *Guard) intentOf(ctx context.Context, service config.Service, request Request) (intent, error) {
-	if !request.ReportsKept || install.PlatformOf(service) != install.CodeDeploy {
+	if !request.ReportsKept || service.Platform() != config.PlatformCodeDeploy {
 		// On the other platforms any change to the service counts as one to a route.
 		return keeps, nil
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/cutover/cutover/internal/controller/smoke"
 	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/domain/release"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/lib/fault"
 )
@@ -127,12 +128,12 @@ func (s *session) unreadable(err error) *obstacle {
 		// That says nothing of the tasks, and a failed release waits for a person.
 		patience = whileTimeLasts
 	}
-	return lasting(patience, reason.NoTasks, "the new %ss could not be checked: %v", install.WordsFor(s.service).Unit, err)
+	return lasting(patience, reason.NoTasks, "the new %ss could not be checked: %v", release.WordsFor(s.service).Unit, err)
 }
 
 // departures is for a task that has crashed, or has gone without the platform having said why.
 func (s *session) departures() *obstacle {
-	unit := install.WordsFor(s.service).Unit
+	unit := release.WordsFor(s.service).Unit
 	if crash := s.tasks.crashSince(s.upSince); crash != nil {
 		return lasting(0, reason.TasksFailing, "the new %s %s failed while it was to be checked: %.500s", unit, crash.ID, crash.Why)
 	}
@@ -153,7 +154,7 @@ func (s *session) departures() *obstacle {
 // shortfall waits for the tasks that have yet to start, until the timeout. After that it lets the checks go on
 // without those that are missing only because of what AWS did around the release.
 func (s *session) shortfall() *obstacle {
-	unit := install.WordsFor(s.service).Unit
+	unit := release.WordsFor(s.service).Unit
 	running, wanted := len(s.tasks.Running), s.tasks.Wanted
 	if wanted == 0 && running == 0 {
 		return lasting(min(s.timeout, findTime), reason.ScaledToZero, "the service was scaled to zero, so there is no %s to check", unit)

@@ -13,6 +13,7 @@ import (
 	"github.com/cutover/cutover/internal/domain/checkreport"
 	"github.com/cutover/cutover/internal/domain/reachability"
 	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/domain/release"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/lib/parallel"
 	"github.com/cutover/cutover/internal/lib/phrase"
@@ -151,7 +152,7 @@ func (s *session) checkAWhile(ctx context.Context) error {
 }
 
 func (s *session) passed(late int) reason.Reason {
-	unit := "new " + install.WordsFor(s.service).Unit
+	unit := "new " + release.WordsFor(s.service).Unit
 	text := fmt.Sprintf("%s held on %s", phrase.Count(s.suite.Len(), "check"), phrase.Count(len(s.tasks.Running)-late, unit))
 	if missing := s.tasks.Wanted - len(s.tasks.Running) + late; missing > 0 {
 		text += fmt.Sprintf("; %d more had yet to start or warm up", missing)

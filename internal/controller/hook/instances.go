@@ -22,7 +22,7 @@ const instancesAtOnce = 50
 func (h *Hook) checkInstance(ctx context.Context, log *slog.Logger, service config.Service, refreshID, instanceID string) *checkreport.Report {
 	report := &checkreport.Report{DeploymentID: refreshID, Event: install.BeforeAllowTraffic, Service: service.Name}
 	err := fault.Catch(func() error {
-		return h.check(ctx, install.WithoutShift(service), config.BeforeShift, instanceID, report)
+		return h.check(ctx, service.WithoutShift(), config.BeforeShift, instanceID, report)
 	})
 	if errors.Is(err, errWithdrawn) {
 		reason.New(reason.InstanceGone, "%v", err).Log(ctx, log, slog.String("service", service.Name))

@@ -98,7 +98,7 @@ func (h *Hook) judge(ctx context.Context, log *slog.Logger, report *checkreport.
 		return h.Broken
 	case unknown != nil:
 		report.Reason = *unknown
-	case shifted && install.ChecksAfterShift(service):
+	case shifted && service.ChecksAfterShift():
 		return h.check(ctx, service, config.AfterShift, report.DeploymentID, report)
 	case shifted:
 		report.Passed, report.Reason = true, reason.New(reason.ShiftNoted, "traffic has moved to the new tasks")
@@ -110,5 +110,5 @@ func (h *Hook) judge(ctx context.Context, log *slog.Logger, report *checkreport.
 
 // mayCheckAfterShift reports whether a deployment that can't be identified might have checks to pass.
 func (h *Hook) mayCheckAfterShift() bool {
-	return h.Broken != nil || slices.ContainsFunc(dispatch.All(h.Config), install.ChecksAfterShift)
+	return h.Broken != nil || slices.ContainsFunc(dispatch.All(h.Config), config.Service.ChecksAfterShift)
 }

@@ -53,7 +53,7 @@ func (h *Hook) checkUpdate(ctx context.Context, log *slog.Logger, service config
 	judging, cancel := judgingTime(ctx)
 	defer cancel()
 	err := fault.Catch(func() error {
-		return h.check(judging, install.WithoutShift(service), config.BeforeShift, report.DeploymentID, &report)
+		return h.check(judging, service.WithoutShift(), config.BeforeShift, report.DeploymentID, &report)
 	})
 	h.conclude(ctx, log, &report, err)
 	return h.saveReports(ctx, log, service, report)

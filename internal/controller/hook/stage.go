@@ -94,7 +94,7 @@ func (h *Hook) judgeStage(ctx context.Context, log *slog.Logger, call trigger.St
 	}
 	when := config.BeforeShift
 	switch {
-	case shifted && !install.ChecksAfterShift(service):
+	case shifted && !service.ChecksAfterShift():
 		report.Passed, report.Reason = true, reason.New(reason.ShiftNoted, "traffic has moved to the new tasks")
 		return nil
 	case shifted:

@@ -10,7 +10,6 @@ import (
 	"github.com/cutover/cutover/internal/controller/trigger"
 	"github.com/cutover/cutover/internal/domain/reason"
 	"github.com/cutover/cutover/internal/domain/release"
-	"github.com/cutover/cutover/internal/install"
 )
 
 // refusal is a command that names something which isn't there.
@@ -59,7 +58,7 @@ func (r *Reconciler) resolve(ctx context.Context, service release.Service, targe
 	case release.OpDeploy:
 		command.Now, command.Emergency, command.Network = c.Now, c.Emergency, release.Network{Subnets: c.Subnets, SecurityGroups: c.SecurityGroups}
 		if live := target.Live(); live.Exists && live.Revision.NetworkMode != "awsvpc" && len(c.Subnets)+len(c.SecurityGroups) > 0 {
-			return nil, refuse("%s", install.WordsFor(service.Service).NoNetwork)
+			return nil, refuse("%s", release.WordsFor(service.Service).NoNetwork)
 		}
 		if c.Image != "" {
 			err = r.resolveImage(ctx, service, c, command)

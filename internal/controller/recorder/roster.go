@@ -12,6 +12,7 @@ import (
 	"github.com/cutover/cutover/internal/controller/trigger"
 	"github.com/cutover/cutover/internal/lib/fault"
 	"github.com/cutover/cutover/internal/lib/parallel"
+	"github.com/cutover/cutover/internal/lib/priority"
 )
 
 // Remover deletes records. Only the setup function may.
@@ -35,7 +36,7 @@ func (r *Recorder) DeleteRoster(ctx context.Context, remover Remover, change tri
 // WriteAll gives every configured service its record, since a missing one fails a plan. A record that can't be
 // written is logged, and left to the sweep.
 func (r *Recorder) WriteAll(ctx context.Context) {
-	ctx = dispatch.AsSweep(ctx)
+	ctx = priority.Background(ctx)
 	services := dispatch.All(r.Config)
 	for try := 1; ; try++ {
 		var (

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/cutover/cutover/internal/domain/checkreport"
 	"github.com/cutover/cutover/internal/lib/fault"
 	"github.com/cutover/cutover/internal/lib/phrase"
+	"github.com/cutover/cutover/internal/lib/printable"
 )
 
 const (
@@ -138,11 +138,11 @@ func numbered(all []remark) remark {
 // quote spares JSON and HTML a backslash before each of their own quotes.
 func quote(text string) string {
 	if strings.Contains(text, `"`) {
-		return "'" + checkreport.Printable(text, quoteLimit) + "'"
+		return "'" + printable.String(text, quoteLimit) + "'"
 	}
-	return checkreport.Printable(strconv.Quote(text), quoteLimit)
+	return printable.String(strconv.Quote(text), quoteLimit)
 }
 
 func quotePattern(pattern string) string {
-	return "/" + checkreport.Printable(pattern, quoteLimit) + "/"
+	return "/" + printable.String(pattern, quoteLimit) + "/"
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/lib/printable"
 )
 
 // These keep a report well inside an item's 400 KB.
@@ -92,8 +93,8 @@ func (r Result) String() string {
 
 // Bounded returns the result with each of its texts printable and short.
 func (r Result) Bounded() Result {
-	r.Task, r.Address, r.Check = Printable(r.Task, maxNameBytes), Printable(r.Address, maxNameBytes), Printable(r.Check, maxNameBytes)
-	r.Expected, r.Got = Printable(r.Expected, maxTextBytes), Printable(r.Got, maxTextBytes)
+	r.Task, r.Address, r.Check = printable.String(r.Task, maxNameBytes), printable.String(r.Address, maxNameBytes), printable.String(r.Check, maxNameBytes)
+	r.Expected, r.Got = printable.String(r.Expected, maxTextBytes), printable.String(r.Got, maxTextBytes)
 	return r
 }
 

@@ -29,17 +29,3 @@ func TestAReportOfHugeResultsStaysSmallAndLeadsWithTheCause(t *testing.T) {
 		t.Errorf("the first failure is on %.20s", first.Task)
 	}
 }
-
-func TestPrintableEscapesAndCutsWholeCharacters(t *testing.T) {
-	for text, want := range map[string]string{
-		"é \"a\"":      `é "a"`,
-		"\x1b\n\xff":   `\x1b\n\xff`,
-		"\u202e\uffff": `\u202e\uffff`,
-		"éééééé":       "éééééé",
-		"ééééééé":      "éééé...",
-	} {
-		if got := Printable(text, 12); got != want {
-			t.Errorf("%q gives %q, want %q", text, got, want)
-		}
-	}
-}

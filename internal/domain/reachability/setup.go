@@ -126,7 +126,7 @@ func isTLS(protocol string) bool { return protocol == "HTTPS" || protocol == "TL
 
 // ThroughListener reports whether the checks' requests go through a test listener.
 func ThroughListener(service config.Service, hasNetwork bool) bool {
-	return service.ASG == nil && install.MakesRequests(service) && install.CheckVia(hasNetwork, service) == config.ViaTestListener
+	return service.ASG == nil && service.MakesRequests() && service.ChecksGoVia(hasNetwork) == config.ViaTestListener
 }
 
 // Lag is how long the test listener may still send requests to the old tasks, once the hook is called.
@@ -201,7 +201,7 @@ func (s Setup) Problems() (all []Problem) {
 
 func (s Setup) eachPlan(visit func([]Call, []Problem)) {
 	if s.InPlace {
-		s.Service = install.WithoutShift(s.Service)
+		s.Service = s.Service.WithoutShift()
 	}
 	for _, side := range []config.When{config.BeforeShift, config.AfterShift} {
 		for group := range 2 {

@@ -55,7 +55,7 @@ func (d *draft) claim(plan *Plan) {
 	}
 	d.State.Current, d.Start = new(*r), plan
 	// Only its deployment will tell whether the platform waits for the checks, and that may end before the next look.
-	d.State.Current.Unverified = !r.Unchecked() && install.MayAskForChecks(d.service.Service)
+	d.State.Current.Unverified = !r.Unchecked() && d.service.MayRequestChecks()
 }
 
 func (d *draft) confirm(deploymentID string, at time.Time) {

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/domain/reason"
-	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/lib/diff"
 )
 
@@ -181,7 +181,7 @@ func (d *draft) templateProblem() *reason.Reason {
 
 func (d *draft) waysOut(number int) string {
 	flag := "--task-definition"
-	if install.PlatformOf(d.service.Service) == install.AutoScaling {
+	if d.service.Platform() == config.PlatformASG {
 		flag = "--launch-template-version"
 	}
 	return fmt.Sprintf("Revert the code and apply it, or run cutover deploy %s %s %d", d.service.Name, flag, number)

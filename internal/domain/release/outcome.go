@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/cutover/cutover/internal/domain/reason"
-	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/shared/event"
 )
 
@@ -92,7 +91,7 @@ func (d *draft) fail(r Release, deployment Deployment, why *reason.Reason, crash
 	}
 
 	if d.idle() && d.seen.Live.Revision.ID == r.Revision && d.rollingBack() == nil {
-		deployment.Error += " (it was not rolled back, and its " + install.WordsFor(d.service.Service).Unit + "s are the live ones)"
+		deployment.Error += " (it was not rolled back, and its " + WordsFor(d.service.Service).Unit + "s are the live ones)"
 	}
 	deployment.Error = d.withLastCrash(deployment.Error, r, crashes)
 	r = d.end(r, Failed, reason.New(reason.DeploymentFailed, "%s failed as deployment %s: %s", r.title(), r.DeploymentID, deployment.Error))

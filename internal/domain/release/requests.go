@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/cutover/cutover/internal/domain/reason"
-	"github.com/cutover/cutover/internal/install"
 )
 
 // noteImages turns each move of a watched tag into a request.
@@ -122,7 +121,7 @@ func (d *draft) move(old Watch, to Image, since time.Time) Watch {
 	switch {
 	case old.Standing != waiting:
 	case to.Digest == "":
-		d.end(old.request(), Skipped, reason.New(reason.TagRemoved, "%s %s, while it waited", old.Image, install.WordsFor(d.service.Service).Withdrawn))
+		d.end(old.request(), Skipped, reason.New(reason.TagRemoved, "%s %s, while it waited", old.Image, WordsFor(d.service.Service).Withdrawn))
 	default:
 		d.end(old.request(), Superseded, reason.New(reason.Superseded, "%s was superseded by %s", old.Image, to))
 	}

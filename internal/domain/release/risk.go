@@ -6,7 +6,6 @@ import (
 
 	"github.com/cutover/cutover/internal/domain/reachability"
 	"github.com/cutover/cutover/internal/domain/reason"
-	"github.com/cutover/cutover/internal/install"
 )
 
 // Placement is where new tasks or instances would run: on the network of a cluster's hosts, or else in their own.
@@ -25,7 +24,7 @@ func (l Live) Placement() Placement {
 
 // SurelyCallsTasks reports whether the config alone shows that the probe connects to the service's tasks.
 func (s Service) SurelyCallsTasks() bool {
-	return install.MayCallTasks(s.HasNetwork, s.Service) && (s.CodeDeploy != nil || len(s.Checks) > 0)
+	return s.MayCallTasks(s.HasNetwork) && (s.CodeDeploy != nil || len(s.Checks) > 0)
 }
 
 func (d *draft) placement(plan Plan) Placement {

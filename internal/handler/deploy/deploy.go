@@ -9,12 +9,12 @@ import (
 	"github.com/cutover/cutover/internal/aws/notify"
 	"github.com/cutover/cutover/internal/aws/preflight"
 	"github.com/cutover/cutover/internal/aws/store"
-	"github.com/cutover/cutover/internal/controller/dispatch"
 	"github.com/cutover/cutover/internal/controller/reconcile"
 	"github.com/cutover/cutover/internal/controller/trigger"
 	"github.com/cutover/cutover/internal/domain/reason"
 	"github.com/cutover/cutover/internal/handler"
 	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/lib/priority"
 	"github.com/cutover/cutover/internal/platform"
 )
 
@@ -24,7 +24,7 @@ func Wire(env handler.Env) (handler.Handler, error) {
 		return nil, env.Broken
 	}
 	// Many pushes at once must give way to the hooks of the deployments that have started. The sweep takes them up.
-	env.AWS = env.AWS.Patient(dispatch.Sweeping).Paced(install.BinaryDeploy)
+	env.AWS = env.AWS.Patient(priority.IsBackground).Paced(install.BinaryDeploy)
 	table, platform := store.New(env.AWS.Config, env.Table), platform.New(env.AWS.Config)
 	reconciler := &reconcile.Reconciler{
 		Config:    env.Config,

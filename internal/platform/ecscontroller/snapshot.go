@@ -10,7 +10,6 @@ import (
 	"github.com/cutover/cutover/internal/aws/elb"
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/domain/routing"
-	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
@@ -56,7 +55,7 @@ func (p *Platform) snapshots(ctx context.Context, configs []config.Service, serv
 				listeners = append(listeners, elb.ListenerOf(balancer.ProductionRule), elb.ListenerOf(balancer.TestRule))
 			}
 			// The stack may read the revisions only of a service that its config gives to this controller.
-			if install.PlatformOf(c) == install.ECSController {
+			if c.Platform() == config.PlatformECS {
 				revisions = append(revisions, service.Revisions)
 			}
 		}

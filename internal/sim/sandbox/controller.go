@@ -6,6 +6,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/sim/fakeaws/ecs"
 	"github.com/cutover/cutover/internal/sim/fakeaws/fixtures"
@@ -21,7 +22,7 @@ func (s *Sandbox) ECSHook() *fixtures.Hook {
 }
 
 func (s *Sandbox) putECSHookRole() error {
-	if len(install.On(s.Config, install.ECSController)) == 0 {
+	if len(s.Config.ServicesOn(config.PlatformECS)) == 0 {
 		return nil
 	}
 	hook := s.ECSHook()

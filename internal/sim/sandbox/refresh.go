@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/sim/fakeaws/autoscaling"
 )
 
@@ -30,7 +30,7 @@ var (
 
 func (s *Sandbox) narrateRefreshes(listener func(Remark)) {
 	services := map[string]string{}
-	for _, service := range install.On(s.Config, install.AutoScaling) {
+	for _, service := range s.Config.ServicesOn(config.PlatformASG) {
 		services[service.ASG.Name] = service.Name
 	}
 	s.WatchRefreshSteps(func(step autoscaling.Step) {

@@ -10,7 +10,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/sim/fakeaws/fixtures"
 )
 
@@ -32,14 +31,14 @@ func (p *Playground) strategyOf(c config.Service) Strategy {
 	switch {
 	case p.strategy != "":
 		return p.strategy
-	case c.CheckVia == config.ViaTestListener || p.needsTestListener(c) || install.ChecksAfterShift(c):
+	case c.CheckVia == config.ViaTestListener || p.needsTestListener(c) || c.ChecksAfterShift():
 		return BlueGreen
 	}
 	return Rolling
 }
 
 func (p *Playground) needsTestListener(c config.Service) bool {
-	return len(c.Checks) > 0 && install.MakesRequests(c) && install.CheckVia(p.config.NetworkOf(c) != nil, c) == config.ViaTestListener
+	return len(c.Checks) > 0 && c.MakesRequests() && c.ChecksGoVia(p.config.NetworkOf(c) != nil) == config.ViaTestListener
 }
 
 // createWithController builds a service that ECS deploys itself.

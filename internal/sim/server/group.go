@@ -26,7 +26,7 @@ func (p *Playground) createGroup(ctx context.Context, service *Service, balancer
 		return "", fmt.Errorf("each instance of %s needs a loopback address of its own, and this system has only 127.0.0.1; leave the service out of a copy of the config", service.Name)
 	}
 	service.DeployedBy = "Instance refresh"
-	if p.config.NetworkOf(c) == nil && install.MakesRequests(c) {
+	if p.config.NetworkOf(c) == nil && c.MakesRequests() {
 		service.note(`With no "network", the hook can't reach an instance, so its releases will be refused.`)
 	}
 	rule := cmp.Or(c.AMI, &config.AMI{Name: "unwatched-*", Owners: []string{"self"}})
@@ -67,7 +67,7 @@ func (p *Playground) profile(allowed []string) *ec2types.LaunchTemplateIamInstan
 
 // attachLaunchHooks comes after the stack, or the first instances would wait out the heartbeat.
 func (p *Playground) attachLaunchHooks(ctx context.Context) error {
-	for _, c := range install.On(p.config, install.AutoScaling) {
+	for _, c := range p.config.ServicesOn(config.PlatformASG) {
 		_, err := autoscaling.NewFromConfig(p.box.User).PutLifecycleHook(ctx, &autoscaling.PutLifecycleHookInput{
 			AutoScalingGroupName: &c.ASG.Name, LifecycleHookName: new(install.LaunchHook(p.config.Name)), LifecycleTransition: new("autoscaling:EC2_INSTANCE_LAUNCHING"),
 			DefaultResult: new("CONTINUE"), HeartbeatTimeout: new(int32(install.Heartbeat.Seconds())),

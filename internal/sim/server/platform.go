@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/sim/fakeaws/fixtures"
 	"github.com/cutover/cutover/internal/sim/server/fakeapp"
 )
@@ -23,13 +22,13 @@ type platform struct {
 
 func (p *Playground) newService(c config.Service) *Service {
 	s := &Service{Name: c.Name, config: c}
-	switch install.PlatformOf(c) {
-	case install.CodeDeploy:
+	switch c.Platform() {
+	case config.PlatformCodeDeploy:
 		s.program, s.platform = fakeapp.New(c), p.onECS(p.createWithCodeDeploy)
-	case install.ECSController:
+	case config.PlatformECS:
 		s.program, s.platform = fakeapp.New(c), p.onECS(p.createWithController)
-	case install.AutoScaling:
-		s.program, s.platform = fakeapp.New(install.WithoutShift(c)), platform{p.createGroup, p.pushAMI, p.groupInstance, `is no "ami"`}
+	case config.PlatformASG:
+		s.program, s.platform = fakeapp.New(c.WithoutShift()), platform{p.createGroup, p.pushAMI, p.groupInstance, `is no "ami"`}
 	}
 	return s
 }

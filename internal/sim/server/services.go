@@ -14,7 +14,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/sim/fakeaws/fixtures"
 )
 
@@ -58,7 +57,7 @@ func (p *Playground) spec(service *Service, balancer string) fixtures.Spec {
 	spec := fixtures.Spec{
 		Cluster: c.ECS.Cluster, Service: c.ECS.Service, Family: c.ECS.Family, LoadBalancer: balancer,
 		DesiredCount: new(int32(2)), Bridge: p.onHost(service), HealthCheck: fixtures.HealthCheck{Path: service.program.HealthPath},
-		TestListener: install.CheckVia(p.config.NetworkOf(c) != nil, c) == config.ViaTestListener,
+		TestListener: c.ChecksGoVia(p.config.NetworkOf(c) != nil) == config.ViaTestListener,
 		EditTaskDefinition: func(in *ecs.RegisterTaskDefinitionInput) {
 			in.TaskRoleArn, in.ExecutionRoleArn = p.roles(c.Roles)
 			for _, port := range otherPorts(c) {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/aws/smithy-go/middleware"
 
-	"github.com/cutover/cutover/internal/controller/dispatch"
 	"github.com/cutover/cutover/internal/handler"
+	"github.com/cutover/cutover/internal/lib/priority"
 )
 
 // Unpaced has a function run at full speed, since the playground's clock stands still until it ends. A sweep
@@ -32,7 +32,7 @@ func Unpaced(wire handler.Wire) handler.Wire {
 // notSweeping hides the mark that a sweep puts on its calls.
 type notSweeping struct{ context.Context }
 
-var onlyTheMark = dispatch.AsSweep(context.Background())
+var onlyTheMark = priority.Background(context.Background())
 
 func (c notSweeping) Value(key any) any {
 	if onlyTheMark.Value(key) != nil {

@@ -8,9 +8,9 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 
 	"github.com/cutover/cutover/internal/aws/awsapi"
-	"github.com/cutover/cutover/internal/controller/dispatch"
 	"github.com/cutover/cutover/internal/handler"
 	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/lib/priority"
 	"github.com/cutover/cutover/internal/sim/fakeaws"
 )
 
@@ -30,7 +30,7 @@ func TestAnUnpacedSweepNeverWaits(t *testing.T) {
 	sweep := func(env handler.Env) (handler.Handler, error) {
 		client := elb.NewFromConfig(env.AWS.Paced(install.BinaryDeploy).Config)
 		for range 20 {
-			must(client.DescribeTargetGroups(dispatch.AsSweep(t.Context()), nil))
+			must(client.DescribeTargetGroups(priority.Background(t.Context()), nil))
 		}
 		return nil, nil
 	}

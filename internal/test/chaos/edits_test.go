@@ -37,7 +37,7 @@ var safeguards = []struct{ name, on, file, with, without string }{
 	{"the deployment names its revision", "rolling", "domain/release/outcome.go", "cmp.Or(deployment.Revision, current.Revision)", "cmp.Or(current.Revision, deployment.Revision)"},
 	{"a bake of ECS's is never ended", "native", "domain/release/choose.go", " && !d.seen.Progress.MustBake", ""},
 	{"a plan of an older revision is stale", "rolling", "controller/guard/guard.go", "case planned.reverts(live, setsService):", "case false && setsService:"},
-	{"an apply waits for the checks", "rolling", "controller/guard/guard.go", "current != nil && install.MayAskForChecks(service)", "false && install.MayAskForChecks(service)"},
+	{"an apply waits for the checks", "rolling", "controller/guard/guard.go", "current != nil && service.MayRequestChecks()", "false && service.MayRequestChecks()"},
 	{"a refresh is judged by its instances", onAMIs, "domain/release/verify.go", "(deployment.ByInstance || deployment.Unhooked", "(deployment.Unhooked"},
 	{"every instance needs a report", onAMIs, "controller/reconcile/verdicts.go", "unreported && verdicts", "false && unreported && verdicts"},
 	{"a missing report is asked for", onAMIs, "domain/release/verify.go", "d.awaitChecks(ready)", "d.awaitChecks(ready && !deployment.ByInstance)"},

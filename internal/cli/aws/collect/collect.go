@@ -17,7 +17,6 @@ import (
 	"github.com/cutover/cutover/internal/cli/aws/account"
 	"github.com/cutover/cutover/internal/cli/doctor"
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
@@ -49,12 +48,12 @@ func Take(ctx context.Context, a account.Account, cfg *config.Config, services [
 	s.table = store.New(s.aws, cfg.Name)
 	for _, c := range services {
 		service := doctor.Service{Config: c}
-		switch install.PlatformOf(c) {
-		case install.CodeDeploy:
+		switch c.Platform() {
+		case config.PlatformCodeDeploy:
 			service.ECS, service.CodeDeploy = &doctor.ECS{}, &doctor.CodeDeploy{}
-		case install.ECSController:
+		case config.PlatformECS:
 			service.ECS, service.Controller = &doctor.ECS{}, &doctor.Controller{}
-		case install.AutoScaling:
+		case config.PlatformASG:
 			service.ASG = &doctor.ASG{}
 		}
 		facts.Services = append(facts.Services, service)

@@ -1,4 +1,5 @@
-package checkreport
+// Package printable makes untrusted bytes safe to show.
+package printable
 
 import (
 	"strconv"
@@ -6,9 +7,9 @@ import (
 	"unicode/utf8"
 )
 
-// Printable makes any bytes safe for a log, a terminal and XML, by writing what is not printable as Go escapes it.
+// String makes any bytes safe for a log, a terminal and XML, by writing what is not printable as Go escapes it.
 // A result that would pass limit bytes is cut, and ends in three dots.
-func Printable(text string, limit int) string {
+func String(text string, limit int) string {
 	const dots = "..."
 	var out strings.Builder
 	fits := 0

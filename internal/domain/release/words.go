@@ -1,6 +1,9 @@
-package install
+package release
 
-import "github.com/cutover/cutover/internal/config"
+import (
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/install"
+)
 
 // Words are what messages say differently of each kind of service.
 type Words struct {
@@ -24,7 +27,7 @@ func WordsFor(service config.Service) Words {
 	}
 	return Words{
 		Unit: "task", Revision: "revision",
-		NoTemplate: "is not active, or lacks the tag " + TemplateTag,
+		NoTemplate: "is not active, or lacks the tag " + install.TemplateTag,
 		Withdrawn:  "lost its tag, or was deleted or archived",
 		NoNetwork:  "only a service in the awsvpc network mode has subnets and security groups",
 	}

@@ -1,0 +1,50 @@
+package config
+
+import "slices"
+
+// ChecksGoVia returns the way by which the service's checks reach its new tasks.
+func (s Service) ChecksGoVia(hasNetwork bool) CheckVia {
+	switch {
+	case s.CheckVia != "":
+		return s.CheckVia
+	case hasNetwork:
+		return ViaTasks
+	}
+	return ViaTestListener
+}
+
+// UsesHealthCheck reports whether the target group's health check stands in for checks before the shift.
+func (s Service) UsesHealthCheck() bool {
+	return !slices.ContainsFunc(s.Checks, func(c Check) bool { return c.When != AfterShift })
+}
+
+// MakesRequests reports whether cutover has to reach the tasks itself, which it need not where every check is a Lambda function.
+func (s Service) MakesRequests() bool {
+	return s.UsesHealthCheck() || slices.ContainsFunc(s.Checks, func(c Check) bool { return c.Lambda == "" })
+}
+
+// MayCallTasks reports whether the probe connects straight to the service's tasks or instances when it checks them.
+func (s Service) MayCallTasks(hasNetwork bool) bool {
+	return hasNetwork && s.MakesRequests() && s.ChecksGoVia(hasNetwork) == ViaTasks
+}
+
+// ChecksAfterShift reports whether any check runs once the traffic has moved.
+func (s Service) ChecksAfterShift() bool {
+	return slices.ContainsFunc(s.Checks, func(c Check) bool { return c.When == AfterShift || c.When == BeforeAndAfter })
+}
+
+// WithoutShift returns the service with every check set to run once, for a deployment that has no moment at which the traffic moves.
+func (s Service) WithoutShift() Service {
+	s.Checks = slices.Clone(s.Checks)
+	for i := range s.Checks {
+		s.Checks[i].When = BeforeShift
+	}
+	return s
+}
+
+// MayRequestChecks reports whether the deploy function may have to start the checks itself. It does for a rolling
+// update, which calls no hook, and for an instance that goes into service without a report. The mode doesn't count,
+// because a release that is under way outlives a change to mode: observe.
+func (s Service) MayRequestChecks() bool {
+	return s.Platform() == PlatformASG || s.Platform() == PlatformECS && len(s.Checks) > 0
+}

@@ -1,0 +1,37 @@
+package config
+
+import "slices"
+
+// Platform is the AWS service that deploys a service.
+type Platform string
+
+// The platforms.
+const (
+	PlatformCodeDeploy Platform = "codedeploy"
+	// PlatformECS is ECS's own controller, with rolling updates or its blue/green, canary and linear strategies.
+	PlatformECS Platform = "ecs"
+	// PlatformASG replaces an Auto Scaling group's instances by an instance refresh.
+	PlatformASG Platform = "asg"
+)
+
+// Platform returns the platform that the service's keys choose.
+func (s Service) Platform() Platform {
+	switch {
+	case s.ASG != nil:
+		return PlatformASG
+	case s.CodeDeploy != nil:
+		return PlatformCodeDeploy
+	}
+	return PlatformECS
+}
+
+// ServicesOn returns the services that any of the platforms deploys, in no order.
+func (c *Config) ServicesOn(platforms ...Platform) []Service {
+	var services []Service
+	for _, service := range c.Services {
+		if slices.Contains(platforms, service.Platform()) {
+			services = append(services, service)
+		}
+	}
+	return services
+}
