@@ -36,7 +36,7 @@ func newAlarms(scope constructs.Construct, cfg *config.Config, deadLetters awssq
 		switch {
 		case a.Metric == "":
 			props.Metric = deadLetters.MetricApproximateNumberOfMessagesVisible(nil)
-		case a.OnSilence:
+		case a.OnMissingData:
 			props.Metric = metric(cfg.Name, a.Metric, "SampleCount", metrics.AlarmPeriod)
 			props.ComparisonOperator, props.TreatMissingData = awscloudwatch.ComparisonOperator_LESS_THAN_THRESHOLD, awscloudwatch.TreatMissingData_BREACHING
 		default:

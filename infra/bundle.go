@@ -33,7 +33,7 @@ func readsConfig(binary string) bool { return binary != install.BinaryProbe }
 // bundle fills a folder under out for each binary in dist. The config travels in it because
 // Lambda's environment holds only 4 KB.
 func bundle(out, dist string, plan install.Installation, cfg *config.Config) error {
-	settings, err := cfg.Shipped()
+	settings, err := cfg.MarshalValidated()
 	if err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ type Cutover struct {
 // New adds an installation to the stack that scope is in. Where the config names an account or a
 // region, the stack's env must name the same.
 func New(scope constructs.Construct, id string, props Props) (*Cutover, error) {
-	cfg := config.Reveal(props.Config)
+	cfg := config.FromOpaque(props.Config)
 	if cfg == nil {
 		return nil, errors.New("infra.Props has no Config: get one from config.Load or config.Parse")
 	}

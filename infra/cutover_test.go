@@ -252,7 +252,7 @@ func refused(t *testing.T, stack awscdk.Stack, props infra.Props, want string) {
 
 func TestRefusesABinaryThatLambdaCouldNotRun(t *testing.T) {
 	stack := newStack(t.TempDir(), nil)
-	props := infra.Props{Config: config.Hide(parse(t, observed)), Dist: newDist(t)}
+	props := infra.Props{Config: config.ToOpaque(parse(t, observed)), Dist: newDist(t)}
 	hook := filepath.Join(props.Dist, "hook", "bootstrap")
 	for name, content := range map[string][]byte{
 		"linux/amd64":   program(t, elf.EM_X86_64, elf.ELFOSABI_NONE, "hook"),
@@ -274,7 +274,7 @@ func TestRefusesABinaryThatLambdaCouldNotRun(t *testing.T) {
 }
 
 func TestRefusesAStackThatCouldGoElsewhere(t *testing.T) {
-	props := infra.Props{Config: config.Hide(parse(t, shop)), Dist: newDist(t)}
+	props := infra.Props{Config: config.ToOpaque(parse(t, shop)), Dist: newDist(t)}
 	for want, env := range map[string]*awscdk.Environment{
 		"set the account": nil,
 		"set the region":  {Account: jsii.String("111122223333")},

@@ -102,7 +102,7 @@ func synthesize(t *testing.T, cfg *config.Config, env *awscdk.Environment) synth
 	t.Helper()
 	outdir := t.TempDir()
 	stack := newStack(outdir, env)
-	if _, err := infra.New(stack, "Cutover", infra.Props{Config: config.Hide(cfg), Dist: newDist(t)}); err != nil {
+	if _, err := infra.New(stack, "Cutover", infra.Props{Config: config.ToOpaque(cfg), Dist: newDist(t)}); err != nil {
 		t.Fatal(err)
 	}
 	awscdk.Aspects_Of(stack).Add(cdknag.NewAwsSolutionsChecks(&cdknag.NagPackProps{Reports: jsii.Bool(false)}), nil)

@@ -158,13 +158,13 @@ func TestRefusesWhatWouldPassAQuota(t *testing.T) {
 		"names 100 clusters":                  fleet(t, "", 100, strings.Replace(exact, "cluster: production", "cluster: production-@", 1)),
 		"EventBridge rules":                   fleet(t, prefixes, 500, longNames),
 	} {
-		refused(t, newStack(t.TempDir(), nil), infra.Props{Config: config.Hide(cfg)}, want)
+		refused(t, newStack(t.TempDir(), nil), infra.Props{Config: config.ToOpaque(cfg)}, want)
 	}
 	crowded := newStack(t.TempDir(), nil)
 	for i := range 450 {
 		awscdk.NewCfnWaitConditionHandle(crowded, jsii.String(fmt.Sprint("Handle", i)), nil)
 	}
-	refused(t, crowded, infra.Props{Config: config.Hide(parse(t, observed))}, "give cutover a stack of its own")
+	refused(t, crowded, infra.Props{Config: config.ToOpaque(parse(t, observed))}, "give cutover a stack of its own")
 }
 
 func TestRefusesACheckThatWouldLetTheHookInvokeDeploy(t *testing.T) {
@@ -173,6 +173,6 @@ func TestRefusesACheckThatWouldLetTheHookInvokeDeploy(t *testing.T) {
 		fleet(t, "", 1, strings.Replace(prefixed, "smoke-@", `"arn:aws:lambda:eu-west-1:111122223333:function:live-guard:1"`, 1)),
 		fleet(t, "iam_prefixes: {functions: [live-*]}", 1, strings.Replace(prefixed, "smoke-@", "live-smoke", 1)),
 	} {
-		refused(t, newStack(t.TempDir(), nil), infra.Props{Config: config.Hide(cfg)}, "cutover's own function")
+		refused(t, newStack(t.TempDir(), nil), infra.Props{Config: config.ToOpaque(cfg)}, "cutover's own function")
 	}
 }

@@ -29,7 +29,7 @@ func testNag(t *testing.T, s synthesized) {
 // Without this, finding nothing could mean that the pack never ran, or that a suppression hides everything.
 func TestNagFindsAWildcardThatHasNoReason(t *testing.T) {
 	stack := newStack(t.TempDir(), nil)
-	installation, err := infra.New(stack, "Cutover", infra.Props{Config: config.Hide(parse(t, observed)), Dist: newDist(t)})
+	installation, err := infra.New(stack, "Cutover", infra.Props{Config: config.ToOpaque(parse(t, observed)), Dist: newDist(t)})
 	if err != nil {
 		t.Fatal(err)
 	}

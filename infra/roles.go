@@ -60,7 +60,7 @@ func newPolicies(l layout, create func(place int, d document) awscdk.CfnResource
 
 // newECSHookRole lets ECS call the hook. Its name is fixed, so that the Terraform module can give its ARN.
 func newECSHookRole(scope constructs.Construct, name string, t target) {
-	invoke := document{on([]string{t.arn("lambda", "function:"+install.Hook(name))}, "lambda:InvokeFunction")}
+	invoke := document{on([]string{t.arn("lambda", "function:"+install.SharedHookFunction(name))}, "lambda:InvokeFunction")}
 	role := awsiam.NewCfnRole(scope, jsii.String("ecs-hook-role"), &awsiam.CfnRoleProps{
 		AssumeRolePolicyDocument: map[string]any{"Version": "2012-10-17", "Statement": []any{map[string]any{
 			"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": map[string]any{"Service": "ecs.amazonaws.com"},

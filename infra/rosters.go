@@ -22,16 +22,16 @@ const retryDelays = 3 * time.Minute
 // newRosters adds the custom resources that install.Roster describes, and returns the last to be created.
 // A function depends on its role's policies, so whatever depends on a function does too.
 func newRosters(scope constructs.Construct, cfg *config.Config, plan install.Installation, functions map[string]awslambda.Function) (constructs.Construct, error) {
-	settings, err := cfg.Shipped()
+	settings, err := cfg.MarshalValidated()
 	if err != nil {
 		return nil, err
 	}
 	services, digest := slices.Sorted(maps.Keys(cfg.Services)), fmt.Sprintf("%x", sha256.Sum256(settings))
 	setup := plan.Function(install.RoleSetup)
 	// A new id for the Teardown would have CloudFormation delete the old one, which drops every service.
-	teardown := newRoster(scope, "RecordsTeardown", setup, functions, install.Roster{Services: services, Teardown: "true"})
-	cleanup := newRoster(scope, "RecordsCleanup", setup, functions, install.Roster{Services: services, Config: digest, Cleanup: "true"})
-	records := newRoster(scope, "Records", setup, functions, install.Roster{Services: services, Config: digest})
+	teardown := newRoster(scope, "RecordsTeardown", setup, functions, install.ServiceSet{Services: services, Teardown: "true"})
+	cleanup := newRoster(scope, "RecordsCleanup", setup, functions, install.ServiceSet{Services: services, Config: digest, Cleanup: "true"})
+	records := newRoster(scope, "Records", setup, functions, install.ServiceSet{Services: services, Config: digest})
 	cleanup.Node().AddDependency(teardown)
 	for _, f := range plan.Functions {
 		function := functions[f.Name].Node().DefaultChild()
@@ -44,7 +44,7 @@ func newRosters(scope constructs.Construct, cfg *config.Config, plan install.Ins
 	return records, nil
 }
 
-func newRoster(scope constructs.Construct, id string, f install.Function, functions map[string]awslambda.Function, roster install.Roster) constructs.Construct {
+func newRoster(scope constructs.Construct, id string, f install.Function, functions map[string]awslambda.Function, roster install.ServiceSet) constructs.Construct {
 	properties := map[string]any{"Services": append([]string{}, roster.Services...)}
 	for name, value := range map[string]string{"Config": roster.Config, "Cleanup": roster.Cleanup, "Teardown": roster.Teardown} {
 		if value != "" {

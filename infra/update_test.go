@@ -91,7 +91,7 @@ func samplesOf(t *testing.T, document string) (samples []iam.Request, actions []
 func holdersOf(t *testing.T, cfg *config.Config) holders {
 	t.Helper()
 	stack := newStack(t.TempDir(), nil)
-	if _, err := infra.New(stack, "Cutover", infra.Props{Config: config.Hide(cfg), Dist: newDist(t)}); err != nil {
+	if _, err := infra.New(stack, "Cutover", infra.Props{Config: config.ToOpaque(cfg), Dist: newDist(t)}); err != nil {
 		t.Fatal(err)
 	}
 	return holdersIn(t, assertions.Template_FromStack(stack, nil).ToJSON())

@@ -6,4 +6,4 @@ import (
 	"github.com/cutover/cutover/internal/handler/deploy"
 )
 
-func main() { handler.Serve(deploy.Wire) }
+func main() { handler.Serve(deploy.New) }

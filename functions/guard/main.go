@@ -6,4 +6,4 @@ import (
 	"github.com/cutover/cutover/internal/handler/guard"
 )
 
-func main() { handler.Serve(guard.Wire) }
+func main() { handler.Serve(guard.New) }

@@ -8,5 +8,5 @@ import (
 
 func main() {
 	handler.LimitMemory()
-	handler.Serve(hook.Wire)
+	handler.Serve(hook.New)
 }

@@ -8,5 +8,5 @@ import (
 
 func main() {
 	handler.LimitMemory()
-	handler.Serve(probe.Wire)
+	handler.Serve(probe.New)
 }

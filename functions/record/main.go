@@ -6,4 +6,4 @@ import (
 	"github.com/cutover/cutover/internal/handler/record"
 )
 
-func main() { handler.Serve(record.Wire) }
+func main() { handler.Serve(record.New) }

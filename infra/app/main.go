@@ -68,7 +68,7 @@ func synth(cfg *config.Config, stderr io.Writer) (err error) {
 		Description: jsii.String("cutover: blue/green deployments on image push"),
 		Env:         &awscdk.Environment{Account: optional(cfg.Account), Region: optional(cfg.Region)},
 	})
-	if _, err := infra.New(stack, "Cutover", infra.Props{Config: config.Hide(cfg), Dist: "dist"}); err != nil {
+	if _, err := infra.New(stack, "Cutover", infra.Props{Config: config.ToOpaque(cfg), Dist: "dist"}); err != nil {
 		return err
 	}
 	assembly := app.Synth(nil)

@@ -86,13 +86,13 @@ func TestAnUpgradeKeepsWhatAReleasedStackHolds(t *testing.T) {
 			}
 			// CloudFormation sends the old stack's properties to the new function, as well as the new stack's.
 			for _, properties := range []map[string]any{before.Resources[id].Properties, after.Resources[id].Properties} {
-				want := install.Roster{Services: []string{"api", "cart", "jobs", "web"}, Teardown: "true"}
+				want := install.ServiceSet{Services: []string{"api", "cart", "jobs", "web"}, Teardown: "true"}
 				if !strings.HasSuffix(constructID, "Teardown") {
 					digest, _ := properties["Config"].(string)
 					want.Teardown, want.Config = "", digest
 					equal(t, id+" has a Config", digest != "", true)
 				}
-				var got install.Roster
+				var got install.ServiceSet
 				sent, err := json.Marshal(properties)
 				check(t, errors.Join(err, json.Unmarshal(sent, &got)))
 				equal(t, "the roster "+id, got, want)

@@ -103,9 +103,9 @@ func (c checkCommand) Run(s *session) error {
 func (c checkCommand) rehearse(s *session, target smoke.Target, suite *smoke.Suite, timeout time.Duration) ([]checkreport.Result, error) {
 	runner := smoke.NewRunner(clock.System{}, nil)
 	// A pipe or a file may end up in a CI's log.
-	runner.Reveal = s.out.Width > 0 && !s.JSON && c.JUnit == ""
+	runner.ShowResponses = s.out.Width > 0 && !s.JSON && c.JUnit == ""
 	if c.Timeout != nil {
-		runner.Deadline = "--timeout"
+		runner.TimeoutName = "--timeout"
 	}
 	var said string
 	runner.Retrying = func(r checkreport.Result) {
@@ -198,8 +198,8 @@ func withoutLambdas(service config.Service) config.Service {
 }
 
 // facts gathers the variables' values, and names at once all that the requests need and lack.
-func (c checkCommand) facts(service config.Service, sides []config.When) (smoke.Facts, error) {
-	facts := smoke.Facts{ImageTag: c.ImageTag, ImageDigest: c.ImageDigest, DeploymentID: c.DeploymentID, Secrets: map[string]string{}}
+func (c checkCommand) facts(service config.Service, sides []config.When) (smoke.Variables, error) {
+	facts := smoke.Variables{ImageTag: c.ImageTag, ImageDigest: c.ImageDigest, DeploymentID: c.DeploymentID, Secrets: map[string]string{}}
 	service = withoutLambdas(service)
 	flags := map[vars.Ref]struct{ name, value string }{
 		vars.ImageTag:     {"--image-tag", c.ImageTag},

@@ -40,7 +40,7 @@ func (c deployCommand) Run(s *session) error {
 	}
 	o, err := c.draft(s, command)
 	if err == nil {
-		o.Image, err = o.Expand(s.ctx, o.Service, o.Image)
+		o.Image, err = o.ExpandDigest(s.ctx, o.Service, o.Image)
 	}
 	if err != nil {
 		return err

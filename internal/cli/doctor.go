@@ -47,21 +47,21 @@ func (c doctorCommand) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	facts, err := collect.Take(s.ctx, a, cfg, services)
+	facts, err := collect.Facts(s.ctx, a, cfg, services)
 	if err != nil {
 		return err
 	}
 	facts.Partial = c.Service != ""
-	d := diagnosis{account: facts.Account, services: len(services), results: doctor.Examine(facts)}
+	d := diagnosis{account: facts.Account, services: len(services), results: doctor.Run(facts)}
 	if !s.JSON {
 		d.print(s.out, c.Verbose)
 	} else if err := printJSON(s, d.view()); err != nil {
 		return err
 	}
 	switch {
-	case d.count(doctor.Fault) > 0:
-		return exitError{exitFailed, errors.New("doctor found " + phrase.Count(d.count(doctor.Fault), "fault"))}
-	case slices.ContainsFunc(d.results, func(r doctor.Result) bool { return r.Unread != nil && !r.Unread.Denied }):
+	case d.count(doctor.Failed) > 0:
+		return exitError{exitFailed, errors.New("doctor found " + phrase.Count(d.count(doctor.Failed), "fault"))}
+	case slices.ContainsFunc(d.results, func(r doctor.Result) bool { return r.ReadError != nil && !r.ReadError.Denied }):
 		return exitError{exitNoAWS, errors.New("some reads failed, so a fault may have gone unseen; try again")}
 	}
 	return nil
@@ -110,12 +110,12 @@ type doctorCheckView struct {
 func (d diagnosis) view() doctorView {
 	view := doctorView{
 		Account: d.account.ID, Region: d.account.Region, Checks: make([]doctorCheckView, len(d.results)),
-		Summary: doctorSummaryView{d.count(doctor.OK), d.count(doctor.Fault), d.count(doctor.Warning), d.count(doctor.NotChecked)},
+		Summary: doctorSummaryView{d.count(doctor.OK), d.count(doctor.Failed), d.count(doctor.Warning), d.count(doctor.NotChecked)},
 	}
 	for i, r := range d.results {
 		view.Checks[i] = doctorCheckView{ID: r.Check, Service: r.Service, Status: string(r.Status), Message: r.Message, Fix: r.Fix}
-		if r.Unread != nil && r.Unread.Denied {
-			view.Checks[i].Permission = r.Unread.Action
+		if r.ReadError != nil && r.ReadError.Denied {
+			view.Checks[i].Permission = r.ReadError.Action
 		}
 	}
 	return view

@@ -95,7 +95,7 @@ var doctorScenes = map[string]verb{
 		w.Check(err)
 	},
 	"move":     func(w *world, args []string) { w.Check(w.built["api"].MoveToECSController(w.ctx, args[0])) },
-	"backdate": func(w *world, _ []string) { w.Backdate("shop", "api") },
+	"backdate": func(w *world, _ []string) { w.UseShortARN("shop", "api") },
 	"retell": func(w *world, args []string) {
 		endpoint, err := url.Parse(w.Endpoint())
 		w.Check(err)

@@ -15,7 +15,7 @@ const findingIndent = 15
 
 // findingLabels are in the order that a service's findings are shown in.
 var findingLabels = []findingLabel{
-	{doctor.Fault, term.Bad.Of("  fault")},
+	{doctor.Failed, term.Bad.Of("  fault")},
 	{doctor.Warning, term.Warn.Of("  warning")},
 	{doctor.NotChecked, term.Busy.Of("  not checked")},
 	{doctor.OK, term.Good.Of("  ok")},
@@ -75,7 +75,7 @@ func (d diagnosis) print(out *term.Screen, verbose bool) {
 	if len(findings) > 0 {
 		out.Line()
 	}
-	faults, warnings, unchecked := d.count(doctor.Fault), d.count(doctor.Warning), d.count(doctor.NotChecked)
+	faults, warnings, unchecked := d.count(doctor.Failed), d.count(doctor.Warning), d.count(doctor.NotChecked)
 	tone := term.Good
 	if faults > 0 {
 		tone = term.Bad

@@ -20,7 +20,7 @@ const pollEvery = 3 * time.Second
 
 // transient reports whether an error of AWS's may be gone at the next look.
 func transient(err error) bool {
-	return account.FromAWS(err) && !fault.Lasting(err)
+	return account.FromAWS(err) && !fault.Permanent(err)
 }
 
 // patience is how far, and how long, to follow a release.
@@ -43,7 +43,7 @@ func (p patience) follow(s *session, in *installation, question query.Question) 
 	tell := func(now time.Time, words string) {
 		s.progress.Hang(term.Dim.Of(fmt.Sprintf("%6s", span(now.Sub(began)))), 8, term.Plain.Of(words))
 	}
-	question.Hasty = true
+	question.RecentOnly = true
 	for {
 		answer, err := in.Ask(s.ctx, &question)
 		now := in.Clock.Now()
@@ -54,7 +54,7 @@ func (p patience) follow(s *session, in *installation, question query.Question) 
 		if err == nil {
 			view := viewFate(answer)
 			if code, over := p.ending(answer, began, now); over && answer.Provisional {
-				question.Hasty = false
+				question.RecentOnly = false
 				continue
 			} else if over {
 				return finish(s, view, code, now.Sub(began))

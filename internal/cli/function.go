@@ -19,12 +19,12 @@ type functionCommand struct {
 	Binary string `arg:""`
 }
 
-var wirings = map[string]handler.Wire{
-	install.BinaryDeploy: deploy.Wire,
-	install.BinaryGuard:  guard.Wire,
-	install.BinaryHook:   hook.Wire,
-	install.BinaryProbe:  probe.Wire,
-	install.BinaryRecord: record.Wire,
+var wirings = map[string]handler.Factory{
+	install.BinaryDeploy: deploy.New,
+	install.BinaryGuard:  guard.New,
+	install.BinaryHook:   hook.New,
+	install.BinaryProbe:  probe.New,
+	install.BinaryRecord: record.New,
 }
 
 func (c functionCommand) Run(*session) error {

@@ -88,7 +88,7 @@ func (c judgeCommand) run(s *session, op release.Op, verb string) error {
 		if err != nil {
 			return err
 		}
-		waiting := preview.Decision.Waiting
+		waiting := preview.Decision.Next
 		o.Subject = waiting.Subject()
 		if o.Subject == "" && op == release.OpReject && c.Image == nil && preview.Decision.State.HasDropped() {
 			if err := o.confirm("Dismiss what had been dropped, for %s.", c.Service); err != nil {
@@ -100,7 +100,7 @@ func (c judgeCommand) run(s *session, op release.Op, verb string) error {
 			return fmt.Errorf("nothing was changed: nothing waits for %s", c.Service)
 		}
 		if c.Image != nil {
-			named, err := o.Desk.Image(s.ctx, c.Service, image.repository, image.name)
+			named, err := o.Reader.Image(s.ctx, c.Service, image.repository, image.name)
 			if err != nil {
 				return err
 			}

@@ -49,7 +49,7 @@ func (c historyCommand) Run(s *session) error {
 		// One more tells whether there are more.
 		limit++
 	}
-	past, err := in.Past(s.ctx, service.Name, limit)
+	past, err := in.History(s.ctx, service.Name, limit)
 	if err != nil {
 		return err
 	}

@@ -35,8 +35,8 @@ Examples:
 
 // initOutcome is what init found, and did with it.
 type initOutcome struct {
-	*scaffold.Plan
-	home scaffold.Home
+	*scaffold.Proposal
+	home scaffold.Location
 	// config is the whole file, with the plan in it. It is nil where the file can't be added to.
 	config  []byte
 	written bool
@@ -56,8 +56,8 @@ func (c initCommand) Run(s *session) error {
 		return err
 	}
 	s.progress.Say(term.Dim.Of(fmt.Sprintf("Reading account %s in %s", a.ID, a.Region)))
-	o := initOutcome{home: scaffold.Home{Account: a.ID, Region: a.Region}, config: target.data}
-	o.Plan, err = c.plan(s, discover.New(a.Config), file, o.home)
+	o := initOutcome{home: scaffold.Location{Account: a.ID, Region: a.Region}, config: target.data}
+	o.Proposal, err = c.plan(s, discover.New(a.Config), file, o.home)
 	switch {
 	case s.ctx.Err() != nil:
 		return s.ctx.Err()
@@ -82,7 +82,7 @@ func (c initCommand) Run(s *session) error {
 	return errors.Join(o.print(s, c.DryRun), c.shortfall(o))
 }
 
-func (c initCommand) plan(s *session, finder *discover.Finder, file *scaffold.File, home scaffold.Home) (*scaffold.Plan, error) {
+func (c initCommand) plan(s *session, finder *discover.Finder, file *scaffold.File, home scaffold.Location) (*scaffold.Proposal, error) {
 	all, err := finder.List(s.ctx, c.Cluster)
 	if errors.Is(err, fault.ErrNotFound) {
 		return nil, usagef("account %s has no ECS cluster %q in %s; check the name, --profile and --region", home.Account, c.Cluster, home.Region)
@@ -119,7 +119,7 @@ func (c initCommand) plan(s *session, finder *discover.Finder, file *scaffold.Fi
 			return nil, err
 		}
 	}
-	plan := scaffold.NewPlan(file, home, found)
+	plan := scaffold.Propose(file, home, found)
 	if unread != nil && len(c.Services) == 0 {
 		plan.Review = append(plan.Review, "no Auto Scaling group was looked for, as the caller lacks autoscaling:DescribeAutoScalingGroups")
 	}

@@ -17,7 +17,7 @@ import (
 // installation is the stack that the config describes, in the person's account.
 type installation struct {
 	account.Account
-	query.Desk
+	query.Reader
 	config *config.Config
 	drift  install.Drift
 }
@@ -42,12 +42,12 @@ func (s *session) installation() (*installation, error) {
 	}
 	platform := platform.New(a.Config)
 	reconciler := &reconcile.Reconciler{
-		Config: cfg, Store: table, Registry: platform.Images, Platform: platform, Routes: platform.Routes, Preflight: preflight.New(a.Config),
+		Config: cfg, Store: table, Registry: platform.Images, Platform: platform, Routes: platform.Routes, Dependencies: preflight.New(a.Config),
 		Clock: a.Clock, Log: slog.New(slog.DiscardHandler),
 	}
 	return &installation{
 		Account: a, config: cfg, drift: manifest.Drift(cfg),
-		Desk: query.Desk{Reconciler: reconciler, Store: table, Routes: platform},
+		Reader: query.Reader{Reconciler: reconciler, Store: table, Routes: platform},
 	}, nil
 }
 

@@ -53,8 +53,8 @@ func (l launch) preview(o *order) (bool, error) {
 		return false, fmt.Errorf("release %d is rolling back already; to go further, name a release with --to", preview.Reply.Release)
 	case preview.Plan == nil:
 		// It only joins that rollback. Should that end first, it is refused.
-		if current := preview.Decision.State.Current; current != nil && current.Template != nil {
-			o.Subject = current.Template.String()
+		if current := preview.Decision.State.Current; current != nil && current.Base != nil {
+			o.Subject = current.Base.String()
 		}
 		return true, nil
 	}
@@ -77,7 +77,7 @@ func (o *order) pin(agreed release.Release) {
 		o.Image = agreed.Images[0].Tag + "@" + agreed.Images[0].Digest
 	}
 	if agreed.Kind == release.KindRollback {
-		o.Subject = agreed.Template.String()
+		o.Subject = agreed.Base.String()
 	}
 }
 
@@ -89,7 +89,7 @@ func (o *order) outwaitLease(status reason.Reason) reason.Reason {
 		s.progress.Say(term.Warn.Of("A Terraform apply is changing the routes. Giving it 60 s at most."))
 	}
 	for status.Code == reason.TerraformLease && s.clock.Sleep(s.ctx, pollEvery) == nil {
-		reply, err := o.send(trigger.Command{Op: string(release.OpLook), Service: o.Service})
+		reply, err := o.send(trigger.Command{Op: string(release.OpReconcile), Service: o.Service})
 		if err != nil {
 			break
 		}

@@ -44,7 +44,7 @@ func (g signature) draft(s *session, command trigger.Command) (*order, error) {
 	}
 	// A pasted reason may have line breaks.
 	command.ID, command.By, command.Note = rand.Text(), cmp.Or(strings.TrimSpace(g.By), "?"), strings.Join(strings.Fields(g.Reason), " ")
-	if problem := command.Problem(); problem != "" {
+	if problem := command.Validate(); problem != "" {
 		return nil, usagef("%s", problem)
 	}
 	in, _, err := s.installed(command.Service)
@@ -102,11 +102,11 @@ func (o *order) send(command trigger.Command) (trigger.Reply, error) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(o.session.ctx), replyTime)
 	defer cancel()
-	payload, err = lambda.New(o.Config).Invoke(ctx, install.Deploy(o.config.Name), payload)
+	payload, err = lambda.New(o.Config).Invoke(ctx, install.DeployFunction(o.config.Name), payload)
 	if err == nil {
 		err = json.Unmarshal(payload, &reply)
 	}
-	if err != nil && !fault.Certain(err) {
+	if err != nil && !fault.HadNoEffect(err) {
 		err = exitError{exitNoAWS, fmt.Errorf("%w; see whether it took effect with cutover status %s", err, o.Service)}
 	}
 	return reply, err
@@ -147,7 +147,7 @@ func (o *order) report(reply trigger.Reply) error {
 	if reply.Reason.Code == reason.CommandRefused {
 		return fmt.Errorf("nothing was changed: %s", reply.Reason.Text)
 	}
-	return withNext(reply.Reason.Text, reply.Reason.Next())
+	return withNext(reply.Reason.Text, reply.Reason.NextStep())
 }
 
 // submit sends the order and reports on it.

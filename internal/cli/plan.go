@@ -41,26 +41,26 @@ type changeView struct {
 }
 
 func viewPlan(p reconcile.Preview, showValues bool) (planView, error) {
-	live, plan, decision := p.Seen.Live.Revision, p.Plan, p.Decision
+	live, plan, decision := p.Observed.Live.Revision, p.Plan, p.Decision
 	view := planView{
-		Service: p.Service.Name, Subject: plan.Release.Subject(), Changes: []changeView{}, Checked: !plan.Release.Unchecked(),
-		From: live.String(), Base: plan.Base.String(), Ends: decision.Stop + decision.EndBake, Caution: decision.Caution,
+		Service: p.Service.Name, Subject: plan.Release.Subject(), Changes: []changeView{}, Checked: !plan.Release.SkipsChecks(),
+		From: live.String(), Base: plan.Base.String(), Ends: decision.Stop + decision.EndBake, Caution: decision.Warning,
 	}
-	if mixed := p.Seen.Live.Mixed; mixed != nil {
+	if mixed := p.Observed.Live.MixedInstances; mixed != nil {
 		view.Mends = mixed.Text
 	}
-	dropped := []string{decision.Displaced.Subject()}
+	dropped := []string{decision.WouldSupersede.Subject()}
 	for _, ended := range decision.Ended {
 		if ended.Outcome == release.Superseded {
 			dropped = append(dropped, ended.Subject())
 		}
 	}
 	view.Supersedes = strings.TrimPrefix(strings.Join(dropped, " and "), " and ")
-	if status := decision.State.Status; view.Ends == "" && (slices.ContainsFunc(decision.State.Parked, func(o release.Order) bool { return o.Number == plan.Release.Number }) ||
-		status.Code != reason.Starting && decision.Waiting.Number == plan.Release.Number) {
+	if status := decision.State.Status; view.Ends == "" && (slices.ContainsFunc(decision.State.ManualQueue, func(o release.ManualRelease) bool { return o.Number == plan.Release.Number }) ||
+		status.Code != reason.Starting && decision.Next.Number == plan.Release.Number) {
 		view.Waits = new(viewReason(status))
 	}
-	changes, err := p.Target.Changes(*plan)
+	changes, err := p.Workload.Changes(*plan)
 	for _, change := range changes {
 		v := changeView{Path: change.Path, Old: change.Old, New: change.New, Hidden: change.Private && !showValues}
 		for _, side := range []**string{&v.Old, &v.New} {

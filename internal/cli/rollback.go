@@ -41,7 +41,7 @@ func (c rollbackCommand) Run(s *session) error {
 }
 
 func (o *order) leadTo(name string) error {
-	past, err := o.PastUntil(o.session.ctx, o.Service, func(p query.Past) bool { return p.Settles(name) })
+	past, err := o.HistoryUntil(o.session.ctx, o.Service, func(p query.History) bool { return p.IsConclusive(name) })
 	if err != nil {
 		return err
 	}

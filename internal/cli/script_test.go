@@ -74,7 +74,7 @@ type world struct {
 	*testscript.TestScript
 	ctx context.Context
 	// built is by the ECS service's name.
-	built    map[string]*fixtures.Built
+	built    map[string]*fixtures.Infrastructure
 	refusals []func()
 	// later gets the outcome of each act that is to happen during the next command.
 	later []chan error
@@ -124,7 +124,7 @@ func runScripts(t *testing.T, folder string, verbs map[string]verb) {
 		}))
 		env.Defer(ticks.Close)
 		env.Vars = slices.Concat(env.Vars, box.Env(), []string{clockVariable + "=" + ticks.URL, "GORACE=atexit_sleep_ms=0", "PATH=" + bin + string(os.PathListSeparator) + os.Getenv("PATH")})
-		env.Values[worldKey{}] = &world{Sandbox: box, ctx: context.Background(), built: map[string]*fixtures.Built{}}
+		env.Values[worldKey{}] = &world{Sandbox: box, ctx: context.Background(), built: map[string]*fixtures.Infrastructure{}}
 		return nil
 	}})
 }

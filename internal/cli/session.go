@@ -84,7 +84,7 @@ func (s *session) connect(cfg *config.Config) (account.Account, error) {
 	if err := cfg.CheckTarget("", s.Region); err != nil {
 		return account.Account{}, usageError(err)
 	}
-	a, err := account.Connect(s.ctx, account.Choice{Profile: s.Profile, Region: s.Region, DefaultRegion: cfg.Region}, s.clock)
+	a, err := account.Connect(s.ctx, account.Options{Profile: s.Profile, Region: s.Region, DefaultRegion: cfg.Region}, s.clock)
 	switch {
 	case s.ctx.Err() != nil:
 		return a, s.ctx.Err()

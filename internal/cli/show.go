@@ -51,7 +51,7 @@ func (c showCommand) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	past, err := in.Past(s.ctx, service.Name, 1)
+	past, err := in.History(s.ctx, service.Name, 1)
 	if err != nil {
 		return err
 	}

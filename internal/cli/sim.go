@@ -162,7 +162,7 @@ func untilHangUp(ctx context.Context) (context.Context, context.CancelFunc) {
 	return signal.NotifyContext(ctx, syscall.SIGHUP)
 }
 
-func (c simCommand) publish(s *session, ground *server.Playground, configPath string) error {
+func (c simCommand) publish(s *session, ground *server.Server, configPath string) error {
 	variables := ground.Environment(configPath)
 	if c.EnvFile != "" {
 		if err := server.WriteEnvFile(c.EnvFile, variables); err != nil {

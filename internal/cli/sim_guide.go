@@ -13,7 +13,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/server"
 )
 
-func (c simCommand) guide(s *session, ground *server.Playground, builtIn bool) {
+func (c simCommand) guide(s *session, ground *server.Server, builtIn bool) {
 	screen := s.progress
 	screen.Line()
 	screen.Say(term.Bold.Of(fmt.Sprintf("The simulated account %s is running, in %s.", ground.Account(), ground.Region())))
@@ -73,8 +73,8 @@ func (c simCommand) guide(s *session, ground *server.Playground, builtIn bool) {
 }
 
 // narrateSim tells what happens, by the account's clock, until the context ends.
-func narrateSim(ctx context.Context, s *session, ground *server.Playground, screen *sync.Mutex) {
-	ground.Narrate(func(remark sandbox.Remark) {
+func narrateSim(ctx context.Context, s *session, ground *server.Server, screen *sync.Mutex) {
+	ground.Watch(func(remark sandbox.Activity) {
 		// Functions that are cut off have nothing useful to say.
 		if ctx.Err() != nil {
 			return
@@ -83,7 +83,7 @@ func narrateSim(ctx context.Context, s *session, ground *server.Playground, scre
 		if remark.Service != "" {
 			words = remark.Service + ": " + words
 		}
-		label := fmt.Sprintf("%s  %-10s", ground.Now().Local().Format(time.TimeOnly), remark.Speaker)
+		label := fmt.Sprintf("%s  %-10s", ground.Now().Local().Format(time.TimeOnly), remark.Source)
 		screen.Lock()
 		defer screen.Unlock()
 		s.progress.Hang(term.Dim.Of(label), len(label)+2, map[string]term.Tone{"WARN": term.Warn, "ERROR": term.Bad}[remark.Level].Of(words))

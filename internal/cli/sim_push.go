@@ -43,7 +43,7 @@ type simPushView struct {
 }
 
 func (c simPushCommand) Run(s *session) error {
-	order := server.Order{Service: c.Service, Tag: c.Tag, Repository: c.Repository, Quality: server.Good}
+	order := server.PushRequest{Service: c.Service, Tag: c.Tag, Repository: c.Repository, Quality: server.Good}
 	if c.Bad {
 		order.Quality = server.Bad
 	} else if c.Crash {

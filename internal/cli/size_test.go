@@ -22,7 +22,7 @@ func TestALongHistory(t *testing.T) {
 	verbs["backlog"] = func(w *world, args []string) {
 		releases, err := strconv.Atoi(args[0])
 		w.Check(err)
-		w.Check(w.Backlog(w.ctx, "api", releases))
+		w.Check(w.SeedHistory(w.ctx, "api", releases))
 	}
 	verbs["reads"] = func(w *world, args []string) {
 		most, err := strconv.ParseInt(args[0], 10, 64)

@@ -39,7 +39,7 @@ type standingView struct {
 	state   release.State
 }
 
-func viewStanding(s query.Standing) standingView {
+func viewStanding(s query.ServiceState) standingView {
 	status := s.State.Status
 	switch {
 	case status.Code == "":
@@ -81,11 +81,11 @@ type servingView struct {
 	Why     string    `json:"why"`
 }
 
-func viewServing(s *release.Served) *servingView {
+func viewServing(s *release.ServedRevision) *servingView {
 	if s == nil {
 		return nil
 	}
-	v := &servingView{Revision: s.Name.String(), Since: s.Since}
+	v := &servingView{Revision: s.Ref.String(), Since: s.Since}
 	switch r := viewRelease(s.Release); {
 	case r != nil:
 		v.Release, v.Since, v.Why = r.Number, cmp.Or(r.ShiftedAt, r.EndedAt), fmt.Sprintf("release %d: %s", r.Number, r.byWhom())
@@ -105,7 +105,7 @@ func (v standingView) tagOf(ref imageref.Ref) string {
 	if v.state.Current != nil {
 		known = append(known, v.state.Current.Images...)
 	}
-	for _, served := range slices.Backward(v.state.Served) {
+	for _, served := range slices.Backward(v.state.RevisionHistory) {
 		known = append(known, served.Images...)
 	}
 	for _, key := range slices.Sorted(maps.Keys(v.state.Watches)) {
@@ -147,7 +147,7 @@ type fleetView struct {
 }
 
 func lookAtFleet(ctx context.Context, in *installation) (picture, error) {
-	standings, err := in.Fleet(ctx)
+	standings, err := in.Services(ctx)
 	view := fleetView{Services: []standingView{}, config: in.config, region: in.Region}
 	for _, standing := range standings {
 		if slices.Contains(in.drift.Added, standing.Service.Name) {

@@ -42,26 +42,26 @@ func lookAtService(ctx context.Context, in *installation, service config.Service
 	}
 	decision := preview.Decision
 	view := serviceView{
-		standingView: viewStanding(query.Standing{Service: service, State: decision.State, Record: &live}),
-		Traffic:      viewTraffic(live), Waiting: viewRelease(&decision.Waiting),
+		standingView: viewStanding(query.ServiceState{Service: service, State: decision.State, Record: &live}),
+		Traffic:      viewTraffic(live), Waiting: viewRelease(&decision.Next),
 	}
 	if view.Waiting != nil {
 		view.Waiting.reasonView = view.reasonView
-		if decision.Waiting.Number != 0 {
+		if decision.Next.Number != 0 {
 			view.queued = decision.Queued.Subject()
 		}
 	}
 	// What waits comes first in the status, and may wait for long.
-	if mixed := preview.Seen.Live.Mixed; mixed != nil && view.Code != mixed.Code {
-		view.mixed, view.NeedsPerson = mixed.Text+". "+mixed.Next(), view.NeedsPerson || view.urgency != busy
+	if mixed := preview.Observed.Live.MixedInstances; mixed != nil && view.Code != mixed.Code {
+		view.mixed, view.NeedsPerson = mixed.Text+". "+mixed.NextStep(), view.NeedsPerson || view.urgency != busy
 	}
-	running, deploying := preview.Seen.Occupant()
+	running, deploying := preview.Observed.ActiveDeployment()
 	// In mid-deployment the platforms differ on which revision they call the service's.
-	if revision := preview.Seen.Live.Revision; revision.ID != "" && !deploying {
-		view.live = fmt.Sprintf("%s, %d wanted", revision, preview.Seen.Live.Desired)
+	if revision := preview.Observed.Live.Revision; revision.ID != "" && !deploying {
+		view.live = fmt.Sprintf("%s, %d wanted", revision, preview.Observed.Live.Desired)
 	}
 	if deploying {
-		view.DeploymentID, view.Step = running.ID, stepOf(preview.Seen.Progress)
+		view.DeploymentID, view.Step = running.ID, stepOf(preview.Observed.Progress)
 		whose := "which cutover did not start"
 		if running.Rollback {
 			whose = "a rollback"

@@ -28,7 +28,7 @@ Examples:
 }
 
 func (c unlockCommand) Run(s *session) error {
-	o, err := c.draft(s, trigger.Command{Op: string(release.OpLook), Service: c.Service})
+	o, err := c.draft(s, trigger.Command{Op: string(release.OpReconcile), Service: c.Service})
 	if err == nil {
 		err = o.confirm("A Terraform apply that still runs could then undo a release of %s.", c.Service)
 	}
@@ -38,7 +38,7 @@ func (c unlockCommand) Run(s *session) error {
 	var answer guard.Answer
 	payload, err := json.Marshal(guard.Request{Op: guard.OpUnlock, Service: c.Service, By: o.By, Note: o.Note})
 	if err == nil {
-		payload, err = lambda.New(o.Config).Invoke(s.ctx, install.Guard(o.config.Name), payload)
+		payload, err = lambda.New(o.Config).Invoke(s.ctx, install.GuardFunction(o.config.Name), payload)
 	}
 	if err == nil {
 		err = json.Unmarshal(payload, &answer)

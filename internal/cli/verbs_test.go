@@ -62,7 +62,7 @@ var accountVerbs = map[string]verb{
 		w.Check(err)
 		w.Advance(d)
 	},
-	"settle": func(w *world, _ []string) { w.Check(w.Settle(w.ctx, nil)) },
+	"settle": func(w *world, _ []string) { w.Check(w.AdvanceUntilIdle(w.ctx, nil)) },
 	"refuse": func(w *world, args []string) {
 		w.refusals = append(w.refusals, w.Intercept(func(call *wire.Call) gateway.Fault {
 			if call.Caller != "simulated" || call.Operation != args[0] {

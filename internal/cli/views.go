@@ -17,7 +17,7 @@ type reasonView struct {
 	Next   string      `json:"next"`
 }
 
-func viewReason(r reason.Reason) reasonView { return reasonView{r.Code, r.Text, r.Next()} }
+func viewReason(r reason.Reason) reasonView { return reasonView{r.Code, r.Text, r.NextStep()} }
 
 type releaseView struct {
 	// Number is zero for one that waits and is no person's order.
@@ -70,16 +70,16 @@ func viewRelease(r *release.Release) *releaseView {
 		v.what += ", from " + r.Undoes
 	}
 	if back := r.RolledBack; back != nil {
-		v.reasonView, v.RolledBackBy, v.RolledBackAt = viewReason(r.Undone()), back.By, back.At
+		v.reasonView, v.RolledBackBy, v.RolledBackAt = viewReason(r.RolledBackReason()), back.By, back.At
 	}
 	if r.Outcome == "" && !r.ClaimedAt.IsZero() {
 		v.reasonView = viewReason(r.Status())
 	}
 	// The cause says more than that a deployment failed, as in the events.
 	v.Code = cmp.Or(r.Cause, v.Code)
-	v.Next = reason.Reason{Code: v.Code}.Next()
-	if r.Template != nil {
-		v.Template = r.Template.String()
+	v.Next = reason.Reason{Code: v.Code}.NextStep()
+	if r.Base != nil {
+		v.Template = r.Base.String()
 	}
 	return v
 }

@@ -31,10 +31,10 @@ type fateView struct {
 }
 
 func viewFate(a query.Answer) fateView {
-	v := fateView{Service: a.Scene.Service.Name, Stage: a.Stage, reasonView: viewReason(a.Reason), Release: viewRelease(a.Release)}
+	v := fateView{Service: a.Input.Service.Name, Stage: a.Stage, reasonView: viewReason(a.Reason), Release: viewRelease(a.Release)}
 	switch a.Stage {
 	case explain.Deploying, explain.Shifted:
-		v.Step = stepOf(a.Scene.Seen.Progress)
+		v.Step = stepOf(a.Input.Observed.Progress)
 	case explain.Failed:
 		// A release's own view has the cause of its failure.
 		if a.Release != nil && a.Release.Reason == a.Reason {

@@ -22,7 +22,7 @@ func field(screen *term.Screen, name string, text term.Text) {
 
 // advice is a next step, where there is anything to say.
 func advice(next string) term.Text {
-	if next == (reason.Reason{Code: reason.UpToDate}).Next() {
+	if next == (reason.Reason{Code: reason.UpToDate}).NextStep() {
 		next = ""
 	}
 	return term.Plain.Of(next)
@@ -89,13 +89,13 @@ func stamp(t time.Time) string { return t.UTC().Format(time.DateTime) }
 // stepOf says what a running deployment is doing.
 func stepOf(progress release.Progress) string {
 	parts := []string{progress.Step}
-	if launch := progress.Launch; launch != nil {
-		parts = append(parts, fmt.Sprintf("%d of %d running", len(launch.RunningSince), launch.Wanted))
+	if launch := progress.Startup; launch != nil {
+		parts = append(parts, fmt.Sprintf("%d of %d running", len(launch.RunningSince), launch.Desired))
 		if launch.Failures > 0 {
 			parts = append(parts, fmt.Sprintf("%d failed (%s)", launch.Failures, launch.LastFailure))
 		}
-		if launch.NoRoom != "" && launch.Placed < launch.Wanted {
-			parts = append(parts, launch.NoRoom)
+		if launch.PlacementError != "" && launch.Placed < launch.Desired {
+			parts = append(parts, launch.PlacementError)
 		}
 	}
 	return strings.Join(parts, ", ")

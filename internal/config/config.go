@@ -179,21 +179,21 @@ type Image struct {
 	// Pattern is a regular expression for tags, of which the last by Order deploys.
 	Pattern string `json:"pattern,omitempty"`
 	// Order is empty for OrderPush.
-	Order Order `json:"order,omitempty"`
+	Order TagOrder `json:"order,omitempty"`
 	// Ignore holds tags that never deploy, in which * stands for any text.
 	Ignore []string `json:"ignore,omitempty"`
 	// Containers get the image. Left out, every container that uses the repository does.
 	Containers []string `json:"containers,omitempty"`
 }
 
-// Order ranks the tags that match a pattern.
-type Order string
+// TagOrder ranks the tags that match a pattern.
+type TagOrder string
 
 const (
 	// OrderPush goes by the digest's first push, and ties by tag. ECR keeps no time for a re-tag.
-	OrderPush Order = "push"
+	OrderPush TagOrder = "push"
 	// OrderNumber goes by the numbers that the pattern's groups capture, in order.
-	OrderNumber Order = "number"
+	OrderNumber TagOrder = "number"
 )
 
 // Repository is an ECR repository, written as a name, an ARN or a URI.

@@ -132,7 +132,7 @@ func (l *loader) withinLimits() bool {
 	size := 0
 	for _, p := range services.Pairs {
 		ok = l.fewChecks(p.Value) && ok
-		if size += p.Value.Over(defaults).Size(); ok && size > maxBytes {
+		if size += p.Value.MergedOver(defaults).Size(); ok && size > maxBytes {
 			l.tooLarge()
 			return false
 		}
@@ -151,7 +151,7 @@ func (l *loader) fewChecks(service *yamlfile.Node) bool {
 
 // shippable holds the JSON that the functions load to the limit that they will apply to it.
 func (l *loader) shippable(cfg *Config) {
-	data, err := cfg.Shipped()
+	data, err := cfg.MarshalValidated()
 	if err != nil {
 		l.ReportAt(l.Root.Pos, "%v", err)
 	} else if len(data) > maxBytes {
@@ -193,7 +193,7 @@ func (l *loader) services(f *file) map[string]Service {
 		}
 		s := &Service{Name: p.Key, Mode: ModeDeploy}
 		s.ECS.Service = p.Key
-		l.Decode("a service", withoutOptOut(p.Value.Over(defaultsFor(p.Value, f.Defaults))), s)
+		l.Decode("a service", withoutOptOut(p.Value.MergedOver(defaultsFor(p.Value, f.Defaults))), s)
 		l.service(s)
 		if s.ASG != nil {
 			l.fillASG(s)

@@ -4,11 +4,11 @@ package config
 // and the Go types behind those keys are not.
 type Opaque struct{ config *Config }
 
-// Hide returns a valid config's public form.
-func Hide(cfg *Config) *Opaque { return &Opaque{cfg} }
+// ToOpaque returns a valid config's public form.
+func ToOpaque(cfg *Config) *Opaque { return &Opaque{cfg} }
 
-// Reveal returns nil for one that Hide did not make.
-func Reveal(opaque *Opaque) *Config {
+// FromOpaque returns nil for one that Hide did not make.
+func FromOpaque(opaque *Opaque) *Config {
 	if opaque == nil {
 		return nil
 	}

@@ -12,9 +12,9 @@ const seal = `{"x-checksum":"%08x",`
 
 var sealSize = len(fmt.Sprintf(seal, 0))
 
-// Shipped is a valid config as the functions get it. Validating takes most of a function's start, so
+// MarshalValidated is a valid config as the functions get it. Validating takes most of a function's start, so
 // Load takes this form on trust for as long as it is unchanged, and validates it like any other file if not.
-func (c *Config) Shipped() ([]byte, error) {
+func (c *Config) MarshalValidated() ([]byte, error) {
 	data, err := json.Marshal(c)
 	if err != nil {
 		return nil, fmt.Errorf("write the config as JSON: %w", err)

@@ -14,7 +14,7 @@ import (
 
 func shipped(t testing.TB, cfg *config.Config) []byte {
 	t.Helper()
-	data, err := cfg.Shipped()
+	data, err := cfg.MarshalValidated()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -50,7 +50,7 @@ func TestAShippedConfigThatIsEditedStillLoads(t *testing.T) {
 func TestAPatternThatIsAlreadyInstalledLoadsThoughAFileWithItIsRefused(t *testing.T) {
 	cfg := parse(t, withPolicy(t, "pattern: ^v"))
 	cfg.Services["api"].Images[0].Pattern = "v*"
-	data, err := cfg.Shipped()
+	data, err := cfg.MarshalValidated()
 	if err != nil {
 		t.Fatal(err)
 	}

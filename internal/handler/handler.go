@@ -25,8 +25,8 @@ type Env struct {
 	HookEvent string
 	Probe     string
 	Config    *config.Config
-	// Broken is what is wrong with the settings above, if anything is.
-	Broken error
+	// SetupError is what is wrong with the settings above, if anything is.
+	SetupError error
 }
 
 // Handler takes its payload raw, so that a malformed one reaches our own parser and gets a reason.
@@ -35,8 +35,8 @@ type Handler func(ctx context.Context, payload []byte) ([]byte, error)
 // Invoke implements lambda.Handler.
 func (h Handler) Invoke(ctx context.Context, payload []byte) ([]byte, error) { return h(ctx, payload) }
 
-// Wire builds a function's handler.
-type Wire func(Env) (Handler, error)
+// Factory builds a function's handler.
+type Factory func(Env) (Handler, error)
 
 // NoResult is the reply of a function that is called for its effect.
 func NoResult(err error) ([]byte, error) { return []byte("null"), err }
@@ -50,7 +50,7 @@ func LimitMemory() {
 }
 
 // Serve runs a function until Lambda ends the process.
-func Serve(wire Wire) {
+func Serve(wire Factory) {
 	log := slog.New(slog.NewJSONHandler(os.Stdout, nil))
 	// Lambda's library reports a handler's error through the standard logger.
 	slog.SetDefault(log)
@@ -62,7 +62,7 @@ func Serve(wire Wire) {
 	lambda.Start(handler)
 }
 
-func setUp(log *slog.Logger, wire Wire) (Handler, error) {
+func setUp(log *slog.Logger, wire Factory) (Handler, error) {
 	connection, err := awsapi.Connect(context.Background())
 	if err != nil {
 		return nil, err
@@ -70,11 +70,11 @@ func setUp(log *slog.Logger, wire Wire) (Handler, error) {
 	env := Env{AWS: connection, Log: log, Table: os.Getenv(install.EnvTable), HookEvent: os.Getenv(install.EnvHookEvent), Probe: os.Getenv(install.EnvProbe)}
 	for _, name := range []string{install.EnvTable, install.EnvConfig} {
 		if os.Getenv(name) == "" {
-			env.Broken = errors.Join(env.Broken, fmt.Errorf("%s is not set", name))
+			env.SetupError = errors.Join(env.SetupError, fmt.Errorf("%s is not set", name))
 		}
 	}
-	if env.Broken == nil {
-		env.Config, env.Broken = config.Load(os.Getenv(install.EnvConfig))
+	if env.SetupError == nil {
+		env.Config, env.SetupError = config.Load(os.Getenv(install.EnvConfig))
 	}
 	return wire(env)
 }

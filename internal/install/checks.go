@@ -39,15 +39,15 @@ func MissingStage(hasNetwork bool, service config.Service, attached []string) st
 // Where a report is missing, deploy asks for the checks, and hears of their end, by these events.
 // They are cutover's own, and only say where to look.
 const (
-	ChecksSource = "cutover.checks"
-	ChecksWanted = "Checks Wanted"
-	ChecksEnded  = "Checks Ended"
+	ChecksSource    = "cutover.checks"
+	ChecksRequested = "Checks Wanted"
+	ChecksEnded     = "Checks Ended"
 	// ChecksDelayed says that the hook is alive, and can't use the table.
 	ChecksDelayed = "Checks Delayed"
 )
 
-// Checks is the detail of those events.
-type Checks struct {
+// ChecksDetail is the detail of those events.
+type ChecksDetail struct {
 	Installation string `json:"installation"`
 	Service      string `json:"service"`
 }

@@ -55,7 +55,7 @@ func CheckTime(service config.Service, grace, lag time.Duration) time.Duration {
 const (
 	// Heartbeat is the Terraform module's. It leaves time for Lambda's first retry, which comes after a minute.
 	Heartbeat = 2 * time.Minute
-	// HeartbeatPause is the time between the hook's beats. With LeastHeartbeat, one of them may be lost.
-	HeartbeatPause = 20 * time.Second
-	LeastHeartbeat = time.Minute
+	// HeartbeatPause is the time between the hook's beats. With MinHeartbeatTimeout, one of them may be lost.
+	HeartbeatPause      = 20 * time.Second
+	MinHeartbeatTimeout = time.Minute
 )

@@ -81,22 +81,22 @@ func Plan(cfg *config.Config) Installation {
 	anyHook := func(name string, timeout time.Duration) Function {
 		f := function(name, BinaryHook, timeout)
 		if len(probes) > 0 {
-			f.Environment[EnvProbe] = Probe(cfg.Name)
+			f.Environment[EnvProbe] = ProbeFunction(cfg.Name)
 		}
 		return f
 	}
 	hook := func(event string, timeout time.Duration) Function {
-		f := anyHook(HookFunction(cfg.Name, event), timeout)
+		f := anyHook(CodeDeployHookFunction(cfg.Name, event), timeout)
 		f.Environment[EnvHookEvent] = event
 		return f
 	}
 
-	deploy := function(Deploy(cfg.Name), BinaryDeploy, DeployTimeout)
+	deploy := function(DeployFunction(cfg.Name), BinaryDeploy, DeployTimeout)
 	record := function(cfg.Name+"-record", BinaryRecord, recordTimeout)
 	// It writes every record while the stack is deployed, which takes longer than a sweep has.
 	setup := function(cfg.Name+"-setup", BinaryRecord, setupTimeout)
 	setup.Role = RoleSetup
-	guard := function(Guard(cfg.Name), BinaryGuard, recordTimeout)
+	guard := function(GuardFunction(cfg.Name), BinaryGuard, recordTimeout)
 	// A hook comes after the functions that it needs: the probes, and deploy, which reads its reports.
 	functions := append([]Function{deploy, record}, probes...)
 	if own := cfg.ServicesOn(config.PlatformCodeDeploy); len(own) > 0 {
@@ -107,7 +107,7 @@ func Plan(cfg *config.Config) Installation {
 		functions = append(functions, before, after)
 	}
 	if len(cfg.ServicesOn(config.PlatformECS, config.PlatformASG)) > 0 {
-		functions = append(functions, anyHook(Hook(cfg.Name), checksTimeout))
+		functions = append(functions, anyHook(SharedHookFunction(cfg.Name), checksTimeout))
 	}
 	return Installation{Table: cfg.Name, Functions: append(functions, guard, setup), Rules: append(rules(cfg, deploy.Name, record.Name), wakeUps...)}
 }

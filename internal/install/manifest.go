@@ -23,8 +23,8 @@ type Manifest struct {
 // formerKept is as many as an installation can have at once.
 const formerKept = 500
 
-// Departed returns the names that are, or have been, installed and that the config lacks, the latest last.
-func (m Manifest) Departed(cfg *config.Config) []string {
+// RemovedNames returns the names that are, or have been, installed and that the config lacks, the latest last.
+func (m Manifest) RemovedNames(cfg *config.Config) []string {
 	names := slices.DeleteFunc(slices.Concat(m.Former, slices.Sorted(maps.Keys(m.Services))), func(name string) bool {
 		_, configured := cfg.Services[name]
 		return configured

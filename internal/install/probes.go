@@ -8,11 +8,11 @@ import (
 	"github.com/cutover/cutover/internal/config"
 )
 
-// Probe names the function that sends the checks' requests from the default network.
-func Probe(name string) string { return name + "-probe" }
+// ProbeFunction names the function that sends the checks' requests from the default network.
+func ProbeFunction(name string) string { return name + "-probe" }
 
-// NetworkProbe names that of a service's network, given the default one's.
-func NetworkProbe(probe, network string) string {
+// NetworkProbeFunction names that of a service's network, given the default one's.
+func NetworkProbeFunction(probe, network string) string {
 	if network == "" {
 		return probe
 	}
@@ -25,7 +25,7 @@ func probes(cfg *config.Config) (functions []Function, wakeUps []Rule) {
 	used := map[string]*config.Network{}
 	for _, service := range cfg.Services {
 		if network := cfg.NetworkOf(service); network != nil && service.MakesRequests() {
-			used[NetworkProbe(Probe(cfg.Name), service.Network)] = network
+			used[NetworkProbeFunction(ProbeFunction(cfg.Name), service.Network)] = network
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(used)) {

@@ -1,6 +1,6 @@
 package install
 
-// Roster is the properties of the stack's three custom resources, which the setup function serves.
+// ServiceSet is the properties of the stack's three custom resources, which the setup function serves.
 //
 //   - The plain roster changes after the functions. It writes the records, and may refuse the update.
 //   - The Cleanup roster changes before the functions, and only its deletion does anything. So CloudFormation
@@ -10,7 +10,7 @@ package install
 // The first two get a new physical id with each config. CloudFormation deletes one of the two ids once the functions
 // have their final config: the old one after a success, and the new one after a rollback. Only then does setup
 // write the manifest, and drop the deleted roster's services that its own config lacks.
-type Roster struct {
+type ServiceSet struct {
 	Services []string
 	// Config is a digest, there only so that any change to the config updates the resource.
 	Config string `json:",omitempty"`

@@ -104,7 +104,7 @@ func asgRules(cfg *config.Config, deploy, record string) []Rule {
 	refreshes := split(cfg.Name+"-refresh", groups, []string{deploy, record}, func(names []string) pattern {
 		return pattern{Source: source, DetailType: detailTypes, Detail: detail{ASGs: names}}
 	})
-	launches := split(cfg.Name+"-launch", groups, []string{Hook(cfg.Name)}, func(names []string) pattern {
+	launches := split(cfg.Name+"-launch", groups, []string{SharedHookFunction(cfg.Name)}, func(names []string) pattern {
 		return pattern{Source: source, DetailType: []string{"EC2 Instance-launch Lifecycle Action"}, Detail: detail{ASGs: names, Hooks: []string{LaunchHook(cfg.Name)}}}
 	})
 	return slices.Concat(amis, refreshes, launches)
@@ -117,7 +117,7 @@ func checkRules(cfg *config.Config, deploy string) []Rule {
 	}
 	switch ended := rule("-checks-ended", deploy, ChecksEnded, ChecksDelayed); {
 	case slices.ContainsFunc(cfg.ServicesOn(config.PlatformECS, config.PlatformASG), config.Service.MayRequestChecks):
-		return []Rule{rule("-checks-wanted", Hook(cfg.Name), ChecksWanted), ended}
+		return []Rule{rule("-checks-wanted", SharedHookFunction(cfg.Name), ChecksRequested), ended}
 	case len(cfg.ServicesOn(config.PlatformASG)) > 0:
 		return []Rule{ended}
 	}

@@ -62,14 +62,14 @@ func each[S, T any](a All, services []S, configOf func(S) config.Service, read f
 }
 
 // Observe implements reconcile.Platform.
-func (a All) Observe(ctx context.Context, service release.Service, cue reconcile.Cue) (reconcile.Target, error) {
+func (a All) Observe(ctx context.Context, service release.Service, cue reconcile.ObserveOptions) (reconcile.Workload, error) {
 	return a.of(service.Service).Observe(ctx, service, cue)
 }
 
-// Glance implements reconcile.Platform.
-func (a All) Glance(ctx context.Context, services []release.Service) (map[string]reconcile.Glance, error) {
-	return each(a, services, func(s release.Service) config.Service { return s.Service }, func(p Platform, part []release.Service) (map[string]reconcile.Glance, error) {
-		return p.Glance(ctx, part)
+// Summaries implements reconcile.Platform.
+func (a All) Summaries(ctx context.Context, services []release.Service) (map[string]reconcile.Summary, error) {
+	return each(a, services, func(s release.Service) config.Service { return s.Service }, func(p Platform, part []release.Service) (map[string]reconcile.Summary, error) {
+		return p.Summaries(ctx, part)
 	})
 }
 
@@ -79,8 +79,8 @@ func (a All) Snapshot(ctx context.Context, service config.Service) (routing.Snap
 	return snapshots[service.Name], err
 }
 
-// Survey implements recorder.Platform.
-func (a All) Survey(ctx context.Context, services []config.Service) (map[string]routing.Snapshot, error) {
+// SnapshotAll implements recorder.Platform.
+func (a All) SnapshotAll(ctx context.Context, services []config.Service) (map[string]routing.Snapshot, error) {
 	return a.snapshots(ctx, services, false)
 }
 
@@ -89,7 +89,7 @@ func (a All) snapshots(ctx context.Context, services []config.Service, withImage
 		return p.Snapshots(ctx, part, withImages)
 	})
 	// Terraform may move a service to the ECS controller before the config follows, and goes on reading its record.
-	moved := slices.DeleteFunc(slices.Clone(services), func(s config.Service) bool { return !all[s.Name].Moved })
+	moved := slices.DeleteFunc(slices.Clone(services), func(s config.Service) bool { return !all[s.Name].MovedToECS })
 	if err != nil || len(moved) == 0 {
 		return all, err
 	}

@@ -16,5 +16,5 @@ func hide(cfg *config.Config, err error) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	return config.Hide(cfg), nil
+	return config.ToOpaque(cfg), nil
 }

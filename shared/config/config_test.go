@@ -13,7 +13,7 @@ func TestLoadGivesWhatTheConstructReads(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := inner.Reveal(loaded).Services["api"].ECS.Service; got != "api" {
+	if got := inner.FromOpaque(loaded).Services["api"].ECS.Service; got != "api" {
 		t.Errorf("the ECS service is %q", got)
 	}
 }

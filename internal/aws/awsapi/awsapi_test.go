@@ -41,7 +41,7 @@ func (s *server) Do(*http.Request) (*http.Response, error) {
 }
 
 func (s *server) call(ctx context.Context) (clock.Clock, error) {
-	connection := Use(aws.Config{
+	connection := NewConnection(aws.Config{
 		Region: "eu-west-1", BaseEndpoint: new("http://127.0.0.1:0"), HTTPClient: s, RetryMaxAttempts: 1,
 		Credentials: credentials.NewStaticCredentialsProvider("test", "test", ""),
 	}, s)
@@ -69,8 +69,8 @@ func TestOnlyAFailureThatHadNoEffectHasAKind(t *testing.T) {
 		{0, "", nil},
 	} {
 		_, err := (&server{status: c.status, code: c.code}).call(t.Context())
-		if err == nil || fault.Certain(err) != (c.want != nil) || c.want != nil && !errors.Is(err, c.want) {
-			t.Fatalf("%d %s: error %v, certain %t; want the kind %v", c.status, c.code, err, fault.Certain(err), c.want)
+		if err == nil || fault.HadNoEffect(err) != (c.want != nil) || c.want != nil && !errors.Is(err, c.want) {
+			t.Fatalf("%d %s: error %v, certain %t; want the kind %v", c.status, c.code, err, fault.HadNoEffect(err), c.want)
 		}
 		if want := "list them: " + c.code + ": why"; c.status != 0 && (err.Error() != want || !HasCode(err, c.code)) {
 			t.Errorf("error = %q, want %q with its code", err, want)

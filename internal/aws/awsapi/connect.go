@@ -22,8 +22,8 @@ const callTimeout = 10 * time.Second
 type Connection struct {
 	Config aws.Config
 	Clock  clock.Clock
-	// Local is the clock that Clock corrects. It never jumps, so it is the one to measure time by.
-	Local clock.Clock
+	// LocalClock is the clock that Clock corrects. It never jumps, so it is the one to measure time by.
+	LocalClock clock.Clock
 }
 
 // HTTPClient suits many calls at once.
@@ -39,13 +39,13 @@ func Connect(ctx context.Context) (Connection, error) {
 	if err != nil {
 		return Connection{}, fmt.Errorf("load the AWS settings: %w", err)
 	}
-	return Use(cfg, clock.System{}), nil
+	return NewConnection(cfg, clock.System{}), nil
 }
 
-// Use takes a ready config, and a local clock to correct by AWS's replies.
-func Use(cfg aws.Config, local clock.Clock) Connection {
+// NewConnection takes a ready config, and a local clock to correct by AWS's replies.
+func NewConnection(cfg aws.Config, local clock.Clock) Connection {
 	corrected := &serverClock{Clock: local}
-	return Connection{Config: withOption(cfg, corrected.listen), Clock: corrected, Local: local}
+	return Connection{Config: withOption(cfg, corrected.listen), Clock: corrected, LocalClock: local}
 }
 
 // InRegionOf returns the config for calling a resource, which is another region's if its ARN says so.

@@ -43,9 +43,9 @@ var buckets = []bucket{
 	{"CodeDeploy", []string{"Get", "List", "BatchGet"}, 200, 40, 0.2, 0.3},
 }
 
-// Paced returns a connection whose sweeps stay within the binary's part of each quota. Calls that
+// WithRateLimits returns a connection whose sweeps stay within the binary's part of each quota. Calls that
 // an event prompts are few and urgent, and never wait.
-func (c Connection) Paced(binary string) Connection {
+func (c Connection) WithRateLimits(binary string) Connection {
 	limiters := make([]*rate.Limiter, len(buckets))
 	for i, b := range buckets {
 		part := b.deploy

@@ -33,7 +33,7 @@ func TestBothSweepsTogetherLeavePartOfAQuotaAndEventsNeverWait(t *testing.T) {
 		calls := &counter{}
 		cfg := aws.Config{Region: "eu-west-1", BaseEndpoint: new("http://127.0.0.1:0"), Credentials: credentials.NewStaticCredentialsProvider("test", "test", ""), HTTPClient: calls}
 		for _, binary := range []string{"deploy", "record"} {
-			client := ecs.NewFromConfig(awsapi.Use(cfg, clock.System{}).Paced(binary).Config)
+			client := ecs.NewFromConfig(awsapi.NewConnection(cfg, clock.System{}).WithRateLimits(binary).Config)
 			describe := func(ctx context.Context) error {
 				_, err := client.DescribeTaskDefinition(ctx, &ecs.DescribeTaskDefinitionInput{TaskDefinition: new("api")})
 				return err

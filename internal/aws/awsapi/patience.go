@@ -19,13 +19,13 @@ const (
 	patientPause  = time.Second
 )
 
-// Always is for Patient.
-func Always(context.Context) bool { return true }
+// AllCalls is for Patient.
+func AllCalls(context.Context) bool { return true }
 
-// Patient returns a connection that goes on with a throttled read after the SDK would give up, where
+// WithThrottleRetries returns a connection that goes on with a throttled read after the SDK would give up, where
 // the context asks for that. A look is several reads on shared quotas, and giving up on one wastes
 // what the others have taken.
-func (c Connection) Patient(when func(context.Context) bool) Connection {
+func (c Connection) WithThrottleRetries(when func(context.Context) bool) Connection {
 	insist := middleware.InitializeMiddlewareFunc("cutoverPatience", func(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
 		for round := 1; ; round++ {
 			out, metadata, err := next.HandleInitialize(ctx, in)

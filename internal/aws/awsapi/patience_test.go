@@ -50,7 +50,7 @@ func TestOnlyAThrottledReadGetsMoreTries(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			cfg := aws.Config{Region: "eu-west-1", BaseEndpoint: new("http://127.0.0.1:0"), Credentials: credentials.NewStaticCredentialsProvider("test", "test", ""), HTTPClient: &c.refuser}
-			connection := awsapi.Use(cfg, clock.System{}).Patient(func(context.Context) bool { return c.patient })
+			connection := awsapi.NewConnection(cfg, clock.System{}).WithThrottleRetries(func(context.Context) bool { return c.patient })
 			if err := c.call(t.Context(), ecs.NewFromConfig(connection.Config)); c.calls != c.want || !awsapi.HasCode(err, c.code) {
 				t.Errorf("%s: %d calls, ending in %v", name, c.calls, err)
 			}

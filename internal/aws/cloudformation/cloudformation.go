@@ -33,8 +33,8 @@ type answer struct {
 }
 
 // Serve does the work and tells CloudFormation how it went. It fails only if it couldn't tell.
-func Serve(ctx context.Context, c clock.Clock, change trigger.RosterChange, work func(context.Context, trigger.RosterChange) error) error {
-	working, cancel := clock.ShortOfDeadline(ctx, answerTime, 3)
+func Serve(ctx context.Context, c clock.Clock, change trigger.ServiceSetChange, work func(context.Context, trigger.ServiceSetChange) error) error {
+	working, cancel := clock.BeforeDeadline(ctx, answerTime, 3)
 	defer cancel()
 	reply := answer{Status: "SUCCESS", StackID: change.StackID, RequestID: change.RequestID, LogicalID: change.LogicalID, PhysicalID: change.NextID()}
 	if err := fault.Catch(func() error { return work(working, change) }); err != nil {

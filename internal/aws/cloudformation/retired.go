@@ -12,7 +12,7 @@ import (
 
 // AwaitsDeletion reports whether a request deletes a resource, and its answer would go to the bucket where
 // CloudFormation takes answers in this region. Lambda doesn't say who sent a request, so this proves no more.
-func AwaitsDeletion(connection awsapi.Connection, change trigger.RosterChange) bool {
+func AwaitsDeletion(connection awsapi.Connection, change trigger.ServiceSetChange) bool {
 	to, err := url.Parse(change.ResponseURL)
 	if err != nil || !change.Deleted() {
 		return false
@@ -33,6 +33,6 @@ func AwaitsDeletion(connection awsapi.Connection, change trigger.RosterChange) b
 }
 
 // Acknowledge tells CloudFormation that a request has succeeded, and does nothing for it.
-func Acknowledge(ctx context.Context, connection awsapi.Connection, change trigger.RosterChange) error {
-	return Serve(ctx, connection.Clock, change, func(context.Context, trigger.RosterChange) error { return nil })
+func Acknowledge(ctx context.Context, connection awsapi.Connection, change trigger.ServiceSetChange) error {
+	return Serve(ctx, connection.Clock, change, func(context.Context, trigger.ServiceSetChange) error { return nil })
 }

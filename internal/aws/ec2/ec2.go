@@ -26,7 +26,7 @@ type Instance struct {
 	// SecurityGroups has their ids, in order.
 	SecurityGroups []string
 	// Ended is set once it is stopping or being terminated: by Spot if Reclaimed, or from inside if ShutItselfDown.
-	Ended, Reclaimed, ShutItselfDown bool
+	Ended, SpotInterrupted, ShutItselfDown bool
 }
 
 func instanceOf(from types.Instance) Instance {
@@ -40,7 +40,7 @@ func instanceOf(from types.Instance) Instance {
 	slices.Sort(groups)
 	return Instance{
 		Address: aws.ToString(cmp.Or(from.PrivateIpAddress, from.Ipv6Address)), Image: aws.ToString(from.ImageId), SecurityGroups: groups,
-		Ended: ended, Reclaimed: ended && strings.HasPrefix(cause, "Server."), ShutItselfDown: ended && cause == "Client.InstanceInitiatedShutdown",
+		Ended: ended, SpotInterrupted: ended && strings.HasPrefix(cause, "Server."), ShutItselfDown: ended && cause == "Client.InstanceInitiatedShutdown",
 	}
 }
 

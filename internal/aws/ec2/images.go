@@ -64,7 +64,7 @@ func (c *Client) Lookup(ctx context.Context, rule release.Rule, name string) (re
 	}
 	if found == nil {
 		if found, err = c.newest(ctx, nil, by); found != nil {
-			found.Unfit = fmt.Sprintf("belongs to none of the owners in cutover.yaml (%s)", strings.Join(rule.AMI.Owners, ", "))
+			found.NotRunnable = fmt.Sprintf("belongs to none of the owners in cutover.yaml (%s)", strings.Join(rule.AMI.Owners, ", "))
 		}
 		return wanted, found, err
 	}
@@ -119,7 +119,7 @@ func (c *Client) images(ctx context.Context, owners []string, filters ...types.F
 				PushedAt: created.UTC(), Tags: []string{aws.ToString(image.Name)},
 			}
 			if image.State != types.ImageStateAvailable {
-				candidate.Unfit = fmt.Sprintf("can't be launched: it is %s", image.State)
+				candidate.NotRunnable = fmt.Sprintf("can't be launched: it is %s", image.State)
 			}
 			all = append(all, candidate)
 		}

@@ -33,9 +33,9 @@ func (c *Client) SecurityGroups(ctx context.Context, ids []string) (groups []rea
 	return groups, awsapi.Wrap(err, "describe security groups")
 }
 
-func permits(permissions []types.IpPermission) (all []reachability.Permit) {
+func permits(permissions []types.IpPermission) (all []reachability.GroupRule) {
 	for _, p := range permissions {
-		permit := reachability.Permit{Ports: reachability.Ports{From: int(aws.ToInt32(p.FromPort)), To: int(aws.ToInt32(p.ToPort))}, IPv6: len(p.Ipv6Ranges) > 0}
+		permit := reachability.GroupRule{Ports: reachability.Ports{From: int(aws.ToInt32(p.FromPort)), To: int(aws.ToInt32(p.ToPort))}, IPv6: len(p.Ipv6Ranges) > 0}
 		switch aws.ToString(p.IpProtocol) {
 		case "-1":
 			permit.Ports = reachability.Ports{From: 0, To: 65535}

@@ -59,9 +59,9 @@ func (c *Client) VersionsFrom(ctx context.Context, template string, number int) 
 	return c.versions(ctx, template, ec2.DescribeLaunchTemplateVersionsInput{MinVersion: new(strconv.Itoa(max(number, 1)))})
 }
 
-// BareVersions returns all of a template's versions, the newest first. They lack their settings, since thousands
+// VersionsWithoutData returns all of a template's versions, the newest first. They lack their settings, since thousands
 // with user data would not fit in memory.
-func (c *Client) BareVersions(ctx context.Context, template string) ([]Version, error) {
+func (c *Client) VersionsWithoutData(ctx context.Context, template string) ([]Version, error) {
 	return c.describe(ctx, template, ec2.DescribeLaunchTemplateVersionsInput{}, bareVersion)
 }
 

@@ -59,7 +59,7 @@ func (r *Registry) ListAll(ctx context.Context, rule release.Rule) (release.List
 
 // List implements reconcile.Registry. Each tag takes a call, since one that is missing fails them all.
 func (r *Registry) List(ctx context.Context, rule release.Rule, tags []string) (release.Listing, error) {
-	listing := release.Listing{Repository: r.locate(rule.Repository), Asked: tags}
+	listing := release.Listing{Repository: r.locate(rule.Repository), ListedTags: tags}
 	each := slices.Repeat([]release.Listing{listing}, len(tags))
 	err := parallel.Each(tags, len(tags), func(i int, tag string) error {
 		in := ecr.DescribeImagesInput{ImageIds: []types.ImageIdentifier{{ImageTag: &tag}}}
@@ -131,7 +131,7 @@ func (r *Registry) describe(ctx context.Context, listing *release.Listing, in ec
 		for _, tag := range tags(*detail) {
 			page = append(page, release.Candidate{
 				Image:    release.Image{Repository: *repository, Tag: tag, Digest: aws.ToString(detail.ImageDigest)},
-				PushedAt: aws.ToTime(detail.ImagePushedAt).UTC(), Unfit: unfit(*detail),
+				PushedAt: aws.ToTime(detail.ImagePushedAt).UTC(), NotRunnable: unfit(*detail),
 			})
 		}
 	}

@@ -20,12 +20,12 @@ type Strategy struct {
 	// Rolling is set unless it shifts the traffic from old tasks to new ones.
 	Rolling bool
 	// Breaker and Alarms each fail a deployment, if enabled.
-	Breaker, Alarms Tripwire
+	Breaker, Alarms AutoRollback
 	Hooks           []Hook
 }
 
-// Tripwire is a way in which ECS fails a deployment by itself.
-type Tripwire struct{ Enabled, RollsBack bool }
+// AutoRollback is a way in which ECS fails a deployment by itself.
+type AutoRollback struct{ Enabled, RollsBack bool }
 
 // Hook is a function that ECS calls at some stages of a deployment.
 type Hook struct {
@@ -45,10 +45,10 @@ func strategy(c *types.DeploymentConfiguration) Strategy {
 	c = cmp.Or(c, &types.DeploymentConfiguration{})
 	s := Strategy{Rolling: cmp.Or(c.Strategy, types.DeploymentStrategyRolling) == types.DeploymentStrategyRolling}
 	if breaker := c.DeploymentCircuitBreaker; breaker != nil {
-		s.Breaker = Tripwire{breaker.Enable, breaker.Rollback}
+		s.Breaker = AutoRollback{breaker.Enable, breaker.Rollback}
 	}
 	if alarms := c.Alarms; alarms != nil {
-		s.Alarms = Tripwire{alarms.Enable && len(alarms.AlarmNames) > 0, alarms.Rollback}
+		s.Alarms = AutoRollback{alarms.Enable && len(alarms.AlarmNames) > 0, alarms.Rollback}
 	}
 	for _, hook := range c.LifecycleHooks {
 		h := Hook{ARN: aws.ToString(hook.HookTargetArn)}
@@ -85,25 +85,25 @@ func (s *Service) readController(from types.Service) {
 	slices.SortStableFunc(s.Rollouts, func(a, b Rollout) int { return b.Created.Compare(a.Created) })
 }
 
-// Wanted is the rollout that ECS is working towards, or has finished.
-func (s *Service) Wanted() Rollout {
+// TargetRollout is the rollout that ECS is working towards, or has finished.
+func (s *Service) TargetRollout() Rollout {
 	if i := slices.IndexFunc(s.Rollouts, func(r Rollout) bool { return r.Primary }); i >= 0 {
 		return s.Rollouts[i]
 	}
 	return Rollout{TaskSet: s.Primary()}
 }
 
-// Settled is the rollout that last had all the traffic, or is being returned to.
-func (s *Service) Settled() Rollout {
+// StableRollout is the rollout that last had all the traffic, or is being returned to.
+func (s *Service) StableRollout() Rollout {
 	// Tasks that an early success left behind are complete, though a rollback leads to later ones.
-	if wanted := s.Wanted(); wanted.InProgress && s.Rollouts[0].Failed {
+	if wanted := s.TargetRollout(); wanted.InProgress && s.Rollouts[0].Failed {
 		return wanted
 	}
 	if i := slices.IndexFunc(s.Rollouts, func(r Rollout) bool { return !r.InProgress && !r.Failed }); i >= 0 {
 		return s.Rollouts[i]
 	}
 	// In a rollback the one that failed has the new tasks, and the old ones are in progress again.
-	if wanted := s.Wanted(); !wanted.Failed && slices.ContainsFunc(s.Rollouts, func(r Rollout) bool { return r.Failed }) || len(s.Rollouts) == 0 {
+	if wanted := s.TargetRollout(); !wanted.Failed && slices.ContainsFunc(s.Rollouts, func(r Rollout) bool { return r.Failed }) || len(s.Rollouts) == 0 {
 		return wanted
 	}
 	return s.Rollouts[len(s.Rollouts)-1]

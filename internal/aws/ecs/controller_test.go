@@ -8,7 +8,7 @@ func TestARollbackLeadsPastTheTasksThatAnEarlySuccessLeftBehind(t *testing.T) {
 		{TaskSet: TaskSet{ID: "good", Primary: true}, InProgress: true},
 		{TaskSet: TaskSet{ID: "left behind"}},
 	}}
-	if got := service.Settled().ID; got != "good" {
+	if got := service.StableRollout().ID; got != "good" {
 		t.Errorf("the settled tasks are the %s ones", got)
 	}
 }

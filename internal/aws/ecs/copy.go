@@ -62,11 +62,11 @@ func copyRequest(reply []byte, images map[string]string, mark string) ([]byte, e
 	errs = append(errs, set(request, "containerDefinitions", containers))
 
 	tags := slices.DeleteFunc(described.Tags, func(t tag) bool {
-		return t.Key == install.TemplateTag || t.Key == install.MarkTag || strings.HasPrefix(strings.ToLower(t.Key), "aws:")
+		return t.Key == install.TemplateTag || t.Key == install.OwnerTag || strings.HasPrefix(strings.ToLower(t.Key), "aws:")
 	})
 	if mark != "" {
 		// A tag may hold no brackets.
-		tags = append(tags, tag{install.MarkTag, new(strings.Trim(mark, "[]"))})
+		tags = append(tags, tag{install.OwnerTag, new(strings.Trim(mark, "[]"))})
 	}
 	// ECS refuses an empty list of tags.
 	if len(tags) > 0 {

@@ -42,9 +42,9 @@ type Deployment struct {
 // Pause is a deployment's wait for someone to continue it.
 type Pause struct {
 	HookID string
-	// At Expires, ECS rolls the deployment back unless GoesOn is set.
-	Expires time.Time
-	GoesOn  bool
+	// At Expires, ECS rolls the deployment back unless ContinuesOnTimeout is set.
+	Expires            time.Time
+	ContinuesOnTimeout bool
 }
 
 var unfinished = []types.ServiceDeploymentStatus{

@@ -17,13 +17,13 @@ import (
 	"github.com/cutover/cutover/internal/domain/release"
 )
 
-// Launch says how a task set's tasks are coming up.
-func (s *Subject) Launch(ctx context.Context, set TaskSet) (*release.Launch, error) {
+// TaskStartup says how a task set's tasks are coming up.
+func (s *Workload) Startup(ctx context.Context, set TaskSet) (*release.TaskStartup, error) {
 	all, err := s.describeWithSuspects(ctx)
 	if err != nil {
 		return nil, err
 	}
-	launch := &release.Launch{Wanted: set.Desired, Elastic: s.Service.Elastic, Trailing: len(s.unconfirmed(all)) > 0}
+	launch := &release.TaskStartup{Desired: set.Desired, CanAddCapacity: s.Service.CanAddCapacity, StopUnconfirmed: len(s.unconfirmed(all)) > 0}
 	for _, t := range byStop(members(all, set)) {
 		switch {
 		case !stopping(t):
@@ -32,13 +32,13 @@ func (s *Subject) Launch(ctx context.Context, set TaskSet) (*release.Launch, err
 				launch.RunningSince = append(launch.RunningSince, aws.ToTime(t.StartedAt))
 			}
 		case !failed(t):
-			launch.Disturbed = true
+			launch.Interrupted = true
 			continue
 		default:
 			launch.Failures++
-			launch.Failed, launch.LastFailure, launch.Disturbed = append(launch.Failed, taskID(t)), explain(t), false
+			launch.Failed, launch.LastFailure, launch.Interrupted = append(launch.Failed, taskID(t)), explain(t), false
 			if t.StopCode == types.TaskStopCodeTaskFailedToStart {
-				launch.Unstarted++
+				launch.FailedToStart++
 			} else if t.StartedAt != nil {
 				launch.LongestLife = max(launch.LongestLife, stoppedAt(t).Sub(*t.StartedAt))
 			}
@@ -50,26 +50,26 @@ func (s *Subject) Launch(ctx context.Context, set TaskSet) (*release.Launch, err
 	// Events come newest first, and ECS has no code for this one.
 	for _, event := range s.Service.Events {
 		if !event.At.Before(set.Created) && strings.Contains(event.Message, "unable to place a task") {
-			launch.NoRoomSince, launch.NoRoom = event.At, cmp.Or(launch.NoRoom, event.Message)
+			launch.PlacementErrorSince, launch.PlacementError = event.At, cmp.Or(launch.PlacementError, event.Message)
 		}
 	}
 	return launch, nil
 }
 
-// Relapse is Launch for tasks that have all come up once. It reads nothing, and is nil, while there is no sign of trouble.
-func (s *Subject) Relapse(ctx context.Context, set TaskSet) (*release.Launch, error) {
-	if len(s.Suspects) == 0 && set.Running >= set.Desired {
+// FailuresAfterStartup is Launch for tasks that have all come up once. It reads nothing, and is nil, while there is no sign of trouble.
+func (s *Workload) FailuresAfterStartup(ctx context.Context, set TaskSet) (*release.TaskStartup, error) {
+	if len(s.StoppedTasks) == 0 && set.Running >= set.Desired {
 		return nil, nil
 	}
-	launch, err := s.Launch(ctx, set)
+	launch, err := s.Startup(ctx, set)
 	if err == nil {
-		launch.Over = true
+		launch.Complete = true
 	}
 	return launch, err
 }
 
 // LastCrash implements reconcile.Target. It goes by the revision, since a deployment's task set is gone once it has failed.
-func (s *Subject) LastCrash(ctx context.Context, revision string, since time.Time) (last string, err error) {
+func (s *Workload) LastCrash(ctx context.Context, revision string, since time.Time) (last string, err error) {
 	if s.Service == nil {
 		return "", nil
 	}
@@ -84,7 +84,7 @@ func (s *Subject) LastCrash(ctx context.Context, revision string, since time.Tim
 }
 
 // describeWithSuspects asks by name for the suspects that the lists don't yet show as stopped.
-func (s *Subject) describeWithSuspects(ctx context.Context) ([]types.Task, error) {
+func (s *Workload) describeWithSuspects(ctx context.Context) ([]types.Task, error) {
 	all, err := s.Client.describeWithStopped(ctx, s.Name)
 	if err != nil {
 		return nil, err
@@ -104,8 +104,8 @@ func (s *Subject) describeWithSuspects(ctx context.Context) ([]types.Task, error
 }
 
 // unconfirmed returns the suspects that are not among the tasks, or not as stopped.
-func (s *Subject) unconfirmed(tasks []types.Task) []string {
-	return slices.DeleteFunc(distinct(s.Suspects), func(id string) bool {
+func (s *Workload) unconfirmed(tasks []types.Task) []string {
+	return slices.DeleteFunc(distinct(s.StoppedTasks), func(id string) bool {
 		return slices.ContainsFunc(tasks, func(t types.Task) bool { return stopping(t) && taskID(t) == id })
 	})
 }

@@ -22,8 +22,8 @@ import (
 // searchDepth bounds the revisions read in one look for a template.
 const searchDepth = 100
 
-// Named is the little of a revision that its ARN tells.
-func Named(arn string) release.Revision {
+// RevisionFromARN is the little of a revision that its ARN tells.
+func RevisionFromARN(arn string) release.Revision {
 	family, number, _ := strings.Cut(path.Base(arn), ":")
 	n, _ := strconv.Atoi(number)
 	return release.Revision{ID: arn, Family: family, Number: n}
@@ -52,8 +52,8 @@ func (c *Client) Revision(ctx context.Context, name string) (release.Revision, e
 		IsTemplate: def.Status == types.TaskDefinitionStatusActive &&
 			slices.ContainsFunc(out.Tags, func(tag types.Tag) bool { return aws.ToString(tag.Key) == install.TemplateTag }),
 	}
-	if i := slices.IndexFunc(out.Tags, func(tag types.Tag) bool { return aws.ToString(tag.Key) == install.MarkTag }); i >= 0 {
-		d.Mark = "[" + aws.ToString(out.Tags[i].Value) + "]"
+	if i := slices.IndexFunc(out.Tags, func(tag types.Tag) bool { return aws.ToString(tag.Key) == install.OwnerTag }); i >= 0 {
+		d.OwnerToken = "[" + aws.ToString(out.Tags[i].Value) + "]"
 	}
 	imageless := map[string]string{}
 	for _, container := range def.ContainerDefinitions {
@@ -62,7 +62,7 @@ func (c *Client) Revision(ctx context.Context, name string) (release.Revision, e
 		for _, mapping := range container.PortMappings {
 			c.Ports = append(c.Ports, int(aws.ToInt32(mapping.ContainerPort)))
 			if host := int(aws.ToInt32(mapping.HostPort)); host != 0 {
-				d.Fixed = append(d.Fixed, reachability.Mapping{Container: c.Name, Port: int(aws.ToInt32(mapping.ContainerPort)), HostPort: host})
+				d.FixedPorts = append(d.FixedPorts, reachability.Mapping{Container: c.Name, Port: int(aws.ToInt32(mapping.ContainerPort)), HostPort: host})
 			}
 		}
 		d.Containers = append(d.Containers, c)

@@ -37,13 +37,13 @@ type Service struct {
 	// LoadBalancer is the first of LoadBalancers, which the record describes, or the zero value.
 	LoadBalancer  LoadBalancer
 	LoadBalancers []LoadBalancer
-	// Grace is the health check grace period.
-	Grace     time.Duration
-	Placement Placement
+	// GracePeriod is the health check grace period.
+	GracePeriod time.Duration
+	Placement   Placement
 	// TaskSets leaves out those that are draining.
 	TaskSets []TaskSet
-	// Elastic is set where Fargate or a capacity provider finds the room for tasks.
-	Elastic bool
+	// CanAddCapacity is set where Fargate or a capacity provider finds the room for tasks.
+	CanAddCapacity bool
 	// Events has the newest first.
 	Events []Event
 
@@ -133,8 +133,8 @@ func (c *Client) Service(ctx context.Context, name config.ECS) (*Service, error)
 	return services[name], err
 }
 
-// Existing fails for a service that doesn't.
-func (c *Client) Existing(ctx context.Context, name config.ECS) (*Service, error) {
+// MustService fails for a service that doesn't.
+func (c *Client) MustService(ctx context.Context, name config.ECS) (*Service, error) {
 	service, err := c.Service(ctx, name)
 	if err == nil && service == nil {
 		err = fmt.Errorf("ECS has no service %s in cluster %s", name.Service, name.Cluster)
@@ -186,13 +186,13 @@ func service(s types.Service) *Service {
 		Desired:        int(s.DesiredCount),
 		TaskDefinition: aws.ToString(s.TaskDefinition),
 		LoadBalancer:   loadBalancer(s.LoadBalancers),
-		Grace:          time.Duration(aws.ToInt32(s.HealthCheckGracePeriodSeconds)) * time.Second,
+		GracePeriod:    time.Duration(aws.ToInt32(s.HealthCheckGracePeriodSeconds)) * time.Second,
 		Placement:      placement(s),
 	}
 	for i := range s.LoadBalancers {
 		result.LoadBalancers = append(result.LoadBalancers, loadBalancer(s.LoadBalancers[i:]))
 	}
-	result.Elastic = s.LaunchType == types.LaunchTypeFargate || len(result.Placement.CapacityProviders) > 0
+	result.CanAddCapacity = s.LaunchType == types.LaunchTypeFargate || len(result.Placement.CapacityProviders) > 0
 	for _, event := range s.Events {
 		result.Events = append(result.Events, Event{aws.ToTime(event.CreatedAt), aws.ToString(event.Message)})
 	}

@@ -12,17 +12,17 @@ import (
 	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
-// Subject is a service as it was read. It is the part of a reconcile.Target that is the same under every controller.
-type Subject struct {
+// Workload is a service as it was read. It is the part of a reconcile.Target that is the same under every controller.
+type Workload struct {
 	Client *Client
 	Name   config.ECS
 	// Service is nil for one that doesn't exist.
 	Service *Service
 	// Tasks are the live ones.
-	Tasks TaskSet
-	Seen  release.Live
-	// Suspects are the cue's.
-	Suspects []string
+	Tasks    TaskSet
+	Observed release.Live
+	// StoppedTasks are the cue's.
+	StoppedTasks []string
 
 	// newest and lastLive were read before the service, or are the zero value.
 	newest, lastLive release.Revision
@@ -30,7 +30,7 @@ type Subject struct {
 
 // ReadAhead reads the family's newest revision and the one that is probably live, which otherwise wait
 // for the service to be read. What fails here is read again then. It reports whether it read them.
-func (s *Subject) ReadAhead(ctx context.Context, ahead *reconcile.Ahead) bool {
+func (s *Workload) ReadAhead(ctx context.Context, ahead *reconcile.Prefetch) bool {
 	if ahead == nil {
 		return false
 	}
@@ -47,39 +47,39 @@ func (s *Subject) ReadAhead(ctx context.Context, ahead *reconcile.Ahead) bool {
 }
 
 // ReadLiveRevision fills in the revision that Take only named. A revision never changes, so an early reading will do.
-func (s *Subject) ReadLiveRevision(ctx context.Context) (err error) {
+func (s *Workload) ReadLiveRevision(ctx context.Context) (err error) {
 	for _, early := range []release.Revision{s.lastLive, s.newest} {
-		if early.ID != "" && early.ID == s.Seen.Revision.ID {
-			s.Seen.Revision = early
+		if early.ID != "" && early.ID == s.Observed.Revision.ID {
+			s.Observed.Revision = early
 			return nil
 		}
 	}
-	s.Seen.Revision, err = s.Client.Revision(ctx, s.Seen.Revision.ID)
+	s.Observed.Revision, err = s.Client.Revision(ctx, s.Observed.Revision.ID)
 	return err
 }
 
-// Take fills in what a service and its live tasks alone tell.
-func (s *Subject) Take(service *Service, live TaskSet) {
+// SetService fills in what a service and its live tasks alone tell.
+func (s *Workload) SetService(service *Service, live TaskSet) {
 	s.Service, s.Tasks = service, live
-	s.Seen.Exists, s.Seen.Desired, s.Seen.Created, s.Seen.Generation = true, service.Desired, service.Created, live.ID
-	s.Seen.Revision, s.Seen.Grace, s.Seen.TargetGroup = Named(live.TaskDefinition), service.Grace, live.LoadBalancer.TargetGroupARN
-	s.Seen.Network = release.Network{Subnets: service.Placement.Subnets, SecurityGroups: service.Placement.SecurityGroups}
+	s.Observed.Exists, s.Observed.Desired, s.Observed.Created, s.Observed.Generation = true, service.Desired, service.Created, live.ID
+	s.Observed.Revision, s.Observed.GracePeriod, s.Observed.TargetGroup = RevisionFromARN(live.TaskDefinition), service.GracePeriod, live.LoadBalancer.TargetGroupARN
+	s.Observed.Network = release.Network{Subnets: service.Placement.Subnets, SecurityGroups: service.Placement.SecurityGroups}
 }
 
 // WrongFamily is the obstacle of a service that runs another family than the config says, or nil.
-func (s *Subject) WrongFamily() *reason.Reason {
-	if s.Seen.Revision.Family == s.Name.Family {
+func (s *Workload) WrongFamily() *reason.Reason {
+	if s.Observed.Revision.Family == s.Name.Family {
 		return nil
 	}
-	return new(reason.New(reason.WrongFamily, "service %s runs the task definition family %s, not %s", s.Name.Service, s.Seen.Revision.Family, s.Name.Family))
+	return new(reason.New(reason.WrongFamily, "service %s runs the task definition family %s, not %s", s.Name.Service, s.Observed.Revision.Family, s.Name.Family))
 }
 
 // Live implements reconcile.Glance.
-func (s *Subject) Live() release.Live { return s.Seen }
+func (s *Workload) Live() release.Live { return s.Observed }
 
 // Family implements reconcile.Glance.
-func (s *Subject) Family(ctx context.Context, above int) (release.Family, error) {
-	live := s.Seen.Revision
+func (s *Workload) Family(ctx context.Context, above int) (release.Family, error) {
+	live := s.Observed.Revision
 	// An early reading that the service has overtaken is out of date.
 	if s.newest.ID != "" && s.newest.Family == live.Family && s.newest.Number >= live.Number {
 		return s.Client.familyFrom(ctx, live.Family, s.newest, above)
@@ -88,7 +88,7 @@ func (s *Subject) Family(ctx context.Context, above int) (release.Family, error)
 }
 
 // RunningDigests implements reconcile.Target.
-func (s *Subject) RunningDigests(ctx context.Context) (map[string]string, error) {
+func (s *Workload) RunningDigests(ctx context.Context) (map[string]string, error) {
 	tasks, err := s.Client.Tasks(ctx, s.Name, s.Tasks)
 	digests := map[string]string{}
 	for _, task := range tasks {
@@ -102,13 +102,13 @@ func (s *Subject) RunningDigests(ctx context.Context) (map[string]string, error)
 }
 
 // Revision implements reconcile.Target.
-func (s *Subject) Revision(ctx context.Context, name string) (release.Revision, error) {
+func (s *Workload) Revision(ctx context.Context, name string) (release.Revision, error) {
 	return s.Client.RevisionIfAny(ctx, name)
 }
 
 // Changes implements reconcile.Target.
-func (s *Subject) Changes(plan release.Plan) ([]diff.Change, error) {
-	return changes(s.Seen.Revision, s.Service.Placement, plan)
+func (s *Workload) Changes(plan release.Plan) ([]diff.Change, error) {
+	return changes(s.Observed.Revision, s.Service.Placement, plan)
 }
 
 // Names returns those of the services.

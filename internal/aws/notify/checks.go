@@ -7,9 +7,9 @@ import (
 	"github.com/cutover/cutover/internal/install"
 )
 
-// AskChecks implements reconcile.Notifier.
-func (n Notifier) AskChecks(ctx context.Context, service string) error {
-	return n.signal(ctx, install.ChecksWanted, service)
+// RequestChecks implements reconcile.Notifier.
+func (n Notifier) RequestChecks(ctx context.Context, service string) error {
+	return n.signal(ctx, install.ChecksRequested, service)
 }
 
 // ChecksEnded implements hook.Signals.
@@ -23,6 +23,6 @@ func (n Notifier) ChecksDelayed(ctx context.Context, service string) error {
 }
 
 func (n Notifier) signal(ctx context.Context, detailType, service string) error {
-	err := put(ctx, n.aws, install.ChecksSource, detailType, install.Checks{Installation: n.config.Name, Service: service})
+	err := put(ctx, n.aws, install.ChecksSource, detailType, install.ChecksDetail{Installation: n.config.Name, Service: service})
 	return awsapi.Wrap(err, "put the event %q", detailType)
 }

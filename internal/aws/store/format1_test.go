@@ -111,7 +111,7 @@ func TestNothingOfAFormat1TableIsLostOnRewriting(t *testing.T) {
 	for _, r := range c.Records {
 		check(t, s.WriteRecord(ctx, r, ""))
 	}
-	check(t, last(s.TakeTicket(ctx, "web", "t1")))
+	check(t, last(s.SetFencingToken(ctx, "web", "t1")))
 	for version := range c.StateVersion {
 		check(t, s.SaveState(ctx, "api", version, release.Decision{State: c.State, Ended: c.History}))
 	}

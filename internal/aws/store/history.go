@@ -56,7 +56,7 @@ func (t *Table) Release(ctx context.Context, service string, number int) (*relea
 	if err != nil {
 		return nil, err
 	}
-	for _, p := range slices.Backward(periodsOf(service, state.Formerly)) {
+	for _, p := range slices.Backward(periodsOf(service, state.FormerNames)) {
 		ended, _, err := load[*filed](ctx, t, install.ReleasePrefix+p.name, numbered(number))
 		if err != nil {
 			return nil, err
@@ -74,7 +74,7 @@ func (t *Table) History(ctx context.Context, service string) ([]release.Release,
 	if err != nil {
 		return nil, err
 	}
-	all, err := t.Latest(ctx, service, state.Formerly, math.MaxInt, math.MaxInt)
+	all, err := t.Latest(ctx, service, state.FormerNames, math.MaxInt, math.MaxInt)
 	slices.Reverse(all)
 	return all, err
 }

@@ -14,7 +14,7 @@ func TestTheLatestReleasesAreTheEndOfTheHistoryUnderEveryName(t *testing.T) {
 	formerly := []release.FormerName{{Name: "first", UpTo: 4}, {Name: "second", UpTo: 8}}
 	// The first name has been used again since, release 6 has expired, and 3 and 7 were amended under later names.
 	for name, numbers := range map[string][]int{"first": {1, 2, 3, 4, 5, 12}, "second": {3, 5, 7, 8}, "api": {7, 9, 10}} {
-		decision := release.Decision{State: release.State{Formerly: formerly}}
+		decision := release.Decision{State: release.State{FormerNames: formerly}}
 		for _, number := range numbers {
 			decision.Ended = append(decision.Ended, release.Release{Number: number, Note: name})
 		}
@@ -49,7 +49,7 @@ func TestAServiceThatTakesAnothersOldNameKeepsItsOwnHistory(t *testing.T) {
 	}
 	check(t, s.SaveState(ctx, "web", 0, release.Decision{Ended: ended("the old web", 1, 2, 3)}))
 	check(t, s.SaveState(ctx, "api", 0, release.Decision{Ended: ended("api", 1, 2)}))
-	renamed := release.State{Formerly: []release.FormerName{{Name: "api", UpTo: 2, LeftAt: minute(1)}}}
+	renamed := release.State{FormerNames: []release.FormerName{{Name: "api", UpTo: 2, LeftAt: minute(1)}}}
 	check(t, s.SaveState(ctx, "web", 1, release.Decision{State: renamed, Amended: ended("api, amended", 2), Ended: ended("api", 4)}))
 
 	history, err := s.History(ctx, "web")

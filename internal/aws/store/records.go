@@ -39,8 +39,8 @@ func (t *Table) ReadRecords(ctx context.Context, services []config.Service) (map
 	return records, err
 }
 
-// TakeTicket implements recorder.Store.
-func (t *Table) TakeTicket(ctx context.Context, service, ticket string) (*record.Record, error) {
+// SetFencingToken implements recorder.Store.
+func (t *Table) SetFencingToken(ctx context.Context, service, ticket string) (*record.Record, error) {
 	out, err := t.api.UpdateItem(ctx, &dynamodb.UpdateItemInput{
 		TableName:        t.name,
 		Key:              key(service, record.Entry),

@@ -26,7 +26,7 @@ func (s table) hasRecord(service string, want *record.Record, wantTicketed bool)
 
 func (s table) takes(service, ticket string, want *record.Record) {
 	s.t.Helper()
-	got, err := s.TakeTicket(s.t.Context(), service, ticket)
+	got, err := s.SetFencingToken(s.t.Context(), service, ticket)
 	check(s.t, err)
 	equal(s.t, "the record that came with the ticket", got, want)
 }
@@ -60,7 +60,7 @@ func TestOfRivalRecordersOneWrites(t *testing.T) {
 	s.hasRecord("api", new(steady("api", int64(winner))), false)
 
 	race(t, func(rival int) error {
-		_, err := s.TakeTicket(ctx, "api", fmt.Sprint(rival))
+		_, err := s.SetFencingToken(ctx, "api", fmt.Sprint(rival))
 		return err
 	})
 	winner = soleWinner(t, func(rival int) error { return s.WriteRecord(ctx, steady("api", int64(100+rival)), fmt.Sprint(rival)) })
@@ -74,7 +74,7 @@ func TestTicketsLoseNoUpdate(t *testing.T) {
 	for round := range 10 {
 		winners := race(t, func(rival int) error {
 			ticket := fmt.Sprint(round, "-", rival)
-			old, err := s.TakeTicket(ctx, "api", ticket)
+			old, err := s.SetFencingToken(ctx, "api", ticket)
 			if err != nil {
 				return err
 			}

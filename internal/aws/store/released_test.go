@@ -35,7 +35,7 @@ func TestEachRuleFindsItsWatchInAReleasedTable(t *testing.T) {
 		check(t, err)
 		for _, rule := range release.NewService(cfg, service).Rules() {
 			w := states[name].Watches[rule.Key()]
-			got[name] = append(got[name], watch{w.Image.Tag, string(w.Standing), w.ApprovedBy})
+			got[name] = append(got[name], watch{w.Image.Tag, string(w.Status), w.ApprovedBy})
 		}
 	}
 	equal(t, "the watches", got, map[string][]watch{
@@ -46,7 +46,7 @@ func TestEachRuleFindsItsWatchInAReleasedTable(t *testing.T) {
 	})
 	equal(t, "the deployments that web follows", states["web"].Deployments(), []string{"d-GELCYTXB2"})
 	waiting := slices.Collect(maps.Values(states["jobs"].Watches))[0].Image
-	equal(t, "what approval was asked for", states["jobs"].Asked, release.Release{Kind: release.KindPush, Images: []release.Image{waiting}}.Subject())
+	equal(t, "what approval was asked for", states["jobs"].ApprovalRequestedFor, release.Release{Kind: release.KindPush, Images: []release.Image{waiting}}.Subject())
 }
 
 func TestNothingOfAReleasedTableIsLostOnRewriting(t *testing.T) {

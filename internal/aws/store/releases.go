@@ -41,9 +41,9 @@ func (t *Table) LoadStates(ctx context.Context, services []config.Service) (map[
 func numbered(number int) string { return fmt.Sprintf("%s%010d", releaseEntry, number) }
 
 // MoveState implements reconcile.Store.
-func (t *Table) MoveState(ctx context.Context, to, from reconcile.Stored) error {
+func (t *Table) MoveState(ctx context.Context, to, from reconcile.StateWrite) error {
 	var writes []types.TransactWriteItem
-	for _, next := range []reconcile.Stored{to, from} {
+	for _, next := range []reconcile.StateWrite{to, from} {
 		put, err := putAfter(t, next.Version, document{Partition: install.ReleasePrefix + next.Service, Entry: stateEntry}, next.State)
 		if err != nil {
 			return err
@@ -73,7 +73,7 @@ func (t *Table) SaveState(ctx context.Context, service string, version int64, de
 		if !ended.ExpiresAt.IsZero() {
 			d.ExpiresAt = ended.ExpiresAt.Unix()
 		}
-		entry, err := encode(d, filed{ended, namedAt(decision.State.Formerly)})
+		entry, err := encode(d, filed{ended, namedAt(decision.State.FormerNames)})
 		if err != nil {
 			return err
 		}

@@ -15,14 +15,14 @@ import (
 )
 
 func counted(count int, ended ...release.Release) release.Decision {
-	return release.Decision{State: release.State{Count: count}, Ended: ended}
+	return release.Decision{State: release.State{LastNumber: count}, Ended: ended}
 }
 
 func (s table) hasState(service string, count int, version int64) {
 	s.t.Helper()
 	state, stored, err := s.LoadState(s.t.Context(), service)
 	check(s.t, err)
-	equal(s.t, "the state of "+service, state, release.State{Count: count})
+	equal(s.t, "the state of "+service, state, release.State{LastNumber: count})
 	equal(s.t, "its version", stored, version)
 }
 
@@ -141,7 +141,7 @@ func TestStatesAreReadInBatches(t *testing.T) {
 	for i := range 205 {
 		names = append(names, fmt.Sprint("service-", i))
 		if i%10 == 0 {
-			want[names[i]] = release.State{Count: i + 1}
+			want[names[i]] = release.State{LastNumber: i + 1}
 			check(t, s.SaveState(t.Context(), names[i], 0, counted(i+1)))
 		}
 	}

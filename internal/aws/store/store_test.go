@@ -82,7 +82,7 @@ var (
 	}
 	recordReaders = []reader{
 		{"ReadRecord", "api", "active", func(s table) error { return third(s.ReadRecord(s.t.Context(), "api")) }},
-		{"TakeTicket", "api", "active", func(s table) error { return last(s.TakeTicket(s.t.Context(), "api", "t1")) }},
+		{"TakeTicket", "api", "active", func(s table) error { return last(s.SetFencingToken(s.t.Context(), "api", "t1")) }},
 	}
 )
 
@@ -167,7 +167,7 @@ func TestAnUnreadableItemSpoilsNoBatch(t *testing.T) {
 
 	states, err := s.LoadStates(ctx, services("api", "newer", "garbled"))
 	check(t, err)
-	equal(t, "the states", states, map[string]release.State{"api": {Count: 1}})
+	equal(t, "the states", states, map[string]release.State{"api": {LastNumber: 1}})
 	records, err := s.ReadRecords(ctx, services("api", "newer", "garbled"))
 	check(t, err)
 	equal(t, "the records", records, map[string]record.Record{"api": steady("api", 1), "garbled": {Service: "garbled", Version: 1}})

@@ -31,7 +31,7 @@ func (e *exam) versions() LaunchVersions {
 
 func asgExists(e *exam) {
 	if group, ok := need(e, e.ASG.Group); ok && group == nil {
-		e.report(Fault, fmt.Sprintf("There is no Auto Scaling group %s.", e.Config.ASG.Name), "Create the group, or correct asg.name in the config.")
+		e.report(Failed, fmt.Sprintf("There is no Auto Scaling group %s.", e.Config.ASG.Name), "Create the group, or correct asg.name in the config.")
 	}
 	e.pass("The Auto Scaling group %s exists.", e.Config.ASG.Name)
 }
@@ -46,14 +46,14 @@ func launchTemplate(e *exam) {
 		return
 	}
 	if group.Template == "" {
-		e.report(Fault, fmt.Sprintf("The group uses the launch configuration %s, which has no versions to refresh to or to roll back to.", group.LaunchConfiguration), moveToTemplate)
+		e.report(Failed, fmt.Sprintf("The group uses the launch configuration %s, which has no versions to refresh to or to roll back to.", group.LaunchConfiguration), moveToTemplate)
 		return
 	}
 	if versions, ok := need(e, e.ASG.Versions); ok && versions.Live == nil {
-		e.report(Fault, fmt.Sprintf("The group launches version %s of %s, which has been deleted.", group.Version, group.Template), "Give the group a launch template version that exists.")
+		e.report(Failed, fmt.Sprintf("The group launches version %s of %s, which has been deleted.", group.Version, group.Template), "Give the group a launch template version that exists.")
 	}
 	if group.OwnImages {
-		e.report(Fault, "The group has overrides with a launch template or an AMI of their own, and a release has only one.",
+		e.report(Failed, "The group has overrides with a launch template or an AMI of their own, and a release has only one.",
 			"Keep only instance types in its mixed_instances_policy's overrides, and give any other AMI a group of its own.")
 	}
 	if len(group.SharesWith) > 0 {
@@ -69,11 +69,11 @@ func pinnedVersion(e *exam) {
 		return
 	}
 	if _, err := strconv.Atoi(group.Version); err != nil {
-		e.report(Fault, fmt.Sprintf("The group follows %s of %s, so scaling out would launch a new version unchecked, and a refresh could not be rolled back.", group.Version, group.Template),
+		e.report(Failed, fmt.Sprintf("The group follows %s of %s, so scaling out would launch a new version unchecked, and a refresh could not be rolled back.", group.Version, group.Template),
 			fmt.Sprintf("Set the version in the group's launch_template to the Terraform module's launch_template_version, which is %d now.", live.Number))
 	}
 	if !imageref.IsAMI(live.Image) {
-		e.report(Fault, fmt.Sprintf("Version %d of %s names its AMI as %q and not by its id, so a refresh could not be rolled back.", live.Number, group.Template, live.Image),
+		e.report(Failed, fmt.Sprintf("Version %d of %s names its AMI as %q and not by its id, so a refresh could not be rolled back.", live.Number, group.Template, live.Image),
 			"Set the launch template's image_id to an AMI's id, and give the group that version.")
 	}
 	e.pass("The group is pinned to version %d, with %s.", live.Number, live.Image)
@@ -84,7 +84,7 @@ func templateTag(e *exam) {
 		return
 	}
 	if tagged, ok := need(e, e.ASG.Tagged); ok && !tagged {
-		e.report(Fault, fmt.Sprintf("The launch template %s lacks the tag cutover:template, so IAM refuses cutover a new version of it.", e.ASG.Group.Value.Template),
+		e.report(Failed, fmt.Sprintf("The launch template %s lacks the tag cutover:template, so IAM refuses cutover a new version of it.", e.ASG.Group.Value.Template),
 			`Give the aws_launch_template tags = { "cutover:template" = "true" }. Its tag_specifications don't count.`)
 	}
 	e.pass("The launch template has the tag cutover:template.")
@@ -97,7 +97,7 @@ func suspendedProcesses(e *exam) {
 	}
 	needed := slices.DeleteFunc(install.RefreshProcesses(), func(name string) bool { return !slices.Contains(group.Suspended, name) })
 	if len(needed) > 0 {
-		e.report(Fault, fmt.Sprintf("The group has %s suspended, which a refresh needs, so releases wait.", phrase.List(needed)),
+		e.report(Failed, fmt.Sprintf("The group has %s suspended, which a refresh needs, so releases wait.", phrase.List(needed)),
 			fmt.Sprintf("Take %s out of its suspended_processes, or run aws autoscaling resume-processes.", phrase.List(needed)))
 	}
 	e.pass("No process that a refresh needs is suspended.")
@@ -155,7 +155,7 @@ func instanceRoles(e *exam) {
 	for _, profile := range profiles {
 		roles = append(roles, profile.Roles...)
 		if !profile.Exists {
-			e.report(Fault, fmt.Sprintf("The launch template names the instance profile %s, which does not exist.", profile.Name), "Create it, or correct the template's iam_instance_profile.")
+			e.report(Failed, fmt.Sprintf("The launch template names the instance profile %s, which does not exist.", profile.Name), "Create it, or correct the template's iam_instance_profile.")
 		}
 	}
 	e.mayPass(slices.Compact(slices.Sorted(slices.Values(roles))), "instances", "start an instance refresh")

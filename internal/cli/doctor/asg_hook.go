@@ -26,13 +26,13 @@ func launchHook(e *exam) {
 		case !knows:
 			e.report(Warning, fmt.Sprintf("The group has no launch lifecycle hook named %s yet. cutover will refuse to deploy until it does.", name), "Deploy the stack, then "+fix)
 		default:
-			e.report(Fault, fmt.Sprintf("The group has no launch lifecycle hook named %s, so the checks would not run, and cutover refuses to deploy.", name), "In Terraform, "+fix)
+			e.report(Failed, fmt.Sprintf("The group has no launch lifecycle hook named %s, so the checks would not run, and cutover refuses to deploy.", name), "In Terraform, "+fix)
 		}
 		return
 	}
 	fix := fmt.Sprintf("Set its heartbeat_timeout to %.0f, as the Terraform module does. cutover extends it while it checks an instance.", install.Heartbeat.Seconds())
-	if hook.Heartbeat < install.LeastHeartbeat {
-		e.report(Fault, fmt.Sprintf("The lifecycle hook %s waits %s, and needs %s to be sure of holding an instance, so cutover refuses to deploy.", name, config.Duration(hook.Heartbeat), config.Duration(install.LeastHeartbeat)), fix)
+	if hook.Heartbeat < install.MinHeartbeatTimeout {
+		e.report(Failed, fmt.Sprintf("The lifecycle hook %s waits %s, and needs %s to be sure of holding an instance, so cutover refuses to deploy.", name, config.Duration(hook.Heartbeat), config.Duration(install.MinHeartbeatTimeout)), fix)
 	} else if hook.Heartbeat > longHeartbeat {
 		e.report(Warning, fmt.Sprintf("The lifecycle hook %s would hold up a scale-out for %s if cutover didn't answer.", name, config.Duration(hook.Heartbeat)), fix)
 	}

@@ -34,12 +34,12 @@ func (e *exam) setup() *reachability.Setup {
 	if service == nil || next == nil || !groupsRead || !listenersRead {
 		return nil
 	}
-	setup := &reachability.Setup{Service: e.Config, HasNetwork: e.all.Config.NetworkOf(e.Config) != nil, Tasks: service.Desired, Grace: service.Grace, Bridge: next.mode() == "bridge"}
+	setup := &reachability.Setup{Service: e.Config, HasNetwork: e.all.Config.NetworkOf(e.Config) != nil, Tasks: service.Desired, GracePeriod: service.Grace, Bridge: next.mode() == "bridge"}
 	for _, container := range next.Containers {
 		for _, mapping := range container.Ports {
 			setup.Ports = append(setup.Ports, mapping.Container)
 			if mapping.Host != 0 {
-				setup.Fixed = append(setup.Fixed, reachability.Mapping{Container: container.Name, Port: mapping.Container, HostPort: mapping.Host})
+				setup.FixedPorts = append(setup.FixedPorts, reachability.Mapping{Container: container.Name, Port: mapping.Container, HostPort: mapping.Host})
 			}
 		}
 	}
@@ -80,7 +80,7 @@ func checksReach(e *exam) {
 		return
 	}
 	for _, problem := range setup.Problems() {
-		e.reportProblem(Fault, problem)
+		e.reportProblem(Failed, problem)
 	}
 	switch {
 	case e.ASG != nil:

@@ -32,13 +32,13 @@ func controller(e *exam) {
 	case service == nil:
 		return
 	case service.Controller == byECS:
-		e.report(Fault, "The service has the ECS deployment controller, but the config names a deployment group.",
+		e.report(Failed, "The service has the ECS deployment controller, but the config names a deployment group.",
 			"Remove codedeploy from the service in the config, or write codedeploy: none where defaults has it.")
 	case service.Controller != byCodeDeploy:
-		e.report(Fault, fmt.Sprintf("The service has the %s deployment controller, so CodeDeploy can't deploy it.", service.Controller),
+		e.report(Failed, fmt.Sprintf("The service has the %s deployment controller, so CodeDeploy can't deploy it.", service.Controller),
 			`Give the service deployment_controller { type = "CODE_DEPLOY" }.`)
 	case service.Live.Container == "":
-		e.report(Fault, "The service has no load balancer, which CodeDeploy needs to shift traffic.", "Give the service a load_balancer block.")
+		e.report(Failed, "The service has no load balancer, which CodeDeploy needs to shift traffic.", "Give the service a load_balancer block.")
 	}
 	e.pass("The service has the CODE_DEPLOY controller and a load balancer.")
 }
@@ -51,13 +51,13 @@ func deploymentGroup(e *exam) {
 	switch group, ok := need(e, e.CodeDeploy.Group); {
 	case !ok:
 	case group == nil:
-		e.report(Fault, fmt.Sprintf("CodeDeploy has no deployment group %s in application %s.", name.DeploymentGroup, name.Application),
+		e.report(Failed, fmt.Sprintf("CodeDeploy has no deployment group %s in application %s.", name.DeploymentGroup, name.Application),
 			"Create the deployment group, or correct codedeploy in the config.")
 	case install.NotForECS(group.ComputePlatform) != "":
 		what, advice, _ := strings.Cut(install.NotForECS(group.ComputePlatform), "; ")
-		e.report(Fault, fmt.Sprintf("The deployment group %s/%s %s.", name.Application, name.DeploymentGroup, what), "Instead, "+advice+".")
+		e.report(Failed, fmt.Sprintf("The deployment group %s/%s %s.", name.Application, name.DeploymentGroup, what), "Instead, "+advice+".")
 	case !e.deploysService(group):
-		e.report(Fault, fmt.Sprintf("The deployment group %s/%s deploys the service %s/%s, not %s/%s.",
+		e.report(Failed, fmt.Sprintf("The deployment group %s/%s deploys the service %s/%s, not %s/%s.",
 			name.Application, name.DeploymentGroup, group.Cluster, group.Service, wanted.Cluster, wanted.Service),
 			fmt.Sprintf("In the group's ecs_service, set cluster_name to %s and service_name to %s; or correct the config.", wanted.Cluster, wanted.Service))
 	}
@@ -71,7 +71,7 @@ func targetGroups(e *exam) {
 		for _, attachment := range service.Attached {
 			names = append(names, routing.GroupName(attachment.TargetGroup))
 		}
-		e.report(Fault, fmt.Sprintf("The service is attached to the target groups %s. CodeDeploy needs it on one, and fills the other itself.", phrase.List(names)),
+		e.report(Failed, fmt.Sprintf("The service is attached to the target groups %s. CodeDeploy needs it on one, and fills the other itself.", phrase.List(names)),
 			"Keep one load_balancer block in the service, for the group that has the traffic.")
 	}
 	group := e.group()
@@ -79,23 +79,23 @@ func targetGroups(e *exam) {
 		return
 	}
 	if len(group.Pair) != 2 {
-		e.report(Fault, "The deployment group has no pair of target groups.", "Name two in its target_group_pair_info.")
+		e.report(Failed, "The deployment group has no pair of target groups.", "Name two in its target_group_pair_info.")
 		return
 	}
 	existing, ok := need(e, e.ECS.TargetGroups)
 	for _, name := range group.Pair {
 		if ok && !slices.ContainsFunc(existing, func(g TargetGroup) bool { return g.Name == name }) {
-			e.report(Fault, fmt.Sprintf("The deployment group names the target group %s, which does not exist.", name),
+			e.report(Failed, fmt.Sprintf("The deployment group names the target group %s, which does not exist.", name),
 				"Create it, or correct the group's target_group_pair_info.")
 		}
 	}
 	if service != nil && service.Live.TargetGroup != "" {
 		switch home := routing.GroupName(service.Live.TargetGroup); {
 		case !slices.Contains(group.Pair, home):
-			e.report(Fault, fmt.Sprintf("The service's tasks are in the target group %s, but the deployment group names %s.", home, phrase.List(group.Pair)),
+			e.report(Failed, fmt.Sprintf("The service's tasks are in the target group %s, but the deployment group names %s.", home, phrase.List(group.Pair)),
 				fmt.Sprintf("Make %s one of the two in the group's target_group_pair_info.", home))
 		case slices.ContainsFunc(existing, func(g TargetGroup) bool { return g.Name == home && g.ARN != service.Live.TargetGroup }):
-			e.report(Fault, fmt.Sprintf("The service's tasks are in a target group %s that has since been replaced by another of that name.", home),
+			e.report(Failed, fmt.Sprintf("The service's tasks are in a target group %s that has since been replaced by another of that name.", home),
 				"Create the service again, on the new target group.")
 		}
 	}

@@ -18,10 +18,10 @@ func ecsController(e *exam) {
 	switch service := e.service(); {
 	case service == nil:
 	case service.Controller == byCodeDeploy:
-		e.report(Fault, "CodeDeploy deploys the service, but the config names no deployment group.",
+		e.report(Failed, "CodeDeploy deploys the service, but the config names no deployment group.",
 			"Add codedeploy: {application: NAME, deployment_group: NAME} to the service in the config.")
 	case service.Controller != byECS:
-		e.report(Fault, fmt.Sprintf("The service has the %s deployment controller, which cutover can't drive.", service.Controller),
+		e.report(Failed, fmt.Sprintf("The service has the %s deployment controller, which cutover can't drive.", service.Controller),
 			`Give the service deployment_controller { type = "ECS" }, or take it out of the config.`)
 	case service.Strategy.Native:
 		e.pass("ECS deploys the service, with new tasks beside the old.")
@@ -37,10 +37,10 @@ func ecsRollback(e *exam) {
 	}
 	const refused = " a deployment without rolling it back. Nobody could roll it back then, so cutover refuses to deploy."
 	if wire := service.Strategy.Breaker; wire.Enabled && !wire.RollsBack {
-		e.report(Fault, "The circuit breaker fails"+refused, "Set rollback = true in the service's deployment_circuit_breaker.")
+		e.report(Failed, "The circuit breaker fails"+refused, "Set rollback = true in the service's deployment_circuit_breaker.")
 	}
 	if wire := service.Strategy.Alarms; wire.Enabled && !wire.RollsBack {
-		e.report(Fault, "The service's alarms fail"+refused, "Set rollback = true in the service's alarms.")
+		e.report(Failed, "The service's alarms fail"+refused, "Set rollback = true in the service's alarms.")
 	}
 	e.pass("Nothing fails a deployment without rolling it back.")
 }
@@ -53,7 +53,7 @@ func lifecycleHook(e *exam) {
 	for _, hook := range e.all.ownHooks(e.Service) {
 		stages = append(stages, hook.Stages...)
 	}
-	function := install.Hook(e.all.Config.Name)
+	function := install.SharedHookFunction(e.all.Config.Name)
 	missing := install.MissingStage(e.all.Config.NetworkOf(e.Config) != nil, e.Config, stages)
 	if missing == "" {
 		e.pass("ECS calls %s at every stage that the checks need.", function)
@@ -65,7 +65,7 @@ func lifecycleHook(e *exam) {
 	case !knows:
 		e.report(Warning, fmt.Sprintf("No lifecycle hook calls %s at %s yet. cutover will refuse to deploy until one does.", function, missing), "Deploy the stack, then "+fix)
 	default:
-		e.report(Fault, fmt.Sprintf("No lifecycle hook calls %s at %s, so the checks would not run, and cutover refuses to deploy.", function, missing), "In Terraform, "+fix)
+		e.report(Failed, fmt.Sprintf("No lifecycle hook calls %s at %s, so the checks would not run, and cutover refuses to deploy.", function, missing), "In Terraform, "+fix)
 	}
 }
 
@@ -88,7 +88,7 @@ func hookRole(e *exam) {
 	if len(hooks) == 0 {
 		return
 	}
-	function, own := install.Hook(e.all.Config.Name), install.ECSHookRole(e.all.Config.Name, e.all.Account.Region)
+	function, own := install.SharedHookFunction(e.all.Config.Name), install.ECSHookRole(e.all.Config.Name, e.all.Account.Region)
 	if knows, ok := e.installed(); !ok {
 		return
 	} else if !knows {
@@ -105,11 +105,11 @@ func hookRole(e *exam) {
 		switch answer, ok := need(e, e.ECS.Answers[hook.question()]); {
 		case !ok || answer.Allowed:
 		case answer.NoSuchRole:
-			e.report(Fault, fmt.Sprintf("The lifecycle hook's role %s does not exist, so every deployment would fail.", name), fix)
+			e.report(Failed, fmt.Sprintf("The lifecycle hook's role %s does not exist, so every deployment would fail.", name), fix)
 		case len(answer.Conditions) > 0:
 			e.report(Warning, fmt.Sprintf("The lifecycle hook's role %s can't invoke %s, unless a condition on %s holds.", name, function, phrase.List(answer.Conditions)), fix)
 		default:
-			e.report(Fault, fmt.Sprintf("The lifecycle hook's role %s can't invoke %s, so every deployment would fail.", name, hook.Function), fix)
+			e.report(Failed, fmt.Sprintf("The lifecycle hook's role %s can't invoke %s, so every deployment would fail.", name, hook.Function), fix)
 		}
 	}
 	e.pass("The lifecycle hook's role can invoke %s.", function)

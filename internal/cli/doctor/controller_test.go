@@ -27,7 +27,7 @@ func (s scene) limits(desired, minimum, maximum int) {
 }
 
 func (s scene) worker() {
-	s.running.Attached, s.running.Live, s.ECS.TargetGroups = nil, Attachment{}, Reading[[]TargetGroup]{}
+	s.running.Attached, s.running.Live, s.ECS.TargetGroups = nil, Attachment{}, Fetched[[]TargetGroup]{}
 }
 
 func (s scene) noNetwork() {

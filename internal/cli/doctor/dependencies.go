@@ -14,7 +14,7 @@ func dependencies(plural string, kinds ...reachability.Kind) func(*exam) {
 		for _, d := range used {
 			presence, ok := need(e, d.Presence)
 			if problem := d.Problem(presence); problem != nil {
-				e.reportProblem(Fault, *problem)
+				e.reportProblem(Failed, *problem)
 			} else if ok && presence == reachability.Unknown {
 				e.report(NotChecked, fmt.Sprintf("Only reading the %s %s would tell whether it exists, as it is not this account's own.", d.Kind, d.Name), "Check that it does.")
 			}

@@ -16,7 +16,7 @@ type Status string
 // A fault stops deployments or breaks traffic; a warning may, some day.
 const (
 	OK         Status = "ok"
-	Fault      Status = "fault"
+	Failed     Status = "fault"
 	Warning    Status = "warning"
 	NotChecked Status = "not_checked"
 )
@@ -28,8 +28,8 @@ type Result struct {
 	Service, Check string
 	Status         Status
 	Message, Fix   string
-	// Unread is the reading that kept the check from running, if one did.
-	Unread *Unread
+	// ReadError is the reading that kept the check from running, if one did.
+	ReadError *ReadError
 }
 
 // check's id is part of the command's JSON, and so can never change.
@@ -50,7 +50,7 @@ var (
 		{"check_functions", dependencies("functions", reachability.Function)},
 		{"newest_template", standingProblem(Warning, "No template is known to be left behind.", reason.TemplateNotLive)},
 		{"dropped_changes", standingProblem(Warning, "No change is known to have been dropped.", reason.MaybeSuperseded, reason.DeployDropped)},
-		{"live_image", standingProblem(Fault, "No live image is known to be gone.", reason.LiveImageGone)},
+		{"live_image", standingProblem(Failed, "No live image is known to be gone.", reason.LiveImageGone)},
 	}
 
 	// ecsChecks hold whichever controller deploys.
@@ -126,8 +126,8 @@ func Checks() (ids []string) {
 	return ids
 }
 
-// Examine runs every check that applies: the installation's, then each service's.
-func Examine(facts Facts) []Result {
+// Run runs every check that applies: the installation's, then each service's.
+func Run(facts Facts) []Result {
 	results := run(installationChecks, &facts, Service{})
 	for _, service := range facts.Services {
 		results = append(results, run(serviceChecks, &facts, service)...)

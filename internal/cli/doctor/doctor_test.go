@@ -21,7 +21,7 @@ const (
 	groupB = "arn:aws:elasticloadbalancing:us-east-1:111122223333:targetgroup/b/2"
 )
 
-func read[T any](value T) Reading[T] { return Reading[T]{Value: value} }
+func read[T any](value T) Fetched[T] { return Fetched[T]{Value: value} }
 
 func blocks(texts ...string) (all []netip.Prefix) {
 	for _, text := range texts {
@@ -42,7 +42,7 @@ func targetGroup(arn string) TargetGroup {
 	return TargetGroup{reachability.TargetGroup{ARN: arn, TargetType: "ip", Health: reachability.HealthCheck{Protocol: "HTTP", Matcher: "200"}}, routing.GroupName(arn)}
 }
 
-func testListeners(route string, internal bool, rules []routing.Rule) Reading[map[string]TestListener] {
+func testListeners(route string, internal bool, rules []routing.Rule) Fetched[map[string]TestListener] {
 	return read(map[string]TestListener{route: {reachability.Listener{Protocol: "HTTP", Internal: internal}, rules}})
 }
 
@@ -82,23 +82,23 @@ services:
 		ECS: &ECS{
 			Service: read(s.running), Revisions: read(Revisions{Live: s.live}), Hosts: read(1),
 			TargetGroups: read([]TargetGroup{targetGroup(groupA), targetGroup(groupB)}),
-			Probe: &Peer{"the hook", []string{"hook"}, read([]reachability.SecurityGroup{{ID: "hook", Egress: []reachability.Permit{{Ports: reachability.Ports{From: 0, To: 65535}, Addresses: blocks("0.0.0.0/0")}}}}),
+			Probe: &Peer{"the hook", []string{"hook"}, read([]reachability.SecurityGroup{{ID: "hook", Egress: []reachability.GroupRule{{Ports: reachability.Ports{From: 0, To: 65535}, Addresses: blocks("0.0.0.0/0")}}}}),
 				read(blocks("127.1.0.0/24", "127.1.1.0/24"))},
 			Tasks:     read([]Peer{{Name: "the tasks", GroupIDs: []string{"tasks"}, Groups: read([]reachability.SecurityGroup{{ID: "tasks"}})}}),
 			Listeners: read([]Listener{{"production", 443, forwardTo(map[string]int{groupA: 100, groupB: 0})}}),
-			Answers:   map[Question]Reading[Answer]{},
+			Answers:   map[Question]Fetched[Answer]{},
 		},
 		CodeDeploy: &CodeDeploy{Group: read(s.group)},
 	}}
 	s.Service = &s.facts.Services[0]
-	s.admit(reachability.Permit{Ports: reachability.Ports{From: 0, To: 65535}, Groups: []string{"hook"}})
+	s.admit(reachability.GroupRule{Ports: reachability.Ports{From: 0, To: 65535}, Groups: []string{"hook"}})
 	for _, q := range s.facts.Questions(*s.Service) {
 		s.ECS.Answers[q] = read(Answer{Allowed: true})
 	}
 	return s
 }
 
-func (s scene) admit(permits ...reachability.Permit) {
+func (s scene) admit(permits ...reachability.GroupRule) {
 	s.ECS.Tasks.Value[0].Groups.Value[0].Ingress = permits
 }
 
@@ -127,7 +127,7 @@ func (s scene) viaListener() {
 func (s scene) finds(t *testing.T, want string) {
 	t.Helper()
 	var got, messages []string
-	for _, r := range Examine(*s.facts) {
+	for _, r := range Run(*s.facts) {
 		if r.Status == OK {
 			continue
 		}
@@ -142,7 +142,7 @@ func (s scene) finds(t *testing.T, want string) {
 }
 
 func TestEachMistakeIsFoundAndNothingElse(t *testing.T) {
-	web, denied := reachability.Ports{From: 8080, To: 8080}, &Unread{Action: "some:Read", Denied: true}
+	web, denied := reachability.Ports{From: 8080, To: 8080}, &ReadError{Action: "some:Read", Denied: true}
 	for _, c := range []struct {
 		name, want string
 		change     func(scene)
@@ -170,7 +170,7 @@ func TestEachMistakeIsFoundAndNothingElse(t *testing.T) {
 		{"fixed ports with a host for each task", "", func(s scene) { s.onHosts("", 8081); s.running.Desired, s.ECS.Hosts = 2, read(4) }},
 		{"fixed ports with one host too few", "fault:host_ports", func(s scene) { s.onHosts("", 8081); s.running.Desired, s.ECS.Hosts = 2, read(3) }},
 		{"fixed ports where hosts may be added", "warning:host_ports", func(s scene) { s.onHosts("", 8081); s.running.Elastic = true }},
-		{"fixed ports and unknown hosts", "not_checked:host_ports", func(s scene) { s.onHosts("", 8081); s.ECS.Hosts.Unread = denied }},
+		{"fixed ports and unknown hosts", "not_checked:host_ports", func(s scene) { s.onHosts("", 8081); s.ECS.Hosts.Err = denied }},
 
 		{"a release that failed is no stray", "", func(s scene) { s.register(false, "awsvpc"); s.ECS.History.Value.Deployed = []string{"api:2"} }},
 		{"a stray below a failed release", "warning:undeployed_revision", func(s scene) {
@@ -178,32 +178,32 @@ func TestEachMistakeIsFoundAndNothingElse(t *testing.T) {
 			s.register(false, "awsvpc")
 			s.ECS.History.Value.Deployed = []string{"api:3"}
 		}},
-		{"a stray can't be told without the history", "not_checked:undeployed_revision", func(s scene) { s.register(false, "awsvpc"); s.ECS.History.Unread = denied }},
+		{"a stray can't be told without the history", "not_checked:undeployed_revision", func(s scene) { s.register(false, "awsvpc"); s.ECS.History.Err = denied }},
 		{"a template that has been dealt with no longer counts", "", func(s scene) { s.register(true, "bridge"); s.ECS.History.Value.Cleared = 2 }},
 		{"a role that only another service lists", "warning:roles", func(s scene) { s.Config.Roles = nil }},
 
 		{"addresses that cover both subnets", "", func(s scene) {
-			s.admit(reachability.Permit{Ports: web, Addresses: blocks("127.1.0.0/24")}, reachability.Permit{Ports: web, Addresses: blocks("127.1.1.0/24")})
+			s.admit(reachability.GroupRule{Ports: web, Addresses: blocks("127.1.0.0/24")}, reachability.GroupRule{Ports: web, Addresses: blocks("127.1.1.0/24")})
 		}},
-		{"addresses that cover one subnet", "warning:security_groups", func(s scene) { s.admit(reachability.Permit{Ports: web, Addresses: blocks("127.1.0.0/24")}) }},
-		{"other addresses", "fault:security_groups", func(s scene) { s.admit(reachability.Permit{Ports: web, Addresses: blocks("127.2.0.0/16")}) }},
-		{"a prefix list", "not_checked:security_groups", func(s scene) { s.admit(reachability.Permit{Ports: web, PrefixLists: []string{"pl-1"}}) }},
+		{"addresses that cover one subnet", "warning:security_groups", func(s scene) { s.admit(reachability.GroupRule{Ports: web, Addresses: blocks("127.1.0.0/24")}) }},
+		{"other addresses", "fault:security_groups", func(s scene) { s.admit(reachability.GroupRule{Ports: web, Addresses: blocks("127.2.0.0/16")}) }},
+		{"a prefix list", "not_checked:security_groups", func(s scene) { s.admit(reachability.GroupRule{Ports: web, PrefixLists: []string{"pl-1"}}) }},
 		{"a group that can't be found may be the open one", "not_checked:security_groups", func(s scene) {
 			s.admit()
 			s.ECS.Tasks.Value[0].GroupIDs = []string{"tasks", "shared"}
 		}},
-		{"subnets that nothing needs", "", func(s scene) { s.ECS.Probe.Addresses = Reading[[]netip.Prefix]{Unread: denied} }},
+		{"subnets that nothing needs", "", func(s scene) { s.ECS.Probe.Addresses = Fetched[[]netip.Prefix]{Err: denied} }},
 		{"the health check's own port is closed", "fault:security_groups", func(s scene) {
-			s.admit(reachability.Permit{Ports: web, Groups: []string{"hook"}})
+			s.admit(reachability.GroupRule{Ports: web, Groups: []string{"hook"}})
 			s.ECS.TargetGroups.Value[1].Health.Port = 80
 		}},
 		{"the container's port is not the dynamic one", "fault:security_groups", func(s scene) {
 			s.onHosts("bridge", 0)
-			s.admit(reachability.Permit{Ports: web, Groups: []string{"hook"}})
+			s.admit(reachability.GroupRule{Ports: web, Groups: []string{"hook"}})
 		}},
 		{"some of the dynamic ports", "warning:security_groups", func(s scene) {
 			s.onHosts("bridge", 0)
-			s.admit(reachability.Permit{Ports: reachability.Ports{From: 49153, To: 65535}, Groups: []string{"hook"}})
+			s.admit(reachability.GroupRule{Ports: reachability.Ports{From: 49153, To: 65535}, Groups: []string{"hook"}})
 		}},
 
 		{"a public test listener", "", scene.viaListener},
@@ -216,7 +216,7 @@ func TestEachMistakeIsFoundAndNothingElse(t *testing.T) {
 			s.ECS.TestListeners.Value["test"].Rules[0].Interception = "authenticate-oidc"
 		}},
 		{"a check's own port is closed", "fault:security_groups", func(s scene) {
-			s.admit(reachability.Permit{Ports: web, Groups: []string{"hook"}})
+			s.admit(reachability.GroupRule{Ports: web, Groups: []string{"hook"}})
 			s.Config.Checks = []config.Check{{TCP: 5432}}
 		}},
 		{"a check's port is not mapped", "fault:checks_reach", func(s scene) { s.onHosts("bridge", 0); s.Config.Checks = []config.Check{{TCP: 5432}} }},
@@ -255,20 +255,20 @@ func TestEachMistakeIsFoundAndNothingElse(t *testing.T) {
 }
 
 func TestNothingPassesWhenNothingWasRead(t *testing.T) {
-	s, u := newScene(t), &Unread{Action: "some:Read", Denied: true}
-	s.facts.Installed.Unread, s.Repositories[0].Exists.Unread, s.Repositories[0].Lifecycle.Unread = u, u, u
-	s.ECS.Service.Unread, s.ECS.Revisions.Unread, s.ECS.TargetGroups.Unread, s.CodeDeploy.Group.Unread = u, u, u, u
+	s, u := newScene(t), &ReadError{Action: "some:Read", Denied: true}
+	s.facts.Installed.Err, s.Repositories[0].Exists.Err, s.Repositories[0].Lifecycle.Err = u, u, u
+	s.ECS.Service.Err, s.ECS.Revisions.Err, s.ECS.TargetGroups.Err, s.CodeDeploy.Group.Err = u, u, u, u
 	s.Config.CheckVia, s.Config.EndBakeEarly = config.ViaTestListener, true
 	for _, kind := range []reachability.Kind{reachability.Secret, reachability.Function} {
-		s.Dependencies = append(s.Dependencies, Dependency{reachability.Dependency{Kind: kind}, Reading[reachability.Presence]{Unread: u}})
+		s.Dependencies = append(s.Dependencies, Dependency{reachability.Dependency{Kind: kind}, Fetched[reachability.Presence]{Err: u}})
 	}
 	controlled := *s.Service
 	controlled.CodeDeploy, controlled.Controller = nil, &Controller{}
 	group := Service{Config: config.Service{ASG: &config.ASG{}, AMI: &config.AMI{}}, ASG: &ASG{}}
-	group.ASG.Group.Unread, group.ASG.AMIs.Unread = u, u
+	group.ASG.Group.Err, group.ASG.AMIs.Err = u, u
 	s.facts.Services = append(s.facts.Services, controlled, group)
 	var got []string
-	for _, r := range Examine(*s.facts) {
+	for _, r := range Run(*s.facts) {
 		if got = append(got, r.Check); r.Status != NotChecked {
 			t.Errorf("%s is %s", r.Check, r.Status)
 		}

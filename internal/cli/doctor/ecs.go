@@ -34,7 +34,7 @@ func (e *exam) pairOf(belongs func(TargetGroup) bool) []TargetGroup {
 func serviceExists(e *exam) {
 	name := e.Config.ECS
 	if service, ok := need(e, e.ECS.Service); ok && service == nil {
-		e.report(Fault, fmt.Sprintf("ECS has no service %s in cluster %s.", name.Service, name.Cluster), "Create the service, or correct ecs in the config.")
+		e.report(Failed, fmt.Sprintf("ECS has no service %s in cluster %s.", name.Service, name.Cluster), "Create the service, or correct ecs in the config.")
 	}
 	e.pass("The service %s/%s exists.", name.Cluster, name.Service)
 }
@@ -45,7 +45,7 @@ func family(e *exam) {
 		return
 	}
 	if runs := revisions.Live.Family; runs != e.Config.ECS.Family {
-		e.report(Fault, fmt.Sprintf("The service runs the task definition family %s, not %s.", runs, e.Config.ECS.Family),
+		e.report(Failed, fmt.Sprintf("The service runs the task definition family %s, not %s.", runs, e.Config.ECS.Family),
 			fmt.Sprintf("Set ecs.family to %s in the config.", runs))
 	}
 	e.pass("The service runs %s.", revisions.Live)
@@ -65,7 +65,7 @@ func autoScalingGroups(e *exam) {
 			}
 		}
 		if len(names) > 0 {
-			e.report(Fault, fmt.Sprintf("The Auto Scaling group %s is attached to %s, which ECS manages. It registers its bare hosts beside the tasks.", group.Name, phrase.List(names)),
+			e.report(Failed, fmt.Sprintf("The Auto Scaling group %s is attached to %s, which ECS manages. It registers its bare hosts beside the tasks.", group.Name, phrase.List(names)),
 				"Remove them from the group's target_group_arns, or remove the aws_autoscaling_attachment.")
 		}
 	}

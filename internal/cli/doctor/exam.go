@@ -40,14 +40,14 @@ func (e *exam) pass(format string, args ...any) {
 }
 
 // need returns a reading's value, or else marks the check as not checked.
-func need[T any](e *exam, r Reading[T]) (T, bool) {
-	switch u := r.Unread; {
+func need[T any](e *exam, r Fetched[T]) (T, bool) {
+	switch u := r.Err; {
 	case u == nil:
 		return r.Value, true
 	case u.Denied:
-		e.add(Result{Status: NotChecked, Unread: u, Message: "The caller lacks " + u.Action + ".", Fix: "Allow it, and run doctor again."})
+		e.add(Result{Status: NotChecked, ReadError: u, Message: "The caller lacks " + u.Action + ".", Fix: "Allow it, and run doctor again."})
 	default:
-		e.add(Result{Status: NotChecked, Unread: u, Message: fmt.Sprintf("%s failed (%s).", u.Action, u.Cause), Fix: "Run doctor again."})
+		e.add(Result{Status: NotChecked, ReadError: u, Message: fmt.Sprintf("%s failed (%s).", u.Action, u.Cause), Fix: "Run doctor again."})
 	}
 	var none T
 	return none, false

@@ -11,14 +11,14 @@ import (
 	"github.com/cutover/cutover/internal/install"
 )
 
-// Reading is a value, or why there is none. What doesn't exist is a value: nil, or empty.
-type Reading[T any] struct {
-	Value  T
-	Unread *Unread
+// Fetched is a value, or why there is none. What doesn't exist is a value: nil, or empty.
+type Fetched[T any] struct {
+	Value T
+	Err   *ReadError
 }
 
-// Unread is a call that gave no answer.
-type Unread struct {
+// Err is a call that gave no answer.
+type ReadError struct {
 	// Action is the call's name in IAM.
 	Action string
 	// Denied is set where the caller lacks that permission. Otherwise Cause says what went wrong.
@@ -30,7 +30,7 @@ type Unread struct {
 type Facts struct {
 	Config    *config.Config
 	Account   Account
-	Installed Reading[install.Manifest]
+	Installed Fetched[install.Manifest]
 	// Services are those to examine. Partial is set where one was asked for by name.
 	Services []Service
 	Partial  bool
@@ -46,7 +46,7 @@ type Service struct {
 	Repositories []Repository
 	Dependencies []Dependency
 	// Problems are those that the deploy function found at its last look. There are none before the stack exists.
-	Problems   Reading[[]reason.Reason]
+	Problems   Fetched[[]reason.Reason]
 	ECS        *ECS
 	CodeDeploy *CodeDeploy
 	Controller *Controller
@@ -56,8 +56,8 @@ type Service struct {
 // Repository is one in ECR.
 type Repository struct {
 	imageref.Repository
-	Exists    Reading[bool]
-	Lifecycle Reading[Lifecycle]
+	Exists    Fetched[bool]
+	Lifecycle Fetched[Lifecycle]
 }
 
 // Lifecycle is a lifecycle policy, and the images that it is applied to.
@@ -90,9 +90,9 @@ type Peer struct {
 	Name     string
 	GroupIDs []string
 	// Groups leaves out those that don't exist.
-	Groups Reading[[]reachability.SecurityGroup]
+	Groups Fetched[[]reachability.SecurityGroup]
 	// Addresses is empty where they are unknown.
-	Addresses Reading[[]netip.Prefix]
+	Addresses Fetched[[]netip.Prefix]
 }
 
 func (p Peer) asRead() reachability.Peer {
@@ -102,7 +102,7 @@ func (p Peer) asRead() reachability.Peer {
 // Dependency is a secret or a function that the checks use.
 type Dependency struct {
 	reachability.Dependency
-	Presence Reading[reachability.Presence]
+	Presence Fetched[reachability.Presence]
 }
 
 // ChecksVia is the way by which the hook reaches a service's tasks, or is empty if it has no need to.

@@ -8,22 +8,22 @@ import (
 
 // ASG is what was read of a service that is an Auto Scaling group.
 type ASG struct {
-	Group Reading[*ScalingGroup]
+	Group Fetched[*ScalingGroup]
 	// AMIs counts those that match the config's.
-	AMIs Reading[int]
+	AMIs Fetched[int]
 
 	// The rest is read only of a group that exists.
-	Versions Reading[LaunchVersions]
+	Versions Fetched[LaunchVersions]
 	// Tagged is set where the launch template has the tag that lets cutover add to it.
-	Tagged Reading[bool]
+	Tagged Fetched[bool]
 	// Profiles are the instance profiles of both versions.
-	Profiles   Reading[[]Profile]
-	LaunchHook Reading[*LaunchHook]
-	Stranded   Reading[Stranded]
+	Profiles   Fetched[[]Profile]
+	LaunchHook Fetched[*LaunchHook]
+	Stranded   Fetched[Stranded]
 	// TargetGroups are read only where the hook calls the instances, and Probe and Instances only if it has a network too.
-	TargetGroups Reading[[]reachability.TargetGroup]
+	TargetGroups Fetched[[]reachability.TargetGroup]
 	Probe        *Peer
-	Instances    Reading[[]Peer]
+	Instances    Fetched[[]Peer]
 }
 
 // ScalingGroup is one that exists.

@@ -10,8 +10,8 @@ import (
 
 // CodeDeploy is what was read of a service that CodeDeploy deploys.
 type CodeDeploy struct {
-	Group     Reading[*DeploymentGroup]
-	Deploying Reading[bool]
+	Group     Fetched[*DeploymentGroup]
+	Deploying Fetched[bool]
 }
 
 // DeploymentGroup is one that exists.
@@ -34,7 +34,7 @@ func (f *Facts) groupQuestions(s Service) (questions []Question) {
 	}
 	role := group.Role
 	for _, event := range []string{install.BeforeAllowTraffic, install.AfterAllowTraffic} {
-		hook := fmt.Sprintf("arn:%s:lambda:%s:%s:function:%s", f.Account.Partition, f.Account.Region, f.Account.ID, install.HookFunction(f.Config.Name, event))
+		hook := fmt.Sprintf("arn:%s:lambda:%s:%s:function:%s", f.Account.Partition, f.Account.Region, f.Account.ID, install.CodeDeployHookFunction(f.Config.Name, event))
 		questions = append(questions, Question{role, InvokeFunction, hook})
 	}
 	for _, passed := range s.ECS.Roles() {

@@ -16,7 +16,7 @@ const (
 type Controller struct {
 	// Homes are the ARNs of the target groups that a native service's live tasks are in, which the service's
 	// own settings need not name. There are none where ECS doesn't say.
-	Homes Reading[[]string]
+	Homes Fetched[[]string]
 }
 
 // Strategy is how the ECS controller deploys a service.
@@ -25,12 +25,12 @@ type Strategy struct {
 	Native, Daemon bool
 	// MinimumHealthy and Maximum are percentages of the desired count.
 	MinimumHealthy, Maximum int
-	Breaker, Alarms         Tripwire
+	Breaker, Alarms         AutoRollback
 	Hooks                   []LifecycleHook
 }
 
-// Tripwire is a way in which ECS fails a deployment by itself.
-type Tripwire struct{ Enabled, RollsBack bool }
+// AutoRollback is a way in which ECS fails a deployment by itself.
+type AutoRollback struct{ Enabled, RollsBack bool }
 
 // LifecycleHook is a function that ECS calls, as a role. Both are ARNs.
 type LifecycleHook struct {

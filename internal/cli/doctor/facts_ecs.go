@@ -11,29 +11,29 @@ import (
 
 // ECS is what was read of an ECS service, whichever controller deploys it.
 type ECS struct {
-	Service   Reading[*ECSService]
-	Revisions Reading[Revisions]
-	History   Reading[History]
+	Service   Fetched[*ECSService]
+	Revisions Fetched[Revisions]
+	History   Fetched[History]
 	// TargetGroups are those that the service's tasks are in, or will be.
-	TargetGroups Reading[[]TargetGroup]
+	TargetGroups Fetched[[]TargetGroup]
 	// AutoScalingGroups are all the region's.
-	AutoScalingGroups Reading[[]AutoScalingGroup]
+	AutoScalingGroups Fetched[[]AutoScalingGroup]
 	// Hosts counts the cluster's active instances. It is read only for tasks that use their host's network.
-	Hosts Reading[int]
+	Hosts Fetched[int]
 	// Probe and Tasks are read only where the probe calls the tasks directly. Tasks has hosts, for those
 	// with no address of their own.
 	Probe *Peer
-	Tasks Reading[[]Peer]
+	Tasks Fetched[[]Peer]
 
 	// The rest is read only where deployments shift traffic. Listeners are all those of the load balancer.
-	Listeners Reading[[]Listener]
+	Listeners Fetched[[]Listener]
 	// TestListeners is by the ARN that the service or its deployment group names, and is read only where checks go
 	// through those. It leaves out one that is gone.
-	TestListeners Reading[map[string]TestListener]
+	TestListeners Fetched[map[string]TestListener]
 	// Answers has one for each of Facts.Questions.
-	Answers map[Question]Reading[Answer]
+	Answers map[Question]Fetched[Answer]
 	// ScalingPolicies are the service's, and Alarms all the region's.
-	ScalingPolicies, Alarms Reading[[]Watcher]
+	ScalingPolicies, Alarms Fetched[[]Watcher]
 }
 
 // ECSService is an active service.

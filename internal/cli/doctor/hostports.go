@@ -50,7 +50,7 @@ func (e *exam) fitHosts(wanted int) {
 		return
 	}
 	hosts, ok := need(e, e.ECS.Hosts)
-	status := Fault
+	status := Failed
 	if service := e.service(); service != nil && service.Elastic {
 		status = Warning
 	}

@@ -20,7 +20,7 @@ func (a Account) Locate(r config.Repository) imageref.Repository {
 func repositoriesExist(e *exam) {
 	for _, r := range e.Repositories {
 		if exists, ok := need(e, r.Exists); ok && !exists {
-			e.report(Fault, fmt.Sprintf("ECR has no repository %s in account %s and region %s.", r.Name, r.Account, r.Region),
+			e.report(Failed, fmt.Sprintf("ECR has no repository %s in account %s and region %s.", r.Name, r.Account, r.Region),
 				"Create the repository, or correct images in the config.")
 		}
 	}
@@ -40,14 +40,14 @@ func imageContainers(e *exam) {
 	for _, image := range e.Config.Images {
 		for _, name := range image.Containers {
 			if next.container(name) == nil {
-				e.report(Fault, fmt.Sprintf("%s has no container named %s, which is to get the images of %s.", next, name, image.Repository.Name),
+				e.report(Failed, fmt.Sprintf("%s has no container named %s, which is to get the images of %s.", next, name, image.Repository.Name),
 					"Correct containers in the config. It has "+next.containerNames()+".")
 			}
 		}
 		repository := e.all.Account.Locate(image.Repository)
 		uses := func(c Container) bool { return repository.Holds(imageref.Parse(c.Image)) }
 		if len(image.Containers) == 0 && !slices.ContainsFunc(next.Containers, uses) {
-			e.report(Fault, fmt.Sprintf("No container of %s uses the repository %s, so a push has nowhere to go.", next, image.Repository),
+			e.report(Failed, fmt.Sprintf("No container of %s uses the repository %s, so a push has nowhere to go.", next, image.Repository),
 				"Correct the repository in the config, or name the container that gets the image under containers.")
 		}
 	}

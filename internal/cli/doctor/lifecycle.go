@@ -23,7 +23,7 @@ type neededImage struct {
 func lifecyclePolicies(e *exam) {
 	examined := false
 	for _, r := range e.Repositories {
-		if r.Exists.Unread == nil && !r.Exists.Value {
+		if r.Exists.Err == nil && !r.Exists.Value {
 			continue
 		}
 		examined = true
@@ -86,7 +86,7 @@ func (e *exam) neededImages(repository imageref.Repository, images []Image) (nee
 		image.Tags = slices.DeleteFunc(slices.Clone(image.Tags), func(tag string) bool { return slices.Contains(moving, tag) })
 		needed = append(needed, neededImage{image, "the live image, once a push has moved " + phrase.List(moving)})
 	}
-	if len(live) == 0 && e.ECS.Revisions.Unread == nil {
+	if len(live) == 0 && e.ECS.Revisions.Err == nil {
 		e.report(NotChecked, fmt.Sprintf("%s has a lifecycle policy, but no image that the service runs to try it on.", repository.Name),
 			"Run doctor again once one is deployed.")
 	}

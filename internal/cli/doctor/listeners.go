@@ -35,7 +35,7 @@ func (e *exam) routes() *routes {
 }
 
 // atRest reports whether no deployment runs. During one, traffic is rightly away from the live tasks.
-func (e *exam) atRest(reading Reading[bool]) bool {
+func (e *exam) atRest(reading Fetched[bool]) bool {
 	deploying, ok := need(e, reading)
 	if deploying {
 		e.report(NotChecked, "A deployment is moving the traffic.", "Run doctor again when it has ended.")
@@ -55,13 +55,13 @@ func listeners(e *exam) {
 		}
 		i := slices.IndexFunc(r.listeners, func(l Listener) bool { return l.ARN == wanted.arn })
 		if i < 0 {
-			e.report(Fault, fmt.Sprintf("The deployment group's %s listener does not exist: %s", wanted.role, wanted.arn),
+			e.report(Failed, fmt.Sprintf("The deployment group's %s listener does not exist: %s", wanted.role, wanted.arn),
 				"Correct listener_arns in the group's target_group_pair_info.")
-		} else if wanted.arn == r.group.TestListener && snapshot.Astray(routing.Forwards(r.listeners[i].Rules), r.idle.ARN) == "" {
+		} else if wanted.arn == r.group.TestListener && snapshot.Misrouted(routing.Forwards(r.listeners[i].Rules), r.idle.ARN) == "" {
 			e.report(Warning, fmt.Sprintf("The test listener (port %d) forwards to the idle group %s. CodeDeploy is known to deploy from there, though its guide says that it refuses.", r.listeners[i].Port, r.idle.Name),
 				fmt.Sprintf("If a release waits with routes_mismatch, point it at %s.", r.live.Name))
-		} else if where := snapshot.Astray(routing.Forwards(r.listeners[i].Rules), r.live.ARN); where != "" {
-			e.report(Fault, fmt.Sprintf("The %s listener (port %d) forwards to %s, but the live tasks are in %s. CodeDeploy would refuse to deploy.", wanted.role, r.listeners[i].Port, where, r.live.Name),
+		} else if where := snapshot.Misrouted(routing.Forwards(r.listeners[i].Rules), r.live.ARN); where != "" {
+			e.report(Failed, fmt.Sprintf("The %s listener (port %d) forwards to %s, but the live tasks are in %s. CodeDeploy would refuse to deploy.", wanted.role, r.listeners[i].Port, where, r.live.Name),
 				fmt.Sprintf("Point it at %s. With cutover's Terraform module, terraform apply does.", r.live.Name))
 		}
 	}
@@ -86,7 +86,7 @@ func otherListeners(e *exam) {
 func (e *exam) leftBehind(r *routes, l Listener, subject, fix string) {
 	switch {
 	case l.sendsTo(r.idle):
-		e.report(Fault, fmt.Sprintf("%s is left on the idle target group %s, where no task answers between deployments.", subject, r.idle.Name), fix)
+		e.report(Failed, fmt.Sprintf("%s is left on the idle target group %s, where no task answers between deployments.", subject, r.idle.Name), fix)
 	case l.sendsTo(r.live):
 		e.report(Warning, fmt.Sprintf("%s forwards to %s, and will be left there with no task after the next deployment.", subject, r.live.Name), fix)
 	}

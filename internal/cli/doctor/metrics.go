@@ -21,7 +21,7 @@ func alarms(pair func(*exam) []TargetGroup) func(*exam) {
 }
 
 // oneSided warns of each watcher that has a metric of one target group, which none has of the other.
-func (e *exam) oneSided(pair []TargetGroup, reading Reading[[]Watcher], kind, fix string) {
+func (e *exam) oneSided(pair []TargetGroup, reading Fetched[[]Watcher], kind, fix string) {
 	if pair == nil {
 		return
 	}

@@ -38,7 +38,7 @@ func ecsTargetGroups(e *exam) {
 	for _, attachment := range service.Attached {
 		for _, arn := range attachment.pair() {
 			if ok && arn != "" && !slices.ContainsFunc(existing, func(g TargetGroup) bool { return g.ARN == arn }) {
-				e.report(Fault, fmt.Sprintf("The service names the target group %s, which has been deleted or replaced.", routing.GroupName(arn)),
+				e.report(Failed, fmt.Sprintf("The service names the target group %s, which has been deleted or replaced.", routing.GroupName(arn)),
 					"Give the service's load_balancer the ARN of one that exists.")
 			}
 		}
@@ -77,7 +77,7 @@ func (e *exam) nativeRoutes() (all []*routes) {
 		}
 		if len(homes) == 0 {
 			// Where ECS doesn't say, the rule is the only witness.
-			homes = []string{routing.Snapshot{Pair: served.pair(), ServiceGroupARN: served.TargetGroup, Production: routing.ForwardOf(rules, served.ProductionRule)}.Heaviest()}
+			homes = []string{routing.Snapshot{Pair: served.pair(), ServiceGroupARN: served.TargetGroup, Production: routing.ForwardOf(rules, served.ProductionRule)}.MostWeightedGroup()}
 		}
 		live := slices.IndexFunc(pair, func(g TargetGroup) bool { return slices.Contains(homes, g.ARN) })
 		if live < 0 {
@@ -98,12 +98,12 @@ func productionRule(e *exam) {
 	for _, r := range all {
 		for _, named := range []struct{ role, arn string }{{"production", r.served.ProductionRule}, {"test", r.served.TestRule}} {
 			if named.arn != "" && !slices.ContainsFunc(rules, func(rule routing.Rule) bool { return rule.ARN == named.arn }) {
-				e.report(Fault, fmt.Sprintf("The service's %s rule does not exist: %s", named.role, named.arn),
+				e.report(Failed, fmt.Sprintf("The service's %s rule does not exist: %s", named.role, named.arn),
 					fmt.Sprintf("Correct %s_listener_rule in the service's advanced_configuration.", named.role))
 			}
 		}
 	}
-	if len(e.results) > 0 || !e.atRest(Reading[bool]{Value: e.Shifting().Deploying}) {
+	if len(e.results) > 0 || !e.atRest(Fetched[bool]{Value: e.Shifting().Deploying}) {
 		return
 	}
 	// Where ECS leaves the test rule between deployments is its own affair.
@@ -112,14 +112,14 @@ func productionRule(e *exam) {
 			Pair: r.served.pair(), ProductionRule: r.served.ProductionRule,
 			Production: routing.ForwardOf(rules, r.served.ProductionRule), Test: routing.ForwardOf(rules, r.served.TestRule),
 		}
-		if where := now.Astray(now.Production, r.live.ARN); where != "" {
+		if where := now.Misrouted(now.Production, r.live.ARN); where != "" {
 			fix := fmt.Sprintf("Give %s all of its weight.", r.live.Name)
 			if i == 0 {
 				fix += " With cutover's Terraform module, terraform apply does."
 			}
-			e.report(Fault, fmt.Sprintf("The production rule forwards to %s, but the live tasks are in %s, so cutover refuses to deploy.", where, r.live.Name), fix)
-		} else if group := now.Unattached(); group != "" {
-			e.report(Fault, fmt.Sprintf("%s is on neither the production nor the test rule. ECS would roll every deployment back, so cutover refuses to deploy.", group),
+			e.report(Failed, fmt.Sprintf("The production rule forwards to %s, but the live tasks are in %s, so cutover refuses to deploy.", where, r.live.Name), fix)
+		} else if group := now.UnattachedGroup(); group != "" {
+			e.report(Failed, fmt.Sprintf("%s is on neither the production nor the test rule. ECS would roll every deployment back, so cutover refuses to deploy.", group),
 				`Add it to the production rule with the weight 0. The Terraform module's production_forward has it, given deployment_controller = "ECS".`)
 		}
 	}

@@ -21,8 +21,8 @@ func instanceSecurityGroups(e *exam) {
 
 func (e *exam) probeGroupsExist(probe *Peer) bool {
 	if _, ok := need(e, probe.Groups); ok {
-		for _, id := range probe.asRead().Unfound() {
-			e.report(Fault, fmt.Sprintf("The probe's security group %s does not exist.", id), "Correct "+e.networkKey()+".security_groups in the config.")
+		for _, id := range probe.asRead().MissingGroups() {
+			e.report(Failed, fmt.Sprintf("The probe's security group %s does not exist.", id), "Correct "+e.networkKey()+".security_groups in the config.")
 		}
 	}
 	return len(e.results) == 0
@@ -35,13 +35,13 @@ func (e *exam) networkKey() string {
 	return "network"
 }
 
-var blockStatus = map[reachability.Extent]Status{reachability.Unproven: NotChecked, reachability.Partial: Warning, reachability.Total: Fault}
+var blockStatus = map[reachability.Extent]Status{reachability.Unproven: NotChecked, reachability.Partial: Warning, reachability.Total: Failed}
 
 // firewall reports what keeps the probe from the ports of its targets. ungrouped is the fix for those with no security group.
-func (e *exam) firewall(probe *Peer, targets Reading[[]Peer], checked, ungrouped string) {
+func (e *exam) firewall(probe *Peer, targets Fetched[[]Peer], checked, ungrouped string) {
 	setup := e.setup()
 	peers, ok := need(e, targets)
-	if setup == nil || len(setup.Dialed()) == 0 || !ok {
+	if setup == nil || len(setup.DialedPorts()) == 0 || !ok {
 		return
 	}
 	if len(peers) == 0 {
@@ -56,11 +56,11 @@ func (e *exam) firewall(probe *Peer, targets Reading[[]Peer], checked, ungrouped
 		case len(groups) == 0:
 			e.report(NotChecked, "No security group of "+peer.Name+" could be found.", ungrouped)
 		default:
-			e.report(NotChecked, fmt.Sprintf("Of the security groups of %s, %s could not be found.", peer.Name, phrase.List(target.Unfound())), ungrouped)
+			e.report(NotChecked, fmt.Sprintf("Of the security groups of %s, %s could not be found.", peer.Name, phrase.List(target.MissingGroups())), ungrouped)
 		}
 	}
 	for _, block := range setup.Blocks(firewall) {
-		if _, ok := need(e, named[block.Unlocated].Addresses); ok {
+		if _, ok := need(e, named[block.UnknownPeer].Addresses); ok {
 			e.reportProblem(blockStatus[block.Extent], block.Problem)
 		}
 	}

@@ -15,7 +15,7 @@ func standingProblem(status Status, none string, codes ...reason.Code) func(*exa
 		problems, _ := need(e, e.Problems)
 		for _, problem := range problems {
 			if slices.Contains(codes, problem.Code) {
-				e.report(status, "At the last sweep, "+problem.Text+".", problem.Next())
+				e.report(status, "At the last sweep, "+problem.Text+".", problem.NextStep())
 			}
 		}
 		e.pass("%s", none)

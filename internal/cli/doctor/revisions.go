@@ -34,7 +34,7 @@ func (e *exam) candidates() []candidate {
 	if next == nil {
 		return nil
 	}
-	all := []candidate{{*next, Fault}}
+	all := []candidate{{*next, Failed}}
 	if stray := e.ECS.stray(); stray != nil {
 		all = append(all, candidate{*stray, Warning})
 	}

@@ -57,7 +57,7 @@ func (e *exam) mayPass(roles []string, users, deed string) {
 			fmt.Sprintf("Add %s to this service's roles too.", entry))
 	}
 	if len(missing) > 0 {
-		e.report(Fault, fmt.Sprintf("The %s use %s, which roles lacks, so cutover could not %s.", users, phrase.List(missing), deed),
+		e.report(Failed, fmt.Sprintf("The %s use %s, which roles lacks, so cutover could not %s.", users, phrase.List(missing), deed),
 			fmt.Sprintf("Add %s to roles in the config, and deploy the stack.", phrase.List(missing)))
 	}
 }
@@ -74,7 +74,7 @@ func codeDeployRole(e *exam) {
 	for _, q := range e.all.groupQuestions(e.Service) {
 		switch answer, ok := need(e, e.ECS.Answers[q]); {
 		case answer.NoSuchRole:
-			e.report(Fault, fmt.Sprintf("The deployment group's role %s does not exist.", name), "Create it, or correct the group's service_role_arn.")
+			e.report(Failed, fmt.Sprintf("The deployment group's role %s does not exist.", name), "Create it, or correct the group's service_role_arn.")
 		case ok && !answer.Allowed:
 			refused[q.Action] = append(refused[q.Action], q.Resource)
 			conditions[q.Action] = append(conditions[q.Action], answer.Conditions...)
@@ -85,7 +85,7 @@ func codeDeployRole(e *exam) {
 		if len(refused[action.name]) == 0 {
 			continue
 		}
-		status, ending := Fault, "so every deployment would fail"
+		status, ending := Failed, "so every deployment would fail"
 		if !sure[action.name] {
 			status, ending = Warning, "unless a condition on "+phrase.List(slices.Compact(slices.Sorted(slices.Values(conditions[action.name]))))+" holds"
 		}

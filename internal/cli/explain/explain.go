@@ -28,8 +28,8 @@ const (
 	Never Stage = "never"
 )
 
-// Fate is a stage, and the reason for it.
-type Fate struct {
+// Status is a stage, and the reason for it.
+type Status struct {
 	Stage  Stage
 	Reason reason.Reason
 	// Release is the one that carries it, if any does.
@@ -38,22 +38,22 @@ type Fate struct {
 	Tentative bool
 }
 
-// Scene is a service as a look finds it.
-type Scene struct {
+// Input is a service as a look finds it.
+type Input struct {
 	Service  release.Service
-	Seen     release.Observation
+	Observed release.Observation
 	Decision release.Decision
 	// History has the oldest first, and may lack releases that are too early to matter. It is read after the state, so that no release falls between the two.
 	History []release.Release
 }
 
 // Releases returns all that there are, the newest first: those that wait or run, and then those that ended.
-func (s Scene) Releases() []release.Release {
+func (s Input) Releases() []release.Release {
 	var all []release.Release
-	if s.Decision.Waiting.Subject() != "" {
-		all = append(all, s.Decision.Waiting)
+	if s.Decision.Next.Subject() != "" {
+		all = append(all, s.Decision.Next)
 	}
-	for _, parked := range s.Decision.State.Parked {
+	for _, parked := range s.Decision.State.ManualQueue {
 		all = append(all, parked.Release)
 	}
 	if current := s.Decision.State.Current; current != nil {
@@ -63,7 +63,7 @@ func (s Scene) Releases() []release.Release {
 }
 
 // ended has the newest first, and includes what this look is the first to see the end of.
-func (s Scene) ended() []release.Release {
+func (s Input) ended() []release.Release {
 	all := slices.Clone(s.History)
 	for _, r := range s.Decision.Ended {
 		if !slices.ContainsFunc(s.History, func(stored release.Release) bool { return stored.Number == r.Number }) {
@@ -86,14 +86,16 @@ type subject struct {
 	in, replacedBy func(release.Release) bool
 	live           bool
 	// servedAs reports whether it was part of a revision that served.
-	servedAs func(release.Served) bool
+	servedAs func(release.ServedRevision) bool
 }
 
 // OfRelease follows an order by its number.
-func OfRelease(s Scene, number int) Fate {
+func OfRelease(s Input, number int) Status {
 	name := fmt.Sprint("release ", number)
 	fate, known := s.trace(subject{name: name, in: func(r release.Release) bool { return r.Number == number }, replacedBy: anyRelease,
-		servedAs: func(served release.Served) bool { return served.Release != nil && served.Release.Number == number }})
+		servedAs: func(served release.ServedRevision) bool {
+			return served.Release != nil && served.Release.Number == number
+		}})
 	if !known {
 		return never(reason.CommandRefused, "the history has no %s", name)
 	}
@@ -103,15 +105,15 @@ func OfRelease(s Scene, number int) Fate {
 func anyRelease(release.Release) bool { return true }
 
 // trace finds the subject in the state or the history.
-func (s Scene) trace(it subject) (fate Fate, known bool) {
+func (s Input) trace(it subject) (fate Status, known bool) {
 	fate, known = s.follow(it)
 	return s.unlessMixed(fate), known
 }
 
 // unlessMixed keeps what is live on paper from passing for live while a failed deployment's instances
 // serve, and gives that deployment's release the next step that mends them.
-func (s Scene) unlessMixed(fate Fate) Fate {
-	mixed := s.Seen.Live.Mixed
+func (s Input) unlessMixed(fate Status) Status {
+	mixed := s.Observed.Live.MixedInstances
 	if mixed != nil && (fate.Stage == Live || fate.Stage == Failed && fate.Release != nil && fate.Release.Number == s.lastDeployed()) {
 		fate.Stage, fate.Reason = Failed, *mixed
 	}
@@ -119,7 +121,7 @@ func (s Scene) unlessMixed(fate Fate) Fate {
 }
 
 // lastDeployed is the number of the last release that had a deployment, or zero.
-func (s Scene) lastDeployed() int {
+func (s Input) lastDeployed() int {
 	for _, r := range s.ended() {
 		if r.DeploymentID != "" {
 			return r.Number
@@ -128,14 +130,14 @@ func (s Scene) lastDeployed() int {
 	return 0
 }
 
-func (s Scene) follow(it subject) (fate Fate, known bool) {
+func (s Input) follow(it subject) (fate Status, known bool) {
 	if current := s.Decision.State.Current; current != nil && it.in(*current) {
 		return s.underWay(*current), true
 	}
-	if waiting := s.Decision.Waiting; waiting.Subject() != "" && it.in(waiting) {
+	if waiting := s.Decision.Next; waiting.Subject() != "" && it.in(waiting) {
 		return s.waiting(&waiting), true
 	}
-	for _, parked := range s.Decision.State.Parked {
+	for _, parked := range s.Decision.State.ManualQueue {
 		if it.in(parked.Release) {
 			return s.waiting(&parked.Release), true
 		}
@@ -148,21 +150,21 @@ func (s Scene) follow(it subject) (fate Fate, known bool) {
 	}
 	ended := s.ended()
 	i := slices.IndexFunc(ended, it.in)
-	_, busy := s.Seen.Occupant()
+	_, busy := s.Observed.ActiveDeployment()
 	switch {
 	case i >= 0 && ended[i].Cause == reason.Superseded && !it.live:
-		return Fate{Stage: Superseded, Reason: reason.New(reason.Superseded, "%s", ended[i].Reason.Text), Release: &ended[i]}, true
+		return Status{Stage: Superseded, Reason: reason.New(reason.Superseded, "%s", ended[i].Reason.Text), Release: &ended[i]}, true
 	// Until its rollback is through, a release that failed may still pass for live.
-	case i >= 0 && ended[i].Outcome == release.Failed && (!it.live || busy || s.Decision.Waiting.Kind == release.KindRollback || s.Seen.Live.Revision.ID == ended[i].Revision):
-		return Fate{Stage: Failed, Reason: ended[i].Reason, Release: &ended[i]}, true
+	case i >= 0 && ended[i].Outcome == release.Failed && (!it.live || busy || s.Decision.Next.Kind == release.KindRollback || s.Observed.Live.Revision.ID == ended[i].Revision):
+		return Status{Stage: Failed, Reason: ended[i].Reason, Release: &ended[i]}, true
 	case it.live && (i < 0 || ended[i].Outcome != release.Succeeded):
-		return Fate{Stage: Live, Reason: reason.New(reason.AlreadyLive, "%s is live", it.name)}, true
-	case i < 0 && slices.ContainsFunc(s.Decision.State.Served, it.servedAs):
-		return Fate{Stage: Replaced, Reason: reason.New(reason.Superseded, "%s was live, and has been replaced", it.name)}, true
+		return Status{Stage: Live, Reason: reason.New(reason.AlreadyLive, "%s is live", it.name)}, true
+	case i < 0 && slices.ContainsFunc(s.Decision.State.RevisionHistory, it.servedAs):
+		return Status{Stage: Replaced, Reason: reason.New(reason.Superseded, "%s was live, and has been replaced", it.name)}, true
 	case i < 0:
-		return Fate{}, false
+		return Status{}, false
 	}
-	fate = Fate{Stage: Never, Reason: ended[i].Reason, Release: &ended[i]}
+	fate = Status{Stage: Never, Reason: ended[i].Reason, Release: &ended[i]}
 	switch {
 	case ended[i].Reason.Code == reason.MaybeSuperseded:
 	case ended[i].Outcome == release.Superseded:
@@ -177,62 +179,62 @@ func (s Scene) follow(it subject) (fate Fate, known bool) {
 }
 
 // inRollback is for what a rollback that waits or runs is bringing back, or getting rid of.
-func (s Scene) inRollback(it subject) (fate Fate, touched bool) {
+func (s Input) inRollback(it subject) (fate Status, touched bool) {
 	state := s.Decision.State
-	rollback := &s.Decision.Waiting
+	rollback := &s.Decision.Next
 	if rollback.Kind != release.KindRollback {
 		rollback = state.Current
 	}
-	if rollback == nil || rollback.Kind != release.KindRollback || rollback.Stopping != nil || len(state.Served) == 0 {
-		return Fate{}, false
+	if rollback == nil || rollback.Kind != release.KindRollback || rollback.Stopping != nil || len(state.RevisionHistory) == 0 {
+		return Status{}, false
 	}
-	restored := slices.ContainsFunc(state.Served, func(served release.Served) bool { return served.Name == *rollback.Template && it.servedAs(served) }) ||
-		slices.ContainsFunc(s.History, func(r release.Release) bool { return r.RevisionNumber() == rollback.Template.Number && it.in(r) })
-	switch serves := it.servedAs(state.Served[len(state.Served)-1]); {
+	restored := slices.ContainsFunc(state.RevisionHistory, func(served release.ServedRevision) bool { return served.Ref == *rollback.Base && it.servedAs(served) }) ||
+		slices.ContainsFunc(s.History, func(r release.Release) bool { return r.RevisionNumber() == rollback.Base.Number && it.in(r) })
+	switch serves := it.servedAs(state.RevisionHistory[len(state.RevisionHistory)-1]); {
 	case restored && !serves && rollback == state.Current:
 		return s.underWay(*rollback), true
 	case restored && !serves:
 		return s.waiting(rollback), true
-	case serves && !restored && !state.Served[len(state.Served)-1].Failed:
-		return Fate{Stage: RolledBack, Reason: reason.New(reason.RolledBack, "%s went live, and %s is rolling it back with release %d", it.name, rollback.By, rollback.Number)}, true
+	case serves && !restored && !state.RevisionHistory[len(state.RevisionHistory)-1].Failed:
+		return Status{Stage: RolledBack, Reason: reason.New(reason.RolledBack, "%s went live, and %s is rolling it back with release %d", it.name, rollback.By, rollback.Number)}, true
 	}
-	return Fate{}, false
+	return Status{}, false
 }
 
 // queued reports whether the subject waits behind a person's order, which hides all else that waits.
-func (s Scene) queued(it subject) bool {
+func (s Input) queued(it subject) bool {
 	return s.Decision.Queued.Subject() != "" && it.in(s.Decision.Queued)
 }
 
-func (s Scene) waiting(r *release.Release) Fate {
-	if s.Service.Observed() {
-		return Fate{Stage: Never, Release: r, Reason: reason.New(reason.ObserveOnly, "the service is in mode: observe, so cutover only notes %s", s.Decision.Waiting.Subject())}
+func (s Input) waiting(r *release.Release) Status {
+	if s.Service.ObserveOnly() {
+		return Status{Stage: Never, Release: r, Reason: reason.New(reason.ObserveOnly, "the service is in mode: observe, so cutover only notes %s", s.Decision.Next.Subject())}
 	}
-	return Fate{Stage: Waiting, Release: r, Reason: s.Decision.State.Status}
+	return Status{Stage: Waiting, Release: r, Reason: s.Decision.State.Status}
 }
 
-func (s Scene) underWay(r release.Release) Fate {
-	fate := Fate{Stage: Deploying, Release: &r, Reason: r.Status()}
+func (s Input) underWay(r release.Release) Status {
+	fate := Status{Stage: Deploying, Release: &r, Reason: r.Status()}
 	if status := s.Decision.State.Status; status.Code == reason.Paused {
 		fate.Reason = status
 	}
-	if r.DeploymentID != "" && r.Stopping == nil && s.Seen.Progress.Baking {
+	if r.DeploymentID != "" && r.Stopping == nil && s.Observed.Progress.Baking {
 		fate.Stage = Shifted
 	}
 	return fate
 }
 
 // sequel tells what came after a release that went live.
-func (s Scene) sequel(fate *Fate, it subject, ended []release.Release) {
+func (s Input) sequel(fate *Status, it subject, ended []release.Release) {
 	own := *fate.Release
 	for _, later := range slices.Backward(ended) {
 		if later.Outcome != release.Succeeded || later.DeploymentID == "" || later.Number == own.Number || later.EndedAt.Before(own.EndedAt) {
 			continue
 		}
-		if later.Kind == release.KindRollback && own.Kind != release.KindRollback && later.Template.Number < own.RevisionNumber() {
+		if later.Kind == release.KindRollback && own.Kind != release.KindRollback && later.Base.Number < own.RevisionNumber() {
 			fate.Stage, fate.Reason = RolledBack, reason.New(reason.RolledBack, "%s went live, and %s rolled it back with release %d", it.name, later.By, later.Number)
 			if own.RolledBack != nil {
-				fate.Reason = own.Undone()
+				fate.Reason = own.RolledBackReason()
 			}
 			return
 		}
@@ -242,19 +244,19 @@ func (s Scene) sequel(fate *Fate, it subject, ended []release.Release) {
 		}
 	}
 	if own.RolledBack != nil {
-		fate.Stage, fate.Reason = RolledBack, own.Undone()
+		fate.Stage, fate.Reason = RolledBack, own.RolledBackReason()
 		return
 	}
-	if current := s.Decision.State.Current; current != nil && current.Revision == s.Seen.Live.Revision.ID && it.replacedBy(*current) {
+	if current := s.Decision.State.Current; current != nil && current.Revision == s.Observed.Live.Revision.ID && it.replacedBy(*current) {
 		fate.Stage, fate.Reason = Replaced, reason.New(reason.Superseded, "%s went live, and release %d is replacing it: %s", it.name, current.Number, current.Subject())
 	}
 	// A revision that no release of ours registered is someone else's.
-	if live := s.Seen.Live.Revision; live.ID != own.Revision && own.DeploymentID != "" && s.Decision.State.Current == nil &&
+	if live := s.Observed.Live.Revision; live.ID != own.Revision && own.DeploymentID != "" && s.Decision.State.Current == nil &&
 		!slices.ContainsFunc(ended, func(r release.Release) bool { return r.Revision == live.ID }) {
 		fate.Stage, fate.Reason = Replaced, reason.New(reason.Superseded, "%s went live, and someone has since deployed %s", it.name, live)
 	}
 }
 
-func never(code reason.Code, format string, args ...any) Fate {
-	return Fate{Stage: Never, Reason: reason.New(code, format, args...)}
+func never(code reason.Code, format string, args ...any) Status {
+	return Status{Stage: Never, Reason: reason.New(code, format, args...)}
 }

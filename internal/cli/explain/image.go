@@ -32,17 +32,17 @@ func (i Image) is(other release.Image) bool {
 }
 
 // OfImage says why a push did or didn't deploy.
-func OfImage(s Scene, image Image) Fate {
+func OfImage(s Input, image Image) Status {
 	it := subject{name: image.name(), live: s.runs(image.Digest)}
 	it.in = func(r release.Release) bool { return slices.ContainsFunc(r.Images, image.is) }
-	it.servedAs = func(served release.Served) bool { return slices.ContainsFunc(served.Images, image.is) }
+	it.servedAs = func(served release.ServedRevision) bool { return slices.ContainsFunc(served.Images, image.is) }
 	it.replacedBy = func(r release.Release) bool {
 		return slices.ContainsFunc(r.Images, func(other release.Image) bool { return other.Repository.Name == image.Repository.Name })
 	}
 	if fate, known := s.trace(it); known {
-		_, busy := s.Seen.Occupant()
+		_, busy := s.Observed.ActiveDeployment()
 		switch {
-		case fate.Stage != Live || image.Digest == "" || busy || !s.Seen.Live.Exists || s.Decision.State.Current != nil:
+		case fate.Stage != Live || image.Digest == "" || busy || !s.Observed.Live.Exists || s.Decision.State.Current != nil:
 		case it.live:
 			return s.unlessPartial(fate, image)
 		case fate.Release != nil:
@@ -59,8 +59,8 @@ func OfImage(s Scene, image Image) Fate {
 		}
 		fate.Tentative = true
 		return fate
-	case image.Found.Unfit != "":
-		return never(reason.NotRunnable, "%s %s", it.name, image.Found.Unfit)
+	case image.Found.NotRunnable != "":
+		return never(reason.NotRunnable, "%s %s", it.name, image.Found.NotRunnable)
 	case image.Found.Unwatched != "":
 		return never(reason.TagNotWatched, "%s does not deploy: %s", it.name, image.Found.Unwatched)
 	}
@@ -69,10 +69,10 @@ func OfImage(s Scene, image Image) Fate {
 
 // unlessPartial keeps an image that one container runs from passing for live while a rule wants it in another.
 // Where the person named a tag that some rules watch, only those count.
-func (s Scene) unlessPartial(fate Fate, image Image) Fate {
+func (s Input) unlessPartial(fate Status, image Image) Status {
 	rules := s.Service.Rules()
 	watches := func(rule release.Rule) bool {
-		return rule.Repository.Name == image.Repository.Name && image.Tag != "" && rule.Refuse(image.Tag) == ""
+		return rule.Repository.Name == image.Repository.Name && image.Tag != "" && rule.WhyIgnored(image.Tag) == ""
 	}
 	named := slices.ContainsFunc(rules, watches)
 	for _, rule := range rules {
@@ -80,29 +80,29 @@ func (s Scene) unlessPartial(fate Fate, image Image) Fate {
 		if watch.Image.Digest != image.Digest || named && !watches(rule) {
 			continue
 		}
-		lacking := rule.Lacking(watch.Image, s.Seen.Live.Revision, s.Seen.RunningDigests)
+		lacking := rule.ContainersLacking(watch.Image, s.Observed.Live.Revision, s.Observed.RunningDigests)
 		switch {
 		case len(lacking) == 0:
-		case watch.Why == nil:
+		case watch.Reason == nil:
 			return never(reason.PartlyLive, "%s is live, but not in container %s", image, strings.Join(lacking, " or "))
-		case watch.Why.Code == reason.DeploymentFailed:
-			return Fate{Stage: Failed, Reason: *watch.Why}
-		case watch.Why.Code == reason.RolledBack:
-			return Fate{Stage: RolledBack, Reason: *watch.Why}
+		case watch.Reason.Code == reason.DeploymentFailed:
+			return Status{Stage: Failed, Reason: *watch.Reason}
+		case watch.Reason.Code == reason.RolledBack:
+			return Status{Stage: RolledBack, Reason: *watch.Reason}
 		default:
-			return Fate{Stage: Never, Reason: *watch.Why}
+			return Status{Stage: Never, Reason: *watch.Reason}
 		}
 	}
 	return fate
 }
 
-func (s Scene) runs(digest string) bool {
-	return digest != "" && (slices.Contains(slices.Collect(maps.Values(s.Seen.RunningDigests)), digest) ||
-		slices.ContainsFunc(s.Seen.Live.Revision.Containers, func(c release.Container) bool { return imageref.Parse(c.Image).Digest == digest }))
+func (s Input) runs(digest string) bool {
+	return digest != "" && (slices.Contains(slices.Collect(maps.Values(s.Observed.RunningDigests)), digest) ||
+		slices.ContainsFunc(s.Observed.Live.Revision.Containers, func(c release.Container) bool { return imageref.Parse(c.Image).Digest == digest }))
 }
 
 // passedOver is for an image that could run, and that no release has ever carried.
-func (s Scene) passedOver(image Image) Fate {
+func (s Input) passedOver(image Image) Status {
 	var (
 		refusals  []string
 		overtaken bool
@@ -112,11 +112,11 @@ func (s Scene) passedOver(image Image) Fate {
 			continue
 		}
 		watch := s.Decision.State.Watches[rule.Key()]
-		if watch.Ladder != nil && watch.Ladder.Deferred.Digest == image.Digest {
-			return Fate{Stage: Waiting, Reason: reason.New(reason.Outranked, "%s deploys only if the higher tag that is being deployed fails", image)}
+		if watch.TagHistory != nil && watch.TagHistory.Deferred.Digest == image.Digest {
+			return Status{Stage: Waiting, Reason: reason.New(reason.Outranked, "%s deploys only if the higher tag that is being deployed fails", image)}
 		}
 		for _, tag := range image.Found.Tags {
-			refusal := rule.Refuse(tag)
+			refusal := rule.WhyIgnored(tag)
 			if refusal == "" {
 				fate := never(reason.FirstSeen, "%s was there before cutover began to watch, or its release has left the history", image)
 				fate.Tentative = watch.Image.Digest == image.Digest
@@ -124,8 +124,8 @@ func (s Scene) passedOver(image Image) Fate {
 			}
 			refusals = append(refusals, "the tag "+tag+" "+refusal)
 		}
-		if rule.Tag != "" && slices.Contains(s.Decision.State.Overtaken, image.Digest) {
-			return Fate{Stage: Superseded, Reason: reason.New(reason.Superseded, "%s was superseded by %s before cutover had looked", image, watch.Image)}
+		if rule.Tag != "" && slices.Contains(s.Decision.State.MissedDigests, image.Digest) {
+			return Status{Stage: Superseded, Reason: reason.New(reason.Superseded, "%s was superseded by %s before cutover had looked", image, watch.Image)}
 		}
 		// Its event may yet show that it had the tag before that push.
 		overtaken = overtaken || rule.Tag != "" && !s.pushedAt(rule).Before(image.Found.PushedAt)
@@ -139,8 +139,8 @@ func (s Scene) passedOver(image Image) Fate {
 }
 
 // pushedAt is the first push of the image that a moving tag names now.
-func (s Scene) pushedAt(rule release.Rule) (at time.Time) {
-	if images := s.Seen.Listings[rule.Key()].Images; len(images) > 0 {
+func (s Input) pushedAt(rule release.Rule) (at time.Time) {
+	if images := s.Observed.Listings[rule.Key()].Images; len(images) > 0 {
 		at = images[0].PushedAt
 	}
 	return at

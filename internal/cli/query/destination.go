@@ -14,12 +14,12 @@ import (
 // Destination is where a rollback leads: to a release by its number, or else to a revision that served without one.
 type Destination struct {
 	Release  int
-	Revision release.Template
+	Revision release.RevisionRef
 }
 
 // Destination finds what a person has copied from the history or a message: a release, a deployment, a revision or an
 // image. Of several releases that fit, it takes the latest that served.
-func (p Past) Destination(text string) (Destination, error) {
+func (p History) Destination(text string) (Destination, error) {
 	// A message may give two names at once, as in "release 2 (shop/api:v2@1de119f3eceb)".
 	name, _, _ := strings.Cut(strings.TrimSpace(text), " (")
 	for _, word := range []string{"the rollback to ", "revision ", "template ", "deployment "} {
@@ -31,15 +31,15 @@ func (p Past) Destination(text string) (Destination, error) {
 	}
 	fits := func(r release.Release) bool {
 		return name != "" && (r.DeploymentID == name || r.Subject() == name || r.Revision == name || path.Base(r.Revision) == name || p.VersionName(r.Revision) == name ||
-			r.Kind != release.KindRollback && r.Template != nil && r.Template.String() == name || anyNamed(slices.Concat(r.Images, r.Restores), name))
+			r.Kind != release.KindRollback && r.Base != nil && r.Base.String() == name || anyNamed(slices.Concat(r.Images, r.Restores), name))
 	}
 	if i := slices.IndexFunc(p.Releases, func(r release.Release) bool { return fits(r) && r.Outcome == release.Succeeded && r.Revision != "" }); i >= 0 {
 		return Destination{Release: p.Releases[i].Number}, nil
 	}
 	for _, served := range slices.Backward(p.served) {
-		names := []release.Template{served.Name}
+		names := []release.RevisionRef{served.Ref}
 		if r := served.Release; r != nil && r.Kind == release.KindRollback {
-			names = append(names, *r.Template)
+			names = append(names, *r.Base)
 		}
 		for _, revision := range names {
 			if !served.Failed && (revision.String() == path.Base(name) || served.Revision == name || anyNamed(served.Images, name)) {
@@ -54,8 +54,8 @@ func (p Past) Destination(text string) (Destination, error) {
 	return Destination{}, fmt.Errorf("%.200q names nothing that has served; write a release, revision or image that cutover history lists", text)
 }
 
-// Settles reports whether no earlier release could change where the text leads.
-func (p Past) Settles(text string) bool {
+// IsConclusive reports whether no earlier release could change where the text leads.
+func (p History) IsConclusive(text string) bool {
 	to, _ := p.Destination(text)
 	return to.Release != 0 && !slices.ContainsFunc(p.Releases, func(r release.Release) bool {
 		return r.Number == to.Release && (r.Outcome != release.Succeeded || r.Revision == "")

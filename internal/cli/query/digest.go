@@ -12,9 +12,9 @@ import (
 
 const wholeDigest = len("sha256:") + 64
 
-// Expand completes a digest that was cut short, as cutover's own messages cut them, from the images that
+// ExpandDigest completes a digest that was cut short, as cutover's own messages cut them, from the images that
 // it has seen for the service. The name is a tag, a digest or tag@digest.
-func (d Desk) Expand(ctx context.Context, service, name string) (string, error) {
+func (d Reader) ExpandDigest(ctx context.Context, service, name string) (string, error) {
 	at := strings.Index(name, "sha256:")
 	if at < 0 || len(name)-at >= wholeDigest {
 		return name, nil
@@ -27,7 +27,7 @@ func (d Desk) Expand(ctx context.Context, service, name string) (string, error) 
 	for watch := range maps.Values(state.Watches) {
 		seen = append(seen, watch.Image)
 	}
-	for _, served := range state.Served {
+	for _, served := range state.RevisionHistory {
 		seen = append(seen, served.Images...)
 	}
 	fits := func(image release.Image) bool { return strings.HasPrefix(image.Digest, name[at:]) }

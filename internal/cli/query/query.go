@@ -36,34 +36,34 @@ type Routes interface {
 	Snapshot(ctx context.Context, service config.Service) (routing.Snapshot, error)
 }
 
-// Desk takes the questions.
-type Desk struct {
+// Reader takes the questions.
+type Reader struct {
 	// Reconciler is only ever asked for previews.
 	Reconciler *reconcile.Reconciler
 	Store      Store
 	Routes     Routes
 }
 
-// Standing is a service as the table has it.
-type Standing struct {
+// ServiceState is a service as the table has it.
+type ServiceState struct {
 	Service config.Service
 	State   release.State
 	// Record is nil where there is none yet.
 	Record *record.Record
 }
 
-// Fleet reads every service from the table alone, which the sweep keeps within a minute of AWS.
-func (d Desk) Fleet(ctx context.Context) ([]Standing, error) {
+// Services reads every service from the table alone, which the sweep keeps within a minute of AWS.
+func (d Reader) Services(ctx context.Context) ([]ServiceState, error) {
 	const batch = 100
 	services := dispatch.All(d.Reconciler.Config)
-	all := make([]Standing, len(services))
+	all := make([]ServiceState, len(services))
 	err := parallel.Each(slices.Collect(slices.Chunk(services, batch)), 8, func(i int, services []config.Service) error {
 		return d.readStandings(ctx, services, all[i*batch:])
 	})
 	return all, err
 }
 
-func (d Desk) readStandings(ctx context.Context, services []config.Service, into []Standing) error {
+func (d Reader) readStandings(ctx context.Context, services []config.Service, into []ServiceState) error {
 	var (
 		states  map[string]release.State
 		records map[string]record.Record
@@ -84,7 +84,7 @@ func (d Desk) readStandings(ctx context.Context, services []config.Service, into
 			}
 		}
 		stored, hasRecord := records[service.Name]
-		into[i] = Standing{service, state, &stored}
+		into[i] = ServiceState{service, state, &stored}
 		if !hasRecord {
 			into[i].Record, _, err = d.Store.ReadRecord(ctx, service.Name)
 		}
@@ -93,7 +93,7 @@ func (d Desk) readStandings(ctx context.Context, services []config.Service, into
 }
 
 // Detail looks at one service in AWS itself. Its record is what would be written now, with the stored one's version and time.
-func (d Desk) Detail(ctx context.Context, service config.Service) (preview reconcile.Preview, live record.Record, err error) {
+func (d Reader) Detail(ctx context.Context, service config.Service) (preview reconcile.Preview, live record.Record, err error) {
 	var stored *record.Record
 	err = parallel.Do(
 		func() (err error) { stored, _, err = d.Store.ReadRecord(ctx, service.Name); return err },
@@ -110,43 +110,43 @@ func (d Desk) Detail(ctx context.Context, service config.Service) (preview recon
 	return preview, live, err
 }
 
-// Past is what has been done to a service, each list with the newest first.
-type Past struct {
+// History is what has been done to a service, each list with the newest first.
+type History struct {
 	// Releases includes the one that runs, and an order that waits.
 	Releases []release.Release
 	// Commands holds the latest that were accepted.
-	Commands []release.Answer
+	Commands []release.CommandResult
 
-	served []release.Served
+	served []release.ServedRevision
 }
 
 // VersionName writes a launch template's version by the template's name, where a release has only its
 // id. It returns the id for a template that has not served lately.
-func (p Past) VersionName(id string) string {
+func (p History) VersionName(id string) string {
 	template, number, _ := strings.Cut(id, ":")
 	for _, served := range p.served {
 		if strings.HasPrefix(served.Revision, template+":") {
-			return served.Name.Family + ":" + number
+			return served.Ref.Family + ":" + number
 		}
 	}
 	return id
 }
 
-// Past reads a service's latest releases, or with a limit of zero all of them.
-func (d Desk) Past(ctx context.Context, service string, limit int) (Past, error) {
+// History reads a service's latest releases, or with a limit of zero all of them.
+func (d Reader) History(ctx context.Context, service string, limit int) (History, error) {
 	state, _, err := d.Store.LoadState(ctx, service)
 	if err != nil {
-		return Past{}, err
+		return History{}, err
 	}
 	limit = cmp.Or(limit, math.MaxInt)
-	ended, err := d.Store.Latest(ctx, service, state.Formerly, math.MaxInt, limit)
+	ended, err := d.Store.Latest(ctx, service, state.FormerNames, math.MaxInt, limit)
 	past := pastOf(state, ended)
 	past.Releases = past.Releases[:min(limit, len(past.Releases))]
 	return past, err
 }
 
-// PastUntil reads a service's history from the newest release back, until it is enough.
-func (d Desk) PastUntil(ctx context.Context, service string, enough func(Past) bool) (past Past, err error) {
+// HistoryUntil reads a service's history from the newest release back, until it is enough.
+func (d Reader) HistoryUntil(ctx context.Context, service string, enough func(History) bool) (past History, err error) {
 	state, _, err := d.Store.LoadState(ctx, service)
 	if err == nil {
 		err = d.search(ctx, service, state, func(ended []release.Release) bool { past = pastOf(state, ended); return enough(past) })
@@ -155,12 +155,12 @@ func (d Desk) PastUntil(ctx context.Context, service string, enough func(Past) b
 }
 
 // Release returns one that waits, runs or has ended, or nil.
-func (d Desk) Release(ctx context.Context, service string, number int) (*release.Release, error) {
+func (d Reader) Release(ctx context.Context, service string, number int) (*release.Release, error) {
 	state, _, err := d.Store.LoadState(ctx, service)
 	if err != nil {
 		return nil, err
 	}
-	ended, err := d.Store.Latest(ctx, service, state.Formerly, number, 1)
+	ended, err := d.Store.Latest(ctx, service, state.FormerNames, number, 1)
 	past := pastOf(state, ended)
 	if i := slices.IndexFunc(past.Releases, func(r release.Release) bool { return r.Number == number }); i >= 0 {
 		return &past.Releases[i], err
@@ -168,7 +168,7 @@ func (d Desk) Release(ctx context.Context, service string, number int) (*release
 	return nil, err
 }
 
-func pastOf(state release.State, ended []release.Release) Past {
+func pastOf(state release.State, ended []release.Release) History {
 	all := slices.Clone(ended)
 	add := func(r release.Release) {
 		if !slices.ContainsFunc(all, func(other release.Release) bool { return other.Number == r.Number }) {
@@ -178,13 +178,13 @@ func pastOf(state release.State, ended []release.Release) Past {
 	if state.Current != nil {
 		add(*state.Current)
 	}
-	for _, order := range state.Orders() {
+	for _, order := range state.ManualReleases() {
 		add(order.Release)
 	}
 	slices.SortFunc(all, func(a, b release.Release) int { return b.Number - a.Number })
-	commands := slices.DeleteFunc(slices.Clone(state.Answers), func(a release.Answer) bool { return !a.Accepted })
+	commands := slices.DeleteFunc(slices.Clone(state.CommandResults), func(a release.CommandResult) bool { return !a.Accepted })
 	slices.Reverse(commands)
-	return Past{all, commands, state.Served}
+	return History{all, commands, state.RevisionHistory}
 }
 
 // Question asks about one of a release, a revision and an image.
@@ -194,20 +194,20 @@ type Question struct {
 	// Image is a tag, a digest or tag@digest, in Repository.
 	Image      string
 	Repository string
-	// Hasty is for one of many looks, which reads only the latest releases.
-	Hasty bool
+	// RecentOnly is for one of many looks, which reads only the latest releases.
+	RecentOnly bool
 }
 
 // Answer is a question's fate, and the scene in which it was found.
 type Answer struct {
-	explain.Fate
-	Scene explain.Scene
+	explain.Status
+	Input explain.Input
 	// Provisional is set where the question was hasty, and earlier releases could change the answer.
 	Provisional bool
 }
 
 // Ask answers a question. It pins a tag to the image that it names, so that asking again follows that image.
-func (d Desk) Ask(ctx context.Context, q *Question) (Answer, error) {
+func (d Reader) Ask(ctx context.Context, q *Question) (Answer, error) {
 	// The image comes first: the look must not be older than the push.
 	var image explain.Image
 	if q.Image != "" {
@@ -223,31 +223,31 @@ func (d Desk) Ask(ctx context.Context, q *Question) (Answer, error) {
 	if err != nil {
 		return Answer{}, err
 	}
-	a := Answer{Scene: explain.Scene{Service: preview.Service, Seen: preview.Seen, Decision: preview.Decision}}
+	a := Answer{Input: explain.Input{Service: preview.Service, Observed: preview.Observed, Decision: preview.Decision}}
 	switch {
 	case q.Release != 0:
-		err = d.settle(ctx, *q, &a, time.Time{}, func(s explain.Scene) explain.Fate { return explain.OfRelease(s, q.Release) })
+		err = d.settle(ctx, *q, &a, time.Time{}, func(s explain.Input) explain.Status { return explain.OfRelease(s, q.Release) })
 	case q.Revision != 0:
 		var revision release.Revision
-		if revision, err = preview.Target.Revision(ctx, fmt.Sprintf("%s:%d", preview.Seen.Live.Revision.Family, q.Revision)); err == nil {
-			err = d.settle(ctx, *q, &a, revision.Registered, func(s explain.Scene) explain.Fate { return explain.OfRevision(s, q.Revision, revision) })
+		if revision, err = preview.Workload.Revision(ctx, fmt.Sprintf("%s:%d", preview.Observed.Live.Revision.Family, q.Revision)); err == nil {
+			err = d.settle(ctx, *q, &a, revision.Registered, func(s explain.Input) explain.Status { return explain.OfRevision(s, q.Revision, revision) })
 		}
 	default:
-		err = d.settle(ctx, *q, &a, firstPush(image, preview.Decision.State), func(s explain.Scene) explain.Fate { return explain.OfImage(s, image) })
-		if err == nil && a.Stage == explain.Never && a.Release == nil && image.Found != nil && preview.Seen.Live.Exists {
+		err = d.settle(ctx, *q, &a, firstPush(image, preview.Decision.State), func(s explain.Input) explain.Status { return explain.OfImage(s, image) })
+		if err == nil && a.Stage == explain.Never && a.Release == nil && image.Found != nil && preview.Observed.Live.Exists {
 			// A revision that names a tag doesn't say which image its tasks pulled.
-			a.Scene.Seen.RunningDigests, err = preview.Target.RunningDigests(ctx)
-			a.Fate = explain.OfImage(a.Scene, image)
+			a.Input.Observed.RunningDigests, err = preview.Workload.RunningDigests(ctx)
+			a.Status = explain.OfImage(a.Input, image)
 		}
 	}
 	return a, err
 }
 
 // Image looks up a tag, a digest or tag@digest. The repository may be empty where the service has only one.
-func (d Desk) Image(ctx context.Context, service, repository, name string) (image explain.Image, err error) {
+func (d Reader) Image(ctx context.Context, service, repository, name string) (image explain.Image, err error) {
 	rule, err := release.NewService(d.Reconciler.Config, d.Reconciler.Config.Services[service]).RuleFor(repository)
 	if err == nil {
-		name, err = d.Expand(ctx, service, name)
+		name, err = d.ExpandDigest(ctx, service, name)
 	}
 	if err == nil {
 		image.Image, image.Found, err = d.Reconciler.Registry.Lookup(ctx, rule, name)

@@ -14,11 +14,11 @@ import (
 const firstPage = 10
 
 // search reads a service's ended releases from the newest back, in growing pages, until they are enough or all.
-func (d Desk) search(ctx context.Context, service string, state release.State, enough func(newestFirst []release.Release) bool) error {
+func (d Reader) search(ctx context.Context, service string, state release.State, enough func(newestFirst []release.Release) bool) error {
 	var all []release.Release
 	for upTo := math.MaxInt; ; upTo = all[len(all)-1].Number - 1 {
 		size := max(firstPage, len(all))
-		page, err := d.Store.Latest(ctx, service, state.Formerly, upTo, size)
+		page, err := d.Store.Latest(ctx, service, state.FormerNames, upTo, size)
 		if err != nil {
 			return err
 		}
@@ -29,23 +29,23 @@ func (d Desk) search(ctx context.Context, service string, state release.State, e
 }
 
 // settle finds a fate with as little of the history as it takes. Its subject did not exist before born, if that is known.
-func (d Desk) settle(ctx context.Context, q Question, a *Answer, born time.Time, of func(explain.Scene) explain.Fate) error {
-	if a.Fate = of(a.Scene); a.Release != nil && a.Release.Outcome == "" {
+func (d Reader) settle(ctx context.Context, q Question, a *Answer, born time.Time, of func(explain.Input) explain.Status) error {
+	if a.Status = of(a.Input); a.Release != nil && a.Release.Outcome == "" {
 		// It waits or runs, which the state alone tells.
 		return nil
 	}
-	return d.search(ctx, q.Service, a.Scene.Decision.State, func(read []release.Release) bool {
-		a.Scene.History = slices.Clone(read)
-		slices.Reverse(a.Scene.History)
-		if a.Fate = of(a.Scene); len(read) < firstPage {
+	return d.search(ctx, q.Service, a.Input.Decision.State, func(read []release.Release) bool {
+		a.Input.History = slices.Clone(read)
+		slices.Reverse(a.Input.History)
+		if a.Status = of(a.Input); len(read) < firstPage {
 			return true
 		}
 		// An order gets its number when it is given, so one with a somewhat lower number may have ended later.
 		last := read[len(read)-firstPage/2:]
 		settled := !slices.ContainsFunc(last, func(r release.Release) bool { return !r.EndedAt.Before(born.Add(-time.Minute)) }) ||
 			a.Release != nil && (a.Release.Outcome == "" || a.Release.Number > last[0].Number)
-		a.Provisional = !settled && q.Hasty
-		return settled || q.Hasty
+		a.Provisional = !settled && q.RecentOnly
+		return settled || q.RecentOnly
 	})
 }
 

@@ -12,7 +12,7 @@ import (
 
 // entry spells out every name, and the mode, since the file's defaults could say otherwise. vpc is
 // the default network's, where that is known.
-func (p *Plan) entry(name string, s Service, vpc string) Entry {
+func (p *Proposal) entry(name string, s Service, vpc string) Entry {
 	e := Entry{Name: name, Service: s}
 	e.write(0, "%s:", scalar(name))
 	e.write(1, "mode: observe # deploys nothing; write deploy once Terraform reads the record")
@@ -44,7 +44,7 @@ func (p *Plan) entry(name string, s Service, vpc string) Entry {
 }
 
 // hookMustReach goes by the checks that the service is written with.
-func (p *Plan) hookMustReach(s Service) bool {
+func (p *Proposal) hookMustReach(s Service) bool {
 	return !s.isWorker() && (!s.Rolling || p.file.defaultChecks)
 }
 
@@ -79,7 +79,7 @@ func roleNames(arns []string) []string {
 }
 
 // writeNetwork names the one of the service's own VPC, and reports whether there is one.
-func (e *Entry) writeNetwork(p *Plan) bool {
+func (e *Entry) writeNetwork(p *Proposal) bool {
 	named := p.want.Networks[e.Placement.VPC] != nil
 	if named {
 		e.write(1, "network: %s", scalar(e.Placement.VPC))

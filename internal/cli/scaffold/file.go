@@ -46,11 +46,11 @@ func Open(name string, data []byte) (*File, error) {
 }
 
 // Addition is the lines that the plan adds, for a person to put in.
-func (p *Plan) Addition() string {
+func (p *Proposal) Addition() string {
 	return plainStyle.render(slices.Concat(p.top, []line{{0, "services:"}}, deeper(p.services())))
 }
 
-func (p *Plan) services() []line {
+func (p *Proposal) services() []line {
 	var lines []line
 	for i, e := range p.Added {
 		if i > 0 {
@@ -63,7 +63,7 @@ func (p *Plan) services() []line {
 
 // Apply returns the file with the plan's lines in it, and every byte that it had. It fails unless the
 // result loads, with all else meaning what it did.
-func (p *Plan) Apply() ([]byte, error) {
+func (p *Proposal) Apply() ([]byte, error) {
 	if p.file.layout == nil {
 		return nil, p.file.obstacle
 	}

@@ -138,7 +138,7 @@ func FuzzAnyFileIsRefusedOrOnlyAddedTo(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if data, err := scaffold.NewPlan(file, home, []scaffold.Service{service("shop", "api")}).Apply(); err == nil && !onlyInserts(old, string(data)) {
+		if data, err := scaffold.Propose(file, home, []scaffold.Service{service("shop", "api")}).Apply(); err == nil && !onlyInserts(old, string(data)) {
 			t.Errorf("%q became %q", old, data)
 		}
 	})

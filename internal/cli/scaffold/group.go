@@ -2,7 +2,7 @@ package scaffold
 
 import "regexp"
 
-func (e *Entry) writeGroup(p *Plan, vpc string) {
+func (e *Entry) writeGroup(p *Proposal, vpc string) {
 	g := e.Group
 	e.write(1, "asg: {name: %s}", scalar(g.Name))
 	if g.Follows != "" {
@@ -29,7 +29,7 @@ func (e *Entry) writeGroup(p *Plan, vpc string) {
 	}
 }
 
-func (e *Entry) writeAMI(home Home) {
+func (e *Entry) writeAMI(home Location) {
 	ami := e.Group.AMI
 	if ami.Name == "" {
 		e.flag(1, "its AMI, %s, could not be read; add ami: {name: PATTERN} to say which AMIs deploy", ami.ID)

@@ -25,7 +25,7 @@ type watch struct {
 	doubt string
 }
 
-func (e *Entry) writeImages(home Home) {
+func (e *Entry) writeImages(home Location) {
 	var watches []watch
 	for _, c := range e.Containers {
 		repository, why := e.repositoryOf(c, home)
@@ -64,7 +64,7 @@ func (e *Entry) writeImages(home Home) {
 }
 
 // repositoryOf returns a container's repository as a config writes it, or why it is not to be watched.
-func (s Service) repositoryOf(c Container, home Home) (repository, why string) {
+func (s Service) repositoryOf(c Container, home Location) (repository, why string) {
 	found, ok := imageref.Parse(c.Image).ECR()
 	switch {
 	case !ok:

@@ -11,8 +11,8 @@ import (
 	"github.com/cutover/cutover/internal/config"
 )
 
-// Home is the account and region that the services were found in.
-type Home struct{ Account, Region string }
+// Location is the account and region that the services were found in.
+type Location struct{ Account, Region string }
 
 // Entry is a service under its name in the config.
 type Entry struct {
@@ -24,8 +24,8 @@ type Entry struct {
 	lines []line
 }
 
-// Plan is what to add to a config.
-type Plan struct {
+// Proposal is what to add to a config.
+type Proposal struct {
 	Added []Entry
 	// Present are in the config already, and are among the Skipped too.
 	Present []Entry
@@ -34,15 +34,15 @@ type Plan struct {
 	Review []string
 
 	file *File
-	home Home
+	home Location
 	// top holds the top-level keys to add, and want is the config with them.
 	top  []line
 	want config.Config
 }
 
-// NewPlan works out what the file lacks of the services found.
-func NewPlan(file *File, home Home, found []Service) *Plan {
-	p := &Plan{file: file, home: home, want: *file.Config}
+// Propose works out what the file lacks of the services found.
+func Propose(file *File, home Location, found []Service) *Proposal {
+	p := &Proposal{file: file, home: home, want: *file.Config}
 	var fresh []Service
 	for _, s := range slices.SortedFunc(slices.Values(found), func(a, b Service) int { return strings.Compare(a.Label(), b.Label()) }) {
 		if name := file.nameOf(s); name != "" {
@@ -66,7 +66,7 @@ func NewPlan(file *File, home Home, found []Service) *Plan {
 }
 
 // refusal is the loader's objection to a service alone, so that one odd name cannot spoil the file.
-func (p *Plan) refusal(s Service) string {
+func (p *Proposal) refusal(s Service) string {
 	// The network that it names is not part of what is tried here.
 	s.Placement.VPC = ""
 	lines := slices.Concat([]line{{0, "services:"}}, deeper(p.entry("it", s, "").lines))

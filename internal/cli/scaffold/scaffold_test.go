@@ -15,7 +15,7 @@ import (
 
 const registry = "012345678901.dkr.ecr.eu-west-1.amazonaws.com/"
 
-var home = scaffold.Home{Account: "012345678901", Region: "eu-west-1"}
+var home = scaffold.Location{Account: "012345678901", Region: "eu-west-1"}
 
 func service(cluster, name string, edits ...func(*scaffold.Service)) scaffold.Service {
 	group := scaffold.TargetGroup{ARN: "arn:a", Protocol: "HTTP", Health: scaffold.HealthCheck{Protocol: "HTTP", Path: "/healthz", Matcher: "200"}}
@@ -34,16 +34,16 @@ func service(cluster, name string, edits ...func(*scaffold.Service)) scaffold.Se
 	return s
 }
 
-func plan(t *testing.T, text string, services ...scaffold.Service) *scaffold.Plan {
+func plan(t *testing.T, text string, services ...scaffold.Service) *scaffold.Proposal {
 	t.Helper()
 	file, err := scaffold.Open("cutover.yaml", []byte(text))
 	if err != nil {
 		t.Fatal(err)
 	}
-	return scaffold.NewPlan(file, home, services)
+	return scaffold.Propose(file, home, services)
 }
 
-func apply(t *testing.T, p *scaffold.Plan) (string, *config.Config) {
+func apply(t *testing.T, p *scaffold.Proposal) (string, *config.Config) {
 	t.Helper()
 	data, err := p.Apply()
 	if err != nil {

@@ -69,7 +69,7 @@ func policyFor(tag string) policy {
 // rangeFrom gives the versions from a tag up to the next major one, or is empty if the tag is no plain version.
 func rangeFrom(tag string) string {
 	versions := "^" + strings.TrimPrefix(tag, "v")
-	if p, err := tagpolicy.New(tagpolicy.Spec{Semver: versions}); err != nil || p.Refuse(tag) != "" || strings.Contains(tag, "-") {
+	if p, err := tagpolicy.New(tagpolicy.Spec{Semver: versions}); err != nil || p.WhyIgnored(tag) != "" || strings.Contains(tag, "-") {
 		return ""
 	}
 	if strings.HasPrefix(versions, "^0.") {

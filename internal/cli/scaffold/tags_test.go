@@ -43,14 +43,14 @@ func TestTheRuleFitsTheNextBuildAndTheNextYears(t *testing.T) {
 			}
 			pushed := func(i int) tagpolicy.Tagged { return tagpolicy.Tagged{Tag: tags[i], PushedAt: time.Unix(int64(i), 0)} }
 			for i, tag := range tags {
-				if why := p.Refuse(tag); why != "" {
+				if why := p.WhyIgnored(tag); why != "" {
 					t.Errorf("%s %s", tag, why)
 				} else if i > 0 && p.Compare(pushed(i), pushed(i-1)) < 0 {
 					t.Errorf("%+v ranks %s below %s", rule, tag, tags[i-1])
 				}
 			}
 			for tag := range strings.FieldsSeq(strangers + " latest pr-123-wip") {
-				if p.Refuse(tag) == "" {
+				if p.WhyIgnored(tag) == "" {
 					t.Errorf("%+v takes %s", rule, tag)
 				}
 			}

@@ -8,7 +8,7 @@ import (
 )
 
 // Terraform is a module for each service that is added or present, and once for each kind, in a comment, the edits that use it.
-func (p *Plan) Terraform() string {
+func (p *Proposal) Terraform() string {
 	entries := slices.Concat(p.Added, p.Present)
 	if len(entries) == 0 {
 		return ""

@@ -10,7 +10,7 @@ import (
 
 // writeTop binds the file and places the probes, and returns the default VPC that it chose, if any. A file
 // that has services gets neither, since both would change what those do.
-func (p *Plan) writeTop(services []Service) (vpc string) {
+func (p *Proposal) writeTop(services []Service) (vpc string) {
 	if len(p.want.Services) > 0 {
 		if p.want.Account == "" {
 			p.Review = append(p.Review, fmt.Sprintf("it is bound to no account; if it is only for this one, add account: %q and region: %s", p.home.Account, p.home.Region))
@@ -37,7 +37,7 @@ func (p *Plan) writeTop(services []Service) (vpc string) {
 }
 
 // writeNetworks borrows a service's network in each VPC. The one that has most services is the default, and is returned.
-func (p *Plan) writeNetworks(services []Service) (vpc string) {
+func (p *Proposal) writeNetworks(services []Service) (vpc string) {
 	flag := func(depth int, text string) {
 		p.Review, p.top = append(p.Review, text), append(p.top, reviewComment(depth, text)...)
 	}

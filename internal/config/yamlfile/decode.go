@@ -39,7 +39,7 @@ func (d *Document) decode(f field, n *Node, v reflect.Value) bool {
 
 func (d *Document) fill(f field, n *Node, v reflect.Value) bool {
 	switch n.Kind {
-	case Broken:
+	case Invalid:
 		return false
 	case Null:
 		d.ReportAt(n.Pos, "%s has no value; give it one, or remove it", f.key)
@@ -128,7 +128,7 @@ func (d *Document) fillSlice(f field, n *Node, v reflect.Value) {
 	f.key = "an entry of " + key
 	for i, item := range items {
 		if names && d.reportCommas(key, item, n.Kind == List) {
-			item = &Node{Kind: Broken, Pos: item.Pos}
+			item = &Node{Kind: Invalid, Pos: item.Pos}
 		}
 		d.decode(f, item, v.Index(i))
 	}

@@ -7,8 +7,8 @@ type Kind uint8
 
 // The kinds of Node.
 const (
-	// Broken stands for a value whose problem has been reported.
-	Broken Kind = iota
+	// Invalid stands for a value whose problem has been reported.
+	Invalid Kind = iota
 	Null
 	Scalar
 	List
@@ -64,14 +64,14 @@ func (n *Node) Without(drop func(key string) bool) *Node {
 	return kept
 }
 
-// Over returns n laid over base, which may be nil. Mappings merge key by key; any other value replaces base's.
-func (n *Node) Over(base *Node) *Node {
+// MergedOver returns n laid over base, which may be nil. Mappings merge key by key; any other value replaces base's.
+func (n *Node) MergedOver(base *Node) *Node {
 	if base == nil || base.Kind != Mapping || n.Kind != Mapping {
 		return n
 	}
 	merged := &Node{Kind: Mapping, Pos: n.Pos}
 	for _, p := range n.Pairs {
-		p.Value = p.Value.Over(base.Get(p.Key))
+		p.Value = p.Value.MergedOver(base.Get(p.Key))
 		merged.addPair(p)
 	}
 	for _, p := range base.Pairs {

@@ -137,7 +137,7 @@ func (r *resolver) mapping(entries []*ast.MappingValueNode, pos Pos) *Node {
 			r.doc.put(mapping, Pair{keyToken.Value, keyPos, value})
 		case key.Kind == Scalar:
 			r.doc.put(mapping, Pair{strings.TrimSpace(key.Text), keyPos, value})
-		case key.Kind != Broken:
+		case key.Kind != Invalid:
 			r.doc.ReportAt(keyPos, "a key must be plain text")
 		}
 	}
@@ -155,11 +155,11 @@ func (r *resolver) merge(mapping *Node, sources []*Node) {
 	}
 	for _, source := range sources {
 		if source.Kind != Mapping {
-			if source.Kind != Broken {
+			if source.Kind != Invalid {
 				r.doc.ReportAt(source.Pos, "only a mapping can be merged with <<; write <<: *anchor, where the anchor holds keys")
 			}
 			// What the mapping lacks is now unknown.
-			mapping.Kind = Broken
+			mapping.Kind = Invalid
 		}
 		for _, p := range source.Pairs {
 			if !taken[p.Key] {
@@ -170,6 +170,6 @@ func (r *resolver) merge(mapping *Node, sources []*Node) {
 	}
 	if len(mapping.Pairs) > maxEntries {
 		r.doc.tooMany(mapping.Pos)
-		mapping.Kind = Broken
+		mapping.Kind = Invalid
 	}
 }

@@ -83,7 +83,7 @@ func ByASG(cfg *config.Config, group string) (config.Service, *reason.Reason) {
 }
 
 // ByName returns the service that one of cutover's own events names, or says that there is none.
-func ByName(cfg *config.Config, named install.Checks) (config.Service, *reason.Reason) {
+func ByName(cfg *config.Config, named install.ChecksDetail) (config.Service, *reason.Reason) {
 	if service, ok := cfg.Services[named.Service]; ok && named.Installation == cfg.Name {
 		return service, nil
 	}
@@ -140,9 +140,9 @@ func concerned(cfg *config.Config, event trigger.Trigger) (config.Service, *reas
 	case trigger.RefreshChange:
 		return ByASG(cfg, event.Group)
 	case trigger.ChecksEnded:
-		return ByName(cfg, install.Checks(event))
+		return ByName(cfg, install.ChecksDetail(event))
 	case trigger.ChecksDelayed:
-		return ByName(cfg, install.Checks(event))
+		return ByName(cfg, install.ChecksDetail(event))
 	case trigger.Ignored:
 		return config.Service{}, &event.Reason
 	}

@@ -26,8 +26,8 @@ func (p places) take(ctx context.Context) (leave func()) {
 
 type laneKey struct{}
 
-// LeaveLane says that a service's long reading is over. Outside a sweep it does nothing.
-func LeaveLane(ctx context.Context) {
+// EndLongRead says that a service's long reading is over. Outside a sweep it does nothing.
+func EndLongRead(ctx context.Context) {
 	if leave, ok := ctx.Value(laneKey{}).(func()); ok {
 		leave()
 	}
@@ -37,7 +37,7 @@ func LeaveLane(ctx context.Context) {
 func (s Sweep) mayQueue(services []config.Service) bool {
 	long := 0
 	for _, service := range services {
-		if s.Long != nil && s.Long(service) {
+		if s.HasLongRead != nil && s.HasLongRead(service) {
 			long++
 		}
 	}

@@ -42,9 +42,9 @@ type Sweep struct {
 	// Prepare reads what it can for several services at once, and returns the work for each. That
 	// must do without those readings if they failed, since one service may have spoiled them for all.
 	Prepare func(ctx context.Context, services []config.Service) Work
-	// Long, if set, tells the services whose work starts with a reading that may take many calls. Each
+	// HasLongRead, if set, tells the services whose work starts with a reading that may take many calls. Each
 	// waits for a lane before its turn begins, and keeps it until LeaveLane.
-	Long func(config.Service) bool
+	HasLongRead func(config.Service) bool
 }
 
 // Run goes on from where the last sweep left off. Failures are only logged: a retry would repeat
@@ -60,7 +60,7 @@ func (s Sweep) Run(ctx context.Context) {
 	}
 
 	var running sync.WaitGroup
-	working, cancel := clock.ShortOfDeadline(ctx, lastWord, 10)
+	working, cancel := clock.BeforeDeadline(ctx, lastWord, 10)
 	defer cancel()
 	cutShort := make([]bool, len(services))
 	begun := s.begin(ctx, working, services, &running, cutShort)
@@ -78,14 +78,14 @@ func (s Sweep) Run(ctx context.Context) {
 // begin starts the services' work in their order while there is time, and returns how many it started. The work
 // notes in cutShort that it began too late for a whole turn, and ran out of time.
 func (s Sweep) begin(ctx, working context.Context, services []config.Service, running *sync.WaitGroup, cutShort []bool) (begun int) {
-	starting, cancel := clock.ShortOfDeadline(ctx, lastCall, 4)
+	starting, cancel := clock.BeforeDeadline(ctx, lastCall, 4)
 	defer cancel()
 	slots, lanes := make(places, workers), make(places, laneCount)
 	for group := range slices.Chunk(services, Batch) {
 		work := s.prepare(starting, group)
 		for _, service := range group {
 			leaveSlot, leaveLane := slots.take(starting), func() {}
-			if s.Long != nil && s.Long(service) {
+			if s.HasLongRead != nil && s.HasLongRead(service) {
 				leaveLane = lanes.take(starting)
 			}
 			if starting.Err() != nil {
@@ -110,7 +110,7 @@ func (s Sweep) begin(ctx, working context.Context, services []config.Service, ru
 
 // count keeps throttling apart from other failures. Many pushes at once bring it about, and it passes by itself.
 func (s Sweep) count(ctx context.Context, service config.Service, err error) {
-	if fault.Congested(err) {
+	if fault.ThrottledOrTimedOut(err) {
 		metrics.Put(ctx, s.Log, s.Config.Name, service.Name, metrics.SweepThrottles, 1)
 	} else if err != nil {
 		metrics.Put(ctx, s.Log, s.Config.Name, service.Name, metrics.SweepErrors, 1)

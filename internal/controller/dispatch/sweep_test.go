@@ -26,7 +26,7 @@ func sweepUntilDone(t *testing.T, services int, work dispatch.Work) (sweeps int)
 	}
 	var mu sync.Mutex
 	done := map[string]bool{}
-	sweep := dispatch.Sweep{Config: cfg, Cursors: new(cursor), Log: slog.New(slog.DiscardHandler), Long: func(config.Service) bool { return true }}
+	sweep := dispatch.Sweep{Config: cfg, Cursors: new(cursor), Log: slog.New(slog.DiscardHandler), HasLongRead: func(config.Service) bool { return true }}
 	sweep.Prepare = func(context.Context, []config.Service) dispatch.Work {
 		return func(ctx context.Context, service config.Service) error {
 			if err := work(ctx, service); err != nil {
@@ -71,7 +71,7 @@ func TestAServiceThatBeganTooLateToFinishGoesFirstNextTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		// The third 16 begin after 44 seconds.
 		sweeps := sweepUntilDone(t, 40, func(ctx context.Context, _ config.Service) error {
-			dispatch.LeaveLane(ctx)
+			dispatch.EndLongRead(ctx)
 			return clock.System{}.Sleep(ctx, 22*time.Second)
 		})
 		if sweeps != 2 {

@@ -23,7 +23,7 @@ type slowRefresh struct {
 func (s *slowRefresh) Now() time.Time { return s.now }
 
 func (s *slowRefresh) LoadState(context.Context, string) (release.State, int64, error) {
-	return release.State{LookedAt: s.claimed, Current: &release.Release{Number: 1, ClaimedAt: s.claimed}}, 1, nil
+	return release.State{ReconciledAt: s.claimed, Current: &release.Release{Number: 1, ClaimedAt: s.claimed}}, 1, nil
 }
 
 func (s *slowRefresh) Inspect(context.Context, config.Service) (record.Record, routing.Snapshot, error) {
@@ -33,7 +33,7 @@ func (s *slowRefresh) Inspect(context.Context, config.Service) (record.Record, r
 
 func TestAClaimThatExpiresDuringTheRefreshStillRefusesAnApply(t *testing.T) {
 	claimed := time.Date(2030, 1, 7, 12, 0, 0, 0, time.UTC)
-	s := &slowRefresh{claimed: claimed, now: claimed.Add(release.ClaimLife - 15*time.Second)}
+	s := &slowRefresh{claimed: claimed, now: claimed.Add(release.ClaimTTL - 15*time.Second)}
 	g := &Guard{Store: s, Recorder: s, Clock: s}
 
 	refusal, err := g.examine(t.Context(), config.Service{Name: "web"}, Planned{Status: record.Steady, ProductionForward: "a"}, keeps)

@@ -59,7 +59,7 @@ func (g *Guard) Handle(ctx context.Context, request Request) (Answer, error) {
 	if !ok {
 		why := reason.New(reason.UnknownService, "the service %s is not in the cutover.yaml of the installation %s", request.Service, g.Config.Name)
 		why.Log(ctx, log)
-		return Answer{}, fmt.Errorf("%s. %s", why.Text, why.Next())
+		return Answer{}, fmt.Errorf("%s. %s", why.Text, why.NextStep())
 	}
 
 	answer := Answer{OK: true, Service: service.Name, Plan: request.Plan}
@@ -93,7 +93,7 @@ func (g *Guard) Handle(ctx context.Context, request Request) (Answer, error) {
 	}
 	if refusal != nil {
 		refusal.Log(ctx, log)
-		answer.OK, answer.Code, answer.Message = false, refusal.Code, refusal.Text+". "+refusal.Next()
+		answer.OK, answer.Code, answer.Message = false, refusal.Code, refusal.Text+". "+refusal.NextStep()
 	}
 	return answer, nil
 }
@@ -156,13 +156,13 @@ func (g *Guard) examine(ctx context.Context, service config.Service, planned Pla
 	case live.Status == record.Deploying:
 		return midDeployment("deployment %s is changing what %s runs", live.DeploymentID, service.Name), nil
 	// AWS doesn't show a deployment that is about to be created, and may not show one that just was.
-	case current != nil && now.Before(current.ClaimedAt.Add(release.ClaimLife)) && (current.DeploymentID == "" || current.DeploymentID != live.DeploymentID):
+	case current != nil && now.Before(current.ClaimedAt.Add(release.ClaimTTL)) && (current.DeploymentID == "" || current.DeploymentID != live.DeploymentID):
 		return midDeployment("release %d of %s is starting", current.Number, service.Name), nil
 	case !planned.holds(live):
 		return new(reason.New(reason.StalePlan, "the routes of %s have changed since the plan was made", service.Name)), nil
 	case intent == replaces && trails(live):
 		return midDeployment("%s would be created in the target group that deployment %s has left", service.Name, live.DeploymentID), nil
-	case live.Status == record.Baking && current != nil && current.DeploymentID == live.DeploymentID && service.ChecksAfterShift() && !current.Unchecked():
+	case live.Status == record.Baking && current != nil && current.DeploymentID == live.DeploymentID && service.ChecksAfterShift() && !current.SkipsChecks():
 		// The traffic may yet move back.
 		if passed, err := g.passed(ctx, live.DeploymentID, install.AfterAllowTraffic); passed || err != nil {
 			return nil, err
@@ -171,7 +171,7 @@ func (g *Guard) examine(ctx context.Context, service config.Service, planned Pla
 	case live.Status == record.Steady && current != nil && service.ASG != nil:
 		// Its refresh has ended, and may yet be found to have let an instance by unchecked.
 		return midDeployment("release %d of %s has yet to be judged", current.Number, service.Name), nil
-	case live.Status == record.Steady && current != nil && service.MayRequestChecks() && !current.Unchecked():
+	case live.Status == record.Steady && current != nil && service.MayRequestChecks() && !current.SkipsChecks():
 		// A rolling update may end before its checks. If they fail, this plan would undo the rollback.
 		if current.DeploymentID != "" {
 			if passed, err := g.passed(ctx, current.DeploymentID, install.BeforeAllowTraffic); passed || err != nil {

@@ -83,17 +83,17 @@ func (g *Guard) editLeases(ctx context.Context, service string, edit func(name s
 
 // beingRenamed reports whether the service's state is under another name, where a claim would miss this name's lease.
 func (g *Guard) beingRenamed(ctx context.Context, service config.Service, state release.State) (bool, error) {
-	if state.MovedTo != "" || !state.LookedAt.IsZero() {
+	if state.MovedTo != "" || !state.ReconciledAt.IsZero() {
 		return state.MovedTo != "", nil
 	}
 	installed, err := g.Store.LoadManifest(ctx)
 	if err != nil {
 		return false, err
 	}
-	for _, name := range installed.Departed(g.Config) {
+	for _, name := range installed.RemovedNames(g.Config) {
 		former, _, err := g.Store.LoadState(ctx, name)
 		// One that has moved during this look is no safer, since the state that was read is not it.
-		if err != nil || former.MovedTo == service.Name && len(state.Formerly) == 0 || release.NewService(g.Config, service).Continues(name, former) {
+		if err != nil || former.MovedTo == service.Name && len(state.FormerNames) == 0 || release.NewService(g.Config, service).WasNamed(name, former) {
 			return true, err
 		}
 	}

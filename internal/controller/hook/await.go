@@ -44,7 +44,7 @@ func (s *session) awaitTasks(ctx context.Context) (*reason.Reason, error) {
 		if err != nil {
 			return nil, err
 		}
-		now := s.Stopwatch.Now()
+		now := s.LocalClock.Now()
 		if found == nil {
 			if last != nil {
 				s.run.Resample()
@@ -56,7 +56,7 @@ func (s *session) awaitTasks(ctx context.Context) (*reason.Reason, error) {
 		}
 		waited := now.Sub(since)
 		pause := min(max(waited/4, time.Second), listPause, s.end.Sub(now))
-		if last = found; waited >= found.patience || s.over(ctx) || s.Stopwatch.Sleep(ctx, pause) != nil {
+		if last = found; waited >= found.patience || s.over(ctx) || s.LocalClock.Sleep(ctx, pause) != nil {
 			return &found.why, nil
 		}
 	}
@@ -68,8 +68,8 @@ func (s *session) list(ctx context.Context) (*obstacle, error) {
 	if err != nil {
 		return s.unreadable(err), nil
 	}
-	if tasks.Withdrawn != "" {
-		return nil, fmt.Errorf("%w: %s", errWithdrawn, tasks.Withdrawn)
+	if tasks.NothingToCheck != "" {
+		return nil, fmt.Errorf("%w: %s", errWithdrawn, tasks.NothingToCheck)
 	}
 	tasks.Setup.Service, tasks.Setup.HasNetwork = s.service, s.Config.NetworkOf(s.service) != nil
 	if s.tasks = tasks; !s.listed {
@@ -79,13 +79,13 @@ func (s *session) list(ctx context.Context) (*obstacle, error) {
 	if found := s.departures(); found != nil {
 		return found, nil
 	}
-	if _, problem := tasks.Setup.Plan(s.side); problem != nil && tasks.Wanted > 0 {
+	if _, problem := tasks.Setup.PlanCall(s.side); problem != nil && tasks.Desired > 0 {
 		// The wait for the load balancer's nodes can begin only when its rules are right.
 		s.settled = time.Time{}
 		return &obstacle{problem.Reason(), min(s.timeout, findTime)}, nil
 	}
 	if s.settled.IsZero() {
-		s.settled = s.Stopwatch.Now().Add(s.lag)
+		s.settled = s.LocalClock.Now().Add(s.lag)
 	}
 	if found := s.shortfall(); found != nil {
 		return found, nil
@@ -98,8 +98,8 @@ func (s *session) list(ctx context.Context) (*obstacle, error) {
 	case tasks.Unhealthy != "":
 		// Within its grace period, a task may be unhealthy and recover.
 		return lasting(s.lag+s.timeout, reason.TasksFailing, "%.500s", tasks.Unhealthy), nil
-	case tasks.Unrouted != "":
-		return lasting(whileTimeLasts, reason.NoTasks, "the test listener does not lead to every new task: %s", tasks.Unrouted), nil
+	case tasks.NotYetRouted != "":
+		return lasting(whileTimeLasts, reason.NoTasks, "the test listener does not lead to every new task: %s", tasks.NotYetRouted), nil
 	}
 	return nil, s.begin(ctx)
 }
@@ -114,7 +114,7 @@ func (s *session) begin(ctx context.Context) (err error) {
 	}
 	if s.suite, err = smoke.NewSuite(s.tasks.Setup, s.side, s.facts); err == nil {
 		if s.run = s.Checks.Start(s.suite, s.timeout, s.settled); s.Probe != "" && s.tasks.Setup.HasNetwork {
-			s.run.SendFrom(install.NetworkProbe(s.Probe, s.service.Network))
+			s.run.SendFrom(install.NetworkProbeFunction(s.Probe, s.service.Network))
 		}
 	}
 	return err
@@ -155,7 +155,7 @@ func (s *session) departures() *obstacle {
 // without those that are missing only because of what AWS did around the release.
 func (s *session) shortfall() *obstacle {
 	unit := release.WordsFor(s.service).Unit
-	running, wanted := len(s.tasks.Running), s.tasks.Wanted
+	running, wanted := len(s.tasks.Running), s.tasks.Desired
 	if wanted == 0 && running == 0 {
 		return lasting(min(s.timeout, findTime), reason.ScaledToZero, "the service was scaled to zero, so there is no %s to check", unit)
 	}
@@ -167,7 +167,7 @@ func (s *session) shortfall() *obstacle {
 	blameless := s.wasFull || inPlace || wanted-running <= s.tasks.taken()
 	patience := whileTimeLasts
 	switch {
-	case s.Stopwatch.Now().Before(s.began.Add(s.lag + s.timeout)):
+	case s.LocalClock.Now().Before(s.began.Add(s.lag + s.timeout)):
 	case !blameless:
 		patience = 0
 	case inPlace || 2*running >= wanted:

@@ -37,7 +37,7 @@ type session struct {
 	side    config.When
 	// id is what the TaskFinder knows the tasks by.
 	id    string
-	facts smoke.Facts
+	facts smoke.Variables
 
 	// The first listing sets the grace period and the lag, and with them the timeout and the end.
 	began, end   time.Time
@@ -62,14 +62,14 @@ type session struct {
 
 // check passes the report only once every task that runs has passed every check, steadily.
 func (h *Hook) check(ctx context.Context, service config.Service, when config.When, id string, report *checkreport.Report) error {
-	s := &session{Hook: h, service: service, side: when, id: id, began: h.Stopwatch.Now(), running: map[string]bool{}}
+	s := &session{Hook: h, service: service, side: when, id: id, began: h.LocalClock.Now(), running: map[string]bool{}}
 	s.allowTime(ctx, reachability.Setup{})
 	secrets, err := h.fetchSecrets(ctx, service, when)
 	if err != nil {
 		report.Reason = reason.New(reason.NoSecret, "%v", err)
 		return nil
 	}
-	s.facts = smoke.Facts{Service: service.Name, DeploymentID: report.DeploymentID, Secrets: secrets}
+	s.facts = smoke.Variables{Service: service.Name, DeploymentID: report.DeploymentID, Secrets: secrets}
 	report.Reason, err = s.judge(ctx)
 	report.Passed = err == nil && report.Reason.Code == reason.ChecksPassed
 	if s.run != nil {
@@ -81,18 +81,18 @@ func (h *Hook) check(ctx context.Context, service config.Service, when config.Wh
 
 // allowTime keeps some of the invocation's time for a last listing.
 func (s *session) allowTime(ctx context.Context, setup reachability.Setup) {
-	s.timeout, s.lag = install.CheckTimeout(s.service, setup.Grace), setup.Lag(s.side)
-	s.end = s.began.Add(install.CheckTime(s.service, setup.Grace, s.lag))
+	s.timeout, s.lag = install.CheckTimeout(s.service, setup.GracePeriod), setup.Lag(s.side)
+	s.end = s.began.Add(install.CheckTime(s.service, setup.GracePeriod, s.lag))
 	if deadline, ok := ctx.Deadline(); ok {
 		left := time.Until(deadline)
-		s.end = earliest(s.end, s.Stopwatch.Now().Add(left-min(left/10, listPause)))
+		s.end = earliest(s.end, s.LocalClock.Now().Add(left-min(left/10, listPause)))
 	}
 }
 
 func earliest(times ...time.Time) time.Time { return slices.MinFunc(times, time.Time.Compare) }
 
 func (s *session) over(ctx context.Context) bool {
-	return ctx.Err() != nil || !s.Stopwatch.Now().Before(s.end)
+	return ctx.Err() != nil || !s.LocalClock.Now().Before(s.end)
 }
 
 // judge lists the tasks and checks them by turns. A verdict stands only if a listing made after it still bears it
@@ -113,7 +113,7 @@ func (s *session) judge(ctx context.Context) (reason.Reason, error) {
 		case state == smoke.Failed && !doubted && !s.over(ctx) && s.hadAnswered():
 			// ECS lists a task as running for some seconds after it has been taken.
 			doubted = true
-			_ = s.Stopwatch.Sleep(ctx, listPause) // If time runs out, the failure stands.
+			_ = s.LocalClock.Sleep(ctx, listPause) // If time runs out, the failure stands.
 			continue
 		case state == smoke.Failed || s.over(ctx):
 			return s.failed(), nil
@@ -122,7 +122,7 @@ func (s *session) judge(ctx context.Context) (reason.Reason, error) {
 			// An inactive function refuses every call until Lambda has given it its network again.
 			s.noProbe = err
 			s.Log.InfoContext(ctx, "waiting, as "+err.Error(), "service", s.service.Name)
-			_ = s.Stopwatch.Sleep(ctx, min(listPause, s.end.Sub(s.Stopwatch.Now()))) // The next turn sees whether time is up.
+			_ = s.LocalClock.Sleep(ctx, min(listPause, s.end.Sub(s.LocalClock.Now()))) // The next turn sees whether time is up.
 		} else if err != nil {
 			return reason.Reason{}, err
 		}
@@ -137,11 +137,11 @@ func (s *session) hadAnswered() bool {
 
 // checkAWhile makes rounds until there is a verdict, or it is time to list the tasks again.
 func (s *session) checkAWhile(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, s.end.Sub(s.Stopwatch.Now()))
+	ctx, cancel := context.WithTimeout(ctx, s.end.Sub(s.LocalClock.Now()))
 	defer cancel()
-	for relist := s.Stopwatch.Now().Add(listPause); s.run.State() == smoke.Pending && !s.over(ctx); {
+	for relist := s.LocalClock.Now().Add(listPause); s.run.State() == smoke.Pending && !s.over(ctx); {
 		due := earliest(s.run.Due(), s.end)
-		if wait := due.Sub(s.Stopwatch.Now()); wait > 0 && s.Stopwatch.Sleep(ctx, wait) != nil || s.Stopwatch.Now().After(relist) || s.over(ctx) {
+		if wait := due.Sub(s.LocalClock.Now()); wait > 0 && s.LocalClock.Sleep(ctx, wait) != nil || s.LocalClock.Now().After(relist) || s.over(ctx) {
 			break
 		}
 		if err := s.run.Step(ctx); err != nil {
@@ -154,7 +154,7 @@ func (s *session) checkAWhile(ctx context.Context) error {
 func (s *session) passed(late int) reason.Reason {
 	unit := "new " + release.WordsFor(s.service).Unit
 	text := fmt.Sprintf("%s held on %s", phrase.Count(s.suite.Len(), "check"), phrase.Count(len(s.tasks.Running)-late, unit))
-	if missing := s.tasks.Wanted - len(s.tasks.Running) + late; missing > 0 {
+	if missing := s.tasks.Desired - len(s.tasks.Running) + late; missing > 0 {
 		text += fmt.Sprintf("; %d more had yet to start or warm up", missing)
 	}
 	var counted checkreport.Report

@@ -91,14 +91,14 @@ func (f *fleet) NewTasks(context.Context, config.Service, config.CheckVia, strin
 		attachment.Test = &reachability.TestRoute{Listener: reachability.Listener{Host: "balancer", Port: 9000, Protocol: "HTTP"}, Rules: []routing.Rule{{ARN: "test"}}, Own: []string{"test"}}
 	}
 	tasks := hook.Tasks{
-		Setup: reachability.Setup{Attachments: []reachability.Attachment{attachment}, Grace: f.grace, InPlace: f.rolling}, LastStarted: f.began.Add(-time.Second),
+		Setup: reachability.Setup{Attachments: []reachability.Attachment{attachment}, GracePeriod: f.grace, InPlace: f.rolling}, LastStarted: f.began.Add(-time.Second),
 		Containers: []hook.Container{{Name: "app", Image: image + "sha256:new", Digest: "sha256:new"}},
 		Old:        []hook.Container{{Name: "app", Image: image + f.oldDigest, Digest: f.oldDigest}},
 	}
 	for i, m := range f.members {
 		id, stopped := fmt.Sprint("t", i), now-noticeTime >= m.dies
 		if now >= m.wanted && (!stopped || !m.surplus) {
-			tasks.Wanted++
+			tasks.Desired++
 		}
 		switch {
 		case stopped:
@@ -109,11 +109,11 @@ func (f *fleet) NewTasks(context.Context, config.Service, config.CheckVia, strin
 				tasks.Unhealthy = id + " is unhealthy"
 			}
 			if now < m.unrouted {
-				tasks.Unrouted = id + " is initial"
+				tasks.NotYetRouted = id + " is initial"
 			}
 		}
 	}
-	tasks.Setup.Tasks = tasks.Wanted
+	tasks.Setup.Tasks = tasks.Desired
 	return tasks, nil
 }
 

@@ -23,8 +23,8 @@ type Recorder interface {
 	Refresh(ctx context.Context, service config.Service) (record.Record, error)
 }
 
-// Signals tells the deploy function.
-type Signals interface {
+// Notifier tells the deploy function.
+type Notifier interface {
 	ChecksEnded(ctx context.Context, service string) error
 	ChecksDelayed(ctx context.Context, service string) error
 }
@@ -44,23 +44,23 @@ type Hook struct {
 	Config *config.Config
 	// Probe is the default network's, after which the others are named. With none, the hook sends the requests itself.
 	Probe string
-	// Broken is why the function couldn't be set up, if it couldn't. It still answers.
-	Broken error
+	// SetupError is why the function couldn't be set up, if it couldn't. It still answers.
+	SetupError error
 
-	Lifecycle Lifecycle
-	Stages    Stages
-	Launches  Launches
-	Signals   Signals
-	Tasks     TaskFinder
-	Checks    *smoke.Runner
-	Secrets   Secrets
-	Registry  Registry
-	Recorder  Recorder
-	Store     Store
-	Clock     clock.Clock
-	// Stopwatch times the checks. Unlike Clock, it is never set by AWS's replies.
-	Stopwatch clock.Clock
-	Log       *slog.Logger
+	Lifecycle        Lifecycle
+	Stages           Stages
+	LifecycleActions LifecycleActions
+	Notifier         Notifier
+	Tasks            TaskFinder
+	Checks           *smoke.Runner
+	Secrets          Secrets
+	Registry         Registry
+	Recorder         Recorder
+	Store            Store
+	Clock            clock.Clock
+	// LocalClock times the checks. Unlike Clock, it is never set by AWS's replies.
+	LocalClock clock.Clock
+	Log        *slog.Logger
 }
 
 const (
@@ -74,7 +74,7 @@ const (
 
 // judgingTime ends early enough to store the report and answer.
 func judgingTime(ctx context.Context) (context.Context, context.CancelFunc) {
-	return clock.ShortOfDeadline(ctx, answerTime, 3)
+	return clock.BeforeDeadline(ctx, answerTime, 3)
 }
 
 // conclude dates a report and logs it. An error fails it.
@@ -98,12 +98,12 @@ func (h *Hook) refreshRecord(ctx context.Context, log *slog.Logger, service conf
 
 // tellDeploy only saves time: the sweep would find the report too.
 func (h *Hook) tellDeploy(ctx context.Context, log *slog.Logger, service config.Service) {
-	h.bestEffort(ctx, log, storeTime, func(ctx context.Context) error { return h.Signals.ChecksEnded(ctx, service.Name) })
+	h.bestEffort(ctx, log, storeTime, func(ctx context.Context) error { return h.Notifier.ChecksEnded(ctx, service.Name) })
 }
 
 // bestEffort is for the table, whose trouble never fails a healthy deployment.
 func (h *Hook) bestEffort(ctx context.Context, log *slog.Logger, limit time.Duration, work func(context.Context) error) {
-	ctx, cancel := clock.ShortOfDeadline(ctx, answerTime, 2)
+	ctx, cancel := clock.BeforeDeadline(ctx, answerTime, 2)
 	defer cancel()
 	ctx, cancel = context.WithTimeout(ctx, limit)
 	defer cancel()
@@ -116,7 +116,7 @@ func (h *Hook) bestEffort(ctx context.Context, log *slog.Logger, limit time.Dura
 func (h *Hook) insist(ctx context.Context, call func() error) error {
 	for try := 1; ; try++ {
 		err := call()
-		if err == nil || fault.Lasting(err) || try == askTries || h.Clock.Sleep(ctx, clock.Backoff(250*time.Millisecond, try)) != nil {
+		if err == nil || fault.Permanent(err) || try == askTries || h.Clock.Sleep(ctx, clock.Backoff(250*time.Millisecond, try)) != nil {
 			return err
 		}
 	}

@@ -84,7 +84,7 @@ func (f *fake) Answer(ctx context.Context, _ trigger.HookCall, passed bool) erro
 }
 
 func (f *fake) NewTasks(ctx context.Context, _ config.Service, _ config.CheckVia, _ string) (hook.Tasks, error) {
-	tasks := hook.Tasks{Wanted: f.wanted, Containers: f.containers, Setup: reachability.Setup{Ports: []int{80}}}
+	tasks := hook.Tasks{Desired: f.wanted, Containers: f.containers, Setup: reachability.Setup{Ports: []int{80}}}
 	for _, id := range f.sightings[0] {
 		tasks.Running = append(tasks.Running, smoke.Target{ID: id, Host: id})
 	}
@@ -156,7 +156,7 @@ func invoke(t *testing.T, changes ...func(*fake)) (f *fake, err error) {
 			Name: "api", CodeDeploy: &group, Checks: []config.Check{{Path: "/a"}, {Path: "/b"}}, CheckTimeout: config.Duration(2 * time.Minute),
 			Images: []config.Image{{Repository: config.Repository{Name: "api"}, Tag: "latest"}},
 		}}},
-		Lifecycle: f, Tasks: f, Checks: runnerOver(f), Registry: f, Recorder: f, Store: f, Clock: clock.System{}, Stopwatch: clock.System{}, Log: slog.New(slog.DiscardHandler),
+		Lifecycle: f, Tasks: f, Checks: runnerOver(f), Registry: f, Recorder: f, Store: f, Clock: clock.System{}, LocalClock: clock.System{}, Log: slog.New(slog.DiscardHandler),
 	}
 	for _, change := range changes {
 		change(f)
@@ -172,7 +172,7 @@ func invoke(t *testing.T, changes ...func(*fake)) (f *fake, err error) {
 func shifted(f *fake)  { f.Event = install.AfterAllowTraffic }
 func rollback(f *fake) { f.deployment.Rollback = true }
 func unknown(f *fake)  { f.deployment.Group.DeploymentGroup = "other" }
-func broken(f *fake)   { f.Config, f.Broken = nil, errors.New("no config") }
+func broken(f *fake)   { f.Config, f.SetupError = nil, errors.New("no config") }
 
 func checksAfter(f *fake) { f.Config.Services["api"].Checks[1].When = config.AfterShift }
 

@@ -58,7 +58,7 @@ func (h *Hook) releaseImage(ctx context.Context, service config.Service, contain
 		// Without it, only a check that uses the tag fails.
 		repository, _ := ref.ECR()
 		tags, _ := h.Registry.Tags(ctx, repository, digest)
-		tag = release.Rule{Image: rule}.Best(tags)
+		tag = release.Rule{Image: rule}.HighestTag(tags)
 	}
 	return tag, digest
 }

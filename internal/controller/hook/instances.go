@@ -86,6 +86,6 @@ func (h *Hook) unreported(ctx context.Context, log *slog.Logger, service config.
 }
 
 func (h *Hook) inService(ctx context.Context, service config.Service, refreshID string) (instances []string, err error) {
-	err = h.insist(ctx, func() (err error) { instances, err = h.Launches.InService(ctx, service, refreshID); return err })
+	err = h.insist(ctx, func() (err error) { instances, err = h.LifecycleActions.InService(ctx, service, refreshID); return err })
 	return instances, err
 }

@@ -17,32 +17,32 @@ import (
 	"github.com/cutover/cutover/internal/lib/fault"
 )
 
-// Launches is Auto Scaling, which holds each new instance until it has an answer.
-type Launches interface {
+// LifecycleActions is Auto Scaling, which holds each new instance until it has an answer.
+type LifecycleActions interface {
 	// RefreshOf returns the last instance refresh to the instance's version, or the zero value. One
 	// that failed is returned only if the group does not launch that version itself.
 	RefreshOf(ctx context.Context, service config.Service, instanceID string) (Refresh, error)
 	// InService returns the instances of a refresh's version that serve, and none if it has failed.
 	InService(ctx context.Context, service config.Service, refreshID string) ([]string, error)
 	// KeepWaiting starts the lifecycle hook's heartbeat afresh. It succeeds too where the instance waits no more.
-	KeepWaiting(ctx context.Context, launch trigger.Launch) error
+	KeepWaiting(ctx context.Context, launch trigger.InstanceLaunch) error
 	// Complete succeeds too where the instance has had its answer already.
-	Complete(ctx context.Context, launch trigger.Launch, passed bool) error
+	Complete(ctx context.Context, launch trigger.InstanceLaunch, passed bool) error
 }
 
 // Refresh is an instance refresh.
 type Refresh struct {
 	release.Deployment
-	// Urgent is set where it was started as those of a rollback or an emergency are. Anyone could do
+	// SkipsChecks is set where it was started as those of a rollback or an emergency are. Anyone could do
 	// that, so it counts only while the table can't be read.
-	Urgent bool
+	SkipsChecks bool
 }
 
 // HandleLaunch checks an instance that a refresh has launched, and lets any other go on at once. No
 // trouble of ours holds up a scale-out: deploy asks for the checks of an instance that serves without a report.
-func (h *Hook) HandleLaunch(ctx context.Context, launch trigger.Launch) error {
+func (h *Hook) HandleLaunch(ctx context.Context, launch trigger.InstanceLaunch) error {
 	log := h.Log.With("instance", fmt.Sprintf("%.40s", launch.Instance))
-	if h.Broken == nil && launch.Hook != install.LaunchHook(h.Config.Name) {
+	if h.SetupError == nil && launch.Hook != install.LaunchHook(h.Config.Name) {
 		reason.New(reason.ForeignEvent, "the lifecycle hook %.100q is someone else's to answer", launch.Hook).Log(ctx, log)
 		return nil
 	}
@@ -80,9 +80,9 @@ func (h *Hook) HandleLaunch(ctx context.Context, launch trigger.Launch) error {
 }
 
 // keepWaiting holds an instance at the lifecycle hook until it is told to stop, or the function dies.
-func (h *Hook) keepWaiting(ctx context.Context, log *slog.Logger, launch trigger.Launch) (stop func()) {
+func (h *Hook) keepWaiting(ctx context.Context, log *slog.Logger, launch trigger.InstanceLaunch) (stop func()) {
 	beat := func() {
-		h.bestEffort(ctx, log, storeTime, func(ctx context.Context) error { return h.Launches.KeepWaiting(ctx, launch) })
+		h.bestEffort(ctx, log, storeTime, func(ctx context.Context) error { return h.LifecycleActions.KeepWaiting(ctx, launch) })
 	}
 	// The event may have come late.
 	beat()
@@ -101,12 +101,12 @@ func (h *Hook) keepWaiting(ctx context.Context, log *slog.Logger, launch trigger
 }
 
 // complete fails only if it couldn't answer and a repeat might.
-func (h *Hook) complete(ctx context.Context, log *slog.Logger, launch trigger.Launch, passed bool) error {
-	err := h.insist(ctx, func() error { return h.Launches.Complete(ctx, launch, passed) })
+func (h *Hook) complete(ctx context.Context, log *slog.Logger, launch trigger.InstanceLaunch, passed bool) error {
+	err := h.insist(ctx, func() error { return h.LifecycleActions.Complete(ctx, launch, passed) })
 	if err != nil {
 		reason.New(reason.HookError, "%v", err).Log(ctx, log)
 	}
-	if fault.Lasting(err) {
+	if fault.Permanent(err) {
 		return nil
 	}
 	return err
@@ -116,9 +116,9 @@ func (h *Hook) complete(ctx context.Context, log *slog.Logger, launch trigger.La
 var errUnwanted = errors.New("the instance is abandoned, as its refresh has failed")
 
 // refreshOf returns the id of the refresh for which the instance is to be checked, or none.
-func (h *Hook) refreshOf(ctx context.Context, log *slog.Logger, launch trigger.Launch) (config.Service, string, error) {
-	if h.Broken != nil {
-		return config.Service{}, "", h.Broken
+func (h *Hook) refreshOf(ctx context.Context, log *slog.Logger, launch trigger.InstanceLaunch) (config.Service, string, error) {
+	if h.SetupError != nil {
+		return config.Service{}, "", h.SetupError
 	}
 	service, unknown := dispatch.ByASG(h.Config, launch.Group)
 	if unknown != nil {
@@ -126,7 +126,10 @@ func (h *Hook) refreshOf(ctx context.Context, log *slog.Logger, launch trigger.L
 		return service, "", nil
 	}
 	var refresh Refresh
-	err := h.insist(ctx, func() (err error) { refresh, err = h.Launches.RefreshOf(ctx, service, launch.Instance); return err })
+	err := h.insist(ctx, func() (err error) {
+		refresh, err = h.LifecycleActions.RefreshOf(ctx, service, launch.Instance)
+		return err
+	})
 	if err != nil || !refresh.ByInstance || launch.Destination == "WarmPool" {
 		return service, "", err
 	}
@@ -136,7 +139,7 @@ func (h *Hook) refreshOf(ctx context.Context, log *slog.Logger, launch trigger.L
 	state, unread := h.loadState(ctx, log, service, storeTime)
 	// Until deploy has seen its refresh end, it expects a report for every instance of that version.
 	switch ours := state.Current != nil && state.Current.Revision == refresh.Revision; {
-	case ours && state.Current.Unchecked(), unread != nil && refresh.Urgent:
+	case ours && state.Current.SkipsChecks(), unread != nil && refresh.SkipsChecks:
 		reason.New(reason.RollbackLetBy, "a rollback or an emergency is never held up by checks").Log(ctx, log)
 	case ours, refresh.Status == release.DeploymentRunning:
 		return service, refresh.ID, nil

@@ -18,7 +18,7 @@ import (
 type launcher struct {
 	*fake
 	refresh         hook.Refresh
-	launch          trigger.Launch
+	launch          trigger.InstanceLaunch
 	signals, delays int
 	// beats are the times at which the instance was kept waiting, and heart is the trouble with that.
 	beats []time.Time
@@ -29,12 +29,12 @@ func (l *launcher) RefreshOf(ctx context.Context, _ config.Service, _ string) (h
 	return l.refresh, l.identify.strike(ctx)
 }
 
-func (l *launcher) KeepWaiting(ctx context.Context, _ trigger.Launch) error {
+func (l *launcher) KeepWaiting(ctx context.Context, _ trigger.InstanceLaunch) error {
 	l.beats = append(l.beats, time.Now())
 	return l.heart.strike(ctx)
 }
 
-func (l *launcher) Complete(ctx context.Context, _ trigger.Launch, passed bool) error {
+func (l *launcher) Complete(ctx context.Context, _ trigger.InstanceLaunch, passed bool) error {
 	return l.Answer(ctx, trigger.HookCall{}, passed)
 }
 
@@ -58,15 +58,15 @@ func TestOnlyAnInstanceOfABadRefreshIsAbandoned(t *testing.T) {
 		"the checks panic":          {func(l *launcher) { l.run = panics }, abandoned, "BeforeAllowTraffic"},
 		"the checks hang":           {func(l *launcher) { l.run = hangs }, abandoned, "BeforeAllowTraffic"},
 		"the table hangs":           {func(l *launcher) { l.table = hangs }, goesOn, "instance#i-1"},
-		"a rollback, with no table": {func(l *launcher) { l.table, l.refresh.Urgent = hangs, true }, goesOn, ""},
-		"someone's that looks so":   {func(l *launcher) { l.refresh.Urgent = true }, goesOn, "instance#i-1"},
+		"a rollback, with no table": {func(l *launcher) { l.table, l.refresh.SkipsChecks = hangs, true }, goesOn, ""},
+		"someone's that looks so":   {func(l *launcher) { l.refresh.SkipsChecks = true }, goesOn, "instance#i-1"},
 		"a scale-out":               {func(l *launcher) { l.refresh = hook.Refresh{} }, goesOn, ""},
 		"after the refresh":         {func(l *launcher) { l.refresh.Status = release.DeploymentSucceeded }, goesOn, ""},
 		"its refresh failed":        {func(l *launcher) { l.refresh.Status = release.DeploymentFailed }, abandoned, ""},
 		"into the warm pool":        {func(l *launcher) { l.launch.Destination = "WarmPool" }, goesOn, ""},
 		"AWS is down":               {func(l *launcher) { l.identify = fails(errDown, always) }, goesOn, ""},
 		"a panic before":            {func(l *launcher) { l.identify = panics }, goesOn, ""},
-		"a broken config":           {func(l *launcher) { l.Broken, l.Config = errDown, nil }, goesOn, ""},
+		"a broken config":           {func(l *launcher) { l.SetupError, l.Config = errDown, nil }, goesOn, ""},
 		"an unknown group":          {func(l *launcher) { l.launch.Group = "other" }, goesOn, ""},
 		"someone else's hook":       {func(l *launcher) { l.launch.Hook = "theirs" }, nil, ""},
 		"the heartbeat is refused":  {func(l *launcher) { l.heart = fails(errDown, always) }, goesOn, "instance#i-1"},
@@ -74,10 +74,10 @@ func TestOnlyAnInstanceOfABadRefreshIsAbandoned(t *testing.T) {
 		"the answer is missed":      {func(l *launcher) { l.answer = fails(errDown, 2) }, goesOn, "instance#i-1"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			l := &launcher{fake: native(), refresh: hook.Refresh{Deployment: release.Deployment{ID: "r-1", ByInstance: true}}, launch: trigger.Launch{Group: "web", Hook: "live-checks", Instance: "i-1"}}
+			l := &launcher{fake: native(), refresh: hook.Refresh{Deployment: release.Deployment{ID: "r-1", ByInstance: true}}, launch: trigger.InstanceLaunch{Group: "web", Hook: "live-checks", Instance: "i-1"}}
 			web := l.Config.Services["api"]
 			web.ASG = &config.ASG{Name: "web"}
-			l.Config.Name, l.Config.Services["api"], l.Launches, l.Signals = "live", web, l, l
+			l.Config.Name, l.Config.Services["api"], l.LifecycleActions, l.Notifier = "live", web, l, l
 			l.wanted, l.sightings = 1, [][]string{{"i-1"}}
 			c.change(l)
 			synctest.Test(t, func(t *testing.T) {
@@ -90,7 +90,7 @@ func TestOnlyAnInstanceOfABadRefreshIsAbandoned(t *testing.T) {
 					t.Errorf("it sent %d heartbeats, and only an instance that is checked gets any", len(l.beats))
 				}
 				for i, next := range append(l.beats, time.Now())[1:] {
-					if gap := next.Sub(l.beats[i]); gap >= install.LeastHeartbeat/2 {
+					if gap := next.Sub(l.beats[i]); gap >= install.MinHeartbeatTimeout/2 {
 						t.Errorf("%s passed without a heartbeat", gap)
 					}
 				}

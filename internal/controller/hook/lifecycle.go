@@ -84,7 +84,7 @@ func (h *Hook) judge(ctx context.Context, log *slog.Logger, report *checkreport.
 		service config.Service
 		unknown *reason.Reason
 	)
-	if h.Broken == nil {
+	if h.SetupError == nil {
 		service, unknown = dispatch.ByGroup(h.Config, deployment.Group)
 		report.Service = service.Name
 	}
@@ -94,8 +94,8 @@ func (h *Hook) judge(ctx context.Context, log *slog.Logger, report *checkreport.
 	switch {
 	case deployment.Rollback:
 		report.Passed, report.Reason = true, reason.New(reason.RollbackLetBy, "a rollback is never held up by checks")
-	case h.Broken != nil:
-		return h.Broken
+	case h.SetupError != nil:
+		return h.SetupError
 	case unknown != nil:
 		report.Reason = *unknown
 	case shifted && service.ChecksAfterShift():
@@ -110,5 +110,5 @@ func (h *Hook) judge(ctx context.Context, log *slog.Logger, report *checkreport.
 
 // mayCheckAfterShift reports whether a deployment that can't be identified might have checks to pass.
 func (h *Hook) mayCheckAfterShift() bool {
-	return h.Broken != nil || slices.ContainsFunc(dispatch.All(h.Config), config.Service.ChecksAfterShift)
+	return h.SetupError != nil || slices.ContainsFunc(dispatch.All(h.Config), config.Service.ChecksAfterShift)
 }

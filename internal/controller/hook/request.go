@@ -15,11 +15,11 @@ import (
 
 // HandleRequest runs the checks that deploy has asked for: those of a rolling update, or of a refresh's
 // instances that have no report. Reports are the only answer, so it fails, to be tried again, if they can't be stored.
-func (h *Hook) HandleRequest(ctx context.Context, request trigger.ChecksWanted) error {
-	if h.Broken != nil {
-		return h.Broken
+func (h *Hook) HandleRequest(ctx context.Context, request trigger.ChecksRequested) error {
+	if h.SetupError != nil {
+		return h.SetupError
 	}
-	service, unknown := dispatch.ByName(h.Config, install.Checks(request))
+	service, unknown := dispatch.ByName(h.Config, install.ChecksDetail(request))
 	if unknown != nil {
 		unknown.Log(ctx, h.Log)
 		return nil

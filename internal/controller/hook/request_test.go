@@ -39,13 +39,13 @@ func (g *askedGroup) NewTasks(_ context.Context, _ config.Service, _ config.Chec
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.sought[id] = true; id == g.taken {
-		return hook.Tasks{Withdrawn: "it was scaled in"}, nil
+		return hook.Tasks{NothingToCheck: "it was scaled in"}, nil
 	}
 	return hook.Tasks{}, errDown
 }
 
 func (g *askedGroup) LoadState(ctx context.Context, _ string) (release.State, int64, error) {
-	return release.State{Current: &release.Release{DeploymentID: "r-1", ChecksAsked: 1}}, 1, g.reads.strike(ctx)
+	return release.State{Current: &release.Release{DeploymentID: "r-1", CheckRequests: 1}}, 1, g.reads.strike(ctx)
 }
 
 func (g *askedGroup) Report(_ context.Context, _, event string) (*checkreport.Report, error) {
@@ -91,12 +91,12 @@ func TestARequestChecksTheInstancesThatServeWithoutAReport(t *testing.T) {
 			}
 			web := g.Config.Services["api"]
 			web.ASG = &config.ASG{Name: "web"}
-			g.Config.Services["api"], g.Launches, g.Signals, g.Tasks, g.Store = web, g, g, g, g
+			g.Config.Services["api"], g.LifecycleActions, g.Notifier, g.Tasks, g.Store = web, g, g, g, g
 			c.change(g)
 			synctest.Test(t, func(t *testing.T) {
 				ctx, cancel := context.WithTimeout(t.Context(), 15*time.Minute)
 				defer cancel()
-				if err := g.HandleRequest(ctx, trigger.ChecksWanted{Installation: g.Config.Name, Service: "api"}); (err != nil) != c.delayed {
+				if err := g.HandleRequest(ctx, trigger.ChecksRequested{Installation: g.Config.Name, Service: "api"}); (err != nil) != c.delayed {
 					t.Errorf("it ended with %v", err)
 				}
 			})

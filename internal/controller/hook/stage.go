@@ -73,15 +73,15 @@ func (h *Hook) HandleStage(ctx context.Context, call trigger.StageCall) trigger.
 
 func (h *Hook) judgeStage(ctx context.Context, log *slog.Logger, call trigger.StageCall, report *checkreport.Report) error {
 	shifted := report.Event == install.AfterAllowTraffic
-	if call.Undoing {
+	if call.RollingBack {
 		reason.New(reason.RollbackLetBy, "a rollback is never held up by checks").Log(ctx, log)
 		return errNothingToJudge
 	}
 	if !shifted && !slices.Contains(checkStages, call.Stage) {
 		return errNothingToJudge
 	}
-	if h.Broken != nil {
-		return h.Broken
+	if h.SetupError != nil {
+		return h.SetupError
 	}
 	service, unknown := dispatch.ByECS(h.Config, call.ServiceName)
 	if unknown != nil {
@@ -129,8 +129,8 @@ func (h *Hook) judgeStage(ctx context.Context, log *slog.Logger, call trigger.St
 	}
 	// ECS can wait for tasks at no cost. In the end the checks decide whether they can do without them.
 	patient := call.Since.IsZero() || h.Clock.Now().Sub(call.Since) < stagePatience
-	if patient && tasks.crashSince(tasks.LastStarted) == nil && (len(tasks.Running) < tasks.Wanted || tasks.Unrouted != "") {
-		return notYet(errors.New(cmp.Or(tasks.Unrouted, fmt.Sprintf("%d of %d are running", len(tasks.Running), tasks.Wanted))))
+	if patient && tasks.crashSince(tasks.LastStarted) == nil && (len(tasks.Running) < tasks.Desired || tasks.NotYetRouted != "") {
+		return notYet(errors.New(cmp.Or(tasks.NotYetRouted, fmt.Sprintf("%d of %d are running", len(tasks.Running), tasks.Desired))))
 	}
 	return h.check(ctx, service, when, report.DeploymentID, report)
 }

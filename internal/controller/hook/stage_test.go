@@ -42,7 +42,7 @@ func native() *fake {
 		Config: &config.Config{Network: &config.Network{}, Services: map[string]config.Service{"api": {
 			Name: "api", ECS: config.ECS{Cluster: "shop", Service: "api"}, Checks: []config.Check{{Path: "/a"}}, CheckTimeout: config.Duration(time.Minute),
 		}}},
-		Stages: f, Tasks: f, Checks: runnerOver(f), Registry: f, Recorder: f, Store: f, Clock: clock.System{}, Stopwatch: clock.System{}, Log: slog.New(slog.DiscardHandler),
+		Stages: f, Tasks: f, Checks: runnerOver(f), Registry: f, Recorder: f, Store: f, Clock: clock.System{}, LocalClock: clock.System{}, Log: slog.New(slog.DiscardHandler),
 	}
 	return f
 }
@@ -68,9 +68,9 @@ func TestECSAlwaysGetsAnAnswerAndOnlyAHealthyDeploymentPasses(t *testing.T) {
 		"the checks hang":         {func(f *fake, _ *trigger.StageCall) { f.run = hangs }, fail, 1},
 		"the table hangs":         {func(f *fake, _ *trigger.StageCall) { f.table = hangs }, pass, 1},
 		"an unknown service":      {func(_ *fake, call *trigger.StageCall) { call.Service = "other" }, fail, 1},
-		"a broken config":         {func(f *fake, _ *trigger.StageCall) { f.Broken = errDown }, fail, 1},
+		"a broken config":         {func(f *fake, _ *trigger.StageCall) { f.SetupError = errDown }, fail, 1},
 		"an ordered rollback":     {func(f *fake, _ *trigger.StageCall) { f.deployment.Rollback, f.run = true, panics }, pass, 1},
-		"ECS's rollback, broken":  {func(f *fake, call *trigger.StageCall) { f.Broken, call.Undoing = errDown, true }, pass, 1},
+		"ECS's rollback, broken":  {func(f *fake, call *trigger.StageCall) { f.SetupError, call.RollingBack = errDown, true }, pass, 1},
 		"a stage that isn't ours": {func(f *fake, call *trigger.StageCall) { f.run, call.Stage = panics, "TEST_TRAFFIC_SHIFT" }, pass, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -97,7 +97,7 @@ func TestLaterStagesRepeatTheFirstAnswer(t *testing.T) {
 
 func TestChecksThatDeployDidNotAskForAreNotRun(t *testing.T) {
 	f := native()
-	if err := f.HandleRequest(t.Context(), trigger.ChecksWanted{Service: "api"}); err != nil || len(f.checked)+len(f.reports) > 0 {
+	if err := f.HandleRequest(t.Context(), trigger.ChecksRequested{Service: "api"}); err != nil || len(f.checked)+len(f.reports) > 0 {
 		t.Errorf("checked %v and stored %v: %v", f.checked, f.reports, err)
 	}
 }

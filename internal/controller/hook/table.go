@@ -23,7 +23,7 @@ func (h *Hook) useTable(ctx context.Context, log *slog.Logger, service config.Se
 		return err
 	})
 	if err != nil {
-		h.bestEffort(ctx, log, storeTime, func(ctx context.Context) error { return h.Signals.ChecksDelayed(ctx, service.Name) })
+		h.bestEffort(ctx, log, storeTime, func(ctx context.Context) error { return h.Notifier.ChecksDelayed(ctx, service.Name) })
 	}
 	return err
 }

@@ -18,17 +18,17 @@ type TaskFinder interface {
 // Tasks is a deployment's new tasks.
 type Tasks struct {
 	Running []smoke.Target
-	// Wanted is how many should run, and LastStarted is when the newest of Running started.
-	Wanted      int
+	// Desired is how many should run, and LastStarted is when the newest of Running started.
+	Desired     int
 	LastStarted time.Time
 	Stopped     []Stopped
-	// Withdrawn says why there is nothing left to check, as for an instance that its group has let go.
-	Withdrawn string
+	// NothingToCheck says why there is nothing left to check, as for an instance that its group has let go.
+	NothingToCheck string
 
 	// Unhealthy says which of Running the platform or the load balancer calls unhealthy, if any.
 	Unhealthy string
-	// Unrouted names one that the test listener doesn't use yet, because its first health checks are still running.
-	Unrouted string
+	// NotYetRouted names one that the test listener doesn't use yet, because its first health checks are still running.
+	NotYetRouted string
 
 	// Setup lacks the Service and HasNetwork, which the hook knows.
 	Setup reachability.Setup

@@ -17,14 +17,14 @@ type refusal struct{ error }
 
 func refuse(format string, args ...any) error { return refusal{fmt.Errorf(format, args...)} }
 
-// Obey takes a person's command through the same look as a push, so that the two can't race.
-func (r *Reconciler) Obey(ctx context.Context, command trigger.Command) (trigger.Reply, error) {
+// HandleCommand takes a person's command through the same look as a push, so that the two can't race.
+func (r *Reconciler) HandleCommand(ctx context.Context, command trigger.Command) (trigger.Reply, error) {
 	service, err := r.serviceOf(command.Service)
 	var decision release.Decision
 	if err == nil {
 		decision, err = r.reconcile(ctx, service, prompt{command: &command})
 	}
-	if decision.Answer != nil && decision.Answer.Accepted {
+	if decision.CommandResult != nil && decision.CommandResult.Accepted {
 		// The command is stored, so what went wrong in acting on it is tried again.
 		err = nil
 	}
@@ -44,19 +44,19 @@ func reply(decision release.Decision, err error) (trigger.Reply, error) {
 		return trigger.Reply{Reason: reason.New(reason.CommandRefused, "%v", refused)}, nil
 	}
 	status := decision.State.Status
-	if answer := decision.Answer; answer != nil {
+	if answer := decision.CommandResult; answer != nil {
 		return trigger.Reply{Accepted: answer.Accepted, Release: answer.Release, Reason: answer.Reason, Status: status}, err
 	}
 	return trigger.Reply{Accepted: err == nil, Reason: status, Status: status}, err
 }
 
 // resolve looks up what a command names.
-func (r *Reconciler) resolve(ctx context.Context, service release.Service, target Target, c trigger.Command) (*release.Command, error) {
+func (r *Reconciler) resolve(ctx context.Context, service release.Service, target Workload, c trigger.Command) (*release.Command, error) {
 	command := &release.Command{ID: c.ID, Op: release.Op(c.Op), By: c.By, Note: c.Note, Subject: c.Subject, All: c.All}
 	var err error
 	switch command.Op {
 	case release.OpDeploy:
-		command.Now, command.Emergency, command.Network = c.Now, c.Emergency, release.Network{Subnets: c.Subnets, SecurityGroups: c.SecurityGroups}
+		command.Preempts, command.Emergency, command.Network = c.Now, c.Emergency, release.Network{Subnets: c.Subnets, SecurityGroups: c.SecurityGroups}
 		if live := target.Live(); live.Exists && live.Revision.NetworkMode != "awsvpc" && len(c.Subnets)+len(c.SecurityGroups) > 0 {
 			return nil, refuse("%s", release.WordsFor(service.Service).NoNetwork)
 		}
@@ -71,7 +71,7 @@ func (r *Reconciler) resolve(ctx context.Context, service release.Service, targe
 			command.Base, err = r.resolveRelease(ctx, service, target, c.To)
 		} else if c.TaskDefinition != 0 {
 			// The state has the revision, if it has served.
-			command.Base = &release.Served{Name: release.Template{Family: target.Live().Revision.Family, Number: c.TaskDefinition}}
+			command.Base = &release.ServedRevision{Ref: release.RevisionRef{Family: target.Live().Revision.Family, Number: c.TaskDefinition}}
 		}
 	}
 	return command, err
@@ -88,8 +88,8 @@ func (r *Reconciler) resolveImage(ctx context.Context, service release.Service, 
 		return err
 	case found == nil:
 		return refuse("%s has no image %s", rule.Source(), c.Image)
-	case found.Unfit != "" || strings.HasPrefix(c.Image, "sha256-"):
-		return refuse("%s %s", found.Image, cmp.Or(found.Unfit, "is a signature or an attestation"))
+	case found.NotRunnable != "" || strings.HasPrefix(c.Image, "sha256-"):
+		return refuse("%s %s", found.Image, cmp.Or(found.NotRunnable, "is a signature or an attestation"))
 	}
 	into.Images = []release.Image{found.Image}
 	if into.Containers, err = service.ContainersFor(*found, c.Container); err != nil {
@@ -98,7 +98,7 @@ func (r *Reconciler) resolveImage(ctx context.Context, service release.Service, 
 	return nil
 }
 
-func (r *Reconciler) resolveRelease(ctx context.Context, service release.Service, target Target, number int) (*release.Served, error) {
+func (r *Reconciler) resolveRelease(ctx context.Context, service release.Service, target Workload, number int) (*release.ServedRevision, error) {
 	past, err := r.Store.Release(ctx, service.Name, number)
 	switch {
 	case err != nil:
@@ -111,10 +111,10 @@ func (r *Reconciler) resolveRelease(ctx context.Context, service release.Service
 	return resolveRevision(ctx, target, past.Revision)
 }
 
-func resolveRevision(ctx context.Context, target Target, name string) (*release.Served, error) {
+func resolveRevision(ctx context.Context, target Workload, name string) (*release.ServedRevision, error) {
 	revision, err := target.Revision(ctx, name)
 	if err == nil && revision.ID == "" {
 		err = refuse("there is no revision %s", name)
 	}
-	return &release.Served{Revision: revision.ID, Name: release.Template{Family: revision.Family, Number: revision.Number}}, err
+	return &release.ServedRevision{Revision: revision.ID, Ref: release.RevisionRef{Family: revision.Family, Number: revision.Number}}, err
 }

@@ -48,8 +48,8 @@ func (r *Reconciler) lookIfLaunched(ctx context.Context, service config.Service)
 	if err != nil || state.Current == nil || state.Current.AwaitsChecks() {
 		return err
 	}
-	glances, err := r.Platform.Glance(ctx, []release.Service{release.NewService(r.Config, service)})
-	if glance := glances[service.Name]; err != nil || glance != nil && glance.Live().Unstarted > nearly {
+	glances, err := r.Platform.Summaries(ctx, []release.Service{release.NewService(r.Config, service)})
+	if glance := glances[service.Name]; err != nil || glance != nil && glance.Live().PendingTasks > nearly {
 		return err
 	}
 	return r.lookAt(prompt{})(ctx, service)
@@ -58,7 +58,7 @@ func (r *Reconciler) lookIfLaunched(ctx context.Context, service config.Service)
 // excuseHook stores the hook's word before it looks, so that no trouble with the look can lose it.
 func (r *Reconciler) excuseHook(ctx context.Context, service config.Service) error {
 	decision, _, err := r.update(ctx, service.Name, false, func(state release.State) (release.Decision, error) {
-		return release.ExcuseHook(state), nil
+		return release.RecordHookDelay(state), nil
 	})
 	if err != nil || !decision.Changed {
 		return err
@@ -66,8 +66,8 @@ func (r *Reconciler) excuseHook(ctx context.Context, service config.Service) err
 	return r.lookAt(prompt{})(ctx, service)
 }
 
-// Home is where the installation runs. What isn't known is empty.
-type Home struct{ Account, Region string }
+// Location is where the installation runs. What isn't known is empty.
+type Location struct{ Account, Region string }
 
 func (r *Reconciler) handlePush(ctx context.Context, push trigger.Push) error {
 	why := reason.New(reason.UnknownService, "no service in cutover.yaml watches repository %.256q of account %.20q in %.30q", push.Repository, push.Account, push.Region)
@@ -76,10 +76,10 @@ func (r *Reconciler) handlePush(ctx context.Context, push trigger.Push) error {
 	for _, service := range dispatch.All(r.Config) {
 		var keys []string
 		for _, rule := range release.NewService(r.Config, service).Rules() {
-			if !r.Home.sent(push, rule.Repository) {
+			if !r.Location.sent(push, rule.Repository) {
 				continue
 			}
-			if refusal := rule.Refuse(push.Tag); refusal != "" {
+			if refusal := rule.WhyIgnored(push.Tag); refusal != "" {
 				why = reason.New(reason.TagNotWatched, "no service takes the tag %.300q of %s: for %s, it %s", push.Tag, push.Repository, service.Name, refusal)
 			} else {
 				keys = append(keys, rule.Key())
@@ -112,7 +112,7 @@ func (r *Reconciler) handleAMI(ctx context.Context, ami trigger.AMIReady) error 
 }
 
 // sent tells a repository from its namesakes, whose events a shared bus may bring.
-func (h Home) sent(push trigger.Push, repository config.Repository) bool {
+func (h Location) sent(push trigger.Push, repository config.Repository) bool {
 	agree := func(a, b string) bool { return a == b || a == "" || b == "" }
 	return push.Repository == repository.Name &&
 		agree(push.Account, cmp.Or(repository.Account, h.Account)) &&

@@ -13,7 +13,7 @@ import (
 func (r *Reconciler) measure(ctx context.Context, service string, before release.State, decision release.Decision) {
 	put := func(name metrics.Name, value float64) { metrics.Put(ctx, r.Log, r.Config.Name, service, name, value) }
 	outbox := decision.State.Outbox
-	for _, notice := range outbox[max(0, len(outbox)-(decision.State.Notices-before.Notices)):] {
+	for _, notice := range outbox[max(0, len(outbox)-(decision.State.NoticeCount-before.NoticeCount)):] {
 		if notice.Event.State == event.Started {
 			put(metrics.Started, 1)
 		}

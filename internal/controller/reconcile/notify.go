@@ -47,7 +47,7 @@ func (r *Reconciler) notify(ctx context.Context, service string, due []release.N
 		}
 	}
 	_, _, err = r.update(ctx, service, false, func(state release.State) (release.Decision, error) {
-		return release.Delivered(state, due, channels, r.Clock.Now()), nil
+		return release.MarkSent(state, due, channels, r.Clock.Now()), nil
 	})
 	if err != nil {
 		reason.New(reason.ServiceError, "%v", err).Log(ctx, r.Log, slog.String("service", service))

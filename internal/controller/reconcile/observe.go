@@ -30,32 +30,32 @@ type prompt struct {
 // lookBack is how long before a push its look is likely to ask for deployments.
 const lookBack = 30 * time.Second
 
-func (why prompt) cue(service release.Service, state release.State) Cue {
-	cue := Cue{Deployments: state.Deployments(), Suspects: state.FailedTasks()}
+func (why prompt) cue(service release.Service, state release.State) ObserveOptions {
+	cue := ObserveOptions{Deployments: state.Deployments(), StoppedTasks: state.FailedTasks()}
 	if why.stopped != "" {
-		cue.Suspects = append(cue.Suspects, why.stopped)
+		cue.StoppedTasks = append(cue.StoppedTasks, why.stopped)
 	}
-	if why.hurry && !service.Observed() && state.ReadyFor(*why.push) {
-		moved := slices.MaxFunc([]time.Time{why.push.Time, state.LookedAt}, time.Time.Compare)
-		cue.Ahead = &Ahead{Revision: state.LastLive(), HistorySince: moved.Add(-lookBack)}
+	if why.hurry && !service.ObserveOnly() && state.CanStartAtOnce(*why.push) {
+		moved := slices.MaxFunc([]time.Time{why.push.Time, state.ReconciledAt}, time.Time.Compare)
+		cue.Prefetch = &Prefetch{Revision: state.LastLive(), HistorySince: moved.Add(-lookBack)}
 	}
 	return cue
 }
 
 // observe reads what a decision needs. The state has been read already, and must be the older.
-func (r *Reconciler) observe(ctx context.Context, service release.Service, state release.State, why prompt) (release.Observation, Target, error) {
+func (r *Reconciler) observe(ctx context.Context, service release.Service, state release.State, why prompt) (release.Observation, Workload, error) {
 	seen := release.Observation{Now: r.Clock.Now(), Push: why.push, Revisions: map[string]release.Revision{}}
 	if why.listed.suits(state) {
 		seen.Now, seen.Listings = why.listed.at, why.listed.listings
 	}
 	var (
-		target        Target
+		target        Workload
 		cue           = why.cue(service, state)
 		early, vetted release.Needs
 	)
 	err := parallel.Do(
 		func() error {
-			if cue.Ahead != nil {
+			if cue.Prefetch != nil {
 				// After a failure it is read again, if it is needed.
 				lease, err := r.lease(ctx, state.LeaseNames(service.Name, seen.Now))
 				seen.Lease, early.Lease = lease, err == nil
@@ -63,7 +63,7 @@ func (r *Reconciler) observe(ctx context.Context, service release.Service, state
 			return nil
 		},
 		func() error {
-			if cue.Ahead != nil {
+			if cue.Prefetch != nil {
 				vetted = r.preflightAhead(ctx, service, &seen)
 			}
 			return nil
@@ -114,20 +114,20 @@ func named(push *release.Push, listings map[string]release.Listing) *release.Pus
 	return &filled
 }
 
-func family(ctx context.Context, glance Glance, state release.State) (release.Family, error) {
+func family(ctx context.Context, glance Summary, state release.State) (release.Family, error) {
 	if live := glance.Live(); live.Exists {
-		return glance.Family(ctx, state.TemplateFloor(live.Revision))
+		return glance.Family(ctx, state.TemplatesHandledUpTo(live.Revision))
 	}
 	return release.Family{}, nil
 }
 
 func (r *Reconciler) listings(ctx context.Context, service release.Service, state release.State, why prompt) (map[string]release.Listing, error) {
-	defer dispatch.LeaveLane(ctx)
+	defer dispatch.EndLongRead(ctx)
 	rules := service.Rules()
 	found := make([]release.Listing, len(rules))
 	err := parallel.Each(rules, len(rules), func(i int, rule release.Rule) (err error) {
 		// A person's command is about all that there is, and may take its time.
-		if tags, all := rule.Ask(state, why.push, why.sweep || why.command != nil); all {
+		if tags, all := rule.TagsToList(state, why.push, why.sweep || why.command != nil); all {
 			if found[i], err = r.Registry.ListAll(ctx, rule); err == nil {
 				found[i] = r.rankings.Rank(rule, found[i])
 			}
@@ -156,7 +156,7 @@ func (r *Reconciler) lease(ctx context.Context, names []string) (release.Lease, 
 	return all, nil
 }
 
-func (r *Reconciler) read(ctx context.Context, service release.Service, state release.State, target Target, needs release.Needs, seen *release.Observation) error {
+func (r *Reconciler) read(ctx context.Context, service release.Service, state release.State, target Workload, needs release.Needs, seen *release.Observation) error {
 	var reads []func() error
 	instances := seen.InstancesOf(needs.VerdictsOf)
 	when := func(needed bool, read func() error) {
@@ -174,7 +174,7 @@ func (r *Reconciler) read(ctx context.Context, service release.Service, state re
 		return err
 	})
 	when(needs.RunningDigests, func() (err error) { seen.RunningDigests, err = target.RunningDigests(ctx); return err })
-	when(needs.Ground, func() (err error) { seen.Ground, err = target.Ground(ctx); return err })
+	when(needs.Preflight, func() (err error) { seen.Preflight, err = target.Preflight(ctx); return err })
 	when(needs.Dependencies, func() error { return r.readMissing(ctx, service, seen) })
 	when(len(needs.Firewalls) > 0, func() error { return r.readFirewalls(ctx, service, needs.Firewalls, seen) })
 	when(needs.RoutesTo != "", func() (err error) { seen.Routed, err = r.Routes.Routed(ctx, needs.RoutesTo); return err })
@@ -187,7 +187,7 @@ func (r *Reconciler) read(ctx context.Context, service release.Service, state re
 		return err
 	})
 	when(needs.VerdictsOf != "", func() (err error) {
-		seen.Verdicts, err = r.verdicts(ctx, service, needs.VerdictsOf, instances)
+		seen.CheckResults, err = r.verdicts(ctx, service, needs.VerdictsOf, instances)
 		return err
 	})
 	when(len(needs.Images) > 0, func() error {
@@ -222,7 +222,7 @@ func (r *Reconciler) gone(ctx context.Context, images []release.Image) ([]releas
 		if err != nil {
 			return nil, err
 		}
-		if found == nil || found.Unfit != "" {
+		if found == nil || found.NotRunnable != "" {
 			gone = append(gone, image)
 		}
 	}

@@ -25,7 +25,7 @@ type Store interface {
 	// so too if the decision starts a deployment that heeds the lease, and there now is one.
 	SaveState(ctx context.Context, service string, version int64, decision release.Decision) error
 	// MoveState stores a renamed service's two states together, or fails with fault.ErrConflict.
-	MoveState(ctx context.Context, to, from Stored) error
+	MoveState(ctx context.Context, to, from StateWrite) error
 	// LoadManifest returns the zero value where there is none.
 	LoadManifest(ctx context.Context) (install.Manifest, error)
 	SaveManifest(ctx context.Context, manifest install.Manifest) error
@@ -35,8 +35,8 @@ type Store interface {
 	Report(ctx context.Context, deploymentID, event string) (*checkreport.Report, error)
 }
 
-// Stored is a service's next state, and the version that it replaces.
-type Stored struct {
+// StateWrite is a service's next state, and the version that it replaces.
+type StateWrite struct {
 	Service string
 	Version int64
 	State   release.State
@@ -62,43 +62,43 @@ type Registry interface {
 // Platform is whatever deploys the service.
 type Platform interface {
 	// Observe reads the service, its running deployments, and those of the cue with their rollbacks.
-	Observe(ctx context.Context, service release.Service, cue Cue) (Target, error)
-	// Glance reads many services with few calls. It may leave any out.
-	Glance(ctx context.Context, services []release.Service) (map[string]Glance, error)
+	Observe(ctx context.Context, service release.Service, cue ObserveOptions) (Workload, error)
+	// Summaries reads many services with few calls. It may leave any out.
+	Summaries(ctx context.Context, services []release.Service) (map[string]Summary, error)
 }
 
-// Cue is what is known before a service is observed.
-type Cue struct {
+// ObserveOptions is what is known before a service is observed.
+type ObserveOptions struct {
 	// Deployments are those that the state follows.
 	Deployments []string
-	// Suspects are the ids of tasks that are said to have stopped, which the platform's lists may not show yet.
-	Suspects []string
-	// Ahead is set where the look will probably start a release.
-	Ahead *Ahead
+	// StoppedTasks are the ids of tasks that are said to have stopped, which the platform's lists may not show yet.
+	StoppedTasks []string
+	// Prefetch is set where the look will probably start a release.
+	Prefetch *Prefetch
 }
 
-// Ahead lets a platform make early the reads that a start will ask for. It holds guesses: a wrong
+// Prefetch lets a platform make early the reads that a start will ask for. It holds guesses: a wrong
 // one may cost a call, and must change no answer.
-type Ahead struct {
+type Prefetch struct {
 	// Revision was live at the last look. It may be empty.
 	Revision string
 	// HistorySince is as far back as History is likely to be asked for.
 	HistorySince time.Time
 }
 
-// Glance is the little that tells whether a service has changed. Its Live has no deployments and no
+// Summaries is the little that tells whether a service has changed. Its Live has no deployments and no
 // obstacle, and of its revision only the names.
-type Glance interface {
+type Summary interface {
 	Live() release.Live
 	Family(ctx context.Context, above int) (release.Family, error)
 }
 
-// Target is a service as it was observed.
-type Target interface {
-	Glance
+// Workload is a service as it was observed.
+type Workload interface {
+	Summary
 	History(ctx context.Context, since time.Time) ([]release.Deployment, error)
 	RunningDigests(ctx context.Context) (map[string]string, error)
-	Ground(ctx context.Context) (release.Ground, error)
+	Preflight(ctx context.Context) (release.Preflight, error)
 	Progress(ctx context.Context, deploymentID string) (release.Progress, error)
 	// LastCrash tells of the latest task of a revision to have failed, of those created since a time. It is empty where none has.
 	// An empty revision, as a claim has whose holder died, stands for any but the live one.
@@ -125,8 +125,8 @@ type Pruner interface {
 	Prune(ctx context.Context, keep release.Retention) error
 }
 
-// Preflight reads what the checks depend on beyond the service. What it may not read is left unknown, and is no error.
-type Preflight interface {
+// Dependencies reads what the checks depend on beyond the service. What it may not read is left unknown, and is no error.
+type Dependencies interface {
 	Missing(ctx context.Context, dependencies []reachability.Dependency) ([]reachability.Problem, error)
 	Firewall(ctx context.Context, service release.Service, at release.Placement) (reachability.Firewall, error)
 }
@@ -135,6 +135,6 @@ type Preflight interface {
 type Notifier interface {
 	Channels() []string
 	Send(ctx context.Context, channel string, news event.Release) error
-	// AskChecks has the hook check the current release.
-	AskChecks(ctx context.Context, service string) error
+	// RequestChecks has the hook check the current release.
+	RequestChecks(ctx context.Context, service string) error
 }

@@ -19,11 +19,11 @@ func (r *Reconciler) preflightAhead(ctx context.Context, service release.Service
 			return err
 		},
 		func() error {
-			if !service.SurelyCallsTasks() {
+			if !service.AlwaysCallsTasks() {
 				return nil
 			}
 			// Observe reads the service too late for its security groups to be read within the same round trips.
-			glances, err := r.Platform.Glance(ctx, []release.Service{service})
+			glances, err := r.Platform.Summaries(ctx, []release.Service{service})
 			glance := glances[service.Name]
 			if err != nil || glance == nil || !glance.Live().Exists {
 				return err
@@ -40,14 +40,14 @@ func (r *Reconciler) preflightAhead(ctx context.Context, service release.Service
 
 func (r *Reconciler) readMissing(ctx context.Context, service release.Service, seen *release.Observation) (err error) {
 	if dependencies := reachability.Dependencies(service.Service); len(dependencies) > 0 {
-		seen.Missing, err = r.Preflight.Missing(ctx, dependencies)
+		seen.Missing, err = r.Dependencies.Missing(ctx, dependencies)
 	}
 	return err
 }
 
 func (r *Reconciler) readFirewalls(ctx context.Context, service release.Service, placements []release.Placement, seen *release.Observation) error {
 	found, err := parallel.Gather(placements, func(at release.Placement) (map[string]reachability.Firewall, error) {
-		firewall, err := r.Preflight.Firewall(ctx, service, at)
+		firewall, err := r.Dependencies.Firewall(ctx, service, at)
 		return map[string]reachability.Firewall{at.Key(): firewall}, err
 	})
 	if err == nil {

@@ -12,8 +12,8 @@ import (
 // Preview is what a look would find and decide. Nothing of it is stored or acted on.
 type Preview struct {
 	Service  release.Service
-	Seen     release.Observation
-	Target   Target
+	Observed release.Observation
+	Workload Workload
 	Decision release.Decision
 	// Reply is the one that the command would get.
 	Reply trigger.Reply
@@ -34,22 +34,22 @@ func (r *Reconciler) Preview(ctx context.Context, name string, command *trigger.
 	switch {
 	case err != nil:
 	case command == nil:
-		p.Decision = release.Survey(p.Service, state, p.Seen)
+		p.Decision = release.Preview(p.Service, state, p.Observed)
 	default:
-		p.Decision = release.Decide(p.Service, state, p.Seen)
+		p.Decision = release.Decide(p.Service, state, p.Observed)
 	}
 	if p.Reply, err = reply(p.Decision, err); err != nil || !p.Reply.Accepted {
 		return p, err
 	}
 	if p.Reply.Release != 0 {
 		var hindrance reason.Reason
-		if p.Plan, hindrance = release.Foresee(p.Service, state, p.Seen); hindrance.Code != "" {
+		if p.Plan, hindrance = release.DryRun(p.Service, state, p.Observed); hindrance.Code != "" {
 			p.Reply.Accepted, p.Reply.Reason = false, hindrance
 		}
 	}
 	// A decision has no use for the step of someone else's deployment, but a person has.
-	if running, busy := p.Seen.Occupant(); busy && p.Seen.Progress == (release.Progress{}) {
-		p.Seen.Progress, err = p.Target.Progress(ctx, running.ID)
+	if running, busy := p.Observed.ActiveDeployment(); busy && p.Observed.Progress == (release.Progress{}) {
+		p.Observed.Progress, err = p.Workload.Progress(ctx, running.ID)
 	}
 	return p, err
 }
@@ -60,8 +60,8 @@ func (r *Reconciler) observeSteadily(ctx context.Context, p *Preview, command *t
 	const mostLooks = 3
 	state, version, err := r.Store.LoadState(ctx, p.Service.Name)
 	for look := 1; err == nil; look++ {
-		p.Seen, p.Target, err = r.observe(ctx, p.Service, state, prompt{sweep: true, command: command})
-		if running, busy := p.Seen.Occupant(); err != nil || !busy || slices.Contains(state.Deployments(), running.ID) || look == mostLooks {
+		p.Observed, p.Workload, err = r.observe(ctx, p.Service, state, prompt{sweep: true, command: command})
+		if running, busy := p.Observed.ActiveDeployment(); err != nil || !busy || slices.Contains(state.Deployments(), running.ID) || look == mostLooks {
 			break
 		}
 		observed := version

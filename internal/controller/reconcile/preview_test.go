@@ -15,17 +15,17 @@ import (
 type starting struct {
 	reconcile.Store
 	reconcile.Platform
-	reconcile.Target
+	reconcile.Workload
 	now   time.Time
 	state release.State
 }
 
 func (a *starting) LoadState(context.Context, string) (release.State, int64, error) {
-	return a.state, int64(a.state.Count), nil
+	return a.state, int64(a.state.LastNumber), nil
 }
 
-func (a *starting) Observe(context.Context, release.Service, reconcile.Cue) (reconcile.Target, error) {
-	a.state.Count, a.state.Current = 1, &release.Release{Number: 1, Kind: release.KindDeploy, DeploymentID: "d-1", ClaimedAt: a.now, StartedAt: a.now}
+func (a *starting) Observe(context.Context, release.Service, reconcile.ObserveOptions) (reconcile.Workload, error) {
+	a.state.LastNumber, a.state.Current = 1, &release.Release{Number: 1, Kind: release.KindDeploy, DeploymentID: "d-1", ClaimedAt: a.now, StartedAt: a.now}
 	return a, nil
 }
 
@@ -45,7 +45,7 @@ func (*starting) Sleep(context.Context, time.Duration) error { return nil }
 
 func TestAPreviewDoesNotTakeAReleasesOwnDeploymentForSomeoneElses(t *testing.T) {
 	now := time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
-	account := &starting{now: now, state: release.State{LookedAt: now.Add(-time.Minute)}}
+	account := &starting{now: now, state: release.State{ReconciledAt: now.Add(-time.Minute)}}
 	cfg := &config.Config{Services: map[string]config.Service{"api": {Name: "api"}}}
 	preview, err := (&reconcile.Reconciler{Config: cfg, Store: account, Platform: account, Clock: account}).Preview(t.Context(), "api", nil)
 	if status := preview.Decision.State.Status; err != nil || status.Code != reason.Deploying {

@@ -17,18 +17,18 @@ import (
 
 // Reconciler deploys what should be deployed.
 type Reconciler struct {
-	Config    *config.Config
-	Store     Store
-	Registry  Registry
-	Platform  Platform
-	Preflight Preflight
-	Routes    Routes
-	Notifier  Notifier
-	Home      Home
-	Clock     clock.Clock
-	Log       *slog.Logger
+	Config       *config.Config
+	Store        Store
+	Registry     Registry
+	Platform     Platform
+	Dependencies Dependencies
+	Routes       Routes
+	Notifier     Notifier
+	Location     Location
+	Clock        clock.Clock
+	Log          *slog.Logger
 
-	rankings release.Rankings
+	rankings release.RankCache
 }
 
 // firstPause follows a round that was lost to another invocation, which wrote the state first.
@@ -49,7 +49,7 @@ func (r *Reconciler) reconcile(ctx context.Context, service release.Service, why
 func (r *Reconciler) pass(ctx context.Context, service release.Service, why prompt) (release.Decision, error) {
 	var (
 		before     release.State
-		target     Target
+		target     Workload
 		registered *registration
 	)
 	defer func() { registered.wait() }()
@@ -59,7 +59,7 @@ func (r *Reconciler) pass(ctx context.Context, service release.Service, why prom
 			registered.wait()
 			registered, why.hurry = nil, false
 		}
-		if state.LookedAt.IsZero() {
+		if state.ReconciledAt.IsZero() {
 			if err := r.inherit(ctx, service, state); err != nil {
 				return release.Decision{}, err
 			}
@@ -79,12 +79,12 @@ func (r *Reconciler) pass(ctx context.Context, service release.Service, why prom
 	if err != nil {
 		return decision, err
 	}
-	due := release.Due(before, decision.State, r.Clock.Now())
+	due := release.DueNotices(before, decision.State, r.Clock.Now())
 	switch {
 	case decision.Stop != "":
 		err = target.Stop(ctx, decision.Stop)
-	case decision.AskChecks:
-		err = r.Notifier.AskChecks(ctx, service.Name)
+	case decision.RequestChecks:
+		err = r.Notifier.RequestChecks(ctx, service.Name)
 	case decision.EndBake != "":
 		err = target.EndBake(ctx, decision.EndBake)
 	case decision.Start != nil:
@@ -99,7 +99,7 @@ func (r *Reconciler) pass(ctx context.Context, service release.Service, why prom
 	r.notify(ctx, service.Name, due)
 	if pruner, ok := target.(Pruner); ok && decision.Start != nil {
 		// Only a start adds a revision, and the next start deletes what this one could not.
-		if err := pruner.Prune(ctx, release.Retain(service, decision.State, decision.Start.Release)); err != nil {
+		if err := pruner.Prune(ctx, release.RetentionFor(service, decision.State, decision.Start.Release)); err != nil {
 			r.Log.WarnContext(ctx, err.Error(), "service", service.Name)
 		}
 	}

@@ -21,19 +21,19 @@ import (
 // rosterWidth is how many services' states a change of the stack works on at once.
 const rosterWidth = 16
 
-// ChangeRoster notes the installed config, and forgets what was watched for the services that have
+// ChangeServiceSet notes the installed config, and forgets what was watched for the services that have
 // left, so that adding one back deploys nothing that was pushed meanwhile. An update may yet be rolled back, so it
 // changes nothing: the deletion that ends it does.
-func (r *Reconciler) ChangeRoster(ctx context.Context, change trigger.RosterChange) error {
+func (r *Reconciler) ChangeServiceSet(ctx context.Context, change trigger.ServiceSetChange) error {
 	dropped := change.Dropped(func(service string) bool { _, ok := r.Config.Services[service]; return ok })
 	installed, err := r.Store.LoadManifest(ctx)
 	switch {
 	case err != nil:
 	case !change.Created() && !change.Deleted():
 		err = retry.OnConflict(ctx, r.Clock, firstPause, func() error { return r.keepSafeguards(ctx, installed.Drift(r.Config)) })
-	case change.Roster.Teardown != "":
+	case change.ServiceSet.Teardown != "":
 		// The table outlives the stack.
-		err = r.Store.SaveManifest(ctx, install.Manifest{Former: installed.Departed(&config.Config{})})
+		err = r.Store.SaveManifest(ctx, install.Manifest{Former: installed.RemovedNames(&config.Config{})})
 	default:
 		err = r.install(ctx, installed)
 	}
@@ -55,7 +55,7 @@ func (r *Reconciler) ChangeRoster(ctx context.Context, change trigger.RosterChan
 // the manifest never had the new name. Once the state has moved, it fails with fault.ErrConflict.
 func (r *Reconciler) bequeath(ctx context.Context, name string, state release.State) error {
 	for _, c := range dispatch.All(r.Config) {
-		if service := release.NewService(r.Config, c); c.Name != name && service.Continues(name, state) {
+		if service := release.NewService(r.Config, c); c.Name != name && service.WasNamed(name, state) {
 			if moved, err := r.takeOver(ctx, service, name); moved {
 				return fault.ErrConflict
 			} else if err != nil {
@@ -70,7 +70,7 @@ func (r *Reconciler) bequeath(ctx context.Context, name string, state release.St
 // the old names are forgotten.
 func (r *Reconciler) install(ctx context.Context, installed install.Manifest) error {
 	manifest := install.ManifestOf(r.Config)
-	manifest.Former = installed.Departed(r.Config)
+	manifest.Former = installed.RemovedNames(r.Config)
 	if err := r.Store.SaveManifest(ctx, manifest); err != nil {
 		return err
 	}
@@ -95,9 +95,9 @@ func (r *Reconciler) keepSafeguards(ctx context.Context, drift install.Drift) er
 	names, states, err := r.trail(ctx, slices.Concat(observed, drift.Removed))
 	for _, name := range names {
 		deployed := slices.ContainsFunc(dispatch.All(r.Config), func(c config.Service) bool {
-			return c.Mode != config.ModeObserve && release.NewService(r.Config, c).Continues(name, states[name])
+			return c.Mode != config.ModeObserve && release.NewService(r.Config, c).WasNamed(name, states[name])
 		})
-		if why := states[name].Unsafe(); why != "" && !deployed {
+		if why := states[name].PendingSafeguard(); why != "" && !deployed {
 			err = errors.Join(err, fmt.Errorf("cutover can't stop deploying %s yet, as %s; deploy the stack again once that has ended", name, why))
 		}
 	}
@@ -121,7 +121,7 @@ func (r *Reconciler) statesOf(ctx context.Context, names []string) (map[string]r
 // predecessor returns the name that the service had last, of those that have left the config, or is empty.
 func predecessor(service release.Service, departed []string, states map[string]release.State) string {
 	for _, name := range slices.Backward(append(slices.Clone(departed), service.RenamedFrom)) {
-		if name != "" && service.Continues(name, states[name]) {
+		if name != "" && service.WasNamed(name, states[name]) {
 			return name
 		}
 	}
@@ -135,7 +135,7 @@ func (r *Reconciler) inherit(ctx context.Context, service release.Service, own r
 	if err != nil {
 		return err
 	}
-	departed := installed.Departed(r.Config)
+	departed := installed.RemovedNames(r.Config)
 	if _, configured := r.Config.Services[own.MovedTo]; own.MovedTo != "" && !configured {
 		if slices.Contains(installed.Former, service.Name) {
 			return fmt.Errorf("%s has been renamed to %s", service.Name, own.MovedTo)
@@ -184,12 +184,12 @@ func (r *Reconciler) takeOver(ctx context.Context, service release.Service, name
 	if name == "" {
 		return false, nil
 	}
-	to, from := Stored{Service: service.Name}, Stored{Service: name}
+	to, from := StateWrite{Service: service.Name}, StateWrite{Service: name}
 	err = parallel.Do(
 		func() (err error) { to.State, to.Version, err = r.Store.LoadState(ctx, to.Service); return err },
 		func() (err error) { from.State, from.Version, err = r.Store.LoadState(ctx, from.Service); return err },
 	)
-	if err != nil || !to.State.LookedAt.IsZero() || !service.Continues(name, from.State) {
+	if err != nil || !to.State.ReconciledAt.IsZero() || !service.WasNamed(name, from.State) {
 		return false, err
 	}
 	to.State, from.State = release.Rename(name, from.State, service.Name, to.State, r.Clock.Now())

@@ -21,7 +21,7 @@ type registration struct {
 	err      error
 }
 
-func register(ctx context.Context, target Target, plan release.Plan) *registration {
+func register(ctx context.Context, target Workload, plan release.Plan) *registration {
 	r := &registration{done: make(chan struct{})}
 	go func() {
 		defer close(r.done)
@@ -37,9 +37,9 @@ func (r *registration) wait() {
 }
 
 // start acts on a claim. Its error is one that makes the invocation worth repeating.
-func (r *Reconciler) start(ctx context.Context, target Target, plan release.Plan, registered *registration) (release.Attempt, error) {
+func (r *Reconciler) start(ctx context.Context, target Workload, plan release.Plan, registered *registration) (release.StartResult, error) {
 	registered.wait()
-	attempt, err := release.Attempt{Mark: plan.Release.Mark, Revision: registered.revision}, registered.err
+	attempt, err := release.StartResult{OwnerToken: plan.Release.OwnerToken, Revision: registered.revision}, registered.err
 	if err == nil {
 		err = ctx.Err()
 	}
@@ -55,15 +55,15 @@ func (r *Reconciler) start(ctx context.Context, target Target, plan release.Plan
 	}
 	attempt.At = r.Clock.Now()
 
-	waits := plan.Release.Waits()
+	waits := plan.Release.WaitsPhrase()
 	switch {
 	case err == nil:
 	case errors.Is(err, fault.ErrBusy):
-		attempt.Hindrance = new(reason.New(reason.GroupBusy, "%s for a deployment that has just started", waits))
-	case fault.Lasting(err):
-		attempt.Hindrance = new(reason.New(reason.StartRefused, "%s: %v", waits, err))
-	case fault.Certain(err) || !sent:
-		attempt.Hindrance = new(reason.New(reason.ServiceError, "%s: %v", waits, err))
+		attempt.StartError = new(reason.New(reason.GroupBusy, "%s for a deployment that has just started", waits))
+	case fault.Permanent(err):
+		attempt.StartError = new(reason.New(reason.StartRefused, "%s: %v", waits, err))
+	case fault.HadNoEffect(err) || !sent:
+		attempt.StartError = new(reason.New(reason.ServiceError, "%s: %v", waits, err))
 		return attempt, err
 	default:
 		return attempt, fmt.Errorf("%w: %w", errInDoubt, err)
@@ -72,24 +72,24 @@ func (r *Reconciler) start(ctx context.Context, target Target, plan release.Plan
 }
 
 // settle stores what came of a start, brings the decision up to date with it, and returns the news.
-func (r *Reconciler) settle(ctx context.Context, service release.Service, decision *release.Decision, version int64, attempt release.Attempt) ([]release.Notice, error) {
+func (r *Reconciler) settle(ctx context.Context, service release.Service, decision *release.Decision, version int64, attempt release.StartResult) ([]release.Notice, error) {
 	// It is worth storing even if the turn is over.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 	defer cancel()
 	before := decision.State
-	next := release.Attempted(service, before, attempt)
+	next := release.RecordStart(service, before, attempt)
 	err := r.Store.SaveState(ctx, service.Name, version, next)
 	if err == nil {
 		r.tell(ctx, service.Name, before, next, false)
 	} else if errors.Is(err, fault.ErrConflict) {
 		next, _, err = r.update(ctx, service.Name, false, func(state release.State) (release.Decision, error) {
 			before = state
-			return release.Attempted(service, state, attempt), nil
+			return release.RecordStart(service, state, attempt), nil
 		})
 	}
 	if err != nil {
 		return nil, err
 	}
 	decision.State = next.State
-	return release.Due(before, next.State, time.Time{}), nil
+	return release.DueNotices(before, next.State, time.Time{}), nil
 }

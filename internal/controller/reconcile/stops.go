@@ -24,7 +24,7 @@ func (r *Reconciler) lookIfDeploying(task string) dispatch.Work {
 		}
 		for again := 0; ; again++ {
 			decision, err := r.reconcile(ctx, release.NewService(r.Config, service), prompt{stopped: task})
-			if err != nil || !decision.TooEarly || again == trailingLooks {
+			if err != nil || !decision.RetrySoon || again == trailingLooks {
 				return err
 			}
 			if err := r.Clock.Sleep(ctx, trailingPause); err != nil {

@@ -13,7 +13,7 @@ import (
 )
 
 func (r *Reconciler) sweep(ctx context.Context) {
-	dispatch.Sweep{Name: install.BinaryDeploy, Config: r.Config, Cursors: r.Store, Log: r.Log, Prepare: r.prepare, Long: ranksTags}.Run(ctx)
+	dispatch.Sweep{Name: install.BinaryDeploy, Config: r.Config, Cursors: r.Store, Log: r.Log, Prepare: r.prepare, HasLongRead: ranksTags}.Run(ctx)
 	metrics.Put(ctx, r.Log, r.Config.Name, "", metrics.DeploySweeps, 1)
 }
 
@@ -21,7 +21,7 @@ func (r *Reconciler) sweep(ctx context.Context) {
 func (r *Reconciler) prepare(ctx context.Context, services []config.Service) dispatch.Work {
 	var (
 		states  map[string]release.State
-		glances map[string]Glance
+		glances map[string]Summary
 	)
 	full := make([]release.Service, len(services))
 	for i, service := range services {
@@ -29,7 +29,7 @@ func (r *Reconciler) prepare(ctx context.Context, services []config.Service) dis
 	}
 	err := parallel.Do(
 		func() (err error) { states, err = r.Store.LoadStates(ctx, services); return err },
-		func() (err error) { glances, err = r.Platform.Glance(ctx, full); return err },
+		func() (err error) { glances, err = r.Platform.Summaries(ctx, full); return err },
 	)
 	return func(ctx context.Context, service config.Service) error {
 		why := prompt{sweep: true}
@@ -37,7 +37,7 @@ func (r *Reconciler) prepare(ctx context.Context, services []config.Service) dis
 			return nil
 		}
 		decision, err := r.reconcile(ctx, release.NewService(r.Config, service), why)
-		if trouble := decision.State.Trouble; trouble != nil && trouble.Told || decision.State.Status.Code == reason.ServiceLost {
+		if trouble := decision.State.Blocked; trouble != nil && trouble.Alerted || decision.State.Status.Code == reason.ServiceLost {
 			metrics.Put(ctx, r.Log, r.Config.Name, service.Name, metrics.Stuck, 1)
 		}
 		return err
@@ -46,9 +46,9 @@ func (r *Reconciler) prepare(ctx context.Context, services []config.Service) dis
 
 // quiet asks for a decision on the glance. Only one that changes nothing is believed. It leaves in the
 // prompt what a closer look need not read again.
-func (r *Reconciler) quiet(ctx context.Context, service release.Service, state release.State, glance Glance, why *prompt) bool {
+func (r *Reconciler) quiet(ctx context.Context, service release.Service, state release.State, glance Summary, why *prompt) bool {
 	live := glance.Live()
-	if !state.AtRest() || live.Leftovers {
+	if !state.AtRest() || live.HasExtraTasks {
 		return false
 	}
 	seen := release.Observation{Now: r.Clock.Now(), Live: live}

@@ -15,7 +15,7 @@ import (
 
 // verdicts reads the hook's reports, as no platform's own error says why a hook failed. A refresh
 // counts as checked only while each of its instances has one.
-func (r *Reconciler) verdicts(ctx context.Context, service release.Service, deploymentID string, instances []string) (release.Verdicts, error) {
+func (r *Reconciler) verdicts(ctx context.Context, service release.Service, deploymentID string, instances []string) (release.CheckResults, error) {
 	events := []string{install.BeforeAllowTraffic, install.AfterAllowTraffic}
 	for _, instance := range instances {
 		events = append(events, checkreport.InstanceEvent(instance))
@@ -25,7 +25,7 @@ func (r *Reconciler) verdicts(ctx context.Context, service release.Service, depl
 		reports[i], err = r.Store.Report(ctx, deploymentID, event)
 		return err
 	})
-	var verdicts release.Verdicts
+	var verdicts release.CheckResults
 	for i, report := range reports {
 		switch {
 		case report == nil:
@@ -34,7 +34,7 @@ func (r *Reconciler) verdicts(ctx context.Context, service release.Service, depl
 		case report.At.After(verdicts.CheckedAt):
 			verdicts.CheckedAt = report.At
 		}
-		if report != nil && service.HasNetwork && report.Stranded() {
+		if report != nil && service.HasNetwork && report.SentFromOutsideVPC() {
 			report.Reason = reason.New(reason.ProbeUnreachable, "the stack was being updated, and the checks were not sent from the network")
 		}
 		if report != nil && !report.Passed && report.Service == "" {
@@ -42,10 +42,10 @@ func (r *Reconciler) verdicts(ctx context.Context, service release.Service, depl
 			report.Reason = reason.New(reason.ProbeUnreachable, "the hook could not tell which service to check: %s", report.Reason.Text)
 		}
 		if report != nil && !report.Passed {
-			verdicts.Objection = cmp.Or(verdicts.Objection, &report.Reason)
+			verdicts.Failure = cmp.Or(verdicts.Failure, &report.Reason)
 		}
 	}
-	if unreported := slices.Contains(reports[len(events)-len(instances):], nil); unreported && verdicts.Objection == nil {
+	if unreported := slices.Contains(reports[len(events)-len(instances):], nil); unreported && verdicts.Failure == nil {
 		verdicts.CheckedAt = time.Time{}
 	}
 	return verdicts, err

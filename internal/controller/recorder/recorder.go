@@ -24,8 +24,8 @@ import (
 // Platform is whatever runs the service.
 type Platform interface {
 	Snapshot(ctx context.Context, service config.Service) (routing.Snapshot, error)
-	// Survey reads many services with few calls, and leaves out their images.
-	Survey(ctx context.Context, services []config.Service) (map[string]routing.Snapshot, error)
+	// SnapshotAll reads many services with few calls, and leaves out their images.
+	SnapshotAll(ctx context.Context, services []config.Service) (map[string]routing.Snapshot, error)
 }
 
 // Store keeps the records.
@@ -35,8 +35,8 @@ type Store interface {
 	ReadRecords(ctx context.Context, services []config.Service) (map[string]record.Record, error)
 	// ReadRecord returns nil where there is none. Ticketed says that someone may be about to write.
 	ReadRecord(ctx context.Context, service string) (stored *record.Record, ticketed bool, err error)
-	// TakeTicket makes the ticket the current one and returns the record, or nil where there is none.
-	TakeTicket(ctx context.Context, service, ticket string) (*record.Record, error)
+	// SetFencingToken makes the ticket the current one and returns the record, or nil where there is none.
+	SetFencingToken(ctx context.Context, service, ticket string) (*record.Record, error)
 	// WriteRecord uses up the ticket; with an empty one it creates the record. It fails with
 	// fault.ErrConflict if the ticket is void, or the record to create exists.
 	WriteRecord(ctx context.Context, r record.Record, ticket string) error
@@ -108,7 +108,7 @@ func (r *Recorder) alreadyStored(ctx context.Context, live record.Record) (*reco
 // write makes one try. On a conflict it still returns what it observed.
 func (r *Recorder) write(ctx context.Context, service config.Service) (record.Record, error) {
 	ticket := rand.Text()
-	old, err := r.Store.TakeTicket(ctx, service.Name, ticket)
+	old, err := r.Store.SetFencingToken(ctx, service.Name, ticket)
 	if err != nil {
 		return record.Record{Service: service.Name}, err
 	}

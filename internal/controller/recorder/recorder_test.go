@@ -82,7 +82,7 @@ func (s *scene) Snapshot(context.Context, config.Service) (routing.Snapshot, err
 	return read, nil
 }
 
-func (s *scene) Survey(ctx context.Context, _ []config.Service) (map[string]routing.Snapshot, error) {
+func (s *scene) SnapshotAll(ctx context.Context, _ []config.Service) (map[string]routing.Snapshot, error) {
 	snapshot, err := s.Snapshot(ctx, api)
 	return map[string]routing.Snapshot{"api": snapshot}, err
 }
@@ -147,7 +147,7 @@ func TestAWriterMakesUpForARivalThatDied(t *testing.T) {
 	s.live = on("a")
 	s.must(s.refresh())
 	s.live = on("b")
-	s.meanwhile = func() error { _, err := s.Store.TakeTicket(t.Context(), "api", "dead"); return err }
+	s.meanwhile = func() error { _, err := s.Store.SetFencingToken(t.Context(), "api", "dead"); return err }
 	s.must(s.refresh())
 	if got := s.stored().ActiveTargetGroupARN; got != "b" {
 		t.Errorf("active = %s, want b", got)

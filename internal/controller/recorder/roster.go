@@ -15,8 +15,8 @@ import (
 	"github.com/cutover/cutover/internal/lib/priority"
 )
 
-// Remover deletes records. Only the setup function may.
-type Remover interface {
+// RecordDeleter deletes records. Only the setup function may.
+type RecordDeleter interface {
 	DeleteRecord(ctx context.Context, service string) error
 }
 
@@ -26,9 +26,9 @@ const (
 	installPause = 5 * time.Second
 )
 
-// DeleteRoster deletes the records of services that have left, since a frozen
+// DeleteServiceSet deletes the records of services that have left, since a frozen
 // record would send traffic to an empty group.
-func (r *Recorder) DeleteRoster(ctx context.Context, remover Remover, change trigger.RosterChange) error {
+func (r *Recorder) DeleteServiceSet(ctx context.Context, remover RecordDeleter, change trigger.ServiceSetChange) error {
 	dropped := change.Dropped(func(service string) bool { _, ok := r.Config.Services[service]; return ok })
 	return parallel.Each(dropped, 8, func(_ int, service string) error { return remover.DeleteRecord(ctx, service) })
 }
@@ -49,7 +49,7 @@ func (r *Recorder) WriteAll(ctx context.Context) {
 				err := work(ctx, service)
 				mu.Lock()
 				defer mu.Unlock()
-				done[service.Name] = err == nil || fault.Lasting(err) && !errors.Is(err, fault.ErrDenied)
+				done[service.Name] = err == nil || fault.Permanent(err) && !errors.Is(err, fault.ErrDenied)
 				return err
 			})
 		}

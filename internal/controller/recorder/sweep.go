@@ -13,7 +13,7 @@ import (
 // prepare is for the sweep, which mostly finds nothing changed and then writes nothing. It reads the
 // records after AWS, so that it sees the ticket of any older observation that has yet to land.
 func (r *Recorder) prepare(ctx context.Context, services []config.Service) dispatch.Work {
-	snapshots, err := r.Platform.Survey(ctx, services)
+	snapshots, err := r.Platform.SnapshotAll(ctx, services)
 	var records map[string]record.Record
 	if err == nil {
 		records, err = r.Store.ReadRecords(ctx, services)

@@ -48,7 +48,7 @@ type condition struct {
 	test func(*response, values) *remark
 }
 
-func prepare(call reachability.Call, facts Facts) (check, error) {
+func prepare(call reachability.Call, facts Variables) (check, error) {
 	c := check{Call: call, label: cmp.Or(call.Name, facts.show(call.Label())), refs: call.Variables()}
 	c.Method = cmp.Or(c.Method, http.MethodGet)
 	switch {
@@ -73,7 +73,7 @@ func prepare(call reachability.Call, facts Facts) (check, error) {
 	return c, nil
 }
 
-func (c *check) addConditions(facts Facts) error {
+func (c *check) addConditions(facts Variables) error {
 	c.readsBody = c.BodyContains != "" || c.BodyMatches != "" || len(c.JSON) > 0
 	for _, name := range slices.Sorted(maps.Keys(c.HeadersContain)) {
 		c.conditions = append(c.conditions, headerContains(name, c.HeadersContain[name], facts))
@@ -120,7 +120,7 @@ func (c *check) judge(r *response, v values) outcome {
 	return outcome{Expected: c.status + " with " + numbered(wanted).text(nil), got: numbered(got).after(r.summary + " with "), Took: r.took}
 }
 
-func headerContains(name, text string, facts Facts) condition {
+func headerContains(name, text string, facts Variables) condition {
 	return condition{fmt.Sprintf("%s in the header %s", quote(facts.show(text)), name), func(r *response, v values) *remark {
 		lines := r.header.Values(name)
 		if len(lines) == 0 {
@@ -133,7 +133,7 @@ func headerContains(name, text string, facts Facts) condition {
 	}}
 }
 
-func bodyContains(text string, facts Facts) condition {
+func bodyContains(text string, facts Variables) condition {
 	return condition{quote(facts.show(text)) + " in the body", func(r *response, v values) *remark {
 		if r.contains(v.fill(text, verbatim)) {
 			return nil
@@ -142,7 +142,7 @@ func bodyContains(text string, facts Facts) condition {
 	}}
 }
 
-func bodyMatches(pattern string, facts Facts) condition {
+func bodyMatches(pattern string, facts Variables) condition {
 	return condition{"a body that matches " + quotePattern(facts.show(pattern)), func(r *response, v values) *remark {
 		compiled, err := regexp.Compile(v.fill(pattern, inRegex))
 		switch {

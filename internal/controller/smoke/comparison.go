@@ -48,7 +48,7 @@ func comparisonsOf(j config.JSONCheck) []comparison {
 	return all
 }
 
-func jsonConditions(j config.JSONCheck, facts Facts) ([]condition, error) {
+func jsonConditions(j config.JSONCheck, facts Variables) ([]condition, error) {
 	path, err := jsonpath.Parse(j.Path)
 	if err != nil {
 		return nil, err

@@ -106,7 +106,7 @@ func (s *Suite) batch() batch {
 }
 
 func (b batch) suite() (*Suite, error) {
-	facts := Facts{DeploymentID: b.DeploymentID, ImageTag: b.ImageTag, ImageDigest: b.ImageDigest, Secrets: map[string]string{}}
+	facts := Variables{DeploymentID: b.DeploymentID, ImageTag: b.ImageTag, ImageDigest: b.ImageDigest, Secrets: map[string]string{}}
 	for name, value := range b.Secrets {
 		facts.Secrets[name] = string(value)
 	}

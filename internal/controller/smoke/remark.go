@@ -91,7 +91,7 @@ func withheld(size int) string {
 // in any encoding, so none of its text is kept. Before that, only values that it happens to know are masked.
 func (r *Runner) written(ctx context.Context, suite *Suite, o outcome, learned []string) outcome {
 	o.Cut = !o.Passed && ctx.Err() != nil
-	if o.Passed || suite.confidential && !r.Reveal {
+	if o.Passed || suite.confidential && !r.ShowResponses {
 		o.Text = o.got.text(nil)
 		return o
 	}

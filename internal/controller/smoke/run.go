@@ -42,13 +42,13 @@ func (r *Runner) Start(suite *Suite, timeout time.Duration, settled time.Time) *
 		run.trials = []*trial{run.newTrial(Target{ID: checkreport.TestListener}, need)}
 	}
 	for i := range suite.lambdas {
-		run.functions = append(run.functions, newTrial(suite.lambdas[i:i+1], firstCall, r.Deadline))
+		run.functions = append(run.functions, newTrial(suite.lambdas[i:i+1], firstCall, r.TimeoutName))
 	}
 	return run
 }
 
 func (run *Run) newTrial(target Target, need streak) *trial {
-	t := newTrial(run.suite.requests, need, run.runner.Deadline)
+	t := newTrial(run.suite.requests, need, run.runner.TimeoutName)
 	t.target = target
 	return t
 }

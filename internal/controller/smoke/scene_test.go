@@ -17,7 +17,7 @@ import (
 
 const password = `s3cr3t "pa/ss"&x=1`
 
-var facts = Facts{DeploymentID: "d-1", ImageTag: "v1.2+3", ImageDigest: "sha256:ab", Secrets: map[string]string{"pw": password, "lines": "a\r\nX-Evil: 1"}}
+var facts = Variables{DeploymentID: "d-1", ImageTag: "v1.2+3", ImageDigest: "sha256:ab", Secrets: map[string]string{"pw": password, "lines": "a\r\nX-Evil: 1"}}
 
 // virtual is a clock that moves only by its sleeps. With a limit, it says that the time is up after so many.
 type virtual struct {

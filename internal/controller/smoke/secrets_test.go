@@ -83,7 +83,7 @@ func TestAResponseThatIsCapturedFromIsWithheld(t *testing.T) {
 	want(t, run(t, NewRunner(allow(0), nil), s, target), "the body (45 bytes, withheld")
 
 	onTerminal := NewRunner(allow(0), nil)
-	onTerminal.Reveal = true
+	onTerminal.ShowResponses = true
 	want(t, run(t, onTerminal, s, target), `{"token":"[redacted]","refresh":"echoed"}`)
 }
 

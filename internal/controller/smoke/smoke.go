@@ -45,10 +45,10 @@ func (t Target) port(to reachability.Port) int {
 type Runner struct {
 	// Retrying, if set, is told the first failure of each round that will be tried again.
 	Retrying func(checkreport.Result)
-	// Deadline is what reports call the setting that ends a task's warm-up: check_timeout, unless changed.
-	Deadline string
-	// Reveal shows responses that may hold a secret. It is only for a person's own terminal.
-	Reveal bool
+	// TimeoutName is what reports call the setting that ends a task's warm-up: check_timeout, unless changed.
+	TimeoutName string
+	// ShowResponses shows responses that may hold a secret. It is only for a person's own terminal.
+	ShowResponses bool
 	// Transport, if set, carries the HTTP requests in place of the network.
 	Transport http.RoundTripper
 
@@ -76,7 +76,7 @@ func (t turn) await(ctx context.Context) (taken bool) {
 // NewRunner returns a runner that goes by the clock. With no invoker, lambda checks are skipped and do not pass.
 func NewRunner(c clock.Clock, invoker Invoker) *Runner {
 	return &Runner{
-		Deadline: "check_timeout", clock: c, invoker: invoker, dial: (&net.Dialer{Timeout: handshakeTimeout}).DialContext, judging: make(turn, 1),
+		TimeoutName: "check_timeout", clock: c, invoker: invoker, dial: (&net.Dialer{Timeout: handshakeTimeout}).DialContext, judging: make(turn, 1),
 	}
 }
 

@@ -13,8 +13,8 @@ import (
 	"github.com/cutover/cutover/internal/domain/reachability"
 )
 
-// Facts are the values of a deployment's variables. One that is used but empty fails its check.
-type Facts struct {
+// Variables are the values of a deployment's variables. One that is used but empty fails its check.
+type Variables struct {
 	Service, DeploymentID, ImageTag, ImageDigest string
 	Secrets                                      map[string]string
 	// OnlyNew holds the variables whose values no old task has.
@@ -24,7 +24,7 @@ type Facts struct {
 // Suite is a service's checks on one side of the shift.
 type Suite struct {
 	when              config.When
-	facts             Facts
+	facts             Variables
 	requests, lambdas []check
 	// traffic is the port that functions are told of, and test the listener that leads there, if the checks use one.
 	traffic reachability.Port
@@ -40,8 +40,8 @@ type Suite struct {
 }
 
 // NewSuite prepares a service's checks for config.BeforeShift or config.AfterShift. Its error may be a *reachability.Problem.
-func NewSuite(setup reachability.Setup, when config.When, facts Facts) (*Suite, error) {
-	calls, problem := setup.Plan(when)
+func NewSuite(setup reachability.Setup, when config.When, facts Variables) (*Suite, error) {
+	calls, problem := setup.PlanCall(when)
 	if problem != nil {
 		return nil, problem
 	}

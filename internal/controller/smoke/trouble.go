@@ -26,7 +26,7 @@ func (r *Runner) trouble(ctx context.Context, err error) remark {
 	}
 	switch {
 	case ctx.Err() != nil:
-		return remark{words: "no answer before " + r.Deadline}
+		return remark{words: "no answer before " + r.TimeoutName}
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return remark{words: "connection refused"}
 	case closedEarly(err):
@@ -71,7 +71,7 @@ func (r *Runner) unfinished(ctx context.Context, err error) remark {
 		return remark{words: "a body that did not end in time"}
 	case ctx.Err() != nil:
 		// The request may have had only the last moment of the run.
-		return remark{words: r.Deadline + " ended while the body was being read"}
+		return remark{words: r.TimeoutName + " ended while the body was being read"}
 	}
 	return r.trouble(ctx, err)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/cutover/cutover/internal/config/vars"
 )
 
-func (f Facts) public(ref vars.Ref) string {
+func (f Variables) public(ref vars.Ref) string {
 	switch ref {
 	case vars.ImageTag:
 		return f.ImageTag
@@ -23,7 +23,7 @@ func (f Facts) public(ref vars.Ref) string {
 }
 
 // show fills in a text for a report, where secrets and captures keep their names.
-func (f Facts) show(text string) string {
+func (f Variables) show(text string) string {
 	// prepare refuses a text that cannot be read.
 	shown, _ := vars.Fill(text, func(ref vars.Ref, _ string) (string, error) {
 		if value := f.public(ref); value != "" {
@@ -36,7 +36,7 @@ func (f Facts) show(text string) string {
 
 // values is what the variables hold for one task, in one round.
 type values struct {
-	facts    Facts
+	facts    Variables
 	captured map[string]string
 }
 

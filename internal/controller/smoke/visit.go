@@ -53,7 +53,7 @@ func (v *visit) try(whole context.Context, c *check) (o outcome) {
 		return o
 	}
 	if whole.Err() != nil {
-		return notRun(v.runner.Deadline + " ended first")
+		return notRun(v.runner.TimeoutName + " ended first")
 	}
 	if c.Test == nil && v.target.port(c.To) == 0 {
 		return outcome{Final: true, got: remark{words: fmt.Sprintf("no request, as ECS reports no host port for port %d", c.To.Number)}}
@@ -87,7 +87,7 @@ func (v *visit) try(whole context.Context, c *check) (o outcome) {
 	}
 	if c.readsBody && c.Status.Match(answer.StatusCode) || len(c.captures) > 0 {
 		if !v.runner.judging.await(whole) {
-			return notRun(v.runner.Deadline + " ended while its response waited behind those of other tasks")
+			return notRun(v.runner.TimeoutName + " ended while its response waited behind those of other tasks")
 		}
 		defer v.runner.judging.release()
 		if err := r.load(); err != nil {

@@ -17,8 +17,8 @@ type AMIReady struct {
 // RefreshChange says that an Auto Scaling group's instance refresh changed state.
 type RefreshChange struct{ Group string }
 
-// Launch says that a lifecycle hook holds a new instance, which waits for an answer.
-type Launch struct {
+// InstanceLaunch says that a lifecycle hook holds a new instance, which waits for an answer.
+type InstanceLaunch struct {
 	Group    string `json:"AutoScalingGroupName"`
 	Hook     string `json:"LifecycleHookName"`
 	Token    string `json:"LifecycleActionToken"`
@@ -27,9 +27,9 @@ type Launch struct {
 	Destination string
 }
 
-func (AMIReady) isTrigger()      {}
-func (RefreshChange) isTrigger() {}
-func (Launch) isTrigger()        {}
+func (AMIReady) isTrigger()       {}
+func (RefreshChange) isTrigger()  {}
+func (InstanceLaunch) isTrigger() {}
 
 func parseAMIChange(e envelope) Trigger {
 	var detail struct {
@@ -50,7 +50,7 @@ func parseAMIChange(e envelope) Trigger {
 }
 
 func parseAutoScaling(e envelope) Trigger {
-	var detail Launch
+	var detail InstanceLaunch
 	if bad := decode("Auto Scaling event's detail", e.Detail, &detail); bad != nil {
 		return *bad
 	}

@@ -59,14 +59,14 @@ func parseCommand(payload []byte) Trigger {
 	if bad := decode("command", payload, &c); bad != nil {
 		return *bad
 	}
-	if problem := c.Problem(); problem != "" {
+	if problem := c.Validate(); problem != "" {
 		return ignore(reason.MalformedEvent, "%s", problem)
 	}
 	return c
 }
 
-// Problem says why the command can't be taken, or is empty.
-func (c Command) Problem() string {
+// Validate says why the command can't be taken, or is empty.
+func (c Command) Validate() string {
 	unfit := func(text string) bool { return len(text) > textLimit || strings.ContainsFunc(text, unicode.IsControl) }
 	switch {
 	case !slices.Contains([]string{"look", "hold", "resume", "approve", "reject", "deploy", "rollback"}, c.Op):

@@ -18,20 +18,20 @@ type ServiceChange struct{ ServiceName }
 // TaskStart says that one of a service's tasks runs.
 type TaskStart struct{ ServiceName }
 
-// ChecksWanted asks the hook to check a service's new tasks.
-type ChecksWanted install.Checks
+// ChecksRequested asks the hook to check a service's new tasks.
+type ChecksRequested install.ChecksDetail
 
 // ChecksEnded says that it has.
-type ChecksEnded install.Checks
+type ChecksEnded install.ChecksDetail
 
 // ChecksDelayed says that the hook is alive, and can't use the table.
-type ChecksDelayed install.Checks
+type ChecksDelayed install.ChecksDetail
 
-func (ServiceChange) isTrigger() {}
-func (TaskStart) isTrigger()     {}
-func (ChecksWanted) isTrigger()  {}
-func (ChecksEnded) isTrigger()   {}
-func (ChecksDelayed) isTrigger() {}
+func (ServiceChange) isTrigger()   {}
+func (TaskStart) isTrigger()       {}
+func (ChecksRequested) isTrigger() {}
+func (ChecksEnded) isTrigger()     {}
+func (ChecksDelayed) isTrigger()   {}
 
 func serviceNamed(arn string) (name ServiceName, ok bool) {
 	_, resource, _ := strings.Cut(arn, ":service/")
@@ -52,13 +52,13 @@ func parseServiceChange(e envelope) Trigger {
 }
 
 func parseChecks(e envelope) Trigger {
-	var detail install.Checks
+	var detail install.ChecksDetail
 	if bad := decode("checks event's detail", e.Detail, &detail); bad != nil {
 		return *bad
 	}
 	switch e.DetailType {
-	case install.ChecksWanted:
-		return ChecksWanted(detail)
+	case install.ChecksRequested:
+		return ChecksRequested(detail)
 	case install.ChecksDelayed:
 		return ChecksDelayed(detail)
 	}
@@ -69,8 +69,8 @@ func parseChecks(e envelope) Trigger {
 type StageCall struct {
 	ServiceName
 	Stage, DeploymentID string
-	// Undoing is set where the traffic is about to move back to the old tasks.
-	Undoing bool
+	// RollingBack is set where the traffic is about to move back to the old tasks.
+	RollingBack bool
 	// Since is when the hook first put this stage's answer off, if it has.
 	Since time.Time
 }
@@ -119,7 +119,7 @@ func parseStageCall(e envelope, payload []byte) Trigger {
 		c.Cluster = parts[1]
 	}
 	weight, weighed := call.Execution.Production[call.Execution.Target]
-	c.Undoing = c.Stage == install.ProductionTrafficShift && weighed && weight == 0
+	c.RollingBack = c.Stage == install.ProductionTrafficShift && weighed && weight == 0
 	// The details are the user's to set at first, and may be anything.
 	var details StageDetails
 	if json.Unmarshal(call.HookDetails, &details) == nil && details.Stage == c.Stage {

@@ -84,7 +84,7 @@ func Parse(payload []byte) Trigger {
 		return parseAMIChange(e)
 	case e.Source == "aws.autoscaling":
 		return parseAutoScaling(e)
-	case e.Source == install.ChecksSource && slices.Contains([]string{install.ChecksWanted, install.ChecksEnded, install.ChecksDelayed}, e.DetailType):
+	case e.Source == install.ChecksSource && slices.Contains([]string{install.ChecksRequested, install.ChecksEnded, install.ChecksDelayed}, e.DetailType):
 		return parseChecks(e)
 	case e.DetailType == "Scheduled Event" && (e.Source == "aws.events" || e.Source == "aws.scheduler"):
 		return Sweep{}

@@ -88,7 +88,7 @@ func FuzzParse(f *testing.F) {
 		case trigger.DeploymentChange:
 			sound = got.Application != "" && got.DeploymentGroup != ""
 		case trigger.Ignored:
-			sound = got.Reason.Next() != "" && len(got.Reason.Text) < 4096
+			sound = got.Reason.NextStep() != "" && len(got.Reason.Text) < 4096
 		case trigger.Sweep:
 			sound = true
 		}

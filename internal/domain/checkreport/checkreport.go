@@ -42,9 +42,9 @@ type Report struct {
 // ByHook is the SentBy of a report whose requests no probe sent.
 const ByHook = "hook"
 
-// Stranded reports whether a hook that knew of no probes failed the checks without an answer to any. CloudFormation
+// SentFromOutsideVPC reports whether a hook that knew of no probes failed the checks without an answer to any. CloudFormation
 // takes such a hook out of its VPC some seconds before it gives it the code that calls the probe.
-func (r Report) Stranded() bool {
+func (r Report) SentFromOutsideVPC() bool {
 	return r.SentBy == "" && r.Reason.Code == reason.CheckFailed && len(r.Results) > 0 &&
 		!slices.ContainsFunc(r.Results, func(result Result) bool {
 			return !result.NotRun && (result.Task == "" || !strings.HasPrefix(result.Got, "no answer "))

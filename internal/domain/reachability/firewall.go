@@ -20,8 +20,8 @@ type Firewall struct {
 type Block struct {
 	Problem
 	Extent Extent
-	// Unlocated is the name of the peer whose addresses would settle it, if any would.
-	Unlocated string
+	// UnknownPeer is the name of the peer whose addresses would settle it, if any would.
+	UnknownPeer string
 }
 
 // Extent is how much a block stops.
@@ -37,14 +37,14 @@ const (
 // dynamicPorts are those that Docker picks from on Linux, unless the host is set up otherwise.
 var dynamicPorts = Ports{32768, 60999}
 
-// Dialed returns the ports of a task's address that the probe may connect to.
-func (s Setup) Dialed() (all []Ports) {
+// DialedPorts returns the ports of a task's address that the probe may connect to.
+func (s Setup) DialedPorts() (all []Ports) {
 	for _, to := range s.Destinations() {
 		ports := Ports{to.Number, to.Number}
 		if s.Bridge && !to.OnHost {
 			ports = dynamicPorts
-			if i := slices.IndexFunc(s.Fixed, func(m Mapping) bool { return m.Port == to.Number && cmp.Or(to.Container, m.Container) == m.Container }); i >= 0 {
-				ports = Ports{s.Fixed[i].HostPort, s.Fixed[i].HostPort}
+			if i := slices.IndexFunc(s.FixedPorts, func(m Mapping) bool { return m.Port == to.Number && cmp.Or(to.Container, m.Container) == m.Container }); i >= 0 {
+				ports = Ports{s.FixedPorts[i].HostPort, s.FixedPorts[i].HostPort}
 			}
 		}
 		if !slices.Contains(all, ports) {
@@ -59,7 +59,7 @@ func (s Setup) Blocks(f Firewall) (blocks []Block) {
 	if !f.Probe.Known() {
 		return nil
 	}
-	dialed, wayIn := s.Dialed(), false
+	dialed, wayIn := s.DialedPorts(), false
 	for _, target := range f.Targets {
 		found := between(f.Probe, target, dialed)
 		blocks, wayIn = append(blocks, found...), wayIn || !slices.ContainsFunc(found, func(b Block) bool { return b.Extent == Total })
@@ -97,8 +97,8 @@ func between(probe, target Peer, dialed []Ports) (blocks []Block) {
 }
 
 // passage returns a block if the rules keep any of the peer's addresses from any of the target's ports.
-func passage(permits []Permit, peer, target Peer, wanted Ports, closed Problem) []Block {
-	permits = slices.DeleteFunc(slices.Clone(permits), func(p Permit) bool { return p.Ports.To < wanted.From || p.Ports.From > wanted.To })
+func passage(permits []GroupRule, peer, target Peer, wanted Ports, closed Problem) []Block {
+	permits = slices.DeleteFunc(slices.Clone(permits), func(p GroupRule) bool { return p.Ports.To < wanted.From || p.Ports.From > wanted.To })
 	addresses, located := peer.Addresses, len(peer.Addresses) > 0
 	if !located {
 		addresses = []netip.Prefix{netip.PrefixFrom(netip.IPv4Unspecified(), 0)}
@@ -118,12 +118,12 @@ func passage(permits []Permit, peer, target Peer, wanted Ports, closed Problem) 
 	switch {
 	case all:
 		return nil
-	case !located && slices.ContainsFunc(permits, func(p Permit) bool { return len(p.Addresses) > 0 && !p.admits(nil, addresses[0]) }):
+	case !located && slices.ContainsFunc(permits, func(p GroupRule) bool { return len(p.Addresses) > 0 && !p.admits(nil, addresses[0]) }):
 		block = unlocated(peer)
-	case len(target.Addresses) == 0 && slices.ContainsFunc(permits, func(p Permit) bool { return p.IPv6 }):
+	case len(target.Addresses) == 0 && slices.ContainsFunc(permits, func(p GroupRule) bool { return p.IPv6 }):
 		// A target without an IPv4 address is reached over IPv6.
 		block = unlocated(target)
-	case slices.ContainsFunc(permits, func(p Permit) bool { return len(p.PrefixLists) > 0 }):
+	case slices.ContainsFunc(permits, func(p GroupRule) bool { return len(p.PrefixLists) > 0 }):
 		block.What += ", unless by a prefix list, which doctor doesn't read"
 	case some:
 		block.Extent, block.What = Partial, block.What+" for every address and port, so checks may time out"
@@ -134,5 +134,5 @@ func passage(permits []Permit, peer, target Peer, wanted Ports, closed Problem) 
 }
 
 func unlocated(peer Peer) Block {
-	return Block{Problem: *problem("check that they exist", "a rule goes by address, and the subnets of %s could not be found", peer.Name), Unlocated: peer.Name}
+	return Block{Problem: *problem("check that they exist", "a rule goes by address, and the subnets of %s could not be found", peer.Name), UnknownPeer: peer.Name}
 }

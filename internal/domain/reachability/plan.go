@@ -76,8 +76,8 @@ func (c Call) Label() string {
 // GRPCHealthPath is the method of the standard gRPC health service.
 const GRPCHealthPath = "/grpc.health.v1.Health/Check"
 
-// Plan returns the calls that make up a round on one side of the shift, or the first problem.
-func (s Setup) Plan(side config.When) ([]Call, *Problem) {
+// PlanCall returns the calls that make up a round on one side of the shift, or the first problem.
+func (s Setup) PlanCall(side config.When) ([]Call, *Problem) {
 	calls, problems := s.plan(side, 0)
 	if len(problems) > 0 {
 		return nil, &problems[0]

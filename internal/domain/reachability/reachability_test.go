@@ -143,7 +143,7 @@ func TestWhatCouldNeverPassIsAProblem(t *testing.T) {
 
 func plan(t *testing.T, s scene) []reachability.Call {
 	t.Helper()
-	calls, problem := s.Plan(config.BeforeShift)
+	calls, problem := s.PlanCall(config.BeforeShift)
 	if problem != nil {
 		t.Fatal(problem)
 	}

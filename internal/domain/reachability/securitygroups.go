@@ -18,17 +18,17 @@ type Peer struct {
 	Addresses []netip.Prefix
 }
 
-// Unfound returns the ids of its groups that could not be found.
-func (p Peer) Unfound() []string {
+// MissingGroups returns the ids of its groups that could not be found.
+func (p Peer) MissingGroups() []string {
 	return slices.DeleteFunc(slices.Clone(p.GroupIDs), func(id string) bool {
 		return slices.ContainsFunc(p.Groups, func(g SecurityGroup) bool { return g.ID == id })
 	})
 }
 
 // Known reports whether all its rules are. Any group that was not found might let the traffic through.
-func (p Peer) Known() bool { return len(p.GroupIDs) > 0 && len(p.Unfound()) == 0 }
+func (p Peer) Known() bool { return len(p.GroupIDs) > 0 && len(p.MissingGroups()) == 0 }
 
-func (p Peer) rules() (ingress, egress []Permit) {
+func (p Peer) rules() (ingress, egress []GroupRule) {
 	for _, g := range p.Groups {
 		ingress, egress = append(ingress, g.Ingress...), append(egress, g.Egress...)
 	}
@@ -38,11 +38,11 @@ func (p Peer) rules() (ingress, egress []Permit) {
 // SecurityGroup has only the rules that apply to TCP.
 type SecurityGroup struct {
 	ID              string
-	Ingress, Egress []Permit
+	Ingress, Egress []GroupRule
 }
 
-// Permit is a rule of a security group.
-type Permit struct {
+// GroupRule is a rule of a security group.
+type GroupRule struct {
 	Ports       Ports
 	Groups      []string
 	Addresses   []netip.Prefix
@@ -51,7 +51,7 @@ type Permit struct {
 	IPv6 bool
 }
 
-func (p Permit) admits(groups []string, address netip.Prefix) bool {
+func (p GroupRule) admits(groups []string, address netip.Prefix) bool {
 	return slices.ContainsFunc(p.Groups, func(id string) bool { return slices.Contains(groups, id) }) ||
 		slices.ContainsFunc(p.Addresses, func(block netip.Prefix) bool { return block.Bits() <= address.Bits() && block.Contains(address.Addr()) })
 }

@@ -24,14 +24,14 @@ type Setup struct {
 	// InPlace is set for a rolling update or an instance refresh, which has no test traffic and no moment of shift.
 	InPlace bool
 	// Tasks is the desired count, and Grace the health check grace period.
-	Tasks int
-	Grace time.Duration
+	Tasks       int
+	GracePeriod time.Duration
 
 	// Ports are those that the new tasks' containers map. With Bridge, no other can be reached.
 	Ports  []int
 	Bridge bool
-	// Fixed has the mappings whose host port is not left to Docker.
-	Fixed []Mapping
+	// FixedPorts has the mappings whose host port is not left to Docker.
+	FixedPorts []Mapping
 }
 
 // Mapping leads a port of the host to a container's.
@@ -48,7 +48,7 @@ func Direct(service config.Service, group TargetGroup) Setup {
 
 // OfInstances describes the way to the instances of an Auto Scaling group that is attached to the target groups.
 func OfInstances(service config.Service, groups []TargetGroup, grace time.Duration) Setup {
-	s := Setup{Service: service, InPlace: true, Tasks: 1, Grace: grace}
+	s := Setup{Service: service, InPlace: true, Tasks: 1, GracePeriod: grace}
 	for _, group := range slices.SortedFunc(slices.Values(groups), func(a, b TargetGroup) int { return strings.Compare(a.ARN, b.ARN) }) {
 		s.Attachments = append(s.Attachments, Attachment{Groups: []TargetGroup{group}, Port: group.Port})
 	}

@@ -27,13 +27,13 @@ func New(code Code, format string, args ...any) Reason {
 	return Reason{Code: code, Text: fmt.Sprintf(format, args...)}
 }
 
-// Next is what a person can do about it.
-func (r Reason) Next() string { return catalogue[r.Code].next }
+// NextStep is what a person can do about it.
+func (r Reason) NextStep() string { return catalogue[r.Code].next }
 
 // NeedsPerson reports whether it is unlikely to pass by itself.
 func (r Reason) NeedsPerson() bool { return catalogue[r.Code].level >= warn }
 
 // Log writes the reason as one line, with its code and next step.
 func (r Reason) Log(ctx context.Context, log *slog.Logger, attrs ...slog.Attr) {
-	log.LogAttrs(ctx, catalogue[r.Code].level, r.Text, append(attrs, slog.String("code", string(r.Code)), slog.String("next", r.Next()))...)
+	log.LogAttrs(ctx, catalogue[r.Code].level, r.Text, append(attrs, slog.String("code", string(r.Code)), slog.String("next", r.NextStep()))...)
 }

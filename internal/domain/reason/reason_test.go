@@ -21,7 +21,7 @@ func TestEveryCodeHasANextStep(t *testing.T) {
 	for _, match := range regexp.MustCompile(`Code += "([a-z_]+)"`).FindAllSubmatch(source, -1) {
 		code := reason.Code(match[1])
 		declared = append(declared, code)
-		if next := reason.New(code, "").Next(); !strings.HasSuffix(next, ".") {
+		if next := reason.New(code, "").NextStep(); !strings.HasSuffix(next, ".") {
 			t.Errorf("%s: the next step is %q, want a sentence", code, next)
 		}
 	}
@@ -34,7 +34,7 @@ func TestALogLineHasTheCodeAndTheNextStep(t *testing.T) {
 	var line strings.Builder
 	r := reason.New(reason.CheckFailed, "%s failed", "/100%d")
 	r.Log(t.Context(), slog.New(slog.NewJSONHandler(&line, nil)), slog.String("service", "api"))
-	if want := `"level":"WARN","msg":"/100%d failed","service":"api","code":"check_failed","next":"` + r.Next() + `"}`; !strings.Contains(line.String(), want) {
+	if want := `"level":"WARN","msg":"/100%d failed","service":"api","code":"check_failed","next":"` + r.NextStep() + `"}`; !strings.Contains(line.String(), want) {
 		t.Errorf("got %swant %s", line.String(), want)
 	}
 }

@@ -9,30 +9,30 @@ import (
 
 // created reports whether the very service that was absent now exists. One that appears because its
 // name was corrected in the config has been running all along.
-func (d *draft) created() bool {
-	return d.seen.Live.Exists && d.State.Absence != nil && d.State.Absence.Name == d.service.address()
+func (d *decider) created() bool {
+	return d.observed.Live.Exists && d.State.Missing != nil && d.State.Missing.Name == d.service.address()
 }
 
 // noteReplacement makes up for the look that would have found the service absent.
-func (d *draft) noteReplacement() {
-	if !d.seen.Live.Exists {
+func (d *decider) noteReplacement() {
+	if !d.observed.Live.Exists {
 		return
 	}
-	old, now := d.State.Incarnation, Spell{Name: d.service.address(), Since: d.seen.Live.Created}
-	if d.State.Absence == nil && old.Name == now.Name && !old.Since.IsZero() && now.Since.After(old.Since) {
-		d.State.Absence = &now
+	old, now := d.State.Created, ServiceStamp{Name: d.service.address(), Since: d.observed.Live.Created}
+	if d.State.Missing == nil && old.Name == now.Name && !old.Since.IsZero() && now.Since.After(old.Since) {
+		d.State.Missing = &now
 	}
 	if old.Name != now.Name || !old.Since.Equal(now.Since) {
-		d.State.Incarnation = now
+		d.State.Created = now
 	}
 }
 
-func (d *draft) noteAbsence() {
+func (d *decider) noteAbsence() {
 	switch {
-	case d.seen.Live.Exists:
-		d.State.Absence, d.State.TargetGroup = nil, d.seen.Live.TargetGroup
-	case d.State.Absence == nil || d.State.Absence.Name != d.service.address():
-		d.State.Absence = &Spell{Name: d.service.address(), Since: d.seen.Now}
+	case d.observed.Live.Exists:
+		d.State.Missing, d.State.TargetGroup = nil, d.observed.Live.TargetGroup
+	case d.State.Missing == nil || d.State.Missing.Name != d.service.address():
+		d.State.Missing = &ServiceStamp{Name: d.service.address(), Since: d.observed.Now}
 	}
 }
 
@@ -40,12 +40,12 @@ func (d *draft) noteAbsence() {
 const lostAfter = 2 * time.Minute
 
 // lost tells of a service that was live and is gone, while a load balancer still sends users to it.
-func (d *draft) lost() *reason.Reason {
-	absence, group := d.State.Absence, d.State.TargetGroup
-	if absence == nil || group == "" || absence.Name != d.State.Incarnation.Name || d.seen.Now.Sub(absence.Since) < lostAfter {
+func (d *decider) lost() *reason.Reason {
+	absence, group := d.State.Missing, d.State.TargetGroup
+	if absence == nil || group == "" || absence.Name != d.State.Created.Name || d.observed.Now.Sub(absence.Since) < lostAfter {
 		return nil
 	}
-	if d.lacks.RoutesTo = group; !d.seen.Routed {
+	if d.lacks.RoutesTo = group; !d.observed.Routed {
 		d.State.TargetGroup = ""
 		return nil
 	}

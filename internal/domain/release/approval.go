@@ -13,11 +13,11 @@ type Approval struct {
 	ApprovalNote string `json:"approval_note,omitempty"`
 }
 
-func (d *draft) needsApproval() bool {
-	return d.service.Approval == config.ApprovalRequired && !d.service.Observed()
+func (d *decider) needsApproval() bool {
+	return d.service.Approval == config.ApprovalRequired && !d.service.ObserveOnly()
 }
 
-func (d *draft) approve(approval Approval) {
+func (d *decider) approve(approval Approval) {
 	if order := d.waitingOrder(); order != nil {
 		order.Approval = approval
 		return
@@ -28,11 +28,11 @@ func (d *draft) approve(approval Approval) {
 		d.State.Watches[rule.Key()] = watch
 	}
 	if template := d.waitingTemplate(); template != nil {
-		d.State.Template.Approved, d.State.Template.Approval = template.Number, approval
+		d.State.Templates.Approved, d.State.Templates.Approval = template.Number, approval
 	}
 }
 
-func (d *draft) reject(why reason.Reason) {
+func (d *decider) reject(why reason.Reason) {
 	order := d.waitingOrder()
 	if order != nil {
 		d.dropOrder(Rejected, why)
@@ -44,33 +44,33 @@ func (d *draft) reject(why reason.Reason) {
 			continue
 		}
 		d.end(watch.request(), Rejected, why)
-		watch.Standing = failed
+		watch.Status = imageFailed
 		d.State.Watches[rule.Key()] = watch
 	}
-	if template := d.waitingTemplate(); template != nil && (order == nil || order.Template != nil && *order.Template == *template.name()) {
+	if template := d.waitingTemplate(); template != nil && (order == nil || order.Base != nil && *order.Base == *template.name()) {
 		d.dropTemplate(template, Rejected, why)
 	}
 }
 
 // approvedRules and approvedTemplate are what waits and needs no more approval.
-func (d *draft) approvedRules() []Rule {
+func (d *decider) approvedRules() []Rule {
 	return slices.DeleteFunc(d.waitingRules(), func(r Rule) bool { return d.needsApproval() && d.State.Watches[r.Key()].ApprovedBy == "" })
 }
 
-func (d *draft) approvedTemplate() *Revision {
-	if template := d.waitingTemplate(); template != nil && (!d.needsApproval() || d.State.Template.Approved == template.Number) {
+func (d *decider) approvedTemplate() *Revision {
+	if template := d.waitingTemplate(); template != nil && (!d.needsApproval() || d.State.Templates.Approved == template.Number) {
 		return template
 	}
 	return nil
 }
 
-func (d *draft) anyApproved() bool {
+func (d *decider) anyApproved() bool {
 	if order := d.waitingOrder(); order != nil {
 		return !d.needsApproval() || order.ApprovedBy != ""
 	}
 	return len(d.approvedRules()) > 0 || d.approvedTemplate() != nil
 }
 
-func (d *draft) allApproved() bool {
+func (d *decider) allApproved() bool {
 	return len(d.approvedRules()) == len(d.waitingRules()) && d.approvedTemplate() == d.waitingTemplate()
 }

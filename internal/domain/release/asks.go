@@ -20,57 +20,57 @@ const (
 )
 
 // AwaitsChecks reports whether the hook has been asked for a report that the release still lacks.
-func (r Release) AwaitsChecks() bool { return r.ChecksAsked > 0 || r.ChecksDelayed }
+func (r Release) AwaitsChecks() bool { return r.CheckRequests > 0 || r.ChecksDelayed }
 
 // awaitChecks is for a release that lacks a report. It asks once the release is ready, again when the
 // hook's time is up, and returns why the release fails if the hook has stayed silent.
-func (d *draft) awaitChecks(ready bool) *reason.Reason {
+func (d *decider) awaitChecks(ready bool) *reason.Reason {
 	current, patience := d.State.Current, d.hookPatience()
-	overdue := d.seen.Now.Sub(current.ChecksAskedAt) > patience
+	overdue := d.observed.Now.Sub(current.ChecksRequestedAt) > patience
 	switch {
 	case !current.AwaitsChecks():
 		if !ready {
 			return nil
 		}
-	case d.seen.Now.Sub(d.State.LookedAt) > longestGap:
+	case d.observed.Now.Sub(d.State.ReconciledAt) > longestGap:
 		// The table may have been down for everyone, so the silence proves nothing.
-		current.ChecksAsked = 0
+		current.CheckRequests = 0
 	case !overdue:
 		return nil
-	case current.ChecksAsked >= mostAsks:
+	case current.CheckRequests >= mostAsks:
 		return new(reason.New(reason.HookSilent, "the hook gave no answer within %s, when asked %d times", patience, mostAsks))
-	case current.ChecksAsked > 0:
+	case current.CheckRequests > 0:
 		// The last ask brought no word of the table, so that is no longer known to be the cause.
 		current.ChecksDelayed = false
 	}
-	current.ChecksAsked, current.ChecksAskedAt, d.AskChecks = current.ChecksAsked+1, d.seen.Now, true
+	current.CheckRequests, current.ChecksRequestedAt, d.RequestChecks = current.CheckRequests+1, d.observed.Now, true
 	return nil
 }
 
 // forgetAsks has the count start again, for the next instance that lacks a report.
 func (r *Release) forgetAsks() {
-	r.ChecksAsked, r.ChecksAskedAt, r.ChecksDelayed = 0, time.Time{}, false
+	r.CheckRequests, r.ChecksRequestedAt, r.ChecksDelayed = 0, time.Time{}, false
 }
 
 // mustStoreLook reports whether a look that changes nothing is stored all the same, so that a later one
 // can tell whether the table has worked in between.
-func (d *draft) mustStoreLook() bool {
+func (d *decider) mustStoreLook() bool {
 	current := d.State.Current
-	return current != nil && current.AwaitsChecks() && d.seen.Now.Sub(d.State.LookedAt) >= storeLookAfter
+	return current != nil && current.AwaitsChecks() && d.observed.Now.Sub(d.State.ReconciledAt) >= storeLookAfter
 }
 
-// ExcuseHook takes in the hook's word that it can't use the table, after which the asks so far don't count.
+// RecordHookDelay takes in the hook's word that it can't use the table, after which the asks so far don't count.
 // Anyone can send that word, so it passes nothing. Nor does it bring the next ask forward, which would loop.
-func ExcuseHook(state State) Decision {
+func RecordHookDelay(state State) Decision {
 	d := Decision{State: state.clone()}
-	if current := d.State.Current; current != nil && current.ChecksAsked > 0 && current.Stopping == nil {
-		current.ChecksAsked, current.ChecksDelayed, d.Changed = 0, true, true
+	if current := d.State.Current; current != nil && current.CheckRequests > 0 && current.Stopping == nil {
+		current.CheckRequests, current.ChecksDelayed, d.Changed = 0, true, true
 	}
 	return d
 }
 
 // explainDelay puts the cause in place of a status that only tells of the current deployment.
-func (d *draft) explainDelay(status reason.Reason) reason.Reason {
+func (d *decider) explainDelay(status reason.Reason) reason.Reason {
 	current := d.State.Current
 	if current == nil || !current.ChecksDelayed || current.Stopping != nil || status.Code != reason.GroupBusy {
 		return status

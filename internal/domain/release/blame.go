@@ -13,35 +13,35 @@ import (
 const templatePart = "template"
 
 // blame settles what becomes of each part of a release that has failed.
-func (d *draft) blame(r Release) {
+func (d *decider) blame(r Release) {
 	if r.Cause == reason.ProbeUnreachable {
 		d.excuse(r)
 		return
 	}
 	stopped := r.Cause == reason.StoppedByPerson || r.Cause == reason.Superseded
-	back := d.State.Order
+	back := d.State.Manual
 	undone := r.Cause == reason.StoppedByPerson && back != nil && back.Kind == KindRollback && back.By != byCutover
 	if r.Cause != reason.Superseded {
-		d.State.Ending = &r.Reason
+		d.State.LastFailure = &r.Reason
 	}
 
 	if keys := keysOf(d.rulesWhere(r.Covers)); !stopped && len(keys) > 0 {
 		// No watch keeps the failure of an image that a person named.
-		d.keepDropped(Order{Release: r}, keys, r.Reason)
+		d.keepDropped(ManualRelease{Release: r}, keys, r.Reason)
 	}
 
 	var parts []string
-	switch t := &d.State.Template; {
-	case r.Template == nil || r.Kind == KindRollback || r.Template.Family != t.Family:
+	switch t := &d.State.Templates; {
+	case r.Base == nil || r.Kind == KindRollback || r.Base.Family != t.Family:
 	case undone || !stopped && len(r.Images) == 0:
-		if d.tookTemplate(r) || r.Template.Number == t.Newest {
-			t.Cleared = max(t.Cleared, r.Template.Number)
+		if d.tookTemplate(r) || r.Base.Number == t.Newest {
+			t.HandledUpTo = max(t.HandledUpTo, r.Base.Number)
 		}
 		if serving := d.State.Serving(); serving != nil {
-			d.refuse(serving.Revision, r.Template.String())
+			d.refuse(serving.Revision, r.Base.String())
 		}
 	case d.tookTemplate(r):
-		t.Suspect, parts = r.Template.Number, []string{templatePart}
+		t.Suspect, parts = r.Base.Number, []string{templatePart}
 	}
 
 	rules, burdened := d.service.Rules(), false
@@ -50,17 +50,17 @@ func (d *draft) blame(r Release) {
 			parts = append(parts, rule.source())
 		}
 		watch := d.State.Watches[rule.Key()]
-		burdened = burdened || watch.Standing == taken && watch.Passenger
+		burdened = burdened || watch.Status == imageInRelease && watch.RetriedWithFix
 	}
 	for key, watch := range d.State.Watches {
-		if watch.Standing != taken {
+		if watch.Status != imageInRelease {
 			continue
 		}
-		watch.Standing, watch.Why = failed, &r.Reason
+		watch.Status, watch.Reason = imageFailed, &r.Reason
 		switch {
-		case watch.Passenger || undone:
+		case watch.RetriedWithFix || undone:
 		case burdened && !stopped:
-			watch.Standing, watch.Why = waiting, nil
+			watch.Status, watch.Reason = imageWaiting, nil
 		default:
 			watch.FailedWith = without(parts, func(part string) bool { return isKeyOf(key, part) })
 		}
@@ -74,7 +74,7 @@ func without(list []string, unwanted func(string) bool) []string {
 }
 
 // acquitTemplate is for a template that has shipped, so that a later one is no fix for what failed beside it.
-func (d *draft) acquitTemplate() {
+func (d *decider) acquitTemplate() {
 	for key, watch := range d.State.Watches {
 		watch.FailedWith = without(watch.FailedWith, func(part string) bool { return part == templatePart })
 		d.State.Watches[key] = watch
@@ -82,30 +82,30 @@ func (d *draft) acquitTemplate() {
 }
 
 // rejoinPassengers has a fix that waits take along the images that failed beside what it replaces.
-func (d *draft) rejoinPassengers() {
+func (d *decider) rejoinPassengers() {
 	if !d.settled() {
 		return
 	}
 	var fixed []string
 	for _, rule := range d.waitingRules() {
-		if !d.State.Watches[rule.Key()].Passenger {
+		if !d.State.Watches[rule.Key()].RetriedWithFix {
 			fixed = append(fixed, rule.source())
 		}
 	}
-	if t := d.State.Template; t.Newest > t.Suspect && (d.waitingTemplate() != nil || d.seen.Family.Spent != nil) {
+	if t := d.State.Templates; t.Newest > t.Suspect && (d.waitingTemplate() != nil || d.observed.Family.NoOpTemplate != nil) {
 		fixed = append(fixed, templatePart)
 	}
 	d.rejoin(fixed)
 }
 
-func (d *draft) rejoin(fixed []string) {
+func (d *decider) rejoin(fixed []string) {
 	for _, rule := range d.service.Rules() {
 		watch := d.State.Watches[rule.Key()]
-		exists := slices.ContainsFunc(d.seen.Listings[rule.Key()].Images, func(c Candidate) bool { return c.Image.same(watch.Image) && c.Unfit == "" })
-		wanted := watch.Standing == failed && !d.State.Interventions[rule.source()].OrderedAt.After(watch.Since)
+		exists := slices.ContainsFunc(d.observed.Listings[rule.Key()].Images, func(c Candidate) bool { return c.Image.same(watch.Image) && c.NotRunnable == "" })
+		wanted := watch.Status == imageFailed && !d.State.Overrides[rule.source()].RequestedAt.After(watch.Since)
 		if wanted && exists && slices.ContainsFunc(watch.FailedWith, func(part string) bool { return slices.Contains(fixed, part) }) {
 			// The approval that it had was for another release.
-			d.State.Watches[rule.Key()] = Watch{Image: watch.Image, Standing: waiting, Since: d.seen.Now, Announced: true, Passenger: true, Ladder: watch.Ladder}
+			d.State.Watches[rule.Key()] = Watch{Image: watch.Image, Status: imageWaiting, Since: d.observed.Now, EventSeen: true, RetriedWithFix: true, TagHistory: watch.TagHistory}
 		}
 	}
 }

@@ -10,22 +10,22 @@ import (
 )
 
 // choose claims a release if one may start, and says where the service stands.
-func (d *draft) choose() reason.Reason {
-	live, current, wanted := d.seen.Live, d.State.Current, d.wanted()
+func (d *decider) choose() reason.Reason {
+	live, current, wanted := d.observed.Live, d.State.Current, d.wanted()
 	switch {
 	case current != nil && current.DeploymentID == "":
 		return current.Status()
 	case !live.Exists && d.lost() != nil:
 		return *d.lost()
-	case !live.Exists && live.Obstacle == nil:
+	case !live.Exists && live.Blocker == nil:
 		return reason.New(reason.ServiceAbsent, "%s does not exist", d.service.address())
 	case current != nil && (current.Stopping != nil || wanted == ""):
 		return current.Status()
-	case current == nil && live.Obstacle != nil:
-		return *live.Obstacle
+	case current == nil && live.Blocker != nil:
+		return *live.Blocker
 	case wanted == "" && d.missingRepository() != "":
 		return reason.New(reason.NoRepository, "ECR has no repository %s", d.missingRepository())
-	case d.firstSight && d.seen.Push == nil && d.seen.Command == nil:
+	case d.firstSight && d.observed.Push == nil && d.observed.Command == nil:
 		return reason.New(reason.FirstSeen, "noted where the service stands, and deployed nothing")
 	case wanted == "":
 		return d.idleStatus()
@@ -38,13 +38,13 @@ func (d *draft) choose() reason.Reason {
 	}
 
 	plan, hindrance := d.plan()
-	setback := d.State.Setback
+	setback := d.State.StartBackoff
 	switch {
 	case plan == nil && d.waitingOrder() != nil:
 		// Someone is waiting for an answer, and the order would block all else.
 		if r := d.dropOrder(Skipped, hindrance); r.By == byCutover {
 			d.announce(event.Stuck, r, hindrance)
-		} else if d.Answer == nil || d.Answer.Release != r.Number {
+		} else if d.CommandResult == nil || d.CommandResult.Release != r.Number {
 			d.keepUntried(r)
 		}
 		return hindrance
@@ -52,18 +52,18 @@ func (d *draft) choose() reason.Reason {
 		return hindrance
 	case d.passive():
 		return reason.New(reason.ObserveOnly, "would deploy %s", plan.Release.Subject())
-	case d.seen.Ground.Obstacle != nil:
-		return *d.seen.Ground.Obstacle
+	case d.observed.Preflight.Blocker != nil:
+		return *d.observed.Preflight.Blocker
 	case d.risk(*plan) != nil:
 		return *d.risk(*plan)
 	case d.awaitsProbe(plan.Release) != nil && !d.allApproved():
 		// Once approved, the rest makes another release, which has its own tries.
-		return reason.New(reason.AwaitingApproval, "%s for approval", d.next().Waits())
+		return reason.New(reason.AwaitingApproval, "%s for approval", d.next().WaitsPhrase())
 	case d.awaitsProbe(plan.Release) != nil:
 		return *d.awaitsProbe(plan.Release)
-	case setback != nil && setback.Fingerprint == plan.Release.Fingerprint && d.seen.Now.Before(setback.NotBefore):
+	case setback != nil && setback.Fingerprint == plan.Release.Fingerprint && d.observed.Now.Before(setback.NotBefore):
 		return setback.Reason
-	case d.onlooker:
+	case d.readOnly:
 		return reason.New(reason.Starting, "%s will start within a minute", plan.Release.Subject())
 	}
 	d.claim(plan)
@@ -71,19 +71,19 @@ func (d *draft) choose() reason.Reason {
 }
 
 // passive reports whether cutover may start and stop nothing. A rollback outlives a change to mode: observe.
-func (d *draft) passive() bool { return d.service.Observed() && d.rollingBack() == nil }
+func (d *decider) passive() bool { return d.service.ObserveOnly() && d.rollingBack() == nil }
 
 // rollbackPatience is how long a rollback waits for Terraform's lease. With the time to the next look,
 // that keeps within the minute that people are promised.
 const rollbackPatience = 55 * time.Second
 
 // gate returns what people, or their Terraform, have put in the way of a start.
-func (d *draft) gate() *reason.Reason {
-	order, waits := d.waitingOrder(), d.next().Waits()
-	if until := d.seen.Lease.Until(); d.seen.Now.Before(until) && !d.outwaitedLease() {
+func (d *decider) gate() *reason.Reason {
+	order, waits := d.waitingOrder(), d.next().WaitsPhrase()
+	if until := d.observed.Lease.Until(); d.observed.Now.Before(until) && !d.outwaitedLease() {
 		return new(reason.New(reason.TerraformLease, "%s for a Terraform apply that is changing the routes, until %s at the latest", waits, until.Format(time.RFC3339)))
 	}
-	if order != nil && order.Unchecked() {
+	if order != nil && order.SkipsChecks() {
 		return nil
 	}
 	if d.State.Hold != nil {
@@ -92,38 +92,38 @@ func (d *draft) gate() *reason.Reason {
 	if !d.anyApproved() {
 		return new(reason.New(reason.AwaitingApproval, "%s for approval", waits))
 	}
-	if until, i, frozen := freeze.Until(d.service.freezes(), d.seen.Now); frozen {
+	if until, i, frozen := freeze.Until(d.service.freezes(), d.observed.Now); frozen {
 		return new(reason.New(reason.Frozen, "%s for %s to end, at %s", waits, cmp.Or(d.service.Freeze[i].Name, "a freeze"), until.UTC().Format(time.RFC3339)))
 	}
-	if d.seen.Live.Desired == 0 {
+	if d.observed.Live.Desired == 0 {
 		return new(reason.New(reason.ScaledToZero, "%s: the service is scaled to zero", waits))
 	}
 	return nil
 }
 
-func (d *draft) outwaitedLease() bool {
+func (d *decider) outwaitedLease() bool {
 	order := d.waitingOrder()
-	return order != nil && order.Kind == KindRollback && !d.seen.Now.Before(order.RequestedAt.Add(rollbackPatience))
+	return order != nil && order.Kind == KindRollback && !d.observed.Now.Before(order.RequestedAt.Add(rollbackPatience))
 }
 
 // makeWay is for a release that could start but for the running deployment. It ends that early if
 // the config or a person has asked to.
-func (d *draft) makeWay() reason.Reason {
-	current, order, waits := d.State.Current, d.waitingOrder(), d.next().Waits()
-	occupant, _ := d.seen.Occupant()
+func (d *decider) makeWay() reason.Reason {
+	current, order, waits := d.State.Current, d.waitingOrder(), d.next().WaitsPhrase()
+	occupant, _ := d.observed.ActiveDeployment()
 	if current != nil {
 		occupant = Deployment{ID: current.DeploymentID}
 	}
 	// Someone else's deployment that began after the order is the later word.
-	urgent := order != nil && order.Now && (current != nil || occupant.Created.Before(order.RequestedAt))
-	mayEndBake := d.seen.Progress.Baking && !d.seen.Progress.MustBake
+	urgent := order != nil && order.Preempts && (current != nil || occupant.Created.Before(order.RequestedAt))
+	mayEndBake := d.observed.Progress.Baking && !d.observed.Progress.MustBake
 	undoes := urgent && order.Kind == KindRollback && (current == nil || current.Kind != KindRollback)
 	switch {
 	case occupant.Rollback || occupant.Status != DeploymentRunning || d.passive():
-	case urgent && !undoes && order.Kind == KindRollback && d.seen.Progress.Baking && !mayEndBake:
+	case urgent && !undoes && order.Kind == KindRollback && d.observed.Progress.Baking && !mayEndBake:
 		// Stopping one rollback for another would bring back what the first got rid of.
 	case undoes || urgent && !mayEndBake:
-		d.Stop, d.AskChecks = occupant.ID, false
+		d.Stop, d.RequestChecks = occupant.ID, false
 		if current != nil {
 			current.Stopping = order.stops()
 			return *current.Stopping
@@ -143,9 +143,9 @@ func (d *draft) makeWay() reason.Reason {
 	return reason.New(reason.GroupBusy, "%s for deployment %s", waits, occupant.ID)
 }
 
-func (d *draft) missingRepository() string {
+func (d *decider) missingRepository() string {
 	for _, rule := range d.service.Rules() {
-		if d.seen.Listings[rule.Key()].NoRepository {
+		if d.observed.Listings[rule.Key()].NoRepository {
 			return rule.Repository.String()
 		}
 	}
@@ -153,23 +153,23 @@ func (d *draft) missingRepository() string {
 }
 
 // next is the release that waits: a person's order, or else all that has been asked for.
-func (d *draft) next() Release {
+func (d *decider) next() Release {
 	if order := d.waitingOrder(); order != nil {
 		return order.Release
 	}
 	return d.queued()
 }
 
-func (d *draft) queued() Release {
+func (d *decider) queued() Release {
 	all := Release{Kind: KindTemplate}
 	for _, rule := range d.waitingRules() {
 		all.Kind, all.Images = KindPush, append(all.Images, d.State.Watches[rule.Key()].Image)
 	}
 	if template := d.waitingTemplate(); template != nil {
-		all.Template = template.name()
+		all.Base = template.name()
 	}
 	return all
 }
 
 // wanted says what waits, or is empty.
-func (d *draft) wanted() string { return d.next().Subject() }
+func (d *decider) wanted() string { return d.next().Subject() }

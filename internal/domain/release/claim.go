@@ -16,8 +16,8 @@ import (
 const (
 	// StartWindow is the longest that the holder can live.
 	StartWindow = install.DeployTimeout
-	// ClaimLife leaves a further minute for a request in flight to land and be listed.
-	ClaimLife = StartWindow + time.Minute
+	// ClaimTTL leaves a further minute for a request in flight to land and be listed.
+	ClaimTTL = StartWindow + time.Minute
 )
 
 // A refused start is tried again at each look a few times, and then ever more rarely.
@@ -28,63 +28,63 @@ const (
 	mostRefusals = 7
 )
 
-func (d *draft) claim(plan *Plan) {
+func (d *decider) claim(plan *Plan) {
 	r := &plan.Release
 	if r.Number == 0 {
-		d.State.Count++
-		r.Number = d.State.Count
+		d.State.LastNumber++
+		r.Number = d.State.LastNumber
 	}
-	r.ClaimedAt = d.seen.Now
+	r.ClaimedAt = d.observed.Now
 	for _, ended := range d.Ended {
 		// A slow look may find a release ended that had barely begun at the look's time. Its refresh would pass for this one's.
 		r.ClaimedAt = later(r.ClaimedAt, ended.EndedAt)
 	}
-	r.Mark = d.service.mark(*r)
+	r.OwnerToken = d.service.mark(*r)
 	if r.Kind == KindRollback {
 		r.Restores = d.imagesOf(plan.Containers())
 	}
 	d.noteWayBack(*plan)
-	if setback := d.State.Setback; setback != nil && setback.Fingerprint == r.Fingerprint {
+	if setback := d.State.StartBackoff; setback != nil && setback.Fingerprint == r.Fingerprint {
 		r.Revision = setback.Revision
 	}
 	for _, rule := range d.service.Rules() {
-		if watch := d.State.Watches[rule.Key()]; watch.Standing == waiting && r.Covers(rule) && slices.ContainsFunc(r.Images, watch.Image.same) {
-			watch.Standing = taken
+		if watch := d.State.Watches[rule.Key()]; watch.Status == imageWaiting && r.Covers(rule) && slices.ContainsFunc(r.Images, watch.Image.same) {
+			watch.Status = imageInRelease
 			d.State.Watches[rule.Key()] = watch
 		}
 	}
 	d.State.Current, d.Start = new(*r), plan
 	// Only its deployment will tell whether the platform waits for the checks, and that may end before the next look.
-	d.State.Current.Unverified = !r.Unchecked() && d.service.MayRequestChecks()
+	d.State.Current.Unverified = !r.SkipsChecks() && d.service.MayRequestChecks()
 }
 
-func (d *draft) confirm(deploymentID string, at time.Time) {
+func (d *decider) confirm(deploymentID string, at time.Time) {
 	current := d.State.Current
 	current.DeploymentID, current.StartedAt = deploymentID, at
-	d.State.Setback, d.State.Trouble = nil, nil
-	if order := d.State.Order; order != nil && order.Number == current.Number {
-		d.State.Order = nil
+	d.State.StartBackoff, d.State.Blocked = nil, nil
+	if order := d.State.Manual; order != nil && order.Number == current.Number {
+		d.State.Manual = nil
 	}
 	d.announce(event.Started, *current, current.Status())
 }
 
 // giveBack undoes a claim that started nothing.
-func (d *draft) giveBack() {
+func (d *decider) giveBack() {
 	r := *d.State.Current
 	d.State.Current, r.Unverified = nil, false
 	if r.ordered() {
-		if order := d.State.Order; order == nil || order.Number != r.Number {
+		if order := d.State.Manual; order == nil || order.Number != r.Number {
 			why := reason.New(reason.Superseded, "%s superseded before it could start", r.does("was", "were"))
-			if i := slices.IndexFunc(d.State.Dropped, func(dropped Dropped) bool { return dropped.RequestedAt.Equal(r.RequestedAt) }); i >= 0 {
-				why = d.State.Dropped[i].Why
+			if i := slices.IndexFunc(d.State.DroppedDeploys, func(dropped DroppedDeploy) bool { return dropped.RequestedAt.Equal(r.RequestedAt) }); i >= 0 {
+				why = d.State.DroppedDeploys[i].Reason
 			}
 			d.end(r, Superseded, why)
 		}
-		d.settleTaken(waiting)
+		d.settleTaken(imageWaiting)
 		return
 	}
-	if d.State.Count == r.Number {
-		d.State.Count--
+	if d.State.LastNumber == r.Number {
+		d.State.LastNumber--
 	}
 	watches := slices.Collect(maps.Values(d.State.Watches))
 	for _, image := range r.Images {
@@ -92,36 +92,36 @@ func (d *draft) giveBack() {
 			d.end(requestFor(image, r.RequestedAt), Superseded, reason.New(reason.Superseded, "%s was superseded before it could start", image))
 		}
 	}
-	d.settleTaken(waiting)
+	d.settleTaken(imageWaiting)
 }
 
-func (d *draft) settleTaken(standing Standing) {
+func (d *decider) settleTaken(standing ImageStatus) {
 	for key, watch := range d.State.Watches {
-		if watch.Standing == taken {
-			watch.Standing = standing
+		if watch.Status == imageInRelease {
+			watch.Status = standing
 			d.State.Watches[key] = watch
 		}
 	}
 }
 
-// Attempt is what came of acting on a claim.
-type Attempt struct {
-	// Mark is the claim's.
-	Mark string
-	At   time.Time
+// StartResult is what came of acting on a claim.
+type StartResult struct {
+	// OwnerToken is the claim's.
+	OwnerToken string
+	At         time.Time
 	// Revision is set once one is registered, and DeploymentID once the deployment is created.
 	Revision, DeploymentID string
-	// Hindrance is set where no deployment was created for certain. With the code StartRefused,
+	// StartError is set where no deployment was created for certain. With the code StartRefused,
 	// trying again at once is unlikely to help.
-	Hindrance *reason.Reason
+	StartError *reason.Reason
 }
 
-// Attempted brings the state up to date with an attempt. With neither a deployment nor a hindrance
+// RecordStart brings the state up to date with an attempt. With neither a deployment nor a hindrance
 // the outcome is in doubt, and the claim stays.
-func Attempted(service Service, state State, attempt Attempt) Decision {
-	d := newDraft(service, state, Observation{Now: attempt.At})
+func RecordStart(service Service, state State, attempt StartResult) Decision {
+	d := newDecider(service, state, Observation{Now: attempt.At})
 	current := d.State.Current
-	if current == nil || current.Mark != attempt.Mark {
+	if current == nil || current.OwnerToken != attempt.OwnerToken {
 		return d.Decision
 	}
 	current.Revision = attempt.Revision
@@ -132,12 +132,12 @@ func Attempted(service Service, state State, attempt Attempt) Decision {
 	case attempt.DeploymentID != "":
 		d.confirm(attempt.DeploymentID, attempt.At)
 		d.State.Status = current.Status()
-	case attempt.Hindrance != nil:
+	case attempt.StartError != nil:
 		d.noteSetback(*current, attempt)
 		d.giveBack()
-		givesUp := attempt.Hindrance.Code == reason.StartRefused && (current.By != byCutover || d.State.Setback.Refusals >= mostRefusals)
-		if order := d.State.Order; order != nil && order.Number == current.Number && givesUp {
-			r := d.dropOrder(Failed, *attempt.Hindrance)
+		givesUp := attempt.StartError.Code == reason.StartRefused && (current.By != byCutover || d.State.StartBackoff.Refusals >= mostRefusals)
+		if order := d.State.Manual; order != nil && order.Number == current.Number && givesUp {
+			r := d.dropOrder(Failed, *attempt.StartError)
 			d.announce(event.Failed, r, r.Reason)
 			d.keepUntried(r)
 		}
@@ -145,19 +145,19 @@ func Attempted(service Service, state State, attempt Attempt) Decision {
 	return d.Decision
 }
 
-func (d *draft) noteSetback(r Release, attempt Attempt) {
-	setback := Setback{Fingerprint: r.Fingerprint, Revision: r.Revision, Reason: *attempt.Hindrance}
-	if last := d.State.Setback; last != nil && last.Fingerprint == r.Fingerprint {
+func (d *decider) noteSetback(r Release, attempt StartResult) {
+	setback := StartBackoff{Fingerprint: r.Fingerprint, Revision: r.Revision, Reason: *attempt.StartError}
+	if last := d.State.StartBackoff; last != nil && last.Fingerprint == r.Fingerprint {
 		setback.Refusals = last.Refusals
 	}
-	if attempt.Hindrance.Code == reason.StartRefused {
+	if attempt.StartError.Code == reason.StartRefused {
 		setback.Refusals++
 		if extra := setback.Refusals - promptRefusals; extra >= 0 {
 			setback.NotBefore = attempt.At.Add(min(2*time.Minute<<min(extra, 4), longestPause))
 		}
 		if d.tookTemplate(r) && len(r.Images) > 0 {
-			d.State.Template.Suspect = r.Template.Number
+			d.State.Templates.Suspect = r.Base.Number
 		}
 	}
-	d.State.Setback, d.State.Status = &setback, setback.Reason
+	d.State.StartBackoff, d.State.Status = &setback, setback.Reason
 }

@@ -11,17 +11,17 @@ import (
 func TestAClaimHoldsUntilItExpires(t *testing.T) {
 	w := installed(t)
 	first := w.claims(w.push("v2"), pinned("v2"))
-	w.store(Attempted(w.service, w.state, Attempt{Mark: first.Release.Mark, At: w.now, Revision: "api:2"}))
-	w.now = first.Release.ClaimedAt.Add(ClaimLife - step - time.Second)
+	w.store(RecordStart(w.service, w.state, StartResult{OwnerToken: first.Release.OwnerToken, At: w.now, Revision: "api:2"}))
+	w.now = first.Release.ClaimedAt.Add(ClaimTTL - step - time.Second)
 	w.waits(nil, reason.Starting)
 	second := w.claims(nil, pinned("v2"))
-	if second.Release.Number != first.Release.Number || second.Release.Mark == first.Release.Mark {
-		t.Errorf("marks %s and %s: want one number under two marks", first.Release.Mark, second.Release.Mark)
+	if second.Release.Number != first.Release.Number || second.Release.OwnerToken == first.Release.OwnerToken {
+		t.Errorf("marks %s and %s: want one number under two marks", first.Release.OwnerToken, second.Release.OwnerToken)
 	}
 	if second.Release.Revision != "api:2" {
 		t.Errorf("revision = %q, want the one that the first claim registered", second.Release.Revision)
 	}
-	if late := Attempted(w.service, w.state, Attempt{Mark: first.Release.Mark, Hindrance: new(reason.New(reason.StartRefused, "no"))}); late.Changed {
+	if late := RecordStart(w.service, w.state, StartResult{OwnerToken: first.Release.OwnerToken, StartError: new(reason.New(reason.StartRefused, "no"))}); late.Changed {
 		t.Error("the first holder's report changed the second claim")
 	}
 }
@@ -53,7 +53,7 @@ func TestAnExpiredClaimGivesWay(t *testing.T) {
 		w := installed(t)
 		w.claims(w.push("v2"), pinned("v2"))
 		w.waits(w.push("v3"), reason.Starting)
-		w.now = w.now.Add(ClaimLife)
+		w.now = w.now.Add(ClaimTTL)
 		w.starts(nil, pinned("v3"))
 		w.succeed()
 		w.rests(reason.UpToDate)
@@ -64,7 +64,7 @@ func TestAnExpiredClaimGivesWay(t *testing.T) {
 		w.claims(w.push("v2"), pinned("v2"))
 		w.hotfix()
 		w.succeed()
-		w.now = w.now.Add(ClaimLife)
+		w.now = w.now.Add(ClaimTTL)
 		w.rests(reason.UpToDate)
 		w.history("v2 superseded")
 	})
@@ -75,7 +75,7 @@ func TestADeploymentThatVanishesHasFailed(t *testing.T) {
 	w.starts(w.push("v2"), pinned("v2"))
 	w.deployments = nil
 	w.waits(nil, reason.Deploying)
-	w.now = w.now.Add(ClaimLife)
+	w.now = w.now.Add(ClaimTTL)
 	w.rests(reason.DeploymentFailed)
 }
 

@@ -13,13 +13,13 @@ type Op string
 
 // Look changes nothing by itself: it only has the service looked at now.
 const (
-	OpLook     Op = "look"
-	OpHold     Op = "hold"
-	OpResume   Op = "resume"
-	OpApprove  Op = "approve"
-	OpReject   Op = "reject"
-	OpDeploy   Op = "deploy"
-	OpRollback Op = "rollback"
+	OpReconcile Op = "look"
+	OpHold      Op = "hold"
+	OpResume    Op = "resume"
+	OpApprove   Op = "approve"
+	OpReject    Op = "reject"
+	OpDeploy    Op = "deploy"
+	OpRollback  Op = "rollback"
 )
 
 // Command is a person's word, with what it names looked up.
@@ -37,9 +37,9 @@ type Command struct {
 	// Containers says which rules the image is for, or is empty.
 	Containers []string
 	// Base is the revision to deploy or roll back to. Nil is the live one, or the last that served.
-	Base           *Served
-	Network        Network
-	Now, Emergency bool
+	Base                *ServedRevision
+	Network             Network
+	Preempts, Emergency bool
 	// All has a resume lift every hold.
 	All bool
 }
@@ -52,8 +52,8 @@ type Network struct {
 
 func (n Network) given() bool { return len(n.Subnets)+len(n.SecurityGroups) > 0 }
 
-// Answer is what came of a command.
-type Answer struct {
+// CommandResult is what came of a command.
+type CommandResult struct {
 	ID       string    `json:"id"`
 	At       time.Time `json:"at,omitzero"`
 	Accepted bool      `json:"accepted"`
@@ -72,24 +72,24 @@ func because(note string) string {
 // answersKept covers a caller's retries, and is how many commands the history shows.
 const answersKept = 20
 
-func (d *draft) obey() {
-	c := d.seen.Command
-	if c == nil || c.Op == OpLook {
+func (d *decider) obey() {
+	c := d.observed.Command
+	if c == nil || c.Op == OpReconcile {
 		return
 	}
-	if i := slices.IndexFunc(d.State.Answers, func(a Answer) bool { return a.ID == c.ID }); i >= 0 {
-		d.Answer = &d.State.Answers[i]
+	if i := slices.IndexFunc(d.State.CommandResults, func(a CommandResult) bool { return a.ID == c.ID }); i >= 0 {
+		d.CommandResult = &d.State.CommandResults[i]
 		return
 	}
 	if refusal := d.refusal(*c); refusal != "" {
-		d.give(Answer{ID: c.ID, Reason: reason.New(reason.CommandRefused, "%s", refusal)})
+		d.give(CommandResult{ID: c.ID, Reason: reason.New(reason.CommandRefused, "%s", refusal)})
 		return
 	}
-	answer := Answer{ID: c.ID, Accepted: true}
+	answer := CommandResult{ID: c.ID, Accepted: true}
 	var done string
 	switch c.Op {
 	case OpHold:
-		d.hold(Hold{By: c.By, Note: c.Note, At: d.seen.Now})
+		d.hold(Hold{By: c.By, Note: c.Note, At: d.observed.Now})
 		done = "put the service on hold"
 	case OpResume:
 		done = d.resume(*c)
@@ -116,34 +116,34 @@ func (d *draft) obey() {
 		d.abandonChecks()
 	}
 	answer.Reason = reason.New(reason.CommandDone, "%s %s%s", c.By, done, because(c.Note))
-	if d.Caution != "" {
-		answer.Reason.Text += "; " + d.Caution
+	if d.Warning != "" {
+		answer.Reason.Text += "; " + d.Warning
 	}
 	d.give(answer)
 }
 
 // give remembers an answer, even a refusal: its cause may have passed by the time of a repeat.
-func (d *draft) give(answer Answer) {
-	answer.At = d.seen.Now
-	d.State.Answers, d.Answer = appendKeeping(d.State.Answers, answer, answersKept), &answer
+func (d *decider) give(answer CommandResult) {
+	answer.At = d.observed.Now
+	d.State.CommandResults, d.CommandResult = appendKeeping(d.State.CommandResults, answer, answersKept), &answer
 	d.Notes = append(d.Notes, answer.Reason)
 }
 
 // refuseIfDropped turns the answer to an order that was dropped at once into a refusal.
-func (d *draft) refuseIfDropped() {
-	if d.Answer == nil {
+func (d *decider) refuseIfDropped() {
+	if d.CommandResult == nil {
 		return
 	}
 	for _, ended := range d.Ended {
-		if ended.Number == d.Answer.Release && ended.Outcome != Succeeded {
-			d.Answer = &Answer{ID: d.Answer.ID, At: d.Answer.At, Release: ended.Number, Reason: ended.Reason}
-			d.State.Answers = slices.Clone(d.State.Answers)
-			d.State.Answers[slices.IndexFunc(d.State.Answers, func(a Answer) bool { return a.ID == d.Answer.ID })] = *d.Answer
+		if ended.Number == d.CommandResult.Release && ended.Outcome != Succeeded {
+			d.CommandResult = &CommandResult{ID: d.CommandResult.ID, At: d.CommandResult.At, Release: ended.Number, Reason: ended.Reason}
+			d.State.CommandResults = slices.Clone(d.State.CommandResults)
+			d.State.CommandResults[slices.IndexFunc(d.State.CommandResults, func(a CommandResult) bool { return a.ID == d.CommandResult.ID })] = *d.CommandResult
 		}
 	}
 }
 
-func (d *draft) refusal(c Command) string {
+func (d *decider) refusal(c Command) string {
 	deploys, judges := c.Op == OpDeploy || c.Op == OpRollback, c.Op == OpApprove || c.Op == OpReject
 	switch {
 	case c.Op == OpReject && c.Subject == "" && d.wanted() == "" && d.State.HasDropped():
@@ -151,30 +151,30 @@ func (d *draft) refusal(c Command) string {
 		return "nothing waits"
 	case judges && c.Subject != "" && c.Subject != d.wanted():
 		return fmt.Sprintf("what waits is now %s, not %s", d.wanted(), c.Subject)
-	case judges && c.Subject == "" && d.State.Asked != "" && d.State.Asked != d.wanted():
-		return fmt.Sprintf("what waits is now %s, not %s, which approval was asked for", d.wanted(), d.State.Asked)
+	case judges && c.Subject == "" && d.State.ApprovalRequestedFor != "" && d.State.ApprovalRequestedFor != d.wanted():
+		return fmt.Sprintf("what waits is now %s, not %s, which approval was asked for", d.wanted(), d.State.ApprovalRequestedFor)
 	case c.Op == OpApprove && !d.needsApproval():
 		return "the service needs no approval"
 	case c.Op == OpHold || c.Op == OpResume:
 		return d.State.Holds().refusal(c)
-	case deploys && d.service.Observed():
+	case deploys && d.service.ObserveOnly():
 		return withFix(reason.New(reason.ObserveOnly, "the service is in mode: observe, so cutover starts nothing"))
-	case deploys && !d.seen.Live.Exists:
+	case deploys && !d.observed.Live.Exists:
 		return withFix(reason.New(reason.ServiceAbsent, "the service does not exist"))
-	case deploys && d.seen.Live.Obstacle != nil:
-		return withFix(*d.seen.Live.Obstacle)
-	case c.Op == OpDeploy && !c.Emergency && len(d.State.Parked) >= mostParked:
-		return fmt.Sprintf("%d deployments wait already; reject those that are no longer wanted", len(d.State.Orders()))
-	case c.Op == OpRollback && c.Base != nil && c.Base.Revision == "" && d.servedAs(c.Base.Name) < 0:
-		return fmt.Sprintf("%s has not served lately; name a release that cutover history lists", c.Base.Name)
+	case deploys && d.observed.Live.Blocker != nil:
+		return withFix(*d.observed.Live.Blocker)
+	case c.Op == OpDeploy && !c.Emergency && len(d.State.ManualQueue) >= mostParked:
+		return fmt.Sprintf("%d deployments wait already; reject those that are no longer wanted", len(d.State.ManualReleases()))
+	case c.Op == OpRollback && c.Base != nil && c.Base.Revision == "" && d.servedAs(c.Base.Ref) < 0:
+		return fmt.Sprintf("%s has not served lately; name a release that cutover history lists", c.Base.Ref)
 	case c.Op == OpRollback && d.rollingBack() != nil:
 	case c.Op == OpRollback && c.Base == nil && d.lastServed() == nil:
 		return "cutover knows of no earlier revision to return to; name a release with --to, or an image with cutover deploy"
-	case c.Op == OpRollback && c.Base == nil && c.Subject != "" && c.Subject != d.lastServed().Name.String():
-		return fmt.Sprintf("a rollback now leads to %s, not %s", d.lastServed().Name, c.Subject)
+	case c.Op == OpRollback && c.Base == nil && c.Subject != "" && c.Subject != d.lastServed().Ref.String():
+		return fmt.Sprintf("a rollback now leads to %s, not %s", d.lastServed().Ref, c.Subject)
 	}
 	return ""
 }
 
 // withFix keeps a cause's next step in a refusal, whose own code has none to offer.
-func withFix(cause reason.Reason) string { return cause.Text + ". " + cause.Next() }
+func withFix(cause reason.Reason) string { return cause.Text + ". " + cause.NextStep() }

@@ -21,12 +21,12 @@ func rollsOutV2(t *testing.T, checks ...config.Check) *world {
 func TestChecksWaitOnlySoLongForTheRestOfAnEarlySuccess(t *testing.T) {
 	w := rollsOutV2(t, config.Check{Path: "/"})
 	w.succeed()
-	w.newest().Short = true
-	if w.waits(nil, reason.Deploying).AskChecks {
+	w.newest().TasksPending = true
+	if w.waits(nil, reason.Deploying).RequestChecks {
 		t.Error("the checks were asked for while tasks were missing")
 	}
 	w.now = w.now.Add(elasticCapacityWait)
-	if !w.waits(nil, reason.Deploying).AskChecks {
+	if !w.waits(nil, reason.Deploying).RequestChecks {
 		t.Error("the tasks that do run are never checked")
 	}
 }
@@ -43,10 +43,10 @@ func TestFailingTasksAreRolledBackThoughTheirUpdateOutranTheStop(t *testing.T) {
 
 func TestAPauseIsAnnouncedOnceAndIsNoSlowStart(t *testing.T) {
 	w := rollsOutV2(t)
-	look := func(launch Launch) {
+	look := func(launch TaskStartup) {
 		live := w.live
 		live.Deployments = w.deployments
-		w.store(Decide(w.service, w.state, Observation{Now: w.tick(), Listings: w.listings(nil), Live: live, Progress: Progress{Launch: &launch}}))
+		w.store(Decide(w.service, w.state, Observation{Now: w.tick(), Listings: w.listings(nil), Live: live, Progress: Progress{Startup: &launch}}))
 	}
 	announced := func(want ...event.State) {
 		t.Helper()
@@ -59,16 +59,16 @@ func TestAPauseIsAnnouncedOnceAndIsNoSlowStart(t *testing.T) {
 		}
 	}
 	w.newest().Pause = "someone must say so"
-	look(Launch{Wanted: 2})
+	look(TaskStartup{Desired: 2})
 	w.push("v3")
 	w.now = w.now.Add(24 * time.Hour)
-	look(Launch{Wanted: 2})
+	look(TaskStartup{Desired: 2})
 	if w.state.Status.Code != reason.Paused {
 		t.Errorf("the status is %v", w.state.Status)
 	}
 
 	w.newest().Pause = ""
-	resumed := Launch{Wanted: 2, Resumed: w.now}
+	resumed := TaskStartup{Desired: 2, Resumed: w.now}
 	look(resumed)
 	announced(event.Started, event.AwaitingApproval)
 	w.now = w.now.Add(slowLaunch)

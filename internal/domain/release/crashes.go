@@ -20,7 +20,7 @@ type Crashes struct {
 const crashesKept = 100
 
 // note reports whether there is a failure that it did not know of.
-func (c *Crashes) note(launch Launch) bool {
+func (c *Crashes) note(launch TaskStartup) bool {
 	known := c.Tasks
 	c.Tasks = append([]string(nil), launch.Failed[max(0, len(launch.Failed)-crashesKept):]...)
 	c.Last = cmp.Or(launch.LastFailure, c.Last)
@@ -38,21 +38,21 @@ func (s State) FailedTasks() []string {
 const crashIntro = "; a new task failed with: "
 
 // withLastCrash adds to the account of a failure, since whoever stopped the deployment seldom says what its tasks died of.
-func (d *draft) withLastCrash(account string, r Release, known Crashes) string {
+func (d *decider) withLastCrash(account string, r Release, known Crashes) string {
 	// Where cutover stopped it for its crashes, the account has the one that decided.
 	if known.Last != "" && strings.Contains(account, fmt.Sprintf("%.500s", known.Last)) {
 		return account
 	}
 	d.lacks.LastCrashOf = r.DeploymentID
-	if last := cmp.Or(d.seen.LastCrash, known.Last); !strings.Contains(account, last) {
+	if last := cmp.Or(d.observed.LastCrash, known.Last); !strings.Contains(account, last) {
 		return fmt.Sprintf("%s%s%.500s", strings.TrimSuffix(account, "."), crashIntro, last)
 	}
 	return account
 }
 
 // crashOf returns what withLastCrash added for the release of that title, if it is the one that failed last.
-func (d *draft) crashOf(title string) string {
-	if ending := d.State.Ending; ending != nil && title != "" && strings.HasPrefix(ending.Text, title) {
+func (d *decider) crashOf(title string) string {
+	if ending := d.State.LastFailure; ending != nil && title != "" && strings.HasPrefix(ending.Text, title) {
 		if i := strings.Index(ending.Text, crashIntro); i >= 0 {
 			return ending.Text[i:]
 		}

@@ -19,61 +19,61 @@ type Decision struct {
 	Amended []Release
 	// Notes are worth a log line but change nothing.
 	Notes []reason.Reason
-	// Answer is for the observation's command, if it had one.
-	Answer *Answer
-	// Waiting is the next release to be claimed, and Queued all that pushes and templates ask for. They
+	// CommandResult is for the observation's command, if it had one.
+	CommandResult *CommandResult
+	// Next is the next release to be claimed, and Queued all that pushes and templates ask for. They
 	// differ while a person's order goes first. The Subject of each is empty where there is none.
-	Waiting, Queued Release
-	// Displaced is the part of Queued that the waiting order will supersede.
-	Displaced Release
-	// Caution is what a person should know of the rollback that they have just ordered, or is empty.
-	Caution string
-	// TooEarly is set where the platform has yet to show a stop that it has told of, so that another look may decide otherwise.
-	TooEarly bool
+	Next, Queued Release
+	// WouldSupersede is the part of Queued that the waiting order will supersede.
+	WouldSupersede Release
+	// Warning is what a person should know of the rollback that they have just ordered, or is empty.
+	Warning string
+	// RetrySoon is set where the platform has yet to show a stop that it has told of, so that another look may decide otherwise.
+	RetrySoon bool
 
 	// At most one of these is set, to be acted on once State is stored.
 	Start *Plan
 	// Stop and EndBake name a deployment to roll back, or to stop keeping the old tasks of.
 	Stop, EndBake string
-	// AskChecks has the hook check the current release.
-	AskChecks bool
+	// RequestChecks has the hook check the current release.
+	RequestChecks bool
 }
 
-// draft is a decision in the making.
-type draft struct {
+// decider is a decision in the making.
+type decider struct {
 	Decision
-	service Service
-	seen    Observation
+	service  Service
+	observed Observation
 	// firstSight is set where the service has never been looked at.
 	firstSight bool
 	// unranked is set where an image waits, and what is live may bear a higher tag that was not read.
 	unranked bool
-	// onlooker is set where nothing will be stored, so that nothing is claimed.
-	onlooker bool
+	// readOnly is set where nothing will be stored, so that nothing is claimed.
+	readOnly bool
 	// reshaped is set where this look finds that someone else's deployment has put other settings live.
 	reshaped bool
 	// lacks holds the readings that the decision has asked for so far.
 	lacks Needs
 }
 
-func newDraft(service Service, state State, seen Observation) *draft {
-	return &draft{Decision: Decision{State: state.clone()}, service: service, seen: seen, firstSight: state.LookedAt.IsZero()}
+func newDecider(service Service, state State, observed Observation) *decider {
+	return &decider{Decision: Decision{State: state.clone()}, service: service, observed: observed, firstSight: state.ReconciledAt.IsZero()}
 }
 
 // Decide brings the state up to date with an observation, and says what to do. The observation
 // must hold all that Needed asks for.
-func Decide(service Service, state State, seen Observation) Decision {
-	return newDraft(service, state, seen).decide(state)
+func Decide(service Service, state State, observed Observation) Decision {
+	return newDecider(service, state, observed).decide(state)
 }
 
-// Survey is Decide for someone who only looks: a release that could start is left waiting.
-func Survey(service Service, state State, seen Observation) Decision {
-	d := newDraft(service, state, seen)
-	d.onlooker = true
+// Preview is Decide for someone who only looks: a release that could start is left waiting.
+func Preview(service Service, state State, observed Observation) Decision {
+	d := newDecider(service, state, observed)
+	d.readOnly = true
 	return d.decide(state)
 }
 
-func (d *draft) decide(state State) Decision {
+func (d *decider) decide(state State) Decision {
 	d.catchUp()
 	d.conclude()
 	d.askForApproval()
@@ -81,20 +81,20 @@ func (d *draft) decide(state State) Decision {
 	d.noteStuck(state.Status)
 	d.announceProblems(state.Problems)
 	d.noteWaitingTemplate()
-	d.Waiting, d.Queued, d.Displaced = d.next(), d.queued(), d.displaced()
+	d.Next, d.Queued, d.WouldSupersede = d.next(), d.queued(), d.displaced()
 	d.Changed = !reflect.DeepEqual(d.State, state) || d.firstSight || d.mustStoreLook()
-	d.State.LookedAt = d.seen.Now
+	d.State.ReconciledAt = d.observed.Now
 	return d.Decision
 }
 
-// Foresee returns the plan that an observation's command would lead to if nothing stood in its way,
+// DryRun returns the plan that an observation's command would lead to if nothing stood in its way,
 // or else why there can be none. A rollback that joins another that runs has neither.
-func Foresee(service Service, state State, seen Observation) (*Plan, reason.Reason) {
-	d := newDraft(service, state, seen)
+func DryRun(service Service, state State, observed Observation) (*Plan, reason.Reason) {
+	d := newDecider(service, state, observed)
 	d.catchUp()
 	d.obey()
-	for _, order := range d.State.Orders() {
-		if current := d.State.Current; d.Answer != nil && order.Number == d.Answer.Release && (current == nil || current.Number != order.Number) {
+	for _, order := range d.State.ManualReleases() {
+		if current := d.State.Current; d.CommandResult != nil && order.Number == d.CommandResult.Release && (current == nil || current.Number != order.Number) {
 			return d.vet(d.planOrder(order))
 		}
 	}
@@ -102,15 +102,15 @@ func Foresee(service Service, state State, seen Observation) (*Plan, reason.Reas
 }
 
 // catchUp takes in what has happened.
-func (d *draft) catchUp() {
+func (d *decider) catchUp() {
 	d.migrate()
-	d.State.MovedTo, d.State.Landmark = "", d.seen.Live.Generation
-	if d.seen.Live.Exists && d.seen.Live.Desired == 0 {
+	d.State.MovedTo, d.State.DeploymentEpoch = "", d.observed.Live.Generation
+	if d.observed.Live.Exists && d.observed.Live.Desired == 0 {
 		// Only running tasks tell which digests serve, so their return must force a closer look.
-		d.State.Landmark += " empty"
+		d.State.DeploymentEpoch += " empty"
 	}
-	if running, ok := d.seen.Occupant(); ok {
-		d.State.Landmark += " " + running.ID
+	if running, ok := d.observed.ActiveDeployment(); ok {
+		d.State.DeploymentEpoch += " " + running.ID
 	}
 	d.noteReplacement()
 	d.followRollback()
@@ -124,7 +124,7 @@ func (d *draft) catchUp() {
 }
 
 // conclude works out what follows from it.
-func (d *draft) conclude() {
+func (d *decider) conclude() {
 	d.obey()
 	d.yieldToOthers()
 	if d.idle() {
@@ -139,13 +139,13 @@ func (d *draft) conclude() {
 }
 
 // idle reports whether the service exists and nothing is deploying it.
-func (d *draft) idle() bool {
-	_, busy := d.seen.Occupant()
-	return d.seen.Live.Exists && !busy && d.State.Current == nil
+func (d *decider) idle() bool {
+	_, busy := d.observed.ActiveDeployment()
+	return d.observed.Live.Exists && !busy && d.State.Current == nil
 }
 
 // settled reports whether the service is idle, and no order is about to change it.
-func (d *draft) settled() bool { return d.idle() && d.State.Order == nil }
+func (d *decider) settled() bool { return d.idle() && d.State.Manual == nil }
 
 // appendKeeping adds to a copy of the list, and keeps only its last items.
 func appendKeeping[T any](list []T, item T, keep int) []T {

@@ -11,30 +11,30 @@ import (
 // A person's deployment is replaced only by a later change to the same things. One that is dropped for any other cause
 // needs a person, since no tag or template remains to ask for it again.
 
-// Dropped is a person's deployment that failed or did not go, though they may still want it.
-type Dropped struct {
+// DroppedDeploys is a person's deployment that failed or did not go, though they may still want it.
+type DroppedDeploy struct {
 	// Parts names what it would have changed, and nothing has changed since.
 	Parts       []string      `json:"parts,omitempty"`
 	RequestedAt time.Time     `json:"requested_at"`
-	Why         reason.Reason `json:"why"`
+	Reason      reason.Reason `json:"why"`
 }
 
-func (d *draft) keepDropped(order Order, parts []string, why reason.Reason) {
+func (d *decider) keepDropped(order ManualRelease, parts []string, why reason.Reason) {
 	if order.Kind == KindDeploy {
-		d.State.Dropped = appendKeeping(d.State.Dropped, Dropped{parts, order.RequestedAt, why}, mostParked)
+		d.State.DroppedDeploys = appendKeeping(d.State.DroppedDeploys, DroppedDeploy{parts, order.RequestedAt, why}, mostParked)
 	}
 }
 
 // keepUntried is for a release that could not start, or be checked.
-func (d *draft) keepUntried(r Release) {
-	order := Order{Release: r}
+func (d *decider) keepUntried(r Release) {
+	order := ManualRelease{Release: r}
 	d.keepDropped(order, d.partsOf(order), reason.New(reason.DeployDropped, "cutover deploy of %s was dropped: %s", r.Subject(), r.Reason.Text))
 }
 
 // answerDropped takes in a change to some parts that was asked for at a time.
-func (d *draft) answerDropped(parts []string, at time.Time) {
-	var left []Dropped
-	for _, dropped := range d.State.Dropped {
+func (d *decider) answerDropped(parts []string, at time.Time) {
+	var left []DroppedDeploy
+	for _, dropped := range d.State.DroppedDeploys {
 		if !at.Before(dropped.RequestedAt) {
 			dropped.Parts = without(dropped.Parts, func(part string) bool { return slices.Contains(parts, part) })
 		}
@@ -42,11 +42,11 @@ func (d *draft) answerDropped(parts []string, at time.Time) {
 			left = append(left, dropped)
 		}
 	}
-	d.State.Dropped = left
+	d.State.DroppedDeploys = left
 }
 
 // supersede words the end of an order for a later change, and keeps the parts that this is not known to have replaced.
-func (d *draft) supersede(order Order, by string, replaced []string) reason.Reason {
+func (d *decider) supersede(order ManualRelease, by string, replaced []string) reason.Reason {
 	why := order.supersededBy(by)
 	if left := without(d.partsOf(order), func(part string) bool { return slices.Contains(replaced, part) }); len(left) > 0 && order.Kind == KindDeploy {
 		why = reason.New(reason.MaybeSuperseded, "%s not deployed, as that might undo %s", order.does("was", "were"), by)
@@ -57,12 +57,12 @@ func (d *draft) supersede(order Order, by string, replaced []string) reason.Reas
 
 // yieldOrder drops the waiting order if someone has since deployed, unless they are known to have left its parts alone.
 // A rollback would undo whatever they changed.
-func (d *draft) yieldOrder() {
+func (d *decider) yieldOrder() {
 	order := d.waitingOrder()
 	if order == nil {
 		return
 	}
-	others := slices.DeleteFunc(slices.Clone(d.seen.attributed()), func(other Deployment) bool {
+	others := slices.DeleteFunc(slices.Clone(d.observed.attributed()), func(other Deployment) bool {
 		return other.Status != DeploymentSucceeded || !d.service.isForeign(other) || !other.Created.After(order.RequestedAt)
 	})
 	if len(others) == 0 {
@@ -84,20 +84,20 @@ func (d *draft) yieldOrder() {
 }
 
 // nextOrder is for an order that has just ended. The next goes before whatever else waits, unless it must yield too.
-func (d *draft) nextOrder() {
+func (d *decider) nextOrder() {
 	d.unpark()
 	d.yieldOrder()
 }
 
 // overruledParts returns the parts of an order that others have surely changed since a time, and whether they may
 // have changed any. Nothing tells whose a change to the network is.
-func (d *draft) overruledParts(order Order, since time.Time) (sure []string, maybe bool) {
+func (d *decider) overruledParts(order ManualRelease, since time.Time) (sure []string, maybe bool) {
 	changed, known := d.changedByOthers(since)
 	judge := func(part string, spares func(before, other Deployment) bool) {
 		if known && !slices.Contains(changed, part) {
 			return
 		}
-		what, _, unsure := d.overruling(order.RequestedAt, d.seen.Now, func(before, other Deployment) bool {
+		what, _, unsure := d.overruling(order.RequestedAt, d.observed.Now, func(before, other Deployment) bool {
 			return !d.service.isForeign(other) || spares(before, other)
 		})
 		if maybe = maybe || what != ""; what != "" && known && !unsure {
@@ -107,27 +107,27 @@ func (d *draft) overruledParts(order Order, since time.Time) (sure []string, may
 	for _, rule := range d.rulesWhere(order.Covers) {
 		judge(rule.Key(), d.sparesImage(rule))
 	}
-	if order.Template != nil {
+	if order.Base != nil {
 		judge(templatePart, d.sparesSettings)
 	}
 	return sure, maybe || order.Network.given()
 }
 
 // changedByOthers names the parts that revisions which went live without cutover have changed since a time.
-func (d *draft) changedByOthers(since time.Time) (parts []string, known bool) {
-	for i, served := range d.State.Served {
+func (d *decider) changedByOthers(since time.Time) (parts []string, known bool) {
+	for i, served := range d.State.RevisionHistory {
 		if served.Release != nil || served.Failed || !served.Since.After(since) {
 			continue
 		}
 		if i == 0 {
 			return nil, false
 		}
-		before, _ := d.revision(d.State.Served[i-1].Revision)
+		before, _ := d.revision(d.State.RevisionHistory[i-1].Revision)
 		after, _ := d.revision(served.Revision)
 		if before.ID == "" || after.ID == "" {
 			return nil, false
 		}
-		parts = append(parts, keysOf(d.differing(d.State.Served[i-1], served))...)
+		parts = append(parts, keysOf(d.differing(d.State.RevisionHistory[i-1], served))...)
 		if len(d.changes(before, after)) > 0 {
 			parts = append(parts, templatePart)
 		}
@@ -137,17 +137,19 @@ func (d *draft) changedByOthers(since time.Time) (parts []string, known bool) {
 
 // HasDropped reports whether an image or a manual deployment was dropped that a person may still want.
 func (s State) HasDropped() bool {
-	return len(s.Dropped) > 0 || slices.ContainsFunc(slices.Collect(maps.Values(s.Watches)), Watch.droppedInDoubt)
+	return len(s.DroppedDeploys) > 0 || slices.ContainsFunc(slices.Collect(maps.Values(s.Watches)), Watch.droppedInDoubt)
 }
 
-func (w Watch) droppedInDoubt() bool { return w.Why != nil && w.Why.Code == reason.MaybeSuperseded }
+func (w Watch) droppedInDoubt() bool {
+	return w.Reason != nil && w.Reason.Code == reason.MaybeSuperseded
+}
 
 // dismiss takes a person's word that nothing which was dropped is wanted.
-func (d *draft) dismiss() {
-	d.State.Dropped = nil
+func (d *decider) dismiss() {
+	d.State.DroppedDeploys = nil
 	for key, watch := range d.State.Watches {
 		if watch.droppedInDoubt() {
-			watch.Why = nil
+			watch.Reason = nil
 			d.State.Watches[key] = watch
 		}
 	}

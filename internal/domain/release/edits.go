@@ -32,7 +32,7 @@ func shortSum(text string) string {
 }
 
 // changes returns what a release of the template would change while the base is live.
-func (d *draft) changes(base, template Revision) (edits []edit) {
+func (d *decider) changes(base, template Revision) (edits []edit) {
 	settings := func(r Revision) []byte { return []byte(cmp.Or(string(r.Settings), "{}")) }
 	found, err := diff.Between(settings(base), settings(template))
 	if err != nil {
@@ -57,7 +57,7 @@ func (d *draft) changes(base, template Revision) (edits []edit) {
 }
 
 // refuse keeps later templates from bringing back, unasked, what one revision changed of another.
-func (d *draft) refuse(base, changed string) {
+func (d *decider) refuse(base, changed string) {
 	before, _ := d.revision(base)
 	after, _ := d.revision(changed)
 	if before.ID != "" && after.ID != "" {
@@ -68,42 +68,42 @@ func (d *draft) refuse(base, changed string) {
 // refusedKept is more changes than a task definition's 64 KB are likely to hold.
 const refusedKept = 2000
 
-func (d *draft) refuseEdits(edits []edit) {
-	t := &d.State.Template
+func (d *decider) refuseEdits(edits []edit) {
+	t := &d.State.Templates
 	for _, e := range edits {
-		if !slices.Contains(t.Refused, e.sum) {
-			t.Refused = appendKeeping(t.Refused, e.sum, refusedKept)
+		if !slices.Contains(t.RefusedEdits, e.sum) {
+			t.RefusedEdits = appendKeeping(t.RefusedEdits, e.sum, refusedKept)
 		}
 	}
-	t.Compared = ""
+	t.DiffKey = ""
 }
 
-func (d *draft) refusedIn(edits []edit) []edit {
-	return slices.DeleteFunc(slices.Clone(edits), func(e edit) bool { return !slices.Contains(d.State.Template.Refused, e.sum) })
+func (d *decider) refusedIn(edits []edit) []edit {
+	return slices.DeleteFunc(slices.Clone(edits), func(e edit) bool { return !slices.Contains(d.State.Templates.RefusedEdits, e.sum) })
 }
 
 // dropRefusedTemplate leaves to a person a template that still holds a refused change.
-func (d *draft) dropRefusedTemplate() {
+func (d *decider) dropRefusedTemplate() {
 	template := d.waitingTemplate()
 	if template == nil {
 		return
 	}
-	if held := d.refusedIn(d.changes(d.seen.Live.Revision, *template)); len(held) > 0 {
+	if held := d.refusedIn(d.changes(d.observed.Live.Revision, *template)); len(held) > 0 {
 		d.dropTemplate(template, Skipped, reason.New(reason.TemplateNotLive, "template %s waits for a person, as it still holds a change that was rolled back or failed: %s. %s",
 			template, listPaths(pathsOf(held)), d.waysOut(template.Number)))
 	}
 }
 
 // worthStarting reports whether a plan would still be one, were the service idle.
-func (d *draft) worthStarting(plan Plan) bool {
-	edits := d.changes(d.seen.Live.Revision, plan.Base)
+func (d *decider) worthStarting(plan Plan) bool {
+	edits := d.changes(d.observed.Live.Revision, plan.Base)
 	return len(plan.Release.Images) > 0 || len(edits) > 0 && len(d.refusedIn(edits)) == 0
 }
 
 // compareTemplate notes how the newest template differs from the live revision. While the two agree, it reads the
 // template only when either has changed. While they don't, every look does, as it may be deregistered.
-func (d *draft) compareTemplate() {
-	t, live := &d.State.Template, d.seen.Live.Revision
+func (d *decider) compareTemplate() {
+	t, live := &d.State.Templates, d.observed.Live.Revision
 	if !d.settled() || live.ID == "" || d.waitingTemplate() != nil {
 		return
 	}
@@ -113,29 +113,29 @@ func (d *draft) compareTemplate() {
 		parts = append(parts, rule.Key(), strings.Join(rule.Containers, " "))
 	}
 	comparison := shortSum(strings.Join(parts, "\n"))
-	if t.Newest == 0 || t.Compared == comparison && len(t.Differs) == 0 {
+	if t.Newest == 0 || t.DiffKey == comparison && len(t.DiffPaths) == 0 {
 		return
 	}
-	template, known := d.revision(Template{Family: t.Family, Number: t.Newest}.String())
+	template, known := d.revision(RevisionRef{Family: t.Family, Number: t.Newest}.String())
 	if !known {
 		return
 	}
-	if t.Compared, t.Differs = comparison, nil; !template.IsTemplate {
+	if t.DiffKey, t.DiffPaths = comparison, nil; !template.IsTemplate {
 		// What was refused stays, since Terraform deregisters a template just before it registers the next.
 		return
 	}
 	edits := d.changes(live, template)
-	if found && d.State.Count > 0 {
+	if found && d.State.LastNumber > 0 {
 		// Nothing says why an earlier release left it behind, so it may have been rolled back.
 		d.refuseEdits(edits)
 	}
-	if len(edits) == 0 && len(t.Refused) > 0 {
+	if len(edits) == 0 && len(t.RefusedEdits) > 0 {
 		// The edit that failed or was rolled back has been reverted.
 		d.agreeWithLive()
 	}
 	// A value stays refused while its setting is in dispute, as a revert of the last commit may bring it back.
-	t.Compared, t.Differs = comparison, pathsOf(edits)
-	t.Refused = without(t.Refused, func(sum string) bool {
+	t.DiffKey, t.DiffPaths = comparison, pathsOf(edits)
+	t.RefusedEdits = without(t.RefusedEdits, func(sum string) bool {
 		return !slices.ContainsFunc(edits, func(e edit) bool { return strings.HasPrefix(sum, shortSum(e.path)) })
 	})
 }
@@ -144,42 +144,42 @@ func (d *draft) compareTemplate() {
 const searchStep, searchDepth = 10, 100
 
 // searchForTemplate reports whether it has just found the newest.
-func (d *draft) searchForTemplate() bool {
-	t := &d.State.Template
-	if t.SearchedTo == 1 || d.seen.Push != nil || d.seen.Command != nil {
+func (d *decider) searchForTemplate() bool {
+	t := &d.State.Templates
+	if t.SearchedTo == 1 || d.observed.Push != nil || d.observed.Command != nil {
 		return false
 	}
-	from := cmp.Or(t.SearchedTo, t.Cleared+1) - 1
+	from := cmp.Or(t.SearchedTo, t.HandledUpTo+1) - 1
 	to, newest := max(from-searchStep+1, 1), 0
 	for number := to; number <= from; number++ {
-		if revision, _ := d.revision(Template{Family: t.Family, Number: number}.String()); revision.IsTemplate {
+		if revision, _ := d.revision(RevisionRef{Family: t.Family, Number: number}.String()); revision.IsTemplate {
 			newest = number
 		}
 	}
-	if t.Newest, t.SearchedTo = newest, to; newest != 0 || t.Cleared-to >= searchDepth-1 {
+	if t.Newest, t.SearchedTo = newest, to; newest != 0 || t.HandledUpTo-to >= searchDepth-1 {
 		t.SearchedTo = 1
 	}
 	return newest != 0
 }
 
 // templateProblem tells of a newest template that is neither live nor on its way.
-func (d *draft) templateProblem() *reason.Reason {
-	t := d.State.Template
+func (d *decider) templateProblem() *reason.Reason {
+	t := d.State.Templates
 	reshapes := func(r Release) bool {
-		return r.Template != nil && (r.Kind == KindRollback || r.Template.Number == t.Newest)
+		return r.Base != nil && (r.Kind == KindRollback || r.Base.Number == t.Newest)
 	}
-	if len(t.Differs) == 0 || !d.seen.Live.Exists || d.waitingTemplate() != nil || d.State.Current != nil && reshapes(*d.State.Current) ||
-		d.State.Order != nil && d.State.Order.Kind == KindDeploy && reshapes(d.State.Order.Release) {
+	if len(t.DiffPaths) == 0 || !d.observed.Live.Exists || d.waitingTemplate() != nil || d.State.Current != nil && reshapes(*d.State.Current) ||
+		d.State.Manual != nil && d.State.Manual.Kind == KindDeploy && reshapes(d.State.Manual.Release) {
 		return nil
 	}
-	text := fmt.Sprintf("the newest template, %s:%d, is not live, and differs in %s", t.Family, t.Newest, listPaths(t.Differs))
-	if len(t.Refused) > 0 {
+	text := fmt.Sprintf("the newest template, %s:%d, is not live, and differs in %s", t.Family, t.Newest, listPaths(t.DiffPaths))
+	if len(t.RefusedEdits) > 0 {
 		text += "; an edit there was rolled back or failed"
 	}
 	return new(reason.New(reason.TemplateNotLive, "%s. %s", text, d.waysOut(t.Newest)))
 }
 
-func (d *draft) waysOut(number int) string {
+func (d *decider) waysOut(number int) string {
 	flag := "--task-definition"
 	if d.service.Platform() == config.PlatformASG {
 		flag = "--launch-template-version"

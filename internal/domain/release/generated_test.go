@@ -47,7 +47,7 @@ type account struct {
 	commands    int
 
 	// property is shown each decision before it is stored.
-	property func(a *account, seen release.Observation, decision release.Decision)
+	property func(a *account, observed release.Observation, decision release.Decision)
 }
 
 // play runs a random history under one of the rules.
@@ -72,7 +72,7 @@ func play(t *rapid.T, rules []config.Image, property func(*account, release.Obse
 		"push unheard":   func(*rapid.T) { a.push(builds.Draw(t, "build")) },
 		"remove a tag":   func(*rapid.T) { a.untag(builds.Draw(t, "build")) },
 		"sweep":          func(*rapid.T) { a.look(nil, nil) },
-		"wait":           func(*rapid.T) { a.now = a.now.Add(release.ClaimLife) },
+		"wait":           func(*rapid.T) { a.now = a.now.Add(release.ClaimTTL) },
 		"template":       func(*rapid.T) { a.template = a.register(running(1)).Number },
 		"apply":          func(*rapid.T) { a.lease = release.Lease{"plan": a.now.Add(time.Minute)} },
 		"succeed":        func(*rapid.T) { a.finish(release.DeploymentSucceeded) },
@@ -166,59 +166,59 @@ func (a *account) command() *release.Command {
 // observe makes the first readings.
 func (a *account) observe(push *release.Push, command *release.Command) release.Observation {
 	listing := release.Listing{Repository: apiRepository}
-	listing.Asked, listing.Complete = a.rule().Ask(a.state, push, push == nil && command == nil)
+	listing.ListedTags, listing.Complete = a.rule().TagsToList(a.state, push, push == nil && command == nil)
 	for _, tag := range slices.Sorted(maps.Keys(a.tags)) {
-		if build := a.tags[tag]; listing.Complete || slices.Contains(listing.Asked, tag) {
+		if build := a.tags[tag]; listing.Complete || slices.Contains(listing.ListedTags, tag) {
 			image := release.Image{Repository: apiRepository, Tag: tag, Digest: digestOf(build)}
 			listing.Images = append(listing.Images, release.Candidate{Image: image, PushedAt: a.firstPush[build]})
 		}
 	}
-	seen := release.Observation{
+	observed := release.Observation{
 		Now: a.tick(), Push: push, Command: command, Live: a.live, Family: release.Family{Latest: len(a.revisions)},
 		Listings: map[string]release.Listing{a.rule().Key(): listing},
 	}
-	if a.template > a.state.TemplateFloor(a.live.Revision) {
-		seen.Family.Template = new(a.revisions[a.template-1])
+	if a.template > a.state.TemplatesHandledUpTo(a.live.Revision) {
+		observed.Family.Template = new(a.revisions[a.template-1])
 	}
 	for _, d := range a.deployments {
 		if d.Status == release.DeploymentRunning || slices.Contains(a.state.Deployments(), d.ID) {
-			seen.Live.Deployments = append(seen.Live.Deployments, d)
+			observed.Live.Deployments = append(observed.Live.Deployments, d)
 		}
 	}
-	return seen
+	return observed
 }
 
 // mostRounds is more than the kinds of reading that can call for one another.
 const mostRounds = 8
 
 // complete adds what Needed asks for, until it asks for nothing.
-func (a *account) complete(state release.State, seen release.Observation) release.Observation {
+func (a *account) complete(state release.State, observed release.Observation) release.Observation {
 	for range mostRounds {
-		needs := release.Needed(a.service, state, seen)
+		needs := release.Needed(a.service, state, observed)
 		if needs.None() {
-			return seen
+			return observed
 		}
 		if !needs.HistorySince.IsZero() {
-			seen.History = slices.DeleteFunc(slices.Clone(a.deployments), func(d release.Deployment) bool { return d.Created.Before(needs.HistorySince) })
+			observed.History = slices.DeleteFunc(slices.Clone(a.deployments), func(d release.Deployment) bool { return d.Created.Before(needs.HistorySince) })
 		}
 		if needs.AllTags {
-			seen.Listings = a.observe(nil, nil).Listings
+			observed.Listings = a.observe(nil, nil).Listings
 		}
 		if needs.Lease {
-			seen.Lease = maps.Clone(a.lease)
+			observed.Lease = maps.Clone(a.lease)
 		}
-		seen.Revisions = release.Answered(seen.Revisions, needs, a.revisions)
-		seen.Took(needs)
+		observed.Revisions = release.Answered(observed.Revisions, needs, a.revisions)
+		observed.Took(needs)
 	}
-	a.Fatalf("after %d rounds, Needed still asks for %+v", mostRounds, release.Needed(a.service, state, seen))
-	return seen
+	a.Fatalf("after %d rounds, Needed still asks for %+v", mostRounds, release.Needed(a.service, state, observed))
+	return observed
 }
 
 func (a *account) look(push *release.Push, command *release.Command) {
-	seen := a.observe(push, command)
+	observed := a.observe(push, command)
 	var full release.Observation
 	var decision release.Decision
-	a.unchangedBy("Needed", seen, func() { full = a.complete(a.state, seen) })
+	a.unchangedBy("Needed", observed, func() { full = a.complete(a.state, observed) })
 	a.unchangedBy("Decide", full, func() { decision = release.Decide(a.service, a.state, full) })
 	a.Logf("%s: %s", decision.State.Status.Code, decision.State.Status.Text)
 	a.property(a, full, decision)
@@ -231,8 +231,8 @@ func (a *account) look(push *release.Push, command *release.Command) {
 	}
 }
 
-func (a *account) unchangedBy(name string, seen release.Observation, call func()) {
-	input := func() string { return a.encode(a.service) + a.encode(a.state) + a.encode(seen) }
+func (a *account) unchangedBy(name string, observed release.Observation, call func()) {
+	input := func() string { return a.encode(a.service) + a.encode(a.state) + a.encode(observed) }
 	before := input()
 	call()
 	if after := input(); after != before {
@@ -246,13 +246,13 @@ func (a *account) start(plan release.Plan) {
 		return
 	}
 	revision := a.register(plan.Containers())
-	attempt := release.Attempt{Mark: plan.Release.Mark, At: a.now, Revision: revision.ID}
+	attempt := release.StartResult{OwnerToken: plan.Release.OwnerToken, At: a.now, Revision: revision.ID}
 	if luck == "refused" {
-		attempt.Hindrance = new(reason.New(reason.StartRefused, "no"))
+		attempt.StartError = new(reason.New(reason.StartRefused, "no"))
 	} else if id := a.deploy(plan.Description(), revision); luck == "started" {
 		attempt.DeploymentID = id
 	}
-	a.state = a.stored(a.state, release.Attempted(a.service, a.state, attempt))
+	a.state = a.stored(a.state, release.RecordStart(a.service, a.state, attempt))
 }
 
 // stored returns what the table holds after a decision.

@@ -15,17 +15,17 @@ const (
 )
 
 // end files a release in the history. One that has no number yet gets it now.
-func (d *draft) end(r Release, outcome Outcome, why reason.Reason) Release {
+func (d *decider) end(r Release, outcome Outcome, why reason.Reason) Release {
 	if r.Number == 0 {
 		if len(d.Ended) >= endedLimit {
 			d.Notes = append(d.Notes, why)
 			return r
 		}
-		d.State.Count++
-		r.Number = d.State.Count
+		d.State.LastNumber++
+		r.Number = d.State.LastNumber
 	}
 	if r.EndedAt.IsZero() {
-		r.EndedAt = d.seen.Now
+		r.EndedAt = d.observed.Now
 	}
 	r.Outcome, r.Reason = outcome, why
 	if outcome != Succeeded || r.DeploymentID == "" {
@@ -36,7 +36,7 @@ func (d *draft) end(r Release, outcome Outcome, why reason.Reason) Release {
 }
 
 // amend rewrites a release in the history. A transaction may write an item only once.
-func (d *draft) amend(r Release) {
+func (d *decider) amend(r Release) {
 	for _, list := range [][]Release{d.Ended, d.Amended} {
 		if i := slices.IndexFunc(list, func(other Release) bool { return other.Number == r.Number }); i >= 0 {
 			list[i] = r
@@ -46,6 +46,6 @@ func (d *draft) amend(r Release) {
 	d.Amended = append(d.Amended, r)
 }
 
-func (d *draft) expiry(r Release) time.Time {
+func (d *decider) expiry(r Release) time.Time {
 	return r.EndedAt.AddDate(0, 0, cmp.Or(d.service.HistoryDays, defaultHistoryDays))
 }

@@ -74,10 +74,10 @@ func (holds Holds) refusal(c Command) string {
 	return ""
 }
 
-func (d *draft) hold(hold Hold) { d.State.setHolds(append(d.State.Holds().without(hold.By), hold)) }
+func (d *decider) hold(hold Hold) { d.State.setHolds(append(d.State.Holds().without(hold.By), hold)) }
 
 // resume lifts the caller's own hold, or the only one, or all, and says what it did.
-func (d *draft) resume(c Command) string {
+func (d *decider) resume(c Command) string {
 	holds := d.State.Holds()
 	others := holds.without(c.By)
 	if len(others) > 0 && len(others) < len(holds) && !c.All {

@@ -69,8 +69,8 @@ func TestRankingByEveryGroupDeploysNothingThatTheFirstGroupHadCovered(t *testing
 	w.publish("2026.02.4")
 	w.waits(nil, reason.FirstSeen)
 	// This is how it was stored when the two tags ranked the same.
-	ladder := w.state.Watches[w.service.Rules()[0].Key()].Ladder
-	ladder.Filter, ladder.Seen, ladder.Below = Filter{}, nil, nil
+	ladder := w.state.Watches[w.service.Rules()[0].Key()].TagHistory
+	ladder.Filter, ladder.Handled, ladder.Below = Filter{}, nil, nil
 	w.rests(reason.FirstSeen)
 	w.starts(w.publish("2026.03.1"), pinned("2026.03.1"))
 }

@@ -15,7 +15,7 @@ const orderedMark, uncheckedMark = " ordered", " unchecked"
 func (s Service) mark(r Release) string {
 	mark := fmt.Sprintf("%s%s %d.%d", s.markPrefix(), s.Name, r.Number, r.ClaimedAt.Unix())
 	switch {
-	case r.Unchecked():
+	case r.SkipsChecks():
 		mark += orderedMark + uncheckedMark
 	case r.ordered():
 		mark += orderedMark
@@ -46,7 +46,7 @@ func claimedAt(description string) (time.Time, bool) {
 // revision. Anyone may deploy that revision again, or copy it, so only one that began under the claim does.
 func Inherited(mark string, created time.Time) string {
 	claimed, ok := claimedAt(mark)
-	if age := created.Sub(claimed); !ok || age < -clockMargin || age > ClaimLife+clockMargin {
+	if age := created.Sub(claimed); !ok || age < -clockMargin || age > ClaimTTL+clockMargin {
 		return ""
 	}
 	return mark
@@ -81,8 +81,10 @@ func (o Observation) attributed() []Deployment {
 	return history
 }
 
-// Unchecked reports whether it is a rollback or an emergency that a person ordered.
-func (d Deployment) Unchecked() bool { return strings.HasSuffix(markOf(d.Description), uncheckedMark) }
+// SkipsChecks reports whether it is a rollback or an emergency that a person ordered.
+func (d Deployment) SkipsChecks() bool {
+	return strings.HasSuffix(markOf(d.Description), uncheckedMark)
+}
 
 // isForeign reports whether someone had the service run something else, without cutover.
 func (s Service) isForeign(d Deployment) bool {

@@ -9,10 +9,10 @@ import (
 // released takes out of the state what the first table format's functions never wrote.
 func (w *world) released() {
 	s := &w.state
-	s.Interventions, s.Ending, s.Problems, s.Pulls = nil, nil, nil, nil
-	s.Template = Templates{Family: s.Template.Family, Cleared: s.Template.Cleared}
+	s.Overrides, s.LastFailure, s.Problems, s.LiveImages = nil, nil, nil, nil
+	s.Templates = TemplateState{Family: s.Templates.Family, HandledUpTo: s.Templates.HandledUpTo}
 	for key, watch := range s.Watches {
-		watch.Why, watch.FailedWith = nil, nil
+		watch.Reason, watch.FailedWith = nil, nil
 		s.Watches[key] = watch
 	}
 }
@@ -29,7 +29,7 @@ func TestAStoredFailureStaysInTheStatus(t *testing.T) {
 func TestAStoredRollbackStillSupersedesAnEarlierPush(t *testing.T) {
 	w := installed(t)
 	event := w.push("v2")
-	w.state.OverruledAt = w.tick()
+	w.state.OverriddenAt = w.tick()
 	w.waits(event, reason.UpToDate)
 	w.history("v2 superseded")
 }
@@ -42,7 +42,7 @@ func TestAnEditThatAStoredStateHasLostIsFoundAndNotBroughtBackUnasked(t *testing
 	}
 	w.live.Revision = w.register(Container{Name: "app", Image: pinned("v1")})
 	w.released()
-	w.state.Template.Cleared, w.state.Count = w.live.Revision.Number, 1
+	w.state.Templates.HandledUpTo, w.state.LastNumber = w.live.Revision.Number, 1
 	w.look(nil)
 	w.look(nil)
 	w.rests(reason.TemplateNotLive)

@@ -21,7 +21,7 @@ type Needs struct {
 	AllTags bool
 	// RunningDigests asks which digest each live container runs.
 	RunningDigests bool
-	Ground         bool
+	Preflight      bool
 	// ProgressOf and VerdictsOf each name a deployment, and RoutesTo a target group, or are empty.
 	ProgressOf, VerdictsOf, RoutesTo string
 	// LastCrashOf names the deployment of the current release, which has just failed, or is empty.
@@ -38,36 +38,36 @@ type Needs struct {
 
 // None reports whether nothing is needed.
 func (n Needs) None() bool {
-	return n.HistorySince.IsZero() && !n.Lease && !n.AllTags && !n.RunningDigests && !n.Ground && n.LastCrashOf == "" &&
+	return n.HistorySince.IsZero() && !n.Lease && !n.AllTags && !n.RunningDigests && !n.Preflight && n.LastCrashOf == "" &&
 		n.ProgressOf == "" && n.VerdictsOf == "" && n.RoutesTo == "" && len(n.Revisions) == 0 && len(n.Images) == 0 && !n.Dependencies && len(n.Firewalls) == 0
 }
 
 // Needed says what else to observe. One reading may call for another, so the caller reads what is
 // asked for, notes that with Observation.Took, and asks again until nothing is needed.
-func Needed(service Service, state State, seen Observation) Needs {
-	if needs := neededToPlan(service, state, seen).beyond(seen.taken); !needs.None() {
+func Needed(service Service, state State, observed Observation) Needs {
+	if needs := neededToPlan(service, state, observed).beyond(observed.taken); !needs.None() {
 		return needs
 	}
 	// Only now can the decision be made, which notes what it lacks where it would use it.
-	d := newDraft(service, state, seen)
+	d := newDecider(service, state, observed)
 	d.catchUp()
 	d.conclude()
-	return d.lacks.beyond(seen.taken)
+	return d.lacks.beyond(observed.taken)
 }
 
 // revision returns one that has been read, or else asks for it. One that is deleted is known, as the zero value.
-func (d *draft) revision(name string) (revision Revision, known bool) {
-	if live := d.seen.Live.Revision; name == live.ID && len(live.Containers) > 0 {
+func (d *decider) revision(name string) (revision Revision, known bool) {
+	if live := d.observed.Live.Revision; name == live.ID && len(live.Containers) > 0 {
 		return live, true
 	}
-	if revision, known = d.seen.Revisions[name]; !known && !slices.Contains(d.lacks.Revisions, name) {
+	if revision, known = d.observed.Revisions[name]; !known && !slices.Contains(d.lacks.Revisions, name) {
 		d.lacks.Revisions = append(d.lacks.Revisions, name)
 	}
 	return revision, known
 }
 
-func neededToPlan(service Service, state State, seen Observation) Needs {
-	d := newDraft(service, state, seen)
+func neededToPlan(service Service, state State, observed Observation) Needs {
+	d := newDecider(service, state, observed)
 	d.catchUp()
 	needs := Needs{VerdictsOf: d.toJudge()}
 	d.obey()
@@ -75,19 +75,19 @@ func neededToPlan(service Service, state State, seen Observation) Needs {
 	needs.HistorySince = d.historyStart(state.Current)
 
 	order := d.waitingOrder()
-	for _, o := range d.State.Orders() {
-		if o.Base != "" && (d.State.Current == nil || d.State.Current.Number != o.Number) {
-			d.revision(o.Base)
+	for _, o := range d.State.ManualReleases() {
+		if o.BaseID != "" && (d.State.Current == nil || d.State.Current.Number != o.Number) {
+			d.revision(o.BaseID)
 		}
 	}
 	// These readings decide what waits, and so what else is needed.
 	needs.Revisions, needs.RunningDigests = d.lacks.Revisions, d.lacks.RunningDigests
-	if occupant, busy := seen.Occupant(); busy && (d.State.Current != nil || order != nil) {
+	if occupant, busy := observed.ActiveDeployment(); busy && (d.State.Current != nil || order != nil) {
 		needs.ProgressOf = occupant.ID
 	}
-	if d.wanted() != "" && seen.Live.Exists && seen.Live.Obstacle == nil {
+	if d.wanted() != "" && observed.Live.Exists && observed.Live.Blocker == nil {
 		needs.Lease = true
-		needs.Ground = d.idle() || seen.Progress.Baking && (service.EndBakeEarly || order != nil)
+		needs.Preflight = d.idle() || observed.Progress.Baking && (service.EndBakeEarly || order != nil)
 		needs.AllTags = d.idle() && d.unranked
 		needs.RunningDigests = needs.RunningDigests || d.idle() && d.keepsMovingTag()
 	}
@@ -95,14 +95,14 @@ func neededToPlan(service Service, state State, seen Observation) Needs {
 }
 
 // toJudge names the deployment whose verdicts matter now, or is empty.
-func (d *draft) toJudge() (id string) {
+func (d *decider) toJudge() (id string) {
 	if own, waits := d.unverified(); waits {
 		return own.ID
 	}
 	for _, ended := range d.Ended {
 		if ended.DeploymentID != "" {
-			own, _ := d.seen.deployment(ended.DeploymentID)
-			id = cmp.Or(own.JudgedAs, ended.DeploymentID)
+			own, _ := d.observed.deployment(ended.DeploymentID)
+			id = cmp.Or(own.ReportID, ended.DeploymentID)
 		}
 	}
 	return id
@@ -110,7 +110,7 @@ func (d *draft) toJudge() (id string) {
 
 // historyStart is from when deployments bear on what waits, or on the release that was current
 // before this look. It is zero where none does.
-func (d *draft) historyStart(current *Release) (start time.Time) {
+func (d *decider) historyStart(current *Release) (start time.Time) {
 	reach := func(t time.Time) {
 		if t = t.Add(-clockMargin); start.IsZero() || t.Before(start) {
 			start = t
@@ -128,11 +128,11 @@ func (d *draft) historyStart(current *Release) (start time.Time) {
 	if order := d.waitingOrder(); order != nil {
 		reach(order.RequestedAt)
 	}
-	for _, order := range d.State.Parked {
+	for _, order := range d.State.ManualQueue {
 		reach(order.RequestedAt)
 	}
 	if since := start; !since.IsZero() {
-		for _, other := range d.seen.History {
+		for _, other := range d.observed.History {
 			// Only what went before can tell whether an inherited mark is borrowed.
 			if claimed, ok := claimedAt(other.Description); ok && other.Revision != "" && other.Created.After(since) {
 				reach(claimed)
@@ -160,7 +160,7 @@ func (n Needs) beyond(taken Needs) Needs {
 	n.Lease = n.Lease && !taken.Lease
 	n.AllTags = n.AllTags && !taken.AllTags
 	n.RunningDigests = n.RunningDigests && !taken.RunningDigests
-	n.Ground = n.Ground && !taken.Ground
+	n.Preflight = n.Preflight && !taken.Preflight
 	n.ProgressOf = unless(n.ProgressOf, taken.ProgressOf)
 	n.VerdictsOf = unless(n.VerdictsOf, taken.VerdictsOf)
 	n.LastCrashOf = unless(n.LastCrashOf, taken.LastCrashOf)
@@ -181,7 +181,7 @@ func (o *Observation) Took(n Needs) {
 	t.Lease = t.Lease || n.Lease
 	t.AllTags = t.AllTags || n.AllTags
 	t.RunningDigests = t.RunningDigests || n.RunningDigests
-	t.Ground = t.Ground || n.Ground
+	t.Preflight = t.Preflight || n.Preflight
 	t.ProgressOf = cmp.Or(n.ProgressOf, t.ProgressOf)
 	t.VerdictsOf = cmp.Or(n.VerdictsOf, t.VerdictsOf)
 	t.LastCrashOf = cmp.Or(n.LastCrashOf, t.LastCrashOf)

@@ -20,16 +20,16 @@ func TestEveryNeedIsAskedForUntilItIsTaken(t *testing.T) {
 				t.Fatalf("there is no sample of a %s", field.Type)
 			}
 			var (
-				needs Needs
-				seen  Observation
+				needs    Needs
+				observed Observation
 			)
 			reflect.ValueOf(&needs).Elem().FieldByIndex(field.Index).Set(reflect.ValueOf(sample))
-			if needs.beyond(seen.taken).None() {
+			if needs.beyond(observed.taken).None() {
 				t.Error("it is not asked for")
 			}
-			seen.Took(needs)
-			seen.Took(Needs{})
-			if !needs.beyond(seen.taken).None() {
+			observed.Took(needs)
+			observed.Took(Needs{})
+			if !needs.beyond(observed.taken).None() {
 				t.Error("it is asked for again once taken")
 			}
 		})

@@ -28,19 +28,19 @@ const (
 	slowLaunch = 30 * time.Minute
 )
 
-func (d *draft) announce(news event.State, r Release, why reason.Reason) {
-	d.State.Notices++
+func (d *decider) announce(news event.State, r Release, why reason.Reason) {
+	d.State.NoticeCount++
 	e := event.Release{
-		Format: event.Format, ID: fmt.Sprintf("%s/%s/%d.%d", d.service.Installation, d.service.Name, d.seen.Now.Unix(), d.State.Notices),
-		Time: d.seen.Now.Truncate(time.Second), Installation: d.service.Installation, Service: d.service.Name, State: news,
+		Format: event.Format, ID: fmt.Sprintf("%s/%s/%d.%d", d.service.Installation, d.service.Name, d.observed.Now.Unix(), d.State.NoticeCount),
+		Time: d.observed.Now.Truncate(time.Second), Installation: d.service.Installation, Service: d.service.Name, State: news,
 		Release: r.Number, Kind: string(r.Kind), By: r.By, Note: r.Note, Emergency: r.Emergency, Images: r.EventImages(),
-		DeploymentID: r.DeploymentID, Code: string(why.Code), Reason: why.Text, Next: why.Next(),
+		DeploymentID: r.DeploymentID, Code: string(why.Code), Reason: why.Text, Next: why.NextStep(),
 	}
 	if r.Cause != "" && news == event.Failed {
-		e.Code, e.Next = string(r.Cause), reason.Reason{Code: r.Cause}.Next()
+		e.Code, e.Next = string(r.Cause), reason.Reason{Code: r.Cause}.NextStep()
 	}
-	if r.Template != nil {
-		e.Template = r.Template.String()
+	if r.Base != nil {
+		e.Template = r.Base.String()
 	}
 	d.State.Outbox = appendKeeping(d.State.Outbox, Notice{Event: e}, outboxLimit)
 }
@@ -57,27 +57,27 @@ func PublicImages(all []Image) []event.Image {
 	return images
 }
 
-// Trouble is a status that only a person can mend, and how long it has lasted.
-type Trouble struct {
-	Code  reason.Code `json:"code"`
-	Since time.Time   `json:"since"`
-	Told  bool        `json:"told,omitempty"`
+// Blocked is a status that only a person can mend, and how long it has lasted.
+type Blocked struct {
+	Code    reason.Code `json:"code"`
+	Since   time.Time   `json:"since"`
+	Alerted bool        `json:"told,omitempty"`
 }
 
 // askForApproval announces a wait for approval as it begins.
-func (d *draft) askForApproval() {
+func (d *decider) askForApproval() {
 	status, next := d.State.Status, d.next()
-	if status.Code == reason.AwaitingApproval && d.State.Asked != next.Subject() {
-		d.State.Asked = next.Subject()
+	if status.Code == reason.AwaitingApproval && d.State.ApprovalRequestedFor != next.Subject() {
+		d.State.ApprovalRequestedFor = next.Subject()
 		d.announce(event.AwaitingApproval, next, status)
 	}
 	if next.Subject() == "" {
-		d.State.Asked = ""
+		d.State.ApprovalRequestedFor = ""
 	}
 }
 
 // noteStuck announces a trouble once it has lasted.
-func (d *draft) noteStuck(before reason.Reason) {
+func (d *decider) noteStuck(before reason.Reason) {
 	status, next := d.State.Status, d.next()
 
 	patience := stuckAfter
@@ -85,36 +85,36 @@ func (d *draft) noteStuck(before reason.Reason) {
 		status, next, patience = reason.New(reason.SlowStart, "the tasks of release %d have not come up in %s", current.Number, slowLaunch), *current, 0
 	} else if current != nil && current.ChecksDelayed && current.Stopping == nil {
 		status, next = current.Status(), *current
-	} else if status.Code == reason.Starting && before.Code != reason.Starting && d.State.Setback != nil {
+	} else if status.Code == reason.Starting && before.Code != reason.Starting && d.State.StartBackoff != nil {
 		// Another try at a start that keeps failing is no progress.
 		return
-	} else if next.Subject() == "" || !status.NeedsPerson() || d.service.Observed() {
-		d.State.Trouble = nil
+	} else if next.Subject() == "" || !status.NeedsPerson() || d.service.ObserveOnly() {
+		d.State.Blocked = nil
 		return
 	}
-	trouble := Trouble{Code: status.Code, Since: d.seen.Now}
-	if old := d.State.Trouble; old != nil && old.Code == status.Code {
+	trouble := Blocked{Code: status.Code, Since: d.observed.Now}
+	if old := d.State.Blocked; old != nil && old.Code == status.Code {
 		trouble = *old
 	}
-	if !trouble.Told && d.seen.Now.Sub(trouble.Since) >= patience {
-		trouble.Told = true
+	if !trouble.Alerted && d.observed.Now.Sub(trouble.Since) >= patience {
+		trouble.Alerted = true
 		d.announce(event.Stuck, next, status)
 	}
-	d.State.Trouble = &trouble
+	d.State.Blocked = &trouble
 }
 
-// Due returns the notices that this invocation should send: those that it made itself, after the
+// DueNotices returns the notices that this invocation should send: those that it made itself, after the
 // state that it began with, and those that someone else should have sent by now.
-func Due(before, after State, now time.Time) []Notice {
+func DueNotices(before, after State, now time.Time) []Notice {
 	return slices.DeleteFunc(slices.Clone(after.Outbox), func(n Notice) bool {
 		inherited := slices.ContainsFunc(before.Outbox, func(old Notice) bool { return old.Event.ID == n.Event.ID })
 		return inherited && now.Sub(n.Event.Time) < resendAfter
 	})
 }
 
-// Delivered takes in which channels the notices have now reached, and drops those that have reached
+// MarkSent takes in which channels the notices have now reached, and drops those that have reached
 // all, or are too old to be news.
-func Delivered(state State, sent []Notice, channels []string, now time.Time) Decision {
+func MarkSent(state State, sent []Notice, channels []string, now time.Time) Decision {
 	d := Decision{State: state.clone()}
 	d.State.Outbox = nil
 	for _, notice := range state.Outbox {

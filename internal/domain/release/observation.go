@@ -27,9 +27,9 @@ type Observation struct {
 	Lease          Lease
 	History        []Deployment
 	RunningDigests map[string]string
-	Ground         Ground
+	Preflight      Preflight
 	Progress       Progress
-	Verdicts       Verdicts
+	CheckResults   CheckResults
 	LastCrash      string
 	// Revisions is keyed by the name that was asked for. A deleted one is the zero value.
 	Revisions map[string]Revision
@@ -45,10 +45,10 @@ type Observation struct {
 	taken Needs
 }
 
-// Ground is what a deployment would run into, beyond the service itself.
-type Ground struct {
-	// Obstacle is why any deployment would fail, and Risk why it could not be checked or rolled back.
-	Obstacle, Risk *reason.Reason
+// Preflight is what a deployment would run into, beyond the service itself.
+type Preflight struct {
+	// Blocker is why any deployment would fail, and Risk why it could not be checked or rolled back.
+	Blocker, Unsafe *reason.Reason
 	// Checks is the way to the new tasks, but for what their revision decides. It is nil where nothing is checked.
 	Checks *reachability.Setup
 	// Container and Port get the traffic.
@@ -58,11 +58,11 @@ type Ground struct {
 	TargetType string
 }
 
-// Verdicts is what the hooks stored for a deployment.
-type Verdicts struct {
+// CheckResults is what the hooks stored for a deployment.
+type CheckResults struct {
 	CheckedAt, ShiftedAt time.Time
-	// Objection is why one failed it, if one did.
-	Objection *reason.Reason
+	// Failure is why one failed it, if one did.
+	Failure *reason.Reason
 }
 
 // Listing is what a repository holds.
@@ -71,12 +71,12 @@ type Listing struct {
 	NoRepository bool
 	// Images has an entry for each tag. Unless Complete, it covers only the tags in Asked,
 	// each followed by its image's others.
-	Images   []Candidate
-	Complete bool
-	Asked    []string
+	Images     []Candidate
+	Complete   bool
+	ListedTags []string
 
 	// ranked holds the rule's candidates, the best first, once Rankings has seen the listing.
-	ranked []Rung
+	ranked []TaggedDigest
 }
 
 // Candidate is an image under one of its tags.
@@ -84,8 +84,8 @@ type Candidate struct {
 	Image Image
 	// PushedAt is the digest's first push. ECR keeps no time for a re-tag.
 	PushedAt time.Time
-	// Unfit says why the image can't run, if it can't.
-	Unfit string
+	// NotRunnable says why the image can't run, if it can't.
+	NotRunnable string
 	// Tags and Unwatched are set only for an image that was looked up by name. Unwatched says why the
 	// rule passes it over, where its tags can't.
 	Tags      []string
@@ -103,8 +103,8 @@ type Push struct {
 // Live is the service as it runs.
 type Live struct {
 	Exists bool
-	// Obstacle is why no deployment could start, whatever it held.
-	Obstacle *reason.Reason
+	// Blocker is why no deployment could start, whatever it held.
+	Blocker *reason.Reason
 	// Created is when the service was, where the platform says.
 	Created  time.Time
 	Desired  int
@@ -112,18 +112,18 @@ type Live struct {
 	Network  Network
 	// TargetGroup holds the live tasks, if any does.
 	TargetGroup string
-	// Grace is the health check grace period. Lag is how long the hook may have to wait for a test listener.
-	Grace, Lag time.Duration
+	// GracePeriod is the health check grace period. Lag is how long the hook may have to wait for a test listener.
+	GracePeriod, ListenerLag time.Duration
 	// Generation changes whenever other tasks take over.
 	Generation string
-	// Leftovers is set while another deployment's tasks stand beside the live ones.
-	Leftovers bool
-	// Stranded is set where a failed deployment was not undone, though Revision still has the traffic.
-	Stranded bool
-	// Mixed says which of that deployment's instances serve beside those of Revision, if any do.
-	Mixed *reason.Reason
-	// Unstarted is how many tasks a running deployment has yet to start, where the service alone tells.
-	Unstarted int
+	// HasExtraTasks is set while another deployment's tasks stand beside the live ones.
+	HasExtraTasks bool
+	// FailedWithoutRollback is set where a failed deployment was not undone, though Revision still has the traffic.
+	FailedWithoutRollback bool
+	// MixedInstances says which of that deployment's instances serve beside those of Revision, if any do.
+	MixedInstances *reason.Reason
+	// PendingTasks is how many tasks a running deployment has yet to start, where the service alone tells.
+	PendingTasks int
 	// Deployments holds those that run, those that the state follows with their rollbacks, and one that may await its rollback.
 	Deployments []Deployment
 }
@@ -136,32 +136,32 @@ type Revision struct {
 	NetworkMode string
 	Containers  []Container
 	Registered  time.Time
-	// Fixed has a task definition's fixed host ports, and SecurityGroups a launch template's groups.
-	Fixed          []reachability.Mapping
+	// FixedPorts has a task definition's fixed host ports, and SecurityGroups a launch template's groups.
+	FixedPorts     []reachability.Mapping
 	SecurityGroups []string
 	// IsTemplate is set where it is active, and tagged as a template.
 	IsTemplate bool
-	// Mark is that of the release that it was registered for, where the platform keeps it there.
-	Mark string
-	// Shape is the same for revisions that differ only in their images. It is empty where the platform rolls out even those.
-	Shape string
+	// OwnerToken is that of the release that it was registered for, where the platform keeps it there.
+	OwnerToken string
+	// SettingsHash is the same for revisions that differ only in their images. It is empty where the platform rolls out even those.
+	SettingsHash string
 	// Settings is JSON of all that a copy would keep, but for the images. It may hold secrets.
 	Settings []byte
 	// Document is the platform's own form, for making a copy. It may hold secrets.
 	Document []byte
 }
 
-// Running fills in what the revision decides of the way to its tasks. A launch template's version decides nothing.
-func (r Revision) Running(setup reachability.Setup) reachability.Setup {
+// CompleteSetup fills in what the revision decides of the way to its tasks. A launch template's version decides nothing.
+func (r Revision) CompleteSetup(setup reachability.Setup) reachability.Setup {
 	for _, container := range r.Containers {
 		setup.Ports = slices.Concat(setup.Ports, container.Ports)
 	}
-	setup.Fixed = r.Fixed
+	setup.FixedPorts = r.FixedPorts
 	setup.Bridge = setup.Service.ASG == nil && cmp.Or(r.NetworkMode, "bridge") == "bridge"
 	return setup
 }
 
-func (r Revision) name() *Template { return &Template{Family: r.Family, Number: r.Number} }
+func (r Revision) name() *RevisionRef { return &RevisionRef{Family: r.Family, Number: r.Number} }
 
 func (r Revision) String() string { return r.name().String() }
 
@@ -177,8 +177,8 @@ type Family struct {
 	Latest int
 	// Template is its newest active revision that is tagged as one.
 	Template *Revision
-	// Spent is set in its place where that differs only in its image from all that is, or is about to be, live.
-	Spent *Revision
+	// NoOpTemplate is set in its place where that differs only in its image from all that is, or is about to be, live.
+	NoOpTemplate *Revision
 }
 
 // Deployment is anyone's deployment of the service.
@@ -187,9 +187,9 @@ type Deployment struct {
 	Status          DeploymentStatus
 	// Error is the platform's account of a failure.
 	Error string
-	// Hindrance is why it failed, where that says nothing against what it deployed. Its release then waits again, so
+	// ExternalCause is why it failed, where that says nothing against what it deployed. Its release then waits again, so
 	// the platform's Ground must have it wait for as long as the cause lasts.
-	Hindrance *reason.Reason
+	ExternalCause *reason.Reason
 	// Rollback is set where the platform made it, to undo another.
 	Rollback bool
 	// Restart is set where it changes none of what a release would: it creates the service, or runs
@@ -197,8 +197,8 @@ type Deployment struct {
 	Restart bool
 	// Unhooked is set where the platform calls no hook, and gives new tasks traffic unasked.
 	Unhooked bool
-	// Short is set where it has succeeded, yet not all its tasks are known to run, as after ECS's early success.
-	Short bool
+	// TasksPending is set where it has succeeded, yet not all its tasks are known to run, as after ECS's early success.
+	TasksPending bool
 	// Pause says what a person must do for it to go on, or is empty.
 	Pause string
 	// ByInstance is set where the hook is called for each new instance, which goes on if it gets no
@@ -207,8 +207,8 @@ type Deployment struct {
 	Instances  []string
 	// Made is when cutover made its revision, on a platform where that is the only sign that it is ours.
 	Made time.Time
-	// JudgedAs is the id under which the hook reports on it, where that is not its own.
-	JudgedAs string
+	// ReportID is the id under which the hook reports on it, where that is not its own.
+	ReportID string
 	// Revision is what it deploys, where the platform says.
 	Revision string
 	// RollbackDue is set where it failed and the platform has yet to start the rollback.
@@ -259,12 +259,12 @@ func (o Observation) InstancesOf(deploymentID string) []string {
 // deployment in that gap would take its place and leave the traffic where the failure left it.
 const rollbackGrace = time.Minute
 
-// Occupant returns the deployment that keeps another from starting.
-func (o Observation) Occupant() (Deployment, bool) {
+// ActiveDeployment returns the deployment that keeps another from starting.
+func (o Observation) ActiveDeployment() (Deployment, bool) {
 	return o.find(func(d Deployment) bool {
 		// One that ended during the look may have done so after the service was read with its tasks.
-		return d.Status == DeploymentRunning || o.Live.Leftovers && d.Ended.After(o.Now) ||
-			d.RollbackDue && o.Live.Leftovers && o.Now.Before(d.Ended.Add(rollbackGrace))
+		return d.Status == DeploymentRunning || o.Live.HasExtraTasks && d.Ended.After(o.Now) ||
+			d.RollbackDue && o.Live.HasExtraTasks && o.Now.Before(d.Ended.Add(rollbackGrace))
 	})
 }
 

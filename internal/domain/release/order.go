@@ -6,39 +6,39 @@ import (
 	"github.com/cutover/cutover/internal/domain/reason"
 )
 
-// Order is a deployment or a rollback that a person asked for. It goes before all that waits.
-type Order struct {
+// ManualRelease is a deployment or a rollback that a person asked for. It goes before all that waits.
+type ManualRelease struct {
 	Release
-	// Base is the revision to copy, or empty for the live one.
-	Base string `json:"base,omitempty"`
-	// Now ends the running deployment to make way.
-	Now bool `json:"now,omitempty"`
+	// BaseID is the revision to copy, or empty for the live one.
+	BaseID string `json:"base,omitempty"`
+	// Preempts ends the running deployment to make way.
+	Preempts bool `json:"now,omitempty"`
 }
 
 // stops is the reason of a release that the order takes the place of.
-func (o Order) stops() *reason.Reason {
+func (o ManualRelease) stops() *reason.Reason {
 	return new(reason.New(reason.StoppedByPerson, "%s stopped it for %s", o.By, o.Subject()))
 }
 
-func (d *draft) placeOrder(c Command) *Order {
-	order := &Order{
-		Release: Release{Kind: KindDeploy, Images: c.Images, Containers: c.Containers, By: c.By, Note: c.Note, Emergency: c.Emergency, RequestedAt: d.seen.Now, Network: c.Network},
-		Now:     c.Now || c.Emergency,
+func (d *decider) placeOrder(c Command) *ManualRelease {
+	order := &ManualRelease{
+		Release:  Release{Kind: KindDeploy, Images: c.Images, Containers: c.Containers, By: c.By, Note: c.Note, Emergency: c.Emergency, RequestedAt: d.observed.Now, Network: c.Network},
+		Preempts: c.Preempts || c.Emergency,
 	}
 	if c.Op == OpRollback {
-		order.Kind, order.Now = KindRollback, true
+		order.Kind, order.Preempts = KindRollback, true
 		c.Base = d.wayBack(c.Base)
-		order.Undoes, d.Caution = d.undoing(c.Base.Name)
+		order.Undoes, d.Warning = d.undoing(c.Base.Ref)
 	}
 	if c.Base != nil {
-		order.Base, order.Template = c.Base.Revision, new(c.Base.Name)
+		order.BaseID, order.Base = c.Base.Revision, new(c.Base.Ref)
 	}
-	if order.Unchecked() {
+	if order.SkipsChecks() {
 		// Whatever was asked for before would undo it, even if its event has yet to come.
 		for _, rule := range d.overruleFor(*order) {
 			// The order ships this push, which must not go down in the history as superseded.
-			if watch := d.State.Watches[rule.Key()]; watch.Standing == waiting && slices.ContainsFunc(c.Images, watch.Image.same) {
-				watch.Standing, watch.OverruledAt = overruled, d.seen.Now
+			if watch := d.State.Watches[rule.Key()]; watch.Status == imageWaiting && slices.ContainsFunc(c.Images, watch.Image.same) {
+				watch.Status, watch.SupersededAt = imageSuperseded, d.observed.Now
 				d.State.Watches[rule.Key()] = watch
 			}
 		}
@@ -50,22 +50,22 @@ func (d *draft) placeOrder(c Command) *Order {
 // mostParked bounds the state.
 const mostParked = 10
 
-// Orders returns those that have yet to start, in their turn.
-func (s State) Orders() []Order {
-	if s.Order == nil {
-		return slices.Clone(s.Parked)
+// ManualReleases returns those that have yet to start, in their turn.
+func (s State) ManualReleases() []ManualRelease {
+	if s.Manual == nil {
+		return slices.Clone(s.ManualQueue)
 	}
-	return append([]Order{*s.Order}, s.Parked...)
+	return append([]ManualRelease{*s.Manual}, s.ManualQueue...)
 }
 
 // enqueue drops the orders that a new one replaces, and gives it its turn among the rest. An urgent one goes first,
 // but a rollback is a safeguard, which no checked deployment passes.
-func (d *draft) enqueue(order *Order) {
-	d.State.Count++
-	order.Number = d.State.Count
-	var queue []Order
-	for _, old := range d.State.Orders() {
-		passes := order.Now && (order.Unchecked() || !old.Unchecked())
+func (d *decider) enqueue(order *ManualRelease) {
+	d.State.LastNumber++
+	order.Number = d.State.LastNumber
+	var queue []ManualRelease
+	for _, old := range d.State.ManualReleases() {
+		passes := order.Preempts && (order.SkipsChecks() || !old.SkipsChecks())
 		switch claimed := d.State.Current != nil && d.State.Current.Number == old.Number; {
 		case claimed && (passes || d.replaces(*order, old)):
 			// It ends with its claim, or with its deployment.
@@ -77,35 +77,35 @@ func (d *draft) enqueue(order *Order) {
 		}
 	}
 	turn := len(queue)
-	if order.Now {
-		turn = slices.IndexFunc(append(slices.Clip(queue), Order{}), func(old Order) bool { return order.Unchecked() || !old.Unchecked() })
+	if order.Preempts {
+		turn = slices.IndexFunc(append(slices.Clip(queue), ManualRelease{}), func(old ManualRelease) bool { return order.SkipsChecks() || !old.SkipsChecks() })
 	}
-	waited := d.State.Order != nil && len(queue) > 0 && queue[0].Number == d.State.Order.Number
+	waited := d.State.Manual != nil && len(queue) > 0 && queue[0].Number == d.State.Manual.Number
 	queue = slices.Insert(queue, turn, *order)
-	if d.State.Order = nil; turn == 0 || waited {
-		d.State.Order, queue = new(queue[0]), queue[1:]
+	if d.State.Manual = nil; turn == 0 || waited {
+		d.State.Manual, queue = new(queue[0]), queue[1:]
 	}
-	d.State.Parked = append([]Order(nil), queue...)
+	d.State.ManualQueue = append([]ManualRelease(nil), queue...)
 }
 
 // replaces reports whether an order makes an earlier one pointless, or would go first and be undone by it.
 // cutover's own rollback takes nothing from a person.
-func (d *draft) replaces(order, old Order) bool {
+func (d *decider) replaces(order, old ManualRelease) bool {
 	if order.By == byCutover && order.Kind == KindRollback {
 		return false
 	}
 	if old.Kind == KindRollback {
-		return order.Unchecked()
+		return order.SkipsChecks()
 	}
 	changed, all := d.partsOf(order), d.partsOf(old)
 	left := without(all, func(part string) bool { return slices.Contains(changed, part) })
-	return len(left) == 0 || order.Now && len(left) < len(all)
+	return len(left) == 0 || order.Preempts && len(left) < len(all)
 }
 
 // partsOf names the things that an order may change.
-func (d *draft) partsOf(order Order) []string {
+func (d *decider) partsOf(order ManualRelease) []string {
 	parts := keysOf(d.changedBy(order))
-	if order.Template != nil {
+	if order.Base != nil {
 		parts = append(parts, templatePart)
 	}
 	if len(order.Network.Subnets) > 0 {
@@ -118,7 +118,7 @@ func (d *draft) partsOf(order Order) []string {
 }
 
 // surePartsOf leaves out what a rollback is not known to change.
-func (d *draft) surePartsOf(order Order) []string {
+func (d *decider) surePartsOf(order ManualRelease) []string {
 	if order.Kind == KindRollback {
 		return keysOf(d.surelyChangedBy(order))
 	}
@@ -133,30 +133,30 @@ func keysOf(rules []Rule) (keys []string) {
 }
 
 // unpark gives the next order its turn once the one before has ended, so that it can't stop that.
-func (d *draft) unpark() {
-	if current := d.State.Current; len(d.State.Parked) > 0 && d.State.Order == nil && (current == nil || !current.ordered()) {
-		d.State.Order, d.State.Parked = new(d.State.Parked[0]), append([]Order(nil), d.State.Parked[1:]...)
+func (d *decider) unpark() {
+	if current := d.State.Current; len(d.State.ManualQueue) > 0 && d.State.Manual == nil && (current == nil || !current.ordered()) {
+		d.State.Manual, d.State.ManualQueue = new(d.State.ManualQueue[0]), append([]ManualRelease(nil), d.State.ManualQueue[1:]...)
 	}
 }
 
 // waitingOrder returns the order that has yet to be claimed.
-func (d *draft) waitingOrder() *Order {
-	if order, current := d.State.Order, d.State.Current; order != nil && (current == nil || current.Number != order.Number) {
+func (d *decider) waitingOrder() *ManualRelease {
+	if order, current := d.State.Manual, d.State.Current; order != nil && (current == nil || current.Number != order.Number) {
 		return order
 	}
 	return nil
 }
 
-func (d *draft) dropOrder(outcome Outcome, why reason.Reason) Release {
-	r := d.end(d.State.Order.Release, outcome, why)
-	d.State.Order = nil
+func (d *decider) dropOrder(outcome Outcome, why reason.Reason) Release {
+	r := d.end(d.State.Manual.Release, outcome, why)
+	d.State.Manual = nil
 	return r
 }
 
 // rollingBack returns the rollback that waits or runs, if nothing has been ordered in its place.
-func (d *draft) rollingBack() *Release {
+func (d *decider) rollingBack() *Release {
 	r := d.State.Current
-	if order := d.State.Order; order != nil {
+	if order := d.State.Manual; order != nil {
 		r = &order.Release
 	}
 	if r == nil || r.Kind != KindRollback || r.Stopping != nil {

@@ -10,13 +10,13 @@ import (
 )
 
 // followCurrent finds out what became of the current release.
-func (d *draft) followCurrent() {
+func (d *decider) followCurrent() {
 	current := d.State.Current
 	if current == nil {
 		return
 	}
 	deployment, found := d.ownDeployment()
-	expired := !d.seen.Now.Before(current.ClaimedAt.Add(ClaimLife))
+	expired := !d.observed.Now.Before(current.ClaimedAt.Add(ClaimTTL))
 	switch {
 	case found:
 		if current.DeploymentID == "" {
@@ -26,13 +26,13 @@ func (d *draft) followCurrent() {
 		current.Revision = cmp.Or(deployment.Revision, current.Revision)
 		if _, current.Unverified = d.unverified(); current.Unverified {
 			d.verify(deployment)
-		} else if deployment.Status != DeploymentRunning && !d.seen.mayGoOn(deployment) {
+		} else if deployment.Status != DeploymentRunning && !d.observed.mayGoOn(deployment) {
 			d.finish(deployment)
 		}
 	case !expired:
 	case current.DeploymentID == "":
 		if current.Revision != "" {
-			d.State.Setback = &Setback{Fingerprint: current.Fingerprint, Revision: current.Revision}
+			d.State.StartBackoff = &StartBackoff{Fingerprint: current.Fingerprint, Revision: current.Revision}
 		}
 		d.giveBack()
 	default:
@@ -41,28 +41,28 @@ func (d *draft) followCurrent() {
 }
 
 // ownDeployment finds that of the current release, which there must be.
-func (d *draft) ownDeployment() (Deployment, bool) {
+func (d *decider) ownDeployment() (Deployment, bool) {
 	current := d.State.Current
-	return d.seen.find(func(other Deployment) bool {
+	return d.observed.find(func(other Deployment) bool {
 		if current.DeploymentID != "" {
 			return other.ID == current.DeploymentID
 		}
 		if !other.Made.IsZero() {
 			return current.made(other)
 		}
-		return !other.Rollback && strings.HasPrefix(other.Description, current.Mark) && !d.seen.borrowsMark(other)
+		return !other.Rollback && strings.HasPrefix(other.Description, current.OwnerToken) && !d.observed.borrowsMark(other)
 	})
 }
 
-func (d *draft) finish(deployment Deployment) {
-	r, verdicts := *d.State.Current, d.seen.Verdicts
+func (d *decider) finish(deployment Deployment) {
+	r, verdicts := *d.State.Current, d.observed.CheckResults
 	r.CheckedAt, r.ShiftedAt, r.EndedAt = verdicts.CheckedAt, verdicts.ShiftedAt, deployment.Ended
 	if !r.EndedAt.IsZero() {
 		// A rolling update may end before its checks do.
 		r.EndedAt = later(r.EndedAt, r.CheckedAt)
 	}
-	why := cmp.Or(r.Stopping, verdicts.Objection)
-	if r.Unchecked() {
+	why := cmp.Or(r.Stopping, verdicts.Failure)
+	if r.SkipsChecks() {
 		why = r.Stopping
 	}
 	d.State.Current, r.Stopping, r.ChecksDelayed, r.Unverified = nil, nil, false, false
@@ -75,54 +75,54 @@ func (d *draft) finish(deployment Deployment) {
 }
 
 // fail takes why cutover or its hook stopped the deployment, or nil if neither did.
-func (d *draft) fail(r Release, deployment Deployment, why *reason.Reason, crashes Crashes) {
-	if other, replaced := d.seen.find(func(other Deployment) bool { return d.service.replaces(other, deployment) }); replaced && why == nil {
+func (d *decider) fail(r Release, deployment Deployment, why *reason.Reason, crashes Crashes) {
+	if other, replaced := d.observed.find(func(other Deployment) bool { return d.service.replaces(other, deployment) }); replaced && why == nil {
 		why = new(reason.New(reason.Superseded, "someone replaced it with deployment %s", other.ID))
 	}
-	hindered := why == nil && deployment.Hindrance != nil
-	if why = cmp.Or(why, deployment.Hindrance); why != nil {
+	hindered := why == nil && deployment.ExternalCause != nil
+	if why = cmp.Or(why, deployment.ExternalCause); why != nil {
 		deployment.Error, r.Cause = why.Text, why.Code
 	}
 	if r.Cause == reason.ScaledToZero && !r.ordered() {
 		// Nothing was found wrong with it, so it waits like any other release of such a service.
-		d.settleTaken(waiting)
+		d.settleTaken(imageWaiting)
 		d.end(r, Skipped, reason.New(reason.ScaledToZero, "%s waits again: %s", r.title(), deployment.Error))
 		return
 	}
 
-	if d.idle() && d.seen.Live.Revision.ID == r.Revision && d.rollingBack() == nil {
+	if d.idle() && d.observed.Live.Revision.ID == r.Revision && d.rollingBack() == nil {
 		deployment.Error += " (it was not rolled back, and its " + WordsFor(d.service.Service).Unit + "s are the live ones)"
 	}
 	deployment.Error = d.withLastCrash(deployment.Error, r, crashes)
 	r = d.end(r, Failed, reason.New(reason.DeploymentFailed, "%s failed as deployment %s: %s", r.title(), r.DeploymentID, deployment.Error))
 	if hindered {
-		d.State.Ending = &r.Reason
-		d.settleTaken(waiting)
+		d.State.LastFailure = &r.Reason
+		d.settleTaken(imageWaiting)
 	} else {
 		d.blame(r)
 	}
 	d.announce(event.Failed, r, r.Reason)
 	if deployment.RollbackID != "" || deployment.RollbackDue {
-		d.State.Undoing = &r
+		d.State.RollingBack = &r
 		d.followRollback()
-	} else if mixed := d.seen.Live.Mixed; mixed != nil {
+	} else if mixed := d.observed.Live.MixedInstances; mixed != nil {
 		d.announce(event.Stuck, r, *mixed)
 	}
 }
 
-func (d *draft) succeed(r Release) {
+func (d *decider) succeed(r Release) {
 	if d.tookTemplate(r) {
-		d.State.Template.Cleared = max(d.State.Template.Cleared, r.Template.Number)
+		d.State.Templates.HandledUpTo = max(d.State.Templates.HandledUpTo, r.Base.Number)
 		d.acquitTemplate()
 	}
-	d.settleTaken(shipped)
-	if live := d.seen.Live.Revision; r.Revision == "" && r.couldHaveRegistered(live) {
+	d.settleTaken(imageDeployed)
+	if live := d.observed.Live.Revision; r.Revision == "" && r.couldHaveRegistered(live) {
 		// Whoever registered it died before saying so.
 		r.Revision = live.ID
 	}
 	if r.Revision == "" {
 		// Someone has replaced it already, so no rollback can lead to it.
-		r.ExpiresAt = d.expiry(Release{EndedAt: d.seen.Now})
+		r.ExpiresAt = d.expiry(Release{EndedAt: d.observed.Now})
 	}
 	text, news := fmt.Sprintf("release %d is live: %s", r.Number, r.Subject()), event.Succeeded
 	if r.Undoes != "" {
@@ -130,35 +130,35 @@ func (d *draft) succeed(r Release) {
 	}
 	r = d.end(r, Succeeded, reason.New(reason.Deployed, "%s", text))
 
-	keep := len(d.State.Served)
+	keep := len(d.State.RevisionHistory)
 	switch r.Kind {
 	case KindRollback:
 		news = event.RolledBack
 		d.noteRollback(r)
 		// What was rolled back no longer counts as having served, so another rollback goes further.
-		if i := d.servedAs(*r.Template); i >= 0 {
+		if i := d.servedAs(*r.Base); i >= 0 {
 			keep = i
 		}
 	case KindDeploy:
 		d.noteManualDeploy(r)
 		fallthrough
 	default:
-		d.State.Ending, d.State.Unprobed = nil, nil
-		d.answerDropped(d.partsOf(Order{Release: r}), r.RequestedAt)
+		d.State.LastFailure, d.State.ProbeBackoff = nil, nil
+		d.answerDropped(d.partsOf(ManualRelease{Release: r}), r.RequestedAt)
 	}
 	if r.Revision != "" {
-		name := Template{Family: d.familyOf(r), Number: r.RevisionNumber()}
-		d.serve(Served{Revision: r.Revision, Name: name, Release: &r, Since: cmp.Or(r.ShiftedAt, r.EndedAt)}, keep)
+		name := RevisionRef{Family: d.familyOf(r), Number: r.RevisionNumber()}
+		d.serve(ServedRevision{Revision: r.Revision, Ref: name, Release: &r, Since: cmp.Or(r.ShiftedAt, r.EndedAt)}, keep)
 	}
 	d.announce(news, r, r.Reason)
 }
 
 // familyOf is that of the revision that a release copied.
-func (d *draft) familyOf(r Release) string {
-	if r.Template != nil {
-		return r.Template.Family
+func (d *decider) familyOf(r Release) string {
+	if r.Base != nil {
+		return r.Base.Family
 	}
-	return cmp.Or(d.State.Template.Family, d.seen.Live.Revision.Family)
+	return cmp.Or(d.State.Templates.Family, d.observed.Live.Revision.Family)
 }
 
 // couldHaveRegistered reports whether the revision dates from between the release's claim and its start.
@@ -167,20 +167,20 @@ func (r Release) couldHaveRegistered(revision Revision) bool {
 }
 
 // followRollback waits to say that a failed release has been rolled back until it has.
-func (d *draft) followRollback() {
-	r := d.State.Undoing
+func (d *decider) followRollback() {
+	r := d.State.RollingBack
 	if r == nil {
 		return
 	}
-	failure, _ := d.seen.deployment(r.DeploymentID)
-	rollback, found := d.seen.deployment(failure.RollbackID)
+	failure, _ := d.observed.deployment(r.DeploymentID)
+	rollback, found := d.observed.deployment(failure.RollbackID)
 	switch {
-	case found && rollback.Status == DeploymentRunning, !found && d.seen.Now.Before(r.EndedAt.Add(rollbackGrace)):
+	case found && rollback.Status == DeploymentRunning, !found && d.observed.Now.Before(r.EndedAt.Add(rollbackGrace)):
 		return
 	case found && rollback.Status == DeploymentSucceeded:
 		d.announce(event.RolledBack, *r, reason.New(reason.RolledBack, "%s was rolled back by deployment %s", r.title(), rollback.ID))
 	case found:
 		d.announce(event.Stuck, *r, reason.New(reason.RollbackFailed, "the rollback of release %d, deployment %s, failed: %s", r.Number, rollback.ID, rollback.Error))
 	}
-	d.State.Undoing = nil
+	d.State.RollingBack = nil
 }

@@ -10,13 +10,13 @@ import (
 // A pause hook is its owner's own gate. So it counts as a wait for approval, and not as being stuck.
 
 // pause says what the running deployment waits for, or is empty.
-func (d *draft) pause() string {
-	running, _ := d.seen.Occupant()
+func (d *decider) pause() string {
+	running, _ := d.observed.ActiveDeployment()
 	return running.Pause
 }
 
 // explainPause adds the cause to a status that only tells of a running deployment.
-func (d *draft) explainPause(status reason.Reason) reason.Reason {
+func (d *decider) explainPause(status reason.Reason) reason.Reason {
 	if d.pause() == "" || d.Stop != "" || status.Code != reason.Deploying && status.Code != reason.GroupBusy {
 		return status
 	}
@@ -24,7 +24,7 @@ func (d *draft) explainPause(status reason.Reason) reason.Reason {
 }
 
 // announcePause tells of each pause as it begins to hold a release up.
-func (d *draft) announcePause(before reason.Reason) {
+func (d *decider) announcePause(before reason.Reason) {
 	if d.State.Status.Code != reason.Paused || strings.HasSuffix(before.Text, d.pause()) {
 		return
 	}
@@ -36,7 +36,7 @@ func (d *draft) announcePause(before reason.Reason) {
 }
 
 // startsSlowly reports whether a release's tasks are long overdue. The time until the end of a pause doesn't count.
-func (d *draft) startsSlowly(r Release) bool {
-	launch := d.seen.Progress.Launch
-	return launch != nil && !launch.Over && d.pause() == "" && d.seen.Now.Sub(later(r.StartedAt, launch.Resumed)) >= slowLaunch
+func (d *decider) startsSlowly(r Release) bool {
+	launch := d.observed.Progress.Startup
+	return launch != nil && !launch.Complete && d.pause() == "" && d.observed.Now.Sub(later(r.StartedAt, launch.Resumed)) >= slowLaunch
 }

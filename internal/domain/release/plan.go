@@ -24,10 +24,10 @@ type Plan struct {
 }
 
 // Description is the deployment's, starting with the mark.
-func (p Plan) Description() string { return p.Release.Mark + " " + p.Release.Subject() }
+func (p Plan) Description() string { return p.Release.OwnerToken + " " + p.Release.Subject() }
 
 // plan puts together all that waits and can go. With nothing that can, it says why.
-func (d *draft) plan() (*Plan, reason.Reason) {
+func (d *decider) plan() (*Plan, reason.Reason) {
 	if order := d.waitingOrder(); order != nil {
 		return d.vet(d.planOrder(*order))
 	}
@@ -36,7 +36,7 @@ func (d *draft) plan() (*Plan, reason.Reason) {
 		return d.vet(d.planOn(nil, rules))
 	}
 	var together []Rule
-	if template.Number != d.State.Template.Suspect {
+	if template.Number != d.State.Templates.Suspect {
 		together = rules
 	}
 	plan, hindrance := d.vet(d.planOn(template, together))
@@ -49,19 +49,19 @@ func (d *draft) plan() (*Plan, reason.Reason) {
 	return plan, hindrance
 }
 
-func (d *draft) planOn(template *Revision, rules []Rule) (*Plan, reason.Reason) {
-	plan := &Plan{Base: d.seen.Live.Revision, Release: Release{Kind: KindTemplate, RequestedAt: d.seen.Now}}
+func (d *decider) planOn(template *Revision, rules []Rule) (*Plan, reason.Reason) {
+	plan := &Plan{Base: d.observed.Live.Revision, Release: Release{Kind: KindTemplate, RequestedAt: d.observed.Now}}
 	r := &plan.Release
 	if template != nil {
 		if why := d.renamedContainer(*template); why != nil {
 			return nil, *why
 		}
-		plan.Base, r.Template, r.RequestedAt = *template, template.name(), template.Registered
-		if d.State.Template.Approved == template.Number {
-			r.Approval = d.State.Template.Approval
+		plan.Base, r.Base, r.RequestedAt = *template, template.name(), template.Registered
+		if d.State.Templates.Approved == template.Number {
+			r.Approval = d.State.Templates.Approval
 		}
 	}
-	plan.Images = d.keptImages(d.seen.Live.Revision, plan.Base, d.seen.RunningDigests)
+	plan.Images = d.keptImages(d.observed.Live.Revision, plan.Base, d.observed.RunningDigests)
 
 	var unplaced reason.Reason
 	for _, rule := range rules {
@@ -83,15 +83,15 @@ func (d *draft) planOn(template *Revision, rules []Rule) (*Plan, reason.Reason) 
 
 // planOrder rolls back to a revision as it ran, and deploys one with the live images, but for those
 // that the person names.
-func (d *draft) planOrder(order Order) (*Plan, reason.Reason) {
-	plan := &Plan{Release: order.Release, Base: d.seen.Live.Revision, Images: map[string]string{}, Network: order.Network, IgnoreLease: d.outwaitedLease()}
-	if order.Base != "" {
-		if plan.Base, _ = d.revision(order.Base); plan.Base.ID == "" {
+func (d *decider) planOrder(order ManualRelease) (*Plan, reason.Reason) {
+	plan := &Plan{Release: order.Release, Base: d.observed.Live.Revision, Images: map[string]string{}, Network: order.Network, IgnoreLease: d.outwaitedLease()}
+	if order.BaseID != "" {
+		if plan.Base, _ = d.revision(order.BaseID); plan.Base.ID == "" {
 			return nil, reason.New(reason.CommandRefused, "%s can't start: that revision has been deleted", order.Subject())
 		}
 	}
 	if order.Kind == KindDeploy {
-		plan.Images = d.keptImages(d.seen.Live.Revision, plan.Base, d.seen.RunningDigests)
+		plan.Images = d.keptImages(d.observed.Live.Revision, plan.Base, d.observed.RunningDigests)
 	} else if err := d.restore(plan); err != nil {
 		return nil, reason.New(reason.CommandRefused, "%s can't start: %v", order.Subject(), err)
 	}
@@ -135,10 +135,10 @@ func (p Plan) Containers() []Container {
 // keptImages returns the images that the watched containers must be given to go on running what
 // they run now. A template names whatever Terraform started with, and a live container that names
 // the watched tag would pull an image that nobody released.
-func (d *draft) keptImages(running, base Revision, digests map[string]string) map[string]string {
+func (d *decider) keptImages(running, base Revision, digests map[string]string) map[string]string {
 	images := map[string]string{}
 	for _, rule := range d.service.Rules() {
-		repository := d.seen.Listings[rule.Key()].Repository
+		repository := d.observed.Listings[rule.Key()].Repository
 		live := rule.containers(repository, running)
 		if len(live) == 0 {
 			// The rule's container has a new name, and the old one is no rule's any more.
@@ -162,10 +162,10 @@ func (d *draft) keptImages(running, base Revision, digests map[string]string) ma
 }
 
 // unwatched returns the revision's containers that use a repository, and that no rule covers.
-func (d *draft) unwatched(repository imageref.Repository, revision Revision) []Container {
+func (d *decider) unwatched(repository imageref.Repository, revision Revision) []Container {
 	return slices.DeleteFunc(slices.Clone(revision.Containers), func(c Container) bool {
 		return !repository.Holds(imageref.Parse(c.Image)) || slices.ContainsFunc(d.service.Rules(), func(rule Rule) bool {
-			return slices.ContainsFunc(rule.containers(d.seen.Listings[rule.Key()].Repository, revision), c.is)
+			return slices.ContainsFunc(rule.containers(d.observed.Listings[rule.Key()].Repository, revision), c.is)
 		})
 	})
 }
@@ -174,10 +174,10 @@ func (c Container) is(other Container) bool { return c.Name == other.Name }
 
 // renamedContainer is for a template that has a new container in place of one that a rule names. Until the rule
 // follows, that would get the template's own image, which is whatever Terraform started with.
-func (d *draft) renamedContainer(template Revision) *reason.Reason {
-	live := d.seen.Live.Revision
+func (d *decider) renamedContainer(template Revision) *reason.Reason {
+	live := d.observed.Live.Revision
 	for _, rule := range d.service.Rules() {
-		repository := d.seen.Listings[rule.Key()].Repository
+		repository := d.observed.Listings[rule.Key()].Repository
 		_, lacking := rule.targets(repository, template)
 		for _, added := range d.unwatched(repository, template) {
 			if lacking != nil && len(rule.containers(repository, live)) > 0 && !slices.ContainsFunc(live.Containers, added.is) {
@@ -190,9 +190,9 @@ func (d *draft) renamedContainer(template Revision) *reason.Reason {
 
 // keepsMovingTag reports whether a release could carry over a container that names a watched tag.
 // One whose own image waits counts too: the history may yet show that image to be superseded.
-func (d *draft) keepsMovingTag() bool {
+func (d *decider) keepsMovingTag() bool {
 	for _, rule := range d.service.Rules() {
-		for _, container := range rule.containers(d.seen.Listings[rule.Key()].Repository, d.seen.Live.Revision) {
+		for _, container := range rule.containers(d.observed.Listings[rule.Key()].Repository, d.observed.Live.Revision) {
 			if rule.Tag != "" && imageref.Parse(container.Image).Follows(rule.Tag) {
 				return true
 			}

@@ -22,14 +22,14 @@ func always(t *testing.T, rules []config.Image, property func(*account, release.
 }
 
 func TestDecidingAgainStartsNothingAndSoonChangesNothing(t *testing.T) {
-	always(t, everyRule, func(a *account, seen release.Observation, decision release.Decision) {
-		if a.state.LookedAt.IsZero() && decision.State.Status.Code == reason.FirstSeen {
+	always(t, everyRule, func(a *account, observed release.Observation, decision release.Decision) {
+		if a.state.ReconciledAt.IsZero() && decision.State.Status.Code == reason.FirstSeen {
 			// The first sweep leaves a template that waits to the second.
 			return
 		}
 		state := a.stored(a.state, decision)
 		for round := 1; ; round++ {
-			again := release.Decide(a.service, state, a.complete(state, seen))
+			again := release.Decide(a.service, state, a.complete(state, observed))
 			switch {
 			case again.Start != nil:
 				a.Fatalf("repeat %d starts %s", round, again.Start.Release.Subject())
@@ -44,23 +44,23 @@ func TestDecidingAgainStartsNothingAndSoonChangesNothing(t *testing.T) {
 }
 
 func TestTheOrderOfListingsDoesNotMatter(t *testing.T) {
-	always(t, everyRule, func(a *account, seen release.Observation, decision release.Decision) {
-		listing := seen.Listings[a.rule().Key()]
+	always(t, everyRule, func(a *account, observed release.Observation, decision release.Decision) {
+		listing := observed.Listings[a.rule().Key()]
 		listing.Images = rapid.Permutation(listing.Images).Draw(a.T, "images")
-		seen.Listings = map[string]release.Listing{a.rule().Key(): listing}
-		seen.History = rapid.Permutation(seen.History).Draw(a.T, "history")
-		seen.Live.Deployments = rapid.Permutation(seen.Live.Deployments).Draw(a.T, "deployments")
+		observed.Listings = map[string]release.Listing{a.rule().Key(): listing}
+		observed.History = rapid.Permutation(observed.History).Draw(a.T, "history")
+		observed.Live.Deployments = rapid.Permutation(observed.Live.Deployments).Draw(a.T, "deployments")
 		// Where several deployments supersede an order, its reason may name any.
-		if diff := cmp.Diff(decision, release.Decide(a.service, a.state, seen), cmpopts.IgnoreFields(release.Release{}, "Reason.Text")); diff != "" {
+		if diff := cmp.Diff(decision, release.Decide(a.service, a.state, observed), cmpopts.IgnoreFields(release.Release{}, "Reason.Text")); diff != "" {
 			a.Fatalf("the decision (-in order +shuffled):\n%s", diff)
 		}
 	})
 }
 
 func TestWhatNeededLeavesOutWouldChangeNothing(t *testing.T) {
-	always(t, everyRule, func(a *account, seen release.Observation, decision release.Decision) {
-		seen.History, seen.Lease = a.deployments, a.lease
-		if diff := cmp.Diff(decision, release.Decide(a.service, a.state, seen)); diff != "" {
+	always(t, everyRule, func(a *account, observed release.Observation, decision release.Decision) {
+		observed.History, observed.Lease = a.deployments, a.lease
+		if diff := cmp.Diff(decision, release.Decide(a.service, a.state, observed)); diff != "" {
 			a.Fatalf("the decision (-with what was needed +with everything):\n%s", diff)
 		}
 	})
@@ -86,7 +86,7 @@ func TestARankedRuleNeverPlansAnImageBelowTheLiveOne(t *testing.T) {
 }
 
 func TestNothingStartsPastAGate(t *testing.T) {
-	always(t, everyRule, func(a *account, seen release.Observation, decision release.Decision) {
+	always(t, everyRule, func(a *account, observed release.Observation, decision release.Decision) {
 		if decision.Start == nil {
 			return
 		}
@@ -94,7 +94,7 @@ func TestNothingStartsPastAGate(t *testing.T) {
 		switch {
 		case a.busy() || decision.Stop != "" || decision.EndBake != "":
 			a.Fatalf("%s starts beside another deployment", r.Subject())
-		case seen.Now.Before(a.lease.Until()) && !decision.Start.IgnoreLease, decision.Start.IgnoreLease && r.Kind != release.KindRollback:
+		case observed.Now.Before(a.lease.Until()) && !decision.Start.IgnoreLease, decision.Start.IgnoreLease && r.Kind != release.KindRollback:
 			a.Fatalf("%s does not heed Terraform's lease", r.Subject())
 		case r.Kind == release.KindRollback:
 		case decision.State.Hold != nil:
@@ -120,7 +120,7 @@ func TestEveryDecisionCanBeStored(t *testing.T) {
 				}
 			}
 			for _, r := range decision.Ended {
-				if r.Number < 1 || r.Number > decision.State.Count || ended[r.Number] {
+				if r.Number < 1 || r.Number > decision.State.LastNumber || ended[r.Number] {
 					a.Fatalf("a release ends with the number %d, which is taken or was never given", r.Number)
 				}
 				ended[r.Number] = true

@@ -10,9 +10,9 @@ import (
 	"github.com/cutover/cutover/internal/domain/tagpolicy"
 )
 
-// Rankings remembers the order of each rule's last complete listing, so that a repository is ranked again only once it
+// RankCache remembers the order of each rule's last complete listing, so that a repository is ranked again only once it
 // has changed. It changes no decision. The zero value is ready, and it is safe for concurrent use.
-type Rankings struct {
+type RankCache struct {
 	mu     sync.Mutex
 	byRule map[string]remembered
 }
@@ -27,7 +27,7 @@ type remembered struct {
 
 var entrySeed = maphash.MakeSeed()
 
-func (r Rung) hash(fit bool) uint64 {
+func (r TaggedDigest) hash(fit bool) uint64 {
 	type entry struct {
 		name     rungName
 		pushedAt int64
@@ -37,11 +37,11 @@ func (r Rung) hash(fit bool) uint64 {
 }
 
 // Rank returns the listing with its candidates in order, for all the decisions that are made on it.
-func (r *Rankings) Rank(rule Rule, listing Listing) Listing {
+func (r *RankCache) Rank(rule Rule, listing Listing) Listing {
 	var sum uint64
 	entries := make(map[uint64]int32, len(listing.Images))
 	for i, candidate := range listing.Images {
-		hash := candidate.rung().hash(candidate.Unfit == "")
+		hash := candidate.rung().hash(candidate.NotRunnable == "")
 		sum, entries[hash] = sum+hash, int32(i)
 	}
 	key := fmt.Sprintf("%s %#v", rule.source(), rule.filter())
@@ -49,7 +49,7 @@ func (r *Rankings) Rank(rule Rule, listing Listing) Listing {
 	last, known := r.byRule[key]
 	r.mu.Unlock()
 	if known && last.sum == sum {
-		listing.ranked = make([]Rung, len(last.order))
+		listing.ranked = make([]TaggedDigest, len(last.order))
 		for i, hash := range last.order {
 			listing.ranked[i] = listing.Images[entries[hash]].rung()
 		}
@@ -70,13 +70,13 @@ func (r *Rankings) Rank(rule Rule, listing Listing) Listing {
 	return listing
 }
 
-func (c Candidate) rung() Rung { return Rung{c.Image.Tag, c.Image.Digest, c.PushedAt} }
+func (c Candidate) rung() TaggedDigest { return TaggedDigest{c.Image.Tag, c.Image.Digest, c.PushedAt} }
 
 // rank returns the candidates that can run and that the policy takes, the best first. It is never nil.
-func rank(policy *tagpolicy.Policy, listing Listing) []Rung {
-	rungs := make([]Rung, 0, len(listing.Images))
+func rank(policy *tagpolicy.Policy, listing Listing) []TaggedDigest {
+	rungs := make([]TaggedDigest, 0, len(listing.Images))
 	for _, candidate := range listing.Images {
-		if candidate.Unfit == "" {
+		if candidate.NotRunnable == "" {
 			rungs = append(rungs, candidate.rung())
 		}
 	}
@@ -84,22 +84,22 @@ func rank(policy *tagpolicy.Policy, listing Listing) []Rung {
 }
 
 // sorted puts the best first, and of equals the later push. It leaves out what the policy refuses.
-func sorted(policy *tagpolicy.Policy, rungs []Rung) []Rung {
-	places, order := make([]tagpolicy.Place, len(rungs)), make([]int, 0, len(rungs))
+func sorted(policy *tagpolicy.Policy, rungs []TaggedDigest) []TaggedDigest {
+	places, order := make([]tagpolicy.SortKey, len(rungs)), make([]int, 0, len(rungs))
 	for i, rung := range rungs {
 		var taken bool
-		if places[i], taken = policy.Place(tagpolicy.Tagged{Tag: rung.Tag, PushedAt: rung.PushedAt}); taken {
+		if places[i], taken = policy.SortKey(tagpolicy.Tagged{Tag: rung.Tag, PushedAt: rung.PushedAt}); taken {
 			order = append(order, i)
 		}
 	}
 	slices.SortFunc(order, func(i, j int) int {
-		if byRank := policy.ComparePlaces(&places[j], &places[i]); byRank != 0 {
+		if byRank := policy.CompareKeys(&places[j], &places[i]); byRank != 0 {
 			return byRank
 		}
 		a, b := rungs[i], rungs[j]
 		return cmp.Or(b.PushedAt.Compare(a.PushedAt), cmp.Compare(a.Tag, b.Tag), cmp.Compare(a.Digest, b.Digest))
 	})
-	best := make([]Rung, len(order))
+	best := make([]TaggedDigest, len(order))
 	for n, i := range order {
 		best[n] = rungs[i]
 	}
@@ -109,11 +109,11 @@ func sorted(policy *tagpolicy.Policy, rungs []Rung) []Rung {
 // rungName is what makes two rungs the same.
 type rungName struct{ tag, digest string }
 
-func (r Rung) name() rungName { return rungName{r.Tag, r.Digest} }
+func (r TaggedDigest) name() rungName { return rungName{r.Tag, r.Digest} }
 
 type rungSet map[rungName]bool
 
-func setOf(rungs []Rung) rungSet {
+func setOf(rungs []TaggedDigest) rungSet {
 	set := make(rungSet, len(rungs))
 	for _, rung := range rungs {
 		set.add(rung)
@@ -122,7 +122,7 @@ func setOf(rungs []Rung) rungSet {
 }
 
 // add reports whether the rung was not there yet.
-func (s rungSet) add(r Rung) bool {
+func (s rungSet) add(r TaggedDigest) bool {
 	had := s[r.name()]
 	s[r.name()] = true
 	return !had

@@ -22,14 +22,14 @@ func manyVersions(count int) (versions []string) {
 func TestALookAtAnUnchangedRepositoryRanksNoMoreTagsInALargerOne(t *testing.T) {
 	allocations := func(tags int) float64 {
 		w := ranking(t, manyVersions(tags)...)
-		var rankings Rankings
+		var rankings RankCache
 		rule := w.service.Rules()[0]
 		listing := w.listings(nil)[rule.Key()]
 		// The first run ranks them, and is not counted.
 		return testing.AllocsPerRun(2, func() {
 			slices.Reverse(listing.Images)
-			seen := Observation{Now: w.now, Live: w.live, Listings: map[string]Listing{rule.Key(): rankings.Rank(rule, listing)}}
-			if ladder := Decide(w.service, w.state, seen).State.Watches[rule.Key()].Ladder; !cmp.Equal(ladder, w.state.Watches[rule.Key()].Ladder) {
+			observed := Observation{Now: w.now, Live: w.live, Listings: map[string]Listing{rule.Key(): rankings.Rank(rule, listing)}}
+			if ladder := Decide(w.service, w.state, observed).State.Watches[rule.Key()].TagHistory; !cmp.Equal(ladder, w.state.Watches[rule.Key()].TagHistory) {
 				t.Fatal("the look found news")
 			}
 		})
@@ -44,11 +44,11 @@ func TestARememberedRankingIsThatOfTheListingWhateverHasChanged(t *testing.T) {
 	candidate := rapid.Custom(func(t *rapid.T) Candidate {
 		return Candidate{
 			Image:    Image{Tag: rapid.StringMatching(`v?[0-2]\.0\.[01]|odd`).Draw(t, "tag"), Digest: rapid.StringMatching(`[ab]`).Draw(t, "digest")},
-			PushedAt: w.now.AddDate(0, 0, rapid.IntRange(0, 1).Draw(t, "day")), Unfit: rapid.SampledFrom([]string{"", "", "is archived"}).Draw(t, "unfit"),
+			PushedAt: w.now.AddDate(0, 0, rapid.IntRange(0, 1).Draw(t, "day")), NotRunnable: rapid.SampledFrom([]string{"", "", "is archived"}).Draw(t, "unfit"),
 		}
 	})
 	rapid.Check(t, func(t *rapid.T) {
-		var rankings Rankings
+		var rankings RankCache
 		rule := w.service.Rules()[0]
 		images := rapid.SliceOfN(candidate, 1, 6).Draw(t, "images")
 		for range 8 {

@@ -38,8 +38,8 @@ type Release struct {
 	Number int     `json:"number"`
 	Kind   Kind    `json:"kind"`
 	Images []Image `json:"images,omitempty"`
-	// Template is the revision to copy, where that is not the live one.
-	Template *Template `json:"template,omitempty"`
+	// RevisionRef is the revision to copy, where that is not the live one.
+	Base *RevisionRef `json:"template,omitempty"`
 	// Restores are the images that a rollback returns to, once that is settled.
 	Restores []Image `json:"restores,omitempty"`
 	// Undoes says what a rollback gets rid of.
@@ -54,8 +54,8 @@ type Release struct {
 	Emergency bool   `json:"emergency,omitempty"`
 	Approval
 
-	// Mark is in the description of its deployment, the only way to find one whose reply was lost.
-	Mark string `json:"mark,omitempty"`
+	// OwnerToken is in the description of its deployment, the only way to find one whose reply was lost.
+	OwnerToken string `json:"mark,omitempty"`
 	// Fingerprint identifies the plan, and Revision is the task definition registered for it.
 	Fingerprint  string `json:"fingerprint,omitempty"`
 	Revision     string `json:"revision,omitempty"`
@@ -66,9 +66,9 @@ type Release struct {
 	Crashes Crashes `json:"crashes,omitzero"`
 	// Unverified is set while its tasks may serve without having passed the checks.
 	Unverified bool `json:"unverified,omitempty"`
-	// ChecksAsked counts the asks for checks that the hook could have answered. The last ask was at ChecksAskedAt.
-	ChecksAsked   int       `json:"checks_asked,omitempty"`
-	ChecksAskedAt time.Time `json:"checks_asked_at,omitzero"`
+	// CheckRequests counts the asks for checks that the hook could have answered. The last ask was at ChecksRequestedAt.
+	CheckRequests     int       `json:"checks_asked,omitempty"`
+	ChecksRequestedAt time.Time `json:"checks_asked_at,omitzero"`
 	// ChecksDelayed is set while the hook says that it can't use the table.
 	ChecksDelayed bool `json:"checks_delayed,omitempty"`
 
@@ -96,8 +96,8 @@ type Rollback struct {
 	Release int       `json:"release,omitempty"`
 }
 
-// Undone tells of a release that has been rolled back.
-func (r Release) Undone() reason.Reason {
+// RolledBackReason tells of a release that has been rolled back.
+func (r Release) RolledBackReason() reason.Reason {
 	back := r.RolledBack
 	text := fmt.Sprintf("%s went live, and %s rolled it back at %s", r.title(), back.By, back.At.Format(time.RFC3339))
 	if back.Release != 0 {
@@ -108,15 +108,15 @@ func (r Release) Undone() reason.Reason {
 
 func (r Release) title() string { return fmt.Sprintf("release %d (%s)", r.Number, r.Subject()) }
 
-// Template names a revision for a release to copy.
-type Template struct {
+// RevisionRef names a revision for a release to copy.
+type RevisionRef struct {
 	Family string `json:"family"`
 	Number int    `json:"number"`
 	// Rerun tells apart the times that one revision served with different images behind its tags.
 	Rerun int `json:"rerun,omitempty"`
 }
 
-func (t Template) String() string { return fmt.Sprintf("%s:%d", t.Family, t.Number) }
+func (t RevisionRef) String() string { return fmt.Sprintf("%s:%d", t.Family, t.Number) }
 
 func (r Release) ordered() bool { return r.Kind == KindDeploy || r.Kind == KindRollback }
 
@@ -130,7 +130,7 @@ func (r Release) places(image Image, rule Rule) bool {
 	case rule.Repository.Name != image.Repository.Name:
 		return false
 	case !r.ordered():
-		return rule.Refuse(image.Tag) == ""
+		return rule.WhyIgnored(image.Tag) == ""
 	}
 	return len(r.Containers) == 0 || len(rule.Containers) == 0 || slices.ContainsFunc(rule.Containers, func(name string) bool { return slices.Contains(r.Containers, name) })
 }
@@ -141,8 +141,8 @@ func (r Release) RevisionNumber() int {
 	return number
 }
 
-// Unchecked reports whether the release skips the checks and every gate, and shifts all at once.
-func (r Release) Unchecked() bool { return r.Kind == KindRollback || r.Emergency }
+// SkipsChecks reports whether the release skips the checks and every gate, and shifts all at once.
+func (r Release) SkipsChecks() bool { return r.Kind == KindRollback || r.Emergency }
 
 // Subject says what the release changes.
 func (r Release) Subject() string { return strings.Join(r.changes(), " and ") }
@@ -153,12 +153,12 @@ func (r Release) changes() []string {
 		parts = append(parts, image.String())
 	}
 	switch {
-	case r.Kind == KindRollback && r.Template != nil:
-		return []string{"the rollback to " + r.Template.String()}
-	case r.Kind == KindDeploy && r.Template != nil:
-		parts = append(parts, "revision "+r.Template.String())
-	case r.Template != nil:
-		parts = append(parts, "template "+r.Template.String())
+	case r.Kind == KindRollback && r.Base != nil:
+		return []string{"the rollback to " + r.Base.String()}
+	case r.Kind == KindDeploy && r.Base != nil:
+		parts = append(parts, "revision "+r.Base.String())
+	case r.Base != nil:
+		parts = append(parts, "template "+r.Base.String())
 	case r.Kind == KindDeploy && len(parts) == 0 && !r.Network.given():
 		return []string{"the live revision"}
 	}
@@ -168,8 +168,8 @@ func (r Release) changes() []string {
 	return parts
 }
 
-// Waits starts a sentence on what holds the release up: its Subject, and "waits" or "wait".
-func (r Release) Waits() string { return r.does("waits", "wait") }
+// WaitsPhrase starts a sentence on what holds the release up: its Subject, and "waits" or "wait".
+func (r Release) WaitsPhrase() string { return r.does("waits", "wait") }
 
 func (r Release) supersededBy(what string) reason.Reason {
 	return reason.New(reason.Superseded, "%s superseded by %s", r.does("was", "were"), what)
@@ -192,7 +192,7 @@ func (r Release) Status() reason.Reason {
 		return *r.Stopping
 	case r.ChecksDelayed:
 		return reason.New(reason.ChecksDelayed, "%s waits for its checks, as the hook could not use the table", r.title())
-	case r.ChecksAsked > 0:
+	case r.CheckRequests > 0:
 		return reason.New(reason.Deploying, "release %d is deploying as %s, and waits for the hook's report: %s", r.Number, r.DeploymentID, r.Subject())
 	}
 	return reason.New(reason.Deploying, "release %d is deploying as %s: %s", r.Number, r.DeploymentID, r.Subject())

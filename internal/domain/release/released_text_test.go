@@ -48,7 +48,7 @@ func TestAReleasesSubjectIsTheOneThatCommandsAndTablesHold(t *testing.T) {
 	proxy := Image{Repository: imageref.Repository{Account: "444455556666", Region: "eu-west-1", Name: "proxy"}, Tag: "stable", Digest: digest}
 	untagged := Image{Repository: api.Repository, Digest: digest}
 	ami, unnamed := Image{Repository: imageref.AMIs, Tag: "api-v2", Digest: "ami-0123"}, Image{Repository: imageref.AMIs, Digest: "ami-0123"}
-	seven := &Template{Family: "api", Number: 7}
+	seven := &RevisionRef{Family: "api", Number: 7}
 	network := Network{Subnets: []string{"subnet-2", "subnet-1"}, SecurityGroups: []string{"sg-1"}}
 	for _, c := range []struct {
 		want    string
@@ -57,21 +57,21 @@ func TestAReleasesSubjectIsTheOneThatCommandsAndTablesHold(t *testing.T) {
 		{"", Release{}},
 		{"shop/api:v2@0123456789ab", Release{Kind: KindPush, Images: []Image{api}}},
 		{"shop/api:v2@0123456789ab and proxy:stable@0123456789ab", Release{Kind: KindPush, Images: []Image{api, proxy}}},
-		{"shop/api:v2@0123456789ab and template api:7", Release{Kind: KindPush, Images: []Image{api}, Template: seven}},
+		{"shop/api:v2@0123456789ab and template api:7", Release{Kind: KindPush, Images: []Image{api}, Base: seven}},
 		{"api-v2@ami-0123", Release{Kind: KindPush, Images: []Image{ami}}},
-		{"template api:7", Release{Kind: KindTemplate, Template: seven}},
+		{"template api:7", Release{Kind: KindTemplate, Base: seven}},
 		{"the live revision", Release{Kind: KindDeploy}},
 		{"shop/api:v2@0123456789ab", Release{Kind: KindDeploy, Images: []Image{api}, Emergency: true, By: "alice", Note: "outage"}},
 		{"shop/api@0123456789ab", Release{Kind: KindDeploy, Images: []Image{untagged}}},
 		{"ami-0123", Release{Kind: KindDeploy, Images: []Image{unnamed}}},
-		{"revision api:7", Release{Kind: KindDeploy, Template: seven}},
+		{"revision api:7", Release{Kind: KindDeploy, Base: seven}},
 		{"the network settings sg-1", Release{Kind: KindDeploy, Network: Network{SecurityGroups: network.SecurityGroups}}},
 		{
 			"shop/api:v2@0123456789ab and revision api:7 and the network settings subnet-2, subnet-1, sg-1",
-			Release{Kind: KindDeploy, Images: []Image{api}, Template: seven, Network: network},
+			Release{Kind: KindDeploy, Images: []Image{api}, Base: seven, Network: network},
 		},
-		{"the rollback to api:7", Release{Kind: KindRollback, Template: seven}},
-		{"the rollback to api:7", Release{Kind: KindRollback, Template: seven, Restores: []Image{api}}},
+		{"the rollback to api:7", Release{Kind: KindRollback, Base: seven}},
+		{"the rollback to api:7", Release{Kind: KindRollback, Base: seven, Restores: []Image{api}}},
 	} {
 		if got := c.release.Subject(); got != c.want {
 			t.Errorf("got the subject %q, want %q", got, c.want)

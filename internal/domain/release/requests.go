@@ -9,7 +9,7 @@ import (
 )
 
 // noteImages turns each move of a watched tag into a request.
-func (d *draft) noteImages() {
+func (d *decider) noteImages() {
 	d.inheritWatches()
 	// With no rule it stays nil, as it is loaded, or every look would count as a change.
 	var watches map[string]Watch
@@ -28,7 +28,7 @@ func (d *draft) noteImages() {
 }
 
 // inheritWatches keeps what a ranking rule has dealt with when only its containers have changed.
-func (d *draft) inheritWatches() {
+func (d *decider) inheritWatches() {
 	rules, old := d.service.Rules(), slices.Sorted(maps.Keys(d.State.Watches))
 	old = slices.DeleteFunc(old, func(key string) bool { return slices.ContainsFunc(rules, func(r Rule) bool { return r.Key() == key }) })
 	var inherited []string
@@ -43,27 +43,27 @@ func (d *draft) inheritWatches() {
 
 // handOn is for the watch of a rule that the config no longer has. A new rule that picks the same image takes it
 // over. Otherwise a request of it ends.
-func (d *draft) handOn(old Watch, watches map[string]Watch) {
+func (d *decider) handOn(old Watch, watches map[string]Watch) {
 	handed := false
 	for key, watch := range watches {
-		if _, known := d.State.Watches[key]; !known && watch.Standing == noted && old.Image.Digest != "" && watch.Image.same(old.Image) {
+		if _, known := d.State.Watches[key]; !known && watch.Status == imageBaseline && old.Image.Digest != "" && watch.Image.same(old.Image) {
 			heir := old
-			heir.Image, heir.Ladder = watch.Image, watch.Ladder
+			heir.Image, heir.TagHistory = watch.Image, watch.TagHistory
 			watches[key], handed = heir, true
 		}
 	}
-	if !handed && old.Standing == waiting {
+	if !handed && old.Status == imageWaiting {
 		d.end(old.request(), Skipped, reason.New(reason.TagNotWatched, "%s waited, and the config no longer has its rule", old.Image))
 	}
 }
 
-func (d *draft) noteImage(rule Rule) Watch {
+func (d *decider) noteImage(rule Rule) Watch {
 	if rule.Tag == "" {
 		return d.noteRanked(rule)
 	}
 	watch := d.reopen(rule, d.noteMoving(rule))
-	if push := d.seen.Push; push != nil && slices.Contains(push.Rules, rule.Key()) && push.Digest != watch.Image.Digest && !slices.Contains(d.State.Overtaken, push.Digest) {
-		d.State.Overtaken = appendKeeping(d.State.Overtaken, push.Digest, overtakenKept)
+	if push := d.observed.Push; push != nil && slices.Contains(push.Rules, rule.Key()) && push.Digest != watch.Image.Digest && !slices.Contains(d.State.MissedDigests, push.Digest) {
+		d.State.MissedDigests = appendKeeping(d.State.MissedDigests, push.Digest, overtakenKept)
 	}
 	return watch
 }
@@ -72,70 +72,70 @@ func (d *draft) noteImage(rule Rule) Watch {
 const overtakenKept = 20
 
 // reopen takes in what can make a request of an image that the rule has picked already.
-func (d *draft) reopen(rule Rule, watch Watch) Watch {
+func (d *decider) reopen(rule Rule, watch Watch) Watch {
 	if watch.Image.Digest == "" {
 		return watch
 	}
 	// Any event proves that a moving tag has moved. Of ranked tags it speaks only for its own.
-	push := d.seen.Push
-	if push != nil && slices.Contains(push.Rules, rule.Key()) && slices.ContainsFunc(d.seen.Listings[rule.Key()].Images, func(c Candidate) bool {
-		return c.Image.Tag == push.Tag && c.Image == watch.Image && c.Unfit == ""
+	push := d.observed.Push
+	if push != nil && slices.Contains(push.Rules, rule.Key()) && slices.ContainsFunc(d.observed.Listings[rule.Key()].Images, func(c Candidate) bool {
+		return c.Image.Tag == push.Tag && c.Image == watch.Image && c.NotRunnable == ""
 	}) {
-		watch = watch.hear(*push, d.seen.Now)
+		watch = watch.hear(*push, d.observed.Now)
 	}
 	// A service that is created, or created again, starts on whatever image its Terraform names.
-	if d.created() && (watch.Standing == noted || watch.Standing == shipped || watch.Standing == overruled) {
-		watch.Standing, watch.Since, watch.Approval, watch.Why = waiting, d.State.Absence.Since, Approval{}, nil
+	if d.created() && (watch.Status == imageBaseline || watch.Status == imageDeployed || watch.Status == imageSuperseded) {
+		watch.Status, watch.Since, watch.Approval, watch.Reason = imageWaiting, d.State.Missing.Since, Approval{}, nil
 	}
-	if _, known := d.State.Watches[rule.Key()]; !known && !d.firstSight && watch.Standing == noted {
+	if _, known := d.State.Watches[rule.Key()]; !known && !d.firstSight && watch.Status == imageBaseline {
 		d.Notes = append(d.Notes, reason.New(reason.FirstSeen, "began to watch %s, and did not deploy it", watch.Image))
 	}
 	return watch
 }
 
-func (d *draft) noteMoving(rule Rule) Watch {
+func (d *decider) noteMoving(rule Rule) Watch {
 	watch, known := d.State.Watches[rule.Key()]
 	var candidate Candidate
-	if images := d.seen.Listings[rule.Key()].Images; len(images) > 0 {
+	if images := d.observed.Listings[rule.Key()].Images; len(images) > 0 {
 		candidate = images[0]
 	}
-	if candidate.Unfit != "" {
+	if candidate.NotRunnable != "" {
 		// The tag no longer asks for anything that can run.
-		d.Notes = append(d.Notes, reason.New(reason.NotRunnable, "%s %s", candidate.Image, candidate.Unfit))
-		if known && watch.Standing != waiting {
+		d.Notes = append(d.Notes, reason.New(reason.NotRunnable, "%s %s", candidate.Image, candidate.NotRunnable))
+		if known && watch.Status != imageWaiting {
 			return watch
 		}
 		candidate = Candidate{}
 	}
 	switch {
 	case !known:
-		return Watch{Image: candidate.Image, Standing: noted, Since: candidate.PushedAt}
+		return Watch{Image: candidate.Image, Status: imageBaseline, Since: candidate.PushedAt}
 	case candidate.Image.Digest != watch.Image.Digest:
-		return d.move(watch, candidate.Image, later(candidate.PushedAt, d.State.LookedAt))
+		return d.move(watch, candidate.Image, later(candidate.PushedAt, d.State.ReconciledAt))
 	}
 	return watch
 }
 
 // move replaces a watch whose rule now picks another image, or none.
-func (d *draft) move(old Watch, to Image, since time.Time) Watch {
+func (d *decider) move(old Watch, to Image, since time.Time) Watch {
 	switch {
-	case old.Standing != waiting:
+	case old.Status != imageWaiting:
 	case to.Digest == "":
 		d.end(old.request(), Skipped, reason.New(reason.TagRemoved, "%s %s, while it waited", old.Image, WordsFor(d.service.Service).Withdrawn))
 	default:
 		d.end(old.request(), Superseded, reason.New(reason.Superseded, "%s was superseded by %s", old.Image, to))
 	}
 	if to.Digest == "" {
-		return Watch{Standing: noted}
+		return Watch{Status: imageBaseline}
 	}
-	return Watch{Image: to, Standing: waiting, Since: since}
+	return Watch{Image: to, Status: imageWaiting, Since: since}
 }
 
 // hear takes in a push event. It tells what ECR can't: that the tag moved since cutover was
 // installed, and when.
 func (w Watch) hear(push Push, now time.Time) Watch {
 	own := push.Digest == w.Image.Digest
-	if w.Announced || !own && w.Standing != noted {
+	if w.EventSeen || !own && w.Status != imageBaseline {
 		return w
 	}
 	// The event's time is cut to the second.
@@ -144,10 +144,10 @@ func (w Watch) hear(push Push, now time.Time) Watch {
 		at = now
 	}
 	// An event from before the move is a stray one, from an earlier move to the same digest.
-	w.Announced = own && !at.Before(w.Since)
+	w.EventSeen = own && !at.Before(w.Since)
 	w.Since = later(w.Since, at)
-	if w.Standing == noted || w.Standing == overruled && w.Since.After(w.OverruledAt) {
-		w.Standing, w.Why = waiting, nil
+	if w.Status == imageBaseline || w.Status == imageSuperseded && w.Since.After(w.SupersededAt) {
+		w.Status, w.Reason = imageWaiting, nil
 	}
 	return w
 }
@@ -158,6 +158,6 @@ func requestFor(image Image, at time.Time) Release {
 	return Release{Kind: KindPush, Images: []Image{image}, RequestedAt: at}
 }
 
-func (d *draft) waitingRules() []Rule {
-	return d.rulesWhere(func(r Rule) bool { return d.State.Watches[r.Key()].Standing == waiting })
+func (d *decider) waitingRules() []Rule {
+	return d.rulesWhere(func(r Rule) bool { return d.State.Watches[r.Key()].Status == imageWaiting })
 }

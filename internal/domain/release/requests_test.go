@@ -91,7 +91,7 @@ func TestTheQueueWaitsForARollbackAndOutlivesIt(t *testing.T) {
 		w.starts(w.push("v2"), pinned("v2"))
 		w.waits(w.push("v3"), reason.GroupBusy)
 		w.fail()
-		w.newest().RollbackDue, w.live.Leftovers = true, true
+		w.newest().RollbackDue, w.live.HasExtraTasks = true, true
 		w.waits(nil, reason.GroupBusy)
 		w.waits(nil, reason.GroupBusy)
 		return w
@@ -217,7 +217,7 @@ func TestAPushOutlastsWhateverHoldsItUp(t *testing.T) {
 		reason.ObserveOnly:       func(w *world) { w.service.Mode = config.ModeObserve },
 		reason.ScaledToZero:      func(w *world) { w.live.Desired = 0 },
 		reason.ServiceAbsent:     func(w *world) { w.live.Exists = false },
-		reason.NoDeploymentGroup: func(w *world) { w.live.Obstacle = new(reason.New(reason.NoDeploymentGroup, "none")) },
+		reason.NoDeploymentGroup: func(w *world) { w.live.Blocker = new(reason.New(reason.NoDeploymentGroup, "none")) },
 		reason.NoContainer:       func(w *world) { w.service.Images = []config.Image{watching("api", "app", "typo")} },
 	} {
 		t.Run(string(code), func(t *testing.T) {
@@ -235,7 +235,7 @@ func TestAPushOutlastsWhateverHoldsItUp(t *testing.T) {
 func TestWhatCannotRunIsNeverDeployed(t *testing.T) {
 	w := installed(t)
 	event := w.push("chart")
-	w.alterTag(func(c *Candidate) { c.Unfit = "is a chart" })
+	w.alterTag(func(c *Candidate) { c.NotRunnable = "is a chart" })
 	if notes := w.waits(event, reason.FirstSeen).Notes; len(notes) != 1 || notes[0].Code != reason.NotRunnable {
 		t.Errorf("notes = %v, want one that says why", notes)
 	}
@@ -246,7 +246,7 @@ func TestWhatCannotRunIsNeverDeployed(t *testing.T) {
 func TestAWaitingImageThatVanishesIsSkippedUntilItReturns(t *testing.T) {
 	for name, vanish := range map[string]func(*Candidate){
 		"untagged": func(c *Candidate) { c.Image.Digest = "" },
-		"archived": func(c *Candidate) { c.Unfit = "is archived" },
+		"archived": func(c *Candidate) { c.NotRunnable = "is archived" },
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := installed(t)
@@ -279,7 +279,7 @@ func TestARevisionThatIsRolledBackDuringTheLookIsNotCopied(t *testing.T) {
 	w.deploy("", before.Revision)
 
 	// The service is read while the bad tasks still have the traffic, and the rollback once it has ended.
-	w.live.Revision, w.live.Leftovers = bad, true
+	w.live.Revision, w.live.HasExtraTasks = bad, true
 	rollback := w.newest()
 	rollback.Rollback, rollback.Status, rollback.Ended = true, DeploymentSucceeded, w.now.Add(step+step/2)
 	w.waits(event, reason.GroupBusy)
@@ -292,11 +292,11 @@ func TestInstancesThatAFailureLeavesAreAnnouncedAndShownUntilTheyGo(t *testing.T
 	w := installed(t)
 	w.starts(w.push("v2"), pinned("v2"))
 	w.fail()
-	w.live.Stranded, w.live.Mixed = true, new(reason.New(reason.MixedInstances, "one is left"))
+	w.live.FailedWithoutRollback, w.live.MixedInstances = true, new(reason.New(reason.MixedInstances, "one is left"))
 	w.rests(reason.MixedInstances)
 	if outbox := w.state.Outbox; len(outbox) != 3 || outbox[2].Event.State != "stuck" || outbox[2].Event.Code != string(reason.MixedInstances) {
 		t.Errorf("want the start, the failure and the mix announced once each, got %+v", outbox)
 	}
-	w.live.Stranded, w.live.Mixed = false, nil
+	w.live.FailedWithoutRollback, w.live.MixedInstances = false, nil
 	w.rests(reason.DeploymentFailed)
 }

@@ -18,21 +18,21 @@ type Retention struct {
 // retentionSlack is in days. A release's time in the history counts from its end, and DynamoDB deletes late.
 const retentionSlack = 7
 
-// Retain is for after an attempt on a claim, which is given as the plan had it.
-func Retain(service Service, state State, claimed Release) Retention {
+// RetentionFor is for after an attempt on a claim, which is given as the plan had it.
+func RetentionFor(service Service, state State, claimed Release) Retention {
 	keep := Retention{Spare: claimed.Revision, Since: claimed.ClaimedAt.AddDate(0, 0, -cmp.Or(service.HistoryDays, defaultHistoryDays)-retentionSlack)}
-	for _, served := range state.Served {
+	for _, served := range state.RevisionHistory {
 		keep.Needed = append(keep.Needed, served.Revision)
 	}
-	for _, order := range state.Orders() {
-		keep.Needed = append(keep.Needed, order.Base)
+	for _, order := range state.ManualReleases() {
+		keep.Needed = append(keep.Needed, order.BaseID)
 	}
-	for _, r := range []*Release{state.Current, state.Undoing} {
+	for _, r := range []*Release{state.Current, state.RollingBack} {
 		if r == nil {
 			continue
 		}
-		if keep.Needed = append(keep.Needed, r.Revision); r.Template != nil {
-			keep.Needed = append(keep.Needed, r.Template.String())
+		if keep.Needed = append(keep.Needed, r.Revision); r.Base != nil {
+			keep.Needed = append(keep.Needed, r.Base.String())
 		}
 	}
 	return keep

@@ -22,13 +22,13 @@ func (l Live) Placement() Placement {
 	return Placement{OnHosts: len(l.Network.Subnets) == 0, Network: l.Network}
 }
 
-// SurelyCallsTasks reports whether the config alone shows that the probe connects to the service's tasks.
-func (s Service) SurelyCallsTasks() bool {
+// AlwaysCallsTasks reports whether the config alone shows that the probe connects to the service's tasks.
+func (s Service) AlwaysCallsTasks() bool {
 	return s.MayCallTasks(s.HasNetwork) && (s.CodeDeploy != nil || len(s.Checks) > 0)
 }
 
-func (d *draft) placement(plan Plan) Placement {
-	at := Placement{Network: d.seen.Live.Network}
+func (d *decider) placement(plan Plan) Placement {
+	at := Placement{Network: d.observed.Live.Network}
 	switch {
 	case d.service.ASG != nil:
 		at.SecurityGroups = plan.Base.SecurityGroups
@@ -46,33 +46,33 @@ func (d *draft) placement(plan Plan) Placement {
 
 // risk says why the plan could not be checked or rolled back, and notes what must be read to tell. A rollback or an
 // emergency takes the risk, so not even a read that fails holds it up.
-func (d *draft) risk(plan Plan) *reason.Reason {
-	ground := d.seen.Ground
-	if plan.Release.Unchecked() || d.service.Observed() {
+func (d *decider) risk(plan Plan) *reason.Reason {
+	ground := d.observed.Preflight
+	if plan.Release.SkipsChecks() || d.service.ObserveOnly() {
 		return nil
 	}
 	if ground.Checks == nil {
-		return ground.Risk
+		return ground.Unsafe
 	}
-	setup := plan.Base.Running(*ground.Checks)
+	setup := plan.Base.CompleteSetup(*ground.Checks)
 	if problems := setup.Problems(); len(problems) > 0 {
 		return new(problems[0].Reason())
 	}
-	if ground.Risk != nil {
-		return ground.Risk
+	if ground.Unsafe != nil {
+		return ground.Unsafe
 	}
 	d.lacks.Dependencies = len(reachability.Dependencies(d.service.Service)) > 0
-	if missing := d.seen.Missing; len(missing) > 0 {
+	if missing := d.observed.Missing; len(missing) > 0 {
 		return new(missing[0].Reason())
 	}
-	if len(setup.Dialed()) == 0 {
+	if len(setup.DialedPorts()) == 0 {
 		return nil
 	}
 	at := d.placement(plan)
 	if !at.among(d.lacks.Firewalls) {
 		d.lacks.Firewalls = append(d.lacks.Firewalls, at)
 	}
-	for _, block := range setup.Blocks(d.seen.Firewalls[at.Key()]) {
+	for _, block := range setup.Blocks(d.observed.Firewalls[at.Key()]) {
 		if block.Extent == reachability.Total {
 			return new(block.Reason())
 		}

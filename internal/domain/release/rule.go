@@ -19,12 +19,12 @@ type Rule struct {
 	AMI *config.AMI
 }
 
-// Instance is the name of the one container that a launch template's version is taken to have.
-const Instance = "instance"
+// InstanceContainer is the name of the one container that a launch template's version is taken to have.
+const InstanceContainer = "instance"
 
 // amiRule ranks the AMIs that EC2 finds by their age, so that none goes backwards unaided.
 func amiRule(ami *config.AMI) Rule {
-	return Rule{config.Image{Repository: config.Repository{Name: imageref.AMIs.Name}, Pattern: ".", Containers: []string{Instance}}, ami}
+	return Rule{config.Image{Repository: config.Repository{Name: imageref.AMIs.Name}, Pattern: ".", Containers: []string{InstanceContainer}}, ami}
 }
 
 // Key is the stored name of the rule's watch. It says what the rule watches and how it ranks, but not its Filter.
@@ -89,20 +89,20 @@ func (r Rule) policyWith(f Filter) (*tagpolicy.Policy, error) {
 
 func (r Rule) policy() *tagpolicy.Policy { return validated(r.policyWith(r.filter())) }
 
-// Refuse says why the rule has no use for a tag, or is empty.
-func (r Rule) Refuse(tag string) string {
+// WhyIgnored says why the rule has no use for a tag, or is empty.
+func (r Rule) WhyIgnored(tag string) string {
 	switch {
 	case r.Tag == "":
-		return r.policy().Refuse(tag)
+		return r.policy().WhyIgnored(tag)
 	case r.Tag != tag:
 		return "is not the watched tag " + r.Tag
 	}
 	return ""
 }
 
-// Best returns the highest of the tags that the rule has a use for, or is empty.
-func (r Rule) Best(tags []string) string {
-	tags = slices.DeleteFunc(slices.Clone(tags), func(tag string) bool { return r.Refuse(tag) != "" })
+// HighestTag returns the highest of the tags that the rule has a use for, or is empty.
+func (r Rule) HighestTag(tags []string) string {
+	tags = slices.DeleteFunc(slices.Clone(tags), func(tag string) bool { return r.WhyIgnored(tag) != "" })
 	if len(tags) == 0 || r.Tag != "" {
 		return r.Tag
 	}
@@ -110,20 +110,20 @@ func (r Rule) Best(tags []string) string {
 	return slices.MaxFunc(tags, func(a, b string) int { return policy.Compare(tagpolicy.Tagged{Tag: a}, tagpolicy.Tagged{Tag: b}) })
 }
 
-// Ask says which tags to read for a look, or that every tag must be. Only a sweep, and the first
+// TagsToList says which tags to read for a look, or that every tag must be. Only a sweep, and the first
 // look at a rule that ranks tags, cost more in a larger repository.
-func (r Rule) Ask(state State, push *Push, sweep bool) (tags []string, all bool) {
+func (r Rule) TagsToList(state State, push *Push, sweep bool) (tags []string, all bool) {
 	if r.Tag != "" {
 		return []string{r.Tag}, false
 	}
 	watch, known := state.Watches[r.Key()]
-	if sweep || r.AMI != nil || !known || watch.Ladder == nil || !watch.Ladder.Filter.equal(r.filter()) {
+	if sweep || r.AMI != nil || !known || watch.TagHistory == nil || !watch.TagHistory.Filter.equal(r.filter()) {
 		return nil, true
 	}
 	if push != nil && slices.Contains(push.Rules, r.Key()) {
 		tags = append(tags, push.Tag)
 	}
-	for _, tag := range []string{watch.Image.Tag, watch.Ladder.Deferred.Tag} {
+	for _, tag := range []string{watch.Image.Tag, watch.TagHistory.Deferred.Tag} {
 		if tag != "" && !slices.Contains(tags, tag) {
 			tags = append(tags, tag)
 		}
@@ -156,8 +156,8 @@ func (r Rule) targets(repository imageref.Repository, revision Revision) ([]Cont
 	return found, nil
 }
 
-// Lacking names the rule's containers that are not known to run the image. Running has the digests behind tags.
-func (r Rule) Lacking(image Image, live Revision, running map[string]string) (names []string) {
+// ContainersLacking names the rule's containers that are not known to run the image. Running has the digests behind tags.
+func (r Rule) ContainersLacking(image Image, live Revision, running map[string]string) (names []string) {
 	for _, c := range r.containers(image.Repository, live) {
 		if cmp.Or(imageref.Parse(c.Image).Digest, running[c.Name]) != image.Digest {
 			names = append(names, c.Name)

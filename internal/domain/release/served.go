@@ -10,16 +10,16 @@ import (
 	"github.com/cutover/cutover/internal/domain/reason"
 )
 
-// Served is a revision that had all the traffic with no deployment running.
-type Served struct {
-	Revision string   `json:"revision"`
-	Name     Template `json:"name"`
+// RevisionHistory is a revision that had all the traffic with no deployment running.
+type ServedRevision struct {
+	Revision string      `json:"revision"`
+	Ref      RevisionRef `json:"name"`
 	// Since is when it got the traffic, or when cutover found that it had. It is zero for the first that cutover saw.
 	Since time.Time `json:"since,omitzero"`
-	// Pins maps container name to the image that it ran, where the revision names a tag. They were read from the
+	// PinnedImages maps container name to the image that it ran, where the revision names a tag. They were read from the
 	// tasks of Generation.
-	Pins       map[string]string `json:"pins,omitempty"`
-	Generation string            `json:"generation,omitempty"`
+	PinnedImages map[string]string `json:"pins,omitempty"`
+	Generation   string            `json:"generation,omitempty"`
 	// Images are those of its images that cutover knew a tag of.
 	Images []Image `json:"images,omitempty"`
 	// Network is the one that it ran in, where a later release replaced that.
@@ -34,85 +34,85 @@ type Served struct {
 const servedDepth = 5
 
 // restores reports whether the entry is a revision, or the copy of it that a rollback made.
-func (s Served) restores(name Template) bool {
-	return s.Name == name || s.Release != nil && s.Release.Kind == KindRollback && *s.Release.Template == name
+func (s ServedRevision) restores(name RevisionRef) bool {
+	return s.Ref == name || s.Release != nil && s.Release.Kind == KindRollback && *s.Release.Base == name
 }
 
 // String says what it is, for people.
-func (s Served) String() string {
+func (s ServedRevision) String() string {
 	if len(s.Images) == 0 {
-		return s.Name.String()
+		return s.Ref.String()
 	}
-	return fmt.Sprintf("%s (%s)", s.Name, Release{Images: s.Images}.Subject())
+	return fmt.Sprintf("%s (%s)", s.Ref, Release{Images: s.Images}.Subject())
 }
 
 // Serving returns the revision that was live at the last look with no deployment running, or nil.
-func (s State) Serving() *Served {
-	if len(s.Served) == 0 {
+func (s State) Serving() *ServedRevision {
+	if len(s.RevisionHistory) == 0 {
 		return nil
 	}
-	return &s.Served[len(s.Served)-1]
+	return &s.RevisionHistory[len(s.RevisionHistory)-1]
 }
 
 // servedAs returns the index of the entry that restores a revision, or -1.
-func (d *draft) servedAs(name Template) int {
-	return slices.IndexFunc(d.State.Served, func(s Served) bool { return s.restores(name) })
+func (d *decider) servedAs(name RevisionRef) int {
+	return slices.IndexFunc(d.State.RevisionHistory, func(s ServedRevision) bool { return s.restores(name) })
 }
 
 // noteServed keeps up with revisions that went live without cutover.
-func (d *draft) noteServed() {
+func (d *decider) noteServed() {
 	if d.idle() {
 		d.serveLive()
 	}
 }
 
-func (d *draft) serveLive() {
-	top, live := d.State.Serving(), d.seen.Live
-	next := Served{Revision: live.Revision.ID, Name: *live.Revision.name()}
+func (d *decider) serveLive() {
+	top, live := d.State.Serving(), d.observed.Live
+	next := ServedRevision{Revision: live.Revision.ID, Ref: *live.Revision.name()}
 	same := top != nil && top.Revision == next.Revision
 	if next.Revision == "" || same && top.Generation == live.Generation {
 		return
 	}
-	next.Pins, next.Generation = d.livePins()
-	if same && !repinned(top.Pins, next.Pins) {
+	next.PinnedImages, next.Generation = d.livePins()
+	if same && !repinned(top.PinnedImages, next.PinnedImages) {
 		if next.Generation != "" {
-			top.Pins, top.Generation = merged(top.Pins, next.Pins), next.Generation
+			top.PinnedImages, top.Generation = merged(top.PinnedImages, next.PinnedImages), next.Generation
 		}
 		return
 	}
 	if same {
-		next.Name.Rerun = top.Name.Rerun + 1
+		next.Ref.Rerun = top.Ref.Rerun + 1
 	}
 	if top != nil {
-		next.Since = d.seen.Now
+		next.Since = d.observed.Now
 	}
 	if next.Failed = d.isLeftByFailure(next.Revision); !next.Failed {
 		d.noteForeign(top, next)
 	}
-	d.serve(next, len(d.State.Served))
+	d.serve(next, len(d.State.RevisionHistory))
 }
 
 // isLeftByFailure reports whether the live revision is that of a release which has just failed, and not someone's
 // choice. One that they replaced is live only if they have put it back.
-func (d *draft) isLeftByFailure(revision string) bool {
+func (d *decider) isLeftByFailure(revision string) bool {
 	return slices.ContainsFunc(d.Ended, func(r Release) bool {
-		_, chosen := d.seen.find(func(other Deployment) bool {
+		_, chosen := d.observed.find(func(other Deployment) bool {
 			return other.ID != r.DeploymentID && other.Revision == revision && other.Status == DeploymentSucceeded && d.service.isForeign(other)
 		})
-		return r.Outcome == Failed && r.Revision == revision && r.Cause != reason.Superseded && (!chosen || slices.Contains(d.State.Reverted, r.DeploymentID))
+		return r.Outcome == Failed && r.Revision == revision && r.Cause != reason.Superseded && (!chosen || slices.Contains(d.State.FailedAfterSuccess, r.DeploymentID))
 	})
 }
 
 // livePins returns the digests that the live tasks run in place of tags, and the generation of those tasks. That is
 // empty where there is nothing to read.
-func (d *draft) livePins() (pins map[string]string, generation string) {
-	for _, container := range d.seen.Live.Revision.Containers {
+func (d *decider) livePins() (pins map[string]string, generation string) {
+	for _, container := range d.observed.Live.Revision.Containers {
 		ref := imageref.Parse(container.Image)
-		if ref.Digest != "" || d.seen.Live.Desired == 0 {
+		if ref.Digest != "" || d.observed.Live.Desired == 0 {
 			continue
 		}
-		d.lacks.RunningDigests, generation = true, d.seen.Live.Generation
-		if digest := d.seen.RunningDigests[container.Name]; digest != "" {
+		d.lacks.RunningDigests, generation = true, d.observed.Live.Generation
+		if digest := d.observed.RunningDigests[container.Name]; digest != "" {
 			pins = merged(pins, map[string]string{container.Name: ref.Pinned(digest)})
 		}
 	}
@@ -136,8 +136,8 @@ func merged(old, added map[string]string) map[string]string {
 }
 
 // serve puts a revision on top of the first keep that served.
-func (d *draft) serve(top Served, keep int) {
-	old := d.State.Served
+func (d *decider) serve(top ServedRevision, keep int) {
+	old := d.State.RevisionHistory
 	top.Images = d.liveImages(top.Release)
 	from := max(0, keep+1-servedDepth)
 	for _, gone := range slices.Concat(old[:from], old[keep:]) {
@@ -147,16 +147,16 @@ func (d *draft) serve(top Served, keep int) {
 			d.amend(retired)
 		}
 	}
-	d.State.Served = append(slices.Clone(old[from:keep]), top)
+	d.State.RevisionHistory = append(slices.Clone(old[from:keep]), top)
 }
 
 // liveImages names the live revision's images by the tags that they were picked by.
-func (d *draft) liveImages(by *Release) []Image {
+func (d *decider) liveImages(by *Release) []Image {
 	var known, live []Image
 	if by != nil {
 		known = slices.Clone(by.Images)
 	}
-	for _, served := range slices.Backward(d.State.Served) {
+	for _, served := range slices.Backward(d.State.RevisionHistory) {
 		known = append(known, served.Images...)
 	}
 	for _, rule := range d.service.Rules() {
@@ -164,7 +164,7 @@ func (d *draft) liveImages(by *Release) []Image {
 	}
 	for _, image := range known {
 		runs := func(c Container) bool { return image.Digest != "" && imageref.Parse(c.Image).Digest == image.Digest }
-		if slices.ContainsFunc(d.seen.Live.Revision.Containers, runs) && !slices.ContainsFunc(live, image.same) {
+		if slices.ContainsFunc(d.observed.Live.Revision.Containers, runs) && !slices.ContainsFunc(live, image.same) {
 			live = append(live, image)
 		}
 	}
@@ -172,14 +172,14 @@ func (d *draft) liveImages(by *Release) []Image {
 }
 
 // imagesOf returns the containers' AMI or watched images, each with a tag if one is known.
-func (d *draft) imagesOf(containers []Container) (images []Image) {
+func (d *decider) imagesOf(containers []Container) (images []Image) {
 	var known []Image
 	repositories := []imageref.Repository{imageref.AMIs}
-	for _, served := range slices.Backward(d.State.Served) {
+	for _, served := range slices.Backward(d.State.RevisionHistory) {
 		known = append(known, served.Images...)
 	}
 	for _, rule := range d.service.Rules() {
-		listing := d.seen.Listings[rule.Key()]
+		listing := d.observed.Listings[rule.Key()]
 		repositories = append(repositories, listing.Repository)
 		for _, container := range containers {
 			digest := imageref.Parse(container.Image).Digest
@@ -206,30 +206,30 @@ func (d *draft) imagesOf(containers []Container) (images []Image) {
 }
 
 // noteWayBack remembers what a rollback would need and the live revision doesn't say, before a release replaces it.
-func (d *draft) noteWayBack(plan Plan) {
-	top, live := d.State.Serving(), d.seen.Live.Revision
+func (d *decider) noteWayBack(plan Plan) {
+	top, live := d.State.Serving(), d.observed.Live.Revision
 	if top == nil {
 		return
 	}
-	top.Pins = merged(top.Pins, d.keptImages(live, live, d.seen.RunningDigests))
+	top.PinnedImages = merged(top.PinnedImages, d.keptImages(live, live, d.observed.RunningDigests))
 	if plan.Network.given() {
-		top.Network = d.seen.Live.Network
+		top.Network = d.observed.Live.Network
 	}
 }
 
 // lastServed is where a rollback leads: to what a running deployment is replacing, or else to what
 // the live revision replaced.
-func (d *draft) lastServed() *Served {
-	i := len(d.State.Served) - 1
+func (d *decider) lastServed() *ServedRevision {
+	i := len(d.State.RevisionHistory) - 1
 	// A restart replaces nothing, so stopping it would be no way back.
-	if running, _ := d.seen.Occupant(); d.idle() && !d.seen.Live.Stranded || running.Restart && d.State.Current == nil {
+	if running, _ := d.observed.ActiveDeployment(); d.idle() && !d.observed.Live.FailedWithoutRollback || running.Restart && d.State.Current == nil {
 		i--
 	}
-	for i >= 0 && d.State.Served[i].Failed {
+	for i >= 0 && d.State.RevisionHistory[i].Failed {
 		i--
 	}
 	if i < 0 {
 		return nil
 	}
-	return &d.State.Served[i]
+	return &d.State.RevisionHistory[i]
 }

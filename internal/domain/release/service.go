@@ -43,14 +43,14 @@ func Configs(services []Service) []config.Service {
 
 // Setup starts a description of the way to the service's new tasks.
 func (s Service) Setup(live Live) *reachability.Setup {
-	return &reachability.Setup{Service: s.Service, HasNetwork: s.HasNetwork, Tasks: live.Desired, Grace: live.Grace}
+	return &reachability.Setup{Service: s.Service, HasNetwork: s.HasNetwork, Tasks: live.Desired, GracePeriod: live.GracePeriod}
 }
 
 // ThroughListener reports whether the service's checks go through a test listener.
 func (s Service) ThroughListener() bool { return reachability.ThroughListener(s.Service, s.HasNetwork) }
 
-// Observed reports whether cutover starts nothing for the service.
-func (s Service) Observed() bool { return s.Mode == config.ModeObserve }
+// ObserveOnly reports whether cutover starts nothing for the service.
+func (s Service) ObserveOnly() bool { return s.Mode == config.ModeObserve }
 
 func (s Service) freezes() []freeze.Window {
 	windows := make([]freeze.Window, len(s.Freeze))
@@ -104,8 +104,8 @@ func (s Service) ContainersFor(image Candidate, container string) ([]string, err
 	var all, chosen []string
 	for _, rule := range rules {
 		all = append(all, rule.Containers...)
-		watched := len(rules) == 1 || rule.Refuse(image.Image.Tag) == "" ||
-			!slices.ContainsFunc(rules, func(r Rule) bool { return r.Refuse(image.Image.Tag) == "" }) && slices.ContainsFunc(image.Tags, func(tag string) bool { return rule.Refuse(tag) == "" })
+		watched := len(rules) == 1 || rule.WhyIgnored(image.Image.Tag) == "" ||
+			!slices.ContainsFunc(rules, func(r Rule) bool { return r.WhyIgnored(image.Image.Tag) == "" }) && slices.ContainsFunc(image.Tags, func(tag string) bool { return rule.WhyIgnored(tag) == "" })
 		if container == "" && watched || slices.Contains(rule.Containers, container) {
 			chosen = append(chosen, rule.Containers...)
 		}

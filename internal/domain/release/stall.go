@@ -13,8 +13,8 @@ import (
 type Progress struct {
 	// Step says so for people.
 	Step string
-	// Launch is set while the new tasks are starting, and later if any may have failed.
-	Launch *Launch
+	// TaskStartup is set while the new tasks are starting, and later if any may have failed.
+	Startup *TaskStartup
 	// Hook is the lifecycle event that awaits our hook's answer, if one does.
 	Hook      string
 	HookSince time.Time
@@ -24,37 +24,37 @@ type Progress struct {
 	MustBake bool
 }
 
-// Launch is how the new tasks are coming up.
-type Launch struct {
+// TaskStartup is how the new tasks are coming up.
+type TaskStartup struct {
 	// Placed counts those that are starting or running.
-	Wanted, Placed int
-	LastPlaced     time.Time
-	RunningSince   []time.Time
+	Desired, Placed int
+	LastPlaced      time.Time
+	RunningSince    []time.Time
 	// Resumed is when a deployment that has been paused last moved on.
 	Resumed time.Time
 
-	// Over is set once they have all come up, and the deployment has gone on.
-	Over bool
+	// Complete is set once they have all come up, and the deployment has gone on.
+	Complete bool
 
 	// Failures counts those that could not start, exited or turned unhealthy, and Unstarted the first kind alone.
-	Failures, Unstarted int
+	Failures, FailedToStart int
 	// Failed has their ids, and LastFailure tells of the last.
 	Failed      []string
 	LastFailure string
-	// Disturbed is set where scaling, AWS or a person has stopped a task since then.
-	Disturbed bool
-	// Trailing is set where a task that is said to have stopped doesn't show it yet.
-	Trailing bool
+	// Interrupted is set where scaling, AWS or a person has stopped a task since then.
+	Interrupted bool
+	// StopUnconfirmed is set where a task that is said to have stopped doesn't show it yet.
+	StopUnconfirmed bool
 	// LongestLife is the longest that one of them ran first.
 	LongestLife time.Duration
 
-	// NoRoom is the platform's latest complaint of having no room, and NoRoomSince its first.
-	NoRoom      string
-	NoRoomSince time.Time
-	// Elastic is set where capacity may be added without a person.
-	Elastic bool
-	// Guarded is set where the platform itself gives up on tasks that can't start. It may not count those that run and then exit.
-	Guarded bool
+	// PlacementError is the platform's latest complaint of having no room, and PlacementErrorSince its first.
+	PlacementError      string
+	PlacementErrorSince time.Time
+	// CanAddCapacity is set where capacity may be added without a person.
+	CanAddCapacity bool
+	// HasCircuitBreaker is set where the platform itself gives up on tasks that can't start. It may not count those that run and then exit.
+	HasCircuitBreaker bool
 }
 
 const (
@@ -69,77 +69,77 @@ const (
 )
 
 // hookPatience is how long the hook may take to answer.
-func (d *draft) hookPatience() time.Duration {
-	return install.CheckTime(d.service.Service, d.seen.Live.Grace, d.seen.Live.Lag) + hookSlack
+func (d *decider) hookPatience() time.Duration {
+	return install.CheckTime(d.service.Service, d.observed.Live.GracePeriod, d.observed.Live.ListenerLag) + hookSlack
 }
 
 // stopIfStalled gives up on our own deployment once it clearly can't succeed. Time alone never
 // counts against tasks: a slow start is not a failed one.
-func (d *draft) stopIfStalled() {
-	current, progress := d.State.Current, d.seen.Progress
+func (d *decider) stopIfStalled() {
+	current, progress := d.State.Current, d.observed.Progress
 	if current == nil || current.DeploymentID == "" {
 		return
 	}
 	if own, found := d.ownDeployment(); found && own.Status != DeploymentRunning {
 		return
 	}
-	if launch := progress.Launch; launch != nil {
+	if launch := progress.Startup; launch != nil {
 		// Only a further failure can decide. Tasks that are taken away may be missing from ECS's lists for a while.
 		var crashing *reason.Reason
 		if current.Crashes.note(*launch) {
-			crashing = launch.crashing(d.seen.Now)
+			crashing = launch.crashing(d.observed.Now)
 		}
 		// Undoing a rollback that has come up would bring back what it got rid of.
-		if !launch.Over || current.Kind != KindRollback {
-			current.Stopping = cmp.Or(current.Stopping, crashing, launch.cramped(d.seen.Now, time.Duration(d.service.CapacityWait)))
+		if !launch.Complete || current.Kind != KindRollback {
+			current.Stopping = cmp.Or(current.Stopping, crashing, launch.cramped(d.observed.Now, time.Duration(d.service.CapacityWait)))
 		}
-		d.TooEarly = launch.Trailing && current.Stopping == nil
+		d.RetrySoon = launch.StopUnconfirmed && current.Stopping == nil
 	}
 	if current.Stopping == nil && progress.Hook != "" {
 		limit := d.hookPatience()
-		if !progress.HookSince.IsZero() && d.seen.Now.Sub(progress.HookSince) > limit {
+		if !progress.HookSince.IsZero() && d.observed.Now.Sub(progress.HookSince) > limit {
 			current.Stopping = new(reason.New(reason.HookSilent, "the %s hook gave no answer within %s", progress.Hook, limit))
 		}
 	}
 	if current.Stopping != nil {
-		d.Stop, d.AskChecks = current.DeploymentID, false
+		d.Stop, d.RequestChecks = current.DeploymentID, false
 	}
 }
 
-func (l Launch) crashing(now time.Time) *reason.Reason {
-	limit, failures := max(fewestFailures, (l.Wanted+1)/2), l.Failures
-	if l.Guarded || l.Over {
+func (l TaskStartup) crashing(now time.Time) *reason.Reason {
+	limit, failures := max(fewestFailures, (l.Desired+1)/2), l.Failures
+	if l.HasCircuitBreaker || l.Complete {
 		// Those are the circuit breaker's to count, or no fault of an image that has started before.
-		failures -= l.Unstarted
+		failures -= l.FailedToStart
 	}
 	survivors := len(slices.DeleteFunc(slices.Clone(l.RunningSince), func(since time.Time) bool {
 		return now.Sub(since) < l.LongestLife+survivalMargin
 	}))
 	switch {
-	case failures < limit || survivors >= l.Wanted:
+	case failures < limit || survivors >= l.Desired:
 		return nil
 	// The tasks that were taken away may have been the survivors, so only a further failure can decide.
-	case l.Disturbed:
+	case l.Interrupted:
 		return nil
 	// Tasks that run may be the end of a passing trouble, so they earn the others more tries.
-	case len(l.RunningSince) > 0 && failures < 2*max(limit, l.Wanted):
+	case len(l.RunningSince) > 0 && failures < 2*max(limit, l.Desired):
 		return nil
-	case len(l.RunningSince) >= l.Wanted && l.LongestLife == 0:
+	case len(l.RunningSince) >= l.Desired && l.LongestLife == 0:
 		return nil
 	}
 	return new(reason.New(reason.TasksFailing, "%d new tasks failed to start or exited, the last with: %.500s", l.Failures, l.LastFailure))
 }
 
-func (l Launch) cramped(now time.Time, wait time.Duration) *reason.Reason {
+func (l TaskStartup) cramped(now time.Time, wait time.Duration) *reason.Reason {
 	if wait == 0 {
 		wait = fixedCapacityWait
-		if l.Elastic {
+		if l.CanAddCapacity {
 			wait = elasticCapacityWait
 		}
 	}
 	// Each task that finds room shows that more may.
-	if l.Over || l.NoRoom == "" || l.Placed >= l.Wanted || now.Sub(later(l.NoRoomSince, l.LastPlaced)) < wait {
+	if l.Complete || l.PlacementError == "" || l.Placed >= l.Desired || now.Sub(later(l.PlacementErrorSince, l.LastPlaced)) < wait {
 		return nil
 	}
-	return new(reason.New(reason.NoCapacity, "only %d of %d new tasks found room: %.500s", l.Placed, l.Wanted, l.NoRoom))
+	return new(reason.New(reason.NoCapacity, "only %d of %d new tasks found room: %.500s", l.Placed, l.Desired, l.PlacementError))
 }

@@ -16,34 +16,34 @@ func TestOnlyAClearFailureStopsALaunch(t *testing.T) {
 		return since
 	}
 	for name, c := range map[string]struct {
-		launch Launch
+		launch TaskStartup
 		wait   time.Duration
 		stop   bool
 	}{
-		"pending for ages":                     {launch: Launch{Wanted: 2, Placed: 2, LastPlaced: ago(time.Hour)}},
-		"two failures":                         {launch: Launch{Wanted: 1, Failures: 2}},
-		"three failures":                       {launch: Launch{Wanted: 1, Failures: 3}, stop: true},
-		"pulls failed, and now it runs":        {launch: Launch{Wanted: 1, Placed: 1, Failures: 9, RunningSince: running(1, time.Second)}},
-		"it crashed thrice, and runs for now":  {launch: Launch{Wanted: 1, Placed: 1, Failures: 3, LongestLife: time.Minute, RunningSince: running(1, time.Second)}},
-		"it keeps crashing, and runs for now":  {launch: Launch{Wanted: 1, Placed: 1, Failures: 6, LongestLife: time.Minute, RunningSince: running(1, time.Second)}, stop: true},
-		"it kept crashing, and now survives":   {launch: Launch{Wanted: 1, Placed: 1, Failures: 6, LongestLife: time.Minute, RunningSince: running(1, 2*time.Minute)}},
-		"a few of fifty fail":                  {launch: Launch{Wanted: 50, Placed: 50, Failures: 10}},
-		"half of fifty fail, and the rest run": {launch: Launch{Wanted: 50, Placed: 50, Failures: 25, RunningSince: running(25, time.Minute)}},
-		"half of fifty fail, and none runs":    {launch: Launch{Wanted: 50, Placed: 25, Failures: 25}, stop: true},
+		"pending for ages":                     {launch: TaskStartup{Desired: 2, Placed: 2, LastPlaced: ago(time.Hour)}},
+		"two failures":                         {launch: TaskStartup{Desired: 1, Failures: 2}},
+		"three failures":                       {launch: TaskStartup{Desired: 1, Failures: 3}, stop: true},
+		"pulls failed, and now it runs":        {launch: TaskStartup{Desired: 1, Placed: 1, Failures: 9, RunningSince: running(1, time.Second)}},
+		"it crashed thrice, and runs for now":  {launch: TaskStartup{Desired: 1, Placed: 1, Failures: 3, LongestLife: time.Minute, RunningSince: running(1, time.Second)}},
+		"it keeps crashing, and runs for now":  {launch: TaskStartup{Desired: 1, Placed: 1, Failures: 6, LongestLife: time.Minute, RunningSince: running(1, time.Second)}, stop: true},
+		"it kept crashing, and now survives":   {launch: TaskStartup{Desired: 1, Placed: 1, Failures: 6, LongestLife: time.Minute, RunningSince: running(1, 2*time.Minute)}},
+		"a few of fifty fail":                  {launch: TaskStartup{Desired: 50, Placed: 50, Failures: 10}},
+		"half of fifty fail, and the rest run": {launch: TaskStartup{Desired: 50, Placed: 50, Failures: 25, RunningSince: running(25, time.Minute)}},
+		"half of fifty fail, and none runs":    {launch: TaskStartup{Desired: 50, Placed: 25, Failures: 25}, stop: true},
 
-		"the breaker counts failed starts":  {launch: Launch{Wanted: 1, Failures: 9, Unstarted: 7, Guarded: true}},
-		"the breaker may miss exits":        {launch: Launch{Wanted: 1, Failures: 3, Guarded: true}, stop: true},
-		"Spot took the task that survived":  {launch: Launch{Wanted: 1, Failures: 5, Disturbed: true}},
-		"it came up, and crashes":           {launch: Launch{Wanted: 1, Failures: 3, Over: true}, stop: true},
-		"it came up, and now pulls fail":    {launch: Launch{Wanted: 1, Failures: 4, Unstarted: 3, Over: true}},
-		"it came up, and now finds no room": {launch: Launch{Wanted: 2, Over: true, NoRoom: "full", NoRoomSince: ago(time.Hour)}},
+		"the breaker counts failed starts":  {launch: TaskStartup{Desired: 1, Failures: 9, FailedToStart: 7, HasCircuitBreaker: true}},
+		"the breaker may miss exits":        {launch: TaskStartup{Desired: 1, Failures: 3, HasCircuitBreaker: true}, stop: true},
+		"Spot took the task that survived":  {launch: TaskStartup{Desired: 1, Failures: 5, Interrupted: true}},
+		"it came up, and crashes":           {launch: TaskStartup{Desired: 1, Failures: 3, Complete: true}, stop: true},
+		"it came up, and now pulls fail":    {launch: TaskStartup{Desired: 1, Failures: 4, FailedToStart: 3, Complete: true}},
+		"it came up, and now finds no room": {launch: TaskStartup{Desired: 2, Complete: true, PlacementError: "full", PlacementErrorSince: ago(time.Hour)}},
 
-		"no room just now":            {launch: Launch{Wanted: 2, NoRoom: "full", NoRoomSince: ago(30 * time.Second)}},
-		"no room for a minute":        {launch: Launch{Wanted: 2, NoRoom: "full", NoRoomSince: ago(time.Minute)}, stop: true},
-		"no room, but asked to wait":  {launch: Launch{Wanted: 2, NoRoom: "full", NoRoomSince: ago(time.Minute)}, wait: 5 * time.Minute},
-		"no room while it scales out": {launch: Launch{Wanted: 2, NoRoom: "full", NoRoomSince: ago(9 * time.Minute), Elastic: true}},
-		"room comes bit by bit":       {launch: Launch{Wanted: 3, Placed: 2, LastPlaced: ago(time.Second), NoRoom: "full", NoRoomSince: ago(time.Hour)}},
-		"room came":                   {launch: Launch{Wanted: 2, Placed: 2, NoRoom: "full", NoRoomSince: ago(time.Hour)}},
+		"no room just now":            {launch: TaskStartup{Desired: 2, PlacementError: "full", PlacementErrorSince: ago(30 * time.Second)}},
+		"no room for a minute":        {launch: TaskStartup{Desired: 2, PlacementError: "full", PlacementErrorSince: ago(time.Minute)}, stop: true},
+		"no room, but asked to wait":  {launch: TaskStartup{Desired: 2, PlacementError: "full", PlacementErrorSince: ago(time.Minute)}, wait: 5 * time.Minute},
+		"no room while it scales out": {launch: TaskStartup{Desired: 2, PlacementError: "full", PlacementErrorSince: ago(9 * time.Minute), CanAddCapacity: true}},
+		"room comes bit by bit":       {launch: TaskStartup{Desired: 3, Placed: 2, LastPlaced: ago(time.Second), PlacementError: "full", PlacementErrorSince: ago(time.Hour)}},
+		"room came":                   {launch: TaskStartup{Desired: 2, Placed: 2, PlacementError: "full", PlacementErrorSince: ago(time.Hour)}},
 	} {
 		if stop := c.launch.crashing(now) != nil || c.launch.cramped(now, c.wait) != nil; stop != c.stop {
 			t.Errorf("%s: stop = %t", name, stop)

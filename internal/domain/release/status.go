@@ -10,34 +10,34 @@ import (
 
 // endings returns the failures and rollbacks that still explain why something is not live. The latest is left out
 // while another release is on its way, which may be the answer to it.
-func (d *draft) endings() (all []reason.Reason) {
+func (d *decider) endings() (all []reason.Reason) {
 	add := func(why *reason.Reason) {
 		if why != nil && !slices.Contains(all, *why) {
 			all = append(all, *why)
 		}
 	}
 	if d.State.Current == nil && d.wanted() == "" {
-		add(d.State.Ending)
+		add(d.State.LastFailure)
 	}
 	for _, rule := range d.service.Rules() {
-		answered := d.State.Current != nil && d.State.Current.Covers(rule) || d.State.Order != nil && d.State.Order.Covers(rule)
-		if watch := d.State.Watches[rule.Key()]; !answered && watch.Standing != waiting {
-			add(watch.Why)
+		answered := d.State.Current != nil && d.State.Current.Covers(rule) || d.State.Manual != nil && d.State.Manual.Covers(rule)
+		if watch := d.State.Watches[rule.Key()]; !answered && watch.Status != imageWaiting {
+			add(watch.Reason)
 		}
 	}
 	return all
 }
 
 // problems returns what needs a person, apart from whatever holds up the next release.
-func (d *draft) problems() (all []reason.Reason) {
+func (d *decider) problems() (all []reason.Reason) {
 	for _, ending := range d.endings() {
 		if ending.NeedsPerson() {
 			all = append(all, ending)
 		}
 	}
-	for _, dropped := range d.State.Dropped {
-		if !slices.Contains(all, dropped.Why) {
-			all = append(all, dropped.Why)
+	for _, dropped := range d.State.DroppedDeploys {
+		if !slices.Contains(all, dropped.Reason) {
+			all = append(all, dropped.Reason)
 		}
 	}
 	for _, problem := range []*reason.Reason{d.templateProblem(), d.lost()} {
@@ -45,54 +45,54 @@ func (d *draft) problems() (all []reason.Reason) {
 			all = append(all, *problem)
 		}
 	}
-	for _, image := range d.State.Gone {
+	for _, image := range d.State.MissingImages {
 		all = append(all, reason.New(reason.LiveImageGone, "the live image %s no longer exists, so no new task or instance can start", image))
 	}
 	return all
 }
 
 // notePulls looks whether the live images can still be pulled. A push and a command have no time for that.
-func (d *draft) notePulls() {
-	if !d.seen.Live.Exists {
-		d.State.Pulls, d.State.Gone = nil, nil
+func (d *decider) notePulls() {
+	if !d.observed.Live.Exists {
+		d.State.LiveImages, d.State.MissingImages = nil, nil
 	}
 	if !d.idle() {
 		return
 	}
 	// A glance has no containers, and goes by those of the last look.
-	if containers := d.seen.Live.Revision.Containers; len(containers) > 0 {
-		d.State.Pulls = nil
+	if containers := d.observed.Live.Revision.Containers; len(containers) > 0 {
+		d.State.LiveImages = nil
 		for _, container := range containers {
-			if !slices.Contains(d.State.Pulls, container.Image) {
-				d.State.Pulls = append(d.State.Pulls, container.Image)
+			if !slices.Contains(d.State.LiveImages, container.Image) {
+				d.State.LiveImages = append(d.State.LiveImages, container.Image)
 			}
 		}
 	}
-	d.State.Gone = without(d.State.Pulls, func(image string) bool {
-		if d.seen.Push != nil || d.seen.Command != nil {
-			return !slices.Contains(d.State.Gone, image)
+	d.State.MissingImages = without(d.State.LiveImages, func(image string) bool {
+		if d.observed.Push != nil || d.observed.Command != nil {
+			return !slices.Contains(d.State.MissingImages, image)
 		}
 		return !d.isGone(image)
 	})
 }
 
 // announceProblems sends an event for each that is new. A failure has had its own.
-func (d *draft) announceProblems(before []reason.Reason) {
+func (d *decider) announceProblems(before []reason.Reason) {
 	for _, problem := range d.State.Problems {
 		if problem.Code == reason.DeploymentFailed || slices.Contains(before, problem) {
 			continue
 		}
 		var about Release
-		if t := d.State.Template; problem.Code == reason.TemplateNotLive {
-			about = Release{Kind: KindTemplate, Template: &Template{Family: t.Family, Number: t.Newest}}
+		if t := d.State.Templates; problem.Code == reason.TemplateNotLive {
+			about = Release{Kind: KindTemplate, Base: &RevisionRef{Family: t.Family, Number: t.Newest}}
 		}
 		d.announce(event.Stuck, about, problem)
 	}
 }
 
 // idleStatus is for a service for which nothing waits. It has the code of what matters most, and tells of the rest.
-func (d *draft) idleStatus() reason.Reason {
-	if mixed := d.seen.Live.Mixed; mixed != nil {
+func (d *decider) idleStatus() reason.Reason {
+	if mixed := d.observed.Live.MixedInstances; mixed != nil {
 		return *mixed
 	}
 	all, endings := slices.Clone(d.State.Problems), d.endings()

@@ -6,9 +6,9 @@ import (
 	"github.com/cutover/cutover/internal/domain/reason"
 )
 
-// Unprobed is a release that has failed only because its checks could not be sent. That says nothing against its
+// ProbeBackoff is a release that has failed only because its checks could not be sent. That says nothing against its
 // parts, so they wait again, for a few more tries.
-type Unprobed struct {
+type ProbeBackoff struct {
 	Subject string    `json:"subject"`
 	Tries   int       `json:"tries"`
 	At      time.Time `json:"at"`
@@ -21,27 +21,27 @@ const (
 )
 
 // excuse stands in for blame.
-func (d *draft) excuse(r Release) {
-	next := Unprobed{Subject: r.Subject(), Tries: 1, At: d.seen.Now}
-	if last := d.State.Unprobed; last != nil && last.Subject == next.Subject {
+func (d *decider) excuse(r Release) {
+	next := ProbeBackoff{Subject: r.Subject(), Tries: 1, At: d.observed.Now}
+	if last := d.State.ProbeBackoff; last != nil && last.Subject == next.Subject {
 		next.Tries += last.Tries
 	}
-	d.State.Unprobed, d.State.Ending = &next, &r.Reason
-	d.settleTaken(waiting)
+	d.State.ProbeBackoff, d.State.LastFailure = &next, &r.Reason
+	d.settleTaken(imageWaiting)
 	d.keepUntried(r)
 }
 
 // awaitsProbe says why a release that has had such a failure may not go again now. Any other change has its own tries.
-func (d *draft) awaitsProbe(r Release) *reason.Reason {
-	last := d.State.Unprobed
+func (d *decider) awaitsProbe(r Release) *reason.Reason {
+	last := d.State.ProbeBackoff
 	if last == nil || r.ordered() || last.Subject != r.Subject() {
 		return nil
 	}
 	if last.Tries >= mostProbeTries {
-		return new(reason.New(reason.ProbeUnreachable, "%s for a person, as its checks could not be sent in any of %d tries", d.next().Waits(), last.Tries))
+		return new(reason.New(reason.ProbeUnreachable, "%s for a person, as its checks could not be sent in any of %d tries", d.next().WaitsPhrase(), last.Tries))
 	}
-	if next := last.At.Add(firstProbePause << (last.Tries - 1)); d.seen.Now.Before(next) {
-		return new(reason.New(reason.AwaitingProbe, "%s until %s for try %d of %d, as its checks could not be sent", r.Waits(), next.Format(time.RFC3339), last.Tries+1, mostProbeTries))
+	if next := last.At.Add(firstProbePause << (last.Tries - 1)); d.observed.Now.Before(next) {
+		return new(reason.New(reason.AwaitingProbe, "%s until %s for try %d of %d, as its checks could not be sent", r.WaitsPhrase(), next.Format(time.RFC3339), last.Tries+1, mostProbeTries))
 	}
 	return nil
 }

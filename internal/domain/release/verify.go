@@ -16,9 +16,9 @@ import (
 const byCutover = "cutover"
 
 // unverified returns the current release's deployment, if it is cutover that must see to its checks.
-func (d *draft) unverified() (Deployment, bool) {
+func (d *decider) unverified() (Deployment, bool) {
 	current := d.State.Current
-	if current == nil || current.Unchecked() {
+	if current == nil || current.SkipsChecks() {
 		return Deployment{}, false
 	}
 	deployment, found := d.ownDeployment()
@@ -28,22 +28,22 @@ func (d *draft) unverified() (Deployment, bool) {
 }
 
 // verify asks for the checks, and acts on what they found.
-func (d *draft) verify(deployment Deployment) {
-	current, verdicts := d.State.Current, d.seen.Verdicts
+func (d *decider) verify(deployment Deployment) {
+	current, verdicts := d.State.Current, d.observed.CheckResults
 	judged, ended := !verdicts.CheckedAt.IsZero(), deployment.Status == DeploymentSucceeded
 	empty := deployment.ByInstance && len(deployment.Instances) == 0
-	current.Stopping = cmp.Or(current.Stopping, verdicts.Objection)
+	current.Stopping = cmp.Or(current.Stopping, verdicts.Failure)
 	switch {
 	case !empty || !ended || current.Stopping != nil:
-	case d.seen.Live.Desired == 0:
+	case d.observed.Live.Desired == 0:
 		current.Stopping = new(reason.New(reason.ScaledToZero, "the group was scaled to zero, so there was no instance to check"))
 	default:
 		// Reports are found by instance, so with none left there is no objection either.
 		current.Stopping = new(reason.New(reason.HookSilent, "none of its instances is in service to show that it passed the checks"))
 	}
-	_, busy := d.seen.Occupant()
+	_, busy := d.observed.ActiveDeployment()
 
-	switch launch := d.seen.Progress.Launch; {
+	switch launch := d.observed.Progress.Startup; {
 	case current.Stopping != nil:
 		// While the service is being changed, there is no telling whether its tasks will stay.
 		if ended && !busy {
@@ -54,7 +54,7 @@ func (d *draft) verify(deployment Deployment) {
 	case judged || empty:
 		current.forgetAsks()
 	default:
-		ready := ended && !d.awaitsTheRest(deployment) || deployment.ByInstance || launch != nil && len(launch.RunningSince) >= launch.Wanted
+		ready := ended && !d.awaitsTheRest(deployment) || deployment.ByInstance || launch != nil && len(launch.RunningSince) >= launch.Desired
 		if current.Stopping = d.awaitChecks(ready); current.Stopping != nil {
 			d.verify(deployment)
 		}
@@ -63,14 +63,14 @@ func (d *draft) verify(deployment Deployment) {
 
 // awaitsTheRest puts the checks off until all the tasks of a deployment that has ended run. Its owner has told ECS
 // that some are enough, so in the end those are checked.
-func (d *draft) awaitsTheRest(deployment Deployment) bool {
-	return deployment.Short && d.seen.Now.Sub(deployment.Ended) < cmp.Or(time.Duration(d.service.CapacityWait), elasticCapacityWait)
+func (d *decider) awaitsTheRest(deployment Deployment) bool {
+	return deployment.TasksPending && d.observed.Now.Sub(deployment.Ended) < cmp.Or(time.Duration(d.service.CapacityWait), elasticCapacityWait)
 }
 
 // revert fails a release whose deployment has succeeded, and orders the way back.
-func (d *draft) revert(deployment Deployment) {
+func (d *decider) revert(deployment Deployment) {
 	current, order := d.State.Current, d.waitingOrder()
-	if back := d.lastServed(); back != nil && d.seen.Live.Revision.ID == current.Revision && (order == nil || !order.Unchecked()) {
+	if back := d.lastServed(); back != nil && d.observed.Live.Revision.ID == current.Revision && (order == nil || !order.SkipsChecks()) {
 		// Unlike a person's, it overrules nothing: a fix that waits still goes, after it.
 		var why string
 		switch current.Stopping.Code {
@@ -81,27 +81,27 @@ func (d *draft) revert(deployment Deployment) {
 		default:
 			why = " failed its checks"
 		}
-		d.enqueue(&Order{
-			Release: Release{Kind: KindRollback, Template: new(back.Name), By: byCutover, Note: current.Subject() + why, Undoes: current.title(), RequestedAt: d.seen.Now},
-			Base:    back.Revision, Now: true,
+		d.enqueue(&ManualRelease{
+			Release: Release{Kind: KindRollback, Base: new(back.Ref), By: byCutover, Note: current.Subject() + why, Undoes: current.title(), RequestedAt: d.observed.Now},
+			BaseID:  back.Revision, Preempts: true,
 		})
 	}
 	// Far more than can fail while one request waits, as each failure takes a request of its own.
 	const revertedKept = 20
-	deployment.Status, d.State.Reverted = DeploymentFailed, appendKeeping(d.State.Reverted, deployment.ID, revertedKept)
+	deployment.Status, d.State.FailedAfterSuccess = DeploymentFailed, appendKeeping(d.State.FailedAfterSuccess, deployment.ID, revertedKept)
 	d.finish(deployment)
 }
 
 // abandonChecks lets an urgent order pass a release that has only its checks left to wait for. An order that
 // a gate holds up leaves them to run, or the unchecked tasks would serve for as long as it waits.
-func (d *draft) abandonChecks() {
+func (d *decider) abandonChecks() {
 	deployment, waits := d.unverified()
-	if order := d.waitingOrder(); waits && deployment.Status == DeploymentSucceeded && order != nil && order.Now && (order.Unchecked() || d.gate() == nil) {
-		d.State.Current.Stopping, d.AskChecks = cmp.Or(d.State.Current.Stopping, order.stops()), false
+	if order := d.waitingOrder(); waits && deployment.Status == DeploymentSucceeded && order != nil && order.Preempts && (order.SkipsChecks() || d.gate() == nil) {
+		d.State.Current.Stopping, d.RequestChecks = cmp.Or(d.State.Current.Stopping, order.stops()), false
 		revision := d.State.Current.Revision
 		d.revert(deployment)
 		// A restart may be running, and by the time that it ends no look would know that this revision has failed.
-		if d.idle() || d.seen.Live.Revision.ID == revision {
+		if d.idle() || d.observed.Live.Revision.ID == revision {
 			d.serveLive()
 		}
 	}

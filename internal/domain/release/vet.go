@@ -9,18 +9,18 @@ import (
 )
 
 // vet turns down a plan that the platform would accept and then fail on, minutes later.
-func (d *draft) vet(plan *Plan, hindrance reason.Reason) (*Plan, reason.Reason) {
+func (d *decider) vet(plan *Plan, hindrance reason.Reason) (*Plan, reason.Reason) {
 	if plan == nil {
 		return nil, hindrance
 	}
-	if why := cmp.Or(d.seen.Ground.misfit(plan.Base), d.goneImage(*plan)); why != nil {
+	if why := cmp.Or(d.observed.Preflight.misfit(plan.Base), d.goneImage(*plan)); why != nil {
 		return nil, reason.New(why.Code, "%s can't start: %s", plan.Release.Subject(), why.Text)
 	}
 	plan.Release.Fingerprint = plan.fingerprint()
 	return plan, reason.Reason{}
 }
 
-func (g Ground) misfit(revision Revision) *reason.Reason {
+func (g Preflight) misfit(revision Revision) *reason.Reason {
 	if g.Container == "" {
 		return nil
 	}
@@ -36,7 +36,7 @@ func (g Ground) misfit(revision Revision) *reason.Reason {
 	return nil
 }
 
-func (d *draft) goneImage(plan Plan) *reason.Reason {
+func (d *decider) goneImage(plan Plan) *reason.Reason {
 	for _, container := range plan.Containers() {
 		if d.isGone(container.Image) {
 			return new(reason.New(reason.ImageGone, "%s no longer exists", container.image()))
@@ -46,16 +46,16 @@ func (d *draft) goneImage(plan Plan) *reason.Reason {
 }
 
 // isGone looks only at the images of watched repositories, as cutover may ask about no others.
-func (d *draft) isGone(reference string) bool {
+func (d *decider) isGone(reference string) bool {
 	ref := imageref.Parse(reference)
 	var holder *Listing
 	for _, rule := range d.service.Rules() {
-		listing := d.seen.Listings[rule.Key()]
+		listing := d.observed.Listings[rule.Key()]
 		if !listing.Repository.Holds(ref) {
 			continue
 		}
 		if holder = &listing; slices.ContainsFunc(listing.Images, func(c Candidate) bool {
-			return c.Unfit == "" && (c.Image.Digest == ref.Digest || ref.Follows(c.Image.Tag))
+			return c.NotRunnable == "" && (c.Image.Digest == ref.Digest || ref.Follows(c.Image.Tag))
 		}) {
 			return false
 		}
@@ -70,7 +70,7 @@ func (d *draft) isGone(reference string) bool {
 	if !slices.Contains(d.lacks.Images, image) {
 		d.lacks.Images = append(d.lacks.Images, image)
 	}
-	return slices.Contains(d.seen.Gone, image)
+	return slices.Contains(d.observed.Gone, image)
 }
 
 // image names the container's, for a message.

@@ -158,9 +158,9 @@ func (w *world) fail() {
 func (w *world) listings(push *Push) map[string]Listing {
 	if w.versions != nil {
 		rule := w.service.Rules()[0]
-		asked, all := rule.Ask(w.state, push, push == nil)
+		asked, all := rule.TagsToList(w.state, push, push == nil)
 		images := slices.DeleteFunc(slices.Clone(w.versions), func(c Candidate) bool { return !all && !slices.Contains(asked, c.Image.Tag) })
-		return map[string]Listing{rule.Key(): {Repository: w.versions[0].Image.Repository, Images: images, Complete: all, Asked: asked}}
+		return map[string]Listing{rule.Key(): {Repository: w.versions[0].Image.Repository, Images: images, Complete: all, ListedTags: asked}}
 	}
 	listings := map[string]Listing{}
 	for key, candidate := range w.tags {
@@ -174,34 +174,34 @@ func (w *world) listings(push *Push) map[string]Listing {
 }
 
 func (w *world) look(push *Push) Decision {
-	seen := Observation{Now: w.tick(), Push: push, Listings: w.listings(push)}
+	observed := Observation{Now: w.tick(), Push: push, Listings: w.listings(push)}
 	if w.live.Exists {
-		seen.Live, seen.Family.Latest = w.live, len(w.revisions)
+		observed.Live, observed.Family.Latest = w.live, len(w.revisions)
 		for _, n := range w.templates {
-			if n > w.state.TemplateFloor(w.live.Revision) {
-				seen.Family.Template = &w.revisions[n-1]
+			if n > w.state.TemplatesHandledUpTo(w.live.Revision) {
+				observed.Family.Template = &w.revisions[n-1]
 			}
 		}
 	}
 	for _, d := range w.deployments {
 		if d.Status == DeploymentRunning || d.RollbackDue || slices.Contains(w.state.Deployments(), d.ID) {
-			seen.Live.Deployments = append(seen.Live.Deployments, d)
+			observed.Live.Deployments = append(observed.Live.Deployments, d)
 		}
 	}
-	for needs := Needed(w.service, w.state, seen); !needs.None(); needs = Needed(w.service, w.state, seen) {
+	for needs := Needed(w.service, w.state, observed); !needs.None(); needs = Needed(w.service, w.state, observed) {
 		if !needs.HistorySince.IsZero() {
-			seen.History = slices.DeleteFunc(slices.Clone(w.deployments), func(d Deployment) bool { return d.Created.Before(needs.HistorySince) })
+			observed.History = slices.DeleteFunc(slices.Clone(w.deployments), func(d Deployment) bool { return d.Created.Before(needs.HistorySince) })
 		}
 		if needs.AllTags {
-			seen.Listings = w.listings(nil)
+			observed.Listings = w.listings(nil)
 		}
 		if needs.RunningDigests {
-			seen.RunningDigests = w.running
+			observed.RunningDigests = w.running
 		}
-		seen.Revisions = Answered(seen.Revisions, needs, w.revisions)
-		seen.Took(needs)
+		observed.Revisions = Answered(observed.Revisions, needs, w.revisions)
+		observed.Took(needs)
 	}
-	return w.store(Decide(w.service, w.state, seen))
+	return w.store(Decide(w.service, w.state, observed))
 }
 
 func (w *world) store(decision Decision) Decision {
@@ -273,11 +273,11 @@ func (w *world) starts(push *Push, images ...string) {
 	plan := w.claims(push, images...)
 	revision := w.register(plan.Containers()...)
 	id := w.deploy(plan.Description(), revision)
-	w.store(Attempted(w.service, w.state, Attempt{Mark: plan.Release.Mark, At: w.now, Revision: revision.ID, DeploymentID: id}))
+	w.store(RecordStart(w.service, w.state, StartResult{OwnerToken: plan.Release.OwnerToken, At: w.now, Revision: revision.ID, DeploymentID: id}))
 }
 
 func (w *world) hinder(plan Plan, code reason.Code) {
-	w.store(Attempted(w.service, w.state, Attempt{Mark: plan.Release.Mark, At: w.now, Revision: "api:99", Hindrance: new(reason.New(code, "no"))}))
+	w.store(RecordStart(w.service, w.state, StartResult{OwnerToken: plan.Release.OwnerToken, At: w.now, Revision: "api:99", StartError: new(reason.New(code, "no"))}))
 }
 
 // history expects the ended releases, in the order that they ended.

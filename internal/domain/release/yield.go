@@ -13,13 +13,13 @@ import (
 // A span that reaches to this look has no end, since the readings are later than the look's time.
 // Several may have ended between two looks, so it passes over one that is known to have left the thing alone.
 // It is unsure where the change may be that of an earlier one.
-func (d *draft) overruling(since, until time.Time, spares func(before, other Deployment) bool) (what string, at time.Time, unsure bool) {
+func (d *decider) overruling(since, until time.Time, spares func(before, other Deployment) bool) (what string, at time.Time, unsure bool) {
 	// Carried is a release of ours, or an earlier deployment, that was replaced as it ran.
 	// A copy of it changes nothing that it had not.
 	var before, carried, stopped Deployment
-	for _, other := range d.seen.attributed() {
+	for _, other := range d.observed.attributed() {
 		carries := d.service.replaces(other, carried) && spares(carried, other)
-		within := other.Created.After(since) && (until.Equal(d.seen.Now) || other.Created.Before(until))
+		within := other.Created.After(since) && (until.Equal(d.observed.Now) || other.Created.Before(until))
 		if within && d.stands(other) && (d.service.overrules(other) || d.wasOrdered(other)) && !carries && !spares(before, other) {
 			what, at = "deployment "+other.ID+", which someone started later", other.Created
 			unsure = before.Revision == "" && d.releaseOf(other) == nil && d.hidesAnother(other, since)
@@ -42,30 +42,30 @@ func (d *draft) overruling(since, until time.Time, spares func(before, other Dep
 
 // hidesAnother reports whether a deployment may have replaced, before any look had seen it live, one of ours or
 // one that began by a time.
-func (d *draft) hidesAnother(other Deployment, by time.Time) bool {
-	_, found := d.seen.find(func(earlier Deployment) bool {
+func (d *decider) hidesAnother(other Deployment, by time.Time) bool {
+	_, found := d.observed.find(func(earlier Deployment) bool {
 		// Tasks that were stopped in their bake keep the traffic.
 		served := earlier.Status == DeploymentSucceeded || earlier.Revision != "" && earlier.RollbackID == "" && !earlier.Unhooked
-		seen := slices.ContainsFunc(d.State.Served, func(s Served) bool { return s.Since.After(earlier.Created) && !s.Since.After(other.Created) })
-		return served && !seen && !earlier.Rollback && !earlier.Restart && earlier.Created.Before(other.Created) &&
+		wasSeenLive := slices.ContainsFunc(d.State.RevisionHistory, func(s ServedRevision) bool { return s.Since.After(earlier.Created) && !s.Since.After(other.Created) })
+		return served && !wasSeenLive && !earlier.Rollback && !earlier.Restart && earlier.Created.Before(other.Created) &&
 			(!earlier.Created.After(by) || !d.service.isForeign(earlier))
 	})
 	return found
 }
 
 // sparesImage goes by what a person ordered, or else by the digests that both revisions name.
-func (d *draft) sparesImage(rule Rule) func(before, other Deployment) bool {
+func (d *decider) sparesImage(rule Rule) func(before, other Deployment) bool {
 	return func(before, other Deployment) bool {
 		if order := d.releaseOf(other); order != nil {
 			return !order.Covers(rule)
 		}
 		if before.Revision == "" && other.Revision != "" {
 			// Nothing says what it replaced. Its image is no longer live, so it is judged by what had served until then.
-			if i := slices.IndexFunc(d.State.Served, func(s Served) bool { return s.Since.After(other.Created) }); i > 0 && !d.ranLive(rule, other) {
-				before.Revision = d.State.Served[i-1].Revision
+			if i := slices.IndexFunc(d.State.RevisionHistory, func(s ServedRevision) bool { return s.Since.After(other.Created) }); i > 0 && !d.ranLive(rule, other) {
+				before.Revision = d.State.RevisionHistory[i-1].Revision
 			}
 		}
-		for _, served := range d.State.Served {
+		for _, served := range d.State.RevisionHistory {
 			// An apply can change a group's version with no deployment at all.
 			if before.Revision != "" && served.Since.After(before.Ended) && served.Since.Before(other.Created) {
 				before.Revision = served.Revision
@@ -77,18 +77,18 @@ func (d *draft) sparesImage(rule Rule) func(before, other Deployment) bool {
 	}
 }
 
-func (d *draft) ranLive(rule Rule, deployment Deployment) bool {
+func (d *decider) ranLive(rule Rule, deployment Deployment) bool {
 	revision, _ := d.revision(deployment.Revision)
-	return slices.Equal(d.ran(rule, revision, nil), d.ran(rule, d.seen.Live.Revision, nil))
+	return slices.Equal(d.ran(rule, revision, nil), d.ran(rule, d.observed.Live.Revision, nil))
 }
 
-func (d *draft) sparesSettings(before, other Deployment) bool {
+func (d *decider) sparesSettings(before, other Deployment) bool {
 	old, now, known := d.revisionsOf(before, other)
 	return known && len(d.changes(old, now)) == 0
 }
 
 // revisionsOf returns those of two deployments, where the platform names them and they still exist.
-func (d *draft) revisionsOf(a, b Deployment) (first, second Revision, known bool) {
+func (d *decider) revisionsOf(a, b Deployment) (first, second Revision, known bool) {
 	if a.Revision != "" && b.Revision != "" {
 		first, _ = d.revision(a.Revision)
 		second, _ = d.revision(b.Revision)
@@ -97,26 +97,26 @@ func (d *draft) revisionsOf(a, b Deployment) (first, second Revision, known bool
 }
 
 // yieldToOthers drops whatever was waiting when someone else changed the same thing.
-func (d *draft) yieldToOthers() {
+func (d *decider) yieldToOthers() {
 	for _, rule := range d.waitingRules() {
-		watch, last := d.State.Watches[rule.Key()], d.State.Interventions[rule.source()]
-		what, at, unsure := d.overruling(later(watch.Since, last.OrderedAt), last.ChangedAt, d.sparesImage(rule))
-		if what == "" && last.OrderedAt.After(watch.Since) {
-			what, at, unsure = "a rollback or an emergency deployment", last.OrderedAt, last.Unsure
+		watch, last := d.State.Watches[rule.Key()], d.State.Overrides[rule.source()]
+		what, at, unsure := d.overruling(later(watch.Since, last.RequestedAt), last.ChangedAt, d.sparesImage(rule))
+		if what == "" && last.RequestedAt.After(watch.Since) {
+			what, at, unsure = "a rollback or an emergency deployment", last.RequestedAt, last.Unsure
 		}
-		if what != "" && (!d.settled() || !rule.isLive(watch.Image, d.seen.Live.Revision)) {
+		if what != "" && (!d.settled() || !rule.isLive(watch.Image, d.observed.Live.Revision)) {
 			why := reason.New(reason.Superseded, "%s was superseded by %s", watch.Image, what)
 			if unsure {
 				why = reason.New(reason.MaybeSuperseded, "%s was not deployed, as it might undo %s", watch.Image, what)
-				watch.Why = &why
+				watch.Reason = &why
 			}
 			d.end(watch.request(), Superseded, why)
-			watch.Standing, watch.OverruledAt = overruled, at
+			watch.Status, watch.SupersededAt = imageSuperseded, at
 			d.State.Watches[rule.Key()] = watch
 		}
 	}
-	if template := d.waitingTemplate(); template != nil && d.reshaped && len(d.changes(d.seen.Live.Revision, *template)) > 0 {
-		if what, _, _ := d.overruling(template.Registered, d.seen.Now, d.sparesSettings); what != "" {
+	if template := d.waitingTemplate(); template != nil && d.reshaped && len(d.changes(d.observed.Live.Revision, *template)) > 0 {
+		if what, _, _ := d.overruling(template.Registered, d.observed.Now, d.sparesSettings); what != "" {
 			d.dropTemplate(template, Superseded, reason.New(reason.Superseded, "template %s was superseded by %s, and which has other settings", template, what))
 		}
 	}
@@ -124,9 +124,9 @@ func (d *draft) yieldToOthers() {
 }
 
 // dropWhatIsLive ends the requests that would change nothing.
-func (d *draft) dropWhatIsLive() {
-	live := d.seen.Live.Revision
-	if order := d.waitingOrder(); order != nil && order.Kind == KindRollback && !d.seen.Live.Stranded && len(d.State.Served) > 0 && d.State.Serving().restores(*order.Template) {
+func (d *decider) dropWhatIsLive() {
+	live := d.observed.Live.Revision
+	if order := d.waitingOrder(); order != nil && order.Kind == KindRollback && !d.observed.Live.FailedWithoutRollback && len(d.State.RevisionHistory) > 0 && d.State.Serving().restores(*order.Base) {
 		// Stopping the running deployment was all that it took, or nothing was needed.
 		order.Restores = d.imagesOf(live.Containers)
 		r := d.dropOrder(Succeeded, reason.New(reason.RolledBack, "%s is done", order.Subject()))
@@ -138,22 +138,22 @@ func (d *draft) dropWhatIsLive() {
 		// What is live is about to change.
 		return
 	}
-	if serving := d.State.Serving(); d.State.Unprobed != nil && serving != nil && serving.Failed {
+	if serving := d.State.Serving(); d.State.ProbeBackoff != nil && serving != nil && serving.Failed {
 		// It is live only because its rollback failed, and it has yet to pass its checks.
 		return
 	}
 	d.dropRefusedTemplate()
 	d.rejoinPassengers()
 	for _, rule := range d.service.Rules() {
-		if watch := d.State.Watches[rule.Key()]; watch.Standing == overruled && rule.isLive(watch.Image, live) {
-			watch.Why = nil
+		if watch := d.State.Watches[rule.Key()]; watch.Status == imageSuperseded && rule.isLive(watch.Image, live) {
+			watch.Reason = nil
 			d.State.Watches[rule.Key()] = watch
 		}
 	}
 	for _, rule := range d.waitingRules() {
 		if watch := d.State.Watches[rule.Key()]; rule.isLive(watch.Image, live) {
 			d.end(watch.request(), Skipped, reason.New(reason.AlreadyLive, "%s is already live", watch.Image))
-			watch.Standing = shipped
+			watch.Status = imageDeployed
 			d.agreeWithLive()
 			d.answerDropped([]string{rule.Key()}, watch.Since)
 			d.State.Watches[rule.Key()] = watch
@@ -169,27 +169,27 @@ func (d *draft) dropWhatIsLive() {
 }
 
 // agreeWithLive is for a request that asks for what is live. That answers the last failure, unless what is live has failed.
-func (d *draft) agreeWithLive() {
+func (d *decider) agreeWithLive() {
 	if serving := d.State.Serving(); serving == nil || !serving.Failed {
-		d.State.Ending = nil
+		d.State.LastFailure = nil
 	}
 }
 
 // stands reports whether a deployment has succeeded for good. One of ours may yet fail its checks, or have done so.
-func (d *draft) stands(deployment Deployment) bool {
+func (d *decider) stands(deployment Deployment) bool {
 	own, waits := d.unverified()
-	return deployment.Status == DeploymentSucceeded && !slices.Contains(d.State.Reverted, deployment.ID) && (!waits || own.ID != deployment.ID)
+	return deployment.Status == DeploymentSucceeded && !slices.Contains(d.State.FailedAfterSuccess, deployment.ID) && (!waits || own.ID != deployment.ID)
 }
 
 // wasOrdered tells of a deployment that has no mark to say so, that a person asked cutover for it.
-func (d *draft) wasOrdered(deployment Deployment) bool {
+func (d *decider) wasOrdered(deployment Deployment) bool {
 	r := d.releaseOf(deployment)
-	return !deployment.Made.IsZero() && r != nil && r.ordered() && !r.Unchecked()
+	return !deployment.Made.IsZero() && r != nil && r.ordered() && !r.SkipsChecks()
 }
 
 // releaseOf returns the release that a deployment carried out, if that has served lately.
-func (d *draft) releaseOf(deployment Deployment) *Release {
-	for _, served := range d.State.Served {
+func (d *decider) releaseOf(deployment Deployment) *Release {
+	for _, served := range d.State.RevisionHistory {
 		if r := served.Release; r != nil && r.DeploymentID == deployment.ID {
 			return r
 		}

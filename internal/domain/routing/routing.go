@@ -29,21 +29,21 @@ type Snapshot struct {
 	Routes []string
 	// ByECS is set where the service has the ECS controller now, whatever the config says.
 	ByECS bool
-	// Others has one for each further load balancer of the service's. The record describes only the first.
-	Others []Snapshot
+	// OtherLoadBalancers has one for each further load balancer of the service's. The record describes only the first.
+	OtherLoadBalancers []Snapshot
 	// RunningDeployment is an id, or empty.
 	RunningDeployment string
-	// Unshifted is set where deployments leave the routes alone: the tasks stay in one target group, or in none.
-	Unshifted bool
-	// Launches is set for an Auto Scaling group.
-	Launches *Launches
-	// Moved is set where CodeDeploy was asked about a service that the ECS controller has taken over.
-	Moved bool
+	// SingleTargetGroup is set where deployments leave the routes alone: the tasks stay in one target group, or in none.
+	SingleTargetGroup bool
+	// LaunchTemplate is set for an Auto Scaling group.
+	LaunchTemplate *LaunchTemplate
+	// MovedToECS is set where CodeDeploy was asked about a service that the ECS controller has taken over.
+	MovedToECS bool
 }
 
-// Launches is the launch template version that a group launches, its AMI, and that of the template's
+// LaunchTemplate is the launch template version that a group launches, its AMI, and that of the template's
 // latest version. It is the zero value for a group that has no launch template.
-type Launches struct {
+type LaunchTemplate struct {
 	Version            int
 	Image, LatestImage string
 }
@@ -64,16 +64,16 @@ func Describe(service string, s Snapshot) record.Record {
 	}
 	r.ServiceTargetGroupARN, r.TaskDefinitionARN = s.ServiceGroupARN, s.TaskDefinitionARN
 
-	home := s.Home()
+	home := s.LiveTargetGroup()
 	r.TasksTargetGroupARN = home
-	if s.Unshifted {
+	if s.SingleTargetGroup {
 		r.Status, r.ActiveTargetGroupARN, r.ActiveTargetGroupName = record.Steady, home, GroupName(home)
 		maps.Copy(r.Images, s.TaskSets[0].Images)
 		r.DeploymentID = s.TaskSets[0].DeploymentID
 		if s.RunningDeployment != "" {
 			r.Status, r.DeploymentID = record.Deploying, s.RunningDeployment
 		}
-		if l := s.Launches; l != nil && l.Version == 0 {
+		if l := s.LaunchTemplate; l != nil && l.Version == 0 {
 			r.Status = record.Incomplete
 		} else if l != nil {
 			r.LaunchTemplateVersion, r.ImageID, r.TemplateImageID = strconv.Itoa(l.Version), l.Image, l.LatestImage
@@ -108,7 +108,7 @@ func Describe(service string, s Snapshot) record.Record {
 		if serving.DeploymentID == s.RunningDeployment && s.allLeadTo(production, active) {
 			r.Status = record.Baking
 		}
-	case s.allLeadTo(production, home) && (!s.HasTestListener || s.allLeadTo(test, home) || s.TestIsIdle()) && !slices.ContainsFunc(s.Others, Snapshot.misrouted):
+	case s.allLeadTo(production, home) && (!s.HasTestListener || s.allLeadTo(test, home) || s.TestIsIdle()) && !slices.ContainsFunc(s.OtherLoadBalancers, Snapshot.misrouted):
 		r.Status = record.Steady
 	default:
 		r.Status = record.Mismatch
@@ -139,8 +139,8 @@ func GroupName(arn string) string {
 	return name
 }
 
-// Home is where the service's tasks are when no deployment runs.
-func (s Snapshot) Home() string {
+// LiveTargetGroup is where the service's tasks are when no deployment runs.
+func (s Snapshot) LiveTargetGroup() string {
 	for _, set := range s.TaskSets {
 		if set.Primary && set.GroupARN != "" {
 			return set.GroupARN
@@ -152,10 +152,10 @@ func (s Snapshot) Home() string {
 // TestIsIdle reports whether all of the test listener's forwards lead to the group that has no tasks. That costs
 // no user a request, and is where the next deployment would move them.
 func (s Snapshot) TestIsIdle() bool {
-	return slices.ContainsFunc(s.Pair, func(arn string) bool { return arn != s.Home() && s.allLeadTo(s.ours(s.Test), arn) })
+	return slices.ContainsFunc(s.Pair, func(arn string) bool { return arn != s.LiveTargetGroup() && s.allLeadTo(s.ours(s.Test), arn) })
 }
 
-func (s Snapshot) misrouted() bool { return s.Astray(s.Production, s.Home()) != "" }
+func (s Snapshot) misrouted() bool { return s.Misrouted(s.Production, s.LiveTargetGroup()) != "" }
 
 // ours keeps the forwards that name a group of the pair.
 func (s Snapshot) ours(forwards []record.Forward) []record.Forward {
@@ -164,8 +164,10 @@ func (s Snapshot) ours(forwards []record.Forward) []record.Forward {
 	})
 }
 
-// Heaviest is the group that has the most production traffic.
-func (s Snapshot) Heaviest() string { return s.heaviest(s.ours(s.Production), s.ServiceGroupARN) }
+// MostWeightedGroup is the group that has the most production traffic.
+func (s Snapshot) MostWeightedGroup() string {
+	return s.heaviest(s.ours(s.Production), s.ServiceGroupARN)
+}
 
 // heaviest is the group of the pair with the most traffic. Weights only compare within a forward
 // (a plain one weighs 1, a shifted one 100), so each forward counts by its shares.
@@ -195,8 +197,8 @@ func (s Snapshot) allLeadTo(forwards []record.Forward, arn string) bool {
 	return len(forwards) > 0
 }
 
-// Astray says where a listener's forwards lead, unless they all lead to this group of the pair.
-func (s Snapshot) Astray(forwards []record.Forward, arn string) string {
+// Misrouted says where a listener's forwards lead, unless they all lead to this group of the pair.
+func (s Snapshot) Misrouted(forwards []record.Forward, arn string) string {
 	forwards = s.ours(forwards)
 	if s.allLeadTo(forwards, arn) {
 		return ""

@@ -50,9 +50,9 @@ func ForwardOf(rules []Rule, arn string) []record.Forward {
 	return Forwards(slices.DeleteFunc(slices.Clone(rules), func(r Rule) bool { return r.ARN != arn }))
 }
 
-// Unattached names a group of the pair that is on neither the production nor the test rule, at any weight. ECS rolls
+// UnattachedGroup names a group of the pair that is on neither the production nor the test rule, at any weight. ECS rolls
 // a deployment back for that. It says so only of Application Load Balancers, so others are not judged.
-func (s Snapshot) Unattached() string {
+func (s Snapshot) UnattachedGroup() string {
 	if !strings.Contains(s.ProductionRule, ":listener-rule/app/") {
 		return ""
 	}

@@ -22,8 +22,8 @@ func TestByNumberEveryGroupRanksInOrder(t *testing.T) {
 		p, rank := policy(t, spec{Pattern: pattern, ByNumber: true}), map[string]int{}
 		for i, alike := range strings.Fields(ranks) {
 			for tag := range strings.SplitSeq(alike, "=") {
-				if rank[tag] = i; p.Refuse(tag) != "" {
-					t.Errorf("%s: %s %s", pattern, tag, p.Refuse(tag))
+				if rank[tag] = i; p.WhyIgnored(tag) != "" {
+					t.Errorf("%s: %s %s", pattern, tag, p.WhyIgnored(tag))
 				}
 			}
 		}

@@ -65,20 +65,20 @@ func explain(err error) error {
 	return fmt.Errorf("pattern is not a regular expression (%s in %.80q); %s", wrong.Code, wrong.Expr, advice)
 }
 
-func (p *pattern) place(tagged Tagged) (Place, string) {
+func (p *pattern) place(tagged Tagged) (SortKey, string) {
 	if !p.re.MatchString(tagged.Tag) {
-		return Place{}, fmt.Sprintf("does not match the pattern %#q", p.re.String())
+		return SortKey{}, fmt.Sprintf("does not match the pattern %#q", p.re.String())
 	}
 	if !p.byNumber {
-		return Place{tagged: tagged}, ""
+		return SortKey{tagged: tagged}, ""
 	}
 	if group := p.group(tagged.Tag); group == "" || strings.Trim(group, "0123456789") != "" {
-		return Place{}, fmt.Sprintf("has %q where the pattern's first group should find a number", group)
+		return SortKey{}, fmt.Sprintf("has %q where the pattern's first group should find a number", group)
 	}
-	return Place{numbers: p.numbers(tagged.Tag)}, ""
+	return SortKey{numbers: p.numbers(tagged.Tag)}, ""
 }
 
-func (p *pattern) compare(a, b *Place) int {
+func (p *pattern) compare(a, b *SortKey) int {
 	if !p.byNumber {
 		return cmp.Or(a.tagged.PushedAt.Compare(b.tagged.PushedAt), cmp.Compare(a.tagged.Tag, b.tagged.Tag))
 	}

@@ -22,7 +22,7 @@ func checkLaws(t failer, p *tagpolicy.Policy, tags []tagged) {
 			if p.Compare(a, b) != -p.Compare(b, a) {
 				t.Fatal("not antisymmetric:", a, b)
 			}
-			if p.Refuse(a.Tag) != "" && p.Refuse(b.Tag) == "" && p.Compare(a, b) >= 0 {
+			if p.WhyIgnored(a.Tag) != "" && p.WhyIgnored(b.Tag) == "" && p.Compare(a, b) >= 0 {
 				t.Fatal("a refused tag is not below a candidate:", a, b)
 			}
 			for _, c := range tags {
@@ -118,7 +118,7 @@ func TestIgnoreAgreesWithARegularExpression(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		entry, tag := rapid.StringMatching(`[ab*]{0,5}`).Draw(t, "entry"), rapid.StringMatching(`[ab]{1,5}`).Draw(t, "tag")
 		want := regexp.MustCompile("^" + strings.ReplaceAll(entry, "*", ".*") + "$").MatchString(tag)
-		if why := policy(t, spec{Pattern: ".", Ignore: []string{entry}}).Refuse(tag); (why != "") != want {
+		if why := policy(t, spec{Pattern: ".", Ignore: []string{entry}}).WhyIgnored(tag); (why != "") != want {
 			t.Fatalf("got %q", why)
 		}
 	})

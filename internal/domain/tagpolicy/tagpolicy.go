@@ -38,8 +38,8 @@ type Policy struct {
 // scheme is one way to name releases.
 type scheme interface {
 	// place returns what a tag ranks by, or else why it is refused.
-	place(tagged Tagged) (_ Place, refusal string)
-	compare(a, b *Place) int
+	place(tagged Tagged) (_ SortKey, refusal string)
+	compare(a, b *SortKey) int
 	// spellings lists the tags that name the same release as this one, itself included.
 	spellings(tag string) []string
 }
@@ -66,20 +66,20 @@ func New(spec Spec) (*Policy, error) {
 	return p, nil
 }
 
-// Refuse returns "" if the tag is a candidate. Otherwise it says why not, in a clause that follows the tag.
-func (p *Policy) Refuse(tag string) string {
+// WhyIgnored returns "" if the tag is a candidate. Otherwise it says why not, in a clause that follows the tag.
+func (p *Policy) WhyIgnored(tag string) string {
 	_, refusal := p.place(Tagged{Tag: tag})
 	return refusal
 }
 
-func (p *Policy) place(tagged Tagged) (_ Place, refusal string) {
+func (p *Policy) place(tagged Tagged) (_ SortKey, refusal string) {
 	switch tag := tagged.Tag; {
 	case tag == "":
-		return Place{}, "is empty"
+		return SortKey{}, "is empty"
 	case strings.HasPrefix(tag, "sha256-"):
-		return Place{}, "names a signature or an attestation"
+		return SortKey{}, "names a signature or an attestation"
 	case strings.HasSuffix(tag, "-soci"):
-		return Place{}, "names a SOCI index"
+		return SortKey{}, "names a SOCI index"
 	}
 	place, refusal := p.scheme.place(tagged)
 	if refusal != "" || len(p.ignore) == 0 {
@@ -89,36 +89,36 @@ func (p *Policy) place(tagged Tagged) (_ Place, refusal string) {
 	for _, entry := range p.ignore {
 		// A wildcard sees only the tag as written, or v* would ignore every version.
 		if slices.Contains(spellings, entry) || matches(entry, tagged.Tag) {
-			return Place{}, fmt.Sprintf("is ignored by %q", entry)
+			return SortKey{}, fmt.Sprintf("is ignored by %q", entry)
 		}
 	}
 	return place, ""
 }
 
-// Place is what a candidate ranks by. Sorting by it reads each tag once.
-type Place struct {
+// SortKey is what a candidate ranks by. Sorting by it reads each tag once.
+type SortKey struct {
 	tagged  Tagged
 	version *semver.Version
 	numbers [][]string
 }
 
-// Place reports false for a tag that is refused.
-func (p *Policy) Place(tagged Tagged) (Place, bool) {
+// SortKey reports false for a tag that is refused.
+func (p *Policy) SortKey(tagged Tagged) (SortKey, bool) {
 	place, refusal := p.place(tagged)
 	return place, refusal == ""
 }
 
-// ComparePlaces is Compare, for two places that this policy gave.
-func (p *Policy) ComparePlaces(a, b *Place) int { return p.scheme.compare(a, b) }
+// CompareKeys is Compare, for two places that this policy gave.
+func (p *Policy) CompareKeys(a, b *SortKey) int { return p.scheme.compare(a, b) }
 
 // Compare is negative if a ranks below b, positive if above, and 0 if they rank alike, as v1.4.0 and 1.4.0 do.
 // Refused tags all rank alike, below every candidate.
 func (p *Policy) Compare(a, b Tagged) int {
-	x, aOK := p.Place(a)
-	y, bOK := p.Place(b)
+	x, aOK := p.SortKey(a)
+	y, bOK := p.SortKey(b)
 	switch {
 	case aOK && bOK:
-		return p.ComparePlaces(&x, &y)
+		return p.CompareKeys(&x, &y)
 	case aOK:
 		return 1
 	case bOK:

@@ -48,12 +48,12 @@ func TestWhichTagsAreCandidates(t *testing.T) {
 	} {
 		p := policy(t, c.spec)
 		for tag := range strings.FieldsSeq(c.accepted) {
-			if why := p.Refuse(tag); why != "" {
+			if why := p.WhyIgnored(tag); why != "" {
 				t.Errorf("%+v: %s %s", c.spec, tag, why)
 			}
 		}
 		for _, tag := range append(strings.Fields(c.refused), "") {
-			if p.Refuse(tag) == "" {
+			if p.WhyIgnored(tag) == "" {
 				t.Errorf("%+v accepts %q", c.spec, tag)
 			}
 		}
@@ -64,12 +64,12 @@ func TestARefusalSaysWhy(t *testing.T) {
 	versions := policy(t, spec{Semver: ">=1.4 <2", Ignore: []string{"1.6.*"}})
 	numbers := policy(t, spec{Pattern: `^main-(\w+)$`, ByNumber: true})
 	for got, want := range map[string]string{
-		versions.Refuse("2.0.0"):      `is outside the range ">=1.4 <2"`,
-		versions.Refuse("latest"):     "is not a version such as 1.4.0 or v1.4.0",
-		versions.Refuse("1.5.0-rc.1"): `is a pre-release, and "prereleases" is not set`,
-		versions.Refuse("1.6.1"):      `is ignored by "1.6.*"`,
-		numbers.Refuse("dev-1"):       "does not match the pattern `^main-(\\w+)$`",
-		numbers.Refuse("main-a"):      `has "a" where the pattern's first group should find a number`,
+		versions.WhyIgnored("2.0.0"):      `is outside the range ">=1.4 <2"`,
+		versions.WhyIgnored("latest"):     "is not a version such as 1.4.0 or v1.4.0",
+		versions.WhyIgnored("1.5.0-rc.1"): `is a pre-release, and "prereleases" is not set`,
+		versions.WhyIgnored("1.6.1"):      `is ignored by "1.6.*"`,
+		numbers.WhyIgnored("dev-1"):       "does not match the pattern `^main-(\\w+)$`",
+		numbers.WhyIgnored("main-a"):      `has "a" where the pattern's first group should find a number`,
 	} {
 		if got != want {
 			t.Errorf("got %q, want %q", got, want)

@@ -77,10 +77,10 @@ func (b bound) holds(v *semver.Version) bool {
 	return b.constraint.Check(semver.New(v.Major(), v.Minor(), v.Patch(), "", "")) && (b.partial || b.constraint.Check(v))
 }
 
-func (s *versions) place(tagged Tagged) (Place, string) {
+func (s *versions) place(tagged Tagged) (SortKey, string) {
 	v, err := parseVersion(tagged.Tag)
 	if err != nil {
-		return Place{}, "is not a version such as 1.4.0 or v1.4.0"
+		return SortKey{}, "is not a version such as 1.4.0 or v1.4.0"
 	}
 	inRange := false
 	for _, a := range s.alternatives {
@@ -88,17 +88,17 @@ func (s *versions) place(tagged Tagged) (Place, string) {
 			continue
 		}
 		if v.Prerelease() == "" || a.prereleases {
-			return Place{version: v}, ""
+			return SortKey{version: v}, ""
 		}
 		inRange = true
 	}
 	if inRange {
-		return Place{}, `is a pre-release, and "prereleases" is not set`
+		return SortKey{}, `is a pre-release, and "prereleases" is not set`
 	}
-	return Place{}, fmt.Sprintf("is outside the range %q", s.text)
+	return SortKey{}, fmt.Sprintf("is outside the range %q", s.text)
 }
 
-func (s *versions) compare(a, b *Place) int { return a.version.Compare(b.version) }
+func (s *versions) compare(a, b *SortKey) int { return a.version.Compare(b.version) }
 
 func (s *versions) spellings(tag string) []string {
 	bare := strings.TrimPrefix(tag, "v")

@@ -36,7 +36,7 @@ func TestAWildcardGetsTheRegularExpressionThatItMeans(t *testing.T) {
 			t.Errorf("%s: got %s, %v; want %s", c.written, got, is, c.want)
 			continue
 		}
-		if p := policy(t, spec{Pattern: got}); p.Refuse(c.takes) != "" || p.Refuse(c.refuses) == "" {
+		if p := policy(t, spec{Pattern: got}); p.WhyIgnored(c.takes) != "" || p.WhyIgnored(c.refuses) == "" {
 			t.Errorf("%s should take %s and not %s", got, c.takes, c.refuses)
 		}
 		if again, is := tagpolicy.Wildcard(got, false); is {

@@ -18,35 +18,35 @@ import (
 	"github.com/cutover/cutover/internal/platform"
 )
 
-// Wire implements handler.Wire.
-func Wire(env handler.Env) (handler.Handler, error) {
-	if env.Broken != nil {
-		return nil, env.Broken
+// New implements handler.Wire.
+func New(env handler.Env) (handler.Handler, error) {
+	if env.SetupError != nil {
+		return nil, env.SetupError
 	}
 	// Many pushes at once must give way to the hooks of the deployments that have started. The sweep takes them up.
-	env.AWS = env.AWS.Patient(priority.IsBackground).Paced(install.BinaryDeploy)
+	env.AWS = env.AWS.WithThrottleRetries(priority.IsBackground).WithRateLimits(install.BinaryDeploy)
 	table, platform := store.New(env.AWS.Config, env.Table), platform.New(env.AWS.Config)
 	reconciler := &reconcile.Reconciler{
-		Config:    env.Config,
-		Store:     table,
-		Registry:  platform.Images,
-		Platform:  platform,
-		Preflight: preflight.New(env.AWS.Config),
-		Routes:    platform.Routes,
-		Notifier:  notify.New(env.AWS.Config, env.Config),
-		Home:      reconcile.Home{Account: env.Config.Account, Region: env.AWS.Config.Region},
-		Clock:     env.AWS.Clock,
-		Log:       env.Log,
+		Config:       env.Config,
+		Store:        table,
+		Registry:     platform.Images,
+		Platform:     platform,
+		Dependencies: preflight.New(env.AWS.Config),
+		Routes:       platform.Routes,
+		Notifier:     notify.New(env.AWS.Config, env.Config),
+		Location:     reconcile.Location{Account: env.Config.Account, Region: env.AWS.Config.Region},
+		Clock:        env.AWS.Clock,
+		Log:          env.Log,
 	}
 	return func(ctx context.Context, payload []byte) ([]byte, error) {
 		switch event := trigger.Parse(payload).(type) {
 		case trigger.Command:
-			reply, err := reconciler.Obey(ctx, event)
+			reply, err := reconciler.HandleCommand(ctx, event)
 			if err != nil {
 				return nil, err
 			}
 			return json.Marshal(reply)
-		case trigger.RosterChange:
+		case trigger.ServiceSetChange:
 			// Operators can invoke this function, so it does nothing for CloudFormation. Older stacks had it serve
 			// two rosters, and their upgrade waits for an answer to the deletion of those.
 			if cloudformation.AwaitsDeletion(env.AWS, event) {

@@ -13,10 +13,10 @@ import (
 	"github.com/cutover/cutover/internal/platform"
 )
 
-// Wire implements handler.Wire.
-func Wire(env handler.Env) (handler.Handler, error) {
-	if env.Broken != nil {
-		return nil, env.Broken
+// New implements handler.Wire.
+func New(env handler.Env) (handler.Handler, error) {
+	if env.SetupError != nil {
+		return nil, env.SetupError
 	}
 	table := store.New(env.AWS.Config, env.Table)
 	g := &guard.Guard{

@@ -22,40 +22,40 @@ import (
 	"github.com/cutover/cutover/internal/platform"
 )
 
-// Wire implements handler.Wire. It never fails: a hook with wrong settings must still answer.
-func Wire(env handler.Env) (handler.Handler, error) {
-	env.AWS = env.AWS.Patient(awsapi.Always)
+// New implements handler.Wire. It never fails: a hook with wrong settings must still answer.
+func New(env handler.Env) (handler.Handler, error) {
+	env.AWS = env.AWS.WithThrottleRetries(awsapi.AllCalls)
 	platform, table := platform.New(env.AWS.Config), store.New(env.AWS.Config, env.Table)
 	h := &hook.Hook{
-		Event:     env.HookEvent,
-		Config:    env.Config,
-		Probe:     env.Probe,
-		Broken:    env.Broken,
-		Lifecycle: platform.CodeDeploy,
-		Stages:    platform.ECS,
-		Launches:  platform.AutoScaling,
-		Signals:   notify.New(env.AWS.Config, env.Config),
-		Tasks:     platform,
-		Checks:    smoke.NewRunner(env.AWS.Local, lambda.New(env.AWS.Config)),
-		Secrets:   secrets.New(env.AWS.Config),
-		Registry:  ecr.New(env.AWS.Config),
-		Recorder:  &recorder.Recorder{Config: env.Config, Store: table, Platform: platform, Clock: env.AWS.Clock, Log: env.Log},
-		Store:     table,
-		Clock:     env.AWS.Clock,
-		Stopwatch: env.AWS.Local,
-		Log:       env.Log,
+		Event:            env.HookEvent,
+		Config:           env.Config,
+		Probe:            env.Probe,
+		SetupError:       env.SetupError,
+		Lifecycle:        platform.CodeDeploy,
+		Stages:           platform.ECS,
+		LifecycleActions: platform.AutoScaling,
+		Notifier:         notify.New(env.AWS.Config, env.Config),
+		Tasks:            platform,
+		Checks:           smoke.NewRunner(env.AWS.LocalClock, lambda.New(env.AWS.Config)),
+		Secrets:          secrets.New(env.AWS.Config),
+		Registry:         ecr.New(env.AWS.Config),
+		Recorder:         &recorder.Recorder{Config: env.Config, Store: table, Platform: platform, Clock: env.AWS.Clock, Log: env.Log},
+		Store:            table,
+		Clock:            env.AWS.Clock,
+		LocalClock:       env.AWS.LocalClock,
+		Log:              env.Log,
 	}
 	forCodeDeploy := *h
 	if env.HookEvent != install.BeforeAllowTraffic && env.HookEvent != install.AfterAllowTraffic {
-		forCodeDeploy.Broken = errors.Join(env.Broken, fmt.Errorf("%s is %q, not %s or %s", install.EnvHookEvent, env.HookEvent, install.BeforeAllowTraffic, install.AfterAllowTraffic))
+		forCodeDeploy.SetupError = errors.Join(env.SetupError, fmt.Errorf("%s is %q, not %s or %s", install.EnvHookEvent, env.HookEvent, install.BeforeAllowTraffic, install.AfterAllowTraffic))
 	}
 	return func(ctx context.Context, payload []byte) ([]byte, error) {
 		switch event := trigger.Parse(payload).(type) {
 		case trigger.StageCall:
 			return json.Marshal(h.HandleStage(ctx, event))
-		case trigger.Launch:
+		case trigger.InstanceLaunch:
 			return handler.NoResult(h.HandleLaunch(ctx, event))
-		case trigger.ChecksWanted:
+		case trigger.ChecksRequested:
 			return handler.NoResult(h.HandleRequest(ctx, event))
 		}
 		call, ignored := trigger.ParseHookCall(payload)

@@ -6,7 +6,7 @@ import (
 	"github.com/cutover/cutover/internal/handler"
 )
 
-// Wire implements handler.Wire. The probe has no settings and calls no AWS API: each invocation brings all that it needs.
-func Wire(env handler.Env) (handler.Handler, error) {
-	return smoke.NewRunner(env.AWS.Local, nil).Serve, nil
+// New implements handler.Wire. The probe has no settings and calls no AWS API: each invocation brings all that it needs.
+func New(env handler.Env) (handler.Handler, error) {
+	return smoke.NewRunner(env.AWS.LocalClock, nil).Serve, nil
 }

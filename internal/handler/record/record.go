@@ -15,12 +15,12 @@ import (
 	"github.com/cutover/cutover/internal/platform"
 )
 
-// Wire implements handler.Wire.
-func Wire(env handler.Env) (handler.Handler, error) {
-	if env.Broken != nil {
-		return nil, env.Broken
+// New implements handler.Wire.
+func New(env handler.Env) (handler.Handler, error) {
+	if env.SetupError != nil {
+		return nil, env.SetupError
 	}
-	env.AWS = env.AWS.Patient(awsapi.Always).Paced(install.BinaryRecord)
+	env.AWS = env.AWS.WithThrottleRetries(awsapi.AllCalls).WithRateLimits(install.BinaryRecord)
 	table := store.New(env.AWS.Config, env.Table)
 	r := &recorder.Recorder{
 		Config:   env.Config,
@@ -33,7 +33,7 @@ func Wire(env handler.Env) (handler.Handler, error) {
 	stack := setup{records: r, remover: table, releases: &reconcile.Reconciler{Config: env.Config, Store: table, Clock: env.AWS.Clock, Log: env.Log}}
 	return func(ctx context.Context, payload []byte) ([]byte, error) {
 		event := trigger.Parse(payload)
-		if change, ok := event.(trigger.RosterChange); ok {
+		if change, ok := event.(trigger.ServiceSetChange); ok {
 			return handler.NoResult(cloudformation.Serve(ctx, env.AWS.Clock, change, stack.serve))
 		}
 		err := r.Handle(ctx, event)

@@ -13,11 +13,11 @@ import (
 // setup serves the stack's rosters. Only the setup function's role has the rights for it.
 type setup struct {
 	records  *recorder.Recorder
-	remover  recorder.Remover
+	remover  recorder.RecordDeleter
 	releases *reconcile.Reconciler
 }
 
-func (s setup) serve(ctx context.Context, change trigger.RosterChange) error {
+func (s setup) serve(ctx context.Context, change trigger.ServiceSetChange) error {
 	if change.Created() {
 		// The alarms on silence count from here, where they would otherwise ring until the first sweep.
 		for _, name := range []metrics.Name{metrics.DeploySweeps, metrics.RecordSweeps} {
@@ -26,20 +26,20 @@ func (s setup) serve(ctx context.Context, change trigger.RosterChange) error {
 	}
 	switch {
 	case change.Deleted():
-		if change.Roster.Cleanup != "" {
+		if change.ServiceSet.Cleanup != "" {
 			// After a rollback, a record may describe what the other config named. This takes as long as a sweep, so
 			// a sweep that still has that config ends before its services are dropped.
 			s.records.WriteAll(ctx)
 		}
-		return errors.Join(s.releases.ChangeRoster(ctx, change), s.records.DeleteRoster(ctx, s.remover, change))
-	case change.Roster.Cleanup != "" || change.Roster.Teardown != "":
+		return errors.Join(s.releases.ChangeServiceSet(ctx, change), s.records.DeleteServiceSet(ctx, s.remover, change))
+	case change.ServiceSet.Cleanup != "" || change.ServiceSet.Teardown != "":
 		return nil
 	case change.Created():
 		// The records come first, since writing them waits for IAM to spread the new role.
 		s.records.WriteAll(ctx)
-		return s.releases.ChangeRoster(ctx, change)
+		return s.releases.ChangeServiceSet(ctx, change)
 	}
-	err := s.releases.ChangeRoster(ctx, change)
+	err := s.releases.ChangeServiceSet(ctx, change)
 	if err == nil {
 		s.records.WriteAll(ctx)
 	}

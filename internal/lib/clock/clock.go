@@ -38,9 +38,9 @@ func Backoff(base time.Duration, attempt int) time.Duration {
 	return pause/2 + rand.N(pause/2)
 }
 
-// ShortOfDeadline returns a context that ends before ctx does: by the margin, or by one part in
+// BeforeDeadline returns a context that ends before ctx does: by the margin, or by one part in
 // parts of the time left where that is less.
-func ShortOfDeadline(ctx context.Context, margin time.Duration, parts int) (context.Context, context.CancelFunc) {
+func BeforeDeadline(ctx context.Context, margin time.Duration, parts int) (context.Context, context.CancelFunc) {
 	deadline, ok := ctx.Deadline()
 	if !ok {
 		return context.WithCancel(ctx)

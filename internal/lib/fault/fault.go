@@ -25,8 +25,8 @@ var (
 	ErrRefused = errors.New("refused")
 )
 
-// Certain reports whether the call that gave err surely had no effect.
-func Certain(err error) bool {
+// HadNoEffect reports whether the call that gave err surely had no effect.
+func HadNoEffect(err error) bool {
 	for _, kind := range []error{ErrNotFound, ErrThrottled, ErrBusy, ErrConflict, ErrDenied, ErrUnsent, ErrRefused} {
 		if errors.Is(err, kind) {
 			return true
@@ -35,13 +35,13 @@ func Certain(err error) bool {
 	return false
 }
 
-// Lasting reports whether the call that gave err had no effect, and would have none if repeated.
-func Lasting(err error) bool {
-	return Certain(err) && !errors.Is(err, ErrThrottled) && !errors.Is(err, ErrUnsent)
+// Permanent reports whether the call that gave err had no effect, and would have none if repeated.
+func Permanent(err error) bool {
+	return HadNoEffect(err) && !errors.Is(err, ErrThrottled) && !errors.Is(err, ErrUnsent)
 }
 
-// Congested reports whether a call was throttled, or ran out of time, as it does while it waits to try again.
-func Congested(err error) bool {
+// ThrottledOrTimedOut reports whether a call was throttled, or ran out of time, as it does while it waits to try again.
+func ThrottledOrTimedOut(err error) bool {
 	return errors.Is(err, ErrThrottled) || errors.Is(err, context.DeadlineExceeded)
 }
 

@@ -11,8 +11,8 @@ type Alarm struct {
 	// Metric is empty for the messages in the dead-letter queue.
 	Metric  Name
 	Periods int
-	// OnSilence turns the alarm round: it rings when those periods have no value, not even 0.
-	OnSilence bool
+	// OnMissingData turns the alarm round: it rings when those periods have no value, not even 0.
+	OnMissingData bool
 }
 
 // Alarms are those of every installation, whose name goes before theirs.

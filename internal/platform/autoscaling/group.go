@@ -96,8 +96,8 @@ func revisionOf(v ec2.Version) release.Revision {
 	settings := v.Settings("")
 	return release.Revision{
 		ID: revisionID(v.TemplateID, v.Number), Family: v.TemplateName, Number: v.Number, Registered: v.Created,
-		Containers: []release.Container{{Name: release.Instance, Image: v.Image}}, Document: v.Settings(v.Image),
-		Settings: settings, Shape: fmt.Sprintf("%x", sha256.Sum256(settings)), SecurityGroups: v.SecurityGroups(),
+		Containers: []release.Container{{Name: release.InstanceContainer, Image: v.Image}}, Document: v.Settings(v.Image),
+		Settings: settings, SettingsHash: fmt.Sprintf("%x", sha256.Sum256(settings)), SecurityGroups: v.SecurityGroups(),
 	}
 }
 

@@ -49,7 +49,7 @@ func (p *Platform) RefreshOf(ctx context.Context, service config.Service, instan
 	if own := g.pin(); (own.is(version) || own.number() == 0) && (i > 0 || d.Status == release.DeploymentFailed) {
 		return hook.Refresh{}, nil
 	}
-	return hook.Refresh{Deployment: d, Urgent: refreshes[i].urgent()}, nil
+	return hook.Refresh{Deployment: d, SkipsChecks: refreshes[i].urgent()}, nil
 }
 
 // InService implements hook.Launches.
@@ -70,7 +70,7 @@ func (p *Platform) InService(ctx context.Context, service config.Service, refres
 }
 
 // KeepWaiting implements hook.Launches.
-func (p *Platform) KeepWaiting(ctx context.Context, launch trigger.Launch) error {
+func (p *Platform) KeepWaiting(ctx context.Context, launch trigger.InstanceLaunch) error {
 	_, err := p.api.RecordLifecycleActionHeartbeat(ctx, &autoscaling.RecordLifecycleActionHeartbeatInput{
 		AutoScalingGroupName: &launch.Group, LifecycleHookName: &launch.Hook, InstanceId: &launch.Instance,
 	})
@@ -78,7 +78,7 @@ func (p *Platform) KeepWaiting(ctx context.Context, launch trigger.Launch) error
 }
 
 // Complete implements hook.Launches.
-func (p *Platform) Complete(ctx context.Context, launch trigger.Launch, passed bool) error {
+func (p *Platform) Complete(ctx context.Context, launch trigger.InstanceLaunch, passed bool) error {
 	in := &autoscaling.CompleteLifecycleActionInput{
 		AutoScalingGroupName: &launch.Group, LifecycleHookName: &launch.Hook, InstanceId: &launch.Instance, LifecycleActionResult: new("ABANDON"),
 	}

@@ -38,7 +38,7 @@ func (p *Platform) NewTasks(ctx context.Context, service config.Service, _ confi
 	if err != nil {
 		return hook.Tasks{}, err
 	}
-	found := hook.Tasks{Wanted: 1}
+	found := hook.Tasks{Desired: 1}
 	if found.Setup, err = p.setup(ctx, service, g); err != nil {
 		return hook.Tasks{}, err
 	}
@@ -52,14 +52,14 @@ func (p *Platform) NewTasks(ctx context.Context, service config.Service, _ confi
 	switch {
 	case instance.ShutItselfDown:
 		found.Stopped = []hook.Stopped{{ID: instanceID, Why: "it shut itself down", Crashed: true}}
-	case leaving && unhealthy && !instance.Reclaimed:
+	case leaving && unhealthy && !instance.SpotInterrupted:
 		found.Stopped = []hook.Stopped{{ID: instanceID, Why: "Auto Scaling found it unhealthy, and is replacing it", Crashed: true}}
 	case leaving:
 		// Its replacement has a launch of its own, and is checked then.
-		found.Withdrawn = fmt.Sprintf("instance %s was taken away by Spot, scaling or a person", instanceID)
+		found.NothingToCheck = fmt.Sprintf("instance %s was taken away by Spot, scaling or a person", instanceID)
 	case instance.Address != "":
 		found.Running = []smoke.Target{{ID: instanceID, Host: instance.Address}}
-		found.Containers = []hook.Container{{Task: instanceID, Name: release.Instance, Image: instance.Image}}
+		found.Containers = []hook.Container{{Task: instanceID, Name: release.InstanceContainer, Image: instance.Image}}
 		if unhealthy {
 			found.Unhealthy = fmt.Sprintf("Auto Scaling reports the new instance %s as unhealthy", instanceID)
 		}

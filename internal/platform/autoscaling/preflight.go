@@ -38,15 +38,15 @@ func (t *target) obstacle() *reason.Reason {
 	return nil
 }
 
-// Ground implements reconcile.Target.
-func (t *target) Ground(ctx context.Context) (release.Ground, error) {
+// Preflight implements reconcile.Target.
+func (t *target) Preflight(ctx context.Context) (release.Preflight, error) {
 	var (
-		ground = release.Ground{Risk: t.held()}
+		ground = release.Preflight{Unsafe: t.held()}
 		err    error
 	)
 	for _, process := range t.group.SuspendedProcesses {
 		if name := aws.ToString(process.ProcessName); slices.Contains(install.RefreshProcesses(), name) {
-			ground.Obstacle = new(reason.New(reason.ProcessSuspended, "group %s has its %s process suspended", t.config.ASG.Name, name))
+			ground.Blocker = new(reason.New(reason.ProcessSuspended, "group %s has its %s process suspended", t.config.ASG.Name, name))
 		}
 	}
 	if !t.group.isChecked(t.config.Service) {
@@ -60,7 +60,7 @@ func (t *target) Ground(ctx context.Context) (release.Ground, error) {
 		func() (err error) { unhooked, err = t.unhooked(ctx); return err },
 		func() (err error) { setup, err = t.setup(ctx, t.config.Service, t.group); return err },
 	)
-	setup.HasNetwork, ground.Checks, ground.Risk = t.config.HasNetwork, &setup, cmp.Or(unhooked, ground.Risk)
+	setup.HasNetwork, ground.Checks, ground.Unsafe = t.config.HasNetwork, &setup, cmp.Or(unhooked, ground.Unsafe)
 	return ground, err
 }
 
@@ -77,8 +77,8 @@ func (t *target) unhooked(ctx context.Context) (*reason.Reason, error) {
 	if i < 0 {
 		return new(reason.New(reason.NoHook, "group %s has no launch lifecycle hook named %s", group, name)), nil
 	}
-	if waits := time.Duration(aws.ToInt32(out.LifecycleHooks[i].HeartbeatTimeout)) * time.Second; waits < install.LeastHeartbeat {
-		return new(reason.New(reason.NoHook, "the lifecycle hook %s of group %s waits %s, and the hook needs %s to be sure of holding an instance", name, group, waits, install.LeastHeartbeat)), nil
+	if waits := time.Duration(aws.ToInt32(out.LifecycleHooks[i].HeartbeatTimeout)) * time.Second; waits < install.MinHeartbeatTimeout {
+		return new(reason.New(reason.NoHook, "the lifecycle hook %s of group %s waits %s, and the hook needs %s to be sure of holding an instance", name, group, waits, install.MinHeartbeatTimeout)), nil
 	}
 	return nil, nil
 }

@@ -18,8 +18,8 @@ import (
 // mostNamed keeps a large group's reason short.
 const mostNamed = 3
 
-// Holding tells of the instances that keep a release from starting. A refresh would wait an hour for them, and fail.
-func Holding(g types.AutoScalingGroup, c config.ASG) []string {
+// ProtectedInstances tells of the instances that keep a release from starting. A refresh would wait an hour for them, and fail.
+func ProtectedInstances(g types.AutoScalingGroup, c config.ASG) []string {
 	var all []string
 	for _, instance := range g.Instances {
 		switch id, state := aws.ToString(instance.InstanceId), string(instance.LifecycleState); {
@@ -38,7 +38,7 @@ func Holding(g types.AutoScalingGroup, c config.ASG) []string {
 
 // held says why a refresh could not replace every instance.
 func (t *target) held() *reason.Reason {
-	holding := Holding(t.group.AutoScalingGroup, *t.config.ASG)
+	holding := ProtectedInstances(t.group.AutoScalingGroup, *t.config.ASG)
 	if len(holding) == 0 {
 		return nil
 	}

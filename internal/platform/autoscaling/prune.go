@@ -22,7 +22,7 @@ const mostVersions = 9000
 
 // Prune implements reconcile.Pruner.
 func (t *target) Prune(ctx context.Context, keep release.Retention) error {
-	versions, err := t.ec2.BareVersions(ctx, t.group.pin().template())
+	versions, err := t.ec2.VersionsWithoutData(ctx, t.group.pin().template())
 	if err != nil {
 		return err
 	}

@@ -36,10 +36,10 @@ func ownVersions(count, daysOld int) (all []ec2.Version) {
 
 func TestOnlyVersionsThatNothingNeedsAreDeleted(t *testing.T) {
 	state := release.State{
-		Served:  []release.Served{{Revision: "lt-1:4"}},
-		Parked:  []release.Order{{Base: "lt-1:5"}},
-		Undoing: &release.Release{Revision: "lt-1:6"},
-		Current: &release.Release{Template: &release.Template{Family: "web", Number: 7}},
+		RevisionHistory: []release.ServedRevision{{Revision: "lt-1:4"}},
+		ManualQueue:     []release.ManualRelease{{BaseID: "lt-1:5"}},
+		RollingBack:     &release.Release{Revision: "lt-1:6"},
+		Current:         &release.Release{Base: &release.RevisionRef{Family: "web", Number: 7}},
 	}
 	for name, c := range map[string]struct {
 		daysOld, historyDays int
@@ -55,7 +55,7 @@ func TestOnlyVersionsThatNothingNeedsAreDeleted(t *testing.T) {
 	} {
 		versions := ownVersions(11, c.daysOld)
 		versions[11-8].Creator = "terraform"
-		keep := release.Retain(release.Service{HistoryDays: c.historyDays}, state, release.Release{ClaimedAt: today, Revision: c.spare})
+		keep := release.RetentionFor(release.Service{HistoryDays: c.historyDays}, state, release.Release{ClaimedAt: today, Revision: c.spare})
 		if got := pruned().needless(versions, keep); !slices.Equal(got, c.want) {
 			t.Errorf("%s: it would delete %v, want %v", name, got, c.want)
 		}
@@ -63,7 +63,7 @@ func TestOnlyVersionsThatNothingNeedsAreDeleted(t *testing.T) {
 }
 
 func TestATemplateNeverFillsUp(t *testing.T) {
-	keep := release.Retain(release.Service{}, release.State{}, release.Release{ClaimedAt: today})
+	keep := release.RetentionFor(release.Service{}, release.State{}, release.Release{ClaimedAt: today})
 	if got := pruned().needless(ownVersions(mostVersions+2, 1), keep); !slices.Equal(got, []int{4, 5}) {
 		t.Errorf("it would delete %v", got)
 	}

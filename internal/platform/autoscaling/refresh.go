@@ -54,8 +54,8 @@ func (r refresh) stranded(g *group) []string {
 	return g.serving(r.pin())
 }
 
-// Stranded returns the instances that a group's last refresh has left in service on another version than the group's, and that version.
-func Stranded(g types.AutoScalingGroup, last types.InstanceRefresh) (instances []string, version string) {
+// InstancesLeftBehind returns the instances that a group's last refresh has left in service on another version than the group's, and that version.
+func InstancesLeftBehind(g types.AutoScalingGroup, last types.InstanceRefresh) (instances []string, version string) {
 	return refresh{last}.stranded(&group{g}), refresh{last}.pin().version
 }
 
@@ -123,11 +123,11 @@ func (t *target) Start(ctx context.Context, plan release.Plan, revision string) 
 		surge = 200
 	}
 	preferences := &types.RefreshPreferences{MinHealthyPercentage: aws.Int32(100), MaxHealthyPercentage: &surge, AutoRollback: aws.Bool(true), SkipMatching: aws.Bool(true)}
-	if plan.Release.Unchecked() {
+	if plan.Release.SkipsChecks() {
 		// An instance in standby serves nobody, so it need not hold up what is urgent.
 		preferences.BakeTime, preferences.StandbyInstances = aws.Int32(urgentBake), types.StandbyInstancesIgnore
 	}
-	if plan.Release.Unchecked() || t.config.ASG.Protected == config.ReplaceProtected {
+	if plan.Release.SkipsChecks() || t.config.ASG.Protected == config.ReplaceProtected {
 		preferences.ScaleInProtectedInstances = types.ScaleInProtectedInstancesRefresh
 	}
 	out, err := t.api.StartInstanceRefresh(ctx, &autoscaling.StartInstanceRefreshInput{

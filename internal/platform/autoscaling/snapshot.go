@@ -50,10 +50,10 @@ func (p *Platform) snapshot(ctx context.Context, g *group, refreshes []refresh) 
 		}
 	}
 	instances := routing.TaskSet{GroupARN: g.targetGroup(), Primary: true}
-	s := routing.Snapshot{Exists: true, Unshifted: true, Launches: &routing.Launches{}}
+	s := routing.Snapshot{Exists: true, SingleTargetGroup: true, LaunchTemplate: &routing.LaunchTemplate{}}
 	if live != nil && latest != nil {
-		s.Launches = &routing.Launches{Version: live.Number, Image: live.Image, LatestImage: latest.Image}
-		instances.Images = map[string]string{release.Instance: live.Image}
+		s.LaunchTemplate = &routing.LaunchTemplate{Version: live.Number, Image: live.Image, LatestImage: latest.Image}
+		instances.Images = map[string]string{release.InstanceContainer: live.Image}
 	}
 	for i, r := range refreshes {
 		if i == 0 && r.running() {

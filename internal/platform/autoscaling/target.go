@@ -37,7 +37,7 @@ func (p *Platform) glance(c release.Service, g *group) *target {
 	if g != nil {
 		own := g.pin()
 		t.live = release.Live{
-			Exists: true, Grace: g.grace(), Desired: int(aws.ToInt32(g.DesiredCapacity)), Created: aws.ToTime(g.CreatedTime).UTC(), Generation: own.id + ":" + own.version,
+			Exists: true, GracePeriod: g.grace(), Desired: int(aws.ToInt32(g.DesiredCapacity)), Created: aws.ToTime(g.CreatedTime).UTC(), Generation: own.id + ":" + own.version,
 			Revision: release.Revision{ID: revisionID(own.id, own.number()), Family: own.name, Number: own.number()},
 			Network:  release.Network{Subnets: Subnets(g.AutoScalingGroup)}, TargetGroup: g.targetGroup(),
 		}
@@ -45,10 +45,10 @@ func (p *Platform) glance(c release.Service, g *group) *target {
 	return t
 }
 
-// Glance implements reconcile.Platform.
-func (p *Platform) Glance(ctx context.Context, services []release.Service) (map[string]reconcile.Glance, error) {
+// Summary implements reconcile.Platform.
+func (p *Platform) Summaries(ctx context.Context, services []release.Service) (map[string]reconcile.Summary, error) {
 	groups, err := p.groups(ctx, release.Configs(services))
-	glances := map[string]reconcile.Glance{}
+	glances := map[string]reconcile.Summary{}
 	for _, c := range services {
 		if g := groups[c.ASG.Name]; g == nil || g.pin().number() > 0 {
 			glances[c.Name] = p.glance(c, g)
@@ -59,7 +59,7 @@ func (p *Platform) Glance(ctx context.Context, services []release.Service) (map[
 
 // Observe implements reconcile.Platform. It reads the refreshes before the group. The other way round,
 // one that ended in between would leave us copying the version that it had just replaced.
-func (p *Platform) Observe(ctx context.Context, c release.Service, cue reconcile.Cue) (reconcile.Target, error) {
+func (p *Platform) Observe(ctx context.Context, c release.Service, cue reconcile.ObserveOptions) (reconcile.Workload, error) {
 	refreshes, err := p.refreshes(ctx, c.Service)
 	if err != nil {
 		return nil, err
@@ -80,10 +80,10 @@ func (p *Platform) Observe(ctx context.Context, c release.Service, cue reconcile
 	if t.live.Revision = (release.Revision{}); t.version != nil {
 		t.live.Revision = revisionOf(*t.version)
 	}
-	t.live.Obstacle = t.obstacle()
+	t.live.Blocker = t.obstacle()
 	if len(refreshes) > 0 && len(refreshes[0].stranded(g)) > 0 {
-		t.live.Stranded = true
-		if t.live.Mixed, err = t.mixed(ctx, refreshes[0]); err != nil {
+		t.live.FailedWithoutRollback = true
+		if t.live.MixedInstances, err = t.mixed(ctx, refreshes[0]); err != nil {
 			return nil, err
 		}
 	}
@@ -93,7 +93,7 @@ func (p *Platform) Observe(ctx context.Context, c release.Service, cue reconcile
 
 // mixed tells of the instances that a refresh has stranded.
 func (t *target) mixed(ctx context.Context, r refresh) (*reason.Reason, error) {
-	if t.live.Obstacle != nil {
+	if t.live.Blocker != nil {
 		// There may be no one version to differ from, and no rollback could start.
 		return nil, nil
 	}
@@ -119,7 +119,7 @@ func (t *target) deployments(ctx context.Context, wanted func(refresh) bool) ([]
 		}
 		own := r.deployments(t.group, t.config.Service)
 		if gaveUpWaiting(own[0]) {
-			own[0].Hindrance = t.held()
+			own[0].ExternalCause = t.held()
 		}
 		// Neither a refresh nor, unseen by Terraform, a version can bear a mark. But each claim makes a version
 		// of its own, so the first refresh to one of ours is ours.
@@ -138,7 +138,7 @@ func (t *target) deployments(ctx context.Context, wanted func(refresh) bool) ([]
 }
 
 func (t *target) isOurs(v ec2.Version) bool {
-	return v.Creator == install.Deploy(t.config.Installation)
+	return v.Creator == install.DeployFunction(t.config.Installation)
 }
 
 func (t *target) Live() release.Live { return t.live }
@@ -168,14 +168,14 @@ func (t *target) Family(ctx context.Context, above int) (release.Family, error) 
 	template.IsTemplate = true
 	sameAs := func(other pin) bool {
 		return slices.ContainsFunc(versions, func(v ec2.Version) bool {
-			return other.is(pin{v.TemplateID, v.TemplateName, strconv.Itoa(v.Number)}) && revisionOf(v).Shape == template.Shape
+			return other.is(pin{v.TemplateID, v.TemplateName, strconv.Itoa(v.Number)}) && revisionOf(v).SettingsHash == template.SettingsHash
 		})
 	}
 	// It would go with the live AMI, so one that differs in nothing else has nothing to ship, unless a
 	// running refresh may yet put other settings live.
 	mayChange := slices.ContainsFunc(t.refreshes, func(r refresh) bool { return r.running() && r.pin() != pin{} && !sameAs(r.pin()) })
 	if template.Number != t.live.Revision.Number && sameAs(t.group.pin()) && !mayChange {
-		family.Spent = &template
+		family.NoOpTemplate = &template
 	} else {
 		family.Template = &template
 	}
@@ -224,7 +224,7 @@ func (t *target) Register(ctx context.Context, plan release.Plan) (string, error
 	if err != nil {
 		return "", err
 	}
-	made, err := t.ec2.Copy(ctx, *source, plan.Containers()[0].Image, plan.Release.Mark+plan.Release.Fingerprint+plan.Release.ClaimedAt.String())
+	made, err := t.ec2.Copy(ctx, *source, plan.Containers()[0].Image, plan.Release.OwnerToken+plan.Release.Fingerprint+plan.Release.ClaimedAt.String())
 	if err != nil {
 		return "", err
 	}

@@ -68,7 +68,7 @@ func newAppSpec(installation, taskDefinition string, target ecs.LoadBalancer, li
 	resource.TargetService.Type, resource.TargetService.Properties = "AWS::ECS::Service", properties
 	spec := appSpec{Version: "0.0", Resources: []appSpecResource{resource}}
 	for _, event := range hooks {
-		spec.Hooks = append(spec.Hooks, map[string]string{event: install.HookFunction(installation, event)})
+		spec.Hooks = append(spec.Hooks, map[string]string{event: install.CodeDeployHookFunction(installation, event)})
 	}
 	return json.Marshal(spec)
 }

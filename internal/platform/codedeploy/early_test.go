@@ -93,8 +93,8 @@ func TestAnEarlyReadingIsBelievedOnlyWhereTheServiceBearsItOut(t *testing.T) {
 			service := release.Service{HasNetwork: true, Service: config.Service{
 				ECS: config.ECS{Cluster: "shop", Service: "api", Family: "api"}, CodeDeploy: &config.CodeDeploy{Application: "shop", DeploymentGroup: "prod"},
 			}}
-			ahead := &reconcile.Ahead{Revision: "task-definition/api:" + cmp.Or(c.lastLive, "2"), HistorySince: time.Unix(pushed, 0)}
-			target, err := platformOn(m).Observe(ctx, service, reconcile.Cue{Ahead: ahead})
+			ahead := &reconcile.Prefetch{Revision: "task-definition/api:" + cmp.Or(c.lastLive, "2"), HistorySince: time.Unix(pushed, 0)}
+			target, err := platformOn(m).Observe(ctx, service, reconcile.ObserveOptions{Prefetch: ahead})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -102,8 +102,8 @@ func TestAnEarlyReadingIsBelievedOnlyWhereTheServiceBearsItOut(t *testing.T) {
 
 			family, familyErr := target.Family(ctx, 1)
 			history, historyErr := target.History(ctx, time.Unix(cmp.Or(c.since, pushed), 0))
-			ground, groundErr := target.Ground(ctx)
-			got := answers{target.Live().Revision.Number, family.Latest, len(history), m.calls, ground.Obstacle != nil}
+			ground, groundErr := target.Preflight(ctx)
+			got := answers{target.Live().Revision.Number, family.Latest, len(history), m.calls, ground.Blocker != nil}
 			if err := cmp.Or(familyErr, historyErr, groundErr); err != nil || got != c.want {
 				t.Errorf("got %+v (%v), want %+v", got, err, c.want)
 			}

@@ -11,16 +11,16 @@ import (
 	"github.com/cutover/cutover/internal/domain/routing"
 )
 
-// Ground implements reconcile.Target.
-func (t *target) Ground(ctx context.Context) (release.Ground, error) {
+// Preflight implements reconcile.Target.
+func (t *target) Preflight(ctx context.Context) (release.Preflight, error) {
 	found, err := t.ownRoutes(ctx)
 	if err != nil {
-		return release.Ground{}, err
+		return release.Preflight{}, err
 	}
-	ground := release.Ground{Container: t.container().Container, Port: t.container().Port, Obstacle: t.misrouted(found)}
-	if ground.Obstacle == nil {
-		if ground.Obstacle, err = t.wouldRefuse(ctx, found); err != nil {
-			return release.Ground{}, err
+	ground := release.Preflight{Container: t.container().Container, Port: t.container().Port, Blocker: t.misrouted(found)}
+	if ground.Blocker == nil {
+		if ground.Blocker, err = t.wouldRefuse(ctx, found); err != nil {
+			return release.Preflight{}, err
 		}
 	}
 	attachment := reachability.Attachment{Container: ground.Container, Port: ground.Port}
@@ -36,7 +36,7 @@ func (t *target) Ground(ctx context.Context) (release.Ground, error) {
 	if test := t.group.testListener; test != "" && t.config.ThroughListener() {
 		attachment.Test, err = t.finder.PlannedRoute(ctx, test, found.rules[test], reachability.RulesTo(found.rules[test], pair...))
 	}
-	ground.Checks = t.config.Setup(t.Seen)
+	ground.Checks = t.config.Setup(t.Observed)
 	ground.Checks.Attachments = []reachability.Attachment{attachment}
 	return ground, err
 }
@@ -53,7 +53,7 @@ func (t *target) misrouted(found routes) *reason.Reason {
 		if listener.arn == "" || listener.arn == t.group.testListener && snapshot.TestIsIdle() {
 			continue
 		}
-		if where := snapshot.Astray(routing.Forwards(found.rules[listener.arn]), home); where != "" {
+		if where := snapshot.Misrouted(routing.Forwards(found.rules[listener.arn]), home); where != "" {
 			return new(reason.New(reason.RoutesMismatch, "the %s listener %s forwards to %s, but the service's tasks are in %s", listener.role, listener.arn, where, routing.GroupName(home)))
 		}
 	}

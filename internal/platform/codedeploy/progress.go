@@ -45,11 +45,11 @@ func (t *target) Progress(ctx context.Context, deploymentID string) (release.Pro
 	if progress.Baking {
 		progress.Step = "keeping the old tasks, in case of a rollback"
 	}
-	var readTasks func(context.Context, ecs.TaskSet) (*release.Launch, error)
+	var readTasks func(context.Context, ecs.TaskSet) (*release.TaskStartup, error)
 	for _, event := range out.DeploymentTarget.EcsTarget.LifecycleEvents {
 		name := aws.ToString(event.LifecycleEventName)
 		if name == "Install" && event.Status == types.LifecycleEventStatusSucceeded {
-			readTasks = t.Relapse
+			readTasks = t.FailuresAfterStartup
 		}
 		if event.Status != types.LifecycleEventStatusInProgress {
 			continue
@@ -58,15 +58,15 @@ func (t *target) Progress(ctx context.Context, deploymentID string) (release.Pro
 		switch name {
 		case install.BeforeAllowTraffic, install.AfterAllowTraffic:
 			progress.Hook, progress.HookSince = name, aws.ToTime(event.StartTime)
-			if slices.ContainsFunc(t.Seen.Deployments, func(d release.Deployment) bool { return d.ID == deploymentID && d.Rollback }) {
+			if slices.ContainsFunc(t.Observed.Deployments, func(d release.Deployment) bool { return d.ID == deploymentID && d.Rollback }) {
 				progress.Step = "passing the hook, which checks no rollback"
 			}
 		case "Install":
-			readTasks = t.Launch
+			readTasks = t.Startup
 		}
 	}
 	if set, ok := t.Service.TaskSet(deploymentID); ok && readTasks != nil {
-		progress.Launch, err = readTasks(ctx, set)
+		progress.Startup, err = readTasks(ctx, set)
 	}
 	return progress, err
 }

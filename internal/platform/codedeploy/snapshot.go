@@ -110,7 +110,7 @@ func (r routes) snapshot(name config.ECS, service *ecs.Service, g *group, images
 	if service == nil {
 		return routing.Snapshot{}
 	}
-	s := routing.Snapshot{Exists: true, ServiceGroupARN: service.LoadBalancer.TargetGroupARN, TaskDefinitionARN: service.TaskDefinition, Moved: service.Controller == ecs.ByECS}
+	s := routing.Snapshot{Exists: true, ServiceGroupARN: service.LoadBalancer.TargetGroupARN, TaskDefinitionARN: service.TaskDefinition, MovedToECS: service.Controller == ecs.ByECS}
 	for _, set := range taskSets(service) {
 		s.TaskSets = append(s.TaskSets, routing.TaskSet{GroupARN: set.LoadBalancer.TargetGroupARN, DeploymentID: set.DeploymentID, Primary: set.Primary, Images: images[set.TaskDefinition]})
 	}

@@ -21,7 +21,7 @@ const descriptionLimit = 256
 func (t *target) Start(ctx context.Context, plan release.Plan, revision string) (string, error) {
 	var pace *string
 	hooks := []string{install.BeforeAllowTraffic, install.AfterAllowTraffic}
-	if plan.Release.Unchecked() {
+	if plan.Release.SkipsChecks() {
 		// A hook that is broken or cut off must not stand in the way. The record follows within a sweep.
 		pace, hooks = aws.String("CodeDeployDefault.ECSAllAtOnce"), nil
 	}

@@ -39,7 +39,7 @@ func TestAFailedDeploymentIsSeenWhileItsRollbackIsDue(t *testing.T) {
 				{"deploymentId": "d-NEW", "status": "Failed", "rollbackInfo": {}, "autoRollbackConfiguration": {"enabled": true}}]}`,
 	})
 	// It is no longer running, and either someone else's or a release that has been filed.
-	if !live.Leftovers || !slices.ContainsFunc(live.Deployments, func(d release.Deployment) bool { return d.RollbackDue }) {
+	if !live.HasExtraTasks || !slices.ContainsFunc(live.Deployments, func(d release.Deployment) bool { return d.RollbackDue }) {
 		t.Errorf("live = %+v, want leftovers and a rollback that is due", live)
 	}
 }
@@ -47,8 +47,8 @@ func TestAFailedDeploymentIsSeenWhileItsRollbackIsDue(t *testing.T) {
 func TestAGroupForEC2OrLambdaIsRefusedWithWhatToDo(t *testing.T) {
 	for platform, advice := range map[string]string{"Server": `write "asg" and "ami"`, "Lambda": "remove the service"} {
 		live := observe(t, canned{"GetDeploymentGroup": `{"deploymentGroupInfo": {"computePlatform": "` + platform + `"}}`})
-		if live.Obstacle == nil || !strings.Contains(live.Obstacle.Text, advice) {
-			t.Errorf("%s: the obstacle is %v", platform, live.Obstacle)
+		if live.Blocker == nil || !strings.Contains(live.Blocker.Text, advice) {
+			t.Errorf("%s: the obstacle is %v", platform, live.Blocker)
 		}
 	}
 }
@@ -64,7 +64,7 @@ func platformOn(replies aws.HTTPClient) *Platform {
 func observe(t *testing.T, replies canned) release.Live {
 	t.Helper()
 	service := release.Service{Service: config.Service{CodeDeploy: &config.CodeDeploy{Application: "shop", DeploymentGroup: "prod"}}}
-	target, err := platformOn(replies).Observe(t.Context(), service, reconcile.Cue{})
+	target, err := platformOn(replies).Observe(t.Context(), service, reconcile.ObserveOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}

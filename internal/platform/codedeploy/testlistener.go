@@ -26,21 +26,21 @@ func (t *target) idleTestListener(found routes) *reason.Reason {
 		return nil
 	}
 	return new(reason.New(reason.RoutesMismatch, "CodeDeploy refuses to deploy while the test listener %s forwards to the idle target group; point it at %s, in the console or with the AWS CLI",
-		t.group.testListener, routing.GroupName(snapshot.Home())))
+		t.group.testListener, routing.GroupName(snapshot.LiveTargetGroup())))
 }
 
 // excuseRefused keeps the blame off a release that CodeDeploy has just refused for its test listener.
 func (t *target) excuseRefused(ctx context.Context) error {
-	if !slices.ContainsFunc(t.Seen.Deployments, refusedForRoutes) || !t.Seen.Exists || t.Seen.Obstacle != nil {
+	if !slices.ContainsFunc(t.Observed.Deployments, refusedForRoutes) || !t.Observed.Exists || t.Observed.Blocker != nil {
 		return nil
 	}
 	found, err := t.ownRoutes(ctx)
 	if err != nil {
 		return err
 	}
-	for i, d := range t.Seen.Deployments {
+	for i, d := range t.Observed.Deployments {
 		if refusedForRoutes(d) {
-			t.Seen.Deployments[i].Hindrance = t.idleTestListener(found)
+			t.Observed.Deployments[i].ExternalCause = t.idleTestListener(found)
 		}
 	}
 	return nil
@@ -53,7 +53,7 @@ func (t *target) wouldRefuse(ctx context.Context, found routes) (*reason.Reason,
 		return nil, nil
 	}
 	since, err := t.History(ctx, t.Service.Primary().Created)
-	if err != nil || !slices.ContainsFunc(slices.Concat(t.Seen.Deployments, since), refusedForRoutes) {
+	if err != nil || !slices.ContainsFunc(slices.Concat(t.Observed.Deployments, since), refusedForRoutes) {
 		return nil, err
 	}
 	return why, nil

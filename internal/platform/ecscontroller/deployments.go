@@ -68,7 +68,7 @@ func (p *Platform) read(ctx context.Context, name config.ECS, service *ecs.Servi
 			return nil, fmt.Errorf("ECS does not say what deployment %s deploys", d.ID)
 		}
 		revision, err := p.ECS.RevisionIfAny(ctx, revisions[d.Target].TaskDefinition)
-		return map[string]string{d.ID: revision.Mark}, err
+		return map[string]string{d.ID: revision.OwnerToken}, err
 	})
 	if err != nil {
 		return nil, err
@@ -114,7 +114,7 @@ func (d *deployment) carriedOnBy(latest ecs.Deployment, target ecs.ServiceRevisi
 		d.Ended, d.RollbackID = latest.RollbackBegan, d.ID+rollbackSuffix
 	default:
 		// One whose rollback is only requested may still succeed.
-		if stillborn(service) && service.Wanted().TaskDefinition == d.Revision {
+		if stillborn(service) && service.TargetRollout().TaskDefinition == d.Revision {
 			d.Error = "its tasks keep failing, and the service has never had any to return to"
 		} else {
 			d.Status, d.Ended, d.Error = release.DeploymentRunning, time.Time{}, ""
@@ -126,7 +126,7 @@ func (d *deployment) carriedOnBy(latest ecs.Deployment, target ecs.ServiceRevisi
 // created before there was an image. ECS would try for ever, so the next release must take over.
 func stillborn(service *ecs.Service) bool {
 	const tries = 3
-	return service.Wanted().Failures >= tries && !slices.ContainsFunc(service.Rollouts, func(r ecs.Rollout) bool { return !r.InProgress && !r.Failed }) &&
+	return service.TargetRollout().Failures >= tries && !slices.ContainsFunc(service.Rollouts, func(r ecs.Rollout) bool { return !r.InProgress && !r.Failed }) &&
 		(len(service.Rollouts) == 1 || service.Rollouts[0].Primary)
 }
 
@@ -152,9 +152,9 @@ func (t *target) describe(deployments []deployment) []release.Deployment {
 	var all []release.Deployment
 	for _, d := range deployments {
 		if d.Unhooked = t.escapesHook(d); !d.Unhooked {
-			d.JudgedAs = d.latest.ID
+			d.ReportID = d.latest.ID
 		}
-		d.Short = d.Status == release.DeploymentSucceeded && mayLackTasks(t.Service.Wanted(), d)
+		d.TasksPending = d.Status == release.DeploymentSucceeded && mayLackTasks(t.Service.TargetRollout(), d)
 		d.Pause = t.pauseOf(d.latest)
 		all = append(all, d.Deployment)
 		if d.RollbackID == "" {

@@ -14,7 +14,7 @@ import (
 )
 
 func (p *Platform) lookUp(ctx context.Context, name config.ECS, id string) (*ecs.Service, deployment, error) {
-	service, err := p.ECS.Existing(ctx, name)
+	service, err := p.ECS.MustService(ctx, name)
 	if err != nil {
 		return nil, deployment{}, err
 	}
@@ -35,7 +35,7 @@ func (p *Platform) Exempt(ctx context.Context, c config.Service, id string) (str
 	switch {
 	case err != nil:
 		return "", err
-	case d.RollbackID != "" || d.Unchecked():
+	case d.RollbackID != "" || d.SkipsChecks():
 		return "a rollback or an emergency is never held up by checks", nil
 	case d.first && len(service.Rollouts) <= 1:
 		return "the deployment creates the service, so there are no old tasks to keep the traffic", nil
@@ -55,7 +55,7 @@ func (p *Platform) NewTasks(ctx context.Context, c config.Service, via config.Ch
 	if !found {
 		return hook.Tasks{}, fmt.Errorf("service %s no longer has the tasks of deployment %s", c.ECS.Service, id)
 	}
-	wanted := ecstasks.Deployment{Name: c.ECS, Set: rollout.TaskSet, Grace: service.Grace, Rolling: d.strategy.Rolling}
+	wanted := ecstasks.Deployment{Name: c.ECS, Set: rollout.TaskSet, Grace: service.GracePeriod, Rolling: d.strategy.Rolling}
 	for _, balancer := range service.LoadBalancers {
 		entry := ecstasks.Entry{LoadBalancer: balancer}
 		entry.TargetGroupARN = cmp.Or(d.target.GroupFor(balancer.TargetGroupARN, balancer.AlternateARN), balancer.TargetGroupARN)

@@ -16,10 +16,10 @@ import (
 	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
-// Ground implements reconcile.Target.
-func (t *target) Ground(ctx context.Context) (release.Ground, error) {
+// Preflight implements reconcile.Target.
+func (t *target) Preflight(ctx context.Context) (release.Preflight, error) {
 	served := t.Service.LoadBalancer
-	ground := release.Ground{Container: served.Container, Port: served.Port, Risk: t.noWayBack()}
+	ground := release.Preflight{Container: served.Container, Port: served.Port, Unsafe: t.noWayBack()}
 	var (
 		groups   map[string]reachability.TargetGroup
 		snapshot routing.Snapshot
@@ -51,13 +51,13 @@ func (t *target) Ground(ctx context.Context) (release.Ground, error) {
 	}
 	ground.TargetType = groups[routing.GroupName(served.TargetGroupARN)].TargetType
 	if !rolling {
-		ground.Obstacle, ground.Risk = misrouted(snapshot), cmp.Or(ground.Risk, t.unhooked())
+		ground.Blocker, ground.Unsafe = misrouted(snapshot), cmp.Or(ground.Unsafe, t.unhooked())
 	}
 	// Without checks of its own, a rolling update has only ECS's health checks.
 	if rolling && len(t.config.Checks) == 0 {
 		return ground, nil
 	}
-	ground.Checks = t.config.Setup(t.Seen)
+	ground.Checks = t.config.Setup(t.Observed)
 	ground.Checks.InPlace = rolling
 	for i, balancer := range t.Service.LoadBalancers {
 		attachment := reachability.Attachment{Container: balancer.Container, Port: balancer.Port, Test: routes[i]}
@@ -105,11 +105,11 @@ func (t *target) noWayBack() *reason.Reason {
 
 // misrouted says why ECS would not find the live tasks behind the rule, or could not shift the traffic from them.
 func misrouted(service routing.Snapshot) *reason.Reason {
-	for _, s := range append([]routing.Snapshot{service}, service.Others...) {
-		if where := s.Astray(s.Production, s.Home()); where != "" && len(s.Pair) > 0 {
-			return new(reason.New(reason.RoutesMismatch, "the production rule %s forwards to %s, but the service's tasks are in %s", s.ProductionRule, where, routing.GroupName(s.Home())))
+	for _, s := range append([]routing.Snapshot{service}, service.OtherLoadBalancers...) {
+		if where := s.Misrouted(s.Production, s.LiveTargetGroup()); where != "" && len(s.Pair) > 0 {
+			return new(reason.New(reason.RoutesMismatch, "the production rule %s forwards to %s, but the service's tasks are in %s", s.ProductionRule, where, routing.GroupName(s.LiveTargetGroup())))
 		}
-		if group := s.Unattached(); group != "" {
+		if group := s.UnattachedGroup(); group != "" {
 			return new(reason.New(reason.RoutesMismatch, "ECS would roll back, as target group %s is on neither the production nor the test rule; add it with the weight 0 to %s", group, s.ProductionRule))
 		}
 	}
@@ -119,7 +119,7 @@ func misrouted(service routing.Snapshot) *reason.Reason {
 // unhooked says why ECS would shift the traffic unchecked.
 func (t *target) unhooked() *reason.Reason {
 	if stage := t.missingStage(t.Service.Strategy); stage != "" {
-		return new(reason.New(reason.NoHook, "service %s has no lifecycle hook that calls %s at %s", t.Name.Service, install.Hook(t.config.Installation), stage))
+		return new(reason.New(reason.NoHook, "service %s has no lifecycle hook that calls %s at %s", t.Name.Service, install.SharedHookFunction(t.config.Installation), stage))
 	}
 	return nil
 }

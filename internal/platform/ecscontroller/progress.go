@@ -51,7 +51,7 @@ func (t *target) Progress(ctx context.Context, id string) (release.Progress, err
 		progress.Step = "waiting at a pause hook"
 	}
 	rollout, found := t.Service.RolloutOf(d.Revision)
-	readTasks := t.Launch
+	readTasks := t.Startup
 	switch {
 	case !found:
 		return progress, nil
@@ -60,17 +60,17 @@ func (t *target) Progress(ctx context.Context, id string) (release.Progress, err
 		// There are no new tasks yet, or no old ones to return to.
 		return progress, nil
 	default:
-		readTasks = t.Relapse
+		readTasks = t.FailuresAfterStartup
 	}
 	launch, err := readTasks(ctx, rollout.TaskSet)
 	if launch != nil {
 		// A rolling update makes room as it goes, by stopping old tasks.
-		launch.Elastic, launch.Guarded = launch.Elastic || d.strategy.Rolling, t.Service.Strategy.Breaker.Enabled
+		launch.CanAddCapacity, launch.HasCircuitBreaker = launch.CanAddCapacity || d.strategy.Rolling, t.Service.Strategy.Breaker.Enabled
 		if d.latest.EverPaused {
 			launch.Resumed = d.latest.Updated
 		}
 	}
-	progress.Launch = launch
+	progress.Startup = launch
 	return progress, err
 }
 
@@ -80,7 +80,7 @@ func (t *target) pauseOf(d ecs.Deployment) string {
 		return ""
 	}
 	then := "rolls it back"
-	if d.Pause.GoesOn {
+	if d.Pause.ContinuesOnTimeout {
 		then = "lets it go on"
 	}
 	return fmt.Sprintf("the service's pause hook holds it at %s, and ECS %s at %s. To go on, run: aws ecs continue-service-deployment --service-deployment-arn %s --hook-id %s",

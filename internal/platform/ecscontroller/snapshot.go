@@ -45,7 +45,7 @@ func (p *Platform) snapshots(ctx context.Context, configs []config.Service, serv
 		if service == nil {
 			continue
 		}
-		for _, rollout := range append(slices.Clone(service.Rollouts), service.Settled()) {
+		for _, rollout := range append(slices.Clone(service.Rollouts), service.StableRollout()) {
 			if withImages {
 				taskDefinitions = append(taskDefinitions, rollout.TaskDefinition)
 			}
@@ -82,7 +82,7 @@ func (r readings) snapshot(service *ecs.Service) routing.Snapshot {
 	s := r.snapshotOf(service, service.LoadBalancer)
 	for i, balancer := range service.LoadBalancers {
 		if i > 0 && shifts(service) && balancer.AlternateARN != "" {
-			s.Others = append(s.Others, r.snapshotOf(service, balancer))
+			s.OtherLoadBalancers = append(s.OtherLoadBalancers, r.snapshotOf(service, balancer))
 		}
 	}
 	return s
@@ -90,9 +90,9 @@ func (r readings) snapshot(service *ecs.Service) routing.Snapshot {
 
 // snapshotOf describes the service as one of its load balancers sees it.
 func (r readings) snapshotOf(service *ecs.Service, served ecs.LoadBalancer) routing.Snapshot {
-	settled := service.Settled()
+	settled := service.StableRollout()
 	s := routing.Snapshot{Exists: true, ServiceGroupARN: served.TargetGroupARN, TaskDefinitionARN: service.TaskDefinition, ByECS: service.Controller == ecs.ByECS}
-	if wanted := service.Wanted(); wanted.InProgress {
+	if wanted := service.TargetRollout(); wanted.InProgress {
 		s.RunningDeployment = cmp.Or(service.LastDeployment, wanted.ID)
 	}
 	live := routing.TaskSet{GroupARN: cmp.Or(settled.LoadBalancer.TargetGroupARN, served.TargetGroupARN), Primary: true, Images: r.images[settled.TaskDefinition]}
@@ -101,7 +101,7 @@ func (r readings) snapshotOf(service *ecs.Service, served ecs.LoadBalancer) rout
 	}
 	if !shifts(service) {
 		// A service of CodeDeploy's does shift, by listeners that only its deployment group could name.
-		s.TaskSets, s.Unshifted = []routing.TaskSet{live}, service.Controller == ecs.ByECS
+		s.TaskSets, s.SingleTargetGroup = []routing.TaskSet{live}, service.Controller == ecs.ByECS
 		return s
 	}
 
@@ -127,10 +127,10 @@ func (r readings) snapshotOf(service *ecs.Service, served ecs.LoadBalancer) rout
 		live.GroupARN = oldestFirst[i].GroupFor(s.Pair...)
 	} else {
 		// Guessing could make Terraform "repair" a rule that is right.
-		live.GroupARN = s.Heaviest()
+		live.GroupARN = s.MostWeightedGroup()
 	}
 	s.TaskSets = []routing.TaskSet{live}
-	if newest := service.Wanted(); s.RunningDeployment != "" && newest.ID != settled.ID {
+	if newest := service.TargetRollout(); s.RunningDeployment != "" && newest.ID != settled.ID {
 		other := s.Pair[1-max(slices.Index(s.Pair, live.GroupARN), 0)]
 		s.TaskSets = append(s.TaskSets, routing.TaskSet{GroupARN: other, DeploymentID: s.RunningDeployment, Images: r.images[newest.TaskDefinition]})
 	}

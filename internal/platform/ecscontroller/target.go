@@ -25,14 +25,14 @@ type Platform struct{ ecstasks.Finder }
 // target is a service as Observe found it.
 type target struct {
 	*Platform
-	ecs.Subject
+	ecs.Workload
 	config release.Service
 	// deployments are those that Observe read.
 	deployments []deployment
 }
 
 func (p *Platform) target(c release.Service) *target {
-	return &target{Platform: p, Subject: ecs.Subject{Client: p.ECS, Name: c.ECS}, config: c}
+	return &target{Platform: p, Workload: ecs.Workload{Client: p.ECS, Name: c.ECS}, config: c}
 }
 
 // glance fills in what the service alone tells.
@@ -40,18 +40,18 @@ func (t *target) glance(service *ecs.Service) {
 	if service == nil {
 		return
 	}
-	t.Take(service, service.Settled().TaskSet)
-	wanted := service.Wanted()
-	t.Seen.Stranded = wanted.Failed && wanted.ID != t.Tasks.ID
-	if t.Seen.Leftovers = len(service.Rollouts) > 1 || wanted.InProgress; wanted.InProgress {
-		t.Seen.Unstarted = wanted.Desired - wanted.Running
+	t.SetService(service, service.StableRollout().TaskSet)
+	wanted := service.TargetRollout()
+	t.Observed.FailedWithoutRollback = wanted.Failed && wanted.ID != t.Tasks.ID
+	if t.Observed.HasExtraTasks = len(service.Rollouts) > 1 || wanted.InProgress; wanted.InProgress {
+		t.Observed.PendingTasks = wanted.Desired - wanted.Running
 	}
 }
 
-// Glance implements reconcile.Platform.
-func (p *Platform) Glance(ctx context.Context, configs []release.Service) (map[string]reconcile.Glance, error) {
+// Summary implements reconcile.Platform.
+func (p *Platform) Summaries(ctx context.Context, configs []release.Service) (map[string]reconcile.Summary, error) {
 	services, err := p.ECS.Services(ctx, ecs.Names(release.Configs(configs)))
-	glances := map[string]reconcile.Glance{}
+	glances := map[string]reconcile.Summary{}
 	for _, c := range configs {
 		t := p.target(c)
 		t.glance(services[c.ECS])
@@ -62,13 +62,13 @@ func (p *Platform) Glance(ctx context.Context, configs []release.Service) (map[s
 
 // Observe implements reconcile.Platform. The order of its reads doesn't matter: the service itself
 // says whether it is being changed, so no revision that is about to be replaced passes for idle.
-func (p *Platform) Observe(ctx context.Context, c release.Service, cue reconcile.Cue) (reconcile.Target, error) {
+func (p *Platform) Observe(ctx context.Context, c release.Service, cue reconcile.ObserveOptions) (reconcile.Workload, error) {
 	t := p.target(c)
-	t.Suspects = cue.Suspects
+	t.StoppedTasks = cue.StoppedTasks
 	var service *ecs.Service
 	err := parallel.Do(
 		func() (err error) { service, err = p.ECS.Service(ctx, c.ECS); return err },
-		func() error { t.ReadAhead(ctx, cue.Ahead); return nil },
+		func() error { t.ReadAhead(ctx, cue.Prefetch); return nil },
 	)
 	if err != nil {
 		return nil, err
@@ -80,7 +80,7 @@ func (p *Platform) Observe(ctx context.Context, c release.Service, cue reconcile
 		func() error { return t.ReadLiveRevision(ctx) },
 		func() error { return t.readDeployments(ctx, cue.Deployments) },
 	)
-	t.Seen.Obstacle = cmp.Or(wrongController(c.ECS, service), t.WrongFamily())
+	t.Observed.Blocker = cmp.Or(wrongController(c.ECS, service), t.WrongFamily())
 	return t, err
 }
 
@@ -107,11 +107,11 @@ func (t *target) readDeployments(ctx context.Context, known []string) error {
 	if t.deployments, err = t.read(ctx, t.Name, t.Service, append(running, known...)); err != nil {
 		return err
 	}
-	t.Seen.Deployments = t.describe(t.deployments)
+	t.Observed.Deployments = t.describe(t.deployments)
 	isRunning := func(d release.Deployment) bool { return d.Status == release.DeploymentRunning }
 	// ECS lists a deployment only some time after it has begun, and keeps none for a Classic Load Balancer.
-	if wanted := t.Service.Wanted(); wanted.InProgress && !stillborn(t.Service) && !slices.ContainsFunc(t.Seen.Deployments, isRunning) {
-		t.Seen.Deployments = append(t.Seen.Deployments, release.Deployment{ID: wanted.ID, Created: wanted.Created})
+	if wanted := t.Service.TargetRollout(); wanted.InProgress && !stillborn(t.Service) && !slices.ContainsFunc(t.Observed.Deployments, isRunning) {
+		t.Observed.Deployments = append(t.Observed.Deployments, release.Deployment{ID: wanted.ID, Created: wanted.Created})
 	}
 	return nil
 }
@@ -123,7 +123,7 @@ func isCodeDeploys(id string) bool {
 // Register implements reconcile.Target. The mark goes on the revision, as a deployment has no
 // description, so none that an earlier claim registered will do.
 func (t *target) Register(ctx context.Context, plan release.Plan) (string, error) {
-	return t.ECS.Register(ctx, plan, plan.Release.Mark)
+	return t.ECS.Register(ctx, plan, plan.Release.OwnerToken)
 }
 
 // Start implements reconcile.Target. ECS names the deployment only later, so it is found by its mark.
@@ -133,9 +133,9 @@ func (t *target) Start(ctx context.Context, plan release.Plan, revision string) 
 	switch {
 	case err != nil:
 		return "", fmt.Errorf("%w: %w", fault.ErrUnsent, err)
-	case now == nil || now.Wanted().ID != t.Service.Wanted().ID:
+	case now == nil || now.TargetRollout().ID != t.Service.TargetRollout().ID:
 		return "", fault.ErrBusy
-	case now.Wanted().InProgress && !stillborn(now):
+	case now.TargetRollout().InProgress && !stillborn(now):
 		// One has begun since, and is being rolled back to the same tasks.
 		return "", fault.ErrBusy
 	}

@@ -101,14 +101,14 @@ func (f Finder) Find(ctx context.Context, d Deployment) (hook.Tasks, error) {
 		return hook.Tasks{}, err
 	}
 
-	found := hook.Tasks{Wanted: d.Set.Desired, Setup: known.revision.Running(reachability.Setup{InPlace: d.Rolling, Tasks: d.Set.Desired, Grace: d.Grace})}
+	found := hook.Tasks{Desired: d.Set.Desired, Setup: known.revision.CompleteSetup(reachability.Setup{InPlace: d.Rolling, Tasks: d.Set.Desired, GracePeriod: d.Grace})}
 	for i, entry := range d.Entries {
 		attachment := reachability.Attachment{Groups: known.groups[i : i+1], Container: entry.Container, Port: entry.Port}
 		if route := routes[i]; entry.TestListener != "" {
 			attachment.Test = &reachability.TestRoute{Listener: known.listeners[i], Rules: route.rules, Own: reachability.RulesTo(route.rules, entry.TargetGroupARN)}
 		}
 		unhealthy, unrouted := routes[i].passedOver(entry, listing.Running)
-		found.Unhealthy, found.Unrouted = cmp.Or(found.Unhealthy, unhealthy), cmp.Or(found.Unrouted, unrouted)
+		found.Unhealthy, found.NotYetRouted = cmp.Or(found.Unhealthy, unhealthy), cmp.Or(found.NotYetRouted, unrouted)
 		found.Setup.Attachments = append(found.Setup.Attachments, attachment)
 	}
 	for _, task := range listing.Running {

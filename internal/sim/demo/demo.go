@@ -46,7 +46,7 @@ type Summary struct {
 
 type demo struct {
 	box   *sandbox.Sandbox
-	built *fixtures.Built
+	built *fixtures.Infrastructure
 	users *traffic.Users
 	tell  *narrator
 	// digests is by version.
@@ -167,7 +167,7 @@ func (d *demo) push(version string, program cloud.Program) error {
 // expect lets things settle, shows the record, and holds it against the load balancer, the users
 // and the history.
 func (d *demo) expect(ctx context.Context, version string, group fixtures.TargetGroup, outcomes ...release.Outcome) error {
-	if err := d.box.Settle(ctx, func() { d.users.Await(2) }); err != nil {
+	if err := d.box.AdvanceUntilIdle(ctx, func() { d.users.Await(2) }); err != nil {
 		return err
 	}
 	stored, digest, recordErr := d.showRecord(ctx)

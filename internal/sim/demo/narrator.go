@@ -28,7 +28,7 @@ func newNarrator(out io.Writer, box *sandbox.Sandbox) *narrator {
 
 func (n *narrator) begin() {
 	n.began = n.box.Now()
-	n.box.Narrate(n.heard)
+	n.box.Watch(n.heard)
 }
 
 // story holds the reasons that belong in it.
@@ -37,14 +37,14 @@ var story = []reason.Code{
 	reason.ChecksPassed, reason.CheckFailed, reason.NoTasks,
 }
 
-func (n *narrator) heard(remark sandbox.Remark) {
-	if remark.Speaker == sandbox.CodeDeploy || slices.Contains(story, remark.Code) {
-		n.line(remark.Speaker, "%s", remark.Message)
+func (n *narrator) heard(remark sandbox.Activity) {
+	if remark.Source == sandbox.CodeDeploy || slices.Contains(story, remark.Code) {
+		n.line(remark.Source, "%s", remark.Message)
 	}
 	if remark.Level == "ERROR" {
 		n.mu.Lock()
 		defer n.mu.Unlock()
-		n.errors = append(n.errors, fmt.Errorf("%s logged an error: %s", remark.Speaker, remark.Message))
+		n.errors = append(n.errors, fmt.Errorf("%s logged an error: %s", remark.Source, remark.Message))
 	}
 }
 

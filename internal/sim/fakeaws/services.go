@@ -8,8 +8,8 @@ func (s *Sim) DelayRollbacks(lag time.Duration) {
 	s.ECS.DelayRollbacks(lag)
 }
 
-// Backdate gives an ECS service the short ARN of one from before 2021, and returns that.
-func (s *Sim) Backdate(cluster, service string) string {
+// UseShortARN gives an ECS service the short ARN of one from before 2021, and returns that.
+func (s *Sim) UseShortARN(cluster, service string) string {
 	defer s.lock()()
 	return s.ECS.Backdate(cluster, service)
 }

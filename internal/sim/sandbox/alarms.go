@@ -49,8 +49,8 @@ func (a *Alarms) read(line lambda.Line) {
 	}
 }
 
-// Rung names the alarms that have rung so far. CloudWatch evaluates them each minute, over periods that end then.
-func (a *Alarms) Rung() (names []string) {
+// Fired names the alarms that have rung so far. CloudWatch evaluates them each minute, over periods that end then.
+func (a *Alarms) Fired() (names []string) {
 	now, dead := a.box.Now(), a.box.DeadLetters()
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -69,7 +69,7 @@ func (a *Alarms) Rung() (names []string) {
 func (a *Alarms) rings(alarm metrics.Alarm, end time.Time) bool {
 	for range alarm.Periods {
 		start := end.Add(-metrics.AlarmPeriod)
-		if slices.ContainsFunc(a.written[alarm.Metric], func(at time.Time) bool { return at.After(start) && !at.After(end) }) == alarm.OnSilence {
+		if slices.ContainsFunc(a.written[alarm.Metric], func(at time.Time) bool { return at.After(start) && !at.After(end) }) == alarm.OnMissingData {
 			return false
 		}
 		end = start

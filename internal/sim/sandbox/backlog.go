@@ -10,15 +10,15 @@ import (
 	"github.com/cutover/cutover/internal/domain/release"
 )
 
-// Backlog gives a service that has had no release a history: one an hour until now, of the tags old-1, old-2 and so on.
-func (s *Sandbox) Backlog(ctx context.Context, service string, releases int) error {
+// SeedHistory gives a service that has had no release a history: one an hour until now, of the tags old-1, old-2 and so on.
+func (s *Sandbox) SeedHistory(ctx context.Context, service string, releases int) error {
 	const batch = 90
 	state, version, err := s.Table.LoadState(ctx, service)
-	for ; err == nil && state.Count < releases; version++ {
+	for ; err == nil && state.LastNumber < releases; version++ {
 		var ended []release.Release
-		for len(ended) < batch && state.Count < releases {
-			state.Count++
-			n, at := state.Count, s.Now().Add(time.Duration(state.Count-releases-1)*time.Hour)
+		for len(ended) < batch && state.LastNumber < releases {
+			state.LastNumber++
+			n, at := state.LastNumber, s.Now().Add(time.Duration(state.LastNumber-releases-1)*time.Hour)
 			image := release.Image{Repository: imageref.Repository{Name: "shop/" + service}, Tag: fmt.Sprint("old-", n), Digest: fmt.Sprintf("sha256:%064x", n)}
 			ended = append(ended, release.Release{
 				Number: n, Kind: release.KindPush, Images: []release.Image{image}, Revision: fmt.Sprintf("%s-old:%d", service, 1000+n), DeploymentID: fmt.Sprintf("d-%09d", n),

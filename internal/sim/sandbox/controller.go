@@ -18,7 +18,7 @@ const ECS = "ECS"
 // ECSHook is the installation's lifecycle hook, as the Terraform module would attach it.
 func (s *Sandbox) ECSHook() *fixtures.Hook {
 	role := arn.ARN{Partition: s.Cloud.Partition, Service: "iam", AccountID: s.Cloud.Account, Resource: "role/" + install.ECSHookRole(s.Config.Name, s.Cloud.Region)}
-	return &fixtures.Hook{FunctionARN: s.Cloud.ARN("lambda", "function:"+install.Hook(s.Config.Name)), RoleARN: role.String(), Stages: install.HookStages()}
+	return &fixtures.Hook{FunctionARN: s.Cloud.ARN("lambda", "function:"+install.SharedHookFunction(s.Config.Name)), RoleARN: role.String(), Stages: install.HookStages()}
 }
 
 func (s *Sandbox) putECSHookRole() error {
@@ -29,14 +29,14 @@ func (s *Sandbox) putECSHookRole() error {
 	return s.PutRole(path.Base(hook.RoleARN), fmt.Sprintf(`{"Statement": {"Effect": "Allow", "Action": "lambda:InvokeFunction", "Resource": %q}}`, hook.FunctionARN))
 }
 
-func (s *Sandbox) narrateECS(listener func(Remark)) {
+func (s *Sandbox) narrateECS(listener func(Activity)) {
 	services := map[[2]string]string{}
 	for name, service := range s.Config.Services {
 		services[[2]string{service.ECS.Cluster, service.ECS.Service}] = name
 	}
 	s.WatchECSSteps(func(step ecs.Step) {
 		if words := ecsWords(step); words != "" {
-			listener(Remark{ECS, LogLine{Service: services[[2]string{step.Cluster, step.Service}], Message: path.Base(step.TaskDefinition) + ": " + words}})
+			listener(Activity{ECS, LogLine{Service: services[[2]string{step.Cluster, step.Service}], Message: path.Base(step.TaskDefinition) + ": " + words}})
 		}
 	})
 }

@@ -13,21 +13,21 @@ import (
 // CodeDeploy is the Speaker of a deployment's steps.
 const CodeDeploy = "CodeDeploy"
 
-// Remark is something that a function logged, or that CodeDeploy, ECS or Auto Scaling did.
-type Remark struct {
-	// Speaker is a function's binary, CodeDeploy, ECS or ASG.
-	Speaker string
+// Activity is something that a function logged, or that CodeDeploy, ECS or Auto Scaling did.
+type Activity struct {
+	// Source is a function's binary, CodeDeploy, ECS or ASG.
+	Source string
 	LogLine
 }
 
-// Narrate has the listener told of what happens to the installation from now on. It may be called
+// Watch has the listener told of what happens to the installation from now on. It may be called
 // from several goroutines and under the cloud's lock, so it must not call the simulator but for the time.
-func (s *Sandbox) Narrate(listener func(Remark)) {
+func (s *Sandbox) Watch(listener func(Activity)) {
 	binaries := map[string]string{}
 	for _, f := range install.Plan(s.Config).Functions {
 		binaries[f.Name] = f.Binary
 	}
-	s.WatchLogs(func(raw lambda.Line) { listener(Remark{binaries[raw.Function], ParseLogLine(raw.Text)}) })
+	s.WatchLogs(func(raw lambda.Line) { listener(Activity{binaries[raw.Function], ParseLogLine(raw.Text)}) })
 	s.narrateECS(listener)
 	s.narrateRefreshes(listener)
 
@@ -41,7 +41,7 @@ func (s *Sandbox) Narrate(listener func(Remark)) {
 	s.WatchSteps(func(step codedeploy.Step) {
 		if words := steps.tell(step, s.Now()); words != "" {
 			arn := s.CodeDeploy.GroupOfDeployment(step.DeploymentID)
-			listener(Remark{CodeDeploy, LogLine{Service: services[arn[strings.LastIndex(arn, ":")+1:]], Message: words}})
+			listener(Activity{CodeDeploy, LogLine{Service: services[arn[strings.LastIndex(arn, ":")+1:]], Message: words}})
 		}
 	})
 }

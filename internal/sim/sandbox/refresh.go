@@ -28,14 +28,14 @@ var (
 	}
 )
 
-func (s *Sandbox) narrateRefreshes(listener func(Remark)) {
+func (s *Sandbox) narrateRefreshes(listener func(Activity)) {
 	services := map[string]string{}
 	for _, service := range s.Config.ServicesOn(config.PlatformASG) {
 		services[service.ASG.Name] = service.Name
 	}
 	s.WatchRefreshSteps(func(step autoscaling.Step) {
 		if words := stepOfRefresh(step); words != "" {
-			listener(Remark{ASG, LogLine{Service: services[step.Group], Message: words}})
+			listener(Activity{ASG, LogLine{Service: services[step.Group], Message: words}})
 		}
 	})
 }

@@ -71,7 +71,7 @@ func (s *Sandbox) Install(ctx context.Context, yaml string) error {
 	if err != nil {
 		return err
 	}
-	shipped, err := cfg.Shipped()
+	shipped, err := cfg.MarshalValidated()
 	if err != nil {
 		return err
 	}

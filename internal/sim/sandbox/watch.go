@@ -16,9 +16,9 @@ const (
 	settleLimit = 3 * time.Hour
 )
 
-// Settle moves the clock on until no deployment has run for a while. It calls tick, if given, at
+// AdvanceUntilIdle moves the clock on until no deployment has run for a while. It calls tick, if given, at
 // every virtual second.
-func (s *Sandbox) Settle(ctx context.Context, tick func()) error {
+func (s *Sandbox) AdvanceUntilIdle(ctx context.Context, tick func()) error {
 	lastBusy := s.Now()
 	return s.AdvanceUntil(settleLimit, func() bool {
 		if tick != nil {

@@ -21,7 +21,7 @@ import (
 
 var validAMIName = regexp.MustCompile(`^[\w()\[\] ./'@-]{3,128}$`)
 
-func (p *Playground) pushAMI(_ context.Context, service *Service, order Order) (Pushed, error) {
+func (p *Server) pushAMI(_ context.Context, service *Service, order PushRequest) (Pushed, error) {
 	rule := service.config.AMI
 	switch {
 	case rule == nil:
@@ -41,7 +41,7 @@ func (p *Playground) pushAMI(_ context.Context, service *Service, order Order) (
 	if err != nil {
 		return Pushed{}, err
 	}
-	p.listener(sandbox.Remark{Speaker: speakerOfPushes, LogLine: sandbox.LogLine{
+	p.listener(sandbox.Activity{Source: speakerOfPushes, LogLine: sandbox.LogLine{
 		Service: service.Name, Message: fmt.Sprintf("registered a %s AMI as %s (%s)", order.Quality, order.Tag, id),
 	}})
 	var why string
@@ -52,7 +52,7 @@ func (p *Playground) pushAMI(_ context.Context, service *Service, order Order) (
 }
 
 // nextAMI makes up a name that fits a pattern and isn't taken, or is empty.
-func (p *Playground) nextAMI(pattern string) string {
+func (p *Server) nextAMI(pattern string) string {
 	for n := 1; n <= len(p.amis)+1; n++ {
 		name := []byte(strings.ReplaceAll(strings.Replace(pattern, "*", "v"+strconv.Itoa(n), 1), "*", ""))
 		for i, rest := len(name)-1, n; i >= 0; i-- {
@@ -67,7 +67,7 @@ func (p *Playground) nextAMI(pattern string) string {
 	return ""
 }
 
-func (p *Playground) registerAMI(service *Service, rule *config.AMI, name string, quality Quality) (string, error) {
+func (p *Server) registerAMI(service *Service, rule *config.AMI, name string, quality Behavior) (string, error) {
 	ami := ec2.AMI{Name: name, Tags: rule.Tags, Program: cloud.Program{Handler: p.amiHandler(service, name, quality), AlsoHTTP2: true}}
 	if owner := rule.Owners[0]; owner != "self" {
 		ami.Owner = owner
@@ -86,7 +86,7 @@ func (p *Playground) registerAMI(service *Service, rule *config.AMI, name string
 }
 
 // amiHandler is an AMI's program. Other groups may take the AMI too, so it asks whose instance a request has reached.
-func (p *Playground) amiHandler(first *Service, name string, quality Quality) http.Handler {
+func (p *Server) amiHandler(first *Service, name string, quality Behavior) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		local, overSocket := request.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
 		for _, service := range slices.Concat([]*Service{first}, p.Services) {

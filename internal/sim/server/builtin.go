@@ -33,7 +33,7 @@ services:
 `
 
 // WriteBuiltIn writes BuiltIn where other commands can read it until Close, and returns its path.
-func (p *Playground) WriteBuiltIn() (string, error) {
+func (p *Server) WriteBuiltIn() (string, error) {
 	path := filepath.Join(p.box.Folder(), BuiltInName)
 	return path, os.WriteFile(path, []byte(BuiltIn), 0o600)
 }

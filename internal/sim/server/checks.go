@@ -26,12 +26,12 @@ func otherPorts(c config.Service) (ports []int32) {
 }
 
 // needsHTTPS reports whether a real account would need HTTPS on the service's test listener.
-func (p *Playground) needsHTTPS(c config.Service) bool {
+func (p *Server) needsHTTPS(c config.Service) bool {
 	return reachability.ThroughListener(c, p.config.NetworkOf(c) != nil) &&
 		slices.ContainsFunc(c.Checks, func(check config.Check) bool { return check.Confidential() || check.GRPC != nil })
 }
 
-func (p *Playground) secureListener(ctx context.Context, listenerARN string) error {
+func (p *Server) secureListener(ctx context.Context, listenerARN string) error {
 	_, err := elb.NewFromConfig(p.box.User).ModifyListener(ctx, &elb.ModifyListenerInput{
 		ListenerArn: &listenerARN, Protocol: elbtypes.ProtocolEnumHttps,
 		Certificates: []elbtypes.Certificate{{CertificateArn: new(p.box.Cloud.ARN("acm", "certificate/11111111-2222-3333-4444-555555555555"))}},
@@ -40,7 +40,7 @@ func (p *Playground) secureListener(ctx context.Context, listenerARN string) err
 }
 
 // simulated is a service's config with what the simulator can't provide replaced.
-func (p *Playground) simulated(c config.Service) config.Service {
+func (p *Server) simulated(c config.Service) config.Service {
 	// A config that gives no name to verify is left as it is, to be refused as it would be in an account.
 	named := c.CheckTLS != nil && *c.CheckTLS != config.CheckTLS{} || !slices.ContainsFunc(c.Checks, func(check config.Check) bool { return check.Host == "" && check.Lambda == "" })
 	if p.needsHTTPS(c) && named {

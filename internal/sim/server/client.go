@@ -22,7 +22,7 @@ var ErrNotRunning = errors.New("no simulator answers")
 const howToStart = "run cutover sim --env-file sim.env in another terminal, and then . ./sim.env in this one"
 
 // Push has the playground at the endpoint push an image. It connects to nothing but a loopback address.
-func Push(ctx context.Context, endpoint string, order Order) (Pushed, error) {
+func Push(ctx context.Context, endpoint string, order PushRequest) (Pushed, error) {
 	if endpoint == "" {
 		return Pushed{}, refusef("%s is not set; %s", EndpointVariable, howToStart)
 	}

@@ -26,7 +26,7 @@ const codeDeployPolicy = `{"Version": "2012-10-17", "Statement": [{
 	"Action": ["ecs:*", "elasticloadbalancing:*", "cloudwatch:DescribeAlarms", "iam:PassRole", "lambda:InvokeFunction"]
 }]}`
 
-func (p *Playground) createCanary(ctx context.Context) error {
+func (p *Server) createCanary(ctx context.Context) error {
 	_, err := codedeploy.NewFromConfig(p.box.User).CreateDeploymentConfig(ctx, &codedeploy.CreateDeploymentConfigInput{
 		DeploymentConfigName: new(canary), ComputePlatform: types.ComputePlatformEcs,
 		TrafficRoutingConfig: &types.TrafficRoutingConfig{
@@ -38,7 +38,7 @@ func (p *Playground) createCanary(ctx context.Context) error {
 }
 
 // createWithCodeDeploy builds a service that has a deployment group.
-func (p *Playground) createWithCodeDeploy(ctx context.Context, service *Service, spec fixtures.Spec) (*fixtures.Built, error) {
+func (p *Server) createWithCodeDeploy(ctx context.Context, service *Service, spec fixtures.Spec) (*fixtures.Infrastructure, error) {
 	group := service.config.CodeDeploy
 	service.DeployedBy = "CodeDeploy"
 	spec.Application, spec.DeploymentGroup = group.Application, group.DeploymentGroup
@@ -52,7 +52,7 @@ func (p *Playground) createWithCodeDeploy(ctx context.Context, service *Service,
 
 // moveToFreePort lets the probe reach a listener by its load balancer's name and its port, where every
 // load balancer has the same address.
-func (p *Playground) moveToFreePort(ctx context.Context, listenerARN string) (err error) {
+func (p *Server) moveToFreePort(ctx context.Context, listenerARN string) (err error) {
 	// Another program may take the port between the look and the move.
 	for range 10 {
 		var probe net.Listener

@@ -27,7 +27,7 @@ const (
 const balancerPolicy = `{"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Resource": "*", "Action": "elasticloadbalancing:*"}]}`
 
 // strategyOf is rolling, unless the checks ask for something that only a shift of traffic has.
-func (p *Playground) strategyOf(c config.Service) Strategy {
+func (p *Server) strategyOf(c config.Service) Strategy {
 	switch {
 	case p.strategy != "":
 		return p.strategy
@@ -37,12 +37,12 @@ func (p *Playground) strategyOf(c config.Service) Strategy {
 	return Rolling
 }
 
-func (p *Playground) needsTestListener(c config.Service) bool {
+func (p *Server) needsTestListener(c config.Service) bool {
 	return len(c.Checks) > 0 && c.MakesRequests() && c.ChecksGoVia(p.config.NetworkOf(c) != nil) == config.ViaTestListener
 }
 
 // createWithController builds a service that ECS deploys itself.
-func (p *Playground) createWithController(ctx context.Context, service *Service, spec fixtures.Spec) (*fixtures.Built, error) {
+func (p *Server) createWithController(ctx context.Context, service *Service, spec fixtures.Spec) (*fixtures.Infrastructure, error) {
 	strategy := p.strategyOf(service.config)
 	spec.Strategy, spec.CircuitBreaker, spec.RollbackOnFailure = string(strategy), true, true
 	if len(service.sources[0].repository.users) > 1 {
@@ -68,7 +68,7 @@ func (p *Playground) createWithController(ctx context.Context, service *Service,
 }
 
 // attachHooks comes after the stack, as a person's Terraform would.
-func (p *Playground) attachHooks(ctx context.Context) error {
+func (p *Server) attachHooks(ctx context.Context) error {
 	for _, built := range p.hooked {
 		if err := built.SetHook(ctx, p.box.ECSHook()); err != nil {
 			return err
@@ -78,7 +78,7 @@ func (p *Playground) attachHooks(ctx context.Context) error {
 }
 
 // rollouts are the ECS controller's counterpart of task sets.
-func (p *Playground) rollouts(ctx context.Context, service types.Service) ([]taskSet, error) {
+func (p *Server) rollouts(ctx context.Context, service types.Service) ([]taskSet, error) {
 	var sets []taskSet
 	for _, d := range service.Deployments {
 		set := taskSet{id: d.Id}

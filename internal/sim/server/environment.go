@@ -24,7 +24,7 @@ type Variable struct{ Name, Value string }
 
 // Environment is what points a command at the playground and the config, once the variables with
 // UnsetPrefixes are gone.
-func (p *Playground) Environment(configPath string) []Variable {
+func (p *Server) Environment(configPath string) []Variable {
 	var all []Variable
 	for _, entry := range p.box.Env() {
 		name, value, _ := strings.Cut(entry, "=")

@@ -22,7 +22,7 @@ const secretValue = "made-up-secret"
 
 // createSecrets stores each under the very text that the config has for it, which serves for another
 // account's ARN too.
-func (p *Playground) createSecrets(ctx context.Context) error {
+func (p *Server) createSecrets(ctx context.Context) error {
 	members := map[config.Secret]map[string]string{}
 	for _, service := range p.Services {
 		for _, secret := range service.config.Secrets {
@@ -62,7 +62,7 @@ func (p *Playground) createSecrets(ctx context.Context) error {
 	return nil
 }
 
-func (p *Playground) createSecret(ctx context.Context, secret config.Secret, value string) (err error) {
+func (p *Server) createSecret(ctx context.Context, secret config.Secret, value string) (err error) {
 	if secret.SSM != "" {
 		_, err = ssm.NewFromConfig(p.box.User).PutParameter(ctx, &ssm.PutParameterInput{Name: &secret.SSM, Value: &value, Type: ssmtypes.ParameterTypeSecureString})
 		return err
@@ -72,7 +72,7 @@ func (p *Playground) createSecret(ctx context.Context, secret config.Secret, val
 }
 
 // createTopic borrows the topic's account and region for a moment, while nothing else runs.
-func (p *Playground) createTopic(ctx context.Context) error {
+func (p *Server) createTopic(ctx context.Context) error {
 	if p.config.Notify == nil {
 		return nil
 	}
@@ -89,7 +89,7 @@ func (p *Playground) createTopic(ctx context.Context) error {
 }
 
 // createFunctions makes one for each that a check names, however it is named.
-func (p *Playground) createFunctions(context.Context) error {
+func (p *Server) createFunctions(context.Context) error {
 	var references []string
 	for _, service := range p.Services {
 		for _, check := range service.config.Checks {
@@ -115,7 +115,7 @@ func (p *Playground) createFunctions(context.Context) error {
 }
 
 // check answers for a check's function.
-func (p *Playground) check(ctx context.Context, function string, payload []byte) ([]byte, error) {
+func (p *Server) check(ctx context.Context, function string, payload []byte) ([]byte, error) {
 	var call struct {
 		Service    string      `json:"service"`
 		Deployment string      `json:"deployment_id"`

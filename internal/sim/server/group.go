@@ -20,7 +20,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/server/fakeapp"
 )
 
-func (p *Playground) createGroup(ctx context.Context, service *Service, balancers names) (string, error) {
+func (p *Server) createGroup(ctx context.Context, service *Service, balancers names) (string, error) {
 	c := service.config
 	if p.oneAddress {
 		return "", fmt.Errorf("each instance of %s needs a loopback address of its own, and this system has only 127.0.0.1; leave the service out of a copy of the config", service.Name)
@@ -56,7 +56,7 @@ func (p *Playground) createGroup(ctx context.Context, service *Service, balancer
 }
 
 // profile is named after a role that may be passed. A simulated profile can't hold one with a path, or another account's.
-func (p *Playground) profile(allowed []string) *ec2types.LaunchTemplateIamInstanceProfileSpecificationRequest {
+func (p *Server) profile(allowed []string) *ec2types.LaunchTemplateIamInstanceProfileSpecificationRequest {
 	for _, entry := range allowed {
 		if _, role := p.roles([]string{entry}); strings.HasSuffix(*role, p.Account()+":role/"+path.Base(*role)) {
 			return &ec2types.LaunchTemplateIamInstanceProfileSpecificationRequest{Name: new(path.Base(*role))}
@@ -66,7 +66,7 @@ func (p *Playground) profile(allowed []string) *ec2types.LaunchTemplateIamInstan
 }
 
 // attachLaunchHooks comes after the stack, or the first instances would wait out the heartbeat.
-func (p *Playground) attachLaunchHooks(ctx context.Context) error {
+func (p *Server) attachLaunchHooks(ctx context.Context) error {
 	for _, c := range p.config.ServicesOn(config.PlatformASG) {
 		_, err := autoscaling.NewFromConfig(p.box.User).PutLifecycleHook(ctx, &autoscaling.PutLifecycleHookInput{
 			AutoScalingGroupName: &c.ASG.Name, LifecycleHookName: new(install.LaunchHook(p.config.Name)), LifecycleTransition: new("autoscaling:EC2_INSTANCE_LAUNCHING"),
@@ -80,7 +80,7 @@ func (p *Playground) attachLaunchHooks(ctx context.Context) error {
 }
 
 // groupInstance tries those that wait for the hook first, since only they are checked.
-func (p *Playground) groupInstance(ctx context.Context, service *Service, wanted func(task) bool) (in fakeapp.Instance, found bool, _ error) {
+func (p *Server) groupInstance(ctx context.Context, service *Service, wanted func(task) bool) (in fakeapp.Instance, found bool, _ error) {
 	client, name := autoscaling.NewFromConfig(p.box.User), service.config.ASG.Name
 	groups, err := client.DescribeAutoScalingGroups(ctx, &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: []string{name}})
 	if err != nil || len(groups.AutoScalingGroups) == 0 {
@@ -116,7 +116,7 @@ func (p *Playground) groupInstance(ctx context.Context, service *Service, wanted
 	defer p.mu.Unlock()
 	ami := instances[ids[i]].Image
 	return fakeapp.Instance{
-		Facts:   smoke.Facts{DeploymentID: refresh, ImageDigest: ami, Secrets: p.secrets[service.Name]},
-		Version: service.Name + " " + p.builds[ami].version, Bad: p.builds[ami].quality == Bad,
+		Variables: smoke.Variables{DeploymentID: refresh, ImageDigest: ami, Secrets: p.secrets[service.Name]},
+		Version:   service.Name + " " + p.builds[ami].version, Bad: p.builds[ami].quality == Bad,
 	}, true, nil
 }

@@ -38,10 +38,10 @@ type source struct {
 // build is what an image is made of.
 type build struct {
 	version string
-	quality Quality
+	quality Behavior
 }
 
-func (p *Playground) createRepositories(ctx context.Context) error {
+func (p *Server) createRepositories(ctx context.Context) error {
 	for _, service := range p.Services {
 		if service.config.ASG != nil {
 			continue
@@ -75,7 +75,7 @@ func (p *Playground) createRepositories(ctx context.Context) error {
 	return nil
 }
 
-func (p *Playground) repository(named config.Repository) (*repository, error) {
+func (p *Server) repository(named config.Repository) (*repository, error) {
 	account := cmp.Or(named.Account, p.Account())
 	key := account + "/" + named.Name
 	if p.repositories[key] == nil {
@@ -89,19 +89,19 @@ func (p *Playground) repository(named config.Repository) (*repository, error) {
 }
 
 // stock finds or pushes the image that a source starts on.
-func (p *Playground) stock(ctx context.Context, s *source) error {
+func (p *Server) stock(ctx context.Context, s *source) error {
 	digests, err := p.tags(ctx, s.repository)
 	if err != nil {
 		return err
 	}
-	if s.first = cmp.Or(digests[s.rule.Best(keys(digests))], s.first); s.first == "" {
+	if s.first = cmp.Or(digests[s.rule.HighestTag(keys(digests))], s.first); s.first == "" {
 		_, s.first, err = p.upload(s.repository, nextTag(s.rule, keys(digests)), Good, keys(digests))
 	}
 	return err
 }
 
 // tags asks ECR, as the AWS CLI may have moved some. It gives each one's digest.
-func (p *Playground) tags(ctx context.Context, r *repository) (map[string]string, error) {
+func (p *Server) tags(ctx context.Context, r *repository) (map[string]string, error) {
 	digests := map[string]string{}
 	pages := sdk.NewDescribeImagesPaginator(sdk.NewFromConfig(p.box.User), &sdk.DescribeImagesInput{RegistryId: &r.account, RepositoryName: &r.name})
 	for pages.HasMorePages() {
@@ -122,14 +122,14 @@ var validTag = regexp.MustCompile(`^\w[\w.-]{0,127}$`)
 
 // upload pushes a new image. One that would have only a moving tag, or none, also gets a version as a
 // tag, to be named by later.
-func (p *Playground) upload(r *repository, tag string, quality Quality, used []string) (tags []string, digest string, err error) {
+func (p *Server) upload(r *repository, tag string, quality Behavior, used []string) (tags []string, digest string, err error) {
 	r.pushes++
 	version, tags := tag, []string{tag}
 	if tag == "" || slices.ContainsFunc(r.rules, func(rule release.Rule) bool { return rule.Tag == tag }) {
 		for ; slices.Contains(used, fmt.Sprint("v", r.pushes)); r.pushes++ {
 		}
 		version = fmt.Sprint("v", r.pushes)
-		if !slices.ContainsFunc(r.rules, func(rule release.Rule) bool { return rule.Refuse(version) == "" }) {
+		if !slices.ContainsFunc(r.rules, func(rule release.Rule) bool { return rule.WhyIgnored(version) == "" }) {
 			tags = append(tags, version)
 		}
 		tags = slices.DeleteFunc(tags, func(tag string) bool { return tag == "" })

@@ -16,7 +16,7 @@ import (
 var subnets = []string{"subnet-0aa11bb22cc33dd44", "subnet-0ee55ff66aa77bb88"}
 
 // createNetwork describes a VPC in which a probe may reach the tasks. Nothing is ever sent to its ranges.
-func (p *Playground) createNetwork(context.Context) error {
+func (p *Server) createNetwork(context.Context) error {
 	all, groups := subnets, []string{fixtures.SecurityGroup}
 	for _, name := range append([]string{""}, slices.Sorted(maps.Keys(p.config.Networks))...) {
 		if network := p.config.NetworkOf(config.Service{Network: name}); network != nil {

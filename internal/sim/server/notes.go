@@ -16,7 +16,7 @@ func (s *Service) note(format string, args ...any) {
 	s.Notes = append(s.Notes, fmt.Sprintf(format, args...))
 }
 
-func (p *Playground) takeNotes(ctx context.Context) error {
+func (p *Server) takeNotes(ctx context.Context) error {
 	for _, service := range p.Services {
 		note := service.note
 		switch c := service.config; {
@@ -52,19 +52,19 @@ func (p *Playground) takeNotes(ctx context.Context) error {
 // routine holds the reasons that only say that nothing happened.
 var routine = []reason.Code{reason.FirstSeen, reason.UpToDate, reason.Starting, reason.ShiftNoted, reason.RollbackLetBy, reason.TagNotWatched}
 
-// Narrate has the listener told, one call at a time, of each push and of what the functions,
+// Watch has the listener told, one call at a time, of each push and of what the functions,
 // CodeDeploy, ECS and Auto Scaling do. It must not wait on the playground.
-func (p *Playground) Narrate(listener func(sandbox.Remark)) {
+func (p *Server) Watch(listener func(sandbox.Activity)) {
 	var (
 		mu   sync.Mutex
 		last = map[[2]string]string{}
 	)
-	heard := func(remark sandbox.Remark) {
+	heard := func(remark sandbox.Activity) {
 		mu.Lock()
 		defer mu.Unlock()
 		// Every event about a service has its state logged again.
-		key := [2]string{remark.Speaker, remark.Service}
-		if remark.Speaker == speakerOfPushes {
+		key := [2]string{remark.Source, remark.Service}
+		if remark.Source == speakerOfPushes {
 			clear(last)
 		}
 		if remark.Message != last[key] && !slices.Contains(routine, remark.Code) && (remark.Code != "" || remark.Level != "INFO") && remark.Message != "" {
@@ -75,5 +75,5 @@ func (p *Playground) Narrate(listener func(sandbox.Remark)) {
 	p.pushing.Lock()
 	defer p.pushing.Unlock()
 	p.listener = heard
-	p.box.Narrate(heard)
+	p.box.Watch(heard)
 }

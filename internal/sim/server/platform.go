@@ -13,14 +13,14 @@ type platform struct {
 	// create builds a service, and returns the ARN of its production listener.
 	create func(_ context.Context, _ *Service, balancers names) (string, error)
 	// push is called with pushing held.
-	push func(context.Context, *Service, Order) (Pushed, error)
+	push func(context.Context, *Service, PushRequest) (Pushed, error)
 	// instance describes the first of a service's tasks or instances that is wanted.
 	instance func(_ context.Context, _ *Service, wanted func(task) bool) (_ fakeapp.Instance, found bool, _ error)
 	// unwatched says, after the word there, which key a service that watches nothing lacks.
 	unwatched string
 }
 
-func (p *Playground) newService(c config.Service) *Service {
+func (p *Server) newService(c config.Service) *Service {
 	s := &Service{Name: c.Name, config: c}
 	switch c.Platform() {
 	case config.PlatformCodeDeploy:
@@ -36,7 +36,7 @@ func (p *Playground) newService(c config.Service) *Service {
 // Watches reports whether any push could deploy the service.
 func (s *Service) Watches() bool { return len(s.config.Images) > 0 || s.config.AMI != nil }
 
-func (p *Playground) onECS(build func(context.Context, *Service, fixtures.Spec) (*fixtures.Built, error)) platform {
+func (p *Server) onECS(build func(context.Context, *Service, fixtures.Spec) (*fixtures.Infrastructure, error)) platform {
 	create := func(ctx context.Context, service *Service, balancers names) (string, error) {
 		built, err := build(ctx, service, p.spec(service, balancers.take(balancerName(service.Name))))
 		if err == nil && built.TestListener && p.needsHTTPS(service.config) {

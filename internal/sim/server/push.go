@@ -20,22 +20,22 @@ const (
 	speakerOfPushes = "you"
 )
 
-// Quality is how an image behaves.
-type Quality string
+// Behavior is how an image behaves.
+type Behavior string
 
 // The qualities.
 const (
-	Good Quality = "good"
+	Good Behavior = "good"
 	// Bad runs, but fails a check.
-	Bad Quality = "bad"
+	Bad Behavior = "bad"
 	// Crashing exits as soon as it starts.
-	Crashing Quality = "crashing"
+	Crashing Behavior = "crashing"
 )
 
-// Order asks for a push. Without a Tag or a Repository, the service's rules choose them.
-type Order struct {
+// PushRequest asks for a push. Without a Tag or a Repository, the service's rules choose them.
+type PushRequest struct {
 	Service, Tag, Repository string
-	Quality                  Quality
+	Quality                  Behavior
 }
 
 // Pushed is an image that has been pushed. An AMI has no repository; its Digest is its id, and its one tag its name.
@@ -55,12 +55,12 @@ func (r Refusal) Error() string { return string(r) }
 
 func refusef(format string, args ...any) error { return Refusal(fmt.Sprintf(format, args...)) }
 
-func (p *Playground) push(ctx context.Context, order Order) (Pushed, error) {
+func (p *Server) push(ctx context.Context, order PushRequest) (Pushed, error) {
 	service := p.service(order.Service)
 	if service == nil {
 		return Pushed{}, p.unknown(order.Service)
 	}
-	if !slices.Contains([]Quality{Good, Bad, Crashing}, order.Quality) {
+	if !slices.Contains([]Behavior{Good, Bad, Crashing}, order.Quality) {
 		return Pushed{}, refusef("no image is %s", yamlfile.Quote(string(order.Quality)))
 	}
 	p.pushing.Lock()
@@ -68,7 +68,7 @@ func (p *Playground) push(ctx context.Context, order Order) (Pushed, error) {
 	return service.platform.push(ctx, service, order)
 }
 
-func (p *Playground) pushImage(ctx context.Context, service *Service, order Order) (Pushed, error) {
+func (p *Server) pushImage(ctx context.Context, service *Service, order PushRequest) (Pushed, error) {
 	from, err := service.sourceFor(order)
 	if err != nil {
 		return Pushed{}, err
@@ -87,14 +87,14 @@ func (p *Playground) pushImage(ctx context.Context, service *Service, order Orde
 	if out.Tags, out.Digest, err = p.upload(from.repository, order.Tag, order.Quality, keys(digests)); err != nil {
 		return Pushed{}, err
 	}
-	p.listener(sandbox.Remark{Speaker: speakerOfPushes, LogLine: sandbox.LogLine{
+	p.listener(sandbox.Activity{Source: speakerOfPushes, LogLine: sandbox.LogLine{
 		Service: service.Name,
 		Message: fmt.Sprintf("pushed a %s image to %s as %s (%s)", order.Quality, out.Repository, strings.Join(out.Tags, " and "), imageref.Short(out.Digest)),
 	}})
 	return out, nil
 }
 
-func (p *Playground) unknown(name string) error {
+func (p *Server) unknown(name string) error {
 	var names []string
 	for _, service := range p.Services {
 		names = append(names, service.Name)
@@ -106,7 +106,7 @@ func (p *Playground) unknown(name string) error {
 }
 
 // sourceFor prefers one whose rule takes the tag.
-func (s *Service) sourceFor(order Order) (source, error) {
+func (s *Service) sourceFor(order PushRequest) (source, error) {
 	switch {
 	case len(s.config.Images) == 0:
 		return source{}, refusef(`%s has no "images", so no push deploys it; add some to the config, and restart the simulator`, s.Name)
@@ -126,11 +126,11 @@ func (s *Service) sourceFor(order Order) (source, error) {
 	if len(fitting) == 0 {
 		return source{}, refusef("%s does not watch the repository %s; it watches %s", s.Name, yamlfile.Quote(order.Repository), strings.Join(slices.Compact(names), ", "))
 	}
-	return fitting[max(0, slices.IndexFunc(fitting, func(from source) bool { return from.rule.Refuse(order.Tag) == "" }))], nil
+	return fitting[max(0, slices.IndexFunc(fitting, func(from source) bool { return from.rule.WhyIgnored(order.Tag) == "" }))], nil
 }
 
 // prospects says what will become of a push. why is the rule's objection to it, if any.
-func (s *Service) prospects(order Order, why string) []string {
+func (s *Service) prospects(order PushRequest, why string) []string {
 	var notes []string
 	switch {
 	case why != "":
@@ -146,11 +146,11 @@ func (s *Service) prospects(order Order, why string) []string {
 	return notes
 }
 
-func (s *Service) outlook(from source, order Order) []string {
-	notes := s.prospects(order, from.rule.Refuse(order.Tag))
+func (s *Service) outlook(from source, order PushRequest) []string {
+	notes := s.prospects(order, from.rule.WhyIgnored(order.Tag))
 	var others []string
 	for _, other := range from.repository.users {
-		if other != s && slices.ContainsFunc(other.sources, func(o source) bool { return o.repository == from.repository && o.rule.Refuse(order.Tag) == "" }) {
+		if other != s && slices.ContainsFunc(other.sources, func(o source) bool { return o.repository == from.repository && o.rule.WhyIgnored(order.Tag) == "" }) {
 			others = append(others, other.Name)
 		}
 	}
@@ -166,8 +166,8 @@ type pushReply struct {
 	Refusal, Failure string
 }
 
-func (p *Playground) servePush(w http.ResponseWriter, r *http.Request) {
-	var order Order
+func (p *Server) servePush(w http.ResponseWriter, r *http.Request) {
+	var order PushRequest
 	// A web page can't send this type to another site unasked.
 	if r.Method != http.MethodPost || r.Header.Get("Content-Type") != "application/json" || json.NewDecoder(http.MaxBytesReader(w, r.Body, 1<<20)).Decode(&order) != nil {
 		http.Error(w, "use cutover sim push", http.StatusBadRequest)

@@ -42,8 +42,8 @@ type Options struct {
 	Strategy Strategy
 }
 
-// Playground is a running account.
-type Playground struct {
+// Server is a running account.
+type Server struct {
 	// Services are sorted by name.
 	Services []*Service
 
@@ -52,7 +52,7 @@ type Playground struct {
 	oneAddress bool
 	strategy   Strategy
 	// hooked are the services that ECS calls the hook for.
-	hooked []*fixtures.Built
+	hooked []*fixtures.Infrastructure
 	// secrets holds each secret's value by its service and name.
 	secrets map[string]map[string]string
 
@@ -63,7 +63,7 @@ type Playground struct {
 	// repositories is by account and name, and builds by digest or AMI.
 	repositories map[string]*repository
 	builds       map[string]build
-	listener     func(sandbox.Remark)
+	listener     func(sandbox.Activity)
 }
 
 // Service is one of the config's, running.
@@ -84,18 +84,18 @@ type Service struct {
 }
 
 // Start builds the account, installs cutover and lets the first sweep pass. The caller closes it.
-func Start(ctx context.Context, options Options) (*Playground, error) {
+func Start(ctx context.Context, options Options) (*Server, error) {
 	// The warm-up brings the clock to the present. The seed keeps one run's digests apart from the last's.
 	now := time.Now()
 	box, err := sandbox.Start(fakeaws.Options{Start: now.Truncate(time.Second).Add(-2 * warmUp), Seed: uint64(now.UnixNano())}, options.Command)
 	if err != nil {
 		return nil, err
 	}
-	p := &Playground{
+	p := &Server{
 		box: box, config: options.Config, oneAddress: options.OneAddress, strategy: options.Strategy,
-		repositories: map[string]*repository{}, amis: names{}, builds: map[string]build{}, listener: func(sandbox.Remark) {},
+		repositories: map[string]*repository{}, amis: names{}, builds: map[string]build{}, listener: func(sandbox.Activity) {},
 	}
-	box.Cloud.Forgetful = true
+	box.Cloud.NoHistory = true
 	box.Cloud.Partition, box.Cloud.Account, box.Cloud.Region = home(p.config, box.Cloud.Account, cmp.Or(options.Region, box.Cloud.Region))
 	box.User = box.AWSConfig("user")
 	for _, name := range slices.Sorted(maps.Keys(p.config.Services)) {
@@ -114,7 +114,7 @@ func Start(ctx context.Context, options Options) (*Playground, error) {
 	return p, nil
 }
 
-func (p *Playground) install(ctx context.Context) error {
+func (p *Server) install(ctx context.Context) error {
 	simulated := *p.config
 	simulated.Services = map[string]config.Service{}
 	for name, service := range p.config.Services {
@@ -142,19 +142,19 @@ func (p *Playground) install(ctx context.Context) error {
 }
 
 // Account is the account's id.
-func (p *Playground) Account() string { return p.box.Cloud.Account }
+func (p *Server) Account() string { return p.box.Cloud.Account }
 
 // Region is the account's one region.
-func (p *Playground) Region() string { return p.box.Cloud.Region }
+func (p *Server) Region() string { return p.box.Cloud.Region }
 
 // Endpoint is the URL of every AWS service.
-func (p *Playground) Endpoint() string { return p.box.Endpoint() }
+func (p *Server) Endpoint() string { return p.box.Endpoint() }
 
 // Now is the virtual time.
-func (p *Playground) Now() time.Time { return p.box.Now() }
+func (p *Server) Now() time.Time { return p.box.Now() }
 
 // Run lets the clock flow at speed times real time until the context ends, and then closes the account.
-func (p *Playground) Run(ctx context.Context, speed float64) {
+func (p *Server) Run(ctx context.Context, speed float64) {
 	// Closing ends a function that is at work, which the clock would wait for.
 	stop := context.AfterFunc(ctx, p.box.Close)
 	defer stop()
@@ -163,4 +163,4 @@ func (p *Playground) Run(ctx context.Context, speed float64) {
 }
 
 // Close ends the account's processes and removes its files. A second call waits for the first.
-func (p *Playground) Close() { p.box.Close() }
+func (p *Server) Close() { p.box.Close() }

@@ -20,7 +20,7 @@ import (
 // The simulator starts this program as each function.
 func TestMain(m *testing.M) {
 	if len(os.Args) == 3 && os.Args[1] == "function" {
-		handler.Serve(Unpaced(map[string]handler.Wire{"deploy": deploy.Wire, "hook": hook.Wire, "record": record.Wire}[os.Args[2]]))
+		handler.Serve(Unpaced(map[string]handler.Factory{"deploy": deploy.New, "hook": hook.New, "record": record.New}[os.Args[2]]))
 	}
 	m.Run()
 }
@@ -44,8 +44,8 @@ services:
 	self := must(os.Executable())
 	p := must(Start(t.Context(), Options{Config: cfg, OneAddress: true, Command: func(binary string) []string { return []string{self, "function", binary} }}))
 	defer p.Close()
-	must(Push(t.Context(), p.Endpoint(), Order{Service: "api", Quality: Good}))
-	if err := p.box.Settle(t.Context(), nil); err != nil {
+	must(Push(t.Context(), p.Endpoint(), PushRequest{Service: "api", Quality: Good}))
+	if err := p.box.AdvanceUntilIdle(t.Context(), nil); err != nil {
 		t.Fatal(err)
 	}
 	for _, service := range p.Services {
@@ -77,12 +77,12 @@ func TestAPushGoesOnlyToALoopbackAddress(t *testing.T) {
 	defer server.Close()
 	// Each of these would lead to the test's own server.
 	for _, host := range []string{"http://localhost", "https://127.0.0.1", "http://me:hunter2@127.0.0.1", "127.0.0.1"} {
-		_, err := Push(t.Context(), strings.Replace(server.URL, "http://127.0.0.1", host, 1), Order{})
+		_, err := Push(t.Context(), strings.Replace(server.URL, "http://127.0.0.1", host, 1), PushRequest{})
 		if _, refused := errors.AsType[Refusal](err); !refused || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s gives %v", host, err)
 		}
 	}
-	if _, err := Push(t.Context(), server.URL, Order{}); !errors.Is(err, ErrNotRunning) || asked != 1 {
+	if _, err := Push(t.Context(), server.URL, PushRequest{}); !errors.Is(err, ErrNotRunning) || asked != 1 {
 		t.Errorf("another program was asked %d times, and gave %v", asked, err)
 	}
 }

@@ -17,14 +17,14 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/fixtures"
 )
 
-func (p *Playground) service(name string) *Service {
+func (p *Server) service(name string) *Service {
 	if i := slices.IndexFunc(p.Services, func(s *Service) bool { return s.Name == name }); i >= 0 {
 		return p.Services[i]
 	}
 	return nil
 }
 
-func (p *Playground) createServices(ctx context.Context) error {
+func (p *Server) createServices(ctx context.Context) error {
 	if _, err := p.box.ELB.NewAddress(); err != nil || p.oneAddress {
 		p.oneAddress = true
 		p.box.ELB.NewAddress = func() (string, error) { return "127.0.0.1", nil }
@@ -47,12 +47,12 @@ func (p *Playground) createServices(ctx context.Context) error {
 
 // onHost says that a service runs in bridge mode on an EC2 host. Fargate needs an address for each
 // task, and a role to pull from ECR with. On a host, a check's port needs no root, whatever its number.
-func (p *Playground) onHost(service *Service) bool {
+func (p *Server) onHost(service *Service) bool {
 	return p.oneAddress || len(service.config.Roles) == 0 || len(otherPorts(service.config)) > 0
 }
 
 // spec describes a service, whatever deploys it.
-func (p *Playground) spec(service *Service, balancer string) fixtures.Spec {
+func (p *Server) spec(service *Service, balancer string) fixtures.Spec {
 	c := service.config
 	spec := fixtures.Spec{
 		Cluster: c.ECS.Cluster, Service: c.ECS.Service, Family: c.ECS.Family, LoadBalancer: balancer,
@@ -89,7 +89,7 @@ func (p *Playground) spec(service *Service, balancer string) fixtures.Spec {
 }
 
 // roles picks a task definition's two from those that may be passed.
-func (p *Playground) roles(allowed []string) (task, execution *string) {
+func (p *Server) roles(allowed []string) (task, execution *string) {
 	if len(allowed) == 0 {
 		return nil, nil
 	}

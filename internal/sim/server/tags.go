@@ -23,7 +23,7 @@ func nextTag(rule release.Rule, used []string) string {
 	if rule.Tag != "" {
 		return rule.Tag
 	}
-	best := rule.Best(used)
+	best := rule.HighestTag(used)
 	candidates := versionsAfter(best, rule.Semver)
 	if rule.Pattern != "" {
 		candidates = samplesAfter(best, rule.Pattern, len(used))
@@ -31,7 +31,7 @@ func nextTag(rule release.Rule, used []string) string {
 	ranked := rule.Semver != "" || rule.Order == config.OrderNumber
 	for _, tag := range candidates {
 		// Of two that rank alike, Best takes the first.
-		if validTag.MatchString(tag) && !slices.Contains(used, tag) && rule.Refuse(tag) == "" && (!ranked || rule.Best([]string{best, tag}) == tag) {
+		if validTag.MatchString(tag) && !slices.Contains(used, tag) && rule.WhyIgnored(tag) == "" && (!ranked || rule.HighestTag([]string{best, tag}) == tag) {
 			return tag
 		}
 	}

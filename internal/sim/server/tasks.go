@@ -24,7 +24,7 @@ const askedOf = "service"
 
 // handler is an image's program. The image may serve several services, beside other images, so it
 // asks ECS which task a request has reached, as a real one would ask its metadata endpoint.
-func (p *Playground) handler(r *repository, version string, quality Quality) http.Handler {
+func (p *Server) handler(r *repository, version string, quality Behavior) http.Handler {
 	var last atomic.Int64
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		local, overSocket := request.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
@@ -72,14 +72,14 @@ type task struct {
 }
 
 // taskInstance describes the first of a service's tasks that is wanted.
-func (p *Playground) taskInstance(ctx context.Context, service *Service, wanted func(task) bool) (in fakeapp.Instance, found bool, _ error) {
+func (p *Server) taskInstance(ctx context.Context, service *Service, wanted func(task) bool) (in fakeapp.Instance, found bool, _ error) {
 	tasks, err := p.tasks(ctx, service)
 	i := slices.IndexFunc(tasks, wanted)
 	if i < 0 {
 		return in, false, err
 	}
 	t := tasks[i]
-	in = fakeapp.Instance{Facts: smoke.Facts{DeploymentID: t.deployment, Secrets: p.secrets[service.Name]}, Version: service.Name, Shifted: t.shifted}
+	in = fakeapp.Instance{Variables: smoke.Variables{DeploymentID: t.deployment, Secrets: p.secrets[service.Name]}, Version: service.Name, Shifted: t.shifted}
 	// The first container gets the traffic, and is the one that ${image.tag} speaks of.
 	first := t.containers[0]
 	in.ImageDigest = aws.ToString(first.ImageDigest)
@@ -89,7 +89,7 @@ func (p *Playground) taskInstance(ctx context.Context, service *Service, wanted 
 		if err != nil {
 			return in, false, err
 		}
-		in.ImageTag = source.rule.Best(slices.DeleteFunc(keys(digests), func(tag string) bool { return digests[tag] != in.ImageDigest }))
+		in.ImageTag = source.rule.HighestTag(slices.DeleteFunc(keys(digests), func(tag string) bool { return digests[tag] != in.ImageDigest }))
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -103,7 +103,7 @@ func (p *Playground) taskInstance(ctx context.Context, service *Service, wanted 
 	return in, true, nil
 }
 
-func (p *Playground) tasks(ctx context.Context, service *Service) ([]task, error) {
+func (p *Server) tasks(ctx context.Context, service *Service) ([]task, error) {
 	client, named := ecs.NewFromConfig(p.box.User), service.config.ECS
 	described, err := client.DescribeServices(ctx, &ecs.DescribeServicesInput{Cluster: &named.Cluster, Services: []string{named.Service}})
 	if err != nil || len(described.Services) == 0 {

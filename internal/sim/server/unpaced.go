@@ -15,7 +15,7 @@ import (
 // Unpaced has a function run at full speed, since the playground's clock stands still until it ends. A sweep
 // would spread its calls over real seconds to spare AWS's quotas, which the playground lacks. The checks would
 // wait for tasks to warm up and for rules to spread, which here they never have to.
-func Unpaced(wire handler.Wire) handler.Wire {
+func Unpaced(wire handler.Factory) handler.Factory {
 	unmark := middleware.InitializeMiddlewareFunc("playgroundUnpaced",
 		func(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
 			return next.HandleInitialize(notSweeping{ctx}, in)
@@ -24,7 +24,7 @@ func Unpaced(wire handler.Wire) handler.Wire {
 		env.AWS.Config.APIOptions = append(slices.Clip(env.AWS.Config.APIOptions), func(stack *middleware.Stack) error {
 			return stack.Initialize.Add(unmark, middleware.Before)
 		})
-		env.AWS.Local = &skipping{}
+		env.AWS.LocalClock = &skipping{}
 		return wire(env)
 	}
 }

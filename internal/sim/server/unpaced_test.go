@@ -28,13 +28,13 @@ func TestAnUnpacedSweepNeverWaits(t *testing.T) {
 	account := must(fakeaws.Start(fakeaws.Options{InMemory: true}))
 	defer account.Close()
 	sweep := func(env handler.Env) (handler.Handler, error) {
-		client := elb.NewFromConfig(env.AWS.Paced(install.BinaryDeploy).Config)
+		client := elb.NewFromConfig(env.AWS.WithRateLimits(install.BinaryDeploy).Config)
 		for range 20 {
 			must(client.DescribeTargetGroups(priority.Background(t.Context()), nil))
 		}
 		return nil, nil
 	}
-	sleeps := func(wire handler.Wire) int {
+	sleeps := func(wire handler.Factory) int {
 		clock := &stillClock{}
 		must(wire(handler.Env{AWS: awsapi.Connection{Config: account.AWSConfig("deploy"), Clock: clock}}))
 		return clock.sleeps

@@ -30,7 +30,7 @@ type account struct {
 	t *testing.T
 	// pass lets time go by.
 	pass     func(time.Duration)
-	services []*fixtures.Built
+	services []*fixtures.Infrastructure
 }
 
 // layout is what an account holds.

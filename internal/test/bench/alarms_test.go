@@ -36,11 +36,11 @@ func TestThrottlingRingsOnlyIfItLasts(t *testing.T) {
 		})
 		a.push("api-000", "latest")
 		a.pass(20 * time.Minute)
-		if got := alarms.Rung(); len(got) > 0 {
+		if got := alarms.Fired(); len(got) > 0 {
 			t.Errorf("%v rang within 20 minutes", got)
 		}
 		a.pass(10 * time.Minute)
-		if got := alarms.Rung(); !slices.Equal(got, []string{"sweep-throttled"}) {
+		if got := alarms.Fired(); !slices.Equal(got, []string{"sweep-throttled"}) {
 			t.Errorf("%v rang", got)
 		}
 	})

@@ -38,7 +38,7 @@ func (a *account) tableMeter(read *atomic.Int64) *httptest.Server {
 func (t table) longHistory(test *testing.T) {
 	l := layout{services: 1}
 	a, service := really(test, l), serviceName(0)
-	a.must(a.Backlog(test.Context(), service, 5000))
+	a.must(a.SeedHistory(test.Context(), service, 5000))
 	settings := filepath.Join(a.Folder(), "cutover.yaml")
 	a.must(os.WriteFile(settings, []byte(l.settings()), 0o600))
 	var read atomic.Int64

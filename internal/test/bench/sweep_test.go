@@ -79,7 +79,7 @@ func (a *account) pushAll() (s stampede) {
 	// Long enough for Lambda's last retries, and for a claim to expire.
 	a.pass(4 * time.Minute)
 	count()
-	s.alarms = alarms.Rung()
+	s.alarms = alarms.Fired()
 	for service, digest := range digests {
 		stored, err := a.Record(a.t.Context(), service)
 		a.must(err)

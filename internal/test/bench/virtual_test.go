@@ -94,9 +94,9 @@ func whileTimePasses(running *sync.WaitGroup, handler handler.Handler) handler.H
 	}
 }
 
-var wires = map[string]handler.Wire{
-	install.BinaryDeploy: deployfn.Wire, install.BinaryGuard: guardfn.Wire, install.BinaryHook: hookfn.Wire, install.BinaryRecord: recordfn.Wire,
-	install.BinaryProbe: probefn.Wire,
+var wires = map[string]handler.Factory{
+	install.BinaryDeploy: deployfn.New, install.BinaryGuard: guardfn.New, install.BinaryHook: hookfn.New, install.BinaryRecord: recordfn.New,
+	install.BinaryProbe: probefn.New,
 }
 
 // instance is one of a function's processes.
@@ -128,7 +128,7 @@ func (a *account) instances(f install.Function) handler.Handler {
 		if i == nil {
 			i = &instance{}
 			if i.handler, err = wires[f.Binary](handler.Env{
-				AWS: awsapi.Use(a.AWSConfig(f.Name), clock.System{}), Log: slog.New(slog.NewJSONHandler(i, nil)),
+				AWS: awsapi.NewConnection(a.AWSConfig(f.Name), clock.System{}), Log: slog.New(slog.NewJSONHandler(i, nil)),
 				Table: f.Environment[install.EnvTable], HookEvent: f.Environment[install.EnvHookEvent], Probe: f.Environment[install.EnvProbe], Config: a.Config,
 			}); err != nil {
 				return nil, err

@@ -171,7 +171,7 @@ func (g *autoScaling) checkedFor(ctx context.Context, i *instance) (r *refresh, 
 		state = release.State{}
 	}
 	ours := state.Current != nil && revisionNumber(state.Current.Revision) == i.version
-	if ours && !state.Current.Unchecked() || !ours && status == release.DeploymentRunning {
+	if ours && !state.Current.SkipsChecks() || !ours && status == release.DeploymentRunning {
 		return g.refreshes[last], false
 	}
 	return nil, false

@@ -67,14 +67,14 @@ func (t *refreshTarget) readGroup(ctx context.Context) error {
 	})
 }
 
-func (g *autoScaling) Glance(ctx context.Context, services []release.Service) (map[string]reconcile.Glance, error) {
+func (g *autoScaling) Summaries(ctx context.Context, services []release.Service) (map[string]reconcile.Summary, error) {
 	t := &refreshTarget{target: target{w: g.world}, g: g}
 	err := t.readGroup(ctx)
 	t.keepOnlyNames()
-	return map[string]reconcile.Glance{services[0].Name: t}, err
+	return map[string]reconcile.Summary{services[0].Name: t}, err
 }
 
-func (g *autoScaling) Observe(ctx context.Context, _ release.Service, cue reconcile.Cue) (reconcile.Target, error) {
+func (g *autoScaling) Observe(ctx context.Context, _ release.Service, cue reconcile.ObserveOptions) (reconcile.Workload, error) {
 	t := &refreshTarget{target: target{w: g.world}, g: g}
 	err := g.read(ctx, callRefreshes, func() { t.refreshes = g.listRefreshes() })
 	if err == nil {
@@ -85,8 +85,8 @@ func (g *autoScaling) Observe(ctx context.Context, _ release.Service, cue reconc
 	}
 	if n := len(t.refreshes); n > 0 {
 		last := t.refreshes[n-1]
-		t.live.Stranded = !last.running && last.target != t.live.Revision.Number && len(t.serving[last.target]) > 0 && last.own[0].Status == release.DeploymentFailed
-		if t.live.Stranded {
+		t.live.FailedWithoutRollback = !last.running && last.target != t.live.Revision.Number && len(t.serving[last.target]) > 0 && last.own[0].Status == release.DeploymentFailed
+		if t.live.FailedWithoutRollback {
 			g.reach("stranded instances")
 		}
 	}
@@ -132,13 +132,13 @@ func (t *refreshTarget) Family(ctx context.Context, above int) (release.Family, 
 	mayChange := slices.ContainsFunc(t.refreshes, func(r listedRefresh) bool { return r.running && r.target != 0 && !sameAs(r.target) })
 	if live := t.live.Revision.Number; family.Template.Number != live && sameAs(live) && !mayChange {
 		t.g.reach("version with nothing to ship")
-		family.Template, family.Spent = nil, family.Template
+		family.Template, family.NoOpTemplate = nil, family.Template
 	}
 	return family, err
 }
 
-func (t *refreshTarget) Ground(ctx context.Context) (release.Ground, error) {
-	return release.Ground{}, t.g.read(ctx, "Ground", func() {})
+func (t *refreshTarget) Preflight(ctx context.Context) (release.Preflight, error) {
+	return release.Preflight{}, t.g.read(ctx, "Ground", func() {})
 }
 
 func (t *refreshTarget) Progress(context.Context, string) (release.Progress, error) {
@@ -201,7 +201,7 @@ func (t *refreshTarget) EndBake(ctx context.Context, id string) error {
 // Snapshot reads the refreshes first, or one that ended in between would leave its old version looking steady.
 func (g *autoScaling) Snapshot(ctx context.Context, _ config.Service) (routing.Snapshot, error) {
 	var (
-		launches  routing.Launches
+		launches  routing.LaunchTemplate
 		refreshes []listedRefresh
 		began     = g.now
 	)
@@ -213,8 +213,8 @@ func (g *autoScaling) Snapshot(ctx context.Context, _ config.Service) (routing.S
 		err = g.read(ctx, "Version", func() { launches.LatestImage = g.revisions[len(g.revisions)-1].images[app] })
 	}
 	caller(ctx).observed = span{began, g.now}
-	instances := routing.TaskSet{GroupARN: groupARNs[0], Primary: true, Images: map[string]string{release.Instance: launches.Image}}
-	s := routing.Snapshot{Exists: true, Unshifted: true, Launches: &launches}
+	instances := routing.TaskSet{GroupARN: groupARNs[0], Primary: true, Images: map[string]string{release.InstanceContainer: launches.Image}}
+	s := routing.Snapshot{Exists: true, SingleTargetGroup: true, LaunchTemplate: &launches}
 	for _, r := range refreshes {
 		if r.running {
 			s.RunningDeployment = r.own[0].ID

@@ -170,7 +170,7 @@ func (t *groupTarget) readService() (newest string) {
 	g := t.g
 	set, other := g.sets[g.primary], g.sets[1-g.primary]
 	t.live.Exists, t.live.Desired, t.live.Revision = true, 2, g.describe(set.revision)
-	t.live.Generation, t.live.Leftovers = "set-"+set.deploymentID, other != nil
+	t.live.Generation, t.live.HasExtraTasks = "set-"+set.deploymentID, other != nil
 	if newest = set.deploymentID; other != nil {
 		newest = max(newest, other.deploymentID)
 	}
@@ -180,32 +180,32 @@ func (t *groupTarget) readService() (newest string) {
 	return newest
 }
 
-func (g *codeDeploy) Observe(ctx context.Context, _ release.Service, cue reconcile.Cue) (reconcile.Target, error) {
-	t := &groupTarget{target: target{w: g.world, suspects: cue.Suspects}, g: g}
+func (g *codeDeploy) Observe(ctx context.Context, _ release.Service, cue reconcile.ObserveOptions) (reconcile.Workload, error) {
+	t := &groupTarget{target: target{w: g.world, suspects: cue.StoppedTasks}, g: g}
 	var running, newest string
-	t.readAhead(ctx, cue.Ahead)
+	t.readAhead(ctx, cue.Prefetch)
 	err := g.read(ctx, "ListRunning", func() { running = g.runningID() })
 	if err == nil && (running != "" || len(cue.Deployments) > 0) {
 		err = g.read(ctx, "GetDeployments", func() { t.live.Deployments = g.infos(append(cue.Deployments, running)...) })
 	}
-	if err == nil && running == "" && cue.Ahead != nil {
-		if ids, err := g.listSince(ctx, cue.Ahead.HistorySince); err == nil && len(ids) == 0 {
-			t.quietSince = cue.Ahead.HistorySince
+	if err == nil && running == "" && cue.Prefetch != nil {
+		if ids, err := g.listSince(ctx, cue.Prefetch.HistorySince); err == nil && len(ids) == 0 {
+			t.quietSince = cue.Prefetch.HistorySince
 		}
 	}
 	if err == nil {
 		err = g.read(ctx, "DescribeService", func() { newest = t.readService() })
 	}
-	if err == nil && running == "" && t.live.Leftovers && !slices.Contains(cue.Deployments, newest) {
+	if err == nil && running == "" && t.live.HasExtraTasks && !slices.Contains(cue.Deployments, newest) {
 		err = g.read(ctx, "GetDeployments", func() { t.live.Deployments = append(t.live.Deployments, g.infos(newest)...) })
 	}
 	return t, err
 }
 
-func (g *codeDeploy) Glance(ctx context.Context, services []release.Service) (map[string]reconcile.Glance, error) {
+func (g *codeDeploy) Summaries(ctx context.Context, services []release.Service) (map[string]reconcile.Summary, error) {
 	t := &groupTarget{target: target{w: g.world}, g: g}
 	err := g.read(ctx, "DescribeService", func() { t.readService(); t.keepOnlyNames() })
-	return map[string]reconcile.Glance{services[0].Name: t}, err
+	return map[string]reconcile.Summary{services[0].Name: t}, err
 }
 
 func (g *codeDeploy) listSince(ctx context.Context, since time.Time) (ids []string, err error) {
@@ -237,7 +237,7 @@ func (t *groupTarget) Progress(ctx context.Context, id string) (progress release
 			return
 		}
 		if progress.Baking = t.g.occupant.shifted != 0; !progress.Baking {
-			progress.Launch = t.withCrashes(release.Launch{Wanted: desired}, t.g.occupant.deployment)
+			progress.Startup = t.withCrashes(release.TaskStartup{Desired: desired}, t.g.occupant.deployment)
 		}
 	})
 	return progress, err

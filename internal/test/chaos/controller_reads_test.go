@@ -113,9 +113,9 @@ func (t *serviceTarget) asDeployments(chains []chain) (all []release.Deployment)
 		case updated:
 			d.Status, d.Ended = release.DeploymentSucceeded, epoch.Add(u.ended)
 			if wanted := t.service.wanted; wanted.revision == u.entry.revision {
-				d.Short = d.Unhooked && len(wanted.running) < desired
+				d.TasksPending = d.Unhooked && len(wanted.running) < desired
 			} else {
-				d.Short = wanted.created.Before(d.Created)
+				d.TasksPending = wanted.created.Before(d.Created)
 			}
 		case stopped:
 			d.Status, d.Ended = release.DeploymentFailed, epoch.Add(u.ended)
@@ -144,24 +144,24 @@ func (c *controller) glance(ctx context.Context) (*serviceTarget, error) {
 	return t, c.read(ctx, "DescribeService", func() {
 		s := c.describeService()
 		t.service = s
-		t.live = release.Live{Exists: true, Desired: desired, Revision: c.describe(s.settled.revision), Generation: s.settled.id, Leftovers: len(s.fleets) > 1 || s.wanted.inProgress}
+		t.live = release.Live{Exists: true, Desired: desired, Revision: c.describe(s.settled.revision), Generation: s.settled.id, HasExtraTasks: len(s.fleets) > 1 || s.wanted.inProgress}
 		if s.wanted.inProgress {
-			t.live.Unstarted = desired - len(s.wanted.running)
+			t.live.PendingTasks = desired - len(s.wanted.running)
 		}
 	})
 }
 
-func (c *controller) Glance(ctx context.Context, services []release.Service) (map[string]reconcile.Glance, error) {
+func (c *controller) Summaries(ctx context.Context, services []release.Service) (map[string]reconcile.Summary, error) {
 	t, err := c.glance(ctx)
 	t.keepOnlyNames()
-	return map[string]reconcile.Glance{services[0].Name: t}, err
+	return map[string]reconcile.Summary{services[0].Name: t}, err
 }
 
-func (c *controller) Observe(ctx context.Context, _ release.Service, cue reconcile.Cue) (reconcile.Target, error) {
+func (c *controller) Observe(ctx context.Context, _ release.Service, cue reconcile.ObserveOptions) (reconcile.Workload, error) {
 	early := target{w: c.world}
-	early.readAhead(ctx, cue.Ahead)
+	early.readAhead(ctx, cue.Prefetch)
 	t, err := c.glance(ctx)
-	t.newest, t.suspects = early.newest, cue.Suspects
+	t.newest, t.suspects = early.newest, cue.StoppedTasks
 	var running []string
 	if err == nil {
 		err = c.read(ctx, "ListRunning", func() {
@@ -201,9 +201,9 @@ func (t *serviceTarget) Progress(ctx context.Context, id string) (progress relea
 	switch rolls, ok := t.c.strategy.(*rolling); {
 	case !listed || u.told || strings.HasSuffix(id, rollbackSuffix):
 	case ok:
-		err = t.c.read(ctx, "Progress", func() { progress.Launch = t.withCrashes(rolls.launch(u.fleet), u.entry) })
+		err = t.c.read(ctx, "Progress", func() { progress.Startup = t.withCrashes(rolls.launch(u.fleet), u.entry) })
 	case !u.baking:
-		err = t.c.read(ctx, "Progress", func() { progress.Launch = t.withCrashes(release.Launch{Wanted: desired}, u.entry) })
+		err = t.c.read(ctx, "Progress", func() { progress.Startup = t.withCrashes(release.TaskStartup{Desired: desired}, u.entry) })
 	default:
 		progress.Baking, progress.MustBake = u.baking, true
 	}
@@ -211,7 +211,7 @@ func (t *serviceTarget) Progress(ctx context.Context, id string) (progress relea
 }
 
 func (t *serviceTarget) Register(ctx context.Context, plan release.Plan) (string, error) {
-	return t.register(ctx, plan, plan.Release.Mark)
+	return t.register(ctx, plan, plan.Release.OwnerToken)
 }
 
 func (t *serviceTarget) Start(ctx context.Context, _ release.Plan, revision string) (string, error) {
@@ -270,14 +270,14 @@ func (c *controller) Snapshot(ctx context.Context, _ config.Service) (routing.Sn
 		return routing.Snapshot{}, err
 	}
 	wanted, settled := service.wanted, service.settled
-	s := routing.Snapshot{Exists: true, ServiceGroupARN: groupARNs[0], TaskDefinitionARN: revisionARN + strconv.Itoa(wanted.revision), Unshifted: !c.strategy.shifts()}
+	s := routing.Snapshot{Exists: true, ServiceGroupARN: groupARNs[0], TaskDefinitionARN: revisionARN + strconv.Itoa(wanted.revision), SingleTargetGroup: !c.strategy.shifts()}
 	s.TaskSets = []routing.TaskSet{{GroupARN: groupARNs[settled.group], Primary: true, Images: c.taskImages(settled.revision)}}
 	if wanted.inProgress {
 		s.RunningDeployment = cmp.Or(service.last, wanted.id)
 	} else {
 		s.TaskSets[0].DeploymentID = service.last
 	}
-	if s.Unshifted {
+	if s.SingleTargetGroup {
 		return s, nil
 	}
 	if s.Pair = groupARNs; wanted.id != settled.id {

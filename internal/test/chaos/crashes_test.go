@@ -45,12 +45,12 @@ func (w *world) crashLoop(d *deployment, runs func() bool, giveUp func()) {
 }
 
 // withCrashes fills in what ECS shows of a deployment's crashes.
-func (t *target) withCrashes(launch release.Launch, d *deployment) *release.Launch {
+func (t *target) withCrashes(launch release.TaskStartup, d *deployment) *release.TaskStartup {
 	for _, task := range t.w.crashed {
 		named := slices.Contains(t.suspects, task.id)
 		if named && t.w.now < task.described {
 			t.w.reach("stop that ECS doesn't show yet")
-			launch.Trailing = true
+			launch.StopUnconfirmed = true
 		}
 		if task.of == d && t.shows(task) {
 			launch.Failures, launch.Failed, launch.LastFailure = launch.Failures+1, append(launch.Failed, task.id), crashText

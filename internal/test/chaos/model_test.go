@@ -64,7 +64,7 @@ func (w *world) describe(number int) release.Revision {
 	all := []release.Container{{Name: containers[app], Image: imagePrefix + r.images[app], Ports: []int{80}}}
 	switch {
 	case w.amis:
-		all[app] = release.Container{Name: release.Instance, Image: r.images[app]}
+		all[app] = release.Container{Name: release.InstanceContainer, Image: r.images[app]}
 	case r.floats:
 		all[app].Image = registry + repository.Name + ":" + movingTag
 	}

@@ -50,7 +50,7 @@ func (w *world) ListAll(ctx context.Context, rule release.Rule) (release.Listing
 }
 
 func (w *world) List(ctx context.Context, rule release.Rule, tags []string) (release.Listing, error) {
-	return w.listTags(ctx, rule, release.Listing{Asked: tags})
+	return w.listTags(ctx, rule, release.Listing{ListedTags: tags})
 }
 
 // listTags gives each rule's call a name of its own, since the scheduler orders calls by name.
@@ -66,7 +66,7 @@ func (w *world) listTags(ctx context.Context, of release.Rule, listing release.L
 	w.mu.Unlock()
 	err := w.read(ctx, "List "+containers[rule], func() {
 		for _, c := range slices.Concat(w.tags[:]...) {
-			if c.Image.Repository == listing.Repository && (listing.Complete || slices.Contains(listing.Asked, c.Image.Tag)) {
+			if c.Image.Repository == listing.Repository && (listing.Complete || slices.Contains(listing.ListedTags, c.Image.Tag)) {
 				listing.Images = append(listing.Images, c)
 			}
 		}
@@ -108,7 +108,7 @@ type target struct {
 }
 
 // readAhead gives up in silence, as the adapter does.
-func (t *target) readAhead(ctx context.Context, ahead *reconcile.Ahead) {
+func (t *target) readAhead(ctx context.Context, ahead *reconcile.Prefetch) {
 	var newest int
 	if ahead != nil && t.w.read(ctx, "ReadAhead", func() { newest = len(t.w.revisions) }) == nil {
 		t.newest = newest
@@ -142,8 +142,8 @@ func (t *target) RunningDigests(ctx context.Context) (map[string]string, error) 
 	return map[string]string{containers[app]: r.images[app]}, t.w.read(ctx, "RunningDigests", func() {})
 }
 
-func (t *target) Ground(ctx context.Context) (release.Ground, error) {
-	return release.Ground{Container: "app", Port: 80, TargetType: "ip"}, t.w.read(ctx, "Ground", func() {})
+func (t *target) Preflight(ctx context.Context) (release.Preflight, error) {
+	return release.Preflight{Container: "app", Port: 80, TargetType: "ip"}, t.w.read(ctx, "Ground", func() {})
 }
 
 func revisionNumber(name string) int {
@@ -192,7 +192,7 @@ func (w *world) Snapshot(ctx context.Context, service config.Service) (routing.S
 	return w.platform.Snapshot(ctx, service)
 }
 
-func (w *world) Survey(ctx context.Context, services []config.Service) (map[string]routing.Snapshot, error) {
+func (w *world) SnapshotAll(ctx context.Context, services []config.Service) (map[string]routing.Snapshot, error) {
 	s, err := w.Snapshot(ctx, services[0])
 	for i := range s.TaskSets {
 		// An AMI comes with its version, at no further cost.

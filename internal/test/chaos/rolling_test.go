@@ -103,12 +103,12 @@ func (r *rolling) crash(u *update) {
 	})
 }
 
-func (r *rolling) launch(f *fleet) release.Launch {
-	return release.Launch{Wanted: desired, Placed: desired, RunningSince: f.running, Elastic: true, Guarded: r.breaker}
+func (r *rolling) launch(f *fleet) release.TaskStartup {
+	return release.TaskStartup{Desired: desired, Placed: desired, RunningSince: f.running, CanAddCapacity: true, HasCircuitBreaker: r.breaker}
 }
 
-// AskChecks puts an event, which the hook may get once, twice, late or never. It ignores a name that its config lacks.
-func (w *world) AskChecks(ctx context.Context, name string) error {
+// RequestChecks puts an event, which the hook may get once, twice, late or never. It ignores a name that its config lacks.
+func (w *world) RequestChecks(ctx context.Context, name string) error {
 	return w.read(ctx, "AskChecks", func() {
 		w.deliverToHook(func(ctx context.Context) error {
 			if name != w.service.Name {

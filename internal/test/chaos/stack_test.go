@@ -140,9 +140,9 @@ func (w *world) configure(service config.Service, then func(ok bool)) {
 }
 
 func (w *world) tellRoster(request, name string, then func(ok bool)) {
-	change := trigger.RosterChange{RequestType: request, Roster: install.Roster{Services: []string{name}}}
+	change := trigger.ServiceSetChange{RequestType: request, ServiceSet: install.ServiceSet{Services: []string{name}}}
 	w.invoked++
 	w.start(&invocation{name: "roster#" + strconv.Itoa(w.invoked)}, func(ctx context.Context) error {
-		return w.reconciler.ChangeRoster(ctx, change)
+		return w.reconciler.ChangeServiceSet(ctx, change)
 	}, func(err error) { then(err == nil) })
 }

@@ -24,7 +24,7 @@ import (
 // table is DynamoDB, with the conditions that the store puts on its writes.
 type table struct {
 	// states has what came back from JSON, by name. State is the service's, under whichever name.
-	states   map[string]reconcile.Stored
+	states   map[string]reconcile.StateWrite
 	state    release.State
 	manifest install.Manifest
 	history  map[int]release.Release
@@ -73,7 +73,7 @@ func (w *world) SaveManifest(ctx context.Context, manifest install.Manifest) err
 	return w.read(ctx, "SaveManifest", func() { w.manifest, w.writes = manifest, w.writes+1 })
 }
 
-func (w *world) MoveState(ctx context.Context, to, from reconcile.Stored) error {
+func (w *world) MoveState(ctx context.Context, to, from reconcile.StateWrite) error {
 	return w.park(ctx, "MoveState", func() error {
 		if to.Version != w.states[to.Service].Version || from.Version != w.states[from.Service].Version {
 			return fault.ErrConflict
@@ -93,7 +93,7 @@ func (w *world) MoveState(ctx context.Context, to, from reconcile.Stored) error 
 }
 
 // put stores the next version, by way of JSON.
-func (w *world) put(next reconcile.Stored) {
+func (w *world) put(next reconcile.StateWrite) {
 	var state release.State
 	data, err := json.Marshal(next.State)
 	if err == nil {
@@ -102,7 +102,7 @@ func (w *world) put(next reconcile.Stored) {
 	if err != nil {
 		w.problems = append(w.problems, err.Error())
 	}
-	w.states[next.Service] = reconcile.Stored{Service: next.Service, Version: next.Version + 1, State: state}
+	w.states[next.Service] = reconcile.StateWrite{Service: next.Service, Version: next.Version + 1, State: state}
 	w.state, w.writes = state, w.writes+1
 }
 
@@ -125,7 +125,7 @@ func (w *world) SaveState(ctx context.Context, name string, version int64, d rel
 			return fault.ErrConflict
 		}
 		before := w.state.Current
-		w.put(reconcile.Stored{Service: name, Version: version, State: d.State})
+		w.put(reconcile.StateWrite{Service: name, Version: version, State: d.State})
 		maps.Copy(w.history, items)
 		w.witness(caller(ctx), before, d)
 		w.checkCrashes(before, d)
@@ -138,10 +138,10 @@ func (w *world) witness(inv *invocation, before *release.Release, d release.Deci
 	during := span{inv.looked, w.now}
 	w.note(inv.name, "stores", d.State.Status.Text)
 	w.reach("status " + string(d.State.Status.Code))
-	if from := d.State.LookedAt.Sub(epoch); from == inv.looked || from == inv.listed {
+	if from := d.State.ReconciledAt.Sub(epoch); from == inv.looked || from == inv.listed {
 		w.looks = append(w.looks, look{span{from, w.now}, inv.saw, d.State.Current != nil && d.Start == nil})
 	}
-	if c, a := inv.command, d.Answer; c != nil && a != nil && (a.Accepted || a.Release != 0) && !slices.Contains(w.commands, c) {
+	if c, a := inv.command, d.CommandResult; c != nil && a != nil && (a.Accepted || a.Release != 0) && !slices.Contains(w.commands, c) {
 		c.during, c.release = during, a.Release
 		w.commands = append(w.commands, c)
 		w.reach("command " + c.op)
@@ -155,14 +155,14 @@ func (w *world) witness(inv *invocation, before *release.Release, d release.Deci
 			}
 		}
 	}
-	if len(d.State.Parked) > 0 {
+	if len(d.State.ManualQueue) > 0 {
 		w.reach("parked deployment")
 	}
 	if len(d.State.LaterHolds) > 0 {
 		w.reach("several holders")
 	}
 	for _, watch := range d.State.Watches {
-		if watch.Passenger {
+		if watch.RetriedWithFix {
 			w.reach("passenger")
 		}
 	}
@@ -197,7 +197,7 @@ func (w *world) witness(inv *invocation, before *release.Release, d release.Deci
 			w.reach("success after many asks")
 		}
 	}
-	if d.AskChecks {
+	if d.RequestChecks {
 		asked := w.deployment(d.State.Current.DeploymentID)
 		if asked.asks = append(asked.asks, w.now); len(asked.asks) > 1 {
 			w.reach("checks asked for again")
@@ -227,16 +227,16 @@ func imagesOf(r release.Release) (all images) {
 }
 
 func templateOf(r release.Release) int {
-	if r.Template == nil {
+	if r.Base == nil {
 		return 0
 	}
-	return r.Template.Number
+	return r.Base.Number
 }
 
 // numbered finds a release in a decision, wherever it stands.
 func numbered(d release.Decision, number int) release.Release {
 	all := slices.Clone(d.Ended)
-	for _, order := range d.State.Orders() {
+	for _, order := range d.State.ManualReleases() {
 		all = append(all, order.Release)
 	}
 	if d.State.Current != nil {
@@ -324,7 +324,7 @@ func (w *world) ReadRecords(ctx context.Context, _ []config.Service) (map[string
 	return map[string]record.Record{serviceName: *stored}, nil
 }
 
-func (w *world) TakeTicket(ctx context.Context, _, ticket string) (stored *record.Record, err error) {
+func (w *world) SetFencingToken(ctx context.Context, _, ticket string) (stored *record.Record, err error) {
 	err = w.read(ctx, "TakeTicket", func() {
 		if stored = w.record; stored != nil {
 			w.ticket, w.writes = ticket, w.writes+1

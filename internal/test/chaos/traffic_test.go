@@ -132,7 +132,7 @@ func (w *world) send(c trigger.Command) {
 	}
 	w.note("command", inv.command.op, c.By, c.Image)
 	obey := func() {
-		w.invoke(inv, 1, func(ctx context.Context) error { _, err := w.reconciler.Obey(ctx, c); return err }, nil)
+		w.invoke(inv, 1, func(ctx context.Context) error { _, err := w.reconciler.HandleCommand(ctx, c); return err }, nil)
 	}
 	w.after(0, obey)
 	if w.strikes("repeated command", .3) {

@@ -58,7 +58,7 @@ func play(on string, seed uint64, traced bool) *world {
 	}
 	w.pushedAt, w.badImages, w.badSettings = map[string]time.Time{}, map[string]bool{}, map[int]bool{}
 	w.history, w.settledPlans, w.reports = map[int]release.Release{}, map[string]bool{}, map[reportKey]checkreport.Report{}
-	w.states, w.leases = map[string]reconcile.Stored{}, map[string]storedLease{}
+	w.states, w.leases = map[string]reconcile.StateWrite{}, map[string]storedLease{}
 	w.notices, w.channels = map[notice]bool{}, []string{"bus", "topic"}
 	w.weather = w.pickWeather()
 
@@ -100,8 +100,8 @@ func (w *world) reach(situation string) { w.reached[situation]++ }
 // Writes is the table's count when the last began, if all was still then.
 func (w *world) sweep(writes int) {
 	still := w.now > max(calmFrom, w.tableBack()) && w.running+w.awaited == 0 && !w.updating && !w.platform.busy() && len(w.agenda) == 0 &&
-		w.state.Status.Code != reason.AwaitingProbe && w.state.Current == nil && w.state.Undoing == nil && len(w.state.Outbox) == 0 && !w.leased(slices.Collect(maps.Keys(w.leases)), w.Now()) &&
-		(w.state.Setback == nil || w.Now().After(w.state.Setback.NotBefore.Add(sweepEvery)) || w.observes())
+		w.state.Status.Code != reason.AwaitingProbe && w.state.Current == nil && w.state.RollingBack == nil && len(w.state.Outbox) == 0 && !w.leased(slices.Collect(maps.Keys(w.leases)), w.Now()) &&
+		(w.state.StartBackoff == nil || w.Now().After(w.state.StartBackoff.NotBefore.Add(sweepEvery)) || w.observes())
 	if w.settled = still && writes == w.writes; w.settled || w.now > giveUpAt {
 		return
 	}

@@ -25,7 +25,7 @@ import (
 
 // simulatedSteps runs the real Terraform, and stands in for the CDK, Docker and the clock.
 type simulatedSteps struct {
-	*harness.Rig
+	*harness.Harness
 	tools acceptance.Tools
 }
 
@@ -79,7 +79,7 @@ func (s simulatedSteps) Sleep(ctx context.Context, d time.Duration) error {
 
 func TestTheAcceptanceTrialPassesReportsAndLeavesNothing(t *testing.T) {
 	t.Parallel()
-	r := newRigWithMoto(t, cloud.Contrary)
+	r := newRigWithMoto(t, cloud.UnlikelyFacts)
 	s := &stack{workspace: newWorkspace(r, terraform, filepath.Join(root, "examples", fargate.name))}
 	s.keepProviderRunning()
 	s.network()

@@ -46,7 +46,7 @@ services:
 // This makes the calls that the Terraform scenarios don't, for the rig and then iam-simulate to judge. It can't run
 // in parallel, as the command reads the process's environment.
 func TestEveryPlatformReleasesAndRollsBackUnderThePolicies(t *testing.T) {
-	for name, facts := range map[string]cloud.Facts{"likely": likely, "contrary": cloud.Contrary} {
+	for name, facts := range map[string]cloud.Facts{"likely": likely, "contrary": cloud.UnlikelyFacts} {
 		t.Run(name, func(t *testing.T) {
 			r := harness.New(t, fakeaws.Options{Facts: facts})
 			push := installEveryPlatform(r)
@@ -64,7 +64,7 @@ func TestEveryPlatformReleasesAndRollsBackUnderThePolicies(t *testing.T) {
 			r.Until("api has begun v3", func() bool { return len(r.History("api")) > 0 })
 			r.Advance(20 * time.Second)
 			cutover("Operator", "rollback api")
-			r.Settle()
+			r.AdvanceUntilIdle()
 			r.Sweep()
 			for _, name := range names {
 				r.Outcomes(name, release.Succeeded, release.Failed, release.Succeeded)
@@ -87,7 +87,7 @@ func TestEveryPlatformReleasesAndRollsBackUnderThePolicies(t *testing.T) {
 }
 
 // installEveryPlatform returns a way to push a version of each service.
-func installEveryPlatform(r *harness.Rig) (push func(version string)) {
+func installEveryPlatform(r *harness.Harness) (push func(version string)) {
 	ctx := r.T.Context()
 	_, err := sns.NewFromConfig(r.User).CreateTopic(ctx, &sns.CreateTopicInput{Name: new("deploys")})
 	r.Must(err)
@@ -110,7 +110,7 @@ func installEveryPlatform(r *harness.Rig) (push func(version string)) {
 	}
 	_, err = fixtures.CreateGroup(ctx, r.User, fixtures.GroupSpec{AMI: build("v1"), Hook: "cutover-checks", EditTemplate: askForExtras})
 	r.Must(err)
-	r.Settle()
+	r.AdvanceUntilIdle()
 	r.Install(everyPlatform)
 	r.Must(native.SetHook(ctx, r.ECSHook()))
 	r.Advance(5 * time.Minute)
@@ -132,7 +132,7 @@ func askForExtras(data *ec2types.RequestLaunchTemplateData) {
 
 // commandLine returns a way to run the command under one of the policies for people, and get its output. The command
 // may find faults or services that need a person, and nothing worse.
-func commandLine(r *harness.Rig, settings string) func(who, line string) string {
+func commandLine(r *harness.Harness, settings string) func(who, line string) string {
 	t := r.T
 	path := filepath.Join(t.TempDir(), "cutover.yaml")
 	r.Must(os.WriteFile(path, []byte(settings), 0o600))

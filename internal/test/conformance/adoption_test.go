@@ -30,7 +30,7 @@ func (s *stack) withoutModule(name string) (undo func()) {
 
 func TestARunningServiceAdoptsTheModuleAndLeavesIt(t *testing.T) {
 	t.Parallel()
-	for tool, facts := range map[tool]cloud.Facts{terraform: cloud.Contrary, tofu: likely} {
+	for tool, facts := range map[tool]cloud.Facts{terraform: cloud.UnlikelyFacts, tofu: likely} {
 		t.Run(tool.name, func(t *testing.T) {
 			t.Parallel()
 			stack := newStack(t, tool, fargate, facts)
@@ -84,7 +84,7 @@ func TestARunningServiceAdoptsTheModuleAndLeavesIt(t *testing.T) {
 
 func TestTheRecordNeedsNoModuleOrGuard(t *testing.T) {
 	t.Parallel()
-	stack := newStack(t, terraform, fargate, cloud.Contrary)
+	stack := newStack(t, terraform, fargate, cloud.UnlikelyFacts)
 	useModule := stack.withoutModule("bare.tf")
 	stack.edit("codedeploy.tf", "termination_wait_time_in_minutes = 1", "termination_wait_time_in_minutes = 1380")
 	stack.create()
@@ -130,7 +130,7 @@ func TestTheRecordNeedsNoModuleOrGuard(t *testing.T) {
 
 func TestAListenerIsGuardedWithOrWithoutRoutes(t *testing.T) {
 	t.Parallel()
-	stack := newStack(t, tofu, fargate, cloud.Contrary)
+	stack := newStack(t, tofu, fargate, cloud.UnlikelyFacts)
 	stack.create()
 	stack.open()
 	s := stack.services["api"]

@@ -35,7 +35,7 @@ func TestAGroupsPlanStaysEmptyAndNoApplyRevertsARefresh(t *testing.T) {
 
 func TestAGroupOfOneLeavesItsLaunchConfigurationAndLosesNoRequest(t *testing.T) {
 	t.Parallel()
-	s := newStack(t, tofu, asgSingle, cloud.Contrary)
+	s := newStack(t, tofu, asgSingle, cloud.UnlikelyFacts)
 	adopt := s.replace(map[string]string{"group.tf": s.testdata("launch_configuration.tf"), "cutover.tf": ""})
 	s.create()
 	g := s.group("web")

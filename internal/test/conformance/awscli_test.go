@@ -34,7 +34,7 @@ revision:
 `
 
 func TestADeploymentStartedByTheAWSCLIIsRecorded(t *testing.T) {
-	harness.BothWays(t, func(t *testing.T, r *harness.Rig) {
+	harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
 		api := r.Service(harness.Fargate)
 		r.Install(settings + harness.Checks)
 		r.Sweep()
@@ -48,7 +48,7 @@ func TestADeploymentStartedByTheAWSCLIIsRecorded(t *testing.T) {
 		if created.code != 0 {
 			t.Fatal(created.stderr)
 		}
-		r.Settle()
+		r.AdvanceUntilIdle()
 
 		api.IsLive("v2", api.B)
 		r.Serves(users, "v2")
@@ -62,8 +62,8 @@ func TestADeploymentStartedByTheAWSCLIIsRecorded(t *testing.T) {
 		r.Sweep()
 		r.Outcomes("api")
 		api.Push("v3")
-		r.Settle()
+		r.AdvanceUntilIdle()
 		api.IsLive("v3", api.A)
-		r.Unharmed(users)
+		r.AssertUsersUnaffected(users)
 	})
 }

@@ -31,7 +31,7 @@ func TestUnderTheECSControllerThePlanStaysEmptyAndNoApplyRevertsAnUpdate(t *test
 		then []func(*service)
 	}{
 		{terraform, rolling, likely, "bad", []func(*service){theCircuitBreakerRollsBack, routesGuardTheService, withoutTheModuleTheRevisionDrifts}},
-		{tofu, native, cloud.Contrary, "faulty", []func(*service){aStaleReplacementIsRefused, routesGuardTheService, aCallWithoutTheControllerIsGuarded}},
+		{tofu, native, cloud.UnlikelyFacts, "faulty", []func(*service){aStaleReplacementIsRefused, routesGuardTheService, aCallWithoutTheControllerIsGuarded}},
 	} {
 		t.Run(c.tool.name+"/"+c.example.name, func(t *testing.T) {
 			t.Parallel()
@@ -77,7 +77,7 @@ func (s *service) runs(version string) {
 		s.T.Fatalf("the record is %+v, want %s, %s, steady", got, version, s.digests[version])
 	}
 	s.Serves(s.users, version)
-	s.Unharmed(s.users, "faulty")
+	s.AssertUsersUnaffected(s.users, "faulty")
 }
 
 func (s *service) startsUpdate(version string) {

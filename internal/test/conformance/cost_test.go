@@ -24,7 +24,7 @@ import (
 type usage struct{ Reads, Writes, Invocations, LogBytes int }
 
 // meter returns what the functions used while the work ran.
-func meter(r *harness.Rig, work func()) usage {
+func meter(r *harness.Harness, work func()) usage {
 	var (
 		mu   sync.Mutex
 		used usage
@@ -68,7 +68,7 @@ func meter(r *harness.Rig, work func()) usage {
 }
 
 // largestItem is in bytes of JSON, which is a little more than DynamoDB counts.
-func largestItem(r *harness.Rig) (largest int) {
+func largestItem(r *harness.Harness) (largest int) {
 	table, err := dynamodb.NewFromConfig(r.User).Scan(r.T.Context(), &dynamodb.ScanInput{TableName: &r.Config.Name})
 	r.Must(err)
 	for _, item := range table.Items {
@@ -90,7 +90,7 @@ func TestSweepsAndReleasesUseNoMoreThanTheDocsPrice(t *testing.T) {
 			api, config := r.Service(fixtures.Spec{TerminationWait: 5 * time.Minute}), settings
 			for i := 1; i < size; i++ {
 				name := fmt.Sprint("service", i)
-				_, err := fixtures.Create(t.Context(), r.User, fixtures.Spec{Service: name, Image: api.Images["v1"], Share: api.Built})
+				_, err := fixtures.Create(t.Context(), r.User, fixtures.Spec{Service: name, Image: api.Images["v1"], Share: api.Infrastructure})
 				r.Must(err)
 				config += fmt.Sprintf("  %s: {ecs: {cluster: shop}, codedeploy: {application: shop, deployment_group: %[1]s}, images: [{repository: shop/api, tag: latest}], roles: [api-task, api-exec]}\n", name)
 			}
@@ -105,7 +105,7 @@ func TestSweepsAndReleasesUseNoMoreThanTheDocsPrice(t *testing.T) {
 				}
 			}
 			if size == 1 {
-				within("a release", meter(r, func() { api.Push("v2"); r.Settle() }), usage{Reads: 30, Writes: 30, Invocations: 20, LogBytes: 10_000})
+				within("a release", meter(r, func() { api.Push("v2"); r.AdvanceUntilIdle() }), usage{Reads: 30, Writes: 30, Invocations: 20, LogBytes: 10_000})
 				api.IsLive("v2", api.B)
 			}
 			within("an idle sweep", meter(r, r.Sweep), usage{Reads: 2*size + 2, Invocations: 2, LogBytes: 1000})

@@ -100,5 +100,5 @@ func (g *group) runs(version, logLevel string) {
 		g.T.Fatalf("version %s has the user data %q, want LOG_LEVEL=%s", number, script, logLevel)
 	}
 	g.Serves(g.users, version)
-	g.Unharmed(g.users, "faulty")
+	g.AssertUsersUnaffected(g.users, "faulty")
 }

@@ -28,7 +28,7 @@ const (
 
 func TestAnApplyNeverFightsADeployment(t *testing.T) {
 	t.Parallel()
-	for tool, facts := range map[tool]cloud.Facts{terraform: likely, tofu: cloud.Contrary} {
+	for tool, facts := range map[tool]cloud.Facts{terraform: likely, tofu: cloud.UnlikelyFacts} {
 		t.Run(tool.name, func(t *testing.T) {
 			t.Parallel()
 			stack := newStack(t, tool, sharedALB, facts)

@@ -26,7 +26,7 @@ type result struct {
 }
 
 // command prepares a tool, with the simulator as the only AWS that it knows.
-func command(r *harness.Rig, folder string, env []string, tool string, args ...string) *exec.Cmd {
+func command(r *harness.Harness, folder string, env []string, tool string, args ...string) *exec.Cmd {
 	c := exec.CommandContext(r.T.Context(), tool, args...)
 	c.Dir = folder
 	c.Env = append(append(r.Env(), "PATH="+os.Getenv("PATH"), "HOME="+folder), env...)
@@ -34,7 +34,7 @@ func command(r *harness.Rig, folder string, env []string, tool string, args ...s
 }
 
 // start starts a tool. Its result arrives when it ends.
-func start(r *harness.Rig, folder string, env []string, tool string, args ...string) <-chan result {
+func start(r *harness.Harness, folder string, env []string, tool string, args ...string) <-chan result {
 	r.T.Helper()
 	var stdout, stderr bytes.Buffer
 	c := command(r, folder, env, tool, args...)
@@ -50,7 +50,7 @@ func start(r *harness.Rig, folder string, env []string, tool string, args ...str
 	return ended
 }
 
-func run(r *harness.Rig, folder string, env []string, tool string, args ...string) result {
+func run(r *harness.Harness, folder string, env []string, tool string, args ...string) result {
 	r.T.Helper()
 	return <-start(r, folder, env, tool, args...)
 }

@@ -63,7 +63,7 @@ func TestTheModuleExplainsBadInputAndOutputsWhatIsLive(t *testing.T) {
 			other := r.Service(fixtures.Spec{Service: "other"})
 			r.Install(settings)
 			api.Push("v2")
-			r.Settle()
+			r.AdvanceUntilIdle()
 			w := newWorkspace(r, tool, "testdata/caller")
 			w.env = append(w.env, "AWS_REGION=", "AWS_DEFAULT_REGION=")
 			good := inputs{

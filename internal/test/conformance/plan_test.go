@@ -25,8 +25,8 @@ func TestThePlanStaysEmptyWhateverDeploys(t *testing.T) {
 		then func(*service)
 	}{
 		{terraform, fargate, likely, "api", editsShip},
-		{tofu, ec2Bridge, cloud.Contrary, "web", aBadEditSpoilsNothing},
-		{terraform, sharedALB, cloud.Contrary, "api", rulesAreReplacedAndMoved},
+		{tofu, ec2Bridge, cloud.UnlikelyFacts, "web", aBadEditSpoilsNothing},
+		{terraform, sharedALB, cloud.UnlikelyFacts, "api", rulesAreReplacedAndMoved},
 		{tofu, sharedALB, likely, "api", rulesAreReplacedAndMoved},
 	} {
 		t.Run(c.tool.name+"/"+c.example.name, func(t *testing.T) {

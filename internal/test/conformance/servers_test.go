@@ -85,7 +85,7 @@ func joinMoto(t *testing.T) (url, account string) {
 }
 
 // newRigWithMoto returns a simulator that passes what it lacks to an account of its own in moto.
-func newRigWithMoto(t *testing.T, facts cloud.Facts) *harness.Rig {
+func newRigWithMoto(t *testing.T, facts cloud.Facts) *harness.Harness {
 	t.Helper()
 	url, account := joinMoto(t)
 	r := harness.New(t, fakeaws.Options{Facts: facts, FallbackURL: url})

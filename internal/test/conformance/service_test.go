@@ -153,7 +153,7 @@ func (s *service) isLive(version, group string) {
 		s.T.Fatalf("the record is %+v, want %s, %s", got, version, s.digests[version])
 	}
 	s.Serves(s.users, version)
-	s.Unharmed(s.users, "faulty")
+	s.AssertUsersUnaffected(s.users, "faulty")
 }
 
 func (s *service) logsAt(level string) {
@@ -178,7 +178,7 @@ func (s *service) dismissUsers() {
 	s.T.Helper()
 	if s.users != nil {
 		s.users.Stop()
-		s.Unharmed(s.users, "faulty")
+		s.AssertUsersUnaffected(s.users, "faulty")
 		s.users = nil
 	}
 }

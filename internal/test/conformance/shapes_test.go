@@ -44,7 +44,7 @@ func TestTheModuleServesEveryKindOfServiceAndAnOlderRecord(t *testing.T) {
 	rolls := r.Service(fixtures.Spec{Service: "rolls", Strategy: "ROLLING"})
 	shifts := r.Service(fixtures.Spec{Service: "shifts", Strategy: "BLUE_GREEN"})
 	old := r.Service(fixtures.Spec{Rule: true})
-	r.Settle()
+	r.AdvanceUntilIdle()
 	config := "name: shop-prod\n" + settings
 	for _, name := range []string{"worker", "rolls", "shifts", "new", "new-worker"} {
 		config += fmt.Sprintf("  %s: {ecs: {cluster: shop, service: %[1]s}, roles: [%[1]s-*], images: [{repository: shop/%[1]s, tag: latest}]}\n", name)
@@ -85,7 +85,7 @@ func TestTheModuleServesEveryKindOfServiceAndAnOlderRecord(t *testing.T) {
 	r.Must(json.Unmarshal([]byte(w.must("output", "-json", "all")), &got))
 
 	hook := lifecycleHook{
-		Function: r.Cloud.ARN("lambda", "function:"+install.Hook(r.Config.Name)),
+		Function: r.Cloud.ARN("lambda", "function:"+install.SharedHookFunction(r.Config.Name)),
 		Role:     "arn:aws:iam::" + r.Cloud.Account + ":role/" + install.ECSHookRole(r.Config.Name, r.Cloud.Region),
 		Stages:   install.HookStages(),
 	}

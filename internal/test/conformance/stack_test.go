@@ -191,7 +191,7 @@ func (s *stack) serveUsers() {
 
 func (s *stack) settle() {
 	s.T.Helper()
-	s.Must(s.Sandbox.Settle(s.T.Context(), s.serveUsers))
+	s.Must(s.Sandbox.AdvanceUntilIdle(s.T.Context(), s.serveUsers))
 }
 
 func (s *stack) until(what string, done func() bool) {

@@ -31,17 +31,17 @@ var (
 
 // workspace is a copy of a root module, with cutover's module two folders up, as in the repository.
 type workspace struct {
-	*harness.Rig
+	*harness.Harness
 	tool   tool
 	folder string
 	env    []string
 }
 
 // newWorkspace copies a root module. The tool can install the provider from a mirror and nowhere else.
-func newWorkspace(r *harness.Rig, tool tool, source string) *workspace {
+func newWorkspace(r *harness.Harness, tool tool, source string) *workspace {
 	r.T.Helper()
 	top := r.T.TempDir()
-	w := &workspace{Rig: r, tool: tool, folder: filepath.Join(top, "examples", filepath.Base(source))}
+	w := &workspace{Harness: r, tool: tool, folder: filepath.Join(top, "examples", filepath.Base(source))}
 	r.Must(os.CopyFS(w.folder, os.DirFS(source)))
 	r.Must(os.CopyFS(filepath.Join(top, "terraform"), os.DirFS(filepath.Join(root, "terraform"))))
 
@@ -74,7 +74,7 @@ func (w *workspace) provider() string {
 func (w *workspace) keepProviderRunning() {
 	w.T.Helper()
 	quiet := []string{"TF_LOG=off", "TF_LOG_SDK=off", "TF_LOG_PROVIDER=off", "TF_LOG_PROVIDER_AWS=off", "AWS_ACCESS_KEY_ID=" + asTerraform}
-	address, stop := serve(w.T, command(w.Rig, w.folder, quiet, w.provider(), "-debug"), `TF_REATTACH_PROVIDERS='(.*)'`)
+	address, stop := serve(w.T, command(w.Harness, w.folder, quiet, w.provider(), "-debug"), `TF_REATTACH_PROVIDERS='(.*)'`)
 	w.T.Cleanup(stop)
 	w.env = append(w.env, "TF_REATTACH_PROVIDERS="+strings.Replace(address, terraform.registry, w.tool.registry, 1))
 }
@@ -123,7 +123,7 @@ func (w *workspace) replace(files map[string]string) (undo func()) {
 func (w *workspace) start(args ...string) <-chan result {
 	w.T.Helper()
 	w.Grant(asTerraform, "Terraform")
-	return start(w.Rig, w.folder, w.env, w.tool.name, args...)
+	return start(w.Harness, w.folder, w.env, w.tool.name, args...)
 }
 
 // expect runs the tool, and ends the test unless it exits with the code and prints every part.

@@ -30,7 +30,7 @@ func rows(t *testing.T, heading string) map[string]string {
 func TestEveryReasonCodeIsDocumentedWithItsNextStep(t *testing.T) {
 	documented := rows(t, "Reason codes")
 	for _, code := range reason.Codes() {
-		if got, want := documented[string(code)], (reason.Reason{Code: code}).Next(); got != want {
+		if got, want := documented[string(code)], (reason.Reason{Code: code}).NextStep(); got != want {
 			t.Errorf("the next step for %s is %q, and should be %q", code, got, want)
 		}
 		delete(documented, string(code))

@@ -14,14 +14,14 @@ import (
 )
 
 // ringsOnlyAfter wants no alarm for so many minutes, and these three minutes later.
-func ringsOnlyAfter(r *harness.Rig, alarms *sandbox.Alarms, minutes int, want ...string) {
+func ringsOnlyAfter(r *harness.Harness, alarms *sandbox.Alarms, minutes int, want ...string) {
 	r.T.Helper()
 	r.Advance(time.Duration(minutes) * time.Minute)
-	if got := alarms.Rung(); len(got) > 0 {
+	if got := alarms.Fired(); len(got) > 0 {
 		r.T.Errorf("%v rang within %d minutes", got, minutes)
 	}
 	r.Advance(3 * time.Minute)
-	if got := alarms.Rung(); !slices.Equal(got, want) {
+	if got := alarms.Fired(); !slices.Equal(got, want) {
 		r.T.Errorf("%v rang, want %v", got, want)
 	}
 }

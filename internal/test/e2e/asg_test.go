@@ -36,13 +36,13 @@ const groupSettings = harness.Network + `services:
 
 // group is the Auto Scaling group api, and the AMIs that were built for it, by version.
 type group struct {
-	*harness.Rig
+	*harness.Harness
 	*fixtures.Group
 	amis map[string]string
 }
 
-func installGroup(r *harness.Rig, spec fixtures.GroupSpec, settings string) *group {
-	g := &group{Rig: r, amis: map[string]string{}}
+func installGroup(r *harness.Harness, spec fixtures.GroupSpec, settings string) *group {
+	g := &group{Harness: r, amis: map[string]string{}}
 	g.build("v1", sandbox.Shop("v1"))
 	spec.Name, spec.AMI = "api", g.amis["v1"]
 	var err error
@@ -75,9 +75,9 @@ func (g *group) register(version string, ami simec2.AMI) {
 // runs fails the test unless, once all has settled, the record and every instance have the version.
 func (g *group) runs(version string) {
 	g.T.Helper()
-	g.Settle()
+	g.AdvanceUntilIdle()
 	g.Sweep()
-	g.Settle()
+	g.AdvanceUntilIdle()
 	got := g.Record("api")
 	if got.Status != record.Steady || got.ImageID != g.amis[version] {
 		g.T.Errorf("the record is %+v, want %s steady", got, g.amis[version])
@@ -94,7 +94,7 @@ func (g *group) runs(version string) {
 func TestANewAMIRollsOutWithNoLostRequestAndABadOneNeverServes(t *testing.T) {
 	for name, size := range map[string]int32{"one instance": 1, "three": 3} {
 		t.Run(name, func(t *testing.T) {
-			harness.BothWays(t, func(_ *testing.T, r *harness.Rig) {
+			harness.UnderBothFacts(t, func(_ *testing.T, r *harness.Harness) {
 				g := installGroup(r, fixtures.GroupSpec{Hook: hooked.Hook, Desired: &size}, groupSettings+harness.Checks)
 				users := r.Users(g.ListenerARN, "", "/")
 				g.build("v2", sandbox.Shop("v2"))
@@ -103,14 +103,14 @@ func TestANewAMIRollsOutWithNoLostRequestAndABadOneNeverServes(t *testing.T) {
 				g.runs("v2")
 				r.Logged(reason.DeploymentFailed, "GET /checkout on instance i-")
 				r.Outcomes("api", release.Succeeded, release.Failed)
-				r.Unharmed(users, "v3")
+				r.AssertUsersUnaffected(users, "v3")
 				if got := r.Record("api"); got.LaunchTemplateVersion != "2" || got.TemplateImageID != g.amis["v3"] {
 					r.T.Errorf("the record is %+v", got)
 				}
 
 				order(r, trigger.Command{Op: "rollback"}, true)
 				g.runs("v1")
-				r.Unharmed(users, "v3")
+				r.AssertUsersUnaffected(users, "v3")
 			})
 		})
 	}
@@ -143,13 +143,13 @@ func TestOnlyAnAMIOfTheRightNameOwnerAndTagsDeploys(t *testing.T) {
 	g.register("misnamed", simec2.AMI{Name: "web-v2", Tags: prod, Program: sandbox.Shop("x")})
 	g.register("untagged", simec2.AMI{Name: "api-v3", Program: sandbox.Shop("untagged")})
 	g.runs("v1")
-	if reply := order(g.Rig, trigger.Command{Op: "deploy", Image: g.amis["stranger's"], Emergency: true, Note: "now"}, false); !strings.Contains(reply.Reason.Text, "none of the owners") {
+	if reply := order(g.Harness, trigger.Command{Op: "deploy", Image: g.amis["stranger's"], Emergency: true, Note: "now"}, false); !strings.Contains(reply.Reason.Text, "none of the owners") {
 		t.Errorf("the reply is %+v", reply)
 	}
 	if n := g.CountCalls("CreateLaunchTemplateVersion"); n != 0 {
 		t.Errorf("%d versions were made", n)
 	}
-	order(g.Rig, trigger.Command{Op: "deploy", Image: "api-v3"}, true)
+	order(g.Harness, trigger.Command{Op: "deploy", Image: "api-v3"}, true)
 	g.runs("untagged")
 }
 
@@ -209,7 +209,7 @@ func TestTroubleOfOursBlocksNoScaleOutAndLeavesNoInstanceUnchecked(t *testing.T)
 }
 
 func TestALostReplyToStartInstanceRefreshRefreshesOnce(t *testing.T) {
-	harness.BothWays(t, func(t *testing.T, r *harness.Rig) {
+	harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
 		g := installGroup(r, hooked, groupSettings)
 		breakCalls(r, "StartInstanceRefresh", gateway.Fault{LoseReply: true})
 		g.build("v2", sandbox.Shop("v2"))
@@ -227,7 +227,7 @@ func TestAnEmergencyCancelsSomeoneElsesRefreshAndSkipsTheChecks(t *testing.T) {
 	_, err := autoscaling.NewFromConfig(g.User).StartInstanceRefresh(t.Context(), &autoscaling.StartInstanceRefreshInput{AutoScalingGroupName: new("api")})
 	g.Must(err)
 	g.Advance(10 * time.Second)
-	order(g.Rig, trigger.Command{Op: "deploy", Image: g.amis["fix"], Emergency: true, Note: "down anyway"}, true)
+	order(g.Harness, trigger.Command{Op: "deploy", Image: g.amis["fix"], Emergency: true, Note: "down anyway"}, true)
 	g.runs("fix")
 }
 
@@ -247,7 +247,7 @@ func TestABadInstanceWhoseEventComesAfterTheRollbackNeverServes(t *testing.T) {
 	g.Logged(reason.RolledBack)
 	end := g.Now().Add(5 * time.Minute)
 	g.Until("the lifecycle hook would have timed out", func() bool { return g.Now().After(end) })
-	g.Unharmed(users, "v2")
+	g.AssertUsersUnaffected(users, "v2")
 }
 
 func TestAVersionThatDiffersOnlyInItsAMIReplacesNoInstanceEvenIfMadeDuringARefresh(t *testing.T) {

@@ -73,7 +73,7 @@ func TestAProtectedOrStandbyInstanceHoldsUpAReleaseButNoRollback(t *testing.T) {
 			g.runs("v2")
 
 			hold(g, g.inService()[:1], true)
-			order(g.Rig, trigger.Command{Op: "rollback"}, true)
+			order(g.Harness, trigger.Command{Op: "rollback"}, true)
 			g.runs("v1")
 		})
 	}

@@ -60,10 +60,10 @@ func TestChecksLogInWithASecretThatNeverShows(t *testing.T) {
 	_, err = ssm.NewFromConfig(r.User).PutParameter(t.Context(), &ssm.PutParameterInput{Name: aws.String("/shop/key"), Value: aws.String(apiKey), Type: ssmtypes.ParameterTypeSecureString})
 	r.Must(err)
 	api.PushProgram("v3", app(true), "latest")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	r.Logged(reason.CheckFailed, "/orders", "403", "withheld")
 	api.PushProgram("v4", app(false), "latest")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v4", api.B)
 
 	table, err := dynamodb.NewFromConfig(r.User).Scan(t.Context(), &dynamodb.ScanInput{TableName: aws.String("cutover")})
@@ -79,7 +79,7 @@ func TestChecksLogInWithASecretThatNeverShows(t *testing.T) {
 }
 
 func TestVersionProvesWhichBuildAnswered(t *testing.T) {
-	harness.BothWays(t, func(t *testing.T, r *harness.Rig) {
+	harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
 		api := install(r, fixtures.Spec{}, harness.Settings+`    checks: [{path: "/version?d=${deployment.id}", body_contains: "${image.tag} ${image.digest} d-"}]`)
 		var built atomic.Value
 		app := serving(func(w http.ResponseWriter, request *http.Request) {
@@ -87,12 +87,12 @@ func TestVersionProvesWhichBuildAnswered(t *testing.T) {
 		})
 		built.Store(api.Digest("v1"))
 		api.PushProgram("stale", app, "latest")
-		r.Settle()
+		r.AdvanceUntilIdle()
 		r.Logged(reason.CheckFailed, api.Digest("stale"))
 
 		api.PushImage("v2", ecr.Image{Kind: ecr.MultiArch, Tags: []string{"latest"}, Program: app})
 		built.Store(api.Digest("v2"))
-		r.Settle()
+		r.AdvanceUntilIdle()
 		api.IsLive("v2", api.B)
 	})
 }
@@ -110,18 +110,18 @@ func TestACheckCanBeTheUsersOwnFunction(t *testing.T) {
 		return []byte(`{"ok": true}`), nil
 	}}))
 	api.Push("v2")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	r.Logged(reason.CheckFailed, "shop-smoke", "the cart is empty")
 	api.Push("v3")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v3", api.B)
 }
 
 func TestACheckThatFailsAfterTheShiftRollsBack(t *testing.T) {
-	harness.BothWays(t, func(t *testing.T, r *harness.Rig) {
+	harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
 		api := install(r, fixtures.Spec{TerminationWait: 10 * time.Minute}, harness.Settings+"    checks: [{path: /checkout, when: after}]\n")
 		api.PushBroken("v2")
-		r.Settle()
+		r.AdvanceUntilIdle()
 		r.Logged(reason.ChecksPassed, "1 check held")
 		api.IsLive("v1", api.A)
 		if ended := r.History("api")[0]; ended.Outcome != release.Failed || ended.Cause != reason.CheckFailed || !strings.Contains(ended.Reason.Text, "no such table") {
@@ -131,25 +131,25 @@ func TestACheckThatFailsAfterTheShiftRollsBack(t *testing.T) {
 }
 
 func TestWithNoNetworkChecksGoThroughTheTestListener(t *testing.T) {
-	harness.BothWays(t, func(t *testing.T, r *harness.Rig) {
+	harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
 		r.HooksInVirtualTime()
 		// The other service has the listener's default action, and would pass any check.
 		web := r.Service(fixtures.Spec{Service: "web", TestListener: true})
 		settings := strings.TrimPrefix(harness.Settings, harness.Network)
-		api := install(r, fixtures.Spec{Share: web.Built, TestListener: true}, settings+harness.Checks)
+		api := install(r, fixtures.Spec{Share: web.Infrastructure, TestListener: true}, settings+harness.Checks)
 		users := r.Users(api.ListenerARN, api.Host, "/checkout")
 		api.PushBroken("v2")
-		r.Settle()
+		r.AdvanceUntilIdle()
 		r.Logged(reason.CheckFailed, "test-listener", "v2: no such table")
 		api.Push("v3")
-		r.Settle()
+		r.AdvanceUntilIdle()
 		api.IsLive("v3", api.B)
 
 		r.Install(settings + "    checks: [{path: /checkout, host: www.example.com}]\n")
 		api.PushBroken("v4")
 		r.Sweep()
 		r.Logged(reason.ChecksCannotReach, "does not meet the host-header condition")
-		r.Unharmed(users, "v2", "v4")
+		r.AssertUsersUnaffected(users, "v2", "v4")
 	})
 }
 
@@ -163,7 +163,7 @@ func TestWithNoWayToTheTasksNothingStarts(t *testing.T) {
 	}
 	r.Install(harness.Settings)
 	r.Sweep()
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v2", api.B)
 }
 
@@ -184,7 +184,7 @@ func TestBadTargetsFailClearlyThroughTheRealHook(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r, api := installed(t, fixtures.Spec{}, harness.Settings+"    checks: [{path: /, follow_redirects: true, json: [{path: $.ok}]}]\n")
 			api.PushProgram("v2", test.program, "latest")
-			r.Settle()
+			r.AdvanceUntilIdle()
 			if line := r.Logged(reason.CheckFailed, test.says); strings.ContainsAny(line.Message, "\x1b\x00") {
 				t.Errorf("the reason has control characters: %q", line.Message)
 			}
@@ -196,14 +196,14 @@ func TestBadTargetsFailClearlyThroughTheRealHook(t *testing.T) {
 func TestARepeatedHookInvocationIsHarmless(t *testing.T) {
 	r, api := installed(t, fixtures.Spec{TerminationWait: time.Minute}, harness.Settings+harness.Checks)
 	api.Push("v2")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	for _, invocation := range r.Invocations() {
 		if strings.HasPrefix(invocation.Function, "CodeDeployHook_") {
 			_, err := r.Invoke(invocation.Function, invocation.Payload)
 			r.Must(err)
 		}
 	}
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v2", api.B)
 	r.Outcomes("api", release.Succeeded)
 }

@@ -24,7 +24,7 @@ func TestABadRollingUpdateThatSucceedsBeforeItsRollbackBeginsIsStillUndone(t *te
 	t.Parallel()
 	r := harness.New(t, fakeaws.Options{})
 	r.HooksInVirtualTime()
-	api := install(r, rolling, harness.Controlled+harness.Checks)
+	api := install(r, rolling, harness.ECSControllerSettings+harness.Checks)
 	r.DelayRollbacks(10 * time.Minute)
 	api.PushBroken("v2")
 	r.Until("ECS is told to stop", func() bool { return r.CountCalls("StopServiceDeployment") > 0 })
@@ -39,7 +39,7 @@ func TestARollingUpdateThatSucceedsEarlyIsCheckedOnAllItsTasks(t *testing.T) {
 	t.Parallel()
 	r := harness.New(t, fakeaws.Options{})
 	r.HooksInVirtualTime()
-	api := install(r, fixtures.Spec{Strategy: "ROLLING", DesiredCount: new(int32(4))}, harness.Controlled+harness.Checks)
+	api := install(r, fixtures.Spec{Strategy: "ROLLING", DesiredCount: new(int32(4))}, harness.ECSControllerSettings+harness.Checks)
 	update(r, ecs.UpdateServiceInput{DeploymentConfiguration: &ecstypes.DeploymentConfiguration{
 		MinimumHealthyPercent: new(int32(50)), MaximumPercent: new(int32(100)),
 		EarlySuccessCriteria: &ecstypes.DeploymentEarlySuccessCriteria{Enable: true, HealthyPercent: new(int32(50)), SourceServiceRevisionCleanup: ecstypes.ServiceRevisionCleanupDeferred},
@@ -56,7 +56,7 @@ func TestARollingUpdateThatSucceedsEarlyIsCheckedOnAllItsTasks(t *testing.T) {
 func TestAPausedDeploymentSaysWhatItWaitsForAndHowToGoOn(t *testing.T) {
 	t.Parallel()
 	r := harness.New(t, fakeaws.Options{})
-	api := installNative(r, fixtures.Spec{Strategy: "BLUE_GREEN"}, harness.Controlled)
+	api := installNative(r, fixtures.Spec{Strategy: "BLUE_GREEN"}, harness.ECSControllerSettings)
 	own := ecstypes.DeploymentLifecycleHook{HookTargetArn: &api.Hook.FunctionARN, RoleArn: &api.Hook.RoleARN}
 	for _, stage := range api.Hook.Stages {
 		own.LifecycleStages = append(own.LifecycleStages, ecstypes.DeploymentLifecycleHookStage(stage))
@@ -91,7 +91,7 @@ func TestAPausedDeploymentSaysWhatItWaitsForAndHowToGoOn(t *testing.T) {
 func TestABlueGreenReleaseWaitsUntilBothGroupsAreOnTheRules(t *testing.T) {
 	t.Parallel()
 	r := harness.New(t, fakeaws.Options{})
-	api := installNative(r, fixtures.Spec{Strategy: "BLUE_GREEN", TestListener: true}, harness.Controlled)
+	api := installNative(r, fixtures.Spec{Strategy: "BLUE_GREEN", TestListener: true}, harness.ECSControllerSettings)
 	live, idle := followsTheRule(r, api), api.A
 	if live == idle {
 		idle = api.B
@@ -127,7 +127,7 @@ func TestAServiceWithAShortARNDeploysAndRollsBack(t *testing.T) {
 			r := harness.New(t, fakeaws.Options{})
 			r.HooksInVirtualTime()
 			api := p.install(r, fixtures.Spec{RollbackOnFailure: true}, harness.Checks+"    check_timeout: 3s\n").api
-			if arn := r.Backdate("shop", "api"); !strings.HasSuffix(arn, ":service/api") {
+			if arn := r.UseShortARN("shop", "api"); !strings.HasSuffix(arn, ":service/api") {
 				t.Fatalf("the service is %s", arn)
 			}
 			// Events alone must do.

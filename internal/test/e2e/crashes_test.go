@@ -31,15 +31,15 @@ var (
 	guardedWorker    = fixtures.Spec{Worker: true, CircuitBreaker: true, RollbackOnFailure: true}
 )
 
-func installAny(t *testing.T, facts cloud.Facts, spec fixtures.Spec) (*harness.Rig, *harness.Service) {
+func installAny(t *testing.T, facts cloud.Facts, spec fixtures.Spec) (*harness.Harness, *harness.Service) {
 	t.Parallel()
 	r := harness.New(t, fakeaws.Options{Facts: facts})
 	r.HooksInVirtualTime()
 	switch {
 	case spec.Worker:
-		return r, install(r, spec, harness.Controlled)
+		return r, install(r, spec, harness.ECSControllerSettings)
 	case spec.Strategy != "":
-		return r, installNative(r, spec, harness.Controlled)
+		return r, installNative(r, spec, harness.ECSControllerSettings)
 	}
 	return r, install(r, spec, harness.Settings)
 }
@@ -51,7 +51,7 @@ func exitsAfter(life time.Duration, code int) cloud.Program {
 }
 
 // crashes returns when each task exited.
-func crashes(r *harness.Rig) (times []time.Time) {
+func crashes(r *harness.Harness) (times []time.Time) {
 	for _, e := range r.Events() {
 		var task struct {
 			StopCode   string
@@ -72,10 +72,10 @@ func loseTaskEvents(e cloud.Event, _ string) []time.Duration {
 }
 
 // failsWith expects the first release to fail, and its history, the status and its event to tell of the crash once.
-func failsWith(r *harness.Rig, cause reason.Code, exit string) {
+func failsWith(r *harness.Harness, cause reason.Code, exit string) {
 	r.T.Helper()
 	r.Until("the release has ended", func() bool { return len(r.History("api")) > 0 })
-	r.Settle()
+	r.AdvanceUntilIdle()
 	crash, ended := "Essential container in task exited; app exited with code "+exit, r.History("api")[0]
 	if ended.Outcome != release.Failed || ended.Cause != cause || strings.Count(ended.Reason.Text, crash) != 1 {
 		r.T.Errorf("the release ended as %+v; want the cause %q, and %q", ended, cause, crash)
@@ -130,7 +130,7 @@ func TestACrashLoopIsStoppedWithinFiveSecondsOfTheDecidingCrash(t *testing.T) {
 }
 
 func TestTheCrashIsKeptWhoeverStopsTheDeployment(t *testing.T) {
-	crashOnce := func(r *harness.Rig, api *harness.Service) {
+	crashOnce := func(r *harness.Harness, api *harness.Service) {
 		api.PushProgram("v2", cloud.Program{ExitCode: 3}, "latest")
 		for len(crashes(r)) == 0 {
 			r.Advance(time.Second)
@@ -138,14 +138,14 @@ func TestTheCrashIsKeptWhoeverStopsTheDeployment(t *testing.T) {
 		r.Advance(2 * time.Second)
 	}
 	t.Run("a breaker that counts exits, before cutover has heard of any", func(t *testing.T) {
-		r, api := installAny(t, cloud.Contrary, guardedWorker)
+		r, api := installAny(t, cloud.UnlikelyFacts, guardedWorker)
 		r.SetDelivery(loseTaskEvents)
 		api.PushProgram("v2", exitsAfter(time.Second, 3), "latest")
 		failsWith(r, "", "3")
 		r.Logged(reason.DeploymentFailed, "circuit breaker")
 	})
 	t.Run("CodeDeploy, as for an alarm, while the lists trail", func(t *testing.T) {
-		r, api := installAny(t, cloud.Contrary, bakingCodeDeploy)
+		r, api := installAny(t, cloud.UnlikelyFacts, bakingCodeDeploy)
 		r.DelayTaskLists(time.Hour)
 		crashOnce(r, api)
 		_, err := codedeploy.NewFromConfig(r.User).StopDeployment(t.Context(), &codedeploy.StopDeploymentInput{DeploymentId: new(r.Record("api").DeploymentID), AutoRollbackEnabled: new(true)})
@@ -174,7 +174,7 @@ func TestTasksThatAreTakenAwayFailNothingAndStopsAtRestCostOneRead(t *testing.T)
 		_, err := ecs.NewFromConfig(r.User).StopTask(t.Context(), &ecs.StopTaskInput{Cluster: &api.Cluster, Task: new(newest()), Reason: new("trying out the health check")})
 		r.Must(err)
 	}
-	r.Settle()
+	r.AdvanceUntilIdle()
 	r.Outcomes("api", release.Succeeded)
 
 	r.CrashTask(newest())
@@ -192,7 +192,7 @@ func TestTasksThatAreTakenAwayFailNothingAndStopsAtRestCostOneRead(t *testing.T)
 func TestAScaleInThatTheListsDoNotShowYetTurnsNoEarlierCrashesIntoALoop(t *testing.T) {
 	t.Parallel()
 	r := harness.New(t, fakeaws.Options{})
-	api := installNative(r, fixtures.Spec{Strategy: "BLUE_GREEN", TerminationWait: 6 * time.Minute, DesiredCount: new(int32(14))}, harness.Controlled)
+	api := installNative(r, fixtures.Spec{Strategy: "BLUE_GREEN", TerminationWait: 6 * time.Minute, DesiredCount: new(int32(14))}, harness.ECSControllerSettings)
 	r.DelayTaskLists(15 * time.Second)
 	api.Push("v2")
 	r.Until("the bake", func() bool { return r.Record("api").Status == record.Baking })

@@ -19,7 +19,7 @@ import (
 )
 
 // orderSidecar has a manual deployment of n2 wait.
-func orderSidecar(r *harness.Rig, api *harness.Service) {
+func orderSidecar(r *harness.Harness, api *harness.Service) {
 	api.PushProgram("n2", sandbox.Shop("n2"), "build-n2")
 	order(r, trigger.Command{Op: "deploy", Image: "build-n2", Container: "nginx"}, true)
 	r.Advance(2 * time.Second)
@@ -83,9 +83,9 @@ func TestAManualDeploymentThatCannotStartNeedsAPersonUntilDismissed(t *testing.T
 
 func TestAManualDeploymentOfARevisionOutlivesSomeonesDeploymentOfAnImage(t *testing.T) {
 	t.Parallel()
-	for name, build := range map[string]func(*harness.Rig) *harness.Service{
-		"CodeDeploy":       func(r *harness.Rig) *harness.Service { return install(r, fixtures.Spec{}, harness.Settings) },
-		"a rolling update": func(r *harness.Rig) *harness.Service { return install(r, rolling, harness.Controlled) },
+	for name, build := range map[string]func(*harness.Harness) *harness.Service{
+		"CodeDeploy":       func(r *harness.Harness) *harness.Service { return install(r, fixtures.Spec{}, harness.Settings) },
+		"a rolling update": func(r *harness.Harness) *harness.Service { return install(r, rolling, harness.ECSControllerSettings) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := harness.New(t, fakeaws.Options{})
@@ -132,7 +132,7 @@ func TestWhatWaitsOutlivesAnEditOfTheRevisionThatIsRollingOut(t *testing.T) {
 		t.Run(fmt.Sprintf("%+v", c), func(t *testing.T) {
 			t.Parallel()
 			r := harness.New(t, fakeaws.Options{})
-			api := install(r, rolling, harness.Controlled)
+			api := install(r, rolling, harness.ECSControllerSettings)
 			byHand := func(environment ...ecstypes.KeyValuePair) {
 				revision := r.Register("api", func(c *ecstypes.ContainerDefinition) { c.Image, c.Environment = new(api.Images["v2"]), environment })
 				update(r, ecs.UpdateServiceInput{TaskDefinition: &revision})
@@ -163,7 +163,7 @@ func TestAManualDeploymentThatTheProbeFailedStaysInTheStatus(t *testing.T) {
 	breakProbe(r)
 	orderSidecar(r, api)
 	serve("v1", "v1")
-	r.MendProbe()
+	r.RestoreProbe()
 	api.Push("v2")
 	serve("v2", "v1")
 	says(r, reason.DeployDropped, "shop/api:build-n2@")

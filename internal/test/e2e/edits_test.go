@@ -24,7 +24,7 @@ import (
 
 // editable is a service on any platform, whose template has two settings that a test can tell apart.
 type editable struct {
-	*harness.Rig
+	*harness.Harness
 	// apply makes a template as Terraform would, and returns its number. An empty value leaves a setting out.
 	apply func(first, second string) int
 	// live returns the two settings and the version that serve.
@@ -37,13 +37,17 @@ type editable struct {
 
 func onEveryPlatform(t *testing.T, test func(*testing.T, editable)) {
 	t.Parallel()
-	for name, build := range map[string]func(*harness.Rig) editable{
-		"CodeDeploy": func(r *harness.Rig) editable { return editableTasks(r, install(r, fixtures.Spec{}, harness.Settings)) },
-		"blue-green": func(r *harness.Rig) editable {
-			return editableTasks(r, installNative(r, fixtures.Spec{Strategy: "BLUE_GREEN"}, harness.Controlled))
+	for name, build := range map[string]func(*harness.Harness) editable{
+		"CodeDeploy": func(r *harness.Harness) editable {
+			return editableTasks(r, install(r, fixtures.Spec{}, harness.Settings))
 		},
-		"a rolling update": func(r *harness.Rig) editable { return editableTasks(r, install(r, rolling, harness.Controlled)) },
-		"a group":          func(r *harness.Rig) editable { return editableGroup(installGroup(r, hooked, groupSettings)) },
+		"blue-green": func(r *harness.Harness) editable {
+			return editableTasks(r, installNative(r, fixtures.Spec{Strategy: "BLUE_GREEN"}, harness.ECSControllerSettings))
+		},
+		"a rolling update": func(r *harness.Harness) editable {
+			return editableTasks(r, install(r, rolling, harness.ECSControllerSettings))
+		},
+		"a group": func(r *harness.Harness) editable { return editableGroup(installGroup(r, hooked, groupSettings)) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -61,9 +65,9 @@ func versionOf(images map[string]string, image string) string {
 	return image
 }
 
-func editableTasks(r *harness.Rig, api *harness.Service) editable {
+func editableTasks(r *harness.Harness, api *harness.Service) editable {
 	return editable{
-		Rig: r, field: "containerDefinitions[app].environment[FIRST].value",
+		Harness: r, field: "containerDefinitions[app].environment[FIRST].value",
 		push: func(version string) string {
 			api.PushProgram(version, sandbox.Shop(version), "latest", version)
 			return version
@@ -91,7 +95,7 @@ func editableTasks(r *harness.Rig, api *harness.Service) editable {
 func editableGroup(g *group) editable {
 	client := ec2.NewFromConfig(g.User)
 	return editable{
-		Rig: g.Rig, field: "KeyName",
+		Harness: g.Harness, field: "KeyName",
 		push: func(version string) string { g.build(version, sandbox.Shop(version)); return g.amis[version] },
 		apply: func(first, second string) int {
 			data := &ec2types.RequestLaunchTemplateData{}
@@ -118,15 +122,15 @@ func editableGroup(g *group) editable {
 }
 
 // rest lets all that is going to happen happen.
-func rest(r *harness.Rig) {
+func rest(r *harness.Harness) {
 	for range 2 {
 		r.Sweep()
-		r.Settle()
+		r.AdvanceUntilIdle()
 	}
 }
 
 // says fails the test unless the stored status has the code and every part.
-func says(r *harness.Rig, code reason.Code, parts ...string) {
+func says(r *harness.Harness, code reason.Code, parts ...string) {
 	r.T.Helper()
 	if got := stateOf(r).Status; got.Code != code || slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(got.Text, part) }) {
 		r.T.Errorf("the status is %+v, want %s with %q", got, code, parts)
@@ -134,25 +138,25 @@ func says(r *harness.Rig, code reason.Code, parts ...string) {
 }
 
 // eventsWith returns the events that have a reason code.
-func eventsWith(r *harness.Rig, code reason.Code) []event.Release {
+func eventsWith(r *harness.Harness, code reason.Code) []event.Release {
 	return slices.DeleteFunc(releaseEvents(r), func(e event.Release) bool { return e.Code != string(code) })
 }
 
 func (e editable) serves(want string) {
 	e.T.Helper()
-	if rest(e.Rig); e.live() != want {
-		e.T.Errorf("%s serves, want %s; the status is %v", e.live(), want, stateOf(e.Rig).Status)
+	if rest(e.Harness); e.live() != want {
+		e.T.Errorf("%s serves, want %s; the status is %v", e.live(), want, stateOf(e.Harness).Status)
 	}
 }
 
 func TestAManualDeploymentOfAnImageLeavesAnEditWaiting(t *testing.T) {
 	onEveryPlatform(t, func(_ *testing.T, e editable) {
-		order(e.Rig, trigger.Command{Op: "hold"}, true)
+		order(e.Harness, trigger.Command{Op: "hold"}, true)
 		e.apply("one", "")
-		order(e.Rig, trigger.Command{Op: "deploy", Image: e.push("v3")}, true)
-		order(e.Rig, trigger.Command{Op: "resume"}, true)
+		order(e.Harness, trigger.Command{Op: "deploy", Image: e.push("v3")}, true)
+		order(e.Harness, trigger.Command{Op: "resume"}, true)
 		e.serves("one//v3")
-		says(e.Rig, reason.UpToDate)
+		says(e.Harness, reason.UpToDate)
 	})
 }
 
@@ -174,10 +178,10 @@ func TestAnEditThatWasRolledBackNeedsAPersonAndNeverComesBackUnasked(t *testing.
 	onEveryPlatform(t, func(t *testing.T, e editable) {
 		number := e.apply("s3cret", "")
 		e.serves("s3cret//v1")
-		order(e.Rig, trigger.Command{Op: "rollback"}, true)
+		order(e.Harness, trigger.Command{Op: "rollback"}, true)
 		e.serves("//v1")
-		says(e.Rig, reason.TemplateNotLive, e.field, "Revert the code", "cutover deploy api --", " "+strconv.Itoa(number)+";", "operator rolled back release 1")
-		if told := eventsWith(e.Rig, reason.TemplateNotLive); len(told) != 1 || told[0].State != event.Stuck || strings.Contains(fmt.Sprint(told, stateOf(e.Rig)), "s3cret") {
+		says(e.Harness, reason.TemplateNotLive, e.field, "Revert the code", "cutover deploy api --", " "+strconv.Itoa(number)+";", "operator rolled back release 1")
+		if told := eventsWith(e.Harness, reason.TemplateNotLive); len(told) != 1 || told[0].State != event.Stuck || strings.Contains(fmt.Sprint(told, stateOf(e.Harness)), "s3cret") {
 			t.Errorf("want one event, and the value nowhere; got %+v", told)
 		}
 
@@ -185,11 +189,11 @@ func TestAnEditThatWasRolledBackNeedsAPersonAndNeverComesBackUnasked(t *testing.
 		e.apply("s3cret", "two")
 		e.push("v2")
 		e.serves("//v2")
-		says(e.Rig, reason.TemplateNotLive, e.field)
+		says(e.Harness, reason.TemplateNotLive, e.field)
 
 		e.apply("", "two")
 		e.serves("/two/v2")
-		says(e.Rig, reason.UpToDate)
+		says(e.Harness, reason.UpToDate)
 
 		// Once the code has let go of it, the same value is a new edit.
 		e.apply("s3cret", "two")
@@ -200,19 +204,19 @@ func TestAnEditThatWasRolledBackNeedsAPersonAndNeverComesBackUnasked(t *testing.
 func TestBothWaysOutOfARolledBackEditEndTheProblem(t *testing.T) {
 	onEveryPlatform(t, func(t *testing.T, e editable) {
 		number := e.apply("one", "")
-		rest(e.Rig)
-		order(e.Rig, trigger.Command{Op: "rollback"}, true)
-		rest(e.Rig)
-		order(e.Rig, trigger.Command{Op: "deploy", TaskDefinition: number}, true)
+		rest(e.Harness)
+		order(e.Harness, trigger.Command{Op: "rollback"}, true)
+		rest(e.Harness)
+		order(e.Harness, trigger.Command{Op: "deploy", TaskDefinition: number}, true)
 		e.serves("one//v1")
-		says(e.Rig, reason.UpToDate)
+		says(e.Harness, reason.UpToDate)
 
-		order(e.Rig, trigger.Command{Op: "rollback"}, true)
-		rest(e.Rig)
+		order(e.Harness, trigger.Command{Op: "rollback"}, true)
+		rest(e.Harness)
 		e.apply("", "")
 		e.serves("//v1")
 		deployed := slices.DeleteFunc(e.History("api"), func(r release.Release) bool { return r.DeploymentID == "" })
-		if state := stateOf(e.Rig); len(state.Problems) > 0 || state.Status.NeedsPerson() || len(deployed) != 4 {
+		if state := stateOf(e.Harness); len(state.Problems) > 0 || state.Status.NeedsPerson() || len(deployed) != 4 {
 			t.Errorf("after the revert there were %d deployments, and the status is %v with %v", len(deployed), state.Status, state.Problems)
 		}
 	})
@@ -223,10 +227,10 @@ func TestATemplateThatChangesNothingNeverDeploys(t *testing.T) {
 		e.apply("one", "two")
 		e.push("v2")
 		e.serves("one/two/v2")
-		before := len(eventsWith(e.Rig, reason.Deploying))
+		before := len(eventsWith(e.Harness, reason.Deploying))
 		e.apply("one", "two")
 		e.serves("one/two/v2")
-		if says(e.Rig, reason.UpToDate); len(eventsWith(e.Rig, reason.Deploying)) != before {
+		if says(e.Harness, reason.UpToDate); len(eventsWith(e.Harness, reason.Deploying)) != before {
 			t.Error("a deployment started")
 		}
 	})
@@ -255,15 +259,15 @@ func TestEveryEditThatARollbackGoesBackPastWaitsForAPerson(t *testing.T) {
 			e := editableTasks(installed(t, fixtures.Spec{}, harness.Settings))
 			for _, value := range []string{"bad", "worse"} {
 				e.apply(value, "")
-				rest(e.Rig)
+				rest(e.Harness)
 			}
 			for _, command := range back {
-				order(e.Rig, command, true)
-				rest(e.Rig)
+				order(e.Harness, command, true)
+				rest(e.Harness)
 			}
 			e.apply("bad", "two")
 			e.serves("//v1")
-			says(e.Rig, reason.TemplateNotLive, e.field)
+			says(e.Harness, reason.TemplateNotLive, e.field)
 		})
 	}
 }

@@ -19,7 +19,7 @@ const (
 )
 
 // invoke runs a function, and returns the code that it logged last and how many calls it made.
-func invoke(r *harness.Rig, function string, payload []byte) (code reason.Code, calls int) {
+func invoke(r *harness.Harness, function string, payload []byte) (code reason.Code, calls int) {
 	r.T.Helper()
 	lines, before := len(r.Log()), len(r.Calls())
 	if _, err := r.Invoke(function, payload); err != nil {

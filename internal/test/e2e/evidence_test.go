@@ -36,7 +36,7 @@ func byDefault(settings string) string {
 
 // subject is a service on any platform.
 type subject struct {
-	*harness.Rig
+	*harness.Harness
 	// api is nil for an Auto Scaling group.
 	api  *harness.Service
 	push func(version string, program cloud.Program)
@@ -76,19 +76,19 @@ func on(t *testing.T, platforms []platform, spec fixtures.Spec, keys string, tes
 	}
 }
 
-func (p platform) install(r *harness.Rig, spec fixtures.Spec, keys string) subject {
+func (p platform) install(r *harness.Harness, spec fixtures.Spec, keys string) subject {
 	if p == instanceRefresh {
 		g := installGroup(r, fixtures.GroupSpec{Hook: hooked.Hook, GracePeriod: spec.GracePeriod, SecondPort: spec.SecondPort, Desired: spec.DesiredCount}, byDefault(groupSettings)+keys)
-		return subject{Rig: r, push: g.build}
+		return subject{Harness: r, push: g.build}
 	}
 	settings := harness.Settings
 	if spec.Strategy, spec.TestListener = p.strategy, p.listener; p.strategy != "" {
-		settings = harness.Controlled
+		settings = harness.ECSControllerSettings
 	}
 	if settings = byDefault(settings) + keys; p.listener {
 		settings = strings.TrimPrefix(settings, harness.Network)
 	}
-	s := subject{Rig: r}
+	s := subject{Harness: r}
 	if p.strategy == "BLUE_GREEN" {
 		s.api = installNative(r, spec, settings)
 	} else {
@@ -103,10 +103,10 @@ func (s subject) release(program cloud.Program) release.Release {
 	s.T.Helper()
 	before := len(s.History("api"))
 	s.push(fmt.Sprint("r", before), program)
-	s.Settle()
+	s.AdvanceUntilIdle()
 	for range 30 {
 		if s.Sweep(); len(s.History("api")) > before {
-			s.Settle()
+			s.AdvanceUntilIdle()
 			return s.History("api")[before]
 		}
 	}

@@ -21,7 +21,7 @@ import (
 )
 
 // stoppedEarly expects the first release to have failed for the cause, within the time from its start.
-func stoppedEarly(t *testing.T, r *harness.Rig, cause reason.Code, says string, within time.Duration) {
+func stoppedEarly(t *testing.T, r *harness.Harness, cause reason.Code, says string, within time.Duration) {
 	t.Helper()
 	ended := r.History("api")[0]
 	if took := ended.EndedAt.Sub(ended.StartedAt); ended.Outcome != release.Failed || ended.Cause != cause || !strings.Contains(ended.Reason.Text, says) || took > within {
@@ -30,17 +30,17 @@ func stoppedEarly(t *testing.T, r *harness.Rig, cause reason.Code, says string, 
 }
 
 func TestTasksThatExitAtStartAreRolledBackAndTheQueueMovesOn(t *testing.T) {
-	harness.BothWays(t, func(t *testing.T, r *harness.Rig) {
+	harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
 		api := install(r, fixtures.Spec{}, harness.Settings)
 		users := r.Users(api.ListenerARN, "", "/")
 		api.PushProgram("v2", cloud.Program{ExitCode: 3}, "latest")
 		r.Advance(10 * time.Second)
 		api.Push("v3")
-		r.Settle()
+		r.AdvanceUntilIdle()
 		// The third failure comes about 90 seconds in.
 		stoppedEarly(t, r, reason.TasksFailing, "app exited with code 3", 3*time.Minute)
 		api.IsLive("v3", api.B)
-		r.Unharmed(users)
+		r.AssertUsersUnaffected(users)
 	})
 }
 
@@ -50,7 +50,7 @@ func TestAnImageThatCannotBePulledIsRolledBack(t *testing.T) {
 	r.Advance(time.Second)
 	_, err := ecr.NewFromConfig(r.User).BatchDeleteImage(t.Context(), &ecr.BatchDeleteImageInput{RepositoryName: &api.Name, ImageIds: []ecrtypes.ImageIdentifier{{ImageDigest: new(api.Digest("v2"))}}})
 	r.Must(err)
-	r.Settle()
+	r.AdvanceUntilIdle()
 	stoppedEarly(t, r, reason.TasksFailing, "CannotPullContainerError", 2*time.Minute)
 	api.IsLive("v1", api.A)
 }
@@ -61,7 +61,7 @@ func TestTasksThatFindNoRoomAreRolledBack(t *testing.T) {
 		in.ContainerDefinitions[0].PortMappings[0].HostPort = new(harness.FreePort(t))
 	}}, harness.Settings)
 	api.Push("v2")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	stoppedEarly(t, r, reason.NoCapacity, "already using a port", 2*time.Minute+15*time.Second)
 	api.IsLive("v1", api.A)
 }
@@ -71,7 +71,7 @@ func TestASlowButHealthyStartIsNeverKilled(t *testing.T) {
 	slow := sandbox.Shop("v2")
 	slow.StartDelay = 25 * time.Minute
 	api.PushProgram("v2", slow, "latest")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v2", api.B)
 }
 
@@ -80,7 +80,7 @@ func TestAHookThatCannotReportIsNotWaitedFor(t *testing.T) {
 	r.ExpectErrors()
 	breakCalls(r, "PutLifecycleEventHookExecutionStatus", gateway.Fault{Refuse: wire.Errorf("AccessDeniedException", "no")})
 	api.Push("v2")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	stoppedEarly(t, r, reason.HookSilent, "BeforeAllowTraffic", 5*time.Minute)
 	api.IsLive("v1", api.A)
 }
@@ -104,10 +104,10 @@ func TestAReleaseCaughtByScalingToZeroWaitsAgain(t *testing.T) {
 	api.Push("v2")
 	r.Advance(10 * time.Second)
 	scale(0)
-	r.Settle()
+	r.AdvanceUntilIdle()
 	scale(1)
 	r.Sweep()
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v2", api.B)
 	r.Outcomes("api", release.Skipped, release.Succeeded)
 }

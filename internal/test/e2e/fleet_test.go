@@ -17,12 +17,12 @@ import (
 )
 
 // fleetOf builds services behind one load balancer, all on the repository shop/api, and installs cutover.
-func fleetOf(r *harness.Rig, size int) (*harness.Repository, []string) {
+func fleetOf(r *harness.Harness, size int) (*harness.Repository, []string) {
 	first := r.Service(fixtures.Spec{})
 	names, settings := []string{"api"}, harness.Settings
 	for i := 1; i < size; i++ {
 		name := fmt.Sprint("api-", i)
-		_, err := fixtures.Create(r.T.Context(), r.User, fixtures.Spec{Service: name, Image: first.Images["v1"], Share: first.Built})
+		_, err := fixtures.Create(r.T.Context(), r.User, fixtures.Spec{Service: name, Image: first.Images["v1"], Share: first.Infrastructure})
 		r.Must(err)
 		names = append(names, name)
 		settings += fmt.Sprintf("  %[1]s: {ecs: {cluster: shop}, roles: [%[1]s-task, %[1]s-exec], codedeploy: {application: shop, deployment_group: %[1]s}, images: [{repository: shop/api, tag: latest}]}\n", name)
@@ -55,7 +55,7 @@ func TestFortyServicesPushedAtOnceAllDeployOnceAndThenRestCheaply(t *testing.T) 
 	})
 	repository.Push("v2")
 	r.Advance(2 * time.Minute)
-	r.Settle()
+	r.AdvanceUntilIdle()
 	for _, name := range names {
 		if got := r.Record(name).Images["app"]; got != repository.Images["v2"] {
 			t.Errorf("%s runs %s", name, got)

@@ -24,7 +24,7 @@ import (
 )
 
 // order sends a person's command for api to the deploy function.
-func order(r *harness.Rig, command trigger.Command, accepted bool) (reply trigger.Reply) {
+func order(r *harness.Harness, command trigger.Command, accepted bool) (reply trigger.Reply) {
 	r.T.Helper()
 	command.Service, command.By, command.ID = cmp.Or(command.Service, "api"), cmp.Or(command.By, "operator"), cmp.Or(command.ID, rand.Text())
 	payload, err := json.Marshal(command)
@@ -38,7 +38,7 @@ func order(r *harness.Rig, command trigger.Command, accepted bool) (reply trigge
 	return reply
 }
 
-func nothingRegistered(r *harness.Rig) {
+func nothingRegistered(r *harness.Harness) {
 	r.T.Helper()
 	if got := r.CountCalls("RegisterTaskDefinition"); got != 0 {
 		r.T.Errorf("%d revisions were registered", got)
@@ -55,7 +55,7 @@ func TestAReleaseStartsByItselfWhenTheFreezeEnds(t *testing.T) {
 	r.Logged(reason.Frozen, "the weekend", "2027-01-04T07:00:00Z")
 	nothingRegistered(r)
 	r.Advance(2 * time.Minute)
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v2", api.B)
 }
 
@@ -72,7 +72,7 @@ func TestEachReleaseNeedsItsOwnApproval(t *testing.T) {
 	order(r, trigger.Command{Op: "approve", Subject: "what waited before"}, false)
 	order(r, trigger.Command{Op: "approve"}, true)
 	api.Push("v4")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v3", api.B)
 	r.Outcomes("api", release.Rejected, release.Succeeded)
 
@@ -93,12 +93,12 @@ func TestAHeldServiceDeploysWhenResumed(t *testing.T) {
 	r.Logged(reason.Held, "operator", "migrating")
 	nothingRegistered(r)
 	order(r, trigger.Command{Op: "resume"}, true)
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v2", api.B)
 }
 
 func TestANewerReleaseEndsTheBakeOnlyIfAsked(t *testing.T) {
-	harness.BothWays(t, func(t *testing.T, r *harness.Rig) {
+	harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
 		api := install(r, fixtures.Spec{TerminationWait: 23 * time.Hour}, harness.Settings)
 		api.Push("v2")
 		r.Advance(10 * time.Second)
@@ -115,7 +115,7 @@ func TestANewerReleaseEndsTheBakeOnlyIfAsked(t *testing.T) {
 	})
 }
 
-func forwardTo(r *harness.Rig, listener string, group fixtures.TargetGroup) {
+func forwardTo(r *harness.Harness, listener string, group fixtures.TargetGroup) {
 	r.T.Helper()
 	_, err := elb.NewFromConfig(r.User).ModifyListener(r.T.Context(), &elb.ModifyListenerInput{
 		ListenerArn: &listener, DefaultActions: []elbtypes.Action{{Type: elbtypes.ActionTypeEnumForward, TargetGroupArn: &group.ARN}},
@@ -133,7 +133,7 @@ func TestAListenerOnTheWrongGroupRegistersNothingUntilMended(t *testing.T) {
 	nothingRegistered(r)
 	forwardTo(r, api.ListenerARN, api.A)
 	r.Sweep()
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v2", api.B)
 }
 
@@ -163,7 +163,7 @@ func TestATemplateWaitsWhileTheLiveImageIsGoneFromECR(t *testing.T) {
 	r.Logged(reason.ImageGone, api.Digest("v1"))
 	nothingRegistered(r)
 	api.Push("v2")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v2", api.B)
 	liveEdit(t, r, "one")
 }
@@ -172,7 +172,7 @@ func TestHistoryKeepsWhatARollbackNeedsAndLetsTheRestExpire(t *testing.T) {
 	r, api := installed(t, fixtures.Spec{}, "history_days: 7\n"+harness.Settings)
 	for _, version := range []string{"v2", "v3", "v4", "v5", "v6", "v7"} {
 		api.Push(version)
-		r.Settle()
+		r.AdvanceUntilIdle()
 	}
 	for i, ended := range r.History("api") {
 		want := time.Time{}

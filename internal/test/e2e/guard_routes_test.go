@@ -13,10 +13,10 @@ func TestTheGuardKnowsEachServicesOwnRoutesAndItsController(t *testing.T) {
 	t.Parallel()
 	r := harness.New(t, fakeaws.Options{})
 	api := r.Service(fixtures.Spec{TestListener: true})
-	other := r.Service(fixtures.Spec{Service: "other", Share: api.Built, TestListener: true})
+	other := r.Service(fixtures.Spec{Service: "other", Share: api.Infrastructure, TestListener: true})
 	shifts := r.Service(fixtures.Spec{Service: "shifts", Strategy: "BLUE_GREEN"})
 	r.Service(fixtures.Spec{Service: "worker", Worker: true})
-	r.Settle()
+	r.AdvanceUntilIdle()
 	r.Install(harness.Settings + `  other: {ecs: {cluster: shop}, codedeploy: {application: shop, deployment_group: other}, roles: [other-*], images: [{repository: shop/other, tag: latest}]}
   shifts: {ecs: {cluster: shop}, roles: [shifts-*], images: [{repository: shop/shifts, tag: latest}]}
   worker: {ecs: {cluster: shop}, roles: [worker-*], images: [{repository: shop/worker, tag: latest}]}

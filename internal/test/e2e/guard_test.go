@@ -22,11 +22,11 @@ import (
 
 // plan makes the module's calls, without Terraform.
 type plan struct {
-	r       *harness.Rig
+	r       *harness.Harness
 	request guard.Request
 }
 
-func newPlan(r *harness.Rig) *plan {
+func newPlan(r *harness.Harness) *plan {
 	p := &plan{r, guard.Request{Service: "api", LeaseMinutes: 10}}
 	p.request.Plan = p.ask("refresh").Plan
 	live := r.Record("api")
@@ -63,7 +63,7 @@ func (p *plan) expect(op string, refusal reason.Code) {
 var canary = fixtures.Spec{DeploymentConfig: "CodeDeployDefault.ECSCanary10Percent5Minutes", TerminationWait: 10 * time.Minute}
 
 func TestTheGuardRefusesOnlyAppliesThatWouldFightADeployment(t *testing.T) {
-	harness.BothWays(t, func(t *testing.T, r *harness.Rig) {
+	harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
 		api := install(r, canary, harness.Settings)
 		before, harmless := newPlan(r), newPlan(r)
 		harmless.expect("settled", "")
@@ -85,7 +85,7 @@ func TestTheGuardRefusesOnlyAppliesThatWouldFightADeployment(t *testing.T) {
 
 		// No refusal left a lease behind.
 		api.Push("v3")
-		r.Settle()
+		r.AdvanceUntilIdle()
 		api.IsLive("v3", api.A)
 	})
 }
@@ -94,7 +94,7 @@ func TestAPlanSurvivesADeploymentThatMovedNothing(t *testing.T) {
 	r, api := installed(t, fixtures.Spec{}, harness.Settings+harness.Checks)
 	saved := newPlan(r)
 	api.PushBroken("v2")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	r.Advance(2 * time.Minute)
 	saved.expect("apply", "")
 }
@@ -115,7 +115,7 @@ func TestPushesWaitForEveryLeaseAndAreNotLost(t *testing.T) {
 		t.Fatalf("%d deployments started under a lease", got)
 	}
 	r.Advance(2 * time.Minute)
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v2", api.B)
 }
 
@@ -147,7 +147,7 @@ func TestTheGuardMendsARecordThatMissedADeployment(t *testing.T) {
 	dropEvents(r, "aws.codedeploy")
 	api.PushProgram("v2", sandbox.Shop("v2"), "by-hand")
 	r.DeployByHand("api", api.Images["v2"])
-	r.Settle()
+	r.AdvanceUntilIdle()
 	if r.Record("api").ActiveTargetGroupARN != api.A.ARN {
 		t.Fatal("the record was meant to miss the deployment")
 	}
@@ -193,18 +193,18 @@ func TestTheGuardNeverKeepsAMissingRouteFromComingBack(t *testing.T) {
 
 func TestTheGuardKeepsAnApplyFromUndoingARefresh(t *testing.T) {
 	g := installedGroup(t, hooked, groupSettings)
-	before := newPlan(g.Rig)
+	before := newPlan(g.Harness)
 	g.build("v2", sandbox.Shop("v2"))
 	before.expect("apply", reason.ApplyDuringDeployment)
 	g.runs("v2")
 	before.expect("apply", reason.StalePlan)
-	newPlan(g.Rig).expect("apply", "")
+	newPlan(g.Harness).expect("apply", "")
 }
 
 func TestTheGuardKeepsAnApplyFromUndoingADeploymentOfECSs(t *testing.T) {
 	t.Parallel()
 	r := harness.New(t, fakeaws.Options{})
-	api := installNative(r, fixtures.Spec{Strategy: "BLUE_GREEN", TerminationWait: time.Minute}, harness.Controlled)
+	api := installNative(r, fixtures.Spec{Strategy: "BLUE_GREEN", TerminationWait: time.Minute}, harness.ECSControllerSettings)
 	before := newPlan(r)
 	api.Push("v2")
 	r.Advance(5 * time.Second)

@@ -24,17 +24,17 @@ func TestWithNoChecksTheHealthCheckRunsOnItsOwnPortAndProtocol(t *testing.T) {
 			w.WriteHeader(http.StatusServiceUnavailable)
 		}
 	})}, "latest")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	r.Logged(reason.CheckFailed, "GET /healthz", ":8080", "expected status 200", "status 503")
 	api.Push("v3")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v3", api.B)
 }
 
 func TestOneBadTaskFailsTheRelease(t *testing.T) {
 	for name, bridge := range map[string]bool{"awsvpc": false, "bridge": true} {
 		t.Run(name, func(t *testing.T) {
-			harness.BothWays(t, func(t *testing.T, r *harness.Rig) {
+			harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
 				api := install(r, fixtures.Spec{Bridge: bridge, DesiredCount: aws.Int32(5)}, harness.Settings+harness.Checks)
 				var bad atomic.Pointer[string]
 				api.PushProgram("v2", cloud.Program{Handler: http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
@@ -43,7 +43,7 @@ func TestOneBadTaskFailsTheRelease(t *testing.T) {
 					}
 					_, _ = w.Write([]byte("ok"))
 				})}, "latest")
-				r.Settle()
+				r.AdvanceUntilIdle()
 				api.IsLive("v1", api.A)
 				report, err := r.Table.Report(t.Context(), r.History("api")[0].DeploymentID, "BeforeAllowTraffic")
 				r.Must(err)
@@ -71,7 +71,7 @@ func TestTroubleWithTheTableFailsNoHealthyDeployment(t *testing.T) {
 		return gateway.Fault{}
 	})
 	api.Push("v2")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v2", api.B)
 }
 
@@ -81,7 +81,7 @@ func TestAHookThatCannotFindTheTasksFailsTheRelease(t *testing.T) {
 	// Nor can deploy look for a crash, which must not keep the release from ending.
 	r.ExpectErrors()
 	api.Push("v2")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	r.Logged(reason.NoTasks, "not authorized")
 	r.Outcomes("api", release.Failed)
 	api.IsLive("v1", api.A)

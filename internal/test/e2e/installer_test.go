@@ -36,7 +36,7 @@ const (
 var errCancelled = errors.New("a person cancelled the update")
 
 // cancelAt lets the functions sweep with the update's config, and then cancels it.
-func cancelAt(r *harness.Rig, settings, logicalID string) {
+func cancelAt(r *harness.Harness, settings, logicalID string) {
 	r.T.Helper()
 	err := r.InstallUnless(settings, func(id string) error {
 		if id != logicalID {
@@ -50,7 +50,7 @@ func cancelAt(r *harness.Rig, settings, logicalID string) {
 	}
 }
 
-func manifestIsTrue(r *harness.Rig) {
+func manifestIsTrue(r *harness.Harness) {
 	r.T.Helper()
 	manifest, err := r.Table.LoadManifest(r.T.Context())
 	r.Must(err)
@@ -71,9 +71,9 @@ func TestNoRequestOfCloudFormationsMakesDeployOrGuardChangeAnything(t *testing.T
 	for path, want := range map[string]int32{"/elsewhere": 0, "/cloudformation-custom-resource-response-useast1/key": 1} {
 		answers.Store(0)
 		for _, request := range []string{"Create", "Update", "Delete"} {
-			payload, err := json.Marshal(trigger.RosterChange{RequestType: request, ResponseURL: server.URL + path, Roster: installation.Roster{Services: []string{"api"}, Teardown: "true"}})
+			payload, err := json.Marshal(trigger.ServiceSetChange{RequestType: request, ResponseURL: server.URL + path, ServiceSet: installation.ServiceSet{Services: []string{"api"}, Teardown: "true"}})
 			r.Must(err)
-			for _, function := range []string{deployFunction, installation.Guard("cutover")} {
+			for _, function := range []string{deployFunction, installation.GuardFunction("cutover")} {
 				_, err = r.Invoke(function, payload)
 				r.Must(err)
 			}
@@ -85,12 +85,12 @@ func TestNoRequestOfCloudFormationsMakesDeployOrGuardChangeAnything(t *testing.T
 	r.Logged(reason.ForeignEvent, "only the setup function")
 	manifestIsTrue(r)
 	order(r, trigger.Command{Op: "resume"}, true)
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v2", api.B)
 }
 
 func TestACancelledUpdateLeavesTheTableTrue(t *testing.T) {
-	harness.BothWays(t, func(t *testing.T, r *harness.Rig) {
+	harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
 		api := install(r, fixtures.Spec{}, harness.Settings)
 		r.Service(fixtures.Spec{Service: "web"})
 		order(r, trigger.Command{Op: "hold"}, true)
@@ -106,14 +106,14 @@ func TestACancelledUpdateLeavesTheTableTrue(t *testing.T) {
 				says(r, reason.Held)
 				for _, name := range []string{"web", "shop"} {
 					hasNoRecord(r, name)
-					if state, _, err := r.Table.LoadState(t.Context(), name); err != nil || !state.LookedAt.IsZero() {
+					if state, _, err := r.Table.LoadState(t.Context(), name); err != nil || !state.ReconciledAt.IsZero() {
 						t.Errorf("%s is still watched (%v)", name, err)
 					}
 				}
 			}
 		}
 		order(r, trigger.Command{Op: "resume"}, true)
-		r.Settle()
+		r.AdvanceUntilIdle()
 		r.Outcomes("api", release.Succeeded)
 
 		// For a while, api is the name of the other service.
@@ -143,7 +143,7 @@ func TestARemovalThatIsRolledBackBlamesNoImage(t *testing.T) {
 	r.Outcomes("api", release.Failed)
 	says(r, reason.AwaitingProbe)
 	r.Advance(6 * time.Minute)
-	r.Settle()
+	r.AdvanceUntilIdle()
 	r.Outcomes("api", release.Failed, release.Succeeded)
 	api.IsLive("v2", api.B)
 }
@@ -176,14 +176,14 @@ func TestARecordThatCannotBeWrittenIsLeftToTheSweep(t *testing.T) {
 
 // releasedStack deploys the released template over an installation's table. Its functions answer CloudFormation as
 // the released ones did, and do nothing else. It returns what they were asked to drop.
-func releasedStack(r *harness.Rig) (dropped *[]string) {
+func releasedStack(r *harness.Harness) (dropped *[]string) {
 	template, err := os.ReadFile("../../../infra/app/testdata/released.template.json")
 	r.Must(err)
 	// It was made from stand-ins for the binaries, whose digests may equal those of today's stand-ins.
 	template = bytes.ReplaceAll(template, []byte(`"S3Key":"`), []byte(`"S3Key":"released-`))
 	dropped = new([]string)
 	handler := func(ctx context.Context, payload []byte) ([]byte, error) {
-		var request trigger.RosterChange
+		var request trigger.ServiceSetChange
 		if json.Unmarshal(payload, &request) != nil || request.ResponseURL == "" {
 			return nil, nil
 		}
@@ -191,7 +191,7 @@ func releasedStack(r *harness.Rig) (dropped *[]string) {
 		if request.Deleted() {
 			id = request.PhysicalID
 			*dropped = append(*dropped, request.Dropped(func(service string) bool { return r.Config.Services[service].Name != "" })...)
-		} else if request.Roster.Teardown != "" {
+		} else if request.ServiceSet.Teardown != "" {
 			id = "teardown"
 		}
 		answer, _ := json.Marshal(map[string]string{ // Strings always marshal.
@@ -218,7 +218,7 @@ func releasedStack(r *harness.Rig) (dropped *[]string) {
 }
 
 func TestUpgradingTheReleasedStackForgetsNothing(t *testing.T) {
-	harness.BothWays(t, func(t *testing.T, r *harness.Rig) {
+	harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
 		settings, err := os.ReadFile("../../../infra/app/testdata/released.yaml")
 		r.Must(err)
 		web := r.Service(fixtures.Spec{Service: "web"})
@@ -248,7 +248,7 @@ func TestUpgradingTheReleasedStackForgetsNothing(t *testing.T) {
 		web.IsLive("v1", web.A)
 		r.Outcomes("web")
 		order(r, trigger.Command{Service: "web", Op: "resume"}, true)
-		r.Settle()
+		r.AdvanceUntilIdle()
 		r.Outcomes("web", release.Succeeded)
 
 		r.Uninstall()

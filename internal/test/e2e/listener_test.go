@@ -50,7 +50,7 @@ func TestTheRealHookWaitsUntilTheListenersNodesHaveAppliedTheRule(t *testing.T) 
 	r := harness.New(t, fakeaws.Options{RuleLag: 30 * time.Second})
 	api := install(r, fixtures.Spec{TestListener: true}, strings.TrimPrefix(harness.Settings, harness.Network)+harness.Checks)
 	api.PushBroken("v2")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	r.Logged(reason.CheckFailed, "test-listener", "v2: no such table")
 	r.Outcomes("api", release.Failed)
 }

@@ -37,20 +37,20 @@ var usedByAWS = []string{
 }
 
 // installed returns a running service that cutover has swept once.
-func installed(t *testing.T, spec fixtures.Spec, settings string) (*harness.Rig, *harness.Service) {
+func installed(t *testing.T, spec fixtures.Spec, settings string) (*harness.Harness, *harness.Service) {
 	t.Parallel()
 	r := harness.New(t, fakeaws.Options{})
 	return r, install(r, spec, settings)
 }
 
-func install(r *harness.Rig, spec fixtures.Spec, settings string) *harness.Service {
+func install(r *harness.Harness, spec fixtures.Spec, settings string) *harness.Service {
 	api := r.Service(spec)
 	r.Install(settings)
 	r.Sweep()
 	return api
 }
 
-func dropEvents(r *harness.Rig, source string) {
+func dropEvents(r *harness.Harness, source string) {
 	r.SetDelivery(func(event cloud.Event, _ string) []time.Duration {
 		if event.Source == source {
 			return nil
@@ -60,7 +60,7 @@ func dropEvents(r *harness.Rig, source string) {
 }
 
 // breakCalls gives the fault to every call of an operation by cutover, until mend is called.
-func breakCalls(r *harness.Rig, operation string, fault gateway.Fault) (mend func()) {
+func breakCalls(r *harness.Harness, operation string, fault gateway.Fault) (mend func()) {
 	return r.Intercept(func(call *wire.Call) gateway.Fault {
 		if call.Operation == operation && call.Caller != "user" {
 			return fault

@@ -101,7 +101,7 @@ func hookPeak(b *testing.B, folder string, handler http.HandlerFunc, got string)
 			handler(w, request)
 		}
 	})
-	must(box.Settle(b.Context(), func() {}))
+	must(box.AdvanceUntilIdle(b.Context(), func() {}))
 	history, err := box.Table.History(b.Context(), "api")
 	must(err)
 	if len(history) != 1 || !strings.Contains(history[0].Reason.Text, got) {

@@ -12,7 +12,7 @@ import (
 )
 
 // measured sums the metrics in the log, read as CloudWatch would.
-func measured(r *harness.Rig) map[metrics.Name]float64 {
+func measured(r *harness.Harness) map[metrics.Name]float64 {
 	sums := map[metrics.Name]float64{}
 	for _, line := range r.Log() {
 		var embedded struct {
@@ -46,7 +46,7 @@ func TestReleasesAndTroubleAreMeasured(t *testing.T) {
 	r, api := installed(t, fixtures.Spec{}, harness.Settings+harness.Checks)
 	for _, push := range []func(string){api.Push, api.PushBroken} {
 		push("next")
-		r.Settle()
+		r.AdvanceUntilIdle()
 	}
 	got := measured(r)
 	if got[metrics.Started] != 2 || got[metrics.Succeeded] != 1 || got[metrics.Failed] != 1 || got[metrics.PushToLive] < 20 || got[metrics.PushToLive] > 60 ||

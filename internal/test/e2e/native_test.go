@@ -18,9 +18,9 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-func installNative(r *harness.Rig, spec fixtures.Spec, settings string) *harness.Service {
+func installNative(r *harness.Harness, spec fixtures.Spec, settings string) *harness.Service {
 	api := r.Service(spec)
-	r.Settle()
+	r.AdvanceUntilIdle()
 	r.Install(settings)
 	r.Must(api.SetHook(r.T.Context(), r.ECSHook()))
 	r.Sweep()
@@ -28,7 +28,7 @@ func installNative(r *harness.Rig, spec fixtures.Spec, settings string) *harness
 }
 
 // followsTheRule fails the test unless the record names the group that has the traffic, and returns that.
-func followsTheRule(r *harness.Rig, api *harness.Service) fixtures.TargetGroup {
+func followsTheRule(r *harness.Harness, api *harness.Service) fixtures.TargetGroup {
 	r.T.Helper()
 	live, err := api.Live(r.T.Context())
 	r.Must(err)
@@ -41,8 +41,8 @@ func followsTheRule(r *harness.Rig, api *harness.Service) fixtures.TargetGroup {
 func TestECSsOwnStrategiesAreCheckedBeforeAnyTrafficMoves(t *testing.T) {
 	for _, strategy := range []string{"BLUE_GREEN", "CANARY", "LINEAR"} {
 		t.Run(strategy, func(t *testing.T) {
-			harness.BothWays(t, func(t *testing.T, r *harness.Rig) {
-				api := installNative(r, fixtures.Spec{Strategy: strategy, TerminationWait: time.Minute}, harness.Controlled+harness.Checks)
+			harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
+				api := installNative(r, fixtures.Spec{Strategy: strategy, TerminationWait: time.Minute}, harness.ECSControllerSettings+harness.Checks)
 				users, first := r.Users(api.ListenerARN, "", "/"), followsTheRule(r, api)
 				api.Push("v2")
 				r.Until("it bakes", func() bool { return r.Record("api").Status == record.Baking })
@@ -55,16 +55,16 @@ func TestECSsOwnStrategiesAreCheckedBeforeAnyTrafficMoves(t *testing.T) {
 				followsTheRule(r, api)
 				r.Logged(reason.DeploymentFailed, "GET /checkout")
 				r.Outcomes("api", release.Succeeded, release.Failed)
-				r.Unharmed(users, "v3")
+				r.AssertUsersUnaffected(users, "v3")
 			})
 		})
 	}
 }
 
 func TestWithNoNetworkChecksGoThroughTheTestRuleAndOnesAfterTheShiftRollItBack(t *testing.T) {
-	harness.BothWays(t, func(t *testing.T, r *harness.Rig) {
+	harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
 		r.HooksInVirtualTime()
-		settings := strings.TrimPrefix(harness.Controlled, harness.Network) + "    checks: [{path: /healthz}, {path: /checkout, when: after}]\n"
+		settings := strings.TrimPrefix(harness.ECSControllerSettings, harness.Network) + "    checks: [{path: /healthz}, {path: /checkout, when: after}]\n"
 		api := installNative(r, fixtures.Spec{Strategy: "BLUE_GREEN", TestListener: true}, settings)
 		api.Push("v2")
 		runs(r, api, "v2")
@@ -78,7 +78,7 @@ func TestWithNoNetworkChecksGoThroughTheTestRuleAndOnesAfterTheShiftRollItBack(t
 func TestRollbacksAndEmergenciesPassECSsHook(t *testing.T) {
 	t.Parallel()
 	r := harness.New(t, fakeaws.Options{})
-	api := installNative(r, fixtures.Spec{Strategy: "BLUE_GREEN", TerminationWait: 10 * time.Minute}, harness.Controlled+harness.Checks)
+	api := installNative(r, fixtures.Spec{Strategy: "BLUE_GREEN", TerminationWait: 10 * time.Minute}, harness.ECSControllerSettings+harness.Checks)
 	api.Push("v2")
 	r.Until("it bakes", func() bool { return r.Record("api").Status == record.Baking })
 	order(r, trigger.Command{Op: "rollback"}, true)
@@ -91,7 +91,7 @@ func TestRollbacksAndEmergenciesPassECSsHook(t *testing.T) {
 }
 
 func TestANativeServiceWithoutTheHookDeploysNothingUntilItHasIt(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{Strategy: "BLUE_GREEN"}, harness.Controlled)
+	r, api := installed(t, fixtures.Spec{Strategy: "BLUE_GREEN"}, harness.ECSControllerSettings)
 	api.Push("v2")
 	r.Sweep()
 	r.Sweep()
@@ -102,11 +102,11 @@ func TestANativeServiceWithoutTheHookDeploysNothingUntilItHasIt(t *testing.T) {
 }
 
 func TestAServiceThatMovesToTheECSControllerKeepsItsHistoryAndItsRecord(t *testing.T) {
-	harness.BothWays(t, func(t *testing.T, r *harness.Rig) {
+	harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
 		api := install(r, fixtures.Spec{Rule: true}, harness.Settings)
 		users := r.Users(api.ListenerARN, "", "/")
 		api.Push("v2")
-		r.Settle()
+		r.AdvanceUntilIdle()
 
 		// Terraform goes first, which leaves the config wrong for a while.
 		r.Must(api.MoveToECSController(t.Context(), "BLUE_GREEN"))
@@ -115,7 +115,7 @@ func TestAServiceThatMovesToTheECSControllerKeepsItsHistoryAndItsRecord(t *testi
 		followsTheRule(r, api)
 		r.Logged(reason.WrongController, "remove its codedeploy key")
 
-		r.Install(harness.Controlled)
+		r.Install(harness.ECSControllerSettings)
 		r.Must(api.SetHook(t.Context(), r.ECSHook()))
 		r.Sweep()
 		runs(r, api, "v3")
@@ -123,7 +123,7 @@ func TestAServiceThatMovesToTheECSControllerKeepsItsHistoryAndItsRecord(t *testi
 		runs(r, api, "v2")
 		followsTheRule(r, api)
 		r.Outcomes("api", release.Succeeded, release.Succeeded, release.Succeeded)
-		r.Unharmed(users)
+		r.AssertUsersUnaffected(users)
 	})
 }
 
@@ -132,7 +132,7 @@ func TestWhoeverCarriesABadReleaseOnItIsStillCheckedAndRolledBack(t *testing.T) 
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := harness.New(t, fakeaws.Options{})
-			api := installNative(r, fixtures.Spec{Strategy: "BLUE_GREEN"}, harness.Controlled+harness.Checks)
+			api := installNative(r, fixtures.Spec{Strategy: "BLUE_GREEN"}, harness.ECSControllerSettings+harness.Checks)
 			api.PushBroken("v2")
 			r.Advance(10 * time.Second)
 			update(r, ecs.UpdateServiceInput{ForceNewDeployment: true, DeploymentConfiguration: configuration})

@@ -15,17 +15,17 @@ import (
 )
 
 func TestAServiceWithNoSecurityGroupMovesToOtherSubnetsAndIsRolledBackToNone(t *testing.T) {
-	for name, start := range map[string]func(*harness.Rig) *harness.Service{
-		"CodeDeploy": func(r *harness.Rig) *harness.Service {
+	for name, start := range map[string]func(*harness.Harness) *harness.Service{
+		"CodeDeploy": func(r *harness.Harness) *harness.Service {
 			return install(r, fixtures.Spec{NoSecurityGroup: true}, harness.Settings)
 		},
-		"rolling": func(r *harness.Rig) *harness.Service {
+		"rolling": func(r *harness.Harness) *harness.Service {
 			spec := rolling
 			spec.NoSecurityGroup = true
-			return install(r, spec, harness.Controlled)
+			return install(r, spec, harness.ECSControllerSettings)
 		},
-		"ECS's blue-green": func(r *harness.Rig) *harness.Service {
-			return installNative(r, fixtures.Spec{Strategy: "BLUE_GREEN", NoSecurityGroup: true}, harness.Controlled)
+		"ECS's blue-green": func(r *harness.Harness) *harness.Service {
+			return installNative(r, fixtures.Spec{Strategy: "BLUE_GREEN", NoSecurityGroup: true}, harness.ECSControllerSettings)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -34,9 +34,9 @@ func TestAServiceWithNoSecurityGroupMovesToOtherSubnetsAndIsRolledBackToNone(t *
 			api := start(r)
 			settlesIn := func(want release.Network) {
 				t.Helper()
-				r.Settle()
+				r.AdvanceUntilIdle()
 				r.Sweep()
-				r.Settle()
+				r.AdvanceUntilIdle()
 				out, err := ecs.NewFromConfig(r.User).DescribeServices(t.Context(), &ecs.DescribeServicesInput{Cluster: &api.Cluster, Services: []string{"api"}})
 				r.Must(err)
 				vpc := out.Services[0].NetworkConfiguration.AwsvpcConfiguration

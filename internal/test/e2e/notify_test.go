@@ -21,13 +21,13 @@ import (
 
 const withTopic = "notify: {sns_topic: 'arn:aws:sns:us-east-1:111122223333:deploys'}\n"
 
-func createTopic(r *harness.Rig) {
+func createTopic(r *harness.Harness) {
 	_, err := sns.NewFromConfig(r.User).CreateTopic(r.T.Context(), &sns.CreateTopicInput{Name: aws.String("deploys")})
 	r.Must(err)
 }
 
 // announced fails the test unless cutover's events have had these states, and returns them.
-func announced(r *harness.Rig, want ...event.State) []event.Release {
+func announced(r *harness.Harness, want ...event.State) []event.Release {
 	r.T.Helper()
 	all := releaseEvents(r)
 	var got []event.State
@@ -41,7 +41,7 @@ func announced(r *harness.Rig, want ...event.State) []event.Release {
 }
 
 func TestEveryTurnOfAReleaseIsAnnouncedOnce(t *testing.T) {
-	harness.BothWays(t, func(t *testing.T, r *harness.Rig) {
+	harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
 		createTopic(r)
 		api := install(r, fixtures.Spec{}, withTopic+harness.Settings+harness.Checks+"    approval: required\n")
 		for _, push := range []func(string){api.Push, api.PushBroken} {
@@ -49,7 +49,7 @@ func TestEveryTurnOfAReleaseIsAnnouncedOnce(t *testing.T) {
 			r.Sweep()
 			r.Sweep()
 			order(r, trigger.Command{Op: "approve"}, true)
-			r.Settle()
+			r.AdvanceUntilIdle()
 		}
 		events := announced(r, event.AwaitingApproval, event.Started, event.Succeeded, event.AwaitingApproval, event.Started, event.Failed, event.RolledBack)
 		failed := events[5]
@@ -68,7 +68,7 @@ func TestAFailingNotificationNeitherBlocksNorRepeatsAndComesLater(t *testing.T) 
 	r, api := installed(t, fixtures.Spec{}, withTopic+harness.Settings)
 	r.ExpectErrors()
 	api.Push("v2")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	r.Sweep()
 	r.Logged(reason.NotNotified, "deploys")
 	api.IsLive("v2", api.B)
@@ -97,7 +97,7 @@ func TestAReleaseThatNeedsAPersonIsAnnouncedAsStuckOnce(t *testing.T) {
 	}
 }
 
-func releaseEvents(r *harness.Rig) (all []event.Release) {
+func releaseEvents(r *harness.Harness) (all []event.Release) {
 	for _, e := range r.Events() {
 		if e.Source == event.Source && e.DetailType == event.DetailType {
 			var detail event.Release

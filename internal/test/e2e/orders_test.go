@@ -21,16 +21,16 @@ func TestARollbackGoesBackStepByStepAndStays(t *testing.T) {
 	r, api := installed(t, fixtures.Spec{}, harness.Settings)
 	for _, version := range []string{"v2", "v3"} {
 		api.Push(version)
-		r.Settle()
+		r.AdvanceUntilIdle()
 	}
 	_, err := ecs.NewFromConfig(r.User).DeregisterTaskDefinition(t.Context(), &ecs.DeregisterTaskDefinitionInput{TaskDefinition: new("api:2")})
 	r.Must(err)
 	order(r, trigger.Command{Op: "hold"}, true)
 	order(r, trigger.Command{Op: "rollback"}, true)
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v2", api.B)
 	order(r, trigger.Command{Op: "rollback"}, true)
-	r.Settle()
+	r.AdvanceUntilIdle()
 	order(r, trigger.Command{Op: "rollback"}, false)
 
 	order(r, trigger.Command{Op: "resume"}, true)
@@ -38,19 +38,19 @@ func TestARollbackGoesBackStepByStepAndStays(t *testing.T) {
 		r.Replay(event)
 	}
 	r.Sweep()
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v1", api.A)
 }
 
 func TestARollbackDuringADeploymentStopsItAndWhatWaits(t *testing.T) {
-	harness.BothWays(t, func(t *testing.T, r *harness.Rig) {
+	harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
 		api := install(r, canary, harness.Settings)
 		api.Push("v2")
 		r.Advance(2 * time.Minute)
 		api.Push("v3")
 		r.Advance(5 * time.Second)
 		order(r, trigger.Command{Op: "rollback"}, true)
-		r.Settle()
+		r.AdvanceUntilIdle()
 		r.Sweep()
 		api.IsLive("v1", api.A)
 		r.Outcomes("api", release.Failed, release.Succeeded, release.Superseded)
@@ -60,7 +60,7 @@ func TestARollbackDuringADeploymentStopsItAndWhatWaits(t *testing.T) {
 func TestARollbackToAnExpiredImageIsRefusedBeforeAnythingStarts(t *testing.T) {
 	r, api := installed(t, fixtures.Spec{}, harness.Settings)
 	api.Push("v2")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	_, err := ecr.NewFromConfig(r.User).BatchDeleteImage(t.Context(), &ecr.BatchDeleteImageInput{RepositoryName: &api.Name, ImageIds: []ecrtypes.ImageIdentifier{{ImageDigest: new(api.Digest("v1"))}}})
 	r.Must(err)
 	if reply := order(r, trigger.Command{Op: "rollback"}, false); reply.Reason.Code != reason.ImageGone || r.Deployments() != 1 {
@@ -73,10 +73,10 @@ func TestAnOrderShipsSecurityGroupsAndLaterPushesKeepThem(t *testing.T) {
 	groups := []string{"sg-0123456789abcdef0"}
 	order(r, trigger.Command{Op: "deploy", Image: "no-such-tag"}, false)
 	order(r, trigger.Command{Op: "deploy", SecurityGroups: groups}, true)
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v1", api.B)
 	api.Push("v2")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	out, err := ecs.NewFromConfig(r.User).DescribeServices(t.Context(), &ecs.DescribeServicesInput{Cluster: &api.Cluster, Services: []string{"api"}})
 	r.Must(err)
 	if got := out.Services[0].NetworkConfiguration.AwsvpcConfiguration.SecurityGroups; !slices.Equal(got, groups) {

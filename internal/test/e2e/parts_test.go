@@ -24,7 +24,7 @@ import (
 var twoRuleSettings = strings.Replace(harness.Settings, "[{repository: shop/api, tag: latest}]",
 	"[{repository: shop/api, tag: latest, containers: [app]}, {repository: shop/api, tag: nginx, containers: [nginx]}]", 1) + harness.Checks
 
-func twoRules(t *testing.T) (*harness.Rig, *harness.Service, func(app, nginx string)) {
+func twoRules(t *testing.T) (*harness.Harness, *harness.Service, func(app, nginx string)) {
 	r, api := installed(t, fixtures.Spec{Containers: []fixtures.Container{{Name: "app"}, {Name: "nginx"}}}, twoRuleSettings)
 	return r, api, func(app, nginx string) {
 		t.Helper()
@@ -35,7 +35,7 @@ func twoRules(t *testing.T) (*harness.Rig, *harness.Service, func(app, nginx str
 	}
 }
 
-func held(r *harness.Rig, do func()) {
+func held(r *harness.Harness, do func()) {
 	order(r, trigger.Command{Op: "hold"}, true)
 	do()
 	r.Advance(5 * time.Second)
@@ -123,7 +123,7 @@ func TestANewTagOnAnOldBuildDeploysAfterARollbackThoughItsEventIsLost(t *testing
 	for _, version := range []string{"1.0.0", "1.2.0"} {
 		r.Sweep()
 		tagged(api.Repository, version)
-		r.Settle()
+		r.AdvanceUntilIdle()
 	}
 	order(r, trigger.Command{Op: "rollback"}, true)
 	rest(r)

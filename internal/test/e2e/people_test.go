@@ -18,13 +18,13 @@ import (
 // rigClock sleeps by moving the simulator on.
 type rigClock struct {
 	clock.System
-	rig *harness.Rig
+	rig *harness.Harness
 }
 
 func (c rigClock) Sleep(_ context.Context, d time.Duration) error { c.rig.Advance(d); return nil }
 
 // commandLine returns a way to run the command under one of the policies for people, and get its output.
-func commandLine(r *harness.Rig, settings string) func(who string, want int, line string) string {
+func commandLine(r *harness.Harness, settings string) func(who string, want int, line string) string {
 	t := r.T
 	path := filepath.Join(t.TempDir(), "cutover.yaml")
 	r.Must(os.WriteFile(path, []byte(settings), 0o600))
@@ -58,7 +58,7 @@ func TestThePoliciesForPeopleAreEnoughForTheCommand(t *testing.T) {
 	run("Viewer", 3, "rollback api")
 	run("Operator", 0, "unlock api")
 	run("Operator", 0, "rollback api --wait")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v1", api.A)
 
 	// The table is left behind, and must not pass for an installation.

@@ -39,7 +39,7 @@ func TestASlowEarlierBuildNeverReplacesALaterOne(t *testing.T) {
 				tagged(api.Repository, tags[0])
 				r.Advance(time.Second + gap)
 				tagged(api.Repository, tags[1])
-				r.Settle()
+				r.AdvanceUntilIdle()
 				r.Sweep()
 				api.IsLive(tags[0], api.B)
 				r.Logged(reason.Outranked, tags[1], "ranks below")
@@ -66,7 +66,7 @@ func TestOddTagsSpoilNothing(t *testing.T) {
 	r.Outcomes("api")
 
 	tagged(repository, "1.4.1")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	if got := r.Record("api").Images["app"]; got != repository.Images["1.4.1"] {
 		t.Errorf("%s is live, want 1.4.1", got)
 	}
@@ -75,10 +75,10 @@ func TestOddTagsSpoilNothing(t *testing.T) {
 func TestAFixBelowAFailedVersionDeploysAndKnowsItsTag(t *testing.T) {
 	r, api := installed(t, fixtures.Spec{}, picking(`semver: ">=1"`)+`    checks: [{path: /version, body_contains: "${image.tag}"}]`)
 	api.PushProgram("2.0.0", serving(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "1.0.0") }), "2.0.0")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	r.Logged(reason.CheckFailed, "2.0.0")
 	api.PushProgram("1.9.1", sandbox.Shop("1.9.1"), "1.9.1", "commit-abc")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	r.Sweep()
 	api.IsLive("1.9.1", api.B)
 	r.Outcomes("api", release.Failed, release.Succeeded)
@@ -88,11 +88,11 @@ func TestByPushOrderARetagOfAnOldDigestIsNotNew(t *testing.T) {
 	r, api := installed(t, fixtures.Spec{}, picking(`pattern: '^sha-'`))
 	for _, tag := range []string{"sha-f00", "sha-0ba"} {
 		tagged(api.Repository, tag)
-		r.Settle()
+		r.AdvanceUntilIdle()
 	}
 	r.Must(r.Retag(api.Name, api.Digest("sha-f00"), "sha-fff"))
 	r.Sweep()
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("sha-0ba", api.A)
 }
 
@@ -118,12 +118,12 @@ func TestAPushCostsTheSameInALargeRepositoryAndTheSweepPagesThroughIt(t *testing
 		tagged(api.Repository, "main-5000")
 		r.Advance(time.Second)
 		calls[size] = r.CountCalls("DescribeImages") - before
-		r.Settle()
+		r.AdvanceUntilIdle()
 
 		dropEvents(r, "aws.ecr")
 		tagged(api.Repository, "main-5001")
 		r.Sweep()
-		r.Settle()
+		r.AdvanceUntilIdle()
 		api.IsLive("main-5001", api.A)
 	}
 	if calls[small] != calls[large] {
@@ -144,10 +144,10 @@ func TestRepositoriesAndServicesCombineFreely(t *testing.T) {
 	r.Sweep()
 
 	api.Push("v2")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	proxy.PushImage("v2", ecr.Image{Tags: []string{"latest"}})
 	r.Sweep()
-	r.Settle()
+	r.AdvanceUntilIdle()
 	if got := r.Record("api").Images; got["app"] != api.Images["v2"] || got["proxy"] != proxy.Images["v2"] || r.Record("jobs").Images["app"] != api.Images["v2"] {
 		t.Errorf("api runs %v and jobs %v", got, r.Record("jobs").Images)
 	}
@@ -156,7 +156,7 @@ func TestRepositoriesAndServicesCombineFreely(t *testing.T) {
 func TestARevisionWithNoTagsAndOnlyTaskLevelMemoryIsCopiedSo(t *testing.T) {
 	r, api := installed(t, fixtures.Spec{EditTaskDefinition: func(in *ecs.RegisterTaskDefinitionInput) { in.ContainerDefinitions[0].Memory = nil }}, harness.Settings)
 	api.Push("v2")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	if before, after := r.TaskDefinition("api:1"), r.TaskDefinition("api:2"); *after.TaskDefinition.Memory != *before.TaskDefinition.Memory || after.TaskDefinition.ContainerDefinitions[0].Memory != nil || len(after.Tags) != 0 {
 		t.Errorf("the copy is %+v", after.TaskDefinition)
 	}

@@ -153,7 +153,7 @@ func TestALaunchTemplateWhoseGroupsKeepTheHookOutWaitsAndHoldsUpNoAMI(t *testing
 		s.Sweep()
 		s.Logged(reason.ChecksCannotReach, "add an ingress rule to "+otherGroup)
 		s.ships(sandbox.Shop("v2"))
-		if shipped := s.History("api")[0]; shipped.Template != nil {
+		if shipped := s.History("api")[0]; shipped.Base != nil {
 			t.Errorf("the template went along: %+v", shipped)
 		}
 	})
@@ -164,7 +164,7 @@ var preflightReads = []string{"DescribeSecret", "ListTagsForResource", "GetFunct
 func (s subject) breakPreflight(refusal *wire.Error) (mend func()) {
 	var mends []func()
 	for _, operation := range preflightReads {
-		mends = append(mends, breakCalls(s.Rig, operation, gateway.Fault{Refuse: refusal}))
+		mends = append(mends, breakCalls(s.Harness, operation, gateway.Fault{Refuse: refusal}))
 	}
 	return func() {
 		for _, mend := range mends {
@@ -191,7 +191,7 @@ func TestAReadThatIsDeniedOrNotImplementedHoldsNoRelease(t *testing.T) {
 func TestAThrottledReadIsMadeAgainBeforeAReleaseStarts(t *testing.T) {
 	on(t, []platform{codeDeploy}, fixtures.Spec{}, sendsToken, func(t *testing.T, s subject) {
 		s.ExpectErrors()
-		mend := breakCalls(s.Rig, "DescribeSecret", gateway.Fault{Refuse: wire.Errorf("ThrottlingException", "Rate exceeded")})
+		mend := breakCalls(s.Harness, "DescribeSecret", gateway.Fault{Refuse: wire.Errorf("ThrottlingException", "Rate exceeded")})
 		s.push("v2", sandbox.Shop("v2"))
 		s.Advance(2 * time.Second)
 		if s.CountCalls("DescribeSecret") == 0 || s.Deploying() {
@@ -229,12 +229,12 @@ func TestPeopleSeeWhatHoldsAReleaseAndCanGetPastIt(t *testing.T) {
 	// An order is judged by the groups that it names.
 	s.admit(otherGroup, 8080, 8080)
 	run("Operator", 0, "deploy api latest --security-groups "+otherGroup+" --wait")
-	s.Settle()
+	s.AdvanceUntilIdle()
 
 	// A rollback doesn't even ask.
 	s.deleteToken()
 	s.breakPreflight(wire.Errorf("ThrottlingException", "Rate exceeded"))
 	run("Operator", 0, "rollback api --wait")
-	s.Settle()
+	s.AdvanceUntilIdle()
 	s.api.IsLive("v1", s.api.A)
 }

@@ -23,7 +23,7 @@ import (
 const probeFunction = "cutover-probe"
 
 // patient has the hook wait in virtual time, and for as long as it does by default.
-func patient(t *testing.T, settings string) (*harness.Rig, string) {
+func patient(t *testing.T, settings string) (*harness.Harness, string) {
 	t.Parallel()
 	r := harness.New(t, fakeaws.Options{})
 	r.HooksInVirtualTime()
@@ -31,13 +31,13 @@ func patient(t *testing.T, settings string) (*harness.Rig, string) {
 }
 
 // breakProbe lasts until the stack gives the probe its code again.
-func breakProbe(r *harness.Rig) {
+func breakProbe(r *harness.Harness) {
 	r.Must(r.RegisterFunction(lambda.Function{Name: probeFunction, Handler: func(context.Context, []byte) ([]byte, error) {
 		return nil, errors.New("out of memory")
 	}}))
 }
 
-func probeCalls(r *harness.Rig, name string) int {
+func probeCalls(r *harness.Harness, name string) int {
 	return len(slices.DeleteFunc(r.Lambda.Invocations(), func(i lambda.Invocation) bool { return i.Function != name }))
 }
 
@@ -46,7 +46,7 @@ func TestEachServiceIsCheckedFromItsOwnNetwork(t *testing.T) {
 	r, api := installed(t, fixtures.Spec{}, "networks: {edge: "+network+", unused: "+network+"}\n"+harness.Settings+"    network: edge\n")
 	before := probeCalls(r, probeFunction+"-edge")
 	api.Push("v2")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v2", api.B)
 	if probeCalls(r, probeFunction+"-edge") == before || r.Lambda.Exists(probeFunction) || r.Lambda.Exists(probeFunction+"-unused") {
 		t.Errorf("only the probe of edge should exist, and have been called")
@@ -69,7 +69,7 @@ func TestTheHookWaitsForAProbeThatIsInactive(t *testing.T) {
 	api := install(r, fixtures.Spec{}, settings)
 	r.Lambda.Idle(probeFunction, 15*24*time.Hour)
 	api.Push("v2")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v2", api.B)
 	r.Outcomes("api", release.Succeeded)
 	if !slices.ContainsFunc(r.Log(), func(line lambda.Line) bool { return strings.Contains(line.Text, "state: Pending") }) {
@@ -82,7 +82,7 @@ func TestAReleaseWhoseProbeCannotBeReachedIsTriedAFewTimesAndThenNeedsAPerson(t 
 	api := install(r, fixtures.Spec{}, settings)
 	breakProbe(r)
 	api.Push("v2")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	says(r, reason.AwaitingProbe, "try 2 of 4")
 	r.Advance(90 * time.Minute)
 	says(r, reason.ProbeUnreachable, "shop/api:latest@", "4 tries")
@@ -91,7 +91,7 @@ func TestAReleaseWhoseProbeCannotBeReachedIsTriedAFewTimesAndThenNeedsAPerson(t 
 		t.Error("nobody was told")
 	}
 
-	r.MendProbe()
+	r.RestoreProbe()
 	order(r, trigger.Command{Op: "deploy", Image: "latest"}, true)
 	rest(r)
 	says(r, reason.UpToDate)
@@ -99,13 +99,13 @@ func TestAReleaseWhoseProbeCannotBeReachedIsTriedAFewTimesAndThenNeedsAPerson(t 
 }
 
 func TestARollingUpdateThatCouldNotBeCheckedIsUndoneAndGoesAgain(t *testing.T) {
-	r, settings := patient(t, harness.Controlled)
+	r, settings := patient(t, harness.ECSControllerSettings)
 	api := install(r, rolling, settings)
 	breakProbe(r)
 	api.Push("v2")
 	r.Until("the release waits again", func() bool { return stateOf(r).Status.Code == reason.AwaitingProbe })
 	runs(r, api, "v1")
-	r.MendProbe()
+	r.RestoreProbe()
 	r.Advance(6 * time.Minute)
 	rest(r)
 	runs(r, api, "v2")
@@ -120,7 +120,7 @@ func TestAnInstanceRefreshThatCouldNotBeCheckedGoesAgain(t *testing.T) {
 	breakProbe(r)
 	g.build("v2", sandbox.Shop("v2"))
 	r.Until("the release waits again", func() bool { return stateOf(r).Status.Code == reason.AwaitingProbe })
-	r.MendProbe()
+	r.RestoreProbe()
 	r.Advance(6 * time.Minute)
 	rest(r)
 	g.runs("v2")
@@ -141,10 +141,10 @@ func TestAReleaseThatTheUpgradeLeftWithoutANetworkGoesAgain(t *testing.T) {
 		)
 	}}))
 	api.Push("v2")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	says(r, reason.AwaitingProbe)
 	r.Install(harness.Settings + harness.Checks)
 	r.Advance(6 * time.Minute)
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v2", api.B)
 }

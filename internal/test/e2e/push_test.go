@@ -26,18 +26,18 @@ import (
 )
 
 func TestAGoodPushGoesLiveAndABadOneReachesNoUser(t *testing.T) {
-	harness.BothWays(t, func(t *testing.T, r *harness.Rig) {
+	harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
 		api := install(r, harness.Fargate, harness.Settings+harness.Checks)
 		users := r.Users(api.ListenerARN, "", "/checkout")
 		api.IsLive("v1", api.A)
 
 		api.Push("v2")
-		r.Settle()
+		r.AdvanceUntilIdle()
 		api.IsLive("v2", api.B)
 		r.Serves(users, "v2")
 
 		api.PushBroken("v3")
-		r.Settle()
+		r.AdvanceUntilIdle()
 		r.Logged(reason.CheckFailed, "GET /checkout", "status 500", "no such table")
 		api.IsLive("v2", api.B)
 
@@ -52,9 +52,9 @@ func TestAGoodPushGoesLiveAndABadOneReachesNoUser(t *testing.T) {
 		}
 
 		api.Push("v4")
-		r.Settle()
+		r.AdvanceUntilIdle()
 		api.IsLive("v4", api.A)
-		r.Unharmed(users, "v3")
+		r.AssertUsersUnaffected(users, "v3")
 		r.Outcomes("api", release.Succeeded, release.Failed, release.Succeeded)
 	})
 }
@@ -67,7 +67,7 @@ func TestPushesWaitForABusyGroupAndTheLastWins(t *testing.T) {
 		r.Advance(5 * time.Second)
 	}
 	r.Logged(reason.GroupBusy)
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v4", api.A)
 	r.Outcomes("api", release.Succeeded, release.Superseded, release.Succeeded)
 }
@@ -75,9 +75,9 @@ func TestPushesWaitForABusyGroupAndTheLastWins(t *testing.T) {
 func TestMovingTheTagBackDeploysTheEarlierImage(t *testing.T) {
 	r, api := installed(t, fixtures.Spec{}, harness.Settings)
 	api.Push("v2")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	r.Must(r.Retag(api.Name, api.Digest("v1"), "latest"))
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v1", api.A)
 }
 
@@ -101,7 +101,7 @@ func TestAPushDeploysBeforeTheFirstSweep(t *testing.T) {
 	r.Install(harness.Settings)
 	r.DeleteRule("cutover-sweep")
 	api.Push("v2")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v2", api.B)
 }
 
@@ -118,7 +118,7 @@ func TestAnAbsentServiceGetsTheWatchedImageOnceItExists(t *testing.T) {
 	_, err := fixtures.Create(t.Context(), r.User, fixtures.Spec{DeploymentGroup: "prod", Image: repository.Images["v1"]})
 	r.Must(err)
 	r.Sweep()
-	r.Settle()
+	r.AdvanceUntilIdle()
 	if got := r.Record("api").Images["app"]; got != repository.Images["v2"] {
 		t.Errorf("%s is live, want v2", got)
 	}
@@ -127,20 +127,20 @@ func TestAnAbsentServiceGetsTheWatchedImageOnceItExists(t *testing.T) {
 func TestOnlyTheWatchedRunnableImageDeploys(t *testing.T) {
 	r, api := installed(t, fixtures.Spec{}, harness.Settings)
 	api.PushProgram("feature", sandbox.Shop("feature"), "feature-x")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	r.Logged(reason.TagNotWatched, "feature-x")
 	api.PushImage("chart", ecr.Image{Kind: ecr.Chart, Tags: []string{"latest"}})
-	r.Settle()
+	r.AdvanceUntilIdle()
 	r.Logged(reason.NotRunnable, "helm")
 
 	api.PushImage("v2", ecr.Image{Kind: ecr.MultiArch, Tags: []string{"latest"}, Program: sandbox.Shop("v2")})
 	api.PushImage("soci", ecr.Image{Kind: ecr.SOCIImage, Tags: []string{"latest-soci"}, Program: sandbox.Shop("v2")})
 	api.PushImage("signature", ecr.Image{Kind: ecr.Signature, Subject: api.Digest("v2")})
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v2", api.B)
 
 	api.PushImage("v3", ecr.Image{Replicated: true, Tags: []string{"latest"}, Program: sandbox.Shop("v3")})
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v3", api.A)
 	r.Outcomes("api", release.Succeeded, release.Succeeded)
 }
@@ -164,7 +164,7 @@ func TestOnlyTheImagesChange(t *testing.T) {
 	want, before := r.TaskDefinition("api:1"), describe()
 
 	api.Push("v2")
-	r.Settle()
+	r.AdvanceUntilIdle()
 
 	after := describe()
 	got := r.TaskDefinition(*after.TaskDefinition)
@@ -193,7 +193,7 @@ func TestTheSweepMakesUpForLostEvents(t *testing.T) {
 	})
 	api.Push("v2")
 	r.Sweep()
-	r.Settle()
+	r.AdvanceUntilIdle()
 	r.Sweep()
 	api.IsLive("v2", api.B)
 	r.Outcomes("api", release.Succeeded)
@@ -203,7 +203,7 @@ func TestEventsThatComeManyTimesAtOnceDeployOnce(t *testing.T) {
 	r, api := installed(t, fixtures.Spec{}, harness.Settings)
 	r.SetDelivery(func(cloud.Event, string) []time.Duration { return []time.Duration{0, 0, 0, 0, 2 * time.Minute} })
 	api.Push("v2")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	r.Advance(3 * time.Minute)
 	api.IsLive("v2", api.B)
 	if got := r.CountCalls("CreateDeployment"); got != 1 {
@@ -227,8 +227,8 @@ func TestADoubtfulStartDeploysOnce(t *testing.T) {
 			api.Push("v2")
 			r.Advance(2 * time.Second)
 			mend()
-			r.Advance(release.ClaimLife + time.Minute)
-			r.Settle()
+			r.Advance(release.ClaimTTL + time.Minute)
+			r.AdvanceUntilIdle()
 			api.IsLive("v2", api.B)
 			if got := fmt.Sprint(r.Deployments(), r.CountCalls("CreateDeployment"), r.CountCalls("RegisterTaskDefinition")); got != fmt.Sprint(1, test.calls, 1) {
 				t.Errorf("deployments, calls to create and revisions: %s, want 1 %d 1", got, test.calls)
@@ -248,12 +248,12 @@ func TestARefusedStartGoesOnOnceMended(t *testing.T) {
 	}
 	mend()
 	r.Advance(16 * time.Minute)
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v2", api.B)
 }
 
 func TestSomeoneElsesDeploymentIsRecordedAndNeverUndone(t *testing.T) {
-	harness.BothWays(t, func(t *testing.T, r *harness.Rig) {
+	harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
 		api := install(r, fixtures.Spec{TerminationWait: time.Minute}, harness.Settings)
 		api.PushProgram("hotfix", sandbox.Shop("hotfix"), "hotfix")
 		dropEvents(r, "aws.ecr")
@@ -262,7 +262,7 @@ func TestSomeoneElsesDeploymentIsRecordedAndNeverUndone(t *testing.T) {
 		id := r.DeployByHand("api", api.Images["hotfix"])
 		r.Advance(5 * time.Second)
 		r.SetDelivery(nil)
-		r.Settle()
+		r.AdvanceUntilIdle()
 		r.Sweep()
 		api.IsLive("hotfix", api.B)
 		if got := r.Record("api").DeploymentID; got != id {
@@ -274,7 +274,7 @@ func TestSomeoneElsesDeploymentIsRecordedAndNeverUndone(t *testing.T) {
 		r.DeployByHand("api", api.Images["v1"])
 		r.Advance(5 * time.Second)
 		api.Push("v3")
-		r.Settle()
+		r.AdvanceUntilIdle()
 		api.IsLive("v3", api.B)
 	})
 }
@@ -298,7 +298,7 @@ func TestAServiceScaledToZeroWaits(t *testing.T) {
 	_, err := ecs.NewFromConfig(r.User).UpdateService(t.Context(), &ecs.UpdateServiceInput{Cluster: &api.Cluster, Service: &api.Service, DesiredCount: aws.Int32(1)})
 	r.Must(err)
 	r.Sweep()
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v2", api.B)
 }
 
@@ -319,7 +319,7 @@ func TestOneServicesTroubleLeavesTheOthersAlone(t *testing.T) {
 	api.Push("v2")
 	web.Push("v2")
 	r.Sweep()
-	r.Settle()
+	r.AdvanceUntilIdle()
 	web.IsLive("v2", web.B)
 	if line := r.Logged(reason.ServiceError, "AccessDenied"); line.Service != "api" {
 		t.Errorf("the error names the service %q", line.Service)
@@ -330,7 +330,7 @@ func TestCorrectingNamesInTheConfigUndoesNoHotfix(t *testing.T) {
 	r, api := installed(t, fixtures.Spec{}, harness.Settings)
 	api.PushProgram("hotfix", sandbox.Shop("hotfix"), "hotfix")
 	r.DeployByHand("api", api.Images["hotfix"])
-	r.Settle()
+	r.AdvanceUntilIdle()
 	for typo, code := range map[string]reason.Code{"cluster: shop": reason.ServiceAbsent, "repository: shop/api": reason.NoRepository} {
 		r.Install(strings.Replace(harness.Settings, typo, typo+"x", 1))
 		r.Sweep()
@@ -339,7 +339,7 @@ func TestCorrectingNamesInTheConfigUndoesNoHotfix(t *testing.T) {
 		}
 		r.Install(harness.Settings)
 		r.Sweep()
-		r.Settle()
+		r.AdvanceUntilIdle()
 		api.IsLive("hotfix", api.B)
 	}
 	r.Logged(reason.FirstSeen, "began to watch shop/api:latest")
@@ -348,7 +348,7 @@ func TestCorrectingNamesInTheConfigUndoesNoHotfix(t *testing.T) {
 func TestAServiceReplacedBetweenTwoLooksGetsTheWatchedImageAgain(t *testing.T) {
 	r, api := installed(t, fixtures.Spec{}, harness.Settings)
 	api.Push("v2")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	dropEvents(r, "aws.events")
 	r.Must(api.DeleteService(t.Context()))
 	r.Advance(5 * time.Minute)
@@ -356,6 +356,6 @@ func TestAServiceReplacedBetweenTwoLooksGetsTheWatchedImageAgain(t *testing.T) {
 	r.Advance(time.Minute)
 	r.SetDelivery(nil)
 	r.Sweep()
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v2", api.A)
 }

@@ -17,7 +17,7 @@ import (
 
 const approval = "    approval: required\n"
 
-func untag(r *harness.Rig, api *harness.Service, tag string) {
+func untag(r *harness.Harness, api *harness.Service, tag string) {
 	_, err := ecr.NewFromConfig(r.User).BatchDeleteImage(r.T.Context(), &ecr.BatchDeleteImageInput{RepositoryName: &api.Name, ImageIds: []types.ImageIdentifier{{ImageTag: &tag}}})
 	r.Must(err)
 }
@@ -29,7 +29,7 @@ func TestEditingARangeKeepsWhatWaitsAndDeploysNothingOld(t *testing.T) {
 	r.Install(picking(`semver: "<3", ignore: [1.7.0]`) + approval)
 	r.Sweep()
 	order(r, trigger.Command{Op: "approve"}, true)
-	r.Settle()
+	r.AdvanceUntilIdle()
 	r.Sweep()
 	api.IsLive("1.1.0", api.B)
 	order(r, trigger.Command{Op: "approve"}, false)
@@ -41,7 +41,7 @@ func TestAFixPushedWhileAHigherVersionIsFailingDeploys(t *testing.T) {
 	api.PushProgram("2.0.0", sandbox.BrokenShop("2.0.0"), "2.0.0")
 	r.Advance(10 * time.Second)
 	tagged(api.Repository, "1.1.1")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("1.1.1", api.B)
 }
 
@@ -58,7 +58,7 @@ func TestATagPutBackOrGivenAnewIsANewRequest(t *testing.T) {
 	r.Must(r.Retag(api.Name, api.Digest("next"), "1.1.0"))
 	r.Sweep()
 	order(r, trigger.Command{Op: "approve"}, true)
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("next", api.B)
 	r.Outcomes("api", release.Skipped, release.Rejected, release.Succeeded)
 }
@@ -66,7 +66,7 @@ func TestATagPutBackOrGivenAnewIsANewRequest(t *testing.T) {
 func TestAnImageWithTwoTagsFailsOnce(t *testing.T) {
 	r, api := installed(t, fixtures.Spec{}, picking(`semver: ">=1"`)+harness.Checks)
 	api.PushProgram("bad", sandbox.BrokenShop("bad"), "1.1.0", "v1.1.0")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	r.Sweep()
 	r.Outcomes("api", release.Failed)
 }
@@ -75,13 +75,13 @@ func TestAfterARollbackAnOldBuildCanBePromotedAsTheFix(t *testing.T) {
 	r, api := installed(t, fixtures.Spec{}, picking(`semver: ">=1"`))
 	for _, tag := range []string{"sha-1", "1.0.0", "1.2.0"} {
 		tagged(api.Repository, tag)
-		r.Settle()
+		r.AdvanceUntilIdle()
 	}
 	order(r, trigger.Command{Op: "rollback"}, true)
-	r.Settle()
+	r.AdvanceUntilIdle()
 	r.Must(r.Retag(api.Name, api.Digest("sha-1"), "1.0.1"))
 	r.Sweep()
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("sha-1", api.A)
 }
 

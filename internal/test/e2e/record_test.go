@@ -39,11 +39,11 @@ func TestTheRecordFollowsEveryShapeOfRoute(t *testing.T) {
 		"weighted rules, and tests": {Rule: true, Weighted: true, TestListener: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			harness.BothWays(t, func(t *testing.T, r *harness.Rig) {
+			harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
 				api := install(r, spec, harness.Settings)
 				api.IsLive("v1", api.A)
 				api.Push("v2")
-				r.Settle()
+				r.AdvanceUntilIdle()
 				api.IsLive("v2", api.B)
 				got := r.Record("api")
 				if w := weights(t, got.ProductionForward); w["api-a"] != 0 || w["api-b"] == 0 || got.IdleTargetGroupARN != api.A.ARN {
@@ -58,7 +58,7 @@ func TestTheRecordFollowsEveryShapeOfRoute(t *testing.T) {
 }
 
 func TestTheRecordIsRightAtTheShiftThoughTheOldTasksStayForHours(t *testing.T) {
-	harness.BothWays(t, func(t *testing.T, r *harness.Rig) {
+	harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
 		api := install(r, fixtures.Spec{TerminationWait: 23 * time.Hour}, harness.Settings)
 		r.DeleteRule("cutover-sweep")
 		api.Push("v2")
@@ -96,7 +96,7 @@ func TestAListenerOnTheEmptyGroupIsAMismatch(t *testing.T) {
 func TestTheRecordOutlivesTheDeploymentGroupButNotTheService(t *testing.T) {
 	r, api := installed(t, fixtures.Spec{}, harness.Settings)
 	api.Push("v2")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	_, err := codedeploy.NewFromConfig(r.User).DeleteDeploymentGroup(t.Context(), &codedeploy.DeleteDeploymentGroupInput{ApplicationName: &api.Application, DeploymentGroupName: &api.DeploymentGroup})
 	r.Must(err)
 	api.Push("v3")
@@ -143,7 +143,7 @@ func TestEveryWriterOfTheRecordOutlastsARival(t *testing.T) {
 func TestAnIdleSweepWritesNothing(t *testing.T) {
 	r, api := installed(t, fixtures.Spec{}, harness.Settings)
 	api.Push("v2")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	r.Sweep()
 	before := writes(r)
 	r.Advance(5 * time.Minute)
@@ -152,6 +152,6 @@ func TestAnIdleSweepWritesNothing(t *testing.T) {
 	}
 }
 
-func writes(r *harness.Rig) int {
+func writes(r *harness.Harness) int {
 	return r.CountCalls("PutItem") + r.CountCalls("UpdateItem") + r.CountCalls("TransactWriteItems") + r.CountCalls("DeleteItem")
 }

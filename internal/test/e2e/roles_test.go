@@ -62,11 +62,11 @@ func TestOnlyDeployCanStartADeploymentOrWriteWhatMakesItAct(t *testing.T) {
 }
 
 func TestEveryFunctionCanReadANetworkLoadBalancer(t *testing.T) {
-	harness.BothWays(t, func(_ *testing.T, r *harness.Rig) {
+	harness.UnderBothFacts(t, func(_ *testing.T, r *harness.Harness) {
 		api := install(r, fixtures.Spec{Network: true}, harness.Settings+harness.Checks)
 		api.IsLive("v1", api.A)
 		api.Push("v2")
-		r.Settle()
+		r.AdvanceUntilIdle()
 		api.IsLive("v2", api.B)
 		newPlan(r)
 	})

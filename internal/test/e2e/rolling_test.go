@@ -22,17 +22,17 @@ import (
 var rolling = fixtures.Spec{Strategy: "ROLLING", CircuitBreaker: true, RollbackOnFailure: true, DesiredCount: new(int32(2))}
 
 // runs fails the test unless the record is steady on the version, once all has settled.
-func runs(r *harness.Rig, api *harness.Service, version string) {
+func runs(r *harness.Harness, api *harness.Service, version string) {
 	r.T.Helper()
-	r.Settle()
+	r.AdvanceUntilIdle()
 	r.Sweep()
-	r.Settle()
+	r.AdvanceUntilIdle()
 	if got := r.Record("api"); got.Status != record.Steady || got.Images["app"] != api.Images[version] {
 		r.T.Errorf("the record is %+v, want %s steady", got, version)
 	}
 }
 
-func update(r *harness.Rig, in ecs.UpdateServiceInput) {
+func update(r *harness.Harness, in ecs.UpdateServiceInput) {
 	r.T.Helper()
 	in.Cluster, in.Service = new("shop"), new("api")
 	_, err := ecs.NewFromConfig(r.User).UpdateService(r.T.Context(), &in)
@@ -48,8 +48,8 @@ func lateChecks(event cloud.Event, _ string) []time.Duration {
 }
 
 func TestARollingUpdateIsCheckedAndABadOneRolledBack(t *testing.T) {
-	harness.BothWays(t, func(t *testing.T, r *harness.Rig) {
-		api := install(r, rolling, harness.Controlled+harness.Checks)
+	harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
+		api := install(r, rolling, harness.ECSControllerSettings+harness.Checks)
 		users := r.Users(api.ListenerARN, "", "/")
 		api.Push("v2")
 		runs(r, api, "v2")
@@ -58,7 +58,7 @@ func TestARollingUpdateIsCheckedAndABadOneRolledBack(t *testing.T) {
 		runs(r, api, "v2")
 		r.Logged(reason.DeploymentFailed, "GET /checkout")
 		r.Outcomes("api", release.Succeeded, release.Failed)
-		r.Unharmed(users)
+		r.AssertUsersUnaffected(users)
 		r.Serves(users, "v2")
 		if got := r.Record("api"); got.ActiveTargetGroupARN != api.A.ARN || got.IdleTargetGroupARN != "" || !strings.HasSuffix(got.TaskDefinitionARN, "api:2") {
 			t.Errorf("the record is %+v", got)
@@ -67,10 +67,10 @@ func TestARollingUpdateIsCheckedAndABadOneRolledBack(t *testing.T) {
 }
 
 func TestAReleaseThatFailsItsChecksAfterECSHasFinishedIsUndoneAndTheFixThatWaitsShips(t *testing.T) {
-	r, api := installed(t, rolling, harness.Controlled+harness.Checks)
+	r, api := installed(t, rolling, harness.ECSControllerSettings+harness.Checks)
 	r.SetDelivery(lateChecks)
 	api.PushBroken("v2")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	if got := r.Record("api").Images["app"]; got != api.Images["v2"] || len(r.History("api")) != 0 {
 		t.Fatalf("%s is live, and the history has %v; want v2 live and still unjudged", got, r.History("api"))
 	}
@@ -85,7 +85,7 @@ func TestAReleaseThatFailsItsChecksAfterECSHasFinishedIsUndoneAndTheFixThatWaits
 }
 
 func TestARollingUpdateIsRolledBackIfTheHookNeverAnswers(t *testing.T) {
-	r, api := installed(t, rolling, harness.Controlled+harness.Checks)
+	r, api := installed(t, rolling, harness.ECSControllerSettings+harness.Checks)
 	dropEvents(r, "cutover.checks")
 	api.Push("v2")
 	r.Until("it is undone", func() bool { return len(r.History("api")) == 2 })
@@ -94,10 +94,10 @@ func TestARollingUpdateIsRolledBackIfTheHookNeverAnswers(t *testing.T) {
 }
 
 func TestAPersonsRollbackDoesNotWaitForChecksThatAreLate(t *testing.T) {
-	r, api := installed(t, rolling, harness.Controlled+harness.Checks)
+	r, api := installed(t, rolling, harness.ECSControllerSettings+harness.Checks)
 	dropEvents(r, "cutover.checks")
 	api.Push("v2")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	if reply := order(r, trigger.Command{Op: "rollback"}, true); reply.Status.Code != reason.Starting {
 		t.Errorf("the status is %+v, want the rollback starting", reply.Status)
 	}
@@ -108,7 +108,7 @@ func TestAPersonsRollbackDoesNotWaitForChecksThatAreLate(t *testing.T) {
 func TestAWorkerDeploysAndOneThatCrashesIsStoppedWithOrWithoutTheCircuitBreaker(t *testing.T) {
 	for name, breaker := range map[string]bool{"circuit breaker": true, "no circuit breaker": false} {
 		t.Run(name, func(t *testing.T) {
-			r, api := installed(t, fixtures.Spec{Worker: true, CircuitBreaker: breaker, RollbackOnFailure: breaker}, harness.Controlled)
+			r, api := installed(t, fixtures.Spec{Worker: true, CircuitBreaker: breaker, RollbackOnFailure: breaker}, harness.ECSControllerSettings)
 			api.PushProgram("v2", cloud.Program{}, "latest")
 			runs(r, api, "v2")
 			api.PushProgram("v3", cloud.Program{ExitCode: 1}, "latest")
@@ -123,7 +123,7 @@ func TestAWorkerDeploysAndOneThatCrashesIsStoppedWithOrWithoutTheCircuitBreaker(
 }
 
 func TestALostReplyToUpdateServiceDeploysOnce(t *testing.T) {
-	r, api := installed(t, rolling, harness.Controlled)
+	r, api := installed(t, rolling, harness.ECSControllerSettings)
 	breakCalls(r, "UpdateService", gateway.Fault{LoseReply: true})
 	api.Push("v2")
 	runs(r, api, "v2")
@@ -135,7 +135,7 @@ func TestALostReplyToUpdateServiceDeploysOnce(t *testing.T) {
 }
 
 func TestAChangeToTheServiceCarriesAReleaseOnAndSupersedesNothing(t *testing.T) {
-	r, api := installed(t, rolling, harness.Controlled+harness.Checks)
+	r, api := installed(t, rolling, harness.ECSControllerSettings+harness.Checks)
 	api.Push("v2")
 	r.Advance(10 * time.Second)
 	api.Push("v3")
@@ -148,14 +148,14 @@ func TestAChangeToTheServiceCarriesAReleaseOnAndSupersedesNothing(t *testing.T) 
 	r.Register("api", func(c *ecstypes.ContainerDefinition) { c.Command = []string{"serve"} }, ecstypes.Tag{Key: new("cutover:template"), Value: new("true")})
 	r.Advance(time.Second)
 	update(r, ecs.UpdateServiceInput{ForceNewDeployment: true})
-	r.Settle()
+	r.AdvanceUntilIdle()
 	order(r, trigger.Command{Op: "resume"}, true)
 	runs(r, api, "v3")
 	r.Outcomes("api", release.Succeeded, release.Succeeded, release.Succeeded)
 }
 
 func TestSomeoneElsesUpdateIsNeverUndoneEvenIfItCopiesOurMark(t *testing.T) {
-	r, api := installed(t, rolling, harness.Controlled)
+	r, api := installed(t, rolling, harness.ECSControllerSettings)
 	api.Push("v2")
 	runs(r, api, "v2")
 	order(r, trigger.Command{Op: "hold"}, true)
@@ -171,7 +171,7 @@ func TestSomeoneElsesUpdateIsNeverUndoneEvenIfItCopiesOurMark(t *testing.T) {
 
 func TestAServiceThatWasCreatedWithNoImageGetsTheFirstPush(t *testing.T) {
 	spec := fixtures.Spec{Strategy: "ROLLING", Image: "111122223333.dkr.ecr.us-east-1.amazonaws.com/shop/api:none"}
-	r, api := installed(t, spec, harness.Controlled)
+	r, api := installed(t, spec, harness.ECSControllerSettings)
 	api.Push("v2")
 	r.Until("v2 is live", func() bool { return len(r.History("api")) > 0 })
 	runs(r, api, "v2")
@@ -182,9 +182,9 @@ func TestWhatWouldLeaveARollingUpdateUncheckedOrStrandedIsRefused(t *testing.T) 
 		spec     fixtures.Spec
 		settings string
 	}{
-		reason.RollbackOff:       {fixtures.Spec{Strategy: "ROLLING", CircuitBreaker: true}, harness.Controlled},
-		reason.ChecksCannotReach: {rolling, strings.TrimPrefix(harness.Controlled, harness.Network) + harness.Checks},
-		reason.WrongController:   {fixtures.Spec{}, harness.Controlled},
+		reason.RollbackOff:       {fixtures.Spec{Strategy: "ROLLING", CircuitBreaker: true}, harness.ECSControllerSettings},
+		reason.ChecksCannotReach: {rolling, strings.TrimPrefix(harness.ECSControllerSettings, harness.Network) + harness.Checks},
+		reason.WrongController:   {fixtures.Spec{}, harness.ECSControllerSettings},
 	} {
 		t.Run(string(code), func(t *testing.T) {
 			r, api := installed(t, c.spec, c.settings)
@@ -199,7 +199,7 @@ func TestWhatWouldLeaveARollingUpdateUncheckedOrStrandedIsRefused(t *testing.T) 
 }
 
 func TestAnOrderThatFailsItsChecksLateSupersedesNothing(t *testing.T) {
-	r, api := installed(t, rolling, harness.Controlled+harness.Checks)
+	r, api := installed(t, rolling, harness.ECSControllerSettings+harness.Checks)
 	r.SetDelivery(lateChecks)
 	api.PushProgram("bad", sandbox.BrokenShop("bad"), "bad")
 	order(r, trigger.Command{Op: "hold"}, true)
@@ -212,7 +212,7 @@ func TestAnOrderThatFailsItsChecksLateSupersedesNothing(t *testing.T) {
 }
 
 func TestARollbackDuringARestartGoesBackARelease(t *testing.T) {
-	r, api := installed(t, rolling, harness.Controlled)
+	r, api := installed(t, rolling, harness.ECSControllerSettings)
 	api.Push("v2")
 	runs(r, api, "v2")
 	update(r, ecs.UpdateServiceInput{ForceNewDeployment: true})
@@ -222,10 +222,10 @@ func TestARollbackDuringARestartGoesBackARelease(t *testing.T) {
 }
 
 func TestARollbackUndoesAFailureThatECSLeftInPlace(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{Strategy: "ROLLING", CircuitBreaker: true}, harness.Controlled)
+	r, api := installed(t, fixtures.Spec{Strategy: "ROLLING", CircuitBreaker: true}, harness.ECSControllerSettings)
 	api.PushProgram("crash", cloud.Program{ExitCode: 1}, "crash")
 	update(r, ecs.UpdateServiceInput{TaskDefinition: new(r.Register("api", func(c *ecstypes.ContainerDefinition) { c.Image = new(api.Images["crash"]) }))})
-	r.Settle()
+	r.AdvanceUntilIdle()
 	order(r, trigger.Command{Op: "rollback"}, true)
 	runs(r, api, "v1")
 	if got := r.Record("api").TaskDefinitionARN; !strings.HasSuffix(got, "api:3") {
@@ -234,7 +234,7 @@ func TestARollbackUndoesAFailureThatECSLeftInPlace(t *testing.T) {
 }
 
 func TestAReleaseThatSomeonesHotfixReplacesCountsAsSuperseded(t *testing.T) {
-	r, api := installed(t, rolling, harness.Controlled)
+	r, api := installed(t, rolling, harness.ECSControllerSettings)
 	api.Push("v2")
 	r.Advance(10 * time.Second)
 	update(r, ecs.UpdateServiceInput{TaskDefinition: new(r.Register("api", func(c *ecstypes.ContainerDefinition) { c.Image = new(api.Images["v1"]) }))})

@@ -20,7 +20,7 @@ import (
 )
 
 func TestATestListenerOnTheIdleGroupHoldsUpAReleaseOnlyIfCodeDeployRefuses(t *testing.T) {
-	harness.BothWays(t, func(t *testing.T, r *harness.Rig) {
+	harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
 		api := install(r, fixtures.Spec{TestListener: true}, harness.Settings)
 		forwardTo(r, api.TestListenerARN, api.B)
 		r.Sweep()
@@ -28,7 +28,7 @@ func TestATestListenerOnTheIdleGroupHoldsUpAReleaseOnlyIfCodeDeployRefuses(t *te
 			t.Errorf("the record is %s", got)
 		}
 		api.Push("v2")
-		r.Settle()
+		r.AdvanceUntilIdle()
 		outcomes := []release.Outcome{release.Succeeded}
 		if r.Cloud.Facts.StrictTestListener {
 			r.Advance(3 * time.Minute)
@@ -36,7 +36,7 @@ func TestATestListenerOnTheIdleGroupHoldsUpAReleaseOnlyIfCodeDeployRefuses(t *te
 			r.Outcomes("api", release.Failed)
 			forwardTo(r, api.TestListenerARN, api.A)
 			r.Sweep()
-			r.Settle()
+			r.AdvanceUntilIdle()
 			outcomes = []release.Outcome{release.Failed, release.Succeeded}
 		}
 		api.IsLive("v2", api.B)
@@ -51,7 +51,7 @@ func TestAReleaseThatWaitsLetsALateRollbackGoFirst(t *testing.T) {
 	api.PushBroken("v2")
 	r.Advance(5 * time.Second)
 	api.Push("v3")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v3", api.B)
 	all, err := codedeploy.NewFromConfig(r.User).ListDeployments(t.Context(), &codedeploy.ListDeploymentsInput{})
 	r.Must(err)
@@ -84,7 +84,7 @@ func TestARuleOfANetworkLoadBalancerOnTheEmptyGroupIsAMismatch(t *testing.T) {
 		addFamilyRule(s, s.api.ListenerARN, types.SourceIpAddressTypeEnumIpv6, s.api.B)
 		s.push("v2", sandbox.Shop("v2"))
 		s.Sweep()
-		nothingRegistered(s.Rig)
+		nothingRegistered(s.Harness)
 		if got := s.Record("api").Status; got != record.Mismatch {
 			t.Errorf("the record is %s", got)
 		}

@@ -19,11 +19,11 @@ func renamed(settings, keys string) string {
 }
 
 // unchecked returns a rolling service on which a bad image serves, and has yet to be checked.
-func unchecked(t *testing.T) (*harness.Rig, *harness.Service) {
-	r, api := installed(t, rolling, harness.Controlled+harness.Checks)
+func unchecked(t *testing.T) (*harness.Harness, *harness.Service) {
+	r, api := installed(t, rolling, harness.ECSControllerSettings+harness.Checks)
 	r.SetDelivery(lateChecks)
 	api.PushBroken("bad")
-	if r.Settle(); r.Record("api").Images["app"] != api.Images["bad"] || len(r.History("api")) > 0 {
+	if r.AdvanceUntilIdle(); r.Record("api").Images["app"] != api.Images["bad"] || len(r.History("api")) > 0 {
 		t.Fatal("the bad image is not live and unjudged")
 	}
 	return r, api
@@ -43,7 +43,7 @@ func TestAnUrgentDeploymentThatMeetsAHoldLeavesTheChecksToRun(t *testing.T) {
 
 func TestPendingChecksOutliveANewName(t *testing.T) {
 	r, api := unchecked(t)
-	r.Install(renamed(harness.Controlled, "") + harness.Checks)
+	r.Install(renamed(harness.ECSControllerSettings, "") + harness.Checks)
 	r.Until("it is rolled back", func() bool { return len(r.History("shop")) == 2 })
 	if rest(r); r.Record("shop").Images["app"] != api.Images["v1"] {
 		t.Errorf("the record is %+v", r.Record("shop"))
@@ -51,7 +51,7 @@ func TestPendingChecksOutliveANewName(t *testing.T) {
 }
 
 func TestTheStackKeepsDeployingAServiceUntilItsChecksHaveEnded(t *testing.T) {
-	for name, settings := range map[string]string{"observed": harness.Controlled + harness.Checks + "    mode: observe\n", "removed": "services: {}\n"} {
+	for name, settings := range map[string]string{"observed": harness.ECSControllerSettings + harness.Checks + "    mode: observe\n", "removed": "services: {}\n"} {
 		t.Run(name, func(t *testing.T) {
 			r, api := unchecked(t)
 			r.ExpectErrors()
@@ -76,7 +76,7 @@ func TestARenamedServiceKeepsItsHoldItsHistoryAndItsWayBack(t *testing.T) {
 				}
 			}
 			api.Push("v2")
-			r.Settle()
+			r.AdvanceUntilIdle()
 			order(r, trigger.Command{Op: "hold"}, true)
 			api.Push("v3")
 			r.Sweep()

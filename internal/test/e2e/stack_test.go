@@ -14,7 +14,7 @@ import (
 
 const webService = "  web: {ecs: {cluster: shop}, roles: [web-task, web-exec], codedeploy: {application: shop, deployment_group: web}, images: [{repository: shop/web, tag: latest}]}\n"
 
-func hasNoRecord(r *harness.Rig, service string) {
+func hasNoRecord(r *harness.Harness, service string) {
 	r.T.Helper()
 	stored, _, err := r.Table.ReadRecord(r.T.Context(), service)
 	r.Must(err)
@@ -38,16 +38,16 @@ func TestEachServiceHasItsRecordWhenTheInstallReturns(t *testing.T) {
 }
 
 func TestARemovedServiceLosesItsRecordKeepsItsHistoryAndComesBackQuietly(t *testing.T) {
-	for name, remove := range map[string]func(*harness.Rig){
-		"from the config": func(r *harness.Rig) { r.Install(harness.Settings) },
-		"with the stack":  (*harness.Rig).Uninstall,
+	for name, remove := range map[string]func(*harness.Harness){
+		"from the config": func(r *harness.Harness) { r.Install(harness.Settings) },
+		"with the stack":  (*harness.Harness).Uninstall,
 	} {
 		t.Run(name, func(t *testing.T) {
 			r, api := installed(t, fixtures.Spec{}, harness.Settings)
 			web := r.Service(fixtures.Spec{Service: "web"})
 			r.Install(harness.Settings + webService)
 			web.Push("v2")
-			r.Settle()
+			r.AdvanceUntilIdle()
 
 			remove(r)
 			hasNoRecord(r, "web")
@@ -64,12 +64,12 @@ func TestARemovedServiceLosesItsRecordKeepsItsHistoryAndComesBackQuietly(t *test
 			r.Install(harness.Settings + webService)
 			web.IsLive("v2", web.B)
 			r.Sweep()
-			r.Settle()
+			r.AdvanceUntilIdle()
 			web.IsLive("v2", web.B)
 			r.Outcomes("web", release.Succeeded)
 
 			web.Push("v4")
-			r.Settle()
+			r.AdvanceUntilIdle()
 			web.IsLive("v4", web.A)
 			r.Outcomes("web", release.Succeeded, release.Succeeded)
 		})
@@ -86,7 +86,7 @@ func TestTwoInstallationsInOneAccountKeepApart(t *testing.T) {
 	r.Sweep()
 	api.Push("v2")
 	web.Push("v2")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	web.IsLive("v2", web.B)
 	hasNoRecord(r, "api")
 
@@ -96,7 +96,7 @@ func TestTwoInstallationsInOneAccountKeepApart(t *testing.T) {
 	hasNoRecord(r, "web")
 	api.Push("v3")
 	web.Push("v3")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v3", api.A)
 	if got := r.Deployments(); got != 3 {
 		t.Errorf("there were %d deployments, want 3", got)

@@ -26,7 +26,7 @@ func hookWrites(call *wire.Call) bool { return hookCalls(call) && call.Operation
 func everyCall(call *wire.Call) bool  { return strings.HasPrefix(call.Caller, "cutover-") }
 
 // breakTable refuses with an error that is not retried, since the pauses between tries would take real time.
-func breakTable(r *harness.Rig, fails outage) (mend func()) {
+func breakTable(r *harness.Harness, fails outage) (mend func()) {
 	r.ExpectErrors()
 	return r.Intercept(func(call *wire.Call) gateway.Fault {
 		if call.Service == "dynamodb" && fails(call) {
@@ -36,7 +36,7 @@ func breakTable(r *harness.Rig, fails outage) (mend func()) {
 	})
 }
 
-func stateOf(r *harness.Rig) release.State {
+func stateOf(r *harness.Harness) release.State {
 	r.T.Helper()
 	state, _, err := r.Table.LoadState(r.T.Context(), "api")
 	r.Must(err)
@@ -44,14 +44,14 @@ func stateOf(r *harness.Rig) release.State {
 }
 
 // endsAs waits for as many releases as there are outcomes.
-func endsAs(r *harness.Rig, outcomes ...release.Outcome) {
+func endsAs(r *harness.Harness, outcomes ...release.Outcome) {
 	r.T.Helper()
 	r.Until("the releases have ended", func() bool { return len(r.History("api")) >= len(outcomes) })
 	r.Outcomes("api", outcomes...)
 }
 
 // waitsForTheTable fails the test unless the release is still open, and its status says why.
-func waitsForTheTable(r *harness.Rig) {
+func waitsForTheTable(r *harness.Harness) {
 	r.T.Helper()
 	if state := stateOf(r); state.Current == nil || state.Status.Code != reason.ChecksDelayed {
 		r.T.Errorf("the status is %+v, and the history has %+v", state.Status, r.History("api"))
@@ -67,13 +67,13 @@ func (g *group) awaitAnswers(n int) {
 
 func TestTenSecondsWithoutTheTableFailNoRefresh(t *testing.T) {
 	g := installedGroup(t, hooked, groupSettings+harness.Checks)
-	mend := breakTable(g.Rig, hookWrites)
+	mend := breakTable(g.Harness, hookWrites)
 	g.build("v2", sandbox.Shop("v2"))
 	g.awaitAnswers(1)
 	g.Advance(10 * time.Second)
 	mend()
 	g.Logged(reason.ServiceError, "the table is down")
-	endsAs(g.Rig, release.Succeeded)
+	endsAs(g.Harness, release.Succeeded)
 	g.runs("v2")
 }
 
@@ -83,14 +83,14 @@ func TestARefreshWaitsForTheTableHoweverLong(t *testing.T) {
 			g := installedGroup(t, fixtures.GroupSpec{Hook: hooked.Hook, Desired: new(int32(3))}, groupSettings+harness.Checks)
 			g.build("v2", sandbox.Shop("v2"))
 			g.Until("the refresh has begun", func() bool { return g.CountCalls("StartInstanceRefresh") > 0 })
-			mend := breakTable(g.Rig, fails)
+			mend := breakTable(g.Harness, fails)
 			g.Advance(25 * time.Minute)
 			if name != "every function" {
-				waitsForTheTable(g.Rig)
+				waitsForTheTable(g.Harness)
 			}
 			g.Outcomes("api")
 			mend()
-			endsAs(g.Rig, release.Succeeded)
+			endsAs(g.Harness, release.Succeeded)
 			g.runs("v2")
 		})
 	}
@@ -105,12 +105,12 @@ func TestARollingUpdateWaitsForTheTableHoweverLong(t *testing.T) {
 		"its reads too for an hour":        {hookCalls, time.Hour},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r, api := installed(t, rolling, harness.Controlled+harness.Checks)
+			r, api := installed(t, rolling, harness.ECSControllerSettings+harness.Checks)
 			mend := breakTable(r, c.fails)
 			api.Push("v2")
 			r.Advance(c.length)
 			waitsForTheTable(r)
-			if trouble := stateOf(r).Trouble; trouble == nil || trouble.Told != (c.length == time.Hour) {
+			if trouble := stateOf(r).Blocked; trouble == nil || trouble.Alerted != (c.length == time.Hour) {
 				t.Errorf("the trouble is %+v, and should be announced once it has lasted 15 minutes", trouble)
 			}
 			// An ask is a run of the hook, and two more by Lambda.
@@ -125,7 +125,7 @@ func TestARollingUpdateWaitsForTheTableHoweverLong(t *testing.T) {
 }
 
 // hookSignals counts the events that the hook has put, which is one for each request that it got.
-func hookSignals(r *harness.Rig) (n int) {
+func hookSignals(r *harness.Harness) (n int) {
 	for _, call := range r.Calls() {
 		if call.Caller == "cutover-hook" && call.Operation == "PutEvents" {
 			n++
@@ -135,16 +135,16 @@ func hookSignals(r *harness.Rig) (n int) {
 }
 
 func TestTheWholeTableGoingDownAfterEachAskFailsNoRollingUpdate(t *testing.T) {
-	r, api := installed(t, rolling, harness.Controlled+harness.Checks)
+	r, api := installed(t, rolling, harness.ECSControllerSettings+harness.Checks)
 	r.SetDelivery(func(cloud.Event, string) []time.Duration { return []time.Duration{2 * time.Second} })
 	api.Push("v2")
 	var asked time.Time
 	for range 2 {
 		r.Until("the checks are asked for", func() bool {
 			current := stateOf(r).Current
-			return current != nil && current.ChecksAskedAt.After(asked)
+			return current != nil && current.ChecksRequestedAt.After(asked)
 		})
-		asked = stateOf(r).Current.ChecksAskedAt
+		asked = stateOf(r).Current.ChecksRequestedAt
 		mend := breakTable(r, everyCall)
 		r.Advance(12 * time.Minute)
 		mend()
@@ -154,7 +154,7 @@ func TestTheWholeTableGoingDownAfterEachAskFailsNoRollingUpdate(t *testing.T) {
 }
 
 func TestABadRollingUpdateIsRolledBackOnceTheTableIsBack(t *testing.T) {
-	r, api := installed(t, rolling, harness.Controlled+harness.Checks)
+	r, api := installed(t, rolling, harness.ECSControllerSettings+harness.Checks)
 	mend := breakTable(r, hookCalls)
 	api.PushBroken("v2")
 	r.Advance(15 * time.Minute)
@@ -170,13 +170,13 @@ func TestABadRollingUpdateIsRolledBackOnceTheTableIsBack(t *testing.T) {
 
 func TestABadAMINeverServesWhileTheTableIsDown(t *testing.T) {
 	g := installedGroup(t, hooked, groupSettings+harness.Checks)
-	users, mend := g.Users(g.ListenerARN, "", "/"), breakTable(g.Rig, hookCalls)
+	users, mend := g.Users(g.ListenerARN, "", "/"), breakTable(g.Harness, hookCalls)
 	g.build("v2", sandbox.BrokenShop("v2"))
 	g.awaitAnswers(2)
 	mend()
-	endsAs(g.Rig, release.Failed)
+	endsAs(g.Harness, release.Failed)
 	g.runs("v1")
-	g.Unharmed(users, "v2")
+	g.AssertUsersUnaffected(users, "v2")
 }
 
 func TestABadInstanceThatWentIntoServiceUncheckedIsFoundOnceTheTableIsBack(t *testing.T) {
@@ -187,20 +187,20 @@ func TestABadInstanceThatWentIntoServiceUncheckedIsFoundOnceTheTableIsBack(t *te
 		}
 		return []time.Duration{time.Second}
 	})
-	mend := breakTable(g.Rig, hookCalls)
+	mend := breakTable(g.Harness, hookCalls)
 	g.build("v2", sandbox.BrokenShop("v2"))
 	g.Until("the refresh has ended", func() bool { return g.Record("api").ImageID == g.amis["v2"] })
 	g.Advance(10 * time.Minute)
-	waitsForTheTable(g.Rig)
+	waitsForTheTable(g.Harness)
 	mend()
-	endsAs(g.Rig, release.Failed, release.Succeeded)
+	endsAs(g.Harness, release.Failed, release.Succeeded)
 	g.Logged(reason.DeploymentFailed, "GET /checkout on instance i-")
 	g.runs("v1")
 }
 
 func TestARollbackWaitsNeitherForTheTableNorForChecksThatItWouldFail(t *testing.T) {
 	t.Parallel()
-	g := &group{Rig: harness.New(t, fakeaws.Options{}), amis: map[string]string{}}
+	g := &group{Harness: harness.New(t, fakeaws.Options{}), amis: map[string]string{}}
 	g.build("v1", sandbox.BrokenShop("v1"))
 	var err error
 	g.Group, err = fixtures.CreateGroup(t.Context(), g.User, fixtures.GroupSpec{Name: "api", AMI: g.amis["v1"], Hook: hooked.Hook})
@@ -208,16 +208,16 @@ func TestARollbackWaitsNeitherForTheTableNorForChecksThatItWouldFail(t *testing.
 	g.Install(groupSettings + harness.Checks)
 	g.Advance(5 * time.Minute)
 
-	breakTable(g.Rig, hookCalls)
+	breakTable(g.Harness, hookCalls)
 	g.build("v2", sandbox.Shop("v2"))
 	g.Until("the refresh has ended", func() bool { return g.Record("api").ImageID == g.amis["v2"] })
-	order(g.Rig, trigger.Command{Op: "rollback"}, true)
-	endsAs(g.Rig, release.Failed, release.Succeeded)
+	order(g.Harness, trigger.Command{Op: "rollback"}, true)
+	endsAs(g.Harness, release.Failed, release.Succeeded)
 	g.runs("v1")
 }
 
 func TestAHookThatDiesDuringAnOutageStillFailsTheRelease(t *testing.T) {
-	r, api := installed(t, rolling, harness.Controlled+harness.Checks)
+	r, api := installed(t, rolling, harness.ECSControllerSettings+harness.Checks)
 	breakTable(r, hookCalls)
 	api.Push("v2")
 	r.Advance(5 * time.Minute)
@@ -235,14 +235,14 @@ func TestECSsOwnBlueGreenIsJudgedWithoutTheTable(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := harness.New(t, fakeaws.Options{})
-			api := installNative(r, fixtures.Spec{Strategy: "BLUE_GREEN", TerminationWait: time.Minute}, harness.Controlled+harness.Checks)
+			api := installNative(r, fixtures.Spec{Strategy: "BLUE_GREEN", TerminationWait: time.Minute}, harness.ECSControllerSettings+harness.Checks)
 			users := r.Users(api.ListenerARN, "", "/")
 			during := func(push func(string), version string) {
 				started := r.CountCalls("UpdateService")
 				push(version)
 				r.Until("it has started", func() bool { return r.CountCalls("UpdateService") > started })
 				defer breakTable(r, fails)()
-				r.Settle()
+				r.AdvanceUntilIdle()
 				r.Advance(12 * time.Minute)
 			}
 			during(api.Push, "v2")
@@ -250,7 +250,7 @@ func TestECSsOwnBlueGreenIsJudgedWithoutTheTable(t *testing.T) {
 			during(api.PushBroken, "v3")
 			runs(r, api, "v2")
 			r.Outcomes("api", release.Succeeded, release.Failed)
-			r.Unharmed(users, "v3")
+			r.AssertUsersUnaffected(users, "v3")
 		})
 	}
 }

@@ -16,7 +16,7 @@ import (
 var templateTag = types.Tag{Key: aws.String("cutover:template"), Value: aws.String("true")}
 
 // edit registers a revision as Terraform would: with a new variable, and the image that it began with.
-func edit(r *harness.Rig, api *harness.Service, value string, port int32, tags ...types.Tag) {
+func edit(r *harness.Harness, api *harness.Service, value string, port int32, tags ...types.Tag) {
 	r.Register("api", func(c *types.ContainerDefinition) {
 		c.Image = aws.String(api.URI + ":v1")
 		c.Environment = []types.KeyValuePair{{Name: aws.String("EDIT"), Value: &value}}
@@ -24,7 +24,7 @@ func edit(r *harness.Rig, api *harness.Service, value string, port int32, tags .
 	}, tags...)
 }
 
-func liveEdit(t *testing.T, r *harness.Rig, want string) {
+func liveEdit(t *testing.T, r *harness.Harness, want string) {
 	t.Helper()
 	live := r.TaskDefinition(r.Record("api").TaskDefinitionARN)
 	var got string
@@ -39,16 +39,16 @@ func liveEdit(t *testing.T, r *harness.Rig, want string) {
 func TestATemplateRollsOutWithTheLiveImage(t *testing.T) {
 	r, api := installed(t, fixtures.Spec{}, harness.Settings)
 	api.Push("v2")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	edit(r, api, "one", 8080, templateTag)
 	edit(r, api, "untagged", 8080)
 	r.Sweep()
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v2", api.A)
 	liveEdit(t, r, "one")
 
 	api.Push("v3")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	liveEdit(t, r, "one")
 	r.Sweep()
 	r.Outcomes("api", release.Succeeded, release.Succeeded, release.Succeeded)
@@ -68,7 +68,7 @@ func TestAnEditAndAPushThatRaceBothEndUpLive(t *testing.T) {
 					r.Advance(gap)
 					edit(r, api, "one", 8080, templateTag)
 				}
-				r.Settle()
+				r.AdvanceUntilIdle()
 				if got := r.Record("api").Images["app"]; got != api.Images["v2"] {
 					t.Errorf("%s is live, want v2", got)
 				}
@@ -83,10 +83,10 @@ func TestATemplateNeverBringsBackAnImageThatFailed(t *testing.T) {
 	r := harness.New(t, fakeaws.Options{})
 	api := install(r, fixtures.Spec{Image: "111122223333.dkr.ecr.us-east-1.amazonaws.com/shop/api:latest"}, harness.Settings+harness.Checks)
 	api.PushBroken("v2")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	edit(r, api, "one", 8080, templateTag)
 	r.Sweep()
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v1", api.B)
 	liveEdit(t, r, "one")
 }
@@ -95,10 +95,10 @@ func TestABadEditDoesNotPoisonAHotfix(t *testing.T) {
 	r, api := installed(t, fixtures.Spec{}, harness.Settings)
 	edit(r, api, "bad", 9999, templateTag)
 	r.Sweep()
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("v1", api.A)
 	api.Push("hotfix")
-	r.Settle()
+	r.AdvanceUntilIdle()
 	api.IsLive("hotfix", api.B)
 	liveEdit(t, r, "")
 }

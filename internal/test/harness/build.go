@@ -60,7 +60,7 @@ func run(m *testing.M, checks []func() error) error {
 func build() error {
 	// The test cache goes by the test's own binary, and can't see what is built here. Linking the
 	// functions' code into it makes a change to them run the tests again.
-	runtime.KeepAlive([]handler.Wire{deploy.Wire, guard.Wire, hook.Wire, probe.Wire, record.Wire})
+	runtime.KeepAlive([]handler.Factory{deploy.New, guard.New, hook.New, probe.New, record.New})
 	args := []string{"build", "-buildvcs=false", "-ldflags=-s -w", "-o", binaries + string(filepath.Separator)}
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		args = append(args, "-race")

@@ -34,5 +34,5 @@ const Settings = Network + `services:
 const Checks = `    checks: [{path: /healthz, status: 200, body_matches: ^ok}, {path: /checkout}]
 `
 
-// Controlled is Settings for a service that ECS deploys itself.
-var Controlled = strings.Replace(Settings, "    codedeploy: {application: shop, deployment_group: prod}\n", "", 1)
+// ECSControllerSettings is Settings for a service that ECS deploys itself.
+var ECSControllerSettings = strings.Replace(Settings, "    codedeploy: {application: shop, deployment_group: prod}\n", "", 1)

@@ -24,12 +24,12 @@ var grants = struct {
 var WatchIAM func(iam.Question)
 
 // ExpectDenied lets IAM refuse these actions, and fails the test unless it does.
-func (r *Rig) ExpectDenied(actions ...string) {
+func (r *Harness) ExpectDenied(actions ...string) {
 	r.denialsExpected = append(r.denialsExpected, actions...)
 }
 
 // checkPermissions doesn't rely on the logs, because a function may get by without what it was refused.
-func (r *Rig) checkPermissions() {
+func (r *Harness) checkPermissions() {
 	denied := map[string]bool{}
 	for _, d := range r.IAM.Denials() {
 		if !denied[d.Action] && !slices.Contains(r.denialsExpected, d.Action) {

@@ -18,8 +18,8 @@ import (
 	"github.com/cutover/cutover/internal/sim/sandbox"
 )
 
-// Rig is a sandbox whose methods fail the test instead of returning errors.
-type Rig struct {
+// Harness is a sandbox whose methods fail the test instead of returning errors.
+type Harness struct {
 	*sandbox.Sandbox
 	T *testing.T
 
@@ -35,13 +35,13 @@ type Rig struct {
 
 // New returns an empty account. The test fails if a function crashes, or unasked logs an error
 // or is denied a call.
-func New(t *testing.T, options fakeaws.Options) *Rig {
+func New(t *testing.T, options fakeaws.Options) *Harness {
 	t.Helper()
 	box, err := sandbox.Start(options, command)
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := &Rig{Sandbox: box, T: t, stacks: map[string]*cloudformation.Stack{}}
+	r := &Harness{Sandbox: box, T: t, stacks: map[string]*cloudformation.Stack{}}
 	box.IAM.Watch(WatchIAM)
 	box.WatchLogs(func(line lambda.Line) {
 		r.mu.Lock()
@@ -52,10 +52,10 @@ func New(t *testing.T, options fakeaws.Options) *Rig {
 	return r
 }
 
-// BothWays runs a test under each reading of what AWS leaves open.
-func BothWays(t *testing.T, test func(t *testing.T, r *Rig)) {
+// UnderBothFacts runs a test under each reading of what AWS leaves open.
+func UnderBothFacts(t *testing.T, test func(t *testing.T, r *Harness)) {
 	t.Parallel()
-	for name, facts := range map[string]cloud.Facts{"likely": {}, "contrary": cloud.Contrary} {
+	for name, facts := range map[string]cloud.Facts{"likely": {}, "contrary": cloud.UnlikelyFacts} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(t, New(t, fakeaws.Options{Facts: facts}))
@@ -63,7 +63,7 @@ func BothWays(t *testing.T, test func(t *testing.T, r *Rig)) {
 	}
 }
 
-func (r *Rig) finish() {
+func (r *Harness) finish() {
 	for _, users := range r.users {
 		users.Stop()
 	}
@@ -83,10 +83,10 @@ func (r *Rig) finish() {
 }
 
 // ExpectErrors lets the functions log errors, in a test that makes trouble for them.
-func (r *Rig) ExpectErrors() { r.errorsExpected = true }
+func (r *Harness) ExpectErrors() { r.errorsExpected = true }
 
 // Must fails the test on an error.
-func (r *Rig) Must(err error) {
+func (r *Harness) Must(err error) {
 	r.T.Helper()
 	if err != nil {
 		r.T.Fatal(err)
@@ -94,30 +94,30 @@ func (r *Rig) Must(err error) {
 }
 
 // Sweep lets a minute pass, and with it a sweep.
-func (r *Rig) Sweep() { r.Advance(time.Minute + time.Second) }
+func (r *Harness) Sweep() { r.Advance(time.Minute + time.Second) }
 
-// Settle moves the clock on until no deployment runs, with user requests in every second of it.
-func (r *Rig) Settle() {
+// AdvanceUntilIdle moves the clock on until no deployment runs, with user requests in every second of it.
+func (r *Harness) AdvanceUntilIdle() {
 	r.T.Helper()
-	r.Must(r.Sandbox.Settle(r.T.Context(), r.serveUsers))
+	r.Must(r.Sandbox.AdvanceUntilIdle(r.T.Context(), r.serveUsers))
 }
 
 // Until moves the clock on until the condition holds, with user requests in every second of it.
-func (r *Rig) Until(what string, done func() bool) {
+func (r *Harness) Until(what string, done func() bool) {
 	r.T.Helper()
 	if err := r.AdvanceUntil(30*time.Minute, func() bool { r.serveUsers(); return done() }); err != nil {
 		r.T.Fatalf("waiting until %s: %v", what, err)
 	}
 }
 
-func (r *Rig) serveUsers() {
+func (r *Harness) serveUsers() {
 	for _, users := range r.users {
 		users.Await(1)
 	}
 }
 
 // Users starts steady traffic to a path behind a listener. The host may be empty.
-func (r *Rig) Users(listenerARN, host, path string) *traffic.Users {
+func (r *Harness) Users(listenerARN, host, path string) *traffic.Users {
 	r.T.Helper()
 	url, err := r.ListenerURL(listenerARN)
 	r.Must(err)
@@ -127,8 +127,8 @@ func (r *Rig) Users(listenerARN, host, path string) *traffic.Users {
 	return users
 }
 
-// Unharmed fails the test if a user's request failed, or reached one of the versions.
-func (r *Rig) Unharmed(users *traffic.Users, never ...string) {
+// AssertUsersUnaffected fails the test if a user's request failed, or reached one of the versions.
+func (r *Harness) AssertUsersUnaffected(users *traffic.Users, never ...string) {
 	r.T.Helper()
 	users.Await(5)
 	counts := users.Counts()
@@ -143,7 +143,7 @@ func (r *Rig) Unharmed(users *traffic.Users, never ...string) {
 }
 
 // Serves fails the test unless the users' next requests all get this answer.
-func (r *Rig) Serves(users *traffic.Users, version string) {
+func (r *Harness) Serves(users *traffic.Users, version string) {
 	r.T.Helper()
 	users.Await(1)
 	before := users.Counts()
@@ -154,14 +154,14 @@ func (r *Rig) Serves(users *traffic.Users, version string) {
 }
 
 // Log returns all that the functions have logged.
-func (r *Rig) Log() []lambda.Line {
+func (r *Harness) Log() []lambda.Line {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.Clone(r.lines)
 }
 
 // Logged returns the last line with the code, and fails the test if there is none or it lacks a part.
-func (r *Rig) Logged(code reason.Code, parts ...string) sandbox.LogLine {
+func (r *Harness) Logged(code reason.Code, parts ...string) sandbox.LogLine {
 	r.T.Helper()
 	for _, raw := range slices.Backward(r.Log()) {
 		if line := sandbox.ParseLogLine(raw.Text); line.Code == code {
@@ -178,7 +178,7 @@ func (r *Rig) Logged(code reason.Code, parts ...string) sandbox.LogLine {
 }
 
 // CountCalls counts the calls of an operation that cutover's functions made.
-func (r *Rig) CountCalls(operation string) int {
+func (r *Harness) CountCalls(operation string) int {
 	count := 0
 	for _, call := range r.Calls() {
 		if call.Operation == operation && strings.Contains(call.Caller, r.Config.Name) {

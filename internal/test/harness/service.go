@@ -21,7 +21,7 @@ import (
 
 // Repository is an ECR repository that holds v1 from the start.
 type Repository struct {
-	rig       *Rig
+	rig       *Harness
 	Name, URI string
 	// Images maps version to pinned reference.
 	Images map[string]string
@@ -30,7 +30,7 @@ type Repository struct {
 }
 
 // Repository creates one, with v1 under the tags v1 and latest.
-func (r *Rig) Repository(name string, tlsPorts ...int) *Repository {
+func (r *Harness) Repository(name string, tlsPorts ...int) *Repository {
 	r.T.Helper()
 	uri, err := r.CreateRepository(name)
 	r.Must(err)
@@ -72,13 +72,13 @@ func (p *Repository) Digest(version string) string { return p.Images[version][le
 
 // Service is a running service and its repository.
 type Service struct {
-	*fixtures.Built
+	*fixtures.Infrastructure
 	*Repository
-	rig *Rig
+	rig *Harness
 }
 
 // Service builds a service on v1, by default api of the repository shop/api, and lets its tasks start.
-func (r *Rig) Service(spec fixtures.Spec) *Service {
+func (r *Harness) Service(spec fixtures.Spec) *Service {
 	r.T.Helper()
 	if spec.Service == "" {
 		spec.Service, spec.DeploymentGroup = "api", "prod"
@@ -94,11 +94,11 @@ func (r *Rig) Service(spec fixtures.Spec) *Service {
 	built, err := fixtures.Create(r.T.Context(), r.User, spec)
 	r.Must(err)
 	r.Advance(time.Minute)
-	return &Service{Built: built, Repository: repository, rig: r}
+	return &Service{Infrastructure: built, Repository: repository, rig: r}
 }
 
 // Record reads a service's record.
-func (r *Rig) Record(service string) record.Record {
+func (r *Harness) Record(service string) record.Record {
 	r.T.Helper()
 	stored, err := r.Sandbox.Record(r.T.Context(), service)
 	r.Must(err)
@@ -106,7 +106,7 @@ func (r *Rig) Record(service string) record.Record {
 }
 
 // History reads a service's ended releases.
-func (r *Rig) History(service string) []release.Release {
+func (r *Harness) History(service string) []release.Release {
 	r.T.Helper()
 	history, err := r.Table.History(r.T.Context(), service)
 	r.Must(err)
@@ -114,7 +114,7 @@ func (r *Rig) History(service string) []release.Release {
 }
 
 // Outcomes fails the test unless the service's releases ended so, in the order of their numbers.
-func (r *Rig) Outcomes(service string, want ...release.Outcome) {
+func (r *Harness) Outcomes(service string, want ...release.Outcome) {
 	r.T.Helper()
 	var got []release.Outcome
 	for _, ended := range r.History(service) {
@@ -141,7 +141,7 @@ func (s *Service) IsLive(version string, group fixtures.TargetGroup) {
 }
 
 // TaskDefinition describes a revision, with its tags.
-func (r *Rig) TaskDefinition(name string) *ecs.DescribeTaskDefinitionOutput {
+func (r *Harness) TaskDefinition(name string) *ecs.DescribeTaskDefinitionOutput {
 	r.T.Helper()
 	out, err := ecs.NewFromConfig(r.User).DescribeTaskDefinition(r.T.Context(), &ecs.DescribeTaskDefinitionInput{
 		TaskDefinition: &name, Include: []ecstypes.TaskDefinitionField{ecstypes.TaskDefinitionFieldTags},
@@ -152,7 +152,7 @@ func (r *Rig) TaskDefinition(name string) *ecs.DescribeTaskDefinitionOutput {
 
 // Register registers a copy of the family's newest revision with the first container changed, as
 // Terraform or another pipeline would.
-func (r *Rig) Register(family string, edit func(*ecstypes.ContainerDefinition), tags ...ecstypes.Tag) string {
+func (r *Harness) Register(family string, edit func(*ecstypes.ContainerDefinition), tags ...ecstypes.Tag) string {
 	r.T.Helper()
 	def := r.TaskDefinition(family).TaskDefinition
 	edit(&def.ContainerDefinitions[0])
@@ -165,7 +165,7 @@ func (r *Rig) Register(family string, edit func(*ecstypes.ContainerDefinition), 
 }
 
 // DeployByHand starts someone else's deployment of an image, with no hooks, and returns its id.
-func (r *Rig) DeployByHand(service, image string) string {
+func (r *Harness) DeployByHand(service, image string) string {
 	r.T.Helper()
 	settings := r.Config.Services[service]
 	revision := r.Register(settings.ECS.Family, func(c *ecstypes.ContainerDefinition) { c.Image = &image })
@@ -187,7 +187,7 @@ Resources:
 }
 
 // Deployments counts the account's deployments, rollbacks apart.
-func (r *Rig) Deployments() int {
+func (r *Harness) Deployments() int {
 	r.T.Helper()
 	client, count := codedeploy.NewFromConfig(r.User), 0
 	for pages := codedeploy.NewListDeploymentsPaginator(client, &codedeploy.ListDeploymentsInput{}); pages.HasMorePages(); {

@@ -8,19 +8,19 @@ import (
 
 // Install synthesizes the stack of a cutover.yaml, and creates or updates it. The functions run under
 // its roles. The rig's Config and Table are then this installation's.
-func (r *Rig) Install(yaml string) {
+func (r *Harness) Install(yaml string) {
 	r.T.Helper()
 	r.Must(r.TryInstall(yaml))
 }
 
 // TryInstall is Install for an update that may fail, which is then rolled back.
-func (r *Rig) TryInstall(yaml string) error {
+func (r *Harness) TryInstall(yaml string) error {
 	r.T.Helper()
 	return r.InstallUnless(yaml, nil)
 }
 
 // InstallUnless is TryInstall with a function that is called before each resource, whose error cancels the update.
-func (r *Rig) InstallUnless(yaml string, before func(logicalID string) error) error {
+func (r *Harness) InstallUnless(yaml string, before func(logicalID string) error) error {
 	r.T.Helper()
 	cfg, err := config.Parse("cutover.yaml", []byte(yaml))
 	r.Must(err)
@@ -37,7 +37,7 @@ func (r *Rig) InstallUnless(yaml string, before func(logicalID string) error) er
 }
 
 // Stack returns an installation's stack, which is empty until something is deployed to it.
-func (r *Rig) Stack(name string) *cloudformation.Stack {
+func (r *Harness) Stack(name string) *cloudformation.Stack {
 	if r.stacks[name] == nil {
 		r.stacks[name] = cloudformation.New(r.Sim, name)
 	}
@@ -45,10 +45,10 @@ func (r *Rig) Stack(name string) *cloudformation.Stack {
 }
 
 // Uninstall deletes the stack that was installed last.
-func (r *Rig) Uninstall() {
+func (r *Harness) Uninstall() {
 	r.T.Helper()
 	r.Must(r.stacks[r.Config.Name].Delete(r.T.Context()))
 }
 
 // Grant holds a caller to the last stack's policies for people: Terraform, Viewer or Operator.
-func (r *Rig) Grant(caller, who string) { r.stacks[r.Config.Name].Grant(caller, who) }
+func (r *Harness) Grant(caller, who string) { r.stacks[r.Config.Name].Grant(caller, who) }

@@ -102,7 +102,7 @@ func runCDK(cfg *config.Config, out string) (err error) {
 	}
 	app := awscdk.NewApp(&awscdk.AppProps{Outdir: &out, StackTraces: jsii.Bool(false), TreeMetadata: jsii.Bool(false)})
 	stack := awscdk.NewStack(app, &cfg.Name, &awscdk.StackProps{Env: env})
-	if _, err := infra.New(stack, "Cutover", infra.Props{Config: config.Hide(cfg), Dist: filepath.Join(cdk.folder, "dist")}); err != nil {
+	if _, err := infra.New(stack, "Cutover", infra.Props{Config: config.ToOpaque(cfg), Dist: filepath.Join(cdk.folder, "dist")}); err != nil {
 		return err
 	}
 	app.Synth(nil)

@@ -3,7 +3,7 @@ package harness
 import "github.com/cutover/cutover/internal/config"
 
 // Template is the CloudFormation template of a cutover.yaml. It installs nothing.
-func (r *Rig) Template(yaml string) []byte {
+func (r *Harness) Template(yaml string) []byte {
 	r.T.Helper()
 	cfg, err := config.Parse("cutover.yaml", []byte(yaml))
 	r.Must(err)

@@ -14,9 +14,9 @@ import (
 
 // HooksInVirtualTime has the hooks of later installations run in this process, under the stack's roles, and wait by
 // the simulator's clock. That stands still for a real binary, so no task could start or warm up during its checks.
-func (r *Rig) HooksInVirtualTime() { r.virtualHooks = true }
+func (r *Harness) HooksInVirtualTime() { r.virtualHooks = true }
 
-func (r *Rig) replaceHooks() {
+func (r *Harness) replaceHooks() {
 	r.T.Helper()
 	cfg := r.Config
 	for _, f := range install.Plan(cfg).Functions {
@@ -24,8 +24,8 @@ func (r *Rig) replaceHooks() {
 			continue
 		}
 		r.Must(r.RegisterFunction(lambda.Function{Name: f.Name, Timeout: f.Timeout, Handler: func(ctx context.Context, payload []byte) ([]byte, error) {
-			handler, err := hook.Wire(handler.Env{
-				AWS: awsapi.Use(r.AWSConfig(f.Name), virtualClock{r}), Log: slog.New(slog.NewJSONHandler(lambda.Output(ctx), nil)),
+			handler, err := hook.New(handler.Env{
+				AWS: awsapi.NewConnection(r.AWSConfig(f.Name), virtualClock{r}), Log: slog.New(slog.NewJSONHandler(lambda.Output(ctx), nil)),
 				Table: f.Environment[install.EnvTable], HookEvent: f.Environment[install.EnvHookEvent], Probe: f.Environment[install.EnvProbe], Config: cfg,
 			})
 			if err != nil {
@@ -36,12 +36,12 @@ func (r *Rig) replaceHooks() {
 	}
 }
 
-type virtualClock struct{ *Rig }
+type virtualClock struct{ *Harness }
 
 func (virtualClock) Sleep(ctx context.Context, d time.Duration) error { return lambda.Sleep(ctx, d) }
 
-// MendProbe gives the default network's probe its own code again, after a test has put another in its place.
-func (r *Rig) MendProbe() {
+// RestoreProbe gives the default network's probe its own code again, after a test has put another in its place.
+func (r *Harness) RestoreProbe() {
 	r.T.Helper()
-	r.Must(r.RegisterFunction(lambda.Function{Name: install.Probe(r.Config.Name), Command: command(install.BinaryProbe), InVPC: true}))
+	r.Must(r.RegisterFunction(lambda.Function{Name: install.ProbeFunction(r.Config.Name), Command: command(install.BinaryProbe), InVPC: true}))
 }

@@ -20,8 +20,8 @@ import (
 	"github.com/cutover/cutover/internal/lib/clock"
 )
 
-// Choice is what the person asked for. What is empty is left to the standard AWS settings.
-type Choice struct {
+// Options is what the person asked for. What is empty is left to the standard AWS settings.
+type Options struct {
 	Profile, Region string
 	// DefaultRegion applies where those name none.
 	DefaultRegion string
@@ -46,7 +46,7 @@ type settingsError struct{ error }
 func (settingsError) Is(target error) bool { return target == ErrSettings }
 
 // Connect finds credentials and asks AWS whose they are. Its error is one line, with a next step.
-func Connect(ctx context.Context, choice Choice, local clock.Clock) (Account, error) {
+func Connect(ctx context.Context, choice Options, local clock.Clock) (Account, error) {
 	cfg, err := config.LoadDefaultConfig(ctx, config.WithHTTPClient(awsapi.HTTPClient()), config.WithLogger(logging.Nop{}),
 		config.WithSharedConfigProfile(choice.Profile), config.WithRegion(choice.Region), config.WithDefaultRegion(choice.DefaultRegion))
 	if missing, ok := errors.AsType[config.SharedConfigProfileNotExistError](err); ok {
@@ -70,7 +70,7 @@ func Connect(ctx context.Context, choice Choice, local clock.Clock) (Account, er
 		return Account{}, fmt.Errorf("the AWS credentials have expired or can't be fetched (%s); renew them, as with %s", rootCause(err), login)
 	}
 
-	a := Account{Connection: awsapi.Use(cfg, local), Region: cfg.Region}
+	a := Account{Connection: awsapi.NewConnection(cfg, local), Region: cfg.Region}
 	identity, err := sts.NewFromConfig(a.Config).GetCallerIdentity(ctx, nil)
 	switch {
 	case Expired(err):

@@ -33,7 +33,7 @@ func (s *survey) readASG(service *doctor.Service) {
 		facts.AMIs = reading(len(listing.Images), "ec2:DescribeImages", err)
 	}
 	all := s.regionGroups()
-	facts.Group.Unread = all.Unread
+	facts.Group.Err = all.Err
 	// A group has a status only while it is being deleted.
 	i := slices.IndexFunc(all.Value, func(g types.AutoScalingGroup) bool {
 		return aws.ToString(g.AutoScalingGroupName) == c.ASG.Name && aws.ToString(g.Status) == ""
@@ -42,7 +42,7 @@ func (s *survey) readASG(service *doctor.Service) {
 		return
 	}
 	group, template := scalingGroup(all.Value[i])
-	group.Holding, group.ProtectsNew = autoscaling.Holding(all.Value[i], *c.ASG), aws.ToBool(all.Value[i].NewInstancesProtectedFromScaleIn)
+	group.Holding, group.ProtectsNew = autoscaling.ProtectedInstances(all.Value[i], *c.ASG), aws.ToBool(all.Value[i].NewInstancesProtectedFromScaleIn)
 	group.SharesWith = autoscaling.SharingTemplate(all.Value[i], all.Value)
 	facts.Group.Value, facts.LaunchHook = group, s.launchHook(c.ASG.Name)
 	if service.CallsInstances() {
@@ -89,7 +89,7 @@ func scalingGroup(from types.AutoScalingGroup) (*doctor.ScalingGroup, *types.Lau
 	return g, template
 }
 
-func (s *survey) launchHook(group string) doctor.Reading[*doctor.LaunchHook] {
+func (s *survey) launchHook(group string) doctor.Fetched[*doctor.LaunchHook] {
 	out, err := scalingapi.NewFromConfig(s.aws).DescribeLifecycleHooks(s.ctx, &scalingapi.DescribeLifecycleHooksInput{AutoScalingGroupName: &group})
 	var own *doctor.LaunchHook
 	for _, hook := range cmp.Or(out, &scalingapi.DescribeLifecycleHooksOutput{}).LifecycleHooks {
@@ -100,18 +100,18 @@ func (s *survey) launchHook(group string) doctor.Reading[*doctor.LaunchHook] {
 	return reading(own, "autoscaling:DescribeLifecycleHooks", err)
 }
 
-func (s *survey) stranded(group types.AutoScalingGroup) doctor.Reading[doctor.Stranded] {
+func (s *survey) stranded(group types.AutoScalingGroup) doctor.Fetched[doctor.Stranded] {
 	out, err := scalingapi.NewFromConfig(s.aws).DescribeInstanceRefreshes(s.ctx, &scalingapi.DescribeInstanceRefreshesInput{
 		AutoScalingGroupName: group.AutoScalingGroupName, MaxRecords: aws.Int32(1),
 	})
 	var left doctor.Stranded
 	if err == nil && len(out.InstanceRefreshes) > 0 {
-		left.Instances, left.Version = autoscaling.Stranded(group, out.InstanceRefreshes[0])
+		left.Instances, left.Version = autoscaling.InstancesLeftBehind(group, out.InstanceRefreshes[0])
 	}
 	return reading(left, "autoscaling:DescribeInstanceRefreshes", err)
 }
 
-func (s *survey) launchVersions(template *types.LaunchTemplateSpecification, live string) doctor.Reading[doctor.LaunchVersions] {
+func (s *survey) launchVersions(template *types.LaunchTemplateSpecification, live string) doctor.Fetched[doctor.LaunchVersions] {
 	var found [2]*doctor.LaunchVersion
 	// One at a time, since a version that is gone fails the whole call.
 	for i, version := range []string{live, "$Latest"} {
@@ -126,7 +126,7 @@ func (s *survey) launchVersions(template *types.LaunchTemplateSpecification, liv
 			found[i] = launchVersion(out.LaunchTemplateVersions[0])
 		}
 	}
-	return doctor.Reading[doctor.LaunchVersions]{Value: doctor.LaunchVersions{Live: found[0], Latest: found[1]}}
+	return doctor.Fetched[doctor.LaunchVersions]{Value: doctor.LaunchVersions{Live: found[0], Latest: found[1]}}
 }
 
 func launchVersion(from ec2types.LaunchTemplateVersion) *doctor.LaunchVersion {
@@ -140,7 +140,7 @@ func launchVersion(from ec2types.LaunchTemplateVersion) *doctor.LaunchVersion {
 	return v
 }
 
-func (s *survey) tagged(template *types.LaunchTemplateSpecification) doctor.Reading[bool] {
+func (s *survey) tagged(template *types.LaunchTemplateSpecification) doctor.Fetched[bool] {
 	in := &ec2api.DescribeLaunchTemplatesInput{LaunchTemplateNames: []string{aws.ToString(template.LaunchTemplateName)}}
 	if template.LaunchTemplateId != nil {
 		in = &ec2api.DescribeLaunchTemplatesInput{LaunchTemplateIds: []string{*template.LaunchTemplateId}}
@@ -152,7 +152,7 @@ func (s *survey) tagged(template *types.LaunchTemplateSpecification) doctor.Read
 	return reading(tagged, "ec2:DescribeLaunchTemplates", err)
 }
 
-func (s *survey) profiles(names ...string) doctor.Reading[[]doctor.Profile] {
+func (s *survey) profiles(names ...string) doctor.Fetched[[]doctor.Profile] {
 	var all []doctor.Profile
 	for _, name := range slices.DeleteFunc(distinct(names), func(name string) bool { return name == "" }) {
 		out, err := iam.NewFromConfig(s.aws).GetInstanceProfile(s.ctx, &iam.GetInstanceProfileInput{InstanceProfileName: &name})
@@ -167,5 +167,5 @@ func (s *survey) profiles(names ...string) doctor.Reading[[]doctor.Profile] {
 		}
 		all = append(all, profile)
 	}
-	return doctor.Reading[[]doctor.Profile]{Value: all}
+	return doctor.Fetched[[]doctor.Profile]{Value: all}
 }

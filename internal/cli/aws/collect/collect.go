@@ -37,8 +37,8 @@ type survey struct {
 	memos sync.Map
 }
 
-// Take reads what there is to know of the services. It returns an error only if it was interrupted, or is at fault itself.
-func Take(ctx context.Context, a account.Account, cfg *config.Config, services []config.Service) (doctor.Facts, error) {
+// Facts reads what there is to know of the services. It returns an error only if it was interrupted, or is at fault itself.
+func Facts(ctx context.Context, a account.Account, cfg *config.Config, services []config.Service) (doctor.Facts, error) {
 	caller, err := arn.Parse(a.Caller)
 	if err != nil {
 		return doctor.Facts{}, err

@@ -40,10 +40,10 @@ func strategy(from types.Service) doctor.Strategy {
 		MinimumHealthy: int(*cmp.Or(c.MinimumHealthyPercent, aws.Int32(100))), Maximum: int(*cmp.Or(c.MaximumPercent, aws.Int32(200))),
 	}
 	if breaker := c.DeploymentCircuitBreaker; breaker != nil {
-		s.Breaker = doctor.Tripwire{Enabled: breaker.Enable, RollsBack: breaker.Rollback}
+		s.Breaker = doctor.AutoRollback{Enabled: breaker.Enable, RollsBack: breaker.Rollback}
 	}
 	if alarms := c.Alarms; alarms != nil {
-		s.Alarms = doctor.Tripwire{Enabled: alarms.Enable && len(alarms.AlarmNames) > 0, RollsBack: alarms.Rollback}
+		s.Alarms = doctor.AutoRollback{Enabled: alarms.Enable && len(alarms.AlarmNames) > 0, RollsBack: alarms.Rollback}
 	}
 	for _, hook := range c.LifecycleHooks {
 		h := doctor.LifecycleHook{Function: aws.ToString(hook.HookTargetArn), Role: aws.ToString(hook.RoleArn), Pause: hook.TargetType == types.DeploymentLifecycleHookTargetTypePause}

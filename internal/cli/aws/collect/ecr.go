@@ -30,19 +30,19 @@ func (s *survey) ecr(at imageref.Repository) *ecr.Client {
 }
 
 // repositoryExists makes the call that the deploy function does, so it needs no other permission.
-func (s *survey) repositoryExists(at imageref.Repository) doctor.Reading[bool] {
-	return once(s, describeImages, at, func() doctor.Reading[bool] {
+func (s *survey) repositoryExists(at imageref.Repository) doctor.Fetched[bool] {
+	return once(s, describeImages, at, func() doctor.Fetched[bool] {
 		_, err := s.ecr(at).DescribeImages(s.ctx, &ecr.DescribeImagesInput{RegistryId: &at.Account, RepositoryName: &at.Name, MaxResults: aws.Int32(1)})
 		if missing(err) {
-			return doctor.Reading[bool]{}
+			return doctor.Fetched[bool]{}
 		}
 		return reading(true, describeImages, err)
 	})
 }
 
-func (s *survey) lifecycle(at imageref.Repository) doctor.Reading[doctor.Lifecycle] {
+func (s *survey) lifecycle(at imageref.Repository) doctor.Fetched[doctor.Lifecycle] {
 	const action = "ecr:GetLifecyclePolicy"
-	return once(s, action, at, func() doctor.Reading[doctor.Lifecycle] {
+	return once(s, action, at, func() doctor.Fetched[doctor.Lifecycle] {
 		var policy doctor.Lifecycle
 		out, err := s.ecr(at).GetLifecyclePolicy(s.ctx, &ecr.GetLifecyclePolicyInput{RegistryId: &at.Account, RepositoryName: &at.Name})
 		if missing(err) || awsapi.HasCode(err, "LifecyclePolicyNotFoundException") {

@@ -57,7 +57,7 @@ func (s *survey) describeServices(batch []doctor.Service) {
 		}
 		service.ECS.Service = reading(found, "ecs:DescribeServices", err)
 		// One service that is out of bounds has the whole call denied.
-		if u := service.ECS.Service.Unread; u != nil && u.Denied && len(batch) > 1 {
+		if u := service.ECS.Service.Err; u != nil && u.Denied && len(batch) > 1 {
 			s.describeServices([]doctor.Service{service})
 		}
 	}
@@ -107,13 +107,13 @@ func attachments(balancers []types.LoadBalancer) (all []doctor.Attachment) {
 func (s *survey) readRevisions(service *doctor.Service) {
 	running := service.ECS.Service
 	var revisions doctor.Revisions
-	trouble := running.Unread
+	trouble := running.Err
 	read := func(name string) *doctor.Revision {
 		if trouble != nil {
 			return nil
 		}
 		r := s.revision(name)
-		trouble = r.Unread
+		trouble = r.Err
 		return r.Value
 	}
 	family := service.Config.ECS.Family
@@ -121,7 +121,7 @@ func (s *survey) readRevisions(service *doctor.Service) {
 		if revisions.Live = read(running.Value.Running[0]); revisions.Live != nil {
 			family = revisions.Live.Family
 		} else {
-			trouble = cmp.Or(trouble, &doctor.Unread{Action: describeTaskDefinition, Cause: "ECS does not find the live revision"})
+			trouble = cmp.Or(trouble, &doctor.ReadError{Action: describeTaskDefinition, Cause: "ECS does not find the live revision"})
 		}
 	}
 	// A bare family names its newest active revision.
@@ -137,7 +137,7 @@ func (s *survey) readRevisions(service *doctor.Service) {
 			}
 		}
 	}
-	service.ECS.Revisions.Unread = trouble
+	service.ECS.Revisions.Err = trouble
 	if trouble == nil {
 		service.ECS.Revisions.Value = revisions
 	}
@@ -146,14 +146,14 @@ func (s *survey) readRevisions(service *doctor.Service) {
 const describeTaskDefinition = "ecs:DescribeTaskDefinition"
 
 // revision is nil where there is none of that name.
-func (s *survey) revision(name string) doctor.Reading[*doctor.Revision] {
-	return once(s, describeTaskDefinition, name, func() doctor.Reading[*doctor.Revision] {
+func (s *survey) revision(name string) doctor.Fetched[*doctor.Revision] {
+	return once(s, describeTaskDefinition, name, func() doctor.Fetched[*doctor.Revision] {
 		out, err := s.ecs().DescribeTaskDefinition(s.ctx, &ecs.DescribeTaskDefinitionInput{
 			TaskDefinition: &name, Include: []types.TaskDefinitionField{types.TaskDefinitionFieldTags},
 		})
 		// ECS has no more specific code for a revision that is deleted, or a family with none active.
 		if awsapi.HasCode(err, "ClientException") {
-			return doctor.Reading[*doctor.Revision]{}
+			return doctor.Fetched[*doctor.Revision]{}
 		}
 		if err != nil || out.TaskDefinition == nil {
 			return reading[*doctor.Revision](nil, describeTaskDefinition, err)
@@ -167,7 +167,7 @@ func (s *survey) revision(name string) doctor.Reading[*doctor.Revision] {
 			NetworkMode: string(d.NetworkMode), Active: d.Status == types.TaskDefinitionStatusActive,
 			Template: tagged(install.TemplateTag),
 			// Under CodeDeploy a revision bears no mark, but a Lambda function's session has its name.
-			Own: tagged(install.MarkTag) || path.Base(aws.ToString(d.RegisteredBy)) == install.Deploy(s.facts.Config.Name),
+			Own: tagged(install.OwnerTag) || path.Base(aws.ToString(d.RegisteredBy)) == install.DeployFunction(s.facts.Config.Name),
 		}
 		for _, role := range []*string{d.TaskRoleArn, d.ExecutionRoleArn} {
 			if aws.ToString(role) != "" {
@@ -188,9 +188,9 @@ func (s *survey) revision(name string) doctor.Reading[*doctor.Revision] {
 }
 
 // hosts are the ARNs of a cluster's active container instances.
-func (s *survey) hosts(cluster string) doctor.Reading[[]string] {
+func (s *survey) hosts(cluster string) doctor.Fetched[[]string] {
 	const action = "ecs:ListContainerInstances"
-	return once(s, action, cluster, func() doctor.Reading[[]string] {
+	return once(s, action, cluster, func() doctor.Fetched[[]string] {
 		arns, err := clusters.New(s.aws).Hosts(s.ctx, cluster)
 		return reading(arns, action, err)
 	})

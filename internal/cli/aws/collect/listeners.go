@@ -29,17 +29,17 @@ func (s *survey) readRoutes(service *doctor.Service) {
 	all := &service.ECS.Listeners
 	for _, balancer := range distinct(balancers) {
 		found := s.listeners(balancer)
-		all.Value, all.Unread = append(all.Value, found.Value...), cmp.Or(all.Unread, found.Unread)
+		all.Value, all.Err = append(all.Value, found.Value...), cmp.Or(all.Err, found.Err)
 	}
 	if s.facts.ChecksVia(*service) != config.ViaTestListener {
 		return
 	}
-	tests := doctor.Reading[map[string]doctor.TestListener]{Value: map[string]doctor.TestListener{}, Unread: all.Unread}
+	tests := doctor.Fetched[map[string]doctor.TestListener]{Value: map[string]doctor.TestListener{}, Err: all.Err}
 	for _, route := range test {
 		arn := elb.ListenerOf(route)
 		if i := slices.IndexFunc(all.Value, func(l doctor.Listener) bool { return l.ARN == arn }); i >= 0 {
 			listener := s.listener(arn)
-			tests.Value[route], tests.Unread = doctor.TestListener{Listener: listener.Value, Rules: all.Value[i].Rules}, cmp.Or(tests.Unread, listener.Unread)
+			tests.Value[route], tests.Err = doctor.TestListener{Listener: listener.Value, Rules: all.Value[i].Rules}, cmp.Or(tests.Err, listener.Err)
 		}
 	}
 	service.ECS.TestListeners = tests
@@ -50,9 +50,9 @@ func balancerOf(route string) string {
 	return strings.Replace(path.Dir(elb.ListenerOf(route)), ":listener/", ":loadbalancer/", 1)
 }
 
-func (s *survey) listeners(balancer string) doctor.Reading[[]doctor.Listener] {
+func (s *survey) listeners(balancer string) doctor.Fetched[[]doctor.Listener] {
 	const action = "elasticloadbalancing:DescribeListeners"
-	return once(s, action, balancer, func() doctor.Reading[[]doctor.Listener] {
+	return once(s, action, balancer, func() doctor.Fetched[[]doctor.Listener] {
 		var all []doctor.Listener
 		pages := elbv2.NewDescribeListenersPaginator(elbv2.NewFromConfig(s.aws), &elbv2.DescribeListenersInput{LoadBalancerArn: &balancer})
 		err := awsapi.EachPage(s.ctx, pages, func(page *elbv2.DescribeListenersOutput) {
@@ -75,9 +75,9 @@ func (s *survey) listeners(balancer string) doctor.Reading[[]doctor.Listener] {
 }
 
 // listener is for one that DescribeListeners has just shown, so only the call for its load balancer is in doubt.
-func (s *survey) listener(arn string) doctor.Reading[reachability.Listener] {
+func (s *survey) listener(arn string) doctor.Fetched[reachability.Listener] {
 	const action = "elasticloadbalancing:DescribeLoadBalancers"
-	return once(s, action, arn, func() doctor.Reading[reachability.Listener] {
+	return once(s, action, arn, func() doctor.Fetched[reachability.Listener] {
 		listener, err := elb.New(s.aws).Listener(s.ctx, arn)
 		return reading(listener, action, err)
 	})

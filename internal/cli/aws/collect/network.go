@@ -23,7 +23,7 @@ func (s *survey) readNetwork(service *doctor.Service) {
 	onHosts := next != nil && next.OnHostNetwork()
 	if onHosts {
 		hosts := s.hosts(cluster)
-		facts.Hosts = doctor.Reading[int]{Value: len(hosts.Value), Unread: hosts.Unread}
+		facts.Hosts = doctor.Fetched[int]{Value: len(hosts.Value), Err: hosts.Err}
 	}
 	network := s.facts.Config.NetworkOf(service.Config)
 	if network == nil || s.facts.ChecksVia(*service) != config.ViaTasks {
@@ -42,12 +42,12 @@ func (s *survey) peer(name string, groups, subnets []string) doctor.Peer {
 }
 
 // hostPeers has a peer for each set of security groups that a cluster's hosts have.
-func (s *survey) hostPeers(cluster string) doctor.Reading[[]doctor.Peer] {
+func (s *survey) hostPeers(cluster string) doctor.Fetched[[]doctor.Peer] {
 	const action = "ec2:DescribeInstances"
-	return once(s, action, cluster, func() doctor.Reading[[]doctor.Peer] {
+	return once(s, action, cluster, func() doctor.Fetched[[]doctor.Peer] {
 		hosts := s.hosts(cluster)
 		if len(hosts.Value) == 0 {
-			return unread[[]doctor.Peer](hosts.Unread)
+			return unread[[]doctor.Peer](hosts.Err)
 		}
 		instances, err := ecs.New(s.aws).Instances(s.ctx, cluster, hosts.Value)
 		if err != nil {
@@ -64,17 +64,17 @@ func (s *survey) hostPeers(cluster string) doctor.Reading[[]doctor.Peer] {
 	})
 }
 
-func (s *survey) securityGroups(ids []string) doctor.Reading[[]reachability.SecurityGroup] {
+func (s *survey) securityGroups(ids []string) doctor.Fetched[[]reachability.SecurityGroup] {
 	const action = "ec2:DescribeSecurityGroups"
-	return once(s, action, strings.Join(distinct(ids), " "), func() doctor.Reading[[]reachability.SecurityGroup] {
+	return once(s, action, strings.Join(distinct(ids), " "), func() doctor.Fetched[[]reachability.SecurityGroup] {
 		groups, err := ec2.New(s.aws).SecurityGroups(s.ctx, ids)
 		return reading(groups, action, err)
 	})
 }
 
-func (s *survey) subnets(ids []string) doctor.Reading[[]netip.Prefix] {
+func (s *survey) subnets(ids []string) doctor.Fetched[[]netip.Prefix] {
 	const action = "ec2:DescribeSubnets"
-	return once(s, action, strings.Join(distinct(ids), " "), func() doctor.Reading[[]netip.Prefix] {
+	return once(s, action, strings.Join(distinct(ids), " "), func() doctor.Fetched[[]netip.Prefix] {
 		blocks, err := ec2.New(s.aws).Subnets(s.ctx, ids)
 		return reading(blocks, action, err)
 	})

@@ -14,11 +14,11 @@ import (
 )
 
 // reading is a value, unless the call for it failed. The action is the call's name in IAM.
-func reading[T any](value T, action string, err error) doctor.Reading[T] {
+func reading[T any](value T, action string, err error) doctor.Fetched[T] {
 	if err == nil {
-		return doctor.Reading[T]{Value: value}
+		return doctor.Fetched[T]{Value: value}
 	}
-	u := &doctor.Unread{Action: action, Cause: err.Error()}
+	u := &doctor.ReadError{Action: action, Cause: err.Error()}
 	// The code alone, so that one trouble reads the same for every service.
 	if answer, ok := errors.AsType[smithy.APIError](err); ok {
 		u.Cause = answer.ErrorCode()
@@ -29,20 +29,20 @@ func reading[T any](value T, action string, err error) doctor.Reading[T] {
 	return unread[T](u)
 }
 
-func unread[T any](u *doctor.Unread) doctor.Reading[T] { return doctor.Reading[T]{Unread: u} }
+func unread[T any](u *doctor.ReadError) doctor.Fetched[T] { return doctor.Fetched[T]{Err: u} }
 
 // missing reports whether a call failed because what it names doesn't exist.
 func missing(err error) bool { return errors.Is(awsapi.Wrap(err, "read"), fault.ErrNotFound) }
 
 // once reads for the first who asks, and has the others wait for that. The key is a call's name and
 // what it is asked about.
-func once[K comparable, T any](s *survey, action string, about K, read func() doctor.Reading[T]) doctor.Reading[T] {
+func once[K comparable, T any](s *survey, action string, about K, read func() doctor.Fetched[T]) doctor.Fetched[T] {
 	type key struct {
 		action string
 		about  K
 	}
 	shared, _ := s.memos.LoadOrStore(key{action, about}, sync.OnceValue(read))
-	return shared.(func() doctor.Reading[T])()
+	return shared.(func() doctor.Fetched[T])()
 }
 
 // region is what a call is asked about that lists all there is.

@@ -12,15 +12,15 @@ import (
 )
 
 func (s *survey) readRole(service *doctor.Service) {
-	service.ECS.Answers = map[doctor.Question]doctor.Reading[doctor.Answer]{}
+	service.ECS.Answers = map[doctor.Question]doctor.Fetched[doctor.Answer]{}
 	for _, q := range s.facts.Questions(*service) {
 		service.ECS.Answers[q] = s.ask(q)
 	}
 }
 
-func (s *survey) ask(q doctor.Question) doctor.Reading[doctor.Answer] {
+func (s *survey) ask(q doctor.Question) doctor.Fetched[doctor.Answer] {
 	const action = "iam:SimulatePrincipalPolicy"
-	return once(s, action, q, func() doctor.Reading[doctor.Answer] {
+	return once(s, action, q, func() doctor.Fetched[doctor.Answer] {
 		in := &iam.SimulatePrincipalPolicyInput{PolicySourceArn: &q.Role, ActionNames: []string{q.Action}, ResourceArns: []string{q.Resource}}
 		give := func(key, value string) {
 			in.ContextEntries = append(in.ContextEntries, iamtypes.ContextEntry{ContextKeyName: &key, ContextKeyType: iamtypes.ContextKeyTypeEnumString, ContextKeyValues: []string{value}})
@@ -38,7 +38,7 @@ func (s *survey) ask(q doctor.Question) doctor.Reading[doctor.Answer] {
 			return reading(doctor.Answer{}, action, err)
 		}
 		if len(out.EvaluationResults) == 0 {
-			return unread[doctor.Answer](&doctor.Unread{Action: action, Cause: "the reply is empty"})
+			return unread[doctor.Answer](&doctor.ReadError{Action: action, Cause: "the reply is empty"})
 		}
 		result := out.EvaluationResults[0]
 		answer := doctor.Answer{Allowed: result.EvalDecision == iamtypes.PolicyEvaluationDecisionTypeAllowed, Conditions: result.MissingContextValues}

@@ -25,28 +25,28 @@ func (s *survey) readHistory(service *doctor.Service) {
 	if installed := s.facts.Installed; installed.Value.Installed() {
 		service.ECS.History = s.history(service)
 	} else {
-		service.ECS.History.Unread = installed.Unread
+		service.ECS.History.Err = installed.Err
 	}
 }
 
-func (s *survey) history(service *doctor.Service) doctor.Reading[doctor.History] {
+func (s *survey) history(service *doctor.Service) doctor.Fetched[doctor.History] {
 	var history doctor.History
 	state, _, err := s.table.LoadState(s.ctx, service.Config.Name)
 	if err != nil {
 		return reading(history, getItem, err)
 	}
-	if state.Template.Family == service.Config.ECS.Family {
-		history.Cleared = state.Template.Cleared
+	if state.Templates.Family == service.Config.ECS.Family {
+		history.Cleared = state.Templates.HandledUpTo
 	}
-	for _, served := range state.Served {
+	for _, served := range state.RevisionHistory {
 		history.Deployed = append(history.Deployed, served.Revision)
 	}
-	if state.Setback != nil {
-		history.Deployed = append(history.Deployed, state.Setback.Revision)
+	if state.StartBackoff != nil {
+		history.Deployed = append(history.Deployed, state.StartBackoff.Revision)
 	}
-	releases := []*release.Release{state.Current, state.Undoing}
+	releases := []*release.Release{state.Current, state.RollingBack}
 	// Ended releases only serve to explain revisions above the live one.
-	for n := state.Count; len(service.ECS.Revisions.Value.Newer) > 0 && n > max(state.Count-2*revisionDepth, 0); n-- {
+	for n := state.LastNumber; len(service.ECS.Revisions.Value.Newer) > 0 && n > max(state.LastNumber-2*revisionDepth, 0); n-- {
 		ended, err := s.table.Release(s.ctx, service.Config.Name, n)
 		if err != nil {
 			return reading(history, getItem, err)
@@ -58,15 +58,15 @@ func (s *survey) history(service *doctor.Service) doctor.Reading[doctor.History]
 			history.Deployed = append(history.Deployed, r.Revision)
 		}
 	}
-	if n := len(state.Served); n > 1 {
-		previous := state.Served[n-2]
+	if n := len(state.RevisionHistory); n > 1 {
+		previous := state.RevisionHistory[n-2]
 		revision := s.revision(previous.Revision)
-		if revision.Unread != nil {
-			return unread[doctor.History](revision.Unread)
+		if revision.Err != nil {
+			return unread[doctor.History](revision.Err)
 		}
 		for _, c := range cmp.Or(revision.Value, &doctor.Revision{}).Containers {
-			history.Previous = append(history.Previous, cmp.Or(previous.Pins[c.Name], c.Image))
+			history.Previous = append(history.Previous, cmp.Or(previous.PinnedImages[c.Name], c.Image))
 		}
 	}
-	return doctor.Reading[doctor.History]{Value: history}
+	return doctor.Fetched[doctor.History]{Value: history}
 }

@@ -25,7 +25,7 @@ func (s *survey) readTargetGroups() {
 	for _, service := range s.onECS() {
 		names, trouble := targetGroupNames(service)
 		if trouble != nil {
-			service.ECS.TargetGroups.Unread = trouble
+			service.ECS.TargetGroups.Err = trouble
 			continue
 		}
 		var groups []doctor.TargetGroup
@@ -39,8 +39,8 @@ func (s *survey) readTargetGroups() {
 }
 
 // targetGroupNames also returns what keeps the list from being whole.
-func targetGroupNames(service doctor.Service) (names []string, trouble *doctor.Unread) {
-	trouble = service.ECS.Service.Unread
+func targetGroupNames(service doctor.Service) (names []string, trouble *doctor.ReadError) {
+	trouble = service.ECS.Service.Err
 	if running := service.ECS.Service.Value; running != nil {
 		for _, attachment := range append(slices.Clone(running.Attached), running.Live) {
 			for _, arn := range []string{attachment.TargetGroup, attachment.Alternate} {
@@ -51,7 +51,7 @@ func targetGroupNames(service doctor.Service) (names []string, trouble *doctor.U
 		}
 	}
 	if service.CodeDeploy != nil {
-		trouble = cmp.Or(trouble, service.CodeDeploy.Group.Unread)
+		trouble = cmp.Or(trouble, service.CodeDeploy.Group.Err)
 		if group := service.OwnGroup(); group != nil {
 			names = append(names, group.Pair...)
 		}
@@ -59,9 +59,9 @@ func targetGroupNames(service doctor.Service) (names []string, trouble *doctor.U
 	return distinct(names), trouble
 }
 
-func (s *survey) autoScalingGroups() doctor.Reading[[]doctor.AutoScalingGroup] {
+func (s *survey) autoScalingGroups() doctor.Fetched[[]doctor.AutoScalingGroup] {
 	all := s.regionGroups()
-	groups := doctor.Reading[[]doctor.AutoScalingGroup]{Unread: all.Unread}
+	groups := doctor.Fetched[[]doctor.AutoScalingGroup]{Err: all.Err}
 	for _, g := range all.Value {
 		group := doctor.AutoScalingGroup{Name: aws.ToString(g.AutoScalingGroupName), TargetGroups: slices.Clone(g.TargetGroupARNs)}
 		for _, source := range g.TrafficSources {
@@ -72,9 +72,9 @@ func (s *survey) autoScalingGroups() doctor.Reading[[]doctor.AutoScalingGroup] {
 	return groups
 }
 
-func (s *survey) regionGroups() doctor.Reading[[]types.AutoScalingGroup] {
+func (s *survey) regionGroups() doctor.Fetched[[]types.AutoScalingGroup] {
 	const action = "autoscaling:DescribeAutoScalingGroups"
-	return once(s, action, region{}, func() doctor.Reading[[]types.AutoScalingGroup] {
+	return once(s, action, region{}, func() doctor.Fetched[[]types.AutoScalingGroup] {
 		var groups []types.AutoScalingGroup
 		pages := autoscaling.NewDescribeAutoScalingGroupsPaginator(autoscaling.NewFromConfig(s.aws), &autoscaling.DescribeAutoScalingGroupsInput{MaxRecords: aws.Int32(100)})
 		err := awsapi.EachPage(s.ctx, pages, func(page *autoscaling.DescribeAutoScalingGroupsOutput) {

@@ -20,7 +20,7 @@ func (s *survey) readWatchers(service *doctor.Service) {
 		return
 	}
 	policies, name := s.scalingPolicies(), service.Config.ECS
-	service.ECS.ScalingPolicies = doctor.Reading[[]doctor.Watcher]{Value: policies.Value["service/"+name.Cluster+"/"+name.Service], Unread: policies.Unread}
+	service.ECS.ScalingPolicies = doctor.Fetched[[]doctor.Watcher]{Value: policies.Value["service/"+name.Cluster+"/"+name.Service], Err: policies.Err}
 	service.ECS.Alarms = s.alarms()
 }
 
@@ -39,9 +39,9 @@ func watchLabel(w *doctor.Watcher, label *string) {
 }
 
 // scalingPolicies are by the resource that they scale.
-func (s *survey) scalingPolicies() doctor.Reading[map[string][]doctor.Watcher] {
+func (s *survey) scalingPolicies() doctor.Fetched[map[string][]doctor.Watcher] {
 	const action = "application-autoscaling:DescribeScalingPolicies"
-	return once(s, action, region{}, func() doctor.Reading[map[string][]doctor.Watcher] {
+	return once(s, action, region{}, func() doctor.Fetched[map[string][]doctor.Watcher] {
 		policies := map[string][]doctor.Watcher{}
 		pages := scaling.NewDescribeScalingPoliciesPaginator(scaling.NewFromConfig(s.aws), &scaling.DescribeScalingPoliciesInput{ServiceNamespace: types.ServiceNamespaceEcs})
 		err := awsapi.EachPage(s.ctx, pages, func(page *scaling.DescribeScalingPoliciesOutput) {
@@ -92,9 +92,9 @@ func scalingPolicy(p types.ScalingPolicy) doctor.Watcher {
 	return w
 }
 
-func (s *survey) alarms() doctor.Reading[[]doctor.Watcher] {
+func (s *survey) alarms() doctor.Fetched[[]doctor.Watcher] {
 	const action = "cloudwatch:DescribeAlarms"
-	return once(s, action, region{}, func() doctor.Reading[[]doctor.Watcher] {
+	return once(s, action, region{}, func() doctor.Fetched[[]doctor.Watcher] {
 		var alarms []doctor.Watcher
 		pages := cloudwatch.NewDescribeAlarmsPaginator(cloudwatch.NewFromConfig(s.aws), &cloudwatch.DescribeAlarmsInput{MaxRecords: aws.Int32(100)})
 		err := awsapi.EachPage(s.ctx, pages, func(page *cloudwatch.DescribeAlarmsOutput) {

@@ -41,7 +41,7 @@ func newAccount(t *testing.T) account {
 	return account{s, t}
 }
 
-func (a account) build(spec fixtures.Spec) *fixtures.Built {
+func (a account) build(spec fixtures.Spec) *fixtures.Infrastructure {
 	spec.Repository = "app"
 	return must(fixtures.Create(a.t.Context(), a.AWSConfig("user"), spec))
 }

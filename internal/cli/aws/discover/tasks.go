@@ -20,7 +20,7 @@ import (
 
 // readTasks fills in what the live tasks run, and where.
 func (f *Finder) readTasks(ctx context.Context, s *scaffold.Service, service *ecs.Service) error {
-	live := service.Settled().TaskSet
+	live := service.StableRollout().TaskSet
 	out, err := f.ecsAPI.DescribeTaskDefinition(ctx, &ecsapi.DescribeTaskDefinitionInput{TaskDefinition: &live.TaskDefinition})
 	if err == nil && out.TaskDefinition == nil {
 		err = errors.New("the reply is empty")

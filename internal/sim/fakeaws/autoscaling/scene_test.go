@@ -46,7 +46,7 @@ func newScene(t *testing.T, facts cloud.Facts, spec fixtures.GroupSpec) *scene {
 
 func eitherWay(t *testing.T, test func(*testing.T, cloud.Facts)) {
 	t.Run("likely", func(t *testing.T) { test(t, cloud.Facts{}) })
-	t.Run("contrary", func(t *testing.T) { test(t, cloud.Contrary) })
+	t.Run("contrary", func(t *testing.T) { test(t, cloud.UnlikelyFacts) })
 }
 
 func (s *scene) must(err error) {

@@ -23,9 +23,9 @@ type Cloud struct {
 	Facts Facts
 	// Rand is the only source of chance, so that a seed replays.
 	Rand *rand.Rand
-	// Forgetful keeps none of the history that only tests read: calls, log lines, invocations and
+	// NoHistory keeps none of the history that only tests read: calls, log lines, invocations and
 	// events. A simulator that runs for hours sets it before the first call.
-	Forgetful bool
+	NoHistory bool
 
 	now         atomic.Int64
 	timers      timerHeap

@@ -67,8 +67,8 @@ type Facts struct {
 	RefreshEndsWhileDraining bool
 }
 
-// Contrary takes the less likely reading of every fact.
-var Contrary = Facts{
+// UnlikelyFacts takes the less likely reading of every fact.
+var UnlikelyFacts = Facts{
 	WeightedAllAtOnce: true, LatePrimary: true, ServiceTrails: true, HooksOnRollback: true,
 	LateRollback: true, StrictTestListener: true, NoRulesOnIPv4NLB: true, UntypedImages: true, OpaqueStartedBy: true, OldestFirst: true, ChildDigest: true,
 	DeploymentActionsOnGroup: true, PooledLeadingKeys: true, JudgesShortARNs: true, LiteralResourceTypes: true, ExtrasLackTemplateKey: true,

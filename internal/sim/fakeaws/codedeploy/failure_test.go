@@ -112,7 +112,7 @@ func TestStoppingACanary(t *testing.T) {
 
 // Whatever a deployment is doing, a stop with rollback leads back to where it began, and the group works on.
 func TestAStopWithRollbackAtAnyMoment(t *testing.T) {
-	for _, facts := range []cloud.Facts{{}, cloud.Contrary} {
+	for _, facts := range []cloud.Facts{{}, cloud.UnlikelyFacts} {
 		s := newScene(t, facts, fixtures.Spec{TestListener: true, Weighted: facts.WeightedAllAtOnce, TerminationWait: time.Minute})
 		s.hook("BeforeAllowTraffic", "Succeeded")
 		state := func() []string {

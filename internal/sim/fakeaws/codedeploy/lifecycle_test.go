@@ -219,7 +219,7 @@ func TestKeptTasksLastUntilTheNextDeployment(t *testing.T) {
 
 func TestASeedReplays(t *testing.T) {
 	history := func() []cloud.Event {
-		s := newScene(t, cloud.Contrary, fixtures.Spec{DesiredCount: new(int32(5)), RollbackOnFailure: true, TestListener: true})
+		s := newScene(t, cloud.UnlikelyFacts, fixtures.Spec{DesiredCount: new(int32(5)), RollbackOnFailure: true, TestListener: true})
 		s.runTo(s.deploy(appSpec(s.v2)), "Succeeded")
 		s.deploy(appSpec(s.register("absent")))
 		s.Advance(2 * time.Hour)

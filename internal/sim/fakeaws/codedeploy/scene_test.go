@@ -21,7 +21,7 @@ import (
 // scene is a service that runs v1, with a revision of v2 registered.
 type scene struct {
 	*ecstest.World
-	b  *fixtures.Built
+	b  *fixtures.Infrastructure
 	t  *testing.T
 	v2 string
 }

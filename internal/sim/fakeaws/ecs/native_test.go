@@ -23,7 +23,7 @@ func hookAt(stages ...string) *fixtures.Hook {
 
 func TestANativeDeploymentGoesThroughItsStagesAndAlternatesGroups(t *testing.T) {
 	for strategy, percents := range map[string][]int{"BLUE_GREEN": {100}, "CANARY": {10, 100}, "LINEAR": {25, 50, 75, 100}} {
-		for _, facts := range []cloud.Facts{{}, cloud.Contrary} {
+		for _, facts := range []cloud.Facts{{}, cloud.UnlikelyFacts} {
 			t.Run(strategy, func(t *testing.T) {
 				s := newScene(t, facts, fixtures.Spec{Strategy: strategy, TestListener: true, Network: strategy == "CANARY", TerminationWait: time.Minute})
 				ecstest.Equal(t, "created in its own group", s.live() == s.A.ARN, facts.CreatesInOwnGroup)
@@ -100,8 +100,8 @@ func TestAHookThatDoesNotSucceedRollsBack(t *testing.T) {
 
 func TestShiftHooksRepeatAtEachStepAndOnRollback(t *testing.T) {
 	for facts, want := range map[cloud.Facts][]string{
-		{}:             {"TEST 100/0", "PRE 0/100", "PRODUCTION 25/75", "PRE 25/75", "PRODUCTION 50/50", "PRODUCTION 0/100", "TEST 0/100"},
-		cloud.Contrary: {"PRE 0/100", "PRODUCTION 25/75", "PRE 25/75", "PRODUCTION 50/50", "PRODUCTION 0/100"},
+		{}:                  {"TEST 100/0", "PRE 0/100", "PRODUCTION 25/75", "PRE 25/75", "PRODUCTION 50/50", "PRODUCTION 0/100", "TEST 0/100"},
+		cloud.UnlikelyFacts: {"PRE 0/100", "PRODUCTION 25/75", "PRE 25/75", "PRODUCTION 50/50", "PRODUCTION 0/100"},
 	} {
 		s := newScene(t, facts, fixtures.Spec{Strategy: "LINEAR", Hook: hookAt("TEST_TRAFFIC_SHIFT", "PRE_PRODUCTION_TRAFFIC_SHIFT", "PRODUCTION_TRAFFIC_SHIFT")})
 		s.startUsers()

@@ -213,7 +213,7 @@ func TestAWrongUpdateChangesNothing(t *testing.T) {
 
 func TestServiceDeploymentsAreListedLateFilteredAndPaged(t *testing.T) {
 	type input = ecs.ListServiceDeploymentsInput
-	for facts, want := range map[cloud.Facts]string{{}: "IN_PROGRESS STOPPED SUCCESSFUL", cloud.Contrary: "SUCCESSFUL STOPPED IN_PROGRESS"} {
+	for facts, want := range map[cloud.Facts]string{{}: "IN_PROGRESS STOPPED SUCCESSFUL", cloud.UnlikelyFacts: "SUCCESSFUL STOPPED IN_PROGRESS"} {
 		s := newScene(t, facts, fixtures.Spec{Strategy: "ROLLING"})
 		created := new(s.Now().Add(-time.Second))
 		s.release(sick)

@@ -37,7 +37,7 @@ var (
 // scene is a whole account with one service, which runs v1.
 type scene struct {
 	*fakeaws.Sim
-	*fixtures.Built
+	*fixtures.Infrastructure
 	t          *testing.T
 	client     *ecs.Client
 	repository string
@@ -86,7 +86,7 @@ func newSceneOf(t *testing.T, facts cloud.Facts, program cloud.Program, spec fix
 	s.repository, err = s.CreateRepository("api")
 	ecstest.Check(t, err)
 	spec.Image = s.push(program)
-	s.Built, err = fixtures.Create(t.Context(), s.AWSConfig("user"), spec)
+	s.Infrastructure, err = fixtures.Create(t.Context(), s.AWSConfig("user"), spec)
 	ecstest.Check(t, err)
 	s.Advance(time.Minute)
 	return s

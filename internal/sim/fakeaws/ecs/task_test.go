@@ -17,13 +17,13 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/fixtures"
 )
 
-func scale(t *testing.T, w *ecstest.World, b *fixtures.Built, count int32) {
+func scale(t *testing.T, w *ecstest.World, b *fixtures.Infrastructure, count int32) {
 	t.Helper()
 	_, err := w.ECS.UpdateService(t.Context(), &ecs.UpdateServiceInput{Cluster: &b.Cluster, Service: &b.Service, DesiredCount: &count})
 	ecstest.Check(t, err)
 }
 
-func serviceEvents(w *ecstest.World, b *fixtures.Built) string {
+func serviceEvents(w *ecstest.World, b *fixtures.Infrastructure) string {
 	var lines []string
 	for _, e := range w.Service(b).Events {
 		lines = append(lines, *e.Message)
@@ -192,7 +192,7 @@ func TestTasksAreSharedOutByBaseThenWeight(t *testing.T) {
 }
 
 func TestFactsDecideStartedByAndTheDigest(t *testing.T) {
-	for facts, want := range map[cloud.Facts]string{{}: "1 sha256:v1", cloud.Contrary: "0 sha256:child-of-v1"} {
+	for facts, want := range map[cloud.Facts]string{{}: "1 sha256:v1", cloud.UnlikelyFacts: "0 sha256:child-of-v1"} {
 		w := ecstest.New(t, facts, simecs.NoSockets())
 		b := w.Build(fixtures.Spec{})
 		in := &ecs.ListTasksInput{Cluster: &b.Cluster, StartedBy: w.Service(b).TaskSets[0].Id}

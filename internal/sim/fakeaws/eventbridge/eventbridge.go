@@ -46,7 +46,7 @@ func New(c *cloud.Cloud, functions Invoker) *Service {
 	c.Lock()
 	defer c.Unlock()
 	c.Subscribe(func(e cloud.Event) {
-		if !c.Forgetful {
+		if !c.NoHistory {
 			s.events = append(s.events, e)
 		}
 		s.Replay(e)
@@ -87,7 +87,7 @@ func (s *Service) deliver(e cloud.Event, payload []byte, target string) {
 	}
 	for _, delay := range delays {
 		s.cloud.After(delay, func() {
-			if err := s.functions.InvokeAsync(target, payload); err != nil && !s.cloud.Forgetful {
+			if err := s.functions.InvokeAsync(target, payload); err != nil && !s.cloud.NoHistory {
 				s.failures = append(s.failures, Failure{e, target, err})
 			}
 		})

@@ -96,7 +96,7 @@ func (g *Gateway) handle(r *http.Request) (wire.Reply, bool) {
 
 	now := g.cloud.Now()
 	g.mu.Lock()
-	if g.ended++; !g.cloud.Forgetful {
+	if g.ended++; !g.cloud.NoHistory {
 		g.calls = append(g.calls, Call{call.Service, call.Operation, call.Caller, reply.Status, !delivered, now})
 	}
 	// Not drawn from the cloud's chance, or the order of concurrent calls would change a seed's history.

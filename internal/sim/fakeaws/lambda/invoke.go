@@ -110,7 +110,7 @@ func (s *Service) retry(run Invocation) {
 	switch {
 	case run.Err == nil || s.ctx.Err() != nil:
 	case run.Attempt > len(retryDelays):
-		if !s.cloud.Forgetful {
+		if !s.cloud.NoHistory {
 			s.deadLetters = append(s.deadLetters, run)
 		}
 	default:
@@ -158,7 +158,7 @@ func (s *Service) start(run Invocation, ended func(Invocation)) {
 		run.Response, run.Err = in.function.runner.run(in)
 		s.cloud.Lock()
 		defer s.cloud.Unlock()
-		if !s.cloud.Forgetful {
+		if !s.cloud.NoHistory {
 			s.invocations = append(s.invocations, run)
 		}
 		ended(run)

@@ -46,7 +46,7 @@ func (s *Service) log(function, text string) {
 	defer s.logs.order.Unlock()
 	line := Line{Function: function, Text: text, At: s.cloud.Now()}
 	s.logs.mu.Lock()
-	if !s.cloud.Forgetful {
+	if !s.cloud.NoHistory {
 		s.logs.lines = append(s.logs.lines, line)
 	}
 	watchers := s.logs.watchers

@@ -36,7 +36,7 @@ type Program struct {
 
 // Instance is the program as one task runs it.
 type Instance struct {
-	smoke.Facts
+	smoke.Variables
 	// Version is what it says where any answer will do.
 	Version string
 	Bad     bool

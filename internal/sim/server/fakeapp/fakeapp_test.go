@@ -27,7 +27,7 @@ func program(t *testing.T, checks string) *fakeapp.Program {
 // failures runs the product's own checks against the program.
 func failures(t *testing.T, p *fakeapp.Program, bad bool) string {
 	t.Helper()
-	results, err := p.Rehearse(t.Context(), fakeapp.Instance{Version: "api v2", Bad: bad, Facts: smoke.Facts{
+	results, err := p.Rehearse(t.Context(), fakeapp.Instance{Version: "api v2", Bad: bad, Variables: smoke.Variables{
 		ImageTag: "1.4.0", ImageDigest: "sha256:abc", DeploymentID: "d-1", Secrets: map[string]string{"key": "a secret"},
 	}})
 	if err != nil {

@@ -60,7 +60,7 @@ func (r rehearsal) run(ctx context.Context, service config.Service) ([]checkrepo
 	server.Protocols.SetUnencryptedHTTP2(true)
 	go func() { _ = server.Serve(listener) }() // it ends at Close
 	defer func() { _ = server.Close() }()
-	suite, err := smoke.NewSuite(reachability.Direct(service, reachability.TargetGroup{Port: listener.Addr().(*net.TCPAddr).Port}), r.side, r.instance.Facts)
+	suite, err := smoke.NewSuite(reachability.Direct(service, reachability.TargetGroup{Port: listener.Addr().(*net.TCPAddr).Port}), r.side, r.instance.Variables)
 	if err != nil {
 		return nil, err
 	}

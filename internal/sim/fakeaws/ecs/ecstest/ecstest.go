@@ -104,7 +104,7 @@ func (w *World) InvokeAsync(name string, payload []byte) error {
 }
 
 // Build creates a service, of image v1 unless the spec says otherwise, and gives its tasks a minute.
-func (w *World) Build(spec fixtures.Spec) *fixtures.Built {
+func (w *World) Build(spec fixtures.Spec) *fixtures.Infrastructure {
 	w.t.Helper()
 	if spec.Image == "" {
 		spec.Image = "v1"
@@ -116,7 +116,7 @@ func (w *World) Build(spec fixtures.Spec) *fixtures.Built {
 }
 
 // Service describes a service.
-func (w *World) Service(b *fixtures.Built) types.Service {
+func (w *World) Service(b *fixtures.Infrastructure) types.Service {
 	w.t.Helper()
 	out, err := w.ECS.DescribeServices(w.t.Context(), &awsecs.DescribeServicesInput{Cluster: &b.Cluster, Services: []string{b.Service}})
 	Check(w.t, err)
@@ -124,7 +124,7 @@ func (w *World) Service(b *fixtures.Built) types.Service {
 }
 
 // Tasks describes those of a service's tasks that have the desired status.
-func (w *World) Tasks(b *fixtures.Built, desired types.DesiredStatus) []types.Task {
+func (w *World) Tasks(b *fixtures.Infrastructure, desired types.DesiredStatus) []types.Task {
 	w.t.Helper()
 	list, err := w.ECS.ListTasks(w.t.Context(), &awsecs.ListTasksInput{Cluster: &b.Cluster, ServiceName: &b.Service, DesiredStatus: desired})
 	Check(w.t, err)
