@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goccy/go-yaml"
 	"github.com/google/jsonschema-go/jsonschema"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/cutover/cutover/internal/config"
 )
@@ -33,7 +33,7 @@ func editor() func(text string) error {
 	resolved := must(s.Resolve(nil))
 	return func(text string) error {
 		var typed, plain any
-		must(0, yaml.UnmarshalWithOptions([]byte(text), &typed, yaml.AllowDuplicateMapKey()))
+		must(0, yaml.Unmarshal([]byte(text), &typed))
 		must(0, json.Unmarshal(must(json.Marshal(typed)), &plain))
 		return resolved.Validate(plain)
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goccy/go-yaml"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/cutover/cutover/internal/config"
 )
@@ -41,7 +41,9 @@ func workflowScript(t *testing.T, block passage) string {
 			}
 		}
 	}
-	if err := yaml.UnmarshalWithOptions([]byte(block.text), &workflow, yaml.Strict()); err != nil {
+	decoder := yaml.NewDecoder(strings.NewReader(block.text))
+	decoder.KnownFields(true)
+	if err := decoder.Decode(&workflow); err != nil {
 		t.Errorf("%s: %v", block, err)
 	}
 	var script strings.Builder

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/cutover/cutover/internal/sim/fakeaws/ecs"
 )
@@ -45,8 +45,12 @@ type properties struct {
 func parseAppSpec(text string) (spec appSpec, err error) {
 	source := []byte(text)
 	if !json.Valid(source) {
-		if source, err = yaml.YAMLToJSON(source); err != nil {
-			return spec, fmt.Errorf("it is neither JSON nor YAML: %s", yaml.FormatError(err, false, false))
+		var value any
+		if err = yaml.Unmarshal(source, &value); err == nil {
+			source, err = json.Marshal(value)
+		}
+		if err != nil {
+			return spec, fmt.Errorf("it is neither JSON nor YAML: %w", err)
 		}
 	}
 	var file appSpecFile
