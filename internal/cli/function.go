@@ -35,7 +35,7 @@ func (c functionCommand) Run(*session) error {
 	if os.Getenv("AWS_LAMBDA_RUNTIME_API") == "" {
 		return usagef("only the simulator runs this command")
 	}
-	handler.Serve(server.Unpaced(wire))
+	server.ServeFunction(wire)
 	return nil
 }
 

@@ -24,6 +24,8 @@ type Connection struct {
 	Clock  clock.Clock
 	// LocalClock is the clock that Clock corrects. It never jumps, so it is the one to measure time by.
 	LocalClock clock.Clock
+	// NoRateLimits makes WithRateLimits do nothing. It is for an endpoint that has no quotas to share.
+	NoRateLimits bool
 }
 
 // HTTPClient suits many calls at once.

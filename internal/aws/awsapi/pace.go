@@ -46,6 +46,9 @@ var buckets = []bucket{
 // WithRateLimits returns a connection whose sweeps stay within the binary's part of each quota. Calls that
 // an event prompts are few and urgent, and never wait.
 func (c Connection) WithRateLimits(binary string) Connection {
+	if c.NoRateLimits {
+		return c
+	}
 	limiters := make([]*rate.Limiter, len(buckets))
 	for i, b := range buckets {
 		part := b.deploy

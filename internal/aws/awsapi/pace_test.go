@@ -19,6 +19,7 @@ import (
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/controller/dispatch"
 	"github.com/cutover/cutover/internal/lib/clock"
+	"github.com/cutover/cutover/internal/lib/priority"
 )
 
 type counter struct{ atomic.Int64 }
@@ -59,4 +60,23 @@ func TestBothSweepsTogetherLeavePartOfAQuotaAndEventsNeverWait(t *testing.T) {
 			t.Errorf("the sweeps made %d calls in 20 seconds, want up to %d", got, most)
 		}
 	})
+}
+
+func TestASweepNeverWaitsWithRateLimitsOff(t *testing.T) {
+	for _, off := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			cfg := aws.Config{Region: "eu-west-1", BaseEndpoint: new("http://127.0.0.1:0"), Credentials: credentials.NewStaticCredentialsProvider("test", "test", ""), HTTPClient: &counter{}}
+			connection := awsapi.NewConnection(cfg, clock.System{})
+			connection.NoRateLimits = off
+			client, began := ecs.NewFromConfig(connection.WithRateLimits("deploy").Config), time.Now()
+			for range 30 {
+				if _, err := client.DescribeTaskDefinition(priority.Background(t.Context()), &ecs.DescribeTaskDefinitionInput{TaskDefinition: new("api")}); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if waited := time.Since(began); (waited == 0) != off {
+				t.Errorf("with NoRateLimits %v, the sweep waited %s", off, waited)
+			}
+		})
+	}
 }

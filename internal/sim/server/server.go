@@ -34,7 +34,7 @@ type Options struct {
 	Config *config.Config
 	// Region applies where the config implies none.
 	Region string
-	// Command starts each function, which should be Unpaced.
+	// Command starts the process of each function, which should call ServeFunction.
 	Command sandbox.Command
 	// OneAddress keeps everything on 127.0.0.1, as happens anyway on a system with no other loopback address.
 	OneAddress bool

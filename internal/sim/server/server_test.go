@@ -20,7 +20,7 @@ import (
 // The simulator starts this program as each function.
 func TestMain(m *testing.M) {
 	if len(os.Args) == 3 && os.Args[1] == "function" {
-		handler.Serve(Unpaced(map[string]handler.Factory{"deploy": deploy.New, "hook": hook.New, "record": record.New}[os.Args[2]]))
+		ServeFunction(map[string]handler.Factory{"deploy": deploy.New, "hook": hook.New, "record": record.New}[os.Args[2]])
 	}
 	m.Run()
 }
