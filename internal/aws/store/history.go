@@ -16,8 +16,8 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-// filed is a release as the history stores it.
-type filed struct {
+// storedRelease is a release as the history stores it.
+type storedRelease struct {
 	release.Release
 	// NamedAt is when the service got the name that the release is stored under, or zero for its first name.
 	NamedAt time.Time `json:"named_at,omitzero"`
@@ -30,24 +30,24 @@ func namedAt(formerly []release.FormerName) time.Time {
 	return formerly[len(formerly)-1].LeftAt
 }
 
-// period is a time in which the service had one name. Its releases go up to a number.
-type period struct {
+// namePeriod is a time in which the service had one name. Its releases go up to a number.
+type namePeriod struct {
 	name  string
 	upTo  int
 	since time.Time
 }
 
 // owns tells the service's releases from those of another that had the name before it.
-func (p period) owns(r filed) bool {
+func (p namePeriod) owns(r storedRelease) bool {
 	return r.Number <= p.upTo && (p.since.IsZero() || p.since.Equal(r.NamedAt))
 }
 
 // periodsOf has the oldest first. What a later one holds of a release is newer.
-func periodsOf(service string, formerly []release.FormerName) (all []period) {
+func periodsOf(service string, formerly []release.FormerName) (all []namePeriod) {
 	for i, former := range formerly {
-		all = append(all, period{former.Name, former.UpTo, namedAt(formerly[:i])})
+		all = append(all, namePeriod{former.Name, former.UpTo, namedAt(formerly[:i])})
 	}
-	return append(all, period{service, math.MaxInt32, namedAt(formerly)})
+	return append(all, namePeriod{service, math.MaxInt32, namedAt(formerly)})
 }
 
 // Release implements reconcile.Store.
@@ -57,7 +57,7 @@ func (t *Table) Release(ctx context.Context, service string, number int) (*relea
 		return nil, err
 	}
 	for _, p := range slices.Backward(periodsOf(service, state.FormerNames)) {
-		ended, _, err := load[*filed](ctx, t, install.ReleasePrefix+p.name, numbered(number))
+		ended, _, err := load[*storedRelease](ctx, t, install.ReleasePrefix+p.name, numbered(number))
 		if err != nil {
 			return nil, err
 		}
@@ -112,7 +112,7 @@ func (t *Table) Latest(ctx context.Context, service string, formerly []release.F
 }
 
 // between returns the last of the releases of one period, from one number to another.
-func (t *Table) between(ctx context.Context, p period, from, to, limit int) ([]release.Release, error) {
+func (t *Table) between(ctx context.Context, p namePeriod, from, to, limit int) ([]release.Release, error) {
 	partition := install.ReleasePrefix + p.name
 	in := &dynamodb.QueryInput{
 		TableName: t.name, ConsistentRead: aws.Bool(true), ScanIndexForward: aws.Bool(false),
@@ -128,7 +128,7 @@ func (t *Table) between(ctx context.Context, p period, from, to, limit int) ([]r
 			return nil, awsapi.Wrap(err, "read %s from table %s", partition, *t.name)
 		}
 		for _, stored := range page.Items {
-			ended, _, err := decode[filed](stored)
+			ended, _, err := decode[storedRelease](stored)
 			if err != nil {
 				return nil, err
 			}

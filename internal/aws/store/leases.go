@@ -42,8 +42,8 @@ func (t *Table) SaveLease(ctx context.Context, service string, version int64, le
 	return awsapi.Wrap(err, "write the lease of %s to table %s", service, *t.name)
 }
 
-// unleased is the condition under which a release may be claimed.
-func (t *Table) unleased(service string, now time.Time) *types.ConditionCheck {
+// noLeaseCondition is the condition under which a release may be claimed.
+func (t *Table) noLeaseCondition(service string, now time.Time) *types.ConditionCheck {
 	return &types.ConditionCheck{
 		TableName:                 t.name,
 		Key:                       key(install.GuardPrefix+service, leaseEntry),

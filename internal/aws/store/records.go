@@ -14,8 +14,8 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-// ticketAttribute is on a record only while someone is refreshing it.
-const ticketAttribute = "refreshing"
+// fencingAttribute is on a record only while someone is refreshing it.
+const fencingAttribute = "refreshing"
 
 // ReadRecord implements recorder.Store.
 func (t *Table) ReadRecord(ctx context.Context, service string) (*record.Record, bool, error) {
@@ -24,7 +24,7 @@ func (t *Table) ReadRecord(ctx context.Context, service string) (*record.Record,
 		return nil, false, err
 	}
 	r, err := decodeRecord(service, stored)
-	return r, stored[ticketAttribute] != nil, err
+	return r, stored[fencingAttribute] != nil, err
 }
 
 // ReadRecords implements recorder.Store.
@@ -32,7 +32,7 @@ func (t *Table) ReadRecords(ctx context.Context, services []config.Service) (map
 	items, err := t.getEach(ctx, "", services, record.Entry)
 	records := map[string]record.Record{}
 	for service, stored := range items {
-		if r, err := decodeRecord(service, stored); err == nil && stored[ticketAttribute] == nil {
+		if r, err := decodeRecord(service, stored); err == nil && stored[fencingAttribute] == nil {
 			records[service] = *r
 		}
 	}
@@ -40,15 +40,15 @@ func (t *Table) ReadRecords(ctx context.Context, services []config.Service) (map
 }
 
 // SetFencingToken implements recorder.Store.
-func (t *Table) SetFencingToken(ctx context.Context, service, ticket string) (*record.Record, error) {
+func (t *Table) SetFencingToken(ctx context.Context, service, token string) (*record.Record, error) {
 	out, err := t.api.UpdateItem(ctx, &dynamodb.UpdateItemInput{
 		TableName:        t.name,
 		Key:              key(service, record.Entry),
 		UpdateExpression: aws.String("SET #ticket = :ticket"),
 		// Otherwise this would create an item with no attributes for a plan to read.
 		ConditionExpression:       aws.String("attribute_exists(#entry)"),
-		ExpressionAttributeNames:  map[string]string{"#ticket": ticketAttribute, "#entry": record.SortKey},
-		ExpressionAttributeValues: item{":ticket": text(ticket)},
+		ExpressionAttributeNames:  map[string]string{"#ticket": fencingAttribute, "#entry": record.SortKey},
+		ExpressionAttributeValues: item{":ticket": text(token)},
 		ReturnValues:              types.ReturnValueAllNew,
 	})
 	if awsapi.HasCode(err, "ConditionalCheckFailedException") {
@@ -61,7 +61,7 @@ func (t *Table) SetFencingToken(ctx context.Context, service, ticket string) (*r
 }
 
 // WriteRecord implements recorder.Store.
-func (t *Table) WriteRecord(ctx context.Context, r record.Record, ticket string) error {
+func (t *Table) WriteRecord(ctx context.Context, r record.Record, token string) error {
 	stored, err := attributevalue.MarshalMap(r)
 	if err != nil {
 		return fmt.Errorf("encode the record of %s: %w", r.Service, err)
@@ -73,10 +73,10 @@ func (t *Table) WriteRecord(ctx context.Context, r record.Record, ticket string)
 		ConditionExpression:      aws.String("attribute_not_exists(#entry)"),
 		ExpressionAttributeNames: map[string]string{"#entry": record.SortKey},
 	}
-	if ticket != "" {
+	if token != "" {
 		put.ConditionExpression = aws.String("#ticket = :ticket")
-		put.ExpressionAttributeNames = map[string]string{"#ticket": ticketAttribute}
-		put.ExpressionAttributeValues = item{":ticket": text(ticket)}
+		put.ExpressionAttributeNames = map[string]string{"#ticket": fencingAttribute}
+		put.ExpressionAttributeValues = item{":ticket": text(token)}
 	}
 	_, err = t.api.PutItem(ctx, put)
 	return awsapi.Wrap(err, "write the record of %s to table %s", r.Service, *t.name)

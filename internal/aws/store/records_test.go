@@ -24,9 +24,9 @@ func (s table) hasRecord(service string, want *record.Record, wantTicketed bool)
 	equal(s.t, "a ticket is out", ticketed, wantTicketed)
 }
 
-func (s table) takes(service, ticket string, want *record.Record) {
+func (s table) takes(service, token string, want *record.Record) {
 	s.t.Helper()
-	got, err := s.SetFencingToken(s.t.Context(), service, ticket)
+	got, err := s.SetFencingToken(s.t.Context(), service, token)
 	check(s.t, err)
 	equal(s.t, "the record that came with the ticket", got, want)
 }
@@ -73,12 +73,12 @@ func TestTicketsLoseNoUpdate(t *testing.T) {
 	var writes int64
 	for round := range 10 {
 		winners := race(t, func(rival int) error {
-			ticket := fmt.Sprint(round, "-", rival)
-			old, err := s.SetFencingToken(ctx, "api", ticket)
+			token := fmt.Sprint(round, "-", rival)
+			old, err := s.SetFencingToken(ctx, "api", token)
 			if err != nil {
 				return err
 			}
-			return s.WriteRecord(ctx, steady("api", old.Version+1), ticket)
+			return s.WriteRecord(ctx, steady("api", old.Version+1), token)
 		})
 		if len(winners) == 0 {
 			t.Fatal("not even the last ticket wrote")

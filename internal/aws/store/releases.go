@@ -65,7 +65,7 @@ func (t *Table) SaveState(ctx context.Context, service string, version int64, de
 	if decision.Start != nil && !decision.Start.IgnoreLease {
 		now := decision.Start.Release.ClaimedAt
 		for _, name := range decision.State.LeaseNames(service, now) {
-			writes = append(writes, types.TransactWriteItem{ConditionCheck: t.unleased(name, now)})
+			writes = append(writes, types.TransactWriteItem{ConditionCheck: t.noLeaseCondition(name, now)})
 		}
 	}
 	for _, ended := range slices.Concat(decision.Ended, decision.Amended) {
@@ -73,7 +73,7 @@ func (t *Table) SaveState(ctx context.Context, service string, version int64, de
 		if !ended.ExpiresAt.IsZero() {
 			d.ExpiresAt = ended.ExpiresAt.Unix()
 		}
-		entry, err := encode(d, filed{ended, namedAt(decision.State.FormerNames)})
+		entry, err := encode(d, storedRelease{ended, namedAt(decision.State.FormerNames)})
 		if err != nil {
 			return err
 		}

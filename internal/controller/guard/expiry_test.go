@@ -36,11 +36,11 @@ func TestAClaimThatExpiresDuringTheRefreshStillRefusesAnApply(t *testing.T) {
 	s := &slowRefresh{claimed: claimed, now: claimed.Add(release.ClaimTTL - 15*time.Second)}
 	g := &Guard{Store: s, Recorder: s, Clock: s}
 
-	refusal, err := g.examine(t.Context(), config.Service{Name: "web"}, Planned{Status: record.Steady, ProductionForward: "a"}, keeps)
+	refusal, err := g.checkApply(t.Context(), config.Service{Name: "web"}, Planned{Status: record.Steady, ProductionForward: "a"}, keepsService)
 	if err != nil || refusal == nil || refusal.Code != reason.ApplyDuringDeployment {
 		t.Fatalf("while the claim lived: got %v, %v, want a refusal", refusal, err)
 	}
-	if refusal, err = g.examine(t.Context(), config.Service{Name: "web"}, Planned{Status: record.Steady, ProductionForward: "a"}, keeps); err != nil || refusal != nil {
+	if refusal, err = g.checkApply(t.Context(), config.Service{Name: "web"}, Planned{Status: record.Steady, ProductionForward: "a"}, keepsService); err != nil || refusal != nil {
 		t.Fatalf("after it expired: got %v, %v, want neither", refusal, err)
 	}
 }

@@ -84,7 +84,7 @@ func (g *Guard) Handle(ctx context.Context, request Request) (Answer, error) {
 	case OpUnlock:
 		answer.Ended, err = g.unlock(ctx, request)
 	case opApply:
-		refusal, err = g.admit(ctx, service, request)
+		refusal, err = g.admitApply(ctx, service, request)
 	case opPlan:
 	}
 	if err != nil {
@@ -98,8 +98,8 @@ func (g *Guard) Handle(ctx context.Context, request Request) (Answer, error) {
 	return answer, nil
 }
 
-// admit leaves an apply that changes routes holding a lease, or says why it may not go on.
-func (g *Guard) admit(ctx context.Context, service config.Service, request Request) (*reason.Reason, error) {
+// admitApply leaves an apply that changes routes holding a lease, or says why it may not go on.
+func (g *Guard) admitApply(ctx context.Context, service config.Service, request Request) (*reason.Reason, error) {
 	settled, err := g.Store.IsSettled(ctx, service.Name, request.Plan)
 	if err != nil {
 		return nil, err
@@ -117,9 +117,9 @@ func (g *Guard) admit(ctx context.Context, service config.Service, request Reque
 	}
 	var refusal *reason.Reason
 	if !settled {
-		refusal, err = g.examine(ctx, service, request.Planned, intent)
+		refusal, err = g.checkApply(ctx, service, request.Planned, intent)
 	}
-	if refusal == nil && err == nil && intent == unknown {
+	if refusal == nil && err == nil && intent == unknownIntent {
 		refusal, err = g.watchForDeletion(ctx, service, request.Planned)
 	}
 	if refusal != nil || err != nil {
@@ -129,8 +129,8 @@ func (g *Guard) admit(ctx context.Context, service config.Service, request Reque
 	return refusal, err
 }
 
-// examine says why an apply that holds its lease may not go on, if it may not.
-func (g *Guard) examine(ctx context.Context, service config.Service, planned Planned, intent intent) (*reason.Reason, error) {
+// checkApply says why an apply that holds its lease may not go on, if it may not.
+func (g *Guard) checkApply(ctx context.Context, service config.Service, planned Planned, intent intent) (*reason.Reason, error) {
 	state, _, err := g.Store.LoadState(ctx, service.Name)
 	if err != nil {
 		return nil, err
@@ -145,11 +145,11 @@ func (g *Guard) examine(ctx context.Context, service config.Service, planned Pla
 		return nil, err
 	}
 	current := state.Current
-	setsService := service.Platform() != config.PlatformCodeDeploy || snapshot.ByECS || intent == replaces && live.Status != record.Deploying
+	setsService := service.Platform() != config.PlatformCodeDeploy || snapshot.ByECS || intent == replacesService && live.Status != record.Deploying
 	switch {
 	case planned.onlyDeleted(live):
 		// The apply is between the halves of a replacement. Refusing would lengthen the outage.
-	case planned.reverts(live, setsService):
+	case planned.wouldRevert(live, setsService):
 		return new(reason.New(reason.StalePlan, "%s has been deployed since the plan was made", service.Name)), nil
 	case live.IdleTargetGroupARN != "" && live.ProductionForward == "" && planned.ServiceTargetGroupARN == live.ServiceTargetGroupARN:
 		// The route is gone, as between the halves of a replacement. Refusing would lengthen the outage.
@@ -158,9 +158,9 @@ func (g *Guard) examine(ctx context.Context, service config.Service, planned Pla
 	// AWS doesn't show a deployment that is about to be created, and may not show one that just was.
 	case current != nil && now.Before(current.ClaimedAt.Add(release.ClaimTTL)) && (current.DeploymentID == "" || current.DeploymentID != live.DeploymentID):
 		return midDeployment("release %d of %s is starting", current.Number, service.Name), nil
-	case !planned.holds(live):
+	case !planned.matches(live):
 		return new(reason.New(reason.StalePlan, "the routes of %s have changed since the plan was made", service.Name)), nil
-	case intent == replaces && trails(live):
+	case intent == replacesService && serviceNamesOldGroup(live):
 		return midDeployment("%s would be created in the target group that deployment %s has left", service.Name, live.DeploymentID), nil
 	case live.Status == record.Baking && current != nil && current.DeploymentID == live.DeploymentID && service.ChecksAfterShift() && !current.SkipsChecks():
 		// The traffic may yet move back.

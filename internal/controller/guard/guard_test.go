@@ -109,32 +109,32 @@ func TestAPlanThatWouldCreateTheServiceAsItNoLongerIsIsRefused(t *testing.T) {
 		since        []func(*world)
 		want         reason.Code
 	}{
-		"a fresh replacement":                   {replaces, false, []func(*world){nothing}, ""},
-		"one whose deletion came first":         {replaces, false, []func(*world){deleted}, ""},
-		"one whose deployment group went first": {replaces, false, []func(*world){ungrouped}, ""},
-		"a stale route's change, with no group": {keeps, true, []func(*world){deployed, ungrouped}, reason.StalePlan},
-		"a stale one":                           {replaces, false, []func(*world){deployed}, reason.StalePlan},
-		"a stale one whose deletion was first":  {replaces, false, []func(*world){deployed, deleted}, reason.StalePlan},
-		"one that is stale in its revision":     {replaces, false, []func(*world){twice}, reason.StalePlan},
-		"one while the service trails":          {replaces, false, []func(*world){trailing}, reason.ApplyDuringDeployment},
-		"a route's change after two releases":   {keeps, true, []func(*world){twice}, ""},
-		"a route's change while it trails":      {keeps, true, []func(*world){trailing}, ""},
-		"an unnamed service that stays":         {unknown, false, []func(*world){deployed}, ""},
-		"an unnamed one, freshly replaced":      {unknown, false, []func(*world){deleted}, ""},
-		"an unnamed one that has gone":          {unknown, false, []func(*world){deployed, deleted}, reason.StalePlan},
-		"an unnamed one that goes meanwhile":    {unknown, false, []func(*world){deployed, deletedSoon}, reason.StalePlan},
-		"the same, beside a route's change":     {unknown, true, []func(*world){twice, deletedSoon}, reason.StalePlan},
+		"a fresh replacement":                   {replacesService, false, []func(*world){nothing}, ""},
+		"one whose deletion came first":         {replacesService, false, []func(*world){deleted}, ""},
+		"one whose deployment group went first": {replacesService, false, []func(*world){ungrouped}, ""},
+		"a stale route's change, with no group": {keepsService, true, []func(*world){deployed, ungrouped}, reason.StalePlan},
+		"a stale one":                           {replacesService, false, []func(*world){deployed}, reason.StalePlan},
+		"a stale one whose deletion was first":  {replacesService, false, []func(*world){deployed, deleted}, reason.StalePlan},
+		"one that is stale in its revision":     {replacesService, false, []func(*world){twice}, reason.StalePlan},
+		"one while the service trails":          {replacesService, false, []func(*world){trailing}, reason.ApplyDuringDeployment},
+		"a route's change after two releases":   {keepsService, true, []func(*world){twice}, ""},
+		"a route's change while it trails":      {keepsService, true, []func(*world){trailing}, ""},
+		"an unnamed service that stays":         {unknownIntent, false, []func(*world){deployed}, ""},
+		"an unnamed one, freshly replaced":      {unknownIntent, false, []func(*world){deleted}, ""},
+		"an unnamed one that has gone":          {unknownIntent, false, []func(*world){deployed, deleted}, reason.StalePlan},
+		"an unnamed one that goes meanwhile":    {unknownIntent, false, []func(*world){deployed, deletedSoon}, reason.StalePlan},
+		"the same, beside a route's change":     {unknownIntent, true, []func(*world){twice, deletedSoon}, reason.StalePlan},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			p, began := w.plan("p"), w.now
-			if p.ReportsKept = true; c.intent == keeps {
+			if p.ReportsKept = true; c.intent == keepsService {
 				p.ServiceARN = serviceARN
 			}
-			if c.intent != replaces {
+			if c.intent != replacesService {
 				w.ask(opKept, p)
 			}
-			if c.intent != replaces && !c.changesRoute {
+			if c.intent != replacesService && !c.changesRoute {
 				w.ask(opSettled, p)
 			}
 			for _, happen := range c.since {

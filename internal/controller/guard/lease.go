@@ -28,9 +28,9 @@ func holderOf(key string) holder {
 	return holder{plan, root, run}
 }
 
-// outlives reports whether the other apply must have ended. Terraform locks a root module's state, so the
+// supersedes reports whether the other apply must have ended. Terraform locks a root module's state, so the
 // applies of two runs never overlap. One run has a plan for each call of the module.
-func (h holder) outlives(other holder) bool {
+func (h holder) supersedes(other holder) bool {
 	return h.root != "" && h.root == other.root && h.run != other.run
 }
 
@@ -38,7 +38,7 @@ func (h holder) outlives(other holder) bool {
 // apply, unless the length is zero.
 func (g *Guard) beginApply(ctx context.Context, service string, h holder, length time.Duration) error {
 	return g.editLeases(ctx, service, func(name string, lease release.Lease) {
-		maps.DeleteFunc(lease, func(key string, _ time.Time) bool { return h.outlives(holderOf(key)) })
+		maps.DeleteFunc(lease, func(key string, _ time.Time) bool { return h.supersedes(holderOf(key)) })
 		// A repeated call never lengthens a lease.
 		if _, held := lease[h.key()]; !held && length > 0 && name == service {
 			lease[h.key()] = g.Clock.Now().Add(length).Truncate(time.Second)

@@ -13,16 +13,16 @@ import (
 type intent string
 
 const (
-	keeps   intent = "#kept"
-	unknown intent = "#unknown"
+	keepsService  intent = "#kept"
+	unknownIntent intent = "#unknown"
 	// A targeted plan sends no opKept, and so counts as one that replaces.
-	replaces intent = "replaces"
+	replacesService intent = "replaces"
 )
 
 func (g *Guard) markKept(ctx context.Context, request Request) error {
-	mark := keeps
+	mark := keepsService
 	if request.ServiceARN == "" {
-		mark = unknown
+		mark = unknownIntent
 	}
 	return g.Store.MarkSettled(ctx, request.Service, request.Plan+string(mark), g.Clock.Now())
 }
@@ -30,19 +30,19 @@ func (g *Guard) markKept(ctx context.Context, request Request) error {
 func (g *Guard) intentOf(ctx context.Context, service config.Service, request Request) (intent, error) {
 	if !request.ReportsKept || service.Platform() != config.PlatformCodeDeploy {
 		// On the other platforms any change to the service counts as one to a route.
-		return keeps, nil
+		return keepsService, nil
 	}
-	for _, mark := range []intent{keeps, unknown} {
+	for _, mark := range []intent{keepsService, unknownIntent} {
 		if marked, err := g.Store.IsSettled(ctx, service.Name, request.Plan+string(mark)); marked || err != nil {
 			return mark, err
 		}
 	}
-	return replaces, nil
+	return replacesService, nil
 }
 
 // Terraform starts to delete what it replaces as it asks the guard, which takes it a second or two.
 const (
-	deletionLooks = 4
+	deletionPolls = 4
 	deletionPause = 1500 * time.Millisecond
 )
 
@@ -52,14 +52,14 @@ func (g *Guard) watchForDeletion(ctx context.Context, service config.Service, pl
 	if planned.Status == record.Absent || planned.TaskDefinitionARN == "" {
 		return nil, nil
 	}
-	for look := 1; ; look++ {
+	for poll := 1; ; poll++ {
 		live, _, err := g.Recorder.Inspect(ctx, service)
 		switch {
 		case err != nil || planned.onlyDeleted(live):
 			return nil, err
 		case live.Status == record.Absent:
 			return new(reason.New(reason.StalePlan, "%s has been deployed since the plan was made, and then deleted", service.Name)), nil
-		case look == deletionLooks || !planned.reverts(live, true) && !trails(live):
+		case poll == deletionPolls || !planned.wouldRevert(live, true) && !serviceNamesOldGroup(live):
 			return nil, nil
 		}
 		if err := g.Clock.Sleep(ctx, deletionPause); err != nil {

@@ -6,9 +6,9 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-// holds reports whether a plan made now would give the same routes. The version can't tell: a
+// matches reports whether a plan made now would give the same routes. The version can't tell: a
 // failed deployment raises it and leaves the routes as they were.
-func (p Planned) holds(live record.Record) bool {
+func (p Planned) matches(live record.Record) bool {
 	if p.Status == record.Steady && live.Status == record.Incomplete && p.TaskDefinitionARN != "" {
 		// The apply may have deleted the deployment group already, which hides the routes. The tasks tell instead.
 		return p.TaskDefinitionARN == live.TaskDefinitionARN && p.ServiceTargetGroupARN == live.ServiceTargetGroupARN
@@ -23,9 +23,9 @@ func (p Planned) holds(live record.Record) bool {
 		(p.Status != record.Mismatch || cmp.Or(p.TasksTargetGroupARN, p.ServiceTargetGroupARN) == live.TasksTargetGroupARN)
 }
 
-// reverts reports whether the plan could put the service back as it was before a deployment. That takes a plan
+// wouldRevert reports whether the plan could put the service back as it was before a deployment. That takes a plan
 // that sets the service: ECS lets Terraform do so for a service of CodeDeploy's only by creating it anew.
-func (p Planned) reverts(live record.Record, setsService bool) bool {
+func (p Planned) wouldRevert(live record.Record, setsService bool) bool {
 	if live.Status == record.Absent {
 		return false
 	}
@@ -40,7 +40,7 @@ func (p Planned) onlyDeleted(live record.Record) bool {
 	return atRest && live.Status == record.Absent && p.Version > 0 && live.Version == p.Version+1
 }
 
-// trails reports whether the service's own settings still name the group that the traffic has left.
-func trails(live record.Record) bool {
+// serviceNamesOldGroup reports whether the service's own settings still name the group that the traffic has left.
+func serviceNamesOldGroup(live record.Record) bool {
 	return live.Status == record.Baking && live.ServiceTargetGroupARN != live.ActiveTargetGroupARN
 }

@@ -22,7 +22,7 @@ func (r *Reconciler) HandleCommand(ctx context.Context, command trigger.Command)
 	service, err := r.serviceOf(command.Service)
 	var decision release.Decision
 	if err == nil {
-		decision, err = r.reconcile(ctx, service, prompt{command: &command})
+		decision, err = r.reconcile(ctx, service, request{command: &command})
 	}
 	if decision.CommandResult != nil && decision.CommandResult.Accepted {
 		// The command is stored, so what went wrong in acting on it is tried again.
@@ -51,27 +51,27 @@ func reply(decision release.Decision, err error) (trigger.Reply, error) {
 }
 
 // resolve looks up what a command names.
-func (r *Reconciler) resolve(ctx context.Context, service release.Service, target Workload, c trigger.Command) (*release.Command, error) {
+func (r *Reconciler) resolve(ctx context.Context, service release.Service, workload Workload, c trigger.Command) (*release.Command, error) {
 	command := &release.Command{ID: c.ID, Op: release.Op(c.Op), By: c.By, Note: c.Note, Subject: c.Subject, All: c.All}
 	var err error
 	switch command.Op {
 	case release.OpDeploy:
 		command.Preempts, command.Emergency, command.Network = c.Now, c.Emergency, release.Network{Subnets: c.Subnets, SecurityGroups: c.SecurityGroups}
-		if live := target.Live(); live.Exists && live.Revision.NetworkMode != "awsvpc" && len(c.Subnets)+len(c.SecurityGroups) > 0 {
+		if live := workload.Live(); live.Exists && live.Revision.NetworkMode != "awsvpc" && len(c.Subnets)+len(c.SecurityGroups) > 0 {
 			return nil, refuse("%s", release.WordsFor(service.Service).NoNetwork)
 		}
 		if c.Image != "" {
 			err = r.resolveImage(ctx, service, c, command)
 		}
 		if err == nil && c.TaskDefinition != 0 {
-			command.Base, err = resolveRevision(ctx, target, fmt.Sprintf("%s:%d", target.Live().Revision.Family, c.TaskDefinition))
+			command.Base, err = resolveRevision(ctx, workload, fmt.Sprintf("%s:%d", workload.Live().Revision.Family, c.TaskDefinition))
 		}
 	case release.OpRollback:
 		if c.To != 0 {
-			command.Base, err = r.resolveRelease(ctx, service, target, c.To)
+			command.Base, err = r.resolveRelease(ctx, service, workload, c.To)
 		} else if c.TaskDefinition != 0 {
 			// The state has the revision, if it has served.
-			command.Base = &release.ServedRevision{Ref: release.RevisionRef{Family: target.Live().Revision.Family, Number: c.TaskDefinition}}
+			command.Base = &release.ServedRevision{Ref: release.RevisionRef{Family: workload.Live().Revision.Family, Number: c.TaskDefinition}}
 		}
 	}
 	return command, err
@@ -98,7 +98,7 @@ func (r *Reconciler) resolveImage(ctx context.Context, service release.Service, 
 	return nil
 }
 
-func (r *Reconciler) resolveRelease(ctx context.Context, service release.Service, target Workload, number int) (*release.ServedRevision, error) {
+func (r *Reconciler) resolveRelease(ctx context.Context, service release.Service, workload Workload, number int) (*release.ServedRevision, error) {
 	past, err := r.Store.Release(ctx, service.Name, number)
 	switch {
 	case err != nil:
@@ -108,11 +108,11 @@ func (r *Reconciler) resolveRelease(ctx context.Context, service release.Service
 	case past.Outcome != release.Succeeded || past.Revision == "":
 		return nil, refuse("release %d never served: %s", number, past.Reason.Text)
 	}
-	return resolveRevision(ctx, target, past.Revision)
+	return resolveRevision(ctx, workload, past.Revision)
 }
 
-func resolveRevision(ctx context.Context, target Workload, name string) (*release.ServedRevision, error) {
-	revision, err := target.Revision(ctx, name)
+func resolveRevision(ctx context.Context, workload Workload, name string) (*release.ServedRevision, error) {
+	revision, err := workload.Revision(ctx, name)
 	if err == nil && revision.ID == "" {
 		err = refuse("there is no revision %s", name)
 	}

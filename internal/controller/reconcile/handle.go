@@ -20,57 +20,57 @@ func (r *Reconciler) Handle(ctx context.Context, event trigger.Trigger) error {
 	case trigger.AMIReady:
 		return r.handleAMI(ctx, event)
 	case trigger.TaskStart:
-		return dispatch.Handle(ctx, r.Log, r.Config, event, r.lookIfLaunched)
+		return dispatch.Handle(ctx, r.Log, r.Config, event, r.onTaskStart)
 	case trigger.TaskStop:
-		return dispatch.Handle(ctx, r.Log, r.Config, event, r.lookIfDeploying(event.Task))
+		return dispatch.Handle(ctx, r.Log, r.Config, event, r.onTaskStop(event.Task))
 	case trigger.ChecksDelayed:
-		return dispatch.Handle(ctx, r.Log, r.Config, event, r.excuseHook)
+		return dispatch.Handle(ctx, r.Log, r.Config, event, r.onChecksDelayed)
 	case trigger.Sweep:
 		r.sweep(ctx)
 		return nil
 	}
-	return dispatch.Handle(ctx, r.Log, r.Config, event, r.lookAt(prompt{}))
+	return dispatch.Handle(ctx, r.Log, r.Config, event, r.reconcileWork(request{}))
 }
 
-func (r *Reconciler) lookAt(why prompt) dispatch.Work {
+func (r *Reconciler) reconcileWork(req request) dispatch.Work {
 	return func(ctx context.Context, service config.Service) error {
-		_, err := r.reconcile(ctx, release.NewService(r.Config, service), why)
+		_, err := r.reconcile(ctx, release.NewService(r.Config, service), req)
 		return err
 	}
 }
 
-// lookIfLaunched is for an event that every task sends, in scaling too. It looks only where that task
+// onTaskStart is for an event that every task sends, in scaling too. It looks only where that task
 // may be the last that a release's checks are waiting for.
-func (r *Reconciler) lookIfLaunched(ctx context.Context, service config.Service) error {
+func (r *Reconciler) onTaskStart(ctx context.Context, service config.Service) error {
 	// ECS's counts trail its events by a few tasks.
 	const nearly = 5
 	state, _, err := r.Store.LoadState(ctx, service.Name)
 	if err != nil || state.Current == nil || state.Current.AwaitsChecks() {
 		return err
 	}
-	glances, err := r.Platform.Summaries(ctx, []release.Service{release.NewService(r.Config, service)})
-	if glance := glances[service.Name]; err != nil || glance != nil && glance.Live().PendingTasks > nearly {
+	summaries, err := r.Platform.Summaries(ctx, []release.Service{release.NewService(r.Config, service)})
+	if summary := summaries[service.Name]; err != nil || summary != nil && summary.Live().PendingTasks > nearly {
 		return err
 	}
-	return r.lookAt(prompt{})(ctx, service)
+	return r.reconcileWork(request{})(ctx, service)
 }
 
-// excuseHook stores the hook's word before it looks, so that no trouble with the look can lose it.
-func (r *Reconciler) excuseHook(ctx context.Context, service config.Service) error {
+// onChecksDelayed stores the hook's word before it looks, so that no trouble with the look can lose it.
+func (r *Reconciler) onChecksDelayed(ctx context.Context, service config.Service) error {
 	decision, _, err := r.update(ctx, service.Name, false, func(state release.State) (release.Decision, error) {
 		return release.RecordHookDelay(state), nil
 	})
 	if err != nil || !decision.Changed {
 		return err
 	}
-	return r.lookAt(prompt{})(ctx, service)
+	return r.reconcileWork(request{})(ctx, service)
 }
 
 // Location is where the installation runs. What isn't known is empty.
 type Location struct{ Account, Region string }
 
 func (r *Reconciler) handlePush(ctx context.Context, push trigger.Push) error {
-	why := reason.New(reason.UnknownService, "no service in cutover.yaml watches repository %.256q of account %.20q in %.30q", push.Repository, push.Account, push.Region)
+	ignored := reason.New(reason.UnknownService, "no service in cutover.yaml watches repository %.256q of account %.20q in %.30q", push.Repository, push.Account, push.Region)
 	var services []config.Service
 	pushes := map[string]*release.Push{}
 	for _, service := range dispatch.All(r.Config) {
@@ -80,7 +80,7 @@ func (r *Reconciler) handlePush(ctx context.Context, push trigger.Push) error {
 				continue
 			}
 			if refusal := rule.WhyIgnored(push.Tag); refusal != "" {
-				why = reason.New(reason.TagNotWatched, "no service takes the tag %.300q of %s: for %s, it %s", push.Tag, push.Repository, service.Name, refusal)
+				ignored = reason.New(reason.TagNotWatched, "no service takes the tag %.300q of %s: for %s, it %s", push.Tag, push.Repository, service.Name, refusal)
 			} else {
 				keys = append(keys, rule.Key())
 			}
@@ -91,11 +91,11 @@ func (r *Reconciler) handlePush(ctx context.Context, push trigger.Push) error {
 		}
 	}
 	if len(services) == 0 {
-		why.Log(ctx, r.Log)
+		ignored.Log(ctx, r.Log)
 		return nil
 	}
 	return dispatch.Each(ctx, r.Log, services, func(ctx context.Context, service config.Service) error {
-		return r.lookAt(prompt{push: pushes[service.Name], hurry: true})(ctx, service)
+		return r.reconcileWork(request{push: pushes[service.Name], prefetch: true})(ctx, service)
 	})
 }
 
@@ -107,7 +107,7 @@ func (r *Reconciler) handleAMI(ctx context.Context, ami trigger.AMIReady) error 
 	}
 	return dispatch.Each(ctx, r.Log, services, func(ctx context.Context, service config.Service) error {
 		rule := release.NewService(r.Config, service).Rules()[0]
-		return r.lookAt(prompt{push: &release.Push{Rules: []string{rule.Key()}, Digest: ami.ID, Time: ami.Time}})(ctx, service)
+		return r.reconcileWork(request{push: &release.Push{Rules: []string{rule.Key()}, Digest: ami.ID, Time: ami.Time}})(ctx, service)
 	})
 }
 

@@ -14,14 +14,14 @@ func ranksTags(service config.Service) bool {
 	return slices.ContainsFunc(service.Images, func(image config.Image) bool { return image.Tag == "" })
 }
 
-// listed is a service's listings, with the state and the time from before they were read.
-type listed struct {
+// earlyListings is a service's listings, with the state and the time from before they were read.
+type earlyListings struct {
 	state    release.State
 	at       time.Time
 	listings map[string]release.Listing
 }
 
-// suits is false once the state has changed, since the listings may then be older than it.
-func (l *listed) suits(state release.State) bool {
+// validFor is false once the state has changed, since the listings may then be older than it.
+func (l *earlyListings) validFor(state release.State) bool {
 	return l != nil && reflect.DeepEqual(l.state, state)
 }

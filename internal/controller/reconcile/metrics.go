@@ -9,8 +9,8 @@ import (
 	"github.com/cutover/cutover/shared/event"
 )
 
-// measure counts what a stored decision has made news of.
-func (r *Reconciler) measure(ctx context.Context, service string, before release.State, decision release.Decision) {
+// emitMetrics counts what a stored decision has made news of.
+func (r *Reconciler) emitMetrics(ctx context.Context, service string, before release.State, decision release.Decision) {
 	put := func(name metrics.Name, value float64) { metrics.Put(ctx, r.Log, r.Config.Name, service, name, value) }
 	outbox := decision.State.Outbox
 	for _, notice := range outbox[max(0, len(outbox)-(decision.State.NoticeCount-before.NoticeCount)):] {

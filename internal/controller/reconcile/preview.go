@@ -29,7 +29,7 @@ func (r *Reconciler) Preview(ctx context.Context, name string, command *trigger.
 		err   error
 	)
 	if p.Service, err = r.serviceOf(name); err == nil {
-		state, err = r.observeSteadily(ctx, &p, command)
+		state, err = r.observeConsistently(ctx, &p, command)
 	}
 	switch {
 	case err != nil:
@@ -42,9 +42,9 @@ func (r *Reconciler) Preview(ctx context.Context, name string, command *trigger.
 		return p, err
 	}
 	if p.Reply.Release != 0 {
-		var hindrance reason.Reason
-		if p.Plan, hindrance = release.DryRun(p.Service, state, p.Observed); hindrance.Code != "" {
-			p.Reply.Accepted, p.Reply.Reason = false, hindrance
+		var why reason.Reason
+		if p.Plan, why = release.DryRun(p.Service, state, p.Observed); why.Code != "" {
+			p.Reply.Accepted, p.Reply.Reason = false, why
 		}
 	}
 	// A decision has no use for the step of someone else's deployment, but a person has.
@@ -54,18 +54,18 @@ func (r *Reconciler) Preview(ctx context.Context, name string, command *trigger.
 	return p, err
 }
 
-// observeSteadily looks again if the deploy function has started a release meanwhile. Its deployment would otherwise
+// observeConsistently looks again if the deploy function has started a release meanwhile. Its deployment would otherwise
 // pass for someone else's, and the release would seem to wait for it.
-func (r *Reconciler) observeSteadily(ctx context.Context, p *Preview, command *trigger.Command) (release.State, error) {
+func (r *Reconciler) observeConsistently(ctx context.Context, p *Preview, command *trigger.Command) (release.State, error) {
 	const mostLooks = 3
 	state, version, err := r.Store.LoadState(ctx, p.Service.Name)
 	for look := 1; err == nil; look++ {
-		p.Observed, p.Workload, err = r.observe(ctx, p.Service, state, prompt{sweep: true, command: command})
+		p.Observed, p.Workload, err = r.observe(ctx, p.Service, state, request{sweep: true, command: command})
 		if running, busy := p.Observed.ActiveDeployment(); err != nil || !busy || slices.Contains(state.Deployments(), running.ID) || look == mostLooks {
 			break
 		}
-		observed := version
-		if state, version, err = r.Store.LoadState(ctx, p.Service.Name); version == observed {
+		before := version
+		if state, version, err = r.Store.LoadState(ctx, p.Service.Name); version == before {
 			break
 		}
 	}

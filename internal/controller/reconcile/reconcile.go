@@ -31,48 +31,48 @@ type Reconciler struct {
 	rankings release.RankCache
 }
 
-// firstPause follows a round that was lost to another invocation, which wrote the state first.
-const firstPause = 20 * time.Millisecond
+// conflictBackoff follows a round that was lost to another invocation, which wrote the state first.
+const conflictBackoff = 20 * time.Millisecond
 
 // reconcile brings one service up to date, and returns the last decision that it stored.
-func (r *Reconciler) reconcile(ctx context.Context, service release.Service, why prompt) (release.Decision, error) {
-	decision, err := r.pass(ctx, service, why)
+func (r *Reconciler) reconcile(ctx context.Context, service release.Service, req request) (release.Decision, error) {
+	decision, err := r.pass(ctx, service, req)
 	if !errors.Is(err, errInDoubt) {
 		return decision, err
 	}
 	// The claim stands, so a second pass can only look for its mark.
 	r.Log.WarnContext(ctx, err.Error(), "service", service.Name)
-	_, err = r.pass(ctx, service, prompt{})
+	_, err = r.pass(ctx, service, request{})
 	return decision, err
 }
 
-func (r *Reconciler) pass(ctx context.Context, service release.Service, why prompt) (release.Decision, error) {
+func (r *Reconciler) pass(ctx context.Context, service release.Service, req request) (release.Decision, error) {
 	var (
 		before     release.State
-		target     Workload
+		workload   Workload
 		registered *registration
 	)
 	defer func() { registered.wait() }()
-	decision, version, err := r.update(ctx, service.Name, why.push != nil, func(state release.State) (release.Decision, error) {
+	decision, version, err := r.update(ctx, service.Name, req.push != nil, func(state release.State) (release.Decision, error) {
 		if registered != nil {
 			// The claim was lost, which leaves a spare revision. One is enough.
 			registered.wait()
-			registered, why.hurry = nil, false
+			registered, req.prefetch = nil, false
 		}
 		if state.ReconciledAt.IsZero() {
-			if err := r.inherit(ctx, service, state); err != nil {
+			if err := r.moveFromPredecessor(ctx, service, state); err != nil {
 				return release.Decision{}, err
 			}
 		}
-		seen, observed, err := r.observe(ctx, service, state, why)
+		observed, found, err := r.observe(ctx, service, state, req)
 		if err != nil {
 			return release.Decision{}, err
 		}
-		before, target = state, observed
-		decision := release.Decide(service, state, seen)
-		if why.hurry && decision.Start != nil {
+		before, workload = state, found
+		decision := release.Decide(service, state, observed)
+		if req.prefetch && decision.Start != nil {
 			// Only the deployment must wait until the claim is stored.
-			registered = register(ctx, target, *decision.Start)
+			registered = register(ctx, workload, *decision.Start)
 		}
 		return decision, nil
 	})
@@ -82,22 +82,22 @@ func (r *Reconciler) pass(ctx context.Context, service release.Service, why prom
 	due := release.DueNotices(before, decision.State, r.Clock.Now())
 	switch {
 	case decision.Stop != "":
-		err = target.Stop(ctx, decision.Stop)
+		err = workload.Stop(ctx, decision.Stop)
 	case decision.RequestChecks:
 		err = r.Notifier.RequestChecks(ctx, service.Name)
 	case decision.EndBake != "":
-		err = target.EndBake(ctx, decision.EndBake)
+		err = workload.EndBake(ctx, decision.EndBake)
 	case decision.Start != nil:
 		if registered == nil {
-			registered = register(ctx, target, *decision.Start)
+			registered = register(ctx, workload, *decision.Start)
 		}
-		attempt, startErr := r.start(ctx, target, *decision.Start, registered)
+		result, startErr := r.start(ctx, workload, *decision.Start, registered)
 		var news []release.Notice
-		news, err = r.settle(ctx, service, &decision, version, attempt)
+		news, err = r.storeStartResult(ctx, service, &decision, version, result)
 		due, err = append(due, news...), errors.Join(startErr, err)
 	}
 	r.notify(ctx, service.Name, due)
-	if pruner, ok := target.(Pruner); ok && decision.Start != nil {
+	if pruner, ok := workload.(Pruner); ok && decision.Start != nil {
 		// Only a start adds a revision, and the next start deletes what this one could not.
 		if err := pruner.Prune(ctx, release.RetentionFor(service, decision.State, decision.Start.Release)); err != nil {
 			r.Log.WarnContext(ctx, err.Error(), "service", service.Name)
@@ -114,7 +114,7 @@ func (r *Reconciler) update(ctx context.Context, service string, asked bool, dec
 		decision release.Decision
 		version  int64
 	)
-	err := retry.OnConflict(ctx, r.Clock, firstPause, func() (err error) {
+	err := retry.OnConflict(ctx, r.Clock, conflictBackoff, func() (err error) {
 		if state, version, err = r.Store.LoadState(ctx, service); err != nil {
 			return err
 		}
@@ -127,13 +127,13 @@ func (r *Reconciler) update(ctx context.Context, service string, asked bool, dec
 	if err != nil {
 		return release.Decision{}, 0, err
 	}
-	r.tell(ctx, service, state, decision, asked)
+	r.logDecision(ctx, service, state, decision, asked)
 	return decision, version, nil
 }
 
-// tell logs what is new. A look that was asked for by a push also logs what isn't.
-func (r *Reconciler) tell(ctx context.Context, service string, before release.State, decision release.Decision, asked bool) {
-	r.measure(ctx, service, before, decision)
+// logDecision logs what is new. A look that was asked for by a push also logs what isn't.
+func (r *Reconciler) logDecision(ctx context.Context, service string, before release.State, decision release.Decision, asked bool) {
+	r.emitMetrics(ctx, service, before, decision)
 	name := slog.String("service", service)
 	status := decision.State.Status
 	// A status that goes on to say what serves is no news.

@@ -21,11 +21,11 @@ type registration struct {
 	err      error
 }
 
-func register(ctx context.Context, target Workload, plan release.Plan) *registration {
+func register(ctx context.Context, workload Workload, plan release.Plan) *registration {
 	r := &registration{done: make(chan struct{})}
 	go func() {
 		defer close(r.done)
-		r.err = fault.Catch(func() (err error) { r.revision, err = target.Register(ctx, plan); return err })
+		r.err = fault.Catch(func() (err error) { r.revision, err = workload.Register(ctx, plan); return err })
 	}()
 	return r
 }
@@ -37,9 +37,9 @@ func (r *registration) wait() {
 }
 
 // start acts on a claim. Its error is one that makes the invocation worth repeating.
-func (r *Reconciler) start(ctx context.Context, target Workload, plan release.Plan, registered *registration) (release.StartResult, error) {
+func (r *Reconciler) start(ctx context.Context, workload Workload, plan release.Plan, registered *registration) (release.StartResult, error) {
 	registered.wait()
-	attempt, err := release.StartResult{OwnerToken: plan.Release.OwnerToken, Revision: registered.revision}, registered.err
+	result, err := release.StartResult{OwnerToken: plan.Release.OwnerToken, Revision: registered.revision}, registered.err
 	if err == nil {
 		err = ctx.Err()
 	}
@@ -51,40 +51,40 @@ func (r *Reconciler) start(ctx context.Context, target Workload, plan release.Pl
 	if sent {
 		ctx, cancel := context.WithTimeout(ctx, left)
 		defer cancel()
-		attempt.DeploymentID, err = target.Start(ctx, plan, attempt.Revision)
+		result.DeploymentID, err = workload.Start(ctx, plan, result.Revision)
 	}
-	attempt.At = r.Clock.Now()
+	result.At = r.Clock.Now()
 
 	waits := plan.Release.WaitsPhrase()
 	switch {
 	case err == nil:
 	case errors.Is(err, fault.ErrBusy):
-		attempt.StartError = new(reason.New(reason.GroupBusy, "%s for a deployment that has just started", waits))
+		result.StartError = new(reason.New(reason.GroupBusy, "%s for a deployment that has just started", waits))
 	case fault.Permanent(err):
-		attempt.StartError = new(reason.New(reason.StartRefused, "%s: %v", waits, err))
+		result.StartError = new(reason.New(reason.StartRefused, "%s: %v", waits, err))
 	case fault.HadNoEffect(err) || !sent:
-		attempt.StartError = new(reason.New(reason.ServiceError, "%s: %v", waits, err))
-		return attempt, err
+		result.StartError = new(reason.New(reason.ServiceError, "%s: %v", waits, err))
+		return result, err
 	default:
-		return attempt, fmt.Errorf("%w: %w", errInDoubt, err)
+		return result, fmt.Errorf("%w: %w", errInDoubt, err)
 	}
-	return attempt, nil
+	return result, nil
 }
 
-// settle stores what came of a start, brings the decision up to date with it, and returns the news.
-func (r *Reconciler) settle(ctx context.Context, service release.Service, decision *release.Decision, version int64, attempt release.StartResult) ([]release.Notice, error) {
+// storeStartResult stores what came of a start, brings the decision up to date with it, and returns the news.
+func (r *Reconciler) storeStartResult(ctx context.Context, service release.Service, decision *release.Decision, version int64, result release.StartResult) ([]release.Notice, error) {
 	// It is worth storing even if the turn is over.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 	defer cancel()
 	before := decision.State
-	next := release.RecordStart(service, before, attempt)
+	next := release.RecordStart(service, before, result)
 	err := r.Store.SaveState(ctx, service.Name, version, next)
 	if err == nil {
-		r.tell(ctx, service.Name, before, next, false)
+		r.logDecision(ctx, service.Name, before, next, false)
 	} else if errors.Is(err, fault.ErrConflict) {
 		next, _, err = r.update(ctx, service.Name, false, func(state release.State) (release.Decision, error) {
 			before = state
-			return release.RecordStart(service, state, attempt), nil
+			return release.RecordStart(service, state, result), nil
 		})
 	}
 	if err != nil {

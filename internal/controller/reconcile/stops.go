@@ -11,23 +11,23 @@ import (
 
 // ECS gets this long to show a stop that its event has told of. After that, the task's next event or the sweep finds it.
 const (
-	trailingLooks = 3
-	trailingPause = time.Second
+	stopRetries    = 3
+	stopRetryPause = time.Second
 )
 
-// lookIfDeploying is for a task's stop, which costs one read of the table unless a release is under way.
-func (r *Reconciler) lookIfDeploying(task string) dispatch.Work {
+// onTaskStop is for a task's stop, which costs one read of the table unless a release is under way.
+func (r *Reconciler) onTaskStop(task string) dispatch.Work {
 	return func(ctx context.Context, service config.Service) error {
 		state, _, err := r.Store.LoadState(ctx, service.Name)
 		if err != nil || state.Current == nil {
 			return err
 		}
 		for again := 0; ; again++ {
-			decision, err := r.reconcile(ctx, release.NewService(r.Config, service), prompt{stopped: task})
-			if err != nil || !decision.RetrySoon || again == trailingLooks {
+			decision, err := r.reconcile(ctx, release.NewService(r.Config, service), request{stoppedTask: task})
+			if err != nil || !decision.RetrySoon || again == stopRetries {
 				return err
 			}
-			if err := r.Clock.Sleep(ctx, trailingPause); err != nil {
+			if err := r.Clock.Sleep(ctx, stopRetryPause); err != nil {
 				return err
 			}
 		}

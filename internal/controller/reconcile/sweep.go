@@ -20,8 +20,8 @@ func (r *Reconciler) sweep(ctx context.Context) {
 // prepare glances at many services with few calls. Most have nothing new, and need no closer look.
 func (r *Reconciler) prepare(ctx context.Context, services []config.Service) dispatch.Work {
 	var (
-		states  map[string]release.State
-		glances map[string]Summary
+		states    map[string]release.State
+		summaries map[string]Summary
 	)
 	full := make([]release.Service, len(services))
 	for i, service := range services {
@@ -29,14 +29,14 @@ func (r *Reconciler) prepare(ctx context.Context, services []config.Service) dis
 	}
 	err := parallel.Do(
 		func() (err error) { states, err = r.Store.LoadStates(ctx, services); return err },
-		func() (err error) { glances, err = r.Platform.Summaries(ctx, full); return err },
+		func() (err error) { summaries, err = r.Platform.Summaries(ctx, full); return err },
 	)
 	return func(ctx context.Context, service config.Service) error {
-		why := prompt{sweep: true}
-		if glance := glances[service.Name]; err == nil && glance != nil && r.quiet(ctx, release.NewService(r.Config, service), states[service.Name], glance, &why) {
+		req := request{sweep: true}
+		if summary := summaries[service.Name]; err == nil && summary != nil && r.canSkip(ctx, release.NewService(r.Config, service), states[service.Name], summary, &req) {
 			return nil
 		}
-		decision, err := r.reconcile(ctx, release.NewService(r.Config, service), why)
+		decision, err := r.reconcile(ctx, release.NewService(r.Config, service), req)
 		if trouble := decision.State.Blocked; trouble != nil && trouble.Alerted || decision.State.Status.Code == reason.ServiceLost {
 			metrics.Put(ctx, r.Log, r.Config.Name, service.Name, metrics.Stuck, 1)
 		}
@@ -44,32 +44,32 @@ func (r *Reconciler) prepare(ctx context.Context, services []config.Service) dis
 	}
 }
 
-// quiet asks for a decision on the glance. Only one that changes nothing is believed. It leaves in the
+// canSkip asks for a decision on the glance. Only one that changes nothing is believed. It leaves in the
 // prompt what a closer look need not read again.
-func (r *Reconciler) quiet(ctx context.Context, service release.Service, state release.State, glance Summary, why *prompt) bool {
-	live := glance.Live()
+func (r *Reconciler) canSkip(ctx context.Context, service release.Service, state release.State, summary Summary, req *request) bool {
+	live := summary.Live()
 	if !state.AtRest() || live.HasExtraTasks {
 		return false
 	}
-	seen := release.Observation{Now: r.Clock.Now(), Live: live}
+	observed := release.Observation{Now: r.Clock.Now(), Live: live}
 	err := parallel.Do(
 		func() (err error) {
-			if seen.Listings, err = r.listings(ctx, service, state, *why); err == nil && ranksTags(service.Service) {
-				why.listed = &listed{state, seen.Now, seen.Listings}
+			if observed.Listings, err = r.listings(ctx, service, state, *req); err == nil && ranksTags(service.Service) {
+				req.listed = &earlyListings{state, observed.Now, observed.Listings}
 			}
 			return err
 		},
-		func() (err error) { seen.Family, err = family(ctx, glance, state); return err },
+		func() (err error) { observed.Family, err = family(ctx, summary, state); return err },
 	)
 	if err != nil {
 		return false
 	}
-	needs := release.Needed(service, state, seen)
+	needs := release.Needed(service, state, observed)
 	if len(needs.Images) > 0 {
 		// A live image that the listings lack, as after a rollback, costs one call and no closer look.
-		seen.Gone, err = r.gone(ctx, needs.Images)
-		seen.Took(release.Needs{Images: needs.Images})
-		needs = release.Needed(service, state, seen)
+		observed.Gone, err = r.gone(ctx, needs.Images)
+		observed.Took(release.Needs{Images: needs.Images})
+		needs = release.Needed(service, state, observed)
 	}
-	return err == nil && needs.None() && !release.Decide(service, state, seen).Changed
+	return err == nil && needs.None() && !release.Decide(service, state, observed).Changed
 }

@@ -18,14 +18,14 @@ func (d *decider) needsApproval() bool {
 }
 
 func (d *decider) approve(approval Approval) {
-	if order := d.waitingOrder(); order != nil {
-		order.Approval = approval
+	if manual := d.waitingManual(); manual != nil {
+		manual.Approval = approval
 		return
 	}
 	for _, rule := range d.waitingRules() {
-		watch := d.State.Watches[rule.Key()]
+		watch := d.watch(rule)
 		watch.Approval = approval
-		d.State.Watches[rule.Key()] = watch
+		d.setWatch(rule, watch)
 	}
 	if template := d.waitingTemplate(); template != nil {
 		d.State.Templates.Approved, d.State.Templates.Approval = template.Number, approval
@@ -33,28 +33,28 @@ func (d *decider) approve(approval Approval) {
 }
 
 func (d *decider) reject(why reason.Reason) {
-	order := d.waitingOrder()
-	if order != nil {
-		d.dropOrder(Rejected, why)
+	manual := d.waitingManual()
+	if manual != nil {
+		d.endManual(Rejected, why)
 	}
 	for _, rule := range d.waitingRules() {
-		watch := d.State.Watches[rule.Key()]
+		watch := d.watch(rule)
 		// The push of an order's own image would otherwise deploy what was just turned down.
-		if order != nil && !slices.ContainsFunc(order.Images, watch.Image.same) {
+		if manual != nil && !slices.ContainsFunc(manual.Images, watch.Image.same) {
 			continue
 		}
 		d.end(watch.request(), Rejected, why)
 		watch.Status = imageFailed
-		d.State.Watches[rule.Key()] = watch
+		d.setWatch(rule, watch)
 	}
-	if template := d.waitingTemplate(); template != nil && (order == nil || order.Base != nil && *order.Base == *template.name()) {
+	if template := d.waitingTemplate(); template != nil && (manual == nil || manual.Base != nil && *manual.Base == *template.ref()) {
 		d.dropTemplate(template, Rejected, why)
 	}
 }
 
 // approvedRules and approvedTemplate are what waits and needs no more approval.
 func (d *decider) approvedRules() []Rule {
-	return slices.DeleteFunc(d.waitingRules(), func(r Rule) bool { return d.needsApproval() && d.State.Watches[r.Key()].ApprovedBy == "" })
+	return slices.DeleteFunc(d.waitingRules(), func(r Rule) bool { return d.needsApproval() && d.watch(r).ApprovedBy == "" })
 }
 
 func (d *decider) approvedTemplate() *Revision {
@@ -65,8 +65,8 @@ func (d *decider) approvedTemplate() *Revision {
 }
 
 func (d *decider) anyApproved() bool {
-	if order := d.waitingOrder(); order != nil {
-		return !d.needsApproval() || order.ApprovedBy != ""
+	if manual := d.waitingManual(); manual != nil {
+		return !d.needsApproval() || manual.ApprovedBy != ""
 	}
 	return len(d.approvedRules()) > 0 || d.approvedTemplate() != nil
 }

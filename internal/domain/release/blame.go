@@ -15,12 +15,12 @@ const templatePart = "template"
 // blame settles what becomes of each part of a release that has failed.
 func (d *decider) blame(r Release) {
 	if r.Cause == reason.ProbeUnreachable {
-		d.excuse(r)
+		d.backOffProbe(r)
 		return
 	}
 	stopped := r.Cause == reason.StoppedByPerson || r.Cause == reason.Superseded
-	back := d.State.Manual
-	undone := r.Cause == reason.StoppedByPerson && back != nil && back.Kind == KindRollback && back.By != byCutover
+	rollback := d.State.Manual
+	undone := r.Cause == reason.StoppedByPerson && rollback != nil && rollback.Kind == KindRollback && rollback.By != byCutover
 	if r.Cause != reason.Superseded {
 		d.State.LastFailure = &r.Reason
 	}
@@ -34,23 +34,23 @@ func (d *decider) blame(r Release) {
 	switch t := &d.State.Templates; {
 	case r.Base == nil || r.Kind == KindRollback || r.Base.Family != t.Family:
 	case undone || !stopped && len(r.Images) == 0:
-		if d.tookTemplate(r) || r.Base.Number == t.Newest {
+		if d.carriesTemplate(r) || r.Base.Number == t.Newest {
 			t.HandledUpTo = max(t.HandledUpTo, r.Base.Number)
 		}
 		if serving := d.State.Serving(); serving != nil {
-			d.refuse(serving.Revision, r.Base.String())
+			d.refuseEditsBetween(serving.Revision, r.Base.String())
 		}
-	case d.tookTemplate(r):
+	case d.carriesTemplate(r):
 		t.Suspect, parts = r.Base.Number, []string{templatePart}
 	}
 
-	rules, burdened := d.service.Rules(), false
+	rules, hasRetriedImage := d.service.Rules(), false
 	for _, rule := range rules {
 		if r.Covers(rule) {
 			parts = append(parts, rule.source())
 		}
-		watch := d.State.Watches[rule.Key()]
-		burdened = burdened || watch.Status == imageInRelease && watch.RetriedWithFix
+		watch := d.watch(rule)
+		hasRetriedImage = hasRetriedImage || watch.Status == imageInRelease && watch.RetriedWithFix
 	}
 	for key, watch := range d.State.Watches {
 		if watch.Status != imageInRelease {
@@ -59,7 +59,7 @@ func (d *decider) blame(r Release) {
 		watch.Status, watch.Reason = imageFailed, &r.Reason
 		switch {
 		case watch.RetriedWithFix || undone:
-		case burdened && !stopped:
+		case hasRetriedImage && !stopped:
 			watch.Status, watch.Reason = imageWaiting, nil
 		default:
 			watch.FailedWith = without(parts, func(part string) bool { return isKeyOf(key, part) })
@@ -73,35 +73,35 @@ func without(list []string, unwanted func(string) bool) []string {
 	return append([]string(nil), slices.DeleteFunc(slices.Clone(list), unwanted)...)
 }
 
-// acquitTemplate is for a template that has shipped, so that a later one is no fix for what failed beside it.
-func (d *decider) acquitTemplate() {
+// clearTemplateBlame is for a template that has shipped, so that a later one is no fix for what failed beside it.
+func (d *decider) clearTemplateBlame() {
 	for key, watch := range d.State.Watches {
 		watch.FailedWith = without(watch.FailedWith, func(part string) bool { return part == templatePart })
 		d.State.Watches[key] = watch
 	}
 }
 
-// rejoinPassengers has a fix that waits take along the images that failed beside what it replaces.
-func (d *decider) rejoinPassengers() {
-	if !d.settled() {
+// retryImagesWithFixes has a fix that waits take along the images that failed beside what it replaces.
+func (d *decider) retryImagesWithFixes() {
+	if !d.atRest() {
 		return
 	}
 	var fixed []string
 	for _, rule := range d.waitingRules() {
-		if !d.State.Watches[rule.Key()].RetriedWithFix {
+		if !d.watch(rule).RetriedWithFix {
 			fixed = append(fixed, rule.source())
 		}
 	}
 	if t := d.State.Templates; t.Newest > t.Suspect && (d.waitingTemplate() != nil || d.observed.Family.NoOpTemplate != nil) {
 		fixed = append(fixed, templatePart)
 	}
-	d.rejoin(fixed)
+	d.retryImagesFailedWith(fixed)
 }
 
-func (d *decider) rejoin(fixed []string) {
+func (d *decider) retryImagesFailedWith(fixed []string) {
 	for _, rule := range d.service.Rules() {
-		watch := d.State.Watches[rule.Key()]
-		exists := slices.ContainsFunc(d.observed.Listings[rule.Key()].Images, func(c Candidate) bool { return c.Image.same(watch.Image) && c.NotRunnable == "" })
+		watch := d.watch(rule)
+		exists := slices.ContainsFunc(d.listing(rule).Images, func(c Candidate) bool { return c.Image.same(watch.Image) && c.NotRunnable == "" })
 		wanted := watch.Status == imageFailed && !d.State.Overrides[rule.source()].RequestedAt.After(watch.Since)
 		if wanted && exists && slices.ContainsFunc(watch.FailedWith, func(part string) bool { return slices.Contains(fixed, part) }) {
 			// The approval that it had was for another release.

@@ -22,10 +22,10 @@ const (
 
 // A refused start is tried again at each look a few times, and then ever more rarely.
 const (
-	promptRefusals = 3
-	longestPause   = 15 * time.Minute
-	// mostRefusals is for cutover's own rollback, which nobody would order again. It holds up all else meanwhile.
-	mostRefusals = 7
+	refusalsBeforeBackoff = 3
+	maxStartBackoff       = 15 * time.Minute
+	// maxRollbackRefusals is for cutover's own rollback, which nobody would order again. It holds up all else meanwhile.
+	maxRollbackRefusals = 7
 )
 
 func (d *decider) claim(plan *Plan) {
@@ -43,14 +43,14 @@ func (d *decider) claim(plan *Plan) {
 	if r.Kind == KindRollback {
 		r.Restores = d.imagesOf(plan.Containers())
 	}
-	d.noteWayBack(*plan)
-	if setback := d.State.StartBackoff; setback != nil && setback.Fingerprint == r.Fingerprint {
-		r.Revision = setback.Revision
+	d.saveRollbackInfo(*plan)
+	if backoff := d.State.StartBackoff; backoff != nil && backoff.Fingerprint == r.Fingerprint {
+		r.Revision = backoff.Revision
 	}
 	for _, rule := range d.service.Rules() {
-		if watch := d.State.Watches[rule.Key()]; watch.Status == imageWaiting && r.Covers(rule) && slices.ContainsFunc(r.Images, watch.Image.same) {
+		if watch := d.watch(rule); watch.Status == imageWaiting && r.Covers(rule) && slices.ContainsFunc(r.Images, watch.Image.same) {
 			watch.Status = imageInRelease
-			d.State.Watches[rule.Key()] = watch
+			d.setWatch(rule, watch)
 		}
 	}
 	d.State.Current, d.Start = new(*r), plan
@@ -62,19 +62,19 @@ func (d *decider) confirm(deploymentID string, at time.Time) {
 	current := d.State.Current
 	current.DeploymentID, current.StartedAt = deploymentID, at
 	d.State.StartBackoff, d.State.Blocked = nil, nil
-	if order := d.State.Manual; order != nil && order.Number == current.Number {
+	if manual := d.State.Manual; manual != nil && manual.Number == current.Number {
 		d.State.Manual = nil
 	}
 	d.announce(event.Started, *current, current.Status())
 }
 
-// giveBack undoes a claim that started nothing.
-func (d *decider) giveBack() {
+// abandonClaim undoes a claim that started nothing.
+func (d *decider) abandonClaim() {
 	r := *d.State.Current
 	d.State.Current, r.Unverified = nil, false
-	if r.ordered() {
-		if order := d.State.Manual; order == nil || order.Number != r.Number {
-			why := reason.New(reason.Superseded, "%s superseded before it could start", r.does("was", "were"))
+	if r.isManual() {
+		if manual := d.State.Manual; manual == nil || manual.Number != r.Number {
+			why := reason.New(reason.Superseded, "%s superseded before it could start", r.withVerb("was", "were"))
 			if i := slices.IndexFunc(d.State.DroppedDeploys, func(dropped DroppedDeploy) bool { return dropped.RequestedAt.Equal(r.RequestedAt) }); i >= 0 {
 				why = d.State.DroppedDeploys[i].Reason
 			}
@@ -95,10 +95,10 @@ func (d *decider) giveBack() {
 	d.settleTaken(imageWaiting)
 }
 
-func (d *decider) settleTaken(standing ImageStatus) {
+func (d *decider) settleTaken(status ImageStatus) {
 	for key, watch := range d.State.Watches {
 		if watch.Status == imageInRelease {
-			watch.Status = standing
+			watch.Status = status
 			d.State.Watches[key] = watch
 		}
 	}
@@ -118,46 +118,46 @@ type StartResult struct {
 
 // RecordStart brings the state up to date with an attempt. With neither a deployment nor a hindrance
 // the outcome is in doubt, and the claim stays.
-func RecordStart(service Service, state State, attempt StartResult) Decision {
-	d := newDecider(service, state, Observation{Now: attempt.At})
+func RecordStart(service Service, state State, result StartResult) Decision {
+	d := newDecider(service, state, Observation{Now: result.At})
 	current := d.State.Current
-	if current == nil || current.OwnerToken != attempt.OwnerToken {
+	if current == nil || current.OwnerToken != result.OwnerToken {
 		return d.Decision
 	}
-	current.Revision = attempt.Revision
+	current.Revision = result.Revision
 	d.Changed = true
 	switch {
 	case current.DeploymentID != "":
 		// Another invocation found the mark first.
-	case attempt.DeploymentID != "":
-		d.confirm(attempt.DeploymentID, attempt.At)
+	case result.DeploymentID != "":
+		d.confirm(result.DeploymentID, result.At)
 		d.State.Status = current.Status()
-	case attempt.StartError != nil:
-		d.noteSetback(*current, attempt)
-		d.giveBack()
-		givesUp := attempt.StartError.Code == reason.StartRefused && (current.By != byCutover || d.State.StartBackoff.Refusals >= mostRefusals)
-		if order := d.State.Manual; order != nil && order.Number == current.Number && givesUp {
-			r := d.dropOrder(Failed, *attempt.StartError)
+	case result.StartError != nil:
+		d.backOff(*current, result)
+		d.abandonClaim()
+		givesUp := result.StartError.Code == reason.StartRefused && (current.By != byCutover || d.State.StartBackoff.Refusals >= maxRollbackRefusals)
+		if manual := d.State.Manual; manual != nil && manual.Number == current.Number && givesUp {
+			r := d.endManual(Failed, *result.StartError)
 			d.announce(event.Failed, r, r.Reason)
-			d.keepUntried(r)
+			d.keepUnstarted(r)
 		}
 	}
 	return d.Decision
 }
 
-func (d *decider) noteSetback(r Release, attempt StartResult) {
-	setback := StartBackoff{Fingerprint: r.Fingerprint, Revision: r.Revision, Reason: *attempt.StartError}
+func (d *decider) backOff(r Release, result StartResult) {
+	backoff := StartBackoff{Fingerprint: r.Fingerprint, Revision: r.Revision, Reason: *result.StartError}
 	if last := d.State.StartBackoff; last != nil && last.Fingerprint == r.Fingerprint {
-		setback.Refusals = last.Refusals
+		backoff.Refusals = last.Refusals
 	}
-	if attempt.StartError.Code == reason.StartRefused {
-		setback.Refusals++
-		if extra := setback.Refusals - promptRefusals; extra >= 0 {
-			setback.NotBefore = attempt.At.Add(min(2*time.Minute<<min(extra, 4), longestPause))
+	if result.StartError.Code == reason.StartRefused {
+		backoff.Refusals++
+		if extra := backoff.Refusals - refusalsBeforeBackoff; extra >= 0 {
+			backoff.NotBefore = result.At.Add(min(2*time.Minute<<min(extra, 4), maxStartBackoff))
 		}
-		if d.tookTemplate(r) && len(r.Images) > 0 {
+		if d.carriesTemplate(r) && len(r.Images) > 0 {
 			d.State.Templates.Suspect = r.Base.Number
 		}
 	}
-	d.State.StartBackoff, d.State.Status = &setback, setback.Reason
+	d.State.StartBackoff, d.State.Status = &backoff, backoff.Reason
 }

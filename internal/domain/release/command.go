@@ -50,7 +50,7 @@ type Network struct {
 	SecurityGroups []string `json:"security_groups,omitempty"`
 }
 
-func (n Network) given() bool { return len(n.Subnets)+len(n.SecurityGroups) > 0 }
+func (n Network) isSet() bool { return len(n.Subnets)+len(n.SecurityGroups) > 0 }
 
 // CommandResult is what came of a command.
 type CommandResult struct {
@@ -62,17 +62,17 @@ type CommandResult struct {
 	Reason  reason.Reason `json:"reason"`
 }
 
-func because(note string) string {
+func withNote(note string) string {
 	if note == "" {
 		return ""
 	}
 	return ": " + note
 }
 
-// answersKept covers a caller's retries, and is how many commands the history shows.
-const answersKept = 20
+// commandResultsKept covers a caller's retries, and is how many commands the history shows.
+const commandResultsKept = 20
 
-func (d *decider) obey() {
+func (d *decider) applyCommand() {
 	c := d.observed.Command
 	if c == nil || c.Op == OpReconcile {
 		return
@@ -82,10 +82,10 @@ func (d *decider) obey() {
 		return
 	}
 	if refusal := d.refusal(*c); refusal != "" {
-		d.give(CommandResult{ID: c.ID, Reason: reason.New(reason.CommandRefused, "%s", refusal)})
+		d.recordResult(CommandResult{ID: c.ID, Reason: reason.New(reason.CommandRefused, "%s", refusal)})
 		return
 	}
-	answer := CommandResult{ID: c.ID, Accepted: true}
+	result := CommandResult{ID: c.ID, Accepted: true}
 	var done string
 	switch c.Op {
 	case OpHold:
@@ -103,30 +103,30 @@ func (d *decider) obey() {
 			break
 		}
 		done = "rejected " + d.wanted()
-		d.reject(reason.New(reason.Rejected, "%s %s%s", c.By, done, because(c.Note)))
+		d.reject(reason.New(reason.Rejected, "%s %s%s", c.By, done, withNote(c.Note)))
 	case OpRollback, OpDeploy:
 		// Stopping a rollback would bring back what it is getting rid of, so a second joins the first.
-		if first := d.rollingBack(); first != nil && c.Op == OpRollback && c.Base == nil {
-			answer.Release, done = first.Number, "joined "+first.Subject()+", which is under way"
-			d.overrule(d.overruledBy(*first))
+		if first := d.pendingRollback(); first != nil && c.Op == OpRollback && c.Base == nil {
+			result.Release, done = first.Number, "joined "+first.Subject()+", which is under way"
+			d.overrideRules(d.rulesOverriddenBy(*first))
 			break
 		}
-		order := d.placeOrder(*c)
-		answer.Release, done = order.Number, "ordered "+order.Subject()
+		manual := d.requestManual(*c)
+		result.Release, done = manual.Number, "ordered "+manual.Subject()
 		d.abandonChecks()
 	}
-	answer.Reason = reason.New(reason.CommandDone, "%s %s%s", c.By, done, because(c.Note))
+	result.Reason = reason.New(reason.CommandDone, "%s %s%s", c.By, done, withNote(c.Note))
 	if d.Warning != "" {
-		answer.Reason.Text += "; " + d.Warning
+		result.Reason.Text += "; " + d.Warning
 	}
-	d.give(answer)
+	d.recordResult(result)
 }
 
-// give remembers an answer, even a refusal: its cause may have passed by the time of a repeat.
-func (d *decider) give(answer CommandResult) {
-	answer.At = d.observed.Now
-	d.State.CommandResults, d.CommandResult = appendKeeping(d.State.CommandResults, answer, answersKept), &answer
-	d.Notes = append(d.Notes, answer.Reason)
+// recordResult remembers an answer, even a refusal: its cause may have passed by the time of a repeat.
+func (d *decider) recordResult(result CommandResult) {
+	result.At = d.observed.Now
+	d.State.CommandResults, d.CommandResult = appendKeeping(d.State.CommandResults, result, commandResultsKept), &result
+	d.Notes = append(d.Notes, result.Reason)
 }
 
 // refuseIfDropped turns the answer to an order that was dropped at once into a refusal.
@@ -158,23 +158,23 @@ func (d *decider) refusal(c Command) string {
 	case c.Op == OpHold || c.Op == OpResume:
 		return d.State.Holds().refusal(c)
 	case deploys && d.service.ObserveOnly():
-		return withFix(reason.New(reason.ObserveOnly, "the service is in mode: observe, so cutover starts nothing"))
+		return withNextStep(reason.New(reason.ObserveOnly, "the service is in mode: observe, so cutover starts nothing"))
 	case deploys && !d.observed.Live.Exists:
-		return withFix(reason.New(reason.ServiceAbsent, "the service does not exist"))
+		return withNextStep(reason.New(reason.ServiceAbsent, "the service does not exist"))
 	case deploys && d.observed.Live.Blocker != nil:
-		return withFix(*d.observed.Live.Blocker)
-	case c.Op == OpDeploy && !c.Emergency && len(d.State.ManualQueue) >= mostParked:
+		return withNextStep(*d.observed.Live.Blocker)
+	case c.Op == OpDeploy && !c.Emergency && len(d.State.ManualQueue) >= maxManualQueue:
 		return fmt.Sprintf("%d deployments wait already; reject those that are no longer wanted", len(d.State.ManualReleases()))
-	case c.Op == OpRollback && c.Base != nil && c.Base.Revision == "" && d.servedAs(c.Base.Ref) < 0:
+	case c.Op == OpRollback && c.Base != nil && c.Base.Revision == "" && d.historyIndexOf(c.Base.Ref) < 0:
 		return fmt.Sprintf("%s has not served lately; name a release that cutover history lists", c.Base.Ref)
-	case c.Op == OpRollback && d.rollingBack() != nil:
-	case c.Op == OpRollback && c.Base == nil && d.lastServed() == nil:
+	case c.Op == OpRollback && d.pendingRollback() != nil:
+	case c.Op == OpRollback && c.Base == nil && d.defaultRollbackTarget() == nil:
 		return "cutover knows of no earlier revision to return to; name a release with --to, or an image with cutover deploy"
-	case c.Op == OpRollback && c.Base == nil && c.Subject != "" && c.Subject != d.lastServed().Ref.String():
-		return fmt.Sprintf("a rollback now leads to %s, not %s", d.lastServed().Ref, c.Subject)
+	case c.Op == OpRollback && c.Base == nil && c.Subject != "" && c.Subject != d.defaultRollbackTarget().Ref.String():
+		return fmt.Sprintf("a rollback now leads to %s, not %s", d.defaultRollbackTarget().Ref, c.Subject)
 	}
 	return ""
 }
 
-// withFix keeps a cause's next step in a refusal, whose own code has none to offer.
-func withFix(cause reason.Reason) string { return cause.Text + ". " + cause.NextStep() }
+// withNextStep keeps a cause's next step in a refusal, whose own code has none to offer.
+func withNextStep(cause reason.Reason) string { return cause.Text + ". " + cause.NextStep() }

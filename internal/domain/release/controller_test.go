@@ -43,10 +43,10 @@ func TestFailingTasksAreRolledBackThoughTheirUpdateOutranTheStop(t *testing.T) {
 
 func TestAPauseIsAnnouncedOnceAndIsNoSlowStart(t *testing.T) {
 	w := rollsOutV2(t)
-	look := func(launch TaskStartup) {
+	look := func(startup TaskStartup) {
 		live := w.live
 		live.Deployments = w.deployments
-		w.store(Decide(w.service, w.state, Observation{Now: w.tick(), Listings: w.listings(nil), Live: live, Progress: Progress{Startup: &launch}}))
+		w.store(Decide(w.service, w.state, Observation{Now: w.tick(), Listings: w.listings(nil), Live: live, Progress: Progress{Startup: &startup}}))
 	}
 	announced := func(want ...event.State) {
 		t.Helper()
@@ -71,7 +71,7 @@ func TestAPauseIsAnnouncedOnceAndIsNoSlowStart(t *testing.T) {
 	resumed := TaskStartup{Desired: 2, Resumed: w.now}
 	look(resumed)
 	announced(event.Started, event.AwaitingApproval)
-	w.now = w.now.Add(slowLaunch)
+	w.now = w.now.Add(slowStartAfter)
 	look(resumed)
 	announced(event.Started, event.AwaitingApproval, event.Stuck)
 }

@@ -20,10 +20,10 @@ type Crashes struct {
 const crashesKept = 100
 
 // note reports whether there is a failure that it did not know of.
-func (c *Crashes) note(launch TaskStartup) bool {
+func (c *Crashes) note(startup TaskStartup) bool {
 	known := c.Tasks
-	c.Tasks = append([]string(nil), launch.Failed[max(0, len(launch.Failed)-crashesKept):]...)
-	c.Last = cmp.Or(launch.LastFailure, c.Last)
+	c.Tasks = append([]string(nil), startup.Failed[max(0, len(startup.Failed)-crashesKept):]...)
+	c.Last = cmp.Or(startup.LastFailure, c.Last)
 	return len(known) == 0 || slices.ContainsFunc(c.Tasks, func(id string) bool { return !slices.Contains(known, id) })
 }
 
@@ -52,9 +52,9 @@ func (d *decider) withLastCrash(account string, r Release, known Crashes) string
 
 // crashOf returns what withLastCrash added for the release of that title, if it is the one that failed last.
 func (d *decider) crashOf(title string) string {
-	if ending := d.State.LastFailure; ending != nil && title != "" && strings.HasPrefix(ending.Text, title) {
-		if i := strings.Index(ending.Text, crashIntro); i >= 0 {
-			return ending.Text[i:]
+	if failure := d.State.LastFailure; failure != nil && title != "" && strings.HasPrefix(failure.Text, title) {
+		if i := strings.Index(failure.Text, crashIntro); i >= 0 {
+			return failure.Text[i:]
 		}
 	}
 	return ""

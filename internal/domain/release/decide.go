@@ -44,20 +44,20 @@ type decider struct {
 	Decision
 	service  Service
 	observed Observation
-	// firstSight is set where the service has never been looked at.
-	firstSight bool
-	// unranked is set where an image waits, and what is live may bear a higher tag that was not read.
-	unranked bool
+	// firstReconcile is set where the service has never been looked at.
+	firstReconcile bool
+	// needsAllTags is set where an image waits, and what is live may bear a higher tag that was not read.
+	needsAllTags bool
 	// readOnly is set where nothing will be stored, so that nothing is claimed.
 	readOnly bool
-	// reshaped is set where this look finds that someone else's deployment has put other settings live.
-	reshaped bool
+	// settingsChangedByOthers is set where this look finds that someone else's deployment has put other settings live.
+	settingsChangedByOthers bool
 	// lacks holds the readings that the decision has asked for so far.
 	lacks Needs
 }
 
 func newDecider(service Service, state State, observed Observation) *decider {
-	return &decider{Decision: Decision{State: state.clone()}, service: service, observed: observed, firstSight: state.ReconciledAt.IsZero()}
+	return &decider{Decision: Decision{State: state.clone()}, service: service, observed: observed, firstReconcile: state.ReconciledAt.IsZero()}
 }
 
 // Decide brings the state up to date with an observation, and says what to do. The observation
@@ -74,15 +74,15 @@ func Preview(service Service, state State, observed Observation) Decision {
 }
 
 func (d *decider) decide(state State) Decision {
-	d.catchUp()
-	d.conclude()
-	d.askForApproval()
+	d.syncState()
+	d.applyRequests()
+	d.announceApprovalWait()
 	d.announcePause(state.Status)
-	d.noteStuck(state.Status)
+	d.announceIfStuck(state.Status)
 	d.announceProblems(state.Problems)
-	d.noteWaitingTemplate()
-	d.Next, d.Queued, d.WouldSupersede = d.next(), d.queued(), d.displaced()
-	d.Changed = !reflect.DeepEqual(d.State, state) || d.firstSight || d.mustStoreLook()
+	d.saveWaitingTemplate()
+	d.Next, d.Queued, d.WouldSupersede = d.next(), d.queued(), d.wouldSupersede()
+	d.Changed = !reflect.DeepEqual(d.State, state) || d.firstReconcile || d.needsHeartbeat()
 	d.State.ReconciledAt = d.observed.Now
 	return d.Decision
 }
@@ -91,18 +91,18 @@ func (d *decider) decide(state State) Decision {
 // or else why there can be none. A rollback that joins another that runs has neither.
 func DryRun(service Service, state State, observed Observation) (*Plan, reason.Reason) {
 	d := newDecider(service, state, observed)
-	d.catchUp()
-	d.obey()
-	for _, order := range d.State.ManualReleases() {
-		if current := d.State.Current; d.CommandResult != nil && order.Number == d.CommandResult.Release && (current == nil || current.Number != order.Number) {
-			return d.vet(d.planOrder(order))
+	d.syncState()
+	d.applyCommand()
+	for _, manual := range d.State.ManualReleases() {
+		if current := d.State.Current; d.CommandResult != nil && manual.Number == d.CommandResult.Release && (current == nil || current.Number != manual.Number) {
+			return d.validatePlan(d.planOrder(manual))
 		}
 	}
 	return nil, reason.Reason{}
 }
 
-// catchUp takes in what has happened.
-func (d *decider) catchUp() {
+// syncState takes in what has happened.
+func (d *decider) syncState() {
 	d.migrate()
 	d.State.MovedTo, d.State.DeploymentEpoch = "", d.observed.Live.Generation
 	if d.observed.Live.Exists && d.observed.Live.Desired == 0 {
@@ -112,29 +112,29 @@ func (d *decider) catchUp() {
 	if running, ok := d.observed.ActiveDeployment(); ok {
 		d.State.DeploymentEpoch += " " + running.ID
 	}
-	d.noteReplacement()
-	d.followRollback()
-	d.followCurrent()
+	d.syncRecreation()
+	d.syncRollback()
+	d.syncCurrent()
 	d.stopIfStalled()
-	d.noteImages()
-	d.noteServed()
-	d.noteFamily()
-	d.noteAbsence()
-	d.unpark()
+	d.syncImages()
+	d.syncRevisionHistory()
+	d.syncTemplates()
+	d.syncMissing()
+	d.dequeueManual()
 }
 
-// conclude works out what follows from it.
-func (d *decider) conclude() {
-	d.obey()
-	d.yieldToOthers()
+// applyRequests works out what follows from it.
+func (d *decider) applyRequests() {
+	d.applyCommand()
+	d.dropSuperseded()
 	if d.idle() {
 		d.dropWhatIsLive()
 	}
 	d.compareTemplate()
-	d.notePulls()
+	d.syncLiveImages()
 	d.State.Problems = d.problems()
-	d.State.Status = d.explainPause(d.explainDelay(d.choose()))
-	d.unpark()
+	d.State.Status = d.explainPause(d.explainDelay(d.nextAction()))
+	d.dequeueManual()
 	d.refuseIfDropped()
 }
 
@@ -144,8 +144,8 @@ func (d *decider) idle() bool {
 	return d.observed.Live.Exists && !busy && d.State.Current == nil
 }
 
-// settled reports whether the service is idle, and no order is about to change it.
-func (d *decider) settled() bool { return d.idle() && d.State.Manual == nil }
+// atRest reports whether the service is idle, and no order is about to change it.
+func (d *decider) atRest() bool { return d.idle() && d.State.Manual == nil }
 
 // appendKeeping adds to a copy of the list, and keeps only its last items.
 func appendKeeping[T any](list []T, item T, keep int) []T {

@@ -19,20 +19,20 @@ type DroppedDeploy struct {
 	Reason      reason.Reason `json:"why"`
 }
 
-func (d *decider) keepDropped(order ManualRelease, parts []string, why reason.Reason) {
-	if order.Kind == KindDeploy {
-		d.State.DroppedDeploys = appendKeeping(d.State.DroppedDeploys, DroppedDeploy{parts, order.RequestedAt, why}, mostParked)
+func (d *decider) keepDropped(manual ManualRelease, parts []string, why reason.Reason) {
+	if manual.Kind == KindDeploy {
+		d.State.DroppedDeploys = appendKeeping(d.State.DroppedDeploys, DroppedDeploy{parts, manual.RequestedAt, why}, maxManualQueue)
 	}
 }
 
-// keepUntried is for a release that could not start, or be checked.
-func (d *decider) keepUntried(r Release) {
-	order := ManualRelease{Release: r}
-	d.keepDropped(order, d.partsOf(order), reason.New(reason.DeployDropped, "cutover deploy of %s was dropped: %s", r.Subject(), r.Reason.Text))
+// keepUnstarted is for a release that could not start, or be checked.
+func (d *decider) keepUnstarted(r Release) {
+	manual := ManualRelease{Release: r}
+	d.keepDropped(manual, d.partsOf(manual), reason.New(reason.DeployDropped, "cutover deploy of %s was dropped: %s", r.Subject(), r.Reason.Text))
 }
 
-// answerDropped takes in a change to some parts that was asked for at a time.
-func (d *decider) answerDropped(parts []string, at time.Time) {
+// resolveDropped takes in a change to some parts that was asked for at a time.
+func (d *decider) resolveDropped(parts []string, at time.Time) {
 	var left []DroppedDeploy
 	for _, dropped := range d.State.DroppedDeploys {
 		if !at.Before(dropped.RequestedAt) {
@@ -46,75 +46,75 @@ func (d *decider) answerDropped(parts []string, at time.Time) {
 }
 
 // supersede words the end of an order for a later change, and keeps the parts that this is not known to have replaced.
-func (d *decider) supersede(order ManualRelease, by string, replaced []string) reason.Reason {
-	why := order.supersededBy(by)
-	if left := without(d.partsOf(order), func(part string) bool { return slices.Contains(replaced, part) }); len(left) > 0 && order.Kind == KindDeploy {
-		why = reason.New(reason.MaybeSuperseded, "%s not deployed, as that might undo %s", order.does("was", "were"), by)
-		d.keepDropped(order, left, why)
+func (d *decider) supersede(manual ManualRelease, by string, replaced []string) reason.Reason {
+	why := manual.supersededBy(by)
+	if left := without(d.partsOf(manual), func(part string) bool { return slices.Contains(replaced, part) }); len(left) > 0 && manual.Kind == KindDeploy {
+		why = reason.New(reason.MaybeSuperseded, "%s not deployed, as that might undo %s", manual.withVerb("was", "were"), by)
+		d.keepDropped(manual, left, why)
 	}
 	return why
 }
 
-// yieldOrder drops the waiting order if someone has since deployed, unless they are known to have left its parts alone.
+// dropSupersededManual drops the waiting order if someone has since deployed, unless they are known to have left its parts alone.
 // A rollback would undo whatever they changed.
-func (d *decider) yieldOrder() {
-	order := d.waitingOrder()
-	if order == nil {
+func (d *decider) dropSupersededManual() {
+	manual := d.waitingManual()
+	if manual == nil {
 		return
 	}
-	others := slices.DeleteFunc(slices.Clone(d.observed.attributed()), func(other Deployment) bool {
-		return other.Status != DeploymentSucceeded || !d.service.isForeign(other) || !other.Created.After(order.RequestedAt)
+	others := slices.DeleteFunc(slices.Clone(d.observed.attributedHistory()), func(other Deployment) bool {
+		return other.Status != DeploymentSucceeded || !d.service.isForeign(other) || !other.Created.After(manual.RequestedAt)
 	})
 	if len(others) == 0 {
 		return
 	}
 	var replaced []string
-	if order.Kind == KindDeploy && len(d.partsOf(*order)) > 0 {
+	if manual.Kind == KindDeploy && len(d.partsOf(*manual)) > 0 {
 		if !d.idle() {
 			// Only what is live at rest shows what they changed, and the order can't start before that.
 			return
 		}
 		var yields bool
-		if replaced, yields = d.overruledParts(*order, others[0].Created); !yields {
+		if replaced, yields = d.partsChangedByOthers(*manual, others[0].Created); !yields {
 			return
 		}
 	}
-	d.dropOrder(Superseded, d.supersede(*order, "deployment "+others[0].ID+", which someone started later", replaced))
-	d.nextOrder()
+	d.endManual(Superseded, d.supersede(*manual, "deployment "+others[0].ID+", which someone started later", replaced))
+	d.advanceManualQueue()
 }
 
-// nextOrder is for an order that has just ended. The next goes before whatever else waits, unless it must yield too.
-func (d *decider) nextOrder() {
-	d.unpark()
-	d.yieldOrder()
+// advanceManualQueue is for an order that has just ended. The next goes before whatever else waits, unless it must yield too.
+func (d *decider) advanceManualQueue() {
+	d.dequeueManual()
+	d.dropSupersededManual()
 }
 
-// overruledParts returns the parts of an order that others have surely changed since a time, and whether they may
+// partsChangedByOthers returns the parts of an order that others have surely changed since a time, and whether they may
 // have changed any. Nothing tells whose a change to the network is.
-func (d *decider) overruledParts(order ManualRelease, since time.Time) (sure []string, maybe bool) {
-	changed, known := d.changedByOthers(since)
-	judge := func(part string, spares func(before, other Deployment) bool) {
+func (d *decider) partsChangedByOthers(manual ManualRelease, since time.Time) (sure []string, maybe bool) {
+	changed, known := d.partsChangedSince(since)
+	judge := func(part string, leavesAlone func(before, other Deployment) bool) {
 		if known && !slices.Contains(changed, part) {
 			return
 		}
-		what, _, unsure := d.overruling(order.RequestedAt, d.observed.Now, func(before, other Deployment) bool {
-			return !d.service.isForeign(other) || spares(before, other)
+		what, _, unsure := d.lastOverride(manual.RequestedAt, d.observed.Now, func(before, other Deployment) bool {
+			return !d.service.isForeign(other) || leavesAlone(before, other)
 		})
 		if maybe = maybe || what != ""; what != "" && known && !unsure {
 			sure = append(sure, part)
 		}
 	}
-	for _, rule := range d.rulesWhere(order.Covers) {
-		judge(rule.Key(), d.sparesImage(rule))
+	for _, rule := range d.rulesWhere(manual.Covers) {
+		judge(rule.Key(), d.leavesImage(rule))
 	}
-	if order.Base != nil {
-		judge(templatePart, d.sparesSettings)
+	if manual.Base != nil {
+		judge(templatePart, d.leavesSettings)
 	}
-	return sure, maybe || order.Network.given()
+	return sure, maybe || manual.Network.isSet()
 }
 
-// changedByOthers names the parts that revisions which went live without cutover have changed since a time.
-func (d *decider) changedByOthers(since time.Time) (parts []string, known bool) {
+// partsChangedSince names the parts that revisions which went live without cutover have changed since a time.
+func (d *decider) partsChangedSince(since time.Time) (parts []string, known bool) {
 	for i, served := range d.State.RevisionHistory {
 		if served.Release != nil || served.Failed || !served.Since.After(since) {
 			continue
@@ -127,7 +127,7 @@ func (d *decider) changedByOthers(since time.Time) (parts []string, known bool) 
 		if before.ID == "" || after.ID == "" {
 			return nil, false
 		}
-		parts = append(parts, keysOf(d.differing(d.State.RevisionHistory[i-1], served))...)
+		parts = append(parts, keysOf(d.rulesThatDiffer(d.State.RevisionHistory[i-1], served))...)
 		if len(d.changes(before, after)) > 0 {
 			parts = append(parts, templatePart)
 		}

@@ -56,8 +56,8 @@ func (d *decider) changes(base, template Revision) (edits []edit) {
 	return edits
 }
 
-// refuse keeps later templates from bringing back, unasked, what one revision changed of another.
-func (d *decider) refuse(base, changed string) {
+// refuseEditsBetween keeps later templates from bringing back, unasked, what one revision changed of another.
+func (d *decider) refuseEditsBetween(base, changed string) {
 	before, _ := d.revision(base)
 	after, _ := d.revision(changed)
 	if before.ID != "" && after.ID != "" {
@@ -90,12 +90,12 @@ func (d *decider) dropRefusedTemplate() {
 	}
 	if held := d.refusedIn(d.changes(d.observed.Live.Revision, *template)); len(held) > 0 {
 		d.dropTemplate(template, Skipped, reason.New(reason.TemplateNotLive, "template %s waits for a person, as it still holds a change that was rolled back or failed: %s. %s",
-			template, listPaths(pathsOf(held)), d.waysOut(template.Number)))
+			template, listPaths(pathsOf(held)), d.templateNextSteps(template.Number)))
 	}
 }
 
-// worthStarting reports whether a plan would still be one, were the service idle.
-func (d *decider) worthStarting(plan Plan) bool {
+// changesAnything reports whether a plan would still be one, were the service idle.
+func (d *decider) changesAnything(plan Plan) bool {
 	edits := d.changes(d.observed.Live.Revision, plan.Base)
 	return len(plan.Release.Images) > 0 || len(edits) > 0 && len(d.refusedIn(edits)) == 0
 }
@@ -104,7 +104,7 @@ func (d *decider) worthStarting(plan Plan) bool {
 // template only when either has changed. While they don't, every look does, as it may be deregistered.
 func (d *decider) compareTemplate() {
 	t, live := &d.State.Templates, d.observed.Live.Revision
-	if !d.settled() || live.ID == "" || d.waitingTemplate() != nil {
+	if !d.atRest() || live.ID == "" || d.waitingTemplate() != nil {
 		return
 	}
 	found := d.searchForTemplate()
@@ -131,7 +131,7 @@ func (d *decider) compareTemplate() {
 	}
 	if len(edits) == 0 && len(t.RefusedEdits) > 0 {
 		// The edit that failed or was rolled back has been reverted.
-		d.agreeWithLive()
+		d.clearLastFailure()
 	}
 	// A value stays refused while its setting is in dispute, as a revert of the last commit may bring it back.
 	t.DiffKey, t.DiffPaths = comparison, pathsOf(edits)
@@ -176,10 +176,10 @@ func (d *decider) templateProblem() *reason.Reason {
 	if len(t.RefusedEdits) > 0 {
 		text += "; an edit there was rolled back or failed"
 	}
-	return new(reason.New(reason.TemplateNotLive, "%s. %s", text, d.waysOut(t.Newest)))
+	return new(reason.New(reason.TemplateNotLive, "%s. %s", text, d.templateNextSteps(t.Newest)))
 }
 
-func (d *decider) waysOut(number int) string {
+func (d *decider) templateNextSteps(number int) string {
 	flag := "--task-definition"
 	if d.service.Platform() == config.PlatformASG {
 		flag = "--launch-template-version"

@@ -246,13 +246,13 @@ func (a *account) start(plan release.Plan) {
 		return
 	}
 	revision := a.register(plan.Containers())
-	attempt := release.StartResult{OwnerToken: plan.Release.OwnerToken, At: a.now, Revision: revision.ID}
+	result := release.StartResult{OwnerToken: plan.Release.OwnerToken, At: a.now, Revision: revision.ID}
 	if luck == "refused" {
-		attempt.StartError = new(reason.New(reason.StartRefused, "no"))
+		result.StartError = new(reason.New(reason.StartRefused, "no"))
 	} else if id := a.deploy(plan.Description(), revision); luck == "started" {
-		attempt.DeploymentID = id
+		result.DeploymentID = id
 	}
-	a.state = a.stored(a.state, release.RecordStart(a.service, a.state, attempt))
+	a.state = a.stored(a.state, release.RecordStart(a.service, a.state, result))
 }
 
 // stored returns what the table holds after a decision.

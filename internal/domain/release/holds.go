@@ -15,14 +15,14 @@ type Hold struct {
 }
 
 func (h Hold) String() string {
-	return fmt.Sprintf("%s put the service on hold at %s%s", h.By, h.At.Format(time.RFC3339), because(h.Note))
+	return fmt.Sprintf("%s put the service on hold at %s%s", h.By, h.At.Format(time.RFC3339), withNote(h.Note))
 }
 
 // Holds has one for each holder, the oldest first.
 type Holds []Hold
 
-// mostHolds bounds the state where each run of a pipeline has a name of its own.
-const mostHolds = 20
+// maxHolds bounds the state where each run of a pipeline has a name of its own.
+const maxHolds = 20
 
 // Holds returns all that stand.
 func (s State) Holds() Holds {
@@ -63,7 +63,7 @@ func (holds Holds) holders() string {
 func (holds Holds) refusal(c Command) string {
 	others := holds.without(c.By)
 	switch {
-	case c.Op == OpHold && len(others) >= mostHolds:
+	case c.Op == OpHold && len(others) >= maxHolds:
 		return fmt.Sprintf("the service has %d holds already; lift those that are over", len(others))
 	case c.Op == OpHold:
 	case len(holds) == 0:

@@ -19,13 +19,13 @@ type Notice struct {
 
 const (
 	outboxLimit = 20
-	noticeLife  = 6 * time.Hour
+	noticeTTL   = 6 * time.Hour
 	// resendAfter leaves the first try to the invocation that made the notice.
 	resendAfter = 45 * time.Second
 
 	stuckAfter = 15 * time.Minute
-	// slowLaunch is half of the hour that the platform gives new tasks.
-	slowLaunch = 30 * time.Minute
+	// slowStartAfter is half of the hour that the platform gives new tasks.
+	slowStartAfter = 30 * time.Minute
 )
 
 func (d *decider) announce(news event.State, r Release, why reason.Reason) {
@@ -64,8 +64,8 @@ type Blocked struct {
 	Alerted bool        `json:"told,omitempty"`
 }
 
-// askForApproval announces a wait for approval as it begins.
-func (d *decider) askForApproval() {
+// announceApprovalWait announces a wait for approval as it begins.
+func (d *decider) announceApprovalWait() {
 	status, next := d.State.Status, d.next()
 	if status.Code == reason.AwaitingApproval && d.State.ApprovalRequestedFor != next.Subject() {
 		d.State.ApprovalRequestedFor = next.Subject()
@@ -76,13 +76,13 @@ func (d *decider) askForApproval() {
 	}
 }
 
-// noteStuck announces a trouble once it has lasted.
-func (d *decider) noteStuck(before reason.Reason) {
+// announceIfStuck announces a trouble once it has lasted.
+func (d *decider) announceIfStuck(before reason.Reason) {
 	status, next := d.State.Status, d.next()
 
-	patience := stuckAfter
+	timeout := stuckAfter
 	if current := d.State.Current; current != nil && d.startsSlowly(*current) {
-		status, next, patience = reason.New(reason.SlowStart, "the tasks of release %d have not come up in %s", current.Number, slowLaunch), *current, 0
+		status, next, timeout = reason.New(reason.SlowStart, "the tasks of release %d have not come up in %s", current.Number, slowStartAfter), *current, 0
 	} else if current != nil && current.ChecksDelayed && current.Stopping == nil {
 		status, next = current.Status(), *current
 	} else if status.Code == reason.Starting && before.Code != reason.Starting && d.State.StartBackoff != nil {
@@ -92,15 +92,15 @@ func (d *decider) noteStuck(before reason.Reason) {
 		d.State.Blocked = nil
 		return
 	}
-	trouble := Blocked{Code: status.Code, Since: d.observed.Now}
+	blocked := Blocked{Code: status.Code, Since: d.observed.Now}
 	if old := d.State.Blocked; old != nil && old.Code == status.Code {
-		trouble = *old
+		blocked = *old
 	}
-	if !trouble.Alerted && d.observed.Now.Sub(trouble.Since) >= patience {
-		trouble.Alerted = true
+	if !blocked.Alerted && d.observed.Now.Sub(blocked.Since) >= timeout {
+		blocked.Alerted = true
 		d.announce(event.Stuck, next, status)
 	}
-	d.State.Blocked = &trouble
+	d.State.Blocked = &blocked
 }
 
 // DueNotices returns the notices that this invocation should send: those that it made itself, after the
@@ -121,7 +121,7 @@ func MarkSent(state State, sent []Notice, channels []string, now time.Time) Deci
 		if i := slices.IndexFunc(sent, func(n Notice) bool { return n.Event.ID == notice.Event.ID }); i >= 0 && len(sent[i].Sent) > len(notice.Sent) {
 			notice.Sent, d.Changed = sent[i].Sent, true
 		}
-		if now.Sub(notice.Event.Time) < noticeLife && slices.ContainsFunc(channels, func(c string) bool { return !slices.Contains(notice.Sent, c) }) {
+		if now.Sub(notice.Event.Time) < noticeTTL && slices.ContainsFunc(channels, func(c string) bool { return !slices.Contains(notice.Sent, c) }) {
 			d.State.Outbox = append(d.State.Outbox, notice)
 		} else {
 			d.Changed = true

@@ -161,9 +161,9 @@ func (r Revision) CompleteSetup(setup reachability.Setup) reachability.Setup {
 	return setup
 }
 
-func (r Revision) name() *RevisionRef { return &RevisionRef{Family: r.Family, Number: r.Number} }
+func (r Revision) ref() *RevisionRef { return &RevisionRef{Family: r.Family, Number: r.Number} }
 
-func (r Revision) String() string { return r.name().String() }
+func (r Revision) String() string { return r.ref().String() }
 
 // Container is a container of a Revision.
 type Container struct {
@@ -271,9 +271,9 @@ func (o Observation) ActiveDeployment() (Deployment, bool) {
 // successorGrace is how long a deployment that has replaced another may take to be listed.
 const successorGrace = 30 * time.Second
 
-// mayGoOn reports whether a deployment that seems to have failed may only have been replaced by a restart
+// mayBeCarriedOn reports whether a deployment that seems to have failed may only have been replaced by a restart
 // which is not listed yet. That would carry it on, and put its revision live with nobody to check it.
-func (o Observation) mayGoOn(d Deployment) bool {
+func (o Observation) mayBeCarriedOn(d Deployment) bool {
 	if d.Status != DeploymentFailed || d.Revision == "" || d.RollbackID != "" || !o.Now.Before(d.Ended.Add(successorGrace)) {
 		return false
 	}

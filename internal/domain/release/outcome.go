@@ -9,8 +9,8 @@ import (
 	"github.com/cutover/cutover/shared/event"
 )
 
-// followCurrent finds out what became of the current release.
-func (d *decider) followCurrent() {
+// syncCurrent finds out what became of the current release.
+func (d *decider) syncCurrent() {
 	current := d.State.Current
 	if current == nil {
 		return
@@ -26,7 +26,7 @@ func (d *decider) followCurrent() {
 		current.Revision = cmp.Or(deployment.Revision, current.Revision)
 		if _, current.Unverified = d.unverified(); current.Unverified {
 			d.verify(deployment)
-		} else if deployment.Status != DeploymentRunning && !d.observed.mayGoOn(deployment) {
+		} else if deployment.Status != DeploymentRunning && !d.observed.mayBeCarriedOn(deployment) {
 			d.finish(deployment)
 		}
 	case !expired:
@@ -34,7 +34,7 @@ func (d *decider) followCurrent() {
 		if current.Revision != "" {
 			d.State.StartBackoff = &StartBackoff{Fingerprint: current.Fingerprint, Revision: current.Revision}
 		}
-		d.giveBack()
+		d.abandonClaim()
 	default:
 		d.finish(Deployment{Status: DeploymentFailed, Error: "it no longer exists"})
 	}
@@ -55,13 +55,13 @@ func (d *decider) ownDeployment() (Deployment, bool) {
 }
 
 func (d *decider) finish(deployment Deployment) {
-	r, verdicts := *d.State.Current, d.observed.CheckResults
-	r.CheckedAt, r.ShiftedAt, r.EndedAt = verdicts.CheckedAt, verdicts.ShiftedAt, deployment.Ended
+	r, results := *d.State.Current, d.observed.CheckResults
+	r.CheckedAt, r.ShiftedAt, r.EndedAt = results.CheckedAt, results.ShiftedAt, deployment.Ended
 	if !r.EndedAt.IsZero() {
 		// A rolling update may end before its checks do.
 		r.EndedAt = later(r.EndedAt, r.CheckedAt)
 	}
-	why := cmp.Or(r.Stopping, verdicts.Failure)
+	why := cmp.Or(r.Stopping, results.Failure)
 	if r.SkipsChecks() {
 		why = r.Stopping
 	}
@@ -83,14 +83,14 @@ func (d *decider) fail(r Release, deployment Deployment, why *reason.Reason, cra
 	if why = cmp.Or(why, deployment.ExternalCause); why != nil {
 		deployment.Error, r.Cause = why.Text, why.Code
 	}
-	if r.Cause == reason.ScaledToZero && !r.ordered() {
+	if r.Cause == reason.ScaledToZero && !r.isManual() {
 		// Nothing was found wrong with it, so it waits like any other release of such a service.
 		d.settleTaken(imageWaiting)
 		d.end(r, Skipped, reason.New(reason.ScaledToZero, "%s waits again: %s", r.title(), deployment.Error))
 		return
 	}
 
-	if d.idle() && d.observed.Live.Revision.ID == r.Revision && d.rollingBack() == nil {
+	if d.idle() && d.observed.Live.Revision.ID == r.Revision && d.pendingRollback() == nil {
 		deployment.Error += " (it was not rolled back, and its " + WordsFor(d.service.Service).Unit + "s are the live ones)"
 	}
 	deployment.Error = d.withLastCrash(deployment.Error, r, crashes)
@@ -104,16 +104,16 @@ func (d *decider) fail(r Release, deployment Deployment, why *reason.Reason, cra
 	d.announce(event.Failed, r, r.Reason)
 	if deployment.RollbackID != "" || deployment.RollbackDue {
 		d.State.RollingBack = &r
-		d.followRollback()
+		d.syncRollback()
 	} else if mixed := d.observed.Live.MixedInstances; mixed != nil {
 		d.announce(event.Stuck, r, *mixed)
 	}
 }
 
 func (d *decider) succeed(r Release) {
-	if d.tookTemplate(r) {
+	if d.carriesTemplate(r) {
 		d.State.Templates.HandledUpTo = max(d.State.Templates.HandledUpTo, r.Base.Number)
-		d.acquitTemplate()
+		d.clearTemplateBlame()
 	}
 	d.settleTaken(imageDeployed)
 	if live := d.observed.Live.Revision; r.Revision == "" && r.couldHaveRegistered(live) {
@@ -134,21 +134,21 @@ func (d *decider) succeed(r Release) {
 	switch r.Kind {
 	case KindRollback:
 		news = event.RolledBack
-		d.noteRollback(r)
+		d.recordRollback(r)
 		// What was rolled back no longer counts as having served, so another rollback goes further.
-		if i := d.servedAs(*r.Base); i >= 0 {
+		if i := d.historyIndexOf(*r.Base); i >= 0 {
 			keep = i
 		}
 	case KindDeploy:
-		d.noteManualDeploy(r)
+		d.recordManualDeploy(r)
 		fallthrough
 	default:
 		d.State.LastFailure, d.State.ProbeBackoff = nil, nil
-		d.answerDropped(d.partsOf(ManualRelease{Release: r}), r.RequestedAt)
+		d.resolveDropped(d.partsOf(ManualRelease{Release: r}), r.RequestedAt)
 	}
 	if r.Revision != "" {
 		name := RevisionRef{Family: d.familyOf(r), Number: r.RevisionNumber()}
-		d.serve(ServedRevision{Revision: r.Revision, Ref: name, Release: &r, Since: cmp.Or(r.ShiftedAt, r.EndedAt)}, keep)
+		d.pushRevision(ServedRevision{Revision: r.Revision, Ref: name, Release: &r, Since: cmp.Or(r.ShiftedAt, r.EndedAt)}, keep)
 	}
 	d.announce(news, r, r.Reason)
 }
@@ -166,8 +166,8 @@ func (r Release) couldHaveRegistered(revision Revision) bool {
 	return !revision.Registered.Before(r.ClaimedAt.Add(-clockMargin)) && !revision.Registered.After(r.StartedAt.Add(clockMargin))
 }
 
-// followRollback waits to say that a failed release has been rolled back until it has.
-func (d *decider) followRollback() {
+// syncRollback waits to say that a failed release has been rolled back until it has.
+func (d *decider) syncRollback() {
 	r := d.State.RollingBack
 	if r == nil {
 		return

@@ -37,6 +37,6 @@ func (d *decider) announcePause(before reason.Reason) {
 
 // startsSlowly reports whether a release's tasks are long overdue. The time until the end of a pause doesn't count.
 func (d *decider) startsSlowly(r Release) bool {
-	launch := d.observed.Progress.Startup
-	return launch != nil && !launch.Complete && d.pause() == "" && d.observed.Now.Sub(later(r.StartedAt, launch.Resumed)) >= slowLaunch
+	startup := d.observed.Progress.Startup
+	return startup != nil && !startup.Complete && d.pause() == "" && d.observed.Now.Sub(later(r.StartedAt, startup.Resumed)) >= slowStartAfter
 }

@@ -28,25 +28,25 @@ func (p Plan) Description() string { return p.Release.OwnerToken + " " + p.Relea
 
 // plan puts together all that waits and can go. With nothing that can, it says why.
 func (d *decider) plan() (*Plan, reason.Reason) {
-	if order := d.waitingOrder(); order != nil {
-		return d.vet(d.planOrder(*order))
+	if manual := d.waitingManual(); manual != nil {
+		return d.validatePlan(d.planOrder(*manual))
 	}
 	template, rules := d.approvedTemplate(), d.approvedRules()
 	if template == nil {
-		return d.vet(d.planOn(nil, rules))
+		return d.validatePlan(d.planOn(nil, rules))
 	}
 	var together []Rule
 	if template.Number != d.State.Templates.Suspect {
 		together = rules
 	}
-	plan, hindrance := d.vet(d.planOn(template, together))
+	plan, why := d.validatePlan(d.planOn(template, together))
 	// A template that is suspect, or can't go, holds up no image.
 	if apart := plan == nil || len(together) == 0; len(rules) > 0 && (apart || d.risk(*plan) != nil) {
-		if alone, _ := d.vet(d.planOn(nil, rules)); alone != nil && (apart || d.risk(*alone) == nil) {
+		if alone, _ := d.validatePlan(d.planOn(nil, rules)); alone != nil && (apart || d.risk(*alone) == nil) {
 			return alone, reason.Reason{}
 		}
 	}
-	return plan, hindrance
+	return plan, why
 }
 
 func (d *decider) planOn(template *Revision, rules []Rule) (*Plan, reason.Reason) {
@@ -56,7 +56,7 @@ func (d *decider) planOn(template *Revision, rules []Rule) (*Plan, reason.Reason
 		if why := d.renamedContainer(*template); why != nil {
 			return nil, *why
 		}
-		plan.Base, r.Base, r.RequestedAt = *template, template.name(), template.Registered
+		plan.Base, r.Base, r.RequestedAt = *template, template.ref(), template.Registered
 		if d.State.Templates.Approved == template.Number {
 			r.Approval = d.State.Templates.Approval
 		}
@@ -65,7 +65,7 @@ func (d *decider) planOn(template *Revision, rules []Rule) (*Plan, reason.Reason
 
 	var unplaced reason.Reason
 	for _, rule := range rules {
-		watch := d.State.Watches[rule.Key()]
+		watch := d.watch(rule)
 		if err := plan.place(rule, watch.Image); err != nil {
 			unplaced = reason.New(reason.NoContainer, "%s waits: %v", watch.Image, err)
 			continue
@@ -83,21 +83,21 @@ func (d *decider) planOn(template *Revision, rules []Rule) (*Plan, reason.Reason
 
 // planOrder rolls back to a revision as it ran, and deploys one with the live images, but for those
 // that the person names.
-func (d *decider) planOrder(order ManualRelease) (*Plan, reason.Reason) {
-	plan := &Plan{Release: order.Release, Base: d.observed.Live.Revision, Images: map[string]string{}, Network: order.Network, IgnoreLease: d.outwaitedLease()}
-	if order.BaseID != "" {
-		if plan.Base, _ = d.revision(order.BaseID); plan.Base.ID == "" {
-			return nil, reason.New(reason.CommandRefused, "%s can't start: that revision has been deleted", order.Subject())
+func (d *decider) planOrder(manual ManualRelease) (*Plan, reason.Reason) {
+	plan := &Plan{Release: manual.Release, Base: d.observed.Live.Revision, Images: map[string]string{}, Network: manual.Network, IgnoreLease: d.waitedOutLease()}
+	if manual.BaseID != "" {
+		if plan.Base, _ = d.revision(manual.BaseID); plan.Base.ID == "" {
+			return nil, reason.New(reason.CommandRefused, "%s can't start: that revision has been deleted", manual.Subject())
 		}
 	}
-	if order.Kind == KindDeploy {
+	if manual.Kind == KindDeploy {
 		plan.Images = d.keptImages(d.observed.Live.Revision, plan.Base, d.observed.RunningDigests)
 	} else if err := d.restore(plan); err != nil {
-		return nil, reason.New(reason.CommandRefused, "%s can't start: %v", order.Subject(), err)
+		return nil, reason.New(reason.CommandRefused, "%s can't start: %v", manual.Subject(), err)
 	}
-	for _, image := range order.Images {
-		rules := d.rulesWhere(func(rule Rule) bool { return order.places(image, rule) })
-		if len(rules) == 0 || len(rules) > 1 && len(order.Containers) == 0 {
+	for _, image := range manual.Images {
+		rules := d.rulesWhere(func(rule Rule) bool { return manual.places(image, rule) })
+		if len(rules) == 0 || len(rules) > 1 && len(manual.Containers) == 0 {
 			return nil, reason.New(reason.CommandRefused, "%s can't go: the config no longer says which containers it is for; order it again", image)
 		}
 		for _, rule := range rules {
@@ -138,7 +138,7 @@ func (p Plan) Containers() []Container {
 func (d *decider) keptImages(running, base Revision, digests map[string]string) map[string]string {
 	images := map[string]string{}
 	for _, rule := range d.service.Rules() {
-		repository := d.observed.Listings[rule.Key()].Repository
+		repository := d.listing(rule).Repository
 		live := rule.containers(repository, running)
 		if len(live) == 0 {
 			// The rule's container has a new name, and the old one is no rule's any more.
@@ -165,7 +165,7 @@ func (d *decider) keptImages(running, base Revision, digests map[string]string) 
 func (d *decider) unwatched(repository imageref.Repository, revision Revision) []Container {
 	return slices.DeleteFunc(slices.Clone(revision.Containers), func(c Container) bool {
 		return !repository.Holds(imageref.Parse(c.Image)) || slices.ContainsFunc(d.service.Rules(), func(rule Rule) bool {
-			return slices.ContainsFunc(rule.containers(d.observed.Listings[rule.Key()].Repository, revision), c.is)
+			return slices.ContainsFunc(rule.containers(d.listing(rule).Repository, revision), c.is)
 		})
 	})
 }
@@ -177,7 +177,7 @@ func (c Container) is(other Container) bool { return c.Name == other.Name }
 func (d *decider) renamedContainer(template Revision) *reason.Reason {
 	live := d.observed.Live.Revision
 	for _, rule := range d.service.Rules() {
-		repository := d.observed.Listings[rule.Key()].Repository
+		repository := d.listing(rule).Repository
 		_, lacking := rule.targets(repository, template)
 		for _, added := range d.unwatched(repository, template) {
 			if lacking != nil && len(rule.containers(repository, live)) > 0 && !slices.ContainsFunc(live.Containers, added.is) {
@@ -192,7 +192,7 @@ func (d *decider) renamedContainer(template Revision) *reason.Reason {
 // One whose own image waits counts too: the history may yet show that image to be superseded.
 func (d *decider) keepsMovingTag() bool {
 	for _, rule := range d.service.Rules() {
-		for _, container := range rule.containers(d.observed.Listings[rule.Key()].Repository, d.observed.Live.Revision) {
+		for _, container := range rule.containers(d.listing(rule).Repository, d.observed.Live.Revision) {
 			if rule.Tag != "" && imageref.Parse(container.Image).Follows(rule.Tag) {
 				return true
 			}

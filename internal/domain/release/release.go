@@ -98,10 +98,10 @@ type Rollback struct {
 
 // RolledBackReason tells of a release that has been rolled back.
 func (r Release) RolledBackReason() reason.Reason {
-	back := r.RolledBack
-	text := fmt.Sprintf("%s went live, and %s rolled it back at %s", r.title(), back.By, back.At.Format(time.RFC3339))
-	if back.Release != 0 {
-		text += fmt.Sprint(", with release ", back.Release)
+	rollback := r.RolledBack
+	text := fmt.Sprintf("%s went live, and %s rolled it back at %s", r.title(), rollback.By, rollback.At.Format(time.RFC3339))
+	if rollback.Release != 0 {
+		text += fmt.Sprint(", with release ", rollback.Release)
 	}
 	return reason.New(reason.RolledBack, "%s", text)
 }
@@ -118,7 +118,7 @@ type RevisionRef struct {
 
 func (t RevisionRef) String() string { return fmt.Sprintf("%s:%d", t.Family, t.Number) }
 
-func (r Release) ordered() bool { return r.Kind == KindDeploy || r.Kind == KindRollback }
+func (r Release) isManual() bool { return r.Kind == KindDeploy || r.Kind == KindRollback }
 
 // Covers reports whether one of the release's images is for the rule.
 func (r Release) Covers(rule Rule) bool {
@@ -129,7 +129,7 @@ func (r Release) places(image Image, rule Rule) bool {
 	switch {
 	case rule.Repository.Name != image.Repository.Name:
 		return false
-	case !r.ordered():
+	case !r.isManual():
 		return rule.WhyIgnored(image.Tag) == ""
 	}
 	return len(r.Containers) == 0 || len(rule.Containers) == 0 || slices.ContainsFunc(rule.Containers, func(name string) bool { return slices.Contains(r.Containers, name) })
@@ -159,25 +159,25 @@ func (r Release) changes() []string {
 		parts = append(parts, "revision "+r.Base.String())
 	case r.Base != nil:
 		parts = append(parts, "template "+r.Base.String())
-	case r.Kind == KindDeploy && len(parts) == 0 && !r.Network.given():
+	case r.Kind == KindDeploy && len(parts) == 0 && !r.Network.isSet():
 		return []string{"the live revision"}
 	}
-	if r.Network.given() {
+	if r.Network.isSet() {
 		parts = append(parts, "the network settings "+strings.Join(slices.Concat(r.Network.Subnets, r.Network.SecurityGroups), ", "))
 	}
 	return parts
 }
 
 // WaitsPhrase starts a sentence on what holds the release up: its Subject, and "waits" or "wait".
-func (r Release) WaitsPhrase() string { return r.does("waits", "wait") }
+func (r Release) WaitsPhrase() string { return r.withVerb("waits", "wait") }
 
 func (r Release) supersededBy(what string) reason.Reason {
-	return reason.New(reason.Superseded, "%s superseded by %s", r.does("was", "were"), what)
+	return reason.New(reason.Superseded, "%s superseded by %s", r.withVerb("was", "were"), what)
 }
 
-// does is the Subject, and the form of a verb that agrees with it.
-func (r Release) does(one, several string) string {
-	if len(r.changes()) > 1 || r.Kind == KindDeploy && r.Network.given() {
+// withVerb is the Subject, and the form of a verb that agrees with it.
+func (r Release) withVerb(one, several string) string {
+	if len(r.changes()) > 1 || r.Kind == KindDeploy && r.Network.isSet() {
 		return r.Subject() + " " + several
 	}
 	return r.Subject() + " " + one

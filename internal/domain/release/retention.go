@@ -24,8 +24,8 @@ func RetentionFor(service Service, state State, claimed Release) Retention {
 	for _, served := range state.RevisionHistory {
 		keep.Needed = append(keep.Needed, served.Revision)
 	}
-	for _, order := range state.ManualReleases() {
-		keep.Needed = append(keep.Needed, order.BaseID)
+	for _, manual := range state.ManualReleases() {
+		keep.Needed = append(keep.Needed, manual.BaseID)
 	}
 	for _, r := range []*Release{state.Current, state.RollingBack} {
 		if r == nil {

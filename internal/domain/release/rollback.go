@@ -10,20 +10,20 @@ import (
 	"github.com/cutover/cutover/internal/domain/reason"
 )
 
-// wayBack returns where a rollback leads, given what the person named, if anything. A revision that has served
+// rollbackTarget returns where a rollback leads, given what the person named, if anything. A revision that has served
 // lately is taken from there, since an earlier rollback's copy of it holds the digests.
-func (d *decider) wayBack(named *ServedRevision) *ServedRevision {
+func (d *decider) rollbackTarget(named *ServedRevision) *ServedRevision {
 	if named == nil {
-		return d.lastServed()
+		return d.defaultRollbackTarget()
 	}
-	if i := d.servedAs(named.Ref); i >= 0 {
+	if i := d.historyIndexOf(named.Ref); i >= 0 {
 		return &ServedRevision{Revision: d.State.RevisionHistory[i].Revision, Ref: named.Ref}
 	}
 	return named
 }
 
-// undoing says what a rollback to the target gets rid of, and cautions where that never failed.
-func (d *decider) undoing(target RevisionRef) (what, caution string) {
+// describeUndone says what a rollback to the target gets rid of, and cautions where that never failed.
+func (d *decider) describeUndone(target RevisionRef) (what, warning string) {
 	serving := d.State.Serving()
 	running, busy := d.observed.ActiveDeployment()
 	switch current := d.State.Current; {
@@ -36,11 +36,11 @@ func (d *decider) undoing(target RevisionRef) (what, caution string) {
 	case serving.Failed:
 		return serving.title(), ""
 	}
-	caution = "it drops " + serving.title() + ", which never failed"
-	if ending := d.State.LastFailure; ending != nil && ending.Code == reason.DeploymentFailed {
-		caution += ", and not the later release that did, which is no longer live"
+	warning = "it drops " + serving.title() + ", which never failed"
+	if failure := d.State.LastFailure; failure != nil && failure.Code == reason.DeploymentFailed {
+		warning += ", and not the later release that did, which is no longer live"
 	}
-	return serving.title(), caution
+	return serving.title(), warning
 }
 
 func (s ServedRevision) title() string {
@@ -53,18 +53,18 @@ func (s ServedRevision) title() string {
 // restore has a rollback's plan run the digests that served, in the network that they served in.
 func (d *decider) restore(plan *Plan) error {
 	var pins map[string]string
-	if i := d.servedAs(*plan.Release.Base); i >= 0 {
+	if i := d.historyIndexOf(*plan.Release.Base); i >= 0 {
 		pins = d.State.RevisionHistory[i].PinnedImages
-		if j := slices.IndexFunc(d.State.RevisionHistory[i:], func(s ServedRevision) bool { return s.Network.given() }); j >= 0 {
+		if j := slices.IndexFunc(d.State.RevisionHistory[i:], func(s ServedRevision) bool { return s.Network.isSet() }); j >= 0 {
 			plan.Network = d.State.RevisionHistory[i+j].Network
 		}
 	}
 	for _, container := range plan.Base.Containers {
 		ref, pin := imageref.Parse(container.Image), pins[container.Name]
-		watching := d.rulesWhere(func(rule Rule) bool { return d.observed.Listings[rule.Key()].Repository.Holds(ref) })
+		watching := d.rulesWhere(func(rule Rule) bool { return d.listing(rule).Repository.Holds(ref) })
 		moves := ref.Follows("latest") || slices.ContainsFunc(watching, func(rule Rule) bool { return rule.Tag != "" && ref.Follows(rule.Tag) })
 		switch {
-		case pin != "" && (len(watching) > 0 || d.hasMovedOn(container, pin, moves)):
+		case pin != "" && (len(watching) > 0 || d.tagHasMoved(container, pin, moves)):
 			plan.Images[container.Name] = pin
 		case pin == "" && len(watching) > 0 && moves:
 			return fmt.Errorf("its container %s names the tag %s, and cutover never saw which digest that ran; name the image to cutover deploy --emergency",
@@ -74,19 +74,19 @@ func (d *decider) restore(plan *Plan) error {
 	return nil
 }
 
-// hasMovedOn is for a container that no rule watches, and that a rollback leaves as it was written unless its tag
+// tagHasMoved is for a container that no rule watches, and that a rollback leaves as it was written unless its tag
 // may now name the very image that is being rolled back.
-func (d *decider) hasMovedOn(container Container, pin string, moves bool) bool {
+func (d *decider) tagHasMoved(container Container, pin string, moves bool) bool {
 	return slices.ContainsFunc(d.observed.Live.Revision.Containers, func(live Container) bool {
 		digest := imageref.Parse(cmp.Or(d.State.Serving().PinnedImages[live.Name], live.Image)).Digest
 		return live.Name == container.Name && (moves || live.Image == container.Image) && digest != "" && digest != imageref.Parse(pin).Digest
 	})
 }
 
-// noteRollback takes in a rollback of cutover's that is done, before the way back is cut short.
-func (d *decider) noteRollback(r Release) {
-	serving, i := d.State.Serving(), d.servedAs(*r.Base)
-	back := Rollback{By: r.By, At: r.EndedAt, Release: r.Number}
+// recordRollback takes in a rollback of cutover's that is done, before the way back is cut short.
+func (d *decider) recordRollback(r Release) {
+	serving, i := d.State.Serving(), d.historyIndexOf(*r.Base)
+	rollback := Rollback{By: r.By, At: r.EndedAt, Release: r.Number}
 	from := len(d.State.RevisionHistory)
 	switch {
 	case i >= 0:
@@ -94,28 +94,28 @@ func (d *decider) noteRollback(r Release) {
 	case serving != nil && r.Base.Number < serving.Ref.Number:
 		from = slices.IndexFunc(d.State.RevisionHistory, func(s ServedRevision) bool { return s.Ref.Number > r.Base.Number })
 	}
-	d.markRolledBack(from, back)
+	d.markRolledBack(from, rollback)
 	if r.By == byCutover {
 		// The failure that it answers is what people need to know of, and any image that it had to go back past.
-		for _, rule := range d.undoneBy(r) {
-			if watch := d.State.Watches[rule.Key()]; watch.Status == imageDeployed && watch.Reason == nil && d.ranLast(rule, watch.Image) {
+		for _, rule := range d.rulesUndoneBy(r) {
+			if watch := d.watch(rule); watch.Status == imageDeployed && watch.Reason == nil && d.ranLast(rule, watch.Image) {
 				watch.Reason = new(reason.New(reason.DeploymentFailed, "%s is no longer live, as %s had to go back past it", watch.Image, r.title()))
-				d.State.Watches[rule.Key()] = watch
+				d.setWatch(rule, watch)
 			}
 		}
 		return
 	}
 	if r.Revision != "" && serving != nil {
 		for _, undone := range d.State.RevisionHistory[min(from, len(d.State.RevisionHistory)-1):] {
-			d.refuse(r.Revision, undone.Revision)
+			d.refuseEditsBetween(r.Revision, undone.Revision)
 		}
 	}
-	if ending := d.State.LastFailure; r.DeploymentID == "" && r.Undoes == "" && (ending == nil || ending.Code == reason.RolledBack) {
+	if failure := d.State.LastFailure; r.DeploymentID == "" && r.Undoes == "" && (failure == nil || failure.Code == reason.RolledBack) {
 		// It had nothing to undo.
 		return
 	}
-	text := fmt.Sprintf("%s rolled back %s at %s%s", r.By, cmp.Or(r.Undoes, "to "+r.Base.String()), r.EndedAt.Format(time.RFC3339), because(r.Note))
-	d.explainRollback(d.overruledBy(r), text+d.crashOf(r.Undoes))
+	text := fmt.Sprintf("%s rolled back %s at %s%s", r.By, cmp.Or(r.Undoes, "to "+r.Base.String()), r.EndedAt.Format(time.RFC3339), withNote(r.Note))
+	d.explainRollback(d.rulesOverriddenBy(r), text+d.crashOf(r.Undoes))
 }
 
 // ranLast reports whether the last revision to have served ran the image.
@@ -124,19 +124,19 @@ func (d *decider) ranLast(rule Rule, image Image) bool {
 	return rule.isLive(image, revision)
 }
 
-// noteForeignRollback takes in that someone has put an earlier revision back.
-func (d *decider) noteForeignRollback(before, now ServedRevision, changed []Rule) {
+// recordForeignRollback takes in that someone has put an earlier revision back.
+func (d *decider) recordForeignRollback(before, now ServedRevision, changed []Rule) {
 	d.markRolledBack(slices.IndexFunc(d.State.RevisionHistory, func(s ServedRevision) bool { return s.Ref.Number > now.Ref.Number }), Rollback{By: "someone outside cutover", At: d.observed.Now})
-	d.refuse(now.Revision, before.Revision)
+	d.refuseEditsBetween(now.Revision, before.Revision)
 	d.explainRollback(changed, fmt.Sprintf("someone outside cutover rolled back %s, as found at %s", before.title(), d.observed.Now.Format(time.RFC3339)))
 }
 
 // markRolledBack amends the releases that served from an index on. An earlier rollback is not undone by a later one.
-func (d *decider) markRolledBack(from int, back Rollback) {
+func (d *decider) markRolledBack(from int, rollback Rollback) {
 	for i := from; i < len(d.State.RevisionHistory); i++ {
 		if r := d.State.RevisionHistory[i].Release; r != nil && r.RolledBack == nil && r.Kind != KindRollback {
 			undone := *r
-			undone.RolledBack = &back
+			undone.RolledBack = &rollback
 			d.State.RevisionHistory[i].Release = &undone
 			d.amend(undone)
 		}
@@ -149,11 +149,11 @@ func (d *decider) explainRollback(changed []Rule, text string) {
 	for _, rule := range changed {
 		// A rollback that may have had nothing to do with the rule is no answer to its failure.
 		answered := !d.State.Overrides[rule.source()].Unsure
-		if watch := d.State.Watches[rule.Key()]; watch.Status == imageDeployed || watch.Status == imageFailed && answered {
+		if watch := d.watch(rule); watch.Status == imageDeployed || watch.Status == imageFailed && answered {
 			if watch.Reason, watch.FailedWith = d.State.LastFailure, nil; rule.isLive(watch.Image, d.observed.Live.Revision) {
 				watch.Reason = nil
 			}
-			d.State.Watches[rule.Key()] = watch
+			d.setWatch(rule, watch)
 		}
 	}
 }

@@ -229,7 +229,7 @@ func (i Image) same(other Image) bool {
 // migrate brings a state that an earlier cutover stored into the present form.
 func (d *decider) migrate() {
 	if at := d.State.OverriddenAt; !at.IsZero() {
-		d.intervene(d.service.Rules(), func(i *Override) { i.RequestedAt = later(i.RequestedAt, at) })
+		d.updateOverrides(d.service.Rules(), func(i *Override) { i.RequestedAt = later(i.RequestedAt, at) })
 		d.State.OverriddenAt = time.Time{}
 	}
 	if status := d.State.Status; status.Code == reason.DeploymentFailed && d.State.LastFailure == nil && len(d.State.Problems) == 0 {

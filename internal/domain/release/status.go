@@ -8,9 +8,9 @@ import (
 	"github.com/cutover/cutover/shared/event"
 )
 
-// endings returns the failures and rollbacks that still explain why something is not live. The latest is left out
+// failures returns the failures and rollbacks that still explain why something is not live. The latest is left out
 // while another release is on its way, which may be the answer to it.
-func (d *decider) endings() (all []reason.Reason) {
+func (d *decider) failures() (all []reason.Reason) {
 	add := func(why *reason.Reason) {
 		if why != nil && !slices.Contains(all, *why) {
 			all = append(all, *why)
@@ -21,7 +21,7 @@ func (d *decider) endings() (all []reason.Reason) {
 	}
 	for _, rule := range d.service.Rules() {
 		answered := d.State.Current != nil && d.State.Current.Covers(rule) || d.State.Manual != nil && d.State.Manual.Covers(rule)
-		if watch := d.State.Watches[rule.Key()]; !answered && watch.Status != imageWaiting {
+		if watch := d.watch(rule); !answered && watch.Status != imageWaiting {
 			add(watch.Reason)
 		}
 	}
@@ -30,9 +30,9 @@ func (d *decider) endings() (all []reason.Reason) {
 
 // problems returns what needs a person, apart from whatever holds up the next release.
 func (d *decider) problems() (all []reason.Reason) {
-	for _, ending := range d.endings() {
-		if ending.NeedsPerson() {
-			all = append(all, ending)
+	for _, failure := range d.failures() {
+		if failure.NeedsPerson() {
+			all = append(all, failure)
 		}
 	}
 	for _, dropped := range d.State.DroppedDeploys {
@@ -40,7 +40,7 @@ func (d *decider) problems() (all []reason.Reason) {
 			all = append(all, dropped.Reason)
 		}
 	}
-	for _, problem := range []*reason.Reason{d.templateProblem(), d.lost()} {
+	for _, problem := range []*reason.Reason{d.templateProblem(), d.lostProblem()} {
 		if problem != nil {
 			all = append(all, *problem)
 		}
@@ -51,8 +51,8 @@ func (d *decider) problems() (all []reason.Reason) {
 	return all
 }
 
-// notePulls looks whether the live images can still be pulled. A push and a command have no time for that.
-func (d *decider) notePulls() {
+// syncLiveImages looks whether the live images can still be pulled. A push and a command have no time for that.
+func (d *decider) syncLiveImages() {
 	if !d.observed.Live.Exists {
 		d.State.LiveImages, d.State.MissingImages = nil, nil
 	}
@@ -72,7 +72,7 @@ func (d *decider) notePulls() {
 		if d.observed.Push != nil || d.observed.Command != nil {
 			return !slices.Contains(d.State.MissingImages, image)
 		}
-		return !d.isGone(image)
+		return !d.isImageMissing(image)
 	})
 }
 
@@ -95,11 +95,11 @@ func (d *decider) idleStatus() reason.Reason {
 	if mixed := d.observed.Live.MixedInstances; mixed != nil {
 		return *mixed
 	}
-	all, endings := slices.Clone(d.State.Problems), d.endings()
+	all, failures := slices.Clone(d.State.Problems), d.failures()
 	if d.State.Hold != nil && len(all) == 0 {
 		all = append(all, reason.New(reason.Held, "nothing waits, and %s", d.State.Holds()))
 	}
-	all = append(all, slices.DeleteFunc(slices.Clone(endings), reason.Reason.NeedsPerson)...)
+	all = append(all, slices.DeleteFunc(slices.Clone(failures), reason.Reason.NeedsPerson)...)
 	switch {
 	case len(all) > 0:
 	case len(d.Ended) == 0 && d.State.Status.Code == reason.FirstSeen:
@@ -111,9 +111,9 @@ func (d *decider) idleStatus() reason.Reason {
 	for _, part := range all {
 		texts = append(texts, part.Text)
 	}
-	if serving := d.State.Serving(); len(endings) > 0 && d.idle() && serving != nil && !serving.Failed {
+	if serving := d.State.Serving(); len(failures) > 0 && d.idle() && serving != nil && !serving.Failed {
 		verb := " serves"
-		if endings[0].Code == reason.DeploymentFailed {
+		if failures[0].Code == reason.DeploymentFailed {
 			verb = " still serves"
 		}
 		texts = append(texts, serving.String()+verb)

@@ -17,8 +17,8 @@ func (s State) TemplatesHandledUpTo(live Revision) int {
 	return s.Templates.HandledUpTo
 }
 
-// noteFamily moves the floor past revisions that are no templates.
-func (d *decider) noteFamily() {
+// syncTemplates moves the floor past revisions that are no templates.
+func (d *decider) syncTemplates() {
 	live, t := d.observed.Live, &d.State.Templates
 	if live.Revision.Family == "" {
 		return
@@ -26,8 +26,8 @@ func (d *decider) noteFamily() {
 	if t.Family != live.Revision.Family {
 		*t = TemplateState{Family: live.Revision.Family, HandledUpTo: live.Revision.Number, RefusedEdits: t.RefusedEdits}
 	}
-	d.noteNewest()
-	if d.State.Missing != nil || d.firstSight {
+	d.syncNewestTemplate()
+	if d.State.Missing != nil || d.firstReconcile {
 		// The revision that the service came back on has shipped.
 		t.HandledUpTo = max(t.HandledUpTo, live.Revision.Number)
 	}
@@ -49,8 +49,8 @@ func nothingToShip(template, live Revision) reason.Reason {
 	return reason.New(reason.AlreadyLive, "template %s has nothing to ship: but for its image, it equals the live %s", template, live)
 }
 
-// noteNewest keeps up with which template says what Terraform's code says, and files the one that waited before it.
-func (d *decider) noteNewest() {
+// syncNewestTemplate keeps up with which template says what Terraform's code says, and files the one that waited before it.
+func (d *decider) syncNewestTemplate() {
 	t, newest := &d.State.Templates, cmp.Or(d.observed.Family.Template, d.observed.Family.NoOpTemplate)
 	if name := (&RevisionRef{Family: t.Family, Number: t.Waiting}); t.Waiting > t.HandledUpTo && (newest == nil || newest.Number < t.Waiting) {
 		d.end(Release{Kind: KindTemplate, Base: name}, Skipped, reason.New(reason.NotATemplate, "template %s was deregistered or deleted while it waited", name))
@@ -62,7 +62,7 @@ func (d *decider) noteNewest() {
 	}
 }
 
-func (d *decider) noteWaitingTemplate() {
+func (d *decider) saveWaitingTemplate() {
 	if !d.observed.Live.Exists {
 		return
 	}
@@ -78,7 +78,7 @@ func (d *decider) waitingTemplate() *Revision {
 	if template == nil || template.Number <= d.State.Templates.HandledUpTo {
 		return nil
 	}
-	if current := d.State.Current; current != nil && d.tookTemplate(*current) && current.Base.Number >= template.Number {
+	if current := d.State.Current; current != nil && d.carriesTemplate(*current) && current.Base.Number >= template.Number {
 		return nil
 	}
 	return template
@@ -86,9 +86,9 @@ func (d *decider) waitingTemplate() *Revision {
 
 func (d *decider) dropTemplate(template *Revision, outcome Outcome, why reason.Reason) {
 	d.State.Templates.HandledUpTo = template.Number
-	d.end(Release{Kind: KindTemplate, Base: template.name(), RequestedAt: template.Registered}, outcome, why)
+	d.end(Release{Kind: KindTemplate, Base: template.ref(), RequestedAt: template.Registered}, outcome, why)
 }
 
-func (d *decider) tookTemplate(r Release) bool {
-	return !r.ordered() && r.Base != nil && r.Base.Family == d.State.Templates.Family
+func (d *decider) carriesTemplate(r Release) bool {
+	return !r.isManual() && r.Base != nil && r.Base.Family == d.State.Templates.Family
 }

@@ -23,16 +23,16 @@ func (d *decider) unverified() (Deployment, bool) {
 	}
 	deployment, found := d.ownDeployment()
 	// ECS may finish before it acts on a stop, and tasks that keep failing are no better for that.
-	condemned := deployment.Status == DeploymentSucceeded && current.Stopping != nil && current.Stopping.Code == reason.TasksFailing
-	return deployment, found && (deployment.ByInstance || deployment.Unhooked && (len(d.service.Checks) > 0 || condemned)) && deployment.Status != DeploymentFailed
+	keepsCrashing := deployment.Status == DeploymentSucceeded && current.Stopping != nil && current.Stopping.Code == reason.TasksFailing
+	return deployment, found && (deployment.ByInstance || deployment.Unhooked && (len(d.service.Checks) > 0 || keepsCrashing)) && deployment.Status != DeploymentFailed
 }
 
 // verify asks for the checks, and acts on what they found.
 func (d *decider) verify(deployment Deployment) {
-	current, verdicts := d.State.Current, d.observed.CheckResults
-	judged, ended := !verdicts.CheckedAt.IsZero(), deployment.Status == DeploymentSucceeded
+	current, results := d.State.Current, d.observed.CheckResults
+	judged, ended := !results.CheckedAt.IsZero(), deployment.Status == DeploymentSucceeded
 	empty := deployment.ByInstance && len(deployment.Instances) == 0
-	current.Stopping = cmp.Or(current.Stopping, verdicts.Failure)
+	current.Stopping = cmp.Or(current.Stopping, results.Failure)
 	switch {
 	case !empty || !ended || current.Stopping != nil:
 	case d.observed.Live.Desired == 0:
@@ -43,34 +43,34 @@ func (d *decider) verify(deployment Deployment) {
 	}
 	_, busy := d.observed.ActiveDeployment()
 
-	switch launch := d.observed.Progress.Startup; {
+	switch startup := d.observed.Progress.Startup; {
 	case current.Stopping != nil:
 		// While the service is being changed, there is no telling whether its tasks will stay.
 		if ended && !busy {
-			d.revert(deployment)
+			d.failAfterSuccess(deployment)
 		}
 	case judged && ended:
 		d.finish(deployment)
 	case judged || empty:
-		current.forgetAsks()
+		current.resetCheckRequests()
 	default:
-		ready := ended && !d.awaitsTheRest(deployment) || deployment.ByInstance || launch != nil && len(launch.RunningSince) >= launch.Desired
+		ready := ended && !d.awaitsPendingTasks(deployment) || deployment.ByInstance || startup != nil && len(startup.RunningSince) >= startup.Desired
 		if current.Stopping = d.awaitChecks(ready); current.Stopping != nil {
 			d.verify(deployment)
 		}
 	}
 }
 
-// awaitsTheRest puts the checks off until all the tasks of a deployment that has ended run. Its owner has told ECS
+// awaitsPendingTasks puts the checks off until all the tasks of a deployment that has ended run. Its owner has told ECS
 // that some are enough, so in the end those are checked.
-func (d *decider) awaitsTheRest(deployment Deployment) bool {
+func (d *decider) awaitsPendingTasks(deployment Deployment) bool {
 	return deployment.TasksPending && d.observed.Now.Sub(deployment.Ended) < cmp.Or(time.Duration(d.service.CapacityWait), elasticCapacityWait)
 }
 
-// revert fails a release whose deployment has succeeded, and orders the way back.
-func (d *decider) revert(deployment Deployment) {
-	current, order := d.State.Current, d.waitingOrder()
-	if back := d.lastServed(); back != nil && d.observed.Live.Revision.ID == current.Revision && (order == nil || !order.SkipsChecks()) {
+// failAfterSuccess fails a release whose deployment has succeeded, and orders the way back.
+func (d *decider) failAfterSuccess(deployment Deployment) {
+	current, manual := d.State.Current, d.waitingManual()
+	if rollback := d.defaultRollbackTarget(); rollback != nil && d.observed.Live.Revision.ID == current.Revision && (manual == nil || !manual.SkipsChecks()) {
 		// Unlike a person's, it overrules nothing: a fix that waits still goes, after it.
 		var why string
 		switch current.Stopping.Code {
@@ -82,8 +82,8 @@ func (d *decider) revert(deployment Deployment) {
 			why = " failed its checks"
 		}
 		d.enqueue(&ManualRelease{
-			Release: Release{Kind: KindRollback, Base: new(back.Ref), By: byCutover, Note: current.Subject() + why, Undoes: current.title(), RequestedAt: d.observed.Now},
-			BaseID:  back.Revision, Preempts: true,
+			Release: Release{Kind: KindRollback, Base: new(rollback.Ref), By: byCutover, Note: current.Subject() + why, Undoes: current.title(), RequestedAt: d.observed.Now},
+			BaseID:  rollback.Revision, Preempts: true,
 		})
 	}
 	// Far more than can fail while one request waits, as each failure takes a request of its own.
@@ -96,13 +96,13 @@ func (d *decider) revert(deployment Deployment) {
 // a gate holds up leaves them to run, or the unchecked tasks would serve for as long as it waits.
 func (d *decider) abandonChecks() {
 	deployment, waits := d.unverified()
-	if order := d.waitingOrder(); waits && deployment.Status == DeploymentSucceeded && order != nil && order.Preempts && (order.SkipsChecks() || d.gate() == nil) {
-		d.State.Current.Stopping, d.RequestChecks = cmp.Or(d.State.Current.Stopping, order.stops()), false
+	if manual := d.waitingManual(); waits && deployment.Status == DeploymentSucceeded && manual != nil && manual.Preempts && (manual.SkipsChecks() || d.gate() == nil) {
+		d.State.Current.Stopping, d.RequestChecks = cmp.Or(d.State.Current.Stopping, manual.stopReason()), false
 		revision := d.State.Current.Revision
-		d.revert(deployment)
+		d.failAfterSuccess(deployment)
 		// A restart may be running, and by the time that it ends no look would know that this revision has failed.
 		if d.idle() || d.observed.Live.Revision.ID == revision {
-			d.serveLive()
+			d.recordLiveRevision()
 		}
 	}
 }

@@ -49,7 +49,7 @@ func (p *Platform) RefreshOf(ctx context.Context, service config.Service, instan
 	if own := g.pin(); (own.is(version) || own.number() == 0) && (i > 0 || d.Status == release.DeploymentFailed) {
 		return hook.Refresh{}, nil
 	}
-	return hook.Refresh{Deployment: d, SkipsChecks: refreshes[i].urgent()}, nil
+	return hook.Refresh{Deployment: d, SkipsChecks: refreshes[i].skipsChecks()}, nil
 }
 
 // InService implements hook.Launches.
@@ -74,7 +74,7 @@ func (p *Platform) KeepWaiting(ctx context.Context, launch trigger.InstanceLaunc
 	_, err := p.api.RecordLifecycleActionHeartbeat(ctx, &autoscaling.RecordLifecycleActionHeartbeatInput{
 		AutoScalingGroupName: &launch.Group, LifecycleHookName: &launch.Hook, InstanceId: &launch.Instance,
 	})
-	return unlessAnswered(awsapi.Wrap(err, "keep instance %.40q waiting", launch.Instance))
+	return ignoreAlreadyAnswered(awsapi.Wrap(err, "keep instance %.40q waiting", launch.Instance))
 }
 
 // Complete implements hook.Launches.
@@ -89,11 +89,11 @@ func (p *Platform) Complete(ctx context.Context, launch trigger.InstanceLaunch, 
 		in.LifecycleActionToken = &launch.Token
 	}
 	_, err := p.api.CompleteLifecycleAction(ctx, in)
-	return unlessAnswered(awsapi.Wrap(err, "answer %s for instance %.40q", *in.LifecycleActionResult, launch.Instance))
+	return ignoreAlreadyAnswered(awsapi.Wrap(err, "answer %s for instance %.40q", *in.LifecycleActionResult, launch.Instance))
 }
 
-// unlessAnswered drops the error for an instance that no longer waits, for which Auto Scaling has no more specific code.
-func unlessAnswered(err error) error {
+// ignoreAlreadyAnswered drops the error for an instance that no longer waits, for which Auto Scaling has no more specific code.
+func ignoreAlreadyAnswered(err error) error {
 	if awsapi.HasCode(err, "ValidationError") {
 		return nil
 	}

@@ -20,8 +20,8 @@ import (
 	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
-// obstacle says why no version may be made for the group.
-func (t *target) obstacle() *reason.Reason {
+// blocker says why no version may be made for the group.
+func (t *workload) blocker() *reason.Reason {
 	name, own := t.config.ASG.Name, t.group.pin()
 	switch {
 	case own.template() == "":
@@ -39,33 +39,33 @@ func (t *target) obstacle() *reason.Reason {
 }
 
 // Preflight implements reconcile.Target.
-func (t *target) Preflight(ctx context.Context) (release.Preflight, error) {
+func (t *workload) Preflight(ctx context.Context) (release.Preflight, error) {
 	var (
-		ground = release.Preflight{Unsafe: t.held()}
-		err    error
+		preflight = release.Preflight{Unsafe: t.protectedProblem()}
+		err       error
 	)
 	for _, process := range t.group.SuspendedProcesses {
 		if name := aws.ToString(process.ProcessName); slices.Contains(install.RefreshProcesses(), name) {
-			ground.Blocker = new(reason.New(reason.ProcessSuspended, "group %s has its %s process suspended", t.config.ASG.Name, name))
+			preflight.Blocker = new(reason.New(reason.ProcessSuspended, "group %s has its %s process suspended", t.config.ASG.Name, name))
 		}
 	}
 	if !t.group.isChecked(t.config.Service) {
-		return ground, nil
+		return preflight, nil
 	}
 	var (
 		setup    reachability.Setup
 		unhooked *reason.Reason
 	)
 	err = parallel.Do(
-		func() (err error) { unhooked, err = t.unhooked(ctx); return err },
+		func() (err error) { unhooked, err = t.missingHook(ctx); return err },
 		func() (err error) { setup, err = t.setup(ctx, t.config.Service, t.group); return err },
 	)
-	setup.HasNetwork, ground.Checks, ground.Unsafe = t.config.HasNetwork, &setup, cmp.Or(unhooked, ground.Unsafe)
-	return ground, err
+	setup.HasNetwork, preflight.Checks, preflight.Unsafe = t.config.HasNetwork, &setup, cmp.Or(unhooked, preflight.Unsafe)
+	return preflight, err
 }
 
-// unhooked says why an instance would join the load balancer unchecked.
-func (t *target) unhooked(ctx context.Context) (*reason.Reason, error) {
+// missingHook says why an instance would join the load balancer unchecked.
+func (t *workload) missingHook(ctx context.Context) (*reason.Reason, error) {
 	group, name := t.config.ASG.Name, install.LaunchHook(t.config.Installation)
 	out, err := t.api.DescribeLifecycleHooks(ctx, &autoscaling.DescribeLifecycleHooksInput{AutoScalingGroupName: &group})
 	if err != nil {

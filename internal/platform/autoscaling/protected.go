@@ -15,8 +15,8 @@ import (
 	"github.com/cutover/cutover/internal/lib/phrase"
 )
 
-// mostNamed keeps a large group's reason short.
-const mostNamed = 3
+// maxNamed keeps a large group's reason short.
+const maxNamed = 3
 
 // ProtectedInstances tells of the instances that keep a release from starting. A refresh would wait an hour for them, and fail.
 func ProtectedInstances(g types.AutoScalingGroup, c config.ASG) []string {
@@ -30,14 +30,14 @@ func ProtectedInstances(g types.AutoScalingGroup, c config.ASG) []string {
 			all = append(all, id+" is protected from scale-in")
 		}
 	}
-	if slices.Sort(all); len(all) > mostNamed {
-		return append(all[:mostNamed], fmt.Sprintf("there are %d more", len(all)-mostNamed))
+	if slices.Sort(all); len(all) > maxNamed {
+		return append(all[:maxNamed], fmt.Sprintf("there are %d more", len(all)-maxNamed))
 	}
 	return all
 }
 
-// held says why a refresh could not replace every instance.
-func (t *target) held() *reason.Reason {
+// protectedProblem says why a refresh could not replace every instance.
+func (t *workload) protectedProblem() *reason.Reason {
 	holding := ProtectedInstances(t.group.AutoScalingGroup, *t.config.ASG)
 	if len(holding) == 0 {
 		return nil

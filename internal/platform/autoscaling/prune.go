@@ -15,18 +15,18 @@ import (
 	"github.com/cutover/cutover/internal/domain/release"
 )
 
-var _ reconcile.Pruner = (*target)(nil)
+var _ reconcile.Pruner = (*workload)(nil)
 
-// mostVersions is short of the 10,000 at which EC2 refuses another, even for a rollback.
-const mostVersions = 9000
+// maxVersions is short of the 10,000 at which EC2 refuses another, even for a rollback.
+const maxVersions = 9000
 
 // Prune implements reconcile.Pruner.
-func (t *target) Prune(ctx context.Context, keep release.Retention) error {
+func (t *workload) Prune(ctx context.Context, keep release.Retention) error {
 	versions, err := t.ec2.VersionsWithoutData(ctx, t.group.pin().template())
 	if err != nil {
 		return err
 	}
-	numbers := t.needless(versions, keep)
+	numbers := t.unneededVersions(versions, keep)
 	if len(numbers) == 0 {
 		return nil
 	}
@@ -36,8 +36,8 @@ func (t *target) Prune(ctx context.Context, keep release.Retention) error {
 	return t.ec2.DeleteVersions(ctx, versions[0].TemplateID, numbers)
 }
 
-// needless picks as many as one call deletes, the oldest first. The versions come with the newest first.
-func (t *target) needless(versions []ec2.Version, keep release.Retention) (numbers []int) {
+// unneededVersions picks as many as one call deletes, the oldest first. The versions come with the newest first.
+func (t *workload) unneededVersions(versions []ec2.Version, keep release.Retention) (numbers []int) {
 	inUse := []string{t.group.pin().version}
 	for _, instance := range t.group.Instances {
 		inUse = append(inUse, pinOf(instance.LaunchTemplate, nil).version)
@@ -52,7 +52,7 @@ func (t *target) needless(versions []ec2.Version, keep release.Retention) (numbe
 			continue
 		}
 		spare := revisionID(v.TemplateID, v.Number) == keep.Spare && !slices.ContainsFunc(t.refreshes, func(r refresh) bool { return r.pin().version == version })
-		if spare || v.Created.Before(keep.Since) || len(versions)-len(numbers) > mostVersions {
+		if spare || v.Created.Before(keep.Since) || len(versions)-len(numbers) > maxVersions {
 			numbers = append(numbers, v.Number)
 		}
 	}
@@ -60,7 +60,7 @@ func (t *target) needless(versions []ec2.Version, keep release.Retention) (numbe
 }
 
 // isShared reports whether another group launches from the same template. What that one needs is unknown here.
-func (t *target) isShared(ctx context.Context) (bool, error) {
+func (t *workload) isShared(ctx context.Context) (bool, error) {
 	all, err := awsapi.Collect(ctx, autoscaling.NewDescribeAutoScalingGroupsPaginator(t.api, &autoscaling.DescribeAutoScalingGroupsInput{MaxRecords: aws.Int32(100)}),
 		func(page *autoscaling.DescribeAutoScalingGroupsOutput) []types.AutoScalingGroup {
 			return page.AutoScalingGroups

@@ -18,8 +18,8 @@ func spec(version string) *types.LaunchTemplateSpecification {
 }
 
 // pruned is a group on version 2, with an instance on 3 and a past refresh to 9.
-func pruned() *target {
-	return &target{
+func pruned() *workload {
+	return &workload{
 		config:    release.Service{Installation: "live"},
 		group:     &group{types.AutoScalingGroup{LaunchTemplate: spec("2"), Instances: []types.Instance{{LaunchTemplate: spec("3")}}}},
 		refreshes: []refresh{{types.InstanceRefresh{DesiredConfiguration: &types.DesiredConfiguration{LaunchTemplate: spec("9")}}}},
@@ -56,7 +56,7 @@ func TestOnlyVersionsThatNothingNeedsAreDeleted(t *testing.T) {
 		versions := ownVersions(11, c.daysOld)
 		versions[11-8].Creator = "terraform"
 		keep := release.RetentionFor(release.Service{HistoryDays: c.historyDays}, state, release.Release{ClaimedAt: today, Revision: c.spare})
-		if got := pruned().needless(versions, keep); !slices.Equal(got, c.want) {
+		if got := pruned().unneededVersions(versions, keep); !slices.Equal(got, c.want) {
 			t.Errorf("%s: it would delete %v, want %v", name, got, c.want)
 		}
 	}
@@ -64,10 +64,10 @@ func TestOnlyVersionsThatNothingNeedsAreDeleted(t *testing.T) {
 
 func TestATemplateNeverFillsUp(t *testing.T) {
 	keep := release.RetentionFor(release.Service{}, release.State{}, release.Release{ClaimedAt: today})
-	if got := pruned().needless(ownVersions(mostVersions+2, 1), keep); !slices.Equal(got, []int{4, 5}) {
+	if got := pruned().unneededVersions(ownVersions(maxVersions+2, 1), keep); !slices.Equal(got, []int{4, 5}) {
 		t.Errorf("it would delete %v", got)
 	}
-	if got := pruned().needless(ownVersions(10000, 1), keep); len(got) != ec2.DeleteLimit {
+	if got := pruned().unneededVersions(ownVersions(10000, 1), keep); len(got) != ec2.DeleteLimit {
 		t.Errorf("it would delete %d in one call", len(got))
 	}
 }

@@ -30,12 +30,12 @@ func (r refresh) pin() pin {
 	return pinOf(r.DesiredConfiguration.LaunchTemplate, r.DesiredConfiguration.MixedInstancesPolicy)
 }
 
-// urgentBake is the bake time, in seconds, of a refresh that skips the checks. A refresh can bear no mark
+// skipChecksBakeTime is the bake time, in seconds, of a refresh that skips the checks. A refresh can bear no mark
 // and the hook may not read versions, so nothing else tells it of a rollback while the table is down.
-const urgentBake = 1
+const skipChecksBakeTime = 1
 
-func (r refresh) urgent() bool {
-	return r.Preferences != nil && aws.ToInt32(r.Preferences.BakeTime) == urgentBake
+func (r refresh) skipsChecks() bool {
+	return r.Preferences != nil && aws.ToInt32(r.Preferences.BakeTime) == skipChecksBakeTime
 }
 
 // running counts a rollback too.
@@ -46,8 +46,8 @@ func (r refresh) running() bool {
 	}, r.Status)
 }
 
-// stranded returns the instances that still serve, of a refresh that failed and was not undone.
-func (r refresh) stranded(g *group) []string {
+// instancesLeftBehind returns the instances that still serve, of a refresh that failed and was not undone.
+func (r refresh) instancesLeftBehind(g *group) []string {
 	if r.running() || r.Status == types.InstanceRefreshStatusSuccessful || r.pin().is(g.pin()) {
 		return nil
 	}
@@ -56,7 +56,7 @@ func (r refresh) stranded(g *group) []string {
 
 // InstancesLeftBehind returns the instances that a group's last refresh has left in service on another version than the group's, and that version.
 func InstancesLeftBehind(g types.AutoScalingGroup, last types.InstanceRefresh) (instances []string, version string) {
-	return refresh{last}.stranded(&group{g}), refresh{last}.pin().version
+	return refresh{last}.instancesLeftBehind(&group{g}), refresh{last}.pin().version
 }
 
 // refreshes returns a group's latest, the newest first. A hundred reach further back than anything waits.
@@ -107,7 +107,7 @@ func (r refresh) deployments(g *group, service config.Service) []release.Deploym
 }
 
 // Start implements reconcile.Target.
-func (t *target) Start(ctx context.Context, plan release.Plan, revision string) (string, error) {
+func (t *workload) Start(ctx context.Context, plan release.Plan, revision string) (string, error) {
 	template, version := splitRevision(revision)
 	spec := &types.LaunchTemplateSpecification{LaunchTemplateId: &template, Version: &version}
 	desired := &types.DesiredConfiguration{LaunchTemplate: spec}
@@ -125,7 +125,7 @@ func (t *target) Start(ctx context.Context, plan release.Plan, revision string) 
 	preferences := &types.RefreshPreferences{MinHealthyPercentage: aws.Int32(100), MaxHealthyPercentage: &surge, AutoRollback: aws.Bool(true), SkipMatching: aws.Bool(true)}
 	if plan.Release.SkipsChecks() {
 		// An instance in standby serves nobody, so it need not hold up what is urgent.
-		preferences.BakeTime, preferences.StandbyInstances = aws.Int32(urgentBake), types.StandbyInstancesIgnore
+		preferences.BakeTime, preferences.StandbyInstances = aws.Int32(skipChecksBakeTime), types.StandbyInstancesIgnore
 	}
 	if plan.Release.SkipsChecks() || t.config.ASG.Protected == config.ReplaceProtected {
 		preferences.ScaleInProtectedInstances = types.ScaleInProtectedInstancesRefresh
@@ -143,7 +143,7 @@ func (t *target) Start(ctx context.Context, plan release.Plan, revision string) 
 }
 
 // Stop implements reconcile.Target.
-func (t *target) Stop(ctx context.Context, id string) error {
+func (t *workload) Stop(ctx context.Context, id string) error {
 	// The call names only the group, so it must not meet a later refresh.
 	latest, err := t.Platform.refreshes(ctx, t.config.Service)
 	if err != nil || len(latest) == 0 || latest[0].id() != id || !latest[0].running() || latest[0].Status == types.InstanceRefreshStatusRollbackInProgress {
@@ -162,12 +162,12 @@ func (t *target) Stop(ctx context.Context, id string) error {
 }
 
 // EndBake implements reconcile.Target. Progress never calls for it.
-func (t *target) EndBake(context.Context, string) error {
+func (t *workload) EndBake(context.Context, string) error {
 	return fmt.Errorf("an instance refresh keeps no old instances: %w", fault.ErrRefused)
 }
 
 // Progress implements reconcile.Target.
-func (t *target) Progress(_ context.Context, id string) (release.Progress, error) {
+func (t *workload) Progress(_ context.Context, id string) (release.Progress, error) {
 	i := slices.IndexFunc(t.refreshes, func(r refresh) bool { return r.id() == id })
 	if i < 0 {
 		return release.Progress{Step: "returning to the old version"}, nil

@@ -102,8 +102,8 @@ func TestAnEarlyReadingIsBelievedOnlyWhereTheServiceBearsItOut(t *testing.T) {
 
 			family, familyErr := target.Family(ctx, 1)
 			history, historyErr := target.History(ctx, time.Unix(cmp.Or(c.since, pushed), 0))
-			ground, groundErr := target.Preflight(ctx)
-			got := answers{target.Live().Revision.Number, family.Latest, len(history), m.calls, ground.Blocker != nil}
+			preflight, groundErr := target.Preflight(ctx)
+			got := answers{target.Live().Revision.Number, family.Latest, len(history), m.calls, preflight.Blocker != nil}
 			if err := cmp.Or(familyErr, historyErr, groundErr); err != nil || got != c.want {
 				t.Errorf("got %+v (%v), want %+v", got, err, c.want)
 			}

@@ -42,7 +42,7 @@ func (p *Platform) Answer(ctx context.Context, call trigger.HookCall, passed boo
 		DeploymentId: &call.DeploymentID, LifecycleEventHookExecutionId: &call.ExecutionID, Status: status,
 	})
 	// A repeat of this invocation may have answered, or the deployment been stopped.
-	return unlessOver(awsapi.Wrap(err, "report %s for deployment %.40q", status, call.DeploymentID))
+	return ignoreConflict(awsapi.Wrap(err, "report %s for deployment %.40q", status, call.DeploymentID))
 }
 
 // NewTasks implements hook.TaskFinder.

@@ -12,49 +12,49 @@ import (
 )
 
 // Preflight implements reconcile.Target.
-func (t *target) Preflight(ctx context.Context) (release.Preflight, error) {
+func (t *workload) Preflight(ctx context.Context) (release.Preflight, error) {
 	found, err := t.ownRoutes(ctx)
 	if err != nil {
 		return release.Preflight{}, err
 	}
-	ground := release.Preflight{Container: t.container().Container, Port: t.container().Port, Blocker: t.misrouted(found)}
-	if ground.Blocker == nil {
-		if ground.Blocker, err = t.wouldRefuse(ctx, found); err != nil {
+	preflight := release.Preflight{Container: t.container().Container, Port: t.container().Port, Blocker: t.misrouted(found)}
+	if preflight.Blocker == nil {
+		if preflight.Blocker, err = t.knownRefusal(ctx, found); err != nil {
 			return release.Preflight{}, err
 		}
 	}
-	attachment := reachability.Attachment{Container: ground.Container, Port: ground.Port}
+	attachment := reachability.Attachment{Container: preflight.Container, Port: preflight.Port}
 	var pair []string
 	for _, name := range t.group.targetGroups {
 		if group, ok := found.targetGroups[name]; ok {
 			attachment.Groups, pair = append(attachment.Groups, group), append(pair, group.ARN)
 			if group.ARN != t.container().TargetGroupARN {
-				ground.TargetType = group.TargetType
+				preflight.TargetType = group.TargetType
 			}
 		}
 	}
 	if test := t.group.testListener; test != "" && t.config.ThroughListener() {
 		attachment.Test, err = t.finder.PlannedRoute(ctx, test, found.rules[test], reachability.RulesTo(found.rules[test], pair...))
 	}
-	ground.Checks = t.config.Setup(t.Observed)
-	ground.Checks.Attachments = []reachability.Attachment{attachment}
-	return ground, err
+	preflight.Checks = t.config.Setup(t.Observed)
+	preflight.Checks.Attachments = []reachability.Attachment{attachment}
+	return preflight, err
 }
 
 // misrouted says why CodeDeploy would not find the live tasks behind the listeners.
-func (t *target) misrouted(found routes) *reason.Reason {
+func (t *workload) misrouted(found routes) *reason.Reason {
 	snapshot := found.snapshot(t.config.ECS, t.Service, t.group, nil)
-	home := t.container().TargetGroupARN
-	if len(snapshot.Pair) != 2 || !slices.Contains(snapshot.Pair, home) {
+	liveGroup := t.container().TargetGroupARN
+	if len(snapshot.Pair) != 2 || !slices.Contains(snapshot.Pair, liveGroup) {
 		return new(reason.New(reason.WrongDeploymentGroup, "the service's tasks are in target group %s, but the deployment group names %s, of which %d exist",
-			routing.GroupName(home), strings.Join(t.group.targetGroups, " and "), len(snapshot.Pair)))
+			routing.GroupName(liveGroup), strings.Join(t.group.targetGroups, " and "), len(snapshot.Pair)))
 	}
 	for _, listener := range []struct{ role, arn string }{{"production", t.group.productionListener}, {"test", t.group.testListener}} {
 		if listener.arn == "" || listener.arn == t.group.testListener && snapshot.TestIsIdle() {
 			continue
 		}
-		if where := snapshot.Misrouted(routing.Forwards(found.rules[listener.arn]), home); where != "" {
-			return new(reason.New(reason.RoutesMismatch, "the %s listener %s forwards to %s, but the service's tasks are in %s", listener.role, listener.arn, where, routing.GroupName(home)))
+		if where := snapshot.Misrouted(routing.Forwards(found.rules[listener.arn]), liveGroup); where != "" {
+			return new(reason.New(reason.RoutesMismatch, "the %s listener %s forwards to %s, but the service's tasks are in %s", listener.role, listener.arn, where, routing.GroupName(liveGroup)))
 		}
 	}
 	return nil

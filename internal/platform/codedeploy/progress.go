@@ -26,7 +26,7 @@ var steps = map[string]string{
 }
 
 // Progress implements reconcile.Target.
-func (t *target) Progress(ctx context.Context, deploymentID string) (release.Progress, error) {
+func (t *workload) Progress(ctx context.Context, deploymentID string) (release.Progress, error) {
 	var progress release.Progress
 	if t.Service == nil {
 		return progress, nil
@@ -72,19 +72,19 @@ func (t *target) Progress(ctx context.Context, deploymentID string) (release.Pro
 }
 
 // Stop implements reconcile.Target.
-func (t *target) Stop(ctx context.Context, deploymentID string) error {
+func (t *workload) Stop(ctx context.Context, deploymentID string) error {
 	_, err := t.api.StopDeployment(ctx, &codedeploy.StopDeploymentInput{DeploymentId: &deploymentID, AutoRollbackEnabled: aws.Bool(true)})
-	return unlessOver(awsapi.Wrap(err, "stop deployment %s", deploymentID))
+	return ignoreConflict(awsapi.Wrap(err, "stop deployment %s", deploymentID))
 }
 
 // EndBake implements reconcile.Target.
-func (t *target) EndBake(ctx context.Context, deploymentID string) error {
+func (t *workload) EndBake(ctx context.Context, deploymentID string) error {
 	_, err := t.api.ContinueDeployment(ctx, &codedeploy.ContinueDeploymentInput{DeploymentId: &deploymentID, DeploymentWaitType: types.DeploymentWaitTypeTerminationWait})
-	return unlessOver(awsapi.Wrap(err, "end the wait of deployment %s", deploymentID))
+	return ignoreConflict(awsapi.Wrap(err, "end the wait of deployment %s", deploymentID))
 }
 
-// unlessOver drops the error of a call that something else has got in before.
-func unlessOver(err error) error {
+// ignoreConflict drops the error of a call that something else has got in before.
+func ignoreConflict(err error) error {
 	if errors.Is(err, fault.ErrConflict) {
 		return nil
 	}

@@ -18,7 +18,7 @@ import (
 
 const descriptionLimit = 256
 
-func (t *target) Start(ctx context.Context, plan release.Plan, revision string) (string, error) {
+func (t *workload) Start(ctx context.Context, plan release.Plan, revision string) (string, error) {
 	var pace *string
 	hooks := []string{install.BeforeAllowTraffic, install.AfterAllowTraffic}
 	if plan.Release.SkipsChecks() {

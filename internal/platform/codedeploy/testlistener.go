@@ -20,7 +20,7 @@ func refusedForRoutes(d release.Deployment) bool {
 }
 
 // idleTestListener says how to mend a test listener that is on the idle group, and is nil for any other.
-func (t *target) idleTestListener(found routes) *reason.Reason {
+func (t *workload) idleTestListener(found routes) *reason.Reason {
 	snapshot := found.snapshot(t.config.ECS, t.Service, t.group, nil)
 	if !snapshot.TestIsIdle() {
 		return nil
@@ -29,8 +29,8 @@ func (t *target) idleTestListener(found routes) *reason.Reason {
 		t.group.testListener, routing.GroupName(snapshot.LiveTargetGroup())))
 }
 
-// excuseRefused keeps the blame off a release that CodeDeploy has just refused for its test listener.
-func (t *target) excuseRefused(ctx context.Context) error {
+// attributeRefusals keeps the blame off a release that CodeDeploy has just refused for its test listener.
+func (t *workload) attributeRefusals(ctx context.Context) error {
 	if !slices.ContainsFunc(t.Observed.Deployments, refusedForRoutes) || !t.Observed.Exists || t.Observed.Blocker != nil {
 		return nil
 	}
@@ -46,8 +46,8 @@ func (t *target) excuseRefused(ctx context.Context) error {
 	return nil
 }
 
-// wouldRefuse is set while the test listener is on the idle group, if a deployment over the live tasks has been refused.
-func (t *target) wouldRefuse(ctx context.Context, found routes) (*reason.Reason, error) {
+// knownRefusal is set while the test listener is on the idle group, if a deployment over the live tasks has been refused.
+func (t *workload) knownRefusal(ctx context.Context, found routes) (*reason.Reason, error) {
 	why := t.idleTestListener(found)
 	if why == nil {
 		return nil, nil

@@ -30,7 +30,7 @@ type deployment struct {
 }
 
 // History implements reconcile.Target.
-func (t *target) History(ctx context.Context, since time.Time) ([]release.Deployment, error) {
+func (t *workload) History(ctx context.Context, since time.Time) ([]release.Deployment, error) {
 	if t.Service == nil || t.Service.Controller != ecs.ByECS {
 		return nil, nil
 	}
@@ -63,7 +63,7 @@ func (p *Platform) read(ctx context.Context, name config.ECS, service *ecs.Servi
 	if err != nil {
 		return nil, err
 	}
-	marks, err := parallel.Gather(own, func(d ecs.Deployment) (map[string]string, error) {
+	tokens, err := parallel.Gather(own, func(d ecs.Deployment) (map[string]string, error) {
 		if revisions[d.Target].TaskDefinition == "" {
 			return nil, fmt.Errorf("ECS does not say what deployment %s deploys", d.ID)
 		}
@@ -78,7 +78,7 @@ func (p *Platform) read(ctx context.Context, name config.ECS, service *ecs.Servi
 	for _, d := range own {
 		target := revisions[d.Target]
 		if last := len(all) - 1; last < 0 || !isStopped(all[last].latest) || all[last].Revision != target.TaskDefinition || d.Created.After(all[last].latest.Ended.Add(time.Minute)) {
-			all = append(all, begun(d, revisions, marks[d.ID]))
+			all = append(all, newDeployment(d, revisions, tokens[d.ID]))
 		}
 		all[len(all)-1].carriedOnBy(d, target, service)
 	}
@@ -89,7 +89,7 @@ func isStopped(d ecs.Deployment) bool {
 	return d.Status == types.ServiceDeploymentStatusStopped || d.Status == types.ServiceDeploymentStatusStopRequested
 }
 
-func begun(d ecs.Deployment, revisions map[string]ecs.ServiceRevision, mark string) deployment {
+func newDeployment(d ecs.Deployment, revisions map[string]ecs.ServiceRevision, token string) deployment {
 	begun := deployment{Deployment: release.Deployment{ID: d.ID, Created: d.Created, Revision: revisions[d.Target].TaskDefinition}, first: len(d.Sources) == 0}
 	if !begun.first {
 		replaced := slices.MaxFunc(d.Sources, func(a, b string) int { return revisions[a].Created.Compare(revisions[b].Created) })
@@ -98,7 +98,7 @@ func begun(d ecs.Deployment, revisions map[string]ecs.ServiceRevision, mark stri
 			return begun
 		}
 	}
-	begun.Description = release.Inherited(mark, d.Created)
+	begun.Description = release.Inherited(token, d.Created)
 	begun.Restart = begun.first && begun.Description == ""
 	return begun
 }
@@ -114,7 +114,7 @@ func (d *deployment) carriedOnBy(latest ecs.Deployment, target ecs.ServiceRevisi
 		d.Ended, d.RollbackID = latest.RollbackBegan, d.ID+rollbackSuffix
 	default:
 		// One whose rollback is only requested may still succeed.
-		if stillborn(service) && service.TargetRollout().TaskDefinition == d.Revision {
+		if neverStarted(service) && service.TargetRollout().TaskDefinition == d.Revision {
 			d.Error = "its tasks keep failing, and the service has never had any to return to"
 		} else {
 			d.Status, d.Ended, d.Error = release.DeploymentRunning, time.Time{}, ""
@@ -122,9 +122,9 @@ func (d *deployment) carriedOnBy(latest ecs.Deployment, target ecs.ServiceRevisi
 	}
 }
 
-// stillborn reports whether a service keeps failing to start its first tasks, as one does that Terraform
+// neverStarted reports whether a service keeps failing to start its first tasks, as one does that Terraform
 // created before there was an image. ECS would try for ever, so the next release must take over.
-func stillborn(service *ecs.Service) bool {
+func neverStarted(service *ecs.Service) bool {
 	const tries = 3
 	return service.TargetRollout().Failures >= tries && !slices.ContainsFunc(service.Rollouts, func(r ecs.Rollout) bool { return !r.InProgress && !r.Failed }) &&
 		(len(service.Rollouts) == 1 || service.Rollouts[0].Primary)
@@ -133,9 +133,9 @@ func stillborn(service *ecs.Service) bool {
 // ECS rolls back within a deployment, where the reconciler expects a second.
 const rollbackSuffix = "/rollback"
 
-// escapesHook reports whether ECS doesn't have the hook check a deployment. A blue/green one is not started
+// skipsHook reports whether ECS doesn't have the hook check a deployment. A blue/green one is not started
 // without the hook, but whoever carries it on may have taken that off.
-func (t *target) escapesHook(d deployment) bool {
+func (t *workload) skipsHook(d deployment) bool {
 	return d.strategy.Rolling || d.latest.ID != d.ID && t.missingStage(d.strategy) != ""
 }
 
@@ -148,10 +148,10 @@ func mayLackTasks(wanted ecs.Rollout, d deployment) bool {
 	return wanted.Running < wanted.Desired
 }
 
-func (t *target) describe(deployments []deployment) []release.Deployment {
+func (t *workload) describe(deployments []deployment) []release.Deployment {
 	var all []release.Deployment
 	for _, d := range deployments {
-		if d.Unhooked = t.escapesHook(d); !d.Unhooked {
+		if d.Unhooked = t.skipsHook(d); !d.Unhooked {
 			d.ReportID = d.latest.ID
 		}
 		d.TasksPending = d.Status == release.DeploymentSucceeded && mayLackTasks(t.Service.TargetRollout(), d)

@@ -17,9 +17,9 @@ import (
 )
 
 // Preflight implements reconcile.Target.
-func (t *target) Preflight(ctx context.Context) (release.Preflight, error) {
+func (t *workload) Preflight(ctx context.Context) (release.Preflight, error) {
 	served := t.Service.LoadBalancer
-	ground := release.Preflight{Container: served.Container, Port: served.Port, Unsafe: t.noWayBack()}
+	preflight := release.Preflight{Container: served.Container, Port: served.Port, Unsafe: t.rollbackDisabled()}
 	var (
 		groups   map[string]reachability.TargetGroup
 		snapshot routing.Snapshot
@@ -47,18 +47,18 @@ func (t *target) Preflight(ctx context.Context) (release.Preflight, error) {
 		},
 	)
 	if err != nil {
-		return ground, err
+		return preflight, err
 	}
-	ground.TargetType = groups[routing.GroupName(served.TargetGroupARN)].TargetType
+	preflight.TargetType = groups[routing.GroupName(served.TargetGroupARN)].TargetType
 	if !rolling {
-		ground.Blocker, ground.Unsafe = misrouted(snapshot), cmp.Or(ground.Unsafe, t.unhooked())
+		preflight.Blocker, preflight.Unsafe = misrouted(snapshot), cmp.Or(preflight.Unsafe, t.missingHook())
 	}
 	// Without checks of its own, a rolling update has only ECS's health checks.
 	if rolling && len(t.config.Checks) == 0 {
-		return ground, nil
+		return preflight, nil
 	}
-	ground.Checks = t.config.Setup(t.Observed)
-	ground.Checks.InPlace = rolling
+	preflight.Checks = t.config.Setup(t.Observed)
+	preflight.Checks.InPlace = rolling
 	for i, balancer := range t.Service.LoadBalancers {
 		attachment := reachability.Attachment{Container: balancer.Container, Port: balancer.Port, Test: routes[i]}
 		for _, name := range groupNames(balancer) {
@@ -66,9 +66,9 @@ func (t *target) Preflight(ctx context.Context) (release.Preflight, error) {
 				attachment.Groups = append(attachment.Groups, group)
 			}
 		}
-		ground.Checks.Attachments = append(ground.Checks.Attachments, attachment)
+		preflight.Checks.Attachments = append(preflight.Checks.Attachments, attachment)
 	}
-	return ground, nil
+	return preflight, nil
 }
 
 func groupNames(balancers ...ecs.LoadBalancer) (names []string) {
@@ -79,7 +79,7 @@ func groupNames(balancers ...ecs.LoadBalancer) (names []string) {
 }
 
 // testRoute is nil unless the checks go through the load balancer's test rule.
-func (t *target) testRoute(ctx context.Context, balancer ecs.LoadBalancer) (*reachability.TestRoute, error) {
+func (t *workload) testRoute(ctx context.Context, balancer ecs.LoadBalancer) (*reachability.TestRoute, error) {
 	if balancer.TestRule == "" || t.Service.Strategy.Rolling || !t.config.ThroughListener() {
 		return nil, nil
 	}
@@ -91,9 +91,9 @@ func (t *target) testRoute(ctx context.Context, balancer ecs.LoadBalancer) (*rea
 	return t.PlannedRoute(ctx, listener, rules, []string{balancer.TestRule})
 }
 
-// noWayBack is for a service that ECS would leave on a failed release. Once ECS has stopped a
+// rollbackDisabled is for a service that ECS would leave on a failed release. Once ECS has stopped a
 // deployment, nobody can have it rolled back.
-func (t *target) noWayBack() *reason.Reason {
+func (t *workload) rollbackDisabled() *reason.Reason {
 	switch s := t.Service.Strategy; {
 	case s.Breaker.Enabled && !s.Breaker.RollsBack:
 		return new(reason.New(reason.RollbackOff, "the circuit breaker of service %s fails a deployment without rolling it back", t.Name.Service))
@@ -116,15 +116,15 @@ func misrouted(service routing.Snapshot) *reason.Reason {
 	return nil
 }
 
-// unhooked says why ECS would shift the traffic unchecked.
-func (t *target) unhooked() *reason.Reason {
+// missingHook says why ECS would shift the traffic unchecked.
+func (t *workload) missingHook() *reason.Reason {
 	if stage := t.missingStage(t.Service.Strategy); stage != "" {
 		return new(reason.New(reason.NoHook, "service %s has no lifecycle hook that calls %s at %s", t.Name.Service, install.SharedHookFunction(t.config.Installation), stage))
 	}
 	return nil
 }
 
-func (t *target) missingStage(strategy ecs.Strategy) string {
+func (t *workload) missingStage(strategy ecs.Strategy) string {
 	var stages []string
 	for _, hook := range strategy.Hooks {
 		if install.IsHook(t.config.Installation, hook.ARN) {

@@ -29,7 +29,7 @@ var steps = map[types.ServiceDeploymentLifecycleStage]string{
 }
 
 // Progress implements reconcile.Target.
-func (t *target) Progress(ctx context.Context, id string) (release.Progress, error) {
+func (t *workload) Progress(ctx context.Context, id string) (release.Progress, error) {
 	if strings.HasSuffix(id, rollbackSuffix) {
 		return release.Progress{Step: "returning to the old tasks"}, nil
 	}
@@ -55,7 +55,7 @@ func (t *target) Progress(ctx context.Context, id string) (release.Progress, err
 	switch {
 	case !found:
 		return progress, nil
-	case t.escapesHook(d) || progress.Step == launching:
+	case t.skipsHook(d) || progress.Step == launching:
 	case steps[stage] == "" || stage == types.ServiceDeploymentLifecycleStageCleanUp:
 		// There are no new tasks yet, or no old ones to return to.
 		return progress, nil
@@ -75,7 +75,7 @@ func (t *target) Progress(ctx context.Context, id string) (release.Progress, err
 }
 
 // pauseOf words the pause that a deployment waits at, and the way on. It is empty where there is none.
-func (t *target) pauseOf(d ecs.Deployment) string {
+func (t *workload) pauseOf(d ecs.Deployment) string {
 	if d.Pause == nil {
 		return ""
 	}

@@ -28,8 +28,8 @@ func shifts(service *ecs.Service) bool {
 	return service.Controller == ecs.ByECS && service.LoadBalancer.AlternateARN != "" && service.LoadBalancer.ProductionRule != ""
 }
 
-// readings is what lies beyond the services themselves. Images is by task definition, and rules by listener.
-type readings struct {
+// related is what lies beyond the services themselves. Images is by task definition, and rules by listener.
+type related struct {
 	images    map[string]map[string]string
 	rules     map[string][]routing.Rule
 	revisions map[string]ecs.ServiceRevision
@@ -60,7 +60,7 @@ func (p *Platform) snapshots(ctx context.Context, configs []config.Service, serv
 			}
 		}
 	}
-	var found readings
+	var found related
 	err := parallel.Do(
 		func() (err error) { found.images, err = p.ECS.Images(ctx, taskDefinitions); return err },
 		func() (err error) { found.rules, err = p.ELB.RulesOfEach(ctx, listeners); return err },
@@ -78,7 +78,7 @@ func (p *Platform) snapshots(ctx context.Context, configs []config.Service, serv
 	return snapshots, err
 }
 
-func (r readings) snapshot(service *ecs.Service) routing.Snapshot {
+func (r related) snapshot(service *ecs.Service) routing.Snapshot {
 	s := r.snapshotOf(service, service.LoadBalancer)
 	for i, balancer := range service.LoadBalancers {
 		if i > 0 && shifts(service) && balancer.AlternateARN != "" {
@@ -89,7 +89,7 @@ func (r readings) snapshot(service *ecs.Service) routing.Snapshot {
 }
 
 // snapshotOf describes the service as one of its load balancers sees it.
-func (r readings) snapshotOf(service *ecs.Service, served ecs.LoadBalancer) routing.Snapshot {
+func (r related) snapshotOf(service *ecs.Service, served ecs.LoadBalancer) routing.Snapshot {
 	settled := service.StableRollout()
 	s := routing.Snapshot{Exists: true, ServiceGroupARN: served.TargetGroupARN, TaskDefinitionARN: service.TaskDefinition, ByECS: service.Controller == ecs.ByECS}
 	if wanted := service.TargetRollout(); wanted.InProgress {

@@ -30,8 +30,8 @@ type ServedRevision struct {
 	Release *Release `json:"release,omitempty"`
 }
 
-// servedDepth is the live revision, and four for rollbacks in a row.
-const servedDepth = 5
+// revisionHistoryDepth is the live revision, and four for rollbacks in a row.
+const revisionHistoryDepth = 5
 
 // restores reports whether the entry is a revision, or the copy of it that a rollback made.
 func (s ServedRevision) restores(name RevisionRef) bool {
@@ -54,26 +54,26 @@ func (s State) Serving() *ServedRevision {
 	return &s.RevisionHistory[len(s.RevisionHistory)-1]
 }
 
-// servedAs returns the index of the entry that restores a revision, or -1.
-func (d *decider) servedAs(name RevisionRef) int {
+// historyIndexOf returns the index of the entry that restores a revision, or -1.
+func (d *decider) historyIndexOf(name RevisionRef) int {
 	return slices.IndexFunc(d.State.RevisionHistory, func(s ServedRevision) bool { return s.restores(name) })
 }
 
-// noteServed keeps up with revisions that went live without cutover.
-func (d *decider) noteServed() {
+// syncRevisionHistory keeps up with revisions that went live without cutover.
+func (d *decider) syncRevisionHistory() {
 	if d.idle() {
-		d.serveLive()
+		d.recordLiveRevision()
 	}
 }
 
-func (d *decider) serveLive() {
+func (d *decider) recordLiveRevision() {
 	top, live := d.State.Serving(), d.observed.Live
-	next := ServedRevision{Revision: live.Revision.ID, Ref: *live.Revision.name()}
+	next := ServedRevision{Revision: live.Revision.ID, Ref: *live.Revision.ref()}
 	same := top != nil && top.Revision == next.Revision
 	if next.Revision == "" || same && top.Generation == live.Generation {
 		return
 	}
-	next.PinnedImages, next.Generation = d.livePins()
+	next.PinnedImages, next.Generation = d.livePinnedImages()
 	if same && !repinned(top.PinnedImages, next.PinnedImages) {
 		if next.Generation != "" {
 			top.PinnedImages, top.Generation = merged(top.PinnedImages, next.PinnedImages), next.Generation
@@ -87,9 +87,9 @@ func (d *decider) serveLive() {
 		next.Since = d.observed.Now
 	}
 	if next.Failed = d.isLeftByFailure(next.Revision); !next.Failed {
-		d.noteForeign(top, next)
+		d.recordForeignRevision(top, next)
 	}
-	d.serve(next, len(d.State.RevisionHistory))
+	d.pushRevision(next, len(d.State.RevisionHistory))
 }
 
 // isLeftByFailure reports whether the live revision is that of a release which has just failed, and not someone's
@@ -103,9 +103,9 @@ func (d *decider) isLeftByFailure(revision string) bool {
 	})
 }
 
-// livePins returns the digests that the live tasks run in place of tags, and the generation of those tasks. That is
+// livePinnedImages returns the digests that the live tasks run in place of tags, and the generation of those tasks. That is
 // empty where there is nothing to read.
-func (d *decider) livePins() (pins map[string]string, generation string) {
+func (d *decider) livePinnedImages() (pins map[string]string, generation string) {
 	for _, container := range d.observed.Live.Revision.Containers {
 		ref := imageref.Parse(container.Image)
 		if ref.Digest != "" || d.observed.Live.Desired == 0 {
@@ -135,11 +135,11 @@ func merged(old, added map[string]string) map[string]string {
 	return all
 }
 
-// serve puts a revision on top of the first keep that served.
-func (d *decider) serve(top ServedRevision, keep int) {
+// pushRevision puts a revision on top of the first keep that served.
+func (d *decider) pushRevision(top ServedRevision, keep int) {
 	old := d.State.RevisionHistory
 	top.Images = d.liveImages(top.Release)
-	from := max(0, keep+1-servedDepth)
+	from := max(0, keep+1-revisionHistoryDepth)
 	for _, gone := range slices.Concat(old[:from], old[keep:]) {
 		if gone.Release != nil {
 			retired := *gone.Release
@@ -160,7 +160,7 @@ func (d *decider) liveImages(by *Release) []Image {
 		known = append(known, served.Images...)
 	}
 	for _, rule := range d.service.Rules() {
-		known = append(known, d.State.Watches[rule.Key()].Image)
+		known = append(known, d.watch(rule).Image)
 	}
 	for _, image := range known {
 		runs := func(c Container) bool { return image.Digest != "" && imageref.Parse(c.Image).Digest == image.Digest }
@@ -179,7 +179,7 @@ func (d *decider) imagesOf(containers []Container) (images []Image) {
 		known = append(known, served.Images...)
 	}
 	for _, rule := range d.service.Rules() {
-		listing := d.observed.Listings[rule.Key()]
+		listing := d.listing(rule)
 		repositories = append(repositories, listing.Repository)
 		for _, container := range containers {
 			digest := imageref.Parse(container.Image).Digest
@@ -205,21 +205,21 @@ func (d *decider) imagesOf(containers []Container) (images []Image) {
 	return images
 }
 
-// noteWayBack remembers what a rollback would need and the live revision doesn't say, before a release replaces it.
-func (d *decider) noteWayBack(plan Plan) {
+// saveRollbackInfo remembers what a rollback would need and the live revision doesn't say, before a release replaces it.
+func (d *decider) saveRollbackInfo(plan Plan) {
 	top, live := d.State.Serving(), d.observed.Live.Revision
 	if top == nil {
 		return
 	}
 	top.PinnedImages = merged(top.PinnedImages, d.keptImages(live, live, d.observed.RunningDigests))
-	if plan.Network.given() {
+	if plan.Network.isSet() {
 		top.Network = d.observed.Live.Network
 	}
 }
 
-// lastServed is where a rollback leads: to what a running deployment is replacing, or else to what
+// defaultRollbackTarget is where a rollback leads: to what a running deployment is replacing, or else to what
 // the live revision replaced.
-func (d *decider) lastServed() *ServedRevision {
+func (d *decider) defaultRollbackTarget() *ServedRevision {
 	i := len(d.State.RevisionHistory) - 1
 	// A restart replaces nothing, so stopping it would be no way back.
 	if running, _ := d.observed.ActiveDeployment(); d.idle() && !d.observed.Live.FailedWithoutRollback || running.Restart && d.State.Current == nil {

@@ -58,7 +58,7 @@ type TaskStartup struct {
 }
 
 const (
-	fewestFailures = 3
+	minFailures = 3
 	// A task has survived once it has outlived every failed one by this much.
 	survivalMargin = 30 * time.Second
 
@@ -68,8 +68,8 @@ const (
 	hookSlack = 2 * time.Minute
 )
 
-// hookPatience is how long the hook may take to answer.
-func (d *decider) hookPatience() time.Duration {
+// hookTimeout is how long the hook may take to answer.
+func (d *decider) hookTimeout() time.Duration {
 	return install.CheckTime(d.service.Service, d.observed.Live.GracePeriod, d.observed.Live.ListenerLag) + hookSlack
 }
 
@@ -83,20 +83,20 @@ func (d *decider) stopIfStalled() {
 	if own, found := d.ownDeployment(); found && own.Status != DeploymentRunning {
 		return
 	}
-	if launch := progress.Startup; launch != nil {
+	if startup := progress.Startup; startup != nil {
 		// Only a further failure can decide. Tasks that are taken away may be missing from ECS's lists for a while.
 		var crashing *reason.Reason
-		if current.Crashes.note(*launch) {
-			crashing = launch.crashing(d.observed.Now)
+		if current.Crashes.note(*startup) {
+			crashing = startup.crashing(d.observed.Now)
 		}
 		// Undoing a rollback that has come up would bring back what it got rid of.
-		if !launch.Complete || current.Kind != KindRollback {
-			current.Stopping = cmp.Or(current.Stopping, crashing, launch.cramped(d.observed.Now, time.Duration(d.service.CapacityWait)))
+		if !startup.Complete || current.Kind != KindRollback {
+			current.Stopping = cmp.Or(current.Stopping, crashing, startup.outOfCapacity(d.observed.Now, time.Duration(d.service.CapacityWait)))
 		}
-		d.RetrySoon = launch.StopUnconfirmed && current.Stopping == nil
+		d.RetrySoon = startup.StopUnconfirmed && current.Stopping == nil
 	}
 	if current.Stopping == nil && progress.Hook != "" {
-		limit := d.hookPatience()
+		limit := d.hookTimeout()
 		if !progress.HookSince.IsZero() && d.observed.Now.Sub(progress.HookSince) > limit {
 			current.Stopping = new(reason.New(reason.HookSilent, "the %s hook gave no answer within %s", progress.Hook, limit))
 		}
@@ -107,7 +107,7 @@ func (d *decider) stopIfStalled() {
 }
 
 func (l TaskStartup) crashing(now time.Time) *reason.Reason {
-	limit, failures := max(fewestFailures, (l.Desired+1)/2), l.Failures
+	limit, failures := max(minFailures, (l.Desired+1)/2), l.Failures
 	if l.HasCircuitBreaker || l.Complete {
 		// Those are the circuit breaker's to count, or no fault of an image that has started before.
 		failures -= l.FailedToStart
@@ -130,7 +130,7 @@ func (l TaskStartup) crashing(now time.Time) *reason.Reason {
 	return new(reason.New(reason.TasksFailing, "%d new tasks failed to start or exited, the last with: %.500s", l.Failures, l.LastFailure))
 }
 
-func (l TaskStartup) cramped(now time.Time, wait time.Duration) *reason.Reason {
+func (l TaskStartup) outOfCapacity(now time.Time, wait time.Duration) *reason.Reason {
 	if wait == 0 {
 		wait = fixedCapacityWait
 		if l.CanAddCapacity {

@@ -73,9 +73,9 @@ func Forget(service Service, state State, now time.Time) Decision {
 	}
 	d := newDecider(service, state, Observation{Now: now})
 	var waited []Release
-	for _, order := range state.ManualReleases() {
-		if state.Current == nil || state.Current.Number != order.Number {
-			waited = append(waited, order.Release)
+	for _, manual := range state.ManualReleases() {
+		if state.Current == nil || state.Current.Number != manual.Number {
+			waited = append(waited, manual.Release)
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(state.Watches)) {
@@ -88,7 +88,7 @@ func Forget(service Service, state State, now time.Time) Decision {
 		waited = append(waited, Release{Kind: KindTemplate, Base: &RevisionRef{Family: t.Family, Number: t.Waiting}})
 	}
 	for _, r := range waited {
-		d.end(r, Skipped, reason.New(reason.UnknownService, "%s dropped, as the service left the config", r.does("was", "were")))
+		d.end(r, Skipped, reason.New(reason.UnknownService, "%s dropped, as the service left the config", r.withVerb("was", "were")))
 	}
 	return Decision{Changed: true, Ended: d.Ended, State: State{
 		LastNumber: d.State.LastNumber, NoticeCount: state.NoticeCount, RevisionHistory: state.RevisionHistory, Current: state.Current, Hold: state.Hold, LaterHolds: state.LaterHolds,

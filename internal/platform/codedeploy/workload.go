@@ -17,8 +17,8 @@ import (
 	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
-// target is a service as Observe found it.
-type target struct {
+// workload is a service as Observe found it.
+type workload struct {
 	*Platform
 	ecs.Workload
 	config release.Service
@@ -28,23 +28,23 @@ type target struct {
 
 // Observe implements reconcile.Platform. It reads the deployments before the service. The other way
 // round, one that ended in between would leave us copying the revision that it had just replaced.
-func (p *Platform) Observe(ctx context.Context, service release.Service, cue reconcile.ObserveOptions) (reconcile.Workload, error) {
-	t := &target{Platform: p, Workload: ecs.Workload{Client: p.ecs, Name: service.ECS, StoppedTasks: cue.StoppedTasks}, config: service}
+func (p *Platform) Observe(ctx context.Context, service release.Service, options reconcile.ObserveOptions) (reconcile.Workload, error) {
+	t := &workload{Platform: p, Workload: ecs.Workload{Client: p.ecs, Name: service.ECS, StoppedTasks: options.StoppedTasks}, config: service}
 	var idle, ahead bool
 	err := parallel.Do(
 		func() (err error) { t.group, err = p.group(ctx, service.CodeDeploy); return err },
-		func() (err error) { idle, err = t.readDeployments(ctx, cue.Deployments); return err },
-		func() error { ahead = t.ReadAhead(ctx, cue.Prefetch); return nil },
+		func() (err error) { idle, err = t.readDeployments(ctx, options.Deployments); return err },
+		func() error { ahead = t.ReadAhead(ctx, options.Prefetch); return nil },
 	)
 	if err != nil {
 		return nil, err
 	}
 	err = parallel.Do(
-		func() error { return t.readService(ctx, idle, cue.Deployments) },
+		func() error { return t.readService(ctx, idle, options.Deployments) },
 		func() error {
 			// Where AWS is throttling already, more guesses would only take from its quotas.
 			if ahead && idle && t.group.deploys(service.ECS) {
-				t.early = t.readEarly(ctx, cue.Prefetch.HistorySince)
+				t.early = t.readEarly(ctx, options.Prefetch.HistorySince)
 			}
 			return nil
 		},
@@ -56,13 +56,13 @@ func (p *Platform) Observe(ctx context.Context, service release.Service, cue rec
 		t.Observed.ListenerLag = install.ListenerLag(service.Service, elb.IsNetwork(t.group.testListener))
 	}
 	if t.Observed.Blocker = t.notForECS(); t.Observed.Blocker == nil && t.Observed.Exists {
-		t.Observed.Blocker = t.obstacle()
+		t.Observed.Blocker = t.blocker()
 	}
-	return t, t.excuseRefused(ctx)
+	return t, t.attributeRefusals(ctx)
 }
 
 // notForECS comes before all else, as there may be no ECS service at all.
-func (t *target) notForECS() *reason.Reason {
+func (t *workload) notForECS() *reason.Reason {
 	if t.group == nil {
 		return nil
 	}
@@ -75,17 +75,17 @@ func (t *target) notForECS() *reason.Reason {
 // Summaries implements reconcile.Platform.
 func (p *Platform) Summaries(ctx context.Context, configs []release.Service) (map[string]reconcile.Summary, error) {
 	services, err := p.ecs.Services(ctx, ecs.Names(release.Configs(configs)))
-	glances := map[string]reconcile.Summary{}
+	summaries := map[string]reconcile.Summary{}
 	for _, c := range configs {
-		t := &target{Platform: p, Workload: ecs.Workload{Client: p.ecs, Name: c.ECS}}
-		t.glance(services[c.ECS])
-		glances[c.Name] = t
+		t := &workload{Platform: p, Workload: ecs.Workload{Client: p.ecs, Name: c.ECS}}
+		t.summarize(services[c.ECS])
+		summaries[c.Name] = t
 	}
-	return glances, err
+	return summaries, err
 }
 
-// glance fills in what the service alone tells.
-func (t *target) glance(service *ecs.Service) {
+// summarize fills in what the service alone tells.
+func (t *workload) summarize(service *ecs.Service) {
 	if service != nil {
 		t.SetService(service, service.Primary())
 		t.Observed.HasExtraTasks = len(service.TaskSets) > 1
@@ -93,7 +93,7 @@ func (t *target) glance(service *ecs.Service) {
 }
 
 // readDeployments reads those that run and those that are known, and reports whether none runs.
-func (t *target) readDeployments(ctx context.Context, known []string) (idle bool, err error) {
+func (t *workload) readDeployments(ctx context.Context, known []string) (idle bool, err error) {
 	running, err := t.listRunning(ctx, t.config.CodeDeploy)
 	if err != nil {
 		return false, err
@@ -102,12 +102,12 @@ func (t *target) readDeployments(ctx context.Context, known []string) (idle bool
 	return len(running) == 0, err
 }
 
-func (t *target) readService(ctx context.Context, idle bool, known []string) error {
+func (t *workload) readService(ctx context.Context, idle bool, known []string) error {
 	service, err := t.ecs.Service(ctx, t.config.ECS)
 	if err != nil || service == nil {
 		return err
 	}
-	t.glance(service)
+	t.summarize(service)
 	if idle && t.Observed.HasExtraTasks {
 		if err := t.readLastDeployment(ctx, known); err != nil {
 			return err
@@ -118,7 +118,7 @@ func (t *target) readService(ctx context.Context, idle bool, known []string) err
 
 // readLastDeployment reads the deployment that started the newest tasks, unless it is known.
 // Between its failure and its rollback nothing is listed as running, yet nothing may start.
-func (t *target) readLastDeployment(ctx context.Context, known []string) error {
+func (t *workload) readLastDeployment(ctx context.Context, known []string) error {
 	id := slices.MaxFunc(t.Service.TaskSets, func(a, b ecs.TaskSet) int { return a.Created.Compare(b.Created) }).DeploymentID
 	if slices.Contains(known, id) || !strings.HasPrefix(id, "d-") {
 		return nil
@@ -131,7 +131,7 @@ func (t *target) readLastDeployment(ctx context.Context, known []string) error {
 	return err
 }
 
-func (t *target) obstacle() *reason.Reason {
+func (t *workload) blocker() *reason.Reason {
 	name, group := t.config.ECS, t.config.CodeDeploy
 	switch {
 	case t.Service.Controller == ecs.ByECS:
@@ -150,14 +150,14 @@ func (t *target) obstacle() *reason.Reason {
 }
 
 // container is the container and port that get the traffic.
-func (t *target) container() ecs.LoadBalancer {
+func (t *workload) container() ecs.LoadBalancer {
 	if live := t.Service.Primary().LoadBalancer; live.Container != "" {
 		return live
 	}
 	return t.Service.LoadBalancer
 }
 
-func (t *target) History(ctx context.Context, since time.Time) ([]release.Deployment, error) {
+func (t *workload) History(ctx context.Context, since time.Time) ([]release.Deployment, error) {
 	if t.nothingSince(since) {
 		return nil, nil
 	}
@@ -168,7 +168,7 @@ func (t *target) History(ctx context.Context, since time.Time) ([]release.Deploy
 	return t.deployments(ctx, ids)
 }
 
-func (t *target) Register(ctx context.Context, plan release.Plan) (string, error) {
+func (t *workload) Register(ctx context.Context, plan release.Plan) (string, error) {
 	if plan.Release.Revision != "" {
 		return plan.Release.Revision, nil
 	}

@@ -10,13 +10,13 @@ import (
 // the table works, both for the hook and for deploy.
 
 const (
-	// mostAsks allows for one lost event.
-	mostAsks = 2
-	// longestGap is the time between two stored looks beyond which deploy may have missed the hook's word.
+	// maxCheckRequests allows for one lost event.
+	maxCheckRequests = 2
+	// maxReconcileGap is the time between two stored looks beyond which deploy may have missed the hook's word.
 	// It allows for one missed sweep. Lambda's retries carry that word across a shorter outage.
-	longestGap = 150 * time.Second
-	// storeLookAfter has every sweep leave its trace, without a write for each event.
-	storeLookAfter = 30 * time.Second
+	maxReconcileGap = 150 * time.Second
+	// heartbeatInterval has every sweep leave its trace, without a write for each event.
+	heartbeatInterval = 30 * time.Second
 )
 
 // AwaitsChecks reports whether the hook has been asked for a report that the release still lacks.
@@ -25,20 +25,20 @@ func (r Release) AwaitsChecks() bool { return r.CheckRequests > 0 || r.ChecksDel
 // awaitChecks is for a release that lacks a report. It asks once the release is ready, again when the
 // hook's time is up, and returns why the release fails if the hook has stayed silent.
 func (d *decider) awaitChecks(ready bool) *reason.Reason {
-	current, patience := d.State.Current, d.hookPatience()
-	overdue := d.observed.Now.Sub(current.ChecksRequestedAt) > patience
+	current, timeout := d.State.Current, d.hookTimeout()
+	overdue := d.observed.Now.Sub(current.ChecksRequestedAt) > timeout
 	switch {
 	case !current.AwaitsChecks():
 		if !ready {
 			return nil
 		}
-	case d.observed.Now.Sub(d.State.ReconciledAt) > longestGap:
+	case d.observed.Now.Sub(d.State.ReconciledAt) > maxReconcileGap:
 		// The table may have been down for everyone, so the silence proves nothing.
 		current.CheckRequests = 0
 	case !overdue:
 		return nil
-	case current.CheckRequests >= mostAsks:
-		return new(reason.New(reason.HookSilent, "the hook gave no answer within %s, when asked %d times", patience, mostAsks))
+	case current.CheckRequests >= maxCheckRequests:
+		return new(reason.New(reason.HookSilent, "the hook gave no answer within %s, when asked %d times", timeout, maxCheckRequests))
 	case current.CheckRequests > 0:
 		// The last ask brought no word of the table, so that is no longer known to be the cause.
 		current.ChecksDelayed = false
@@ -47,16 +47,16 @@ func (d *decider) awaitChecks(ready bool) *reason.Reason {
 	return nil
 }
 
-// forgetAsks has the count start again, for the next instance that lacks a report.
-func (r *Release) forgetAsks() {
+// resetCheckRequests has the count start again, for the next instance that lacks a report.
+func (r *Release) resetCheckRequests() {
 	r.CheckRequests, r.ChecksRequestedAt, r.ChecksDelayed = 0, time.Time{}, false
 }
 
-// mustStoreLook reports whether a look that changes nothing is stored all the same, so that a later one
+// needsHeartbeat reports whether a look that changes nothing is stored all the same, so that a later one
 // can tell whether the table has worked in between.
-func (d *decider) mustStoreLook() bool {
+func (d *decider) needsHeartbeat() bool {
 	current := d.State.Current
-	return current != nil && current.AwaitsChecks() && d.observed.Now.Sub(d.State.ReconciledAt) >= storeLookAfter
+	return current != nil && current.AwaitsChecks() && d.observed.Now.Sub(d.State.ReconciledAt) >= heartbeatInterval
 }
 
 // RecordHookDelay takes in the hook's word that it can't use the table, after which the asks so far don't count.

@@ -7,14 +7,14 @@ import (
 	"github.com/cutover/cutover/internal/domain/routing"
 )
 
-// created reports whether the very service that was absent now exists. One that appears because its
+// wasJustCreated reports whether the very service that was absent now exists. One that appears because its
 // name was corrected in the config has been running all along.
-func (d *decider) created() bool {
+func (d *decider) wasJustCreated() bool {
 	return d.observed.Live.Exists && d.State.Missing != nil && d.State.Missing.Name == d.service.address()
 }
 
-// noteReplacement makes up for the look that would have found the service absent.
-func (d *decider) noteReplacement() {
+// syncRecreation makes up for the look that would have found the service absent.
+func (d *decider) syncRecreation() {
 	if !d.observed.Live.Exists {
 		return
 	}
@@ -27,7 +27,7 @@ func (d *decider) noteReplacement() {
 	}
 }
 
-func (d *decider) noteAbsence() {
+func (d *decider) syncMissing() {
 	switch {
 	case d.observed.Live.Exists:
 		d.State.Missing, d.State.TargetGroup = nil, d.observed.Live.TargetGroup
@@ -39,8 +39,8 @@ func (d *decider) noteAbsence() {
 // lostAfter lets an apply replace a service, or destroy it and then its routes, without an alarm.
 const lostAfter = 2 * time.Minute
 
-// lost tells of a service that was live and is gone, while a load balancer still sends users to it.
-func (d *decider) lost() *reason.Reason {
+// lostProblem tells of a service that was live and is gone, while a load balancer still sends users to it.
+func (d *decider) lostProblem() *reason.Reason {
 	absence, group := d.State.Missing, d.State.TargetGroup
 	if absence == nil || group == "" || absence.Name != d.State.Created.Name || d.observed.Now.Sub(absence.Since) < lostAfter {
 		return nil

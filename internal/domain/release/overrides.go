@@ -22,7 +22,7 @@ type Override struct {
 	ChangedAt time.Time `json:"changed_at,omitzero"`
 }
 
-func (d *decider) intervene(rules []Rule, note func(*Override)) {
+func (d *decider) updateOverrides(rules []Rule, note func(*Override)) {
 	for _, rule := range rules {
 		if d.State.Overrides == nil {
 			d.State.Overrides = map[string]Override{}
@@ -33,16 +33,16 @@ func (d *decider) intervene(rules []Rule, note func(*Override)) {
 	}
 }
 
-func (d *decider) overrule(rules []Rule) {
-	d.intervene(rules, func(i *Override) { i.RequestedAt = d.observed.Now })
+func (d *decider) overrideRules(rules []Rule) {
+	d.updateOverrides(rules, func(i *Override) { i.RequestedAt = d.observed.Now })
 }
 
-// overruleFor has a rollback or an emergency overrule the rules that it may change, and returns them.
-func (d *decider) overruleFor(order ManualRelease) []Rule {
-	rules := d.changedBy(order)
-	d.overrule(rules)
-	d.intervene(rules, func(i *Override) { i.Unsure = true })
-	d.intervene(d.surelyChangedBy(order), func(i *Override) { i.Unsure = false })
+// overrideRulesOf has a rollback or an emergency overrule the rules that it may change, and returns them.
+func (d *decider) overrideRulesOf(manual ManualRelease) []Rule {
+	rules := d.rulesMaybeChangedBy(manual)
+	d.overrideRules(rules)
+	d.updateOverrides(rules, func(i *Override) { i.Unsure = true })
+	d.updateOverrides(d.rulesSurelyChangedBy(manual), func(i *Override) { i.Unsure = false })
 	return rules
 }
 
@@ -50,34 +50,34 @@ func (d *decider) rulesWhere(match func(Rule) bool) []Rule {
 	return slices.DeleteFunc(d.service.Rules(), func(rule Rule) bool { return !match(rule) })
 }
 
-// overruledBy returns the rules whose images a rollback that has been ordered changes.
-func (d *decider) overruledBy(rollback Release) []Rule {
+// rulesOverriddenBy returns the rules whose images a rollback that has been ordered changes.
+func (d *decider) rulesOverriddenBy(rollback Release) []Rule {
 	if rollback.By == byCutover {
 		// It overruled nothing when it was ordered, and what it undoes is still the last to have served.
-		return d.undoneBy(rollback)
+		return d.rulesUndoneBy(rollback)
 	}
 	return d.rulesWhere(func(rule Rule) bool {
 		return !d.State.Overrides[rule.source()].RequestedAt.Before(rollback.RequestedAt)
 	})
 }
 
-// undoneBy returns the rules whose images differ between what serves and where a rollback leads.
-func (d *decider) undoneBy(rollback Release) []Rule {
-	i := d.servedAs(*rollback.Base)
+// rulesUndoneBy returns the rules whose images differ between what serves and where a rollback leads.
+func (d *decider) rulesUndoneBy(rollback Release) []Rule {
+	i := d.historyIndexOf(*rollback.Base)
 	if i < 0 {
 		return d.service.Rules()
 	}
-	return d.differing(*d.State.Serving(), d.State.RevisionHistory[i])
+	return d.rulesThatDiffer(*d.State.Serving(), d.State.RevisionHistory[i])
 }
 
-// changedBy returns the rules whose images an order may replace. A rollback replaces those of the deployment that it
+// rulesMaybeChangedBy returns the rules whose images an order may replace. A rollback replaces those of the deployment that it
 // stops too, and nobody knows what someone else's holds.
-func (d *decider) changedBy(order ManualRelease) []Rule {
+func (d *decider) rulesMaybeChangedBy(manual ManualRelease) []Rule {
 	running, busy := d.observed.ActiveDeployment()
-	if order.Kind == KindRollback && d.ownInFlight() == nil && (busy && !running.Restart || d.observed.Live.FailedWithoutRollback) {
+	if manual.Kind == KindRollback && d.ownInFlight() == nil && (busy && !running.Restart || d.observed.Live.FailedWithoutRollback) {
 		return d.service.Rules()
 	}
-	return d.surelyChangedBy(order)
+	return d.rulesSurelyChangedBy(manual)
 }
 
 // ownInFlight returns the release that is deploying, or that is being rolled back unless someone has replaced its rollback.
@@ -88,52 +88,52 @@ func (d *decider) ownInFlight() *Release {
 	return d.State.RollingBack
 }
 
-func (d *decider) surelyChangedBy(order ManualRelease) []Rule {
-	if order.Kind != KindRollback {
-		return d.rulesWhere(order.Covers)
+func (d *decider) rulesSurelyChangedBy(manual ManualRelease) []Rule {
+	if manual.Kind != KindRollback {
+		return d.rulesWhere(manual.Covers)
 	}
-	target, serving, current := ServedRevision{Revision: order.BaseID}, d.State.Serving(), d.ownInFlight()
-	if i := d.servedAs(*order.Base); i >= 0 {
+	target, serving, current := ServedRevision{Revision: manual.BaseID}, d.State.Serving(), d.ownInFlight()
+	if i := d.historyIndexOf(*manual.Base); i >= 0 {
 		target = d.State.RevisionHistory[i]
 	}
 	if serving == nil {
 		return d.service.Rules()
 	}
-	differing := d.differing(*serving, target)
+	differing := d.rulesThatDiffer(*serving, target)
 	if current != nil && current.Kind == KindRollback {
-		differing = append(differing, d.undoneBy(*current)...)
+		differing = append(differing, d.rulesUndoneBy(*current)...)
 	}
 	return d.rulesWhere(func(rule Rule) bool {
 		return current != nil && current.Covers(rule) || slices.ContainsFunc(differing, rule.is)
 	})
 }
 
-// differing returns the rules whose containers ran other images in one revision than in the other. Where either has
+// rulesThatDiffer returns the rules whose containers ran other images in one revision than in the other. Where either has
 // been deleted, that is all of them.
-func (d *decider) differing(a, b ServedRevision) []Rule {
+func (d *decider) rulesThatDiffer(a, b ServedRevision) []Rule {
 	first, _ := d.revision(a.Revision)
 	second, _ := d.revision(b.Revision)
 	return d.rulesWhere(func(rule Rule) bool {
-		return first.ID == "" || second.ID == "" || !slices.Equal(d.ran(rule, first, a.PinnedImages), d.ran(rule, second, b.PinnedImages))
+		return first.ID == "" || second.ID == "" || !slices.Equal(d.imagesRun(rule, first, a.PinnedImages), d.imagesRun(rule, second, b.PinnedImages))
 	})
 }
 
-// ran returns the digests that a rule's containers ran, or their references where no digest is known.
-func (d *decider) ran(rule Rule, revision Revision, pins map[string]string) (images []string) {
-	for _, c := range rule.containers(d.observed.Listings[rule.Key()].Repository, revision) {
+// imagesRun returns the digests that a rule's containers ran, or their references where no digest is known.
+func (d *decider) imagesRun(rule Rule, revision Revision, pins map[string]string) (images []string) {
+	for _, c := range rule.containers(d.listing(rule).Repository, revision) {
 		images = append(images, cmp.Or(imageref.Parse(cmp.Or(pins[c.Name], c.Image)).Digest, c.Image))
 	}
 	slices.Sort(images)
 	return slices.Compact(images)
 }
 
-// noteChanged takes in that someone has chosen the images of these rules, which ends the rules' failures.
-func (d *decider) noteChanged(rules []Rule, at time.Time) {
-	d.intervene(rules, func(i *Override) { i.ChangedAt = later(i.ChangedAt, at) })
+// recordImagesChanged takes in that someone has chosen the images of these rules, which ends the rules' failures.
+func (d *decider) recordImagesChanged(rules []Rule, at time.Time) {
+	d.updateOverrides(rules, func(i *Override) { i.ChangedAt = later(i.ChangedAt, at) })
 	for _, rule := range rules {
 		if watch, known := d.State.Watches[rule.Key()]; known {
 			watch.Reason, watch.FailedWith = nil, nil
-			d.State.Watches[rule.Key()] = watch
+			d.setWatch(rule, watch)
 		}
 	}
 }
@@ -145,60 +145,60 @@ func sourcesOf(rules []Rule) (sources []string) {
 	return sources
 }
 
-func (d *decider) noteManualDeploy(r Release) {
+func (d *decider) recordManualDeploy(r Release) {
 	rules := d.rulesWhere(r.Covers)
 	at := r.StartedAt.Add(clockMargin)
 	if r.SkipsChecks() {
 		// An emergency had its word when it was ordered. Others' deployments since then must not get the blame for its change.
 		at = r.RequestedAt
 	}
-	d.noteChanged(rules, at)
-	d.rejoin(sourcesOf(rules))
+	d.recordImagesChanged(rules, at)
+	d.retryImagesFailedWith(sourcesOf(rules))
 	if serving := d.State.Serving(); serving != nil && r.Revision != "" && r.Base != nil && r.Base.Number < min(d.State.Templates.Newest, serving.Ref.Number) {
 		// Going back to an earlier revision undoes the edits since, as a rollback does.
-		d.refuse(r.Revision, serving.Revision)
+		d.refuseEditsBetween(r.Revision, serving.Revision)
 	}
 	if template := d.waitingTemplate(); template != nil && r.Base != nil && r.Base.Number != template.Number && template.Registered.Before(r.RequestedAt) {
 		d.dropTemplate(template, Superseded, reason.New(reason.Superseded, "template %s was superseded by %s", template, r.title()))
 	}
 }
 
-// noteForeign takes in a revision that went live without cutover. The one before it is nil at first sight.
-func (d *decider) noteForeign(before *ServedRevision, now ServedRevision) {
+// recordForeignRevision takes in a revision that went live without cutover. The one before it is nil at first sight.
+func (d *decider) recordForeignRevision(before *ServedRevision, now ServedRevision) {
 	if before == nil {
-		d.noteChanged(d.service.Rules(), d.observed.Now)
+		d.recordImagesChanged(d.service.Rules(), d.observed.Now)
 		return
 	}
-	rules := d.differing(*before, now)
-	d.noteChanged(rules, d.observed.Now)
-	d.answerDropped(keysOf(rules), d.observed.Now)
+	rules := d.rulesThatDiffer(*before, now)
+	d.recordImagesChanged(rules, d.observed.Now)
+	d.resolveDropped(keysOf(rules), d.observed.Now)
 	old, _ := d.revision(before.Revision)
-	d.reshaped = old.ID == "" || len(d.changes(old, d.observed.Live.Revision)) > 0
+	d.settingsChangedByOthers = old.ID == "" || len(d.changes(old, d.observed.Live.Revision)) > 0
 	if now.Ref.Family == before.Ref.Family && now.Ref.Number < before.Ref.Number && d.State.Missing == nil {
-		d.noteForeignRollback(*before, now, rules)
+		d.recordForeignRollback(*before, now, rules)
 		return
 	}
 	// A copy that keeps the image which failed is no fix for it.
-	d.rejoin(sourcesOf(slices.DeleteFunc(rules, func(rule Rule) bool {
-		watch := d.State.Watches[rule.Key()]
+	d.retryImagesFailedWith(sourcesOf(slices.DeleteFunc(rules, func(rule Rule) bool {
+		watch := d.watch(rule)
 		return watch.Status == imageFailed && rule.isLive(watch.Image, d.observed.Live.Revision)
 	})))
 	d.State.LastFailure = nil
 }
 
-// displaced returns what waits and will be superseded once the waiting order has shipped.
-func (d *decider) displaced() Release {
-	order, all := d.waitingOrder(), Release{Kind: KindPush}
-	if order == nil {
+// wouldSupersede returns what waits and will be superseded once the waiting order has shipped.
+func (d *decider) wouldSupersede() Release {
+	manual, all := d.waitingManual(), Release{Kind: KindPush}
+	if manual == nil {
 		return all
 	}
 	for _, rule := range d.waitingRules() {
-		if image := d.State.Watches[rule.Key()].Image; order.Covers(rule) && !slices.ContainsFunc(order.Images, image.same) {
+		if image := d.watch(rule).Image; manual.Covers(rule) && !slices.ContainsFunc(manual.Images, image.same) {
 			all.Images = append(all.Images, image)
 		}
 	}
-	if template := d.waitingTemplate(); template != nil && order.Kind == KindDeploy && order.Base != nil && order.Base.Number != template.Number {
-		all.Base = template.name()
+	if template := d.waitingTemplate(); template != nil && manual.Kind == KindDeploy && manual.Base != nil && manual.Base.Number != template.Number {
+		all.Base = template.ref()
 	}
 	return all
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/cutover/cutover/internal/domain/reason"
 )
 
-// noteImages turns each move of a watched tag into a request.
-func (d *decider) noteImages() {
+// syncImages turns each move of a watched tag into a request.
+func (d *decider) syncImages() {
 	d.inheritWatches()
 	// With no rule it stays nil, as it is loaded, or every look would count as a change.
 	var watches map[string]Watch
@@ -17,11 +17,11 @@ func (d *decider) noteImages() {
 		if watches == nil {
 			watches = map[string]Watch{}
 		}
-		watches[rule.Key()] = d.noteImage(rule)
+		watches[rule.Key()] = d.syncRule(rule)
 	}
 	for _, key := range slices.Sorted(maps.Keys(d.State.Watches)) {
 		if _, kept := watches[key]; !kept {
-			d.handOn(d.State.Watches[key], watches)
+			d.retireWatch(d.State.Watches[key], watches)
 		}
 	}
 	d.State.Watches = watches
@@ -41,9 +41,9 @@ func (d *decider) inheritWatches() {
 	maps.DeleteFunc(d.State.Watches, func(key string, _ Watch) bool { return slices.Contains(inherited, key) })
 }
 
-// handOn is for the watch of a rule that the config no longer has. A new rule that picks the same image takes it
+// retireWatch is for the watch of a rule that the config no longer has. A new rule that picks the same image takes it
 // over. Otherwise a request of it ends.
-func (d *decider) handOn(old Watch, watches map[string]Watch) {
+func (d *decider) retireWatch(old Watch, watches map[string]Watch) {
 	handed := false
 	for key, watch := range watches {
 		if _, known := d.State.Watches[key]; !known && watch.Status == imageBaseline && old.Image.Digest != "" && watch.Image.same(old.Image) {
@@ -57,19 +57,19 @@ func (d *decider) handOn(old Watch, watches map[string]Watch) {
 	}
 }
 
-func (d *decider) noteImage(rule Rule) Watch {
+func (d *decider) syncRule(rule Rule) Watch {
 	if rule.Tag == "" {
-		return d.noteRanked(rule)
+		return d.syncRankedRule(rule)
 	}
-	watch := d.reopen(rule, d.noteMoving(rule))
+	watch := d.reopen(rule, d.syncMovingTag(rule))
 	if push := d.observed.Push; push != nil && slices.Contains(push.Rules, rule.Key()) && push.Digest != watch.Image.Digest && !slices.Contains(d.State.MissedDigests, push.Digest) {
-		d.State.MissedDigests = appendKeeping(d.State.MissedDigests, push.Digest, overtakenKept)
+		d.State.MissedDigests = appendKeeping(d.State.MissedDigests, push.Digest, missedDigestsKept)
 	}
 	return watch
 }
 
-// overtakenKept covers the pipelines that may be asking what became of their push.
-const overtakenKept = 20
+// missedDigestsKept covers the pipelines that may be asking what became of their push.
+const missedDigestsKept = 20
 
 // reopen takes in what can make a request of an image that the rule has picked already.
 func (d *decider) reopen(rule Rule, watch Watch) Watch {
@@ -78,25 +78,25 @@ func (d *decider) reopen(rule Rule, watch Watch) Watch {
 	}
 	// Any event proves that a moving tag has moved. Of ranked tags it speaks only for its own.
 	push := d.observed.Push
-	if push != nil && slices.Contains(push.Rules, rule.Key()) && slices.ContainsFunc(d.observed.Listings[rule.Key()].Images, func(c Candidate) bool {
+	if push != nil && slices.Contains(push.Rules, rule.Key()) && slices.ContainsFunc(d.listing(rule).Images, func(c Candidate) bool {
 		return c.Image.Tag == push.Tag && c.Image == watch.Image && c.NotRunnable == ""
 	}) {
-		watch = watch.hear(*push, d.observed.Now)
+		watch = watch.applyPushEvent(*push, d.observed.Now)
 	}
 	// A service that is created, or created again, starts on whatever image its Terraform names.
-	if d.created() && (watch.Status == imageBaseline || watch.Status == imageDeployed || watch.Status == imageSuperseded) {
+	if d.wasJustCreated() && (watch.Status == imageBaseline || watch.Status == imageDeployed || watch.Status == imageSuperseded) {
 		watch.Status, watch.Since, watch.Approval, watch.Reason = imageWaiting, d.State.Missing.Since, Approval{}, nil
 	}
-	if _, known := d.State.Watches[rule.Key()]; !known && !d.firstSight && watch.Status == imageBaseline {
+	if _, known := d.State.Watches[rule.Key()]; !known && !d.firstReconcile && watch.Status == imageBaseline {
 		d.Notes = append(d.Notes, reason.New(reason.FirstSeen, "began to watch %s, and did not deploy it", watch.Image))
 	}
 	return watch
 }
 
-func (d *decider) noteMoving(rule Rule) Watch {
+func (d *decider) syncMovingTag(rule Rule) Watch {
 	watch, known := d.State.Watches[rule.Key()]
 	var candidate Candidate
-	if images := d.observed.Listings[rule.Key()].Images; len(images) > 0 {
+	if images := d.listing(rule).Images; len(images) > 0 {
 		candidate = images[0]
 	}
 	if candidate.NotRunnable != "" {
@@ -131,9 +131,9 @@ func (d *decider) move(old Watch, to Image, since time.Time) Watch {
 	return Watch{Image: to, Status: imageWaiting, Since: since}
 }
 
-// hear takes in a push event. It tells what ECR can't: that the tag moved since cutover was
+// applyPushEvent takes in a push event. It tells what ECR can't: that the tag moved since cutover was
 // installed, and when.
-func (w Watch) hear(push Push, now time.Time) Watch {
+func (w Watch) applyPushEvent(push Push, now time.Time) Watch {
 	own := push.Digest == w.Image.Digest
 	if w.EventSeen || !own && w.Status != imageBaseline {
 		return w
@@ -159,5 +159,12 @@ func requestFor(image Image, at time.Time) Release {
 }
 
 func (d *decider) waitingRules() []Rule {
-	return d.rulesWhere(func(r Rule) bool { return d.State.Watches[r.Key()].Status == imageWaiting })
+	return d.rulesWhere(func(r Rule) bool { return d.watch(r).Status == imageWaiting })
 }
+
+// watch returns the rule's watch, which is the zero value for a rule that has never been reconciled.
+func (d *decider) watch(rule Rule) Watch { return d.State.Watches[rule.Key()] }
+
+func (d *decider) setWatch(rule Rule, watch Watch) { d.State.Watches[rule.Key()] = watch }
+
+func (d *decider) listing(rule Rule) Listing { return d.observed.Listings[rule.Key()] }

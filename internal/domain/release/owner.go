@@ -17,7 +17,7 @@ func (s Service) mark(r Release) string {
 	switch {
 	case r.SkipsChecks():
 		mark += orderedMark + uncheckedMark
-	case r.ordered():
+	case r.isManual():
 		mark += orderedMark
 	}
 	return mark + "]"
@@ -69,8 +69,8 @@ func (o Observation) borrowsMark(d Deployment) bool {
 	return found
 }
 
-// attributed returns the history without its borrowed marks, the oldest first.
-func (o Observation) attributed() []Deployment {
+// attributedHistory returns the history without its borrowed marks, the oldest first.
+func (o Observation) attributedHistory() []Deployment {
 	history := slices.Clone(o.History)
 	for i, d := range history {
 		if o.borrowsMark(d) {

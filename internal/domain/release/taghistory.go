@@ -42,8 +42,8 @@ func (r TaggedDigest) is(other TaggedDigest) bool {
 	return r.Tag == other.Tag && r.Digest == other.Digest
 }
 
-// seenLimit bounds the state where images pile up undeployed.
-const seenLimit = 100
+// handledLimit bounds the state where images pile up undeployed.
+const handledLimit = 100
 
 // tagScan is one look at a rule that ranks tags.
 type tagScan struct {
@@ -52,21 +52,21 @@ type tagScan struct {
 	watch   Watch
 	policy  *tagpolicy.Policy
 	listing Listing
-	// rungs holds the listing's candidates, the best first. Other looks share it.
-	rungs []TaggedDigest
-	// unjudged holds those that this look has put off.
-	unjudged []TaggedDigest
+	// ranked holds the listing's candidates, the best first. Other looks share it.
+	ranked []TaggedDigest
+	// deferred holds those that this look has put off.
+	deferred []TaggedDigest
 	// live is the best of what is known to be live, or nil.
 	live *TaggedDigest
-	// shipped is a release above the floor that has succeeded, or nil. Someone may have replaced it before any look found it live.
-	shipped *TaggedDigest
+	// lastDeployed is a release above the floor that has succeeded, or nil. Someone may have replaced it before any look found it live.
+	lastDeployed *TaggedDigest
 }
 
-func (d *decider) newClimb(rule Rule) *tagScan {
-	watch := d.State.Watches[rule.Key()]
-	c := &tagScan{decider: d, watch: watch, policy: rule.policy(), listing: d.observed.Listings[rule.Key()]}
-	if c.rungs = c.listing.ranked; c.rungs == nil {
-		c.rungs = rank(c.policy, c.listing)
+func (d *decider) newTagScan(rule Rule) *tagScan {
+	watch := d.watch(rule)
+	c := &tagScan{decider: d, watch: watch, policy: rule.policy(), listing: d.listing(rule)}
+	if c.ranked = c.listing.ranked; c.ranked == nil {
+		c.ranked = rank(c.policy, c.listing)
 	}
 	if push := d.observed.Push; push != nil && c.policy.WhyIgnored(push.Tag) == "" {
 		for _, candidate := range c.listing.Images {
@@ -81,29 +81,29 @@ func (d *decider) newClimb(rule Rule) *tagScan {
 	}
 	c.findLive(rule)
 	if watch.Status == imageDeployed && c.Picked.Tag != "" && c.policy.WhyIgnored(c.Picked.Tag) == "" && (c.Watermark == nil || c.compare(c.Picked, *c.Watermark) > 0) {
-		c.shipped = new(c.Picked)
+		c.lastDeployed = new(c.Picked)
 	}
 	return c
 }
 
-func (d *decider) noteRanked(rule Rule) Watch {
-	c := d.newClimb(rule)
+func (d *decider) syncRankedRule(rule Rule) Watch {
+	c := d.newTagScan(rule)
 	_, known := d.State.Watches[rule.Key()]
 	if !known {
-		c.takeStock()
+		c.takeBaseline()
 	} else if !c.Filter.equal(rule.filter()) {
 		c.refilter(rule)
 	}
 	c.Filter = rule.filter()
-	c.forgetWhatIsGone()
-	c.considerWhatIsNew()
+	c.forgetDeletedTags()
+	c.considerNewTags()
 	c.watch = d.reopen(rule, c.watch)
-	c.dropIfOvertaken()
+	c.dropIfLiveIsHigher()
 	if c.watch.Status == imageWaiting && c.live == nil && !c.listing.Complete && c.DeploymentEpoch != d.State.DeploymentEpoch {
-		d.unranked = true
+		d.needsAllTags = true
 	}
-	c.raiseFloor()
-	c.noteBelow()
+	c.raiseWatermark()
+	c.saveTagsBelow()
 	// A tag that is put off moved before this look, and must not later pass for newer than it is.
 	if c.listing.Complete && c.Deferred.Tag == "" && (c.ListedAt.IsZero() || c.DeploymentEpoch != d.State.DeploymentEpoch) {
 		c.ListedAt, c.DeploymentEpoch = d.observed.Now, d.State.DeploymentEpoch
@@ -125,26 +125,26 @@ func (c *tagScan) image(r TaggedDigest) Image {
 }
 
 func (c *tagScan) findLive(rule Rule) {
-	known := [][]TaggedDigest{c.rungs, c.Handled}
+	known := [][]TaggedDigest{c.ranked, c.Handled}
 	if c.Watermark != nil {
 		known = append(known, []TaggedDigest{*c.Watermark})
 	}
 	for _, container := range rule.containers(c.listing.Repository, c.observed.Live.Revision) {
 		ref := imageref.Parse(container.Image)
-		for _, rungs := range known {
-			for _, rung := range rungs {
-				if (rung.Digest == ref.Digest || ref.Follows(rung.Tag)) && (c.live == nil || c.compare(rung, *c.live) > 0) {
-					c.live = new(rung)
+		for _, tags := range known {
+			for _, tagged := range tags {
+				if (tagged.Digest == ref.Digest || ref.Follows(tagged.Tag)) && (c.live == nil || c.compare(tagged, *c.live) > 0) {
+					c.live = new(tagged)
 				}
 			}
 		}
 	}
 }
 
-// takeStock counts all that is there as dealt with, but for the push that prompted the look.
-func (c *tagScan) takeStock() {
+// takeBaseline counts all that is there as dealt with, but for the push that prompted the look.
+func (c *tagScan) takeBaseline() {
 	c.watch, c.WatermarkAt = Watch{Status: imageBaseline}, c.observed.Now
-	c.Handled = slices.DeleteFunc(slices.Clone(c.rungs), func(r TaggedDigest) bool { return c.observed.Push != nil && c.observed.Push.Tag == r.Tag })
+	c.Handled = slices.DeleteFunc(slices.Clone(c.ranked), func(r TaggedDigest) bool { return c.observed.Push != nil && c.observed.Push.Tag == r.Tag })
 	if len(c.Handled) == 0 {
 		return
 	}
@@ -152,7 +152,7 @@ func (c *tagScan) takeStock() {
 		c.Picked = *c.live
 	}
 	c.watch.Image, c.watch.Since = c.image(c.Picked), c.Picked.PushedAt
-	c.setFloor(*cmp.Or(c.live, &c.Picked))
+	c.setWatermark(*cmp.Or(c.live, &c.Picked))
 }
 
 // refilter counts the tags that the config has only now let in as dealt with, and drops a floor that
@@ -160,53 +160,53 @@ func (c *tagScan) takeStock() {
 func (c *tagScan) refilter(rule Rule) {
 	old, err := rule.policyWith(c.Filter)
 	handled, regrouped := setOf(c.Handled), c.Filter.ByEveryGroup != rule.filter().ByEveryGroup
-	for _, rung := range c.rungs {
+	for _, tagged := range c.ranked {
 		// What the floor covered under another ranking may now rank above it.
-		reranked := regrouped && !rung.PushedAt.After(c.WatermarkAt) && !rung.is(c.Deferred)
-		if (err != nil || old.WhyIgnored(rung.Tag) != "" || reranked) && handled.add(rung) {
-			c.Handled = append(c.Handled, rung)
-			if c.Watermark == nil || c.compare(rung, *c.Watermark) > 0 {
-				c.Notes = append(c.Notes, reason.New(reason.FirstSeen, "the changed rule lets in %s, which was there before and is not deployed", c.image(rung)))
+		reranked := regrouped && !tagged.PushedAt.After(c.WatermarkAt) && !tagged.is(c.Deferred)
+		if (err != nil || old.WhyIgnored(tagged.Tag) != "" || reranked) && handled.add(tagged) {
+			c.Handled = append(c.Handled, tagged)
+			if c.Watermark == nil || c.compare(tagged, *c.Watermark) > 0 {
+				c.Notes = append(c.Notes, reason.New(reason.FirstSeen, "the changed rule lets in %s, which was there before and is not deployed", c.image(tagged)))
 			}
 		}
 	}
 	if c.Watermark != nil && c.policy.WhyIgnored(c.Watermark.Tag) != "" {
 		// Without a floor, all that it covered must be listed.
-		for _, rung := range c.rungs {
-			if !rung.PushedAt.After(c.WatermarkAt) && handled.add(rung) {
-				c.Handled = append(c.Handled, rung)
+		for _, tagged := range c.ranked {
+			if !tagged.PushedAt.After(c.WatermarkAt) && handled.add(tagged) {
+				c.Handled = append(c.Handled, tagged)
 			}
 		}
 		c.Watermark, c.Below = nil, nil
 	}
 }
 
-func (c *tagScan) setFloor(floor TaggedDigest) {
-	c.Watermark, c.WatermarkAt = &floor, c.observed.Now
-	c.keepBelow()
-	c.Handled = slices.DeleteFunc(c.Handled, func(r TaggedDigest) bool { return c.compare(r, floor) <= 0 && !r.PushedAt.After(c.WatermarkAt) })
+func (c *tagScan) setWatermark(watermark TaggedDigest) {
+	c.Watermark, c.WatermarkAt = &watermark, c.observed.Now
+	c.addToTagsBelow()
+	c.Handled = slices.DeleteFunc(c.Handled, func(r TaggedDigest) bool { return c.compare(r, watermark) <= 0 && !r.PushedAt.After(c.WatermarkAt) })
 }
 
 // gone reports whether the listing shows that the tag no longer names the digest.
 func (c *tagScan) gone(r TaggedDigest) bool {
-	return c.covers(r) && !slices.ContainsFunc(c.rungs, r.is)
+	return c.covers(r) && !slices.ContainsFunc(c.ranked, r.is)
 }
 
 func (c *tagScan) covers(r TaggedDigest) bool {
 	return c.listing.Complete || slices.Contains(c.listing.ListedTags, r.Tag)
 }
 
-// forgetWhatIsGone makes a tag that is removed and pushed again a new request.
-func (c *tagScan) forgetWhatIsGone() {
+// forgetDeletedTags makes a tag that is removed and pushed again a new request.
+func (c *tagScan) forgetDeletedTags() {
 	unlisted := setOf(c.Handled)
-	for _, rung := range c.rungs {
-		delete(unlisted, rung.name())
+	for _, tagged := range c.ranked {
+		delete(unlisted, tagged.name())
 	}
 	c.Handled = slices.DeleteFunc(c.Handled, func(r TaggedDigest) bool { return unlisted[r.name()] && c.covers(r) })
 	if c.gone(c.Deferred) {
 		c.Deferred = TaggedDigest{}
 	}
-	if c.watch.Status != imageWaiting || !c.gone(c.Picked) || slices.ContainsFunc(c.rungs, func(r TaggedDigest) bool { return r.Tag == c.Picked.Tag }) {
+	if c.watch.Status != imageWaiting || !c.gone(c.Picked) || slices.ContainsFunc(c.ranked, func(r TaggedDigest) bool { return r.Tag == c.Picked.Tag }) {
 		return
 	}
 	// The image may have another tag, which then speaks for it.
@@ -214,14 +214,14 @@ func (c *tagScan) forgetWhatIsGone() {
 	c.watch, c.Picked = c.move(c.watch, Image{}, time.Time{}), TaggedDigest{}
 }
 
-func (c *tagScan) considerWhatIsNew() {
+func (c *tagScan) considerNewTags() {
 	handled, depth := setOf(c.Handled), c.depth()
-	for i, rung := range c.rungs {
-		if handled[rung.name()] || !c.isNew(rung, i >= depth) {
+	for i, tagged := range c.ranked {
+		if handled[tagged.name()] || !c.isNew(tagged, i >= depth) {
 			continue
 		}
-		if c.consider(rung); !c.isPutOff(rung) {
-			handled.add(rung)
+		if c.consider(tagged); !c.isDeferred(tagged) {
+			handled.add(tagged)
 		}
 	}
 }
@@ -229,17 +229,17 @@ func (c *tagScan) considerWhatIsNew() {
 // depth is how many of the rungs could be new by their rank alone. The rest are under both the floor and Below.
 func (c *tagScan) depth() int {
 	if c.Watermark == nil || c.Below != nil && c.Below.DownTo == nil {
-		return len(c.rungs)
+		return len(c.ranked)
 	}
-	return sort.Search(len(c.rungs), func(i int) bool {
-		return c.compare(c.rungs[i], *c.Watermark) <= 0 && (c.Below == nil || c.compare(c.rungs[i], *c.Below.DownTo) <= 0)
+	return sort.Search(len(c.ranked), func(i int) bool {
+		return c.compare(c.ranked[i], *c.Watermark) <= 0 && (c.Below == nil || c.compare(c.ranked[i], *c.Below.DownTo) <= 0)
 	})
 }
 
 // isNew is for a rung that is not in Seen. One that is deep needs no comparing.
 func (c *tagScan) isNew(r TaggedDigest, deep bool) bool {
 	push := c.observed.Push
-	if c.Watermark == nil || r.is(c.Deferred) || !deep && (c.compare(r, *c.Watermark) > 0 || c.missedBelow(r)) {
+	if c.Watermark == nil || r.is(c.Deferred) || !deep && (c.compare(r, *c.Watermark) > 0 || c.isNewBelowWatermark(r)) {
 		return true
 	}
 	// An old digest keeps its first push's time, so only an event can tell of a new tag on it.
@@ -248,27 +248,27 @@ func (c *tagScan) isNew(r TaggedDigest, deep bool) bool {
 }
 
 func (c *tagScan) consider(r TaggedDigest) {
-	bar, standing := cmp.Or(c.live, c.shipped, c.Watermark), c.watch.Status
-	order := c.compare(r, c.Picked)
-	lower := order < 0 || order == 0 && r.Tag != c.Picked.Tag && r.PushedAt.Before(c.Picked.PushedAt)
+	threshold, status := cmp.Or(c.live, c.lastDeployed, c.Watermark), c.watch.Status
+	rank := c.compare(r, c.Picked)
+	lower := rank < 0 || rank == 0 && r.Tag != c.Picked.Tag && r.PushedAt.Before(c.Picked.PushedAt)
 	switch {
-	case r.Digest == c.watch.Image.Digest && (standing == imageWaiting || standing == imageInRelease), c.live != nil && r.Digest == c.live.Digest && standing != imageWaiting && c.idle():
+	case r.Digest == c.watch.Image.Digest && (status == imageWaiting || status == imageInRelease), c.live != nil && r.Digest == c.live.Digest && status != imageWaiting && c.idle():
 		// Another name for the same image.
-	case bar != nil && c.compare(r, *bar) < 0 && c.live == nil && !c.listing.Complete:
+	case threshold != nil && c.compare(r, *threshold) < 0 && c.live == nil && !c.listing.Complete:
 		// After a rollback the floor is above what is live. Only a look at every tag can tell.
-		c.putOff(r, "deploys only if the next sweep finds a lower one live", *bar)
+		c.deferTag(r, "deploys only if the next sweep finds a lower one live", *threshold)
 		return
-	case standing == imageInRelease && lower && (c.Watermark == nil || c.compare(r, *c.Watermark) > 0):
-		c.putOff(r, "deploys only if that fails", c.Picked)
+	case status == imageInRelease && lower && (c.Watermark == nil || c.compare(r, *c.Watermark) > 0):
+		c.deferTag(r, "deploys only if that fails", c.Picked)
 		return
 	case c.live != nil && c.compare(r, *c.live) < 0 && !c.idle():
 		// While a deployment runs, or its rollback is due, what is live may not stay so.
-		c.putOff(r, "deploys only if that is rolled back", *c.live)
+		c.deferTag(r, "deploys only if that is rolled back", *c.live)
 		return
-	case bar != nil && c.compare(r, *bar) < 0:
-		c.outrank(r, *bar)
-	case (standing == imageWaiting || standing == imageInRelease) && lower:
-		c.outrank(r, c.Picked)
+	case threshold != nil && c.compare(r, *threshold) < 0:
+		c.dropOutranked(r, *threshold)
+	case (status == imageWaiting || status == imageInRelease) && lower:
+		c.dropOutranked(r, c.Picked)
 	default:
 		c.watch, c.Picked = c.move(c.watch, c.image(r), later(r.PushedAt, c.ListedAt)), r
 	}
@@ -278,45 +278,45 @@ func (c *tagScan) consider(r TaggedDigest) {
 	}
 }
 
-func (c *tagScan) putOff(r TaggedDigest, fate string, above TaggedDigest) {
-	c.unjudged = append(c.unjudged, r)
-	c.Notes = append(c.Notes, reason.New(reason.Outranked, "%s ranks below %s, and %s", c.image(r), above.Tag, fate))
+func (c *tagScan) deferTag(r TaggedDigest, outlook string, above TaggedDigest) {
+	c.deferred = append(c.deferred, r)
+	c.Notes = append(c.Notes, reason.New(reason.Outranked, "%s ranks below %s, and %s", c.image(r), above.Tag, outlook))
 	if c.Deferred.Tag == "" || c.compare(r, c.Deferred) > 0 {
 		c.Deferred = r
 	}
 }
 
-func (c *tagScan) outrank(r, by TaggedDigest) {
+func (c *tagScan) dropOutranked(r, by TaggedDigest) {
 	c.end(requestFor(c.image(r), r.PushedAt), Superseded, reason.New(reason.Outranked, "%s ranks below %s", c.image(r), by.Tag))
 }
 
-// dropIfOvertaken drops a waiting image where someone has deployed a higher one by hand.
-func (c *tagScan) dropIfOvertaken() {
-	if back := c.rollingBack(); back != nil && back.By == byCutover {
+// dropIfLiveIsHigher drops a waiting image where someone has deployed a higher one by hand.
+func (c *tagScan) dropIfLiveIsHigher() {
+	if rollback := c.pendingRollback(); rollback != nil && rollback.By == byCutover {
 		// What is live has failed its checks, and is about to go.
 		return
 	}
 	if c.watch.Status == imageWaiting && c.idle() && c.live != nil && c.live.Digest != c.Picked.Digest && c.compare(c.Picked, *c.live) < 0 {
-		c.outrank(c.Picked, *c.live)
+		c.dropOutranked(c.Picked, *c.live)
 		c.watch.Status = imageFailed
 	}
 }
 
-func (c *tagScan) raiseFloor() {
+func (c *tagScan) raiseWatermark() {
 	// While a deployment runs, what is live may yet be rolled back.
 	if c.live != nil && c.idle() && (c.Watermark == nil || c.compare(*c.live, *c.Watermark) > 0 || c.live.Tag == c.Watermark.Tag && !c.live.is(*c.Watermark)) {
-		c.setFloor(*c.live)
-	} else if c.shipped != nil && (c.live == nil || !c.idle()) {
-		c.setFloor(*c.shipped)
+		c.setWatermark(*c.live)
+	} else if c.lastDeployed != nil && (c.live == nil || !c.idle()) {
+		c.setWatermark(*c.lastDeployed)
 	}
-	if len(c.Handled) > seenLimit {
+	if len(c.Handled) > handledLimit {
 		c.Handled = sorted(c.policy, c.Handled)
 	}
-	if len(c.Handled) > seenLimit {
-		if floor := c.Handled[seenLimit]; c.Watermark == nil || c.compare(floor, *c.Watermark) > 0 {
-			c.setFloor(floor)
+	if len(c.Handled) > handledLimit {
+		if watermark := c.Handled[handledLimit]; c.Watermark == nil || c.compare(watermark, *c.Watermark) > 0 {
+			c.setWatermark(watermark)
 		} else {
-			c.setFloor(*c.Watermark)
+			c.setWatermark(*c.Watermark)
 		}
 	}
 }

@@ -14,11 +14,11 @@ import (
 // has changed. It changes no decision. The zero value is ready, and it is safe for concurrent use.
 type RankCache struct {
 	mu     sync.Mutex
-	byRule map[string]remembered
+	byRule map[string]cachedRanking
 }
 
-// remembered knows a listing's entries by their hashes alone, which takes 8 bytes for each.
-type remembered struct {
+// cachedRanking knows a listing's entries by their hashes alone, which takes 8 bytes for each.
+type cachedRanking struct {
 	// sum is that of all entries, since ECR lists them in no fixed order.
 	sum uint64
 	// order has the candidates, the best first.
@@ -29,7 +29,7 @@ var entrySeed = maphash.MakeSeed()
 
 func (r TaggedDigest) hash(fit bool) uint64 {
 	type entry struct {
-		name     rungName
+		name     tagAndDigest
 		pushedAt int64
 		fit      bool
 	}
@@ -41,7 +41,7 @@ func (r *RankCache) Rank(rule Rule, listing Listing) Listing {
 	var sum uint64
 	entries := make(map[uint64]int32, len(listing.Images))
 	for i, candidate := range listing.Images {
-		hash := candidate.rung().hash(candidate.NotRunnable == "")
+		hash := candidate.tagged().hash(candidate.NotRunnable == "")
 		sum, entries[hash] = sum+hash, int32(i)
 	}
 	key := fmt.Sprintf("%s %#v", rule.source(), rule.filter())
@@ -51,78 +51,80 @@ func (r *RankCache) Rank(rule Rule, listing Listing) Listing {
 	if known && last.sum == sum {
 		listing.ranked = make([]TaggedDigest, len(last.order))
 		for i, hash := range last.order {
-			listing.ranked[i] = listing.Images[entries[hash]].rung()
+			listing.ranked[i] = listing.Images[entries[hash]].tagged()
 		}
 		return listing
 	}
 
 	listing.ranked = rank(rule.policy(), listing)
-	order := make([]uint64, len(listing.ranked))
-	for i, rung := range listing.ranked {
-		order[i] = rung.hash(true)
+	indexes := make([]uint64, len(listing.ranked))
+	for i, tagged := range listing.ranked {
+		indexes[i] = tagged.hash(true)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.byRule == nil {
-		r.byRule = map[string]remembered{}
+		r.byRule = map[string]cachedRanking{}
 	}
-	r.byRule[key] = remembered{sum, order}
+	r.byRule[key] = cachedRanking{sum, indexes}
 	return listing
 }
 
-func (c Candidate) rung() TaggedDigest { return TaggedDigest{c.Image.Tag, c.Image.Digest, c.PushedAt} }
+func (c Candidate) tagged() TaggedDigest {
+	return TaggedDigest{c.Image.Tag, c.Image.Digest, c.PushedAt}
+}
 
 // rank returns the candidates that can run and that the policy takes, the best first. It is never nil.
 func rank(policy *tagpolicy.Policy, listing Listing) []TaggedDigest {
-	rungs := make([]TaggedDigest, 0, len(listing.Images))
+	tags := make([]TaggedDigest, 0, len(listing.Images))
 	for _, candidate := range listing.Images {
 		if candidate.NotRunnable == "" {
-			rungs = append(rungs, candidate.rung())
+			tags = append(tags, candidate.tagged())
 		}
 	}
-	return sorted(policy, rungs)
+	return sorted(policy, tags)
 }
 
 // sorted puts the best first, and of equals the later push. It leaves out what the policy refuses.
-func sorted(policy *tagpolicy.Policy, rungs []TaggedDigest) []TaggedDigest {
-	places, order := make([]tagpolicy.SortKey, len(rungs)), make([]int, 0, len(rungs))
-	for i, rung := range rungs {
+func sorted(policy *tagpolicy.Policy, tags []TaggedDigest) []TaggedDigest {
+	places, indexes := make([]tagpolicy.SortKey, len(tags)), make([]int, 0, len(tags))
+	for i, tagged := range tags {
 		var taken bool
-		if places[i], taken = policy.SortKey(tagpolicy.Tagged{Tag: rung.Tag, PushedAt: rung.PushedAt}); taken {
-			order = append(order, i)
+		if places[i], taken = policy.SortKey(tagpolicy.Tagged{Tag: tagged.Tag, PushedAt: tagged.PushedAt}); taken {
+			indexes = append(indexes, i)
 		}
 	}
-	slices.SortFunc(order, func(i, j int) int {
+	slices.SortFunc(indexes, func(i, j int) int {
 		if byRank := policy.CompareKeys(&places[j], &places[i]); byRank != 0 {
 			return byRank
 		}
-		a, b := rungs[i], rungs[j]
+		a, b := tags[i], tags[j]
 		return cmp.Or(b.PushedAt.Compare(a.PushedAt), cmp.Compare(a.Tag, b.Tag), cmp.Compare(a.Digest, b.Digest))
 	})
-	best := make([]TaggedDigest, len(order))
-	for n, i := range order {
-		best[n] = rungs[i]
+	best := make([]TaggedDigest, len(indexes))
+	for n, i := range indexes {
+		best[n] = tags[i]
 	}
 	return best
 }
 
-// rungName is what makes two rungs the same.
-type rungName struct{ tag, digest string }
+// tagAndDigest is what makes two rungs the same.
+type tagAndDigest struct{ tag, digest string }
 
-func (r TaggedDigest) name() rungName { return rungName{r.Tag, r.Digest} }
+func (r TaggedDigest) name() tagAndDigest { return tagAndDigest{r.Tag, r.Digest} }
 
-type rungSet map[rungName]bool
+type tagSet map[tagAndDigest]bool
 
-func setOf(rungs []TaggedDigest) rungSet {
-	set := make(rungSet, len(rungs))
-	for _, rung := range rungs {
-		set.add(rung)
+func setOf(tags []TaggedDigest) tagSet {
+	set := make(tagSet, len(tags))
+	for _, tagged := range tags {
+		set.add(tagged)
 	}
 	return set
 }
 
 // add reports whether the rung was not there yet.
-func (s rungSet) add(r TaggedDigest) bool {
+func (s tagSet) add(r TaggedDigest) bool {
 	had := s[r.name()]
 	s[r.name()] = true
 	return !had

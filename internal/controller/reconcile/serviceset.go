@@ -18,8 +18,8 @@ import (
 	"github.com/cutover/cutover/internal/lib/retry"
 )
 
-// rosterWidth is how many services' states a change of the stack works on at once.
-const rosterWidth = 16
+// serviceSetConcurrency is how many services' states a change of the stack works on at once.
+const serviceSetConcurrency = 16
 
 // ChangeServiceSet notes the installed config, and forgets what was watched for the services that have
 // left, so that adding one back deploys nothing that was pushed meanwhile. An update may yet be rolled back, so it
@@ -30,7 +30,7 @@ func (r *Reconciler) ChangeServiceSet(ctx context.Context, change trigger.Servic
 	switch {
 	case err != nil:
 	case !change.Created() && !change.Deleted():
-		err = retry.OnConflict(ctx, r.Clock, firstPause, func() error { return r.keepSafeguards(ctx, installed.Drift(r.Config)) })
+		err = retry.OnConflict(ctx, r.Clock, conflictBackoff, func() error { return r.checkSafeguards(ctx, installed.Drift(r.Config)) })
 	case change.ServiceSet.Teardown != "":
 		// The table outlives the stack.
 		err = r.Store.SaveManifest(ctx, install.Manifest{Former: installed.RemovedNames(&config.Config{})})
@@ -40,9 +40,9 @@ func (r *Reconciler) ChangeServiceSet(ctx context.Context, change trigger.Servic
 	if err != nil {
 		return err
 	}
-	return parallel.Each(dropped, rosterWidth, func(_ int, name string) error {
+	return parallel.Each(dropped, serviceSetConcurrency, func(_ int, name string) error {
 		_, _, err := r.update(ctx, name, false, func(state release.State) (release.Decision, error) {
-			if err := r.bequeath(ctx, name, state); err != nil {
+			if err := r.moveToSuccessor(ctx, name, state); err != nil {
 				return release.Decision{}, err
 			}
 			return release.Forget(release.NewService(r.Config, config.Service{Name: name}), state, r.Clock.Now()), nil
@@ -51,12 +51,12 @@ func (r *Reconciler) ChangeServiceSet(ctx context.Context, change trigger.Servic
 	})
 }
 
-// bequeath keeps a state from being forgotten while a service continues it, as after a rename that was rolled back:
+// moveToSuccessor keeps a state from being forgotten while a service continues it, as after a rename that was rolled back:
 // the manifest never had the new name. Once the state has moved, it fails with fault.ErrConflict.
-func (r *Reconciler) bequeath(ctx context.Context, name string, state release.State) error {
+func (r *Reconciler) moveToSuccessor(ctx context.Context, name string, state release.State) error {
 	for _, c := range dispatch.All(r.Config) {
 		if service := release.NewService(r.Config, c); c.Name != name && service.WasNamed(name, state) {
-			if moved, err := r.takeOver(ctx, service, name); moved {
+			if moved, err := r.moveState(ctx, service, name); moved {
 				return fault.ErrConflict
 			} else if err != nil {
 				return err
@@ -78,27 +78,27 @@ func (r *Reconciler) install(ctx context.Context, installed install.Manifest) er
 	if err != nil {
 		return err
 	}
-	return parallel.Each(dispatch.All(r.Config), rosterWidth, func(_ int, c config.Service) error {
+	return parallel.Each(dispatch.All(r.Config), serviceSetConcurrency, func(_ int, c config.Service) error {
 		service := release.NewService(r.Config, c)
-		return retry.OnConflict(ctx, r.Clock, firstPause, func() error {
-			_, err := r.takeOver(ctx, service, predecessor(service, manifest.Former, former))
+		return retry.OnConflict(ctx, r.Clock, conflictBackoff, func() error {
+			_, err := r.moveState(ctx, service, predecessor(service, manifest.Former, former))
 			return err
 		})
 	})
 }
 
-// keepSafeguards fails an update that takes away cutover's right to roll a service back while that may be needed.
+// checkSafeguards fails an update that takes away cutover's right to roll a service back while that may be needed.
 // CloudFormation then gives the right back.
-func (r *Reconciler) keepSafeguards(ctx context.Context, drift install.Drift) error {
+func (r *Reconciler) checkSafeguards(ctx context.Context, drift install.Drift) error {
 	// A service counts as added where the manifest has missed its rename.
 	observed := slices.DeleteFunc(slices.Concat(drift.Changed, drift.Added), func(name string) bool { return r.Config.Services[name].Mode != config.ModeObserve })
-	names, states, err := r.trail(ctx, slices.Concat(observed, drift.Removed))
+	names, states, err := r.followMoves(ctx, slices.Concat(observed, drift.Removed))
 	for _, name := range names {
 		deployed := slices.ContainsFunc(dispatch.All(r.Config), func(c config.Service) bool {
 			return c.Mode != config.ModeObserve && release.NewService(r.Config, c).WasNamed(name, states[name])
 		})
-		if why := states[name].PendingSafeguard(); why != "" && !deployed {
-			err = errors.Join(err, fmt.Errorf("cutover can't stop deploying %s yet, as %s; deploy the stack again once that has ended", name, why))
+		if pending := states[name].PendingSafeguard(); pending != "" && !deployed {
+			err = errors.Join(err, fmt.Errorf("cutover can't stop deploying %s yet, as %s; deploy the stack again once that has ended", name, pending))
 		}
 	}
 	return err
@@ -107,7 +107,7 @@ func (r *Reconciler) keepSafeguards(ctx context.Context, drift install.Drift) er
 func (r *Reconciler) statesOf(ctx context.Context, names []string) (map[string]release.State, error) {
 	names = slices.Compact(slices.Sorted(slices.Values(names)))
 	found := make([]release.State, len(names))
-	err := parallel.Each(names, rosterWidth, func(i int, name string) (err error) {
+	err := parallel.Each(names, serviceSetConcurrency, func(i int, name string) (err error) {
 		found[i], _, err = r.Store.LoadState(ctx, name)
 		return err
 	})
@@ -119,8 +119,8 @@ func (r *Reconciler) statesOf(ctx context.Context, names []string) (map[string]r
 }
 
 // predecessor returns the name that the service had last, of those that have left the config, or is empty.
-func predecessor(service release.Service, departed []string, states map[string]release.State) string {
-	for _, name := range slices.Backward(append(slices.Clone(departed), service.RenamedFrom)) {
+func predecessor(service release.Service, removed []string, states map[string]release.State) string {
+	for _, name := range slices.Backward(append(slices.Clone(removed), service.RenamedFrom)) {
 		if name != "" && service.WasNamed(name, states[name]) {
 			return name
 		}
@@ -128,38 +128,38 @@ func predecessor(service release.Service, departed []string, states map[string]r
 	return ""
 }
 
-// inherit is for a service that has no state, and may have had one under another name. The functions get a new config
+// moveFromPredecessor is for a service that has no state, and may have had one under another name. The functions get a new config
 // before the roster hears of it. Once the state has moved, it fails with fault.ErrConflict, so that the look starts again.
-func (r *Reconciler) inherit(ctx context.Context, service release.Service, own release.State) error {
+func (r *Reconciler) moveFromPredecessor(ctx context.Context, service release.Service, own release.State) error {
 	installed, err := r.Store.LoadManifest(ctx)
 	if err != nil {
 		return err
 	}
-	departed := installed.RemovedNames(r.Config)
+	removed := installed.RemovedNames(r.Config)
 	if _, configured := r.Config.Services[own.MovedTo]; own.MovedTo != "" && !configured {
 		if slices.Contains(installed.Former, service.Name) {
 			return fmt.Errorf("%s has been renamed to %s", service.Name, own.MovedTo)
 		}
 		// The rename has been rolled back, or the manifest has yet to hear of one. The config that lasts keeps the state.
-		departed = append(departed, own.MovedTo)
+		removed = append(removed, own.MovedTo)
 	}
 	if service.RenamedFrom != "" {
-		departed = append(departed, service.RenamedFrom)
+		removed = append(removed, service.RenamedFrom)
 	}
-	departed, states, err := r.trail(ctx, departed)
+	removed, states, err := r.followMoves(ctx, removed)
 	if err != nil {
 		return err
 	}
-	if name := predecessor(service, departed, states); name != "" {
-		_, err := r.takeOver(ctx, service, name)
+	if name := predecessor(service, removed, states); name != "" {
+		_, err := r.moveState(ctx, service, name)
 		return cmp.Or(err, fault.ErrConflict)
 	}
 	return nil
 }
 
-// trail adds the names that these states have moved on to, which the manifest lacks if their update failed.
+// followMoves adds the names that these states have moved on to, which the manifest lacks if their update failed.
 // It fails with fault.ErrConflict if one moves meanwhile.
-func (r *Reconciler) trail(ctx context.Context, names []string) ([]string, map[string]release.State, error) {
+func (r *Reconciler) followMoves(ctx context.Context, names []string) ([]string, map[string]release.State, error) {
 	states, err := r.statesOf(ctx, names)
 	for i := 0; i < len(names) && err == nil; i++ {
 		next := states[names[i]].MovedTo
@@ -179,8 +179,8 @@ func (r *Reconciler) trail(ctx context.Context, names []string) ([]string, map[s
 	return names, states, err
 }
 
-// takeOver moves the state of a former name to the service, unless cutover has begun to look after that.
-func (r *Reconciler) takeOver(ctx context.Context, service release.Service, name string) (moved bool, err error) {
+// moveState moves the state of a former name to the service, unless cutover has begun to look after that.
+func (r *Reconciler) moveState(ctx context.Context, service release.Service, name string) (moved bool, err error) {
 	if name == "" {
 		return false, nil
 	}

@@ -11,10 +11,10 @@ import (
 
 // preflightAhead reads beside the service what a start will ask for, and returns what it has taken. What fails is
 // read again if it is needed.
-func (r *Reconciler) preflightAhead(ctx context.Context, service release.Service, seen *release.Observation) (taken release.Needs) {
+func (r *Reconciler) preflightAhead(ctx context.Context, service release.Service, observed *release.Observation) (taken release.Needs) {
 	_ = parallel.Do(
 		func() error {
-			err := r.readMissing(ctx, service, seen)
+			err := r.readMissing(ctx, service, observed)
 			taken.Dependencies = err == nil
 			return err
 		},
@@ -23,13 +23,13 @@ func (r *Reconciler) preflightAhead(ctx context.Context, service release.Service
 				return nil
 			}
 			// Observe reads the service too late for its security groups to be read within the same round trips.
-			glances, err := r.Platform.Summaries(ctx, []release.Service{service})
-			glance := glances[service.Name]
-			if err != nil || glance == nil || !glance.Live().Exists {
+			summaries, err := r.Platform.Summaries(ctx, []release.Service{service})
+			summary := summaries[service.Name]
+			if err != nil || summary == nil || !summary.Live().Exists {
 				return err
 			}
-			guess := []release.Placement{glance.Live().Placement()}
-			if err = r.readFirewalls(ctx, service, guess, seen); err == nil {
+			guess := []release.Placement{summary.Live().Placement()}
+			if err = r.readFirewalls(ctx, service, guess, observed); err == nil {
 				taken.Firewalls = guess
 			}
 			return err
@@ -38,21 +38,21 @@ func (r *Reconciler) preflightAhead(ctx context.Context, service release.Service
 	return taken
 }
 
-func (r *Reconciler) readMissing(ctx context.Context, service release.Service, seen *release.Observation) (err error) {
+func (r *Reconciler) readMissing(ctx context.Context, service release.Service, observed *release.Observation) (err error) {
 	if dependencies := reachability.Dependencies(service.Service); len(dependencies) > 0 {
-		seen.Missing, err = r.Dependencies.Missing(ctx, dependencies)
+		observed.Missing, err = r.Dependencies.Missing(ctx, dependencies)
 	}
 	return err
 }
 
-func (r *Reconciler) readFirewalls(ctx context.Context, service release.Service, placements []release.Placement, seen *release.Observation) error {
+func (r *Reconciler) readFirewalls(ctx context.Context, service release.Service, placements []release.Placement, observed *release.Observation) error {
 	found, err := parallel.Gather(placements, func(at release.Placement) (map[string]reachability.Firewall, error) {
 		firewall, err := r.Dependencies.Firewall(ctx, service, at)
 		return map[string]reachability.Firewall{at.Key(): firewall}, err
 	})
 	if err == nil {
-		maps.Copy(found, seen.Firewalls)
-		seen.Firewalls = found
+		maps.Copy(found, observed.Firewalls)
+		observed.Firewalls = found
 	}
 	return err
 }

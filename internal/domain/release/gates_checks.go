@@ -47,19 +47,19 @@ func (d *decider) placement(plan Plan) Placement {
 // risk says why the plan could not be checked or rolled back, and notes what must be read to tell. A rollback or an
 // emergency takes the risk, so not even a read that fails holds it up.
 func (d *decider) risk(plan Plan) *reason.Reason {
-	ground := d.observed.Preflight
+	preflight := d.observed.Preflight
 	if plan.Release.SkipsChecks() || d.service.ObserveOnly() {
 		return nil
 	}
-	if ground.Checks == nil {
-		return ground.Unsafe
+	if preflight.Checks == nil {
+		return preflight.Unsafe
 	}
-	setup := plan.Base.CompleteSetup(*ground.Checks)
+	setup := plan.Base.CompleteSetup(*preflight.Checks)
 	if problems := setup.Problems(); len(problems) > 0 {
 		return new(problems[0].Reason())
 	}
-	if ground.Unsafe != nil {
-		return ground.Unsafe
+	if preflight.Unsafe != nil {
+		return preflight.Unsafe
 	}
 	d.lacks.Dependencies = len(reachability.Dependencies(d.service.Service)) > 0
 	if missing := d.observed.Missing; len(missing) > 0 {

@@ -14,37 +14,37 @@ type TagsBelow struct {
 // belowLimit is how many tags a rollback may go back past, and still have a lost event made up for.
 const belowLimit = 100
 
-func (c *tagScan) noteBelow() {
+func (c *tagScan) saveTagsBelow() {
 	if !c.listing.Complete || c.Watermark == nil {
 		return
 	}
 	c.Below = &TagsBelow{UpTo: *c.Watermark}
-	for _, rung := range c.rungs {
+	for _, tagged := range c.ranked {
 		switch {
-		case c.compare(rung, *c.Watermark) > 0 || c.isPutOff(rung):
+		case c.compare(tagged, *c.Watermark) > 0 || c.isDeferred(tagged):
 		case len(c.Below.Tags) == belowLimit:
-			c.Below.DownTo = new(rung)
+			c.Below.DownTo = new(tagged)
 			return
 		default:
-			c.Below.Tags = append(c.Below.Tags, rung.Tag)
+			c.Below.Tags = append(c.Below.Tags, tagged.Tag)
 		}
 	}
 }
 
-// keepBelow takes over the tags that Seen is about to give up to a rising floor.
-func (c *tagScan) keepBelow() {
-	for _, rung := range c.Handled {
-		if c.missedBelow(rung) {
-			c.Below = &TagsBelow{Tags: append(slices.Clone(c.Below.Tags), rung.Tag), UpTo: c.Below.UpTo, DownTo: c.Below.DownTo}
+// addToTagsBelow takes over the tags that Seen is about to give up to a rising floor.
+func (c *tagScan) addToTagsBelow() {
+	for _, tagged := range c.Handled {
+		if c.isNewBelowWatermark(tagged) {
+			c.Below = &TagsBelow{Tags: append(slices.Clone(c.Below.Tags), tagged.Tag), UpTo: c.Below.UpTo, DownTo: c.Below.DownTo}
 		}
 	}
 }
 
-// missedBelow reports whether the last complete listing would have had the tag, and did not.
-func (c *tagScan) missedBelow(r TaggedDigest) bool {
+// isNewBelowWatermark reports whether the last complete listing would have had the tag, and did not.
+func (c *tagScan) isNewBelowWatermark(r TaggedDigest) bool {
 	b := c.Below
 	return b != nil && c.compare(r, b.UpTo) < 0 && (b.DownTo == nil || c.compare(r, *b.DownTo) > 0) && !slices.Contains(b.Tags, r.Tag)
 }
 
-// isPutOff reports whether this look has left a tag to be judged by a later one.
-func (c *tagScan) isPutOff(r TaggedDigest) bool { return slices.ContainsFunc(c.unjudged, r.is) }
+// isDeferred reports whether this look has left a tag to be judged by a later one.
+func (c *tagScan) isDeferred(r TaggedDigest) bool { return slices.ContainsFunc(c.deferred, r.is) }

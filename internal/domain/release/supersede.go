@@ -9,20 +9,20 @@ import (
 	"github.com/cutover/cutover/shared/event"
 )
 
-// overruling returns the last deployment by a person or another tool that began in a span of time, and succeeded.
+// lastOverride returns the last deployment by a person or another tool that began in a span of time, and succeeded.
 // A span that reaches to this look has no end, since the readings are later than the look's time.
 // Several may have ended between two looks, so it passes over one that is known to have left the thing alone.
 // It is unsure where the change may be that of an earlier one.
-func (d *decider) overruling(since, until time.Time, spares func(before, other Deployment) bool) (what string, at time.Time, unsure bool) {
+func (d *decider) lastOverride(since, until time.Time, leavesAlone func(before, other Deployment) bool) (what string, at time.Time, unsure bool) {
 	// Carried is a release of ours, or an earlier deployment, that was replaced as it ran.
 	// A copy of it changes nothing that it had not.
 	var before, carried, stopped Deployment
-	for _, other := range d.observed.attributed() {
-		carries := d.service.replaces(other, carried) && spares(carried, other)
+	for _, other := range d.observed.attributedHistory() {
+		carries := d.service.replaces(other, carried) && leavesAlone(carried, other)
 		within := other.Created.After(since) && (until.Equal(d.observed.Now) || other.Created.Before(until))
-		if within && d.stands(other) && (d.service.overrules(other) || d.wasOrdered(other)) && !carries && !spares(before, other) {
+		if within && d.hasSucceededForGood(other) && (d.service.overrules(other) || d.wasOrdered(other)) && !carries && !leavesAlone(before, other) {
 			what, at = "deployment "+other.ID+", which someone started later", other.Created
-			unsure = before.Revision == "" && d.releaseOf(other) == nil && d.hidesAnother(other, since)
+			unsure = before.Revision == "" && d.releaseOf(other) == nil && d.mayHideAnother(other, since)
 		}
 		switch {
 		case other.Rollback || other.Revision == "":
@@ -40,9 +40,9 @@ func (d *decider) overruling(since, until time.Time, spares func(before, other D
 	return what, at, unsure
 }
 
-// hidesAnother reports whether a deployment may have replaced, before any look had seen it live, one of ours or
+// mayHideAnother reports whether a deployment may have replaced, before any look had seen it live, one of ours or
 // one that began by a time.
-func (d *decider) hidesAnother(other Deployment, by time.Time) bool {
+func (d *decider) mayHideAnother(other Deployment, by time.Time) bool {
 	_, found := d.observed.find(func(earlier Deployment) bool {
 		// Tasks that were stopped in their bake keep the traffic.
 		served := earlier.Status == DeploymentSucceeded || earlier.Revision != "" && earlier.RollbackID == "" && !earlier.Unhooked
@@ -53,11 +53,11 @@ func (d *decider) hidesAnother(other Deployment, by time.Time) bool {
 	return found
 }
 
-// sparesImage goes by what a person ordered, or else by the digests that both revisions name.
-func (d *decider) sparesImage(rule Rule) func(before, other Deployment) bool {
+// leavesImage goes by what a person ordered, or else by the digests that both revisions name.
+func (d *decider) leavesImage(rule Rule) func(before, other Deployment) bool {
 	return func(before, other Deployment) bool {
-		if order := d.releaseOf(other); order != nil {
-			return !order.Covers(rule)
+		if manual := d.releaseOf(other); manual != nil {
+			return !manual.Covers(rule)
 		}
 		if before.Revision == "" && other.Revision != "" {
 			// Nothing says what it replaced. Its image is no longer live, so it is judged by what had served until then.
@@ -72,17 +72,17 @@ func (d *decider) sparesImage(rule Rule) func(before, other Deployment) bool {
 			}
 		}
 		old, now, known := d.revisionsOf(before, other)
-		ran := d.ran(rule, now, nil)
-		return known && slices.Equal(d.ran(rule, old, nil), ran) && !slices.ContainsFunc(ran, func(image string) bool { return strings.Contains(image, "/") })
+		ran := d.imagesRun(rule, now, nil)
+		return known && slices.Equal(d.imagesRun(rule, old, nil), ran) && !slices.ContainsFunc(ran, func(image string) bool { return strings.Contains(image, "/") })
 	}
 }
 
 func (d *decider) ranLive(rule Rule, deployment Deployment) bool {
 	revision, _ := d.revision(deployment.Revision)
-	return slices.Equal(d.ran(rule, revision, nil), d.ran(rule, d.observed.Live.Revision, nil))
+	return slices.Equal(d.imagesRun(rule, revision, nil), d.imagesRun(rule, d.observed.Live.Revision, nil))
 }
 
-func (d *decider) sparesSettings(before, other Deployment) bool {
+func (d *decider) leavesSettings(before, other Deployment) bool {
 	old, now, known := d.revisionsOf(before, other)
 	return known && len(d.changes(old, now)) == 0
 }
@@ -96,15 +96,15 @@ func (d *decider) revisionsOf(a, b Deployment) (first, second Revision, known bo
 	return first, second, first.ID != "" && second.ID != ""
 }
 
-// yieldToOthers drops whatever was waiting when someone else changed the same thing.
-func (d *decider) yieldToOthers() {
+// dropSuperseded drops whatever was waiting when someone else changed the same thing.
+func (d *decider) dropSuperseded() {
 	for _, rule := range d.waitingRules() {
-		watch, last := d.State.Watches[rule.Key()], d.State.Overrides[rule.source()]
-		what, at, unsure := d.overruling(later(watch.Since, last.RequestedAt), last.ChangedAt, d.sparesImage(rule))
+		watch, last := d.watch(rule), d.State.Overrides[rule.source()]
+		what, at, unsure := d.lastOverride(later(watch.Since, last.RequestedAt), last.ChangedAt, d.leavesImage(rule))
 		if what == "" && last.RequestedAt.After(watch.Since) {
 			what, at, unsure = "a rollback or an emergency deployment", last.RequestedAt, last.Unsure
 		}
-		if what != "" && (!d.settled() || !rule.isLive(watch.Image, d.observed.Live.Revision)) {
+		if what != "" && (!d.atRest() || !rule.isLive(watch.Image, d.observed.Live.Revision)) {
 			why := reason.New(reason.Superseded, "%s was superseded by %s", watch.Image, what)
 			if unsure {
 				why = reason.New(reason.MaybeSuperseded, "%s was not deployed, as it might undo %s", watch.Image, what)
@@ -112,29 +112,29 @@ func (d *decider) yieldToOthers() {
 			}
 			d.end(watch.request(), Superseded, why)
 			watch.Status, watch.SupersededAt = imageSuperseded, at
-			d.State.Watches[rule.Key()] = watch
+			d.setWatch(rule, watch)
 		}
 	}
-	if template := d.waitingTemplate(); template != nil && d.reshaped && len(d.changes(d.observed.Live.Revision, *template)) > 0 {
-		if what, _, _ := d.overruling(template.Registered, d.observed.Now, d.sparesSettings); what != "" {
+	if template := d.waitingTemplate(); template != nil && d.settingsChangedByOthers && len(d.changes(d.observed.Live.Revision, *template)) > 0 {
+		if what, _, _ := d.lastOverride(template.Registered, d.observed.Now, d.leavesSettings); what != "" {
 			d.dropTemplate(template, Superseded, reason.New(reason.Superseded, "template %s was superseded by %s, and which has other settings", template, what))
 		}
 	}
-	d.yieldOrder()
+	d.dropSupersededManual()
 }
 
 // dropWhatIsLive ends the requests that would change nothing.
 func (d *decider) dropWhatIsLive() {
 	live := d.observed.Live.Revision
-	if order := d.waitingOrder(); order != nil && order.Kind == KindRollback && !d.observed.Live.FailedWithoutRollback && len(d.State.RevisionHistory) > 0 && d.State.Serving().restores(*order.Base) {
+	if manual := d.waitingManual(); manual != nil && manual.Kind == KindRollback && !d.observed.Live.FailedWithoutRollback && len(d.State.RevisionHistory) > 0 && d.State.Serving().restores(*manual.Base) {
 		// Stopping the running deployment was all that it took, or nothing was needed.
-		order.Restores = d.imagesOf(live.Containers)
-		r := d.dropOrder(Succeeded, reason.New(reason.RolledBack, "%s is done", order.Subject()))
-		d.noteRollback(r)
+		manual.Restores = d.imagesOf(live.Containers)
+		r := d.endManual(Succeeded, reason.New(reason.RolledBack, "%s is done", manual.Subject()))
+		d.recordRollback(r)
 		d.announce(event.RolledBack, r, r.Reason)
-		d.nextOrder()
+		d.advanceManualQueue()
 	}
-	if d.waitingOrder() != nil {
+	if d.waitingManual() != nil {
 		// What is live is about to change.
 		return
 	}
@@ -143,20 +143,20 @@ func (d *decider) dropWhatIsLive() {
 		return
 	}
 	d.dropRefusedTemplate()
-	d.rejoinPassengers()
+	d.retryImagesWithFixes()
 	for _, rule := range d.service.Rules() {
-		if watch := d.State.Watches[rule.Key()]; watch.Status == imageSuperseded && rule.isLive(watch.Image, live) {
+		if watch := d.watch(rule); watch.Status == imageSuperseded && rule.isLive(watch.Image, live) {
 			watch.Reason = nil
-			d.State.Watches[rule.Key()] = watch
+			d.setWatch(rule, watch)
 		}
 	}
 	for _, rule := range d.waitingRules() {
-		if watch := d.State.Watches[rule.Key()]; rule.isLive(watch.Image, live) {
+		if watch := d.watch(rule); rule.isLive(watch.Image, live) {
 			d.end(watch.request(), Skipped, reason.New(reason.AlreadyLive, "%s is already live", watch.Image))
 			watch.Status = imageDeployed
-			d.agreeWithLive()
-			d.answerDropped([]string{rule.Key()}, watch.Since)
-			d.State.Watches[rule.Key()] = watch
+			d.clearLastFailure()
+			d.resolveDropped([]string{rule.Key()}, watch.Since)
+			d.setWatch(rule, watch)
 		}
 	}
 	switch template := d.waitingTemplate(); {
@@ -168,15 +168,15 @@ func (d *decider) dropWhatIsLive() {
 	}
 }
 
-// agreeWithLive is for a request that asks for what is live. That answers the last failure, unless what is live has failed.
-func (d *decider) agreeWithLive() {
+// clearLastFailure is for a request that asks for what is live. That answers the last failure, unless what is live has failed.
+func (d *decider) clearLastFailure() {
 	if serving := d.State.Serving(); serving == nil || !serving.Failed {
 		d.State.LastFailure = nil
 	}
 }
 
-// stands reports whether a deployment has succeeded for good. One of ours may yet fail its checks, or have done so.
-func (d *decider) stands(deployment Deployment) bool {
+// hasSucceededForGood reports whether a deployment has succeeded for good. One of ours may yet fail its checks, or have done so.
+func (d *decider) hasSucceededForGood(deployment Deployment) bool {
 	own, waits := d.unverified()
 	return deployment.Status == DeploymentSucceeded && !slices.Contains(d.State.FailedAfterSuccess, deployment.ID) && (!waits || own.ID != deployment.ID)
 }
@@ -184,7 +184,7 @@ func (d *decider) stands(deployment Deployment) bool {
 // wasOrdered tells of a deployment that has no mark to say so, that a person asked cutover for it.
 func (d *decider) wasOrdered(deployment Deployment) bool {
 	r := d.releaseOf(deployment)
-	return !deployment.Made.IsZero() && r != nil && r.ordered() && !r.SkipsChecks()
+	return !deployment.Made.IsZero() && r != nil && r.isManual() && !r.SkipsChecks()
 }
 
 // releaseOf returns the release that a deployment carried out, if that has served lately.

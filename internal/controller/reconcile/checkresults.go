@@ -13,9 +13,9 @@ import (
 	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
-// verdicts reads the hook's reports, as no platform's own error says why a hook failed. A refresh
+// checkResults reads the hook's reports, as no platform's own error says why a hook failed. A refresh
 // counts as checked only while each of its instances has one.
-func (r *Reconciler) verdicts(ctx context.Context, service release.Service, deploymentID string, instances []string) (release.CheckResults, error) {
+func (r *Reconciler) checkResults(ctx context.Context, service release.Service, deploymentID string, instances []string) (release.CheckResults, error) {
 	events := []string{install.BeforeAllowTraffic, install.AfterAllowTraffic}
 	for _, instance := range instances {
 		events = append(events, checkreport.InstanceEvent(instance))

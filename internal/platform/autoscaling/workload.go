@@ -21,8 +21,8 @@ import (
 	"github.com/cutover/cutover/internal/lib/phrase"
 )
 
-// target is a group as Observe found it.
-type target struct {
+// workload is a group as Observe found it.
+type workload struct {
 	*Platform
 	config    release.Service
 	group     *group
@@ -32,8 +32,8 @@ type target struct {
 	live    release.Live
 }
 
-func (p *Platform) glance(c release.Service, g *group) *target {
-	t := &target{Platform: p, config: c, group: g}
+func (p *Platform) summarize(c release.Service, g *group) *workload {
+	t := &workload{Platform: p, config: c, group: g}
 	if g != nil {
 		own := g.pin()
 		t.live = release.Live{
@@ -48,18 +48,18 @@ func (p *Platform) glance(c release.Service, g *group) *target {
 // Summary implements reconcile.Platform.
 func (p *Platform) Summaries(ctx context.Context, services []release.Service) (map[string]reconcile.Summary, error) {
 	groups, err := p.groups(ctx, release.Configs(services))
-	glances := map[string]reconcile.Summary{}
+	summaries := map[string]reconcile.Summary{}
 	for _, c := range services {
 		if g := groups[c.ASG.Name]; g == nil || g.pin().number() > 0 {
-			glances[c.Name] = p.glance(c, g)
+			summaries[c.Name] = p.summarize(c, g)
 		}
 	}
-	return glances, err
+	return summaries, err
 }
 
 // Observe implements reconcile.Platform. It reads the refreshes before the group. The other way round,
 // one that ended in between would leave us copying the version that it had just replaced.
-func (p *Platform) Observe(ctx context.Context, c release.Service, cue reconcile.ObserveOptions) (reconcile.Workload, error) {
+func (p *Platform) Observe(ctx context.Context, c release.Service, options reconcile.ObserveOptions) (reconcile.Workload, error) {
 	refreshes, err := p.refreshes(ctx, c.Service)
 	if err != nil {
 		return nil, err
@@ -68,7 +68,7 @@ func (p *Platform) Observe(ctx context.Context, c release.Service, cue reconcile
 	if err != nil {
 		return nil, err
 	}
-	t := p.glance(c, g)
+	t := p.summarize(c, g)
 	if t.refreshes = refreshes; g == nil {
 		return t, nil
 	}
@@ -80,19 +80,19 @@ func (p *Platform) Observe(ctx context.Context, c release.Service, cue reconcile
 	if t.live.Revision = (release.Revision{}); t.version != nil {
 		t.live.Revision = revisionOf(*t.version)
 	}
-	t.live.Blocker = t.obstacle()
-	if len(refreshes) > 0 && len(refreshes[0].stranded(g)) > 0 {
+	t.live.Blocker = t.blocker()
+	if len(refreshes) > 0 && len(refreshes[0].instancesLeftBehind(g)) > 0 {
 		t.live.FailedWithoutRollback = true
-		if t.live.MixedInstances, err = t.mixed(ctx, refreshes[0]); err != nil {
+		if t.live.MixedInstances, err = t.mixedInstances(ctx, refreshes[0]); err != nil {
 			return nil, err
 		}
 	}
-	t.live.Deployments, err = t.deployments(ctx, func(r refresh) bool { return r.running() || slices.Contains(cue.Deployments, r.id()) })
+	t.live.Deployments, err = t.deployments(ctx, func(r refresh) bool { return r.running() || slices.Contains(options.Deployments, r.id()) })
 	return t, err
 }
 
-// mixed tells of the instances that a refresh has stranded.
-func (t *target) mixed(ctx context.Context, r refresh) (*reason.Reason, error) {
+// mixedInstances tells of the instances that a refresh has stranded.
+func (t *workload) mixedInstances(ctx context.Context, r refresh) (*reason.Reason, error) {
 	if t.live.Blocker != nil {
 		// There may be no one version to differ from, and no rollback could start.
 		return nil, nil
@@ -107,11 +107,11 @@ func (t *target) mixed(ctx context.Context, r refresh) (*reason.Reason, error) {
 		name = fmt.Sprintf("%s (%s)", revisionOf(*version), version.Image)
 	}
 	return new(reason.New(reason.MixedInstances, "refresh %s ended as %s, and left %s in service on %s, which is not the live version",
-		r.id(), r.Status, phrase.Count(len(r.stranded(t.group)), "instance"), name)), nil
+		r.id(), r.Status, phrase.Count(len(r.instancesLeftBehind(t.group)), "instance"), name)), nil
 }
 
 // deployments returns the refreshes that are wanted, the oldest first.
-func (t *target) deployments(ctx context.Context, wanted func(refresh) bool) ([]release.Deployment, error) {
+func (t *workload) deployments(ctx context.Context, wanted func(refresh) bool) ([]release.Deployment, error) {
 	var all []release.Deployment
 	for i, r := range slices.Backward(t.refreshes) {
 		if !wanted(r) {
@@ -119,7 +119,7 @@ func (t *target) deployments(ctx context.Context, wanted func(refresh) bool) ([]
 		}
 		own := r.deployments(t.group, t.config.Service)
 		if gaveUpWaiting(own[0]) {
-			own[0].ExternalCause = t.held()
+			own[0].ExternalCause = t.protectedProblem()
 		}
 		// Neither a refresh nor, unseen by Terraform, a version can bear a mark. But each claim makes a version
 		// of its own, so the first refresh to one of ours is ours.
@@ -137,13 +137,13 @@ func (t *target) deployments(ctx context.Context, wanted func(refresh) bool) ([]
 	return all, nil
 }
 
-func (t *target) isOurs(v ec2.Version) bool {
+func (t *workload) isOurs(v ec2.Version) bool {
 	return v.Creator == install.DeployFunction(t.config.Installation)
 }
 
-func (t *target) Live() release.Live { return t.live }
+func (t *workload) Live() release.Live { return t.live }
 
-func (t *target) History(ctx context.Context, since time.Time) ([]release.Deployment, error) {
+func (t *workload) History(ctx context.Context, since time.Time) ([]release.Deployment, error) {
 	if t.group == nil {
 		return nil, nil
 	}
@@ -151,7 +151,7 @@ func (t *target) History(ctx context.Context, since time.Time) ([]release.Deploy
 }
 
 // Family takes every version that cutover didn't make for a template.
-func (t *target) Family(ctx context.Context, above int) (release.Family, error) {
+func (t *workload) Family(ctx context.Context, above int) (release.Family, error) {
 	if t.live.Revision.Number == 0 {
 		return release.Family{}, nil
 	}
@@ -183,11 +183,11 @@ func (t *target) Family(ctx context.Context, above int) (release.Family, error) 
 }
 
 // RunningDigests has nothing to add, as a version that names no AMI by its id is an obstacle.
-func (t *target) RunningDigests(context.Context) (map[string]string, error) { return nil, nil }
+func (t *workload) RunningDigests(context.Context) (map[string]string, error) { return nil, nil }
 
-func (t *target) LastCrash(context.Context, string, time.Time) (string, error) { return "", nil }
+func (t *workload) LastCrash(context.Context, string, time.Time) (string, error) { return "", nil }
 
-func (t *target) Revision(ctx context.Context, name string) (release.Revision, error) {
+func (t *workload) Revision(ctx context.Context, name string) (release.Revision, error) {
 	template, number := splitRevision(name)
 	if template == "" {
 		return release.Revision{}, nil
@@ -201,7 +201,7 @@ func (t *target) Revision(ctx context.Context, name string) (release.Revision, e
 	return revision, nil
 }
 
-func (t *target) Changes(plan release.Plan) ([]diff.Change, error) {
+func (t *workload) Changes(plan release.Plan) ([]diff.Change, error) {
 	var settings map[string]json.RawMessage
 	if err := json.Unmarshal(plan.Base.Document, &settings); err != nil {
 		return nil, err
@@ -215,7 +215,7 @@ func (t *target) Changes(plan release.Plan) ([]diff.Change, error) {
 }
 
 // Register makes a new version for each claim, since that is what its refresh is known by.
-func (t *target) Register(ctx context.Context, plan release.Plan) (string, error) {
+func (t *workload) Register(ctx context.Context, plan release.Plan) (string, error) {
 	template, number := splitRevision(plan.Base.ID)
 	source, err := t.ec2.Version(ctx, template, number)
 	if err == nil && source == nil {

@@ -50,8 +50,8 @@ func Needed(service Service, state State, observed Observation) Needs {
 	}
 	// Only now can the decision be made, which notes what it lacks where it would use it.
 	d := newDecider(service, state, observed)
-	d.catchUp()
-	d.conclude()
+	d.syncState()
+	d.applyRequests()
 	return d.lacks.beyond(observed.taken)
 }
 
@@ -68,13 +68,13 @@ func (d *decider) revision(name string) (revision Revision, known bool) {
 
 func neededToPlan(service Service, state State, observed Observation) Needs {
 	d := newDecider(service, state, observed)
-	d.catchUp()
+	d.syncState()
 	needs := Needs{VerdictsOf: d.toJudge()}
-	d.obey()
-	d.rejoinPassengers()
+	d.applyCommand()
+	d.retryImagesWithFixes()
 	needs.HistorySince = d.historyStart(state.Current)
 
-	order := d.waitingOrder()
+	manual := d.waitingManual()
 	for _, o := range d.State.ManualReleases() {
 		if o.BaseID != "" && (d.State.Current == nil || d.State.Current.Number != o.Number) {
 			d.revision(o.BaseID)
@@ -82,13 +82,13 @@ func neededToPlan(service Service, state State, observed Observation) Needs {
 	}
 	// These readings decide what waits, and so what else is needed.
 	needs.Revisions, needs.RunningDigests = d.lacks.Revisions, d.lacks.RunningDigests
-	if occupant, busy := observed.ActiveDeployment(); busy && (d.State.Current != nil || order != nil) {
-		needs.ProgressOf = occupant.ID
+	if active, busy := observed.ActiveDeployment(); busy && (d.State.Current != nil || manual != nil) {
+		needs.ProgressOf = active.ID
 	}
 	if d.wanted() != "" && observed.Live.Exists && observed.Live.Blocker == nil {
 		needs.Lease = true
-		needs.Preflight = d.idle() || observed.Progress.Baking && (service.EndBakeEarly || order != nil)
-		needs.AllTags = d.idle() && d.unranked
+		needs.Preflight = d.idle() || observed.Progress.Baking && (service.EndBakeEarly || manual != nil)
+		needs.AllTags = d.idle() && d.needsAllTags
 		needs.RunningDigests = needs.RunningDigests || d.idle() && d.keepsMovingTag()
 	}
 	return needs
@@ -120,16 +120,16 @@ func (d *decider) historyStart(current *Release) (start time.Time) {
 		reach(current.ClaimedAt)
 	}
 	for _, rule := range d.waitingRules() {
-		reach(d.State.Watches[rule.Key()].Since)
+		reach(d.watch(rule).Since)
 	}
 	if template := d.waitingTemplate(); template != nil {
 		reach(template.Registered)
 	}
-	if order := d.waitingOrder(); order != nil {
-		reach(order.RequestedAt)
+	if manual := d.waitingManual(); manual != nil {
+		reach(manual.RequestedAt)
 	}
-	for _, order := range d.State.ManualQueue {
-		reach(order.RequestedAt)
+	for _, manual := range d.State.ManualQueue {
+		reach(manual.RequestedAt)
 	}
 	if since := start; !since.IsZero() {
 		for _, other := range d.observed.History {

@@ -18,7 +18,7 @@ type early struct {
 }
 
 // readEarly leaves out what fails, which is then read again in its turn.
-func (t *target) readEarly(ctx context.Context, since time.Time) (e early) {
+func (t *workload) readEarly(ctx context.Context, since time.Time) (e early) {
 	_ = parallel.Do(
 		func() error {
 			found, err := t.routes(ctx, []*group{t.group})
@@ -38,7 +38,7 @@ func (t *target) readEarly(ctx context.Context, since time.Time) (e early) {
 	return e
 }
 
-func (t *target) ownRoutes(ctx context.Context) (routes, error) {
+func (t *workload) ownRoutes(ctx context.Context) (routes, error) {
 	if found := t.early.routes; found != nil && t.misrouted(*found) == nil {
 		return *found, nil
 	}
@@ -47,7 +47,7 @@ func (t *target) ownRoutes(ctx context.Context) (routes, error) {
 
 // nothingSince reports whether the early reading shows that no deployment was created since then.
 // One that it missed, and that has touched the service, has left a newer task set.
-func (t *target) nothingSince(since time.Time) bool {
+func (t *workload) nothingSince(since time.Time) bool {
 	quiet := t.early.quietSince
 	return !quiet.IsZero() && !since.Before(quiet) &&
 		!slices.ContainsFunc(taskSets(t.Service), func(set ecs.TaskSet) bool { return !set.Created.Before(quiet) })

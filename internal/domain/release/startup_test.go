@@ -45,7 +45,7 @@ func TestOnlyAClearFailureStopsALaunch(t *testing.T) {
 		"room comes bit by bit":       {launch: TaskStartup{Desired: 3, Placed: 2, LastPlaced: ago(time.Second), PlacementError: "full", PlacementErrorSince: ago(time.Hour)}},
 		"room came":                   {launch: TaskStartup{Desired: 2, Placed: 2, PlacementError: "full", PlacementErrorSince: ago(time.Hour)}},
 	} {
-		if stop := c.launch.crashing(now) != nil || c.launch.cramped(now, c.wait) != nil; stop != c.stop {
+		if stop := c.launch.crashing(now) != nil || c.launch.outOfCapacity(now, c.wait) != nil; stop != c.stop {
 			t.Errorf("%s: stop = %t", name, stop)
 		}
 	}

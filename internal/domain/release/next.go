@@ -9,14 +9,14 @@ import (
 	"github.com/cutover/cutover/shared/event"
 )
 
-// choose claims a release if one may start, and says where the service stands.
-func (d *decider) choose() reason.Reason {
+// nextAction claims a release if one may start, and says where the service stands.
+func (d *decider) nextAction() reason.Reason {
 	live, current, wanted := d.observed.Live, d.State.Current, d.wanted()
 	switch {
 	case current != nil && current.DeploymentID == "":
 		return current.Status()
-	case !live.Exists && d.lost() != nil:
-		return *d.lost()
+	case !live.Exists && d.lostProblem() != nil:
+		return *d.lostProblem()
 	case !live.Exists && live.Blocker == nil:
 		return reason.New(reason.ServiceAbsent, "%s does not exist", d.service.address())
 	case current != nil && (current.Stopping != nil || wanted == ""):
@@ -25,7 +25,7 @@ func (d *decider) choose() reason.Reason {
 		return *live.Blocker
 	case wanted == "" && d.missingRepository() != "":
 		return reason.New(reason.NoRepository, "ECR has no repository %s", d.missingRepository())
-	case d.firstSight && d.observed.Push == nil && d.observed.Command == nil:
+	case d.firstReconcile && d.observed.Push == nil && d.observed.Command == nil:
 		return reason.New(reason.FirstSeen, "noted where the service stands, and deployed nothing")
 	case wanted == "":
 		return d.idleStatus()
@@ -34,23 +34,23 @@ func (d *decider) choose() reason.Reason {
 		return *closed
 	}
 	if !d.idle() {
-		return d.makeWay()
+		return d.preempt()
 	}
 
-	plan, hindrance := d.plan()
-	setback := d.State.StartBackoff
+	plan, why := d.plan()
+	backoff := d.State.StartBackoff
 	switch {
-	case plan == nil && d.waitingOrder() != nil:
+	case plan == nil && d.waitingManual() != nil:
 		// Someone is waiting for an answer, and the order would block all else.
-		if r := d.dropOrder(Skipped, hindrance); r.By == byCutover {
-			d.announce(event.Stuck, r, hindrance)
+		if r := d.endManual(Skipped, why); r.By == byCutover {
+			d.announce(event.Stuck, r, why)
 		} else if d.CommandResult == nil || d.CommandResult.Release != r.Number {
-			d.keepUntried(r)
+			d.keepUnstarted(r)
 		}
-		return hindrance
+		return why
 	case plan == nil:
-		return hindrance
-	case d.passive():
+		return why
+	case d.mayNotAct():
 		return reason.New(reason.ObserveOnly, "would deploy %s", plan.Release.Subject())
 	case d.observed.Preflight.Blocker != nil:
 		return *d.observed.Preflight.Blocker
@@ -61,8 +61,8 @@ func (d *decider) choose() reason.Reason {
 		return reason.New(reason.AwaitingApproval, "%s for approval", d.next().WaitsPhrase())
 	case d.awaitsProbe(plan.Release) != nil:
 		return *d.awaitsProbe(plan.Release)
-	case setback != nil && setback.Fingerprint == plan.Release.Fingerprint && d.observed.Now.Before(setback.NotBefore):
-		return setback.Reason
+	case backoff != nil && backoff.Fingerprint == plan.Release.Fingerprint && d.observed.Now.Before(backoff.NotBefore):
+		return backoff.Reason
 	case d.readOnly:
 		return reason.New(reason.Starting, "%s will start within a minute", plan.Release.Subject())
 	}
@@ -70,20 +70,20 @@ func (d *decider) choose() reason.Reason {
 	return plan.Release.Status()
 }
 
-// passive reports whether cutover may start and stop nothing. A rollback outlives a change to mode: observe.
-func (d *decider) passive() bool { return d.service.ObserveOnly() && d.rollingBack() == nil }
+// mayNotAct reports whether cutover may start and stop nothing. A rollback outlives a change to mode: observe.
+func (d *decider) mayNotAct() bool { return d.service.ObserveOnly() && d.pendingRollback() == nil }
 
-// rollbackPatience is how long a rollback waits for Terraform's lease. With the time to the next look,
+// rollbackLeaseWait is how long a rollback waits for Terraform's lease. With the time to the next look,
 // that keeps within the minute that people are promised.
-const rollbackPatience = 55 * time.Second
+const rollbackLeaseWait = 55 * time.Second
 
 // gate returns what people, or their Terraform, have put in the way of a start.
 func (d *decider) gate() *reason.Reason {
-	order, waits := d.waitingOrder(), d.next().WaitsPhrase()
-	if until := d.observed.Lease.Until(); d.observed.Now.Before(until) && !d.outwaitedLease() {
+	manual, waits := d.waitingManual(), d.next().WaitsPhrase()
+	if until := d.observed.Lease.Until(); d.observed.Now.Before(until) && !d.waitedOutLease() {
 		return new(reason.New(reason.TerraformLease, "%s for a Terraform apply that is changing the routes, until %s at the latest", waits, until.Format(time.RFC3339)))
 	}
-	if order != nil && order.SkipsChecks() {
+	if manual != nil && manual.SkipsChecks() {
 		return nil
 	}
 	if d.State.Hold != nil {
@@ -101,51 +101,51 @@ func (d *decider) gate() *reason.Reason {
 	return nil
 }
 
-func (d *decider) outwaitedLease() bool {
-	order := d.waitingOrder()
-	return order != nil && order.Kind == KindRollback && !d.observed.Now.Before(order.RequestedAt.Add(rollbackPatience))
+func (d *decider) waitedOutLease() bool {
+	manual := d.waitingManual()
+	return manual != nil && manual.Kind == KindRollback && !d.observed.Now.Before(manual.RequestedAt.Add(rollbackLeaseWait))
 }
 
-// makeWay is for a release that could start but for the running deployment. It ends that early if
+// preempt is for a release that could start but for the running deployment. It ends that early if
 // the config or a person has asked to.
-func (d *decider) makeWay() reason.Reason {
-	current, order, waits := d.State.Current, d.waitingOrder(), d.next().WaitsPhrase()
-	occupant, _ := d.observed.ActiveDeployment()
+func (d *decider) preempt() reason.Reason {
+	current, manual, waits := d.State.Current, d.waitingManual(), d.next().WaitsPhrase()
+	active, _ := d.observed.ActiveDeployment()
 	if current != nil {
-		occupant = Deployment{ID: current.DeploymentID}
+		active = Deployment{ID: current.DeploymentID}
 	}
 	// Someone else's deployment that began after the order is the later word.
-	urgent := order != nil && order.Preempts && (current != nil || occupant.Created.Before(order.RequestedAt))
+	urgent := manual != nil && manual.Preempts && (current != nil || active.Created.Before(manual.RequestedAt))
 	mayEndBake := d.observed.Progress.Baking && !d.observed.Progress.MustBake
-	undoes := urgent && order.Kind == KindRollback && (current == nil || current.Kind != KindRollback)
+	undoes := urgent && manual.Kind == KindRollback && (current == nil || current.Kind != KindRollback)
 	switch {
-	case occupant.Rollback || occupant.Status != DeploymentRunning || d.passive():
-	case urgent && !undoes && order.Kind == KindRollback && d.observed.Progress.Baking && !mayEndBake:
+	case active.Rollback || active.Status != DeploymentRunning || d.mayNotAct():
+	case urgent && !undoes && manual.Kind == KindRollback && d.observed.Progress.Baking && !mayEndBake:
 		// Stopping one rollback for another would bring back what the first got rid of.
 	case undoes || urgent && !mayEndBake:
-		d.Stop, d.RequestChecks = occupant.ID, false
+		d.Stop, d.RequestChecks = active.ID, false
 		if current != nil {
-			current.Stopping = order.stops()
+			current.Stopping = manual.stopReason()
 			return *current.Stopping
 		}
 	case mayEndBake && (urgent || current != nil && d.service.EndBakeEarly):
 		// The old tasks are the quickest way back, and not to be given up for a release that can't go.
-		plan, hindrance := d.plan()
+		plan, why := d.plan()
 		if plan == nil {
-			return hindrance
+			return why
 		}
-		if !plan.Release.ordered() && !d.worthStarting(*plan) {
+		if !plan.Release.isManual() && !d.changesAnything(*plan) {
 			break
 		}
-		d.EndBake = occupant.ID
-		return reason.New(reason.GroupBusy, "%s for deployment %s, whose old tasks are let go early for it", waits, occupant.ID)
+		d.EndBake = active.ID
+		return reason.New(reason.GroupBusy, "%s for deployment %s, whose old tasks are let go early for it", waits, active.ID)
 	}
-	return reason.New(reason.GroupBusy, "%s for deployment %s", waits, occupant.ID)
+	return reason.New(reason.GroupBusy, "%s for deployment %s", waits, active.ID)
 }
 
 func (d *decider) missingRepository() string {
 	for _, rule := range d.service.Rules() {
-		if d.observed.Listings[rule.Key()].NoRepository {
+		if d.listing(rule).NoRepository {
 			return rule.Repository.String()
 		}
 	}
@@ -154,8 +154,8 @@ func (d *decider) missingRepository() string {
 
 // next is the release that waits: a person's order, or else all that has been asked for.
 func (d *decider) next() Release {
-	if order := d.waitingOrder(); order != nil {
-		return order.Release
+	if manual := d.waitingManual(); manual != nil {
+		return manual.Release
 	}
 	return d.queued()
 }
@@ -163,10 +163,10 @@ func (d *decider) next() Release {
 func (d *decider) queued() Release {
 	all := Release{Kind: KindTemplate}
 	for _, rule := range d.waitingRules() {
-		all.Kind, all.Images = KindPush, append(all.Images, d.State.Watches[rule.Key()].Image)
+		all.Kind, all.Images = KindPush, append(all.Images, d.watch(rule).Image)
 	}
 	if template := d.waitingTemplate(); template != nil {
-		all.Base = template.name()
+		all.Base = template.ref()
 	}
 	return all
 }

@@ -8,19 +8,19 @@ import (
 	"github.com/cutover/cutover/internal/domain/reason"
 )
 
-// vet turns down a plan that the platform would accept and then fail on, minutes later.
-func (d *decider) vet(plan *Plan, hindrance reason.Reason) (*Plan, reason.Reason) {
+// validatePlan turns down a plan that the platform would accept and then fail on, minutes later.
+func (d *decider) validatePlan(plan *Plan, why reason.Reason) (*Plan, reason.Reason) {
 	if plan == nil {
-		return nil, hindrance
+		return nil, why
 	}
-	if why := cmp.Or(d.observed.Preflight.misfit(plan.Base), d.goneImage(*plan)); why != nil {
+	if why := cmp.Or(d.observed.Preflight.checkTargetGroup(plan.Base), d.missingImage(*plan)); why != nil {
 		return nil, reason.New(why.Code, "%s can't start: %s", plan.Release.Subject(), why.Text)
 	}
 	plan.Release.Fingerprint = plan.fingerprint()
 	return plan, reason.Reason{}
 }
 
-func (g Preflight) misfit(revision Revision) *reason.Reason {
+func (g Preflight) checkTargetGroup(revision Revision) *reason.Reason {
 	if g.Container == "" {
 		return nil
 	}
@@ -36,21 +36,21 @@ func (g Preflight) misfit(revision Revision) *reason.Reason {
 	return nil
 }
 
-func (d *decider) goneImage(plan Plan) *reason.Reason {
+func (d *decider) missingImage(plan Plan) *reason.Reason {
 	for _, container := range plan.Containers() {
-		if d.isGone(container.Image) {
+		if d.isImageMissing(container.Image) {
 			return new(reason.New(reason.ImageGone, "%s no longer exists", container.image()))
 		}
 	}
 	return nil
 }
 
-// isGone looks only at the images of watched repositories, as cutover may ask about no others.
-func (d *decider) isGone(reference string) bool {
+// isImageMissing looks only at the images of watched repositories, as cutover may ask about no others.
+func (d *decider) isImageMissing(reference string) bool {
 	ref := imageref.Parse(reference)
 	var holder *Listing
 	for _, rule := range d.service.Rules() {
-		listing := d.observed.Listings[rule.Key()]
+		listing := d.listing(rule)
 		if !listing.Repository.Holds(ref) {
 			continue
 		}

@@ -22,8 +22,8 @@ import (
 // Platform is ECS with the load balancers that it drives.
 type Platform struct{ ecstasks.Finder }
 
-// target is a service as Observe found it.
-type target struct {
+// workload is a service as Observe found it.
+type workload struct {
 	*Platform
 	ecs.Workload
 	config release.Service
@@ -31,12 +31,12 @@ type target struct {
 	deployments []deployment
 }
 
-func (p *Platform) target(c release.Service) *target {
-	return &target{Platform: p, Workload: ecs.Workload{Client: p.ECS, Name: c.ECS}, config: c}
+func (p *Platform) newWorkload(c release.Service) *workload {
+	return &workload{Platform: p, Workload: ecs.Workload{Client: p.ECS, Name: c.ECS}, config: c}
 }
 
-// glance fills in what the service alone tells.
-func (t *target) glance(service *ecs.Service) {
+// summarize fills in what the service alone tells.
+func (t *workload) summarize(service *ecs.Service) {
 	if service == nil {
 		return
 	}
@@ -51,34 +51,34 @@ func (t *target) glance(service *ecs.Service) {
 // Summary implements reconcile.Platform.
 func (p *Platform) Summaries(ctx context.Context, configs []release.Service) (map[string]reconcile.Summary, error) {
 	services, err := p.ECS.Services(ctx, ecs.Names(release.Configs(configs)))
-	glances := map[string]reconcile.Summary{}
+	summaries := map[string]reconcile.Summary{}
 	for _, c := range configs {
-		t := p.target(c)
-		t.glance(services[c.ECS])
-		glances[c.Name] = t
+		t := p.newWorkload(c)
+		t.summarize(services[c.ECS])
+		summaries[c.Name] = t
 	}
-	return glances, err
+	return summaries, err
 }
 
 // Observe implements reconcile.Platform. The order of its reads doesn't matter: the service itself
 // says whether it is being changed, so no revision that is about to be replaced passes for idle.
-func (p *Platform) Observe(ctx context.Context, c release.Service, cue reconcile.ObserveOptions) (reconcile.Workload, error) {
-	t := p.target(c)
-	t.StoppedTasks = cue.StoppedTasks
+func (p *Platform) Observe(ctx context.Context, c release.Service, options reconcile.ObserveOptions) (reconcile.Workload, error) {
+	t := p.newWorkload(c)
+	t.StoppedTasks = options.StoppedTasks
 	var service *ecs.Service
 	err := parallel.Do(
 		func() (err error) { service, err = p.ECS.Service(ctx, c.ECS); return err },
-		func() error { t.ReadAhead(ctx, cue.Prefetch); return nil },
+		func() error { t.ReadAhead(ctx, options.Prefetch); return nil },
 	)
 	if err != nil {
 		return nil, err
 	}
-	if t.glance(service); service == nil {
+	if t.summarize(service); service == nil {
 		return t, nil
 	}
 	err = parallel.Do(
 		func() error { return t.ReadLiveRevision(ctx) },
-		func() error { return t.readDeployments(ctx, cue.Deployments) },
+		func() error { return t.readDeployments(ctx, options.Deployments) },
 	)
 	t.Observed.Blocker = cmp.Or(wrongController(c.ECS, service), t.WrongFamily())
 	return t, err
@@ -94,7 +94,7 @@ func wrongController(name config.ECS, service *ecs.Service) *reason.Reason {
 	return new(reason.New(reason.WrongController, "service %s has the %s deployment controller, which cutover can't drive", name.Service, service.Controller))
 }
 
-func (t *target) readDeployments(ctx context.Context, known []string) error {
+func (t *workload) readDeployments(ctx context.Context, known []string) error {
 	if t.Service.Controller != ecs.ByECS {
 		return nil
 	}
@@ -110,7 +110,7 @@ func (t *target) readDeployments(ctx context.Context, known []string) error {
 	t.Observed.Deployments = t.describe(t.deployments)
 	isRunning := func(d release.Deployment) bool { return d.Status == release.DeploymentRunning }
 	// ECS lists a deployment only some time after it has begun, and keeps none for a Classic Load Balancer.
-	if wanted := t.Service.TargetRollout(); wanted.InProgress && !stillborn(t.Service) && !slices.ContainsFunc(t.Observed.Deployments, isRunning) {
+	if wanted := t.Service.TargetRollout(); wanted.InProgress && !neverStarted(t.Service) && !slices.ContainsFunc(t.Observed.Deployments, isRunning) {
 		t.Observed.Deployments = append(t.Observed.Deployments, release.Deployment{ID: wanted.ID, Created: wanted.Created})
 	}
 	return nil
@@ -122,12 +122,12 @@ func isCodeDeploys(id string) bool {
 
 // Register implements reconcile.Target. The mark goes on the revision, as a deployment has no
 // description, so none that an earlier claim registered will do.
-func (t *target) Register(ctx context.Context, plan release.Plan) (string, error) {
+func (t *workload) Register(ctx context.Context, plan release.Plan) (string, error) {
 	return t.ECS.Register(ctx, plan, plan.Release.OwnerToken)
 }
 
 // Start implements reconcile.Target. ECS names the deployment only later, so it is found by its mark.
-func (t *target) Start(ctx context.Context, plan release.Plan, revision string) (string, error) {
+func (t *workload) Start(ctx context.Context, plan release.Plan, revision string) (string, error) {
 	// ECS would put ours in place of one that runs, where CodeDeploy refuses. This leaves only a moment for that.
 	now, err := t.ECS.Service(ctx, t.Name)
 	switch {
@@ -135,7 +135,7 @@ func (t *target) Start(ctx context.Context, plan release.Plan, revision string) 
 		return "", fmt.Errorf("%w: %w", fault.ErrUnsent, err)
 	case now == nil || now.TargetRollout().ID != t.Service.TargetRollout().ID:
 		return "", fault.ErrBusy
-	case now.TargetRollout().InProgress && !stillborn(now):
+	case now.TargetRollout().InProgress && !neverStarted(now):
 		// One has begun since, and is being rolled back to the same tasks.
 		return "", fault.ErrBusy
 	}
@@ -143,7 +143,7 @@ func (t *target) Start(ctx context.Context, plan release.Plan, revision string) 
 }
 
 // Stop implements reconcile.Target.
-func (t *target) Stop(ctx context.Context, id string) error {
+func (t *workload) Stop(ctx context.Context, id string) error {
 	d, listed := t.find(id)
 	if !listed {
 		// A later look finds it listed.
@@ -153,11 +153,11 @@ func (t *target) Stop(ctx context.Context, id string) error {
 }
 
 // EndBake implements reconcile.Target. Progress says that it can't be done.
-func (t *target) EndBake(context.Context, string) error {
+func (t *workload) EndBake(context.Context, string) error {
 	return fmt.Errorf("ECS has no way to end a bake early: %w", fault.ErrRefused)
 }
 
-func (t *target) find(id string) (deployment, bool) {
+func (t *workload) find(id string) (deployment, bool) {
 	i := slices.IndexFunc(t.deployments, func(d deployment) bool { return d.ID == id })
 	if i < 0 {
 		return deployment{}, false
