@@ -23,26 +23,26 @@ const (
 	afterHook = "CodeDeployHook_cutover-AfterAllowTraffic"
 )
 
-// account is a sandbox with many services, each on a repository of its own.
+// account is a sandbox with many services, each with its own repository.
 type account struct {
 	*sandbox.Sandbox
-	tap
+	callLog
 	t *testing.T
-	// pass lets time go by.
-	pass     func(time.Duration)
+	// advance lets time pass in the simulator.
+	advance  func(time.Duration)
 	services []*fixtures.Infrastructure
 }
 
-// layout is what an account holds.
+// layout describes the services to create in an account.
 type layout struct {
 	services int
-	// rule is each service's, and "tag: latest" unless set.
+	// rule is every service's image rule. The default is "tag: latest".
 	rule string
-	// checks are each service's, and one function unless set.
+	// checks is every service's list of checks, as YAML. The default is one Lambda check.
 	checks string
-	// spec is what the services have in common.
+	// spec is the fixture spec that the services share.
 	spec fixtures.Spec
-	// images is how many more each repository holds.
+	// images is how many images each repository holds besides the live image.
 	images int
 }
 
@@ -52,10 +52,10 @@ func (a *account) must(err error) {
 	}
 }
 
-// build creates the services and installs cutover. No event is delivered until a measurement asks.
+// build creates the services and installs cutover. No event is delivered until a measurement calls deliver.
 func (a *account) build(l layout) {
-	a.deliver(none)
-	// Tasks have no sockets under the virtual clock, so the check is a function.
+	a.deliver(noEvents)
+	// Tasks have no sockets under the virtual clock, so the default check is a Lambda function.
 	a.must(a.RegisterFunction(lambda.Function{Name: "probe", Handler: func(context.Context, []byte) ([]byte, error) { return []byte("true"), nil }}))
 	for i := range l.services {
 		spec := l.spec
@@ -72,10 +72,10 @@ func (a *account) build(l layout) {
 		built, err := fixtures.Create(a.t.Context(), a.User, spec)
 		a.must(err)
 		a.services = append(a.services, built)
-		// ECS registers one task definition a second.
-		a.pass(time.Second)
+		// ECS allows one RegisterTaskDefinition call a second.
+		a.advance(time.Second)
 	}
-	a.pass(time.Minute)
+	a.advance(time.Minute)
 	a.must(a.Install(a.t.Context(), l.settings()))
 }
 
@@ -101,18 +101,18 @@ func (l layout) entry(name string) string {
 	return fmt.Sprintf("  %[1]s: {ecs: {cluster: shop}, %sroles: [%[1]s-task, %[1]s-exec], images: [{repository: shop/%[1]s, %[3]s}], checks: %[4]s}\n", name, group, rule, cmp.Or(l.checks, "[{lambda: probe}]"))
 }
 
-// push returns the new image's digest.
+// push pushes a working image under the tags, and returns its digest.
 func (a *account) push(service string, tags ...string) string {
 	digest, err := a.Push(ecr.Image{Repository: "shop/" + service, Tags: tags, Program: sandbox.Shop(tags[0])})
 	a.must(err)
 	return digest
 }
 
-func none(cloud.Event) bool      { return false }
-func all(cloud.Event) bool       { return true }
+func noEvents(cloud.Event) bool  { return false }
+func allEvents(cloud.Event) bool { return true }
 func noSweep(e cloud.Event) bool { return e.DetailType != "Scheduled Event" }
 
-// deliver lets through the events that pass the filter, each after a second.
+// deliver makes EventBridge deliver the events that pass the filter, each after a second, and drop the others.
 func (a *account) deliver(filter func(cloud.Event) bool) {
 	a.SetDelivery(func(event cloud.Event, _ string) []time.Duration {
 		if filter(event) {
@@ -122,10 +122,10 @@ func (a *account) deliver(filter func(cloud.Event) bool) {
 	})
 }
 
-// until fails the test if that takes over two hours.
+// until advances time until done returns true. It fails the test after two simulated hours.
 func (a *account) until(what string, done func() bool) {
 	a.t.Helper()
-	for limit := a.Now().Add(2 * time.Hour); !done(); a.pass(time.Second) {
+	for limit := a.Now().Add(2 * time.Hour); !done(); a.advance(time.Second) {
 		if a.Now().After(limit) {
 			a.t.Fatalf("still waiting until %s; deploy logged last: %s", what, a.lastLines(deploy))
 		}
@@ -137,9 +137,9 @@ func (a *account) lastLines(function string) string {
 	return strings.Join(lines[max(0, len(lines)-5):], "\n")
 }
 
-// settle waits until what has been pushed has deployed.
+// settle waits until a deployment has started and all deployments have ended, and then a minute more.
 func (a *account) settle() {
 	a.until("a deployment runs", a.Deploying)
 	a.until("none runs", func() bool { return !a.Deploying() })
-	a.pass(time.Minute)
+	a.advance(time.Minute)
 }

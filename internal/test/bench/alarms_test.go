@@ -10,23 +10,24 @@ import (
 	"github.com/cutover/cutover/internal/sim/sandbox"
 )
 
-// watchAlarms begins with a sweep, as the alarms on silence would find in an installation that is running.
+// watchAlarms starts evaluating the alarms. It lets one sweep run first, so that the alarms on missing sweeps have
+// data, as they would in a running installation.
 func (a *account) watchAlarms() *sandbox.Alarms {
 	alarms := a.WatchAlarms()
-	a.deliver(all)
-	a.pass(time.Minute)
-	// The quotas refill.
-	a.deliver(none)
-	a.pass(2 * time.Minute)
+	a.deliver(allEvents)
+	a.advance(time.Minute)
+	// Two quiet minutes let the API rate limits refill.
+	a.deliver(noEvents)
+	a.advance(2 * time.Minute)
 	a.take()
 	alarms.Reset()
-	a.deliver(all)
+	a.deliver(allEvents)
 	return alarms
 }
 
-// It is here for the virtual clock, as the SDK pauses between throttled tries.
-func TestThrottlingRingsOnlyIfItLasts(t *testing.T) {
-	virtually(t, layout{services: 1}, func(a *account) {
+// This test is in this package because it needs the virtual clock: the SDK pauses between throttled tries.
+func TestThrottlingFiresAnAlarmOnlyIfItLasts(t *testing.T) {
+	inVirtualTime(t, layout{services: 1}, func(a *account) {
 		alarms := a.watchAlarms()
 		a.Intercept(func(call *wire.Call) gateway.Fault {
 			if call.Operation == "DescribeServices" {
@@ -35,13 +36,13 @@ func TestThrottlingRingsOnlyIfItLasts(t *testing.T) {
 			return gateway.Fault{}
 		})
 		a.push("api-000", "latest")
-		a.pass(20 * time.Minute)
+		a.advance(20 * time.Minute)
 		if got := alarms.Fired(); len(got) > 0 {
-			t.Errorf("%v rang within 20 minutes", got)
+			t.Errorf("%v fired within 20 minutes", got)
 		}
-		a.pass(10 * time.Minute)
+		a.advance(10 * time.Minute)
 		if got := alarms.Fired(); !slices.Equal(got, []string{"sweep-throttled"}) {
-			t.Errorf("%v rang", got)
+			t.Errorf("%v fired", got)
 		}
 	})
 }

@@ -15,49 +15,49 @@ const latency = 20 * time.Millisecond
 
 var anyService = regexp.MustCompile(`api-\d{3}`)
 
-// call is one that AWS received from anyone but the account's owner.
+// call is an AWS call made by anyone but the test itself.
 type call struct {
 	caller, operation string
-	// service is the first that it names, if any.
+	// service is the first service name in the request's body, if there is one.
 	service  string
 	received time.Time
-	// record is set where it writes a service's record.
-	record bool
+	// writesRecord is set if the call stores a service's record.
+	writesRecord bool
 }
 
 func (c call) writes() bool {
 	return slices.Contains([]string{"PutItem", "UpdateItem", "DeleteItem", "TransactWriteItems", "BatchWriteItem"}, c.operation)
 }
 
-// tap delays calls, and notes them.
-type tap struct {
+// callLog delays each AWS call by latency, and keeps a list of the calls.
+type callLog struct {
 	mu    sync.Mutex
 	calls []call
-	// heard, if set, is told of each call as it is received.
-	heard func(call)
+	// onCall, if set, is called as each AWS call is received.
+	onCall func(call)
 }
 
-func (t *tap) intercept(c *wire.Call) gateway.Fault {
+func (t *callLog) intercept(c *wire.Call) gateway.Fault {
 	if c.Caller == "user" {
 		return gateway.Fault{}
 	}
 	received := call{
 		caller: c.Caller, operation: c.Operation, service: string(anyService.Find(c.Body)), received: time.Now(),
-		record: c.Operation == "PutItem" && bytes.Contains(c.Body, []byte("active_target_group_arn")),
+		writesRecord: c.Operation == "PutItem" && bytes.Contains(c.Body, []byte("active_target_group_arn")),
 	}
 	t.mu.Lock()
 	t.calls = append(t.calls, received)
-	heard := t.heard
+	onCall := t.onCall
 	t.mu.Unlock()
-	if heard != nil {
-		heard(received)
+	if onCall != nil {
+		onCall(received)
 	}
 	time.Sleep(latency)
 	return gateway.Fault{}
 }
 
-// take returns the calls since it was last asked, in the order that they came.
-func (t *tap) take() []call {
+// take returns the calls since the previous take, in the order in which they were received.
+func (t *callLog) take() []call {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	calls := t.calls
@@ -66,22 +66,23 @@ func (t *tap) take() []call {
 	return calls
 }
 
-func only(calls []call, keep func(call) bool) []call {
+func filterCalls(calls []call, keep func(call) bool) []call {
 	return slices.DeleteFunc(slices.Clone(calls), func(c call) bool { return !keep(c) })
 }
 
-func by(caller string) func(call) bool { return func(c call) bool { return c.caller == caller } }
-func of(operation string) func(call) bool {
+func byCaller(caller string) func(call) bool { return func(c call) bool { return c.caller == caller } }
+func byOperation(operation string) func(call) bool {
 	return func(c call) bool { return c.operation == operation }
 }
 
-// through cuts the calls off after the first that matches. It returns none if none does.
+// through returns the calls up to and including the first match. It returns no calls if nothing matches.
 func through(calls []call, last func(call) bool) []call {
 	return calls[:slices.IndexFunc(calls, last)+1]
 }
 
-// inARow is the longest chain of calls of which each came after the one before was answered.
-func inARow(calls []call) (trips int) {
+// sequentialTrips returns the length of the longest chain of calls in which each was received after the previous call
+// was answered.
+func sequentialTrips(calls []call) (trips int) {
 	var answered time.Time
 	for _, c := range calls {
 		if !c.received.Before(answered) {

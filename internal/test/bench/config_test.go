@@ -12,7 +12,8 @@ import (
 	"testing"
 )
 
-// largeConfig has 500 services, each with so many images that are written as the entry, given their number.
+// largeConfig returns a config of 500 services, each with the given number of image rules. entry is the format of a
+// rule, and takes the rule's index.
 func largeConfig(images int, entry string) []byte {
 	text := []byte("defaults: {ecs: {cluster: shop}}\nservices:\n")
 	for service := range 500 {
@@ -24,7 +25,8 @@ func largeConfig(images int, entry string) []byte {
 	return text
 }
 
-// largeConfigs runs cutover validate on files that are at the limit, as they are written or as they are shipped.
+// largeConfigs measures cutover validate on files that are at the size limit, either as YAML or as the JSON that the
+// functions load.
 func (t table) largeConfigs(test *testing.T) {
 	for _, c := range []struct {
 		name  string

@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	mostTrips      = 5
-	mostSweepCalls = 5
-	longestRound   = 2 * time.Minute
+	maxTrips      = 5
+	maxSweepCalls = 5
+	maxRoundTime  = 2 * time.Minute
 )
 
 func operations(calls []call) (names []string) {
@@ -24,14 +24,14 @@ func operations(calls []call) (names []string) {
 
 func wantFewTrips(t *testing.T, what string, calls []call) {
 	t.Helper()
-	if trips := inARow(calls); trips == 0 || trips > mostTrips {
+	if trips := sequentialTrips(calls); trips == 0 || trips > maxTrips {
 		t.Errorf("%s took %d round trips in a row: %v", what, trips, operations(calls))
 	}
 }
 
 func TestAPushStartsAndAShiftIsRecordedWithinFiveRoundTrips(t *testing.T) {
 	for rule, tags := range map[string][]string{"tag: latest": {"latest", "latest"}, "semver: '>=1'": {"1.1.0", "1.2.0"}} {
-		virtually(t, layout{services: 1, rule: rule}, func(a *account) {
+		inVirtualTime(t, layout{services: 1, rule: rule}, func(a *account) {
 			for i, tag := range tags {
 				calls := a.release("api-000", tag)
 				wantFewTrips(t, fmt.Sprintf("with %s, push %d", rule, i+1), untilStarted(calls))
@@ -42,7 +42,7 @@ func TestAPushStartsAndAShiftIsRecordedWithinFiveRoundTrips(t *testing.T) {
 }
 
 func TestReadingTheSecurityGroupsAddsNoRoundTrip(t *testing.T) {
-	virtually(t, layout{services: 1, checks: "[{path: /}, {lambda: probe}]"}, func(a *account) {
+	inVirtualTime(t, layout{services: 1, checks: "[{path: /}, {lambda: probe}]"}, func(a *account) {
 		calls := untilStarted(a.invoke(a.pushEvent("api-000", "latest")))
 		if wantFewTrips(t, "the push", calls); !slices.Contains(operations(calls), "DescribeSecurityGroups") {
 			t.Errorf("it made only %v", operations(calls))
@@ -51,7 +51,7 @@ func TestReadingTheSecurityGroupsAddsNoRoundTrip(t *testing.T) {
 }
 
 func TestTheRecordDoesNotWaitForTheOldTasksToGo(t *testing.T) {
-	virtually(t, layout{services: 1, spec: fixtures.Spec{TerminationWait: 5 * time.Minute}}, func(a *account) {
+	inVirtualTime(t, layout{services: 1, spec: fixtures.Spec{TerminationWait: 5 * time.Minute}}, func(a *account) {
 		if recorded, ended := a.shift(0); recorded > 5*time.Second || ended < 5*time.Minute {
 			t.Errorf("the record followed the shift after %v, and the deployment ended after %v", recorded, ended)
 		}
@@ -59,7 +59,7 @@ func TestTheRecordDoesNotWaitForTheOldTasksToGo(t *testing.T) {
 }
 
 func TestOneEventStartsTheReleaseThatWaited(t *testing.T) {
-	virtually(t, layout{services: 1}, func(a *account) {
+	inVirtualTime(t, layout{services: 1}, func(a *account) {
 		if events := a.handOver("api-000"); !slices.Equal(events, []string{"CodeDeploy Deployment State-change Notification"}) {
 			t.Errorf("it took %q", events)
 		}
@@ -67,16 +67,16 @@ func TestOneEventStartsTheReleaseThatWaited(t *testing.T) {
 }
 
 func TestAPushThatNobodyWatchesCostsNoCall(t *testing.T) {
-	virtually(t, layout{services: 1}, func(a *account) {
+	inVirtualTime(t, layout{services: 1}, func(a *account) {
 		if calls := a.unwatchedPush(); len(calls) > 0 {
 			t.Errorf("it cost %v", operations(calls))
 		}
 	})
 }
 
-// pushCost is the calls of one push event, in a repository that holds so many images.
+// pushCost returns the sorted operations that one push event causes, in a repository with the given number of images.
 func pushCost(t *testing.T, rule, tag string, images int) (calls []string) {
-	virtually(t, layout{services: 1, rule: rule, images: images - 1}, func(a *account) {
+	inVirtualTime(t, layout{services: 1, rule: rule, images: images - 1}, func(a *account) {
 		calls = slices.Sorted(slices.Values(operations(a.invoke(a.pushEvent("api-000", tag)))))
 	})
 	return calls
@@ -92,8 +92,8 @@ func TestAPushCostsTheSameInALargeRepository(t *testing.T) {
 
 func TestAnIdleSweepIsCheapAndSeesEveryService(t *testing.T) {
 	for _, size := range []int{40, 400} {
-		virtually(t, layout{services: size}, func(a *account) {
-			if got := a.idleRound(); got.calls > mostSweepCalls*size || got.writes > 0 || got.took > longestRound {
+		inVirtualTime(t, layout{services: size}, func(a *account) {
+			if got := a.idleRound(); got.calls > maxSweepCalls*size || got.writes > 0 || got.took > maxRoundTime {
 				t.Errorf("%d services: %+v", size, got)
 			}
 		})

@@ -9,9 +9,9 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/lambda"
 )
 
-// What single events cost. Each takes a service that is at rest, and runs with no sweep.
+// This file measures what single events cost. Each measurement needs an idle service, and runs with no sweep.
 
-// release pushes under the tags, waits for the release to end, and returns all the calls that it took.
+// release pushes an image under the tags, waits for its release to end, and returns all the calls made meanwhile.
 func (a *account) release(service string, tags ...string) []call {
 	a.deliver(noSweep)
 	a.take()
@@ -20,17 +20,18 @@ func (a *account) release(service string, tags ...string) []call {
 	return a.take()
 }
 
-// untilStarted picks from a release's calls those that lead to its deployment.
+// untilStarted returns the deploy function's calls, up to the call that starts the deployment.
 func untilStarted(calls []call) []call {
-	return through(only(calls, by(deploy)), func(c call) bool { return c.operation == "CreateDeployment" || c.operation == "UpdateService" })
+	return through(filterCalls(calls, byCaller(deploy)), func(c call) bool { return c.operation == "CreateDeployment" || c.operation == "UpdateService" })
 }
 
-// untilRecorded picks from a release's calls those of the hook after the shift, up to its write of the record.
+// untilRecorded returns the AfterAllowTraffic hook's calls, up to its write of the record.
 func untilRecorded(calls []call) []call {
-	return through(only(calls, by(afterHook)), func(c call) bool { return c.record })
+	return through(filterCalls(calls, byCaller(afterHook)), func(c call) bool { return c.writesRecord })
 }
 
-// shift returns how long after the traffic moved the record said so, and how long the deployment went on.
+// shift pushes an image. It returns the time from the traffic shift until the record shows it, and until the deployment
+// ends.
 func (a *account) shift(index int) (recorded, ended time.Duration) {
 	service := a.services[index]
 	before, err := service.Live(a.t.Context())
@@ -49,22 +50,23 @@ func (a *account) shift(index int) (recorded, ended time.Duration) {
 	return recorded, a.Now().Sub(moved)
 }
 
-// handOver has a push wait for a deployment, and returns deploy's events from the end of that to the start of its own.
+// handOver makes a second push wait for a running deployment. It returns the types of the events that the deploy
+// function gets from the end of the first deployment until the start of the second.
 func (a *account) handOver(service string) (events []string) {
 	a.deliver(noSweep)
 	a.push(service, "latest")
 	a.until("the first deploys", a.Deploying)
 	a.push(service, "latest")
-	a.pass(5 * time.Second)
+	a.advance(5 * time.Second)
 	a.take()
-	// Nothing more reaches deploy but the news that the group is free.
+	// From here on, only the event for the first deployment's success is delivered.
 	a.deliver(func(event cloud.Event) bool {
 		var detail struct{ State string }
 		return json.Unmarshal(event.Detail, &detail) == nil && detail.State == "SUCCESS"
 	})
 	earlier := len(a.Invocations())
-	a.until("the second starts", func() bool { return slices.ContainsFunc(a.take(), of("CreateDeployment")) })
-	a.pass(2 * time.Second)
+	a.until("the second starts", func() bool { return slices.ContainsFunc(a.take(), byOperation("CreateDeployment")) })
+	a.advance(2 * time.Second)
 	for _, run := range slices.DeleteFunc(a.Invocations()[earlier:], func(run lambda.Invocation) bool { return run.Function != deploy }) {
 		var event cloud.Event
 		a.must(json.Unmarshal(run.Payload, &event))
@@ -75,9 +77,9 @@ func (a *account) handOver(service string) (events []string) {
 	return events
 }
 
-// pushEvent pushes with no delivery, and returns the event.
+// pushEvent pushes an image with event delivery off, and returns the push event's payload.
 func (a *account) pushEvent(service string, tags ...string) []byte {
-	a.deliver(none)
+	a.deliver(noEvents)
 	a.push(service, tags...)
 	events := a.Events()
 	payload, err := json.Marshal(events[len(events)-1])
@@ -85,7 +87,8 @@ func (a *account) pushEvent(service string, tags ...string) []byte {
 	return payload
 }
 
-// invoke hands deploy an event, even one that the stack's rules would keep from it, and returns its calls.
+// invoke sends the deploy function an event, even if the stack's rules would filter it out, and returns the calls that
+// the function made.
 func (a *account) invoke(payload []byte) []call {
 	a.take()
 	earlier := len(a.Invocations())
@@ -97,7 +100,7 @@ func (a *account) invoke(payload []byte) []call {
 	if run := a.Invocations()[earlier]; run.Function != deploy || run.Err != nil {
 		a.t.Fatalf("%s ended with %v", run.Function, run.Err)
 	}
-	return only(a.take(), by(deploy))
+	return filterCalls(a.take(), byCaller(deploy))
 }
 
 func (a *account) unwatchedPush() []call {

@@ -15,15 +15,15 @@ import (
 
 const megabyte = 1_000_000
 
-// table only reports a target that is missed: times depend on the machine.
+// table prints the figures. A missed target is marked but doesn't fail the test, because times depend on the machine.
 type table struct{ *tabwriter.Writer }
 
 func (t table) row(figure, ours, beside, target string, holds bool) {
-	verdict := "holds"
+	result := "holds"
 	if !holds {
-		verdict = "MISSED"
+		result = "MISSED"
 	}
-	fmt.Fprintf(t, "%s\t%s\t%s\t%s\t%s\n", figure, ours, beside, target, verdict)
+	fmt.Fprintf(t, "%s\t%s\t%s\t%s\t%s\n", figure, ours, beside, target, result)
 }
 
 func ms(d time.Duration) string               { return fmt.Sprintf("%.1f ms", d.Seconds()*1000) }
@@ -36,20 +36,21 @@ func TestFigures(t *testing.T) {
 	out := table{tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)}
 	defer out.Flush()
 	fmt.Fprintln(out, "FIGURE\tCUTOVER\tBESIDE\tTARGET\t")
-	// This comes while the test is still small, as Linux counts a parent's memory in the peak of a child that has exited.
+	// This runs first, while the test process is still small, because Linux counts a parent's memory in the peak of a
+	// child that has exited.
 	t.Run("config", out.largeConfigs)
 	t.Run("binaries", func(t *testing.T) {
 		small, large := layout{services: 40, spec: fixtures.Spec{TerminationWait: time.Hour}}, layout{services: 400}
-		few := really(t, small)
+		few := startWithBinaries(t, small)
 		out.startUp(few)
 		out.events(few)
 		out.coldDeployment(few)
-		many := really(t, large)
+		many := startWithBinaries(t, large)
 		out.scale(few, many, large)
 	})
 	t.Run("virtual", func(t *testing.T) {
 		out.repositories(t)
-		out.fleets(t)
+		out.manyServices(t)
 	})
 	t.Run("tags", out.manyTags)
 	t.Run("rule", out.changedRule)
@@ -60,7 +61,7 @@ func (t table) coldDeployment(a *account) {
 	ours, peer := a.coldDeployments()
 	r := ratio(ours.took, peer.took)
 	t.row("Cold process to CreateDeployment", times(ours.took, r), "aws ecs deploy: "+ms(peer.took), "0.22x", r <= 0.22)
-	t.row("  round trips in a row", fmt.Sprint(ours.trips), fmt.Sprint(peer.trips), fmt.Sprint(mostTrips), ours.trips <= mostTrips)
+	t.row("  round trips in a row", fmt.Sprint(ours.trips), fmt.Sprint(peer.trips), fmt.Sprint(maxTrips), ours.trips <= maxTrips)
 }
 
 func (t table) startUp(a *account) {
@@ -75,12 +76,12 @@ func (t table) startUp(a *account) {
 	}
 }
 
-// events uses the last services, which the other measurements leave at rest.
+// events measures single events. It uses the last services, which the other measurements leave idle.
 func (t table) events(a *account) {
 	a.take()
 	recorded, ended := a.shift(36)
-	trips := inARow(untilRecorded(a.take()))
-	t.row("Traffic shift to a right record", fmt.Sprintf("%d round trips; %s (virtual)", trips, seconds(recorded)), "SUCCESS: "+seconds(ended), fmt.Sprint(mostTrips), trips > 0 && trips <= mostTrips)
+	trips := sequentialTrips(untilRecorded(a.take()))
+	t.row("Traffic shift to a right record", fmt.Sprintf("%d round trips; %s (virtual)", trips, seconds(recorded)), "SUCCESS: "+seconds(ended), fmt.Sprint(maxTrips), trips > 0 && trips <= maxTrips)
 	events := a.handOver(a.services[37].Service)
 	t.row("Group free to the waiting release", fmt.Sprintf("%d event, no sweep", len(events)), "", "1", len(events) == 1)
 	calls := a.unwatchedPush()
@@ -100,24 +101,24 @@ func (t table) repositories(test *testing.T) {
 	t.row("A push among 10,000 images", fmt.Sprintf("%d calls", len(large)), fmt.Sprintf("100 images: %d calls", len(small)), "the same", slices.Equal(small, large))
 }
 
-func (t table) fleets(test *testing.T) {
+func (t table) manyServices(test *testing.T) {
 	var few round
-	virtually(test, layout{services: 40}, func(a *account) { few = a.idleRound() })
-	virtually(test, layout{services: 400}, func(a *account) {
+	inVirtualTime(test, layout{services: 40}, func(a *account) { few = a.idleRound() })
+	inVirtualTime(test, layout{services: 400}, func(a *account) {
 		many := a.idleRound()
 		t.row("Idle sweep, 400 services", fmt.Sprintf("%.2f calls each", float64(many.calls)/400), fmt.Sprintf("40 services: %.2f", float64(few.calls)/40),
-			fmt.Sprint(mostSweepCalls), many.calls <= mostSweepCalls*400 && few.calls <= mostSweepCalls*40)
+			fmt.Sprint(maxSweepCalls), many.calls <= maxSweepCalls*400 && few.calls <= maxSweepCalls*40)
 		t.row("  writes", fmt.Sprint(many.writes), fmt.Sprint(few.writes), "0", many.writes+few.writes == 0)
-		t.row("  all seen in", seconds(many.took)+" (virtual)", seconds(few.took), seconds(longestRound), many.took <= longestRound)
+		t.row("  all seen in", seconds(many.took)+" (virtual)", seconds(few.took), seconds(maxRoundTime), many.took <= maxRoundTime)
 
-		// ECS registers 20 at once, and then one a second.
+		// ECS allows a burst of 20 RegisterTaskDefinition calls, and then one a second.
 		const floor = (400 - 20) * time.Second
 		all := a.pushAll()
 		t.row("400 pushed at once: last started", seconds(all.started)+" (virtual)", "ECS's floor: "+seconds(floor), seconds(floor+2*time.Minute), all.started <= floor+2*time.Minute)
 		t.row("  deployments, and services live", fmt.Sprintf("%d, %d", all.deployments, all.live), "", "400, 400", all.deployments == 400 && all.live == 400)
-		t.row("  alarms that rang", fmt.Sprint(len(all.alarms), " ", all.alarms), "", "0", len(all.alarms) == 0)
+		t.row("  alarms that fired", fmt.Sprint(len(all.alarms), " ", all.alarms), "", "0", len(all.alarms) == 0)
 		if len(all.alarms) > 0 {
-			test.Errorf("%v rang", all.alarms)
+			test.Errorf("%v fired", all.alarms)
 		}
 	})
 }

@@ -18,7 +18,7 @@ import (
 	"time"
 )
 
-// tableMeter passes calls on to the simulator, and counts the bytes of DynamoDB's replies.
+// tableMeter starts a proxy to the simulator that adds the size of each DynamoDB reply to read.
 func (a *account) tableMeter(read *atomic.Int64) *httptest.Server {
 	target, err := url.Parse(*a.User.BaseEndpoint)
 	a.must(err)
@@ -34,10 +34,11 @@ func (a *account) tableMeter(read *atomic.Int64) *httptest.Server {
 	return httptest.NewServer(proxy)
 }
 
-// longHistory runs the command on a service with 5,000 releases behind it, and one that waits on a hold.
+// longHistory measures how much the CLI reads from the table for a service with 5,000 past releases, and a push that
+// waits on a hold.
 func (t table) longHistory(test *testing.T) {
 	l := layout{services: 1}
-	a, service := really(test, l), serviceName(0)
+	a, service := startWithBinaries(test, l), serviceName(0)
 	a.must(a.SeedHistory(test.Context(), service, 5000))
 	settings := filepath.Join(a.Folder(), "cutover.yaml")
 	a.must(os.WriteFile(settings, []byte(l.settings()), 0o600))
@@ -52,8 +53,8 @@ func (t table) longHistory(test *testing.T) {
 		for {
 			select {
 			case <-time.After(time.Second):
-				// A wait times out by the simulator's clock.
-				a.pass(time.Second)
+				// cutover wait times out by the simulator's clock, so that clock must advance.
+				a.advance(time.Second)
 			case out := <-ended:
 				if cmd.ProcessState.ExitCode() != exit {
 					test.Fatalf("%v: %v\n%.1000s", args, cmd.ProcessState, out)

@@ -7,17 +7,17 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/cloud"
 )
 
-// What a whole fleet costs.
+// This file measures the cost of sweeping, and of pushing to, every service of an installation.
 
-// round is the sweeps that it took both functions to see every service.
+// round is the cost of the sweeps that the deploy and record functions needed to see every service.
 type round struct {
 	calls, writes int
 	took          time.Duration
 }
 
-// idleRound measures sweeps that find nothing new, from the first one's event.
+// idleRound measures sweeps that find nothing new, starting at the first sweep's event.
 func (a *account) idleRound() (r round) {
-	// These are the reads that no batch call can make.
+	// A service counts as seen once these reads have been made for it. No batch call can replace them.
 	unread := map[call]bool{}
 	for _, s := range a.services {
 		for _, read := range []call{{caller: deploy, operation: "DescribeImages"}, {caller: deploy, operation: "DescribeTaskDefinition"}, {caller: recorder, operation: "ListDeployments"}} {
@@ -45,24 +45,24 @@ func (a *account) idleRound() (r round) {
 		return true
 	})
 	a.until("every service is seen", func() bool { count(); return len(unread) == 0 })
-	a.deliver(none)
-	a.pass(time.Minute)
+	a.deliver(noEvents)
+	a.advance(time.Minute)
 	count()
 	return r
 }
 
-// stampede is every service being pushed to at once.
-type stampede struct {
-	// started is when the last deployment was created.
+// burst is the result of pushing to every service at once.
+type burst struct {
+	// started is the time from the pushes until the last deployment was created.
 	started     time.Duration
 	deployments int
 	// live counts the services whose record has the new image.
 	live int
-	// alarms names those that rang.
+	// alarms names the alarms that fired.
 	alarms []string
 }
 
-func (a *account) pushAll() (s stampede) {
+func (a *account) pushAll() (s burst) {
 	alarms := a.watchAlarms()
 	digests := map[string]string{}
 	for _, service := range a.services {
@@ -70,14 +70,14 @@ func (a *account) pushAll() (s stampede) {
 	}
 	pushed := time.Now()
 	count := func() {
-		for _, created := range only(a.take(), of("CreateDeployment")) {
+		for _, created := range filterCalls(a.take(), byOperation("CreateDeployment")) {
 			s.deployments, s.started = s.deployments+1, created.received.Sub(pushed)
 		}
 	}
 	a.until("all have started", func() bool { count(); return s.deployments >= len(a.services) })
 	a.until("none runs", func() bool { return !a.Deploying() })
-	// Long enough for Lambda's last retries, and for a claim to expire.
-	a.pass(4 * time.Minute)
+	// Four minutes is long enough for Lambda's last retries, and for a claim to expire.
+	a.advance(4 * time.Minute)
 	count()
 	s.alarms = alarms.Fired()
 	for service, digest := range digests {

@@ -14,7 +14,8 @@ import (
 	"github.com/cutover/cutover/internal/install"
 )
 
-// Each time is a median. What is compared takes turns, so that both sides meet the same noise.
+// Each reported time is the median of this many runs. The two sides of a comparison take turns, so that both meet the
+// same noise.
 const (
 	deployRuns  = 15
 	startupRuns = 41
@@ -22,37 +23,38 @@ const (
 
 var binaries = []string{install.BinaryDeploy, install.BinaryHook, install.BinaryProbe, install.BinaryRecord, install.BinaryGuard}
 
-// start is what it takes a new process to have a deployment created.
-type start struct {
+// startCost is the time and the round trips from the start of a process until AWS receives its CreateDeployment.
+type startCost struct {
 	took  time.Duration
 	trips int
 }
 
-// coldDeployments uses two services for each run.
-func (a *account) coldDeployments() (ours, peer start) {
+// coldDeployments compares the deploy function with aws ecs deploy. Each run uses up two idle services, one for each
+// side.
+func (a *account) coldDeployments() (ours, peer startCost) {
 	var took [2][]time.Duration
 	var trips [2][]int
 	for run := range deployRuns {
-		for side, launch := range []func(service string) *launch{a.deployByPush, a.deployByAWSCLI} {
+		for side, launch := range []func(service string) *process{a.deployByPush, a.deployByAWSCLI} {
 			a.take()
-			created := a.when(of("CreateDeployment"))
+			created := a.when(byOperation("CreateDeployment"))
 			l := launch(a.services[2*run+side].Service)
 			took[side] = append(took[side], l.took(a.t, created))
 			if l.answered != nil {
 				l.took(a.t, l.answered)
 			}
 			l.stop()
-			trips[side] = append(trips[side], inARow(through(a.take(), of("CreateDeployment"))))
+			trips[side] = append(trips[side], sequentialTrips(through(a.take(), byOperation("CreateDeployment"))))
 		}
 	}
-	return start{median(took[0]), median(trips[0])}, start{median(took[1]), median(trips[1])}
+	return startCost{median(took[0]), median(trips[0])}, startCost{median(took[1]), median(trips[1])}
 }
 
-func (a *account) deployByPush(service string) *launch {
+func (a *account) deployByPush(service string) *process {
 	return a.coldStart(install.BinaryDeploy, a.pushEvent(service, "latest"))
 }
 
-func (a *account) deployByAWSCLI(service string) *launch {
+func (a *account) deployByAWSCLI(service string) *process {
 	image := fmt.Sprintf("%s.dkr.ecr.%s.amazonaws.com/shop/%s@%s", a.Cloud.Account, a.Cloud.Region, service, a.push(service, "build-2"))
 	files := map[string]string{
 		"task.json": fmt.Sprintf(`{"family": %q, "networkMode": "awsvpc", "requiresCompatibilities": ["FARGATE"], "cpu": "256", "memory": "512",
@@ -67,16 +69,16 @@ func (a *account) deployByAWSCLI(service string) *launch {
 	cmd := a.command("aws", "ecs", "deploy", "--cluster", "shop", "--service", service, "--task-definition", "task.json",
 		"--codedeploy-appspec", "appspec.json", "--codedeploy-application", "shop", "--codedeploy-deployment-group", service)
 	cmd.Dir = a.Folder()
-	return a.launch(cmd)
+	return a.startProcess(cmd)
 }
 
-// startup is a process at its first poll.
+// startup is a function's start-up time and resident memory at its first poll of the Lambda Runtime API.
 type startup struct {
 	took     time.Duration
 	resident int
 }
 
-// startups measures each function, and the one named empty.
+// startups measures the start-up of each function, and of the baseline handler named empty.
 func (a *account) startups() map[string]startup {
 	took, resident := map[string][]time.Duration{}, map[string][]int{}
 	for range startupRuns {
@@ -94,7 +96,8 @@ func (a *account) startups() map[string]startup {
 	return all
 }
 
-// firstCalls is how long a new deploy process takes to make its first call for a push, in each account.
+// firstCalls returns, for each account, the median time that a new deploy process takes to make its first AWS call for
+// a push.
 func firstCalls(accounts ...*account) (medians []time.Duration) {
 	took := make([][]time.Duration, len(accounts))
 	for range startupRuns {
@@ -103,7 +106,8 @@ func firstCalls(accounts ...*account) (medians []time.Duration) {
 			l := a.coldStart(install.BinaryDeploy, event)
 			took[i] = append(took[i], l.took(a.t, called))
 			l.stop()
-			// Its call is still being delayed, and must not pass for the next one's.
+			// The killed process's call is still being delayed, and must not be mistaken for the next process's first
+			// call.
 			time.Sleep(2 * latency)
 		}
 	}
@@ -113,7 +117,7 @@ func firstCalls(accounts ...*account) (medians []time.Duration) {
 	return medians
 }
 
-// zipBytes is the size of a function's package for Lambda, with this account's config.
+// zipBytes returns the size of a function's Lambda package, with this account's config in it.
 func (a *account) zipBytes(binary string) int {
 	var packed bytes.Buffer
 	archive := zip.NewWriter(&packed)
@@ -129,7 +133,7 @@ func (a *account) zipBytes(binary string) int {
 	return packed.Len()
 }
 
-// status times the command, as a person runs it on the YAML that they wrote.
+// status returns the median time of cutover status, run on the YAML config as a person would run it.
 func (a *account) status(l layout) time.Duration {
 	settings := filepath.Join(a.Folder(), "cutover.yaml")
 	a.must(os.WriteFile(settings, []byte(l.settings()), 0o600))

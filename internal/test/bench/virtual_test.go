@@ -24,13 +24,13 @@ import (
 	"github.com/cutover/cutover/internal/sim/sandbox"
 )
 
-// tick is how far the simulator's clock may trail the functions'.
+// tick is the most that the simulator's clock may lag behind the functions' clock.
 const tick = 100 * time.Millisecond
 
-// virtually runs the functions' handlers in this process, with AWS's rate limits on. Their latency,
-// pacing, retries and deadlines all go by a clock that moves only when everything waits, so round trips
-// are exact, and minutes take seconds.
-func virtually(t *testing.T, l layout, measure func(*account)) {
+// inVirtualTime runs the functions' handlers in this process, with AWS's rate limits on. Their latency, pacing, retries
+// and deadlines all use synctest's clock, which advances only when every goroutine waits. So round trips are counted
+// exactly, and minutes pass in seconds.
+func inVirtualTime(t *testing.T, l layout, measure func(*account)) {
 	synctest.Test(t, func(t *testing.T) {
 		box, err := sandbox.Start(fakeaws.Options{InMemory: true, RateLimits: true}, nil)
 		if err != nil {
@@ -40,7 +40,7 @@ func virtually(t *testing.T, l layout, measure func(*account)) {
 		var running sync.WaitGroup
 		defer running.Wait()
 		defer box.Close()
-		a.pass = func(d time.Duration) {
+		a.advance = func(d time.Duration) {
 			for end := time.Now().Add(d); time.Now().Before(end); {
 				time.Sleep(tick)
 				synctest.Wait()
@@ -50,14 +50,14 @@ func virtually(t *testing.T, l layout, measure func(*account)) {
 		box.InProcess = func(f install.Function) handler.Handler { return whileTimePasses(&running, a.instances(f)) }
 		a.build(l)
 		box.Intercept(a.intercept)
-		a.firstSight()
+		a.warmUp()
 		measure(a)
 	})
 }
 
-// firstSight sweeps until every service has its state and its record, and lets the quotas refill.
-func (a *account) firstSight() {
-	a.deliver(all)
+// warmUp sweeps until every service has its state and its record, and then lets the API rate limits refill.
+func (a *account) warmUp() {
+	a.deliver(allEvents)
 	for _, service := range a.services {
 		a.until("cutover has seen "+service.Service, func() bool {
 			_, version, err := a.Table.LoadState(a.t.Context(), service.Service)
@@ -67,12 +67,13 @@ func (a *account) firstSight() {
 			return version > 0 && stored != nil
 		})
 	}
-	a.deliver(none)
-	a.pass(2 * time.Minute)
+	a.deliver(noEvents)
+	a.advance(2 * time.Minute)
 	a.take()
 }
 
-// whileTimePasses keeps an invocation asleep, since the simulator's clock stands still for one that is awake.
+// whileTimePasses runs the handler in another goroutine while its invocation sleeps in the simulator. The simulator's
+// clock stands still while any invocation is awake.
 func whileTimePasses(running *sync.WaitGroup, handler handler.Handler) handler.Handler {
 	return func(ctx context.Context, payload []byte) ([]byte, error) {
 		var (
@@ -94,22 +95,22 @@ func whileTimePasses(running *sync.WaitGroup, handler handler.Handler) handler.H
 	}
 }
 
-var wires = map[string]handler.Factory{
+var factories = map[string]handler.Factory{
 	install.BinaryDeploy: deployfn.New, install.BinaryGuard: guardfn.New, install.BinaryHook: hookfn.New, install.BinaryRecord: recordfn.New,
 	install.BinaryProbe: probefn.New,
 }
 
-// instance is one of a function's processes.
+// instance is one of a function's Lambda execution environments.
 type instance struct {
 	handler handler.Handler
-	// output is that of the invocation that it serves.
+	// output is the log of the invocation that the instance is serving.
 	output io.Writer
 }
 
 func (i *instance) Write(p []byte) (int, error) { return i.output.Write(p) }
 
-// instances serves each invocation with an instance of its own, as Lambda does, so that none shares
-// the SDK's budget of retries or the pacing with another that runs.
+// instances serves concurrent invocations with separate instances, as Lambda does, so that they share neither the SDK's
+// retry budget nor the pacing of calls.
 func (a *account) instances(f install.Function) handler.Handler {
 	var (
 		mu   sync.Mutex
@@ -127,7 +128,7 @@ func (a *account) instances(f install.Function) handler.Handler {
 		i := takeWarm()
 		if i == nil {
 			i = &instance{}
-			if i.handler, err = wires[f.Binary](handler.Env{
+			if i.handler, err = factories[f.Binary](handler.Env{
 				AWS: awsapi.NewConnection(a.AWSConfig(f.Name), clock.System{}), Log: slog.New(slog.NewJSONHandler(i, nil)),
 				Table: f.Environment[install.EnvTable], HookEvent: f.Environment[install.EnvHookEvent], Probe: f.Environment[install.EnvProbe], Config: a.Config,
 			}); err != nil {

@@ -23,18 +23,20 @@ import (
 	"github.com/cutover/cutover/internal/test/harness"
 )
 
-// simulatedSteps runs the real Terraform, and stands in for the CDK, Docker and the clock.
+// simulatedSteps implements the acceptance trial's steps with the real Terraform, and with the simulator in place of
+// the CDK, Docker and the clock.
 type simulatedSteps struct {
 	*harness.Harness
 	tools acceptance.Tools
 }
 
-// Terraform lets the clock flow in a destroy, since the provider waits for tasks to drain.
+// Terraform runs the real tool. It keeps the simulator's clock running during a destroy, because the provider waits for
+// tasks to drain.
 func (s simulatedSteps) Terraform(ctx context.Context, folder string, args ...string) error {
 	if args[0] == "destroy" {
-		flowing, cancel := context.WithCancel(ctx)
+		running, cancel := context.WithCancel(ctx)
 		stopped := make(chan struct{})
-		go func() { s.Run(flowing, 20); close(stopped) }()
+		go func() { s.Run(running, 20); close(stopped) }()
 		defer func() { cancel(); <-stopped }()
 	}
 	return s.tools.Terraform(ctx, folder, args...)
@@ -79,13 +81,13 @@ func (s simulatedSteps) Sleep(ctx context.Context, d time.Duration) error {
 
 func TestTheAcceptanceTrialPassesReportsAndLeavesNothing(t *testing.T) {
 	t.Parallel()
-	r := newRigWithMoto(t, cloud.UnlikelyFacts)
-	s := &stack{workspace: newWorkspace(r, terraform, filepath.Join(root, "examples", fargate.name))}
+	h := newHarnessWithMoto(t, cloud.UnlikelyFacts)
+	s := &stack{workspace: newWorkspace(h, terraform, filepath.Join(root, "examples", fargate.name))}
 	s.keepProviderRunning()
 	s.network()
-	subnets, err := ec2.NewFromConfig(r.User).DescribeSubnets(t.Context(), &ec2.DescribeSubnetsInput{})
-	r.Must(err)
-	network := acceptance.Network{VPC: s.vpc, HookSecurityGroup: s.securityGroup("trial"), Certificate: r.Cloud.ARN("acm", "certificate/0aa11bb2-2cc3-4dd4-8ee5-5ff66aa77bb8")}
+	subnets, err := ec2.NewFromConfig(h.User).DescribeSubnets(t.Context(), &ec2.DescribeSubnetsInput{})
+	h.Must(err)
+	network := acceptance.Network{VPC: s.vpc, HookSecurityGroup: s.securityGroup("trial"), Certificate: h.Cloud.ARN("acm", "certificate/0aa11bb2-2cc3-4dd4-8ee5-5ff66aa77bb8")}
 	for _, subnet := range subnets.Subnets {
 		if *subnet.VpcId == s.vpc {
 			network.PublicSubnets = append(network.PublicSubnets, *subnet.SubnetId)
@@ -94,9 +96,9 @@ func TestTheAcceptanceTrialPassesReportsAndLeavesNothing(t *testing.T) {
 	network.PrivateSubnets = network.PublicSubnets
 
 	var report, progress strings.Builder
-	steps := simulatedSteps{r, acceptance.Tools{TerraformCommand: terraform.name, Env: command(r, s.folder, s.env, terraform.name).Env, Output: &progress}}
+	steps := simulatedSteps{h, acceptance.Tools{TerraformCommand: terraform.name, Env: command(h, s.folder, s.env, terraform.name).Env, Output: &progress}}
 	err = acceptance.Trial{
-		AWS: r.User, Network: network, Steps: steps, Clock: steps, Source: root, Folder: t.TempDir(),
+		AWS: h.User, Network: network, Steps: steps, Clock: steps, Source: root, Folder: t.TempDir(),
 		Answers: strings.NewReader("yes\n"), Report: &report, Progress: &progress,
 	}.Run(t.Context())
 	t.Log(&report)
@@ -116,15 +118,15 @@ func TestTheAcceptanceTrialPassesReportsAndLeavesNothing(t *testing.T) {
 		}
 	}
 
-	if _, err := dynamodb.NewFromConfig(r.User).DescribeTable(t.Context(), &dynamodb.DescribeTableInput{TableName: &r.Config.Name}); err == nil {
+	if _, err := dynamodb.NewFromConfig(h.User).DescribeTable(t.Context(), &dynamodb.DescribeTableInput{TableName: &h.Config.Name}); err == nil {
 		t.Error("the table is left")
 	}
-	revisions, err := ecs.NewFromConfig(r.User).ListTaskDefinitions(t.Context(), &ecs.ListTaskDefinitionsInput{})
-	r.Must(err)
+	revisions, err := ecs.NewFromConfig(h.User).ListTaskDefinitions(t.Context(), &ecs.ListTaskDefinitionsInput{})
+	h.Must(err)
 	if len(revisions.TaskDefinitionArns) > 0 {
 		t.Errorf("%v are left", revisions.TaskDefinitionArns)
 	}
-	again := acceptance.Trial{AWS: r.User, Source: root, Answers: strings.NewReader("no\n"), Progress: &progress}
+	again := acceptance.Trial{AWS: h.User, Source: root, Answers: strings.NewReader("no\n"), Progress: &progress}
 	if err := again.Run(t.Context()); !errors.Is(err, acceptance.ErrDeclined) {
 		t.Errorf("a second trial should find the names free, and ask: %v", err)
 	}

@@ -43,37 +43,37 @@ services:
   web: {asg: {}, ami: {name: "web-*"}, roles: [web-instance], checks: [{path: /healthz}]}
 `
 
-// This makes the calls that the Terraform scenarios don't, for the rig and then iam-simulate to judge. It can't run
-// in parallel, as the command reads the process's environment.
+// This test makes the AWS calls that the Terraform scenarios don't, so that the simulator's IAM and then iam-simulate
+// evaluate them. It can't run in parallel, because the CLI reads the process's environment.
 func TestEveryPlatformReleasesAndRollsBackUnderThePolicies(t *testing.T) {
-	for name, facts := range map[string]cloud.Facts{"likely": likely, "contrary": cloud.UnlikelyFacts} {
+	for name, facts := range map[string]cloud.Facts{"likely": likelyFacts, "unlikely": cloud.UnlikelyFacts} {
 		t.Run(name, func(t *testing.T) {
-			r := harness.New(t, fakeaws.Options{Facts: facts})
-			push := installEveryPlatform(r)
-			cutover := commandLine(r, everyPlatform)
+			h := harness.New(t, fakeaws.Options{Facts: facts})
+			push := installEveryPlatform(h)
+			cutover := commandLine(h, everyPlatform)
 			names := []string{"api", "rolling", "native", "web"}
 
 			push("v2")
-			r.Until("the others have v2, and api bakes", func() bool { return len(r.History("native")) > 0 && len(r.History("web")) > 0 })
+			h.Until("the others have v2, and api bakes", func() bool { return len(h.History("native")) > 0 && len(h.History("web")) > 0 })
 			push("v3")
-			r.Advance(20 * time.Second)
+			h.Advance(20 * time.Second)
 			for _, name := range names[1:] {
 				cutover("Viewer", "status "+name)
 				cutover("Operator", "rollback "+name)
 			}
-			r.Until("api has begun v3", func() bool { return len(r.History("api")) > 0 })
-			r.Advance(20 * time.Second)
+			h.Until("api has begun v3", func() bool { return len(h.History("api")) > 0 })
+			h.Advance(20 * time.Second)
 			cutover("Operator", "rollback api")
-			r.AdvanceUntilIdle()
-			r.Sweep()
+			h.AdvanceUntilIdle()
+			h.Sweep()
 			for _, name := range names {
-				r.Outcomes(name, release.Succeeded, release.Failed, release.Succeeded)
+				h.Outcomes(name, release.Succeeded, release.Failed, release.Succeeded)
 				for _, line := range []string{"history", "show", "rollback --dry-run"} {
 					cutover("Viewer", line+" "+name)
 				}
 			}
 			for _, operation := range []string{"ContinueDeployment", "StopDeployment", "StopServiceDeployment", "RollbackInstanceRefresh"} {
-				if r.CountCalls(operation) == 0 {
+				if h.CountCalls(operation) == 0 {
 					t.Errorf("%s was never called", operation)
 				}
 			}
@@ -81,39 +81,40 @@ func TestEveryPlatformReleasesAndRollsBackUnderThePolicies(t *testing.T) {
 			if report := cutover("Viewer", "doctor --json"); !strings.Contains(report, `"not_checked": 0`) {
 				t.Errorf("doctor left something unchecked:\n%s", report)
 			}
-			r.Uninstall()
+			h.Uninstall()
 		})
 	}
 }
 
-// installEveryPlatform returns a way to push a version of each service.
-func installEveryPlatform(r *harness.Harness) (push func(version string)) {
-	ctx := r.T.Context()
-	_, err := sns.NewFromConfig(r.User).CreateTopic(ctx, &sns.CreateTopicInput{Name: new("deploys")})
-	r.Must(err)
-	_, err = secretsmanager.NewFromConfig(r.User).CreateSecret(ctx, &secretsmanager.CreateSecretInput{Name: new("shop/token"), SecretString: new("token-8841")})
-	r.Must(err)
-	_, err = ssm.NewFromConfig(r.User).PutParameter(ctx, &ssm.PutParameterInput{Name: new("/shop/key"), Value: new("key-7731"), Type: "SecureString"})
-	r.Must(err)
-	r.Must(r.RegisterFunction(lambda.Function{Name: "smoke", Handler: func(context.Context, []byte) ([]byte, error) { return []byte("true"), nil }}))
+// installEveryPlatform creates a service on each platform and installs cutover. The returned function pushes a version
+// to all of them.
+func installEveryPlatform(h *harness.Harness) (push func(version string)) {
+	ctx := h.T.Context()
+	_, err := sns.NewFromConfig(h.User).CreateTopic(ctx, &sns.CreateTopicInput{Name: new("deploys")})
+	h.Must(err)
+	_, err = secretsmanager.NewFromConfig(h.User).CreateSecret(ctx, &secretsmanager.CreateSecretInput{Name: new("shop/token"), SecretString: new("token-8841")})
+	h.Must(err)
+	_, err = ssm.NewFromConfig(h.User).PutParameter(ctx, &ssm.PutParameterInput{Name: new("/shop/key"), Value: new("key-7731"), Type: "SecureString"})
+	h.Must(err)
+	h.Must(h.RegisterFunction(lambda.Function{Name: "smoke", Handler: func(context.Context, []byte) ([]byte, error) { return []byte("true"), nil }}))
 
-	native := r.Service(fixtures.Spec{Service: "native", Strategy: "BLUE_GREEN", TerminationWait: time.Minute})
+	native := h.Service(fixtures.Spec{Service: "native", Strategy: "BLUE_GREEN", TerminationWait: time.Minute})
 	services := []*harness.Service{
 		native,
-		r.Service(fixtures.Spec{Service: "api", Bridge: true, RollbackOnFailure: true, TerminationWait: time.Hour}),
-		r.Service(fixtures.Spec{Service: "rolling", Strategy: "ROLLING", CircuitBreaker: true, RollbackOnFailure: true}),
+		h.Service(fixtures.Spec{Service: "api", Bridge: true, RollbackOnFailure: true, TerminationWait: time.Hour}),
+		h.Service(fixtures.Spec{Service: "rolling", Strategy: "ROLLING", CircuitBreaker: true, RollbackOnFailure: true}),
 	}
 	build := func(version string) string {
-		id, err := r.RegisterAMI(simec2.AMI{Name: "web-" + version, Program: sandbox.Shop(version)})
-		r.Must(err)
+		id, err := h.RegisterAMI(simec2.AMI{Name: "web-" + version, Program: sandbox.Shop(version)})
+		h.Must(err)
 		return id
 	}
-	_, err = fixtures.CreateGroup(ctx, r.User, fixtures.GroupSpec{AMI: build("v1"), Hook: "cutover-checks", EditTemplate: askForExtras})
-	r.Must(err)
-	r.AdvanceUntilIdle()
-	r.Install(everyPlatform)
-	r.Must(native.SetHook(ctx, r.ECSHook()))
-	r.Advance(5 * time.Minute)
+	_, err = fixtures.CreateGroup(ctx, h.User, fixtures.GroupSpec{AMI: build("v1"), Hook: "cutover-checks", EditTemplate: askForExtras})
+	h.Must(err)
+	h.AdvanceUntilIdle()
+	h.Install(everyPlatform)
+	h.Must(native.SetHook(ctx, h.ECSHook()))
+	h.Advance(5 * time.Minute)
 	return func(version string) {
 		build(version)
 		for _, service := range services {
@@ -130,19 +131,19 @@ func askForExtras(data *ec2types.RequestLaunchTemplateData) {
 	}
 }
 
-// commandLine returns a way to run the command under one of the policies for people, and get its output. The command
-// may find faults or services that need a person, and nothing worse.
-func commandLine(r *harness.Harness, settings string) func(who, line string) string {
-	t := r.T
+// commandLine returns a function that runs the CLI under the named policy for people, and returns its output. Exit code
+// 1, for a fault or a service that needs a person, is allowed; a higher code fails the test.
+func commandLine(h *harness.Harness, settings string) func(who, line string) string {
+	t := h.T
 	path := filepath.Join(t.TempDir(), "cutover.yaml")
-	r.Must(os.WriteFile(path, []byte(settings), 0o600))
-	for _, variable := range append(r.Env(), "AWS_PROFILE=", "CUTOVER_CONFIG="+path) {
+	h.Must(os.WriteFile(path, []byte(settings), 0o600))
+	for _, variable := range append(h.Env(), "AWS_PROFILE=", "CUTOVER_CONFIG="+path) {
 		name, value, _ := strings.Cut(variable, "=")
 		t.Setenv(name, value)
 	}
 	return func(who, line string) string {
 		t.Helper()
-		r.Grant(who, who)
+		h.Grant(who, who)
 		t.Setenv("AWS_ACCESS_KEY_ID", who)
 		var out strings.Builder
 		if code := cli.Run(t.Context(), strings.Fields(line), cli.Host{Stdout: &out, Stderr: &out, Clock: clock.System{}}); code > 1 {

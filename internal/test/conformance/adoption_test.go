@@ -11,7 +11,7 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-// withoutModule swaps the Fargate example's module, listener and service for a file in testdata.
+// withoutModule replaces the Fargate example's module call, listener and service with a file from testdata.
 func (s *stack) withoutModule(name string) (undo func()) {
 	s.T.Helper()
 	before := map[string]string{}
@@ -30,14 +30,14 @@ func (s *stack) withoutModule(name string) (undo func()) {
 
 func TestARunningServiceAdoptsTheModuleAndLeavesIt(t *testing.T) {
 	t.Parallel()
-	for tool, facts := range map[tool]cloud.Facts{terraform: cloud.UnlikelyFacts, tofu: likely} {
+	for tool, facts := range map[tool]cloud.Facts{terraform: cloud.UnlikelyFacts, tofu: likelyFacts} {
 		t.Run(tool.name, func(t *testing.T) {
 			t.Parallel()
 			stack := newStack(t, tool, fargate, facts)
 			adopt := stack.withoutModule("ignore_changes.tf")
 			tag := stack.edit("task.tf", "  skip_destroy = true\n  tags         = { \"cutover:template\" = \"true\" }\n", "")
 			stack.create()
-			stack.open()
+			stack.shipFirstVersion()
 			s := stack.services["api"]
 
 			t.Log("adoption, on the second group, tags the task definition, rewrites the listener to the same effect and deploys nothing")
@@ -46,21 +46,21 @@ func TestARunningServiceAdoptsTheModuleAndLeavesIt(t *testing.T) {
 			s.applies(0, 2, 0)
 			s.Sweep()
 			s.settle()
-			s.isLive("v1", "b")
-			s.ships("v2", "a")
-			s.ships("v3", "b")
-			s.planIsEmpty()
+			s.assertLive("v1", "b")
+			s.assertShips("v2", "a")
+			s.assertShips("v3", "b")
+			s.assertPlanEmpty()
 
 			t.Log("going back")
 			adopt = s.withoutModule("ignore_changes.tf")
 			s.applies(0, 0, 0)
-			s.isLive("v3", "b")
+			s.assertLive("v3", "b")
 
 			t.Log("the control: with neither the module nor ignore_changes, an apply is an outage")
 			s.edit("service.tf", "[default_action]", "[]")
 			s.edit("service.tf", "[task_definition, load_balancer]", "[]")
 			s.expect(2, plan(), "aws_lb_listener.https will be updated in-place", "aws_ecs_service.api will be updated in-place")
-			s.dismissUsers()
+			s.stopUsers()
 			s.expect(1, apply(), "Use AWS CodeDeploy to trigger a new deployment")
 			if got := s.request(); got.Failed == 0 {
 				t.Fatalf("the listener should lead to the empty group, yet a user got %+v", got)
@@ -73,11 +73,11 @@ func TestARunningServiceAdoptsTheModuleAndLeavesIt(t *testing.T) {
 				t.Fatalf("the record is %s, want mismatch", got)
 			}
 			s.applies(0, 1, 0, "repair")
-			s.planIsEmpty()
+			s.assertPlanEmpty()
 			s.Sweep()
-			s.admitUsers()
-			s.isLive("v3", "b")
-			s.ships("v4", "a")
+			s.startUsers()
+			s.assertLive("v3", "b")
+			s.assertShips("v4", "a")
 		})
 	}
 }
@@ -88,16 +88,16 @@ func TestTheRecordNeedsNoModuleOrGuard(t *testing.T) {
 	useModule := stack.withoutModule("bare.tf")
 	stack.edit("codedeploy.tf", "termination_wait_time_in_minutes = 1", "termination_wait_time_in_minutes = 1380")
 	stack.create()
-	stack.planIsEmpty()
+	stack.assertPlanEmpty()
 	s := stack.services["api"]
 
 	t.Log("the bare data source, seconds after the shift, with the old tasks kept for 23 hours")
 	s.push("v1")
 	s.until("the traffic moves", func() bool { return s.weights()["b"] > 0 })
 	s.Advance(5 * time.Second)
-	s.admitUsers()
-	s.isLive("v1", "b")
-	s.planIsEmpty()
+	s.startUsers()
+	s.assertLive("v1", "b")
+	s.assertPlanEmpty()
 
 	t.Log("guard = false, on a deployment with no hooks, a sweep after its shift")
 	useModule()
@@ -107,7 +107,7 @@ func TestTheRecordNeedsNoModuleOrGuard(t *testing.T) {
 	s.until("the traffic moves", func() bool { return s.weights()["a"] > 0 })
 	s.Sweep()
 	s.applies(0, 0, 0)
-	s.isLive("v1", "a")
+	s.assertLive("v1", "a")
 	for _, call := range s.Calls() {
 		if call.Service == "lambda" && call.Caller == asTerraform {
 			t.Fatal("Terraform called a function")
@@ -125,28 +125,28 @@ func TestTheRecordNeedsNoModuleOrGuard(t *testing.T) {
 		t.Fatalf("the record is %s, want absent", got)
 	}
 	s.create()
-	s.planIsEmpty()
+	s.assertPlanEmpty()
 }
 
 func TestAListenerIsGuardedWithOrWithoutRoutes(t *testing.T) {
 	t.Parallel()
 	stack := newStack(t, tofu, fargate, cloud.UnlikelyFacts)
 	stack.create()
-	stack.open()
+	stack.shipFirstVersion()
 	s := stack.services["api"]
 
 	t.Log("a saved plan that turns stickiness on would also put the old group back")
 	s.edit("listener.tf", "module.cutover.production_forward.stickiness[*]", "[{ enabled = true, duration = 300 }]")
 	s.expect(2, plan("-out=saved"))
-	s.ships("v2", "a")
-	s.isRefused(apply("saved"), refusedAsStale)
+	s.assertShips("v2", "a")
+	s.assertRefused(apply("saved"), refusedAsStale)
 
 	t.Log("planned again it applies, and the record carries the stickiness from then on")
 	s.applies(0, 1, 0)
-	s.isLive("v2", "a")
+	s.assertLive("v2", "a")
 	s.edit("listener.tf", "[{ enabled = true, duration = 300 }]", "module.cutover.production_forward.stickiness[*]")
-	s.ships("v3", "b")
-	s.planIsEmpty()
+	s.assertShips("v3", "b")
+	s.assertPlanEmpty()
 	if got := s.Record("api").ProductionForward; !strings.Contains(got, `"stickiness":{"enabled":true,"duration":300}`) {
 		t.Fatalf("the forward is %s, want it sticky for 300 s", got)
 	}
@@ -161,13 +161,13 @@ func TestAListenerIsGuardedWithOrWithoutRoutes(t *testing.T) {
 		t.Fatal("a deployment started under the lease")
 	}
 	s.Advance(time.Minute + time.Second)
-	s.reaches(record.Deploying)
+	s.awaitStatus(record.Deploying)
 
 	t.Log("and any apply is refused during one, though what uses no route is applied all the same")
-	s.planIsEmpty()
+	s.assertPlanEmpty()
 	s.edit("variables.tf", `"debug"`, `"warn"`)
-	s.isRefused(apply(), refusedAsDeploying)
+	s.assertRefused(apply(), refusedAsDeploying)
 	s.settle()
-	s.isLive("v3", "b")
-	s.logsAt("warn")
+	s.assertLive("v3", "b")
+	s.assertLogLevel("warn")
 }

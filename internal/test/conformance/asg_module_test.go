@@ -38,27 +38,27 @@ type launchHook struct {
 
 func TestTheGroupModuleExplainsBadInputAndOutputsWhatIsLive(t *testing.T) {
 	t.Parallel()
-	r := harness.New(t, fakeaws.Options{})
-	r.ExpectErrors()
-	r.Service(fixtures.Spec{})
-	live, err := r.RegisterAMI(simec2.AMI{Name: "base", Program: sandbox.Shop("v1")})
-	r.Must(err)
+	h := harness.New(t, fakeaws.Options{})
+	h.ExpectErrors()
+	h.Service(fixtures.Spec{})
+	live, err := h.RegisterAMI(simec2.AMI{Name: "base", Program: sandbox.Shop("v1")})
+	h.Must(err)
 	const later, parameter = "ami-0bb22cc33dd44ee55", "resolve:ssm:/web/ami"
-	yaml := "name: shop-prod\n" + settings + "  new: {asg: {name: new}, ami: {name: new-*}}\n"
+	yaml := "name: shop-prod\n" + harness.Settings + "  new: {asg: {name: new}, ami: {name: new-*}}\n"
 	for name, c := range map[string]struct{ version, latestImage string }{
 		"pinned": {"1", later}, "follows": {"$Latest", live}, "ssm": {"$Latest", parameter},
 	} {
-		g, err := fixtures.CreateGroup(t.Context(), r.User, fixtures.GroupSpec{Name: name, AMI: live, Version: c.version, NoLoadBalancer: true, Desired: new(int32(0))})
-		r.Must(err)
-		_, err = ec2.NewFromConfig(r.User).CreateLaunchTemplateVersion(t.Context(), &ec2.CreateLaunchTemplateVersionInput{
+		g, err := fixtures.CreateGroup(t.Context(), h.User, fixtures.GroupSpec{Name: name, AMI: live, Version: c.version, NoLoadBalancer: true, Desired: new(int32(0))})
+		h.Must(err)
+		_, err = ec2.NewFromConfig(h.User).CreateLaunchTemplateVersion(t.Context(), &ec2.CreateLaunchTemplateVersionInput{
 			LaunchTemplateId: &g.LaunchTemplateID, SourceVersion: new("1"), LaunchTemplateData: &ec2types.RequestLaunchTemplateData{ImageId: &c.latestImage},
 		})
-		r.Must(err)
+		h.Must(err)
 		yaml += fmt.Sprintf("  %s: {asg: {name: %[1]s}, ami: {name: %[1]s-*}}\n", name)
 	}
-	r.Install(yaml)
+	h.Install(yaml)
 
-	w := newWorkspace(r, tofu, "testdata/caller")
+	w := newWorkspace(h, tofu, "testdata/caller")
 	w.keepProviderRunning()
 	good := inputs{"name": `"shop-prod"`, "initial_image_id": fmt.Sprintf("%q", firstAMI), "initial_version": "7"}
 	call := func(name, service string, changed inputs) string {
@@ -70,9 +70,9 @@ func TestTheGroupModuleExplainsBadInputAndOutputsWhatIsLive(t *testing.T) {
 	w.must("init")
 	w.applies(0, 0, 0)
 	var got map[string]groupOutputs
-	r.Must(json.Unmarshal([]byte(w.must("output", "-json", "all")), &got))
+	h.Must(json.Unmarshal([]byte(w.must("output", "-json", "all")), &got))
 
-	hook := launchHook{install.LaunchHook(r.Config.Name), "autoscaling:EC2_INSTANCE_LAUNCHING", "CONTINUE", int(install.Heartbeat / time.Second)}
+	hook := launchHook{install.LaunchHook(h.Config.Name), "autoscaling:EC2_INSTANCE_LAUNCHING", "CONTINUE", int(install.Heartbeat / time.Second)}
 	want := map[string]groupOutputs{
 		"new":     {"7", firstAMI, firstAMI, "absent", hook},
 		"pinned":  {"1", later, live, "steady", hook},

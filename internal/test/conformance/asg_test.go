@@ -23,10 +23,10 @@ const (
 
 func TestAGroupsPlanStaysEmptyAndNoApplyRevertsARefresh(t *testing.T) {
 	t.Parallel()
-	s := newStack(t, terraform, asg, likely)
+	s := newStack(t, terraform, asg, likelyFacts)
 	s.create()
 	g := s.group("web")
-	g.planIsEmpty()
+	g.assertPlanEmpty()
 
 	amisAndEditsShip(g)
 	aRefreshIsLeftAlone(g)
@@ -47,7 +47,7 @@ func TestAGroupOfOneLeavesItsLaunchConfigurationAndLosesNoRequest(t *testing.T) 
 	adopt()
 	g.must("init")
 	g.applies(2, 1, 1)
-	g.planIsEmpty()
+	g.assertPlanEmpty()
 
 	amisAndEditsShip(g)
 	aRefreshIsLeftAlone(g)
@@ -56,13 +56,13 @@ func TestAGroupOfOneLeavesItsLaunchConfigurationAndLosesNoRequest(t *testing.T) 
 
 func amisAndEditsShip(g *group) {
 	g.T.Log("a good AMI")
-	g.bake("v2")
-	g.runs("v2", "info")
-	g.planIsEmpty()
+	g.buildAMI("v2")
+	g.assertRuns("v2", "info")
+	g.assertPlanEmpty()
 
 	g.T.Log("a bad one, whose version is now the latest")
-	g.bakeFaulty()
-	g.runs("v2", "info")
+	g.buildFaultyAMI()
+	g.assertRuns("v2", "info")
 	if history := g.History(g.name); history[len(history)-1].Outcome != release.Failed {
 		g.T.Fatalf("the release should have failed: %+v", history[len(history)-1])
 	}
@@ -70,13 +70,13 @@ func amisAndEditsShip(g *group) {
 	if got := *g.version("$Latest").LaunchTemplateData.ImageId; got != g.digests["faulty"] {
 		g.T.Fatalf("the latest version has %s, want the faulty AMI", got)
 	}
-	g.planIsEmpty()
+	g.assertPlanEmpty()
 
 	g.T.Log("an edit ships with the live AMI, though Terraform's version has the bad one")
 	g.edit("variables.tf", `"info"`, `"debug"`)
 	g.applies(0, 1, 0)
-	g.runs("v2", "debug")
-	g.planIsEmpty()
+	g.assertRuns("v2", "debug")
+	g.assertPlanEmpty()
 }
 
 func aRefreshIsLeftAlone(g *group) {
@@ -90,34 +90,34 @@ func aRefreshIsLeftAlone(g *group) {
 	g.T.Log("an edit to the launch template applies meanwhile, and ships next")
 	g.edit("variables.tf", `"debug"`, `"warn"`)
 	g.applies(0, 1, 0)
-	g.runs("v3", "warn")
+	g.assertRuns("v3", "warn")
 
 	g.T.Log("a change to the group, saved during a refresh and applied after it")
 	g.startsRefresh("v4")
 	undo = g.edit("group.tf", "= 60\n", "= 90\n")
 	g.expect(2, plan("-out=saved"), "0 to add, 1 to change")
-	g.runs("v4", "warn")
+	g.assertRuns("v4", "warn")
 	g.expect(1, apply("saved"), groupRefusedAsStale)
 	undo()
 
 	g.T.Log("a stale plan that replaces the group is refused before the deletion")
 	g.expect(2, plan("-out=saved", "-replace=aws_autoscaling_group.web"))
-	g.bake("v4.1")
-	g.runs("v4.1", "warn")
-	g.isRefused(apply("saved"), groupRefusedAsStale)
+	g.buildAMI("v4.1")
+	g.assertRuns("v4.1", "warn")
+	g.assertRefused(apply("saved"), groupRefusedAsStale)
 
 	g.T.Log("a refresh ends after a plan has read the record and before it reads the group, so the plan would revert it")
 	old := *g.describe().LaunchTemplate.Version
 	got := g.applyAround("DescribeLaunchTemplates", func() { g.startsRefresh("v5"); g.settle() })
 	g.check(got, 1, fmt.Sprintf("version = %q -> %q", *g.describe().LaunchTemplate.Version, old), groupRefusedAsStale)
-	g.runs("v5", "warn")
+	g.assertRuns("v5", "warn")
 
 	g.T.Log("one apply changes the group and the launch template")
 	g.edit("group.tf", "= 60\n", "= 90\n")
 	g.edit("variables.tf", `"warn"`, `"error"`)
 	g.applies(0, 2, 0)
-	g.runs("v5", "error")
-	g.planIsEmpty()
+	g.assertRuns("v5", "error")
+	g.assertPlanEmpty()
 }
 
 func aGroupThatFollowsLatestIsPinned(g *group) {
@@ -128,7 +128,7 @@ func aGroupThatFollowsLatestIsPinned(g *group) {
 	).Replace(unguarded(g.read("group.tf")))})
 	g.applies(0, 2, 1)
 	latest := *g.version("$Latest").VersionNumber
-	g.bake("v6")
+	g.buildAMI("v6")
 	g.Sweep()
 	g.settle()
 	g.Logged(reason.UnpinnedVersion, "$Latest")
@@ -140,18 +140,18 @@ func aGroupThatFollowsLatestIsPinned(g *group) {
 	adopt()
 	g.edit("variables.tf", `"error"`, `"trace"`)
 	g.applies(1, 2, 0)
-	g.runs("v6", "trace")
+	g.assertRuns("v6", "trace")
 
 	g.T.Log("the group scales out, which is none of Terraform's business")
 	_, err := g.api.SetDesiredCapacity(g.T.Context(), &autoscaling.SetDesiredCapacityInput{AutoScalingGroupName: &g.name, DesiredCapacity: new(int32(5))})
 	g.Must(err)
-	g.runs("v6", "trace")
-	g.planIsEmpty()
+	g.assertRuns("v6", "trace")
+	g.assertPlanEmpty()
 }
 
 func terminatingFirstLosesRequests(g *group) {
 	g.T.Log("the control: a refresh with AWS's default preferences terminates the one instance first")
-	g.dismissUsers()
+	g.stopUsers()
 	_, err := g.api.StartInstanceRefresh(g.T.Context(), &autoscaling.StartInstanceRefreshInput{AutoScalingGroupName: &g.name})
 	g.Must(err)
 	g.until("a user gets 503", func() bool { return strings.Contains(g.request().FirstFailure, "503") })

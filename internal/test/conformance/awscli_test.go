@@ -15,8 +15,9 @@ import (
 	"github.com/cutover/cutover/internal/test/harness"
 )
 
-// A CI agent's request: an inline YAML AppSpec with no hooks, whose task definition has no revision.
-const request = `applicationName: shop
+// createDeploymentInput is what a CI agent would send: an inline YAML AppSpec with no hooks, whose task definition has
+// no revision number.
+const createDeploymentInput = `applicationName: shop
 deploymentGroupName: prod
 revision:
   revisionType: AppSpecContent
@@ -34,36 +35,36 @@ revision:
 `
 
 func TestADeploymentStartedByTheAWSCLIIsRecorded(t *testing.T) {
-	harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
-		api := r.Service(harness.Fargate)
-		r.Install(settings + harness.Checks)
-		r.Sweep()
-		users := r.Users(api.ListenerARN, "", "/checkout")
+	harness.UnderBothFacts(t, func(t *testing.T, h *harness.Harness) {
+		api := h.Service(harness.Fargate)
+		h.Install(harness.Settings + harness.Checks)
+		h.Sweep()
+		users := h.Users(api.ListenerARN, "", "/checkout")
 
 		api.PushProgram("v2", sandbox.Shop("v2"), "build-2")
-		revision := r.Register("api", func(c *types.ContainerDefinition) { c.Image = new(api.Images["v2"]) })
+		revision := h.Register("api", func(c *types.ContainerDefinition) { c.Image = new(api.Images["v2"]) })
 		folder := t.TempDir()
-		r.Must(os.WriteFile(filepath.Join(folder, "request.yaml"), fmt.Appendf(nil, request, strings.TrimSuffix(revision, ":2")), 0o600))
-		created := run(r, folder, nil, "aws", "deploy", "create-deployment", "--cli-input-yaml", "file://request.yaml", "--query", "deploymentId", "--output", "text")
+		h.Must(os.WriteFile(filepath.Join(folder, "request.yaml"), fmt.Appendf(nil, createDeploymentInput, strings.TrimSuffix(revision, ":2")), 0o600))
+		created := run(h, folder, nil, "aws", "deploy", "create-deployment", "--cli-input-yaml", "file://request.yaml", "--query", "deploymentId", "--output", "text")
 		if created.code != 0 {
 			t.Fatal(created.stderr)
 		}
-		r.AdvanceUntilIdle()
+		h.AdvanceUntilIdle()
 
 		api.IsLive("v2", api.B)
-		r.Serves(users, "v2")
-		read := run(r, folder, nil, "aws", "dynamodb", "get-item", "--table-name", "cutover", "--key", `{"service": {"S": "api"}, "entry": {"S": "active"}}`,
+		h.Serves(users, "v2")
+		read := run(h, folder, nil, "aws", "dynamodb", "get-item", "--table-name", "cutover", "--key", `{"service": {"S": "api"}, "entry": {"S": "active"}}`,
 			"--query", "Item.[active_target_group_name.S, deployment_id.S, task_definition_arn.S]", "--output", "text")
 		if want := fmt.Sprintf("api-b\t%s\t%s\n", strings.TrimSpace(created.stdout), revision); read.stdout != want {
 			t.Errorf("the CLI reads %q (%s), want %q", read.stdout, read.stderr, want)
 		}
 
-		// The watched tag still names v1, and that is no reason to undo their deployment.
-		r.Sweep()
-		r.Outcomes("api")
+		// The watched tag still names v1, but cutover must not undo someone else's deployment because of that.
+		h.Sweep()
+		h.Outcomes("api")
 		api.Push("v3")
-		r.AdvanceUntilIdle()
+		h.AdvanceUntilIdle()
 		api.IsLive("v3", api.A)
-		r.AssertUsersUnaffected(users)
+		h.AssertUsersUnaffected(users)
 	})
 }

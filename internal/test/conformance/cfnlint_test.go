@@ -24,23 +24,24 @@ func TestCfnLintPassesTheStack(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var fleet strings.Builder
-	fleet.WriteString("services:\n")
+	var manyServices strings.Builder
+	manyServices.WriteString("services:\n")
 	for i := range 100 {
-		fmt.Fprintf(&fleet, "  payments-%[1]d: {ecs: {cluster: shop}, codedeploy: {application: payments-gateway-%[1]d, deployment_group: prod},"+
+		fmt.Fprintf(&manyServices, "  payments-%[1]d: {ecs: {cluster: shop}, codedeploy: {application: payments-gateway-%[1]d, deployment_group: prod},"+
 			" roles: [payments-%[1]d], images: [{repository: shop/payments-%[1]d, tag: latest}]}\n", i)
 	}
 	for name, test := range map[string]struct{ yaml, region string }{
 		"anywhere":     {"notify: {sns_topic: \"arn:aws:sns:eu-west-1:111122223333:deploys\"}\n" + string(example), "eu-west-1"},
-		"100 services": {fleet.String(), "us-east-1"},
+		"100 services": {manyServices.String(), "us-east-1"},
 		"GovCloud":     {"region: us-gov-west-1\n" + string(example), "us-gov-west-1"},
 		"China":        {"region: cn-north-1\n" + string(example), "cn-north-1"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r, folder := harness.New(t, fakeaws.Options{}), t.TempDir()
-			r.Must(os.WriteFile(filepath.Join(folder, "template.json"), r.Template(test.yaml), 0o600))
-			// W3005 is a DependsOn that a reference already implies. The CDK writes one for each function's role.
-			got := run(r, folder, nil, "cfn-lint", "--template", "template.json", "--regions", test.region, "--ignore-checks", "W3005", "--format", "json")
+			h, folder := harness.New(t, fakeaws.Options{}), t.TempDir()
+			h.Must(os.WriteFile(filepath.Join(folder, "template.json"), h.Template(test.yaml), 0o600))
+			// W3005 reports a DependsOn that a reference already implies. The CDK writes such a DependsOn for each
+			// function's role.
+			got := run(h, folder, nil, "cfn-lint", "--template", "template.json", "--regions", test.region, "--ignore-checks", "W3005", "--format", "json")
 			var findings []struct{ Message string }
 			if err := json.Unmarshal([]byte(got.stdout), &findings); err != nil {
 				t.Fatalf("exit %d: %v\n%s%s", got.code, err, got.stdout, got.stderr)

@@ -12,14 +12,14 @@ import (
 	"testing"
 )
 
-// released is the tag of the repository that these tests install from.
-const released = "v0.1.0"
+// releaseTag is the git tag that these tests install from.
+const releaseTag = "v0.1.0"
 
-// newcomer is someone with this machine's tools and Go caches, and neither an account nor a network.
+// newcomer is a first-time user who has the test machine's tools and Go caches, but no AWS account and no network.
 type newcomer struct {
 	*testing.T
 	env []string
-	// origin is a repository of the working tree, uncommitted changes included.
+	// origin is a git repository made from the working tree, uncommitted changes included.
 	origin string
 }
 
@@ -31,15 +31,15 @@ func newNewcomer(t *testing.T) *newcomer {
 	n := &newcomer{T: t, origin: t.TempDir(), env: append(inherited,
 		"AWS_ACCESS_KEY_ID=dummy", "AWS_SECRET_ACCESS_KEY=dummy", "AWS_ENDPOINT_URL=http://127.0.0.1:0", "AWS_EC2_METADATA_DISABLED=true",
 		"CDK_DISABLE_CLI_TELEMETRY=true", "GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1",
-		// CI sets this flag, which would hide its absence from a build that needs it.
+		// CI sets -trimpath. Inheriting it would hide a build that needs the flag and doesn't pass it.
 		"GOFLAGS="+strings.ReplaceAll(os.Getenv("GOFLAGS"), "-trimpath", ""),
 	)}
-	// Only this step may use the network, and only where the module cache lacks something.
+	// Only this step may use the network, and only for modules that the module cache lacks.
 	n.run(root, nil, "go", "list", "-deps", "./cmd/...", "./functions/...", "./infra/...")
 	n.env = append(n.env, "GOPROXY=off")
 
 	n.run(n.origin, nil, "git", "init", "--bare")
-	for _, args := range [][]string{{"add", "."}, {"commit", "-m", "Release"}, {"tag", released}} {
+	for _, args := range [][]string{{"add", "."}, {"commit", "-m", "Release"}, {"tag", releaseTag}} {
 		n.run(root, []string{"GIT_DIR=" + n.origin, "GIT_WORK_TREE=."}, "git", append([]string{"-c", "user.name=Test", "-c", "user.email=test@example.com"}, args...)...)
 	}
 	return n
@@ -79,8 +79,8 @@ func (n *newcomer) read(path ...string) []byte {
 	return data
 }
 
-// findsCutoverIn fails the test unless a synthesized template has the table and the deploy function.
-func (n *newcomer) findsCutoverIn(path ...string) {
+// assertTemplateHasCutover fails the test unless the synthesized template has the table and the deploy function.
+func (n *newcomer) assertTemplateHasCutover(path ...string) {
 	n.Helper()
 	var template struct {
 		Resources map[string]struct {

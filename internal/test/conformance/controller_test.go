@@ -26,11 +26,12 @@ func TestUnderTheECSControllerThePlanStaysEmptyAndNoApplyRevertsAnUpdate(t *test
 		tool    tool
 		example example
 		facts   cloud.Facts
-		// bad names a version that fails its checks. Users may never get "faulty", which a rolling update can't promise.
+		// bad names the version that fails its checks. The test fails if a user ever gets the version "faulty", so a
+		// rolling update, which can't promise that, uses another name.
 		bad  string
 		then []func(*service)
 	}{
-		{terraform, rolling, likely, "bad", []func(*service){theCircuitBreakerRollsBack, routesGuardTheService, withoutTheModuleTheRevisionDrifts}},
+		{terraform, rolling, likelyFacts, "bad", []func(*service){theCircuitBreakerRollsBack, routesGuardTheService, withoutTheModuleTheRevisionDrifts}},
 		{tofu, native, cloud.UnlikelyFacts, "faulty", []func(*service){aStaleReplacementIsRefused, routesGuardTheService, aCallWithoutTheControllerIsGuarded}},
 	} {
 		t.Run(c.tool.name+"/"+c.example.name, func(t *testing.T) {
@@ -42,21 +43,21 @@ func TestUnderTheECSControllerThePlanStaysEmptyAndNoApplyRevertsAnUpdate(t *test
 			t.Log("the first push")
 			s.push("v1")
 			s.until("v1 is released", func() bool { return len(s.History(s.name)) > 0 })
-			s.admitUsers()
-			s.runs("v1")
-			s.planIsEmpty()
+			s.startUsers()
+			s.assertRuns("v1")
+			s.assertPlanEmpty()
 
 			t.Log("a good release")
 			s.push("v2")
-			s.runs("v2")
-			s.planIsEmpty()
+			s.assertRuns("v2")
+			s.assertPlanEmpty()
 
 			t.Log("a bad one")
 			s.pushBroken(c.bad)
-			s.runs("v2")
+			s.assertRuns("v2")
 			s.Logged(reason.DeploymentFailed, "GET /healthz")
 			s.Outcomes(s.name, release.Succeeded, release.Succeeded, release.Failed)
-			s.planIsEmpty()
+			s.assertPlanEmpty()
 
 			anUpdateIsLeftAlone(s)
 			aDeploymentStartsInMidPlan(s, "v4")
@@ -67,8 +68,9 @@ func TestUnderTheECSControllerThePlanStaysEmptyAndNoApplyRevertsAnUpdate(t *test
 	}
 }
 
-// runs lets all that is due deploy, and ends the test unless the version is then steady and no request was lost.
-func (s *service) runs(version string) {
+// assertRuns lets every waiting release deploy. It ends the test unless the record is then steady on the version and no
+// request was lost.
+func (s *service) assertRuns(version string) {
 	s.T.Helper()
 	s.settle()
 	s.Sweep()
@@ -83,7 +85,7 @@ func (s *service) runs(version string) {
 func (s *service) startsUpdate(version string) {
 	s.T.Helper()
 	s.push(version)
-	s.reaches(record.Deploying)
+	s.awaitStatus(record.Deploying)
 }
 
 func anUpdateIsLeftAlone(s *service) {
@@ -91,25 +93,25 @@ func anUpdateIsLeftAlone(s *service) {
 	undo := s.edit("service.tf", "= 2\n", "= 3\n")
 	s.expect(2, plan("-out=saved"), serviceChanges)
 	s.startsUpdate("v3")
-	s.isRefused(apply("saved"), serviceRefusedAsStale)
+	s.assertRefused(apply("saved"), serviceRefusedAsStale)
 
 	s.T.Log("the same change, planned afresh")
-	s.isRefused(apply(), serviceRefusedAsDeploying)
+	s.assertRefused(apply(), serviceRefusedAsDeploying)
 	undo()
 
 	s.T.Log("an edit to the task definition applies meanwhile, and ships next with the live image")
 	s.edit("variables.tf", `"info"`, `"debug"`)
 	s.applies(1, 0, 1)
-	s.runs("v3")
-	s.logsAt("debug")
-	s.planIsEmpty()
+	s.assertRuns("v3")
+	s.assertLogLevel("debug")
+	s.assertPlanEmpty()
 
 	s.T.Log("one apply scales the service and edits the task definition")
 	s.edit("service.tf", "= 2\n", "= 3\n")
 	s.edit("variables.tf", `"debug"`, `"warn"`)
 	s.applies(1, 1, 1)
-	s.runs("v3")
-	s.logsAt("warn")
+	s.assertRuns("v3")
+	s.assertLogLevel("warn")
 	if got := s.describe().RunningCount; got != 3 {
 		s.T.Fatalf("%d tasks run, want 3", got)
 	}
@@ -120,15 +122,15 @@ func aDeploymentStartsInMidPlan(s *service, version string) {
 	old := s.revision()
 	got := s.applyAround("DescribeServices", func() { s.startsUpdate(version) })
 	s.check(got, 1, fmt.Sprintf("task_definition = %q -> %q", s.revision(), old), serviceRefusedAsStale)
-	s.runs(version)
+	s.assertRuns(version)
 }
 
 func aStaleReplacementIsRefused(s *service) {
 	s.T.Log("a plan that replaces the service, saved before an update")
 	s.expect(2, plan("-out=saved", replaceAPI))
 	s.push("v4.1")
-	s.runs("v4.1")
-	s.isRefused(apply("saved"), serviceRefusedAsStale)
+	s.assertRuns("v4.1")
+	s.assertRefused(apply("saved"), serviceRefusedAsStale)
 }
 
 func routesGuardTheService(s *service) {
@@ -142,9 +144,9 @@ func routesGuardTheService(s *service) {
 	s.startsUpdate("v6")
 	s.applies(0, 0, 0)
 	s.edit("variables.tf", `"warn"`, `"error"`)
-	s.isRefused(apply(), serviceRefusedAsDeploying)
-	s.runs("v6")
-	s.logsAt("error")
+	s.assertRefused(apply(), serviceRefusedAsDeploying)
+	s.assertRuns("v6")
+	s.assertLogLevel("error")
 }
 
 func aCallWithoutTheControllerIsGuarded(s *service) {
@@ -155,18 +157,18 @@ func aCallWithoutTheControllerIsGuarded(s *service) {
 	s.write("service.tf", regexp.MustCompile(`(?s)lifecycle_hook \{.*?\}`).ReplaceAllString(service, ""))
 	s.expect(2, plan("-out=saved"), serviceChanges, `needs deployment_controller = "ECS"`, "leave out the ECS service")
 	s.startsUpdate("v7")
-	s.isRefused(apply("saved"), refusedAsStale)
-	s.runs("v7")
+	s.assertRefused(apply("saved"), refusedAsStale)
+	s.assertRuns("v7")
 }
 
 func theCircuitBreakerRollsBack(s *service) {
 	s.T.Log("a release that can't start")
 	s.pushProgram("crashing", cloud.Program{ExitCode: 1})
-	s.runs("v4")
+	s.assertRuns("v4")
 	if history := s.History(s.name); history[len(history)-1].Outcome != release.Failed {
 		s.T.Fatalf("the release should have failed: %+v", history[len(history)-1])
 	}
-	s.planIsEmpty()
+	s.assertPlanEmpty()
 }
 
 func withoutTheModuleTheRevisionDrifts(s *service) {

@@ -20,17 +20,17 @@ import (
 	"github.com/cutover/cutover/internal/test/harness"
 )
 
-// usage is what AWS would bill for. Reads and Writes count items, those of a transaction twice.
+// usage is what AWS would bill for. Reads and Writes count DynamoDB items, and an item in a transaction counts twice.
 type usage struct{ Reads, Writes, Invocations, LogBytes int }
 
 // meter returns what the functions used while the work ran.
-func meter(r *harness.Harness, work func()) usage {
+func meter(h *harness.Harness, work func()) usage {
 	var (
 		mu   sync.Mutex
 		used usage
 	)
-	runs, lines := len(r.Invocations()), len(r.Log())
-	stop := r.Intercept(func(call *wire.Call) gateway.Fault {
+	runs, lines := len(h.Invocations()), len(h.Log())
+	stop := h.Intercept(func(call *wire.Call) gateway.Fault {
 		operation, isTable := strings.CutPrefix(call.Request.Header.Get("X-Amz-Target"), "DynamoDB_20120810.")
 		if !isTable {
 			return gateway.Fault{}
@@ -40,7 +40,7 @@ func meter(r *harness.Harness, work func()) usage {
 			TransactItems []json.RawMessage
 		}
 		if err := json.Unmarshal(call.Body, &request); err != nil {
-			r.T.Errorf("read a %s: %v", operation, err)
+			h.T.Errorf("read a %s: %v", operation, err)
 		}
 		mu.Lock()
 		defer mu.Unlock()
@@ -48,34 +48,35 @@ func meter(r *harness.Harness, work func()) usage {
 		case "GetItem", "Query":
 			used.Reads++
 		case "BatchGetItem":
-			used.Reads += len(request.RequestItems[r.Config.Name].Keys)
+			used.Reads += len(request.RequestItems[h.Config.Name].Keys)
 		case "PutItem", "UpdateItem", "DeleteItem":
 			used.Writes++
 		case "TransactWriteItems":
 			used.Writes += 2 * len(request.TransactItems)
 		default:
-			r.T.Errorf("the cost of %s is not counted", operation)
+			h.T.Errorf("the cost of %s is not counted", operation)
 		}
 		return gateway.Fault{}
 	})
 	work()
 	stop()
-	used.Invocations = len(r.Invocations()) - runs
-	for _, line := range r.Log()[lines:] {
+	used.Invocations = len(h.Invocations()) - runs
+	for _, line := range h.Log()[lines:] {
 		used.LogBytes += len(line.Text)
 	}
 	return used
 }
 
-// largestItem is in bytes of JSON, which is a little more than DynamoDB counts.
-func largestItem(r *harness.Harness) (largest int) {
-	table, err := dynamodb.NewFromConfig(r.User).Scan(r.T.Context(), &dynamodb.ScanInput{TableName: &r.Config.Name})
-	r.Must(err)
+// largestItem returns the size of the table's largest item in bytes of JSON, which is a little more than DynamoDB
+// counts.
+func largestItem(h *harness.Harness) (largest int) {
+	table, err := dynamodb.NewFromConfig(h.User).Scan(h.T.Context(), &dynamodb.ScanInput{TableName: &h.Config.Name})
+	h.Must(err)
 	for _, item := range table.Items {
 		var plain map[string]any
-		r.Must(attributevalue.UnmarshalMap(item, &plain))
+		h.Must(attributevalue.UnmarshalMap(item, &plain))
 		text, err := json.Marshal(plain)
-		r.Must(err)
+		h.Must(err)
 		largest = max(largest, len(text))
 	}
 	return largest
@@ -86,18 +87,18 @@ func TestSweepsAndReleasesUseNoMoreThanTheDocsPrice(t *testing.T) {
 	t.Parallel()
 	for _, size := range []int{1, 20} {
 		t.Run(fmt.Sprint(size), func(t *testing.T) {
-			r := harness.New(t, fakeaws.Options{})
-			api, config := r.Service(fixtures.Spec{TerminationWait: 5 * time.Minute}), settings
+			h := harness.New(t, fakeaws.Options{})
+			api, config := h.Service(fixtures.Spec{TerminationWait: 5 * time.Minute}), harness.Settings
 			for i := 1; i < size; i++ {
 				name := fmt.Sprint("service", i)
-				_, err := fixtures.Create(t.Context(), r.User, fixtures.Spec{Service: name, Image: api.Images["v1"], Share: api.Infrastructure})
-				r.Must(err)
+				_, err := fixtures.Create(t.Context(), h.User, fixtures.Spec{Service: name, Image: api.Images["v1"], Share: api.Infrastructure})
+				h.Must(err)
 				config += fmt.Sprintf("  %s: {ecs: {cluster: shop}, codedeploy: {application: shop, deployment_group: %[1]s}, images: [{repository: shop/api, tag: latest}], roles: [api-task, api-exec]}\n", name)
 			}
-			r.Advance(time.Minute)
-			r.Install(config)
-			r.Sweep()
-			r.Sweep()
+			h.Advance(time.Minute)
+			h.Install(config)
+			h.Sweep()
+			h.Sweep()
 			within := func(what string, got, limit usage) {
 				t.Logf("%s: %+v", what, got)
 				if got.Reads == 0 || got.Reads > limit.Reads || got.Writes > limit.Writes || got.Invocations > limit.Invocations || got.LogBytes > limit.LogBytes {
@@ -105,11 +106,11 @@ func TestSweepsAndReleasesUseNoMoreThanTheDocsPrice(t *testing.T) {
 				}
 			}
 			if size == 1 {
-				within("a release", meter(r, func() { api.Push("v2"); r.AdvanceUntilIdle() }), usage{Reads: 30, Writes: 30, Invocations: 20, LogBytes: 10_000})
+				within("a release", meter(h, func() { api.Push("v2"); h.AdvanceUntilIdle() }), usage{Reads: 30, Writes: 30, Invocations: 20, LogBytes: 10_000})
 				api.IsLive("v2", api.B)
 			}
-			within("an idle sweep", meter(r, r.Sweep), usage{Reads: 2*size + 2, Invocations: 2, LogBytes: 1000})
-			largest := largestItem(r)
+			within("an idle sweep", meter(h, h.Sweep), usage{Reads: 2*size + 2, Invocations: 2, LogBytes: 1000})
+			largest := largestItem(h)
 			t.Logf("the largest item: %d bytes", largest)
 			if largest > 4096 {
 				t.Errorf("an item has %d bytes, and the docs price 4 KB", largest)

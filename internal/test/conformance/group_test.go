@@ -19,34 +19,34 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-// group is a service that is an Auto Scaling group. Its digests are AMIs' ids.
+// group is a service that is an Auto Scaling group. Its digests map holds AMI ids.
 type group struct {
 	*service
 	api *autoscaling.Client
 }
 
-// group lets the users in, who get v1.
+// group returns the named Auto Scaling group, starts its users' traffic and checks that they get v1.
 func (s *stack) group(name string) *group {
 	s.T.Helper()
 	g := &group{s.services[name], autoscaling.NewFromConfig(s.User)}
 	g.digests["v1"] = firstAMI
-	g.admitUsers()
+	g.startUsers()
 	g.Serves(g.users, "v1")
 	return g
 }
 
-func (g *group) bake(version string) {
+func (g *group) buildAMI(version string) {
 	g.T.Helper()
-	g.bakeProgram(version, sandbox.Shop(version))
+	g.registerAMI(version, sandbox.Shop(version))
 }
 
-// bakeFaulty makes an AMI that passes the load balancer's health check and fails the examples' check.
-func (g *group) bakeFaulty() {
+// buildFaultyAMI registers an AMI that passes the load balancer's health check and fails the examples' check.
+func (g *group) buildFaultyAMI() {
 	g.T.Helper()
-	g.bakeProgram("faulty", cloud.Program{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "faulty") })})
+	g.registerAMI("faulty", cloud.Program{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "faulty") })})
 }
 
-func (g *group) bakeProgram(version string, program cloud.Program) {
+func (g *group) registerAMI(version string, program cloud.Program) {
 	g.T.Helper()
 	id, err := g.RegisterAMI(simec2.AMI{Name: g.name + "-" + version, Program: program})
 	g.Must(err)
@@ -55,8 +55,8 @@ func (g *group) bakeProgram(version string, program cloud.Program) {
 
 func (g *group) startsRefresh(version string) {
 	g.T.Helper()
-	g.bake(version)
-	g.reaches(record.Deploying)
+	g.buildAMI(version)
+	g.awaitStatus(record.Deploying)
 }
 
 func (g *group) describe() types.AutoScalingGroup {
@@ -75,9 +75,9 @@ func (g *group) version(number string) ec2types.LaunchTemplateVersion {
 	return out.LaunchTemplateVersions[0]
 }
 
-// runs lets all that is due deploy. It ends the test unless the group, every instance and the record then
+// assertRuns lets every waiting release deploy. It ends the test unless the group, every instance and the record then
 // have the version's AMI and the log level, and no request was lost.
-func (g *group) runs(version, logLevel string) {
+func (g *group) assertRuns(version, logLevel string) {
 	g.T.Helper()
 	g.settle()
 	g.Sweep()

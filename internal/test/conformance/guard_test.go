@@ -28,12 +28,12 @@ const (
 
 func TestAnApplyNeverFightsADeployment(t *testing.T) {
 	t.Parallel()
-	for tool, facts := range map[tool]cloud.Facts{terraform: likely, tofu: cloud.UnlikelyFacts} {
+	for tool, facts := range map[tool]cloud.Facts{terraform: likelyFacts, tofu: cloud.UnlikelyFacts} {
 		t.Run(tool.name, func(t *testing.T) {
 			t.Parallel()
 			stack := newStack(t, tool, sharedALB, facts)
 			stack.create()
-			stack.open()
+			stack.shipFirstVersion()
 			api, web := stack.services["api"], stack.services["web"]
 
 			aStalePlanIsRefused(api)
@@ -42,7 +42,7 @@ func TestAnApplyNeverFightsADeployment(t *testing.T) {
 			aPushWaitsForTheLease(api)
 			aStaleReplacementDeletesNothing(api)
 			aRouteThatIsLeftOutIsGuarded(api)
-			web.isLive("v1", "b")
+			web.assertLive("v1", "b")
 		})
 	}
 }
@@ -50,9 +50,9 @@ func TestAnApplyNeverFightsADeployment(t *testing.T) {
 func aStalePlanIsRefused(s *service) {
 	s.T.Log("a plan saved before a deployment")
 	s.expect(2, plan("-out=saved", "-replace="+apiRule))
-	s.ships("v2", "a")
-	s.isRefused(apply("saved"), refusedAsStale)
-	s.isLive("v2", "a")
+	s.assertShips("v2", "a")
+	s.assertRefused(apply("saved"), refusedAsStale)
+	s.assertLive("v2", "a")
 }
 
 func aWrongRecordIsRefreshed(s *service) {
@@ -64,7 +64,7 @@ func aWrongRecordIsRefreshed(s *service) {
 		s.T.Fatalf("the record should have missed the deployment: %+v", got)
 	}
 	s.applies(0, 0, 0)
-	s.isLive("v2", "b")
+	s.assertLive("v2", "b")
 	s.SetDelivery(nil)
 	s.Sweep()
 
@@ -74,26 +74,26 @@ func aWrongRecordIsRefreshed(s *service) {
 	}})
 	s.Must(err)
 	s.applies(0, 0, 0)
-	s.isLive("v2", "b")
+	s.assertLive("v2", "b")
 }
 
 func aCanaryIsLeftAlone(api, web *service) {
 	api.T.Log("a canary: no drift, and no change to its rules")
 	api.push("v3")
 	api.until("the canary has traffic", func() bool { return api.weights()["a"] > 0 })
-	api.planIsEmpty()
+	api.assertPlanEmpty()
 	undo := api.edit("services.tf", `"api.example.com"`, `"api.example.com", "api.example.org"`)
-	api.isRefused(apply(), refusedAsDeploying)
+	api.assertRefused(apply(), refusedAsDeploying)
 	undo()
 
 	api.T.Log("it blocks neither the other service's rules nor its own task definition")
 	web.edit("services.tf", `"www.example.com"`, `"www.example.com", "example.com"`)
 	api.edit("services.tf", `"info"`, `"debug"`)
 	api.applies(1, 2, 1)
-	api.isSplit(map[string]int{"a": 10, "b": 90})
+	api.assertWeights(map[string]int{"a": 10, "b": 90})
 	api.settle()
-	api.isLive("v3", "b")
-	api.logsAt("debug")
+	api.assertLive("v3", "b")
+	api.assertLogLevel("debug")
 }
 
 func aPushWaitsForTheLease(s *service) {
@@ -121,7 +121,7 @@ func aPushWaitsForTheLease(s *service) {
 	s.check(s.applyAround("ModifyRule", func() { s.Advance(40 * time.Minute); waits("v4") }), 0, "0 added, 2 changed, 0 destroyed")
 	s.Sweep()
 	starts()
-	s.isLive("v4", "a")
+	s.assertLive("v4", "a")
 
 	s.T.Log("a push after such an apply has failed")
 	s.edit("services.tf", "api.example.org", "api.example.net")
@@ -139,15 +139,15 @@ func aPushWaitsForTheLease(s *service) {
 	s.applies(0, 2, 0)
 	s.Sweep()
 	starts()
-	s.isLive("v5", "b")
+	s.assertLive("v5", "b")
 }
 
 func aStaleReplacementDeletesNothing(s *service) {
 	s.T.Log("a plan that replaces the service, saved before a deployment")
 	s.expect(2, plan("-out=saved", "-replace=module.api.aws_ecs_service.this"))
-	s.ships("v6", "a")
-	s.isRefused(apply("saved"), refusedAsStale)
-	s.isLive("v6", "a")
+	s.assertShips("v6", "a")
+	s.assertRefused(apply("saved"), refusedAsStale)
+	s.assertLive("v6", "a")
 }
 
 func aRouteThatIsLeftOutIsGuarded(s *service) {
@@ -155,15 +155,15 @@ func aRouteThatIsLeftOutIsGuarded(s *service) {
 	s.edit("service/cutover.tf", "aws_lb_listener_rule.production.arn, ", "")
 	s.edit("service/routes.tf", "values = var.hosts", `values = concat(var.hosts, var.name == "api" ? ["api.example.info"] : [])`)
 	s.expect(2, plan("-out=saved"), "The routes of cutover's module for api leave out arn:aws:elasticloadbalancing:", ":listener-rule/")
-	s.ships("v7", "b")
-	s.isRefused(apply("saved"), refusedAsStale)
-	s.isLive("v7", "b")
+	s.assertShips("v7", "b")
+	s.assertRefused(apply("saved"), refusedAsStale)
+	s.assertLive("v7", "b")
 }
 
 var changesToAService = []string{"UpdateService", "DeleteService", "UpdateAutoScalingGroup", "DeleteAutoScalingGroup"}
 
-// isRefused runs an apply that must fail with the message before it changes the load balancer or the service.
-func (w *workspace) isRefused(args []string, message string) {
+// assertRefused runs an apply that must fail with the message before it changes the load balancer or the service.
+func (w *workspace) assertRefused(args []string, message string) {
 	w.T.Helper()
 	before := len(w.Calls())
 	w.expect(1, args, message)
@@ -174,7 +174,7 @@ func (w *workspace) isRefused(args []string, message string) {
 	}
 }
 
-// applyAround applies, and holds the provider's calls of an operation up while something else happens.
+// applyAround runs an apply, and blocks the provider's calls of the operation until meanwhile has returned.
 func (w *workspace) applyAround(operation string, meanwhile func()) result {
 	w.T.Helper()
 	reached, resume := make(chan struct{}), make(chan struct{})

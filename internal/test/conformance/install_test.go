@@ -18,7 +18,7 @@ import (
 
 const modulePath = "github.com/cutover/cutover"
 
-// One test, in order, because each part builds on what the one before it compiled.
+// The three ways to install run in order in one test, because each reuses what the previous one compiled.
 func TestANewcomerCanInstallIt(t *testing.T) {
 	t.Parallel()
 	n := newNewcomer(t)
@@ -38,14 +38,14 @@ func TestANewcomerCanInstallIt(t *testing.T) {
 func installsFromAClone(n *newcomer, clone string) {
 	prefix := n.TempDir()
 	n.run(clone, nil, "make", "install", "PREFIX="+prefix)
-	n.watchesTheDemo(filepath.Join(prefix, "bin", "cutover"))
+	n.runsTheDemo(filepath.Join(prefix, "bin", "cutover"))
 }
 
-func (n *newcomer) watchesTheDemo(cutover string) {
+func (n *newcomer) runsTheDemo(cutover string) {
 	n.Helper()
 	empty, noTools := n.TempDir(), []string{"PATH="}
-	if got := n.run(empty, noTools, cutover, "version"); !strings.HasPrefix(got, "cutover "+released+" ") {
-		n.Errorf("the version is %q, want %s", got, released)
+	if got := n.run(empty, noTools, cutover, "version"); !strings.HasPrefix(got, "cutover "+releaseTag+" ") {
+		n.Errorf("the version is %q, want %s", got, releaseTag)
 	}
 	if story := n.run(empty, noTools, cutover, "demo"); !strings.Contains(story, " 0 failed, 0 reached the broken version") {
 		n.Errorf("the demo went wrong:\n%s", story)
@@ -53,7 +53,7 @@ func (n *newcomer) watchesTheDemo(cutover string) {
 }
 
 func installsFromAnArchive(n *newcomer, clone string) {
-	name := fmt.Sprintf("cutover_%s_%s_%s", released, runtime.GOOS, runtime.GOARCH)
+	name := fmt.Sprintf("cutover_%s_%s_%s", releaseTag, runtime.GOOS, runtime.GOARCH)
 	other := n.clone()
 	n.must(os.WriteFile(filepath.Join(other, "examples", "fargate", "terraform.tfvars"), []byte("# not for release\n"), 0o600))
 	n.must(os.Chmod(filepath.Join(other, "LICENSE"), 0o600))
@@ -71,7 +71,7 @@ func installsFromAnArchive(n *newcomer, clone string) {
 	unpacked := n.TempDir()
 	n.run(unpacked, nil, "tar", "-xzf", archive)
 	home := filepath.Join(unpacked, name)
-	n.watchesTheDemo(filepath.Join(home, "cutover"))
+	n.runsTheDemo(filepath.Join(home, "cutover"))
 	for _, file := range []string{"LICENSE", "docs/install.md", "terraform/variables.tf", "terraform/guard/main.tf"} {
 		if !bytes.Equal(n.read(home, file), n.read(clone, file)) {
 			n.Errorf("the archive's %s is not the clone's", file)
@@ -86,7 +86,7 @@ func installsFromAnArchive(n *newcomer, clone string) {
 		if !bytes.Equal(program, n.read(clone, "dist", function, "bootstrap")) || zipped.File[0].Mode() != 0o755 {
 			n.Errorf("%s.zip should hold the function, as an executable", function)
 		}
-		// Lambda loads the package at each cold start.
+		// The size is limited because Lambda loads the package at each cold start.
 		if len(data) >= 8_000_000 {
 			n.Errorf("%s.zip has %d bytes, and should stay under 8 MB", function, len(data))
 		}
@@ -94,7 +94,8 @@ func installsFromAnArchive(n *newcomer, clone string) {
 	n.runsTheStackScript(home)
 }
 
-// runsTheStackScript has Node and no Go, and an npx that only says what it was asked.
+// runsTheStackScript runs the archive's stack.sh with Node but no Go on the PATH, and with a fake npx that only prints
+// its arguments.
 func (n *newcomer) runsTheStackScript(home string) {
 	tools, project := n.TempDir(), n.TempDir()
 	for _, tool := range []string{"node", "dirname"} {
@@ -107,7 +108,7 @@ func (n *newcomer) runsTheStackScript(home string) {
 	script, env := filepath.Join(home, "stack.sh"), []string{"PATH=" + tools}
 
 	n.run(project, env, script, "synth")
-	n.findsCutoverIn(project, "cdk.out", "cutover.template.json")
+	n.assertTemplateHasCutover(project, "cdk.out", "cutover.template.json")
 	asked := n.run(project, env, script, "deploy", "--require-approval", "never")
 	for _, part := range []string{"/cutover.yaml --yes aws-cdk@2.", "deploy --import-existing-resources --require-approval never"} {
 		if !strings.Contains(asked, part) {
@@ -116,7 +117,8 @@ func (n *newcomer) runsTheStackScript(home string) {
 	}
 }
 
-// importsTheConstruct takes cutover from git, and all else from the real module cache, which it leaves alone.
+// importsTheConstruct builds a CDK app that imports cutover. It fetches cutover from git and every other module from
+// the real module cache, which it doesn't change.
 func importsTheConstruct(n *newcomer, clone string) {
 	n.run(clone, nil, "make", "build")
 	app := n.TempDir()
@@ -125,11 +127,12 @@ func importsTheConstruct(n *newcomer, clone string) {
 	env := []string{
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + n.origin + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + modulePath,
 		"GOPRIVATE=" + modulePath, "GOPROXY=file://" + downloads, "GOSUMDB=off", "GOMODCACHE=" + n.TempDir(),
-		// As in make dist, so that the build cache serves packages whose source is now in another folder.
+		// These flags match those of make dist, so that the build cache serves packages whose source is in another
+		// folder here.
 		"GOFLAGS=-trimpath -modcacherw -mod=mod", "CGO_ENABLED=0",
 	}
 	n.run(app, env, "go", "mod", "init", "example.com/shop")
-	n.run(app, env, "go", "mod", "edit", "-require="+modulePath+"@"+released)
+	n.run(app, env, "go", "mod", "edit", "-require="+modulePath+"@"+releaseTag)
 	n.run(app, env, "go", "run", "-ldflags=-s -w", ".", filepath.Join(clone, "examples", "fargate", "cutover.yaml"), filepath.Join(clone, "dist"))
-	n.findsCutoverIn(app, "cdk.out", "Shop.template.json")
+	n.assertTemplateHasCutover(app, "cdk.out", "Shop.template.json")
 }

@@ -1,6 +1,7 @@
 //go:build conformance
 
-// Package conformance drives real outside tools against the simulator and the real function binaries.
+// Package conformance runs real third-party tools, such as Terraform and the AWS CLI, against the simulator and the
+// real function binaries.
 package conformance
 
 import (
@@ -13,44 +14,41 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	harness.WatchIAM = asked.note
-	harness.Main(m, asked.judge)
+	harness.WatchIAM = iamDecisions.add
+	harness.Main(m, iamDecisions.verify)
 }
-
-// settings gives the checks more time than usual, because these tests load the machine.
-var settings = harness.Settings
 
 type result struct {
 	stdout, stderr string
 	code           int
 }
 
-// command prepares a tool, with the simulator as the only AWS that it knows.
-func command(r *harness.Harness, folder string, env []string, tool string, args ...string) *exec.Cmd {
-	c := exec.CommandContext(r.T.Context(), tool, args...)
+// command prepares a tool to run with the simulator as its only AWS endpoint.
+func command(h *harness.Harness, folder string, env []string, tool string, args ...string) *exec.Cmd {
+	c := exec.CommandContext(h.T.Context(), tool, args...)
 	c.Dir = folder
-	c.Env = append(append(r.Env(), "PATH="+os.Getenv("PATH"), "HOME="+folder), env...)
+	c.Env = append(append(h.Env(), "PATH="+os.Getenv("PATH"), "HOME="+folder), env...)
 	return c
 }
 
-// start starts a tool. Its result arrives when it ends.
-func start(r *harness.Harness, folder string, env []string, tool string, args ...string) <-chan result {
-	r.T.Helper()
+// start starts a tool in the background. The channel gets its result when it exits.
+func start(h *harness.Harness, folder string, env []string, tool string, args ...string) <-chan result {
+	h.T.Helper()
 	var stdout, stderr bytes.Buffer
-	c := command(r, folder, env, tool, args...)
+	c := command(h, folder, env, tool, args...)
 	c.Stdout, c.Stderr = &stdout, &stderr
 	if err := c.Start(); err != nil {
-		r.T.Fatalf("run %s (make conformance installs it): %v", tool, err)
+		h.T.Fatalf("run %s (make conformance installs it): %v", tool, err)
 	}
 	ended := make(chan result, 1)
 	go func() {
-		_ = c.Wait() // the exit code tells
+		_ = c.Wait() // The result carries the exit code.
 		ended <- result{stdout.String(), stderr.String(), c.ProcessState.ExitCode()}
 	}()
 	return ended
 }
 
-func run(r *harness.Harness, folder string, env []string, tool string, args ...string) result {
-	r.T.Helper()
-	return <-start(r, folder, env, tool, args...)
+func run(h *harness.Harness, folder string, env []string, tool string, args ...string) result {
+	h.T.Helper()
+	return <-start(h, folder, env, tool, args...)
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/cutover/cutover/internal/test/harness"
 )
 
-// inputs maps the module's input names to expressions.
+// inputs maps the module's input names to HCL expressions.
 type inputs map[string]string
 
 func (given inputs) call(name string, changed inputs) string {
@@ -51,20 +51,21 @@ type outputs struct {
 	Status         string
 }
 
-// Here the tools install and start the provider themselves, as they do for users.
+// This test doesn't call keepProviderRunning, so the tools install and start the provider themselves, as they do for
+// users.
 func TestTheModuleExplainsBadInputAndOutputsWhatIsLive(t *testing.T) {
 	t.Parallel()
 	for _, tool := range []tool{terraform, tofu} {
 		t.Run(tool.name, func(t *testing.T) {
 			t.Parallel()
-			r := harness.New(t, fakeaws.Options{})
-			r.ExpectErrors()
-			api := r.Service(fixtures.Spec{TestListener: true})
-			other := r.Service(fixtures.Spec{Service: "other"})
-			r.Install(settings)
+			h := harness.New(t, fakeaws.Options{})
+			h.ExpectErrors()
+			api := h.Service(fixtures.Spec{TestListener: true})
+			other := h.Service(fixtures.Spec{Service: "other"})
+			h.Install(harness.Settings)
 			api.Push("v2")
-			r.AdvanceUntilIdle()
-			w := newWorkspace(r, tool, "testdata/caller")
+			h.AdvanceUntilIdle()
+			w := newWorkspace(h, tool, "testdata/caller")
 			w.env = append(w.env, "AWS_REGION=", "AWS_DEFAULT_REGION=")
 			good := inputs{
 				"service":             `"api"`,
@@ -99,11 +100,11 @@ func TestTheModuleExplainsBadInputAndOutputsWhatIsLive(t *testing.T) {
 			w.write("calls.tf", good.call("call0", nil)+`output "all" { value = module.call0 }`+"\n")
 			w.applies(0, 0, 0)
 			var got outputs
-			r.Must(json.Unmarshal([]byte(w.must("output", "-json", "all")), &got))
+			h.Must(json.Unmarshal([]byte(w.must("output", "-json", "all")), &got))
 			onB := forward{[]weighted{{api.B.ARN, 1}}}
 			want := outputs{
 				Production: onB, Test: onB, Active: api.B.ARN, Idle: api.A.ARN, Service: api.B.ARN,
-				TaskDefinition: *r.TaskDefinition("api").TaskDefinition.TaskDefinitionArn,
+				TaskDefinition: *h.TaskDefinition("api").TaskDefinition.TaskDefinitionArn,
 				Images:         map[string]string{"app": api.Images["v2"]}, Status: "steady",
 			}
 			if diff := cmp.Diff(want, got); diff != "" {
@@ -113,15 +114,15 @@ func TestTheModuleExplainsBadInputAndOutputsWhatIsLive(t *testing.T) {
 	}
 }
 
-// Each example is also validated before its first apply.
+// There is no terraform validate here, because stack.create runs it on each example before the first apply.
 func TestTheModuleAndTheExamplesAreFormattedAndPassTFLint(t *testing.T) {
 	t.Parallel()
-	r := harness.New(t, fakeaws.Options{})
+	h := harness.New(t, fakeaws.Options{})
 	top, err := filepath.Abs(root)
-	r.Must(err)
+	h.Must(err)
 	env := []string{"HOME=" + t.TempDir(), "TFLINT_DISABLE_VERSION_CHECK=1"}
 	passes := func(folder, tool string, args ...string) {
-		if got := run(r, filepath.Join(top, folder), env, tool, args...); got.code != 0 {
+		if got := run(h, filepath.Join(top, folder), env, tool, args...); got.code != 0 {
 			t.Errorf("%s %s in %s:\n%s%s", tool, args[0], folder, got.stdout, got.stderr)
 		}
 	}

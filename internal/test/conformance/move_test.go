@@ -12,10 +12,10 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-// It follows the steps in docs/ecs-controller.md.
+// This test follows the steps in docs/ecs-controller.md.
 func TestAServiceMovesFromCodeDeployToTheECSController(t *testing.T) {
 	t.Parallel()
-	stack := newStack(t, terraform, native, likely)
+	stack := newStack(t, terraform, native, likelyFacts)
 	after := map[string]string{}
 	for _, file := range []string{"cutover.tf", "service.tf", "cutover.yaml"} {
 		after[file] = stack.read(file)
@@ -25,35 +25,35 @@ func TestAServiceMovesFromCodeDeployToTheECSController(t *testing.T) {
 	stack.edit("cutover.yaml", "    roles:", "    codedeploy: {application: shop, deployment_group: prod}\n    roles:")
 	stack.Install(stack.read("cutover.yaml"))
 	stack.create()
-	stack.open()
+	stack.shipFirstVersion()
 	s := stack.services["api"]
 
 	t.Log("the hold, the config, and one apply, with a push that waits")
-	s.order("hold")
+	s.sendCommand("hold")
 	s.Install(after["cutover.yaml"])
 	s.push("v2")
 	s.Sweep()
 	s.write("cutover.tf", after["cutover.tf"])
 	s.write("service.tf", after["service.tf"])
 	s.applies(0, 2, 3)
-	s.runs("v1")
-	s.planIsEmpty()
+	s.assertRuns("v1")
+	s.assertPlanEmpty()
 
 	t.Log("the service calls b its own while its tasks are in a, so a repair must go by the tasks")
 	if got := s.Record(s.name); got.TasksTargetGroupARN == got.ServiceTargetGroupARN {
 		t.Fatalf("the record is %+v, want the tasks in the alternate group", got)
 	}
-	s.dismissUsers()
+	s.stopUsers()
 	s.misroute()
 	s.applies(0, 1, 0)
-	s.isSplit(map[string]int{"a": 1})
-	s.admitUsers()
+	s.assertWeights(map[string]int{"a": 1})
+	s.startUsers()
 
 	t.Log("the push ships, and a rollback leads to what CodeDeploy deployed")
-	s.order("resume")
-	s.runs("v2")
-	s.order("rollback")
-	s.runs("v1")
+	s.sendCommand("resume")
+	s.assertRuns("v2")
+	s.sendCommand("rollback")
+	s.assertRuns("v1")
 	s.Outcomes(s.name, release.Succeeded, release.Succeeded, release.Succeeded)
 
 	t.Log("it moves on to canaries, and the plan is empty in the middle of one")
@@ -62,13 +62,13 @@ func TestAServiceMovesFromCodeDeployToTheECSController(t *testing.T) {
 	s.applies(0, 2, 0)
 	s.push("v3")
 	s.until("the canary has traffic", func() bool { return len(s.weights()) == 2 })
-	s.planIsEmpty()
-	s.runs("v3")
+	s.assertPlanEmpty()
+	s.assertRuns("v3")
 	s.destroy()
 }
 
-// order does what the CLI's command of that name does.
-func (s *service) order(op string) {
+// sendCommand sends the deploy function the request that the CLI command of that name sends.
+func (s *service) sendCommand(op string) {
 	s.T.Helper()
 	payload, err := json.Marshal(trigger.Command{Op: op, Service: s.name, By: "operator", ID: rand.Text()})
 	s.Must(err)
@@ -80,7 +80,7 @@ func (s *service) order(op string) {
 	}
 }
 
-// misroute sends the production rule to the empty group alone.
+// misroute makes the production rule forward only to the target group that has no tasks.
 func (s *service) misroute() {
 	s.T.Helper()
 	rule, empty := *s.describe().LoadBalancers[0].AdvancedConfiguration.ProductionListenerRule, s.Record(s.name).IdleTargetGroupARN

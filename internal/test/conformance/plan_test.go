@@ -21,57 +21,58 @@ func TestThePlanStaysEmptyWhateverDeploys(t *testing.T) {
 		example example
 		facts   cloud.Facts
 		service string
-		// then goes on with the stack, since a new one costs a minute. The service has v2 on b.
+		// then runs more scenarios on the same stack, because a new stack takes a minute. It starts with v2 live on
+		// target group b.
 		then func(*service)
 	}{
-		{terraform, fargate, likely, "api", editsShip},
-		{tofu, ec2Bridge, cloud.UnlikelyFacts, "web", aBadEditSpoilsNothing},
+		{terraform, fargate, likelyFacts, "api", editsShip},
+		{tofu, ec2Bridge, cloud.UnlikelyFacts, "web", aBadEditBlocksNoHotfix},
 		{terraform, sharedALB, cloud.UnlikelyFacts, "api", rulesAreReplacedAndMoved},
-		{tofu, sharedALB, likely, "api", rulesAreReplacedAndMoved},
+		{tofu, sharedALB, likelyFacts, "api", rulesAreReplacedAndMoved},
 	} {
 		t.Run(c.tool.name+"/"+c.example.name, func(t *testing.T) {
 			t.Parallel()
 			stack := newStack(t, c.tool, c.example, c.facts)
 			stack.create()
-			stack.planIsEmpty()
+			stack.assertPlanEmpty()
 			s := stack.services[c.service]
 
 			t.Log("a deployment, and a second")
-			s.open()
-			s.planIsEmpty()
-			s.ships("v2", "a")
-			s.planIsEmpty()
+			s.shipFirstVersion()
+			s.assertPlanEmpty()
+			s.assertShips("v2", "a")
+			s.assertPlanEmpty()
 			v2 := s.revision()
-			s.ships("v3", "b")
+			s.assertShips("v3", "b")
 			v3 := s.revision()
 
 			t.Log("a failed one, whose revision is now the newest")
 			s.pushBroken("faulty")
 			s.settle()
-			s.planIsEmpty()
+			s.assertPlanEmpty()
 			s.applies(0, 0, 0)
-			s.isLive("v3", "b")
+			s.assertLive("v3", "b")
 			if got := s.revision(); got != v3 {
 				t.Fatalf("the service is on %s, want %s", got, v3)
 			}
 
 			t.Log("a rollback, after the traffic has moved")
 			s.push("v4")
-			s.reaches(record.Baking)
-			s.planIsEmpty()
-			s.isLive("v4", "a")
+			s.awaitStatus(record.Baking)
+			s.assertPlanEmpty()
+			s.assertLive("v4", "a")
 			s.rollBack()
 			s.settle()
-			s.planIsEmpty()
-			s.isLive("v3", "b")
+			s.assertPlanEmpty()
+			s.assertLive("v3", "b")
 
 			t.Log("someone else's deployments, two between plans, so that the group doesn't alternate")
 			for range 2 {
 				s.deployByHand(v2, "")
 				s.settle()
 			}
-			s.planIsEmpty()
-			s.isLive("v2", "b")
+			s.assertPlanEmpty()
+			s.assertLive("v2", "b")
 
 			c.then(s)
 		})
@@ -84,22 +85,22 @@ func editsShip(s *service) {
 	s.applies(1, 0, 1)
 	s.Sweep()
 	s.settle()
-	s.isLive("v2", "a")
-	s.logsAt("debug")
-	s.planIsEmpty()
+	s.assertLive("v2", "a")
+	s.assertLogLevel("debug")
+	s.assertPlanEmpty()
 
 	s.T.Log("a push lands while the apply is registering an edit")
 	s.edit("variables.tf", `"debug"`, `"warn"`)
-	s.check(s.applyAround("RegisterTaskDefinition", func() { s.push("v5"); s.reaches(record.Deploying) }), 0)
+	s.check(s.applyAround("RegisterTaskDefinition", func() { s.push("v5"); s.awaitStatus(record.Deploying) }), 0)
 	s.settle()
 	s.Sweep()
 	s.settle()
-	s.isLive("v5", "a")
-	s.logsAt("warn")
-	s.planIsEmpty()
+	s.assertLive("v5", "a")
+	s.assertLogLevel("warn")
+	s.assertPlanEmpty()
 
 	s.T.Log("the edit is rolled back, and the plan says so until the code is reverted")
-	s.order("rollback")
+	s.sendCommand("rollback")
 	s.settle()
 	s.expect(0, plan(), "No changes.", "did not run what its code said", "environment[LOG_LEVEL].value", "Revert the code", "cutover deploy api --task-definition")
 	s.edit("variables.tf", `"warn"`, `"debug"`)
@@ -108,7 +109,7 @@ func editsShip(s *service) {
 	if printed := s.expect(0, plan(), "No changes."); strings.Contains(printed, "Warning") {
 		s.T.Fatalf("after the revert the plan printed:\n%s", printed)
 	}
-	s.ships("v5.1", "a")
+	s.assertShips("v5.1", "a")
 
 	s.T.Log("ECS refuses a new security group, so a deployment ships it")
 	group := s.securityGroup("more")
@@ -118,53 +119,53 @@ func editsShip(s *service) {
 	s.deployByHand(s.revision(), fmt.Sprintf("NetworkConfiguration: {AwsvpcConfiguration: {Subnets: [%s, %s], SecurityGroups: [%s, %s], AssignPublicIp: DISABLED}}",
 		network.Subnets[0], network.Subnets[1], network.SecurityGroups[0], group))
 	s.settle()
-	s.planIsEmpty()
-	s.ships("v6", "a")
+	s.assertPlanEmpty()
+	s.assertShips("v6", "a")
 	if got := s.describe().NetworkConfiguration.AwsvpcConfiguration.SecurityGroups; len(got) != 2 || !slices.Contains(got, group) {
 		s.T.Fatalf("after a push the security groups are %v, want two with %s", got, group)
 	}
-	s.planIsEmpty()
+	s.assertPlanEmpty()
 }
 
-func aBadEditSpoilsNothing(s *service) {
+func aBadEditBlocksNoHotfix(s *service) {
 	s.T.Log("an edit adds a container that can't start, and a hotfix ships without it")
 	undo := s.edit("service.tf", "\n  }])", `
   }, { name = "proxy", image = "${aws_ecr_repository.web.repository_url}-proxy:missing", memory = 64, essential = true }])`)
 	s.applies(1, 0, 1)
 	s.Sweep()
-	s.reaches(record.Deploying)
+	s.awaitStatus(record.Deploying)
 	s.Advance(time.Hour)
 	s.settle()
 	if history := s.History(s.name); history[len(history)-1].Outcome != release.Failed {
 		s.T.Fatalf("the edit should have failed: %+v", history[len(history)-1])
 	}
-	s.ships("v5", "a")
+	s.assertShips("v5", "a")
 	if got := s.Record(s.name).Images; len(got) != 1 {
 		s.T.Fatalf("the hotfix runs %v, want one container", got)
 	}
-	s.planIsEmpty()
+	s.assertPlanEmpty()
 	undo()
 
 	s.T.Log("the service alone is destroyed and created again, with its listener left on b")
-	s.ships("v6", "b")
+	s.assertShips("v6", "b")
 	s.destroy("-target=aws_ecs_service.web")
 	s.Sweep()
 	if got := s.Record(s.name).Status; got != record.Absent {
 		s.T.Fatalf("the record is %s, want absent", got)
 	}
 	s.applies(5, 1, 1)
-	s.planIsEmpty()
-	s.isOn("a")
+	s.assertPlanEmpty()
+	s.assertOn("a")
 	s.Sweep()
 	s.settle()
-	s.admitUsers()
-	s.isLive("v6", "b")
+	s.startUsers()
+	s.assertLive("v6", "b")
 }
 
 func rulesAreReplacedAndMoved(s *service) {
 	s.T.Log("b is live and its rule is replaced")
 	s.applies(1, 0, 1, "-replace="+apiRule)
-	s.isLive("v2", "b")
+	s.assertLive("v2", "b")
 
 	s.T.Log("under for_each, routes ties the services together")
 	shared := s.read("services.tf")
@@ -182,9 +183,9 @@ func rulesAreReplacedAndMoved(s *service) {
 	s.edit("service/cutover.tf", "routes ", "# routes ")
 	s.write("service/settled.tf", s.testdata("settled.tf"))
 	s.applies(0, 2, 0)
-	s.planIsEmpty()
+	s.assertPlanEmpty()
 	s.edit("services.tf", "api.example.com", "api.example.com\", \"api.example.org")
-	s.isRefused(apply(), refusedAsDeploying)
+	s.assertRefused(apply(), refusedAsDeploying)
 	s.settle()
-	s.isLive("v5", "a")
+	s.assertLive("v5", "a")
 }

@@ -20,7 +20,7 @@ import (
 	"github.com/cutover/cutover/internal/test/harness"
 )
 
-// serve starts a server, and returns the pattern's group once the server has printed it.
+// serve starts a server, waits for it to print a line that matches the pattern, and returns the pattern's first group.
 func serve(t *testing.T, server *exec.Cmd, pattern string) (found string, stop func()) {
 	t.Helper()
 	output, input, err := os.Pipe()
@@ -31,7 +31,7 @@ func serve(t *testing.T, server *exec.Cmd, pattern string) (found string, stop f
 	err = server.Start()
 	input.Close()
 	stop = func() {
-		// It is killed, so neither has news.
+		// The server is killed on purpose, so neither error says anything useful.
 		_, _ = server.Process.Kill(), server.Wait()
 		output.Close()
 	}
@@ -42,7 +42,7 @@ func serve(t *testing.T, server *exec.Cmd, pattern string) (found string, stop f
 	announcement := regexp.MustCompile(pattern)
 	for lines := bufio.NewScanner(output); lines.Scan(); {
 		if match := announcement.FindStringSubmatch(lines.Text()); match != nil {
-			go func() { _, _ = io.Copy(io.Discard, output) }() // ends at stop
+			go func() { _, _ = io.Copy(io.Discard, output) }() // The copy ends when stop closes the pipe.
 			return match[1], stop
 		}
 		fmt.Fprintln(&printed, lines.Text())
@@ -52,7 +52,7 @@ func serve(t *testing.T, server *exec.Cmd, pattern string) (found string, stop f
 	return "", nil
 }
 
-// moto serves the VPC and IAM, for as long as any test needs it.
+// moto is the shared moto server, which emulates the VPC and IAM APIs. It runs for as long as any test uses it.
 var moto struct {
 	sync.Mutex
 	url             string
@@ -84,16 +84,18 @@ func joinMoto(t *testing.T) (url, account string) {
 	return moto.url, fmt.Sprintf("%012d", 100000000000+moto.accounts)
 }
 
-// newRigWithMoto returns a simulator that passes what it lacks to an account of its own in moto.
-func newRigWithMoto(t *testing.T, facts cloud.Facts) *harness.Harness {
+// newHarnessWithMoto returns a harness whose simulator forwards the calls that it doesn't implement to a new account in
+// moto.
+func newHarnessWithMoto(t *testing.T, facts cloud.Facts) *harness.Harness {
 	t.Helper()
 	url, account := joinMoto(t)
-	r := harness.New(t, fakeaws.Options{Facts: facts, FallbackURL: url})
-	// The stack may pass only roles of its own account, and the examples' roles are in moto.
-	r.Cloud.Account = account
-	r.Intercept(func(call *wire.Call) gateway.Fault {
+	h := harness.New(t, fakeaws.Options{Facts: facts, FallbackURL: url})
+	// The account ids must match, because the stack may pass only roles of its own account, and the examples' roles are
+	// in moto.
+	h.Cloud.Account = account
+	h.Intercept(func(call *wire.Call) gateway.Fault {
 		call.Request.Header.Set("X-Moto-Account-Id", account)
 		return gateway.Fault{}
 	})
-	return r
+	return h
 }

@@ -22,15 +22,16 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-// Each request is a TLS handshake, and a dozen streams share the machine with the tools.
+// requestsPerSecond is low because each request is a TLS handshake, and a dozen streams of users share the machine with
+// the tools.
 const requestsPerSecond = 10
 
-// service is one of a stack's services, and its users.
+// service is one of a stack's services, with the simulated users who send it requests.
 type service struct {
 	*stack
 	name     string
 	settings config.Service
-	// digests maps version to digest.
+	// digests maps each pushed version to its image digest.
 	digests map[string]string
 	url     string
 	users   *traffic.Users
@@ -59,20 +60,21 @@ func (s *service) pushProgram(version string, program cloud.Program) {
 	s.digests[version] = digest
 }
 
-// ships pushes a version and sees it go live on a target group.
-func (s *service) ships(version, group string) {
+// assertShips pushes a version, and ends the test unless it goes live on the target group, a or b.
+func (s *service) assertShips(version, group string) {
 	s.T.Helper()
 	s.push(version)
 	s.settle()
-	s.isLive(version, group)
+	s.assertLive(version, group)
 }
 
-func (s *service) reaches(status record.Status) {
+func (s *service) awaitStatus(status record.Status) {
 	s.T.Helper()
 	s.until(s.name+" is "+string(status), func() bool { return s.Record(s.name).Status == status })
 }
 
-// deployByHand starts someone else's deployment, with no hooks. Properties are more YAML for the AppSpec.
+// deployByHand starts a CodeDeploy deployment with no hooks, as someone other than cutover would. properties is extra
+// YAML for the AppSpec.
 func (s *service) deployByHand(revision, properties string) {
 	s.T.Helper()
 	balancer := s.describe().LoadBalancers[0]
@@ -109,7 +111,8 @@ func (s *service) describe() ecstypes.Service {
 
 func (s *service) revision() string { return *s.describe().TaskDefinition }
 
-// weights gives the production listener's weight for each of the service's groups, a and b, that has any.
+// weights returns the production listener's weight for each of the service's target groups, a and b. It omits a group
+// whose weight is 0.
 func (s *service) weights() map[string]int {
 	s.T.Helper()
 	listener := s.listener()
@@ -127,15 +130,15 @@ func (s *service) weights() map[string]int {
 	return weights
 }
 
-func (s *service) isSplit(want map[string]int) {
+func (s *service) assertWeights(want map[string]int) {
 	s.T.Helper()
 	if got := s.weights(); !maps.Equal(got, want) {
 		s.T.Fatalf("the weights of %s are %v, want %v", s.name, got, want)
 	}
 }
 
-// isOn ends the test unless the load balancer and the record agree on the one group with traffic.
-func (s *service) isOn(group string) {
+// assertOn ends the test unless the load balancer and the record agree that this target group has all the traffic.
+func (s *service) assertOn(group string) {
 	s.T.Helper()
 	if got := s.weights(); len(got) != 1 || got[group] == 0 {
 		s.T.Fatalf("the weights of %s are %v, want all on %s", s.name, got, group)
@@ -145,10 +148,11 @@ func (s *service) isOn(group string) {
 	}
 }
 
-// isLive adds that the users get the version, and have lost no request yet.
-func (s *service) isLive(version, group string) {
+// assertLive is like assertOn, and also requires that the record and the users have the version and that no request has
+// been lost.
+func (s *service) assertLive(version, group string) {
 	s.T.Helper()
-	s.isOn(group)
+	s.assertOn(group)
 	if got := s.Record(s.name); !strings.HasSuffix(got.Images["app"], "@"+s.digests[version]) {
 		s.T.Fatalf("the record is %+v, want %s, %s", got, version, s.digests[version])
 	}
@@ -156,25 +160,25 @@ func (s *service) isLive(version, group string) {
 	s.AssertUsersUnaffected(s.users, "faulty")
 }
 
-func (s *service) logsAt(level string) {
+func (s *service) assertLogLevel(level string) {
 	s.T.Helper()
 	if got := *s.TaskDefinition(s.revision()).TaskDefinition.ContainerDefinitions[0].Environment[0].Value; got != level {
 		s.T.Fatalf("%s runs with LOG_LEVEL=%s, want %s", s.name, got, level)
 	}
 }
 
-// admitUsers starts traffic that must lose nothing until dismissUsers or the end of the test.
-func (s *service) admitUsers() {
+// startUsers starts traffic that must lose no request until stopUsers is called or the test ends.
+func (s *service) startUsers() {
 	s.T.Helper()
 	url, err := s.ListenerURL(s.listener())
 	s.Must(err)
 	s.url = url + "/checkout"
 	s.users, err = traffic.Start(s.url, traffic.Options{Host: s.example.hosts[s.name], Rate: requestsPerSecond})
 	s.Must(err)
-	s.T.Cleanup(s.dismissUsers)
+	s.T.Cleanup(s.stopUsers)
 }
 
-func (s *service) dismissUsers() {
+func (s *service) stopUsers() {
 	s.T.Helper()
 	if s.users != nil {
 		s.users.Stop()
@@ -183,7 +187,7 @@ func (s *service) dismissUsers() {
 	}
 }
 
-// request is one more user's, sent at once.
+// request sends one extra user's request immediately, and returns the result.
 func (s *service) request() traffic.Counts {
 	s.T.Helper()
 	user, err := traffic.Start(s.url, traffic.Options{Host: s.example.hosts[s.name]})
@@ -191,14 +195,14 @@ func (s *service) request() traffic.Counts {
 	return user.Stop()
 }
 
-func (s *service) probe() {
+func (s *service) assertRequestSucceeds() {
 	s.T.Helper()
 	if got := s.request(); got.Failed > 0 || got.Saw("faulty") > 0 {
 		s.T.Fatalf("a user of %s got %+v", s.name, got)
 	}
 }
 
-// stopBaking ends the wait before the old tasks go, as the console's button does.
+// stopBaking ends the termination wait with ContinueDeployment, as the button in the CodeDeploy console does.
 func (s *service) stopBaking() {
 	s.T.Helper()
 	_, err := codedeploy.NewFromConfig(s.User).ContinueDeployment(s.T.Context(), &codedeploy.ContinueDeploymentInput{

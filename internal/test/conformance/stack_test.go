@@ -22,16 +22,16 @@ import (
 	"github.com/cutover/cutover/internal/sim/sandbox"
 )
 
-// example is what a test must know of a folder under examples/.
+// example is what a test must know about a folder under examples/.
 type example struct {
 	name      string
 	variables []string
 	tlsPorts  []int
 	// hosts gives the host name of each service that needs one.
 	hosts map[string]string
-	// cluster, if set, needs a container instance.
+	// cluster, if set, names an ECS cluster that needs a container instance.
 	cluster string
-	// byECS is set where the ECS controller deploys, which chooses the first tasks' group itself.
+	// byECS is set where the ECS controller deploys. ECS then chooses the target group of the first tasks itself.
 	byECS bool
 	// ami, if set, names the AMI that an Auto Scaling group starts on.
 	ami string
@@ -40,7 +40,7 @@ type example struct {
 const firstAMI = "ami-0aa11bb22cc33dd44"
 
 var (
-	// Only root may listen on the example's own ports.
+	// The variables replace the Fargate example's ports, on which only root may listen.
 	fargate   = example{name: "fargate", variables: []string{"container_port = 8443", "health_check_port = 8080"}, tlsPorts: []int{8443}}
 	ec2Bridge = example{name: "ec2-bridge", ami: "ecs-optimized", cluster: "reports"}
 	sharedALB = example{name: "shared-alb", hosts: map[string]string{"api": "api.example.com", "web": "www.example.com"}}
@@ -49,11 +49,11 @@ var (
 	asg       = example{name: "asg", ami: "web-v1"}
 	asgSingle = example{name: "asg-single", ami: "web-v1"}
 
-	likely = cloud.Facts{}
+	likelyFacts = cloud.Facts{}
 )
 
-// stack is an example in an account of its own, with cutover installed. The clock stands still while
-// the tool runs.
+// stack is an example in its own simulated account, with cutover installed. The simulator's clock stands still while
+// Terraform or OpenTofu runs.
 type stack struct {
 	*workspace
 	example  example
@@ -61,11 +61,11 @@ type stack struct {
 	services map[string]*service
 }
 
-// newStack applies nothing yet.
+// newStack copies the example and installs cutover. It doesn't apply the Terraform: create does that.
 func newStack(t *testing.T, tool tool, e example, facts cloud.Facts) *stack {
 	t.Helper()
-	r := newRigWithMoto(t, facts)
-	s := &stack{workspace: newWorkspace(r, tool, filepath.Join(root, "examples", e.name)), example: e, services: map[string]*service{}}
+	h := newHarnessWithMoto(t, facts)
+	s := &stack{workspace: newWorkspace(h, tool, filepath.Join(root, "examples", e.name)), example: e, services: map[string]*service{}}
 	s.keepProviderRunning()
 	variables := append(s.network(), e.variables...)
 	if e.ami != "" {
@@ -74,16 +74,17 @@ func newStack(t *testing.T, tool tool, e example, facts cloud.Facts) *stack {
 		variables = append(variables, fmt.Sprintf("ami_id = %q", firstAMI))
 	}
 	s.write("terraform.tfvars", strings.Join(variables, "\n")+"\n")
-	// A failing check is retried in real time.
+	// A failing check is retried in real time, so the timeout is shortened.
 	s.write("cutover.yaml", regexp.MustCompile(`(?m)^( +)checks:`).ReplaceAllString(s.read("cutover.yaml"), "${1}check_timeout: 10s\n$0"))
-	// The broken versions answer 200, to get past the load balancer, so the check must read the body.
+	// The broken versions answer 200 to pass the load balancer's health check, so the check must read the body.
 	s.write("cutover.yaml", regexp.MustCompile(`(?m)^( +)status: 200\n( +body_contains: .*\n)?`).ReplaceAllString(s.read("cutover.yaml"), "${1}status: 200\n${1}body_contains: ok\n"))
 	s.Install(s.read("cutover.yaml"))
 	s.Sweep()
 	return s
 }
 
-// network makes what the examples take as given, and returns it as variables.
+// network creates the VPC, subnets and security group that the examples expect to exist, and returns the Terraform
+// variables that name them.
 func (s *stack) network() []string {
 	s.T.Helper()
 	client := ec2.NewFromConfig(s.User)
@@ -116,7 +117,7 @@ func (s *stack) securityGroup(name string) string {
 	return *group.GroupId
 }
 
-// create is the first apply, which must be enough.
+// create runs the first apply, which must create everything without a second apply.
 func (s *stack) create() {
 	s.T.Helper()
 	s.must("init")
@@ -124,7 +125,7 @@ func (s *stack) create() {
 	if s.example.ami == "" {
 		s.expect(0, apply(), "0 changed, 0 destroyed.")
 	} else {
-		// The provider waits for the group's instances, which boot only as the clock moves.
+		// The provider waits for the group's instances, which boot only while the simulator's clock advances.
 		s.check(s.applyAround("DescribeScalingActivities", s.Sweep), 0, "0 changed, 0 destroyed.")
 	}
 	if s.example.cluster != "" {
@@ -134,25 +135,25 @@ func (s *stack) create() {
 	for name, settings := range s.Config.Services {
 		s.services[name] = s.newService(name)
 		if !s.example.byECS && settings.ASG == nil {
-			s.services[name].isOn("a")
+			s.services[name].assertOn("a")
 		}
 	}
 }
 
-// open pushes v1 of every service, and lets the users in.
-func (s *stack) open() {
+// shipFirstVersion pushes v1 of every service, and starts the users' traffic once it is live.
+func (s *stack) shipFirstVersion() {
 	s.T.Helper()
 	for _, service := range s.services {
 		service.push("v1")
 	}
 	s.settle()
 	for _, service := range s.services {
-		service.admitUsers()
-		service.isLive("v1", "b")
+		service.startUsers()
+		service.assertLive("v1", "b")
 	}
 }
 
-// joinHost does what the ECS agent would on the Auto Scaling group's instance.
+// joinHost registers the Auto Scaling group's instance with the cluster, as the ECS agent would.
 func (s *stack) joinHost() {
 	s.T.Helper()
 	groups, err := autoscaling.NewFromConfig(s.User).DescribeAutoScalingGroups(s.T.Context(), &autoscaling.DescribeAutoScalingGroupsInput{})
@@ -163,7 +164,7 @@ func (s *stack) joinHost() {
 	s.Must(err)
 }
 
-// listener is the ARN of the production listener.
+// listener returns the ARN of the production listener.
 func (s *stack) listener() string {
 	s.T.Helper()
 	client := elb.NewFromConfig(s.User)
@@ -180,37 +181,39 @@ func (s *stack) listener() string {
 	return ""
 }
 
-// serveUsers lets a request of every service through, so that no virtual second passes unwatched.
-func (s *stack) serveUsers() {
+// requestAll sends one request to every service that has users. It is called as the clock advances, so that an outage
+// of one virtual second is noticed.
+func (s *stack) requestAll() {
 	for _, service := range s.services {
 		if service.users != nil {
-			service.probe()
+			service.assertRequestSucceeds()
 		}
 	}
 }
 
 func (s *stack) settle() {
 	s.T.Helper()
-	s.Must(s.Sandbox.AdvanceUntilIdle(s.T.Context(), s.serveUsers))
+	s.Must(s.Sandbox.AdvanceUntilIdle(s.T.Context(), s.requestAll))
 }
 
 func (s *stack) until(what string, done func() bool) {
 	s.T.Helper()
-	if err := s.AdvanceUntil(30*time.Minute, func() bool { s.serveUsers(); return done() }); err != nil {
+	if err := s.AdvanceUntil(30*time.Minute, func() bool { s.requestAll(); return done() }); err != nil {
 		s.T.Fatalf("waiting until %s: %v", what, err)
 	}
 }
 
 func (s *stack) destroy(args ...string) {
 	s.T.Helper()
-	s.whileTimeFlows(func() { s.must(append([]string{"destroy", "-auto-approve"}, args...)...) })
+	s.whileClockRuns(func() { s.must(append([]string{"destroy", "-auto-approve"}, args...)...) })
 }
 
-// whileTimeFlows is for an apply that deletes a service, since the provider waits for its tasks to drain.
-func (s *stack) whileTimeFlows(apply func()) {
+// whileClockRuns keeps the simulator's clock running during an apply that deletes a service, because the provider waits
+// for its tasks to drain.
+func (s *stack) whileClockRuns(apply func()) {
 	s.T.Helper()
 	for _, service := range s.services {
-		service.dismissUsers()
+		service.stopUsers()
 	}
 	ctx, cancel := context.WithCancel(s.T.Context())
 	stopped := make(chan struct{})

@@ -17,8 +17,8 @@ import (
 
 const root = "../../.."
 
-// asTerraform is the caller whose calls to Lambda and DynamoDB need the stack's Terraform policies. The rest are for the
-// user's own resources.
+// asTerraform is the access key id under which the provider calls the simulator. Its calls to Lambda and DynamoDB need
+// the stack's Terraform policies. Its other calls manage the user's own resources, and are always allowed.
 const asTerraform = "terraform"
 
 // tool is Terraform or OpenTofu.
@@ -38,23 +38,23 @@ type workspace struct {
 }
 
 // newWorkspace copies a root module. The tool can install the provider from a mirror and nowhere else.
-func newWorkspace(r *harness.Harness, tool tool, source string) *workspace {
-	r.T.Helper()
-	top := r.T.TempDir()
-	w := &workspace{Harness: r, tool: tool, folder: filepath.Join(top, "examples", filepath.Base(source))}
-	r.Must(os.CopyFS(w.folder, os.DirFS(source)))
-	r.Must(os.CopyFS(filepath.Join(top, "terraform"), os.DirFS(filepath.Join(root, "terraform"))))
+func newWorkspace(h *harness.Harness, tool tool, source string) *workspace {
+	h.T.Helper()
+	top := h.T.TempDir()
+	w := &workspace{Harness: h, tool: tool, folder: filepath.Join(top, "examples", filepath.Base(source))}
+	h.Must(os.CopyFS(w.folder, os.DirFS(source)))
+	h.Must(os.CopyFS(filepath.Join(top, "terraform"), os.DirFS(filepath.Join(root, "terraform"))))
 
 	provider := w.provider()
 	_, version, _ := strings.Cut(filepath.Base(provider), "_v")
 	mirror := filepath.Join(top, "mirror")
 	versionFolder := filepath.Join(mirror, tool.registry, "hashicorp", "aws", version)
-	r.Must(os.MkdirAll(versionFolder, 0o700))
-	r.Must(os.Symlink(filepath.Dir(provider), filepath.Join(versionFolder, runtime.GOOS+"_"+runtime.GOARCH)))
+	h.Must(os.MkdirAll(versionFolder, 0o700))
+	h.Must(os.Symlink(filepath.Dir(provider), filepath.Join(versionFolder, runtime.GOOS+"_"+runtime.GOARCH)))
 	w.write("cli.tfrc", fmt.Sprintf("provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", mirror))
 	w.env = []string{"TF_CLI_CONFIG_FILE=" + filepath.Join(w.folder, "cli.tfrc"), "TF_IN_AUTOMATION=1", "TF_INPUT=0", "TF_CLI_ARGS=-no-color", "GOGC=400"}
 	w.env = append(w.env, "AWS_ACCESS_KEY_ID="+asTerraform)
-	r.IAM.HoldOnlyIn(asTerraform, "lambda", "dynamodb")
+	h.IAM.HoldOnlyIn(asTerraform, "lambda", "dynamodb")
 	return w
 }
 
@@ -69,8 +69,8 @@ func (w *workspace) provider() string {
 	return path
 }
 
-// keepProviderRunning has every command use one provider process. Each would otherwise checksum a
-// gigabyte and start it several times, which is most of what a plan costs.
+// keepProviderRunning makes every command use one provider process. Otherwise each command would checksum the
+// provider's gigabyte and start it several times, which is most of the time that a plan takes.
 func (w *workspace) keepProviderRunning() {
 	w.T.Helper()
 	quiet := []string{"TF_LOG=off", "TF_LOG_SDK=off", "TF_LOG_PROVIDER=off", "TF_LOG_PROVIDER_AWS=off", "AWS_ACCESS_KEY_ID=" + asTerraform}
@@ -98,7 +98,7 @@ func (w *workspace) write(name, text string) {
 	w.Must(os.WriteFile(filepath.Join(w.folder, name), []byte(text), 0o600))
 }
 
-// edit changes the first place in a file that has the text, and returns a way to put the file back.
+// edit replaces the first occurrence of the text in a file, and returns a function that restores the file.
 func (w *workspace) edit(name, from, to string) (undo func()) {
 	w.T.Helper()
 	before := w.read(name)
@@ -109,7 +109,7 @@ func (w *workspace) edit(name, from, to string) (undo func()) {
 	return func() { w.write(name, before) }
 }
 
-// replace gives files other contents, and returns a way to put them back.
+// replace overwrites files, and returns a function that restores them.
 func (w *workspace) replace(files map[string]string) (undo func()) {
 	w.T.Helper()
 	before := map[string]string{}
@@ -141,7 +141,7 @@ func (w *workspace) check(got result, code int, parts ...string) {
 	if got.code != code {
 		w.T.Fatalf("%s exited with %d, want %d:\n%s%s", w.tool.name, got.code, code, got.stdout, got.stderr)
 	}
-	// The tools wrap messages and align attributes.
+	// Whitespace is collapsed, because the tools wrap messages and align attributes.
 	printed := strings.Join(strings.Fields(got.stdout+got.stderr), " ")
 	for _, part := range parts {
 		if !strings.Contains(printed, part) {
@@ -158,12 +158,12 @@ func (w *workspace) must(args ...string) string {
 func plan(args ...string) []string  { return append([]string{"plan", "-detailed-exitcode"}, args...) }
 func apply(args ...string) []string { return append([]string{"apply", "-auto-approve"}, args...) }
 
-func (w *workspace) planIsEmpty() {
+func (w *workspace) assertPlanEmpty() {
 	w.T.Helper()
 	w.expect(0, plan(), "No changes.")
 }
 
-// applies applies the code as it stands, which must add, change and destroy so many resources.
+// applies runs an apply, which must add, change and destroy exactly these numbers of resources.
 func (w *workspace) applies(added, changed, destroyed int, args ...string) {
 	w.T.Helper()
 	w.expect(0, apply(args...), fmt.Sprintf("Resources: %d added, %d changed, %d destroyed.", added, changed, destroyed))

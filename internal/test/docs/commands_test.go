@@ -7,7 +7,8 @@ import (
 	"testing"
 )
 
-// otherPrograms may be shown with flags, which are not checked. Any other name before a flag is taken for a typo.
+// otherPrograms are the programs whose flags the docs may show without being checked. Any other name before a flag is
+// reported as a typo.
 var otherPrograms = []string{"aws", "cdk", "docker", "git", "go", "make", "shasum", "stack.sh", "tar", "terraform", "tofu"}
 
 var (
@@ -15,16 +16,16 @@ var (
 	longFlag = regexp.MustCompile(`(^|[\s("'])--[a-z]`)
 )
 
-// mention is a use of one of cutover's commands, or of flags for it.
+// mention is a place in the docs that names one of cutover's commands, or flags of a command.
 type mention struct {
 	passage
 	name string
 	args []string
-	// whole is set for a line to type, as against a sketch in a sentence.
-	whole bool
+	// complete is set for a full command line in a fenced block, and unset for a fragment in a sentence.
+	complete bool
 }
 
-// flags returns each with the word that follows it.
+// flags maps each flag to its value: the text after "=", or else the next word.
 func (m mention) flags() map[string]string {
 	all := map[string]string{}
 	for i, arg := range m.args {
@@ -37,7 +38,7 @@ func (m mention) flags() map[string]string {
 	return all
 }
 
-// cutName splits a command's name from its arguments. The name is empty if they start with none.
+// cutName splits a command's name from its arguments. The name is empty if the words don't start with a command.
 func cutName(names, words []string) (string, []string) {
 	for n := min(2, len(words)); n > 0; n-- {
 		if name := strings.Join(words[:n], " "); slices.Contains(names, name) {
@@ -47,17 +48,17 @@ func cutName(names, words []string) (string, []string) {
 	return "", words
 }
 
-// mentions finds every use of cutover, and reports each flag that can't be given to a program.
+// mentions finds every use of cutover in the docs, and reports each flag that it can't attribute to a program.
 //
-// A flag on its own belongs to the command that its passage last named. Failing that, it belongs to all
-// that the nearest heading above names, and failing that it must be one that every command takes.
+// A flag on its own belongs to the command that its passage last named. Failing that, it belongs to every command that
+// the nearest heading above it names. Failing that too, it must be a global flag.
 func mentions(t *testing.T) []mention {
 	var (
 		all      []mention
 		names    = grammar{t}.commands()
 		subjects [7][]string // by the level of their heading
 	)
-	for _, p := range manual(t) {
+	for _, p := range allPassages(t) {
 		if p.level > 0 {
 			clear(subjects[p.level:])
 		}
@@ -106,7 +107,7 @@ func TestEveryCommandAndFlagThatIsNamedExists(t *testing.T) {
 			t.Errorf("%s: cutover has no command %s", m, m.args[0])
 			continue
 		}
-		if m.whole {
+		if m.complete {
 			if err := g.parse(append(strings.Fields(m.name), m.args...)...); err != nil {
 				t.Errorf("%s: %v", m, err)
 				continue
@@ -132,9 +133,9 @@ func TestEveryCommandAndFlagIsDocumented(t *testing.T) {
 		if slices.Contains(overview, m.passage) && strings.HasPrefix(m.text, "|") {
 			listed[m.name] = true
 		}
-		// An example shows a flag without saying what it does.
+		// A complete example doesn't count as documenting a flag, because it doesn't say what the flag does.
 		for flag := range m.flags() {
-			if !m.whole {
+			if !m.complete {
 				described[use{resolve(m.name), flag}] = true
 			}
 		}
@@ -154,7 +155,7 @@ func TestEveryCommandAndFlagIsDocumented(t *testing.T) {
 
 func TestEveryMakeTargetThatIsNamedExists(t *testing.T) {
 	makefile, named := read(t, "Makefile"), 0
-	for _, p := range manual(t) {
+	for _, p := range allPassages(t) {
 		for _, c := range p.commands(t) {
 			if c.program() != "make" {
 				continue
@@ -171,6 +172,6 @@ func TestEveryMakeTargetThatIsNamedExists(t *testing.T) {
 		}
 	}
 	if named == 0 {
-		t.Error("the manual names no target")
+		t.Error("the docs name no target")
 	}
 }

@@ -1,4 +1,5 @@
-// Package docs holds the docs to the code.
+// Package docs checks that the documentation agrees with the code: its commands, flags, links, samples, reason codes
+// and alarms.
 package docs
 
 import (
@@ -22,7 +23,7 @@ func read(t *testing.T, path string) string {
 	return string(data)
 }
 
-// glob takes and gives paths from the root.
+// glob returns the files that match the pattern. The pattern and the results are relative to the repository's root.
 func glob(t *testing.T, pattern string) []string {
 	t.Helper()
 	paths, err := filepath.Glob(filepath.Join(root, pattern))
@@ -40,9 +41,9 @@ type passage struct {
 	page string
 	line int
 	text string
-	// level is a heading's, and zero for the others.
+	// level is the level of a heading, and zero for any other passage.
 	level int
-	// language is a fenced block's, or unlabelled. It is empty for the others.
+	// language is a fenced block's language, or unlabelled if it names none. It is empty for any other passage.
 	language string
 }
 
@@ -59,8 +60,8 @@ var (
 
 func pages(t *testing.T) []string { return append(glob(t, "docs/*.md"), "README.md", "CHANGELOG.md") }
 
-// manual returns the passages of every page.
-func manual(t *testing.T) []passage {
+// allPassages returns the passages of every page.
+func allPassages(t *testing.T) []passage {
 	var all []passage
 	for _, page := range pages(t) {
 		all = append(all, passages(t, page)...)
@@ -73,7 +74,7 @@ func passages(t *testing.T, page string) []passage {
 	var (
 		all           []passage
 		fence, indent string
-		goesOn        bool
+		continues     bool
 	)
 	for i, line := range strings.Split(read(t, page), "\n") {
 		next := passage{page: page, line: i + 1}
@@ -87,17 +88,17 @@ func passages(t *testing.T, page string) []passage {
 			if indent, fence, next.language = opening[1], opening[2], opening[3]; next.language == "" {
 				next.language = unlabelled
 			}
-			all, goesOn = append(all, next), false
+			all, continues = append(all, next), false
 		case heading != nil:
 			next.level, next.text = len(heading[1]), heading[2]
-			all, goesOn = append(all, next), false
+			all, continues = append(all, next), false
 		case trimmed == "":
-			goesOn = false
-		case goesOn && !rowOrItem.MatchString(line):
+			continues = false
+		case continues && !rowOrItem.MatchString(line):
 			all[len(all)-1].text += " " + trimmed
 		default:
 			next.text = trimmed
-			all, goesOn = append(all, next), true
+			all, continues = append(all, next), true
 		}
 	}
 	if fence != "" {
@@ -106,12 +107,12 @@ func passages(t *testing.T, page string) []passage {
 	return all
 }
 
-// blocks returns the manual's fenced blocks in a language.
+// blocks returns every page's fenced blocks in the language.
 func blocks(t *testing.T, language string) []passage {
 	t.Helper()
-	found := slices.DeleteFunc(manual(t), func(p passage) bool { return p.language != language })
+	found := slices.DeleteFunc(allPassages(t), func(p passage) bool { return p.language != language })
 	if len(found) == 0 {
-		t.Fatalf("the manual has no %s block", language)
+		t.Fatalf("the docs have no %s block", language)
 	}
 	return found
 }
@@ -125,13 +126,13 @@ func (p passage) spans() []string {
 	return all
 }
 
-// prose is a passage without its inline code.
+// prose returns a passage's text with each span of inline code replaced by a placeholder.
 func (p passage) prose() string { return codeSpan.ReplaceAllString(p.text, "code") }
 
-// The other tests find a block by its language, so one with a mistyped language would go unchecked.
+// The other tests find blocks by language, so a block with a mistyped language would go unchecked.
 func TestEveryBlockSaysWhatItHolds(t *testing.T) {
 	known := []string{"console", "go", "hcl", "json", "sh", "text", "yaml"}
-	for _, p := range manual(t) {
+	for _, p := range allPassages(t) {
 		if p.language != "" && !slices.Contains(known, p.language) {
 			t.Errorf("%s: the block's language is %s; write one of %s", p, p.language, known)
 		}

@@ -10,8 +10,8 @@ import (
 	"github.com/cutover/cutover/internal/lib/clock"
 )
 
-// grammar asks the real command line what it accepts, in ways that run no command. A command's name is
-// its words after cutover, such as "sim push", and the empty name is cutover itself.
+// grammar asks the real CLI what it accepts, through --help and completion, so that no command runs. A command's name
+// is its words after cutover, such as "sim push". The empty name is cutover itself.
 type grammar struct{ t *testing.T }
 
 func (g grammar) run(args ...string) (string, error) {
@@ -22,7 +22,7 @@ func (g grammar) run(args ...string) (string, error) {
 	return stdout.String(), nil
 }
 
-// parse says what is unknown or malformed in a command line. It lets a missing argument pass.
+// parse returns an error for anything unknown or malformed in a command line. A missing argument is not an error.
 func (g grammar) parse(args ...string) error {
 	_, err := g.run(append([]string{"--help"}, args...)...)
 	return err
@@ -43,7 +43,7 @@ func (g grammar) completions(args string) []string {
 	return words
 }
 
-// commands returns the name of each that isn't hidden.
+// commands returns the name of every command that isn't hidden.
 func (g grammar) commands() []string {
 	var all []string
 	for _, name := range g.completions("") {
@@ -60,7 +60,7 @@ func (g grammar) commands() []string {
 	return all
 }
 
-// ownFlags leaves out those that a command inherits, and a flag's other names.
+// ownFlags returns a command's flags, without the global flags that it inherits and without aliases.
 func (g grammar) ownFlags(name string) []string {
 	if name == "" {
 		return g.completions("--")
@@ -69,14 +69,15 @@ func (g grammar) ownFlags(name string) []string {
 	return slices.DeleteFunc(g.completions(name+" --"), func(flag string) bool { return slices.Contains(global, flag) })
 }
 
-// takes tries the flag as a switch, with a number and with a duration. Either of those is a text too.
+// takes reports whether the command accepts the flag. It tries no value, a number and a duration; a string flag accepts
+// either of the last two.
 func (g grammar) takes(name, flag string) bool {
 	return slices.ContainsFunc([]string{"", "1", "1m"}, func(value string) bool {
 		return g.parse(strings.Fields(name+" "+flag+" "+value)...) == nil
 	})
 }
 
-// choices returns the values of a flag that has only a few.
+// choices returns the values that a flag allows, if it is an enumeration.
 func (g grammar) choices(name, flag string) []string {
 	if !strings.HasPrefix(flag, "--") || !slices.Contains(g.completions(name+" --"), flag) {
 		return nil
@@ -84,7 +85,7 @@ func (g grammar) choices(name, flag string) []string {
 	return g.completions(name + " " + flag + "=")
 }
 
-// resolve gives the command that runs when only its parent is named.
+// resolve returns the default subcommand when only its parent is named, and any other name unchanged.
 func resolve(name string) string {
 	if name == "sim" {
 		return "sim start"

@@ -15,7 +15,7 @@ var (
 	notInAnchor = regexp.MustCompile(`[^\pL\pN_ -]`)
 )
 
-// targets returns where a passage's links within the repository lead, as PATH or PATH#ANCHOR.
+// targets returns the destinations of a passage's links within the repository, as PATH or PATH#ANCHOR.
 func (p passage) targets() []string {
 	var all []string
 	for _, found := range link.FindAllStringSubmatch(p.prose(), -1) {
@@ -30,7 +30,7 @@ func (p passage) targets() []string {
 	return all
 }
 
-// anchors are made as GitHub makes them.
+// anchors returns the anchors that GitHub generates for a page's headings.
 func anchors(t *testing.T, page string) []string {
 	var all []string
 	seen := map[string]int{}
@@ -48,7 +48,7 @@ func anchors(t *testing.T, page string) []string {
 }
 
 func TestEveryLinkLeadsSomewhere(t *testing.T) {
-	for _, p := range manual(t) {
+	for _, p := range allPassages(t) {
 		for _, target := range p.targets() {
 			path, anchor, anchored := strings.Cut(target, "#")
 			if _, err := os.Stat(filepath.Join(root, path)); err != nil {

@@ -9,7 +9,8 @@ import (
 	"github.com/cutover/cutover/internal/lib/metrics"
 )
 
-// rows returns the last cell of each row under a heading of the operations page, by the code in its first cell.
+// rows reads the tables under a heading of docs/operations.md. It maps each span of inline code in a row's first cell
+// to the row's last cell.
 func rows(t *testing.T, heading string) map[string]string {
 	all, section := map[string]string{}, ""
 	for _, p := range passages(t, "docs/operations.md") {

@@ -19,7 +19,7 @@ func hasTopLevelKey(block passage, key string) bool {
 
 func isWorkflow(block passage) bool { return block.language == "yaml" && hasTopLevelKey(block, "jobs") }
 
-// asConfig takes a sample that is not a whole config for the keys of one service.
+// asConfig returns a sample as a whole config. A sample without a services key is treated as the keys of one service.
 func asConfig(block passage) string {
 	if hasTopLevelKey(block, "services") {
 		return block.text
@@ -58,7 +58,7 @@ func workflowScript(t *testing.T, block passage) string {
 func TestEveryYAMLSampleLoads(t *testing.T) {
 	for _, block := range blocks(t, "yaml") {
 		if isWorkflow(block) {
-			// The tests of commands check these.
+			// The tests in commands_test.go check the workflow's commands and flags.
 			if !slices.ContainsFunc(shellCommands(workflowScript(t, block)), func(c command) bool { return c.program() == "cutover" }) {
 				t.Errorf("%s: the workflow never runs cutover", block)
 			}

@@ -23,7 +23,7 @@ var (
 	unquote      = strings.NewReplacer(`"`, "", `'`, "")
 )
 
-// shellCommands reads as much of the shell's syntax as a manual needs.
+// shellCommands splits a script into commands. It understands only as much shell syntax as the docs use.
 func shellCommands(script string) []command {
 	script = strings.ReplaceAll(script, "\\\n", " ")
 	var all []command
@@ -45,7 +45,8 @@ func shellCommands(script string) []command {
 	return all
 }
 
-// commands returns those of a block, or what the inline code of any other passage would be if it were run.
+// commands returns the commands in a fenced block. For any other passage, it parses each span of inline code as a
+// command.
 func (p passage) commands(t *testing.T) []command {
 	var scripts []string
 	switch {

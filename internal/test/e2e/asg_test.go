@@ -34,22 +34,22 @@ const groupSettings = harness.Network + `services:
     check_passes: 1
 `
 
-// group is the Auto Scaling group api, and the AMIs that were built for it, by version.
+// group is the Auto Scaling group named api. amis maps each version that a test has built to its AMI's id.
 type group struct {
 	*harness.Harness
 	*fixtures.Group
 	amis map[string]string
 }
 
-func installGroup(r *harness.Harness, spec fixtures.GroupSpec, settings string) *group {
-	g := &group{Harness: r, amis: map[string]string{}}
-	g.build("v1", sandbox.Shop("v1"))
+func installGroup(h *harness.Harness, spec fixtures.GroupSpec, settings string) *group {
+	g := &group{Harness: h, amis: map[string]string{}}
+	g.buildAMI("v1", sandbox.Shop("v1"))
 	spec.Name, spec.AMI = "api", g.amis["v1"]
 	var err error
-	g.Group, err = fixtures.CreateGroup(r.T.Context(), r.User, spec)
-	r.Must(err)
-	r.Install(settings)
-	r.Advance(5 * time.Minute)
+	g.Group, err = fixtures.CreateGroup(h.T.Context(), h.User, spec)
+	h.Must(err)
+	h.Install(settings)
+	h.Advance(5 * time.Minute)
 	return g
 }
 
@@ -58,13 +58,13 @@ func installedGroup(t *testing.T, spec fixtures.GroupSpec, settings string) *gro
 	return installGroup(harness.New(t, fakeaws.Options{}), spec, settings)
 }
 
-var hooked = fixtures.GroupSpec{Hook: "cutover-checks"}
+var hookedGroup = fixtures.GroupSpec{Hook: "cutover-checks"}
 
-func (g *group) build(version string, program cloud.Program) {
-	g.register(version, simec2.AMI{Name: "api-" + version, Tags: map[string]string{"Stage": "prod"}, Program: program})
+func (g *group) buildAMI(version string, program cloud.Program) {
+	g.registerAMI(version, simec2.AMI{Name: "api-" + version, Tags: map[string]string{"Stage": "prod"}, Program: program})
 }
 
-func (g *group) register(version string, ami simec2.AMI) {
+func (g *group) registerAMI(version string, ami simec2.AMI) {
 	g.T.Helper()
 	id, err := g.RegisterAMI(ami)
 	g.Must(err)
@@ -72,8 +72,9 @@ func (g *group) register(version string, ami simec2.AMI) {
 	g.Advance(2 * time.Second)
 }
 
-// runs fails the test unless, once all has settled, the record and every instance have the version.
-func (g *group) runs(version string) {
+// assertRuns advances until nothing is happening, and fails the test unless the record and every instance in service
+// then have the version.
+func (g *group) assertRuns(version string) {
 	g.T.Helper()
 	g.AdvanceUntilIdle()
 	g.Sweep()
@@ -94,36 +95,36 @@ func (g *group) runs(version string) {
 func TestANewAMIRollsOutWithNoLostRequestAndABadOneNeverServes(t *testing.T) {
 	for name, size := range map[string]int32{"one instance": 1, "three": 3} {
 		t.Run(name, func(t *testing.T) {
-			harness.UnderBothFacts(t, func(_ *testing.T, r *harness.Harness) {
-				g := installGroup(r, fixtures.GroupSpec{Hook: hooked.Hook, Desired: &size}, groupSettings+harness.Checks)
-				users := r.Users(g.ListenerARN, "", "/")
-				g.build("v2", sandbox.Shop("v2"))
-				g.runs("v2")
-				g.build("v3", sandbox.BrokenShop("v3"))
-				g.runs("v2")
-				r.Logged(reason.DeploymentFailed, "GET /checkout on instance i-")
-				r.Outcomes("api", release.Succeeded, release.Failed)
-				r.AssertUsersUnaffected(users, "v3")
-				if got := r.Record("api"); got.LaunchTemplateVersion != "2" || got.TemplateImageID != g.amis["v3"] {
-					r.T.Errorf("the record is %+v", got)
+			harness.UnderBothFacts(t, func(_ *testing.T, h *harness.Harness) {
+				g := installGroup(h, fixtures.GroupSpec{Hook: hookedGroup.Hook, Desired: &size}, groupSettings+harness.Checks)
+				users := h.Users(g.ListenerARN, "", "/")
+				g.buildAMI("v2", sandbox.Shop("v2"))
+				g.assertRuns("v2")
+				g.buildAMI("v3", sandbox.BrokenShop("v3"))
+				g.assertRuns("v2")
+				h.Logged(reason.DeploymentFailed, "GET /checkout on instance i-")
+				h.Outcomes("api", release.Succeeded, release.Failed)
+				h.AssertUsersUnaffected(users, "v3")
+				if got := h.Record("api"); got.LaunchTemplateVersion != "2" || got.TemplateImageID != g.amis["v3"] {
+					h.T.Errorf("the record is %+v", got)
 				}
 
-				order(r, trigger.Command{Op: "rollback"}, true)
-				g.runs("v1")
-				r.AssertUsersUnaffected(users, "v3")
+				sendCommand(h, trigger.Command{Op: "rollback"}, true)
+				g.assertRuns("v1")
+				h.AssertUsersUnaffected(users, "v3")
 			})
 		})
 	}
 }
 
 func TestATemplateShipsWithTheLiveAMIAndItsCopyDiffersInNothingElse(t *testing.T) {
-	g := installedGroup(t, fixtures.GroupSpec{Hook: hooked.Hook, Mixed: true}, groupSettings)
-	g.build("v2", sandbox.Shop("v2"))
-	g.runs("v2")
+	g := installedGroup(t, fixtures.GroupSpec{Hook: hookedGroup.Hook, Mixed: true}, groupSettings)
+	g.buildAMI("v2", sandbox.Shop("v2"))
+	g.assertRuns("v2")
 	_, err := g.Edit(t.Context(), "#!/bin/sh\necho edited\n")
 	g.Must(err)
 	g.Sweep()
-	g.runs("v2")
+	g.assertRuns("v2")
 	g.Outcomes("api", release.Succeeded, release.Succeeded)
 
 	out, err := ec2.NewFromConfig(g.User).DescribeLaunchTemplateVersions(t.Context(), &ec2.DescribeLaunchTemplateVersionsInput{LaunchTemplateId: &g.LaunchTemplateID, Versions: []string{"3", "4"}})
@@ -137,20 +138,20 @@ func TestATemplateShipsWithTheLiveAMIAndItsCopyDiffersInNothingElse(t *testing.T
 }
 
 func TestOnlyAnAMIOfTheRightNameOwnerAndTagsDeploys(t *testing.T) {
-	g := installedGroup(t, hooked, groupSettings)
+	g := installedGroup(t, hookedGroup, groupSettings)
 	prod := map[string]string{"Stage": "prod"}
-	g.register("stranger's", simec2.AMI{Name: "api-v2", Owner: "444455556666", Tags: prod, Program: sandbox.Shop("x")})
-	g.register("misnamed", simec2.AMI{Name: "web-v2", Tags: prod, Program: sandbox.Shop("x")})
-	g.register("untagged", simec2.AMI{Name: "api-v3", Program: sandbox.Shop("untagged")})
-	g.runs("v1")
-	if reply := order(g.Harness, trigger.Command{Op: "deploy", Image: g.amis["stranger's"], Emergency: true, Note: "now"}, false); !strings.Contains(reply.Reason.Text, "none of the owners") {
+	g.registerAMI("stranger's", simec2.AMI{Name: "api-v2", Owner: "444455556666", Tags: prod, Program: sandbox.Shop("x")})
+	g.registerAMI("misnamed", simec2.AMI{Name: "web-v2", Tags: prod, Program: sandbox.Shop("x")})
+	g.registerAMI("untagged", simec2.AMI{Name: "api-v3", Program: sandbox.Shop("untagged")})
+	g.assertRuns("v1")
+	if reply := sendCommand(g.Harness, trigger.Command{Op: "deploy", Image: g.amis["stranger's"], Emergency: true, Note: "now"}, false); !strings.Contains(reply.Reason.Text, "none of the owners") {
 		t.Errorf("the reply is %+v", reply)
 	}
 	if n := g.CountCalls("CreateLaunchTemplateVersion"); n != 0 {
 		t.Errorf("%d versions were made", n)
 	}
-	order(g.Harness, trigger.Command{Op: "deploy", Image: "api-v3"}, true)
-	g.runs("untagged")
+	sendCommand(g.Harness, trigger.Command{Op: "deploy", Image: "api-v3"}, true)
+	g.assertRuns("untagged")
 }
 
 func TestNoVersionIsMadeForAGroupThatCouldNotBeCheckedOrRolledBack(t *testing.T) {
@@ -159,15 +160,15 @@ func TestNoVersionIsMadeForAGroupThatCouldNotBeCheckedOrRolledBack(t *testing.T)
 		settings string
 		code     reason.Code
 	}{
-		"$Latest":              {fixtures.GroupSpec{Hook: hooked.Hook, Version: "$Latest"}, groupSettings, reason.UnpinnedVersion},
-		"$Default":             {fixtures.GroupSpec{Hook: hooked.Hook, Version: "$Default"}, groupSettings, reason.UnpinnedVersion},
+		"$Latest":              {fixtures.GroupSpec{Hook: hookedGroup.Hook, Version: "$Latest"}, groupSettings, reason.UnpinnedVersion},
+		"$Default":             {fixtures.GroupSpec{Hook: hookedGroup.Hook, Version: "$Default"}, groupSettings, reason.UnpinnedVersion},
 		"launch configuration": {fixtures.GroupSpec{LaunchConfiguration: true}, groupSettings, reason.NoLaunchTemplate},
 		"no hook":              {fixtures.GroupSpec{}, groupSettings, reason.NoHook},
-		"no network":           {hooked, strings.TrimPrefix(groupSettings, harness.Network), reason.ChecksCannotReach},
+		"no network":           {hookedGroup, strings.TrimPrefix(groupSettings, harness.Network), reason.ChecksCannotReach},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := installedGroup(t, c.spec, c.settings)
-			g.build("v2", sandbox.Shop("v2"))
+			g.buildAMI("v2", sandbox.Shop("v2"))
 			g.Sweep()
 			g.Logged(c.code)
 			if n := g.CountCalls("CreateLaunchTemplateVersion"); n != 0 {
@@ -180,15 +181,15 @@ func TestNoVersionIsMadeForAGroupThatCouldNotBeCheckedOrRolledBack(t *testing.T)
 	}
 }
 
-func TestTroubleOfOursBlocksNoScaleOutAndLeavesNoInstanceUnchecked(t *testing.T) {
-	g := installedGroup(t, hooked, groupSettings)
+func TestAnErrorInTheHookBlocksNoScaleOutAndLeavesNoInstanceUnchecked(t *testing.T) {
+	g := installedGroup(t, hookedGroup, groupSettings)
 	g.ExpectErrors()
 	scale := func(to int32) {
 		_, err := autoscaling.NewFromConfig(g.User).SetDesiredCapacity(t.Context(), &autoscaling.SetDesiredCapacityInput{AutoScalingGroupName: new("api"), DesiredCapacity: &to})
 		g.Must(err)
 	}
-	g.build("v2", sandbox.Shop("v2"))
-	g.runs("v2")
+	g.buildAMI("v2", sandbox.Shop("v2"))
+	g.assertRuns("v2")
 	g.Intercept(func(call *wire.Call) gateway.Fault {
 		if call.Caller == "cutover-hook" && call.Operation == "DescribeInstanceRefreshes" {
 			return gateway.Fault{Refuse: &wire.Error{Status: 403, Code: "AccessDenied", Message: "no"}}
@@ -202,37 +203,37 @@ func TestTroubleOfOursBlocksNoScaleOutAndLeavesNoInstanceUnchecked(t *testing.T)
 		t.Errorf("the scale-out got %d answers", n)
 	}
 
-	g.build("v3", sandbox.Shop("v3"))
+	g.buildAMI("v3", sandbox.Shop("v3"))
 	g.Until("it is undone", func() bool { return len(g.History("api")) == 3 })
-	g.runs("v2")
+	g.assertRuns("v2")
 	g.Logged(reason.DeploymentFailed, "no answer")
 }
 
 func TestALostReplyToStartInstanceRefreshRefreshesOnce(t *testing.T) {
-	harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
-		g := installGroup(r, hooked, groupSettings)
-		breakCalls(r, "StartInstanceRefresh", gateway.Fault{LoseReply: true})
-		g.build("v2", sandbox.Shop("v2"))
-		g.runs("v2")
-		r.Outcomes("api", release.Succeeded)
-		if n := r.CountCalls("StartInstanceRefresh"); n != 1 {
+	harness.UnderBothFacts(t, func(t *testing.T, h *harness.Harness) {
+		g := installGroup(h, hookedGroup, groupSettings)
+		breakCalls(h, "StartInstanceRefresh", gateway.Fault{LoseReply: true})
+		g.buildAMI("v2", sandbox.Shop("v2"))
+		g.assertRuns("v2")
+		h.Outcomes("api", release.Succeeded)
+		if n := h.CountCalls("StartInstanceRefresh"); n != 1 {
 			t.Errorf("%d refreshes", n)
 		}
 	})
 }
 
 func TestAnEmergencyCancelsSomeoneElsesRefreshAndSkipsTheChecks(t *testing.T) {
-	g := installedGroup(t, hooked, groupSettings+harness.Checks)
-	g.register("fix", simec2.AMI{Name: "fix", Program: sandbox.BrokenShop("fix")})
+	g := installedGroup(t, hookedGroup, groupSettings+harness.Checks)
+	g.registerAMI("fix", simec2.AMI{Name: "fix", Program: sandbox.BrokenShop("fix")})
 	_, err := autoscaling.NewFromConfig(g.User).StartInstanceRefresh(t.Context(), &autoscaling.StartInstanceRefreshInput{AutoScalingGroupName: new("api")})
 	g.Must(err)
 	g.Advance(10 * time.Second)
-	order(g.Harness, trigger.Command{Op: "deploy", Image: g.amis["fix"], Emergency: true, Note: "down anyway"}, true)
-	g.runs("fix")
+	sendCommand(g.Harness, trigger.Command{Op: "deploy", Image: g.amis["fix"], Emergency: true, Note: "down anyway"}, true)
+	g.assertRuns("fix")
 }
 
 func TestABadInstanceWhoseEventComesAfterTheRollbackNeverServes(t *testing.T) {
-	g := installedGroup(t, fixtures.GroupSpec{Hook: hooked.Hook, Desired: new(int32(4))}, groupSettings+harness.Checks)
+	g := installedGroup(t, fixtures.GroupSpec{Hook: hookedGroup.Hook, Desired: new(int32(4))}, groupSettings+harness.Checks)
 	users, launches := g.Users(g.ListenerARN, "", "/"), 0
 	g.SetDelivery(func(event cloud.Event, _ string) []time.Duration {
 		if event.DetailType == "EC2 Instance-launch Lifecycle Action" {
@@ -242,8 +243,8 @@ func TestABadInstanceWhoseEventComesAfterTheRollbackNeverServes(t *testing.T) {
 		}
 		return []time.Duration{time.Second}
 	})
-	g.build("v2", sandbox.BrokenShop("v2"))
-	g.runs("v1")
+	g.buildAMI("v2", sandbox.BrokenShop("v2"))
+	g.assertRuns("v1")
 	g.Logged(reason.RolledBack)
 	end := g.Now().Add(5 * time.Minute)
 	g.Until("the lifecycle hook would have timed out", func() bool { return g.Now().After(end) })
@@ -251,20 +252,21 @@ func TestABadInstanceWhoseEventComesAfterTheRollbackNeverServes(t *testing.T) {
 }
 
 func TestAVersionThatDiffersOnlyInItsAMIReplacesNoInstanceEvenIfMadeDuringARefresh(t *testing.T) {
-	g := installedGroup(t, hooked, groupSettings)
-	g.build("v2", sandbox.Shop("v2"))
+	g := installedGroup(t, hookedGroup, groupSettings)
+	g.buildAMI("v2", sandbox.Shop("v2"))
 	g.Until("the refresh has begun", func() bool { return g.CountCalls("StartInstanceRefresh") > 0 })
 	_, err := ec2.NewFromConfig(g.User).CreateLaunchTemplateVersion(t.Context(), &ec2.CreateLaunchTemplateVersionInput{
 		LaunchTemplateId: &g.LaunchTemplateID, SourceVersion: new("1"), LaunchTemplateData: &ec2types.RequestLaunchTemplateData{ImageId: new(g.amis["v1"])},
 	})
 	g.Must(err)
-	g.runs("v2")
+	g.assertRuns("v2")
 	g.Outcomes("api", release.Succeeded)
 }
 
-// Read the other way round, a refresh that ends between the two leaves a steady record of the old version.
+// The recorder must call DescribeInstanceRefreshes before DescribeAutoScalingGroups. In the other order, a refresh that
+// ends between the two calls would leave a steady record of the old version.
 func TestTheRecordReadsAGroupAfterItsRefreshes(t *testing.T) {
-	g := installedGroup(t, hooked, groupSettings)
+	g := installedGroup(t, hookedGroup, groupSettings)
 	before := len(g.Calls())
 	g.Sweep()
 	var reads []string

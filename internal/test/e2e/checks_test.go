@@ -27,11 +27,11 @@ import (
 	"github.com/cutover/cutover/internal/test/harness"
 )
 
-func serving(handler http.HandlerFunc) cloud.Program { return cloud.Program{Handler: handler} }
+func programServing(handler http.HandlerFunc) cloud.Program { return cloud.Program{Handler: handler} }
 
 func TestChecksLogInWithASecretThatNeverShows(t *testing.T) {
 	const password, apiKey, token = `p@ss "w0rd"&more`, "key-5ecret-7731", "token-8841-abcdef"
-	r, api := installed(t, fixtures.Spec{}, harness.Settings+`    secrets:
+	h, api := installed(t, fixtures.Spec{}, harness.Settings+`    secrets:
       password: {secrets_manager: shop/smoke, key: password}
       key: {ssm: /shop/key}
     checks:
@@ -39,7 +39,7 @@ func TestChecksLogInWithASecretThatNeverShows(t *testing.T) {
       - {path: /orders, headers: {Authorization: "Bearer ${capture.token}"}, json: [{path: $.count, at_least: 1}]}
 `)
 	app := func(broken bool) cloud.Program {
-		return serving(func(w http.ResponseWriter, request *http.Request) {
+		return programServing(func(w http.ResponseWriter, request *http.Request) {
 			body, _ := io.ReadAll(request.Body)
 			var login struct{ Password string }
 			switch {
@@ -55,22 +55,22 @@ func TestChecksLogInWithASecretThatNeverShows(t *testing.T) {
 	value, _ := json.Marshal(struct {
 		Password string `json:"password"`
 	}{password})
-	_, err := secretsmanager.NewFromConfig(r.User).CreateSecret(t.Context(), &secretsmanager.CreateSecretInput{Name: aws.String("shop/smoke"), SecretString: new(string(value))})
-	r.Must(err)
-	_, err = ssm.NewFromConfig(r.User).PutParameter(t.Context(), &ssm.PutParameterInput{Name: aws.String("/shop/key"), Value: aws.String(apiKey), Type: ssmtypes.ParameterTypeSecureString})
-	r.Must(err)
+	_, err := secretsmanager.NewFromConfig(h.User).CreateSecret(t.Context(), &secretsmanager.CreateSecretInput{Name: aws.String("shop/smoke"), SecretString: new(string(value))})
+	h.Must(err)
+	_, err = ssm.NewFromConfig(h.User).PutParameter(t.Context(), &ssm.PutParameterInput{Name: aws.String("/shop/key"), Value: aws.String(apiKey), Type: ssmtypes.ParameterTypeSecureString})
+	h.Must(err)
 	api.PushProgram("v3", app(true), "latest")
-	r.AdvanceUntilIdle()
-	r.Logged(reason.CheckFailed, "/orders", "403", "withheld")
+	h.AdvanceUntilIdle()
+	h.Logged(reason.CheckFailed, "/orders", "403", "withheld")
 	api.PushProgram("v4", app(false), "latest")
-	r.AdvanceUntilIdle()
+	h.AdvanceUntilIdle()
 	api.IsLive("v4", api.B)
 
-	table, err := dynamodb.NewFromConfig(r.User).Scan(t.Context(), &dynamodb.ScanInput{TableName: aws.String("cutover")})
-	r.Must(err)
+	table, err := dynamodb.NewFromConfig(h.User).Scan(t.Context(), &dynamodb.ScanInput{TableName: aws.String("cutover")})
+	h.Must(err)
 	items, err := json.Marshal(table.Items)
-	r.Must(err)
-	everything := fmt.Sprint(string(items), r.Log())
+	h.Must(err)
+	everything := fmt.Sprint(string(items), h.Log())
 	for _, secret := range []string{"w0rd", apiKey, token} {
 		if strings.Contains(everything, secret) {
 			t.Errorf("%q is in the table or a log", secret)
@@ -79,27 +79,27 @@ func TestChecksLogInWithASecretThatNeverShows(t *testing.T) {
 }
 
 func TestVersionProvesWhichBuildAnswered(t *testing.T) {
-	harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
-		api := install(r, fixtures.Spec{}, harness.Settings+`    checks: [{path: "/version?d=${deployment.id}", body_contains: "${image.tag} ${image.digest} d-"}]`)
+	harness.UnderBothFacts(t, func(t *testing.T, h *harness.Harness) {
+		api := install(h, fixtures.Spec{}, harness.Settings+`    checks: [{path: "/version?d=${deployment.id}", body_contains: "${image.tag} ${image.digest} d-"}]`)
 		var built atomic.Value
-		app := serving(func(w http.ResponseWriter, request *http.Request) {
+		app := programServing(func(w http.ResponseWriter, request *http.Request) {
 			fmt.Fprint(w, "latest ", built.Load(), " ", request.URL.Query().Get("d"))
 		})
 		built.Store(api.Digest("v1"))
 		api.PushProgram("stale", app, "latest")
-		r.AdvanceUntilIdle()
-		r.Logged(reason.CheckFailed, api.Digest("stale"))
+		h.AdvanceUntilIdle()
+		h.Logged(reason.CheckFailed, api.Digest("stale"))
 
 		api.PushImage("v2", ecr.Image{Kind: ecr.MultiArch, Tags: []string{"latest"}, Program: app})
 		built.Store(api.Digest("v2"))
-		r.AdvanceUntilIdle()
+		h.AdvanceUntilIdle()
 		api.IsLive("v2", api.B)
 	})
 }
 
 func TestACheckCanBeTheUsersOwnFunction(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{DesiredCount: aws.Int32(2)}, strings.TrimPrefix(harness.Settings, harness.Network)+"    checks: [{lambda: shop-smoke}]\n")
-	r.Must(r.RegisterFunction(lambda.Function{Name: "shop-smoke", Handler: func(_ context.Context, payload []byte) ([]byte, error) {
+	h, api := installed(t, fixtures.Spec{DesiredCount: aws.Int32(2)}, strings.TrimPrefix(harness.Settings, harness.Network)+"    checks: [{lambda: shop-smoke}]\n")
+	h.Must(h.RegisterFunction(lambda.Function{Name: "shop-smoke", Handler: func(_ context.Context, payload []byte) ([]byte, error) {
 		var call struct {
 			Image struct{ Digest string }
 			Tasks []struct{ Host string }
@@ -110,82 +110,83 @@ func TestACheckCanBeTheUsersOwnFunction(t *testing.T) {
 		return []byte(`{"ok": true}`), nil
 	}}))
 	api.Push("v2")
-	r.AdvanceUntilIdle()
-	r.Logged(reason.CheckFailed, "shop-smoke", "the cart is empty")
+	h.AdvanceUntilIdle()
+	h.Logged(reason.CheckFailed, "shop-smoke", "the cart is empty")
 	api.Push("v3")
-	r.AdvanceUntilIdle()
+	h.AdvanceUntilIdle()
 	api.IsLive("v3", api.B)
 }
 
 func TestACheckThatFailsAfterTheShiftRollsBack(t *testing.T) {
-	harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
-		api := install(r, fixtures.Spec{TerminationWait: 10 * time.Minute}, harness.Settings+"    checks: [{path: /checkout, when: after}]\n")
+	harness.UnderBothFacts(t, func(t *testing.T, h *harness.Harness) {
+		api := install(h, fixtures.Spec{TerminationWait: 10 * time.Minute}, harness.Settings+"    checks: [{path: /checkout, when: after}]\n")
 		api.PushBroken("v2")
-		r.AdvanceUntilIdle()
-		r.Logged(reason.ChecksPassed, "1 check held")
+		h.AdvanceUntilIdle()
+		h.Logged(reason.ChecksPassed, "1 check held")
 		api.IsLive("v1", api.A)
-		if ended := r.History("api")[0]; ended.Outcome != release.Failed || ended.Cause != reason.CheckFailed || !strings.Contains(ended.Reason.Text, "no such table") {
+		if ended := h.History("api")[0]; ended.Outcome != release.Failed || ended.Cause != reason.CheckFailed || !strings.Contains(ended.Reason.Text, "no such table") {
 			t.Errorf("the release ended as %+v", ended)
 		}
 	})
 }
 
 func TestWithNoNetworkChecksGoThroughTheTestListener(t *testing.T) {
-	harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
-		r.HooksInVirtualTime()
-		// The other service has the listener's default action, and would pass any check.
-		web := r.Service(fixtures.Spec{Service: "web", TestListener: true})
+	harness.UnderBothFacts(t, func(t *testing.T, h *harness.Harness) {
+		h.HooksInVirtualTime()
+		// The web service has the listener's default action and passes any check, so a request that missed api's rule
+		// would let a broken image through.
+		web := h.Service(fixtures.Spec{Service: "web", TestListener: true})
 		settings := strings.TrimPrefix(harness.Settings, harness.Network)
-		api := install(r, fixtures.Spec{Share: web.Infrastructure, TestListener: true}, settings+harness.Checks)
-		users := r.Users(api.ListenerARN, api.Host, "/checkout")
+		api := install(h, fixtures.Spec{Share: web.Infrastructure, TestListener: true}, settings+harness.Checks)
+		users := h.Users(api.ListenerARN, api.Host, "/checkout")
 		api.PushBroken("v2")
-		r.AdvanceUntilIdle()
-		r.Logged(reason.CheckFailed, "test-listener", "v2: no such table")
+		h.AdvanceUntilIdle()
+		h.Logged(reason.CheckFailed, "test-listener", "v2: no such table")
 		api.Push("v3")
-		r.AdvanceUntilIdle()
+		h.AdvanceUntilIdle()
 		api.IsLive("v3", api.B)
 
-		r.Install(settings + "    checks: [{path: /checkout, host: www.example.com}]\n")
+		h.Install(settings + "    checks: [{path: /checkout, host: www.example.com}]\n")
 		api.PushBroken("v4")
-		r.Sweep()
-		r.Logged(reason.ChecksCannotReach, "does not meet the host-header condition")
-		r.AssertUsersUnaffected(users, "v2", "v4")
+		h.Sweep()
+		h.Logged(reason.ChecksCannotReach, "does not meet the host-header condition")
+		h.AssertUsersUnaffected(users, "v2", "v4")
 	})
 }
 
 func TestWithNoWayToTheTasksNothingStarts(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{}, strings.TrimPrefix(harness.Settings, harness.Network))
+	h, api := installed(t, fixtures.Spec{}, strings.TrimPrefix(harness.Settings, harness.Network))
 	api.Push("v2")
-	r.Sweep()
-	r.Logged(reason.ChecksCannotReach, "no test listener", "network")
-	if got := r.CountCalls("RegisterTaskDefinition"); got != 0 {
+	h.Sweep()
+	h.Logged(reason.ChecksCannotReach, "no test listener", "network")
+	if got := h.CountCalls("RegisterTaskDefinition"); got != 0 {
 		t.Errorf("%d revisions were registered", got)
 	}
-	r.Install(harness.Settings)
-	r.Sweep()
-	r.AdvanceUntilIdle()
+	h.Install(harness.Settings)
+	h.Sweep()
+	h.AdvanceUntilIdle()
 	api.IsLive("v2", api.B)
 }
 
 func TestBadTargetsFailClearlyThroughTheRealHook(t *testing.T) {
 	for name, test := range map[string]struct {
 		program cloud.Program
-		says    string
+		text    string
 	}{
-		"it hangs": {serving(func(_ http.ResponseWriter, request *http.Request) { <-request.Context().Done() }), "no answer"},
-		"its body never ends": {serving(func(w http.ResponseWriter, _ *http.Request) {
+		"it hangs": {programServing(func(_ http.ResponseWriter, request *http.Request) { <-request.Context().Done() }), "no answer"},
+		"its body never ends": {programServing(func(w http.ResponseWriter, _ *http.Request) {
 			for err := error(nil); err == nil; {
 				_, err = w.Write(make([]byte, 1<<16))
 			}
 		}), "MB"},
-		"it redirects in a loop": {serving(func(w http.ResponseWriter, request *http.Request) { http.Redirect(w, request, "/", http.StatusFound) }), "redirect"},
-		"it is not text":         {serving(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "\xff\x1b[2J<html>") }), "invalid UTF-8"},
+		"it redirects in a loop": {programServing(func(w http.ResponseWriter, request *http.Request) { http.Redirect(w, request, "/", http.StatusFound) }), "redirect"},
+		"it is not text":         {programServing(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "\xff\x1b[2J<html>") }), "invalid UTF-8"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r, api := installed(t, fixtures.Spec{}, harness.Settings+"    checks: [{path: /, follow_redirects: true, json: [{path: $.ok}]}]\n")
+			h, api := installed(t, fixtures.Spec{}, harness.Settings+"    checks: [{path: /, follow_redirects: true, json: [{path: $.ok}]}]\n")
 			api.PushProgram("v2", test.program, "latest")
-			r.AdvanceUntilIdle()
-			if line := r.Logged(reason.CheckFailed, test.says); strings.ContainsAny(line.Message, "\x1b\x00") {
+			h.AdvanceUntilIdle()
+			if line := h.Logged(reason.CheckFailed, test.text); strings.ContainsAny(line.Message, "\x1b\x00") {
 				t.Errorf("the reason has control characters: %q", line.Message)
 			}
 			api.IsLive("v1", api.A)
@@ -194,16 +195,16 @@ func TestBadTargetsFailClearlyThroughTheRealHook(t *testing.T) {
 }
 
 func TestARepeatedHookInvocationIsHarmless(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{TerminationWait: time.Minute}, harness.Settings+harness.Checks)
+	h, api := installed(t, fixtures.Spec{TerminationWait: time.Minute}, harness.Settings+harness.Checks)
 	api.Push("v2")
-	r.AdvanceUntilIdle()
-	for _, invocation := range r.Invocations() {
+	h.AdvanceUntilIdle()
+	for _, invocation := range h.Invocations() {
 		if strings.HasPrefix(invocation.Function, "CodeDeployHook_") {
-			_, err := r.Invoke(invocation.Function, invocation.Payload)
-			r.Must(err)
+			_, err := h.Invoke(invocation.Function, invocation.Payload)
+			h.Must(err)
 		}
 	}
-	r.AdvanceUntilIdle()
+	h.AdvanceUntilIdle()
 	api.IsLive("v2", api.B)
-	r.Outcomes("api", release.Succeeded)
+	h.Outcomes("api", release.Succeeded)
 }

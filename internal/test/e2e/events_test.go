@@ -18,21 +18,22 @@ const (
 	hookFunction   = "CodeDeployHook_cutover-BeforeAllowTraffic"
 )
 
-// invoke runs a function, and returns the code that it logged last and how many calls it made.
-func invoke(r *harness.Harness, function string, payload []byte) (code reason.Code, calls int) {
-	r.T.Helper()
-	lines, before := len(r.Log()), len(r.Calls())
-	if _, err := r.Invoke(function, payload); err != nil {
-		r.T.Errorf("%s failed on %.100q: %v", function, payload, err)
+// invoke runs a function, and returns the last reason code that it logged and the number of AWS calls that it made.
+func invoke(h *harness.Harness, function string, payload []byte) (code reason.Code, calls int) {
+	h.T.Helper()
+	lines, before := len(h.Log()), len(h.Calls())
+	if _, err := h.Invoke(function, payload); err != nil {
+		h.T.Errorf("%s failed on %.100q: %v", function, payload, err)
 	}
-	for _, line := range r.Log()[lines:] {
+	for _, line := range h.Log()[lines:] {
 		code = sandbox.ParseLogLine(line.Text).Code
 	}
-	return code, len(r.Calls()) - before
+	return code, len(h.Calls()) - before
 }
 
 func TestEverySampleEventIsUnderstood(t *testing.T) {
-	// What deploy logs. An event that it acts on in silence has no code.
+	// This is the code that the deploy function logs for each sample. It is empty where the function acts on the event
+	// without logging a code.
 	want := map[string]reason.Code{
 		"ecr-push.json":                    reason.UpToDate,
 		"ecr-push-replicated.json":         reason.UpToDate,
@@ -59,42 +60,43 @@ func TestEverySampleEventIsUnderstood(t *testing.T) {
 		"ecs-hook-before-traffic.json":     reason.ForeignEvent,
 		"ecs-hook-rollback.json":           reason.ForeignEvent,
 	}
-	// What the hook logs, of the samples that are for it. To the first it answers that it isn't ready.
-	hooked := map[string]reason.Code{"ecs-hook-before-traffic.json": "", "ecs-hook-rollback.json": reason.RollbackLetBy, "checks-wanted.json": reason.ForeignEvent, "instance-launch.json": ""}
-	r, _ := installed(t, fixtures.Spec{}, harness.Settings+"  worker: {ecs: {cluster: shop}}\n  web: {asg: {}, ami: {name: web-*}}\n")
+	// This is the code that the shared hook logs for the samples that it handles. To the first sample it answers that
+	// it isn't ready.
+	wantFromHook := map[string]reason.Code{"ecs-hook-before-traffic.json": "", "ecs-hook-rollback.json": reason.RollbackLetBy, "checks-wanted.json": reason.ForeignEvent, "instance-launch.json": ""}
+	h, _ := installed(t, fixtures.Spec{}, harness.Settings+"  worker: {ecs: {cluster: shop}}\n  web: {asg: {}, ami: {name: web-*}}\n")
 	files, err := filepath.Glob("../../../events/*.json")
-	r.Must(err)
+	h.Must(err)
 	if len(files) != len(want) {
 		t.Errorf("events/ has %d samples, and this test knows %d", len(files), len(want))
 	}
 	for _, file := range files {
 		payload, err := os.ReadFile(file)
-		r.Must(err)
+		h.Must(err)
 		name := filepath.Base(file)
-		code, calls := invoke(r, deployFunction, payload)
+		code, calls := invoke(h, deployFunction, payload)
 		acts := want[name] == "" || want[name] == reason.UpToDate || want[name] == reason.ServiceAbsent
 		if code != want[name] || acts != (calls > 0) {
 			t.Errorf("%s: deploy logged %q after %d calls, want %q", name, code, calls, want[name])
 		}
-		invoke(r, recordFunction, payload)
-		if code, _ := invoke(r, guardFunction, payload); (code == "") != (name == "guard-refresh.json") {
+		invoke(h, recordFunction, payload)
+		if code, _ := invoke(h, guardFunction, payload); (code == "") != (name == "guard-refresh.json") {
 			t.Errorf("%s: the guard logged %q", name, code)
 		}
-		if want, ok := hooked[name]; ok {
-			if code, _ := invoke(r, "cutover-hook", payload); code != want {
+		if want, ok := wantFromHook[name]; ok {
+			if code, _ := invoke(h, "cutover-hook", payload); code != want {
 				t.Errorf("%s: the hook logged %q, want %q", name, code, want)
 			}
-		} else if code, _ := invoke(r, hookFunction, payload); code != reason.MalformedEvent {
+		} else if code, _ := invoke(h, hookFunction, payload); code != reason.MalformedEvent {
 			t.Errorf("%s: the hook logged %q, though no deployment waits for it", name, code)
 		}
 	}
-	if got := r.Deployments(); got != 0 {
+	if got := h.Deployments(); got != 0 {
 		t.Errorf("the samples started %d deployments", got)
 	}
 }
 
 func TestMalformedEventsGetAReasonAndChangeNothing(t *testing.T) {
-	r, _ := installed(t, fixtures.Spec{}, harness.Settings)
+	h, _ := installed(t, fixtures.Spec{}, harness.Settings)
 	for _, payload := range []string{
 		`null`, `{}`, `[]`, `42`, `"push"`, `{"source":7,"detail-type":[]}`,
 		`{"source":"aws.ecr","detail-type":"ECR Image Action"}`,
@@ -105,7 +107,7 @@ func TestMalformedEventsGetAReasonAndChangeNothing(t *testing.T) {
 		`{"DeploymentId":"d-AAAAAAAAA"}`,
 	} {
 		for _, function := range []string{deployFunction, recordFunction, hookFunction, guardFunction} {
-			if code, calls := invoke(r, function, []byte(payload)); code != reason.MalformedEvent || calls != 0 {
+			if code, calls := invoke(h, function, []byte(payload)); code != reason.MalformedEvent || calls != 0 {
 				t.Errorf("%s logged %q and made %d calls for %.80q", function, code, calls, payload)
 			}
 		}

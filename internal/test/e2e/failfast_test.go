@@ -20,94 +20,95 @@ import (
 	"github.com/cutover/cutover/internal/test/harness"
 )
 
-// stoppedEarly expects the first release to have failed for the cause, within the time from its start.
-func stoppedEarly(t *testing.T, r *harness.Harness, cause reason.Code, says string, within time.Duration) {
+// assertStoppedEarly fails the test unless the first release failed with the cause and the text, within the given time
+// from its start.
+func assertStoppedEarly(t *testing.T, h *harness.Harness, cause reason.Code, text string, within time.Duration) {
 	t.Helper()
-	ended := r.History("api")[0]
-	if took := ended.EndedAt.Sub(ended.StartedAt); ended.Outcome != release.Failed || ended.Cause != cause || !strings.Contains(ended.Reason.Text, says) || took > within {
-		t.Errorf("after %s the release ended as %+v; want %s, with %q, within %s", took, ended, cause, says, within)
+	ended := h.History("api")[0]
+	if took := ended.EndedAt.Sub(ended.StartedAt); ended.Outcome != release.Failed || ended.Cause != cause || !strings.Contains(ended.Reason.Text, text) || took > within {
+		t.Errorf("after %s the release ended as %+v; want %s, with %q, within %s", took, ended, cause, text, within)
 	}
 }
 
 func TestTasksThatExitAtStartAreRolledBackAndTheQueueMovesOn(t *testing.T) {
-	harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
-		api := install(r, fixtures.Spec{}, harness.Settings)
-		users := r.Users(api.ListenerARN, "", "/")
+	harness.UnderBothFacts(t, func(t *testing.T, h *harness.Harness) {
+		api := install(h, fixtures.Spec{}, harness.Settings)
+		users := h.Users(api.ListenerARN, "", "/")
 		api.PushProgram("v2", cloud.Program{ExitCode: 3}, "latest")
-		r.Advance(10 * time.Second)
+		h.Advance(10 * time.Second)
 		api.Push("v3")
-		r.AdvanceUntilIdle()
-		// The third failure comes about 90 seconds in.
-		stoppedEarly(t, r, reason.TasksFailing, "app exited with code 3", 3*time.Minute)
+		h.AdvanceUntilIdle()
+		// The third task failure, which decides it, comes about 90 seconds after the start.
+		assertStoppedEarly(t, h, reason.TasksFailing, "app exited with code 3", 3*time.Minute)
 		api.IsLive("v3", api.B)
-		r.AssertUsersUnaffected(users)
+		h.AssertUsersUnaffected(users)
 	})
 }
 
 func TestAnImageThatCannotBePulledIsRolledBack(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{DesiredCount: aws.Int32(4)}, harness.Settings)
+	h, api := installed(t, fixtures.Spec{DesiredCount: aws.Int32(4)}, harness.Settings)
 	api.Push("v2")
-	r.Advance(time.Second)
-	_, err := ecr.NewFromConfig(r.User).BatchDeleteImage(t.Context(), &ecr.BatchDeleteImageInput{RepositoryName: &api.Name, ImageIds: []ecrtypes.ImageIdentifier{{ImageDigest: new(api.Digest("v2"))}}})
-	r.Must(err)
-	r.AdvanceUntilIdle()
-	stoppedEarly(t, r, reason.TasksFailing, "CannotPullContainerError", 2*time.Minute)
+	h.Advance(time.Second)
+	_, err := ecr.NewFromConfig(h.User).BatchDeleteImage(t.Context(), &ecr.BatchDeleteImageInput{RepositoryName: &api.Name, ImageIds: []ecrtypes.ImageIdentifier{{ImageDigest: new(api.Digest("v2"))}}})
+	h.Must(err)
+	h.AdvanceUntilIdle()
+	assertStoppedEarly(t, h, reason.TasksFailing, "CannotPullContainerError", 2*time.Minute)
 	api.IsLive("v1", api.A)
 }
 
 func TestTasksThatFindNoRoomAreRolledBack(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{Bridge: true, EditTaskDefinition: func(in *ecs.RegisterTaskDefinitionInput) {
-		// The one host's fixed port is taken by the live task.
+	h, api := installed(t, fixtures.Spec{Bridge: true, EditTaskDefinition: func(in *ecs.RegisterTaskDefinitionInput) {
+		// The cluster has one host and the live task holds this fixed port, so ECS can't place a new task.
 		in.ContainerDefinitions[0].PortMappings[0].HostPort = new(harness.FreePort(t))
 	}}, harness.Settings)
 	api.Push("v2")
-	r.AdvanceUntilIdle()
-	stoppedEarly(t, r, reason.NoCapacity, "already using a port", 2*time.Minute+15*time.Second)
+	h.AdvanceUntilIdle()
+	assertStoppedEarly(t, h, reason.NoCapacity, "already using a port", 2*time.Minute+15*time.Second)
 	api.IsLive("v1", api.A)
 }
 
 func TestASlowButHealthyStartIsNeverKilled(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{}, harness.Settings)
+	h, api := installed(t, fixtures.Spec{}, harness.Settings)
 	slow := sandbox.Shop("v2")
 	slow.StartDelay = 25 * time.Minute
 	api.PushProgram("v2", slow, "latest")
-	r.AdvanceUntilIdle()
+	h.AdvanceUntilIdle()
 	api.IsLive("v2", api.B)
 }
 
 func TestAHookThatCannotReportIsNotWaitedFor(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{}, harness.Settings)
-	r.ExpectErrors()
-	breakCalls(r, "PutLifecycleEventHookExecutionStatus", gateway.Fault{Refuse: wire.Errorf("AccessDeniedException", "no")})
+	h, api := installed(t, fixtures.Spec{}, harness.Settings)
+	h.ExpectErrors()
+	breakCalls(h, "PutLifecycleEventHookExecutionStatus", gateway.Fault{Refuse: wire.Errorf("AccessDeniedException", "no")})
 	api.Push("v2")
-	r.AdvanceUntilIdle()
-	stoppedEarly(t, r, reason.HookSilent, "BeforeAllowTraffic", 5*time.Minute)
+	h.AdvanceUntilIdle()
+	assertStoppedEarly(t, h, reason.HookSilent, "BeforeAllowTraffic", 5*time.Minute)
 	api.IsLive("v1", api.A)
 }
 
 func TestSomeoneElsesDeploymentIsNeverStopped(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{}, harness.Settings)
+	h, api := installed(t, fixtures.Spec{}, harness.Settings)
 	api.PushProgram("theirs", cloud.Program{ExitCode: 1}, "theirs")
-	r.DeployByHand("api", api.Images["theirs"])
-	r.Advance(20 * time.Minute)
-	if got := r.CountCalls("StopDeployment"); got != 0 {
+	h.DeployByHand("api", api.Images["theirs"])
+	h.Advance(20 * time.Minute)
+	if got := h.CountCalls("StopDeployment"); got != 0 {
 		t.Errorf("StopDeployment was called %d times", got)
 	}
 }
 
 func TestAReleaseCaughtByScalingToZeroWaitsAgain(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{}, harness.Settings)
+	h, api := installed(t, fixtures.Spec{}, harness.Settings)
 	scale := func(count int32) {
-		_, err := ecs.NewFromConfig(r.User).UpdateService(t.Context(), &ecs.UpdateServiceInput{Cluster: &api.Cluster, Service: &api.Service, DesiredCount: &count})
-		r.Must(err)
+		_, err := ecs.NewFromConfig(h.User).UpdateService(t.Context(), &ecs.UpdateServiceInput{Cluster: &api.Cluster, Service: &api.Service, DesiredCount: &count})
+		h.Must(err)
 	}
 	api.Push("v2")
-	r.Advance(10 * time.Second)
+	h.Advance(10 * time.Second)
 	scale(0)
-	r.AdvanceUntilIdle()
+	h.AdvanceUntilIdle()
 	scale(1)
-	r.Sweep()
-	r.AdvanceUntilIdle()
+	h.Sweep()
+	h.AdvanceUntilIdle()
 	api.IsLive("v2", api.B)
-	r.Outcomes("api", release.Skipped, release.Succeeded)
+	h.Outcomes("api", release.Skipped, release.Succeeded)
 }

@@ -11,13 +11,13 @@ import (
 
 func TestTheGuardKnowsEachServicesOwnRoutesAndItsController(t *testing.T) {
 	t.Parallel()
-	r := harness.New(t, fakeaws.Options{})
-	api := r.Service(fixtures.Spec{TestListener: true})
-	other := r.Service(fixtures.Spec{Service: "other", Share: api.Infrastructure, TestListener: true})
-	shifts := r.Service(fixtures.Spec{Service: "shifts", Strategy: "BLUE_GREEN"})
-	r.Service(fixtures.Spec{Service: "worker", Worker: true})
-	r.AdvanceUntilIdle()
-	r.Install(harness.Settings + `  other: {ecs: {cluster: shop}, codedeploy: {application: shop, deployment_group: other}, roles: [other-*], images: [{repository: shop/other, tag: latest}]}
+	h := harness.New(t, fakeaws.Options{})
+	api := h.Service(fixtures.Spec{TestListener: true})
+	other := h.Service(fixtures.Spec{Service: "other", Share: api.Infrastructure, TestListener: true})
+	shifts := h.Service(fixtures.Spec{Service: "shifts", Strategy: "BLUE_GREEN"})
+	h.Service(fixtures.Spec{Service: "worker", Worker: true})
+	h.AdvanceUntilIdle()
+	h.Install(harness.Settings + `  other: {ecs: {cluster: shop}, codedeploy: {application: shop, deployment_group: other}, roles: [other-*], images: [{repository: shop/other, tag: latest}]}
   shifts: {ecs: {cluster: shop}, roles: [shifts-*], images: [{repository: shop/shifts, tag: latest}]}
   worker: {ecs: {cluster: shop}, roles: [worker-*], images: [{repository: shop/worker, tag: latest}]}
 `)
@@ -28,9 +28,9 @@ func TestTheGuardKnowsEachServicesOwnRoutesAndItsController(t *testing.T) {
 		"shifts": {shifts.RuleARN, itself},
 		"worker": {itself},
 	} {
-		p := &plan{r: r}
+		p := &terraformPlan{h: h}
 		p.request.Service = service
-		if got := p.ask("refresh"); !slices.Equal(got.Routes, want) || got.ByECS != slices.Contains(want, itself) {
+		if got := p.callGuard("refresh"); !slices.Equal(got.Routes, want) || got.ByECS != slices.Contains(want, itself) {
 			t.Errorf("for %s the guard answered %+v, want the routes %q", service, got, want)
 		}
 	}

@@ -20,16 +20,16 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-// plan makes the module's calls, without Terraform.
-type plan struct {
-	r       *harness.Harness
+// terraformPlan calls the guard as the Terraform module does for one plan and its apply, without running Terraform.
+type terraformPlan struct {
+	h       *harness.Harness
 	request guard.Request
 }
 
-func newPlan(r *harness.Harness) *plan {
-	p := &plan{r, guard.Request{Service: "api", LeaseMinutes: 10}}
-	p.request.Plan = p.ask("refresh").Plan
-	live := r.Record("api")
+func newPlan(h *harness.Harness) *terraformPlan {
+	p := &terraformPlan{h, guard.Request{Service: "api", LeaseMinutes: 10}}
+	p.request.Plan = p.callGuard("refresh").Plan
+	live := h.Record("api")
 	p.request.Planned = guard.Planned{
 		Status: live.Status, ProductionForward: live.ProductionForward, TestForward: live.TestForward, ServiceTargetGroupARN: live.ServiceTargetGroupARN,
 		TasksTargetGroupARN: live.TasksTargetGroupARN, TaskDefinitionARN: live.TaskDefinitionARN, LaunchTemplateVersion: live.LaunchTemplateVersion,
@@ -38,178 +38,179 @@ func newPlan(r *harness.Harness) *plan {
 	return p
 }
 
-func (p *plan) ask(op string) (answer guard.Answer) {
+func (p *terraformPlan) callGuard(op string) (answer guard.Answer) {
 	p.request.Op = op
 	payload, err := json.Marshal(p.request)
 	if err == nil {
-		payload, err = p.r.Invoke(guardFunction, payload)
+		payload, err = p.h.Invoke(guardFunction, payload)
 	}
 	if err == nil {
 		err = json.Unmarshal(payload, &answer)
 	}
 	if err != nil {
-		p.r.T.Errorf("%s: %v", op, err)
+		p.h.T.Errorf("%s: %v", op, err)
 	}
 	return answer
 }
 
-func (p *plan) expect(op string, refusal reason.Code) {
-	p.r.T.Helper()
-	if answer := p.ask(op); answer.Code != refusal || answer.OK != (refusal == "") {
-		p.r.T.Errorf("%s: the guard answered %+v, want the code %q", op, answer, refusal)
+func (p *terraformPlan) expect(op string, refusal reason.Code) {
+	p.h.T.Helper()
+	if answer := p.callGuard(op); answer.Code != refusal || answer.OK != (refusal == "") {
+		p.h.T.Errorf("%s: the guard answered %+v, want the code %q", op, answer, refusal)
 	}
 }
 
-var canary = fixtures.Spec{DeploymentConfig: "CodeDeployDefault.ECSCanary10Percent5Minutes", TerminationWait: 10 * time.Minute}
+var canarySpec = fixtures.Spec{DeploymentConfig: "CodeDeployDefault.ECSCanary10Percent5Minutes", TerminationWait: 10 * time.Minute}
 
 func TestTheGuardRefusesOnlyAppliesThatWouldFightADeployment(t *testing.T) {
-	harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
-		api := install(r, canary, harness.Settings)
-		before, harmless := newPlan(r), newPlan(r)
+	harness.UnderBothFacts(t, func(t *testing.T, h *harness.Harness) {
+		api := install(h, canarySpec, harness.Settings)
+		before, harmless := newPlan(h), newPlan(h)
 		harmless.expect("settled", "")
 
 		api.Push("v2")
-		r.Advance(2 * time.Minute)
-		during := newPlan(r)
+		h.Advance(2 * time.Minute)
+		during := newPlan(h)
 		before.expect("apply", reason.ApplyDuringDeployment)
 		during.expect("apply", reason.ApplyDuringDeployment)
 		harmless.expect("apply", "")
 
-		r.Until("the old tasks are only kept", func() bool { return r.Record("api").Status == record.Baking })
-		r.Advance(5 * time.Second)
+		h.Until("the old tasks are only kept", func() bool { return h.Record("api").Status == record.Baking })
+		h.Advance(5 * time.Second)
 		before.expect("apply", reason.StalePlan)
 		during.expect("apply", reason.StalePlan)
-		baking := newPlan(r)
+		baking := newPlan(h)
 		baking.expect("apply", "")
 		baking.expect("settled", "")
 
-		// No refusal left a lease behind.
+		// v3 can deploy only if none of the refused applies left a lease behind.
 		api.Push("v3")
-		r.AdvanceUntilIdle()
+		h.AdvanceUntilIdle()
 		api.IsLive("v3", api.A)
 	})
 }
 
 func TestAPlanSurvivesADeploymentThatMovedNothing(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{}, harness.Settings+harness.Checks)
-	saved := newPlan(r)
+	h, api := installed(t, fixtures.Spec{}, harness.Settings+harness.Checks)
+	saved := newPlan(h)
 	api.PushBroken("v2")
-	r.AdvanceUntilIdle()
-	r.Advance(2 * time.Minute)
+	h.AdvanceUntilIdle()
+	h.Advance(2 * time.Minute)
 	saved.expect("apply", "")
 }
 
 func TestPushesWaitForEveryLeaseAndAreNotLost(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{}, harness.Settings)
-	finishes, crashes := newPlan(r), newPlan(r)
+	h, api := installed(t, fixtures.Spec{}, harness.Settings)
+	finishes, crashes := newPlan(h), newPlan(h)
 	crashes.request.LeaseMinutes = 100_000
 	finishes.expect("apply", "")
 	crashes.expect("apply", "")
 
 	api.Push("v2")
-	r.Sweep()
-	r.Logged(reason.TerraformLease, "shop/api:latest")
+	h.Sweep()
+	h.Logged(reason.TerraformLease, "shop/api:latest")
 	finishes.expect("settled", "")
-	r.Advance(58 * time.Minute)
-	if got := r.Deployments(); got != 0 {
+	h.Advance(58 * time.Minute)
+	if got := h.Deployments(); got != 0 {
 		t.Fatalf("%d deployments started under a lease", got)
 	}
-	r.Advance(2 * time.Minute)
-	r.AdvanceUntilIdle()
+	h.Advance(2 * time.Minute)
+	h.AdvanceUntilIdle()
 	api.IsLive("v2", api.B)
 }
 
 func TestAnApplyAndAStartNeverBothGoAhead(t *testing.T) {
-	// The apply comes just before deploy's call of this name.
+	// The apply reaches the guard just before the deploy function makes the named call. TransactWriteItems stores the
+	// claim.
 	for operation, refusal := range map[string]reason.Code{"TransactWriteItems": "", "CreateDeployment": reason.ApplyDuringDeployment} {
 		t.Run(operation, func(t *testing.T) {
-			r, api := installed(t, fixtures.Spec{}, harness.Settings)
-			p := newPlan(r)
+			h, api := installed(t, fixtures.Spec{}, harness.Settings)
+			p := newPlan(h)
 			var once sync.Once
-			r.Intercept(func(call *wire.Call) gateway.Fault {
+			h.Intercept(func(call *wire.Call) gateway.Fault {
 				if call.Operation == operation && call.Caller == deployFunction {
 					once.Do(func() { p.expect("apply", refusal) })
 				}
 				return gateway.Fault{}
 			})
 			api.Push("v2")
-			r.Sweep()
-			if started := r.Deployments() == 1; started != (refusal != "") {
+			h.Sweep()
+			if started := h.Deployments() == 1; started != (refusal != "") {
 				t.Errorf("started is %t, and the apply's refusal %q", started, refusal)
 			}
 		})
 	}
 }
 
-func TestTheGuardMendsARecordThatMissedADeployment(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{}, harness.Settings)
-	r.DeleteRule("cutover-sweep")
-	dropEvents(r, "aws.codedeploy")
+func TestTheGuardCorrectsARecordThatMissedADeployment(t *testing.T) {
+	h, api := installed(t, fixtures.Spec{}, harness.Settings)
+	h.DeleteRule("cutover-sweep")
+	dropEvents(h, "aws.codedeploy")
 	api.PushProgram("v2", sandbox.Shop("v2"), "by-hand")
-	r.DeployByHand("api", api.Images["v2"])
-	r.AdvanceUntilIdle()
-	if r.Record("api").ActiveTargetGroupARN != api.A.ARN {
+	h.DeployByHand("api", api.Images["v2"])
+	h.AdvanceUntilIdle()
+	if h.Record("api").ActiveTargetGroupARN != api.A.ARN {
 		t.Fatal("the record was meant to miss the deployment")
 	}
-	newPlan(r)
+	newPlan(h)
 	api.IsLive("v2", api.B)
 }
 
 func TestTheGuardNamesAServiceMissingFromTheConfig(t *testing.T) {
-	r, _ := installed(t, fixtures.Spec{}, harness.Settings)
-	_, err := r.Invoke(guardFunction, []byte(`{"op": "refresh", "service": "web"}`))
+	h, _ := installed(t, fixtures.Spec{}, harness.Settings)
+	_, err := h.Invoke(guardFunction, []byte(`{"op": "refresh", "service": "web"}`))
 	if err == nil || !strings.Contains(err.Error(), "web is not in the cutover.yaml") {
 		t.Errorf("the error is %v", err)
 	}
 }
 
 func TestAnApplyWaitsForTheChecksAfterTheShift(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{TerminationWait: 10 * time.Minute}, harness.Settings+"    checks: [{path: /after, when: after}]\n")
+	h, api := installed(t, fixtures.Spec{TerminationWait: 10 * time.Minute}, harness.Settings+"    checks: [{path: /after, when: after}]\n")
 	var once sync.Once
-	r.Intercept(func(call *wire.Call) gateway.Fault {
+	h.Intercept(func(call *wire.Call) gateway.Fault {
 		if call.Operation == "ListTasks" && strings.HasSuffix(call.Caller, "AfterAllowTraffic") {
-			once.Do(func() { newPlan(r).expect("apply", reason.ApplyDuringDeployment) })
+			once.Do(func() { newPlan(h).expect("apply", reason.ApplyDuringDeployment) })
 		}
 		return gateway.Fault{}
 	})
 	api.Push("v2")
-	r.Advance(3 * time.Minute)
-	r.Logged(reason.ApplyDuringDeployment, "checks after the shift")
-	newPlan(r).expect("apply", "")
+	h.Advance(3 * time.Minute)
+	h.Logged(reason.ApplyDuringDeployment, "checks after the shift")
+	newPlan(h).expect("apply", "")
 }
 
 func TestTheGuardNeverKeepsAMissingRouteFromComingBack(t *testing.T) {
-	spec := canary
+	spec := canarySpec
 	spec.Rule = true
-	r, api := installed(t, spec, harness.Settings)
+	h, api := installed(t, spec, harness.Settings)
 	api.Push("v2")
-	r.Advance(2 * time.Minute)
-	replacing := newPlan(r)
-	_, err := elb.NewFromConfig(r.User).DeleteRule(t.Context(), &elb.DeleteRuleInput{RuleArn: &api.RuleARN})
-	r.Must(err)
+	h.Advance(2 * time.Minute)
+	replacing := newPlan(h)
+	_, err := elb.NewFromConfig(h.User).DeleteRule(t.Context(), &elb.DeleteRuleInput{RuleArn: &api.RuleARN})
+	h.Must(err)
 	replacing.expect("apply", "")
-	newPlan(r).expect("apply", "")
+	newPlan(h).expect("apply", "")
 }
 
 func TestTheGuardKeepsAnApplyFromUndoingARefresh(t *testing.T) {
-	g := installedGroup(t, hooked, groupSettings)
+	g := installedGroup(t, hookedGroup, groupSettings)
 	before := newPlan(g.Harness)
-	g.build("v2", sandbox.Shop("v2"))
+	g.buildAMI("v2", sandbox.Shop("v2"))
 	before.expect("apply", reason.ApplyDuringDeployment)
-	g.runs("v2")
+	g.assertRuns("v2")
 	before.expect("apply", reason.StalePlan)
 	newPlan(g.Harness).expect("apply", "")
 }
 
-func TestTheGuardKeepsAnApplyFromUndoingADeploymentOfECSs(t *testing.T) {
+func TestTheGuardKeepsAnApplyFromUndoingAnECSControllerDeployment(t *testing.T) {
 	t.Parallel()
-	r := harness.New(t, fakeaws.Options{})
-	api := installNative(r, fixtures.Spec{Strategy: "BLUE_GREEN", TerminationWait: time.Minute}, harness.ECSControllerSettings)
-	before := newPlan(r)
+	h := harness.New(t, fakeaws.Options{})
+	api := installWithECSHook(h, fixtures.Spec{Strategy: "BLUE_GREEN", TerminationWait: time.Minute}, harness.ECSControllerSettings)
+	before := newPlan(h)
 	api.Push("v2")
-	r.Advance(5 * time.Second)
-	newPlan(r).expect("apply", reason.ApplyDuringDeployment)
-	runs(r, api, "v2")
+	h.Advance(5 * time.Second)
+	newPlan(h).expect("apply", reason.ApplyDuringDeployment)
+	assertRuns(h, api, "v2")
 	before.expect("apply", reason.StalePlan)
-	newPlan(r).expect("apply", "")
+	newPlan(h).expect("apply", "")
 }

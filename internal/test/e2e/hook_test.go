@@ -18,24 +18,24 @@ import (
 )
 
 func TestWithNoChecksTheHealthCheckRunsOnItsOwnPortAndProtocol(t *testing.T) {
-	r, api := installed(t, harness.Fargate, harness.Settings)
+	h, api := installed(t, harness.Fargate, harness.Settings)
 	api.PushProgram("v2", cloud.Program{Handler: http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		if request.TLS == nil && request.URL.Path == "/healthz" {
 			w.WriteHeader(http.StatusServiceUnavailable)
 		}
 	})}, "latest")
-	r.AdvanceUntilIdle()
-	r.Logged(reason.CheckFailed, "GET /healthz", ":8080", "expected status 200", "status 503")
+	h.AdvanceUntilIdle()
+	h.Logged(reason.CheckFailed, "GET /healthz", ":8080", "expected status 200", "status 503")
 	api.Push("v3")
-	r.AdvanceUntilIdle()
+	h.AdvanceUntilIdle()
 	api.IsLive("v3", api.B)
 }
 
 func TestOneBadTaskFailsTheRelease(t *testing.T) {
 	for name, bridge := range map[string]bool{"awsvpc": false, "bridge": true} {
 		t.Run(name, func(t *testing.T) {
-			harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
-				api := install(r, fixtures.Spec{Bridge: bridge, DesiredCount: aws.Int32(5)}, harness.Settings+harness.Checks)
+			harness.UnderBothFacts(t, func(t *testing.T, h *harness.Harness) {
+				api := install(h, fixtures.Spec{Bridge: bridge, DesiredCount: aws.Int32(5)}, harness.Settings+harness.Checks)
 				var bad atomic.Pointer[string]
 				api.PushProgram("v2", cloud.Program{Handler: http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 					if bad.CompareAndSwap(nil, &request.Host); *bad.Load() == request.Host {
@@ -43,10 +43,10 @@ func TestOneBadTaskFailsTheRelease(t *testing.T) {
 					}
 					_, _ = w.Write([]byte("ok"))
 				})}, "latest")
-				r.AdvanceUntilIdle()
+				h.AdvanceUntilIdle()
 				api.IsLive("v1", api.A)
-				report, err := r.Table.Report(t.Context(), r.History("api")[0].DeploymentID, "BeforeAllowTraffic")
-				r.Must(err)
+				report, err := h.Table.Report(t.Context(), h.History("api")[0].DeploymentID, "BeforeAllowTraffic")
+				h.Must(err)
 				failed := 0
 				for _, result := range report.Results {
 					if !result.Passed {
@@ -61,28 +61,29 @@ func TestOneBadTaskFailsTheRelease(t *testing.T) {
 	}
 }
 
-func TestTroubleWithTheTableFailsNoHealthyDeployment(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{}, harness.Settings+harness.Checks)
-	r.ExpectErrors()
-	r.Intercept(func(call *wire.Call) gateway.Fault {
+func TestATableOutageFailsNoHealthyDeployment(t *testing.T) {
+	h, api := installed(t, fixtures.Spec{}, harness.Settings+harness.Checks)
+	h.ExpectErrors()
+	h.Intercept(func(call *wire.Call) gateway.Fault {
 		if call.Service == "dynamodb" && strings.HasPrefix(call.Caller, "CodeDeployHook_") {
 			return gateway.Fault{Refuse: wire.Errorf("AccessDeniedException", "no")}
 		}
 		return gateway.Fault{}
 	})
 	api.Push("v2")
-	r.AdvanceUntilIdle()
+	h.AdvanceUntilIdle()
 	api.IsLive("v2", api.B)
 }
 
 func TestAHookThatCannotFindTheTasksFailsTheRelease(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{}, harness.Settings)
-	breakCalls(r, "ListTasks", gateway.Fault{Refuse: wire.Errorf("AccessDeniedException", "not authorized")})
-	// Nor can deploy look for a crash, which must not keep the release from ending.
-	r.ExpectErrors()
+	h, api := installed(t, fixtures.Spec{}, harness.Settings)
+	breakCalls(h, "ListTasks", gateway.Fault{Refuse: wire.Errorf("AccessDeniedException", "not authorized")})
+	// The deploy function's search for crashed tasks calls ListTasks too. That error must not keep the release from
+	// ending.
+	h.ExpectErrors()
 	api.Push("v2")
-	r.AdvanceUntilIdle()
-	r.Logged(reason.NoTasks, "not authorized")
-	r.Outcomes("api", release.Failed)
+	h.AdvanceUntilIdle()
+	h.Logged(reason.NoTasks, "not authorized")
+	h.Outcomes("api", release.Failed)
 	api.IsLive("v1", api.A)
 }

@@ -24,18 +24,19 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-// refuses fails the test unless a push waits with checks_cannot_reach, and nothing has started.
-func (s subject) refuses(says ...string) {
+// assertChecksCannotReach pushes a version, and fails the test unless it waits with checks_cannot_reach and no revision
+// has been registered.
+func (s testService) assertChecksCannotReach(text ...string) {
 	s.T.Helper()
 	s.push("refused", sandbox.Shop("refused"))
 	s.Sweep()
-	s.Logged(reason.ChecksCannotReach, says...)
+	s.Logged(reason.ChecksCannotReach, text...)
 	if n := s.CountCalls("RegisterTaskDefinition"); n != 0 {
 		s.T.Errorf("%d revisions were registered", n)
 	}
 }
 
-func (s subject) changeTestRule(in elb.ModifyRuleInput) {
+func (s testService) changeTestRule(in elb.ModifyRuleInput) {
 	s.T.Helper()
 	in.RuleArn = &s.api.TestRuleARN
 	_, err := elb.NewFromConfig(s.User).ModifyRule(s.T.Context(), &in)
@@ -44,26 +45,26 @@ func (s subject) changeTestRule(in elb.ModifyRuleInput) {
 
 var fromTheOffice = []types.RuleCondition{{Field: new("source-ip"), SourceIpConfig: &types.SourceIpConditionConfig{Values: []string{"203.0.113.0/24"}}}}
 
-// The real binary waits in real time, so this is the one such test.
+// The real hook binary waits in real time, so this is the only test in which it waits for a listener rule.
 func TestTheRealHookWaitsUntilTheListenersNodesHaveAppliedTheRule(t *testing.T) {
 	t.Parallel()
-	r := harness.New(t, fakeaws.Options{RuleLag: 30 * time.Second})
-	api := install(r, fixtures.Spec{TestListener: true}, strings.TrimPrefix(harness.Settings, harness.Network)+harness.Checks)
+	h := harness.New(t, fakeaws.Options{RuleLag: 30 * time.Second})
+	api := install(h, fixtures.Spec{TestListener: true}, strings.TrimPrefix(harness.Settings, harness.Network)+harness.Checks)
 	api.PushBroken("v2")
-	r.AdvanceUntilIdle()
-	r.Logged(reason.CheckFailed, "test-listener", "v2: no such table")
-	r.Outcomes("api", release.Failed)
+	h.AdvanceUntilIdle()
+	h.Logged(reason.CheckFailed, "test-listener", "v2: no such table")
+	h.Outcomes("api", release.Failed)
 }
 
 func TestATestRuleThatTheHookCannotProveItMeetsIsRefused(t *testing.T) {
-	on(t, listeners, fixtures.Spec{Rule: true}, checkout, func(_ *testing.T, s subject) {
+	onPlatforms(t, listenerPlatforms, fixtures.Spec{Rule: true}, checkoutCheck, func(_ *testing.T, s testService) {
 		s.changeTestRule(elb.ModifyRuleInput{Conditions: fromTheOffice})
-		s.refuses("source-ip", "rule 100", "add network")
+		s.assertChecksCannotReach("source-ip", "rule 100", "add network")
 	})
 }
 
-func TestATestRuleThatChangesAfterTheStartIsJudgedAgainByTheHook(t *testing.T) {
-	on(t, listeners, fixtures.Spec{Rule: true}, checkout, func(_ *testing.T, s subject) {
+func TestATestRuleThatChangesAfterTheStartIsEvaluatedAgainByTheHook(t *testing.T) {
+	onPlatforms(t, listenerPlatforms, fixtures.Spec{Rule: true}, checkoutCheck, func(_ *testing.T, s testService) {
 		s.push("v2", sandbox.BrokenShop("v2"))
 		s.Advance(5 * time.Second)
 		s.changeTestRule(elb.ModifyRuleInput{Conditions: fromTheOffice})
@@ -76,7 +77,7 @@ func TestATestRuleThatChangesAfterTheStartIsJudgedAgainByTheHook(t *testing.T) {
 
 func TestATestListenerThatLogsUsersInIsRefused(t *testing.T) {
 	spec := fixtures.Spec{Rule: true, HTTPS: true, HealthCheck: fixtures.HealthCheck{Matcher: "200-399"}}
-	on(t, listeners, spec, "", func(t *testing.T, s subject) {
+	onPlatforms(t, listenerPlatforms, spec, "", func(t *testing.T, s testService) {
 		live, err := s.api.Live(t.Context())
 		s.Must(err)
 		s.changeTestRule(elb.ModifyRuleInput{Actions: []types.Action{
@@ -86,22 +87,22 @@ func TestATestListenerThatLogsUsersInIsRefused(t *testing.T) {
 			}},
 			{Type: types.ActionTypeEnumForward, Order: new(int32(2)), TargetGroupArn: &live.ARN},
 		}})
-		s.refuses("authenticate-oidc", "rule 100")
+		s.assertChecksCannotReach("authenticate-oidc", "rule 100")
 	})
 }
 
 func TestTheHookSendsTheHeaderThatTheTestRuleNeeds(t *testing.T) {
-	on(t, listeners, fixtures.Spec{Rule: true}, checkout, func(_ *testing.T, s subject) {
+	onPlatforms(t, listenerPlatforms, fixtures.Spec{Rule: true}, checkoutCheck, func(_ *testing.T, s testService) {
 		s.changeTestRule(elb.ModifyRuleInput{Conditions: []types.RuleCondition{{
 			Field: new("http-header"), HttpHeaderConfig: &types.HttpHeaderConditionConfig{HttpHeaderName: new("X-Stage"), Values: []string{"next"}},
 		}}})
-		s.ships(sandbox.Shop("v2"))
-		s.fails(sandbox.BrokenShop("v3"), reason.CheckFailed, "no such table")
+		s.assertShips(sandbox.Shop("v2"))
+		s.assertFails(sandbox.BrokenShop("v3"), reason.CheckFailed, "no such table")
 	})
 }
 
 func TestASecondTargetGroupsRuleIsWatchedForAMismatch(t *testing.T) {
-	on(t, []platform{blueGreen}, fixtures.Spec{SecondPort: 8081}, "", func(t *testing.T, s subject) {
+	onPlatforms(t, []platform{blueGreen}, fixtures.Spec{SecondPort: 8081}, "", func(t *testing.T, s testService) {
 		second := s.api.Second
 		live, err := second.Live(t.Context())
 		s.Must(err)
@@ -122,35 +123,35 @@ const (
 )
 
 func TestASecretNeverCrossesAnInternetFacingListenerInTheClear(t *testing.T) {
-	on(t, listeners, fixtures.Spec{}, sendsSecret, func(_ *testing.T, s subject) {
+	onPlatforms(t, listenerPlatforms, fixtures.Spec{}, sendsSecret, func(_ *testing.T, s testService) {
 		s.storeKey()
-		s.refuses("in the clear", "HTTPS")
+		s.assertChecksCannotReach("in the clear", "HTTPS")
 	})
 }
 
-func (s subject) storeKey() {
+func (s testService) storeKey() {
 	s.T.Helper()
 	_, err := ssm.NewFromConfig(s.User).PutParameter(s.T.Context(), &ssm.PutParameterInput{Name: new("key"), Value: new(apiKey), Type: "SecureString"})
 	s.Must(err)
 }
 
 func TestASecretGoesOnlyToAVerifiedListenerAndItsEchoIsKeptNowhere(t *testing.T) {
-	on(t, []platform{codeDeployListener}, fixtures.Spec{HTTPS: true, Rule: true, Host: "api.example.com"}, sendsSecret, func(t *testing.T, s subject) {
+	onPlatforms(t, []platform{codeDeployListener}, fixtures.Spec{HTTPS: true, Rule: true, Host: "api.example.com"}, sendsSecret, func(t *testing.T, s testService) {
 		s.storeKey()
 		var received atomic.Int64
-		echoing := serving(func(w http.ResponseWriter, r *http.Request) {
-			if key := r.Header.Get("Key"); key != "" {
+		echoing := programServing(func(w http.ResponseWriter, request *http.Request) {
+			if key := request.Header.Get("Key"); key != "" {
 				received.Add(1)
 				http.Error(w, "echo "+hex.EncodeToString([]byte(key)), http.StatusForbidden)
 			}
 		})
-		s.fails(echoing, reason.CheckFailed, "a certificate that is not trusted")
+		s.assertFails(echoing, reason.CheckFailed, "a certificate that is not trusted")
 		if received.Load() > 0 {
 			t.Error("the secret was sent")
 		}
 
-		s.Install(strings.TrimPrefix(byDefault(harness.Settings), harness.Network) + sendsSecret + fmt.Sprintf("    check_tls: {ca: %q}\n", s.ListenerCA()))
-		s.fails(echoing, reason.CheckFailed, "status 403 with the body (36 bytes, withheld")
+		s.Install(strings.TrimPrefix(withDefaultTiming(harness.Settings), harness.Network) + sendsSecret + fmt.Sprintf("    check_tls: {ca: %q}\n", s.ListenerCA()))
+		s.assertFails(echoing, reason.CheckFailed, "status 403 with the body (36 bytes, withheld")
 		table, err := dynamodb.NewFromConfig(s.User).Scan(t.Context(), &dynamodb.ScanInput{TableName: new("cutover")})
 		s.Must(err)
 		kept, err := json.Marshal([]any{table.Items, s.Log(), s.Events()})

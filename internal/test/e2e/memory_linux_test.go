@@ -22,7 +22,8 @@ import (
 
 // BenchmarkHookMemory reports the real hook's peak resident memory while 50 tasks send the same body, and fails at 64 MB.
 func BenchmarkHookMemory(b *testing.B) {
-	// A build of its own tells this benchmark's hooks from any other process, and never has the race detector.
+	// A separate build gives the hook a path that no other process has, and never includes the race detector, which
+	// would add memory.
 	folder := b.TempDir()
 	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", folder+"/", "github.com/cutover/cutover/functions/...")
 	if out, err := build.CombinedOutput(); err != nil {
@@ -69,7 +70,8 @@ func BenchmarkHookMemory(b *testing.B) {
 	}
 }
 
-// hookPeak releases a version that fails its check with got, over HTTPS, which takes more memory than HTTP.
+// hookPeak releases a version whose check must fail with the text in got, and returns the hook's peak memory. It uses
+// HTTPS, which takes more memory than HTTP.
 func hookPeak(b *testing.B, folder string, handler http.HandlerFunc, got string) (megabytes float64) {
 	must := func(err error) {
 		if b.Helper(); err != nil {
@@ -92,7 +94,7 @@ func hookPeak(b *testing.B, folder string, handler http.HandlerFunc, got string)
 	})
 	must(err)
 	box.Advance(time.Minute)
-	// The first comparison visits every value, and the second keeps the hook trying.
+	// The first comparison visits every JSON value. The second never holds, so the hook keeps trying.
 	const checks = "    checks: [{path: /data, json: [{path: '$..*'}, {path: '$..*', equals: 7}]}]\n"
 	must(box.Install(b.Context(), strings.Replace(harness.Settings, "3s", "10s", 1)+checks))
 	box.Advance(time.Minute + time.Second)
@@ -110,11 +112,11 @@ func hookPeak(b *testing.B, folder string, handler http.HandlerFunc, got string)
 	return residentPeak(filepath.Join(folder, "hook"))
 }
 
-// residentPeak is the greatest VmHWM among this process's children that run the binary.
+// residentPeak returns the greatest peak resident memory (VmHWM) among the child processes that run the binary.
 func residentPeak(binary string) (megabytes float64) {
-	lists, _ := filepath.Glob("/proc/self/task/*/children") // the pattern is valid
+	lists, _ := filepath.Glob("/proc/self/task/*/children") // Glob fails only on an invalid pattern.
 	for _, list := range lists {
-		// A thread or a child may have ended meanwhile.
+		// Read errors are ignored, because a thread or a child may have ended since it was listed.
 		children, _ := os.ReadFile(list)
 		for pid := range strings.FieldsSeq(string(children)) {
 			command, _ := os.ReadFile("/proc/" + pid + "/cmdline")

@@ -25,49 +25,50 @@ import (
 
 const (
 	sendsToken = "    secrets: {token: {secrets_manager: shop/token}, unused: {ssm: unused}}\n    checks: [{path: /checkout, headers: {Key: \"${secret.token}\"}}]\n"
-	// needsAll has one dependency of each kind.
+	// needsAll makes the checks depend on a Secrets Manager secret, an SSM parameter and a Lambda function.
 	needsAll = "    secrets: {token: {secrets_manager: shop/token}, key: {ssm: key}}\n" +
 		"    checks: [{path: /checkout, headers: {Key: \"${secret.token}${secret.key}\"}}, {lambda: smoke}]\n"
 	otherGroup = "sg-0bb22cc33dd44ee55"
 )
 
-// waits fails the test unless a push waits with the code, and nothing has started.
-func (s subject) waits(code reason.Code, says ...string) {
+// assertPushWaits pushes a version, and fails the test unless it waits with the code and nothing has been started.
+func (s testService) assertPushWaits(code reason.Code, text ...string) {
 	s.T.Helper()
 	s.push("waits", sandbox.Shop("waits"))
 	s.Sweep()
-	s.Logged(code, says...)
+	s.Logged(code, text...)
 	if n := s.CountCalls("RegisterTaskDefinition") + s.CountCalls("StartInstanceRefresh"); n != 0 {
 		s.T.Errorf("%d releases were begun", n)
 	}
 }
 
-// goesOn fails the test unless the release that waited ships with no further push.
-func (s subject) goesOn() {
+// assertWaitingReleaseShips fails the test unless the waiting release succeeds without another push.
+func (s testService) assertWaitingReleaseShips() {
 	s.T.Helper()
 	s.Until("it ends", func() bool { return len(s.History("api")) > 0 })
 	s.Outcomes("api", release.Succeeded)
 }
 
-func (s subject) storeToken() {
+func (s testService) storeToken() {
 	s.T.Helper()
 	_, err := secretsmanager.NewFromConfig(s.User).CreateSecret(s.T.Context(), &secretsmanager.CreateSecretInput{Name: new("shop/token"), SecretString: new(apiKey)})
 	s.Must(err)
 }
 
-func (s subject) deleteToken() {
+func (s testService) deleteToken() {
 	s.T.Helper()
 	_, err := secretsmanager.NewFromConfig(s.User).DeleteSecret(s.T.Context(), &secretsmanager.DeleteSecretInput{SecretId: new("shop/token")})
 	s.Must(err)
 }
 
-func (s subject) createFunction() {
+func (s testService) createFunction() {
 	s.T.Helper()
 	s.Must(s.RegisterFunction(lambda.Function{Name: "smoke", Handler: func(context.Context, []byte) ([]byte, error) { return []byte("true"), nil }}))
 }
 
-// admit gives a group one rule, for the hook's group. That is also the blueprint's.
-func (s subject) admit(group string, from, to int) {
+// allowIngress gives a security group a single ingress rule, which admits the probe's group on the range of ports. The
+// probe and the fixtures' tasks both use fixtures.SecurityGroup.
+func (s testService) allowIngress(group string, from, to int) {
 	s.PutSecurityGroup(simec2.SecurityGroup{
 		ID: group, Egress: []simec2.Rule{simec2.Everything()},
 		Ingress: []simec2.Rule{{Protocol: "tcp", FromPort: from, ToPort: to, Groups: []string{fixtures.SecurityGroup}}},
@@ -75,8 +76,8 @@ func (s subject) admit(group string, from, to int) {
 }
 
 func TestAReleaseWaitsUntilItsSecretsAndFunctionsExist(t *testing.T) {
-	on(t, directPlatform, fixtures.Spec{}, needsAll, func(_ *testing.T, s subject) {
-		s.waits(reason.NoSecret, "SSM parameter key", "does not exist")
+	onPlatforms(t, directPlatforms, fixtures.Spec{}, needsAll, func(_ *testing.T, s testService) {
+		s.assertPushWaits(reason.NoSecret, "SSM parameter key", "does not exist")
 		s.storeKey()
 		s.Sweep()
 		s.Logged(reason.NoSecret, "secret shop/token", "does not exist")
@@ -84,20 +85,20 @@ func TestAReleaseWaitsUntilItsSecretsAndFunctionsExist(t *testing.T) {
 		s.Sweep()
 		s.Logged(reason.NoFunction, "function smoke", "does not exist")
 		s.createFunction()
-		s.goesOn()
+		s.assertWaitingReleaseShips()
 	})
 }
 
 func TestASecretThatIsScheduledForDeletionHoldsARelease(t *testing.T) {
-	on(t, []platform{codeDeploy}, fixtures.Spec{}, sendsToken, func(_ *testing.T, s subject) {
+	onPlatforms(t, []platform{codeDeploy}, fixtures.Spec{}, sendsToken, func(_ *testing.T, s testService) {
 		s.storeToken()
 		s.deleteToken()
-		s.waits(reason.NoSecret, "scheduled for deletion", "restore it")
+		s.assertPushWaits(reason.NoSecret, "scheduled for deletion", "restore it")
 	})
 }
 
 func TestASecretThatVanishesAfterTheStartFailsTheRelease(t *testing.T) {
-	on(t, []platform{codeDeploy}, fixtures.Spec{}, sendsToken, func(t *testing.T, s subject) {
+	onPlatforms(t, []platform{codeDeploy}, fixtures.Spec{}, sendsToken, func(t *testing.T, s testService) {
 		s.storeToken()
 		s.push("v2", sandbox.Shop("v2"))
 		s.Until("it starts", s.Deploying)
@@ -109,41 +110,41 @@ func TestASecretThatVanishesAfterTheStartFailsTheRelease(t *testing.T) {
 	})
 }
 
-func TestAnAliasAndAParametersARNAreLookedFor(t *testing.T) {
+func TestAReleaseWaitsForAMissingAliasOrAParameterNamedByItsARN(t *testing.T) {
 	keys := strings.Replace(sendsSecret, "ssm: key", `ssm: "arn:aws:ssm:us-east-1:111122223333:parameter/key"`, 1)
-	on(t, []platform{codeDeploy}, fixtures.Spec{}, strings.Replace(keys, "}}]", `}}, {lambda: "smoke:live"}]`, 1), func(_ *testing.T, s subject) {
+	onPlatforms(t, []platform{codeDeploy}, fixtures.Spec{}, strings.Replace(keys, "}}]", `}}, {lambda: "smoke:live"}]`, 1), func(_ *testing.T, s testService) {
 		s.createFunction()
-		s.waits(reason.NoSecret, "parameter/key")
+		s.assertPushWaits(reason.NoSecret, "parameter/key")
 		s.storeKey()
 		s.Sweep()
 		s.Logged(reason.NoFunction, "smoke:live")
 		s.Lambda.Alias("smoke:live", "smoke")
-		s.goesOn()
+		s.assertWaitingReleaseShips()
 	})
 }
 
 func TestAReleaseWaitsUntilTheSecurityGroupsLetTheHookIn(t *testing.T) {
-	on(t, directPlatform, fixtures.Spec{}, checkout, func(_ *testing.T, s subject) {
-		s.admit(fixtures.SecurityGroup, 443, 443)
-		s.waits(reason.ChecksCannotReach, "add an ingress rule to "+fixtures.SecurityGroup+" for TCP port 8080")
-		s.admit(fixtures.SecurityGroup, 8080, 8080)
-		s.goesOn()
+	onPlatforms(t, directPlatforms, fixtures.Spec{}, checkoutCheck, func(_ *testing.T, s testService) {
+		s.allowIngress(fixtures.SecurityGroup, 443, 443)
+		s.assertPushWaits(reason.ChecksCannotReach, "add an ingress rule to "+fixtures.SecurityGroup+" for TCP port 8080")
+		s.allowIngress(fixtures.SecurityGroup, 8080, 8080)
+		s.assertWaitingReleaseShips()
 	})
 }
 
 func TestHostsThatAdmitNoDynamicPortHoldAReleaseAndThoseThatAdmitSomeDoNot(t *testing.T) {
-	on(t, []platform{codeDeploy, blueGreen}, fixtures.Spec{Bridge: true}, checkout, func(_ *testing.T, s subject) {
-		s.admit(fixtures.SecurityGroup, 8080, 8080)
-		s.refuses("the hosts", "ports 32768-60999")
-		s.admit(fixtures.SecurityGroup, 49153, 65535)
-		s.goesOn()
+	onPlatforms(t, []platform{codeDeploy, blueGreen}, fixtures.Spec{Bridge: true}, checkoutCheck, func(_ *testing.T, s testService) {
+		s.allowIngress(fixtures.SecurityGroup, 8080, 8080)
+		s.assertChecksCannotReach("the hosts", "ports 32768-60999")
+		s.allowIngress(fixtures.SecurityGroup, 49153, 65535)
+		s.assertWaitingReleaseShips()
 	})
 }
 
 func TestALaunchTemplateWhoseGroupsKeepTheHookOutWaitsAndHoldsUpNoAMI(t *testing.T) {
-	on(t, []platform{instanceRefresh}, fixtures.Spec{}, checkout, func(t *testing.T, s subject) {
-		s.admit(fixtures.SecurityGroup, 8080, 8080)
-		s.admit(otherGroup, 443, 443)
+	onPlatforms(t, []platform{instanceRefresh}, fixtures.Spec{}, checkoutCheck, func(t *testing.T, s testService) {
+		s.allowIngress(fixtures.SecurityGroup, 8080, 8080)
+		s.allowIngress(otherGroup, 443, 443)
 		_, err := ec2.NewFromConfig(s.User).CreateLaunchTemplateVersion(t.Context(), &ec2.CreateLaunchTemplateVersionInput{
 			LaunchTemplateName: new("api"), SourceVersion: new("1"), LaunchTemplateData: &ec2types.RequestLaunchTemplateData{
 				NetworkInterfaces: []ec2types.LaunchTemplateInstanceNetworkInterfaceSpecificationRequest{{DeviceIndex: new(int32(0)), Groups: []string{otherGroup}}},
@@ -152,7 +153,7 @@ func TestALaunchTemplateWhoseGroupsKeepTheHookOutWaitsAndHoldsUpNoAMI(t *testing
 		s.Must(err)
 		s.Sweep()
 		s.Logged(reason.ChecksCannotReach, "add an ingress rule to "+otherGroup)
-		s.ships(sandbox.Shop("v2"))
+		s.assertShips(sandbox.Shop("v2"))
 		if shipped := s.History("api")[0]; shipped.Base != nil {
 			t.Errorf("the template went along: %+v", shipped)
 		}
@@ -161,54 +162,55 @@ func TestALaunchTemplateWhoseGroupsKeepTheHookOutWaitsAndHoldsUpNoAMI(t *testing
 
 var preflightReads = []string{"DescribeSecret", "ListTagsForResource", "GetFunctionConcurrency", "DescribeSecurityGroups", "DescribeSubnets"}
 
-func (s subject) breakPreflight(refusal *wire.Error) (mend func()) {
-	var mends []func()
+func (s testService) breakPreflight(refusal *wire.Error) (restore func()) {
+	var restores []func()
 	for _, operation := range preflightReads {
-		mends = append(mends, breakCalls(s.Harness, operation, gateway.Fault{Refuse: refusal}))
+		restores = append(restores, breakCalls(s.Harness, operation, gateway.Fault{Refuse: refusal}))
 	}
 	return func() {
-		for _, mend := range mends {
-			mend()
+		for _, restore := range restores {
+			restore()
 		}
 	}
 }
 
 func TestAReadThatIsDeniedOrNotImplementedHoldsNoRelease(t *testing.T) {
-	on(t, []platform{codeDeploy}, fixtures.Spec{}, needsAll, func(_ *testing.T, s subject) {
+	onPlatforms(t, []platform{codeDeploy}, fixtures.Spec{}, needsAll, func(_ *testing.T, s testService) {
 		s.storeKey()
 		s.storeToken()
 		s.createFunction()
-		// The simulator filters no traffic.
-		s.admit(fixtures.SecurityGroup, 443, 443)
+		// This rule would block the release if it could be read. The checks still pass, because the simulator filters
+		// no traffic.
+		s.allowIngress(fixtures.SecurityGroup, 443, 443)
 		for code, status := range map[string]int{"AccessDeniedException": http.StatusForbidden, "UnknownOperationException": http.StatusBadRequest, "NotImplemented": http.StatusNotImplemented} {
-			mend := s.breakPreflight(&wire.Error{Status: status, Code: code})
-			s.ships(sandbox.Shop(code))
-			mend()
+			restore := s.breakPreflight(&wire.Error{Status: status, Code: code})
+			s.assertShips(sandbox.Shop(code))
+			restore()
 		}
 	})
 }
 
 func TestAThrottledReadIsMadeAgainBeforeAReleaseStarts(t *testing.T) {
-	on(t, []platform{codeDeploy}, fixtures.Spec{}, sendsToken, func(t *testing.T, s subject) {
+	onPlatforms(t, []platform{codeDeploy}, fixtures.Spec{}, sendsToken, func(t *testing.T, s testService) {
 		s.ExpectErrors()
-		mend := breakCalls(s.Harness, "DescribeSecret", gateway.Fault{Refuse: wire.Errorf("ThrottlingException", "Rate exceeded")})
+		restore := breakCalls(s.Harness, "DescribeSecret", gateway.Fault{Refuse: wire.Errorf("ThrottlingException", "Rate exceeded")})
 		s.push("v2", sandbox.Shop("v2"))
 		s.Advance(2 * time.Second)
 		if s.CountCalls("DescribeSecret") == 0 || s.Deploying() {
-			t.Error("the secret was not looked for, or the release started without an answer")
+			t.Error("the secret was not read, or the release started without an answer")
 		}
-		mend()
+		restore()
 		s.storeToken()
-		s.goesOn()
+		s.assertWaitingReleaseShips()
 	})
 }
 
-// It can't run in parallel, as the command reads the process's environment.
+// This test can't run in parallel, because the CLI reads the process's environment.
 func TestPeopleSeeWhatHoldsAReleaseAndCanGetPastIt(t *testing.T) {
-	r := harness.New(t, fakeaws.Options{})
-	r.HooksInVirtualTime()
-	s := codeDeploy.install(r, fixtures.Spec{}, needsAll)
-	run := commandLine(r, byDefault(harness.Settings)+needsAll)
+	h := harness.New(t, fakeaws.Options{})
+	h.HooksInVirtualTime()
+	s := codeDeploy.install(h, fixtures.Spec{}, needsAll)
+	run := commandLine(h, withDefaultTiming(harness.Settings)+needsAll)
 	shows := func(code reason.Code) {
 		t.Helper()
 		s.Sweep()
@@ -217,7 +219,7 @@ func TestPeopleSeeWhatHoldsAReleaseAndCanGetPastIt(t *testing.T) {
 			t.Errorf("status lacks %s:\n%s", code, out)
 		}
 	}
-	s.admit(fixtures.SecurityGroup, 443, 443)
+	s.allowIngress(fixtures.SecurityGroup, 443, 443)
 	s.push("v2", sandbox.Shop("v2"))
 	shows(reason.NoSecret)
 	s.storeKey()
@@ -226,12 +228,12 @@ func TestPeopleSeeWhatHoldsAReleaseAndCanGetPastIt(t *testing.T) {
 	s.createFunction()
 	shows(reason.ChecksCannotReach)
 
-	// An order is judged by the groups that it names.
-	s.admit(otherGroup, 8080, 8080)
+	// The preflight of a manual release uses the security groups that the command names, and not the live groups.
+	s.allowIngress(otherGroup, 8080, 8080)
 	run("Operator", 0, "deploy api latest --security-groups "+otherGroup+" --wait")
 	s.AdvanceUntilIdle()
 
-	// A rollback doesn't even ask.
+	// A rollback skips the preflight reads, so neither the missing secret nor the throttling blocks it.
 	s.deleteToken()
 	s.breakPreflight(wire.Errorf("ThrottlingException", "Rate exceeded"))
 	run("Operator", 0, "rollback api --wait")

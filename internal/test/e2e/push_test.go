@@ -26,128 +26,128 @@ import (
 )
 
 func TestAGoodPushGoesLiveAndABadOneReachesNoUser(t *testing.T) {
-	harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
-		api := install(r, harness.Fargate, harness.Settings+harness.Checks)
-		users := r.Users(api.ListenerARN, "", "/checkout")
+	harness.UnderBothFacts(t, func(t *testing.T, h *harness.Harness) {
+		api := install(h, harness.Fargate, harness.Settings+harness.Checks)
+		users := h.Users(api.ListenerARN, "", "/checkout")
 		api.IsLive("v1", api.A)
 
 		api.Push("v2")
-		r.AdvanceUntilIdle()
+		h.AdvanceUntilIdle()
 		api.IsLive("v2", api.B)
-		r.Serves(users, "v2")
+		h.Serves(users, "v2")
 
 		api.PushBroken("v3")
-		r.AdvanceUntilIdle()
-		r.Logged(reason.CheckFailed, "GET /checkout", "status 500", "no such table")
+		h.AdvanceUntilIdle()
+		h.Logged(reason.CheckFailed, "GET /checkout", "status 500", "no such table")
 		api.IsLive("v2", api.B)
 
-		// A failed image waits for a person, whatever comes again.
-		for _, event := range r.Events() {
-			r.Replay(event)
+		// A failed image waits for a person. Neither a replayed event nor a sweep may deploy it again.
+		for _, event := range h.Events() {
+			h.Replay(event)
 		}
-		r.Sweep()
-		r.Sweep()
-		if got := r.Deployments(); got != 2 {
+		h.Sweep()
+		h.Sweep()
+		if got := h.Deployments(); got != 2 {
 			t.Errorf("%d deployments were made, want 2", got)
 		}
 
 		api.Push("v4")
-		r.AdvanceUntilIdle()
+		h.AdvanceUntilIdle()
 		api.IsLive("v4", api.A)
-		r.AssertUsersUnaffected(users, "v3")
-		r.Outcomes("api", release.Succeeded, release.Failed, release.Succeeded)
+		h.AssertUsersUnaffected(users, "v3")
+		h.Outcomes("api", release.Succeeded, release.Failed, release.Succeeded)
 	})
 }
 
 func TestPushesWaitForABusyGroupAndTheLastWins(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{TerminationWait: time.Minute}, harness.Settings)
-	r.DeleteRule("cutover-sweep")
+	h, api := installed(t, fixtures.Spec{TerminationWait: time.Minute}, harness.Settings)
+	h.DeleteRule("cutover-sweep")
 	for _, version := range []string{"v2", "v3", "v4"} {
 		api.Push(version)
-		r.Advance(5 * time.Second)
+		h.Advance(5 * time.Second)
 	}
-	r.Logged(reason.GroupBusy)
-	r.AdvanceUntilIdle()
+	h.Logged(reason.GroupBusy)
+	h.AdvanceUntilIdle()
 	api.IsLive("v4", api.A)
-	r.Outcomes("api", release.Succeeded, release.Superseded, release.Succeeded)
+	h.Outcomes("api", release.Succeeded, release.Superseded, release.Succeeded)
 }
 
 func TestMovingTheTagBackDeploysTheEarlierImage(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{}, harness.Settings)
+	h, api := installed(t, fixtures.Spec{}, harness.Settings)
 	api.Push("v2")
-	r.AdvanceUntilIdle()
-	r.Must(r.Retag(api.Name, api.Digest("v1"), "latest"))
-	r.AdvanceUntilIdle()
+	h.AdvanceUntilIdle()
+	h.Must(h.Retag(api.Name, api.Digest("v1"), "latest"))
+	h.AdvanceUntilIdle()
 	api.IsLive("v1", api.A)
 }
 
 func TestInstallingDeploysNothing(t *testing.T) {
 	t.Parallel()
-	r := harness.New(t, fakeaws.Options{})
-	api := r.Service(fixtures.Spec{})
+	h := harness.New(t, fakeaws.Options{})
+	api := h.Service(fixtures.Spec{})
 	api.Push("v2")
-	r.Advance(time.Minute)
-	r.Install(harness.Settings)
-	r.Sweep()
-	r.Sweep()
+	h.Advance(time.Minute)
+	h.Install(harness.Settings)
+	h.Sweep()
+	h.Sweep()
 	api.IsLive("v1", api.A)
-	r.Outcomes("api")
+	h.Outcomes("api")
 }
 
 func TestAPushDeploysBeforeTheFirstSweep(t *testing.T) {
 	t.Parallel()
-	r := harness.New(t, fakeaws.Options{})
-	api := r.Service(fixtures.Spec{})
-	r.Install(harness.Settings)
-	r.DeleteRule("cutover-sweep")
+	h := harness.New(t, fakeaws.Options{})
+	api := h.Service(fixtures.Spec{})
+	h.Install(harness.Settings)
+	h.DeleteRule("cutover-sweep")
 	api.Push("v2")
-	r.AdvanceUntilIdle()
+	h.AdvanceUntilIdle()
 	api.IsLive("v2", api.B)
 }
 
 func TestAnAbsentServiceGetsTheWatchedImageOnceItExists(t *testing.T) {
 	t.Parallel()
-	r := harness.New(t, fakeaws.Options{})
-	repository := r.Repository("shop/api")
+	h := harness.New(t, fakeaws.Options{})
+	repository := h.Repository("shop/api")
 	repository.Push("v2")
-	r.Install(harness.Settings)
-	r.Sweep()
-	if got := r.Record("api"); got.Status != record.Absent {
+	h.Install(harness.Settings)
+	h.Sweep()
+	if got := h.Record("api"); got.Status != record.Absent {
 		t.Fatalf("the record is %+v, want absent", got)
 	}
-	_, err := fixtures.Create(t.Context(), r.User, fixtures.Spec{DeploymentGroup: "prod", Image: repository.Images["v1"]})
-	r.Must(err)
-	r.Sweep()
-	r.AdvanceUntilIdle()
-	if got := r.Record("api").Images["app"]; got != repository.Images["v2"] {
+	_, err := fixtures.Create(t.Context(), h.User, fixtures.Spec{DeploymentGroup: "prod", Image: repository.Images["v1"]})
+	h.Must(err)
+	h.Sweep()
+	h.AdvanceUntilIdle()
+	if got := h.Record("api").Images["app"]; got != repository.Images["v2"] {
 		t.Errorf("%s is live, want v2", got)
 	}
 }
 
 func TestOnlyTheWatchedRunnableImageDeploys(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{}, harness.Settings)
+	h, api := installed(t, fixtures.Spec{}, harness.Settings)
 	api.PushProgram("feature", sandbox.Shop("feature"), "feature-x")
-	r.AdvanceUntilIdle()
-	r.Logged(reason.TagNotWatched, "feature-x")
+	h.AdvanceUntilIdle()
+	h.Logged(reason.TagNotWatched, "feature-x")
 	api.PushImage("chart", ecr.Image{Kind: ecr.Chart, Tags: []string{"latest"}})
-	r.AdvanceUntilIdle()
-	r.Logged(reason.NotRunnable, "helm")
+	h.AdvanceUntilIdle()
+	h.Logged(reason.NotRunnable, "helm")
 
 	api.PushImage("v2", ecr.Image{Kind: ecr.MultiArch, Tags: []string{"latest"}, Program: sandbox.Shop("v2")})
 	api.PushImage("soci", ecr.Image{Kind: ecr.SOCIImage, Tags: []string{"latest-soci"}, Program: sandbox.Shop("v2")})
 	api.PushImage("signature", ecr.Image{Kind: ecr.Signature, Subject: api.Digest("v2")})
-	r.AdvanceUntilIdle()
+	h.AdvanceUntilIdle()
 	api.IsLive("v2", api.B)
 
 	api.PushImage("v3", ecr.Image{Replicated: true, Tags: []string{"latest"}, Program: sandbox.Shop("v3")})
-	r.AdvanceUntilIdle()
+	h.AdvanceUntilIdle()
 	api.IsLive("v3", api.A)
-	r.Outcomes("api", release.Succeeded, release.Succeeded)
+	h.Outcomes("api", release.Succeeded, release.Succeeded)
 }
 
 func TestOnlyTheImagesChange(t *testing.T) {
 	spot := []types.CapacityProviderStrategyItem{{CapacityProvider: aws.String("FARGATE_SPOT"), Weight: 3, Base: 1}}
-	r, api := installed(t, fixtures.Spec{
+	h, api := installed(t, fixtures.Spec{
 		Containers:        []fixtures.Container{{Name: "app"}, {Name: "migrate"}, {Name: "logs", Image: "public.ecr.aws/aws-observability/aws-for-fluent-bit:stable"}},
 		CapacityProviders: spot, PlatformVersion: "1.4.0", Tags: map[string]string{"team": "shop"},
 		EditTaskDefinition: func(in *ecs.RegisterTaskDefinitionInput) {
@@ -157,17 +157,17 @@ func TestOnlyTheImagesChange(t *testing.T) {
 		},
 	}, harness.Settings)
 	describe := func() types.Service {
-		out, err := ecs.NewFromConfig(r.User).DescribeServices(t.Context(), &ecs.DescribeServicesInput{Cluster: &api.Cluster, Services: []string{"api"}})
-		r.Must(err)
+		out, err := ecs.NewFromConfig(h.User).DescribeServices(t.Context(), &ecs.DescribeServicesInput{Cluster: &api.Cluster, Services: []string{"api"}})
+		h.Must(err)
 		return out.Services[0]
 	}
-	want, before := r.TaskDefinition("api:1"), describe()
+	want, before := h.TaskDefinition("api:1"), describe()
 
 	api.Push("v2")
-	r.AdvanceUntilIdle()
+	h.AdvanceUntilIdle()
 
 	after := describe()
-	got := r.TaskDefinition(*after.TaskDefinition)
+	got := h.TaskDefinition(*after.TaskDefinition)
 	for i := range 2 {
 		want.TaskDefinition.ContainerDefinitions[i].Image = aws.String(api.Images["v2"])
 	}
@@ -184,34 +184,34 @@ func TestOnlyTheImagesChange(t *testing.T) {
 }
 
 func TestTheSweepMakesUpForLostEvents(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{}, harness.Settings)
-	r.SetDelivery(func(event cloud.Event, _ string) []time.Duration {
+	h, api := installed(t, fixtures.Spec{}, harness.Settings)
+	h.SetDelivery(func(event cloud.Event, _ string) []time.Duration {
 		if event.Source == "aws.events" {
 			return []time.Duration{0}
 		}
 		return nil
 	})
 	api.Push("v2")
-	r.Sweep()
-	r.AdvanceUntilIdle()
-	r.Sweep()
+	h.Sweep()
+	h.AdvanceUntilIdle()
+	h.Sweep()
 	api.IsLive("v2", api.B)
-	r.Outcomes("api", release.Succeeded)
+	h.Outcomes("api", release.Succeeded)
 }
 
 func TestEventsThatComeManyTimesAtOnceDeployOnce(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{}, harness.Settings)
-	r.SetDelivery(func(cloud.Event, string) []time.Duration { return []time.Duration{0, 0, 0, 0, 2 * time.Minute} })
+	h, api := installed(t, fixtures.Spec{}, harness.Settings)
+	h.SetDelivery(func(cloud.Event, string) []time.Duration { return []time.Duration{0, 0, 0, 0, 2 * time.Minute} })
 	api.Push("v2")
-	r.AdvanceUntilIdle()
-	r.Advance(3 * time.Minute)
+	h.AdvanceUntilIdle()
+	h.Advance(3 * time.Minute)
 	api.IsLive("v2", api.B)
-	if got := r.CountCalls("CreateDeployment"); got != 1 {
+	if got := h.CountCalls("CreateDeployment"); got != 1 {
 		t.Errorf("CreateDeployment was called %d times, want 1", got)
 	}
 }
 
-func TestADoubtfulStartDeploysOnce(t *testing.T) {
+func TestAStartWhoseCallIsLostOrThrottledDeploysOnce(t *testing.T) {
 	for name, test := range map[string]struct {
 		fault gateway.Fault
 		calls int
@@ -221,141 +221,141 @@ func TestADoubtfulStartDeploysOnce(t *testing.T) {
 		"the call is throttled": {gateway.Fault{Refuse: wire.Errorf("ThrottlingException", "Rate exceeded")}, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r, api := installed(t, fixtures.Spec{}, harness.Settings)
-			r.ExpectErrors()
-			mend := breakCalls(r, "CreateDeployment", test.fault)
+			h, api := installed(t, fixtures.Spec{}, harness.Settings)
+			h.ExpectErrors()
+			restore := breakCalls(h, "CreateDeployment", test.fault)
 			api.Push("v2")
-			r.Advance(2 * time.Second)
-			mend()
-			r.Advance(release.ClaimTTL + time.Minute)
-			r.AdvanceUntilIdle()
+			h.Advance(2 * time.Second)
+			restore()
+			h.Advance(release.ClaimTTL + time.Minute)
+			h.AdvanceUntilIdle()
 			api.IsLive("v2", api.B)
-			if got := fmt.Sprint(r.Deployments(), r.CountCalls("CreateDeployment"), r.CountCalls("RegisterTaskDefinition")); got != fmt.Sprint(1, test.calls, 1) {
+			if got := fmt.Sprint(h.Deployments(), h.CountCalls("CreateDeployment"), h.CountCalls("RegisterTaskDefinition")); got != fmt.Sprint(1, test.calls, 1) {
 				t.Errorf("deployments, calls to create and revisions: %s, want 1 %d 1", got, test.calls)
 			}
 		})
 	}
 }
 
-func TestARefusedStartGoesOnOnceMended(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{}, harness.Settings)
-	mend := breakCalls(r, "RegisterTaskDefinition", gateway.Fault{Refuse: wire.Errorf("AccessDeniedException", "not authorized to perform: iam:PassRole")})
+func TestARefusedStartBacksOffAndSucceedsOnceFixed(t *testing.T) {
+	h, api := installed(t, fixtures.Spec{}, harness.Settings)
+	restore := breakCalls(h, "RegisterTaskDefinition", gateway.Fault{Refuse: wire.Errorf("AccessDeniedException", "not authorized to perform: iam:PassRole")})
 	api.Push("v2")
-	r.Advance(30 * time.Minute)
-	r.Logged(reason.StartRefused, "iam:PassRole")
-	if got := r.CountCalls("RegisterTaskDefinition"); got > 7 {
+	h.Advance(30 * time.Minute)
+	h.Logged(reason.StartRefused, "iam:PassRole")
+	if got := h.CountCalls("RegisterTaskDefinition"); got > 7 {
 		t.Errorf("the refused call was made %d times in half an hour", got)
 	}
-	mend()
-	r.Advance(16 * time.Minute)
-	r.AdvanceUntilIdle()
+	restore()
+	h.Advance(16 * time.Minute)
+	h.AdvanceUntilIdle()
 	api.IsLive("v2", api.B)
 }
 
 func TestSomeoneElsesDeploymentIsRecordedAndNeverUndone(t *testing.T) {
-	harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
-		api := install(r, fixtures.Spec{TerminationWait: time.Minute}, harness.Settings)
+	harness.UnderBothFacts(t, func(t *testing.T, h *harness.Harness) {
+		api := install(h, fixtures.Spec{TerminationWait: time.Minute}, harness.Settings)
 		api.PushProgram("hotfix", sandbox.Shop("hotfix"), "hotfix")
-		dropEvents(r, "aws.ecr")
+		dropEvents(h, "aws.ecr")
 		api.Push("v2")
-		r.Advance(5 * time.Second)
-		id := r.DeployByHand("api", api.Images["hotfix"])
-		r.Advance(5 * time.Second)
-		r.SetDelivery(nil)
-		r.AdvanceUntilIdle()
-		r.Sweep()
+		h.Advance(5 * time.Second)
+		id := h.DeployByHand("api", api.Images["hotfix"])
+		h.Advance(5 * time.Second)
+		h.SetDelivery(nil)
+		h.AdvanceUntilIdle()
+		h.Sweep()
 		api.IsLive("hotfix", api.B)
-		if got := r.Record("api").DeploymentID; got != id {
+		if got := h.Record("api").DeploymentID; got != id {
 			t.Errorf("the record names deployment %s, want %s", got, id)
 		}
-		r.Outcomes("api", release.Superseded)
+		h.Outcomes("api", release.Superseded)
 
-		// A push made while their deployment runs is the later change.
-		r.DeployByHand("api", api.Images["v1"])
-		r.Advance(5 * time.Second)
+		// A push made while someone else's deployment runs is the later change, so it deploys afterwards.
+		h.DeployByHand("api", api.Images["v1"])
+		h.Advance(5 * time.Second)
 		api.Push("v3")
-		r.AdvanceUntilIdle()
+		h.AdvanceUntilIdle()
 		api.IsLive("v3", api.B)
 	})
 }
 
 func TestObserveModeOnlySaysWhatWouldDeploy(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{}, harness.Settings+"    mode: observe\n")
+	h, api := installed(t, fixtures.Spec{}, harness.Settings+"    mode: observe\n")
 	api.Push("v2")
-	r.Sweep()
-	r.Logged(reason.ObserveOnly, "would deploy shop/api:latest")
+	h.Sweep()
+	h.Logged(reason.ObserveOnly, "would deploy shop/api:latest")
 	api.IsLive("v1", api.A)
-	if got := r.CountCalls("RegisterTaskDefinition"); got != 0 {
+	if got := h.CountCalls("RegisterTaskDefinition"); got != 0 {
 		t.Errorf("%d revisions were registered", got)
 	}
 }
 
 func TestAServiceScaledToZeroWaits(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{DesiredCount: aws.Int32(0)}, harness.Settings)
+	h, api := installed(t, fixtures.Spec{DesiredCount: aws.Int32(0)}, harness.Settings)
 	api.Push("v2")
-	r.Sweep()
-	r.Logged(reason.ScaledToZero)
-	_, err := ecs.NewFromConfig(r.User).UpdateService(t.Context(), &ecs.UpdateServiceInput{Cluster: &api.Cluster, Service: &api.Service, DesiredCount: aws.Int32(1)})
-	r.Must(err)
-	r.Sweep()
-	r.AdvanceUntilIdle()
+	h.Sweep()
+	h.Logged(reason.ScaledToZero)
+	_, err := ecs.NewFromConfig(h.User).UpdateService(t.Context(), &ecs.UpdateServiceInput{Cluster: &api.Cluster, Service: &api.Service, DesiredCount: aws.Int32(1)})
+	h.Must(err)
+	h.Sweep()
+	h.AdvanceUntilIdle()
 	api.IsLive("v2", api.B)
 }
 
-func TestOneServicesTroubleLeavesTheOthersAlone(t *testing.T) {
+func TestAnErrorOnOneServiceLeavesTheOthersAlone(t *testing.T) {
 	t.Parallel()
-	r := harness.New(t, fakeaws.Options{})
-	r.ExpectErrors()
-	api, web := r.Service(fixtures.Spec{}), r.Service(fixtures.Spec{Service: "web"})
-	r.Install(harness.Settings + webService)
-	r.Sweep()
-	r.Intercept(func(call *wire.Call) gateway.Fault {
+	h := harness.New(t, fakeaws.Options{})
+	h.ExpectErrors()
+	api, web := h.Service(fixtures.Spec{}), h.Service(fixtures.Spec{Service: "web"})
+	h.Install(harness.Settings + webService)
+	h.Sweep()
+	h.Intercept(func(call *wire.Call) gateway.Fault {
 		if call.Operation == "DescribeServices" && containsJSON(call.Body, "api") {
 			return gateway.Fault{Refuse: wire.Errorf("AccessDeniedException", "no")}
 		}
 		return gateway.Fault{}
 	})
-	dropEvents(r, "aws.ecr")
+	dropEvents(h, "aws.ecr")
 	api.Push("v2")
 	web.Push("v2")
-	r.Sweep()
-	r.AdvanceUntilIdle()
+	h.Sweep()
+	h.AdvanceUntilIdle()
 	web.IsLive("v2", web.B)
-	if line := r.Logged(reason.ServiceError, "AccessDenied"); line.Service != "api" {
+	if line := h.Logged(reason.ServiceError, "AccessDenied"); line.Service != "api" {
 		t.Errorf("the error names the service %q", line.Service)
 	}
 }
 
 func TestCorrectingNamesInTheConfigUndoesNoHotfix(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{}, harness.Settings)
+	h, api := installed(t, fixtures.Spec{}, harness.Settings)
 	api.PushProgram("hotfix", sandbox.Shop("hotfix"), "hotfix")
-	r.DeployByHand("api", api.Images["hotfix"])
-	r.AdvanceUntilIdle()
+	h.DeployByHand("api", api.Images["hotfix"])
+	h.AdvanceUntilIdle()
 	for typo, code := range map[string]reason.Code{"cluster: shop": reason.ServiceAbsent, "repository: shop/api": reason.NoRepository} {
-		r.Install(strings.Replace(harness.Settings, typo, typo+"x", 1))
-		r.Sweep()
-		if line := r.Logged(code); line.Level != "WARN" {
+		h.Install(strings.Replace(harness.Settings, typo, typo+"x", 1))
+		h.Sweep()
+		if line := h.Logged(code); line.Level != "WARN" {
 			t.Errorf("%s is logged as %s", code, line.Level)
 		}
-		r.Install(harness.Settings)
-		r.Sweep()
-		r.AdvanceUntilIdle()
+		h.Install(harness.Settings)
+		h.Sweep()
+		h.AdvanceUntilIdle()
 		api.IsLive("hotfix", api.B)
 	}
-	r.Logged(reason.FirstSeen, "began to watch shop/api:latest")
+	h.Logged(reason.FirstSeen, "began to watch shop/api:latest")
 }
 
-func TestAServiceReplacedBetweenTwoLooksGetsTheWatchedImageAgain(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{}, harness.Settings)
+func TestAServiceReplacedBetweenTwoReconcilesGetsTheWatchedImageAgain(t *testing.T) {
+	h, api := installed(t, fixtures.Spec{}, harness.Settings)
 	api.Push("v2")
-	r.AdvanceUntilIdle()
-	dropEvents(r, "aws.events")
-	r.Must(api.DeleteService(t.Context()))
-	r.Advance(5 * time.Minute)
-	r.Must(api.CreateService(t.Context()))
-	r.Advance(time.Minute)
-	r.SetDelivery(nil)
-	r.Sweep()
-	r.AdvanceUntilIdle()
+	h.AdvanceUntilIdle()
+	dropEvents(h, "aws.events")
+	h.Must(api.DeleteService(t.Context()))
+	h.Advance(5 * time.Minute)
+	h.Must(api.CreateService(t.Context()))
+	h.Advance(time.Minute)
+	h.SetDelivery(nil)
+	h.Sweep()
+	h.AdvanceUntilIdle()
 	api.IsLive("v2", api.A)
 }

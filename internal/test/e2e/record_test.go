@@ -39,13 +39,13 @@ func TestTheRecordFollowsEveryShapeOfRoute(t *testing.T) {
 		"weighted rules, and tests": {Rule: true, Weighted: true, TestListener: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
-				api := install(r, spec, harness.Settings)
+			harness.UnderBothFacts(t, func(t *testing.T, h *harness.Harness) {
+				api := install(h, spec, harness.Settings)
 				api.IsLive("v1", api.A)
 				api.Push("v2")
-				r.AdvanceUntilIdle()
+				h.AdvanceUntilIdle()
 				api.IsLive("v2", api.B)
-				got := r.Record("api")
+				got := h.Record("api")
 				if w := weights(t, got.ProductionForward); w["api-a"] != 0 || w["api-b"] == 0 || got.IdleTargetGroupARN != api.A.ARN {
 					t.Errorf("the record is %+v", got)
 				}
@@ -58,100 +58,100 @@ func TestTheRecordFollowsEveryShapeOfRoute(t *testing.T) {
 }
 
 func TestTheRecordIsRightAtTheShiftThoughTheOldTasksStayForHours(t *testing.T) {
-	harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
-		api := install(r, fixtures.Spec{TerminationWait: 23 * time.Hour}, harness.Settings)
-		r.DeleteRule("cutover-sweep")
+	harness.UnderBothFacts(t, func(t *testing.T, h *harness.Harness) {
+		api := install(h, fixtures.Spec{TerminationWait: 23 * time.Hour}, harness.Settings)
+		h.DeleteRule("cutover-sweep")
 		api.Push("v2")
-		r.Until("the traffic moves", func() bool { live, _ := api.Live(t.Context()); return live == api.B })
-		r.Advance(5 * time.Second)
-		if got := r.Record("api"); got.Status != record.Baking || got.ActiveTargetGroupARN != api.B.ARN || got.Images["app"] != api.Images["v2"] {
+		h.Until("the traffic moves", func() bool { live, _ := api.Live(t.Context()); return live == api.B })
+		h.Advance(5 * time.Second)
+		if got := h.Record("api"); got.Status != record.Baking || got.ActiveTargetGroupARN != api.B.ARN || got.Images["app"] != api.Images["v2"] {
 			t.Errorf("the record is %+v, want v2 baking on B", got)
 		}
 	})
 }
 
 func TestTheRecordShowsACanary(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{DeploymentConfig: "CodeDeployDefault.ECSCanary10Percent5Minutes"}, harness.Settings)
+	h, api := installed(t, fixtures.Spec{DeploymentConfig: "CodeDeployDefault.ECSCanary10Percent5Minutes"}, harness.Settings)
 	api.Push("v2")
-	r.Advance(3 * time.Minute)
-	got := r.Record("api")
+	h.Advance(3 * time.Minute)
+	got := h.Record("api")
 	if w := weights(t, got.ProductionForward); got.Status != record.Deploying || got.ActiveTargetGroupARN != api.A.ARN || got.Images["app"] != api.Images["v1"] || w["api-a"] != 90 || w["api-b"] != 10 {
 		t.Errorf("the record is %+v, want v1 on A with 90 to 10", got)
 	}
 }
 
 func TestAListenerOnTheEmptyGroupIsAMismatch(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{}, harness.Settings)
-	_, err := elb.NewFromConfig(r.User).ModifyListener(t.Context(), &elb.ModifyListenerInput{
+	h, api := installed(t, fixtures.Spec{}, harness.Settings)
+	_, err := elb.NewFromConfig(h.User).ModifyListener(t.Context(), &elb.ModifyListenerInput{
 		ListenerArn: &api.ListenerARN, DefaultActions: []types.Action{{Type: types.ActionTypeEnumForward, TargetGroupArn: &api.B.ARN}},
 	})
-	r.Must(err)
-	r.Sweep()
-	r.Logged(reason.RoutesMismatch, "api-a")
-	if got := r.Record("api"); got.Status != record.Mismatch || got.ActiveTargetGroupARN != api.B.ARN || got.ServiceTargetGroupARN != api.A.ARN || len(got.Images) != 0 {
+	h.Must(err)
+	h.Sweep()
+	h.Logged(reason.RoutesMismatch, "api-a")
+	if got := h.Record("api"); got.Status != record.Mismatch || got.ActiveTargetGroupARN != api.B.ARN || got.ServiceTargetGroupARN != api.A.ARN || len(got.Images) != 0 {
 		t.Errorf("the record is %+v", got)
 	}
 }
 
 func TestTheRecordOutlivesTheDeploymentGroupButNotTheService(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{}, harness.Settings)
+	h, api := installed(t, fixtures.Spec{}, harness.Settings)
 	api.Push("v2")
-	r.AdvanceUntilIdle()
-	_, err := codedeploy.NewFromConfig(r.User).DeleteDeploymentGroup(t.Context(), &codedeploy.DeleteDeploymentGroupInput{ApplicationName: &api.Application, DeploymentGroupName: &api.DeploymentGroup})
-	r.Must(err)
+	h.AdvanceUntilIdle()
+	_, err := codedeploy.NewFromConfig(h.User).DeleteDeploymentGroup(t.Context(), &codedeploy.DeleteDeploymentGroupInput{ApplicationName: &api.Application, DeploymentGroupName: &api.DeploymentGroup})
+	h.Must(err)
 	api.Push("v3")
-	r.Sweep()
-	r.Logged(reason.NoDeploymentGroup)
-	if got := r.Record("api"); got.Status != record.Incomplete || got.ActiveTargetGroupARN != api.B.ARN {
+	h.Sweep()
+	h.Logged(reason.NoDeploymentGroup)
+	if got := h.Record("api"); got.Status != record.Incomplete || got.ActiveTargetGroupARN != api.B.ARN {
 		t.Errorf("the record is %+v, want incomplete on B", got)
 	}
-	r.Must(api.DeleteService(t.Context()))
-	r.Sweep()
-	if got := r.Record("api"); got.Status != record.Absent || got.ActiveTargetGroupARN != "" {
+	h.Must(api.DeleteService(t.Context()))
+	h.Sweep()
+	if got := h.Record("api"); got.Status != record.Absent || got.ActiveTargetGroupARN != "" {
 		t.Errorf("the record is %+v, want absent", got)
 	}
 }
 
-func TestEveryWriterOfTheRecordOutlastsARival(t *testing.T) {
+func TestEveryWriterOfTheRecordRetriesAfterAConflictingWrite(t *testing.T) {
 	t.Parallel()
-	r := harness.New(t, fakeaws.Options{})
-	var beaten sync.Map
-	r.Intercept(func(call *wire.Call) gateway.Fault {
+	h := harness.New(t, fakeaws.Options{})
+	var conflicted sync.Map
+	h.Intercept(func(call *wire.Call) gateway.Fault {
 		if call.Operation == "PutItem" && containsJSON(call.Body, record.Entry) {
-			if _, again := beaten.LoadOrStore(call.Caller, true); !again {
+			if _, again := conflicted.LoadOrStore(call.Caller, true); !again {
 				return gateway.Fault{Refuse: wire.Errorf("ConditionalCheckFailedException", "The conditional request failed")}
 			}
 		}
 		return gateway.Fault{}
 	})
-	api := r.Service(fixtures.Spec{TerminationWait: time.Hour})
-	r.Install(harness.Settings)
+	api := h.Service(fixtures.Spec{TerminationWait: time.Hour})
+	h.Install(harness.Settings)
 	api.IsLive("v1", api.A)
 
-	// That leaves the hook alone to record the shift.
-	r.DeleteRule("cutover-sweep")
-	dropEvents(r, "aws.codedeploy")
+	// With no sweep and no CodeDeploy events, only the hook can record the shift.
+	h.DeleteRule("cutover-sweep")
+	dropEvents(h, "aws.codedeploy")
 	api.Push("v2")
-	r.Until("the shift is recorded", func() bool { return r.Record("api").ActiveTargetGroupARN == api.B.ARN })
+	h.Until("the shift is recorded", func() bool { return h.Record("api").ActiveTargetGroupARN == api.B.ARN })
 	for _, writer := range []string{"cutover-setup", "CodeDeployHook_cutover-AfterAllowTraffic"} {
-		if _, ok := beaten.Load(writer); !ok {
-			t.Errorf("%s met no rival", writer)
+		if _, ok := conflicted.Load(writer); !ok {
+			t.Errorf("%s never lost a conditional write", writer)
 		}
 	}
 }
 
 func TestAnIdleSweepWritesNothing(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{}, harness.Settings)
+	h, api := installed(t, fixtures.Spec{}, harness.Settings)
 	api.Push("v2")
-	r.AdvanceUntilIdle()
-	r.Sweep()
-	before := writes(r)
-	r.Advance(5 * time.Minute)
-	if got := writes(r) - before; got != 0 {
+	h.AdvanceUntilIdle()
+	h.Sweep()
+	before := countWrites(h)
+	h.Advance(5 * time.Minute)
+	if got := countWrites(h) - before; got != 0 {
 		t.Errorf("idle sweeps wrote %d times", got)
 	}
 }
 
-func writes(r *harness.Harness) int {
-	return r.CountCalls("PutItem") + r.CountCalls("UpdateItem") + r.CountCalls("TransactWriteItems") + r.CountCalls("DeleteItem")
+func countWrites(h *harness.Harness) int {
+	return h.CountCalls("PutItem") + h.CountCalls("UpdateItem") + h.CountCalls("TransactWriteItems") + h.CountCalls("DeleteItem")
 }

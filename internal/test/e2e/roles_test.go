@@ -19,24 +19,24 @@ import (
 )
 
 func TestARoleMissingFromTheConfigIsNamedAndTheReleaseGoesOnOnceItIsAdded(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{}, strings.Replace(harness.Settings, ", api-exec", "", 1))
-	r.ExpectDenied("iam:PassRole")
+	h, api := installed(t, fixtures.Spec{}, strings.Replace(harness.Settings, ", api-exec", "", 1))
+	h.ExpectDenied("iam:PassRole")
 	api.Push("v2")
-	r.Sweep()
-	r.Logged(reason.StartRefused, "iam:PassRole", "role/api-exec")
+	h.Sweep()
+	h.Logged(reason.StartRefused, "iam:PassRole", "role/api-exec")
 	api.IsLive("v1", api.A)
 
-	r.Install(harness.Settings)
-	r.Until("v2 is live", func() bool { return r.Record("api").Images["app"] == api.Images["v2"] })
+	h.Install(harness.Settings)
+	h.Until("v2 is live", func() bool { return h.Record("api").Images["app"] == api.Images["v2"] })
 }
 
 func TestOnlyDeployCanStartADeploymentOrWriteWhatMakesItAct(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{}, harness.Settings)
-	r.ExpectDenied("ecs:RegisterTaskDefinition", "codedeploy:CreateDeployment", "dynamodb:PutItem", "dynamodb:UpdateItem", "dynamodb:DeleteItem")
+	h, api := installed(t, fixtures.Spec{}, harness.Settings)
+	h.ExpectDenied("ecs:RegisterTaskDefinition", "codedeploy:CreateDeployment", "dynamodb:PutItem", "dynamodb:UpdateItem", "dynamodb:DeleteItem")
 	state := map[string]types.AttributeValue{
 		"service": &types.AttributeValueMemberS{Value: installation.ReleasePrefix + "api"}, "entry": &types.AttributeValueMemberS{Value: "state"},
 	}
-	for _, function := range installation.Plan(r.Config).Functions {
+	for _, function := range installation.Plan(h.Config).Functions {
 		if function.Binary == installation.BinaryDeploy {
 			continue
 		}
@@ -46,11 +46,12 @@ func TestOnlyDeployCanStartADeploymentOrWriteWhatMakesItAct(t *testing.T) {
 				t.Errorf("%s got %v, want AccessDeniedException", function.Name, err)
 			}
 		}
-		as, ctx, table := r.AWSConfig(function.Name), t.Context(), &r.Config.Name
+		as, ctx, table := h.AWSConfig(function.Name), t.Context(), &h.Config.Name
 		denied(ecs.NewFromConfig(as).RegisterTaskDefinition(ctx, &ecs.RegisterTaskDefinitionInput{Family: &api.Family, ContainerDefinitions: []ecstypes.ContainerDefinition{}}))
 		denied(codedeploy.NewFromConfig(as).CreateDeployment(ctx, &codedeploy.CreateDeploymentInput{ApplicationName: &api.Application, DeploymentGroupName: &api.DeploymentGroup}))
 		if function.Role == installation.RoleSetup {
-			// It moves and forgets states when the config changes, and only the installer can call it.
+			// The setup function may write release state, because it moves and deletes states when the config changes.
+			// Only whoever deploys the stack can invoke it.
 			continue
 		}
 		db := dynamodb.NewFromConfig(as)
@@ -62,12 +63,12 @@ func TestOnlyDeployCanStartADeploymentOrWriteWhatMakesItAct(t *testing.T) {
 }
 
 func TestEveryFunctionCanReadANetworkLoadBalancer(t *testing.T) {
-	harness.UnderBothFacts(t, func(_ *testing.T, r *harness.Harness) {
-		api := install(r, fixtures.Spec{Network: true}, harness.Settings+harness.Checks)
+	harness.UnderBothFacts(t, func(_ *testing.T, h *harness.Harness) {
+		api := install(h, fixtures.Spec{Network: true}, harness.Settings+harness.Checks)
 		api.IsLive("v1", api.A)
 		api.Push("v2")
-		r.AdvanceUntilIdle()
+		h.AdvanceUntilIdle()
 		api.IsLive("v2", api.B)
-		newPlan(r)
+		newPlan(h)
 	})
 }

@@ -19,27 +19,27 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-var rolling = fixtures.Spec{Strategy: "ROLLING", CircuitBreaker: true, RollbackOnFailure: true, DesiredCount: new(int32(2))}
+var rollingSpec = fixtures.Spec{Strategy: "ROLLING", CircuitBreaker: true, RollbackOnFailure: true, DesiredCount: new(int32(2))}
 
-// runs fails the test unless the record is steady on the version, once all has settled.
-func runs(r *harness.Harness, api *harness.Service, version string) {
-	r.T.Helper()
-	r.AdvanceUntilIdle()
-	r.Sweep()
-	r.AdvanceUntilIdle()
-	if got := r.Record("api"); got.Status != record.Steady || got.Images["app"] != api.Images[version] {
-		r.T.Errorf("the record is %+v, want %s steady", got, version)
+// assertRuns advances until nothing is happening, and fails the test unless the record is then steady on the version.
+func assertRuns(h *harness.Harness, api *harness.Service, version string) {
+	h.T.Helper()
+	h.AdvanceUntilIdle()
+	h.Sweep()
+	h.AdvanceUntilIdle()
+	if got := h.Record("api"); got.Status != record.Steady || got.Images["app"] != api.Images[version] {
+		h.T.Errorf("the record is %+v, want %s steady", got, version)
 	}
 }
 
-func update(r *harness.Harness, in ecs.UpdateServiceInput) {
-	r.T.Helper()
+func updateService(h *harness.Harness, in ecs.UpdateServiceInput) {
+	h.T.Helper()
 	in.Cluster, in.Service = new("shop"), new("api")
-	_, err := ecs.NewFromConfig(r.User).UpdateService(r.T.Context(), &in)
-	r.Must(err)
+	_, err := ecs.NewFromConfig(h.User).UpdateService(h.T.Context(), &in)
+	h.Must(err)
 }
 
-// lateChecks lets ECS finish before the hook is asked.
+// lateChecks delays each request for checks, so that ECS finishes the deployment before the hook runs.
 func lateChecks(event cloud.Event, _ string) []time.Duration {
 	if event.DetailType == "Checks Wanted" {
 		return []time.Duration{110 * time.Second}
@@ -48,74 +48,74 @@ func lateChecks(event cloud.Event, _ string) []time.Duration {
 }
 
 func TestARollingUpdateIsCheckedAndABadOneRolledBack(t *testing.T) {
-	harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
-		api := install(r, rolling, harness.ECSControllerSettings+harness.Checks)
-		users := r.Users(api.ListenerARN, "", "/")
+	harness.UnderBothFacts(t, func(t *testing.T, h *harness.Harness) {
+		api := install(h, rollingSpec, harness.ECSControllerSettings+harness.Checks)
+		users := h.Users(api.ListenerARN, "", "/")
 		api.Push("v2")
-		runs(r, api, "v2")
-		r.Logged(reason.ChecksPassed, "2 checks held on 2 new tasks")
+		assertRuns(h, api, "v2")
+		h.Logged(reason.ChecksPassed, "2 checks held on 2 new tasks")
 		api.PushBroken("v3")
-		runs(r, api, "v2")
-		r.Logged(reason.DeploymentFailed, "GET /checkout")
-		r.Outcomes("api", release.Succeeded, release.Failed)
-		r.AssertUsersUnaffected(users)
-		r.Serves(users, "v2")
-		if got := r.Record("api"); got.ActiveTargetGroupARN != api.A.ARN || got.IdleTargetGroupARN != "" || !strings.HasSuffix(got.TaskDefinitionARN, "api:2") {
+		assertRuns(h, api, "v2")
+		h.Logged(reason.DeploymentFailed, "GET /checkout")
+		h.Outcomes("api", release.Succeeded, release.Failed)
+		h.AssertUsersUnaffected(users)
+		h.Serves(users, "v2")
+		if got := h.Record("api"); got.ActiveTargetGroupARN != api.A.ARN || got.IdleTargetGroupARN != "" || !strings.HasSuffix(got.TaskDefinitionARN, "api:2") {
 			t.Errorf("the record is %+v", got)
 		}
 	})
 }
 
 func TestAReleaseThatFailsItsChecksAfterECSHasFinishedIsUndoneAndTheFixThatWaitsShips(t *testing.T) {
-	r, api := installed(t, rolling, harness.ECSControllerSettings+harness.Checks)
-	r.SetDelivery(lateChecks)
+	h, api := installed(t, rollingSpec, harness.ECSControllerSettings+harness.Checks)
+	h.SetDelivery(lateChecks)
 	api.PushBroken("v2")
-	r.AdvanceUntilIdle()
-	if got := r.Record("api").Images["app"]; got != api.Images["v2"] || len(r.History("api")) != 0 {
-		t.Fatalf("%s is live, and the history has %v; want v2 live and still unjudged", got, r.History("api"))
+	h.AdvanceUntilIdle()
+	if got := h.Record("api").Images["app"]; got != api.Images["v2"] || len(h.History("api")) != 0 {
+		t.Fatalf("%s is live, and the history has %v; want v2 live and still unchecked", got, h.History("api"))
 	}
 	api.Push("v3")
-	r.Until("the fix is live", func() bool { return len(r.History("api")) == 3 })
-	r.Outcomes("api", release.Failed, release.Succeeded, release.Succeeded)
-	runs(r, api, "v3")
+	h.Until("the fix is live", func() bool { return len(h.History("api")) == 3 })
+	h.Outcomes("api", release.Failed, release.Succeeded, release.Succeeded)
+	assertRuns(h, api, "v3")
 
-	// The failed release never counts as having served.
-	order(r, trigger.Command{Op: "rollback"}, true)
-	runs(r, api, "v1")
+	// The failed release v2 never counts as having served, so the rollback skips it.
+	sendCommand(h, trigger.Command{Op: "rollback"}, true)
+	assertRuns(h, api, "v1")
 }
 
 func TestARollingUpdateIsRolledBackIfTheHookNeverAnswers(t *testing.T) {
-	r, api := installed(t, rolling, harness.ECSControllerSettings+harness.Checks)
-	dropEvents(r, "cutover.checks")
+	h, api := installed(t, rollingSpec, harness.ECSControllerSettings+harness.Checks)
+	dropEvents(h, "cutover.checks")
 	api.Push("v2")
-	r.Until("it is undone", func() bool { return len(r.History("api")) == 2 })
-	r.Logged(reason.DeploymentFailed, "no answer")
-	runs(r, api, "v1")
+	h.Until("it is undone", func() bool { return len(h.History("api")) == 2 })
+	h.Logged(reason.DeploymentFailed, "no answer")
+	assertRuns(h, api, "v1")
 }
 
 func TestAPersonsRollbackDoesNotWaitForChecksThatAreLate(t *testing.T) {
-	r, api := installed(t, rolling, harness.ECSControllerSettings+harness.Checks)
-	dropEvents(r, "cutover.checks")
+	h, api := installed(t, rollingSpec, harness.ECSControllerSettings+harness.Checks)
+	dropEvents(h, "cutover.checks")
 	api.Push("v2")
-	r.AdvanceUntilIdle()
-	if reply := order(r, trigger.Command{Op: "rollback"}, true); reply.Status.Code != reason.Starting {
+	h.AdvanceUntilIdle()
+	if reply := sendCommand(h, trigger.Command{Op: "rollback"}, true); reply.Status.Code != reason.Starting {
 		t.Errorf("the status is %+v, want the rollback starting", reply.Status)
 	}
-	runs(r, api, "v1")
-	r.Outcomes("api", release.Failed, release.Succeeded)
+	assertRuns(h, api, "v1")
+	h.Outcomes("api", release.Failed, release.Succeeded)
 }
 
 func TestAWorkerDeploysAndOneThatCrashesIsStoppedWithOrWithoutTheCircuitBreaker(t *testing.T) {
 	for name, breaker := range map[string]bool{"circuit breaker": true, "no circuit breaker": false} {
 		t.Run(name, func(t *testing.T) {
-			r, api := installed(t, fixtures.Spec{Worker: true, CircuitBreaker: breaker, RollbackOnFailure: breaker}, harness.ECSControllerSettings)
+			h, api := installed(t, fixtures.Spec{Worker: true, CircuitBreaker: breaker, RollbackOnFailure: breaker}, harness.ECSControllerSettings)
 			api.PushProgram("v2", cloud.Program{}, "latest")
-			runs(r, api, "v2")
+			assertRuns(h, api, "v2")
 			api.PushProgram("v3", cloud.Program{ExitCode: 1}, "latest")
-			r.Advance(10 * time.Minute)
-			r.Logged(reason.DeploymentFailed, "app exited with code 1")
-			runs(r, api, "v2")
-			if got := r.Record("api"); got.ActiveTargetGroupARN != "" || got.ProductionForward != "" {
+			h.Advance(10 * time.Minute)
+			h.Logged(reason.DeploymentFailed, "app exited with code 1")
+			assertRuns(h, api, "v2")
+			if got := h.Record("api"); got.ActiveTargetGroupARN != "" || got.ProductionForward != "" {
 				t.Errorf("the record is %+v", got)
 			}
 		})
@@ -123,123 +123,124 @@ func TestAWorkerDeploysAndOneThatCrashesIsStoppedWithOrWithoutTheCircuitBreaker(
 }
 
 func TestALostReplyToUpdateServiceDeploysOnce(t *testing.T) {
-	r, api := installed(t, rolling, harness.ECSControllerSettings)
-	breakCalls(r, "UpdateService", gateway.Fault{LoseReply: true})
+	h, api := installed(t, rollingSpec, harness.ECSControllerSettings)
+	breakCalls(h, "UpdateService", gateway.Fault{LoseReply: true})
 	api.Push("v2")
-	runs(r, api, "v2")
-	r.Advance(3 * time.Minute)
-	r.Outcomes("api", release.Succeeded)
-	if n := r.CountCalls("UpdateService"); n != 1 {
+	assertRuns(h, api, "v2")
+	h.Advance(3 * time.Minute)
+	h.Outcomes("api", release.Succeeded)
+	if n := h.CountCalls("UpdateService"); n != 1 {
 		t.Errorf("%d updates", n)
 	}
 }
 
 func TestAChangeToTheServiceCarriesAReleaseOnAndSupersedesNothing(t *testing.T) {
-	r, api := installed(t, rolling, harness.ECSControllerSettings+harness.Checks)
+	h, api := installed(t, rollingSpec, harness.ECSControllerSettings+harness.Checks)
 	api.Push("v2")
-	r.Advance(10 * time.Second)
+	h.Advance(10 * time.Second)
 	api.Push("v3")
-	r.Advance(5 * time.Second)
-	update(r, ecs.UpdateServiceInput{ForceNewDeployment: true})
-	runs(r, api, "v3")
+	h.Advance(5 * time.Second)
+	updateService(h, ecs.UpdateServiceInput{ForceNewDeployment: true})
+	assertRuns(h, api, "v3")
 
-	// As when one apply edits both the task definition and the service.
-	order(r, trigger.Command{Op: "hold"}, true)
-	r.Register("api", func(c *ecstypes.ContainerDefinition) { c.Command = []string{"serve"} }, ecstypes.Tag{Key: new("cutover:template"), Value: new("true")})
-	r.Advance(time.Second)
-	update(r, ecs.UpdateServiceInput{ForceNewDeployment: true})
-	r.AdvanceUntilIdle()
-	order(r, trigger.Command{Op: "resume"}, true)
-	runs(r, api, "v3")
-	r.Outcomes("api", release.Succeeded, release.Succeeded, release.Succeeded)
+	// A template and a forced deployment arrive together, as when one apply edits both the task definition and the
+	// service.
+	sendCommand(h, trigger.Command{Op: "hold"}, true)
+	h.Register("api", func(c *ecstypes.ContainerDefinition) { c.Command = []string{"serve"} }, ecstypes.Tag{Key: new("cutover:template"), Value: new("true")})
+	h.Advance(time.Second)
+	updateService(h, ecs.UpdateServiceInput{ForceNewDeployment: true})
+	h.AdvanceUntilIdle()
+	sendCommand(h, trigger.Command{Op: "resume"}, true)
+	assertRuns(h, api, "v3")
+	h.Outcomes("api", release.Succeeded, release.Succeeded, release.Succeeded)
 }
 
-func TestSomeoneElsesUpdateIsNeverUndoneEvenIfItCopiesOurMark(t *testing.T) {
-	r, api := installed(t, rolling, harness.ECSControllerSettings)
+func TestSomeoneElsesUpdateIsNeverUndoneEvenIfItCopiesOurOwnerToken(t *testing.T) {
+	h, api := installed(t, rollingSpec, harness.ECSControllerSettings)
 	api.Push("v2")
-	runs(r, api, "v2")
-	order(r, trigger.Command{Op: "hold"}, true)
+	assertRuns(h, api, "v2")
+	sendCommand(h, trigger.Command{Op: "hold"}, true)
 	api.Push("v3")
-	r.Advance(3 * time.Minute)
-	hotfix := r.Register("api", func(c *ecstypes.ContainerDefinition) { c.Image = new(api.Images["v1"]) }, r.TaskDefinition("api").Tags...)
-	update(r, ecs.UpdateServiceInput{TaskDefinition: &hotfix})
-	r.Advance(5 * time.Second)
-	order(r, trigger.Command{Op: "resume"}, true)
-	runs(r, api, "v1")
-	r.Outcomes("api", release.Succeeded, release.Superseded)
+	h.Advance(3 * time.Minute)
+	hotfix := h.Register("api", func(c *ecstypes.ContainerDefinition) { c.Image = new(api.Images["v1"]) }, h.TaskDefinition("api").Tags...)
+	updateService(h, ecs.UpdateServiceInput{TaskDefinition: &hotfix})
+	h.Advance(5 * time.Second)
+	sendCommand(h, trigger.Command{Op: "resume"}, true)
+	assertRuns(h, api, "v1")
+	h.Outcomes("api", release.Succeeded, release.Superseded)
 }
 
 func TestAServiceThatWasCreatedWithNoImageGetsTheFirstPush(t *testing.T) {
 	spec := fixtures.Spec{Strategy: "ROLLING", Image: "111122223333.dkr.ecr.us-east-1.amazonaws.com/shop/api:none"}
-	r, api := installed(t, spec, harness.ECSControllerSettings)
+	h, api := installed(t, spec, harness.ECSControllerSettings)
 	api.Push("v2")
-	r.Until("v2 is live", func() bool { return len(r.History("api")) > 0 })
-	runs(r, api, "v2")
+	h.Until("v2 is live", func() bool { return len(h.History("api")) > 0 })
+	assertRuns(h, api, "v2")
 }
 
-func TestWhatWouldLeaveARollingUpdateUncheckedOrStrandedIsRefused(t *testing.T) {
+func TestARollingUpdateThatCouldNotBeCheckedOrRolledBackIsRefused(t *testing.T) {
 	for code, c := range map[reason.Code]struct {
 		spec     fixtures.Spec
 		settings string
 	}{
 		reason.RollbackOff:       {fixtures.Spec{Strategy: "ROLLING", CircuitBreaker: true}, harness.ECSControllerSettings},
-		reason.ChecksCannotReach: {rolling, strings.TrimPrefix(harness.ECSControllerSettings, harness.Network) + harness.Checks},
+		reason.ChecksCannotReach: {rollingSpec, strings.TrimPrefix(harness.ECSControllerSettings, harness.Network) + harness.Checks},
 		reason.WrongController:   {fixtures.Spec{}, harness.ECSControllerSettings},
 	} {
 		t.Run(string(code), func(t *testing.T) {
-			r, api := installed(t, c.spec, c.settings)
+			h, api := installed(t, c.spec, c.settings)
 			api.Push("v2")
-			r.Sweep()
-			r.Logged(code)
-			if n := r.CountCalls("RegisterTaskDefinition"); n != 0 {
+			h.Sweep()
+			h.Logged(code)
+			if n := h.CountCalls("RegisterTaskDefinition"); n != 0 {
 				t.Errorf("%d revisions were registered", n)
 			}
 		})
 	}
 }
 
-func TestAnOrderThatFailsItsChecksLateSupersedesNothing(t *testing.T) {
-	r, api := installed(t, rolling, harness.ECSControllerSettings+harness.Checks)
-	r.SetDelivery(lateChecks)
+func TestAManualReleaseThatFailsItsChecksLateSupersedesNothing(t *testing.T) {
+	h, api := installed(t, rollingSpec, harness.ECSControllerSettings+harness.Checks)
+	h.SetDelivery(lateChecks)
 	api.PushProgram("bad", sandbox.BrokenShop("bad"), "bad")
-	order(r, trigger.Command{Op: "hold"}, true)
+	sendCommand(h, trigger.Command{Op: "hold"}, true)
 	api.Push("v2")
-	r.Advance(30 * time.Second)
-	order(r, trigger.Command{Op: "deploy", Image: "bad"}, true)
-	order(r, trigger.Command{Op: "resume"}, true)
-	r.Until("the push is live", func() bool { return len(r.History("api")) == 3 })
-	runs(r, api, "v2")
+	h.Advance(30 * time.Second)
+	sendCommand(h, trigger.Command{Op: "deploy", Image: "bad"}, true)
+	sendCommand(h, trigger.Command{Op: "resume"}, true)
+	h.Until("the push is live", func() bool { return len(h.History("api")) == 3 })
+	assertRuns(h, api, "v2")
 }
 
 func TestARollbackDuringARestartGoesBackARelease(t *testing.T) {
-	r, api := installed(t, rolling, harness.ECSControllerSettings)
+	h, api := installed(t, rollingSpec, harness.ECSControllerSettings)
 	api.Push("v2")
-	runs(r, api, "v2")
-	update(r, ecs.UpdateServiceInput{ForceNewDeployment: true})
-	r.Advance(10 * time.Second)
-	order(r, trigger.Command{Op: "rollback"}, true)
-	runs(r, api, "v1")
+	assertRuns(h, api, "v2")
+	updateService(h, ecs.UpdateServiceInput{ForceNewDeployment: true})
+	h.Advance(10 * time.Second)
+	sendCommand(h, trigger.Command{Op: "rollback"}, true)
+	assertRuns(h, api, "v1")
 }
 
 func TestARollbackUndoesAFailureThatECSLeftInPlace(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{Strategy: "ROLLING", CircuitBreaker: true}, harness.ECSControllerSettings)
+	h, api := installed(t, fixtures.Spec{Strategy: "ROLLING", CircuitBreaker: true}, harness.ECSControllerSettings)
 	api.PushProgram("crash", cloud.Program{ExitCode: 1}, "crash")
-	update(r, ecs.UpdateServiceInput{TaskDefinition: new(r.Register("api", func(c *ecstypes.ContainerDefinition) { c.Image = new(api.Images["crash"]) }))})
-	r.AdvanceUntilIdle()
-	order(r, trigger.Command{Op: "rollback"}, true)
-	runs(r, api, "v1")
-	if got := r.Record("api").TaskDefinitionARN; !strings.HasSuffix(got, "api:3") {
+	updateService(h, ecs.UpdateServiceInput{TaskDefinition: new(h.Register("api", func(c *ecstypes.ContainerDefinition) { c.Image = new(api.Images["crash"]) }))})
+	h.AdvanceUntilIdle()
+	sendCommand(h, trigger.Command{Op: "rollback"}, true)
+	assertRuns(h, api, "v1")
+	if got := h.Record("api").TaskDefinitionARN; !strings.HasSuffix(got, "api:3") {
 		t.Errorf("the service is set to %s, want a copy of api:1", got)
 	}
 }
 
 func TestAReleaseThatSomeonesHotfixReplacesCountsAsSuperseded(t *testing.T) {
-	r, api := installed(t, rolling, harness.ECSControllerSettings)
+	h, api := installed(t, rollingSpec, harness.ECSControllerSettings)
 	api.Push("v2")
-	r.Advance(10 * time.Second)
-	update(r, ecs.UpdateServiceInput{TaskDefinition: new(r.Register("api", func(c *ecstypes.ContainerDefinition) { c.Image = new(api.Images["v1"]) }))})
-	runs(r, api, "v1")
-	if history := r.History("api"); len(history) != 1 || history[0].Cause != reason.Superseded {
+	h.Advance(10 * time.Second)
+	updateService(h, ecs.UpdateServiceInput{TaskDefinition: new(h.Register("api", func(c *ecstypes.ContainerDefinition) { c.Image = new(api.Images["v1"]) }))})
+	assertRuns(h, api, "v1")
+	if history := h.History("api"); len(history) != 1 || history[0].Cause != reason.Superseded {
 		t.Errorf("the history is %+v", history)
 	}
 }

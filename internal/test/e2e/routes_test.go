@@ -20,52 +20,53 @@ import (
 )
 
 func TestATestListenerOnTheIdleGroupHoldsUpAReleaseOnlyIfCodeDeployRefuses(t *testing.T) {
-	harness.UnderBothFacts(t, func(t *testing.T, r *harness.Harness) {
-		api := install(r, fixtures.Spec{TestListener: true}, harness.Settings)
-		forwardTo(r, api.TestListenerARN, api.B)
-		r.Sweep()
-		if got := r.Record("api").Status; got != record.Steady {
+	harness.UnderBothFacts(t, func(t *testing.T, h *harness.Harness) {
+		api := install(h, fixtures.Spec{TestListener: true}, harness.Settings)
+		forwardTo(h, api.TestListenerARN, api.B)
+		h.Sweep()
+		if got := h.Record("api").Status; got != record.Steady {
 			t.Errorf("the record is %s", got)
 		}
 		api.Push("v2")
-		r.AdvanceUntilIdle()
+		h.AdvanceUntilIdle()
 		outcomes := []release.Outcome{release.Succeeded}
-		if r.Cloud.Facts.StrictTestListener {
-			r.Advance(3 * time.Minute)
-			r.Logged(reason.RoutesMismatch, api.TestListenerARN, "point it at api-a")
-			r.Outcomes("api", release.Failed)
-			forwardTo(r, api.TestListenerARN, api.A)
-			r.Sweep()
-			r.AdvanceUntilIdle()
+		if h.Cloud.Facts.StrictTestListener {
+			h.Advance(3 * time.Minute)
+			h.Logged(reason.RoutesMismatch, api.TestListenerARN, "point it at api-a")
+			h.Outcomes("api", release.Failed)
+			forwardTo(h, api.TestListenerARN, api.A)
+			h.Sweep()
+			h.AdvanceUntilIdle()
 			outcomes = []release.Outcome{release.Failed, release.Succeeded}
 		}
 		api.IsLive("v2", api.B)
-		r.Outcomes("api", outcomes...)
+		h.Outcomes("api", outcomes...)
 	})
 }
 
 func TestAReleaseThatWaitsLetsALateRollbackGoFirst(t *testing.T) {
 	t.Parallel()
-	r := harness.New(t, fakeaws.Options{Facts: cloud.Facts{LateRollback: true}})
-	api := install(r, fixtures.Spec{}, harness.Settings+harness.Checks)
+	h := harness.New(t, fakeaws.Options{Facts: cloud.Facts{LateRollback: true}})
+	api := install(h, fixtures.Spec{}, harness.Settings+harness.Checks)
 	api.PushBroken("v2")
-	r.Advance(5 * time.Second)
+	h.Advance(5 * time.Second)
 	api.Push("v3")
-	r.AdvanceUntilIdle()
+	h.AdvanceUntilIdle()
 	api.IsLive("v3", api.B)
-	all, err := codedeploy.NewFromConfig(r.User).ListDeployments(t.Context(), &codedeploy.ListDeploymentsInput{})
-	r.Must(err)
+	all, err := codedeploy.NewFromConfig(h.User).ListDeployments(t.Context(), &codedeploy.ListDeploymentsInput{})
+	h.Must(err)
 	if n := len(all.Deployments); n != 3 {
 		t.Errorf("there were %d deployments, want v2, its rollback and v3", n)
 	}
 }
 
-func ofFamily(family types.SourceIpAddressTypeEnum) []types.RuleCondition {
+func addressFamilyCondition(family types.SourceIpAddressTypeEnum) []types.RuleCondition {
 	return []types.RuleCondition{{Field: new("source-ip"), SourceIpConfig: &types.SourceIpConditionConfig{IpAddressType: family}}}
 }
 
-// addFamilyRule makes the service's Network Load Balancer dual-stack, and forwards one family of addresses by a rule.
-func addFamilyRule(s subject, listener string, family types.SourceIpAddressTypeEnum, group fixtures.TargetGroup) {
+// addFamilyRule makes the service's Network Load Balancer dual-stack, and adds a rule that forwards one IP address
+// family to the target group.
+func addFamilyRule(s testService, listener string, family types.SourceIpAddressTypeEnum, group fixtures.TargetGroup) {
 	s.T.Helper()
 	api := elb.NewFromConfig(s.User)
 	balancer := strings.Replace(listener[:strings.LastIndex(listener, "/")], ":listener/", ":loadbalancer/", 1)
@@ -73,18 +74,18 @@ func addFamilyRule(s subject, listener string, family types.SourceIpAddressTypeE
 	s.Must(err)
 	_, err = api.CreateRule(s.T.Context(), &elb.CreateRuleInput{
 		ListenerArn: &listener, Priority: new(int32(10)),
-		Conditions: ofFamily(family),
+		Conditions: addressFamilyCondition(family),
 		Actions:    []types.Action{{Type: types.ActionTypeEnumForward, TargetGroupArn: &group.ARN}},
 	})
 	s.Must(err)
 }
 
 func TestARuleOfANetworkLoadBalancerOnTheEmptyGroupIsAMismatch(t *testing.T) {
-	on(t, []platform{codeDeploy}, fixtures.Spec{Network: true}, "", func(t *testing.T, s subject) {
+	onPlatforms(t, []platform{codeDeploy}, fixtures.Spec{Network: true}, "", func(t *testing.T, s testService) {
 		addFamilyRule(s, s.api.ListenerARN, types.SourceIpAddressTypeEnumIpv6, s.api.B)
 		s.push("v2", sandbox.Shop("v2"))
 		s.Sweep()
-		nothingRegistered(s.Harness)
+		assertNothingRegistered(s.Harness)
 		if got := s.Record("api").Status; got != record.Mismatch {
 			t.Errorf("the record is %s", got)
 		}
@@ -92,15 +93,15 @@ func TestARuleOfANetworkLoadBalancerOnTheEmptyGroupIsAMismatch(t *testing.T) {
 }
 
 func TestOnlyAnIPv4RuleOfANetworkLoadBalancerCouldTakeTheChecks(t *testing.T) {
-	on(t, []platform{blueGreenListener}, fixtures.Spec{Network: true}, checkout, func(t *testing.T, s subject) {
+	onPlatforms(t, []platform{blueGreenListener}, fixtures.Spec{Network: true}, checkoutCheck, func(t *testing.T, s testService) {
 		live, err := s.api.Live(t.Context())
 		s.Must(err)
 		addFamilyRule(s, s.api.TestListenerARN, types.SourceIpAddressTypeEnumIpv4, live)
-		s.refuses("rule 10 could take it")
+		s.assertChecksCannotReach("rule 10 could take it")
 
 		rules, err := elb.NewFromConfig(s.User).DescribeRules(t.Context(), &elb.DescribeRulesInput{ListenerArn: &s.api.TestListenerARN})
 		s.Must(err)
-		_, err = elb.NewFromConfig(s.User).ModifyRule(t.Context(), &elb.ModifyRuleInput{RuleArn: rules.Rules[0].RuleArn, Conditions: ofFamily(types.SourceIpAddressTypeEnumIpv6)})
+		_, err = elb.NewFromConfig(s.User).ModifyRule(t.Context(), &elb.ModifyRuleInput{RuleArn: rules.Rules[0].RuleArn, Conditions: addressFamilyCondition(types.SourceIpAddressTypeEnumIpv6)})
 		s.Must(err)
 		s.Until("it has ended", func() bool { return len(s.History("api")) > 0 })
 		s.Outcomes("api", release.Succeeded)

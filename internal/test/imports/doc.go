@@ -1,3 +1,3 @@
-// Package imports holds the tests that keep imports pointing one way: mains, then use cases,
-// then pure packages.
+// Package imports holds the tests that keep imports pointing one way: from the main packages to the controllers, and
+// from those to the pure packages.
 package imports

@@ -14,7 +14,8 @@ const (
 	root   = "../../.."
 )
 
-// Each name stands for a package and those below it, so a new package is covered by where it is put.
+// Each path stands for a package and every package below it, so a new package gets the rules of the folder that it is
+// put in.
 var (
 	sdk = []string{"github.com/aws/aws-sdk-go-v2", "github.com/aws/smithy-go"}
 	cdk = []string{"infra", "github.com/aws/aws-cdk-go", "github.com/aws/constructs-go", "github.com/aws/jsii-runtime-go"}
@@ -38,10 +39,11 @@ type pkg struct {
 	imports, deps []string
 }
 
-// packages lists the module's own. Their paths are relative to it; a library's is whole, and the
-// standard library's begin with std/.
+// packages lists the module's own packages. A path in this module is relative to the module, a library's path is whole,
+// and a path in the standard library gets the prefix std/.
 func packages(t *testing.T) []pkg {
-	// The test cache doesn't see what a child process reads, so it is shown the folders.
+	// Go's test cache doesn't track what the child process go list reads. Walking the folders here makes a change to
+	// them invalidate a cached result.
 	for _, tree := range []string{"cmd", "functions", "infra", "internal", "shared"} {
 		if err := filepath.WalkDir(filepath.Join(root, tree), func(_ string, _ fs.DirEntry, err error) error { return err }); err != nil {
 			t.Fatal(err)
@@ -84,41 +86,41 @@ func TestImportsPointOneWay(t *testing.T) {
 	}
 	for _, rule := range []struct {
 		name string
-		// direct rules look only at a package's own imports.
-		direct           bool
-		binds, forbidden func(path string) bool
+		// direct limits the rule to a package's own imports. Otherwise it covers all transitive dependencies.
+		direct               bool
+		appliesTo, forbidden func(path string) bool
 	}{
 		{
-			// text/template keeps the linker from pruning methods, which the SDK has thousands of.
-			name:  "no function links the CDK, the CLI, the simulator, gRPC or templates",
-			binds: in([]string{"functions"}), forbidden: in(cdk, cli, simulator, unshipped, []string{"std/text/template", "google.golang.org/grpc"}),
+			// text/template keeps the linker from pruning unused methods, and the SDK has thousands of them.
+			name:      "no function links the CDK, the CLI, the simulator, gRPC or templates",
+			appliesTo: in([]string{"functions"}), forbidden: in(cdk, cli, simulator, unshipped, []string{"std/text/template", "google.golang.org/grpc"}),
 		},
 		{
-			name:  "the CLI, and so the demo, needs no CDK and no Node",
-			binds: in([]string{"cmd"}), forbidden: in(cdk, unshipped),
+			name:      "the CLI, and so the demo, needs no CDK and no Node",
+			appliesTo: in([]string{"cmd"}), forbidden: in(cdk, unshipped),
 		},
 		{
 			name: "only adapters, the simulator and the harnesses import the SDK", direct: true,
-			binds: ownExcept(adapters, simulator, unshipped), forbidden: in(sdk),
+			appliesTo: ownExcept(adapters, simulator, unshipped), forbidden: in(sdk),
 		},
 		{
 			name: "controllers and the packages under the CLI reach AWS only through their own interfaces",
-			binds: func(path string) bool {
+			appliesTo: func(path string) bool {
 				return within(path, controllers) || strings.HasPrefix(path, "internal/cli/") && !within(path, adapters)
 			},
 			forbidden: in(adapters, sdk),
 		},
 		{
-			name:  "pure packages use only each other and lib, and no network",
-			binds: in(pure), forbidden: func(path string) bool {
+			name:      "pure packages use only each other and lib, and no network",
+			appliesTo: in(pure), forbidden: func(path string) bool {
 				return ownExcept(pure, lib)(path) || within(path, sdk, []string{"std/net/http"})
 			},
 		},
-		{name: "lib knows nothing of cutover", binds: in(lib), forbidden: ownExcept(lib)},
-		{name: "the fake AWS shares nothing with the product", binds: in(fakeAWS), forbidden: ownExcept(fakeAWS)},
+		{name: "lib knows nothing of cutover", appliesTo: in(lib), forbidden: ownExcept(lib)},
+		{name: "the fake AWS shares nothing with the product", appliesTo: in(fakeAWS), forbidden: ownExcept(fakeAWS)},
 	} {
 		t.Run(rule.name, func(t *testing.T) {
-			bound := slices.DeleteFunc(slices.Clone(all), func(p pkg) bool { return !rule.binds(p.path) })
+			bound := slices.DeleteFunc(slices.Clone(all), func(p pkg) bool { return !rule.appliesTo(p.path) })
 			if len(bound) == 0 {
 				t.Fatal("the rule binds no package")
 			}

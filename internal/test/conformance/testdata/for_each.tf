@@ -1,4 +1,4 @@
-# The shared load balancer example's two module calls, as one.
+# The shared load balancer example's two module calls, written as one call with for_each.
 module "service" {
   source    = "./service"
   providers = { aws = aws, aws.guarded = aws.guarded }

@@ -1,4 +1,4 @@
-# In place of the module's routes. Only changes to this instance's own rules defer it.
+# This data source replaces the module's routes input. Only changes to this instance's own rules defer its read.
 data "aws_lambda_invocation" "settled" {
   function_name = module.cutover.settled.function_name
   input         = module.cutover.settled.input

@@ -16,37 +16,38 @@ import (
 	"github.com/cutover/cutover/internal/test/harness"
 )
 
-// fleetOf builds services behind one load balancer, all on the repository shop/api, and installs cutover.
-func fleetOf(r *harness.Harness, size int) (*harness.Repository, []string) {
-	first := r.Service(fixtures.Spec{})
+// installServices creates services behind one load balancer, all on the repository shop/api, and installs cutover for
+// them.
+func installServices(h *harness.Harness, size int) (*harness.Repository, []string) {
+	first := h.Service(fixtures.Spec{})
 	names, settings := []string{"api"}, harness.Settings
 	for i := 1; i < size; i++ {
 		name := fmt.Sprint("api-", i)
-		_, err := fixtures.Create(r.T.Context(), r.User, fixtures.Spec{Service: name, Image: first.Images["v1"], Share: first.Infrastructure})
-		r.Must(err)
+		_, err := fixtures.Create(h.T.Context(), h.User, fixtures.Spec{Service: name, Image: first.Images["v1"], Share: first.Infrastructure})
+		h.Must(err)
 		names = append(names, name)
 		settings += fmt.Sprintf("  %[1]s: {ecs: {cluster: shop}, roles: [%[1]s-task, %[1]s-exec], codedeploy: {application: shop, deployment_group: %[1]s}, images: [{repository: shop/api, tag: latest}]}\n", name)
 	}
-	r.Advance(time.Minute)
-	r.Install(settings)
-	r.Sweep()
+	h.Advance(time.Minute)
+	h.Install(settings)
+	h.Sweep()
 	return first.Repository, names
 }
 
-func TestFortyServicesPushedAtOnceAllDeployOnceAndThenRestCheaply(t *testing.T) {
+func TestFortyServicesPushedAtOnceAllDeployOnceAndThenSweepCheaply(t *testing.T) {
 	t.Parallel()
 	const size = 40
-	r := harness.New(t, fakeaws.Options{})
-	repository, names := fleetOf(r, size)
-	// ECS registers 20 at once, and then one a second.
-	r.ExpectErrors()
+	h := harness.New(t, fakeaws.Options{})
+	repository, names := installServices(h, size)
+	// ECS allows a burst of 20 RegisterTaskDefinition calls and then one a second, so some calls will be throttled.
+	h.ExpectErrors()
 	var mu sync.Mutex
-	pushed, registered := r.Now(), 0
-	r.Intercept(func(call *wire.Call) gateway.Fault {
+	pushed, registered := h.Now(), 0
+	h.Intercept(func(call *wire.Call) gateway.Fault {
 		mu.Lock()
 		defer mu.Unlock()
 		if call.Operation == "RegisterTaskDefinition" {
-			if registered >= 20+int(r.Now().Sub(pushed).Seconds()) {
+			if registered >= 20+int(h.Now().Sub(pushed).Seconds()) {
 				return gateway.Fault{Refuse: wire.Errorf("ThrottlingException", "Rate exceeded")}
 			}
 			registered++
@@ -54,31 +55,31 @@ func TestFortyServicesPushedAtOnceAllDeployOnceAndThenRestCheaply(t *testing.T) 
 		return gateway.Fault{}
 	})
 	repository.Push("v2")
-	r.Advance(2 * time.Minute)
-	r.AdvanceUntilIdle()
+	h.Advance(2 * time.Minute)
+	h.AdvanceUntilIdle()
 	for _, name := range names {
-		if got := r.Record(name).Images["app"]; got != repository.Images["v2"] {
+		if got := h.Record(name).Images["app"]; got != repository.Images["v2"] {
 			t.Errorf("%s runs %s", name, got)
 		}
 	}
-	if got := r.CountCalls("CreateDeployment"); got != size {
+	if got := h.CountCalls("CreateDeployment"); got != size {
 		t.Errorf("CreateDeployment was called %d times", got)
 	}
 
-	r.Sweep()
-	calls, written := len(r.Calls()), writes(r)
-	r.Advance(time.Minute)
-	if calls, written = len(r.Calls())-calls, writes(r)-written; calls > 4*size || written > 0 {
+	h.Sweep()
+	calls, written := len(h.Calls()), countWrites(h)
+	h.Advance(time.Minute)
+	if calls, written = len(h.Calls())-calls, countWrites(h)-written; calls > 4*size || written > 0 {
 		t.Errorf("an idle sweep of %d services made %d calls and %d writes", size, calls, written)
 	}
 }
 
 func TestTheSweepWritesADeletedRecordAgain(t *testing.T) {
-	r, api := installed(t, fixtures.Spec{}, harness.Settings)
-	_, err := dynamodb.NewFromConfig(r.User).DeleteItem(t.Context(), &dynamodb.DeleteItemInput{TableName: &r.Config.Name, Key: map[string]types.AttributeValue{
+	h, api := installed(t, fixtures.Spec{}, harness.Settings)
+	_, err := dynamodb.NewFromConfig(h.User).DeleteItem(t.Context(), &dynamodb.DeleteItemInput{TableName: &h.Config.Name, Key: map[string]types.AttributeValue{
 		"service": &types.AttributeValueMemberS{Value: "api"}, "entry": &types.AttributeValueMemberS{Value: "active"},
 	}})
-	r.Must(err)
-	r.Sweep()
+	h.Must(err)
+	h.Sweep()
 	api.IsLive("v1", api.A)
 }

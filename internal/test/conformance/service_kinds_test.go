@@ -20,8 +20,8 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-// shape is the outputs that differ between kinds of service. A null is empty.
-type shape struct {
+// kindOutputs holds the module's outputs that differ between kinds of service. A null output decodes as the zero value.
+type kindOutputs struct {
 	Production forward       `json:"production_forward"`
 	Active     string        `json:"active_target_group_arn"`
 	Idle       string        `json:"idle_target_group_arn"`
@@ -38,36 +38,36 @@ type lifecycleHook struct {
 
 func TestTheModuleServesEveryKindOfServiceAndAnOlderRecord(t *testing.T) {
 	t.Parallel()
-	r := harness.New(t, fakeaws.Options{})
-	r.ExpectErrors()
-	worker := r.Service(fixtures.Spec{Service: "worker", Worker: true})
-	rolls := r.Service(fixtures.Spec{Service: "rolls", Strategy: "ROLLING"})
-	shifts := r.Service(fixtures.Spec{Service: "shifts", Strategy: "BLUE_GREEN"})
-	old := r.Service(fixtures.Spec{Rule: true})
-	r.AdvanceUntilIdle()
-	config := "name: shop-prod\n" + settings
+	h := harness.New(t, fakeaws.Options{})
+	h.ExpectErrors()
+	worker := h.Service(fixtures.Spec{Service: "worker", Worker: true})
+	rolls := h.Service(fixtures.Spec{Service: "rolls", Strategy: "ROLLING"})
+	shifts := h.Service(fixtures.Spec{Service: "shifts", Strategy: "BLUE_GREEN"})
+	old := h.Service(fixtures.Spec{Rule: true})
+	h.AdvanceUntilIdle()
+	config := "name: shop-prod\n" + harness.Settings
 	for _, name := range []string{"worker", "rolls", "shifts", "new", "new-worker"} {
 		config += fmt.Sprintf("  %s: {ecs: {cluster: shop, service: %[1]s}, roles: [%[1]s-*], images: [{repository: shop/%[1]s, tag: latest}]}\n", name)
 	}
-	r.Install(config)
+	h.Install(config)
 
-	// The CodeDeploy service gets a mismatch, in a record that doesn't say where the tasks are.
-	r.Cloud.Lock()
-	r.ELB.SetForward(old.RuleARN, map[string]int{old.B.ARN: 1})
-	r.Cloud.Unlock()
-	r.Sweep()
-	_, err := dynamodb.NewFromConfig(r.User).UpdateItem(t.Context(), &dynamodb.UpdateItemInput{
-		TableName: &r.Config.Name, UpdateExpression: new("REMOVE tasks_target_group_arn"),
+	// Give the CodeDeploy service a mismatch, in a record of the older kind that has no tasks_target_group_arn.
+	h.Cloud.Lock()
+	h.ELB.SetForward(old.RuleARN, map[string]int{old.B.ARN: 1})
+	h.Cloud.Unlock()
+	h.Sweep()
+	_, err := dynamodb.NewFromConfig(h.User).UpdateItem(t.Context(), &dynamodb.UpdateItemInput{
+		TableName: &h.Config.Name, UpdateExpression: new("REMOVE tasks_target_group_arn"),
 		Key: map[string]types.AttributeValue{
 			record.PartitionKey: &types.AttributeValueMemberS{Value: "api"}, record.SortKey: &types.AttributeValueMemberS{Value: record.Entry},
 		},
 	})
-	r.Must(err)
-	if got := r.Record("api"); got.Status != record.Mismatch || got.TasksTargetGroupARN != "" {
+	h.Must(err)
+	if got := h.Record("api"); got.Status != record.Mismatch || got.TasksTargetGroupARN != "" {
 		t.Fatalf("the record is %+v, want a mismatch without the tasks' group", got)
 	}
 
-	w := newWorkspace(r, tofu, "testdata/caller")
+	w := newWorkspace(h, tofu, "testdata/caller")
 	w.keepProviderRunning()
 	common := inputs{"name": `"shop-prod"`, "deployment_controller": `"ECS"`, "task_definition_arn": fmt.Sprintf("%q", worker.TaskDefinitionARN)}
 	groups := func(arns ...string) string { return `["` + strings.Join(arns, `", "`) + `"]` }
@@ -81,19 +81,19 @@ func TestTheModuleServesEveryKindOfServiceAndAnOlderRecord(t *testing.T) {
 		`output "all" { value = { worker = module.worker, new_worker = module.new_worker, rolls = module.rolls, shifts = module.shifts, new = module.new, old = module.old } }`+"\n")
 	w.must("init")
 	w.applies(0, 0, 0)
-	var got map[string]shape
-	r.Must(json.Unmarshal([]byte(w.must("output", "-json", "all")), &got))
+	var got map[string]kindOutputs
+	h.Must(json.Unmarshal([]byte(w.must("output", "-json", "all")), &got))
 
 	hook := lifecycleHook{
-		Function: r.Cloud.ARN("lambda", "function:"+install.SharedHookFunction(r.Config.Name)),
-		Role:     "arn:aws:iam::" + r.Cloud.Account + ":role/" + install.ECSHookRole(r.Config.Name, r.Cloud.Region),
+		Function: h.Cloud.ARN("lambda", "function:"+install.SharedHookFunction(h.Config.Name)),
+		Role:     "arn:aws:iam::" + h.Cloud.Account + ":role/" + install.ECSHookRole(h.Config.Name, h.Cloud.Region),
 		Stages:   install.HookStages(),
 	}
-	want := map[string]shape{
+	want := map[string]kindOutputs{
 		"worker":     {Hook: hook},
 		"new_worker": {Hook: hook},
 		"rolls":      {Production: forward{[]weighted{{rolls.A.ARN, 1}}}, Active: rolls.A.ARN, Service: rolls.A.ARN, Hook: hook},
-		// ECS put the first tasks in the group that had no weight.
+		// ECS put the first tasks in the target group that had no weight.
 		"shifts": {Production: forward{[]weighted{{b, 100}, {a, 0}}}, Active: b, Idle: a, Service: a, Alternate: b, Hook: hook},
 		"new":    {Production: forward{[]weighted{{a, 1}, {b, 0}}}, Active: a, Idle: b, Service: a, Alternate: b, Hook: hook},
 		"old":    {Production: forward{[]weighted{{old.A.ARN, 1}}}, Active: old.A.ARN, Idle: old.B.ARN, Service: old.A.ARN, Alternate: old.B.ARN},

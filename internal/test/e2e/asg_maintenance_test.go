@@ -33,13 +33,13 @@ func (g *group) inService() (ids []string) {
 	return ids
 }
 
-func (g *group) protect(ids []string, on bool) {
+func (g *group) setProtection(ids []string, on bool) {
 	g.T.Helper()
 	_, err := autoscaling.NewFromConfig(g.User).SetInstanceProtection(g.T.Context(), &autoscaling.SetInstanceProtectionInput{AutoScalingGroupName: &g.Name, InstanceIds: ids, ProtectedFromScaleIn: &on})
 	g.Must(err)
 }
 
-func (g *group) standBy(ids []string, on bool) {
+func (g *group) setStandby(ids []string, on bool) {
 	g.T.Helper()
 	var err error
 	if api := autoscaling.NewFromConfig(g.User); on {
@@ -50,77 +50,78 @@ func (g *group) standBy(ids []string, on bool) {
 	g.Must(err)
 }
 
-// holds are the ways to keep a refresh from replacing an instance, by what the reason says of it.
-var holds = map[string]func(*group, []string, bool){"is protected": (*group).protect, "is in standby": (*group).standBy}
+// refreshBlockers are the ways to keep an instance refresh from replacing an instance. Each key is what the reason then
+// says about the instance.
+var refreshBlockers = map[string]func(*group, []string, bool){"is protected": (*group).setProtection, "is in standby": (*group).setStandby}
 
-var twoInstances = fixtures.GroupSpec{Hook: hooked.Hook, Desired: new(int32(2))}
+var twoInstances = fixtures.GroupSpec{Hook: hookedGroup.Hook, Desired: new(int32(2))}
 
 func TestAProtectedOrStandbyInstanceHoldsUpAReleaseButNoRollback(t *testing.T) {
 	t.Parallel()
-	for says, hold := range holds {
-		t.Run(says, func(t *testing.T) {
+	for text, block := range refreshBlockers {
+		t.Run(text, func(t *testing.T) {
 			g := installedGroup(t, twoInstances, groupSettings)
 			one := g.inService()[:1]
-			hold(g, one, true)
-			g.build("v2", sandbox.Shop("v2"))
+			block(g, one, true)
+			g.buildAMI("v2", sandbox.Shop("v2"))
 			g.Sweep()
-			g.Logged(reason.InstancesProtected, one[0]+" "+says)
+			g.Logged(reason.InstancesProtected, one[0]+" "+text)
 			if n := g.CountCalls("CreateLaunchTemplateVersion"); n != 0 {
 				t.Errorf("%d versions were made", n)
 			}
-			hold(g, one, false)
+			block(g, one, false)
 			g.Sweep()
-			g.runs("v2")
+			g.assertRuns("v2")
 
-			hold(g, g.inService()[:1], true)
-			order(g.Harness, trigger.Command{Op: "rollback"}, true)
-			g.runs("v1")
+			block(g, g.inService()[:1], true)
+			sendCommand(g.Harness, trigger.Command{Op: "rollback"}, true)
+			g.assertRuns("v1")
 		})
 	}
 }
 
 func TestAnInstanceThatHoldsUpARefreshAfterItsStartGetsNoAMIBlamed(t *testing.T) {
 	t.Parallel()
-	for says, hold := range holds {
-		t.Run(says, func(t *testing.T) {
+	for text, block := range refreshBlockers {
+		t.Run(text, func(t *testing.T) {
 			g := installedGroup(t, twoInstances, groupSettings)
 			one := g.inService()[:1]
-			g.build("v2", sandbox.Shop("v2"))
-			hold(g, one, true)
+			g.buildAMI("v2", sandbox.Shop("v2"))
+			block(g, one, true)
 			g.Advance(70 * time.Minute)
 			g.Outcomes("api", release.Failed)
-			g.Logged(reason.InstancesProtected, one[0]+" "+says)
-			hold(g, one, false)
+			g.Logged(reason.InstancesProtected, one[0]+" "+text)
+			block(g, one, false)
 			g.Sweep()
-			g.runs("v2")
+			g.assertRuns("v2")
 		})
 	}
 }
 
-func TestTheConfigMayHaveAReleaseWaitForProtectedInstancesOrReplaceThem(t *testing.T) {
+func TestTheConfigChoosesWhetherAReleaseWaitsForProtectedInstancesOrReplacesThem(t *testing.T) {
 	t.Parallel()
 	for word, stays := range map[string]bool{"wait": true, "replace": false} {
 		t.Run(word, func(t *testing.T) {
-			g := installedGroup(t, hooked, strings.Replace(groupSettings, "{name: api}", "{name: api, protected: "+word+"}", 1))
+			g := installedGroup(t, hookedGroup, strings.Replace(groupSettings, "{name: api}", "{name: api, protected: "+word+"}", 1))
 			old := g.inService()
-			g.protect(old, true)
-			g.build("v2", sandbox.Shop("v2"))
+			g.setProtection(old, true)
+			g.buildAMI("v2", sandbox.Shop("v2"))
 			g.Advance(3 * time.Minute)
 			if got := g.inService(); g.CountCalls("StartInstanceRefresh") != 1 || slices.Contains(got, old[0]) != stays {
 				t.Fatalf("%v serve, and %v was protected", got, old)
 			}
 			if stays {
-				g.protect(old, false)
+				g.setProtection(old, false)
 			}
-			g.runs("v2")
+			g.assertRuns("v2")
 		})
 	}
 }
 
 func TestAShortHeartbeatSuitsTheLongestChecksAndLetsAScaleOutPastASilentHook(t *testing.T) {
-	g := installedGroup(t, fixtures.GroupSpec{Hook: hooked.Hook, HookTimeout: installation.Heartbeat}, strings.Replace(groupSettings, "check_timeout: 2s", "check_timeout: 13m", 1))
-	g.build("v2", sandbox.Shop("v2"))
-	g.runs("v2")
+	g := installedGroup(t, fixtures.GroupSpec{Hook: hookedGroup.Hook, HookTimeout: installation.Heartbeat}, strings.Replace(groupSettings, "check_timeout: 2s", "check_timeout: 13m", 1))
+	g.buildAMI("v2", sandbox.Shop("v2"))
+	g.assertRuns("v2")
 	if g.CountCalls("RecordLifecycleActionHeartbeat") == 0 {
 		t.Error("the hook sent no heartbeat")
 	}
@@ -137,7 +138,7 @@ func TestRefusedStartsLeaveNoVersionsBehindUnlessAnotherGroupHasTheTemplate(t *t
 	t.Parallel()
 	for name, want := range map[string][]int64{"alone": {4, 1}, "shared": {4, 3, 2, 1}} {
 		t.Run(name, func(t *testing.T) {
-			g := installedGroup(t, hooked, groupSettings)
+			g := installedGroup(t, hookedGroup, groupSettings)
 			g.ExpectErrors()
 			if name == "shared" {
 				_, err := autoscaling.NewFromConfig(g.User).CreateAutoScalingGroup(t.Context(), &autoscaling.CreateAutoScalingGroupInput{
@@ -155,9 +156,9 @@ func TestRefusedStartsLeaveNoVersionsBehindUnlessAnotherGroupHasTheTemplate(t *t
 				}
 				return fault
 			})
-			g.build("v2", sandbox.Shop("v2"))
+			g.buildAMI("v2", sandbox.Shop("v2"))
 			g.Advance(3 * time.Minute)
-			g.runs("v2")
+			g.assertRuns("v2")
 			out, err := ec2.NewFromConfig(g.User).DescribeLaunchTemplateVersions(t.Context(), &ec2.DescribeLaunchTemplateVersionsInput{LaunchTemplateId: &g.LaunchTemplateID})
 			g.Must(err)
 			var got []int64

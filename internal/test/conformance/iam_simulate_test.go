@@ -20,17 +20,18 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/iam"
 )
 
-// docket holds the distinct questions that the simulator's IAM has decided, for iam-simulate to decide again.
-type docket struct {
+// decisionLog holds the distinct requests that the simulator's IAM has allowed or denied, for iam-simulate to evaluate
+// again.
+type decisionLog struct {
 	mu sync.Mutex
-	// roles numbers each set of policies, by their text.
+	// roles maps the text of a set of policies to its index in policies.
 	roles     map[string]int
 	policies  [][]string
-	questions map[string]hearing
+	decisions map[string]iamDecision
 }
 
-// hearing is a question, as judge.cjs takes it.
-type hearing struct {
+// iamDecision is a request and the simulator's answer. Its exported fields are the input of testdata/iam_simulate.cjs.
+type iamDecision struct {
 	Role     int                 `json:"role"`
 	Account  string              `json:"account"`
 	Action   string              `json:"action"`
@@ -40,12 +41,14 @@ type hearing struct {
 	allowed  bool
 }
 
-func newDocket() *docket { return &docket{roles: map[string]int{}, questions: map[string]hearing{}} }
+func newDecisionLog() *decisionLog {
+	return &decisionLog{roles: map[string]int{}, decisions: map[string]iamDecision{}}
+}
 
-// asked has the questions of every test. They are judged once all have passed.
-var asked = newDocket()
+// iamDecisions collects the decisions of every test. TestMain verifies them once all tests have passed.
+var iamDecisions = newDecisionLog()
 
-func (d *docket) note(q iam.Question) {
+func (d *decisionLog) add(q iam.Question) {
 	text := strings.Join(q.Policies, "")
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -54,37 +57,37 @@ func (d *docket) note(q iam.Question) {
 		role = len(d.policies)
 		d.roles[text], d.policies = role, append(d.policies, q.Policies)
 	}
-	d.questions[fmt.Sprint(role, q.Request, q.Allowed)] = hearing{role, q.Account, q.Action, q.Resource, q.Keys, q.Caller, q.Allowed}
+	d.decisions[fmt.Sprint(role, q.Request, q.Allowed)] = iamDecision{role, q.Account, q.Action, q.Resource, q.Keys, q.Caller, q.Allowed}
 }
 
-// judge fails on each question that iam-simulate decides otherwise, or finds no sense in.
-func (d *docket) judge() error {
-	if len(d.questions) == 0 {
+// verify returns an error for each request that iam-simulate decides differently, or rejects as invalid.
+func (d *decisionLog) verify() error {
+	if len(d.decisions) == 0 {
 		return nil
 	}
 	began, actions := time.Now(), map[string]bool{}
-	var hearings []hearing
-	for _, key := range slices.Sorted(maps.Keys(d.questions)) {
-		hearings, actions[d.questions[key].Action] = append(hearings, d.questions[key]), true
+	var decisions []iamDecision
+	for _, key := range slices.Sorted(maps.Keys(d.decisions)) {
+		decisions, actions[d.decisions[key].Action] = append(decisions, d.decisions[key]), true
 	}
-	results, err := iamSimulate(d.policies, hearings)
+	results, err := iamSimulate(d.policies, decisions)
 	if err != nil {
 		return err
 	}
-	for i, h := range hearings {
-		if agrees := h.allowed && results[i] == "Allowed" || !h.allowed && strings.HasSuffix(results[i], "lyDenied"); !agrees {
+	for i, decision := range decisions {
+		if agrees := decision.allowed && results[i] == "Allowed" || !decision.allowed && strings.HasSuffix(results[i], "lyDenied"); !agrees {
 			err = errors.Join(err, fmt.Errorf("%s, %s on %s with %v: iam-simulate says %s, and the simulator that allowed is %t",
-				h.caller, h.Action, h.Resource, h.Keys, results[i], h.allowed))
+				decision.caller, decision.Action, decision.Resource, decision.Keys, results[i], decision.allowed))
 		}
 	}
-	fmt.Printf("iam-simulate judged %d requests of %d actions in %.1f s\n", len(hearings), len(actions), time.Since(began).Seconds())
+	fmt.Printf("iam-simulate evaluated %d requests of %d actions in %.1f s\n", len(decisions), len(actions), time.Since(began).Seconds())
 	return err
 }
 
-func iamSimulate(roles [][]string, requests []hearing) (results []string, _ error) {
+func iamSimulate(roles [][]string, requests []iamDecision) (results []string, _ error) {
 	input, err := json.Marshal(struct {
-		Roles    [][]string `json:"roles"`
-		Requests []hearing  `json:"requests"`
+		Roles    [][]string    `json:"roles"`
+		Requests []iamDecision `json:"requests"`
 	}{roles, requests})
 	if err != nil {
 		return nil, err
@@ -93,7 +96,7 @@ func iamSimulate(roles [][]string, requests []hearing) (results []string, _ erro
 	if err != nil {
 		return nil, err
 	}
-	node := exec.Command("node", filepath.Join("testdata", "judge.cjs"))
+	node := exec.Command("node", filepath.Join("testdata", "iam_simulate.cjs"))
 	node.Env, node.Stdin, node.Stderr = []string{"NODE_PATH=" + modules}, bytes.NewReader(input), os.Stderr
 	output, err := node.Output()
 	if err != nil {
@@ -105,7 +108,7 @@ func iamSimulate(roles [][]string, requests []hearing) (results []string, _ erro
 	return results, nil
 }
 
-func TestTheJudgeFailsWhatAWSWouldRefuse(t *testing.T) {
+func TestIAMSimulateRejectsWhatAWSWouldRefuse(t *testing.T) {
 	t.Parallel()
 	arn := func(service, resource string) string {
 		return "arn:aws:" + service + ":us-east-1:111122223333:" + resource
@@ -126,18 +129,18 @@ func TestTheJudgeFailsWhatAWSWouldRefuse(t *testing.T) {
 		"one revision":    {iam.Request{Action: "ecs:RegisterTaskDefinition", Resource: arn("ecs", "task-definition/api:*")}, arn("ecs", "task-definition/api:1"), ""},
 		"short ARN":       {iam.Request{Action: "ecs:UpdateService", Resource: arn("ecs", "service/api")}, arn("ecs", "service/shop/api"), ""},
 	}
-	d := newDocket()
+	d := newDecisionLog()
 	for name, test := range tests {
 		policy := fmt.Sprintf(`{"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": %q, "Resource": %q, "Condition": {%s}}]}`,
 			test.request.Action, test.granted, test.condition)
 		for range 2 {
-			d.note(iam.Question{Request: test.request, Caller: name, Account: "111122223333", Policies: []string{policy}, Allowed: true})
+			d.add(iam.Question{Request: test.request, Caller: name, Account: "111122223333", Policies: []string{policy}, Allowed: true})
 		}
 	}
-	verdict := fmt.Sprint(d.judge())
+	failures := fmt.Sprint(d.verify())
 	for name := range tests {
-		if got := strings.Count("\n"+verdict, "\n"+name+", "); got != map[bool]int{false: 1}[name == "sound"] {
-			t.Errorf("%s is refused %d times in:\n%s", name, got, verdict)
+		if got := strings.Count("\n"+failures, "\n"+name+", "); got != map[bool]int{false: 1}[name == "sound"] {
+			t.Errorf("%s is refused %d times in:\n%s", name, got, failures)
 		}
 	}
 }

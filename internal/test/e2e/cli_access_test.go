@@ -15,54 +15,55 @@ import (
 	"github.com/cutover/cutover/internal/test/harness"
 )
 
-// rigClock sleeps by moving the simulator on.
-type rigClock struct {
+// simulatorClock is a clock whose Sleep advances the simulator instead of waiting.
+type simulatorClock struct {
 	clock.System
-	rig *harness.Harness
+	h *harness.Harness
 }
 
-func (c rigClock) Sleep(_ context.Context, d time.Duration) error { c.rig.Advance(d); return nil }
+func (c simulatorClock) Sleep(_ context.Context, d time.Duration) error { c.h.Advance(d); return nil }
 
-// commandLine returns a way to run the command under one of the policies for people, and get its output.
-func commandLine(r *harness.Harness, settings string) func(who string, want int, line string) string {
-	t := r.T
+// commandLine returns a function that runs the CLI under the named policy for people, checks its exit code and returns
+// its output.
+func commandLine(h *harness.Harness, settings string) func(who string, want int, line string) string {
+	t := h.T
 	path := filepath.Join(t.TempDir(), "cutover.yaml")
-	r.Must(os.WriteFile(path, []byte(settings), 0o600))
-	for _, variable := range append(r.Env(), "AWS_PROFILE=", "CUTOVER_CONFIG="+path) {
+	h.Must(os.WriteFile(path, []byte(settings), 0o600))
+	for _, variable := range append(h.Env(), "AWS_PROFILE=", "CUTOVER_CONFIG="+path) {
 		name, value, _ := strings.Cut(variable, "=")
 		t.Setenv(name, value)
 	}
 	return func(who string, want int, line string) string {
 		t.Helper()
-		r.Grant(who, who)
+		h.Grant(who, who)
 		t.Setenv("AWS_ACCESS_KEY_ID", who)
 		var out strings.Builder
-		if code := cli.Run(t.Context(), strings.Fields(line), cli.Host{Stdout: &out, Stderr: &out, Clock: rigClock{rig: r}}); code != want {
+		if code := cli.Run(t.Context(), strings.Fields(line), cli.Host{Stdout: &out, Stderr: &out, Clock: simulatorClock{h: h}}); code != want {
 			t.Errorf("%s: cutover %s exited with %d, want %d:\n%s", who, line, code, want, &out)
 		}
 		return out.String()
 	}
 }
 
-// It can't run in parallel, as the command reads the process's environment.
+// This test can't run in parallel, because the CLI reads the process's environment.
 func TestThePoliciesForPeopleAreEnoughForTheCommand(t *testing.T) {
-	r := harness.New(t, fakeaws.Options{})
-	api := install(r, fixtures.Spec{}, harness.Settings)
-	run := commandLine(r, harness.Settings)
+	h := harness.New(t, fakeaws.Options{})
+	api := install(h, fixtures.Spec{}, harness.Settings)
+	run := commandLine(h, harness.Settings)
 
 	api.Push("v2")
 	for _, line := range []string{"status api", "wait api --image latest", "status", "history api", "show api", "why api v1", "rollback api --dry-run"} {
 		run("Viewer", 0, line)
 	}
-	r.ExpectDenied("lambda:InvokeFunction")
+	h.ExpectDenied("lambda:InvokeFunction")
 	run("Viewer", 3, "rollback api")
 	run("Operator", 0, "unlock api")
 	run("Operator", 0, "rollback api --wait")
-	r.AdvanceUntilIdle()
+	h.AdvanceUntilIdle()
 	api.IsLive("v1", api.A)
 
-	// The table is left behind, and must not pass for an installation.
-	r.Uninstall()
+	// Removing the stack retains the table. The CLI must not mistake that table for an installation.
+	h.Uninstall()
 	t.Setenv("AWS_ACCESS_KEY_ID", "user")
 	var out strings.Builder
 	if code := cli.Run(t.Context(), []string{"status"}, cli.Host{Stdout: &out, Stderr: &out, Clock: clock.System{}}); code != 2 || !strings.Contains(out.String(), "no stack") {

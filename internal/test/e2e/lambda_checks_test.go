@@ -21,8 +21,9 @@ import (
 	"github.com/cutover/cutover/internal/sim/sandbox"
 )
 
-// addSmokeFunction makes a check function that asks the first task for /checkout, and fails with its answer.
-func (s subject) addSmokeFunction() {
+// addSmokeFunction registers the Lambda check shop-smoke. It requests /checkout from the first task, and fails with the
+// response unless the status is 200.
+func (s testService) addSmokeFunction() {
 	s.Must(s.RegisterFunction(lambda.Function{Name: "shop-smoke", Handler: func(_ context.Context, payload []byte) ([]byte, error) {
 		var call struct {
 			Tasks []struct {
@@ -47,22 +48,22 @@ func (s subject) addSmokeFunction() {
 }
 
 func TestAFunctionIsSentToTheTestListenerOnlyOnceThatLeadsToTheNewTasks(t *testing.T) {
-	on(t, listeners, fixtures.Spec{}, "    checks: [{lambda: shop-smoke}, {path: /, when: after}]\n", func(_ *testing.T, s subject) {
+	onPlatforms(t, listenerPlatforms, fixtures.Spec{}, "    checks: [{lambda: shop-smoke}, {path: /, when: after}]\n", func(_ *testing.T, s testService) {
 		s.addSmokeFunction()
-		s.fails(sandbox.BrokenShop("v2"), reason.CheckFailed, "status 500")
+		s.assertFails(sandbox.BrokenShop("v2"), reason.CheckFailed, "status 500")
 	})
 }
 
 func TestAFunctionsErrorIsWithheldWhereTheTasksAreSentASecret(t *testing.T) {
 	const secret = "key-5ecret-7731"
 	keys := "    secrets: {key: {ssm: /shop/key}}\n    checks: [{path: /login, headers: {Key: \"${secret.key}\"}}, {lambda: shop-smoke}]\n"
-	on(t, []platform{codeDeploy}, fixtures.Spec{}, keys, func(t *testing.T, s subject) {
+	onPlatforms(t, []platform{codeDeploy}, fixtures.Spec{}, keys, func(t *testing.T, s testService) {
 		_, err := ssm.NewFromConfig(s.User).PutParameter(t.Context(), &ssm.PutParameterInput{Name: new("/shop/key"), Value: new(secret), Type: "SecureString"})
 		s.Must(err)
 		s.addSmokeFunction()
 		echo := hex.EncodeToString([]byte(secret))
-		ended := s.release(serving(func(w http.ResponseWriter, r *http.Request) {
-			if r.URL.Path == "/checkout" {
+		ended := s.pushAndAwait(programServing(func(w http.ResponseWriter, request *http.Request) {
+			if request.URL.Path == "/checkout" {
 				http.Error(w, echo, http.StatusInternalServerError)
 			}
 		}))
