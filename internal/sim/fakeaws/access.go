@@ -7,7 +7,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/iam"
 )
 
-// PutRole adds a role with one policy document, or replaces the policies of the role of that name.
+// PutRole creates an IAM role with one policy document. If the role exists, its policies are replaced.
 func (s *Sim) PutRole(name, policyDocument string) error {
 	policy, err := iam.ParsePolicy([]byte(policyDocument))
 	if err != nil {
@@ -17,13 +17,13 @@ func (s *Sim) PutRole(name, policyDocument string) error {
 	return nil
 }
 
-// PutSecurityGroup adds a security group, or replaces the one with that id.
+// PutSecurityGroup adds an EC2 security group, or replaces the group that has the same id.
 func (s *Sim) PutSecurityGroup(group ec2.SecurityGroup) {
 	defer s.lock()()
 	s.EC2.PutSecurityGroup(group)
 }
 
-// PutSubnet adds a subnet, or replaces the one with that id.
+// PutSubnet adds a subnet, or replaces the subnet that has the same id.
 func (s *Sim) PutSubnet(id, cidr string) {
 	defer s.lock()()
 	s.EC2.PutSubnet(id, cidr)

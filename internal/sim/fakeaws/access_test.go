@@ -30,7 +30,7 @@ func TestAFallbackKeepsWhatTerraformMakesThere(t *testing.T) {
 	}
 	defer s.Close()
 	ctx, cfg := t.Context(), s.AWSConfig("user")
-	// Only where each call lands matters.
+	// The results are ignored: the test checks only which calls reach the fallback.
 	_, _ = ec2.NewFromConfig(cfg).DescribeSecurityGroups(ctx, nil)
 	_, _ = ec2.NewFromConfig(cfg).DescribeSubnets(ctx, nil)
 	_, _ = ec2.NewFromConfig(cfg).CreateTags(ctx, &ec2.CreateTagsInput{Resources: []string{"sg-1"}, Tags: []types.Tag{{Key: new("k")}}})

@@ -9,15 +9,16 @@ import (
 )
 
 const (
-	// EnvCaller is the caller, in the call log, of a process that was given Env.
+	// EnvCaller is the access key id that Env gives a child process, and so that process's name in the call log.
 	EnvCaller = "simulated"
 
 	secret = "simulated"
-	// nowhere is the endpoint in memory. Nothing can listen on port 0, should anything dial it.
+	// inMemoryEndpoint is the endpoint URL when there is no socket. Nothing can listen on port 0, so a client that
+	// dials it by mistake reaches nothing.
 	nowhere = "http://127.0.0.1:0"
 )
 
-// Endpoint is the URL of every service.
+// Endpoint returns the one URL at which all the simulated services answer.
 func (s *Sim) Endpoint() string {
 	if s.endpoint == "" {
 		return nowhere
@@ -25,8 +26,9 @@ func (s *Sim) Endpoint() string {
 	return s.endpoint
 }
 
-// AWSConfig configures SDK clients, reading no file and no variable. The caller is a name without
-// slashes or spaces, which the call log and interceptors see.
+// AWSConfig returns a config for SDK clients that call the simulator. It reads no file and no environment variable. The
+// caller is a name without slashes or spaces. It becomes the access key id, by which the call log and interceptors
+// identify the client.
 func (s *Sim) AWSConfig(caller string) aws.Config {
 	return aws.Config{
 		Region:       s.Cloud.Region,
@@ -36,9 +38,9 @@ func (s *Sim) AWSConfig(caller string) aws.Config {
 	}
 }
 
-// Env points a child process at the simulator, with telemetry and update checks off. Add PATH and
-// whatever else the child needs, but no inherited AWS_ variable: a profile or a service's own endpoint
-// would win. The CDK also needs --no-notices, which has no variable.
+// Env returns environment variables that point a child process at the simulator, with telemetry and update checks off.
+// Add PATH and whatever else the child needs, but no inherited AWS_ variable: a profile or a service-specific endpoint
+// would take precedence. The CDK also needs --no-notices, which has no variable.
 func (s *Sim) Env() []string {
 	return []string{
 		"AWS_ACCESS_KEY_ID=" + EnvCaller,

@@ -6,15 +6,15 @@ import (
 	"time"
 )
 
-// Now is the virtual time.
+// Now returns the virtual time.
 func (s *Sim) Now() time.Time { return s.Cloud.Now() }
 
-// Advance moves the clock on by d, and returns once all that fell due has happened. Advance(0) waits
-// for the functions that are running.
+// Advance moves the clock forward by d, and returns once everything that was due in that time has happened. Advance(0)
+// waits for the Lambda functions that are running.
 func (s *Sim) Advance(d time.Duration) { s.Cloud.Advance(d) }
 
-// AdvanceUntil moves the clock a second at a time until done, and fails once the limit has passed.
-// Done is asked with no lock held and no function at work.
+// AdvanceUntil moves the clock a second at a time until done returns true, and fails once the limit has passed. It
+// calls done with no lock held and no Lambda function running.
 func (s *Sim) AdvanceUntil(limit time.Duration, done func() bool) error {
 	end := s.Now().Add(limit)
 	for s.Advance(0); !done(); s.Advance(min(time.Second, end.Sub(s.Now()))) {
@@ -25,8 +25,8 @@ func (s *Sim) AdvanceUntil(limit time.Duration, done func() bool) error {
 	return nil
 }
 
-// Run lets the clock flow at speed times real time until the context ends, for callers that wait by
-// their own clocks. Time spent in functions is not made up for afterwards.
+// Run advances the clock at speed times real time until the context ends. It is for clients that wait in real time. The
+// clock stops while a Lambda function runs, and does not catch up afterwards.
 func (s *Sim) Run(ctx context.Context, speed float64) {
 	const tick = 20 * time.Millisecond
 	ticker := time.NewTicker(tick)

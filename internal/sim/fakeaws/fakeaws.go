@@ -1,8 +1,8 @@
-// Package fakeaws is a simulated AWS account behind one endpoint, for the real SDK, the AWS CLI and
-// Terraform. Its clock is virtual: nothing happens until Advance, AdvanceUntil or Run moves it.
+// Package fakeaws is a simulated AWS account behind one endpoint, for the real SDK, the AWS CLI and Terraform. Its
+// clock is virtual: nothing happens until Advance, AdvanceUntil or Run moves it.
 //
-// The methods of Sim take the cloud's lock. So the callbacks that run under it, which say so, must not
-// call them or the endpoint.
+// The methods of Sim take the cloud's lock. A callback that is documented to run under that lock must not call them or
+// the endpoint, or it deadlocks.
 package fakeaws
 
 import (
@@ -33,31 +33,31 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
 )
 
-// Options are a simulator's settings. The zero value is fine.
+// Options are a simulator's settings. The zero value is valid.
 type Options struct {
-	// Facts says how AWS behaves where its documentation doesn't.
+	// Facts chooses how AWS behaves where its documentation doesn't say.
 	Facts cloud.Facts
-	// Seed decides every id and digest.
+	// Seed determines every generated id and digest.
 	Seed uint64
-	// Start is where the clock begins: now, unless set.
+	// Start is the initial virtual time. It defaults to the real time.
 	Start time.Time
-	// InMemory opens no socket. Only clients made from AWSConfig reach the simulator, functions must be
-	// handlers, and tasks don't listen.
+	// InMemory runs the simulator without sockets. Only clients made from AWSConfig can reach it, Lambda functions must
+	// be Go handlers, and tasks don't listen on their ports.
 	InMemory bool
-	// RateLimits applies AWS's request quotas, which refill on the virtual clock.
+	// RateLimits throttles calls by AWS's request quotas, which refill on the virtual clock.
 	RateLimits bool
 	// Latency is real time added to every call.
 	Latency time.Duration
-	// RuleLag is how long a load balancer's nodes go on applying a rule's previous action after the API
-	// shows the new one. It is over once that much has passed by either the virtual or the real clock.
+	// RuleLag is how long a load balancer's nodes keep applying a rule's previous action after the API shows the new
+	// action. The lag ends once that long has passed on either the virtual or the real clock.
 	RuleLag time.Duration
-	// DynamoDBURL is a loopback emulator to use in place of the embedded one.
+	// DynamoDBURL is the loopback URL of a DynamoDB emulator to use in place of the embedded emulator.
 	DynamoDBURL string
-	// FallbackURL is a loopback emulator for the services and operations that are not simulated.
+	// FallbackURL is the loopback URL of an emulator that receives the services and operations that are not simulated.
 	FallbackURL string
 }
 
-// Sim is a running simulator. Each service says which of its own methods need the cloud's lock.
+// Sim is a running simulator. Each service documents which of its methods need the cloud's lock.
 type Sim struct {
 	Cloud       *cloud.Cloud
 	Gateway     *gateway.Gateway
@@ -76,12 +76,12 @@ type Sim struct {
 	transport        http.RoundTripper
 	server           *http.Server
 	tables, fallback *upstream.Server
-	// deploying holds the CodeDeploy deployments that have not ended.
+	// deploying holds the ids of the CodeDeploy deployments that have not ended.
 	deploying map[string]bool
 	closing   sync.Once
 }
 
-// Start returns an empty account. The caller closes it.
+// Start returns a simulator with an empty account. The caller must close it.
 func Start(options Options) (*Sim, error) {
 	if options.Start.IsZero() {
 		options.Start = time.Now().Truncate(time.Second)
@@ -107,7 +107,7 @@ func Start(options Options) (*Sim, error) {
 	s.assemble(options, ecs.Loopback())
 	s.transport = &http.Transport{MaxIdleConnsPerHost: 64}
 	s.server = &http.Server{Handler: s.Gateway, ReadHeaderTimeout: time.Minute}
-	go func() { _ = s.server.Serve(listener) }() // ends at Close
+	go func() { _ = s.server.Serve(listener) }() // Serve returns when Close is called
 	return s, nil
 }
 
@@ -160,7 +160,8 @@ func (s *Sim) assemble(options Options, network ecs.Network) {
 		"ssm":                     secrets.Parameters(c),
 		"sts":                     sts.New(c).API(),
 	}
-	// These know too little for Terraform, so a fallback emulator answers in their place.
+	// The simulated IAM, security groups and subnets are too incomplete for Terraform. If there is a fallback emulator,
+	// it answers those calls instead.
 	if s.fallback == nil {
 		services["ec2"] = s.EC2.APIWithNetwork()
 		services["iam"] = s.IAM.API()
@@ -168,7 +169,7 @@ func (s *Sim) assemble(options Options, network ecs.Network) {
 	s.Gateway = gateway.New(c, services, gateway.Options{RateLimits: options.RateLimits, Latency: options.Latency, Fallback: s.fallback, Authorize: s.IAM.Authorize})
 }
 
-// Close ends the functions' processes and closes every socket. A second call does nothing.
+// Close ends the Lambda functions' processes and closes every socket. A second call does nothing.
 func (s *Sim) Close() {
 	s.closing.Do(func() {
 		s.Lambda.Close()

@@ -33,7 +33,7 @@ import (
 
 var epoch = time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)
 
-// TestMain lets the test binary be a function that finds AWS through its environment.
+// TestMain lets the test binary run as a Lambda function, which finds AWS through its environment variables.
 func TestMain(m *testing.M) {
 	if os.Getenv("AWS_LAMBDA_FUNCTION_NAME") == "look" {
 		runtime.Start(func(ctx context.Context) (string, error) {
@@ -47,7 +47,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// look returns the repository's first digest and the time by AWS's clock.
+// describeFirstImage returns the digest of the repository's first image, and the time in the reply's Date header.
 func look(ctx context.Context, cfg aws.Config) (string, error) {
 	out, err := ecrsdk.NewFromConfig(cfg).DescribeImages(ctx, &ecrsdk.DescribeImagesInput{RepositoryName: new("api")})
 	if err != nil {

@@ -7,20 +7,21 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/ec2"
 )
 
-// RegisterAMI makes an AMI available and returns its id.
+// RegisterAMI adds an AMI in the available state and returns its id.
 func (s *Sim) RegisterAMI(ami ec2.AMI) (string, error) {
 	defer s.lock()()
 	return s.EC2.RegisterAMI(ami)
 }
 
-// WatchRefreshSteps has the watcher called, under the cloud's lock, with each step of every instance
-// refresh and of the instances that come and go during one.
+// WatchRefreshSteps calls the watcher, under the cloud's lock, with each step of every instance refresh, and of the
+// instances that launch or terminate during a refresh.
 func (s *Sim) WatchRefreshSteps(watcher func(autoscaling.Step)) {
 	defer s.lock()()
 	s.AutoScaling.Watch(watcher)
 }
 
-// callerARN gives a function that is held to no role a role of its own name. Anyone else is the user that STS reports.
+// callerARN returns the ARN that AWS would record for a caller. A Lambda function that has assumed no role is given a
+// role named after itself. Any other caller without a role is the user that STS reports.
 func (s *Sim) callerARN(caller string) string {
 	role := s.IAM.RoleOf(caller)
 	if role == "" && s.Lambda.Exists(caller) {

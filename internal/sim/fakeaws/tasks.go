@@ -9,20 +9,21 @@ func (s *Sim) Tasks(cluster, service string) []string {
 	return s.ECS.Tasks(cluster, service)
 }
 
-// InterruptTask is a Spot interruption: the task's sockets close at once, it leaves its target groups
-// and the scheduler replaces it. A task that is unknown or already stopping is left alone.
+// InterruptTask simulates a Spot interruption: the task's sockets close at once, it leaves its target groups and the
+// scheduler replaces it. A task that is unknown or already stopping is left alone.
 func (s *Sim) InterruptTask(id string) {
 	defer s.lock()()
 	s.ECS.InterruptTask(id)
 }
 
-// CrashTask is InterruptTask for a task whose essential container exits with code 1.
+// CrashTask stops a task as InterruptTask does, but because its essential container exits with code 1.
 func (s *Sim) CrashTask(id string) {
 	defer s.lock()()
 	s.ECS.CrashTask(id)
 }
 
-// DelayTaskLists has ListTasks trail a task's stop, and so its event, by that long.
+// DelayTaskLists makes ListTasks omit a task for the lag after it is stopped, so that the task's event can arrive
+// before the task is listed as stopped.
 func (s *Sim) DelayTaskLists(lag time.Duration) {
 	defer s.lock()()
 	s.ECS.DelayTaskLists(lag)

@@ -1,5 +1,5 @@
-// Package acceptance tries cutover in an account: it creates the fargate example and the stack, ships
-// a good image, sees two bad ones refused, reports what AWS did, and removes it all.
+// Package acceptance tries cutover in a real AWS account. It creates the stack and the fargate example, deploys a good
+// image, checks that two bad images are refused, reports how AWS behaved, and removes everything.
 package acceptance
 
 import (
@@ -24,31 +24,33 @@ const (
 	patience     = 20 * time.Minute
 )
 
-// ErrDeclined says that the answer was not yes, and that nothing was created.
+// ErrDeclined means that the user did not answer yes, and that nothing was created.
 var ErrDeclined = errors.New("stopped before creating anything")
 
-// Steps is what is done with outside tools.
+// Steps are the actions that need tools other than the AWS SDK.
 type Steps interface {
-	// Terraform runs in a root module, and fails on any exit code but 0.
+	// Terraform runs Terraform in a root module's folder, and fails on any exit code but 0.
 	Terraform(ctx context.Context, folder string, args ...string) error
 	DeployStack(ctx context.Context, configPath string) error
-	// RemoveStack leaves the table, and is fine with a stack that doesn't exist.
+	// RemoveStack destroys the stack, which retains its table. It succeeds if the stack doesn't exist.
 	RemoveStack(ctx context.Context, configPath string) error
-	// Push pushes a new image as latest.
+	// Push builds a new image and pushes it with the tag latest.
 	Push(ctx context.Context, repositoryURI string, image Image) error
 	// Get returns the status of one request, sent on a connection of its own. It follows no redirect.
 	Get(ctx context.Context, listener Listener, path string) (status int, err error)
 }
 
-// Image is a web server that answers 200 on every path: over HTTPS on port 8443, and HTTP on 8080.
+// Image describes a web server that answers 200 on every path: over HTTPS on port 8443, and over HTTP on 8080.
 type Image struct {
-	// Answer is the body. The trial's check wants "ok" in it; its load balancer takes any.
+	// Answer is the response body. The trial's check requires "ok" in it, but the load balancer's health check accepts
+	// any body.
 	Answer string
-	// Crashes has it exit with code 3 after five seconds.
+	// Crashes makes the server exit with code 3 after five seconds.
 	Crashes bool
 }
 
-// Network is what the example takes as given.
+// Network holds the existing resources that the example needs. Its fields are both Terraform variables and command-line
+// flags.
 type Network struct {
 	VPC               string   `json:"vpc_id" name:"vpc" required:"" placeholder:"ID" help:"The VPC to create the example in."`
 	PublicSubnets     []string `json:"public_subnet_ids" required:"" placeholder:"ID" help:"Subnets for the load balancer, in two zones."`
@@ -57,37 +59,38 @@ type Network struct {
 	Certificate       string   `json:"certificate_arn" required:"" placeholder:"ARN" help:"Any ACM certificate, for the listener."`
 }
 
-// Trial is one run.
+// Trial configures one acceptance run.
 type Trial struct {
 	AWS     aws.Config
 	Network Network
 	Steps   Steps
 	Clock   clock.Clock
-	// Source is the root of a clone. Folder is an empty one, for the copy of the example and its state.
+	// Source is the root of a clone of the repository. Folder is an empty folder for the copy of the example and its
+	// Terraform state.
 	Source, Folder string
-	// Yes skips the question, whose answer is otherwise a line of Answers.
+	// Yes skips the confirmation prompt. Otherwise the prompt reads one line from Answers.
 	Yes     bool
 	Answers io.Reader
-	// Report gets the results, and Progress all else.
+	// Report receives the results, and Progress receives all other output.
 	Report, Progress io.Writer
 }
 
-// run is a trial under way.
+// run holds the state of a trial in progress.
 type run struct {
 	Trial
 	*account
 	example
 	seen sightings
-	// listed holds the deployments that have been seen.
+	// seenDeployments holds the ids that ListDeployments has returned so far.
 	listed  []string
 	applied bool
-	// ended is the latest release.
+	// lastRelease is the release that ended most recently.
 	ended release.Release
 }
 
-// Run cleans up whatever happens, even once the context has ended.
+// Run carries out the trial. It always cleans up, even after a failure or once the context has ended.
 func (t Trial) Run(ctx context.Context) (err error) {
-	// A name of its own keeps the trial away from any real installation and its table.
+	// A random name keeps the trial away from any real installation and its table.
 	name := "cutover-trial-" + strings.ToLower(rand.Text()[:6])
 	r := &run{Trial: t, account: newAccount(t.AWS, name), seen: sightings{}}
 	assumptions, err := readAssumptions(t.Source)
@@ -158,7 +161,7 @@ Allow 90 minutes, and less than 1 USD.
 	fmt.Fprint(r.Progress, "Type yes to go on: ")
 	answer := make(chan string, 1)
 	go func() {
-		line, _ := bufio.NewReader(r.Answers).ReadString('\n') // no answer is a no
+		line, _ := bufio.NewReader(r.Answers).ReadString('\n') // a read error counts as a no
 		answer <- line
 	}()
 	select {
@@ -190,7 +193,7 @@ func (r *run) createExample(ctx context.Context) error {
 	if err := r.Steps.Terraform(ctx, r.module, "apply", "-auto-approve", "-input=false"); err != nil {
 		return err
 	}
-	// By now the stack is some minutes old, and nothing has been deployed.
+	// At this point the stack is some minutes old and nothing has been deployed, so no alarm should be firing.
 	r.noteAlarms(ctx)
 	return r.until(ctx, "the record is steady", r.isSteady)
 }
@@ -228,7 +231,8 @@ func (r *run) stopCrashes(ctx context.Context) error {
 	return nil
 }
 
-// askQuestions uses the release that crashed. Any answer passes, and so does none.
+// runExperiments tests the assumptions that no release exercises, using the deployment and revision of the release that
+// crashed. The results only go in the report: neither an unexpected result nor an error fails the trial.
 func (r *run) askQuestions(ctx context.Context) error {
 	if err := errors.Join(
 		r.askIAM(ctx, r.ended.DeploymentID), r.askBreaker(ctx, r.ended.Revision), r.askRuleLag(ctx), r.askIdleTestListener(ctx),
@@ -238,7 +242,8 @@ func (r *run) askQuestions(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// release pushes an image, and watches AWS until its release has ended as wanted and all is quiet.
+// release pushes an image, and observes AWS until the release has ended, no deployment is running and the record is
+// steady. It fails if the release's outcome is not the wanted one.
 func (r *run) release(ctx context.Context, image Image, want release.Outcome) (digest string, err error) {
 	before, err := r.table.History(ctx, service)
 	if err != nil {

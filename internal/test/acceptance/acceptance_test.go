@@ -23,11 +23,11 @@ import (
 
 const source = "../../.."
 
-// script is Steps whose stack is only a table and a record, and whose other tools do nothing or fail.
+// fakeSteps implements Steps. Its stack is only a table with one record, and its other steps do nothing or fail.
 type script struct {
 	aws     aws.Config
 	failing []string
-	// interrupt is called during the apply.
+	// interrupt is called during terraform apply.
 	interrupt func()
 	taken     []string
 	table     string

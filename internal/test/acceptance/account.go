@@ -25,7 +25,7 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-// account asks AWS directly, so that cutover's adapters don't vouch for themselves.
+// account calls AWS with the SDK directly, so that a fault in cutover's adapters can't hide itself.
 type account struct {
 	name       string
 	table      *store.Table
@@ -44,8 +44,8 @@ func newAccount(cfg aws.Config, name string) *account {
 	}
 }
 
-// checkVacant returns the account's id, unless one of the example's names is in use. Some creations
-// quietly return what has the name already, which the clean-up would then destroy.
+// checkNamesUnused returns the account's id, and fails if one of the example's names is in use. Some Create calls
+// succeed by returning the existing resource of that name, which the cleanup would then destroy.
 func (a *account) checkVacant(ctx context.Context) (string, error) {
 	caller, err := a.sts.GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
 	if err != nil {
@@ -76,7 +76,7 @@ func (a *account) checkVacant(ctx context.Context) (string, error) {
 	return aws.ToString(caller.Account), errors.Join(problems...)
 }
 
-// revisions lists the active ones of the example's family.
+// revisions lists the ARNs of the active task definitions in the example's family.
 func (a *account) revisions(ctx context.Context) ([]string, error) {
 	var arns []string
 	for pages := ecs.NewListTaskDefinitionsPaginator(a.ecs, &ecs.ListTaskDefinitionsInput{FamilyPrefix: new(service)}); pages.HasMorePages(); {
@@ -128,7 +128,7 @@ func (a *account) listeners(ctx context.Context) (elbtypes.LoadBalancer, []elbty
 	return balancers.LoadBalancers[0], found.Listeners, nil
 }
 
-// forward returns the production listener's target groups.
+// forwardTargetGroups returns the target groups that the production listener forwards to.
 func (a *account) forward(ctx context.Context) ([]elbtypes.TargetGroupTuple, error) {
 	_, listeners, err := a.listeners(ctx)
 	if err != nil {
@@ -144,7 +144,7 @@ func (a *account) forward(ctx context.Context) ([]elbtypes.TargetGroupTuple, err
 	return nil, fmt.Errorf("no listener of load balancer %s forwards", balancer)
 }
 
-// checkLive fails unless the record has the digest, and names the one group that has traffic.
+// checkLive fails unless the record has the digest, and its active target group is the only one that has traffic.
 func (a *account) checkLive(ctx context.Context, digest string) error {
 	got, err := a.record(ctx)
 	if err != nil {
@@ -169,7 +169,8 @@ func (a *account) checkLive(ctx context.Context, digest string) error {
 	return nil
 }
 
-// checkRefusedByHook tells a refusal from a release that failed before it was checked.
+// checkRefusedByHook fails unless the hook stored a failed report for the release. A release that failed before its
+// checks ran does not count.
 func (a *account) checkRefusedByHook(ctx context.Context, ended release.Release) error {
 	report, err := a.table.Report(ctx, ended.DeploymentID, install.BeforeAllowTraffic)
 	if err == nil && (report == nil || report.Passed) {

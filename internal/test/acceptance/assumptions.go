@@ -12,7 +12,7 @@ import (
 // assumption is the first cell of a row in docs/assumptions.md.
 type assumption string
 
-// Those that the trial can observe.
+// These are the assumptions that the trial can observe.
 const (
 	forwardShape   assumption = "Whether an all-at-once shift leaves a plain forward, or weights of 100 and 0"
 	primaryWhen    assumption = "Whether the new task set becomes primary with the shift, or after AfterAllowTraffic"
@@ -35,7 +35,8 @@ const (
 	quietStart       assumption = "A new stack's first sweeps are delivered, and their metrics reach CloudWatch before the alarms are first evaluated"
 )
 
-// readAssumptions takes them from the docs, so that the report leaves none out.
+// readAssumptions reads every assumption from docs/assumptions.md, so that the report also lists those that were not
+// observed.
 func readAssumptions(source string) ([]assumption, error) {
 	text, err := os.ReadFile(filepath.Join(source, "docs", "assumptions.md"))
 	if err != nil {
@@ -56,7 +57,7 @@ func readAssumptions(source string) ([]assumption, error) {
 	return all, nil
 }
 
-// sightings holds each different thing that was seen of an assumption.
+// observations holds, for each assumption, the distinct things that the trial saw AWS do.
 type sightings map[assumption][]string
 
 func (s sightings) note(about assumption, format string, args ...any) {

@@ -11,11 +11,12 @@ import (
 
 const (
 	breakerService = service + "-breaker"
-	// breakerThreshold is the circuit breaker's for a service of one task.
+	// breakerThreshold is the number of failed tasks that trips the circuit breaker of a service with one task.
 	breakerThreshold = 3
 )
 
-// askBreaker runs a revision whose tasks exit in a service of its own, which cutover doesn't know.
+// tryCircuitBreaker finds out whether the circuit breaker counts tasks that run and then exit. It runs such a revision
+// in a separate service, which cutover doesn't manage.
 func (r *run) askBreaker(ctx context.Context, revision string) error {
 	example, err := r.describeService(ctx, service)
 	if err != nil {
@@ -38,7 +39,8 @@ func (r *run) askBreaker(ctx context.Context, revision string) error {
 		if err != nil || len(s.Deployments) == 0 {
 			return false, err
 		}
-		// One exit more than the threshold gives the breaker time to catch up.
+		// Wait for one more exit than the threshold, so that the circuit breaker has had time to count the earlier
+		// exits.
 		d := s.Deployments[0]
 		if d.RolloutState != types.DeploymentRolloutStateFailed && len(stopped.TaskArns) <= breakerThreshold {
 			return false, nil
@@ -56,7 +58,7 @@ func (a *account) describeService(ctx context.Context, name string) (types.Servi
 	return out.Services[0], nil
 }
 
-// deleteBreakerService is fine with a service or a cluster that was never created.
+// deleteBreakerService also succeeds if the service or the cluster was never created.
 func (a *account) deleteBreakerService(ctx context.Context) error {
 	_, err := a.ecs.DeleteService(ctx, &ecs.DeleteServiceInput{Cluster: new(cluster), Service: new(breakerService), Force: new(true)})
 	_, noService := errors.AsType[*types.ServiceNotFoundException](err)

@@ -14,7 +14,8 @@ import (
 	"github.com/cutover/cutover/internal/aws/awsapi"
 )
 
-// cleanUp stops at the first failure, because Terraform needs the stack to try again.
+// cleanUp removes everything that the trial created. It stops at the first failure, because another terraform destroy
+// would need the stack.
 func (r *run) cleanUp(ctx context.Context) error {
 	for _, s := range []step{
 		{"destroy the example", r.destroyExample},
@@ -39,7 +40,7 @@ func (r *run) destroyExample(ctx context.Context) error {
 	if !r.applied {
 		return nil
 	}
-	// The destroy may well work in spite of this, so it is tried in any case.
+	// terraform destroy may succeed even if the deployments could not be stopped, so an error here is only printed.
 	if err := r.until(ctx, "no deployment runs", r.stopDeployments); err != nil {
 		fmt.Fprintln(r.Progress, "stop the deployments:", err)
 	}
@@ -49,7 +50,7 @@ func (r *run) destroyExample(ctx context.Context) error {
 	if err := r.Steps.Terraform(ctx, r.module, "destroy", "-auto-approve", "-input=false"); err != nil {
 		return err
 	}
-	// They are all the trial's, since the family had none before it.
+	// Every active revision belongs to the trial, because the family had none when the trial began.
 	revisions, err := r.revisions(ctx)
 	for _, arn := range revisions {
 		_, failure := r.ecs.DeregisterTaskDefinition(ctx, &ecs.DeregisterTaskDefinitionInput{TaskDefinition: &arn})

@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// The names in examples/fargate.
+// These are the names of the resources in examples/fargate.
 const (
 	service     = "api"
 	cluster     = "shop"
@@ -71,14 +71,15 @@ func writeExample(source, folder, name, account, region string, network Network)
 	return e, errors.Join(
 		os.WriteFile(filepath.Join(module, "terraform.tfvars.json"), variables, 0o600),
 		os.WriteFile(filepath.Join(module, "trial_override.tf"), fmt.Appendf(nil, overrides, name), 0o600),
-		// The account and region that the user agreed to bind Terraform, as they do the stack.
+		// Restrict Terraform to the account and region that the user confirmed, as the config restricts the stack.
 		os.WriteFile(filepath.Join(module, "trial.tf"), fmt.Appendf(nil, "provider \"aws\" {\n  region              = %q\n  allowed_account_ids = [%q]\n}\n", region, account), 0o600),
 		os.WriteFile(filepath.Join(module, "trial_asker.tf"), fmt.Appendf(nil, askerRole, name), 0o600),
 		os.WriteFile(e.configPath, fmt.Appendf(nil, settings, name, account, region, subnets, network.HookSecurityGroup), 0o600),
 	)
 }
 
-// copyCode leaves state behind: with that of an example in use, the trial would destroy it.
+// copyCode copies only a module's .tf files. If it copied the state of an example that is in use, the trial would
+// destroy that example's resources.
 func copyCode(from, to string) error {
 	entries, err := os.ReadDir(from)
 	if err != nil {

@@ -17,7 +17,8 @@ import (
 	"github.com/cutover/cutover/internal/install"
 )
 
-// deployments are in the order that they are listed in. The trial has too few for a second page.
+// deployments returns the example's deployments in the order that ListDeployments gives. The trial has too few to need
+// a second page.
 func (a *account) deployments(ctx context.Context) ([]cdtypes.DeploymentInfo, error) {
 	listed, err := a.codedeploy.ListDeployments(ctx, &codedeploy.ListDeploymentsInput{ApplicationName: new(application), DeploymentGroupName: new(group)})
 	if err != nil {
@@ -38,7 +39,7 @@ func runs(d cdtypes.DeploymentInfo) bool {
 	return d.Status != cdtypes.DeploymentStatusSucceeded && d.Status != cdtypes.DeploymentStatusFailed && d.Status != cdtypes.DeploymentStatusStopped
 }
 
-// observe takes one look at AWS, notes what it shows, and says whether a deployment runs.
+// observe polls AWS once, notes what that shows about the assumptions, and reports whether a deployment is running.
 func (r *run) observe(ctx context.Context) (busy bool, err error) {
 	deployments, err := r.deployments(ctx)
 	if err != nil {
@@ -48,7 +49,7 @@ func (r *run) observe(ctx context.Context) (busy bool, err error) {
 	for _, d := range deployments {
 		if runs(d) && d.Creator == cdtypes.DeploymentCreatorUser {
 			if err := r.observeRunning(ctx, d); err != nil {
-				// Only the report is the poorer for it.
+				// This error only costs the report an observation, so it doesn't fail the trial.
 				fmt.Fprintf(r.Progress, "look at deployment %s: %v\n", aws.ToString(d.DeploymentId), err)
 			}
 		}
@@ -93,7 +94,7 @@ func (r *run) observeList(deployments []cdtypes.DeploymentInfo) {
 	}
 }
 
-// stage is how far a deployment has come.
+// stage says which lifecycle events of a deployment have succeeded.
 type stage struct {
 	status                     cdtypes.DeploymentStatus
 	installed, shifted, baking bool
@@ -135,7 +136,7 @@ func (r *run) observeRunning(ctx context.Context, d cdtypes.DeploymentInfo) erro
 	if err != nil {
 		return err
 	}
-	// These readings belong to a stage only if the deployment was in it both before and after them.
+	// The calls above describe one stage only if the deployment was in that stage both before and after them.
 	if after, err := r.stage(ctx, d.DeploymentId); err != nil || after != at {
 		return err
 	}

@@ -21,7 +21,8 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-// askerRole is the Terraform code of a role that only the trial's caller may assume. A session policy narrows it for each question.
+// experimentRole is the Terraform code of a role that only the trial's caller may assume. Each IAM experiment narrows
+// it with a session policy.
 const askerRole = `data "aws_caller_identity" "trial" {}
 
 resource "aws_iam_role" "asker" {
@@ -45,7 +46,8 @@ resource "aws_iam_role_policy" "asker" {
 }
 `
 
-// askIAM makes calls that change nothing, each under the narrow grant that is in doubt. The deployment has ended.
+// tryIAMGrants finds out whether IAM accepts each narrow grant that is in doubt, by making a call under that grant
+// alone. The calls change nothing: the deployment to stop has already ended, and RunInstances is a dry run.
 func (r *run) askIAM(ctx context.Context, deploymentID string) error {
 	caller, err := r.sts.GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
 	if err != nil {
@@ -125,7 +127,7 @@ func (r *run) askIAM(ctx context.Context, deploymentID string) error {
 	return err
 }
 
-// amazonLinux names an AMI in every region.
+// amazonLinux is an image id that resolves to an AMI in every region.
 const amazonLinux = "resolve:ssm:/aws/service/ami-amazon-linux-latest/al2023-ami-kernel-default-x86_64"
 
 func judgement(err error) string {

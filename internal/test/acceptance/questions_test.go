@@ -61,7 +61,8 @@ func TestItTellsABreakerThatCountsExitsFromOneThatDoesNot(t *testing.T) {
 }
 
 func TestItAsksIAMUnderEachNarrowGrant(t *testing.T) {
-	// The session's token is its policy, so that each call shows what it was made under.
+	// The server returns the session policy as the session token, so that each later call shows which policy it was
+	// made under.
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		_, operation, _ := strings.Cut(req.Header.Get("X-Amz-Target"), ".")
 		policy := req.Header.Get("X-Amz-Security-Token")

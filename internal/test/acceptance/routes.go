@@ -21,11 +21,13 @@ type Listener struct{ ARN, URL string }
 
 const (
 	lagPath = "/trial-lag"
-	// lagRequests is how many requests in a row must get the new answer, since each node applies a rule by itself.
+	// lagRequests is how many requests in a row must get the new response, because each load balancer node applies a
+	// rule separately.
 	lagRequests = 20
 )
 
-// askRuleLag changes a rule of the listener on port 80, and times how long the old answer is still given.
+// measureRuleLag changes a rule of the listener on port 80, and times how long the load balancer still gives the old
+// response.
 func (r *run) askRuleLag(ctx context.Context) error {
 	balancer, listeners, err := r.listeners(ctx)
 	i := slices.IndexFunc(listeners, func(l elbtypes.Listener) bool { return aws.ToInt32(l.Port) == 80 })
@@ -48,7 +50,7 @@ func (r *run) askRuleLag(ctx context.Context) error {
 			return true, nil
 		})
 	}
-	// The rule is deleted with its listener.
+	// The rule needs no cleanup, because it is deleted with its listener.
 	created, err := r.elb.CreateRule(ctx, &elb.CreateRuleInput{
 		ListenerArn: &listener.ARN, Priority: new(int32(1)), Actions: answer(http.StatusOK),
 		Conditions: []elbtypes.RuleCondition{{Field: new("path-pattern"), Values: []string{lagPath}}},
@@ -70,7 +72,8 @@ func (r *run) askRuleLag(ctx context.Context) error {
 	return nil
 }
 
-// askIdleTestListener gives the deployment group a test listener on the idle target group, and deploys the live revision again.
+// tryIdleTestListener gives the deployment group a test listener that forwards to the idle target group, and redeploys
+// the live revision to see whether CodeDeploy accepts that.
 func (r *run) askIdleTestListener(ctx context.Context) (err error) {
 	live, err := r.record(ctx)
 	if err != nil {
@@ -100,7 +103,7 @@ func (r *run) askIdleTestListener(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() {
-		// Terraform doesn't know of the listener, and could not delete a target group that it forwards to.
+		// Terraform doesn't know about this listener, and could not delete a target group that it still forwards to.
 		ctx := context.WithoutCancel(ctx)
 		_, deleted := r.elb.DeleteListener(ctx, &elb.DeleteListenerInput{ListenerArn: test.Listeners[0].ListenerArn})
 		err = errors.Join(err, deleted, setTestRoute(ctx, nil))
@@ -111,7 +114,7 @@ func (r *run) askIdleTestListener(ctx context.Context) (err error) {
 	return r.redeploy(ctx, live.TaskDefinitionARN)
 }
 
-// redeploy deploys a revision with no hooks, and notes how that ends.
+// redeploy deploys a revision through CodeDeploy with no hooks, and notes how the deployment ends.
 func (r *run) redeploy(ctx context.Context, revision string) error {
 	spec := fmt.Sprintf(`{"version": 1, "Resources": [{"TargetService": {"Type": "AWS::ECS::Service", "Properties": {
 		"TaskDefinition": %q, "LoadBalancerInfo": {"ContainerName": "app", "ContainerPort": %d}}}}]}`, revision, containerPort)

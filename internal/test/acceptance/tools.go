@@ -19,10 +19,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecr"
 )
 
-// Tools are the Steps for a real account: Terraform, the CDK by way of make, and Docker.
+// Tools implements Steps for a real account, with Terraform, Docker, and the CDK by way of make.
 type Tools struct {
 	AWS aws.Config
-	// Source is the root of a clone.
+	// Source is the root of a clone of the repository.
 	Source string
 	// TerraformCommand is terraform or tofu.
 	TerraformCommand string
@@ -31,7 +31,7 @@ type Tools struct {
 	Output io.Writer
 }
 
-// Check names each tool that is missing.
+// Check returns an error that names each tool that is not on the PATH.
 func (t Tools) Check() error {
 	var problems []error
 	for _, tool := range []string{t.TerraformCommand, "docker", "go", "make", "npx"} {
@@ -41,7 +41,7 @@ func (t Tools) Check() error {
 	return errors.Join(problems...)
 }
 
-// command takes no context. Ctrl-C reaches a tool from the terminal, and a second signal would end
+// command takes no context on purpose. Ctrl-C already reaches the tool from the terminal, and a second signal would end
 // Terraform before it has saved its state.
 func (t Tools) command(folder, tool string, args ...string) *exec.Cmd {
 	c := exec.Command(tool, args...)

@@ -1,4 +1,4 @@
-// Package applicationautoscaling simulates the definitions of scaling policies. None scales anything.
+// Package applicationautoscaling stores and describes scalable targets and scaling policies. It never scales anything.
 package applicationautoscaling
 
 import (
@@ -44,12 +44,12 @@ type policy struct {
 	Prediction                        json.RawMessage `json:"PredictiveScalingPolicyConfiguration,omitempty"`
 }
 
-// New returns a service with no targets.
+// New returns a service with no scalable targets.
 func New(c *cloud.Cloud) *Service {
 	return &Service{cloud: c, targets: map[string]scalable{}, policies: map[string]policy{}}
 }
 
-// API is the service as the endpoint sees it.
+// API returns the operations that the gateway serves for Application Auto Scaling.
 func (s *Service) API() wire.API {
 	api := wire.NewJSON(s.cloud)
 	wire.HandleJSON(api, "RegisterScalableTarget", s.register)

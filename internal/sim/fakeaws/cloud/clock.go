@@ -5,24 +5,24 @@ import (
 	"time"
 )
 
-// Now is the virtual time. It moves only in Advance and needs no lock.
+// Now returns the virtual time, which moves only in Advance. It needs no lock.
 func (c *Cloud) Now() time.Time { return time.Unix(0, c.now.Load()).UTC() }
 
-// Timer is a call that is due at a virtual time.
+// Timer is a callback that is due at a virtual time.
 type Timer struct {
 	at    time.Time
 	order uint64
 	call  func()
 }
 
-// Stop cancels the call. The caller holds the lock. A nil timer is fine.
+// Stop cancels the callback, and does nothing on a nil timer. The caller holds the lock.
 func (t *Timer) Stop() {
 	if t != nil {
 		t.call = nil
 	}
 }
 
-// After makes the call, with the lock held, once d has passed. The caller holds the lock.
+// After schedules a callback to run, with the lock held, once d of virtual time has passed. The caller holds the lock.
 func (c *Cloud) After(d time.Duration, call func()) *Timer {
 	c.timerCount++
 	t := &Timer{at: c.Now().Add(max(d, 0)), order: c.timerCount, call: call}
@@ -30,8 +30,8 @@ func (c *Cloud) After(d time.Duration, call func()) *Timer {
 	return t
 }
 
-// Go runs work that takes real time, such as a function invocation, without the lock. The clock
-// stands still until it ends, so a slow machine never changes what happens. The caller holds the lock.
+// Go runs work that takes real time, such as a Lambda invocation, in a goroutine without the lock. The clock stops
+// until the work ends, so a slow machine never changes the outcome. The caller holds the lock.
 func (c *Cloud) Go(work func()) {
 	c.working++
 	go func() {
@@ -46,14 +46,14 @@ func (c *Cloud) Go(work func()) {
 	}()
 }
 
-// Advance moves the clock on by d, running each timer that falls due and waiting for all the work
-// that it starts. The caller does not hold the lock.
+// Advance moves the clock forward by d. It runs each timer that becomes due, and waits for all the work that the timers
+// start. The caller does not hold the lock.
 func (c *Cloud) Advance(d time.Duration) {
 	c.Lock()
 	defer c.Unlock()
 	end := c.Now().Add(d)
 	for {
-		// Timers of one instant all fire before the wait, so that their work overlaps as on AWS.
+		// Fire all the timers due at this instant before waiting, so that their work overlaps as it would on AWS.
 		for len(c.timers) > 0 && !c.timers[0].at.After(c.Now()) {
 			if t := heap.Pop(&c.timers).(*Timer); t.call != nil {
 				t.call()

@@ -1,5 +1,5 @@
-// Package cloud is what the simulated services stand on: one account and region, one lock, one
-// virtual clock and one event bus.
+// Package cloud holds what the simulated services share: one account and region, one lock, one virtual clock and one
+// event bus.
 package cloud
 
 import (
@@ -13,18 +13,18 @@ import (
 
 // Cloud is one simulated account in one region.
 //
-// Its lock guards the state of every service, so services call each other freely. API handlers,
-// timers and event subscribers run with the lock held; anything else takes it first.
+// Its lock guards the state of every service, so services can call each other directly. API handlers, timers and event
+// subscribers run with the lock held. All other code must take it first.
 type Cloud struct {
 	sync.Mutex
 
 	Partition, Account, Region string
-	// Facts says how AWS behaves where its documentation doesn't.
+	// Facts chooses how AWS behaves where its documentation doesn't say.
 	Facts Facts
-	// Rand is the only source of chance, so that a seed replays.
+	// Rand is the only source of randomness, so that the same seed gives the same run.
 	Rand *rand.Rand
-	// NoHistory keeps none of the history that only tests read: calls, log lines, invocations and
-	// events. A simulator that runs for hours sets it before the first call.
+	// NoHistory discards the history that only tests read: calls, log lines, invocations and events. A simulator that
+	// runs for hours sets it before the first call.
 	NoHistory bool
 
 	now         atomic.Int64
@@ -35,7 +35,7 @@ type Cloud struct {
 	subscribers []func(Event)
 }
 
-// New returns a cloud whose clock stands at start.
+// New returns a cloud whose clock is set to start.
 func New(start time.Time, seed uint64, facts Facts) *Cloud {
 	c := &Cloud{
 		Partition: "aws",
@@ -49,12 +49,12 @@ func New(start time.Time, seed uint64, facts Facts) *Cloud {
 	return c
 }
 
-// ARN names a regional resource of this account.
+// ARN returns the ARN of a regional resource in this account.
 func (c *Cloud) ARN(service, resource string) string {
 	return fmt.Sprintf("arn:%s:%s:%s:%s:%s", c.Partition, service, c.Region, c.Account, resource)
 }
 
-// Alphabets for ID.
+// These are the alphabets that ID takes.
 const (
 	Digits = "0123456789"
 	Hex    = Digits + "abcdef"
@@ -70,7 +70,7 @@ func (c *Cloud) ID(alphabet string, n int) string {
 	return string(id)
 }
 
-// UUID returns a random id in the form that AWS gives events and requests. The caller holds the lock.
+// UUID returns a random id in the format that AWS uses for events and requests. The caller holds the lock.
 func (c *Cloud) UUID() string {
 	return strings.Join([]string{c.ID(Hex, 8), c.ID(Hex, 4), c.ID(Hex, 4), c.ID(Hex, 4), c.ID(Hex, 12)}, "-")
 }

@@ -19,10 +19,11 @@ type Event struct {
 	Detail     json.RawMessage `json:"detail"`
 }
 
-// Subscribe has the receiver called, with the lock held, for every event. The caller holds the lock.
+// Subscribe calls the receiver, with the lock held, for every later event. The caller holds the lock.
 func (c *Cloud) Subscribe(receiver func(Event)) { c.subscribers = append(c.subscribers, receiver) }
 
-// NewEvent wraps a detail, which must marshal to JSON, in its envelope. The caller holds the lock.
+// NewEvent wraps a detail in an EventBridge envelope, and panics if the detail does not marshal to JSON. The caller
+// holds the lock.
 func (c *Cloud) NewEvent(source, detailType string, resources []string, detail any) Event {
 	raw, err := json.Marshal(detail)
 	if err != nil {

@@ -1,73 +1,81 @@
 package cloud
 
-// Facts settles what AWS's documentation leaves open. The zero value is the likelier reading of
-// each; the product must work under both.
+// Facts chooses between two behaviors wherever AWS's documentation allows both. The zero value picks the likelier
+// behavior in each case, and cutover must work under either. A native deployment is one by the ECS controller with the
+// BLUE_GREEN, CANARY or LINEAR strategy.
 type Facts struct {
-	// WeightedAllAtOnce: an all-at-once shift leaves both groups on the route, weighted 100 and 0,
-	// where it would otherwise leave a plain forward.
+	// WeightedAllAtOnce makes an all-at-once shift leave both target groups on the route, weighted 100 and 0. Otherwise
+	// it leaves a forward action with one target group.
 	WeightedAllAtOnce bool
-	// LatePrimary: the new task set becomes PRIMARY after AfterAllowTraffic, not with the shift.
+	// LatePrimary makes the new task set PRIMARY after AfterAllowTraffic, not when traffic shifts.
 	LatePrimary bool
-	// ServiceTrails: the service's own task definition and target group change only when the
-	// deployment ends, not when its task set becomes PRIMARY.
+	// ServiceTrails changes the service's own task definition and target group only when the deployment ends, not when
+	// the new task set becomes PRIMARY.
 	ServiceTrails bool
-	// HooksOnRollback: a rollback deployment calls the lifecycle hooks too.
+	// HooksOnRollback makes a rollback deployment call the lifecycle hooks too.
 	HooksOnRollback bool
-	// LateRollback: a failed deployment's rollback is created some seconds later, and not with the failure.
+	// LateRollback creates a failed deployment's rollback some seconds after the failure, not at the same moment.
 	LateRollback bool
-	// StrictTestListener: a deployment fails at its start if the test listener is on the idle target group.
+	// StrictTestListener fails a deployment at its start if the test listener forwards to the idle target group.
 	StrictTestListener bool
-	// NoRulesOnIPv4NLB: DescribeRules refuses the listener of a Network Load Balancer that is not dual-stack.
+	// NoRulesOnIPv4NLB makes DescribeRules fail for the listener of a Network Load Balancer that is not dual-stack.
 	NoRulesOnIPv4NLB bool
-	// UntypedImages: ECR gives a Docker image no artifact type in DescribeImages, and no media types in its events.
+	// UntypedImages makes ECR omit a Docker image's artifact type from DescribeImages, and its media types from events.
 	UntypedImages bool
-	// OpaqueStartedBy: a task's startedBy is not the id of its task set or ECS deployment.
+	// OpaqueStartedBy gives a task a startedBy that is not the id of its task set or ECS deployment.
 	OpaqueStartedBy bool
-	// OldestFirst: ListDeployments and ListServiceDeployments give the oldest deployment first.
+	// OldestFirst makes ListDeployments and ListServiceDeployments return the oldest deployment first.
 	OldestFirst bool
-	// ChildDigest: a task started from an index reports the digest of the child that it runs.
+	// ChildDigest makes a task that starts from an image index report the digest of the child manifest that it runs.
 	ChildDigest bool
 
-	// DeploymentActionsOnGroup: IAM judges CodeDeploy's calls on one deployment by its group, not as having no resource.
+	// DeploymentActionsOnGroup makes IAM evaluate CodeDeploy calls such as StopDeployment against the deployment
+	// group's ARN. Otherwise they have no resource.
 	DeploymentActionsOnGroup bool
-	// PooledLeadingKeys: IAM judges each item of a transaction by the partition keys of them all.
+	// PooledLeadingKeys makes IAM evaluate each item of a DynamoDB transaction with the partition keys of all its items
+	// in dynamodb:LeadingKeys.
 	PooledLeadingKeys bool
-	// JudgesShortARNs: IAM is asked about a service as service/NAME, as it may be for one from before 2021.
+	// JudgesShortARNs makes IAM evaluate an ECS service as service/NAME, without the cluster, as it may for a service
+	// created before 2021.
 	JudgesShortARNs bool
-	// LiteralResourceTypes: an ARN of a policy with a wildcard in its resource type matches nothing.
+	// LiteralResourceTypes makes an ARN in a policy match nothing if its resource type contains a wildcard.
 	LiteralResourceTypes bool
-	// ExtrasLackTemplateKey: a launch's Spot request, licences and host group have no ec2:LaunchTemplate.
+	// ExtrasLackTemplateKey omits the condition key ec2:LaunchTemplate when IAM evaluates RunInstances for a Spot
+	// request, a licence configuration or a host resource group.
 	ExtrasLackTemplateKey bool
 
-	// RollbackUpdatesReplaced: a stack's rollback sends an Update to a custom resource that had been replaced, before it
-	// deletes the replacement. Otherwise it sends only that Delete.
+	// RollbackUpdatesReplaced makes a stack's rollback send an Update to a custom resource that had been replaced,
+	// before it deletes the replacement. Otherwise CloudFormation sends only the Delete.
 	RollbackUpdatesReplaced bool
 
-	// SwapsTargetGroups: once a native deployment succeeds, the service reports the group that its tasks
-	// are in as its own, and the other as the alternate.
+	// SwapsTargetGroups makes a service report, once a native deployment succeeds, the target group that holds its
+	// tasks as targetGroupArn, and the other group as the alternate.
 	SwapsTargetGroups bool
-	// CreatesInOwnGroup: a native service's first tasks go in its own target group, not in the one that
-	// has no weight.
+	// CreatesInOwnGroup puts a native service's first tasks in its targetGroupArn, not in whichever target group has no
+	// weight.
 	CreatesInOwnGroup bool
-	// SkipsTestStages: with no test rule, a native deployment has no test traffic stages, so their hooks never run.
+	// SkipsTestStages omits the test traffic stages from a native deployment that has no test listener rule, so their
+	// hooks never run.
 	SkipsTestStages bool
-	// HooksBeforeShift: the hooks of a native stage that shifts traffic run before the weights change, not after.
+	// HooksBeforeShift runs the hooks of a native deployment's traffic shift stages before the weights change, not
+	// after.
 	HooksBeforeShift bool
-	// BreakerCountsExits: the circuit breaker counts a task that reached RUNNING and then exited.
+	// BreakerCountsExits makes the circuit breaker count a task that reached RUNNING and then exited.
 	BreakerCountsExits bool
 
-	// StartTimeWhilePending: an instance refresh has a StartTime at once, not only when it leaves Pending.
+	// StartTimeWhilePending gives an instance refresh a StartTime when it is created, not only when it leaves Pending.
 	StartTimeWhilePending bool
-	// RollbackSkipsLaunchHooks: the instances that a refresh's rollback launches wait for no lifecycle hook.
+	// RollbackSkipsLaunchHooks lets the instances that a refresh's rollback launches skip the lifecycle hooks.
 	RollbackSkipsLaunchHooks bool
-	// RollbackEndsWaiting: a rollback terminates the refresh's pending instances at once. Otherwise they
-	// stay until their hook lets them into service, and are replaced then.
+	// RollbackEndsWaiting makes a rollback terminate the refresh's pending instances at once. Otherwise they stay until
+	// their lifecycle hook lets them into service, and are replaced then.
 	RollbackEndsWaiting bool
-	// RefreshEndsWhileDraining: a refresh or its rollback succeeds while the last replaced instance still drains.
+	// RefreshEndsWhileDraining lets a refresh or its rollback succeed while the last replaced instance is still
+	// draining.
 	RefreshEndsWhileDraining bool
 }
 
-// UnlikelyFacts takes the less likely reading of every fact.
+// UnlikelyFacts picks the less likely behavior in every case.
 var UnlikelyFacts = Facts{
 	WeightedAllAtOnce: true, LatePrimary: true, ServiceTrails: true, HooksOnRollback: true,
 	LateRollback: true, StrictTestListener: true, NoRulesOnIPv4NLB: true, UntypedImages: true, OpaqueStartedBy: true, OldestFirst: true, ChildDigest: true,

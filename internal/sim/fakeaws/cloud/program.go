@@ -5,32 +5,34 @@ import (
 	"time"
 )
 
-// Program is what an image does when a task runs it.
+// Program describes how an image behaves when a task or an instance runs it.
 type Program struct {
-	// Handler answers on each of the container's ports. Nil listens on none, as a worker does.
+	// Handler serves each of the container's ports. If it is nil, the program listens on no port, like a worker.
 	Handler http.Handler
-	// Start, if set, is called once for each task or instance as it starts to run, and gives that one's
-	// handler in place of Handler. It runs under the cloud's lock, so of the cloud it may ask only Now.
+	// Start, if set, is called once as each task or instance starts to run, and returns the handler that replaces
+	// Handler for that task or instance. It runs under the cloud's lock, so the only method of the cloud that it may
+	// call is Now.
 	Start func() http.Handler
-	// HTTP2 has the ports speak only HTTP/2: by prior knowledge in the clear, and by ALPN on TLSPorts.
+	// HTTP2 makes the ports speak only HTTP/2: by prior knowledge without TLS, and by ALPN on TLSPorts.
 	HTTP2 bool
-	// AlsoHTTP2 has them speak it beside HTTP/1.1.
+	// AlsoHTTP2 makes the ports speak both HTTP/2 and HTTP/1.1.
 	AlsoHTTP2 bool
 	// DeadPorts are the container ports on which nothing listens.
 	DeadPorts []int
-	// Unhealthy has ECS report the running task as UNHEALTHY, without replacing it.
+	// Unhealthy makes ECS report the running task as UNHEALTHY, without replacing it.
 	Unhealthy bool
-	// TLSPorts are the container ports that speak HTTPS, with a certificate that fits no task's address.
+	// TLSPorts are the container ports that speak HTTPS. Their certificate matches no task's address.
 	TLSPorts []int
 	// StartDelay is how much longer than usual the task stays PENDING.
 	StartDelay time.Duration
-	// ExitCode, unless zero, ends the container as soon as it starts.
+	// ExitCode, if not zero, makes the container exit with that code as soon as it starts.
 	ExitCode int
-	// ExitAfter, unless zero, has a task's container run for that long first. Its ExitCode may then be zero.
+	// ExitAfter, if not zero, lets a task's container run for that long before it exits. ExitCode may then be zero.
 	ExitAfter time.Duration
 }
 
-// Started is the program as one task or instance runs it. The caller holds the lock.
+// Started calls Start, if it is set, and returns the copy of the program for one task or instance. The caller holds the
+// lock.
 func (p Program) Started() Program {
 	if p.Start != nil {
 		p.Handler, p.Start = p.Start(), nil
@@ -38,9 +40,10 @@ func (p Program) Started() Program {
 	return p
 }
 
-// Pulled is an image as a task receives it.
+// Pulled is the result of a task's image pull.
 type Pulled struct {
-	// Digest is what the reference named. ChildDigest is the manifest that runs, where that is an index.
+	// Digest is the digest that the image reference resolved to. If that is an index, ChildDigest is the digest of the
+	// manifest that runs.
 	Digest, ChildDigest string
 	Program             Program
 }

@@ -21,7 +21,7 @@ type customRequest struct {
 	OldResourceProperties value `json:",omitempty"`
 }
 
-// identity must come back as it was sent.
+// requestIdentity holds the fields that a custom resource's response must copy from the request.
 type identity struct {
 	Stack     string `json:"StackId"`
 	Request   string `json:"RequestId"`
@@ -46,7 +46,7 @@ func putCustom(_ context.Context, c change, p struct{ ServiceToken string }) err
 		request.RequestType, request.PhysicalID, request.OldResourceProperties = "Update", c.old.physical, c.old.passed()
 		r.physical = c.old.physical
 	}
-	// A rollback deletes even a resource whose creation failed.
+	// Set remove before the request is sent, because a rollback deletes even a resource whose creation failed.
 	r.remove = func(context.Context) error {
 		response, err := c.send(r, customRequest{RequestType: "Delete", ServiceToken: p.ServiceToken, PhysicalID: r.physical})
 		if err == nil && response.PhysicalID != r.physical {
@@ -65,10 +65,11 @@ func putCustom(_ context.Context, c change, p struct{ ServiceToken string }) err
 	return nil
 }
 
-// passed is the properties as a handler gets them, with every number and boolean turned to text.
+// handlerProperties returns the properties as CloudFormation sends them to a custom resource's handler, with every
+// number and boolean turned into a string.
 func (r *resource) passed() value {
 	var properties value
-	_ = json.Unmarshal(r.properties, &properties) // they were marshaled here
+	_ = json.Unmarshal(r.properties, &properties) // put marshaled them, so they are valid JSON
 	return stringify(properties)
 }
 
@@ -88,12 +89,13 @@ func stringify(v value) value {
 	return v
 }
 
-// send invokes the handler. What it returns counts for nothing: the answer is what it PUTs.
+// invokeHandler invokes a custom resource's function, and returns the response that it PUTs to the ResponseURL. As on
+// AWS, the function's return value is ignored.
 func (s *Stack) send(r *resource, request customRequest) (response customResponse, _ error) {
 	bodies := make(chan []byte, 1)
 	bucket := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, put *http.Request) {
 		body, err := io.ReadAll(put.Body)
-		// S3 takes no upload of unknown length.
+		// S3 rejects an upload that has no Content-Length.
 		if err != nil || put.Method != http.MethodPut || put.ContentLength < 0 {
 			w.WriteHeader(http.StatusForbidden)
 			return

@@ -18,21 +18,21 @@ import (
 )
 
 const (
-	// caller is who the call log shows.
+	// caller is the name under which the stack's API calls appear in the call log.
 	caller         = "cloudformation"
 	taskRoot       = "/var/task"
 	defaultTimeout = 3
 	permissionType = "AWS::Lambda::Permission"
 )
 
-// change is the creation of a resource, or with old its update.
+// change is the creation of a resource or, if old is set, its update.
 type change struct {
 	*Stack
 	Deployment
 	old, next *resource
 }
 
-// provider makes the change, and fills in next.
+// provider creates or updates one type of resource in the simulator, and fills in the change's next resource.
 type provider func(context.Context, change) error
 
 func providerOf(kind string) provider {
@@ -70,7 +70,8 @@ func typed[Properties any](put func(context.Context, change, Properties) error) 
 	}
 }
 
-// named returns the resource's physical name, which is made up unless one is given.
+// setName sets the resource's physical id and Arn attribute, and returns the physical id. If the template gives no
+// name, the generated name stays.
 func (c change) named(given, service, kind string) string {
 	c.next.physical = cmp.Or(given, c.next.physical)
 	c.next.attributes = map[string]string{"Arn": c.sim.Cloud.ARN(service, kind+c.next.physical)}

@@ -11,10 +11,11 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/iam"
 )
 
-// attachment is what a role or a policy adds to the permissions of roles.
+// attachment holds the permissions that a role or policy resource gives to roles.
 type attachment struct {
 	policies []iam.Policy
-	// roles names those that get the policies, and managed the stack's policies that they get as well.
+	// roles names the roles that get the policies. managed lists the ARNs of the stack's managed policies that those
+	// roles get as well.
 	roles, managed []string
 }
 
@@ -64,7 +65,8 @@ func putPolicy(_ context.Context, c change, p policyProperties) error {
 	return err
 }
 
-// attachPolicies gives each role what the stack's resources grant it, now that one has changed or gone.
+// attachPolicies recomputes every role's policies from the stack's resources, after one resource has changed or been
+// deleted.
 func (s *Stack) attachPolicies(changed *resource) {
 	byRole := map[string][]iam.Policy{}
 	for _, role := range changed.roles {
@@ -85,8 +87,8 @@ func (s *Stack) attachPolicies(changed *resource) {
 	}
 }
 
-// Grant holds a caller to the stack's managed policies whose logical ids have the text, as attaching
-// them to a person's role would.
+// Grant limits a caller to the stack's managed policies whose logical ids contain the text, as if they were attached to
+// a person's role.
 func (s *Stack) Grant(caller, text string) {
 	var policies []iam.Policy
 	for _, r := range s.live {

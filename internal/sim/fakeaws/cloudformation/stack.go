@@ -1,6 +1,6 @@
-// Package cloudformation deploys a template into the simulator: its tables, roles, policies, functions,
-// rules and custom resources. Other resources get a name and do nothing. Unlike CloudFormation it works
-// on one resource at a time, and reports a deletion that fails in the clean-up.
+// Package cloudformation deploys a template's tables, roles, policies, functions, rules and custom resources into the
+// simulator. Other resources get a name and do nothing. Unlike CloudFormation, it works on one resource at a time, and
+// returns an error if a deletion fails in the cleanup phase.
 package cloudformation
 
 import (
@@ -15,46 +15,47 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws"
 )
 
-// Code is a function's package, unpacked.
+// Code is a Lambda function's deployment package, unpacked.
 type Code struct {
-	// Folder stands in for /var/task.
+	// Folder replaces /var/task at the start of the function's environment values.
 	Folder string
 	// Command runs in place of the package's bootstrap.
 	Command []string
-	// Handler runs where there is no Command.
+	// Handler runs in this process, for a function that has no Command.
 	Handler func(ctx context.Context, payload []byte) ([]byte, error)
 }
 
-// Deployment is what Deploy takes.
+// Deployment is the input of one stack creation or update.
 type Deployment struct {
-	// Template is JSON.
+	// Template is the CloudFormation template, in JSON.
 	Template []byte
 	// Code finds a function's package by its S3 key.
 	Code func(key string) (Code, error)
-	// ImportExisting takes up a retained table of the same name, which otherwise fails the deployment.
+	// ImportExisting imports a retained table of the same name. Otherwise such a table fails the deployment.
 	ImportExisting bool
-	// Before, if set, is called as each resource's turn comes. An error cancels the deployment.
+	// Before, if set, is called before each resource is deployed. An error from it cancels the deployment.
 	Before func(logicalID string) error
 }
 
-// Stack is one stack, which is not safe for concurrent use.
+// Stack is one CloudFormation stack. It is not safe for concurrent use.
 type Stack struct {
 	sim  *fakeaws.Sim
 	name string
-	// live has each resource after all that it depends on.
+	// resources is in dependency order: each resource comes after those it depends on.
 	live []*resource
-	// Undelivered names the schedules whose first tick, which comes as a rule is created, a function had not yet permitted.
+	// Undelivered names the schedule rules that were created before the Lambda permission for their target. On AWS a
+	// schedule first fires as its rule is created, so that event would be lost.
 	Undelivered []string
 }
 
 type resource struct {
 	id, kind string
 	retained bool
-	// from is the deployment that gave it its properties.
+	// deployment is the deployment that last set the resource's properties.
 	from Deployment
-	// properties is JSON, with the intrinsic functions applied.
+	// properties is JSON, with the intrinsic functions resolved.
 	properties []byte
-	// physical is what Ref gives.
+	// physicalID is the value that Ref returns.
 	physical   string
 	attributes map[string]string
 	// remove is nil if deleting the resource changes nothing in the simulator.
@@ -65,8 +66,8 @@ type resource struct {
 // New returns a stack with no resources.
 func New(s *fakeaws.Sim, name string) *Stack { return &Stack{sim: s, name: name} }
 
-// Deploy creates or updates the resources, and only then deletes those that were dropped or replaced.
-// If one fails, it rolls back.
+// Deploy creates or updates the template's resources, and only then deletes the resources that were dropped or
+// replaced. If a creation or update fails, it rolls the stack back.
 func (s *Stack) Deploy(ctx context.Context, d Deployment) error {
 	declared, order, err := readTemplate(d.Template)
 	if err != nil {
@@ -89,7 +90,7 @@ func (s *Stack) Deploy(ctx context.Context, d Deployment) error {
 	return s.remove(ctx, slices.Clone(obsolete))
 }
 
-// Delete deletes every resource that is not to be retained, each before those that it depends on.
+// Delete deletes the stack's resources in reverse dependency order, except those whose DeletionPolicy retains them.
 func (s *Stack) Delete(ctx context.Context) error { return s.remove(ctx, slices.Clone(s.live)) }
 
 func (r *resource) same(other *resource) bool {
@@ -109,7 +110,7 @@ func (s *Stack) remove(ctx context.Context, resources []*resource) error {
 	return nil
 }
 
-// newest skips a resource that has been replaced and awaits the clean-up.
+// newest returns the latest resource with the logical id, and so skips a replaced resource that awaits the cleanup.
 func (s *Stack) newest(id string) *resource {
 	for _, r := range slices.Backward(s.live) {
 		if r.id == id {
@@ -123,7 +124,8 @@ func (s *Stack) declare(d Deployment, id, kind string) *resource {
 	return &resource{id: id, kind: kind, from: d, physical: s.name + "-" + id}
 }
 
-// put returns a resource with its error if it is a custom one, whose handler may have begun the change.
+// put creates or updates one resource. If a custom resource fails, put returns it along with the error, because its
+// handler may have begun the change and the rollback must undo that.
 func (s *Stack) put(ctx context.Context, d Deployment, id string, declared declaration) (*resource, error) {
 	if d.Before != nil {
 		if err := d.Before(id); err != nil {
@@ -159,7 +161,7 @@ func (s *Stack) put(ctx context.Context, d Deployment, id string, declared decla
 	return r, nil
 }
 
-// keep makes a resource the newest of its logical id.
+// setNewest stores a resource as the latest with its logical id.
 func (s *Stack) keep(r *resource) {
 	s.live = append(slices.DeleteFunc(s.live, r.same), r)
 	s.attachPolicies(r)

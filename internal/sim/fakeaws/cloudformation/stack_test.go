@@ -22,7 +22,8 @@ type scene struct {
 	asked []string
 }
 
-// newScene has a handler that gives each custom resource its Value as its physical id.
+// newFixture returns an empty stack, and registers a handler that returns each custom resource's Value property as its
+// physical id.
 func newScene(t *testing.T) *scene {
 	s, err := fakeaws.Start(fakeaws.Options{InMemory: true})
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// value is decoded JSON. A template's shape is known only once its functions have been applied.
+// value is decoded JSON. The shape of a template's properties is known only once its intrinsic functions are resolved.
 type value = any
 
 type declaration struct {
@@ -19,7 +19,7 @@ type declaration struct {
 	DependsOn                       value
 }
 
-// readTemplate returns the resources, and their logical ids with each after all that it depends on.
+// readTemplate returns the template's resources, and their logical ids in dependency order.
 func readTemplate(text []byte) (map[string]declaration, []string, error) {
 	var template struct{ Resources map[string]declaration }
 	if err := json.Unmarshal(text, &template); err != nil {
@@ -54,7 +54,7 @@ func readTemplate(text []byte) (map[string]declaration, []string, error) {
 	return template.Resources, order, nil
 }
 
-// texts reads a string, or a list of them.
+// stringsOf reads a value that is either one string or a list of strings.
 func texts(v value) (all []string) {
 	switch v := v.(type) {
 	case nil:
@@ -69,15 +69,16 @@ func texts(v value) (all []string) {
 }
 
 func references(v value) (ids []string) {
-	// A function that can't be applied is reported later, if its resource matters.
+	// An intrinsic function that can't be resolved is reported later, and only if its resource type is simulated.
 	_, _ = lookup(func(id, _ string) (string, error) { ids = append(ids, id); return "", nil }).resolve(v)
 	return ids
 }
 
-// lookup gives a resource's attribute, or with none its Ref.
+// lookup returns an attribute of a resource or, if the attribute is empty, the resource's Ref.
 type lookup func(id, attribute string) (string, error)
 
-// resolve applies the intrinsic functions. It goes on past an error, so that every reference is seen.
+// resolve evaluates the intrinsic functions in a value. It continues after an error, so that references finds every
+// dependency.
 func (find lookup) resolve(v value) (_ value, failure error) {
 	child := func(v value) value {
 		resolved, err := find.resolve(v)

@@ -1,4 +1,4 @@
-// Package cloudwatch simulates the definitions of metric alarms. There are no metrics, so none fires.
+// Package cloudwatch stores and describes metric alarms. It has no metrics, so no alarm ever fires.
 package cloudwatch
 
 import (
@@ -31,7 +31,7 @@ type alarm struct {
 // New returns a service with no alarms.
 func New(c *cloud.Cloud) *Service { return &Service{cloud: c, alarms: map[string]alarm{}} }
 
-// API is the service as the endpoint sees it.
+// API returns the operations that the gateway serves for CloudWatch, in the CBOR protocol.
 func (s *Service) API() wire.API {
 	api := wire.NewJSON(s.cloud)
 	wire.HandleJSON(api, "PutMetricAlarm", s.putMetricAlarm)

@@ -1,11 +1,11 @@
-// Package dynamodb serves DynamoDB from truora/minidyn, or from another emulator on this machine.
+// Package dynamodb serves DynamoDB from truora/minidyn, or from another emulator on a loopback address.
 //
-// Where minidyn answers differently from DynamoDB, this package mends the answer. What remains:
+// Where minidyn answers differently from DynamoDB, this package corrects the reply. These differences remain:
 //   - Expressions work in float64, and an update rewrites all the item's numbers that way, so numbers
-//     are exact only to 15 digits. Nanosecond times are not.
+//     are exact only to 15 digits. A Unix time in nanoseconds loses precision.
 //   - Keys are joined with a dot, so ("a.b", "c") and ("a", "b.c") are one item, and numeric sort keys
 //     sort as text.
-//   - Comparing a number with another type is an error, where DynamoDB finds it false.
+//   - Comparing a number with another type is an error, whereas DynamoDB evaluates it as false.
 //   - There is no limit on the size of an item or a page, no expiry and no stale read.
 //   - A query and a transaction take time in proportion to the whole table.
 package dynamodb
@@ -34,13 +34,13 @@ type embedded struct {
 	cloud      *cloud.Cloud
 	operations map[string]operation
 
-	// mu makes each call atomic: minidyn leaves its table list unguarded, and mending takes several steps.
+	// mu makes each call atomic. minidyn does not guard its table list, and correcting a reply takes several steps.
 	mu     sync.Mutex
 	engine *server.Client
 	tokens map[string]transaction
 }
 
-// Embedded returns a DynamoDB with no tables that runs in this process.
+// Embedded returns a DynamoDB API that runs in this process and has no tables.
 func Embedded(c *cloud.Cloud) wire.API {
 	db := &embedded{cloud: c, engine: server.NewClient(), tokens: map[string]transaction{}}
 	db.operations = map[string]operation{
@@ -96,7 +96,7 @@ func (db *embedded) Serve(call *wire.Call) wire.Reply {
 	return db.Refuse(wire.Errorf("ValidationException", "%v", err))
 }
 
-// protocol is AWS JSON 1.0, with DynamoDB's checksum.
+// protocol implements AWS JSON 1.0, with DynamoDB's X-Amz-Crc32 checksum header.
 type protocol struct{}
 
 func (protocol) Operation(call *wire.Call) string {
@@ -108,7 +108,7 @@ func (protocol) Refuse(e *wire.Error) wire.Reply {
 	return (&failure{Type: e.Code, Message: e.Message}).reply(e.Status)
 }
 
-// failure is an error's body.
+// errorBody is the JSON body of a DynamoDB error.
 type failure struct {
 	Type                string   `json:"__type"`
 	Message             string   `json:"message"`
@@ -119,7 +119,7 @@ type failure struct {
 func (f *failure) Error() string { return f.Type + ": " + f.Message }
 
 func (f *failure) reply(status int) wire.Reply {
-	body, _ := json.Marshal(f) // it holds only what was decoded from JSON
+	body, _ := json.Marshal(f) // values that were decoded from JSON always marshal
 	return reply(status, body)
 }
 

@@ -6,7 +6,7 @@ import (
 	"github.com/truora/minidyn/server"
 )
 
-// item encodes as DynamoDB does. minidyn's own encoding loses the type of an empty map, list or binary.
+// item marshals to JSON as DynamoDB does. minidyn's own encoding loses the type of an empty map, list or binary.
 type item map[string]*server.AttributeValue
 
 type value struct {

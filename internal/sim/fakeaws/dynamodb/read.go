@@ -10,7 +10,7 @@ import (
 
 type tableOutput struct{ Table *types.TableDescription }
 
-// describeTable adds the status, which the SDK's waiter needs.
+// describeTable adds the table's status to minidyn's reply, because the SDK's waiter needs it.
 func (db *embedded) describeTable(ctx context.Context, in *server.DescribeTableInput) (tableOutput, error) {
 	out, err := db.engine.DescribeTable(ctx, in)
 	if err != nil {
@@ -24,7 +24,7 @@ func (db *embedded) describeTable(ctx context.Context, in *server.DescribeTableI
 	return tableOutput{table}, nil
 }
 
-// key takes the primary key out of an item.
+// primaryKey returns the attributes of an item that make up the table's primary key.
 func (db *embedded) key(ctx context.Context, table *string, from item) (item, error) {
 	out, err := db.describeTable(ctx, &server.DescribeTableInput{TableName: table})
 	if err != nil {
@@ -39,7 +39,7 @@ func (db *embedded) key(ctx context.Context, table *string, from item) (item, er
 	return key, nil
 }
 
-// stored returns the item that has the same key as the one given, which is empty if there is none.
+// storedItem returns the table's item that has the same primary key as the given item. It is empty if there is none.
 func (db *embedded) stored(ctx context.Context, table *string, like item) (item, error) {
 	key, err := db.key(ctx, table, like)
 	if err != nil {
@@ -119,7 +119,8 @@ func (db *embedded) scan(ctx context.Context, in *server.ScanInput) (page pageOu
 	return page, err
 }
 
-// resume reads with a stand-in for a start item that was deleted: without one minidyn finds nothing.
+// readFrom runs a Query or Scan that may have an ExclusiveStartKey. minidyn returns nothing if the item with that key
+// was deleted, so a placeholder item is stored for the duration of the read.
 func (db *embedded) resume(ctx context.Context, table *string, start item, read func() error) error {
 	if len(start) == 0 {
 		return read()

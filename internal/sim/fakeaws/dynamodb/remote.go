@@ -8,7 +8,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
 )
 
-// Remote returns a DynamoDB that another emulator serves, such as DynamoDB Local.
+// Remote returns a DynamoDB API that forwards every call to another emulator, such as DynamoDB Local.
 func Remote(server *upstream.Server) wire.API { return remote{server: server} }
 
 type remote struct {
@@ -17,7 +17,8 @@ type remote struct {
 }
 
 func (r remote) Serve(call *wire.Call) wire.Reply {
-	// DynamoDB Local keeps a database for each access key id, and takes only letters and digits in one.
+	// DynamoDB Local keeps a separate database for each access key id, and accepts only letters and digits in the id.
+	// So every caller's id is replaced with the same one.
 	shared := *call
 	shared.Request = call.Request.Clone(call.Request.Context())
 	header := shared.Request.Header

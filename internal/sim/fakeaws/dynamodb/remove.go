@@ -11,8 +11,8 @@ import (
 	"github.com/truora/minidyn/server"
 )
 
-// finishRemove follows an update, as minidyn's REMOVE leaves top-level attributes in place. It returns
-// what it removed.
+// finishRemove deletes the top-level attributes in an update's REMOVE clause, which minidyn leaves in place. It runs
+// after the update, and returns the attributes that it deleted.
 func (db *embedded) finishRemove(ctx context.Context, update *server.Update) (item, error) {
 	names := removedBy(aws.ToString(update.UpdateExpression))
 	if len(names) == 0 {
@@ -35,7 +35,7 @@ func (db *embedded) finishRemove(ctx context.Context, update *server.Update) (it
 
 var expressionToken = regexp.MustCompile(`[#:]?\w+|\S`)
 
-// removedBy lists the paths of one element in a valid update expression's REMOVE clause.
+// removedAttributes lists the top-level attributes in the REMOVE clause of a valid update expression.
 func removedBy(expression string) (names []string) {
 	tokens := append(expressionToken.FindAllString(expression, -1), "")
 	clause := ""

@@ -18,7 +18,7 @@ import (
 
 const tokenLifetime = 10 * time.Minute
 
-// transaction is one that succeeded, kept so that a retry with its token doesn't write again.
+// committedTransaction is kept so that a retry with the same ClientRequestToken doesn't write again.
 type transaction struct {
 	request [sha256.Size]byte
 	expires time.Time
@@ -64,7 +64,8 @@ func (db *embedded) transactWriteItems(ctx context.Context, in *server.TransactW
 	return out, nil
 }
 
-// cancelled gives every action's reason, where minidyn stops at the first condition that fails.
+// cancellationError builds a TransactionCanceledException with a reason for every action, as DynamoDB does. minidyn
+// stops at the first condition that fails.
 func (db *embedded) cancelled(ctx context.Context, actions []server.TransactWriteItem) error {
 	reasons, codes := make([]reason, len(actions)), make([]string, len(actions))
 	for i, action := range actions {
@@ -104,7 +105,7 @@ func (db *embedded) judge(ctx context.Context, check server.ConditionCheck) (_ r
 	return r, err
 }
 
-// condition is an action without its write. For a put, Key is the whole item.
+// conditionOf returns an action's condition without its write. For a Put, the result's Key holds the whole item.
 func condition(action server.TransactWriteItem) server.ConditionCheck {
 	check := func(table, expression *string, key item, names map[string]string, values item,
 		onFailure types.ReturnValuesOnConditionCheckFailure,

@@ -15,9 +15,9 @@ type writeOutput struct {
 	Attributes item `json:",omitempty"`
 }
 
-// putItem returns the old item when asked, where minidyn always returns the new one.
+// putItem returns the old item if ReturnValues asks for it. minidyn always returns the new item.
 func (db *embedded) putItem(ctx context.Context, in *server.PutItemInput) (writeOutput, error) {
-	old, _ := db.stored(ctx, in.TableName, in.Item) // the put words a bad key or table better
+	old, _ := db.stored(ctx, in.TableName, in.Item) // PutItem gives the better error for a bad key or table
 	if _, err := db.engine.PutItem(ctx, in); err != nil {
 		return writeOutput{}, withOld(err, old, in.ReturnValuesOnConditionCheckFailure)
 	}
@@ -30,7 +30,7 @@ func (db *embedded) putItem(ctx context.Context, in *server.PutItemInput) (write
 func (db *embedded) updateItem(ctx context.Context, in *server.UpdateItemInput) (writeOutput, error) {
 	out, err := db.engine.UpdateItem(ctx, in)
 	if err != nil {
-		old, _ := db.stored(ctx, in.TableName, in.Key) // needed only if the key was good
+		old, _ := db.stored(ctx, in.TableName, in.Key) // the old item matters only if the key was valid
 		return writeOutput{}, withOld(err, old, in.ReturnValuesOnConditionCheckFailure)
 	}
 	removed, err := db.finishRemove(ctx, &server.Update{
@@ -49,13 +49,13 @@ func (db *embedded) updateItem(ctx context.Context, in *server.UpdateItemInput) 
 func (db *embedded) deleteItem(ctx context.Context, in *server.DeleteItemInput) (writeOutput, error) {
 	out, err := db.engine.DeleteItem(ctx, in)
 	if err != nil {
-		old, _ := db.stored(ctx, in.TableName, in.Key) // needed only if the key was good
+		old, _ := db.stored(ctx, in.TableName, in.Key) // the old item matters only if the key was valid
 		return writeOutput{}, withOld(err, old, in.ReturnValuesOnConditionCheckFailure)
 	}
 	return writeOutput{out.Attributes}, nil
 }
 
-// withOld adds the stored item to a failed condition, if the request asked for it.
+// withOldItem adds the stored item to a ConditionalCheckFailedException, if the request asked for it.
 func withOld(err error, old item, asked types.ReturnValuesOnConditionCheckFailure) error {
 	if _, ok := errors.AsType[*types.ConditionalCheckFailedException](err); !ok {
 		return err

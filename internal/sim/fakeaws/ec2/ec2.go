@@ -1,5 +1,5 @@
-// Package ec2 simulates as much of EC2 as ECS and Auto Scaling need: AMIs, launch templates, instances
-// that have an address, and the descriptions of security groups and subnets.
+// Package ec2 simulates the parts of EC2 that ECS and Auto Scaling need: AMIs, launch templates, instances with a
+// private address, and descriptions of security groups and subnets.
 package ec2
 
 import (
@@ -19,10 +19,10 @@ const (
 
 // Service is the simulated EC2.
 type Service struct {
-	// Identify, if set before API is called, gives a caller's ARN. It is called without the lock.
+	// Identify returns a caller's ARN. It is optional, must be set before API is called, and runs without the lock.
 	Identify func(caller string) string
-	// NewAddress, if set, gives addresses of their own to instances that are launched together, so that
-	// each can hold the same fixed port. A lone instance keeps 127.0.0.1, which every system has.
+	// NewAddress, if set, gives a distinct address to each instance that one RunInstances call launches, so that they
+	// can all listen on the same fixed port. A single instance gets 127.0.0.1, which every system has.
 	NewAddress func() (string, error)
 
 	cloud        *cloud.Cloud
@@ -30,9 +30,9 @@ type Service struct {
 	groups       map[string]SecurityGroup
 	images       map[string]*image
 	templates    map[string]*template
-	// tokens has what each client token made.
+	// tokens maps each client token to the request that first used it.
 	tokens map[string]creation
-	// subnets has each one's CIDR block.
+	// subnets maps a subnet's id to its CIDR block.
 	subnets map[string]string
 }
 
@@ -54,7 +54,7 @@ type instance struct {
 	LaunchTime time.Time  `xml:"launchTime"`
 	Groups     []groupRef `xml:"groupSet>item"`
 	Tags       tags       `xml:"tagSet>item"`
-	// powerOff ends the instance's program.
+	// powerOff stops the program that the instance runs.
 	powerOff func()
 }
 
@@ -66,7 +66,7 @@ func New(c *cloud.Cloud) *Service {
 	}
 }
 
-// API is the service as the endpoint sees it.
+// API returns the operations that the gateway serves for EC2, except those that APIWithNetwork adds.
 func (s *Service) API() wire.API { return s.api() }
 
 func (s *Service) api() *wire.Query {
@@ -89,7 +89,7 @@ func (s *Service) api() *wire.Query {
 	return api
 }
 
-// PrivateIP gives an instance's address, if the instance exists. The caller holds the lock.
+// PrivateIP returns an instance's private address, and whether the instance exists. The caller holds the lock.
 func (s *Service) PrivateIP(instanceID string) (string, bool) {
 	if i := s.instance(instanceID); i != nil {
 		return i.PrivateIP, true

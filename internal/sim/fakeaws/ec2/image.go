@@ -13,16 +13,18 @@ import (
 
 // AMI is a machine image to register.
 type AMI struct {
-	// ID is made up unless set.
+	// ID is generated if it is empty.
 	ID   string
 	Name string
-	// Owner is this account unless set. Another account's id, amazon or aws-marketplace shares the AMI with it.
+	// Owner defaults to this account. It may be another account's id, amazon or aws-marketplace, and the AMI is then
+	// shared with this account.
 	Owner string
-	// Tags are those that this account sees. On AWS, an owner's tags are not shared with its AMI.
+	// Tags are the tags that this account sees. On AWS, the owner's tags are not shared along with an AMI.
 	Tags map[string]string
-	// Program runs on each instance. An ExitCode leaves the instance running with nothing listening.
+	// Program runs on each instance. If it has an ExitCode, the instance keeps running with nothing listening.
 	Program cloud.Program
-	// Ports are where the program listens besides its target groups' ports. With neither, it takes 8080.
+	// Ports are where the program listens, in addition to the ports of its target groups. If there are no ports of
+	// either kind, it listens on 8080.
 	Ports []int
 }
 
@@ -51,7 +53,7 @@ var (
 	aliases   = map[string]string{"amazon": "137112412989", "aws-marketplace": "679593333241"}
 )
 
-// RegisterAMI makes an AMI available and returns its id. The caller holds the lock.
+// RegisterAMI adds an AMI in the available state and returns its id. The caller holds the lock.
 func (s *Service) RegisterAMI(ami AMI) (string, error) {
 	i := &image{
 		ID: cmp.Or(ami.ID, "ami-"+s.cloud.ID(cloud.Hex, 17)), Name: ami.Name, State: available, Tags: tagsOf(ami.Tags), ami: ami,
@@ -91,7 +93,8 @@ func (s *Service) announce(i *image) {
 	}{RequestID: s.cloud.UUID(), ImageID: i.ID, State: i.State}))
 }
 
-// AMI finds an AMI that can be launched, or returns EC2's error. The caller holds the lock.
+// AMI returns the AMI with the id if it can be launched, and otherwise the error that EC2 gives. The caller holds the
+// lock.
 func (s *Service) AMI(id string) (AMI, error) {
 	i, err := s.availableImage(id)
 	if err != nil {
@@ -144,7 +147,7 @@ func (s *Service) describeImages(in struct {
 		return out, wire.Errorf("InvalidParameterValue", "maxResults must be at least 5, not %d", in.MaxResults)
 	}
 	for _, id := range in.IDs {
-		// A deregistered AMI gives an empty answer, not an error, for as long as an instance runs it.
+		// While an instance still runs a deregistered AMI, DescribeImages returns an empty list for it, not an error.
 		if _, err := s.availableImage(id); err != nil && (s.images[id] == nil || !s.runs(id)) {
 			return out, err
 		}

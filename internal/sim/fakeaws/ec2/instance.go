@@ -8,7 +8,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
 )
 
-// The states of an instance.
+// These are the states of an instance, as DescribeInstances names them.
 const (
 	Pending      = "pending"
 	Running      = "running"
@@ -18,10 +18,10 @@ const (
 
 var stateCodes = map[string]int{Pending: 0, Running: 16, ShuttingDown: 32, Terminated: 48}
 
-// Launch is an instance that another service starts.
+// Launch describes an instance that another simulated service starts.
 type Launch struct {
 	ImageID, Type, SubnetID string
-	// Address is 127.0.0.1 unless set.
+	// Address is the instance's private address. It defaults to 127.0.0.1.
 	Address        string
 	SecurityGroups []string
 	Tags           map[string]string
@@ -53,7 +53,7 @@ func (s *Service) instance(id string) *instance {
 	return nil
 }
 
-// SetState moves an instance on to a later state. The caller holds the lock.
+// SetState moves an instance to a later state, and ignores any other change. The caller holds the lock.
 func (s *Service) SetState(id, state string) {
 	i := s.instance(id)
 	if i == nil || stateCodes[state] <= i.StateCode {

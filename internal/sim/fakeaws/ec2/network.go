@@ -7,13 +7,13 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
 )
 
-// SecurityGroup is only described: the simulator filters no traffic.
+// SecurityGroup is a group that DescribeSecurityGroups returns. The simulator does not filter traffic by it.
 type SecurityGroup struct {
 	ID              string
 	Ingress, Egress []Rule
 }
 
-// Rule lets traffic from, or to, its peers through.
+// Rule is a security group rule. It allows traffic from or to its groups, CIDR blocks and prefix lists.
 type Rule struct {
 	// Protocol is tcp, udp, or -1 for every protocol and port.
 	Protocol                   string
@@ -21,17 +21,17 @@ type Rule struct {
 	Groups, CIDRs, PrefixLists []string
 }
 
-// Everything is the egress rule that AWS gives a new group.
+// Everything returns the rule that allows all traffic, which AWS gives a new security group for egress.
 func Everything() Rule { return Rule{Protocol: "-1", CIDRs: []string{"0.0.0.0/0"}} }
 
-// PutSecurityGroup adds a group, or replaces the one with that id. The caller holds the lock.
+// PutSecurityGroup adds a security group, or replaces the group that has the same id. The caller holds the lock.
 func (s *Service) PutSecurityGroup(group SecurityGroup) { s.groups[group.ID] = group }
 
-// PutSubnet adds a subnet, or replaces the one with that id. The caller holds the lock.
+// PutSubnet adds a subnet, or replaces the subnet that has the same id. The caller holds the lock.
 func (s *Service) PutSubnet(id, cidr string) { s.subnets[id] = cidr }
 
-// APIWithNetwork is API, and also describes security groups and subnets. It is apart because those
-// calls would hide the ones that Terraform has made in a fallback emulator.
+// APIWithNetwork returns API's operations plus DescribeSecurityGroups and DescribeSubnets. They are separate because
+// they would hide the groups and subnets that Terraform has created in a fallback emulator.
 func (s *Service) APIWithNetwork() wire.API {
 	api := s.api()
 	wire.HandleQuery(api, "DescribeSecurityGroups", s.describeSecurityGroups)
@@ -44,7 +44,8 @@ type filter struct {
 	Values []string `query:"Value"`
 }
 
-// choose picks by ids, which must exist, and by a filter on the id, whose values need not.
+// selectIDs returns the ids of the resources that a Describe call asks for. As on EC2, an unknown id is an error if the
+// request lists it directly, but not if it is the value of a filter.
 func choose[T any](all map[string]T, ids []string, filters []filter, idFilter, notFound string) ([]string, error) {
 	for _, id := range ids {
 		if _, ok := all[id]; !ok {

@@ -103,16 +103,17 @@ func (s *Service) tagsOn(operation, id string) (*tags, error) {
 		}
 		return nil, wire.Errorf("InvalidInstanceID.NotFound", "The instance ID '%s' does not exist", id)
 	}
-	// These words send the call on to a fallback emulator, which has the network's resources.
+	// The gateway recognizes this message and forwards the call to the fallback emulator, which holds the network
+	// resources.
 	return nil, wire.Errorf("UnknownOperationException", "the simulator does not implement ec2:%s on %s", operation, id)
 }
 
-// selector is a request's filters, ready to ask of a resource.
+// filterSet is a request's filters, compiled. It maps the pattern of each filter's values to the filter's name.
 type selector map[*regexp.Regexp]string
 
 var wildcards = regexp.MustCompile(`\\.|.`)
 
-// newSelector takes filters on tags and on the named fields.
+// compileFilters accepts filters on tags and on the named fields, and rejects any other filter.
 func newSelector(filters []filter, fields ...string) (selector, error) {
 	s := selector{}
 	for _, f := range filters {
@@ -135,7 +136,7 @@ func expressions(values []string) (all []string) {
 			case part == "*":
 				return ".*"
 			case part == "?":
-				return ".?" // EC2's stands for no character as well as for one
+				return ".?" // in an EC2 filter, ? matches zero or one character
 			case len(part) > 1:
 				part = strings.TrimPrefix(part, `\`)
 			}

@@ -29,7 +29,8 @@ type template struct {
 	Default   int       `xml:"defaultVersionNumber"`
 	Latest    int       `xml:"latestVersionNumber"`
 	Tags      tags      `xml:"tagSet>item"`
-	// versions has the oldest first. issued is the last number given, since none is used twice.
+	// versions is ordered oldest first. lastNumber is the highest version number ever given, because EC2 does not reuse
+	// the number of a deleted version.
 	versions []*version
 	issued   int
 }

@@ -10,25 +10,27 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
 )
 
-// TemplateVersion is what other services need to know of a launch template's version.
+// TemplateVersion is what the other simulated services need to know about a launch template version.
 type TemplateVersion struct {
 	ID, Name, ARN string
-	// Tags are the template's own.
+	// Tags are the tags on the launch template itself.
 	Tags                  map[string]string
 	Number                int
 	ImageID, InstanceType string
 	// Profile is the name or ARN of the instance profile.
 	Profile        string
 	SecurityGroups []string
-	// Tagged lists the types of resource that a launch tags, and InstanceTags what an instance gets.
+	// TaggedTypes lists the resource types in the version's tag specifications. InstanceTags holds the tags that they
+	// give an instance.
 	Tagged       []string
 	InstanceTags map[string]string
-	// Extras are the ARNs of the Spot request, the licence configurations and the host group of a launch.
+	// ExtraResources are the ARNs of the Spot request, licence configurations and host resource group that a launch
+	// uses.
 	Extras []string
 }
 
-// LaunchTemplate finds a version by its number, $Latest or $Default, which an empty one means. Its error is
-// EC2's. The caller holds the lock.
+// LaunchTemplate finds a version by its number, $Latest or $Default. An empty version means $Default. The error is the
+// one that EC2 gives. The caller holds the lock.
 func (s *Service) LaunchTemplate(id, name, version string) (TemplateVersion, error) {
 	t, err := s.template(templateRef{id, name})
 	if err != nil {
@@ -68,11 +70,11 @@ func (s *Service) LaunchTemplate(id, name, version string) (TemplateVersion, err
 	return found, nil
 }
 
-// templateData is a launch template's data as the request gave it.
+// templateData is a version's LaunchTemplateData, as the request gave it.
 type templateData wire.Document
 
-// MarshalXML implements xml.Marshaler. EC2 answers in other names than it is asked in: they start in
-// lower case, and a list's ends in Set.
+// MarshalXML implements xml.Marshaler. The names in EC2's replies differ from those in its requests: they start in
+// lower case, and the name of a list ends in Set.
 func (d templateData) MarshalXML(encoder *xml.Encoder, start xml.StartElement) error {
 	if d.Fields == nil {
 		return encoder.EncodeElement(d.Value, start)
@@ -93,7 +95,7 @@ func (d templateData) MarshalXML(encoder *xml.Encoder, start xml.StartElement) e
 				return err
 			}
 			continue
-		case field == "SecurityGroupId" && start.Name.Local == "item": // a network interface's
+		case field == "SecurityGroupId" && start.Name.Local == "item": // the security groups of a network interface
 			name, item = "group", "groupId"
 		case field == "LicenseSpecification":
 			name = "license"

@@ -52,7 +52,7 @@ type versionInput struct {
 	LaunchTemplateData                             wire.Document
 }
 
-// creation is a request with a client token, and what it made.
+// idempotentRequest is a request that had a client token, with the template and version that it created.
 type creation struct {
 	in       versionInput
 	template *template
@@ -70,7 +70,8 @@ func (s *Service) repeated(in versionInput) (*creation, error) {
 	return &made, nil
 }
 
-// addVersion lets each top-level setting of the request replace the source's whole.
+// addVersion adds a version that starts from the source version's data. Each top-level setting in the request replaces
+// the source's setting entirely; the two are not merged.
 func (s *Service) addVersion(t *template, data wire.Document, in versionInput) (*version, error) {
 	for name, part := range in.LaunchTemplateData.Fields {
 		data = data.With(part, name)
@@ -135,7 +136,7 @@ type versionsOutput struct {
 	NextToken int       `xml:"nextToken,omitempty"`
 }
 
-// describeLaunchTemplateVersions gives the newest first.
+// describeLaunchTemplateVersions returns the newest version first.
 func (s *Service) describeLaunchTemplateVersions(in versionsInput) (out versionsOutput, _ error) {
 	t, err := s.template(in.templateRef)
 	if err != nil {

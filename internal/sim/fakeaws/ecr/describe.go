@@ -34,7 +34,8 @@ type describeImagesOutput struct {
 	NextToken    string        `json:"nextToken,omitempty"`
 }
 
-// describeImages lists by digest: ECR promises no order, so nobody may come to rely on one.
+// describeImages sorts the images by digest. ECR promises no order, so callers must not be able to rely on the order of
+// pushes.
 func (s *Service) describeImages(in struct {
 	repositoryID
 	ImageIDs []imageID
@@ -103,7 +104,7 @@ func (r *repository) detail(img *image) imageDetail {
 	}
 }
 
-// size is, for an index, that of its largest image.
+// size returns the total size of an image's layers or, for an index, the size of its largest image.
 func (r *repository) size(img *image) (size int) {
 	for _, layer := range img.Layers {
 		size += layer.Size

@@ -1,6 +1,6 @@
 // Package ecr simulates Elastic Container Registry: repositories, manifests, tags and their events.
 //
-// Go methods name a repository by its name or, for another account or region, by its URI.
+// The Go methods identify a repository by its name or, if it is in another account or region, by its URI.
 package ecr
 
 import (
@@ -23,7 +23,7 @@ func New(c *cloud.Cloud) *Service {
 	return &Service{cloud: c, repositories: map[address]*repository{}}
 }
 
-// API returns the service's wire protocol. It needs no lock.
+// API returns the operations that the gateway serves for ECR. It needs no lock.
 func (s *Service) API() wire.API {
 	api := wire.NewJSON(s.cloud)
 	wire.HandleJSON(api, "CreateRepository", s.createRepository)
@@ -46,7 +46,7 @@ func (s *Service) API() wire.API {
 
 type address struct{ account, region, name string }
 
-// repositoryID is how requests and replies name a repository.
+// repositoryID holds the fields that identify a repository in requests and replies.
 type repositoryID struct {
 	RegistryID     string `json:"registryId"`
 	RepositoryName string `json:"repositoryName"`
@@ -86,7 +86,8 @@ type paging struct {
 
 func (p paging) asked() bool { return p.MaxResults != nil || p.NextToken != "" }
 
-// page returns the keys that were asked for. A token is the last key given, so it survives deletions.
+// page returns the requested page of the keys, sorted. The next token is the last key returned, so it stays valid if
+// items are deleted.
 func (p paging) page(keys []string) (page []string, next string, err error) {
 	size := 100
 	if p.MaxResults != nil {

@@ -24,7 +24,7 @@ const uri = "111122223333.dkr.ecr.us-east-1.amazonaws.com/shop/api"
 
 var name = new("shop/api")
 
-// fixture is used from one goroutine, so it does without the cloud's lock.
+// fixture is used from one goroutine, so it does not take the cloud's lock.
 type fixture struct {
 	*ecr.Service
 	cloud  *cloud.Cloud
@@ -129,7 +129,7 @@ func TestPullTakesEveryFormOfReference(t *testing.T) {
 func TestRetaggingKeepsTheFirstPushTime(t *testing.T) {
 	f, ctx := start(), t.Context()
 	pushedAt := f.cloud.Now()
-	// ECR drops the fraction.
+	// ECR truncates the push time to a whole second.
 	f.cloud.Advance(time.Second / 2)
 	digest := f.push(ecr.Plain, "v1")
 	f.cloud.Advance(time.Hour)

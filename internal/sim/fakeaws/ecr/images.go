@@ -26,7 +26,8 @@ type failure struct {
 	Reason string  `json:"failureReason"`
 }
 
-// each visits the images of a batch and collects the failures, its own and the visitor's.
+// forEachImage calls visit for each image of a batch request. It returns a failure for each id that matches no image,
+// along with the failures that visit returns.
 func (s *Service) each(in batchInput, visit func(*repository, imageID, *image) *failure) ([]failure, error) {
 	r, err := s.find(s.address(in.repositoryID))
 	if err = cmp.Or(err, checkCount(in.ImageIDs)); err != nil {
@@ -71,7 +72,8 @@ type batchDeleteOutput struct {
 	Failures []failure `json:"failures"`
 }
 
-// batchDeleteImage takes one tag off an image, or all for a digest. The image goes with its last tag.
+// batchDeleteImage removes one tag from an image or, given only a digest, all its tags. The image is deleted along with
+// its last tag.
 func (s *Service) batchDeleteImage(in batchInput) (out batchDeleteOutput, err error) {
 	out.ImageIDs = []imageID{}
 	out.Failures, err = s.each(in, func(r *repository, id imageID, img *image) *failure {

@@ -6,7 +6,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
 )
 
-// lifecyclePolicy is kept and shown, but expires nothing: ECR itself takes up to a day to.
+// lifecyclePolicy is stored and returned, but expires no image. ECR itself takes up to a day to apply a policy.
 type lifecyclePolicy struct {
 	repositoryID
 	Text string `json:"lifecyclePolicyText"`

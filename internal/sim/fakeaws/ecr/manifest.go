@@ -38,7 +38,8 @@ type platform struct {
 	OS           string `json:"os"`
 }
 
-// runnable looks at the layers too, as signatures and attestations carry an ordinary image's config.
+// runnable reports whether the manifest is a container image. It checks the layers as well as the config, because
+// signatures and attestations have the same config type as an ordinary image.
 func (m manifest) runnable() bool {
 	for _, layer := range m.Layers {
 		if layer.MediaType != dockerLayer && layer.MediaType != ociLayer {

@@ -7,8 +7,8 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/cloud"
 )
 
-// Pull resolves a container's image as a starting task does. An image from any other registry, such
-// as a sidecar's, always pulls and does nothing.
+// Pull resolves a container's image reference, as ECS does when a task starts. An image outside ECR, such as a
+// sidecar's, always pulls successfully and has an empty program.
 func (s *Service) Pull(reference string) (cloud.Pulled, error) {
 	name, digest, pinned := strings.Cut(reference, "@")
 	if !uriPattern.MatchString(name) {

@@ -9,39 +9,41 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/cloud"
 )
 
-// Kind is what a push uploads.
+// Kind is the type of artifact that a push uploads.
 type Kind int
 
-// The kinds of push. The first three can run.
+// These are the kinds of artifact. A task can run only the first three.
 const (
 	// Plain is one Docker manifest.
 	Plain Kind = iota
-	// MultiArch is an index, after its untagged amd64 and arm64 images and an attestation.
+	// MultiArch is an index. Its untagged amd64 and arm64 images and an attestation are pushed before it.
 	MultiArch
-	// SOCIImage is a SOCI v2 index, after its untagged image and SOCI manifest. AWS's builder tags it <tag>-soci.
+	// SOCIImage is a SOCI v2 index. Its untagged image and SOCI manifest are pushed before it. AWS's index builder tags
+	// such an index <tag>-soci.
 	SOCIImage
 	// SOCIIndex is a SOCI v1 manifest that refers to the Subject.
 	SOCIIndex
-	// Signature is cosign's signature of the Subject. Given no tags, it takes cosign's.
+	// Signature is a cosign signature of the Subject. If no tag is given, it gets cosign's sha256-<hex>.sig tag.
 	Signature
 	// Chart is a Helm chart.
 	Chart
 )
 
-// Image is something to push. Every push is a new build, with a new digest.
+// Image describes an artifact to push. Every push counts as a new build, and gets a new digest.
 type Image struct {
-	// Repository is a name or a URI.
+	// Repository is the repository's name or URI.
 	Repository string
 	Tags       []string
 	Program    cloud.Program
 	Kind       Kind
-	// Subject is the digest that a SOCIIndex or a Signature is about, if any.
+	// Subject is the digest of the image that a SOCIIndex or a Signature refers to. It is optional.
 	Subject string
-	// Replicated has it arrive from another registry, with that event in place of a push's.
+	// Replicated makes the image arrive from another registry, so it emits a replication event in place of a push
+	// event.
 	Replicated bool
 }
 
-// Push uploads an image, with an event for each tag and each untagged manifest, and returns its digest.
+// Push uploads an image and returns its digest. It emits an event for each tag and for each untagged manifest.
 func (s *Service) Push(in Image) (string, error) {
 	r, err := s.find(s.parse(in.Repository))
 	if err != nil {
@@ -90,7 +92,7 @@ func (s *Service) Push(in Image) (string, error) {
 	return top.digest, nil
 }
 
-// Retag moves a tag to a digest, as PutImage does.
+// Retag points a tag at the image with the digest, as PutImage does.
 func (s *Service) Retag(repository, digest, tag string) error {
 	r, err := s.find(s.parse(repository))
 	if err != nil {
@@ -136,7 +138,7 @@ func (s *Service) build(in Image, subject *image) (top *image, children []*image
 	return nil, nil, fmt.Errorf("unknown kind of image: %d", in.Kind)
 }
 
-// blobs makes up a config and a layer, and returns the manifest that names them.
+// newManifest returns a manifest whose config and single layer have random digests.
 func (s *Service) blobs(manifestType, configType, layerType string) manifest {
 	blob := func(mediaType string, size int) descriptor {
 		return descriptor{MediaType: mediaType, Digest: "sha256:" + s.cloud.ID(cloud.Hex, 64), Size: size}

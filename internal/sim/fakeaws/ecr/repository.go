@@ -25,7 +25,7 @@ type repository struct {
 	lifecycle    string
 	byDigest     map[string]*image
 	byTag        map[string]*image
-	// programs holds the config blobs that were uploaded, by digest.
+	// programs maps the digest of each uploaded config blob to the program that its image runs.
 	programs map[string]cloud.Program
 }
 
@@ -72,7 +72,7 @@ type encryption struct {
 
 var namePattern = regexp.MustCompile(`^[a-z0-9]+((\.|_|__|-+)[a-z0-9]+)*(/[a-z0-9]+((\.|_|__|-+)[a-z0-9]+)*)*$`)
 
-// CreateRepository makes a repository with mutable tags and returns its URI.
+// CreateRepository creates a repository with mutable tags and returns its URI.
 func (s *Service) CreateRepository(nameOrURI string) (string, error) {
 	r, err := s.create(s.parse(nameOrURI))
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 
 type image struct {
 	manifest
-	// text is the manifest as it was pushed, which is what the digest covers.
+	// text is the manifest exactly as it was pushed, and digest is the hash of that text.
 	text, digest string
 	tags         []string
 	pushedAt     time.Time
@@ -26,7 +26,8 @@ var (
 	digestPattern = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
 )
 
-// lookup returns the image that fits every part of the id, or nil.
+// lookup returns the image that matches both the tag and the digest, where the id has them. It returns nil if no image
+// does.
 func (r *repository) lookup(id imageID) *image {
 	if id.Tag == "" {
 		return r.byDigest[id.Digest]
@@ -56,7 +57,7 @@ func (r *repository) untag(tag string) {
 	}
 }
 
-// store keeps a manifest, moves the tag to it unless that is empty, and announces the action.
+// store saves a manifest, moves the tag to it unless the tag is empty, and emits the event for the action.
 func (s *Service) store(r *repository, img *image, tag, action string) error {
 	if tag != "" {
 		if err := r.mayTag(tag, img.digest); err != nil {
@@ -89,7 +90,7 @@ const (
 )
 
 func (s *Service) announce(r *repository, img *image, tag, action string) {
-	// A repository's events stay on the bus of its own account and region.
+	// ECR sends a repository's events only to the bus of the repository's own account and region.
 	if r.at.account != s.cloud.Account || r.at.region != s.cloud.Region {
 		return
 	}

@@ -1,5 +1,5 @@
-// Package eventbridge simulates the default event bus: rules with patterns or schedules, and
-// delivery to functions that can be made as unreliable as AWS allows it to be.
+// Package eventbridge simulates the default event bus: rules with patterns or schedules, and delivery to Lambda
+// functions. A test can drop, duplicate or delay deliveries, as AWS may.
 package eventbridge
 
 import (
@@ -14,23 +14,23 @@ import (
 // Delay is how long an event normally takes to reach a target.
 const Delay = 500 * time.Millisecond
 
-// Invoker starts functions. It is called with the cloud's lock held.
+// Invoker starts Lambda functions asynchronously. It is called with the cloud's lock held.
 type Invoker interface {
 	InvokeAsync(nameOrARN string, payload []byte) error
 }
 
-// Delivery says after what delays an event reaches a target: none drops it, and two double it.
-// It is called with the cloud's lock held.
+// Delivery returns one delay for each time that an event reaches a target. An empty list drops the event, and two
+// delays duplicate it. It is called with the cloud's lock held.
 type Delivery func(event cloud.Event, target string) []time.Duration
 
-// Failure is an event that its target refused, as a function that doesn't exist does.
+// Failure is an event that could not be delivered, for example because the target function doesn't exist.
 type Failure struct {
 	Event  cloud.Event
 	Target string
 	Err    error
 }
 
-// Service is the bus. Callers of its methods hold the cloud's lock.
+// Service is the default event bus. Callers of its methods hold the cloud's lock.
 type Service struct {
 	cloud     *cloud.Cloud
 	functions Invoker
@@ -54,16 +54,16 @@ func New(c *cloud.Cloud, functions Invoker) *Service {
 	return s
 }
 
-// SetDelivery sets the fate of events from now on. Nil delivers each once, after Delay.
+// SetDelivery sets how later events are delivered. With nil, each event is delivered once, after Delay.
 func (s *Service) SetDelivery(delivery Delivery) { s.delivery = delivery }
 
 // Events returns every event so far, delivered or not, oldest first.
 func (s *Service) Events() []cloud.Event { return slices.Clone(s.events) }
 
-// Failures returns the deliveries that were refused.
+// Failures returns the deliveries that failed.
 func (s *Service) Failures() []Failure { return slices.Clone(s.failures) }
 
-// Replay sends an event to the targets of the rules that match it now, without adding it to Events.
+// Replay sends an event to the targets of the current rules that match it, without adding it to Events.
 func (s *Service) Replay(e cloud.Event) {
 	payload, err := json.Marshal(e)
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 
 var epoch = time.Unix(1e9, 0)
 
-// fixture is used from one goroutine, so it does without the cloud's lock.
+// fixture is used from one goroutine, so it does not take the cloud's lock.
 type fixture struct {
 	*eventbridge.Service
 	t       *testing.T

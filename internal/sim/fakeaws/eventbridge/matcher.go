@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// matcher tests one leaf of an event.
+// matcher tests one leaf value of an event.
 type matcher func(value) bool
 
 func anyOf(matchers []matcher) matcher {
@@ -29,7 +29,7 @@ func compileMatcher(v value) (matcher, error) {
 	return text(operator, operand)
 }
 
-// operation takes apart an object with one key.
+// splitOperator returns the key and value of an object with exactly one key, such as {"prefix": "a"}.
 func operation(v value) (operator string, operand value, ok bool) {
 	object, _ := v.(map[string]value)
 	if len(object) != 1 {

@@ -9,20 +9,20 @@ import (
 	"slices"
 )
 
-// maxPattern is EventBridge's default quota, in characters.
+// maxPattern is EventBridge's default quota for the length of an event pattern, in characters.
 const maxPattern = 2048
 
-// value is a decoded JSON value, with numbers kept as written: EventBridge compares them as text.
+// value is a decoded JSON value. Numbers are kept as written, because EventBridge compares them as text.
 type value = any
 
 func decode(text []byte) (v value) {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
-	_ = decoder.Decode(&v) // callers have checked the text
+	_ = decoder.Decode(&v) // callers have checked that the text is JSON
 	return v
 }
 
-// fields holds an event's leaves by dotted path. An array gives its path several.
+// fields holds an event's leaf values by dotted path. The elements of an array all share the array's path.
 type fields map[string][]value
 
 func flatten(event []byte) fields {
@@ -53,7 +53,7 @@ func join(path, key string) string {
 	return path + "." + key
 }
 
-// pattern matches when all its conditions hold.
+// pattern is a compiled event pattern. It matches an event that meets all its conditions.
 type pattern []func(fields) bool
 
 func (p pattern) matches(f fields) bool {

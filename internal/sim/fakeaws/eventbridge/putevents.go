@@ -8,7 +8,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
 )
 
-// API returns the service's wire protocol. It needs no lock.
+// API returns the one operation that the gateway serves for EventBridge, PutEvents. It needs no lock.
 func (s *Service) API() wire.API {
 	api := wire.NewJSON(s.cloud)
 	wire.HandleJSON(api, "PutEvents", s.putEvents)

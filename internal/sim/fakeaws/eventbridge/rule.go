@@ -16,14 +16,14 @@ const (
 	scheduledEvent = "Scheduled Event"
 )
 
-// Rule sends events to functions. It has a Pattern or a Schedule.
+// Rule sends events to Lambda functions. It has either a Pattern or a Schedule.
 type Rule struct {
 	Name string
 	// Pattern is an event pattern, in JSON.
 	Pattern string
 	// Schedule is a rate, such as "rate(1 minute)". It first fires one period after PutRule.
 	Schedule string
-	// Targets are the names or ARNs of functions.
+	// Targets are the names or ARNs of Lambda functions.
 	Targets []string
 }
 
@@ -34,7 +34,7 @@ type rule struct {
 	next    *cloud.Timer
 }
 
-// PutRule adds a rule, or replaces the one of that name.
+// PutRule adds a rule, or replaces the rule that has the same name.
 func (s *Service) PutRule(in Rule) error {
 	r := &rule{Rule: in, arn: s.cloud.ARN("events", "rule/"+in.Name)}
 	r.Targets = slices.Clone(in.Targets)
@@ -63,7 +63,7 @@ func (s *Service) PutRule(in Rule) error {
 	return nil
 }
 
-// DeleteRule removes a rule, if it exists. Events already on their way still arrive.
+// DeleteRule removes a rule, if it exists. Events that it has already matched are still delivered.
 func (s *Service) DeleteRule(name string) {
 	if i := slices.IndexFunc(s.rules, func(r *rule) bool { return r.Name == name }); i >= 0 {
 		s.rules[i].next.Stop()
@@ -78,7 +78,8 @@ func (s *Service) schedule(r *rule, period time.Duration) {
 	})
 }
 
-// matches gives a schedule's tick to its own rule alone.
+// matches reports whether the rule receives an event. A scheduled event goes only to the rule whose schedule produced
+// it.
 func (r *rule) matches(e cloud.Event, f fields) bool {
 	if e.Source == "aws.events" && e.DetailType == scheduledEvent {
 		return slices.Contains(e.Resources, r.arn)

@@ -8,22 +8,23 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
 )
 
-// Fault is what goes wrong with a call. The zero value lets it through.
+// Fault is a failure to inject into a call. The zero value lets the call through.
 type Fault struct {
-	// Refuse answers with this error, and the call has no effect.
+	// Refuse is returned as the call's error, and the call has no effect.
 	Refuse *wire.Error
 	// Drop breaks the connection before the call takes effect.
 	Drop bool
-	// LoseReply breaks the connection after the call took effect.
+	// LoseReply breaks the connection after the call has taken effect.
 	LoseReply bool
 }
 
-// Interceptor sees a call before its service does. It runs with no lock held, alongside other calls,
-// and holds the call up for as long as it blocks. The request's context ends if the caller gives up;
-// the call then still takes effect, unless it is dropped.
+// Interceptor sees a call before its service does, and returns the fault to inject. It runs with no lock held,
+// concurrently with other calls, and delays the call for as long as it blocks. The request's context ends if the caller
+// gives up, but the call still takes effect unless the fault drops it.
 type Interceptor func(*wire.Call) Fault
 
-// Intercept adds an interceptor. They are asked in order, until one gives a fault.
+// Intercept adds an interceptor, until remove is called. Interceptors run in the order added, until one returns a
+// fault.
 func (g *Gateway) Intercept(interceptor Interceptor) (remove func()) {
 	g.mu.Lock()
 	defer g.mu.Unlock()

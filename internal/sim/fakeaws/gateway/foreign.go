@@ -9,8 +9,8 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
 )
 
-// foreignAPI stands in for a service that is not simulated. It has no operations, but names and
-// refuses them in the protocol that the caller speaks.
+// unsimulatedAPI returns the API for a service that is not simulated. It has no operations, but it can read an
+// operation's name and return an error in the protocol that the caller speaks.
 func foreignAPI(call *wire.Call) wire.API {
 	if strings.HasPrefix(call.Request.Header.Get("Content-Type"), "application/x-www-form-urlencoded") {
 		return wire.NewQuery(new(sync.Mutex), "")
@@ -18,7 +18,7 @@ func foreignAPI(call *wire.Call) wire.API {
 	return wire.NewJSON(new(sync.Mutex))
 }
 
-// unimplemented recognizes, in any protocol, the refusal of an operation that the simulator lacks.
+// unimplemented reports whether a reply, in any protocol, is the error for an operation that the simulator lacks.
 func unimplemented(call *wire.Call, reply wire.Reply) bool {
 	return reply.Status == http.StatusBadRequest &&
 		bytes.Contains(reply.Body, []byte("the simulator does not implement "+call.Service+":"+call.Operation))

@@ -1,5 +1,5 @@
-// Package gateway is the simulator's one endpoint. It hands each request to the service that it is
-// signed for, and is where calls are counted, throttled, delayed and broken.
+// Package gateway is the simulator's single endpoint. It routes each request to the service that the request is signed
+// for. It also logs, authorizes, throttles and delays calls, and injects faults.
 package gateway
 
 import (
@@ -21,31 +21,31 @@ const maxBody = 16 << 20
 
 // Options are a gateway's settings. The zero value answers at once and never throttles.
 type Options struct {
-	// RateLimits applies AWS's request quotas.
+	// RateLimits throttles calls by AWS's request quotas.
 	RateLimits bool
 	// Latency is real time added to every call.
 	Latency time.Duration
-	// Fallback receives the services and operations that are not simulated.
+	// Fallback receives the calls to services and operations that are not simulated.
 	Fallback *upstream.Server
-	// Authorize returns the refusal of a call that its caller may not make.
+	// Authorize returns an access-denied error if the caller may not make the call, and otherwise nil.
 	Authorize func(*wire.Call) *wire.Error
 }
 
 // Call is an entry of the call log.
 type Call struct {
 	Service, Operation string
-	// Caller is the access key id that signed the call. A function's is its name.
+	// Caller is the access key id that signed the call. For a Lambda function, that is the function's name.
 	Caller string
-	// Status is that of the reply, even a lost one, and zero if the call was dropped.
+	// Status is the HTTP status of the reply, even if the reply was lost. It is zero if the call was dropped.
 	Status int
-	// Lost says that the caller got no reply.
+	// Lost is true if the caller got no reply.
 	Lost bool
 	// At is the virtual time of the reply.
 	At time.Time
 }
 
-// Gateway serves over a socket as an http.Handler, and without one as an http.RoundTripper.
-// Its methods don't need the cloud's lock.
+// Gateway serves the AWS APIs: over a socket as an http.Handler, and in memory as an http.RoundTripper. Its methods
+// don't need the cloud's lock.
 type Gateway struct {
 	cloud    *cloud.Cloud
 	services map[string]wire.API
@@ -59,22 +59,22 @@ type Gateway struct {
 	buckets      map[*limit]*bucket
 }
 
-// New returns a gateway to the services, which are keyed by the name that requests are signed for.
+// New returns a gateway to the services, which are keyed by their SigV4 signing names.
 func New(c *cloud.Cloud, services map[string]wire.API, options Options) *Gateway {
 	return &Gateway{cloud: c, services: services, options: options, mounts: map[string]http.Handler{}, buckets: map[*limit]*bucket{}}
 }
 
-// Calls returns every call that has ended, in that order.
+// Calls returns every call that has ended, in the order in which they ended.
 func (g *Gateway) Calls() []Call {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return slices.Clone(g.calls)
 }
 
-// credential finds the access key id and the service in a SigV4 scope. Signatures are not checked.
+// credential extracts the access key id and the service from a SigV4 Authorization header. Signatures are not checked.
 var credential = regexp.MustCompile(`Credential=([^/]+)/\d{8}/[^/]*/([^/]+)/aws4_request`)
 
-// handle answers a request. If it returns false, the connection breaks instead.
+// handle answers a request. If it returns false, the caller must break the connection instead of sending the reply.
 func (g *Gateway) handle(r *http.Request) (wire.Reply, bool) {
 	call := &wire.Call{Request: r}
 	if m := credential.FindStringSubmatch(r.Header.Get("Authorization")); m != nil {
@@ -99,7 +99,8 @@ func (g *Gateway) handle(r *http.Request) (wire.Reply, bool) {
 	if g.ended++; !g.cloud.NoHistory {
 		g.calls = append(g.calls, Call{call.Service, call.Operation, call.Caller, reply.Status, !delivered, now})
 	}
-	// Not drawn from the cloud's chance, or the order of concurrent calls would change a seed's history.
+	// The request id does not come from the cloud's Rand. If it did, the order of concurrent calls would change the ids
+	// that a seed generates.
 	id := fmt.Sprintf("00000000-0000-4000-8000-%012x", g.ended)
 	g.mu.Unlock()
 	if reply.Header == nil {

@@ -90,7 +90,7 @@ func TestFaultsAreTheSameWithAndWithoutSockets(t *testing.T) {
 		if diff := cmp.Diff(want, f.Calls()); diff != "" {
 			t.Error(diff)
 		}
-		// Of the three, only the call whose reply was lost took effect.
+		// Of the three calls, only the call whose reply was lost took effect, so this is the second effect.
 		if got := f.call(t.Context(), "ecs", register); got != (answer{200, "2", "Sun, 09 Sep 2001 02:46:40 GMT", nil}) {
 			t.Errorf("got %+v", got)
 		}

@@ -7,14 +7,15 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
 )
 
-// limit is a token bucket that some operations share across the account and region.
+// rateLimit is the size and refill rate of a token bucket that some operations share across the account and region.
 type limit struct {
 	calls            *regexp.Regexp
 	burst, perSecond int
 	code             string
 }
 
-// ECS publishes its figures. Of the load balancer's, the burst is known and the rate commonly reported.
+// limits holds the quotas that are simulated. ECS publishes its figures. For Elastic Load Balancing, the burst is known
+// and the rate is the commonly reported figure.
 var limits = []*limit{
 	{regexp.MustCompile(`^ecs:(Register|Deregister)TaskDefinition$`), 20, 1, "ThrottlingException"},
 	{regexp.MustCompile(`^ecs:(DescribeTaskDefinition|ListTaskDefinition(s|Families))$`), 50, 20, "ThrottlingException"},
@@ -24,7 +25,7 @@ var limits = []*limit{
 	{regexp.MustCompile(`^elasticloadbalancing:Describe`), 40, 10, "Throttling"},
 }
 
-// bucket is kept as the time at which it will be full again, which needs no fractions of tokens.
+// bucket is a token bucket. It stores the time at which it will be full again, which avoids fractions of tokens.
 type bucket struct{ fullAt time.Time }
 
 func (b *bucket) take(l *limit, now time.Time) bool {

@@ -10,7 +10,7 @@ import (
 	"syscall"
 )
 
-// Mount gives one path of the socket to a handler, for what no AWS call can do.
+// Mount serves one path on the gateway's socket with the handler, for actions that have no AWS API.
 func (g *Gateway) Mount(path string, handler http.Handler) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -32,7 +32,7 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	maps.Copy(w.Header(), reply.Header)
 	w.WriteHeader(reply.Status)
-	_, _ = w.Write(reply.Body) // a caller that has gone needs no reply
+	_, _ = w.Write(reply.Body) // a client that has disconnected needs no reply
 }
 
 // RoundTrip implements http.RoundTripper. It answers every request itself, whatever the host.

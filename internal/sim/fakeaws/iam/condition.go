@@ -14,7 +14,7 @@ func (match matcher) oneOf(patterns []string, value string) bool {
 
 func equal(pattern, value string) bool { return pattern == value }
 
-// like lets * stand for any text, slashes included, and ? for one character.
+// like matches as StringLike does: * stands for any text, including slashes, and ? for one character.
 func like(pattern, value string) bool {
 	p, v := []rune(pattern), []rune(value)
 	i, j, star, resume := 0, 0, -1, 0
@@ -38,7 +38,7 @@ func likeAction(pattern, value string) bool {
 	return like(strings.ToLower(pattern), strings.ToLower(value))
 }
 
-// likeARN matches the six parts of an ARN one by one, so that a wildcard stays within its own.
+// likeARN matches the six parts of an ARN separately, so that a wildcard cannot match across two parts.
 func likeARN(pattern, value string) bool {
 	const parts = 6
 	return pattern == "*" || slices.EqualFunc(strings.SplitN(pattern, ":", parts), strings.SplitN(value, ":", parts), like)
@@ -49,7 +49,8 @@ type operator struct {
 	negated, all, anyValue, ifExists, null bool
 }
 
-// ArnEquals takes wildcards just as ArnLike does.
+// operators holds the condition operators that are simulated. As in IAM, ArnEquals takes wildcards just as ArnLike
+// does.
 var operators = map[string]operator{
 	"StringEquals": {match: equal}, "StringNotEquals": {match: equal, negated: true},
 	"StringLike": {match: like}, "StringNotLike": {match: like, negated: true},

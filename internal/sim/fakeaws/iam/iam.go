@@ -1,5 +1,5 @@
-// Package iam holds callers to the identity policies of their roles. A caller with no role, such as
-// the account's owner, may do anything. Resource policies, boundaries and KMS are not simulated.
+// Package iam authorizes each call against the identity policies of the caller's role. A caller with no role, such as
+// the account's owner, may do anything. Resource policies, permissions boundaries and KMS are not simulated.
 package iam
 
 import (
@@ -16,29 +16,30 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
 )
 
-// Directory finds what a call means but doesn't name. It is asked with the cloud's lock held, and
-// answers "" for what doesn't exist.
+// Directory looks up the resources that a call involves but doesn't name. Its functions are called with the cloud's
+// lock held, and return "" for a resource that doesn't exist.
 type Directory struct {
-	// GroupOfDeployment gives the ARN of a deployment's group.
+	// GroupOfDeployment returns the ARN of a CodeDeploy deployment's deployment group.
 	GroupOfDeployment func(id string) string
-	// ConfigOfGroup gives the name of a group's deployment configuration.
+	// ConfigOfGroup returns the name of a deployment group's deployment configuration.
 	ConfigOfGroup func(application, group string) string
-	// SecretARN gives a secret's full ARN.
+	// SecretARN returns a secret's full ARN.
 	SecretARN func(id string) string
-	// RolesOfDefinition gives a task definition's task role and execution role.
+	// RolesOfDefinition returns a task definition's task role and execution role.
 	RolesOfDefinition func(taskDefinition string) (task, execution string)
-	// ScalingGroupARN gives an Auto Scaling group's ARN.
+	// ScalingGroupARN returns an Auto Scaling group's ARN.
 	ScalingGroupARN func(name string) string
-	// LaunchTemplate gives a version of the launch template with that id or name.
+	// LaunchTemplate returns a version of the launch template with that id or name.
 	LaunchTemplate func(id, name, version string) (ec2.TemplateVersion, error)
 }
 
-// Usage is what a role has been given and has needed, over its whole life. Each list is sorted.
+// Usage lists who has assumed a role, the actions that it was ever granted, and the actions that it has used. Each list
+// is sorted.
 type Usage struct {
 	Callers, Granted, Used []string
 }
 
-// Denial is a call that was refused.
+// Denial is a request that IAM denied, with the caller that made it.
 type Denial struct {
 	Caller string
 	Request
@@ -49,7 +50,7 @@ type role struct {
 	callers, granted, used map[string]bool
 }
 
-// Service is the account's roles. Its methods are called without the cloud's lock.
+// Service holds the account's roles. Its methods are called without the cloud's lock.
 type Service struct {
 	cloud     *cloud.Cloud
 	directory Directory
@@ -57,10 +58,12 @@ type Service struct {
 	mu      sync.Mutex
 	roles   map[string]*role
 	assumed map[string]string
-	// partitionKeys has each table's, noted when it is created because DynamoDB may be another process.
+	// partitionKeys maps a table to the name of its partition key. It is read from CreateTable calls, because DynamoDB
+	// may be another process.
 	partitionKeys map[string]string
 	denials       []Denial
-	// only has the services in which a caller is held to its role, if that is not all of them.
+	// enforcedServices maps a caller to the only services in which its role is enforced. A caller with no entry has its
+	// role enforced in every service.
 	only    map[string][]string
 	witness func(Question)
 }
@@ -93,7 +96,7 @@ func (s *Service) SetPolicies(roleName string, policies []Policy) {
 	}
 }
 
-// Assume holds a caller to a role from now on.
+// Assume makes the caller's later calls subject to the role's policies.
 func (s *Service) Assume(caller, roleName string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -101,21 +104,22 @@ func (s *Service) Assume(caller, roleName string) {
 	s.role(roleName).callers[caller] = true
 }
 
-// HoldOnlyIn lets a caller do anything outside these services, as if it had other policies for that.
+// HoldOnlyIn enforces a caller's role only in these services. The caller may do anything in other services, as if it
+// had further policies for them.
 func (s *Service) HoldOnlyIn(caller string, services ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.only[caller] = services
 }
 
-// RoleOf is the name of the role that a caller is held to, or empty.
+// RoleOf returns the name of the role that a caller has assumed, or "" if it has none.
 func (s *Service) RoleOf(caller string) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.assumed[caller]
 }
 
-// Usages describes each role that was ever assumed.
+// Usages returns the usage of each role that was ever assumed.
 func (s *Service) Usages() []Usage {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -129,15 +133,15 @@ func (s *Service) Usages() []Usage {
 	return all
 }
 
-// Denials returns every refusal so far.
+// Denials returns every request that has been denied so far.
 func (s *Service) Denials() []Denial {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.denials)
 }
 
-// AuthorizeService says why a service that acts as a role may not make a request. A role that the
-// simulator doesn't know may do anything.
+// AuthorizeService returns an error if an AWS service that has assumed the role may not make the request. A role that
+// the simulator doesn't know may do anything.
 func (s *Service) AuthorizeService(service, roleARN string, request Request) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -153,7 +157,8 @@ func (s *Service) AuthorizeService(service, roleARN string, request Request) err
 	return nil
 }
 
-// Authorize returns nil, or the error with which the call's service refuses it.
+// Authorize returns nil if the call is allowed. Otherwise it returns the access-denied error that the called service
+// gives on AWS.
 func (s *Service) Authorize(call *wire.Call) *wire.Error {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -20,11 +20,11 @@ type statement struct {
 	Sid, Effect           string
 	Action, NotAction     list[string]
 	Resource, NotResource list[string]
-	// Condition maps an operator to its keys and their values.
+	// Condition maps an operator to its condition keys, and each key to its values.
 	Condition map[string]map[string]list[string]
 }
 
-// list may be written as its only element.
+// list is a JSON array that a policy may also write as its only element, without brackets.
 type list[T any] []T
 
 func (l *list[T]) UnmarshalJSON(data []byte) error {
@@ -40,7 +40,8 @@ func decodeStrictly[T any](data []byte, into *T) error {
 	return decoder.Decode(into)
 }
 
-// ParsePolicy refuses what it could not evaluate, since ignoring a part would change what is allowed.
+// ParsePolicy parses a policy document. It rejects any element that the simulator can't evaluate, because ignoring the
+// element would change what is allowed.
 func ParsePolicy(text []byte) (Policy, error) {
 	var document struct {
 		Version, ID string
@@ -59,7 +60,7 @@ func ParsePolicy(text []byte) (Policy, error) {
 
 var wildcardInType = regexp.MustCompile(`^arn(:[^:]*){4}:[^/:]*[*?][^/:]*/`)
 
-// withLiteralTypes drops each resource whose type has a wildcard.
+// withLiteralTypes returns the policy without the Resource entries that have a wildcard in their resource type.
 func (p Policy) withLiteralTypes() Policy {
 	literal := Policy{text: p.text}
 	for _, s := range p.statements {
@@ -88,24 +89,24 @@ func (s statement) check() error {
 	return nil
 }
 
-// Request is one question that AWS asks of IAM. A call may raise several.
+// Request is one action on one resource, for IAM to evaluate. An API call may need several.
 type Request struct {
 	Action, Resource string
-	// Keys holds the condition keys that are present.
+	// Keys holds the values of the condition keys that are present in the request context.
 	Keys map[string][]string
 }
 
-// Decision is IAM's answer.
+// Decision is the result of evaluating a Request.
 type Decision int
 
-// The decisions.
+// These are the results of IAM's policy evaluation logic.
 const (
 	ImplicitDeny Decision = iota
 	Allow
 	ExplicitDeny
 )
 
-// Evaluate allows a request that some statement allows and none denies.
+// Evaluate allows a request if some statement allows it and no statement denies it.
 func Evaluate(policies []Policy, r Request) Decision {
 	decision := ImplicitDeny
 	for _, policy := range policies {
@@ -153,7 +154,7 @@ func covers(only, except []string, value string, match matcher) bool {
 	return !match.oneOf(except, value)
 }
 
-// granted lists the actions that the policy allows on anything at all.
+// grantedActions lists the actions that the policy allows on any resource, under any condition.
 func (p Policy) granted() []string {
 	var actions []string
 	for _, s := range p.statements {

@@ -11,7 +11,8 @@ type profileRole struct {
 	ARN  string `xml:"Arn"`
 }
 
-// getInstanceProfile takes every profile to exist and to hold a role of its own name, as a launch does.
+// getInstanceProfile assumes that every instance profile exists and holds a role of the same name. launchRequests
+// assumes the same.
 func (s *Service) getInstanceProfile(in struct {
 	Name string `query:"InstanceProfileName"`
 }) (profileOutput, error) {

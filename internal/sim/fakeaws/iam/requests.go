@@ -11,20 +11,20 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
 )
 
-// anything is the resource of an action that has no resource type. Only "*" in a policy matches it.
+// anyResource is the resource of an action that has no resource type. Only "*" in a policy matches it.
 const anything = "*"
 
-// asking is a call that is being turned into requests.
+// apiCall is an API call that is being mapped to the IAM requests that it needs.
 type asking struct {
 	*wire.Call
 	iam *Service
-	// action is the one that shares the operation's name.
+	// action is the IAM action that has the same name as the operation.
 	action, region string
 }
 
 type mapping func(asking) ([]Request, error)
 
-// mappings follows AWS's service authorization reference.
+// mappings gives the IAM requests that each operation needs, following AWS's Service Authorization Reference.
 var mappings = map[string]mapping{
 	"codedeploy:BatchGetDeploymentGroups": fromJSON(onGroups),
 	"codedeploy:GetDeploymentGroup":       fromJSON(onGroups),
@@ -32,7 +32,8 @@ var mappings = map[string]mapping{
 	"codedeploy:CreateDeployment":         fromJSON(createDeployment),
 	"codedeploy:BatchGetDeployments":      fromJSON(onDeployments),
 	"codedeploy:GetDeployment":            fromJSON(onDeployments),
-	// The reference gives these no resource type, but CodeDeploy's own guide gives them the group.
+	// The reference gives these actions no resource type, but the CodeDeploy user guide gives them the deployment
+	// group.
 	"codedeploy:ContinueDeployment":                   fromJSON(onGroupOrNothing),
 	"codedeploy:GetDeploymentTarget":                  fromJSON(onGroupOrNothing),
 	"codedeploy:ListDeploymentTargets":                fromJSON(onGroupOrNothing),
@@ -148,7 +149,8 @@ func (a asking) arnIn(account, resource string) string {
 	return strings.Join([]string{"arn", a.iam.cloud.Partition, a.Service, a.region, account, resource}, ":")
 }
 
-// arn passes an ARN through, and makes one of a name.
+// arn returns the name unchanged if it is already an ARN. Otherwise it builds an ARN from the resource type prefix and
+// the name.
 func (a asking) arn(kind, name string) string {
 	if strings.HasPrefix(name, "arn:") {
 		return name

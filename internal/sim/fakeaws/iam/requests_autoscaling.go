@@ -22,7 +22,7 @@ func onScalingGroup(a asking, form url.Values) []Request {
 	return a.on(cmp.Or(a.iam.directory.ScalingGroupARN(name), a.arn("autoScalingGroup:*:autoScalingGroupName/", name)))
 }
 
-// onLaunchTemplate leaves a template that doesn't exist for EC2 to refuse.
+// onLaunchTemplate needs no permission for a template that doesn't exist, so that EC2 returns its own error.
 func onLaunchTemplate(a asking, form url.Values) []Request {
 	template, err := a.iam.directory.LaunchTemplate(form.Get("LaunchTemplateId"), form.Get("LaunchTemplateName"), "")
 	if err != nil {
@@ -35,8 +35,8 @@ func onLaunchTemplate(a asking, form url.Values) []Request {
 	return []Request{{a.action, template.ARN, keys}}
 }
 
-// launching is for a call that may name a launch template under the prefix. Auto Scaling then tries
-// a launch as the caller, though its own role launches the real instances.
+// onGroupAndLaunch maps an Auto Scaling call that may name a launch template in the parameters under the prefix. Auto
+// Scaling then checks that the caller may launch from the template, although its own role launches the real instances.
 func launching(prefix string) func(asking, url.Values) []Request {
 	return func(a asking, form url.Values) []Request {
 		all := onScalingGroup(a, form)
@@ -71,7 +71,7 @@ func (a asking) launch(id, name, version string) (all []Request) {
 		all = append(all, Request{"ec2:CreateTags", c.ARN("ec2", kind+"/*"), map[string][]string{"ec2:CreateAction": {"RunInstances"}}})
 	}
 	if template.Profile != "" {
-		// Instance profiles are not simulated, so the role is taken to share its profile's name.
+		// Instance profiles are not simulated, so the role is assumed to have the same name as its profile.
 		role := "arn:" + c.Partition + ":iam::" + c.Account + ":role/" + path.Base(template.Profile)
 		all = append(all, Request{"iam:PassRole", role, map[string][]string{"iam:PassedToService": {"ec2.amazonaws.com"}}})
 	}

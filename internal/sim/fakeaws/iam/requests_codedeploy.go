@@ -18,8 +18,8 @@ func onGroups(a asking, in groupInput) (all []Request) {
 	return all
 }
 
-// createDeployment asks for both revision actions. AWS asks for one, by whether it has seen the
-// revision before, which a caller can't count on.
+// createDeployment requires both RegisterApplicationRevision and GetApplicationRevision. AWS requires only one,
+// depending on whether it has seen the revision before, and a caller can't predict which.
 func createDeployment(a asking, in groupInput) []Request {
 	all := onGroups(a, in)
 	if config := cmp.Or(in.DeploymentConfigName, a.iam.directory.ConfigOfGroup(in.ApplicationName, in.DeploymentGroupName)); config != "" {
@@ -43,7 +43,7 @@ func onGroupOrNothing(a asking, in deploymentInput) []Request {
 	return a.on(anything)
 }
 
-// onDeployments leaves an id that has no group for CodeDeploy to refuse.
+// onDeployments needs no permission for an id that has no deployment group, so that CodeDeploy returns its own error.
 func onDeployments(a asking, in deploymentInput) (all []Request) {
 	for _, id := range append(in.DeploymentIDs, in.DeploymentID) {
 		if group := a.iam.directory.GroupOfDeployment(id); group != "" {

@@ -10,7 +10,7 @@ import (
 
 const leadingKeys = "dynamodb:LeadingKeys"
 
-// item keeps only the types that a key can have.
+// item decodes only the attribute types that a key can have.
 type item map[string]struct{ S, N, B string }
 
 func (i item) text(name string) string { return cmp.Or(i[name].S, i[name].N, i[name].B) }
@@ -93,7 +93,8 @@ func batchWrite(a asking, in batchWriteInput) (all []Request) {
 	return all
 }
 
-// transaction has no action of its own: each item needs the one that it would need alone.
+// transaction maps TransactGetItems and TransactWriteItems, which have no IAM action of their own. Each item needs the
+// action that it would need outside a transaction.
 func transaction(a asking, in struct{ TransactItems []map[string]itemInput }) (all []Request) {
 	for _, entry := range in.TransactItems {
 		for kind, step := range entry {

@@ -44,7 +44,7 @@ type taskDefinitionInput struct {
 }
 
 func registerTaskDefinition(a asking, in taskDefinitionInput) []Request {
-	// The revision has no number yet.
+	// The revision has no number yet, so its ARN ends in a literal *.
 	revision := a.arn("task-definition/", in.Family+":*")
 	all := a.on(revision)
 	if len(in.Tags) > 0 {
@@ -62,7 +62,7 @@ const (
 	ecsPrincipal   = "ecs.amazonaws.com"
 )
 
-// pass asks to hand each role that is named to a service.
+// passRoles returns an iam:PassRole request to the service principal for each role that is not empty.
 func (a asking) pass(principal string, roles ...string) (all []Request) {
 	for _, role := range roles {
 		if role == "" {
@@ -107,7 +107,8 @@ type servicePartsInput struct {
 	ServiceDeploymentARNs, ServiceRevisionARNs []string
 }
 
-// onServiceParts asks for each service deployment or revision, and for the service that it is part of.
+// onServiceParts returns a request for each service deployment or service revision, and another for the service that it
+// belongs to.
 func onServiceParts(a asking, in servicePartsInput) (all []Request) {
 	arns := slices.Concat(in.ServiceDeploymentARNs, in.ServiceRevisionARNs)
 	if in.ServiceDeploymentARN != "" {

@@ -9,7 +9,8 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
 )
 
-// API answers the policy simulator's question about a role. Roles are made in Go, or by a stack.
+// API returns the operations that the gateway serves for IAM: SimulatePrincipalPolicy and GetInstanceProfile. Roles are
+// created by SetPolicies or by a stack, not through the API.
 func (s *Service) API() wire.API {
 	api := wire.NewQuery(&s.mu, "https://iam.amazonaws.com/doc/2010-05-08/")
 	wire.HandleQuery(api, "SimulatePrincipalPolicy", s.simulate)
@@ -64,7 +65,8 @@ func (s *Service) simulate(in simulateInput) (out simulateOutput, _ error) {
 	return out, nil
 }
 
-// missingKeys lists what the statements about this action and resource ask for, and the request lacks.
+// missingKeys lists the condition keys that the request lacks, among those tested by the statements that cover its
+// action and resource.
 func missingKeys(policies []Policy, r Request) (missing []string) {
 	for _, policy := range policies {
 		for _, s := range policy.statements {

@@ -1,15 +1,16 @@
 package iam
 
-// Question is a request that has been decided, with all that another judge would need.
+// Question is a request that has been evaluated, with all that an independent IAM evaluator needs to check the result.
 type Question struct {
 	Request
 	Caller, Account string
-	// Policies are the documents of the caller's role at the time, as JSON.
+	// Policies are the JSON documents that the caller's role had at the time.
 	Policies []string
 	Allowed  bool
 }
 
-// Watch has each decision shown to the witness, which must not call the service.
+// Watch calls the watcher with each evaluated request. The watcher runs under the service's mutex, so it must not call
+// the service.
 func (s *Service) Watch(witness func(Question)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -10,12 +10,13 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
 )
 
-// API returns the service's wire protocol, which has Invoke and two reads that tell what exists.
+// API returns the operations that the gateway serves for Lambda: Invoke, GetAlias and GetFunctionConcurrency. The last
+// two show only whether a function or alias exists.
 func (s *Service) API() wire.API { return api{s} }
 
 type api struct{ service *Service }
 
-// routes match a method and a path. The first group is the function, and the second an alias.
+// routes matches each operation's method and path. The first capture group is the function, and the second is an alias.
 var routes = map[string]*regexp.Regexp{
 	"Invoke":                 regexp.MustCompile(`^POST /2015-03-31/functions/([^/]+)/invocations$`),
 	"GetAlias":               regexp.MustCompile(`^GET /2015-03-31/functions/([^/]+)/aliases/([^/]+)$`),
@@ -45,7 +46,8 @@ func (a api) Serve(call *wire.Call) wire.Reply {
 	return a.describe(name)
 }
 
-// describe has no settings to give. A function that is known only with a qualifier exists too.
+// describe answers GetAlias and GetFunctionConcurrency with an empty object if the function exists. A function that is
+// known only by a qualified reference also counts as existing.
 func (a api) describe(name string) wire.Reply {
 	a.service.cloud.Lock()
 	defer a.service.cloud.Unlock()
@@ -87,7 +89,7 @@ func (a api) invoke(call *wire.Call, name string) wire.Reply {
 	if refusal, ok := errors.AsType[*wire.Error](err); ok {
 		return a.Refuse(refusal)
 	}
-	// To the API, a function that failed is a call that succeeded.
+	// Lambda reports a function's failure as a successful Invoke, with the X-Amz-Function-Error header.
 	if failure, ok := errors.AsType[*Error](err); ok {
 		reply.Header.Set("X-Amz-Function-Error", "Unhandled")
 		reply.Body, _ = json.Marshal(failure) // two strings always marshal

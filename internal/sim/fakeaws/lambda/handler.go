@@ -11,14 +11,15 @@ import (
 	"github.com/aws/aws-lambda-go/lambdacontext"
 )
 
-// handler is a function that runs in this process.
+// handler is a Lambda function that runs in this process.
 type handler func(context.Context, []byte) ([]byte, error)
 
 type invocationKey struct{}
 
 func (handler) retire() {}
 
-// run abandons a handler that outlasts its timeout, as a goroutine can't be killed.
+// run calls the handler in a goroutine. If the handler exceeds its timeout, run abandons it, because a goroutine can't
+// be killed.
 func (h handler) run(in *invocation) ([]byte, *Error) {
 	ctx, cancel := context.WithTimeout(in.service.ctx, in.function.timeout)
 	defer cancel()
@@ -53,7 +54,8 @@ func (h handler) run(in *invocation) ([]byte, *Error) {
 	return nil, timedOut(in.function.timeout)
 }
 
-// Output returns the log of the handler that was given the context. Each write is one or more lines.
+// Output returns a writer to the log of the handler that was given the context. Each write is logged as one or more
+// whole lines.
 func Output(ctx context.Context) io.Writer {
 	if in, ok := ctx.Value(invocationKey{}).(*invocation); ok {
 		return output{in}

@@ -8,7 +8,8 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/cloud"
 )
 
-// hold keeps the clock still while an invocation runs and none of it sleeps. The cloud's lock guards it.
+// clockPause stops the virtual clock while an invocation is running and none of its goroutines is in Sleep. The cloud's
+// lock guards it.
 type hold struct {
 	cloud    *cloud.Cloud
 	sleepers int
@@ -28,8 +29,8 @@ func (h *hold) update() {
 	}
 }
 
-// Sleep stalls a handler's invocation while d of virtual time passes. The context is the handler's or
-// comes from it, as a request's does when the simulator runs in memory.
+// Sleep blocks a handler while d of virtual time passes. The context must be the handler's or derived from it. When the
+// simulator runs in memory, the context of an API call that the handler makes qualifies.
 func Sleep(ctx context.Context, d time.Duration) error {
 	in, ok := ctx.Value(invocationKey{}).(*invocation)
 	if !ok {

@@ -16,7 +16,7 @@ const (
 	maxAsyncPayload = 1 << 20
 )
 
-// retryDelays follow the failed attempts of an asynchronous invocation.
+// retryDelays are the waits after the first and second failed attempts of an asynchronous invocation.
 var retryDelays = []time.Duration{time.Minute, 2 * time.Minute}
 
 // Error is the failure of a function's own code: an error, a crash or a timeout.
@@ -33,20 +33,20 @@ func timedOut(after time.Duration) *Error {
 
 var errClosed = &Error{Type: "Sandbox.Failure", Message: "the simulator was closed"}
 
-// Invocation is one run of a function that has ended.
+// Invocation is one finished attempt to run a function.
 type Invocation struct {
 	Function string
-	// RequestID stays the same across the attempts, which count from 1.
+	// RequestID stays the same across the attempts of an asynchronous invocation. Attempt counts from 1.
 	RequestID string
 	Attempt   int
-	// At is the virtual time at which it began.
+	// At is the virtual time at which the attempt began.
 	At                time.Time
 	Payload, Response []byte
-	// Err is nil if it succeeded.
+	// Err is nil if the attempt succeeded.
 	Err *Error
 }
 
-// invocation is a run in progress.
+// invocation is an attempt that is still running.
 type invocation struct {
 	Invocation
 	service  *Service
@@ -54,7 +54,7 @@ type invocation struct {
 	hold     hold
 }
 
-// Invocations returns every run that has ended, in that order.
+// Invocations returns every attempt that has ended, in the order in which they ended.
 func (s *Service) Invocations() []Invocation {
 	s.cloud.Lock()
 	defer s.cloud.Unlock()
@@ -68,7 +68,7 @@ func (s *Service) DeadLetters() []Invocation {
 	return slices.Clone(s.deadLetters)
 }
 
-// Invoke runs a function once and waits for it. If the function itself fails, the error is an *Error.
+// Invoke runs a function once and waits for it. If the function's own code fails, the error is an *Error.
 func (s *Service) Invoke(nameOrARN string, payload []byte) (response []byte, err error) {
 	ended := make(chan struct{})
 	s.cloud.Lock()
@@ -81,7 +81,8 @@ func (s *Service) Invoke(nameOrARN string, payload []byte) (response []byte, err
 	return response, err
 }
 
-// InvokeThen is Invoke for a caller that can't wait. Both it and ended are called with the cloud's lock held.
+// InvokeThen runs a function once without waiting, and passes the result to ended. The caller holds the cloud's lock,
+// and ended runs under it too.
 func (s *Service) InvokeThen(nameOrARN string, payload []byte, ended func(response []byte, err error)) {
 	first, err := s.accept(nameOrARN, payload, maxSyncPayload)
 	if err != nil {
@@ -97,7 +98,7 @@ func (s *Service) InvokeThen(nameOrARN string, payload []byte, ended func(respon
 	})
 }
 
-// InvokeAsync starts a function, and tries twice more if it fails. The caller holds the cloud's lock.
+// InvokeAsync starts a function, and retries it twice if it fails. The caller holds the cloud's lock.
 func (s *Service) InvokeAsync(nameOrARN string, payload []byte) error {
 	first, err := s.accept(nameOrARN, payload, maxAsyncPayload)
 	if err == nil {
@@ -144,7 +145,7 @@ func (s *Service) accept(nameOrARN string, payload []byte, limit int) (Invocatio
 	return Invocation{Function: f.name, RequestID: s.cloud.UUID(), Payload: slices.Clone(payload)}, nil
 }
 
-// start makes the next attempt. Both it and ended are called with the cloud's lock held.
+// start begins the next attempt of an invocation. The caller holds the cloud's lock, and ended runs under it too.
 func (s *Service) start(run Invocation, ended func(Invocation)) {
 	run.Attempt, run.At = run.Attempt+1, s.cloud.Now()
 	if s.ctx.Err() != nil {

@@ -1,5 +1,5 @@
-// Package lambda simulates AWS Lambda. A function is a real process, served through the Runtime API,
-// or a Go func. The virtual clock stands still while one runs; its timeout is in real time.
+// Package lambda simulates AWS Lambda. A function is either a real process, served through the Runtime API, or a Go
+// func. The virtual clock stops while a function runs, and the function's timeout is in real time.
 package lambda
 
 import (
@@ -19,31 +19,31 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
 )
 
-// Function is what Register takes. It has a Command or a Handler.
+// Function describes a function to register. It has either a Command or a Handler.
 type Function struct {
-	// Name is also the access key id of the function's process.
+	// Name is the function's name, and also the access key id of its processes.
 	Name string
-	// Timeout is a minute unless set.
+	// Timeout defaults to one minute.
 	Timeout time.Duration
 
 	// Command is a program that speaks the Runtime API, and its arguments.
 	Command []string
-	// Env is added to Lambda's own variables. Nothing is inherited.
+	// Env is added to the variables that Lambda sets. The process inherits none from the simulator.
 	Env map[string]string
-	// Processes is how many may run at once, 16 unless set. More invocations wait, in real time.
+	// Processes is how many processes may run at once, 16 by default. Further invocations wait, in real time.
 	Processes int
 
-	// InVPC has the function become inactive when it is idle.
+	// InVPC attaches the function to a VPC, so it becomes Inactive after 14 days without an invocation.
 	InVPC bool
 
-	// Handler runs in this process, with Lambda's context. See also Output and Sleep.
+	// Handler runs in this process, and its context carries a lambdacontext. See also Output and Sleep.
 	Handler func(ctx context.Context, payload []byte) ([]byte, error)
 }
 
-// runner is the code of one registered function.
+// runner runs the code of one registered function.
 type runner interface {
 	run(*invocation) ([]byte, *Error)
-	// retire lets running invocations end, and keeps nothing warm.
+	// retire stops the function's warm processes, and lets running invocations finish.
 	retire()
 }
 
@@ -51,7 +51,7 @@ type function struct {
 	name, arn string
 	timeout   time.Duration
 	runner    runner
-	// network is nil outside a VPC.
+	// vpc is nil for a function outside a VPC.
 	network *network
 }
 
@@ -61,7 +61,7 @@ type Service struct {
 	endpoint string
 	logs     logs
 
-	// ctx ends at Close, and running is what Close then waits for.
+	// ctx is cancelled by Close, which then waits on running for the invocations to end.
 	ctx     context.Context
 	cancel  context.CancelFunc
 	running sync.WaitGroup
@@ -72,7 +72,7 @@ type Service struct {
 	deadLetters []Invocation
 }
 
-// New returns a service whose processes reach AWS at the endpoint. With none, only handlers can run.
+// New returns a service whose processes reach AWS at the endpoint. If the endpoint is empty, only handlers can run.
 func New(c *cloud.Cloud, endpoint string) *Service {
 	s := &Service{cloud: c, endpoint: endpoint, functions: map[string]*function{}, aliases: map[string]string{}}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
@@ -81,7 +81,8 @@ func New(c *cloud.Cloud, endpoint string) *Service {
 
 var namePattern = regexp.MustCompile(`^[\w-]{1,64}$`)
 
-// Register adds a function, or replaces the one of that name. Running invocations end on the old code.
+// Register adds a function, or replaces the function that has the same name. Running invocations finish on the old
+// code.
 func (s *Service) Register(in Function) error {
 	f := &function{name: in.Name, arn: s.cloud.ARN("lambda", "function:"+in.Name), timeout: cmp.Or(in.Timeout, time.Minute)}
 	var err error
@@ -113,21 +114,21 @@ func (s *Service) Register(in Function) error {
 	return nil
 }
 
-// Alias lets a function be invoked by another reference too, such as NAME:live or another account's ARN.
+// Alias lets a function also be invoked by another reference, such as NAME:live or an ARN in another account.
 func (s *Service) Alias(reference, name string) {
 	s.cloud.Lock()
 	defer s.cloud.Unlock()
 	s.aliases[reference] = name
 }
 
-// Exists says whether a function has the name.
+// Exists reports whether a function with the name is registered.
 func (s *Service) Exists(name string) bool {
 	s.cloud.Lock()
 	defer s.cloud.Unlock()
 	return s.functions[name] != nil
 }
 
-// Delete removes a function, if it exists. Running invocations end as usual, and are not tried again.
+// Delete removes a function, if it exists. Running invocations finish as usual, but are not retried.
 func (s *Service) Delete(name string) {
 	s.cloud.Lock()
 	old := s.functions[name]
@@ -150,7 +151,8 @@ func (s *Service) Close() {
 	}
 }
 
-// find takes a name, an ARN, the account's partial ARN or an alias. The only version is $LATEST.
+// find looks a function up by its name, its ARN, a partial ARN in this account or an alias. The only version is
+// $LATEST.
 func (s *Service) find(nameOrARN string) (*function, error) {
 	name := strings.TrimPrefix(cmp.Or(s.aliases[nameOrARN], nameOrARN), s.cloud.ARN("lambda", "function:"))
 	name = strings.TrimPrefix(name, s.cloud.Account+":function:")

@@ -20,7 +20,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
 )
 
-// nowhere is an endpoint that the functions of these tests never call.
+// unusedEndpoint is an endpoint that the functions in these tests never call.
 const nowhere = "http://127.0.0.1:0"
 
 var epoch = time.Unix(1e9, 0)

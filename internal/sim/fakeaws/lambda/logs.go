@@ -8,19 +8,20 @@ import (
 // Line is a line of a function's standard output or error.
 type Line struct {
 	Function, Text string
-	// At is the virtual time.
+	// At is the virtual time at which the line was logged.
 	At time.Time
 }
 
 type logs struct {
-	// order is held through the watchers, which may read the lines under mu.
+	// watcherMu is held while the watchers run, so that they see the lines in order. It is separate from mu so that a
+	// watcher can call Logs.
 	order    sync.Mutex
 	mu       sync.Mutex
 	lines    []Line
 	watchers []func(Line)
 }
 
-// Logs returns what a function has written. An invocation's lines are there before it returns.
+// Logs returns the lines that a function has written. An invocation's lines are all logged before it returns.
 func (s *Service) Logs(function string) []string {
 	s.logs.mu.Lock()
 	defer s.logs.mu.Unlock()
@@ -33,8 +34,8 @@ func (s *Service) Logs(function string) []string {
 	return texts
 }
 
-// WatchLogs has the watcher called with each line from now on, one at a time, without the cloud's
-// lock. The invocation waits for it, so it must not advance the clock.
+// WatchLogs calls the watcher with each later line, one line at a time and without the cloud's lock. The invocation
+// waits for the watcher, so the watcher must not advance the clock.
 func (s *Service) WatchLogs(watcher func(Line)) {
 	s.logs.mu.Lock()
 	defer s.logs.mu.Unlock()

@@ -9,14 +9,15 @@ import (
 
 const (
 	longestIdle = 14 * 24 * time.Hour
-	// restoreTime stands for AWS's "several minutes".
+	// restoreTime is how long an Inactive function takes to become Active. AWS says only "several minutes".
 	restoreTime = 3 * time.Minute
 )
 
-// network is a function's hold on its VPC. The cloud's lock guards it.
+// vpcAttachment tracks whether Lambda has reclaimed an idle function's network resources. The cloud's lock guards it.
 type network struct{ used, ready time.Time }
 
-// admit refuses the invocation that finds the function inactive, and those that come while it is restored.
+// admit rejects the invocation that finds the function Inactive, and any invocation that arrives while the function is
+// Pending afterwards.
 func (n *network) admit(now time.Time) error {
 	if n == nil {
 		return nil
@@ -32,7 +33,7 @@ func (n *network) admit(now time.Time) error {
 	return nil
 }
 
-// Idle has a function in a VPC be as after that long without an invocation.
+// Idle makes a function in a VPC behave as if it had gone d longer without an invocation.
 func (s *Service) Idle(name string, d time.Duration) {
 	s.cloud.Lock()
 	defer s.cloud.Unlock()

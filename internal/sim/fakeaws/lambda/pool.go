@@ -13,7 +13,7 @@ import (
 	"sync"
 )
 
-// pool is a function that runs as processes, each serving one invocation at a time.
+// pool runs a function as a set of processes, each of which serves one invocation at a time.
 type pool struct {
 	command, env []string
 	slots        chan struct{}

@@ -11,8 +11,8 @@ import (
 	"syscall"
 )
 
-// watchdogScript leads a function's process group, and kills it when its input closes. That happens
-// even if this process is killed, and unlike a parent-death signal it works on macOS too.
+// watchdogScript runs as the leader of a function's process group, and kills the group when its standard input closes.
+// That happens even if the simulator is killed. Unlike a parent-death signal, it also works on macOS.
 const watchdogScript = `read -r _; kill -s KILL -- -$$`
 
 // process is a running program whose output is logged line by line.
@@ -21,8 +21,8 @@ type process struct {
 	exited chan struct{}
 
 	watchdog *exec.Cmd
-	// output is our copy of the pipe that the program writes to. A mark written there comes out after
-	// all that the program wrote before, which tells flush when that has been logged.
+	// output is our copy of the write end of the program's output pipe. flush writes the sentinel to it. When the
+	// reader sees the sentinel, all that the program wrote earlier has been logged.
 	output *os.File
 	mark   string
 	marks  chan struct{}
@@ -78,14 +78,14 @@ func (p *process) read(from io.Reader, log func(string)) {
 	}
 }
 
-// flush returns once all that the program has written so far is logged.
+// flush returns once all that the program has written so far has been logged.
 func (p *process) flush() {
 	if _, err := p.output.WriteString(p.mark); err == nil {
 		<-p.marks
 	}
 }
 
-// stop ends the program and its children, and logs their last words.
+// stop kills the program and its children, and logs their remaining output.
 func (p *process) stop() {
 	_ = p.cmd.Process.Kill() // it may have exited, or left the group
 	p.killGroup()
@@ -94,7 +94,8 @@ func (p *process) stop() {
 	p.closePipe()
 }
 
-// killGroup is safe because the group's id is the watchdog's, which can't be reused until the wait.
+// killGroup kills the process group. It cannot hit an unrelated process: the group's id is the watchdog's process id,
+// which can't be reused until Wait returns.
 func (p *process) killGroup() {
 	_ = syscall.Kill(-p.watchdog.Process.Pid, syscall.SIGKILL)
 	_ = p.watchdog.Wait()

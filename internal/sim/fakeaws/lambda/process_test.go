@@ -23,7 +23,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/lambda"
 )
 
-// TestMain lets the test binary be a function, or a simulator that hosts one.
+// TestMain lets the test binary run as a Lambda function, or as a simulator that hosts such a function.
 func TestMain(m *testing.M) {
 	switch os.Getenv("ROLE") {
 	case "function":

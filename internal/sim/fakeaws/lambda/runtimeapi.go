@@ -12,14 +12,14 @@ import (
 	"time"
 )
 
-// task is an invocation as a process receives it.
+// nextInvocation is an invocation as the Runtime API hands it to a process.
 type task struct {
 	id, arn  string
 	payload  []byte
 	deadline time.Time
 }
 
-// runtimeAPI is the Lambda Runtime API, for one process.
+// runtimeAPI serves the Lambda Runtime API to one process.
 type runtimeAPI struct {
 	address    string
 	server     *http.Server
@@ -28,7 +28,7 @@ type runtimeAPI struct {
 	initErrors chan *Error
 
 	mu sync.Mutex
-	// unanswered is the id of the invocation that the process is working on.
+	// currentID is the request id of the invocation that the process has received and not yet answered.
 	unanswered string
 }
 
@@ -57,7 +57,7 @@ func listenRuntimeAPI() (*runtimeAPI, error) {
 		w.WriteHeader(http.StatusAccepted)
 	})
 	api.server = &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}
-	go func() { _ = api.server.Serve(listener) }() // ends at close
+	go func() { _ = api.server.Serve(listener) }() // Serve returns when close is called
 	return api, nil
 }
 
@@ -79,7 +79,7 @@ func (api *runtimeAPI) next(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Lambda-Runtime-Aws-Request-Id", t.id)
 		w.Header().Set("Lambda-Runtime-Invoked-Function-Arn", t.arn)
 		w.Header().Set("Lambda-Runtime-Deadline-Ms", strconv.FormatInt(t.deadline.UnixMilli(), 10))
-		_, _ = w.Write(t.payload) // a process that has gone is noticed by its exit
+		_, _ = w.Write(t.payload) // if the process has died, await sees its exit
 	case <-r.Context().Done():
 	}
 }
@@ -108,7 +108,7 @@ func readResponse(r *http.Request) result {
 }
 
 func readError(r *http.Request) *Error {
-	body, _ := io.ReadAll(io.LimitReader(r.Body, maxSyncPayload)) // part of an error is still an error
+	body, _ := io.ReadAll(io.LimitReader(r.Body, maxSyncPayload)) // a truncated error body still fails the invocation
 	var e Error
 	if json.Unmarshal(body, &e) != nil {
 		e.Message = string(body)

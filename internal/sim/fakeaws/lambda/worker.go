@@ -10,7 +10,7 @@ import (
 
 const (
 	runtimeAPIVariable = "AWS_LAMBDA_RUNTIME_API"
-	// initTimeout is well over Lambda's 10 seconds, so that a busy machine changes nothing.
+	// initTimeout is far longer than Lambda's 10 seconds, so that a busy machine doesn't fail a function's start.
 	initTimeout = time.Minute
 )
 
@@ -27,7 +27,7 @@ type worker struct {
 	poll chan<- task
 }
 
-// startWorker returns once the process asks for its first invocation.
+// startWorker starts a process, and returns once the process asks for its first invocation.
 func startWorker(ctx context.Context, command, env []string, log func(string)) (*worker, *Error) {
 	api, err := listenRuntimeAPI()
 	if err != nil {
@@ -48,7 +48,7 @@ func startWorker(ctx context.Context, command, env []string, log func(string)) (
 	return w, nil
 }
 
-// invoke says too whether the process can take another invocation.
+// invoke runs one invocation, and also reports whether the process can take another.
 func (w *worker) invoke(ctx context.Context, in *invocation) (r result, reusable bool) {
 	deadline := time.Now().Add(in.function.timeout)
 	ctx, cancel := context.WithDeadline(ctx, deadline)
@@ -62,8 +62,8 @@ func (w *worker) invoke(ctx context.Context, in *invocation) (r result, reusable
 	return r, reusable
 }
 
-// await waits until the process polls again, which is when Lambda counts an invocation as over, or is
-// lost. An answer that came first stands either way.
+// await waits until the process polls again, which is when Lambda counts an invocation as over, or until it fails or
+// times out. If the process had already posted a result, that result is returned in either case.
 func (w *worker) await(ctx context.Context, timeout time.Duration) (r result, ready bool) {
 	var failure *Error
 	select {

@@ -18,8 +18,8 @@ type secretInput struct {
 	ID string `json:"SecretId"`
 }
 
-// Manager returns Secrets Manager, in which a deleted secret stays scheduled for deletion. With the lock held,
-// arnOf gives a secret's full ARN, or "".
+// Manager returns the Secrets Manager API, in which a deleted secret stays scheduled for deletion forever. It also
+// returns arnOf, which gives a secret's full ARN or "", and must be called with the cloud's lock held.
 func Manager(c *cloud.Cloud) (_ wire.API, arnOf func(id string) string) {
 	api, secrets := wire.NewJSON(c), map[string]*secret{}
 	wire.HandleJSON(api, "CreateSecret", func(in secret) (secret, error) {
@@ -64,7 +64,7 @@ type parameter struct {
 	Name, Type, Value string
 }
 
-// Parameters returns SSM, whose parameters have no tags.
+// Parameters returns the SSM Parameter Store API. Its parameters have no tags.
 func Parameters(c *cloud.Cloud) wire.API {
 	api, parameters := wire.NewJSON(c), map[string]parameter{}
 	wire.HandleJSON(api, "PutParameter", func(in parameter) (struct{}, error) {
@@ -87,7 +87,8 @@ func Parameters(c *cloud.Cloud) wire.API {
 		return out, nil
 	})
 	wire.HandleJSON(api, "ListTagsForResource", func(in struct{ ResourceType, ResourceID string }) (struct{}, error) {
-		// One that was stored under another region's ARN counts too, as every region is this one.
+		// A parameter that was stored under another region's ARN matches too, because the simulator's one region stands
+		// for all.
 		for key := range parameters {
 			if in.ResourceType == "Parameter" && strings.HasSuffix(key, ":parameter/"+strings.TrimPrefix(in.ResourceID, "/")) {
 				return struct{}{}, nil

@@ -9,16 +9,16 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
 )
 
-// Message is one that was published.
+// Message is the input of a Publish call.
 type Message struct {
 	Topic            string `query:"TopicArn"`
 	Subject, Message string
 }
 
-// Service holds the topics.
+// Service is the simulated SNS, which keeps what is published and delivers nothing.
 type Service struct {
 	api *wire.Query
-	// Messages is guarded by the cloud's lock.
+	// Messages holds every message published so far. The cloud's lock guards it.
 	Messages []Message
 }
 
@@ -52,5 +52,5 @@ func New(c *cloud.Cloud) *Service {
 	return s
 }
 
-// API is the service as the endpoint sees it.
+// API returns the operations that the gateway serves for SNS: CreateTopic and Publish.
 func (s *Service) API() wire.API { return s.api }

@@ -1,4 +1,4 @@
-// Package sts simulates the one call that tells a client which account it is in.
+// Package sts simulates GetCallerIdentity, which tells a client which account it is in.
 package sts
 
 import (
@@ -17,7 +17,7 @@ type identity struct {
 	UserID  string `xml:"UserId"`
 }
 
-// New returns a service to which every caller is the same user of the cloud's account.
+// New returns a service that reports every caller as the same IAM user in the cloud's account.
 func New(c *cloud.Cloud) *Service {
 	api := wire.NewQuery(c, "https://sts.amazonaws.com/doc/2011-06-15/")
 	wire.HandleQuery(api, "GetCallerIdentity", func(struct{}) (identity, error) {
@@ -30,5 +30,5 @@ func New(c *cloud.Cloud) *Service {
 	return &Service{api: api}
 }
 
-// API is the service as the endpoint sees it.
+// API returns the one operation that the gateway serves for STS.
 func (s *Service) API() wire.API { return s.api }

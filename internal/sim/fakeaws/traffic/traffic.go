@@ -1,4 +1,4 @@
-// Package traffic plays a service's users: it sends steady requests and counts what came back.
+// Package traffic simulates a service's users: it sends requests at a steady rate and counts the responses.
 package traffic
 
 import (
@@ -21,22 +21,22 @@ const (
 	timeout     = 30 * time.Second
 )
 
-// Options shape the requests. The zero value is fine.
+// Options configure the requests. The zero value is valid.
 type Options struct {
 	// Host replaces the Host header, to match a listener's rule.
 	Host string
-	// Rate is the most requests a second: 200 by default, and at most 2000. They go one at a time.
+	// Rate is the maximum number of requests a second: 200 by default, and at most 2000. They are sent one at a time.
 	Rate int
-	// VersionHeader names the response header that tells versions apart. By default the body does.
+	// VersionHeader names the response header that identifies a version. By default the response body identifies it.
 	VersionHeader string
 }
 
-// Counts is what the users saw.
+// Counts summarizes the responses that the users got.
 type Counts struct {
 	Total int
 	// Failed counts transport errors and statuses other than 2xx. Redirects are not followed.
 	Failed int
-	// FirstFailure describes the earliest of them.
+	// FirstFailure describes the earliest failed request.
 	FirstFailure string
 	// Versions counts responses, failed or not, by their trimmed body or their version header.
 	Versions map[string]int
@@ -68,7 +68,7 @@ type Users struct {
 	counts   Counts
 }
 
-// Start sends GET requests to the URL, whose host must be a loopback IP address, until Stop.
+// Start sends GET requests to the URL until Stop is called. The URL's host must be a loopback IP address.
 func Start(url string, opts Options) (*Users, error) {
 	request, err := http.NewRequest(http.MethodGet, url, nil)
 	if err != nil {
@@ -85,7 +85,8 @@ func Start(url string, opts Options) (*Users, error) {
 	stopping := make(chan struct{})
 	u := &Users{
 		client: &http.Client{
-			// Each request is a new user. That also keeps net/http from hiding a failure by retrying it.
+			// Each request opens a new connection, as a new user would. That also keeps net/http from hiding a failure
+			// by retrying the request.
 			Transport:     &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}},
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 			Timeout:       timeout,
@@ -108,7 +109,7 @@ func (u *Users) Await(n int) {
 	}
 }
 
-// Counts is what the users have seen so far.
+// Counts returns a copy of the counts so far.
 func (u *Users) Counts() Counts {
 	u.mu.Lock()
 	defer u.mu.Unlock()
@@ -117,7 +118,7 @@ func (u *Users) Counts() Counts {
 	return counts
 }
 
-// Stop lets the request in flight end and returns the final counts. It may be called again.
+// Stop waits for the request in flight to end, and returns the final counts. It may be called more than once.
 func (u *Users) Stop() Counts {
 	u.stop()
 	<-u.done

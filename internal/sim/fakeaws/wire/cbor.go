@@ -14,8 +14,8 @@ const (
 	cborProtocol   = "rpc-v2-cbor"
 )
 
-// CBOR serves a JSON service's operations in Smithy RPC v2 CBOR, by translating each body. It suits
-// operations without times and blobs, which the two protocols write differently.
+// CBOR serves a JSON service's operations in Smithy RPC v2 CBOR, by translating each body. It suits only operations
+// without timestamps and blobs, because the two protocols encode those differently.
 type CBOR struct{ JSON *JSON }
 
 // Operation implements API.
@@ -94,7 +94,8 @@ func toCBOR(value any) cbor.Value {
 	case bool:
 		return cbor.Bool(v)
 	case float64:
-		// The protocol lets a whole number stand for a float, but not the other way round.
+		// The protocol accepts an integer where a float is expected, but not the reverse, so whole numbers are sent as
+		// integers.
 		switch {
 		case v != math.Trunc(v) || math.Abs(v) > 1<<53:
 			return cbor.Float64(v)

@@ -7,8 +7,8 @@ import (
 	"strconv"
 )
 
-// Document is a part of a form that a service keeps whole and reads little of. It never changes once
-// decoded, so copies share their parts. A list's items are fields named 1, 2 and so on.
+// Document is an untyped subtree of a request's form, for data that a service stores whole and reads little of. It
+// never changes once decoded, so copies can share their subtrees. A list's items are fields named 1, 2 and so on.
 type Document struct {
 	Value  string
 	Fields map[string]Document
@@ -25,7 +25,7 @@ func (n *node) document() Document {
 	return d
 }
 
-// At is the part at a path, and empty if there is none.
+// At returns the subtree at a path, or an empty document if there is none.
 func (d Document) At(path ...string) Document {
 	for _, name := range path {
 		d = d.Fields[name]
@@ -33,7 +33,7 @@ func (d Document) At(path ...string) Document {
 	return d
 }
 
-// With returns a copy that has the part at the path.
+// With returns a copy of the document in which the subtree at the path is replaced by part.
 func (d Document) With(part Document, path ...string) Document {
 	if len(path) == 0 {
 		return part
@@ -44,7 +44,7 @@ func (d Document) With(part Document, path ...string) Document {
 	return Document{Fields: fields}
 }
 
-// Items are a list's items, and nil for anything else.
+// Items returns the items of a list, or nil if the document is not a list.
 func (d Document) Items() (items []Document) {
 	for {
 		item, ok := d.Fields[strconv.Itoa(len(items)+1)]
@@ -55,7 +55,7 @@ func (d Document) Items() (items []Document) {
 	}
 }
 
-// MarshalXML implements xml.Marshaler. It repeats the request's names, as AWS Query does.
+// MarshalXML implements xml.Marshaler. It uses the same names as the request, as AWS Query replies do.
 func (d Document) MarshalXML(encoder *xml.Encoder, start xml.StartElement) error {
 	if items := d.Items(); items != nil {
 		return encoder.EncodeElement(items, start)

@@ -13,7 +13,7 @@ const jsonContentType = "application/x-amz-json-1.1"
 
 // JSON is a service that speaks AWS JSON 1.1.
 type JSON struct {
-	// Identify, if set, gives a caller's ARN. It is called without the lock.
+	// Identify, if set, returns a caller's ARN. It is called without the lock.
 	Identify func(caller string) string
 
 	lock       sync.Locker
@@ -25,12 +25,13 @@ func NewJSON(lock sync.Locker) *JSON {
 	return &JSON{lock: lock, operations: map[string]func(*Call) ([]byte, error){}}
 }
 
-// HandleJSON adds an operation. Its result is encoded under the lock, so it may point at live state.
+// HandleJSON adds an operation. Its result is encoded under the lock, so the result may point to the service's own
+// state.
 func HandleJSON[In, Out any](api *JSON, name string, operation func(In) (Out, error)) {
 	handleJSON(api, name, func(*Call) func(In) (Out, error) { return operation })
 }
 
-// HandleSignedJSON adds an operation that is told what Identify gives for its caller.
+// HandleSignedJSON adds an operation that also receives the caller's ARN, as Identify returns it.
 func HandleSignedJSON[In, Out any](api *JSON, name string, operation func(in In, callerARN string) (Out, error)) {
 	handleJSON(api, name, func(call *Call) func(In) (Out, error) {
 		var arn string
@@ -86,7 +87,8 @@ func (*JSON) Refuse(e *Error) Reply {
 	return reply(e.Status, jsonContentType, body)
 }
 
-// Epoch is a time in the JSON protocols: seconds, to the millisecond. Tag it omitzero.
+// Epoch is a timestamp in the JSON protocols: Unix seconds, with millisecond precision. Tag an optional field of this
+// type omitzero.
 type Epoch struct{ time.Time }
 
 // MarshalJSON implements json.Marshaler.
@@ -104,5 +106,5 @@ func (t *Epoch) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// NoTags is ListTagsForResource, for a service whose resources the simulator doesn't let anyone tag.
+// NoTags implements ListTagsForResource for a service whose resources can't be tagged in the simulator.
 func NoTags(struct{}) (struct{}, error) { return struct{}{}, nil }

@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// Page returns, in the order of their keys, up to size of the wanted items that come after a token.
-// The next token is the last key given, so it survives deletions. It is empty on the last page.
+// Page returns up to size of the wanted items whose keys come after the token, in key order. The next token is the last
+// key returned, so it stays valid if items are deleted. It is empty on the last page.
 func Page[T any](items map[string]T, wanted func(T) bool, token string, size int) (page []T, next string) {
 	var last string
 	for _, key := range slices.Sorted(maps.Keys(items)) {

@@ -11,13 +11,14 @@ import (
 const (
 	xmlContentType = "text/xml"
 	ec2Namespace   = "http://ec2.amazonaws.com/doc/2016-11-15/"
-	// requestID is constant because drawing one would let the order of concurrent reads change what a seed replays.
+	// requestID is constant. With a random id, the order of concurrent reads would change the ids that a seed
+	// generates.
 	requestID = "00000000-0000-4000-8000-000000000000"
 )
 
-// Query is a service that takes a form and answers in XML: AWS Query, or EC2's dialect of it.
+// Query is a service that takes a URL-encoded form and answers in XML: the AWS Query protocol, or EC2's dialect of it.
 type Query struct {
-	// Identify, if set, gives a caller's ARN. It is called without the lock.
+	// Identify, if set, returns a caller's ARN. It is called without the lock.
 	Identify func(caller string) string
 
 	lock       sync.Locker
@@ -43,14 +44,14 @@ type Signed struct{ arn string }
 
 func (s *Signed) sign(arn string) { s.arn = arn }
 
-// CallerARN is what the service's Identify gave.
+// CallerARN returns the caller's ARN, or "" if the service has no Identify function.
 func (s *Signed) CallerARN() string { return s.arn }
 
 // HandleQuery adds an operation. In and Out are structs.
 //
-// A field of In takes its parameter's name from its query tag, else from the first element of its
-// xml tag (capitalized for EC2), else from its own name. A pointer or slice stays nil when the
-// parameter is absent. Out is encoded by encoding/xml under the lock, so it may point at live state.
+// A field of In takes its parameter's name from its query tag, else from the first element of its xml tag (capitalized
+// for EC2), else from its Go name. A pointer or slice stays nil when the parameter is absent. Out is encoded by
+// encoding/xml under the lock, so it may point to the service's own state.
 func HandleQuery[In, Out any](api *Query, name string, operation func(In) (Out, error)) {
 	api.operations[name] = func(call *Call, form url.Values) ([]byte, error) {
 		var in In
@@ -154,7 +155,8 @@ func (api *Query) Refuse(e *Error) Reply {
 	return reply(e.Status, xmlContentType, body)
 }
 
-// List is a list in AWS Query. Unlike a slice tagged "Name>member", it is left out whole by omitempty.
+// List is a list in AWS Query. With omitempty, an empty List is left out entirely, whereas a slice tagged "Name>member"
+// is not.
 type List[T any] []T
 
 // MarshalXML implements xml.Marshaler.

@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// node is a form's parameters, split at their dots.
+// node is a node in the tree that a form's parameters make when their names are split at the dots.
 type node struct {
 	path, value string
 	children    map[string]*node
@@ -92,7 +92,7 @@ func (d formDecoder) parameter(field reflect.StructField) string {
 	return cmp.Or(field.Tag.Get("query"), name, field.Name)
 }
 
-// decodeList also reads a map, as a list of its entries.
+// decodeList decodes a list into a slice. It also decodes a map, as a slice of its entries.
 func (d formDecoder) decodeList(n *node, v reflect.Value) error {
 	items := n
 	if !d.ec2 {

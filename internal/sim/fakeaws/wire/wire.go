@@ -1,4 +1,4 @@
-// Package wire speaks AWS's protocols, so that a simulated service is only typed operations.
+// Package wire implements AWS's wire protocols, so that a simulated service consists only of typed operations.
 package wire
 
 import (
@@ -9,30 +9,30 @@ import (
 
 // Call is one request to a service.
 type Call struct {
-	// Service is the name that requests are signed for, such as ecs.
+	// Service is the service's SigV4 signing name, such as ecs.
 	Service   string
 	Operation string
 	// Caller is the access key id that signed the request.
 	Caller string
-	// Request's body has been read into Body.
+	// Request is the HTTP request. Its body has already been read into Body.
 	Request *http.Request
 	Body    []byte
 }
 
-// Reply is the answer to a Call.
+// Reply is the HTTP response to a Call.
 type Reply struct {
 	Status int
 	Header http.Header
 	Body   []byte
 }
 
-// API is a service as the endpoint sees it.
+// API is the interface through which the gateway serves one simulated service.
 type API interface {
-	// Operation names what the call asks for.
+	// Operation returns the name of the operation that the call asks for.
 	Operation(*Call) string
 	// Serve answers the call. The caller does not hold the cloud's lock.
 	Serve(*Call) Reply
-	// Refuse words an error in the service's protocol.
+	// Refuse encodes an error as a reply in the service's protocol.
 	Refuse(*Error) Reply
 }
 
@@ -44,7 +44,7 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Code + ": " + e.Message }
 
-// Errorf returns a client error.
+// Errorf returns an error with the code and HTTP status 400.
 func Errorf(code, format string, args ...any) *Error {
 	return &Error{Status: http.StatusBadRequest, Code: code, Message: fmt.Sprintf(format, args...)}
 }

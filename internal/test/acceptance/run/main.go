@@ -1,4 +1,4 @@
-// Command run is `make acceptance`. It uses the account and region of the standard AWS variables.
+// Command run is what `make acceptance` runs. It uses the account and region that the standard AWS variables select.
 package main
 
 import (
@@ -42,12 +42,13 @@ func run(given flags) error {
 	if err := tools.Check(); err != nil {
 		return err
 	}
-	// Not the system's temporary folder: after a failed clean-up, the state must outlive a restart.
+	// The folder is not in the system's temporary folder, because after a failed cleanup the Terraform state must
+	// survive a restart.
 	folder, err := os.MkdirTemp("dist", "trial-")
 	if err != nil {
 		return err
 	}
-	defer func() { _ = os.Remove(folder) }() // only if it is empty
+	defer func() { _ = os.Remove(folder) }() // this removes the folder only if it is empty
 	return acceptance.Trial{
 		AWS: cfg, Network: given.Network, Steps: tools, Clock: clock.System{}, Source: tools.Source, Folder: folder,
 		Yes: given.Yes, Answers: os.Stdin, Report: os.Stdout, Progress: os.Stderr,

@@ -24,7 +24,7 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	// httptest brings a certificate, and a load balancer accepts any from a target.
+	// httptest supplies a self-signed certificate, and a load balancer does not verify a target's certificate.
 	(&httptest.Server{Listener: listener, Config: &http.Server{Handler: answer}}).StartTLS()
 	log.Fatal(http.ListenAndServe(":8080", answer))
 }

@@ -1,4 +1,4 @@
-// Package upstream passes calls on to another emulator on this machine.
+// Package upstream forwards calls to another emulator on a loopback address.
 package upstream
 
 import (
@@ -19,7 +19,7 @@ type Server struct {
 	transport http.Transport
 }
 
-// New returns the server at a URL such as http://127.0.0.1:8000. It refuses any but loopback.
+// New returns the server at a URL such as http://127.0.0.1:8000. It rejects any host that is not loopback.
 func New(rawURL string) (*Server, error) {
 	u, err := url.Parse(rawURL)
 	if err == nil && u.Scheme == "http" && u.User == nil && (u.Path == "" || u.Path == "/") {
@@ -51,7 +51,7 @@ func (s *Server) Forward(call *wire.Call) (wire.Reply, error) {
 	return wire.Reply{Status: response.StatusCode, Header: response.Header, Body: body}, nil
 }
 
-// Close drops the idle connections. A nil server is fine.
+// Close drops the idle connections. It does nothing on a nil server.
 func (s *Server) Close() {
 	if s != nil {
 		s.transport.CloseIdleConnections()
