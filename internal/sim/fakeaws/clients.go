@@ -12,16 +12,16 @@ const (
 	// EnvCaller is the access key id that Env gives a child process, and so that process's name in the call log.
 	EnvCaller = "simulated"
 
-	secret = "simulated"
+	dummySecret = "simulated"
 	// inMemoryEndpoint is the endpoint URL when there is no socket. Nothing can listen on port 0, so a client that
 	// dials it by mistake reaches nothing.
-	nowhere = "http://127.0.0.1:0"
+	inMemoryEndpoint = "http://127.0.0.1:0"
 )
 
 // Endpoint returns the one URL at which all the simulated services answer.
 func (s *Sim) Endpoint() string {
 	if s.endpoint == "" {
-		return nowhere
+		return inMemoryEndpoint
 	}
 	return s.endpoint
 }
@@ -32,7 +32,7 @@ func (s *Sim) Endpoint() string {
 func (s *Sim) AWSConfig(caller string) aws.Config {
 	return aws.Config{
 		Region:       s.Cloud.Region,
-		Credentials:  credentials.NewStaticCredentialsProvider(caller, secret, ""),
+		Credentials:  credentials.NewStaticCredentialsProvider(caller, dummySecret, ""),
 		BaseEndpoint: aws.String(s.Endpoint()),
 		HTTPClient:   &http.Client{Transport: s.transport},
 	}
@@ -44,8 +44,8 @@ func (s *Sim) AWSConfig(caller string) aws.Config {
 func (s *Sim) Env() []string {
 	return []string{
 		"AWS_ACCESS_KEY_ID=" + EnvCaller,
-		"AWS_SECRET_ACCESS_KEY=" + secret,
-		"AWS_SESSION_TOKEN=" + secret,
+		"AWS_SECRET_ACCESS_KEY=" + dummySecret,
+		"AWS_SESSION_TOKEN=" + dummySecret,
 		"AWS_REGION=" + s.Cloud.Region,
 		"AWS_DEFAULT_REGION=" + s.Cloud.Region,
 		"AWS_ENDPOINT_URL=" + s.Endpoint(),

@@ -111,7 +111,7 @@ func (s *Sim) Deploying() bool {
 	return len(s.deploying) > 0 || s.ECS.Deploying() || s.AutoScaling.Refreshing()
 }
 
-func (s *Sim) noteStep(step codedeploy.Step) {
+func (s *Sim) trackDeployment(step codedeploy.Step) {
 	switch {
 	case step.Event != "":
 	case step.Status == "Created":

@@ -72,13 +72,13 @@ type Sim struct {
 	Lambda      *lambda.Service
 	SNS         *sns.Service
 
-	endpoint         string
-	transport        http.RoundTripper
-	server           *http.Server
-	tables, fallback *upstream.Server
+	endpoint           string
+	transport          http.RoundTripper
+	server             *http.Server
+	dynamoDB, fallback *upstream.Server
 	// deploying holds the ids of the CodeDeploy deployments that have not ended.
 	deploying map[string]bool
-	closing   sync.Once
+	closeOnce sync.Once
 }
 
 // Start returns a simulator with an empty account. The caller must close it.
@@ -88,14 +88,14 @@ func Start(options Options) (*Sim, error) {
 	}
 	s := &Sim{Cloud: cloud.New(options.Start, options.Seed, options.Facts)}
 	var err error
-	if s.tables, err = optionalUpstream(options.DynamoDBURL); err != nil {
+	if s.dynamoDB, err = optionalUpstream(options.DynamoDBURL); err != nil {
 		return nil, fmt.Errorf("the DynamoDB emulator: %w", err)
 	}
 	if s.fallback, err = optionalUpstream(options.FallbackURL); err != nil {
 		return nil, fmt.Errorf("the fallback emulator: %w", err)
 	}
 	if options.InMemory {
-		s.assemble(options, ecs.NoSockets())
+		s.createServices(options, ecs.NoSockets())
 		s.transport = s.Gateway
 		return s, nil
 	}
@@ -104,7 +104,7 @@ func Start(options Options) (*Sim, error) {
 		return nil, fmt.Errorf("open the simulator's endpoint: %w", err)
 	}
 	s.endpoint = "http://" + listener.Addr().String()
-	s.assemble(options, ecs.Loopback())
+	s.createServices(options, ecs.Loopback())
 	s.transport = &http.Transport{MaxIdleConnsPerHost: 64}
 	s.server = &http.Server{Handler: s.Gateway, ReadHeaderTimeout: time.Minute}
 	go func() { _ = s.server.Serve(listener) }() // Serve returns when Close is called
@@ -118,7 +118,7 @@ func optionalUpstream(url string) (*upstream.Server, error) {
 	return upstream.New(url)
 }
 
-func (s *Sim) assemble(options Options, network ecs.Network) {
+func (s *Sim) createServices(options Options, network ecs.Network) {
 	c := s.Cloud
 	s.EC2, s.ECR, s.ELB, s.Lambda = ec2.New(c), ecr.New(c), elb.New(c), lambda.New(c, s.endpoint)
 	if !options.InMemory {
@@ -132,8 +132,8 @@ func (s *Sim) assemble(options Options, network ecs.Network) {
 	s.AutoScaling = autoscaling.New(c, s.EC2, s.ELB, network)
 	s.EC2.Identify, s.ECS.Identify = s.callerARN, s.callerARN
 	tables := dynamodb.Embedded(c)
-	if s.tables != nil {
-		tables = dynamodb.Remote(s.tables)
+	if s.dynamoDB != nil {
+		tables = dynamodb.Remote(s.dynamoDB)
 	}
 	manager, secretARN := secrets.Manager(c)
 	s.IAM = iam.New(c, iam.Directory{
@@ -142,7 +142,7 @@ func (s *Sim) assemble(options Options, network ecs.Network) {
 	})
 	s.ECS.CallHook = s.callHook
 	s.deploying = map[string]bool{}
-	s.CodeDeploy.Watch(s.noteStep)
+	s.CodeDeploy.Watch(s.trackDeployment)
 	services := map[string]wire.API{
 		"application-autoscaling": applicationautoscaling.New(c).API(),
 		"autoscaling":             s.AutoScaling.API(),
@@ -171,14 +171,14 @@ func (s *Sim) assemble(options Options, network ecs.Network) {
 
 // Close ends the Lambda functions' processes and closes every socket. A second call does nothing.
 func (s *Sim) Close() {
-	s.closing.Do(func() {
+	s.closeOnce.Do(func() {
 		s.Lambda.Close()
 		if s.server != nil {
 			_ = s.server.Close() // nothing is left to do about a listener that won't close
 		}
 		s.ELB.Close()
 		s.ECS.Close()
-		s.tables.Close()
+		s.dynamoDB.Close()
 		s.fallback.Close()
 	})
 }

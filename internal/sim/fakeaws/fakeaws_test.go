@@ -41,14 +41,14 @@ func TestMain(m *testing.M) {
 			if err != nil {
 				return "", err
 			}
-			return look(ctx, cfg)
+			return describeFirstImage(ctx, cfg)
 		})
 	}
 	m.Run()
 }
 
 // describeFirstImage returns the digest of the repository's first image, and the time in the reply's Date header.
-func look(ctx context.Context, cfg aws.Config) (string, error) {
+func describeFirstImage(ctx context.Context, cfg aws.Config) (string, error) {
 	out, err := ecrsdk.NewFromConfig(cfg).DescribeImages(ctx, &ecrsdk.DescribeImagesInput{RepositoryName: new("api")})
 	if err != nil {
 		return "", err
@@ -57,7 +57,7 @@ func look(ctx context.Context, cfg aws.Config) (string, error) {
 	return *out.ImageDetails[0].ImageDigest + " " + now.UTC().Format(time.TimeOnly), nil
 }
 
-func second[T any](_ T, err error) error { return err }
+func errorOf[T any](_ T, err error) error { return err }
 
 func start(t *testing.T, options fakeaws.Options) *fakeaws.Sim {
 	options.Start = epoch
@@ -69,10 +69,10 @@ func start(t *testing.T, options fakeaws.Options) *fakeaws.Sim {
 	return s
 }
 
-func pushTo(t *testing.T, s *fakeaws.Sim, function lambda.Function, wantTime string) {
+func assertPushInvokes(t *testing.T, s *fakeaws.Sim, function lambda.Function, wantTime string) {
 	function.Name = "look"
 	rule := eventbridge.Rule{Name: "pushes", Pattern: `{"detail":{"action-type":["PUSH"]}}`, Targets: []string{"look"}}
-	if err := errors.Join(s.RegisterFunction(function), s.PutRule(rule), second(s.CreateRepository("api"))); err != nil {
+	if err := errors.Join(s.RegisterFunction(function), s.PutRule(rule), errorOf(s.CreateRepository("api"))); err != nil {
 		t.Fatal(err)
 	}
 	digest, err := s.Push(ecr.Image{Repository: "api", Tags: []string{"latest"}})
@@ -88,7 +88,7 @@ func pushTo(t *testing.T, s *fakeaws.Sim, function lambda.Function, wantTime str
 }
 
 func TestAPushReachesAProcessThatCallsBack(t *testing.T) {
-	pushTo(t, start(t, fakeaws.Options{}), lambda.Function{Command: []string{os.Args[0]}}, "03:04:05")
+	assertPushInvokes(t, start(t, fakeaws.Options{}), lambda.Function{Command: []string{os.Args[0]}}, "03:04:05")
 }
 
 func TestInMemoryACallCanStallWhileTimePasses(t *testing.T) {
@@ -97,8 +97,8 @@ func TestInMemoryACallCanStallWhileTimePasses(t *testing.T) {
 		s.Intercept(func(call *wire.Call) gateway.Fault {
 			return gateway.Fault{Drop: lambda.Sleep(call.Request.Context(), 10*time.Minute) != nil}
 		})
-		pushTo(t, s, lambda.Function{Handler: func(ctx context.Context, _ []byte) ([]byte, error) {
-			seen, err := look(ctx, s.AWSConfig("look"))
+		assertPushInvokes(t, s, lambda.Function{Handler: func(ctx context.Context, _ []byte) ([]byte, error) {
+			seen, err := describeFirstImage(ctx, s.AWSConfig("look"))
 			return []byte(seen), err
 		}}, "03:14:05")
 	})
@@ -108,11 +108,11 @@ func TestEveryServiceAnswersInItsOwnProtocol(t *testing.T) {
 	for _, inMemory := range []bool{false, true} {
 		cfg, ctx := start(t, fakeaws.Options{InMemory: inMemory}).AWSConfig("test"), t.Context()
 		for want, err := range map[string]error{
-			"ApplicationDoesNotExistException": second(codedeploy.NewFromConfig(cfg).GetApplication(ctx, &codedeploy.GetApplicationInput{ApplicationName: new("none")})),
-			"ResourceNotFoundException":        second(dynamodb.NewFromConfig(cfg).DescribeTable(ctx, &dynamodb.DescribeTableInput{TableName: new("none")})),
-			"implement ec2:DescribeVpcs":       second(ec2.NewFromConfig(cfg).DescribeVpcs(ctx, nil)),
-			"ClusterNotFoundException":         second(ecs.NewFromConfig(cfg).DescribeServices(ctx, &ecs.DescribeServicesInput{Services: []string{"none"}})),
-			"TargetGroupNotFound":              second(elb.NewFromConfig(cfg).DescribeTargetGroups(ctx, &elb.DescribeTargetGroupsInput{Names: []string{"none"}})),
+			"ApplicationDoesNotExistException": errorOf(codedeploy.NewFromConfig(cfg).GetApplication(ctx, &codedeploy.GetApplicationInput{ApplicationName: new("none")})),
+			"ResourceNotFoundException":        errorOf(dynamodb.NewFromConfig(cfg).DescribeTable(ctx, &dynamodb.DescribeTableInput{TableName: new("none")})),
+			"implement ec2:DescribeVpcs":       errorOf(ec2.NewFromConfig(cfg).DescribeVpcs(ctx, nil)),
+			"ClusterNotFoundException":         errorOf(ecs.NewFromConfig(cfg).DescribeServices(ctx, &ecs.DescribeServicesInput{Services: []string{"none"}})),
+			"TargetGroupNotFound":              errorOf(elb.NewFromConfig(cfg).DescribeTargetGroups(ctx, &elb.DescribeTargetGroupsInput{Names: []string{"none"}})),
 		} {
 			if err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("got %v, want %s", err, want)

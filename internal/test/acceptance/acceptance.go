@@ -21,7 +21,7 @@ import (
 
 const (
 	pollInterval = 2 * time.Second
-	patience     = 20 * time.Minute
+	waitTimeout  = 20 * time.Minute
 )
 
 // ErrDeclined means that the user did not answer yes, and that nothing was created.
@@ -80,48 +80,48 @@ type run struct {
 	Trial
 	*account
 	example
-	seen sightings
+	observed observations
 	// seenDeployments holds the ids that ListDeployments has returned so far.
-	listed  []string
-	applied bool
+	seenDeployments []string
+	applied         bool
 	// lastRelease is the release that ended most recently.
-	ended release.Release
+	lastRelease release.Release
 }
 
 // Run carries out the trial. It always cleans up, even after a failure or once the context has ended.
 func (t Trial) Run(ctx context.Context) (err error) {
 	// A random name keeps the trial away from any real installation and its table.
 	name := "cutover-trial-" + strings.ToLower(rand.Text()[:6])
-	r := &run{Trial: t, account: newAccount(t.AWS, name), seen: sightings{}}
+	r := &run{Trial: t, account: newAccount(t.AWS, name), observed: observations{}}
 	assumptions, err := readAssumptions(t.Source)
 	if err != nil {
 		return err
 	}
-	id, err := r.checkVacant(ctx)
+	id, err := r.checkNamesUnused(ctx)
 	if err != nil {
 		return err
 	}
-	if err := r.ask(ctx, id); err != nil {
+	if err := r.confirm(ctx, id); err != nil {
 		return err
 	}
 	if r.example, err = writeExample(t.Source, t.Folder, name, id, t.AWS.Region, t.Network); err != nil {
 		return fmt.Errorf("copy the example: %w", err)
 	}
 	defer func() {
-		r.seen.print(t.Report, assumptions)
+		r.observed.print(t.Report, assumptions)
 		err = errors.Join(err, r.cleanUp(context.WithoutCancel(ctx)))
 	}()
 	for _, s := range []step{
 		{"deploy the stack, and find the record absent", r.deployStack},
 		{"create the example in one apply", r.createExample},
-		{"push a good image, and find it live in the record", r.shipGood},
+		{"push a good image, and find it live in the record", r.deployGoodImage},
 		{"find the plan empty", r.planIsEmpty},
-		{"push a bad image, and find it refused with the good one live", r.refuseBad},
-		{"push an image that crashes, and find it stopped with its exit code", r.stopCrashes},
+		{"push a bad image, and find it refused with the good one live", r.refuseBadImage},
+		{"push an image that crashes, and find it stopped with its exit code", r.stopCrashingImage},
 		{"find the plan still empty", r.planIsEmpty},
-		{"ask the open questions", r.askQuestions},
+		{"ask the open questions", r.runExperiments},
 	} {
-		if err := r.take(ctx, s); err != nil {
+		if err := r.runStep(ctx, s); err != nil {
 			return err
 		}
 	}
@@ -133,7 +133,7 @@ type step struct {
 	do   func(context.Context) error
 }
 
-func (r *run) take(ctx context.Context, s step) error {
+func (r *run) runStep(ctx context.Context, s step) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -146,7 +146,7 @@ func (r *run) take(ctx context.Context, s step) error {
 	return nil
 }
 
-func (r *run) ask(ctx context.Context, id string) error {
+func (r *run) confirm(ctx context.Context, id string) error {
 	fmt.Fprintf(r.Progress, `In account %s, region %s, this creates and then removes:
   - the stack and the table %s
   - examples/fargate: a load balancer open to the internet, up to two small Fargate tasks, an ECS
@@ -194,15 +194,15 @@ func (r *run) createExample(ctx context.Context) error {
 		return err
 	}
 	// At this point the stack is some minutes old and nothing has been deployed, so no alarm should be firing.
-	r.noteAlarms(ctx)
-	return r.until(ctx, "the record is steady", r.isSteady)
+	r.observeAlarms(ctx)
+	return r.waitUntil(ctx, "the record is steady", r.isSteady)
 }
 
 func (r *run) planIsEmpty(ctx context.Context) error {
 	return r.Steps.Terraform(ctx, r.module, "plan", "-detailed-exitcode", "-input=false")
 }
 
-func (r *run) shipGood(ctx context.Context) error {
+func (r *run) deployGoodImage(ctx context.Context) error {
 	digest, err := r.release(ctx, Image{Answer: "ok"}, release.Succeeded)
 	if err != nil {
 		return err
@@ -210,7 +210,7 @@ func (r *run) shipGood(ctx context.Context) error {
 	return r.checkLive(ctx, digest)
 }
 
-func (r *run) refuseBad(ctx context.Context) error {
+func (r *run) refuseBadImage(ctx context.Context) error {
 	good, err := r.latestDigest(ctx)
 	if err != nil {
 		return err
@@ -218,24 +218,24 @@ func (r *run) refuseBad(ctx context.Context) error {
 	if _, err := r.release(ctx, Image{Answer: "faulty"}, release.Failed); err != nil {
 		return err
 	}
-	return errors.Join(r.checkRefusedByHook(ctx, r.ended), r.checkLive(ctx, good))
+	return errors.Join(r.checkRefusedByHook(ctx, r.lastRelease), r.checkLive(ctx, good))
 }
 
-func (r *run) stopCrashes(ctx context.Context) error {
+func (r *run) stopCrashingImage(ctx context.Context) error {
 	if _, err := r.release(ctx, Image{Answer: "faulty", Crashes: true}, release.Failed); err != nil {
 		return err
 	}
-	if !strings.Contains(r.ended.Reason.Text, "app exited with code 3") {
-		return fmt.Errorf("the reason lacks the exit code: %v", r.ended.Reason)
+	if !strings.Contains(r.lastRelease.Reason.Text, "app exited with code 3") {
+		return fmt.Errorf("the reason lacks the exit code: %v", r.lastRelease.Reason)
 	}
 	return nil
 }
 
 // runExperiments tests the assumptions that no release exercises, using the deployment and revision of the release that
 // crashed. The results only go in the report: neither an unexpected result nor an error fails the trial.
-func (r *run) askQuestions(ctx context.Context) error {
+func (r *run) runExperiments(ctx context.Context) error {
 	if err := errors.Join(
-		r.askIAM(ctx, r.ended.DeploymentID), r.askBreaker(ctx, r.ended.Revision), r.askRuleLag(ctx), r.askIdleTestListener(ctx),
+		r.tryIAMGrants(ctx, r.lastRelease.DeploymentID), r.tryCircuitBreaker(ctx, r.lastRelease.Revision), r.measureRuleLag(ctx), r.tryIdleTestListener(ctx),
 	); err != nil {
 		fmt.Fprintln(r.Report, "could not ask them all:", err)
 	}
@@ -257,7 +257,7 @@ func (r *run) release(ctx context.Context, image Image, want release.Outcome) (d
 		return "", err
 	}
 	var history []release.Release
-	err = r.until(ctx, "the release has ended", func(ctx context.Context) (bool, error) {
+	err = r.waitUntil(ctx, "the release has ended", func(ctx context.Context) (bool, error) {
 		if history, err = r.table.History(ctx, service); err != nil {
 			return false, err
 		}
@@ -270,8 +270,8 @@ func (r *run) release(ctx context.Context, image Image, want release.Outcome) (d
 	if err != nil {
 		return "", err
 	}
-	if r.ended = history[len(history)-1]; r.ended.Outcome != want {
-		return "", fmt.Errorf("the release ended as %s, not %s: %v", r.ended.Outcome, want, r.ended.Reason)
+	if r.lastRelease = history[len(history)-1]; r.lastRelease.Outcome != want {
+		return "", fmt.Errorf("the release ended as %s, not %s: %v", r.lastRelease.Outcome, want, r.lastRelease.Reason)
 	}
 	return r.latestDigest(ctx)
 }
@@ -281,8 +281,8 @@ func (r *run) isSteady(ctx context.Context) (bool, error) {
 	return got.Status == record.Steady, err
 }
 
-func (r *run) until(ctx context.Context, what string, done func(context.Context) (bool, error)) error {
-	for deadline := r.Clock.Now().Add(patience); r.Clock.Now().Before(deadline); {
+func (r *run) waitUntil(ctx context.Context, what string, done func(context.Context) (bool, error)) error {
+	for deadline := r.Clock.Now().Add(waitTimeout); r.Clock.Now().Before(deadline); {
 		if finished, err := done(ctx); finished || err != nil {
 			return err
 		}
@@ -290,5 +290,5 @@ func (r *run) until(ctx context.Context, what string, done func(context.Context)
 			return err
 		}
 	}
-	return fmt.Errorf("gave up after %s of waiting until %s", patience, what)
+	return fmt.Errorf("gave up after %s of waiting until %s", waitTimeout, what)
 }

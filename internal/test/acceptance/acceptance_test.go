@@ -24,7 +24,7 @@ import (
 const source = "../../.."
 
 // fakeSteps implements Steps. Its stack is only a table with one record, and its other steps do nothing or fail.
-type script struct {
+type fakeSteps struct {
 	aws     aws.Config
 	failing []string
 	// interrupt is called during terraform apply.
@@ -33,7 +33,7 @@ type script struct {
 	table     string
 }
 
-func (s *script) take(ctx context.Context, step string) error {
+func (s *fakeSteps) take(ctx context.Context, step string) error {
 	if step == "apply" {
 		s.interrupt()
 	} else if ctx.Err() != nil {
@@ -45,17 +45,17 @@ func (s *script) take(ctx context.Context, step string) error {
 	return nil
 }
 
-func (s *script) Terraform(ctx context.Context, _ string, args ...string) error {
+func (s *fakeSteps) Terraform(ctx context.Context, _ string, args ...string) error {
 	return s.take(ctx, args[0])
 }
-func (s *script) RemoveStack(ctx context.Context, _ string) error   { return s.take(ctx, "remove") }
-func (s *script) Push(ctx context.Context, _ string, _ Image) error { return s.take(ctx, "push") }
+func (s *fakeSteps) RemoveStack(ctx context.Context, _ string) error   { return s.take(ctx, "remove") }
+func (s *fakeSteps) Push(ctx context.Context, _ string, _ Image) error { return s.take(ctx, "push") }
 
-func (s *script) Get(ctx context.Context, _ Listener, _ string) (int, error) {
+func (s *fakeSteps) Get(ctx context.Context, _ Listener, _ string) (int, error) {
 	return 0, s.take(ctx, "get")
 }
 
-func (s *script) DeployStack(ctx context.Context, path string) error {
+func (s *fakeSteps) DeployStack(ctx context.Context, path string) error {
 	cfg, err := config.Load(path)
 	if err != nil {
 		return err
@@ -72,13 +72,13 @@ func (s *script) DeployStack(ctx context.Context, path string) error {
 	return errors.Join(created, written, s.take(ctx, "deploy"))
 }
 
-func newTrial(t *testing.T, answer string) (Trial, *script) {
+func newTrial(t *testing.T, answer string) (Trial, *fakeSteps) {
 	account, err := fakeaws.Start(fakeaws.Options{InMemory: true})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(account.Close)
-	steps := &script{aws: account.AWSConfig("user"), interrupt: func() {}}
+	steps := &fakeSteps{aws: account.AWSConfig("user"), interrupt: func() {}}
 	return Trial{
 		AWS: steps.aws, Steps: steps, Clock: clock.System{}, Source: source, Folder: t.TempDir(),
 		Network: Network{PrivateSubnets: []string{"subnet-0aa11bb22cc33dd44"}, HookSecurityGroup: "sg-0aa11bb22cc33dd44"},

@@ -46,13 +46,13 @@ func newAccount(cfg aws.Config, name string) *account {
 
 // checkNamesUnused returns the account's id, and fails if one of the example's names is in use. Some Create calls
 // succeed by returning the existing resource of that name, which the cleanup would then destroy.
-func (a *account) checkVacant(ctx context.Context) (string, error) {
+func (a *account) checkNamesUnused(ctx context.Context) (string, error) {
 	caller, err := a.sts.GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
 	if err != nil {
 		return "", fmt.Errorf("find the account: %w", err)
 	}
 	var problems []error
-	look := func(what string, found bool, err error, missing string) {
+	checkUnused := func(what string, found bool, err error, missing string) {
 		if err != nil && (missing == "" || !awsapi.HasCode(err, missing)) {
 			problems = append(problems, fmt.Errorf("look for %s: %w", what, err))
 		} else if err == nil && found {
@@ -60,18 +60,18 @@ func (a *account) checkVacant(ctx context.Context) (string, error) {
 		}
 	}
 	clusters, err := a.ecs.DescribeClusters(ctx, &ecs.DescribeClustersInput{Clusters: []string{cluster}})
-	look("cluster "+cluster, err == nil && slices.ContainsFunc(clusters.Clusters, func(c ecstypes.Cluster) bool { return aws.ToString(c.Status) != "INACTIVE" }), err, "")
+	checkUnused("cluster "+cluster, err == nil && slices.ContainsFunc(clusters.Clusters, func(c ecstypes.Cluster) bool { return aws.ToString(c.Status) != "INACTIVE" }), err, "")
 	revisions, err := a.revisions(ctx)
-	look("task definition family "+service, len(revisions) > 0, err, "")
+	checkUnused("task definition family "+service, len(revisions) > 0, err, "")
 	_, err = a.repositoryURI(ctx)
-	look("repository "+repository, true, err, "RepositoryNotFoundException")
+	checkUnused("repository "+repository, true, err, "RepositoryNotFoundException")
 	_, err = a.codedeploy.GetApplication(ctx, &codedeploy.GetApplicationInput{ApplicationName: new(application)})
-	look("application "+application, true, err, "ApplicationDoesNotExistException")
+	checkUnused("application "+application, true, err, "ApplicationDoesNotExistException")
 	_, err = a.elb.DescribeLoadBalancers(ctx, &elb.DescribeLoadBalancersInput{Names: []string{balancer}})
-	look("load balancer "+balancer, true, err, "LoadBalancerNotFound")
+	checkUnused("load balancer "+balancer, true, err, "LoadBalancerNotFound")
 	for _, name := range []string{service + "-a", service + "-b"} {
 		_, err = a.elb.DescribeTargetGroups(ctx, &elb.DescribeTargetGroupsInput{Names: []string{name}})
-		look("target group "+name, true, err, "TargetGroupNotFound")
+		checkUnused("target group "+name, true, err, "TargetGroupNotFound")
 	}
 	return aws.ToString(caller.Account), errors.Join(problems...)
 }
@@ -129,7 +129,7 @@ func (a *account) listeners(ctx context.Context) (elbtypes.LoadBalancer, []elbty
 }
 
 // forwardTargetGroups returns the target groups that the production listener forwards to.
-func (a *account) forward(ctx context.Context) ([]elbtypes.TargetGroupTuple, error) {
+func (a *account) forwardTargetGroups(ctx context.Context) ([]elbtypes.TargetGroupTuple, error) {
 	_, listeners, err := a.listeners(ctx)
 	if err != nil {
 		return nil, err
@@ -153,7 +153,7 @@ func (a *account) checkLive(ctx context.Context, digest string) error {
 	if !strings.HasSuffix(got.Images["app"], "@"+digest) {
 		return fmt.Errorf("the record has image %q, not %s", got.Images["app"], digest)
 	}
-	groups, err := a.forward(ctx)
+	groups, err := a.forwardTargetGroups(ctx)
 	if err != nil {
 		return err
 	}

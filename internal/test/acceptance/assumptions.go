@@ -58,22 +58,22 @@ func readAssumptions(source string) ([]assumption, error) {
 }
 
 // observations holds, for each assumption, the distinct things that the trial saw AWS do.
-type sightings map[assumption][]string
+type observations map[assumption][]string
 
-func (s sightings) note(about assumption, format string, args ...any) {
+func (s observations) note(about assumption, format string, args ...any) {
 	if text := fmt.Sprintf(format, args...); !slices.Contains(s[about], text) {
 		s[about] = append(s[about], text)
 	}
 }
 
-func (s sightings) either(about assumption, holds bool, yes, no string) {
+func (s observations) noteEither(about assumption, holds bool, yes, no string) {
 	if !holds {
 		yes = no
 	}
 	s.note(about, "%s", yes)
 }
 
-func (s sightings) print(out io.Writer, all []assumption) {
+func (s observations) print(out io.Writer, all []assumption) {
 	fmt.Fprintln(out, "\nWhat was seen of docs/assumptions.md:")
 	for _, about := range all {
 		seen := "not observed"

@@ -17,7 +17,7 @@ const (
 
 // tryCircuitBreaker finds out whether the circuit breaker counts tasks that run and then exit. It runs such a revision
 // in a separate service, which cutover doesn't manage.
-func (r *run) askBreaker(ctx context.Context, revision string) error {
+func (r *run) tryCircuitBreaker(ctx context.Context, revision string) error {
 	example, err := r.describeService(ctx, service)
 	if err != nil {
 		return err
@@ -30,7 +30,7 @@ func (r *run) askBreaker(ctx context.Context, revision string) error {
 	if err != nil {
 		return err
 	}
-	return r.until(ctx, "the circuit breaker has had its chance", func(ctx context.Context) (bool, error) {
+	return r.waitUntil(ctx, "the circuit breaker has had its chance", func(ctx context.Context) (bool, error) {
 		stopped, err := r.ecs.ListTasks(ctx, &ecs.ListTasksInput{Cluster: new(cluster), ServiceName: new(breakerService), DesiredStatus: types.DesiredStatusStopped})
 		if err != nil {
 			return false, err
@@ -45,7 +45,7 @@ func (r *run) askBreaker(ctx context.Context, revision string) error {
 		if d.RolloutState != types.DeploymentRolloutStateFailed && len(stopped.TaskArns) <= breakerThreshold {
 			return false, nil
 		}
-		r.seen.note(breakerCounts, "it counted %d of %d stopped tasks, and the deployment was %s", d.FailedTasks, len(stopped.TaskArns), d.RolloutState)
+		r.observed.note(breakerCounts, "it counted %d of %d stopped tasks, and the deployment was %s", d.FailedTasks, len(stopped.TaskArns), d.RolloutState)
 		return true, nil
 	})
 }

@@ -22,7 +22,7 @@ func (r *run) cleanUp(ctx context.Context) error {
 		{"remove the stack", func(ctx context.Context) error { return r.Steps.RemoveStack(ctx, r.configPath) }},
 		{"delete the table", r.deleteTable},
 	} {
-		if err := r.take(ctx, s); err != nil {
+		if err := r.runStep(ctx, s); err != nil {
 			return fmt.Errorf(`%w
 What is left still costs money. Finish by hand, in this order:
   aws ecs delete-service --cluster shop --service api-breaker --force
@@ -41,7 +41,7 @@ func (r *run) destroyExample(ctx context.Context) error {
 		return nil
 	}
 	// terraform destroy may succeed even if the deployments could not be stopped, so an error here is only printed.
-	if err := r.until(ctx, "no deployment runs", r.stopDeployments); err != nil {
+	if err := r.waitUntil(ctx, "no deployment runs", r.stopDeployments); err != nil {
 		fmt.Fprintln(r.Progress, "stop the deployments:", err)
 	}
 	if err := r.deleteBreakerService(ctx); err != nil {
@@ -66,7 +66,7 @@ func (r *run) stopDeployments(ctx context.Context) (stopped bool, err error) {
 	}
 	stopped = true
 	for _, d := range deployments {
-		if runs(d) {
+		if isRunning(d) {
 			_, failure := r.codedeploy.StopDeployment(ctx, &codedeploy.StopDeploymentInput{DeploymentId: d.DeploymentId})
 			stopped, err = false, errors.Join(err, failure)
 		}
@@ -75,7 +75,7 @@ func (r *run) stopDeployments(ctx context.Context) (stopped bool, err error) {
 }
 
 func (r *run) deleteTable(ctx context.Context) error {
-	return r.until(ctx, "the table can be deleted", func(ctx context.Context) (bool, error) {
+	return r.waitUntil(ctx, "the table can be deleted", func(ctx context.Context) (bool, error) {
 		out, err := r.dynamodb.DescribeTable(ctx, &dynamodb.DescribeTableInput{TableName: &r.name})
 		switch {
 		case awsapi.HasCode(err, "ResourceNotFoundException"):

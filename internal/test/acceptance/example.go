@@ -25,7 +25,7 @@ const containerPort = 8443
 // example is the trial's copy of examples/fargate.
 type example struct{ module, configPath string }
 
-const overrides = `module "cutover" {
+const overridesFormat = `module "cutover" {
   name = %q
 }
 
@@ -34,7 +34,7 @@ resource "aws_ecr_repository" "api" {
 }
 `
 
-const settings = `name: %s
+const configFormat = `name: %s
 account: %q
 region: %q
 network: {subnets: %s, security_groups: [%q]}
@@ -70,11 +70,11 @@ func writeExample(source, folder, name, account, region string, network Network)
 	}
 	return e, errors.Join(
 		os.WriteFile(filepath.Join(module, "terraform.tfvars.json"), variables, 0o600),
-		os.WriteFile(filepath.Join(module, "trial_override.tf"), fmt.Appendf(nil, overrides, name), 0o600),
+		os.WriteFile(filepath.Join(module, "trial_override.tf"), fmt.Appendf(nil, overridesFormat, name), 0o600),
 		// Restrict Terraform to the account and region that the user confirmed, as the config restricts the stack.
 		os.WriteFile(filepath.Join(module, "trial.tf"), fmt.Appendf(nil, "provider \"aws\" {\n  region              = %q\n  allowed_account_ids = [%q]\n}\n", region, account), 0o600),
-		os.WriteFile(filepath.Join(module, "trial_asker.tf"), fmt.Appendf(nil, askerRole, name), 0o600),
-		os.WriteFile(e.configPath, fmt.Appendf(nil, settings, name, account, region, subnets, network.HookSecurityGroup), 0o600),
+		os.WriteFile(filepath.Join(module, "trial_asker.tf"), fmt.Appendf(nil, experimentRole, name), 0o600),
+		os.WriteFile(e.configPath, fmt.Appendf(nil, configFormat, name, account, region, subnets, network.HookSecurityGroup), 0o600),
 	)
 }
 

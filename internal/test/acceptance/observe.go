@@ -35,7 +35,7 @@ func (a *account) deployments(ctx context.Context) ([]cdtypes.DeploymentInfo, er
 	return all, nil
 }
 
-func runs(d cdtypes.DeploymentInfo) bool {
+func isRunning(d cdtypes.DeploymentInfo) bool {
 	return d.Status != cdtypes.DeploymentStatusSucceeded && d.Status != cdtypes.DeploymentStatusFailed && d.Status != cdtypes.DeploymentStatusStopped
 }
 
@@ -47,14 +47,14 @@ func (r *run) observe(ctx context.Context) (busy bool, err error) {
 	}
 	r.observeList(deployments)
 	for _, d := range deployments {
-		if runs(d) && d.Creator == cdtypes.DeploymentCreatorUser {
+		if isRunning(d) && d.Creator == cdtypes.DeploymentCreatorUser {
 			if err := r.observeRunning(ctx, d); err != nil {
 				// This error only costs the report an observation, so it doesn't fail the trial.
 				fmt.Fprintf(r.Progress, "look at deployment %s: %v\n", aws.ToString(d.DeploymentId), err)
 			}
 		}
 	}
-	return slices.ContainsFunc(deployments, runs), nil
+	return slices.ContainsFunc(deployments, isRunning), nil
 }
 
 func (r *run) observeList(deployments []cdtypes.DeploymentInfo) {
@@ -62,21 +62,21 @@ func (r *run) observeList(deployments []cdtypes.DeploymentInfo) {
 	for _, d := range deployments {
 		id := aws.ToString(d.DeploymentId)
 		byID[id] = d
-		if !slices.Contains(r.listed, id) {
-			r.listed = append(r.listed, id)
-			r.seen.note(listedSoon, "one was listed within %s", r.Clock.Now().Sub(aws.ToTime(d.CreateTime)).Truncate(time.Second)+time.Second)
+		if !slices.Contains(r.seenDeployments, id) {
+			r.seenDeployments = append(r.seenDeployments, id)
+			r.observed.note(listedSoon, "one was listed within %s", r.Clock.Now().Sub(aws.ToTime(d.CreateTime)).Truncate(time.Second)+time.Second)
 		}
 	}
 	for _, d := range deployments {
 		if d.Creator == cdtypes.DeploymentCreatorUser && d.Status == cdtypes.DeploymentStatusFailed {
-			r.seen.either(rollbackWhen, d.RollbackInfo != nil && d.RollbackInfo.RollbackDeploymentId != nil,
+			r.observed.noteEither(rollbackWhen, d.RollbackInfo != nil && d.RollbackInfo.RollbackDeploymentId != nil,
 				"a failed deployment named its rollback", "a failed deployment named no rollback")
 		}
 		if d.RollbackInfo == nil {
 			continue
 		}
 		if failed := byID[aws.ToString(d.RollbackInfo.RollbackTriggeringDeploymentId)]; failed.CompleteTime != nil {
-			r.seen.note(rollbackSoon, "created %s after the failure, by %s", aws.ToTime(d.CreateTime).Sub(*failed.CompleteTime).Round(time.Second), d.Creator)
+			r.observed.note(rollbackSoon, "created %s after the failure, by %s", aws.ToTime(d.CreateTime).Sub(*failed.CompleteTime).Round(time.Second), d.Creator)
 		}
 	}
 	if len(deployments) > 1 {
@@ -85,11 +85,11 @@ func (r *run) observeList(deployments []cdtypes.DeploymentInfo) {
 		}
 		switch {
 		case slices.IsSortedFunc(deployments, older):
-			r.seen.note(listOrder, "oldest first")
+			r.observed.note(listOrder, "oldest first")
 		case slices.IsSortedFunc(deployments, func(a, b cdtypes.DeploymentInfo) int { return older(b, a) }):
-			r.seen.note(listOrder, "newest first")
+			r.observed.note(listOrder, "newest first")
 		default:
-			r.seen.note(listOrder, "not by age")
+			r.observed.note(listOrder, "not by age")
 		}
 	}
 }
@@ -111,7 +111,7 @@ func (r *run) stage(ctx context.Context, id *string) (stage, error) {
 		})
 	}
 	out, err := r.codedeploy.GetDeployment(ctx, &codedeploy.GetDeploymentInput{DeploymentId: id})
-	if err != nil || !runs(*out.DeploymentInfo) {
+	if err != nil || !isRunning(*out.DeploymentInfo) {
 		return stage{}, err
 	}
 	return stage{out.DeploymentInfo.Status, passed("Install"), passed("AllowTraffic"), passed(install.AfterAllowTraffic)}, nil
@@ -132,7 +132,7 @@ func (r *run) observeRunning(ctx context.Context, d cdtypes.DeploymentInfo) erro
 	if err != nil {
 		return err
 	}
-	groups, err := r.forward(ctx)
+	groups, err := r.forwardTargetGroups(ctx)
 	if err != nil {
 		return err
 	}
@@ -142,30 +142,30 @@ func (r *run) observeRunning(ctx context.Context, d cdtypes.DeploymentInfo) erro
 	}
 
 	if set.RunningCount > 0 {
-		r.seen.either(startedBy, len(tasks.TaskArns) > 0, "it is", "it is not")
+		r.observed.noteEither(startedBy, len(tasks.TaskArns) > 0, "it is", "it is not")
 	}
 	if at.shifted && !at.baking {
-		r.seen.either(primaryWhen, aws.ToString(set.Status) == "PRIMARY", "primary before AfterAllowTraffic ended", "not yet primary after the shift")
+		r.observed.noteEither(primaryWhen, aws.ToString(set.Status) == "PRIMARY", "primary before AfterAllowTraffic ended", "not yet primary after the shift")
 	}
 	if at.baking {
-		r.seen.either(forwardShape, len(groups) == 1, "a plain forward", "weights on both groups")
-		r.seen.either(serviceFollows, aws.ToString(s.TaskDefinition) == aws.ToString(set.TaskDefinition),
+		r.observed.noteEither(forwardShape, len(groups) == 1, "a plain forward", "weights on both groups")
+		r.observed.noteEither(serviceFollows, aws.ToString(s.TaskDefinition) == aws.ToString(set.TaskDefinition),
 			"the task definition followed before the end", "the task definition trailed while the old tasks were kept")
 	}
 	return nil
 }
 
-func (r *run) noteAlarms(ctx context.Context) {
+func (r *run) observeAlarms(ctx context.Context) {
 	out, err := cloudwatch.NewFromConfig(r.AWS).DescribeAlarms(ctx, &cloudwatch.DescribeAlarmsInput{AlarmNamePrefix: &r.name})
 	if err != nil {
-		r.seen.note(quietStart, "could not ask: %v", err)
+		r.observed.note(quietStart, "could not ask: %v", err)
 		return
 	}
-	var ringing []string
+	var firing []string
 	for _, alarm := range out.MetricAlarms {
 		if alarm.StateValue == cwtypes.StateValueAlarm {
-			ringing = append(ringing, aws.ToString(alarm.AlarmName))
+			firing = append(firing, aws.ToString(alarm.AlarmName))
 		}
 	}
-	r.seen.note(quietStart, "%d of %d alarms rang %v", len(ringing), len(out.MetricAlarms), ringing)
+	r.observed.note(quietStart, "%d of %d alarms rang %v", len(firing), len(out.MetricAlarms), firing)
 }

@@ -23,7 +23,7 @@ import (
 
 // experimentRole is the Terraform code of a role that only the trial's caller may assume. Each IAM experiment narrows
 // it with a session policy.
-const askerRole = `data "aws_caller_identity" "trial" {}
+const experimentRole = `data "aws_caller_identity" "trial" {}
 
 resource "aws_iam_role" "asker" {
   name = "%s-asker"
@@ -48,42 +48,42 @@ resource "aws_iam_role_policy" "asker" {
 
 // tryIAMGrants finds out whether IAM accepts each narrow grant that is in doubt, by making a call under that grant
 // alone. The calls change nothing: the deployment to stop has already ended, and RunInstances is a dry run.
-func (r *run) askIAM(ctx context.Context, deploymentID string) error {
+func (r *run) tryIAMGrants(ctx context.Context, deploymentID string) error {
 	caller, err := r.sts.GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
 	if err != nil {
 		return err
 	}
-	home, err := arn.Parse(aws.ToString(caller.Arn))
+	callerARN, err := arn.Parse(aws.ToString(caller.Arn))
 	if err != nil {
 		return err
 	}
-	named := func(service, region, resource string) string {
-		return arn.ARN{Partition: home.Partition, Service: service, Region: region, AccountID: home.AccountID, Resource: resource}.String()
+	arnOf := func(service, region, resource string) string {
+		return arn.ARN{Partition: callerARN.Partition, Service: service, Region: region, AccountID: callerARN.AccountID, Resource: resource}.String()
 	}
 	allow := func(action, resource, rest string) string {
 		service, _, _ := strings.Cut(action, ":")
-		return fmt.Sprintf(`{"Effect":"Allow","Action":%q,"Resource":%q%s}`, action, named(service, r.AWS.Region, resource), rest)
+		return fmt.Sprintf(`{"Effect":"Allow","Action":%q,"Resource":%q%s}`, action, arnOf(service, r.AWS.Region, resource), rest)
 	}
-	ask := func(about assumption, grant string, statements []string, call func(aws.Config) error) {
+	try := func(about assumption, grant string, statements []string, call func(aws.Config) error) {
 		session, err := r.sts.AssumeRole(ctx, &sts.AssumeRoleInput{
-			RoleArn: new(named("iam", "", "role/"+r.name+"-asker")), RoleSessionName: &r.name,
+			RoleArn: new(arnOf("iam", "", "role/"+r.name+"-asker")), RoleSessionName: &r.name,
 			Policy: new(`{"Version":"2012-10-17","Statement":[` + strings.Join(statements, ",") + `]}`),
 		})
 		if err != nil {
-			r.seen.note(about, "could not ask: %v", err)
+			r.observed.note(about, "could not ask: %v", err)
 			return
 		}
 		narrow, keys := r.AWS.Copy(), session.Credentials
 		narrow.Credentials = credentials.NewStaticCredentialsProvider(*keys.AccessKeyId, *keys.SecretAccessKey, *keys.SessionToken)
-		r.seen.note(about, "under %s, %s", grant, judgement(call(narrow)))
+		r.observed.note(about, "under %s, %s", grant, describeAuthorization(call(narrow)))
 	}
 
-	ask(stopScope, "a grant for the deployment group", []string{allow("codedeploy:StopDeployment", "deploymentgroup:"+application+"/"+group, "")}, func(cfg aws.Config) error {
+	try(stopScope, "a grant for the deployment group", []string{allow("codedeploy:StopDeployment", "deploymentgroup:"+application+"/"+group, "")}, func(cfg aws.Config) error {
 		_, err := codedeploy.NewFromConfig(cfg).StopDeployment(ctx, &codedeploy.StopDeploymentInput{DeploymentId: &deploymentID})
 		return err
 	})
-	ask(typeWildcard, "a grant for service-*", []string{allow("ecs:DescribeServiceRevisions", "service-*/"+cluster+"/"+service+"/*", "")}, func(cfg aws.Config) error {
-		revision := named("ecs", r.AWS.Region, "service-revision/"+cluster+"/"+service+"/1000000000000000000")
+	try(typeWildcard, "a grant for service-*", []string{allow("ecs:DescribeServiceRevisions", "service-*/"+cluster+"/"+service+"/*", "")}, func(cfg aws.Config) error {
+		revision := arnOf("ecs", r.AWS.Region, "service-revision/"+cluster+"/"+service+"/1000000000000000000")
 		_, err := ecs.NewFromConfig(cfg).DescribeServiceRevisions(ctx, &ecs.DescribeServiceRevisionsInput{ServiceRevisionArns: []string{revision}})
 		return err
 	})
@@ -99,7 +99,7 @@ func (r *run) askIAM(ctx context.Context, deploymentID string) error {
 			Key: map[string]types.AttributeValue{record.PartitionKey: value, record.SortKey: value},
 		}})
 	}
-	ask(leadingKeys, "a grant for each item's key", statements, func(cfg aws.Config) error {
+	try(leadingKeys, "a grant for each item's key", statements, func(cfg aws.Config) error {
 		_, err := dynamodb.NewFromConfig(cfg).TransactWriteItems(ctx, &dynamodb.TransactWriteItemsInput{TransactItems: items})
 		return err
 	})
@@ -113,9 +113,9 @@ func (r *run) askIAM(ctx context.Context, deploymentID string) error {
 		return err
 	}
 	template, spot := created.LaunchTemplate.LaunchTemplateId, "spot-instances-request/*"
-	ask(templateKey, "a grant for this template's Spot requests", []string{
-		fmt.Sprintf(`{"Effect":"Allow","Action":["ec2:RunInstances","ssm:GetParameters"],"NotResource":%q}`, named("ec2", r.AWS.Region, spot)),
-		allow("ec2:RunInstances", spot, fmt.Sprintf(`,"Condition":{"ArnEquals":{"ec2:LaunchTemplate":%q}}`, named("ec2", r.AWS.Region, "launch-template/"+*template))),
+	try(templateKey, "a grant for this template's Spot requests", []string{
+		fmt.Sprintf(`{"Effect":"Allow","Action":["ec2:RunInstances","ssm:GetParameters"],"NotResource":%q}`, arnOf("ec2", r.AWS.Region, spot)),
+		allow("ec2:RunInstances", spot, fmt.Sprintf(`,"Condition":{"ArnEquals":{"ec2:LaunchTemplate":%q}}`, arnOf("ec2", r.AWS.Region, "launch-template/"+*template))),
 	}, func(cfg aws.Config) error {
 		_, err := ec2.NewFromConfig(cfg).RunInstances(ctx, &ec2.RunInstancesInput{
 			DryRun: new(true), MinCount: new(int32(1)), MaxCount: new(int32(1)), SubnetId: &r.Network.PrivateSubnets[0],
@@ -130,7 +130,7 @@ func (r *run) askIAM(ctx context.Context, deploymentID string) error {
 // amazonLinux is an image id that resolves to an AMI in every region.
 const amazonLinux = "resolve:ssm:/aws/service/ami-amazon-linux-latest/al2023-ami-kernel-default-x86_64"
 
-func judgement(err error) string {
+func describeAuthorization(err error) string {
 	answer, answered := errors.AsType[smithy.APIError](err)
 	switch {
 	case err == nil:

@@ -28,7 +28,7 @@ const (
 
 // measureRuleLag changes a rule of the listener on port 80, and times how long the load balancer still gives the old
 // response.
-func (r *run) askRuleLag(ctx context.Context) error {
+func (r *run) measureRuleLag(ctx context.Context) error {
 	balancer, listeners, err := r.listeners(ctx)
 	i := slices.IndexFunc(listeners, func(l elbtypes.Listener) bool { return aws.ToInt32(l.Port) == 80 })
 	if i < 0 {
@@ -41,7 +41,7 @@ func (r *run) askRuleLag(ctx context.Context) error {
 		}}}
 	}
 	await := func(want int) error {
-		return r.until(ctx, "every node applies the rule", func(ctx context.Context) (bool, error) {
+		return r.waitUntil(ctx, "every node applies the rule", func(ctx context.Context) (bool, error) {
 			for range lagRequests {
 				if status, err := r.Steps.Get(ctx, listener, lagPath); err != nil || status != want {
 					return false, err
@@ -68,13 +68,13 @@ func (r *run) askRuleLag(ctx context.Context) error {
 	if err := await(http.StatusAccepted); err != nil {
 		return err
 	}
-	r.seen.note(ruleLag, "an Application Load Balancer applied a changed rule within %s", r.Clock.Now().Sub(changed).Truncate(time.Second)+time.Second)
+	r.observed.note(ruleLag, "an Application Load Balancer applied a changed rule within %s", r.Clock.Now().Sub(changed).Truncate(time.Second)+time.Second)
 	return nil
 }
 
 // tryIdleTestListener gives the deployment group a test listener that forwards to the idle target group, and redeploys
 // the live revision to see whether CodeDeploy accepts that.
-func (r *run) askIdleTestListener(ctx context.Context) (err error) {
+func (r *run) tryIdleTestListener(ctx context.Context) (err error) {
 	live, err := r.record(ctx)
 	if err != nil {
 		return err
@@ -125,17 +125,17 @@ func (r *run) redeploy(ctx context.Context, revision string) error {
 	if err != nil {
 		return err
 	}
-	return r.until(ctx, "the deployment has ended", func(ctx context.Context) (bool, error) {
+	return r.waitUntil(ctx, "the deployment has ended", func(ctx context.Context) (bool, error) {
 		all, err := r.deployments(ctx)
 		i := slices.IndexFunc(all, func(d cdtypes.DeploymentInfo) bool { return *d.DeploymentId == *created.DeploymentId })
-		if i < 0 || slices.ContainsFunc(all, runs) {
+		if i < 0 || slices.ContainsFunc(all, isRunning) {
 			return false, err
 		}
 		if failure := all[i].ErrorInformation; failure != nil {
-			r.seen.note(idleTestListener, "the deployment failed: %s", aws.ToString(failure.Message))
-			r.seen.note(refusalCode, "the code was %s", failure.Code)
+			r.observed.note(idleTestListener, "the deployment failed: %s", aws.ToString(failure.Message))
+			r.observed.note(refusalCode, "the code was %s", failure.Code)
 		} else {
-			r.seen.note(idleTestListener, "the deployment ended as %s", all[i].Status)
+			r.observed.note(idleTestListener, "the deployment ended as %s", all[i].Status)
 		}
 		return r.isSteady(ctx)
 	})

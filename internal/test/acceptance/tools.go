@@ -80,8 +80,8 @@ func (t Tools) Push(ctx context.Context, repositoryURI string, image Image) erro
 		return err
 	}
 	defer func() { _ = os.RemoveAll(folder) }()
-	recipe := fmt.Appendf(nil, "FROM scratch\nCOPY shop /shop\nENTRYPOINT [\"/shop\", \"-crash=%t\", %q]\n", image.Crashes, image.Answer)
-	if err := os.WriteFile(filepath.Join(folder, "Dockerfile"), recipe, 0o600); err != nil {
+	dockerfile := fmt.Appendf(nil, "FROM scratch\nCOPY shop /shop\nENTRYPOINT [\"/shop\", \"-crash=%t\", %q]\n", image.Crashes, image.Answer)
+	if err := os.WriteFile(filepath.Join(folder, "Dockerfile"), dockerfile, 0o600); err != nil {
 		return err
 	}
 	password, err := t.password(ctx)

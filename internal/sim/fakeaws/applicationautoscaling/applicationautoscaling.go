@@ -16,27 +16,27 @@ const maxPage = 10
 // Service is the simulated Application Auto Scaling.
 type Service struct {
 	cloud    *cloud.Cloud
-	targets  map[string]scalable
-	policies map[string]policy
+	targets  map[string]scalableTarget
+	policies map[string]scalingPolicy
 }
 
-type target struct {
+type targetID struct {
 	Namespace string `json:"ServiceNamespace"`
 	Resource  string `json:"ResourceId"`
 	Dimension string `json:"ScalableDimension"`
 }
 
-func (t target) key() string { return t.Namespace + "/" + t.Resource + "/" + t.Dimension }
+func (t targetID) key() string { return t.Namespace + "/" + t.Resource + "/" + t.Dimension }
 
-type scalable struct {
-	target
+type scalableTarget struct {
+	targetID
 	ScalableTargetARN        string
 	MinCapacity, MaxCapacity int
 	CreationTime             wire.Epoch
 }
 
-type policy struct {
-	target
+type scalingPolicy struct {
+	targetID
 	PolicyName, PolicyARN, PolicyType string
 	CreationTime                      wire.Epoch
 	Tracking                          json.RawMessage `json:"TargetTrackingScalingPolicyConfiguration,omitempty"`
@@ -46,15 +46,15 @@ type policy struct {
 
 // New returns a service with no scalable targets.
 func New(c *cloud.Cloud) *Service {
-	return &Service{cloud: c, targets: map[string]scalable{}, policies: map[string]policy{}}
+	return &Service{cloud: c, targets: map[string]scalableTarget{}, policies: map[string]scalingPolicy{}}
 }
 
 // API returns the operations that the gateway serves for Application Auto Scaling.
 func (s *Service) API() wire.API {
 	api := wire.NewJSON(s.cloud)
-	wire.HandleJSON(api, "RegisterScalableTarget", s.register)
+	wire.HandleJSON(api, "RegisterScalableTarget", s.registerTarget)
 	wire.HandleJSON(api, "DescribeScalableTargets", s.describeTargets)
-	wire.HandleJSON(api, "DeregisterScalableTarget", s.deregister)
+	wire.HandleJSON(api, "DeregisterScalableTarget", s.deregisterTarget)
 	wire.HandleJSON(api, "ListTagsForResource", wire.NoTags)
 	wire.HandleJSON(api, "DeleteScalingPolicy", s.deletePolicy)
 	wire.HandleJSON(api, "PutScalingPolicy", s.putPolicy)
@@ -62,7 +62,7 @@ func (s *Service) API() wire.API {
 	return api
 }
 
-func (s *Service) register(in scalable) (out struct{ ScalableTargetARN string }, _ error) {
+func (s *Service) registerTarget(in scalableTarget) (out struct{ ScalableTargetARN string }, _ error) {
 	if in.Namespace == "" || in.Resource == "" || in.Dimension == "" {
 		return out, wire.Errorf("ValidationException", "A scalable target needs a namespace, a resource and a dimension.")
 	}
@@ -76,33 +76,33 @@ func (s *Service) register(in scalable) (out struct{ ScalableTargetARN string },
 }
 
 func (s *Service) describeTargets(in struct {
-	target
+	targetID
 	ResourceIDs []string
 	NextToken   string
 }) (out struct {
-	ScalableTargets []scalable
+	ScalableTargets []scalableTarget
 	NextToken       string `json:",omitempty"`
 }, _ error) {
-	out.ScalableTargets, out.NextToken = wire.Page(s.targets, func(t scalable) bool {
+	out.ScalableTargets, out.NextToken = wire.Page(s.targets, func(t scalableTarget) bool {
 		return t.Namespace == in.Namespace && cmp.Or(in.Dimension, t.Dimension) == t.Dimension && (len(in.ResourceIDs) == 0 || slices.Contains(in.ResourceIDs, t.Resource))
 	}, in.NextToken, maxPage)
 	return out, nil
 }
 
-func (s *Service) deregister(in target) (out struct{}, _ error) {
+func (s *Service) deregisterTarget(in targetID) (out struct{}, _ error) {
 	if _, ok := s.targets[in.key()]; !ok {
 		return out, wire.Errorf("ObjectNotFoundException", "No scalable target is registered for %s.", in.Resource)
 	}
 	delete(s.targets, in.key())
-	maps.DeleteFunc(s.policies, func(_ string, p policy) bool { return p.target == in })
+	maps.DeleteFunc(s.policies, func(_ string, p scalingPolicy) bool { return p.targetID == in })
 	return out, nil
 }
 
-func (p policy) key() string {
+func (p scalingPolicy) key() string {
 	return "resource/" + p.Namespace + "/" + p.Resource + ":policyName/" + p.PolicyName
 }
 
-func (s *Service) deletePolicy(in policy) (out struct{}, _ error) {
+func (s *Service) deletePolicy(in scalingPolicy) (out struct{}, _ error) {
 	if _, ok := s.policies[in.key()]; !ok {
 		return out, wire.Errorf("ObjectNotFoundException", "No scaling policy is named %s.", in.PolicyName)
 	}
@@ -110,8 +110,8 @@ func (s *Service) deletePolicy(in policy) (out struct{}, _ error) {
 	return out, nil
 }
 
-func (s *Service) putPolicy(in policy) (out struct{ PolicyARN string }, _ error) {
-	if _, ok := s.targets[in.target.key()]; !ok {
+func (s *Service) putPolicy(in scalingPolicy) (out struct{ PolicyARN string }, _ error) {
+	if _, ok := s.targets[in.targetID.key()]; !ok {
 		return out, wire.Errorf("ObjectNotFoundException", "No scalable target is registered for %s.", in.Resource)
 	}
 	key := in.key()
@@ -125,12 +125,12 @@ func (s *Service) putPolicy(in policy) (out struct{ PolicyARN string }, _ error)
 }
 
 type describeOutput struct {
-	ScalingPolicies []policy `json:",omitempty"`
-	NextToken       string   `json:",omitempty"`
+	ScalingPolicies []scalingPolicy `json:",omitempty"`
+	NextToken       string          `json:",omitempty"`
 }
 
 func (s *Service) describePolicies(in struct {
-	target
+	targetID
 	PolicyNames []string
 	MaxResults  uint
 	NextToken   string
@@ -138,8 +138,8 @@ func (s *Service) describePolicies(in struct {
 	if in.Namespace == "" {
 		return out, wire.Errorf("ValidationException", "ServiceNamespace is missing.")
 	}
-	out.ScalingPolicies, out.NextToken = wire.Page(s.policies, func(p policy) bool {
-		return (len(in.PolicyNames) == 0 || slices.Contains(in.PolicyNames, p.PolicyName)) && p.target == target{in.Namespace, cmp.Or(in.Resource, p.Resource), cmp.Or(in.Dimension, p.Dimension)}
+	out.ScalingPolicies, out.NextToken = wire.Page(s.policies, func(p scalingPolicy) bool {
+		return (len(in.PolicyNames) == 0 || slices.Contains(in.PolicyNames, p.PolicyName)) && p.targetID == targetID{in.Namespace, cmp.Or(in.Resource, p.Resource), cmp.Or(in.Dimension, p.Dimension)}
 	}, in.NextToken, int(min(cmp.Or(in.MaxResults, maxPage), maxPage)))
 	return out, nil
 }

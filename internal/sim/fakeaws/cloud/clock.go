@@ -10,9 +10,9 @@ func (c *Cloud) Now() time.Time { return time.Unix(0, c.now.Load()).UTC() }
 
 // Timer is a callback that is due at a virtual time.
 type Timer struct {
-	at    time.Time
-	order uint64
-	call  func()
+	at       time.Time
+	sequence uint64
+	call     func()
 }
 
 // Stop cancels the callback, and does nothing on a nil timer. The caller holds the lock.
@@ -25,7 +25,7 @@ func (t *Timer) Stop() {
 // After schedules a callback to run, with the lock held, once d of virtual time has passed. The caller holds the lock.
 func (c *Cloud) After(d time.Duration, call func()) *Timer {
 	c.timerCount++
-	t := &Timer{at: c.Now().Add(max(d, 0)), order: c.timerCount, call: call}
+	t := &Timer{at: c.Now().Add(max(d, 0)), sequence: c.timerCount, call: call}
 	heap.Push(&c.timers, t)
 	return t
 }
@@ -33,13 +33,13 @@ func (c *Cloud) After(d time.Duration, call func()) *Timer {
 // Go runs work that takes real time, such as a Lambda invocation, in a goroutine without the lock. The clock stops
 // until the work ends, so a slow machine never changes the outcome. The caller holds the lock.
 func (c *Cloud) Go(work func()) {
-	c.working++
+	c.pendingWork++
 	go func() {
 		defer func() {
 			c.Lock()
 			defer c.Unlock()
-			if c.working--; c.working == 0 {
-				c.quiet.Broadcast()
+			if c.pendingWork--; c.pendingWork == 0 {
+				c.workDone.Broadcast()
 			}
 		}()
 		work()
@@ -60,8 +60,8 @@ func (c *Cloud) Advance(d time.Duration) {
 			}
 		}
 		switch {
-		case c.working > 0:
-			c.quiet.Wait()
+		case c.pendingWork > 0:
+			c.workDone.Wait()
 		case len(c.timers) > 0 && !c.timers[0].at.After(end):
 			c.now.Store(c.timers[0].at.UnixNano())
 		default:
@@ -79,7 +79,7 @@ func (h timerHeap) Less(i, j int) bool {
 	if !h[i].at.Equal(h[j].at) {
 		return h[i].at.Before(h[j].at)
 	}
-	return h[i].order < h[j].order
+	return h[i].sequence < h[j].sequence
 }
 func (h *timerHeap) Push(t any) { *h = append(*h, t.(*Timer)) }
 func (h *timerHeap) Pop() any {

@@ -30,8 +30,8 @@ type Cloud struct {
 	now         atomic.Int64
 	timers      timerHeap
 	timerCount  uint64
-	working     int
-	quiet       *sync.Cond
+	pendingWork int
+	workDone    *sync.Cond
 	subscribers []func(Event)
 }
 
@@ -45,7 +45,7 @@ func New(start time.Time, seed uint64, facts Facts) *Cloud {
 		Rand:      rand.New(rand.NewPCG(seed, 0)),
 	}
 	c.now.Store(start.UnixNano())
-	c.quiet = sync.NewCond(&c.Mutex)
+	c.workDone = sync.NewCond(&c.Mutex)
 	return c
 }
 

@@ -15,14 +15,14 @@ const maxResponse = 4096
 
 type customRequest struct {
 	RequestType, ServiceToken, ResponseURL, ResourceType string
-	identity
+	requestIdentity
 	PhysicalID            string `json:"PhysicalResourceId,omitempty"`
 	ResourceProperties    value
 	OldResourceProperties value `json:",omitempty"`
 }
 
 // requestIdentity holds the fields that a custom resource's response must copy from the request.
-type identity struct {
+type requestIdentity struct {
 	Stack     string `json:"StackId"`
 	Request   string `json:"RequestId"`
 	LogicalID string `json:"LogicalResourceId"`
@@ -30,7 +30,7 @@ type identity struct {
 
 type customResponse struct {
 	Status, Reason string
-	identity
+	requestIdentity
 	PhysicalID string `json:"PhysicalResourceId"`
 	Data       map[string]value
 }
@@ -39,26 +39,26 @@ func putCustom(_ context.Context, c change, p struct{ ServiceToken string }) err
 	r := c.next
 	request := customRequest{RequestType: "Create", ServiceToken: p.ServiceToken}
 	if c.old != nil {
-		var was struct{ ServiceToken string }
-		if err := json.Unmarshal(c.old.properties, &was); err != nil || was.ServiceToken != p.ServiceToken {
+		var oldProperties struct{ ServiceToken string }
+		if err := json.Unmarshal(c.old.properties, &oldProperties); err != nil || oldProperties.ServiceToken != p.ServiceToken {
 			return errors.New("modifying service token is not allowed")
 		}
-		request.RequestType, request.PhysicalID, request.OldResourceProperties = "Update", c.old.physical, c.old.passed()
-		r.physical = c.old.physical
+		request.RequestType, request.PhysicalID, request.OldResourceProperties = "Update", c.old.physicalID, c.old.handlerProperties()
+		r.physicalID = c.old.physicalID
 	}
 	// Set remove before the request is sent, because a rollback deletes even a resource whose creation failed.
 	r.remove = func(context.Context) error {
-		response, err := c.send(r, customRequest{RequestType: "Delete", ServiceToken: p.ServiceToken, PhysicalID: r.physical})
-		if err == nil && response.PhysicalID != r.physical {
-			return fmt.Errorf("the physical id changed from %s to %s during deletion", r.physical, response.PhysicalID)
+		response, err := c.invokeHandler(r, customRequest{RequestType: "Delete", ServiceToken: p.ServiceToken, PhysicalID: r.physicalID})
+		if err == nil && response.PhysicalID != r.physicalID {
+			return fmt.Errorf("the physical id changed from %s to %s during deletion", r.physicalID, response.PhysicalID)
 		}
 		return err
 	}
-	response, err := c.send(r, request)
+	response, err := c.invokeHandler(r, request)
 	if err != nil {
 		return err
 	}
-	r.physical, r.attributes = response.PhysicalID, map[string]string{}
+	r.physicalID, r.attributes = response.PhysicalID, map[string]string{}
 	for name, v := range response.Data {
 		r.attributes[name] = fmt.Sprint(v)
 	}
@@ -67,7 +67,7 @@ func putCustom(_ context.Context, c change, p struct{ ServiceToken string }) err
 
 // handlerProperties returns the properties as CloudFormation sends them to a custom resource's handler, with every
 // number and boolean turned into a string.
-func (r *resource) passed() value {
+func (r *resource) handlerProperties() value {
 	var properties value
 	_ = json.Unmarshal(r.properties, &properties) // put marshaled them, so they are valid JSON
 	return stringify(properties)
@@ -91,7 +91,7 @@ func stringify(v value) value {
 
 // invokeHandler invokes a custom resource's function, and returns the response that it PUTs to the ResponseURL. As on
 // AWS, the function's return value is ignored.
-func (s *Stack) send(r *resource, request customRequest) (response customResponse, _ error) {
+func (s *Stack) invokeHandler(r *resource, request customRequest) (response customResponse, _ error) {
 	bodies := make(chan []byte, 1)
 	bucket := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, put *http.Request) {
 		body, err := io.ReadAll(put.Body)
@@ -108,10 +108,10 @@ func (s *Stack) send(r *resource, request customRequest) (response customRespons
 	defer bucket.Close()
 
 	s.sim.Cloud.Lock()
-	request.identity = identity{Stack: s.arn(), Request: s.sim.Cloud.UUID(), LogicalID: r.id}
+	request.requestIdentity = requestIdentity{Stack: s.arn(), Request: s.sim.Cloud.UUID(), LogicalID: r.logicalID}
 	s.sim.Cloud.Unlock()
 	request.ResponseURL = bucket.URL + "/cloudformation-custom-resource-response-" + strings.ReplaceAll(s.sim.Cloud.Region, "-", "") + "/response?signature=simulated"
-	request.ResourceType, request.ResourceProperties = r.kind, r.passed()
+	request.ResourceType, request.ResourceProperties = r.resourceType, r.handlerProperties()
 	payload, err := json.Marshal(request)
 	if err != nil {
 		return response, err
@@ -131,8 +131,8 @@ func readResponse(body []byte, request customRequest) (response customResponse, 
 		return response, fmt.Errorf("the response is not JSON: %w", err)
 	case len(body) > maxResponse:
 		return response, fmt.Errorf("the response is over %d bytes", maxResponse)
-	case response.identity != request.identity:
-		return response, fmt.Errorf("the response is for %+v, not %+v", response.identity, request.identity)
+	case response.requestIdentity != request.requestIdentity:
+		return response, fmt.Errorf("the response is for %+v, not %+v", response.requestIdentity, request.requestIdentity)
 	case response.Status != "SUCCESS":
 		return response, fmt.Errorf("the custom resource answered %s: %s", response.Status, response.Reason)
 	case response.PhysicalID == "":

@@ -72,10 +72,10 @@ func typed[Properties any](put func(context.Context, change, Properties) error) 
 
 // setName sets the resource's physical id and Arn attribute, and returns the physical id. If the template gives no
 // name, the generated name stays.
-func (c change) named(given, service, kind string) string {
-	c.next.physical = cmp.Or(given, c.next.physical)
-	c.next.attributes = map[string]string{"Arn": c.sim.Cloud.ARN(service, kind+c.next.physical)}
-	return c.next.physical
+func (c change) setName(given, service, kind string) string {
+	c.next.physicalID = cmp.Or(given, c.next.physicalID)
+	c.next.attributes = map[string]string{"Arn": c.sim.Cloud.ARN(service, kind+c.next.physicalID)}
+	return c.next.physicalID
 }
 
 type tableProperties struct {
@@ -86,7 +86,7 @@ type tableProperties struct {
 }
 
 func putTable(ctx context.Context, c change, p tableProperties) error {
-	name, client := c.named(p.TableName, "dynamodb", "table/"), dynamodb.NewFromConfig(c.sim.AWSConfig(caller))
+	name, client := c.setName(p.TableName, "dynamodb", "table/"), dynamodb.NewFromConfig(c.sim.AWSConfig(caller))
 	c.next.remove = func(ctx context.Context) error {
 		_, err := client.DeleteTable(ctx, &dynamodb.DeleteTableInput{TableName: &name})
 		return err
@@ -112,7 +112,7 @@ type functionProperties struct {
 }
 
 func putFunction(_ context.Context, c change, p functionProperties) error {
-	name := c.named(p.FunctionName, "lambda", "function:")
+	name := c.setName(p.FunctionName, "lambda", "function:")
 	if (c.old == nil || !c.old.same(c.next)) && c.sim.Lambda.Exists(name) {
 		return fmt.Errorf("the function %s already exists", name)
 	}
@@ -140,11 +140,11 @@ type ruleProperties struct {
 }
 
 func putRule(_ context.Context, c change, p ruleProperties) error {
-	rule := eventbridge.Rule{Name: c.named(p.Name, "events", "rule/"), Pattern: string(p.EventPattern), Schedule: p.ScheduleExpression}
+	rule := eventbridge.Rule{Name: c.setName(p.Name, "events", "rule/"), Pattern: string(p.EventPattern), Schedule: p.ScheduleExpression}
 	if p.State != "DISABLED" {
 		for _, target := range p.Targets {
 			rule.Targets = append(rule.Targets, strings.TrimPrefix(target.ARN, c.sim.Cloud.ARN("lambda", "function:")))
-			if c.old == nil && rule.Schedule != "" && !c.permits(permission{target.ARN, c.next.attributes["Arn"]}) {
+			if c.old == nil && rule.Schedule != "" && !c.hasPermission(permission{target.ARN, c.next.attributes["Arn"]}) {
 				c.Undelivered = append(c.Undelivered, rule.Name)
 			}
 		}
@@ -155,9 +155,9 @@ func putRule(_ context.Context, c change, p ruleProperties) error {
 
 type permission struct{ FunctionName, SourceARN string }
 
-func (s *Stack) permits(needed permission) bool {
-	return slices.ContainsFunc(s.live, func(r *resource) bool {
+func (s *Stack) hasPermission(needed permission) bool {
+	return slices.ContainsFunc(s.resources, func(r *resource) bool {
 		var given permission
-		return r.kind == permissionType && json.Unmarshal(r.properties, &given) == nil && given == needed
+		return r.resourceType == permissionType && json.Unmarshal(r.properties, &given) == nil && given == needed
 	})
 }

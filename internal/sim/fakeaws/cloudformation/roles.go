@@ -36,11 +36,11 @@ func (c change) iamARN(resource string) string {
 
 func putRole(_ context.Context, c change, p roleProperties) error {
 	r := c.next
-	r.physical = cmp.Or(p.RoleName, r.physical)
-	r.attributes = map[string]string{"Arn": c.iamARN("role" + cmp.Or(p.Path, "/") + r.physical)}
-	r.roles, r.managed = []string{r.physical}, p.ManagedPolicyARNs
+	r.physicalID = cmp.Or(p.RoleName, r.physicalID)
+	r.attributes = map[string]string{"Arn": c.iamARN("role" + cmp.Or(p.Path, "/") + r.physicalID)}
+	r.roles, r.managed = []string{r.physicalID}, p.ManagedPolicyARNs
 	for _, arn := range r.managed {
-		if !slices.ContainsFunc(c.live, func(other *resource) bool { return other.physical == arn }) {
+		if !slices.ContainsFunc(c.resources, func(other *resource) bool { return other.physicalID == arn }) {
 			return fmt.Errorf("the simulator does not know the policy %s", arn)
 		}
 	}
@@ -56,9 +56,9 @@ func putRole(_ context.Context, c change, p roleProperties) error {
 
 func putPolicy(_ context.Context, c change, p policyProperties) error {
 	r := c.next
-	if r.kind == "AWS::IAM::ManagedPolicy" {
-		r.physical = c.iamARN("policy/" + r.physical)
-		r.attributes = map[string]string{"PolicyArn": r.physical}
+	if r.resourceType == "AWS::IAM::ManagedPolicy" {
+		r.physicalID = c.iamARN("policy/" + r.physicalID)
+		r.attributes = map[string]string{"PolicyArn": r.physicalID}
 	}
 	policy, err := iam.ParsePolicy(p.PolicyDocument)
 	r.policies, r.roles = []iam.Policy{policy}, p.Roles
@@ -72,11 +72,11 @@ func (s *Stack) attachPolicies(changed *resource) {
 	for _, role := range changed.roles {
 		byRole[role] = nil
 	}
-	for _, r := range s.live {
+	for _, r := range s.resources {
 		for _, role := range r.roles {
 			byRole[role] = append(byRole[role], r.policies...)
-			for _, other := range s.live {
-				if slices.Contains(r.managed, other.physical) {
+			for _, other := range s.resources {
+				if slices.Contains(r.managed, other.physicalID) {
 					byRole[role] = append(byRole[role], other.policies...)
 				}
 			}
@@ -91,8 +91,8 @@ func (s *Stack) attachPolicies(changed *resource) {
 // a person's role.
 func (s *Stack) Grant(caller, text string) {
 	var policies []iam.Policy
-	for _, r := range s.live {
-		if r.kind == "AWS::IAM::ManagedPolicy" && strings.Contains(r.id, text) {
+	for _, r := range s.resources {
+		if r.resourceType == "AWS::IAM::ManagedPolicy" && strings.Contains(r.logicalID, text) {
 			policies = append(policies, r.policies...)
 		}
 	}

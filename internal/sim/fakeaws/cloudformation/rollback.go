@@ -11,21 +11,21 @@ import (
 // nothing is deleted until the end. A resource that the deployment never reached gets no request.
 func (s *Stack) rollBack(ctx context.Context, before, touched []*resource) error {
 	for _, old := range before {
-		i := slices.IndexFunc(touched, func(r *resource) bool { return r.id == old.id })
+		i := slices.IndexFunc(touched, func(r *resource) bool { return r.logicalID == old.logicalID })
 		if i < 0 {
 			continue
 		}
 		// A resource that was replaced still exists unchanged, so it gets an update only under RollbackUpdatesReplaced.
-		if now := touched[i]; providerOf(old.kind) != nil && (now.same(old) || isCustom(old.kind) && s.sim.Cloud.Facts.RollbackUpdatesReplaced) {
-			again := s.declare(old.from, old.id, old.kind)
-			again.properties = old.properties
-			if err := providerOf(old.kind)(ctx, change{Stack: s, Deployment: old.from, old: now, next: again}); err != nil {
-				return fmt.Errorf("stack %s: roll back %s: %w", s.name, old.id, err)
+		if attempted := touched[i]; providerOf(old.resourceType) != nil && (attempted.same(old) || isCustom(old.resourceType) && s.sim.Cloud.Facts.RollbackUpdatesReplaced) {
+			restored := s.newResource(old.deployment, old.logicalID, old.resourceType)
+			restored.properties = old.properties
+			if err := providerOf(old.resourceType)(ctx, change{Stack: s, Deployment: old.deployment, old: attempted, next: restored}); err != nil {
+				return fmt.Errorf("stack %s: roll back %s: %w", s.name, old.logicalID, err)
 			}
 		}
-		s.keep(old)
+		s.setNewest(old)
 	}
-	made := slices.DeleteFunc(touched, func(r *resource) bool { return slices.ContainsFunc(before, r.same) })
-	s.live = slices.Concat(before, made)
-	return s.remove(ctx, made)
+	created := slices.DeleteFunc(touched, func(r *resource) bool { return slices.ContainsFunc(before, r.same) })
+	s.resources = slices.Concat(before, created)
+	return s.remove(ctx, created)
 }

@@ -42,21 +42,21 @@ type Stack struct {
 	sim  *fakeaws.Sim
 	name string
 	// resources is in dependency order: each resource comes after those it depends on.
-	live []*resource
+	resources []*resource
 	// Undelivered names the schedule rules that were created before the Lambda permission for their target. On AWS a
 	// schedule first fires as its rule is created, so that event would be lost.
 	Undelivered []string
 }
 
 type resource struct {
-	id, kind string
-	retained bool
+	logicalID, resourceType string
+	retained                bool
 	// deployment is the deployment that last set the resource's properties.
-	from Deployment
+	deployment Deployment
 	// properties is JSON, with the intrinsic functions resolved.
 	properties []byte
 	// physicalID is the value that Ref returns.
-	physical   string
+	physicalID string
 	attributes map[string]string
 	// remove is nil if deleting the resource changes nothing in the simulator.
 	remove func(context.Context) error
@@ -73,7 +73,7 @@ func (s *Stack) Deploy(ctx context.Context, d Deployment) error {
 	if err != nil {
 		return err
 	}
-	before := slices.Clone(s.live)
+	before := slices.Clone(s.resources)
 	var after, touched []*resource
 	for _, id := range order {
 		r, err := s.put(ctx, d, id, declared[id])
@@ -86,25 +86,25 @@ func (s *Stack) Deploy(ctx context.Context, d Deployment) error {
 		after = append(after, r)
 	}
 	obsolete := slices.DeleteFunc(before, func(old *resource) bool { return slices.ContainsFunc(after, old.same) })
-	s.live = slices.Concat(obsolete, after)
+	s.resources = slices.Concat(obsolete, after)
 	return s.remove(ctx, slices.Clone(obsolete))
 }
 
 // Delete deletes the stack's resources in reverse dependency order, except those whose DeletionPolicy retains them.
-func (s *Stack) Delete(ctx context.Context) error { return s.remove(ctx, slices.Clone(s.live)) }
+func (s *Stack) Delete(ctx context.Context) error { return s.remove(ctx, slices.Clone(s.resources)) }
 
 func (r *resource) same(other *resource) bool {
-	return r.id == other.id && r.physical == other.physical
+	return r.logicalID == other.logicalID && r.physicalID == other.physicalID
 }
 
 func (s *Stack) remove(ctx context.Context, resources []*resource) error {
 	for _, r := range slices.Backward(resources) {
 		if r.remove != nil && !r.retained {
 			if err := r.remove(ctx); err != nil {
-				return fmt.Errorf("stack %s: delete %s: %w", s.name, r.id, err)
+				return fmt.Errorf("stack %s: delete %s: %w", s.name, r.logicalID, err)
 			}
 		}
-		s.live = slices.DeleteFunc(s.live, r.same)
+		s.resources = slices.DeleteFunc(s.resources, r.same)
 		s.attachPolicies(r)
 	}
 	return nil
@@ -112,16 +112,16 @@ func (s *Stack) remove(ctx context.Context, resources []*resource) error {
 
 // newest returns the latest resource with the logical id, and so skips a replaced resource that awaits the cleanup.
 func (s *Stack) newest(id string) *resource {
-	for _, r := range slices.Backward(s.live) {
-		if r.id == id {
+	for _, r := range slices.Backward(s.resources) {
+		if r.logicalID == id {
 			return r
 		}
 	}
 	return nil
 }
 
-func (s *Stack) declare(d Deployment, id, kind string) *resource {
-	return &resource{id: id, kind: kind, from: d, physical: s.name + "-" + id}
+func (s *Stack) newResource(d Deployment, id, kind string) *resource {
+	return &resource{logicalID: id, resourceType: kind, deployment: d, physicalID: s.name + "-" + id}
 }
 
 // put creates or updates one resource. If a custom resource fails, put returns it along with the error, because its
@@ -132,14 +132,14 @@ func (s *Stack) put(ctx context.Context, d Deployment, id string, declared decla
 			return nil, err
 		}
 	}
-	r := s.declare(d, id, declared.Type)
+	r := s.newResource(d, id, declared.Type)
 	r.retained = strings.HasPrefix(declared.DeletionPolicy, "Retain")
-	old, provide := s.newest(id), providerOf(r.kind)
+	old, provide := s.newest(id), providerOf(r.resourceType)
 	if provide != nil {
 		if declared.Condition != "" {
 			return nil, fmt.Errorf("the simulator does not implement the condition %s", declared.Condition)
 		}
-		properties, err := lookup(s.find).resolve(declared.Properties)
+		properties, err := lookup(s.refOrAttribute).resolve(declared.Properties)
 		if err != nil {
 			return nil, err
 		}
@@ -151,25 +151,25 @@ func (s *Stack) put(ctx context.Context, d Deployment, id string, declared decla
 			return old, nil
 		}
 		if err := provide(ctx, change{Stack: s, Deployment: d, old: old, next: r}); err != nil {
-			if isCustom(r.kind) && r.remove != nil {
+			if isCustom(r.resourceType) && r.remove != nil {
 				return r, err
 			}
 			return nil, err
 		}
 	}
-	s.keep(r)
+	s.setNewest(r)
 	return r, nil
 }
 
 // setNewest stores a resource as the latest with its logical id.
-func (s *Stack) keep(r *resource) {
-	s.live = append(slices.DeleteFunc(s.live, r.same), r)
+func (s *Stack) setNewest(r *resource) {
+	s.resources = append(slices.DeleteFunc(s.resources, r.same), r)
 	s.attachPolicies(r)
 }
 
 func (s *Stack) arn() string { return s.sim.Cloud.ARN("cloudformation", "stack/"+s.name+"/simulated") }
 
-func (s *Stack) find(id, attribute string) (string, error) {
+func (s *Stack) refOrAttribute(id, attribute string) (string, error) {
 	c := s.sim.Cloud
 	pseudo := map[string]string{
 		"AWS::Partition": c.Partition, "AWS::Region": c.Region, "AWS::AccountId": c.Account,
@@ -182,15 +182,15 @@ func (s *Stack) find(id, attribute string) (string, error) {
 	case r == nil:
 		return "", fmt.Errorf("the simulator does not implement %s", id)
 	case attribute == "":
-		return r.physical, nil
+		return r.physicalID, nil
 	case r.attributes[attribute] != "":
 		return r.attributes[attribute], nil
-	case providerOf(r.kind) != nil:
+	case providerOf(r.resourceType) != nil:
 		return "", fmt.Errorf("%s has no attribute %s", id, attribute)
 	}
 	if attribute != "Arn" {
-		return r.physical, nil
+		return r.physicalID, nil
 	}
-	service, _, _ := strings.Cut(strings.TrimPrefix(r.kind, "AWS::"), "::")
-	return c.ARN(strings.ToLower(service), r.physical), nil
+	service, _, _ := strings.Cut(strings.TrimPrefix(r.resourceType, "AWS::"), "::")
+	return c.ARN(strings.ToLower(service), r.physicalID), nil
 }

@@ -15,29 +15,29 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/lambda"
 )
 
-type scene struct {
+type fixture struct {
 	*cloudformation.Stack
-	sim   *fakeaws.Sim
-	t     *testing.T
-	asked []string
+	sim      *fakeaws.Sim
+	t        *testing.T
+	requests []string
 }
 
 // newFixture returns an empty stack, and registers a handler that returns each custom resource's Value property as its
 // physical id.
-func newScene(t *testing.T) *scene {
+func newFixture(t *testing.T) *fixture {
 	s, err := fakeaws.Start(fakeaws.Options{InMemory: true})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(s.Close)
-	c := &scene{Stack: cloudformation.New(s, "test"), sim: s, t: t}
-	if err := s.RegisterFunction(lambda.Function{Name: "handler", Handler: c.handle}); err != nil {
+	f := &fixture{Stack: cloudformation.New(s, "test"), sim: s, t: t}
+	if err := s.RegisterFunction(lambda.Function{Name: "handler", Handler: f.handle}); err != nil {
 		t.Fatal(err)
 	}
-	return c
+	return f
 }
 
-func (c *scene) handle(ctx context.Context, payload []byte) ([]byte, error) {
+func (f *fixture) handle(ctx context.Context, payload []byte) ([]byte, error) {
 	var in struct {
 		RequestType, ResponseURL, StackID, RequestID, LogicalResourceID string
 		PhysicalResourceID                                              string
@@ -50,7 +50,7 @@ func (c *scene) handle(ctx context.Context, payload []byte) ([]byte, error) {
 	if value == "bad" {
 		status = "FAILED"
 	}
-	c.asked = append(c.asked, in.RequestType+" "+value)
+	f.requests = append(f.requests, in.RequestType+" "+value)
 	if in.RequestType == "Delete" {
 		value, status = in.PhysicalResourceID, "SUCCESS"
 	}
@@ -76,56 +76,56 @@ func custom(id, value string, dependsOn ...string) string {
 	return fmt.Sprintf(`%q: {"Type": "Custom::Test", "DependsOn": %s, "Properties": {"ServiceToken": "handler", "Value": %s}}`, id, needs, value)
 }
 
-func (c *scene) expect(err error, want ...string) {
-	c.t.Helper()
-	if err != nil || !slices.Equal(c.asked, want) {
-		c.t.Errorf("the handler was asked %q (%v), want %q", c.asked, err, want)
+func (f *fixture) expect(err error, want ...string) {
+	f.t.Helper()
+	if err != nil || !slices.Equal(f.requests, want) {
+		f.t.Errorf("the handler was asked %q (%v), want %q", f.requests, err, want)
 	}
-	c.asked = nil
+	f.requests = nil
 }
 
 func TestResourcesComeInOrderAndOldOnesGoOnlyInTheCleanUp(t *testing.T) {
-	c, ctx := newScene(t), t.Context()
+	f, ctx := newFixture(t), t.Context()
 	a, kept := custom("A", `{"Fn::Sub": "${B}-${AWS::Region}"}`), custom("D", "true")
-	c.expect(c.Deploy(ctx, template(a, custom("B", "1", "C"), custom("C", `"c"`), kept)), "Create c", "Create 1", "Create 1-us-east-1", "Create true")
-	c.expect(c.Deploy(ctx, template(a, custom("B", "2"), kept)), "Update 2", "Update 2-us-east-1", "Delete 1-us-east-1", "Delete 1", "Delete c")
-	c.expect(c.Delete(ctx), "Delete true", "Delete 2-us-east-1", "Delete 2")
+	f.expect(f.Deploy(ctx, template(a, custom("B", "1", "C"), custom("C", `"c"`), kept)), "Create c", "Create 1", "Create 1-us-east-1", "Create true")
+	f.expect(f.Deploy(ctx, template(a, custom("B", "2"), kept)), "Update 2", "Update 2-us-east-1", "Delete 1-us-east-1", "Delete 1", "Delete c")
+	f.expect(f.Delete(ctx), "Delete true", "Delete 2-us-east-1", "Delete 2")
 }
 
 func TestARollbackUndoesOnlyWhatTheUpdateReached(t *testing.T) {
 	for updatesReplaced, undoA := range map[bool][]string{false: nil, true: {"Update a"}} {
-		c, ctx := newScene(t), t.Context()
-		c.sim.Cloud.Facts.RollbackUpdatesReplaced = updatesReplaced
-		c.expect(c.Deploy(ctx, template(custom("A", `"a"`), custom("C", `"c"`), custom("D", `"d"`))), "Create a", "Create c", "Create d")
-		if err := c.Deploy(ctx, template(custom("A", `"a2"`), custom("B", `"b"`), custom("C", `"bad"`), custom("D", `"d2"`))); err == nil {
+		f, ctx := newFixture(t), t.Context()
+		f.sim.Cloud.Facts.RollbackUpdatesReplaced = updatesReplaced
+		f.expect(f.Deploy(ctx, template(custom("A", `"a"`), custom("C", `"c"`), custom("D", `"d"`))), "Create a", "Create c", "Create d")
+		if err := f.Deploy(ctx, template(custom("A", `"a2"`), custom("B", `"b"`), custom("C", `"bad"`), custom("D", `"d2"`))); err == nil {
 			t.Error("the update succeeded")
 		}
-		c.expect(nil, slices.Concat([]string{"Update a2", "Create b", "Update bad"}, undoA, []string{"Update c", "Delete b", "Delete a2"})...)
-		c.expect(c.Delete(ctx), "Delete d", "Delete c", "Delete a")
+		f.expect(nil, slices.Concat([]string{"Update a2", "Create b", "Update bad"}, undoA, []string{"Update c", "Delete b", "Delete a2"})...)
+		f.expect(f.Delete(ctx), "Delete d", "Delete c", "Delete a")
 	}
 }
 
 func TestAServiceTokenCannotChange(t *testing.T) {
-	c, ctx := newScene(t), t.Context()
-	c.expect(c.Deploy(ctx, template(custom("A", `"a"`))), "Create a")
-	if err := c.Deploy(ctx, template(strings.Replace(custom("A", `"a"`), "handler", "other", 1))); err == nil || !strings.Contains(err.Error(), "service token") {
+	f, ctx := newFixture(t), t.Context()
+	f.expect(f.Deploy(ctx, template(custom("A", `"a"`))), "Create a")
+	if err := f.Deploy(ctx, template(strings.Replace(custom("A", `"a"`), "handler", "other", 1))); err == nil || !strings.Contains(err.Error(), "service token") {
 		t.Errorf("the update gave %v", err)
 	}
-	c.expect(c.Delete(ctx), "Delete a")
+	f.expect(f.Delete(ctx), "Delete a")
 }
 
 func TestARetainedTableMustBeImported(t *testing.T) {
-	c, ctx := newScene(t), t.Context()
+	f, ctx := newFixture(t), t.Context()
 	d := template(custom("A", `{"Fn::Join": [" ", [{"Ref": "T"}, {"Fn::GetAtt": ["T", "Arn"]}]]}`), `"T": {"Type": "AWS::DynamoDB::Table", "DeletionPolicy": "Retain", "Properties": {
 		"TableName": "kept", "BillingMode": "PAY_PER_REQUEST", "KeySchema": [{"AttributeName": "k", "KeyType": "HASH"}], "AttributeDefinitions": [{"AttributeName": "k", "AttributeType": "S"}]}}`)
 	const value = "kept arn:aws:dynamodb:us-east-1:111122223333:table/kept"
-	c.expect(c.Deploy(ctx, d), "Create "+value)
-	c.expect(c.Delete(ctx), "Delete "+value)
-	if err := c.Deploy(ctx, d); err == nil {
+	f.expect(f.Deploy(ctx, d), "Create "+value)
+	f.expect(f.Delete(ctx), "Delete "+value)
+	if err := f.Deploy(ctx, d); err == nil {
 		t.Error("a table was created twice")
 	}
 	d.ImportExisting = true
-	c.expect(c.Deploy(ctx, d), "Create "+value)
+	f.expect(f.Deploy(ctx, d), "Create "+value)
 }
 
 func TestABadTemplateOrResponseFailsTheDeployment(t *testing.T) {
@@ -136,7 +136,7 @@ func TestABadTemplateOrResponseFailsTheDeployment(t *testing.T) {
 		custom("A", `{"Fn::Base64": "x"}`):                        "Fn::Base64",
 		custom("A", "1", "B") + "," + custom("B", `{"Ref": "A"}`): "circular",
 	} {
-		if err := newScene(t).Deploy(t.Context(), template(resources)); err == nil || !strings.Contains(err.Error(), want) {
+		if err := newFixture(t).Deploy(t.Context(), template(resources)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gives %v, want %q", resources, err, want)
 		}
 	}

@@ -38,7 +38,7 @@ func readTemplate(text []byte) (map[string]declaration, []string, error) {
 		case slices.Index(path, id) < len(path)-1:
 			return fmt.Errorf("circular dependency: %s", strings.Join(path, " needs "))
 		}
-		for _, needed := range slices.Sorted(slices.Values(append(texts(d.DependsOn), references(d.Properties)...))) {
+		for _, needed := range slices.Sorted(slices.Values(append(stringsOf(d.DependsOn), references(d.Properties)...))) {
 			if err := visit(append(path, needed)); err != nil {
 				return err
 			}
@@ -55,12 +55,12 @@ func readTemplate(text []byte) (map[string]declaration, []string, error) {
 }
 
 // stringsOf reads a value that is either one string or a list of strings.
-func texts(v value) (all []string) {
+func stringsOf(v value) (all []string) {
 	switch v := v.(type) {
 	case nil:
 	case []value:
 		for _, element := range v {
-			all = append(all, texts(element)...)
+			all = append(all, stringsOf(element)...)
 		}
 	default:
 		all = []string{fmt.Sprint(v)}
@@ -108,21 +108,21 @@ func (find lookup) resolve(v value) (_ value, failure error) {
 
 func (find lookup) apply(function string, argument value) (string, error) {
 	arguments, _ := argument.([]value)
-	words := texts(argument)
+	values := stringsOf(argument)
 	switch {
-	case len(words) == 0:
+	case len(values) == 0:
 	case function == "Ref":
-		return find(words[0], "")
+		return find(values[0], "")
 	case function == "Fn::GetAtt":
-		id, attribute, _ := strings.Cut(strings.Join(words, "."), ".")
+		id, attribute, _ := strings.Cut(strings.Join(values, "."), ".")
 		return find(id, attribute)
 	case function == "Fn::Join":
-		return strings.Join(words[1:], words[0]), nil
+		return strings.Join(values[1:], values[0]), nil
 	case function == "Fn::Sub" && len(arguments) == 2:
 		variables, _ := arguments[1].(map[string]value)
-		return find.substitute(words[0], variables)
+		return find.substitute(values[0], variables)
 	case function == "Fn::Sub":
-		return find.substitute(words[0], nil)
+		return find.substitute(values[0], nil)
 	}
 	return "", fmt.Errorf("the simulator does not implement %s of %v", function, argument)
 }

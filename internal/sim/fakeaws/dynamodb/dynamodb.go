@@ -37,12 +37,12 @@ type embedded struct {
 	// mu makes each call atomic. minidyn does not guard its table list, and correcting a reply takes several steps.
 	mu     sync.Mutex
 	engine *server.Client
-	tokens map[string]transaction
+	tokens map[string]committedTransaction
 }
 
 // Embedded returns a DynamoDB API that runs in this process and has no tables.
 func Embedded(c *cloud.Cloud) wire.API {
-	db := &embedded{cloud: c, engine: server.NewClient(), tokens: map[string]transaction{}}
+	db := &embedded{cloud: c, engine: server.NewClient(), tokens: map[string]committedTransaction{}}
 	db.operations = map[string]operation{
 		"CreateTable":        typed(db.engine.CreateTable),
 		"DescribeTable":      typed(db.describeTable),
@@ -66,7 +66,7 @@ func typed[In, Out any](call func(context.Context, *In) (Out, error)) operation 
 	return func(ctx context.Context, body []byte) ([]byte, error) {
 		var in In
 		if err := json.Unmarshal(body, &in); err != nil {
-			return nil, &failure{Type: "SerializationException", Message: err.Error()}
+			return nil, &errorBody{Type: "SerializationException", Message: err.Error()}
 		}
 		out, err := call(ctx, &in)
 		if err != nil {
@@ -87,7 +87,7 @@ func (db *embedded) Serve(call *wire.Call) wire.Reply {
 	if err == nil {
 		return reply(http.StatusOK, body)
 	}
-	if f, ok := errors.AsType[*failure](err); ok {
+	if f, ok := errors.AsType[*errorBody](err); ok {
 		return f.reply(http.StatusBadRequest)
 	}
 	if e, ok := errors.AsType[smithy.APIError](err); ok {
@@ -105,21 +105,21 @@ func (protocol) Operation(call *wire.Call) string {
 }
 
 func (protocol) Refuse(e *wire.Error) wire.Reply {
-	return (&failure{Type: e.Code, Message: e.Message}).reply(e.Status)
+	return (&errorBody{Type: e.Code, Message: e.Message}).reply(e.Status)
 }
 
 // errorBody is the JSON body of a DynamoDB error.
-type failure struct {
-	Type                string   `json:"__type"`
-	Message             string   `json:"message"`
-	Item                item     `json:",omitempty"`
-	CancellationReasons []reason `json:",omitempty"`
+type errorBody struct {
+	Type                string               `json:"__type"`
+	Message             string               `json:"message"`
+	Item                item                 `json:",omitempty"`
+	CancellationReasons []cancellationReason `json:",omitempty"`
 }
 
-func (f *failure) Error() string { return f.Type + ": " + f.Message }
+func (e *errorBody) Error() string { return e.Type + ": " + e.Message }
 
-func (f *failure) reply(status int) wire.Reply {
-	body, _ := json.Marshal(f) // values that were decoded from JSON always marshal
+func (e *errorBody) reply(status int) wire.Reply {
+	body, _ := json.Marshal(e) // values that were decoded from JSON always marshal
 	return reply(status, body)
 }
 

@@ -44,7 +44,7 @@ func must[T any](v T, err error) T {
 func encode(d doc) item    { return must(attributevalue.MarshalMap(d)) }
 func key(sort string) item { return encode(doc{"p": "api", "s": sort}) }
 
-func same(t *testing.T, got item, want doc) {
+func assertItem(t *testing.T, got item, want doc) {
 	t.Helper()
 	var decoded doc
 	if len(got) > 0 {
@@ -95,20 +95,20 @@ func (db fixture) get(sort string) item {
 func TestEmptyValuesKeepTheirTypes(t *testing.T) {
 	d := doc{"p": "api", "s": "a", "m": doc{}, "l": []any{}, "text": "", "no": false, "null": nil, "deep": []any{doc{"m": doc{}}}}
 	db := start(t, d)
-	same(t, db.get("a"), d)
+	assertItem(t, db.get("a"), d)
 	updated := must(db.UpdateItem(t.Context(), &sdk.UpdateItemInput{
 		TableName: table, Key: key("a"), UpdateExpression: new("SET other_map = :m"),
 		ExpressionAttributeValues: encode(doc{":m": doc{}}), ReturnValues: types.ReturnValueAllNew,
 	}))
 	d["other_map"] = doc{}
-	same(t, updated.Attributes, d)
+	assertItem(t, updated.Attributes, d)
 	batch := must(db.BatchGetItem(t.Context(), &sdk.BatchGetItemInput{
 		RequestItems: map[string]types.KeysAndAttributes{*table: {Keys: []item{key("missing"), key("a")}}},
 	})).Responses[*table]
 	if len(batch) != 1 {
 		t.Fatalf("the batch has %d items, want 1", len(batch))
 	}
-	same(t, batch[0], d)
+	assertItem(t, batch[0], d)
 	if got := db.get("missing"); got != nil {
 		t.Errorf("a missing item is %v", got)
 	}
@@ -153,7 +153,7 @@ func TestUpdateExpressions(t *testing.T) {
 		UpdateExpression:         new("SET n = n + :one, fresh = if_not_exists(fresh, :one), m.k = :one REMOVE #o, aliased, m.j ADD tally :one"),
 		ExpressionAttributeNames: map[string]string{"#o": "old"}, ExpressionAttributeValues: encode(doc{":one": 1}),
 	}))
-	same(t, db.get("a"), doc{"p": "api", "s": "a", "n": 2.0, "fresh": 1.0, "tally": 1.0, "m": doc{"k": 1.0}, "at": 1800000000123456.0})
+	assertItem(t, db.get("a"), doc{"p": "api", "s": "a", "n": 2.0, "fresh": 1.0, "tally": 1.0, "m": doc{"k": 1.0}, "at": 1800000000123456.0})
 }
 
 func TestRemoveShowsInRepliesAndTransactions(t *testing.T) {
@@ -162,13 +162,13 @@ func TestRemoveShowsInRepliesAndTransactions(t *testing.T) {
 		out := must(start(t, d).UpdateItem(t.Context(), &sdk.UpdateItemInput{
 			TableName: table, Key: key("a"), UpdateExpression: new("REMOVE claim, never"), ReturnValues: returning,
 		}))
-		same(t, out.Attributes, want)
+		assertItem(t, out.Attributes, want)
 	}
 	db := start(t, d)
 	must(db.TransactWriteItems(t.Context(), &sdk.TransactWriteItemsInput{TransactItems: []types.TransactWriteItem{
 		{Update: &types.Update{TableName: table, Key: key("a"), UpdateExpression: new("REMOVE #0\n"), ExpressionAttributeNames: map[string]string{"#0": "claim"}}},
 	}}))
-	same(t, db.get("a"), left)
+	assertItem(t, db.get("a"), left)
 }
 
 func TestOldItemIsReturnedOnlyWhenAsked(t *testing.T) {
@@ -183,11 +183,11 @@ func TestOldItemIsReturnedOnlyWhenAsked(t *testing.T) {
 			if !ok {
 				t.Fatalf("got %v, want a failed condition", err)
 			}
-			same(t, failed.Item, want)
+			assertItem(t, failed.Item, want)
 		}
 	}
-	same(t, must(db.PutItem(t.Context(), &sdk.PutItemInput{TableName: table, Item: key("a"), ReturnValues: types.ReturnValueAllOld})).Attributes, d)
-	same(t, must(db.PutItem(t.Context(), &sdk.PutItemInput{TableName: table, Item: key("a")})).Attributes, nil)
+	assertItem(t, must(db.PutItem(t.Context(), &sdk.PutItemInput{TableName: table, Item: key("a"), ReturnValues: types.ReturnValueAllOld})).Attributes, d)
+	assertItem(t, must(db.PutItem(t.Context(), &sdk.PutItemInput{TableName: table, Item: key("a")})).Attributes, nil)
 }
 
 func TestCancelledTransactionWritesNothingAndGivesEveryReason(t *testing.T) {
@@ -210,10 +210,10 @@ func TestCancelledTransactionWritesNothingAndGivesEveryReason(t *testing.T) {
 		if got := *cancelled.CancellationReasons[i].Code; got != want.code {
 			t.Errorf("reason %d is %s, want %s", i, got, want.code)
 		}
-		same(t, cancelled.CancellationReasons[i].Item, want.item)
+		assertItem(t, cancelled.CancellationReasons[i].Item, want.item)
 	}
-	same(t, db.get("new"), nil)
-	same(t, db.get("b"), b)
+	assertItem(t, db.get("new"), nil)
+	assertItem(t, db.get("b"), b)
 }
 
 func TestTransactionTokenLastsTenMinutes(t *testing.T) {
@@ -234,7 +234,7 @@ func TestTransactionTokenLastsTenMinutes(t *testing.T) {
 	if err := add(2); err != nil {
 		t.Fatal(err)
 	}
-	same(t, db.get("a"), doc{"p": "api", "s": "a", "n": 3.0})
+	assertItem(t, db.get("a"), doc{"p": "api", "s": "a", "n": 3.0})
 }
 
 func TestQueryPagesOnPastDeletedItems(t *testing.T) {
@@ -281,7 +281,7 @@ func TestConcurrentConditionalWritesLoseNothing(t *testing.T) {
 		})
 	}
 	writers.Wait()
-	same(t, db.get("a"), doc{"p": "api", "s": "a", "n": 80.0})
+	assertItem(t, db.get("a"), doc{"p": "api", "s": "a", "n": 80.0})
 }
 
 func TestRemoteSeesOneCaller(t *testing.T) {
@@ -294,5 +294,5 @@ func TestRemoteSeesOneCaller(t *testing.T) {
 	defer server.Close()
 	c := cloud.New(time.Unix(1e9, 0), 1, cloud.Facts{})
 	db := fixture{connect(c, dynamodb.Remote(must(upstream.New(server.URL)))), t, c}
-	same(t, db.get("a"), doc{"from": "afar"})
+	assertItem(t, db.get("a"), doc{"from": "afar"})
 }

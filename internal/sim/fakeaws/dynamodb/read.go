@@ -25,7 +25,7 @@ func (db *embedded) describeTable(ctx context.Context, in *server.DescribeTableI
 }
 
 // primaryKey returns the attributes of an item that make up the table's primary key.
-func (db *embedded) key(ctx context.Context, table *string, from item) (item, error) {
+func (db *embedded) primaryKey(ctx context.Context, table *string, from item) (item, error) {
 	out, err := db.describeTable(ctx, &server.DescribeTableInput{TableName: table})
 	if err != nil {
 		return nil, err
@@ -40,8 +40,8 @@ func (db *embedded) key(ctx context.Context, table *string, from item) (item, er
 }
 
 // storedItem returns the table's item that has the same primary key as the given item. It is empty if there is none.
-func (db *embedded) stored(ctx context.Context, table *string, like item) (item, error) {
-	key, err := db.key(ctx, table, like)
+func (db *embedded) storedItem(ctx context.Context, table *string, like item) (item, error) {
+	key, err := db.primaryKey(ctx, table, like)
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +98,7 @@ type pageOutput struct {
 }
 
 func (db *embedded) query(ctx context.Context, in *server.QueryInput) (page pageOutput, err error) {
-	err = db.resume(ctx, in.TableName, in.ExclusiveStartKey, func() error {
+	err = db.readFrom(ctx, in.TableName, in.ExclusiveStartKey, func() error {
 		out, err := db.engine.Query(ctx, in)
 		if err == nil {
 			page = pageOutput{items(out.Items), out.Count, out.LastEvaluatedKey}
@@ -109,7 +109,7 @@ func (db *embedded) query(ctx context.Context, in *server.QueryInput) (page page
 }
 
 func (db *embedded) scan(ctx context.Context, in *server.ScanInput) (page pageOutput, err error) {
-	err = db.resume(ctx, in.TableName, in.ExclusiveStartKey, func() error {
+	err = db.readFrom(ctx, in.TableName, in.ExclusiveStartKey, func() error {
 		out, err := db.engine.Scan(ctx, in)
 		if err == nil {
 			page = pageOutput{items(out.Items), out.Count, out.LastEvaluatedKey}
@@ -121,18 +121,18 @@ func (db *embedded) scan(ctx context.Context, in *server.ScanInput) (page pageOu
 
 // readFrom runs a Query or Scan that may have an ExclusiveStartKey. minidyn returns nothing if the item with that key
 // was deleted, so a placeholder item is stored for the duration of the read.
-func (db *embedded) resume(ctx context.Context, table *string, start item, read func() error) error {
+func (db *embedded) readFrom(ctx context.Context, table *string, start item, read func() error) error {
 	if len(start) == 0 {
 		return read()
 	}
-	found, err := db.stored(ctx, table, start)
+	found, err := db.storedItem(ctx, table, start)
 	if err != nil {
 		return err
 	}
 	if len(found) > 0 {
 		return read()
 	}
-	key, err := db.key(ctx, table, start)
+	key, err := db.primaryKey(ctx, table, start)
 	if err != nil {
 		return err
 	}

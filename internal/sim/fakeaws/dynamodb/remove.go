@@ -14,11 +14,11 @@ import (
 // finishRemove deletes the top-level attributes in an update's REMOVE clause, which minidyn leaves in place. It runs
 // after the update, and returns the attributes that it deleted.
 func (db *embedded) finishRemove(ctx context.Context, update *server.Update) (item, error) {
-	names := removedBy(aws.ToString(update.UpdateExpression))
+	names := removedAttributes(aws.ToString(update.UpdateExpression))
 	if len(names) == 0 {
 		return nil, nil
 	}
-	stored, err := db.stored(ctx, update.TableName, update.Key)
+	stored, err := db.storedItem(ctx, update.TableName, update.Key)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +36,7 @@ func (db *embedded) finishRemove(ctx context.Context, update *server.Update) (it
 var expressionToken = regexp.MustCompile(`[#:]?\w+|\S`)
 
 // removedAttributes lists the top-level attributes in the REMOVE clause of a valid update expression.
-func removedBy(expression string) (names []string) {
+func removedAttributes(expression string) (names []string) {
 	tokens := append(expressionToken.FindAllString(expression, -1), "")
 	clause := ""
 	for i, token := range tokens[:len(tokens)-1] {

@@ -19,12 +19,12 @@ import (
 const tokenLifetime = 10 * time.Minute
 
 // committedTransaction is kept so that a retry with the same ClientRequestToken doesn't write again.
-type transaction struct {
+type committedTransaction struct {
 	request [sha256.Size]byte
 	expires time.Time
 }
 
-type reason struct {
+type cancellationReason struct {
 	Code    string
 	Message string `json:",omitempty"`
 	Item    item   `json:",omitempty"`
@@ -32,23 +32,23 @@ type reason struct {
 
 func (db *embedded) transactWriteItems(ctx context.Context, in *server.TransactWriteItemsInput) (out struct{}, err error) {
 	if n := len(in.TransactItems); n < 1 || n > 100 {
-		return out, &failure{Type: "ValidationException", Message: "Value at 'transactItems' must have length between 1 and 100"}
+		return out, &errorBody{Type: "ValidationException", Message: "Value at 'transactItems' must have length between 1 and 100"}
 	}
 	request, err := json.Marshal(in.TransactItems)
 	if err != nil {
 		return out, err
 	}
 	now, token := db.cloud.Now(), aws.ToString(in.ClientRequestToken)
-	this := transaction{sha256.Sum256(request), now.Add(tokenLifetime)}
+	this := committedTransaction{sha256.Sum256(request), now.Add(tokenLifetime)}
 	if earlier := db.tokens[token]; token != "" && now.Before(earlier.expires) {
 		if earlier.request != this.request {
-			err = &failure{Type: "IdempotentParameterMismatchException", Message: "The token was used for a different request"}
+			err = &errorBody{Type: "IdempotentParameterMismatchException", Message: "The token was used for a different request"}
 		}
 		return out, err
 	}
 	_, err = db.engine.TransactWriteItems(ctx, in)
 	if _, ok := errors.AsType[*types.TransactionCanceledException](err); ok {
-		return out, db.cancelled(ctx, in.TransactItems)
+		return out, db.cancellationError(ctx, in.TransactItems)
 	}
 	if err != nil {
 		return out, err
@@ -66,47 +66,47 @@ func (db *embedded) transactWriteItems(ctx context.Context, in *server.TransactW
 
 // cancellationError builds a TransactionCanceledException with a reason for every action, as DynamoDB does. minidyn
 // stops at the first condition that fails.
-func (db *embedded) cancelled(ctx context.Context, actions []server.TransactWriteItem) error {
-	reasons, codes := make([]reason, len(actions)), make([]string, len(actions))
+func (db *embedded) cancellationError(ctx context.Context, actions []server.TransactWriteItem) error {
+	reasons, codes := make([]cancellationReason, len(actions)), make([]string, len(actions))
 	for i, action := range actions {
 		var err error
-		if reasons[i], err = db.judge(ctx, condition(action)); err != nil {
+		if reasons[i], err = db.evaluateCondition(ctx, conditionOf(action)); err != nil {
 			return err
 		}
 		codes[i] = reasons[i].Code
 	}
-	return &failure{
+	return &errorBody{
 		Type:                "TransactionCanceledException",
 		Message:             "Transaction cancelled, please refer cancellation reasons for specific reasons [" + strings.Join(codes, ", ") + "]",
 		CancellationReasons: reasons,
 	}
 }
 
-func (db *embedded) judge(ctx context.Context, check server.ConditionCheck) (_ reason, err error) {
+func (db *embedded) evaluateCondition(ctx context.Context, check server.ConditionCheck) (_ cancellationReason, err error) {
 	if check.ConditionExpression == nil {
-		return reason{Code: "None"}, nil
+		return cancellationReason{Code: "None"}, nil
 	}
-	if check.Key, err = db.key(ctx, check.TableName, check.Key); err != nil {
-		return reason{}, err
+	if check.Key, err = db.primaryKey(ctx, check.TableName, check.Key); err != nil {
+		return cancellationReason{}, err
 	}
-	check.ExpressionAttributeNames = usedBy(*check.ConditionExpression, check.ExpressionAttributeNames)
-	check.ExpressionAttributeValues = usedBy(*check.ConditionExpression, check.ExpressionAttributeValues)
+	check.ExpressionAttributeNames = placeholdersUsedBy(*check.ConditionExpression, check.ExpressionAttributeNames)
+	check.ExpressionAttributeValues = placeholdersUsedBy(*check.ConditionExpression, check.ExpressionAttributeValues)
 	_, err = db.engine.TransactWriteItems(ctx, &server.TransactWriteItemsInput{
 		TransactItems: []server.TransactWriteItem{{ConditionCheck: &check}},
 	})
 	if _, ok := errors.AsType[*types.TransactionCanceledException](err); !ok {
-		return reason{Code: "None"}, err
+		return cancellationReason{Code: "None"}, err
 	}
-	r := reason{Code: "ConditionalCheckFailed", Message: conditionFailed}
+	r := cancellationReason{Code: "ConditionalCheckFailed", Message: conditionFailed}
 	if check.ReturnValuesOnConditionCheckFailure != types.ReturnValuesOnConditionCheckFailureAllOld {
 		return r, nil
 	}
-	r.Item, err = db.stored(ctx, check.TableName, check.Key)
+	r.Item, err = db.storedItem(ctx, check.TableName, check.Key)
 	return r, err
 }
 
 // conditionOf returns an action's condition without its write. For a Put, the result's Key holds the whole item.
-func condition(action server.TransactWriteItem) server.ConditionCheck {
+func conditionOf(action server.TransactWriteItem) server.ConditionCheck {
 	check := func(table, expression *string, key item, names map[string]string, values item,
 		onFailure types.ReturnValuesOnConditionCheckFailure,
 	) server.ConditionCheck {
@@ -133,7 +133,7 @@ func condition(action server.TransactWriteItem) server.ConditionCheck {
 
 var placeholder = regexp.MustCompile(`[#:]\w+`)
 
-func usedBy[V any](expression string, placeholders map[string]V) map[string]V {
+func placeholdersUsedBy[V any](expression string, placeholders map[string]V) map[string]V {
 	used, kept := placeholder.FindAllString(expression, -1), maps.Clone(placeholders)
 	maps.DeleteFunc(kept, func(name string, _ V) bool { return !slices.Contains(used, name) })
 	return kept

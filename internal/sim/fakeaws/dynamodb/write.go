@@ -17,9 +17,9 @@ type writeOutput struct {
 
 // putItem returns the old item if ReturnValues asks for it. minidyn always returns the new item.
 func (db *embedded) putItem(ctx context.Context, in *server.PutItemInput) (writeOutput, error) {
-	old, _ := db.stored(ctx, in.TableName, in.Item) // PutItem gives the better error for a bad key or table
+	old, _ := db.storedItem(ctx, in.TableName, in.Item) // PutItem gives the better error for a bad key or table
 	if _, err := db.engine.PutItem(ctx, in); err != nil {
-		return writeOutput{}, withOld(err, old, in.ReturnValuesOnConditionCheckFailure)
+		return writeOutput{}, withOldItem(err, old, in.ReturnValuesOnConditionCheckFailure)
 	}
 	if in.ReturnValues == types.ReturnValueAllOld {
 		return writeOutput{old}, nil
@@ -30,8 +30,8 @@ func (db *embedded) putItem(ctx context.Context, in *server.PutItemInput) (write
 func (db *embedded) updateItem(ctx context.Context, in *server.UpdateItemInput) (writeOutput, error) {
 	out, err := db.engine.UpdateItem(ctx, in)
 	if err != nil {
-		old, _ := db.stored(ctx, in.TableName, in.Key) // the old item matters only if the key was valid
-		return writeOutput{}, withOld(err, old, in.ReturnValuesOnConditionCheckFailure)
+		old, _ := db.storedItem(ctx, in.TableName, in.Key) // the old item matters only if the key was valid
+		return writeOutput{}, withOldItem(err, old, in.ReturnValuesOnConditionCheckFailure)
 	}
 	removed, err := db.finishRemove(ctx, &server.Update{
 		TableName: in.TableName, Key: in.Key, UpdateExpression: in.UpdateExpression, ExpressionAttributeNames: in.ExpressionAttributeNames,
@@ -49,18 +49,18 @@ func (db *embedded) updateItem(ctx context.Context, in *server.UpdateItemInput) 
 func (db *embedded) deleteItem(ctx context.Context, in *server.DeleteItemInput) (writeOutput, error) {
 	out, err := db.engine.DeleteItem(ctx, in)
 	if err != nil {
-		old, _ := db.stored(ctx, in.TableName, in.Key) // the old item matters only if the key was valid
-		return writeOutput{}, withOld(err, old, in.ReturnValuesOnConditionCheckFailure)
+		old, _ := db.storedItem(ctx, in.TableName, in.Key) // the old item matters only if the key was valid
+		return writeOutput{}, withOldItem(err, old, in.ReturnValuesOnConditionCheckFailure)
 	}
 	return writeOutput{out.Attributes}, nil
 }
 
 // withOldItem adds the stored item to a ConditionalCheckFailedException, if the request asked for it.
-func withOld(err error, old item, asked types.ReturnValuesOnConditionCheckFailure) error {
+func withOldItem(err error, old item, asked types.ReturnValuesOnConditionCheckFailure) error {
 	if _, ok := errors.AsType[*types.ConditionalCheckFailedException](err); !ok {
 		return err
 	}
-	f := &failure{Type: "ConditionalCheckFailedException", Message: conditionFailed}
+	f := &errorBody{Type: "ConditionalCheckFailedException", Message: conditionFailed}
 	if asked == types.ReturnValuesOnConditionCheckFailureAllOld {
 		f.Item = old
 	}

@@ -31,7 +31,7 @@ type Service struct {
 	images       map[string]*image
 	templates    map[string]*template
 	// tokens maps each client token to the request that first used it.
-	tokens map[string]creation
+	tokens map[string]idempotentRequest
 	// subnets maps a subnet's id to its CIDR block.
 	subnets map[string]string
 }
@@ -62,7 +62,7 @@ type instance struct {
 func New(c *cloud.Cloud) *Service {
 	return &Service{
 		cloud: c, groups: map[string]SecurityGroup{}, subnets: map[string]string{},
-		images: map[string]*image{}, templates: map[string]*template{}, tokens: map[string]creation{},
+		images: map[string]*image{}, templates: map[string]*template{}, tokens: map[string]idempotentRequest{},
 	}
 }
 

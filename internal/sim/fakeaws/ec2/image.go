@@ -77,11 +77,11 @@ func (s *Service) RegisterAMI(ami AMI) (string, error) {
 		}
 	}
 	s.images[i.ID] = i
-	s.announce(i)
+	s.emitImageState(i)
 	return i.ID, nil
 }
 
-func (s *Service) announce(i *image) {
+func (s *Service) emitImageState(i *image) {
 	if i.Owner != s.cloud.Account {
 		return
 	}
@@ -115,17 +115,17 @@ func (s *Service) availableImage(id string) (*image, error) {
 
 func (s *Service) deregisterImage(in struct {
 	ID string `query:"ImageId"`
-}) (done, error) {
+}) (returnOutput, error) {
 	i, err := s.availableImage(in.ID)
 	if err != nil {
-		return done{}, err
+		return returnOutput{}, err
 	}
 	if i.Owner != s.cloud.Account {
-		return done{}, wire.Errorf("AuthFailure", "Not authorized for image:%s", i.ID)
+		return returnOutput{}, wire.Errorf("AuthFailure", "Not authorized for image:%s", i.ID)
 	}
 	i.State = "deregistered"
-	s.announce(i)
-	return done{true}, nil
+	s.emitImageState(i)
+	return returnOutput{true}, nil
 }
 
 type imagesOutput struct {
@@ -148,7 +148,7 @@ func (s *Service) describeImages(in struct {
 	}
 	for _, id := range in.IDs {
 		// While an instance still runs a deregistered AMI, DescribeImages returns an empty list for it, not an error.
-		if _, err := s.availableImage(id); err != nil && (s.images[id] == nil || !s.runs(id)) {
+		if _, err := s.availableImage(id); err != nil && (s.images[id] == nil || !s.imageInUse(id)) {
 			return out, err
 		}
 	}
@@ -159,14 +159,14 @@ func (s *Service) describeImages(in struct {
 			return out, wire.Errorf("InvalidUserID.Malformed", "Invalid user id: %q", owner)
 		}
 	}
-	selector, err := newSelector(in.Filters, "name", "state", "image-id", "owner-id", "owner-alias", "architecture", "root-device-type", "virtualization-type")
+	filters, err := compileFilters(in.Filters, "name", "state", "image-id", "owner-id", "owner-alias", "architecture", "root-device-type", "virtualization-type")
 	if err != nil {
 		return out, err
 	}
 	out.Images, out.NextToken = wire.Page(s.images, func(i *image) bool {
 		return i.State == available && (len(in.IDs) == 0 || slices.Contains(in.IDs, i.ID)) &&
 			(len(in.Owners) == 0 || slices.Contains(in.Owners, i.Owner) || slices.Contains(in.Owners, i.Alias)) &&
-			selector.matches(map[string]string{
+			filters.matches(map[string]string{
 				"name": i.Name, "state": i.State, "image-id": i.ID, "owner-id": i.Owner, "owner-alias": i.Alias,
 				"architecture": i.Architecture, "root-device-type": i.RootDeviceType, "virtualization-type": i.Virtualization,
 			}, i.Tags)
@@ -174,7 +174,7 @@ func (s *Service) describeImages(in struct {
 	return out, nil
 }
 
-func (s *Service) runs(imageID string) bool {
+func (s *Service) imageInUse(imageID string) bool {
 	return slices.ContainsFunc(s.reservations, func(r reservation) bool {
 		return slices.ContainsFunc(r.Instances, func(i instance) bool { return i.ImageID == imageID && i.State != Terminated })
 	})

@@ -46,7 +46,7 @@ type filter struct {
 
 // selectIDs returns the ids of the resources that a Describe call asks for. As on EC2, an unknown id is an error if the
 // request lists it directly, but not if it is the value of a filter.
-func choose[T any](all map[string]T, ids []string, filters []filter, idFilter, notFound string) ([]string, error) {
+func selectIDs[T any](all map[string]T, ids []string, filters []filter, idFilter, notFound string) ([]string, error) {
 	for _, id := range ids {
 		if _, ok := all[id]; !ok {
 			return nil, wire.Errorf(notFound, "The ID '%s' does not exist", id)
@@ -124,7 +124,7 @@ func (s *Service) describeSecurityGroups(in struct {
 	IDs     []string `query:"GroupId"`
 	Filters []filter `query:"Filter"`
 }) (out groupsOutput, _ error) {
-	ids, err := choose(s.groups, in.IDs, in.Filters, "group-id", "InvalidGroup.NotFound")
+	ids, err := selectIDs(s.groups, in.IDs, in.Filters, "group-id", "InvalidGroup.NotFound")
 	for _, id := range ids {
 		out.Groups = append(out.Groups, groupView{id, s.cloud.Account, permissions(s.groups[id].Ingress), permissions(s.groups[id].Egress)})
 	}
@@ -144,7 +144,7 @@ func (s *Service) describeSubnets(in struct {
 	IDs     []string `query:"SubnetId"`
 	Filters []filter `query:"Filter"`
 }) (out subnetsOutput, _ error) {
-	ids, err := choose(s.subnets, in.IDs, in.Filters, "subnet-id", "InvalidSubnetID.NotFound")
+	ids, err := selectIDs(s.subnets, in.IDs, in.Filters, "subnet-id", "InvalidSubnetID.NotFound")
 	for _, id := range ids {
 		out.Subnets = append(out.Subnets, subnetView{id, s.subnets[id]})
 	}

@@ -31,7 +31,7 @@ func (all tags) values() map[string]string {
 	return values
 }
 
-type done struct {
+type returnOutput struct {
 	Return bool `xml:"return"`
 }
 
@@ -43,7 +43,7 @@ type tagsInput struct {
 	} `query:"Tag"`
 }
 
-func (s *Service) createTags(in tagsInput) (done, error) {
+func (s *Service) createTags(in tagsInput) (returnOutput, error) {
 	return s.editTags("CreateTags", in.IDs, func(values map[string]string) {
 		for _, t := range in.Tags {
 			if values[t.Key] = ""; t.Value != nil {
@@ -53,7 +53,7 @@ func (s *Service) createTags(in tagsInput) (done, error) {
 	})
 }
 
-func (s *Service) deleteTags(in tagsInput) (done, error) {
+func (s *Service) deleteTags(in tagsInput) (returnOutput, error) {
 	return s.editTags("DeleteTags", in.IDs, func(values map[string]string) {
 		if len(in.Tags) == 0 {
 			clear(values)
@@ -66,12 +66,12 @@ func (s *Service) deleteTags(in tagsInput) (done, error) {
 	})
 }
 
-func (s *Service) editTags(operation string, ids []string, edit func(map[string]string)) (done, error) {
+func (s *Service) editTags(operation string, ids []string, edit func(map[string]string)) (returnOutput, error) {
 	var owners []*tags
 	for _, id := range ids {
-		owner, err := s.tagsOn(operation, id)
+		owner, err := s.resourceTags(operation, id)
 		if err != nil {
-			return done{}, err
+			return returnOutput{}, err
 		}
 		owners = append(owners, owner)
 	}
@@ -80,10 +80,10 @@ func (s *Service) editTags(operation string, ids []string, edit func(map[string]
 		edit(values)
 		*owner = tagsOf(values)
 	}
-	return done{true}, nil
+	return returnOutput{true}, nil
 }
 
-func (s *Service) tagsOn(operation, id string) (*tags, error) {
+func (s *Service) resourceTags(operation, id string) (*tags, error) {
 	switch kind, _, _ := strings.Cut(id, "-"); kind {
 	case "ami":
 		i, err := s.availableImage(id)
@@ -109,18 +109,18 @@ func (s *Service) tagsOn(operation, id string) (*tags, error) {
 }
 
 // filterSet is a request's filters, compiled. It maps the pattern of each filter's values to the filter's name.
-type selector map[*regexp.Regexp]string
+type filterSet map[*regexp.Regexp]string
 
 var wildcards = regexp.MustCompile(`\\.|.`)
 
 // compileFilters accepts filters on tags and on the named fields, and rejects any other filter.
-func newSelector(filters []filter, fields ...string) (selector, error) {
-	s := selector{}
+func compileFilters(filters []filter, fields ...string) (filterSet, error) {
+	s := filterSet{}
 	for _, f := range filters {
 		if !slices.Contains(fields, f.Name) && f.Name != "tag-key" && !strings.HasPrefix(f.Name, "tag:") {
 			return nil, wire.Errorf("InvalidParameterValue", "the simulator does not implement the filter %q", f.Name)
 		}
-		pattern, err := regexp.Compile(`(?s)^(?:` + strings.Join(expressions(f.Values), "|") + `)$`)
+		pattern, err := regexp.Compile(`(?s)^(?:` + strings.Join(wildcardsToRegexps(f.Values), "|") + `)$`)
 		if err != nil {
 			return nil, wire.Errorf("InvalidParameterValue", "The filter %q has an invalid value", f.Name)
 		}
@@ -129,7 +129,7 @@ func newSelector(filters []filter, fields ...string) (selector, error) {
 	return s, nil
 }
 
-func expressions(values []string) (all []string) {
+func wildcardsToRegexps(values []string) (all []string) {
 	for _, value := range values {
 		all = append(all, wildcards.ReplaceAllStringFunc(value, func(part string) string {
 			switch {
@@ -146,7 +146,7 @@ func expressions(values []string) (all []string) {
 	return all
 }
 
-func (s selector) matches(fields map[string]string, tagged tags) bool {
+func (s filterSet) matches(fields map[string]string, tagged tags) bool {
 	for pattern, name := range s {
 		value, isField := fields[name]
 		inTag := func(t tag) bool {

@@ -31,8 +31,8 @@ type template struct {
 	Tags      tags      `xml:"tagSet>item"`
 	// versions is ordered oldest first. lastNumber is the highest version number ever given, because EC2 does not reuse
 	// the number of a deleted version.
-	versions []*version
-	issued   int
+	versions   []*version
+	lastNumber int
 }
 
 type templateOutput struct {
@@ -65,9 +65,9 @@ func (s *Service) createLaunchTemplate(in struct {
 		Tags tags `query:"Tag"`
 	} `query:"TagSpecification"`
 }) (out templateOutput, _ error) {
-	if made, err := s.repeated(in.versionInput); made != nil || err != nil {
+	if earlier, err := s.earlierRequest(in.versionInput); earlier != nil || err != nil {
 		if err == nil {
-			out.Template = made.template
+			out.Template = earlier.template
 		}
 		return out, err
 	}
@@ -117,8 +117,8 @@ type templatesOutput struct {
 	NextToken string      `xml:"nextToken,omitempty"`
 }
 
-func pageSize(asked *int) (int, error) {
-	size := *cmp.Or(asked, new(maxPage))
+func pageSize(maxResults *int) (int, error) {
+	size := *cmp.Or(maxResults, new(maxPage))
 	if size < 1 || size > maxPage {
 		return 0, wire.Errorf("InvalidParameterValue", "MaxResults must be from 1 to %d, not %d", maxPage, size)
 	}
@@ -148,13 +148,13 @@ func (s *Service) describeLaunchTemplates(in struct {
 	if err != nil {
 		return out, err
 	}
-	selector, err := newSelector(in.Filters, "launch-template-name")
+	filters, err := compileFilters(in.Filters, "launch-template-name")
 	if err != nil {
 		return out, err
 	}
 	out.Templates, out.NextToken = wire.Page(s.templates, func(t *template) bool {
 		return (len(refs) == 0 || slices.Contains(in.IDs, t.ID) || slices.Contains(in.Names, t.Name)) &&
-			selector.matches(map[string]string{"launch-template-name": t.Name}, t.Tags)
+			filters.matches(map[string]string{"launch-template-name": t.Name}, t.Tags)
 	}, in.NextToken, size)
 	return out, nil
 }

@@ -22,11 +22,11 @@ type TemplateVersion struct {
 	SecurityGroups []string
 	// TaggedTypes lists the resource types in the version's tag specifications. InstanceTags holds the tags that they
 	// give an instance.
-	Tagged       []string
+	TaggedTypes  []string
 	InstanceTags map[string]string
 	// ExtraResources are the ARNs of the Spot request, licence configurations and host resource group that a launch
 	// uses.
-	Extras []string
+	ExtraResources []string
 }
 
 // LaunchTemplate finds a version by its number, $Latest or $Default. An empty version means $Default. The error is the
@@ -50,17 +50,17 @@ func (s *Service) LaunchTemplate(id, name, version string) (TemplateVersion, err
 		found.SecurityGroups = append(found.SecurityGroups, group.Value)
 	}
 	if data.At("InstanceMarketOptions", "MarketType").Value == "spot" {
-		found.Extras = append(found.Extras, s.cloud.ARN("ec2", "spot-instances-request/*"))
+		found.ExtraResources = append(found.ExtraResources, s.cloud.ARN("ec2", "spot-instances-request/*"))
 	}
 	for _, license := range data.At("LicenseSpecification").Items() {
-		found.Extras = append(found.Extras, license.At("LicenseConfigurationArn").Value)
+		found.ExtraResources = append(found.ExtraResources, license.At("LicenseConfigurationArn").Value)
 	}
 	if group := data.At("Placement", "HostResourceGroupArn").Value; group != "" {
-		found.Extras = append(found.Extras, group)
+		found.ExtraResources = append(found.ExtraResources, group)
 	}
 	for _, specification := range data.At("TagSpecification").Items() {
 		kind := specification.At("ResourceType").Value
-		found.Tagged = append(found.Tagged, kind)
+		found.TaggedTypes = append(found.TaggedTypes, kind)
 		for _, t := range specification.At("Tag").Items() {
 			if kind == "instance" {
 				found.InstanceTags[t.At("Key").Value] = t.At("Value").Value

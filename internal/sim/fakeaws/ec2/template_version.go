@@ -53,21 +53,21 @@ type versionInput struct {
 }
 
 // idempotentRequest is a request that had a client token, with the template and version that it created.
-type creation struct {
+type idempotentRequest struct {
 	in       versionInput
 	template *template
 	version  *version
 }
 
-func (s *Service) repeated(in versionInput) (*creation, error) {
-	made, ok := s.tokens[in.ClientToken]
+func (s *Service) earlierRequest(in versionInput) (*idempotentRequest, error) {
+	earlier, ok := s.tokens[in.ClientToken]
 	if !ok {
 		return nil, nil
 	}
-	if made.in.Signed = in.Signed; !reflect.DeepEqual(made.in, in) {
+	if earlier.in.Signed = in.Signed; !reflect.DeepEqual(earlier.in, in) {
 		return nil, wire.Errorf("IdempotentParameterMismatch", "The client token %s was used with other parameters.", in.ClientToken)
 	}
-	return &made, nil
+	return &earlier, nil
 }
 
 // addVersion adds a version that starts from the source version's data. Each top-level setting in the request replaces
@@ -87,11 +87,11 @@ func (s *Service) addVersion(t *template, data wire.Document, in versionInput) (
 	case len(in.ClientToken) > 128:
 		return nil, wire.Errorf("InvalidParameterValue", "ClientToken may have at most 128 characters.")
 	}
-	t.issued++
-	v := &version{templateRef: t.templateRef, Number: t.issued, Description: in.VersionDescription, Created: s.now(), CreatedBy: in.CallerARN(), Data: templateData(data)}
+	t.lastNumber++
+	v := &version{templateRef: t.templateRef, Number: t.lastNumber, Description: in.VersionDescription, Created: s.now(), CreatedBy: in.CallerARN(), Data: templateData(data)}
 	t.versions, t.Latest = append(t.versions, v), v.Number
 	if in.ClientToken != "" {
-		s.tokens[in.ClientToken] = creation{in, t, v}
+		s.tokens[in.ClientToken] = idempotentRequest{in, t, v}
 	}
 	return v, nil
 }
@@ -105,10 +105,10 @@ func (s *Service) createLaunchTemplateVersion(in versionInput) (out versionOutpu
 	if err != nil {
 		return out, err
 	}
-	if made, err := s.repeated(in); err != nil {
+	if earlier, err := s.earlierRequest(in); err != nil {
 		return out, err
-	} else if made != nil {
-		return versionOutput{t.view(made.version)}, nil
+	} else if earlier != nil {
+		return versionOutput{t.view(earlier.version)}, nil
 	}
 	source := &version{}
 	if in.SourceVersion != "" {
@@ -146,7 +146,7 @@ func (s *Service) describeLaunchTemplateVersions(in versionsInput) (out versions
 	if err != nil {
 		return out, err
 	}
-	selector, err := newSelector(in.Filters, "image-id", "is-default-version")
+	filters, err := compileFilters(in.Filters, "image-id", "is-default-version")
 	if err != nil {
 		return out, err
 	}
@@ -161,7 +161,7 @@ func (s *Service) describeLaunchTemplateVersions(in versionsInput) (out versions
 	for _, v := range slices.Backward(t.versions) {
 		fields := map[string]string{"image-id": v.Data.Fields["ImageId"].Value, "is-default-version": strconv.FormatBool(v.Number == t.Default)}
 		switch {
-		case len(named) > 0 && !named[v], !selector.matches(fields, nil), in.NextToken != nil && v.Number > *in.NextToken,
+		case len(named) > 0 && !named[v], !filters.matches(fields, nil), in.NextToken != nil && v.Number > *in.NextToken,
 			in.MinVersion != nil && v.Number < *in.MinVersion, in.MaxVersion != nil && v.Number > *in.MaxVersion:
 		case len(out.Versions) == size:
 			out.NextToken = v.Number
@@ -181,7 +181,7 @@ type deletedVersion struct {
 
 type deletedOutput struct {
 	Deleted []deletedVersion `xml:"successfullyDeletedLaunchTemplateVersionSet>item"`
-	Kept    []deletedVersion `xml:"unsuccessfullyDeletedLaunchTemplateVersionSet>item"`
+	Failed  []deletedVersion `xml:"unsuccessfullyDeletedLaunchTemplateVersionSet>item"`
 }
 
 func (s *Service) deleteLaunchTemplateVersions(in struct {
@@ -195,9 +195,9 @@ func (s *Service) deleteLaunchTemplateVersions(in struct {
 	for _, number := range in.Numbers {
 		switch at := slices.IndexFunc(t.versions, func(v *version) bool { return v.Number == number }); {
 		case at < 0:
-			out.Kept = append(out.Kept, deletedVersion{t.templateRef, number, "launchTemplateVersionDoesNotExist"})
+			out.Failed = append(out.Failed, deletedVersion{t.templateRef, number, "launchTemplateVersionDoesNotExist"})
 		case number == t.Default:
-			out.Kept = append(out.Kept, deletedVersion{t.templateRef, number, "unexpectedError"})
+			out.Failed = append(out.Failed, deletedVersion{t.templateRef, number, "unexpectedError"})
 		default:
 			t.versions = slices.Delete(t.versions, at, at+1)
 			out.Deleted = append(out.Deleted, deletedVersion{templateRef: t.templateRef, Number: number})

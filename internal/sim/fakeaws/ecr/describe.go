@@ -21,7 +21,7 @@ type imageDetail struct {
 
 type imageFilter struct{ TagStatus, ImageStatus string }
 
-func (f imageFilter) admits(img *image) bool {
+func (f imageFilter) matches(img *image) bool {
 	unwanted := "UNTAGGED"
 	if len(img.tags) == 0 {
 		unwanted = "TAGGED"
@@ -42,7 +42,7 @@ func (s *Service) describeImages(in struct {
 	Filter   imageFilter
 	paging
 }) (out describeImagesOutput, err error) {
-	r, err := s.find(s.address(in.repositoryID))
+	r, err := s.find(s.keyOf(in.repositoryID))
 	if err != nil {
 		return out, err
 	}
@@ -53,31 +53,31 @@ func (s *Service) describeImages(in struct {
 	switch {
 	case in.ImageIDs == nil:
 		for digest, img := range r.byDigest {
-			if in.Filter.admits(img) {
+			if in.Filter.matches(img) {
 				digests = append(digests, digest)
 			}
 		}
 		digests, out.NextToken, err = in.page(digests)
-	case in.asked():
+	case in.requested():
 		err = invalid("imageIds", "cannot be used with maxResults or nextToken")
 	default:
-		digests, err = r.named(in.ImageIDs, in.Filter)
+		digests, err = r.digestsOf(in.ImageIDs, in.Filter)
 	}
 	out.ImageDetails = make([]imageDetail, len(digests))
 	for i, digest := range digests {
-		if out.ImageDetails[i] = r.detail(r.byDigest[digest]); s.untyped(r.byDigest[digest]) {
+		if out.ImageDetails[i] = r.detail(r.byDigest[digest]); s.omitsMediaTypes(r.byDigest[digest]) {
 			out.ImageDetails[i].ArtifactType = ""
 		}
 	}
 	return out, err
 }
 
-func (s *Service) untyped(img *image) bool {
+func (s *Service) omitsMediaTypes(img *image) bool {
 	return s.cloud.Facts.UntypedImages && img.Config.MediaType == dockerConfig
 }
 
-func (r *repository) named(ids []imageID, filter imageFilter) (digests []string, err error) {
-	if err := checkCount(ids); err != nil {
+func (r *repository) digestsOf(ids []imageID, filter imageFilter) (digests []string, err error) {
+	if err := checkImageIDCount(ids); err != nil {
 		return nil, err
 	}
 	for _, id := range ids {
@@ -88,7 +88,7 @@ func (r *repository) named(ids []imageID, filter imageFilter) (digests []string,
 		if img == nil {
 			return nil, r.notFound(id)
 		}
-		if filter.admits(img) {
+		if filter.matches(img) {
 			digests = append(digests, img.digest)
 		}
 	}
@@ -121,7 +121,7 @@ func (r *repository) notFound(id imageID) error {
 		cmp.Or(id.Digest, "null"), cmp.Or(id.Tag, "null"), r.RepositoryName, r.RegistryID)
 }
 
-func checkCount(ids []imageID) error {
+func checkImageIDCount(ids []imageID) error {
 	if len(ids) < 1 || len(ids) > 100 {
 		return invalid("imageIds", "Member must have length between 1 and 100")
 	}

@@ -15,12 +15,12 @@ import (
 // Service holds the repositories of every account. Callers of its methods hold the cloud's lock.
 type Service struct {
 	cloud        *cloud.Cloud
-	repositories map[address]*repository
+	repositories map[repositoryKey]*repository
 }
 
 // New returns a registry with no repositories.
 func New(c *cloud.Cloud) *Service {
-	return &Service{cloud: c, repositories: map[address]*repository{}}
+	return &Service{cloud: c, repositories: map[repositoryKey]*repository{}}
 }
 
 // API returns the operations that the gateway serves for ECR. It needs no lock.
@@ -44,7 +44,7 @@ func (s *Service) API() wire.API {
 	return api
 }
 
-type address struct{ account, region, name string }
+type repositoryKey struct{ account, region, name string }
 
 // repositoryID holds the fields that identify a repository in requests and replies.
 type repositoryID struct {
@@ -55,23 +55,23 @@ type repositoryID struct {
 var uriPattern = regexp.MustCompile(`^(\d{12})\.dkr[.-]ecr(?:-fips)?\.([a-z0-9-]+)\.` +
 	`(?:amazonaws\.(?:com|com\.cn|eu)|on\.aws|on\.amazonwebservices\.com\.cn)/(.+)$`)
 
-func (s *Service) parse(nameOrURI string) address {
+func (s *Service) parseKey(nameOrURI string) repositoryKey {
 	if m := uriPattern.FindStringSubmatch(nameOrURI); m != nil {
-		return address{m[1], m[2], m[3]}
+		return repositoryKey{m[1], m[2], m[3]}
 	}
-	return s.address(repositoryID{RepositoryName: nameOrURI})
+	return s.keyOf(repositoryID{RepositoryName: nameOrURI})
 }
 
-func (s *Service) address(id repositoryID) address {
-	return address{cmp.Or(id.RegistryID, s.cloud.Account), s.cloud.Region, id.RepositoryName}
+func (s *Service) keyOf(id repositoryID) repositoryKey {
+	return repositoryKey{cmp.Or(id.RegistryID, s.cloud.Account), s.cloud.Region, id.RepositoryName}
 }
 
-func (s *Service) find(at address) (*repository, error) {
-	if r, ok := s.repositories[at]; ok {
+func (s *Service) find(repo repositoryKey) (*repository, error) {
+	if r, ok := s.repositories[repo]; ok {
 		return r, nil
 	}
 	return nil, wire.Errorf("RepositoryNotFoundException",
-		"The repository with name '%s' does not exist in the registry with id '%s'", at.name, at.account)
+		"The repository with name '%s' does not exist in the registry with id '%s'", repo.name, repo.account)
 }
 
 func invalid(parameter, constraint string) error {
@@ -84,7 +84,7 @@ type paging struct {
 	NextToken  string
 }
 
-func (p paging) asked() bool { return p.MaxResults != nil || p.NextToken != "" }
+func (p paging) requested() bool { return p.MaxResults != nil || p.NextToken != "" }
 
 // page returns the requested page of the keys, sorted. The next token is the last key returned, so it stays valid if
 // items are deleted.

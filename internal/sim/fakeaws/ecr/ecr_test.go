@@ -39,7 +39,7 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func second[T any](_ T, err error) error { return err }
+func errorOf[T any](_ T, err error) error { return err }
 
 func equal[T any](t *testing.T, got, want T) {
 	t.Helper()
@@ -48,7 +48,7 @@ func equal[T any](t *testing.T, got, want T) {
 	}
 }
 
-func refused(t *testing.T, err error, cause string) {
+func assertError(t *testing.T, err error, cause string) {
 	t.Helper()
 	if err == nil || !strings.Contains(err.Error(), cause) {
 		t.Errorf("got %v, want %s", err, cause)
@@ -95,7 +95,7 @@ func TestEachKindEmitsItsEventsAndRunsOrNot(t *testing.T) {
 		equal(t, f.events, want.events)
 		pulled, err := f.Pull(uri + ":v1")
 		if !want.runs {
-			refused(t, err, "CannotPullContainerError")
+			assertError(t, err, "CannotPullContainerError")
 		} else if err != nil || pulled.Digest != digest || pulled.Program.ExitCode != 7 || (pulled.ChildDigest != "") != want.index {
 			t.Errorf("kind %d pulled as %+v, %v", kind, pulled, err)
 		}
@@ -121,7 +121,7 @@ func TestPullTakesEveryFormOfReference(t *testing.T) {
 		equal(t, must(f.Pull(reference)).Digest, want)
 	}
 	for _, missing := range []string{uri + ":v9", uri + "2", uri + "@sha256:00", strings.Replace(uri, "1111", "9999", 1)} {
-		refused(t, second(f.Pull(missing)), "not found")
+		assertError(t, errorOf(f.Pull(missing)), "not found")
 	}
 	equal(t, must(f.Pull("registry.invalid:5000/sidecar:1")).Program, cloud.Program{})
 }
@@ -138,15 +138,15 @@ func TestRetaggingKeepsTheFirstPushTime(t *testing.T) {
 	equal(t, fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(*manifest))), digest)
 	put := &sdk.PutImageInput{RepositoryName: name, ImageManifest: manifest, ImageTag: new("prod")}
 	must(f.client.PutImage(ctx, put))
-	refused(t, second(f.client.PutImage(ctx, put)), "ImageAlreadyExistsException")
+	assertError(t, errorOf(f.client.PutImage(ctx, put)), "ImageAlreadyExistsException")
 	got := must(f.client.DescribeImages(ctx, &sdk.DescribeImagesInput{RepositoryName: name, ImageIds: tagged("prod")})).ImageDetails[0]
 	equal(t, *got.ImagePushedAt, pushedAt)
 	equal(t, got.ImageTags, []string{"v1", "prod"})
 	equal(t, len(f.events), 3)
 
 	must(f.client.PutImageTagMutability(ctx, &sdk.PutImageTagMutabilityInput{RepositoryName: name, ImageTagMutability: "IMMUTABLE"}))
-	refused(t, f.Retag(*name, newer, "prod"), "ImageTagAlreadyExistsException")
-	refused(t, second(f.Push(ecr.Image{Repository: *name, Tags: []string{"v3", "prod"}})), "ImageTagAlreadyExistsException")
+	assertError(t, f.Retag(*name, newer, "prod"), "ImageTagAlreadyExistsException")
+	assertError(t, errorOf(f.Push(ecr.Image{Repository: *name, Tags: []string{"v3", "prod"}})), "ImageTagAlreadyExistsException")
 	equal(t, len(f.events), 3)
 }
 
@@ -168,7 +168,7 @@ func TestDescribeImagesPagesFiltersAndRefuses(t *testing.T) {
 		"RepositoryNotFoundException": {RepositoryName: name, RegistryId: new("999988887777")},
 		"InvalidParameterException":   {RepositoryName: name, ImageIds: tagged("v1"), MaxResults: new(int32(5))},
 	} {
-		refused(t, second(f.client.DescribeImages(ctx, in)), code)
+		assertError(t, errorOf(f.client.DescribeImages(ctx, in)), code)
 	}
 }
 
@@ -199,7 +199,7 @@ func TestAnImageGoesWithItsLastTagButNotFromUnderAnIndex(t *testing.T) {
 	equal(t, remove(tagged("a")), "ImageNotFound")
 	equal(t, remove(child), "ImageReferencedByManifestList")
 	equal(t, remove(tagged("b")), "")
-	refused(t, second(f.Pull(uri+"@"+digest)), "not found")
+	assertError(t, errorOf(f.Pull(uri+"@"+digest)), "not found")
 	equal(t, remove(child), "")
 	equal(t, f.events[5:], []string{"DELETE a ", "DELETE b ", "DELETE  oci.image.config.v1+json"})
 }
@@ -211,8 +211,8 @@ func TestARepositoryKeepsItsSettingsUntilDeleted(t *testing.T) {
 		Tags: []types.Tag{{Key: new("a"), Value: new("1")}, {Key: new("b"), Value: new("1")}},
 	}
 	arn := must(f.client.CreateRepository(ctx, create)).Repository.RepositoryArn
-	refused(t, second(f.client.CreateRepository(ctx, create)), "RepositoryAlreadyExistsException")
-	refused(t, second(f.CreateRepository("Web")), "InvalidParameterException")
+	assertError(t, errorOf(f.client.CreateRepository(ctx, create)), "RepositoryAlreadyExistsException")
+	assertError(t, errorOf(f.CreateRepository("Web")), "InvalidParameterException")
 	got := must(f.client.DescribeRepositories(ctx, &sdk.DescribeRepositoriesInput{})).Repositories[1]
 	equal(t, fmt.Sprintln(*got.RepositoryArn, got.ImageTagMutability, got.ImageScanningConfiguration.ScanOnPush, got.EncryptionConfiguration.EncryptionType),
 		"arn:aws:ecr:us-east-1:111122223333:repository/web IMMUTABLE true AES256\n")
@@ -221,7 +221,7 @@ func TestARepositoryKeepsItsSettingsUntilDeleted(t *testing.T) {
 	tags := must(f.client.ListTagsForResource(ctx, &sdk.ListTagsForResourceInput{ResourceArn: arn})).Tags
 	equal(t, string(must(json.Marshal(tags))), `[{"Key":"b","Value":"2"}]`)
 	must(f.Push(ecr.Image{Repository: *web}))
-	refused(t, second(f.client.DeleteRepository(ctx, &sdk.DeleteRepositoryInput{RepositoryName: web})), "RepositoryNotEmptyException")
+	assertError(t, errorOf(f.client.DeleteRepository(ctx, &sdk.DeleteRepositoryInput{RepositoryName: web})), "RepositoryNotEmptyException")
 	must(f.client.DeleteRepository(ctx, &sdk.DeleteRepositoryInput{RepositoryName: web, Force: true}))
-	refused(t, second(f.client.DescribeRepositories(ctx, &sdk.DescribeRepositoriesInput{RepositoryNames: []string{*web}})), "RepositoryNotFoundException")
+	assertError(t, errorOf(f.client.DescribeRepositories(ctx, &sdk.DescribeRepositoriesInput{RepositoryNames: []string{*web}})), "RepositoryNotFoundException")
 }

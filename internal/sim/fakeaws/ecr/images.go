@@ -20,7 +20,7 @@ type imageBody struct {
 	MediaType string  `json:"imageManifestMediaType"`
 }
 
-type failure struct {
+type imageFailure struct {
 	ID     imageID `json:"imageId"`
 	Code   string  `json:"failureCode"`
 	Reason string  `json:"failureReason"`
@@ -28,23 +28,23 @@ type failure struct {
 
 // forEachImage calls visit for each image of a batch request. It returns a failure for each id that matches no image,
 // along with the failures that visit returns.
-func (s *Service) each(in batchInput, visit func(*repository, imageID, *image) *failure) ([]failure, error) {
-	r, err := s.find(s.address(in.repositoryID))
-	if err = cmp.Or(err, checkCount(in.ImageIDs)); err != nil {
+func (s *Service) forEachImage(in batchInput, visit func(*repository, imageID, *image) *imageFailure) ([]imageFailure, error) {
+	r, err := s.find(s.keyOf(in.repositoryID))
+	if err = cmp.Or(err, checkImageIDCount(in.ImageIDs)); err != nil {
 		return nil, err
 	}
-	failures := []failure{}
+	failures := []imageFailure{}
 	for _, id := range in.ImageIDs {
-		var f *failure
+		var f *imageFailure
 		switch img := r.lookup(id); {
 		case img != nil:
 			f = visit(r, id, img)
 		case id == imageID{}:
-			f = &failure{id, "MissingDigestAndTag", "Invalid request parameters: both tag and digest cannot be null"}
+			f = &imageFailure{id, "MissingDigestAndTag", "Invalid request parameters: both tag and digest cannot be null"}
 		case r.byTag[id.Tag] != nil:
-			f = &failure{id, "ImageTagDoesNotMatchDigest", "The specified tag does not match the digest"}
+			f = &imageFailure{id, "ImageTagDoesNotMatchDigest", "The specified tag does not match the digest"}
 		default:
-			f = &failure{id, "ImageNotFound", "Requested image not found"}
+			f = &imageFailure{id, "ImageNotFound", "Requested image not found"}
 		}
 		if f != nil {
 			failures = append(failures, *f)
@@ -54,13 +54,13 @@ func (s *Service) each(in batchInput, visit func(*repository, imageID, *image) *
 }
 
 type batchGetOutput struct {
-	Images   []imageBody `json:"images"`
-	Failures []failure   `json:"failures"`
+	Images   []imageBody    `json:"images"`
+	Failures []imageFailure `json:"failures"`
 }
 
 func (s *Service) batchGetImage(in batchInput) (out batchGetOutput, err error) {
 	out.Images = []imageBody{}
-	out.Failures, err = s.each(in, func(r *repository, id imageID, img *image) *failure {
+	out.Failures, err = s.forEachImage(in, func(r *repository, id imageID, img *image) *imageFailure {
 		out.Images = append(out.Images, imageBody{r.repositoryID, imageID{img.digest, id.Tag}, img.text, img.MediaType})
 		return nil
 	})
@@ -68,28 +68,28 @@ func (s *Service) batchGetImage(in batchInput) (out batchGetOutput, err error) {
 }
 
 type batchDeleteOutput struct {
-	ImageIDs []imageID `json:"imageIds"`
-	Failures []failure `json:"failures"`
+	ImageIDs []imageID      `json:"imageIds"`
+	Failures []imageFailure `json:"failures"`
 }
 
 // batchDeleteImage removes one tag from an image or, given only a digest, all its tags. The image is deleted along with
 // its last tag.
 func (s *Service) batchDeleteImage(in batchInput) (out batchDeleteOutput, err error) {
 	out.ImageIDs = []imageID{}
-	out.Failures, err = s.each(in, func(r *repository, id imageID, img *image) *failure {
+	out.Failures, err = s.forEachImage(in, func(r *repository, id imageID, img *image) *imageFailure {
 		tags := []string{id.Tag}
 		if id.Tag == "" && len(img.tags) > 0 {
 			tags = slices.Clone(img.tags)
 		}
 		if len(tags) >= len(img.tags) {
-			if parent := r.parent(img); parent != nil {
-				return &failure{id, "ImageReferencedByManifestList", "Requested image referenced by manifest list: [" + parent.digest + "]"}
+			if parent := r.parentIndex(img); parent != nil {
+				return &imageFailure{id, "ImageReferencedByManifestList", "Requested image referenced by manifest list: [" + parent.digest + "]"}
 			}
 			delete(r.byDigest, img.digest)
 		}
 		for _, tag := range tags {
 			r.untag(tag)
-			s.announce(r, img, tag, actionDelete)
+			s.emitImageEvent(r, img, tag, actionDelete)
 			out.ImageIDs = append(out.ImageIDs, imageID{img.digest, tag})
 		}
 		return nil
@@ -97,7 +97,7 @@ func (s *Service) batchDeleteImage(in batchInput) (out batchDeleteOutput, err er
 	return out, err
 }
 
-func (r *repository) parent(child *image) *image {
+func (r *repository) parentIndex(child *image) *image {
 	for _, img := range r.byDigest {
 		if slices.ContainsFunc(img.Manifests, func(d descriptor) bool { return d.Digest == child.digest }) {
 			return img
@@ -114,7 +114,7 @@ func (s *Service) putImage(in struct {
 	repositoryID
 	ImageManifest, ImageManifestMediaType, ImageTag, ImageDigest string
 }) (out putImageOutput, err error) {
-	r, err := s.find(s.address(in.repositoryID))
+	r, err := s.find(s.keyOf(in.repositoryID))
 	if err != nil {
 		return out, err
 	}
@@ -129,7 +129,7 @@ func (s *Service) putImage(in struct {
 		return out, wire.Errorf("ImageDigestDoesNotMatchException",
 			"The digest '%s' does not match the manifest's digest '%s'", in.ImageDigest, img.digest)
 	}
-	if err := r.holdsParts(img); err != nil {
+	if err := r.checkReferences(img); err != nil {
 		return out, err
 	}
 	if err := s.store(r, img, in.ImageTag, actionPush); err != nil {
@@ -138,7 +138,7 @@ func (s *Service) putImage(in struct {
 	return putImageOutput{imageBody{r.repositoryID, imageID{img.digest, in.ImageTag}, img.text, img.MediaType}}, nil
 }
 
-func (r *repository) holdsParts(img *image) error {
+func (r *repository) checkReferences(img *image) error {
 	for _, child := range img.Manifests {
 		if r.byDigest[child.Digest] == nil {
 			return wire.Errorf("ReferencedImagesNotFoundException",

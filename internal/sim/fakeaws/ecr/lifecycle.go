@@ -13,7 +13,7 @@ type lifecyclePolicy struct {
 }
 
 func (s *Service) putLifecyclePolicy(in lifecyclePolicy) (out lifecyclePolicy, err error) {
-	r, err := s.find(s.address(in.repositoryID))
+	r, err := s.find(s.keyOf(in.repositoryID))
 	if err != nil {
 		return out, err
 	}
@@ -33,7 +33,7 @@ func (s *Service) putLifecyclePolicy(in lifecyclePolicy) (out lifecyclePolicy, e
 }
 
 func (s *Service) getLifecyclePolicy(in repositoryID) (out lifecyclePolicy, err error) {
-	r, err := s.find(s.address(in))
+	r, err := s.find(s.keyOf(in))
 	if err != nil {
 		return out, err
 	}
@@ -47,7 +47,7 @@ func (s *Service) getLifecyclePolicy(in repositoryID) (out lifecyclePolicy, err 
 func (s *Service) deleteLifecyclePolicy(in repositoryID) (lifecyclePolicy, error) {
 	out, err := s.getLifecyclePolicy(in)
 	if err == nil {
-		s.repositories[s.address(in)].lifecycle = ""
+		s.repositories[s.keyOf(in)].lifecycle = ""
 	}
 	return out, err
 }

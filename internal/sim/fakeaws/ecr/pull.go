@@ -24,7 +24,7 @@ func (s *Service) Pull(reference string) (cloud.Pulled, error) {
 	} else if !tagged {
 		id.Tag = "latest"
 	}
-	r := s.repositories[s.parse(name)]
+	r := s.repositories[s.parseKey(name)]
 	if r == nil || r.lookup(id) == nil {
 		return cloud.Pulled{}, cannotPull(reference, "not found")
 	}

@@ -45,7 +45,7 @@ type Image struct {
 
 // Push uploads an image and returns its digest. It emits an event for each tag and for each untagged manifest.
 func (s *Service) Push(in Image) (string, error) {
-	r, err := s.find(s.parse(in.Repository))
+	r, err := s.find(s.parseKey(in.Repository))
 	if err != nil {
 		return "", err
 	}
@@ -60,7 +60,7 @@ func (s *Service) Push(in Image) (string, error) {
 		if slices.Contains(tags[:i], tag) {
 			return "", fmt.Errorf("the tag %q is given twice", tag)
 		}
-		if err := r.mayTag(tag, ""); err != nil {
+		if err := r.checkTag(tag, ""); err != nil {
 			return "", err
 		}
 	}
@@ -94,7 +94,7 @@ func (s *Service) Push(in Image) (string, error) {
 
 // Retag points a tag at the image with the digest, as PutImage does.
 func (s *Service) Retag(repository, digest, tag string) error {
-	r, err := s.find(s.parse(repository))
+	r, err := s.find(s.parseKey(repository))
 	if err != nil {
 		return err
 	}
@@ -110,36 +110,36 @@ func (s *Service) build(in Image, subject *image) (top *image, children []*image
 	amd64, arm64 := platform{"amd64", "linux"}, platform{"arm64", "linux"}
 	switch in.Kind {
 	case Plain:
-		return seal(s.blobs(dockerManifest, dockerConfig, dockerLayer)), nil, nil
+		return imageOf(s.newManifest(dockerManifest, dockerConfig, dockerLayer)), nil, nil
 	case MultiArch:
-		intel, arm := seal(s.blobs(ociManifest, ociConfig, ociLayer)), seal(s.blobs(ociManifest, ociConfig, ociLayer))
-		attestation := seal(s.blobs(ociManifest, ociConfig, "application/vnd.in-toto+json"))
+		intel, arm := imageOf(s.newManifest(ociManifest, ociConfig, ociLayer)), imageOf(s.newManifest(ociManifest, ociConfig, ociLayer))
+		attestation := imageOf(s.newManifest(ociManifest, ociConfig, "application/vnd.in-toto+json"))
 		attests := attestation.descriptor(platform{"unknown", "unknown"})
 		attests.Annotations = map[string]string{
 			"vnd.docker.reference.type": "attestation-manifest", "vnd.docker.reference.digest": intel.digest,
 		}
 		return index(intel.descriptor(amd64), arm.descriptor(arm64), attests), []*image{intel, arm, attestation}, nil
 	case SOCIImage:
-		img := seal(s.blobs(ociManifest, ociConfig, ociLayer))
-		soci := seal(s.blobs(ociManifest, "application/vnd.amazon.soci.index.v2+json", sociLayer))
+		img := imageOf(s.newManifest(ociManifest, ociConfig, ociLayer))
+		soci := imageOf(s.newManifest(ociManifest, "application/vnd.amazon.soci.index.v2+json", sociLayer))
 		return index(img.descriptor(amd64), soci.descriptor(amd64)), []*image{img, soci}, nil
 	case SOCIIndex:
-		m := s.blobs(ociManifest, "application/vnd.amazon.soci.index.v1+json", sociLayer)
+		m := s.newManifest(ociManifest, "application/vnd.amazon.soci.index.v1+json", sociLayer)
 		if subject != nil {
 			m.Subject = subject.descriptor(platform{})
 		}
-		return seal(m), nil, nil
+		return imageOf(m), nil, nil
 	case Signature:
-		return seal(s.blobs(ociManifest, ociConfig, "application/vnd.dev.cosign.simplesigning.v1+json")), nil, nil
+		return imageOf(s.newManifest(ociManifest, ociConfig, "application/vnd.dev.cosign.simplesigning.v1+json")), nil, nil
 	case Chart:
-		return seal(s.blobs(ociManifest, "application/vnd.cncf.helm.config.v1+json",
+		return imageOf(s.newManifest(ociManifest, "application/vnd.cncf.helm.config.v1+json",
 			"application/vnd.cncf.helm.chart.content.v1.tar+gzip")), nil, nil
 	}
 	return nil, nil, fmt.Errorf("unknown kind of image: %d", in.Kind)
 }
 
 // newManifest returns a manifest whose config and single layer have random digests.
-func (s *Service) blobs(manifestType, configType, layerType string) manifest {
+func (s *Service) newManifest(manifestType, configType, layerType string) manifest {
 	blob := func(mediaType string, size int) descriptor {
 		return descriptor{MediaType: mediaType, Digest: "sha256:" + s.cloud.ID(cloud.Hex, 64), Size: size}
 	}
@@ -150,10 +150,10 @@ func (s *Service) blobs(manifestType, configType, layerType string) manifest {
 }
 
 func index(children ...descriptor) *image {
-	return seal(manifest{SchemaVersion: 2, MediaType: ociIndex, Manifests: children})
+	return imageOf(manifest{SchemaVersion: 2, MediaType: ociIndex, Manifests: children})
 }
 
-func seal(m manifest) *image {
+func imageOf(m manifest) *image {
 	text, _ := json.MarshalIndent(m, "", "  ") // strings and numbers always marshal
 	return &image{manifest: m, text: string(text), digest: digestOf(string(text))}
 }

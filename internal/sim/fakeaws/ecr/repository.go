@@ -20,7 +20,7 @@ type repository struct {
 	scanning
 	Encryption encryption `json:"encryptionConfiguration"`
 
-	at           address
+	key          repositoryKey
 	resourceTags []resourceTag
 	lifecycle    string
 	byDigest     map[string]*image
@@ -74,38 +74,38 @@ var namePattern = regexp.MustCompile(`^[a-z0-9]+((\.|_|__|-+)[a-z0-9]+)*(/[a-z0-
 
 // CreateRepository creates a repository with mutable tags and returns its URI.
 func (s *Service) CreateRepository(nameOrURI string) (string, error) {
-	r, err := s.create(s.parse(nameOrURI))
+	r, err := s.create(s.parseKey(nameOrURI))
 	if err != nil {
 		return "", err
 	}
 	return r.URI, nil
 }
 
-func (s *Service) create(at address) (*repository, error) {
-	if len(at.name) < 2 || len(at.name) > 256 || !namePattern.MatchString(at.name) {
+func (s *Service) create(repo repositoryKey) (*repository, error) {
+	if len(repo.name) < 2 || len(repo.name) > 256 || !namePattern.MatchString(repo.name) {
 		return nil, invalid("repositoryName", "must satisfy regular expression "+namePattern.String())
 	}
-	if s.repositories[at] != nil {
+	if s.repositories[repo] != nil {
 		return nil, wire.Errorf("RepositoryAlreadyExistsException",
-			"The repository with name '%s' already exists in the registry with id '%s'", at.name, at.account)
+			"The repository with name '%s' already exists in the registry with id '%s'", repo.name, repo.account)
 	}
 	domain := "amazonaws.com"
 	if s.cloud.Partition == "aws-cn" {
 		domain += ".cn"
 	}
 	r := &repository{
-		repositoryID: repositoryID{at.account, at.name},
-		ARN:          fmt.Sprintf("arn:%s:ecr:%s:%s:repository/%s", s.cloud.Partition, at.region, at.account, at.name),
-		URI:          fmt.Sprintf("%s.dkr.ecr.%s.%s/%s", at.account, at.region, domain, at.name),
+		repositoryID: repositoryID{repo.account, repo.name},
+		ARN:          fmt.Sprintf("arn:%s:ecr:%s:%s:repository/%s", s.cloud.Partition, repo.region, repo.account, repo.name),
+		URI:          fmt.Sprintf("%s.dkr.ecr.%s.%s/%s", repo.account, repo.region, domain, repo.name),
 		CreatedAt:    wire.Epoch{Time: s.cloud.Now()},
 		mutability:   mutability{Mode: "MUTABLE"},
 		Encryption:   encryption{Type: "AES256"},
-		at:           at,
+		key:          repo,
 		byDigest:     map[string]*image{},
 		byTag:        map[string]*image{},
 		programs:     map[string]cloud.Program{},
 	}
-	s.repositories[at] = r
+	s.repositories[repo] = r
 	return r, nil
 }
 
@@ -124,7 +124,7 @@ func (s *Service) createRepository(in struct {
 	if err := in.validate(); err != nil {
 		return out, err
 	}
-	r, err := s.create(s.address(in.repositoryID))
+	r, err := s.create(s.keyOf(in.repositoryID))
 	if err != nil {
 		return out, err
 	}
@@ -146,13 +146,13 @@ func (s *Service) describeRepositories(in struct {
 	paging
 }) (out describeRepositoriesOutput, err error) {
 	names := in.RepositoryNames
-	if len(names) > 0 && in.asked() {
+	if len(names) > 0 && in.requested() {
 		return out, invalid("repositoryNames", "cannot be used with maxResults or nextToken")
 	}
 	if len(names) == 0 {
-		for at := range s.repositories {
-			if at == s.address(repositoryID{in.RegistryID, at.name}) {
-				names = append(names, at.name)
+		for repo := range s.repositories {
+			if repo == s.keyOf(repositoryID{in.RegistryID, repo.name}) {
+				names = append(names, repo.name)
 			}
 		}
 		if names, out.NextToken, err = in.page(names); err != nil {
@@ -161,7 +161,7 @@ func (s *Service) describeRepositories(in struct {
 	}
 	out.Repositories = make([]*repository, len(names))
 	for i, name := range names {
-		if out.Repositories[i], err = s.find(s.address(repositoryID{in.RegistryID, name})); err != nil {
+		if out.Repositories[i], err = s.find(s.keyOf(repositoryID{in.RegistryID, name})); err != nil {
 			return out, err
 		}
 	}
@@ -172,7 +172,7 @@ func (s *Service) deleteRepository(in struct {
 	repositoryID
 	Force bool
 }) (out repositoryOutput, err error) {
-	r, err := s.find(s.address(in.repositoryID))
+	r, err := s.find(s.keyOf(in.repositoryID))
 	if err != nil {
 		return out, err
 	}
@@ -181,7 +181,7 @@ func (s *Service) deleteRepository(in struct {
 			"The repository with name '%s' in registry with id '%s' cannot be deleted because it still contains images",
 			r.RepositoryName, r.RegistryID)
 	}
-	delete(s.repositories, r.at)
+	delete(s.repositories, r.key)
 	return repositoryOutput{r}, nil
 }
 
@@ -191,7 +191,7 @@ type mutabilitySetting struct {
 }
 
 func (s *Service) putImageTagMutability(in mutabilitySetting) (out mutabilitySetting, err error) {
-	r, err := s.find(s.address(in.repositoryID))
+	r, err := s.find(s.keyOf(in.repositoryID))
 	if err != nil {
 		return out, err
 	}
@@ -208,7 +208,7 @@ type scanningSetting struct {
 }
 
 func (s *Service) putImageScanningConfiguration(in scanningSetting) (out scanningSetting, err error) {
-	r, err := s.find(s.address(in.repositoryID))
+	r, err := s.find(s.keyOf(in.repositoryID))
 	if err != nil {
 		return out, err
 	}

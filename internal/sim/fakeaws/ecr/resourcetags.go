@@ -22,7 +22,7 @@ func (s *Service) findByARN(arn string) (*repository, error) {
 	if len(parts) != 6 || !strings.HasPrefix(parts[5], "repository/") {
 		return nil, invalid("resourceArn", "Invalid ARN")
 	}
-	return s.find(address{parts[4], parts[3], strings.TrimPrefix(parts[5], "repository/")})
+	return s.find(repositoryKey{parts[4], parts[3], strings.TrimPrefix(parts[5], "repository/")})
 }
 
 func (s *Service) listTagsForResource(in tagsInput) (out tagsOutput, err error) {

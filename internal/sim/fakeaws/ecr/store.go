@@ -38,7 +38,7 @@ func (r *repository) lookup(id imageID) *image {
 	return nil
 }
 
-func (r *repository) mayTag(tag, digest string) error {
+func (r *repository) checkTag(tag, digest string) error {
 	if !tagPattern.MatchString(tag) {
 		return invalid("imageTag", "must satisfy regular expression "+tagPattern.String())
 	}
@@ -60,7 +60,7 @@ func (r *repository) untag(tag string) {
 // store saves a manifest, moves the tag to it unless the tag is empty, and emits the event for the action.
 func (s *Service) store(r *repository, img *image, tag, action string) error {
 	if tag != "" {
-		if err := r.mayTag(tag, img.digest); err != nil {
+		if err := r.checkTag(tag, img.digest); err != nil {
 			return err
 		}
 	}
@@ -79,7 +79,7 @@ func (s *Service) store(r *repository, img *image, tag, action string) error {
 		r.untag(tag)
 		r.byTag[tag], img.tags = img, append(img.tags, tag)
 	}
-	s.announce(r, img, tag, action)
+	s.emitImageEvent(r, img, tag, action)
 	return nil
 }
 
@@ -89,9 +89,9 @@ const (
 	actionReplicate = "REPLICATE"
 )
 
-func (s *Service) announce(r *repository, img *image, tag, action string) {
+func (s *Service) emitImageEvent(r *repository, img *image, tag, action string) {
 	// ECR sends a repository's events only to the bus of the repository's own account and region.
-	if r.at.account != s.cloud.Account || r.at.region != s.cloud.Region {
+	if r.key.account != s.cloud.Account || r.key.region != s.cloud.Region {
 		return
 	}
 	detail := struct {
@@ -110,7 +110,7 @@ func (s *Service) announce(r *repository, img *image, tag, action string) {
 		s.cloud.Emit(s.cloud.NewEvent("aws.ecr", "ECR Replication Action", []string{r.ARN}, detail))
 		return
 	}
-	if !s.untyped(img) {
+	if !s.omitsMediaTypes(img) {
 		detail.ManifestType, detail.ArtifactType = img.MediaType, img.Config.MediaType
 	}
 	s.cloud.Emit(s.cloud.NewEvent("aws.ecr", "ECR Image Action", nil, detail))

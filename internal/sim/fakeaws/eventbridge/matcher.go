@@ -17,20 +17,20 @@ func anyOf(matchers []matcher) matcher {
 }
 
 func compileMatcher(v value) (matcher, error) {
-	operator, operand, isOperation := operation(v)
+	operator, operand, isOperation := splitOperator(v)
 	switch {
 	case !isOperation:
-		return exact(v)
+		return compileExact(v)
 	case operator == "exists" && operand == true:
 		return func(value) bool { return true }, nil
 	case operator == "anything-but":
-		return anythingBut(operand)
+		return compileAnythingBut(operand)
 	}
-	return text(operator, operand)
+	return compileStringMatcher(operator, operand)
 }
 
 // splitOperator returns the key and value of an object with exactly one key, such as {"prefix": "a"}.
-func operation(v value) (operator string, operand value, ok bool) {
+func splitOperator(v value) (operator string, operand value, ok bool) {
 	object, _ := v.(map[string]value)
 	if len(object) != 1 {
 		return "", nil, false
@@ -39,7 +39,7 @@ func operation(v value) (operator string, operand value, ok bool) {
 	return operator, object[operator], true
 }
 
-func exact(want value) (matcher, error) {
+func compileExact(want value) (matcher, error) {
 	switch want.(type) {
 	case map[string]value, []value:
 		return nil, errors.New("a match is a string, a number, true, false, null or an object with one operator")
@@ -47,10 +47,10 @@ func exact(want value) (matcher, error) {
 	return func(v value) bool { return v == want }, nil
 }
 
-func anythingBut(operand value) (_ matcher, err error) {
-	compile := exact
-	if operator, inner, ok := operation(operand); ok {
-		operand, compile = inner, func(v value) (matcher, error) { return text(operator, v) }
+func compileAnythingBut(operand value) (_ matcher, err error) {
+	compile := compileExact
+	if operator, inner, ok := splitOperator(operand); ok {
+		operand, compile = inner, func(v value) (matcher, error) { return compileStringMatcher(operator, v) }
 	}
 	list, isList := operand.([]value)
 	if !isList {
@@ -69,7 +69,7 @@ func anythingBut(operand value) (_ matcher, err error) {
 	return func(v value) bool { return !excluded(v) }, nil
 }
 
-func text(operator string, operand value) (matcher, error) {
+func compileStringMatcher(operator string, operand value) (matcher, error) {
 	want, isText := operand.(string)
 	var test func(string) bool
 	switch operator {
@@ -80,7 +80,7 @@ func text(operator string, operand value) (matcher, error) {
 	case "equals-ignore-case":
 		test = func(s string) bool { return strings.EqualFold(s, want) }
 	case "wildcard":
-		expression, err := wildcard(want)
+		expression, err := compileWildcard(want)
 		if err != nil {
 			return nil, err
 		}
@@ -97,7 +97,7 @@ func text(operator string, operand value) (matcher, error) {
 
 var wildcardToken = regexp.MustCompile(`(?s)\\.?|\*+|[^\\*]+`)
 
-func wildcard(glob string) (*regexp.Regexp, error) {
+func compileWildcard(glob string) (*regexp.Regexp, error) {
 	var expression strings.Builder
 	for _, token := range wildcardToken.FindAllString(glob, -1) {
 		switch {

@@ -53,15 +53,15 @@ type Gateway struct {
 
 	mu           sync.Mutex
 	calls        []Call
-	ended        int
+	callCount    int
 	mounts       map[string]http.Handler
 	interceptors []*Interceptor
-	buckets      map[*limit]*bucket
+	buckets      map[*rateLimit]*bucket
 }
 
 // New returns a gateway to the services, which are keyed by their SigV4 signing names.
 func New(c *cloud.Cloud, services map[string]wire.API, options Options) *Gateway {
-	return &Gateway{cloud: c, services: services, options: options, mounts: map[string]http.Handler{}, buckets: map[*limit]*bucket{}}
+	return &Gateway{cloud: c, services: services, options: options, mounts: map[string]http.Handler{}, buckets: map[*rateLimit]*bucket{}}
 }
 
 // Calls returns every call that has ended, in the order in which they ended.
@@ -88,7 +88,7 @@ func (g *Gateway) handle(r *http.Request) (wire.Reply, bool) {
 	}
 	api, ok := g.services[call.Service]
 	if !ok {
-		api = foreignAPI(call)
+		api = unsimulatedAPI(call)
 	}
 	call.Operation = api.Operation(call)
 
@@ -96,12 +96,12 @@ func (g *Gateway) handle(r *http.Request) (wire.Reply, bool) {
 
 	now := g.cloud.Now()
 	g.mu.Lock()
-	if g.ended++; !g.cloud.NoHistory {
+	if g.callCount++; !g.cloud.NoHistory {
 		g.calls = append(g.calls, Call{call.Service, call.Operation, call.Caller, reply.Status, !delivered, now})
 	}
 	// The request id does not come from the cloud's Rand. If it did, the order of concurrent calls would change the ids
 	// that a seed generates.
-	id := fmt.Sprintf("00000000-0000-4000-8000-%012x", g.ended)
+	id := fmt.Sprintf("00000000-0000-4000-8000-%012x", g.callCount)
 	g.mu.Unlock()
 	if reply.Header == nil {
 		reply.Header = http.Header{}

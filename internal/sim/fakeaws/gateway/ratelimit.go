@@ -8,7 +8,7 @@ import (
 )
 
 // rateLimit is the size and refill rate of a token bucket that some operations share across the account and region.
-type limit struct {
+type rateLimit struct {
 	calls            *regexp.Regexp
 	burst, perSecond int
 	code             string
@@ -16,7 +16,7 @@ type limit struct {
 
 // limits holds the quotas that are simulated. ECS publishes its figures. For Elastic Load Balancing, the burst is known
 // and the rate is the commonly reported figure.
-var limits = []*limit{
+var limits = []*rateLimit{
 	{regexp.MustCompile(`^ecs:(Register|Deregister)TaskDefinition$`), 20, 1, "ThrottlingException"},
 	{regexp.MustCompile(`^ecs:(DescribeTaskDefinition|ListTaskDefinition(s|Families))$`), 50, 20, "ThrottlingException"},
 	{regexp.MustCompile(`^ecs:(Create|Update|Delete)Service$`), 50, 5, "ThrottlingException"},
@@ -28,7 +28,7 @@ var limits = []*limit{
 // bucket is a token bucket. It stores the time at which it will be full again, which avoids fractions of tokens.
 type bucket struct{ fullAt time.Time }
 
-func (b *bucket) take(l *limit, now time.Time) bool {
+func (b *bucket) take(l *rateLimit, now time.Time) bool {
 	token := time.Second / time.Duration(l.perSecond)
 	owed := max(b.fullAt.Sub(now), 0) + token
 	if owed > time.Duration(l.burst)*token {

@@ -64,13 +64,13 @@ type Service struct {
 	denials       []Denial
 	// enforcedServices maps a caller to the only services in which its role is enforced. A caller with no entry has its
 	// role enforced in every service.
-	only    map[string][]string
-	witness func(Question)
+	enforcedServices map[string][]string
+	watcher          func(Question)
 }
 
 // New returns an account with no roles.
 func New(c *cloud.Cloud, directory Directory) *Service {
-	return &Service{cloud: c, directory: directory, roles: map[string]*role{}, assumed: map[string]string{}, partitionKeys: map[string]string{}, only: map[string][]string{}}
+	return &Service{cloud: c, directory: directory, roles: map[string]*role{}, assumed: map[string]string{}, partitionKeys: map[string]string{}, enforcedServices: map[string][]string{}}
 }
 
 func (s *Service) role(name string) *role {
@@ -90,7 +90,7 @@ func (s *Service) SetPolicies(roleName string, policies []Policy) {
 		if s.cloud.Facts.LiteralResourceTypes {
 			r.policies[i] = policy.withLiteralTypes()
 		}
-		for _, action := range policy.granted() {
+		for _, action := range policy.grantedActions() {
 			r.granted[action] = true
 		}
 	}
@@ -109,7 +109,7 @@ func (s *Service) Assume(caller, roleName string) {
 func (s *Service) HoldOnlyIn(caller string, services ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.only[caller] = services
+	s.enforcedServices[caller] = services
 }
 
 // RoleOf returns the name of the role that a caller has assumed, or "" if it has none.
@@ -163,15 +163,15 @@ func (s *Service) Authorize(call *wire.Call) *wire.Error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if call.Service == "dynamodb" && call.Operation == "CreateTable" {
-		s.notePartitionKey(call.Body)
+		s.savePartitionKey(call.Body)
 	}
-	name, bound := s.assumed[call.Caller]
-	if only := s.only[call.Caller]; !bound || only != nil && !slices.Contains(only, call.Service) {
+	name, hasRole := s.assumed[call.Caller]
+	if only := s.enforcedServices[call.Caller]; !hasRole || only != nil && !slices.Contains(only, call.Service) {
 		return nil
 	}
 	requests, err := s.requests(call)
 	if err != nil {
-		return s.deny(call, Request{Action: call.Service + ":" + call.Operation, Resource: anything}, "because "+err.Error())
+		return s.deny(call, Request{Action: call.Service + ":" + call.Operation, Resource: anyResource}, "because "+err.Error())
 	}
 	r := s.roles[name]
 	for _, request := range requests {

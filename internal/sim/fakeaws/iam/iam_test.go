@@ -109,7 +109,7 @@ func TestWhatAWSLeavesOpenIsJudgedBothWays(t *testing.T) {
 		return allow(action, "*", `"ForAllValues:StringEquals": {"dynamodb:LeadingKeys": "`+key+`"}`)
 	}
 	for _, test := range []struct {
-		contrary        cloud.Facts
+		unlikely        cloud.Facts
 		operation, body string
 		policy          []string
 	}{
@@ -123,7 +123,7 @@ func TestWhatAWSLeavesOpenIsJudgedBothWays(t *testing.T) {
 		}},
 	} {
 		c := call("function", test.operation, test.body)
-		if one, other := account(t, test.policy...).Authorize(c), accountWhere(t, test.contrary, test.policy...).Authorize(c); (one == nil) == (other == nil) {
+		if one, other := account(t, test.policy...).Authorize(c), accountWhere(t, test.unlikely, test.policy...).Authorize(c); (one == nil) == (other == nil) {
 			t.Errorf("%s gives %v one way and %v the other", test.operation, one, other)
 		}
 	}

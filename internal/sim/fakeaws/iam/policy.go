@@ -51,7 +51,7 @@ func ParsePolicy(text []byte) (Policy, error) {
 		return Policy{}, fmt.Errorf("malformed policy: %w", err)
 	}
 	for i, s := range document.Statement {
-		if err := s.check(); err != nil {
+		if err := s.validate(); err != nil {
 			return Policy{}, fmt.Errorf("malformed policy: statement %d: %w", i+1, err)
 		}
 	}
@@ -72,7 +72,7 @@ func (p Policy) withLiteralTypes() Policy {
 	return literal
 }
 
-func (s statement) check() error {
+func (s statement) validate() error {
 	switch {
 	case s.Effect != "Allow" && s.Effect != "Deny":
 		return fmt.Errorf("the effect %q is neither Allow nor Deny", s.Effect)
@@ -155,7 +155,7 @@ func covers(only, except []string, value string, match matcher) bool {
 }
 
 // grantedActions lists the actions that the policy allows on any resource, under any condition.
-func (p Policy) granted() []string {
+func (p Policy) grantedActions() []string {
 	var actions []string
 	for _, s := range p.statements {
 		if s.Effect == "Allow" {

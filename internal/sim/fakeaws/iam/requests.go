@@ -12,17 +12,17 @@ import (
 )
 
 // anyResource is the resource of an action that has no resource type. Only "*" in a policy matches it.
-const anything = "*"
+const anyResource = "*"
 
 // apiCall is an API call that is being mapped to the IAM requests that it needs.
-type asking struct {
+type apiCall struct {
 	*wire.Call
 	iam *Service
 	// action is the IAM action that has the same name as the operation.
 	action, region string
 }
 
-type mapping func(asking) ([]Request, error)
+type mapping func(apiCall) ([]Request, error)
 
 // mappings gives the IAM requests that each operation needs, following AWS's Service Authorization Reference.
 var mappings = map[string]mapping{
@@ -54,8 +54,8 @@ var mappings = map[string]mapping{
 	"application-autoscaling:DescribeScalingPolicies": unscoped,
 	"iam:GetInstanceProfile":                          fromForm(onInstanceProfile),
 	"iam:SimulatePrincipalPolicy":                     onPolicySource,
-	"monitoring:DescribeAlarms": func(asking) ([]Request, error) {
-		return []Request{{Action: "cloudwatch:DescribeAlarms", Resource: anything}}, nil
+	"monitoring:DescribeAlarms": func(apiCall) ([]Request, error) {
+		return []Request{{Action: "cloudwatch:DescribeAlarms", Resource: anyResource}}, nil
 	},
 
 	"autoscaling:DescribeAutoScalingGroups":      unscoped,
@@ -71,8 +71,8 @@ var mappings = map[string]mapping{
 	"autoscaling:RecordLifecycleActionHeartbeat": fromForm(onScalingGroup),
 	"autoscaling:RollbackInstanceRefresh":        fromForm(onScalingGroup),
 	"autoscaling:SetDesiredCapacity":             fromForm(onScalingGroup),
-	"autoscaling:StartInstanceRefresh":           fromForm(launching("DesiredConfiguration.")),
-	"autoscaling:UpdateAutoScalingGroup":         fromForm(launching("")),
+	"autoscaling:StartInstanceRefresh":           fromForm(onGroupAndLaunch("DesiredConfiguration.")),
+	"autoscaling:UpdateAutoScalingGroup":         fromForm(onGroupAndLaunch("")),
 
 	"ec2:CreateLaunchTemplateVersion":    fromForm(onLaunchTemplate),
 	"ec2:DeleteLaunchTemplateVersions":   fromForm(onLaunchTemplate),
@@ -116,71 +116,71 @@ var mappings = map[string]mapping{
 	"ssm:ListTagsForResource":       fromJSON(onTaggedParameter),
 	"sns:Publish":                   publish,
 	"ssm:GetParameter":              fromJSON(onParameter),
-	"sts:GetCallerIdentity":         func(asking) ([]Request, error) { return nil, nil },
+	"sts:GetCallerIdentity":         func(apiCall) ([]Request, error) { return nil, nil },
 }
 
 var signedRegion = regexp.MustCompile(`Credential=[^/]+/\d{8}/([^/]+)/`)
 
 func (s *Service) requests(call *wire.Call) ([]Request, error) {
-	a := asking{Call: call, iam: s, action: call.Service + ":" + call.Operation, region: s.cloud.Region}
+	a := apiCall{Call: call, iam: s, action: call.Service + ":" + call.Operation, region: s.cloud.Region}
 	if m := signedRegion.FindStringSubmatch(call.Request.Header.Get("Authorization")); m != nil {
 		a.region = m[1]
 	}
-	ask, ok := mappings[a.action]
+	toRequests, ok := mappings[a.action]
 	if !ok {
 		return nil, errors.New("the simulator does not know which permissions it needs")
 	}
 	s.cloud.Lock()
 	defer s.cloud.Unlock()
-	return ask(a)
+	return toRequests(a)
 }
 
-func fromJSON[In any](ask func(asking, In) []Request) mapping {
-	return func(a asking) ([]Request, error) {
+func fromJSON[In any](toRequests func(apiCall, In) []Request) mapping {
+	return func(a apiCall) ([]Request, error) {
 		var in In
 		if err := json.Unmarshal(a.Body, &in); err != nil {
 			return nil, err
 		}
-		return ask(a, in), nil
+		return toRequests(a, in), nil
 	}
 }
 
-func (a asking) arnIn(account, resource string) string {
+func (a apiCall) arnIn(account, resource string) string {
 	return strings.Join([]string{"arn", a.iam.cloud.Partition, a.Service, a.region, account, resource}, ":")
 }
 
 // arn returns the name unchanged if it is already an ARN. Otherwise it builds an ARN from the resource type prefix and
 // the name.
-func (a asking) arn(kind, name string) string {
+func (a apiCall) arn(kind, name string) string {
 	if strings.HasPrefix(name, "arn:") {
 		return name
 	}
 	return a.arnIn(a.iam.cloud.Account, kind+name)
 }
 
-func (a asking) on(resource string) []Request {
+func (a apiCall) on(resource string) []Request {
 	return []Request{{Action: a.action, Resource: resource}}
 }
 
-func unscoped(a asking) ([]Request, error) { return a.on(anything), nil }
+func unscoped(a apiCall) ([]Request, error) { return a.on(anyResource), nil }
 
-func onRepository(a asking, in struct{ RegistryID, RepositoryName string }) []Request {
+func onRepository(a apiCall, in struct{ RegistryID, RepositoryName string }) []Request {
 	return a.on(a.arnIn(cmp.Or(in.RegistryID, a.iam.cloud.Account), "repository/"+in.RepositoryName))
 }
 
-func onSecret(a asking, in struct{ SecretID string }) []Request {
+func onSecret(a apiCall, in struct{ SecretID string }) []Request {
 	return a.on(cmp.Or(a.iam.directory.SecretARN(in.SecretID), a.arn("secret:", in.SecretID)))
 }
 
-func onParameter(a asking, in struct{ Name string }) []Request {
+func onParameter(a apiCall, in struct{ Name string }) []Request {
 	return a.on(a.arn("parameter/", strings.TrimPrefix(in.Name, "/")))
 }
 
-func onTaggedParameter(a asking, in struct{ ResourceID string }) []Request {
+func onTaggedParameter(a apiCall, in struct{ ResourceID string }) []Request {
 	return onParameter(a, struct{ Name string }{in.ResourceID})
 }
 
-func onFunction(a asking) ([]Request, error) {
+func onFunction(a apiCall) ([]Request, error) {
 	_, rest, _ := strings.Cut(a.Request.URL.Path, "/functions/")
 	name, _, _ := strings.Cut(rest, "/")
 	return a.on(a.arn("function:", name)), nil
@@ -188,7 +188,7 @@ func onFunction(a asking) ([]Request, error) {
 
 type eventEntry struct{ EventBusName, Source, DetailType string }
 
-func putEvents(a asking, in struct{ Entries []eventEntry }) (all []Request) {
+func putEvents(a apiCall, in struct{ Entries []eventEntry }) (all []Request) {
 	for _, e := range in.Entries {
 		all = append(all, Request{a.action, a.arn("event-bus/", cmp.Or(e.EventBusName, "default")), map[string][]string{
 			"events:source": {e.Source}, "events:detail-type": {e.DetailType},
@@ -197,7 +197,7 @@ func putEvents(a asking, in struct{ Entries []eventEntry }) (all []Request) {
 	return all
 }
 
-func invoke(a asking) ([]Request, error) {
+func invoke(a apiCall) ([]Request, error) {
 	name := strings.TrimSuffix(strings.TrimPrefix(a.Request.URL.Path, "/2015-03-31/functions/"), "/invocations")
 	if qualifier := a.Request.URL.Query().Get("Qualifier"); qualifier != "" {
 		name += ":" + qualifier
@@ -206,12 +206,12 @@ func invoke(a asking) ([]Request, error) {
 	return []Request{{Action: "lambda:InvokeFunction", Resource: a.arn("function:", name)}}, nil
 }
 
-func onPolicySource(a asking) ([]Request, error) {
+func onPolicySource(a apiCall) ([]Request, error) {
 	form, err := url.ParseQuery(string(a.Body))
 	return a.on(form.Get("PolicySourceArn")), err
 }
 
-func publish(a asking) ([]Request, error) {
+func publish(a apiCall) ([]Request, error) {
 	form, err := url.ParseQuery(string(a.Body))
-	return a.on(cmp.Or(form.Get("TopicArn"), form.Get("TargetArn"), anything)), err
+	return a.on(cmp.Or(form.Get("TopicArn"), form.Get("TargetArn"), anyResource)), err
 }

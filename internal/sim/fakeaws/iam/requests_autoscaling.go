@@ -7,23 +7,23 @@ import (
 	"strings"
 )
 
-func fromForm(ask func(asking, url.Values) []Request) mapping {
-	return func(a asking) ([]Request, error) {
+func fromForm(toRequests func(apiCall, url.Values) []Request) mapping {
+	return func(a apiCall) ([]Request, error) {
 		form, err := url.ParseQuery(string(a.Body))
 		if err != nil {
 			return nil, err
 		}
-		return ask(a, form), nil
+		return toRequests(a, form), nil
 	}
 }
 
-func onScalingGroup(a asking, form url.Values) []Request {
+func onScalingGroup(a apiCall, form url.Values) []Request {
 	name := form.Get("AutoScalingGroupName")
 	return a.on(cmp.Or(a.iam.directory.ScalingGroupARN(name), a.arn("autoScalingGroup:*:autoScalingGroupName/", name)))
 }
 
 // onLaunchTemplate needs no permission for a template that doesn't exist, so that EC2 returns its own error.
-func onLaunchTemplate(a asking, form url.Values) []Request {
+func onLaunchTemplate(a apiCall, form url.Values) []Request {
 	template, err := a.iam.directory.LaunchTemplate(form.Get("LaunchTemplateId"), form.Get("LaunchTemplateName"), "")
 	if err != nil {
 		return nil
@@ -37,17 +37,17 @@ func onLaunchTemplate(a asking, form url.Values) []Request {
 
 // onGroupAndLaunch maps an Auto Scaling call that may name a launch template in the parameters under the prefix. Auto
 // Scaling then checks that the caller may launch from the template, although its own role launches the real instances.
-func launching(prefix string) func(asking, url.Values) []Request {
-	return func(a asking, form url.Values) []Request {
+func onGroupAndLaunch(prefix string) func(apiCall, url.Values) []Request {
+	return func(a apiCall, form url.Values) []Request {
 		all := onScalingGroup(a, form)
 		for _, at := range []string{prefix + "LaunchTemplate.", prefix + "MixedInstancesPolicy.LaunchTemplate.LaunchTemplateSpecification."} {
-			all = append(all, a.launch(form.Get(at+"LaunchTemplateId"), form.Get(at+"LaunchTemplateName"), form.Get(at+"Version"))...)
+			all = append(all, a.launchRequests(form.Get(at+"LaunchTemplateId"), form.Get(at+"LaunchTemplateName"), form.Get(at+"Version"))...)
 		}
 		return all
 	}
 }
 
-func (a asking) launch(id, name, version string) (all []Request) {
+func (a apiCall) launchRequests(id, name, version string) (all []Request) {
 	template, err := a.iam.directory.LaunchTemplate(id, name, version)
 	if err != nil {
 		return nil
@@ -60,14 +60,14 @@ func (a asking) launch(id, name, version string) (all []Request) {
 	for _, resource := range resources {
 		all = append(all, Request{"ec2:RunInstances", resource, map[string][]string{"ec2:LaunchTemplate": {template.ARN}}})
 	}
-	for _, resource := range template.Extras {
+	for _, resource := range template.ExtraResources {
 		request := Request{Action: "ec2:RunInstances", Resource: resource}
 		if !c.Facts.ExtrasLackTemplateKey {
 			request.Keys = map[string][]string{"ec2:LaunchTemplate": {template.ARN}}
 		}
 		all = append(all, request)
 	}
-	for _, kind := range template.Tagged {
+	for _, kind := range template.TaggedTypes {
 		all = append(all, Request{"ec2:CreateTags", c.ARN("ec2", kind+"/*"), map[string][]string{"ec2:CreateAction": {"RunInstances"}}})
 	}
 	if template.Profile != "" {
@@ -78,7 +78,7 @@ func (a asking) launch(id, name, version string) (all []Request) {
 	return all
 }
 
-func onInstanceProfile(a asking, form url.Values) []Request {
+func onInstanceProfile(a apiCall, form url.Values) []Request {
 	c := a.iam.cloud
 	return a.on("arn:" + c.Partition + ":iam::" + c.Account + ":instance-profile/" + form.Get("InstanceProfileName"))
 }

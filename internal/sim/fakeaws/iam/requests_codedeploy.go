@@ -7,7 +7,7 @@ type groupInput struct {
 	DeploymentGroupNames                                       []string
 }
 
-func onGroups(a asking, in groupInput) (all []Request) {
+func onGroups(a apiCall, in groupInput) (all []Request) {
 	names := in.DeploymentGroupNames
 	if len(names) == 0 {
 		names = []string{cmp.Or(in.DeploymentGroupName, "*")}
@@ -20,7 +20,7 @@ func onGroups(a asking, in groupInput) (all []Request) {
 
 // createDeployment requires both RegisterApplicationRevision and GetApplicationRevision. AWS requires only one,
 // depending on whether it has seen the revision before, and a caller can't predict which.
-func createDeployment(a asking, in groupInput) []Request {
+func createDeployment(a apiCall, in groupInput) []Request {
 	all := onGroups(a, in)
 	if config := cmp.Or(in.DeploymentConfigName, a.iam.directory.ConfigOfGroup(in.ApplicationName, in.DeploymentGroupName)); config != "" {
 		all = append(all, Request{Action: "codedeploy:GetDeploymentConfig", Resource: a.arn("deploymentconfig:", config)})
@@ -36,15 +36,15 @@ type deploymentInput struct {
 	DeploymentIDs []string
 }
 
-func onGroupOrNothing(a asking, in deploymentInput) []Request {
+func onGroupOrNothing(a apiCall, in deploymentInput) []Request {
 	if a.iam.cloud.Facts.DeploymentActionsOnGroup {
 		return onDeployments(a, in)
 	}
-	return a.on(anything)
+	return a.on(anyResource)
 }
 
 // onDeployments needs no permission for an id that has no deployment group, so that CodeDeploy returns its own error.
-func onDeployments(a asking, in deploymentInput) (all []Request) {
+func onDeployments(a apiCall, in deploymentInput) (all []Request) {
 	for _, id := range append(in.DeploymentIDs, in.DeploymentID) {
 		if group := a.iam.directory.GroupOfDeployment(id); group != "" {
 			all = append(all, a.on(group)...)

@@ -20,7 +20,7 @@ type itemInput struct {
 	Key, Item item
 }
 
-func (s *Service) notePartitionKey(createTable []byte) {
+func (s *Service) savePartitionKey(createTable []byte) {
 	var in struct {
 		TableName string
 		KeySchema []struct{ AttributeName, KeyType string }
@@ -33,7 +33,7 @@ func (s *Service) notePartitionKey(createTable []byte) {
 	}
 }
 
-func (a asking) onTable(action, table string, items ...item) Request {
+func (a apiCall) onTable(action, table string, items ...item) Request {
 	var leading []string
 	for _, i := range items {
 		if value := i.text(a.iam.partitionKeys[table]); value != "" {
@@ -43,7 +43,7 @@ func (a asking) onTable(action, table string, items ...item) Request {
 	return Request{action, a.arn("table/", table), map[string][]string{leadingKeys: leading}}
 }
 
-func onItem(a asking, in itemInput) []Request {
+func onItem(a apiCall, in itemInput) []Request {
 	return []Request{a.onTable(a.action, in.TableName, in.Key, in.Item)}
 }
 
@@ -55,7 +55,7 @@ type queryInput struct {
 
 var equality = regexp.MustCompile(`(#?\w+)\s*=\s*(:\w+)`)
 
-func query(a asking, in queryInput) []Request {
+func query(a apiCall, in queryInput) []Request {
 	key := item{}
 	for _, m := range equality.FindAllStringSubmatch(in.KeyConditionExpression, -1) {
 		key[cmp.Or(in.ExpressionAttributeNames[m[1]], m[1])] = in.ExpressionAttributeValues[m[2]]
@@ -71,7 +71,7 @@ type batchGetInput struct {
 	RequestItems map[string]struct{ Keys []item }
 }
 
-func batchGet(a asking, in batchGetInput) (all []Request) {
+func batchGet(a apiCall, in batchGetInput) (all []Request) {
 	for _, table := range slices.Sorted(maps.Keys(in.RequestItems)) {
 		all = append(all, a.onTable(a.action, table, in.RequestItems[table].Keys...))
 	}
@@ -82,7 +82,7 @@ type batchWriteInput struct {
 	RequestItems map[string][]struct{ PutRequest, DeleteRequest itemInput }
 }
 
-func batchWrite(a asking, in batchWriteInput) (all []Request) {
+func batchWrite(a apiCall, in batchWriteInput) (all []Request) {
 	for _, table := range slices.Sorted(maps.Keys(in.RequestItems)) {
 		var items []item
 		for _, write := range in.RequestItems[table] {
@@ -95,7 +95,7 @@ func batchWrite(a asking, in batchWriteInput) (all []Request) {
 
 // transaction maps TransactGetItems and TransactWriteItems, which have no IAM action of their own. Each item needs the
 // action that it would need outside a transaction.
-func transaction(a asking, in struct{ TransactItems []map[string]itemInput }) (all []Request) {
+func transaction(a apiCall, in struct{ TransactItems []map[string]itemInput }) (all []Request) {
 	for _, entry := range in.TransactItems {
 		for kind, step := range entry {
 			request := a.onTable("dynamodb:"+kind+"Item", step.TableName, step.Key, step.Item)

@@ -12,7 +12,7 @@ type clusterInput struct {
 	Services, Tasks, ContainerInstances []string
 }
 
-func inCluster(a asking, in clusterInput) (all []Request) {
+func inCluster(a apiCall, in clusterInput) (all []Request) {
 	cluster := a.arn("cluster/", cmp.Or(in.Cluster, "default"))
 	_, name, _ := strings.Cut(cluster, "/")
 	keys := map[string][]string{"ecs:cluster": {cluster}}
@@ -29,12 +29,12 @@ func inCluster(a asking, in clusterInput) (all []Request) {
 	add("task/"+name+"/", in.Tasks)
 	add("container-instance/"+name+"/", in.ContainerInstances)
 	if len(all) == 0 {
-		return []Request{{a.action, anything, keys}}
+		return []Request{{a.action, anyResource, keys}}
 	}
 	return all
 }
 
-func onCluster(a asking, in clusterInput) []Request {
+func onCluster(a apiCall, in clusterInput) []Request {
 	return a.on(a.arn("cluster/", cmp.Or(in.Cluster, "default")))
 }
 
@@ -43,7 +43,7 @@ type taskDefinitionInput struct {
 	Tags                                  []struct{ Key string }
 }
 
-func registerTaskDefinition(a asking, in taskDefinitionInput) []Request {
+func registerTaskDefinition(a apiCall, in taskDefinitionInput) []Request {
 	// The revision has no number yet, so its ARN ends in a literal *.
 	revision := a.arn("task-definition/", in.Family+":*")
 	all := a.on(revision)
@@ -54,7 +54,7 @@ func registerTaskDefinition(a asking, in taskDefinitionInput) []Request {
 		}
 		all = append(all, Request{"ecs:TagResource", revision, keys})
 	}
-	return append(all, a.pass(tasksPrincipal, in.TaskRoleARN, in.ExecutionRoleARN)...)
+	return append(all, a.passRoles(tasksPrincipal, in.TaskRoleARN, in.ExecutionRoleARN)...)
 }
 
 const (
@@ -63,7 +63,7 @@ const (
 )
 
 // passRoles returns an iam:PassRole request to the service principal for each role that is not empty.
-func (a asking) pass(principal string, roles ...string) (all []Request) {
+func (a apiCall) passRoles(principal string, roles ...string) (all []Request) {
 	for _, role := range roles {
 		if role == "" {
 			continue
@@ -82,22 +82,22 @@ type serviceInput struct {
 	LoadBalancers                    []struct{ AdvancedConfiguration struct{ RoleARN string } }
 }
 
-func onService(a asking, in serviceInput) []Request {
+func onService(a apiCall, in serviceInput) []Request {
 	return inCluster(a, clusterInput{Cluster: in.Cluster, Services: []string{in.Service}})
 }
 
-func updateService(a asking, in serviceInput) []Request {
+func updateService(a apiCall, in serviceInput) []Request {
 	all := onService(a, in)
 	if in.TaskDefinition != "" {
 		all[0].Keys["ecs:task-definition"] = []string{a.arn("task-definition/", in.TaskDefinition)}
 		task, execution := a.iam.directory.RolesOfDefinition(in.TaskDefinition)
-		all = append(all, a.pass(tasksPrincipal, task, execution)...)
+		all = append(all, a.passRoles(tasksPrincipal, task, execution)...)
 	}
 	for _, hook := range in.DeploymentConfiguration.LifecycleHooks {
-		all = append(all, a.pass(ecsPrincipal, hook.RoleARN)...)
+		all = append(all, a.passRoles(ecsPrincipal, hook.RoleARN)...)
 	}
 	for _, balancer := range in.LoadBalancers {
-		all = append(all, a.pass(ecsPrincipal, balancer.AdvancedConfiguration.RoleARN)...)
+		all = append(all, a.passRoles(ecsPrincipal, balancer.AdvancedConfiguration.RoleARN)...)
 	}
 	return all
 }
@@ -109,7 +109,7 @@ type servicePartsInput struct {
 
 // onServiceParts returns a request for each service deployment or service revision, and another for the service that it
 // belongs to.
-func onServiceParts(a asking, in servicePartsInput) (all []Request) {
+func onServiceParts(a apiCall, in servicePartsInput) (all []Request) {
 	arns := slices.Concat(in.ServiceDeploymentARNs, in.ServiceRevisionARNs)
 	if in.ServiceDeploymentARN != "" {
 		arns = append(arns, in.ServiceDeploymentARN)

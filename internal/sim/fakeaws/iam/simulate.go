@@ -28,13 +28,13 @@ type simulateInput struct {
 	}
 }
 
-type evaluation struct {
+type evaluationResult struct {
 	EvalActionName, EvalResourceName, EvalDecision string
 	MissingContextValues                           wire.List[string]
 }
 
 type simulateOutput struct {
-	EvaluationResults wire.List[evaluation]
+	EvaluationResults wire.List[evaluationResult]
 	IsTruncated       bool
 }
 
@@ -53,13 +53,13 @@ func (s *Service) simulate(in simulateInput) (out simulateOutput, _ error) {
 		keys[entry.ContextKeyName] = entry.ContextKeyValues
 	}
 	if len(in.Resources) == 0 {
-		in.Resources = []string{anything}
+		in.Resources = []string{anyResource}
 	}
 	for _, action := range in.Actions {
 		for _, resource := range in.Resources {
 			request := Request{Action: action, Resource: resource, Keys: keys}
 			out.EvaluationResults = append(out.EvaluationResults,
-				evaluation{action, resource, decisionNames[Evaluate(r.policies, request)], missingKeys(r.policies, request)})
+				evaluationResult{action, resource, decisionNames[Evaluate(r.policies, request)], missingKeys(r.policies, request)})
 		}
 	}
 	return out, nil

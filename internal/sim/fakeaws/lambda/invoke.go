@@ -51,7 +51,7 @@ type invocation struct {
 	Invocation
 	service  *Service
 	function *function
-	hold     hold
+	pause    clockPause
 }
 
 // Invocations returns every attempt that has ended, in the order in which they ended.
@@ -84,7 +84,7 @@ func (s *Service) Invoke(nameOrARN string, payload []byte) (response []byte, err
 // InvokeThen runs a function once without waiting, and passes the result to ended. The caller holds the cloud's lock,
 // and ended runs under it too.
 func (s *Service) InvokeThen(nameOrARN string, payload []byte, ended func(response []byte, err error)) {
-	first, err := s.accept(nameOrARN, payload, maxSyncPayload)
+	first, err := s.newInvocation(nameOrARN, payload, maxSyncPayload)
 	if err != nil {
 		ended(nil, err)
 		return
@@ -100,7 +100,7 @@ func (s *Service) InvokeThen(nameOrARN string, payload []byte, ended func(respon
 
 // InvokeAsync starts a function, and retries it twice if it fails. The caller holds the cloud's lock.
 func (s *Service) InvokeAsync(nameOrARN string, payload []byte) error {
-	first, err := s.accept(nameOrARN, payload, maxAsyncPayload)
+	first, err := s.newInvocation(nameOrARN, payload, maxAsyncPayload)
 	if err == nil {
 		s.start(first, s.retry)
 	}
@@ -123,7 +123,7 @@ func (s *Service) retry(run Invocation) {
 	}
 }
 
-func (s *Service) accept(nameOrARN string, payload []byte, limit int) (Invocation, error) {
+func (s *Service) newInvocation(nameOrARN string, payload []byte, limit int) (Invocation, error) {
 	if len(payload) == 0 {
 		payload = []byte("{}")
 	}
@@ -139,7 +139,7 @@ func (s *Service) accept(nameOrARN string, payload []byte, limit int) (Invocatio
 	case !json.Valid(payload):
 		return Invocation{}, wire.Errorf("InvalidRequestContentException", "Could not parse request body into json")
 	}
-	if err := f.network.admit(s.cloud.Now()); err != nil {
+	if err := f.vpc.admit(s.cloud.Now()); err != nil {
 		return Invocation{}, err
 	}
 	return Invocation{Function: f.name, RequestID: s.cloud.UUID(), Payload: slices.Clone(payload)}, nil
@@ -153,8 +153,8 @@ func (s *Service) start(run Invocation, ended func(Invocation)) {
 		ended(run)
 		return
 	}
-	in := &invocation{Invocation: run, service: s, function: s.functions[run.Function], hold: hold{cloud: s.cloud}}
-	in.hold.update()
+	in := &invocation{Invocation: run, service: s, function: s.functions[run.Function], pause: clockPause{cloud: s.cloud}}
+	in.pause.update()
 	s.running.Go(func() {
 		run.Response, run.Err = in.function.runner.run(in)
 		s.cloud.Lock()
@@ -163,7 +163,7 @@ func (s *Service) start(run Invocation, ended func(Invocation)) {
 			s.invocations = append(s.invocations, run)
 		}
 		ended(run)
-		in.hold.ended = true
-		in.hold.update()
+		in.pause.ended = true
+		in.pause.update()
 	})
 }

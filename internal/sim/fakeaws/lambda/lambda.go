@@ -52,7 +52,7 @@ type function struct {
 	timeout   time.Duration
 	runner    runner
 	// vpc is nil for a function outside a VPC.
-	network *network
+	vpc *vpcAttachment
 }
 
 // Service holds the functions. Only InvokeAsync and InvokeThen are called with the cloud's lock held.
@@ -103,7 +103,7 @@ func (s *Service) Register(in Function) error {
 	}
 	s.cloud.Lock()
 	if in.InVPC {
-		f.network = &network{used: s.cloud.Now()}
+		f.vpc = &vpcAttachment{lastInvoked: s.cloud.Now()}
 	}
 	old := s.functions[in.Name]
 	s.functions[in.Name] = f

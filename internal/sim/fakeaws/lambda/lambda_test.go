@@ -21,7 +21,7 @@ import (
 )
 
 // unusedEndpoint is an endpoint that the functions in these tests never call.
-const nowhere = "http://127.0.0.1:0"
+const unusedEndpoint = "http://127.0.0.1:0"
 
 var epoch = time.Unix(1e9, 0)
 
@@ -33,7 +33,7 @@ type fixture struct {
 
 func start(t *testing.T, function lambda.Function) fixture {
 	c := cloud.New(epoch, 1, cloud.Facts{})
-	f := fixture{lambda.New(c, nowhere), t, c}
+	f := fixture{lambda.New(c, unusedEndpoint), t, c}
 	t.Cleanup(f.Close)
 	f.register(function)
 	return f
@@ -46,7 +46,7 @@ func (f fixture) register(function lambda.Function) {
 	}
 }
 
-func (f fixture) send(payload string) {
+func (f fixture) invokeAsync(payload string) {
 	f.cloud.Lock()
 	defer f.cloud.Unlock()
 	if err := f.InvokeAsync(f.cloud.ARN("lambda", "function:f"), []byte(payload)); err != nil {
@@ -54,7 +54,7 @@ func (f fixture) send(payload string) {
 	}
 }
 
-func (f fixture) fails(payload, cause string) {
+func (f fixture) assertFails(payload, cause string) {
 	f.t.Helper()
 	_, err := f.Invoke("f", []byte(payload))
 	if _, ok := errors.AsType[*lambda.Error](err); !ok || !strings.Contains(err.Error(), cause) {
@@ -62,7 +62,7 @@ func (f fixture) fails(payload, cause string) {
 	}
 }
 
-func moody(ctx context.Context, payload []byte) ([]byte, error) {
+func scriptedHandler(ctx context.Context, payload []byte) ([]byte, error) {
 	switch string(payload) {
 	case `"fail"`:
 		return nil, errors.New("as asked")
@@ -76,8 +76,8 @@ func moody(ctx context.Context, payload []byte) ([]byte, error) {
 }
 
 func TestAsyncFailuresAreRetriedTwiceThenKept(t *testing.T) {
-	f := start(t, lambda.Function{Handler: moody})
-	f.send(`"fail"`)
+	f := start(t, lambda.Function{Handler: scriptedHandler})
+	f.invokeAsync(`"fail"`)
 	f.cloud.Advance(time.Hour)
 	var at []time.Duration
 	for _, run := range f.Invocations() {
@@ -87,7 +87,7 @@ func TestAsyncFailuresAreRetriedTwiceThenKept(t *testing.T) {
 		t.Errorf("ran at %v and left %+v", at, dead)
 	}
 
-	f.send(`"fail"`)
+	f.invokeAsync(`"fail"`)
 	f.cloud.Advance(0)
 	f.register(lambda.Function{Handler: func(context.Context, []byte) ([]byte, error) { return nil, nil }})
 	f.cloud.Advance(time.Hour)
@@ -98,9 +98,9 @@ func TestAsyncFailuresAreRetriedTwiceThenKept(t *testing.T) {
 
 func TestAHandlerThatPanicsOrHangsFails(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		f := start(t, lambda.Function{Handler: moody, Timeout: 3 * time.Second})
-		f.fails(`"panic"`, "Runtime.Panic: as asked")
-		f.fails(`"hang"`, "timed out after 3.00 seconds")
+		f := start(t, lambda.Function{Handler: scriptedHandler, Timeout: 3 * time.Second})
+		f.assertFails(`"panic"`, "Runtime.Panic: as asked")
+		f.assertFails(`"hang"`, "timed out after 3.00 seconds")
 	})
 }
 
@@ -124,9 +124,9 @@ func TestTheClockWaitsForAnInvocationUnlessItSleeps(t *testing.T) {
 }
 
 func TestInvokeThroughTheSDK(t *testing.T) {
-	f := start(t, lambda.Function{Handler: moody})
+	f := start(t, lambda.Function{Handler: scriptedHandler})
 	client := sdk.New(sdk.Options{
-		Region: f.cloud.Region, BaseEndpoint: new(nowhere), Credentials: credentials.NewStaticCredentialsProvider("test", "test", ""),
+		Region: f.cloud.Region, BaseEndpoint: new(unusedEndpoint), Credentials: credentials.NewStaticCredentialsProvider("test", "test", ""),
 		HTTPClient: &http.Client{Transport: gateway.New(f.cloud, map[string]wire.API{"lambda": f.API()}, gateway.Options{})},
 	})
 	arn := new(f.cloud.ARN("lambda", "function:f"))
@@ -153,13 +153,13 @@ func TestInvokeThroughTheSDK(t *testing.T) {
 }
 
 func TestBadFunctionsAreRefusedWithTheCause(t *testing.T) {
-	f := start(t, lambda.Function{Handler: moody})
+	f := start(t, lambda.Function{Handler: scriptedHandler})
 	for cause, function := range map[string]lambda.Function{
-		"a name is":  {Name: "a/b", Handler: moody},
+		"a name is":  {Name: "a/b", Handler: scriptedHandler},
 		"either":     {Name: "g"},
-		"15 minutes": {Name: "g", Handler: moody, Timeout: time.Hour},
+		"15 minutes": {Name: "g", Handler: scriptedHandler, Timeout: time.Hour},
 		"no such":    {Name: "g", Command: []string{t.TempDir() + "/bootstrap"}},
-		"reserved":   {Name: "g", Command: []string{"/bin/sh"}, Env: map[string]string{"AWS_ENDPOINT_URL_ECS": nowhere}},
+		"reserved":   {Name: "g", Command: []string{"/bin/sh"}, Env: map[string]string{"AWS_ENDPOINT_URL_ECS": unusedEndpoint}},
 	} {
 		if err := f.Register(function); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want %q", err, cause)

@@ -15,10 +15,10 @@ type Line struct {
 type logs struct {
 	// watcherMu is held while the watchers run, so that they see the lines in order. It is separate from mu so that a
 	// watcher can call Logs.
-	order    sync.Mutex
-	mu       sync.Mutex
-	lines    []Line
-	watchers []func(Line)
+	watcherMu sync.Mutex
+	mu        sync.Mutex
+	lines     []Line
+	watchers  []func(Line)
 }
 
 // Logs returns the lines that a function has written. An invocation's lines are all logged before it returns.
@@ -43,8 +43,8 @@ func (s *Service) WatchLogs(watcher func(Line)) {
 }
 
 func (s *Service) log(function, text string) {
-	s.logs.order.Lock()
-	defer s.logs.order.Unlock()
+	s.logs.watcherMu.Lock()
+	defer s.logs.watcherMu.Unlock()
 	line := Line{Function: function, Text: text, At: s.cloud.Now()}
 	s.logs.mu.Lock()
 	if !s.cloud.NoHistory {

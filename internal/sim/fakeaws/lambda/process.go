@@ -23,14 +23,14 @@ type process struct {
 	watchdog *exec.Cmd
 	// output is our copy of the write end of the program's output pipe. flush writes the sentinel to it. When the
 	// reader sees the sentinel, all that the program wrote earlier has been logged.
-	output *os.File
-	mark   string
-	marks  chan struct{}
-	input  *os.File
+	output       *os.File
+	sentinel     string
+	sentinelSeen chan struct{}
+	input        *os.File
 }
 
 func startProcess(command, env []string, log func(string)) (*process, error) {
-	p := &process{exited: make(chan struct{}), mark: rand.Text() + "\n", marks: make(chan struct{})}
+	p := &process{exited: make(chan struct{}), sentinel: rand.Text() + "\n", sentinelSeen: make(chan struct{})}
 	p.watchdog = exec.Command("/bin/sh", "-c", watchdogScript)
 	p.watchdog.Env = []string{}
 	p.watchdog.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -62,26 +62,26 @@ func startProcess(command, env []string, log func(string)) (*process, error) {
 }
 
 func (p *process) read(from io.Reader, log func(string)) {
-	defer close(p.marks)
+	defer close(p.sentinelSeen)
 	for lines := bufio.NewReader(from); ; {
 		line, err := lines.ReadString('\n')
 		if err != nil {
 			return
 		}
-		rest, marked := strings.CutSuffix(line, p.mark)
+		rest, hasSentinel := strings.CutSuffix(line, p.sentinel)
 		if rest != "" {
 			log(strings.TrimSuffix(rest, "\n"))
 		}
-		if marked {
-			p.marks <- struct{}{}
+		if hasSentinel {
+			p.sentinelSeen <- struct{}{}
 		}
 	}
 }
 
 // flush returns once all that the program has written so far has been logged.
 func (p *process) flush() {
-	if _, err := p.output.WriteString(p.mark); err == nil {
-		<-p.marks
+	if _, err := p.output.WriteString(p.sentinel); err == nil {
+		<-p.sentinelSeen
 	}
 }
 

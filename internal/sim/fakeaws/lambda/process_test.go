@@ -27,7 +27,7 @@ import (
 func TestMain(m *testing.M) {
 	switch os.Getenv("ROLE") {
 	case "function":
-		runtime.Start(obey)
+		runtime.Start(runCommand)
 	case "misconfigured":
 		url := "http://" + os.Getenv("AWS_LAMBDA_RUNTIME_API") + "/2018-06-01/runtime/init/error"
 		if r, err := http.Post(url, "", strings.NewReader(`{"errorType":"Config","errorMessage":"no table"}`)); err == nil {
@@ -35,8 +35,8 @@ func TestMain(m *testing.M) {
 		}
 		os.Exit(1)
 	case "host":
-		s := lambda.New(cloud.New(epoch, 1, cloud.Facts{}), nowhere)
-		if err := s.Register(self("function")); err != nil {
+		s := lambda.New(cloud.New(epoch, 1, cloud.Facts{}), unusedEndpoint)
+		if err := s.Register(testBinary("function")); err != nil {
 			panic(err)
 		}
 		fmt.Println(s.Invoke("f", []byte(os.Args[1])))
@@ -45,12 +45,12 @@ func TestMain(m *testing.M) {
 	}
 }
 
-func self(role string) lambda.Function {
+func testBinary(role string) lambda.Function {
 	return lambda.Function{Name: "f", Command: []string{os.Args[0]}, Env: map[string]string{"ROLE": role}}
 }
 
-func obey(order string) (string, error) {
-	switch verb, object, _ := strings.Cut(order, " "); verb {
+func runCommand(command string) (string, error) {
+	switch verb, object, _ := strings.Cut(command, " "); verb {
 	case "env":
 		return os.Getenv(object), nil
 	case "talk":
@@ -83,11 +83,11 @@ func obey(order string) (string, error) {
 	return strconv.Itoa(os.Getpid()), nil
 }
 
-func (f fixture) ask(order string) string {
+func (f fixture) command(command string) string {
 	f.t.Helper()
-	out, err := f.Invoke("f", []byte(strconv.Quote(order)))
+	out, err := f.Invoke("f", []byte(strconv.Quote(command)))
 	if err != nil {
-		f.t.Errorf("%s: %v", order, err)
+		f.t.Errorf("%s: %v", command, err)
 	}
 	return strings.Trim(string(out), `"`)
 }
@@ -98,74 +98,74 @@ func alive(pid string) bool {
 }
 
 func TestAProcessStaysWarmUntilReplacedOrClosed(t *testing.T) {
-	f := start(t, self("function"))
-	first := f.ask("pid")
-	f.fails(`"fail"`, "as asked")
-	if again := f.ask("pid"); again != first || !alive(first) {
+	f := start(t, testBinary("function"))
+	first := f.command("pid")
+	f.assertFails(`"fail"`, "as asked")
+	if again := f.command("pid"); again != first || !alive(first) {
 		t.Errorf("process %s was followed by %s", first, again)
 	}
-	f.register(self("function"))
-	second := f.ask("pid")
+	f.register(testBinary("function"))
+	second := f.command("pid")
 	f.Close()
 	if first == second || alive(first) || alive(second) {
 		t.Errorf("of processes %s and %s, one was reused or lives on", first, second)
 	}
-	f.fails(`"pid"`, "closed")
+	f.assertFails(`"pid"`, "closed")
 }
 
 func TestAProcessInheritsNothing(t *testing.T) {
 	t.Setenv("AWS_PROFILE", "production")
-	f := start(t, self("function"))
+	f := start(t, testBinary("function"))
 	for name, want := range map[string]string{
-		"AWS_PROFILE": "", "HOME": "", "AWS_ACCESS_KEY_ID": "f", "AWS_ENDPOINT_URL": nowhere,
+		"AWS_PROFILE": "", "HOME": "", "AWS_ACCESS_KEY_ID": "f", "AWS_ENDPOINT_URL": unusedEndpoint,
 		"AWS_EC2_METADATA_DISABLED": "true", "AWS_REGION": "us-east-1", "AWS_LAMBDA_FUNCTION_NAME": "f",
 	} {
-		if got := f.ask("env " + name); got != want {
+		if got := f.command("env " + name); got != want {
 			t.Errorf("%s is %q, want %q", name, got, want)
 		}
 	}
 }
 
 func TestOutputIsLoggedBeforeTheInvocationReturns(t *testing.T) {
-	f, watched := start(t, self("function")), 0
+	f, watched := start(t, testBinary("function")), 0
 	f.WatchLogs(func(lambda.Line) { watched++ })
-	f.ask("talk")
+	f.command("talk")
 	if logs := f.Logs("f"); len(logs) != 20001 || watched != 20001 || logs[20000] != "no newline" {
 		t.Errorf("kept %d lines and watched %d, want 20001", len(logs), watched)
 	}
 }
 
 func TestALostProcessIsReportedAndReplaced(t *testing.T) {
-	f := start(t, self("function"))
-	f.fails(`"panic"`, "as asked")
-	f.fails(`"exit"`, "Runtime.ExitError: Runtime exited with error: exit status 3")
+	f := start(t, testBinary("function"))
+	f.assertFails(`"panic"`, "as asked")
+	f.assertFails(`"exit"`, "Runtime.ExitError: Runtime exited with error: exit status 3")
 	if !slices.Contains(f.Logs("f"), "last words") {
 		t.Errorf("logged %q", f.Logs("f"))
 	}
-	f.ask("pid")
+	f.command("pid")
 
-	f.register(self("misconfigured"))
-	f.fails("{}", "Config: no table")
+	f.register(testBinary("misconfigured"))
+	f.assertFails("{}", "Config: no table")
 	f.register(lambda.Function{Command: []string{"/bin/sh", "-c", "exit 2"}})
-	f.fails("{}", "exit status 2")
+	f.assertFails("{}", "exit status 2")
 
-	hasty := self("function")
-	hasty.Timeout = time.Millisecond
-	f.register(hasty)
-	f.fails(`"hang"`, "Sandbox.Timedout")
+	shortTimeout := testBinary("function")
+	shortTimeout.Timeout = time.Millisecond
+	f.register(shortTimeout)
+	f.assertFails(`"hang"`, "Sandbox.Timedout")
 }
 
 func TestInvocationsOverlap(t *testing.T) {
 	var arrivals sync.WaitGroup
 	arrivals.Add(3)
-	meeting := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+	barrier := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
 		arrivals.Done()
 		arrivals.Wait()
 	}))
-	defer meeting.Close()
-	f := start(t, self("function"))
+	defer barrier.Close()
+	f := start(t, testBinary("function"))
 	for range 3 {
-		f.send(strconv.Quote("get " + meeting.URL))
+		f.invokeAsync(strconv.Quote("get " + barrier.URL))
 	}
 	f.cloud.Advance(0)
 	runs := f.Invocations()

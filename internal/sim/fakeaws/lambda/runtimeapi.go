@@ -13,7 +13,7 @@ import (
 )
 
 // nextInvocation is an invocation as the Runtime API hands it to a process.
-type task struct {
+type nextInvocation struct {
 	id, arn  string
 	payload  []byte
 	deadline time.Time
@@ -23,13 +23,13 @@ type task struct {
 type runtimeAPI struct {
 	address    string
 	server     *http.Server
-	polls      chan chan<- task
+	polls      chan chan<- nextInvocation
 	results    chan result
 	initErrors chan *Error
 
 	mu sync.Mutex
 	// currentID is the request id of the invocation that the process has received and not yet answered.
-	unanswered string
+	currentID string
 }
 
 func listenRuntimeAPI() (*runtimeAPI, error) {
@@ -39,15 +39,15 @@ func listenRuntimeAPI() (*runtimeAPI, error) {
 	}
 	api := &runtimeAPI{
 		address: listener.Addr().String(),
-		polls:   make(chan chan<- task), results: make(chan result, 1), initErrors: make(chan *Error, 1),
+		polls:   make(chan chan<- nextInvocation), results: make(chan result, 1), initErrors: make(chan *Error, 1),
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /2018-06-01/runtime/invocation/next", api.next)
 	mux.HandleFunc("POST /2018-06-01/runtime/invocation/{id}/response", func(w http.ResponseWriter, r *http.Request) {
-		api.answer(w, r, readResponse(r))
+		api.postResult(w, r, readResponse(r))
 	})
 	mux.HandleFunc("POST /2018-06-01/runtime/invocation/{id}/error", func(w http.ResponseWriter, r *http.Request) {
-		api.answer(w, r, result{err: readError(r)})
+		api.postResult(w, r, result{err: readError(r)})
 	})
 	mux.HandleFunc("POST /2018-06-01/runtime/init/error", func(w http.ResponseWriter, r *http.Request) {
 		select {
@@ -64,7 +64,7 @@ func listenRuntimeAPI() (*runtimeAPI, error) {
 func (api *runtimeAPI) close() { _ = api.server.Close() }
 
 func (api *runtimeAPI) next(w http.ResponseWriter, r *http.Request) {
-	poll := make(chan task, 1)
+	poll := make(chan nextInvocation, 1)
 	select {
 	case api.polls <- poll:
 	case <-r.Context().Done():
@@ -73,7 +73,7 @@ func (api *runtimeAPI) next(w http.ResponseWriter, r *http.Request) {
 	select {
 	case t := <-poll:
 		api.mu.Lock()
-		api.unanswered = t.id
+		api.currentID = t.id
 		api.mu.Unlock()
 		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("Lambda-Runtime-Aws-Request-Id", t.id)
@@ -84,14 +84,14 @@ func (api *runtimeAPI) next(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (api *runtimeAPI) answer(w http.ResponseWriter, r *http.Request, answer result) {
+func (api *runtimeAPI) postResult(w http.ResponseWriter, r *http.Request, answer result) {
 	api.mu.Lock()
 	defer api.mu.Unlock()
-	if r.PathValue("id") != api.unanswered {
+	if r.PathValue("id") != api.currentID {
 		http.Error(w, `{"errorType":"InvalidRequestID","errorMessage":"Invalid request ID"}`, http.StatusBadRequest)
 		return
 	}
-	api.unanswered = ""
+	api.currentID = ""
 	api.results <- answer
 	w.WriteHeader(http.StatusAccepted)
 }

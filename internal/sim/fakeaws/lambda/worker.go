@@ -24,7 +24,7 @@ type worker struct {
 	process *process
 	api     *runtimeAPI
 	// poll is the process's pending request for an invocation.
-	poll chan<- task
+	poll chan<- nextInvocation
 }
 
 // startWorker starts a process, and returns once the process asks for its first invocation.
@@ -53,7 +53,7 @@ func (w *worker) invoke(ctx context.Context, in *invocation) (r result, reusable
 	deadline := time.Now().Add(in.function.timeout)
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
-	w.poll <- task{id: in.RequestID, arn: in.function.arn, payload: in.Payload, deadline: deadline}
+	w.poll <- nextInvocation{id: in.RequestID, arn: in.function.arn, payload: in.Payload, deadline: deadline}
 	r, reusable = w.await(ctx, in.function.timeout)
 	if r.response == nil && r.err == nil {
 		return result{err: &Error{Type: "Runtime.ExitError", Message: "Runtime asked for the next invocation without answering"}}, false

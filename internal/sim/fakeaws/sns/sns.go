@@ -22,32 +22,32 @@ type Service struct {
 	Messages []Message
 }
 
-type topic struct {
+type createTopicOutput struct {
 	ARN string `xml:"TopicArn"`
 }
 
-type receipt struct {
+type publishOutput struct {
 	ID string `xml:"MessageId"`
 }
 
 // New returns a service with no topics.
 func New(c *cloud.Cloud) *Service {
 	s, topics := &Service{api: wire.NewQuery(c, "http://sns.amazonaws.com/doc/2010-03-31/")}, map[string]bool{}
-	wire.HandleQuery(s.api, "CreateTopic", func(in struct{ Name string }) (topic, error) {
+	wire.HandleQuery(s.api, "CreateTopic", func(in struct{ Name string }) (createTopicOutput, error) {
 		topics[c.ARN("sns", in.Name)] = true
-		return topic{c.ARN("sns", in.Name)}, nil
+		return createTopicOutput{c.ARN("sns", in.Name)}, nil
 	})
-	wire.HandleQuery(s.api, "Publish", func(in Message) (receipt, error) {
+	wire.HandleQuery(s.api, "Publish", func(in Message) (publishOutput, error) {
 		switch {
 		case !topics[in.Topic]:
-			return receipt{}, &wire.Error{Status: 404, Code: "NotFound", Message: "Topic does not exist"}
+			return publishOutput{}, &wire.Error{Status: 404, Code: "NotFound", Message: "Topic does not exist"}
 		case len(in.Subject) > 99 || strings.ContainsFunc(in.Subject, unicode.IsControl):
-			return receipt{}, wire.Errorf("InvalidParameter", "Invalid parameter: Subject")
+			return publishOutput{}, wire.Errorf("InvalidParameter", "Invalid parameter: Subject")
 		case in.Message == "":
-			return receipt{}, wire.Errorf("InvalidParameter", "Invalid parameter: Empty message")
+			return publishOutput{}, wire.Errorf("InvalidParameter", "Invalid parameter: Empty message")
 		}
 		s.Messages = append(s.Messages, in)
-		return receipt{c.UUID()}, nil
+		return publishOutput{c.UUID()}, nil
 	})
 	return s
 }

@@ -39,17 +39,17 @@ func TestItTellsABreakerThatCountsExitsFromOneThatDoesNot(t *testing.T) {
 		must(err)
 		t.Cleanup(account.Close)
 		cfg := account.AWSConfig("user")
-		r := &run{Trial: Trial{AWS: cfg, Clock: virtualClock{account}}, account: newAccount(cfg, "trial"), seen: sightings{}}
+		r := &run{Trial: Trial{AWS: cfg, Clock: virtualClock{account}}, account: newAccount(cfg, "trial"), observed: observations{}}
 		_, err = account.CreateRepository(repository)
 		must(err)
 		_, err = account.Push(ecr.Image{Repository: repository, Tags: []string{"latest"}, Program: cloud.Program{ExitAfter: 5 * time.Second, ExitCode: 3}})
 		must(err)
-		built, err := fixtures.Create(t.Context(), cfg, fixtures.Spec{Worker: true, Repository: repository})
+		infra, err := fixtures.Create(t.Context(), cfg, fixtures.Spec{Worker: true, Repository: repository})
 		must(err)
 		must(r.deleteBreakerService(t.Context()))
 
-		must(r.askBreaker(t.Context(), built.TaskDefinitionARN))
-		if got := strings.Join(r.seen[breakerCounts], "; "); !strings.HasPrefix(got, want) {
+		must(r.tryCircuitBreaker(t.Context(), infra.TaskDefinitionARN))
+		if got := strings.Join(r.observed[breakerCounts], "; "); !strings.HasPrefix(got, want) {
 			t.Errorf("saw %q, want %q", got, want)
 		}
 		must(r.deleteBreakerService(t.Context()))
@@ -91,8 +91,8 @@ func TestItAsksIAMUnderEachNarrowGrant(t *testing.T) {
 	}))
 	defer server.Close()
 	cfg := aws.Config{Region: "us-east-1", BaseEndpoint: &server.URL, Credentials: credentials.NewStaticCredentialsProvider("dummy", "dummy", "")}
-	r := &run{Trial: Trial{AWS: cfg, Network: Network{PrivateSubnets: []string{"subnet-1"}}}, account: newAccount(cfg, "trial"), seen: sightings{}}
-	if err := r.askIAM(t.Context(), "d-AAAAAAAAA"); err != nil {
+	r := &run{Trial: Trial{AWS: cfg, Network: Network{PrivateSubnets: []string{"subnet-1"}}}, account: newAccount(cfg, "trial"), observed: observations{}}
+	if err := r.tryIAMGrants(t.Context(), "d-AAAAAAAAA"); err != nil {
 		t.Fatal(err)
 	}
 	for about, want := range map[assumption]string{
@@ -101,7 +101,7 @@ func TestItAsksIAMUnderEachNarrowGrant(t *testing.T) {
 		leadingKeys:  "was allowed",
 		templateKey:  "was denied: not on the Spot request",
 	} {
-		if got := strings.Join(r.seen[about], "; "); !strings.HasSuffix(got, want) {
+		if got := strings.Join(r.observed[about], "; "); !strings.HasSuffix(got, want) {
 			t.Errorf("%s: saw %q, want %q", about, got, want)
 		}
 	}

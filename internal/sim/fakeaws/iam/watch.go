@@ -11,20 +11,20 @@ type Question struct {
 
 // Watch calls the watcher with each evaluated request. The watcher runs under the service's mutex, so it must not call
 // the service.
-func (s *Service) Watch(witness func(Question)) {
+func (s *Service) Watch(watcher func(Question)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.witness = witness
+	s.watcher = watcher
 }
 
 func (s *Service) decide(caller string, r *role, request Request) Decision {
 	decision := Evaluate(r.policies, request)
-	if s.witness != nil {
+	if s.watcher != nil {
 		q := Question{Request: request, Caller: caller, Account: s.cloud.Account, Allowed: decision == Allow}
 		for _, policy := range r.policies {
 			q.Policies = append(q.Policies, policy.text)
 		}
-		s.witness(q)
+		s.watcher(q)
 	}
 	return decision
 }

@@ -11,7 +11,7 @@ import (
 
 // unsimulatedAPI returns the API for a service that is not simulated. It has no operations, but it can read an
 // operation's name and return an error in the protocol that the caller speaks.
-func foreignAPI(call *wire.Call) wire.API {
+func unsimulatedAPI(call *wire.Call) wire.API {
 	if strings.HasPrefix(call.Request.Header.Get("Content-Type"), "application/x-www-form-urlencoded") {
 		return wire.NewQuery(new(sync.Mutex), "")
 	}

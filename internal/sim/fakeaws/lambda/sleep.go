@@ -10,22 +10,22 @@ import (
 
 // clockPause stops the virtual clock while an invocation is running and none of its goroutines is in Sleep. The cloud's
 // lock guards it.
-type hold struct {
+type clockPause struct {
 	cloud    *cloud.Cloud
 	sleepers int
 	ended    bool
 	release  chan struct{}
 }
 
-func (h *hold) update() {
-	switch wanted := !h.ended && h.sleepers == 0; {
-	case wanted && h.release == nil:
+func (p *clockPause) update() {
+	switch wanted := !p.ended && p.sleepers == 0; {
+	case wanted && p.release == nil:
 		release := make(chan struct{})
-		h.release = release
-		h.cloud.Go(func() { <-release })
-	case !wanted && h.release != nil:
-		close(h.release)
-		h.release = nil
+		p.release = release
+		p.cloud.Go(func() { <-release })
+	case !wanted && p.release != nil:
+		close(p.release)
+		p.release = nil
 	}
 }
 
@@ -36,25 +36,25 @@ func Sleep(ctx context.Context, d time.Duration) error {
 	if !ok {
 		return errors.New("only a function that runs in this process can sleep in virtual time")
 	}
-	h, awake := &in.hold, make(chan struct{})
+	p, awake := &in.pause, make(chan struct{})
 	wake := func() {
-		h.sleepers--
-		h.update()
+		p.sleepers--
+		p.update()
 		close(awake)
 	}
-	h.cloud.Lock()
-	timer := h.cloud.After(d, wake)
-	h.sleepers++
-	h.update()
-	h.cloud.Unlock()
+	p.cloud.Lock()
+	timer := p.cloud.After(d, wake)
+	p.sleepers++
+	p.update()
+	p.cloud.Unlock()
 
 	select {
 	case <-awake:
 		return nil
 	case <-ctx.Done():
 	}
-	h.cloud.Lock()
-	defer h.cloud.Unlock()
+	p.cloud.Lock()
+	defer p.cloud.Unlock()
 	select {
 	case <-awake:
 	default:
