@@ -1,5 +1,5 @@
-// Package autoscaling simulates EC2 Auto Scaling: groups whose instances are real servers, with health
-// checks, lifecycle hooks and instance refresh. It has no scaling policies, warm pools or standby.
+// Package autoscaling simulates EC2 Auto Scaling: groups whose instances are real servers, with health checks,
+// lifecycle hooks, standby and instance refresh. It has no scaling policies or warm pools.
 package autoscaling
 
 import (
@@ -15,17 +15,17 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
 )
 
-// How long things take, in virtual time.
+// These durations are in virtual time.
 const (
-	// Tick is how often a group launches and terminates instances and moves its refresh on.
+	// Tick is how often a group launches and terminates instances, and advances its instance refresh.
 	Tick = 5 * time.Second
-	// BootTime is how long an instance is Pending, besides its program's StartDelay.
+	// BootTime is how long an instance is Pending, on top of its program's StartDelay.
 	BootTime = 10 * time.Second
-	// ShutdownTime is how long an instance takes to go once it has drained.
+	// ShutdownTime is how long an instance is shutting-down, once it has drained and passed its hooks.
 	ShutdownTime = 5 * time.Second
-	// RetryDelay is how long a group launches nothing after a launch has failed or been abandoned.
+	// RetryDelay is how long a group waits to launch again after a launch has failed or been abandoned.
 	RetryDelay = time.Minute
-	// Patience is how long a refresh in trouble may go without progress.
+	// StallTimeout is how long an instance refresh that has a blocker may go without progress before it fails.
 	Patience = time.Hour
 )
 
@@ -40,17 +40,18 @@ type Service struct {
 	watchers       []func(Step)
 }
 
-// Step is something that happened during an instance refresh.
+// Step reports a change of status in an instance refresh, or of an instance's lifecycle state during the refresh.
 type Step struct {
 	At               time.Time
 	Group, RefreshID string
-	// Status is the refresh's, and Reason says why if it has just failed or begun to roll back.
+	// Status is the refresh's status. Reason says why, if the refresh has just failed or begun to roll back.
 	Status, Reason string
-	// InstanceID is empty if the status has changed. Otherwise that instance has reached the lifecycle State.
+	// InstanceID is empty if the step is a change of status. Otherwise that instance has just reached the lifecycle
+	// state in State.
 	InstanceID, ImageID, State string
 }
 
-// New returns a service with no groups. Whoever made the network closes it.
+// New returns a simulated Auto Scaling with no groups. The caller remains responsible for closing the network.
 func New(c *cloud.Cloud, machines *ec2.Service, balancers *elb.Service, network ecs.Network) *Service {
 	return &Service{
 		cloud: c, machines: machines, balancers: balancers, network: network,
@@ -58,7 +59,7 @@ func New(c *cloud.Cloud, machines *ec2.Service, balancers *elb.Service, network 
 	}
 }
 
-// API is the service as the endpoint sees it.
+// API returns the Auto Scaling operations, for the gateway to serve.
 func (s *Service) API() wire.API {
 	api := wire.NewQuery(s.cloud, "http://autoscaling.amazonaws.com/doc/2011-01-01/")
 	s.handleGroups(api)
@@ -70,7 +71,7 @@ func (s *Service) API() wire.API {
 	return api
 }
 
-// Watch has the watcher called, with the lock held, for each step. The caller holds the lock.
+// Watch registers a function that is called, with the lock held, at every step. The caller holds the lock.
 func (s *Service) Watch(watcher func(Step)) { s.watchers = append(s.watchers, watcher) }
 
 // Refreshing reports whether any instance refresh has yet to end. The caller holds the lock.
@@ -83,7 +84,7 @@ func (s *Service) Refreshing() bool {
 	return false
 }
 
-// GroupARN is empty if there is no such group. The caller holds the lock.
+// GroupARN returns the ARN of the named group, or "" if there is no such group. The caller holds the lock.
 func (s *Service) GroupARN(name string) string {
 	if g := s.groups[name]; g != nil {
 		return g.ARN
@@ -118,14 +119,14 @@ func message(err error) string {
 	return err.Error()
 }
 
-// named is the part of a request that names its group.
+// groupRef is the AutoScalingGroupName field of a request or a response.
 type named struct {
 	Name string `xml:"AutoScalingGroupName"`
 }
 
 func (n named) groupName() string { return n.Name }
 
-// handle adds an operation on a group that must exist.
+// handle adds an operation that takes a group's name, and that fails with a ValidationError if there is no such group.
 func handle[In interface{ groupName() string }, Out any](s *Service, api *wire.Query, name string, operation func(*group, In) (Out, error)) {
 	wire.HandleQuery(api, name, func(in In) (out Out, _ error) {
 		g := s.groups[in.groupName()]
@@ -148,7 +149,8 @@ func (p paging) size() (int, error) {
 	return cmp.Or(p.MaxRecords, 50), nil
 }
 
-// newestFirst pages through a history. A token is the id of the first item of its page.
+// newestFirst returns one page of a history that is stored oldest first. A token is the id of the first item on its
+// page.
 func newestFirst[T any](history []T, id func(T) string, ids []string, p paging) (page []T, next string, _ error) {
 	size, err := p.size()
 	if err != nil {
@@ -173,7 +175,7 @@ func newestFirst[T any](history []T, id func(T) string, ids []string, p paging) 
 	return page, "", nil
 }
 
-// among treats an empty list as everything.
+// inFilter reports whether the name is in the list. An empty list matches every name.
 func among(wanted []string, name string) bool {
 	return len(wanted) == 0 || slices.Contains(wanted, name)
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/elb"
 )
 
-// watch looks after the group on every tick, until it is deleted.
+// scheduleTick checks the group's health, instance refresh and capacity at every Tick, until the group is deleted.
 func (s *Service) watch(g *group) {
 	s.cloud.After(Tick, func() {
 		if g.Status == deleting {
@@ -25,21 +25,23 @@ func (s *Service) inGrace(g *group, i *instance) bool {
 	return i.State != inService || s.cloud.Now().Before(i.inServiceSince.Add(seconds(*g.HealthCheckGracePeriod)))
 }
 
-// balancerSays reports whether a target group whose word counts has the instance in one of the states.
+// hasTargetHealth reports whether any of the group's target groups has the instance in one of the states. It is always
+// false unless the group's health check type includes ELB.
 func (s *Service) balancerSays(g *group, i *instance, states ...string) bool {
 	return g.checksBalancer() && slices.ContainsFunc(g.TargetGroupARNs, func(arn string) bool {
 		return slices.Contains(states, s.balancers.Health(arn, s.target(i, arn)).State)
 	})
 }
 
-// serves goes by the group's health check type: with EC2 alone, a machine that runs is enough.
+// isHealthy reports whether the instance is InService and passes the group's health checks. With the EC2 health check
+// type alone, a running instance is enough.
 func (s *Service) serves(g *group, i *instance) bool {
 	return i.State == inService && i.HealthStatus == healthy && !i.off && !s.balancerSays(g, i, elb.Initial, elb.Unhealthy, elb.Draining)
 }
 
 func (s *Service) replaceUnhealthy(g *group) {
 	for _, i := range g.staying() {
-		// The grace period doesn't cover a machine that has stopped.
+		// The health check grace period doesn't cover an instance that has stopped running.
 		if !g.suspended("HealthCheck") && (i.off || !s.inGrace(g, i) && s.balancerSays(g, i, elb.Unhealthy)) {
 			i.HealthStatus = unhealthy
 		}
@@ -65,8 +67,9 @@ func (s *Service) scaleOut(g *group, count int) {
 	}
 }
 
-// scaleIn cuts the instances down to the desired capacity once none of them is launching. As the default
-// termination policy does, it takes the oldest version first, even if the group has gone back to it.
+// scaleIn terminates instances down to the desired capacity, once none of them is launching. Like the default
+// termination policy, it takes the oldest launch template version first, even if the group has gone back to that
+// version.
 func (s *Service) scaleIn(g *group, instances []*instance) {
 	excess := len(instances) - *g.DesiredCapacity
 	if excess <= 0 || g.suspended("Terminate") || slices.ContainsFunc(instances, func(i *instance) bool { return i.State != inService }) {

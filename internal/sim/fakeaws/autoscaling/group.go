@@ -9,7 +9,8 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
 )
 
-// settings are what both a creation and an update may give, and a description repeats. Nil is not given.
+// settings holds the fields that CreateAutoScalingGroup and UpdateAutoScalingGroup take, and DescribeAutoScalingGroups
+// returns. A field that a request leaves out is nil.
 type settings struct {
 	MinSize, MaxSize, DesiredCapacity             *int
 	HealthCheckGracePeriod, DefaultInstanceWarmup *int
@@ -50,7 +51,7 @@ func (old settings) with(in settings) (settings, error) {
 	in.TerminationPolicies = cmp.Or(in.TerminationPolicies, old.TerminationPolicies)
 	in.AvailabilityZoneDistribution = cmp.Or(in.AvailabilityZoneDistribution, old.AvailabilityZoneDistribution)
 	in.CapacityReservationSpecification = cmp.Or(in.CapacityReservationSpecification, old.CapacityReservationSpecification)
-	// -1 clears these two.
+	// A request clears the default instance warmup, or the instance maintenance policy, with a value of -1.
 	if cleared(in.DefaultInstanceWarmup) {
 		in.DefaultInstanceWarmup = nil
 	}
@@ -81,10 +82,10 @@ type group struct {
 
 	hooks      []*hook
 	activities []*activity
-	// refresh is the one of refreshes that has yet to end.
+	// refresh is the instance refresh that has not ended, or nil. It is in refreshes too.
 	refresh   *refresh
 	refreshes []*refresh
-	// retryAt is when launches may go on after one has failed.
+	// retryAt is when the group may launch again after a failed launch.
 	retryAt time.Time
 }
 

@@ -27,7 +27,7 @@ type hook struct {
 	NotificationMetadata, NotificationTargetARN, RoleARN  string `xml:",omitempty"`
 }
 
-// action is an instance's wait for one hook.
+// lifecycleAction is one instance's wait for one lifecycle hook.
 type action struct {
 	hook     *hook
 	token    string
@@ -96,7 +96,7 @@ func (s *Service) putHook(g *group, in hook) (none, error) {
 	return none{}, nil
 }
 
-// deleteHook abandons the launches that wait for the hook, whatever its default result.
+// deleteHook completes the hook's outstanding lifecycle actions with ABANDON, whatever the hook's default result.
 func (s *Service) deleteHook(g *group, in hook) (none, error) {
 	h := g.hook(in.LifecycleHookName)
 	if h == nil {
@@ -119,7 +119,8 @@ type actionDetail struct {
 	Origin, Destination                                           string
 }
 
-// hold makes the instance wait for each hook on the transition, and reports whether there is any.
+// startLifecycleActions makes the instance wait for each hook on the transition, and reports whether there is any such
+// hook.
 func (s *Service) hold(g *group, i *instance, transition string) bool {
 	state, detailType, origin, destination := pendingWait, "EC2 Instance-launch Lifecycle Action", "EC2", "AutoScalingGroup"
 	if transition == ending {

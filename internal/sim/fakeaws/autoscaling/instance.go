@@ -14,7 +14,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/elb"
 )
 
-// The lifecycle states of an instance.
+// These are the lifecycle states of an instance.
 const (
 	pending         = "Pending"
 	pendingWait     = "Pending:Wait"
@@ -42,17 +42,17 @@ type instance struct {
 	LaunchConfigurationName        string `xml:",omitempty"`
 
 	ami ec2.AMI
-	// program is the AMI's as this instance runs it, and is empty until it has booted.
+	// program is this instance's running copy of the AMI's program. It is the zero value until the instance has booted.
 	program cloud.Program
 	address string
 	version int
 	sockets map[int]ecs.Socket
-	// off says that the machine has shut down, whether or not the group has noticed.
+	// poweredOff is true once the EC2 instance has shut down, whether or not the group has noticed.
 	off            bool
 	inServiceSince time.Time
-	// launchedBy is the refresh that ran, and had not begun to roll back, at the launch.
+	// launchedBy is the instance refresh that was running, and had not begun to roll back, when the instance launched.
 	launchedBy *refresh
-	// outdated says that the running refresh, or its rollback, has to replace the instance.
+	// outdated is true if the running refresh, or its rollback, has to replace the instance.
 	outdated bool
 	actions  []*action
 	next     *cloud.Timer
@@ -61,7 +61,7 @@ type instance struct {
 
 func (i *instance) leaving() bool { return strings.HasPrefix(i.State, terminating) }
 
-// staying are the instances that count towards the desired capacity.
+// activeInstances returns the instances that count towards the desired capacity, so neither terminating nor in standby.
 func (g *group) staying() []*instance {
 	return slices.DeleteFunc(slices.Clone(g.Instances), func(i *instance) bool { return i.leaving() || i.State == standby })
 }
@@ -113,7 +113,8 @@ func (s *Service) newInstance(g *group) (*instance, error) {
 	if i.ami, err = s.machines.AMI(found.ImageID); err != nil {
 		return nil, err
 	}
-	// An instance that serves nothing needs no address of its own, so it runs where there is only 127.0.0.1.
+	// An instance that serves nothing gets no address of its own, so it can run on a system whose only loopback address
+	// is 127.0.0.1.
 	if i.ami.Program.Handler != nil || i.ami.Program.Start != nil {
 		if i.address, err = s.network.NewAddress(); err != nil {
 			return nil, fmt.Errorf("give the instance an address: %w", err)
@@ -222,7 +223,7 @@ func (s *Service) abandon(g *group, i *instance, why string) {
 	s.terminate(g, i, "its launch failed")
 }
 
-// terminate drains the instance, calls the termination hooks and then shuts it down.
+// terminate drains the instance, waits for the termination hooks and then shuts the instance down.
 func (s *Service) terminate(g *group, i *instance, cause string) {
 	i.next.Stop()
 	i.dropActions()

@@ -8,7 +8,8 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/elb"
 )
 
-// The statuses of a refresh, besides pending.
+// These are the statuses of an instance refresh. It can also be Pending, a constant that it shares with the lifecycle
+// states.
 const (
 	inProgress     = "InProgress"
 	baking         = "Baking"
@@ -21,7 +22,7 @@ const (
 	rollbackFailed = "RollbackFailed"
 )
 
-// events has the end of the detail type of each status that sends one.
+// refreshEventSuffixes maps each status that sends an event to the end of that event's detail type.
 var events = map[string]string{
 	inProgress: "Started", baking: "Started Baking", successful: "Succeeded", failed: "Failed", cancelled: "Cancelled",
 	rollingBack: "Rollback Started", rolledBack: "Rollback Succeeded", rollbackFailed: "Rollback Failed",
@@ -38,13 +39,13 @@ type refresh struct {
 	DesiredConfiguration                  *source
 	RollbackDetails                       *rollbackDetails
 
-	// total is how many instances there were to replace, and replaced the most that ever were.
+	// total is how many instances there were to replace. replaced is the highest count of replaced instances so far.
 	total, replaced int
 	progressAt      time.Time
-	// trouble is what last went wrong since progressAt.
+	// blocker is the last thing that went wrong since progressAt.
 	trouble string
 	bakedAt time.Time
-	// abrupt says that a cancellation waits for no instance.
+	// cancelAtOnce is true if CancelInstanceRefresh was told not to wait for launching and terminating instances.
 	abrupt bool
 }
 
@@ -58,7 +59,8 @@ func (r *refresh) forward() bool {
 	return r.Status == pending || r.Status == inProgress || r.Status == baking
 }
 
-// launchSource is what any launch uses now, a scale-out included.
+// launchSource returns what the group launches from at this moment. A refresh's desired configuration applies to a
+// scale-out too.
 func (g *group) launchSource() source {
 	if r := g.refresh; r != nil && r.forward() && r.DesiredConfiguration != nil {
 		return *r.DesiredConfiguration
@@ -93,7 +95,7 @@ func (s *Service) end(g *group, status, reason string) {
 	g.refresh = nil
 }
 
-// mark chooses the instances to replace, and starts the count of progress afresh.
+// markOutdated chooses the instances to replace, and restarts the count of progress.
 func (s *Service) mark(g *group, outdated func(*instance) bool) {
 	r := g.refresh
 	r.StartTime = cmp.Or(r.StartTime, new(s.now()))
@@ -119,7 +121,8 @@ func (s *Service) rollBack(g *group, reason string) {
 	}
 }
 
-// advance moves the group's refresh on, and reports whether that has taken care of its capacity.
+// advanceRefresh makes one pass of the group's instance refresh. It reports whether that pass has also taken care of
+// the group's capacity.
 func (s *Service) advance(g *group) bool {
 	r := g.refresh
 	switch {
@@ -147,7 +150,7 @@ func (s *Service) advance(g *group) bool {
 	return true
 }
 
-// bounds gives the fewest instances that must be ready, and the most that may be in service or pending.
+// bounds returns the fewest instances that must be ready, and the most that may be in service or pending.
 func (p percentages) bounds(desired int) (low, high int) {
 	low, high = (desired**p.MinHealthyPercentage+99)/100, desired**cmp.Or(p.MaxHealthyPercentage, new(100))/100
 	switch {
@@ -159,7 +162,8 @@ func (p percentages) bounds(desired int) (low, high int) {
 	return low, high + 1
 }
 
-// ready instances serve, and have warmed up if they came into service during the refresh.
+// isReady reports whether the instance is healthy and, if it came into service during the refresh, has finished its
+// warmup.
 func (s *Service) ready(g *group, i *instance) bool {
 	r := g.refresh
 	return s.serves(g, i) && (i.inServiceSince.Before(*r.StartTime) || !s.cloud.Now().Before(i.inServiceSince.Add(seconds(*r.Preferences.InstanceWarmup))))
@@ -196,7 +200,8 @@ func (s *Service) replace(g *group) {
 	s.scaleIn(g, current)
 }
 
-// judge notes the progress, and ends the refresh if it is complete or has been stuck for too long.
+// updateProgress updates the refresh's percentage and status reason. It then ends, bakes or rolls back a refresh that
+// is complete or has been stuck for too long.
 func (s *Service) judge(g *group) {
 	r, now := g.refresh, s.cloud.Now()
 	ready := count(g.Instances, func(i *instance) bool { return !i.outdated && s.ready(g, i) })

@@ -33,8 +33,8 @@ func (p percentages) check() error {
 	return nil
 }
 
-// settle checks the preferences and fills in their defaults. A maximum that nobody gave stays nil, which
-// is not the same as 100.
+// withDefaults validates the preferences and fills in their defaults. MaxHealthyPercentage stays nil if neither the
+// request nor the group gives it, because bounds treats nil differently from 100.
 func (p preferences) settle(g *group) (preferences, error) {
 	if err := p.check(); err != nil {
 		return p, err
@@ -118,7 +118,7 @@ func (s *Service) startRefresh(g *group, in struct {
 	return r.refreshID, nil
 }
 
-// irreversible says why a refresh can't be rolled back, if it can't.
+// whyIrreversible says why a refresh can't be rolled back, or returns "" if it can be.
 func (s *Service) irreversible(g *group, r *refresh) string {
 	if r.DesiredConfiguration == nil {
 		return "the DesiredConfiguration parameter is empty"

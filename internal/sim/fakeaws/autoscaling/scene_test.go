@@ -20,7 +20,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/traffic"
 )
 
-// scene is the group "web", settled on an AMI that answers "v1".
+// fixture is the Auto Scaling group "web", in a steady state on an AMI that answers "v1".
 type scene struct {
 	*testing.T
 	sim   *fakeaws.Sim
@@ -63,7 +63,7 @@ func (s *scene) ami(name string, status int) string {
 	return id
 }
 
-// version makes a launch template version whose instances answer with the name and the status.
+// version creates a launch template version whose instances answer with the name and the HTTP status.
 func (s *scene) version(name string, status int) *types.DesiredConfiguration {
 	s.group.AMI = s.ami(name, status)
 	number, err := s.group.Edit(s.Context(), name)
@@ -103,7 +103,8 @@ func (s *scene) admitUsers() {
 	s.Cleanup(func() { s.users.Stop() })
 }
 
-// until moves the clock on. Any users get requests in at every second.
+// advanceUntil advances the clock until done returns true. If users have been started, they send requests at every
+// second.
 func (s *scene) until(done func() bool) {
 	s.Helper()
 	s.must(s.sim.AdvanceUntil(3*time.Hour, func() bool {
@@ -134,7 +135,7 @@ func (s *scene) describe() types.AutoScalingGroup {
 	return out.AutoScalingGroups[0]
 }
 
-// fleet gives each instance's version and state, the oldest first.
+// instances summarizes each instance's launch template version and lifecycle state, oldest first.
 func (s *scene) fleet() string {
 	var all []string
 	for _, i := range s.describe().Instances {

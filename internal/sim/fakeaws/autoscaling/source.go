@@ -11,7 +11,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
 )
 
-// source is what a group launches from. One of its fields is set.
+// launchSource is what a group launches instances from. Exactly one of its fields is set.
 type source struct {
 	LaunchTemplate          *templateRef
 	MixedInstancesPolicy    *wire.Document
@@ -26,7 +26,8 @@ type templateRef struct {
 
 var mixedTemplate = []string{"LaunchTemplate", "LaunchTemplateSpecification"}
 
-// template is nil for a launch configuration.
+// template returns the launch template, which may be inside the mixed instances policy. It returns nil for a launch
+// configuration.
 func (from source) template() *templateRef {
 	if from.MixedInstancesPolicy == nil {
 		return from.LaunchTemplate
@@ -35,7 +36,8 @@ func (from source) template() *templateRef {
 	return &templateRef{ref.At("LaunchTemplateId").Value, ref.At("LaunchTemplateName").Value, ref.At("Version").Value}
 }
 
-// resolve gives what would launch now. A launch configuration's has no id.
+// resolve returns the launch template version that the source would launch at this moment. For a launch configuration,
+// the result has no id.
 func (s *Service) resolve(from source) (ec2.TemplateVersion, error) {
 	if ref := from.template(); ref != nil {
 		return s.machines.LaunchTemplate(ref.ID, "", ref.Version)
@@ -53,7 +55,8 @@ func (s *Service) resolve(from source) (ec2.TemplateVersion, error) {
 
 func fromParameter(imageID string) bool { return strings.HasPrefix(imageID, "resolve:ssm:") }
 
-// accept checks a request's source, and gives its template an id, a name and a version, as descriptions have.
+// validateSource validates a request's launch source. It fills in the launch template's id, name and version, because
+// the Describe calls return all three.
 func (s *Service) accept(from source) (source, error) {
 	given := []bool{from.LaunchTemplate != nil, from.MixedInstancesPolicy != nil, from.LaunchConfigurationName != ""}
 	if len(slices.DeleteFunc(given, func(set bool) bool { return !set })) != 1 {
@@ -80,7 +83,8 @@ func (s *Service) accept(from source) (source, error) {
 	}}, mixedTemplate...))}, nil
 }
 
-// matches reports whether the instance is what the source would launch now.
+// matches reports whether the instance has the version or launch configuration that the source would launch at this
+// moment.
 func (s *Service) matches(i *instance, from source) bool {
 	if i.LaunchTemplate == nil {
 		return i.LaunchConfigurationName == from.LaunchConfigurationName

@@ -6,7 +6,8 @@ type standbyInput struct {
 	Decrement bool     `query:"ShouldDecrementDesiredCapacity"`
 }
 
-// inState returns the named instances, all of which must be the group's and in that state.
+// instancesInState returns the named instances, or an error unless all of them are in the group and in that lifecycle
+// state.
 func (s *Service) inState(g *group, ids []string, state string) (all []*instance, _ error) {
 	for _, id := range ids {
 		owner, i, _ := s.find(id)

@@ -18,7 +18,8 @@ import (
 
 func TestARevisionIsKeptUnderItsHash(t *testing.T) {
 	s := newScene(t, cloud.Facts{}, fixtures.Spec{})
-	// Keys in any case, a quoted port, and an ARN with no revision, which means the latest.
+	// This AppSpec has keys in mixed case, a quoted port, and an ARN with no revision number, which means the latest
+	// revision.
 	text := `{"version":1,"resources":[{"TargetService":{"type":"AWS::ECS::Service","properties":{"taskDefinition":"` +
 		strings.TrimSuffix(s.v2, ":2") + `","loadBalancerInfo":{"containerName":"app","containerPort":"8080"}}}}]}`
 	hash := fmt.Sprintf("%x", sha256.Sum256([]byte(text)))

@@ -17,7 +17,7 @@ type application struct {
 
 	arn    string
 	groups []*group
-	// revisions is keyed by SHA-256.
+	// revisions is keyed by the SHA-256 of the AppSpec.
 	revisions map[string]*storedRevision
 }
 
@@ -82,7 +82,7 @@ func (s *Service) listApplications(in struct{ NextToken string }) (out listAppli
 	return out, err
 }
 
-// pageOfNames takes and gives as a token the name that a page starts at.
+// pageOfNames returns one page of the names. A token is the first name on its page.
 func pageOfNames(all []string, token string) (names []string, next string, _ error) {
 	if token != "" {
 		i := slices.Index(all, token)
@@ -97,7 +97,7 @@ func pageOfNames(all []string, token string) (names []string, next string, _ err
 	return append([]string{}, all...), next, nil
 }
 
-// deleteApplication, like AWS, doesn't mind if there is none.
+// deleteApplication succeeds even if there is no such application, as on AWS.
 func (s *Service) deleteApplication(in applicationInput) (out struct{}, _ error) {
 	if app := s.applications[in.ApplicationName]; app != nil {
 		for _, g := range slices.Clone(app.groups) {

@@ -13,14 +13,15 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/ecs"
 )
 
-// appSpec is what a revision asks for.
+// appSpec is a parsed AppSpec: the task set to create, and the hooks to call.
 type appSpec struct {
 	replacement ecs.Replacement
-	// hooks maps a lifecycle event to its function.
+	// hooks maps a lifecycle event to the name or ARN of its Lambda function.
 	hooks map[string]string
 }
 
-// appSpecFile is decoded as JSON, whose keys match in any case. AWS's own tools rely on that.
+// appSpecFile is decoded with encoding/json, which matches keys in any case. AWS's own tools rely on keys matching in
+// any case.
 type appSpecFile struct {
 	Version   json.RawMessage
 	Resources []map[string]struct {
@@ -34,7 +35,7 @@ type properties struct {
 	TaskDefinition   string
 	LoadBalancerInfo struct {
 		ContainerName string
-		// ContainerPort may be quoted.
+		// ContainerPort is a json.Number because an AppSpec may quote it.
 		ContainerPort json.Number
 	}
 	PlatformVersion          string

@@ -1,4 +1,5 @@
-// Package codedeploy simulates CodeDeploy's blue/green deployments of ECS services, lifecycle and all.
+// Package codedeploy simulates CodeDeploy's blue/green deployments of ECS services, including their lifecycle events,
+// hooks and rollbacks.
 package codedeploy
 
 import (
@@ -14,7 +15,7 @@ const ecsPlatform = "ECS"
 
 var validName = regexp.MustCompile(`^[A-Za-z0-9+=,.@_-]{1,100}$`)
 
-// Invoker starts a hook's function and does not wait for it. It is called with the lock held.
+// Invoker starts a hook's Lambda function and does not wait for it. It is called with the lock held.
 type Invoker interface {
 	InvokeAsync(nameOrARN string, payload []byte) error
 }
@@ -28,15 +29,15 @@ type Service struct {
 
 	applications map[string]*application
 	configs      map[string]*config
-	// deployments has the oldest first.
+	// deployments holds every group's deployments, oldest first.
 	deployments []*deployment
 	byID        map[string]*deployment
-	// tags has an entry for every resource that can be tagged, by ARN.
+	// tags is keyed by ARN, and has an entry for every resource that can be tagged.
 	tags     map[string][]tag
 	watchers []func(Step)
 }
 
-// New returns a service with only the predefined deployment configurations.
+// New returns a simulated CodeDeploy that has only the predefined deployment configurations.
 func New(c *cloud.Cloud, containers *ecs.Service, balancers *elb.Service, functions Invoker) *Service {
 	return &Service{
 		cloud: c, ecs: containers, balancers: balancers, functions: functions,
@@ -45,20 +46,20 @@ func New(c *cloud.Cloud, containers *ecs.Service, balancers *elb.Service, functi
 	}
 }
 
-// Step is a change in a deployment.
+// Step reports a change of status in a deployment, or in one of its lifecycle events.
 type Step struct {
 	DeploymentID string
-	// Event is a lifecycle event, such as BeforeAllowTraffic, or empty for the deployment as a whole.
+	// Event is a lifecycle event, such as BeforeAllowTraffic. It is empty if the step is about the whole deployment.
 	Event string
-	// Status is the event's (InProgress, Succeeded, Failed or Skipped) or the deployment's (Created,
+	// Status is the event's status (InProgress, Succeeded, Failed or Skipped) or the deployment's status (Created,
 	// InProgress, Ready, Succeeded, Failed or Stopped).
 	Status string
 }
 
-// Watch has the watcher called, with the lock held, at every step. The caller holds the lock.
+// Watch registers a function that is called, with the lock held, at every step. The caller holds the lock.
 func (s *Service) Watch(watcher func(Step)) { s.watchers = append(s.watchers, watcher) }
 
-// API is the service as the endpoint sees it.
+// API returns the CodeDeploy operations, for the gateway to serve.
 func (s *Service) API() wire.API {
 	api := wire.NewJSON(s.cloud)
 	wire.HandleJSON(api, "CreateApplication", s.createApplication)
@@ -93,7 +94,8 @@ func (s *Service) API() wire.API {
 
 func (s *Service) now() wire.Epoch { return wire.Epoch{Time: s.cloud.Now()} }
 
-// checkName refuses a name as AWS does for that kind of resource, such as DeploymentGroup.
+// checkName returns AWS's error for a missing or invalid name. kind is the resource type as the error code spells it,
+// such as DeploymentGroup.
 func checkName(kind, name string) error {
 	switch {
 	case name == "":

@@ -19,7 +19,7 @@ const (
 	maxWaitMinutes = 2880
 )
 
-// config is a deployment configuration: how fast traffic moves.
+// config is a deployment configuration, which says how fast traffic shifts.
 type config struct {
 	ID         string     `json:"deploymentConfigId"`
 	Name       string     `json:"deploymentConfigName"`
@@ -44,7 +44,7 @@ type linearRouting struct {
 	Minutes int `json:"linearInterval"`
 }
 
-// after gives the share of traffic that follows this one, and how long that share then holds.
+// nextShift returns the percentage of traffic that follows the given percentage, and how long to wait there.
 func (r routing) after(percent int) (next int, hold time.Duration) {
 	switch {
 	case r.Type == canary && percent == 0:

@@ -8,7 +8,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
 )
 
-// The statuses of deployments, targets and lifecycle events.
+// These are the statuses of deployments, deployment targets and lifecycle events.
 const (
 	created    = "Created"
 	queued     = "Queued"
@@ -40,15 +40,15 @@ type deployment struct {
 	Style           *style            `json:"deploymentStyle"`
 	BlueGreen       *blueGreen        `json:"blueGreenDeploymentConfiguration"`
 	Balancer        *loadBalancerInfo `json:"loadBalancerInfo"`
-	// Revision and Previous hold only the hash. GetApplicationRevision has the text.
+	// Revision and Previous hold only the AppSpec's hash. GetApplicationRevision returns its text.
 	Revision revision  `json:"revision"`
 	Previous *revision `json:"previousRevision,omitempty"`
-	// WaitStarted stays false for ECS, even while the old tasks are kept.
+	// WaitStarted stays false for ECS, even during the termination wait.
 	WaitStarted bool `json:"instanceTerminationWaitTimeStarted"`
 
 	codeDeploy *Service
 	group      *group
-	// undoes is the deployment that this one rolls back.
+	// rollbackOf is the deployment that this deployment rolls back, or nil.
 	undoes   *deployment
 	text     string
 	spec     appSpec
@@ -58,20 +58,21 @@ type deployment struct {
 	next     *cloud.Timer
 	stopping bool
 
-	// Traffic moves from blue to green, so in a rollback green is the original.
+	// Traffic moves from blue to green, so in a rollback green is the original task set.
 	blue, green side
 	// percent is green's share of production traffic.
 	percent int
-	// weighted keeps both target groups on a route, even at weight 0.
+	// weighted keeps both target groups in a rule's forward action, even at weight 0.
 	weighted bool
 
-	// target is nil until the lifecycle starts.
+	// target is nil until the lifecycle events start.
 	target *target
-	// event indexes the lifecycle event that runs, or is next.
+	// eventIndex is the index in target.Events of the lifecycle event that is running, or is next.
 	event int
 }
 
-// side is a target group and the tasks behind it, which are nil until they are installed.
+// environment is the blue or the green side of a deployment: a target group and its task set. The task set is nil until
+// Install creates it.
 type side struct {
 	groupARN, groupName string
 	tasks               *ecs.TaskSet
@@ -88,7 +89,7 @@ type rollbackInfo struct {
 	Message    string `json:"rollbackMessage,omitempty"`
 }
 
-// add gives a deployment its id, has it occupy its group and schedules its start.
+// addDeployment gives a deployment its id, makes it the group's active deployment and schedules its start.
 func (s *Service) add(d *deployment) {
 	d.ID = "d-" + s.cloud.ID(cloud.Upper, 9)
 	d.codeDeploy, d.Platform, d.CreateTime = s, ecsPlatform, s.now()
@@ -105,7 +106,8 @@ func (d *deployment) ended() bool { return !d.CompleteTime.IsZero() }
 
 func (d *deployment) pair() groupPair { return d.Balancer.Pairs[0] }
 
-// after schedules the deployment's one next move, in place of any other.
+// after schedules the deployment's next step, and cancels any step that was already scheduled. If the ECS service has
+// been deleted by then, the deployment fails instead.
 func (d *deployment) after(delay time.Duration, move func()) {
 	d.next.Stop()
 	d.next = d.codeDeploy.cloud.After(delay, func() {
@@ -154,7 +156,7 @@ func (d *deployment) end(status, state string) {
 
 func (d *deployment) fail(why *problem) { d.abort(failed, why, d.AutoRollback.covers(onFailure)) }
 
-// abort ends the deployment as Failed or Stopped. Without a rollback, all stays where it stands.
+// abort ends the deployment as Failed or Stopped. Without a rollback, the task sets and the traffic stay as they are.
 func (d *deployment) abort(status string, why *problem, rollBack bool) {
 	d.Error = why
 	if d.target != nil {
@@ -175,12 +177,12 @@ func (d *deployment) abort(status string, why *problem, rollBack bool) {
 		state = "STOP"
 	}
 	d.end(status, state)
-	// A deployment that never reached its lifecycle has nothing to undo.
+	// A deployment that ended before its lifecycle events began has nothing to roll back.
 	switch {
 	case !rollBack || d.target == nil || d.undoes != nil:
 	case d.codeDeploy.cloud.Facts.LateRollback:
 		d.codeDeploy.cloud.After(rollbackDelay, func() {
-			// A deployment that began meanwhile has taken its place.
+			// Skip the rollback if another deployment was created during the delay.
 			if d.group.lastAttempted == d {
 				d.rollBack()
 			}
@@ -190,7 +192,7 @@ func (d *deployment) abort(status string, why *problem, rollBack bool) {
 	}
 }
 
-// rollBack starts the deployment that leads back to the original tasks, all at once.
+// rollBack creates the deployment that shifts traffic back to the original task set, all at once.
 func (d *deployment) rollBack() {
 	r := &deployment{
 		Creator: "codeDeployRollback", ConfigName: allAtOnceConfig, Revision: d.Revision,

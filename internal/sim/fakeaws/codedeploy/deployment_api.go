@@ -12,7 +12,7 @@ import (
 
 const (
 	maxDescription = 256
-	// pageSize is small, so that a caller who ignores nextToken finds out here. AWS promises no size.
+	// pageSize is small, so that a caller who ignores nextToken fails in the simulator. AWS promises no page size.
 	pageSize = 5
 	stopTime = 2 * time.Second
 )
@@ -88,7 +88,7 @@ type deploymentInput struct {
 
 type deploymentView struct {
 	*deployment
-	// Overview counts targets by status.
+	// Overview counts the deployment targets by status.
 	Overview map[string]int `json:"deploymentOverview,omitempty"`
 }
 
@@ -174,7 +174,7 @@ func (s *Service) listDeployments(in listDeploymentsInput) (out listDeploymentsO
 	if !s.cloud.Facts.OldestFirst {
 		slices.Reverse(all)
 	}
-	// The token is the id that the page starts at, so new deployments don't shift the pages.
+	// The token is the id of the first deployment on its page, so new deployments don't shift the pages.
 	if in.NextToken != "" {
 		i := slices.Index(all, s.byID[in.NextToken])
 		if i < 0 {

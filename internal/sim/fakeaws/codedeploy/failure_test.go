@@ -110,7 +110,8 @@ func TestStoppingACanary(t *testing.T) {
 	}
 }
 
-// Whatever a deployment is doing, a stop with rollback leads back to where it began, and the group works on.
+// Whatever a deployment is doing, a stop with rollback restores the original routes and task set, and the group can
+// deploy again.
 func TestAStopWithRollbackAtAnyMoment(t *testing.T) {
 	for _, facts := range []cloud.Facts{{}, cloud.UnlikelyFacts} {
 		s := newScene(t, facts, fixtures.Spec{TestListener: true, Weighted: facts.WeightedAllAtOnce, TerminationWait: time.Minute})

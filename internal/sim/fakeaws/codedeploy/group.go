@@ -22,8 +22,8 @@ type group struct {
 	lastSuccessful *deployment
 }
 
-// groupSettings is what an update may change. An update replaces each part whole, so deployments can
-// share the parts that they began with.
+// groupSettings holds the fields that UpdateDeploymentGroup may change. An update replaces each field whole, so a
+// deployment can keep pointers to the settings that it began with.
 type groupSettings struct {
 	RoleARN           string            `json:"serviceRoleArn"`
 	ConfigName        string            `json:"deploymentConfigName"`
@@ -72,7 +72,7 @@ type trafficRoute struct {
 	ListenerARNs []string `json:"listenerArns"`
 }
 
-// listener is the route's one listener, or empty if there is no route.
+// listener returns the ARN of the route's only listener, or "" if there is no route.
 func (r *trafficRoute) listener() string {
 	if r == nil || len(r.ListenerARNs) == 0 {
 		return ""
@@ -124,7 +124,7 @@ func (s *Service) anyGroup(match func(*group) bool) bool {
 	return false
 }
 
-// active is the deployment that occupies the group, if one does.
+// active returns the group's deployment that has not ended, or nil.
 func (g *group) active() *deployment {
 	if d := g.lastAttempted; d != nil && !d.ended() {
 		return d
@@ -132,7 +132,7 @@ func (g *group) active() *deployment {
 	return nil
 }
 
-// with returns the settings with those parts replaced that the request gave.
+// with returns the settings, overridden by the fields that the request gave.
 func (g groupSettings) with(given groupSettings) groupSettings {
 	merged := groupSettings{
 		RoleARN: cmp.Or(given.RoleARN, g.RoleARN), ConfigName: cmp.Or(given.ConfigName, g.ConfigName),
@@ -149,8 +149,8 @@ func (g groupSettings) with(given groupSettings) groupSettings {
 	return merged
 }
 
-// configure checks the given settings and applies them. What they leave out is not looked up again,
-// as it may have been deleted since.
+// configure validates the given settings and applies them. It doesn't look up the ECS service or the load balancer
+// again if the request leaves them out, because they may have been deleted since.
 func (s *Service) configure(g *group, given groupSettings) error {
 	merged := g.with(given)
 	if err := merged.check(); err != nil {

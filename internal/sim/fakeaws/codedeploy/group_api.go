@@ -92,7 +92,7 @@ func (s *Service) updateGroup(in groupInput) (out struct{}, _ error) {
 	return out, nil
 }
 
-// deleteGroup, like AWS, doesn't mind if there is none.
+// deleteGroup succeeds even if there is no such deployment group, as on AWS.
 func (s *Service) deleteGroup(in groupInput) (out struct{}, _ error) {
 	if g, err := s.group(in.ApplicationName, in.DeploymentGroupName); err == nil {
 		s.removeGroup(g)
@@ -100,7 +100,7 @@ func (s *Service) deleteGroup(in groupInput) (out struct{}, _ error) {
 	return out, cmp.Or(checkName("Application", in.ApplicationName), checkName("DeploymentGroup", in.DeploymentGroupName))
 }
 
-// removeGroup deletes a group with its history. A deployment under way stops where it stands.
+// removeGroup deletes a group and its deployments. An active deployment stops, with no rollback.
 func (s *Service) removeGroup(g *group) {
 	if d := g.active(); d != nil {
 		d.abort(stopped, &problem{"MANUAL_STOP", "The deployment group was deleted."}, false)
@@ -120,7 +120,7 @@ type groupView struct {
 	LastAttempted  *lastDeployment `json:"lastAttemptedDeployment,omitempty"`
 	LastSuccessful *lastDeployment `json:"lastSuccessfulDeployment,omitempty"`
 	TargetRevision *revision       `json:"targetRevision,omitempty"`
-	// These are for EC2, and are there, empty, on the other platforms.
+	// These lists are for the EC2 platform. On the other platforms, GetDeploymentGroup returns them empty.
 	EC2Tags        [0]string `json:"ec2TagFilters"`
 	OnPremisesTags [0]string `json:"onPremisesInstanceTagFilters"`
 	ScalingGroups  [0]string `json:"autoScalingGroups"`

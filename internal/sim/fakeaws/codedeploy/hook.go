@@ -10,8 +10,8 @@ import (
 
 const hookFailure = "HOOK_EXECUTION_FAILURE"
 
-// callHook invokes the event's function, if it has one, and waits to be called back. What the function
-// returns counts for nothing.
+// callHook invokes the lifecycle event's function, if it has one. The event then waits for
+// PutLifecycleEventHookExecutionStatus; the function's return value is ignored.
 func (d *deployment) callHook(e *lifecycleEvent) {
 	function := d.spec.hooks[e.Name]
 	if function == "" {

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// The lifecycle events, in order.
+// These are the lifecycle events of an ECS deployment, in order.
 const (
 	beforeInstall         = "BeforeInstall"
 	install               = "Install"
@@ -19,7 +19,7 @@ const (
 
 const (
 	startDelay = 2 * time.Second
-	// stepTime is how long a step with nothing to wait for takes, and the gap before the next.
+	// stepTime is how long a step takes if it has nothing to wait for. It is also the gap between steps.
 	stepTime      = 500 * time.Millisecond
 	installPoll   = 15 * time.Second
 	eventTimeout  = time.Hour
@@ -44,7 +44,8 @@ func (d *deployment) start() {
 	d.after(stepTime, d.beginEvent)
 }
 
-// prepare finds what the deployment acts on. AWS makes these checks only once it has given out the id.
+// prepare parses the AppSpec, and finds the ECS service and the target groups. AWS makes these checks only after
+// CreateDeployment has returned the id.
 func (d *deployment) prepare() *problem {
 	var err error
 	if d.spec, err = parseAppSpec(d.text); err != nil {
@@ -80,7 +81,7 @@ func (d *deployment) endEvent() {
 	d.advance()
 }
 
-// advance moves on from an event that has succeeded.
+// advance moves on from a lifecycle event that has succeeded.
 func (d *deployment) advance() {
 	d.event++
 	switch {
@@ -98,7 +99,7 @@ func (d *deployment) install() {
 		d.after(stepTime, d.endEvent)
 		return
 	}
-	// Tasks that an earlier deployment left behind would share green's target group.
+	// Delete any task set that an earlier deployment left behind, or its tasks would share green's target group.
 	for _, spare := range d.service.Spares() {
 		spare.Delete()
 	}
@@ -109,7 +110,7 @@ func (d *deployment) install() {
 		d.fail(ecsProblem(err.Error()))
 		return
 	}
-	// Only a gradual shift puts green behind the load balancer this early.
+	// Only a canary or linear deployment adds green to the production listener this early, at weight 0.
 	if d.routing.Type == allAtOnce || d.route(d.pair().Production.listener(), 0) {
 		d.after(installPoll, d.awaitTasks)
 	}
@@ -141,7 +142,7 @@ func (d *deployment) goAhead() {
 	d.after(stepTime, d.beginEvent)
 }
 
-// shift moves production traffic one step on.
+// shift moves the next increment of production traffic to green.
 func (d *deployment) shift() {
 	percent, hold := d.routing.after(d.percent)
 	if !d.route(d.pair().Production.listener(), percent) {
@@ -164,7 +165,8 @@ func (d *deployment) promote() {
 	}
 }
 
-// bake keeps the old tasks for the termination wait. The target has succeeded, but the group stays busy.
+// bake keeps the original task set for the termination wait. The deployment target has succeeded, but the deployment
+// stays InProgress, so the group can't start another.
 func (d *deployment) bake() {
 	d.promote()
 	d.setTarget(succeeded)

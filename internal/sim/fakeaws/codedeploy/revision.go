@@ -8,7 +8,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
 )
 
-// revision is an AppSpec given inline, under either of the two names that the API has for that.
+// revision is an inline AppSpec, which the API takes as either of two revision types: AppSpecContent or String.
 type revision struct {
 	Type    string   `json:"revisionType"`
 	AppSpec *content `json:"appSpecContent,omitempty"`
@@ -28,7 +28,7 @@ type storedRevision struct {
 	text string
 }
 
-// content gives the revision's text, if it has one, and its hash.
+// content validates the revision, and returns its hash and text. The text is empty if the request gave only the hash.
 func (r *revision) content() (content, error) {
 	if r == nil {
 		return content{}, wire.Errorf("RevisionRequiredException", "The revision is missing.")
@@ -70,7 +70,8 @@ func (app *application) revision(hash string) (*storedRevision, error) {
 	return nil, wire.Errorf("RevisionDoesNotExistException", "Application %s has no revision with sha256 %s.", app.Name, hash)
 }
 
-// useRevision registers a revision with the application, or finds the one that a bare hash names.
+// useRevision registers a revision with the application. If the request gave only a hash, it finds the revision that
+// was registered earlier.
 func (s *Service) useRevision(app *application, r *revision) (content, error) {
 	c, err := r.content()
 	if err != nil {

@@ -18,7 +18,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/fixtures"
 )
 
-// scene is a service that runs v1, with a revision of v2 registered.
+// fixture is an ECS service that runs image v1. Its field v2 is the ARN of a task definition revision for image v2.
 type scene struct {
 	*ecstest.World
 	b  *fixtures.Infrastructure
@@ -49,7 +49,8 @@ func (s *scene) register(image string) string {
 	return *out.TaskDefinition.TaskDefinitionArn
 }
 
-// appSpec ends inside Properties. Each hook's function is named after its event.
+// appSpec returns a YAML AppSpec that ends inside Properties, so a test can append more properties. Each hook's
+// function is named after its lifecycle event.
 func appSpec(taskDefinition string, hooks ...string) string {
 	text := "version: 0.0\nHooks:\n"
 	for _, event := range hooks {
@@ -80,7 +81,7 @@ func (s *scene) create(in *codedeploy.CreateDeploymentInput) string {
 
 func (s *scene) deploy(text string) string { return s.create(s.request(text)) }
 
-// runTo moves the clock until the deployment has taken the step, such as "Install Succeeded" or "Failed".
+// runTo advances the clock until the deployment has taken the step, such as "Install Succeeded" or "Failed".
 func (s *scene) runTo(id, step string) {
 	s.t.Helper()
 	const tick = 500 * time.Millisecond
@@ -102,7 +103,7 @@ func (s *scene) steps(id string) (steps []string) {
 	return steps
 }
 
-// states are those of the deployment's state-change events.
+// states returns the state from each of the deployment's state-change notifications.
 func (s *scene) states(id string) (states []string) {
 	for _, e := range s.Events {
 		var detail struct{ DeploymentID, State string }
@@ -133,7 +134,7 @@ func (s *scene) target(id string) *types.ECSTarget {
 	return out.DeploymentTarget.EcsTarget
 }
 
-// routes words each of a listener's rules: "a" for a plain forward, or "a=90 b=10".
+// routes summarizes each of a listener's rules: "a" for a plain forward, or "a=90 b=10" for a weighted forward.
 func (s *scene) routes(listenerARN string) string {
 	s.Lock()
 	defer s.Unlock()
@@ -156,7 +157,8 @@ func (s *scene) routes(listenerARN string) string {
 	return strings.Join(words, ", ")
 }
 
-// revisions words the service's own revision and then its task sets, such as "1: ACTIVE 2, PRIMARY 1".
+// revisions summarizes the service's own task definition revision and then its task sets, such as "1: ACTIVE 2, PRIMARY
+// 1".
 func (s *scene) revisions() string {
 	revision := func(arn string) string { return arn[strings.LastIndex(arn, ":")+1:] }
 	service := s.Service(s.b)
@@ -169,7 +171,8 @@ func (s *scene) revisions() string {
 
 type hookCall = codedeploy.PutLifecycleEventHookExecutionStatusInput
 
-// hook installs a function that reports the status, or nothing if that is empty. It gives the calls made.
+// hook installs a function that reports the status to CodeDeploy, or reports nothing if the status is empty. It returns
+// the list in which the function records its calls.
 func (s *scene) hook(event string, status types.LifecycleEventStatus) *[]hookCall {
 	var calls []hookCall
 	s.Functions[event] = func(payload []byte) {

@@ -9,7 +9,7 @@ import (
 
 type tag struct{ Key, Value string }
 
-// withTags returns the old tags with the added ones set.
+// withTags returns a copy of the old tags with the added tags set, or AWS's error for an invalid tag.
 func withTags(old, added []tag) ([]tag, error) {
 	tags := append([]tag{}, old...)
 	for _, t := range added {

@@ -6,7 +6,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
 )
 
-// target is a deployment's one ECS service.
+// target is a deployment target. An ECS deployment has only one, which is the service.
 type target struct {
 	DeploymentID string            `json:"deploymentId"`
 	ID           string            `json:"targetId"`
@@ -14,7 +14,7 @@ type target struct {
 	Status       string            `json:"status"`
 	UpdatedAt    wire.Epoch        `json:"lastUpdatedAt"`
 	Events       []*lifecycleEvent `json:"lifecycleEvents"`
-	// TaskSets is read afresh until the deployment ends.
+	// TaskSets is refreshed on every read until the deployment ends.
 	TaskSets []taskSetInfo `json:"taskSetsInfo"`
 }
 
@@ -84,7 +84,7 @@ type targetView struct {
 	Target *target `json:"ecsTarget"`
 }
 
-// target finds a deployment's target, which is nil if it ended before its lifecycle began.
+// target finds a deployment's target. It returns nil if the deployment ended before its lifecycle events began.
 func (s *Service) target(deploymentID string) (*target, error) {
 	d, err := s.deployment(deploymentID)
 	switch {

@@ -14,7 +14,8 @@ func notBehind(listenerARN string) *problem {
 	return elbProblem("Primary taskset target group must be behind listener " + listenerARN + ".")
 }
 
-// findSides tells blue from green by the PRIMARY task set, and holds the listeners to that.
+// findEnvironments takes the PRIMARY task set's target group as blue, and the other group as green. It then checks that
+// each listener sends traffic to blue only, though the test listener may be on green instead.
 func (d *deployment) findSides() *problem {
 	var sides [2]side
 	for i, g := range d.pair().Groups {
@@ -47,8 +48,8 @@ func (d *deployment) mayBeOnGreen(listenerARN string) bool {
 
 func (s side) servedBy(r elb.Route) bool { return r.Weights[s.groupARN] > 0 }
 
-// route gives green its share on every rule of the listener that sends traffic to blue. If someone has
-// moved them all away, it fails the deployment and reports false.
+// route gives green its share on every rule of the listener that sends traffic to blue. If someone has pointed all
+// those rules elsewhere, it fails the deployment and returns false.
 func (d *deployment) route(listenerARN string, percent int) bool {
 	weights := map[string]int{d.green.groupARN: percent}
 	if d.weighted {
@@ -62,7 +63,7 @@ func (d *deployment) route(listenerARN string, percent int) bool {
 			found = true
 		}
 	}
-	// A rollback finds none where traffic had not yet moved.
+	// A rollback finds no such rule if the traffic had not yet moved, and that is not a failure.
 	if !found && d.undoes == nil {
 		d.fail(notBehind(listenerARN))
 		return false

@@ -56,7 +56,8 @@ func (s *Service) anyCluster(nameOrARN string) *cluster {
 	return nil
 }
 
-// cluster finds a cluster, even a deleted one, which AWS goes on describing.
+// cluster finds a cluster by name or ARN. It finds a deleted cluster too, because AWS goes on describing it as
+// INACTIVE.
 func (s *Service) cluster(nameOrARN string) (*cluster, error) {
 	if c := s.anyCluster(nameOrARN); c != nil {
 		return c, nil
@@ -125,7 +126,7 @@ func (c *cluster) configure(in clusterInput) {
 	replace(&c.ServiceConnect, in.ServiceConnectDefaults)
 }
 
-// replace sets a field that the request gave.
+// setIfGiven overwrites the field unless the request left it out.
 func replace(field *json.RawMessage, given json.RawMessage) {
 	if given != nil {
 		*field = given

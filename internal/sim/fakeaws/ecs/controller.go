@@ -15,14 +15,14 @@ const (
 	idleTick = 5 * time.Second
 )
 
-// control is the ECS controller's state for one service.
+// controllerState is the ECS deployment controller's state for one service.
 type control struct {
 	strategy strategy
-	// deployments are those that DescribeServices shows, the PRIMARY one last.
+	// deployments is the list that DescribeServices shows, with the PRIMARY deployment last.
 	deployments []*deployment
-	// lastGood is where a rollback leads.
+	// lastGood is the deployment that a rollback returns to. It is nil for a new service.
 	lastGood *deployment
-	// revisions and rollouts are all that there have been, oldest first.
+	// revisions and serviceDeployments are the service's whole history, oldest first.
 	revisions []*deployment
 	rollouts  []*rollout
 	next      *cloud.Timer
@@ -30,18 +30,18 @@ type control struct {
 
 func (svc *service) primary() *deployment { return svc.deployments[len(svc.deployments)-1] }
 
-// others are the deployments that are ACTIVE, oldest first.
+// nonPrimary returns the ACTIVE deployments, oldest first.
 func (svc *service) others() []*deployment {
 	return slices.Clone(svc.deployments[:len(svc.deployments)-1])
 }
 
-// makePrimary also has the service report the deployment's settings as its own.
+// makePrimary makes the deployment PRIMARY, and has the service report the deployment's settings as its own.
 func (svc *service) makePrimary(d *deployment) {
 	svc.deployments = append(slices.DeleteFunc(svc.deployments, func(o *deployment) bool { return o == d }), d)
 	svc.launch, svc.Registries = d.asked, d.registries
 }
 
-// running is the rollout that has not ended, if there is one.
+// activeServiceDeployment returns the service deployment that has not ended, or nil.
 func (svc *service) running() *rollout {
 	if n := len(svc.rollouts); n > 0 && !svc.rollouts[n-1].ended() {
 		return svc.rollouts[n-1]
@@ -49,7 +49,7 @@ func (svc *service) running() *rollout {
 	return nil
 }
 
-// change is an accepted request to the ECS controller.
+// deploymentPlan is a validated CreateService or UpdateService request to the ECS controller.
 type change struct {
 	strategy   strategy
 	asked      launch
@@ -58,7 +58,7 @@ type change struct {
 	registries json.RawMessage
 }
 
-// plan checks what a service would become.
+// plan validates the settings that the service would have, and changes nothing.
 func (svc *service) plan(asked launch, d *definition, configuration document, registries json.RawMessage) (c change, err error) {
 	if c.strategy, err = parseStrategy(configuration); err != nil {
 		return c, err
@@ -81,7 +81,7 @@ func (svc *service) plan(asked launch, d *definition, configuration document, re
 	return c, nil
 }
 
-// start puts a new service under the ECS controller.
+// startController starts a new service's first deployment under the ECS controller.
 func (svc *service) start() error {
 	d, err := svc.ecs.activeDefinition(svc.TaskDefinition)
 	if err != nil {
@@ -95,7 +95,8 @@ func (svc *service) start() error {
 	return err
 }
 
-// update is UpdateService under the ECS controller, or the call that moves a service to it.
+// update handles UpdateService under the ECS controller, and also the UpdateService call that moves a service there
+// from CodeDeploy.
 func (svc *service) update(in serviceInput) (err error) {
 	moving := svc.Controller.Type == codeDeployController
 	if moving && len(Deployable{svc}.Spares()) > 0 {
@@ -128,7 +129,7 @@ func (svc *service) update(in serviceInput) (err error) {
 	return nil
 }
 
-// with lays what an update gives over a launch.
+// with returns the launch settings, overridden by the settings that an UpdateService request gives.
 func (l launch) with(given launch) launch {
 	l.PlatformVersion, l.Network = cmp.Or(given.PlatformVersion, l.PlatformVersion), cmp.Or(given.Network, l.Network)
 	if given.LoadBalancers != nil {
@@ -140,7 +141,7 @@ func (l launch) with(given launch) launch {
 	return l
 }
 
-// adoptTaskSet turns CodeDeploy's PRIMARY task set into a completed deployment. Its tasks carry on.
+// adoptTaskSet turns CodeDeploy's PRIMARY task set into a completed deployment. Its tasks keep running.
 func (svc *service) adoptTaskSet() {
 	set := Deployable{svc}.Primary()
 	d := &deployment{
@@ -152,7 +153,7 @@ func (svc *service) adoptTaskSet() {
 	svc.makePrimary(d)
 }
 
-// deploy starts a deployment in place of any that runs.
+// deploy starts a service deployment, and stops any service deployment that is still running.
 func (svc *service) deploy(c change) {
 	if r := svc.running(); r != nil {
 		r.end(stopped, "Replaced by a new service deployment.")
@@ -169,8 +170,8 @@ func (svc *service) tickAfter(delay time.Duration) {
 	svc.next = svc.ecs.cloud.After(delay, svc.tick)
 }
 
-// tick is one pass of the controller. It looks rather than listens, so the order in which health
-// checks and hooks end in real time never changes what happens.
+// tick is one pass of the controller. It polls instead of reacting to callbacks, so the order in which health checks
+// and hooks finish in real time never changes what happens.
 func (svc *service) tick() {
 	for _, d := range svc.deployments {
 		d.inspect(svc.strategy.Breaker)
@@ -188,7 +189,8 @@ func (svc *service) tick() {
 	svc.prune()
 }
 
-// hold follows the desired count between deployments. After a failure with no rollback it only shrinks.
+// followDesiredCount applies the service's desired count between deployments. After a deployment has failed with no
+// rollback, it only scales in.
 func (svc *service) hold() {
 	for _, d := range svc.deployments {
 		if d == svc.primary() && d.state == completed || d.fleet.desired > *svc.DesiredCount {
@@ -197,7 +199,7 @@ func (svc *service) hold() {
 	}
 }
 
-// release stops the controller and its tasks, for a service that is deleted.
+// stopController stops the controller and its tasks, for DeleteService.
 func (svc *service) release() {
 	svc.next.Stop()
 	if r := svc.running(); r != nil {
@@ -209,7 +211,8 @@ func (svc *service) release() {
 	svc.prune()
 }
 
-// Deploying reports whether the ECS controller is deploying any service. The caller holds the lock.
+// Deploying reports whether the ECS controller is deploying any service, or still replacing old tasks after an early
+// success. The caller holds the lock.
 func (s *Service) Deploying() bool {
 	return slices.ContainsFunc(s.clusters, func(c *cluster) bool {
 		return slices.ContainsFunc(c.services, func(svc *service) bool { return svc.running() != nil || svc.tidying() })

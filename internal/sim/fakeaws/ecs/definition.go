@@ -9,8 +9,8 @@ import (
 	"strings"
 )
 
-// definition is a task definition's revision: the document as registered, and what the scheduler
-// reads of it.
+// taskDefinition is one revision of a task definition: the JSON document as registered, and the fields of it that the
+// scheduler reads.
 type definition struct {
 	Family, NetworkMode           string
 	CPU, Memory                   string
@@ -48,7 +48,7 @@ func (d *definition) runsOnFargate() bool {
 	return d.NetworkMode == awsvpcMode && d.CPU != "" && d.Memory != ""
 }
 
-// fixedHostPorts are the ports that a task needs to itself on its host.
+// fixedHostPorts returns the ports that a task must have to itself on its container instance.
 func (d *definition) fixedHostPorts() (ports []hostPort) {
 	if d.mode() == awsvpcMode {
 		return nil
@@ -63,7 +63,7 @@ func (d *definition) fixedHostPorts() (ports []hostPort) {
 	return ports
 }
 
-// parseDefinition checks a document and fills it in as AWS does.
+// parseDefinition validates a RegisterTaskDefinition request, and fills in defaults as AWS does.
 func parseDefinition(doc document) (*definition, error) {
 	d := &definition{document: doc}
 	if err := json.Unmarshal(encode(doc), d); err != nil {
@@ -91,7 +91,7 @@ func parseDefinition(doc document) (*definition, error) {
 	return d, d.fillDocument()
 }
 
-// inUnits turns "1 vCPU" or "2GB" into the count of 1024ths that AWS stores.
+// inUnits converts a size such as "1 vCPU" or "2GB" to the CPU units or MiB that AWS stores.
 func inUnits(field, size, suffix string) (string, error) {
 	if size == "" {
 		return "", nil
@@ -166,7 +166,7 @@ func (d *definition) fillDocument() error {
 			return clientError("portMappings must be a list of objects.")
 		}
 		for j, m := range mappings {
-			// A mapping of a port range has no single port.
+			// A mapping with a containerPortRange has no single port to fill in.
 			if parsed := d.ContainerDefinitions[i].PortMappings[j]; parsed.ContainerPort != 0 {
 				m["hostPort"], m["protocol"] = encode(parsed.HostPort), encode(parsed.Protocol)
 			}

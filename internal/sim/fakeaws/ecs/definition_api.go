@@ -18,7 +18,8 @@ type definitionOutput struct {
 	Tags       []tag    `json:"tags"`
 }
 
-// definition finds a revision by family:revision or ARN. With no revision, it is the latest ACTIVE one.
+// taskDefinition finds a revision by family:revision or ARN, or returns nil. A reference with no revision number means
+// the latest ACTIVE revision.
 func (s *Service) definition(reference string) *definition {
 	reference = strings.TrimPrefix(reference, s.cloud.ARN("ecs", "task-definition/"))
 	family, revision, pinned := strings.Cut(reference, ":")
@@ -63,8 +64,8 @@ func (s *Service) registerDefinition(doc document, callerARN string) (out defini
 	return definitionOutput{doc, tags}, nil
 }
 
-// Roles gives the task role and the execution role of a task definition, each empty where there is
-// none. The caller holds the lock.
+// Roles returns the ARNs of a task definition's task role and execution role. An ARN is empty if there is no such role.
+// The caller holds the lock.
 func (s *Service) Roles(taskDefinition string) (task, execution string) {
 	if d := s.definition(taskDefinition); d != nil {
 		return d.TaskRoleARN, d.ExecutionRoleARN
@@ -110,7 +111,7 @@ type listDefinitionsOutput struct {
 }
 
 func (s *Service) listDefinitions(in listDefinitionsInput) (out listDefinitionsOutput, err error) {
-	// Despite its name, familyPrefix is a whole family name in this call.
+	// Despite its name, familyPrefix must be a whole family name in ListTaskDefinitions.
 	families := []string{in.FamilyPrefix}
 	if in.FamilyPrefix == "" {
 		families = slices.Sorted(maps.Keys(s.families))

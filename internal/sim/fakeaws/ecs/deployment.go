@@ -16,19 +16,20 @@ const (
 	completed  = "COMPLETED"
 	failed     = "FAILED"
 
-	// settleTime is how long a task with no load balancer must run to count as healthy.
+	// minHealthyUptime is how long a task with no load balancer must run to count as healthy.
 	settleTime = 40 * time.Second
 )
 
-// deployment is one version of a service's tasks under the ECS controller. The API shows it twice,
-// under the same number: as an item of the service's deployments, and as a service revision.
+// deployment is one version of a service's tasks under the ECS controller. The API shows it twice, under the same
+// number: as an item of deployments in DescribeServices, and as a service revision.
 type deployment struct {
 	id string
-	// asked is the launch as the service shows it. The fleet's names the target groups really used.
+	// requested holds the launch settings as the service shows them. The replica set's settings name the target groups
+	// that the tasks are really in, which may be the alternate groups.
 	asked      launch
 	registries json.RawMessage
 	fleet      *fleet
-	// placed says that the target groups have been chosen.
+	// groupsChosen is true once the target groups for the tasks have been chosen.
 	placed bool
 
 	state, reason string
@@ -45,7 +46,7 @@ func (svc *service) newDeployment(c change) *deployment {
 
 func (s *Service) newSetID() string { return "ecs-svc/" + s.cloud.ID(cloud.Digits, 19) }
 
-// startedBy is what the tasks of a task set or deployment say started them.
+// startedBy returns the startedBy value for the tasks of the task set or deployment with this id.
 func (s *Service) startedBy(id string) string {
 	if s.cloud.Facts.OpaqueStartedBy {
 		return s.newSetID()
@@ -65,7 +66,7 @@ func (d *deployment) setState(state, reason string) {
 	d.state, d.reason, d.fleet.changedAt = state, reason, d.fleet.service.ecs.now()
 }
 
-// resize leaves a fleet of the right size alone, since scaling ends its back-off.
+// resize scales the deployment only if the count differs, because scaling cuts short the backoff after a failed start.
 func (d *deployment) resize(desired int) {
 	if d.fleet.desired != desired {
 		d.fleet.scale(desired)
@@ -82,7 +83,8 @@ func (d *deployment) healthy() int {
 	return n
 }
 
-// inspect replaces the tasks that fail their health checks, once their grace period is over.
+// replaceUnhealthy replaces the tasks that fail their ELB health checks once their grace period is over. It also resets
+// the circuit breaker's count when a task first becomes healthy, unless resetOnHealthyTask is false.
 func (d *deployment) inspect(b breaker) {
 	f := d.fleet
 	var grace int
@@ -122,7 +124,8 @@ func (t *task) healthy() bool {
 
 type deploymentView struct {
 	launch
-	// LoadBalancers hides the launch's, which a deployment doesn't show.
+	// LoadBalancers stays empty to hide the embedded field, because DescribeServices shows no load balancers on a
+	// deployment.
 	LoadBalancers []LoadBalancer `json:"loadBalancers,omitempty"`
 	ID            string         `json:"id"`
 	Status        string         `json:"status"`

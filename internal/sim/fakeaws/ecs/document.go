@@ -5,10 +5,10 @@ import (
 	"fmt"
 )
 
-// document is a JSON object kept whole, so that members which the simulator doesn't know survive.
+// document is a JSON object that is kept whole, so that members unknown to the simulator survive.
 type document map[string]json.RawMessage
 
-// get decodes a member, if it is there.
+// get decodes the named member. A missing member is not an error.
 func (d document) get(name string, into any) error {
 	if raw, ok := d[name]; ok {
 		return json.Unmarshal(raw, into)
@@ -16,7 +16,7 @@ func (d document) get(name string, into any) error {
 	return nil
 }
 
-// fill adds those members of a JSON object literal that the document lacks.
+// fill sets each member that is missing or null from defaults, which is a JSON object literal.
 func (d document) fill(defaults string) {
 	var members document
 	if err := json.Unmarshal([]byte(defaults), &members); err != nil {
@@ -29,7 +29,7 @@ func (d document) fill(defaults string) {
 	}
 }
 
-// encode marshals a value that was decoded from JSON or built here, and so cannot fail to.
+// encode marshals a value that was decoded from JSON or built in this package, so marshalling cannot fail.
 func encode(value any) json.RawMessage {
 	raw, err := json.Marshal(value)
 	if err != nil {

@@ -1,6 +1,6 @@
-// Package ecs simulates the Elastic Container Service: clusters, task definitions, and services whose
-// tasks are real HTTP servers. CodeDeploy drives a service through Deployable, and ECS's own controller
-// deploys the rest: rolling, blue/green, canary or linear.
+// Package ecs simulates the Elastic Container Service: clusters, task definitions, and services whose tasks are real
+// HTTP servers. CodeDeploy drives a service through CodeDeployService. ECS's own controller deploys the other services,
+// by the rolling, blue/green, canary or linear strategy.
 package ecs
 
 import (
@@ -36,14 +36,15 @@ const (
 
 var validName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,255}$`)
 
-// Puller fetches the image that a container names. It is called with the lock held.
+// Puller fetches the image that a container definition names. It is called with the lock held.
 type Puller interface {
 	Pull(reference string) (cloud.Pulled, error)
 }
 
 // Service is the simulated ECS.
 type Service struct {
-	// Identify, if set before API is called, gives a caller's ARN. It is called without the lock.
+	// Identify returns a caller's ARN, for a task definition's registeredBy. It is optional, must be set before API is
+	// called, and is called without the lock.
 	Identify func(caller string) string
 
 	cloud     *cloud.Cloud
@@ -51,22 +52,22 @@ type Service struct {
 	hosts     *ec2.Service
 	images    Puller
 	network   Network
-	// CallHook runs the lifecycle hooks of native deployments. Until it is set, they all fail.
+	// CallHook invokes the Lambda lifecycle hooks of service deployments. Until it is set, every such hook fails.
 	CallHook HookCaller
 	watchers []func(Step)
-	// rollbackLag is how long a rolling update goes on after it has been told to stop.
+	// rollbackLag is how long a rolling update goes on after StopServiceDeployment.
 	rollbackLag time.Duration
 
 	clusters []*cluster
 	// families holds each family's revisions, revision 1 first.
 	families map[string][]*definition
-	// tags has an entry for every resource that can be tagged, by ARN.
+	// tags is keyed by ARN, and has an entry for every resource that can be tagged.
 	tags map[string][]tag
-	// listLag is how long ListTasks trails a task's stop.
+	// listLag is how long ListTasks leaves out a task that has begun to stop.
 	listLag time.Duration
 }
 
-// New returns a service with no clusters.
+// New returns a simulated ECS with no clusters.
 func New(c *cloud.Cloud, balancers *elb.Service, hosts *ec2.Service, images Puller, network Network) *Service {
 	return &Service{
 		cloud: c, balancers: balancers, hosts: hosts, images: images, network: network,
@@ -77,10 +78,10 @@ func New(c *cloud.Cloud, balancers *elb.Service, hosts *ec2.Service, images Pull
 	}
 }
 
-// Close ends every task's server. The caller does not hold the lock.
+// Close shuts down every task's server. The caller does not hold the lock.
 func (s *Service) Close() { s.network.Close() }
 
-// API is the service as the endpoint sees it.
+// API returns the ECS operations, for the gateway to serve.
 func (s *Service) API() wire.API {
 	api := wire.NewJSON(s.cloud)
 	wire.HandleJSON(api, "CreateCluster", s.createCluster)
@@ -118,7 +119,7 @@ func (s *Service) API() wire.API {
 
 func (s *Service) now() wire.Epoch { return wire.Epoch{Time: s.cloud.Now()} }
 
-// failure is how a Describe call reports a name that it doesn't know.
+// failure is the entry with which a Describe call reports a name that it doesn't know.
 type failure struct {
 	ARN    string `json:"arn"`
 	Reason string `json:"reason"`
@@ -139,7 +140,7 @@ func clientError(format string, args ...any) error {
 	return wire.Errorf("ClientException", format, args...)
 }
 
-// checkBatch holds a Describe call to its number of names.
+// checkBatch rejects a Describe call that has no names, or more than the limit.
 func checkBatch(what string, names []string, limit int) error {
 	switch {
 	case len(names) == 0:
@@ -150,13 +151,13 @@ func checkBatch(what string, names []string, limit int) error {
 	return nil
 }
 
-// paging is the part of a List call that picks the page.
+// paging holds the pagination parameters of a List call.
 type paging struct {
 	MaxResults *int
 	NextToken  string
 }
 
-// page cuts the page out of all the ARNs, and gives the next page's token.
+// page returns the requested page of the ARNs, and the token for the next page.
 func (p paging) page(all []string, size int) (arns []string, next string, err error) {
 	return pageOf(p, all, size)
 }

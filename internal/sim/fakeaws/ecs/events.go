@@ -14,7 +14,7 @@ type deploymentEvent struct {
 	Reason    string    `json:"reason"`
 }
 
-// announce sends the event for the deployment's state.
+// emitStateChange sends the ECS Deployment State Change event for the deployment's current state.
 func (d *deployment) announce() {
 	svc := d.fleet.service
 	e := deploymentEvent{"INFO", "SERVICE_DEPLOYMENT_" + d.state, d.id, svc.ecs.cloud.Now(), d.reason}
@@ -24,7 +24,7 @@ func (d *deployment) announce() {
 	svc.ecs.emit("ECS Deployment State Change", svc.ARN, e)
 }
 
-// taskEvent is the task as DescribeTasks shows it, but with its times as text.
+// taskEvent is the task as DescribeTasks shows it, but with its times as text instead of epoch seconds.
 type taskEvent struct {
 	*task
 	CreatedAt  time.Time `json:"createdAt"`
@@ -35,7 +35,8 @@ type taskEvent struct {
 	Version    int       `json:"version"`
 }
 
-// announce sends the event for the task's state. CodeDeploy's task sets send only the stops that the scheduler didn't order.
+// emitStateChange sends the ECS Task State Change event. For a task in a CodeDeploy task set, it sends only a stop that
+// the scheduler didn't initiate.
 func (t *task) announce() {
 	svc := t.fleet.service
 	if svc.Controller.Type != ecsController && (t.StopCode == "" || t.StopCode == "ServiceSchedulerInitiated") {

@@ -15,27 +15,28 @@ const (
 	placementRetry  = 30 * time.Second
 )
 
-// fleet is the scheduler: it keeps a number of like tasks running. It knows nothing of the
-// controller that asked for them.
+// replicaSet is the service scheduler for one deployment or task set: it keeps a number of identical tasks running. It
+// knows nothing of the controller that asked for them.
 type fleet struct {
 	launch
 	service    *service
 	definition *definition
 	startedBy  string
-	// checked has the load balancer check the tasks' health and drain them.
+	// healthChecked has the load balancer run health checks on the tasks, and drain them for the deregistration delay.
 	checked bool
-	// halted starts no more tasks.
+	// halted keeps the set from starting any more tasks.
 	halted bool
-	// failures counts the tasks that found no room, did not start or were unhealthy, for the circuit breaker.
+	// failures is the circuit breaker's count of tasks that could not be placed, did not start or were unhealthy.
 	failures int
 
 	desired int
-	// tasks are those that have not yet stopped, oldest first.
+	// tasks holds the tasks that are not yet STOPPED, oldest first.
 	tasks     []*task
 	changedAt wire.Epoch
 	next      *cloud.Timer
 	backoff   time.Duration
-	// complaint is why the last task could not be placed, so that it is noted only once.
+	// placementError is why the last task could not be placed. It is kept so that retries don't repeat the service
+	// event.
 	complaint string
 }
 
@@ -51,7 +52,7 @@ func countTasks(tasks []*task) (runningCount, pendingCount int) {
 	return runningCount, pendingCount
 }
 
-// wanted are the tasks that have not been told to stop.
+// desiredRunning returns the tasks whose desired status is RUNNING, which leaves out the tasks that are stopping.
 func (f *fleet) wanted() []*task {
 	return slices.DeleteFunc(slices.Clone(f.tasks), func(t *task) bool { return t.DesiredStatus != running })
 }
@@ -61,7 +62,7 @@ func (f *fleet) steady() bool {
 	return up == f.desired && starting == 0
 }
 
-// scale sets the count. Surplus tasks begin to stop at once, the newest first.
+// scale sets the desired count. Surplus tasks, which are the newest, begin to stop at once.
 func (f *fleet) scale(desired int) {
 	f.desired, f.changedAt = desired, f.service.ecs.now()
 	tasks := f.wanted()
@@ -81,7 +82,7 @@ func (f *fleet) fillAfter(delay time.Duration) {
 	f.next = f.service.ecs.cloud.After(delay, f.fill)
 }
 
-// fill starts the tasks that are missing.
+// startMissing starts tasks until the set has its desired count.
 func (f *fleet) fill() {
 	if f.halted {
 		return
@@ -102,7 +103,8 @@ func (f *fleet) fill() {
 	}
 }
 
-// place picks the emptiest host that can take a task, or says why none can. Fargate needs none.
+// place picks the container instance with the fewest tasks that can take another, or says why none can. It returns nil
+// for Fargate, which needs no instance.
 func (f *fleet) place() (best *host, complaint string) {
 	if f.onFargate() {
 		return nil, ""
@@ -122,7 +124,7 @@ func (f *fleet) place() (best *host, complaint string) {
 	return best, ""
 }
 
-// capacityProvider picks the provider of the next task: bases first, then by weight.
+// capacityProvider picks the provider for the next task. It fills each provider's base first, and then goes by weight.
 func (f *fleet) capacityProvider() string {
 	counts := map[string]int{}
 	for _, t := range f.wanted() {
@@ -147,7 +149,8 @@ func (f *fleet) taskStarted() {
 	}
 }
 
-// taskFailed tries again later, and later still each time that a round of tasks fails.
+// taskFailed schedules another attempt to start tasks. The backoff doubles each time that a whole round of tasks has
+// failed.
 func (f *fleet) taskFailed() {
 	f.failures++
 	if _, starting := countTasks(f.tasks); starting > 0 {

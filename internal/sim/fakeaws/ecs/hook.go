@@ -15,8 +15,8 @@ const (
 	defaultHookTimeout = 24 * time.Hour
 )
 
-// HookCaller invokes a function once, as a role. It is called with the lock held, and so is ended,
-// which gets the function's response or why there is none.
+// HookCaller invokes a Lambda function once, as the given role. It calls ended with the function's response, or with
+// the reason that there is none. Both are called with the lock held.
 type HookCaller func(roleARN, functionARN string, payload []byte, ended func(response []byte, err error))
 
 type hook struct {
@@ -70,7 +70,8 @@ type hookResponse struct {
 	Details       json.RawMessage `json:"hookDetails"`
 }
 
-// execution is one hook at one stage, over all the calls that it takes.
+// hookExecution is one Lambda hook at one lifecycle stage. It spans several invocations if the hook answers
+// IN_PROGRESS.
 type execution struct {
 	hook
 	rollout *rollout
@@ -79,13 +80,14 @@ type execution struct {
 
 	id   string
 	late move
-	// due is when to call next.
+	// nextCallAt is the earliest time for the next invocation.
 	due             time.Time
 	calling, passed bool
 	err             error
 }
 
-// hooks are the moves that call a stage's hooks in turn. The percent is green's, for the stages that report weights.
+// hooks returns the operations that run a stage's hooks in turn. percent is the new revision's traffic weight, for the
+// stages whose payload has weights.
 func (r *rollout) hooks(stage string, percent float64) (moves []move) {
 	for _, h := range r.strategy.LifecycleHooks {
 		if slices.Contains(h.LifecycleStages, stage) {
@@ -155,7 +157,7 @@ func (e *execution) ended(response []byte, err error) {
 	}
 }
 
-// mergeDetails lays what a hook returned over what it was given.
+// mergeDetails returns the hookDetails that a hook was given, overridden by the hookDetails that it returned.
 func mergeDetails(given, returned json.RawMessage) json.RawMessage {
 	var old, changes document
 	if json.Unmarshal(returned, &changes) != nil || changes == nil {

@@ -8,7 +8,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
 )
 
-// host is a container instance: an EC2 instance that has joined a cluster.
+// containerInstance is an EC2 instance that is registered with a cluster.
 type host struct {
 	ARN            string          `json:"containerInstanceArn"`
 	InstanceID     string          `json:"ec2InstanceId"`
@@ -20,14 +20,14 @@ type host struct {
 	VersionInfo    json.RawMessage `json:"versionInfo,omitempty"`
 
 	id, ip string
-	// tasks are those placed here that have not yet stopped.
+	// tasks holds the tasks on this instance that are not yet STOPPED.
 	tasks []*task
-	// udpPorts counts the dynamic UDP ports that have been given out.
+	// udpPorts counts the dynamic UDP ports that have been assigned.
 	udpPorts int
 }
 
-// nextUDPPort opens nothing, since no UDP is carried. It is above Linux's range of dynamic ports, so
-// that whoever dials it by TCP doesn't reach another task.
+// nextUDPPort assigns a host port but opens no socket, because the simulator carries no UDP. The port is above Linux's
+// range of dynamic ports, so that a TCP connection to it can't reach another task.
 func (h *host) nextUDPPort() int {
 	const first, count = 61000, 4536
 	h.udpPorts++
@@ -56,7 +56,7 @@ func (c *cluster) host(idOrARN string) *host {
 	return nil
 }
 
-// fits reports whether the definition's fixed host ports are all free here.
+// fits reports whether all of the task definition's fixed host ports are free on this instance.
 func (h *host) fits(d *definition) bool {
 	wanted := d.fixedHostPorts()
 	for _, t := range h.tasks {

@@ -28,14 +28,15 @@ func grpcProgram() cloud.Program {
 	return cloud.Program{Handler: server, HTTP2: true, TLSPorts: []int{8443}}
 }
 
-// trusting verifies the listeners' certificate under the name, or under their address if that is empty.
+// clientTLS returns a config that verifies the listeners' certificate for the server name, or for their IP address if
+// the name is empty.
 func (s *scene) trusting(name string) *tls.Config {
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM([]byte(s.ListenerCA()))
 	return &tls.Config{RootCAs: roots, ServerName: name}
 }
 
-// get gives the status of a GET to production, and the trailer Via.
+// get sends a GET to the production listener, and returns the status code and the Via trailer.
 func (s *scene) get(http2 bool) (int, string) {
 	transport := &http.Transport{TLSClientConfig: s.trusting("example.com"), ForceAttemptHTTP2: http2, DisableKeepAlives: true}
 	response, err := (&http.Client{Transport: transport}).Get(s.url(s.ListenerARN))
@@ -46,7 +47,7 @@ func (s *scene) get(http2 bool) (int, string) {
 	return response.StatusCode, response.Trailer.Get("Via")
 }
 
-// targetHealth gives the state of the first target in a group, and any description.
+// targetHealth returns the state of the first target in a target group, followed by its description if it has one.
 func (s *scene) targetHealth(groupARN string) string {
 	out, err := elb.NewFromConfig(s.AWSConfig("user")).DescribeTargetHealth(s.t.Context(), &elb.DescribeTargetHealthInput{TargetGroupArn: &groupARN})
 	ecstest.Check(s.t, err)

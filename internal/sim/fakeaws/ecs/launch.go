@@ -15,14 +15,14 @@ type CapacityProvider struct {
 	Base   int    `json:"base"`
 }
 
-// VPC is where awsvpc tasks get their network interfaces.
+// VPC is an awsvpcConfiguration: the subnets and security groups for the tasks' network interfaces.
 type VPC struct {
 	Subnets        []string `json:"subnets"`
 	SecurityGroups []string `json:"securityGroups"`
 	AssignPublicIP string   `json:"assignPublicIp"`
 }
 
-// LoadBalancer joins a container's port to a target group.
+// LoadBalancer is an item of a service's loadBalancers: it connects a container's port to a target group.
 type LoadBalancer struct {
 	TargetGroupARN string    `json:"targetGroupArn"`
 	ContainerName  string    `json:"containerName"`
@@ -34,7 +34,7 @@ type networkConfiguration struct {
 	VPC *VPC `json:"awsvpcConfiguration"`
 }
 
-// launch says how tasks start. A service shows one, and so does each of its task sets.
+// launchSettings says how tasks start. A service has its own, and so does each of its task sets and deployments.
 type launch struct {
 	TaskDefinition  string                `json:"taskDefinition"`
 	LaunchType      string                `json:"launchType,omitempty"`
@@ -60,7 +60,7 @@ func (s *Service) activeDefinition(reference string) (*definition, error) {
 	return d, nil
 }
 
-// resolve checks a launch and fills in what it leaves open.
+// resolve validates the launch settings, fills in their defaults and returns their task definition.
 func (s *Service) resolve(c *cluster, l *launch) (*definition, error) {
 	d, err := s.activeDefinition(l.TaskDefinition)
 	if err != nil {
@@ -113,7 +113,7 @@ func (l *launch) resolveCapacity(c *cluster, d *definition) error {
 	if !d.runsOnFargate() {
 		return invalid("Task definition does not support launch_type FARGATE.")
 	}
-	// Under the CODE_DEPLOY controller AWS reports the version that LATEST stands for.
+	// Under the CODE_DEPLOY controller, AWS reports the platform version that LATEST stands for.
 	if l.PlatformVersion == "" || l.PlatformVersion == "LATEST" {
 		l.PlatformVersion = latestPlatform
 	}

@@ -23,8 +23,8 @@ import (
 )
 
 const (
-	// A block, 127.a.b.*, belongs to whoever listens on this port of its first address. The kernel
-	// thus keeps blocks apart between processes, and frees them when one dies.
+	// A block of addresses, 127.a.b.*, belongs to the process that listens on claimPort at the block's first address.
+	// So the kernel keeps two processes from sharing a block, and frees the block when its process dies.
 	claimPort     = "29517"
 	claimAttempts = 100
 	lastInBlock   = 254
@@ -61,7 +61,7 @@ func (n *loopback) NewAddress() (string, error) {
 
 func (n *loopback) claimBlock() (err error) {
 	for range claimAttempts {
-		// Not the cloud's chance: two runs of one seed must get different blocks.
+		// This doesn't use the cloud's seeded generator, because two runs with the same seed must get different blocks.
 		block := fmt.Sprintf("127.%d.%d.", 16+rand.IntN(224), rand.IntN(256))
 		var claim net.Listener
 		if claim, err = net.Listen("tcp4", block+"1:"+claimPort); err == nil {
@@ -111,7 +111,7 @@ func (n *loopback) Listen(ip string, port int, server elb.Server) (Socket, error
 	}
 	s := &socket{network: n, listener: listener, server: &http.Server{
 		Handler: handler, ReadHeaderTimeout: time.Minute,
-		// A client that rejects the certificate is the client's news, not the task's.
+		// A client that rejects the certificate reports the error itself, so the task doesn't log it.
 		ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
 	}}
 	if server.HTTP2 || server.AlsoHTTP2 {
@@ -146,7 +146,8 @@ type socket struct {
 func (s *socket) Port() int { return s.listener.Addr().(*net.TCPAddr).Port }
 
 func (s *socket) Drain() {
-	// Not left to Shutdown: the next task may want the port before that goroutine runs.
+	// Close the listener here, and not in Shutdown, because the next task may want the port before the goroutine below
+	// runs.
 	_ = s.listener.Close()
 	s.server.SetKeepAlivesEnabled(false)
 	go func() {
@@ -166,7 +167,7 @@ func (s *socket) forget() {
 	delete(s.network.sockets, s)
 }
 
-// taskCertificate is self-signed and names no task's address, like those baked into images.
+// taskCertificate is self-signed and covers no task's address, like a certificate that is built into an image.
 var taskCertificate = sync.OnceValues(func() (tls.Certificate, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), cryptorand.Reader)
 	if err != nil {

@@ -2,7 +2,7 @@ package ecs
 
 import "time"
 
-// Tasks gives the ids of a service's running tasks, oldest first. The caller holds the lock.
+// Tasks returns the ids of a service's running tasks, oldest first. The caller holds the lock.
 func (s *Service) Tasks(cluster, service string) (ids []string) {
 	c := s.anyCluster(cluster)
 	if c == nil {
@@ -17,17 +17,17 @@ func (s *Service) Tasks(cluster, service string) (ids []string) {
 	return ids
 }
 
-// InterruptTask takes a task back as Fargate Spot does. The caller holds the lock.
+// InterruptTask stops a task as a Fargate Spot interruption does. The caller holds the lock.
 func (s *Service) InterruptTask(id string) {
-	// The containers are sent SIGTERM, so the exit code alone looks like a crash.
+	// The containers get SIGTERM, so by the exit code alone an interruption looks like a crash.
 	const terminated = 143
 	s.kill(id, "SpotInterruption", "Your Spot Task was interrupted.", terminated)
 }
 
-// CrashTask has a task's containers exit with code 1. The caller holds the lock.
+// CrashTask makes a task's containers exit with code 1. The caller holds the lock.
 func (s *Service) CrashTask(id string) { s.kill(id, containerExited, containerExitedReason, 1) }
 
-// kill ends a task with no draining. It leaves alone one that is unknown or already stopping.
+// kill stops a task at once, with no draining. It ignores a task that is unknown or already stopping.
 func (s *Service) kill(id, code, reason string, exitCode int) {
 	for _, c := range s.clusters {
 		if t := c.task(id); t != nil && t.DesiredStatus == running {
@@ -50,7 +50,7 @@ func (t *task) die(code, reason string, exitCode int) {
 	t.fleet.fillAfter(schedulingDelay)
 }
 
-// exitLater ends a running task when the program of an essential container is to end.
+// scheduleExit sets a timer that stops the task, if an essential container's program has an ExitAfter.
 func (t *task) exitLater() {
 	for _, c := range t.Containers {
 		if program := c.pulled.Program; program.ExitAfter > 0 && c.definition.essential() {
@@ -63,7 +63,7 @@ func (t *task) exitLater() {
 	}
 }
 
-// DelayTaskLists has ListTasks leave a task out for that long after it was told to stop. The caller holds the lock.
+// DelayTaskLists makes ListTasks leave a task out for the lag after the task begins to stop. The caller holds the lock.
 func (s *Service) DelayTaskLists(lag time.Duration) { s.listLag = lag }
 
 func (t *task) listed() bool {
@@ -71,12 +71,12 @@ func (t *task) listed() bool {
 	return t.DesiredStatus == running || s.cloud.Now().Sub(t.StoppingAt.Time) >= s.listLag
 }
 
-// DelayRollbacks keeps a rolling update that is stopped ROLLBACK_REQUESTED for a time, in which it may
-// still succeed. The caller holds the lock.
+// DelayRollbacks keeps a rolling update in ROLLBACK_REQUESTED for the lag after StopServiceDeployment. The update may
+// still succeed in that time. The caller holds the lock.
 func (s *Service) DelayRollbacks(lag time.Duration) { s.rollbackLag = lag }
 
-// Backdate makes a service one from before 2021, whose ARN leaves the cluster out, and which names its
-// controller only if that isn't ECS. It returns the ARN. The caller holds the lock.
+// Backdate makes a service look as if it was created before 2021: its ARN leaves out the cluster, and DescribeServices
+// names its deployment controller only if that isn't ECS. It returns the new ARN. The caller holds the lock.
 func (s *Service) Backdate(cluster, service string) string {
 	svc := s.anyCluster(cluster).service(service)
 	delete(s.tags, svc.ARN)

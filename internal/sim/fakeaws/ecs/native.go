@@ -19,23 +19,25 @@ const (
 	bakeTime            = "BAKE_TIME"
 	cleanUp             = "CLEAN_UP"
 
-	// stageTime is the least that a stage takes, and stageTimeout the most that tasks get to come up.
+	// stageTime is the shortest time that a lifecycle stage takes. stageTimeout is how long SCALE_UP waits for healthy
+	// tasks.
 	stageTime    = 2 * time.Second
 	stageTimeout = 24 * time.Hour
 )
 
-// move is a piece of a native deployment. It is tried at each tick until it reports that it is done.
+// operation is one piece of work in a blue/green, canary or linear deployment. It is called at each tick until it
+// reports that it is done.
 type move func() (done bool)
 
 func (r *rollout) makeMove() {
-	// Tasks that serve, or are about to, follow the desired count.
+	// The deployments that serve traffic, or are about to, follow the service's desired count.
 	for _, d := range []*deployment{r.service.lastGood, r.service.primary()} {
 		if d != nil && d.fleet.desired > 0 {
 			d.resize(*r.service.DesiredCount)
 		}
 	}
 	for len(r.moves) > 0 {
-		// A move that fails the rollout drops the rest.
+		// An operation that fails the service deployment clears the queue.
 		if !r.moves[0]() || len(r.moves) == 0 {
 			return
 		}
@@ -44,7 +46,7 @@ func (r *rollout) makeMove() {
 	r.succeed()
 }
 
-// first reports that there are no tasks to take the traffic from, as in a new service.
+// isFirst reports that there is no good deployment to take the traffic from, as in a new service.
 func (r *rollout) first() bool { return r.service.lastGood == nil }
 
 func (r *rollout) beginNative() {
@@ -100,7 +102,7 @@ func (r *rollout) hasTestStages() bool {
 	return !r.service.ecs.cloud.Facts.SkipsTestStages || slices.ContainsFunc(r.pairs, func(p pair) bool { return p.TestRule != "" })
 }
 
-// increments are green's shares of production, and the pause after each but the last.
+// increments returns the new revision's production weight at each shift, and the wait after each shift but the last.
 func (r *rollout) increments() (percents []float64, pause time.Duration) {
 	switch how := r.strategy; {
 	case r.first():
@@ -116,16 +118,16 @@ func (r *rollout) increments() (percents []float64, pause time.Duration) {
 	return append(percents, 100), pause
 }
 
-// stageOf enters a stage, calls its hooks and then does its work.
+// stageOf returns the operations that enter a lifecycle stage, run its hooks and then do its work.
 func (r *rollout) stageOf(stage string, work ...move) []move { return r.stageAt(stage, 0, work...) }
 
-// stageAt is stageOf for a stage whose hooks are told the share that green has by then.
+// stageAt is stageOf for a stage whose hooks are sent the weight that the new revision has by then.
 func (r *rollout) stageAt(stage string, percent float64, work ...move) []move {
 	enter := once(func() { r.enter(stage, r.percent) })
 	return slices.Concat([]move{enter}, r.hooks(stage, percent), work, []move{r.wait(stageTime)})
 }
 
-// shift is a stage that moves the test or the production traffic.
+// shift returns the operations of TEST_TRAFFIC_SHIFT or PRODUCTION_TRAFFIC_SHIFT.
 func (r *rollout) shift(stage string, percent float64) []move {
 	enter, weigh := once(func() { r.enter(stage, percent) }), once(func() { r.shiftProduction(percent) })
 	if stage == testShift {
@@ -138,7 +140,8 @@ func (r *rollout) shift(stage string, percent float64) []move {
 }
 
 func (r *rollout) enter(stage string, percent float64) {
-	// A hook can name this stage, but the API has no such value for a deployment.
+	// A hook can name PRE_PRODUCTION_TRAFFIC_SHIFT, but it is not a value of lifecycleStage in
+	// DescribeServiceDeployments.
 	if r.stage = stage; stage == preProductionShift {
 		r.stage = productionShift
 	}
@@ -152,7 +155,7 @@ func once(do func()) move {
 	}
 }
 
-// wait counts from the first time that it is tried.
+// wait returns an operation that is done once the duration has passed since its first call.
 func (r *rollout) wait(d time.Duration) move {
 	var end time.Time
 	return func() bool {
@@ -177,7 +180,7 @@ func (r *rollout) bringUp(d *deployment) move {
 
 func (r *rollout) stopOthers() bool { return stopAll(r.service.others()) }
 
-// stopAll reports whether the deployments' tasks are gone.
+// stopAll scales the deployments to zero, and reports whether all their tasks have stopped.
 func stopAll(deployments []*deployment) bool {
 	gone := true
 	for _, d := range deployments {
@@ -187,9 +190,9 @@ func stopAll(deployments []*deployment) bool {
 	return gone
 }
 
-// reconcile settles what an interrupted rollout left. New tasks that had all the traffic stay, and
-// become what a rollback leads to, unless they were being rolled back. Otherwise the traffic goes back,
-// and they stop.
+// reconcile is the work of RECONCILE_SERVICE, which cleans up after an interrupted service deployment. If that
+// deployment's new tasks had all the traffic and were not being rolled back, they stay and become the rollback target.
+// Otherwise the traffic goes back to the last good tasks, and the new tasks stop.
 func (r *rollout) reconcile() move {
 	var losers []*deployment
 	settled := false
@@ -212,7 +215,7 @@ func (r *rollout) settle() (losers []*deployment) {
 				earlier.shiftProduction(0)
 				earlier.shiftTest(0)
 			}
-			// A rolling update's old and new tasks serve side by side, so neither can go yet.
+			// A rolling update's old and new tasks serve side by side, so neither set can stop yet.
 			if !earlier.strategy.native() {
 				return nil
 			}

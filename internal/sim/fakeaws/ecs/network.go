@@ -6,16 +6,16 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/elb"
 )
 
-// Network puts tasks' servers on addresses. All its methods but Close are called with the lock held.
+// Network gives tasks their addresses and serves their ports. All its methods but Close are called with the lock held.
 type Network interface {
 	// NewAddress returns an IP address that no other task has.
 	NewAddress() (string, error)
-	// Listen serves on a port of the address, or on any free one if port is 0. With a nil handler it
+	// Listen serves on a port of the address, or on any free port if port is 0. If the server has no handler, Listen
 	// holds the port and drops every request.
 	Listen(ip string, port int, server elb.Server) (Socket, error)
-	// Address is the host:port at which a load balancer reaches that port, or empty if it can't be dialled.
+	// Address returns the host:port at which a load balancer reaches the port, or "" if it can't be dialled.
 	Address(ip string, port int) string
-	// Close ends every server at once.
+	// Close shuts down every server at once.
 	Close()
 }
 
@@ -47,7 +47,7 @@ func (n *noSockets) Listen(_ string, port int, _ elb.Server) (Socket, error) {
 	return noSocket(port), nil
 }
 
-// Address is empty, since whatever really listens on such a port is not the task.
+// Address returns "", because whatever really listens on that address and port is not the task.
 func (*noSockets) Address(string, int) string { return "" }
 func (*noSockets) Close()                     {}
 

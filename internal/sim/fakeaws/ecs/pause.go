@@ -15,7 +15,8 @@ const (
 	goOn           = "CONTINUE"
 )
 
-// pause is a PAUSE hook at one stage. It holds the rollout until someone answers, or its time is up.
+// pause is a PAUSE hook at one lifecycle stage. It holds the service deployment until ContinueServiceDeployment is
+// called, or the hook times out.
 type pause struct {
 	ID        string     `json:"hookId"`
 	Type      string     `json:"targetType"`

@@ -11,7 +11,7 @@ import (
 )
 
 func TestAUDPPortIsBoundAndRegistered(t *testing.T) {
-	// The same container port is mapped for TCP too, so the protocol has to tell the two apart.
+	// The same container port is mapped for TCP too, so only the protocol tells the two bindings apart.
 	s := newScene(t, cloud.Facts{}, fixtures.Spec{
 		Strategy: "ROLLING", Network: true, Internal: true, UDP: true, Bridge: true, Port: 5353, HealthCheck: fixtures.HealthCheck{Port: 5353},
 	})

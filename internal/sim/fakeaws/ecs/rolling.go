@@ -2,13 +2,13 @@ package ecs
 
 import "slices"
 
-// roll makes one pass of a rolling update towards the PRIMARY deployment, and reports whether it is done.
+// roll makes one pass of a rolling update towards the PRIMARY deployment, and reports whether the update is done.
 func (svc *service) roll() bool {
 	desired, target := *svc.DesiredCount, svc.primary()
 	floor := percentUp(desired, svc.strategy.MinimumHealthyPercent)
 	ceiling := desired * svc.strategy.MaximumPercent / 100
 
-	// The old tasks are listed in the order in which they go: the unhealthy, then the newest.
+	// List the old tasks in the order in which they stop: unhealthy tasks first, then from the newest deployment back.
 	var sick, well []*task
 	gone := true
 	for _, d := range slices.Backward(svc.others()) {
@@ -22,7 +22,8 @@ func (svc *service) roll() bool {
 				t.retire()
 			}
 		}
-		// Only the last good deployment replaces the tasks that it loses, and only while they are needed.
+		// Of the old deployments, only the last good one replaces the tasks that it loses, and only until the new tasks
+		// are healthy.
 		if d != svc.lastGood || target.healthy() >= desired {
 			d.resize(len(d.fleet.wanted()))
 		}
@@ -45,12 +46,12 @@ func (svc *service) roll() bool {
 	return gone && ready == desired
 }
 
-// tidying reports whether a deployment that succeeded early has left old tasks to replace.
+// cleaningUp reports whether a deployment that met its earlySuccessCriteria has left old tasks to replace.
 func (svc *service) tidying() bool {
 	return len(svc.deployments) > 1 && svc.primary().state == completed
 }
 
-// retire stops a task for good: its fleet shrinks by one.
+// stopWithoutReplacing stops the task and lowers its replica set's desired count by one.
 func (t *task) retire() {
 	t.fleet.desired--
 	t.scaleIn()

@@ -76,7 +76,7 @@ func TestATaskThatFindsNoRoomCountsAsFailed(t *testing.T) {
 	s := newScene(t, cloud.Facts{}, fixtures.Spec{
 		Strategy: "ROLLING", CircuitBreaker: true, RollbackOnFailure: true, Bridge: true, DesiredCount: new(int32(1)),
 		EditTaskDefinition: func(in *ecs.RegisterTaskDefinitionInput) {
-			// The live task holds this port on the one host.
+			// The running task holds this port on the only container instance, so a new task can't be placed.
 			app := &in.ContainerDefinitions[0]
 			app.PortMappings = append(app.PortMappings, types.PortMapping{ContainerPort: new(int32(53)), HostPort: new(int32(53)), Protocol: types.TransportProtocolUdp})
 		},

@@ -14,30 +14,33 @@ const (
 	rollbackSuccessful = "ROLLBACK_SUCCESSFUL"
 	rollbackFailed     = "ROLLBACK_FAILED"
 
-	// A rollout is unknown to the API for listingDelay, and PENDING until beginDelay.
+	// A new service deployment is unknown to the API for listingDelay, and is PENDING for beginDelay.
 	listingDelay = 2 * time.Second
 	beginDelay   = 3 * time.Second
 )
 
-// Step is a change in a deployment by the ECS controller.
+// Step reports a change of status or lifecycle stage in a service deployment.
 type Step struct {
 	Cluster, Service string
-	// DeploymentARN is the service deployment's, and TaskDefinition what it set out to deploy.
+	// DeploymentARN is the service deployment's ARN, and TaskDefinition is the revision that it set out to deploy.
 	DeploymentARN, TaskDefinition string
 	// Strategy is ROLLING, BLUE_GREEN, CANARY or LINEAR.
 	Strategy string
-	// Stage is the lifecycle stage that begins, or empty where it is the status that has changed.
+	// Stage is the lifecycle stage that begins. It is empty if the step is a change of status.
 	Stage string
-	// Status is the service deployment's, such as IN_PROGRESS or ROLLBACK_SUCCESSFUL, and Reason says why.
+	// Status is the service deployment's status, such as IN_PROGRESS or ROLLBACK_SUCCESSFUL, and Reason is its
+	// statusReason.
 	Status, Reason string
-	// Percent is the new tasks' share of production, or in PRODUCTION_TRAFFIC_SHIFT the share they are to get.
+	// Percent is the new tasks' share of production traffic. In PRODUCTION_TRAFFIC_SHIFT it is the share that they are
+	// about to get.
 	Percent float64
 }
 
-// Watch has the watcher called, with the lock held, at every step. The caller holds the lock.
+// Watch registers a function that is called, with the lock held, at every step. The caller holds the lock.
 func (s *Service) Watch(watcher func(Step)) { s.watchers = append(s.watchers, watcher) }
 
-// rollout is what the API calls a service deployment: the move to one deployment, and back if it fails.
+// serviceDeployment is what DescribeServiceDeployments shows: the change to a target deployment, and the rollback if
+// that change fails.
 type rollout struct {
 	arn      string
 	service  *service
@@ -50,7 +53,8 @@ type rollout struct {
 	rollback                                    *rollback
 	tripped                                     bool
 
-	// The rest is for the native strategies. moves are those still to make, the current one first.
+	// The remaining fields are for the blue/green, canary and linear strategies. operations is the queue of work still
+	// to do, with the current operation first.
 	moves         []move
 	pairs         []pair
 	percent, test float64
@@ -99,7 +103,7 @@ func (r *rollout) end(status, reason string) {
 	r.setStatus(status, reason)
 }
 
-// advance makes whatever progress is due.
+// advance makes whatever progress is due at this tick.
 func (r *rollout) advance() {
 	svc := r.service
 	switch b := r.strategy.Breaker; {
@@ -152,7 +156,7 @@ func (r *rollout) succeed() {
 	d.announce()
 }
 
-// trip is the circuit breaker's doing, and the only failure for which AWS promises an event.
+// tripBreaker fails the deployment as the circuit breaker does. It is the only failure for which AWS promises an event.
 func (r *rollout) trip() {
 	d := r.service.primary()
 	r.tripped = true
@@ -166,7 +170,7 @@ func (r *rollout) trip() {
 	}
 }
 
-// halt marks a deployment FAILED, after which it starts no task.
+// halt marks a deployment FAILED, after which the deployment starts no tasks.
 func (r *rollout) halt(d *deployment, reason string) {
 	if d.state != failed {
 		d.setState(failed, reason)
@@ -174,7 +178,8 @@ func (r *rollout) halt(d *deployment, reason string) {
 	d.fleet.halted = true
 }
 
-// fail asks for a rollback, or ends the one that runs.
+// fail requests a rollback. If a rollback has already been requested, it ends the service deployment as
+// ROLLBACK_FAILED.
 func (r *rollout) fail(cause string) {
 	if r.rollback != nil {
 		reason := "Service deployment rollback failed because " + cause + "."

@@ -9,7 +9,7 @@ import (
 
 const maxRolloutBatch = 20
 
-// owner finds the service that a service deployment's or revision's ARN names.
+// owningService finds the service that is named in the ARN of a service deployment or service revision.
 func (s *Service) owner(kind, arn string) (*service, error) {
 	path, ok := strings.CutPrefix(arn, s.cloud.ARN("ecs", kind+"/"))
 	parts := strings.Split(path, "/")
@@ -19,7 +19,8 @@ func (s *Service) owner(kind, arn string) (*service, error) {
 	return s.service(serviceInput{Cluster: parts[0], Service: parts[1]})
 }
 
-// rollout gives nil for an ARN that is well formed but unknown.
+// serviceDeployment finds a service deployment by ARN. It returns nil and no error if the service exists, but doesn't
+// list that ARN.
 func (s *Service) rollout(arn string) (*rollout, error) {
 	svc, err := s.owner("service-deployment", arn)
 	if err != nil {

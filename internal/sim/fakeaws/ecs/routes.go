@@ -7,8 +7,8 @@ import (
 	"slices"
 )
 
-// Advanced is what the native strategies need of a load balancer. A rule is named by its ARN, or on a
-// Network Load Balancer by its listener's.
+// AdvancedConfiguration is what the blue/green, canary and linear strategies need to know of a load balancer. A rule is
+// named by its own ARN, or on a Network Load Balancer by its listener's ARN.
 type Advanced struct {
 	AlternateGroupARN string `json:"alternateTargetGroupArn"`
 	ProductionRule    string `json:"productionListenerRule"`
@@ -16,7 +16,7 @@ type Advanced struct {
 	RoleARN           string `json:"roleArn"`
 }
 
-// pair is a load balancer's two target groups in one deployment. Traffic moves from blue to green.
+// groupPair is a load balancer's two target groups during one deployment. Traffic moves from blue to green.
 type pair struct {
 	*Advanced
 	blue, green string
@@ -48,21 +48,21 @@ func (s *Service) checkRoutes(balancer LoadBalancer, how strategy) error {
 	return nil
 }
 
-// serving are those of a load balancer's two groups that have weight in production.
+// servingGroups returns whichever of a load balancer's two target groups have weight on the production rule.
 func (s *Service) serving(balancer LoadBalancer) []string {
 	route, _ := s.balancers.Route(balancer.Advanced.ProductionRule) // a rule that is gone serves none
 	groups := []string{balancer.TargetGroupARN, balancer.Advanced.AlternateGroupARN}
 	return slices.DeleteFunc(groups, func(arn string) bool { return route.Weights[arn] == 0 })
 }
 
-// names reports whether a rule has a group in its forward, at any weight.
+// ruleHasGroup reports whether the rule's forward action names the target group, at any weight.
 func (s *Service) names(rule, groupARN string) bool {
 	route, _ := s.balancers.Route(rule)
 	_, named := route.Weights[groupARN]
 	return named
 }
 
-// pairFrom has traffic leave the given group.
+// pairFrom returns the pair in which the given target group is blue, and the other group is green.
 func (b LoadBalancer) pairFrom(blue string) pair {
 	if blue == b.TargetGroupARN {
 		return pair{b.Advanced, blue, b.Advanced.AlternateGroupARN}
@@ -70,8 +70,8 @@ func (b LoadBalancer) pairFrom(blue string) pair {
 	return pair{b.Advanced, blue, b.TargetGroupARN}
 }
 
-// placeRolling puts the new tasks beside the old ones, which after a native deployment may be in the
-// alternate group.
+// chooseRollingGroups puts the new tasks in the same target group as the old tasks. After a blue/green deployment, that
+// may be the alternate group.
 func (svc *service) placeRolling(d *deployment) {
 	d.fleet.LoadBalancers, d.placed = slices.Clone(d.asked.LoadBalancers), true
 	for i, balancer := range d.asked.LoadBalancers {
@@ -84,7 +84,7 @@ func (svc *service) placeRolling(d *deployment) {
 	}
 }
 
-// placeNative gives the new tasks whichever group has no traffic.
+// chooseGreenGroups puts the new tasks in whichever target group has no production traffic.
 func (r *rollout) placeNative() error {
 	s, d := r.service.ecs, r.target
 	var pairs []pair
@@ -112,7 +112,8 @@ func (d *deployment) isIn(groupARN string) bool {
 	return slices.ContainsFunc(d.fleet.LoadBalancers, func(b LoadBalancer) bool { return b.TargetGroupARN == groupARN })
 }
 
-// swapGroups has the service call the group that the deployment's tasks are in its own.
+// swapGroups makes the service report the target group that the deployment's tasks are in as its targetGroupArn, and
+// the other group as the alternate.
 func (d *deployment) swapGroups() {
 	d.asked.LoadBalancers = slices.Clone(d.asked.LoadBalancers)
 	for i, balancer := range d.asked.LoadBalancers {
@@ -126,7 +127,8 @@ func (d *deployment) swapGroups() {
 	d.fleet.service.launch = d.asked
 }
 
-// weigh gives green its share of a rule. Weights are whole, so a fraction is counted in thousandths.
+// setWeights gives green its share of a rule's traffic. Weights are integers, so they add up to 1000 if the percentage
+// has a fraction.
 func (s *Service) weigh(rule string, p pair, percent float64) {
 	total := 100.0
 	if percent != math.Trunc(percent) {

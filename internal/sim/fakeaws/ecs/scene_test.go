@@ -34,7 +34,7 @@ var (
 	crashing = cloud.Program{ExitCode: 1}
 )
 
-// scene is a whole account with one service, which runs v1.
+// fixture is a whole simulated account with one ECS service, which runs v1.
 type scene struct {
 	*fakeaws.Sim
 	*fixtures.Infrastructure
@@ -43,7 +43,7 @@ type scene struct {
 	repository string
 	steps      []simecs.Step
 	users      *traffic.Users
-	// calls are what the hook was sent, and answer gives its response.
+	// calls records the payloads that the lifecycle hook was sent, and answer produces the hook's response.
 	calls  []hookCall
 	answer func(hookCall) (string, error)
 }
@@ -65,7 +65,8 @@ func newScene(t *testing.T, facts cloud.Facts, spec fixtures.Spec) *scene {
 	return s
 }
 
-// newSceneOf gives the program's tasks a minute, and does not need them to become healthy.
+// newFixtureRunning creates a service that runs the program. It gives the tasks a minute, and doesn't need them to
+// become healthy.
 func newSceneOf(t *testing.T, facts cloud.Facts, program cloud.Program, spec fixtures.Spec) *scene {
 	t.Helper()
 	account, err := fakeaws.Start(fakeaws.Options{Facts: facts})
@@ -98,7 +99,7 @@ func (s *scene) push(program cloud.Program) string {
 	return s.repository + "@" + digest
 }
 
-// release updates the service to a revision that runs the program, and returns the revision.
+// deploy updates the service to a new task definition revision that runs the program, and returns the revision's ARN.
 func (s *scene) release(program cloud.Program) string {
 	s.t.Helper()
 	out, err := s.client.DescribeTaskDefinition(s.t.Context(), &ecs.DescribeTaskDefinitionInput{TaskDefinition: &s.TaskDefinitionARN})
@@ -132,7 +133,8 @@ func (s *scene) visit(listenerARN string) string {
 	return body
 }
 
-// startUsers has users make requests at each second of the waits that follow, and checks at the end that none was lost.
+// startUsers sends user requests at every second of the waits that follow. When the test ends, it checks that no
+// request failed.
 func (s *scene) startUsers() {
 	users, err := traffic.Start(s.url(s.ListenerARN), traffic.Options{Rate: 2000})
 	ecstest.Check(s.t, err)
@@ -164,7 +166,7 @@ func (s *scene) reach(stage string) {
 	s.until(func() bool { return slices.Contains(s.story(), stage) })
 }
 
-// story has the stages and statuses since the last release.
+// history returns the lifecycle stages and statuses since the last call of deploy.
 func (s *scene) story() (story []string) {
 	for _, step := range s.steps {
 		switch step.Stage {
@@ -226,7 +228,8 @@ func (s *scene) live() string {
 	return group.ARN
 }
 
-// settledOn checks that one deployment is left, of that revision and at full strength.
+// assertSettledOn checks the service deployment's status, and that only one deployment is left, which runs the task
+// definition at the desired count.
 func (s *scene) settledOn(definition string, status types.ServiceDeploymentStatus) {
 	s.t.Helper()
 	service := s.service()
@@ -237,7 +240,8 @@ func (s *scene) settledOn(definition string, status types.ServiceDeploymentStatu
 	ecstest.Equal(s.t, "running", service.RunningCount, service.DesiredCount)
 }
 
-// announced has the names of the deployment events so far, without their common prefix.
+// deploymentEvents returns the eventName of each ECS Deployment State Change event so far, without the
+// SERVICE_DEPLOYMENT_ prefix.
 func (s *scene) announced() (names []string) {
 	for _, e := range s.Events() {
 		var detail struct{ EventName string }

@@ -18,7 +18,7 @@ const (
 	keptEvents           = 100
 )
 
-// service is an ECS service, as opposed to Service, which is ECS itself.
+// service is one ECS service in a cluster. The exported Service is the whole of ECS.
 type service struct {
 	launch
 	settings
@@ -32,7 +32,7 @@ type service struct {
 	Registries json.RawMessage `json:"serviceRegistries"`
 	CreatedAt  wire.Epoch      `json:"createdAt"`
 	CreatedBy  string          `json:"createdBy"`
-	// Events has the newest first.
+	// Events holds the service events, newest first.
 	Events []serviceEvent `json:"events"`
 
 	ecs         *Service
@@ -43,7 +43,8 @@ type service struct {
 	control
 }
 
-// settings is what UpdateService may change under any controller. What a request leaves out is nil.
+// settings holds the fields that UpdateService may change under any controller. A field that a request leaves out is
+// nil.
 type settings struct {
 	DesiredCount            *int            `json:"desiredCount"`
 	DeploymentConfiguration document        `json:"deploymentConfiguration"`
@@ -114,13 +115,14 @@ func (c *cluster) service(nameOrARN string) *service {
 	return nil
 }
 
-// note adds a service event.
+// addEvent adds a message to the events that DescribeServices shows.
 func (svc *service) note(format string, args ...any) {
 	event := serviceEvent{svc.ecs.cloud.UUID(), svc.ecs.now(), "(service " + svc.Name + ") " + fmt.Sprintf(format, args...)}
 	svc.Events = slices.Insert(svc.Events[:min(len(svc.Events), keptEvents-1)], 0, event)
 }
 
-// prune forgets drained task sets and deployments, and ends a deleted service once it has none.
+// prune removes the task sets and deployments that have drained. A deleted service becomes INACTIVE once it has none
+// left.
 func (svc *service) prune() {
 	svc.taskSets = slices.DeleteFunc(svc.taskSets, func(t *TaskSet) bool { return t.status == draining && len(t.fleet.tasks) == 0 })
 	if len(svc.deployments) > 0 {
@@ -149,7 +151,8 @@ type serviceView struct {
 	Tags        []tag             `json:"tags,omitempty"`
 }
 
-// shown is a copy of a deployment configuration. An old rolling service's lacks what came with the other strategies.
+// viewConfiguration returns a copy of a deployment configuration as the API shows it. For a backdated rolling service,
+// it leaves out the keys that AWS added with the other strategies.
 func (svc *service) shown(configuration document) document {
 	configuration = maps.Clone(configuration)
 	if svc.backdated && !svc.strategy.native() {

@@ -75,7 +75,7 @@ func (s *Service) createService(in serviceInput) (out serviceOutput, _ error) {
 	return serviceOutput{svc.view("TAGS")}, nil
 }
 
-// startTaskSet gives a new CodeDeploy service its PRIMARY task set.
+// startTaskSet gives a new service with the CODE_DEPLOY controller its PRIMARY task set.
 func (svc *service) startTaskSet() error {
 	d, err := svc.ecs.resolve(svc.cluster, &svc.launch)
 	if err != nil {
@@ -148,7 +148,8 @@ func (s *Service) updateService(in serviceInput) (out serviceOutput, _ error) {
 	return serviceOutput{svc.view()}, nil
 }
 
-// changeForCodeDeploy words the first part of an update that only a deployment may make.
+// changeForCodeDeploy finds the first change in an UpdateService request that only CodeDeploy may make. It returns the
+// start of AWS's error message for that change, or "".
 func (in serviceInput) changeForCodeDeploy() string {
 	switch {
 	case in.TaskDefinition != "":
@@ -240,5 +241,5 @@ func (s *Service) listServices(in listServicesInput) (out listServicesOutput, _ 
 	return out, err
 }
 
-// matches applies a filter that may be left out.
+// matches reports whether the value passes a List call's filter. An empty filter passes everything.
 func matches(filter, value string) bool { return filter == "" || filter == value }

@@ -16,7 +16,7 @@ const (
 	longestBake = 1440
 )
 
-// strategy is what the ECS controller reads of a deployment configuration.
+// deploymentConfig holds the parts of a service's deploymentConfiguration that the ECS controller reads.
 type strategy struct {
 	Strategy                              string
 	MinimumHealthyPercent, MaximumPercent int
@@ -49,7 +49,7 @@ type breaker struct {
 	}
 }
 
-// threshold is how many failed tasks trip the breaker.
+// threshold returns how many failed tasks trip the circuit breaker.
 func (b breaker) threshold(desired int) int {
 	kind, value := "BOUNDED_PERCENT", 50
 	if c := b.ThresholdConfiguration; c != nil {
@@ -68,7 +68,7 @@ func percentUp(n, percent int) int { return (n*percent + 99) / 100 }
 
 func (s strategy) native() bool { return s.Strategy != rolling }
 
-// parseStrategy checks a deployment configuration, and fills a copy in as AWS does.
+// parseDeploymentConfig validates a deploymentConfiguration, and fills in a copy with defaults as AWS does.
 func parseStrategy(given document) (strategy, error) {
 	doc := maps.Clone(given)
 	doc.fill(`{"strategy":"ROLLING","deploymentCircuitBreaker":{"enable":false,"rollback":false}}`)
@@ -93,7 +93,7 @@ func parseStrategy(given document) (strategy, error) {
 	return s, s.check()
 }
 
-// keepOnlyIf fills a member's defaults where it applies, and drops it elsewhere.
+// keepOnlyIf fills in the named member's defaults if the member applies, and otherwise deletes the member.
 func (d document) keepOnlyIf(applies bool, name, defaults string) error {
 	if !applies {
 		delete(d, name)

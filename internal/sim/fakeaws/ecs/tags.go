@@ -11,7 +11,7 @@ type tag struct {
 	Value string `json:"value"`
 }
 
-// withTags returns the old tags with the added ones set.
+// withTags returns a copy of the old tags with the added tags set, or AWS's error for an invalid tag.
 func withTags(old, added []tag) ([]tag, error) {
 	tags := append([]tag{}, old...)
 	for _, t := range added {
@@ -32,7 +32,7 @@ func withTags(old, added []tag) ([]tag, error) {
 	return tags, nil
 }
 
-// includedTags gives a resource's tags only to a Describe call that asked for them.
+// includedTags returns a resource's tags only if the Describe call's include parameter has TAGS.
 func (s *Service) includedTags(arn string, include []string) []tag {
 	if !slices.Contains(include, "TAGS") {
 		return nil

@@ -13,7 +13,7 @@ import (
 
 const (
 	startTime = 15 * time.Second
-	// startJitter is in whole seconds. It keeps a service's tasks from all coming up at once.
+	// startJitter bounds a random delay, in whole seconds, that keeps a service's tasks from all coming up at once.
 	startJitter   = 6
 	drainTime     = 10 * time.Second
 	stoppedMemory = time.Hour
@@ -54,9 +54,9 @@ type task struct {
 	next    *cloud.Timer
 	sockets []Socket
 	targets []registration
-	// servers has what listens on each port of the task's address.
+	// servers holds what listens on each port of the task's address.
 	servers map[int]elb.Server
-	// proven says that the task has been healthy, and version counts its events.
+	// wasHealthy is true once the task has been healthy. version counts the task's state change events.
 	proven  bool
 	version int
 }
@@ -84,7 +84,8 @@ type registration struct {
 	target   elb.Target
 }
 
-// startTask creates a PENDING task. A tag is resolved now, so a later push doesn't change what runs.
+// startTask creates a PENDING task. Image tags are resolved at this point, so a later push doesn't change what the task
+// runs.
 func (f *fleet) startTask(h *host) *task {
 	s, home, d := f.service.ecs, f.service.cluster, f.definition
 	id := s.cloud.ID(cloud.Hex, 32)
@@ -117,7 +118,7 @@ func (f *fleet) startTask(h *host) *task {
 	return t
 }
 
-// run ends PENDING, one way or the other.
+// run takes the task from PENDING to RUNNING, or to STOPPED if it fails to start.
 func (t *task) run() {
 	s := t.fleet.service.ecs
 	for _, c := range t.Containers {
@@ -176,7 +177,7 @@ func (t *task) markStopping(code, reason string) {
 	t.DesiredStatus, t.StopCode, t.StoppedReason, t.StoppingAt = stopped, code, reason, t.fleet.service.ecs.now()
 }
 
-// stop takes the task out of its target groups at once, and ends it when it has drained.
+// stop deregisters the task from its target groups at once, and makes it STOPPED when it has drained.
 func (t *task) stop(code, reason string) {
 	s := t.fleet.service.ecs
 	t.markStopping(code, reason)
@@ -194,7 +195,7 @@ func (t *task) stop(code, reason string) {
 
 func (t *task) end() { t.endWith(0) }
 
-// endWith gives the exit code to the containers that still run.
+// endWith makes the task STOPPED, and gives the exit code to the containers that were still running.
 func (t *task) endWith(exitCode int) {
 	s, home := t.fleet.service.ecs, t.fleet.service.cluster
 	for _, socket := range t.sockets {

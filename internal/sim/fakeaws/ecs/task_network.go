@@ -41,7 +41,7 @@ func (t *task) connect() error {
 			return err
 		}
 	}
-	// Containers of one image share its handler, so that a task counts as one start.
+	// Containers with the same image share one handler, so that the program starts once per task.
 	started := map[string]cloud.Program{}
 	for _, c := range t.Containers {
 		if c.LastStatus == stopped {
@@ -66,14 +66,15 @@ func (t *task) connect() error {
 	return nil
 }
 
-// open serves one port mapping, and returns its host port.
+// openPort serves one port mapping, and returns its host port.
 func (t *task) open(m portMapping, server elb.Server) (int, error) {
 	switch {
 	case m.Protocol == udp && m.HostPort == 0:
 		return t.host.nextUDPPort(), nil
 	case m.Protocol == udp:
 		return m.HostPort, nil
-	// Docker holds a bridge container's host port open whether or not anything listens behind it.
+	// Docker holds a bridge container's host port open even if nothing listens behind it. In the other modes, such a
+	// port stays closed.
 	case server.Handler == nil && t.fleet.definition.mode() != bridgeMode:
 		return m.HostPort, nil
 	}
@@ -85,7 +86,7 @@ func (t *task) open(m portMapping, server elb.Server) (int, error) {
 	return socket.Port(), nil
 }
 
-// attach gives an awsvpc task its own network interface.
+// attachInterface gives an awsvpc task its own elastic network interface.
 func (t *task) attach() (err error) {
 	s := t.fleet.service.ecs
 	if t.ip, err = s.network.NewAddress(); err != nil {
@@ -101,7 +102,8 @@ func (t *task) attach() (err error) {
 	return nil
 }
 
-// register adds the task to its target groups: by address under awsvpc, else by instance and host port.
+// register adds the task to its target groups: by IP address in awsvpc mode, and otherwise by instance id and host
+// port.
 func (t *task) register() {
 	s := t.fleet.service.ecs
 	for _, balancer := range t.fleet.LoadBalancers {
@@ -124,7 +126,8 @@ func (t *task) deregister() {
 	}
 }
 
-// hostPort goes by the target group's protocol too, since a container may map one port for both TCP and UDP.
+// hostPort returns the host port that is bound to the load balancer's container port, or 0. It matches the target
+// group's protocol too, because a container may map the same port for both TCP and UDP.
 func (t *task) hostPort(balancer LoadBalancer) int {
 	group, _ := t.fleet.service.ecs.balancers.TargetGroup(balancer.TargetGroupARN)
 	for _, c := range t.Containers {

@@ -7,11 +7,11 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
 )
 
-// Deployable is a service as CodeDeploy drives it. It never comes to mean a later service of the
-// same name. Callers of its methods, and of TaskSet's, hold the lock.
+// CodeDeployService is CodeDeploy's handle on an ECS service. If the service is deleted and created again, the handle
+// still refers to the deleted service. Callers of its methods, and of TaskSet's methods, hold the lock.
 type Deployable struct{ service *service }
 
-// Deployable finds an ACTIVE service with the CODE_DEPLOY controller. The caller holds the lock.
+// CodeDeployService finds an ACTIVE service that has the CODE_DEPLOY controller. The caller holds the lock.
 func (s *Service) Deployable(cluster, name string) (Deployable, bool) {
 	if c := s.anyCluster(cluster); c != nil {
 		if svc := c.service(name); svc != nil && !(Deployable{svc}).Deleted() {
@@ -21,18 +21,18 @@ func (s *Service) Deployable(cluster, name string) (Deployable, bool) {
 	return Deployable{}, false
 }
 
-// ARN is the service's.
+// ARN returns the ECS service's ARN, which is the targetArn of a CodeDeploy deployment.
 func (d Deployable) ARN() string { return d.service.ARN }
 
-// Names gives the names of the cluster and the service.
+// Names returns the names of the cluster and the service.
 func (d Deployable) Names() (cluster, service string) { return d.service.cluster.Name, d.service.Name }
 
-// Deleted reports whether the service has been deleted, or has left CodeDeploy, since it was found.
+// Deleted reports whether the service has been deleted, or has moved to the ECS controller, since it was found.
 func (d Deployable) Deleted() bool {
 	return d.service.Status != active || d.service.Controller.Type != codeDeployController
 }
 
-// Primary is the PRIMARY task set, which only a deleted service lacks.
+// Primary returns the PRIMARY task set. It is nil only if Deleted is true.
 func (d Deployable) Primary() *TaskSet {
 	if i := slices.IndexFunc(d.service.taskSets, func(t *TaskSet) bool { return t.status == primary }); i >= 0 {
 		return d.service.taskSets[i]
@@ -40,33 +40,33 @@ func (d Deployable) Primary() *TaskSet {
 	return nil
 }
 
-// Spares are the task sets that are ACTIVE: neither PRIMARY nor deleted.
+// ActiveTaskSets returns the task sets whose status is ACTIVE, so neither PRIMARY nor DRAINING.
 func (d Deployable) Spares() []*TaskSet {
 	return slices.DeleteFunc(slices.Clone(d.service.taskSets), func(t *TaskSet) bool { return t.status != active })
 }
 
-// FollowPrimary has the service report its PRIMARY task set's task definition, target group and
-// launch settings as its own.
+// FollowPrimary makes the service report its PRIMARY task set's task definition, target group and launch settings as
+// its own.
 func (d Deployable) FollowPrimary() {
 	if t := d.Primary(); t != nil {
 		d.service.launch = t.fleet.launch
 	}
 }
 
-// Replacement describes a new task set, as an AppSpec does.
+// Replacement describes a replacement task set, with the properties that an AppSpec gives.
 type Replacement struct {
 	DeploymentID   string
 	TaskDefinition string
 	LoadBalancer   LoadBalancer
-	// PlatformVersion, if empty, is LATEST and not the service's.
+	// An empty PlatformVersion means LATEST, and not the service's platform version.
 	PlatformVersion string
-	// Strategy, if empty, is a plain launch type and not the service's strategy.
+	// An empty Strategy means a plain launch type, and not the service's capacity provider strategy.
 	Strategy []CapacityProvider
-	// VPC, if nil, is the service's.
+	// A nil VPC means the service's network configuration.
 	VPC *VPC
 }
 
-// CreateTaskSet starts an ACTIVE task set at the service's full count.
+// CreateTaskSet starts an ACTIVE task set at the service's full desired count.
 func (d Deployable) CreateTaskSet(r Replacement) (*TaskSet, error) {
 	svc := d.service
 	l := launch{
@@ -110,11 +110,11 @@ func (svc *service) addTaskSet(l launch, d *definition, externalID string) *Task
 type TaskSetInfo struct {
 	ID, Status, TargetGroupARN string
 	Desired, Pending, Running  int
-	// Steady says that exactly the desired tasks run.
+	// Steady is true when exactly the desired number of tasks are running, and none is pending.
 	Steady bool
 }
 
-// Info reads the task set's state.
+// Info returns a snapshot of the task set's state.
 func (t *TaskSet) Info() TaskSetInfo {
 	info := TaskSetInfo{
 		ID: t.id, Status: t.status, TargetGroupARN: t.fleet.LoadBalancers[0].TargetGroupARN,
@@ -124,7 +124,7 @@ func (t *TaskSet) Info() TaskSetInfo {
 	return info
 }
 
-// MakePrimary makes the task set PRIMARY, and the one that was so ACTIVE. A deleted set stays deleted.
+// MakePrimary makes the task set PRIMARY, and the previous PRIMARY set ACTIVE. It does nothing to a deleted task set.
 func (t *TaskSet) MakePrimary() {
 	if t.status == active {
 		Deployable{t.fleet.service}.Primary().status = active
@@ -132,7 +132,7 @@ func (t *TaskSet) MakePrimary() {
 	}
 }
 
-// Delete stops the tasks. The set is DRAINING until they are gone.
+// Delete stops the tasks. The task set is DRAINING until they are gone.
 func (t *TaskSet) Delete() {
 	t.status = draining
 	t.fleet.scale(0)

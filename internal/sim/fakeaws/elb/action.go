@@ -22,11 +22,11 @@ type action struct {
 	OIDC           *oidc          `xml:"AuthenticateOidcConfig"`
 	Cognito        *cognito       `xml:"AuthenticateCognitoConfig"`
 
-	// login is the action that comes before this one, if any.
+	// authentication is the authenticate-oidc or authenticate-cognito action that runs before this action, or nil.
 	login *action
 }
 
-// described is the rule's list of actions.
+// asList returns the actions as DescribeRules lists them: any authenticate action, and then this action.
 func (a action) described() actions {
 	if a.login == nil {
 		return actions{a}
@@ -68,7 +68,7 @@ type fixedResponse struct {
 	MessageBody string `xml:",omitempty"`
 }
 
-// setForward gives the action the shape that AWS reports: TargetGroupArn only beside a single group.
+// setForward gives the action the shape that AWS reports: TargetGroupArn is set only if there is a single target group.
 func (a *action) setForward(groups []weightedGroup, sticky *stickiness) {
 	a.Forward = &forward{TargetGroups: groups, Stickiness: cmp.Or(sticky, &stickiness{})}
 	a.TargetGroupARN = ""
@@ -77,8 +77,8 @@ func (a *action) setForward(groups []weightedGroup, sticky *stickiness) {
 	}
 }
 
-// completeAction checks a rule's actions and fills their defaults. Only a login can come before
-// the action that routes, which is returned with the login in it.
+// completeAction validates a rule's actions and fills in their defaults. Only an authenticate action can come before
+// the routing action. It returns the routing action, with the authenticate action inside it.
 func (s *Service) completeAction(list actions, b *loadBalancer, listenerProtocol string) (action, error) {
 	login, list, err := splitLogin(list, listenerProtocol)
 	if err != nil {

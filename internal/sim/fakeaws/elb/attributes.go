@@ -26,7 +26,8 @@ func (s *Service) handleAttributes() {
 	s.handleAttributesOf("Listener", func(in attributesInput) (*resource, error) { return s.listeners.resource(in.Listener) })
 }
 
-// handleAttributesOf keeps keys that it doesn't know, since AWS adds them faster than these lists follow.
+// handleAttributesOf adds the Modify and Describe calls for one kind of resource's attributes. They accept unknown
+// keys, because AWS adds keys faster than the lists below follow.
 func (s *Service) handleAttributesOf(noun string, find func(attributesInput) (*resource, error)) {
 	apply := func(in attributesInput) (attributesOutput, error) {
 		r, err := find(in)

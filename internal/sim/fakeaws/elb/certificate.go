@@ -13,13 +13,14 @@ import (
 	"time"
 )
 
-// ListenerCA is PEM that a client can trust in order to verify every secure listener. Their certificate
-// covers 127.0.0.1, example.com and *.example.com. As on AWS, it does not cover a load balancer's own name.
+// ListenerCA returns the PEM certificate that a client can trust in order to verify every HTTPS or TLS listener. It
+// covers 127.0.0.1, example.com and *.example.com. As on AWS, it does not cover a load balancer's own DNS name.
 func ListenerCA() string {
 	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: listenerCertificate().Certificate[0]}))
 }
 
-// listenerCertificate is its own authority. Its dates are fixed, since the first caller's clock may be a test's.
+// listenerCertificate is self-signed, and is its own CA. Its dates are fixed, because the first caller may be a test
+// with a fake clock.
 var listenerCertificate = sync.OnceValue(func() tls.Certificate {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {

@@ -16,7 +16,8 @@ const maxConditionValues = 5
 
 type condition struct {
 	Field string
-	// AWS repeats a host's or path's patterns here, where they were before the configs existed.
+	// AWS repeats the patterns of a host-header or path-pattern condition at this level, which is where they were
+	// before the Config fields existed.
 	patterns
 	Host     *patterns        `xml:"HostHeaderConfig"`
 	Path     *patterns        `xml:"PathPatternConfig"`
@@ -36,7 +37,7 @@ type headerCondition struct {
 	patterns
 }
 
-// sourceCondition has CIDR blocks, or on a Network Load Balancer a family of addresses.
+// sourceCondition is a source-ip condition. It has CIDR blocks, or on a Network Load Balancer an IP address type.
 type sourceCondition struct {
 	patterns
 	Family string `xml:"IpAddressType,omitempty"`
@@ -49,7 +50,8 @@ type queryPattern struct {
 	Value string
 }
 
-// completeConditions checks a rule's conditions and fills both spellings of each.
+// completeConditions validates a rule's conditions. For a host or path, it fills in both the top-level values and the
+// Config field.
 func completeConditions(conditions []condition, balancerType string) error {
 	if balancerType == network {
 		if len(conditions) != 1 || conditions[0].Field != "source-ip" || conditions[0].SourceIP == nil {
@@ -151,7 +153,7 @@ func (p *patterns) match(text, flags string) bool {
 
 var wildcards = strings.NewReplacer(`\*`, ".*", `\?`, ".")
 
-// wildcard differs from path.Match in that * crosses slashes.
+// wildcard compiles a pattern that has * and ?. Unlike in path.Match, * matches slashes too.
 func wildcard(pattern, flags string) *regexp.Regexp {
 	return regexp.MustCompile(flags + "^" + wildcards.Replace(regexp.QuoteMeta(strings.ToValidUTF8(pattern, "?"))) + "$")
 }

@@ -1,4 +1,4 @@
-// Package elb simulates Elastic Load Balancing v2: its API, and listeners that are real proxies.
+// Package elb simulates Elastic Load Balancing v2: its API, its health checks, and listeners that are real proxies.
 package elb
 
 import (
@@ -15,9 +15,9 @@ import (
 type Service struct {
 	cloud *cloud.Cloud
 	api   *wire.Query
-	// NewAddress, if set, gives each load balancer a loopback address to stand for its DNS name.
+	// NewAddress, if set, gives each load balancer a loopback address, which is reported as its DNS name.
 	NewAddress func() (string, error)
-	// RuleLag is how long the nodes go on applying a rule's previous action.
+	// RuleLag is how long the load balancer's nodes go on applying a rule's previous action after a change.
 	RuleLag time.Duration
 
 	balancers table[*loadBalancer]
@@ -27,7 +27,7 @@ type Service struct {
 	closed    bool
 }
 
-// New returns a service with no load balancers.
+// New returns a simulated ELBv2 with no load balancers.
 func New(c *cloud.Cloud) *Service {
 	s := &Service{
 		cloud:     c,
@@ -47,17 +47,17 @@ func New(c *cloud.Cloud) *Service {
 	return s
 }
 
-// API is the service as the endpoint sees it.
+// API returns the ELBv2 operations, for the gateway to serve.
 func (s *Service) API() wire.API { return s.api }
 
-// TargetGroupInfo is what other services need to know of a target group.
+// TargetGroupInfo is what the other simulated services need to know of a target group.
 type TargetGroupInfo struct {
 	ARN, Name, TargetType, Protocol string
-	// LoadBalancerARNs are those with a rule that names the group, at any weight.
+	// LoadBalancerARNs lists the load balancers that have a rule which forwards to the group, at any weight.
 	LoadBalancerARNs []string
 }
 
-// TargetGroup finds a group by its ARN. The caller holds the lock.
+// TargetGroup finds a target group by its ARN. The caller holds the lock.
 func (s *Service) TargetGroup(arn string) (TargetGroupInfo, bool) {
 	g, ok := s.groups.byARN[arn]
 	if !ok {
@@ -66,7 +66,7 @@ func (s *Service) TargetGroup(arn string) (TargetGroupInfo, bool) {
 	return TargetGroupInfo{ARN: g.ARN, Name: g.Name, TargetType: g.TargetType, Protocol: g.Protocol, LoadBalancerARNs: g.balancers()}, true
 }
 
-// TargetGroupByName finds a group by its name. The caller holds the lock.
+// TargetGroupByName finds a target group by its name. The caller holds the lock.
 func (s *Service) TargetGroupByName(name string) (TargetGroupInfo, bool) {
 	g, ok := s.groups.byName[name]
 	if !ok {
@@ -75,28 +75,28 @@ func (s *Service) TargetGroupByName(name string) (TargetGroupInfo, bool) {
 	return s.TargetGroup(g.ARN)
 }
 
-// Target is an IP address or an instance, with a port.
+// Target is an IP address or an instance id, with a port.
 type Target struct {
 	ID   string
 	Port int
-	// Address gives the real host:port to dial for a port of the target. It is called with the lock held.
+	// Address returns the real host:port to dial for a port of the target. It is called with the lock held.
 	Address func(port int) string
-	// Server, if set, gives what listens on a port of the target, and is called with the lock held. Such
-	// a target has health checks, and drains when it leaves. Any other is always healthy.
+	// Server, if set, returns what listens on a port of the target, and is called with the lock held. A target with a
+	// Server gets health checks, and drains when it is deregistered. A target without one is always healthy.
 	Server func(port int) Server
 }
 
 func (t Target) is(other Target) bool { return t.ID == other.ID && t.Port == other.Port }
 
-// Route is a rule that forwards.
+// Route is a listener rule that has a forward action.
 type Route struct {
 	RuleARN string
-	// Weights is keyed by target group ARN. A plain forward has one entry, of 1.
+	// Weights is keyed by target group ARN. A plain forward has one entry, with weight 1.
 	Weights map[string]int
 }
 
-// Routes lists a listener's forwarding rules by priority, the default last. It reports whether
-// the listener exists. The caller holds the lock.
+// Routes lists a listener's forwarding rules by priority, with the default rule last. It also reports whether the
+// listener exists. The caller holds the lock.
 func (s *Service) Routes(listenerARN string) ([]Route, bool) {
 	l, ok := s.listeners.byARN[listenerARN]
 	if !ok {
@@ -111,8 +111,8 @@ func (s *Service) Routes(listenerARN string) ([]Route, bool) {
 	return routes, true
 }
 
-// Route finds a forwarding rule by its ARN, or on a Network Load Balancer by its listener's. The
-// caller holds the lock.
+// Route finds a forwarding rule by its own ARN, or on a Network Load Balancer by its listener's ARN. The caller holds
+// the lock.
 func (s *Service) Route(arn string) (Route, bool) {
 	if l, ok := s.listeners.byARN[arn]; ok && l.balancer.Type == network {
 		return l.defaultRule().route()
@@ -131,8 +131,8 @@ func (r *rule) route() (_ Route, forwards bool) {
 	return Route{RuleARN: r.arn, Weights: weights}, len(weights) > 0
 }
 
-// SetForward points a forwarding rule at these groups and keeps its stickiness and login. One entry
-// makes a plain forward, whatever its weight. The caller holds the lock.
+// SetForward points a forwarding rule at these target groups, and keeps the rule's stickiness and authenticate action.
+// A single entry makes a plain forward, whatever its weight. The caller holds the lock.
 func (s *Service) SetForward(ruleARN string, weights map[string]int) {
 	r, ok := s.rules.byARN[ruleARN]
 	if !ok || len(r.forwardsTo()) == 0 || len(weights) == 0 {
@@ -152,7 +152,7 @@ func (s *Service) SetForward(ruleARN string, weights map[string]int) {
 
 func (s *Service) arn(resource string) string { return s.cloud.ARN("elasticloadbalancing", resource) }
 
-// childARN names a listener after its load balancer, or a rule after its listener.
+// childARN builds a listener's ARN from its load balancer's ARN, or a rule's ARN from its listener's ARN.
 func (s *Service) childARN(parentARN string, k kind) string {
 	_, path, _ := strings.Cut(parentARN, "/")
 	return s.arn(k.arnType + "/" + path + "/" + s.cloud.ID(cloud.Hex, 16))

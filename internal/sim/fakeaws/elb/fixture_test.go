@@ -21,7 +21,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
 )
 
-// inProcess hands the SDK's requests straight to the service.
+// inProcess is an HTTP client that hands the SDK's requests straight to the simulated API.
 type inProcess struct{ api wire.API }
 
 func (p inProcess) Do(r *http.Request) (*http.Response, error) {
@@ -32,7 +32,7 @@ func (p inProcess) Do(r *http.Request) (*http.Response, error) {
 	return &http.Response{StatusCode: reply.Status, Header: reply.Header, Body: io.NopCloser(bytes.NewReader(reply.Body))}, err
 }
 
-// fixture has an Application Load Balancer and two groups, a and b.
+// fixture has an Application Load Balancer and two target groups, a and b.
 type fixture struct {
 	*testing.T
 	cloud    *cloud.Cloud
@@ -53,7 +53,8 @@ func setUp(t *testing.T) *fixture {
 	return f
 }
 
-// must panics, since a call that is passed on whole leaves no room for the test.
+// must panics on an error. It can't take a *testing.T, because Go allows no other argument beside a call with two
+// results.
 func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)

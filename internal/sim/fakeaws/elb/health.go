@@ -8,7 +8,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/cloud"
 )
 
-// The states of a target.
+// These are the target states that DescribeTargetHealth reports.
 const (
 	Initial   = "initial"
 	Healthy   = "healthy"
@@ -17,14 +17,14 @@ const (
 	Unused    = "unused"
 )
 
-// Health is a target's state, with AWS's reason for any but Healthy.
+// Health is a target's state, with AWS's reason code and description for any state but Healthy.
 type Health struct{ State, Reason, Description string }
 
-// member is a target in a group.
+// registeredTarget is a target in one target group, with its health there.
 type member struct {
 	Target
 	health Health
-	// passes and failures count the latest run of like results.
+	// passes and failures count the consecutive health check results of each kind.
 	passes, failures int
 	next             *cloud.Timer
 }
@@ -38,7 +38,7 @@ func find(members []*member, t Target) *member {
 	return nil
 }
 
-// Register adds a target to a group, if the group exists. The caller holds the lock.
+// Register adds a target to a target group, if the group exists. The caller holds the lock.
 func (s *Service) Register(groupARN string, t Target) {
 	g, ok := s.groups.byARN[groupARN]
 	if !ok {
@@ -53,8 +53,8 @@ func (s *Service) Register(groupARN string, t Target) {
 	g.targets = append(g.targets, m)
 }
 
-// Deregister sends no more requests to the target with that id and port. Those in flight carry
-// on. The caller holds the lock.
+// Deregister stops sending requests to the target with that id and port. Requests in flight carry on. The caller holds
+// the lock.
 func (s *Service) Deregister(groupARN string, t Target) {
 	g, ok := s.groups.byARN[groupARN]
 	if !ok {
@@ -81,7 +81,8 @@ func (g *targetGroup) forget(t Target) {
 	}
 }
 
-// DeregistrationDelay is how long a group's targets drain. The caller holds the lock.
+// DeregistrationDelay returns how long a group's targets drain, or 0 if there is no such group. The caller holds the
+// lock.
 func (s *Service) DeregistrationDelay(groupARN string) time.Duration {
 	if g, ok := s.groups.byARN[groupARN]; ok {
 		for _, attribute := range g.attributes {
@@ -93,14 +94,14 @@ func (s *Service) DeregistrationDelay(groupARN string) time.Duration {
 	return 0
 }
 
-// Health is the state of the target with that id and port. The caller holds the lock.
+// Health returns the state of the target with that id and port. The caller holds the lock.
 func (s *Service) Health(groupARN string, t Target) Health {
 	if g, ok := s.groups.byARN[groupARN]; ok {
 		if m := find(g.draining, t); m != nil {
 			return m.health
 		}
 		if m := find(g.targets, t); m != nil {
-			// A rule that names the group starts its health checks, even at weight 0.
+			// Health checks run only while some rule forwards to the group, though its weight may be 0.
 			if len(g.rules) == 0 {
 				return Health{Unused, "Target.NotInUse", "Target group is not configured to receive traffic from the load balancer"}
 			}
@@ -110,7 +111,8 @@ func (s *Service) Health(groupARN string, t Target) Health {
 	return Health{Unused, "Target.NotRegistered", "Target is not registered to the target group"}
 }
 
-// routable are the healthy targets or, since a load balancer fails open, all of them where none is.
+// routable returns the healthy targets. If no target is healthy it returns them all, because a load balancer fails
+// open.
 func (g *targetGroup) routable() []*member {
 	healthy := slices.DeleteFunc(slices.Clone(g.targets), func(m *member) bool { return m.health.State != Healthy })
 	if len(healthy) == 0 {
@@ -152,7 +154,7 @@ func (m *member) note(result Health, g *targetGroup) {
 		}
 		return
 	}
-	// An Application Load Balancer trusts a new target after one pass.
+	// An Application Load Balancer marks a new target healthy after one pass, whatever the healthy threshold.
 	if m.passes, m.failures = m.passes+1, 0; m.passes >= *g.Healthy || m.health.State == Initial && isHTTP(g.Protocol) {
 		m.health = result
 	}

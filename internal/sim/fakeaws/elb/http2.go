@@ -12,11 +12,12 @@ const (
 	grpcVersion  = "GRPC"
 
 	grpcContentType = "application/grpc"
-	// statusIncompatible is the load balancer's own answer to a request that doesn't fit the group's protocol version.
+	// statusIncompatible is the load balancer's own response to a request that doesn't fit the target group's protocol
+	// version.
 	statusIncompatible = 464
 )
 
-// http2Transport never falls back to HTTP/1.1, as net/http would where a target's TLS doesn't offer h2.
+// http2Transport never falls back to HTTP/1.1, as net/http otherwise would if a target's TLS doesn't offer h2.
 var http2Transport = func() *http.Transport {
 	t := newTransport()
 	t.Protocols = new(http.Protocols)
@@ -42,7 +43,8 @@ func (g groupSettings) transport() *http.Transport {
 	return http1Transport
 }
 
-// takes follows AWS's table of request protocols against protocol versions.
+// acceptsProtocol reports whether the request fits the group's protocol version. It follows the table in AWS's
+// documentation.
 func (g groupSettings) takes(r *http.Request) bool {
 	switch g.ProtocolVersion {
 	case grpcVersion:

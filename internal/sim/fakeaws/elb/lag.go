@@ -5,21 +5,21 @@ import (
 	"time"
 )
 
-// applied is an action as the load balancer's nodes hold it.
+// appliedAction is a rule's action as the load balancer's nodes hold it.
 type applied struct {
 	action action
-	// credit is the proxy's running balance for sharing requests among the action's groups.
+	// credit is the state of the weighted round robin, with one entry for each of the action's target groups.
 	credit []int
 }
 
-// superseded is an action that the API no longer shows, but that the nodes may still apply.
+// supersededAction is an action that the API has stopped showing, but that the nodes may still apply.
 type superseded struct {
 	applied
-	// The virtual clock stands still while a function runs, so the lag ends by either clock.
+	// The virtual clock stands still while a function runs, so the lag ends when either clock reaches its end time.
 	virtualEnd, realEnd time.Time
 }
 
-// changeAction shows the new action at once, and leaves the old one with the nodes for RuleLag.
+// changeAction makes the API show the new action at once, but leaves the old action with the nodes for RuleLag.
 func (s *Service) changeAction(r *rule, a action) {
 	if s.RuleLag > 0 {
 		r.lagging = append(r.lagging, superseded{r.applied, s.cloud.Now().Add(s.RuleLag), time.Now().Add(s.RuleLag)})
@@ -27,7 +27,7 @@ func (s *Service) changeAction(r *rule, a action) {
 	s.setAction(r, a)
 }
 
-// inForce is what the nodes do with a request that matches the rule.
+// effectiveAction returns the action that the nodes apply, at this moment, to a request that matches the rule.
 func (s *Service) inForce(r *rule) applied {
 	for ; len(r.lagging) > 0; r.lagging = r.lagging[1:] {
 		old := r.lagging[0]
@@ -38,8 +38,8 @@ func (s *Service) inForce(r *rule) applied {
 	return r.applied
 }
 
-// emptied reports that the action gives traffic to a group with no targets. Nodes apply changes in
-// order, so one that has seen the targets go has seen the earlier change of rule too.
+// forwardsToEmptyGroup reports that the action gives traffic to a target group with no targets, which ends its lag.
+// Nodes apply changes in order, so a node that has seen the targets deregister has seen the earlier rule change too.
 func (s *Service) emptied(a action) bool {
 	return slices.ContainsFunc(a.groups(), func(named weightedGroup) bool {
 		g := s.groups.byARN[named.ARN]

@@ -33,9 +33,9 @@ type listener struct {
 	BalancerARN string `xml:"LoadBalancerArn"`
 
 	balancer *loadBalancer
-	// rules are in order of priority, so the default is last.
+	// rules is sorted by priority, so the default rule is last.
 	rules []*rule
-	// socket is nil until the listener is published, or someone asks for its URL.
+	// socket is nil until openOwnPort or ListenerURL opens it.
 	socket *socket
 }
 
@@ -73,7 +73,8 @@ func (s *Service) handleListeners() {
 	wire.HandleQuery(s.api, "DeleteListener", s.deleteListener)
 }
 
-// complete fills what the request left out from the old settings, then from AWS's defaults.
+// complete validates the settings. It fills in what the request left out from the old settings, and then from AWS's
+// defaults.
 func (l listenerSettings) complete(old listenerSettings, b *loadBalancer) (listenerSettings, error) {
 	l.Port, l.Protocol = cmp.Or(l.Port, old.Port), cmp.Or(l.Protocol, old.Protocol)
 	if l.Port == nil || l.Protocol == "" {

@@ -15,7 +15,8 @@ const (
 	application = "application"
 	network     = "network"
 
-	// Networks are not simulated, so every load balancer reports these.
+	// VPCs are not simulated, so every load balancer reports this VPC. An Application Load Balancer that is given no
+	// security group gets this one.
 	defaultVPC           = "vpc-00000000000000000"
 	defaultSecurityGroup = "sg-00000000000000000"
 )
@@ -46,7 +47,7 @@ type loadBalancer struct {
 	Zones        zones     `xml:"AvailabilityZones"`
 
 	listeners []*listener
-	// address is where its listeners take their own ports, if it has one.
+	// address is the loopback IP address on which the listeners open their configured ports. It may be empty.
 	address string
 }
 
@@ -140,7 +141,7 @@ func (s *Service) createLoadBalancer(in balancerInput) (out balancersOutput, _ e
 		b.DNSName = fmt.Sprintf("%s-%s.elb.%s.amazonaws.com", in.Name, id, s.cloud.Region)
 	}
 	if s.NewAddress != nil {
-		// A real name would send whoever dials it off this machine.
+		// Don't report an amazonaws.com name, because a client that dialled it would connect to a real host.
 		b.address, _ = s.NewAddress() // some systems have no loopback address to spare
 		b.DNSName = cmp.Or(b.address, "127.0.0.1")
 	}
@@ -149,7 +150,7 @@ func (s *Service) createLoadBalancer(in balancerInput) (out balancersOutput, _ e
 	return balancersOutput{LoadBalancers: []*loadBalancer{b}}, nil
 }
 
-// place takes each subnet to be in a zone of its own.
+// zonesFor validates the request's subnets, and puts each subnet in an Availability Zone of its own.
 func (s *Service) place(balancerType string, in balancerInput) (zones, error) {
 	if count(len(in.Subnets) > 0, len(in.SubnetMappings) > 0) != 1 {
 		return nil, invalid("You must specify either subnets or subnet mappings")
@@ -256,7 +257,7 @@ func (s *Service) setIPAddressType(in balancerInput) (out addressingOutput, _ er
 	return addressingOutput{IPAddressType: b.IPAddressType}, nil
 }
 
-// capacityOutput is that of a load balancer with no reservation.
+// capacityOutput is the DescribeCapacityReservation response for a load balancer with no reservation.
 type capacityOutput struct{ DecreaseRequestsRemaining int }
 
 func (s *Service) describeCapacityReservation(in balancerInput) (capacityOutput, error) {

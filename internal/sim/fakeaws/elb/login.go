@@ -14,7 +14,7 @@ const (
 	cognitoLogin = "authenticate-cognito"
 )
 
-// session is what the two kinds of login have in common.
+// session holds the settings that the OIDC and Cognito actions have in common.
 type session struct {
 	SessionCookieName, Scope string
 	SessionTimeout           *int
@@ -32,7 +32,7 @@ type oidc struct {
 	Issuer, AuthorizationEndpoint, TokenEndpoint, UserInfoEndpoint string
 
 	ClientID string `xml:"ClientId"`
-	// These two are read from a request, and never described.
+	// These two fields are read from a request, but no Describe call returns them.
 	ClientSecret string `xml:"-" query:"ClientSecret"`
 	KeepSecret   bool   `xml:"-" query:"UseExistingClientSecret"`
 }
@@ -46,7 +46,7 @@ type cognito struct {
 
 func (a action) logsIn() bool { return a.Type == oidcLogin || a.Type == cognitoLogin }
 
-// splitLogin checks the action that logs users in, if there is one, and returns it apart from the rest.
+// splitAuthentication validates the authenticate action, if there is one, and returns it apart from the other actions.
 func splitLogin(list actions, listenerProtocol string) (login *action, rest actions, _ error) {
 	i := slices.IndexFunc(list, action.logsIn)
 	if i < 0 {
@@ -92,16 +92,18 @@ func (s *session) complete() error {
 	return oneOf("onUnauthenticatedRequest", s.OnUnauthenticatedRequest, "authenticate", "deny", "allow")
 }
 
-// provider gives a login's settings, and the page to which it sends users.
+// provider returns an authenticate action's settings, the identity provider's login page and the client id.
 func (a *action) provider() (_ session, page, clientID string) {
 	if a.Type == oidcLogin {
 		return a.OIDC.session, a.OIDC.AuthorizationEndpoint, a.OIDC.ClientID
 	}
-	// Cognito's real name would send whoever follows the redirect off this machine.
+	// The host is under .invalid, because with Cognito's real name a client that followed the redirect would connect to
+	// AWS.
 	return a.Cognito.session, "https://" + a.Cognito.Domain + ".cognito.invalid/oauth2/authorize", a.Cognito.ClientID
 }
 
-// turnsAway reports that the action's login answers every request, since nobody has a session here.
+// requiresLogin reports that the authenticate action answers the request itself. That goes for every request, because
+// no user has a session in the simulator.
 func (a action) turnsAway() bool {
 	if a.login == nil {
 		return false

@@ -15,22 +15,22 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/cloud"
 )
 
-// HealthChecker is the User-Agent of a health check.
+// HealthChecker is the User-Agent header of a health check request.
 const HealthChecker = "ELB-HealthChecker/2.0"
 
-// probePatience is real time, and takes the place of the group's timeout: the clock stands still
-// while a handler runs.
+// healthCheckTimeout is in real time. It takes the place of the target group's timeout, because the virtual clock
+// stands still while a handler runs.
 const probePatience = time.Second
 
-// Server is what listens on a port of a target. With a nil Handler, nothing does.
+// Server is what listens on a port of a target. A nil Handler means that nothing listens there.
 type Server struct {
 	Handler http.Handler
 	TLS     bool
-	// HTTP2 speaks that in place of HTTP/1.1, and AlsoHTTP2 beside it.
+	// HTTP2 makes the server speak HTTP/2 instead of HTTP/1.1. AlsoHTTP2 makes it speak both.
 	HTTP2, AlsoHTTP2 bool
 }
 
-// ServerOn is what a program that has been started has on one of its ports.
+// ServerOn returns what listens on one port of a program. The program must have been started.
 func ServerOn(p cloud.Program, port int) Server {
 	if slices.Contains(p.DeadPorts, port) {
 		return Server{}
@@ -38,7 +38,7 @@ func ServerOn(p cloud.Program, port int) Server {
 	return Server{Handler: p.Handler, TLS: slices.Contains(p.TLSPorts, port), HTTP2: p.HTTP2, AlsoHTTP2: p.AlsoHTTP2}
 }
 
-// probe is a copy of a group's settings, so that it can run without the lock.
+// healthChecker holds a copy of a target group's settings, so that a health check can run without the lock.
 type probe struct {
 	groupSettings
 	healthCheck
@@ -46,7 +46,7 @@ type probe struct {
 
 var failedProbe = Health{Unhealthy, "Target.FailedHealthChecks", "Health checks failed"}
 
-// run calls the handler in this process, so it needs no socket.
+// run makes one health check. It calls the handler in this process, so it needs no socket.
 func (p probe) run(server Server) Health {
 	switch {
 	case server.Handler == nil:
@@ -86,7 +86,7 @@ func (p probe) run(server Server) Health {
 func (p probe) request(ctx context.Context) (*http.Request, error) {
 	method, body, header := http.MethodGet, io.Reader(http.NoBody), http.Header{"User-Agent": {HealthChecker}}
 	if p.ProtocolVersion == grpcVersion {
-		// An empty message is a flag that says it is not compressed, and four bytes of length.
+		// An empty gRPC message is five zero bytes: the compression flag, and four bytes of length.
 		method, body = http.MethodPost, bytes.NewReader(make([]byte, 5))
 		header.Set("Content-Type", grpcContentType)
 		header.Set("Te", "trailers")
@@ -108,7 +108,7 @@ func (p probe) judge(recorded *httptest.ResponseRecorder) Health {
 	}
 	response := recorded.Result()
 	defer response.Body.Close()
-	// A call that fails before any message may have its status among the headers.
+	// A gRPC call that fails before sending any message may have its status in the headers instead of the trailers.
 	status, err := strconv.Atoi(cmp.Or(response.Trailer.Get("Grpc-Status"), response.Header.Get("Grpc-Status")))
 	if err != nil {
 		return failedProbe

@@ -19,7 +19,7 @@ const maxRequestBody = 32 << 20
 
 var http1Transport = newTransport()
 
-// newTransport keeps no connections, since a stopped task's port may go to another task.
+// newTransport returns a transport that reuses no connections, because a stopped task's port may go to another task.
 func newTransport() *http.Transport {
 	return &http.Transport{DialContext: dial, TLSClientConfig: targetTLS(), DisableKeepAlives: true, DisableCompression: true}
 }
@@ -30,7 +30,8 @@ type proxy struct {
 	listener *listener
 }
 
-// choice is where a request goes. What it reads of the action is never changed in place.
+// choice is the routing decision for one request. It is read without the lock, which is safe because the parts of the
+// action that it reads are never changed in place.
 type choice struct {
 	action   action
 	settings listenerSettings
@@ -40,7 +41,8 @@ type choice struct {
 	address string
 }
 
-// choose takes a nil request for a connection, which only the default rule can match.
+// choose matches a request against the listener's rules, and picks a target. For a Network Load Balancer's connection
+// the request is nil, and only the default rule can match.
 func (p *proxy) choose(request *http.Request) choice {
 	p.service.cloud.Lock()
 	defer p.service.cloud.Unlock()
@@ -50,7 +52,7 @@ func (p *proxy) choose(request *http.Request) choice {
 		}
 		current := p.service.inForce(r)
 		c := choice{action: current.action, settings: p.listener.listenerSettings}
-		// An empty group's share fails; it does not go to the other groups.
+		// A request that falls to an empty target group fails. It does not go to the rule's other groups.
 		if g := p.service.groups.byARN[current.nextGroup()]; g != nil && len(g.targets) > 0 {
 			targets := g.routable()
 			c.group, c.target = g, targets[g.turn%len(targets)].Target
@@ -62,7 +64,8 @@ func (p *proxy) choose(request *http.Request) choice {
 	return choice{}
 }
 
-// nextGroup is a smooth weighted round robin: exact shares, evenly spread, with no need for chance.
+// nextGroup picks a target group by smooth weighted round robin, which gives exact shares, evenly spread, with no
+// randomness.
 func (a applied) nextGroup() string {
 	groups, best, total := a.action.groups(), -1, 0
 	for i, g := range groups {
@@ -79,9 +82,9 @@ func (a applied) nextGroup() string {
 	return groups[best].ARN
 }
 
-// overtaken reports that the target left its group after it was chosen. Minutes of draining can
-// pass on the virtual clock during one real dial, so such a failure is not one that AWS would
-// have had, and the request is routed again as if it had come later.
+// targetDeregistered reports that the target left its group after it was chosen. Minutes of draining can pass on the
+// virtual clock during one real dial, so AWS would not have had such a failure. The caller routes the request again, as
+// if it had come later.
 func (p *proxy) overtaken(c choice) bool {
 	p.service.cloud.Lock()
 	defer p.service.cloud.Unlock()
@@ -124,7 +127,7 @@ func refuse(w http.ResponseWriter, status int) {
 	http.Error(w, strconv.Itoa(status)+" "+http.StatusText(status), status)
 }
 
-// forward has written nothing if it fails.
+// forward proxies the request to the chosen target. If it returns an error, it has written nothing to w.
 func (c choice) forward(w http.ResponseWriter, r *http.Request) (err error) {
 	(&httputil.ReverseProxy{
 		Rewrite: func(request *httputil.ProxyRequest) {
@@ -166,7 +169,7 @@ func (f *fixedResponse) serve(w http.ResponseWriter) {
 	_, _ = io.WriteString(w, f.MessageBody)
 }
 
-// relayAll is a Network Load Balancer's listener: it chooses a target for each connection.
+// relayAll serves a Network Load Balancer's listener. It chooses a target for each connection.
 func (p *proxy) relayAll(ctx context.Context, port net.Listener) {
 	for {
 		client, err := port.Accept()
@@ -195,7 +198,7 @@ func (p *proxy) relay(ctx context.Context, client net.Conn) {
 	_, _ = io.Copy(client, target)
 }
 
-// connect returns nil when no target answers.
+// connect dials a target, and returns nil if there is no target or the dial fails.
 func (p *proxy) connect(ctx context.Context) net.Conn {
 	for {
 		c := p.choose(nil)

@@ -31,7 +31,8 @@ func say(text string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, text) }
 }
 
-// visit gives the status and the body or location. Headers are name and value in turn.
+// visit sends a request to the listener, and returns the status code followed by the Location header and the body.
+// headers alternates names and values.
 func (f *fixture) visit(listener, path string, headers ...string) string {
 	request := must(http.NewRequest(http.MethodPost, must(f.service.ListenerURL(listener))+path, strings.NewReader("order")))
 	for i := 0; i < len(headers); i += 2 {
@@ -103,7 +104,7 @@ func TestDeadTargetIsABadGateway(t *testing.T) {
 	f.equal("503 503 Service Unavailable", f.visit(listener, "/"))
 }
 
-// The old target's handler takes the lock, so this also hangs if the proxy holds it.
+// The old target's handler takes the lock, so this test also hangs if the proxy holds the lock while it forwards.
 func TestRequestOvertakenByAShiftIsNotLost(t *testing.T) {
 	f := setUp(t)
 	listener := f.listener("HTTP", 80, plain(f.a))

@@ -19,7 +19,7 @@ type rule struct {
 	priority   int
 	conditions []condition
 	applied
-	// lagging are the earlier actions that the nodes may not have let go of, oldest first.
+	// lagging holds the earlier actions that the nodes may still apply, oldest first.
 	lagging []superseded
 }
 
@@ -67,7 +67,8 @@ func (s *Service) handleRules() {
 
 func (r *rule) forwardsTo() []weightedGroup { return r.action.groups() }
 
-// setAction is the only way to change an action, since the groups must know which rules name them.
+// setAction must be the only code that assigns a rule's action, because it keeps each target group's list of rules up
+// to date.
 func (s *Service) setAction(r *rule, a action) {
 	for _, old := range r.forwardsTo() {
 		if g, ok := s.groups.byARN[old.ARN]; ok {
@@ -168,7 +169,7 @@ func (s *Service) describeRules(in struct {
 	return out, err
 }
 
-// editableRule refuses the default rule, which changes only through its listener.
+// editableRule finds a rule, but rejects a default rule, which changes only through ModifyListener.
 func (s *Service) editableRule(arn string) (*rule, error) {
 	r, err := s.rules.get(arn)
 	if err == nil && r.priority == defaultPriority {
@@ -208,7 +209,7 @@ func (s *Service) deleteRule(in ruleInput) (none, error) {
 	return none{}, err
 }
 
-// setRulePriorities judges the outcome as a whole, so that two rules can swap.
+// setRulePriorities checks for conflicts as if all the changes had been made, so that two rules can swap priorities.
 func (s *Service) setRulePriorities(in struct{ RulePriorities []ruleInput }) (out rulesOutput, _ error) {
 	var moved []*rule
 	wanted := map[*rule]int{}

@@ -15,14 +15,14 @@ import (
 	"time"
 )
 
-// socket is the real port behind a listener.
+// socket is the real TCP port behind a listener.
 type socket struct {
 	url   string
 	close func()
 }
 
-// ListenerURL is where users reach a listener. The first call opens its port, and a change of
-// protocol or port closes it. The caller does not hold the lock.
+// ListenerURL returns the URL at which users reach a listener, and opens its port if that isn't open yet. A change of
+// the listener's protocol or port closes the old port. The caller does not hold the lock.
 func (s *Service) ListenerURL(listenerARN string) (string, error) {
 	s.cloud.Lock()
 	defer s.cloud.Unlock()
@@ -57,10 +57,11 @@ func (l *listener) closeSocket() {
 	}
 }
 
-// quiet drops the net/http logs about dead targets and clients, which tests cause on purpose.
+// discardLog drops net/http's messages about dead targets and clients, which tests cause on purpose.
 var quiet = log.New(io.Discard, "", 0)
 
-// ownPort is where the listener's DNS name and port lead, or empty where that would need root.
+// ownPort returns the load balancer's address with the listener's configured port. It returns "" if there is no
+// address, or if opening the port would need root.
 func (l *listener) ownPort() string {
 	if l.balancer.address == "" || *l.Port < 1024 {
 		return ""
@@ -113,10 +114,10 @@ func listen(address, protocol string) (_ net.Listener, scheme string, _ error) {
 	return tls.NewListener(port, config), "https", nil
 }
 
-// targetTLS verifies nothing, as a load balancer doesn't.
+// targetTLS skips certificate verification, because a load balancer doesn't verify its targets' certificates.
 func targetTLS() *tls.Config { return &tls.Config{InsecureSkipVerify: true} }
 
-// dial never leaves this machine, whatever address a user registered.
+// dial connects only to loopback addresses, whatever address was registered as a target.
 func dial(ctx context.Context, network, address string) (net.Conn, error) {
 	if to, err := netip.ParseAddrPort(address); err != nil || !to.Addr().IsLoopback() {
 		return nil, fmt.Errorf("target %q is not a loopback address", address)

@@ -14,7 +14,7 @@ const (
 	maxPageSize    = 400
 )
 
-// resource is what load balancers, target groups, listeners and rules have in common.
+// resource holds what load balancers, target groups, listeners and rules have in common.
 type resource struct {
 	arn, name  string
 	tags       pairs
@@ -23,7 +23,7 @@ type resource struct {
 
 func (r *resource) base() *resource { return r }
 
-// kind is how AWS spells a type of resource in ARNs and errors.
+// resourceKind holds the ways in which AWS spells a type of resource in ARNs and errors.
 type kind struct{ noun, arnType, notFoundCode string }
 
 var (
@@ -55,7 +55,7 @@ type entry interface {
 	base() *resource
 }
 
-// table holds one kind of resource in order of creation.
+// table holds the resources of one kind, in order of creation.
 type table[T entry] struct {
 	kind
 	all           []T
@@ -106,7 +106,7 @@ func (t *table[T]) named(name string) (T, error) {
 	return item, nil
 }
 
-// findAll fails whole if one key is unknown, as AWS's describe calls do.
+// findAll looks up every key. It fails if any key is unknown, as AWS's Describe calls do.
 func findAll[T entry](keys []string, find func(string) (T, error)) ([]T, error) {
 	if len(keys) > maxPerDescribe {
 		return nil, invalid("You cannot describe more than '%d' resources at a time", maxPerDescribe)

@@ -10,12 +10,12 @@ import (
 
 const maxTags = 50
 
-// pair is a tag or an attribute.
+// keyValue is a tag or an attribute.
 type pair struct{ Key, Value string }
 
 type pairs = wire.List[pair]
 
-// merged overwrites the keys that exist and appends the rest.
+// merged returns a copy of old in which the changes overwrite the keys that exist, and the new keys are appended.
 func merged(old, changes pairs) pairs {
 	result := slices.Clone(old)
 	for _, change := range changes {

@@ -49,7 +49,7 @@ type targetGroup struct {
 
 	targets, draining []*member
 	turn              int
-	// rules are those that name the group, kept so that no read has to scan every rule.
+	// rules holds the rules that forward to the group, so that no read has to scan every rule.
 	rules []*rule
 }
 
@@ -114,7 +114,8 @@ func (g groupSettings) check() error {
 
 var codesPattern = regexp.MustCompile(`^\d+(-\d+)?(,\d+(-\d+)?)*$`)
 
-// complete fills what the request left out from the old check, then from AWS's defaults for the group.
+// complete validates the health check. It fills in what the request left out from the old health check, and then from
+// AWS's defaults for this kind of target group.
 func (h healthCheck) complete(old healthCheck, g groupSettings) (healthCheck, error) {
 	protocol, port, path, interval, timeout, codes := "HTTP", trafficPort, "/", 30, 5, &matcher{HTTP: "200"}
 	switch {

@@ -94,7 +94,7 @@ func (s *Service) describeTargetHealth(in targetsInput) (out healthOutput, _ err
 	return out, nil
 }
 
-// Ports gives the port on which a group's instances get traffic, and the one on which they are checked.
+// Ports returns the port on which a target group's instances get traffic, and the port on which they get health checks.
 // Both are 0 if there is no such group. The caller holds the lock.
 func (s *Service) Ports(groupARN string) (traffic, check int) {
 	g, ok := s.groups.byARN[groupARN]

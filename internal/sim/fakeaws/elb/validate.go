@@ -27,7 +27,7 @@ func valueOr[T any](p *T, fallback T) T {
 	return *p
 }
 
-// inRange lets an absent value pass.
+// inRange returns a ValidationError if the value is out of range. A nil value passes.
 func inRange(name string, value *int, low, high int) error {
 	if value != nil && (*value < low || *value > high) {
 		return invalid("Value '%d' at '%s' must be from %d to %d", *value, name, low, high)
@@ -61,7 +61,8 @@ func count(conditions ...bool) int {
 	return n
 }
 
-// same tells a repeated create, which succeeds, from one that clashes.
+// same compares settings, to tell a repeated Create call, which succeeds, from a call that clashes with an existing
+// resource.
 func same[T any](a, b T) bool { return reflect.DeepEqual(a, b) }
 
 func isHTTP(protocol string) bool { return protocol == "HTTP" || protocol == "HTTPS" }

@@ -1,5 +1,5 @@
-// Package ecstest wires ECS to its neighbours for their tests, with images and functions that a test
-// controls in place of ECR and Lambda.
+// Package ecstest connects the simulated ECS, EC2, ELB and CodeDeploy for their tests. In place of ECR and Lambda, it
+// has images and functions that a test controls.
 package ecstest
 
 import (
@@ -30,16 +30,16 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
 )
 
-// World is a cloud with one endpoint.
+// World is a simulated cloud behind one HTTP endpoint, with SDK clients for it.
 type World struct {
 	*cloud.Cloud
 	Config     aws.Config
 	ECS        *awsecs.Client
 	CodeDeploy *awscodedeploy.Client
 	Balancers  *elb.Service
-	// Images starts with "v1" and "v2", which answer with their own names.
+	// Images is keyed by image reference. It starts with "v1" and "v2", which answer with their own names.
 	Images map[string]cloud.Program
-	// Functions are keyed by name. One runs without the lock.
+	// Functions holds the hook functions by name. They run without the lock.
 	Functions map[string]func(payload []byte)
 	Events    []cloud.Event
 	Steps     []codedeploy.Step
@@ -47,7 +47,7 @@ type World struct {
 	t *testing.T
 }
 
-// New starts a world that ends with the test.
+// New starts a World, which is closed when the test ends.
 func New(t *testing.T, facts cloud.Facts, network ecs.Network) *World {
 	t.Helper()
 	c := cloud.New(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), 1, facts)
@@ -79,12 +79,12 @@ func New(t *testing.T, facts cloud.Facts, network ecs.Network) *World {
 	return w
 }
 
-// Says is a program that answers every request with the text.
+// Says returns a program that answers every request with the text.
 func Says(text string) cloud.Program {
 	return cloud.Program{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, text) })}
 }
 
-// Pull implements ecs.Puller.
+// Pull implements ecs.Puller by looking the reference up in Images.
 func (w *World) Pull(reference string) (cloud.Pulled, error) {
 	program, ok := w.Images[reference]
 	if !ok {
@@ -93,7 +93,7 @@ func (w *World) Pull(reference string) (cloud.Pulled, error) {
 	return cloud.Pulled{Digest: "sha256:" + reference, ChildDigest: "sha256:child-of-" + reference, Program: program}, nil
 }
 
-// InvokeAsync implements codedeploy.Invoker.
+// InvokeAsync implements codedeploy.Invoker by running the function from Functions in the background.
 func (w *World) InvokeAsync(name string, payload []byte) error {
 	function, ok := w.Functions[name]
 	if !ok {
@@ -103,7 +103,7 @@ func (w *World) InvokeAsync(name string, payload []byte) error {
 	return nil
 }
 
-// Build creates a service, of image v1 unless the spec says otherwise, and gives its tasks a minute.
+// Build creates a service, and gives its tasks a minute to start. The image is v1 unless the spec names another.
 func (w *World) Build(spec fixtures.Spec) *fixtures.Infrastructure {
 	w.t.Helper()
 	if spec.Image == "" {
@@ -115,7 +115,7 @@ func (w *World) Build(spec fixtures.Spec) *fixtures.Infrastructure {
 	return built
 }
 
-// Service describes a service.
+// Service returns the service as DescribeServices shows it.
 func (w *World) Service(b *fixtures.Infrastructure) types.Service {
 	w.t.Helper()
 	out, err := w.ECS.DescribeServices(w.t.Context(), &awsecs.DescribeServicesInput{Cluster: &b.Cluster, Services: []string{b.Service}})
@@ -123,7 +123,7 @@ func (w *World) Service(b *fixtures.Infrastructure) types.Service {
 	return out.Services[0]
 }
 
-// Tasks describes those of a service's tasks that have the desired status.
+// Tasks returns the service's tasks that have the given desired status, as DescribeTasks shows them.
 func (w *World) Tasks(b *fixtures.Infrastructure, desired types.DesiredStatus) []types.Task {
 	w.t.Helper()
 	list, err := w.ECS.ListTasks(w.t.Context(), &awsecs.ListTasksInput{Cluster: &b.Cluster, ServiceName: &b.Service, DesiredStatus: desired})
@@ -136,7 +136,7 @@ func (w *World) Tasks(b *fixtures.Infrastructure, desired types.DesiredStatus) [
 	return out.Tasks
 }
 
-// Visit gives the body that a user gets from a listener.
+// Visit sends a GET to a listener, and returns the response body.
 func (w *World) Visit(listenerARN string) string {
 	w.t.Helper()
 	url, err := w.Balancers.ListenerURL(listenerARN)
@@ -146,7 +146,7 @@ func (w *World) Visit(listenerARN string) string {
 	return body
 }
 
-// Fetch gives the body at a URL, over a connection of its own.
+// Fetch sends a GET over a connection that it doesn't keep, and returns the trimmed response body.
 func Fetch(transport *http.Transport, url string) (string, error) {
 	defer transport.CloseIdleConnections()
 	response, err := (&http.Client{Transport: transport}).Get(url)
@@ -158,7 +158,7 @@ func Fetch(transport *http.Transport, url string) (string, error) {
 	return strings.TrimSpace(string(body)), err
 }
 
-// Check ends the test on an error.
+// Check stops the test if err is not nil.
 func Check(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
@@ -166,7 +166,7 @@ func Check(t *testing.T, err error) {
 	}
 }
 
-// Equal fails the test unless the two are the same.
+// Equal fails the test, with a diff, unless got equals want.
 func Equal[T any](t *testing.T, what string, got, want T, options ...cmp.Option) {
 	t.Helper()
 	if diff := cmp.Diff(want, got, options...); diff != "" {
@@ -174,7 +174,7 @@ func Equal[T any](t *testing.T, what string, got, want T, options ...cmp.Option)
 	}
 }
 
-// Contains fails the test unless the text has the part.
+// Contains fails the test unless part is a substring of text.
 func Contains(t *testing.T, text, part string) {
 	t.Helper()
 	if !strings.Contains(text, part) {
@@ -182,7 +182,7 @@ func Contains(t *testing.T, text, part string) {
 	}
 }
 
-// Refused fails the test unless the error has the code, and its message the part.
+// Refused fails the test unless err is an AWS API error that has the code, and whose message contains part.
 func Refused(t *testing.T, err error, code, part string) {
 	t.Helper()
 	if refusal, ok := errors.AsType[smithy.APIError](err); !ok || refusal.ErrorCode() != code || !strings.Contains(refusal.ErrorMessage(), part) {
