@@ -16,9 +16,9 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/fixtures"
 )
 
-func (s *scene) grant(statements ...string) {
-	s.must(s.sim.PutRole("deployer", `{"Statement": [`+strings.Join(statements, ",")+`]}`))
-	s.sim.IAM.Assume("deploy", "deployer")
+func (f *fixture) grant(statements ...string) {
+	f.must(f.sim.PutRole("deployer", `{"Statement": [`+strings.Join(statements, ",")+`]}`))
+	f.sim.IAM.Assume("deploy", "deployer")
 }
 
 func allow(action, resource, condition string) string {
@@ -26,33 +26,33 @@ func allow(action, resource, condition string) string {
 }
 
 func TestARefreshNeedsThePermissionsOfALaunch(t *testing.T) {
-	s := newScene(t, cloud.Facts{}, fixtures.GroupSpec{})
-	desired := s.version("v2", http.StatusOK)
+	f := newFixture(t, cloud.Facts{}, fixtures.GroupSpec{})
+	desired := f.version("v2", http.StatusOK)
 	needs := []string{
 		allow("autoscaling:StartInstanceRefresh", "arn:aws:autoscaling:*:*:autoScalingGroup:*:autoScalingGroupName/web", ""),
 		allow("ec2:RunInstances", "*", `"ArnLike": {"ec2:LaunchTemplate": "arn:aws:ec2:*:*:launch-template/*"}`),
 		allow("ec2:CreateTags", "*", `"StringEquals": {"ec2:CreateAction": "RunInstances"}`),
 		allow("iam:PassRole", "arn:aws:iam::*:role/web-instance", `"StringEquals": {"iam:PassedToService": "ec2.amazonaws.com"}`),
 	}
-	s.api = autoscaling.NewFromConfig(s.sim.AWSConfig("deploy"))
+	f.api = autoscaling.NewFromConfig(f.sim.AWSConfig("deploy"))
 	for n, action := range []string{"StartInstanceRefresh", "RunInstances", "CreateTags", "PassRole"} {
-		s.grant(slices.Delete(slices.Clone(needs), n, n+1)...)
-		ecstest.Refused(t, s.start(desired, nil), "AccessDenied", action)
+		f.grant(slices.Delete(slices.Clone(needs), n, n+1)...)
+		ecstest.Refused(t, f.startRefresh(desired, nil), "AccessDenied", action)
 	}
-	s.grant(needs...)
-	s.must(s.start(desired, nil))
+	f.grant(needs...)
+	f.must(f.startRefresh(desired, nil))
 }
 
 func TestATagDecidesWhoMayMakeAVersionAndTheVersionNamesItsMaker(t *testing.T) {
-	s := newScene(t, cloud.Facts{}, fixtures.GroupSpec{})
-	s.grant(allow("ec2:CreateLaunchTemplateVersion", "arn:aws:ec2:*:*:launch-template/*", `"Null": {"aws:ResourceTag/cutover:template": "false"}`))
-	client := ec2.NewFromConfig(s.sim.AWSConfig("deploy"))
-	in := &ec2.CreateLaunchTemplateVersionInput{LaunchTemplateName: s.name, LaunchTemplateData: &types.RequestLaunchTemplateData{ImageId: &s.group.AMI}}
+	f := newFixture(t, cloud.Facts{}, fixtures.GroupSpec{})
+	f.grant(allow("ec2:CreateLaunchTemplateVersion", "arn:aws:ec2:*:*:launch-template/*", `"Null": {"aws:ResourceTag/cutover:template": "false"}`))
+	client := ec2.NewFromConfig(f.sim.AWSConfig("deploy"))
+	in := &ec2.CreateLaunchTemplateVersionInput{LaunchTemplateName: f.name, LaunchTemplateData: &types.RequestLaunchTemplateData{ImageId: &f.group.AMI}}
 	out, err := client.CreateLaunchTemplateVersion(t.Context(), in)
-	s.must(err)
+	f.must(err)
 	ecstest.Equal(t, "maker", *out.LaunchTemplateVersion.CreatedBy, "arn:aws:sts::111122223333:assumed-role/deployer/deploy")
-	_, err = s.ec2.DeleteTags(t.Context(), &ec2.DeleteTagsInput{Resources: []string{s.group.LaunchTemplateID}})
-	s.must(err)
+	_, err = f.ec2.DeleteTags(t.Context(), &ec2.DeleteTagsInput{Resources: []string{f.group.LaunchTemplateID}})
+	f.must(err)
 	_, err = client.CreateLaunchTemplateVersion(t.Context(), in)
-	ecstest.Refused(t, err, "UnauthorizedOperation", s.group.LaunchTemplateID)
+	ecstest.Refused(t, err, "UnauthorizedOperation", f.group.LaunchTemplateID)
 }

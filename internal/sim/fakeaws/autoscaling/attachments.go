@@ -8,22 +8,22 @@ import (
 
 type trafficSource struct{ Identifier, Type string }
 
-type attachment struct {
-	named
+type attachmentInput struct {
+	groupRef
 	TargetGroupARNs []string
 	TrafficSources  []trafficSource
 }
 
-func (a attachment) arns() []string {
+func (a attachmentInput) arns() []string {
 	for _, source := range a.TrafficSources {
 		a.TargetGroupARNs = append(a.TargetGroupARNs, source.Identifier)
 	}
 	return a.TargetGroupARNs
 }
 
-type attached struct{ LoadBalancerTargetGroupARN, Identifier, Type, State string }
+type attachmentState struct{ LoadBalancerTargetGroupARN, Identifier, Type, State string }
 
-type attachedOutput struct{ LoadBalancerTargetGroups, TrafficSources wire.List[attached] }
+type attachedOutput struct{ LoadBalancerTargetGroups, TrafficSources wire.List[attachmentState] }
 
 type tag struct {
 	Group                    string `xml:"ResourceId"`
@@ -36,7 +36,7 @@ type process struct{ ProcessName string }
 type metric struct{ Metric, Granularity string }
 
 type processesInput struct {
-	named
+	groupRef
 	ScalingProcesses []string
 }
 
@@ -48,7 +48,7 @@ func (in processesInput) names() []string {
 }
 
 type metricsInput struct {
-	named
+	groupRef
 	Metrics     []string
 	Granularity string
 }
@@ -57,10 +57,10 @@ func (s *Service) handleAttachments(api *wire.Query) {
 	for _, kind := range []string{"LoadBalancerTargetGroups", "TrafficSources"} {
 		handle(s, api, "Attach"+kind, s.attach)
 		handle(s, api, "Detach"+kind, s.detach)
-		handle(s, api, "Describe"+kind, func(g *group, _ named) (attachedOutput, error) {
-			var all wire.List[attached]
+		handle(s, api, "Describe"+kind, func(g *group, _ groupRef) (attachedOutput, error) {
+			var all wire.List[attachmentState]
 			for _, arn := range g.TargetGroupARNs {
-				all = append(all, attached{arn, arn, "elbv2", "InService"})
+				all = append(all, attachmentState{arn, arn, "elbv2", "InService"})
 			}
 			return attachedOutput{all, all}, nil
 		})
@@ -76,7 +76,7 @@ func (s *Service) handleAttachments(api *wire.Query) {
 		return none{}, nil
 	})
 	handle(s, api, "ResumeProcesses", func(g *group, in processesInput) (none, error) {
-		g.SuspendedProcesses = slices.DeleteFunc(g.SuspendedProcesses, func(p process) bool { return among(in.ScalingProcesses, p.ProcessName) })
+		g.SuspendedProcesses = slices.DeleteFunc(g.SuspendedProcesses, func(p process) bool { return inFilter(in.ScalingProcesses, p.ProcessName) })
 		return none{}, nil
 	})
 	handle(s, api, "EnableMetricsCollection", func(g *group, in metricsInput) (none, error) {
@@ -88,7 +88,7 @@ func (s *Service) handleAttachments(api *wire.Query) {
 		return none{}, nil
 	})
 	handle(s, api, "DisableMetricsCollection", func(g *group, in metricsInput) (none, error) {
-		g.EnabledMetrics = slices.DeleteFunc(g.EnabledMetrics, func(m metric) bool { return among(in.Metrics, m.Metric) })
+		g.EnabledMetrics = slices.DeleteFunc(g.EnabledMetrics, func(m metric) bool { return inFilter(in.Metrics, m.Metric) })
 		return none{}, nil
 	})
 }
@@ -97,7 +97,7 @@ func (g *group) suspended(name string) bool {
 	return slices.Contains(g.SuspendedProcesses, process{name})
 }
 
-func (s *Service) attach(g *group, in attachment) (none, error) {
+func (s *Service) attach(g *group, in attachmentInput) (none, error) {
 	for _, arn := range in.arns() {
 		if info, ok := s.balancers.TargetGroup(arn); !ok {
 			return none{}, invalid("Provided Target Groups may not be valid. Please ensure they exist and try again.")
@@ -119,7 +119,7 @@ func (s *Service) attach(g *group, in attachment) (none, error) {
 	return none{}, nil
 }
 
-func (s *Service) detach(g *group, in attachment) (none, error) {
+func (s *Service) detach(g *group, in attachmentInput) (none, error) {
 	for _, arn := range in.arns() {
 		if at := slices.Index(g.TargetGroupARNs, arn); at >= 0 {
 			g.TargetGroupARNs, g.TrafficSources = slices.Delete(g.TargetGroupARNs, at, at+1), slices.Delete(g.TrafficSources, at, at+1)

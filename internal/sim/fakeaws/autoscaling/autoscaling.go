@@ -26,18 +26,18 @@ const (
 	// RetryDelay is how long a group waits to launch again after a launch has failed or been abandoned.
 	RetryDelay = time.Minute
 	// StallTimeout is how long an instance refresh that has a blocker may go without progress before it fails.
-	Patience = time.Hour
+	StallTimeout = time.Hour
 )
 
 // Service is the simulated EC2 Auto Scaling.
 type Service struct {
-	cloud          *cloud.Cloud
-	machines       *ec2.Service
-	balancers      *elb.Service
-	network        ecs.Network
-	groups         map[string]*group
-	configurations map[string]wire.Document
-	watchers       []func(Step)
+	cloud         *cloud.Cloud
+	ec2           *ec2.Service
+	balancers     *elb.Service
+	network       ecs.Network
+	groups        map[string]*group
+	launchConfigs map[string]wire.Document
+	watchers      []func(Step)
 }
 
 // Step reports a change of status in an instance refresh, or of an instance's lifecycle state during the refresh.
@@ -52,10 +52,10 @@ type Step struct {
 }
 
 // New returns a simulated Auto Scaling with no groups. The caller remains responsible for closing the network.
-func New(c *cloud.Cloud, machines *ec2.Service, balancers *elb.Service, network ecs.Network) *Service {
+func New(c *cloud.Cloud, ec2Service *ec2.Service, balancers *elb.Service, network ecs.Network) *Service {
 	return &Service{
-		cloud: c, machines: machines, balancers: balancers, network: network,
-		groups: map[string]*group{}, configurations: map[string]wire.Document{},
+		cloud: c, ec2: ec2Service, balancers: balancers, network: network,
+		groups: map[string]*group{}, launchConfigs: map[string]wire.Document{},
 	}
 }
 
@@ -92,7 +92,7 @@ func (s *Service) GroupARN(name string) string {
 	return ""
 }
 
-func (s *Service) tell(g *group, step Step) {
+func (s *Service) notifyWatchers(g *group, step Step) {
 	if g.refresh == nil {
 		return
 	}
@@ -112,7 +112,7 @@ func invalid(format string, args ...any) error {
 	return wire.Errorf("ValidationError", format, args...)
 }
 
-func message(err error) string {
+func errorMessage(err error) string {
 	if e, ok := errors.AsType[*wire.Error](err); ok {
 		return e.Message
 	}
@@ -120,11 +120,11 @@ func message(err error) string {
 }
 
 // groupRef is the AutoScalingGroupName field of a request or a response.
-type named struct {
+type groupRef struct {
 	Name string `xml:"AutoScalingGroupName"`
 }
 
-func (n named) groupName() string { return n.Name }
+func (n groupRef) groupName() string { return n.Name }
 
 // handle adds an operation that takes a group's name, and that fails with a ValidationError if there is no such group.
 func handle[In interface{ groupName() string }, Out any](s *Service, api *wire.Query, name string, operation func(*group, In) (Out, error)) {
@@ -164,7 +164,7 @@ func newestFirst[T any](history []T, id func(T) string, ids []string, p paging) 
 		history = history[:at+1]
 	}
 	for _, item := range slices.Backward(history) {
-		if !among(ids, id(item)) {
+		if !inFilter(ids, id(item)) {
 			continue
 		}
 		if len(page) == size {
@@ -176,6 +176,6 @@ func newestFirst[T any](history []T, id func(T) string, ids []string, p paging) 
 }
 
 // inFilter reports whether the name is in the list. An empty list matches every name.
-func among(wanted []string, name string) bool {
+func inFilter(wanted []string, name string) bool {
 	return len(wanted) == 0 || slices.Contains(wanted, name)
 }

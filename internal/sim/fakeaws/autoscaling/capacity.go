@@ -8,54 +8,54 @@ import (
 )
 
 // scheduleTick checks the group's health, instance refresh and capacity at every Tick, until the group is deleted.
-func (s *Service) watch(g *group) {
+func (s *Service) scheduleTick(g *group) {
 	s.cloud.After(Tick, func() {
 		if g.Status == deleting {
 			return
 		}
-		s.watch(g)
+		s.scheduleTick(g)
 		s.replaceUnhealthy(g)
-		if g.refresh == nil || !s.advance(g) {
+		if g.refresh == nil || !s.advanceRefresh(g) {
 			s.keepCapacity(g)
 		}
 	})
 }
 
-func (s *Service) inGrace(g *group, i *instance) bool {
+func (s *Service) inGracePeriod(g *group, i *instance) bool {
 	return i.State != inService || s.cloud.Now().Before(i.inServiceSince.Add(seconds(*g.HealthCheckGracePeriod)))
 }
 
 // hasTargetHealth reports whether any of the group's target groups has the instance in one of the states. It is always
 // false unless the group's health check type includes ELB.
-func (s *Service) balancerSays(g *group, i *instance, states ...string) bool {
-	return g.checksBalancer() && slices.ContainsFunc(g.TargetGroupARNs, func(arn string) bool {
+func (s *Service) hasTargetHealth(g *group, i *instance, states ...string) bool {
+	return g.usesELBHealthCheck() && slices.ContainsFunc(g.TargetGroupARNs, func(arn string) bool {
 		return slices.Contains(states, s.balancers.Health(arn, s.target(i, arn)).State)
 	})
 }
 
 // isHealthy reports whether the instance is InService and passes the group's health checks. With the EC2 health check
 // type alone, a running instance is enough.
-func (s *Service) serves(g *group, i *instance) bool {
-	return i.State == inService && i.HealthStatus == healthy && !i.off && !s.balancerSays(g, i, elb.Initial, elb.Unhealthy, elb.Draining)
+func (s *Service) isHealthy(g *group, i *instance) bool {
+	return i.State == inService && i.HealthStatus == healthy && !i.poweredOff && !s.hasTargetHealth(g, i, elb.Initial, elb.Unhealthy, elb.Draining)
 }
 
 func (s *Service) replaceUnhealthy(g *group) {
-	for _, i := range g.staying() {
+	for _, i := range g.activeInstances() {
 		// The health check grace period doesn't cover an instance that has stopped running.
-		if !g.suspended("HealthCheck") && (i.off || !s.inGrace(g, i) && s.balancerSays(g, i, elb.Unhealthy)) {
+		if !g.suspended("HealthCheck") && (i.poweredOff || !s.inGracePeriod(g, i) && s.hasTargetHealth(g, i, elb.Unhealthy)) {
 			i.HealthStatus = unhealthy
 		}
 		if i.HealthStatus == unhealthy && !g.suspended("ReplaceUnhealthy") && !g.suspended("Terminate") {
-			g.noteTrouble("Instances failed their health checks.")
+			g.setBlocker("Instances failed their health checks.")
 			s.terminate(g, i, "it failed a health check")
 		}
 	}
 }
 
 func (s *Service) keepCapacity(g *group) {
-	staying := g.staying()
-	s.scaleOut(g, *g.DesiredCapacity-len(staying))
-	s.scaleIn(g, staying)
+	active := g.activeInstances()
+	s.scaleOut(g, *g.DesiredCapacity-len(active))
+	s.scaleIn(g, active)
 }
 
 func (s *Service) scaleOut(g *group, count int) {

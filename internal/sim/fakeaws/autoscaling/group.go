@@ -19,13 +19,13 @@ type settings struct {
 	ServiceLinkedRoleARN, DesiredCapacityType     *string
 	NewInstancesProtectedFromScaleIn              *bool
 	CapacityRebalance                             *bool
-	InstanceMaintenancePolicy                     *percentages
+	InstanceMaintenancePolicy                     *healthyPercentages
 	AvailabilityZones, TerminationPolicies        *wire.List[string]
 	AvailabilityZoneDistribution                  *wire.Document
 	CapacityReservationSpecification              *wire.Document
 }
 
-type percentages struct{ MinHealthyPercentage, MaxHealthyPercentage *int }
+type healthyPercentages struct{ MinHealthyPercentage, MaxHealthyPercentage *int }
 
 func (old settings) with(in settings) (settings, error) {
 	in.MinSize, in.MaxSize = cmp.Or(in.MinSize, old.MinSize), cmp.Or(in.MaxSize, old.MaxSize)
@@ -67,8 +67,8 @@ func (old settings) with(in settings) (settings, error) {
 func cleared(n *int) bool { return n != nil && *n == -1 }
 
 type group struct {
-	named
-	source
+	groupRef
+	launchSource
 	settings
 	ARN                string `xml:"AutoScalingGroupARN"`
 	CreatedTime        time.Time
@@ -91,28 +91,28 @@ type group struct {
 
 const deleting = "Delete in progress"
 
-func (g *group) checksBalancer() bool { return strings.Contains(*g.HealthCheckType, "ELB") }
+func (g *group) usesELBHealthCheck() bool { return strings.Contains(*g.HealthCheckType, "ELB") }
 
 func (s *Service) handleGroups(api *wire.Query) {
-	wire.HandleQuery(api, "CreateAutoScalingGroup", s.create)
-	wire.HandleQuery(api, "DescribeAutoScalingGroups", s.describe)
-	handle(s, api, "UpdateAutoScalingGroup", s.update)
-	handle(s, api, "DeleteAutoScalingGroup", s.delete)
+	wire.HandleQuery(api, "CreateAutoScalingGroup", s.createGroup)
+	wire.HandleQuery(api, "DescribeAutoScalingGroups", s.describeGroups)
+	handle(s, api, "UpdateAutoScalingGroup", s.updateGroup)
+	handle(s, api, "DeleteAutoScalingGroup", s.deleteGroup)
 	handle(s, api, "SetDesiredCapacity", func(g *group, in struct {
-		named
+		groupRef
 		DesiredCapacity *int
 	}) (none, error) {
-		return s.update(g, updateInput{settings: settings{DesiredCapacity: in.DesiredCapacity}})
+		return s.updateGroup(g, updateInput{settings: settings{DesiredCapacity: in.DesiredCapacity}})
 	})
 }
 
 type updateInput struct {
-	named
-	source
+	groupRef
+	launchSource
 	settings
 }
 
-func (s *Service) create(in struct {
+func (s *Service) createGroup(in struct {
 	updateInput
 	TargetGroupARNs []string
 	TrafficSources  []trafficSource
@@ -126,7 +126,7 @@ func (s *Service) create(in struct {
 		return none{}, wire.Errorf("AlreadyExists", "A group named %s already exists.", in.Name)
 	}
 	c := s.cloud
-	g := &group{named: in.named, CreatedTime: s.now(), ARN: c.ARN("autoscaling", "autoScalingGroup:"+c.UUID()+":autoScalingGroupName/"+in.Name)}
+	g := &group{groupRef: in.groupRef, CreatedTime: s.now(), ARN: c.ARN("autoscaling", "autoScalingGroup:"+c.UUID()+":autoScalingGroupName/"+in.Name)}
 	defaults := settings{
 		DesiredCapacity: new(0), HealthCheckGracePeriod: new(0), DefaultCooldown: new(300), HealthCheckType: new("EC2"), VPCZoneIdentifier: new(""),
 		NewInstancesProtectedFromScaleIn: new(false), AvailabilityZones: &wire.List[string]{c.Region + "a"}, TerminationPolicies: &wire.List[string]{"Default"},
@@ -135,10 +135,10 @@ func (s *Service) create(in struct {
 	if g.settings, err = defaults.with(in.settings); err != nil {
 		return none{}, err
 	}
-	if g.source, err = s.accept(in.source); err != nil {
+	if g.launchSource, err = s.validateSource(in.launchSource); err != nil {
 		return none{}, err
 	}
-	if _, err := s.attach(g, attachment{TargetGroupARNs: in.TargetGroupARNs, TrafficSources: in.TrafficSources}); err != nil {
+	if _, err := s.attach(g, attachmentInput{TargetGroupARNs: in.TargetGroupARNs, TrafficSources: in.TrafficSources}); err != nil {
 		return none{}, err
 	}
 	for _, h := range in.Hooks {
@@ -150,11 +150,11 @@ func (s *Service) create(in struct {
 		g.putTag(t)
 	}
 	s.groups[g.Name] = g
-	s.watch(g)
+	s.scheduleTick(g)
 	return none{}, nil
 }
 
-func (s *Service) update(g *group, in updateInput) (none, error) {
+func (s *Service) updateGroup(g *group, in updateInput) (none, error) {
 	if g.Status == deleting {
 		return none{}, invalid("AutoScalingGroup %s is pending delete.", g.Name)
 	}
@@ -162,27 +162,27 @@ func (s *Service) update(g *group, in updateInput) (none, error) {
 	if err != nil {
 		return none{}, err
 	}
-	if in.source != (source{}) {
+	if in.launchSource != (launchSource{}) {
 		if g.refresh != nil && g.refresh.DesiredConfiguration != nil {
 			return none{}, invalid("An active instance refresh with a desired configuration exists. What that configuration sets can't be updated until it ends.")
 		}
-		accepted, err := s.accept(in.source)
+		accepted, err := s.validateSource(in.launchSource)
 		if err != nil {
 			return none{}, err
 		}
-		g.source = accepted
+		g.launchSource = accepted
 	}
 	g.settings = updated
 	return none{}, nil
 }
 
-func (s *Service) delete(g *group, in struct {
-	named
+func (s *Service) deleteGroup(g *group, in struct {
+	groupRef
 	ForceDelete bool
 }) (none, error) {
 	switch {
 	case in.ForceDelete || len(g.Instances) == 0:
-	case len(g.staying()) == 0:
+	case len(g.activeInstances()) == 0:
 		return none{}, wire.Errorf("ScalingActivityInProgress", "You cannot delete an AutoScalingGroup while there are scaling activities in progress for that group.")
 	default:
 		return none{}, wire.Errorf("ResourceInUse", "You cannot delete an AutoScalingGroup while there are instances still in the group.")
@@ -190,9 +190,9 @@ func (s *Service) delete(g *group, in struct {
 	g.Status, g.hooks = deleting, nil
 	g.MinSize, g.MaxSize, g.DesiredCapacity = new(0), new(0), new(0)
 	if g.refresh != nil {
-		s.end(g, cancelled, "The group was deleted.")
+		s.endRefresh(g, cancelled, "The group was deleted.")
 	}
-	for _, i := range g.staying() {
+	for _, i := range g.activeInstances() {
 		s.terminate(g, i, "the group was deleted")
 	}
 	if len(g.Instances) == 0 {
@@ -201,20 +201,20 @@ func (s *Service) delete(g *group, in struct {
 	return none{}, nil
 }
 
-type describeOutput struct {
+type describeGroupsOutput struct {
 	AutoScalingGroups wire.List[*group]
 	NextToken         string `xml:",omitempty"`
 }
 
-func (s *Service) describe(in struct {
+func (s *Service) describeGroups(in struct {
 	paging
 	Names   []string `query:"AutoScalingGroupNames"`
 	Filters []struct{ Name string }
-}) (out describeOutput, _ error) {
+}) (out describeGroupsOutput, _ error) {
 	if len(in.Filters) > 0 {
 		return out, invalid("the simulator does not implement the filter %q", in.Filters[0].Name)
 	}
 	size, err := in.size()
-	out.AutoScalingGroups, out.NextToken = wire.Page(s.groups, func(g *group) bool { return among(in.Names, g.Name) }, in.NextToken, size)
+	out.AutoScalingGroups, out.NextToken = wire.Page(s.groups, func(g *group) bool { return inFilter(in.Names, g.Name) }, in.NextToken, size)
 	return out, err
 }

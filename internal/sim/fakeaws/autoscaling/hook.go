@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	launching = "autoscaling:EC2_INSTANCE_LAUNCHING"
-	ending    = "autoscaling:EC2_INSTANCE_TERMINATING"
+	launchTransition    = "autoscaling:EC2_INSTANCE_LAUNCHING"
+	terminateTransition = "autoscaling:EC2_INSTANCE_TERMINATING"
 
 	resultContinue = "CONTINUE"
 	resultAbandon  = "ABANDON"
@@ -21,14 +21,14 @@ const (
 var hookName = regexp.MustCompile(`^[A-Za-z0-9\-_/]{1,255}$`)
 
 type hook struct {
-	named
+	groupRef
 	LifecycleHookName, LifecycleTransition, DefaultResult string
 	HeartbeatTimeout, GlobalTimeout                       int
 	NotificationMetadata, NotificationTargetARN, RoleARN  string `xml:",omitempty"`
 }
 
 // lifecycleAction is one instance's wait for one lifecycle hook.
-type action struct {
+type lifecycleAction struct {
 	hook     *hook
 	token    string
 	deadline time.Time
@@ -39,24 +39,24 @@ func (s *Service) handleHooks(api *wire.Query) {
 	handle(s, api, "PutLifecycleHook", s.putHook)
 	handle(s, api, "DeleteLifecycleHook", s.deleteHook)
 	handle(s, api, "DescribeLifecycleHooks", func(g *group, in struct {
-		named
+		groupRef
 		LifecycleHookNames []string
 	}) (out struct{ LifecycleHooks wire.List[*hook] }, _ error) {
-		out.LifecycleHooks = slices.DeleteFunc(slices.Clone(g.hooks), func(h *hook) bool { return !among(in.LifecycleHookNames, h.LifecycleHookName) })
+		out.LifecycleHooks = slices.DeleteFunc(slices.Clone(g.hooks), func(h *hook) bool { return !inFilter(in.LifecycleHookNames, h.LifecycleHookName) })
 		return out, nil
 	})
 	handle(s, api, "CompleteLifecycleAction", func(g *group, in actionInput) (none, error) {
 		if in.LifecycleActionResult != resultContinue && in.LifecycleActionResult != resultAbandon {
 			return none{}, invalid("LifecycleActionResult must be CONTINUE or ABANDON, not %q.", in.LifecycleActionResult)
 		}
-		i, a, err := g.action(in)
+		i, a, err := g.findLifecycleAction(in)
 		if err == nil {
-			s.complete(g, i, a, in.LifecycleActionResult)
+			s.completeLifecycleAction(g, i, a, in.LifecycleActionResult)
 		}
 		return none{}, err
 	})
 	handle(s, api, "RecordLifecycleActionHeartbeat", func(g *group, in actionInput) (none, error) {
-		i, a, err := g.action(in)
+		i, a, err := g.findLifecycleAction(in)
 		if err == nil {
 			s.restartTimeout(g, i, a)
 		}
@@ -76,15 +76,15 @@ func (g *group) hook(name string) *hook {
 func (s *Service) putHook(g *group, in hook) (none, error) {
 	old := g.hook(in.LifecycleHookName)
 	h := cmp.Or(old, &hook{DefaultResult: resultAbandon, HeartbeatTimeout: 3600})
-	in.named = g.named
+	in.groupRef = g.groupRef
 	in.LifecycleTransition, in.DefaultResult = cmp.Or(in.LifecycleTransition, h.LifecycleTransition), cmp.Or(in.DefaultResult, h.DefaultResult)
 	in.HeartbeatTimeout, in.NotificationMetadata = cmp.Or(in.HeartbeatTimeout, h.HeartbeatTimeout), cmp.Or(in.NotificationMetadata, h.NotificationMetadata)
 	in.GlobalTimeout = min(100*in.HeartbeatTimeout, 172800)
 	switch {
 	case !hookName.MatchString(in.LifecycleHookName):
 		return none{}, invalid("%q is not a valid lifecycle hook name.", in.LifecycleHookName)
-	case in.LifecycleTransition != launching && in.LifecycleTransition != ending:
-		return none{}, invalid("LifecycleTransition must be %s or %s.", launching, ending)
+	case in.LifecycleTransition != launchTransition && in.LifecycleTransition != terminateTransition:
+		return none{}, invalid("LifecycleTransition must be %s or %s.", launchTransition, terminateTransition)
 	case in.DefaultResult != resultContinue && in.DefaultResult != resultAbandon:
 		return none{}, invalid("DefaultResult must be CONTINUE or ABANDON.")
 	case in.HeartbeatTimeout < 30 || in.HeartbeatTimeout > 7200:
@@ -104,8 +104,8 @@ func (s *Service) deleteHook(g *group, in hook) (none, error) {
 	}
 	g.hooks = slices.DeleteFunc(g.hooks, func(other *hook) bool { return other == h })
 	for _, i := range g.Instances {
-		if at := slices.IndexFunc(i.actions, func(a *action) bool { return a.hook == h }); at >= 0 {
-			s.complete(g, i, i.actions[at], resultAbandon)
+		if at := slices.IndexFunc(i.actions, func(a *lifecycleAction) bool { return a.hook == h }); at >= 0 {
+			s.completeLifecycleAction(g, i, i.actions[at], resultAbandon)
 		}
 	}
 	return none{}, nil
@@ -121,9 +121,9 @@ type actionDetail struct {
 
 // startLifecycleActions makes the instance wait for each hook on the transition, and reports whether there is any such
 // hook.
-func (s *Service) hold(g *group, i *instance, transition string) bool {
+func (s *Service) startLifecycleActions(g *group, i *instance, transition string) bool {
 	state, detailType, origin, destination := pendingWait, "EC2 Instance-launch Lifecycle Action", "EC2", "AutoScalingGroup"
-	if transition == ending {
+	if transition == terminateTransition {
 		state, detailType, origin, destination = terminatingWait, "EC2 Instance-terminate Lifecycle Action", destination, origin
 	}
 	for _, h := range g.hooks {
@@ -131,9 +131,9 @@ func (s *Service) hold(g *group, i *instance, transition string) bool {
 			continue
 		}
 		if i.State != state {
-			s.enter(g, i, state)
+			s.setLifecycleState(g, i, state)
 		}
-		a := &action{hook: h, token: s.cloud.UUID(), deadline: s.cloud.Now().Add(seconds(h.GlobalTimeout))}
+		a := &lifecycleAction{hook: h, token: s.cloud.UUID(), deadline: s.cloud.Now().Add(seconds(h.GlobalTimeout))}
 		i.actions = append(i.actions, a)
 		s.restartTimeout(g, i, a)
 		s.cloud.Emit(s.cloud.NewEvent("aws.autoscaling", detailType, []string{g.ARN},
@@ -142,10 +142,10 @@ func (s *Service) hold(g *group, i *instance, transition string) bool {
 	return len(i.actions) > 0
 }
 
-func (s *Service) restartTimeout(g *group, i *instance, a *action) {
+func (s *Service) restartTimeout(g *group, i *instance, a *lifecycleAction) {
 	a.timeout.Stop()
 	a.timeout = s.cloud.After(min(seconds(a.hook.HeartbeatTimeout), a.deadline.Sub(s.cloud.Now())), func() {
-		s.complete(g, i, a, a.hook.DefaultResult)
+		s.completeLifecycleAction(g, i, a, a.hook.DefaultResult)
 	})
 }
 
@@ -156,29 +156,29 @@ func (i *instance) dropActions() {
 	i.actions = nil
 }
 
-func (s *Service) complete(g *group, i *instance, a *action, result string) {
+func (s *Service) completeLifecycleAction(g *group, i *instance, a *lifecycleAction, result string) {
 	a.timeout.Stop()
-	i.actions = slices.DeleteFunc(i.actions, func(other *action) bool { return other == a })
+	i.actions = slices.DeleteFunc(i.actions, func(other *lifecycleAction) bool { return other == a })
 	switch {
 	case result == resultContinue && len(i.actions) > 0:
-	case i.leaving():
+	case i.isTerminating():
 		i.dropActions()
-		s.enter(g, i, terminating+":Proceed")
+		s.setLifecycleState(g, i, terminating+":Proceed")
 		s.shutDown(g, i)
 	case result == resultAbandon:
 		s.abandon(g, i, "Lifecycle Action with token "+a.token+" was abandoned")
 	default:
-		s.admit(g, i)
+		s.putInService(g, i)
 	}
 }
 
 type actionInput struct {
-	named
+	groupRef
 	LifecycleHookName, LifecycleActionToken, LifecycleActionResult string
 	InstanceID                                                     string `query:"InstanceId"`
 }
 
-func (g *group) action(in actionInput) (*instance, *action, error) {
+func (g *group) findLifecycleAction(in actionInput) (*instance, *lifecycleAction, error) {
 	if in.LifecycleActionToken == "" && in.InstanceID == "" {
 		return nil, nil, invalid("Either a LifecycleActionToken or an InstanceId is needed.")
 	}

@@ -48,61 +48,61 @@ type instance struct {
 	version int
 	sockets map[int]ecs.Socket
 	// poweredOff is true once the EC2 instance has shut down, whether or not the group has noticed.
-	off            bool
+	poweredOff     bool
 	inServiceSince time.Time
 	// launchedBy is the instance refresh that was running, and had not begun to roll back, when the instance launched.
 	launchedBy *refresh
 	// outdated is true if the running refresh, or its rollback, has to replace the instance.
 	outdated bool
-	actions  []*action
+	actions  []*lifecycleAction
 	next     *cloud.Timer
 	activity *activity
 }
 
-func (i *instance) leaving() bool { return strings.HasPrefix(i.State, terminating) }
+func (i *instance) isTerminating() bool { return strings.HasPrefix(i.State, terminating) }
 
 // activeInstances returns the instances that count towards the desired capacity, so neither terminating nor in standby.
-func (g *group) staying() []*instance {
-	return slices.DeleteFunc(slices.Clone(g.Instances), func(i *instance) bool { return i.leaving() || i.State == standby })
+func (g *group) activeInstances() []*instance {
+	return slices.DeleteFunc(slices.Clone(g.Instances), func(i *instance) bool { return i.isTerminating() || i.State == standby })
 }
 
-func (s *Service) enter(g *group, i *instance, state string) {
+func (s *Service) setLifecycleState(g *group, i *instance, state string) {
 	i.State = state
-	s.tell(g, Step{InstanceID: i.ID, ImageID: i.ImageID, State: state})
+	s.notifyWatchers(g, Step{InstanceID: i.ID, ImageID: i.ImageID, State: state})
 }
 
 func (s *Service) launch(g *group) {
 	i, err := s.newInstance(g)
 	if err != nil {
-		s.begin(g, "Launching a new EC2 instance.  Status Reason: "+message(err), "capacity was short").end(s.now(), "Failed", message(err))
-		s.launchFailed(g, "Instances failed to launch: "+message(err))
+		s.startActivity(g, "Launching a new EC2 instance.  Status Reason: "+errorMessage(err), "capacity was short").end(s.now(), "Failed", errorMessage(err))
+		s.launchFailed(g, "Instances failed to launch: "+errorMessage(err))
 		return
 	}
 	g.Instances = append(g.Instances, i)
-	i.activity = s.begin(g, "Launching a new EC2 instance: "+i.ID, "capacity was short")
-	s.enter(g, i, pending)
+	i.activity = s.startActivity(g, "Launching a new EC2 instance: "+i.ID, "capacity was short")
+	s.setLifecycleState(g, i, pending)
 	skipsHooks := s.cloud.Facts.RollbackSkipsLaunchHooks && g.refresh != nil && g.refresh.Status == rollingBack
 	i.next = s.cloud.After(BootTime+i.ami.Program.StartDelay, func() {
 		if err := s.boot(g, i); err != nil {
 			s.abandon(g, i, err.Error())
-		} else if skipsHooks || !s.hold(g, i, launching) {
-			s.admit(g, i)
+		} else if skipsHooks || !s.startLifecycleActions(g, i, launchTransition) {
+			s.putInService(g, i)
 		}
 	})
 }
 
 func (s *Service) launchFailed(g *group, why string) {
 	g.retryAt = s.cloud.Now().Add(RetryDelay)
-	g.noteTrouble(why)
+	g.setBlocker(why)
 }
 
 func (s *Service) newInstance(g *group) (*instance, error) {
-	from := g.launchSource()
+	from := g.effectiveSource()
 	found, err := s.resolve(from)
 	if err != nil {
 		return nil, err
 	}
-	if fromParameter(found.ImageID) {
+	if isSSMParameter(found.ImageID) {
 		return nil, fmt.Errorf("the simulator does not implement launching from %s", found.ImageID)
 	}
 	i := &instance{
@@ -110,7 +110,7 @@ func (s *Service) newInstance(g *group) (*instance, error) {
 		ProtectedFromScaleIn: *g.NewInstancesProtectedFromScaleIn, LaunchConfigurationName: from.LaunchConfigurationName,
 		version: found.Number, sockets: map[int]ecs.Socket{},
 	}
-	if i.ami, err = s.machines.AMI(found.ImageID); err != nil {
+	if i.ami, err = s.ec2.AMI(found.ImageID); err != nil {
 		return nil, err
 	}
 	// An instance that serves nothing gets no address of its own, so it can run on a system whose only loopback address
@@ -131,18 +131,18 @@ func (s *Service) newInstance(g *group) (*instance, error) {
 		i.LaunchTemplate = &templateRef{found.ID, found.Name, strconv.Itoa(found.Number)}
 		tags["aws:ec2launchtemplate:id"], tags["aws:ec2launchtemplate:version"] = found.ID, i.LaunchTemplate.Version
 	}
-	if g.refresh != nil && g.refresh.forward() {
+	if g.refresh != nil && g.refresh.rollingForward() {
 		i.launchedBy = g.refresh
 	}
 	subnet, _, _ := strings.Cut(*g.VPCZoneIdentifier, ",")
-	i.ID = s.machines.Launch(ec2.Launch{
+	i.ID = s.ec2.Launch(ec2.Launch{
 		ImageID: i.ImageID, Type: i.InstanceType, SubnetID: subnet, Address: i.address, SecurityGroups: found.SecurityGroups, Tags: tags, PowerOff: i.powerOff,
 	})
 	return i, nil
 }
 
 func (s *Service) boot(g *group, i *instance) error {
-	s.machines.SetState(i.ID, ec2.Running)
+	s.ec2.SetState(i.ID, ec2.Running)
 	i.program = i.ami.Program.Started()
 	ports := slices.Clone(i.ami.Ports)
 	for _, arn := range g.TargetGroupARNs {
@@ -156,7 +156,7 @@ func (s *Service) boot(g *group, i *instance) error {
 }
 
 func (s *Service) listen(i *instance, ports ...int) error {
-	if i.off || i.program.ExitCode != 0 {
+	if i.poweredOff || i.program.ExitCode != 0 {
 		return nil
 	}
 	for _, port := range ports {
@@ -174,7 +174,7 @@ func (s *Service) listen(i *instance, ports ...int) error {
 }
 
 func (i *instance) powerOff() {
-	i.off = true
+	i.poweredOff = true
 	for _, socket := range i.sockets {
 		socket.Drain()
 	}
@@ -187,7 +187,7 @@ func (s *Service) target(i *instance, groupARN string) elb.Target {
 		ID: i.ID, Port: port,
 		Address: func(port int) string {
 			if i.sockets[port] == nil {
-				return "" // whatever listens there is not the instance
+				return "" // Whatever really listens on that port is not the instance.
 			}
 			return s.network.Address(i.address, port)
 		},
@@ -202,11 +202,11 @@ func (s *Service) target(i *instance, groupARN string) elb.Target {
 
 func (s *Service) register(i *instance, groupARN string) {
 	traffic, check := s.balancers.Ports(groupARN)
-	_ = s.listen(i, traffic, check) // a port that won't open fails its health checks
+	_ = s.listen(i, traffic, check) // A port that won't open fails its health checks.
 	s.balancers.Register(groupARN, s.target(i, groupARN))
 }
 
-func (s *Service) admit(g *group, i *instance) {
+func (s *Service) putInService(g *group, i *instance) {
 	if !g.suspended("AddToLoadBalancer") {
 		for _, arn := range g.TargetGroupARNs {
 			s.register(i, arn)
@@ -214,7 +214,7 @@ func (s *Service) admit(g *group, i *instance) {
 	}
 	i.inServiceSince = s.cloud.Now()
 	i.activity.end(s.now(), successful, "")
-	s.enter(g, i, inService)
+	s.setLifecycleState(g, i, inService)
 }
 
 func (s *Service) abandon(g *group, i *instance, why string) {
@@ -228,7 +228,7 @@ func (s *Service) terminate(g *group, i *instance, cause string) {
 	i.next.Stop()
 	i.dropActions()
 	i.activity.end(s.now(), cancelled, "The instance was terminated.")
-	i.activity = s.begin(g, "Terminating EC2 instance: "+i.ID, cause)
+	i.activity = s.startActivity(g, "Terminating EC2 instance: "+i.ID, cause)
 	var drain time.Duration
 	if i.State == inService {
 		for _, arn := range g.TargetGroupARNs {
@@ -236,21 +236,21 @@ func (s *Service) terminate(g *group, i *instance, cause string) {
 			drain = max(drain, s.balancers.DeregistrationDelay(arn))
 		}
 	}
-	s.enter(g, i, terminating)
+	s.setLifecycleState(g, i, terminating)
 	i.next = s.cloud.After(drain, func() {
-		if !s.hold(g, i, ending) {
+		if !s.startLifecycleActions(g, i, terminateTransition) {
 			s.shutDown(g, i)
 		}
 	})
 }
 
 func (s *Service) shutDown(g *group, i *instance) {
-	s.machines.SetState(i.ID, ec2.ShuttingDown)
+	s.ec2.SetState(i.ID, ec2.ShuttingDown)
 	i.next = s.cloud.After(ShutdownTime, func() {
-		s.machines.SetState(i.ID, ec2.Terminated)
+		s.ec2.SetState(i.ID, ec2.Terminated)
 		i.activity.end(s.now(), successful, "")
 		g.Instances = slices.DeleteFunc(g.Instances, func(other *instance) bool { return other == i })
-		s.enter(g, i, terminated)
+		s.setLifecycleState(g, i, terminated)
 		if g.Status == deleting && len(g.Instances) == 0 {
 			delete(s.groups, g.Name)
 		}

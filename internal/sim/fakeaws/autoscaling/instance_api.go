@@ -9,7 +9,7 @@ import (
 )
 
 type activity struct {
-	named
+	groupRef
 	ID                             string `xml:"ActivityId"`
 	Description, Cause, StatusCode string
 	StatusMessage                  string `xml:",omitempty"`
@@ -18,8 +18,8 @@ type activity struct {
 	EndTime                        *time.Time
 }
 
-func (s *Service) begin(g *group, description, cause string) *activity {
-	a := &activity{named: g.named, ID: s.cloud.UUID(), Description: description, Cause: cause, StatusCode: inProgress, StartTime: s.now()}
+func (s *Service) startActivity(g *group, description, cause string) *activity {
+	a := &activity{groupRef: g.groupRef, ID: s.cloud.UUID(), Description: description, Cause: cause, StatusCode: inProgress, StartTime: s.now()}
 	g.activities = append(g.activities, a)
 	return a
 }
@@ -43,7 +43,7 @@ func (s *Service) handleInstances(api *wire.Query) {
 	handle(s, api, "EnterStandby", s.enterStandby)
 	handle(s, api, "ExitStandby", s.exitStandby)
 	handle(s, api, "DescribeScalingActivities", func(g *group, in struct {
-		named
+		groupRef
 		paging
 		IDs []string `query:"ActivityIds"`
 	}) (out activitiesOutput, err error) {
@@ -52,7 +52,7 @@ func (s *Service) handleInstances(api *wire.Query) {
 	})
 }
 
-func (s *Service) find(id string) (*group, *instance, error) {
+func (s *Service) findInstance(id string) (*group, *instance, error) {
 	for _, g := range s.groups {
 		if at := slices.IndexFunc(g.Instances, func(i *instance) bool { return i.ID == id }); at >= 0 {
 			return g, g.Instances[at], nil
@@ -61,13 +61,13 @@ func (s *Service) find(id string) (*group, *instance, error) {
 	return nil, nil, invalid("Instance Id not found - No managed instance found for instance ID: %s", id)
 }
 
-type member struct {
-	named
+type instanceDetails struct {
+	groupRef
 	instance
 }
 
 type instancesOutput struct {
-	AutoScalingInstances wire.List[member]
+	AutoScalingInstances wire.List[instanceDetails]
 	NextToken            string `xml:",omitempty"`
 }
 
@@ -75,16 +75,16 @@ func (s *Service) describeInstances(in struct {
 	paging
 	IDs []string `query:"InstanceIds"`
 }) (out instancesOutput, _ error) {
-	all := map[string]member{}
+	all := map[string]instanceDetails{}
 	for _, g := range s.groups {
 		for _, i := range g.Instances {
-			m := member{g.named, *i}
-			m.HealthStatus = strings.ToUpper(m.HealthStatus) // only this call shouts it
+			m := instanceDetails{g.groupRef, *i}
+			m.HealthStatus = strings.ToUpper(m.HealthStatus) // Only DescribeAutoScalingInstances returns the status in upper case.
 			all[i.ID] = m
 		}
 	}
 	size, err := in.size()
-	out.AutoScalingInstances, out.NextToken = wire.Page(all, func(m member) bool { return among(in.IDs, m.ID) }, in.NextToken, size)
+	out.AutoScalingInstances, out.NextToken = wire.Page(all, func(m instanceDetails) bool { return inFilter(in.IDs, m.ID) }, in.NextToken, size)
 	return out, err
 }
 
@@ -92,11 +92,11 @@ func (s *Service) terminateInstance(in struct {
 	ID        string `query:"InstanceId"`
 	Decrement bool   `query:"ShouldDecrementDesiredCapacity"`
 }) (out struct{ Activity *activity }, _ error) {
-	g, i, err := s.find(in.ID)
+	g, i, err := s.findInstance(in.ID)
 	switch {
 	case err != nil:
 		return out, err
-	case i.leaving():
+	case i.isTerminating():
 		return out, wire.Errorf("ScalingActivityInProgress", "Activity %s is in progress.", i.activity.ID)
 	case in.Decrement && *g.DesiredCapacity <= *g.MinSize:
 		return out, invalid("Terminating instance without replacement will violate group's min size constraint.")
@@ -113,25 +113,25 @@ func (s *Service) setHealth(in struct {
 	HealthStatus             string
 	ShouldRespectGracePeriod *bool
 }) (none, error) {
-	g, i, err := s.find(in.ID)
+	g, i, err := s.findInstance(in.ID)
 	switch {
 	case err != nil:
 		return none{}, err
 	case in.HealthStatus != healthy && in.HealthStatus != unhealthy:
 		return none{}, invalid("Valid instance health states are: [Healthy, Unhealthy].")
-	case !s.inGrace(g, i) || in.ShouldRespectGracePeriod != nil && !*in.ShouldRespectGracePeriod:
+	case !s.inGracePeriod(g, i) || in.ShouldRespectGracePeriod != nil && !*in.ShouldRespectGracePeriod:
 		i.HealthStatus = in.HealthStatus
 	}
 	return none{}, nil
 }
 
 func (s *Service) setProtection(g *group, in struct {
-	named
+	groupRef
 	IDs                  []string `query:"InstanceIds"`
 	ProtectedFromScaleIn bool
 }) (none, error) {
 	for _, id := range in.IDs {
-		owner, i, _ := s.find(id)
+		owner, i, _ := s.findInstance(id)
 		if owner != g {
 			return none{}, invalid("The instance %s is not part of Auto Scaling group %s.", id, g.Name)
 		}

@@ -23,30 +23,30 @@ const (
 )
 
 // refreshEventSuffixes maps each status that sends an event to the end of that event's detail type.
-var events = map[string]string{
+var refreshEventSuffixes = map[string]string{
 	inProgress: "Started", baking: "Started Baking", successful: "Succeeded", failed: "Failed", cancelled: "Cancelled",
 	rollingBack: "Rollback Started", rolledBack: "Rollback Succeeded", rollbackFailed: "Rollback Failed",
 }
 
 type refresh struct {
-	named
+	groupRef
 	refreshID
 	Status, Strategy                      string
 	StatusReason                          string `xml:",omitempty"`
 	StartTime, EndTime                    *time.Time
 	PercentageComplete, InstancesToUpdate *int
 	Preferences                           preferences
-	DesiredConfiguration                  *source
+	DesiredConfiguration                  *launchSource
 	RollbackDetails                       *rollbackDetails
 
 	// total is how many instances there were to replace. replaced is the highest count of replaced instances so far.
 	total, replaced int
 	progressAt      time.Time
 	// blocker is the last thing that went wrong since progressAt.
-	trouble string
-	bakedAt time.Time
+	blocker    string
+	bakeEndsAt time.Time
 	// cancelAtOnce is true if CancelInstanceRefresh was told not to wait for launching and terminating instances.
-	abrupt bool
+	cancelAtOnce bool
 }
 
 type rollbackDetails struct {
@@ -55,30 +55,30 @@ type rollbackDetails struct {
 	PercentageCompleteOnRollback, InstancesToUpdateOnRollback int
 }
 
-func (r *refresh) forward() bool {
+func (r *refresh) rollingForward() bool {
 	return r.Status == pending || r.Status == inProgress || r.Status == baking
 }
 
-// launchSource returns what the group launches from at this moment. A refresh's desired configuration applies to a
+// effectiveSource returns what the group launches from at this moment. A refresh's desired configuration applies to a
 // scale-out too.
-func (g *group) launchSource() source {
-	if r := g.refresh; r != nil && r.forward() && r.DesiredConfiguration != nil {
+func (g *group) effectiveSource() launchSource {
+	if r := g.refresh; r != nil && r.rollingForward() && r.DesiredConfiguration != nil {
 		return *r.DesiredConfiguration
 	}
-	return g.source
+	return g.launchSource
 }
 
-func (g *group) noteTrouble(what string) {
+func (g *group) setBlocker(what string) {
 	if g.refresh != nil {
-		g.refresh.trouble = what
+		g.refresh.blocker = what
 	}
 }
 
-func (s *Service) setStatus(g *group, status, reason string) {
+func (s *Service) setRefreshStatus(g *group, status, reason string) {
 	r := g.refresh
 	r.Status, r.StatusReason = status, reason
-	s.tell(g, Step{Reason: reason})
-	if event := events[status]; event != "" {
+	s.notifyWatchers(g, Step{Reason: reason})
+	if event := refreshEventSuffixes[status]; event != "" {
 		s.cloud.Emit(s.cloud.NewEvent("aws.autoscaling", "EC2 Auto Scaling Instance Refresh "+event, []string{g.ARN}, struct {
 			ID                   string `json:"InstanceRefreshId"`
 			AutoScalingGroupName string
@@ -86,23 +86,23 @@ func (s *Service) setStatus(g *group, status, reason string) {
 	}
 }
 
-func (s *Service) end(g *group, status, reason string) {
+func (s *Service) endRefresh(g *group, status, reason string) {
 	if status == successful {
-		g.source = g.launchSource()
+		g.launchSource = g.effectiveSource()
 	}
 	g.refresh.EndTime = new(s.now())
-	s.setStatus(g, status, reason)
+	s.setRefreshStatus(g, status, reason)
 	g.refresh = nil
 }
 
 // markOutdated chooses the instances to replace, and restarts the count of progress.
-func (s *Service) mark(g *group, outdated func(*instance) bool) {
+func (s *Service) markOutdated(g *group, outdated func(*instance) bool) {
 	r := g.refresh
 	r.StartTime = cmp.Or(r.StartTime, new(s.now()))
-	r.total, r.replaced, r.trouble, r.progressAt = 0, 0, "", s.cloud.Now()
+	r.total, r.replaced, r.blocker, r.progressAt = 0, 0, "", s.cloud.Now()
 	for _, i := range g.Instances {
 		ignored := i.ProtectedFromScaleIn && r.Preferences.ScaleInProtectedInstances == "Ignore" || i.State == standby && r.Preferences.StandbyInstances == "Ignore"
-		if i.outdated = !i.leaving() && !ignored && outdated(i); i.outdated {
+		if i.outdated = !i.isTerminating() && !ignored && outdated(i); i.outdated {
 			r.total++
 		}
 	}
@@ -112,9 +112,9 @@ func (s *Service) rollBack(g *group, reason string) {
 	r := g.refresh
 	r.PercentageComplete, r.InstancesToUpdate = cmp.Or(r.PercentageComplete, new(0)), cmp.Or(r.InstancesToUpdate, new(0))
 	r.RollbackDetails = &rollbackDetails{reason, s.now(), *r.PercentageComplete, *r.InstancesToUpdate}
-	s.mark(g, func(i *instance) bool { return i.launchedBy == r && !s.matches(i, g.source) })
-	s.setStatus(g, rollingBack, reason)
-	for _, i := range g.staying() {
+	s.markOutdated(g, func(i *instance) bool { return i.launchedBy == r && !s.matches(i, g.launchSource) })
+	s.setRefreshStatus(g, rollingBack, reason)
+	for _, i := range g.activeInstances() {
 		if s.cloud.Facts.RollbackEndsWaiting && i.outdated && i.State != inService {
 			s.terminate(g, i, "an instance refresh was rolled back")
 		}
@@ -123,35 +123,35 @@ func (s *Service) rollBack(g *group, reason string) {
 
 // advanceRefresh makes one pass of the group's instance refresh. It reports whether that pass has also taken care of
 // the group's capacity.
-func (s *Service) advance(g *group) bool {
+func (s *Service) advanceRefresh(g *group) bool {
 	r := g.refresh
 	switch {
 	case r.Status == cancelling:
-		if r.abrupt || !slices.ContainsFunc(g.Instances, func(i *instance) bool { return i.State != inService && i.State != standby }) {
-			s.end(g, cancelled, "Cancelled due to user request.")
+		if r.cancelAtOnce || !slices.ContainsFunc(g.Instances, func(i *instance) bool { return i.State != inService && i.State != standby }) {
+			s.endRefresh(g, cancelled, "Cancelled due to user request.")
 		}
 		return false
 	case g.suspended("InstanceRefresh"):
 		r.StatusReason = "Paused due to the following suspended processes: InstanceRefresh."
 		return false
 	case r.Status == baking:
-		if !s.cloud.Now().Before(r.bakedAt) {
-			s.end(g, successful, "")
+		if !s.cloud.Now().Before(r.bakeEndsAt) {
+			s.endRefresh(g, successful, "")
 		}
 		return false
 	case r.Status == pending:
-		s.mark(g, func(i *instance) bool {
-			return i.launchedBy != r && (!r.Preferences.SkipMatching || !s.matches(i, g.launchSource()))
+		s.markOutdated(g, func(i *instance) bool {
+			return i.launchedBy != r && (!r.Preferences.SkipMatching || !s.matches(i, g.effectiveSource()))
 		})
-		s.setStatus(g, inProgress, "")
+		s.setRefreshStatus(g, inProgress, "")
 	}
-	s.replace(g)
-	s.judge(g)
+	s.replaceOutdated(g)
+	s.updateProgress(g)
 	return true
 }
 
 // bounds returns the fewest instances that must be ready, and the most that may be in service or pending.
-func (p percentages) bounds(desired int) (low, high int) {
+func (p healthyPercentages) bounds(desired int) (low, high int) {
 	low, high = (desired**p.MinHealthyPercentage+99)/100, desired**cmp.Or(p.MaxHealthyPercentage, new(100))/100
 	switch {
 	case low < high || desired == 0:
@@ -164,9 +164,9 @@ func (p percentages) bounds(desired int) (low, high int) {
 
 // isReady reports whether the instance is healthy and, if it came into service during the refresh, has finished its
 // warmup.
-func (s *Service) ready(g *group, i *instance) bool {
+func (s *Service) isReady(g *group, i *instance) bool {
 	r := g.refresh
-	return s.serves(g, i) && (i.inServiceSince.Before(*r.StartTime) || !s.cloud.Now().Before(i.inServiceSince.Add(seconds(*r.Preferences.InstanceWarmup))))
+	return s.isHealthy(g, i) && (i.inServiceSince.Before(*r.StartTime) || !s.cloud.Now().Before(i.inServiceSince.Add(seconds(*r.Preferences.InstanceWarmup))))
 }
 
 func count(instances []*instance, is func(*instance) bool) (n int) {
@@ -180,48 +180,48 @@ func count(instances []*instance, is func(*instance) bool) (n int) {
 
 func isOutdated(i *instance) bool { return i.outdated }
 
-func (s *Service) replace(g *group) {
+func (s *Service) replaceOutdated(g *group) {
 	r := g.refresh
 	low, high := r.Preferences.bounds(*g.DesiredCapacity)
-	isReady := func(i *instance) bool { return s.ready(g, i) }
-	for _, i := range g.staying() {
+	isReady := func(i *instance) bool { return s.isReady(g, i) }
+	for _, i := range g.activeInstances() {
 		others := count(g.Instances, func(other *instance) bool { return other != i && isReady(other) })
 		switch {
 		case !i.outdated || i.State != inService:
 		case i.ProtectedFromScaleIn && r.Preferences.ScaleInProtectedInstances != "Refresh":
-			r.trouble = "Instances are protected from scale in."
+			r.blocker = "Instances are protected from scale in."
 		case g.suspended("Terminate"):
-		case others >= low || s.balancerSays(g, i, elb.Unhealthy):
+		case others >= low || s.hasTargetHealth(g, i, elb.Unhealthy):
 			s.terminate(g, i, "an instance refresh replaced it")
 		}
 	}
-	current := slices.DeleteFunc(g.staying(), isOutdated)
-	s.scaleOut(g, min(*g.DesiredCapacity-len(current), high-len(g.staying())))
+	current := slices.DeleteFunc(g.activeInstances(), isOutdated)
+	s.scaleOut(g, min(*g.DesiredCapacity-len(current), high-len(g.activeInstances())))
 	s.scaleIn(g, current)
 }
 
 // updateProgress updates the refresh's percentage and status reason. It then ends, bakes or rolls back a refresh that
 // is complete or has been stuck for too long.
-func (s *Service) judge(g *group) {
+func (s *Service) updateProgress(g *group) {
 	r, now := g.refresh, s.cloud.Now()
-	ready := count(g.Instances, func(i *instance) bool { return !i.outdated && s.ready(g, i) })
+	ready := count(g.Instances, func(i *instance) bool { return !i.outdated && s.isReady(g, i) })
 	standingBy := count(g.Instances, func(i *instance) bool {
 		return i.State == standby && i.outdated && r.Preferences.StandbyInstances == "Wait"
 	})
-	left := min(r.total, max(count(g.staying(), isOutdated)+standingBy, *g.DesiredCapacity-ready))
+	left := min(r.total, max(count(g.activeInstances(), isOutdated)+standingBy, *g.DesiredCapacity-ready))
 	if r.total-left > r.replaced {
-		r.replaced, r.progressAt, r.trouble = r.total-left, now, ""
+		r.replaced, r.progressAt, r.blocker = r.total-left, now, ""
 	}
 	if standingBy > 0 {
-		r.trouble = "Instances are in standby."
+		r.blocker = "Instances are in standby."
 	}
 	if r.Status == rollingBack {
 		r.PercentageComplete = new(r.RollbackDetails.PercentageCompleteOnRollback * left / max(r.total, 1))
 	} else {
 		r.PercentageComplete, r.InstancesToUpdate = new(100-100*left/max(r.total, 1)), &left
 	}
-	if slices.ContainsFunc(g.staying(), func(i *instance) bool { return !i.outdated && s.balancerSays(g, i, elb.Unhealthy) }) {
-		r.trouble = "Instances failed their health checks."
+	if slices.ContainsFunc(g.activeInstances(), func(i *instance) bool { return !i.outdated && s.hasTargetHealth(g, i, elb.Unhealthy) }) {
+		r.blocker = "Instances failed their health checks."
 	}
 	draining := !s.cloud.Facts.RefreshEndsWhileDraining && slices.ContainsFunc(g.Instances, func(i *instance) bool { return i.outdated && i.State != standby })
 	complete := left == 0 && ready >= *g.DesiredCapacity
@@ -229,19 +229,19 @@ func (s *Service) judge(g *group) {
 	case complete && draining:
 		r.StatusReason = "Waiting for terminating instances before continuing."
 	case complete && r.Status == rollingBack:
-		s.end(g, rolledBack, r.RollbackDetails.RollbackReason)
+		s.endRefresh(g, rolledBack, r.RollbackDetails.RollbackReason)
 	case complete && r.Preferences.BakeTime > 0:
-		r.bakedAt = now.Add(seconds(r.Preferences.BakeTime))
-		s.setStatus(g, baking, "")
+		r.bakeEndsAt = now.Add(seconds(r.Preferences.BakeTime))
+		s.setRefreshStatus(g, baking, "")
 	case complete:
-		s.end(g, successful, "")
-	case r.trouble == "" || now.Sub(r.progressAt) < Patience:
-		r.StatusReason = cmp.Or(r.trouble, "Waiting for instances to warm up before continuing.")
+		s.endRefresh(g, successful, "")
+	case r.blocker == "" || now.Sub(r.progressAt) < StallTimeout:
+		r.StatusReason = cmp.Or(r.blocker, "Waiting for instances to warm up before continuing.")
 	case r.Status == rollingBack:
-		s.end(g, rollbackFailed, r.trouble)
+		s.endRefresh(g, rollbackFailed, r.blocker)
 	case r.Preferences.AutoRollback:
-		s.rollBack(g, "The instance refresh failed, and is rolled back automatically. "+r.trouble)
+		s.rollBack(g, "The instance refresh failed, and is rolled back automatically. "+r.blocker)
 	default:
-		s.end(g, failed, r.trouble)
+		s.endRefresh(g, failed, r.blocker)
 	}
 }

@@ -8,7 +8,7 @@ import (
 )
 
 type preferences struct {
-	percentages
+	healthyPercentages
 	InstanceWarmup                              *int
 	BakeTime                                    int
 	SkipMatching, AutoRollback                  bool
@@ -17,7 +17,7 @@ type preferences struct {
 	AlarmSpecification                          *struct{ Alarms wire.List[string] }
 }
 
-func (p percentages) check() error {
+func (p healthyPercentages) check() error {
 	low, high := p.MinHealthyPercentage, p.MaxHealthyPercentage
 	switch {
 	case low != nil && (*low < 0 || *low > 100):
@@ -35,11 +35,11 @@ func (p percentages) check() error {
 
 // withDefaults validates the preferences and fills in their defaults. MaxHealthyPercentage stays nil if neither the
 // request nor the group gives it, because bounds treats nil differently from 100.
-func (p preferences) settle(g *group) (preferences, error) {
+func (p preferences) withDefaults(g *group) (preferences, error) {
 	if err := p.check(); err != nil {
 		return p, err
 	}
-	policy := cmp.Or(g.InstanceMaintenancePolicy, &percentages{})
+	policy := cmp.Or(g.InstanceMaintenancePolicy, &healthyPercentages{})
 	p.MinHealthyPercentage = cmp.Or(p.MinHealthyPercentage, policy.MinHealthyPercentage, new(90))
 	p.MaxHealthyPercentage = cmp.Or(p.MaxHealthyPercentage, policy.MaxHealthyPercentage)
 	p.InstanceWarmup = cmp.Or(p.InstanceWarmup, g.DefaultInstanceWarmup, g.HealthCheckGracePeriod)
@@ -73,7 +73,7 @@ func (s *Service) handleRefreshes(api *wire.Query) {
 	handle(s, api, "RollbackInstanceRefresh", s.rollBackRefresh)
 	handle(s, api, "CancelInstanceRefresh", s.cancelRefresh)
 	handle(s, api, "DescribeInstanceRefreshes", func(g *group, in struct {
-		named
+		groupRef
 		paging
 		IDs []string `query:"InstanceRefreshIds"`
 	}) (out refreshesOutput, err error) {
@@ -83,23 +83,23 @@ func (s *Service) handleRefreshes(api *wire.Query) {
 }
 
 func (s *Service) startRefresh(g *group, in struct {
-	named
+	groupRef
 	Strategy             string
-	DesiredConfiguration *source
+	DesiredConfiguration *launchSource
 	Preferences          preferences
 }) (out refreshID, err error) {
-	r := &refresh{named: g.named, Strategy: cmp.Or(in.Strategy, "Rolling")}
-	if r.Preferences, err = in.Preferences.settle(g); err != nil {
+	r := &refresh{groupRef: g.groupRef, Strategy: cmp.Or(in.Strategy, "Rolling")}
+	if r.Preferences, err = in.Preferences.withDefaults(g); err != nil {
 		return out, err
 	}
 	if in.DesiredConfiguration != nil {
-		desired, err := s.accept(*in.DesiredConfiguration)
+		desired, err := s.validateSource(*in.DesiredConfiguration)
 		if err != nil {
 			return out, err
 		}
 		r.DesiredConfiguration = &desired
 	}
-	switch why := s.irreversible(g, r); {
+	switch why := s.whyIrreversible(g, r); {
 	case g.Status == deleting:
 		return out, invalid("AutoScalingGroup %s is pending delete.", g.Name)
 	case r.Strategy != "Rolling":
@@ -114,20 +114,20 @@ func (s *Service) startRefresh(g *group, in struct {
 		r.StartTime = new(s.now())
 	}
 	g.refresh, g.refreshes = r, append(g.refreshes, r)
-	s.setStatus(g, pending, "")
+	s.setRefreshStatus(g, pending, "")
 	return r.refreshID, nil
 }
 
 // whyIrreversible says why a refresh can't be rolled back, or returns "" if it can be.
-func (s *Service) irreversible(g *group, r *refresh) string {
+func (s *Service) whyIrreversible(g *group, r *refresh) string {
 	if r.DesiredConfiguration == nil {
 		return "the DesiredConfiguration parameter is empty"
 	}
-	for _, from := range []source{g.source, *r.DesiredConfiguration} {
+	for _, from := range []launchSource{g.launchSource, *r.DesiredConfiguration} {
 		if ref := from.template(); ref != nil && (ref.Version == "$Latest" || ref.Version == "$Default") {
 			return "the launch template version is $Latest or $Default"
 		}
-		if found, err := s.resolve(from); err == nil && fromParameter(found.ImageID) {
+		if found, err := s.resolve(from); err == nil && isSSMParameter(found.ImageID) {
 			return "the launch template takes its AMI from a Systems Manager parameter"
 		}
 	}
@@ -138,12 +138,12 @@ func noActiveRefresh(g *group) error {
 	return wire.Errorf("ActiveInstanceRefreshNotFound", "No in progress or pending Instance Refresh found for Auto Scaling group %s", g.Name)
 }
 
-func (s *Service) rollBackRefresh(g *group, _ named) (out refreshID, _ error) {
+func (s *Service) rollBackRefresh(g *group, _ groupRef) (out refreshID, _ error) {
 	r := g.refresh
-	if r == nil || !r.forward() {
+	if r == nil || !r.rollingForward() {
 		return out, noActiveRefresh(g)
 	}
-	if why := s.irreversible(g, r); why != "" {
+	if why := s.whyIrreversible(g, r); why != "" {
 		return out, wire.Errorf("IrreversibleInstanceRefresh", "The instance refresh can't be rolled back because %s.", why)
 	}
 	s.rollBack(g, "A user asked for the rollback.")
@@ -151,14 +151,14 @@ func (s *Service) rollBackRefresh(g *group, _ named) (out refreshID, _ error) {
 }
 
 func (s *Service) cancelRefresh(g *group, in struct {
-	named
+	groupRef
 	WaitForTransitioningInstances *bool
 }) (out refreshID, _ error) {
 	r := g.refresh
 	if r == nil || r.Status == cancelling {
 		return out, noActiveRefresh(g)
 	}
-	r.abrupt = !*cmp.Or(in.WaitForTransitioningInstances, new(true))
-	s.setStatus(g, cancelling, "")
+	r.cancelAtOnce = !*cmp.Or(in.WaitForTransitioningInstances, new(true))
+	s.setRefreshStatus(g, cancelling, "")
 	return r.refreshID, nil
 }

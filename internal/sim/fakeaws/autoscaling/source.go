@@ -12,7 +12,7 @@ import (
 )
 
 // launchSource is what a group launches instances from. Exactly one of its fields is set.
-type source struct {
+type launchSource struct {
 	LaunchTemplate          *templateRef
 	MixedInstancesPolicy    *wire.Document
 	LaunchConfigurationName string `xml:",omitempty"`
@@ -24,25 +24,25 @@ type templateRef struct {
 	Version string
 }
 
-var mixedTemplate = []string{"LaunchTemplate", "LaunchTemplateSpecification"}
+var mixedPolicyTemplatePath = []string{"LaunchTemplate", "LaunchTemplateSpecification"}
 
 // template returns the launch template, which may be inside the mixed instances policy. It returns nil for a launch
 // configuration.
-func (from source) template() *templateRef {
+func (from launchSource) template() *templateRef {
 	if from.MixedInstancesPolicy == nil {
 		return from.LaunchTemplate
 	}
-	ref := from.MixedInstancesPolicy.At(mixedTemplate...)
+	ref := from.MixedInstancesPolicy.At(mixedPolicyTemplatePath...)
 	return &templateRef{ref.At("LaunchTemplateId").Value, ref.At("LaunchTemplateName").Value, ref.At("Version").Value}
 }
 
 // resolve returns the launch template version that the source would launch at this moment. For a launch configuration,
 // the result has no id.
-func (s *Service) resolve(from source) (ec2.TemplateVersion, error) {
+func (s *Service) resolve(from launchSource) (ec2.TemplateVersion, error) {
 	if ref := from.template(); ref != nil {
-		return s.machines.LaunchTemplate(ref.ID, "", ref.Version)
+		return s.ec2.LaunchTemplate(ref.ID, "", ref.Version)
 	}
-	configuration, ok := s.configurations[from.LaunchConfigurationName]
+	configuration, ok := s.launchConfigs[from.LaunchConfigurationName]
 	if !ok {
 		return ec2.TemplateVersion{}, invalid("Launch configuration name not found - %s", from.LaunchConfigurationName)
 	}
@@ -53,11 +53,11 @@ func (s *Service) resolve(from source) (ec2.TemplateVersion, error) {
 	return found, nil
 }
 
-func fromParameter(imageID string) bool { return strings.HasPrefix(imageID, "resolve:ssm:") }
+func isSSMParameter(imageID string) bool { return strings.HasPrefix(imageID, "resolve:ssm:") }
 
 // validateSource validates a request's launch source. It fills in the launch template's id, name and version, because
 // the Describe calls return all three.
-func (s *Service) accept(from source) (source, error) {
+func (s *Service) validateSource(from launchSource) (launchSource, error) {
 	given := []bool{from.LaunchTemplate != nil, from.MixedInstancesPolicy != nil, from.LaunchConfigurationName != ""}
 	if len(slices.DeleteFunc(given, func(set bool) bool { return !set })) != 1 {
 		return from, invalid("Valid requests must contain either LaunchTemplate, LaunchConfigurationName or MixedInstancesPolicy parameter.")
@@ -67,25 +67,25 @@ func (s *Service) accept(from source) (source, error) {
 		_, err := s.resolve(from)
 		return from, err
 	}
-	found, err := s.machines.LaunchTemplate(ref.ID, ref.Name, ref.Version)
-	if err == nil && !fromParameter(found.ImageID) {
-		_, err = s.machines.AMI(found.ImageID)
+	found, err := s.ec2.LaunchTemplate(ref.ID, ref.Name, ref.Version)
+	if err == nil && !isSSMParameter(found.ImageID) {
+		_, err = s.ec2.AMI(found.ImageID)
 	}
 	if err != nil {
-		return from, invalid("You must use a valid fully-formed launch template. %s", message(err))
+		return from, invalid("You must use a valid fully-formed launch template. %s", errorMessage(err))
 	}
 	ref = &templateRef{found.ID, found.Name, cmp.Or(ref.Version, "$Default")}
 	if from.MixedInstancesPolicy == nil {
-		return source{LaunchTemplate: ref}, nil
+		return launchSource{LaunchTemplate: ref}, nil
 	}
-	return source{MixedInstancesPolicy: new(from.MixedInstancesPolicy.With(wire.Document{Fields: map[string]wire.Document{
+	return launchSource{MixedInstancesPolicy: new(from.MixedInstancesPolicy.With(wire.Document{Fields: map[string]wire.Document{
 		"LaunchTemplateId": {Value: ref.ID}, "LaunchTemplateName": {Value: ref.Name}, "Version": {Value: ref.Version},
-	}}, mixedTemplate...))}, nil
+	}}, mixedPolicyTemplatePath...))}, nil
 }
 
 // matches reports whether the instance has the version or launch configuration that the source would launch at this
 // moment.
-func (s *Service) matches(i *instance, from source) bool {
+func (s *Service) matches(i *instance, from launchSource) bool {
 	if i.LaunchTemplate == nil {
 		return i.LaunchConfigurationName == from.LaunchConfigurationName
 	}
@@ -106,8 +106,8 @@ func (s *Service) handleConfigurations(api *wire.Query) {
 		LaunchConfigurationNames []string
 	}) (out configurationsOutput, _ error) {
 		size, err := in.size()
-		out.LaunchConfigurations, out.NextToken = wire.Page(s.configurations, func(d wire.Document) bool {
-			return among(in.LaunchConfigurationNames, d.At("LaunchConfigurationName").Value)
+		out.LaunchConfigurations, out.NextToken = wire.Page(s.launchConfigs, func(d wire.Document) bool {
+			return inFilter(in.LaunchConfigurationNames, d.At("LaunchConfigurationName").Value)
 		}, in.NextToken, size)
 		return out, err
 	})
@@ -115,22 +115,22 @@ func (s *Service) handleConfigurations(api *wire.Query) {
 
 func (s *Service) createConfiguration(in wire.Document) (none, error) {
 	name := in.At("LaunchConfigurationName").Value
-	if _, taken := s.configurations[name]; taken {
+	if _, taken := s.launchConfigs[name]; taken {
 		return none{}, wire.Errorf("AlreadyExists", "A launch configuration named %s already exists.", name)
 	}
-	if _, err := s.machines.AMI(in.At("ImageId").Value); err != nil {
-		return none{}, invalid("%s", message(err))
+	if _, err := s.ec2.AMI(in.At("ImageId").Value); err != nil {
+		return none{}, invalid("%s", errorMessage(err))
 	}
 	delete(in.Fields, "Action")
 	delete(in.Fields, "Version")
 	in.Fields["CreatedTime"] = wire.Document{Value: s.now().Format(time.RFC3339)}
 	in.Fields["LaunchConfigurationARN"] = wire.Document{Value: s.cloud.ARN("autoscaling", "launchConfiguration:"+s.cloud.UUID()+":launchConfigurationName/"+name)}
-	s.configurations[name] = in
+	s.launchConfigs[name] = in
 	return none{}, nil
 }
 
 func (s *Service) deleteConfiguration(in struct{ LaunchConfigurationName string }) (none, error) {
-	if _, err := s.resolve(source{LaunchConfigurationName: in.LaunchConfigurationName}); err != nil {
+	if _, err := s.resolve(launchSource{LaunchConfigurationName: in.LaunchConfigurationName}); err != nil {
 		return none{}, err
 	}
 	for _, g := range s.groups {
@@ -138,6 +138,6 @@ func (s *Service) deleteConfiguration(in struct{ LaunchConfigurationName string 
 			return none{}, wire.Errorf("ResourceInUse", "Cannot delete launch configuration %s because it is attached to a group.", in.LaunchConfigurationName)
 		}
 	}
-	delete(s.configurations, in.LaunchConfigurationName)
+	delete(s.launchConfigs, in.LaunchConfigurationName)
 	return none{}, nil
 }

@@ -17,29 +17,29 @@ import (
 )
 
 func TestARevisionIsKeptUnderItsHash(t *testing.T) {
-	s := newScene(t, cloud.Facts{}, fixtures.Spec{})
+	f := newFixture(t, cloud.Facts{}, fixtures.Spec{})
 	// This AppSpec has keys in mixed case, a quoted port, and an ARN with no revision number, which means the latest
 	// revision.
 	text := `{"version":1,"resources":[{"TargetService":{"type":"AWS::ECS::Service","properties":{"taskDefinition":"` +
-		strings.TrimSuffix(s.v2, ":2") + `","loadBalancerInfo":{"containerName":"app","containerPort":"8080"}}}}]}`
+		strings.TrimSuffix(f.v2, ":2") + `","loadBalancerInfo":{"containerName":"app","containerPort":"8080"}}}}]}`
 	hash := fmt.Sprintf("%x", sha256.Sum256([]byte(text)))
-	in := s.request("")
+	in := f.request("")
 	in.Revision = &types.RevisionLocation{RevisionType: "String", String_: &types.RawString{Content: &text, Sha256: &hash}}
-	s.runTo(s.create(in), "Succeeded")
-	ecstest.Equal(t, "revisions", s.revisions(), "2: PRIMARY 2, DRAINING 1")
+	f.runTo(f.create(in), "Succeeded")
+	ecstest.Equal(t, "revisions", f.revisions(), "2: PRIMARY 2, DRAINING 1")
 
-	revision := s.info(s.deploy(text)).Revision
+	revision := f.info(f.deploy(text)).Revision
 	ecstest.Equal(t, "hash", *revision.AppSpecContent.Sha256, hash)
 	ecstest.Equal(t, "content of a deployment's revision", revision.AppSpecContent.Content, nil)
-	out, err := s.CodeDeploy.GetApplicationRevision(t.Context(), &codedeploy.GetApplicationRevisionInput{ApplicationName: &s.b.Application, Revision: revision})
+	out, err := f.CodeDeploy.GetApplicationRevision(t.Context(), &codedeploy.GetApplicationRevisionInput{ApplicationName: &f.infra.Application, Revision: revision})
 	ecstest.Check(t, err)
 	ecstest.Equal(t, "content", *out.Revision.AppSpecContent.Content, text)
 }
 
 func TestWrongDeploymentsAreRefused(t *testing.T) {
 	type input = codedeploy.CreateDeploymentInput
-	s := newScene(t, cloud.Facts{}, fixtures.Spec{})
-	for code, spoil := range map[string]func(*input){
+	f := newFixture(t, cloud.Facts{}, fixtures.Spec{})
+	for code, mutate := range map[string]func(*input){
 		"ApplicationDoesNotExistException":      func(in *input) { in.ApplicationName = new("nope") },
 		"DeploymentGroupDoesNotExistException":  func(in *input) { in.DeploymentGroupName = new("nope") },
 		"DeploymentConfigDoesNotExistException": func(in *input) { in.DeploymentConfigName = new("nope") },
@@ -48,36 +48,36 @@ func TestWrongDeploymentsAreRefused(t *testing.T) {
 		"InvalidRevisionException":              func(in *input) { in.Revision.AppSpecContent.Sha256 = new("00") },
 		"InvalidAutoRollbackConfigException":    func(in *input) { in.AutoRollbackConfiguration = &types.AutoRollbackConfiguration{Enabled: true} },
 	} {
-		in := s.request(appSpec(s.v2))
-		spoil(in)
-		_, err := s.CodeDeploy.CreateDeployment(t.Context(), in)
+		in := f.request(appSpec(f.v2))
+		mutate(in)
+		_, err := f.CodeDeploy.CreateDeployment(t.Context(), in)
 		ecstest.Refused(t, err, code, "")
 	}
-	ecstest.Equal(t, "steps", len(s.Steps), 0)
+	ecstest.Equal(t, "steps", len(f.Steps), 0)
 }
 
 func TestATargetAppearsOnceTheDeploymentStarts(t *testing.T) {
-	s := newScene(t, cloud.Facts{}, fixtures.Spec{})
-	id := s.deploy(appSpec(s.v2))
+	f := newFixture(t, cloud.Facts{}, fixtures.Spec{})
+	id := f.deploy(appSpec(f.v2))
 	in := &codedeploy.ListDeploymentTargetsInput{DeploymentId: &id}
-	_, err := s.CodeDeploy.ListDeploymentTargets(t.Context(), in)
+	_, err := f.CodeDeploy.ListDeploymentTargets(t.Context(), in)
 	ecstest.Refused(t, err, "DeploymentNotStartedException", "")
-	s.runTo(id, "Install Succeeded")
-	list, err := s.CodeDeploy.ListDeploymentTargets(t.Context(), in)
+	f.runTo(id, "Install Succeeded")
+	list, err := f.CodeDeploy.ListDeploymentTargets(t.Context(), in)
 	ecstest.Check(t, err)
-	out, err := s.CodeDeploy.BatchGetDeploymentTargets(t.Context(), &codedeploy.BatchGetDeploymentTargetsInput{DeploymentId: &id, TargetIds: list.TargetIds})
+	out, err := f.CodeDeploy.BatchGetDeploymentTargets(t.Context(), &codedeploy.BatchGetDeploymentTargetsInput{DeploymentId: &id, TargetIds: list.TargetIds})
 	ecstest.Check(t, err)
 	var got []string
 	for _, set := range out.DeploymentTargets[0].EcsTarget.TaskSetsInfo {
 		got = append(got, fmt.Sprint(set.TaskSetLabel, " ", *set.Identifer, " ", *set.TargetGroup.Name, " ", set.TrafficWeight, set.RunningCount)) //nolint:misspell // AWS spells it so.
 	}
-	sets := s.Service(s.b).TaskSets
+	sets := f.Service(f.infra).TaskSets
 	ecstest.Equal(t, "task sets", got, []string{"Blue " + *sets[1].Id + " api-a 100 1", "Green " + *sets[0].Id + " api-b 0 1"})
 }
 
 func TestWhatAGroupLacksIsThereAndEmpty(t *testing.T) {
-	s := newScene(t, cloud.Facts{}, fixtures.Spec{})
-	out, err := s.CodeDeploy.GetDeploymentGroup(t.Context(), &codedeploy.GetDeploymentGroupInput{ApplicationName: &s.b.Application, DeploymentGroupName: s.request("").DeploymentGroupName})
+	f := newFixture(t, cloud.Facts{}, fixtures.Spec{})
+	out, err := f.CodeDeploy.GetDeploymentGroup(t.Context(), &codedeploy.GetDeploymentGroupInput{ApplicationName: &f.infra.Application, DeploymentGroupName: f.request("").DeploymentGroupName})
 	ecstest.Check(t, err)
 	g := out.DeploymentGroupInfo
 	ecstest.Equal(t, "alarms are on", g.AlarmConfiguration.Enabled, false)
@@ -86,15 +86,15 @@ func TestWhatAGroupLacksIsThereAndEmpty(t *testing.T) {
 
 func TestDeploymentsAreListedInPages(t *testing.T) {
 	for _, facts := range []cloud.Facts{{}, {OldestFirst: true}} {
-		s := newScene(t, facts, fixtures.Spec{})
+		f := newFixture(t, facts, fixtures.Spec{})
 		var ids []string
 		for range 7 {
-			s.Advance(time.Hour)
-			ids = append(ids, s.deploy(appSpec(s.v2)))
+			f.Advance(time.Hour)
+			ids = append(ids, f.deploy(appSpec(f.v2)))
 		}
 		list := func(in codedeploy.ListDeploymentsInput) (got []string, pages int) {
-			in.ApplicationName, in.DeploymentGroupName = &s.b.Application, &s.b.DeploymentGroup
-			for p := codedeploy.NewListDeploymentsPaginator(s.CodeDeploy, &in); p.HasMorePages(); pages++ {
+			in.ApplicationName, in.DeploymentGroupName = &f.infra.Application, &f.infra.DeploymentGroup
+			for p := codedeploy.NewListDeploymentsPaginator(f.CodeDeploy, &in); p.HasMorePages(); pages++ {
 				page, err := p.NextPage(t.Context())
 				ecstest.Check(t, err)
 				got = append(got, page.Deployments...)
@@ -109,21 +109,21 @@ func TestDeploymentsAreListedInPages(t *testing.T) {
 		ecstest.Equal(t, "pages", pages, 2)
 		got, _ = list(codedeploy.ListDeploymentsInput{IncludeOnlyStatuses: []types.DeploymentStatus{"Created", "InProgress"}})
 		ecstest.Equal(t, "active", got, ids[6:])
-		got, _ = list(codedeploy.ListDeploymentsInput{CreateTimeRange: &types.TimeRange{Start: s.info(ids[2]).CreateTime, End: s.info(ids[3]).CreateTime}})
+		got, _ = list(codedeploy.ListDeploymentsInput{CreateTimeRange: &types.TimeRange{Start: f.info(ids[2]).CreateTime, End: f.info(ids[3]).CreateTime}})
 		ecstest.Equal(t, "in range", got, ids[2:4])
 
-		_, err := s.CodeDeploy.ListDeployments(t.Context(), &codedeploy.ListDeploymentsInput{ApplicationName: &s.b.Application})
+		_, err := f.CodeDeploy.ListDeployments(t.Context(), &codedeploy.ListDeploymentsInput{ApplicationName: &f.infra.Application})
 		ecstest.Refused(t, err, "DeploymentGroupNameRequiredException", "")
-		batch, err := s.CodeDeploy.BatchGetDeployments(t.Context(), &codedeploy.BatchGetDeploymentsInput{DeploymentIds: append(ids, "d-UNKNOWN00")})
+		batch, err := f.CodeDeploy.BatchGetDeployments(t.Context(), &codedeploy.BatchGetDeploymentsInput{DeploymentIds: append(ids, "d-UNKNOWN00")})
 		ecstest.Check(t, err)
 		ecstest.Equal(t, "batch", len(batch.DeploymentsInfo), 7)
-		_, err = s.CodeDeploy.BatchGetDeployments(t.Context(), &codedeploy.BatchGetDeploymentsInput{DeploymentIds: slices.Repeat(ids[:1], 26)})
+		_, err = f.CodeDeploy.BatchGetDeployments(t.Context(), &codedeploy.BatchGetDeploymentsInput{DeploymentIds: slices.Repeat(ids[:1], 26)})
 		ecstest.Refused(t, err, "BatchLimitExceededException", "")
 	}
 }
 
-func (s *scene) group(name string) (*types.DeploymentGroupInfo, error) {
-	out, err := s.CodeDeploy.GetDeploymentGroup(s.t.Context(), &codedeploy.GetDeploymentGroupInput{ApplicationName: &s.b.Application, DeploymentGroupName: &name})
+func (f *fixture) group(name string) (*types.DeploymentGroupInfo, error) {
+	out, err := f.CodeDeploy.GetDeploymentGroup(f.t.Context(), &codedeploy.GetDeploymentGroupInput{ApplicationName: &f.infra.Application, DeploymentGroupName: &name})
 	if err != nil {
 		return nil, err
 	}
@@ -131,41 +131,41 @@ func (s *scene) group(name string) (*types.DeploymentGroupInfo, error) {
 }
 
 func TestAGroupIsUpdatedInPartAndDeletedWithItsHistory(t *testing.T) {
-	s := newScene(t, cloud.Facts{}, fixtures.Spec{RollbackOnFailure: true})
-	arn := s.ARN("codedeploy", "deploymentgroup:shop/")
-	_, err := s.CodeDeploy.TagResource(t.Context(), &codedeploy.TagResourceInput{ResourceArn: new(arn + "api"), Tags: []types.Tag{{Key: new("team"), Value: new("shop")}}})
+	f := newFixture(t, cloud.Facts{}, fixtures.Spec{RollbackOnFailure: true})
+	arn := f.ARN("codedeploy", "deploymentgroup:shop/")
+	_, err := f.CodeDeploy.TagResource(t.Context(), &codedeploy.TagResourceInput{ResourceArn: new(arn + "api"), Tags: []types.Tag{{Key: new("team"), Value: new("shop")}}})
 	ecstest.Check(t, err)
-	done := s.deploy(appSpec(s.v2))
-	s.runTo(done, "Succeeded")
-	running := s.deploy(appSpec(s.v2))
-	_, err = s.CodeDeploy.UpdateDeploymentGroup(t.Context(), &codedeploy.UpdateDeploymentGroupInput{
-		ApplicationName: &s.b.Application, CurrentDeploymentGroupName: new("api"), NewDeploymentGroupName: new("prod"),
+	done := f.deploy(appSpec(f.v2))
+	f.runTo(done, "Succeeded")
+	running := f.deploy(appSpec(f.v2))
+	_, err = f.CodeDeploy.UpdateDeploymentGroup(t.Context(), &codedeploy.UpdateDeploymentGroupInput{
+		ApplicationName: &f.infra.Application, CurrentDeploymentGroupName: new("api"), NewDeploymentGroupName: new("prod"),
 		AlarmConfiguration: &types.AlarmConfiguration{Enabled: true, Alarms: []types.Alarm{{Name: new("errors")}}},
 	})
 	ecstest.Check(t, err)
 
-	g, err := s.group("prod")
+	g, err := f.group("prod")
 	ecstest.Check(t, err)
-	tags, err := s.CodeDeploy.ListTagsForResource(t.Context(), &codedeploy.ListTagsForResourceInput{ResourceArn: new(arn + "prod")})
+	tags, err := f.CodeDeploy.ListTagsForResource(t.Context(), &codedeploy.ListTagsForResourceInput{ResourceArn: new(arn + "prod")})
 	ecstest.Check(t, err)
 	ecstest.Equal(t, "group",
 		[]string{*g.AlarmConfiguration.Alarms[0].Name, string(g.AutoRollbackConfiguration.Events[0]), *g.LastSuccessfulDeployment.DeploymentId, *g.LastAttemptedDeployment.DeploymentId, *tags.Tags[0].Key},
 		[]string{"errors", "DEPLOYMENT_FAILURE", done, running, "team"})
 
-	_, err = s.CodeDeploy.DeleteDeploymentGroup(t.Context(), &codedeploy.DeleteDeploymentGroupInput{ApplicationName: &s.b.Application, DeploymentGroupName: new("prod")})
+	_, err = f.CodeDeploy.DeleteDeploymentGroup(t.Context(), &codedeploy.DeleteDeploymentGroupInput{ApplicationName: &f.infra.Application, DeploymentGroupName: new("prod")})
 	ecstest.Check(t, err)
-	s.Advance(time.Hour)
-	ecstest.Equal(t, "routes", s.routes(s.b.ListenerARN), "b")
-	_, err = s.group("prod")
+	f.Advance(time.Hour)
+	ecstest.Equal(t, "routes", f.routes(f.infra.ListenerARN), "b")
+	_, err = f.group("prod")
 	ecstest.Refused(t, err, "DeploymentGroupDoesNotExistException", "")
-	_, err = s.CodeDeploy.GetDeployment(t.Context(), &codedeploy.GetDeploymentInput{DeploymentId: &done})
+	_, err = f.CodeDeploy.GetDeployment(t.Context(), &codedeploy.GetDeploymentInput{DeploymentId: &done})
 	ecstest.Refused(t, err, "DeploymentDoesNotExistException", "")
 }
 
 func TestWrongGroupsAreRefused(t *testing.T) {
 	type input = codedeploy.CreateDeploymentGroupInput
-	s := newScene(t, cloud.Facts{}, fixtures.Spec{})
-	for code, spoil := range map[string]func(*input){
+	f := newFixture(t, cloud.Facts{}, fixtures.Spec{})
+	for code, mutate := range map[string]func(*input){
 		"ECSServiceMappingLimitExceededException":          func(*input) {},
 		"DeploymentGroupAlreadyExistsException":            func(in *input) { in.DeploymentGroupName = new("api") },
 		"InvalidRoleException":                             func(in *input) { in.ServiceRoleArn = new("deployer") },
@@ -175,14 +175,14 @@ func TestWrongGroupsAreRefused(t *testing.T) {
 		"InvalidECSServiceException":                       func(in *input) { in.EcsServices[0].ServiceName = new("nope") },
 		"InvalidTargetGroupPairException":                  func(in *input) { in.LoadBalancerInfo.TargetGroupPairInfoList[0].TargetGroups[1].Name = new("nope") },
 	} {
-		like, err := s.group("api")
+		existing, err := f.group("api")
 		ecstest.Check(t, err)
 		in := &input{
-			ApplicationName: like.ApplicationName, DeploymentGroupName: new("twin"), ServiceRoleArn: like.ServiceRoleArn, EcsServices: like.EcsServices,
-			DeploymentStyle: like.DeploymentStyle, BlueGreenDeploymentConfiguration: like.BlueGreenDeploymentConfiguration, LoadBalancerInfo: like.LoadBalancerInfo,
+			ApplicationName: existing.ApplicationName, DeploymentGroupName: new("twin"), ServiceRoleArn: existing.ServiceRoleArn, EcsServices: existing.EcsServices,
+			DeploymentStyle: existing.DeploymentStyle, BlueGreenDeploymentConfiguration: existing.BlueGreenDeploymentConfiguration, LoadBalancerInfo: existing.LoadBalancerInfo,
 		}
-		spoil(in)
-		_, err = s.CodeDeploy.CreateDeploymentGroup(t.Context(), in)
+		mutate(in)
+		_, err = f.CodeDeploy.CreateDeploymentGroup(t.Context(), in)
 		ecstest.Refused(t, err, code, "")
 	}
 }

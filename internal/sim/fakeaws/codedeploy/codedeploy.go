@@ -38,9 +38,9 @@ type Service struct {
 }
 
 // New returns a simulated CodeDeploy that has only the predefined deployment configurations.
-func New(c *cloud.Cloud, containers *ecs.Service, balancers *elb.Service, functions Invoker) *Service {
+func New(c *cloud.Cloud, ecsSim *ecs.Service, balancers *elb.Service, functions Invoker) *Service {
 	return &Service{
-		cloud: c, ecs: containers, balancers: balancers, functions: functions,
+		cloud: c, ecs: ecsSim, balancers: balancers, functions: functions,
 		applications: map[string]*application{}, configs: predefinedConfigs(),
 		byID: map[string]*deployment{}, tags: map[string][]tag{},
 	}

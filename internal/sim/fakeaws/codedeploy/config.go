@@ -21,14 +21,14 @@ const (
 
 // config is a deployment configuration, which says how fast traffic shifts.
 type config struct {
-	ID         string     `json:"deploymentConfigId"`
-	Name       string     `json:"deploymentConfigName"`
-	Platform   string     `json:"computePlatform"`
-	CreateTime wire.Epoch `json:"createTime,omitzero"`
-	Routing    routing    `json:"trafficRoutingConfig"`
+	ID         string         `json:"deploymentConfigId"`
+	Name       string         `json:"deploymentConfigName"`
+	Platform   string         `json:"computePlatform"`
+	CreateTime wire.Epoch     `json:"createTime,omitzero"`
+	Routing    trafficRouting `json:"trafficRoutingConfig"`
 }
 
-type routing struct {
+type trafficRouting struct {
 	Type   string         `json:"type"`
 	Canary *canaryRouting `json:"timeBasedCanary,omitempty"`
 	Linear *linearRouting `json:"timeBasedLinear,omitempty"`
@@ -45,7 +45,7 @@ type linearRouting struct {
 }
 
 // nextShift returns the percentage of traffic that follows the given percentage, and how long to wait there.
-func (r routing) after(percent int) (next int, hold time.Duration) {
+func (r trafficRouting) nextShift(percent int) (next int, interval time.Duration) {
 	switch {
 	case r.Type == canary && percent == 0:
 		return r.Canary.Percent, minutes(r.Canary.Minutes)
@@ -57,7 +57,7 @@ func (r routing) after(percent int) (next int, hold time.Duration) {
 
 func minutes(n int) time.Duration { return time.Duration(n) * time.Minute }
 
-func (r routing) valid() bool {
+func (r trafficRouting) valid() bool {
 	inRange := func(percent, minutes int) bool {
 		return percent > 0 && percent < 100 && minutes > 0 && minutes <= maxWaitMinutes
 	}
@@ -67,17 +67,17 @@ func (r routing) valid() bool {
 	case linear:
 		return r.Canary == nil && r.Linear != nil && inRange(r.Linear.Percent, r.Linear.Minutes)
 	}
-	return r == routing{Type: allAtOnce}
+	return r == trafficRouting{Type: allAtOnce}
 }
 
 func predefinedConfigs() map[string]*config {
 	configs := map[string]*config{}
 	for _, c := range []config{
-		{ID: "12", Name: "ECSAllAtOnce", Routing: routing{Type: allAtOnce}},
-		{ID: "13", Name: "ECSLinear10PercentEvery1Minutes", Routing: routing{Type: linear, Linear: &linearRouting{10, 1}}},
-		{ID: "14", Name: "ECSLinear10PercentEvery3Minutes", Routing: routing{Type: linear, Linear: &linearRouting{10, 3}}},
-		{ID: "15", Name: "ECSCanary10Percent5Minutes", Routing: routing{Type: canary, Canary: &canaryRouting{10, 5}}},
-		{ID: "16", Name: "ECSCanary10Percent15Minutes", Routing: routing{Type: canary, Canary: &canaryRouting{10, 15}}},
+		{ID: "12", Name: "ECSAllAtOnce", Routing: trafficRouting{Type: allAtOnce}},
+		{ID: "13", Name: "ECSLinear10PercentEvery1Minutes", Routing: trafficRouting{Type: linear, Linear: &linearRouting{10, 1}}},
+		{ID: "14", Name: "ECSLinear10PercentEvery3Minutes", Routing: trafficRouting{Type: linear, Linear: &linearRouting{10, 3}}},
+		{ID: "15", Name: "ECSCanary10Percent5Minutes", Routing: trafficRouting{Type: canary, Canary: &canaryRouting{10, 5}}},
+		{ID: "16", Name: "ECSCanary10Percent15Minutes", Routing: trafficRouting{Type: canary, Canary: &canaryRouting{10, 15}}},
 	} {
 		c.ID, c.Name, c.Platform = "00000000-0000-0000-0000-0000000000"+c.ID, predefinedPrefix+c.Name, ecsPlatform
 		configs[c.Name] = &c
@@ -97,7 +97,7 @@ func (s *Service) config(name string) (*config, error) {
 
 type configInput struct {
 	DeploymentConfigName, ComputePlatform string
-	TrafficRoutingConfig                  routing
+	TrafficRoutingConfig                  trafficRouting
 }
 
 type createConfigOutput struct {
@@ -115,7 +115,7 @@ func (s *Service) createConfig(in configInput) (out createConfigOutput, _ error)
 	case strings.HasPrefix(name, predefinedPrefix):
 		return out, wire.Errorf("InvalidDeploymentConfigNameException", "The prefix %s is reserved.", predefinedPrefix)
 	case in.ComputePlatform != ecsPlatform:
-		return out, notECS(in.ComputePlatform)
+		return out, notECSError(in.ComputePlatform)
 	case !in.TrafficRoutingConfig.valid():
 		return out, wire.Errorf("InvalidTrafficRoutingConfigurationException",
 			"Traffic routing needs a type and only that type's settings: 1 to 99 percent, and 1 to %d minutes.", maxWaitMinutes)
@@ -125,7 +125,7 @@ func (s *Service) createConfig(in configInput) (out createConfigOutput, _ error)
 	return createConfigOutput{c.ID}, nil
 }
 
-func notECS(platform string) error {
+func notECSError(platform string) error {
 	return wire.Errorf("InvalidComputePlatformException", "the simulator implements only the ECS compute platform, not %s", cmp.Or(platform, "Server"))
 }
 

@@ -34,10 +34,10 @@ type deployment struct {
 	CreateTime      wire.Epoch        `json:"createTime"`
 	StartTime       wire.Epoch        `json:"startTime,omitzero"`
 	CompleteTime    wire.Epoch        `json:"completeTime,omitzero"`
-	Error           *problem          `json:"errorInformation,omitempty"`
+	Error           *errorInformation `json:"errorInformation,omitempty"`
 	Rollback        rollbackInfo      `json:"rollbackInfo"`
 	AutoRollback    *autoRollback     `json:"autoRollbackConfiguration,omitempty"`
-	Style           *style            `json:"deploymentStyle"`
+	Style           *deploymentStyle  `json:"deploymentStyle"`
 	BlueGreen       *blueGreen        `json:"blueGreenDeploymentConfiguration"`
 	Balancer        *loadBalancerInfo `json:"loadBalancerInfo"`
 	// Revision and Previous hold only the AppSpec's hash. GetApplicationRevision returns its text.
@@ -49,17 +49,17 @@ type deployment struct {
 	codeDeploy *Service
 	group      *group
 	// rollbackOf is the deployment that this deployment rolls back, or nil.
-	undoes   *deployment
-	text     string
-	spec     appSpec
-	routing  routing
-	names    ecsService
-	service  ecs.Deployable
-	next     *cloud.Timer
-	stopping bool
+	rollbackOf  *deployment
+	appSpecText string
+	spec        appSpec
+	routing     trafficRouting
+	serviceRef  ecsService
+	service     ecs.CodeDeployService
+	next        *cloud.Timer
+	stopping    bool
 
 	// Traffic moves from blue to green, so in a rollback green is the original task set.
-	blue, green side
+	blue, green environment
 	// percent is green's share of production traffic.
 	percent int
 	// weighted keeps both target groups in a rule's forward action, even at weight 0.
@@ -68,17 +68,17 @@ type deployment struct {
 	// target is nil until the lifecycle events start.
 	target *target
 	// eventIndex is the index in target.Events of the lifecycle event that is running, or is next.
-	event int
+	eventIndex int
 }
 
 // environment is the blue or the green side of a deployment: a target group and its task set. The task set is nil until
 // Install creates it.
-type side struct {
+type environment struct {
 	groupARN, groupName string
-	tasks               *ecs.TaskSet
+	taskSet             *ecs.TaskSet
 }
 
-type problem struct {
+type errorInformation struct {
 	Code    string `json:"code"`
 	Message string `json:"message"`
 }
@@ -90,7 +90,7 @@ type rollbackInfo struct {
 }
 
 // addDeployment gives a deployment its id, makes it the group's active deployment and schedules its start.
-func (s *Service) add(d *deployment) {
+func (s *Service) addDeployment(d *deployment) {
 	d.ID = "d-" + s.cloud.ID(cloud.Upper, 9)
 	d.codeDeploy, d.Platform, d.CreateTime = s, ecsPlatform, s.now()
 	d.ApplicationName, d.GroupName = d.group.ApplicationName, d.group.Name
@@ -108,29 +108,29 @@ func (d *deployment) pair() groupPair { return d.Balancer.Pairs[0] }
 
 // after schedules the deployment's next step, and cancels any step that was already scheduled. If the ECS service has
 // been deleted by then, the deployment fails instead.
-func (d *deployment) after(delay time.Duration, move func()) {
+func (d *deployment) after(delay time.Duration, step func()) {
 	d.next.Stop()
 	d.next = d.codeDeploy.cloud.After(delay, func() {
 		if d.service.Deleted() {
-			d.abort(failed, ecsProblem("the service was deleted"), false)
+			d.abort(failed, ecsUpdateError("the service was deleted"), false)
 			return
 		}
-		move()
+		step()
 	})
 }
 
 func (d *deployment) setStatus(status string) {
 	d.Status = status
-	d.tell("", status)
+	d.notifyWatchers("", status)
 }
 
-func (d *deployment) tell(event, status string) {
+func (d *deployment) notifyWatchers(event, status string) {
 	for _, watcher := range d.codeDeploy.watchers {
 		watcher(Step{d.ID, event, status})
 	}
 }
 
-func (d *deployment) emit(state string) {
+func (d *deployment) emitStateChange(state string) {
 	c := d.codeDeploy.cloud
 	resources := []string{d.group.app.arn, d.codeDeploy.groupARN(d.group)}
 	c.Emit(c.NewEvent("aws.codedeploy", "CodeDeploy Deployment State-change Notification", resources, struct {
@@ -151,25 +151,27 @@ func (d *deployment) end(status, state string) {
 		d.target.TaskSets = d.taskSets()
 	}
 	d.setStatus(status)
-	d.emit(state)
+	d.emitStateChange(state)
 }
 
-func (d *deployment) fail(why *problem) { d.abort(failed, why, d.AutoRollback.covers(onFailure)) }
+func (d *deployment) fail(errorInfo *errorInformation) {
+	d.abort(failed, errorInfo, d.AutoRollback.covers(onFailure))
+}
 
 // abort ends the deployment as Failed or Stopped. Without a rollback, the task sets and the traffic stay as they are.
-func (d *deployment) abort(status string, why *problem, rollBack bool) {
-	d.Error = why
+func (d *deployment) abort(status string, errorInfo *errorInformation, rollBack bool) {
+	d.Error = errorInfo
 	if d.target != nil {
 		for _, e := range d.target.Events {
 			switch e.Status {
 			case inProgress:
-				d.setEvent(e, failed)
+				d.setEventStatus(e, failed)
 			case pending:
-				d.setEvent(e, skipped)
+				d.setEventStatus(e, skipped)
 			}
 		}
 		if d.target.Status != succeeded {
-			d.setTarget(failed)
+			d.setTargetStatus(failed)
 		}
 	}
 	state := "FAILURE"
@@ -179,7 +181,7 @@ func (d *deployment) abort(status string, why *problem, rollBack bool) {
 	d.end(status, state)
 	// A deployment that ended before its lifecycle events began has nothing to roll back.
 	switch {
-	case !rollBack || d.target == nil || d.undoes != nil:
+	case !rollBack || d.target == nil || d.rollbackOf != nil:
 	case d.codeDeploy.cloud.Facts.LateRollback:
 		d.codeDeploy.cloud.After(rollbackDelay, func() {
 			// Skip the rollback if another deployment was created during the delay.
@@ -197,17 +199,17 @@ func (d *deployment) rollBack() {
 	r := &deployment{
 		Creator: "codeDeployRollback", ConfigName: allAtOnceConfig, Revision: d.Revision,
 		Style: d.Style, BlueGreen: d.BlueGreen, Balancer: d.Balancer,
-		group: d.group, undoes: d, routing: routing{Type: allAtOnce}, names: d.names, service: d.service,
+		group: d.group, rollbackOf: d, routing: trafficRouting{Type: allAtOnce}, serviceRef: d.serviceRef, service: d.service,
 		blue: d.green, green: d.blue, percent: 100 - d.percent, weighted: d.weighted,
 	}
 	if d.codeDeploy.cloud.Facts.HooksOnRollback {
 		r.spec.hooks = d.spec.hooks
 	}
-	d.codeDeploy.add(r)
+	d.codeDeploy.addDeployment(r)
 	d.Rollback = rollbackInfo{RollbackID: r.ID, Message: "Automatic rollback is triggered with a DeploymentId " + r.ID + "."}
 	r.Rollback = rollbackInfo{TriggerID: d.ID, Message: "Deployment " + r.ID + " is triggered to roll back deployment " + d.ID + "."}
 }
 
-func ecsProblem(cause string) *problem {
-	return &problem{"ECS_UPDATE_ERROR", "The ECS service cannot be updated due to an unexpected error: " + cause}
+func ecsUpdateError(cause string) *errorInformation {
+	return &errorInformation{"ECS_UPDATE_ERROR", "The ECS service cannot be updated due to an unexpected error: " + cause}
 }

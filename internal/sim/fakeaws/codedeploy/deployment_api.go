@@ -74,9 +74,9 @@ func (s *Service) createDeployment(in createDeploymentInput) (out createDeployme
 		Revision:     newRevision(in.Revision.Type, content{SHA256: c.SHA256}),
 		AutoRollback: cmp.Or(in.AutoRollbackConfiguration, g.AutoRollback),
 		Style:        g.Style, BlueGreen: g.BlueGreen, Balancer: g.Balancer,
-		group: g, text: c.Text, routing: config.Routing, names: g.Services[0],
+		group: g, appSpecText: c.Text, routing: config.Routing, serviceRef: g.Services[0],
 	}
-	s.add(d)
+	s.addDeployment(d)
 	return createDeploymentOutput{d.ID}, nil
 }
 
@@ -156,7 +156,7 @@ func (in listDeploymentsInput) check() error {
 	return nil
 }
 
-func (in listDeploymentsInput) admits(d *deployment) bool {
+func (in listDeploymentsInput) matches(d *deployment) bool {
 	r, at := in.CreateTimeRange, d.CreateTime.Truncate(time.Millisecond)
 	return (len(in.IncludeOnlyStatuses) == 0 || slices.Contains(in.IncludeOnlyStatuses, d.Status)) &&
 		!at.Before(r.Start.Time) && (r.End.IsZero() || !at.After(r.End.Time))
@@ -184,7 +184,7 @@ func (s *Service) listDeployments(in listDeploymentsInput) (out listDeploymentsO
 	}
 	out.IDs = []string{}
 	for _, d := range all {
-		if g != nil && d.group != g || !in.admits(d) {
+		if g != nil && d.group != g || !in.matches(d) {
 			continue
 		}
 		if len(out.IDs) == pageSize {
@@ -214,7 +214,7 @@ func (s *Service) stopDeployment(in deploymentInput) (stopOutput, error) {
 		d.stopping = true
 		d.next.Stop()
 		d.next = s.cloud.After(stopTime, func() {
-			d.abort(stopped, &problem{"MANUAL_STOP", "The deployment was stopped on request."}, rollBack)
+			d.abort(stopped, &errorInformation{"MANUAL_STOP", "The deployment was stopped on request."}, rollBack)
 		})
 	}
 	return stopOutput{pending, "Stopping pending. No more lifecycle events will be scheduled."}, nil
@@ -230,7 +230,7 @@ func (s *Service) continueDeployment(in deploymentInput) (out struct{}, _ error)
 		if d.Status != ready || d.stopping {
 			return out, wire.Errorf("DeploymentIsNotInReadyStateException", "Deployment %s does not have a status of Ready.", d.ID)
 		}
-		d.goAhead()
+		d.resume()
 	case "TERMINATION_WAIT":
 		if d.target == nil || d.target.Status != succeeded || d.stopping {
 			return out, wire.Errorf("InvalidDeploymentStatusException", "Deployment %s is not waiting to terminate the original task set.", d.ID)

@@ -27,7 +27,7 @@ type group struct {
 type groupSettings struct {
 	RoleARN           string            `json:"serviceRoleArn"`
 	ConfigName        string            `json:"deploymentConfigName"`
-	Style             *style            `json:"deploymentStyle"`
+	Style             *deploymentStyle  `json:"deploymentStyle"`
 	BlueGreen         *blueGreen        `json:"blueGreenDeploymentConfiguration"`
 	Balancer          *loadBalancerInfo `json:"loadBalancerInfo"`
 	Services          []ecsService      `json:"ecsServices"`
@@ -38,7 +38,7 @@ type groupSettings struct {
 	TerminationHook   *bool             `json:"terminationHookEnabled"`
 }
 
-type style struct {
+type deploymentStyle struct {
 	Type   string `json:"deploymentType"`
 	Option string `json:"deploymentOption"`
 }
@@ -59,12 +59,12 @@ type loadBalancerInfo struct {
 }
 
 type groupPair struct {
-	Groups     []named       `json:"targetGroups"`
-	Production *trafficRoute `json:"prodTrafficRoute"`
-	Test       *trafficRoute `json:"testTrafficRoute,omitempty"`
+	Groups     []targetGroupInfo `json:"targetGroups"`
+	Production *trafficRoute     `json:"prodTrafficRoute"`
+	Test       *trafficRoute     `json:"testTrafficRoute,omitempty"`
 }
 
-type named struct {
+type targetGroupInfo struct {
 	Name string `json:"name"`
 }
 
@@ -166,12 +166,12 @@ func (s *Service) configure(g *group, given groupSettings) error {
 	}
 	if given.Services != nil {
 		wanted := given.Services[0]
-		service, ok := s.ecs.Deployable(wanted.Cluster, wanted.Service)
+		service, ok := s.ecs.CodeDeployService(wanted.Cluster, wanted.Service)
 		if !ok {
 			return wire.Errorf("InvalidECSServiceException", "The ECS service %s was not found in cluster %s.", wanted.Service, wanted.Cluster)
 		}
 		if s.anyGroup(func(other *group) bool {
-			theirs, _ := s.ecs.Deployable(other.Services[0].Cluster, other.Services[0].Service)
+			theirs, _ := s.ecs.CodeDeployService(other.Services[0].Cluster, other.Services[0].Service)
 			return other != g && theirs == service
 		}) {
 			return wire.Errorf("ECSServiceMappingLimitExceededException", "The ECS service %s is already associated with a deployment group.", wanted.Service)
@@ -187,7 +187,7 @@ func (g groupSettings) check() error {
 		return wire.Errorf("RoleRequiredException", "The service role ARN is missing.")
 	case !strings.HasPrefix(g.RoleARN, "arn:") || !strings.Contains(g.RoleARN, ":role/"):
 		return wire.Errorf("InvalidRoleException", "%s is not the ARN of a role.", g.RoleARN)
-	case g.Style == nil || *g.Style != style{"BLUE_GREEN", "WITH_TRAFFIC_CONTROL"}:
+	case g.Style == nil || *g.Style != deploymentStyle{"BLUE_GREEN", "WITH_TRAFFIC_CONTROL"}:
 		return wire.Errorf("InvalidDeploymentStyleException", "For ECS deployment, the deployment type must be BLUE_GREEN, and deployment option must be WITH_TRAFFIC_CONTROL.")
 	case len(g.Services) != 1:
 		return wire.Errorf("InvalidECSServiceException", "Exactly one ECS service must be specified for an ECS deployment group.")

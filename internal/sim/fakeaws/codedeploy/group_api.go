@@ -51,7 +51,7 @@ func (s *Service) createGroup(in groupInput) (out createGroupOutput, _ error) {
 		return out, err
 	}
 	if app.Platform != ecsPlatform {
-		return out, notECS(app.Platform)
+		return out, notECSError(app.Platform)
 	}
 	tags, err := withTags(nil, in.Tags)
 	if err = cmp.Or(err, app.checkNewGroupName(in.DeploymentGroupName)); err != nil {
@@ -103,7 +103,7 @@ func (s *Service) deleteGroup(in groupInput) (out struct{}, _ error) {
 // removeGroup deletes a group and its deployments. An active deployment stops, with no rollback.
 func (s *Service) removeGroup(g *group) {
 	if d := g.active(); d != nil {
-		d.abort(stopped, &problem{"MANUAL_STOP", "The deployment group was deleted."}, false)
+		d.abort(stopped, &errorInformation{"MANUAL_STOP", "The deployment group was deleted."}, false)
 	}
 	s.deployments = slices.DeleteFunc(s.deployments, func(d *deployment) bool {
 		if d.group == g {

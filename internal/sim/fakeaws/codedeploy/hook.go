@@ -20,11 +20,11 @@ func (d *deployment) callHook(e *lifecycleEvent) {
 	}
 	e.executionID = d.codeDeploy.cloud.ID(cloud.Upper, 248)
 	d.after(eventTimeout, func() {
-		d.fail(&problem{hookFailure, "The deployment timed out while waiting for a status callback. CodeDeploy expects a status callback within one hour after a deployment hook is invoked."})
+		d.fail(&errorInformation{hookFailure, "The deployment timed out while waiting for a status callback. CodeDeploy expects a status callback within one hour after a deployment hook is invoked."})
 	})
 	payload := fmt.Appendf(nil, `{"DeploymentId":%q,"LifecycleEventHookExecutionId":%q}`, d.ID, e.executionID)
 	if err := d.codeDeploy.functions.InvokeAsync(function, payload); err != nil {
-		d.fail(&problem{hookFailure, fmt.Sprintf("The %s validation function %s could not be invoked: %v", e.Name, function, err)})
+		d.fail(&errorInformation{hookFailure, fmt.Sprintf("The %s validation function %s could not be invoked: %v", e.Name, function, err)})
 	}
 }
 
@@ -53,14 +53,14 @@ func (s *Service) putHookStatus(in hookStatusInput) (out hookStatusOutput, _ err
 	if e.Status != inProgress {
 		return out, wire.Errorf("LifecycleEventAlreadyCompletedException", "The lifecycle event %s has already completed.", e.Name)
 	}
-	d.setEvent(e, in.Status)
+	d.setEventStatus(e, in.Status)
 	switch {
 	case d.stopping:
 	case in.Status == succeeded:
 		d.advance()
 	default:
 		d.after(stepTime, func() {
-			d.fail(&problem{hookFailure, "The deployment failed because one or more of the lifecycle event validation functions failed."})
+			d.fail(&errorInformation{hookFailure, "The deployment failed because one or more of the lifecycle event validation functions failed."})
 		})
 	}
 	return hookStatusOutput{e.executionID}, nil

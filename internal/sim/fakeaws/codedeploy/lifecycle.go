@@ -29,10 +29,10 @@ const (
 func (d *deployment) start() {
 	d.StartTime = d.codeDeploy.now()
 	d.setStatus(inProgress)
-	d.emit("START")
-	if d.undoes == nil {
-		if why := d.prepare(); why != nil {
-			d.fail(why)
+	d.emitStateChange("START")
+	if d.rollbackOf == nil {
+		if errorInfo := d.prepare(); errorInfo != nil {
+			d.fail(errorInfo)
 			return
 		}
 	}
@@ -46,22 +46,22 @@ func (d *deployment) start() {
 
 // prepare parses the AppSpec, and finds the ECS service and the target groups. AWS makes these checks only after
 // CreateDeployment has returned the id.
-func (d *deployment) prepare() *problem {
+func (d *deployment) prepare() *errorInformation {
 	var err error
-	if d.spec, err = parseAppSpec(d.text); err != nil {
-		return &problem{"INVALID_REVISION", "The deployment failed because the AppSpec file that specifies the deployment configuration is missing or has an invalid configuration: " + err.Error()}
+	if d.spec, err = parseAppSpec(d.appSpecText); err != nil {
+		return &errorInformation{"INVALID_REVISION", "The deployment failed because the AppSpec file that specifies the deployment configuration is missing or has an invalid configuration: " + err.Error()}
 	}
 	var ok bool
-	if d.service, ok = d.codeDeploy.ecs.Deployable(d.names.Cluster, d.names.Service); !ok {
-		return &problem{"INVALID_ECS_SERVICE", fmt.Sprintf("The ECS service %s was not found in cluster %s, or is not active.", d.names.Service, d.names.Cluster)}
+	if d.service, ok = d.codeDeploy.ecs.CodeDeployService(d.serviceRef.Cluster, d.serviceRef.Service); !ok {
+		return &errorInformation{"INVALID_ECS_SERVICE", fmt.Sprintf("The ECS service %s was not found in cluster %s, or is not active.", d.serviceRef.Service, d.serviceRef.Cluster)}
 	}
 	d.weighted = d.routing.Type != allAtOnce || d.codeDeploy.cloud.Facts.WeightedAllAtOnce
-	return d.findSides()
+	return d.findEnvironments()
 }
 
 func (d *deployment) beginEvent() {
-	e := d.target.Events[d.event]
-	d.setEvent(e, inProgress)
+	e := d.target.Events[d.eventIndex]
+	d.setEventStatus(e, inProgress)
 	switch e.Name {
 	case install:
 		d.install()
@@ -77,37 +77,37 @@ func (d *deployment) beginEvent() {
 }
 
 func (d *deployment) endEvent() {
-	d.setEvent(d.target.Events[d.event], succeeded)
+	d.setEventStatus(d.target.Events[d.eventIndex], succeeded)
 	d.advance()
 }
 
 // advance moves on from a lifecycle event that has succeeded.
 func (d *deployment) advance() {
-	d.event++
+	d.eventIndex++
 	switch {
-	case d.event == len(d.target.Events):
+	case d.eventIndex == len(d.target.Events):
 		d.after(stepTime, d.bake)
-	case d.target.Events[d.event].Name == beforeAllowTraffic && d.undoes == nil && d.BlueGreen.Ready.Action == "STOP_DEPLOYMENT":
-		d.after(stepTime, d.awaitGoAhead)
+	case d.target.Events[d.eventIndex].Name == beforeAllowTraffic && d.rollbackOf == nil && d.BlueGreen.Ready.Action == "STOP_DEPLOYMENT":
+		d.after(stepTime, d.awaitContinue)
 	default:
 		d.after(stepTime, d.beginEvent)
 	}
 }
 
 func (d *deployment) install() {
-	if d.undoes != nil {
+	if d.rollbackOf != nil {
 		d.after(stepTime, d.endEvent)
 		return
 	}
 	// Delete any task set that an earlier deployment left behind, or its tasks would share green's target group.
-	for _, spare := range d.service.Spares() {
-		spare.Delete()
+	for _, leftover := range d.service.ActiveTaskSets() {
+		leftover.Delete()
 	}
 	replacement := d.spec.replacement
 	replacement.DeploymentID, replacement.LoadBalancer.TargetGroupARN = d.ID, d.green.groupARN
 	var err error
-	if d.green.tasks, err = d.service.CreateTaskSet(replacement); err != nil {
-		d.fail(ecsProblem(err.Error()))
+	if d.green.taskSet, err = d.service.CreateTaskSet(replacement); err != nil {
+		d.fail(ecsUpdateError(err.Error()))
 		return
 	}
 	// Only a canary or linear deployment adds green to the production listener this early, at weight 0.
@@ -118,38 +118,38 @@ func (d *deployment) install() {
 
 func (d *deployment) awaitTasks() {
 	switch {
-	case d.green.tasks.Info().Steady:
+	case d.green.taskSet.Info().Steady:
 		d.endEvent()
-	case d.codeDeploy.cloud.Now().Sub(d.target.Events[d.event].Start.Time) >= eventTimeout:
-		d.fail(&problem{"TIMEOUT", "The deployment timed out while waiting for the replacement task set to become healthy. This time out period is 60 minutes."})
+	case d.codeDeploy.cloud.Now().Sub(d.target.Events[d.eventIndex].Start.Time) >= eventTimeout:
+		d.fail(&errorInformation{"TIMEOUT", "The deployment timed out while waiting for the replacement task set to become healthy. This time out period is 60 minutes."})
 	default:
 		d.after(installPoll, d.awaitTasks)
 	}
 }
 
-func (d *deployment) awaitGoAhead() {
-	d.setTarget(ready)
+func (d *deployment) awaitContinue() {
+	d.setTargetStatus(ready)
 	d.setStatus(ready)
-	d.emit("READY")
+	d.emitStateChange("READY")
 	d.after(minutes(d.BlueGreen.Ready.Minutes), func() {
-		d.abort(stopped, &problem{"TIMEOUT", "The deployment was stopped because traffic was not rerouted within the wait time."}, d.AutoRollback.covers(onStop))
+		d.abort(stopped, &errorInformation{"TIMEOUT", "The deployment was stopped because traffic was not rerouted within the wait time."}, d.AutoRollback.covers(onStop))
 	})
 }
 
-func (d *deployment) goAhead() {
-	d.setTarget(inProgress)
+func (d *deployment) resume() {
+	d.setTargetStatus(inProgress)
 	d.setStatus(inProgress)
 	d.after(stepTime, d.beginEvent)
 }
 
 // shift moves the next increment of production traffic to green.
 func (d *deployment) shift() {
-	percent, hold := d.routing.after(d.percent)
+	percent, interval := d.routing.nextShift(d.percent)
 	if !d.route(d.pair().Production.listener(), percent) {
 		return
 	}
 	if d.percent = percent; percent < 100 {
-		d.after(hold, d.shift)
+		d.after(interval, d.shift)
 		return
 	}
 	if !d.codeDeploy.cloud.Facts.LatePrimary {
@@ -159,7 +159,7 @@ func (d *deployment) shift() {
 }
 
 func (d *deployment) promote() {
-	d.green.tasks.MakePrimary()
+	d.green.taskSet.MakePrimary()
 	if !d.codeDeploy.cloud.Facts.ServiceTrails {
 		d.service.FollowPrimary()
 	}
@@ -169,17 +169,17 @@ func (d *deployment) promote() {
 // stays InProgress, so the group can't start another.
 func (d *deployment) bake() {
 	d.promote()
-	d.setTarget(succeeded)
+	d.setTargetStatus(succeeded)
 	wait := stepTime
-	if terminate := d.BlueGreen.Terminate; d.undoes == nil && terminate.Action == "TERMINATE" && terminate.Minutes > 0 {
+	if terminate := d.BlueGreen.Terminate; d.rollbackOf == nil && terminate.Action == "TERMINATE" && terminate.Minutes > 0 {
 		wait = minutes(terminate.Minutes)
 	}
 	d.after(wait, d.succeed)
 }
 
 func (d *deployment) succeed() {
-	if d.blue.tasks != nil && (d.undoes != nil || d.BlueGreen.Terminate.Action == "TERMINATE") {
-		d.blue.tasks.Delete()
+	if d.blue.taskSet != nil && (d.rollbackOf != nil || d.BlueGreen.Terminate.Action == "TERMINATE") {
+		d.blue.taskSet.Delete()
 	}
 	d.group.lastSuccessful = d
 	d.end(succeeded, "SUCCESS")

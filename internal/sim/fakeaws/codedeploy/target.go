@@ -28,14 +28,14 @@ type lifecycleEvent struct {
 }
 
 type taskSetInfo struct {
-	ID      string `json:"identifer"` //nolint:misspell // AWS spells it so.
-	Status  string `json:"status"`
-	Label   string `json:"taskSetLabel"`
-	Group   named  `json:"targetGroup"`
-	Weight  int    `json:"trafficWeight"`
-	Desired int    `json:"desiredCount"`
-	Pending int    `json:"pendingCount"`
-	Running int    `json:"runningCount"`
+	ID      string          `json:"identifer"` //nolint:misspell // AWS spells it so.
+	Status  string          `json:"status"`
+	Label   string          `json:"taskSetLabel"`
+	Group   targetGroupInfo `json:"targetGroup"`
+	Weight  int             `json:"trafficWeight"`
+	Desired int             `json:"desiredCount"`
+	Pending int             `json:"pendingCount"`
+	Running int             `json:"runningCount"`
 }
 
 func (d *deployment) newTarget(events []string) *target {
@@ -47,11 +47,11 @@ func (d *deployment) newTarget(events []string) *target {
 	return t
 }
 
-func (d *deployment) setTarget(status string) {
+func (d *deployment) setTargetStatus(status string) {
 	d.target.Status, d.target.UpdatedAt = status, d.codeDeploy.now()
 }
 
-func (d *deployment) setEvent(e *lifecycleEvent, status string) {
+func (d *deployment) setEventStatus(e *lifecycleEvent, status string) {
 	e.Status, d.target.UpdatedAt = status, d.codeDeploy.now()
 	switch status {
 	case inProgress:
@@ -59,14 +59,14 @@ func (d *deployment) setEvent(e *lifecycleEvent, status string) {
 	case succeeded, failed:
 		e.End = d.target.UpdatedAt
 	}
-	d.tell(e.Name, status)
+	d.notifyWatchers(e.Name, status)
 }
 
 func (d *deployment) taskSets() (sets []taskSetInfo) {
-	add := func(s side, label string, weight int) {
-		if s.tasks != nil {
-			info := s.tasks.Info()
-			sets = append(sets, taskSetInfo{info.ID, info.Status, label, named{s.groupName}, weight, info.Desired, info.Pending, info.Running})
+	add := func(env environment, label string, weight int) {
+		if env.taskSet != nil {
+			info := env.taskSet.Info()
+			sets = append(sets, taskSetInfo{info.ID, info.Status, label, targetGroupInfo{env.groupName}, weight, info.Desired, info.Pending, info.Running})
 		}
 	}
 	add(d.blue, "Blue", 100-d.percent)

@@ -18,9 +18,9 @@ type cluster struct {
 
 	settings, configuration json.RawMessage
 
-	services []*service
-	tasks    []*task
-	hosts    []*host
+	services  []*service
+	tasks     []*task
+	instances []*containerInstance
 }
 
 type clusterView struct {
@@ -28,7 +28,7 @@ type clusterView struct {
 	Settings      json.RawMessage `json:"settings,omitempty"`
 	Configuration json.RawMessage `json:"configuration,omitempty"`
 	Tags          []tag           `json:"tags,omitzero"`
-	Hosts         int             `json:"registeredContainerInstancesCount"`
+	Instances     int             `json:"registeredContainerInstancesCount"`
 	Services      int             `json:"activeServicesCount"`
 	Running       int             `json:"runningTasksCount"`
 	Pending       int             `json:"pendingTasksCount"`
@@ -74,7 +74,7 @@ func (s *Service) activeCluster(nameOrARN string) (*cluster, error) {
 }
 
 func (s *Service) viewCluster(c *cluster, include ...string) clusterView {
-	view := clusterView{cluster: c, Tags: s.includedTags(c.ARN, include), Hosts: len(c.hosts)}
+	view := clusterView{cluster: c, Tags: s.includedTags(c.ARN, include), Instances: len(c.instances)}
 	if slices.Contains(include, "SETTINGS") {
 		view.Settings = c.settings
 	}
@@ -90,7 +90,7 @@ func (s *Service) viewCluster(c *cluster, include ...string) clusterView {
 	return view
 }
 
-func (s *Service) wholeCluster(c *cluster) clusterOutput {
+func (s *Service) fullClusterOutput(c *cluster) clusterOutput {
 	return clusterOutput{s.viewCluster(c, "TAGS", "SETTINGS", "CONFIGURATIONS")}
 }
 
@@ -101,7 +101,7 @@ func (s *Service) createCluster(in clusterInput) (out clusterOutput, _ error) {
 	}
 	old := s.anyCluster(name)
 	if old != nil && old.Status == active {
-		return s.wholeCluster(old), nil
+		return s.fullClusterOutput(old), nil
 	}
 	tags, err := withTags(nil, in.Tags)
 	if err != nil {
@@ -117,17 +117,17 @@ func (s *Service) createCluster(in clusterInput) (out clusterOutput, _ error) {
 	c.configure(in)
 	s.clusters = append(slices.DeleteFunc(s.clusters, func(o *cluster) bool { return o == old }), c)
 	s.tags[c.ARN] = tags
-	return s.wholeCluster(c), nil
+	return s.fullClusterOutput(c), nil
 }
 
 func (c *cluster) configure(in clusterInput) {
-	replace(&c.settings, in.Settings)
-	replace(&c.configuration, in.Configuration)
-	replace(&c.ServiceConnect, in.ServiceConnectDefaults)
+	setIfGiven(&c.settings, in.Settings)
+	setIfGiven(&c.configuration, in.Configuration)
+	setIfGiven(&c.ServiceConnect, in.ServiceConnectDefaults)
 }
 
 // setIfGiven overwrites the field unless the request left it out.
-func replace(field *json.RawMessage, given json.RawMessage) {
+func setIfGiven(field *json.RawMessage, given json.RawMessage) {
 	if given != nil {
 		*field = given
 	}
@@ -150,7 +150,7 @@ func (s *Service) updateCluster(in clusterInput) (clusterOutput, error) {
 		return clusterOutput{}, err
 	}
 	c.configure(in)
-	return s.wholeCluster(c), nil
+	return s.fullClusterOutput(c), nil
 }
 
 func (s *Service) putCapacityProviders(in clusterInput) (clusterOutput, error) {
@@ -161,7 +161,7 @@ func (s *Service) putCapacityProviders(in clusterInput) (clusterOutput, error) {
 	if err := c.setProviders(in); err != nil {
 		return clusterOutput{}, err
 	}
-	return s.wholeCluster(c), nil
+	return s.fullClusterOutput(c), nil
 }
 
 func (s *Service) deleteCluster(in clusterInput) (out clusterOutput, _ error) {
@@ -172,14 +172,14 @@ func (s *Service) deleteCluster(in clusterInput) (out clusterOutput, _ error) {
 	switch view := s.viewCluster(c); {
 	case view.Services > 0:
 		return out, wire.Errorf("ClusterContainsServicesException", "The Cluster cannot be deleted while Services are active.")
-	case view.Hosts > 0:
+	case view.Instances > 0:
 		return out, wire.Errorf("ClusterContainsContainerInstancesException", "The Cluster cannot be deleted while Container Instances are active or draining.")
 	case view.Running+view.Pending > 0:
 		return out, wire.Errorf("ClusterContainsTasksException", "The Cluster cannot be deleted while Tasks are active.")
 	}
 	c.Status = inactive
 	delete(s.tags, c.ARN)
-	return s.wholeCluster(c), nil
+	return s.fullClusterOutput(c), nil
 }
 
 type describeClustersInput struct{ Clusters, Include []string }

@@ -11,7 +11,7 @@ import (
 
 // taskDefinition is one revision of a task definition: the JSON document as registered, and the fields of it that the
 // scheduler reads.
-type definition struct {
+type taskDefinition struct {
 	Family, NetworkMode           string
 	CPU, Memory                   string
 	TaskRoleARN, ExecutionRoleARN string
@@ -42,14 +42,14 @@ type hostPort struct {
 
 func (c containerDefinition) essential() bool { return c.Essential == nil || *c.Essential }
 
-func (d *definition) mode() string { return cmp.Or(d.NetworkMode, bridgeMode) }
+func (d *taskDefinition) mode() string { return cmp.Or(d.NetworkMode, bridgeMode) }
 
-func (d *definition) runsOnFargate() bool {
+func (d *taskDefinition) runsOnFargate() bool {
 	return d.NetworkMode == awsvpcMode && d.CPU != "" && d.Memory != ""
 }
 
 // fixedHostPorts returns the ports that a task must have to itself on its container instance.
-func (d *definition) fixedHostPorts() (ports []hostPort) {
+func (d *taskDefinition) fixedHostPorts() (ports []hostPort) {
 	if d.mode() == awsvpcMode {
 		return nil
 	}
@@ -64,8 +64,8 @@ func (d *definition) fixedHostPorts() (ports []hostPort) {
 }
 
 // parseDefinition validates a RegisterTaskDefinition request, and fills in defaults as AWS does.
-func parseDefinition(doc document) (*definition, error) {
-	d := &definition{document: doc}
+func parseDefinition(doc document) (*taskDefinition, error) {
+	d := &taskDefinition{document: doc}
 	if err := json.Unmarshal(encode(doc), d); err != nil {
 		return nil, clientError("The task definition is malformed: %v", err)
 	}
@@ -109,7 +109,7 @@ func inUnits(field, size, suffix string) (string, error) {
 
 var privateRegistry = regexp.MustCompile(`^\d{12}\.dkr[.-]ecr`)
 
-func (d *definition) check() error {
+func (d *taskDefinition) check() error {
 	fargate := slices.Contains(d.RequiresCompatibilities, fargateLaunch)
 	switch {
 	case !validName.MatchString(d.Family):
@@ -155,7 +155,7 @@ func (d *definition) check() error {
 }
 
 // fillDocument adds the defaults that DescribeTaskDefinition shows on AWS.
-func (d *definition) fillDocument() error {
+func (d *taskDefinition) fillDocument() error {
 	var containers []document
 	if err := d.document.get("containerDefinitions", &containers); err != nil || len(containers) != len(d.ContainerDefinitions) {
 		return clientError("containerDefinitions must be a list of objects.")

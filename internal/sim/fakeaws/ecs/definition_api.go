@@ -20,7 +20,7 @@ type definitionOutput struct {
 
 // taskDefinition finds a revision by family:revision or ARN, or returns nil. A reference with no revision number means
 // the latest ACTIVE revision.
-func (s *Service) definition(reference string) *definition {
+func (s *Service) taskDefinition(reference string) *taskDefinition {
 	reference = strings.TrimPrefix(reference, s.cloud.ARN("ecs", "task-definition/"))
 	family, revision, pinned := strings.Cut(reference, ":")
 	revisions := s.families[family]
@@ -67,7 +67,7 @@ func (s *Service) registerDefinition(doc document, callerARN string) (out defini
 // Roles returns the ARNs of a task definition's task role and execution role. An ARN is empty if there is no such role.
 // The caller holds the lock.
 func (s *Service) Roles(taskDefinition string) (task, execution string) {
-	if d := s.definition(taskDefinition); d != nil {
+	if d := s.taskDefinition(taskDefinition); d != nil {
 		return d.TaskRoleARN, d.ExecutionRoleARN
 	}
 	return "", ""
@@ -78,7 +78,7 @@ func (s *Service) iamARN(resource string) string {
 }
 
 func (s *Service) describeDefinition(in definitionInput) (definitionOutput, error) {
-	d := s.definition(in.TaskDefinition)
+	d := s.taskDefinition(in.TaskDefinition)
 	if d == nil {
 		return definitionOutput{}, clientError("Unable to describe task definition.")
 	}
@@ -86,7 +86,7 @@ func (s *Service) describeDefinition(in definitionInput) (definitionOutput, erro
 }
 
 func (s *Service) deregisterDefinition(in definitionInput) (out definitionOutput, _ error) {
-	d := s.definition(in.TaskDefinition)
+	d := s.taskDefinition(in.TaskDefinition)
 	if d == nil {
 		return out, clientError("The specified task definition does not exist.")
 	}

@@ -12,7 +12,9 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/ecs/ecstest"
 )
 
-func inMemory(t *testing.T) *ecstest.World { return ecstest.New(t, cloud.Facts{}, simecs.NoSockets()) }
+func newWorldWithoutSockets(t *testing.T) *ecstest.World {
+	return ecstest.New(t, cloud.Facts{}, simecs.NoSockets())
+}
 
 func fargateDefinition() *ecs.RegisterTaskDefinitionInput {
 	return &ecs.RegisterTaskDefinitionInput{
@@ -25,7 +27,7 @@ func fargateDefinition() *ecs.RegisterTaskDefinitionInput {
 }
 
 func TestADefinitionKeepsWhatItWasGivenAndGainsDefaults(t *testing.T) {
-	w, in := inMemory(t), fargateDefinition()
+	w, in := newWorldWithoutSockets(t), fargateDefinition()
 	in.EphemeralStorage = &types.EphemeralStorage{SizeInGiB: 30}
 	in.ContainerDefinitions[0].DockerLabels = map[string]string{"team": "<shop>"}
 	in.ContainerDefinitions[0].HealthCheck = &types.HealthCheck{Command: []string{"CMD", "true"}, Retries: new(int32(9))}
@@ -47,7 +49,7 @@ func TestADefinitionKeepsWhatItWasGivenAndGainsDefaults(t *testing.T) {
 }
 
 func TestAFamilyMeansItsLatestActiveRevision(t *testing.T) {
-	w := inMemory(t)
+	w := newWorldWithoutSockets(t)
 	for range 3 {
 		_, err := w.ECS.RegisterTaskDefinition(t.Context(), fargateDefinition())
 		ecstest.Check(t, err)
@@ -77,7 +79,7 @@ func TestAFamilyMeansItsLatestActiveRevision(t *testing.T) {
 }
 
 func TestTagsComeOnlyWhenAskedFor(t *testing.T) {
-	w, in := inMemory(t), fargateDefinition()
+	w, in := newWorldWithoutSockets(t), fargateDefinition()
 	in.Tags = []types.Tag{{Key: new("a"), Value: new("1")}, {Key: new("b"), Value: new("2")}}
 	made, err := w.ECS.RegisterTaskDefinition(t.Context(), in)
 	ecstest.Check(t, err)
@@ -101,8 +103,8 @@ func TestTagsComeOnlyWhenAskedFor(t *testing.T) {
 
 func TestWrongDefinitionsAreRefused(t *testing.T) {
 	type input = ecs.RegisterTaskDefinitionInput
-	w := inMemory(t)
-	for message, spoil := range map[string]func(*input){
+	w := newWorldWithoutSockets(t)
+	for message, mutate := range map[string]func(*input){
 		"Tags can not be empty": func(in *input) { in.Tags = []types.Tag{} },
 		"Family":                func(in *input) { in.Family = new("a b") },
 		"only supports network": func(in *input) { in.NetworkMode = "bridge" },
@@ -116,7 +118,7 @@ func TestWrongDefinitionsAreRefused(t *testing.T) {
 		},
 	} {
 		in := fargateDefinition()
-		spoil(in)
+		mutate(in)
 		_, err := w.ECS.RegisterTaskDefinition(t.Context(), in)
 		ecstest.Refused(t, err, "ClientException", message)
 	}

@@ -17,7 +17,7 @@ const (
 	failed     = "FAILED"
 
 	// minHealthyUptime is how long a task with no load balancer must run to count as healthy.
-	settleTime = 40 * time.Second
+	minHealthyUptime = 40 * time.Second
 )
 
 // deployment is one version of a service's tasks under the ECS controller. The API shows it twice, under the same
@@ -26,36 +26,36 @@ type deployment struct {
 	id string
 	// requested holds the launch settings as the service shows them. The replica set's settings name the target groups
 	// that the tasks are really in, which may be the alternate groups.
-	asked      launch
+	requested  launchSettings
 	registries json.RawMessage
-	fleet      *fleet
+	replicas   *replicaSet
 	// groupsChosen is true once the target groups for the tasks have been chosen.
-	placed bool
+	groupsChosen bool
 
 	state, reason string
 	createdAt     wire.Epoch
 }
 
-func (svc *service) newDeployment(c change) *deployment {
-	d := &deployment{id: svc.ecs.newSetID(), asked: c.asked, registries: c.registries, createdAt: svc.ecs.now()}
-	d.fleet = &fleet{launch: c.resolved, service: svc, definition: c.definition, startedBy: svc.ecs.startedBy(d.id), checked: true}
+func (svc *service) newDeployment(p deploymentPlan) *deployment {
+	d := &deployment{id: svc.ecs.newECSSvcID(), requested: p.requested, registries: p.registries, createdAt: svc.ecs.now()}
+	d.replicas = &replicaSet{launchSettings: p.resolved, service: svc, definition: p.definition, startedBy: svc.ecs.startedBy(d.id), healthChecked: true}
 	d.setState(inProgress, "ECS deployment "+d.id+" in progress.")
 	svc.revisions = append(svc.revisions, d)
 	return d
 }
 
-func (s *Service) newSetID() string { return "ecs-svc/" + s.cloud.ID(cloud.Digits, 19) }
+func (s *Service) newECSSvcID() string { return "ecs-svc/" + s.cloud.ID(cloud.Digits, 19) }
 
 // startedBy returns the startedBy value for the tasks of the task set or deployment with this id.
 func (s *Service) startedBy(id string) string {
 	if s.cloud.Facts.OpaqueStartedBy {
-		return s.newSetID()
+		return s.newECSSvcID()
 	}
 	return id
 }
 
 func (d *deployment) revisionARN() string {
-	return d.fleet.service.childARN("service-revision", strings.TrimPrefix(d.id, "ecs-svc/"))
+	return d.replicas.service.childARN("service-revision", strings.TrimPrefix(d.id, "ecs-svc/"))
 }
 
 func (svc *service) childARN(kind, id string) string {
@@ -63,19 +63,19 @@ func (svc *service) childARN(kind, id string) string {
 }
 
 func (d *deployment) setState(state, reason string) {
-	d.state, d.reason, d.fleet.changedAt = state, reason, d.fleet.service.ecs.now()
+	d.state, d.reason, d.replicas.changedAt = state, reason, d.replicas.service.ecs.now()
 }
 
 // resize scales the deployment only if the count differs, because scaling cuts short the backoff after a failed start.
 func (d *deployment) resize(desired int) {
-	if d.fleet.desired != desired {
-		d.fleet.scale(desired)
+	if d.replicas.desired != desired {
+		d.replicas.scale(desired)
 	}
 }
 
 func (d *deployment) healthy() int {
 	n := 0
-	for _, t := range d.fleet.wanted() {
+	for _, t := range d.replicas.desiredRunning() {
 		if t.healthy() {
 			n++
 		}
@@ -85,45 +85,47 @@ func (d *deployment) healthy() int {
 
 // replaceUnhealthy replaces the tasks that fail their ELB health checks once their grace period is over. It also resets
 // the circuit breaker's count when a task first becomes healthy, unless resetOnHealthyTask is false.
-func (d *deployment) inspect(b breaker) {
-	f := d.fleet
+func (d *deployment) replaceUnhealthy(breaker circuitBreaker) {
+	rs := d.replicas
 	var grace int
-	_ = json.Unmarshal(f.service.GracePeriod, &grace) // what is not a number gives no grace
-	for _, t := range f.wanted() {
-		if !t.proven && t.healthy() {
-			if t.proven = true; b.ResetOnHealthyTask == nil || *b.ResetOnHealthyTask {
-				f.failures = 0
+	_ = json.Unmarshal(rs.service.GracePeriod, &grace) // A value that is not a number means no grace period.
+	for _, t := range rs.desiredRunning() {
+		if !t.wasHealthy && t.healthy() {
+			if t.wasHealthy = true; breaker.ResetOnHealthyTask == nil || *breaker.ResetOnHealthyTask {
+				rs.failures = 0
 			}
 		}
 		for _, r := range t.targets {
-			health := f.service.ecs.balancers.Health(r.groupARN, r.target)
-			if health.State == elb.Unhealthy && t.age() >= time.Duration(grace)*time.Second {
-				f.service.note("(task %s) (port %d) is unhealthy in (target-group %s) due to (reason %s).", t.id, r.target.Port, r.groupARN, health.Description)
+			health := rs.service.ecs.balancers.Health(r.groupARN, r.target)
+			if health.State == elb.Unhealthy && t.uptime() >= time.Duration(grace)*time.Second {
+				rs.service.addEvent("(task %s) (port %d) is unhealthy in (target-group %s) due to (reason %s).", t.id, r.target.Port, r.groupARN, health.Description)
 				t.stop("ServiceSchedulerInitiated", "Task failed ELB health checks in (target-group "+r.groupARN+")")
-				f.failures++
-				f.fillAfter(schedulingDelay)
+				rs.failures++
+				rs.startMissingAfter(schedulingDelay)
 				break
 			}
 		}
 	}
 }
 
-func (t *task) age() time.Duration { return t.fleet.service.ecs.cloud.Now().Sub(t.StartedAt.Time) }
+func (t *task) uptime() time.Duration {
+	return t.replicas.service.ecs.cloud.Now().Sub(t.StartedAt.Time)
+}
 
 func (t *task) healthy() bool {
 	if t.LastStatus != running {
 		return false
 	}
 	if len(t.targets) == 0 {
-		return t.age() >= settleTime
+		return t.uptime() >= minHealthyUptime
 	}
 	return !slices.ContainsFunc(t.targets, func(r registration) bool {
-		return t.fleet.service.ecs.balancers.Health(r.groupARN, r.target).State != elb.Healthy
+		return t.replicas.service.ecs.balancers.Health(r.groupARN, r.target).State != elb.Healthy
 	})
 }
 
 type deploymentView struct {
-	launch
+	launchSettings
 	// LoadBalancers stays empty to hide the embedded field, because DescribeServices shows no load balancers on a
 	// deployment.
 	LoadBalancers []LoadBalancer `json:"loadBalancers,omitempty"`
@@ -140,14 +142,14 @@ type deploymentView struct {
 }
 
 func (d *deployment) view() deploymentView {
-	f := d.fleet
+	rs := d.replicas
 	view := deploymentView{
-		launch: f.launch, ID: d.id, Status: active, State: d.state, Reason: d.reason,
-		Desired: f.desired, Failed: f.failures, CreatedAt: d.createdAt, UpdatedAt: f.changedAt,
+		launchSettings: rs.launchSettings, ID: d.id, Status: active, State: d.state, Reason: d.reason,
+		Desired: rs.desired, Failed: rs.failures, CreatedAt: d.createdAt, UpdatedAt: rs.changedAt,
 	}
-	if d == f.service.primary() {
+	if d == rs.service.primary() {
 		view.Status = primary
 	}
-	view.Running, view.Pending = countTasks(f.tasks)
+	view.Running, view.Pending = countTasks(rs.tasks)
 	return view
 }

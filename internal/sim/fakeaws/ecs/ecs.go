@@ -49,7 +49,7 @@ type Service struct {
 
 	cloud     *cloud.Cloud
 	balancers *elb.Service
-	hosts     *ec2.Service
+	ec2       *ec2.Service
 	images    Puller
 	network   Network
 	// CallHook invokes the Lambda lifecycle hooks of service deployments. Until it is set, every such hook fails.
@@ -60,7 +60,7 @@ type Service struct {
 
 	clusters []*cluster
 	// families holds each family's revisions, revision 1 first.
-	families map[string][]*definition
+	families map[string][]*taskDefinition
 	// tags is keyed by ARN, and has an entry for every resource that can be tagged.
 	tags map[string][]tag
 	// listLag is how long ListTasks leaves out a task that has begun to stop.
@@ -68,10 +68,10 @@ type Service struct {
 }
 
 // New returns a simulated ECS with no clusters.
-func New(c *cloud.Cloud, balancers *elb.Service, hosts *ec2.Service, images Puller, network Network) *Service {
+func New(c *cloud.Cloud, balancers *elb.Service, instances *ec2.Service, images Puller, network Network) *Service {
 	return &Service{
-		cloud: c, balancers: balancers, hosts: hosts, images: images, network: network,
-		families: map[string][]*definition{}, tags: map[string][]tag{},
+		cloud: c, balancers: balancers, ec2: instances, images: images, network: network,
+		families: map[string][]*taskDefinition{}, tags: map[string][]tag{},
 		CallHook: func(_, _ string, _ []byte, ended func([]byte, error)) {
 			ended(nil, errors.New("there are no functions"))
 		},
@@ -103,17 +103,17 @@ func (s *Service) API() wire.API {
 	wire.HandleJSON(api, "DeleteService", s.deleteService)
 	wire.HandleJSON(api, "DescribeServices", s.describeServices)
 	wire.HandleJSON(api, "ListServices", s.listServices)
-	wire.HandleJSON(api, "ListServiceDeployments", s.listRollouts)
-	wire.HandleJSON(api, "DescribeServiceDeployments", s.describeRollouts)
-	wire.HandleJSON(api, "StopServiceDeployment", s.stopRollout)
-	wire.HandleJSON(api, "ContinueServiceDeployment", s.continueRollout)
-	wire.HandleJSON(api, "DescribeServiceRevisions", s.describeRevisions)
+	wire.HandleJSON(api, "ListServiceDeployments", s.listServiceDeployments)
+	wire.HandleJSON(api, "DescribeServiceDeployments", s.describeServiceDeployments)
+	wire.HandleJSON(api, "StopServiceDeployment", s.stopServiceDeployment)
+	wire.HandleJSON(api, "ContinueServiceDeployment", s.continueServiceDeployment)
+	wire.HandleJSON(api, "DescribeServiceRevisions", s.describeServiceRevisions)
 	wire.HandleJSON(api, "ListTasks", s.listTasks)
 	wire.HandleJSON(api, "DescribeTasks", s.describeTasks)
 	wire.HandleJSON(api, "StopTask", s.stopTask)
-	wire.HandleJSON(api, "RegisterContainerInstance", s.registerHost)
-	wire.HandleJSON(api, "ListContainerInstances", s.listHosts)
-	wire.HandleJSON(api, "DescribeContainerInstances", s.describeHosts)
+	wire.HandleJSON(api, "RegisterContainerInstance", s.registerContainerInstance)
+	wire.HandleJSON(api, "ListContainerInstances", s.listContainerInstances)
+	wire.HandleJSON(api, "DescribeContainerInstances", s.describeContainerInstances)
 	return api
 }
 

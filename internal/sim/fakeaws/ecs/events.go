@@ -15,8 +15,8 @@ type deploymentEvent struct {
 }
 
 // emitStateChange sends the ECS Deployment State Change event for the deployment's current state.
-func (d *deployment) announce() {
-	svc := d.fleet.service
+func (d *deployment) emitStateChange() {
+	svc := d.replicas.service
 	e := deploymentEvent{"INFO", "SERVICE_DEPLOYMENT_" + d.state, d.id, svc.ecs.cloud.Now(), d.reason}
 	if d.state == failed {
 		e.Type = "ERROR"
@@ -37,8 +37,8 @@ type taskEvent struct {
 
 // emitStateChange sends the ECS Task State Change event. For a task in a CodeDeploy task set, it sends only a stop that
 // the scheduler didn't initiate.
-func (t *task) announce() {
-	svc := t.fleet.service
+func (t *task) emitStateChange() {
+	svc := t.replicas.service
 	if svc.Controller.Type != ecsController && (t.StopCode == "" || t.StopCode == "ServiceSchedulerInitiated") {
 		return
 	}

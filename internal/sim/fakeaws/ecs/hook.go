@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	defaultCallBack    = 30 * time.Second
-	defaultHookTimeout = 24 * time.Hour
+	defaultCallbackDelay = 30 * time.Second
+	defaultHookTimeout   = 24 * time.Hour
 )
 
 // HookCaller invokes a Lambda function once, as the given role. It calls ended with the function's response, or with
@@ -72,71 +72,71 @@ type hookResponse struct {
 
 // hookExecution is one Lambda hook at one lifecycle stage. It spans several invocations if the hook answers
 // IN_PROGRESS.
-type execution struct {
+type hookExecution struct {
 	hook
-	rollout *rollout
-	stage   string
-	percent float64
+	serviceDeployment *serviceDeployment
+	stage             string
+	percent           float64
 
-	id   string
-	late move
+	id       string
+	timedOut operation
 	// nextCallAt is the earliest time for the next invocation.
-	due             time.Time
+	nextCallAt      time.Time
 	calling, passed bool
 	err             error
 }
 
 // hooks returns the operations that run a stage's hooks in turn. percent is the new revision's traffic weight, for the
 // stages whose payload has weights.
-func (r *rollout) hooks(stage string, percent float64) (moves []move) {
-	for _, h := range r.strategy.LifecycleHooks {
+func (sd *serviceDeployment) hooks(stage string, percent float64) (operations []operation) {
+	for _, h := range sd.config.LifecycleHooks {
 		if slices.Contains(h.LifecycleStages, stage) {
 			timeout := cmp.Or(time.Duration(h.TimeoutConfiguration.TimeoutInMinutes)*time.Minute, defaultHookTimeout)
 			if h.TargetType == pauseHook {
-				moves = append(moves, r.pause(h, stage, timeout))
+				operations = append(operations, sd.pause(h, stage, timeout))
 				continue
 			}
-			moves = append(moves, (&execution{hook: h, rollout: r, stage: stage, percent: percent, late: r.wait(timeout)}).advance)
+			operations = append(operations, (&hookExecution{hook: h, serviceDeployment: sd, stage: stage, percent: percent, timedOut: sd.wait(timeout)}).advance)
 		}
 	}
-	return moves
+	return operations
 }
 
-func (e *execution) advance() bool {
-	r := e.rollout
-	switch late := e.late(); {
-	case e.passed, e.err == nil && late && e.TimeoutConfiguration.Action == "CONTINUE":
+func (e *hookExecution) advance() bool {
+	sd := e.serviceDeployment
+	switch timedOut := e.timedOut(); {
+	case e.passed, e.err == nil && timedOut && e.TimeoutConfiguration.Action == "CONTINUE":
 		return true
-	case e.err != nil || late:
-		r.fail(fmt.Sprintf("%s lifecycle hook(s) failed. Lifecycle hook target %s %v", e.stage, e.HookTargetARN, cmp.Or(e.err, errors.New("timed out"))))
-	case !e.calling && !r.now().Before(e.due):
+	case e.err != nil || timedOut:
+		sd.fail(fmt.Sprintf("%s lifecycle hook(s) failed. Lifecycle hook target %s %v", e.stage, e.HookTargetARN, cmp.Or(e.err, errors.New("timed out"))))
+	case !e.calling && !sd.now().Before(e.nextCallAt):
 		e.calling = true
-		r.service.ecs.CallHook(e.RoleARN, e.HookTargetARN, e.request(), e.ended)
+		sd.service.ecs.CallHook(e.RoleARN, e.HookTargetARN, e.request(), e.ended)
 	}
 	return false
 }
 
-func (e *execution) request() []byte {
-	r, svc := e.rollout, e.rollout.service
+func (e *hookExecution) request() []byte {
+	sd, svc := e.serviceDeployment, e.serviceDeployment.service
 	if e.id == "" {
 		e.id = svc.ecs.cloud.UUID()
 	}
-	in := hookRequest{ExecutionID: e.id, Stage: e.stage, ResourceARN: r.arn, Details: e.HookDetails}
-	in.Execution.ServiceARN, in.Execution.RevisionARN = svc.ARN, r.target.revisionARN()
+	in := hookRequest{ExecutionID: e.id, Stage: e.stage, ResourceARN: sd.arn, Details: e.HookDetails}
+	in.Execution.ServiceARN, in.Execution.RevisionARN = svc.ARN, sd.target.revisionARN()
 	in.Execution.Test, in.Execution.Production = map[string]float64{}, map[string]float64{}
 	weighted := map[string]map[string]float64{
 		testShift: in.Execution.Test, preProductionShift: in.Execution.Production, productionShift: in.Execution.Production,
 	}
 	if weights := weighted[e.stage]; weights != nil {
-		weights[r.target.revisionARN()] = e.percent
-		if !r.first() {
+		weights[sd.target.revisionARN()] = e.percent
+		if !sd.isFirst() {
 			weights[svc.lastGood.revisionARN()] = 100 - e.percent
 		}
 	}
 	return encode(in)
 }
 
-func (e *execution) ended(response []byte, err error) {
+func (e *hookExecution) ended(response []byte, err error) {
 	e.calling = false
 	var out hookResponse
 	switch {
@@ -147,11 +147,11 @@ func (e *execution) ended(response []byte, err error) {
 	case out.Status == failed:
 		e.err = errors.New("returned FAILED status")
 	case out.Status == inProgress:
-		delay := defaultCallBack
+		delay := defaultCallbackDelay
 		if out.CallBackDelay != nil {
 			delay = time.Duration(*out.CallBackDelay * float64(time.Second))
 		}
-		e.due, e.HookDetails = e.rollout.now().Add(delay), mergeDetails(e.HookDetails, out.Details)
+		e.nextCallAt, e.HookDetails = e.serviceDeployment.now().Add(delay), mergeDetails(e.HookDetails, out.Details)
 	default:
 		e.passed = true
 	}

@@ -12,14 +12,14 @@ import (
 )
 
 func TestTimePassesWhileAHookSleeps(t *testing.T) {
-	s := newScene(t, cloud.Facts{}, fixtures.Spec{Strategy: "BLUE_GREEN", Hook: &fixtures.Hook{FunctionARN: hookARN, Stages: []string{"POST_SCALE_UP"}}})
-	ecstest.Check(t, s.RegisterFunction(lambda.Function{Name: "hook", Handler: func(ctx context.Context, _ []byte) ([]byte, error) {
+	f := newFixture(t, cloud.Facts{}, fixtures.Spec{Strategy: "BLUE_GREEN", Hook: &fixtures.Hook{FunctionARN: hookARN, Stages: []string{"POST_SCALE_UP"}}})
+	ecstest.Check(t, f.RegisterFunction(lambda.Function{Name: "hook", Handler: func(ctx context.Context, _ []byte) ([]byte, error) {
 		return []byte(`{"hookStatus":"SUCCEEDED"}`), lambda.Sleep(ctx, 5*time.Minute)
 	}}))
-	s.release(ecstest.Says("v2"))
-	s.reach("POST_SCALE_UP")
-	s.Advance(4 * time.Minute)
-	ecstest.Equal(t, "stage", s.current().LifecycleStage, "POST_SCALE_UP")
-	s.finish()
-	ecstest.Equal(t, "answer", s.visit(s.ListenerARN), "v2")
+	f.deploy(ecstest.Says("v2"))
+	f.advanceTo("POST_SCALE_UP")
+	f.Advance(4 * time.Minute)
+	ecstest.Equal(t, "stage", f.currentDeployment().LifecycleStage, "POST_SCALE_UP")
+	f.finish()
+	ecstest.Equal(t, "answer", f.visit(f.ListenerARN), "v2")
 }

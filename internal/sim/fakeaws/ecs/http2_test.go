@@ -30,27 +30,27 @@ func grpcProgram() cloud.Program {
 
 // clientTLS returns a config that verifies the listeners' certificate for the server name, or for their IP address if
 // the name is empty.
-func (s *scene) trusting(name string) *tls.Config {
+func (f *fixture) clientTLS(name string) *tls.Config {
 	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM([]byte(s.ListenerCA()))
+	roots.AppendCertsFromPEM([]byte(f.ListenerCA()))
 	return &tls.Config{RootCAs: roots, ServerName: name}
 }
 
 // get sends a GET to the production listener, and returns the status code and the Via trailer.
-func (s *scene) get(http2 bool) (int, string) {
-	transport := &http.Transport{TLSClientConfig: s.trusting("example.com"), ForceAttemptHTTP2: http2, DisableKeepAlives: true}
-	response, err := (&http.Client{Transport: transport}).Get(s.url(s.ListenerARN))
-	ecstest.Check(s.t, err)
+func (f *fixture) get(http2 bool) (int, string) {
+	transport := &http.Transport{TLSClientConfig: f.clientTLS("example.com"), ForceAttemptHTTP2: http2, DisableKeepAlives: true}
+	response, err := (&http.Client{Transport: transport}).Get(f.url(f.ListenerARN))
+	ecstest.Check(f.t, err)
 	defer response.Body.Close()
 	_, err = io.Copy(io.Discard, response.Body)
-	ecstest.Check(s.t, err)
+	ecstest.Check(f.t, err)
 	return response.StatusCode, response.Trailer.Get("Via")
 }
 
 // targetHealth returns the state of the first target in a target group, followed by its description if it has one.
-func (s *scene) targetHealth(groupARN string) string {
-	out, err := elb.NewFromConfig(s.AWSConfig("user")).DescribeTargetHealth(s.t.Context(), &elb.DescribeTargetHealthInput{TargetGroupArn: &groupARN})
-	ecstest.Check(s.t, err)
+func (f *fixture) targetHealth(groupARN string) string {
+	out, err := elb.NewFromConfig(f.AWSConfig("user")).DescribeTargetHealth(f.t.Context(), &elb.DescribeTargetHealthInput{TargetGroupArn: &groupARN})
+	ecstest.Check(f.t, err)
 	h := out.TargetHealthDescriptions[0].TargetHealth
 	if h.Description == nil {
 		return string(h.State)
@@ -61,13 +61,13 @@ func (s *scene) targetHealth(groupARN string) string {
 func TestGRPCCallsCrossTheBalancer(t *testing.T) {
 	for protocol, port := range map[string]int32{"HTTP": 8080, "HTTPS": 8443} {
 		t.Run(protocol, func(t *testing.T) {
-			s := newSceneOf(t, cloud.Facts{}, grpcProgram(), fixtures.Spec{
+			f := newFixtureRunning(t, cloud.Facts{}, grpcProgram(), fixtures.Spec{
 				Strategy: "ROLLING", ProtocolVersion: "GRPC", Protocol: protocol, Port: port, HealthCheck: fixtures.HealthCheck{Protocol: protocol},
 			})
-			s.finish()
+			f.finish()
 			for _, name := range []string{"", "api.example.com"} {
-				conn, err := grpc.NewClient(strings.TrimPrefix(s.url(s.ListenerARN), "https://"),
-					grpc.WithTransportCredentials(credentials.NewTLS(s.trusting(name))), grpc.WithNoProxy())
+				conn, err := grpc.NewClient(strings.TrimPrefix(f.url(f.ListenerARN), "https://"),
+					grpc.WithTransportCredentials(credentials.NewTLS(f.clientTLS(name))), grpc.WithNoProxy())
 				ecstest.Check(t, err)
 				t.Cleanup(func() { _ = conn.Close() })
 				client := grpc_health_v1.NewHealthClient(conn)
@@ -77,30 +77,30 @@ func TestGRPCCallsCrossTheBalancer(t *testing.T) {
 				_, err = client.Check(t.Context(), &grpc_health_v1.HealthCheckRequest{Service: "none"})
 				ecstest.Equal(t, "code", status.Code(err), codes.NotFound)
 			}
-			code, _ := s.get(true)
+			code, _ := f.get(true)
 			ecstest.Equal(t, "a GET", code, 464)
 		})
 	}
 }
 
 func TestAnHTTP2GroupTakesOnlyHTTP2AndCarriesTrailers(t *testing.T) {
-	s := newSceneOf(t, cloud.Facts{}, cloud.Program{HTTP2: true, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	f := newFixtureRunning(t, cloud.Facts{}, cloud.Program{HTTP2: true, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Trailer", "Via")
 		w.WriteHeader(http.StatusOK)
 		w.Header().Set("Via", r.Proto)
 	})}, fixtures.Spec{Strategy: "ROLLING", ProtocolVersion: "HTTP2"})
-	s.finish()
-	code, via := s.get(true)
+	f.finish()
+	code, via := f.get(true)
 	ecstest.Equal(t, "by HTTP/2", []any{code, via}, []any{200, "HTTP/2.0"})
-	code, _ = s.get(false)
+	code, _ = f.get(false)
 	ecstest.Equal(t, "by HTTP/1.1", code, 464)
 }
 
 func TestAnHTTP2ProgramRefusesHTTP1(t *testing.T) {
 	program := ecstest.Says("v1")
 	program.HTTP2 = true
-	s := newSceneOf(t, cloud.Facts{}, program, fixtures.Spec{})
-	ecstest.Equal(t, "answer", s.visit(s.ListenerARN), "502 Bad Gateway")
+	f := newFixtureRunning(t, cloud.Facts{}, program, fixtures.Spec{})
+	ecstest.Equal(t, "answer", f.visit(f.ListenerARN), "502 Bad Gateway")
 }
 
 func TestHealthChecksGoByTheProtocolVersion(t *testing.T) {
@@ -117,10 +117,10 @@ func TestHealthChecksGoByTheProtocolVersion(t *testing.T) {
 		"a group without HTTP/2":      {grpcProgram(), "", "", "200-499", failed},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newSceneOf(t, cloud.Facts{}, c.program, fixtures.Spec{
+			f := newFixtureRunning(t, cloud.Facts{}, c.program, fixtures.Spec{
 				Strategy: "ROLLING", ProtocolVersion: c.version, GracePeriod: time.Hour, HealthCheck: fixtures.HealthCheck{Path: c.path, Matcher: c.matcher},
 			})
-			ecstest.Equal(t, "health", s.targetHealth(s.A.ARN), c.want)
+			ecstest.Equal(t, "health", f.targetHealth(f.A.ARN), c.want)
 		})
 	}
 }

@@ -24,10 +24,10 @@ type VPC struct {
 
 // LoadBalancer is an item of a service's loadBalancers: it connects a container's port to a target group.
 type LoadBalancer struct {
-	TargetGroupARN string    `json:"targetGroupArn"`
-	ContainerName  string    `json:"containerName"`
-	ContainerPort  int       `json:"containerPort"`
-	Advanced       *Advanced `json:"advancedConfiguration,omitempty"`
+	TargetGroupARN string                 `json:"targetGroupArn"`
+	ContainerName  string                 `json:"containerName"`
+	ContainerPort  int                    `json:"containerPort"`
+	Advanced       *AdvancedConfiguration `json:"advancedConfiguration,omitempty"`
 }
 
 type networkConfiguration struct {
@@ -35,7 +35,7 @@ type networkConfiguration struct {
 }
 
 // launchSettings says how tasks start. A service has its own, and so does each of its task sets and deployments.
-type launch struct {
+type launchSettings struct {
 	TaskDefinition  string                `json:"taskDefinition"`
 	LaunchType      string                `json:"launchType,omitempty"`
 	Strategy        []CapacityProvider    `json:"capacityProviderStrategy,omitempty"`
@@ -45,12 +45,12 @@ type launch struct {
 	LoadBalancers   []LoadBalancer        `json:"loadBalancers"`
 }
 
-func (l launch) onFargate() bool {
+func (l launchSettings) onFargate() bool {
 	return l.LaunchType == fargateLaunch || len(l.Strategy) > 0 && strings.HasPrefix(l.Strategy[0].Name, fargateLaunch)
 }
 
-func (s *Service) activeDefinition(reference string) (*definition, error) {
-	d := s.definition(reference)
+func (s *Service) activeDefinition(reference string) (*taskDefinition, error) {
+	d := s.taskDefinition(reference)
 	if d == nil {
 		return nil, clientError("TaskDefinition not found.")
 	}
@@ -61,7 +61,7 @@ func (s *Service) activeDefinition(reference string) (*definition, error) {
 }
 
 // resolve validates the launch settings, fills in their defaults and returns their task definition.
-func (s *Service) resolve(c *cluster, l *launch) (*definition, error) {
+func (s *Service) resolve(c *cluster, l *launchSettings) (*taskDefinition, error) {
 	d, err := s.activeDefinition(l.TaskDefinition)
 	if err != nil {
 		return nil, err
@@ -69,7 +69,7 @@ func (s *Service) resolve(c *cluster, l *launch) (*definition, error) {
 	return d, s.resolveFor(c, l, d)
 }
 
-func (s *Service) resolveFor(c *cluster, l *launch, d *definition) error {
+func (s *Service) resolveFor(c *cluster, l *launchSettings, d *taskDefinition) error {
 	l.TaskDefinition = d.arn
 	if err := l.resolveCapacity(c, d); err != nil {
 		return err
@@ -85,7 +85,7 @@ func (s *Service) resolveFor(c *cluster, l *launch, d *definition) error {
 	return nil
 }
 
-func (l *launch) resolveCapacity(c *cluster, d *definition) error {
+func (l *launchSettings) resolveCapacity(c *cluster, d *taskDefinition) error {
 	switch {
 	case l.LaunchType != "" && len(l.Strategy) > 0:
 		return invalid("Specifying both a launch type and capacity provider strategy is not supported. Remove one and try again.")
@@ -121,7 +121,7 @@ func (l *launch) resolveCapacity(c *cluster, d *definition) error {
 	return nil
 }
 
-func (l *launch) resolveNetwork(d *definition) error {
+func (l *launchSettings) resolveNetwork(d *taskDefinition) error {
 	given := l.Network != nil && l.Network.VPC != nil
 	switch {
 	case d.mode() != awsvpcMode && given:
@@ -140,7 +140,7 @@ func (l *launch) resolveNetwork(d *definition) error {
 	return nil
 }
 
-func (s *Service) checkLoadBalancer(balancer LoadBalancer, d *definition) error {
+func (s *Service) checkLoadBalancer(balancer LoadBalancer, d *taskDefinition) error {
 	i := slices.IndexFunc(d.ContainerDefinitions, func(c containerDefinition) bool { return c.Name == balancer.ContainerName })
 	if i < 0 {
 		return invalid("The container %s does not exist in the task definition.", balancer.ContainerName)

@@ -121,7 +121,7 @@ func (n *loopback) Listen(ip string, port int, server elb.Server) (Socket, error
 		s.server.Protocols.SetUnencryptedHTTP2(true)
 	}
 	n.sockets[s] = true
-	go func() { _ = s.server.Serve(listener) }() // it ends only when the listener is closed
+	go func() { _ = s.server.Serve(listener) }() // Serve ends only when the listener is closed.
 	return s, nil
 }
 
@@ -130,10 +130,10 @@ func (n *loopback) Close() {
 	defer n.mu.Unlock()
 	n.closed = true
 	for s := range n.sockets {
-		_, _ = s.server.Close(), s.listener.Close() // a draining socket's listener is closed already
+		_, _ = s.server.Close(), s.listener.Close() // A draining socket's listener is already closed.
 	}
 	for _, claim := range n.claims {
-		_ = claim.Close() // nothing was ever written to it
+		_ = claim.Close() // Nothing was written to the claim, so nothing can be lost.
 	}
 }
 
@@ -151,7 +151,7 @@ func (s *socket) Drain() {
 	_ = s.listener.Close()
 	s.server.SetKeepAlivesEnabled(false)
 	go func() {
-		_ = s.server.Shutdown(context.Background()) // its only error is that the listener was closed
+		_ = s.server.Shutdown(context.Background()) // The only possible error is that the listener is already closed.
 		s.forget()
 	}()
 }

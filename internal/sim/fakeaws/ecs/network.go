@@ -41,7 +41,7 @@ func (n *noSockets) NewAddress() (string, error) {
 
 func (n *noSockets) Listen(_ string, port int, _ elb.Server) (Socket, error) {
 	if port == 0 {
-		port = 32768 + n.ports%28232 // Linux's range of dynamic ports
+		port = 32768 + n.ports%28232 // This is Linux's range of dynamic ports.
 		n.ports++
 	}
 	return noSocket(port), nil

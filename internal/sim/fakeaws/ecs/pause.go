@@ -12,7 +12,7 @@ import (
 const (
 	pauseHook      = "PAUSE"
 	awaitingAction = "AWAITING_ACTION"
-	goOn           = "CONTINUE"
+	actionContinue = "CONTINUE"
 )
 
 // pause is a PAUSE hook at one lifecycle stage. It holds the service deployment until ContinueServiceDeployment is
@@ -24,43 +24,43 @@ type pause struct {
 	ExpiresAt wire.Epoch `json:"expiresAt"`
 	OnTimeout string     `json:"timeoutAction"`
 
-	answer string
+	action string
 }
 
-func (r *rollout) pause(h hook, stage string, timeout time.Duration) move {
+func (sd *serviceDeployment) pause(h hook, stage string, timeout time.Duration) operation {
 	var p *pause
 	return func() bool {
 		if p == nil {
 			p = &pause{
-				ID: "ecs-pause-" + r.service.ecs.cloud.ID(cloud.Hex, 16), Type: pauseHook, Status: awaitingAction,
-				ExpiresAt: wire.Epoch{Time: r.now().Add(timeout)}, OnTimeout: cmp.Or(h.TimeoutConfiguration.Action, "ROLLBACK"),
+				ID: "ecs-pause-" + sd.service.ecs.cloud.ID(cloud.Hex, 16), Type: pauseHook, Status: awaitingAction,
+				ExpiresAt: wire.Epoch{Time: sd.now().Add(timeout)}, OnTimeout: cmp.Or(h.TimeoutConfiguration.Action, "ROLLBACK"),
 			}
-			r.pauses = append(r.pauses, p)
+			sd.pauses = append(sd.pauses, p)
 		}
-		if p.answer == "" && !r.now().Before(p.ExpiresAt.Time) {
-			p.Status, p.answer = "TIMED_OUT", p.OnTimeout
+		if p.action == "" && !sd.now().Before(p.ExpiresAt.Time) {
+			p.Status, p.action = "TIMED_OUT", p.OnTimeout
 		}
-		if p.answer != "" && p.answer != goOn {
-			r.fail("the " + stage + " pause hook was not continued")
+		if p.action != "" && p.action != actionContinue {
+			sd.fail("the " + stage + " pause hook was not continued")
 		}
-		return p.answer == goOn
+		return p.action == actionContinue
 	}
 }
 
-func (s *Service) continueRollout(in struct{ ServiceDeploymentARN, HookID, Action string }) (out stopRolloutOutput, _ error) {
-	r, err := s.rollout(in.ServiceDeploymentARN)
+func (s *Service) continueServiceDeployment(in struct{ ServiceDeploymentARN, HookID, Action string }) (out serviceDeploymentARNOutput, _ error) {
+	sd, err := s.serviceDeployment(in.ServiceDeploymentARN)
 	if err != nil {
 		return out, err
-	} else if r == nil {
+	} else if sd == nil {
 		return out, wire.Errorf("ServiceDeploymentNotFoundException", "The service deployment was not found.")
 	}
-	i := slices.IndexFunc(r.pauses, func(p *pause) bool { return p.ID == in.HookID && p.Status == awaitingAction })
-	if i < 0 || r.status != inProgress {
+	i := slices.IndexFunc(sd.pauses, func(p *pause) bool { return p.ID == in.HookID && p.Status == awaitingAction })
+	if i < 0 || sd.status != inProgress {
 		return out, invalid("The service deployment is not paused at hook %s.", in.HookID)
 	}
-	p := r.pauses[i]
-	if p.Status, p.answer = failed, cmp.Or(in.Action, goOn); p.answer == goOn {
+	p := sd.pauses[i]
+	if p.Status, p.action = failed, cmp.Or(in.Action, actionContinue); p.action == actionContinue {
 		p.Status = "SUCCEEDED"
 	}
-	return stopRolloutOutput{r.arn}, nil
+	return serviceDeploymentARNOutput{sd.arn}, nil
 }

@@ -12,21 +12,21 @@ import (
 
 func TestAUDPPortIsBoundAndRegistered(t *testing.T) {
 	// The same container port is mapped for TCP too, so only the protocol tells the two bindings apart.
-	s := newScene(t, cloud.Facts{}, fixtures.Spec{
+	f := newFixture(t, cloud.Facts{}, fixtures.Spec{
 		Strategy: "ROLLING", Network: true, Internal: true, UDP: true, Bridge: true, Port: 5353, HealthCheck: fixtures.HealthCheck{Port: 5353},
 	})
-	s.release(ecstest.Says("v2"))
-	s.finish()
-	ecstest.Equal(t, "status", s.current().Status, "SUCCESSFUL")
+	f.deploy(ecstest.Says("v2"))
+	f.finish()
+	ecstest.Equal(t, "status", f.currentDeployment().Status, "SUCCESSFUL")
 
-	client := elb.NewFromConfig(s.AWSConfig("user"))
-	targets, err := client.DescribeTargetHealth(t.Context(), &elb.DescribeTargetHealthInput{TargetGroupArn: &s.A.ARN})
+	client := elb.NewFromConfig(f.AWSConfig("user"))
+	targets, err := client.DescribeTargetHealth(t.Context(), &elb.DescribeTargetHealthInput{TargetGroupArn: &f.A.ARN})
 	ecstest.Check(t, err)
 	port := *targets.TargetHealthDescriptions[0].Target.Port
-	binding := s.describeTask(s.Tasks(s.Cluster, s.Service)[0]).Containers[0].NetworkBindings[0]
+	binding := f.describeTask(f.Tasks(f.Cluster, f.Service)[0]).Containers[0].NetworkBindings[0]
 	ecstest.Equal(t, "binding", []any{string(binding.Protocol), *binding.HostPort, port > 32767}, []any{"udp", port, true})
 
-	listeners, err := client.DescribeListeners(t.Context(), &elb.DescribeListenersInput{ListenerArns: []string{s.ListenerARN}})
+	listeners, err := client.DescribeListeners(t.Context(), &elb.DescribeListenersInput{ListenerArns: []string{f.ListenerARN}})
 	ecstest.Check(t, err)
 	ecstest.Equal(t, "listener", listeners.Listeners[0].Protocol, "UDP")
 	balancers, err := client.DescribeLoadBalancers(t.Context(), nil)
@@ -36,18 +36,18 @@ func TestAUDPPortIsBoundAndRegistered(t *testing.T) {
 
 func TestASecondPortMovesWithTheFirst(t *testing.T) {
 	for _, strategy := range []string{"ROLLING", "BLUE_GREEN"} {
-		s := newScene(t, cloud.Facts{}, fixtures.Spec{Strategy: strategy, SecondPort: 8081, TestListener: true})
-		s.release(ecstest.Says("v2"))
-		s.finish()
-		ecstest.Equal(t, "answers", s.visit(s.ListenerARN)+s.visit(s.Second.ListenerARN)+s.visit(s.Second.TestListenerARN), "v2v2v2")
-		ecstest.Equal(t, "names", s.Second.A.Name+" "+s.Second.B.Name, "api-c api-d")
+		f := newFixture(t, cloud.Facts{}, fixtures.Spec{Strategy: strategy, SecondPort: 8081, TestListener: true})
+		f.deploy(ecstest.Says("v2"))
+		f.finish()
+		ecstest.Equal(t, "answers", f.visit(f.ListenerARN)+f.visit(f.Second.ListenerARN)+f.visit(f.Second.TestListenerARN), "v2v2v2")
+		ecstest.Equal(t, "names", f.Second.A.Name+" "+f.Second.B.Name, "api-c api-d")
 
-		second, err := s.Second.Live(t.Context())
+		second, err := f.Second.Live(t.Context())
 		ecstest.Check(t, err)
 		var resolved []string
-		for _, balancer := range s.revision(s.current().TargetServiceRevision.Arn).ResolvedConfiguration.LoadBalancers {
+		for _, balancer := range f.revision(f.currentDeployment().TargetServiceRevision.Arn).ResolvedConfiguration.LoadBalancers {
 			resolved = append(resolved, *balancer.TargetGroupArn)
 		}
-		ecstest.Equal(t, "resolved", resolved, []string{s.live(), second.ARN})
+		ecstest.Equal(t, "resolved", resolved, []string{f.liveGroup(), second.ARN})
 	}
 }

@@ -14,35 +14,35 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/fixtures"
 )
 
-func (s *scene) describeTask(id string) types.Task {
-	out, err := s.client.DescribeTasks(s.t.Context(), &ecs.DescribeTasksInput{Cluster: &s.Cluster, Tasks: []string{id}})
-	ecstest.Check(s.t, err)
+func (f *fixture) describeTask(id string) types.Task {
+	out, err := f.client.DescribeTasks(f.t.Context(), &ecs.DescribeTasksInput{Cluster: &f.Cluster, Tasks: []string{id}})
+	ecstest.Check(f.t, err)
 	return out.Tasks[0]
 }
 
 func TestEachTaskStartsItsOwnHandler(t *testing.T) {
 	starts := 0
-	s := newSceneOf(t, cloud.Facts{}, cloud.Program{Start: func() http.Handler {
+	f := newFixtureRunning(t, cloud.Facts{}, cloud.Program{Start: func() http.Handler {
 		starts++
 		return ecstest.Says(fmt.Sprint(starts)).Handler
 	}}, fixtures.Spec{
 		Strategy: "ROLLING", DesiredCount: new(int32(2)), SecondPort: 8081, Containers: []fixtures.Container{{Name: "app"}, {Name: "worker"}},
 	})
-	ecstest.Equal(t, "answers", s.visit(s.ListenerARN)+s.visit(s.ListenerARN)+s.visit(s.Second.ListenerARN), "121")
+	ecstest.Equal(t, "answers", f.visit(f.ListenerARN)+f.visit(f.ListenerARN)+f.visit(f.Second.ListenerARN), "121")
 	ecstest.Equal(t, "starts", starts, 2)
 }
 
 func TestNothingListensOnADeadPort(t *testing.T) {
 	for _, bridge := range []bool{false, true} {
-		s := newSceneOf(t, cloud.Facts{}, cloud.Program{Handler: ecstest.Says("v1").Handler, DeadPorts: []int{8081}},
+		f := newFixtureRunning(t, cloud.Facts{}, cloud.Program{Handler: ecstest.Says("v1").Handler, DeadPorts: []int{8081}},
 			fixtures.Spec{Strategy: "ROLLING", Bridge: bridge, SecondPort: 8081, GracePeriod: time.Hour})
-		ecstest.Equal(t, "answers", s.visit(s.ListenerARN)+", "+s.visit(s.Second.ListenerARN), "v1, 502 Bad Gateway")
-		ecstest.Contains(t, s.targetHealth(s.Second.A.ARN), "unhealthy")
+		ecstest.Equal(t, "answers", f.visit(f.ListenerARN)+", "+f.visit(f.Second.ListenerARN), "v1, 502 Bad Gateway")
+		ecstest.Contains(t, f.targetHealth(f.Second.A.ARN), "unhealthy")
 	}
 }
 
 func TestAnUnhealthyProgramIsReportedSo(t *testing.T) {
-	s := newSceneOf(t, cloud.Facts{}, cloud.Program{Handler: ecstest.Says("v1").Handler, Unhealthy: true}, fixtures.Spec{})
-	task := s.describeTask(s.Tasks(s.Cluster, s.Service)[0])
+	f := newFixtureRunning(t, cloud.Facts{}, cloud.Program{Handler: ecstest.Says("v1").Handler, Unhealthy: true}, fixtures.Spec{})
+	task := f.describeTask(f.Tasks(f.Cluster, f.Service)[0])
 	ecstest.Equal(t, "health", []types.HealthStatus{task.HealthStatus, task.Containers[0].HealthStatus}, []types.HealthStatus{"UNHEALTHY", "UNHEALTHY"})
 }

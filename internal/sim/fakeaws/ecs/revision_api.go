@@ -8,7 +8,7 @@ import (
 )
 
 type revisionView struct {
-	launch
+	launchSettings
 	ARN        string           `json:"serviceRevisionArn"`
 	ServiceARN string           `json:"serviceArn"`
 	ClusterARN string           `json:"clusterArn"`
@@ -31,18 +31,18 @@ type resolvedBalancer struct {
 }
 
 func (d *deployment) revision() revisionView {
-	svc := d.fleet.service
+	svc := d.replicas.service
 	view := revisionView{
-		launch: d.asked, ARN: d.revisionARN(), ServiceARN: svc.ARN, ClusterARN: svc.ClusterARN, CreatedAt: d.createdAt, Registries: d.registries,
+		launchSettings: d.requested, ARN: d.revisionARN(), ServiceARN: svc.ARN, ClusterARN: svc.ClusterARN, CreatedAt: d.createdAt, Registries: d.registries,
 	}
-	view.PlatformVersion = d.fleet.PlatformVersion
-	for _, c := range d.fleet.definition.ContainerDefinitions {
+	view.PlatformVersion = d.replicas.PlatformVersion
+	for _, c := range d.replicas.definition.ContainerDefinitions {
 		view.Images = append(view.Images, containerImage{c.Name, c.Image})
 	}
-	if !d.placed {
+	if !d.groupsChosen {
 		return view
 	}
-	for _, balancer := range d.fleet.LoadBalancers {
+	for _, balancer := range d.replicas.LoadBalancers {
 		resolved := resolvedBalancer{TargetGroupARN: balancer.TargetGroupARN}
 		if balancer.Advanced != nil {
 			resolved.ProductionRule = balancer.Advanced.ProductionRule
@@ -57,13 +57,13 @@ type describeRevisionsOutput struct {
 	Failures  []failure      `json:"failures"`
 }
 
-func (s *Service) describeRevisions(in struct{ ServiceRevisionARNs []string }) (describeRevisionsOutput, error) {
+func (s *Service) describeServiceRevisions(in struct{ ServiceRevisionARNs []string }) (describeRevisionsOutput, error) {
 	out := describeRevisionsOutput{[]revisionView{}, []failure{}}
-	if err := checkBatch("serviceRevisionArns", in.ServiceRevisionARNs, maxRolloutBatch); err != nil {
+	if err := checkBatch("serviceRevisionArns", in.ServiceRevisionARNs, maxDeploymentBatch); err != nil {
 		return out, err
 	}
 	for _, arn := range in.ServiceRevisionARNs {
-		svc, err := s.owner("service-revision", arn)
+		svc, err := s.owningService("service-revision", arn)
 		if err != nil {
 			return out, err
 		}

@@ -20,7 +20,7 @@ const (
 
 // service is one ECS service in a cluster. The exported Service is the whole of ECS.
 type service struct {
-	launch
+	launchSettings
 	settings
 	ARN        string          `json:"serviceArn"`
 	Name       string          `json:"serviceName"`
@@ -40,7 +40,7 @@ type service struct {
 	clientToken string
 	backdated   bool
 	taskSets    []*TaskSet
-	control
+	controllerState
 }
 
 // settings holds the fields that UpdateService may change under any controller. A field that a request leaves out is
@@ -96,13 +96,13 @@ func (s *settings) apply(given settings) error {
 	for name, value := range given.DeploymentConfiguration {
 		s.DeploymentConfiguration[name] = value
 	}
-	replace(&s.GracePeriod, given.GracePeriod)
-	replace(&s.PlacementConstraints, given.PlacementConstraints)
-	replace(&s.PlacementStrategy, given.PlacementStrategy)
-	replace(&s.ManagedTags, given.ManagedTags)
-	replace(&s.PropagateTags, given.PropagateTags)
-	replace(&s.ExecuteCommand, given.ExecuteCommand)
-	replace(&s.ZoneRebalancing, given.ZoneRebalancing)
+	setIfGiven(&s.GracePeriod, given.GracePeriod)
+	setIfGiven(&s.PlacementConstraints, given.PlacementConstraints)
+	setIfGiven(&s.PlacementStrategy, given.PlacementStrategy)
+	setIfGiven(&s.ManagedTags, given.ManagedTags)
+	setIfGiven(&s.PropagateTags, given.PropagateTags)
+	setIfGiven(&s.ExecuteCommand, given.ExecuteCommand)
+	setIfGiven(&s.ZoneRebalancing, given.ZoneRebalancing)
 	return nil
 }
 
@@ -116,7 +116,7 @@ func (c *cluster) service(nameOrARN string) *service {
 }
 
 // addEvent adds a message to the events that DescribeServices shows.
-func (svc *service) note(format string, args ...any) {
+func (svc *service) addEvent(format string, args ...any) {
 	event := serviceEvent{svc.ecs.cloud.UUID(), svc.ecs.now(), "(service " + svc.Name + ") " + fmt.Sprintf(format, args...)}
 	svc.Events = slices.Insert(svc.Events[:min(len(svc.Events), keptEvents-1)], 0, event)
 }
@@ -124,11 +124,11 @@ func (svc *service) note(format string, args ...any) {
 // prune removes the task sets and deployments that have drained. A deleted service becomes INACTIVE once it has none
 // left.
 func (svc *service) prune() {
-	svc.taskSets = slices.DeleteFunc(svc.taskSets, func(t *TaskSet) bool { return t.status == draining && len(t.fleet.tasks) == 0 })
+	svc.taskSets = slices.DeleteFunc(svc.taskSets, func(t *TaskSet) bool { return t.status == draining && len(t.replicas.tasks) == 0 })
 	if len(svc.deployments) > 0 {
 		current := svc.primary()
 		svc.deployments = slices.DeleteFunc(svc.deployments, func(d *deployment) bool {
-			return (d != current || svc.Status != active) && d.fleet.desired == 0 && len(d.fleet.tasks) == 0
+			return (d != current || svc.Status != active) && d.replicas.desired == 0 && len(d.replicas.tasks) == 0
 		})
 	}
 	if svc.Status == draining && len(svc.taskSets)+len(svc.deployments) == 0 {
@@ -144,18 +144,18 @@ type serviceView struct {
 	Controller    controller `json:"deploymentController,omitzero"`
 	Configuration document   `json:"deploymentConfiguration"`
 	// Deployments is left out under the CODE_DEPLOY controller.
-	Deployments []deploymentView  `json:"deployments,omitempty"`
-	Rollout     string            `json:"currentServiceDeployment,omitempty"`
-	Revisions   []revisionSummary `json:"currentServiceRevisions,omitempty"`
-	TaskSets    []taskSetView     `json:"taskSets,omitempty"`
-	Tags        []tag             `json:"tags,omitempty"`
+	Deployments       []deploymentView  `json:"deployments,omitempty"`
+	CurrentDeployment string            `json:"currentServiceDeployment,omitempty"`
+	Revisions         []revisionSummary `json:"currentServiceRevisions,omitempty"`
+	TaskSets          []taskSetView     `json:"taskSets,omitempty"`
+	Tags              []tag             `json:"tags,omitempty"`
 }
 
 // viewConfiguration returns a copy of a deployment configuration as the API shows it. For a backdated rolling service,
 // it leaves out the keys that AWS added with the other strategies.
-func (svc *service) shown(configuration document) document {
+func (svc *service) viewConfiguration(configuration document) document {
 	configuration = maps.Clone(configuration)
-	if svc.backdated && !svc.strategy.native() {
+	if svc.backdated && !svc.config.shiftsTraffic() {
 		for _, name := range []string{"strategy", "bakeTimeInMinutes", "lifecycleHooks"} {
 			delete(configuration, name)
 		}
@@ -164,7 +164,7 @@ func (svc *service) shown(configuration document) document {
 }
 
 func (svc *service) view(include ...string) serviceView {
-	view := serviceView{service: svc, Configuration: svc.shown(svc.DeploymentConfiguration), Tags: svc.ecs.includedTags(svc.ARN, include)}
+	view := serviceView{service: svc, Configuration: svc.viewConfiguration(svc.DeploymentConfiguration), Tags: svc.ecs.includedTags(svc.ARN, include)}
 	if !svc.backdated || svc.Controller.Type != ecsController {
 		view.Controller = svc.Controller
 	}
@@ -180,9 +180,9 @@ func (svc *service) view(include ...string) serviceView {
 		view.Running += shown.Running
 		view.Pending += shown.Pending
 	}
-	for _, r := range slices.Backward(svc.rollouts) {
-		if r.listed() {
-			view.Rollout = r.arn
+	for _, sd := range slices.Backward(svc.serviceDeployments) {
+		if sd.listed() {
+			view.CurrentDeployment = sd.arn
 			break
 		}
 	}

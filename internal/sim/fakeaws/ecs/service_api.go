@@ -10,7 +10,7 @@ import (
 )
 
 type serviceInput struct {
-	launch
+	launchSettings
 	settings
 	Cluster, Service, ServiceName string
 	DeploymentController          *controller
@@ -45,7 +45,7 @@ func (s *Service) createService(in serviceInput) (out serviceOutput, _ error) {
 		return out, err
 	}
 	svc := &service{
-		launch: in.launch, settings: defaultSettings(),
+		launchSettings: in.launchSettings, settings: defaultSettings(),
 		ARN: s.cloud.ARN("ecs", "service/"+c.Name+"/"+in.ServiceName), Name: in.ServiceName, ClusterARN: c.ARN,
 		Status: active, Controller: *in.DeploymentController, Scheduling: "REPLICA",
 		RoleARN:    cmp.Or(in.Role, "aws-service-role/ecs.amazonaws.com/AWSServiceRoleForECS"),
@@ -55,7 +55,7 @@ func (s *Service) createService(in serviceInput) (out serviceOutput, _ error) {
 	if !strings.HasPrefix(svc.RoleARN, "arn:") {
 		svc.RoleARN = s.iamARN("role/" + svc.RoleARN)
 	}
-	replace(&svc.Registries, in.ServiceRegistries)
+	setIfGiven(&svc.Registries, in.ServiceRegistries)
 	if err := svc.apply(in.settings); err != nil {
 		return out, err
 	}
@@ -63,7 +63,7 @@ func (s *Service) createService(in serviceInput) (out serviceOutput, _ error) {
 	if err != nil {
 		return out, err
 	}
-	start := svc.start
+	start := svc.startController
 	if svc.Controller.Type == codeDeployController {
 		start = svc.startTaskSet
 	}
@@ -77,14 +77,14 @@ func (s *Service) createService(in serviceInput) (out serviceOutput, _ error) {
 
 // startTaskSet gives a new service with the CODE_DEPLOY controller its PRIMARY task set.
 func (svc *service) startTaskSet() error {
-	d, err := svc.ecs.resolve(svc.cluster, &svc.launch)
+	d, err := svc.ecs.resolve(svc.cluster, &svc.launchSettings)
 	if err != nil {
 		return err
 	}
-	if err := svc.ecs.checkRoutes(svc.LoadBalancers[0], strategy{Strategy: rolling}); err != nil {
+	if err := svc.ecs.checkRoutes(svc.LoadBalancers[0], deploymentConfig{Strategy: rolling}); err != nil {
 		return err
 	}
-	svc.addTaskSet(svc.launch, d, "").status = primary
+	svc.addTaskSet(svc.launchSettings, d, "").status = primary
 	return nil
 }
 
@@ -142,7 +142,7 @@ func (s *Service) updateService(in serviceInput) (out serviceOutput, _ error) {
 	}
 	for _, t := range svc.taskSets {
 		if t.status != draining {
-			t.fleet.scale(*svc.DesiredCount)
+			t.replicas.scale(*svc.DesiredCount)
 		}
 	}
 	return serviceOutput{svc.view()}, nil
@@ -183,7 +183,7 @@ func (s *Service) deleteService(in serviceInput) (out serviceOutput, _ error) {
 		for _, t := range slices.Clone(svc.taskSets) {
 			t.Delete()
 		}
-		svc.release()
+		svc.stopController()
 	}
 	return serviceOutput{svc.view()}, nil
 }

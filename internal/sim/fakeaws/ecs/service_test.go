@@ -13,7 +13,7 @@ import (
 )
 
 func TestAServiceRunsInOnePrimaryTaskSet(t *testing.T) {
-	w := inMemory(t)
+	w := newWorldWithoutSockets(t)
 	b := w.Build(fixtures.Spec{DesiredCount: new(int32(3)), PlatformVersion: "LATEST", Exec: true})
 	service := w.Service(b)
 	ecstest.Equal(t, "running", service.RunningCount, 3)
@@ -27,7 +27,7 @@ func TestAServiceRunsInOnePrimaryTaskSet(t *testing.T) {
 }
 
 func TestDescribeServicesTakesTenNamesAndReportsTheMissing(t *testing.T) {
-	w := inMemory(t)
+	w := newWorldWithoutSockets(t)
 	b := w.Build(fixtures.Spec{})
 	out, err := w.ECS.DescribeServices(t.Context(), &ecs.DescribeServicesInput{Cluster: &b.ClusterARN, Services: []string{b.ServiceARN, "nope"}})
 	ecstest.Check(t, err)
@@ -41,7 +41,7 @@ func TestDescribeServicesTakesTenNamesAndReportsTheMissing(t *testing.T) {
 }
 
 func TestUpdateServiceLeavesDeploymentsToCodeDeploy(t *testing.T) {
-	w := inMemory(t)
+	w := newWorldWithoutSockets(t)
 	b := w.Build(fixtures.Spec{})
 	before := w.Service(b)
 	for message, in := range map[string]ecs.UpdateServiceInput{
@@ -68,10 +68,10 @@ func TestUpdateServiceLeavesDeploymentsToCodeDeploy(t *testing.T) {
 
 func TestWrongServicesAreRefused(t *testing.T) {
 	type input = ecs.CreateServiceInput
-	w := inMemory(t)
+	w := newWorldWithoutSockets(t)
 	b := w.Build(fixtures.Spec{})
 	bridge := w.Build(fixtures.Spec{Service: "jobs", Bridge: true})
-	for message, spoil := range map[string]func(*input){
+	for message, mutate := range map[string]func(*input){
 		"not idempotent":                 func(in *input) { in.ServiceName = &b.Service },
 		"only the ECS and CODE_DEPLOY":   func(in *input) { in.DeploymentController.Type = "EXTERNAL" },
 		"container web does not exist":   func(in *input) { in.LoadBalancers[0].ContainerName = new("web") },
@@ -87,12 +87,12 @@ func TestWrongServicesAreRefused(t *testing.T) {
 			in.LaunchType, in.CapacityProviderStrategy = "", []types.CapacityProviderStrategyItem{{CapacityProvider: new("mine"), Weight: 1}}
 		},
 	} {
-		like := w.Service(b)
+		existing := w.Service(b)
 		in := &input{
-			Cluster: &b.Cluster, ServiceName: new("twin"), TaskDefinition: like.TaskDefinition, DesiredCount: new(int32(1)), LaunchType: like.LaunchType,
-			DeploymentController: like.DeploymentController, LoadBalancers: like.LoadBalancers, NetworkConfiguration: like.NetworkConfiguration,
+			Cluster: &b.Cluster, ServiceName: new("twin"), TaskDefinition: existing.TaskDefinition, DesiredCount: new(int32(1)), LaunchType: existing.LaunchType,
+			DeploymentController: existing.DeploymentController, LoadBalancers: existing.LoadBalancers, NetworkConfiguration: existing.NetworkConfiguration,
 		}
-		spoil(in)
+		mutate(in)
 		_, err := w.ECS.CreateService(t.Context(), in)
 		ecstest.Refused(t, err, "InvalidParameterException", message)
 	}
@@ -102,7 +102,7 @@ func TestWrongServicesAreRefused(t *testing.T) {
 }
 
 func TestADeletedServiceDrainsAndItsNameComesFree(t *testing.T) {
-	w := inMemory(t)
+	w := newWorldWithoutSockets(t)
 	b := w.Build(fixtures.Spec{})
 	_, err := w.ECS.DeleteService(t.Context(), &ecs.DeleteServiceInput{Cluster: &b.Cluster, Service: &b.Service})
 	ecstest.Refused(t, err, "InvalidParameterException", "scaled above 0")
@@ -124,7 +124,7 @@ func TestADeletedServiceDrainsAndItsNameComesFree(t *testing.T) {
 }
 
 func TestAClusterIsInactiveOnceDeleted(t *testing.T) {
-	w, name := inMemory(t), new("shop")
+	w, name := newWorldWithoutSockets(t), new("shop")
 	_, err := w.ECS.CreateCluster(t.Context(), &ecs.CreateClusterInput{ClusterName: name})
 	ecstest.Check(t, err)
 	_, err = w.ECS.PutClusterCapacityProviders(t.Context(), &ecs.PutClusterCapacityProvidersInput{

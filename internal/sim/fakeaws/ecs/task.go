@@ -14,51 +14,51 @@ import (
 const (
 	startTime = 15 * time.Second
 	// startJitter bounds a random delay, in whole seconds, that keeps a service's tasks from all coming up at once.
-	startJitter   = 6
-	drainTime     = 10 * time.Second
-	stoppedMemory = time.Hour
+	startJitter          = 6
+	drainTime            = 10 * time.Second
+	stoppedTaskRetention = time.Hour
 
 	containerExited       = "EssentialContainerExited"
 	containerExitedReason = "Essential container in task exited"
 )
 
 type task struct {
-	ARN              string          `json:"taskArn"`
-	ClusterARN       string          `json:"clusterArn"`
-	DefinitionARN    string          `json:"taskDefinitionArn"`
-	HostARN          string          `json:"containerInstanceArn,omitempty"`
-	Group            string          `json:"group"`
-	StartedBy        string          `json:"startedBy"`
-	LastStatus       string          `json:"lastStatus"`
-	DesiredStatus    string          `json:"desiredStatus"`
-	HealthStatus     string          `json:"healthStatus"`
-	LaunchType       string          `json:"launchType"`
-	CapacityProvider string          `json:"capacityProviderName,omitempty"`
-	PlatformVersion  string          `json:"platformVersion,omitempty"`
-	Zone             string          `json:"availabilityZone"`
-	CPU              string          `json:"cpu,omitempty"`
-	Memory           string          `json:"memory,omitempty"`
-	ExecuteCommand   json.RawMessage `json:"enableExecuteCommand"`
-	Containers       []*container    `json:"containers"`
-	Attachments      []attachment    `json:"attachments"`
-	CreatedAt        wire.Epoch      `json:"createdAt"`
-	StartedAt        wire.Epoch      `json:"startedAt,omitzero"`
-	StoppingAt       wire.Epoch      `json:"stoppingAt,omitzero"`
-	StoppedAt        wire.Epoch      `json:"stoppedAt,omitzero"`
-	StopCode         string          `json:"stopCode,omitempty"`
-	StoppedReason    string          `json:"stoppedReason,omitempty"`
+	ARN                  string          `json:"taskArn"`
+	ClusterARN           string          `json:"clusterArn"`
+	DefinitionARN        string          `json:"taskDefinitionArn"`
+	ContainerInstanceARN string          `json:"containerInstanceArn,omitempty"`
+	Group                string          `json:"group"`
+	StartedBy            string          `json:"startedBy"`
+	LastStatus           string          `json:"lastStatus"`
+	DesiredStatus        string          `json:"desiredStatus"`
+	HealthStatus         string          `json:"healthStatus"`
+	LaunchType           string          `json:"launchType"`
+	CapacityProvider     string          `json:"capacityProviderName,omitempty"`
+	PlatformVersion      string          `json:"platformVersion,omitempty"`
+	Zone                 string          `json:"availabilityZone"`
+	CPU                  string          `json:"cpu,omitempty"`
+	Memory               string          `json:"memory,omitempty"`
+	ExecuteCommand       json.RawMessage `json:"enableExecuteCommand"`
+	Containers           []*container    `json:"containers"`
+	Attachments          []attachment    `json:"attachments"`
+	CreatedAt            wire.Epoch      `json:"createdAt"`
+	StartedAt            wire.Epoch      `json:"startedAt,omitzero"`
+	StoppingAt           wire.Epoch      `json:"stoppingAt,omitzero"`
+	StoppedAt            wire.Epoch      `json:"stoppedAt,omitzero"`
+	StopCode             string          `json:"stopCode,omitempty"`
+	StoppedReason        string          `json:"stoppedReason,omitempty"`
 
-	id, ip  string
-	fleet   *fleet
-	host    *host
-	next    *cloud.Timer
-	sockets []Socket
-	targets []registration
+	id, ip   string
+	replicas *replicaSet
+	instance *containerInstance
+	next     *cloud.Timer
+	sockets  []Socket
+	targets  []registration
 	// servers holds what listens on each port of the task's address.
 	servers map[int]elb.Server
 	// wasHealthy is true once the task has been healthy. version counts the task's state change events.
-	proven  bool
-	version int
+	wasHealthy bool
+	version    int
 }
 
 type container struct {
@@ -86,25 +86,25 @@ type registration struct {
 
 // startTask creates a PENDING task. Image tags are resolved at this point, so a later push doesn't change what the task
 // runs.
-func (f *fleet) startTask(h *host) *task {
-	s, home, d := f.service.ecs, f.service.cluster, f.definition
+func (rs *replicaSet) startTask(ci *containerInstance) *task {
+	s, cluster, d := rs.service.ecs, rs.service.cluster, rs.definition
 	id := s.cloud.ID(cloud.Hex, 32)
 	t := &task{
-		ARN: s.cloud.ARN("ecs", "task/"+home.Name+"/"+id), ClusterARN: home.ARN, DefinitionARN: d.arn,
-		Group: "service:" + f.service.Name, StartedBy: f.startedBy,
+		ARN: s.cloud.ARN("ecs", "task/"+cluster.Name+"/"+id), ClusterARN: cluster.ARN, DefinitionARN: d.arn,
+		Group: "service:" + rs.service.Name, StartedBy: rs.startedBy,
 		LastStatus: pending, DesiredStatus: running, HealthStatus: "UNKNOWN",
-		LaunchType: fargateLaunch, CapacityProvider: f.capacityProvider(), PlatformVersion: f.PlatformVersion,
-		Zone: s.cloud.Region + "a", CPU: d.CPU, Memory: d.Memory, ExecuteCommand: f.service.ExecuteCommand,
-		Attachments: []attachment{}, CreatedAt: s.now(), id: id, fleet: f, host: h, servers: map[int]elb.Server{},
+		LaunchType: fargateLaunch, CapacityProvider: rs.capacityProvider(), PlatformVersion: rs.PlatformVersion,
+		Zone: s.cloud.Region + "a", CPU: d.CPU, Memory: d.Memory, ExecuteCommand: rs.service.ExecuteCommand,
+		Attachments: []attachment{}, CreatedAt: s.now(), id: id, replicas: rs, instance: ci, servers: map[int]elb.Server{},
 	}
-	if h != nil {
-		t.HostARN, t.LaunchType, t.ip = h.ARN, ec2Launch, h.ip
-		h.tasks = append(h.tasks, t)
+	if ci != nil {
+		t.ContainerInstanceARN, t.LaunchType, t.ip = ci.ARN, ec2Launch, ci.ip
+		ci.tasks = append(ci.tasks, t)
 	}
 	var slowest time.Duration
 	for _, definition := range d.ContainerDefinitions {
 		c := &container{
-			ARN: s.cloud.ARN("ecs", "container/"+home.Name+"/"+id+"/"+s.cloud.UUID()), TaskARN: t.ARN,
+			ARN: s.cloud.ARN("ecs", "container/"+cluster.Name+"/"+id+"/"+s.cloud.UUID()), TaskARN: t.ARN,
 			Name: definition.Name, Image: definition.Image, LastStatus: pending, Health: "UNKNOWN",
 			Bindings: []networkBinding{}, Interfaces: []networkInterface{}, definition: definition,
 		}
@@ -112,15 +112,15 @@ func (f *fleet) startTask(h *host) *task {
 		slowest = max(slowest, c.pulled.Program.StartDelay)
 		t.Containers = append(t.Containers, c)
 	}
-	f.tasks, home.tasks = append(f.tasks, t), append(home.tasks, t)
+	rs.tasks, cluster.tasks = append(rs.tasks, t), append(cluster.tasks, t)
 	t.next = s.cloud.After(startTime+time.Duration(s.cloud.Rand.IntN(startJitter))*time.Second+slowest, t.run)
-	t.announce()
+	t.emitStateChange()
 	return t
 }
 
 // run takes the task from PENDING to RUNNING, or to STOPPED if it fails to start.
 func (t *task) run() {
-	s := t.fleet.service.ecs
+	s := t.replicas.service.ecs
 	for _, c := range t.Containers {
 		if c.pullError != nil {
 			c.LastStatus, c.Reason = stopped, fmt.Sprintf("CannotPullContainerError: failed to resolve ref %s: %v", c.Image, c.pullError)
@@ -145,7 +145,7 @@ func (t *task) run() {
 			}
 		}
 	}
-	if err := t.connect(); err != nil {
+	if err := t.setUpNetwork(); err != nil {
 		t.fail("TaskFailedToStart", "ResourceInitializationError: "+err.Error())
 		return
 	}
@@ -161,43 +161,43 @@ func (t *task) run() {
 		}
 	}
 	t.register()
-	t.exitLater()
-	t.announce()
-	t.fleet.taskStarted()
+	t.scheduleExit()
+	t.emitStateChange()
+	t.replicas.taskStarted()
 }
 
 func (t *task) fail(code, reason string) {
 	t.markStopping(code, reason)
 	t.end()
-	t.fleet.taskFailed()
+	t.replicas.taskFailed()
 }
 
 func (t *task) markStopping(code, reason string) {
 	t.next.Stop()
-	t.DesiredStatus, t.StopCode, t.StoppedReason, t.StoppingAt = stopped, code, reason, t.fleet.service.ecs.now()
+	t.DesiredStatus, t.StopCode, t.StoppedReason, t.StoppingAt = stopped, code, reason, t.replicas.service.ecs.now()
 }
 
 // stop deregisters the task from its target groups at once, and makes it STOPPED when it has drained.
 func (t *task) stop(code, reason string) {
-	s := t.fleet.service.ecs
+	s := t.replicas.service.ecs
 	t.markStopping(code, reason)
 	t.deregister()
 	drain := drainTime
 	for _, r := range t.targets {
-		if t.fleet.checked {
+		if t.replicas.healthChecked {
 			drain = max(drain, s.balancers.DeregistrationDelay(r.groupARN))
 		}
 	}
 	t.LastStatus = "DEACTIVATING"
 	t.next = s.cloud.After(drain, t.end)
-	t.announce()
+	t.emitStateChange()
 }
 
 func (t *task) end() { t.endWith(0) }
 
 // endWith makes the task STOPPED, and gives the exit code to the containers that were still running.
 func (t *task) endWith(exitCode int) {
-	s, home := t.fleet.service.ecs, t.fleet.service.cluster
+	s, cluster := t.replicas.service.ecs, t.replicas.service.cluster
 	for _, socket := range t.sockets {
 		socket.Drain()
 	}
@@ -212,10 +212,10 @@ func (t *task) endWith(exitCode int) {
 		t.Attachments[i].Status = "DELETED"
 	}
 	isThis := func(o *task) bool { return o == t }
-	if t.host != nil {
-		t.host.tasks = slices.DeleteFunc(t.host.tasks, isThis)
+	if t.instance != nil {
+		t.instance.tasks = slices.DeleteFunc(t.instance.tasks, isThis)
 	}
-	t.announce()
-	t.fleet.taskGone(t)
-	s.cloud.After(stoppedMemory, func() { home.tasks = slices.DeleteFunc(home.tasks, isThis) })
+	t.emitStateChange()
+	t.replicas.taskStopped(t)
+	s.cloud.After(stoppedTaskRetention, func() { cluster.tasks = slices.DeleteFunc(cluster.tasks, isThis) })
 }

@@ -33,19 +33,19 @@ func (s *Service) listTasks(in listTasksInput) (out listTasksOutput, _ error) {
 	if err != nil {
 		return out, err
 	}
-	svc, h := c.service(in.ServiceName), c.host(in.ContainerInstance)
+	svc, ci := c.service(in.ServiceName), c.containerInstance(in.ContainerInstance)
 	switch {
 	case in.StartedBy != "" && in.taskFilter != taskFilter{}:
 		return out, invalid("startedBy cannot be specified with other filters.")
 	case in.ServiceName != "" && svc == nil:
 		return out, wire.Errorf("ServiceNotFoundException", "Service not found.")
-	case in.ContainerInstance != "" && h == nil:
+	case in.ContainerInstance != "" && ci == nil:
 		return out, invalid("The referenced container instance was not found.")
 	}
 	for _, t := range c.tasks {
 		if t.DesiredStatus == cmp.Or(in.DesiredStatus, running) && t.listed() &&
-			(svc == nil || t.fleet.service.Name == svc.Name) && (h == nil || t.host == h) &&
-			matches(in.StartedBy, t.StartedBy) && matches(in.Family, t.fleet.definition.Family) && matches(in.LaunchType, t.LaunchType) {
+			(svc == nil || t.replicas.service.Name == svc.Name) && (ci == nil || t.instance == ci) &&
+			matches(in.StartedBy, t.StartedBy) && matches(in.Family, t.replicas.definition.Family) && matches(in.LaunchType, t.LaunchType) {
 			out.ARNs = append(out.ARNs, t.ARN)
 		}
 	}
@@ -99,7 +99,7 @@ func (s *Service) stopTask(in stopTaskInput) (out stopTaskOutput, _ error) {
 	}
 	if t.DesiredStatus == running {
 		t.stop("UserInitiated", cmp.Or(in.Reason, "Task stopped by user"))
-		t.fleet.fillAfter(schedulingDelay)
+		t.replicas.startMissingAfter(schedulingDelay)
 	}
 	return stopTaskOutput{t}, nil
 }

@@ -22,22 +22,22 @@ type networkInterface struct {
 }
 
 type attachment struct {
-	ID      string   `json:"id"`
-	Type    string   `json:"type"`
-	Status  string   `json:"status"`
-	Details []detail `json:"details"`
+	ID      string             `json:"id"`
+	Type    string             `json:"type"`
+	Status  string             `json:"status"`
+	Details []attachmentDetail `json:"details"`
 }
 
-type detail struct {
+type attachmentDetail struct {
 	Name  string `json:"name"`
 	Value string `json:"value"`
 }
 
-// connect gives the task its address and opens its containers' ports.
-func (t *task) connect() error {
-	mode := t.fleet.definition.mode()
+// setUpNetwork gives the task its address and opens its containers' ports.
+func (t *task) setUpNetwork() error {
+	mode := t.replicas.definition.mode()
 	if mode == awsvpcMode {
-		if err := t.attach(); err != nil {
+		if err := t.attachInterface(); err != nil {
 			return err
 		}
 	}
@@ -54,7 +54,7 @@ func (t *task) connect() error {
 			if m.ContainerPort == 0 {
 				continue
 			}
-			port, err := t.open(m, elb.ServerOn(started[c.Image], m.ContainerPort))
+			port, err := t.openPort(m, elb.ServerOn(started[c.Image], m.ContainerPort))
 			if err != nil {
 				return err
 			}
@@ -67,18 +67,18 @@ func (t *task) connect() error {
 }
 
 // openPort serves one port mapping, and returns its host port.
-func (t *task) open(m portMapping, server elb.Server) (int, error) {
+func (t *task) openPort(m portMapping, server elb.Server) (int, error) {
 	switch {
 	case m.Protocol == udp && m.HostPort == 0:
-		return t.host.nextUDPPort(), nil
+		return t.instance.nextUDPPort(), nil
 	case m.Protocol == udp:
 		return m.HostPort, nil
 	// Docker holds a bridge container's host port open even if nothing listens behind it. In the other modes, such a
 	// port stays closed.
-	case server.Handler == nil && t.fleet.definition.mode() != bridgeMode:
+	case server.Handler == nil && t.replicas.definition.mode() != bridgeMode:
 		return m.HostPort, nil
 	}
-	socket, err := t.fleet.service.ecs.network.Listen(t.ip, m.HostPort, server)
+	socket, err := t.replicas.service.ecs.network.Listen(t.ip, m.HostPort, server)
 	if err != nil {
 		return 0, err
 	}
@@ -87,14 +87,14 @@ func (t *task) open(m portMapping, server elb.Server) (int, error) {
 }
 
 // attachInterface gives an awsvpc task its own elastic network interface.
-func (t *task) attach() (err error) {
-	s := t.fleet.service.ecs
+func (t *task) attachInterface() (err error) {
+	s := t.replicas.service.ecs
 	if t.ip, err = s.network.NewAddress(); err != nil {
 		return err
 	}
 	id := s.cloud.UUID()
-	t.Attachments = []attachment{{id, "ElasticNetworkInterface", "ATTACHED", []detail{
-		{"subnetId", t.fleet.Network.VPC.Subnets[0]}, {"privateIPv4Address", t.ip},
+	t.Attachments = []attachment{{id, "ElasticNetworkInterface", "ATTACHED", []attachmentDetail{
+		{"subnetId", t.replicas.Network.VPC.Subnets[0]}, {"privateIPv4Address", t.ip},
 	}}}
 	for _, c := range t.Containers {
 		c.Interfaces = []networkInterface{{id, t.ip}}
@@ -105,31 +105,31 @@ func (t *task) attach() (err error) {
 // register adds the task to its target groups: by IP address in awsvpc mode, and otherwise by instance id and host
 // port.
 func (t *task) register() {
-	s := t.fleet.service.ecs
-	for _, balancer := range t.fleet.LoadBalancers {
+	s := t.replicas.service.ecs
+	for _, balancer := range t.replicas.LoadBalancers {
 		target := elb.Target{ID: t.ip, Port: balancer.ContainerPort, Address: func(port int) string { return s.network.Address(t.ip, port) }}
-		if t.fleet.definition.mode() != awsvpcMode {
-			target.ID, target.Port = t.host.InstanceID, cmp.Or(t.hostPort(balancer), target.Port)
+		if t.replicas.definition.mode() != awsvpcMode {
+			target.ID, target.Port = t.instance.InstanceID, cmp.Or(t.hostPort(balancer), target.Port)
 		}
-		if t.fleet.checked {
+		if t.replicas.healthChecked {
 			target.Server = func(port int) elb.Server { return t.servers[port] }
 		}
 		s.balancers.Register(balancer.TargetGroupARN, target)
 		t.targets = append(t.targets, registration{balancer.TargetGroupARN, target})
-		t.fleet.service.note("registered 1 targets in (target-group %s)", balancer.TargetGroupARN)
+		t.replicas.service.addEvent("registered 1 targets in (target-group %s)", balancer.TargetGroupARN)
 	}
 }
 
 func (t *task) deregister() {
 	for _, r := range t.targets {
-		t.fleet.service.ecs.balancers.Deregister(r.groupARN, r.target)
+		t.replicas.service.ecs.balancers.Deregister(r.groupARN, r.target)
 	}
 }
 
 // hostPort returns the host port that is bound to the load balancer's container port, or 0. It matches the target
 // group's protocol too, because a container may map the same port for both TCP and UDP.
 func (t *task) hostPort(balancer LoadBalancer) int {
-	group, _ := t.fleet.service.ecs.balancers.TargetGroup(balancer.TargetGroupARN)
+	group, _ := t.replicas.service.ecs.balancers.TargetGroup(balancer.TargetGroupARN)
 	for _, c := range t.Containers {
 		for _, b := range c.Bindings {
 			if c.Name == balancer.ContainerName && b.ContainerPort == balancer.ContainerPort && (b.Protocol == udp) == (group.Protocol == "UDP") {

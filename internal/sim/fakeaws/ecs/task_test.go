@@ -33,7 +33,7 @@ func serviceEvents(w *ecstest.World, b *fixtures.Infrastructure) string {
 
 func TestEachAwsvpcTaskServesAtItsOwnAddress(t *testing.T) {
 	seen := map[string]bool{}
-	for range 2 { // Two worlds of one seed, alive at once, must not collide.
+	for range 2 { // Two simulators with the same seed, running at once, must not share addresses.
 		w := ecstest.New(t, cloud.Facts{}, simecs.Loopback())
 		w.Images["secure"] = cloud.Program{Handler: ecstest.Says("hello").Handler, TLSPorts: []int{8443}}
 		b := w.Build(fixtures.Spec{
@@ -62,9 +62,9 @@ func TestBridgeTasksServeOnDynamicPortsOfTheirHost(t *testing.T) {
 	ecstest.Equal(t, "through the listener", w.Visit(b.ListenerARN), "v1")
 	ports := map[int32]bool{}
 	for _, task := range w.Tasks(b, "RUNNING") {
-		hosts, err := w.ECS.DescribeContainerInstances(t.Context(), &ecs.DescribeContainerInstancesInput{Cluster: &b.Cluster, ContainerInstances: []string{*task.ContainerInstanceArn}})
+		instances, err := w.ECS.DescribeContainerInstances(t.Context(), &ecs.DescribeContainerInstancesInput{Cluster: &b.Cluster, ContainerInstances: []string{*task.ContainerInstanceArn}})
 		ecstest.Check(t, err)
-		ecstest.Equal(t, "host", *hosts.ContainerInstances[0].Ec2InstanceId, b.InstanceID)
+		ecstest.Equal(t, "host", *instances.ContainerInstances[0].Ec2InstanceId, b.InstanceID)
 		port := *task.Containers[0].NetworkBindings[0].HostPort
 		ports[port] = true
 		body, err := ecstest.Fetch(&http.Transport{}, fmt.Sprintf("http://127.0.0.1:%d", port))
@@ -102,7 +102,7 @@ func TestAStoppingTaskLeavesItsGroupAndFinishesItsRequests(t *testing.T) {
 }
 
 func TestTasksFollowTheDesiredCount(t *testing.T) {
-	w := inMemory(t)
+	w := newWorldWithoutSockets(t)
 	b := w.Build(fixtures.Spec{DesiredCount: new(int32(0))})
 	ecstest.Equal(t, "at zero", w.Service(b).TaskSets[0].StabilityStatus, "STEADY_STATE")
 	scale(t, w, b, 130)
@@ -137,7 +137,7 @@ func TestTasksThatCannotStartAreRetriedEverMoreSlowly(t *testing.T) {
 		"crashes": "EssentialContainerExited Essential container in task exited",
 	} {
 		t.Run(image, func(t *testing.T) {
-			w := inMemory(t)
+			w := newWorldWithoutSockets(t)
 			w.Images["crashes"] = cloud.Program{ExitCode: 3}
 			b := w.Build(fixtures.Spec{Image: image})
 			w.Advance(10 * time.Minute)
@@ -150,7 +150,7 @@ func TestTasksThatCannotStartAreRetriedEverMoreSlowly(t *testing.T) {
 			ecstest.Equal(t, "seconds between tries", waits, []time.Duration{10, 20, 40, 80})
 			ecstest.Contains(t, serviceEvents(w, b), "unable to consistently start tasks")
 
-			w.Images[image] = ecstest.Says("mended")
+			w.Images[image] = ecstest.Says("fixed")
 			w.Advance(20 * time.Minute)
 			ecstest.Equal(t, "running", w.Service(b).RunningCount, 1)
 		})
@@ -158,7 +158,7 @@ func TestTasksThatCannotStartAreRetriedEverMoreSlowly(t *testing.T) {
 }
 
 func TestAFixedHostPortFitsOneTaskOnAHost(t *testing.T) {
-	w := inMemory(t)
+	w := newWorldWithoutSockets(t)
 	b := w.Build(fixtures.Spec{Bridge: true, DesiredCount: new(int32(2)), EditTaskDefinition: func(in *ecs.RegisterTaskDefinitionInput) {
 		in.ContainerDefinitions[0].PortMappings[0].HostPort = new(int32(8081))
 	}})
@@ -169,7 +169,7 @@ func TestAFixedHostPortFitsOneTaskOnAHost(t *testing.T) {
 }
 
 func TestAClusterWithNoHostPlacesNothing(t *testing.T) {
-	w := inMemory(t)
+	w := newWorldWithoutSockets(t)
 	b, err := fixtures.CreateLoadBalancer(t.Context(), w.Config, fixtures.Spec{Bridge: true, Image: "v1"})
 	ecstest.Check(t, err)
 	b.InstanceID = "i-never-joined"
@@ -180,7 +180,7 @@ func TestAClusterWithNoHostPlacesNothing(t *testing.T) {
 }
 
 func TestTasksAreSharedOutByBaseThenWeight(t *testing.T) {
-	w := inMemory(t)
+	w := newWorldWithoutSockets(t)
 	b := w.Build(fixtures.Spec{DesiredCount: new(int32(6)), CapacityProviders: []types.CapacityProviderStrategyItem{
 		{CapacityProvider: new("FARGATE"), Base: 2, Weight: 1}, {CapacityProvider: new("FARGATE_SPOT"), Weight: 3},
 	}})

@@ -9,31 +9,33 @@ import (
 
 // CodeDeployService is CodeDeploy's handle on an ECS service. If the service is deleted and created again, the handle
 // still refers to the deleted service. Callers of its methods, and of TaskSet's methods, hold the lock.
-type Deployable struct{ service *service }
+type CodeDeployService struct{ service *service }
 
 // CodeDeployService finds an ACTIVE service that has the CODE_DEPLOY controller. The caller holds the lock.
-func (s *Service) Deployable(cluster, name string) (Deployable, bool) {
+func (s *Service) CodeDeployService(cluster, name string) (CodeDeployService, bool) {
 	if c := s.anyCluster(cluster); c != nil {
-		if svc := c.service(name); svc != nil && !(Deployable{svc}).Deleted() {
-			return Deployable{svc}, true
+		if svc := c.service(name); svc != nil && !(CodeDeployService{svc}).Deleted() {
+			return CodeDeployService{svc}, true
 		}
 	}
-	return Deployable{}, false
+	return CodeDeployService{}, false
 }
 
 // ARN returns the ECS service's ARN, which is the targetArn of a CodeDeploy deployment.
-func (d Deployable) ARN() string { return d.service.ARN }
+func (d CodeDeployService) ARN() string { return d.service.ARN }
 
 // Names returns the names of the cluster and the service.
-func (d Deployable) Names() (cluster, service string) { return d.service.cluster.Name, d.service.Name }
+func (d CodeDeployService) Names() (cluster, service string) {
+	return d.service.cluster.Name, d.service.Name
+}
 
 // Deleted reports whether the service has been deleted, or has moved to the ECS controller, since it was found.
-func (d Deployable) Deleted() bool {
+func (d CodeDeployService) Deleted() bool {
 	return d.service.Status != active || d.service.Controller.Type != codeDeployController
 }
 
 // Primary returns the PRIMARY task set. It is nil only if Deleted is true.
-func (d Deployable) Primary() *TaskSet {
+func (d CodeDeployService) Primary() *TaskSet {
 	if i := slices.IndexFunc(d.service.taskSets, func(t *TaskSet) bool { return t.status == primary }); i >= 0 {
 		return d.service.taskSets[i]
 	}
@@ -41,15 +43,15 @@ func (d Deployable) Primary() *TaskSet {
 }
 
 // ActiveTaskSets returns the task sets whose status is ACTIVE, so neither PRIMARY nor DRAINING.
-func (d Deployable) Spares() []*TaskSet {
+func (d CodeDeployService) ActiveTaskSets() []*TaskSet {
 	return slices.DeleteFunc(slices.Clone(d.service.taskSets), func(t *TaskSet) bool { return t.status != active })
 }
 
 // FollowPrimary makes the service report its PRIMARY task set's task definition, target group and launch settings as
 // its own.
-func (d Deployable) FollowPrimary() {
+func (d CodeDeployService) FollowPrimary() {
 	if t := d.Primary(); t != nil {
-		d.service.launch = t.fleet.launch
+		d.service.launchSettings = t.replicas.launchSettings
 	}
 }
 
@@ -67,9 +69,9 @@ type Replacement struct {
 }
 
 // CreateTaskSet starts an ACTIVE task set at the service's full desired count.
-func (d Deployable) CreateTaskSet(r Replacement) (*TaskSet, error) {
+func (d CodeDeployService) CreateTaskSet(r Replacement) (*TaskSet, error) {
 	svc := d.service
-	l := launch{
+	l := launchSettings{
 		TaskDefinition: r.TaskDefinition, Strategy: r.Strategy, PlatformVersion: r.PlatformVersion,
 		Network: svc.Network, LoadBalancers: []LoadBalancer{r.LoadBalancer},
 	}
@@ -83,8 +85,8 @@ func (d Deployable) CreateTaskSet(r Replacement) (*TaskSet, error) {
 		}
 	}
 	definition, err := svc.ecs.resolve(svc.cluster, &l)
-	if refusal, ok := errors.AsType[*wire.Error](err); ok {
-		return nil, errors.New(refusal.Message)
+	if apiErr, ok := errors.AsType[*wire.Error](err); ok {
+		return nil, errors.New(apiErr.Message)
 	} else if err != nil {
 		return nil, err
 	}
@@ -95,14 +97,14 @@ func (d Deployable) CreateTaskSet(r Replacement) (*TaskSet, error) {
 type TaskSet struct {
 	id, status, externalID string
 	createdAt              wire.Epoch
-	fleet                  *fleet
+	replicas               *replicaSet
 }
 
-func (svc *service) addTaskSet(l launch, d *definition, externalID string) *TaskSet {
-	t := &TaskSet{id: svc.ecs.newSetID(), status: active, externalID: externalID, createdAt: svc.ecs.now()}
-	t.fleet = &fleet{launch: l, service: svc, definition: d, startedBy: svc.ecs.startedBy(t.id)}
+func (svc *service) addTaskSet(l launchSettings, d *taskDefinition, externalID string) *TaskSet {
+	t := &TaskSet{id: svc.ecs.newECSSvcID(), status: active, externalID: externalID, createdAt: svc.ecs.now()}
+	t.replicas = &replicaSet{launchSettings: l, service: svc, definition: d, startedBy: svc.ecs.startedBy(t.id)}
 	svc.taskSets = append(svc.taskSets, t)
-	t.fleet.scale(*svc.DesiredCount)
+	t.replicas.scale(*svc.DesiredCount)
 	return t
 }
 
@@ -117,17 +119,17 @@ type TaskSetInfo struct {
 // Info returns a snapshot of the task set's state.
 func (t *TaskSet) Info() TaskSetInfo {
 	info := TaskSetInfo{
-		ID: t.id, Status: t.status, TargetGroupARN: t.fleet.LoadBalancers[0].TargetGroupARN,
-		Desired: t.fleet.desired, Steady: t.fleet.steady(),
+		ID: t.id, Status: t.status, TargetGroupARN: t.replicas.LoadBalancers[0].TargetGroupARN,
+		Desired: t.replicas.desired, Steady: t.replicas.steady(),
 	}
-	info.Running, info.Pending = countTasks(t.fleet.tasks)
+	info.Running, info.Pending = countTasks(t.replicas.tasks)
 	return info
 }
 
 // MakePrimary makes the task set PRIMARY, and the previous PRIMARY set ACTIVE. It does nothing to a deleted task set.
 func (t *TaskSet) MakePrimary() {
 	if t.status == active {
-		Deployable{t.fleet.service}.Primary().status = active
+		CodeDeployService{t.replicas.service}.Primary().status = active
 		t.status = primary
 	}
 }
@@ -135,12 +137,12 @@ func (t *TaskSet) MakePrimary() {
 // Delete stops the tasks. The task set is DRAINING until they are gone.
 func (t *TaskSet) Delete() {
 	t.status = draining
-	t.fleet.scale(0)
-	t.fleet.service.prune()
+	t.replicas.scale(0)
+	t.replicas.service.prune()
 }
 
 type taskSetView struct {
-	launch
+	launchSettings
 	ID          string     `json:"id"`
 	ARN         string     `json:"taskSetArn"`
 	ServiceARN  string     `json:"serviceArn"`
@@ -164,12 +166,12 @@ type scale struct {
 }
 
 func (t *TaskSet) view() taskSetView {
-	svc, info := t.fleet.service, t.Info()
+	svc, info := t.replicas.service, t.Info()
 	view := taskSetView{
-		launch: t.fleet.launch, ID: t.id, ServiceARN: svc.ARN, ClusterARN: svc.ClusterARN,
+		launchSettings: t.replicas.launchSettings, ID: t.id, ServiceARN: svc.ARN, ClusterARN: svc.ClusterARN,
 		ARN:        svc.ecs.cloud.ARN("ecs", "task-set/"+svc.cluster.Name+"/"+svc.Name+"/"+t.id),
 		ExternalID: t.externalID, Status: t.status, Desired: info.Desired, Pending: info.Pending, Running: info.Running,
-		CreatedAt: t.createdAt, UpdatedAt: t.fleet.changedAt, StabilityAt: t.fleet.changedAt,
+		CreatedAt: t.createdAt, UpdatedAt: t.replicas.changedAt, StabilityAt: t.replicas.changedAt,
 		Scale: scale{100, "PERCENT"}, Stability: "STABILIZING",
 	}
 	if t.externalID != "" {

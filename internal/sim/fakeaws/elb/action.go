@@ -23,15 +23,15 @@ type action struct {
 	Cognito        *cognito       `xml:"AuthenticateCognitoConfig"`
 
 	// authentication is the authenticate-oidc or authenticate-cognito action that runs before this action, or nil.
-	login *action
+	authentication *action
 }
 
 // asList returns the actions as DescribeRules lists them: any authenticate action, and then this action.
-func (a action) described() actions {
-	if a.login == nil {
+func (a action) asList() actions {
+	if a.authentication == nil {
 		return actions{a}
 	}
-	return actions{*a.login, a}
+	return actions{*a.authentication, a}
 }
 
 func (a action) groups() []weightedGroup {
@@ -80,20 +80,20 @@ func (a *action) setForward(groups []weightedGroup, sticky *stickiness) {
 // completeAction validates a rule's actions and fills in their defaults. Only an authenticate action can come before
 // the routing action. It returns the routing action, with the authenticate action inside it.
 func (s *Service) completeAction(list actions, b *loadBalancer, listenerProtocol string) (action, error) {
-	login, list, err := splitLogin(list, listenerProtocol)
+	login, list, err := splitAuthentication(list, listenerProtocol)
 	if err != nil {
 		return action{}, err
 	}
 	for _, a := range list {
-		if !a.logsIn() && !slices.Contains([]string{"forward", "redirect", "fixed-response"}, a.Type) {
+		if !a.authenticates() && !slices.Contains([]string{"forward", "redirect", "fixed-response"}, a.Type) {
 			return action{}, wire.Errorf("InvalidLoadBalancerAction", "the simulator does not implement actions of type '%s'", a.Type)
 		}
 	}
-	if len(list) != 1 || list[0].logsIn() {
+	if len(list) != 1 || list[0].authenticates() {
 		return action{}, invalid("Exactly one forward, redirect or fixed-response action must be specified")
 	}
 	a := list[0]
-	a.login = login
+	a.authentication = login
 	switch {
 	case a.Type == "forward":
 		err = s.completeForward(&a, b)

@@ -107,35 +107,35 @@ func TestRefusals(t *testing.T) {
 	gone := func(arn string) string { return arn[:len(arn)-1] + "x" }
 	both := weighted(share(f.a, 1), share(f.b, 1))
 	both.TargetGroupArn = &f.a
-	groups := func(in sdk.DescribeTargetGroupsInput) string { return code(f.sdk.DescribeTargetGroups(ctx, &in)) }
+	groups := func(in sdk.DescribeTargetGroupsInput) string { return errorCode(f.sdk.DescribeTargetGroups(ctx, &in)) }
 	createRule := func(priority int32, action types.Action, conditions ...types.RuleCondition) string {
-		return code(f.sdk.CreateRule(ctx, ruleInput(listener, priority, action, conditions...)))
+		return errorCode(f.sdk.CreateRule(ctx, ruleInput(listener, priority, action, conditions...)))
 	}
 
 	for _, tc := range []struct{ name, want, got string }{
-		{"unknown load balancer", "LoadBalancerNotFound", code(f.sdk.DescribeLoadBalancers(ctx, &sdk.DescribeLoadBalancersInput{Names: []string{"x"}}))},
-		{"unknown listener", "ListenerNotFound", code(f.sdk.DescribeRules(ctx, &sdk.DescribeRulesInput{ListenerArn: new(gone(listener))}))},
-		{"unknown rule", "RuleNotFound", code(f.sdk.DeleteRule(ctx, &sdk.DeleteRuleInput{RuleArn: new(gone(rule))}))},
+		{"unknown load balancer", "LoadBalancerNotFound", errorCode(f.sdk.DescribeLoadBalancers(ctx, &sdk.DescribeLoadBalancersInput{Names: []string{"x"}}))},
+		{"unknown listener", "ListenerNotFound", errorCode(f.sdk.DescribeRules(ctx, &sdk.DescribeRulesInput{ListenerArn: new(gone(listener))}))},
+		{"unknown rule", "RuleNotFound", errorCode(f.sdk.DeleteRule(ctx, &sdk.DeleteRuleInput{RuleArn: new(gone(rule))}))},
 		{"one unknown group", "TargetGroupNotFound", groups(sdk.DescribeTargetGroupsInput{Names: []string{"a", "x"}})},
 		{"name for an ARN", "ValidationError", groups(sdk.DescribeTargetGroupsInput{TargetGroupArns: []string{"a"}})},
 		{"20 names", "ok", groups(sdk.DescribeTargetGroupsInput{Names: slices.Repeat([]string{"a"}, 20)})},
 		{"21 names", "ValidationError", groups(sdk.DescribeTargetGroupsInput{Names: slices.Repeat([]string{"a"}, 21)})},
 		{"bad marker", "ValidationError", groups(sdk.DescribeTargetGroupsInput{Marker: new("!")})},
-		{"same group again", "ok", code(f.sdk.CreateTargetGroup(ctx, groupInput("a", "HTTP")))},
-		{"group name taken", "DuplicateTargetGroupName", code(f.sdk.CreateTargetGroup(ctx, groupInput("a", "HTTPS")))},
-		{"bad group name", "ValidationError", code(f.sdk.CreateTargetGroup(ctx, groupInput("a_b", "HTTP")))},
-		{"group in use", "ResourceInUse", code(f.sdk.DeleteTargetGroup(ctx, &sdk.DeleteTargetGroupInput{TargetGroupArn: &f.a}))},
-		{"same listener again", "ok", code(f.sdk.CreateListener(ctx, listenerInput(f.lb, "HTTP", 80, plain(f.a))))},
-		{"port taken", "DuplicateListener", code(f.sdk.CreateListener(ctx, listenerInput(f.lb, "HTTP", 80, plain(f.b))))},
-		{"second load balancer", "TargetGroupAssociationLimit", code(f.sdk.CreateListener(ctx, listenerInput(other, "HTTP", 80, plain(f.a))))},
+		{"same group again", "ok", errorCode(f.sdk.CreateTargetGroup(ctx, groupInput("a", "HTTP")))},
+		{"group name taken", "DuplicateTargetGroupName", errorCode(f.sdk.CreateTargetGroup(ctx, groupInput("a", "HTTPS")))},
+		{"bad group name", "ValidationError", errorCode(f.sdk.CreateTargetGroup(ctx, groupInput("a_b", "HTTP")))},
+		{"group in use", "ResourceInUse", errorCode(f.sdk.DeleteTargetGroup(ctx, &sdk.DeleteTargetGroupInput{TargetGroupArn: &f.a}))},
+		{"same listener again", "ok", errorCode(f.sdk.CreateListener(ctx, listenerInput(f.lb, "HTTP", 80, plain(f.a))))},
+		{"port taken", "DuplicateListener", errorCode(f.sdk.CreateListener(ctx, listenerInput(f.lb, "HTTP", 80, plain(f.b))))},
+		{"second load balancer", "TargetGroupAssociationLimit", errorCode(f.sdk.CreateListener(ctx, listenerInput(other, "HTTP", 80, plain(f.a))))},
 		{"priority taken", "PriorityInUse", createRule(1, plain(f.b), path("/"))},
 		{"TCP group", "IncompatibleProtocols", createRule(3, plain(f.group("tcp", "TCP")), path("/"))},
 		{"no group", "ValidationError", createRule(3, types.Action{Type: "forward"}, path("/"))},
 		{"both forms", "ValidationError", createRule(3, both, path("/"))},
 		{"weight of 1000", "ValidationError", createRule(3, weighted(share(f.a, 1000)), path("/"))},
 		{"two path conditions", "ValidationError", createRule(3, plain(f.a), path("/"), path("/x"))},
-		{"default rule", "OperationNotPermitted", code(f.sdk.ModifyRule(ctx, &sdk.ModifyRuleInput{RuleArn: defaultRule, Actions: []types.Action{plain(f.b)}}))},
-		{"move onto a priority", "PriorityInUse", code(f.sdk.SetRulePriorities(ctx, &sdk.SetRulePrioritiesInput{
+		{"default rule", "OperationNotPermitted", errorCode(f.sdk.ModifyRule(ctx, &sdk.ModifyRuleInput{RuleArn: defaultRule, Actions: []types.Action{plain(f.b)}}))},
+		{"move onto a priority", "PriorityInUse", errorCode(f.sdk.SetRulePriorities(ctx, &sdk.SetRulePrioritiesInput{
 			RulePriorities: []types.RulePriorityPair{{RuleArn: &rule, Priority: aws.Int32(2)}},
 		}))},
 	} {
@@ -153,13 +153,13 @@ func TestDeletingALoadBalancerFreesItsGroups(t *testing.T) {
 		must(f.sdk.ModifyLoadBalancerAttributes(ctx, &sdk.ModifyLoadBalancerAttributesInput{
 			LoadBalancerArn: &f.lb, Attributes: []types.LoadBalancerAttribute{{Key: new("deletion_protection.enabled"), Value: &on}},
 		}))
-		return code(f.sdk.DeleteLoadBalancer(ctx, &sdk.DeleteLoadBalancerInput{LoadBalancerArn: &f.lb}))
+		return errorCode(f.sdk.DeleteLoadBalancer(ctx, &sdk.DeleteLoadBalancerInput{LoadBalancerArn: &f.lb}))
 	}
 	f.equal("OperationNotPermitted", deleteProtected("true"))
 	f.equal("ok", deleteProtected("false"))
-	f.equal("ListenerNotFound", code(f.sdk.DescribeListeners(ctx, &sdk.DescribeListenersInput{ListenerArns: []string{listener}})))
+	f.equal("ListenerNotFound", errorCode(f.sdk.DescribeListeners(ctx, &sdk.DescribeListenersInput{ListenerArns: []string{listener}})))
 	for _, group := range []string{f.a, f.b} {
-		f.equal("ok", code(f.sdk.DeleteTargetGroup(ctx, &sdk.DeleteTargetGroupInput{TargetGroupArn: &group})))
+		f.equal("ok", errorCode(f.sdk.DeleteTargetGroup(ctx, &sdk.DeleteTargetGroupInput{TargetGroupArn: &group})))
 	}
 }
 

@@ -15,10 +15,10 @@ type attributesInput struct {
 	LoadBalancer string `query:"LoadBalancerArn"`
 	TargetGroup  string `query:"TargetGroupArn"`
 	Listener     string `query:"ListenerArn"`
-	Attributes   pairs
+	Attributes   keyValues
 }
 
-type attributesOutput struct{ Attributes pairs }
+type attributesOutput struct{ Attributes keyValues }
 
 func (s *Service) handleAttributes() {
 	s.handleAttributesOf("LoadBalancer", func(in attributesInput) (*resource, error) { return s.balancers.resource(in.LoadBalancer) })
@@ -44,8 +44,8 @@ func (s *Service) handleAttributesOf(noun string, find func(attributesInput) (*r
 	})
 }
 
-func balancerAttributes(b balancerSettings) pairs {
-	common := pairs{
+func balancerAttributes(b balancerSettings) keyValues {
+	common := keyValues{
 		{"access_logs.s3.enabled", "false"},
 		{"access_logs.s3.bucket", ""},
 		{"access_logs.s3.prefix", ""},
@@ -54,12 +54,12 @@ func balancerAttributes(b balancerSettings) pairs {
 		{"zonal_shift.config.enabled", "false"},
 	}
 	if b.Type == network {
-		return append(common, pairs{
+		return append(common, keyValues{
 			{"dns_record.client_routing_policy", "any_availability_zone"},
 			{"secondary_ips.auto_assigned.per_subnet", "0"},
 		}...)
 	}
-	return append(common, pairs{
+	return append(common, keyValues{
 		{"client_keep_alive.seconds", "3600"},
 		{"connection_logs.s3.enabled", "false"},
 		{"connection_logs.s3.bucket", ""},
@@ -79,11 +79,11 @@ func balancerAttributes(b balancerSettings) pairs {
 	}...)
 }
 
-func groupAttributes(g groupSettings) pairs {
+func groupAttributes(g groupSettings) keyValues {
 	if g.TargetType == "lambda" {
-		return pairs{{"lambda.multi_value_headers.enabled", "false"}}
+		return keyValues{{"lambda.multi_value_headers.enabled", "false"}}
 	}
-	common := pairs{
+	common := keyValues{
 		{deregistrationDelay, "300"},
 		{"load_balancing.cross_zone.enabled", "use_load_balancer_configuration"},
 		{"stickiness.enabled", "false"},
@@ -93,7 +93,7 @@ func groupAttributes(g groupSettings) pairs {
 		{"target_group_health.unhealthy_state_routing.minimum_healthy_targets.percentage", "off"},
 	}
 	if !isHTTP(g.Protocol) {
-		return append(common, pairs{
+		return append(common, keyValues{
 			{"deregistration_delay.connection_termination.enabled", strconv.FormatBool(!isStream(g.Protocol))},
 			{"preserve_client_ip.enabled", strconv.FormatBool(g.TargetType != "ip" || !isStream(g.Protocol))},
 			{"proxy_protocol_v2.enabled", "false"},
@@ -102,7 +102,7 @@ func groupAttributes(g groupSettings) pairs {
 			{"target_health_state.unhealthy.draining_interval_seconds", "0"},
 		}...)
 	}
-	return append(common, pairs{
+	return append(common, keyValues{
 		{"load_balancing.algorithm.type", "round_robin"},
 		{"load_balancing.algorithm.anomaly_mitigation", "off"},
 		{"slow_start.duration_seconds", "0"},
@@ -113,17 +113,17 @@ func groupAttributes(g groupSettings) pairs {
 	}...)
 }
 
-func listenerAttributes(protocol string) pairs {
+func listenerAttributes(protocol string) keyValues {
 	if !isHTTP(protocol) {
-		return pairs{{"tcp.idle_timeout.seconds", "350"}}
+		return keyValues{{"tcp.idle_timeout.seconds", "350"}}
 	}
-	attributes := pairs{{"routing.http.response.server.enabled", "true"}}
+	attributes := keyValues{{"routing.http.response.server.enabled", "true"}}
 	for _, header := range []string{
 		"access_control_allow_credentials", "access_control_allow_headers", "access_control_allow_methods",
 		"access_control_allow_origin", "access_control_expose_headers", "access_control_max_age",
 		"content_security_policy", "strict_transport_security", "x_content_type_options", "x_frame_options",
 	} {
-		attributes = append(attributes, pair{Key: "routing.http.response." + header + ".header_value"})
+		attributes = append(attributes, keyValue{Key: "routing.http.response." + header + ".header_value"})
 	}
 	return attributes
 }

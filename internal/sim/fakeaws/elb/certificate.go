@@ -24,7 +24,7 @@ func ListenerCA() string {
 var listenerCertificate = sync.OnceValue(func() tls.Certificate {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
-		panic(err) // The system's source of chance does not fail.
+		panic(err) // The system's random number generator does not fail.
 	}
 	template := &x509.Certificate{
 		Subject: pkix.Name{CommonName: "simulated load balancer"}, IsCA: true, BasicConstraintsValid: true,
@@ -34,7 +34,7 @@ var listenerCertificate = sync.OnceValue(func() tls.Certificate {
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	if err != nil {
-		panic(err) // The template is constant, so only a mistake in it leads here.
+		panic(err) // The template is constant, so only a bug in it can cause this.
 	}
 	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}
 })

@@ -129,9 +129,9 @@ func (c *condition) matches(r *http.Request) bool {
 		return slices.Contains(c.Method.Values, r.Method)
 	case "source-ip":
 		if c.SourceIP.Family != "" {
-			return c.SourceIP.Family == "ipv4" // listeners take nothing else
+			return c.SourceIP.Family == "ipv4" // Simulated listeners accept only IPv4.
 		}
-		client, _ := netip.ParseAddrPort(r.RemoteAddr) // no prefix contains the zero address
+		client, _ := netip.ParseAddrPort(r.RemoteAddr) // An error gives the zero address, which no prefix contains.
 		return slices.ContainsFunc(c.SourceIP.Values, func(cidr string) bool { return netip.MustParsePrefix(cidr).Contains(client.Addr()) })
 	}
 	for key, values := range r.URL.Query() {

@@ -32,10 +32,10 @@ func New(c *cloud.Cloud) *Service {
 	s := &Service{
 		cloud:     c,
 		api:       wire.NewQuery(c, "http://elasticloadbalancing.amazonaws.com/doc/2015-12-01/"),
-		balancers: table[*loadBalancer]{kind: balancerKind},
-		groups:    table[*targetGroup]{kind: groupKind},
-		listeners: table[*listener]{kind: listenerKind},
-		rules:     table[*rule]{kind: ruleKind},
+		balancers: table[*loadBalancer]{resourceKind: balancerKind},
+		groups:    table[*targetGroup]{resourceKind: groupKind},
+		listeners: table[*listener]{resourceKind: listenerKind},
+		rules:     table[*rule]{resourceKind: ruleKind},
 	}
 	s.handleLoadBalancers()
 	s.handleTargetGroups()
@@ -153,7 +153,7 @@ func (s *Service) SetForward(ruleARN string, weights map[string]int) {
 func (s *Service) arn(resource string) string { return s.cloud.ARN("elasticloadbalancing", resource) }
 
 // childARN builds a listener's ARN from its load balancer's ARN, or a rule's ARN from its listener's ARN.
-func (s *Service) childARN(parentARN string, k kind) string {
+func (s *Service) childARN(parentARN string, k resourceKind) string {
 	_, path, _ := strings.Cut(parentARN, "/")
 	return s.arn(k.arnType + "/" + path + "/" + s.cloud.ID(cloud.Hex, 16))
 }

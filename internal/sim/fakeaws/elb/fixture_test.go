@@ -62,9 +62,9 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func code[T any](_ T, err error) string {
-	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
-		return refusal.ErrorCode()
+func errorCode[T any](_ T, err error) string {
+	if apiErr, ok := errors.AsType[smithy.APIError](err); ok {
+		return apiErr.ErrorCode()
 	}
 	if err != nil {
 		return err.Error()

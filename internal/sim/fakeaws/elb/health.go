@@ -21,7 +21,7 @@ const (
 type Health struct{ State, Reason, Description string }
 
 // registeredTarget is a target in one target group, with its health there.
-type member struct {
+type registeredTarget struct {
 	Target
 	health Health
 	// passes and failures count the consecutive health check results of each kind.
@@ -29,11 +29,11 @@ type member struct {
 	next             *cloud.Timer
 }
 
-func (m *member) matches(other *member) bool { return m.is(other.Target) }
+func (m *registeredTarget) matches(other *registeredTarget) bool { return m.is(other.Target) }
 
-func find(members []*member, t Target) *member {
-	if i := slices.IndexFunc(members, (&member{Target: t}).matches); i >= 0 {
-		return members[i]
+func findTarget(targets []*registeredTarget, t Target) *registeredTarget {
+	if i := slices.IndexFunc(targets, (&registeredTarget{Target: t}).matches); i >= 0 {
+		return targets[i]
 	}
 	return nil
 }
@@ -44,8 +44,8 @@ func (s *Service) Register(groupARN string, t Target) {
 	if !ok {
 		return
 	}
-	g.forget(t)
-	m := &member{Target: t, health: Health{State: Healthy}}
+	g.removeTarget(t)
+	m := &registeredTarget{Target: t, health: Health{State: Healthy}}
 	if t.Server != nil {
 		m.health = Health{Initial, "Elb.InitialHealthChecking", "Initial health checks in progress"}
 		s.scheduleCheck(g, m)
@@ -60,23 +60,23 @@ func (s *Service) Deregister(groupARN string, t Target) {
 	if !ok {
 		return
 	}
-	m := find(g.targets, t)
+	m := findTarget(g.targets, t)
 	if m == nil {
 		return
 	}
-	g.forget(t)
+	g.removeTarget(t)
 	if m.Server != nil {
-		leaving := &member{Target: m.Target, health: Health{Draining, "Target.DeregistrationInProgress", "Target deregistration is in progress"}}
-		leaving.next = s.cloud.After(s.DeregistrationDelay(groupARN), func() { g.forget(t) })
+		leaving := &registeredTarget{Target: m.Target, health: Health{Draining, "Target.DeregistrationInProgress", "Target deregistration is in progress"}}
+		leaving.next = s.cloud.After(s.DeregistrationDelay(groupARN), func() { g.removeTarget(t) })
 		g.draining = append(g.draining, leaving)
 	}
 }
 
-func (g *targetGroup) forget(t Target) {
-	for _, members := range []*[]*member{&g.targets, &g.draining} {
-		if m := find(*members, t); m != nil {
+func (g *targetGroup) removeTarget(t Target) {
+	for _, targets := range []*[]*registeredTarget{&g.targets, &g.draining} {
+		if m := findTarget(*targets, t); m != nil {
 			m.next.Stop()
-			*members = without(*members, m)
+			*targets = without(*targets, m)
 		}
 	}
 }
@@ -97,10 +97,10 @@ func (s *Service) DeregistrationDelay(groupARN string) time.Duration {
 // Health returns the state of the target with that id and port. The caller holds the lock.
 func (s *Service) Health(groupARN string, t Target) Health {
 	if g, ok := s.groups.byARN[groupARN]; ok {
-		if m := find(g.draining, t); m != nil {
+		if m := findTarget(g.draining, t); m != nil {
 			return m.health
 		}
-		if m := find(g.targets, t); m != nil {
+		if m := findTarget(g.targets, t); m != nil {
 			// Health checks run only while some rule forwards to the group, though its weight may be 0.
 			if len(g.rules) == 0 {
 				return Health{Unused, "Target.NotInUse", "Target group is not configured to receive traffic from the load balancer"}
@@ -113,15 +113,15 @@ func (s *Service) Health(groupARN string, t Target) Health {
 
 // routable returns the healthy targets. If no target is healthy it returns them all, because a load balancer fails
 // open.
-func (g *targetGroup) routable() []*member {
-	healthy := slices.DeleteFunc(slices.Clone(g.targets), func(m *member) bool { return m.health.State != Healthy })
+func (g *targetGroup) routable() []*registeredTarget {
+	healthy := slices.DeleteFunc(slices.Clone(g.targets), func(m *registeredTarget) bool { return m.health.State != Healthy })
 	if len(healthy) == 0 {
 		return g.targets
 	}
 	return healthy
 }
 
-func (s *Service) scheduleCheck(g *targetGroup, m *member) {
+func (s *Service) scheduleCheck(g *targetGroup, m *registeredTarget) {
 	m.next = s.cloud.After(time.Duration(*g.Interval)*time.Second, func() {
 		if s.closed || s.groups.byARN[g.ARN] != g {
 			return
@@ -130,12 +130,12 @@ func (s *Service) scheduleCheck(g *targetGroup, m *member) {
 		if len(g.rules) == 0 {
 			return
 		}
-		check, server := probe{g.groupSettings, g.healthCheck}, m.Server(g.checkPort(m.Target))
+		check, server := healthChecker{g.groupSettings, g.healthCheck}, m.Server(g.checkPort(m.Target))
 		s.cloud.Go(func() {
 			result := check.run(server)
 			s.cloud.Lock()
 			defer s.cloud.Unlock()
-			m.note(result, g)
+			m.recordResult(result, g)
 		})
 	})
 }
@@ -147,7 +147,7 @@ func (g *targetGroup) checkPort(t Target) int {
 	return t.Port
 }
 
-func (m *member) note(result Health, g *targetGroup) {
+func (m *registeredTarget) recordResult(result Health, g *targetGroup) {
 	if result.State != Healthy {
 		if m.passes, m.failures = 0, m.failures+1; m.failures >= *g.Unhealthy {
 			m.health = result

@@ -45,7 +45,7 @@ func (g groupSettings) transport() *http.Transport {
 
 // acceptsProtocol reports whether the request fits the group's protocol version. It follows the table in AWS's
 // documentation.
-func (g groupSettings) takes(r *http.Request) bool {
+func (g groupSettings) acceptsProtocol(r *http.Request) bool {
 	switch g.ProtocolVersion {
 	case grpcVersion:
 		return r.ProtoMajor == 2 && r.Method == http.MethodPost

@@ -46,7 +46,7 @@ type listenerInput struct {
 	ARN            string `query:"ListenerArn"`
 	Balancer       string `query:"LoadBalancerArn"`
 	DefaultActions actions
-	Tags           pairs
+	Tags           keyValues
 }
 
 type listenerDescription struct {
@@ -59,9 +59,9 @@ type listenersOutput struct {
 	NextMarker string `xml:",omitempty"`
 }
 
-func reportListeners(listeners ...*listener) (out listenersOutput) {
+func listenersResponse(listeners ...*listener) (out listenersOutput) {
 	for _, l := range listeners {
-		out.Listeners = append(out.Listeners, listenerDescription{*l, l.defaultRule().action.described()})
+		out.Listeners = append(out.Listeners, listenerDescription{*l, l.defaultRule().action.asList()})
 	}
 	return out
 }
@@ -134,7 +134,7 @@ func (s *Service) createListener(in listenerInput) (out listenersOutput, _ error
 		if !same(l.listenerSettings, settings) || !same(l.defaultRule().action, a) {
 			return out, errDuplicateListener
 		}
-		return reportListeners(l), nil
+		return listenersResponse(l), nil
 	}
 	arn := s.childARN(b.ARN, listenerKind)
 	l := &listener{
@@ -144,8 +144,8 @@ func (s *Service) createListener(in listenerInput) (out listenersOutput, _ error
 	s.listeners.add(l)
 	b.listeners = append(b.listeners, l)
 	s.addRule(l, defaultPriority, a)
-	s.publish(l)
-	return reportListeners(l), nil
+	s.openOwnPort(l)
+	return listenersResponse(l), nil
 }
 
 func (s *Service) describeListeners(in struct {
@@ -153,7 +153,7 @@ func (s *Service) describeListeners(in struct {
 	Balancer string   `query:"LoadBalancerArn"`
 	ARNs     []string `query:"ListenerArns"`
 }) (out listenersOutput, _ error) {
-	if count(in.Balancer != "", len(in.ARNs) > 0) != 1 {
+	if countTrue(in.Balancer != "", len(in.ARNs) > 0) != 1 {
 		return out, invalid("You must specify either listener ARNs or a load balancer ARN")
 	}
 	found, err := findAll(in.ARNs, s.listeners.get)
@@ -168,7 +168,7 @@ func (s *Service) describeListeners(in struct {
 		found = b.listeners
 	}
 	found, marker, err := page(found, in.paging)
-	out = reportListeners(found...)
+	out = listenersResponse(found...)
 	out.NextMarker = marker
 	return out, err
 }
@@ -196,8 +196,8 @@ func (s *Service) modifyListener(in listenerInput) (out listenersOutput, _ error
 		l.closeSocket()
 	}
 	l.listenerSettings = settings
-	s.publish(l)
-	return reportListeners(l), nil
+	s.openOwnPort(l)
+	return listenersResponse(l), nil
 }
 
 func (s *Service) deleteListener(in listenerInput) (none, error) {

@@ -77,7 +77,7 @@ type balancerInput struct {
 	PrivateLink    string `query:"EnforceSecurityGroupInboundRulesOnPrivateLinkTraffic"`
 	Subnets        []string
 	SubnetMappings []subnetMapping
-	Tags           pairs
+	Tags           keyValues
 }
 
 type balancersOutput struct {
@@ -107,7 +107,7 @@ func (s *Service) createLoadBalancer(in balancerInput) (out balancersOutput, _ e
 	if in.Type == application && len(in.SecurityGroups) == 0 {
 		in.SecurityGroups = []string{defaultSecurityGroup}
 	}
-	placed, err := s.place(in.Type, in)
+	placed, err := s.zonesFor(in.Type, in)
 	if err := cmp.Or(
 		balancerKind.checkName(in.Name), oneOf("type", in.Type, application, network),
 		oneOf("scheme", in.Scheme, "internet-facing", "internal"), checkIPAddressType(in.IPAddressType),
@@ -142,7 +142,7 @@ func (s *Service) createLoadBalancer(in balancerInput) (out balancersOutput, _ e
 	}
 	if s.NewAddress != nil {
 		// Don't report an amazonaws.com name, because a client that dialled it would connect to a real host.
-		b.address, _ = s.NewAddress() // some systems have no loopback address to spare
+		b.address, _ = s.NewAddress() // On a system with no spare loopback address, the address stays empty.
 		b.DNSName = cmp.Or(b.address, "127.0.0.1")
 	}
 	b.resource = resource{arn: b.ARN, name: b.Name, tags: in.Tags, attributes: balancerAttributes(in.balancerSettings)}
@@ -151,8 +151,8 @@ func (s *Service) createLoadBalancer(in balancerInput) (out balancersOutput, _ e
 }
 
 // zonesFor validates the request's subnets, and puts each subnet in an Availability Zone of its own.
-func (s *Service) place(balancerType string, in balancerInput) (zones, error) {
-	if count(len(in.Subnets) > 0, len(in.SubnetMappings) > 0) != 1 {
+func (s *Service) zonesFor(balancerType string, in balancerInput) (zones, error) {
+	if countTrue(len(in.Subnets) > 0, len(in.SubnetMappings) > 0) != 1 {
 		return nil, invalid("You must specify either subnets or subnet mappings")
 	}
 	mappings := in.SubnetMappings
@@ -185,7 +185,7 @@ func (s *Service) describeLoadBalancers(in struct {
 	case len(in.ARNs) > 0:
 		found, err = findAll(in.ARNs, s.balancers.get)
 	case len(in.Names) > 0:
-		found, err = findAll(in.Names, s.balancers.named)
+		found, err = findAll(in.Names, s.balancers.getByName)
 	}
 	if err != nil {
 		return out, err
@@ -197,9 +197,9 @@ func (s *Service) describeLoadBalancers(in struct {
 func (s *Service) deleteLoadBalancer(in balancerInput) (none, error) {
 	b, ok := s.balancers.byARN[in.ARN]
 	if !ok {
-		return none{}, balancerKind.checkARN(in.ARN) // deleting what is gone succeeds
+		return none{}, balancerKind.checkARN(in.ARN) // As on AWS, deleting a load balancer that doesn't exist succeeds.
 	}
-	if slices.Contains(b.attributes, pair{deletionProtection, "true"}) {
+	if slices.Contains(b.attributes, keyValue{deletionProtection, "true"}) {
 		return none{}, wire.Errorf("OperationNotPermitted", "Load balancer '%s' cannot be deleted because deletion protection is enabled", b.ARN)
 	}
 	for _, l := range b.listeners {
@@ -240,7 +240,7 @@ func (s *Service) setSubnets(in balancerInput) (out addressingOutput, _ error) {
 		return out, err
 	}
 	addressType := cmp.Or(in.IPAddressType, b.IPAddressType)
-	placed, err := s.place(b.Type, in)
+	placed, err := s.zonesFor(b.Type, in)
 	if err := cmp.Or(err, checkIPAddressType(addressType)); err != nil {
 		return out, err
 	}

@@ -50,14 +50,14 @@ func (p *proxy) choose(request *http.Request) choice {
 		if slices.ContainsFunc(r.conditions, func(c condition) bool { return !c.matches(request) }) {
 			continue
 		}
-		current := p.service.inForce(r)
+		current := p.service.effectiveAction(r)
 		c := choice{action: current.action, settings: p.listener.listenerSettings}
 		// A request that falls to an empty target group fails. It does not go to the rule's other groups.
 		if g := p.service.groups.byARN[current.nextGroup()]; g != nil && len(g.targets) > 0 {
 			targets := g.routable()
-			c.group, c.target = g, targets[g.turn%len(targets)].Target
+			c.group, c.target = g, targets[g.nextTarget%len(targets)].Target
 			c.address = c.target.address()
-			g.turn++
+			g.nextTarget++
 		}
 		return c
 	}
@@ -66,7 +66,7 @@ func (p *proxy) choose(request *http.Request) choice {
 
 // nextGroup picks a target group by smooth weighted round robin, which gives exact shares, evenly spread, with no
 // randomness.
-func (a applied) nextGroup() string {
+func (a appliedAction) nextGroup() string {
 	groups, best, total := a.action.groups(), -1, 0
 	for i, g := range groups {
 		a.credit[i] += *g.Weight
@@ -85,44 +85,44 @@ func (a applied) nextGroup() string {
 // targetDeregistered reports that the target left its group after it was chosen. Minutes of draining can pass on the
 // virtual clock during one real dial, so AWS would not have had such a failure. The caller routes the request again, as
 // if it had come later.
-func (p *proxy) overtaken(c choice) bool {
+func (p *proxy) targetDeregistered(c choice) bool {
 	p.service.cloud.Lock()
 	defer p.service.cloud.Unlock()
-	return find(c.group.targets, c.target) == nil
+	return findTarget(c.group.targets, c.target) == nil
 }
 
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequestBody))
 	if err != nil {
-		refuse(w, http.StatusBadRequest)
+		writeStatus(w, http.StatusBadRequest)
 		return
 	}
 	for {
 		switch c := p.choose(r); {
-		case c.action.turnsAway():
-			c.action.login.challenge(w, r)
+		case c.action.requiresLogin():
+			c.action.authentication.challenge(w, r)
 		case c.action.Type == "redirect":
 			c.action.Redirect.serve(w, r, c.settings)
 		case c.action.Type == "fixed-response":
 			c.action.FixedResponse.serve(w)
 		case c.group == nil:
-			refuse(w, http.StatusServiceUnavailable)
-		case !c.group.takes(r):
-			refuse(w, statusIncompatible)
+			writeStatus(w, http.StatusServiceUnavailable)
+		case !c.group.acceptsProtocol(r):
+			writeStatus(w, statusIncompatible)
 		default:
 			r.Body = io.NopCloser(bytes.NewReader(body))
 			if err := c.forward(w, r); err != nil {
-				if p.overtaken(c) {
+				if p.targetDeregistered(c) {
 					continue
 				}
-				refuse(w, http.StatusBadGateway)
+				writeStatus(w, http.StatusBadGateway)
 			}
 		}
 		return
 	}
 }
 
-func refuse(w http.ResponseWriter, status int) {
+func writeStatus(w http.ResponseWriter, status int) {
 	w.Header().Set("Server", "awselb/2.0")
 	http.Error(w, strconv.Itoa(status)+" "+http.StatusText(status), status)
 }
@@ -138,7 +138,7 @@ func (c choice) forward(w http.ResponseWriter, r *http.Request) (err error) {
 			request.Out.Header.Set("X-Forwarded-Port", strconv.Itoa(*c.settings.Port))
 		},
 		Transport:    c.group.transport(),
-		ErrorLog:     quiet,
+		ErrorLog:     discardLog,
 		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, failure error) { err = failure },
 	}).ServeHTTP(w, r)
 	return err
@@ -163,7 +163,7 @@ func (d *redirect) serve(w http.ResponseWriter, r *http.Request, from listenerSe
 }
 
 func (f *fixedResponse) serve(w http.ResponseWriter) {
-	status, _ := strconv.Atoi(f.StatusCode) // checked when the rule was made
+	status, _ := strconv.Atoi(f.StatusCode) // fixedResponse.check has validated the code.
 	w.Header().Set("Content-Type", cmp.Or(f.ContentType, "text/plain"))
 	w.WriteHeader(status)
 	_, _ = io.WriteString(w, f.MessageBody)
@@ -211,7 +211,7 @@ func (p *proxy) connect(ctx context.Context) net.Conn {
 			return tls.Client(target, targetTLS())
 		case err == nil:
 			return target
-		case !p.overtaken(c):
+		case !p.targetDeregistered(c):
 			return nil
 		}
 	}

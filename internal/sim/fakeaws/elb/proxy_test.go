@@ -105,7 +105,7 @@ func TestDeadTargetIsABadGateway(t *testing.T) {
 }
 
 // The old target's handler takes the lock, so this test also hangs if the proxy holds the lock while it forwards.
-func TestRequestOvertakenByAShiftIsNotLost(t *testing.T) {
+func TestARequestInFlightDuringAShiftIsNotLost(t *testing.T) {
 	f := setUp(t)
 	listener := f.listener("HTTP", 80, plain(f.a))
 	rule := *f.rules(listener)[0].RuleArn
@@ -135,7 +135,7 @@ func TestOnlyLiveListenersHaveURLs(t *testing.T) {
 	deleted, kept := f.listener("HTTP", 80, plain(f.a)), f.listener("HTTP", 81, plain(f.a))
 	f.equal(must(f.service.ListenerURL(deleted)), must(f.service.ListenerURL(deleted)))
 	must(f.sdk.DeleteListener(t.Context(), &sdk.DeleteListenerInput{ListenerArn: &deleted}))
-	f.equal("listener "+deleted+" does not exist", code(f.service.ListenerURL(deleted)))
+	f.equal("listener "+deleted+" does not exist", errorCode(f.service.ListenerURL(deleted)))
 	f.service.Close()
-	f.equal("the simulated load balancers are closed", code(f.service.ListenerURL(kept)))
+	f.equal("the simulated load balancers are closed", errorCode(f.service.ListenerURL(kept)))
 }

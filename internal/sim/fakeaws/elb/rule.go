@@ -18,9 +18,9 @@ type rule struct {
 	listener   *listener
 	priority   int
 	conditions []condition
-	applied
+	appliedAction
 	// lagging holds the earlier actions that the nodes may still apply, oldest first.
-	lagging []superseded
+	lagging []supersededAction
 }
 
 type ruleInput struct {
@@ -30,7 +30,7 @@ type ruleInput struct {
 	Conditions []condition
 	Actions    actions
 	Transforms []struct{}
-	Tags       pairs
+	Tags       keyValues
 }
 
 type ruleDescription struct {
@@ -46,9 +46,9 @@ type rulesOutput struct {
 	NextMarker string `xml:",omitempty"`
 }
 
-func reportRules(rules ...*rule) (out rulesOutput) {
+func rulesResponse(rules ...*rule) (out rulesOutput) {
 	for _, r := range rules {
-		d := ruleDescription{ARN: r.arn, Priority: strconv.Itoa(r.priority), Conditions: r.conditions, Actions: r.action.described()}
+		d := ruleDescription{ARN: r.arn, Priority: strconv.Itoa(r.priority), Conditions: r.conditions, Actions: r.action.asList()}
 		if r.priority == defaultPriority {
 			d.Priority, d.IsDefault = "default", true
 		}
@@ -77,8 +77,8 @@ func (s *Service) setAction(r *rule, a action) {
 	}
 	r.action = a
 	r.credit = make([]int, len(r.forwardsTo()))
-	for _, named := range r.forwardsTo() {
-		if g, ok := s.groups.byARN[named.ARN]; ok {
+	for _, weighted := range r.forwardsTo() {
+		if g, ok := s.groups.byARN[weighted.ARN]; ok {
 			g.rules = append(g.rules, r)
 		}
 	}
@@ -114,7 +114,7 @@ func (in ruleInput) checkTransforms() error {
 	return nil
 }
 
-func (b *loadBalancer) takesRules() bool {
+func (b *loadBalancer) supportsRules() bool {
 	return b.Type == application || b.IPAddressType == "dualstack"
 }
 
@@ -123,7 +123,7 @@ func (s *Service) createRule(in ruleInput) (out rulesOutput, _ error) {
 	if err != nil {
 		return out, err
 	}
-	if !l.balancer.takesRules() {
+	if !l.balancer.supportsRules() {
 		return out, misconfigured("Rules can be added only to the listeners of Application Load Balancers and dual-stack Network Load Balancers")
 	}
 	a, err := s.completeAction(in.Actions, l.balancer, l.Protocol)
@@ -138,7 +138,7 @@ func (s *Service) createRule(in ruleInput) (out rulesOutput, _ error) {
 	}
 	r := s.addRule(l, in.Priority, a)
 	r.conditions, r.tags = in.Conditions, in.Tags
-	return reportRules(r), nil
+	return rulesResponse(r), nil
 }
 
 func (s *Service) describeRules(in struct {
@@ -146,7 +146,7 @@ func (s *Service) describeRules(in struct {
 	Listener string   `query:"ListenerArn"`
 	ARNs     []string `query:"RuleArns"`
 }) (out rulesOutput, _ error) {
-	if count(in.Listener != "", len(in.ARNs) > 0) != 1 {
+	if countTrue(in.Listener != "", len(in.ARNs) > 0) != 1 {
 		return out, invalid("You must specify either listener rule ARNs or a listener ARN")
 	}
 	found, err := findAll(in.ARNs, s.rules.get)
@@ -158,13 +158,13 @@ func (s *Service) describeRules(in struct {
 		if err != nil {
 			return out, err
 		}
-		if !l.balancer.takesRules() && s.cloud.Facts.NoRulesOnIPv4NLB {
+		if !l.balancer.supportsRules() && s.cloud.Facts.NoRulesOnIPv4NLB {
 			return out, wire.Errorf("UnsupportedProtocol", "The listener has no rules")
 		}
 		found = l.rules
 	}
 	found, marker, err := page(found, in.paging)
-	out = reportRules(found...)
+	out = rulesResponse(found...)
 	out.NextMarker = marker
 	return out, err
 }
@@ -198,7 +198,7 @@ func (s *Service) modifyRule(in ruleInput) (out rulesOutput, _ error) {
 		s.changeAction(r, a)
 	}
 	r.conditions = conditions
-	return reportRules(r), nil
+	return rulesResponse(r), nil
 }
 
 func (s *Service) deleteRule(in ruleInput) (none, error) {
@@ -231,5 +231,5 @@ func (s *Service) setRulePriorities(in struct{ RulePriorities []ruleInput }) (ou
 		r.priority = wanted[r]
 		r.listener.sortRules()
 	}
-	return reportRules(moved...), nil
+	return rulesResponse(moved...), nil
 }

@@ -58,7 +58,7 @@ func (l *listener) closeSocket() {
 }
 
 // discardLog drops net/http's messages about dead targets and clients, which tests cause on purpose.
-var quiet = log.New(io.Discard, "", 0)
+var discardLog = log.New(io.Discard, "", 0)
 
 // ownPort returns the load balancer's address with the listener's configured port. It returns "" if there is no
 // address, or if opening the port would need root.
@@ -69,9 +69,9 @@ func (l *listener) ownPort() string {
 	return net.JoinHostPort(l.balancer.address, strconv.Itoa(*l.Port))
 }
 
-func (s *Service) publish(l *listener) {
+func (s *Service) openOwnPort(l *listener) {
 	if l.socket == nil && !s.closed && l.ownPort() != "" {
-		_ = s.open(l) // ListenerURL tries again, and reports why not
+		_ = s.open(l) // If this fails, ListenerURL tries again and reports the error.
 	}
 }
 
@@ -85,10 +85,10 @@ func (s *Service) open(l *listener) error {
 	}
 	l.socket = &socket{url: scheme + "://" + port.Addr().String()}
 	if isHTTP(l.Protocol) {
-		server := &http.Server{Handler: &proxy{s, l}, ErrorLog: quiet, ReadHeaderTimeout: time.Minute}
+		server := &http.Server{Handler: &proxy{s, l}, ErrorLog: discardLog, ReadHeaderTimeout: time.Minute}
 		l.socket.close = func() {
 			_ = server.Close()
-			_ = port.Close() // Serve may not have taken it over yet
+			_ = port.Close() // Serve may not have taken the listener over yet.
 		}
 		go func() { _ = server.Serve(port) }()
 		return nil

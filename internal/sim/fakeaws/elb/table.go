@@ -17,36 +17,36 @@ const (
 // resource holds what load balancers, target groups, listeners and rules have in common.
 type resource struct {
 	arn, name  string
-	tags       pairs
-	attributes pairs
+	tags       keyValues
+	attributes keyValues
 }
 
 func (r *resource) base() *resource { return r }
 
 // resourceKind holds the ways in which AWS spells a type of resource in ARNs and errors.
-type kind struct{ noun, arnType, notFoundCode string }
+type resourceKind struct{ noun, arnType, notFoundCode string }
 
 var (
-	balancerKind = kind{"load balancer", "loadbalancer", "LoadBalancerNotFound"}
-	groupKind    = kind{"target group", "targetgroup", "TargetGroupNotFound"}
-	listenerKind = kind{"listener", "listener", "ListenerNotFound"}
-	ruleKind     = kind{"rule", "listener-rule", "RuleNotFound"}
+	balancerKind = resourceKind{"load balancer", "loadbalancer", "LoadBalancerNotFound"}
+	groupKind    = resourceKind{"target group", "targetgroup", "TargetGroupNotFound"}
+	listenerKind = resourceKind{"listener", "listener", "ListenerNotFound"}
+	ruleKind     = resourceKind{"rule", "listener-rule", "RuleNotFound"}
 )
 
-func (k kind) owns(arn string) bool {
+func (k resourceKind) owns(arn string) bool {
 	parts := strings.SplitN(arn, ":", 6)
 	return len(parts) == 6 && parts[0] == "arn" && parts[2] == "elasticloadbalancing" &&
 		strings.HasPrefix(parts[5], k.arnType+"/")
 }
 
-func (k kind) checkARN(arn string) error {
+func (k resourceKind) checkARN(arn string) error {
 	if !k.owns(arn) {
 		return invalid("'%s' is not a valid %s ARN", arn, k.noun)
 	}
 	return nil
 }
 
-func (k kind) notFound() error {
+func (k resourceKind) notFound() error {
 	return wire.Errorf(k.notFoundCode, "One or more %ss not found", k.noun)
 }
 
@@ -57,7 +57,7 @@ type entry interface {
 
 // table holds the resources of one kind, in order of creation.
 type table[T entry] struct {
-	kind
+	resourceKind
 	all           []T
 	byARN, byName map[string]T
 }
@@ -98,7 +98,7 @@ func (t *table[T]) resource(arn string) (*resource, error) {
 	return item.base(), nil
 }
 
-func (t *table[T]) named(name string) (T, error) {
+func (t *table[T]) getByName(name string) (T, error) {
 	item, ok := t.byName[name]
 	if !ok {
 		return item, t.notFound()

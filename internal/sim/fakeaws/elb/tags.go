@@ -11,15 +11,15 @@ import (
 const maxTags = 50
 
 // keyValue is a tag or an attribute.
-type pair struct{ Key, Value string }
+type keyValue struct{ Key, Value string }
 
-type pairs = wire.List[pair]
+type keyValues = wire.List[keyValue]
 
 // merged returns a copy of old in which the changes overwrite the keys that exist, and the new keys are appended.
-func merged(old, changes pairs) pairs {
+func merged(old, changes keyValues) keyValues {
 	result := slices.Clone(old)
 	for _, change := range changes {
-		if i := slices.IndexFunc(result, func(p pair) bool { return p.Key == change.Key }); i >= 0 {
+		if i := slices.IndexFunc(result, func(p keyValue) bool { return p.Key == change.Key }); i >= 0 {
 			result[i] = change
 		} else {
 			result = append(result, change)
@@ -28,7 +28,7 @@ func merged(old, changes pairs) pairs {
 	return result
 }
 
-func checkTags(existing, added pairs) error {
+func checkTags(existing, added keyValues) error {
 	for _, tag := range added {
 		if tag.Key == "" || utf8.RuneCountInString(tag.Key) > 128 || utf8.RuneCountInString(tag.Value) > 256 {
 			return invalid("The tag '%s' must have a key of 1 to 128 characters and a value of at most 256", tag.Key)
@@ -48,13 +48,13 @@ func checkTags(existing, added pairs) error {
 
 type tagsInput struct {
 	ARNs    []string `query:"ResourceArns"`
-	Tags    pairs
+	Tags    keyValues
 	TagKeys []string
 }
 
 type tagDescription struct {
 	ARN  string `xml:"ResourceArn"`
-	Tags pairs
+	Tags keyValues
 }
 
 type tagsOutput struct{ TagDescriptions wire.List[tagDescription] }
@@ -98,7 +98,7 @@ func (s *Service) addTags(in tagsInput) (none, error) {
 func (s *Service) removeTags(in tagsInput) (none, error) {
 	resources, err := findAll(in.ARNs, s.anyResource)
 	for _, r := range resources {
-		r.tags = slices.DeleteFunc(r.tags, func(tag pair) bool { return slices.Contains(in.TagKeys, tag.Key) })
+		r.tags = slices.DeleteFunc(r.tags, func(tag keyValue) bool { return slices.Contains(in.TagKeys, tag.Key) })
 	}
 	return none{}, err
 }

@@ -47,8 +47,8 @@ type targetGroup struct {
 	ARN  string `xml:"TargetGroupArn"`
 	Name string `xml:"TargetGroupName"`
 
-	targets, draining []*member
-	turn              int
+	targets, draining []*registeredTarget
+	nextTarget        int
 	// rules holds the rules that forward to the group, so that no read has to scan every rule.
 	rules []*rule
 }
@@ -58,7 +58,7 @@ type groupInput struct {
 	healthCheck
 	ARN  string `query:"TargetGroupArn"`
 	Name string
-	Tags pairs
+	Tags keyValues
 }
 
 type groupDescription struct {
@@ -88,7 +88,7 @@ func (g *targetGroup) balancers() []string {
 	return arns
 }
 
-func reportGroups(groups ...*targetGroup) (out groupsOutput) {
+func groupsResponse(groups ...*targetGroup) (out groupsOutput) {
 	for _, g := range groups {
 		out.TargetGroups = append(out.TargetGroups, groupDescription{*g, g.balancers()})
 	}
@@ -182,7 +182,7 @@ func (s *Service) createTargetGroup(in groupInput) (out groupsOutput, _ error) {
 		if !same(g.groupSettings, in.groupSettings) || !same(g.healthCheck, health) {
 			return out, wire.Errorf("DuplicateTargetGroupName", "A target group with the same name '%s' exists, but with different settings", in.Name)
 		}
-		return reportGroups(g), nil
+		return groupsResponse(g), nil
 	}
 	arn := s.arn("targetgroup/" + in.Name + "/" + s.cloud.ID(cloud.Hex, 16))
 	g := &targetGroup{
@@ -190,7 +190,7 @@ func (s *Service) createTargetGroup(in groupInput) (out groupsOutput, _ error) {
 		groupSettings: in.groupSettings, healthCheck: health, ARN: arn, Name: in.Name,
 	}
 	s.groups.add(g)
-	return reportGroups(g), nil
+	return groupsResponse(g), nil
 }
 
 func (s *Service) describeTargetGroups(in struct {
@@ -201,12 +201,12 @@ func (s *Service) describeTargetGroups(in struct {
 }) (out groupsOutput, err error) {
 	found := s.groups.all
 	switch {
-	case count(in.Balancer != "", len(in.ARNs) > 0, len(in.Names) > 0) > 1:
+	case countTrue(in.Balancer != "", len(in.ARNs) > 0, len(in.Names) > 0) > 1:
 		err = invalid("Only one of a load balancer ARN, target group ARNs and target group names can be specified")
 	case len(in.ARNs) > 0:
 		found, err = findAll(in.ARNs, s.groups.get)
 	case len(in.Names) > 0:
-		found, err = findAll(in.Names, s.groups.named)
+		found, err = findAll(in.Names, s.groups.getByName)
 	case in.Balancer != "":
 		_, err = s.balancers.get(in.Balancer)
 		found = slices.DeleteFunc(slices.Clone(found), func(g *targetGroup) bool { return !slices.Contains(g.balancers(), in.Balancer) })
@@ -215,7 +215,7 @@ func (s *Service) describeTargetGroups(in struct {
 		return out, err
 	}
 	found, marker, err := page(found, in.paging)
-	out = reportGroups(found...)
+	out = groupsResponse(found...)
 	out.NextMarker = marker
 	return out, err
 }
@@ -230,13 +230,13 @@ func (s *Service) modifyTargetGroup(in groupInput) (out groupsOutput, _ error) {
 		return out, err
 	}
 	g.healthCheck = health
-	return reportGroups(g), nil
+	return groupsResponse(g), nil
 }
 
 func (s *Service) deleteTargetGroup(in groupInput) (none, error) {
 	g, ok := s.groups.byARN[in.ARN]
 	if !ok {
-		return none{}, groupKind.checkARN(in.ARN) // deleting what is gone succeeds
+		return none{}, groupKind.checkARN(in.ARN) // As on AWS, deleting a target group that doesn't exist succeeds.
 	}
 	if len(g.rules) > 0 {
 		return none{}, wire.Errorf("ResourceInUse", "Target group '%s' is currently in use by a listener or a rule", g.ARN)

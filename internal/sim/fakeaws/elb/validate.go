@@ -44,14 +44,14 @@ func oneOf(name, value string, allowed ...string) error {
 
 var namePattern = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9-]{0,30}[A-Za-z0-9])?$`)
 
-func (k kind) checkName(name string) error {
+func (k resourceKind) checkName(name string) error {
 	if !namePattern.MatchString(name) {
 		return invalid("The %s name '%s' must be 1 to 32 letters, digits and hyphens, with no hyphen at either end", k.noun, name)
 	}
 	return nil
 }
 
-func count(conditions ...bool) int {
+func countTrue(conditions ...bool) int {
 	n := 0
 	for _, holds := range conditions {
 		if holds {

@@ -55,21 +55,21 @@ func New(t *testing.T, facts cloud.Facts, network ecs.Network) *World {
 		Cloud: c, Balancers: elb.New(c), t: t, Functions: map[string]func([]byte){},
 		Images: map[string]cloud.Program{"v1": Says("v1"), "v2": Says("v2")},
 	}
-	hosts := ec2.New(c)
-	containers := ecs.New(c, w.Balancers, hosts, w, network)
-	deployer := codedeploy.New(c, containers, w.Balancers, w)
+	ec2Service := ec2.New(c)
+	ecsService := ecs.New(c, w.Balancers, ec2Service, w, network)
+	codeDeploy := codedeploy.New(c, ecsService, w.Balancers, w)
 	c.Lock()
 	c.Subscribe(func(e cloud.Event) { w.Events = append(w.Events, e) })
-	deployer.Watch(func(s codedeploy.Step) { w.Steps = append(w.Steps, s) })
+	codeDeploy.Watch(func(s codedeploy.Step) { w.Steps = append(w.Steps, s) })
 	c.Unlock()
 	server := httptest.NewServer(gateway.New(c, map[string]wire.API{
-		"ecs": containers.API(), "ec2": hosts.API(), "codedeploy": deployer.API(),
+		"ecs": ecsService.API(), "ec2": ec2Service.API(), "codedeploy": codeDeploy.API(),
 		"elasticloadbalancing": w.Balancers.API(), "sts": sts.New(c).API(),
 	}, gateway.Options{}))
 	t.Cleanup(func() {
 		server.Close()
 		w.Balancers.Close()
-		containers.Close()
+		ecsService.Close()
 	})
 	w.Config = aws.Config{
 		Region: c.Region, BaseEndpoint: &server.URL, HTTPClient: server.Client(), RetryMaxAttempts: 1,
@@ -109,29 +109,29 @@ func (w *World) Build(spec fixtures.Spec) *fixtures.Infrastructure {
 	if spec.Image == "" {
 		spec.Image = "v1"
 	}
-	built, err := fixtures.Create(w.t.Context(), w.Config, spec)
+	infra, err := fixtures.Create(w.t.Context(), w.Config, spec)
 	Check(w.t, err)
 	w.Advance(time.Minute)
-	return built
+	return infra
 }
 
 // Service returns the service as DescribeServices shows it.
-func (w *World) Service(b *fixtures.Infrastructure) types.Service {
+func (w *World) Service(infra *fixtures.Infrastructure) types.Service {
 	w.t.Helper()
-	out, err := w.ECS.DescribeServices(w.t.Context(), &awsecs.DescribeServicesInput{Cluster: &b.Cluster, Services: []string{b.Service}})
+	out, err := w.ECS.DescribeServices(w.t.Context(), &awsecs.DescribeServicesInput{Cluster: &infra.Cluster, Services: []string{infra.Service}})
 	Check(w.t, err)
 	return out.Services[0]
 }
 
 // Tasks returns the service's tasks that have the given desired status, as DescribeTasks shows them.
-func (w *World) Tasks(b *fixtures.Infrastructure, desired types.DesiredStatus) []types.Task {
+func (w *World) Tasks(infra *fixtures.Infrastructure, desired types.DesiredStatus) []types.Task {
 	w.t.Helper()
-	list, err := w.ECS.ListTasks(w.t.Context(), &awsecs.ListTasksInput{Cluster: &b.Cluster, ServiceName: &b.Service, DesiredStatus: desired})
+	list, err := w.ECS.ListTasks(w.t.Context(), &awsecs.ListTasksInput{Cluster: &infra.Cluster, ServiceName: &infra.Service, DesiredStatus: desired})
 	Check(w.t, err)
 	if len(list.TaskArns) == 0 {
 		return nil
 	}
-	out, err := w.ECS.DescribeTasks(w.t.Context(), &awsecs.DescribeTasksInput{Cluster: &b.Cluster, Tasks: list.TaskArns})
+	out, err := w.ECS.DescribeTasks(w.t.Context(), &awsecs.DescribeTasksInput{Cluster: &infra.Cluster, Tasks: list.TaskArns})
 	Check(w.t, err)
 	return out.Tasks
 }
@@ -185,7 +185,7 @@ func Contains(t *testing.T, text, part string) {
 // Refused fails the test unless err is an AWS API error that has the code, and whose message contains part.
 func Refused(t *testing.T, err error, code, part string) {
 	t.Helper()
-	if refusal, ok := errors.AsType[smithy.APIError](err); !ok || refusal.ErrorCode() != code || !strings.Contains(refusal.ErrorMessage(), part) {
+	if apiErr, ok := errors.AsType[smithy.APIError](err); !ok || apiErr.ErrorCode() != code || !strings.Contains(apiErr.ErrorMessage(), part) {
 		t.Errorf("got %v, want %s with %q", err, code, part)
 	}
 }

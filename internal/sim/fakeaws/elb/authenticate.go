@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	oidcLogin    = "authenticate-oidc"
-	cognitoLogin = "authenticate-cognito"
+	authenticateOIDC    = "authenticate-oidc"
+	authenticateCognito = "authenticate-cognito"
 )
 
 // session holds the settings that the OIDC and Cognito actions have in common.
@@ -44,11 +44,13 @@ type cognito struct {
 	Domain   string `xml:"UserPoolDomain"`
 }
 
-func (a action) logsIn() bool { return a.Type == oidcLogin || a.Type == cognitoLogin }
+func (a action) authenticates() bool {
+	return a.Type == authenticateOIDC || a.Type == authenticateCognito
+}
 
 // splitAuthentication validates the authenticate action, if there is one, and returns it apart from the other actions.
-func splitLogin(list actions, listenerProtocol string) (login *action, rest actions, _ error) {
-	i := slices.IndexFunc(list, action.logsIn)
+func splitAuthentication(list actions, listenerProtocol string) (login *action, rest actions, _ error) {
+	i := slices.IndexFunc(list, action.authenticates)
 	if i < 0 {
 		return nil, list, nil
 	}
@@ -62,7 +64,7 @@ func splitLogin(list actions, listenerProtocol string) (login *action, rest acti
 		return nil, nil, invalid("An action of type '%s' must come before the action that routes", login.Type)
 	}
 	complete := login.Cognito.complete
-	if login.Type == oidcLogin {
+	if login.Type == authenticateOIDC {
 		complete = login.OIDC.complete
 	}
 	return login, rest, cmp.Or(complete(), inRange("order", login.Order, 1, 50000))
@@ -71,7 +73,7 @@ func splitLogin(list actions, listenerProtocol string) (login *action, rest acti
 func (o *oidc) complete() error {
 	switch {
 	case o == nil || slices.Contains([]string{o.Issuer, o.AuthorizationEndpoint, o.TokenEndpoint, o.UserInfoEndpoint, o.ClientID}, ""):
-		return invalid("An %s action must have an issuer, its three endpoints and a client ID", oidcLogin)
+		return invalid("An %s action must have an issuer, its three endpoints and a client ID", authenticateOIDC)
 	case (o.ClientSecret != "") == o.KeepSecret:
 		return invalid("You must either specify a client secret or set UseExistingClientSecret to true")
 	}
@@ -80,7 +82,7 @@ func (o *oidc) complete() error {
 
 func (c *cognito) complete() error {
 	if c == nil || slices.Contains([]string{c.PoolARN, c.ClientID, c.Domain}, "") {
-		return invalid("An %s action must have a user pool, its client ID and its domain", cognitoLogin)
+		return invalid("An %s action must have a user pool, its client ID and its domain", authenticateCognito)
 	}
 	return c.session.complete()
 }
@@ -94,7 +96,7 @@ func (s *session) complete() error {
 
 // provider returns an authenticate action's settings, the identity provider's login page and the client id.
 func (a *action) provider() (_ session, page, clientID string) {
-	if a.Type == oidcLogin {
+	if a.Type == authenticateOIDC {
 		return a.OIDC.session, a.OIDC.AuthorizationEndpoint, a.OIDC.ClientID
 	}
 	// The host is under .invalid, because with Cognito's real name a client that followed the redirect would connect to
@@ -104,18 +106,18 @@ func (a *action) provider() (_ session, page, clientID string) {
 
 // requiresLogin reports that the authenticate action answers the request itself. That goes for every request, because
 // no user has a session in the simulator.
-func (a action) turnsAway() bool {
-	if a.login == nil {
+func (a action) requiresLogin() bool {
+	if a.authentication == nil {
 		return false
 	}
-	settings, _, _ := a.login.provider()
+	settings, _, _ := a.authentication.provider()
 	return settings.OnUnauthenticatedRequest != "allow"
 }
 
 func (a *action) challenge(w http.ResponseWriter, r *http.Request) {
 	settings, page, clientID := a.provider()
 	if settings.OnUnauthenticatedRequest == "deny" {
-		refuse(w, http.StatusUnauthorized)
+		writeStatus(w, http.StatusUnauthorized)
 		return
 	}
 	query := url.Values{
@@ -123,5 +125,5 @@ func (a *action) challenge(w http.ResponseWriter, r *http.Request) {
 		"redirect_uri": {"https://" + r.Host + "/oauth2/idpresponse"},
 	}
 	w.Header().Set("Location", page+"?"+query.Encode())
-	refuse(w, http.StatusFound)
+	writeStatus(w, http.StatusFound)
 }

@@ -10,7 +10,7 @@ func (s *Service) Tasks(cluster, service string) (ids []string) {
 	}
 	svc := c.service(service)
 	for _, t := range c.tasks {
-		if t.fleet.service == svc && t.LastStatus == running {
+		if t.replicas.service == svc && t.LastStatus == running {
 			ids = append(ids, t.id)
 		}
 	}
@@ -31,12 +31,12 @@ func (s *Service) CrashTask(id string) { s.kill(id, containerExited, containerEx
 func (s *Service) kill(id, code, reason string, exitCode int) {
 	for _, c := range s.clusters {
 		if t := c.task(id); t != nil && t.DesiredStatus == running {
-			t.die(code, reason, exitCode)
+			t.exit(code, reason, exitCode)
 		}
 	}
 }
 
-func (t *task) die(code, reason string, exitCode int) {
+func (t *task) exit(code, reason string, exitCode int) {
 	t.markStopping(code, reason)
 	t.deregister()
 	for _, socket := range t.sockets {
@@ -44,19 +44,19 @@ func (t *task) die(code, reason string, exitCode int) {
 	}
 	t.sockets = nil
 	t.endWith(exitCode)
-	if code == containerExited && t.fleet.service.ecs.cloud.Facts.BreakerCountsExits {
-		t.fleet.failures++
+	if code == containerExited && t.replicas.service.ecs.cloud.Facts.BreakerCountsExits {
+		t.replicas.failures++
 	}
-	t.fleet.fillAfter(schedulingDelay)
+	t.replicas.startMissingAfter(schedulingDelay)
 }
 
 // scheduleExit sets a timer that stops the task, if an essential container's program has an ExitAfter.
-func (t *task) exitLater() {
+func (t *task) scheduleExit() {
 	for _, c := range t.Containers {
 		if program := c.pulled.Program; program.ExitAfter > 0 && c.definition.essential() {
-			t.next = t.fleet.service.ecs.cloud.After(program.ExitAfter, func() {
+			t.next = t.replicas.service.ecs.cloud.After(program.ExitAfter, func() {
 				c.LastStatus, c.ExitCode = stopped, &program.ExitCode
-				t.die(containerExited, containerExitedReason, 0)
+				t.exit(containerExited, containerExitedReason, 0)
 			})
 			return
 		}
@@ -67,7 +67,7 @@ func (t *task) exitLater() {
 func (s *Service) DelayTaskLists(lag time.Duration) { s.listLag = lag }
 
 func (t *task) listed() bool {
-	s := t.fleet.service.ecs
+	s := t.replicas.service.ecs
 	return t.DesiredStatus == running || s.cloud.Now().Sub(t.StoppingAt.Time) >= s.listLag
 }
 

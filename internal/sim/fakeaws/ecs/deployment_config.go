@@ -13,15 +13,15 @@ const (
 	canary    = "CANARY"
 	linear    = "LINEAR"
 
-	longestBake = 1440
+	maxBakeMinutes = 1440
 )
 
 // deploymentConfig holds the parts of a service's deploymentConfiguration that the ECS controller reads.
-type strategy struct {
+type deploymentConfig struct {
 	Strategy                              string
 	MinimumHealthyPercent, MaximumPercent int
 	BakeTimeInMinutes                     int
-	Breaker                               breaker `json:"deploymentCircuitBreaker"`
+	Breaker                               circuitBreaker `json:"deploymentCircuitBreaker"`
 	Canary                                struct {
 		Percent float64 `json:"canaryPercent"`
 		Minutes int     `json:"canaryBakeTimeInMinutes"`
@@ -40,7 +40,7 @@ type strategy struct {
 	document document
 }
 
-type breaker struct {
+type circuitBreaker struct {
 	Enable, Rollback       bool
 	ResetOnHealthyTask     *bool
 	ThresholdConfiguration *struct {
@@ -50,7 +50,7 @@ type breaker struct {
 }
 
 // threshold returns how many failed tasks trip the circuit breaker.
-func (b breaker) threshold(desired int) int {
+func (b circuitBreaker) threshold(desired int) int {
 	kind, value := "BOUNDED_PERCENT", 50
 	if c := b.ThresholdConfiguration; c != nil {
 		kind, value = c.Type, c.Value
@@ -59,22 +59,22 @@ func (b breaker) threshold(desired int) int {
 	case "COUNT":
 		return max(value, 1)
 	case "UNBOUNDED_PERCENT":
-		return max(percentUp(desired, value), 1)
+		return max(percentRoundedUp(desired, value), 1)
 	}
-	return min(max(percentUp(desired, value), 3), 200)
+	return min(max(percentRoundedUp(desired, value), 3), 200)
 }
 
-func percentUp(n, percent int) int { return (n*percent + 99) / 100 }
+func percentRoundedUp(n, percent int) int { return (n*percent + 99) / 100 }
 
-func (s strategy) native() bool { return s.Strategy != rolling }
+func (c deploymentConfig) shiftsTraffic() bool { return c.Strategy != rolling }
 
 // parseDeploymentConfig validates a deploymentConfiguration, and fills in a copy with defaults as AWS does.
-func parseStrategy(given document) (strategy, error) {
+func parseDeploymentConfig(given document) (deploymentConfig, error) {
 	doc := maps.Clone(given)
 	doc.fill(`{"strategy":"ROLLING","deploymentCircuitBreaker":{"enable":false,"rollback":false}}`)
 	var name string
 	if err := doc.get("strategy", &name); err != nil || !slices.Contains([]string{rolling, blueGreen, canary, linear}, name) {
-		return strategy{}, invalid("The deployment strategy %s is not valid.", doc["strategy"])
+		return deploymentConfig{}, invalid("The deployment strategy %s is not valid.", doc["strategy"])
 	}
 	if name == rolling {
 		doc.fill(`{"bakeTimeInMinutes":0}`)
@@ -84,13 +84,13 @@ func parseStrategy(given document) (strategy, error) {
 		doc.keepOnlyIf(name == canary, "canaryConfiguration", `{"canaryPercent":5,"canaryBakeTimeInMinutes":10}`),
 		doc.keepOnlyIf(name == linear, "linearConfiguration", `{"stepPercent":10,"stepBakeTimeInMinutes":6}`),
 	); err != nil {
-		return strategy{}, err
+		return deploymentConfig{}, err
 	}
-	s := strategy{document: doc}
-	if err := json.Unmarshal(encode(doc), &s); err != nil {
-		return s, invalid("The deployment configuration is malformed: %v", err)
+	c := deploymentConfig{document: doc}
+	if err := json.Unmarshal(encode(doc), &c); err != nil {
+		return c, invalid("The deployment configuration is malformed: %v", err)
 	}
-	return s, s.check()
+	return c, c.check()
 }
 
 // keepOnlyIf fills in the named member's defaults if the member applies, and otherwise deletes the member.
@@ -109,25 +109,25 @@ func (d document) keepOnlyIf(applies bool, name, defaults string) error {
 	return nil
 }
 
-func (s strategy) check() error {
-	waits := []int{s.BakeTimeInMinutes, s.Canary.Minutes, s.Linear.Minutes}
+func (c deploymentConfig) check() error {
+	waits := []int{c.BakeTimeInMinutes, c.Canary.Minutes, c.Linear.Minutes}
 	switch {
-	case s.MinimumHealthyPercent < 0 || s.MinimumHealthyPercent > 100:
+	case c.MinimumHealthyPercent < 0 || c.MinimumHealthyPercent > 100:
 		return invalid("minimumHealthyPercent must be between 0 and 100.")
-	case s.MaximumPercent < 100:
+	case c.MaximumPercent < 100:
 		return invalid("maximumPercent must be at least 100.")
-	case s.MaximumPercent == s.MinimumHealthyPercent:
+	case c.MaximumPercent == c.MinimumHealthyPercent:
 		return invalid("Both maximumPercent and minimumHealthyPercent cannot be 100 as this will block deployments.")
-	case s.Early.Enable && (s.native() || s.Early.HealthyPercent < s.MinimumHealthyPercent):
+	case c.Early.Enable && (c.shiftsTraffic() || c.Early.HealthyPercent < c.MinimumHealthyPercent):
 		return invalid("earlySuccessCriteria needs the ROLLING strategy, and a healthyPercent of at least minimumHealthyPercent.")
-	case slices.Min(waits) < 0 || slices.Max(waits) > longestBake:
-		return invalid("A bake time must be between 0 and %d minutes.", longestBake)
-	case s.Strategy == canary && (s.Canary.Percent < 0.1 || s.Canary.Percent > 100):
+	case slices.Min(waits) < 0 || slices.Max(waits) > maxBakeMinutes:
+		return invalid("A bake time must be between 0 and %d minutes.", maxBakeMinutes)
+	case c.Strategy == canary && (c.Canary.Percent < 0.1 || c.Canary.Percent > 100):
 		return invalid("canaryPercent must be between 0.1 and 100.")
-	case s.Strategy == linear && (s.Linear.Percent < 3 || s.Linear.Percent > 100):
+	case c.Strategy == linear && (c.Linear.Percent < 3 || c.Linear.Percent > 100):
 		return invalid("stepPercent must be between 3 and 100.")
 	}
-	for _, h := range s.LifecycleHooks {
+	for _, h := range c.LifecycleHooks {
 		if err := h.check(); err != nil {
 			return err
 		}

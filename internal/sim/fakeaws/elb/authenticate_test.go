@@ -18,7 +18,7 @@ func oidc(unauthenticated types.AuthenticateOidcActionConditionalBehaviorEnum) t
 	}}
 }
 
-func (f *fixture) behind(login types.Action, protocol types.ProtocolEnum, port int32) (*sdk.CreateListenerOutput, error) {
+func (f *fixture) createListenerWithLogin(login types.Action, protocol types.ProtocolEnum, port int32) (*sdk.CreateListenerOutput, error) {
 	in := listenerInput(f.lb, protocol, port, plain(f.a))
 	in.DefaultActions[0].Order = new(int32(2))
 	in.DefaultActions = append(in.DefaultActions, login)
@@ -27,7 +27,7 @@ func (f *fixture) behind(login types.Action, protocol types.ProtocolEnum, port i
 
 func TestALoginIsDescribedWithoutItsSecretAndOutlastsAShift(t *testing.T) {
 	f := setUp(t)
-	listener := *must(f.behind(oidc(""), "HTTPS", 443)).Listeners[0].ListenerArn
+	listener := *must(f.createListenerWithLogin(oidc(""), "HTTPS", 443)).Listeners[0].ListenerArn
 	rule := *f.rules(listener)[0].RuleArn
 	f.locked(func() { f.service.SetForward(rule, map[string]int{f.b: 1}) })
 
@@ -41,11 +41,11 @@ func TestALoginIsDescribedWithoutItsSecretAndOutlastsAShift(t *testing.T) {
 
 func TestALoginComesFirstAndNeedsHTTPS(t *testing.T) {
 	f := setUp(t)
-	f.equal("InvalidLoadBalancerAction", code(f.behind(oidc(""), "HTTP", 80)))
+	f.equal("InvalidLoadBalancerAction", errorCode(f.createListenerWithLogin(oidc(""), "HTTP", 80)))
 	late := oidc("")
 	late.Order = new(int32(3))
-	f.equal("ValidationError", code(f.behind(late, "HTTPS", 443)))
-	f.equal("ValidationError", code(f.sdk.CreateListener(t.Context(), listenerInput(f.lb, "HTTPS", 443, oidc("")))))
+	f.equal("ValidationError", errorCode(f.createListenerWithLogin(late, "HTTPS", 443)))
+	f.equal("ValidationError", errorCode(f.sdk.CreateListener(t.Context(), listenerInput(f.lb, "HTTPS", 443, oidc("")))))
 }
 
 func TestTheBalancerAnswersThoseWhoHaveNotLoggedIn(t *testing.T) {
@@ -60,7 +60,7 @@ func TestTheBalancerAnswersThoseWhoHaveNotLoggedIn(t *testing.T) {
 		"401": oidc("deny"), "200 a": oidc("allow"),
 	} {
 		port++
-		if got := f.visit(*must(f.behind(login, "HTTPS", port)).Listeners[0].ListenerArn, "/"); !strings.HasPrefix(got, want) {
+		if got := f.visit(*must(f.createListenerWithLogin(login, "HTTPS", port)).Listeners[0].ListenerArn, "/"); !strings.HasPrefix(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

@@ -18,29 +18,29 @@ func TestATaskEndsInTheMiddleOfARequestAndIsReplaced(t *testing.T) {
 		"STOPPED EssentialContainerExited 1: Essential container in task exited": (*fakeaws.Sim).CrashTask,
 	} {
 		for _, strategy := range []string{"", "ROLLING"} {
-			scenes := make(chan *scene, 1)
-			s := newSceneOf(t, cloud.Facts{}, cloud.Program{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			started := make(chan *fixture, 1)
+			f := newFixtureRunning(t, cloud.Facts{}, cloud.Program{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				if r.URL.Path == "/end" {
-					s := <-scenes
-					end(s.Sim, s.Tasks(s.Cluster, s.Service)[0])
+					f := <-started
+					end(f.Sim, f.Tasks(f.Cluster, f.Service)[0])
 				}
 				_, _ = fmt.Fprint(w, "v1")
 			})}, fixtures.Spec{Strategy: strategy, DesiredCount: new(int32(2))})
-			scenes <- s
-			ids := s.Tasks(s.Cluster, s.Service)
-			url := "http://" + *s.describeTask(ids[0]).Containers[0].NetworkInterfaces[0].PrivateIpv4Address + ":8080"
+			started <- f
+			ids := f.Tasks(f.Cluster, f.Service)
+			url := "http://" + *f.describeTask(ids[0]).Containers[0].NetworkInterfaces[0].PrivateIpv4Address + ":8080"
 
 			for _, path := range []string{"/end", "/"} {
 				if body, err := ecstest.Fetch(&http.Transport{}, url+path); err == nil {
 					t.Errorf("%s answered %q", path, body)
 				}
 			}
-			task := s.describeTask(ids[0])
+			task := f.describeTask(ids[0])
 			ecstest.Equal(t, "task", fmt.Sprintf("%s %s %d: %s", *task.DesiredStatus, task.StopCode, *task.Containers[0].ExitCode, *task.StoppedReason), want)
-			ecstest.Equal(t, "answers", s.visit(s.ListenerARN)+s.visit(s.ListenerARN), "v1v1")
-			ecstest.Equal(t, "left", s.Tasks(s.Cluster, s.Service), ids[1:])
-			s.Advance(30 * time.Second)
-			if now := s.Tasks(s.Cluster, s.Service); len(now) != 2 || now[0] != ids[1] {
+			ecstest.Equal(t, "answers", f.visit(f.ListenerARN)+f.visit(f.ListenerARN), "v1v1")
+			ecstest.Equal(t, "left", f.Tasks(f.Cluster, f.Service), ids[1:])
+			f.Advance(30 * time.Second)
+			if now := f.Tasks(f.Cluster, f.Service); len(now) != 2 || now[0] != ids[1] {
 				t.Errorf("the tasks are %v, want %s and a new one", now, ids[1])
 			}
 		}

@@ -9,7 +9,7 @@ import (
 )
 
 // containerInstance is an EC2 instance that is registered with a cluster.
-type host struct {
+type containerInstance struct {
 	ARN            string          `json:"containerInstanceArn"`
 	InstanceID     string          `json:"ec2InstanceId"`
 	Status         string          `json:"status"`
@@ -28,56 +28,56 @@ type host struct {
 
 // nextUDPPort assigns a host port but opens no socket, because the simulator carries no UDP. The port is above Linux's
 // range of dynamic ports, so that a TCP connection to it can't reach another task.
-func (h *host) nextUDPPort() int {
+func (ci *containerInstance) nextUDPPort() int {
 	const first, count = 61000, 4536
-	h.udpPorts++
-	return first + h.udpPorts%count
+	ci.udpPorts++
+	return first + ci.udpPorts%count
 }
 
-type hostView struct {
-	*host
+type containerInstanceView struct {
+	*containerInstance
 	Running int   `json:"runningTasksCount"`
 	Pending int   `json:"pendingTasksCount"`
 	Tags    []tag `json:"tags,omitzero"`
 }
 
-func (s *Service) viewHost(h *host, include ...string) hostView {
-	view := hostView{host: h, Tags: s.includedTags(h.ARN, include)}
-	view.Running, view.Pending = countTasks(h.tasks)
+func (s *Service) viewContainerInstance(ci *containerInstance, include ...string) containerInstanceView {
+	view := containerInstanceView{containerInstance: ci, Tags: s.includedTags(ci.ARN, include)}
+	view.Running, view.Pending = countTasks(ci.tasks)
 	return view
 }
 
-func (c *cluster) host(idOrARN string) *host {
-	for _, h := range c.hosts {
-		if h.id == idOrARN || h.ARN == idOrARN {
-			return h
+func (c *cluster) containerInstance(idOrARN string) *containerInstance {
+	for _, ci := range c.instances {
+		if ci.id == idOrARN || ci.ARN == idOrARN {
+			return ci
 		}
 	}
 	return nil
 }
 
 // fits reports whether all of the task definition's fixed host ports are free on this instance.
-func (h *host) fits(d *definition) bool {
+func (ci *containerInstance) fits(d *taskDefinition) bool {
 	wanted := d.fixedHostPorts()
-	for _, t := range h.tasks {
-		if slices.ContainsFunc(t.fleet.definition.fixedHostPorts(), func(p hostPort) bool { return slices.Contains(wanted, p) }) {
+	for _, t := range ci.tasks {
+		if slices.ContainsFunc(t.replicas.definition.fixedHostPorts(), func(p hostPort) bool { return slices.Contains(wanted, p) }) {
 			return false
 		}
 	}
 	return true
 }
 
-type registerHostInput struct {
+type registerContainerInstanceInput struct {
 	Cluster, InstanceIdentityDocument       string
 	Attributes, TotalResources, VersionInfo json.RawMessage
 	Tags                                    []tag
 }
 
-type hostOutput struct {
-	Host hostView `json:"containerInstance"`
+type containerInstanceOutput struct {
+	Instance containerInstanceView `json:"containerInstance"`
 }
 
-func (s *Service) registerHost(in registerHostInput) (out hostOutput, _ error) {
+func (s *Service) registerContainerInstance(in registerContainerInstanceInput) (out containerInstanceOutput, _ error) {
 	c, err := s.activeCluster(in.Cluster)
 	if err != nil {
 		return out, err
@@ -86,11 +86,11 @@ func (s *Service) registerHost(in registerHostInput) (out hostOutput, _ error) {
 	if err := json.Unmarshal([]byte(in.InstanceIdentityDocument), &identity); err != nil || identity.InstanceID == "" {
 		return out, clientError("The instance identity document must be JSON with an instanceId.")
 	}
-	ip, ok := s.hosts.PrivateIP(identity.InstanceID)
+	ip, ok := s.ec2.PrivateIP(identity.InstanceID)
 	if !ok {
 		return out, clientError("Instance %s does not exist.", identity.InstanceID)
 	}
-	if slices.ContainsFunc(c.hosts, func(h *host) bool { return h.InstanceID == identity.InstanceID }) {
+	if slices.ContainsFunc(c.instances, func(ci *containerInstance) bool { return ci.InstanceID == identity.InstanceID }) {
 		return out, clientError("Instance %s is already registered with the cluster.", identity.InstanceID)
 	}
 	tags, err := withTags(nil, in.Tags)
@@ -98,52 +98,52 @@ func (s *Service) registerHost(in registerHostInput) (out hostOutput, _ error) {
 		return out, err
 	}
 	id := s.cloud.ID(cloud.Hex, 32)
-	h := &host{
+	ci := &containerInstance{
 		ARN: s.cloud.ARN("ecs", "container-instance/"+c.Name+"/"+id), InstanceID: identity.InstanceID,
 		Status: active, AgentConnected: true, RegisteredAt: s.now(),
 		Attributes: in.Attributes, Resources: in.TotalResources, VersionInfo: in.VersionInfo, id: id, ip: ip,
 	}
-	c.hosts = append(c.hosts, h)
-	s.tags[h.ARN] = tags
-	return hostOutput{s.viewHost(h, "TAGS")}, nil
+	c.instances = append(c.instances, ci)
+	s.tags[ci.ARN] = tags
+	return containerInstanceOutput{s.viewContainerInstance(ci, "TAGS")}, nil
 }
 
-type listHostsInput struct {
+type listContainerInstancesInput struct {
 	Cluster, Status string
 	paging
 }
 
-type listHostsOutput struct {
+type listContainerInstancesOutput struct {
 	ARNs      []string `json:"containerInstanceArns"`
 	NextToken string   `json:"nextToken,omitempty"`
 }
 
-func (s *Service) listHosts(in listHostsInput) (out listHostsOutput, _ error) {
+func (s *Service) listContainerInstances(in listContainerInstancesInput) (out listContainerInstancesOutput, _ error) {
 	c, err := s.cluster(in.Cluster)
 	if err != nil {
 		return out, err
 	}
-	for _, h := range c.hosts {
-		if in.Status == "" || in.Status == h.Status {
-			out.ARNs = append(out.ARNs, h.ARN)
+	for _, ci := range c.instances {
+		if in.Status == "" || in.Status == ci.Status {
+			out.ARNs = append(out.ARNs, ci.ARN)
 		}
 	}
 	out.ARNs, out.NextToken, err = in.page(out.ARNs, 100)
 	return out, err
 }
 
-type describeHostsInput struct {
+type describeContainerInstancesInput struct {
 	Cluster                     string
 	ContainerInstances, Include []string
 }
 
-type describeHostsOutput struct {
-	Hosts    []hostView `json:"containerInstances"`
-	Failures []failure  `json:"failures"`
+type describeContainerInstancesOutput struct {
+	Instances []containerInstanceView `json:"containerInstances"`
+	Failures  []failure               `json:"failures"`
 }
 
-func (s *Service) describeHosts(in describeHostsInput) (describeHostsOutput, error) {
-	out := describeHostsOutput{[]hostView{}, []failure{}}
+func (s *Service) describeContainerInstances(in describeContainerInstancesInput) (describeContainerInstancesOutput, error) {
+	out := describeContainerInstancesOutput{[]containerInstanceView{}, []failure{}}
 	c, err := s.cluster(in.Cluster)
 	if err != nil {
 		return out, err
@@ -152,8 +152,8 @@ func (s *Service) describeHosts(in describeHostsInput) (describeHostsOutput, err
 		return out, err
 	}
 	for _, name := range in.ContainerInstances {
-		if h := c.host(name); h != nil {
-			out.Hosts = append(out.Hosts, s.viewHost(h, in.Include...))
+		if ci := c.containerInstance(name); ci != nil {
+			out.Instances = append(out.Instances, s.viewContainerInstance(ci, in.Include...))
 		} else {
 			out.Failures = append(out.Failures, s.missing("container-instance/"+c.Name, name))
 		}

@@ -20,7 +20,7 @@ const HealthChecker = "ELB-HealthChecker/2.0"
 
 // healthCheckTimeout is in real time. It takes the place of the target group's timeout, because the virtual clock
 // stands still while a handler runs.
-const probePatience = time.Second
+const healthCheckTimeout = time.Second
 
 // Server is what listens on a port of a target. A nil Handler means that nothing listens there.
 type Server struct {
@@ -39,39 +39,39 @@ func ServerOn(p cloud.Program, port int) Server {
 }
 
 // healthChecker holds a copy of a target group's settings, so that a health check can run without the lock.
-type probe struct {
+type healthChecker struct {
 	groupSettings
 	healthCheck
 }
 
-var failedProbe = Health{Unhealthy, "Target.FailedHealthChecks", "Health checks failed"}
+var failedHealthCheck = Health{Unhealthy, "Target.FailedHealthChecks", "Health checks failed"}
 
 // run makes one health check. It calls the handler in this process, so it needs no socket.
-func (p probe) run(server Server) Health {
+func (p healthChecker) run(server Server) Health {
 	switch {
 	case server.Handler == nil:
-		return failedProbe
+		return failedHealthCheck
 	case p.CheckProtocol == "TCP":
 		return Health{State: Healthy}
 	case server.TLS != (p.CheckProtocol == "HTTPS"), server.HTTP2 != p.speaksHTTP2() && !server.AlsoHTTP2:
-		return failedProbe
+		return failedHealthCheck
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), probePatience)
+	ctx, cancel := context.WithTimeout(context.Background(), healthCheckTimeout)
 	defer cancel()
 	request, err := p.request(ctx)
 	if err != nil {
-		return failedProbe
+		return failedHealthCheck
 	}
 	results := make(chan Health, 1)
 	go func() {
 		defer func() {
-			if recover() != nil { // as net/http does, which drops the connection
-				results <- failedProbe
+			if recover() != nil { // net/http would recover too, and drop the connection.
+				results <- failedHealthCheck
 			}
 		}()
 		response := httptest.NewRecorder()
 		server.Handler.ServeHTTP(response, request)
-		results <- p.judge(response)
+		results <- p.evaluate(response)
 	}()
 	select {
 	case result := <-results:
@@ -83,7 +83,7 @@ func (p probe) run(server Server) Health {
 	return Health{Unhealthy, "Target.Timeout", "Request timed out"}
 }
 
-func (p probe) request(ctx context.Context) (*http.Request, error) {
+func (p healthChecker) request(ctx context.Context) (*http.Request, error) {
 	method, body, header := http.MethodGet, io.Reader(http.NoBody), http.Header{"User-Agent": {HealthChecker}}
 	if p.ProtocolVersion == grpcVersion {
 		// An empty gRPC message is five zero bytes: the compression flag, and four bytes of length.
@@ -102,27 +102,27 @@ func (p probe) request(ctx context.Context) (*http.Request, error) {
 	return request, nil
 }
 
-func (p probe) judge(recorded *httptest.ResponseRecorder) Health {
+func (p healthChecker) evaluate(recorded *httptest.ResponseRecorder) Health {
 	if p.ProtocolVersion != grpcVersion {
-		return match(cmp.Or(p.Matcher.HTTP, "200"), recorded.Code)
+		return matchCodes(cmp.Or(p.Matcher.HTTP, "200"), recorded.Code)
 	}
 	response := recorded.Result()
 	defer response.Body.Close()
 	// A gRPC call that fails before sending any message may have its status in the headers instead of the trailers.
 	status, err := strconv.Atoi(cmp.Or(response.Trailer.Get("Grpc-Status"), response.Header.Get("Grpc-Status")))
 	if err != nil {
-		return failedProbe
+		return failedHealthCheck
 	}
-	return match(cmp.Or(p.Matcher.GRPC, "12"), status)
+	return matchCodes(cmp.Or(p.Matcher.GRPC, "12"), status)
 }
 
-func match(codes string, status int) Health {
+func matchCodes(codes string, status int) Health {
 	for span := range strings.SplitSeq(codes, ",") {
 		first, last, isRange := strings.Cut(span, "-")
 		if !isRange {
 			last = first
 		}
-		low, _ := strconv.Atoi(first) // both were checked when the group was made
+		low, _ := strconv.Atoi(first) // healthCheck.check has validated the codes.
 		high, _ := strconv.Atoi(last)
 		if low <= status && status <= high {
 			return Health{State: Healthy}

@@ -9,7 +9,7 @@ import (
 
 // AdvancedConfiguration is what the blue/green, canary and linear strategies need to know of a load balancer. A rule is
 // named by its own ARN, or on a Network Load Balancer by its listener's ARN.
-type Advanced struct {
+type AdvancedConfiguration struct {
 	AlternateGroupARN string `json:"alternateTargetGroupArn"`
 	ProductionRule    string `json:"productionListenerRule"`
 	TestRule          string `json:"testListenerRule,omitempty"`
@@ -17,12 +17,12 @@ type Advanced struct {
 }
 
 // groupPair is a load balancer's two target groups during one deployment. Traffic moves from blue to green.
-type pair struct {
-	*Advanced
+type groupPair struct {
+	*AdvancedConfiguration
 	blue, green string
 }
 
-func (s *Service) checkRoutes(balancer LoadBalancer, how strategy) error {
+func (s *Service) checkRoutes(balancer LoadBalancer, config deploymentConfig) error {
 	own, _ := s.balancers.TargetGroup(balancer.TargetGroupARN)
 	attached := len(own.LoadBalancerARNs) > 0
 	if a := balancer.Advanced; a != nil {
@@ -39,8 +39,8 @@ func (s *Service) checkRoutes(balancer LoadBalancer, how strategy) error {
 			}
 		}
 		attached = attached || len(alternate.LoadBalancerARNs) > 0
-	} else if how.native() {
-		return invalid("advancedConfiguration field is required for all loadBalancers when using the %s deployment strategy.", how.Strategy)
+	} else if config.shiftsTraffic() {
+		return invalid("advancedConfiguration field is required for all loadBalancers when using the %s deployment strategy.", config.Strategy)
 	}
 	if !attached {
 		return invalid("The target group with targetGroupArn %s does not have an associated load balancer.", own.ARN)
@@ -49,87 +49,87 @@ func (s *Service) checkRoutes(balancer LoadBalancer, how strategy) error {
 }
 
 // servingGroups returns whichever of a load balancer's two target groups have weight on the production rule.
-func (s *Service) serving(balancer LoadBalancer) []string {
-	route, _ := s.balancers.Route(balancer.Advanced.ProductionRule) // a rule that is gone serves none
+func (s *Service) servingGroups(balancer LoadBalancer) []string {
+	route, _ := s.balancers.Route(balancer.Advanced.ProductionRule) // A deleted rule has no weights, so no group serves.
 	groups := []string{balancer.TargetGroupARN, balancer.Advanced.AlternateGroupARN}
 	return slices.DeleteFunc(groups, func(arn string) bool { return route.Weights[arn] == 0 })
 }
 
 // ruleHasGroup reports whether the rule's forward action names the target group, at any weight.
-func (s *Service) names(rule, groupARN string) bool {
+func (s *Service) ruleHasGroup(rule, groupARN string) bool {
 	route, _ := s.balancers.Route(rule)
 	_, named := route.Weights[groupARN]
 	return named
 }
 
 // pairFrom returns the pair in which the given target group is blue, and the other group is green.
-func (b LoadBalancer) pairFrom(blue string) pair {
+func (b LoadBalancer) pairFrom(blue string) groupPair {
 	if blue == b.TargetGroupARN {
-		return pair{b.Advanced, blue, b.Advanced.AlternateGroupARN}
+		return groupPair{b.Advanced, blue, b.Advanced.AlternateGroupARN}
 	}
-	return pair{b.Advanced, blue, b.TargetGroupARN}
+	return groupPair{b.Advanced, blue, b.TargetGroupARN}
 }
 
 // chooseRollingGroups puts the new tasks in the same target group as the old tasks. After a blue/green deployment, that
 // may be the alternate group.
-func (svc *service) placeRolling(d *deployment) {
-	d.fleet.LoadBalancers, d.placed = slices.Clone(d.asked.LoadBalancers), true
-	for i, balancer := range d.asked.LoadBalancers {
+func (svc *service) chooseRollingGroups(d *deployment) {
+	d.replicas.LoadBalancers, d.groupsChosen = slices.Clone(d.requested.LoadBalancers), true
+	for i, balancer := range d.requested.LoadBalancers {
 		if balancer.Advanced == nil {
 			continue
 		}
-		if groups := svc.ecs.serving(balancer); len(groups) == 1 {
-			d.fleet.LoadBalancers[i].TargetGroupARN = groups[0]
+		if groups := svc.ecs.servingGroups(balancer); len(groups) == 1 {
+			d.replicas.LoadBalancers[i].TargetGroupARN = groups[0]
 		}
 	}
 }
 
 // chooseGreenGroups puts the new tasks in whichever target group has no production traffic.
-func (r *rollout) placeNative() error {
-	s, d := r.service.ecs, r.target
-	var pairs []pair
-	placed := slices.Clone(d.asked.LoadBalancers)
-	for i, balancer := range d.asked.LoadBalancers {
-		groups := s.serving(balancer)
+func (sd *serviceDeployment) chooseGreenGroups() error {
+	s, d := sd.service.ecs, sd.target
+	var pairs []groupPair
+	placed := slices.Clone(d.requested.LoadBalancers)
+	for i, balancer := range d.requested.LoadBalancers {
+		groups := s.servingGroups(balancer)
 		if len(groups) != 1 {
 			return fmt.Errorf("of invalid networking configuration: productionListenerRule %s should have exactly one target group serving traffic but found %d",
 				balancer.Advanced.ProductionRule, len(groups))
 		}
 		p := balancer.pairFrom(groups[0])
-		if !s.names(p.ProductionRule, p.green) && !s.names(p.TestRule, p.green) {
+		if !s.ruleHasGroup(p.ProductionRule, p.green) && !s.ruleHasGroup(p.TestRule, p.green) {
 			return errors.New("of invalid networking configuration. Both targetGroup and alternateTargetGroup must be associated with the productionListenerRule or testListenerRule")
 		}
-		if r.first() && s.cloud.Facts.CreatesInOwnGroup {
+		if sd.isFirst() && s.cloud.Facts.CreatesInOwnGroup {
 			p = balancer.pairFrom(balancer.Advanced.AlternateGroupARN)
 		}
 		pairs, placed[i].TargetGroupARN = append(pairs, p), p.green
 	}
-	r.pairs, d.fleet.LoadBalancers, d.placed = pairs, placed, true
+	sd.pairs, d.replicas.LoadBalancers, d.groupsChosen = pairs, placed, true
 	return nil
 }
 
-func (d *deployment) isIn(groupARN string) bool {
-	return slices.ContainsFunc(d.fleet.LoadBalancers, func(b LoadBalancer) bool { return b.TargetGroupARN == groupARN })
+func (d *deployment) isInGroup(groupARN string) bool {
+	return slices.ContainsFunc(d.replicas.LoadBalancers, func(b LoadBalancer) bool { return b.TargetGroupARN == groupARN })
 }
 
 // swapGroups makes the service report the target group that the deployment's tasks are in as its targetGroupArn, and
 // the other group as the alternate.
 func (d *deployment) swapGroups() {
-	d.asked.LoadBalancers = slices.Clone(d.asked.LoadBalancers)
-	for i, balancer := range d.asked.LoadBalancers {
-		if balancer.Advanced != nil && !d.isIn(balancer.TargetGroupARN) {
+	d.requested.LoadBalancers = slices.Clone(d.requested.LoadBalancers)
+	for i, balancer := range d.requested.LoadBalancers {
+		if balancer.Advanced != nil && !d.isInGroup(balancer.TargetGroupARN) {
 			swapped := *balancer.Advanced
 			balancer.TargetGroupARN, swapped.AlternateGroupARN = swapped.AlternateGroupARN, balancer.TargetGroupARN
 			balancer.Advanced = &swapped
-			d.asked.LoadBalancers[i] = balancer
+			d.requested.LoadBalancers[i] = balancer
 		}
 	}
-	d.fleet.service.launch = d.asked
+	d.replicas.service.launchSettings = d.requested
 }
 
 // setWeights gives green its share of a rule's traffic. Weights are integers, so they add up to 1000 if the percentage
 // has a fraction.
-func (s *Service) weigh(rule string, p pair, percent float64) {
+func (s *Service) setWeights(rule string, p groupPair, percent float64) {
 	total := 100.0
 	if percent != math.Trunc(percent) {
 		total = 1000
@@ -140,16 +140,16 @@ func (s *Service) weigh(rule string, p pair, percent float64) {
 	}
 }
 
-func (r *rollout) shiftProduction(percent float64) {
-	r.percent = percent
-	for _, p := range r.pairs {
-		r.service.ecs.weigh(p.ProductionRule, p, percent)
+func (sd *serviceDeployment) shiftProduction(percent float64) {
+	sd.percent = percent
+	for _, p := range sd.pairs {
+		sd.service.ecs.setWeights(p.ProductionRule, p, percent)
 	}
 }
 
-func (r *rollout) shiftTest(percent float64) {
-	r.test = percent
-	for _, p := range r.pairs {
-		r.service.ecs.weigh(p.TestRule, p, percent)
+func (sd *serviceDeployment) shiftTest(percent float64) {
+	sd.testPercent = percent
+	for _, p := range sd.pairs {
+		sd.service.ecs.setWeights(p.TestRule, p, percent)
 	}
 }

@@ -19,33 +19,33 @@ import (
 )
 
 // fixture is an ECS service that runs image v1. Its field v2 is the ARN of a task definition revision for image v2.
-type scene struct {
+type fixture struct {
 	*ecstest.World
-	b  *fixtures.Infrastructure
-	t  *testing.T
-	v2 string
+	infra *fixtures.Infrastructure
+	t     *testing.T
+	v2    string
 }
 
-func newScene(t *testing.T, facts cloud.Facts, spec fixtures.Spec) *scene {
-	return newSceneOn(t, simecs.NoSockets(), facts, spec)
+func newFixture(t *testing.T, facts cloud.Facts, spec fixtures.Spec) *fixture {
+	return newFixtureOn(t, simecs.NoSockets(), facts, spec)
 }
 
-func newSceneOn(t *testing.T, network simecs.Network, facts cloud.Facts, spec fixtures.Spec) *scene {
-	s := &scene{World: ecstest.New(t, facts, network), t: t}
-	s.b = s.Build(spec)
-	s.v2 = s.register("v2")
-	return s
+func newFixtureOn(t *testing.T, network simecs.Network, facts cloud.Facts, spec fixtures.Spec) *fixture {
+	f := &fixture{World: ecstest.New(t, facts, network), t: t}
+	f.infra = f.Build(spec)
+	f.v2 = f.register("v2")
+	return f
 }
 
-func (s *scene) register(image string) string {
-	old, err := s.ECS.DescribeTaskDefinition(s.t.Context(), &ecs.DescribeTaskDefinitionInput{TaskDefinition: &s.b.TaskDefinitionARN})
-	ecstest.Check(s.t, err)
+func (f *fixture) register(image string) string {
+	old, err := f.ECS.DescribeTaskDefinition(f.t.Context(), &ecs.DescribeTaskDefinitionInput{TaskDefinition: &f.infra.TaskDefinitionARN})
+	ecstest.Check(f.t, err)
 	d := old.TaskDefinition
 	d.ContainerDefinitions[0].Image = &image
-	out, err := s.ECS.RegisterTaskDefinition(s.t.Context(), &ecs.RegisterTaskDefinitionInput{
+	out, err := f.ECS.RegisterTaskDefinition(f.t.Context(), &ecs.RegisterTaskDefinitionInput{
 		Family: d.Family, ContainerDefinitions: d.ContainerDefinitions, Cpu: d.Cpu, Memory: d.Memory, NetworkMode: d.NetworkMode,
 	})
-	ecstest.Check(s.t, err)
+	ecstest.Check(f.t, err)
 	return *out.TaskDefinition.TaskDefinitionArn
 }
 
@@ -65,37 +65,37 @@ func appSpec(taskDefinition string, hooks ...string) string {
 `
 }
 
-func (s *scene) request(text string) *codedeploy.CreateDeploymentInput {
+func (f *fixture) request(text string) *codedeploy.CreateDeploymentInput {
 	return &codedeploy.CreateDeploymentInput{
-		ApplicationName: &s.b.Application, DeploymentGroupName: &s.b.DeploymentGroup,
+		ApplicationName: &f.infra.Application, DeploymentGroupName: &f.infra.DeploymentGroup,
 		Revision: &types.RevisionLocation{RevisionType: "AppSpecContent", AppSpecContent: &types.AppSpecContent{Content: &text}},
 	}
 }
 
-func (s *scene) create(in *codedeploy.CreateDeploymentInput) string {
-	s.t.Helper()
-	out, err := s.CodeDeploy.CreateDeployment(s.t.Context(), in)
-	ecstest.Check(s.t, err)
+func (f *fixture) create(in *codedeploy.CreateDeploymentInput) string {
+	f.t.Helper()
+	out, err := f.CodeDeploy.CreateDeployment(f.t.Context(), in)
+	ecstest.Check(f.t, err)
 	return *out.DeploymentId
 }
 
-func (s *scene) deploy(text string) string { return s.create(s.request(text)) }
+func (f *fixture) deploy(text string) string { return f.create(f.request(text)) }
 
 // runTo advances the clock until the deployment has taken the step, such as "Install Succeeded" or "Failed".
-func (s *scene) runTo(id, step string) {
-	s.t.Helper()
+func (f *fixture) runTo(id, step string) {
+	f.t.Helper()
 	const tick = 500 * time.Millisecond
 	for range 3 * time.Hour / tick {
-		if slices.Contains(s.steps(id), step) {
+		if slices.Contains(f.steps(id), step) {
 			return
 		}
-		s.Advance(tick)
+		f.Advance(tick)
 	}
-	s.t.Fatalf("never reached %q: %q", step, s.steps(id))
+	f.t.Fatalf("never reached %q: %q", step, f.steps(id))
 }
 
-func (s *scene) steps(id string) (steps []string) {
-	for _, step := range s.Steps {
+func (f *fixture) steps(id string) (steps []string) {
+	for _, step := range f.Steps {
 		if step.DeploymentID == id {
 			steps = append(steps, strings.TrimSpace(step.Event+" "+step.Status))
 		}
@@ -104,10 +104,10 @@ func (s *scene) steps(id string) (steps []string) {
 }
 
 // states returns the state from each of the deployment's state-change notifications.
-func (s *scene) states(id string) (states []string) {
-	for _, e := range s.Events {
+func (f *fixture) states(id string) (states []string) {
+	for _, e := range f.Events {
 		var detail struct{ DeploymentID, State string }
-		ecstest.Check(s.t, json.Unmarshal(e.Detail, &detail))
+		ecstest.Check(f.t, json.Unmarshal(e.Detail, &detail))
 		if detail.DeploymentID == id {
 			states = append(states, detail.State)
 		}
@@ -115,53 +115,53 @@ func (s *scene) states(id string) (states []string) {
 	return states
 }
 
-func (s *scene) info(id string) *types.DeploymentInfo {
-	s.t.Helper()
-	out, err := s.CodeDeploy.GetDeployment(s.t.Context(), &codedeploy.GetDeploymentInput{DeploymentId: &id})
-	ecstest.Check(s.t, err)
+func (f *fixture) info(id string) *types.DeploymentInfo {
+	f.t.Helper()
+	out, err := f.CodeDeploy.GetDeployment(f.t.Context(), &codedeploy.GetDeploymentInput{DeploymentId: &id})
+	ecstest.Check(f.t, err)
 	return out.DeploymentInfo
 }
 
-func (s *scene) problem(id string) string {
-	e := s.info(id).ErrorInformation
+func (f *fixture) errorInformation(id string) string {
+	e := f.info(id).ErrorInformation
 	return string(e.Code) + ": " + *e.Message
 }
 
-func (s *scene) target(id string) *types.ECSTarget {
-	s.t.Helper()
-	out, err := s.CodeDeploy.GetDeploymentTarget(s.t.Context(), &codedeploy.GetDeploymentTargetInput{DeploymentId: &id, TargetId: new("shop:api")})
-	ecstest.Check(s.t, err)
+func (f *fixture) target(id string) *types.ECSTarget {
+	f.t.Helper()
+	out, err := f.CodeDeploy.GetDeploymentTarget(f.t.Context(), &codedeploy.GetDeploymentTargetInput{DeploymentId: &id, TargetId: new("shop:api")})
+	ecstest.Check(f.t, err)
 	return out.DeploymentTarget.EcsTarget
 }
 
 // routes summarizes each of a listener's rules: "a" for a plain forward, or "a=90 b=10" for a weighted forward.
-func (s *scene) routes(listenerARN string) string {
-	s.Lock()
-	defer s.Unlock()
-	routes, _ := s.Balancers.Routes(listenerARN)
-	var words []string
+func (f *fixture) routes(listenerARN string) string {
+	f.Lock()
+	defer f.Unlock()
+	routes, _ := f.Balancers.Routes(listenerARN)
+	var summaries []string
 	for _, r := range routes {
-		a, hasA := r.Weights[s.b.A.ARN]
-		b, hasB := r.Weights[s.b.B.ARN]
+		a, hasA := r.Weights[f.infra.A.ARN]
+		b, hasB := r.Weights[f.infra.B.ARN]
 		switch {
 		case hasA && hasB:
-			words = append(words, fmt.Sprintf("a=%d b=%d", a, b))
+			summaries = append(summaries, fmt.Sprintf("a=%d b=%d", a, b))
 		case hasA:
-			words = append(words, "a")
+			summaries = append(summaries, "a")
 		case hasB:
-			words = append(words, "b")
+			summaries = append(summaries, "b")
 		default:
-			words = append(words, "other")
+			summaries = append(summaries, "other")
 		}
 	}
-	return strings.Join(words, ", ")
+	return strings.Join(summaries, ", ")
 }
 
 // revisions summarizes the service's own task definition revision and then its task sets, such as "1: ACTIVE 2, PRIMARY
 // 1".
-func (s *scene) revisions() string {
+func (f *fixture) revisions() string {
 	revision := func(arn string) string { return arn[strings.LastIndex(arn, ":")+1:] }
-	service := s.Service(s.b)
+	service := f.Service(f.infra)
 	var sets []string
 	for _, set := range service.TaskSets {
 		sets = append(sets, *set.Status+" "+revision(*set.TaskDefinition))
@@ -173,16 +173,16 @@ type hookCall = codedeploy.PutLifecycleEventHookExecutionStatusInput
 
 // hook installs a function that reports the status to CodeDeploy, or reports nothing if the status is empty. It returns
 // the list in which the function records its calls.
-func (s *scene) hook(event string, status types.LifecycleEventStatus) *[]hookCall {
+func (f *fixture) hook(event string, status types.LifecycleEventStatus) *[]hookCall {
 	var calls []hookCall
-	s.Functions[event] = func(payload []byte) {
+	f.Functions[event] = func(payload []byte) {
 		call := hookCall{Status: status}
 		err := json.Unmarshal(payload, &call)
 		if calls = append(calls, call); err == nil && status != "" {
-			_, err = s.CodeDeploy.PutLifecycleEventHookExecutionStatus(s.t.Context(), &call)
+			_, err = f.CodeDeploy.PutLifecycleEventHookExecutionStatus(f.t.Context(), &call)
 		}
 		if err != nil {
-			s.t.Error(err)
+			f.t.Error(err)
 		}
 	}
 	return &calls
