@@ -22,7 +22,7 @@ func New(cfg aws.Config) *Client { return &Client{api: ec2.NewFromConfig(cfg)} }
 
 // Instance is where one is reached, and its AMI.
 type Instance struct {
-	Address, Image string
+	Address, Image, Subnet string
 	// SecurityGroups has their ids, in order.
 	SecurityGroups []string
 	// Ended is set once it is stopping or being terminated: by Spot if Reclaimed, or from inside if ShutItselfDown.
@@ -39,7 +39,7 @@ func instanceOf(from types.Instance) Instance {
 	}
 	slices.Sort(groups)
 	return Instance{
-		Address: aws.ToString(cmp.Or(from.PrivateIpAddress, from.Ipv6Address)), Image: aws.ToString(from.ImageId), SecurityGroups: groups,
+		Address: aws.ToString(cmp.Or(from.PrivateIpAddress, from.Ipv6Address)), Image: aws.ToString(from.ImageId), Subnet: aws.ToString(from.SubnetId), SecurityGroups: groups,
 		Ended: ended, SpotInterrupted: ended && strings.HasPrefix(cause, "Server."), ShutItselfDown: ended && cause == "Client.InstanceInitiatedShutdown",
 	}
 }
@@ -51,16 +51,11 @@ func (c *Client) Instances(ctx context.Context, instanceIDs []string) (map[strin
 		return found, nil
 	}
 	pages := ec2.NewDescribeInstancesPaginator(c.api, &ec2.DescribeInstancesInput{InstanceIds: instanceIDs})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return nil, awsapi.Wrap(err, "describe instances")
-		}
-		for _, reservation := range page.Reservations {
-			for _, instance := range reservation.Instances {
-				found[aws.ToString(instance.InstanceId)] = instanceOf(instance)
-			}
+	reservations, err := awsapi.Collect(ctx, pages, func(page *ec2.DescribeInstancesOutput) []types.Reservation { return page.Reservations })
+	for _, reservation := range reservations {
+		for _, instance := range reservation.Instances {
+			found[aws.ToString(instance.InstanceId)] = instanceOf(instance)
 		}
 	}
-	return found, nil
+	return found, awsapi.Wrap(err, "describe instances")
 }

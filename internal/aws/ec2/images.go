@@ -107,11 +107,7 @@ func (c *Client) images(ctx context.Context, owners []string, filters ...types.F
 	var all []release.Candidate
 	// A deprecated AMI still launches, and may be the one to roll back to.
 	pages := ec2.NewDescribeImagesPaginator(c.api, &ec2.DescribeImagesInput{Owners: owners, Filters: filters, IncludeDeprecated: aws.Bool(true), MaxResults: aws.Int32(1000)})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return nil, awsapi.Wrap(err, "describe AMIs")
-		}
+	err := awsapi.EachPage(ctx, pages, func(page *ec2.DescribeImagesOutput) {
 		for _, image := range page.Images {
 			created, _ := time.Parse(time.RFC3339, aws.ToString(image.CreationDate)) // one with no date ranks last
 			candidate := release.Candidate{
@@ -123,6 +119,9 @@ func (c *Client) images(ctx context.Context, owners []string, filters ...types.F
 			}
 			all = append(all, candidate)
 		}
+	})
+	if err != nil {
+		return nil, awsapi.Wrap(err, "describe AMIs")
 	}
 	return all, nil
 }

@@ -93,15 +93,3 @@ func (c *Client) Hosts(ctx context.Context, instanceIDs []string) (peers []reach
 	}
 	return peers, err
 }
-
-// SecurityGroupsOf returns those of the instances that a launch template makes. One that it gives by name will
-// not be found, and so keeps the others from being taken for all.
-func SecurityGroupsOf(data types.ResponseLaunchTemplateData) []string {
-	groups := slices.Concat(data.SecurityGroupIds, data.SecurityGroups)
-	for _, card := range data.NetworkInterfaces {
-		if aws.ToInt32(card.DeviceIndex) == 0 {
-			groups = append(groups, card.Groups...)
-		}
-	}
-	return groups
-}

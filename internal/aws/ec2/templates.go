@@ -1,8 +1,11 @@
 package ec2
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -42,8 +45,30 @@ func (v Version) Settings(image string) []byte {
 	return text
 }
 
-// SecurityGroups are those of its instances.
-func (v Version) SecurityGroups() []string { return SecurityGroupsOf(v.data) }
+// SecurityGroups returns the security groups of the version's instances. It includes groups that the template gives
+// by name: a lookup by id won't find them, so the caller learns that its list of rules is incomplete.
+func (v Version) SecurityGroups() []string {
+	groups := slices.Concat(v.data.SecurityGroupIds, v.data.SecurityGroups)
+	for _, card := range v.data.NetworkInterfaces {
+		if aws.ToInt32(card.DeviceIndex) == 0 {
+			groups = append(groups, card.Groups...)
+		}
+	}
+	return groups
+}
+
+// InstanceProfile returns the name of the version's instance profile, or "" if it has none.
+func (v Version) InstanceProfile() string {
+	profile := cmp.Or(v.data.IamInstanceProfile, &types.LaunchTemplateIamInstanceProfileSpecification{})
+	nameOrARN := cmp.Or(aws.ToString(profile.Name), aws.ToString(profile.Arn))
+	return nameOrARN[strings.LastIndex(nameOrARN, "/")+1:]
+}
+
+// JoinsECSCluster reports whether the version's user data configures the ECS agent with a cluster.
+func (v Version) JoinsECSCluster() bool {
+	script, _ := base64.StdEncoding.DecodeString(aws.ToString(v.data.UserData))
+	return bytes.Contains(script, []byte("ECS_CLUSTER="))
+}
 
 // Version returns nil for one that doesn't exist. The template is an id or a name, and the version a number, $Latest or $Default.
 func (c *Client) Version(ctx context.Context, template, version string) (*Version, error) {
@@ -89,16 +114,15 @@ func (c *Client) describe(ctx context.Context, template string, in ec2.DescribeL
 		in.LaunchTemplateName = &template
 	}
 	var all []Version
-	for pages := ec2.NewDescribeLaunchTemplateVersionsPaginator(c.api, &in); pages.HasMorePages(); {
-		page, err := pages.NextPage(ctx)
-		if err = awsapi.Wrap(err, "describe the versions of launch template %s", template); errors.Is(err, fault.ErrNotFound) {
-			return nil, nil
-		} else if err != nil {
-			return nil, err
-		}
+	err := awsapi.EachPage(ctx, ec2.NewDescribeLaunchTemplateVersionsPaginator(c.api, &in), func(page *ec2.DescribeLaunchTemplateVersionsOutput) {
 		for _, from := range page.LaunchTemplateVersions {
 			all = append(all, read(from))
 		}
+	})
+	if err = awsapi.Wrap(err, "describe the versions of launch template %s", template); errors.Is(err, fault.ErrNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
 	}
 	slices.SortFunc(all, func(a, b Version) int { return b.Number - a.Number })
 	return all, nil

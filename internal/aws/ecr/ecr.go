@@ -139,24 +139,21 @@ func (r *Registry) describe(ctx context.Context, listing *release.Listing, in ec
 	if in.ImageIds == nil {
 		options = append(options, newPageReader(func() { page = page[:0] }, take).attach)
 	}
-	for {
-		out, err := r.api.DescribeImages(ctx, &in, options...)
-		if err = awsapi.Wrap(err, "describe the images of %s", repository.Name); errors.Is(err, fault.ErrNotFound) {
-			listing.NoRepository = awsapi.HasCode(err, "RepositoryNotFoundException")
-			return nil
-		} else if err != nil {
-			return err
-		}
+	err := awsapi.EachPage(ctx, ecr.NewDescribeImagesPaginator(r.api, &in), func(out *ecr.DescribeImagesOutput) {
 		for i := range out.ImageDetails {
 			take(&out.ImageDetails[i])
 		}
-		pages = append(pages, page)
-		if in.NextToken = out.NextToken; aws.ToString(in.NextToken) == "" {
-			listing.Images = slices.Concat(pages...)
-			return nil
+		if pages = append(pages, page); aws.ToString(out.NextToken) != "" {
+			page = make([]release.Candidate, 0, len(page))
 		}
-		page = make([]release.Candidate, 0, len(page))
+	}, options...)
+	if err = awsapi.Wrap(err, "describe the images of %s", repository.Name); errors.Is(err, fault.ErrNotFound) {
+		listing.NoRepository = awsapi.HasCode(err, "RepositoryNotFoundException")
+		return nil
+	} else if err == nil {
+		listing.Images = slices.Concat(pages...)
 	}
+	return err
 }
 
 // unfit says why no task could run the image. An index has no config type, and older images no types at all.

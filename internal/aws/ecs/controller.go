@@ -19,6 +19,8 @@ const (
 type Strategy struct {
 	// Rolling is set unless it shifts the traffic from old tasks to new ones.
 	Rolling bool
+	// MinimumHealthy and Maximum are percentages of the desired count.
+	MinimumHealthy, Maximum int
 	// Breaker and Alarms each fail a deployment, if enabled.
 	Breaker, Alarms AutoRollback
 	Hooks           []Hook
@@ -29,8 +31,11 @@ type AutoRollback struct{ Enabled, RollsBack bool }
 
 // Hook is a function that ECS calls at some stages of a deployment.
 type Hook struct {
-	ARN    string
-	Stages []string
+	// Function and Role are ARNs. ECS assumes the role to invoke the function.
+	Function, Role string
+	Stages         []string
+	// Pause is set, in place of a function, if ECS waits for a person to continue the deployment.
+	Pause bool
 }
 
 // Rollout is one version of a service's tasks under the ECS controller. DescribeServices calls it a deployment.
@@ -44,6 +49,7 @@ type Rollout struct {
 func strategy(c *types.DeploymentConfiguration) Strategy {
 	c = cmp.Or(c, &types.DeploymentConfiguration{})
 	s := Strategy{Rolling: cmp.Or(c.Strategy, types.DeploymentStrategyRolling) == types.DeploymentStrategyRolling}
+	s.MinimumHealthy, s.Maximum = int(*cmp.Or(c.MinimumHealthyPercent, aws.Int32(100))), int(*cmp.Or(c.MaximumPercent, aws.Int32(200)))
 	if breaker := c.DeploymentCircuitBreaker; breaker != nil {
 		s.Breaker = AutoRollback{breaker.Enable, breaker.Rollback}
 	}
@@ -51,7 +57,7 @@ func strategy(c *types.DeploymentConfiguration) Strategy {
 		s.Alarms = AutoRollback{alarms.Enable && len(alarms.AlarmNames) > 0, alarms.Rollback}
 	}
 	for _, hook := range c.LifecycleHooks {
-		h := Hook{ARN: aws.ToString(hook.HookTargetArn)}
+		h := Hook{Function: aws.ToString(hook.HookTargetArn), Role: aws.ToString(hook.RoleArn), Pause: hook.TargetType == types.DeploymentLifecycleHookTargetTypePause}
 		for _, stage := range hook.LifecycleStages {
 			h.Stages = append(h.Stages, string(stage))
 		}
@@ -62,7 +68,7 @@ func strategy(c *types.DeploymentConfiguration) Strategy {
 
 // readController fills in what only a service of the ECS controller has.
 func (s *Service) readController(from types.Service) {
-	s.Strategy = strategy(from.DeploymentConfiguration)
+	s.Strategy, s.Daemon = strategy(from.DeploymentConfiguration), from.SchedulingStrategy == types.SchedulingStrategyDaemon
 	if from.CurrentServiceDeployment != nil {
 		s.LastDeployment = path.Base(*from.CurrentServiceDeployment)
 	}

@@ -1,6 +1,7 @@
 package ecs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,8 +20,8 @@ import (
 	"github.com/cutover/cutover/internal/install"
 )
 
-// searchDepth bounds the revisions read in one look for a template.
-const searchDepth = 100
+// TemplateSearchDepth bounds the revisions read in one look for a template.
+const TemplateSearchDepth = 100
 
 // RevisionFromARN is the little of a revision that its ARN tells.
 func RevisionFromARN(arn string) release.Revision {
@@ -29,8 +30,26 @@ func RevisionFromARN(arn string) release.Revision {
 	return release.Revision{ID: arn, Family: family, Number: n}
 }
 
-// Revision reads a task definition.
+// TaskDefinition is a release.Revision with the further fields that `cutover doctor` and `cutover init` need.
+type TaskDefinition struct {
+	release.Revision
+	Active bool
+	// RegisteredBy is the name of the user or session. A Lambda function's session is named after the function.
+	RegisteredBy string
+	// Roles has the task role and the execution role, where they are set. Each is a name or an ARN.
+	Roles []string
+	// FirstEssential is the name of the first essential container.
+	FirstEssential string
+}
+
+// Revision reads the part of a task definition that a release needs.
 func (c *Client) Revision(ctx context.Context, name string) (release.Revision, error) {
+	definition, err := c.TaskDefinition(ctx, name)
+	return definition.Revision, err
+}
+
+// TaskDefinition calls DescribeTaskDefinition. The name is an ARN, family:number, or a bare family.
+func (c *Client) TaskDefinition(ctx context.Context, name string) (TaskDefinition, error) {
 	var document []byte
 	out, err := c.api.DescribeTaskDefinition(ctx,
 		&ecs.DescribeTaskDefinitionInput{TaskDefinition: &name, Include: []types.TaskDefinitionField{types.TaskDefinitionFieldTags}},
@@ -39,19 +58,18 @@ func (c *Client) Revision(ctx context.Context, name string) (release.Revision, e
 		err = errors.New("the reply is empty")
 	}
 	if err != nil {
-		return release.Revision{}, awsapi.Wrap(err, "describe task definition %s", name)
+		return TaskDefinition{}, awsapi.Wrap(err, "describe task definition %s", name)
 	}
 	def := out.TaskDefinition
-	d := release.Revision{
-		ID:          aws.ToString(def.TaskDefinitionArn),
-		Family:      aws.ToString(def.Family),
-		Number:      int(def.Revision),
-		NetworkMode: string(def.NetworkMode),
-		Registered:  aws.ToTime(def.RegisteredAt).UTC(),
-		Document:    document,
-		IsTemplate: def.Status == types.TaskDefinitionStatusActive &&
-			slices.ContainsFunc(out.Tags, func(tag types.Tag) bool { return aws.ToString(tag.Key) == install.TemplateTag }),
+	d := TaskDefinition{
+		Revision: release.Revision{
+			ID: aws.ToString(def.TaskDefinitionArn), Family: aws.ToString(def.Family), Number: int(def.Revision),
+			NetworkMode: string(def.NetworkMode), Registered: aws.ToTime(def.RegisteredAt).UTC(), Document: document,
+		},
+		Active: def.Status == types.TaskDefinitionStatusActive, RegisteredBy: path.Base(aws.ToString(def.RegisteredBy)),
+		Roles: slices.DeleteFunc(aws.ToStringSlice([]*string{def.TaskRoleArn, def.ExecutionRoleArn}), func(role string) bool { return role == "" }),
 	}
+	d.IsTemplate = d.Active && slices.ContainsFunc(out.Tags, func(tag types.Tag) bool { return aws.ToString(tag.Key) == install.TemplateTag })
 	if i := slices.IndexFunc(out.Tags, func(tag types.Tag) bool { return aws.ToString(tag.Key) == install.OwnerTag }); i >= 0 {
 		d.OwnerToken = "[" + aws.ToString(out.Tags[i].Value) + "]"
 	}
@@ -59,7 +77,13 @@ func (c *Client) Revision(ctx context.Context, name string) (release.Revision, e
 	for _, container := range def.ContainerDefinitions {
 		c := release.Container{Name: aws.ToString(container.Name), Image: aws.ToString(container.Image)}
 		imageless[c.Name] = ""
+		if container.Essential == nil || *container.Essential {
+			d.FirstEssential = cmp.Or(d.FirstEssential, c.Name)
+		}
 		for _, mapping := range container.PortMappings {
+			if mapping.ContainerPort == nil {
+				continue // a containerPortRange has no single port, and its host ports are always dynamic
+			}
 			c.Ports = append(c.Ports, int(aws.ToInt32(mapping.ContainerPort)))
 			if host := int(aws.ToInt32(mapping.HostPort)); host != 0 {
 				d.FixedPorts = append(d.FixedPorts, reachability.Mapping{Container: c.Name, Port: int(aws.ToInt32(mapping.ContainerPort)), HostPort: host})
@@ -71,7 +95,7 @@ func (c *Client) Revision(ctx context.Context, name string) (release.Revision, e
 		d.Settings, err = copyRequest(document, imageless, "")
 	}
 	if err != nil {
-		return release.Revision{}, fmt.Errorf("read task definition %s: %w", name, err)
+		return TaskDefinition{}, fmt.Errorf("read task definition %s: %w", name, err)
 	}
 	return d, nil
 }
@@ -89,7 +113,7 @@ func (c *Client) Family(ctx context.Context, family string, above int) (release.
 func (c *Client) familyFrom(ctx context.Context, family string, newest release.Revision, above int) (found release.Family, err error) {
 	d := newest
 	found.Latest = newest.Number
-	for n := found.Latest; err == nil && n > max(above, found.Latest-searchDepth); n-- {
+	for n := found.Latest; err == nil && n > max(above, found.Latest-TemplateSearchDepth); n-- {
 		if n != found.Latest {
 			d, err = c.RevisionIfAny(ctx, fmt.Sprintf("%s:%d", family, n))
 		}
@@ -104,12 +128,15 @@ func (c *Client) familyFrom(ctx context.Context, family string, newest release.R
 // RevisionIfAny returns the zero value for a task definition that is deleted, or never was.
 func (c *Client) RevisionIfAny(ctx context.Context, name string) (release.Revision, error) {
 	d, err := c.Revision(ctx, name)
-	// ECS has no more specific code for a revision that is deleted, or a family with none active.
-	if awsapi.HasCode(err, "ClientException") {
+	if IsNoSuchRevision(err) {
 		return release.Revision{}, nil
 	}
 	return d, err
 }
+
+// IsNoSuchRevision reports whether DescribeTaskDefinition failed because the revision is deleted, or the family has no
+// active revision. ECS has no more specific code for these than ClientException.
+func IsNoSuchRevision(err error) bool { return awsapi.HasCode(err, "ClientException") }
 
 // Register makes the plan's copy, and returns its ARN. The mark may be empty.
 func (c *Client) Register(ctx context.Context, plan release.Plan, mark string) (string, error) {

@@ -98,6 +98,15 @@ func TestAnUnreadableRevisionIsNotCopied(t *testing.T) {
 	}
 }
 
+func TestAPortRangeIsNotReadAsPortZero(t *testing.T) {
+	revision, err := canned(func(string, []byte) (int, string) {
+		return http.StatusOK, `{"taskDefinition": {"containerDefinitions": [{"name": "app", "portMappings": [{"containerPortRange": "7000-7010"}, {"containerPort": 8080}]}]}}`
+	}).client().Revision(t.Context(), "api:1")
+	if diff := gocmp.Diff([]release.Container{{Name: "app", Ports: []int{8080}}}, revision.Containers); diff != "" || err != nil {
+		t.Errorf("error %v; the containers (-want +got):\n%s", err, diff)
+	}
+}
+
 func TestFamilyFindsTheNewestActiveTemplateAboveTheFloor(t *testing.T) {
 	// A letter for each revision from 1: plain, Template, inactive template, deleted, or a failing call.
 	for _, c := range []struct {

@@ -40,8 +40,9 @@ type Service struct {
 	// GracePeriod is the health check grace period.
 	GracePeriod time.Duration
 	Placement   Placement
-	// TaskSets leaves out those that are draining.
-	TaskSets []TaskSet
+	// TaskSets leaves out the draining task sets. DrainingRevisions has the ARNs of their task definitions.
+	TaskSets          []TaskSet
+	DrainingRevisions []string
 	// CanAddCapacity is set where Fargate or a capacity provider finds the room for tasks.
 	CanAddCapacity bool
 	// Events has the newest first.
@@ -52,6 +53,7 @@ type Service struct {
 	Rollouts       []Rollout
 	Revisions      []string
 	LastDeployment string
+	Daemon         bool
 }
 
 // Event is a message of ECS's about a service.
@@ -142,12 +144,12 @@ func (c *Client) MustService(ctx context.Context, name config.ECS) (*Service, er
 	return service, err
 }
 
-// serviceLimit is how many services one call describes.
-const serviceLimit = 10
+// ServicesPerCall is how many services one call describes.
+const ServicesPerCall = 10
 
 // Services leaves out those that were never created, or are deleted.
 func (c *Client) Services(ctx context.Context, names []config.ECS) (map[config.ECS]*Service, error) {
-	batches := parallel.Batches(names, serviceLimit, func(name config.ECS) string { return name.Cluster })
+	batches := parallel.Batches(names, ServicesPerCall, func(name config.ECS) string { return name.Cluster })
 	return parallel.Gather(batches, func(batch []config.ECS) (map[config.ECS]*Service, error) { return c.describeServices(ctx, batch) })
 }
 
@@ -205,6 +207,7 @@ func service(s types.Service) *Service {
 	}
 	for _, set := range s.TaskSets {
 		if aws.ToString(set.Status) == "DRAINING" {
+			result.DrainingRevisions = append(result.DrainingRevisions, aws.ToString(set.TaskDefinition))
 			continue
 		}
 		result.TaskSets = append(result.TaskSets, TaskSet{

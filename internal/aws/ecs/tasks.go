@@ -104,20 +104,18 @@ func (c *Client) describeWithStopped(ctx context.Context, name config.ECS) ([]ty
 }
 
 func (c *Client) describeAll(ctx context.Context, name config.ECS, status types.DesiredStatus) ([]types.Task, error) {
-	var all []types.Task
 	pages := ecs.NewListTasksPaginator(c.api, &ecs.ListTasksInput{Cluster: &name.Cluster, ServiceName: &name.Service, DesiredStatus: status})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
+	listed, err := awsapi.Collect(ctx, pages, func(page *ecs.ListTasksOutput) []string { return page.TaskArns })
+	if err != nil {
+		return nil, awsapi.Wrap(err, "list the tasks of service %s", name.Service)
+	}
+	var all []types.Task
+	for arns := range slices.Chunk(listed, describeLimit) {
+		out, err := c.api.DescribeTasks(ctx, &ecs.DescribeTasksInput{Cluster: &name.Cluster, Tasks: arns})
 		if err != nil {
-			return nil, awsapi.Wrap(err, "list the tasks of service %s", name.Service)
+			return nil, awsapi.Wrap(err, "describe the tasks of service %s", name.Service)
 		}
-		for arns := range slices.Chunk(page.TaskArns, describeLimit) {
-			out, err := c.api.DescribeTasks(ctx, &ecs.DescribeTasksInput{Cluster: &name.Cluster, Tasks: arns})
-			if err != nil {
-				return nil, awsapi.Wrap(err, "describe the tasks of service %s", name.Service)
-			}
-			all = append(all, out.Tasks...)
-		}
+		all = append(all, out.Tasks...)
 	}
 	return all, nil
 }

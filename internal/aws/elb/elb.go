@@ -49,6 +49,23 @@ func (c *Client) TargetGroup(ctx context.Context, arn string) (reachability.Targ
 	return groups[name], err
 }
 
+// TargetGroupInVPC is a target group and the id of its VPC.
+type TargetGroupInVPC struct {
+	reachability.TargetGroup
+	VPC string
+}
+
+// AllTargetGroups returns every target group of the region, by name.
+func (c *Client) AllTargetGroups(ctx context.Context) (map[string]TargetGroupInVPC, error) {
+	groups := map[string]TargetGroupInVPC{}
+	err := awsapi.EachPage(ctx, elb.NewDescribeTargetGroupsPaginator(c.api, &elb.DescribeTargetGroupsInput{PageSize: aws.Int32(400)}), func(page *elb.DescribeTargetGroupsOutput) {
+		for _, g := range page.TargetGroups {
+			groups[aws.ToString(g.TargetGroupName)] = TargetGroupInVPC{targetGroup(g), aws.ToString(g.VpcId)}
+		}
+	})
+	return groups, awsapi.Wrap(err, "describe the target groups")
+}
+
 // Routed implements reconcile.Routes.
 func (c *Client) Routed(ctx context.Context, groupARN string) (bool, error) {
 	out, err := c.api.DescribeTargetGroups(ctx, &elb.DescribeTargetGroupsInput{TargetGroupArns: []string{groupARN}})

@@ -81,7 +81,7 @@ func (c *Client) Rules(ctx context.Context, listenerARN string) ([]routing.Rule,
 	if listenerARN == "" {
 		return nil, nil
 	}
-	described, err := DescribeRules(ctx, c.api, listenerARN)
+	described, err := c.describeRules(ctx, listenerARN)
 	if errors.Is(err, fault.ErrNotFound) {
 		return nil, nil
 	}
@@ -103,10 +103,10 @@ func (c *Client) Rules(ctx context.Context, listenerARN string) ([]routing.Rule,
 	return rules, err
 }
 
-// DescribeRules returns a listener's in no promised order. The default rule of a Network Load Balancer has no ARN
+// describeRules returns a listener's in no promised order. The default rule of a Network Load Balancer has no ARN
 // here, as ECS knows it by its listener's.
-func DescribeRules(ctx context.Context, api *elb.Client, listenerARN string) ([]types.Rule, error) {
-	rules, err := awsapi.Collect(ctx, elb.NewDescribeRulesPaginator(api, &elb.DescribeRulesInput{ListenerArn: &listenerARN, PageSize: aws.Int32(400)}),
+func (c *Client) describeRules(ctx context.Context, listenerARN string) ([]types.Rule, error) {
+	rules, err := awsapi.Collect(ctx, elb.NewDescribeRulesPaginator(c.api, &elb.DescribeRulesInput{ListenerArn: &listenerARN, PageSize: aws.Int32(400)}),
 		func(page *elb.DescribeRulesOutput) []types.Rule { return page.Rules })
 	err = awsapi.Wrap(err, "describe the rules of %s", listenerARN)
 	if err != nil && (!IsNetwork(listenerARN) || !errors.Is(err, fault.ErrRefused)) {
@@ -120,7 +120,7 @@ func DescribeRules(ctx context.Context, api *elb.Client, listenerARN string) ([]
 		return rules, nil
 	}
 	// Only a dual-stack one takes rules, and AWS doesn't say what the call makes of any other.
-	listener, err := (&Client{api}).listener(ctx, listenerARN)
+	listener, err := c.listener(ctx, listenerARN)
 	if err != nil {
 		return nil, err
 	}

@@ -34,15 +34,7 @@ func (e *exam) setup() *reachability.Setup {
 	if service == nil || next == nil || !groupsRead || !listenersRead {
 		return nil
 	}
-	setup := &reachability.Setup{Service: e.Config, HasNetwork: e.all.Config.NetworkOf(e.Config) != nil, Tasks: service.Desired, GracePeriod: service.Grace, Bridge: next.mode() == "bridge"}
-	for _, container := range next.Containers {
-		for _, mapping := range container.Ports {
-			setup.Ports = append(setup.Ports, mapping.Container)
-			if mapping.Host != 0 {
-				setup.FixedPorts = append(setup.FixedPorts, reachability.Mapping{Container: container.Name, Port: mapping.Container, HostPort: mapping.Host})
-			}
-		}
-	}
+	setup := new(next.CompleteSetup(reachability.Setup{Service: e.Config, HasNetwork: e.all.Config.NetworkOf(e.Config) != nil, Tasks: service.Desired, GracePeriod: service.Grace}))
 	// The own rules are those that forward to the groups, unless the service names one.
 	attach := func(served Attachment, belongs func(TargetGroup) bool, test string, own ...string) {
 		a := reachability.Attachment{Container: served.Container, Port: served.Port}

@@ -69,7 +69,7 @@ func targetGroups(e *exam) {
 	if service != nil && !e.leftCodeDeploy() && len(service.Attached) > 1 {
 		var names []string
 		for _, attachment := range service.Attached {
-			names = append(names, routing.GroupName(attachment.TargetGroup))
+			names = append(names, routing.GroupName(attachment.TargetGroupARN))
 		}
 		e.report(Failed, fmt.Sprintf("The service is attached to the target groups %s. CodeDeploy needs it on one, and fills the other itself.", phrase.List(names)),
 			"Keep one load_balancer block in the service, for the group that has the traffic.")
@@ -89,12 +89,12 @@ func targetGroups(e *exam) {
 				"Create it, or correct the group's target_group_pair_info.")
 		}
 	}
-	if service != nil && service.Live.TargetGroup != "" {
-		switch home := routing.GroupName(service.Live.TargetGroup); {
+	if service != nil && service.Live.TargetGroupARN != "" {
+		switch home := routing.GroupName(service.Live.TargetGroupARN); {
 		case !slices.Contains(group.Pair, home):
 			e.report(Failed, fmt.Sprintf("The service's tasks are in the target group %s, but the deployment group names %s.", home, phrase.List(group.Pair)),
 				fmt.Sprintf("Make %s one of the two in the group's target_group_pair_info.", home))
-		case slices.ContainsFunc(existing, func(g TargetGroup) bool { return g.Name == home && g.ARN != service.Live.TargetGroup }):
+		case slices.ContainsFunc(existing, func(g TargetGroup) bool { return g.Name == home && g.ARN != service.Live.TargetGroupARN }):
 			e.report(Failed, fmt.Sprintf("The service's tasks are in a target group %s that has since been replaced by another of that name.", home),
 				"Create the service again, on the new target group.")
 		}

@@ -13,7 +13,7 @@ func (s scene) rolling() {
 }
 
 func (s scene) native() {
-	s.running.Live.Alternate, s.running.Live.ProductionRule = groupB, "rule"
+	s.running.Live.AlternateARN, s.running.Live.ProductionRule = groupB, "rule"
 	s.running.Attached, s.Controller.Homes = []Attachment{s.running.Live}, read([]string{groupA})
 	hook := LifecycleHook{Function: "arn:aws:lambda:us-east-1:111122223333:function:cutover-hook", Role: "caller", Stages: install.HookStages()}
 	s.running.Strategy.Native, s.running.Strategy.Hooks = true, []LifecycleHook{hook}

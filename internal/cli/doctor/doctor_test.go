@@ -11,6 +11,7 @@ import (
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/domain/imageref"
 	"github.com/cutover/cutover/internal/domain/reachability"
+	"github.com/cutover/cutover/internal/domain/release"
 	"github.com/cutover/cutover/internal/domain/routing"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/shared/record"
@@ -64,12 +65,13 @@ services:
 	if err != nil {
 		t.Fatal(err)
 	}
-	attachment := Attachment{TargetGroup: groupA, Container: "app", Port: 8080}
+	attachment := Attachment{TargetGroupARN: groupA, Container: "app", Port: 8080}
 	s := scene{
 		facts:   &Facts{Config: cfg, Account: Account{"aws", "111122223333", "us-east-1"}, Installed: read(install.ManifestOf(cfg))},
 		running: &ECSService{Controller: "CODE_DEPLOY", Desired: 1, Attached: []Attachment{attachment}, Live: attachment, Running: []string{"api:1"}},
-		live: &Revision{ARN: "api:1", Family: "api", Number: 1, NetworkMode: "awsvpc", Roles: []string{"arn:aws:iam::111122223333:role/api-task"}, Containers: []Container{
-			{"app", "111122223333.dkr.ecr.us-east-1.amazonaws.com/api@sha256:1", []PortMapping{{Container: 8080}}},
+		live: &Revision{Roles: []string{"arn:aws:iam::111122223333:role/api-task"}, Revision: release.Revision{
+			ID: "api:1", Family: "api", Number: 1, NetworkMode: "awsvpc",
+			Containers: []release.Container{{Name: "app", Image: "111122223333.dkr.ecr.us-east-1.amazonaws.com/api@sha256:1", Ports: []int{8080}}},
 		}},
 		group: &DeploymentGroup{Cluster: "shop", Service: "api", Pair: []string{"a", "b"}, Role: "deployer", ProductionListener: "production", RollsBackOnFailure: true},
 	}
@@ -102,15 +104,21 @@ func (s scene) admit(permits ...reachability.GroupRule) {
 	s.ECS.Tasks.Value[0].Groups.Value[0].Ingress = permits
 }
 
+func (s scene) fixHostPort(port int) {
+	s.live.FixedPorts = []reachability.Mapping{{Container: "app", Port: 8080, HostPort: port}}
+}
+
 func (s scene) onHosts(mode string, hostPort int) {
-	s.live.NetworkMode, s.live.Containers[0].Ports[0].Host = mode, hostPort
+	if s.live.NetworkMode = mode; hostPort != 0 {
+		s.fixHostPort(hostPort)
+	}
 	s.ECS.TargetGroups.Value[0].TargetType, s.ECS.TargetGroups.Value[1].TargetType = "instance", "instance"
 }
 
 func (s scene) register(template bool, mode string) {
 	r, newer := *s.live, &s.ECS.Revisions.Value.Newer
-	r.Number, r.Template, r.NetworkMode = len(*newer)+2, template, mode
-	r.ARN = r.String()
+	r.Number, r.IsTemplate, r.NetworkMode = len(*newer)+2, template, mode
+	r.ID = r.String()
 	*newer = slices.Insert(*newer, 0, r)
 }
 
@@ -149,7 +157,7 @@ func TestEachMistakeIsFoundAndNothingElse(t *testing.T) {
 	}{
 		{"a healthy service", "", func(scene) {}},
 		{"a service that ECS refused to create is judged by its latest revision", "fault:service fault:network_mode fault:host_ports", func(s scene) {
-			s.live.Containers[0].Ports[0].Host = 8081
+			s.fixHostPort(8081)
 			s.register(false, "bridge")
 			s.ECS.Service.Value, s.ECS.Revisions.Value.Live = nil, nil
 		}},
@@ -158,8 +166,8 @@ func TestEachMistakeIsFoundAndNothingElse(t *testing.T) {
 		}},
 		{"no load balancer", "fault:controller", func(s scene) { s.running.Attached, s.running.Live = nil, Attachment{} }},
 		{"a missing target group", "fault:target_groups", func(s scene) { s.ECS.TargetGroups.Value = s.ECS.TargetGroups.Value[:1] }},
-		{"tasks outside the pair", "fault:target_groups", func(s scene) { s.running.Live.TargetGroup = strings.Replace(groupA, "/a/", "/c/", 1) }},
-		{"a target group that was replaced", "fault:target_groups", func(s scene) { s.running.Live.TargetGroup += "0" }},
+		{"tasks outside the pair", "fault:target_groups", func(s scene) { s.running.Live.TargetGroupARN = strings.Replace(groupA, "/a/", "/c/", 1) }},
+		{"a target group that was replaced", "fault:target_groups", func(s scene) { s.running.Live.TargetGroupARN += "0" }},
 		{"a missing listener", "fault:listeners", func(s scene) { s.ECS.Listeners.Value = nil }},
 		{"traffic left split", "fault:listeners", func(s scene) {
 			s.ECS.Listeners.Value[0].Rules = forwardTo(map[string]int{groupA: 90, groupB: 10})

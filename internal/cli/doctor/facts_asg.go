@@ -56,7 +56,8 @@ type LaunchVersions struct{ Live, Latest *LaunchVersion }
 
 // LaunchVersion is a version of a launch template.
 type LaunchVersion struct {
-	Number int
+	TemplateID string
+	Number     int
 	// Profile is the instance profile's name.
 	Image, Profile string
 	SecurityGroups []string

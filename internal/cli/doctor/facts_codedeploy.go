@@ -53,7 +53,7 @@ func (s Service) OwnGroup() *DeploymentGroup {
 	if group != nil && install.NotForECS(group.ComputePlatform) != "" {
 		return nil
 	}
-	if group == nil || service == nil || s.deploysService(group) || slices.Contains(group.Pair, routing.GroupName(service.Live.TargetGroup)) {
+	if group == nil || service == nil || s.deploysService(group) || slices.Contains(group.Pair, routing.GroupName(service.Live.TargetGroupARN)) {
 		return group
 	}
 	return nil

@@ -50,7 +50,7 @@ func (s Service) Controlled() *ECSService {
 
 // Shifting is the service, if ECS moves its traffic between two target groups.
 func (s Service) Shifting() *ECSService {
-	if running := s.Controlled(); running != nil && running.Strategy.Native && running.Live.Alternate != "" && running.Live.ProductionRule != "" {
+	if running := s.Controlled(); running != nil && running.Strategy.Native && running.Live.AlternateARN != "" && running.Live.ProductionRule != "" {
 		return running
 	}
 	return nil
@@ -60,7 +60,7 @@ func (s Service) Shifting() *ECSService {
 // service without checks gets, and a worker has no target group to borrow one from.
 func (s Service) uncalled() bool {
 	running := s.Controlled()
-	return running != nil && len(s.Config.Checks) == 0 && (!running.Strategy.Native || running.Live.TargetGroup == "")
+	return running != nil && len(s.Config.Checks) == 0 && (!running.Strategy.Native || running.Live.TargetGroupARN == "")
 }
 
 // ownHooks are those of a native service's that call this installation.

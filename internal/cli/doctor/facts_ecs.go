@@ -2,11 +2,11 @@ package doctor
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/cutover/cutover/internal/domain/reachability"
+	"github.com/cutover/cutover/internal/domain/release"
 )
 
 // ECS is what was read of an ECS service, whichever controller deploys it.
@@ -59,10 +59,10 @@ type ECSService struct {
 
 // Attachment ties a container's port to a target group, by its ARN.
 type Attachment struct {
-	TargetGroup, Container string
-	Port                   int
+	TargetGroupARN, Container string
+	Port                      int
 	// These ARNs are set where ECS shifts the traffic itself.
-	Alternate, ProductionRule, TestRule string
+	AlternateARN, ProductionRule, TestRule string
 }
 
 // Revisions are a family's task definitions.
@@ -75,32 +75,18 @@ type Revisions struct {
 
 // Revision is a task definition.
 type Revision struct {
-	ARN, Family      string
-	Number           int
-	Active, Template bool
+	release.Revision
+	Active bool
 	// Own is set on one that cutover registered.
-	Own         bool
-	NetworkMode string
+	Own bool
 	// Roles has the ARNs of the task and execution roles.
-	Roles      []string
-	Containers []Container
+	Roles []string
 }
-
-func (r Revision) String() string { return fmt.Sprintf("%s:%d", r.Family, r.Number) }
 
 // OnHostNetwork reports whether tasks are reached at their host's address.
 func (r Revision) OnHostNetwork() bool { return r.NetworkMode != "awsvpc" }
 
 func (r Revision) mode() string { return cmp.Or(r.NetworkMode, "bridge") }
-
-// Container is one of a task definition's.
-type Container struct {
-	Name, Image string
-	Ports       []PortMapping
-}
-
-// PortMapping has a Host of zero where the host picks a free port.
-type PortMapping struct{ Container, Host int }
 
 // History is what cutover remembers of a service. It is empty before the stack exists.
 type History struct {
@@ -112,7 +98,7 @@ type History struct {
 	Previous []string
 }
 
-// TargetGroup is one that exists.
+// TargetGroupARN is one that exists.
 type TargetGroup struct {
 	reachability.TargetGroup
 	Name string
@@ -128,7 +114,7 @@ type AutoScalingGroup struct {
 func (f *ECS) Next() *Revision {
 	r := f.Revisions.Value
 	i := slices.IndexFunc(r.Newer, func(newer Revision) bool {
-		return r.Live == nil || newer.Template && newer.Number > f.History.Value.Cleared
+		return r.Live == nil || newer.IsTemplate && newer.Number > f.History.Value.Cleared
 	})
 	if i < 0 {
 		return r.Live
@@ -151,10 +137,10 @@ func (f *ECS) Roles() (roles []string) {
 func (f *ECS) stray() *Revision {
 	service := f.Service.Value
 	for _, r := range f.Revisions.Value.Newer {
-		if service == nil || r.Template {
+		if service == nil || r.IsTemplate {
 			break
 		}
-		if !r.Own && !slices.Contains(service.Running, r.ARN) && !slices.Contains(f.History.Value.Deployed, r.ARN) {
+		if !r.Own && !slices.Contains(service.Running, r.ID) && !slices.Contains(f.History.Value.Deployed, r.ID) {
 			return &r
 		}
 	}

@@ -37,14 +37,7 @@ func (e *exam) fitHosts(wanted int) {
 	if next == nil || !next.OnHostNetwork() {
 		return
 	}
-	var fixed []string
-	for _, c := range next.Containers {
-		for _, m := range c.Ports {
-			if port := next.hostPort(m); port != 0 {
-				fixed = append(fixed, strconv.Itoa(port))
-			}
-		}
-	}
+	fixed := next.fixedHostPorts()
 	if len(fixed) == 0 {
 		e.pass("%s fixes no host port.", next)
 		return
@@ -65,10 +58,18 @@ func (e *exam) fitHosts(wanted int) {
 	e.pass("The cluster has hosts enough for the new tasks' fixed ports.")
 }
 
-// hostPort is where a mapping is reached from outside, or zero where the host picks.
-func (r Revision) hostPort(m PortMapping) int {
+// fixedHostPorts returns the host ports that every task of the revision binds. In host mode, that is each container port.
+func (r Revision) fixedHostPorts() (ports []string) {
 	if r.mode() == "bridge" {
-		return m.Host
+		for _, m := range r.FixedPorts {
+			ports = append(ports, strconv.Itoa(m.HostPort))
+		}
+		return ports
 	}
-	return m.Container
+	for _, c := range r.Containers {
+		for _, port := range c.Ports {
+			ports = append(ports, strconv.Itoa(port))
+		}
+	}
+	return ports
 }

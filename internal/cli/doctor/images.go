@@ -6,6 +6,7 @@ import (
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/domain/imageref"
+	"github.com/cutover/cutover/internal/domain/release"
 )
 
 // Locate says where a configured repository is.
@@ -45,7 +46,7 @@ func imageContainers(e *exam) {
 			}
 		}
 		repository := e.all.Account.Locate(image.Repository)
-		uses := func(c Container) bool { return repository.Holds(imageref.Parse(c.Image)) }
+		uses := func(c release.Container) bool { return repository.Holds(imageref.Parse(c.Image)) }
 		if len(image.Containers) == 0 && !slices.ContainsFunc(next.Containers, uses) {
 			e.report(Failed, fmt.Sprintf("No container of %s uses the repository %s, so a push has nowhere to go.", next, image.Repository),
 				"Correct the repository in the config, or name the container that gets the image under containers.")

@@ -23,7 +23,7 @@ func (e *exam) routes() *routes {
 	if service == nil {
 		return nil
 	}
-	live := slices.IndexFunc(pair, func(g TargetGroup) bool { return g.ARN == service.Live.TargetGroup })
+	live := slices.IndexFunc(pair, func(g TargetGroup) bool { return g.ARN == service.Live.TargetGroupARN })
 	if live < 0 {
 		return nil
 	}

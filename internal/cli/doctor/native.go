@@ -14,7 +14,7 @@ func (e *exam) shifting() *ECSService {
 	return e.Shifting()
 }
 
-func (a Attachment) pair() []string { return []string{a.TargetGroup, a.Alternate} }
+func (a Attachment) pair() []string { return []string{a.TargetGroupARN, a.AlternateARN} }
 
 // nativePair is that of the service's first load balancer. It is nil unless both target groups exist.
 func (e *exam) nativePair() []TargetGroup {
@@ -31,7 +31,7 @@ func (e *exam) pairFor(a Attachment) []TargetGroup {
 
 func ecsTargetGroups(e *exam) {
 	service := e.controlled()
-	if service == nil || service.Live.TargetGroup == "" {
+	if service == nil || service.Live.TargetGroupARN == "" {
 		return
 	}
 	existing, ok := need(e, e.ECS.TargetGroups)
@@ -44,7 +44,7 @@ func ecsTargetGroups(e *exam) {
 		}
 	}
 	if service.Strategy.Native && len(service.Attached) > 1 {
-		e.report(Warning, fmt.Sprintf("The service has %s. Each is checked and watched, but the record describes only the first, of %s.", phrase.Count(len(service.Attached), "load_balancer block"), routing.GroupName(service.Live.TargetGroup)),
+		e.report(Warning, fmt.Sprintf("The service has %s. Each is checked and watched, but the record describes only the first, of %s.", phrase.Count(len(service.Attached), "load_balancer block"), routing.GroupName(service.Live.TargetGroupARN)),
 			"Keep the other rules' actions in ignore_changes.")
 	}
 	e.pass("The service's target groups exist.")
@@ -77,7 +77,7 @@ func (e *exam) nativeRoutes() (all []*routes) {
 		}
 		if len(homes) == 0 {
 			// Where ECS doesn't say, the rule is the only witness.
-			homes = []string{routing.Snapshot{Pair: served.pair(), ServiceGroupARN: served.TargetGroup, Production: routing.ForwardOf(rules, served.ProductionRule)}.MostWeightedGroup()}
+			homes = []string{routing.Snapshot{Pair: served.pair(), ServiceGroupARN: served.TargetGroupARN, Production: routing.ForwardOf(rules, served.ProductionRule)}.MostWeightedGroup()}
 		}
 		live := slices.IndexFunc(pair, func(g TargetGroup) bool { return slices.Contains(homes, g.ARN) })
 		if live < 0 {

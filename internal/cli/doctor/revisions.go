@@ -4,11 +4,12 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/cutover/cutover/internal/domain/release"
 	"github.com/cutover/cutover/internal/lib/phrase"
 )
 
-func (r Revision) container(name string) *Container {
-	if i := slices.IndexFunc(r.Containers, func(c Container) bool { return c.Name == name }); i >= 0 {
+func (r Revision) container(name string) *release.Container {
+	if i := slices.IndexFunc(r.Containers, func(c release.Container) bool { return c.Name == name }); i >= 0 {
 		return &r.Containers[i]
 	}
 	return nil
@@ -52,7 +53,7 @@ func loadBalancerContainer(e *exam) {
 		case c == nil:
 			e.report(r.status, fmt.Sprintf("The service's load_balancer names the container %s, which %s lacks. It has %s.", name, r, r.containerNames()),
 				fmt.Sprintf("Name the container %s in the task definition.", name))
-		case !slices.ContainsFunc(c.Ports, func(m PortMapping) bool { return m.Container == port }):
+		case !slices.Contains(c.Ports, port):
 			e.report(r.status, fmt.Sprintf("The service's load_balancer names port %d, which the container %s of %s does not map.", port, name, r),
 				fmt.Sprintf("Add containerPort %d to the container's portMappings.", port))
 		}

@@ -35,14 +35,6 @@ func New(cfg aws.Config, hosts *ec2.Client, balancers *elb.Client) *Platform {
 	return &Platform{autoscaling.NewFromConfig(cfg), hosts, balancers}
 }
 
-// TemplateOf returns the launch template from whichever of its two places names it, or nil.
-func TemplateOf(plain *types.LaunchTemplateSpecification, mixed *types.MixedInstancesPolicy) *types.LaunchTemplateSpecification {
-	if mixed != nil && mixed.LaunchTemplate != nil {
-		return mixed.LaunchTemplate.LaunchTemplateSpecification
-	}
-	return plain
-}
-
 // HasOwnImages reports whether any override has a launch template or an AMI of its own. The policy may be nil.
 func HasOwnImages(mixed *types.MixedInstancesPolicy) bool {
 	return mixed != nil && mixed.LaunchTemplate != nil && slices.ContainsFunc(mixed.LaunchTemplate.Overrides, func(o types.LaunchTemplateOverrides) bool {
@@ -60,7 +52,9 @@ func Subnets(g types.AutoScalingGroup) []string {
 type pin struct{ id, name, version string }
 
 func pinOf(spec *types.LaunchTemplateSpecification, mixed *types.MixedInstancesPolicy) pin {
-	spec = TemplateOf(spec, mixed)
+	if mixed != nil && mixed.LaunchTemplate != nil {
+		spec = mixed.LaunchTemplate.LaunchTemplateSpecification
+	}
 	if spec == nil {
 		return pin{}
 	}
@@ -101,12 +95,22 @@ func revisionOf(v ec2.Version) release.Revision {
 	}
 }
 
-type group struct{ types.AutoScalingGroup }
+type Group struct{ types.AutoScalingGroup }
 
-func (g *group) pin() pin { return pinOf(g.LaunchTemplate, g.MixedInstancesPolicy) }
+func (g *Group) pin() pin { return pinOf(g.LaunchTemplate, g.MixedInstancesPolicy) }
 
-// targetGroup is the first, or empty.
-func (g *group) targetGroup() string {
+// Template returns the group's launch template, as its id if AWS gave one and else as its name, and the version: a
+// number, $Latest or $Default. Both are empty for a group that uses a launch configuration.
+func (g *Group) Template() (template, version string) { return g.pin().template(), g.pin().version }
+
+// TemplateName returns the name of the group's launch template, or its id if AWS gave no name.
+func (g *Group) TemplateName() string { return cmp.Or(g.pin().name, g.pin().id) }
+
+// IsBeingDeleted goes by Status, which Auto Scaling sets only during a deletion.
+func (g *Group) IsBeingDeleted() bool { return aws.ToString(g.Status) != "" }
+
+// TargetGroup is the first, or empty.
+func (g *Group) TargetGroup() string {
 	if len(g.TargetGroupARNs) == 0 {
 		return ""
 	}
@@ -114,12 +118,12 @@ func (g *group) targetGroup() string {
 }
 
 // isChecked reports whether there is anything to run on a new instance.
-func (g *group) isChecked(service config.Service) bool {
-	return len(service.Checks) > 0 || g.targetGroup() != ""
+func (g *Group) isChecked(service config.Service) bool {
+	return len(service.Checks) > 0 || g.TargetGroup() != ""
 }
 
 // serving returns the instances of a version that are in service.
-func (g *group) serving(version pin) []string {
+func (g *Group) serving(version pin) []string {
 	var ids []string
 	for _, instance := range g.Instances {
 		if instance.LifecycleState == types.LifecycleStateInService && pinOf(instance.LaunchTemplate, nil).is(version) {
@@ -133,30 +137,37 @@ func (g *group) serving(version pin) []string {
 const nameLimit = 50
 
 // groups is by name. It leaves out those that don't exist, or are being deleted.
-func (p *Platform) groups(ctx context.Context, services []config.Service) (map[string]*group, error) {
-	return parallel.Gather(slices.Collect(slices.Chunk(services, nameLimit)), func(batch []config.Service) (map[string]*group, error) {
+func (p *Platform) groups(ctx context.Context, services []config.Service) (map[string]*Group, error) {
+	return parallel.Gather(slices.Collect(slices.Chunk(services, nameLimit)), func(batch []config.Service) (map[string]*Group, error) {
 		in := &autoscaling.DescribeAutoScalingGroupsInput{}
 		for _, service := range batch {
 			in.AutoScalingGroupNames = append(in.AutoScalingGroupNames, service.ASG.Name)
 		}
-		found := map[string]*group{}
-		for pages := autoscaling.NewDescribeAutoScalingGroupsPaginator(p.api, in); pages.HasMorePages(); {
-			page, err := pages.NextPage(ctx)
-			if err != nil {
-				return nil, awsapi.Wrap(err, "describe Auto Scaling group %s", strings.Join(in.AutoScalingGroupNames, ", "))
-			}
-			for _, g := range page.AutoScalingGroups {
-				if aws.ToString(g.Status) == "" {
-					found[aws.ToString(g.AutoScalingGroupName)] = &group{g}
-				}
+		all, err := describeGroups(ctx, p.api, in)
+		found := map[string]*Group{}
+		for _, described := range all {
+			if g := (&Group{described}); !g.IsBeingDeleted() {
+				found[aws.ToString(g.AutoScalingGroupName)] = g
 			}
 		}
-		return found, nil
+		return found, awsapi.Wrap(err, "describe Auto Scaling group %s", strings.Join(in.AutoScalingGroupNames, ", "))
+	})
+}
+
+// AllGroups returns every Auto Scaling group of the region, including groups that are being deleted.
+func AllGroups(ctx context.Context, api *autoscaling.Client) ([]types.AutoScalingGroup, error) {
+	all, err := describeGroups(ctx, api, &autoscaling.DescribeAutoScalingGroupsInput{MaxRecords: aws.Int32(100)})
+	return all, awsapi.Wrap(err, "describe the Auto Scaling groups")
+}
+
+func describeGroups(ctx context.Context, api *autoscaling.Client, in *autoscaling.DescribeAutoScalingGroupsInput) ([]types.AutoScalingGroup, error) {
+	return awsapi.Collect(ctx, autoscaling.NewDescribeAutoScalingGroupsPaginator(api, in), func(page *autoscaling.DescribeAutoScalingGroupsOutput) []types.AutoScalingGroup {
+		return page.AutoScalingGroups
 	})
 }
 
 // group returns nil for one that doesn't exist.
-func (p *Platform) group(ctx context.Context, service config.Service) (*group, error) {
+func (p *Platform) group(ctx context.Context, service config.Service) (*Group, error) {
 	found, err := p.groups(ctx, []config.Service{service})
 	return found[service.ASG.Name], err
 }

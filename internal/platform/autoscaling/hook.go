@@ -17,7 +17,7 @@ import (
 )
 
 // member returns an instance's group, and the version that it was launched from.
-func (p *Platform) member(ctx context.Context, service config.Service, instanceID string) (*group, pin, error) {
+func (p *Platform) member(ctx context.Context, service config.Service, instanceID string) (*Group, pin, error) {
 	g, err := p.group(ctx, service)
 	if err != nil {
 		return nil, pin{}, err

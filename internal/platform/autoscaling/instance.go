@@ -25,7 +25,7 @@ import (
 // NewTasks implements hook.TaskFinder, for one instance.
 func (p *Platform) NewTasks(ctx context.Context, service config.Service, _ config.CheckVia, instanceID string) (hook.Tasks, error) {
 	var (
-		g         *group
+		g         *Group
 		instances map[string]ec2.Instance
 	)
 	err := parallel.Do(
@@ -67,14 +67,14 @@ func (p *Platform) NewTasks(ctx context.Context, service config.Service, _ confi
 	return found, nil
 }
 
-func (g *group) grace() time.Duration {
+func (g *Group) GracePeriod() time.Duration {
 	return time.Duration(aws.ToInt32(g.HealthCheckGracePeriod)) * time.Second
 }
 
 // setup describes the way to a group's instances.
-func (p *Platform) setup(ctx context.Context, service config.Service, g *group) (reachability.Setup, error) {
+func (p *Platform) setup(ctx context.Context, service config.Service, g *Group) (reachability.Setup, error) {
 	groups, err := TargetGroups(ctx, p.elb, g.AutoScalingGroup)
-	return reachability.OfInstances(service, groups, g.grace()), err
+	return reachability.OfInstances(service, groups, g.GracePeriod()), err
 }
 
 // TargetGroups reads those that a group is attached to.

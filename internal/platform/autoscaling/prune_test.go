@@ -21,7 +21,7 @@ func spec(version string) *types.LaunchTemplateSpecification {
 func pruned() *workload {
 	return &workload{
 		config:    release.Service{Installation: "live"},
-		group:     &group{types.AutoScalingGroup{LaunchTemplate: spec("2"), Instances: []types.Instance{{LaunchTemplate: spec("3")}}}},
+		group:     &Group{types.AutoScalingGroup{LaunchTemplate: spec("2"), Instances: []types.Instance{{LaunchTemplate: spec("3")}}}},
 		refreshes: []refresh{{types.InstanceRefresh{DesiredConfiguration: &types.DesiredConfiguration{LaunchTemplate: spec("9")}}}},
 	}
 }

@@ -47,7 +47,7 @@ func (r refresh) running() bool {
 }
 
 // instancesLeftBehind returns the instances that still serve, of a refresh that failed and was not undone.
-func (r refresh) instancesLeftBehind(g *group) []string {
+func (r refresh) instancesLeftBehind(g *Group) []string {
 	if r.running() || r.Status == types.InstanceRefreshStatusSuccessful || r.pin().is(g.pin()) {
 		return nil
 	}
@@ -56,7 +56,7 @@ func (r refresh) instancesLeftBehind(g *group) []string {
 
 // InstancesLeftBehind returns the instances that a group's last refresh has left in service on another version than the group's, and that version.
 func InstancesLeftBehind(g types.AutoScalingGroup, last types.InstanceRefresh) (instances []string, version string) {
-	return refresh{last}.instancesLeftBehind(&group{g}), refresh{last}.pin().version
+	return refresh{last}.instancesLeftBehind(&Group{g}), refresh{last}.pin().version
 }
 
 // refreshes returns a group's latest, the newest first. A hundred reach further back than anything waits.
@@ -80,7 +80,7 @@ func (p *Platform) refreshes(ctx context.Context, service config.Service) ([]ref
 const rollbackSuffix = "/rollback"
 
 // deployments is the refresh as the reconciler sees it, followed by its rollback if it had one.
-func (r refresh) deployments(g *group, service config.Service) []release.Deployment {
+func (r refresh) deployments(g *Group, service config.Service) []release.Deployment {
 	d := release.Deployment{ID: r.id(), Created: aws.ToTime(r.StartTime).UTC(), Restart: r.pin() == pin{}}
 	if target := r.pin(); target.number() > 0 {
 		d.Revision, d.ByInstance, d.Instances = revisionID(cmp.Or(target.id, g.pin().id), target.number()), g.isChecked(service), g.serving(target)

@@ -38,7 +38,7 @@ func (p *Platform) Snapshots(ctx context.Context, services []config.Service, _ b
 	return snapshots, errors.Join(unread, err)
 }
 
-func (p *Platform) snapshot(ctx context.Context, g *group, refreshes []refresh) (routing.Snapshot, error) {
+func (p *Platform) snapshot(ctx context.Context, g *Group, refreshes []refresh) (routing.Snapshot, error) {
 	var live, latest *ec2.Version
 	own := g.pin()
 	if own.template() != "" {
@@ -49,7 +49,7 @@ func (p *Platform) snapshot(ctx context.Context, g *group, refreshes []refresh) 
 			return routing.Snapshot{}, err
 		}
 	}
-	instances := routing.TaskSet{GroupARN: g.targetGroup(), Primary: true}
+	instances := routing.TaskSet{GroupARN: g.TargetGroup(), Primary: true}
 	s := routing.Snapshot{Exists: true, SingleTargetGroup: true, LaunchTemplate: &routing.LaunchTemplate{}}
 	if live != nil && latest != nil {
 		s.LaunchTemplate = &routing.LaunchTemplate{Version: live.Number, Image: live.Image, LatestImage: latest.Image}

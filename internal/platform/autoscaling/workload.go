@@ -25,21 +25,21 @@ import (
 type workload struct {
 	*Platform
 	config    release.Service
-	group     *group
+	group     *Group
 	refreshes []refresh
 	// version is the one that the group launches. It is nil in a glance, and where there is none.
 	version *ec2.Version
 	live    release.Live
 }
 
-func (p *Platform) summarize(c release.Service, g *group) *workload {
+func (p *Platform) summarize(c release.Service, g *Group) *workload {
 	t := &workload{Platform: p, config: c, group: g}
 	if g != nil {
 		own := g.pin()
 		t.live = release.Live{
-			Exists: true, GracePeriod: g.grace(), Desired: int(aws.ToInt32(g.DesiredCapacity)), Created: aws.ToTime(g.CreatedTime).UTC(), Generation: own.id + ":" + own.version,
+			Exists: true, GracePeriod: g.GracePeriod(), Desired: int(aws.ToInt32(g.DesiredCapacity)), Created: aws.ToTime(g.CreatedTime).UTC(), Generation: own.id + ":" + own.version,
 			Revision: release.Revision{ID: revisionID(own.id, own.number()), Family: own.name, Number: own.number()},
-			Network:  release.Network{Subnets: Subnets(g.AutoScalingGroup)}, TargetGroup: g.targetGroup(),
+			Network:  release.Network{Subnets: Subnets(g.AutoScalingGroup)}, TargetGroup: g.TargetGroup(),
 		}
 	}
 	return t

@@ -49,12 +49,12 @@ func TestNewSubnetsAreSentWithAnEmptyListOfSecurityGroupsAndTheLivePublicIPSetti
 func TestRollbackIsAlwaysOnAndKeepsTheGroupsEvents(t *testing.T) {
 	type events = []types.AutoRollbackEvent
 	for _, c := range []struct {
-		group group
+		group Group
 		want  events
 	}{
-		{group{}, events{"DEPLOYMENT_FAILURE"}},
-		{group{hasAlarms: true}, events{"DEPLOYMENT_FAILURE", "DEPLOYMENT_STOP_ON_ALARM"}},
-		{group{rollbackEvents: events{"DEPLOYMENT_STOP_ON_REQUEST", "DEPLOYMENT_FAILURE"}}, events{"DEPLOYMENT_FAILURE", "DEPLOYMENT_STOP_ON_REQUEST"}},
+		{Group{}, events{"DEPLOYMENT_FAILURE"}},
+		{Group{hasAlarms: true}, events{"DEPLOYMENT_FAILURE", "DEPLOYMENT_STOP_ON_ALARM"}},
+		{Group{rollbackEvents: events{"DEPLOYMENT_STOP_ON_REQUEST", "DEPLOYMENT_FAILURE"}}, events{"DEPLOYMENT_FAILURE", "DEPLOYMENT_STOP_ON_REQUEST"}},
 	} {
 		if got := c.group.rollback(); !got.Enabled || !slices.Equal(got.Events, c.want) {
 			t.Errorf("%+v: rollback = %+v, want %v", c.group, got, c.want)

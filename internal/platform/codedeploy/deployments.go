@@ -42,7 +42,7 @@ func (p *Platform) list(ctx context.Context, name *config.CodeDeploy, filter cod
 	return ids, nil
 }
 
-func (p *Platform) listRunning(ctx context.Context, name *config.CodeDeploy) ([]string, error) {
+func (p *Platform) RunningDeployments(ctx context.Context, name *config.CodeDeploy) ([]string, error) {
 	return p.list(ctx, name, codedeploy.ListDeploymentsInput{IncludeOnlyStatuses: unfinished})
 }
 

@@ -57,12 +57,12 @@ func (p *Platform) NewTasks(ctx context.Context, c config.Service, via config.Ch
 	}
 	entry := ecstasks.Entry{LoadBalancer: set.LoadBalancer}
 	if via == config.ViaTestListener {
-		g, err := p.group(ctx, c.CodeDeploy)
+		g, err := p.Group(ctx, c.CodeDeploy)
 		if err != nil {
 			return hook.Tasks{}, err
 		}
 		if g != nil {
-			entry.TestListener = g.testListener
+			entry.TestListener = g.TestListener
 		}
 	}
 	return p.finder.Find(ctx, ecstasks.Deployment{Name: c.ECS, Set: set, Entries: []ecstasks.Entry{entry}, Grace: service.GracePeriod})

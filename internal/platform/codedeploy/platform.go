@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"path"
+	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/codedeploy"
@@ -33,24 +34,31 @@ func New(cfg aws.Config, finder ecstasks.Finder) *Platform {
 	return &Platform{api: codedeploy.NewFromConfig(cfg), ecs: finder.ECS, elb: finder.ELB, finder: finder}
 }
 
-// group is a deployment group.
-type group struct {
-	cluster, service                 string
-	targetGroups                     []string
-	productionListener, testListener string
+// Group is a deployment group.
+type Group struct {
+	Cluster, Service                 string
+	TargetGroups                     []string
+	ProductionListener, TestListener string
+	// Role is the ARN of the service role that CodeDeploy deploys with.
+	Role string
 	// rollbackEvents are those on which the group itself rolls back.
 	rollbackEvents []types.AutoRollbackEvent
 	hasAlarms      bool
-	// computePlatform is ECS, Server or Lambda.
-	computePlatform types.ComputePlatform
+	// ComputePlatform is ECS, Server or Lambda.
+	ComputePlatform types.ComputePlatform
 }
 
-func (g *group) deploys(name config.ECS) bool {
-	return g != nil && g.cluster == name.Cluster && g.service == name.Service
+// RollsBackOnFailure reports whether CodeDeploy rolls back a failed deployment that doesn't ask for that itself.
+func (g *Group) RollsBackOnFailure() bool {
+	return slices.Contains(g.rollbackEvents, types.AutoRollbackEventDeploymentFailure)
 }
 
-// group returns nil for one that doesn't exist.
-func (p *Platform) group(ctx context.Context, name *config.CodeDeploy) (*group, error) {
+func (g *Group) deploys(name config.ECS) bool {
+	return g != nil && g.Cluster == name.Cluster && g.Service == name.Service
+}
+
+// Group returns nil for one that doesn't exist.
+func (p *Platform) Group(ctx context.Context, name *config.CodeDeploy) (*Group, error) {
 	out, err := p.api.GetDeploymentGroup(ctx, &codedeploy.GetDeploymentGroupInput{ApplicationName: &name.Application, DeploymentGroupName: &name.DeploymentGroup})
 	err = awsapi.Wrap(err, "get deployment group %s/%s", name.Application, name.DeploymentGroup)
 	if errors.Is(err, fault.ErrNotFound) {
@@ -59,17 +67,17 @@ func (p *Platform) group(ctx context.Context, name *config.CodeDeploy) (*group, 
 	if err != nil || out.DeploymentGroupInfo == nil {
 		return nil, err
 	}
-	return newGroup(*out.DeploymentGroupInfo), nil
+	return NewGroup(*out.DeploymentGroupInfo), nil
 }
 
 // groups leaves out those that don't exist.
-func (p *Platform) groups(ctx context.Context, names []config.CodeDeploy) (map[config.CodeDeploy]*group, error) {
+func (p *Platform) groups(ctx context.Context, names []config.CodeDeploy) (map[config.CodeDeploy]*Group, error) {
 	const limit = 100
 	batches := parallel.Batches(names, limit, func(name config.CodeDeploy) string { return name.Application })
-	return parallel.Gather(batches, func(batch []config.CodeDeploy) (map[config.CodeDeploy]*group, error) {
+	return parallel.Gather(batches, func(batch []config.CodeDeploy) (map[config.CodeDeploy]*Group, error) {
 		if len(batch) == 1 {
-			g, err := p.group(ctx, &batch[0])
-			return map[config.CodeDeploy]*group{batch[0]: g}, err
+			g, err := p.Group(ctx, &batch[0])
+			return map[config.CodeDeploy]*Group{batch[0]: g}, err
 		}
 		in := &codedeploy.BatchGetDeploymentGroupsInput{ApplicationName: &batch[0].Application}
 		for _, name := range batch {
@@ -79,26 +87,26 @@ func (p *Platform) groups(ctx context.Context, names []config.CodeDeploy) (map[c
 		if err != nil {
 			return nil, awsapi.Wrap(err, "get the deployment groups of %s", *in.ApplicationName)
 		}
-		groups := map[config.CodeDeploy]*group{}
+		groups := map[config.CodeDeploy]*Group{}
 		for _, info := range out.DeploymentGroupsInfo {
-			groups[config.CodeDeploy{Application: *in.ApplicationName, DeploymentGroup: aws.ToString(info.DeploymentGroupName)}] = newGroup(info)
+			groups[config.CodeDeploy{Application: *in.ApplicationName, DeploymentGroup: aws.ToString(info.DeploymentGroupName)}] = NewGroup(info)
 		}
 		return groups, nil
 	})
 }
 
-func newGroup(info types.DeploymentGroupInfo) *group {
-	g := &group{computePlatform: info.ComputePlatform}
+func NewGroup(info types.DeploymentGroupInfo) *Group {
+	g := &Group{ComputePlatform: info.ComputePlatform, Role: aws.ToString(info.ServiceRoleArn)}
 	for _, service := range info.EcsServices {
 		// The group keeps whichever it was given, a name or an ARN.
-		g.cluster, g.service = path.Base(aws.ToString(service.ClusterName)), path.Base(aws.ToString(service.ServiceName))
+		g.Cluster, g.Service = path.Base(aws.ToString(service.ClusterName)), path.Base(aws.ToString(service.ServiceName))
 	}
 	if info.LoadBalancerInfo != nil {
 		for _, pair := range info.LoadBalancerInfo.TargetGroupPairInfoList {
 			for _, targetGroup := range pair.TargetGroups {
-				g.targetGroups = append(g.targetGroups, aws.ToString(targetGroup.Name))
+				g.TargetGroups = append(g.TargetGroups, aws.ToString(targetGroup.Name))
 			}
-			g.productionListener, g.testListener = listener(pair.ProdTrafficRoute), listener(pair.TestTrafficRoute)
+			g.ProductionListener, g.TestListener = listener(pair.ProdTrafficRoute), listener(pair.TestTrafficRoute)
 		}
 	}
 	if rollback := info.AutoRollbackConfiguration; rollback != nil && rollback.Enabled {

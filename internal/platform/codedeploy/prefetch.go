@@ -21,7 +21,7 @@ type early struct {
 func (t *workload) readEarly(ctx context.Context, since time.Time) (e early) {
 	_ = parallel.Do(
 		func() error {
-			found, err := t.routes(ctx, []*group{t.group})
+			found, err := t.routes(ctx, []*Group{t.group})
 			if err == nil {
 				e.routes = &found
 			}
@@ -42,7 +42,7 @@ func (t *workload) ownRoutes(ctx context.Context) (routes, error) {
 	if found := t.early.routes; found != nil && t.misrouted(*found) == nil {
 		return *found, nil
 	}
-	return t.routes(ctx, []*group{t.group})
+	return t.routes(ctx, []*Group{t.group})
 }
 
 // nothingSince reports whether the early reading shows that no deployment was created since then.

@@ -25,7 +25,7 @@ func (t *workload) Preflight(ctx context.Context) (release.Preflight, error) {
 	}
 	attachment := reachability.Attachment{Container: preflight.Container, Port: preflight.Port}
 	var pair []string
-	for _, name := range t.group.targetGroups {
+	for _, name := range t.group.TargetGroups {
 		if group, ok := found.targetGroups[name]; ok {
 			attachment.Groups, pair = append(attachment.Groups, group), append(pair, group.ARN)
 			if group.ARN != t.container().TargetGroupARN {
@@ -33,7 +33,7 @@ func (t *workload) Preflight(ctx context.Context) (release.Preflight, error) {
 			}
 		}
 	}
-	if test := t.group.testListener; test != "" && t.config.ThroughListener() {
+	if test := t.group.TestListener; test != "" && t.config.ThroughListener() {
 		attachment.Test, err = t.finder.PlannedRoute(ctx, test, found.rules[test], reachability.RulesTo(found.rules[test], pair...))
 	}
 	preflight.Checks = t.config.Setup(t.Observed)
@@ -47,10 +47,10 @@ func (t *workload) misrouted(found routes) *reason.Reason {
 	liveGroup := t.container().TargetGroupARN
 	if len(snapshot.Pair) != 2 || !slices.Contains(snapshot.Pair, liveGroup) {
 		return new(reason.New(reason.WrongDeploymentGroup, "the service's tasks are in target group %s, but the deployment group names %s, of which %d exist",
-			routing.GroupName(liveGroup), strings.Join(t.group.targetGroups, " and "), len(snapshot.Pair)))
+			routing.GroupName(liveGroup), strings.Join(t.group.TargetGroups, " and "), len(snapshot.Pair)))
 	}
-	for _, listener := range []struct{ role, arn string }{{"production", t.group.productionListener}, {"test", t.group.testListener}} {
-		if listener.arn == "" || listener.arn == t.group.testListener && snapshot.TestIsIdle() {
+	for _, listener := range []struct{ role, arn string }{{"production", t.group.ProductionListener}, {"test", t.group.TestListener}} {
+		if listener.arn == "" || listener.arn == t.group.TestListener && snapshot.TestIsIdle() {
 			continue
 		}
 		if where := snapshot.Misrouted(routing.Forwards(found.rules[listener.arn]), liveGroup); where != "" {

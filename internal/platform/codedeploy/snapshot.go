@@ -16,7 +16,7 @@ import (
 func (p *Platform) Snapshots(ctx context.Context, configs []config.Service, withImages bool) (map[string]routing.Snapshot, error) {
 	var (
 		services map[config.ECS]*ecs.Service
-		groups   map[config.CodeDeploy]*group
+		groups   map[config.CodeDeploy]*Group
 		running  map[string][]string
 	)
 	groupNames := make([]config.CodeDeploy, len(configs))
@@ -28,7 +28,7 @@ func (p *Platform) Snapshots(ctx context.Context, configs []config.Service, with
 		func() (err error) { groups, err = p.groups(ctx, groupNames); return err },
 		func() (err error) {
 			running, err = parallel.Gather(configs, func(c config.Service) (map[string][]string, error) {
-				ids, err := p.listRunning(ctx, c.CodeDeploy)
+				ids, err := p.RunningDeployments(ctx, c.CodeDeploy)
 				return map[string][]string{c.Name: ids}, err
 			})
 			return err
@@ -39,7 +39,7 @@ func (p *Platform) Snapshots(ctx context.Context, configs []config.Service, with
 	}
 
 	var (
-		inUse     []*group
+		inUse     []*Group
 		revisions []string
 	)
 	for _, c := range configs {
@@ -90,10 +90,10 @@ type routes struct {
 }
 
 // routes reads each listener once, however many groups share it.
-func (p *Platform) routes(ctx context.Context, groups []*group) (routes, error) {
+func (p *Platform) routes(ctx context.Context, groups []*Group) (routes, error) {
 	var listeners, names []string
 	for _, g := range groups {
-		listeners, names = append(listeners, g.productionListener, g.testListener), append(names, g.targetGroups...)
+		listeners, names = append(listeners, g.ProductionListener, g.TestListener), append(names, g.TargetGroups...)
 	}
 	var found routes
 	err := parallel.Do(
@@ -106,7 +106,7 @@ func (p *Platform) routes(ctx context.Context, groups []*group) (routes, error) 
 	return found, err
 }
 
-func (r routes) snapshot(name config.ECS, service *ecs.Service, g *group, images map[string]map[string]string) routing.Snapshot {
+func (r routes) snapshot(name config.ECS, service *ecs.Service, g *Group, images map[string]map[string]string) routing.Snapshot {
 	if service == nil {
 		return routing.Snapshot{}
 	}
@@ -117,12 +117,12 @@ func (r routes) snapshot(name config.ECS, service *ecs.Service, g *group, images
 	if !g.deploys(name) {
 		return s
 	}
-	s.Production, s.Test, s.HasTestListener = routing.Forwards(r.rules[g.productionListener]), routing.Forwards(r.rules[g.testListener]), g.testListener != ""
-	for _, name := range g.targetGroups {
+	s.Production, s.Test, s.HasTestListener = routing.Forwards(r.rules[g.ProductionListener]), routing.Forwards(r.rules[g.TestListener]), g.TestListener != ""
+	for _, name := range g.TargetGroups {
 		if found, ok := r.targetGroups[name]; ok {
 			s.Pair = append(s.Pair, found.ARN)
 		}
 	}
-	s.Routes = elb.RoutesTo(s.Pair, slices.Concat(r.rules[g.productionListener], r.rules[g.testListener]))
+	s.Routes = elb.RoutesTo(s.Pair, slices.Concat(r.rules[g.ProductionListener], r.rules[g.TestListener]))
 	return s
 }

@@ -52,7 +52,7 @@ func (t *workload) Start(ctx context.Context, plan release.Plan, revision string
 }
 
 // rollback adds to the group's own events, since a deployment's setting replaces the group's.
-func (g *group) rollback() *types.AutoRollbackConfiguration {
+func (g *Group) rollback() *types.AutoRollbackConfiguration {
 	events := append([]types.AutoRollbackEvent{types.AutoRollbackEventDeploymentFailure}, g.rollbackEvents...)
 	if g.hasAlarms {
 		events = append(events, types.AutoRollbackEventDeploymentStopOnAlarm)

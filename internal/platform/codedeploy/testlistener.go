@@ -26,7 +26,7 @@ func (t *workload) idleTestListener(found routes) *reason.Reason {
 		return nil
 	}
 	return new(reason.New(reason.RoutesMismatch, "CodeDeploy refuses to deploy while the test listener %s forwards to the idle target group; point it at %s, in the console or with the AWS CLI",
-		t.group.testListener, routing.GroupName(snapshot.LiveTargetGroup())))
+		t.group.TestListener, routing.GroupName(snapshot.LiveTargetGroup())))
 }
 
 // attributeRefusals keeps the blame off a release that CodeDeploy has just refused for its test listener.

@@ -22,7 +22,7 @@ type workload struct {
 	*Platform
 	ecs.Workload
 	config release.Service
-	group  *group
+	group  *Group
 	early  early
 }
 
@@ -32,7 +32,7 @@ func (p *Platform) Observe(ctx context.Context, service release.Service, options
 	t := &workload{Platform: p, Workload: ecs.Workload{Client: p.ecs, Name: service.ECS, StoppedTasks: options.StoppedTasks}, config: service}
 	var idle, ahead bool
 	err := parallel.Do(
-		func() (err error) { t.group, err = p.group(ctx, service.CodeDeploy); return err },
+		func() (err error) { t.group, err = p.Group(ctx, service.CodeDeploy); return err },
 		func() (err error) { idle, err = t.readDeployments(ctx, options.Deployments); return err },
 		func() error { ahead = t.ReadAhead(ctx, options.Prefetch); return nil },
 	)
@@ -53,7 +53,7 @@ func (p *Platform) Observe(ctx context.Context, service release.Service, options
 		return nil, err
 	}
 	if t.group != nil && service.ThroughListener() {
-		t.Observed.ListenerLag = install.ListenerLag(service.Service, elb.IsNetwork(t.group.testListener))
+		t.Observed.ListenerLag = install.ListenerLag(service.Service, elb.IsNetwork(t.group.TestListener))
 	}
 	if t.Observed.Blocker = t.notForECS(); t.Observed.Blocker == nil && t.Observed.Exists {
 		t.Observed.Blocker = t.blocker()
@@ -66,7 +66,7 @@ func (t *workload) notForECS() *reason.Reason {
 	if t.group == nil {
 		return nil
 	}
-	if why := install.NotForECS(string(t.group.computePlatform)); why != "" {
+	if why := install.NotForECS(string(t.group.ComputePlatform)); why != "" {
 		return new(reason.New(reason.WrongDeploymentGroup, "deployment group %s/%s %s", t.config.CodeDeploy.Application, t.config.CodeDeploy.DeploymentGroup, why))
 	}
 	return nil
@@ -94,7 +94,7 @@ func (t *workload) summarize(service *ecs.Service) {
 
 // readDeployments reads those that run and those that are known, and reports whether none runs.
 func (t *workload) readDeployments(ctx context.Context, known []string) (idle bool, err error) {
-	running, err := t.listRunning(ctx, t.config.CodeDeploy)
+	running, err := t.RunningDeployments(ctx, t.config.CodeDeploy)
 	if err != nil {
 		return false, err
 	}
@@ -144,7 +144,7 @@ func (t *workload) blocker() *reason.Reason {
 		return new(reason.New(reason.NoDeploymentGroup, "CodeDeploy has no deployment group %s in application %s", group.DeploymentGroup, group.Application))
 	case !t.group.deploys(name):
 		return new(reason.New(reason.WrongDeploymentGroup, "deployment group %s/%s deploys %s/%s, not %s/%s",
-			group.Application, group.DeploymentGroup, t.group.cluster, t.group.service, name.Cluster, name.Service))
+			group.Application, group.DeploymentGroup, t.group.Cluster, t.group.Service, name.Cluster, name.Service))
 	}
 	return t.WrongFamily()
 }

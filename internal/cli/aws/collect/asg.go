@@ -2,7 +2,6 @@ package collect
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -34,59 +33,42 @@ func (s *survey) readASG(service *doctor.Service) {
 	}
 	all := s.regionGroups()
 	facts.Group.Err = all.Err
-	// A group has a status only while it is being deleted.
 	i := slices.IndexFunc(all.Value, func(g types.AutoScalingGroup) bool {
-		return aws.ToString(g.AutoScalingGroupName) == c.ASG.Name && aws.ToString(g.Status) == ""
+		return aws.ToString(g.AutoScalingGroupName) == c.ASG.Name && !(&autoscaling.Group{AutoScalingGroup: g}).IsBeingDeleted()
 	})
 	if i < 0 {
 		return
 	}
-	group, template := scalingGroup(all.Value[i])
-	group.Holding, group.ProtectsNew = autoscaling.ProtectedInstances(all.Value[i], *c.ASG), aws.ToBool(all.Value[i].NewInstancesProtectedFromScaleIn)
-	group.SharesWith = autoscaling.SharingTemplate(all.Value[i], all.Value)
+	described := all.Value[i]
+	g := autoscaling.Group{AutoScalingGroup: described}
+	template, version := g.Template()
+	group := &doctor.ScalingGroup{
+		LaunchConfiguration: aws.ToString(g.LaunchConfigurationName), Template: g.TemplateName(), Version: version,
+		OwnImages: autoscaling.HasOwnImages(g.MixedInstancesPolicy), SharesWith: autoscaling.SharingTemplate(described, all.Value),
+		TargetGroup: g.TargetGroup(), Grace: g.GracePeriod(), ELBHealthChecks: strings.Contains(aws.ToString(g.HealthCheckType), "ELB"), Subnets: autoscaling.Subnets(described),
+		Holding: autoscaling.ProtectedInstances(described, *c.ASG), ProtectsNew: aws.ToBool(g.NewInstancesProtectedFromScaleIn),
+	}
+	for _, process := range g.SuspendedProcesses {
+		group.Suspended = append(group.Suspended, aws.ToString(process.ProcessName))
+	}
 	facts.Group.Value, facts.LaunchHook = group, s.launchHook(c.ASG.Name)
 	if service.CallsInstances() {
-		groups, err := autoscaling.TargetGroups(s.ctx, elb.New(s.aws), all.Value[i])
+		groups, err := autoscaling.TargetGroups(s.ctx, elb.New(s.aws), described)
 		facts.TargetGroups = reading(groups, "elasticloadbalancing:DescribeTargetGroups", err)
 	}
-	if template == nil {
+	if template == "" {
 		return
 	}
-	facts.Versions, facts.Stranded = s.launchVersions(template, group.Version), s.stranded(all.Value[i])
+	facts.Versions, facts.Stranded = s.launchVersions(template, version), s.stranded(described)
 	versions := facts.Versions.Value
 	if versions.Live == nil || versions.Latest == nil {
 		return
 	}
-	facts.Tagged, facts.Profiles = s.tagged(template), s.profiles(versions.Live.Profile, versions.Latest.Profile)
+	facts.Tagged, facts.Profiles = s.tagged(versions.Live.TemplateID), s.profiles(versions.Live.Profile, versions.Latest.Profile)
 	if network := s.facts.Config.NetworkOf(service.Config); network != nil && service.CallsInstances() {
 		facts.Probe = new(s.peer("the probe", network.SecurityGroups, network.Subnets))
 		facts.Instances.Value = []doctor.Peer{s.peer("the instances", versions.Latest.SecurityGroups, group.Subnets)}
 	}
-}
-
-// scalingGroup also returns the launch template, if there is one, by just one of its id and its name, as EC2 takes it.
-func scalingGroup(from types.AutoScalingGroup) (*doctor.ScalingGroup, *types.LaunchTemplateSpecification) {
-	g := &doctor.ScalingGroup{
-		LaunchConfiguration: aws.ToString(from.LaunchConfigurationName), ELBHealthChecks: strings.Contains(aws.ToString(from.HealthCheckType), "ELB"),
-		Grace:   time.Duration(aws.ToInt32(from.HealthCheckGracePeriod)) * time.Second,
-		Subnets: autoscaling.Subnets(from),
-	}
-	if len(from.TargetGroupARNs) > 0 {
-		g.TargetGroup = slices.Min(from.TargetGroupARNs)
-	}
-	for _, process := range from.SuspendedProcesses {
-		g.Suspended = append(g.Suspended, aws.ToString(process.ProcessName))
-	}
-	g.OwnImages = autoscaling.HasOwnImages(from.MixedInstancesPolicy)
-	template := autoscaling.TemplateOf(from.LaunchTemplate, from.MixedInstancesPolicy)
-	if template == nil {
-		return g, nil
-	}
-	g.Template, g.Version = aws.ToString(cmp.Or(template.LaunchTemplateName, template.LaunchTemplateId)), cmp.Or(aws.ToString(template.Version), "$Default")
-	if template.LaunchTemplateId != nil {
-		return g, &types.LaunchTemplateSpecification{LaunchTemplateId: template.LaunchTemplateId}
-	}
-	return g, template
 }
 
 func (s *survey) launchHook(group string) doctor.Fetched[*doctor.LaunchHook] {
@@ -111,41 +93,23 @@ func (s *survey) stranded(group types.AutoScalingGroup) doctor.Fetched[doctor.St
 	return reading(left, "autoscaling:DescribeInstanceRefreshes", err)
 }
 
-func (s *survey) launchVersions(template *types.LaunchTemplateSpecification, live string) doctor.Fetched[doctor.LaunchVersions] {
+func (s *survey) launchVersions(template, live string) doctor.Fetched[doctor.LaunchVersions] {
 	var found [2]*doctor.LaunchVersion
 	// One at a time, since a version that is gone fails the whole call.
 	for i, version := range []string{live, "$Latest"} {
-		out, err := s.ec2().DescribeLaunchTemplateVersions(s.ctx, &ec2api.DescribeLaunchTemplateVersionsInput{
-			LaunchTemplateId: template.LaunchTemplateId, LaunchTemplateName: template.LaunchTemplateName, Versions: []string{version},
-		})
-		switch {
-		case missing(err):
-		case err != nil:
+		v, err := ec2.New(s.aws).Version(s.ctx, template, version)
+		if err != nil {
 			return reading(doctor.LaunchVersions{}, "ec2:DescribeLaunchTemplateVersions", err)
-		case len(out.LaunchTemplateVersions) > 0:
-			found[i] = launchVersion(out.LaunchTemplateVersions[0])
+		}
+		if v != nil {
+			found[i] = &doctor.LaunchVersion{TemplateID: v.TemplateID, Number: v.Number, Image: v.Image, Profile: v.InstanceProfile(), SecurityGroups: v.SecurityGroups()}
 		}
 	}
 	return doctor.Fetched[doctor.LaunchVersions]{Value: doctor.LaunchVersions{Live: found[0], Latest: found[1]}}
 }
 
-func launchVersion(from ec2types.LaunchTemplateVersion) *doctor.LaunchVersion {
-	data := cmp.Or(from.LaunchTemplateData, &ec2types.ResponseLaunchTemplateData{})
-	v := &doctor.LaunchVersion{Number: int(aws.ToInt64(from.VersionNumber)), Image: aws.ToString(data.ImageId), SecurityGroups: ec2.SecurityGroupsOf(*data)}
-	if profile := data.IamInstanceProfile; profile != nil {
-		if named := cmp.Or(aws.ToString(profile.Name), aws.ToString(profile.Arn)); named != "" {
-			v.Profile = path.Base(named)
-		}
-	}
-	return v
-}
-
-func (s *survey) tagged(template *types.LaunchTemplateSpecification) doctor.Fetched[bool] {
-	in := &ec2api.DescribeLaunchTemplatesInput{LaunchTemplateNames: []string{aws.ToString(template.LaunchTemplateName)}}
-	if template.LaunchTemplateId != nil {
-		in = &ec2api.DescribeLaunchTemplatesInput{LaunchTemplateIds: []string{*template.LaunchTemplateId}}
-	}
-	out, err := s.ec2().DescribeLaunchTemplates(s.ctx, in)
+func (s *survey) tagged(templateID string) doctor.Fetched[bool] {
+	out, err := ec2api.NewFromConfig(s.aws).DescribeLaunchTemplates(s.ctx, &ec2api.DescribeLaunchTemplatesInput{LaunchTemplateIds: []string{templateID}})
 	tagged := err == nil && slices.ContainsFunc(out.LaunchTemplates, func(t ec2types.LaunchTemplate) bool {
 		return slices.ContainsFunc(t.Tags, func(tag ec2types.Tag) bool { return aws.ToString(tag.Key) == install.TemplateTag })
 	})

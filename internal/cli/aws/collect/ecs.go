@@ -2,60 +2,28 @@ package collect
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"path"
-	"slices"
-	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/ecs"
-	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
-
-	"github.com/cutover/cutover/internal/aws/awsapi"
-	clusters "github.com/cutover/cutover/internal/aws/ecs"
+	"github.com/cutover/cutover/internal/aws/ecs"
 	"github.com/cutover/cutover/internal/cli/doctor"
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
-const (
-	// serviceLimit is how many services one call describes.
-	serviceLimit = 10
-	// revisionDepth bounds the revisions read above the live one.
-	revisionDepth = 20
-)
-
-func (s *survey) ecs() *ecs.Client { return ecs.NewFromConfig(s.aws) }
-
 func (s *survey) readServices() {
-	batches := parallel.Batches(s.onECS(), serviceLimit, func(service doctor.Service) string { return service.Config.ECS.Cluster })
+	batches := parallel.Batches(s.onECS(), ecs.ServicesPerCall, func(service doctor.Service) string { return service.Config.ECS.Cluster })
 	each(len(batches), func(i int) { s.describeServices(batches[i]) })
 }
 
 func (s *survey) describeServices(batch []doctor.Service) {
-	in := &ecs.DescribeServicesInput{Cluster: &batch[0].Config.ECS.Cluster}
+	var names []config.ECS
 	for _, service := range batch {
-		in.Services = append(in.Services, service.Config.ECS.Service)
+		names = append(names, service.Config.ECS)
 	}
-	out, err := s.ecs().DescribeServices(s.ctx, in)
-	if missing(err) {
-		return
-	}
-	out = cmp.Or(out, &ecs.DescribeServicesOutput{})
-	for _, failure := range out.Failures {
-		if why := aws.ToString(failure.Reason); why != "MISSING" {
-			err = errors.New(why)
-		}
-	}
+	found, err := ecs.New(s.aws).Services(s.ctx, names)
 	for _, service := range batch {
-		var found *doctor.ECSService
-		for _, described := range out.Services {
-			if aws.ToString(described.ServiceName) == service.Config.ECS.Service && aws.ToString(described.Status) == "ACTIVE" {
-				found = ecsService(described)
-			}
-		}
-		service.ECS.Service = reading(found, "ecs:DescribeServices", err)
+		service.ECS.Service = reading(ecsService(found[service.Config.ECS]), "ecs:DescribeServices", err)
 		// One service that is out of bounds has the whole call denied.
 		if u := service.ECS.Service.Err; u != nil && u.Denied && len(batch) > 1 {
 			s.describeServices([]doctor.Service{service})
@@ -63,45 +31,51 @@ func (s *survey) describeServices(batch []doctor.Service) {
 	}
 }
 
-func ecsService(s types.Service) *doctor.ECSService {
+// ecsService converts the adapter's service to the type of package doctor, which may not import an adapter.
+func ecsService(from *ecs.Service) *doctor.ECSService {
+	if from == nil {
+		return nil
+	}
+	live, strategy := from.StableRollout(), from.Strategy
 	service := &doctor.ECSService{
-		Controller: string(types.DeploymentControllerTypeEcs), Desired: int(s.DesiredCount), Grace: time.Duration(aws.ToInt32(s.HealthCheckGracePeriodSeconds)) * time.Second,
-		Attached: attachments(s.LoadBalancers), Running: []string{aws.ToString(s.TaskDefinition)}, Elastic: len(s.CapacityProviderStrategy) > 0,
+		Controller: from.Controller, Desired: from.Desired, Grace: from.GracePeriod, Revisions: from.Revisions,
+		Live: doctor.Attachment(cmp.Or(live.LoadBalancer, from.LoadBalancer)), Running: append([]string{live.TaskDefinition}, from.DrainingRevisions...),
+		Subnets: from.Placement.Subnets, SecurityGroups: from.Placement.SecurityGroups, Elastic: len(from.Placement.CapacityProviders) > 0,
+		Strategy: doctor.Strategy{
+			Native: from.Controller == ecs.ByECS && !strategy.Rolling, Daemon: from.Daemon, MinimumHealthy: strategy.MinimumHealthy, Maximum: strategy.Maximum,
+			Breaker: doctor.AutoRollback(strategy.Breaker), Alarms: doctor.AutoRollback(strategy.Alarms),
+		},
 	}
-	if s.DeploymentController != nil {
-		service.Controller = string(s.DeploymentController.Type)
+	for _, balancer := range from.LoadBalancers {
+		service.Attached = append(service.Attached, doctor.Attachment(balancer))
 	}
-	if service.Controller == string(types.DeploymentControllerTypeEcs) {
-		readController(service, s)
+	for _, hook := range strategy.Hooks {
+		service.Strategy.Hooks = append(service.Strategy.Hooks, doctor.LifecycleHook(hook))
 	}
-	live, network := service.Attached, s.NetworkConfiguration
-	for _, set := range s.TaskSets {
-		if aws.ToString(set.Status) != "PRIMARY" {
-			service.Running = append(service.Running, aws.ToString(set.TaskDefinition))
-			continue
-		}
-		// The service's own fields may trail its live tasks'.
-		service.Running[0], live = aws.ToString(set.TaskDefinition), append(attachments(set.LoadBalancers), live...)
-		network, service.Elastic = cmp.Or(network, set.NetworkConfiguration), service.Elastic || len(set.CapacityProviderStrategy) > 0
+	for _, set := range from.TaskSets {
+		service.Running = append(service.Running, set.TaskDefinition)
 	}
-	if len(live) > 0 {
-		service.Live = live[0]
-	}
-	if network != nil && network.AwsvpcConfiguration != nil {
-		service.Subnets, service.SecurityGroups = network.AwsvpcConfiguration.Subnets, network.AwsvpcConfiguration.SecurityGroups
+	for _, rollout := range from.Rollouts {
+		service.Running, service.Deploying = append(service.Running, rollout.TaskDefinition), service.Deploying || rollout.InProgress
 	}
 	return service
 }
 
-func attachments(balancers []types.LoadBalancer) (all []doctor.Attachment) {
-	for _, b := range balancers {
-		advanced := cmp.Or(b.AdvancedConfiguration, &types.AdvancedConfiguration{})
-		all = append(all, doctor.Attachment{
-			TargetGroup: aws.ToString(b.TargetGroupArn), Container: aws.ToString(b.ContainerName), Port: int(aws.ToInt32(b.ContainerPort)),
-			Alternate: aws.ToString(advanced.AlternateTargetGroupArn), ProductionRule: aws.ToString(advanced.ProductionListenerRule), TestRule: aws.ToString(advanced.TestListenerRule),
-		})
+// readHome finds the target group of a native service's live tasks.
+func (s *survey) readHome(service *doctor.Service) {
+	running := service.Shifting()
+	if running == nil {
+		return
 	}
-	return all
+	found, err := ecs.New(s.aws).ServiceRevisions(s.ctx, running.Revisions)
+	var newest ecs.ServiceRevision
+	for _, revision := range found {
+		// Of two with one task definition, the newer has taken over.
+		if revision.TaskDefinition == running.Running[0] && len(revision.TargetGroupARNs) > 0 && !revision.Created.Before(newest.Created) {
+			newest = revision
+		}
+	}
+	service.Controller.Homes = reading(newest.TargetGroupARNs, "ecs:DescribeServiceRevisions", err)
 }
 
 func (s *survey) readRevisions(service *doctor.Service) {
@@ -131,7 +105,7 @@ func (s *survey) readRevisions(service *doctor.Service) {
 		revisions.Newer = []doctor.Revision{*latest}
 	case latest.Number > revisions.Live.Number:
 		revisions.Newer = []doctor.Revision{*latest}
-		for n := latest.Number - 1; n > max(revisions.Live.Number, latest.Number-revisionDepth); n-- {
+		for n := latest.Number - 1; n > max(revisions.Live.Number, latest.Number-ecs.TemplateSearchDepth); n-- {
 			if r := read(fmt.Sprintf("%s:%d", family, n)); r != nil && r.Active {
 				revisions.Newer = append(revisions.Newer, *r)
 			}
@@ -148,42 +122,16 @@ const describeTaskDefinition = "ecs:DescribeTaskDefinition"
 // revision is nil where there is none of that name.
 func (s *survey) revision(name string) doctor.Fetched[*doctor.Revision] {
 	return once(s, describeTaskDefinition, name, func() doctor.Fetched[*doctor.Revision] {
-		out, err := s.ecs().DescribeTaskDefinition(s.ctx, &ecs.DescribeTaskDefinitionInput{
-			TaskDefinition: &name, Include: []types.TaskDefinitionField{types.TaskDefinitionFieldTags},
-		})
-		// ECS has no more specific code for a revision that is deleted, or a family with none active.
-		if awsapi.HasCode(err, "ClientException") {
+		d, err := ecs.New(s.aws).TaskDefinition(s.ctx, name)
+		if ecs.IsNoSuchRevision(err) {
 			return doctor.Fetched[*doctor.Revision]{}
 		}
-		if err != nil || out.TaskDefinition == nil {
-			return reading[*doctor.Revision](nil, describeTaskDefinition, err)
+		// Under CodeDeploy a revision bears no mark, but a Lambda function's session has its name.
+		r := &doctor.Revision{Revision: d.Revision, Active: d.Active, Own: d.OwnerToken != "" || d.RegisteredBy == install.DeployFunction(s.facts.Config.Name)}
+		for _, role := range d.Roles {
+			r.Roles = append(r.Roles, s.facts.Account.Role(role))
 		}
-		d := out.TaskDefinition
-		tagged := func(key string) bool {
-			return slices.ContainsFunc(out.Tags, func(tag types.Tag) bool { return aws.ToString(tag.Key) == key })
-		}
-		r := &doctor.Revision{
-			ARN: aws.ToString(d.TaskDefinitionArn), Family: aws.ToString(d.Family), Number: int(d.Revision),
-			NetworkMode: string(d.NetworkMode), Active: d.Status == types.TaskDefinitionStatusActive,
-			Template: tagged(install.TemplateTag),
-			// Under CodeDeploy a revision bears no mark, but a Lambda function's session has its name.
-			Own: tagged(install.OwnerTag) || path.Base(aws.ToString(d.RegisteredBy)) == install.DeployFunction(s.facts.Config.Name),
-		}
-		for _, role := range []*string{d.TaskRoleArn, d.ExecutionRoleArn} {
-			if aws.ToString(role) != "" {
-				r.Roles = append(r.Roles, s.facts.Account.Role(*role))
-			}
-		}
-		for _, c := range d.ContainerDefinitions {
-			container := doctor.Container{Name: aws.ToString(c.Name), Image: aws.ToString(c.Image)}
-			for _, m := range c.PortMappings {
-				if m.ContainerPort != nil { // a range has none, and is always dynamic
-					container.Ports = append(container.Ports, doctor.PortMapping{Container: int(*m.ContainerPort), Host: int(aws.ToInt32(m.HostPort))})
-				}
-			}
-			r.Containers = append(r.Containers, container)
-		}
-		return reading(r, describeTaskDefinition, nil)
+		return reading(r, describeTaskDefinition, err)
 	})
 }
 
@@ -191,7 +139,7 @@ func (s *survey) revision(name string) doctor.Fetched[*doctor.Revision] {
 func (s *survey) hosts(cluster string) doctor.Fetched[[]string] {
 	const action = "ecs:ListContainerInstances"
 	return once(s, action, cluster, func() doctor.Fetched[[]string] {
-		arns, err := clusters.New(s.aws).Hosts(s.ctx, cluster)
+		arns, err := ecs.New(s.aws).Hosts(s.ctx, cluster)
 		return reading(arns, action, err)
 	})
 }

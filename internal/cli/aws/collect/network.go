@@ -6,16 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	ec2api "github.com/aws/aws-sdk-go-v2/service/ec2"
-
 	"github.com/cutover/cutover/internal/aws/ec2"
 	"github.com/cutover/cutover/internal/aws/ecs"
 	"github.com/cutover/cutover/internal/cli/doctor"
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/domain/reachability"
 )
-
-func (s *survey) ec2() *ec2api.Client { return ec2api.NewFromConfig(s.aws) }
 
 func (s *survey) readNetwork(service *doctor.Service) {
 	facts, cluster := service.ECS, service.Config.ECS.Cluster

@@ -3,6 +3,7 @@ package collect
 import (
 	"cmp"
 
+	"github.com/cutover/cutover/internal/aws/ecs"
 	"github.com/cutover/cutover/internal/cli/doctor"
 	"github.com/cutover/cutover/internal/domain/release"
 )
@@ -46,7 +47,7 @@ func (s *survey) history(service *doctor.Service) doctor.Fetched[doctor.History]
 	}
 	releases := []*release.Release{state.Current, state.RollingBack}
 	// Ended releases only serve to explain revisions above the live one.
-	for n := state.LastNumber; len(service.ECS.Revisions.Value.Newer) > 0 && n > max(state.LastNumber-2*revisionDepth, 0); n-- {
+	for n := state.LastNumber; len(service.ECS.Revisions.Value.Newer) > 0 && n > max(state.LastNumber-2*ecs.TemplateSearchDepth, 0); n-- {
 		ended, err := s.table.Release(s.ctx, service.Config.Name, n)
 		if err != nil {
 			return reading(history, getItem, err)

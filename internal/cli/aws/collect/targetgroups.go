@@ -5,13 +5,13 @@ import (
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	scalingapi "github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
-	"github.com/cutover/cutover/internal/aws/awsapi"
 	"github.com/cutover/cutover/internal/aws/elb"
 	"github.com/cutover/cutover/internal/cli/doctor"
 	"github.com/cutover/cutover/internal/domain/routing"
+	"github.com/cutover/cutover/internal/platform/autoscaling"
 )
 
 // readTargetGroups reads the whole fleet's together, to spare the load balancer's small quota.
@@ -43,7 +43,7 @@ func targetGroupNames(service doctor.Service) (names []string, trouble *doctor.R
 	trouble = service.ECS.Service.Err
 	if running := service.ECS.Service.Value; running != nil {
 		for _, attachment := range append(slices.Clone(running.Attached), running.Live) {
-			for _, arn := range []string{attachment.TargetGroup, attachment.Alternate} {
+			for _, arn := range []string{attachment.TargetGroupARN, attachment.AlternateARN} {
 				if arn != "" {
 					names = append(names, routing.GroupName(arn))
 				}
@@ -75,11 +75,7 @@ func (s *survey) autoScalingGroups() doctor.Fetched[[]doctor.AutoScalingGroup] {
 func (s *survey) regionGroups() doctor.Fetched[[]types.AutoScalingGroup] {
 	const action = "autoscaling:DescribeAutoScalingGroups"
 	return once(s, action, region{}, func() doctor.Fetched[[]types.AutoScalingGroup] {
-		var groups []types.AutoScalingGroup
-		pages := autoscaling.NewDescribeAutoScalingGroupsPaginator(autoscaling.NewFromConfig(s.aws), &autoscaling.DescribeAutoScalingGroupsInput{MaxRecords: aws.Int32(100)})
-		err := awsapi.EachPage(s.ctx, pages, func(page *autoscaling.DescribeAutoScalingGroupsOutput) {
-			groups = append(groups, page.AutoScalingGroups...)
-		})
+		groups, err := autoscaling.AllGroups(s.ctx, scalingapi.NewFromConfig(s.aws))
 		return reading(groups, action, err)
 	})
 }

@@ -4,37 +4,35 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/codedeploy"
+	codedeployapi "github.com/aws/aws-sdk-go-v2/service/codedeploy"
 	"github.com/aws/aws-sdk-go-v2/service/codedeploy/types"
 
 	"github.com/cutover/cutover/internal/aws/awsapi"
+	"github.com/cutover/cutover/internal/aws/elb"
 	"github.com/cutover/cutover/internal/cli/scaffold"
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/lib/fault"
 	"github.com/cutover/cutover/internal/lib/parallel"
+	"github.com/cutover/cutover/internal/platform/codedeploy"
 )
 
 type deploymentGroup struct {
-	name             config.CodeDeploy
-	service          config.ECS
-	platform         types.ComputePlatform
-	targetGroups     []string
-	production, test []string
+	name config.CodeDeploy
+	*codedeploy.Group
 }
 
 // codeDeployServices finds each service's deployment group, target groups and routes.
-func (f *Finder) codeDeployServices(ctx context.Context, names []config.ECS, readTargetGroups func() (map[string]targetGroup, error)) (found []scaffold.Service, skipped []scaffold.Skip, _ error) {
+func (f *Finder) codeDeployServices(ctx context.Context, names []config.ECS, readTargetGroups func() (targetGroupsByName, error)) (found []scaffold.Service, skipped []scaffold.Skip, _ error) {
 	if len(names) == 0 {
 		return nil, nil, nil
 	}
 	var (
 		groups       map[config.ECS][]deploymentGroup
-		targetGroups map[string]targetGroup
+		targetGroups targetGroupsByName
 		listeners    []string
 	)
 	err := parallel.Do(
@@ -51,22 +49,17 @@ func (f *Finder) codeDeployServices(ctx context.Context, names []config.ECS, rea
 		}
 		group := groups[name][0]
 		s := scaffold.Service{ECS: name, CodeDeploy: &group.name}
-		for _, name := range group.targetGroups {
-			s.TargetGroups, s.Placement.VPC = append(s.TargetGroups, targetGroups[name].TargetGroup), targetGroups[name].vpc
+		for _, name := range group.TargetGroups {
+			addTargetGroup(&s, targetGroups[name])
 		}
-		found, listeners = append(found, s), slices.Concat(listeners, group.production, group.test)
+		found, listeners = append(found, s), append(listeners, group.ProductionListener, group.TestListener)
 	}
-	routes, err := parallel.Gather(slices.Compact(slices.Sorted(slices.Values(listeners))), func(arn string) (map[string][]route, error) {
-		routes, err := f.routes(ctx, arn)
-		return map[string][]route{arn: routes}, err
-	})
+	rules, err := f.elb.RulesOfEach(ctx, listeners)
 	for i, s := range found {
-		group := groups[s.ECS][0]
-		for _, listener := range slices.Concat(group.production, group.test) {
-			for _, r := range routes[listener] {
-				if r.leadsTo(s.TargetGroups) {
-					found[i].Routes = append(found[i].Routes, scaffold.Route{ARN: r.arn, Test: slices.Contains(group.test, listener)})
-				}
+		group, pair := groups[s.ECS][0], []string{s.TargetGroups[0].ARN, s.TargetGroups[1].ARN}
+		for _, listener := range []string{group.ProductionListener, group.TestListener} {
+			for _, arn := range elb.RoutesTo(pair, rules[listener]) {
+				found[i].Routes = append(found[i].Routes, scaffold.Route{ARN: arn, Test: listener == group.TestListener})
 			}
 		}
 	}
@@ -74,7 +67,7 @@ func (f *Finder) codeDeployServices(ctx context.Context, names []config.ECS, rea
 }
 
 // lack says why a service's deployment groups give no way to deploy it.
-func lack(groups []deploymentGroup, targetGroups map[string]targetGroup) string {
+func lack(groups []deploymentGroup, targetGroups targetGroupsByName) string {
 	var names []string
 	for _, g := range groups {
 		names = append(names, g.name.Application+"/"+g.name.DeploymentGroup)
@@ -84,10 +77,10 @@ func lack(groups []deploymentGroup, targetGroups map[string]targetGroup) string 
 		return "no CodeDeploy deployment group deploys it; create one"
 	case len(groups) > 1:
 		return fmt.Sprintf("several deployment groups name it (%s); add it by hand, with the one that you use", strings.Join(names, ", "))
-	case len(groups[0].targetGroups) != 2:
+	case len(groups[0].TargetGroups) != 2:
 		return fmt.Sprintf("deployment group %s has no pair of target groups; give it one", names[0])
 	}
-	for _, name := range groups[0].targetGroups {
+	for _, name := range groups[0].TargetGroups {
 		if _, ok := targetGroups[name]; !ok {
 			return fmt.Sprintf("deployment group %s names target group %s, which doesn't exist; correct one of them", names[0], name)
 		}
@@ -101,8 +94,8 @@ func (f *Finder) deploymentGroups(ctx context.Context) (map[config.ECS][]deploym
 	if f.codeDeployGroups != nil {
 		return f.codeDeployGroups, nil
 	}
-	applications, err := awsapi.Collect(ctx, codedeploy.NewListApplicationsPaginator(f.codeDeploy, &codedeploy.ListApplicationsInput{}),
-		func(page *codedeploy.ListApplicationsOutput) []string { return page.Applications })
+	applications, err := awsapi.Collect(ctx, codedeployapi.NewListApplicationsPaginator(f.codeDeploy, &codedeployapi.ListApplicationsInput{}),
+		func(page *codedeployapi.ListApplicationsOutput) []string { return page.Applications })
 	if err != nil {
 		return nil, awsapi.Wrap(err, "list the CodeDeploy applications")
 	}
@@ -116,7 +109,8 @@ func (f *Finder) deploymentGroups(ctx context.Context) (map[config.ECS][]deploym
 	})
 	byService := map[config.ECS][]deploymentGroup{}
 	for _, g := range slices.Concat(each...) {
-		byService[g.service] = append(byService[g.service], g)
+		service := config.ECS{Cluster: g.Cluster, Service: g.Service}
+		byService[service] = append(byService[service], g)
 	}
 	if err == nil {
 		f.codeDeployGroups = byService
@@ -136,7 +130,7 @@ func (f *Finder) OtherDeploymentGroups(ctx context.Context) (skipped []scaffold.
 		return nil, err
 	}
 	for _, g := range groups[config.ECS{}] {
-		if why := notForECS[g.platform]; why != "" {
+		if why := notForECS[g.ComputePlatform]; why != "" {
 			skipped = append(skipped, scaffold.Skip{DeploymentGroup: g.name.Application + "/" + g.name.DeploymentGroup, Code: scaffold.Unsupported, Reason: why})
 		}
 	}
@@ -144,47 +138,20 @@ func (f *Finder) OtherDeploymentGroups(ctx context.Context) (skipped []scaffold.
 }
 
 func (f *Finder) groupsOf(ctx context.Context, application string) ([]deploymentGroup, error) {
-	names, err := awsapi.Collect(ctx, codedeploy.NewListDeploymentGroupsPaginator(f.codeDeploy, &codedeploy.ListDeploymentGroupsInput{ApplicationName: &application}),
-		func(page *codedeploy.ListDeploymentGroupsOutput) []string { return page.DeploymentGroups })
+	names, err := awsapi.Collect(ctx, codedeployapi.NewListDeploymentGroupsPaginator(f.codeDeploy, &codedeployapi.ListDeploymentGroupsInput{ApplicationName: &application}),
+		func(page *codedeployapi.ListDeploymentGroupsOutput) []string { return page.DeploymentGroups })
 	if err != nil {
 		return nil, err
 	}
 	var groups []deploymentGroup
 	for batch := range slices.Chunk(names, 100) {
-		out, err := f.codeDeploy.BatchGetDeploymentGroups(ctx, &codedeploy.BatchGetDeploymentGroupsInput{ApplicationName: &application, DeploymentGroupNames: batch})
+		out, err := f.codeDeploy.BatchGetDeploymentGroups(ctx, &codedeployapi.BatchGetDeploymentGroupsInput{ApplicationName: &application, DeploymentGroupNames: batch})
 		if err != nil {
 			return nil, err
 		}
 		for _, info := range out.DeploymentGroupsInfo {
-			groups = append(groups, newDeploymentGroup(application, info))
+			groups = append(groups, deploymentGroup{config.CodeDeploy{Application: application, DeploymentGroup: aws.ToString(info.DeploymentGroupName)}, codedeploy.NewGroup(info)})
 		}
 	}
 	return groups, nil
-}
-
-func newDeploymentGroup(application string, info types.DeploymentGroupInfo) deploymentGroup {
-	g := deploymentGroup{
-		name:     config.CodeDeploy{Application: application, DeploymentGroup: aws.ToString(info.DeploymentGroupName)},
-		platform: info.ComputePlatform,
-	}
-	if len(info.EcsServices) > 0 {
-		// The group keeps whichever it was given, a name or an ARN.
-		service := info.EcsServices[0]
-		g.service = config.ECS{Cluster: path.Base(aws.ToString(service.ClusterName)), Service: path.Base(aws.ToString(service.ServiceName))}
-	}
-	if info.LoadBalancerInfo == nil {
-		return g
-	}
-	for _, pair := range info.LoadBalancerInfo.TargetGroupPairInfoList {
-		for _, group := range pair.TargetGroups {
-			g.targetGroups = append(g.targetGroups, aws.ToString(group.Name))
-		}
-		if pair.ProdTrafficRoute != nil {
-			g.production = pair.ProdTrafficRoute.ListenerArns
-		}
-		if pair.TestTrafficRoute != nil {
-			g.test = pair.TestTrafficRoute.ListenerArns
-		}
-	}
-	return g
 }

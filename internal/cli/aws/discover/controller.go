@@ -11,7 +11,7 @@ import (
 )
 
 // controllerServices needs no more than the services themselves, which name their target groups and rules.
-func controllerServices(names []config.ECS, described map[config.ECS]*ecs.Service, targetGroups func() (map[string]targetGroup, error)) (found []scaffold.Service, skipped []scaffold.Skip, _ error) {
+func controllerServices(names []config.ECS, described map[config.ECS]*ecs.Service, targetGroups func() (targetGroupsByName, error)) (found []scaffold.Service, skipped []scaffold.Skip, _ error) {
 services:
 	for _, name := range names {
 		served := described[name].LoadBalancer
@@ -27,7 +27,7 @@ services:
 				skipped = append(skipped, scaffold.Skip{ECS: name, Code: scaffold.Incomplete, Reason: why})
 				continue services
 			}
-			s.TargetGroups, s.Placement.VPC = append(s.TargetGroups, group.TargetGroup), group.vpc
+			addTargetGroup(&s, group)
 		}
 		s.Routes = slices.DeleteFunc([]scaffold.Route{{ARN: served.ProductionRule}, {ARN: served.TestRule, Test: true}}, func(r scaffold.Route) bool { return r.ARN == "" })
 		found = append(found, s)

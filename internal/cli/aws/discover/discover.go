@@ -12,21 +12,22 @@ import (
 	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
-	scalingtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
-	"github.com/aws/aws-sdk-go-v2/service/codedeploy"
-	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	scalingapi "github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	codedeployapi "github.com/aws/aws-sdk-go-v2/service/codedeploy"
+	ec2api "github.com/aws/aws-sdk-go-v2/service/ec2"
 	ecsapi "github.com/aws/aws-sdk-go-v2/service/ecs"
-	elbapi "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 
 	"github.com/cutover/cutover/internal/aws/awsapi"
+	"github.com/cutover/cutover/internal/aws/ec2"
 	"github.com/cutover/cutover/internal/aws/ecr"
 	"github.com/cutover/cutover/internal/aws/ecs"
+	"github.com/cutover/cutover/internal/aws/elb"
 	"github.com/cutover/cutover/internal/cli/scaffold"
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/lib/fault"
 	"github.com/cutover/cutover/internal/lib/parallel"
+	"github.com/cutover/cutover/internal/platform/autoscaling"
 )
 
 // atOnce is low, as the account's quotas are shared with whatever deploys meanwhile.
@@ -34,18 +35,21 @@ const atOnce = 8
 
 // Finder only reads. It is not for concurrent use.
 type Finder struct {
-	ecs        *ecs.Client
-	registry   *ecr.Registry
+	ecs      *ecs.Client
+	registry *ecr.Registry
+	elb      *elb.Client
+	ec2      *ec2.Client
+
+	// These SDK clients make the calls that no adapter has, because only `cutover init` needs them.
 	ecsAPI     *ecsapi.Client
-	elb        *elbapi.Client
-	ec2        *ec2.Client
-	codeDeploy *codedeploy.Client
-	scaling    *autoscaling.Client
+	ec2API     *ec2api.Client
+	codeDeploy *codedeployapi.Client
+	scaling    *scalingapi.Client
 	iam        *iam.Client
 
 	// These keep what has been read. scalingGroups is by name.
 	codeDeployGroups map[config.ECS][]deploymentGroup
-	scalingGroups    map[string]scalingtypes.AutoScalingGroup
+	scalingGroups    map[string]*autoscaling.Group
 }
 
 // New returns a finder for the connection's account and region.
@@ -53,9 +57,9 @@ func New(cfg aws.Config) *Finder {
 	// Reading a whole account gets throttled, and one call that gives up loses all the others.
 	cfg.RetryMaxAttempts = cmp.Or(cfg.RetryMaxAttempts, 6)
 	return &Finder{
-		ecs: ecs.New(cfg), registry: ecr.New(cfg), ecsAPI: ecsapi.NewFromConfig(cfg),
-		elb: elbapi.NewFromConfig(cfg), ec2: ec2.NewFromConfig(cfg), codeDeploy: codedeploy.NewFromConfig(cfg),
-		scaling: autoscaling.NewFromConfig(cfg), iam: iam.NewFromConfig(cfg),
+		ecs: ecs.New(cfg), registry: ecr.New(cfg), elb: elb.New(cfg), ec2: ec2.New(cfg),
+		ecsAPI: ecsapi.NewFromConfig(cfg), ec2API: ec2api.NewFromConfig(cfg), codeDeploy: codedeployapi.NewFromConfig(cfg),
+		scaling: scalingapi.NewFromConfig(cfg), iam: iam.NewFromConfig(cfg),
 	}
 }
 
@@ -115,7 +119,7 @@ func (f *Finder) Read(ctx context.Context, names []config.ECS) ([]scaffold.Servi
 			skipped = append(skipped, scaffold.Skip{ECS: name, Code: scaffold.Unsupported, Reason: why})
 		}
 	}
-	targetGroups := sync.OnceValues(func() (map[string]targetGroup, error) { return f.targetGroups(ctx) })
+	targetGroups := f.lazyTargetGroups(ctx)
 	found, lacking, err := f.codeDeployServices(ctx, byCodeDeploy, targetGroups)
 	if err != nil {
 		return nil, nil, err
@@ -146,7 +150,7 @@ func (f *Finder) ReadAll(ctx context.Context, named []scaffold.Service) ([]scaff
 	if err != nil {
 		return nil, nil, err
 	}
-	targetGroups := sync.OnceValues(func() (map[string]targetGroup, error) { return f.targetGroups(ctx) })
+	targetGroups := f.lazyTargetGroups(ctx)
 	skips := make([]*scaffold.Skip, len(groups))
 	err = parallel.Each(groups, atOnce, func(i int, s scaffold.Service) (err error) {
 		if skips[i], err = f.readGroup(ctx, &groups[i], targetGroups); errors.Is(err, fault.ErrDenied) {
@@ -162,6 +166,22 @@ func (f *Finder) ReadAll(ctx context.Context, named []scaffold.Service) ([]scaff
 		}
 	}
 	return found, skipped, err
+}
+
+// targetGroupsByName holds all the target groups of a region.
+type targetGroupsByName = map[string]elb.TargetGroupInVPC
+
+// lazyTargetGroups returns a function that lists the region's target groups on its first call. One listing takes fewer
+// calls than asking for each service's target groups.
+func (f *Finder) lazyTargetGroups(ctx context.Context) func() (targetGroupsByName, error) {
+	return sync.OnceValues(func() (targetGroupsByName, error) { return f.elb.AllTargetGroups(ctx) })
+}
+
+func addTargetGroup(s *scaffold.Service, g elb.TargetGroupInVPC) {
+	if g.Version == "GRPC" {
+		g.Health.Matcher = "" // the matcher holds gRPC codes, and package scaffold reads it as HTTP statuses
+	}
+	s.TargetGroups, s.Placement.VPC = append(s.TargetGroups, scaffold.TargetGroup{ARN: g.ARN, Protocol: g.Protocol, Health: scaffold.HealthCheck(g.Health)}), g.VPC
 }
 
 // dispensable is true where a read only betters a guess, and so may be refused.

@@ -1,10 +1,8 @@
 package discover
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"path"
@@ -12,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	scalingapi "github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
@@ -23,7 +20,6 @@ import (
 	"github.com/cutover/cutover/internal/cli/scaffold"
 	"github.com/cutover/cutover/internal/domain/imageref"
 	"github.com/cutover/cutover/internal/domain/routing"
-	"github.com/cutover/cutover/internal/lib/fault"
 	"github.com/cutover/cutover/internal/lib/parallel"
 	"github.com/cutover/cutover/internal/platform/autoscaling"
 )
@@ -33,12 +29,9 @@ var managedTags = []string{"AmazonECSManaged", "eks:", "kubernetes.io/cluster/",
 
 // ListGroups names the Auto Scaling groups, but for those that host a cluster.
 func (f *Finder) ListGroups(ctx context.Context) ([]scaffold.Service, error) {
-	all, err := awsapi.Collect(ctx, scalingapi.NewDescribeAutoScalingGroupsPaginator(f.scaling, &scalingapi.DescribeAutoScalingGroupsInput{MaxRecords: aws.Int32(100)}),
-		func(page *scalingapi.DescribeAutoScalingGroupsOutput) []types.AutoScalingGroup {
-			return page.AutoScalingGroups
-		})
+	all, err := autoscaling.AllGroups(ctx, f.scaling)
 	if err != nil || len(all) == 0 {
-		return nil, awsapi.Wrap(err, "describe the Auto Scaling groups")
+		return nil, err
 	}
 	hosts, err := f.clusterHosts(ctx)
 	if !dispensable(err) {
@@ -48,10 +41,10 @@ func (f *Finder) ListGroups(ctx context.Context) ([]scaffold.Service, error) {
 		return slices.ContainsFunc(managedTags, func(start string) bool { return strings.HasPrefix(aws.ToString(tag.Key), start) })
 	}
 	var named []scaffold.Service
-	f.scalingGroups = map[string]types.AutoScalingGroup{}
-	for _, g := range all {
-		// A group has a status only while it is being deleted.
-		if aws.ToString(g.Status) != "" || slices.ContainsFunc(g.Tags, managed) || slices.ContainsFunc(g.Instances, func(i types.Instance) bool { return hosts[aws.ToString(i.InstanceId)] }) {
+	f.scalingGroups = map[string]*autoscaling.Group{}
+	for _, described := range all {
+		g := &autoscaling.Group{AutoScalingGroup: described}
+		if g.IsBeingDeleted() || slices.ContainsFunc(g.Tags, managed) || slices.ContainsFunc(g.Instances, func(i types.Instance) bool { return hosts[aws.ToString(i.InstanceId)] }) {
 			continue
 		}
 		name := aws.ToString(g.AutoScalingGroupName)
@@ -85,64 +78,51 @@ const moveToTemplate = "it has a launch configuration, which has no versions to 
 	"tagged cutover:template, give the group its version 1, and run init again"
 
 // readGroup fills in the service, or says why it is of no use.
-func (f *Finder) readGroup(ctx context.Context, s *scaffold.Service, targetGroups func() (map[string]targetGroup, error)) (*scaffold.Skip, error) {
+func (f *Finder) readGroup(ctx context.Context, s *scaffold.Service, targetGroups func() (targetGroupsByName, error)) (*scaffold.Skip, error) {
 	g := f.scalingGroups[s.Group.Name]
 	if autoscaling.HasOwnImages(g.MixedInstancesPolicy) {
 		return new(s.Skip(scaffold.Unsupported, "its overrides have a launch template or an AMI of their own, and a release has only one; give each AMI its own group")), nil
 	}
-	template := autoscaling.TemplateOf(g.LaunchTemplate, g.MixedInstancesPolicy)
-	if template == nil {
+	template, wanted := g.Template()
+	if template == "" {
 		return new(s.Skip(scaffold.Unsupported, moveToTemplate)), nil
 	}
-	wanted := cmp.Or(aws.ToString(template.Version), "$Default")
-	in := &ec2.DescribeLaunchTemplateVersionsInput{LaunchTemplateId: template.LaunchTemplateId, Versions: []string{wanted}}
-	if in.LaunchTemplateId == nil {
-		in.LaunchTemplateName = template.LaunchTemplateName
-	}
-	out, err := f.ec2.DescribeLaunchTemplateVersions(ctx, in)
-	if err = awsapi.Wrap(err, "describe the launch template of %s", s.Group.Name); errors.Is(err, fault.ErrNotFound) || err == nil && len(out.LaunchTemplateVersions) == 0 {
-		return new(s.Skip(scaffold.Incomplete, "its launch template version has been deleted; give it one that exists")), nil
-	} else if err != nil {
+	version, err := f.ec2.Version(ctx, template, wanted)
+	if err != nil {
 		return nil, err
 	}
-	version := out.LaunchTemplateVersions[0]
-	data := cmp.Or(version.LaunchTemplateData, &ec2types.ResponseLaunchTemplateData{})
-	if script, _ := base64.StdEncoding.DecodeString(aws.ToString(data.UserData)); bytes.Contains(script, []byte("ECS_CLUSTER=")) {
+	if version == nil {
+		return new(s.Skip(scaffold.Incomplete, "its launch template version has been deleted; give it one that exists")), nil
+	}
+	if version.JoinsECSCluster() {
 		return new(s.Skip(scaffold.Unsupported, "its instances host an ECS cluster, whose services are what cutover deploys")), nil
 	}
-	s.Group.Version, s.Group.AMI.ID = int(aws.ToInt64(version.VersionNumber)), aws.ToString(data.ImageId)
+	s.Group.Version, s.Group.AMI.ID = version.Number, version.Image
 	if !imageref.IsAMI(s.Group.AMI.ID) {
 		return new(s.Skip(scaffold.Unsupported, fmt.Sprintf("its launch template names its AMI as %q, so a refresh could not be rolled back; write the AMI's id there", s.Group.AMI.ID))), nil
 	}
 	if strings.HasPrefix(wanted, "$") {
 		s.Group.Follows = wanted
 	}
-	s.Placement, s.OwnAddress = instancePlacement(g, data), true
-	if len(g.TargetGroupARNs) > 0 {
+	// A launch template may give a security group by name, but the config takes only ids.
+	securityGroups := slices.DeleteFunc(version.SecurityGroups(), func(group string) bool { return !strings.HasPrefix(group, "sg-") })
+	s.Placement, s.OwnAddress = scaffold.Placement{Subnets: autoscaling.Subnets(g.AutoScalingGroup), SecurityGroups: securityGroups}, true
+	if g.TargetGroup() != "" {
 		all, err := targetGroups()
 		if err != nil {
 			return nil, err
 		}
-		if served, ok := all[routing.GroupName(slices.Min(g.TargetGroupARNs))]; ok {
-			s.TargetGroups, s.Port, s.Placement.VPC = []scaffold.TargetGroup{served.TargetGroup}, served.port, served.vpc
+		if served, ok := all[routing.GroupName(g.TargetGroup())]; ok {
+			s.Port = served.Port
+			addTargetGroup(s, served)
 		}
 	}
-	return nil, errors.Join(f.readAMI(ctx, &s.Group.AMI), f.readProfile(ctx, s, data.IamInstanceProfile))
-}
-
-func instancePlacement(g types.AutoScalingGroup, data *ec2types.ResponseLaunchTemplateData) scaffold.Placement {
-	at := scaffold.Placement{Subnets: strings.Fields(strings.ReplaceAll(aws.ToString(g.VPCZoneIdentifier), ",", " ")), SecurityGroups: data.SecurityGroupIds}
-	for _, card := range data.NetworkInterfaces {
-		if aws.ToInt32(card.DeviceIndex) == 0 {
-			at.SecurityGroups = append(at.SecurityGroups, card.Groups...)
-		}
-	}
-	return at
+	return nil, errors.Join(f.readAMI(ctx, &s.Group.AMI), f.readProfile(ctx, s, version.InstanceProfile()))
 }
 
 func (f *Finder) readAMI(ctx context.Context, ami *scaffold.AMI) error {
 	// By a filter, as asking by id fails for one that has been deregistered.
-	out, err := f.ec2.DescribeImages(ctx, &ec2.DescribeImagesInput{Filters: []ec2types.Filter{{Name: new("image-id"), Values: []string{ami.ID}}}, IncludeDeprecated: aws.Bool(true)})
+	out, err := f.ec2API.DescribeImages(ctx, &ec2.DescribeImagesInput{Filters: []ec2types.Filter{{Name: new("image-id"), Values: []string{ami.ID}}}, IncludeDeprecated: aws.Bool(true)})
 	if err = awsapi.Wrap(err, "describe %s", ami.ID); !dispensable(err) {
 		return err
 	}
@@ -155,11 +135,10 @@ func (f *Finder) readAMI(ctx context.Context, ami *scaffold.AMI) error {
 	return nil
 }
 
-func (f *Finder) readProfile(ctx context.Context, s *scaffold.Service, profile *ec2types.LaunchTemplateIamInstanceProfileSpecification) error {
-	if profile == nil || aws.ToString(profile.Name)+aws.ToString(profile.Arn) == "" {
+func (f *Finder) readProfile(ctx context.Context, s *scaffold.Service, name string) error {
+	if name == "" {
 		return nil
 	}
-	name := path.Base(cmp.Or(aws.ToString(profile.Name), aws.ToString(profile.Arn)))
 	out, err := f.iam.GetInstanceProfile(ctx, &iam.GetInstanceProfileInput{InstanceProfileName: &name})
 	if wrapped := awsapi.Wrap(err, "read instance profile %s", name); !dispensable(wrapped) && !awsapi.HasCode(err, "NoSuchEntity") {
 		return wrapped

@@ -3,16 +3,9 @@ package discover
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/ec2"
-	ecsapi "github.com/aws/aws-sdk-go-v2/service/ecs"
-	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
-
-	"github.com/cutover/cutover/internal/aws/awsapi"
 	"github.com/cutover/cutover/internal/aws/ecs"
 	"github.com/cutover/cutover/internal/cli/scaffold"
 	"github.com/cutover/cutover/internal/domain/imageref"
@@ -21,22 +14,14 @@ import (
 // readTasks fills in what the live tasks run, and where.
 func (f *Finder) readTasks(ctx context.Context, s *scaffold.Service, service *ecs.Service) error {
 	live := service.StableRollout().TaskSet
-	out, err := f.ecsAPI.DescribeTaskDefinition(ctx, &ecsapi.DescribeTaskDefinitionInput{TaskDefinition: &live.TaskDefinition})
-	if err == nil && out.TaskDefinition == nil {
-		err = errors.New("the reply is empty")
-	}
+	definition, err := f.ecs.TaskDefinition(ctx, live.TaskDefinition)
 	if err != nil {
-		return awsapi.Wrap(err, "describe task definition %s", live.TaskDefinition)
+		return err
 	}
-	definition := out.TaskDefinition
-	s.TaskDefinitionARN, s.ECS.Family = aws.ToString(definition.TaskDefinitionArn), aws.ToString(definition.Family)
-	s.Container, s.Port, s.OwnAddress = live.LoadBalancer.Container, live.LoadBalancer.Port, definition.NetworkMode == types.NetworkModeAwsvpc
-	s.Roles = slices.DeleteFunc(aws.ToStringSlice([]*string{definition.TaskRoleArn, definition.ExecutionRoleArn}), func(arn string) bool { return arn == "" })
-	for _, defined := range definition.ContainerDefinitions {
-		c := scaffold.Container{Name: aws.ToString(defined.Name), Image: aws.ToString(defined.Image)}
-		if s.Container == "" && aws.ToBool(cmp.Or(defined.Essential, aws.Bool(true))) {
-			s.Container = c.Name
-		}
+	s.TaskDefinitionARN, s.ECS.Family, s.Roles = definition.ID, definition.Family, definition.Roles
+	s.Container, s.Port, s.OwnAddress = cmp.Or(live.LoadBalancer.Container, definition.FirstEssential), live.LoadBalancer.Port, definition.NetworkMode == "awsvpc"
+	for _, defined := range definition.Containers {
+		c := scaffold.Container{Name: defined.Name, Image: defined.Image}
 		ref := imageref.Parse(c.Image)
 		if repository, ok := ref.ECR(); ok && ref.Digest != "" {
 			if c.Tags, err = f.registry.Tags(ctx, repository, ref.Digest); !dispensable(err) {
@@ -63,20 +48,11 @@ func (f *Finder) readHost(ctx context.Context, s *scaffold.Service, live ecs.Tas
 	if err != nil || len(instances) == 0 {
 		return err
 	}
-	out, err := f.ec2.DescribeInstances(ctx, &ec2.DescribeInstancesInput{InstanceIds: slices.Collect(maps.Values(instances))})
-	if err != nil {
-		return awsapi.Wrap(err, "describe a host of %s", s.ECS.Service)
-	}
-	for _, reservation := range out.Reservations {
-		for _, host := range reservation.Instances {
-			if host.SubnetId == nil {
-				continue
-			}
-			s.Placement.Subnets = []string{*host.SubnetId}
-			for _, group := range host.SecurityGroups {
-				s.Placement.SecurityGroups = append(s.Placement.SecurityGroups, aws.ToString(group.GroupId))
-			}
+	hosts, err := f.ec2.Instances(ctx, slices.Collect(maps.Values(instances)))
+	for _, host := range hosts {
+		if host.Subnet != "" {
+			s.Placement.Subnets, s.Placement.SecurityGroups = []string{host.Subnet}, host.SecurityGroups
 		}
 	}
-	return nil
+	return err
 }
