@@ -11,8 +11,8 @@ import (
 	"github.com/cutover/cutover/internal/domain/imageref"
 )
 
-// imageArgument is an image as a person or a pipeline names it: a tag or a digest, alone or after a
-// repository or its URI.
+// imageArgument is an image as it is written on the command line: a tag or a digest, alone or after a repository's name
+// or URI.
 type imageArgument struct {
 	repository string
 	// name is a tag, a digest or tag@digest.
@@ -20,10 +20,10 @@ type imageArgument struct {
 }
 
 var (
-	tagForm    = regexp.MustCompile(`^\w[\w.-]{0,299}$`)
-	digestForm = regexp.MustCompile(`^sha256:[0-9a-f]{12,64}$`)
-	// This is how cutover itself writes one.
-	shortDigestForm = regexp.MustCompile(`^[0-9a-f]{12,64}$`)
+	tagPattern    = regexp.MustCompile(`^\w[\w.-]{0,299}$`)
+	digestPattern = regexp.MustCompile(`^sha256:[0-9a-f]{12,64}$`)
+	// cutover's own messages print a digest like this, shortened and without "sha256:".
+	shortDigestPattern = regexp.MustCompile(`^[0-9a-f]{12,64}$`)
 )
 
 func parseImage(service config.Service, text string) (imageArgument, error) {
@@ -53,13 +53,13 @@ func parseImage(service config.Service, text string) (imageArgument, error) {
 	case ref.Tag == "" && ref.Digest == "":
 		ref.Tag = "latest"
 	}
-	if shortDigestForm.MatchString(ref.Digest) {
+	if shortDigestPattern.MatchString(ref.Digest) {
 		ref.Digest = "sha256:" + ref.Digest
 	}
 	switch {
-	case ref.Digest != "" && !digestForm.MatchString(ref.Digest):
+	case ref.Digest != "" && !digestPattern.MatchString(ref.Digest):
 		return imageArgument{}, usagef("%s is not a digest; write sha256: and at least 12 of its digits", yamlfile.Quote(ref.Digest))
-	case (ref.Tag != "" || ref.Digest == "") && !tagForm.MatchString(ref.Tag):
+	case (ref.Tag != "" || ref.Digest == "") && !tagPattern.MatchString(ref.Tag):
 		return imageArgument{}, usagef("%s is neither a tag nor a digest", yamlfile.Quote(text))
 	}
 	argument := imageArgument{repository: repositories[0].Name, name: strings.Trim(ref.Tag+"@"+ref.Digest, "@")}
@@ -83,8 +83,8 @@ func namesOf(repositories []config.Repository) string {
 	return strings.Join(names, " and ")
 }
 
-// parseRevision reads a revision's number, which may be written after its family or as its ARN. It takes
-// whichever of the two flags was given, and is zero for neither.
+// parseRevision reads a revision number from --task-definition or --launch-template-version, whichever was given. The
+// value may be a number, family:number or an ARN. It returns zero if neither flag was given.
 func parseRevision(service config.Service, taskDefinition, version *string) (int, error) {
 	flag, forms, given := "--task-definition", "a revision's number, family:number or its ARN", taskDefinition
 	if version != nil {

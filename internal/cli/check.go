@@ -47,7 +47,7 @@ Examples:
 }
 
 func (c checkCommand) Run(s *session) error {
-	address, err := addressOf(c.URL)
+	address, err := parseURL(c.URL)
 	if err != nil {
 		return err
 	}
@@ -63,13 +63,14 @@ func (c checkCommand) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	facts, err := c.facts(service, sides)
+	variables, err := c.variables(service, sides)
 	if err != nil {
 		return err
 	}
 	var junit *os.File
 	if c.JUnit != "" {
-		// Made first, so that a wrong path costs no wait and an earlier run's results cannot pass for this one's.
+		// Create the file before the checks run, so that a wrong path fails at once and an earlier run's results can't
+		// be mistaken for this run's.
 		if junit, err = os.Create(c.JUnit); err != nil {
 			return usagef("--junit: %w", err)
 		}
@@ -79,14 +80,14 @@ func (c checkCommand) Run(s *session) error {
 	if service.CheckTLS != nil && address.Scheme != "https" {
 		fmt.Fprintln(s.stderr, "TLS goes untested: check_tls applies only to an https:// URL")
 	}
-	report := rehearsal{Service: service.Name, URL: c.URL}
+	report := checkView{Service: service.Name, URL: c.URL}
 	for _, when := range sides {
-		suite, err := smoke.NewSuite(c.setup(service, address), when, facts)
+		suite, err := smoke.NewSuite(c.setup(service, address), when, variables)
 		if err != nil {
 			return usageError(err)
 		}
 		fmt.Fprintf(s.stderr, "Running the checks of %s %s the shift against %s, for up to %s\n", service.Name, when, c.URL, timeout)
-		results, err := c.rehearse(s, smoke.Target{ID: "rehearsal", Host: address.Hostname()}, suite, time.Duration(timeout))
+		results, err := c.runSuite(s, smoke.Target{ID: "rehearsal", Host: address.Hostname()}, suite, time.Duration(timeout))
 		if err != nil {
 			return err
 		}
@@ -100,17 +101,18 @@ func (c checkCommand) Run(s *session) error {
 	return report.print(s)
 }
 
-func (c checkCommand) rehearse(s *session, target smoke.Target, suite *smoke.Suite, timeout time.Duration) ([]checkreport.Result, error) {
+func (c checkCommand) runSuite(s *session, target smoke.Target, suite *smoke.Suite, timeout time.Duration) ([]checkreport.Result, error) {
 	runner := smoke.NewRunner(clock.System{}, nil)
-	// A pipe or a file may end up in a CI's log.
+	// A response may contain a secret. Show responses only on a terminal, because a pipe or a file may end up in a CI
+	// log.
 	runner.ShowResponses = s.out.Width > 0 && !s.JSON && c.JUnit == ""
 	if c.Timeout != nil {
 		runner.TimeoutName = "--timeout"
 	}
-	var said string
+	var lastLine string
 	runner.Retrying = func(r checkreport.Result) {
-		if line := fmt.Sprintf("  trying again: %s got %s", r.Check, r.Got); line != said {
-			said = line
+		if line := fmt.Sprintf("  trying again: %s got %s", r.Check, r.Got); line != lastLine {
+			lastLine = line
 			fmt.Fprintln(s.stderr, line)
 		}
 	}
@@ -121,7 +123,7 @@ func (c checkCommand) rehearse(s *session, target smoke.Target, suite *smoke.Sui
 	return results, err
 }
 
-// setup takes the URL for the one task of a target group that has no health check.
+// setup treats the URL as the only task of a target group that has no health check.
 func (c checkCommand) setup(service config.Service, address *url.URL) reachability.Setup {
 	group := reachability.TargetGroup{Protocol: strings.ToUpper(address.Scheme), Port: map[string]int{"http": 80, "https": 443}[address.Scheme]}
 	if port, err := strconv.Atoi(address.Port()); err == nil {
@@ -139,8 +141,8 @@ func (c checkCommand) setup(service config.Service, address *url.URL) reachabili
 	return reachability.Direct(service, group)
 }
 
-// addressOf never repeats the URL, which may hold a password.
-func addressOf(text string) (*url.URL, error) {
+// parseURL validates --url. Its errors never repeat the whole URL, which may contain a password.
+func parseURL(text string) (*url.URL, error) {
 	u, err := url.Parse(text)
 	switch {
 	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "":
@@ -160,7 +162,8 @@ func addressOf(text string) (*url.URL, error) {
 
 func hasChecks(service config.Service, side config.When) bool { return len(service.ChecksOn(side)) > 0 }
 
-// sides returns the sides of the shift that have something to run, once --path has been added to the service.
+// sides returns the sides of the shift that have checks to run. If --path was given, it first adds that to the service
+// as a check.
 func (c checkCommand) sides(service *config.Service, s *session) ([]config.When, error) {
 	if c.Path != "" {
 		switch {
@@ -197,16 +200,17 @@ func withoutLambdas(service config.Service) config.Service {
 	return service
 }
 
-// facts gathers the variables' values, and names at once all that the requests need and lack.
-func (c checkCommand) facts(service config.Service, sides []config.When) (smoke.Variables, error) {
-	facts := smoke.Variables{ImageTag: c.ImageTag, ImageDigest: c.ImageDigest, DeploymentID: c.DeploymentID, Secrets: map[string]string{}}
+// variables collects the values of the checks' variables from the flags and the environment. Its error lists every
+// missing value at once.
+func (c checkCommand) variables(service config.Service, sides []config.When) (smoke.Variables, error) {
+	variables := smoke.Variables{ImageTag: c.ImageTag, ImageDigest: c.ImageDigest, DeploymentID: c.DeploymentID, Secrets: map[string]string{}}
 	service = withoutLambdas(service)
 	flags := map[vars.Ref]struct{ name, value string }{
 		vars.ImageTag:     {"--image-tag", c.ImageTag},
 		vars.ImageDigest:  {"--image-digest", c.ImageDigest},
 		vars.DeploymentID: {"--deployment-id", c.DeploymentID},
 	}
-	var lacking []string
+	var missing []string
 	for _, when := range sides {
 		var refs []vars.Ref
 		for _, check := range service.ChecksOn(when) {
@@ -214,18 +218,18 @@ func (c checkCommand) facts(service config.Service, sides []config.When) (smoke.
 		}
 		for _, ref := range refs {
 			if flag, ok := flags[ref]; ok && flag.value == "" {
-				lacking = append(lacking, fmt.Sprintf("%s (pass %s)", ref, flag.name))
+				missing = append(missing, fmt.Sprintf("%s (pass %s)", ref, flag.name))
 			}
 			if name, ok := ref.Secret(); ok {
 				variable := "CUTOVER_SECRET_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
-				if facts.Secrets[name] = cmp.Or(os.Getenv(variable), os.Getenv("CUTOVER_SECRET_"+name)); facts.Secrets[name] == "" {
-					lacking = append(lacking, fmt.Sprintf("%s (set %s)", ref, variable))
+				if variables.Secrets[name] = cmp.Or(os.Getenv(variable), os.Getenv("CUTOVER_SECRET_"+name)); variables.Secrets[name] == "" {
+					missing = append(missing, fmt.Sprintf("%s (set %s)", ref, variable))
 				}
 			}
 		}
 	}
-	if slices.Sort(lacking); len(lacking) > 0 {
-		return facts, usagef("the checks need a value for %s", strings.Join(slices.Compact(lacking), ", "))
+	if slices.Sort(missing); len(missing) > 0 {
+		return variables, usagef("the checks need a value for %s", strings.Join(slices.Compact(missing), ", "))
 	}
-	return facts, nil
+	return variables, nil
 }

@@ -12,8 +12,8 @@ import (
 	"testing"
 )
 
-// shop starts a service, and moves to a folder with its config.
-func shop(t *testing.T) string {
+// startShop starts an HTTP service, changes to a temporary folder that has its config, and returns its URL.
+func startShop(t *testing.T) string {
 	t.Chdir(t.TempDir())
 	err := os.WriteFile("cutover.yaml", []byte(`defaults: {ecs: {cluster: c}, codedeploy: {application: a}}
 services:
@@ -39,8 +39,8 @@ services:
 	return server.URL
 }
 
-func TestARehearsalThatHoldsExitsZero(t *testing.T) {
-	url := shop(t)
+func TestCheckExitsZeroWhenTheChecksPass(t *testing.T) {
+	url := startShop(t)
 	t.Setenv("CUTOVER_SECRET_API_KEY", "hunter2-hunter2")
 	code, stdout, stderr := run(t, "check", "api", "--url", url, "--image-tag", "v1")
 	for _, part := range []string{"ok    GET /version", "skip  lambda smoke (a function is called only in a deployment)", "api, after the shift", "2 passed, 0 failed, 1 skipped"} {
@@ -58,8 +58,8 @@ func TestARehearsalThatHoldsExitsZero(t *testing.T) {
 	}
 }
 
-func TestAFailedRehearsalExitsOneAndKeepsAResponseToASecretOutOfPipesAndFiles(t *testing.T) {
-	url, file := shop(t), filepath.Join(t.TempDir(), "checks.xml")
+func TestAFailedCheckExitsOneAndKeepsAResponseToASecretOutOfPipesAndFiles(t *testing.T) {
+	url, file := startShop(t), filepath.Join(t.TempDir(), "checks.xml")
 	t.Setenv("CUTOVER_SECRET_API_KEY", "hunter2-hunter2")
 	code, stdout, stderr := run(t, "check", "api", "--url", url, "--image-tag", "v2", "--when", "before", "--timeout", "2s", "--junit", file)
 	const got = "status 200 with the body (30 bytes, withheld as it may hold a secret)"
@@ -76,8 +76,8 @@ func TestAFailedRehearsalExitsOneAndKeepsAResponseToASecretOutOfPipesAndFiles(t 
 	}
 }
 
-func TestAResponseStaysTextInARehearsal(t *testing.T) {
-	url := shop(t)
+func TestCheckEscapesAResponse(t *testing.T) {
+	url := startShop(t)
 	if err := os.WriteFile("plain.yaml", []byte("services: {api: {ecs: {cluster: shop}, checks: {path: /, body_contains: v2}}}"), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -92,8 +92,8 @@ func TestAResponseStaysTextInARehearsal(t *testing.T) {
 	}
 }
 
-func TestAWrongRehearsalSaysWhatToDo(t *testing.T) {
-	url := shop(t)
+func TestAWrongCheckCommandSaysWhatToDo(t *testing.T) {
+	url := startShop(t)
 	t.Setenv("CUTOVER_SECRET_API_KEY", "")
 	for line, advice := range map[string]string{
 		"api":                                 "--url",
@@ -123,8 +123,8 @@ func TestAWrongRehearsalSaysWhatToDo(t *testing.T) {
 	}
 }
 
-func TestARehearsalSaysWhenTLSGoesUntested(t *testing.T) {
-	plain, secure := shop(t), httptest.NewTLSServer(http.NotFoundHandler())
+func TestCheckSaysWhenTLSGoesUntested(t *testing.T) {
+	plain, secure := startShop(t), httptest.NewTLSServer(http.NotFoundHandler())
 	defer secure.Close()
 	for line, warned := range map[string]bool{"tls --url " + plain: true, "half --url " + plain: false, "tls --timeout 1ns --url " + secure.URL: false} {
 		if code, _, stderr := run(t, strings.Fields("check "+line)...); code == 2 || strings.Contains(stderr, "TLS goes untested") != warned {
@@ -133,8 +133,8 @@ func TestARehearsalSaysWhenTLSGoesUntested(t *testing.T) {
 	}
 }
 
-func TestARehearsalNamesTheTimeoutThatEndedIt(t *testing.T) {
-	shop(t)
+func TestCheckNamesTheTimeoutThatEndedIt(t *testing.T) {
+	startShop(t)
 	hanging := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
 	defer hanging.Close()
 	code, stdout, _ := run(t, "check", "half", "--url", hanging.URL, "--timeout", "1ns")

@@ -1,4 +1,4 @@
-// Package cli is the cutover command.
+// Package cli implements the cutover command: its flags, its subcommands and their output.
 package cli
 
 import (
@@ -13,7 +13,7 @@ import (
 	"github.com/cutover/cutover/internal/lib/clock"
 )
 
-// Host is the process that runs a command.
+// Host holds the streams and the clock of the process that runs a command, so that tests can replace them.
 type Host struct {
 	// Stdin is read only if it is a terminal, to confirm a change.
 	Stdin          *os.File
@@ -78,7 +78,7 @@ func Run(ctx context.Context, args []string, host Host) int {
 		kong.Exit(func(int) { helped = true }), kong.ConfigureHelp(kong.HelpOptions{Compact: true, FlagsLast: true}))
 	parsed, err := parser.Parse(args)
 	if helped {
-		return exitFine
+		return exitOK
 	}
 	s := &session{
 		ctx: ctx, flags: line.flags, stdin: host.Stdin, stdout: host.Stdout, stderr: host.Stderr, clock: host.Clock,

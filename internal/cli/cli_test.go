@@ -16,21 +16,21 @@ func run(t *testing.T, args ...string) (code int, stdout, stderr string) {
 	return code, out.String(), errs.String()
 }
 
-func TestTheDemoTellsItsStoryAndHarmsNoUser(t *testing.T) {
-	code, stdout, story := run(t, "demo", "--json")
+func TestTheDemoNarratesEachStepAndFailsNoRequest(t *testing.T) {
+	code, stdout, narration := run(t, "demo", "--json")
 	var summary struct {
 		Requests, Failed int
 		ReachedBroken    int `json:"reached_broken"`
 	}
 	if err := json.Unmarshal([]byte(stdout), &summary); code != 0 || err != nil {
-		t.Fatalf("exit %d, %v:\n%s", code, err, story)
+		t.Fatalf("exit %d, %v:\n%s", code, err, narration)
 	}
 	if summary.Requests < 100 || summary.Failed != 0 || summary.ReachedBroken != 0 {
 		t.Errorf("the summary is %+v", summary)
 	}
 	for _, part := range []string{"GET /checkout", "no such table", "its rollback", "waits for deployment", "get v5 from api-b", "0 failed, 0 reached the broken version"} {
-		if !strings.Contains(story, part) {
-			t.Errorf("the story lacks %q:\n%s", part, story)
+		if !strings.Contains(narration, part) {
+			t.Errorf("the story lacks %q:\n%s", part, narration)
 		}
 	}
 }

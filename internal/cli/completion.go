@@ -29,7 +29,8 @@ func (c completionCommand) Run(s *session) error {
 	return err
 }
 
-// completionScripts hand the line to completeCommand, so a script that was saved stays right after an upgrade.
+// completionScripts holds each shell's script. The scripts only pass the command line to completeCommand, so a saved
+// script keeps working after an upgrade.
 var completionScripts = map[string]string{
 	"bash": `_cutover() {
   local word rest program=${1/#\~\//$HOME/}

@@ -14,15 +14,15 @@ Examples:
 }
 
 func (demoCommand) Run(s *session) error {
-	command, err := selfAsFunctions()
+	command, err := functionCommandLine()
 	if err != nil {
 		return err
 	}
-	story := s.stdout
+	narration := s.stdout
 	if s.JSON {
-		story = s.stderr
+		narration = s.stderr
 	}
-	summary, err := demo.Run(s.ctx, story, command)
+	summary, err := demo.Run(s.ctx, narration, command)
 	if err != nil || !s.JSON {
 		return err
 	}

@@ -18,7 +18,7 @@ type deployCommand struct {
 	SecurityGroups        *[]string `placeholder:"ID" help:"Replace an ECS service's security groups."`
 	Now                   bool      `help:"End the running deployment to make way."`
 	Emergency             bool      `help:"Pass the checks, freezes, holds and approval, and under CodeDeploy shift all at once. Needs --reason."`
-	launch
+	releaseFlags
 }
 
 // Help is the long part of --help.
@@ -38,17 +38,18 @@ func (c deployCommand) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	o, err := c.draft(s, command)
+	req, err := c.newRequest(s, command)
 	if err == nil {
-		o.Image, err = o.ExpandDigest(s.ctx, o.Service, o.Image)
+		req.Image, err = req.ExpandDigest(s.ctx, req.Service, req.Image)
 	}
 	if err != nil {
 		return err
 	}
-	return c.run(o)
+	return c.run(req)
 }
 
-// command takes an empty value for a mistake, as it is most often a variable that was not set.
+// command builds the deploy command from the flags. It rejects empty values, which most often come from a shell
+// variable that was not set.
 func (c deployCommand) command(s *session) (trigger.Command, error) {
 	command := trigger.Command{Op: string(release.OpDeploy), Service: c.Service, Container: c.Container, Now: c.Now, Emergency: c.Emergency}
 	service, err := s.service(c.Service)

@@ -83,7 +83,7 @@ func (d diagnosis) count(status doctor.Status) (n int) {
 	return n
 }
 
-// doctorView is doctor's JSON. Users' scripts read it, so it may only grow.
+// doctorView is doctor's JSON output. Users' scripts read it, so fields may only be added.
 type doctorView struct {
 	Account string            `json:"account"`
 	Region  string            `json:"region"`

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"regexp"
 	"slices"
@@ -15,12 +16,12 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws"
 )
 
-// doctorVerbs add these to doctorScenes, which change the account.
+// doctorVerbs are the assertions of doctor's scripts, which also have doctorSetupVerbs.
 //
 //	findings [STATUS:ID...]      the last JSON has just these results that are not ok, in any order
 //	finding STATUS:ID REGEXP     one such result matches, as "message => fix"
-//	each-denial                  denies each call in turn, which must leave checks not checked for its lack
-//	documented-policy            holds the CLI to the policy in the docs
+//	each-denial                  denies each call in turn, and expects "not checked" results that name the missing permission
+//	documented-policy            limits the CLI to the IAM policy in the docs
 //	only-reads                   the CLI has made no call that could change anything
 //	calls OPERATION N            the CLI has made that call N times
 var doctorVerbs = map[string]verb{
@@ -84,13 +85,13 @@ var doctorVerbs = map[string]verb{
 			accountVerbs["refuse"](w, []string{operation})
 			runCutover(w, []string{"doctor", "--json"})
 			accountVerbs["allow"](w, nil)
-			var lacking []string
+			var missing []string
 			for _, c := range w.doctorChecks() {
 				if c.Status != "ok" {
-					lacking = append(lacking, c.Status+" "+c.Permission)
+					missing = append(missing, c.Status+" "+c.Permission)
 				}
 			}
-			if got := slices.Compact(lacking); len(got) != 1 || got[0] != "not_checked "+action {
+			if got := slices.Compact(missing); len(got) != 1 || got[0] != "not_checked "+action {
 				w.Fatalf("without %s, the findings are %q", action, got)
 			}
 		}
@@ -109,12 +110,8 @@ func (w *world) doctorChecks() []doctorCheck {
 }
 
 func TestDoctor(t *testing.T) {
-	verbs := map[string]verb{}
-	for _, set := range []map[string]verb{doctorVerbs, doctorScenes} {
-		for name, run := range set {
-			verbs[name] = run
-		}
-	}
+	verbs := maps.Clone(doctorVerbs)
+	maps.Copy(verbs, doctorSetupVerbs)
 	runScripts(t, "doctor", verbs)
 }
 

@@ -13,7 +13,7 @@ import (
 
 const findingIndent = 15
 
-// findingLabels are in the order that a service's findings are shown in.
+// findingLabels lists the statuses in the order in which a service's findings are printed.
 var findingLabels = []findingLabel{
 	{doctor.Failed, term.Bad.Of("  fault")},
 	{doctor.Warning, term.Warn.Of("  warning")},
@@ -26,7 +26,7 @@ type findingLabel struct {
 	text   term.Text
 }
 
-// finding is one thing to say, and every check and service that says it.
+// finding is one message, with all the checks and services that reported it.
 type finding struct {
 	doctor.Result
 	checks, services []string
@@ -36,7 +36,8 @@ func (f finding) rank() int {
 	return slices.IndexFunc(findingLabels, func(l findingLabel) bool { return l.status == f.Status })
 }
 
-// findings merges the results that read the same, so that a fleet's shared mistake is told once.
+// findings merges results that have the same message and fix, so that a mistake which many services share is printed
+// once.
 func (d diagnosis) findings(verbose bool) (all []finding) {
 	for _, r := range d.results {
 		if r.Status == doctor.OK && !verbose {
@@ -65,24 +66,24 @@ func (d diagnosis) print(out *term.Screen, verbose bool) {
 			if i > 0 {
 				out.Line()
 			}
-			out.Say(term.Bold.Of(d.heading(f.services)))
+			out.Paragraph(term.Bold.Of(d.heading(f.services)))
 		}
-		out.Hang(findingLabels[f.rank()].text, findingIndent, term.Plain.Of(fmt.Sprintf("%s [%s]", f.Message, strings.Join(f.checks, ", "))))
+		out.Labeled(findingLabels[f.rank()].text, findingIndent, term.Plain.Of(fmt.Sprintf("%s [%s]", f.Message, strings.Join(f.checks, ", "))))
 		if f.Fix != "" {
-			out.Hang(term.Dim.Of("          fix:"), findingIndent, term.Plain.Of(f.Fix))
+			out.Labeled(term.Dim.Of("          fix:"), findingIndent, term.Plain.Of(f.Fix))
 		}
 	}
 	if len(findings) > 0 {
 		out.Line()
 	}
 	faults, warnings, unchecked := d.count(doctor.Failed), d.count(doctor.Warning), d.count(doctor.NotChecked)
-	tone := term.Good
+	style := term.Good
 	if faults > 0 {
-		tone = term.Bad
+		style = term.Bad
 	} else if warnings+unchecked > 0 {
-		tone = term.Warn
+		style = term.Warn
 	}
-	out.Say(tone.Of(fmt.Sprintf("%s: %s, %s, %d not checked, %d ok.",
+	out.Paragraph(style.Of(fmt.Sprintf("%s: %s, %s, %d not checked, %d ok.",
 		phrase.Count(d.services, "service"), phrase.Count(faults, "fault"), phrase.Count(warnings, "warning"), unchecked, d.count(doctor.OK))))
 }
 

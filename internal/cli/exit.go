@@ -14,7 +14,7 @@ import (
 
 // The exit codes, which scripts rely on.
 const (
-	exitFine        = 0
+	exitOK          = 0
 	exitFailed      = 1
 	exitUsage       = 2
 	exitNoAWS       = 3
@@ -23,8 +23,8 @@ const (
 	exitInterrupted = 130
 )
 
-// exitError is an error that has its own exit code. Any other is exitNoAWS if a call to AWS gave it,
-// and else exitFailed.
+// exitError is an error with its own exit code. Other errors exit with exitNoAWS if they came from an AWS call, and
+// otherwise with exitFailed.
 type exitError struct {
 	code int
 	error
@@ -32,15 +32,15 @@ type exitError struct {
 
 func (e exitError) Unwrap() error { return e.error }
 
-// usageError is a fault in the command line or the config.
+// usageError marks an error as a mistake in the command line or the config.
 func usageError(err error) error { return exitError{exitUsage, err} }
 
 func usagef(format string, args ...any) error { return usageError(fmt.Errorf(format, args...)) }
 
-// fail tells of an error, if there is one, and returns the exit code.
+// fail prints the error, if there is one, and returns the exit code.
 func (s *session) fail(err error) int {
 	if err == nil {
-		return exitFine
+		return exitOK
 	}
 	code, message := exitFailed, err.Error()
 	if own, ok := errors.AsType[exitError](err); ok {
@@ -48,26 +48,26 @@ func (s *session) fail(err error) int {
 	} else if s.ctx.Err() != nil {
 		code, message = exitInterrupted, "interrupted"
 	} else if account.FromAWS(err) {
-		// Reads go side by side, and one cause fails them all.
+		// Reads run in parallel, and one cause fails them all, so the first line is enough.
 		message, _, _ = strings.Cut(message, "\n")
-		code, message = exitNoAWS, message+adviceOn(err)
+		code, message = exitNoAWS, message+adviceFor(err)
 	}
 	for i, line := range strings.Split(message, "\n") {
 		if i == 0 {
-			s.progress.Hang(term.Bad.Of("cutover:"), 0, term.Plain.Of(line))
+			s.progress.Labeled(term.Bad.Of("cutover:"), 0, term.Plain.Of(line))
 		} else {
-			s.progress.Say(term.Plain.Of(line))
+			s.progress.Paragraph(term.Plain.Of(line))
 		}
 	}
 	if s.JSON && !s.printed {
 		_ = printJSON(s, struct {
 			Error string `json:"error"`
-		}{message}) // the exit code says enough to a reader that has gone
+		}{message}) // If stdout is closed, the exit code still reports the failure.
 	}
 	return code
 }
 
-func adviceOn(err error) string {
+func adviceFor(err error) string {
 	switch {
 	case account.Expired(err):
 		return "; renew the AWS credentials"
@@ -79,7 +79,7 @@ func adviceOn(err error) string {
 	return "; try again"
 }
 
-// commandOf is as much of a wrong command line as was understood.
+// commandOf returns the subcommand that kong had recognized before the parse error, such as "cutover deploy".
 func commandOf(err error) string {
 	if wrong, ok := errors.AsType[*kong.ParseError](err); ok && wrong.Context != nil {
 		if node := wrong.Context.Selected(); node != nil {
@@ -89,9 +89,9 @@ func commandOf(err error) string {
 	return "cutover"
 }
 
-// withNext is an error that has a next step on a line of its own.
-func withNext(message, next string) error {
-	if step := advice(next).Words; step != "" {
+// errorWithNextStep returns an error that has the next step, if there is one, on a line of its own.
+func errorWithNextStep(message, next string) error {
+	if step := advice(next).Content; step != "" {
 		message += "\n" + step
 	}
 	return errors.New(message)

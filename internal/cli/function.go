@@ -14,12 +14,13 @@ import (
 	"github.com/cutover/cutover/internal/sim/server"
 )
 
-// functionCommand is how an installed cutover, with no binaries beside it, gives the simulator its functions.
+// functionCommand runs one of the Lambda functions in this process. The simulator starts the functions this way,
+// because an installed cutover has no function binaries beside it.
 type functionCommand struct {
 	Binary string `arg:""`
 }
 
-var wirings = map[string]handler.Factory{
+var factories = map[string]handler.Factory{
 	install.BinaryDeploy: deploy.New,
 	install.BinaryGuard:  guard.New,
 	install.BinaryHook:   hook.New,
@@ -28,19 +29,19 @@ var wirings = map[string]handler.Factory{
 }
 
 func (c functionCommand) Run(*session) error {
-	wire, ok := wirings[c.Binary]
+	factory, ok := factories[c.Binary]
 	if !ok {
 		return usagef("there is no function %q", c.Binary)
 	}
 	if os.Getenv("AWS_LAMBDA_RUNTIME_API") == "" {
 		return usagef("only the simulator runs this command")
 	}
-	server.ServeFunction(wire)
+	server.ServeFunction(factory)
 	return nil
 }
 
-// selfAsFunctions returns the command line that starts this program as a function.
-func selfAsFunctions() (func(binary string) []string, error) {
+// functionCommandLine returns a builder of the command line that starts this program as a Lambda function.
+func functionCommandLine() (func(binary string) []string, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, fmt.Errorf("find this program, to start it as each function: %w", err)

@@ -11,19 +11,19 @@ import (
 
 type gateCommand struct {
 	Service string `arg:"" help:"The service's name in the config."`
-	signature
+	changeFlags
 }
 
 func (c gateCommand) run(s *session, command trigger.Command, question string) error {
 	command.Service = c.Service
-	o, err := c.draft(s, command)
+	req, err := c.newRequest(s, command)
 	if err == nil {
-		err = o.confirm(question, c.Service)
+		err = req.confirm(question, c.Service)
 	}
 	if err != nil {
 		return err
 	}
-	return o.submit()
+	return req.submit()
 }
 
 type holdCommand struct{ gateCommand }
@@ -60,14 +60,15 @@ func (c resumeCommand) Run(s *session) error {
 	return c.run(s, trigger.Command{Op: string(release.OpResume), All: c.All}, "Whatever waits for %s will start, unless another hold stands.")
 }
 
-type judgeCommand struct {
+type approvalCommand struct {
 	Service string  `arg:"" help:"The service's name in the config."`
 	Image   *string `arg:"" optional:"" help:"A tag or a digest, or an AMI's id or name. The command is refused unless that is what waits."`
-	signature
+	changeFlags
 }
 
-// run applies to what the person saw waiting, and to nothing that has come since.
-func (c judgeCommand) run(s *session, op release.Op, verb string) error {
+// run approves or rejects the waiting release. If the user saw or named that release, the command carries its subject,
+// so that the deploy function refuses it if another release is waiting by then.
+func (c approvalCommand) run(s *session, op release.Op, verb string) error {
 	service, err := s.service(c.Service)
 	var image imageArgument
 	if err == nil && c.Image != nil {
@@ -76,49 +77,49 @@ func (c judgeCommand) run(s *session, op release.Op, verb string) error {
 	if err != nil {
 		return err
 	}
-	o, err := c.draft(s, trigger.Command{Op: string(op), Service: c.Service})
+	req, err := c.newRequest(s, trigger.Command{Op: string(op), Service: c.Service})
 	if err != nil {
 		return err
 	}
-	if op == release.OpApprove && c.Image == nil && !o.asks && !c.Yes {
+	if op == release.OpApprove && c.Image == nil && !req.interactive && !c.Yes {
 		return usagef("off a terminal, nobody sees what is approved; name the image, or add --yes for whatever waits")
 	}
-	if o.asks || c.Image != nil {
-		preview, err := o.Reconciler.Preview(s.ctx, c.Service, nil)
+	if req.interactive || c.Image != nil {
+		preview, err := req.Reconciler.Preview(s.ctx, c.Service, nil)
 		if err != nil {
 			return err
 		}
 		waiting := preview.Decision.Next
-		o.Subject = waiting.Subject()
-		if o.Subject == "" && op == release.OpReject && c.Image == nil && preview.Decision.State.HasDropped() {
-			if err := o.confirm("Dismiss what had been dropped, for %s.", c.Service); err != nil {
+		req.Subject = waiting.Subject()
+		if req.Subject == "" && op == release.OpReject && c.Image == nil && preview.Decision.State.HasDropped() {
+			if err := req.confirm("Dismiss what had been dropped, for %s.", c.Service); err != nil {
 				return err
 			}
-			return o.submit()
+			return req.submit()
 		}
-		if o.Subject == "" {
+		if req.Subject == "" {
 			return fmt.Errorf("nothing was changed: nothing waits for %s", c.Service)
 		}
 		if c.Image != nil {
-			named, err := o.Reader.Image(s.ctx, c.Service, image.repository, image.name)
+			named, err := req.Reader.Image(s.ctx, c.Service, image.repository, image.name)
 			if err != nil {
 				return err
 			}
 			if named.Found == nil || !slices.ContainsFunc(waiting.Images, func(i release.Image) bool { return i.Digest == named.Digest }) {
-				return fmt.Errorf("nothing was changed: what waits is %s, not %s", o.Subject, strings.TrimSpace(*c.Image))
+				return fmt.Errorf("nothing was changed: what waits is %s, not %s", req.Subject, strings.TrimSpace(*c.Image))
 			}
-			if op == release.OpReject && !o.asks && o.Subject != (release.Release{Images: waiting.Images[:1]}).Subject() {
-				return fmt.Errorf("nothing was changed: what waits is %s; leave out the image to drop it all", o.Subject)
+			if op == release.OpReject && !req.interactive && req.Subject != (release.Release{Images: waiting.Images[:1]}).Subject() {
+				return fmt.Errorf("nothing was changed: what waits is %s; leave out the image to drop it all", req.Subject)
 			}
 		}
-		if err := o.confirm("%s %s, for %s.", verb, o.Subject, c.Service); err != nil {
+		if err := req.confirm("%s %s, for %s.", verb, req.Subject, c.Service); err != nil {
 			return err
 		}
 	}
-	return o.submit()
+	return req.submit()
 }
 
-type approveCommand struct{ judgeCommand }
+type approveCommand struct{ approvalCommand }
 
 // Help is the long part of --help.
 func (approveCommand) Help() string {
@@ -132,7 +133,7 @@ Examples:
 
 func (c approveCommand) Run(s *session) error { return c.run(s, release.OpApprove, "Approve") }
 
-type rejectCommand struct{ judgeCommand }
+type rejectCommand struct{ approvalCommand }
 
 // Help is the long part of --help.
 func (rejectCommand) Help() string {

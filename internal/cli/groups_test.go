@@ -15,7 +15,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/sandbox"
 )
 
-// groupVerbs are what every script can do with Auto Scaling groups.
+// groupVerbs are the commands for Auto Scaling groups, which every script has.
 //
 //	group NAME [SPEC]                       runs the AMI NAME-v1, and sets $v1 to it; SPEC is a fixtures.GroupSpec as JSON
 //	ami NAME VERSION good|broken [OWNER]    registers the AMI NAME-VERSION, and sets $VERSION to its id
@@ -48,16 +48,16 @@ var groupVerbs = map[string]verb{
 	"owner": func(w *world, args []string) {
 		groups, machines := autoscaling.NewFromConfig(w.User), ec2api.NewFromConfig(w.User)
 		call, known := map[string]func(*world, string){
-			"CreateAutoScalingGroup": sceneCall(groups.CreateAutoScalingGroup),
-			"CreateOrUpdateTags":     sceneCall(groups.CreateOrUpdateTags),
-			"PutLifecycleHook":       sceneCall(groups.PutLifecycleHook),
-			"SuspendProcesses":       sceneCall(groups.SuspendProcesses),
-			"UpdateAutoScalingGroup": sceneCall(groups.UpdateAutoScalingGroup),
-			"DeregisterImage":        sceneCall(machines.DeregisterImage),
-			"CreateLaunchTemplate":   sceneCall(machines.CreateLaunchTemplate),
+			"CreateAutoScalingGroup": sdkCall(groups.CreateAutoScalingGroup),
+			"CreateOrUpdateTags":     sdkCall(groups.CreateOrUpdateTags),
+			"PutLifecycleHook":       sdkCall(groups.PutLifecycleHook),
+			"SuspendProcesses":       sdkCall(groups.SuspendProcesses),
+			"UpdateAutoScalingGroup": sdkCall(groups.UpdateAutoScalingGroup),
+			"DeregisterImage":        sdkCall(machines.DeregisterImage),
+			"CreateLaunchTemplate":   sdkCall(machines.CreateLaunchTemplate),
 		}[args[0]]
 		if !known {
-			w.Fatalf("no scene calls %s", args[0])
+			w.Fatalf("the verb does not support %s", args[0])
 		}
 		call(w, args[1])
 	},

@@ -30,7 +30,7 @@ type historyView struct {
 	Releases []*releaseView `json:"releases"`
 	Commands []commandView  `json:"commands"`
 
-	// more is set where the limit leaves releases out.
+	// more is set if --limit left releases out.
 	more bool
 }
 
@@ -46,18 +46,18 @@ func (c historyCommand) Run(s *session) error {
 	}
 	limit := int(min(c.Limit, math.MaxInt32))
 	if limit > 0 {
-		// One more tells whether there are more.
+		// Read one extra release to find out whether there are more.
 		limit++
 	}
-	past, err := in.History(s.ctx, service.Name, limit)
+	history, err := in.History(s.ctx, service.Name, limit)
 	if err != nil {
 		return err
 	}
 	view := historyView{Service: service.Name, Releases: []*releaseView{}, Commands: []commandView{}}
-	for _, answer := range past.Commands {
+	for _, answer := range history.Commands {
 		view.Commands = append(view.Commands, commandView{answer.At, answer.Reason.Text})
 	}
-	for i, r := range past.Releases {
+	for i, r := range history.Releases {
 		if c.Limit > 0 && uint(i) >= c.Limit {
 			view.more = true
 		} else {
@@ -67,7 +67,7 @@ func (c historyCommand) Run(s *session) error {
 	return s.show(view)
 }
 
-const minuteForm = "2006-01-02 15:04"
+const minuteLayout = "2006-01-02 15:04"
 
 func (h historyView) draw(screen *term.Screen) {
 	h.drawReleases(screen)
@@ -76,29 +76,29 @@ func (h historyView) draw(screen *term.Screen) {
 			screen.Line()
 			screen.Line(term.Dim.Of("LATEST COMMANDS"))
 		}
-		screen.Hang(term.Plain.Of(command.At.UTC().Format(minuteForm)), len(minuteForm)+2, term.Plain.Of(command.Text))
+		screen.Labeled(term.Plain.Of(command.At.UTC().Format(minuteLayout)), len(minuteLayout)+2, term.Plain.Of(command.Text))
 	}
 }
 
 func (h historyView) drawReleases(screen *term.Screen) {
 	if len(h.Releases) == 0 {
-		screen.Say(term.Plain.Of(h.Service + " has had no release yet."))
+		screen.Paragraph(term.Plain.Of(h.Service + " has had no release yet."))
 		return
 	}
 	var rows [][]term.Text
 	for _, r := range h.Releases {
-		what := r.byWhom()
+		what := r.describe()
 		if r.RolledBackBy != "" {
-			what += fmt.Sprintf("; %s rolled it back at %s", r.RolledBackBy, r.RolledBackAt.UTC().Format(minuteForm))
+			what += fmt.Sprintf("; %s rolled it back at %s", r.RolledBackBy, r.RolledBackAt.UTC().Format(minuteLayout))
 		}
 		if r.Emergency {
 			what = "emergency: " + what
 		}
 		at := cmp.Or(r.StartedAt, r.EndedAt, r.RequestedAt)
-		rows = append(rows, []term.Text{term.Plain.Of(strconv.Itoa(r.Number)), term.Plain.Of(at.UTC().Format(minuteForm)), outcomeText(r.Outcome), term.Plain.Of(what)})
+		rows = append(rows, []term.Text{term.Plain.Of(strconv.Itoa(r.Number)), term.Plain.Of(at.UTC().Format(minuteLayout)), outcomeText(r.Outcome), term.Plain.Of(what)})
 	}
 	screen.Table([]string{"#", "WHEN (UTC)", "OUTCOME", "WHAT"}, rows)
 	if h.more {
-		screen.Say(term.Dim.Of("--limit 0 lists the earlier ones too."))
+		screen.Paragraph(term.Dim.Of("--limit 0 lists the earlier ones too."))
 	}
 }

@@ -33,11 +33,11 @@ Examples:
     cutover init api blog/web > cutover.tf`
 }
 
-// initOutcome is what init found, and did with it.
+// initOutcome is what init found, and whether it wrote that to the config.
 type initOutcome struct {
 	*scaffold.Proposal
-	home scaffold.Location
-	// config is the whole file, with the plan in it. It is nil where the file can't be added to.
+	location scaffold.Location
+	// config is the whole file, with the proposal applied. It is nil if the file can't be added to.
 	config  []byte
 	written bool
 }
@@ -55,21 +55,21 @@ func (c initCommand) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	s.progress.Say(term.Dim.Of(fmt.Sprintf("Reading account %s in %s", a.ID, a.Region)))
-	o := initOutcome{home: scaffold.Location{Account: a.ID, Region: a.Region}, config: target.data}
-	o.Proposal, err = c.plan(s, discover.New(a.Config), file, o.home)
+	s.progress.Paragraph(term.Dim.Of(fmt.Sprintf("Reading account %s in %s", a.ID, a.Region)))
+	o := initOutcome{location: scaffold.Location{Account: a.ID, Region: a.Region}, config: target.data}
+	o.Proposal, err = c.propose(s, discover.New(a.Config), file, o.location)
 	switch {
 	case s.ctx.Err() != nil:
 		return s.ctx.Err()
 	case errors.Is(err, fault.ErrDenied) && !account.Expired(err):
-		// The stack's policies, which other commands point to, don't exist yet.
+		// The usual advice names the stack's policies, which don't exist yet when init runs.
 		first, _, _ := strings.Cut(err.Error(), "\n")
 		return exitError{exitNoAWS, fmt.Errorf("%s; use a profile that may read ECS, CodeDeploy and load balancers, as ReadOnlyAccess does", first)}
 	case err != nil:
 		return err
 	}
 	if len(o.Added) == 0 {
-		return errors.Join(o.print(s, c.DryRun), c.shortfall(o))
+		return errors.Join(o.print(s, c.DryRun), c.checkComplete(o))
 	}
 	if o.config, err = o.Apply(); err == nil && !c.DryRun {
 		err = target.replace(o.config)
@@ -79,32 +79,32 @@ func (c initCommand) Run(s *session) error {
 		o.config = nil
 		return errors.Join(usagef("%s can't be added to: %v; add the printed lines by hand, or name a new file with --config", s.Config, err), o.print(s, c.DryRun))
 	}
-	return errors.Join(o.print(s, c.DryRun), c.shortfall(o))
+	return errors.Join(o.print(s, c.DryRun), c.checkComplete(o))
 }
 
-func (c initCommand) plan(s *session, finder *discover.Finder, file *scaffold.File, home scaffold.Location) (*scaffold.Proposal, error) {
+func (c initCommand) propose(s *session, finder *discover.Finder, file *scaffold.File, location scaffold.Location) (*scaffold.Proposal, error) {
 	all, err := finder.List(s.ctx, c.Cluster)
 	if errors.Is(err, fault.ErrNotFound) {
-		return nil, usagef("account %s has no ECS cluster %q in %s; check the name, --profile and --region", home.Account, c.Cluster, home.Region)
+		return nil, usagef("account %s has no ECS cluster %q in %s; check the name, --profile and --region", location.Account, c.Cluster, location.Region)
 	} else if err != nil {
 		return nil, err
 	}
 	var (
-		known  []scaffold.Service
-		groups []scaffold.Service
-		unread error
+		known     []scaffold.Service
+		groups    []scaffold.Service
+		groupsErr error
 	)
 	for _, name := range all {
 		known = append(known, scaffold.Service{ECS: name})
 	}
-	// An account's ECS services need no leave to read Auto Scaling.
+	// A caller who may not call DescribeAutoScalingGroups still gets the account's ECS services.
 	if c.Cluster == "" {
-		if groups, unread = finder.ListGroups(s.ctx); unread != nil && !errors.Is(unread, fault.ErrDenied) {
-			return nil, unread
+		if groups, groupsErr = finder.ListGroups(s.ctx); groupsErr != nil && !errors.Is(groupsErr, fault.ErrDenied) {
+			return nil, groupsErr
 		}
 	}
 	chosen, present, err := file.Choose(append(known, groups...), c.Services)
-	if err != nil && unread != nil {
+	if err != nil && groupsErr != nil {
 		return nil, usagef("%w (the caller lacks autoscaling:DescribeAutoScalingGroups, so no group was looked at)", err)
 	} else if err != nil {
 		return nil, usageError(err)
@@ -119,33 +119,34 @@ func (c initCommand) plan(s *session, finder *discover.Finder, file *scaffold.Fi
 			return nil, err
 		}
 	}
-	plan := scaffold.Propose(file, home, found)
-	if unread != nil && len(c.Services) == 0 {
-		plan.Review = append(plan.Review, "no Auto Scaling group was looked for, as the caller lacks autoscaling:DescribeAutoScalingGroups")
+	proposal := scaffold.Propose(file, location, found)
+	if groupsErr != nil && len(c.Services) == 0 {
+		proposal.Review = append(proposal.Review, "no Auto Scaling group was looked for, as the caller lacks autoscaling:DescribeAutoScalingGroups")
 	}
-	plan.Skipped = slices.Concat(present, skipped, others, plan.Skipped)
-	slices.SortFunc(plan.Skipped, func(a, b scaffold.Skip) int { return strings.Compare(a.Label(), b.Label()) })
-	return plan, nil
+	proposal.Skipped = slices.Concat(present, skipped, others, proposal.Skipped)
+	slices.SortFunc(proposal.Skipped, func(a, b scaffold.Skip) int { return strings.Compare(a.Label(), b.Label()) })
+	return proposal, nil
 }
 
-// shortfall fails a run that leaves the config without a service that was named, or without any that was found.
-func (c initCommand) shortfall(o initOutcome) error {
+// checkComplete returns an error if a service that the user named could not be added, or if none of the services found
+// is in the config.
+func (c initCommand) checkComplete(o initOutcome) error {
 	configured := len(o.Added)
-	var unfit []string
+	var notAdded []string
 	for _, skip := range o.Skipped {
 		if skip.Code == scaffold.AlreadyConfigured {
 			configured++
 		} else {
-			unfit = append(unfit, skip.Label())
+			notAdded = append(notAdded, skip.Label())
 		}
 	}
 	switch {
-	case len(c.Services) > 0 && len(unfit) > 0:
-		return fmt.Errorf("%s can't be added", strings.Join(unfit, ", "))
+	case len(c.Services) > 0 && len(notAdded) > 0:
+		return fmt.Errorf("%s can't be added", strings.Join(notAdded, ", "))
 	case configured > 0:
 		return nil
-	case len(unfit) > 0:
+	case len(notAdded) > 0:
 		return errors.New("none of the services can be added, so nothing was written")
 	}
-	return fmt.Errorf("no ECS service or Auto Scaling group was found in account %s in %s; check --profile, --region and --cluster", o.home.Account, o.home.Region)
+	return fmt.Errorf("no ECS service or Auto Scaling group was found in account %s in %s; check --profile, --region and --cluster", o.location.Account, o.location.Region)
 }

@@ -10,11 +10,11 @@ import (
 	"path/filepath"
 )
 
-// configFile is a config as init found it on disk.
+// configFile is the config file as init found it on disk.
 type configFile struct {
-	// path is past any symbolic links, so that they stay links.
+	// path has its symbolic links resolved, so that replacing the file leaves the links in place.
 	path string
-	// data and info are nil where there is no file yet.
+	// data and info are nil if the file doesn't exist yet.
 	data []byte
 	info fs.FileInfo
 }
@@ -37,10 +37,11 @@ func openConfigFile(name string) (configFile, error) {
 	return f, err
 }
 
-// followLinks also follows a link to a file that doesn't exist yet, which filepath.EvalSymlinks refuses.
+// followLinks resolves symbolic links. Unlike filepath.EvalSymlinks, it also follows a link to a file that doesn't
+// exist yet.
 func followLinks(path string) (string, error) {
-	const mostLinks = 40
-	for range mostLinks {
+	const maxLinks = 40
+	for range maxLinks {
 		folder, base := filepath.Split(path)
 		folder, err := filepath.EvalSymlinks(folder + ".")
 		if err != nil {
@@ -59,7 +60,7 @@ func followLinks(path string) (string, error) {
 	return "", errors.New("its links go round in a circle")
 }
 
-// replace leaves the old file or the new, wherever the process ends.
+// replace writes the file atomically: if the process is killed, either the old or the new content remains.
 func (f configFile) replace(data []byte) error {
 	mode := fs.FileMode(0o666)
 	if f.info != nil {
@@ -67,22 +68,22 @@ func (f configFile) replace(data []byte) error {
 			return errors.New("it is read-only")
 		}
 	}
-	draft, err := os.OpenFile(filepath.Join(filepath.Dir(f.path), ".cutover-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	temp, err := os.OpenFile(filepath.Join(filepath.Dir(f.path), ".cutover-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return fmt.Errorf("its folder can't be written to (%w)", errors.Unwrap(err))
 	}
-	defer func() { _ = os.Remove(draft.Name()) }() // it is gone once renamed
-	_, err = draft.Write(data)
+	defer func() { _ = os.Remove(temp.Name()) }() // After the rename there is nothing to remove.
+	_, err = temp.Write(data)
 	if f.info != nil {
-		// The umask applies only to a new config.
-		err = errors.Join(err, draft.Chmod(mode))
+		// Keep an existing file's mode exactly. The umask should apply only to a new config.
+		err = errors.Join(err, temp.Chmod(mode))
 	}
-	if err = errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+	if err = errors.Join(err, temp.Sync(), temp.Close()); err != nil {
 		return err
 	}
-	// Reading the account takes long enough for someone to save an edit.
+	// Reading the account takes long enough for someone to save an edit, which the rename would overwrite.
 	if now, err := openConfigFile(f.path); err != nil || !bytes.Equal(now.data, f.data) {
 		return errors.New("it was changed while the account was being read")
 	}
-	return os.Rename(draft.Name(), f.path)
+	return os.Rename(temp.Name(), f.path)
 }

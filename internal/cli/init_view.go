@@ -18,7 +18,7 @@ type initView struct {
 	Added   []initAddedView   `json:"added"`
 	Skipped []initSkippedView `json:"skipped"`
 	Review  []string          `json:"review"`
-	// Config is the whole file, and Addition only the new lines. Config is empty where they could not be put in.
+	// Config is the whole file, and Addition is only the new lines. Config is empty if the lines could not be inserted.
 	Config    string `json:"config"`
 	Addition  string `json:"addition"`
 	Terraform string `json:"terraform"`
@@ -43,7 +43,7 @@ type initSkippedView struct {
 
 func (o initOutcome) view(file string) initView {
 	v := initView{
-		File: file, Account: o.home.Account, Region: o.home.Region, Written: o.written, Added: []initAddedView{}, Skipped: []initSkippedView{},
+		File: file, Account: o.location.Account, Region: o.location.Region, Written: o.written, Added: []initAddedView{}, Skipped: []initSkippedView{},
 		Review: append([]string{}, o.Review...), Config: string(o.config), Terraform: o.Terraform(),
 	}
 	for _, e := range o.Added {
@@ -58,7 +58,8 @@ func (o initOutcome) view(file string) initView {
 	return v
 }
 
-// print gives stdout one thing, so that it can be sent to a file. The summary comes last, where it stays in view.
+// print writes a single document to stdout, so that it can be redirected to a file. The summary goes to stderr
+// afterwards, so that it stays on screen.
 func (o initOutcome) print(s *session, dryRun bool) (err error) {
 	switch v := o.view(s.Config); {
 	case s.JSON:
@@ -82,9 +83,9 @@ func (o initOutcome) summarize(s *session) {
 	}
 	s.progress.Line()
 	for _, e := range o.Added {
-		s.progress.Hang(term.Good.Of(verb), indent, term.Plain.Of(fmt.Sprintf("%s (%s)", e.Name, e.Label())))
+		s.progress.Labeled(term.Good.Of(verb), indent, term.Plain.Of(fmt.Sprintf("%s (%s)", e.Name, e.Label())))
 		for _, note := range e.Review {
-			s.progress.Hang(term.Warn.Of("  review"), indent, term.Plain.Of(note))
+			s.progress.Labeled(term.Warn.Of("  review"), indent, term.Plain.Of(note))
 		}
 	}
 	// Services that share a reason share a line.
@@ -101,20 +102,20 @@ func (o initOutcome) summarize(s *session) {
 		services[why] = append(services[why], skip.Label())
 	}
 	for _, why := range reasons {
-		s.progress.Hang(term.Dim.Of("skipped"), indent, term.Plain.Of(strings.Join(services[why], ", ")+": "+why))
+		s.progress.Labeled(term.Dim.Of("skipped"), indent, term.Plain.Of(strings.Join(services[why], ", ")+": "+why))
 	}
 	for _, note := range o.Review {
-		s.progress.Hang(term.Warn.Of("review"), indent, term.Plain.Of(s.Config+": "+note))
+		s.progress.Labeled(term.Warn.Of("review"), indent, term.Plain.Of(s.Config+": "+note))
 	}
 	switch added := phrase.Count(len(o.Added), "service"); {
 	case o.written:
 		s.progress.Line()
-		s.progress.Say(term.Bold.Of(fmt.Sprintf("Wrote %s to %s, in mode: observe.", added, s.Config)))
-		s.progress.Say(term.Plain.Of("Next: read its REVIEW comments, run cutover doctor, deploy the stack, apply the Terraform, and write mode: deploy."))
+		s.progress.Paragraph(term.Bold.Of(fmt.Sprintf("Wrote %s to %s, in mode: observe.", added, s.Config)))
+		s.progress.Paragraph(term.Plain.Of("Next: read its REVIEW comments, run cutover doctor, deploy the stack, apply the Terraform, and write mode: deploy."))
 	case o.config == nil:
 	case len(o.Added) > 0:
-		s.progress.Say(term.Bold.Of(fmt.Sprintf("Would write %s to %s.", added, s.Config)))
+		s.progress.Paragraph(term.Bold.Of(fmt.Sprintf("Would write %s to %s.", added, s.Config)))
 	default:
-		s.progress.Say(term.Bold.Of(fmt.Sprintf("Nothing to add to %s.", s.Config)))
+		s.progress.Paragraph(term.Bold.Of(fmt.Sprintf("Nothing to add to %s.", s.Config)))
 	}
 }

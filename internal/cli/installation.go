@@ -14,7 +14,7 @@ import (
 	"github.com/cutover/cutover/internal/platform"
 )
 
-// installation is the stack that the config describes, in the person's account.
+// installation is the deployed stack that the config describes, in the user's account.
 type installation struct {
 	account.Account
 	query.Reader
@@ -22,7 +22,7 @@ type installation struct {
 	drift  install.Drift
 }
 
-// installation refuses an account that has no such stack.
+// installation connects to AWS and reads the stack's manifest. It fails if the stack is not installed in the account.
 func (s *session) installation() (*installation, error) {
 	cfg, err := s.config()
 	if err != nil {
@@ -51,7 +51,8 @@ func (s *session) installation() (*installation, error) {
 	}, nil
 }
 
-// installed finds a service in the config and in the stack.
+// installed connects to the installation and looks up a service. It fails if the config or the installed stack lacks
+// the service, and warns if their settings for it differ.
 func (s *session) installed(name string) (*installation, config.Service, error) {
 	service, err := s.service(name)
 	if err != nil {

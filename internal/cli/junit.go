@@ -34,14 +34,15 @@ type junitNote struct {
 	Text    string `xml:",chardata"`
 }
 
-func (r *rehearsal) writeJUnit(w io.Writer) error {
+func (v *checkView) writeJUnit(w io.Writer) error {
 	seconds := func(millis int64) string { return fmt.Sprintf("%.3f", float64(millis)/1000) }
-	suite := junitSuite{Name: r.Service, Tests: len(r.Results), Failures: r.failed, Skipped: r.skipped}
+	suite := junitSuite{Name: v.Service, Tests: len(v.Results), Failures: v.failed, Skipped: v.skipped}
 	var total int64
 	seen := map[[2]string]int{}
-	for _, result := range r.Results {
-		c := junitCase{Name: result.Check, Class: r.Service + "." + string(result.When), Time: seconds(result.Millis)}
-		// CI systems merge cases of one name, which could hide a failure behind a pass.
+	for _, result := range v.Results {
+		c := junitCase{Name: result.Check, Class: v.Service + "." + string(result.When), Time: seconds(result.Millis)}
+		// Number repeated names. CI systems merge test cases that have the same name, which could hide a failure behind
+		// a pass.
 		key := [2]string{c.Class, c.Name}
 		if seen[key]++; seen[key] > 1 {
 			c.Name += fmt.Sprintf(" (%d)", seen[key])

@@ -21,17 +21,17 @@ import (
 
 func TestOperating(t *testing.T) { runScripts(t, "operate", operateVerbs) }
 
-// operateVerbs are what Terraform, AWS and colleagues do meanwhile.
+// operateVerbs act as Terraform, AWS and other users, and check the results.
 //
 //	configure KEY...              writes a cutover.yaml for the service api, with these keys added
 //	register template|plain NAME=VALUE   registers api's newest revision with that variable
 //	deregister REVISION, expire DIGEST   removes a task definition, or an image of shop/api
 //	short DIGEST                  sets $short to the digest as cutover writes it
-//	lease DURATION                has Terraform hold api's routes
+//	lease DURATION                gives Terraform a lease on api
 //	replay                        sends every event so far again
 //	live DIGEST                   checks that the record of api is steady on that image
-//	quiet                         checks that the command has only ever read
-//	later DURATION push VERSION   or: rollback. Does that to api once the next command has waited so long
+//	quiet                         checks that the CLI has made only read calls
+//	later DURATION push VERSION   or: rollback. Does that to api once the next command has waited for DURATION
 var operateVerbs = map[string]verb{
 	"configure": func(w *world, args []string) {
 		w.writeFile("cutover.yaml", `network: {subnets: [subnet-0aa11bb22cc33dd44], security_groups: [sg-0aa11bb22cc33dd44]}
@@ -99,7 +99,7 @@ services:
 		defer box.Cloud.Unlock()
 		box.Cloud.After(d, func() { box.Cloud.Go(func() { done <- laterVerbs[args[1]](box, args[2:]) }) })
 	},
-	// This checks that a release started no later than so long after it was asked for.
+	// within DURATION checks that the release in the last JSON output started at most that long after it was requested.
 	"within": func(w *world, args []string) {
 		var shown struct {
 			Requested time.Time `json:"requested_at"`
@@ -114,7 +114,8 @@ services:
 	},
 }
 
-// laterVerbs run while the script is busy with a command, so they get the account and nothing of the script's.
+// laterVerbs run while the script is blocked in a command, so they get only the sandbox and must not use the script's
+// state.
 var laterVerbs = map[string]func(box *sandbox.Sandbox, args []string) error{
 	"push": func(box *sandbox.Sandbox, args []string) error {
 		_, err := box.Push(simecr.Image{Repository: "shop/api", Tags: []string{"latest"}, Program: sandbox.Shop(args[0])})

@@ -11,24 +11,24 @@ import (
 	"github.com/cutover/cutover/internal/domain/release"
 )
 
-// planView is what an order would do. Scripts rely on its field names.
+// planView is what a manual release would do. Scripts rely on its field names.
 type planView struct {
 	Service string `json:"service"`
 	Subject string `json:"subject"`
-	// From is the live revision, and Base the one that would be copied.
+	// From is the live revision, and Base is the revision that would be copied.
 	From    string       `json:"from"`
 	Base    string       `json:"base"`
 	Changes []changeView `json:"changes"`
 	Checked bool         `json:"checked"`
-	// Ends is the running deployment that would be ended to make way.
+	// Ends is the running deployment that would be ended so that this release can start.
 	Ends string `json:"ends"`
-	// Supersedes is what waits, and would be dropped.
+	// Supersedes describes the waiting releases that would be dropped.
 	Supersedes string `json:"supersedes"`
-	// Caution is for a rollback that would drop a release which never failed.
+	// Caution warns that a rollback would drop a release that never failed.
 	Caution string `json:"caution"`
-	// Mends tells of the instances that a failed refresh has left, which would be replaced.
-	Mends string `json:"mends"`
-	// Waits is why it would not start at once, or null.
+	// Fixes describes the instances left by a failed instance refresh, which this release would replace.
+	Fixes string `json:"mends"`
+	// Waits is the reason that the release would not start at once, or null.
 	Waits *reasonView `json:"waits"`
 }
 
@@ -36,7 +36,7 @@ type changeView struct {
 	Path string  `json:"path"`
 	Old  *string `json:"old"`
 	New  *string `json:"new"`
-	// Hidden says that Old and New tell only whether there is a value.
+	// Hidden is set if the values are masked, so that Old and New show only whether there is a value.
 	Hidden bool `json:"hidden"`
 }
 
@@ -47,7 +47,7 @@ func viewPlan(p reconcile.Preview, showValues bool) (planView, error) {
 		From: live.String(), Base: plan.Base.String(), Ends: decision.Stop + decision.EndBake, Caution: decision.Warning,
 	}
 	if mixed := p.Observed.Live.MixedInstances; mixed != nil {
-		view.Mends = mixed.Text
+		view.Fixes = mixed.Text
 	}
 	dropped := []string{decision.WouldSupersede.Subject()}
 	for _, ended := range decision.Ended {
@@ -56,7 +56,7 @@ func viewPlan(p reconcile.Preview, showValues bool) (planView, error) {
 		}
 	}
 	view.Supersedes = strings.TrimPrefix(strings.Join(dropped, " and "), " and ")
-	if status := decision.State.Status; view.Ends == "" && (slices.ContainsFunc(decision.State.ManualQueue, func(o release.ManualRelease) bool { return o.Number == plan.Release.Number }) ||
+	if status := decision.State.Status; view.Ends == "" && (slices.ContainsFunc(decision.State.ManualQueue, func(m release.ManualRelease) bool { return m.Number == plan.Release.Number }) ||
 		status.Code != reason.Starting && decision.Next.Number == plan.Release.Number) {
 		view.Waits = new(viewReason(status))
 	}
@@ -74,13 +74,13 @@ func viewPlan(p reconcile.Preview, showValues bool) (planView, error) {
 }
 
 func (v planView) draw(screen *term.Screen) {
-	screen.Hang(term.Bold.Of(v.Service+":"), 2, term.Plain.Of(v.Subject))
+	screen.Labeled(term.Bold.Of(v.Service+":"), 2, term.Plain.Of(v.Subject))
 	field(screen, "Live", term.Plain.Of(v.From))
 	field(screen, "Copies", term.Plain.Of(v.Base))
 	field(screen, "Ends", term.Warn.Of(v.Ends))
 	field(screen, "Drops", term.Warn.Of(v.Supersedes))
 	field(screen, "Caution", term.Warn.Of(v.Caution))
-	field(screen, "Mends", term.Warn.Of(v.Mends))
+	field(screen, "Mends", term.Warn.Of(v.Fixes))
 	if !v.Checked {
 		field(screen, "Checks", term.Warn.Of("none"))
 	}
@@ -88,30 +88,31 @@ func (v planView) draw(screen *term.Screen) {
 		field(screen, "Waits", term.Warn.Of(v.Waits.Reason))
 	}
 	screen.Line()
-	if len(v.Changes) == 0 && v.Mends != "" {
-		screen.Hang(term.Text{}, 2, term.Plain.Of("The instances are replaced with ones of the live settings."))
+	if len(v.Changes) == 0 && v.Fixes != "" {
+		screen.Labeled(term.Text{}, 2, term.Plain.Of("The instances are replaced with ones of the live settings."))
 	} else if len(v.Changes) == 0 {
-		screen.Hang(term.Text{}, 2, term.Plain.Of("No setting differs from the live revision."))
+		screen.Labeled(term.Text{}, 2, term.Plain.Of("No setting differs from the live revision."))
 	}
 	hidden := false
 	for _, change := range v.Changes {
-		screen.Hang(term.Text{}, 2, term.Bold.Of(change.Path))
+		screen.Labeled(term.Text{}, 2, term.Bold.Of(change.Path))
 		old, now := change.sides()
 		if change.Old != nil {
-			screen.Hang(term.Bad.Of("    -"), 6, term.Bad.Of(old))
+			screen.Labeled(term.Bad.Of("    -"), 6, term.Bad.Of(old))
 		}
 		if change.New != nil {
-			screen.Hang(term.Good.Of("    +"), 6, term.Good.Of(now))
+			screen.Labeled(term.Good.Of("    +"), 6, term.Good.Of(now))
 		}
 		hidden = hidden || change.Hidden
 	}
 	if hidden {
-		screen.Hang(term.Text{}, 2, term.Dim.Of("--show-values shows what is hidden."))
+		screen.Labeled(term.Text{}, 2, term.Dim.Of("--show-values shows what is hidden."))
 	}
 	screen.Line()
 }
 
-// sides shortens two images of one registry to what tells them apart.
+// sides returns the old and new values. If they are images in the same ECR registry, it leaves out the host and
+// shortens the digests.
 func (c changeView) sides() (old, now string) {
 	if c.Old != nil {
 		old = *c.Old

@@ -12,7 +12,7 @@ import (
 type rollbackCommand struct {
 	Service string  `arg:"" help:"The service's name in the config."`
 	To      *string `placeholder:"RELEASE" help:"Where to return to: a release's number, or its revision, image or deployment as cutover prints them."`
-	launch
+	releaseFlags
 }
 
 // Help is the long part of --help.
@@ -30,28 +30,29 @@ func (c rollbackCommand) Run(s *session) error {
 	if c.To != nil && strings.Trim(*c.To, " 0") == "" {
 		return usagef("--to is %s; write a number that cutover history lists", cmp.Or(strings.TrimSpace(*c.To), "empty"))
 	}
-	o, err := c.draft(s, trigger.Command{Op: string(release.OpRollback), Service: c.Service})
+	req, err := c.newRequest(s, trigger.Command{Op: string(release.OpRollback), Service: c.Service})
 	if err == nil && c.To != nil {
-		err = o.leadTo(*c.To)
+		err = req.setRollbackTarget(*c.To)
 	}
 	if err != nil {
 		return err
 	}
-	return c.run(o)
+	return c.run(req)
 }
 
-func (o *order) leadTo(name string) error {
-	past, err := o.HistoryUntil(o.session.ctx, o.Service, func(p query.History) bool { return p.IsConclusive(name) })
+func (req *request) setRollbackTarget(name string) error {
+	history, err := req.HistoryUntil(req.session.ctx, req.Service, func(p query.History) bool { return p.IsConclusive(name) })
 	if err != nil {
 		return err
 	}
-	to, err := past.Destination(name)
+	to, err := history.Destination(name)
 	if err != nil {
 		return usagef("--to %v", err)
 	}
-	if o.To, o.TaskDefinition = to.Release, to.Revision.Number; o.To == 0 {
-		// A stack that can't roll back to a revision then refuses to go anywhere else.
-		o.Subject = to.Revision.String()
+	if req.To, req.TaskDefinition = to.Release, to.Revision.Number; req.To == 0 {
+		// An older stack may not support a rollback to a revision. With Subject set, it refuses the command instead of
+		// rolling back to somewhere else.
+		req.Subject = to.Revision.String()
 	}
 	return nil
 }

@@ -25,7 +25,8 @@ import (
 	"github.com/cutover/cutover/internal/sim/sandbox"
 )
 
-// The scripts run this program as cutover, and the simulator starts it as each function.
+// TestMain lets the test binary act as cutover: the scripts run it under that name, and the simulator starts it as each
+// Lambda function.
 func TestMain(m *testing.M) {
 	if filepath.Base(os.Args[0]) == "cutover" || len(os.Args) > 1 && os.Args[1] == "function" {
 		cutover()
@@ -40,8 +41,8 @@ func cutover() {
 
 const clockVariable = "SCRIPT_CLOCK"
 
-// virtualClock sleeps by moving the script's simulator on. The time itself comes with each reply of AWS's.
-// With CTRL_C_AFTER set, the command is interrupted once it has slept that long.
+// virtualClock sleeps by advancing the script's simulator. It doesn't need to track the time, which the CLI takes from
+// AWS's replies. If CTRL_C_AFTER is set, it interrupts the command once that has slept so long.
 type virtualClock struct {
 	clock.System
 	url   string
@@ -68,15 +69,15 @@ func (c *virtualClock) Sleep(ctx context.Context, d time.Duration) error {
 	return response.Body.Close()
 }
 
-// world is a script's own AWS account.
+// world is the state of one script, including its own simulated AWS account.
 type world struct {
 	*sandbox.Sandbox
 	*testscript.TestScript
 	ctx context.Context
-	// built is by the ECS service's name.
-	built    map[string]*fixtures.Infrastructure
+	// infra holds each service's resources, by ECS service name.
+	infra    map[string]*fixtures.Infrastructure
 	refusals []func()
-	// later gets the outcome of each act that is to happen during the next command.
+	// later has a channel for the result of each action that is scheduled to happen during the next command.
 	later []chan error
 }
 
@@ -119,12 +120,12 @@ func runScripts(t *testing.T, folder string, verbs map[string]verb) {
 		}
 		env.Defer(box.Close)
 		ticks := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-			d, _ := time.ParseDuration(r.URL.Path[1:]) // virtualClock wrote it
+			d, _ := time.ParseDuration(r.URL.Path[1:]) // virtualClock sends only valid durations.
 			box.Advance(d)
 		}))
 		env.Defer(ticks.Close)
 		env.Vars = slices.Concat(env.Vars, box.Env(), []string{clockVariable + "=" + ticks.URL, "GORACE=atexit_sleep_ms=0", "PATH=" + bin + string(os.PathListSeparator) + os.Getenv("PATH")})
-		env.Values[worldKey{}] = &world{Sandbox: box, ctx: context.Background(), built: map[string]*fixtures.Infrastructure{}}
+		env.Values[worldKey{}] = &world{Sandbox: box, ctx: context.Background(), infra: map[string]*fixtures.Infrastructure{}}
 		return nil
 	}})
 }

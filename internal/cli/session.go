@@ -19,16 +19,16 @@ import (
 	"github.com/cutover/cutover/internal/lib/clock"
 )
 
-// session is what every command runs with.
+// session holds the global flags, the streams and the clock that every command runs with.
 type session struct {
 	flags
 	ctx            context.Context
 	clock          clock.Clock
 	stdin          *os.File
 	stdout, stderr io.Writer
-	// out and progress are stdout and stderr, for people.
+	// out and progress wrap stdout and stderr for human-readable text.
 	out, progress *term.Screen
-	// printed is set once stdout has had JSON.
+	// printed is set once JSON has been written to stdout, so that an error doesn't add a second document.
 	printed bool
 	loaded  *config.Config
 }
@@ -41,7 +41,7 @@ func printJSON[T any](s *session, value T) error {
 	return encoder.Encode(value)
 }
 
-// config loads the config, once.
+// config loads the config file on first use, and caches it.
 func (s *session) config() (*config.Config, error) {
 	if s.loaded != nil {
 		return s.loaded, nil
@@ -56,7 +56,8 @@ func (s *session) config() (*config.Config, error) {
 	return cfg, nil
 }
 
-// service finds a service in the config.
+// service looks up a service in the config. If there is none of that name, the error suggests a similar name or lists
+// the services.
 func (s *session) service(name string) (config.Service, error) {
 	cfg, err := s.config()
 	if err != nil {
@@ -65,21 +66,21 @@ func (s *session) service(name string) (config.Service, error) {
 	if service, ok := cfg.Services[name]; ok {
 		return service, nil
 	}
-	const mostListed = 20
+	const maxListed = 20
 	names := slices.Sorted(maps.Keys(cfg.Services))
-	advice := "it has " + strings.Join(names[:min(len(names), mostListed)], ", ")
+	advice := "it has " + strings.Join(names[:min(len(names), maxListed)], ", ")
 	switch near := yamlfile.Nearest(name, names); {
 	case near != "":
 		advice = fmt.Sprintf("did you mean %q?", near)
 	case len(names) == 0:
 		advice = "it has none"
-	case len(names) > mostListed:
-		advice += fmt.Sprintf(" and %d more", len(names)-mostListed)
+	case len(names) > maxListed:
+		advice += fmt.Sprintf(" and %d more", len(names)-maxListed)
 	}
 	return config.Service{}, usagef("%s has no service %s; %s", s.Config, yamlfile.Quote(name), advice)
 }
 
-// connect reaches AWS, and refuses any account or region but the config's. The config may be empty.
+// connect loads the AWS credentials, and fails if the config names another account or region. The config may be empty.
 func (s *session) connect(cfg *config.Config) (account.Account, error) {
 	if err := cfg.CheckTarget("", s.Region); err != nil {
 		return account.Account{}, usageError(err)
@@ -99,10 +100,10 @@ func (s *session) connect(cfg *config.Config) (account.Account, error) {
 	return a, nil
 }
 
-// picture is something to show, which also marshals as its JSON.
-type picture interface{ draw(*term.Screen) }
+// drawable is a command's result. It is drawn on a screen, or marshalled if --json was given.
+type drawable interface{ draw(*term.Screen) }
 
-func (s *session) show(p picture) error {
+func (s *session) show(p drawable) error {
 	if s.JSON {
 		return printJSON(s, p)
 	}
@@ -111,5 +112,5 @@ func (s *session) show(p picture) error {
 }
 
 func (s *session) warn(format string, args ...any) {
-	s.progress.Hang(term.Warn.Of("warning:"), 0, term.Plain.Of(fmt.Sprintf(format, args...)))
+	s.progress.Labeled(term.Warn.Of("warning:"), 0, term.Plain.Of(fmt.Sprintf(format, args...)))
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
 )
 
-// The verbs of these scripts:
+// TestSetup runs the scripts for init and validate, which also have these verbs:
 //
 //	calls REGEXP                each call that the CLI made to AWS matches
 //	substitute FILE OLD NEW     edits a file
@@ -28,7 +28,7 @@ import (
 //	meanwhile OPERATION FILE    someone adds a comment to the file when AWS gets that call
 func TestSetup(t *testing.T) {
 	runScripts(t, "setup", map[string]verb{
-		"retell": doctorScenes["retell"],
+		"retell": doctorSetupVerbs["retell"],
 		"calls": func(w *world, args []string) {
 			for _, call := range w.Calls() {
 				if call.Caller == "simulated" {
@@ -47,17 +47,17 @@ func TestSetup(t *testing.T) {
 			w.match(args[0], info.Mode().String(), args[1])
 		},
 		"twin": func(w *world, args []string) {
-			_, err := fixtures.Create(w.ctx, w.User, fixtures.Spec{Service: args[0], Cluster: args[1], LoadBalancer: args[1], Image: w.built[args[0]].Image})
+			_, err := fixtures.Create(w.ctx, w.User, fixtures.Spec{Service: args[0], Cluster: args[1], LoadBalancer: args[1], Image: w.infra[args[0]].Image})
 			w.Check(err)
 		},
 		"ungroup": func(w *world, args []string) {
-			b := w.built[args[0]]
+			b := w.infra[args[0]]
 			_, err := codedeploy.NewFromConfig(w.User).DeleteDeploymentGroup(w.ctx,
 				&codedeploy.DeleteDeploymentGroupInput{ApplicationName: &b.Application, DeploymentGroupName: &b.DeploymentGroup})
 			w.Check(err)
 		},
 		"runs": func(w *world, args []string) {
-			client, b := ecs.NewFromConfig(w.User), w.built[args[0]]
+			client, b := ecs.NewFromConfig(w.User), w.infra[args[0]]
 			services, err := client.DescribeServices(w.ctx, &ecs.DescribeServicesInput{Cluster: &b.Cluster, Services: []string{b.Service}})
 			w.Check(err)
 			live, err := client.DescribeTaskDefinition(w.ctx, &ecs.DescribeTaskDefinitionInput{TaskDefinition: services.Services[0].TaskDefinition})
@@ -68,7 +68,7 @@ func TestSetup(t *testing.T) {
 			path, text := w.MkAbs(args[1]), w.ReadFile(args[1])
 			w.Intercept(func(call *wire.Call) gateway.Fault {
 				if call.Operation == args[0] {
-					_ = os.WriteFile(path, []byte(text+"# saved meanwhile\n"), 0o600) // the script looks for it
+					_ = os.WriteFile(path, []byte(text+"# saved meanwhile\n"), 0o600) // The script checks that the comment is there.
 				}
 				return gateway.Fault{}
 			})

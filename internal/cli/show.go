@@ -26,13 +26,13 @@ func (showCommand) Help() string {
     cutover show api 12 --json`
 }
 
-// showView is a release with its evidence. Scripts rely on its field names.
+// showView is a release with its check reports. Scripts rely on its field names.
 type showView struct {
 	Service string `json:"service"`
 	*releaseView
 	Reports []reportView `json:"reports"`
 
-	// revisionName is Revision for people.
+	// revisionName is Revision as it is displayed, with a launch template's name in place of its id.
 	revisionName string
 }
 
@@ -51,14 +51,14 @@ func (c showCommand) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	past, err := in.History(s.ctx, service.Name, 1)
+	history, err := in.History(s.ctx, service.Name, 1)
 	if err != nil {
 		return err
 	}
-	if len(past.Releases) == 0 {
+	if len(history.Releases) == 0 {
 		return usagef("%s has had no release yet", service.Name)
 	}
-	shown := &past.Releases[0]
+	shown := &history.Releases[0]
 	if c.Release != nil && *c.Release != shown.Number {
 		if shown, err = in.Release(s.ctx, service.Name, *c.Release); err != nil {
 			return err
@@ -69,7 +69,7 @@ func (c showCommand) Run(s *session) error {
 	view := showView{Service: service.Name, releaseView: viewRelease(shown), Reports: []reportView{}}
 	view.revisionName = view.Revision
 	if service.ASG != nil {
-		view.revisionName = past.VersionName(view.Revision)
+		view.revisionName = history.VersionName(view.Revision)
 	}
 	if view.DeploymentID == "" {
 		return s.show(view)
@@ -79,7 +79,7 @@ func (c showCommand) Run(s *session) error {
 		return err
 	}
 	for _, r := range reports {
-		// The state takes these times in only when the release ends.
+		// The stored release gets these times only when it ends, so take them from the reports.
 		when, at := config.BeforeShift, &view.CheckedAt
 		if r.Event == install.AfterAllowTraffic {
 			when, at = config.AfterShift, &view.ShiftedAt
@@ -105,7 +105,7 @@ func (v showView) draw(screen *term.Screen) {
 	field(screen, "Result", term.Plain.Of(v.Reason))
 	field(screen, "Next", advice(v.Next))
 	v.drawTimeline(screen)
-	for _, report := range joined(v.Reports) {
+	for _, report := range mergePassing(v.Reports) {
 		if len(report.Results) > 0 || !report.Passed {
 			report.draw(screen)
 		}
@@ -130,15 +130,16 @@ func (v showView) drawTimeline(screen *term.Screen) {
 		}
 		took := ""
 		if !last.IsZero() {
-			took = "+" + span(step.at.Sub(last))
+			took = "+" + formatDuration(step.at.Sub(last))
 		}
-		screen.Line(term.Plain.Of("  "+stamp(step.at)), term.Dim.Of(fmt.Sprintf("  %-8s", took)), term.Plain.Of(step.what))
+		screen.Line(term.Plain.Of("  "+formatTime(step.at)), term.Dim.Of(fmt.Sprintf("  %-8s", took)), term.Plain.Of(step.what))
 		last = step.at
 	}
 }
 
-// joined makes one of the passing reports of a side of the shift, as a refresh has one for each instance.
-func joined(reports []reportView) (all []reportView) {
+// mergePassing merges the passing reports of each side of the shift, because an instance refresh has a report for every
+// instance.
+func mergePassing(reports []reportView) (all []reportView) {
 	for _, r := range reports {
 		if i := slices.IndexFunc(all, func(other reportView) bool { return other.When == r.When && other.Passed && r.Passed }); i >= 0 {
 			all[i].Results, all[i].Omitted = slices.Concat(all[i].Results, r.Results), all[i].Omitted+r.Omitted
@@ -150,7 +151,7 @@ func joined(reports []reportView) (all []reportView) {
 	return all
 }
 
-// draw gives each failure in full, and a line to each check that passed.
+// draw prints each failure in full, and one line for each check that passed.
 func (r reportView) draw(screen *term.Screen) {
 	const indent = 8
 	screen.Line()
@@ -165,9 +166,9 @@ func (r reportView) draw(screen *term.Screen) {
 	for _, result := range r.Results {
 		switch {
 		case result.Skipped:
-			screen.Hang(term.Dim.Of("  gone"), indent, term.Plain.Of(result.String()))
+			screen.Labeled(term.Dim.Of("  gone"), indent, term.Plain.Of(result.String()))
 		case !result.Passed:
-			screen.Hang(term.Bad.Of("  FAIL"), indent, term.Plain.Of(result.String()))
+			screen.Labeled(term.Bad.Of("  FAIL"), indent, term.Plain.Of(result.String()))
 			explained = explained || r.Reason == result.String()
 		default:
 			tries[result.Check], failures[result.Check] = tries[result.Check]+result.Tries, failures[result.Check]+result.Failures
@@ -181,13 +182,13 @@ func (r reportView) draw(screen *term.Screen) {
 		if failures[check] > 0 {
 			text += fmt.Sprintf(", after %d of %d tries failed", failures[check], tries[check])
 		}
-		screen.Hang(term.Good.Of("  ok"), indent, term.Plain.Of(text))
+		screen.Labeled(term.Good.Of("  ok"), indent, term.Plain.Of(text))
 	}
-	// A crash, for one, is in no result.
+	// Some failures, such as a crashed task, are only in the report's reason and not in any result.
 	if !explained {
-		screen.Hang(term.Bad.Of("  FAIL"), indent, term.Plain.Of(r.Reason))
+		screen.Labeled(term.Bad.Of("  FAIL"), indent, term.Plain.Of(r.Reason))
 	}
 	if r.Omitted > 0 {
-		screen.Hang(term.Text{}, indent, term.Dim.Of(fmt.Sprintf("%d more results were not kept", r.Omitted)))
+		screen.Labeled(term.Text{}, indent, term.Dim.Of(fmt.Sprintf("%d more results were not kept", r.Omitted)))
 	}
 }

@@ -36,8 +36,8 @@ and in another terminal:
 }
 
 const (
-	slowestSim = 0.1
-	fastestSim = 1000
+	minSimSpeed = 0.1
+	maxSimSpeed = 1000
 )
 
 type simCommand struct {
@@ -46,7 +46,8 @@ type simCommand struct {
 	Strategy string  `enum:"auto,rolling,blue-green,canary,linear" default:"auto" placeholder:"NAME" help:"How ECS deploys the services that have no codedeploy: rolling, blue-green, canary or linear. By default they roll, unless their checks need a test listener or run after the shift."`
 }
 
-// simStrategies has no entry for auto, which leaves the choice to the playground.
+// simStrategies maps the values of --strategy. It has no entry for auto, so that the server gets the empty strategy and
+// chooses for itself.
 var simStrategies = map[string]server.Strategy{
 	"rolling": server.Rolling, "blue-green": server.BlueGreen, "canary": server.Canary, "linear": server.Linear,
 }
@@ -64,7 +65,7 @@ Examples:
     cutover sim --json`
 }
 
-// simView is the JSON of cutover sim.
+// simView is the JSON output of cutover sim.
 type simView struct {
 	Endpoint      string            `json:"endpoint"`
 	Account       string            `json:"account"`
@@ -84,8 +85,8 @@ type simServiceView struct {
 }
 
 func (c simCommand) Run(s *session) error {
-	if !(c.Speed >= slowestSim && c.Speed <= fastestSim) {
-		return usagef("--speed is %v; write from %v to %v", c.Speed, slowestSim, fastestSim)
+	if !(c.Speed >= minSimSpeed && c.Speed <= maxSimSpeed) {
+		return usagef("--speed is %v; write from %v to %v", c.Speed, minSimSpeed, maxSimSpeed)
 	}
 	if c.EnvFile != "" {
 		if err := server.CheckEnvFile(c.EnvFile); err != nil {
@@ -99,13 +100,13 @@ func (c simCommand) Run(s *session) error {
 	if simStrategies[c.Strategy] != "" && len(cfg.ServicesOn(config.PlatformECS)) == 0 {
 		return usagef("--strategy is for ECS services that have no codedeploy key, and the config has none of those")
 	}
-	command, err := selfAsFunctions()
+	command, err := functionCommandLine()
 	if err != nil {
 		return err
 	}
 	ctx, release := untilHangUp(s.ctx)
 	defer release()
-	ground, err := server.Start(ctx, server.Options{
+	sim, err := server.Start(ctx, server.Options{
 		Config: cfg, Region: s.Region, Strategy: simStrategies[c.Strategy], Command: command,
 	})
 	if err != nil && ctx.Err() != nil {
@@ -113,31 +114,32 @@ func (c simCommand) Run(s *session) error {
 	} else if err != nil {
 		return exitError{exitFailed, err}
 	}
-	defer ground.Close()
+	defer sim.Close()
 	builtIn := path == ""
 	if builtIn {
-		if path, err = ground.WriteBuiltIn(); err != nil {
+		if path, err = sim.WriteBuiltIn(); err != nil {
 			return err
 		}
 	}
-	// Whoever sees the environment or the guide may push at once, so the narration is ready, but waits its turn.
+	// The user may push as soon as the environment is printed, so start watching first. The lock holds back the
+	// activity log until the guide has been printed.
 	var screen sync.Mutex
 	screen.Lock()
-	narrateSim(ctx, s, ground, &screen)
-	if err = c.publish(s, ground, path); err == nil {
-		c.guide(s, ground, builtIn)
+	logSimActivity(ctx, s, sim, &screen)
+	if err = c.publish(s, sim, path); err == nil {
+		c.guide(s, sim, builtIn)
 	}
 	screen.Unlock()
 	if err != nil {
 		return err
 	}
-	ground.Run(ctx, c.Speed)
+	sim.Run(ctx, c.Speed)
 	return nil
 }
 
-// simConfig returns the config and its absolute path, which is empty for the built-in one.
+// simConfig returns the config and its absolute path. The path is empty for the built-in config.
 func simConfig(s *session) (cfg *config.Config, path string, err error) {
-	// A shell may still point at the built-in config of a simulator that has ended.
+	// The shell's CUTOVER_CONFIG may still name the built-in config of a simulator that has ended and removed the file.
 	if _, missing := os.Lstat(s.Config); errors.Is(missing, fs.ErrNotExist) && (s.Config == "cutover.yaml" || filepath.Base(s.Config) == server.BuiltInName) {
 		cfg, err = config.Parse(server.BuiltInName, []byte(server.BuiltIn))
 	} else if cfg, err = s.config(); err == nil {
@@ -152,8 +154,9 @@ func simConfig(s *session) (cfg *config.Config, path string, err error) {
 	return cfg, path, nil
 }
 
-// untilHangUp also ends when the terminal is closed, and outlasts a reader that has gone. Either would
-// otherwise kill the process before it could remove its files.
+// untilHangUp returns a context that also ends on SIGHUP, when the terminal is closed. It also catches SIGPIPE, for
+// when the reader of the output has exited. Either signal would otherwise kill the process before it had removed its
+// files.
 func untilHangUp(ctx context.Context) (context.Context, context.CancelFunc) {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	if signal.Ignored(syscall.SIGHUP) {
@@ -162,8 +165,8 @@ func untilHangUp(ctx context.Context) (context.Context, context.CancelFunc) {
 	return signal.NotifyContext(ctx, syscall.SIGHUP)
 }
 
-func (c simCommand) publish(s *session, ground *server.Server, configPath string) error {
-	variables := ground.Environment(configPath)
+func (c simCommand) publish(s *session, sim *server.Server, configPath string) error {
+	variables := sim.Environment(configPath)
 	if c.EnvFile != "" {
 		if err := server.WriteEnvFile(c.EnvFile, variables); err != nil {
 			return usagef("--env-file: %w", err)
@@ -177,13 +180,13 @@ func (c simCommand) publish(s *session, ground *server.Server, configPath string
 		return err
 	}
 	view := simView{
-		Endpoint: ground.Endpoint(), Account: ground.Account(), Region: ground.Region(), Config: configPath, Speed: c.Speed,
+		Endpoint: sim.Endpoint(), Account: sim.Account(), Region: sim.Region(), Config: configPath, Speed: c.Speed,
 		UnsetPrefixes: server.UnsetPrefixes, Environment: map[string]string{}, Services: []simServiceView{},
 	}
 	for _, v := range variables {
 		view.Environment[v.Name] = v.Value
 	}
-	for _, service := range ground.Services {
+	for _, service := range sim.Services {
 		view.Services = append(view.Services, simServiceView{service.Name, service.URL, service.DeployedBy, append([]string{}, service.Notes...)})
 	}
 	return printJSON(s, view)

@@ -13,12 +13,12 @@ import (
 	"github.com/cutover/cutover/internal/sim/server"
 )
 
-func (c simCommand) guide(s *session, ground *server.Server, builtIn bool) {
+func (c simCommand) guide(s *session, sim *server.Server, builtIn bool) {
 	screen := s.progress
 	screen.Line()
-	screen.Say(term.Bold.Of(fmt.Sprintf("The simulated account %s is running, in %s.", ground.Account(), ground.Region())))
+	screen.Paragraph(term.Bold.Of(fmt.Sprintf("The simulated account %s is running, in %s.", sim.Account(), sim.Region())))
 	if builtIn {
-		screen.Say(term.Plain.Of("There is no cutover.yaml here, so it has a built-in config, which the other commands find through CUTOVER_CONFIG."))
+		screen.Paragraph(term.Plain.Of("There is no cutover.yaml here, so it has a built-in config, which the other commands find through CUTOVER_CONFIG."))
 	}
 	var (
 		rows    [][]term.Text
@@ -26,7 +26,7 @@ func (c simCommand) guide(s *session, ground *server.Server, builtIn bool) {
 		noted   = map[string][]string{}
 		example string
 	)
-	for _, service := range ground.Services {
+	for _, service := range sim.Services {
 		rows = append(rows, []term.Text{term.Plain.Of(service.Name), term.Plain.Of(service.URL), term.Plain.Of(service.DeployedBy)})
 		for _, note := range service.Notes {
 			if noted[note] = append(noted[note], service.Name); len(noted[note]) == 1 {
@@ -47,16 +47,16 @@ func (c simCommand) guide(s *session, ground *server.Server, builtIn bool) {
 			who = "Every service"
 		}
 		screen.Line()
-		screen.Say(term.Warn.Of(who + ": " + note))
+		screen.Paragraph(term.Warn.Of(who + ": " + note))
 	}
 
 	screen.Line()
 	var steps []string
 	if c.EnvFile == "" {
-		screen.Say(term.Plain.Of("Paste the environment into another terminal (--env-file saves that), and try:"))
+		screen.Paragraph(term.Plain.Of("Paste the environment into another terminal (--env-file saves that), and try:"))
 	} else {
-		screen.Say(term.Plain.Of("In another terminal, try:"))
-		path, _ := filepath.Abs(c.EnvFile) // it has just been written
+		screen.Paragraph(term.Plain.Of("In another terminal, try:"))
+		path, _ := filepath.Abs(c.EnvFile) // The file has just been written, so the path resolves.
 		steps = []string{". " + server.Quote(path)}
 	}
 	if example == "" {
@@ -68,24 +68,24 @@ func (c simCommand) guide(s *session, ground *server.Server, builtIn bool) {
 		screen.Line(term.Busy.Of("    " + step))
 	}
 	screen.Line()
-	screen.Say(term.Dim.Of(fmt.Sprintf("The clock runs at %v times real time, and stands still while a function runs, so the checks skip their pauses. Ctrl-C ends it all.", c.Speed)))
+	screen.Paragraph(term.Dim.Of(fmt.Sprintf("The clock runs at %v times real time, and stands still while a function runs, so the checks skip their pauses. Ctrl-C ends it all.", c.Speed)))
 	screen.Line()
 }
 
-// narrateSim tells what happens, by the account's clock, until the context ends.
-func narrateSim(ctx context.Context, s *session, ground *server.Server, screen *sync.Mutex) {
-	ground.Watch(func(remark sandbox.Activity) {
-		// Functions that are cut off have nothing useful to say.
+// logSimActivity prints the account's activity, with simulated times, until the context ends.
+func logSimActivity(ctx context.Context, s *session, sim *server.Server, screen *sync.Mutex) {
+	sim.Watch(func(activity sandbox.Activity) {
+		// Drop what the functions log while they are being shut down.
 		if ctx.Err() != nil {
 			return
 		}
-		words := remark.Message
-		if remark.Service != "" {
-			words = remark.Service + ": " + words
+		words := activity.Message
+		if activity.Service != "" {
+			words = activity.Service + ": " + words
 		}
-		label := fmt.Sprintf("%s  %-10s", ground.Now().Local().Format(time.TimeOnly), remark.Source)
+		label := fmt.Sprintf("%s  %-10s", sim.Now().Local().Format(time.TimeOnly), activity.Source)
 		screen.Lock()
 		defer screen.Unlock()
-		s.progress.Hang(term.Dim.Of(label), len(label)+2, map[string]term.Tone{"WARN": term.Warn, "ERROR": term.Bad}[remark.Level].Of(words))
+		s.progress.Labeled(term.Dim.Of(label), len(label)+2, map[string]term.Style{"WARN": term.Warn, "ERROR": term.Bad}[activity.Level].Of(words))
 	})
 }

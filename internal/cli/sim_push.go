@@ -31,7 +31,7 @@ Examples:
     cutover wait api --image "$(cutover sim push api)"`
 }
 
-// simPushView is the JSON of cutover sim push.
+// simPushView is the JSON output of cutover sim push.
 type simPushView struct {
 	Service    string   `json:"service"`
 	Repository string   `json:"repository"`
@@ -43,13 +43,13 @@ type simPushView struct {
 }
 
 func (c simPushCommand) Run(s *session) error {
-	order := server.PushRequest{Service: c.Service, Tag: c.Tag, Repository: c.Repository, Quality: server.Good}
+	req := server.PushRequest{Service: c.Service, Tag: c.Tag, Repository: c.Repository, Behavior: server.Good}
 	if c.Bad {
-		order.Quality = server.Bad
+		req.Behavior = server.Bad
 	} else if c.Crash {
-		order.Quality = server.Crashing
+		req.Behavior = server.Crashing
 	}
-	pushed, err := server.Push(s.ctx, os.Getenv(server.EndpointVariable), order)
+	pushed, err := server.Push(s.ctx, os.Getenv(server.EndpointVariable), req)
 	switch _, refused := errors.AsType[server.Refusal](err); {
 	case refused:
 		return usageError(err)
@@ -58,18 +58,18 @@ func (c simPushCommand) Run(s *session) error {
 	case err != nil:
 		return err
 	}
-	image, told := pushed.URI+"@"+pushed.Digest, fmt.Sprintf("Pushed a %s image to %s as %s.", order.Quality, pushed.Repository, strings.Join(pushed.Tags, " and "))
+	image, message := pushed.URI+"@"+pushed.Digest, fmt.Sprintf("Pushed a %s image to %s as %s.", req.Behavior, pushed.Repository, strings.Join(pushed.Tags, " and "))
 	if pushed.Repository == "" {
-		image, told = pushed.Digest, fmt.Sprintf("Registered a %s AMI as %s.", order.Quality, pushed.Tags[0])
+		image, message = pushed.Digest, fmt.Sprintf("Registered a %s AMI as %s.", req.Behavior, pushed.Tags[0])
 	}
-	s.progress.Say(term.Plain.Of(told))
+	s.progress.Paragraph(term.Plain.Of(message))
 	for _, note := range pushed.Notes {
-		s.progress.Say(term.Plain.Of(note))
+		s.progress.Paragraph(term.Plain.Of(note))
 	}
 	if s.JSON {
 		return printJSON(s, simPushView{
 			Service: c.Service, Repository: pushed.Repository, Tags: pushed.Tags, Digest: pushed.Digest,
-			Image: image, Kind: string(order.Quality), Notes: append([]string{}, pushed.Notes...),
+			Image: image, Kind: string(req.Behavior), Notes: append([]string{}, pushed.Notes...),
 		})
 	}
 	s.out.Line(term.Plain.Of(pushed.Digest))

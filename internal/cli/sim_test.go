@@ -16,22 +16,22 @@ import (
 	"time"
 )
 
-// simulator is a running cutover sim.
+// simulator is a running cutover sim process.
 type simulator struct {
 	*exec.Cmd
-	stdout strings.Builder
-	stderr *bufio.Scanner
-	told   []string
-	// temporary is its TMPDIR.
-	temporary string
+	stdout      strings.Builder
+	stderr      *bufio.Scanner
+	stderrLines []string
+	// tempDir is the process's TMPDIR.
+	tempDir string
 }
 
-// The scripts of cutover sim use its account, and not their own.
+// TestSim runs the scripts for cutover sim. They use the account of the process that they start, not their own.
 //
 //	example NAME            copies that example's config to cutover.yaml
 //	simulate ARGS...        starts cutover sim, and waits for the end of its guide
 //	source FILE             takes the environment that a shell has after reading the file
-//	told REGEXP             waits for a line of its stderr, unless it has come
+//	told REGEXP             waits until its stderr has had a matching line
 //	get SERVICE PATH        requests a path at the URL in the guide, and gives the status and body as stdout
 //	end interrupt|hangup    signals it, expects exit 0 and no file left, and gives its output as stdout and stderr
 func TestSim(t *testing.T) {
@@ -47,7 +47,8 @@ func TestSim(t *testing.T) {
 		"simulate": func(w *world, args []string) {
 			s := startSimulator(w, args)
 			running.Store(w, s)
-			// A line that never comes then fails its script with the log, and not the whole run with a stack dump.
+			// Kill the simulator before the test's deadline. If an awaited line never comes, its script then fails with
+			// a log, instead of the whole run failing with a stack dump.
 			if deadline, ok := t.Deadline(); ok {
 				giveUp := time.AfterFunc(time.Until(deadline)*3/4, func() { _ = s.Process.Kill() })
 				w.Defer(func() { giveUp.Stop() })
@@ -79,10 +80,10 @@ func (m *simulators) of(w *world) *simulator {
 
 func startSimulator(w *world, args []string) *simulator {
 	w.Check(w.Exec("sh", "-c", "command -v cutover"))
-	s := &simulator{Cmd: exec.Command(strings.TrimSpace(w.ReadFile("stdout")), append([]string{"sim"}, args...)...), temporary: w.MkAbs("temporary")}
-	w.Check(os.MkdirAll(s.temporary, 0o700))
+	s := &simulator{Cmd: exec.Command(strings.TrimSpace(w.ReadFile("stdout")), append([]string{"sim"}, args...)...), tempDir: w.MkAbs("temporary")}
+	w.Check(os.MkdirAll(s.tempDir, 0o700))
 	s.Dir, s.Stdout = w.MkAbs("."), &s.stdout
-	s.Env = []string{"TMPDIR=" + s.temporary, "GORACE=atexit_sleep_ms=0"}
+	s.Env = []string{"TMPDIR=" + s.tempDir, "GORACE=atexit_sleep_ms=0"}
 	if config := w.Getenv("CUTOVER_CONFIG"); config != "" {
 		s.Env = append(s.Env, "CUTOVER_CONFIG="+config)
 	}
@@ -98,13 +99,13 @@ func (s *simulator) await(w *world, pattern string) string {
 	wanted, err := regexp.Compile(pattern)
 	w.Check(err)
 	for {
-		if i := slices.IndexFunc(s.told, wanted.MatchString); i >= 0 {
-			return s.told[i]
+		if i := slices.IndexFunc(s.stderrLines, wanted.MatchString); i >= 0 {
+			return s.stderrLines[i]
 		}
 		if !s.stderr.Scan() {
 			w.Fatalf("cutover sim ended without saying %q", pattern)
 		}
-		s.told = append(s.told, s.stderr.Text())
+		s.stderrLines = append(s.stderrLines, s.stderr.Text())
 		w.Logf("%s", s.stderr.Text())
 	}
 }
@@ -112,14 +113,14 @@ func (s *simulator) await(w *world, pattern string) string {
 func (s *simulator) end(w *world, signal os.Signal) {
 	w.Check(s.Process.Signal(signal))
 	for s.stderr.Scan() {
-		s.told = append(s.told, s.stderr.Text())
+		s.stderrLines = append(s.stderrLines, s.stderr.Text())
 	}
 	w.Check(s.Wait())
-	if left, err := os.ReadDir(s.temporary); err != nil || len(left) > 0 {
+	if left, err := os.ReadDir(s.tempDir); err != nil || len(left) > 0 {
 		w.Fatalf("it left %v (%v)", left, err)
 	}
 	_, _ = io.WriteString(w.Stdout(), s.stdout.String())
-	_, _ = io.WriteString(w.Stderr(), strings.Join(s.told, "\n")+"\n")
+	_, _ = io.WriteString(w.Stderr(), strings.Join(s.stderrLines, "\n")+"\n")
 }
 
 func sourceEnvironment(w *world, args []string) {

@@ -17,28 +17,28 @@ Examples:
 }
 
 func (c statusCommand) Run(s *session) error {
-	look, err := c.looker(s)
+	read, err := c.reader(s)
 	if err != nil {
 		return err
 	}
 	if c.Watch {
-		return watch(s, look)
+		return watch(s, read)
 	}
-	seen, err := look()
+	seen, err := read()
 	if err != nil {
 		return err
 	}
 	return s.show(seen)
 }
 
-func (c statusCommand) looker(s *session) (func() (picture, error), error) {
+func (c statusCommand) reader(s *session) (func() (drawable, error), error) {
 	if c.Service != "" {
 		in, service, err := s.installed(c.Service)
-		return func() (picture, error) { return lookAtService(s.ctx, in, service) }, err
+		return func() (drawable, error) { return readService(s.ctx, in, service) }, err
 	}
 	in, err := s.installation()
 	if err == nil && !in.drift.None() {
 		s.warn("%s differs from the installed config; cutover doctor says where", s.Config)
 	}
-	return func() (picture, error) { return lookAtFleet(s.ctx, in) }, err
+	return func() (drawable, error) { return readFleet(s.ctx, in) }, err
 }

@@ -20,14 +20,14 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-// standingView is where one service stands. Scripts rely on its field names.
-type standingView struct {
+// summaryView is the status of one service, as the list of all services shows it. Scripts rely on its field names.
+type summaryView struct {
 	Service string      `json:"service"`
 	Mode    config.Mode `json:"mode"`
 	reasonView
 	NeedsPerson bool           `json:"needs_person"`
 	Record      *record.Record `json:"record"`
-	// Problems has all that needs a person and holds up no release.
+	// Problems lists what needs a person's attention but blocks no release.
 	Problems []reasonView `json:"problems"`
 	Serving  *servingView `json:"serving"`
 	// Hold is the oldest of Holds.
@@ -39,16 +39,16 @@ type standingView struct {
 	state   release.State
 }
 
-func viewStanding(s query.ServiceState) standingView {
+func viewSummary(s query.ServiceState) summaryView {
 	status := s.State.Status
 	switch {
 	case status.Code == "":
 		status = reason.New(reason.FirstSeen, "no sweep has seen the service yet")
-	// With nothing to deploy, only the record notices that users are being sent astray.
-	case s.Record != nil && s.Record.Status == record.Mismatch && urgencyOf(status) == atRest:
+	// When there is nothing to deploy, only the record shows that traffic goes to the wrong target group.
+	case s.Record != nil && s.Record.Status == record.Mismatch && urgencyOf(status) == idle:
 		status = routing.Mismatch(*s.Record)
 	}
-	v := standingView{
+	v := summaryView{
 		Service: s.Service.Name, Mode: s.Service.Mode, reasonView: viewReason(status), Problems: []reasonView{}, Record: s.Record, Serving: viewServing(s.State.Serving()),
 		Hold: s.State.Hold, Holds: append(release.Holds{}, s.State.Holds()...), Running: viewRelease(s.State.Current), urgency: urgencyOf(status), state: s.State,
 	}
@@ -59,13 +59,13 @@ func viewStanding(s query.ServiceState) standingView {
 	return v
 }
 
-// otherProblems returns those that the status's own text leaves out.
-func (v standingView) otherProblems() []reasonView {
+// otherProblems returns the problems that the status text doesn't already mention.
+func (v summaryView) otherProblems() []reasonView {
 	return slices.DeleteFunc(slices.Clone(v.Problems), func(p reasonView) bool { return strings.Contains(v.Reason, p.Reason) })
 }
 
-// rank is the urgency of the whole, where urgency is that of the status alone.
-func (v standingView) rank() urgency {
+// rank is the service's overall urgency. Unlike the urgency field, it also counts the problems.
+func (v summaryView) rank() urgency {
 	if v.NeedsPerson {
 		return needsPerson
 	}
@@ -75,7 +75,7 @@ func (v standingView) rank() urgency {
 // servingView is the revision that last had all the traffic with no deployment running.
 type servingView struct {
 	Revision string `json:"revision"`
-	// Release is zero where cutover didn't deploy it.
+	// Release is zero if cutover didn't deploy the revision.
 	Release int       `json:"release"`
 	Since   time.Time `json:"since,omitzero"`
 	Why     string    `json:"why"`
@@ -88,7 +88,7 @@ func viewServing(s *release.ServedRevision) *servingView {
 	v := &servingView{Revision: s.Ref.String(), Since: s.Since}
 	switch r := viewRelease(s.Release); {
 	case r != nil:
-		v.Release, v.Since, v.Why = r.Number, cmp.Or(r.ShiftedAt, r.EndedAt), fmt.Sprintf("release %d: %s", r.Number, r.byWhom())
+		v.Release, v.Since, v.Why = r.Number, cmp.Or(r.ShiftedAt, r.EndedAt), fmt.Sprintf("release %d: %s", r.Number, r.describe())
 	case s.Failed:
 		v.Why = "its release failed, and was not rolled back"
 	case s.Since.IsZero():
@@ -99,8 +99,8 @@ func viewServing(s *release.ServedRevision) *servingView {
 	return v
 }
 
-// tagOf is the tag by which cutover picked an image, if it did.
-func (v standingView) tagOf(ref imageref.Ref) string {
+// tagOf returns the tag by which cutover picked an image, or else the tag in the reference.
+func (v summaryView) tagOf(ref imageref.Ref) string {
 	var known []release.Image
 	if v.state.Current != nil {
 		known = append(known, v.state.Current.Images...)
@@ -117,16 +117,17 @@ func (v standingView) tagOf(ref imageref.Ref) string {
 	return ref.Tag
 }
 
-// version is an image's tag and the start of its digest.
-func (v standingView) version(ref imageref.Ref) string {
+// version formats an image as its tag and the start of its digest.
+func (v summaryView) version(ref imageref.Ref) string {
 	if ref.Digest == "" {
 		return cmp.Or(ref.Tag, "latest")
 	}
 	return v.tagOf(ref) + "@" + imageref.Short(ref.Digest)
 }
 
-// liveVersions leaves out sidecars, unless the service watches nothing that it runs.
-func (v standingView) liveVersions(service config.Service) string {
+// liveVersions lists the versions of the live images that the service watches, which leaves out sidecars. If it watches
+// none of them, it lists them all.
+func (v summaryView) liveVersions(service config.Service) string {
 	var watched, others []string
 	for _, name := range slices.Sorted(maps.Keys(v.Record.Images)) {
 		ref := imageref.Parse(v.Record.Images[name])
@@ -140,47 +141,47 @@ func (v standingView) liveVersions(service config.Service) string {
 }
 
 type fleetView struct {
-	Services []standingView `json:"services"`
+	Services []summaryView `json:"services"`
 
 	config *config.Config
 	region string
 }
 
-func lookAtFleet(ctx context.Context, in *installation) (picture, error) {
-	standings, err := in.Services(ctx)
-	view := fleetView{Services: []standingView{}, config: in.config, region: in.Region}
-	for _, standing := range standings {
-		if slices.Contains(in.drift.Added, standing.Service.Name) {
-			standing.State.Status = reason.New(reason.UnknownService, "it is not in the installed stack")
+func readFleet(ctx context.Context, in *installation) (drawable, error) {
+	states, err := in.Services(ctx)
+	view := fleetView{Services: []summaryView{}, config: in.config, region: in.Region}
+	for _, state := range states {
+		if slices.Contains(in.drift.Added, state.Service.Name) {
+			state.State.Status = reason.New(reason.UnknownService, "it is not in the installed stack")
 		}
-		view.Services = append(view.Services, viewStanding(standing))
+		view.Services = append(view.Services, viewSummary(state))
 	}
 	return view, err
 }
 
-// mostTold is how many services' reasons fit above the table.
-const mostTold = 4
+// maxReasons is how many services' reasons are printed above the table on a terminal.
+const maxReasons = 4
 
-// draw puts what matters most first, as a small window cuts off the end.
+// draw prints the most urgent services first, because a small window cuts off the end.
 func (f fleetView) draw(screen *term.Screen) {
 	services := slices.Clone(f.Services)
-	slices.SortStableFunc(services, func(a, b standingView) int { return cmp.Compare(a.rank(), b.rank()) })
+	slices.SortStableFunc(services, func(a, b summaryView) int { return cmp.Compare(a.rank(), b.rank()) })
 	summary := []term.Text{term.Bold.Of(f.config.Name), term.Plain.Of(" in " + f.region + ":")}
-	var counts [atRest + 1]int
+	var counts [idle + 1]int
 	for _, v := range services {
 		counts[v.rank()]++
 	}
 	for u, words := range []string{"for you to look at", "waiting", "deploying", "at rest"} {
 		if counts[u] > 0 {
-			summary = append(summary, urgency(u).tone().Of(fmt.Sprintf("  %d %s", counts[u], words)))
+			summary = append(summary, urgency(u).style().Of(fmt.Sprintf("  %d %s", counts[u], words)))
 		}
 	}
 	screen.Line(summary...)
 
-	restless := services[:len(services)-counts[atRest]]
-	for i, v := range restless {
-		if i == mostTold && screen.Height > 0 {
-			screen.Say(term.Dim.Of(fmt.Sprintf("cutover status SERVICE tells of the other %d.", len(restless)-i)))
+	active := services[:len(services)-counts[idle]]
+	for i, v := range active {
+		if i == maxReasons && screen.Height > 0 {
+			screen.Paragraph(term.Dim.Of(fmt.Sprintf("cutover status SERVICE tells of the other %d.", len(active)-i)))
 			break
 		}
 		if i == 0 {
@@ -188,18 +189,18 @@ func (f fleetView) draw(screen *term.Screen) {
 		}
 		words := v.Reason
 		if v.urgency < busy {
-			words = strings.TrimSuffix(words, ".") + ". " + advice(v.Next).Words
+			words = strings.TrimSuffix(words, ".") + ". " + advice(v.Next).Content
 		}
 		for _, problem := range v.otherProblems() {
 			words = strings.TrimSuffix(strings.TrimSpace(words), ".") + ". Also, " + problem.Reason
 		}
-		screen.Hang(v.rank().tone().Of(v.Service+":"), 2, term.Plain.Of(words))
+		screen.Labeled(v.rank().style().Of(v.Service+":"), 2, term.Plain.Of(words))
 	}
 
 	var rows [][]term.Text
 	for _, v := range services {
-		row := []term.Text{term.Plain.Of(v.Service), v.urgency.tone().Of(string(v.Code)), {}, {}}
-		if v.Mode == config.ModeObserve && v.urgency == atRest {
+		row := []term.Text{term.Plain.Of(v.Service), v.urgency.style().Of(string(v.Code)), {}, {}}
+		if v.Mode == config.ModeObserve && v.urgency == idle {
 			row[1] = term.Dim.Of(string(reason.ObserveOnly))
 		}
 		if v.Record != nil {

@@ -18,11 +18,11 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-// serviceView is one service in full. Scripts rely on its field names.
+// serviceView is the full status of one service. Scripts rely on its field names.
 type serviceView struct {
-	standingView
+	summaryView
 	Traffic []trafficView `json:"traffic"`
-	// DeploymentID and Step are of whatever deployment runs, anyone's.
+	// DeploymentID and Step describe the running deployment, whoever started it.
 	DeploymentID string       `json:"deployment_id"`
 	Step         string       `json:"step"`
 	Waiting      *releaseView `json:"waiting"`
@@ -35,15 +35,15 @@ type trafficView struct {
 	Percent     int    `json:"percent"`
 }
 
-func lookAtService(ctx context.Context, in *installation, service config.Service) (picture, error) {
+func readService(ctx context.Context, in *installation, service config.Service) (drawable, error) {
 	preview, live, err := in.Detail(ctx, service)
 	if err != nil {
 		return nil, err
 	}
 	decision := preview.Decision
 	view := serviceView{
-		standingView: viewStanding(query.ServiceState{Service: service, State: decision.State, Record: &live}),
-		Traffic:      viewTraffic(live), Waiting: viewRelease(&decision.Next),
+		summaryView: viewSummary(query.ServiceState{Service: service, State: decision.State, Record: &live}),
+		Traffic:     viewTraffic(live), Waiting: viewRelease(&decision.Next),
 	}
 	if view.Waiting != nil {
 		view.Waiting.reasonView = view.reasonView
@@ -51,17 +51,19 @@ func lookAtService(ctx context.Context, in *installation, service config.Service
 			view.queued = decision.Queued.Subject()
 		}
 	}
-	// What waits comes first in the status, and may wait for long.
+	// Show mixed instances separately, because the status gives priority to a waiting release, which may wait for a
+	// long time.
 	if mixed := preview.Observed.Live.MixedInstances; mixed != nil && view.Code != mixed.Code {
 		view.mixed, view.NeedsPerson = mixed.Text+". "+mixed.NextStep(), view.NeedsPerson || view.urgency != busy
 	}
 	running, deploying := preview.Observed.ActiveDeployment()
-	// In mid-deployment the platforms differ on which revision they call the service's.
+	// Leave the revision out during a deployment, when the platforms differ on whether the old or the new revision is
+	// the service's.
 	if revision := preview.Observed.Live.Revision; revision.ID != "" && !deploying {
 		view.live = fmt.Sprintf("%s, %d wanted", revision, preview.Observed.Live.Desired)
 	}
 	if deploying {
-		view.DeploymentID, view.Step = running.ID, stepOf(preview.Observed.Progress)
+		view.DeploymentID, view.Step = running.ID, describeStep(preview.Observed.Progress)
 		whose := "which cutover did not start"
 		if running.Rollback {
 			whose = "a rollback"
@@ -69,7 +71,7 @@ func lookAtService(ctx context.Context, in *installation, service config.Service
 			whose = fmt.Sprintf("release %d: %s", view.Running.Number, view.Running.Subject)
 		}
 		view.deployment = fmt.Sprintf("%s since %s UTC, %s", running.ID, running.Created.Format(time.TimeOnly), whose)
-		if view.urgency == atRest && (view.Code != reason.RolledBack || !running.Rollback) {
+		if view.urgency == idle && (view.Code != reason.RolledBack || !running.Rollback) {
 			view.reasonView, view.urgency = viewReason(reason.New(reason.Deploying, "deployment %s is running", running.ID)), busy
 			if running.Pause != "" {
 				view.reasonView, view.urgency = viewReason(reason.New(reason.Paused, "deployment %s is running; %s", running.ID, running.Pause)), needsPerson
@@ -84,7 +86,7 @@ func viewTraffic(live record.Record) []trafficView {
 		forward record.Forward
 		total   int
 	)
-	_ = json.Unmarshal([]byte(live.ProductionForward), &forward) // it is empty where nothing forwards
+	_ = json.Unmarshal([]byte(live.ProductionForward), &forward) // The text is empty if no route forwards to the service.
 	for _, group := range forward.TargetGroups {
 		total += group.Weight
 	}
@@ -96,8 +98,8 @@ func viewTraffic(live record.Record) []trafficView {
 }
 
 func (v serviceView) draw(screen *term.Screen) {
-	screen.Line(term.Bold.Of(v.Service), term.Plain.Of("  "), v.urgency.tone().Of(string(v.Code)))
-	screen.Hang(term.Text{}, 2, term.Plain.Of(v.Reason))
+	screen.Line(term.Bold.Of(v.Service), term.Plain.Of("  "), v.urgency.style().Of(string(v.Code)))
+	screen.Labeled(term.Text{}, 2, term.Plain.Of(v.Reason))
 	screen.Line()
 	field(screen, "Next", advice(v.Next))
 	if v.Mode == config.ModeObserve {
@@ -111,7 +113,7 @@ func (v serviceView) draw(screen *term.Screen) {
 		label = ""
 	}
 	if serving := v.Serving; serving != nil && v.live != "" && !serving.Since.IsZero() {
-		field(screen, "Since", term.Plain.Of(stamp(serving.Since)+" UTC, "+serving.Why))
+		field(screen, "Since", term.Plain.Of(formatTime(serving.Since)+" UTC, "+serving.Why))
 	}
 	for _, problem := range v.otherProblems() {
 		field(screen, "Problem", term.Bad.Of(problem.Reason))
@@ -136,12 +138,12 @@ func (v serviceView) drawTraffic(screen *term.Screen) {
 		width = max(width, len(group.TargetGroup))
 	}
 	for _, group := range v.Traffic {
-		filled, tone := (group.Percent*cells+99)/100, term.Busy
+		filled, style := (group.Percent*cells+99)/100, term.Busy
 		if group.TargetGroup == v.Record.ActiveTargetGroupName {
-			tone = term.Good
+			style = term.Good
 		}
 		screen.Line(term.Dim.Of(fmt.Sprintf("  %-*s", labelWidth-2, label)), term.Plain.Of(fmt.Sprintf("%-*s %3d%% ", width, group.TargetGroup, group.Percent)),
-			tone.Of(strings.Repeat("█", filled)), term.Dim.Of(strings.Repeat("░", cells-filled)))
+			style.Of(strings.Repeat("█", filled)), term.Dim.Of(strings.Repeat("░", cells-filled)))
 		label = ""
 	}
 	switch {

@@ -6,20 +6,21 @@ import (
 	"time"
 )
 
-// watch repaints a terminal. Anywhere else it writes the picture again whenever that changes.
-func watch(s *session, look func() (picture, error)) error {
+// watch polls the status until Ctrl-C. On a terminal it repaints the screen. Otherwise it prints the status again
+// whenever that changes.
+func watch(s *session, read func() (drawable, error)) error {
 	repaints := s.out.Width > 0 && !s.JSON
 	if repaints {
-		defer s.out.TakeOver()()
+		defer s.out.EnterAltScreen()()
 	}
 	var frame, shown string
 	for {
-		seen, err := look()
+		seen, err := read()
 		footer := fmt.Sprintf("Read at %s UTC. Ctrl-C quits.", s.clock.Now().UTC().Format(time.TimeOnly))
 		switch {
 		case s.ctx.Err() != nil:
 			return nil
-		case err != nil && !transient(err):
+		case err != nil && !isTransient(err):
 			return err
 		case err != nil:
 			footer = "AWS did not answer, so this is out of date. Trying again."
@@ -30,7 +31,7 @@ func watch(s *session, look func() (picture, error)) error {
 			}
 			frame = string(line)
 		default:
-			frame = s.out.Frame(seen.draw)
+			frame = s.out.Render(seen.draw)
 		}
 		switch {
 		case repaints:
@@ -43,7 +44,7 @@ func watch(s *session, look func() (picture, error)) error {
 			}
 			shown = frame
 		}
-		if s.clock.Sleep(s.ctx, pollEvery) != nil {
+		if s.clock.Sleep(s.ctx, pollInterval) != nil {
 			return nil
 		}
 	}

@@ -14,7 +14,7 @@ import (
 
 type unlockCommand struct {
 	Service string `arg:"" help:"The service's name in the config."`
-	signature
+	changeFlags
 }
 
 // Help is the long part of --help.
@@ -28,17 +28,17 @@ Examples:
 }
 
 func (c unlockCommand) Run(s *session) error {
-	o, err := c.draft(s, trigger.Command{Op: string(release.OpReconcile), Service: c.Service})
+	req, err := c.newRequest(s, trigger.Command{Op: string(release.OpReconcile), Service: c.Service})
 	if err == nil {
-		err = o.confirm("A Terraform apply that still runs could then undo a release of %s.", c.Service)
+		err = req.confirm("A Terraform apply that still runs could then undo a release of %s.", c.Service)
 	}
 	if err != nil {
 		return err
 	}
 	var answer guard.Answer
-	payload, err := json.Marshal(guard.Request{Op: guard.OpUnlock, Service: c.Service, By: o.By, Note: o.Note})
+	payload, err := json.Marshal(guard.Request{Op: guard.OpUnlock, Service: c.Service, By: req.By, Note: req.Note})
 	if err == nil {
-		payload, err = lambda.New(o.Config).Invoke(s.ctx, install.GuardFunction(o.config.Name), payload)
+		payload, err = lambda.New(req.Config).Invoke(s.ctx, install.GuardFunction(req.config.Name), payload)
 	}
 	if err == nil {
 		err = json.Unmarshal(payload, &answer)
@@ -49,8 +49,9 @@ func (c unlockCommand) Run(s *session) error {
 	case !answer.OK:
 		return fmt.Errorf("nothing was changed: %s", answer.Message)
 	case answer.Ended > 0:
-		// This spares what waits the time to the next sweep, which starts it anyway if the call fails.
-		_, _ = o.send(o.Command)
+		// Ask for a reconcile, so that a waiting release starts at once. If this call fails, the next sweep starts the
+		// release.
+		_, _ = req.send(req.Command)
 	}
 	return s.show(unlockView{c.Service, answer.Ended})
 }
@@ -66,5 +67,5 @@ func (v unlockView) draw(screen *term.Screen) {
 	if v.Ended == 0 {
 		text = "Terraform holds no lease"
 	}
-	screen.Hang(term.Good.Of(v.Service+":"), 2, term.Plain.Of(text))
+	screen.Labeled(term.Good.Of(v.Service+":"), 2, term.Plain.Of(text))
 }

@@ -15,15 +15,15 @@ import (
 	"github.com/cutover/cutover/internal/sim/sandbox"
 )
 
-// accountVerbs are what every script can do to its account.
+// accountVerbs are the commands that change the simulated account, which every script has.
 //
 //	service NAME [SPEC]                     runs v1 of the repository shop/NAME, tagged v1 and latest; SPEC is a fixtures.Spec as JSON
 //	push NAME VERSION good|broken|crashing TAG...   pushes to shop/NAME, and sets $VERSION to the digest
 //	install [FILE]                          installs cutover.yaml, and lets the first sweep pass
 //	hook NAME [HOOK]                        attaches the installed hook to a native service; HOOK is what differs, as a fixtures.Hook in JSON
 //	advance DURATION, settle                moves the clock on by that much, or until no deployment runs
-//	refuse OPERATION [CODE], allow          has AWS refuse the CLI that call, by default as denied, or no longer
-//	refuse-all OPERATION                    has AWS deny that call to the functions too
+//	refuse OPERATION [CODE], allow          makes the CLI's calls of that operation fail, by default with AccessDenied; allow ends that
+//	refuse-all OPERATION                    denies that operation to the CLI and to the functions
 var accountVerbs = map[string]verb{
 	"service": func(w *world, args []string) {
 		spec := fixtures.Spec{Service: args[0], RollbackOnFailure: true}
@@ -35,7 +35,7 @@ var accountVerbs = map[string]verb{
 		uri, err := w.CreateRepository("shop/" + spec.Service)
 		w.Check(err)
 		spec.Image = cmp.Or(spec.Image, uri+"@"+w.push(spec.Service, "v1", sandbox.Shop("v1"), "v1", "latest"))
-		w.built[spec.Service], err = fixtures.Create(w.ctx, w.User, spec)
+		w.infra[spec.Service], err = fixtures.Create(w.ctx, w.User, spec)
 		w.Check(err)
 		w.Advance(time.Minute)
 	},
@@ -55,7 +55,7 @@ var accountVerbs = map[string]verb{
 		if len(args) > 1 {
 			w.Check(json.Unmarshal([]byte(args[1]), hook))
 		}
-		w.Check(w.built[args[0]].SetHook(w.ctx, hook))
+		w.Check(w.infra[args[0]].SetHook(w.ctx, hook))
 	},
 	"advance": func(w *world, args []string) {
 		d, err := time.ParseDuration(args[0])

@@ -32,7 +32,7 @@ func (versionCommand) Run(s *session) error {
 	return err
 }
 
-// moduleVersion is what a plain go build or go install knows.
+// moduleVersion returns the version that go build or go install recorded in the binary, or "devel".
 func moduleVersion() string {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return info.Main.Version

@@ -9,7 +9,7 @@ import (
 	"github.com/cutover/cutover/shared/event"
 )
 
-// The types of this file are JSON that scripts rely on. They may only be added to.
+// The types in this file are JSON output that scripts rely on. Fields may only be added.
 
 type reasonView struct {
 	Code   reason.Code `json:"code"`
@@ -20,7 +20,7 @@ type reasonView struct {
 func viewReason(r reason.Reason) reasonView { return reasonView{r.Code, r.Text, r.NextStep()} }
 
 type releaseView struct {
-	// Number is zero for one that waits and is no person's order.
+	// Number is zero for a waiting release, unless it is a manual release.
 	Number  int          `json:"number"`
 	Kind    release.Kind `json:"kind"`
 	Outcome string       `json:"outcome"`
@@ -43,16 +43,17 @@ type releaseView struct {
 	ShiftedAt   time.Time `json:"shifted_at,omitzero"`
 	EndedAt     time.Time `json:"ended_at,omitzero"`
 
-	// Undoes is what a rollback gets rid of. The others are of a release that was rolled back after it had succeeded.
+	// Undoes is what a rollback removes. RolledBackBy and RolledBackAt are set on a release that succeeded and was
+	// later rolled back.
 	Undoes       string    `json:"undoes"`
 	RolledBackBy string    `json:"rolled_back_by"`
 	RolledBackAt time.Time `json:"rolled_back_at,omitzero"`
 
-	// what is Subject, with the images that a rollback returns to.
+	// what is Subject as it is displayed. For a rollback it also names the images that are restored and what is undone.
 	what string
 }
 
-// viewRelease is nil for no release.
+// viewRelease returns nil if the release is nil or empty.
 func viewRelease(r *release.Release) *releaseView {
 	if r == nil || r.Subject() == "" {
 		return nil
@@ -75,7 +76,7 @@ func viewRelease(r *release.Release) *releaseView {
 	if r.Outcome == "" && !r.ClaimedAt.IsZero() {
 		v.reasonView = viewReason(r.Status())
 	}
-	// The cause says more than that a deployment failed, as in the events.
+	// Prefer the cause's code, as the published events do, because it says why a deployment failed.
 	v.Code = cmp.Or(r.Cause, v.Code)
 	v.Next = reason.Reason{Code: v.Code}.NextStep()
 	if r.Base != nil {
@@ -84,7 +85,8 @@ func viewRelease(r *release.Release) *releaseView {
 	return v
 }
 
-// rolledBack is shown in place of the stored outcome, which goes on saying that the release has served.
+// rolledBack is displayed in place of the stored outcome, which stays "succeeded" to record that the release has
+// served.
 const rolledBack release.Outcome = "rolled_back"
 
 func outcomeOf(r release.Release) string {
@@ -99,8 +101,8 @@ func outcomeOf(r release.Release) string {
 	return "deploying"
 }
 
-// byWhom says what the release changes, and who ordered it.
-func (v releaseView) byWhom() string {
+// describe says what the release changes, and who requested it.
+func (v releaseView) describe() string {
 	if v.By == "" {
 		return v.what
 	}

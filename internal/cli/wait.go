@@ -7,7 +7,7 @@ type waitCommand struct {
 	Image                 *string `xor:"what" required:"" placeholder:"IMAGE" help:"A tag or a digest, alone or after its repository; or an AMI's id or name."`
 	TaskDefinition        *string `xor:"what" required:"" placeholder:"N" help:"The revision that Terraform registered, by its number or ARN."`
 	LaunchTemplateVersion *string `xor:"what" required:"" placeholder:"N" help:"The version that Terraform made, for an Auto Scaling group."`
-	patience
+	waitFlags
 }
 
 // Help is the long part of --help.

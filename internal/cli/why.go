@@ -21,8 +21,8 @@ Examples:
     cutover why api shop/api:latest --json`
 }
 
-// fateView is what why and wait print. Scripts rely on its field names.
-type fateView struct {
+// stageView is the output of why and wait. Scripts rely on its field names.
+type stageView struct {
 	Service string        `json:"service"`
 	Stage   explain.Stage `json:"stage"`
 	reasonView
@@ -30,13 +30,13 @@ type fateView struct {
 	Release *releaseView `json:"release"`
 }
 
-func viewFate(a query.Answer) fateView {
-	v := fateView{Service: a.Input.Service.Name, Stage: a.Stage, reasonView: viewReason(a.Reason), Release: viewRelease(a.Release)}
+func viewStage(a query.Answer) stageView {
+	v := stageView{Service: a.Input.Service.Name, Stage: a.Stage, reasonView: viewReason(a.Reason), Release: viewRelease(a.Release)}
 	switch a.Stage {
 	case explain.Deploying, explain.Shifted:
-		v.Step = stepOf(a.Input.Observed.Progress)
+		v.Step = describeStep(a.Input.Observed.Progress)
 	case explain.Failed:
-		// A release's own view has the cause of its failure.
+		// Use the release view's reason, whose code is the cause of the failure.
 		if a.Release != nil && a.Release.Reason == a.Reason {
 			v.reasonView = v.Release.reasonView
 		}
@@ -44,7 +44,7 @@ func viewFate(a query.Answer) fateView {
 	return v
 }
 
-func (v fateView) tone() term.Tone {
+func (v stageView) style() term.Style {
 	switch v.Stage {
 	case explain.Live, explain.Shifted:
 		return term.Good
@@ -56,8 +56,8 @@ func (v fateView) tone() term.Tone {
 	return term.Warn
 }
 
-func (v fateView) draw(screen *term.Screen) {
-	screen.Hang(v.tone().Of(string(v.Stage)), labelWidth, term.Plain.Of(v.Reason))
+func (v stageView) draw(screen *term.Screen) {
+	screen.Labeled(v.style().Of(string(v.Stage)), labelWidth, term.Plain.Of(v.Reason))
 	field(screen, "Step", term.Plain.Of(v.Step))
 	field(screen, "Next", advice(v.Next))
 }
@@ -79,5 +79,5 @@ func (c whyCommand) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	return s.show(viewFate(answer))
+	return s.show(viewStage(answer))
 }

@@ -1,4 +1,4 @@
-// Package explain says what has become of an image, a revision or an order, and why. It does no I/O.
+// Package explain says what has become of an image, a revision or a release, and why. It does no I/O.
 package explain
 
 import (
@@ -9,68 +9,71 @@ import (
 	"github.com/cutover/cutover/internal/domain/release"
 )
 
-// Stage is how far something has come. The values are part of the command's JSON.
+// Stage is how far an image, a revision or a release has got. The values are part of the CLI's JSON output.
 type Stage string
 
-// The stages. Only the first three lead on to another.
+// The stages. Only the first three are in progress.
 const (
 	Waiting   Stage = "waiting"
 	Deploying Stage = "deploying"
-	// Shifted: it has all the traffic and has passed every check, and the old tasks are still kept.
+	// Shifted means that it has all the traffic and has passed every check, and that the old tasks are still kept.
 	Shifted Stage = "shifted"
 	Live    Stage = "live"
-	// Replaced: it went live, and a later change has taken its place.
+	// Replaced means that it went live, and that a later change has taken its place.
 	Replaced   Stage = "replaced"
 	Superseded Stage = "superseded"
 	Failed     Stage = "failed"
 	RolledBack Stage = "rolled_back"
-	// Never: nothing will deploy it.
+	// Never means that nothing will deploy it.
 	Never Stage = "never"
 )
 
-// Status is a stage, and the reason for it.
+// Status is a stage, with the reason for it.
 type Status struct {
 	Stage  Stage
 	Reason reason.Reason
-	// Release is the one that carries it, if any does.
+	// Release is the release that carries the image or revision, or nil.
 	Release *release.Release
-	// Tentative marks a Never that an event or a replica which is on its way could yet overturn.
+	// Tentative is set on a Never that could still change, because an event or a replicated image may be on its way.
 	Tentative bool
 }
 
-// Input is a service as a look finds it.
+// Input is what a preview of a reconcile observed and decided for a service, with the service's history.
 type Input struct {
 	Service  release.Service
 	Observed release.Observation
 	Decision release.Decision
-	// History has the oldest first, and may lack releases that are too early to matter. It is read after the state, so that no release falls between the two.
+	// History is oldest first, and may lack releases that are too early to matter. It must be read after the state, or
+	// a release that ends between the two reads would be in neither.
 	History []release.Release
 }
 
-// Releases returns all that there are, the newest first: those that wait or run, and then those that ended.
-func (s Input) Releases() []release.Release {
+// Releases returns all known releases, newest first: the waiting releases, the running release, and then the ended
+// releases.
+func (in Input) Releases() []release.Release {
 	var all []release.Release
-	if s.Decision.Next.Subject() != "" {
-		all = append(all, s.Decision.Next)
+	if in.Decision.Next.Subject() != "" {
+		all = append(all, in.Decision.Next)
 	}
-	for _, parked := range s.Decision.State.ManualQueue {
-		all = append(all, parked.Release)
+	for _, manual := range in.Decision.State.ManualQueue {
+		all = append(all, manual.Release)
 	}
-	if current := s.Decision.State.Current; current != nil {
+	if current := in.Decision.State.Current; current != nil {
 		all = append(all, *current)
 	}
-	return append(all, s.ended()...)
+	return append(all, in.ended()...)
 }
 
-// ended has the newest first, and includes what this look is the first to see the end of.
-func (s Input) ended() []release.Release {
-	all := slices.Clone(s.History)
-	for _, r := range s.Decision.Ended {
-		if !slices.ContainsFunc(s.History, func(stored release.Release) bool { return stored.Number == r.Number }) {
+// ended returns the ended releases, newest first. It includes the endings and amendments that this preview found, which
+// are not stored yet.
+func (in Input) ended() []release.Release {
+	all := slices.Clone(in.History)
+	for _, r := range in.Decision.Ended {
+		if !slices.ContainsFunc(in.History, func(stored release.Release) bool { return stored.Number == r.Number }) {
 			all = append(all, r)
 		}
 	}
-	for _, r := range s.Decision.Amended {
+	for _, r := range in.Decision.Amended {
 		if i := slices.IndexFunc(all, func(stored release.Release) bool { return stored.Number == r.Number }); i >= 0 {
 			all[i] = r
 		}
@@ -79,50 +82,52 @@ func (s Input) ended() []release.Release {
 	return all
 }
 
-// subject is whatever is asked about.
+// subject is the image, revision or release that is asked about.
 type subject struct {
 	name string
-	// in reports whether a release carries it, and replacedBy whether a later one that succeeded ends its time.
-	in, replacedBy func(release.Release) bool
-	live           bool
-	// servedAs reports whether it was part of a revision that served.
+	// carriedBy reports whether a release carries the subject, and replacedBy whether a later successful release
+	// replaces it.
+	carriedBy, replacedBy func(release.Release) bool
+	live                  bool
+	// servedAs reports whether the subject was part of a revision that served.
 	servedAs func(release.ServedRevision) bool
 }
 
-// OfRelease follows an order by its number.
-func OfRelease(s Input, number int) Status {
+// OfRelease returns the status of the release with that number.
+func OfRelease(in Input, number int) Status {
 	name := fmt.Sprint("release ", number)
-	fate, known := s.trace(subject{name: name, in: func(r release.Release) bool { return r.Number == number }, replacedBy: anyRelease,
+	status, known := in.statusOf(subject{name: name, carriedBy: func(r release.Release) bool { return r.Number == number }, replacedBy: anyRelease,
 		servedAs: func(served release.ServedRevision) bool {
 			return served.Release != nil && served.Release.Number == number
 		}})
 	if !known {
 		return never(reason.CommandRefused, "the history has no %s", name)
 	}
-	return fate
+	return status
 }
 
 func anyRelease(release.Release) bool { return true }
 
-// trace finds the subject in the state or the history.
-func (s Input) trace(it subject) (fate Status, known bool) {
-	fate, known = s.follow(it)
-	return s.unlessMixed(fate), known
+// statusOf looks for the subject in the state and the history, and reports whether it is in either.
+func (in Input) statusOf(subj subject) (status Status, known bool) {
+	status, known = in.findStatus(subj)
+	return in.checkMixedInstances(status), known
 }
 
-// unlessMixed keeps what is live on paper from passing for live while a failed deployment's instances
-// serve, and gives that deployment's release the next step that mends them.
-func (s Input) unlessMixed(fate Status) Status {
-	mixed := s.Observed.Live.MixedInstances
-	if mixed != nil && (fate.Stage == Live || fate.Stage == Failed && fate.Release != nil && fate.Release.Number == s.lastDeployed()) {
-		fate.Stage, fate.Reason = Failed, *mixed
+// checkMixedInstances corrects a status while instances from a failed instance refresh are still serving. The group's
+// settings then don't describe what runs, so nothing counts as live. The failed release gets the same reason, whose
+// next step says how to replace the instances.
+func (in Input) checkMixedInstances(status Status) Status {
+	mixed := in.Observed.Live.MixedInstances
+	if mixed != nil && (status.Stage == Live || status.Stage == Failed && status.Release != nil && status.Release.Number == in.lastDeployed()) {
+		status.Stage, status.Reason = Failed, *mixed
 	}
-	return fate
+	return status
 }
 
-// lastDeployed is the number of the last release that had a deployment, or zero.
-func (s Input) lastDeployed() int {
-	for _, r := range s.ended() {
+// lastDeployed returns the number of the last ended release that had a deployment, or zero.
+func (in Input) lastDeployed() int {
+	for _, r := range in.ended() {
 		if r.DeploymentID != "" {
 			return r.Number
 		}
@@ -130,130 +135,130 @@ func (s Input) lastDeployed() int {
 	return 0
 }
 
-func (s Input) follow(it subject) (fate Status, known bool) {
-	if current := s.Decision.State.Current; current != nil && it.in(*current) {
-		return s.underWay(*current), true
+func (in Input) findStatus(subj subject) (status Status, known bool) {
+	if current := in.Decision.State.Current; current != nil && subj.carriedBy(*current) {
+		return in.running(*current), true
 	}
-	if waiting := s.Decision.Next; waiting.Subject() != "" && it.in(waiting) {
-		return s.waiting(&waiting), true
+	if waiting := in.Decision.Next; waiting.Subject() != "" && subj.carriedBy(waiting) {
+		return in.waiting(&waiting), true
 	}
-	for _, parked := range s.Decision.State.ManualQueue {
-		if it.in(parked.Release) {
-			return s.waiting(&parked.Release), true
+	for _, manual := range in.Decision.State.ManualQueue {
+		if subj.carriedBy(manual.Release) {
+			return in.waiting(&manual.Release), true
 		}
 	}
-	if fate, touched := s.inRollback(it); touched {
-		return fate, true
+	if status, affected := in.inRollback(subj); affected {
+		return status, true
 	}
-	if s.queued(it) {
-		return s.waiting(nil), true
+	if in.queued(subj) {
+		return in.waiting(nil), true
 	}
-	ended := s.ended()
-	i := slices.IndexFunc(ended, it.in)
-	_, busy := s.Observed.ActiveDeployment()
+	ended := in.ended()
+	i := slices.IndexFunc(ended, subj.carriedBy)
+	_, busy := in.Observed.ActiveDeployment()
 	switch {
-	case i >= 0 && ended[i].Cause == reason.Superseded && !it.live:
+	case i >= 0 && ended[i].Cause == reason.Superseded && !subj.live:
 		return Status{Stage: Superseded, Reason: reason.New(reason.Superseded, "%s", ended[i].Reason.Text), Release: &ended[i]}, true
-	// Until its rollback is through, a release that failed may still pass for live.
-	case i >= 0 && ended[i].Outcome == release.Failed && (!it.live || busy || s.Decision.Next.Kind == release.KindRollback || s.Observed.Live.Revision.ID == ended[i].Revision):
+	// A failed release may still appear to be live until its rollback has finished.
+	case i >= 0 && ended[i].Outcome == release.Failed && (!subj.live || busy || in.Decision.Next.Kind == release.KindRollback || in.Observed.Live.Revision.ID == ended[i].Revision):
 		return Status{Stage: Failed, Reason: ended[i].Reason, Release: &ended[i]}, true
-	case it.live && (i < 0 || ended[i].Outcome != release.Succeeded):
-		return Status{Stage: Live, Reason: reason.New(reason.AlreadyLive, "%s is live", it.name)}, true
-	case i < 0 && slices.ContainsFunc(s.Decision.State.RevisionHistory, it.servedAs):
-		return Status{Stage: Replaced, Reason: reason.New(reason.Superseded, "%s was live, and has been replaced", it.name)}, true
+	case subj.live && (i < 0 || ended[i].Outcome != release.Succeeded):
+		return Status{Stage: Live, Reason: reason.New(reason.AlreadyLive, "%s is live", subj.name)}, true
+	case i < 0 && slices.ContainsFunc(in.Decision.State.RevisionHistory, subj.servedAs):
+		return Status{Stage: Replaced, Reason: reason.New(reason.Superseded, "%s was live, and has been replaced", subj.name)}, true
 	case i < 0:
 		return Status{}, false
 	}
-	fate = Status{Stage: Never, Reason: ended[i].Reason, Release: &ended[i]}
+	status = Status{Stage: Never, Reason: ended[i].Reason, Release: &ended[i]}
 	switch {
 	case ended[i].Reason.Code == reason.MaybeSuperseded:
 	case ended[i].Outcome == release.Superseded:
-		fate.Stage = Superseded
+		status.Stage = Superseded
 	case ended[i].Outcome == release.Succeeded, ended[i].Reason.Code == reason.AlreadyLive:
-		fate.Stage = Live
-		if !it.live {
-			s.sequel(&fate, it, ended)
+		status.Stage = Live
+		if !subj.live {
+			in.applyLaterChanges(&status, subj, ended)
 		}
 	}
-	return fate, true
+	return status, true
 }
 
-// inRollback is for what a rollback that waits or runs is bringing back, or getting rid of.
-func (s Input) inRollback(it subject) (fate Status, touched bool) {
-	state := s.Decision.State
-	rollback := &s.Decision.Next
+// inRollback returns the status of a subject that a waiting or running rollback is restoring or removing.
+func (in Input) inRollback(subj subject) (status Status, affected bool) {
+	state := in.Decision.State
+	rollback := &in.Decision.Next
 	if rollback.Kind != release.KindRollback {
 		rollback = state.Current
 	}
 	if rollback == nil || rollback.Kind != release.KindRollback || rollback.Stopping != nil || len(state.RevisionHistory) == 0 {
 		return Status{}, false
 	}
-	restored := slices.ContainsFunc(state.RevisionHistory, func(served release.ServedRevision) bool { return served.Ref == *rollback.Base && it.servedAs(served) }) ||
-		slices.ContainsFunc(s.History, func(r release.Release) bool { return r.RevisionNumber() == rollback.Base.Number && it.in(r) })
-	switch serves := it.servedAs(state.RevisionHistory[len(state.RevisionHistory)-1]); {
+	restored := slices.ContainsFunc(state.RevisionHistory, func(served release.ServedRevision) bool { return served.Ref == *rollback.Base && subj.servedAs(served) }) ||
+		slices.ContainsFunc(in.History, func(r release.Release) bool { return r.RevisionNumber() == rollback.Base.Number && subj.carriedBy(r) })
+	switch serves := subj.servedAs(state.RevisionHistory[len(state.RevisionHistory)-1]); {
 	case restored && !serves && rollback == state.Current:
-		return s.underWay(*rollback), true
+		return in.running(*rollback), true
 	case restored && !serves:
-		return s.waiting(rollback), true
+		return in.waiting(rollback), true
 	case serves && !restored && !state.RevisionHistory[len(state.RevisionHistory)-1].Failed:
-		return Status{Stage: RolledBack, Reason: reason.New(reason.RolledBack, "%s went live, and %s is rolling it back with release %d", it.name, rollback.By, rollback.Number)}, true
+		return Status{Stage: RolledBack, Reason: reason.New(reason.RolledBack, "%s went live, and %s is rolling it back with release %d", subj.name, rollback.By, rollback.Number)}, true
 	}
 	return Status{}, false
 }
 
-// queued reports whether the subject waits behind a person's order, which hides all else that waits.
-func (s Input) queued(it subject) bool {
-	return s.Decision.Queued.Subject() != "" && it.in(s.Decision.Queued)
+// queued reports whether the subject waits behind a manual release, in which case Decision.Next doesn't show it.
+func (in Input) queued(subj subject) bool {
+	return in.Decision.Queued.Subject() != "" && subj.carriedBy(in.Decision.Queued)
 }
 
-func (s Input) waiting(r *release.Release) Status {
-	if s.Service.ObserveOnly() {
-		return Status{Stage: Never, Release: r, Reason: reason.New(reason.ObserveOnly, "the service is in mode: observe, so cutover only notes %s", s.Decision.Next.Subject())}
+func (in Input) waiting(r *release.Release) Status {
+	if in.Service.ObserveOnly() {
+		return Status{Stage: Never, Release: r, Reason: reason.New(reason.ObserveOnly, "the service is in mode: observe, so cutover only notes %s", in.Decision.Next.Subject())}
 	}
-	return Status{Stage: Waiting, Release: r, Reason: s.Decision.State.Status}
+	return Status{Stage: Waiting, Release: r, Reason: in.Decision.State.Status}
 }
 
-func (s Input) underWay(r release.Release) Status {
-	fate := Status{Stage: Deploying, Release: &r, Reason: r.Status()}
-	if status := s.Decision.State.Status; status.Code == reason.Paused {
-		fate.Reason = status
+func (in Input) running(r release.Release) Status {
+	status := Status{Stage: Deploying, Release: &r, Reason: r.Status()}
+	if stored := in.Decision.State.Status; stored.Code == reason.Paused {
+		status.Reason = stored
 	}
-	if r.DeploymentID != "" && r.Stopping == nil && s.Observed.Progress.Baking {
-		fate.Stage = Shifted
+	if r.DeploymentID != "" && r.Stopping == nil && in.Observed.Progress.Baking {
+		status.Stage = Shifted
 	}
-	return fate
+	return status
 }
 
-// sequel tells what came after a release that went live.
-func (s Input) sequel(fate *Status, it subject, ended []release.Release) {
-	own := *fate.Release
+// applyLaterChanges updates the status of a release that went live, if it has since been rolled back or replaced.
+func (in Input) applyLaterChanges(status *Status, subj subject, ended []release.Release) {
+	own := *status.Release
 	for _, later := range slices.Backward(ended) {
 		if later.Outcome != release.Succeeded || later.DeploymentID == "" || later.Number == own.Number || later.EndedAt.Before(own.EndedAt) {
 			continue
 		}
 		if later.Kind == release.KindRollback && own.Kind != release.KindRollback && later.Base.Number < own.RevisionNumber() {
-			fate.Stage, fate.Reason = RolledBack, reason.New(reason.RolledBack, "%s went live, and %s rolled it back with release %d", it.name, later.By, later.Number)
+			status.Stage, status.Reason = RolledBack, reason.New(reason.RolledBack, "%s went live, and %s rolled it back with release %d", subj.name, later.By, later.Number)
 			if own.RolledBack != nil {
-				fate.Reason = own.RolledBackReason()
+				status.Reason = own.RolledBackReason()
 			}
 			return
 		}
-		if it.replacedBy(later) {
-			fate.Stage, fate.Reason = Replaced, reason.New(reason.Superseded, "%s went live, and release %d has replaced it: %s", it.name, later.Number, later.Subject())
+		if subj.replacedBy(later) {
+			status.Stage, status.Reason = Replaced, reason.New(reason.Superseded, "%s went live, and release %d has replaced it: %s", subj.name, later.Number, later.Subject())
 			return
 		}
 	}
 	if own.RolledBack != nil {
-		fate.Stage, fate.Reason = RolledBack, own.RolledBackReason()
+		status.Stage, status.Reason = RolledBack, own.RolledBackReason()
 		return
 	}
-	if current := s.Decision.State.Current; current != nil && current.Revision == s.Observed.Live.Revision.ID && it.replacedBy(*current) {
-		fate.Stage, fate.Reason = Replaced, reason.New(reason.Superseded, "%s went live, and release %d is replacing it: %s", it.name, current.Number, current.Subject())
+	if current := in.Decision.State.Current; current != nil && current.Revision == in.Observed.Live.Revision.ID && subj.replacedBy(*current) {
+		status.Stage, status.Reason = Replaced, reason.New(reason.Superseded, "%s went live, and release %d is replacing it: %s", subj.name, current.Number, current.Subject())
 	}
-	// A revision that no release of ours registered is someone else's.
-	if live := s.Observed.Live.Revision; live.ID != own.Revision && own.DeploymentID != "" && s.Decision.State.Current == nil &&
+	// If no release registered the live revision, someone deployed it without cutover.
+	if live := in.Observed.Live.Revision; live.ID != own.Revision && own.DeploymentID != "" && in.Decision.State.Current == nil &&
 		!slices.ContainsFunc(ended, func(r release.Release) bool { return r.Revision == live.ID }) {
-		fate.Stage, fate.Reason = Replaced, reason.New(reason.Superseded, "%s went live, and someone has since deployed %s", it.name, live)
+		status.Stage, status.Reason = Replaced, reason.New(reason.Superseded, "%s went live, and someone has since deployed %s", subj.name, live)
 	}
 }
 

@@ -11,11 +11,11 @@ import (
 	"github.com/cutover/cutover/internal/domain/release"
 )
 
-// Image is an image that someone asks about.
+// Image is an image that is asked about, with what the registry knows of it.
 type Image struct {
-	// Image has a digest if the person gave one, or the repository has the tag.
+	// Image has a digest if the user gave one, or if the repository has the tag.
 	release.Image
-	// Found is nil where the repository has no such image.
+	// Found is nil if the repository has no such image.
 	Found *release.Candidate
 }
 
@@ -27,60 +27,60 @@ func (i Image) name() string {
 }
 
 func (i Image) is(other release.Image) bool {
-	// A tag that is gone from the repository may still be in the history.
+	// Without a digest, match by tag: a tag that is gone from the repository may still be in the history.
 	return other.Repository.Name == i.Repository.Name && (other.Digest == i.Digest || i.Digest == "" && other.Tag == i.Tag)
 }
 
 // OfImage says why a push did or didn't deploy.
-func OfImage(s Input, image Image) Status {
-	it := subject{name: image.name(), live: s.runs(image.Digest)}
-	it.in = func(r release.Release) bool { return slices.ContainsFunc(r.Images, image.is) }
-	it.servedAs = func(served release.ServedRevision) bool { return slices.ContainsFunc(served.Images, image.is) }
-	it.replacedBy = func(r release.Release) bool {
+func OfImage(in Input, image Image) Status {
+	subj := subject{name: image.name(), live: in.runs(image.Digest)}
+	subj.carriedBy = func(r release.Release) bool { return slices.ContainsFunc(r.Images, image.is) }
+	subj.servedAs = func(served release.ServedRevision) bool { return slices.ContainsFunc(served.Images, image.is) }
+	subj.replacedBy = func(r release.Release) bool {
 		return slices.ContainsFunc(r.Images, func(other release.Image) bool { return other.Repository.Name == image.Repository.Name })
 	}
-	if fate, known := s.trace(it); known {
-		_, busy := s.Observed.ActiveDeployment()
+	if status, known := in.statusOf(subj); known {
+		_, busy := in.Observed.ActiveDeployment()
 		switch {
-		case fate.Stage != Live || image.Digest == "" || busy || !s.Observed.Live.Exists || s.Decision.State.Current != nil:
-		case it.live:
-			return s.unlessPartial(fate, image)
-		case fate.Release != nil:
-			// A template or an edit of the rules can take an image's container away.
-			fate.Stage, fate.Reason = Replaced, reason.New(reason.Superseded, "%s went live, and no container runs it any more", it.name)
+		case status.Stage != Live || image.Digest == "" || busy || !in.Observed.Live.Exists || in.Decision.State.Current != nil:
+		case subj.live:
+			return in.checkAllContainers(status, image)
+		case status.Release != nil:
+			// A template, or an edit of the image rules, can remove the container that ran the image.
+			status.Stage, status.Reason = Replaced, reason.New(reason.Superseded, "%s went live, and no container runs it any more", subj.name)
 		}
-		return fate
+		return status
 	}
 	switch {
 	case image.Found == nil:
-		fate := never(reason.ImageGone, "there is no image %s, and cutover has seen none", it.name)
-		if ami := s.Service.AMI; ami != nil && image.Digest == "" {
-			fate.Reason.Text += "; a name is looked for only among the AMIs of " + strings.Join(ami.Owners, " and ")
+		status := never(reason.ImageGone, "there is no image %s, and cutover has seen none", subj.name)
+		if ami := in.Service.AMI; ami != nil && image.Digest == "" {
+			status.Reason.Text += "; a name is looked for only among the AMIs of " + strings.Join(ami.Owners, " and ")
 		}
-		fate.Tentative = true
-		return fate
+		status.Tentative = true
+		return status
 	case image.Found.NotRunnable != "":
-		return never(reason.NotRunnable, "%s %s", it.name, image.Found.NotRunnable)
+		return never(reason.NotRunnable, "%s %s", subj.name, image.Found.NotRunnable)
 	case image.Found.Unwatched != "":
-		return never(reason.TagNotWatched, "%s does not deploy: %s", it.name, image.Found.Unwatched)
+		return never(reason.TagNotWatched, "%s does not deploy: %s", subj.name, image.Found.Unwatched)
 	}
-	return s.passedOver(image)
+	return in.neverReleased(image)
 }
 
-// unlessPartial keeps an image that one container runs from passing for live while a rule wants it in another.
-// Where the person named a tag that some rules watch, only those count.
-func (s Input) unlessPartial(fate Status, image Image) Status {
-	rules := s.Service.Rules()
+// checkAllContainers corrects the status of an image that is live in one container while a rule also wants it in
+// another. If the user named a tag that some rules watch, only those rules count.
+func (in Input) checkAllContainers(status Status, image Image) Status {
+	rules := in.Service.Rules()
 	watches := func(rule release.Rule) bool {
 		return rule.Repository.Name == image.Repository.Name && image.Tag != "" && rule.WhyIgnored(image.Tag) == ""
 	}
 	named := slices.ContainsFunc(rules, watches)
 	for _, rule := range rules {
-		watch := s.Decision.State.Watches[rule.Key()]
+		watch := in.Decision.State.Watches[rule.Key()]
 		if watch.Image.Digest != image.Digest || named && !watches(rule) {
 			continue
 		}
-		lacking := rule.ContainersLacking(watch.Image, s.Observed.Live.Revision, s.Observed.RunningDigests)
+		lacking := rule.ContainersLacking(watch.Image, in.Observed.Live.Revision, in.Observed.RunningDigests)
 		switch {
 		case len(lacking) == 0:
 		case watch.Reason == nil:
@@ -93,54 +93,55 @@ func (s Input) unlessPartial(fate Status, image Image) Status {
 			return Status{Stage: Never, Reason: *watch.Reason}
 		}
 	}
-	return fate
+	return status
 }
 
-func (s Input) runs(digest string) bool {
-	return digest != "" && (slices.Contains(slices.Collect(maps.Values(s.Observed.RunningDigests)), digest) ||
-		slices.ContainsFunc(s.Observed.Live.Revision.Containers, func(c release.Container) bool { return imageref.Parse(c.Image).Digest == digest }))
+func (in Input) runs(digest string) bool {
+	return digest != "" && (slices.Contains(slices.Collect(maps.Values(in.Observed.RunningDigests)), digest) ||
+		slices.ContainsFunc(in.Observed.Live.Revision.Containers, func(c release.Container) bool { return imageref.Parse(c.Image).Digest == digest }))
 }
 
-// passedOver is for an image that could run, and that no release has ever carried.
-func (s Input) passedOver(image Image) Status {
+// neverReleased explains why no release has carried an image that exists and could run.
+func (in Input) neverReleased(image Image) Status {
 	var (
-		refusals  []string
-		overtaken bool
+		ignoredReasons  []string
+		maybeSuperseded bool
 	)
-	for _, rule := range s.Service.Rules() {
+	for _, rule := range in.Service.Rules() {
 		if rule.Repository.Name != image.Repository.Name {
 			continue
 		}
-		watch := s.Decision.State.Watches[rule.Key()]
+		watch := in.Decision.State.Watches[rule.Key()]
 		if watch.TagHistory != nil && watch.TagHistory.Deferred.Digest == image.Digest {
 			return Status{Stage: Waiting, Reason: reason.New(reason.Outranked, "%s deploys only if the higher tag that is being deployed fails", image)}
 		}
 		for _, tag := range image.Found.Tags {
-			refusal := rule.WhyIgnored(tag)
-			if refusal == "" {
-				fate := never(reason.FirstSeen, "%s was there before cutover began to watch, or its release has left the history", image)
-				fate.Tentative = watch.Image.Digest == image.Digest
-				return fate
+			whyIgnored := rule.WhyIgnored(tag)
+			if whyIgnored == "" {
+				status := never(reason.FirstSeen, "%s was there before cutover began to watch, or its release has left the history", image)
+				status.Tentative = watch.Image.Digest == image.Digest
+				return status
 			}
-			refusals = append(refusals, "the tag "+tag+" "+refusal)
+			ignoredReasons = append(ignoredReasons, "the tag "+tag+" "+whyIgnored)
 		}
-		if rule.Tag != "" && slices.Contains(s.Decision.State.MissedDigests, image.Digest) {
+		if rule.Tag != "" && slices.Contains(in.Decision.State.MissedDigests, image.Digest) {
 			return Status{Stage: Superseded, Reason: reason.New(reason.Superseded, "%s was superseded by %s before cutover had looked", image, watch.Image)}
 		}
-		// Its event may yet show that it had the tag before that push.
-		overtaken = overtaken || rule.Tag != "" && !s.pushedAt(rule).Before(image.Found.PushedAt)
+		// The moving tag's current image was pushed no earlier than this image, so a late event may yet show that this
+		// image had the tag first.
+		maybeSuperseded = maybeSuperseded || rule.Tag != "" && !in.pushedAt(rule).Before(image.Found.PushedAt)
 	}
-	if len(refusals) == 0 {
-		refusals = []string{"it has no tag"}
+	if len(ignoredReasons) == 0 {
+		ignoredReasons = []string{"it has no tag"}
 	}
-	fate := never(reason.TagNotWatched, "%s does not deploy: %s", image, strings.Join(refusals, ", and "))
-	fate.Tentative = overtaken
-	return fate
+	status := never(reason.TagNotWatched, "%s does not deploy: %s", image, strings.Join(ignoredReasons, ", and "))
+	status.Tentative = maybeSuperseded
+	return status
 }
 
-// pushedAt is the first push of the image that a moving tag names now.
-func (s Input) pushedAt(rule release.Rule) (at time.Time) {
-	if images := s.Observed.Listings[rule.Key()].Images; len(images) > 0 {
+// pushedAt returns when the image that a rule's moving tag currently names was first pushed, or zero.
+func (in Input) pushedAt(rule release.Rule) (at time.Time) {
+	if images := in.Observed.Listings[rule.Key()].Images; len(images) > 0 {
 		at = images[0].PushedAt
 	}
 	return at

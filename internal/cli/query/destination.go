@@ -11,58 +11,58 @@ import (
 	"github.com/cutover/cutover/internal/domain/release"
 )
 
-// Destination is where a rollback leads: to a release by its number, or else to a revision that served without one.
+// Destination is the target of a rollback: a release number, or else a revision that served without being a release.
 type Destination struct {
 	Release  int
 	Revision release.RevisionRef
 }
 
-// Destination finds what a person has copied from the history or a message: a release, a deployment, a revision or an
-// image. Of several releases that fit, it takes the latest that served.
-func (p History) Destination(text string) (Destination, error) {
+// Destination resolves text that the user copied from the history or a message: a release, a deployment, a revision or
+// an image. If several releases match, it picks the latest that served.
+func (h History) Destination(text string) (Destination, error) {
 	// A message may give two names at once, as in "release 2 (shop/api:v2@1de119f3eceb)".
 	name, _, _ := strings.Cut(strings.TrimSpace(text), " (")
 	for _, word := range []string{"the rollback to ", "revision ", "template ", "deployment "} {
 		name = strings.TrimPrefix(name, word)
 	}
 	if number, err := strconv.Atoi(strings.TrimLeft(strings.TrimPrefix(name, "release"), " #")); err == nil && number > 0 &&
-		(len(p.Releases) == 0 || number <= p.Releases[0].Number || len(name) < len("20060102")) {
+		(len(h.Releases) == 0 || number <= h.Releases[0].Number || len(name) < len("20060102")) {
 		return Destination{Release: number}, nil
 	}
-	fits := func(r release.Release) bool {
-		return name != "" && (r.DeploymentID == name || r.Subject() == name || r.Revision == name || path.Base(r.Revision) == name || p.VersionName(r.Revision) == name ||
-			r.Kind != release.KindRollback && r.Base != nil && r.Base.String() == name || anyNamed(slices.Concat(r.Images, r.Restores), name))
+	matches := func(r release.Release) bool {
+		return name != "" && (r.DeploymentID == name || r.Subject() == name || r.Revision == name || path.Base(r.Revision) == name || h.VersionName(r.Revision) == name ||
+			r.Kind != release.KindRollback && r.Base != nil && r.Base.String() == name || anyImageNamed(slices.Concat(r.Images, r.Restores), name))
 	}
-	if i := slices.IndexFunc(p.Releases, func(r release.Release) bool { return fits(r) && r.Outcome == release.Succeeded && r.Revision != "" }); i >= 0 {
-		return Destination{Release: p.Releases[i].Number}, nil
+	if i := slices.IndexFunc(h.Releases, func(r release.Release) bool { return matches(r) && r.Outcome == release.Succeeded && r.Revision != "" }); i >= 0 {
+		return Destination{Release: h.Releases[i].Number}, nil
 	}
-	for _, served := range slices.Backward(p.served) {
+	for _, served := range slices.Backward(h.served) {
 		names := []release.RevisionRef{served.Ref}
 		if r := served.Release; r != nil && r.Kind == release.KindRollback {
 			names = append(names, *r.Base)
 		}
 		for _, revision := range names {
-			if !served.Failed && (revision.String() == path.Base(name) || served.Revision == name || anyNamed(served.Images, name)) {
+			if !served.Failed && (revision.String() == path.Base(name) || served.Revision == name || anyImageNamed(served.Images, name)) {
 				return Destination{Revision: revision}, nil
 			}
 		}
 	}
-	if i := slices.IndexFunc(p.Releases, fits); i >= 0 {
-		// The deploy function says why it never served.
-		return Destination{Release: p.Releases[i].Number}, nil
+	if i := slices.IndexFunc(h.Releases, matches); i >= 0 {
+		// The release never served. Return it anyway, so that the deploy function refuses it and says why.
+		return Destination{Release: h.Releases[i].Number}, nil
 	}
 	return Destination{}, fmt.Errorf("%.200q names nothing that has served; write a release, revision or image that cutover history lists", text)
 }
 
-// IsConclusive reports whether no earlier release could change where the text leads.
-func (p History) IsConclusive(text string) bool {
-	to, _ := p.Destination(text)
-	return to.Release != 0 && !slices.ContainsFunc(p.Releases, func(r release.Release) bool {
+// IsConclusive reports whether Destination would give the same result for the text if earlier releases were read too.
+func (h History) IsConclusive(text string) bool {
+	to, _ := h.Destination(text)
+	return to.Release != 0 && !slices.ContainsFunc(h.Releases, func(r release.Release) bool {
 		return r.Number == to.Release && (r.Outcome != release.Succeeded || r.Revision == "")
 	})
 }
 
-func anyNamed(images []release.Image, name string) bool {
+func anyImageNamed(images []release.Image, name string) bool {
 	ref := imageref.Parse(name)
 	digits := strings.TrimPrefix(ref.Digest, "sha256:")
 	if ref.Digest == "" && (ref.Repository == "sha256" || ref.Tag == "") {

@@ -10,16 +10,16 @@ import (
 	"github.com/cutover/cutover/internal/domain/release"
 )
 
-const wholeDigest = len("sha256:") + 64
+const fullDigestLength = len("sha256:") + 64
 
-// ExpandDigest completes a digest that was cut short, as cutover's own messages cut them, from the images that
-// it has seen for the service. The name is a tag, a digest or tag@digest.
-func (d Reader) ExpandDigest(ctx context.Context, service, name string) (string, error) {
+// ExpandDigest completes a shortened digest, such as cutover's own messages print, from the images in the service's
+// state and history. The name is a tag, a digest or tag@digest, and is returned as it is if it has no shortened digest.
+func (reader Reader) ExpandDigest(ctx context.Context, service, name string) (string, error) {
 	at := strings.Index(name, "sha256:")
-	if at < 0 || len(name)-at >= wholeDigest {
+	if at < 0 || len(name)-at >= fullDigestLength {
 		return name, nil
 	}
-	state, _, err := d.Store.LoadState(ctx, service)
+	state, _, err := reader.Store.LoadState(ctx, service)
 	if err != nil {
 		return "", err
 	}
@@ -30,19 +30,19 @@ func (d Reader) ExpandDigest(ctx context.Context, service, name string) (string,
 	for _, served := range state.RevisionHistory {
 		seen = append(seen, served.Images...)
 	}
-	fits := func(image release.Image) bool { return strings.HasPrefix(image.Digest, name[at:]) }
-	if !slices.ContainsFunc(seen, fits) {
-		err = d.search(ctx, service, state, func(ended []release.Release) bool {
-			for _, r := range pastOf(state, ended).Releases {
+	matches := func(image release.Image) bool { return strings.HasPrefix(image.Digest, name[at:]) }
+	if !slices.ContainsFunc(seen, matches) {
+		err = reader.search(ctx, service, state, func(ended []release.Release) bool {
+			for _, r := range newHistory(state, ended).Releases {
 				seen = append(seen, r.Images...)
 			}
-			return slices.ContainsFunc(seen, fits)
+			return slices.ContainsFunc(seen, matches)
 		})
 		if err != nil {
 			return "", err
 		}
 	}
-	i := slices.IndexFunc(seen, fits)
+	i := slices.IndexFunc(seen, matches)
 	if i < 0 {
 		return "", fmt.Errorf("cutover has seen no digest of %s that starts with %s; give all of it", service, name[at:])
 	}

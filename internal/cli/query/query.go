@@ -1,4 +1,4 @@
-// Package query answers people's questions about an installation. It only reads.
+// Package query reads what the status, history, show, why and wait commands print. It never changes anything.
 package query
 
 import (
@@ -21,14 +21,15 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-// Store is the table.
+// Store reads the installation's DynamoDB table.
 type Store interface {
 	reconcile.Store
 	ReadRecords(ctx context.Context, services []config.Service) (map[string]record.Record, error)
 	ReadRecord(ctx context.Context, service string) (stored *record.Record, ticketed bool, err error)
 	Reports(ctx context.Context, deploymentID string) ([]checkreport.Report, error)
-	// Latest returns at most limit ended releases with numbers up to upTo, the newest first, from under all the service's names.
-	Latest(ctx context.Context, service string, formerly []release.FormerName, upTo, limit int) ([]release.Release, error)
+	// Latest returns at most limit ended releases whose numbers are at most upTo, newest first. It includes the
+	// releases stored under the service's former names.
+	Latest(ctx context.Context, service string, formerNames []release.FormerName, upTo, limit int) ([]release.Release, error)
 }
 
 // Routes reads where a service's traffic goes.
@@ -36,70 +37,72 @@ type Routes interface {
 	Snapshot(ctx context.Context, service config.Service) (routing.Snapshot, error)
 }
 
-// Reader takes the questions.
+// Reader answers queries from the table and from AWS.
 type Reader struct {
-	// Reconciler is only ever asked for previews.
+	// Reconciler is used only for previews and lookups, which change nothing.
 	Reconciler *reconcile.Reconciler
 	Store      Store
 	Routes     Routes
 }
 
-// ServiceState is a service as the table has it.
+// ServiceState is a service's config, with its stored state and record.
 type ServiceState struct {
 	Service config.Service
 	State   release.State
-	// Record is nil where there is none yet.
+	// Record is nil if no record has been written yet.
 	Record *record.Record
 }
 
-// Services reads every service from the table alone, which the sweep keeps within a minute of AWS.
-func (d Reader) Services(ctx context.Context) ([]ServiceState, error) {
+// Services reads the state and record of every service. It reads only the table, which the sweep keeps within a minute
+// of AWS.
+func (reader Reader) Services(ctx context.Context) ([]ServiceState, error) {
 	const batch = 100
-	services := dispatch.All(d.Reconciler.Config)
+	services := dispatch.All(reader.Reconciler.Config)
 	all := make([]ServiceState, len(services))
 	err := parallel.Each(slices.Collect(slices.Chunk(services, batch)), 8, func(i int, services []config.Service) error {
-		return d.readStandings(ctx, services, all[i*batch:])
+		return reader.readBatch(ctx, services, all[i*batch:])
 	})
 	return all, err
 }
 
-func (d Reader) readStandings(ctx context.Context, services []config.Service, into []ServiceState) error {
+func (reader Reader) readBatch(ctx context.Context, services []config.Service, into []ServiceState) error {
 	var (
 		states  map[string]release.State
 		records map[string]record.Record
 	)
 	err := parallel.Do(
-		func() (err error) { states, err = d.Store.LoadStates(ctx, services); return err },
-		func() (err error) { records, err = d.Store.ReadRecords(ctx, services); return err },
+		func() (err error) { states, err = reader.Store.LoadStates(ctx, services); return err },
+		func() (err error) { records, err = reader.Store.ReadRecords(ctx, services); return err },
 	)
 	if err != nil {
 		return err
 	}
-	// A batch may leave any service out.
+	// A batch read may leave out any item, so read the missing items one by one.
 	return parallel.Each(services, 16, func(i int, service config.Service) (err error) {
 		state, hasState := states[service.Name]
 		if !hasState {
-			if state, _, err = d.Store.LoadState(ctx, service.Name); err != nil {
+			if state, _, err = reader.Store.LoadState(ctx, service.Name); err != nil {
 				return err
 			}
 		}
 		stored, hasRecord := records[service.Name]
 		into[i] = ServiceState{service, state, &stored}
 		if !hasRecord {
-			into[i].Record, _, err = d.Store.ReadRecord(ctx, service.Name)
+			into[i].Record, _, err = reader.Store.ReadRecord(ctx, service.Name)
 		}
 		return err
 	})
 }
 
-// Detail looks at one service in AWS itself. Its record is what would be written now, with the stored one's version and time.
-func (d Reader) Detail(ctx context.Context, service config.Service) (preview reconcile.Preview, live record.Record, err error) {
+// Detail reads one service from AWS itself. The record that it returns is what would be written now, with the version
+// and time of the stored record.
+func (reader Reader) Detail(ctx context.Context, service config.Service) (preview reconcile.Preview, live record.Record, err error) {
 	var stored *record.Record
 	err = parallel.Do(
-		func() (err error) { stored, _, err = d.Store.ReadRecord(ctx, service.Name); return err },
-		func() (err error) { preview, err = d.Reconciler.Preview(ctx, service.Name, nil); return err },
+		func() (err error) { stored, _, err = reader.Store.ReadRecord(ctx, service.Name); return err },
+		func() (err error) { preview, err = reader.Reconciler.Preview(ctx, service.Name, nil); return err },
 		func() error {
-			snapshot, err := d.Routes.Snapshot(ctx, service)
+			snapshot, err := reader.Routes.Snapshot(ctx, service)
 			live = routing.Describe(service.Name, snapshot)
 			return err
 		},
@@ -110,21 +113,21 @@ func (d Reader) Detail(ctx context.Context, service config.Service) (preview rec
 	return preview, live, err
 }
 
-// History is what has been done to a service, each list with the newest first.
+// History holds a service's releases and commands, each newest first.
 type History struct {
-	// Releases includes the one that runs, and an order that waits.
+	// Releases includes the running release and any waiting manual releases.
 	Releases []release.Release
-	// Commands holds the latest that were accepted.
+	// Commands holds the latest accepted commands.
 	Commands []release.CommandResult
 
 	served []release.ServedRevision
 }
 
-// VersionName writes a launch template's version by the template's name, where a release has only its
-// id. It returns the id for a template that has not served lately.
-func (p History) VersionName(id string) string {
+// VersionName converts a launch template version from id:number, as a release stores it, to name:number. It returns its
+// argument if the launch template is not in the recent revision history.
+func (h History) VersionName(id string) string {
 	template, number, _ := strings.Cut(id, ":")
-	for _, served := range p.served {
+	for _, served := range h.served {
 		if strings.HasPrefix(served.Revision, template+":") {
 			return served.Ref.Family + ":" + number
 		}
@@ -132,43 +135,45 @@ func (p History) VersionName(id string) string {
 	return id
 }
 
-// History reads a service's latest releases, or with a limit of zero all of them.
-func (d Reader) History(ctx context.Context, service string, limit int) (History, error) {
-	state, _, err := d.Store.LoadState(ctx, service)
+// History reads a service's latest releases. A limit of zero reads them all.
+func (reader Reader) History(ctx context.Context, service string, limit int) (History, error) {
+	state, _, err := reader.Store.LoadState(ctx, service)
 	if err != nil {
 		return History{}, err
 	}
 	limit = cmp.Or(limit, math.MaxInt)
-	ended, err := d.Store.Latest(ctx, service, state.FormerNames, math.MaxInt, limit)
-	past := pastOf(state, ended)
-	past.Releases = past.Releases[:min(limit, len(past.Releases))]
-	return past, err
+	ended, err := reader.Store.Latest(ctx, service, state.FormerNames, math.MaxInt, limit)
+	history := newHistory(state, ended)
+	history.Releases = history.Releases[:min(limit, len(history.Releases))]
+	return history, err
 }
 
-// HistoryUntil reads a service's history from the newest release back, until it is enough.
-func (d Reader) HistoryUntil(ctx context.Context, service string, enough func(History) bool) (past History, err error) {
-	state, _, err := d.Store.LoadState(ctx, service)
+// HistoryUntil reads a service's history from the newest release backwards, until enough returns true or the history
+// ends.
+func (reader Reader) HistoryUntil(ctx context.Context, service string, enough func(History) bool) (history History, err error) {
+	state, _, err := reader.Store.LoadState(ctx, service)
 	if err == nil {
-		err = d.search(ctx, service, state, func(ended []release.Release) bool { past = pastOf(state, ended); return enough(past) })
+		err = reader.search(ctx, service, state, func(ended []release.Release) bool { history = newHistory(state, ended); return enough(history) })
 	}
-	return past, err
+	return history, err
 }
 
-// Release returns one that waits, runs or has ended, or nil.
-func (d Reader) Release(ctx context.Context, service string, number int) (*release.Release, error) {
-	state, _, err := d.Store.LoadState(ctx, service)
+// Release returns the release with that number, whether it is waiting, running or ended. It returns nil if there is
+// none.
+func (reader Reader) Release(ctx context.Context, service string, number int) (*release.Release, error) {
+	state, _, err := reader.Store.LoadState(ctx, service)
 	if err != nil {
 		return nil, err
 	}
-	ended, err := d.Store.Latest(ctx, service, state.FormerNames, number, 1)
-	past := pastOf(state, ended)
-	if i := slices.IndexFunc(past.Releases, func(r release.Release) bool { return r.Number == number }); i >= 0 {
-		return &past.Releases[i], err
+	ended, err := reader.Store.Latest(ctx, service, state.FormerNames, number, 1)
+	history := newHistory(state, ended)
+	if i := slices.IndexFunc(history.Releases, func(r release.Release) bool { return r.Number == number }); i >= 0 {
+		return &history.Releases[i], err
 	}
 	return nil, err
 }
 
-func pastOf(state release.State, ended []release.Release) History {
+func newHistory(state release.State, ended []release.Release) History {
 	all := slices.Clone(ended)
 	add := func(r release.Release) {
 		if !slices.ContainsFunc(all, func(other release.Release) bool { return other.Number == r.Number }) {
@@ -178,8 +183,8 @@ func pastOf(state release.State, ended []release.Release) History {
 	if state.Current != nil {
 		add(*state.Current)
 	}
-	for _, order := range state.ManualReleases() {
-		add(order.Release)
+	for _, manual := range state.ManualReleases() {
+		add(manual.Release)
 	}
 	slices.SortFunc(all, func(a, b release.Release) int { return b.Number - a.Number })
 	commands := slices.DeleteFunc(slices.Clone(state.CommandResults), func(a release.CommandResult) bool { return !a.Accepted })
@@ -187,55 +192,57 @@ func pastOf(state release.State, ended []release.Release) History {
 	return History{all, commands, state.RevisionHistory}
 }
 
-// Question asks about one of a release, a revision and an image.
+// Question asks what became of a release, a revision or an image. Only one of the three is set.
 type Question struct {
 	Service           string
 	Release, Revision int
 	// Image is a tag, a digest or tag@digest, in Repository.
 	Image      string
 	Repository string
-	// RecentOnly is for one of many looks, which reads only the latest releases.
+	// RecentOnly limits the search to the latest releases. It keeps each poll of a wait cheap.
 	RecentOnly bool
 }
 
-// Answer is a question's fate, and the scene in which it was found.
+// Answer is the status of what was asked about, with the input that it was derived from.
 type Answer struct {
 	explain.Status
 	Input explain.Input
-	// Provisional is set where the question was hasty, and earlier releases could change the answer.
+	// Provisional is set if the question had RecentOnly, and earlier releases could change the answer.
 	Provisional bool
 }
 
-// Ask answers a question. It pins a tag to the image that it names, so that asking again follows that image.
-func (d Reader) Ask(ctx context.Context, q *Question) (Answer, error) {
-	// The image comes first: the look must not be older than the push.
+// Ask answers a question. It pins a tag in the question to its current digest, so that asking again follows the same
+// image even if the tag moves.
+func (reader Reader) Ask(ctx context.Context, q *Question) (Answer, error) {
+	// Look the image up before the service. Otherwise a push between the two reads would give an image that the preview
+	// knows nothing of.
 	var image explain.Image
 	if q.Image != "" {
 		var err error
-		if image, err = d.Image(ctx, q.Service, q.Repository, q.Image); err != nil {
+		if image, err = reader.Image(ctx, q.Service, q.Repository, q.Image); err != nil {
 			return Answer{}, err
 		}
 		if image.Found != nil {
 			q.Image = image.Tag + "@" + image.Digest
 		}
 	}
-	preview, err := d.Reconciler.Preview(ctx, q.Service, nil)
+	preview, err := reader.Reconciler.Preview(ctx, q.Service, nil)
 	if err != nil {
 		return Answer{}, err
 	}
 	a := Answer{Input: explain.Input{Service: preview.Service, Observed: preview.Observed, Decision: preview.Decision}}
 	switch {
 	case q.Release != 0:
-		err = d.settle(ctx, *q, &a, time.Time{}, func(s explain.Input) explain.Status { return explain.OfRelease(s, q.Release) })
+		err = reader.resolveStatus(ctx, *q, &a, time.Time{}, func(s explain.Input) explain.Status { return explain.OfRelease(s, q.Release) })
 	case q.Revision != 0:
 		var revision release.Revision
 		if revision, err = preview.Workload.Revision(ctx, fmt.Sprintf("%s:%d", preview.Observed.Live.Revision.Family, q.Revision)); err == nil {
-			err = d.settle(ctx, *q, &a, revision.Registered, func(s explain.Input) explain.Status { return explain.OfRevision(s, q.Revision, revision) })
+			err = reader.resolveStatus(ctx, *q, &a, revision.Registered, func(s explain.Input) explain.Status { return explain.OfRevision(s, q.Revision, revision) })
 		}
 	default:
-		err = d.settle(ctx, *q, &a, firstPush(image, preview.Decision.State), func(s explain.Input) explain.Status { return explain.OfImage(s, image) })
+		err = reader.resolveStatus(ctx, *q, &a, firstPush(image, preview.Decision.State), func(s explain.Input) explain.Status { return explain.OfImage(s, image) })
 		if err == nil && a.Stage == explain.Never && a.Release == nil && image.Found != nil && preview.Observed.Live.Exists {
-			// A revision that names a tag doesn't say which image its tasks pulled.
+			// A revision that names a tag doesn't say which image its tasks pulled, so read the running tasks' digests.
 			a.Input.Observed.RunningDigests, err = preview.Workload.RunningDigests(ctx)
 			a.Status = explain.OfImage(a.Input, image)
 		}
@@ -243,14 +250,15 @@ func (d Reader) Ask(ctx context.Context, q *Question) (Answer, error) {
 	return a, err
 }
 
-// Image looks up a tag, a digest or tag@digest. The repository may be empty where the service has only one.
-func (d Reader) Image(ctx context.Context, service, repository, name string) (image explain.Image, err error) {
-	rule, err := release.NewService(d.Reconciler.Config, d.Reconciler.Config.Services[service]).RuleFor(repository)
+// Image looks up a tag, a digest or tag@digest in the registry. The repository may be empty if the service has only
+// one.
+func (reader Reader) Image(ctx context.Context, service, repository, name string) (image explain.Image, err error) {
+	rule, err := release.NewService(reader.Reconciler.Config, reader.Reconciler.Config.Services[service]).RuleFor(repository)
 	if err == nil {
-		name, err = d.ExpandDigest(ctx, service, name)
+		name, err = reader.ExpandDigest(ctx, service, name)
 	}
 	if err == nil {
-		image.Image, image.Found, err = d.Reconciler.Registry.Lookup(ctx, rule, name)
+		image.Image, image.Found, err = reader.Reconciler.Registry.Lookup(ctx, rule, name)
 	}
 	if image.Found != nil {
 		image.Image = image.Found.Image

@@ -10,15 +10,16 @@ import (
 	"github.com/cutover/cutover/internal/domain/release"
 )
 
-// firstPage is how many releases a search begins with.
-const firstPage = 10
+// firstPageSize is how many releases the first read of a search asks for.
+const firstPageSize = 10
 
-// search reads a service's ended releases from the newest back, in growing pages, until they are enough or all.
-func (d Reader) search(ctx context.Context, service string, state release.State, enough func(newestFirst []release.Release) bool) error {
+// search reads a service's ended releases from the newest backwards, in growing pages, until enough returns true or
+// there are no more.
+func (reader Reader) search(ctx context.Context, service string, state release.State, enough func(newestFirst []release.Release) bool) error {
 	var all []release.Release
 	for upTo := math.MaxInt; ; upTo = all[len(all)-1].Number - 1 {
-		size := max(firstPage, len(all))
-		page, err := d.Store.Latest(ctx, service, state.FormerNames, upTo, size)
+		size := max(firstPageSize, len(all))
+		page, err := reader.Store.Latest(ctx, service, state.FormerNames, upTo, size)
 		if err != nil {
 			return err
 		}
@@ -28,29 +29,31 @@ func (d Reader) search(ctx context.Context, service string, state release.State,
 	}
 }
 
-// settle finds a fate with as little of the history as it takes. Its subject did not exist before born, if that is known.
-func (d Reader) settle(ctx context.Context, q Question, a *Answer, born time.Time, of func(explain.Input) explain.Status) error {
-	if a.Status = of(a.Input); a.Release != nil && a.Release.Outcome == "" {
-		// It waits or runs, which the state alone tells.
+// resolveStatus sets the answer's status, reading as little of the history as it can. What is asked about did not exist
+// before created, which is zero if that time is unknown.
+func (reader Reader) resolveStatus(ctx context.Context, q Question, a *Answer, created time.Time, statusFrom func(explain.Input) explain.Status) error {
+	if a.Status = statusFrom(a.Input); a.Release != nil && a.Release.Outcome == "" {
+		// The release is waiting or running, so the state is enough and no history is needed.
 		return nil
 	}
-	return d.search(ctx, q.Service, a.Input.Decision.State, func(read []release.Release) bool {
+	return reader.search(ctx, q.Service, a.Input.Decision.State, func(read []release.Release) bool {
 		a.Input.History = slices.Clone(read)
 		slices.Reverse(a.Input.History)
-		if a.Status = of(a.Input); len(read) < firstPage {
+		if a.Status = statusFrom(a.Input); len(read) < firstPageSize {
 			return true
 		}
-		// An order gets its number when it is given, so one with a somewhat lower number may have ended later.
-		last := read[len(read)-firstPage/2:]
-		settled := !slices.ContainsFunc(last, func(r release.Release) bool { return !r.EndedAt.Before(born.Add(-time.Minute)) }) ||
+		// Read half a page further than seems necessary. A manual release gets its number when it is requested, so a
+		// release with a somewhat lower number may have ended later.
+		last := read[len(read)-firstPageSize/2:]
+		conclusive := !slices.ContainsFunc(last, func(r release.Release) bool { return !r.EndedAt.Before(created.Add(-time.Minute)) }) ||
 			a.Release != nil && (a.Release.Outcome == "" || a.Release.Number > last[0].Number)
-		a.Provisional = !settled && q.RecentOnly
-		return settled || q.RecentOnly
+		a.Provisional = !conclusive && q.RecentOnly
+		return conclusive || q.RecentOnly
 	})
 }
 
-// firstPush is the time before which no release can have carried the image, or zero. One that was deleted and
-// pushed again has a new time at ECR, but its watch may still have the old.
+// firstPush returns the time before which no release can have carried the image, or zero if that is unknown. An image
+// that was deleted and pushed again has a new time in ECR, but its watch may still have the earlier time.
 func firstPush(image explain.Image, state release.State) time.Time {
 	if image.Found == nil {
 		return time.Time{}

@@ -6,14 +6,15 @@ import (
 	"strings"
 )
 
-// Frame returns what draw would write to this screen.
-func (s *Screen) Frame(draw func(*Screen)) string {
+// Render returns the text that draw would write to this screen, without writing it.
+func (s *Screen) Render(draw func(*Screen)) string {
 	var frame strings.Builder
 	draw(&Screen{Out: &frame, Width: s.Width, Height: s.Height, Color: s.Color})
 	return frame.String()
 }
 
-// Repaint replaces what a terminal shows with a frame, and a footer that stays in view.
+// Repaint replaces the terminal's contents with a frame and a footer. It cuts a long frame short, so that the footer
+// stays in view.
 func (s *Screen) Repaint(frame, footer string) {
 	const home, clearLine, clearBelow = "\x1b[H", "\x1b[K", "\x1b[J"
 	lines := strings.Split(strings.TrimRight(frame, "\n"), "\n")
@@ -22,15 +23,16 @@ func (s *Screen) Repaint(frame, footer string) {
 	}
 	var out strings.Builder
 	out.WriteString(home)
-	// Overwriting, where clearing the screen first would flicker.
-	for _, line := range append(lines, "", s.paint(Dim, safe(footer))) {
+	// Overwrite line by line, because clearing the screen first would flicker.
+	for _, line := range append(lines, "", s.paint(Dim, sanitize(footer))) {
 		out.WriteString(clearLine + line + "\n")
 	}
 	_, _ = io.WriteString(s.Out, out.String()+clearBelow)
 }
 
-// TakeOver gives a terminal a blank screen to repaint. Leaving it brings back what was there.
-func (s *Screen) TakeOver() (leave func()) {
+// EnterAltScreen switches the terminal to its alternate screen, which starts blank. Calling leave restores the earlier
+// contents.
+func (s *Screen) EnterAltScreen() (leave func()) {
 	_, _ = io.WriteString(s.Out, "\x1b[?1049h")
 	return func() { _, _ = io.WriteString(s.Out, "\x1b[?1049l") }
 }

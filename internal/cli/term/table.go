@@ -8,12 +8,12 @@ import (
 )
 
 const (
-	gap = 2
-	// narrowest is the least that a column is cut to.
-	narrowest = 12
+	columnGap = 2
+	// minColumnWidth is the width below which a column is never truncated.
+	minColumnWidth = 12
 )
 
-// Table writes rows in columns. To fit a terminal it cuts the widest column but the first, which
+// Table writes rows in aligned columns. To fit a terminal it truncates the widest columns, but never the first, which
 // names the row.
 func (s *Screen) Table(header []string, rows [][]Text) {
 	top := make([]Text, len(header))
@@ -24,21 +24,21 @@ func (s *Screen) Table(header []string, rows [][]Text) {
 	widths := make([]int, len(header))
 	for _, row := range rows {
 		for i, cell := range row {
-			widths[i] = max(widths[i], runewidth.StringWidth(safe(cell.Words)))
+			widths[i] = max(widths[i], runewidth.StringWidth(sanitize(cell.Content)))
 		}
 	}
-	total := gap * (len(widths) - 1)
+	total := columnGap * (len(widths) - 1)
 	for _, width := range widths {
 		total += width
 	}
-	for ; s.Width > 0 && total > s.Width && len(widths) > 1 && slices.Max(widths[1:]) > narrowest; total-- {
+	for ; s.Width > 0 && total > s.Width && len(widths) > 1 && slices.Max(widths[1:]) > minColumnWidth; total-- {
 		widths[1+slices.Index(widths[1:], slices.Max(widths[1:]))]--
 	}
 	for _, row := range rows {
 		var line strings.Builder
 		for i, cell := range row {
-			words := runewidth.Truncate(safe(cell.Words), widths[i], "…")
-			line.WriteString(s.paint(cell.Tone, words) + strings.Repeat(" ", widths[i]+gap-runewidth.StringWidth(words)))
+			content := runewidth.Truncate(sanitize(cell.Content), widths[i], "…")
+			line.WriteString(s.paint(cell.Style, content) + strings.Repeat(" ", widths[i]+columnGap-runewidth.StringWidth(content)))
 		}
 		s.write(line.String())
 	}

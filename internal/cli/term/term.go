@@ -1,6 +1,6 @@
-// Package term writes for people: in colour and to the window's width on a terminal, and plainly
-// anywhere else. Whatever it is given stays text, so nothing that AWS or a colleague stored can drive
-// the reader's terminal.
+// Package term writes human-readable output: coloured and wrapped to the window on a terminal, and plain anywhere else.
+// It escapes control characters, so that text stored by AWS or by a colleague can't send commands to the reader's
+// terminal.
 package term
 
 import (
@@ -14,38 +14,38 @@ import (
 	"golang.org/x/term"
 )
 
-// Tone is how a text stands out. Its value is the ANSI code.
-type Tone string
+// Style is the colour or weight of a text. Its value is the ANSI code.
+type Style string
 
-// The tones.
+// The styles. The four colours are named for what they signal.
 const (
-	Plain Tone = ""
-	Bold  Tone = "1"
-	Dim   Tone = "2"
-	Bad   Tone = "31"
-	Good  Tone = "32"
-	Warn  Tone = "33"
-	Busy  Tone = "36"
+	Plain Style = ""
+	Bold  Style = "1"
+	Dim   Style = "2"
+	Bad   Style = "31"
+	Good  Style = "32"
+	Warn  Style = "33"
+	Busy  Style = "36"
 )
 
-// Text is a piece of one line.
+// Text is a part of one line, in one style.
 type Text struct {
-	Tone  Tone
-	Words string
+	Style   Style
+	Content string
 }
 
-// Of gives words the tone.
-func (t Tone) Of(words string) Text { return Text{t, words} }
+// Of returns the content as a Text in this style.
+func (s Style) Of(content string) Text { return Text{s, content} }
 
-// Screen is where lines go.
+// Screen is an output stream, with its size and whether it shows colour.
 type Screen struct {
 	Out io.Writer
-	// Width and Height are zero where Out is no terminal. Nothing is then wrapped or cut.
+	// Width and Height are zero if Out is not a terminal. Nothing is then wrapped or truncated.
 	Width, Height int
 	Color         bool
 }
 
-// New finds out what out can show.
+// New returns a Screen for out, and detects whether it is a terminal, its size, and whether to use colour.
 func New(out io.Writer) *Screen {
 	s := &Screen{Out: out}
 	if file, ok := out.(*os.File); ok && IsTerminal(file) && os.Getenv("TERM") != "dumb" {
@@ -57,49 +57,49 @@ func New(out io.Writer) *Screen {
 	return s
 }
 
-// IsTerminal reports whether a person is at the other end of a file.
+// IsTerminal reports whether the file is a terminal, as opposed to a pipe or a regular file.
 func IsTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
-func safe(words string) string { return printable.String(words, math.MaxInt) }
+func sanitize(content string) string { return printable.String(content, math.MaxInt) }
 
-func (s *Screen) paint(tone Tone, words string) string {
-	if !s.Color || tone == Plain || words == "" {
-		return words
+func (s *Screen) paint(style Style, content string) string {
+	if !s.Color || style == Plain || content == "" {
+		return content
 	}
-	return "\x1b[" + string(tone) + "m" + words + "\x1b[0m"
+	return "\x1b[" + string(style) + "m" + content + "\x1b[0m"
 }
 
 func (s *Screen) write(line string) {
-	_, _ = io.WriteString(s.Out, strings.TrimRight(line, " ")+"\n") // a reader that has gone is no fault of ours
+	_, _ = io.WriteString(s.Out, strings.TrimRight(line, " ")+"\n") // A closed pipe is not a failure of the command.
 }
 
-// Line writes its parts side by side, unwrapped. With none, it is a blank line.
+// Line writes its parts on one line, without wrapping. With no parts it writes a blank line.
 func (s *Screen) Line(parts ...Text) {
 	var line strings.Builder
 	for _, part := range parts {
-		line.WriteString(s.paint(part.Tone, safe(part.Words)))
+		line.WriteString(s.paint(part.Style, sanitize(part.Content)))
 	}
 	s.write(line.String())
 }
 
-// Say writes a paragraph.
-func (s *Screen) Say(text Text) { s.Hang(Text{}, 0, text) }
+// Paragraph writes a text, wrapped to the screen's width.
+func (s *Screen) Paragraph(text Text) { s.Labeled(Text{}, 0, text) }
 
-// Hang writes a label, and beside it a paragraph that keeps to the right of the indent.
-func (s *Screen) Hang(label Text, indent int, text Text) {
-	name := safe(label.Words)
-	margin := s.paint(label.Tone, name) + strings.Repeat(" ", max(indent-runewidth.StringWidth(name), min(len(name), 1)))
+// Labeled writes a label and, beside it, a paragraph with a hanging indent.
+func (s *Screen) Labeled(label Text, indent int, text Text) {
+	name := sanitize(label.Content)
+	margin := s.paint(label.Style, name) + strings.Repeat(" ", max(indent-runewidth.StringWidth(name), min(len(name), 1)))
 	room := math.MaxInt
 	if s.Width > 0 {
 		room = max(s.Width-max(indent, runewidth.StringWidth(name)+min(len(name), 1)), 20)
 	}
-	for _, line := range wrap(safe(text.Words), room) {
-		s.write(margin + s.paint(text.Tone, line))
+	for _, line := range wrap(sanitize(text.Content), room) {
+		s.write(margin + s.paint(text.Style, line))
 		margin = strings.Repeat(" ", indent)
 	}
 }
 
-// wrap never splits a word, so that an ARN can be copied.
+// wrap breaks a text into lines at spaces. It never splits a word, so that an ARN can be copied.
 func wrap(text string, room int) []string {
 	var lines []string
 	for word := range strings.SplitSeq(text, " ") {

@@ -5,11 +5,11 @@ import (
 	"testing"
 )
 
-func drawn(screen Screen, draw func(*Screen)) string { return screen.Frame(draw) }
+func drawn(screen Screen, draw func(*Screen)) string { return screen.Render(draw) }
 
 func TestAParagraphWrapsUnderItsIndentAndKeepsLongWordsWhole(t *testing.T) {
 	arn := strings.Repeat("x", 40)
-	got := drawn(Screen{Width: 30}, func(s *Screen) { s.Hang(Dim.Of("Next"), 6, Plain.Of("point the listener's rule at "+arn+" now")) })
+	got := drawn(Screen{Width: 30}, func(s *Screen) { s.Labeled(Dim.Of("Next"), 6, Plain.Of("point the listener's rule at "+arn+" now")) })
 	if want := "Next  point the listener's\n      rule at\n      " + arn + "\n      now\n"; got != want {
 		t.Errorf("got:\n%s", got)
 	}
@@ -18,7 +18,7 @@ func TestAParagraphWrapsUnderItsIndentAndKeepsLongWordsWhole(t *testing.T) {
 func TestAPipeGetsNoColourAndNoWrapping(t *testing.T) {
 	var out strings.Builder
 	long := strings.Repeat("word ", 50) + "end"
-	New(&out).Say(Bad.Of(long))
+	New(&out).Paragraph(Bad.Of(long))
 	if out.String() != long+"\n" {
 		t.Errorf("got %q", &out)
 	}
@@ -28,7 +28,7 @@ func TestStoredTextCannotDriveTheTerminal(t *testing.T) {
 	hostile := Plain.Of("a\x1b[2J\r\nb")
 	got := drawn(Screen{Width: 80}, func(s *Screen) {
 		s.Line(hostile)
-		s.Hang(hostile, 2, hostile)
+		s.Labeled(hostile, 2, hostile)
 		s.Table([]string{"A"}, [][]Text{{hostile}})
 	})
 	if strings.ContainsAny(got, "\x1b\r") || strings.Count(got, "\n") != 4 {

@@ -1,4 +1,5 @@
-// Package demo plays a day of deployments in the simulator, tells it, and checks what it tells.
+// Package demo runs a scripted series of deployments in the simulator, narrates it, and verifies each thing that it
+// claims.
 package demo
 
 import (
@@ -25,7 +26,7 @@ const (
 	broken     = "v3"
 )
 
-const settings = `network: {subnets: [subnet-0aa11bb22cc33dd44], security_groups: [sg-0aa11bb22cc33dd44]}
+const configYAML = `network: {subnets: [subnet-0aa11bb22cc33dd44], security_groups: [sg-0aa11bb22cc33dd44]}
 services:
   api:
     ecs: {cluster: shop, service: api}
@@ -37,7 +38,7 @@ services:
       - {path: /checkout}
 `
 
-// Summary is what the users saw.
+// Summary counts the simulated users' requests, and how many failed or reached the broken version.
 type Summary struct {
 	Requests      int `json:"requests"`
 	Failed        int `json:"failed"`
@@ -45,39 +46,39 @@ type Summary struct {
 }
 
 type demo struct {
-	box   *sandbox.Sandbox
-	built *fixtures.Infrastructure
-	users *traffic.Users
-	tell  *narrator
-	// digests is by version.
+	box      *sandbox.Sandbox
+	infra    *fixtures.Infrastructure
+	users    *traffic.Users
+	narrator *narrator
+	// digests holds each pushed image's digest, by version.
 	digests map[string]string
 }
 
-// Run tells the story to out. It fails if anything that it tells doesn't hold.
+// Run runs the demo and writes its narration to out. It returns an error if a step doesn't turn out as narrated.
 func Run(ctx context.Context, out io.Writer, command sandbox.Command) (Summary, error) {
 	box, err := sandbox.Start(fakeaws.Options{}, command)
 	if err != nil {
 		return Summary{}, err
 	}
 	defer box.Close()
-	d := &demo{box: box, tell: newNarrator(out, box), digests: map[string]string{}}
+	d := &demo{box: box, narrator: newNarrator(out, box), digests: map[string]string{}}
 	if err := d.setUp(ctx); err != nil {
 		return Summary{}, fmt.Errorf("set up the simulated account: %w", err)
 	}
 	defer d.users.Stop()
-	for _, act := range []func(context.Context) error{d.install, d.goodImage, d.brokenImage, d.twoImages} {
-		if err := act(ctx); err != nil {
+	for _, step := range []func(context.Context) error{d.install, d.goodImage, d.brokenImage, d.twoImages} {
+		if err := step(ctx); err != nil {
 			return Summary{}, err
 		}
 	}
 
 	counts := d.users.Stop()
 	summary := Summary{Requests: counts.Total, Failed: counts.Failed, ReachedBroken: counts.Saw(broken)}
-	d.tell.heading("Users sent %d requests: %d failed, %d reached the broken version.", summary.Requests, summary.Failed, summary.ReachedBroken)
+	d.narrator.heading("Users sent %d requests: %d failed, %d reached the broken version.", summary.Requests, summary.Failed, summary.ReachedBroken)
 	if summary.Failed > 0 || summary.ReachedBroken > 0 {
 		return summary, fmt.Errorf("users were harmed (the first failure: %q)", counts.FirstFailure)
 	}
-	return summary, d.tell.trouble()
+	return summary, d.narrator.loggedErrors()
 }
 
 func (d *demo) setUp(ctx context.Context) error {
@@ -89,14 +90,14 @@ func (d *demo) setUp(ctx context.Context) error {
 		return err
 	}
 	// Bridge mode keeps every task on 127.0.0.1, the only loopback address that macOS has.
-	d.built, err = fixtures.Create(ctx, d.box.User, fixtures.Spec{
+	d.infra, err = fixtures.Create(ctx, d.box.User, fixtures.Spec{
 		DeploymentGroup: "prod", Image: uri + "@" + d.digests["v1"], Bridge: true, DesiredCount: new(int32(2)), TerminationWait: time.Minute,
 	})
 	if err != nil {
 		return err
 	}
 	d.box.Advance(time.Minute)
-	url, err := d.box.ListenerURL(d.built.ListenerARN)
+	url, err := d.box.ListenerURL(d.infra.ListenerARN)
 	if err != nil {
 		return err
 	}
@@ -105,40 +106,40 @@ func (d *demo) setUp(ctx context.Context) error {
 }
 
 func (d *demo) install(ctx context.Context) error {
-	d.tell.heading("A simulated AWS account runs the service api, on v1, under steady user traffic.\nThe clock is virtual; cutover's functions, the tasks and the requests are real.")
-	d.tell.heading("1. Install cutover. Its first sweep records what is live and deploys nothing.")
-	if err := d.box.Install(ctx, settings); err != nil {
+	d.narrator.heading("A simulated AWS account runs the service api, on v1, under steady user traffic.\nThe clock is virtual; cutover's functions, the tasks and the requests are real.")
+	d.narrator.heading("1. Install cutover. Its first sweep records what is live and deploys nothing.")
+	if err := d.box.Install(ctx, configYAML); err != nil {
 		return err
 	}
-	d.tell.begin()
+	d.narrator.begin()
 	d.box.Advance(time.Minute)
-	return d.expect(ctx, "v1", d.built.A)
+	return d.expect(ctx, "v1", d.infra.A)
 }
 
 func (d *demo) goodImage(ctx context.Context) error {
-	d.tell.heading("2. Push a good image.")
+	d.narrator.heading("2. Push a good image.")
 	if err := d.push("v2", sandbox.Shop("v2")); err != nil {
 		return err
 	}
-	return d.expect(ctx, "v2", d.built.B, release.Succeeded)
+	return d.expect(ctx, "v2", d.infra.B, release.Succeeded)
 }
 
 func (d *demo) brokenImage(ctx context.Context) error {
-	d.tell.heading("3. Push a broken image: its health check passes, but /checkout fails.")
+	d.narrator.heading("3. Push a broken image: its health check passes, but /checkout fails.")
 	if err := d.push(broken, sandbox.BrokenShop(broken)); err != nil {
 		return err
 	}
-	return d.expect(ctx, "v2", d.built.B, release.Succeeded, release.Failed)
+	return d.expect(ctx, "v2", d.infra.B, release.Succeeded, release.Failed)
 }
 
 func (d *demo) twoImages(ctx context.Context) error {
-	d.tell.heading("4. Push two images in quick succession. The second waits its turn.")
+	d.narrator.heading("4. Push two images in quick succession. The second waits its turn.")
 	first := d.push("v4", sandbox.Shop("v4"))
 	d.box.Advance(5 * time.Second)
 	if err := errors.Join(first, d.push("v5", sandbox.Shop("v5"))); err != nil {
 		return err
 	}
-	// Once v4 is live, v5 starts at once.
+	// Stop as soon as v4's release has ended, because v5 starts at once.
 	err := d.box.AdvanceUntil(time.Hour, func() bool {
 		d.users.Await(2)
 		history, _ := d.box.Table.History(ctx, service)
@@ -151,27 +152,27 @@ func (d *demo) twoImages(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if stored.ActiveTargetGroupARN != d.built.A.ARN || digest != d.digests["v4"] {
-		return fmt.Errorf("the record should say %s and %s", d.built.A.Name, imageref.Short(d.digests["v4"]))
+	if stored.ActiveTargetGroupARN != d.infra.A.ARN || digest != d.digests["v4"] {
+		return fmt.Errorf("the record should say %s and %s", d.infra.A.Name, imageref.Short(d.digests["v4"]))
 	}
-	return d.expect(ctx, "v5", d.built.B, release.Succeeded, release.Failed, release.Succeeded, release.Succeeded)
+	return d.expect(ctx, "v5", d.infra.B, release.Succeeded, release.Failed, release.Succeeded, release.Succeeded)
 }
 
 func (d *demo) push(version string, program cloud.Program) error {
 	digest, err := d.box.Push(ecr.Image{Repository: repository, Tags: []string{"latest"}, Program: program})
 	d.digests[version] = digest
-	d.tell.line("you", "docker push %s:latest, which is %s (%s)", repository, version, imageref.Short(digest))
+	d.narrator.line("you", "docker push %s:latest, which is %s (%s)", repository, version, imageref.Short(digest))
 	return err
 }
 
-// expect lets things settle, shows the record, and holds it against the load balancer, the users
-// and the history.
+// expect waits until no deployment is running, and prints the record. It then verifies that the record, the load
+// balancer, the users' responses and the history are as expected.
 func (d *demo) expect(ctx context.Context, version string, group fixtures.TargetGroup, outcomes ...release.Outcome) error {
 	if err := d.box.AdvanceUntilIdle(ctx, func() { d.users.Await(2) }); err != nil {
 		return err
 	}
 	stored, digest, recordErr := d.showRecord(ctx)
-	live, liveErr := d.built.Live(ctx)
+	live, liveErr := d.infra.Live(ctx)
 	history, historyErr := d.box.Table.History(ctx, service)
 	if err := errors.Join(recordErr, liveErr, historyErr); err != nil {
 		return err
@@ -193,17 +194,17 @@ func (d *demo) expect(ctx context.Context, version string, group fixtures.Target
 	case fmt.Sprint(got) != fmt.Sprint(outcomes):
 		return fmt.Errorf("the releases ended %v, not %v", got, outcomes)
 	}
-	d.tell.line("users", "get %s from %s, as the record says", version, live.Name)
+	d.narrator.line("users", "get %s from %s, as the record says", version, live.Name)
 	return nil
 }
 
-// showRecord tells the record, and returns it with the digest of its image.
+// showRecord prints the record, and returns it with the digest of its image.
 func (d *demo) showRecord(ctx context.Context) (record.Record, string, error) {
 	stored, err := d.box.Record(ctx, service)
 	if err != nil {
 		return stored, "", err
 	}
 	digest := imageref.Parse(stored.Images["app"]).Digest
-	d.tell.line("record", "status %s, active group %s, image %s", stored.Status, stored.ActiveTargetGroupName, imageref.Short(digest))
+	d.narrator.line("record", "status %s, active group %s, image %s", stored.Status, stored.ActiveTargetGroupName, imageref.Short(digest))
 	return stored, digest, nil
 }

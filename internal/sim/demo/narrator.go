@@ -12,7 +12,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/sandbox"
 )
 
-// narrator passes on what the functions log and what CodeDeploy does, as it happens.
+// narrator prints what the functions log and what CodeDeploy does, as it happens.
 type narrator struct {
 	box *sandbox.Sandbox
 
@@ -28,23 +28,23 @@ func newNarrator(out io.Writer, box *sandbox.Sandbox) *narrator {
 
 func (n *narrator) begin() {
 	n.began = n.box.Now()
-	n.box.Watch(n.heard)
+	n.box.Watch(n.onActivity)
 }
 
-// story holds the reasons that belong in it.
-var story = []reason.Code{
+// narratedCodes are the reason codes of the log lines that the demo prints.
+var narratedCodes = []reason.Code{
 	reason.FirstSeen, reason.Deploying, reason.GroupBusy, reason.Superseded, reason.Deployed, reason.DeploymentFailed,
 	reason.ChecksPassed, reason.CheckFailed, reason.NoTasks,
 }
 
-func (n *narrator) heard(remark sandbox.Activity) {
-	if remark.Source == sandbox.CodeDeploy || slices.Contains(story, remark.Code) {
-		n.line(remark.Source, "%s", remark.Message)
+func (n *narrator) onActivity(activity sandbox.Activity) {
+	if activity.Source == sandbox.CodeDeploy || slices.Contains(narratedCodes, activity.Code) {
+		n.line(activity.Source, "%s", activity.Message)
 	}
-	if remark.Level == "ERROR" {
+	if activity.Level == "ERROR" {
 		n.mu.Lock()
 		defer n.mu.Unlock()
-		n.errors = append(n.errors, fmt.Errorf("%s logged an error: %s", remark.Source, remark.Message))
+		n.errors = append(n.errors, fmt.Errorf("%s logged an error: %s", activity.Source, activity.Message))
 	}
 }
 
@@ -54,15 +54,15 @@ func (n *narrator) heading(format string, args ...any) {
 	fmt.Fprintf(n.out, "\n"+format+"\n", args...)
 }
 
-func (n *narrator) line(speaker, format string, args ...any) {
+func (n *narrator) line(source, format string, args ...any) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	seconds := int(n.box.Now().Sub(n.began).Seconds())
-	fmt.Fprintf(n.out, "  %2d:%02d  %-10s  %s\n", seconds/60, seconds%60, speaker, fmt.Sprintf(format, args...))
+	fmt.Fprintf(n.out, "  %2d:%02d  %-10s  %s\n", seconds/60, seconds%60, source, fmt.Sprintf(format, args...))
 }
 
-// trouble returns the errors that the functions logged.
-func (n *narrator) trouble() error {
+// loggedErrors returns the errors that the functions logged, joined.
+func (n *narrator) loggedErrors() error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return errors.Join(n.errors...)

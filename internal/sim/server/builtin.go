@@ -8,7 +8,7 @@ import (
 // BuiltInName is the name of the file that WriteBuiltIn writes.
 const BuiltInName = "cutover-sim-built-in.yaml"
 
-// BuiltIn is the config for a person who has none.
+// BuiltIn is the config that the simulator uses when there is no cutover.yaml.
 const BuiltIn = `network:
   subnets: [subnet-0aa11bb22cc33dd44]
   security_groups: [sg-0aa11bb22cc33dd44]
@@ -32,8 +32,8 @@ services:
     approval: required
 `
 
-// WriteBuiltIn writes BuiltIn where other commands can read it until Close, and returns its path.
-func (p *Server) WriteBuiltIn() (string, error) {
-	path := filepath.Join(p.box.Folder(), BuiltInName)
+// WriteBuiltIn writes BuiltIn to a file for other commands to read, and returns its path. Close removes the file.
+func (srv *Server) WriteBuiltIn() (string, error) {
+	path := filepath.Join(srv.box.Folder(), BuiltInName)
 	return path, os.WriteFile(path, []byte(BuiltIn), 0o600)
 }

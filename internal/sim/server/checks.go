@@ -12,10 +12,10 @@ import (
 	"github.com/cutover/cutover/internal/domain/reachability"
 )
 
-// trafficPort is the one that the blueprint's tasks and instances serve on.
+// trafficPort is the port on which the fixtures' tasks and instances serve.
 const trafficPort = 8080
 
-// otherPorts are those that a service's checks name.
+// otherPorts returns the ports, other than trafficPort, that a service's checks use.
 func otherPorts(c config.Service) (ports []int32) {
 	for _, check := range c.Checks {
 		if port := int32(cmp.Or(check.TCP, check.Port, trafficPort)); port != trafficPort && !slices.Contains(ports, port) {
@@ -26,28 +26,30 @@ func otherPorts(c config.Service) (ports []int32) {
 }
 
 // needsHTTPS reports whether a real account would need HTTPS on the service's test listener.
-func (p *Server) needsHTTPS(c config.Service) bool {
-	return reachability.ThroughListener(c, p.config.NetworkOf(c) != nil) &&
+func (srv *Server) needsHTTPS(c config.Service) bool {
+	return reachability.ThroughListener(c, srv.config.NetworkOf(c) != nil) &&
 		slices.ContainsFunc(c.Checks, func(check config.Check) bool { return check.Confidential() || check.GRPC != nil })
 }
 
-func (p *Server) secureListener(ctx context.Context, listenerARN string) error {
-	_, err := elb.NewFromConfig(p.box.User).ModifyListener(ctx, &elb.ModifyListenerInput{
+func (srv *Server) enableHTTPS(ctx context.Context, listenerARN string) error {
+	_, err := elb.NewFromConfig(srv.box.User).ModifyListener(ctx, &elb.ModifyListenerInput{
 		ListenerArn: &listenerARN, Protocol: elbtypes.ProtocolEnumHttps,
-		Certificates: []elbtypes.Certificate{{CertificateArn: new(p.box.Cloud.ARN("acm", "certificate/11111111-2222-3333-4444-555555555555"))}},
+		Certificates: []elbtypes.Certificate{{CertificateArn: new(srv.box.Cloud.ARN("acm", "certificate/11111111-2222-3333-4444-555555555555"))}},
 	})
 	return err
 }
 
-// simulated is a service's config with what the simulator can't provide replaced.
-func (p *Server) simulated(c config.Service) config.Service {
-	// A config that gives no name to verify is left as it is, to be refused as it would be in an account.
+// adaptConfig returns a service's config, with the TLS settings and ports that the simulator can't provide replaced.
+func (srv *Server) adaptConfig(c config.Service) config.Service {
+	// A config that gives no server name to verify is left unchanged, so that it is refused as it would be in a real
+	// account.
 	named := c.CheckTLS != nil && *c.CheckTLS != config.CheckTLS{} || !slices.ContainsFunc(c.Checks, func(check config.Check) bool { return check.Host == "" && check.Lambda == "" })
-	if p.needsHTTPS(c) && named {
-		c.CheckTLS = &config.CheckTLS{ServerName: "example.com", CA: p.box.ListenerCA()}
+	if srv.needsHTTPS(c) && named {
+		c.CheckTLS = &config.CheckTLS{ServerName: "example.com", CA: srv.box.ListenerCA()}
 	}
 	if c.ASG != nil {
-		// An instance listens on its real ports, and the user's may be some that only root can have.
+		// A simulated instance listens on real ports of this machine, and only root may be able to bind the ports in
+		// the config.
 		c.ASG, c.Checks = &config.ASG{Name: c.ASG.Name}, slices.Clone(c.Checks)
 		for i := range c.Checks {
 			if c.Checks[i].Port = 0; c.Checks[i].TCP != 0 {

@@ -13,25 +13,25 @@ import (
 	"time"
 )
 
-// EndpointVariable is how a command finds the simulator.
+// EndpointVariable is the environment variable from which commands take the simulator's URL.
 const EndpointVariable = "AWS_ENDPOINT_URL"
 
-// ErrNotRunning says that no simulator answered.
+// ErrNotRunning means that no simulator answered at the endpoint.
 var ErrNotRunning = errors.New("no simulator answers")
 
 const howToStart = "run cutover sim --env-file sim.env in another terminal, and then . ./sim.env in this one"
 
-// Push has the playground at the endpoint push an image. It connects to nothing but a loopback address.
-func Push(ctx context.Context, endpoint string, order PushRequest) (Pushed, error) {
+// Push asks the simulator at the endpoint to push an image. It connects only to a loopback address.
+func Push(ctx context.Context, endpoint string, req PushRequest) (Pushed, error) {
 	if endpoint == "" {
 		return Pushed{}, refusef("%s is not set; %s", EndpointVariable, howToStart)
 	}
 	address, ok := loopback(endpoint)
 	if !ok {
-		// The value isn't repeated, as it may hold a password.
+		// The message doesn't repeat the value, which may contain a password.
 		return Pushed{}, refusef("%s is not a simulator's, which is like http://127.0.0.1:PORT; %s", EndpointVariable, howToStart)
 	}
-	body, err := json.Marshal(order)
+	body, err := json.Marshal(req)
 	if err != nil {
 		return Pushed{}, err
 	}
@@ -41,13 +41,13 @@ func Push(ctx context.Context, endpoint string, order PushRequest) (Pushed, erro
 	}
 	request.Header.Set("Content-Type", "application/json")
 	client := &http.Client{
-		Transport:     &http.Transport{DisableKeepAlives: true}, // and no proxy
+		Transport:     &http.Transport{DisableKeepAlives: true}, // Proxy is nil, so no proxy is used.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Timeout:       time.Minute,
 	}
 	var reply pushReply
 	if response, err := client.Do(request); err == nil {
-		_ = json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&reply) // anything else is not the simulator
+		_ = json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&reply) // An undecodable reply ends as ErrNotRunning.
 		_ = response.Body.Close()
 	}
 	switch {
@@ -63,10 +63,11 @@ func Push(ctx context.Context, endpoint string, order PushRequest) (Pushed, erro
 	return Pushed{}, fmt.Errorf("%w at %s, and each start has a new port; %s", ErrNotRunning, address, howToStart)
 }
 
-// loopback refuses every name, which could resolve to anything.
+// loopback parses an endpoint, and reports whether it is plain HTTP to a loopback IP address. It refuses host names,
+// even localhost, because a name could resolve to anything.
 func loopback(endpoint string) (address netip.AddrPort, ok bool) {
 	if u, err := url.Parse(endpoint); err == nil && u.Scheme == "http" && u.User == nil {
-		address, _ = netip.ParseAddrPort(u.Host) // the zero value is no loopback address
+		address, _ = netip.ParseAddrPort(u.Host) // An error leaves the zero value, which is not loopback.
 	}
 	return address, address.Addr().IsLoopback()
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/fixtures"
 )
 
-// A deployment has a canary and a bake, so that there is something to watch and time to roll back.
+// Each deployment has a canary and a bake, so that the user has something to watch and time to roll back.
 const (
 	canary        = "Canary25Percent1Minute"
 	canaryPercent = 25
@@ -26,8 +26,8 @@ const codeDeployPolicy = `{"Version": "2012-10-17", "Statement": [{
 	"Action": ["ecs:*", "elasticloadbalancing:*", "cloudwatch:DescribeAlarms", "iam:PassRole", "lambda:InvokeFunction"]
 }]}`
 
-func (p *Server) createCanary(ctx context.Context) error {
-	_, err := codedeploy.NewFromConfig(p.box.User).CreateDeploymentConfig(ctx, &codedeploy.CreateDeploymentConfigInput{
+func (srv *Server) createCanary(ctx context.Context) error {
+	_, err := codedeploy.NewFromConfig(srv.box.User).CreateDeploymentConfig(ctx, &codedeploy.CreateDeploymentConfigInput{
 		DeploymentConfigName: new(canary), ComputePlatform: types.ComputePlatformEcs,
 		TrafficRoutingConfig: &types.TrafficRoutingConfig{
 			Type:            types.TrafficRoutingTypeTimeBasedCanary,
@@ -37,34 +37,34 @@ func (p *Server) createCanary(ctx context.Context) error {
 	return err
 }
 
-// createWithCodeDeploy builds a service that has a deployment group.
-func (p *Server) createWithCodeDeploy(ctx context.Context, service *Service, spec fixtures.Spec) (*fixtures.Infrastructure, error) {
+// createWithCodeDeploy creates an ECS service and its CodeDeploy deployment group.
+func (srv *Server) createWithCodeDeploy(ctx context.Context, service *Service, spec fixtures.Spec) (*fixtures.Infrastructure, error) {
 	group := service.config.CodeDeploy
 	service.DeployedBy = "CodeDeploy"
 	spec.Application, spec.DeploymentGroup = group.Application, group.DeploymentGroup
 	spec.DeploymentConfig, spec.TerminationWait, spec.RollbackOnFailure = canary, bake, true
-	built, err := fixtures.Create(ctx, p.box.User, spec)
+	infra, err := fixtures.Create(ctx, srv.box.User, spec)
 	if err == nil {
-		err = p.box.PutRole(built.CodeDeployRole(), codeDeployPolicy)
+		err = srv.box.PutRole(infra.CodeDeployRole(), codeDeployPolicy)
 	}
-	return built, err
+	return infra, err
 }
 
-// moveToFreePort lets the probe reach a listener by its load balancer's name and its port, where every
-// load balancer has the same address.
-func (p *Server) moveToFreePort(ctx context.Context, listenerARN string) (err error) {
-	// Another program may take the port between the look and the move.
+// moveToFreePort gives a listener a port that is free on this machine. When all load balancers share 127.0.0.1, the
+// probe needs that to reach the listener by its load balancer's name and its port.
+func (srv *Server) moveToFreePort(ctx context.Context, listenerARN string) (err error) {
+	// Retry, because another program may take the port between finding it free and listening on it.
 	for range 10 {
 		var probe net.Listener
 		if probe, err = net.Listen("tcp", "127.0.0.1:0"); err != nil {
 			break
 		}
 		port := int32(probe.Addr().(*net.TCPAddr).Port)
-		_ = probe.Close() // nothing was written to it
-		if _, err = elb.NewFromConfig(p.box.User).ModifyListener(ctx, &elb.ModifyListenerInput{ListenerArn: &listenerARN, Port: &port}); err != nil {
+		_ = probe.Close() // Nothing was written to it.
+		if _, err = elb.NewFromConfig(srv.box.User).ModifyListener(ctx, &elb.ModifyListenerInput{ListenerArn: &listenerARN, Port: &port}); err != nil {
 			break
 		}
-		if _, err = p.box.ListenerURL(listenerARN); err == nil {
+		if _, err = srv.box.ListenerURL(listenerARN); err == nil {
 			return nil
 		}
 	}

@@ -13,10 +13,11 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/fixtures"
 )
 
-// Strategy is how the ECS controller deploys a service, as ECS names it. A config doesn't say.
+// Strategy is an ECS deployment strategy, spelled as in the ECS API. It is a setting of the ECS service, so cutover's
+// config doesn't have it.
 type Strategy string
 
-// The strategies.
+// The strategies that ECS offers. All but Rolling shift traffic between two target groups.
 const (
 	Rolling   Strategy = "ROLLING"
 	BlueGreen Strategy = "BLUE_GREEN"
@@ -26,59 +27,61 @@ const (
 
 const balancerPolicy = `{"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Resource": "*", "Action": "elasticloadbalancing:*"}]}`
 
-// strategyOf is rolling, unless the checks ask for something that only a shift of traffic has.
-func (p *Server) strategyOf(c config.Service) Strategy {
+// strategyOf returns the strategy from the options, if set. Otherwise it returns Rolling, or BlueGreen if the checks
+// need a test listener or run after the shift.
+func (srv *Server) strategyOf(c config.Service) Strategy {
 	switch {
-	case p.strategy != "":
-		return p.strategy
-	case c.CheckVia == config.ViaTestListener || p.needsTestListener(c) || c.ChecksAfterShift():
+	case srv.strategy != "":
+		return srv.strategy
+	case c.CheckVia == config.ViaTestListener || srv.needsTestListener(c) || c.ChecksAfterShift():
 		return BlueGreen
 	}
 	return Rolling
 }
 
-func (p *Server) needsTestListener(c config.Service) bool {
-	return len(c.Checks) > 0 && c.MakesRequests() && c.ChecksGoVia(p.config.NetworkOf(c) != nil) == config.ViaTestListener
+func (srv *Server) needsTestListener(c config.Service) bool {
+	return len(c.Checks) > 0 && c.MakesRequests() && c.ChecksGoVia(srv.config.NetworkOf(c) != nil) == config.ViaTestListener
 }
 
-// createWithController builds a service that ECS deploys itself.
-func (p *Server) createWithController(ctx context.Context, service *Service, spec fixtures.Spec) (*fixtures.Infrastructure, error) {
-	strategy := p.strategyOf(service.config)
+// createWithController creates an ECS service that uses the ECS deployment controller.
+func (srv *Server) createWithController(ctx context.Context, service *Service, spec fixtures.Spec) (*fixtures.Infrastructure, error) {
+	strategy := srv.strategyOf(service.config)
 	spec.Strategy, spec.CircuitBreaker, spec.RollbackOnFailure = string(strategy), true, true
 	if len(service.sources[0].repository.users) > 1 {
-		spec.HealthCheck.Path += "?" + askedOf + "=" + service.Name
+		spec.HealthCheck.Path += "?" + serviceParam + "=" + service.Name
 	}
 	if strategy == Rolling {
 		service.DeployedBy, spec.TestListener = "ECS, rolling", false
-		if p.needsTestListener(service.config) {
+		if srv.needsTestListener(service.config) {
 			service.note("A rolling update has no test listener, so its releases will be refused. Checks need network, and no check_via.")
 		} else if len(service.config.Checks) > 0 {
 			service.note("Under rolling updates an image gets traffic before it is checked. To check it first, try --strategy blue-green.")
 		}
-		return fixtures.Create(ctx, p.box.User, spec)
+		return fixtures.Create(ctx, srv.box.User, spec)
 	}
 	service.DeployedBy = map[Strategy]string{BlueGreen: "ECS, blue/green", Canary: "ECS, canary", Linear: "ECS, linear"}[strategy]
 	spec.TerminationWait = bake
-	built, err := fixtures.Create(ctx, p.box.User, spec)
+	infra, err := fixtures.Create(ctx, srv.box.User, spec)
 	if err != nil {
 		return nil, err
 	}
-	p.hooked = append(p.hooked, built)
-	return built, p.box.PutRole(built.BalancerRole(), balancerPolicy)
+	srv.needHook = append(srv.needHook, infra)
+	return infra, srv.box.PutRole(infra.BalancerRole(), balancerPolicy)
 }
 
-// attachHooks comes after the stack, as a person's Terraform would.
-func (p *Server) attachHooks(ctx context.Context) error {
-	for _, built := range p.hooked {
-		if err := built.SetHook(ctx, p.box.ECSHook()); err != nil {
+// attachHooks adds the lifecycle hook to the services that shift traffic. It runs after the stack is installed, as the
+// user's Terraform would.
+func (srv *Server) attachHooks(ctx context.Context) error {
+	for _, infra := range srv.needHook {
+		if err := infra.SetHook(ctx, srv.box.ECSHook()); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// rollouts are the ECS controller's counterpart of task sets.
-func (p *Server) rollouts(ctx context.Context, service types.Service) ([]taskSet, error) {
+// rollouts returns the deployments of a service on the ECS controller, in the same form as CodeDeploy's task sets.
+func (srv *Server) rollouts(ctx context.Context, service types.Service) ([]taskSet, error) {
 	var sets []taskSet
 	for _, d := range service.Deployments {
 		set := taskSet{id: d.Id}
@@ -91,7 +94,7 @@ func (p *Server) rollouts(ctx context.Context, service types.Service) ([]taskSet
 		case !newest || d.RolloutState == types.DeploymentRolloutStateCompleted:
 			set.shifted = true
 		case service.CurrentServiceDeployment != nil:
-			out, err := ecs.NewFromConfig(p.box.User).DescribeServiceDeployments(ctx, &ecs.DescribeServiceDeploymentsInput{ServiceDeploymentArns: []string{*service.CurrentServiceDeployment}})
+			out, err := ecs.NewFromConfig(srv.box.User).DescribeServiceDeployments(ctx, &ecs.DescribeServiceDeploymentsInput{ServiceDeploymentArns: []string{*service.CurrentServiceDeployment}})
 			if err != nil {
 				return nil, err
 			}

@@ -13,20 +13,20 @@ import (
 	"github.com/cutover/cutover/internal/install"
 )
 
-// UnsetPrefixes start the variables that could lead a command past the simulator, such as a profile or
-// one service's own endpoint. Terraform's provider reads endpoints from the second kind too.
+// UnsetPrefixes are the prefixes of the environment variables that could send a command to real AWS, such as a profile
+// or a single service's endpoint. Terraform's AWS provider also reads endpoints from TF_AWS_ variables.
 var UnsetPrefixes = []string{"AWS_", "TF_AWS_"}
 
 const heading = "# Written by cutover sim. It points this shell at the simulator, and away from AWS."
 
-// Variable is one to export.
+// Variable is an environment variable for the user's shell to export.
 type Variable struct{ Name, Value string }
 
-// Environment is what points a command at the playground and the config, once the variables with
-// UnsetPrefixes are gone.
-func (p *Server) Environment(configPath string) []Variable {
+// Environment returns the variables that point a command at the simulator and the config. Variables with UnsetPrefixes
+// must be unset first.
+func (srv *Server) Environment(configPath string) []Variable {
 	var all []Variable
-	for _, entry := range p.box.Env() {
+	for _, entry := range srv.box.Env() {
 		name, value, _ := strings.Cut(entry, "=")
 		all = append(all, Variable{name, value})
 	}
@@ -35,7 +35,7 @@ func (p *Server) Environment(configPath string) []Variable {
 
 var plainWord = regexp.MustCompile(`^[\w./:,-]+$`)
 
-// Quote writes a text as one word for a POSIX shell.
+// Quote quotes a text, if necessary, so that a POSIX shell reads it as one word.
 func Quote(text string) string {
 	if plainWord.MatchString(text) {
 		return text
@@ -43,11 +43,11 @@ func Quote(text string) string {
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
-// Script sets the variables in a POSIX shell. It looks for those to unset as it runs, since it is meant
-// for another shell than this process's.
+// Script returns a POSIX shell script that unsets the variables with UnsetPrefixes and exports the given variables. The
+// script finds the names to unset when it runs, because its shell's environment is not this process's.
 func Script(variables []Variable) string {
 	var script strings.Builder
-	// zsh refuses an unset with no name.
+	// Always name AWS_PROFILE, because zsh refuses an unset with no arguments.
 	script.WriteString("unset AWS_PROFILE $(env | LC_ALL=C sed -n")
 	for _, prefix := range UnsetPrefixes {
 		fmt.Fprintf(&script, ` -e 's/^\(%s[A-Za-z0-9_]*\)=.*/\1/p'`, prefix)
@@ -59,7 +59,8 @@ func Script(variables []Variable) string {
 	return script.String()
 }
 
-// CheckEnvFile refuses a path that holds anything but an earlier run's script.
+// CheckEnvFile returns an error if the path's folder is missing, or if writing the path would overwrite anything but an
+// empty file or an earlier run's script.
 func CheckEnvFile(path string) error {
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -81,7 +82,7 @@ func CheckEnvFile(path string) error {
 	return fmt.Errorf("%s exists, and cutover sim did not write it; name another file", path)
 }
 
-// WriteEnvFile writes the script whole or not at all, so that no shell reads half of it.
+// WriteEnvFile writes the script atomically, so that no shell reads half of it.
 func WriteEnvFile(path string, variables []Variable) error {
 	file, err := os.CreateTemp(filepath.Dir(path), ".cutover-sim-")
 	if err != nil {
@@ -92,7 +93,7 @@ func WriteEnvFile(path string, variables []Variable) error {
 		err = os.Rename(file.Name(), path)
 	}
 	if err != nil {
-		_ = os.Remove(file.Name()) // the first error says more
+		_ = os.Remove(file.Name()) // The earlier error is the one to report.
 	}
 	return err
 }

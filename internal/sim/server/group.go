@@ -20,34 +20,34 @@ import (
 	"github.com/cutover/cutover/internal/sim/server/fakeapp"
 )
 
-func (p *Server) createGroup(ctx context.Context, service *Service, balancers names) (string, error) {
+func (srv *Server) createGroup(ctx context.Context, service *Service, balancers nameSet) (string, error) {
 	c := service.config
-	if p.oneAddress {
+	if srv.oneAddress {
 		return "", fmt.Errorf("each instance of %s needs a loopback address of its own, and this system has only 127.0.0.1; leave the service out of a copy of the config", service.Name)
 	}
 	service.DeployedBy = "Instance refresh"
-	if p.config.NetworkOf(c) == nil && c.MakesRequests() {
+	if srv.config.NetworkOf(c) == nil && c.MakesRequests() {
 		service.note(`With no "network", the hook can't reach an instance, so its releases will be refused.`)
 	}
 	rule := cmp.Or(c.AMI, &config.AMI{Name: "unwatched-*", Owners: []string{"self"}})
-	// A pattern with no wildcard has only one name, which is kept for the first push.
+	// A pattern with no wildcard matches only one name, so leave that name free for the first push.
 	name := "before-" + service.Name
 	if strings.ContainsAny(rule.Name, "*?") {
-		name = cmp.Or(p.nextAMI(rule.Name), name)
+		name = cmp.Or(srv.nextAMI(rule.Name), name)
 	}
-	ami, err := p.registerAMI(service, rule, name, Good)
+	ami, err := srv.registerAMI(service, rule, name, Good)
 	if err != nil {
 		return "", err
 	}
-	// It also names the launch template, which takes no fewer than three characters.
+	// The stem also names the launch template, whose name needs at least three characters.
 	stem := balancerName(service.Name)
 	if len(stem) < 3 {
 		stem += "-asg"
 	}
-	group, err := fixtures.CreateGroup(ctx, p.box.User, fixtures.GroupSpec{
-		Name: balancers.take(stem), GroupName: c.ASG.Name, AMI: ami, Desired: new(int32(2)),
-		HealthCheck:  fixtures.HealthCheck{Path: service.program.HealthPath + "?" + askedOf + "=" + service.Name},
-		EditTemplate: func(data *ec2types.RequestLaunchTemplateData) { data.IamInstanceProfile = p.profile(c.Roles) },
+	group, err := fixtures.CreateGroup(ctx, srv.box.User, fixtures.GroupSpec{
+		Name: balancers.reserve(stem), GroupName: c.ASG.Name, AMI: ami, Desired: new(int32(2)),
+		HealthCheck:  fixtures.HealthCheck{Path: service.program.HealthPath + "?" + serviceParam + "=" + service.Name},
+		EditTemplate: func(data *ec2types.RequestLaunchTemplateData) { data.IamInstanceProfile = srv.instanceProfile(c.Roles) },
 	})
 	if err != nil {
 		return "", err
@@ -55,21 +55,23 @@ func (p *Server) createGroup(ctx context.Context, service *Service, balancers na
 	return group.ListenerARN, nil
 }
 
-// profile is named after a role that may be passed. A simulated profile can't hold one with a path, or another account's.
-func (p *Server) profile(allowed []string) *ec2types.LaunchTemplateIamInstanceProfileSpecificationRequest {
+// instanceProfile returns an instance profile named after one of the allowed roles, or nil. It skips roles that have a
+// path or are in another account, which a simulated profile can't hold.
+func (srv *Server) instanceProfile(allowed []string) *ec2types.LaunchTemplateIamInstanceProfileSpecificationRequest {
 	for _, entry := range allowed {
-		if _, role := p.roles([]string{entry}); strings.HasSuffix(*role, p.Account()+":role/"+path.Base(*role)) {
+		if _, role := srv.taskRoles([]string{entry}); strings.HasSuffix(*role, srv.Account()+":role/"+path.Base(*role)) {
 			return &ec2types.LaunchTemplateIamInstanceProfileSpecificationRequest{Name: new(path.Base(*role))}
 		}
 	}
 	return nil
 }
 
-// attachLaunchHooks comes after the stack, or the first instances would wait out the heartbeat.
-func (p *Server) attachLaunchHooks(ctx context.Context) error {
-	for _, c := range p.config.ServicesOn(config.PlatformASG) {
-		_, err := autoscaling.NewFromConfig(p.box.User).PutLifecycleHook(ctx, &autoscaling.PutLifecycleHookInput{
-			AutoScalingGroupName: &c.ASG.Name, LifecycleHookName: new(install.LaunchHook(p.config.Name)), LifecycleTransition: new("autoscaling:EC2_INSTANCE_LAUNCHING"),
+// attachLaunchHooks adds the launch lifecycle hook to each Auto Scaling group. It runs after the stack is installed, or
+// the first instances would wait for the hook's heartbeat timeout.
+func (srv *Server) attachLaunchHooks(ctx context.Context) error {
+	for _, c := range srv.config.ServicesOn(config.PlatformASG) {
+		_, err := autoscaling.NewFromConfig(srv.box.User).PutLifecycleHook(ctx, &autoscaling.PutLifecycleHookInput{
+			AutoScalingGroupName: &c.ASG.Name, LifecycleHookName: new(install.LaunchHook(srv.config.Name)), LifecycleTransition: new("autoscaling:EC2_INSTANCE_LAUNCHING"),
 			DefaultResult: new("CONTINUE"), HeartbeatTimeout: new(int32(install.Heartbeat.Seconds())),
 		})
 		if err != nil {
@@ -79,9 +81,10 @@ func (p *Server) attachLaunchHooks(ctx context.Context) error {
 	return nil
 }
 
-// groupInstance tries those that wait for the hook first, since only they are checked.
-func (p *Server) groupInstance(ctx context.Context, service *Service, wanted func(task) bool) (in fakeapp.Instance, found bool, _ error) {
-	client, name := autoscaling.NewFromConfig(p.box.User), service.config.ASG.Name
+// groupInstance describes the first of a group's instances that wanted accepts. It tries pending instances first,
+// because only instances that wait for the lifecycle hook are checked.
+func (srv *Server) groupInstance(ctx context.Context, service *Service, wanted func(task) bool) (in fakeapp.Instance, found bool, _ error) {
+	client, name := autoscaling.NewFromConfig(srv.box.User), service.config.ASG.Name
 	groups, err := client.DescribeAutoScalingGroups(ctx, &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: []string{name}})
 	if err != nil || len(groups.AutoScalingGroups) == 0 {
 		return in, false, err
@@ -94,7 +97,7 @@ func (p *Server) groupInstance(ctx context.Context, service *Service, wanted fun
 			ids = append(ids, aws.ToString(instance.InstanceId))
 		}
 	}
-	instances, err := ec2.New(p.box.User).Instances(ctx, ids)
+	instances, err := ec2.New(srv.box.User).Instances(ctx, ids)
 	if err != nil {
 		return in, false, err
 	}
@@ -107,16 +110,16 @@ func (p *Server) groupInstance(ctx context.Context, service *Service, wanted fun
 		refresh = aws.ToString(refreshes.InstanceRefreshes[0].InstanceRefreshId)
 	}
 	i := slices.IndexFunc(ids, func(id string) bool {
-		return wanted(task{places: []string{instances[id].Address}, deployment: refresh})
+		return wanted(task{endpoints: []string{instances[id].Address}, deployment: refresh})
 	})
 	if i < 0 {
 		return in, false, nil
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	srv.mu.Lock()
+	defer srv.mu.Unlock()
 	ami := instances[ids[i]].Image
 	return fakeapp.Instance{
-		Variables: smoke.Variables{DeploymentID: refresh, ImageDigest: ami, Secrets: p.secrets[service.Name]},
-		Version:   service.Name + " " + p.builds[ami].version, Bad: p.builds[ami].quality == Bad,
+		Variables: smoke.Variables{DeploymentID: refresh, ImageDigest: ami, Secrets: srv.secrets[service.Name]},
+		Version:   service.Name + " " + srv.builds[ami].version, Bad: srv.builds[ami].behavior == Bad,
 	}, true, nil
 }

@@ -17,32 +17,32 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/ecr"
 )
 
-// repository is one in ECR, which several services may share.
+// repository is an ECR repository, which several services may share.
 type repository struct {
 	uri, account, name string
-	// rules are those of all its users.
+	// rules are the image rules of all the services that use the repository.
 	rules []release.Rule
 	users []*Service
-	// pushes is guarded by the playground's pushing.
+	// pushes counts the pushes, to number the versions. Server.pushing guards it.
 	pushes int
 }
 
-// source is where some of a service's containers get their image.
+// source is one of a service's image rules, with its repository.
 type source struct {
 	rule       release.Rule
 	repository *repository
-	// first is the digest that they start on.
-	first string
+	// initialDigest is the image that the rule's containers start with.
+	initialDigest string
 }
 
-// build is what an image is made of.
+// build is the version and behavior of a pushed image or AMI.
 type build struct {
-	version string
-	quality Behavior
+	version  string
+	behavior Behavior
 }
 
-func (p *Server) createRepositories(ctx context.Context) error {
-	for _, service := range p.Services {
+func (srv *Server) createRepositories(ctx context.Context) error {
+	for _, service := range srv.Services {
 		if service.config.ASG != nil {
 			continue
 		}
@@ -51,7 +51,7 @@ func (p *Server) createRepositories(ctx context.Context) error {
 			images = []config.Image{{Repository: config.Repository{Name: "unwatched/" + strings.ToLower(balancerName(service.Name))}, Tag: "latest"}}
 		}
 		for _, image := range images {
-			r, err := p.repository(image.Repository)
+			r, err := srv.repository(image.Repository)
 			if err != nil {
 				return err
 			}
@@ -62,11 +62,11 @@ func (p *Server) createRepositories(ctx context.Context) error {
 			service.sources = append(service.sources, source{rule: release.Rule{Image: image}, repository: r})
 		}
 	}
-	// Twice, as an image that is pushed for one rule may be the best for an earlier one.
+	// Make two passes, because an image that is pushed for one rule may become the highest tag of an earlier rule.
 	for range 2 {
-		for _, service := range p.Services {
+		for _, service := range srv.Services {
 			for i := range service.sources {
-				if err := p.stock(ctx, &service.sources[i]); err != nil {
+				if err := srv.ensureInitialImage(ctx, &service.sources[i]); err != nil {
 					return err
 				}
 			}
@@ -75,35 +75,37 @@ func (p *Server) createRepositories(ctx context.Context) error {
 	return nil
 }
 
-func (p *Server) repository(named config.Repository) (*repository, error) {
-	account := cmp.Or(named.Account, p.Account())
+func (srv *Server) repository(named config.Repository) (*repository, error) {
+	account := cmp.Or(named.Account, srv.Account())
 	key := account + "/" + named.Name
-	if p.repositories[key] == nil {
-		uri, err := p.box.CreateRepository(fmt.Sprintf("%s.dkr.ecr.%s.amazonaws.com/%s", account, p.Region(), named.Name))
+	if srv.repositories[key] == nil {
+		uri, err := srv.box.CreateRepository(fmt.Sprintf("%s.dkr.ecr.%s.amazonaws.com/%s", account, srv.Region(), named.Name))
 		if err != nil {
 			return nil, err
 		}
-		p.repositories[key] = &repository{uri: uri, account: account, name: named.Name}
+		srv.repositories[key] = &repository{uri: uri, account: account, name: named.Name}
 	}
-	return p.repositories[key], nil
+	return srv.repositories[key], nil
 }
 
-// stock finds or pushes the image that a source starts on.
-func (p *Server) stock(ctx context.Context, s *source) error {
-	digests, err := p.tags(ctx, s.repository)
+// ensureInitialImage sets the image that a source starts with, and pushes an image if the repository has none that the
+// rule accepts.
+func (srv *Server) ensureInitialImage(ctx context.Context, s *source) error {
+	digests, err := srv.tags(ctx, s.repository)
 	if err != nil {
 		return err
 	}
-	if s.first = cmp.Or(digests[s.rule.HighestTag(keys(digests))], s.first); s.first == "" {
-		_, s.first, err = p.upload(s.repository, nextTag(s.rule, keys(digests)), Good, keys(digests))
+	if s.initialDigest = cmp.Or(digests[s.rule.HighestTag(sortedTags(digests))], s.initialDigest); s.initialDigest == "" {
+		_, s.initialDigest, err = srv.upload(s.repository, nextTag(s.rule, sortedTags(digests)), Good, sortedTags(digests))
 	}
 	return err
 }
 
-// tags asks ECR, as the AWS CLI may have moved some. It gives each one's digest.
-func (p *Server) tags(ctx context.Context, r *repository) (map[string]string, error) {
+// tags returns the digest of each tag in a repository. It calls DescribeImages every time, because the user may have
+// moved tags with the AWS CLI.
+func (srv *Server) tags(ctx context.Context, r *repository) (map[string]string, error) {
 	digests := map[string]string{}
-	pages := sdk.NewDescribeImagesPaginator(sdk.NewFromConfig(p.box.User), &sdk.DescribeImagesInput{RegistryId: &r.account, RepositoryName: &r.name})
+	pages := sdk.NewDescribeImagesPaginator(sdk.NewFromConfig(srv.box.User), &sdk.DescribeImagesInput{RegistryId: &r.account, RepositoryName: &r.name})
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
@@ -120,9 +122,9 @@ func (p *Server) tags(ctx context.Context, r *repository) (map[string]string, er
 
 var validTag = regexp.MustCompile(`^\w[\w.-]{0,127}$`)
 
-// upload pushes a new image. One that would have only a moving tag, or none, also gets a version as a
-// tag, to be named by later.
-func (p *Server) upload(r *repository, tag string, quality Behavior, used []string) (tags []string, digest string, err error) {
+// upload pushes a new image. If the image would have only a moving tag, or no tag, it also gets a version tag such as
+// v2, so that it can be named later. That tag is left out if a rule would deploy it.
+func (srv *Server) upload(r *repository, tag string, behavior Behavior, used []string) (tags []string, digest string, err error) {
 	r.pushes++
 	version, tags := tag, []string{tag}
 	if tag == "" || slices.ContainsFunc(r.rules, func(rule release.Rule) bool { return rule.Tag == tag }) {
@@ -134,15 +136,15 @@ func (p *Server) upload(r *repository, tag string, quality Behavior, used []stri
 		}
 		tags = slices.DeleteFunc(tags, func(tag string) bool { return tag == "" })
 	}
-	program := cloud.Program{Handler: p.handler(r, version, quality), AlsoHTTP2: true}
-	if quality == Crashing {
+	program := cloud.Program{Handler: srv.imageHandler(r, version, behavior), AlsoHTTP2: true}
+	if behavior == Crashing {
 		program.ExitCode = 1
 	}
-	// No task may ask what the image is before that is noted.
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if digest, err = p.box.Push(ecr.Image{Repository: r.uri, Tags: tags, Program: program}); err == nil {
-		p.builds[digest] = build{version, quality}
+	// Hold the lock until the build is recorded, so that no task looks the image up before then.
+	srv.mu.Lock()
+	defer srv.mu.Unlock()
+	if digest, err = srv.box.Push(ecr.Image{Repository: r.uri, Tags: tags, Program: program}); err == nil {
+		srv.builds[digest] = build{version, behavior}
 	}
 	return tags, digest, err
 }

@@ -34,12 +34,12 @@ func TestTheNextTagIsOneThatWouldDeploy(t *testing.T) {
 }
 
 func TestEveryServiceNameGivesItsOwnValidBalancerName(t *testing.T) {
-	taken := names{}
+	taken := nameSet{}
 	for _, c := range [][2]string{
 		{"api", "api"}, {"API", "API-2"}, {"_api_", "api-3"}, {"internal-internal_tools", "tools"}, {"internal", "service"}, {"__", "service-2"},
 		{"internals", "internals"}, {strings.Repeat("a", 25) + "-and-more", strings.Repeat("a", 25)},
 	} {
-		if got := taken.take(balancerName(c[0])); got != c[1] {
+		if got := taken.reserve(balancerName(c[0])); got != c[1] {
 			t.Errorf("%s gives %s, want %s", c[0], got, c[1])
 		}
 	}
@@ -56,7 +56,7 @@ func TestTheAccountIsWhereTheConfigBelongs(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if partition, account, region := home(cfg, "1", "us-east-1"); partition+" "+account+" "+region != want {
+		if partition, account, region := locate(cfg, "1", "us-east-1"); partition+" "+account+" "+region != want {
 			t.Errorf("%s gives %s %s %s, want %s", keys, partition, account, region, want)
 		}
 	}

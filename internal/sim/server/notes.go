@@ -16,12 +16,12 @@ func (s *Service) note(format string, args ...any) {
 	s.Notes = append(s.Notes, fmt.Sprintf(format, args...))
 }
 
-func (p *Server) takeNotes(ctx context.Context) error {
-	for _, service := range p.Services {
+func (srv *Server) collectNotes(ctx context.Context) error {
+	for _, service := range srv.Services {
 		note := service.note
 		switch c := service.config; {
 		case !service.Watches():
-			note("There %s, so there is nothing to push.", service.platform.unwatched)
+			note("There %s, so there is nothing to push.", service.platform.missingKey)
 		case c.Mode == config.ModeObserve:
 			note("With mode: observe, a push will only be observed. Write mode: deploy to see it deploy.")
 		}
@@ -35,9 +35,9 @@ func (p *Server) takeNotes(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		// The first tasks had no deployment, and may have no tag that the rule takes.
+		// The first tasks have no deployment id, and may have no tag that the rule accepts, so make those up.
 		instance.DeploymentID, instance.ImageTag = "d-SIMULATED", cmp.Or(instance.ImageTag, "1.0.0")
-		failures, err := service.program.Rehearse(ctx, instance)
+		failures, err := service.program.SelfTest(ctx, instance)
 		if err != nil {
 			return err
 		}
@@ -49,31 +49,31 @@ func (p *Server) takeNotes(ctx context.Context) error {
 	return nil
 }
 
-// routine holds the reasons that only say that nothing happened.
-var routine = []reason.Code{reason.FirstSeen, reason.UpToDate, reason.Starting, reason.ShiftNoted, reason.RollbackLetBy, reason.TagNotWatched}
+// routineCodes are the reason codes that Watch leaves out, because they only say that nothing happened.
+var routineCodes = []reason.Code{reason.FirstSeen, reason.UpToDate, reason.Starting, reason.ShiftNoted, reason.RollbackLetBy, reason.TagNotWatched}
 
-// Watch has the listener told, one call at a time, of each push and of what the functions,
-// CodeDeploy, ECS and Auto Scaling do. It must not wait on the playground.
-func (p *Server) Watch(listener func(sandbox.Activity)) {
+// Watch calls the listener for each push, and for the activity of the functions, CodeDeploy, ECS and Auto Scaling. The
+// calls are made one at a time. The listener must not wait for the server.
+func (srv *Server) Watch(listener func(sandbox.Activity)) {
 	var (
 		mu   sync.Mutex
 		last = map[[2]string]string{}
 	)
-	heard := func(remark sandbox.Activity) {
+	deliver := func(activity sandbox.Activity) {
 		mu.Lock()
 		defer mu.Unlock()
-		// Every event about a service has its state logged again.
-		key := [2]string{remark.Source, remark.Service}
-		if remark.Source == speakerOfPushes {
+		// Drop repeated messages, because a function logs a service's status again on every event.
+		key := [2]string{activity.Source, activity.Service}
+		if activity.Source == pushSource {
 			clear(last)
 		}
-		if remark.Message != last[key] && !slices.Contains(routine, remark.Code) && (remark.Code != "" || remark.Level != "INFO") && remark.Message != "" {
-			last[key] = remark.Message
-			listener(remark)
+		if activity.Message != last[key] && !slices.Contains(routineCodes, activity.Code) && (activity.Code != "" || activity.Level != "INFO") && activity.Message != "" {
+			last[key] = activity.Message
+			listener(activity)
 		}
 	}
-	p.pushing.Lock()
-	defer p.pushing.Unlock()
-	p.listener = heard
-	p.box.Watch(heard)
+	srv.pushing.Lock()
+	defer srv.pushing.Unlock()
+	srv.listener = deliver
+	srv.box.Watch(deliver)
 }

@@ -8,50 +8,50 @@ import (
 	"github.com/cutover/cutover/internal/sim/server/fakeapp"
 )
 
-// platform is what differs between the kinds of service.
+// platform holds the operations that differ between ECS services and Auto Scaling groups.
 type platform struct {
-	// create builds a service, and returns the ARN of its production listener.
-	create func(_ context.Context, _ *Service, balancers names) (string, error)
-	// push is called with pushing held.
+	// create creates a service, and returns the ARN of its production listener.
+	create func(_ context.Context, _ *Service, balancers nameSet) (string, error)
+	// push pushes an image or registers an AMI. The caller holds Server.pushing.
 	push func(context.Context, *Service, PushRequest) (Pushed, error)
-	// instance describes the first of a service's tasks or instances that is wanted.
+	// instance describes the first of a service's tasks or instances that wanted accepts.
 	instance func(_ context.Context, _ *Service, wanted func(task) bool) (_ fakeapp.Instance, found bool, _ error)
-	// unwatched says, after the word there, which key a service that watches nothing lacks.
-	unwatched string
+	// missingKey completes the sentence "There ..." with the config key that a service which watches nothing lacks.
+	missingKey string
 }
 
-func (p *Server) newService(c config.Service) *Service {
+func (srv *Server) newService(c config.Service) *Service {
 	s := &Service{Name: c.Name, config: c}
 	switch c.Platform() {
 	case config.PlatformCodeDeploy:
-		s.program, s.platform = fakeapp.New(c), p.onECS(p.createWithCodeDeploy)
+		s.program, s.platform = fakeapp.New(c), srv.onECS(srv.createWithCodeDeploy)
 	case config.PlatformECS:
-		s.program, s.platform = fakeapp.New(c), p.onECS(p.createWithController)
+		s.program, s.platform = fakeapp.New(c), srv.onECS(srv.createWithController)
 	case config.PlatformASG:
-		s.program, s.platform = fakeapp.New(c.WithoutShift()), platform{p.createGroup, p.pushAMI, p.groupInstance, `is no "ami"`}
+		s.program, s.platform = fakeapp.New(c.WithoutShift()), platform{srv.createGroup, srv.pushAMI, srv.groupInstance, `is no "ami"`}
 	}
 	return s
 }
 
-// Watches reports whether any push could deploy the service.
+// Watches reports whether the service has an image or AMI rule, so that a push could deploy it.
 func (s *Service) Watches() bool { return len(s.config.Images) > 0 || s.config.AMI != nil }
 
-func (p *Server) onECS(build func(context.Context, *Service, fixtures.Spec) (*fixtures.Infrastructure, error)) platform {
-	create := func(ctx context.Context, service *Service, balancers names) (string, error) {
-		built, err := build(ctx, service, p.spec(service, balancers.take(balancerName(service.Name))))
-		if err == nil && built.TestListener && p.needsHTTPS(service.config) {
-			err = p.secureListener(ctx, built.TestListenerARN)
+func (srv *Server) onECS(build func(context.Context, *Service, fixtures.Spec) (*fixtures.Infrastructure, error)) platform {
+	create := func(ctx context.Context, service *Service, balancers nameSet) (string, error) {
+		infra, err := build(ctx, service, srv.spec(service, balancers.reserve(balancerName(service.Name))))
+		if err == nil && infra.TestListener && srv.needsHTTPS(service.config) {
+			err = srv.enableHTTPS(ctx, infra.TestListenerARN)
 		}
-		if err == nil && built.TestListener && p.oneAddress {
-			err = p.moveToFreePort(ctx, built.TestListenerARN)
+		if err == nil && infra.TestListener && srv.oneAddress {
+			err = srv.moveToFreePort(ctx, infra.TestListenerARN)
 		}
 		if err != nil {
 			return "", err
 		}
-		if len(service.config.Roles) == 0 && !p.oneAddress {
+		if len(service.config.Roles) == 0 && !srv.oneAddress {
 			service.note(`With no "roles", Fargate couldn't pull the image, so the tasks run on EC2 in bridge mode.`)
 		}
-		return built.ListenerARN, nil
+		return infra.ListenerARN, nil
 	}
-	return platform{create, p.pushImage, p.taskInstance, `are no "images"`}
+	return platform{create, srv.pushImage, srv.taskInstance, `are no "images"`}
 }

@@ -16,14 +16,14 @@ import (
 )
 
 const (
-	pushPath        = "/_cutover/push"
-	speakerOfPushes = "you"
+	pushPath   = "/_cutover/push"
+	pushSource = "you"
 )
 
-// Behavior is how an image behaves.
+// Behavior is what a pushed image does when it runs.
 type Behavior string
 
-// The qualities.
+// The behaviors. A Good image passes the checks.
 const (
 	Good Behavior = "good"
 	// Bad runs, but fails a check.
@@ -32,71 +32,72 @@ const (
 	Crashing Behavior = "crashing"
 )
 
-// PushRequest asks for a push. Without a Tag or a Repository, the service's rules choose them.
+// PushRequest asks the server to push an image. If Tag or Repository is empty, the service's image rules choose it.
 type PushRequest struct {
 	Service, Tag, Repository string
-	Quality                  Behavior
+	Behavior                 Behavior `json:"Quality"`
 }
 
-// Pushed is an image that has been pushed. An AMI has no repository; its Digest is its id, and its one tag its name.
+// Pushed describes an image that was pushed. For an AMI, Repository is empty, Digest is the AMI's id, and the only tag
+// is its name.
 type Pushed struct {
-	// Repository is a name, and URI the whole of it.
+	// Repository is the repository's name, and URI is its full address.
 	Repository, URI, Digest string
-	// Tags starts with the one that was asked for, or chosen.
+	// Tags starts with the tag that was requested or chosen.
 	Tags []string
-	// Notes say what to expect, where that isn't a plain deployment.
+	// Notes tell the user what to expect, if that is not an ordinary deployment.
 	Notes []string
 }
 
-// Refusal is an order that cannot be carried out as it is.
+// Refusal is the error for a push that can't be made as requested. Its text says what to change.
 type Refusal string
 
 func (r Refusal) Error() string { return string(r) }
 
 func refusef(format string, args ...any) error { return Refusal(fmt.Sprintf(format, args...)) }
 
-func (p *Server) push(ctx context.Context, order PushRequest) (Pushed, error) {
-	service := p.service(order.Service)
+func (srv *Server) push(ctx context.Context, req PushRequest) (Pushed, error) {
+	service := srv.service(req.Service)
 	if service == nil {
-		return Pushed{}, p.unknown(order.Service)
+		return Pushed{}, srv.unknownServiceError(req.Service)
 	}
-	if !slices.Contains([]Behavior{Good, Bad, Crashing}, order.Quality) {
-		return Pushed{}, refusef("no image is %s", yamlfile.Quote(string(order.Quality)))
+	if !slices.Contains([]Behavior{Good, Bad, Crashing}, req.Behavior) {
+		return Pushed{}, refusef("no image is %s", yamlfile.Quote(string(req.Behavior)))
 	}
-	p.pushing.Lock()
-	defer p.pushing.Unlock()
-	return service.platform.push(ctx, service, order)
+	srv.pushing.Lock()
+	defer srv.pushing.Unlock()
+	return service.platform.push(ctx, service, req)
 }
 
-func (p *Server) pushImage(ctx context.Context, service *Service, order PushRequest) (Pushed, error) {
-	from, err := service.sourceFor(order)
+func (srv *Server) pushImage(ctx context.Context, service *Service, req PushRequest) (Pushed, error) {
+	from, err := service.sourceFor(req)
 	if err != nil {
 		return Pushed{}, err
 	}
-	digests, err := p.tags(ctx, from.repository)
+	digests, err := srv.tags(ctx, from.repository)
 	if err != nil {
 		return Pushed{}, err
 	}
-	if order.Tag == "" {
-		if order.Tag = nextTag(from.rule, keys(digests)); order.Tag == "" {
+	if req.Tag == "" {
+		if req.Tag = nextTag(from.rule, sortedTags(digests)); req.Tag == "" {
 			return Pushed{}, refusef("no new tag comes to mind that fits %s; name one, as in cutover sim push %s TAG",
 				yamlfile.Quote(from.rule.Semver+from.rule.Pattern), service.Name)
 		}
 	}
-	out := Pushed{Repository: from.repository.name, URI: from.repository.uri, Notes: service.outlook(from, order)}
-	if out.Tags, out.Digest, err = p.upload(from.repository, order.Tag, order.Quality, keys(digests)); err != nil {
+	out := Pushed{Repository: from.repository.name, URI: from.repository.uri, Notes: service.imagePushNotes(from, req)}
+	if out.Tags, out.Digest, err = srv.upload(from.repository, req.Tag, req.Behavior, sortedTags(digests)); err != nil {
 		return Pushed{}, err
 	}
-	p.listener(sandbox.Activity{Source: speakerOfPushes, LogLine: sandbox.LogLine{
+	srv.listener(sandbox.Activity{Source: pushSource, LogLine: sandbox.LogLine{
 		Service: service.Name,
-		Message: fmt.Sprintf("pushed a %s image to %s as %s (%s)", order.Quality, out.Repository, strings.Join(out.Tags, " and "), imageref.Short(out.Digest)),
+		Message: fmt.Sprintf("pushed a %s image to %s as %s (%s)", req.Behavior, out.Repository, strings.Join(out.Tags, " and "), imageref.Short(out.Digest)),
 	}})
 	return out, nil
 }
 
-func (p *Server) unknown(name string) error {
+func (srv *Server) unknownServiceError(name string) error {
 	var names []string
-	for _, service := range p.Services {
+	for _, service := range srv.Services {
 		names = append(names, service.Name)
 	}
 	if near := yamlfile.Nearest(name, names); near != "" {
@@ -105,52 +106,53 @@ func (p *Server) unknown(name string) error {
 	return refusef("the simulator has no service %s; it listed its services at the start, and must be restarted to take a new one", yamlfile.Quote(name))
 }
 
-// sourceFor prefers one whose rule takes the tag.
-func (s *Service) sourceFor(order PushRequest) (source, error) {
+// sourceFor picks the source to push to. Among the sources in the requested repository, it prefers the first whose rule
+// accepts the tag.
+func (s *Service) sourceFor(req PushRequest) (source, error) {
 	switch {
 	case len(s.config.Images) == 0:
 		return source{}, refusef(`%s has no "images", so no push deploys it; add some to the config, and restart the simulator`, s.Name)
-	case order.Tag != "" && !validTag.MatchString(order.Tag):
-		return source{}, refusef("%s is not a tag; use up to 128 letters, digits, _ . and -, starting with neither . nor -", yamlfile.Quote(order.Tag))
+	case req.Tag != "" && !validTag.MatchString(req.Tag):
+		return source{}, refusef("%s is not a tag; use up to 128 letters, digits, _ . and -, starting with neither . nor -", yamlfile.Quote(req.Tag))
 	}
 	var (
-		fitting []source
-		names   []string
+		matching []source
+		names    []string
 	)
 	for _, from := range s.sources {
 		names = append(names, from.repository.name)
-		if slices.Contains([]string{"", from.repository.name, from.repository.uri}, order.Repository) {
-			fitting = append(fitting, from)
+		if slices.Contains([]string{"", from.repository.name, from.repository.uri}, req.Repository) {
+			matching = append(matching, from)
 		}
 	}
-	if len(fitting) == 0 {
-		return source{}, refusef("%s does not watch the repository %s; it watches %s", s.Name, yamlfile.Quote(order.Repository), strings.Join(slices.Compact(names), ", "))
+	if len(matching) == 0 {
+		return source{}, refusef("%s does not watch the repository %s; it watches %s", s.Name, yamlfile.Quote(req.Repository), strings.Join(slices.Compact(names), ", "))
 	}
-	return fitting[max(0, slices.IndexFunc(fitting, func(from source) bool { return from.rule.WhyIgnored(order.Tag) == "" }))], nil
+	return matching[max(0, slices.IndexFunc(matching, func(from source) bool { return from.rule.WhyIgnored(req.Tag) == "" }))], nil
 }
 
-// prospects says what will become of a push. why is the rule's objection to it, if any.
-func (s *Service) prospects(order PushRequest, why string) []string {
+// pushNotes tells the user what will become of a push. why is the reason that the rule ignores it, or empty.
+func (s *Service) pushNotes(req PushRequest, why string) []string {
 	var notes []string
 	switch {
 	case why != "":
-		notes = append(notes, fmt.Sprintf("%s won't deploy it unasked: %s %s.", s.Name, order.Tag, why))
+		notes = append(notes, fmt.Sprintf("%s won't deploy it unasked: %s %s.", s.Name, req.Tag, why))
 	case s.config.Mode == config.ModeObserve:
 		notes = append(notes, s.Name+" has mode: observe, so the push will only be observed.")
 	case s.config.Approval == config.ApprovalRequired:
 		notes = append(notes, "The release will wait for: cutover approve "+s.Name)
 	}
-	if order.Quality == Bad {
-		notes = append(notes, "It fails "+s.program.Fault()+".")
+	if req.Behavior == Bad {
+		notes = append(notes, "It fails "+s.program.FailingCheck()+".")
 	}
 	return notes
 }
 
-func (s *Service) outlook(from source, order PushRequest) []string {
-	notes := s.prospects(order, from.rule.WhyIgnored(order.Tag))
+func (s *Service) imagePushNotes(from source, req PushRequest) []string {
+	notes := s.pushNotes(req, from.rule.WhyIgnored(req.Tag))
 	var others []string
 	for _, other := range from.repository.users {
-		if other != s && slices.ContainsFunc(other.sources, func(o source) bool { return o.repository == from.repository && o.rule.WhyIgnored(order.Tag) == "" }) {
+		if other != s && slices.ContainsFunc(other.sources, func(o source) bool { return o.repository == from.repository && o.rule.WhyIgnored(req.Tag) == "" }) {
 			others = append(others, other.Name)
 		}
 	}
@@ -160,25 +162,25 @@ func (s *Service) outlook(from source, order PushRequest) []string {
 	return notes
 }
 
-// pushReply has one of its fields set.
+// pushReply is the response to a PushRequest. Exactly one of its fields is set.
 type pushReply struct {
 	Pushed           *Pushed
 	Refusal, Failure string
 }
 
-func (p *Server) servePush(w http.ResponseWriter, r *http.Request) {
-	var order PushRequest
-	// A web page can't send this type to another site unasked.
-	if r.Method != http.MethodPost || r.Header.Get("Content-Type") != "application/json" || json.NewDecoder(http.MaxBytesReader(w, r.Body, 1<<20)).Decode(&order) != nil {
+func (srv *Server) servePush(w http.ResponseWriter, r *http.Request) {
+	var req PushRequest
+	// Require JSON, because a web page can't send that content type to another origin without a CORS preflight.
+	if r.Method != http.MethodPost || r.Header.Get("Content-Type") != "application/json" || json.NewDecoder(http.MaxBytesReader(w, r.Body, 1<<20)).Decode(&req) != nil {
 		http.Error(w, "use cutover sim push", http.StatusBadRequest)
 		return
 	}
-	pushed, err := p.push(r.Context(), order)
+	pushed, err := srv.push(r.Context(), req)
 	reply := pushReply{Pushed: &pushed}
 	if refusal, refused := errors.AsType[Refusal](err); refused {
 		reply = pushReply{Refusal: string(refusal)}
 	} else if err != nil {
 		reply = pushReply{Failure: err.Error()}
 	}
-	_ = json.NewEncoder(w).Encode(reply) // a caller that has gone needs no reply
+	_ = json.NewEncoder(w).Encode(reply) // A client that has disconnected needs no reply.
 }

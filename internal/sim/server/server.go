@@ -1,5 +1,5 @@
-// Package server is a simulated account that fits a config, with cutover installed and the clock
-// running, for a person to try commands against.
+// Package server implements cutover sim: a simulated AWS account that is built to fit a config, with cutover installed
+// and the clock running, for the user to try commands against.
 package server
 
 import (
@@ -23,26 +23,27 @@ import (
 )
 
 const (
-	// warmUp is time for the first tasks to start, and then for the first sweep.
+	// warmUp is how far the clock is advanced for the first tasks to start, and again for the first sweep to run.
 	warmUp = time.Minute + time.Second
-	// firstDeployment is longer than any strategy takes.
+	// firstDeployment limits the wait for the first deployments. It is longer than any strategy takes.
 	firstDeployment = 15 * time.Minute
 )
 
-// Options are a playground's settings.
+// Options are the settings for Start. Config and Command are required.
 type Options struct {
 	Config *config.Config
-	// Region applies where the config implies none.
+	// Region is used if the config implies no region.
 	Region string
 	// Command starts the process of each function, which should call ServeFunction.
 	Command sandbox.Command
-	// OneAddress keeps everything on 127.0.0.1, as happens anyway on a system with no other loopback address.
+	// OneAddress keeps everything on 127.0.0.1. It is implied on a system that has no other loopback address.
 	OneAddress bool
-	// Strategy is for every service that has no codedeploy. Left empty, each one's checks decide.
+	// Strategy applies to every service on the ECS controller. If it is empty, each service's checks decide its
+	// strategy.
 	Strategy Strategy
 }
 
-// Server is a running account.
+// Server is a running simulated account, with cutover installed.
 type Server struct {
 	// Services are sorted by name.
 	Services []*Service
@@ -51,116 +52,120 @@ type Server struct {
 	config     *config.Config
 	oneAddress bool
 	strategy   Strategy
-	// hooked are the services that ECS calls the hook for.
-	hooked []*fixtures.Infrastructure
-	// secrets holds each secret's value by its service and name.
+	// needHook holds the services on the ECS controller that attachHooks must add the lifecycle hook to.
+	needHook []*fixtures.Infrastructure
+	// secrets holds each secret's value, by service name and then by secret name.
 	secrets map[string]map[string]string
 
-	// pushing is held for the whole of a push, and mu for a look at builds.
+	// pushing is held for the whole of a push. mu guards builds.
 	pushing, mu sync.Mutex
-	// amis has the names that are taken, and is guarded by pushing.
-	amis names
-	// repositories is by account and name, and builds by digest or AMI.
+	// amis holds the AMI names that are taken. pushing guards it.
+	amis nameSet
+	// repositories is keyed by account/name, and builds by image digest or AMI id.
 	repositories map[string]*repository
 	builds       map[string]build
 	listener     func(sandbox.Activity)
 }
 
-// Service is one of the config's, running.
+// Service is one of the config's services, running in the simulator.
 type Service struct {
 	Name string
-	// URL is where its users reach it.
+	// URL is the address of the service's production listener.
 	URL string
-	// DeployedBy names the controller, and any strategy of its own.
+	// DeployedBy names the deployment controller and, for the ECS controller, the strategy.
 	DeployedBy string
-	// Notes say what a person would otherwise stumble over.
+	// Notes warn the user of behavior that they might not expect.
 	Notes []string
 
 	config   config.Service
 	program  *fakeapp.Program
 	platform platform
-	// sources has an entry for each image rule, or one that nothing watches.
+	// sources has an entry for each image rule. An ECS service with no rules has one entry, for a repository that
+	// nothing watches.
 	sources []source
 }
 
-// Start builds the account, installs cutover and lets the first sweep pass. The caller closes it.
+// Start builds the account, installs cutover and runs the first sweep. The caller must close the server.
 func Start(ctx context.Context, options Options) (*Server, error) {
-	// The warm-up brings the clock to the present. The seed keeps one run's digests apart from the last's.
+	// Start the clock in the past, so that the warm-up brings it to the present. The seed makes this run's digests
+	// differ from the last run's.
 	now := time.Now()
 	box, err := sandbox.Start(fakeaws.Options{Start: now.Truncate(time.Second).Add(-2 * warmUp), Seed: uint64(now.UnixNano())}, options.Command)
 	if err != nil {
 		return nil, err
 	}
-	p := &Server{
+	srv := &Server{
 		box: box, config: options.Config, oneAddress: options.OneAddress, strategy: options.Strategy,
-		repositories: map[string]*repository{}, amis: names{}, builds: map[string]build{}, listener: func(sandbox.Activity) {},
+		repositories: map[string]*repository{}, amis: nameSet{}, builds: map[string]build{}, listener: func(sandbox.Activity) {},
 	}
 	box.Cloud.NoHistory = true
-	box.Cloud.Partition, box.Cloud.Account, box.Cloud.Region = home(p.config, box.Cloud.Account, cmp.Or(options.Region, box.Cloud.Region))
+	box.Cloud.Partition, box.Cloud.Account, box.Cloud.Region = locate(srv.config, box.Cloud.Account, cmp.Or(options.Region, box.Cloud.Region))
 	box.User = box.AWSConfig("user")
-	for _, name := range slices.Sorted(maps.Keys(p.config.Services)) {
-		service := p.config.Services[name]
-		p.Services = append(p.Services, p.newService(service))
+	for _, name := range slices.Sorted(maps.Keys(srv.config.Services)) {
+		service := srv.config.Services[name]
+		srv.Services = append(srv.Services, srv.newService(service))
 	}
 	for _, step := range []func(context.Context) error{
-		p.createNetwork, p.createSecrets, p.createTopic, p.createFunctions, p.createRepositories, p.createServices, p.install, p.takeNotes,
+		srv.createNetwork, srv.createSecrets, srv.createTopic, srv.createFunctions, srv.createRepositories, srv.createServices, srv.install, srv.collectNotes,
 	} {
 		if err := step(ctx); err != nil {
 			box.Close()
 			return nil, fmt.Errorf("set up the simulated account: %w", err)
 		}
 	}
-	box.Gateway.Mount(pushPath, http.HandlerFunc(p.servePush))
-	return p, nil
+	box.Gateway.Mount(pushPath, http.HandlerFunc(srv.servePush))
+	return srv, nil
 }
 
-func (p *Server) install(ctx context.Context) error {
-	simulated := *p.config
+func (srv *Server) install(ctx context.Context) error {
+	simulated := *srv.config
 	simulated.Services = map[string]config.Service{}
-	for name, service := range p.config.Services {
-		simulated.Services[name] = p.simulated(service)
+	for name, service := range srv.config.Services {
+		simulated.Services[name] = srv.adaptConfig(service)
 	}
 	text, err := json.Marshal(simulated)
 	if err != nil {
 		return err
 	}
-	defer context.AfterFunc(ctx, p.box.Close)()
-	p.box.Advance(warmUp)
-	// The ECS controller makes a deployment of a service's first tasks, bake and all.
-	if err := p.box.AdvanceUntil(firstDeployment, func() bool { return ctx.Err() != nil || !p.box.Deploying() }); err != nil {
+	defer context.AfterFunc(ctx, srv.box.Close)()
+	srv.box.Advance(warmUp)
+	// On the ECS controller, starting a service's first tasks is itself a deployment, with a bake. Wait for that to
+	// end.
+	if err := srv.box.AdvanceUntil(firstDeployment, func() bool { return ctx.Err() != nil || !srv.box.Deploying() }); err != nil {
 		return err
 	}
-	if err := p.box.Install(ctx, string(text)); err != nil {
+	if err := srv.box.Install(ctx, string(text)); err != nil {
 		return err
 	}
-	if err := errors.Join(p.attachHooks(ctx), p.attachLaunchHooks(ctx)); err != nil {
+	if err := errors.Join(srv.attachHooks(ctx), srv.attachLaunchHooks(ctx)); err != nil {
 		return err
 	}
-	p.box.Advance(warmUp)
-	// Commands compare this with the person's own file.
-	return p.box.Table.SaveManifest(ctx, install.ManifestOf(p.config))
+	srv.box.Advance(warmUp)
+	// Save the manifest of the user's config, not of the adapted copy, because commands compare it with the user's
+	// file.
+	return srv.box.Table.SaveManifest(ctx, install.ManifestOf(srv.config))
 }
 
-// Account is the account's id.
-func (p *Server) Account() string { return p.box.Cloud.Account }
+// Account returns the simulated account's id.
+func (srv *Server) Account() string { return srv.box.Cloud.Account }
 
-// Region is the account's one region.
-func (p *Server) Region() string { return p.box.Cloud.Region }
+// Region returns the only region that is simulated.
+func (srv *Server) Region() string { return srv.box.Cloud.Region }
 
-// Endpoint is the URL of every AWS service.
-func (p *Server) Endpoint() string { return p.box.Endpoint() }
+// Endpoint returns the URL at which all the simulated AWS services answer.
+func (srv *Server) Endpoint() string { return srv.box.Endpoint() }
 
-// Now is the virtual time.
-func (p *Server) Now() time.Time { return p.box.Now() }
+// Now returns the simulated time.
+func (srv *Server) Now() time.Time { return srv.box.Now() }
 
-// Run lets the clock flow at speed times real time until the context ends, and then closes the account.
-func (p *Server) Run(ctx context.Context, speed float64) {
-	// Closing ends a function that is at work, which the clock would wait for.
-	stop := context.AfterFunc(ctx, p.box.Close)
+// Run advances the clock at speed times real time until the context ends, and then closes the server.
+func (srv *Server) Run(ctx context.Context, speed float64) {
+	// Close as soon as the context ends. That kills any running function, which the clock would otherwise wait for.
+	stop := context.AfterFunc(ctx, srv.box.Close)
 	defer stop()
-	p.box.Run(ctx, speed)
-	p.Close()
+	srv.box.Run(ctx, speed)
+	srv.Close()
 }
 
-// Close ends the account's processes and removes its files. A second call waits for the first.
-func (p *Server) Close() { p.box.Close() }
+// Close ends the simulator's processes and removes its files. A second call waits for the first to finish.
+func (srv *Server) Close() { srv.box.Close() }

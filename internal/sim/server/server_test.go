@@ -17,7 +17,7 @@ import (
 	"github.com/cutover/cutover/internal/handler/record"
 )
 
-// The simulator starts this program as each function.
+// TestMain lets the simulator start the test binary as each Lambda function.
 func TestMain(m *testing.M) {
 	if len(os.Args) == 3 && os.Args[1] == "function" {
 		ServeFunction(map[string]handler.Factory{"deploy": deploy.New, "hook": hook.New, "record": record.New}[os.Args[2]])
@@ -42,13 +42,13 @@ services:
   web: {codedeploy: {application: shop, deployment_group: web}, checks: [{path: /role, body_matches: ^web$}]}
 `)))
 	self := must(os.Executable())
-	p := must(Start(t.Context(), Options{Config: cfg, OneAddress: true, Command: func(binary string) []string { return []string{self, "function", binary} }}))
-	defer p.Close()
-	must(Push(t.Context(), p.Endpoint(), PushRequest{Service: "api", Quality: Good}))
-	if err := p.box.AdvanceUntilIdle(t.Context(), nil); err != nil {
+	srv := must(Start(t.Context(), Options{Config: cfg, OneAddress: true, Command: func(binary string) []string { return []string{self, "function", binary} }}))
+	defer srv.Close()
+	must(Push(t.Context(), srv.Endpoint(), PushRequest{Service: "api", Behavior: Good}))
+	if err := srv.box.AdvanceUntilIdle(t.Context(), nil); err != nil {
 		t.Fatal(err)
 	}
-	for _, service := range p.Services {
+	for _, service := range srv.Services {
 		response, err := http.Get(service.URL)
 		if err != nil {
 			t.Fatal(err)
@@ -57,13 +57,13 @@ services:
 			t.Errorf("%s answers %q", service.Name, body)
 		}
 		_ = response.Body.Close()
-		for _, task := range must(p.tasks(t.Context(), service)) {
+		for _, task := range must(srv.tasks(t.Context(), service)) {
 			if len(task.containers[0].NetworkInterfaces) > 0 {
 				t.Errorf("a task of %s has an address of its own", service.Name)
 			}
 		}
 	}
-	if kept := len(p.box.Calls()) + len(p.box.Invocations()) + len(p.box.Events()) + len(p.box.Logs("cutover-deploy")); kept > 0 {
+	if kept := len(srv.box.Calls()) + len(srv.box.Invocations()) + len(srv.box.Events()) + len(srv.box.Logs("cutover-deploy")); kept > 0 {
 		t.Errorf("%d entries of history were kept, which would grow for ever", kept)
 	}
 }
@@ -75,7 +75,7 @@ func TestAPushGoesOnlyToALoopbackAddress(t *testing.T) {
 		http.Redirect(w, r, "/elsewhere", http.StatusTemporaryRedirect)
 	}))
 	defer server.Close()
-	// Each of these would lead to the test's own server.
+	// Each of these endpoints would reach the test's own server if it were not refused.
 	for _, host := range []string{"http://localhost", "https://127.0.0.1", "http://me:hunter2@127.0.0.1", "127.0.0.1"} {
 		_, err := Push(t.Context(), strings.Replace(server.URL, "http://127.0.0.1", host, 1), PushRequest{})
 		if _, refused := errors.AsType[Refusal](err); !refused || strings.Contains(err.Error(), "hunter2") {

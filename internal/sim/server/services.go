@@ -17,58 +17,59 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/fixtures"
 )
 
-func (p *Server) service(name string) *Service {
-	if i := slices.IndexFunc(p.Services, func(s *Service) bool { return s.Name == name }); i >= 0 {
-		return p.Services[i]
+func (srv *Server) service(name string) *Service {
+	if i := slices.IndexFunc(srv.Services, func(s *Service) bool { return s.Name == name }); i >= 0 {
+		return srv.Services[i]
 	}
 	return nil
 }
 
-func (p *Server) createServices(ctx context.Context) error {
-	if _, err := p.box.ELB.NewAddress(); err != nil || p.oneAddress {
-		p.oneAddress = true
-		p.box.ELB.NewAddress = func() (string, error) { return "127.0.0.1", nil }
+func (srv *Server) createServices(ctx context.Context) error {
+	if _, err := srv.box.ELB.NewAddress(); err != nil || srv.oneAddress {
+		srv.oneAddress = true
+		srv.box.ELB.NewAddress = func() (string, error) { return "127.0.0.1", nil }
 	}
-	if err := p.createCanary(ctx); err != nil {
+	if err := srv.createCanary(ctx); err != nil {
 		return err
 	}
-	balancers := names{}
-	for _, service := range p.Services {
+	balancers := nameSet{}
+	for _, service := range srv.Services {
 		listener, err := service.platform.create(ctx, service, balancers)
 		if err != nil {
 			return err
 		}
-		if service.URL, err = p.box.ListenerURL(listener); err != nil {
+		if service.URL, err = srv.box.ListenerURL(listener); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// onHost says that a service runs in bridge mode on an EC2 host. Fargate needs an address for each
-// task, and a role to pull from ECR with. On a host, a check's port needs no root, whatever its number.
-func (p *Server) onHost(service *Service) bool {
-	return p.oneAddress || len(service.config.Roles) == 0 || len(otherPorts(service.config)) > 0
+// onHost reports whether a service must run in bridge mode on an EC2 host. Fargate needs an address for each task, and
+// a role with which to pull from ECR. Bridge mode also maps a check's port to a dynamic host port, so that a low port
+// needs no root.
+func (srv *Server) onHost(service *Service) bool {
+	return srv.oneAddress || len(service.config.Roles) == 0 || len(otherPorts(service.config)) > 0
 }
 
-// spec describes a service, whatever deploys it.
-func (p *Server) spec(service *Service, balancer string) fixtures.Spec {
+// spec returns the fixture for an ECS service, without the settings that depend on its deployment controller.
+func (srv *Server) spec(service *Service, balancer string) fixtures.Spec {
 	c := service.config
 	spec := fixtures.Spec{
 		Cluster: c.ECS.Cluster, Service: c.ECS.Service, Family: c.ECS.Family, LoadBalancer: balancer,
-		DesiredCount: new(int32(2)), Bridge: p.onHost(service), HealthCheck: fixtures.HealthCheck{Path: service.program.HealthPath},
-		TestListener: c.ChecksGoVia(p.config.NetworkOf(c) != nil) == config.ViaTestListener,
+		DesiredCount: new(int32(2)), Bridge: srv.onHost(service), HealthCheck: fixtures.HealthCheck{Path: service.program.HealthPath},
+		TestListener: c.ChecksGoVia(srv.config.NetworkOf(c) != nil) == config.ViaTestListener,
 		EditTaskDefinition: func(in *ecs.RegisterTaskDefinitionInput) {
-			in.TaskRoleArn, in.ExecutionRoleArn = p.roles(c.Roles)
+			in.TaskRoleArn, in.ExecutionRoleArn = srv.taskRoles(c.Roles)
 			for _, port := range otherPorts(c) {
 				in.ContainerDefinitions[0].PortMappings = append(in.ContainerDefinitions[0].PortMappings, types.PortMapping{ContainerPort: &port, HostPort: new(int32(0))})
 			}
 		},
 	}
-	if service.program.SpeaksGRPC() && p.needsHTTPS(c) {
+	if service.program.SpeaksGRPC() && srv.needsHTTPS(c) {
 		spec.ProtocolVersion = "HTTP2"
 	}
-	containers := names{}
+	containers := nameSet{}
 	for _, source := range service.sources {
 		for _, name := range source.rule.Containers {
 			containers[strings.ToLower(name)] = true
@@ -77,19 +78,19 @@ func (p *Server) spec(service *Service, balancer string) fixtures.Spec {
 	for i, source := range service.sources {
 		own := source.rule.Containers
 		if len(own) == 0 && i == 0 {
-			own = []string{containers.take("app")}
+			own = []string{containers.reserve("app")}
 		} else if len(own) == 0 {
-			own = []string{containers.take(strings.ReplaceAll(path.Base(source.rule.Repository.Name), ".", "-"))}
+			own = []string{containers.reserve(strings.ReplaceAll(path.Base(source.rule.Repository.Name), ".", "-"))}
 		}
 		for _, name := range own {
-			spec.Containers = append(spec.Containers, fixtures.Container{Name: name, Image: source.repository.uri + "@" + source.first})
+			spec.Containers = append(spec.Containers, fixtures.Container{Name: name, Image: source.repository.uri + "@" + source.initialDigest})
 		}
 	}
 	return spec
 }
 
-// roles picks a task definition's two from those that may be passed.
-func (p *Server) roles(allowed []string) (task, execution *string) {
+// taskRoles picks a task role and an execution role from the roles that the config allows.
+func (srv *Server) taskRoles(allowed []string) (task, execution *string) {
 	if len(allowed) == 0 {
 		return nil, nil
 	}
@@ -98,7 +99,7 @@ func (p *Server) roles(allowed []string) (task, execution *string) {
 			role = stem + ending
 		}
 		if !arn.IsARN(role) {
-			role = arn.ARN{Partition: p.box.Cloud.Partition, Service: "iam", AccountID: p.Account(), Resource: "role/" + role}.String()
+			role = arn.ARN{Partition: srv.box.Cloud.Partition, Service: "iam", AccountID: srv.Account(), Resource: "role/" + role}.String()
 		}
 		return &role
 	}
@@ -114,16 +115,17 @@ func (p *Server) roles(allowed []string) (task, execution *string) {
 
 var notInBalancerName = regexp.MustCompile(`(?i)^[^a-z0-9]*(internal([^a-z0-9]+|$))*|[^a-z0-9]+`)
 
-// balancerName leaves room, within 32 characters, for a number and a target group's letter.
+// balancerName derives a valid load balancer name from a service's name. It leaves room, within the limit of 32
+// characters, for a number and a target group's letter.
 func balancerName(service string) string {
 	name := strings.Trim(notInBalancerName.ReplaceAllString(service, "-"), "-")
 	return cmp.Or(strings.TrimRight(fmt.Sprintf("%.26s", name), "-"), "service")
 }
 
-// names hands out names that differ by more than case.
-type names map[string]bool
+// nameSet holds the names that are taken. Its reserve method hands out names that differ by more than case.
+type nameSet map[string]bool
 
-func (taken names) take(wanted string) string {
+func (taken nameSet) reserve(wanted string) string {
 	name := wanted
 	for n := 2; taken[strings.ToLower(name)]; n++ {
 		name = fmt.Sprintf("%s-%d", wanted, n)

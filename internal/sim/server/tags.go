@@ -13,12 +13,13 @@ import (
 	"github.com/cutover/cutover/internal/sim/server/fakeapp"
 )
 
-// tries is how many tags in a row may be used or ignored before the search looks elsewhere.
-const tries = 100
+// maxCandidates is how many consecutive tags are tried from each starting point, in case some are used or ignored.
+const maxCandidates = 100
 
-func keys(digests map[string]string) []string { return slices.Sorted(maps.Keys(digests)) }
+func sortedTags(digests map[string]string) []string { return slices.Sorted(maps.Keys(digests)) }
 
-// nextTag returns a tag whose push the rule would deploy, given those in use, or is empty.
+// nextTag returns a tag that the rule would deploy if it were pushed, given the tags in use. It returns "" if it finds
+// none.
 func nextTag(rule release.Rule, used []string) string {
 	if rule.Tag != "" {
 		return rule.Tag
@@ -30,7 +31,8 @@ func nextTag(rule release.Rule, used []string) string {
 	}
 	ranked := rule.Semver != "" || rule.Order == config.OrderNumber
 	for _, tag := range candidates {
-		// Of two that rank alike, Best takes the first.
+		// HighestTag returns the first of two tags that rank equally, so the new tag wins only if it is strictly
+		// higher.
 		if validTag.MatchString(tag) && !slices.Contains(used, tag) && rule.WhyIgnored(tag) == "" && (!ranked || rule.HighestTag([]string{best, tag}) == tag) {
 			return tag
 		}
@@ -40,7 +42,8 @@ func nextTag(rule release.Rule, used []string) string {
 
 var versionInRange = regexp.MustCompile(`\d+(\.\d+){0,2}(-[\w.]+)?`)
 
-// versionsAfter counts up from the best version so far, and then from each that the range mentions.
+// versionsAfter lists candidate versions. It counts up from the highest version so far, and then from each version that
+// the range mentions.
 func versionsAfter(best, versionRange string) []string {
 	var versions []string
 	for _, text := range slices.Concat([]string{best}, versionInRange.FindAllString(versionRange, -1), []string{"1.0.0", "0.0.0"}) {
@@ -50,7 +53,7 @@ func versionsAfter(best, versionRange string) []string {
 		}
 		versions = append(versions, from.String())
 		for _, next := range []func(semver.Version) semver.Version{semver.Version.IncMinor, semver.Version.IncPatch, semver.Version.IncMajor} {
-			for v, n := next(*from), 0; n < tries; v, n = next(v), n+1 {
+			for v, n := next(*from), 0; n < maxCandidates; v, n = next(v), n+1 {
 				versions = append(versions, v.String())
 			}
 		}
@@ -58,14 +61,15 @@ func versionsAfter(best, versionRange string) []string {
 	return versions
 }
 
-var number = regexp.MustCompile(`\d+`)
+var numberPattern = regexp.MustCompile(`\d+`)
 
-// samplesAfter counts up from each number in the best tag so far, and then from zero and the number of tags.
+// samplesAfter lists candidate tags for a pattern. It counts up from each number in the highest tag so far, then from
+// zero, and then from the number of tags in use.
 func samplesAfter(best, pattern string, used int) []string {
 	var samples []string
-	for _, text := range append(number.FindAllString(best, -1), "0", strconv.Itoa(used)) {
+	for _, text := range append(numberPattern.FindAllString(best, -1), "0", strconv.Itoa(used)) {
 		from, err := strconv.ParseInt(text, 10, 62)
-		for n := 1; err == nil && n <= tries; n++ {
+		for n := 1; err == nil && n <= maxCandidates; n++ {
 			samples = append(samples, fakeapp.Sample(pattern, int(from)+n))
 		}
 	}

@@ -19,26 +19,28 @@ import (
 	"github.com/cutover/cutover/internal/sim/server/fakeapp"
 )
 
-// askedOf is the parameter by which a health check names its service, to an image that several run.
-const askedOf = "service"
+// serviceParam is the query parameter in which a health check names its service, for an image that several services
+// run.
+const serviceParam = "service"
 
-// handler is an image's program. The image may serve several services, beside other images, so it
-// asks ECS which task a request has reached, as a real one would ask its metadata endpoint.
-func (p *Server) handler(r *repository, version string, quality Behavior) http.Handler {
+// imageHandler returns the HTTP handler that an image's containers run. Several services may run the image, each beside
+// other images. So it asks ECS which task received each request, as a real container would ask its metadata endpoint.
+func (srv *Server) imageHandler(r *repository, version string, behavior Behavior) http.Handler {
 	var last atomic.Int64
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		local, overSocket := request.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
 		if !overSocket {
-			// The load balancer's health check comes to no address, so the image alone must answer.
-			service := cmp.Or(p.service(request.URL.Query().Get(askedOf)), r.users[0])
-			service.program.Serve(w, request, fakeapp.Instance{Version: version, Bad: quality == Bad})
+			// The simulated load balancer's health check has no socket, so the task is unknown. Answer from what is
+			// known of the image.
+			service := cmp.Or(srv.service(request.URL.Query().Get(serviceParam)), r.users[0])
+			service.program.Serve(w, request, fakeapp.Instance{Version: version, Bad: behavior == Bad})
 			return
 		}
 		from := int(last.Load())
 		for offset := range r.users {
 			i := (from + offset) % len(r.users)
-			instance, found, err := p.taskInstance(request.Context(), r.users[i], func(t task) bool {
-				return slices.Contains(t.places, local.IP.String()) || local.IP.Equal(net.IPv4(127, 0, 0, 1)) && slices.Contains(t.places, strconv.Itoa(local.Port))
+			instance, found, err := srv.taskInstance(request.Context(), r.users[i], func(t task) bool {
+				return slices.Contains(t.endpoints, local.IP.String()) || local.IP.Equal(net.IPv4(127, 0, 0, 1)) && slices.Contains(t.endpoints, strconv.Itoa(local.Port))
 			})
 			if err != nil {
 				http.Error(w, err.Error(), http.StatusInternalServerError)
@@ -50,66 +52,66 @@ func (p *Server) handler(r *repository, version string, quality Behavior) http.H
 				return
 			}
 		}
-		// The task is stopping, or belongs to a service that someone has added.
+		// No task matched: it is stopping, or belongs to a service that was created after the start.
 		fmt.Fprintln(w, version)
 	})
 }
 
-// taskSet is the tasks of one deployment, which ECS lists as started by its id.
+// taskSet identifies the tasks of one deployment. ListTasks finds them with its id as StartedBy.
 type taskSet struct {
 	id         *string
 	deployment string
 	shifted    bool
 }
 
-// task is as much of one as its program needs to know.
+// task holds what the fake application needs to know about an ECS task or an EC2 instance.
 type task struct {
-	// places are its own address, or its ports on the host.
-	places     []string
+	// endpoints are the task's own IP address or, in bridge mode, its host ports.
+	endpoints  []string
 	deployment string
 	shifted    bool
 	containers []types.Container
 }
 
-// taskInstance describes the first of a service's tasks that is wanted.
-func (p *Server) taskInstance(ctx context.Context, service *Service, wanted func(task) bool) (in fakeapp.Instance, found bool, _ error) {
-	tasks, err := p.tasks(ctx, service)
+// taskInstance describes the first of a service's tasks that wanted accepts.
+func (srv *Server) taskInstance(ctx context.Context, service *Service, wanted func(task) bool) (in fakeapp.Instance, found bool, _ error) {
+	tasks, err := srv.tasks(ctx, service)
 	i := slices.IndexFunc(tasks, wanted)
 	if i < 0 {
 		return in, false, err
 	}
 	t := tasks[i]
-	in = fakeapp.Instance{Variables: smoke.Variables{DeploymentID: t.deployment, Secrets: p.secrets[service.Name]}, Version: service.Name, Shifted: t.shifted}
-	// The first container gets the traffic, and is the one that ${image.tag} speaks of.
+	in = fakeapp.Instance{Variables: smoke.Variables{DeploymentID: t.deployment, Secrets: srv.secrets[service.Name]}, Version: service.Name, Shifted: t.shifted}
+	// The first container gets the traffic, and ${image.tag} refers to its image.
 	first := t.containers[0]
 	in.ImageDigest = aws.ToString(first.ImageDigest)
 	source := service.sources[0]
 	if in.ImageTag = cmp.Or(imageref.Parse(aws.ToString(first.Image)).Tag, source.rule.Tag); in.ImageTag == "" {
-		digests, err := p.tags(ctx, source.repository)
+		digests, err := srv.tags(ctx, source.repository)
 		if err != nil {
 			return in, false, err
 		}
-		in.ImageTag = source.rule.HighestTag(slices.DeleteFunc(keys(digests), func(tag string) bool { return digests[tag] != in.ImageDigest }))
+		in.ImageTag = source.rule.HighestTag(slices.DeleteFunc(sortedTags(digests), func(tag string) bool { return digests[tag] != in.ImageDigest }))
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	var told []string
+	srv.mu.Lock()
+	defer srv.mu.Unlock()
+	var seen []string
 	for _, container := range t.containers {
 		digest := aws.ToString(container.ImageDigest)
-		if b, ours := p.builds[digest]; ours && !slices.Contains(told, digest) {
-			told, in.Version, in.Bad = append(told, digest), in.Version+" "+b.version, in.Bad || b.quality == Bad
+		if b, ours := srv.builds[digest]; ours && !slices.Contains(seen, digest) {
+			seen, in.Version, in.Bad = append(seen, digest), in.Version+" "+b.version, in.Bad || b.behavior == Bad
 		}
 	}
 	return in, true, nil
 }
 
-func (p *Server) tasks(ctx context.Context, service *Service) ([]task, error) {
-	client, named := ecs.NewFromConfig(p.box.User), service.config.ECS
+func (srv *Server) tasks(ctx context.Context, service *Service) ([]task, error) {
+	client, named := ecs.NewFromConfig(srv.box.User), service.config.ECS
 	described, err := client.DescribeServices(ctx, &ecs.DescribeServicesInput{Cluster: &named.Cluster, Services: []string{named.Service}})
 	if err != nil || len(described.Services) == 0 {
 		return nil, err
 	}
-	sets, err := p.rollouts(ctx, described.Services[0])
+	sets, err := srv.rollouts(ctx, described.Services[0])
 	if err != nil {
 		return nil, err
 	}
@@ -131,22 +133,22 @@ func (p *Server) tasks(ctx context.Context, service *Service) ([]task, error) {
 				return nil, err
 			}
 			for _, t := range out.Tasks {
-				tasks = append(tasks, task{placesOf(t), set.deployment, set.shifted, t.Containers})
+				tasks = append(tasks, task{endpointsOf(t), set.deployment, set.shifted, t.Containers})
 			}
 		}
 	}
 	return tasks, nil
 }
 
-func placesOf(t types.Task) []string {
-	var places []string
+func endpointsOf(t types.Task) []string {
+	var endpoints []string
 	for _, container := range t.Containers {
-		for _, card := range container.NetworkInterfaces {
-			places = append(places, aws.ToString(card.PrivateIpv4Address))
+		for _, nic := range container.NetworkInterfaces {
+			endpoints = append(endpoints, aws.ToString(nic.PrivateIpv4Address))
 		}
 		for _, binding := range container.NetworkBindings {
-			places = append(places, strconv.Itoa(int(aws.ToInt32(binding.HostPort))))
+			endpoints = append(endpoints, strconv.Itoa(int(aws.ToInt32(binding.HostPort))))
 		}
 	}
-	return places
+	return endpoints
 }

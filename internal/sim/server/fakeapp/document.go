@@ -16,28 +16,29 @@ import (
 	"github.com/cutover/cutover/internal/config"
 )
 
-// longestArray keeps a path such as $[99999999] from filling the memory.
-const longestArray = 10_000
+// maxArrayLength keeps a path such as $[99999999] from exhausting the memory.
+const maxArrayLength = 10_000
 
-// node is a place in a JSON document, which grows to have what paths select.
+// node is a value in a JSON document that is being built. It gains members and items as JSONPath queries select them.
 type node struct {
 	members map[string]*node
 	items   []*node
-	// fromEnd says that a path counts the items from the last, so that any more must go first.
+	// fromEnd is set if a path has a negative index into the items. Extra items must then go at the front, so that the
+	// index still selects the same item.
 	fromEnd bool
-	// wants are the comparisons on this place, and literal the JSON that a filter looks for in it.
+	// wants are the comparisons that this value must pass. literal is the JSON that a filter expects it to equal.
 	wants   []config.JSONCheck
 	literal string
 }
 
-// document makes JSON that meets the expectations, whose variables have been filled in.
+// document builds JSON that passes the given JSON checks. Their variables must already be filled in.
 func document(wants []config.JSONCheck) string {
 	root := &node{}
 	// Wildcards go last, so that they also cover what the other paths add.
 	for _, wild := range []bool{false, true} {
 		for _, want := range wants {
 			if strings.Contains(want.Path, "*") == wild && (want.Exists == nil || *want.Exists) {
-				for _, n := range root.reach(want.Path) {
+				for _, n := range root.ensurePath(want.Path) {
 					n.wants = append(n.wants, want)
 				}
 			}
@@ -49,7 +50,7 @@ func document(wants []config.JSONCheck) string {
 	return root.text()
 }
 
-func (n *node) reach(path string) []*node {
+func (n *node) ensurePath(path string) []*node {
 	parsed, err := jsonpath.Parse(path)
 	if err != nil {
 		return nil
@@ -102,7 +103,7 @@ func (n *node) member(name string) *node {
 
 func (n *node) item(index int) []*node {
 	length := max(index+1, -index)
-	if length > longestArray {
+	if length > maxArrayLength {
 		return nil
 	}
 	n.fromEnd = n.fromEnd || index < 0
@@ -114,8 +115,8 @@ func (n *node) item(index int) []*node {
 
 var comparison = regexp.MustCompile(`^@(\S*) (==|!=|<=|>=|<|>) (.+)$`)
 
-// filtered finds or adds an item that passes a filter. It understands comparisons with a literal and
-// tests for a member. The library keeps an expression's parts private, so they are read from its text.
+// filtered finds or adds an item that passes a filter. It understands comparisons with a literal, and tests that a
+// member exists. The JSONPath library doesn't export an expression's parts, so they are parsed from its text.
 func (n *node) filtered(filter *spec.FilterSelector) *node {
 	for _, item := range n.items {
 		if filter.Eval(decode(item.text()), nil) {
@@ -130,7 +131,7 @@ func (n *node) filtered(filter *spec.FilterSelector) *node {
 		parts := comparison.FindStringSubmatch(term)
 		if parts == nil {
 			if path, isTest := strings.CutPrefix(term, "@"); isTest {
-				item.reach("$" + path)
+				item.ensurePath("$" + path)
 			}
 			continue
 		}
@@ -138,7 +139,7 @@ func (n *node) filtered(filter *spec.FilterSelector) *node {
 		if bound, err := strconv.ParseFloat(literal, 64); err == nil && (parts[2] == "<" || parts[2] == ">") {
 			literal = strconv.FormatFloat(bound+map[string]float64{"<": -1, ">": 1}[parts[2]], 'f', -1, 64)
 		}
-		for _, place := range item.reach("$" + parts[1]) {
+		for _, place := range item.ensurePath("$" + parts[1]) {
 			if parts[2] == "!=" {
 				place.wants = append(place.wants, config.JSONCheck{NotEquals: new(strings.Trim(literal, `"`))})
 			} else if json.Valid([]byte(literal)) {
@@ -149,9 +150,9 @@ func (n *node) filtered(filter *spec.FilterSelector) *node {
 	return item
 }
 
-// decode gives the JSONPath library a document in the form that it takes.
+// decode parses JSON into the untyped form that the JSONPath library takes.
 func decode(text string) (value any) {
-	_ = json.Unmarshal([]byte(text), &value) // nothing is selected in what isn't JSON
+	_ = json.Unmarshal([]byte(text), &value) // Invalid JSON gives nil, in which a path selects nothing.
 	return value
 }
 
@@ -185,7 +186,7 @@ func (n *node) text() string {
 
 func scalar(wants []config.JSONCheck) string {
 	var (
-		needs       textNeeds
+		constraints textConstraints
 		others      []string
 		least, most []float64
 	)
@@ -196,7 +197,7 @@ func scalar(wants []config.JSONCheck) string {
 		if want.NotEquals != nil {
 			others = append(others, *want.NotEquals)
 		}
-		needs.add(want.Contains, want.Matches)
+		constraints.add(want.Contains, want.Matches)
 		if bound, err := strconv.ParseFloat(strings.TrimSpace(want.AtLeast), 64); err == nil {
 			least = append(least, bound)
 		}
@@ -212,7 +213,7 @@ func scalar(wants []config.JSONCheck) string {
 		case len(most) > 0:
 			candidates = append(candidates, strconv.FormatFloat(slices.Min(most)-step, 'f', -1, 64))
 		default:
-			candidates = append(candidates, needs.text(filler+strings.Repeat("-", n), n+1))
+			candidates = append(candidates, constraints.text(filler+strings.Repeat("-", n), n+1))
 		}
 	}
 	chosen := candidates[max(0, slices.IndexFunc(candidates, func(text string) bool { return !slices.Contains(others, text) }))]
@@ -222,7 +223,8 @@ func scalar(wants []config.JSONCheck) string {
 	return quote(chosen)
 }
 
-// valueOf writes a text as the number, boolean, null, array or object that it spells, or else as a string.
+// valueOf returns a text unchanged if it is a JSON number, boolean, null, array or object, and otherwise quotes it as a
+// JSON string.
 func valueOf(text string) string {
 	if json.Valid([]byte(text)) && !strings.HasPrefix(text, `"`) && text == strings.TrimSpace(text) {
 		return text
@@ -234,6 +236,6 @@ func quote(text string) string {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // a string always encodes
+	_ = encoder.Encode(text) // A string always encodes.
 	return strings.TrimSpace(out.String())
 }

@@ -1,5 +1,5 @@
-// Package fakeapp makes up a program from a service's checks: one that passes them or, from a bad
-// image, fails one. It stands in for the user's own application in the simulator.
+// Package fakeapp stands in for the user's application in the simulator. It derives its responses from a service's
+// checks, so that a good image passes them all and a bad image fails one.
 package fakeapp
 
 import (
@@ -18,77 +18,78 @@ import (
 	"github.com/cutover/cutover/internal/domain/reachability"
 )
 
-// cookie tells which check a caller ran last, so that one request can get different answers in the
-// course of a round, as from an application with state. Its value is too short to be hidden in reports.
+// cookie records which check the caller ran last. Two checks that send the same request can then get different
+// responses, as they would from an application with state. Its value is short enough not to be redacted from reports.
 const cookie = "sim-check"
 
-// Program answers for one service.
+// Program is the fake application of one service.
 type Program struct {
-	// HealthPath is one that no check asks for, for the target groups.
+	// HealthPath is the path for the target groups' health check. None of the service's checks uses it.
 	HealthPath string
 
 	service config.Service
-	// paths has the pattern of each check's path, and nil for one that has no path.
+	// paths has a pattern for each check's path, or nil for a check that has no path.
 	paths []*regexp.Regexp
-	// spoiled is the check that a bad image fails, or -1 for the health check.
-	spoiled int
+	// failingCheck is the index of the check that a bad image fails, or -1 if it fails the health check.
+	failingCheck int
 }
 
-// Instance is the program as one task runs it.
+// Instance describes the task or EC2 instance that the program answers for.
 type Instance struct {
 	smoke.Variables
-	// Version is what it says where any answer will do.
+	// Version is the response body when the check accepts any body.
 	Version string
 	Bad     bool
-	// Shifted says that the task has had the traffic.
+	// Shifted is set once traffic has been shifted to the task.
 	Shifted bool
 }
 
-// New returns the program of a service from a valid config.
+// New returns the program for a service. The service must come from a validated config.
 func New(service config.Service) *Program {
-	p := &Program{HealthPath: "/healthz", service: service, spoiled: -1}
-	for n := 1; slices.ContainsFunc(service.Checks, func(c config.Check) bool { return bare(c.Path) == p.HealthPath }); n++ {
+	p := &Program{HealthPath: "/healthz", service: service, failingCheck: -1}
+	for n := 1; slices.ContainsFunc(service.Checks, func(c config.Check) bool { return stripQuery(c.Path) == p.HealthPath }); n++ {
 		p.HealthPath = "/alive" + strings.Repeat("z", n-1)
 	}
 	for i, c := range service.Checks {
 		p.paths = append(p.paths, pathPattern(c))
-		// The last one before the shift: the report then has passes too, and no user meets the fault.
+		// Prefer the last check before the shift. The report then shows some passes too, and the bad image never gets
+		// traffic.
 		canFail := c.TCP == 0 && (c.Lambda != "" || failingStatus(c.Status) != 0)
-		if canFail && (p.spoiled < 0 || runs(c, config.BeforeShift) || !runs(service.Checks[p.spoiled], config.BeforeShift)) {
-			p.spoiled = i
+		if canFail && (p.failingCheck < 0 || runsOn(c, config.BeforeShift) || !runsOn(service.Checks[p.failingCheck], config.BeforeShift)) {
+			p.failingCheck = i
 		}
 	}
 	return p
 }
 
-func bare(path string) string { return path[:strings.IndexAny(path+"?", "?#")] }
+func stripQuery(path string) string { return path[:strings.IndexAny(path+"?", "?#")] }
 
 func pathPattern(c config.Check) *regexp.Regexp {
 	if c.Path == "" {
 		return nil
 	}
-	const hole = "\x00"
-	path, _ := vars.Fill(c.Path, func(vars.Ref, string) (string, error) { return hole, nil }) // the config has been validated
-	path = bare(path)
+	const placeholder = "\x00"
+	path, _ := vars.Fill(c.Path, func(vars.Ref, string) (string, error) { return placeholder, nil }) // The config has been validated.
+	path = stripQuery(path)
 	if plain, err := url.PathUnescape(path); err == nil {
 		path = plain
 	}
-	return regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(strings.ToValidUTF8(path, hole)), hole, ".+") + "$")
+	return regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(strings.ToValidUTF8(path, placeholder)), placeholder, ".+") + "$")
 }
 
-func runs(c config.Check, side config.When) bool {
+func runsOn(c config.Check, side config.When) bool {
 	return c.When == config.BeforeAndAfter || cmp.Or(c.When, config.BeforeShift) == side
 }
 
-// Fault names what a bad image fails.
-func (p *Program) Fault() string {
-	if p.spoiled < 0 {
+// FailingCheck names the check that a bad image fails, for use in a sentence.
+func (p *Program) FailingCheck() string {
+	if p.failingCheck < 0 {
 		return "the health check"
 	}
-	return fmt.Sprintf("the check %q", reachability.Call{Check: p.service.Checks[p.spoiled]}.Label())
+	return fmt.Sprintf("the check %q", reachability.Call{Check: p.service.Checks[p.failingCheck]}.Label())
 }
 
-// Serve answers a request to a task.
+// Serve answers an HTTP request as the given instance would.
 func (p *Program) Serve(w http.ResponseWriter, r *http.Request, in Instance) {
 	w.Header().Set("X-Simulated-Version", in.Version)
 	if r.URL.Path == reachability.GRPCHealthPath {
@@ -97,9 +98,9 @@ func (p *Program) Serve(w http.ResponseWriter, r *http.Request, in Instance) {
 	}
 	i, side := p.match(r, in)
 	switch {
-	case in.Bad && i == p.spoiled && i >= 0:
+	case in.Bad && i == p.failingCheck && i >= 0:
 		http.Error(w, in.Version+" is a bad image", failingStatus(p.service.Checks[i].Status))
-	case in.Bad && p.spoiled < 0 && r.URL.Path == p.HealthPath:
+	case in.Bad && p.failingCheck < 0 && r.URL.Path == p.HealthPath:
 		http.Error(w, in.Version+" is a bad image", http.StatusInternalServerError)
 	case i < 0:
 		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
@@ -108,7 +109,7 @@ func (p *Program) Serve(w http.ResponseWriter, r *http.Request, in Instance) {
 		http.SetCookie(w, &http.Cookie{Name: cookie, Value: strconv.Itoa(i), Path: "/"})
 		round := round{in, map[string]string{}}
 		for _, earlier := range p.service.Checks[:i] {
-			if len(earlier.Capture) > 0 && runs(earlier, side) {
+			if len(earlier.Capture) > 0 && runsOn(earlier, side) {
 				round.answer(earlier)
 			}
 		}
@@ -116,15 +117,15 @@ func (p *Program) Serve(w http.ResponseWriter, r *http.Request, in Instance) {
 	}
 }
 
-// match finds the check that a request is for: the first that fits after the caller's last one,
-// on the task's own side of the shift if there is one. It returns -1 for any other request.
+// match returns the index of the check that sent a request, or -1 if no check did. It takes the first matching check
+// after the caller's previous check, and prefers the side of the shift that the task is on.
 func (p *Program) match(r *http.Request, in Instance) (int, config.When) {
 	if r.URL.Path == p.HealthPath {
 		return -1, ""
 	}
 	from := 0
 	if sent, err := r.Cookie(cookie); err == nil {
-		last, _ := strconv.ParseUint(sent.Value, 10, 8) // a made-up cookie only changes where the search starts
+		last, _ := strconv.ParseUint(sent.Value, 10, 8) // An invalid cookie only changes where the search starts.
 		from = int(last) + 1
 	}
 	sides := []config.When{config.BeforeShift, config.AfterShift}
@@ -134,7 +135,7 @@ func (p *Program) match(r *http.Request, in Instance) (int, config.When) {
 	for _, side := range sides {
 		for offset := range p.paths {
 			i := (from + offset) % len(p.paths)
-			if c := p.service.Checks[i]; c.Path != "" && runs(c, side) && cmp.Or(c.Method, http.MethodGet) == r.Method && p.paths[i].MatchString(r.URL.Path) {
+			if c := p.service.Checks[i]; c.Path != "" && runsOn(c, side) && cmp.Or(c.Method, http.MethodGet) == r.Method && p.paths[i].MatchString(r.URL.Path) {
 				return i, side
 			}
 		}
@@ -142,23 +143,23 @@ func (p *Program) match(r *http.Request, in Instance) (int, config.When) {
 	return -1, ""
 }
 
-// Reply is the answer of a check's function, on one side of the shift.
+// Reply returns the response of a Lambda check's function, for one side of the shift.
 func (p *Program) Reply(function string, side config.When, in Instance) []byte {
 	var checks []config.Check
 	for i, c := range p.service.Checks {
-		if c.Lambda != function || !runs(c, side) {
+		if c.Lambda != function || !runsOn(c, side) {
 			continue
 		}
 		checks = append(checks, c)
-		if in.Bad && i == p.spoiled {
+		if in.Bad && i == p.failingCheck {
 			return []byte(`{"ok":false,"error":` + quote(in.Version+" is a bad image") + "}")
 		}
 	}
-	needs, wants := round{Instance: in}.expectations(checks...)
+	constraints, wants := round{Instance: in}.expectations(checks...)
 	for _, c := range checks {
 		if len(c.Status) > 0 {
 			wants = append(wants, config.JSONCheck{Path: "$.statusCode", Equals: new(strconv.Itoa(passingStatus(c.Status)))})
 		}
 	}
-	return []byte(needs.within(document(wants)))
+	return []byte(constraints.extendJSON(document(wants)))
 }

@@ -24,10 +24,10 @@ func program(t *testing.T, checks string) *fakeapp.Program {
 	return fakeapp.New(cfg.Services["api"])
 }
 
-// failures runs the product's own checks against the program.
+// failures runs cutover's real check runner against the program, and returns the names of the checks that fail.
 func failures(t *testing.T, p *fakeapp.Program, bad bool) string {
 	t.Helper()
-	results, err := p.Rehearse(t.Context(), fakeapp.Instance{Version: "api v2", Bad: bad, Variables: smoke.Variables{
+	results, err := p.SelfTest(t.Context(), fakeapp.Instance{Version: "api v2", Bad: bad, Variables: smoke.Variables{
 		ImageTag: "1.4.0", ImageDigest: "sha256:abc", DeploymentID: "d-1", Secrets: map[string]string{"key": "a secret"},
 	}})
 	if err != nil {
@@ -73,14 +73,14 @@ func TestAGoodImagePassesAndABadOneFailsOneCheck(t *testing.T) {
 			if got := failures(t, p, false); got != "" {
 				t.Errorf("a good image fails %s", got)
 			}
-			if got := failures(t, p, true); p.Fault() != `the check "`+strings.ReplaceAll(got, "1.4.0", "${image.tag}")+`"` {
-				t.Errorf("a bad image fails %q, but is said to fail %s", got, p.Fault())
+			if got := failures(t, p, true); p.FailingCheck() != `the check "`+strings.ReplaceAll(got, "1.4.0", "${image.tag}")+`"` {
+				t.Errorf("a bad image fails %q, but is said to fail %s", got, p.FailingCheck())
 			}
 		})
 	}
 }
 
-func TestARehearsalNamesWhatNoAnswerCanMeet(t *testing.T) {
+func TestASelfTestNamesWhatNoAnswerCanMeet(t *testing.T) {
 	p := program(t, `{path: /a}, {name: both, path: /b, when: both, json: [{path: $.n, equals: 1}, {path: $.n, equals: 2}]}`)
 	if got := failures(t, p, false); got != "both" {
 		t.Errorf("the failures are %q", got)

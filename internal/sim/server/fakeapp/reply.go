@@ -16,14 +16,14 @@ import (
 	"github.com/cutover/cutover/internal/config/vars"
 )
 
-// reply is an answer to a check.
+// reply is an HTTP response to a check.
 type reply struct {
 	status int
 	header http.Header
 	body   string
 }
 
-// round is what the variables hold while one side's checks run in order.
+// round holds the values of the variables while the checks of one side of the shift run in order.
 type round struct {
 	Instance
 	captured map[string]string
@@ -40,19 +40,19 @@ func (r round) value(ref vars.Ref) string {
 }
 
 func (r round) fill(text string) string {
-	filled, _ := vars.Fill(text, func(ref vars.Ref, _ string) (string, error) { return r.value(ref), nil }) // the config has been validated
+	filled, _ := vars.Fill(text, func(ref vars.Ref, _ string) (string, error) { return r.value(ref), nil }) // The config has been validated.
 	return filled
 }
 
 func (r round) fillPattern(text string) string {
-	filled, _ := vars.Fill(text, func(ref vars.Ref, _ string) (string, error) { return regexp.QuoteMeta(r.value(ref)), nil }) // likewise
+	filled, _ := vars.Fill(text, func(ref vars.Ref, _ string) (string, error) { return regexp.QuoteMeta(r.value(ref)), nil }) // The config has been validated.
 	return filled
 }
 
-// answer makes a reply that passes a check, and notes what the check will capture from it.
+// answer builds a reply that passes a check, and records the values that the check will capture from it.
 func (r round) answer(c config.Check) reply {
 	out := reply{status: passingStatus(c.Status), header: http.Header{}}
-	needs, wants := r.expectations(c)
+	constraints, wants := r.expectations(c)
 	for name, text := range c.HeadersContain {
 		if text = r.fill(text); text == "" {
 			text = filler
@@ -64,25 +64,25 @@ func (r round) answer(c config.Check) reply {
 		case capture.JSON != "":
 			wants = append(wants, config.JSONCheck{Path: capture.JSON})
 		case capture.Header == "":
-			needs.add("", capture.Regex)
+			constraints.add("", capture.Regex)
 		case out.header.Get(capture.Header) == "":
 			out.header.Set(capture.Header, filler+"-"+name)
 		}
 	}
 	if len(wants) == 0 {
-		out.body = needs.text(strings.Join(append(needs.parts(1), r.Version), " ")+"\n", 1)
-	} else if out.body = needs.within(document(wants)); out.header.Get("Content-Type") == "" {
+		out.body = constraints.text(strings.Join(append(constraints.parts(1), r.Version), " ")+"\n", 1)
+	} else if out.body = constraints.extendJSON(document(wants)); out.header.Get("Content-Type") == "" {
 		out.header.Set("Content-Type", "application/json")
 	}
 	for name, capture := range c.Capture {
-		r.captured[name] = out.take(capture)
+		r.captured[name] = out.capture(capture)
 	}
 	return out
 }
 
-func (r round) expectations(checks ...config.Check) (needs textNeeds, wants []config.JSONCheck) {
+func (r round) expectations(checks ...config.Check) (constraints textConstraints, wants []config.JSONCheck) {
 	for _, c := range checks {
-		needs.add(r.fill(c.BodyContains), r.fillPattern(c.BodyMatches))
+		constraints.add(r.fill(c.BodyContains), r.fillPattern(c.BodyMatches))
 		for _, want := range c.JSON {
 			if want.Equals != nil {
 				want.Equals = new(r.fill(*want.Equals))
@@ -95,10 +95,10 @@ func (r round) expectations(checks ...config.Check) (needs textNeeds, wants []co
 			wants = append(wants, want)
 		}
 	}
-	return needs, wants
+	return constraints, wants
 }
 
-func (r reply) take(capture config.Capture) string {
+func (r reply) capture(capture config.Capture) string {
 	if capture.Header != "" {
 		return r.header.Get(capture.Header)
 	}
@@ -121,7 +121,7 @@ func (r reply) take(capture config.Capture) string {
 	return ""
 }
 
-// passingStatus prefers one that may have a body.
+// passingStatus returns a status that the check accepts. It avoids 204 and 304 if it can, because they allow no body.
 func passingStatus(wanted config.Statuses) int {
 	status := http.StatusOK
 	for code := 599; code >= http.StatusOK; code-- {
@@ -132,7 +132,7 @@ func passingStatus(wanted config.Statuses) int {
 	return status
 }
 
-// failingStatus is zero where every status passes.
+// failingStatus returns a status that the check rejects, or zero if it accepts every status.
 func failingStatus(wanted config.Statuses) int {
 	for offset := range 400 {
 		if code := 200 + (300+offset)%400; !wanted.Match(code) {
@@ -144,7 +144,8 @@ func failingStatus(wanted config.Statuses) int {
 
 func (r reply) write(w http.ResponseWriter) {
 	for name, values := range r.header {
-		// The server knows the length better. Its own cookie goes last, as a capture takes the first.
+		// Leave Content-Length to net/http. Put the program's own cookie last, because a capture takes a header's first
+		// value.
 		if name != "Content-Length" {
 			w.Header()[name] = append(values, w.Header()[name]...)
 		}
@@ -156,5 +157,5 @@ func (r reply) write(w http.ResponseWriter) {
 		defer func() { _ = packed.Close() }()
 		body = packed
 	}
-	_, _ = io.WriteString(body, r.body) // a caller that has gone needs no reply
+	_, _ = io.WriteString(body, r.body) // A client that has disconnected needs no reply.
 }

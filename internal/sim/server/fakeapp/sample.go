@@ -6,8 +6,8 @@ import (
 	"unicode"
 )
 
-// Sample makes up a text for a regular expression, and spells the number n in each part that may
-// repeat. It ignores anchors, so the caller tests the result.
+// Sample generates a text that should match a regular expression. It encodes n in each part that may repeat, so that
+// different numbers give different texts. It ignores anchors, so the caller must test the result.
 func Sample(pattern string, n int) string {
 	parsed, err := syntax.Parse(pattern, syntax.Perl)
 	if err != nil {
@@ -41,7 +41,7 @@ func sample(re *syntax.Regexp, n int) string {
 	return ""
 }
 
-// repeat has no upper bound where most is negative.
+// repeat generates between least and most repetitions of re. A negative most means no upper bound.
 func repeat(re *syntax.Regexp, least, most, n int) string {
 	alphabet := alphabetOf(re)
 	if len(alphabet) == 0 {
@@ -55,7 +55,8 @@ func repeat(re *syntax.Regexp, least, most, n int) string {
 	return string(text)
 }
 
-// alphabetOf gives the plainest characters of a class, and none for what is no class.
+// alphabetOf returns the plainest characters of a character class, preferring digits and then letters. It returns nil
+// if re is not a class.
 func alphabetOf(re *syntax.Regexp) []rune {
 	ranges := re.Rune
 	switch re.Op {

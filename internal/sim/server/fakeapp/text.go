@@ -8,32 +8,33 @@ import (
 	"strings"
 )
 
-// filler stands wherever any text will do.
+// filler is used wherever a check accepts any text.
 const filler = "simulated"
 
-// textNeeds is what one text must contain and match.
-type textNeeds struct{ pieces, patterns []string }
+// textConstraints are the substrings that a text must contain, and the patterns that it must match.
+type textConstraints struct{ substrings, patterns []string }
 
-func (t *textNeeds) add(piece, pattern string) {
-	if piece != "" {
-		t.pieces = append(t.pieces, piece)
+func (t *textConstraints) add(substring, pattern string) {
+	if substring != "" {
+		t.substrings = append(t.substrings, substring)
 	}
 	if pattern != "" {
 		t.patterns = append(t.patterns, pattern)
 	}
 }
 
-func (t textNeeds) metBy(text string) bool {
-	return !slices.ContainsFunc(t.pieces, func(piece string) bool { return !strings.Contains(text, piece) }) &&
+func (t textConstraints) metBy(text string) bool {
+	return !slices.ContainsFunc(t.substrings, func(substring string) bool { return !strings.Contains(text, substring) }) &&
 		!slices.ContainsFunc(t.patterns, func(pattern string) bool {
-			matched, _ := regexp.MatchString(pattern, text) // a wrong pattern matches nothing
+			matched, _ := regexp.MatchString(pattern, text) // An invalid pattern matches nothing.
 			return !matched
 		})
 }
 
-// parts are texts that each meet one need. A pattern that is tied to an end of the text has its part there.
-func (t textNeeds) parts(n int) []string {
-	parts, last := slices.Clone(t.pieces), []string{}
+// parts returns one text for each constraint. The part for a pattern that is anchored to the start or the end comes
+// first or last.
+func (t textConstraints) parts(n int) []string {
+	parts, last := slices.Clone(t.substrings), []string{}
 	for _, pattern := range t.patterns {
 		switch part := Sample(pattern, n); {
 		case strings.HasPrefix(pattern, "^"):
@@ -47,11 +48,12 @@ func (t textNeeds) parts(n int) []string {
 	return append(parts, last...)
 }
 
-// text returns the plain text if that meets the needs, and else its best attempt.
-func (t textNeeds) text(plain string, n int) string {
+// text returns plain if that meets the constraints. Otherwise it tries combinations of the parts, and returns its best
+// attempt.
+func (t textConstraints) text(plain string, n int) string {
 	parts := t.parts(n)
 	candidates := slices.Concat([]string{plain, strings.Join(parts, " "), strings.Join(parts, "")}, parts)
-	// A pattern with a free middle, such as ^<html>.*</html>$, takes the other parts there.
+	// Also try the other parts inside each part, for patterns such as ^<html>.*</html>$.
 	for i, part := range parts {
 		others := strings.Join(slices.Delete(slices.Clone(parts), i, i+1), " ")
 		for at := range len(part) {
@@ -64,9 +66,9 @@ func (t textNeeds) text(plain string, n int) string {
 	return candidates[1]
 }
 
-// within adds to a JSON object or array what it lacks of the needs. The additions go first in an
-// object, where a later member of the same name wins, and last in an array.
-func (t textNeeds) within(document string) string {
+// extendJSON adds to a JSON object or array whatever it lacks to meet the constraints. In an object the additions go
+// first, so that an existing member of the same name wins. In an array they go last.
+func (t textConstraints) extendJSON(document string) string {
 	if t.metBy(document) || !strings.ContainsAny(document[:1], "{[") {
 		return document
 	}

@@ -10,52 +10,52 @@ import (
 	"github.com/cutover/cutover/internal/domain/checkreport"
 )
 
-// rehearsal is what cutover check found. Scripts rely on its field names.
-type rehearsal struct {
-	Service string      `json:"service"`
-	URL     string      `json:"url"`
-	Passed  bool        `json:"passed"`
-	Results []rehearsed `json:"results"`
+// checkView holds the results of cutover check. Scripts rely on its field names.
+type checkView struct {
+	Service string            `json:"service"`
+	URL     string            `json:"url"`
+	Passed  bool              `json:"passed"`
+	Results []checkResultView `json:"results"`
 
 	failed, skipped int
 }
 
-type rehearsed struct {
+type checkResultView struct {
 	When config.When `json:"when"`
 	checkreport.Result
 }
 
-func (r *rehearsal) add(when config.When, results []checkreport.Result) {
+func (v *checkView) add(when config.When, results []checkreport.Result) {
 	for _, result := range results {
-		r.Results = append(r.Results, rehearsed{when, result})
+		v.Results = append(v.Results, checkResultView{when, result})
 		if result.Skipped {
-			r.skipped++
+			v.skipped++
 		} else if !result.Passed {
-			r.failed++
+			v.failed++
 		}
 	}
-	r.Passed = r.failed == 0
+	v.Passed = v.failed == 0
 }
 
 // print writes the report, and returns an error if a check failed.
-func (r *rehearsal) print(s *session) error {
+func (v *checkView) print(s *session) error {
 	var err error
 	if s.JSON {
-		err = printJSON(s, r)
+		err = printJSON(s, v)
 	} else {
-		_, err = io.WriteString(s.stdout, r.text())
+		_, err = io.WriteString(s.stdout, v.text())
 	}
-	if !r.Passed {
-		err = errors.Join(err, fmt.Errorf("%d of %d checks failed", r.failed, len(r.Results)))
+	if !v.Passed {
+		err = errors.Join(err, fmt.Errorf("%d of %d checks failed", v.failed, len(v.Results)))
 	}
 	return err
 }
 
-func (r *rehearsal) text() string {
+func (v *checkView) text() string {
 	var out strings.Builder
-	for i, result := range r.Results {
-		if i == 0 || result.When != r.Results[i-1].When {
-			fmt.Fprintf(&out, "%s, %s the shift\n", r.Service, result.When)
+	for i, result := range v.Results {
+		if i == 0 || result.When != v.Results[i-1].When {
+			fmt.Fprintf(&out, "%s, %s the shift\n", v.Service, result.When)
 		}
 		effort := fmt.Sprintf("%d ms", result.Millis)
 		if result.Failures > 0 && result.Tries > 1 {
@@ -72,6 +72,6 @@ func (r *rehearsal) text() string {
 			fmt.Fprintf(&out, "  FAIL  %s (%s)\n        expected  %s\n        got       %s\n", result.Check, effort, result.Expected, result.Got)
 		}
 	}
-	fmt.Fprintf(&out, "%d passed, %d failed, %d skipped\n", len(r.Results)-r.failed-r.skipped, r.failed, r.skipped)
+	fmt.Fprintf(&out, "%d passed, %d failed, %d skipped\n", len(v.Results)-v.failed-v.skipped, v.failed, v.skipped)
 	return out.String()
 }

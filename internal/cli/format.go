@@ -10,17 +10,18 @@ import (
 	"github.com/cutover/cutover/internal/domain/release"
 )
 
-// labelWidth is the margin in which a field's name stands.
+// labelWidth is the width of the left margin, in which field names are printed.
 const labelWidth = 12
 
-// field writes a named paragraph, unless it is empty.
+// field prints a name and its text, or nothing if the text is empty.
 func field(screen *term.Screen, name string, text term.Text) {
-	if text.Words != "" {
-		screen.Hang(term.Dim.Of("  "+name), labelWidth, text)
+	if text.Content != "" {
+		screen.Labeled(term.Dim.Of("  "+name), labelWidth, text)
 	}
 }
 
-// advice is a next step, where there is anything to say.
+// advice returns a next step to print. It is empty for the step of a service that is up to date, where there is nothing
+// to do.
 func advice(next string) term.Text {
 	if next == (reason.Reason{Code: reason.UpToDate}).NextStep() {
 		next = ""
@@ -28,20 +29,20 @@ func advice(next string) term.Text {
 	return term.Plain.Of(next)
 }
 
-// urgency ranks where a service stands, for a person who must pick what to look at.
+// urgency ranks a service's status by how much it needs attention. The most urgent comes first.
 type urgency int
 
 const (
 	needsPerson urgency = iota
 	waits
 	busy
-	atRest
+	idle
 )
 
 func urgencyOf(status reason.Reason) urgency {
 	switch status.Code {
 	case reason.UpToDate, reason.FirstSeen, reason.ObserveOnly, reason.RolledBack:
-		return atRest
+		return idle
 	case reason.Starting, reason.Deploying, reason.GroupBusy, reason.StoppedByPerson:
 		return busy
 	case reason.AwaitingApproval, reason.Paused:
@@ -53,8 +54,8 @@ func urgencyOf(status reason.Reason) urgency {
 	return waits
 }
 
-func (u urgency) tone() term.Tone {
-	return [...]term.Tone{term.Bad, term.Warn, term.Busy, term.Good}[u]
+func (u urgency) style() term.Style {
+	return [...]term.Style{term.Bad, term.Warn, term.Busy, term.Good}[u]
 }
 
 func outcomeText(outcome string) term.Text {
@@ -69,8 +70,8 @@ func outcomeText(outcome string) term.Text {
 	return term.Busy.Of(outcome)
 }
 
-// span is a duration in its two largest units.
-func span(d time.Duration) string {
+// formatDuration formats a duration in its two largest units, such as 3m05s.
+func formatDuration(d time.Duration) string {
 	const day = 24 * time.Hour
 	switch d = max(d.Round(time.Second), 0); {
 	case d < time.Minute:
@@ -83,19 +84,19 @@ func span(d time.Duration) string {
 	return fmt.Sprintf("%dd%02dh", d/day, d%day/time.Hour)
 }
 
-// stamp is in UTC, as are the times inside reasons and logs.
-func stamp(t time.Time) string { return t.UTC().Format(time.DateTime) }
+// formatTime formats a time in UTC, to match the times in reasons and logs.
+func formatTime(t time.Time) string { return t.UTC().Format(time.DateTime) }
 
-// stepOf says what a running deployment is doing.
-func stepOf(progress release.Progress) string {
+// describeStep says what a running deployment is doing, including how many of its tasks have started.
+func describeStep(progress release.Progress) string {
 	parts := []string{progress.Step}
-	if launch := progress.Startup; launch != nil {
-		parts = append(parts, fmt.Sprintf("%d of %d running", len(launch.RunningSince), launch.Desired))
-		if launch.Failures > 0 {
-			parts = append(parts, fmt.Sprintf("%d failed (%s)", launch.Failures, launch.LastFailure))
+	if startup := progress.Startup; startup != nil {
+		parts = append(parts, fmt.Sprintf("%d of %d running", len(startup.RunningSince), startup.Desired))
+		if startup.Failures > 0 {
+			parts = append(parts, fmt.Sprintf("%d failed (%s)", startup.Failures, startup.LastFailure))
 		}
-		if launch.PlacementError != "" && launch.Placed < launch.Desired {
-			parts = append(parts, launch.PlacementError)
+		if startup.PlacementError != "" && startup.Placed < startup.Desired {
+			parts = append(parts, startup.PlacementError)
 		}
 	}
 	return strings.Join(parts, ", ")

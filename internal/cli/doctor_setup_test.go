@@ -28,8 +28,8 @@ import (
 
 const doctorHookGroup = "sg-0bb22cc33dd44ee55"
 
-// doctorScenes set an account up for doctor. JSON comes from a file of the script's, or stands in its
-// place. In it, @A@, @B@, @LB@, @LISTENER@, @RULE@ and @TEST@ are ARNs of the service api, @IMAGE@ is its
+// doctorSetupVerbs set up an account for doctor to examine. JSON is inline, or is the name of one of the
+// script's files. In it, @A@, @B@, @LB@, @LISTENER@, @RULE@ and @TEST@ are ARNs of the service api, @IMAGE@ is its
 // image, and @a@ and @b@ are its target groups as metrics name them.
 //
 //	access                       gives CodeDeploy's role what it needs, and lets the probe reach every task
@@ -38,10 +38,10 @@ const doctorHookGroup = "sg-0bb22cc33dd44ee55"
 //	subnet ID CIDR
 //	aws OPERATION JSON           makes a call as the account's owner
 //	fleet N                      adds services to api's load balancer, and prints cutover.yaml with them
-//	move STRATEGY                gives api to the ECS controller
+//	move STRATEGY                moves api to the ECS controller
 //	backdate                     gives api the short ARN of a service from before 2021
-//	retell REGEXP TEXT [API]     edits the replies of ECS, or that API, to the CLI, for what the simulator would refuse to create
-var doctorScenes = map[string]verb{
+//	retell REGEXP TEXT [API]     rewrites the CLI's responses from ECS, or from that API, to fake what the simulator would refuse to create
+var doctorSetupVerbs = map[string]verb{
 	"access": func(w *world, _ []string) {
 		w.Check(w.PutRole("shop-codedeploy", `{"Statement": [
 			{"Effect": "Allow", "Action": "lambda:InvokeFunction", "Resource": "arn:aws:lambda:*:*:function:CodeDeployHook_*"},
@@ -49,41 +49,41 @@ var doctorScenes = map[string]verb{
 		w.PutSecurityGroup(ec2.SecurityGroup{ID: doctorHookGroup, Egress: []ec2.Rule{ec2.Everything()}})
 		w.PutSecurityGroup(ec2.SecurityGroup{ID: fixtures.SecurityGroup, Ingress: []ec2.Rule{{Protocol: "tcp", ToPort: 65535, Groups: []string{doctorHookGroup}}}})
 	},
-	"role": func(w *world, args []string) { w.Check(w.PutRole("shop-codedeploy", w.sceneText(args[0]))) },
+	"role": func(w *world, args []string) { w.Check(w.PutRole("shop-codedeploy", w.expand(args[0]))) },
 	"security-group": func(w *world, args []string) {
-		w.PutSecurityGroup(*sceneInput[ec2.SecurityGroup](w, args[0]))
+		w.PutSecurityGroup(*decodeInput[ec2.SecurityGroup](w, args[0]))
 	},
 	"subnet": func(w *world, args []string) { w.PutSubnet(args[0], args[1]) },
 	"aws": func(w *world, args []string) {
 		balancers, deployer, scaler := elb.NewFromConfig(w.User), codedeploy.NewFromConfig(w.User), scaling.NewFromConfig(w.User)
 		groups := autoscaling.NewFromConfig(w.User)
 		call, known := map[string]func(*world, string){
-			"CreateAutoScalingGroup":         sceneCall(groups.CreateAutoScalingGroup),
-			"DetachLoadBalancerTargetGroups": sceneCall(groups.DetachLoadBalancerTargetGroups),
-			"CreateListener":                 sceneCall(balancers.CreateListener),
-			"CreateRule":                     sceneCall(balancers.CreateRule),
-			"ModifyRule":                     sceneCall(balancers.ModifyRule),
-			"UpdateService":                  sceneCall(ecs.NewFromConfig(w.User).UpdateService),
-			"CreateTargetGroup":              sceneCall(balancers.CreateTargetGroup),
-			"DeleteTargetGroup":              sceneCall(balancers.DeleteTargetGroup),
-			"ModifyListener":                 sceneCall(balancers.ModifyListener),
-			"DeleteDeploymentGroup":          sceneCall(deployer.DeleteDeploymentGroup),
-			"UpdateDeploymentGroup":          sceneCall(deployer.UpdateDeploymentGroup),
-			"PutLifecyclePolicy":             sceneCall(ecr.NewFromConfig(w.User).PutLifecyclePolicy),
-			"PutMetricAlarm":                 sceneCall(cloudwatch.NewFromConfig(w.User).PutMetricAlarm),
-			"PutScalingPolicy":               sceneCall(scaler.PutScalingPolicy),
-			"RegisterScalableTarget":         sceneCall(scaler.RegisterScalableTarget),
-			"RegisterTaskDefinition":         sceneCall(ecs.NewFromConfig(w.User).RegisterTaskDefinition),
+			"CreateAutoScalingGroup":         sdkCall(groups.CreateAutoScalingGroup),
+			"DetachLoadBalancerTargetGroups": sdkCall(groups.DetachLoadBalancerTargetGroups),
+			"CreateListener":                 sdkCall(balancers.CreateListener),
+			"CreateRule":                     sdkCall(balancers.CreateRule),
+			"ModifyRule":                     sdkCall(balancers.ModifyRule),
+			"UpdateService":                  sdkCall(ecs.NewFromConfig(w.User).UpdateService),
+			"CreateTargetGroup":              sdkCall(balancers.CreateTargetGroup),
+			"DeleteTargetGroup":              sdkCall(balancers.DeleteTargetGroup),
+			"ModifyListener":                 sdkCall(balancers.ModifyListener),
+			"DeleteDeploymentGroup":          sdkCall(deployer.DeleteDeploymentGroup),
+			"UpdateDeploymentGroup":          sdkCall(deployer.UpdateDeploymentGroup),
+			"PutLifecyclePolicy":             sdkCall(ecr.NewFromConfig(w.User).PutLifecyclePolicy),
+			"PutMetricAlarm":                 sdkCall(cloudwatch.NewFromConfig(w.User).PutMetricAlarm),
+			"PutScalingPolicy":               sdkCall(scaler.PutScalingPolicy),
+			"RegisterScalableTarget":         sdkCall(scaler.RegisterScalableTarget),
+			"RegisterTaskDefinition":         sdkCall(ecs.NewFromConfig(w.User).RegisterTaskDefinition),
 		}[args[0]]
 		if !known {
-			w.Fatalf("no scene calls %s", args[0])
+			w.Fatalf("the verb does not support %s", args[0])
 		}
 		call(w, args[1])
 	},
 	"fleet": func(w *world, args []string) {
 		n, err := strconv.Atoi(args[0])
 		w.Check(err)
-		api, config := w.built["api"], w.ReadFile("cutover.yaml")
+		api, config := w.infra["api"], w.ReadFile("cutover.yaml")
 		for i := range n {
 			name := fmt.Sprintf("worker-%02d", i+1)
 			_, err := fixtures.Create(w.ctx, w.User, fixtures.Spec{Service: name, Image: api.Image, Share: api, RollbackOnFailure: true, DesiredCount: new(int32(0))})
@@ -94,12 +94,12 @@ var doctorScenes = map[string]verb{
 		_, err = io.WriteString(w.Stdout(), config)
 		w.Check(err)
 	},
-	"move":     func(w *world, args []string) { w.Check(w.built["api"].MoveToECSController(w.ctx, args[0])) },
+	"move":     func(w *world, args []string) { w.Check(w.infra["api"].MoveToECSController(w.ctx, args[0])) },
 	"backdate": func(w *world, _ []string) { w.UseShortARN("shop", "api") },
 	"retell": func(w *world, args []string) {
 		endpoint, err := url.Parse(w.Endpoint())
 		w.Check(err)
-		pattern, text := regexp.MustCompile(args[0]), []byte(w.sceneText(args[1]))
+		pattern, text := regexp.MustCompile(args[0]), []byte(w.expand(args[1]))
 		proxy := httputil.NewSingleHostReverseProxy(endpoint)
 		proxy.ModifyResponse = func(r *http.Response) error {
 			defer r.Body.Close()
@@ -114,11 +114,11 @@ var doctorScenes = map[string]verb{
 	},
 }
 
-func (w *world) sceneText(text string) string {
+func (w *world) expand(text string) string {
 	if strings.HasSuffix(text, ".json") {
 		text = w.ReadFile(text)
 	}
-	api := w.built["api"]
+	api := w.infra["api"]
 	if api == nil {
 		return text
 	}
@@ -127,13 +127,13 @@ func (w *world) sceneText(text string) string {
 		"@LB@", api.LoadBalancerARN, "@LISTENER@", api.ListenerARN, "@RULE@", api.RuleARN, "@TEST@", api.TestListenerARN, "@IMAGE@", api.Image).Replace(text)
 }
 
-func sceneInput[In any](w *world, text string) *In {
-	return decodeInto(w, w.sceneText(text), new(In))
+func decodeInput[In any](w *world, text string) *In {
+	return decodeInto(w, w.expand(text), new(In))
 }
 
-func sceneCall[In, Out, Options any](call func(context.Context, *In, ...func(*Options)) (Out, error)) func(*world, string) {
+func sdkCall[In, Out, Options any](call func(context.Context, *In, ...func(*Options)) (Out, error)) func(*world, string) {
 	return func(w *world, text string) {
-		_, err := call(w.ctx, sceneInput[In](w, text))
+		_, err := call(w.ctx, decodeInput[In](w, text))
 		w.Check(err)
 	}
 }

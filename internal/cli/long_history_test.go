@@ -13,10 +13,10 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
 )
 
-// These scripts have the verbs for operating, and:
+// TestALongHistory runs the scripts that limit how much history is read. They have operateVerbs, and:
 //
-//	backlog N                 gives api so many earlier releases
-//	reads N [exit=N] ARGS...  runs the command, which may ask the table for at most so many releases
+//	backlog N                 gives api N earlier releases
+//	reads N [exit=N] ARGS...  runs the command, which may ask the table for at most N releases
 func TestALongHistory(t *testing.T) {
 	verbs := maps.Clone(operateVerbs)
 	verbs["backlog"] = func(w *world, args []string) {

@@ -14,13 +14,13 @@ import (
 	"github.com/cutover/cutover/internal/config"
 )
 
-// completeCommand prints a line for each word that fits, with a tab before any description, or :files
-// for the shell to list those. After --flag= the words are only the values.
+// completeCommand prints one line for each word that could come next, with a tab before any description. It prints
+// :files instead if the shell should list file names. After --flag= it prints only the values, without the flag.
 type completeCommand struct {
 	Line string `arg:"" help:"The command line, up to the cursor."`
 }
 
-type suggestion struct{ word, about string }
+type suggestion struct{ word, description string }
 
 func (c completeCommand) Run(s *session, parsed *kong.Context) error {
 	words := shellWords(c.Line)
@@ -29,32 +29,32 @@ func (c completeCommand) Run(s *session, parsed *kong.Context) error {
 	}
 	at := linePosition{node: parsed.Model.Node, config: s.Config}
 	for _, word := range words[1 : len(words)-1] {
-		at.pass(word)
+		at.advance(word)
 	}
 	typed := words[len(words)-1]
-	if name, value, joined := strings.Cut(typed, "="); joined && at.awaited == nil && at.flag(name) != nil {
-		at.awaited, typed = at.flag(name), value
+	if name, value, joined := strings.Cut(typed, "="); joined && at.pendingFlag == nil && at.flag(name) != nil {
+		at.pendingFlag, typed = at.flag(name), value
 	}
-	if at.awaited != nil && at.awaited.PlaceHolder == "FILE" {
+	if at.pendingFlag != nil && at.pendingFlag.PlaceHolder == "FILE" {
 		fmt.Fprintln(s.stdout, ":files")
 		return nil
 	}
 	for _, next := range at.suggestions(strings.HasPrefix(typed, "-")) {
 		if strings.HasPrefix(next.word, typed) {
-			fmt.Fprintln(s.stdout, strings.TrimSuffix(next.word+"\t"+next.about, "\t"))
+			fmt.Fprintln(s.stdout, strings.TrimSuffix(next.word+"\t"+next.description, "\t"))
 		}
 	}
 	return nil
 }
 
-// linePosition is how far some words lead into the grammar.
+// linePosition is the place in kong's grammar that the words typed so far lead to.
 type linePosition struct {
 	node      *kong.Node
 	arguments int
-	// awaited is the flag whose value comes next.
-	awaited   *kong.Flag
-	flagsOver bool
-	config    string
+	// pendingFlag is the flag whose value comes next.
+	pendingFlag *kong.Flag
+	flagsOver   bool
+	config      string
 }
 
 func (p *linePosition) flag(word string) *kong.Flag {
@@ -66,19 +66,19 @@ func (p *linePosition) flag(word string) *kong.Flag {
 	return nil
 }
 
-func (p *linePosition) pass(word string) {
+func (p *linePosition) advance(word string) {
 	name, value, joined := strings.Cut(word, "=")
 	switch f := p.flag(name); {
-	case p.awaited != nil:
-		if p.awaited.Name == "config" {
+	case p.pendingFlag != nil:
+		if p.pendingFlag.Name == "config" {
 			p.config = word
 		}
-		p.awaited = nil
+		p.pendingFlag = nil
 	case f != nil && joined:
-		p.awaited = f
-		p.pass(value)
+		p.pendingFlag = f
+		p.advance(value)
 	case f != nil && !f.IsBool() && !f.IsCounter():
-		p.awaited = f
+		p.pendingFlag = f
 	case word == "--":
 		p.flagsOver = true
 	case strings.HasPrefix(word, "-") && !p.flagsOver:
@@ -95,8 +95,8 @@ func (p *linePosition) pass(word string) {
 func (p *linePosition) suggestions(dashed bool) []suggestion {
 	var all []suggestion
 	switch last := len(p.node.Positional) - 1; {
-	case p.awaited != nil:
-		return p.values(p.awaited.Value)
+	case p.pendingFlag != nil:
+		return p.values(p.pendingFlag.Value)
 	case dashed && !p.flagsOver:
 		for _, f := range slices.Concat(p.node.AllFlags(true)...) {
 			all = append(all, suggestion{"--" + f.Name, f.Help})
@@ -129,7 +129,8 @@ func (p *linePosition) values(of *kong.Value) []suggestion {
 	return all
 }
 
-// serviceNamesIn is silent about a wrong config, as an error would land in the middle of the line.
+// serviceNamesIn lists the services in a config file. It returns nothing for an invalid config, because an error would
+// be printed in the middle of the user's command line.
 func serviceNamesIn(path string) []string {
 	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path, "~/") {
 		path = filepath.Join(home, path[2:])
@@ -145,7 +146,8 @@ func serviceNamesIn(path string) []string {
 	return slices.Sorted(maps.Keys(cfg.Services))
 }
 
-// shellWords splits a line and takes off its quotes. The last word may be unfinished, or not begun.
+// shellWords splits a command line into words and removes their quotes. The last word is the word being typed, so it
+// may be unfinished or empty.
 func shellWords(line string) []string {
 	var (
 		words          []string

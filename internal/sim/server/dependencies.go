@@ -20,11 +20,11 @@ import (
 
 const secretValue = "made-up-secret"
 
-// createSecrets stores each under the very text that the config has for it, which serves for another
-// account's ARN too.
-func (p *Server) createSecrets(ctx context.Context) error {
+// createSecrets creates each secret and parameter that the config names. It uses the config's exact text as the name,
+// which also works for an ARN in another account.
+func (srv *Server) createSecrets(ctx context.Context) error {
 	members := map[config.Secret]map[string]string{}
-	for _, service := range p.Services {
+	for _, service := range srv.Services {
 		for _, secret := range service.config.Secrets {
 			whole := config.Secret{SecretsManager: secret.SecretsManager, SSM: secret.SSM}
 			if members[whole] == nil {
@@ -36,7 +36,8 @@ func (p *Server) createSecrets(ctx context.Context) error {
 		}
 	}
 	values := map[config.Secret]string{}
-	// One service may name a secret that another gives by ARN. Names go first, so that an ARN keeps its own value.
+	// One service may refer to a secret by name, and another by ARN. Create the names first, so that an ARN keeps its
+	// own value.
 	for _, byARN := range []bool{false, true} {
 		for secret, keys := range members {
 			if strings.HasPrefix(secret.SecretsManager+secret.SSM, "arn:") != byARN {
@@ -44,39 +45,40 @@ func (p *Server) createSecrets(ctx context.Context) error {
 			}
 			values[secret] = secretValue
 			if len(keys) > 0 {
-				object, _ := json.Marshal(keys) // strings always marshal
+				object, _ := json.Marshal(keys) // A map of strings always marshals.
 				values[secret] = string(object)
 			}
-			if err := p.createSecret(ctx, secret, values[secret]); err != nil {
+			if err := srv.createSecret(ctx, secret, values[secret]); err != nil {
 				return err
 			}
 		}
 	}
-	p.secrets = map[string]map[string]string{}
-	for _, service := range p.Services {
-		p.secrets[service.Name] = map[string]string{}
+	srv.secrets = map[string]map[string]string{}
+	for _, service := range srv.Services {
+		srv.secrets[service.Name] = map[string]string{}
 		for name, secret := range service.config.Secrets {
-			p.secrets[service.Name][name] = cmp.Or(values[secret], secretValue)
+			srv.secrets[service.Name][name] = cmp.Or(values[secret], secretValue)
 		}
 	}
 	return nil
 }
 
-func (p *Server) createSecret(ctx context.Context, secret config.Secret, value string) (err error) {
+func (srv *Server) createSecret(ctx context.Context, secret config.Secret, value string) (err error) {
 	if secret.SSM != "" {
-		_, err = ssm.NewFromConfig(p.box.User).PutParameter(ctx, &ssm.PutParameterInput{Name: &secret.SSM, Value: &value, Type: ssmtypes.ParameterTypeSecureString})
+		_, err = ssm.NewFromConfig(srv.box.User).PutParameter(ctx, &ssm.PutParameterInput{Name: &secret.SSM, Value: &value, Type: ssmtypes.ParameterTypeSecureString})
 		return err
 	}
-	_, err = secretsmanager.NewFromConfig(p.box.User).CreateSecret(ctx, &secretsmanager.CreateSecretInput{Name: &secret.SecretsManager, SecretString: &value})
+	_, err = secretsmanager.NewFromConfig(srv.box.User).CreateSecret(ctx, &secretsmanager.CreateSecretInput{Name: &secret.SecretsManager, SecretString: &value})
 	return err
 }
 
-// createTopic borrows the topic's account and region for a moment, while nothing else runs.
-func (p *Server) createTopic(ctx context.Context) error {
-	if p.config.Notify == nil {
+// createTopic creates the SNS topic for notifications. The topic may be in another account or region, so the simulator
+// switches to those for the one call, which is safe because nothing else is running yet.
+func (srv *Server) createTopic(ctx context.Context) error {
+	if srv.config.Notify == nil {
 		return nil
 	}
-	topic, c := parseARN(p.config.Notify.SNSTopic), p.box.Cloud
+	topic, c := parseARN(srv.config.Notify.SNSTopic), srv.box.Cloud
 	swap := func() {
 		c.Lock()
 		defer c.Unlock()
@@ -84,14 +86,14 @@ func (p *Server) createTopic(ctx context.Context) error {
 	}
 	swap()
 	defer swap()
-	_, err := sns.NewFromConfig(p.box.User).CreateTopic(ctx, &sns.CreateTopicInput{Name: &topic.Resource})
+	_, err := sns.NewFromConfig(srv.box.User).CreateTopic(ctx, &sns.CreateTopicInput{Name: &topic.Resource})
 	return err
 }
 
-// createFunctions makes one for each that a check names, however it is named.
-func (p *Server) createFunctions(context.Context) error {
+// createFunctions creates a Lambda function for each function that a check refers to, whether by name, alias or ARN.
+func (srv *Server) createFunctions(context.Context) error {
 	var references []string
-	for _, service := range p.Services {
+	for _, service := range srv.Services {
 		for _, check := range service.config.Checks {
 			if check.Lambda != "" && !slices.Contains(references, check.Lambda) {
 				references = append(references, check.Lambda)
@@ -102,10 +104,10 @@ func (p *Server) createFunctions(context.Context) error {
 		name := reference
 		if strings.Contains(reference, ":") {
 			name = fmt.Sprintf("simulated-check-%d", i+1)
-			p.box.Lambda.Alias(reference, name)
+			srv.box.Lambda.Alias(reference, name)
 		}
-		err := p.box.RegisterFunction(lambda.Function{Name: name, Handler: func(ctx context.Context, payload []byte) ([]byte, error) {
-			return p.check(ctx, reference, payload)
+		err := srv.box.RegisterFunction(lambda.Function{Name: name, Handler: func(ctx context.Context, payload []byte) ([]byte, error) {
+			return srv.answerCheck(ctx, reference, payload)
 		}})
 		if err != nil {
 			return err
@@ -114,15 +116,15 @@ func (p *Server) createFunctions(context.Context) error {
 	return nil
 }
 
-// check answers for a check's function.
-func (p *Server) check(ctx context.Context, function string, payload []byte) ([]byte, error) {
+// answerCheck is the handler of a Lambda check's function.
+func (srv *Server) answerCheck(ctx context.Context, function string, payload []byte) ([]byte, error) {
 	var call struct {
 		Service    string      `json:"service"`
 		Deployment string      `json:"deployment_id"`
 		When       config.When `json:"when"`
 	}
 	err := json.Unmarshal(payload, &call)
-	service := p.service(call.Service)
+	service := srv.service(call.Service)
 	if err != nil || service == nil {
 		return nil, errors.New("the payload is not the hook's")
 	}

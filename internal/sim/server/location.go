@@ -11,18 +11,19 @@ import (
 	"github.com/cutover/cutover/internal/config"
 )
 
-// regionIn gives a region of each partition, for a config that names only the partition.
+// regionIn has a region for each partition, for a config that implies a partition but no region.
 var regionIn = map[string]string{
 	"aws-cn": "cn-north-1", "aws-us-gov": "us-gov-west-1", "aws-eusc": "eusc-de-east-1",
 	"aws-iso": "us-iso-east-1", "aws-iso-b": "us-isob-east-1", "aws-iso-e": "eu-isoe-west-1", "aws-iso-f": "us-isof-south-1",
 }
 
-// home is where a config belongs: by its own keys, or else by its ARNs, or else by the defaults.
-func home(cfg *config.Config, defaultAccount, defaultRegion string) (partition, account, region string) {
+// locate returns the partition, account and region that a config is for. It takes them from the config's own keys, or
+// else from its ARNs, or else from the defaults.
+func locate(cfg *config.Config, defaultAccount, defaultRegion string) (partition, account, region string) {
 	account, region = cfg.Account, cfg.Region
 	for _, name := range slices.Sorted(maps.Keys(cfg.Services)) {
 		service := cfg.Services[name]
-		// Only a role must be in the installation's own account.
+		// Take the account only from roles. Every other resource may be in another account.
 		for _, role := range service.Roles {
 			account, partition = cmp.Or(account, parseARN(role).AccountID), cmp.Or(partition, parseARN(role).Partition)
 		}
@@ -43,7 +44,7 @@ func home(cfg *config.Config, defaultAccount, defaultRegion string) (partition, 
 	return strings.Split(config.Repository{Account: account, Region: region}.String(), ":")[1], account, region
 }
 
-// parseARN returns the zero value for a plain name.
+// parseARN parses an ARN, and returns the zero value for a plain name.
 func parseARN(nameOrARN string) arn.ARN {
 	parsed, _ := arn.Parse(nameOrARN)
 	return parsed
