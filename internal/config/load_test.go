@@ -133,6 +133,7 @@ func TestOtherSpellingsGiveTheSameConfig(t *testing.T) {
 		"CR":                   sample(t, "\n", "\r"),
 		"UTF-16 LE":            toUTF16(sample(t, "\n", "\r\n"), binary.LittleEndian),
 		"UTF-16 BE":            toUTF16(sample(t, "Two", "🚀"), binary.BigEndian),
+		"UTF-16 with tabs":     toUTF16("%YAML 1.2\n---\n"+sample(t, "\n", "\n\t\n"), binary.LittleEndian),
 		"JSON with tabs":       string(indented),
 		"JSON with a comment":  "# shop\n" + string(marshal(t, sampleConfig)),
 		"document markers":     "%YAML 1.2\n---\n" + sample(t) + "...\n---\n",

@@ -9,7 +9,6 @@ import (
 )
 
 func TestOnlyTheFirstHundredProblemsAreListed(t *testing.T) {
-	// The last is large enough to be read in pieces.
 	for mistakes, omitted := range map[int]int{100: 0, 101: 1, 2000: 1900} {
 		text := "services:\n  api:\n    ecs: {cluster: shop}\n    images:\n" + repeat(mistakes, "      - {repository: shop/r%d, pattern: '('}\n")
 		_, err := config.Parse("f", []byte(text))

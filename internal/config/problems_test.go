@@ -177,7 +177,7 @@ func TestProblemsOfWholeFiles(t *testing.T) {
 		"services: {a: b}":    "a service must be a mapping",
 		"services: {a: [}":    "not valid YAML",
 		"services: {a: b,":    "not valid YAML",
-		"\xff\xfea\x00b":      "not UTF-8 text",
+		"\xff\xfea\x00b":      "must be a mapping, not \"a\uFFFD\"",
 		"s\x00e\x00":          "not UTF-8 text",
 		`{"services": null}`:  "1:2: services has no value",
 		"{\n \"service\": 1}": `2:2: unknown key "service"`,

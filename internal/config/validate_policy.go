@@ -115,8 +115,8 @@ func explainBareRanges(data []byte, problems []yamlfile.Problem) []yamlfile.Prob
 		}
 		column := utf8.RuneCountInString(line[:len(line)-len(bare)]) + 1
 		if strings.Trim(before, " -") != "" {
-			// Inside braces, the line's other keys may have problems of their own.
-			if p.Column != column {
+			// Inside braces the > is a syntax error, and a syntax error is always the only problem.
+			if len(problems) > 1 {
 				continue
 			}
 			bare, _, _ = strings.Cut(bare, "}")

@@ -111,7 +111,7 @@ func (d *Document) fillScalar(f field, n *Node, v reflect.Value) bool {
 			return false
 		}
 	default:
-		panic("yamlread: a field of type " + v.Type().String() + " cannot be decoded")
+		panic("yamlfile: a field of type " + v.Type().String() + " cannot be decoded")
 	}
 	return true
 }

@@ -10,18 +10,19 @@ package yamlfile
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-// No sensible file comes near these. They bound the YAML parser, which is quadratic in each.
+// No sensible file comes near these limits. They bound the recursion, and the search for repeated keys, which is quadratic.
 const (
-	maxDepth       = 32
-	maxEntries     = 2000
-	maxEmptyValues = 2000
-	maxKeyBytes    = 256
+	maxDepth   = 32
+	maxEntries = 2000
 )
 
 // Limits bounds what Read accepts.
@@ -71,14 +72,11 @@ func Read(data []byte, limits Limits) *Document {
 		d.ReportAt(start, "the file is too large; %s", limits.Advice)
 		return d
 	}
-	data, ok := d.toUTF8(data)
-	if !ok {
-		return d
-	}
-	if json.Valid(data) {
-		d.Root = d.readJSON(string(data))
-	} else {
-		d.Root = d.readYAML(string(data))
+	// The parser could decode UTF-16 itself, but mask and the hints for syntax errors need the text before it does.
+	data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data) // damaged UTF-16 becomes U+FFFD, and is no error
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimLeft(string(data), "\uFEFF"))
+	if root := d.parse(text); root != nil {
+		d.Root = d.resolve(root, len(text))
 	}
 	return d
 }
@@ -149,10 +147,10 @@ func Quote(text string) string {
 	return strconv.Quote(text)
 }
 
-func (d *Document) tooDeep(pos Pos) {
+func (d *Document) reportTooDeep(pos Pos) {
 	d.ReportAt(pos, "values are nested more than %d levels deep", maxDepth)
 }
 
-func (d *Document) tooMany(pos Pos) {
+func (d *Document) reportTooManyEntries(pos Pos) {
 	d.ReportAt(pos, "this list or mapping has more than %d entries; %s", maxEntries, d.limits.Advice)
 }

@@ -92,8 +92,8 @@ func (n *Node) addPair(p Pair) {
 	n.size += len(p.Key) + 1 + p.Value.Size()
 }
 
-// put adds a pair as the file gives it, unless its key is taken.
-func (d *Document) put(mapping *Node, p Pair) {
+// addUnique adds a pair to the mapping, or reports it if the mapping already has its key.
+func (d *Document) addUnique(mapping *Node, p Pair) {
 	if i := slices.IndexFunc(mapping.Pairs, func(q Pair) bool { return q.Key == p.Key }); i >= 0 {
 		d.ReportAt(p.Pos, "key %s is already given on line %d; remove or rename one", Quote(p.Key), mapping.Pairs[i].Pos.Line)
 		return

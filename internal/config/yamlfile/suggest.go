@@ -5,7 +5,8 @@ import "strings"
 // Nearest returns the candidate of which word is most likely a misspelling, or "" if none is close.
 // Case, dashes and underscores make no difference.
 func Nearest(word string, candidates []string) string {
-	if len(word) > maxKeyBytes {
+	const longest = 256 // the comparison is quadratic
+	if len(word) > longest {
 		return ""
 	}
 	word = fold(word)
