@@ -13,7 +13,7 @@ import (
 
 const groupARN = "arn:aws:autoscaling:eu-west-1:111122223333:autoScalingGroup:0b9f2c1e-7a44-4d0e-9c55-3f1a2b3c4d5e"
 
-// parse also loads each config's JSON, which must give the same.
+// The parse helper also checks that each config is the same after a round trip through JSON.
 func TestEachKindOfServiceTakesItsOwnDefaults(t *testing.T) {
 	got := parse(t, `
 iam_prefixes: {asgs: shop-*}
@@ -55,14 +55,14 @@ services:
 	}
 }
 
-func TestDefaultsAloneCanMakeAServiceAGroup(t *testing.T) {
+func TestDefaultsAloneCanMakeAServiceAnASG(t *testing.T) {
 	got := parse(t, "defaults: {asg: {}, ami: {name: ami-b, tags: {}}}\nservices: {web: {}, api: {ecs: {cluster: shop}}}").Services
 	if got["web"].ASG == nil || got["web"].ASG.Name != "web" || got["api"].ASG != nil {
 		t.Errorf("got %+v", got)
 	}
 }
 
-func TestEachMistakeInAGroupIsOneProblem(t *testing.T) {
+func TestEachMistakeInAnASGIsOneProblem(t *testing.T) {
 	web := func(keys string) string { return "services: {web: {" + keys + "}}" }
 	for text, want := range map[string]string{
 		web(`asg: {}, ecs: {cluster: shop}`):                                                `"ecs" or "asg", not both`,

@@ -12,10 +12,10 @@ import (
 // MaxCheckTimeout leaves the hook time to finish and answer within Lambda's 15 minutes.
 const MaxCheckTimeout = Duration(13 * time.Minute)
 
-// Check is one request or connection to a new task, or one call of a Lambda function, and what must come back.
-// Its texts may hold variables such as ${image.tag}.
+// Check is one request or connection to a new task, or one call of a Lambda function, and the response that it expects. Its
+// strings may contain variables such as ${image.tag}.
 type Check struct {
-	// Name stands for the check in reports.
+	// Name identifies the check in reports.
 	Name string `json:"name,omitempty"`
 	// When is empty for BeforeShift.
 	When When `json:"when,omitempty"`
@@ -23,11 +23,11 @@ type Check struct {
 	// Lambda is a function's name or ARN. It is called in place of a request.
 	Lambda string `json:"lambda,omitempty"`
 
-	// GRPC is the service to ask the standard gRPC health service about. Empty, it is the whole server.
+	// GRPC is the service name to send to the standard gRPC health service. An empty name asks about the whole server.
 	GRPC *string `json:"grpc,omitempty" text:"verbatim"`
 	// TCP is a port that must accept a connection.
 	TCP int `json:"tcp,omitempty"`
-	// Port is where a request goes, if not to the port that gets the traffic.
+	// Port is the port that the request goes to. Zero means the port that gets the traffic.
 	Port int `json:"port,omitempty"`
 
 	// Method is empty for GET.
@@ -38,9 +38,9 @@ type Check struct {
 	Body            string            `json:"body,omitempty" text:"verbatim"`
 	FollowRedirects bool              `json:"follow_redirects,omitempty"`
 
-	// Status is empty where any 2xx will do.
+	// Status lists the status codes that pass. If it is empty, any 2xx passes.
 	Status Statuses `json:"status,omitempty"`
-	// HeadersContain maps a response header to text that it must hold.
+	// HeadersContain maps a response header to text that the header must contain.
 	HeadersContain map[string]string `json:"headers_contain,omitempty"`
 	BodyContains   string            `json:"body_contains,omitempty" text:"verbatim"`
 	// BodyMatches is a regular expression in Go's syntax.
@@ -52,19 +52,19 @@ type Check struct {
 	Capture map[string]Capture `json:"capture,omitempty"`
 }
 
-// ChecksOn returns the service's checks for BeforeShift or AfterShift.
+// ChecksOn returns the checks that run on one side of the traffic shift: BeforeShift or AfterShift.
 func (s Service) ChecksOn(side When) []Check {
 	return slices.DeleteFunc(slices.Clone(s.Checks), func(c Check) bool {
 		return c.When != BeforeAndAfter && cmp.Or(c.When, BeforeShift) != side
 	})
 }
 
-// SentVariables lists the variables in the check's request, in order.
+// SentVariables returns the variables in the check's request, sorted.
 func (c Check) SentVariables() []vars.Ref {
 	return variablesIn(slices.AppendSeq([]string{c.Path, c.Host, c.Body}, maps.Values(c.Headers)))
 }
 
-// Variables lists the variables in the check's request and in what it expects, in order.
+// Variables returns the variables in the check's request and in its expectations, sorted.
 func (c Check) Variables() []vars.Ref {
 	texts := slices.AppendSeq([]string{c.BodyContains, c.BodyMatches}, maps.Values(c.HeadersContain))
 	for _, j := range c.JSON {
@@ -75,7 +75,7 @@ func (c Check) Variables() []vars.Ref {
 
 func variablesIn(texts []string) (all []vars.Ref) {
 	for _, text := range texts {
-		refs, _ := vars.Refs(text) // Loading the config has refused a text that can't be read.
+		refs, _ := vars.Refs(text) // Validation has already refused any text with a malformed variable.
 		all = append(all, refs...)
 	}
 	slices.Sort(all)
@@ -87,7 +87,7 @@ func (c Check) Confidential() bool {
 	return len(c.Capture) > 0 || slices.ContainsFunc(c.Variables(), vars.Ref.Confidential)
 }
 
-// SecretsOn names, in order, the secrets that the checks on one side of the shift use.
+// SecretsOn returns the sorted names of the secrets that the checks on one side of the shift use.
 func (s Service) SecretsOn(side When) (names []string) {
 	for _, c := range s.ChecksOn(side) {
 		for _, ref := range c.Variables() {
@@ -110,8 +110,8 @@ const (
 	BeforeAndAfter When = "both"
 )
 
-// JSONCheck compares what a JSONPath selects. With no comparison, it must only select something.
-// Values are kept as written, and read as the kind of what they are compared with.
+// JSONCheck compares the value that a JSONPath selects. With no comparison, the path only has to select something. Expected
+// values are kept as written, and are parsed as the JSON type of the selected value.
 type JSONCheck struct {
 	Path      string  `json:"path"`
 	Equals    *string `json:"equals,omitempty" text:"verbatim"`
@@ -127,28 +127,28 @@ type JSONCheck struct {
 type Capture struct {
 	JSON   string `json:"json,omitempty"`
 	Header string `json:"header,omitempty"`
-	// Regex gives its first group, or its whole match if it has none.
+	// Regex captures its first group, or its whole match if it has no group.
 	Regex string `json:"regex,omitempty" text:"verbatim"`
 }
 
-// CheckVia is the way by which checks reach new tasks.
+// CheckVia is the route by which checks reach new tasks.
 type CheckVia string
 
-// The ways.
+// Checks go straight to each task, or through the load balancer's test listener.
 const (
 	ViaTasks        CheckVia = "tasks"
 	ViaTestListener CheckVia = "test_listener"
 )
 
-// CheckTLS turns on the verification of certificates. Without it none is verified, as with a load balancer.
+// CheckTLS turns on certificate verification. Without it, checks accept any certificate, as a load balancer does.
 type CheckTLS struct {
-	// ServerName is sent as SNI and must be in the certificate. Left out, it is the check's host.
+	// ServerName is sent as SNI and must be in the certificate. The default is the check's host.
 	ServerName string `json:"server_name,omitempty"`
-	// CA is the certificates to trust, as PEM. Left out, the system's are.
+	// CA holds the certificates to trust, as PEM. The default is the system's certificates.
 	CA string `json:"ca,omitempty"`
 }
 
-// Secret says where a secret is kept: in one of the two, by name or ARN.
+// Secret says where a secret is stored: in Secrets Manager or in SSM Parameter Store, by name or ARN.
 type Secret struct {
 	SecretsManager string `json:"secrets_manager,omitempty"`
 	SSM            string `json:"ssm,omitempty"`

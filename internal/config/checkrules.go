@@ -2,7 +2,7 @@ package config
 
 import "slices"
 
-// ChecksGoVia returns the way by which the service's checks reach its new tasks.
+// ChecksGoVia returns the route by which the service's checks reach its new tasks.
 func (s Service) ChecksGoVia(hasNetwork bool) CheckVia {
 	switch {
 	case s.CheckVia != "":
@@ -13,12 +13,13 @@ func (s Service) ChecksGoVia(hasNetwork bool) CheckVia {
 	return ViaTestListener
 }
 
-// UsesHealthCheck reports whether the target group's health check stands in for checks before the shift.
+// UsesHealthCheck reports whether the service has no checks before the shift, so that the target group's health check runs in
+// their place.
 func (s Service) UsesHealthCheck() bool {
 	return !slices.ContainsFunc(s.Checks, func(c Check) bool { return c.When != AfterShift })
 }
 
-// MakesRequests reports whether cutover has to reach the tasks itself, which it need not where every check is a Lambda function.
+// MakesRequests reports whether cutover has to reach the tasks itself. It does not if every check is a Lambda function.
 func (s Service) MakesRequests() bool {
 	return s.UsesHealthCheck() || slices.ContainsFunc(s.Checks, func(c Check) bool { return c.Lambda == "" })
 }

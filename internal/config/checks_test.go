@@ -10,12 +10,12 @@ import (
 	"github.com/cutover/cutover/internal/config"
 )
 
-// api is a file whose line 5 holds the given keys of its one service.
+// api returns a file with one service, api, that has the given keys on line 5.
 func api(keys string) string {
 	return "services:\n  api:\n    ecs: {cluster: c}\n    codedeploy: {application: a, deployment_group: g}\n    " + keys + "\n"
 }
 
-func TestEveryCheckKeySurvivesShipping(t *testing.T) {
+func TestEveryCheckKeySurvivesAJSONRoundTrip(t *testing.T) {
 	cfg, err := config.Parse("f", []byte(api(`check_passes: 3
     check_via: test_listener
     check_tls: {}

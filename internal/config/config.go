@@ -7,27 +7,27 @@ import "time"
 type Config struct {
 	// Name names the stack and the table, and prefixes the functions.
 	Name string `json:"name"`
-	// Account and Region, where given, are the only ones that the installation may be used in.
+	// Account and Region, if set, are the only account and region that the installation may be used in.
 	Account string `json:"account,omitempty"`
 	Region  string `json:"region,omitempty"`
 	// Network is where the checks are sent from, unless a service names one of Networks.
 	Network  *Network            `json:"network,omitempty"`
 	Networks map[string]*Network `json:"networks,omitempty"`
 	Notify   *Notify             `json:"notify,omitempty"`
-	// IAMPrefixes shorten the stack's policies, where exact ARNs would pass IAM's quotas.
+	// IAMPrefixes shorten the stack's policies when exact ARNs would exceed IAM's quotas.
 	IAMPrefixes *IAMPrefixes `json:"iam_prefixes,omitempty"`
-	// HistoryDays is how long an ended release is kept. Zero means 90.
+	// HistoryDays is how many days an ended release is kept. Zero means 90.
 	HistoryDays int                `json:"history_days,omitempty"`
 	Services    map[string]Service `json:"services"`
 }
 
-// Notify says where people are told of releases. Events go to EventBridge in any case.
+// Notify says where notifications of releases are sent. Events go to EventBridge in any case.
 type Notify struct {
 	// SNSTopic is an ARN.
 	SNSTopic string `json:"sns_topic"`
 }
 
-// IAMPrefixes each end in *. In a policy, one takes the place of the configured names that it covers.
+// IAMPrefixes holds name prefixes that end in *. In an IAM policy, a prefix replaces the configured names that it covers.
 type IAMPrefixes struct {
 	// ECSServices are prefixes of CLUSTER/SERVICE.
 	ECSServices  []string `json:"ecs_services,omitempty"`
@@ -63,25 +63,25 @@ type Mode string
 // The modes of a service.
 const (
 	ModeDeploy Mode = "deploy"
-	// ModeObserve keeps the record, and only says what would deploy.
+	// ModeObserve keeps the record up to date, and only reports what would deploy.
 	ModeObserve Mode = "observe"
 )
 
-// Service is one thing that cutover deploys and records.
+// Service is an ECS service or an Auto Scaling group that cutover deploys and records.
 type Service struct {
 	// Name is the service's key under services.
 	Name string `json:"-"`
 	Mode Mode   `json:"mode"`
 	// RenamedFrom is the name that the service had in an earlier config.
 	RenamedFrom string `json:"renamed_from,omitempty"`
-	// ECS is the zero value where ASG is set.
+	// ECS is the zero value if ASG is set.
 	ECS ECS  `json:"ecs,omitzero"`
 	ASG *ASG `json:"asg,omitempty"`
-	// AMI is for an ASG what Images is for an ECS service.
+	// AMI selects what deploys to an Auto Scaling group, as Images does for an ECS service.
 	AMI *AMI `json:"ami,omitempty"`
-	// CodeDeploy is nil where ECS's own controller deploys the service.
+	// CodeDeploy is nil if the ECS deployment controller deploys the service.
 	CodeDeploy *CodeDeploy `json:"codedeploy,omitempty"`
-	// Roles may be passed to tasks: names, ARNs, or prefixes ending in *.
+	// Roles are the IAM roles that cutover may pass (iam:PassRole): names, ARNs, or prefixes ending in *.
 	Roles  []string `json:"roles,omitempty"`
 	Images []Image  `json:"images,omitempty"`
 	// Approval is empty for ApprovalNone.
@@ -90,24 +90,28 @@ type Service struct {
 	Freeze []Freeze `json:"freeze,omitempty"`
 	// EndBakeEarly stops keeping a release's old tasks once a newer release could start.
 	EndBakeEarly bool `json:"end_bake_early,omitempty"`
-	// Checks run against every new task. With none, the target group's health check does.
+	// Checks run against every new task. If there are none, the target group's health check runs instead.
 	Checks []Check `json:"checks,omitempty"`
-	// CheckTimeout is how long a task may fail its checks while it warms up. Zero leaves it to the service's grace period.
+	// CheckTimeout is how long a task may fail its checks while it warms up. If it is zero, the service's health check grace
+	// period decides.
 	CheckTimeout Duration `json:"check_timeout,omitempty"`
-	// CheckPasses is how many rounds in a row, a second apart, must pass on each task. Zero means several quick ones.
+	// CheckPasses is how many rounds of checks in a row, a second apart, must pass on each task. Zero means several quick
+	// rounds.
 	CheckPasses int `json:"check_passes,omitempty"`
-	// Network is a key of the config's Networks, or is empty for its Network.
+	// Network is a key of Config.Networks. If it is empty, the service uses Config.Network.
 	Network string `json:"network,omitempty"`
-	// CheckVia is empty to go by the network: straight to the tasks with one, else through the test listener.
+	// CheckVia is the route that checks take. If it is empty, they go straight to the tasks when the service has a network, and
+	// otherwise through the test listener.
 	CheckVia CheckVia  `json:"check_via,omitempty"`
 	CheckTLS *CheckTLS `json:"check_tls,omitempty"`
-	// Secrets are what checks may use as ${secret.NAME}.
+	// Secrets are the secrets that checks may use as ${secret.NAME}.
 	Secrets map[string]Secret `json:"secrets,omitempty"`
-	// CapacityWait is how long new tasks may find no room. Zero lets cutover choose by the service's capacity.
+	// CapacityWait is how long ECS may be unable to place new tasks. If it is zero, cutover chooses by the service's kind of
+	// capacity.
 	CapacityWait Duration `json:"capacity_wait,omitempty"`
 }
 
-// Approval says whether a person must let each release start.
+// Approval says whether a person must approve each release before it starts.
 type Approval string
 
 // The kinds of approval.
@@ -116,8 +120,8 @@ const (
 	ApprovalRequired Approval = "required"
 )
 
-// Freeze is a time at which no release starts. From and To are both a time of day (22:00), a time
-// of the week (fri 17:00) or a date (2026-12-24, or 2026-12-24 18:00). A day without a time counts whole.
+// Freeze is a window in which no release starts. From and To have the same form: a time of day (22:00), a time of the week (fri
+// 17:00) or a date (2026-12-24, or 2026-12-24 18:00). A day without a time means the whole day.
 type Freeze struct {
 	Name string `json:"name,omitempty"`
 	From string `json:"from"`
@@ -137,7 +141,7 @@ type ECS struct {
 // ASG names an Auto Scaling group.
 type ASG struct {
 	Name string `json:"name"`
-	// Port is where checks reach an instance. Zero means its target group's.
+	// Port is the instance port that checks go to. Zero means the target group's port.
 	Port int `json:"port,omitempty"`
 	// Protected is empty for HoldForProtected.
 	Protected Protected `json:"protected,omitempty"`
@@ -146,18 +150,19 @@ type ASG struct {
 // Protected is what a release does about instances that are protected from scale-in.
 type Protected string
 
-// A release starts only once none is protected, or has its refresh wait for each, or replaces them regardless.
+// With hold, a release starts only once no instance is protected. With wait, the instance refresh waits for each protected
+// instance. With replace, it replaces them regardless.
 const (
 	HoldForProtected Protected = "hold"
 	WaitForProtected Protected = "wait"
 	ReplaceProtected Protected = "replace"
 )
 
-// AMI says which AMIs deploy: the newest of those that match in every way.
+// AMI selects the AMI that deploys: the newest AMI that matches the name, the owners and the tags.
 type AMI struct {
 	// Name is a pattern, in which * stands for any text and ? for one character.
 	Name string `json:"name"`
-	// Owners holds accounts, self or amazon.
+	// Owners holds account IDs, "self" or "amazon".
 	Owners []string          `json:"owners"`
 	Tags   map[string]string `json:"tags,omitempty"`
 }
@@ -173,16 +178,16 @@ type Image struct {
 	Repository Repository `json:"repository"`
 	// Tag deploys each time that it moves.
 	Tag string `json:"tag,omitempty"`
-	// Semver is a range of versions, of which the highest deploys. Prereleases lets those such as 1.4.0-rc.1 in.
+	// Semver is a range of versions, of which the highest deploys. Prereleases includes versions such as 1.4.0-rc.1.
 	Semver      string `json:"semver,omitempty"`
 	Prereleases bool   `json:"prereleases,omitempty"`
-	// Pattern is a regular expression for tags, of which the last by Order deploys.
+	// Pattern is a regular expression for tags. The matching tag that Order ranks highest deploys.
 	Pattern string `json:"pattern,omitempty"`
 	// Order is empty for OrderPush.
 	Order TagOrder `json:"order,omitempty"`
 	// Ignore holds tags that never deploy, in which * stands for any text.
 	Ignore []string `json:"ignore,omitempty"`
-	// Containers get the image. Left out, every container that uses the repository does.
+	// Containers names the containers that get the image. The default is every container that uses the repository.
 	Containers []string `json:"containers,omitempty"`
 }
 
@@ -190,24 +195,25 @@ type Image struct {
 type TagOrder string
 
 const (
-	// OrderPush goes by the digest's first push, and ties by tag. ECR keeps no time for a re-tag.
+	// OrderPush ranks by the time of the digest's first push, because ECR has no time for a re-tag. The tag breaks ties.
 	OrderPush TagOrder = "push"
-	// OrderNumber goes by the numbers that the pattern's groups capture, in order.
+	// OrderNumber ranks by the numbers that the pattern's groups capture, from left to right.
 	OrderNumber TagOrder = "number"
 )
 
 // Repository is an ECR repository, written as a name, an ARN or a URI.
 type Repository struct {
 	Name string
-	// Account and Region are empty where only a name was written: they are the installation's.
+	// Account and Region are empty if the config gives only a name. The repository is then in the installation's account and
+	// region.
 	Account, Region string
 }
 
 // Statuses is a set of HTTP status codes.
 type Statuses []StatusRange
 
-// StatusRange includes both of its ends.
+// StatusRange is a range of HTTP status codes that includes both of its ends.
 type StatusRange struct{ From, To int }
 
-// Duration is written as 90s or 2m.
+// Duration is a time.Duration that a config writes as 90s or 2m.
 type Duration time.Duration

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// String writes the duration as a config may: 2m, 1m30s.
+// String formats the duration as a config would write it: 2m, 1m30s.
 func (d Duration) String() string {
 	text := time.Duration(d).String()
 	if strings.HasSuffix(text, "m0s") {
@@ -39,7 +39,7 @@ func (d *Duration) read(text, withUnits, examples string) error {
 // Latency is a duration on the scale of one response, written as 500ms or 2s.
 type Latency Duration
 
-// String writes the latency as a config may.
+// String formats the latency as a config would write it.
 func (l Latency) String() string { return Duration(l).String() }
 
 // MarshalText writes what String returns.

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// maxProblems is as many as anyone mends in one go.
+// maxProblems limits the problems that an Error lists. Nobody fixes more than this at once.
 const maxProblems = 100
 
 // Error lists what is wrong with a config file.
@@ -13,17 +13,17 @@ type Error struct {
 	File string
 	// Problems are in the file's order. There is at least one, and at most 100.
 	Problems []Problem
-	// Omitted counts those that come after them.
+	// Omitted counts the further problems that are not listed.
 	Omitted int
 }
 
-// Problem is one thing to mend. Line and Column count from 1.
+// Problem is one mistake in a config file. Line and Column count from 1.
 type Problem struct {
 	Line, Column int
 	Message      string
 }
 
-// Error gives each problem a line: file:line:column: message.
+// Error returns one line for each problem, in the form file:line:column: message.
 func (e *Error) Error() string {
 	lines := make([]string, len(e.Problems))
 	for i, p := range e.Problems {

@@ -9,7 +9,7 @@ import (
 	"github.com/cutover/cutover/internal/config"
 )
 
-// withGate returns the sample with one more line in api, as line 28.
+// withGate returns the sample with the given line as line 28, in the service api.
 func withGate(t *testing.T, line string) string { return sample(t, "check_timeout: 90s", line) }
 
 func TestGatesAreReadAndOverrideTheDefaults(t *testing.T) {

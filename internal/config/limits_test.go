@@ -13,7 +13,7 @@ import (
 
 const twoMB = 2 << 20
 
-// repeat formats each number below count.
+// repeat formats each number from 0 to count-1, and joins the results.
 func repeat(count int, format string) string {
 	var text strings.Builder
 	for i := range count {
@@ -22,7 +22,7 @@ func repeat(count int, format string) string {
 	return text.String()
 }
 
-// fleet is a config whose services share their checks.
+// fleet returns a config with that many services, which all take the checks from defaults.
 func fleet(services int, checks string) string {
 	return "defaults:\n  ecs: {cluster: shop}\n  checks:\n" + checks + "services:\n" + repeat(services,
 		"  s%[1]d:\n    codedeploy: {application: shop, deployment_group: g%[1]d}\n    images: [{repository: shop/s%[1]d, tag: latest}]\n")
@@ -30,7 +30,7 @@ func fleet(services int, checks string) string {
 
 func checks(count int) string { return repeat(count, "  - {path: /check/%d, status: 200}\n") }
 
-func TestTheLargestFleetLoads(t *testing.T) {
+func TestTheMostServicesAndChecksLoad(t *testing.T) {
 	cfg := parse(t, fleet(500, checks(100)))
 	if len(cfg.Services) != 500 || len(cfg.Services["s499"].Checks) != 100 {
 		t.Errorf("got %d services, the last with %d checks", len(cfg.Services), len(cfg.Services["s499"].Checks))

@@ -37,9 +37,8 @@ func Load(path string) (*Config, error) {
 	return Parse(path, data)
 }
 
-// Parse reads a config from YAML or JSON and fills in its defaults. Any error is an *Error that names filename.
-//
-// What json.Marshal makes of the result parses back to an equal Config. Indented, it could pass the size limit.
+// Parse reads a config from YAML or JSON and fills in its defaults. Any error is an *Error that names filename. The result
+// survives a round trip through json.Marshal and Parse. Indented JSON could exceed the size limit.
 func Parse(filename string, data []byte) (*Config, error) {
 	l := loader{Document: yamlfile.Read(data, yamlfile.Limits{Bytes: maxBytes, Advice: limits})}
 	cfg := l.load()
@@ -55,7 +54,7 @@ func Parse(filename string, data []byte) (*Config, error) {
 	return nil, err
 }
 
-// file is a Config as it is written. Its services are decoded one by one, each laid over the defaults.
+// file is a Config as it is written. Its services are decoded one by one, each merged over the defaults.
 type file struct {
 	Format int `json:"format"`
 	Config
@@ -66,15 +65,16 @@ type file struct {
 // loader decodes and validates one file.
 type loader struct {
 	*yamlfile.Document
-	// account is the top-level key alone. Rules that the shipped JSON must also pass cannot lean on ARNs, which it drops.
+	// account comes from the top-level key only, never from an ARN. MarshalValidated writes names in place of ARNs, and its
+	// output must pass the same rules.
 	account string
 	home    home
-	// network is whether the file tries to give a default one.
+	// network is set if the file has a top-level network key, even an invalid one.
 	network      bool
 	networkNames []string
 }
 
-// load's result counts only if no problem was reported.
+// load decodes and validates the file. Its result is valid only if no problem was reported.
 func (l *loader) load() *Config {
 	if l.Root == nil {
 		return nil
@@ -100,7 +100,7 @@ func (l *loader) load() *Config {
 	return &f.Config
 }
 
-// knownFormat comes first, since a newer format's keys would all be reported as mistakes.
+// knownFormat returns false for a newer format. It runs first, because that format's keys would all be reported as mistakes.
 func (l *loader) knownFormat() bool {
 	n := l.Root.Get("format")
 	if n == nil {
@@ -117,7 +117,8 @@ func (l *loader) knownFormat() bool {
 	return true
 }
 
-// withinLimits runs before any service is decoded, so that the defaults cannot multiply the work past the limits.
+// withinLimits runs before any service is decoded. Otherwise large defaults, decoded once for each service, could multiply
+// the work far beyond the limits.
 func (l *loader) withinLimits() bool {
 	services, defaults := l.Root.Get("services"), l.Root.Get("defaults")
 	ok := l.fewChecks(defaults)
@@ -149,7 +150,7 @@ func (l *loader) fewChecks(service *yamlfile.Node) bool {
 	return false
 }
 
-// shippable holds the JSON that the functions load to the limit that they will apply to it.
+// shippable checks that the JSON which the Lambda functions load is within the size limit that Load applies.
 func (l *loader) shippable(cfg *Config) {
 	data, err := cfg.MarshalValidated()
 	if err != nil {
@@ -165,7 +166,7 @@ func (l *loader) tooLarge() {
 
 func (l *loader) services(f *file) map[string]Service {
 	if f.Defaults != nil {
-		// Checked alone as well, as every service may override a wrong default.
+		// The defaults are also validated alone. Otherwise a wrong default that every service overrides would go unreported.
 		defaults := &Service{}
 		l.Decode("defaults", withoutOptOut(f.Defaults), defaults)
 		l.service(defaults)
@@ -183,7 +184,7 @@ func (l *loader) services(f *file) map[string]Service {
 		l.Reportf(&f.Services, `services must be a mapping from each service's name to its keys; write "services: {}" for none`)
 		return nil
 	}
-	// Unreadable defaults may hold whatever the services seem to lack.
+	// If the defaults could not be decoded, they may hold the keys that a service seems to lack.
 	defaultsRead := l.Missing(&f.Defaults) || f.Defaults != nil && f.Defaults.Kind == yamlfile.Mapping
 	services := make(map[string]Service, len(f.Services.Pairs))
 	owners := owners{services: map[ECS]string{}, groups: map[CodeDeploy]string{}, asgs: map[string]string{}}
@@ -211,8 +212,8 @@ func (l *loader) services(f *file) map[string]Service {
 	return services
 }
 
-// withoutOptOut drops "codedeploy: none", by which a service does without the one under defaults. An
-// empty value stays a mistake, as it is more likely a forgotten one.
+// withoutOptOut drops "codedeploy: none", with which a service opts out of the codedeploy key under defaults. An empty
+// value is still a mistake, because it is more likely to be a forgotten value.
 func withoutOptOut(service *yamlfile.Node) *yamlfile.Node {
 	const key = "codedeploy"
 	if n := service.Get(key); n == nil || n.Kind != yamlfile.Scalar || strings.TrimSpace(n.Text) != "none" {

@@ -47,7 +47,7 @@ var sampleConfig = &config.Config{
 	},
 }
 
-// sample returns the sample file with each old text replaced by the new one after it.
+// sample returns the sample file with edits applied. The edits are pairs of an old text and its replacement.
 func sample(t testing.TB, edits ...string) string {
 	t.Helper()
 	data, err := os.ReadFile(samplePath)
@@ -64,7 +64,8 @@ func sample(t testing.TB, edits ...string) string {
 	return text
 }
 
-// parse also holds every config that a test accepts to the round trip through JSON.
+// parse parses a config that must be valid. It also checks that the config survives a round trip through json.Marshal, and one
+// through MarshalValidated.
 func parse(t testing.TB, text string) *config.Config {
 	t.Helper()
 	cfg, err := config.Parse("cutover.yaml", []byte(text))
@@ -80,7 +81,7 @@ func parse(t testing.TB, text string) *config.Config {
 	}
 	trusted, err := load(t, shipped(t, cfg))
 	if diff := cmp.Diff(cfg, trusted); err != nil || diff != "" {
-		t.Fatalf("the config changes when it is shipped (-before +after):\n%s%v", diff, err)
+		t.Fatalf("the config changes through MarshalValidated (-before +after):\n%s%v", diff, err)
 	}
 	return cfg
 }

@@ -7,16 +7,16 @@ import (
 	"github.com/cutover/cutover/internal/config/yamlfile"
 )
 
-// nameRule says what one kind of name may hold. It is not a regexp, as compiling those would slow every cold start.
+// nameRule says what one kind of name may contain. It is not a regexp, because compiling regexps would slow every cold start.
 type nameRule struct {
 	what string
-	// marks are allowed beside ASCII letters and digits.
+	// marks holds the characters that are allowed besides ASCII letters and digits.
 	marks string
 	most  int
 }
 
 var (
-	installationName = nameRule{"name", "-", 24} // leaves room in CodeDeployHook_<name>-<Event>, of 64 characters
+	installationName = nameRule{"name", "-", 24} // CodeDeployHook_<name>-<Event> must fit in 64 characters.
 	serviceKey       = nameRule{"service name", "-_", 64}
 	clusterName      = nameRule{"cluster name", "-_", 255}
 	ecsServiceName   = nameRule{"ECS service name", "-_", 255}
@@ -52,14 +52,14 @@ func (r nameRule) refusal(name string) string {
 		quote(name), r.what, r.most, strings.Join(strings.Split(r.marks, ""), " "))
 }
 
-// madeOf reports whether text has at least one character, and only the given ones.
+// madeOf reports whether text is not empty and has only the given characters.
 func madeOf(text, characters string) bool {
 	return text != "" && strings.Trim(text, characters) == ""
 }
 
 func isAccount(text string) bool { return len(text) == 12 && madeOf(text, digits) }
 
-// isRegion goes by shape, so that a new region needs no new cutover.
+// isRegion checks only the form of the name, so that a new AWS region needs no new version of cutover.
 func isRegion(text string) bool {
 	parts := strings.Split(text, "-")
 	last := len(parts) - 1

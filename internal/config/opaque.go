@@ -1,13 +1,13 @@
 package config
 
-// Opaque is a Config as programs outside the module hold it. The file's keys are promised to them,
-// and the Go types behind those keys are not.
+// Opaque wraps a Config for programs outside this module. The file's keys are a stable interface, but the Go types behind them
+// are not.
 type Opaque struct{ config *Config }
 
-// ToOpaque returns a valid config's public form.
+// ToOpaque wraps a valid config.
 func ToOpaque(cfg *Config) *Opaque { return &Opaque{cfg} }
 
-// FromOpaque returns nil for one that Hide did not make.
+// FromOpaque returns the wrapped config, or nil if ToOpaque did not create the wrapper.
 func FromOpaque(opaque *Opaque) *Config {
 	if opaque == nil {
 		return nil

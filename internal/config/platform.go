@@ -5,10 +5,10 @@ import "slices"
 // Platform is the AWS service that deploys a service.
 type Platform string
 
-// The platforms.
+// These are the platforms that cutover supports.
 const (
 	PlatformCodeDeploy Platform = "codedeploy"
-	// PlatformECS is ECS's own controller, with rolling updates or its blue/green, canary and linear strategies.
+	// PlatformECS is the ECS deployment controller, with its rolling, blue/green, canary and linear strategies.
 	PlatformECS Platform = "ecs"
 	// PlatformASG replaces an Auto Scaling group's instances by an instance refresh.
 	PlatformASG Platform = "asg"
@@ -25,7 +25,7 @@ func (s Service) Platform() Platform {
 	return PlatformECS
 }
 
-// ServicesOn returns the services that any of the platforms deploys, in no order.
+// ServicesOn returns the services that any of the given platforms deploys, in no particular order.
 func (c *Config) ServicesOn(platforms ...Platform) []Service {
 	var services []Service
 	for _, service := range c.Services {

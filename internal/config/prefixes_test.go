@@ -9,7 +9,7 @@ import (
 	"github.com/cutover/cutover/internal/config"
 )
 
-func TestIAMPrefixesSurviveShipping(t *testing.T) {
+func TestIAMPrefixesSurviveAJSONRoundTrip(t *testing.T) {
 	cfg := parse(t, sample(t, "format: 1", `iam_prefixes: {ecs_services: [shop/*], deployment_groups: [shop-*], parameters: [/shop/*], families: []}`))
 	want := &config.IAMPrefixes{ECSServices: []string{"shop/*"}, DeploymentGroups: []string{"shop-*"}, Parameters: []string{"/shop/*"}}
 	shipped, err := json.Marshal(cfg)

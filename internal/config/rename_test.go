@@ -7,7 +7,7 @@ import (
 	"github.com/cutover/cutover/internal/config"
 )
 
-func TestOnlyOneServiceCanCarryOnFromAName(t *testing.T) {
+func TestOnlyOneServiceCanBeRenamedFromAName(t *testing.T) {
 	for text, want := range map[string]string{
 		"defaults: {ecs: {cluster: c}, renamed_from: old}\nservices: {a: {}}":                       "is about one service",
 		"defaults: {ecs: {cluster: c}}\nservices: {a: {renamed_from: b}, b: {}}":                    "b, which is still a service",

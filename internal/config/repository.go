@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// String returns the repository's name, or its ARN where it has an account and region.
+// String returns the repository's name, or its ARN if it has an account and a region.
 func (r Repository) String() string {
 	if r.Account == "" && r.Region == "" {
 		return r.Name
@@ -42,7 +42,7 @@ func (r *Repository) UnmarshalText(data []byte) error {
 	return nil
 }
 
-// locateRepository splits off the account and region. The name that it leaves is unchecked.
+// locateRepository splits a name, an ARN or a URI into account, region and name. It does not validate the name.
 func locateRepository(text string) (Repository, error) {
 	if isARN(text) {
 		a, err := parseARN(text, "ecr", "repository/", "NAME")
@@ -57,7 +57,8 @@ func locateRepository(text string) (Repository, error) {
 		}
 		return Repository{Name: strings.TrimSuffix(name, "/"), Account: account, Region: region}, nil
 	}
-	// A name may hold dots, as those of pull-through caches do, so only what is plainly a host is refused.
+	// A repository name may contain dots, as in a pull-through cache. So the first part is refused only if it is clearly a
+	// host.
 	foreign := hasPath && (strings.Contains(host, ":") || slices.Contains(
 		[]string{"public.ecr.aws", "docker.io", "index.docker.io", "ghcr.io", "quay.io", "gcr.io", "registry.gitlab.com"}, host))
 	if hasScheme || foreign || strings.Contains(host, ".dkr") || strings.Contains(host, ".amazonaws.") {

@@ -7,13 +7,13 @@ import (
 	"hash/crc32"
 )
 
-// seal opens a shipped config with the checksum of all that follows it. Parse passes over x- keys.
+// seal starts the output of MarshalValidated. It holds the checksum of all that follows. Parse ignores x- keys.
 const seal = `{"x-checksum":"%08x",`
 
 var sealSize = len(fmt.Sprintf(seal, 0))
 
-// MarshalValidated is a valid config as the functions get it. Validating takes most of a function's start, so
-// Load takes this form on trust for as long as it is unchanged, and validates it like any other file if not.
+// MarshalValidated returns a valid config as the JSON that the Lambda functions load. Validation would take most of a cold
+// start, so Load skips it while the checksum matches. If the JSON was edited, Load validates it like any other file.
 func (c *Config) MarshalValidated() ([]byte, error) {
 	data, err := json.Marshal(c)
 	if err != nil {
@@ -25,7 +25,7 @@ func (c *Config) MarshalValidated() ([]byte, error) {
 
 func sealOf(members []byte) []byte { return fmt.Appendf(nil, seal, crc32.ChecksumIEEE(members)) }
 
-// unship returns nil for anything but what Shipped wrote.
+// unship decodes the unchanged output of MarshalValidated. It returns nil for anything else.
 func unship(data []byte) *Config {
 	if len(data) < sealSize || !bytes.Equal(data[:sealSize], sealOf(data[sealSize:])) {
 		return nil
@@ -35,7 +35,7 @@ func unship(data []byte) *Config {
 		Config
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
-	// A newer stack's keys must not be dropped in silence.
+	// Keys that a newer version of cutover wrote must not be dropped silently.
 	decoder.DisallowUnknownFields()
 	if decoder.Decode(&shipped) != nil {
 		return nil

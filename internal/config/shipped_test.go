@@ -30,7 +30,7 @@ func load(t testing.TB, data []byte) (*config.Config, error) {
 	return config.Load(path)
 }
 
-func TestOnlyAnUnchangedShippedConfigSkipsValidation(t *testing.T) {
+func TestOnlyAConfigWithAMatchingChecksumSkipsValidation(t *testing.T) {
 	data := shipped(t, &config.Config{Name: "not a name", Services: map[string]config.Service{}})
 	if _, err := load(t, data); err != nil {
 		t.Errorf("it was validated: %v", err)
@@ -40,7 +40,7 @@ func TestOnlyAnUnchangedShippedConfigSkipsValidation(t *testing.T) {
 	}
 }
 
-func TestAShippedConfigThatIsEditedStillLoads(t *testing.T) {
+func TestAConfigWithAStaleChecksumStillLoads(t *testing.T) {
 	got, err := load(t, append(shipped(t, sampleConfig), '\n'))
 	if diff := cmp.Diff(sampleConfig, got); err != nil || diff != "" {
 		t.Error(err, diff)

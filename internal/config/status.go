@@ -15,7 +15,7 @@ func (s Statuses) Match(code int) bool {
 	return slices.ContainsFunc(s, func(r StatusRange) bool { return code >= r.From && code <= r.To })
 }
 
-// String writes the set as a config may: 200,301-308,4xx. The empty set is 2xx.
+// String formats the set as a config would write it: 200,301-308,4xx. The empty set is 2xx.
 func (s Statuses) String() string {
 	if len(s) == 0 {
 		return "2xx"
@@ -61,7 +61,7 @@ func (s *Statuses) UnmarshalText(data []byte) error {
 	return nil
 }
 
-// statusCode returns 0 for what is not one.
+// statusCode parses an HTTP status code. It returns 0 if the text is not a code from 100 to 599.
 func statusCode(text string) int {
 	text = strings.TrimSpace(text)
 	if code, err := strconv.Atoi(text); err == nil && len(text) == 3 && code >= 100 && code <= 599 {

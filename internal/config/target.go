@@ -6,8 +6,8 @@ import (
 	"github.com/cutover/cutover/internal/config/yamlfile"
 )
 
-// CheckTarget refuses an account or region other than the one that the config is bound to.
-// An empty argument is unknown, and passes.
+// CheckTarget returns an error if the config is bound to another account or region. An empty argument means unknown, and
+// passes.
 func (c *Config) CheckTarget(account, region string) error {
 	if c.Account != "" && account != "" && account != c.Account {
 		return fmt.Errorf("the config is for account %s, not %s; use that account's credentials, or another config", c.Account, account)
@@ -18,7 +18,8 @@ func (c *Config) CheckTarget(account, region string) error {
 	return nil
 }
 
-// home is where the installation is, by the first mention of each part: the top-level key, or else an ARN or URI.
+// home is where the installation is. Each part comes from its first mention in the file: the top-level key, or else an ARN
+// or a URI.
 type home struct{ account, region, partition mention }
 
 type mention struct {
@@ -26,7 +27,8 @@ type mention struct {
 	line  int
 }
 
-// atHome reports a field that puts the installation somewhere else than an earlier one did. Empty parts say nothing.
+// atHome reports a field whose account, region or partition differs from that of an earlier field. It ignores the
+// empty parts of a.
 func (l *loader) atHome(field any, a arn) { l.atHomeAt(l.Pos(field), a) }
 
 func (l *loader) atHomeAt(pos yamlfile.Pos, a arn) {

@@ -2,7 +2,7 @@ package config
 
 import "strings"
 
-// installation validates the top-level keys.
+// installation validates the top-level name, account, region and networks.
 func (l *loader) installation(f *file) {
 	if l.name(&f.Name, installationName) && (len(f.Name) < 3 || !madeOf(f.Name[:1], letters)) {
 		l.Reportf(&f.Name, "%s cannot name a stack and a table; start with a letter, and use at least 3 characters", quote(f.Name))
@@ -34,7 +34,7 @@ func (l *loader) region(region *string) {
 	}
 }
 
-// name reports whether the file gives the field, and gives it as the rule allows.
+// name reports a name that breaks the rule. It returns true if the field is present and valid.
 func (l *loader) name(field *string, rule nameRule) bool {
 	if !l.Has(field) {
 		return false

@@ -13,13 +13,14 @@ var (
 	amiName = nameRule{"AMI name pattern", "()[] ./-'@_*?", 128}
 )
 
-// The keys that mean nothing to the other kind of service.
+// These keys apply only to ECS services, or only to Auto Scaling groups.
 var (
 	ecsKeys = []string{"ecs", "codedeploy", "images", "check_via", "capacity_wait", "end_bake_early"}
 	asgKeys = []string{"asg", "ami"}
 )
 
-// defaultsFor leaves out the defaults that are for the other kind of service, so that one file can have both.
+// defaultsFor returns the defaults without the keys of the other kind of service, so that one file can have both ECS services
+// and Auto Scaling groups.
 func defaultsFor(service, defaults *yamlfile.Node) *yamlfile.Node {
 	others := asgKeys
 	switch {
@@ -65,7 +66,7 @@ func (l *loader) ami(a *AMI) {
 	}
 }
 
-// completeASG is complete for a service that has an asg key.
+// completeASG validates a service that has an asg key, after the defaults have been merged in.
 func (l *loader) completeASG(s *Service) {
 	for _, wrong := range []struct {
 		field  any
@@ -94,7 +95,7 @@ func (l *loader) completeASG(s *Service) {
 	}
 }
 
-// fillASG gives a service that has an asg key its own defaults.
+// fillASG fills in the built-in defaults of a service that has an asg key.
 func (l *loader) fillASG(s *Service) {
 	s.ECS = ECS{}
 	if l.Missing(&s.ASG.Name) {

@@ -27,7 +27,7 @@ func (l *loader) checkSettings(s *Service) {
 	}
 }
 
-// certificates never quotes the text, which could be a private key pasted by mistake.
+// certificates never quotes the text in a message, because it could be a private key that was pasted by mistake.
 func (l *loader) certificates(field *string) {
 	read := 0
 	for block, rest := pem.Decode([]byte(*field)); block != nil; block, rest = pem.Decode(rest) {
@@ -41,13 +41,13 @@ func (l *loader) certificates(field *string) {
 			return
 		}
 	}
-	// pem.Decode passes over a damaged block in silence.
+	// pem.Decode silently skips a damaged block.
 	if read == 0 || read != strings.Count(*field, "-----BEGIN") {
 		l.Reportf(field, `ca is not whole certificates in PEM; paste them, not a file's name, on the lines below "ca: |"`)
 	}
 }
 
-// checksCanRun holds a service's checks to its other keys, once the defaults are laid under them.
+// checksCanRun checks that a service's checks agree with its other keys, after the defaults have been merged in.
 func (l *loader) checksCanRun(s *Service) {
 	l.variablesAreSet(s)
 	if s.CheckVia == ViaTasks && !l.network && l.Missing(&s.Network) && s.ASG == nil {

@@ -67,7 +67,7 @@ func (l *loader) request(c *Check) {
 	}
 }
 
-// addressing validates the keys that an HTTP request and a gRPC call share.
+// addressing validates the port, host and headers, which an HTTP request and a gRPC call share.
 func (l *loader) addressing(c *Check) {
 	l.port(&c.Port, "port")
 	if host, ok := l.sample(&c.Host); ok && !isHost(host) {
@@ -98,7 +98,7 @@ func (l *loader) grpcCheck(c *Check) {
 	}
 }
 
-// onlyKeys reports each key of a check that its kind has no use for.
+// onlyKeys reports each key of a check that does not apply to its kind.
 func (l *loader) onlyKeys(c *Check, does string, allowed ...string) {
 	for _, p := range l.Entries(c) {
 		if slices.Contains(checkKeys, p.Key) && !slices.Contains(allowed, p.Key) {
@@ -107,7 +107,7 @@ func (l *loader) onlyKeys(c *Check, does string, allowed ...string) {
 	}
 }
 
-// checkKeys are those that only some kinds of check take.
+// checkKeys are the keys that only some kinds of check take.
 var checkKeys = []string{
 	"grpc", "tcp", "port", "method", "path", "host", "headers", "body", "follow_redirects",
 	"status", "headers_contain", "body_contains", "body_matches", "json", "max_latency", "capture",
@@ -122,7 +122,7 @@ func readsBody(c *Check) bool {
 	return c.BodyContains != "" || c.BodyMatches != "" || len(c.JSON) > 0
 }
 
-// path validates a path by its sample.
+// path validates a request path. path is the field's text with placeholders for its variables.
 func (l *loader) path(field *string, path string) {
 	u, err := url.Parse(path)
 	switch {
@@ -179,7 +179,8 @@ func (l *loader) lambdaCheck(c *Check) {
 	}
 }
 
-// resourceName returns a name as it is, or the name in an ARN. The account is free, but the hook calls only its own region.
+// resourceName returns a name unchanged, or the name in an ARN. The ARN may be in any account, but must be in the
+// installation's region, because the hook calls no other.
 func (l *loader) resourceName(pos yamlfile.Pos, text, service, prefix string) (name string, ok bool) {
 	if !isARN(text) {
 		return text, true

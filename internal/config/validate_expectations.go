@@ -12,7 +12,7 @@ import (
 	"github.com/cutover/cutover/internal/config/yamlfile"
 )
 
-// expectations validates what a response or a function's reply is held to.
+// expectations validates the keys that say what a response or a Lambda function's reply must be.
 func (l *loader) expectations(c *Check) {
 	if l.Has(&c.Status) && len(c.Status) == 0 {
 		l.Reportf(&c.Status, "status lists no code; add one, or remove the key to accept any 2xx")
@@ -54,7 +54,7 @@ func (l *loader) jsonCheck(j *JSONCheck) {
 	}
 }
 
-// bound returns a limit that is known before the check runs.
+// bound validates at_least or at_most. known is false if the field is absent or invalid, or depends on a variable.
 func (l *loader) bound(field *string) (limit float64, known bool) {
 	text, ok := l.sample(field)
 	if !ok {
@@ -69,7 +69,7 @@ func (l *loader) bound(field *string) (limit float64, known bool) {
 }
 
 func (l *loader) regex(pos yamlfile.Pos, pattern string) {
-	// Compiling would find no more mistakes, and writes out every repeat.
+	// Parsing is enough. Compiling would find no more mistakes, and would expand every repetition.
 	if _, err := syntax.Parse(pattern, syntax.Perl); err != nil {
 		l.ReportAt(pos, "this is not a regular expression in Go's syntax: %s", quote(strings.TrimPrefix(err.Error(), "error parsing regexp: ")))
 	}
@@ -86,7 +86,7 @@ func (l *loader) jsonPath(pos yamlfile.Pos, path string) {
 	}
 }
 
-// constant refuses a variable where none is filled in.
+// constant reports a variable in a text whose variables are never filled in. It returns true if there is none.
 func (l *loader) constant(pos yamlfile.Pos, text string) bool {
 	refs, _ := vars.Refs(text)
 	if len(refs) > 0 {
@@ -118,7 +118,8 @@ func (l *loader) captures(c *Check) {
 	}
 }
 
-// onlyOne returns which of the keys a map's entry gives, if it gives one soundly. It may have the others besides.
+// onlyOne reports a map entry that does not have exactly one of the keys. It returns that key, if its value is a scalar.
+// The entry may also have the keys in others.
 func (l *loader) onlyOne(entry yamlfile.Pair, keys []string, others ...string) (key string, pos yamlfile.Pos) {
 	given, unknown := 0, len(entry.Value.Pairs)
 	for _, other := range others {
@@ -134,7 +135,7 @@ func (l *loader) onlyOne(entry yamlfile.Pair, keys []string, others ...string) (
 			}
 		}
 	}
-	// An unknown key has been reported, and may be the missing one misspelt.
+	// An unknown key has already been reported, and may be a misspelling of the missing key.
 	if given > 1 || given == 0 && unknown == 0 && entry.Value.Kind == yamlfile.Mapping {
 		l.ReportAt(entry.Pos, "%s needs exactly one of %s", quote(entry.Key), strings.Join(keys, ", "))
 		return "", pos

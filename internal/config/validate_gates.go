@@ -55,7 +55,7 @@ func (l *loader) freeze(f *Freeze) {
 	for _, p := range wrong.Problems {
 		switch field := fields[p.Key]; {
 		case l.Missing(field):
-			// The key is part of the format so that several can be reported at one position.
+			// The key is part of the format string, because ReportAt keeps only one problem for each position and format.
 			l.Reportf(f, "in this freeze, "+string(p.Key)+"%s", strings.TrimPrefix(p.Message, string(p.Key)))
 		case l.Has(field):
 			l.Reportf(field, "%s", p.Message)

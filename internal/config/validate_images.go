@@ -18,7 +18,7 @@ func (l *loader) image(image *Image) {
 	if l.Missing(&image.Repository) {
 		l.Reportf(image, `this image lacks "repository"; add the ECR repository's name, ARN or URI`)
 	}
-	// The account is free: tasks may pull from another's registry.
+	// Any account is allowed, because tasks may pull from another account's registry.
 	if region := image.Repository.Region; region != "" {
 		l.atHome(&image.Repository, arn{partition: partitionOf(region), region: region})
 	}
@@ -43,7 +43,7 @@ func (l *loader) tag(tag *string) {
 	}
 }
 
-// disjoint refuses two images of one repository that could land in the same container.
+// disjoint reports two images of one repository that could deploy to the same container.
 func (l *loader) disjoint(images []Image) {
 	bare := map[string]bool{}
 	for _, image := range images {
@@ -59,7 +59,7 @@ func (l *loader) disjoint(images []Image) {
 		if !l.Has(&image.Repository) || !l.Missing(&image.Containers) && len(image.Containers) == 0 {
 			continue
 		}
-		// With no account in the config, a bare name may be in any.
+		// If the config names no account, a bare repository name could be in any account.
 		key := Repository{Name: image.Repository.Name}
 		if account := image.Repository.Account; account != l.account && (l.account != "" || !bare[key.Name]) {
 			key.Account = account

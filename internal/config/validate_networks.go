@@ -8,7 +8,7 @@ import (
 	"github.com/cutover/cutover/internal/config/yamlfile"
 )
 
-// networkName leaves room in <name>-probe-<network>-daily, of 64 characters.
+// networkName is short enough that <name>-probe-<network>-daily fits in 64 characters.
 var networkName = nameRule{"network name", "-_", 24}
 
 // MaxNetworks keeps the stack within CloudFormation's quota of resources.
@@ -48,7 +48,7 @@ func (l *loader) serviceNetwork(name *string) {
 
 func (l *loader) networkIDs(network *Network, ids *[]string, key, prefix string) {
 	if l.Missing(ids) || l.Has(ids) && len(*ids) == 0 {
-		// The key is part of the format so that both lists can be reported at one position.
+		// The key is part of the format string, because ReportAt keeps only one problem for each position and format.
 		l.Reportf(network, "network needs at least one id under %q; add \""+key+": [%s...]\"", key, prefix)
 	}
 	seen := map[string]bool{}

@@ -22,7 +22,7 @@ func (l *loader) notify(n *Notify) {
 	case strings.Contains(*topic, "${"):
 		l.Reportf(topic, "%s", topicName.refusal(*topic))
 	case err != nil || !isARN(*topic):
-		// parseARN's own advice offers a bare name, which will not do here.
+		// parseARN's own error suggests a bare name, which is not valid for a topic.
 		partition, region := "aws", "REGION"
 		if parts := strings.Split(*topic, ":"); len(parts) > 3 && isRegion(parts[3]) {
 			partition, region = partitionOf(parts[3]), parts[3]
@@ -35,7 +35,7 @@ func (l *loader) notify(n *Notify) {
 	case !topicName.allows(a.resource):
 		l.Reportf(topic, "%s", topicName.refusal(a.resource))
 	default:
-		// The account and region are free: one topic may serve several installations.
+		// Any account and region are allowed, because one topic may serve several installations.
 		l.atHome(topic, arn{partition: a.partition})
 	}
 }

@@ -28,7 +28,7 @@ func (l *loader) policy(image *Image) {
 	if len(given) == 0 {
 		l.Reportf(image, `this image lacks "tag", "semver" or "pattern"; add one to say which pushes deploy, such as "tag: latest"`)
 	}
-	// Until the image has one policy, there is no telling which keys are out of place.
+	// Unless the image has exactly one policy, it is not clear which keys are out of place.
 	onlyWith := func(field any, key string, policies ...string) {
 		if l.Has(field) && len(given) == 1 && !slices.Contains(policies, given[0]) {
 			l.Rejectf(field, "%s applies only to %s, and this image goes by %s; remove it", key, strings.Join(policies, " or "), given[0])
@@ -93,11 +93,12 @@ func (l *loader) ignore(entries []string) {
 	}
 }
 
-// explainBareRanges replaces the problems on a line such as semver: >=1.4 <2 with their cause: to YAML, the > starts a
-// block of text.
+// explainBareRanges replaces the problems on a line such as semver: >=1.4 <2 with their cause: YAML reads the > as the start of
+// a block scalar.
 func explainBareRanges(data []byte, problems []yamlfile.Problem) []yamlfile.Problem {
 	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), "\n")
-	// All of a JSON file's problems may be on one long line, which must not be searched for each.
+	// All of a JSON file's problems may be on one long line. Clearing the other lines first avoids searching it once for each
+	// problem.
 	for i, line := range lines {
 		if !strings.Contains(line, "semver: ") {
 			lines[i] = ""

@@ -30,7 +30,7 @@ func (l *loader) prefixes(list *[]string, rule nameRule, example string) {
 			l.Reportf(field, "%s", rule.refusal(stem))
 		}
 	}
-	// The shipped JSON leaves an empty list out, and must load to an equal Config.
+	// MarshalValidated omits an empty list, and its output must load to an equal Config.
 	if len(*list) == 0 {
 		*list = nil
 	}

@@ -7,7 +7,7 @@ func (l *loader) ecs(e *ECS) {
 	l.unwrap(&e.Cluster, "ecs", "cluster/", "NAME")
 	clusterOK := l.name(&e.Cluster, clusterName)
 
-	// An older service ARN has no cluster.
+	// A service ARN in the old, short format has no cluster.
 	if l.unwrap(&e.Service, "ecs", "service/", "CLUSTER/NAME") && strings.Contains(e.Service, "/") {
 		l.splitParent(&e.Service, &e.Cluster, clusterOK, "cluster", clusterName)
 	}
@@ -35,7 +35,7 @@ func (l *loader) codeDeploy(cd *CodeDeploy) {
 	l.name(&cd.DeploymentGroup, groupName)
 }
 
-// unwrap replaces an ARN with what follows its resource prefix, and reports whether it did.
+// unwrap replaces an ARN with the text after its resource prefix, and reports whether it did.
 func (l *loader) unwrap(field *string, service, prefix, rest string) bool {
 	if !l.Has(field) || !isARN(*field) {
 		return false
@@ -50,7 +50,8 @@ func (l *loader) unwrap(field *string, service, prefix, rest string) bool {
 	return true
 }
 
-// splitParent takes the PARENT/ off a name from an ARN. It must agree with the sibling key, or stands in for it.
+// splitParent removes PARENT/ from a name that came from an ARN. The parent, a cluster or an application, must agree with its
+// own key. If that key is missing, the ARN supplies it.
 func (l *loader) splitParent(field, parent *string, parentOK bool, key string, rule nameRule) {
 	var named string
 	named, *field, _ = strings.Cut(*field, "/")
@@ -66,7 +67,8 @@ func (l *loader) splitParent(field, parent *string, parentOK bool, key string, r
 	}
 }
 
-// role validates a name, an ARN or a prefix of either. It stays as written, since IAM needs the role's path.
+// role validates a role's name, its ARN, or a prefix of either. The value stays as written, because IAM needs the
+// role's path.
 func (l *loader) role(field *string) {
 	if !l.Has(field) {
 		return

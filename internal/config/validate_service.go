@@ -14,8 +14,8 @@ const (
 	maxCapacityWait = Duration(55 * time.Minute)
 )
 
-// service validates the keys that a service or the defaults give. Its messages do not name the service, since the
-// value may be shared.
+// service validates the keys of a service, or of the defaults. Its messages do not name the service, because several
+// services may share a value.
 func (l *loader) service(s *Service) {
 	oneOf(l, &s.Mode, "mode", string(ModeDeploy), string(ModeObserve))
 	l.ecs(&s.ECS)
@@ -47,7 +47,8 @@ func (l *loader) service(s *Service) {
 	}
 }
 
-// complete reports the keys that neither a service nor the defaults give.
+// complete validates a service after the defaults have been merged in. It reports required keys that neither gives, and
+// keys of the other kind of service.
 func (l *loader) complete(s *Service) {
 	if !l.Missing(&s.ASG) {
 		l.completeASG(s)
@@ -71,19 +72,20 @@ func (l *loader) complete(s *Service) {
 	}
 }
 
-// lacks reports whether parent is neither given nor to be had from child's ARN, once that is mended.
+// lacks reports whether the parent key is missing and the child's ARN cannot supply it. A child that is still an ARN is
+// invalid, and may supply the parent once it is fixed.
 func (l *loader) lacks(parent, child *string) bool {
 	return l.Missing(parent) && *parent == "" && !isARN(*child)
 }
 
-// owners holds the name of the service that has each ECS service and deployment group.
+// owners maps each ECS service, deployment group and Auto Scaling group to the name of the service that uses it.
 type owners struct {
 	services map[ECS]string
 	groups   map[CodeDeploy]string
 	asgs     map[string]string
 }
 
-// unshared refuses two services that would undo each other's deployments.
+// unshared reports two services that name the same AWS resource. They would undo each other's deployments.
 func (l *loader) unshared(s *Service, o owners) {
 	if s.ASG != nil {
 		if first, taken := o.asgs[s.ASG.Name]; taken {
@@ -110,7 +112,7 @@ func (l *loader) unshared(s *Service, o owners) {
 	}
 }
 
-// sharedAt is where a name is written: in its own key, or else as the service's.
+// sharedAt returns the position of a name's own key, or the position of the service if the name is a default.
 func (l *loader) sharedAt(name *string, s *Service) yamlfile.Pos {
 	if l.Missing(name) {
 		return l.Pos(s)
@@ -131,7 +133,7 @@ func oneOf[T ~string](l *loader, field *T, key string, words ...string) {
 	}
 }
 
-// renamedFrom sees that no two services could claim one history.
+// renamedFrom ensures that no two services could take over the same history.
 func (l *loader) renamedFrom(s *Service, all *yamlfile.Node, earlier map[string]Service) {
 	if !l.Has(&s.RenamedFrom) || !l.name(&s.RenamedFrom, serviceKey) {
 		return

@@ -9,7 +9,7 @@ import (
 	"github.com/cutover/cutover/internal/config/yamlfile"
 )
 
-// sample validates a field's variables, and returns its text with a stand-in for each.
+// sample validates a field's variables, and returns its text with a placeholder for each variable.
 func (l *loader) sample(field *string) (text string, ok bool) {
 	if !l.Has(field) {
 		return "", false
@@ -18,7 +18,7 @@ func (l *loader) sample(field *string) (text string, ok bool) {
 }
 
 func (l *loader) sampleAt(pos yamlfile.Pos, written string) (text string, ok bool) {
-	// A digit is at home in a path, a host, a pattern and a number.
+	// A digit is valid in a path, a host, a regular expression and a number.
 	text, err := vars.Fill(written, func(vars.Ref, string) (string, error) { return "1", nil })
 	if err != nil {
 		l.ReportAt(pos, "%v", err)
@@ -93,7 +93,8 @@ func nearestOr[T any](name string, m map[string]T, advice string) string {
 func (l *loader) secrets(s *Service) {
 	folded := map[string]string{}
 	for _, p := range l.Entries(&s.Secrets) {
-		// A rehearsal reads each from an environment variable, which is named in this form.
+		// cutover check reads each secret from an environment variable whose name has this form, so two names must not collide
+		// in it.
 		fold := strings.ToUpper(strings.ReplaceAll(p.Key, "-", "_"))
 		if !variableName.allows(p.Key) {
 			l.ReportAt(p.Pos, "%s", variableName.refusal(p.Key))

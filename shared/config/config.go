@@ -3,7 +3,7 @@ package config
 
 import "github.com/cutover/cutover/internal/config"
 
-// Config is a valid cutover.yaml. The file's keys are the contract, so it has no fields or methods.
+// Config is a valid cutover.yaml. Only the file's keys are a stable interface, so Config exports no fields or methods.
 type Config = config.Opaque
 
 // Load reads the file at path, as Parse does.

@@ -3,7 +3,7 @@ package event
 
 import "time"
 
-// The envelope's source and detail-type, for rules to match.
+// Source and DetailType are the event's source and detail-type, which EventBridge rules can match.
 const (
 	Source     = "cutover"
 	DetailType = "Release State Change"
@@ -15,19 +15,19 @@ const Format = 1
 // State is what has happened to a release. Readers must tolerate values that they don't know.
 type State string
 
-// The states.
+// These are the states that an event can report.
 const (
 	AwaitingApproval State = "awaiting_approval"
 	Started          State = "started"
 	Succeeded        State = "succeeded"
 	Failed           State = "failed"
-	// RolledBack follows Failed once the old tasks have the traffic again, and ends a person's rollback.
+	// RolledBack follows Failed once the old tasks have the traffic again. It is also the last state of a manual rollback.
 	RolledBack State = "rolled_back"
-	// Stuck says that a release will not get on without a person.
+	// Stuck means that a release cannot continue until a person acts.
 	Stuck State = "stuck"
 )
 
-// Release is an event's detail. What doesn't apply is empty, never missing.
+// Release is an event's detail. A field that does not apply is empty, never missing.
 type Release struct {
 	Format int `json:"format"`
 	// ID is the same in each copy of an event that is sent more than once.
@@ -37,21 +37,22 @@ type Release struct {
 	Service      string    `json:"service"`
 	State        State     `json:"state"`
 
-	// Release is zero for one that has not started.
+	// Release is the release's number, or zero if the release has not started.
 	Release int `json:"release"`
 	// Kind is push, template, deploy or rollback.
 	Kind   string  `json:"kind"`
 	Images []Image `json:"images"`
-	// Template is the task definition or launch template version that is copied, as name:number, where that isn't the live one.
+	// Template is the task definition or launch template version that the release copies, as name:number. It is empty if the
+	// release copies the live version.
 	Template string `json:"template"`
-	// By is who the person behind a deploy or a rollback says they are, and Note why they did it.
+	// By is the name that the person behind a manual deploy or rollback gave, which is not verified. Note is their reason.
 	By        string `json:"by"`
 	Note      string `json:"note"`
 	Emergency bool   `json:"emergency"`
 
 	DeploymentID string `json:"deployment_id"`
 	ConsoleURL   string `json:"console_url"`
-	// Code is a stable reason code, Reason says it in words, and Next is what a person can do.
+	// Code is a stable reason code, Reason explains it in words, and Next says what a person can do.
 	Code   string `json:"code"`
 	Reason string `json:"reason"`
 	Next   string `json:"next"`

@@ -1,5 +1,5 @@
-// Package record is the format of the item that says what is live for a service. Terraform reads
-// it; only cutover writes it.
+// Package record is the format of the DynamoDB item that says what is live for a service. Terraform reads the item, and only
+// cutover writes it.
 package record
 
 import (
@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// The record's place in the table: the partition key holds the service's name, the sort key Entry.
+// These constants locate the record in the table. The partition key holds the service's name, and the sort key holds Entry.
 const (
 	PartitionKey = "service"
 	SortKey      = "entry"
@@ -17,35 +17,35 @@ const (
 // Format is the version of the attributes below.
 const Format = 1
 
-// Status says where a service stands. Readers must tolerate values that they don't know.
+// Status is the state of a service's deployments and routes. Readers must tolerate values that they don't know.
 type Status string
 
-// The statuses.
+// These are the statuses that a record can have.
 const (
-	// Absent: the service is not created yet, or destroyed.
+	// Absent means that the service has not been created yet, or has been destroyed.
 	Absent Status = "absent"
-	// Steady: no deployment runs, and the routes lead to the service's tasks.
+	// Steady means that no deployment is running, and the routes lead to the service's tasks.
 	Steady Status = "steady"
-	// Deploying: a deployment runs and has not moved all the traffic.
+	// Deploying means that a deployment is running and has not moved all the traffic.
 	Deploying Status = "deploying"
-	// Baking: a deployment has moved all the traffic and still keeps the old tasks.
+	// Baking means that a deployment has moved all the traffic and still keeps the old tasks.
 	Baking Status = "baking"
-	// Mismatch: no deployment runs, yet the routes disagree with the service or each other.
+	// Mismatch means that no deployment is running, but the routes disagree with the service or with each other.
 	Mismatch Status = "mismatch"
-	// Incomplete: the service exists but its deployment group doesn't, so its listeners are unknown.
-	// The forwards name the service's own target group. An Auto Scaling group is so while it has no launch template,
-	// or its version is deleted.
+	// Incomplete means that the service exists but its deployment group doesn't, so its listeners are unknown. The forward
+	// actions then name the service's own target group. An Auto Scaling group is incomplete while it has no launch template, or
+	// its launch template version is deleted.
 	Incomplete Status = "incomplete"
 )
 
-// Record is what is live now. What doesn't apply is empty, never missing. The AWS SDK's
-// attributevalue.UnmarshalMap reads the item into it.
+// Record says what is live now. A field that does not apply is empty, never missing. The AWS SDK's attributevalue.UnmarshalMap
+// reads the item into a Record.
 type Record struct {
 	Service string `json:"service" dynamodbav:"service"`
 	Format  int    `json:"format" dynamodbav:"format"`
 	Status  Status `json:"status" dynamodbav:"status"`
 
-	// The active group has the greater production weight; a tie goes to the service's group.
+	// The active target group has the greater production weight. In a tie, it is the service's own target group.
 	ActiveTargetGroupARN  string `json:"active_target_group_arn" dynamodbav:"active_target_group_arn"`
 	ActiveTargetGroupName string `json:"active_target_group_name" dynamodbav:"active_target_group_name"`
 	IdleTargetGroupARN    string `json:"idle_target_group_arn" dynamodbav:"idle_target_group_arn"`
@@ -54,25 +54,25 @@ type Record struct {
 	ProductionForward string `json:"production_forward" dynamodbav:"production_forward"`
 	TestForward       string `json:"test_forward" dynamodbav:"test_forward"`
 
-	// ServiceTargetGroupARN and TaskDefinitionARN are what DescribeServices reports. They may trail
-	// the traffic.
+	// ServiceTargetGroupARN and TaskDefinitionARN are what DescribeServices reports. They may change later than the traffic
+	// moves.
 	ServiceTargetGroupARN string `json:"service_target_group_arn" dynamodbav:"service_target_group_arn"`
 	TaskDefinitionARN     string `json:"task_definition_arn" dynamodbav:"task_definition_arn"`
-	// TasksTargetGroupARN is where the traffic belongs while no deployment runs. Under ECS's own blue/green,
-	// the service's settings need not say.
+	// TasksTargetGroupARN is the target group that should get the traffic while no deployment is running. Under ECS's own
+	// blue/green deployments, the service's settings may name the other group.
 	TasksTargetGroupARN string `json:"tasks_target_group_arn" dynamodbav:"tasks_target_group_arn"`
 
-	// LaunchTemplateVersion is the number of the version that an Auto Scaling group launches, and ImageID
-	// its AMI. TemplateImageID is that of the template's latest version, which Terraform compares its
-	// code with. It may be one that is being tried, or has failed.
+	// LaunchTemplateVersion is the number of the version that an Auto Scaling group launches, and ImageID is that version's
+	// AMI. TemplateImageID is the AMI of the launch template's latest version, which Terraform compares its code with. That AMI
+	// may still be deploying, or may have failed.
 	LaunchTemplateVersion string `json:"launch_template_version" dynamodbav:"launch_template_version"`
 	ImageID               string `json:"image_id" dynamodbav:"image_id"`
 	TemplateImageID       string `json:"template_image_id" dynamodbav:"template_image_id"`
 
-	// Images maps container name to image, for the tasks behind the active group.
+	// Images maps container name to image, for the tasks behind the active target group.
 	Images map[string]string `json:"images" dynamodbav:"images"`
 
-	// DeploymentID is the running deployment, or else the one that started the live tasks.
+	// DeploymentID is the running deployment, or else the deployment that started the live tasks.
 	DeploymentID string    `json:"deployment_id" dynamodbav:"deployment_id"`
 	UpdatedAt    time.Time `json:"updated_at" dynamodbav:"updated_at"`
 	// Version rises only when something that Terraform reads changes.
@@ -99,7 +99,7 @@ type Stickiness struct {
 	Duration int  `json:"duration"`
 }
 
-// String is the forward as the record holds it.
+// String returns the forward action as the JSON that the record holds.
 func (f Forward) String() string {
 	text, _ := json.Marshal(f) // strings, numbers and booleans always marshal
 	return string(text)

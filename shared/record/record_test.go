@@ -7,7 +7,7 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-// The SDK leaves a field empty, with no error, where its tag names no attribute.
+// If a dynamodbav tag names no attribute, the SDK leaves the field empty and returns no error.
 func TestEachFieldHasOneNameInJSONAndInTheTable(t *testing.T) {
 	for field := range reflect.TypeFor[record.Record]().Fields() {
 		if json, table := field.Tag.Get("json"), field.Tag.Get("dynamodbav"); json == "" || json != table {

@@ -9,8 +9,8 @@ import (
 	"github.com/cutover/cutover/internal/config/yamlfile"
 )
 
-// Choose picks the services that are worth reading, of which it needs only the names. With none asked for, those are
-// all that the file lacks. One may be asked for by its name in AWS, by its Label, or by its name in the file.
+// Choose picks the services to read in full from AWS. It uses only their names. If asked is empty, it picks every service that
+// the file lacks. A service may be asked for by its name in AWS, by its Label, or by its name in the file.
 func (f *File) Choose(all []Service, asked []string) (chosen []Service, skipped []Skip, err error) {
 	var known []string
 	for _, service := range all {
@@ -40,7 +40,7 @@ func (f *File) Choose(all []Service, asked []string) (chosen []Service, skipped 
 	return chosen, skipped, err
 }
 
-// nameOf is empty for a service that the file lacks.
+// nameOf returns the service's name in the file, or "" if the file lacks the service.
 func (f *File) nameOf(service Service) string {
 	for name, s := range f.Config.Services {
 		if service.is(s) {

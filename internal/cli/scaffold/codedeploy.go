@@ -16,7 +16,8 @@ func (e *Entry) writeCodeDeploy(inDefaults bool) {
 	e.write(1, "codedeploy: {application: %s, deployment_group: %s}", scalar(e.CodeDeploy.Application), scalar(e.CodeDeploy.DeploymentGroup))
 }
 
-// groupTaken objects to a deployment group that the file gives to another service.
+// groupTaken returns the reason to skip a service whose deployment group the file gives to another service, or ""
+// if there is no conflict.
 func (f *File) groupTaken(group *config.CodeDeploy) string {
 	for name, s := range f.Config.Services {
 		if group != nil && s.CodeDeploy != nil && *s.CodeDeploy == *group {

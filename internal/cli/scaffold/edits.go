@@ -1,6 +1,7 @@
 package scaffold
 
-// Each of these takes the labels of a module and of a service's resource. Tests keep them true to docs/terraform.md.
+// These are the instructions for editing a user's Terraform. Each is a format string that takes the label of the module and the
+// label of the service's resource. Tests check that they match docs/terraform.md.
 const (
 	codeDeployEdits = `In the listener's default_action, or the rule's action, in place of
 target_group_arn. A test listener takes test_forward for production_forward.
@@ -126,7 +127,7 @@ but makes pushes wait, and fails an apply during a deployment.
 `
 )
 
-// groupEdits takes the same labels. A test keeps it true to examples/asg.
+// groupEdits takes the same two labels. A test checks that it matches examples/asg.
 const groupEdits = `In aws_launch_template:
 
     image_id = module.%[1]s.template_image_id
@@ -161,11 +162,11 @@ guard takes every apply for a change to the group.
     }
 `
 
-// recipe is what one kind of service needs of its owner's Terraform.
+// recipe holds the changes that one kind of service needs in its owner's Terraform.
 type recipe struct {
-	// kind ends the words "each service that".
+	// kind completes the phrase "each service that".
 	kind, edits string
-	// controller is the module's deployment_controller, where that isn't the default.
+	// controller is the module's deployment_controller input, or "" for the default.
 	controller string
 }
 
@@ -182,7 +183,8 @@ func (s Service) recipe() recipe {
 		return byRefresh
 	case s.CodeDeploy != nil:
 		return byCodeDeploy
-	// One that has gone back to rolling updates keeps its two groups, and its tasks may be in either.
+	// A service that has gone back to rolling updates keeps its two target groups, and its tasks may be in either, so it needs
+	// the blue/green edits.
 	case s.Rolling && len(s.TargetGroups) < 2:
 		return byRolling
 	}

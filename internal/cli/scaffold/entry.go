@@ -10,8 +10,8 @@ import (
 	"github.com/cutover/cutover/internal/config/vars"
 )
 
-// entry spells out every name, and the mode, since the file's defaults could say otherwise. vpc is
-// the default network's, where that is known.
+// entry writes a service's lines. It spells out every name and the mode, because the file's defaults could say otherwise. vpc
+// is the VPC of the default network, or "" if that is unknown.
 func (p *Proposal) entry(name string, s Service, vpc string) Entry {
 	e := Entry{Name: name, Service: s}
 	e.write(0, "%s:", scalar(name))
@@ -43,7 +43,7 @@ func (p *Proposal) entry(name string, s Service, vpc string) Entry {
 	return e
 }
 
-// hookMustReach goes by the checks that the service is written with.
+// hookMustReach reports whether the checks that the service is written with have to reach its tasks or instances.
 func (p *Proposal) hookMustReach(s Service) bool {
 	return !s.isWorker() && (!s.Rolling || p.file.defaultChecks)
 }
@@ -52,12 +52,12 @@ func (e *Entry) write(depth int, format string, args ...any) {
 	e.lines = append(e.lines, line{depth, fmt.Sprintf(format, args...)})
 }
 
-// note writes a comment on the service.
+// note writes a comment in the service's entry.
 func (e *Entry) note(format string, args ...any) {
 	e.lines = append(e.lines, comment(1, fmt.Sprintf(format, args...))...)
 }
 
-// flag writes a comment that a person should review, and lists it.
+// flag writes a comment that a person should review, and adds it to Review.
 func (e *Entry) flag(depth int, format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
 	e.Review = append(e.Review, text)
@@ -78,7 +78,7 @@ func roleNames(arns []string) []string {
 	return roles
 }
 
-// writeNetwork names the one of the service's own VPC, and reports whether there is one.
+// writeNetwork writes the network key if the config has a named network for the service's VPC, and reports whether it did.
 func (e *Entry) writeNetwork(p *Proposal) bool {
 	named := p.want.Networks[e.Placement.VPC] != nil
 	if named {
@@ -87,7 +87,8 @@ func (e *Entry) writeNetwork(p *Proposal) bool {
 	return named
 }
 
-// writeDetour is for tasks in a VPC that has no probe.
+// writeDetour handles tasks in a VPC that has no probe. It sends the checks through the test listener if it can, and flags
+// the service for review.
 func (e *Entry) writeDetour(vpc string) {
 	if e.Rolling {
 		e.flag(1, "its tasks are in %s and network is in %s; connect the two, or write checks: []", e.Placement.VPC, vpc)
@@ -124,7 +125,8 @@ func (e *Entry) writeChecks() {
 	e.write(2, laterKey+"status: %s", status)
 }
 
-// unlikeACheck says how the health check differs from a check, which has the traffic's port and protocol.
+// unlikeACheck says why the target group's health check cannot be written as a check, which uses the traffic's port
+// and protocol. It returns "" if it can.
 func (s Service) unlikeACheck() string {
 	group := s.TargetGroups[0]
 	switch health := group.Health; {

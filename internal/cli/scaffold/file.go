@@ -18,18 +18,18 @@ const heading = `# What cutover deploys. After an edit, run cutover validate and
 
 // File is a config that services can be added to.
 type File struct {
-	// Config is what it holds now.
+	// Config is the file's current content.
 	Config *config.Config
 
 	name string
-	// These say which keys its defaults have.
+	// These fields say whether the file's defaults have a checks key and a codedeploy key.
 	defaultChecks, defaultCodeDeploy bool
-	// layout is nil where nothing can be added, and obstacle then says why.
+	// layout is nil if lines cannot be added to the file. The error then says why.
 	layout   *layout
 	obstacle error
 }
 
-// Open reads a config, which need not have services yet. No data is a new file. Any error is a *config.Error.
+// Open reads a config, which need not have services yet. Empty data starts a new file. Any error is a *config.Error.
 func Open(name string, data []byte) (*File, error) {
 	if len(data) == 0 {
 		data = []byte(heading)
@@ -45,7 +45,7 @@ func Open(name string, data []byte) (*File, error) {
 	return f, err
 }
 
-// Addition is the lines that the plan adds, for a person to put in.
+// Addition returns the lines that the proposal adds, for a person to paste into the file.
 func (p *Proposal) Addition() string {
 	return plainStyle.render(slices.Concat(p.top, []line{{0, "services:"}}, deeper(p.services())))
 }
@@ -61,8 +61,8 @@ func (p *Proposal) services() []line {
 	return lines
 }
 
-// Apply returns the file with the plan's lines in it, and every byte that it had. It fails unless the
-// result loads, with all else meaning what it did.
+// Apply returns the file with the proposal's lines inserted and every original byte kept. It fails if the result does not load,
+// or if the meaning of the existing lines would change.
 func (p *Proposal) Apply() ([]byte, error) {
 	if p.file.layout == nil {
 		return nil, p.file.obstacle

@@ -46,17 +46,17 @@ func (e *Entry) writeAMI(home Location) {
 
 var (
 	nameWord = regexp.MustCompile(`x86_64|[A-Za-z0-9]+`)
-	// changing is a version, a date, a build's number or a commit.
+	// changing matches a version, a date, a build number or a commit hash.
 	changing = regexp.MustCompile(`^([vV]?[0-9].*|[0-9a-f]{7,})$`)
 	starRun  = regexp.MustCompile(`\*([^A-Za-z0-9]*\*)+`)
 )
 
-// amiPattern has a * for each part of a name that is likely to differ in the next build.
+// amiPattern replaces with * each part of an AMI's name that is likely to differ in the next build.
 func amiPattern(name string) string {
 	pattern := starRun.ReplaceAllString(nameWord.ReplaceAllStringFunc(name, func(word string) string { return changing.ReplaceAllString(word, "*") }), "*")
 	switch {
 	case !nameWord.MatchString(pattern):
-		// It would match every AMI of that owner.
+		// A pattern with no word left would match every AMI of the owner.
 		return name
 	case pattern == name:
 		return name + "*"

@@ -19,7 +19,7 @@ func TestAnAMIsNameLosesOnlyWhatChanges(t *testing.T) {
 	}
 }
 
-func TestAGroupsTerraformEditsAreThoseOfTheExample(t *testing.T) {
+func TestTheASGTerraformEditsMatchTheExample(t *testing.T) {
 	words := func(text string) string { return strings.Join(strings.Fields(text), " ") }
 	var example string
 	for _, name := range []string{"cutover.tf", "group.tf"} {

@@ -10,18 +10,18 @@ import (
 	"github.com/cutover/cutover/internal/domain/imageref"
 )
 
-// policy is one of an image's keys tag, semver and pattern, with its value.
+// policy is an image's tag, semver or pattern key, with its value.
 type policy struct {
 	key, value string
 	byNumber   bool
 }
 
-// watch is an entry of images.
+// watch is one entry of a service's images key.
 type watch struct {
 	policy
 	repository string
 	containers []string
-	// doubt says why the policy is a guess, if it is one.
+	// doubt says why the policy is a guess. It is empty if the policy is certain.
 	doubt string
 }
 
@@ -63,7 +63,7 @@ func (e *Entry) writeImages(home Location) {
 	}
 }
 
-// repositoryOf returns a container's repository as a config writes it, or why it is not to be watched.
+// repositoryOf returns a container's repository as a config writes it, or the reason not to watch it.
 func (s Service) repositoryOf(c Container, home Location) (repository, why string) {
 	found, ok := imageref.Parse(c.Image).ECR()
 	switch {
@@ -74,7 +74,7 @@ func (s Service) repositoryOf(c Container, home Location) (repository, why strin
 	case found.Account == home.Account:
 		return found.Name, ""
 	case c.Name != s.Container:
-		// Such a sidecar is mostly a vendor's, whose pushes should not deploy anything.
+		// A sidecar from another account is usually a vendor's, and the vendor's pushes should not deploy anything.
 		return "", "its repository is in another account, " + found.Account
 	}
 	return config.Repository{Name: found.Name, Account: found.Account, Region: found.Region}.String(), ""
@@ -95,7 +95,8 @@ func policyOf(c Container) (p policy, doubt string) {
 		return policy{key: "tag", value: "latest"}, c.Name + " runs a digest, for which no tag was found"
 	}
 	tags = slices.Compact(tags)
-	// A tag such as prod says more about what belongs here than latest, which every build may get.
+	// A tag such as prod ranks above latest, because every build may be tagged latest, even one that is not meant for this
+	// service.
 	rank := func(tag string) int {
 		switch {
 		case moves(tag) && tag != "latest":
@@ -113,7 +114,7 @@ func policyOf(c Container) (p policy, doubt string) {
 	return policyFor(best), fmt.Sprintf("%s runs a digest, which is tagged %s", c.Name, strings.Join(tags, ", "))
 }
 
-// moves reports whether a tag is a plain word, as those that each build gets again are.
+// moves reports whether a tag is a plain word such as latest or prod, which is likely to move to each new build.
 func moves(tag string) bool {
 	return !strings.ContainsAny(tag, "0123456789") && policyFor(tag).key == "tag"
 }

@@ -10,12 +10,13 @@ import (
 	"github.com/cutover/cutover/internal/config/yamlfile"
 )
 
-// layout is a file cut at the places where lines go in. Writing it out again from a syntax tree would lose bytes.
+// layout is a file's text, split at the places where new lines are inserted. Writing the file out again from a syntax tree
+// would lose its formatting.
 type layout struct {
 	style
 	// Top-level keys go between before and services, and new services between services and after.
 	before, services, after string
-	// empty is set where the file has no service.
+	// empty is set if the file has no service.
 	empty bool
 }
 
@@ -69,7 +70,7 @@ func layoutOf(text string, root *yamlfile.Node) (*layout, error) {
 		return nil, errNotBlock
 	}
 	if parts[2] != "" {
-		// The {} can't stay beside new services, and is kept as a comment.
+		// An empty value such as {} cannot stay beside new services, so it is kept as a comment.
 		lines[key] = parts[1] + "# " + lines[key][len(parts[1]):]
 	}
 	start, end := l.extent(lines, key)
@@ -84,13 +85,13 @@ func layoutOf(text string, root *yamlfile.Node) (*layout, error) {
 	return l, nil
 }
 
-// extent is a top-level key's lines: from the comments just above it, to the last line that is indented below it.
+// extent returns the lines of a top-level key: from the comments just above it to the last line that is indented below it.
 func (l *layout) extent(lines []string, key int) (start, end int) {
 	for start = key; start > 0 && indentOf(lines[start-1]) == l.margin && strings.HasPrefix(lines[start-1][l.margin:], "#"); {
 		start--
 	}
 	if start == 0 {
-		// Those comments head the file, where an editor looks for its settings.
+		// Comments at the top of the file must stay there, because an editor looks there for its settings.
 		start = key
 	}
 	end = key + 1
@@ -104,14 +105,14 @@ func (l *layout) extent(lines []string, key int) (start, end int) {
 	return start, end
 }
 
-// takeStep goes by the first of the lines that is indented.
+// takeStep sets the indentation step from the first indented line.
 func (l *layout) takeStep(lines []string) {
 	if i := slices.IndexFunc(lines, func(s string) bool { return hasContent(s) && indentOf(s) > l.margin }); i >= 0 {
 		l.step = indentOf(lines[i]) - l.margin
 	}
 }
 
-// ended joins lines, and ends the last if the file did not.
+// ended joins lines, and adds a line ending to the last line if it has none.
 func (l *layout) ended(lines []string) string {
 	text := strings.Join(lines, "")
 	if text != "" && endOf(text) == "" {

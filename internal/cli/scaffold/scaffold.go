@@ -18,7 +18,7 @@ type Location struct{ Account, Region string }
 type Entry struct {
 	Name string
 	Service
-	// Review holds what was guessed or left out, which the config also says in comments.
+	// Review lists what was guessed or left out. The config has the same notes as comments.
 	Review []string
 
 	lines []line
@@ -27,20 +27,20 @@ type Entry struct {
 // Proposal is what to add to a config.
 type Proposal struct {
 	Added []Entry
-	// Present are in the config already, and are among the Skipped too.
+	// Present holds the services that the config already has. They are also in Skipped.
 	Present []Entry
 	Skipped []Skip
-	// Review holds what a person should look at in the file as a whole.
+	// Review lists what a person should review in the file as a whole.
 	Review []string
 
 	file *File
 	home Location
-	// top holds the top-level keys to add, and want is the config with them.
+	// top holds the top-level lines to add, and want is the config that they should result in.
 	top  []line
 	want config.Config
 }
 
-// Propose works out what the file lacks of the services found.
+// Propose works out the lines to add for the services that were found in AWS and that the file lacks.
 func Propose(file *File, home Location, found []Service) *Proposal {
 	p := &Proposal{file: file, home: home, want: *file.Config}
 	var fresh []Service
@@ -65,9 +65,10 @@ func Propose(file *File, home Location, found []Service) *Proposal {
 	return p
 }
 
-// refusal is the loader's objection to a service alone, so that one odd name cannot spoil the file.
+// refusal parses a config that has only this service, and returns its first problem, or "". Such a service is
+// skipped, so that one invalid name cannot make the whole file invalid.
 func (p *Proposal) refusal(s Service) string {
-	// The network that it names is not part of what is tried here.
+	// The trial config has no networks key, so the service must not name a network.
 	s.Placement.VPC = ""
 	lines := slices.Concat([]line{{0, "services:"}}, deeper(p.entry("it", s, "").lines))
 	_, err := config.Parse("", []byte(plainStyle.render(lines)))
@@ -77,7 +78,7 @@ func (p *Proposal) refusal(s Service) string {
 	return ""
 }
 
-// names gives each service its own name, or CLUSTER-SERVICE or asg-GROUP where that is shared or taken.
+// names gives each service its name in AWS. If that name is shared or taken, it uses CLUSTER-SERVICE or asg-GROUP.
 func names(services []Service, existing map[string]config.Service) []string {
 	const longest = 64
 	uses, taken := map[string]int{}, map[string]bool{}

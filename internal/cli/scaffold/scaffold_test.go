@@ -92,7 +92,7 @@ func TestNamesStayTextForAnyReaderOfYAML(t *testing.T) {
 	}
 }
 
-func TestOneServiceThatNoConfigCanHoldSpoilsNoOther(t *testing.T) {
+func TestAnInexpressibleServiceIsSkippedAndTheOthersAreAdded(t *testing.T) {
 	p := plan(t, "services:\n  old: {ecs: {cluster: old}, codedeploy: {application: shop, deployment_group: web}}\n",
 		service("shop", "api"), service("shop", "web"), service("shop", "odd", func(s *scaffold.Service) { s.CodeDeploy.Application = "a\nb: ${c}" }))
 	_, cfg := apply(t, p)
@@ -212,7 +212,7 @@ func TestTerraformExplainsOnceAndKeepsNamesText(t *testing.T) {
 	}
 }
 
-func TestTheTerraformEditsAreThoseOfTheDocs(t *testing.T) {
+func TestTheTerraformEditsMatchTheDocs(t *testing.T) {
 	page, err := os.ReadFile("../../../docs/terraform.md")
 	if err != nil {
 		t.Fatal(err)

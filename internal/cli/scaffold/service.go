@@ -10,47 +10,49 @@ import (
 
 // Service is a running service, as AWS describes it.
 type Service struct {
-	// Group is set for an Auto Scaling group, which has none of what is ECS's. Port is then its target group's.
+	// Group is set for an Auto Scaling group. The fields that describe ECS are then empty, and Port is the target group's port.
 	Group *Group
-	// ECS has the live revision's family.
+	// ECS names the service. Its Family is the family of the live task definition.
 	ECS               config.ECS
 	TaskDefinitionARN string
 	// Roles are the ARNs of the task role and the execution role.
 	Roles      []string
 	Containers []Container
-	// Container and Port get the load balancer's traffic. With none, Container is the first essential one, and Port zero.
+	// Container and Port get the load balancer's traffic. Without a load balancer, Container is the first essential container
+	// and Port is zero.
 	Container string
 	Port      int
-	// OwnAddress is set where each task has an address of its own, so that no port is mapped.
+	// OwnAddress is set if each task has its own IP address, so that container ports are not mapped to host ports.
 	OwnAddress   bool
 	Placement    Placement
 	TargetGroups []TargetGroup
 	Routes       []Route
-	// CodeDeploy is nil where ECS's own controller deploys. Rolling is set where that shifts no traffic.
+	// CodeDeploy is nil if the ECS deployment controller deploys the service. Rolling is set if that controller uses rolling
+	// updates, which shift no traffic.
 	CodeDeploy *config.CodeDeploy
 	Rolling    bool
 }
 
-// Container is one of the live revision's.
+// Container is a container of the live task definition.
 type Container struct {
 	Name, Image string
-	// Tags are those that ECR has for an image that is named by its digest.
+	// Tags holds the image's tags in ECR, if Image names a digest.
 	Tags []string
 }
 
-// Placement is where the tasks run, or their host. Subnets is empty where that is unknown.
+// Placement is the network of the tasks, or of the instance that hosts them. Subnets is empty if it is unknown.
 type Placement struct {
 	VPC                     string
 	Subnets, SecurityGroups []string
 }
 
-// TargetGroup is the service's, or one of the two that deployments alternate between.
+// TargetGroup is the service's only target group, or one of the two that deployments alternate between.
 type TargetGroup struct {
 	ARN, Protocol string
 	Health        HealthCheck
 }
 
-// HealthCheck is a target group's. Port is zero for the port that gets the traffic.
+// HealthCheck is a target group's health check. Port is zero for the port that gets the traffic.
 type HealthCheck struct {
 	Protocol, Path, Matcher string
 	Port                    int
@@ -65,7 +67,8 @@ type Route struct {
 // Group is an Auto Scaling group that has a launch template.
 type Group struct {
 	Name string
-	// Version is the one that it launches. Follows is $Latest or $Default, unless it is pinned.
+	// Version is the launch template version that the group launches. Follows is $Latest or $Default, or empty if the
+	// group is pinned to a version number.
 	Version int
 	Follows string
 	AMI     AMI
@@ -73,13 +76,13 @@ type Group struct {
 	UnreadProfile string
 }
 
-// AMI has only its ID where it could not be read. Owner is an account, or amazon.
+// AMI describes an AMI. Only ID is set if the AMI could not be read. Owner is an account ID or "amazon".
 type AMI struct{ ID, Name, Owner string }
 
-// GroupName is empty for an ECS service.
+// GroupName returns the Auto Scaling group's name, or "" for an ECS service.
 func (s Service) GroupName() string { return cmp.Or(s.Group, &Group{}).Name }
 
-// Label is CLUSTER/SERVICE, or asg:GROUP.
+// Label returns CLUSTER/SERVICE, or asg:GROUP.
 func (s Service) Label() string { return s.Skip("", "").Label() }
 
 func (s Service) is(configured config.Service) bool {
@@ -88,7 +91,7 @@ func (s Service) is(configured config.Service) bool {
 
 var notInAName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
 
-// ownName is its name in AWS, as far as a config's key can hold that.
+// ownName returns the service's name in AWS, with a dash for the characters that a service name in a config cannot have.
 func (s Service) ownName() string {
 	return cmp.Or(s.ECS.Service, notInAName.ReplaceAllString(s.GroupName(), "-"))
 }
@@ -99,5 +102,5 @@ func (s Service) hasTestRoute() bool {
 	return !s.Rolling && slices.ContainsFunc(s.Routes, func(r Route) bool { return r.Test })
 }
 
-// Path is CLUSTER/SERVICE.
+// Path returns CLUSTER/SERVICE.
 func Path(name config.ECS) string { return name.Cluster + "/" + name.Service }

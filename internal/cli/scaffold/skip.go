@@ -2,34 +2,34 @@ package scaffold
 
 import "github.com/cutover/cutover/internal/config"
 
-// Skip is a service that is not added.
+// Skip is a service that is not added to the config, and the reason.
 type Skip struct {
 	ECS config.ECS
-	// ASG or DeploymentGroup names it, where it is no ECS service.
+	// ASG or DeploymentGroup is set in place of ECS if the skipped resource is not an ECS service.
 	ASG, DeploymentGroup string
 	Code                 SkipCode
 	Reason               string
 }
 
-// SkipCode is a stable word for why.
+// SkipCode is a stable code for the reason that a service is skipped.
 type SkipCode string
 
-// The codes.
+// These are the reasons to skip a service.
 const (
 	AlreadyConfigured SkipCode = "already_configured"
 	Unsupported       SkipCode = "unsupported"
-	// Incomplete is a service that lacks a part which deployments need.
+	// Incomplete means that the service lacks a part that deployments need.
 	Incomplete SkipCode = "incomplete"
-	// Inexpressible is a service that a config cannot hold.
+	// Inexpressible means that no valid config can describe the service.
 	Inexpressible SkipCode = "inexpressible"
 )
 
-// Skip leaves the service out.
+// Skip returns a Skip for the service.
 func (s Service) Skip(code SkipCode, reason string) Skip {
 	return Skip{ECS: s.ECS, ASG: s.GroupName(), Code: code, Reason: reason}
 }
 
-// Label is a service's, or codedeploy:APPLICATION/GROUP.
+// Label returns the same text as Service.Label, or codedeploy:APPLICATION/GROUP for a deployment group.
 func (s Skip) Label() string {
 	switch {
 	case s.ASG != "":

@@ -10,26 +10,26 @@ import (
 )
 
 var (
-	// tagPart is a word or a separator.
+	// tagPart matches a word or a separator.
 	tagPart = regexp.MustCompile(`[A-Za-z0-9]+|.`)
-	// commit may have the g that git describe puts before it.
+	// commit matches a commit hash, with or without the g that git describe puts before it.
 	commit = regexp.MustCompile(`^(g?)([0-9a-f]{7,40})$`)
-	// counter is a number, a build's such as rc2, or a part of a time such as 20260301T101500Z.
+	// counter matches a number, a build number such as rc2, or a part of a timestamp such as 20260301T101500Z.
 	counter = regexp.MustCompile(`^(?:[vbr]|rc|rev|build)?\d+$|^\d+(?:T\d+Z?|Z)$`)
 	digits  = regexp.MustCompile(`\d+`)
-	// date is a year, with or without the month, the day and the time run on.
+	// date matches a year, which the month, the day and the time may follow without separators.
 	date = regexp.MustCompile(`^20[1-9]\d(?:(?:0[1-9]|1[0-2])(?:\d\d){0,4})?$`)
-	// shortYear is a version such as 25.11.1, which starts with a year and a month.
+	// shortYear matches a version such as 25.11.1, which starts with a year and a month.
 	shortYear = regexp.MustCompile(`^v?(?:2[4-9]|3\d)\.(?:0?[1-9]|1[0-2])\.\d`)
-	// yearLast is a date such as 01-03-2026, whose numbers don't rank in the order that they are written.
+	// yearLast matches a date such as 01-03-2026, whose numbers do not rank in the order in which they are written.
 	yearLast = regexp.MustCompile(`^\D*(?:\d\d?[_.-]){1,2}20[1-9]\d(?:\D|$)`)
-	// version is the start of a tag such as 1.4.2-arm64.
+	// version matches the start of a tag such as 1.4.2-arm64.
 	version = regexp.MustCompile(`^v?\d+\.\d+\.\d+`)
-	// series is a tag such as 1.10 or 3.12-alpine, which moves to each patch.
+	// series matches a tag such as 1.10 or 3.12-alpine, which moves to each patch release.
 	series = regexp.MustCompile(`^v?\d{1,3}\.\d+(?:-[A-Za-z][A-Za-z_-]*)?$`)
 )
 
-// policyFor takes in a tag and the later ones of its kind.
+// policyFor returns a policy that matches the tag and later tags of the same form.
 func policyFor(tag string) policy {
 	dated := date.MatchString(digits.FindString(tag)) || shortYear.MatchString(tag)
 	if versions := rangeFrom(tag); versions != "" && !dated {
@@ -41,18 +41,19 @@ func policyFor(tag string) policy {
 		pattern[i] = regexp.QuoteMeta(part)
 		switch {
 		case i == 0 && !dated && version.MatchString(tag):
-			// As in a range, a new major version is for a person to let in.
+			// The major version stays literal. As with a semver range, a person has to allow a new major version.
 		case isCommit(part, parts[:i], groups > 0):
 			commits++
 			m := commit.FindStringSubmatch(part)
-			// Git lengthens a short hash as a repository grows. With no number before it, the length is all that marks the tag.
+			// Git lengthens a short hash as a repository grows, so any length is allowed. But with no number before the hash,
+			// only its length tells the tag from other tags.
 			pattern[i] = m[1] + "[0-9a-f]{7,40}"
 			if groups == 0 {
 				pattern[i] = fmt.Sprintf("%s[0-9a-f]{%d}", m[1], len(m[2]))
 			}
 		case counter.MatchString(part):
 			pattern[i] = digits.ReplaceAllStringFunc(part, func(number string) string {
-				// The width keeps out a tag of another kind, whose larger number would outrank every later build.
+				// A fixed width excludes a tag of another form, whose larger number would outrank every later build.
 				if groups++; groups == 1 && dated {
 					return fmt.Sprintf(`(\d{%d})`, len(number))
 				}
@@ -66,7 +67,7 @@ func policyFor(tag string) policy {
 	return policy{key: "pattern", value: "^" + strings.Join(pattern, "") + "$", byNumber: groups > 0 && !yearLast.MatchString(tag)}
 }
 
-// rangeFrom gives the versions from a tag up to the next major one, or is empty if the tag is no plain version.
+// rangeFrom returns the semver range from a tag up to the next major version, or "" if the tag is not a plain version.
 func rangeFrom(tag string) string {
 	versions := "^" + strings.TrimPrefix(tag, "v")
 	if p, err := tagpolicy.New(tagpolicy.Spec{Semver: versions}); err != nil || p.WhyIgnored(tag) != "" || strings.Contains(tag, "-") {
@@ -79,7 +80,8 @@ func rangeFrom(tag string) string {
 	return versions
 }
 
-// isCommit also knows a hash that happens to have no letter, by its length or by what comes before it.
+// isCommit reports whether a part of a tag is a commit hash. It recognizes a hash that has only digits by its length, or by the
+// parts before it.
 func isCommit(part string, before []string, afterNumber bool) bool {
 	switch {
 	case !commit.MatchString(part):

@@ -10,8 +10,8 @@ import (
 	"github.com/cutover/cutover/internal/domain/tagpolicy"
 )
 
-func TestTheRuleFitsTheNextBuildAndTheNextYears(t *testing.T) {
-	// The first build runs now, and the others follow it in order.
+func TestTheGuessedPolicyMatchesLaterBuildsOnly(t *testing.T) {
+	// Each key lists builds: the first is running, and the others follow in order. Each value lists tags that must not match.
 	for builds, strangers := range map[string]string{
 		"20260301101500-1a2b3c4 20260301111500-0f9e8d7 20270101000000-1234567 20270102000000-1a2b3c4d": "1a2b3c4 17-1a2b3c4",
 		"20260301101500-1234567 20260302101500-abcdef0":                                                "20260302101500",

@@ -7,7 +7,8 @@ import (
 	"unicode"
 )
 
-// Terraform is a module for each service that is added or present, and once for each kind, in a comment, the edits that use it.
+// Terraform returns a module block for each service that is added or present. For each kind of service, a comment follows with
+// the edits that connect the user's resources to the module.
 func (p *Proposal) Terraform() string {
 	entries := slices.Concat(p.Added, p.Present)
 	if len(entries) == 0 {
@@ -27,7 +28,7 @@ func (p *Proposal) Terraform() string {
 	return out.String()
 }
 
-// scope says which of all the services a recipe is for.
+// scope returns the sentence that says which services the edits are for.
 func (r recipe) scope(own []Entry, all int) string {
 	switch {
 	case all == 1:
@@ -43,10 +44,11 @@ func (r recipe) scope(own []Entry, all int) string {
 	}
 }
 
-// Module is the label of the service's Terraform module. A label cannot start with a digit, as a name may.
+// Module returns the label of the service's Terraform module. It has a prefix, because a service's name may start with a digit
+// and a label may not.
 func (e Entry) Module() string { return "cutover_" + e.Name }
 
-// label is a guess at what the service's own resources are called.
+// label guesses the label of the service's own Terraform resources.
 func (e Entry) label() string {
 	if strings.IndexAny(e.Name, "0123456789-") == 0 {
 		return "_" + e.Name
@@ -97,7 +99,7 @@ func (e Entry) module(installation string) string {
 	}
 	switch {
 	case controller != "":
-		// A data source does the work of routes.
+		// Under the ECS deployment controller, the "settled" data source replaces the routes input.
 		out.WriteString("}\n")
 	case len(references) == 0:
 		out.WriteString("  # No listener forwards to these groups; cutover doctor says what to mend.\n}\n")
@@ -107,7 +109,7 @@ func (e Entry) module(installation string) string {
 	return out.String()
 }
 
-// hclString keeps a text from being read as a template.
+// hclString quotes a string for HCL, and escapes ${ and %{ so that Terraform does not read them as a template.
 func hclString(text string) string {
 	var out strings.Builder
 	for _, r := range strings.NewReplacer(`\`, `\\`, `"`, `\"`, "${", "$${", "%{", "%%{").Replace(text) {

@@ -8,8 +8,8 @@ import (
 	"github.com/cutover/cutover/internal/config"
 )
 
-// writeTop binds the file and places the probes, and returns the default VPC that it chose, if any. A file
-// that has services gets neither, since both would change what those do.
+// writeTop writes the account, the region and the probes' networks, and returns the default VPC that it chose, if any. It
+// adds none of them to a file that already has services, because they would change how those services behave.
 func (p *Proposal) writeTop(services []Service) (vpc string) {
 	if len(p.want.Services) > 0 {
 		if p.want.Account == "" {
@@ -36,7 +36,8 @@ func (p *Proposal) writeTop(services []Service) (vpc string) {
 	return p.writeNetworks(services)
 }
 
-// writeNetworks borrows a service's network in each VPC. The one that has most services is the default, and is returned.
+// writeNetworks writes a network for each VPC, copied from one service in that VPC. The VPC with the most services gets the
+// default network, and is returned.
 func (p *Proposal) writeNetworks(services []Service) (vpc string) {
 	flag := func(depth int, text string) {
 		p.Review, p.top = append(p.Review, text), append(p.top, reviewComment(depth, text)...)
@@ -70,7 +71,8 @@ func (p *Proposal) writeNetworks(services []Service) (vpc string) {
 
 	more := map[string]*config.Network{}
 	for _, s := range placed {
-		// A file can have the key only once, and those of its own may be in any VPC.
+		// A file can have only one networks key, and the VPCs of its existing networks are unknown. So a file that has the key
+		// gets no more networks.
 		if other := s.Placement.VPC; other != "" && other != vpc && more[other] == nil && p.file.Config.Networks == nil && len(more) < config.MaxNetworks {
 			if len(more) == 0 {
 				p.top, p.want.Networks = append(p.top, line{0, "networks:"}), more

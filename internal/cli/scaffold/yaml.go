@@ -8,7 +8,7 @@ import (
 	"unicode"
 )
 
-// line is a line of YAML, so many levels deep. With no text it is blank.
+// line is a line of YAML and its nesting depth. A line with no text is blank.
 type line struct {
 	depth int
 	text  string
@@ -22,16 +22,16 @@ func deeper(lines []line) []line {
 	return lines
 }
 
-// style is how a file is laid out.
+// style is a file's indentation and line ending.
 type style struct {
-	// margin is the top level's indentation, and step each further level's.
+	// margin is the indentation of the top level, and step is the indentation that each further level adds.
 	margin, step int
 	lineEnd      string
 }
 
 var plainStyle = style{step: 2, lineEnd: "\n"}
 
-// A list item's keys line up with the first, whatever the step.
+// These prefixes line up a list item's keys with its first key, whatever the indentation step.
 const (
 	firstKey = "- "
 	laterKey = "  "
@@ -61,10 +61,10 @@ func comment(depth int, text string) []line {
 	return lines
 }
 
-// reviewComment starts with a word that can be searched for.
+// reviewComment returns a comment that starts with REVIEW, so that a person can search for it.
 func reviewComment(depth int, text string) []line { return comment(depth, "REVIEW: "+text) }
 
-// oneLine keeps a text from leaving its comment.
+// oneLine replaces line breaks and other unprintable characters with spaces, so that a text cannot run out of its comment.
 func oneLine(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsPrint(r) {
@@ -76,11 +76,11 @@ func oneLine(text string) string {
 
 var (
 	bare = regexp.MustCompile(`^[A-Za-z/][A-Za-z0-9_./-]*$`)
-	// Some of these are text to cutover, but not to the YAML 1.1 of other tools.
+	// keywords need quotes. cutover reads most of them as strings, but tools that follow YAML 1.1 do not.
 	keywords = []string{"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
 )
 
-// scalar writes a text so that every YAML reader takes it for that text.
+// scalar quotes a string if any YAML parser would otherwise read it as something else.
 func scalar(text string) string {
 	switch {
 	case bare.MatchString(text) && !slices.Contains(keywords, strings.ToLower(text)):

@@ -2,22 +2,23 @@ package schema
 
 import "github.com/cutover/cutover/internal/config"
 
-// key is what a field's type doesn't say.
+// key describes what the schema needs to know about a config key beyond its Go type.
 type key struct {
 	about string
 	need  need
-	// words are the only values, in that case unless anyCase is set.
+	// words lists the only valid values. They are case-sensitive unless anyCase is set.
 	words   []string
 	anyCase bool
-	// pattern holds a text, a list's texts or a mapping's names.
+	// pattern is a regular expression for a string, for each string of a list, or for each key of a mapping.
 	pattern string
-	// most bounds a number, which starts at 1.
+	// most is the upper limit of a number. The lower limit is then 1.
 	most int
-	// orNone lets the word none stand for the value.
+	// orNone also allows the word none as the value.
 	orNone bool
 }
 
-// need is zero for a key that may be left out, which any that defaults could give may be.
+// need says whether a key must be present. It is zero for an optional key, which includes every key that defaults could
+// supply.
 type need int
 
 const (
@@ -39,7 +40,7 @@ const (
 	idPattern     = `-([0-9a-f]{8}|[0-9a-f]{17})`
 )
 
-// keys is by type and key.
+// keys describes every config key. It is indexed by the Go type's name and the key, as in "ECS.cluster".
 var keys = map[string]key{
 	"file.format":       {about: "The file's format. A higher one needs a newer cutover. Default: 1.", most: 1},
 	"file.name":         {about: "Names the stack and the table, and prefixes the functions. Default: cutover.", pattern: `[A-Za-z][A-Za-z0-9-]{2,23}`},

@@ -19,14 +19,14 @@ import (
 	"github.com/cutover/cutover/internal/config"
 )
 
-// file has the keys that the loader takes beside the Config's own.
+// file adds the keys that the loader accepts besides the keys of Config.
 type file struct {
 	Format int `json:"format"`
 	config.Config
 	Defaults config.Service `json:"defaults"`
 }
 
-// JSON returns the schema. It fails if a key has no description, or a description no key.
+// JSON returns the schema. It fails if a key has no description, or if a description has no key.
 func JSON() ([]byte, error) { return generate(reflect.TypeFor[file](), keys) }
 
 func generate(top reflect.Type, keys map[string]key) ([]byte, error) {
@@ -48,7 +48,7 @@ func generate(top reflect.Type, keys map[string]key) ([]byte, error) {
 }
 
 type generator struct {
-	// unused holds the descriptions that no field has taken yet.
+	// unused holds the descriptions that no field has used yet.
 	unused      map[string]key
 	definitions map[string]*jsonschema.Schema
 	err         error
@@ -86,7 +86,7 @@ func (g *generator) object(t reflect.Type) *jsonschema.Schema {
 	return s
 }
 
-// value follows the loader, which takes a single value for a list, and reads any scalar as it was written.
+// value returns the schema of a value. Like the loader, it accepts a single value for a list, and any scalar for a string.
 func (g *generator) value(t reflect.Type, k key) *jsonschema.Schema {
 	if reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()) {
 		form, known := textForms[t]

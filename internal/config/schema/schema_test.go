@@ -26,7 +26,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// editor reads YAML with its numbers and booleans, as the loader does not.
+// editor returns a function that validates YAML against the schema as an editor does. Unlike the loader, an editor reads
+// unquoted numbers and booleans as typed values.
 func editor() func(text string) error {
 	var s jsonschema.Schema
 	must(0, json.Unmarshal(must(JSON()), &s))
@@ -79,7 +80,8 @@ func TestEveryConfigOfTheRepositoryFits(t *testing.T) {
 	}
 }
 
-// configsIn also makes a config of each block that shows only a service's keys.
+// configsIn returns the configs in a YAML or Markdown file. It wraps a code block that shows only a service's keys in a whole
+// config.
 func configsIn(path string) []string {
 	text := string(must(os.ReadFile(path)))
 	if !strings.HasSuffix(path, ".md") {

@@ -10,7 +10,7 @@ import (
 	"github.com/cutover/cutover/internal/config"
 )
 
-// textForms has the types that read their own text.
+// textForms holds the schema of each type that implements UnmarshalText.
 var textForms = map[reflect.Type]func() *jsonschema.Schema{
 	reflect.TypeFor[config.Duration](): duration,
 	reflect.TypeFor[config.Latency]():  duration,
@@ -33,10 +33,10 @@ func statuses() *jsonschema.Schema {
 	}
 }
 
-// text is the schema of a key that the loader keeps as text.
+// text returns the schema of a key that the loader keeps as a string.
 func (k key) text() *jsonschema.Schema {
 	if len(k.words) > 0 {
-		// An editor offers the enum, and the pattern lets in the other spellings.
+		// An editor offers the enum's values as completions, and the pattern allows the other spellings.
 		offered, pattern := &jsonschema.Schema{}, strings.Join(k.words, "|")
 		for _, word := range k.words {
 			offered.Enum = append(offered.Enum, word)
@@ -53,10 +53,10 @@ func (k key) text() *jsonschema.Schema {
 	return s
 }
 
-// whole allows the spaces that the loader drops.
+// whole makes a pattern match a whole value, apart from the surrounding spaces that the loader trims.
 func whole(pattern string) string { return `^\s*(` + pattern + `)\s*$` }
 
-// anyCase stands in for a flag, which JSON Schema's patterns lack.
+// anyCase makes a pattern case-insensitive. JSON Schema's patterns have no flag for that.
 func anyCase(words string) string {
 	var out strings.Builder
 	for _, r := range words {

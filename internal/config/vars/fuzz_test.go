@@ -11,7 +11,7 @@ func FuzzFill(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		// As a value, and once escaped, any text comes out as it went in.
+		// Any text comes out unchanged, both as a variable's value and after Literal has escaped it.
 		itself := func(Ref, string) (string, error) { return text, nil }
 		for _, template := range []string{Literal(text), ImageTag.String()} {
 			if got, err := Fill(template, itself); got != text || err != nil {

@@ -1,4 +1,4 @@
-// Package vars reads and fills in the variables of a check's texts, such as ${image.tag}.
+// Package vars parses and fills in the variables in a check's strings, such as ${image.tag}.
 package vars
 
 import (
@@ -11,7 +11,7 @@ import (
 // Ref is a variable, as written between the braces.
 type Ref string
 
-// The variables that every deployment has.
+// Every deployment has these variables.
 const (
 	ImageTag     Ref = "image.tag"
 	ImageDigest  Ref = "image.digest"
@@ -39,8 +39,8 @@ func (r Ref) known() bool {
 	return isSecret && secret != "" || isCapture && capture != "" || r == ImageTag || r == ImageDigest || r == DeploymentID
 }
 
-// Fill replaces each variable with what value returns, and each $${ with ${. A value is never searched for variables
-// itself. value also gets the result so far, by which it can choose an escaping.
+// Fill replaces each variable with what value returns, and each $${ with ${. Variables inside a value are not expanded. value
+// also gets the result so far, so that it can choose how to escape the value.
 func Fill(text string, value func(ref Ref, before string) (string, error)) (string, error) {
 	if !strings.Contains(text, "${") {
 		return text, nil
@@ -83,7 +83,7 @@ func Refs(text string) ([]Ref, error) {
 	return refs, err
 }
 
-// Literal returns the text that Fill turns into the given one.
+// Literal escapes a text, so that Fill returns it unchanged.
 func Literal(text string) string { return strings.ReplaceAll(text, "${", "$${") }
 
 func unknown(name string) error {

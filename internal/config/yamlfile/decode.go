@@ -9,16 +9,17 @@ import (
 	"sync"
 )
 
-// Decode fills the value at an address from n, and reports what does not fit. name stands for the value in messages.
+// Decode fills the value at an address from n, and reports what does not fit. Messages call the value name.
 //
-// A struct takes the keys of its json tags, and a field that the file leaves out keeps its value. A slice also takes
-// a single value, without commas; an empty one is nil.
-// A type with UnmarshalText reads itself, and its errors must stand alone; if it
-// is a slice, a list of texts is joined. A *Node field is left for the caller to decode. Text loses the spaces around
-// it, unless its field is tagged `text:"verbatim"`.
+//   - A struct takes the keys of its json tags. A field that the file leaves out keeps its value.
+//   - A slice also takes a single value without commas. An empty list gives a nil slice.
+//   - A type with UnmarshalText parses itself, and its errors are reported as they are. If the type is a slice, it also
+//     takes a list, and the parsed entries are joined.
+//   - A *Node field is left for the caller to decode.
+//   - A string is trimmed of surrounding spaces, unless its field is tagged `text:"verbatim"`.
 func (d *Document) Decode(name string, n *Node, address any) {
 	if d.places == nil {
-		const bytesPerField = 14 // growing the map would be most of the work
+		const bytesPerField = 14 // Without a size estimate, growing the map would be most of the work.
 		d.places = make(map[any]place, d.Root.Size()/bytesPerField)
 	}
 	d.decode(field{key: name}, n, reflect.ValueOf(address).Elem())
@@ -173,7 +174,8 @@ func (d *Document) fillStruct(f field, n *Node, v reflect.Value) bool {
 			continue
 		}
 		if near := d.reportUnknown(p, s.keys); near != "" && n.Get(near) == nil {
-			// One slip is one problem: the key that was meant is not also missing.
+			// Record the misspelt key as an attempt at the intended key, so that the intended key is not also reported as
+			// missing.
 			meant := s.fields[slices.Index(s.keys, near)]
 			d.places[v.FieldByIndex(meant.index).Addr().Interface()] = place{node: p.Value}
 		}
@@ -181,7 +183,7 @@ func (d *Document) fillStruct(f field, n *Node, v reflect.Value) bool {
 	return true
 }
 
-// reportUnknown returns the key that was probably meant, if any.
+// reportUnknown reports an unknown key, and returns the key that was probably intended, if any.
 func (d *Document) reportUnknown(p Pair, keys []string) string {
 	before, after, joined := strings.Cut(p.Key, ":")
 	near := Nearest(before, keys)
@@ -206,7 +208,7 @@ func describe(n *Node) string {
 	return Quote(n.Text)
 }
 
-// shape is the keys of a struct type, each with its field.
+// shape holds the keys of a struct type, and the field for each key.
 type shape struct {
 	keys   []string
 	fields []field

@@ -29,11 +29,11 @@ const (
 type Limits struct {
 	// Bytes is the greatest size of the file, with its aliases expanded.
 	Bytes int
-	// Advice follows the refusal of a file or a collection that is too large.
+	// Advice is appended to the message for a file or a collection that is too large.
 	Advice string
 }
 
-// Pos is a place in a file. Both count from 1, and Column counts characters.
+// Pos is a position in a file. Line and Column count from 1, and Column counts characters.
 type Pos struct{ Line, Column int }
 
 // Compare orders positions as they come in the file.
@@ -51,7 +51,7 @@ type Problem struct {
 
 // Document is a file's content and the problems found in it so far.
 type Document struct {
-	// Root is nil where the file could not be read at all. Problems then says why.
+	// Root is nil if the file could not be read at all. Problems then says why.
 	Root *Node
 
 	limits   Limits
@@ -59,7 +59,7 @@ type Document struct {
 	places   map[any]place      // by the address of a decoded field
 }
 
-// place is where a field came from. A field that is not sound has had its problem reported.
+// place is the node that a field was decoded from. If the field is not valid, its problem has been reported.
 type place struct {
 	node  *Node
 	sound bool
@@ -84,7 +84,7 @@ func Read(data []byte, limits Limits) *Document {
 // Has reports whether the file gives the field at this address, in a form that could be decoded.
 func (d *Document) Has(field any) bool { return d.places[field].sound }
 
-// Missing reports whether the file makes no attempt at the field: not even a misspelt key or a wrong value.
+// Missing reports whether the field is absent from the file. A misspelt key or a wrong value does not count as absent.
 func (d *Document) Missing(field any) bool { return d.places[field].node == nil }
 
 // Pos returns where the field at this address is written, or the start of the file if it is missing.
@@ -95,7 +95,8 @@ func (d *Document) Pos(field any) Pos {
 	return start
 }
 
-// Entries returns the pairs of the map at this address. A map's values have no address to be named by.
+// Entries returns the pairs of the map at this address. Validation needs them for positions, because a map's values have no
+// address.
 func (d *Document) Entries(field any) []Pair {
 	if !d.Has(field) {
 		return nil
@@ -108,14 +109,14 @@ func (d *Document) Reportf(field any, format string, args ...any) {
 	d.ReportAt(d.Pos(field), format, args...)
 }
 
-// Rejectf is Reportf for a value that is beyond further checks: Has is false for it from now on.
+// Rejectf is like Reportf, and also stops further validation of the value: Has returns false for it from now on.
 func (d *Document) Rejectf(field any, format string, args ...any) {
 	d.Reportf(field, format, args...)
 	d.places[field] = place{node: d.places[field].node}
 }
 
-// ReportAt adds a problem. Only the first with a given position and format is kept, so that a value which is
-// decoded many times, as an anchor's is, gets reported once.
+// ReportAt adds a problem. Only the first problem with a given position and format is kept, so that a value which is decoded
+// many times, through aliases or defaults, is reported once.
 func (d *Document) ReportAt(pos Pos, format string, args ...any) {
 	kind := Problem{pos, format}
 	if _, seen := d.problems[kind]; !seen {
@@ -135,7 +136,7 @@ func (d *Document) Problems() []Problem {
 	return all
 }
 
-// Quote makes a user's text short and safe enough for a message.
+// Quote quotes a user's text for a message. It escapes control characters and truncates long text.
 func Quote(text string) string {
 	const most = 160
 	count := 0

@@ -47,10 +47,10 @@ func (n *Node) Get(key string) *Node {
 	return nil
 }
 
-// Size is the least number of bytes that it takes to write n without aliases.
+// Size returns a lower bound on the bytes that it takes to write n without aliases.
 func (n *Node) Size() int { return 1 + len(n.Text) + n.size }
 
-// Without returns n less the keys for which drop is true.
+// Without returns n without the keys for which drop returns true.
 func (n *Node) Without(drop func(key string) bool) *Node {
 	if n.Kind != Mapping {
 		return n
@@ -64,7 +64,8 @@ func (n *Node) Without(drop func(key string) bool) *Node {
 	return kept
 }
 
-// MergedOver returns n laid over base, which may be nil. Mappings merge key by key; any other value replaces base's.
+// MergedOver returns n merged over base, which may be nil. Mappings merge key by key. Any other value replaces the value in
+// base.
 func (n *Node) MergedOver(base *Node) *Node {
 	if base == nil || base.Kind != Mapping || n.Kind != Mapping {
 		return n

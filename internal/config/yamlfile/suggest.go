@@ -5,7 +5,7 @@ import "strings"
 // Nearest returns the candidate of which word is most likely a misspelling, or "" if none is close.
 // Case, dashes and underscores make no difference.
 func Nearest(word string, candidates []string) string {
-	const longest = 256 // the comparison is quadratic
+	const longest = 256 // The comparison takes quadratic time.
 	if len(word) > longest {
 		return ""
 	}
@@ -19,7 +19,7 @@ func Nearest(word string, candidates []string) string {
 	if best != "" || len(word) < 4 {
 		return best
 	}
-	// Shortened or lengthened: repo, timeout, cluster_name.
+	// The word may be a shorter or longer form of a candidate, such as repo, timeout or cluster_name.
 	for _, c := range candidates {
 		if f := fold(c); strings.Contains(f, word) || strings.HasPrefix(word, f) {
 			return c
