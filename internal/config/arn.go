@@ -10,8 +10,8 @@ type arn struct{ partition, service, region, account, resource string }
 
 func isARN(text string) bool { return strings.HasPrefix(text, "arn:") }
 
-// parseARN parses an ARN of the given AWS service whose resource starts with prefix, and removes the prefix. rest is
-// what error messages show after the prefix, such as NAME.
+// parseARN parses an ARN of the given AWS service whose resource starts with prefix, and removes the prefix. rest
+// is what error messages show after the prefix, such as NAME.
 func parseARN(text, service, prefix, rest string) (arn, error) {
 	global := service == "iam"
 	if parts := strings.SplitN(text, ":", 6); len(parts) == 6 {

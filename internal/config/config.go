@@ -204,8 +204,8 @@ const (
 // Repository is an ECR repository, written as a name, an ARN or a URI.
 type Repository struct {
 	Name string
-	// Account and Region are empty if the config gives only a name. The repository is then in the installation's account and
-	// region.
+	// Account and Region are empty if the config gives only a name. The repository is then in the installation's account
+	// and region.
 	Account, Region string
 }
 

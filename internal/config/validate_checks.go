@@ -179,8 +179,8 @@ func (l *loader) lambdaCheck(c *Check) {
 	}
 }
 
-// resourceName returns a name unchanged, or the name in an ARN. The ARN may be in any account, but must be in the
-// installation's region, because the hook calls no other.
+// resourceName returns a name unchanged, or the name in an ARN. The ARN may be in any account, but must be in
+// the installation's region, because the hook calls no other.
 func (l *loader) resourceName(pos yamlfile.Pos, text, service, prefix string) (name string, ok bool) {
 	if !isARN(text) {
 		return text, true

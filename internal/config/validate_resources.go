@@ -67,8 +67,8 @@ func (l *loader) splitParent(field, parent *string, parentOK bool, key string, r
 	}
 }
 
-// role validates a role's name, its ARN, or a prefix of either. The value stays as written, because IAM needs the
-// role's path.
+// role validates a role's name, its ARN, or a prefix of either. The value stays as written, because IAM needs
+// the role's path.
 func (l *loader) role(field *string) {
 	if !l.Has(field) {
 		return

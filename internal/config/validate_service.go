@@ -14,8 +14,8 @@ const (
 	maxCapacityWait = Duration(55 * time.Minute)
 )
 
-// service validates the keys of a service, or of the defaults. Its messages do not name the service, because several
-// services may share a value.
+// service validates the keys of a service, or of the defaults. Its messages do not name the service, because
+// several services may share a value.
 func (l *loader) service(s *Service) {
 	oneOf(l, &s.Mode, "mode", string(ModeDeploy), string(ModeObserve))
 	l.ecs(&s.ECS)

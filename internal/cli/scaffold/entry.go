@@ -10,8 +10,8 @@ import (
 	"github.com/cutover/cutover/internal/config/vars"
 )
 
-// entry writes a service's lines. It spells out every name and the mode, because the file's defaults could say otherwise. vpc
-// is the VPC of the default network, or "" if that is unknown.
+// entry writes a service's lines. It spells out every name and the mode, because the file's defaults could say otherwise.
+// vpc is the VPC of the default network, or "" if that is unknown.
 func (p *Proposal) entry(name string, s Service, vpc string) Entry {
 	e := Entry{Name: name, Service: s}
 	e.write(0, "%s:", scalar(name))
