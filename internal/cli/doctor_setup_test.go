@@ -46,7 +46,7 @@ var doctorSetupVerbs = map[string]verb{
 		w.Check(w.PutRole("shop-codedeploy", `{"Statement": [
 			{"Effect": "Allow", "Action": "lambda:InvokeFunction", "Resource": "arn:aws:lambda:*:*:function:CodeDeployHook_*"},
 			{"Effect": "Allow", "Action": "iam:PassRole", "Resource": "*", "Condition": {"StringLike": {"iam:PassedToService": "ecs-tasks.amazonaws.com"}}}]}`))
-		w.PutSecurityGroup(ec2.SecurityGroup{ID: doctorHookGroup, Egress: []ec2.Rule{ec2.Everything()}})
+		w.PutSecurityGroup(ec2.SecurityGroup{ID: doctorHookGroup, Egress: []ec2.Rule{ec2.AllowAllRule()}})
 		w.PutSecurityGroup(ec2.SecurityGroup{ID: fixtures.SecurityGroup, Ingress: []ec2.Rule{{Protocol: "tcp", ToPort: 65535, Groups: []string{doctorHookGroup}}}})
 	},
 	"role": func(w *world, args []string) { w.Check(w.PutRole("shop-codedeploy", w.expand(args[0]))) },

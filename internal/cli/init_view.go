@@ -47,7 +47,7 @@ func (o initOutcome) view(file string) initView {
 		Review: append([]string{}, o.Review...), Config: string(o.config), Terraform: o.Terraform(),
 	}
 	for _, e := range o.Added {
-		v.Added = append(v.Added, initAddedView{e.Name, e.ECS.Cluster, e.ECS.Service, e.GroupName(), append([]string{}, e.Review...)})
+		v.Added = append(v.Added, initAddedView{e.Name, e.ECS.Cluster, e.ECS.Service, e.ASGName(), append([]string{}, e.Review...)})
 	}
 	for _, skip := range o.Skipped {
 		v.Skipped = append(v.Skipped, initSkippedView{skip.ECS.Cluster, skip.ECS.Service, skip.ASG, skip.DeploymentGroup, string(skip.Code), skip.Reason})

@@ -80,7 +80,7 @@ func (v planView) draw(screen *term.Screen) {
 	field(screen, "Ends", term.Warn.Of(v.Ends))
 	field(screen, "Drops", term.Warn.Of(v.Supersedes))
 	field(screen, "Caution", term.Warn.Of(v.Caution))
-	field(screen, "Mends", term.Warn.Of(v.Fixes))
+	field(screen, "Fixes", term.Warn.Of(v.Fixes))
 	if !v.Checked {
 		field(screen, "Checks", term.Warn.Of("none"))
 	}

@@ -18,11 +18,11 @@ func parseARN(text, service, prefix, rest string) (arn, error) {
 		a := arn{partition: parts[1], service: parts[2], region: parts[3], account: parts[4]}
 		var found bool
 		a.resource, found = strings.CutPrefix(parts[5], prefix)
-		placed := isRegion(a.region)
+		regionValid := isRegion(a.region)
 		if global {
-			placed = a.region == "" && strings.HasPrefix(a.partition, "aws") && madeOf(a.partition, lowercase+"-")
+			regionValid = a.region == "" && strings.HasPrefix(a.partition, "aws") && consistsOf(a.partition, lowercase+"-")
 		}
-		if found && placed && a.service == service && isAccount(a.account) {
+		if found && regionValid && a.service == service && isAccount(a.account) {
 			if want := partitionOf(a.region); !global && a.partition != want {
 				return arn{}, fmt.Errorf("the ARN's partition is %s, but %s is in %q; correct one of them", quote(a.partition), a.region, want)
 			}

@@ -94,7 +94,7 @@ func TestEachMistakeInAnASGIsOneProblem(t *testing.T) {
 		"services: {}\niam_prefixes: {asgs: ['*']}":                                         "a lone *",
 	} {
 		_, err := config.Parse("cutover.yaml", []byte(text))
-		if wrong, ok := errors.AsType[*config.Error](err); !ok || len(wrong.Problems) != 1 || !strings.Contains(wrong.Problems[0].Message, want) {
+		if invalid, ok := errors.AsType[*config.Error](err); !ok || len(invalid.Problems) != 1 || !strings.Contains(invalid.Problems[0].Message, want) {
 			t.Errorf("%s\ngives %v\nwant only %s", text, err, want)
 		}
 	}

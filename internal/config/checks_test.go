@@ -10,13 +10,13 @@ import (
 	"github.com/cutover/cutover/internal/config"
 )
 
-// api returns a file with one service, api, that has the given keys on line 5.
-func api(keys string) string {
+// withServiceKeys returns a file with one service, api, that has the given keys on line 5.
+func withServiceKeys(keys string) string {
 	return "services:\n  api:\n    ecs: {cluster: c}\n    codedeploy: {application: a, deployment_group: g}\n    " + keys + "\n"
 }
 
 func TestEveryCheckKeySurvivesAJSONRoundTrip(t *testing.T) {
-	cfg, err := config.Parse("f", []byte(api(`check_passes: 3
+	cfg, err := config.Parse("f", []byte(withServiceKeys(`check_passes: 3
     check_via: test_listener
     check_tls: {}
     capacity_wait: 55m
@@ -48,8 +48,8 @@ func TestEveryCheckKeySurvivesAJSONRoundTrip(t *testing.T) {
 	if checks := cfg.Services["api"].Checks; checks[0].Method != http.MethodPost || *checks[1].JSON[0].NotEquals != "1.10" {
 		t.Errorf("the checks are %+v", checks)
 	}
-	shipped, _ := json.Marshal(cfg)
-	again, err := config.Parse("f", shipped)
+	marshaled, _ := json.Marshal(cfg)
+	again, err := config.Parse("f", marshaled)
 	if diff := cmp.Diff(cfg, again); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
@@ -113,6 +113,6 @@ func TestAMistakeInChecksIsOneProblem(t *testing.T) {
 		`check_tls: {server_name: "*.example.com"}`:                                                        "is not a server name",
 		`capacity_wait: 56m`:                                                                               "write from 1m to 55m",
 	} {
-		t.Run(keys, func(t *testing.T) { wantProblem(t, api(keys), want) })
+		t.Run(keys, func(t *testing.T) { wantProblem(t, withServiceKeys(keys), want) })
 	}
 }

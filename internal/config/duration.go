@@ -21,11 +21,11 @@ func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil
 // UnmarshalText reads a duration with its units. A bare number could be seconds or minutes, so it is refused.
 func (d *Duration) UnmarshalText(data []byte) error {
 	text := string(data)
-	return d.read(text, quote(text+"s")+" for seconds or "+quote(text+"m")+" for minutes", "90s, 2m or 1m30s")
+	return d.parse(text, quote(text+"s")+" for seconds or "+quote(text+"m")+" for minutes", "90s, 2m or 1m30s")
 }
 
-func (d *Duration) read(text, withUnits, examples string) error {
-	if madeOf(text, digits+".") {
+func (d *Duration) parse(text, withUnits, examples string) error {
+	if consistsOf(text, digits+".") {
 		return fmt.Errorf("%s needs a unit; write %s", quote(text), withUnits)
 	}
 	parsed, err := time.ParseDuration(text)
@@ -48,5 +48,5 @@ func (l Latency) MarshalText() ([]byte, error) { return Duration(l).MarshalText(
 // UnmarshalText reads a latency with its units. A bare number could be milliseconds or seconds, so it is refused.
 func (l *Latency) UnmarshalText(data []byte) error {
 	text := string(data)
-	return (*Duration)(l).read(text, quote(text+"ms")+" for milliseconds or "+quote(text+"s")+" for seconds", "500ms or 2s")
+	return (*Duration)(l).parse(text, quote(text+"ms")+" for milliseconds or "+quote(text+"s")+" for seconds", "500ms or 2s")
 }

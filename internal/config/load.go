@@ -12,10 +12,10 @@ import (
 const (
 	currentFormat = 1
 
-	maxServices = 500
-	maxChecks   = 100
-	maxBytes    = 2 << 20
-	limits      = "a config holds at most 500 services, 100 checks each and 2 MB"
+	maxServices  = 500
+	maxChecks    = 100
+	maxBytes     = 2 << 20
+	limitsAdvice = "a config holds at most 500 services, 100 checks each and 2 MB"
 
 	defaultName = "cutover"
 )
@@ -31,7 +31,7 @@ func Load(path string) (*Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read config: %w", err)
 	}
-	if cfg := unship(data); cfg != nil {
+	if cfg := loadValidated(data); cfg != nil {
 		return cfg, nil
 	}
 	return Parse(path, data)
@@ -40,7 +40,7 @@ func Load(path string) (*Config, error) {
 // Parse reads a config from YAML or JSON and fills in its defaults. Any error is an *Error that names filename. The result
 // survives a round trip through json.Marshal and Parse. Indented JSON could exceed the size limit.
 func Parse(filename string, data []byte) (*Config, error) {
-	l := loader{Document: yamlfile.Read(data, yamlfile.Limits{Bytes: maxBytes, Advice: limits})}
+	l := loader{Document: yamlfile.Read(data, yamlfile.Limits{Bytes: maxBytes, Advice: limitsAdvice})}
 	cfg := l.load()
 	problems := l.Problems()
 	if len(problems) == 0 {
@@ -67,11 +67,11 @@ type loader struct {
 	*yamlfile.Document
 	// account comes from the top-level key only, never from an ARN. MarshalValidated writes names in place of ARNs, and its
 	// output must pass the same rules.
-	account string
-	home    home
-	// network is set if the file has a top-level network key, even an invalid one.
-	network      bool
-	networkNames []string
+	account  string
+	location location
+	// hasDefaultNetwork is set if the file has a top-level network key, even an invalid one.
+	hasDefaultNetwork bool
+	networkNames      []string
 }
 
 // load decodes and validates the file. Its result is valid only if no problem was reported.
@@ -83,7 +83,7 @@ func (l *loader) load() *Config {
 		l.ReportAt(l.Root.Pos, `the file is empty; it needs at least "services"`)
 		return nil
 	}
-	if !l.knownFormat() || !l.withinLimits() {
+	if !l.validateFormat() || !l.validateLimits() {
 		return nil
 	}
 	f := &file{Config: Config{Name: defaultName}}
@@ -91,17 +91,17 @@ func (l *loader) load() *Config {
 	if !l.Has(f) {
 		return nil
 	}
-	l.installation(f)
-	f.Config.Services = l.services(f)
-	l.notify(f.Notify)
-	l.iamPrefixes(f.IAMPrefixes)
-	l.historyDays(&f.HistoryDays)
-	l.shippable(&f.Config)
+	l.validateInstallation(f)
+	f.Config.Services = l.loadServices(f)
+	l.validateNotify(f.Notify)
+	l.validateIAMPrefixes(f.IAMPrefixes)
+	l.validateHistoryDays(&f.HistoryDays)
+	l.validateMarshaledSize(&f.Config)
 	return &f.Config
 }
 
-// knownFormat returns false for a newer format. It runs first, because that format's keys would all be reported as mistakes.
-func (l *loader) knownFormat() bool {
+// validateFormat returns false for a newer format. It runs first, because that format's keys would all be reported as mistakes.
+func (l *loader) validateFormat() bool {
 	n := l.Root.Get("format")
 	if n == nil {
 		return true
@@ -117,11 +117,11 @@ func (l *loader) knownFormat() bool {
 	return true
 }
 
-// withinLimits runs before any service is decoded. Otherwise large defaults, decoded once for each service, could multiply
+// validateLimits runs before any service is decoded. Otherwise large defaults, decoded once for each service, could multiply
 // the work far beyond the limits.
-func (l *loader) withinLimits() bool {
+func (l *loader) validateLimits() bool {
 	services, defaults := l.Root.Get("services"), l.Root.Get("defaults")
-	ok := l.fewChecks(defaults)
+	ok := l.validateCheckCount(defaults)
 	if services == nil {
 		return ok
 	}
@@ -132,16 +132,16 @@ func (l *loader) withinLimits() bool {
 	}
 	size := 0
 	for _, p := range services.Pairs {
-		ok = l.fewChecks(p.Value) && ok
+		ok = l.validateCheckCount(p.Value) && ok
 		if size += p.Value.MergedOver(defaults).Size(); ok && size > maxBytes {
-			l.tooLarge()
+			l.reportTooLarge()
 			return false
 		}
 	}
 	return ok
 }
 
-func (l *loader) fewChecks(service *yamlfile.Node) bool {
+func (l *loader) validateCheckCount(service *yamlfile.Node) bool {
 	checks := service.Get("checks")
 	if checks == nil || len(checks.Items) <= maxChecks {
 		return true
@@ -150,26 +150,26 @@ func (l *loader) fewChecks(service *yamlfile.Node) bool {
 	return false
 }
 
-// shippable checks that the JSON which the Lambda functions load is within the size limit that Load applies.
-func (l *loader) shippable(cfg *Config) {
+// validateMarshaledSize checks that the JSON which the Lambda functions load is within the size limit that Load applies.
+func (l *loader) validateMarshaledSize(cfg *Config) {
 	data, err := cfg.MarshalValidated()
 	if err != nil {
 		l.ReportAt(l.Root.Pos, "%v", err)
 	} else if len(data) > maxBytes {
-		l.tooLarge()
+		l.reportTooLarge()
 	}
 }
 
-func (l *loader) tooLarge() {
-	l.ReportAt(l.Root.Get("services").Pos, "the services are too large with their defaults filled in; %s", limits)
+func (l *loader) reportTooLarge() {
+	l.ReportAt(l.Root.Get("services").Pos, "the services are too large with their defaults filled in; %s", limitsAdvice)
 }
 
-func (l *loader) services(f *file) map[string]Service {
+func (l *loader) loadServices(f *file) map[string]Service {
 	if f.Defaults != nil {
 		// The defaults are also validated alone. Otherwise a wrong default that every service overrides would go unreported.
 		defaults := &Service{}
-		l.Decode("defaults", withoutOptOut(f.Defaults), defaults)
-		l.service(defaults)
+		l.Decode("defaults", withoutCodeDeployNone(f.Defaults), defaults)
+		l.validateService(defaults)
 		if l.Has(&defaults.RenamedFrom) {
 			l.Reportf(&defaults.RenamedFrom, "renamed_from is about one service; move it there")
 		}
@@ -185,36 +185,36 @@ func (l *loader) services(f *file) map[string]Service {
 		return nil
 	}
 	// If the defaults could not be decoded, they may hold the keys that a service seems to lack.
-	defaultsRead := l.Missing(&f.Defaults) || f.Defaults != nil && f.Defaults.Kind == yamlfile.Mapping
+	defaultsValid := l.Missing(&f.Defaults) || f.Defaults != nil && f.Defaults.Kind == yamlfile.Mapping
 	services := make(map[string]Service, len(f.Services.Pairs))
 	owners := owners{services: map[ECS]string{}, groups: map[CodeDeploy]string{}, asgs: map[string]string{}}
 	for _, p := range f.Services.Pairs {
 		if !serviceKey.allows(p.Key) {
-			l.ReportAt(p.Pos, "%s", serviceKey.refusal(p.Key))
+			l.ReportAt(p.Pos, "%s", serviceKey.errorMessage(p.Key))
 		}
 		s := &Service{Name: p.Key, Mode: ModeDeploy}
 		s.ECS.Service = p.Key
-		l.Decode("a service", withoutOptOut(p.Value.MergedOver(defaultsFor(p.Value, f.Defaults))), s)
-		l.service(s)
+		l.Decode("a service", withoutCodeDeployNone(p.Value.MergedOver(defaultsFor(p.Value, f.Defaults))), s)
+		l.validateService(s)
 		if s.ASG != nil {
-			l.fillASG(s)
+			l.fillASGDefaults(s)
 		} else if l.Missing(&s.ECS.Family) {
 			s.ECS.Family = s.ECS.Service
 		}
-		if l.Has(s) && defaultsRead {
-			l.complete(s)
-			l.checksCanRun(s)
-			l.unshared(s, owners)
-			l.renamedFrom(s, f.Services, services)
+		if l.Has(s) && defaultsValid {
+			l.validateMerged(s)
+			l.validateChecksCanRun(s)
+			l.validateUniqueResources(s, owners)
+			l.validateRenamedFrom(s, f.Services, services)
 		}
 		services[p.Key] = *s
 	}
 	return services
 }
 
-// withoutOptOut drops "codedeploy: none", with which a service opts out of the codedeploy key under defaults. An empty
+// withoutCodeDeployNone drops "codedeploy: none", with which a service opts out of the codedeploy key under defaults. An empty
 // value is still a mistake, because it is more likely to be a forgotten value.
-func withoutOptOut(service *yamlfile.Node) *yamlfile.Node {
+func withoutCodeDeployNone(service *yamlfile.Node) *yamlfile.Node {
 	const key = "codedeploy"
 	if n := service.Get(key); n == nil || n.Kind != yamlfile.Scalar || strings.TrimSpace(n.Text) != "none" {
 		return service

@@ -79,8 +79,8 @@ func parse(t testing.TB, text string) *config.Config {
 	if diff := cmp.Diff(cfg, again); diff != "" {
 		t.Fatalf("the config changes through JSON (-before +after):\n%s", diff)
 	}
-	trusted, err := load(t, shipped(t, cfg))
-	if diff := cmp.Diff(cfg, trusted); err != nil || diff != "" {
+	reloaded, err := load(t, marshalValidated(t, cfg))
+	if diff := cmp.Diff(cfg, reloaded); err != nil || diff != "" {
 		t.Fatalf("the config changes through MarshalValidated (-before +after):\n%s%v", diff, err)
 	}
 	return cfg
@@ -232,11 +232,11 @@ func FuzzParse(f *testing.F) {
 			parse(t, text)
 			return
 		}
-		var wrong *config.Error
-		if !errors.As(err, &wrong) || len(wrong.Problems) == 0 {
+		var invalid *config.Error
+		if !errors.As(err, &invalid) || len(invalid.Problems) == 0 {
 			t.Fatalf("the error lists no problems: %v", err)
 		}
-		for _, p := range wrong.Problems {
+		for _, p := range invalid.Problems {
 			if p.Line < 1 || p.Column < 1 || strings.ContainsAny(p.Message, "\n\r\x1b") {
 				t.Fatalf("malformed problem %#v", p)
 			}

@@ -12,11 +12,11 @@ import (
 func TestIAMPrefixesSurviveAJSONRoundTrip(t *testing.T) {
 	cfg := parse(t, sample(t, "format: 1", `iam_prefixes: {ecs_services: [shop/*], deployment_groups: [shop-*], parameters: [/shop/*], families: []}`))
 	want := &config.IAMPrefixes{ECSServices: []string{"shop/*"}, DeploymentGroups: []string{"shop-*"}, Parameters: []string{"/shop/*"}}
-	shipped, err := json.Marshal(cfg)
+	marshaled, err := json.Marshal(cfg)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, got := range []*config.Config{cfg, parse(t, string(shipped))} {
+	for _, got := range []*config.Config{cfg, parse(t, string(marshaled))} {
 		if diff := cmp.Diff(want, got.IAMPrefixes); diff != "" {
 			t.Errorf("prefixes (-want +got):\n%s", diff)
 		}

@@ -14,11 +14,11 @@ import (
 func wantProblem(t *testing.T, text, want string) {
 	t.Helper()
 	cfg, err := config.Parse("f", []byte(text))
-	var wrong *config.Error
-	if cfg != nil || !errors.As(err, &wrong) {
+	var invalid *config.Error
+	if cfg != nil || !errors.As(err, &invalid) {
 		t.Fatalf("accepted, want %s", want)
 	}
-	if len(wrong.Problems) != 1 || !strings.Contains(err.Error(), want) {
+	if len(invalid.Problems) != 1 || !strings.Contains(err.Error(), want) {
 		t.Errorf("got:\n%.1000v\nwant one problem with: %s", err, want)
 	}
 }

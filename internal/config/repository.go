@@ -20,7 +20,7 @@ func (r Repository) MarshalText() ([]byte, error) { return []byte(r.String()), n
 // UnmarshalText reads a repository's name, ARN or URI.
 func (r *Repository) UnmarshalText(data []byte) error {
 	text := string(data)
-	repo, err := locateRepository(text)
+	repo, err := splitRepository(text)
 	if err != nil {
 		return err
 	}
@@ -42,8 +42,8 @@ func (r *Repository) UnmarshalText(data []byte) error {
 	return nil
 }
 
-// locateRepository splits a name, an ARN or a URI into account, region and name. It does not validate the name.
-func locateRepository(text string) (Repository, error) {
+// splitRepository splits a name, an ARN or a URI into account, region and name. It does not validate the name.
+func splitRepository(text string) (Repository, error) {
 	if isARN(text) {
 		a, err := parseARN(text, "ecr", "repository/", "NAME")
 		return Repository{Name: a.resource, Account: a.account, Region: a.region}, err
@@ -59,9 +59,9 @@ func locateRepository(text string) (Repository, error) {
 	}
 	// A repository name may contain dots, as in a pull-through cache. So the first part is refused only if it is clearly a
 	// host.
-	foreign := hasPath && (strings.Contains(host, ":") || slices.Contains(
+	otherRegistry := hasPath && (strings.Contains(host, ":") || slices.Contains(
 		[]string{"public.ecr.aws", "docker.io", "index.docker.io", "ghcr.io", "quay.io", "gcr.io", "registry.gitlab.com"}, host))
-	if hasScheme || foreign || strings.Contains(host, ".dkr") || strings.Contains(host, ".amazonaws.") {
+	if hasScheme || otherRegistry || strings.Contains(host, ".dkr") || strings.Contains(host, ".amazonaws.") {
 		return Repository{}, fmt.Errorf("%s is not in a private ECR registry; write a name, or ACCOUNT.dkr.ecr.REGION.amazonaws.com/NAME", quote(text))
 	}
 	return Repository{Name: text}, nil
@@ -81,7 +81,7 @@ func parseRegistry(host string) (account, region string, ok bool) {
 
 func isRepositoryName(name string) bool {
 	for part := range strings.SplitSeq(name, "/") {
-		if !madeOf(part, lowercase+digits+"._-") || strings.Trim(part, "._-") != part {
+		if !consistsOf(part, lowercase+digits+"._-") || strings.Trim(part, "._-") != part {
 			return false
 		}
 	}

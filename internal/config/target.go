@@ -18,27 +18,27 @@ func (c *Config) CheckTarget(account, region string) error {
 	return nil
 }
 
-// home is where the installation is. Each part comes from its first mention in the file: the top-level key, or else an ARN
+// location is where the installation is. Each part comes from its first mention in the file: the top-level key, or else an ARN
 // or a URI.
-type home struct{ account, region, partition mention }
+type location struct{ account, region, partition mention }
 
 type mention struct {
 	value string
 	line  int
 }
 
-// atHome reports a field whose account, region or partition differs from that of an earlier field. It ignores the
+// validateLocation reports a field whose account, region or partition differs from that of an earlier field. It ignores the
 // empty parts of a.
-func (l *loader) atHome(field any, a arn) { l.atHomeAt(l.Pos(field), a) }
+func (l *loader) validateLocation(field any, a arn) { l.validateLocationAt(l.Pos(field), a) }
 
-func (l *loader) atHomeAt(pos yamlfile.Pos, a arn) {
+func (l *loader) validateLocationAt(pos yamlfile.Pos, a arn) {
 	for _, part := range [...]struct {
 		what, value string
 		first       *mention
 	}{
-		{"account", a.account, &l.home.account},
-		{"region", a.region, &l.home.region},
-		{"partition", a.partition, &l.home.partition},
+		{"account", a.account, &l.location.account},
+		{"region", a.region, &l.location.region},
+		{"partition", a.partition, &l.location.partition},
 	} {
 		switch {
 		case part.value == "" || part.value == part.first.value:

@@ -32,12 +32,12 @@ func defaultsFor(service, defaults *yamlfile.Node) *yamlfile.Node {
 	return defaults.Without(func(key string) bool { return slices.Contains(others, key) })
 }
 
-func (l *loader) asg(a *ASG) {
-	oneOf(l, &a.Protected, "protected", string(HoldForProtected), string(WaitForProtected), string(ReplaceProtected))
+func (l *loader) validateASG(a *ASG) {
+	validateOneOf(l, &a.Protected, "protected", string(HoldForProtected), string(WaitForProtected), string(ReplaceProtected))
 	if l.Has(&a.Port) && (a.Port < 1 || a.Port > 65535) {
 		l.Reportf(&a.Port, "port is %d; write one from 1 to 65535", a.Port)
 	}
-	if l.unwrap(&a.Name, "autoscaling", "autoScalingGroup:", "ID:autoScalingGroupName/NAME") {
+	if l.replaceARNWithName(&a.Name, "autoscaling", "autoScalingGroup:", "ID:autoScalingGroupName/NAME") {
 		_, name, named := strings.Cut(a.Name, ":autoScalingGroupName/")
 		if !named {
 			l.Reportf(&a.Name, "the ARN names no group; write the group's name, or an ARN that ends in :autoScalingGroupName/NAME")
@@ -45,14 +45,14 @@ func (l *loader) asg(a *ASG) {
 		}
 		a.Name = name
 	}
-	l.name(&a.Name, asgName)
+	l.validateName(&a.Name, asgName)
 }
 
-func (l *loader) ami(a *AMI) {
-	if id, ok := strings.CutPrefix(a.Name, "ami-"); ok && len(id) >= 8 && madeOf(id, digits+"abcdef") {
+func (l *loader) validateAMI(a *AMI) {
+	if id, ok := strings.CutPrefix(a.Name, "ami-"); ok && len(id) >= 8 && consistsOf(id, digits+"abcdef") {
 		l.Reportf(&a.Name, "this is one AMI's id, and no new AMI will have it; write a pattern for their names, such as web-*")
 	}
-	l.name(&a.Name, amiName)
+	l.validateName(&a.Name, amiName)
 	if l.Has(&a.Owners) && len(a.Owners) == 0 {
 		l.Reportf(&a.Owners, "owners lists none; add one, or remove the key for this account's own AMIs")
 	}
@@ -66,9 +66,9 @@ func (l *loader) ami(a *AMI) {
 	}
 }
 
-// completeASG validates a service that has an asg key, after the defaults have been merged in.
-func (l *loader) completeASG(s *Service) {
-	for _, wrong := range []struct {
+// validateMergedASG validates a service that has an asg key, after the defaults have been merged in.
+func (l *loader) validateMergedASG(s *Service) {
+	for _, invalid := range []struct {
 		field  any
 		advice string
 	}{
@@ -79,8 +79,8 @@ func (l *loader) completeASG(s *Service) {
 		{&s.CapacityWait, `an instance refresh waits an hour for capacity by itself; remove "capacity_wait"`},
 		{&s.EndBakeEarly, `an instance refresh keeps no old instances; remove "end_bake_early"`},
 	} {
-		if !l.Missing(wrong.field) {
-			l.Reportf(wrong.field, "%s", wrong.advice)
+		if !l.Missing(invalid.field) {
+			l.Reportf(invalid.field, "%s", invalid.advice)
 		}
 	}
 	for i := range s.Checks {
@@ -95,8 +95,8 @@ func (l *loader) completeASG(s *Service) {
 	}
 }
 
-// fillASG fills in the built-in defaults of a service that has an asg key.
-func (l *loader) fillASG(s *Service) {
+// fillASGDefaults fills in the built-in defaults of a service that has an asg key.
+func (l *loader) fillASGDefaults(s *Service) {
 	s.ECS = ECS{}
 	if l.Missing(&s.ASG.Name) {
 		s.ASG.Name = s.Name

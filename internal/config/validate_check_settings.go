@@ -9,26 +9,26 @@ import (
 
 const maxCheckPasses = 100
 
-// checkSettings validates the keys that apply to all of a service's checks.
-func (l *loader) checkSettings(s *Service) {
+// validateCheckSettings validates the keys that apply to all of a service's checks.
+func (l *loader) validateCheckSettings(s *Service) {
 	if l.Has(&s.CheckPasses) && (s.CheckPasses < 1 || s.CheckPasses > maxCheckPasses) {
 		l.Rejectf(&s.CheckPasses, "check_passes is %d; write from 1 to %d", s.CheckPasses, maxCheckPasses)
 	}
-	oneOf(l, &s.CheckVia, "check_via", string(ViaTasks), string(ViaTestListener))
+	validateOneOf(l, &s.CheckVia, "check_via", string(ViaTasks), string(ViaTestListener))
 	tls := s.CheckTLS
 	if tls == nil {
 		return
 	}
-	if l.Has(&tls.ServerName) && !madeOf(tls.ServerName, letters+digits+"-_.") {
+	if l.Has(&tls.ServerName) && !consistsOf(tls.ServerName, letters+digits+"-_.") {
 		l.Reportf(&tls.ServerName, "%s is not a server name; write one that the certificate covers, such as api.example.com", quote(tls.ServerName))
 	}
 	if l.Has(&tls.CA) {
-		l.certificates(&tls.CA)
+		l.validateCertificates(&tls.CA)
 	}
 }
 
-// certificates never quotes the text in a message, because it could be a private key that was pasted by mistake.
-func (l *loader) certificates(field *string) {
+// validateCertificates never quotes the text in a message, because it could be a private key that was pasted by mistake.
+func (l *loader) validateCertificates(field *string) {
 	read := 0
 	for block, rest := pem.Decode([]byte(*field)); block != nil; block, rest = pem.Decode(rest) {
 		read++
@@ -47,14 +47,14 @@ func (l *loader) certificates(field *string) {
 	}
 }
 
-// checksCanRun checks that a service's checks agree with its other keys, after the defaults have been merged in.
-func (l *loader) checksCanRun(s *Service) {
-	l.variablesAreSet(s)
-	if s.CheckVia == ViaTasks && !l.network && l.Missing(&s.Network) && s.ASG == nil {
+// validateChecksCanRun checks that a service's checks agree with its other keys, after the defaults have been merged in.
+func (l *loader) validateChecksCanRun(s *Service) {
+	l.validateVariablesDefined(s)
+	if s.CheckVia == ViaTasks && !l.hasDefaultNetwork && l.Missing(&s.Network) && s.ASG == nil {
 		l.Reportf(&s.CheckVia, `check_via is tasks, which can be reached only from their VPC; add "network", or write test_listener`)
 	}
-	timeoutRead := l.Has(&s.CheckTimeout) && s.CheckTimeout >= minCheckTimeout
-	if l.Has(&s.CheckPasses) && timeoutRead && Duration(s.CheckPasses)*Duration(time.Second) > s.CheckTimeout {
+	timeoutValid := l.Has(&s.CheckTimeout) && s.CheckTimeout >= minCheckTimeout
+	if l.Has(&s.CheckPasses) && timeoutValid && Duration(s.CheckPasses)*Duration(time.Second) > s.CheckTimeout {
 		l.Reportf(&s.CheckPasses, "%d passes, a second apart, do not fit in a check_timeout of %s; lower one or raise the other", s.CheckPasses, s.CheckTimeout)
 	}
 }

@@ -15,7 +15,7 @@ const (
 	minLatency   = Latency(time.Millisecond)
 )
 
-func (l *loader) checks(s *Service) {
+func (l *loader) validateChecks(s *Service) {
 	named := map[string]*Check{}
 	for i := range s.Checks {
 		c := &s.Checks[i]
@@ -31,49 +31,49 @@ func (l *loader) checks(s *Service) {
 		default:
 			named[c.Name] = c
 		}
-		oneOf(l, &c.When, "when", string(BeforeShift), string(AfterShift), string(BeforeAndAfter))
+		validateOneOf(l, &c.When, "when", string(BeforeShift), string(AfterShift), string(BeforeAndAfter))
 		switch {
 		case !l.Missing(&c.Lambda):
-			l.lambdaCheck(c)
+			l.validateLambdaCheck(c)
 		case !l.Missing(&c.GRPC):
-			l.grpcCheck(c)
+			l.validateGRPCCheck(c)
 		case !l.Missing(&c.TCP):
-			l.onlyKeys(c, "only opens a connection", "tcp", "max_latency")
-			l.port(&c.TCP, "tcp")
+			l.allowOnlyKeys(c, "only opens a connection", "tcp", "max_latency")
+			l.validatePort(&c.TCP, "tcp")
 		default:
-			l.request(c)
+			l.validateHTTPCheck(c)
 		}
-		l.expectations(c)
+		l.validateExpectations(c)
 	}
 }
 
-func (l *loader) request(c *Check) {
+func (l *loader) validateHTTPCheck(c *Check) {
 	if l.Missing(&c.Path) {
 		l.Reportf(c, `this check lacks "path"; add one, such as "path: /healthz"`)
 	}
-	if path, ok := l.sample(&c.Path); ok {
-		l.path(&c.Path, path)
+	if path, ok := l.fillPlaceholders(&c.Path); ok {
+		l.validatePath(&c.Path, path)
 	}
 	c.Method = strings.ToUpper(c.Method)
-	oneOf(l, &c.Method, "method", "GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
-	if _, ok := l.sample(&c.Body); ok && c.Body != "" && l.Missing(&c.Method) {
+	validateOneOf(l, &c.Method, "method", "GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
+	if _, ok := l.fillPlaceholders(&c.Body); ok && c.Body != "" && l.Missing(&c.Method) {
 		l.Reportf(&c.Body, `a body needs a method; add one, such as "method: POST"`)
 	}
-	l.addressing(c)
-	l.headers(&c.HeadersContain)
-	l.captures(c)
+	l.validateRequestTarget(c)
+	l.validateHeaders(&c.HeadersContain)
+	l.validateCaptures(c)
 	if c.Method == "HEAD" && readsBody(c) { //nolint:usestdlibvars // this package stays clear of net/http
 		l.Reportf(&c.Method, "the response to HEAD has no body to look in; write GET")
 	}
 }
 
-// addressing validates the port, host and headers, which an HTTP request and a gRPC call share.
-func (l *loader) addressing(c *Check) {
-	l.port(&c.Port, "port")
-	if host, ok := l.sample(&c.Host); ok && !isHost(host) {
+// validateRequestTarget validates the port, host and headers, which an HTTP request and a gRPC call share.
+func (l *loader) validateRequestTarget(c *Check) {
+	l.validatePort(&c.Port, "port")
+	if host, ok := l.fillPlaceholders(&c.Host); ok && !isHost(host) {
 		l.Reportf(&c.Host, "%s is not a host; write a name such as shop.example.com, with no scheme or path", quote(c.Host))
 	}
-	l.headers(&c.Headers)
+	l.validateHeaders(&c.Headers)
 	for _, p := range l.Entries(&c.Headers) {
 		switch strings.ToLower(p.Key) {
 		case "host":
@@ -84,31 +84,31 @@ func (l *loader) addressing(c *Check) {
 	}
 }
 
-func (l *loader) port(field *int, key string) {
+func (l *loader) validatePort(field *int, key string) {
 	if l.Has(field) && (*field < 1 || *field > 65535) {
 		l.Reportf(field, "%s is %d; write a port from 1 to 65535", key, *field)
 	}
 }
 
-func (l *loader) grpcCheck(c *Check) {
-	l.onlyKeys(c, "asks the gRPC health service", "grpc", "port", "host", "headers", "max_latency")
-	l.addressing(c)
+func (l *loader) validateGRPCCheck(c *Check) {
+	l.allowOnlyKeys(c, "asks the gRPC health service", "grpc", "port", "host", "headers", "max_latency")
+	l.validateRequestTarget(c)
 	if l.Has(c.GRPC) && (strings.ContainsFunc(*c.GRPC, unicode.IsSpace) || strings.HasPrefix(*c.GRPC, "/") || strings.Contains(*c.GRPC, "${")) {
 		l.Reportf(c.GRPC, `%s is not the name of a gRPC service; write one such as shop.Orders, or "" for the whole server`, quote(*c.GRPC))
 	}
 }
 
-// onlyKeys reports each key of a check that does not apply to its kind.
-func (l *loader) onlyKeys(c *Check, does string, allowed ...string) {
+// allowOnlyKeys reports each key of a check that does not apply to its kind.
+func (l *loader) allowOnlyKeys(c *Check, action string, allowed ...string) {
 	for _, p := range l.Entries(c) {
-		if slices.Contains(checkKeys, p.Key) && !slices.Contains(allowed, p.Key) {
-			l.ReportAt(p.Pos, "%s belongs to another kind of check, and this one %s; remove it, or write two checks", p.Key, does)
+		if slices.Contains(kindSpecificKeys, p.Key) && !slices.Contains(allowed, p.Key) {
+			l.ReportAt(p.Pos, "%s belongs to another kind of check, and this one %s; remove it, or write two checks", p.Key, action)
 		}
 	}
 }
 
-// checkKeys are the keys that only some kinds of check take.
-var checkKeys = []string{
+// kindSpecificKeys are the keys that only some kinds of check take.
+var kindSpecificKeys = []string{
 	"grpc", "tcp", "port", "method", "path", "host", "headers", "body", "follow_redirects",
 	"status", "headers_contain", "body_contains", "body_matches", "json", "max_latency", "capture",
 }
@@ -122,8 +122,8 @@ func readsBody(c *Check) bool {
 	return c.BodyContains != "" || c.BodyMatches != "" || len(c.JSON) > 0
 }
 
-// path validates a request path. path is the field's text with placeholders for its variables.
-func (l *loader) path(field *string, path string) {
+// validatePath validates a request path. path is the field's text with placeholders for its variables.
+func (l *loader) validatePath(field *string, path string) {
 	u, err := url.Parse(path)
 	switch {
 	case strings.ContainsFunc(path, unicode.IsControl):
@@ -142,15 +142,15 @@ func (l *loader) path(field *string, path string) {
 // isHost accepts a name or an address, with or without a port.
 func isHost(text string) bool {
 	u, err := url.Parse("//" + text)
-	return err == nil && u.Hostname() != "" && madeOf(text, letters+digits+"-_.:[]")
+	return err == nil && u.Hostname() != "" && consistsOf(text, letters+digits+"-_.:[]")
 }
 
-func (l *loader) headers(headers *map[string]string) {
+func (l *loader) validateHeaders(headers *map[string]string) {
 	var seen []string
 	for _, p := range l.Entries(headers) {
 		name := strings.ToLower(p.Key)
 		if !headerName.allows(p.Key) {
-			l.ReportAt(p.Pos, "%s", headerName.refusal(p.Key))
+			l.ReportAt(p.Pos, "%s", headerName.errorMessage(p.Key))
 		} else if slices.Contains(seen, name) {
 			l.ReportAt(p.Pos, "header %s is given twice, as case makes no difference; remove one", p.Key)
 		}
@@ -158,14 +158,14 @@ func (l *loader) headers(headers *map[string]string) {
 		if p.Value.Kind != yamlfile.Scalar {
 			continue
 		}
-		if value, _ := l.sampleAt(p.Value.Pos, (*headers)[p.Key]); strings.ContainsFunc(value, unicode.IsControl) {
+		if value, _ := l.fillPlaceholdersAt(p.Value.Pos, (*headers)[p.Key]); strings.ContainsFunc(value, unicode.IsControl) {
 			l.ReportAt(p.Value.Pos, "a header's value cannot hold a line break or another control character; remove it")
 		}
 	}
 }
 
-func (l *loader) lambdaCheck(c *Check) {
-	l.onlyKeys(c, "calls a function", "status", "body_contains", "body_matches", "json", "max_latency")
+func (l *loader) validateLambdaCheck(c *Check) {
+	l.allowOnlyKeys(c, "calls a function", "status", "body_contains", "body_matches", "json", "max_latency")
 	if !l.Has(&c.Lambda) {
 		return
 	}
@@ -173,9 +173,9 @@ func (l *loader) lambdaCheck(c *Check) {
 	switch name, alias, qualified := strings.Cut(function, ":"); {
 	case !ok:
 	case !functionName.allows(name):
-		l.Reportf(&c.Lambda, "%s", functionName.refusal(name))
+		l.Reportf(&c.Lambda, "%s", functionName.errorMessage(name))
 	case qualified && alias != "$LATEST" && !functionAlias.allows(alias):
-		l.Reportf(&c.Lambda, "%s", functionAlias.refusal(alias))
+		l.Reportf(&c.Lambda, "%s", functionAlias.errorMessage(alias))
 	}
 }
 
@@ -190,6 +190,6 @@ func (l *loader) resourceName(pos yamlfile.Pos, text, service, prefix string) (n
 		l.ReportAt(pos, "%v", err)
 		return "", false
 	}
-	l.atHomeAt(pos, arn{partition: a.partition, region: a.region})
+	l.validateLocationAt(pos, arn{partition: a.partition, region: a.region})
 	return a.resource, true
 }

@@ -12,41 +12,41 @@ import (
 	"github.com/cutover/cutover/internal/config/yamlfile"
 )
 
-// expectations validates the keys that say what a response or a Lambda function's reply must be.
-func (l *loader) expectations(c *Check) {
+// validateExpectations validates the keys that say what a response or a Lambda function's reply must be.
+func (l *loader) validateExpectations(c *Check) {
 	if l.Has(&c.Status) && len(c.Status) == 0 {
 		l.Reportf(&c.Status, "status lists no code; add one, or remove the key to accept any 2xx")
 	}
-	l.sample(&c.BodyContains)
-	if pattern, ok := l.sample(&c.BodyMatches); ok {
-		l.regex(l.Pos(&c.BodyMatches), pattern)
+	l.fillPlaceholders(&c.BodyContains)
+	if pattern, ok := l.fillPlaceholders(&c.BodyMatches); ok {
+		l.validateRegex(l.Pos(&c.BodyMatches), pattern)
 	}
 	for i := range c.JSON {
-		l.jsonCheck(&c.JSON[i])
+		l.validateJSONCheck(&c.JSON[i])
 	}
 	if l.Has(&c.MaxLatency) && (c.MaxLatency < minLatency || Duration(c.MaxLatency) > MaxCheckTimeout) {
 		l.Reportf(&c.MaxLatency, "max_latency is %s; write from %s to %s", c.MaxLatency, minLatency, MaxCheckTimeout)
 	}
 }
 
-func (l *loader) jsonCheck(j *JSONCheck) {
+func (l *loader) validateJSONCheck(j *JSONCheck) {
 	if !l.Has(j) {
 		return
 	}
 	if l.Missing(&j.Path) {
 		l.Reportf(j, `this comparison lacks "path"; add a JSONPath, such as "path: $.status"`)
 	} else if l.Has(&j.Path) {
-		l.jsonPath(l.Pos(&j.Path), j.Path)
+		l.validateJSONPath(l.Pos(&j.Path), j.Path)
 	}
-	l.sample(j.Equals)
-	l.sample(j.NotEquals)
-	l.sample(&j.Contains)
-	if pattern, ok := l.sample(&j.Matches); ok {
-		l.regex(l.Pos(&j.Matches), pattern)
+	l.fillPlaceholders(j.Equals)
+	l.fillPlaceholders(j.NotEquals)
+	l.fillPlaceholders(&j.Contains)
+	if pattern, ok := l.fillPlaceholders(&j.Matches); ok {
+		l.validateRegex(l.Pos(&j.Matches), pattern)
 	}
-	least, hasLeast := l.bound(&j.AtLeast)
-	most, hasMost := l.bound(&j.AtMost)
-	if hasLeast && hasMost && least > most {
+	lower, hasLower := l.validateBound(&j.AtLeast)
+	upper, hasUpper := l.validateBound(&j.AtMost)
+	if hasLower && hasUpper && lower > upper {
 		l.Reportf(&j.AtMost, "no number is at least %s and at most %s; correct one", j.AtLeast, j.AtMost)
 	}
 	if compares := *j != (JSONCheck{Path: j.Path, Exists: j.Exists}); compares && l.Has(j.Exists) && !*j.Exists {
@@ -54,9 +54,9 @@ func (l *loader) jsonCheck(j *JSONCheck) {
 	}
 }
 
-// bound validates at_least or at_most. known is false if the field is absent or invalid, or depends on a variable.
-func (l *loader) bound(field *string) (limit float64, known bool) {
-	text, ok := l.sample(field)
+// validateBound validates at_least or at_most. known is false if the field is absent or invalid, or depends on a variable.
+func (l *loader) validateBound(field *string) (limit float64, known bool) {
+	text, ok := l.fillPlaceholders(field)
 	if !ok {
 		return 0, false
 	}
@@ -68,15 +68,15 @@ func (l *loader) bound(field *string) (limit float64, known bool) {
 	return limit, text == *field
 }
 
-func (l *loader) regex(pos yamlfile.Pos, pattern string) {
+func (l *loader) validateRegex(pos yamlfile.Pos, pattern string) {
 	// Parsing is enough. Compiling would find no more mistakes, and would expand every repetition.
 	if _, err := syntax.Parse(pattern, syntax.Perl); err != nil {
 		l.ReportAt(pos, "this is not a regular expression in Go's syntax: %s", quote(strings.TrimPrefix(err.Error(), "error parsing regexp: ")))
 	}
 }
 
-func (l *loader) jsonPath(pos yamlfile.Pos, path string) {
-	if !l.constant(pos, path) {
+func (l *loader) validateJSONPath(pos yamlfile.Pos, path string) {
+	if !l.validateNoVariables(pos, path) {
 		return
 	}
 	if !strings.HasPrefix(path, "$") {
@@ -86,8 +86,8 @@ func (l *loader) jsonPath(pos yamlfile.Pos, path string) {
 	}
 }
 
-// constant reports a variable in a text whose variables are never filled in. It returns true if there is none.
-func (l *loader) constant(pos yamlfile.Pos, text string) bool {
+// validateNoVariables reports a variable in a text whose variables are never filled in. It returns true if there is none.
+func (l *loader) validateNoVariables(pos yamlfile.Pos, text string) bool {
 	refs, _ := vars.Refs(text)
 	if len(refs) > 0 {
 		l.ReportAt(pos, "%s is not filled in here; select the value without it, and use the variable in a comparison", quote(refs[0].String()))
@@ -95,32 +95,32 @@ func (l *loader) constant(pos yamlfile.Pos, text string) bool {
 	return len(refs) == 0
 }
 
-func (l *loader) captures(c *Check) {
+func (l *loader) validateCaptures(c *Check) {
 	for _, p := range l.Entries(&c.Capture) {
 		if !variableName.allows(p.Key) {
-			l.ReportAt(p.Pos, "%s", variableName.refusal(p.Key))
+			l.ReportAt(p.Pos, "%s", variableName.errorMessage(p.Key))
 		}
 		capture := c.Capture[p.Key]
-		switch key, pos := l.onlyOne(p, []string{"json", "header", "regex"}); key {
+		switch key, pos := l.exactlyOneKey(p, []string{"json", "header", "regex"}); key {
 		case "json":
-			l.jsonPath(pos, capture.JSON)
+			l.validateJSONPath(pos, capture.JSON)
 		case "header":
 			if !headerName.allows(capture.Header) {
-				l.ReportAt(pos, "%s", headerName.refusal(capture.Header))
+				l.ReportAt(pos, "%s", headerName.errorMessage(capture.Header))
 			}
 		case "regex":
 			if capture.Regex == "" {
 				l.ReportAt(pos, "regex is empty; write a pattern whose first group is the value")
-			} else if l.constant(pos, capture.Regex) {
-				l.regex(pos, capture.Regex)
+			} else if l.validateNoVariables(pos, capture.Regex) {
+				l.validateRegex(pos, capture.Regex)
 			}
 		}
 	}
 }
 
-// onlyOne reports a map entry that does not have exactly one of the keys. It returns that key, if its value is a scalar.
+// exactlyOneKey reports a map entry that does not have exactly one of the keys. It returns that key, if its value is a scalar.
 // The entry may also have the keys in others.
-func (l *loader) onlyOne(entry yamlfile.Pair, keys []string, others ...string) (key string, pos yamlfile.Pos) {
+func (l *loader) exactlyOneKey(entry yamlfile.Pair, keys []string, others ...string) (key string, pos yamlfile.Pos) {
 	given, unknown := 0, len(entry.Value.Pairs)
 	for _, other := range others {
 		if entry.Value.Get(other) != nil {

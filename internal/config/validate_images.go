@@ -2,16 +2,16 @@ package config
 
 import "strings"
 
-func (l *loader) images(images []Image) {
+func (l *loader) validateImages(images []Image) {
 	for i := range images {
-		l.image(&images[i])
+		l.validateImage(&images[i])
 	}
 	if len(images) > 1 {
-		l.disjoint(images)
+		l.validateImagesDisjoint(images)
 	}
 }
 
-func (l *loader) image(image *Image) {
+func (l *loader) validateImage(image *Image) {
 	if !l.Has(image) {
 		return
 	}
@@ -20,31 +20,31 @@ func (l *loader) image(image *Image) {
 	}
 	// Any account is allowed, because tasks may pull from another account's registry.
 	if region := image.Repository.Region; region != "" {
-		l.atHome(&image.Repository, arn{partition: partitionOf(region), region: region})
+		l.validateLocation(&image.Repository, arn{partition: partitionOf(region), region: region})
 	}
-	l.policy(image)
-	l.tag(&image.Tag)
+	l.validatePolicy(image)
+	l.validateTag(&image.Tag)
 	if l.Has(&image.Containers) && len(image.Containers) == 0 {
 		l.Reportf(&image.Containers, "containers lists none; add one, or remove the key for every container that uses the repository")
 	}
 	for i := range image.Containers {
-		l.name(&image.Containers[i], containerName)
+		l.validateName(&image.Containers[i], containerName)
 	}
 }
 
-func (l *loader) tag(tag *string) {
+func (l *loader) validateTag(tag *string) {
 	switch {
 	case strings.HasPrefix(*tag, "sha256-"):
 		l.Reportf(tag, "tags that start with sha256- hold signatures and attestations, which never deploy; write the image's own tag")
 	case strings.HasPrefix(*tag, "sha256:"):
 		l.Reportf(tag, "this is a digest, which never moves; write the tag whose pushes deploy")
-	case l.name(tag, tagName) && madeOf((*tag)[:1], ".-"):
+	case l.validateName(tag, tagName) && consistsOf((*tag)[:1], ".-"):
 		l.Reportf(tag, "%s is not a valid tag; start with a letter, a digit or _", quote(*tag))
 	}
 }
 
-// disjoint reports two images of one repository that could deploy to the same container.
-func (l *loader) disjoint(images []Image) {
+// validateImagesDisjoint reports two images of one repository that could deploy to the same container.
+func (l *loader) validateImagesDisjoint(images []Image) {
 	bare := map[string]bool{}
 	for _, image := range images {
 		bare[image.Repository.Name] = bare[image.Repository.Name] || image.Repository.Account == ""

@@ -6,7 +6,7 @@ const maxHistoryDays = 3650
 
 var topicName = nameRule{"topic name", "-_", 256}
 
-func (l *loader) notify(n *Notify) {
+func (l *loader) validateNotify(n *Notify) {
 	if n == nil || !l.Has(n) {
 		return
 	}
@@ -20,7 +20,7 @@ func (l *loader) notify(n *Notify) {
 	a, err := parseARN(*topic, "sns", "", "NAME")
 	switch {
 	case strings.Contains(*topic, "${"):
-		l.Reportf(topic, "%s", topicName.refusal(*topic))
+		l.Reportf(topic, "%s", topicName.errorMessage(*topic))
 	case err != nil || !isARN(*topic):
 		// parseARN's own error suggests a bare name, which is not valid for a topic.
 		partition, region := "aws", "REGION"
@@ -33,14 +33,14 @@ func (l *loader) notify(n *Notify) {
 	case strings.HasSuffix(a.resource, ".fifo"):
 		l.Reportf(topic, "%s is a FIFO topic, which delivers only to queues; name a standard topic", quote(a.resource))
 	case !topicName.allows(a.resource):
-		l.Reportf(topic, "%s", topicName.refusal(a.resource))
+		l.Reportf(topic, "%s", topicName.errorMessage(a.resource))
 	default:
 		// Any account and region are allowed, because one topic may serve several installations.
-		l.atHome(topic, arn{partition: a.partition})
+		l.validateLocation(topic, arn{partition: a.partition})
 	}
 }
 
-func (l *loader) historyDays(days *int) {
+func (l *loader) validateHistoryDays(days *int) {
 	if l.Has(days) && (*days < 1 || *days > maxHistoryDays) {
 		l.Reportf(days, "history_days is %d; write from 1 to %d", *days, maxHistoryDays)
 	}

@@ -9,10 +9,10 @@ import (
 	"github.com/cutover/cutover/internal/domain/tagpolicy"
 )
 
-var ignoredTag = nameRule{"tag to ignore", tagName.marks + "*", tagName.most}
+var ignoredTag = nameRule{"tag to ignore", tagName.punctuation + "*", tagName.maxLength}
 
-// policy validates the keys that say which of an image's tags deploy.
-func (l *loader) policy(image *Image) {
+// validatePolicy validates the keys that say which of an image's tags deploy.
+func (l *loader) validatePolicy(image *Image) {
 	var given []string
 	for _, k := range [...]struct {
 		key   string
@@ -41,14 +41,14 @@ func (l *loader) policy(image *Image) {
 	if strings.HasSuffix(image.Tag, "-soci") && !strings.HasPrefix(image.Tag, "sha256-") {
 		l.Reportf(&image.Tag, "tags that end in -soci hold SOCI indexes, which never deploy; write the image's own tag")
 	}
-	l.semver(&image.Semver)
-	l.pattern(image)
+	l.validateSemver(&image.Semver)
+	l.validatePattern(image)
 	if l.Has(&image.Ignore) {
-		l.ignore(image.Ignore)
+		l.validateIgnore(image.Ignore)
 	}
 }
 
-func (l *loader) semver(field *string) {
+func (l *loader) validateSemver(field *string) {
 	switch {
 	case !l.Has(field):
 	case *field == "":
@@ -62,8 +62,8 @@ func (l *loader) semver(field *string) {
 	}
 }
 
-func (l *loader) pattern(image *Image) {
-	oneOf(l, &image.Order, "order", string(OrderPush), string(OrderNumber))
+func (l *loader) validatePattern(image *Image) {
+	validateOneOf(l, &image.Order, "order", string(OrderPush), string(OrderNumber))
 	if image.Order == OrderPush {
 		image.Order = ""
 	}
@@ -77,17 +77,17 @@ func (l *loader) pattern(image *Image) {
 		l.Reportf(field, "no tag has a slash, so this pattern matches none; remove the slashes around it")
 	default:
 		byNumber := image.Order == OrderNumber
-		if meant, is := tagpolicy.Wildcard(*field, byNumber); is {
-			l.Reportf(field, "pattern is a regular expression, and this one reads as a shell wildcard, so it would take the wrong tags; write pattern: '%s'", meant)
+		if suggestion, is := tagpolicy.Wildcard(*field, byNumber); is {
+			l.Reportf(field, "pattern is a regular expression, and this one reads as a shell wildcard, so it would take the wrong tags; write pattern: '%s'", suggestion)
 		} else if err := tagpolicy.CheckPattern(*field, byNumber); err != nil {
 			l.Reportf(field, "%v", err)
 		}
 	}
 }
 
-func (l *loader) ignore(entries []string) {
+func (l *loader) validateIgnore(entries []string) {
 	for i := range entries {
-		if l.name(&entries[i], ignoredTag) && madeOf(entries[i], "*") {
+		if l.validateName(&entries[i], ignoredTag) && consistsOf(entries[i], "*") {
 			l.Reportf(&entries[i], `a lone * would ignore every tag; name the tags, or write "mode: observe" to deploy nothing`)
 		}
 	}

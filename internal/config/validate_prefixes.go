@@ -2,21 +2,21 @@ package config
 
 import "strings"
 
-func (l *loader) iamPrefixes(p *IAMPrefixes) {
+func (l *loader) validateIAMPrefixes(p *IAMPrefixes) {
 	if p == nil || !l.Has(p) {
 		return
 	}
-	l.prefixes(&p.ECSServices, nameRule{"prefix of CLUSTER/SERVICE", "-_/", 511}, "shop/api-*")
-	l.prefixes(&p.Families, familyName, "shop-*")
-	l.prefixes(&p.Repositories, nameRule{"prefix of a repository's name", "-_./", 256}, "shop/*")
-	l.prefixes(&p.DeploymentGroups, nameRule{"prefix of APPLICATION/GROUP", groupName.marks + "/", 201}, "shop/api-*")
-	l.prefixes(&p.ASGs, asgName, "shop-*")
-	l.prefixes(&p.Secrets, secretName, "shop/*")
-	l.prefixes(&p.Parameters, parameterName, "/shop/*")
-	l.prefixes(&p.Functions, functionName, "smoke-*")
+	l.validatePrefixes(&p.ECSServices, nameRule{"prefix of CLUSTER/SERVICE", "-_/", 511}, "shop/api-*")
+	l.validatePrefixes(&p.Families, familyName, "shop-*")
+	l.validatePrefixes(&p.Repositories, nameRule{"prefix of a repository's name", "-_./", 256}, "shop/*")
+	l.validatePrefixes(&p.DeploymentGroups, nameRule{"prefix of APPLICATION/GROUP", deploymentGroupName.punctuation + "/", 201}, "shop/api-*")
+	l.validatePrefixes(&p.ASGs, asgName, "shop-*")
+	l.validatePrefixes(&p.Secrets, secretName, "shop/*")
+	l.validatePrefixes(&p.Parameters, parameterName, "/shop/*")
+	l.validatePrefixes(&p.Functions, functionName, "smoke-*")
 }
 
-func (l *loader) prefixes(list *[]string, rule nameRule, example string) {
+func (l *loader) validatePrefixes(list *[]string, rule nameRule, example string) {
 	for i, prefix := range *list {
 		field := &(*list)[i]
 		stem, starred := strings.CutSuffix(prefix, "*")
@@ -27,7 +27,7 @@ func (l *loader) prefixes(list *[]string, rule nameRule, example string) {
 		case !starred || strings.Contains(stem, "*") || isARN(prefix):
 			l.Reportf(field, "%s is not a prefix; write the start of a name and one *, such as %s", quote(prefix), example)
 		case !rule.allows(stem):
-			l.Reportf(field, "%s", rule.refusal(stem))
+			l.Reportf(field, "%s", rule.errorMessage(stem))
 		}
 	}
 	// MarshalValidated omits an empty list, and its output must load to an equal Config.

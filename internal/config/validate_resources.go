@@ -2,41 +2,41 @@ package config
 
 import "strings"
 
-// ecs validates the names, and replaces each ARN with the name in it.
-func (l *loader) ecs(e *ECS) {
-	l.unwrap(&e.Cluster, "ecs", "cluster/", "NAME")
-	clusterOK := l.name(&e.Cluster, clusterName)
+// validateECS validates the names, and replaces each ARN with the name in it.
+func (l *loader) validateECS(e *ECS) {
+	l.replaceARNWithName(&e.Cluster, "ecs", "cluster/", "NAME")
+	clusterOK := l.validateName(&e.Cluster, clusterName)
 
 	// A service ARN in the old, short format has no cluster.
-	if l.unwrap(&e.Service, "ecs", "service/", "CLUSTER/NAME") && strings.Contains(e.Service, "/") {
+	if l.replaceARNWithName(&e.Service, "ecs", "service/", "CLUSTER/NAME") && strings.Contains(e.Service, "/") {
 		l.splitParent(&e.Service, &e.Cluster, clusterOK, "cluster", clusterName)
 	}
-	l.name(&e.Service, ecsServiceName)
+	l.validateName(&e.Service, ecsServiceName)
 
-	wasARN := l.unwrap(&e.Family, "ecs", "task-definition/", "FAMILY")
-	if family, revision, _ := strings.Cut(e.Family, ":"); madeOf(revision, digits) {
+	wasARN := l.replaceARNWithName(&e.Family, "ecs", "task-definition/", "FAMILY")
+	if family, revision, _ := strings.Cut(e.Family, ":"); consistsOf(revision, digits) {
 		if !wasARN {
 			l.Reportf(&e.Family, "a family has no revision; write %s", quote(family))
 			return
 		}
 		e.Family = family
 	}
-	l.name(&e.Family, familyName)
+	l.validateName(&e.Family, familyName)
 }
 
-// codeDeploy validates the names, and replaces each ARN with the name in it.
-func (l *loader) codeDeploy(cd *CodeDeploy) {
-	l.unwrap(&cd.Application, "codedeploy", "application:", "NAME")
-	applicationOK := l.name(&cd.Application, applicationName)
+// validateCodeDeploy validates the names, and replaces each ARN with the name in it.
+func (l *loader) validateCodeDeploy(cd *CodeDeploy) {
+	l.replaceARNWithName(&cd.Application, "codedeploy", "application:", "NAME")
+	applicationOK := l.validateName(&cd.Application, applicationName)
 
-	if l.unwrap(&cd.DeploymentGroup, "codedeploy", "deploymentgroup:", "APPLICATION/NAME") && strings.Contains(cd.DeploymentGroup, "/") {
+	if l.replaceARNWithName(&cd.DeploymentGroup, "codedeploy", "deploymentgroup:", "APPLICATION/NAME") && strings.Contains(cd.DeploymentGroup, "/") {
 		l.splitParent(&cd.DeploymentGroup, &cd.Application, applicationOK, "application", applicationName)
 	}
-	l.name(&cd.DeploymentGroup, groupName)
+	l.validateName(&cd.DeploymentGroup, deploymentGroupName)
 }
 
-// unwrap replaces an ARN with the text after its resource prefix, and reports whether it did.
-func (l *loader) unwrap(field *string, service, prefix, rest string) bool {
+// replaceARNWithName replaces an ARN with the text after its resource prefix, and reports whether it did.
+func (l *loader) replaceARNWithName(field *string, service, prefix, rest string) bool {
 	if !l.Has(field) || !isARN(*field) {
 		return false
 	}
@@ -45,7 +45,7 @@ func (l *loader) unwrap(field *string, service, prefix, rest string) bool {
 		l.Rejectf(field, "%v", err)
 		return false
 	}
-	l.atHome(field, a)
+	l.validateLocation(field, a)
 	*field = a.resource
 	return true
 }
@@ -57,7 +57,7 @@ func (l *loader) splitParent(field, parent *string, parentOK bool, key string, r
 	named, *field, _ = strings.Cut(*field, "/")
 	switch {
 	case !rule.allows(named):
-		l.Reportf(field, "%s", rule.refusal(named))
+		l.Reportf(field, "%s", rule.errorMessage(named))
 	case parentOK && *parent != named:
 		l.Reportf(field, "this ARN is in %[1]s %[2]s, but line %[3]d says %[1]s %[4]s; correct one of them",
 			key, quote(named), l.Pos(parent).Line, quote(*parent))
@@ -67,9 +67,9 @@ func (l *loader) splitParent(field, parent *string, parentOK bool, key string, r
 	}
 }
 
-// role validates a role's name, its ARN, or a prefix of either. The value stays as written, because IAM needs
+// validateRole validates a role's name, its ARN, or a prefix of either. The value stays as written, because IAM needs
 // the role's path.
-func (l *loader) role(field *string) {
+func (l *loader) validateRole(field *string) {
 	if !l.Has(field) {
 		return
 	}
@@ -80,7 +80,7 @@ func (l *loader) role(field *string) {
 			l.Reportf(field, "%v", err)
 			return
 		}
-		l.atHome(field, a)
+		l.validateLocation(field, a)
 		role = a.resource
 	}
 	stem, isPrefix := strings.CutSuffix(role, "*")
@@ -95,7 +95,7 @@ func (l *loader) role(field *string) {
 		}
 		for part := range strings.SplitSeq(stem, "/") {
 			if !roleName.allows(part) {
-				l.Reportf(field, "%s", roleName.refusal(role))
+				l.Reportf(field, "%s", roleName.errorMessage(role))
 			}
 		}
 	}

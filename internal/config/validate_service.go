@@ -14,29 +14,29 @@ const (
 	maxCapacityWait = Duration(55 * time.Minute)
 )
 
-// service validates the keys of a service, or of the defaults. Its messages do not name the service, because
+// validateService validates the keys of a service, or of the defaults. Its messages do not name the service, because
 // several services may share a value.
-func (l *loader) service(s *Service) {
-	oneOf(l, &s.Mode, "mode", string(ModeDeploy), string(ModeObserve))
-	l.ecs(&s.ECS)
+func (l *loader) validateService(s *Service) {
+	validateOneOf(l, &s.Mode, "mode", string(ModeDeploy), string(ModeObserve))
+	l.validateECS(&s.ECS)
 	if s.CodeDeploy != nil {
-		l.codeDeploy(s.CodeDeploy)
+		l.validateCodeDeploy(s.CodeDeploy)
 	}
 	if s.ASG != nil {
-		l.asg(s.ASG)
+		l.validateASG(s.ASG)
 	}
 	if s.AMI != nil {
-		l.ami(s.AMI)
+		l.validateAMI(s.AMI)
 	}
 	for i := range s.Roles {
-		l.role(&s.Roles[i])
+		l.validateRole(&s.Roles[i])
 	}
-	l.images(s.Images)
-	l.gates(s)
-	l.checks(s)
-	l.serviceNetwork(&s.Network)
-	l.checkSettings(s)
-	l.secrets(s)
+	l.validateImages(s.Images)
+	l.validateGates(s)
+	l.validateChecks(s)
+	l.validateServiceNetwork(&s.Network)
+	l.validateCheckSettings(s)
+	l.validateSecrets(s)
 	if l.Has(&s.CapacityWait) && (s.CapacityWait < minCapacityWait || s.CapacityWait > maxCapacityWait) {
 		l.Reportf(&s.CapacityWait, "capacity_wait is %s; write from %s to %s, as CodeDeploy itself gives up after an hour",
 			s.CapacityWait, minCapacityWait, maxCapacityWait)
@@ -47,11 +47,11 @@ func (l *loader) service(s *Service) {
 	}
 }
 
-// complete validates a service after the defaults have been merged in. It reports required keys that neither gives, and
+// validateMerged validates a service after the defaults have been merged in. It reports required keys that neither gives, and
 // keys of the other kind of service.
-func (l *loader) complete(s *Service) {
+func (l *loader) validateMerged(s *Service) {
 	if !l.Missing(&s.ASG) {
-		l.completeASG(s)
+		l.validateMergedASG(s)
 		return
 	}
 	if !l.Missing(&s.AMI) {
@@ -59,11 +59,11 @@ func (l *loader) complete(s *Service) {
 	}
 	if l.Missing(&s.ECS) {
 		l.Reportf(s, `"ecs" is missing; add "ecs: {cluster: NAME}", or "asg: {name: NAME}" for an Auto Scaling group`)
-	} else if l.Has(&s.ECS) && l.lacks(&s.ECS.Cluster, &s.ECS.Service) {
+	} else if l.Has(&s.ECS) && l.lacksParent(&s.ECS.Cluster, &s.ECS.Service) {
 		l.Reportf(&s.ECS, `ecs lacks "cluster"; add the cluster's name or ARN`)
 	}
 	if cd := s.CodeDeploy; l.Has(cd) {
-		if l.lacks(&cd.Application, &cd.DeploymentGroup) {
+		if l.lacksParent(&cd.Application, &cd.DeploymentGroup) {
 			l.Reportf(cd, `codedeploy lacks "application"; add the application's name or ARN`)
 		}
 		if l.Missing(&cd.DeploymentGroup) {
@@ -72,9 +72,9 @@ func (l *loader) complete(s *Service) {
 	}
 }
 
-// lacks reports whether the parent key is missing and the child's ARN cannot supply it. A child that is still an ARN is
+// lacksParent reports whether the parent key is missing and the child's ARN cannot supply it. A child that is still an ARN is
 // invalid, and may supply the parent once it is fixed.
-func (l *loader) lacks(parent, child *string) bool {
+func (l *loader) lacksParent(parent, child *string) bool {
 	return l.Missing(parent) && *parent == "" && !isARN(*child)
 }
 
@@ -85,18 +85,18 @@ type owners struct {
 	asgs     map[string]string
 }
 
-// unshared reports two services that name the same AWS resource. They would undo each other's deployments.
-func (l *loader) unshared(s *Service, o owners) {
+// validateUniqueResources reports two services that name the same AWS resource. They would undo each other's deployments.
+func (l *loader) validateUniqueResources(s *Service, o owners) {
 	if s.ASG != nil {
 		if first, taken := o.asgs[s.ASG.Name]; taken {
-			l.ReportAt(l.sharedAt(&s.ASG.Name, s), "services %s and %s both name Auto Scaling group %s; give each its own asg.name, or remove one",
+			l.ReportAt(l.namePos(&s.ASG.Name, s), "services %s and %s both name Auto Scaling group %s; give each its own asg.name, or remove one",
 				quote(first), quote(s.Name), quote(s.ASG.Name))
 		}
 		o.asgs[s.ASG.Name] = s.Name
 	}
 	if key := (ECS{Cluster: s.ECS.Cluster, Service: s.ECS.Service}); key.Cluster != "" && key.Service != "" {
 		if first, taken := o.services[key]; taken {
-			l.ReportAt(l.sharedAt(&s.ECS.Service, s), "services %s and %s both name ECS service %s; give each its own ecs.service, or remove one",
+			l.ReportAt(l.namePos(&s.ECS.Service, s), "services %s and %s both name ECS service %s; give each its own ecs.service, or remove one",
 				quote(first), quote(s.Name), quote(key.Cluster+"/"+key.Service))
 		} else {
 			o.services[key] = s.Name
@@ -112,16 +112,16 @@ func (l *loader) unshared(s *Service, o owners) {
 	}
 }
 
-// sharedAt returns the position of a name's own key, or the position of the service if the name is a default.
-func (l *loader) sharedAt(name *string, s *Service) yamlfile.Pos {
+// namePos returns the position of a name's own key, or the position of the service if the name is a default.
+func (l *loader) namePos(name *string, s *Service) yamlfile.Pos {
 	if l.Missing(name) {
 		return l.Pos(s)
 	}
 	return l.Pos(name)
 }
 
-// oneOf validates a key that takes one of a few words.
-func oneOf[T ~string](l *loader, field *T, key string, words ...string) {
+// validateOneOf validates a key that takes one of a few words.
+func validateOneOf[T ~string](l *loader, field *T, key string, words ...string) {
 	given := string(*field)
 	if !l.Has(field) || slices.Contains(words, given) {
 		return
@@ -133,9 +133,9 @@ func oneOf[T ~string](l *loader, field *T, key string, words ...string) {
 	}
 }
 
-// renamedFrom ensures that no two services could take over the same history.
-func (l *loader) renamedFrom(s *Service, all *yamlfile.Node, earlier map[string]Service) {
-	if !l.Has(&s.RenamedFrom) || !l.name(&s.RenamedFrom, serviceKey) {
+// validateRenamedFrom ensures that no two services could take over the same history.
+func (l *loader) validateRenamedFrom(s *Service, all *yamlfile.Node, earlier map[string]Service) {
+	if !l.Has(&s.RenamedFrom) || !l.validateName(&s.RenamedFrom, serviceKey) {
 		return
 	}
 	if slices.ContainsFunc(all.Pairs, func(p yamlfile.Pair) bool { return p.Key == s.RenamedFrom }) {

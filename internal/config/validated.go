@@ -7,10 +7,10 @@ import (
 	"hash/crc32"
 )
 
-// seal starts the output of MarshalValidated. It holds the checksum of all that follows. Parse ignores x- keys.
-const seal = `{"x-checksum":"%08x",`
+// checksumPrefixFormat starts the output of MarshalValidated. It holds the checksum of all that follows. Parse ignores x- keys.
+const checksumPrefixFormat = `{"x-checksum":"%08x",`
 
-var sealSize = len(fmt.Sprintf(seal, 0))
+var checksumPrefixSize = len(fmt.Sprintf(checksumPrefixFormat, 0))
 
 // MarshalValidated returns a valid config as the JSON that the Lambda functions load. Validation would take most of a cold
 // start, so Load skips it while the checksum matches. If the JSON was edited, Load validates it like any other file.
@@ -20,29 +20,31 @@ func (c *Config) MarshalValidated() ([]byte, error) {
 		return nil, fmt.Errorf("write the config as JSON: %w", err)
 	}
 	members := data[len("{"):]
-	return append(sealOf(members), members...), nil
+	return append(checksumPrefix(members), members...), nil
 }
 
-func sealOf(members []byte) []byte { return fmt.Appendf(nil, seal, crc32.ChecksumIEEE(members)) }
+func checksumPrefix(members []byte) []byte {
+	return fmt.Appendf(nil, checksumPrefixFormat, crc32.ChecksumIEEE(members))
+}
 
-// unship decodes the unchanged output of MarshalValidated. It returns nil for anything else.
-func unship(data []byte) *Config {
-	if len(data) < sealSize || !bytes.Equal(data[:sealSize], sealOf(data[sealSize:])) {
+// loadValidated decodes the unchanged output of MarshalValidated. It returns nil for anything else.
+func loadValidated(data []byte) *Config {
+	if len(data) < checksumPrefixSize || !bytes.Equal(data[:checksumPrefixSize], checksumPrefix(data[checksumPrefixSize:])) {
 		return nil
 	}
-	var shipped struct {
+	var marshaled struct {
 		Checksum string `json:"x-checksum"`
 		Config
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	// Keys that a newer version of cutover wrote must not be dropped silently.
 	decoder.DisallowUnknownFields()
-	if decoder.Decode(&shipped) != nil {
+	if decoder.Decode(&marshaled) != nil {
 		return nil
 	}
-	for name, service := range shipped.Services {
+	for name, service := range marshaled.Services {
 		service.Name = name
-		shipped.Services[name] = service
+		marshaled.Services[name] = service
 	}
-	return &shipped.Config
+	return &marshaled.Config
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/cutover/cutover/internal/config"
 )
 
-func shipped(t testing.TB, cfg *config.Config) []byte {
+func marshalValidated(t testing.TB, cfg *config.Config) []byte {
 	t.Helper()
 	data, err := cfg.MarshalValidated()
 	if err != nil {
@@ -31,7 +31,7 @@ func load(t testing.TB, data []byte) (*config.Config, error) {
 }
 
 func TestOnlyAConfigWithAMatchingChecksumSkipsValidation(t *testing.T) {
-	data := shipped(t, &config.Config{Name: "not a name", Services: map[string]config.Service{}})
+	data := marshalValidated(t, &config.Config{Name: "not a name", Services: map[string]config.Service{}})
 	if _, err := load(t, data); err != nil {
 		t.Errorf("it was validated: %v", err)
 	}
@@ -41,7 +41,7 @@ func TestOnlyAConfigWithAMatchingChecksumSkipsValidation(t *testing.T) {
 }
 
 func TestAConfigWithAStaleChecksumStillLoads(t *testing.T) {
-	got, err := load(t, append(shipped(t, sampleConfig), '\n'))
+	got, err := load(t, append(marshalValidated(t, sampleConfig), '\n'))
 	if diff := cmp.Diff(sampleConfig, got); err != nil || diff != "" {
 		t.Error(err, diff)
 	}

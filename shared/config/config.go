@@ -7,12 +7,14 @@ import "github.com/cutover/cutover/internal/config"
 type Config = config.Opaque
 
 // Load reads the file at path, as Parse does.
-func Load(path string) (*Config, error) { return hide(config.Load(path)) }
+func Load(path string) (*Config, error) { return toOpaque(config.Load(path)) }
 
 // Parse reads a config from YAML or JSON. Its error has a line for each problem: filename:line:column: message.
-func Parse(filename string, data []byte) (*Config, error) { return hide(config.Parse(filename, data)) }
+func Parse(filename string, data []byte) (*Config, error) {
+	return toOpaque(config.Parse(filename, data))
+}
 
-func hide(cfg *config.Config, err error) (*Config, error) {
+func toOpaque(cfg *config.Config, err error) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}

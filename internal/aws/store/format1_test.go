@@ -16,7 +16,7 @@ import (
 )
 
 // The dumps in testdata stand for the tables that users already have. NEVER regenerate or edit one: where
-// a test of it fails, the code has stopped reading those tables, and the code is what to mend. A new field
+// a test of it fails, the code has stopped reading those tables, and the code is what to fix. A new field
 // or format gets a dump of its own.
 const (
 	// meanings has items as cutover writes them, and format1Contents says what they mean.

@@ -29,7 +29,7 @@ func TestTheASGTerraformEditsMatchTheExample(t *testing.T) {
 		}
 		example += words(string(text))
 	}
-	blocks := regexp.MustCompile(`(?m)(^    .*\n)+`).FindAllString(fmt.Sprintf(groupEdits, "cutover", "web"), -1)
+	blocks := regexp.MustCompile(`(?m)(^    .*\n)+`).FindAllString(fmt.Sprintf(asgEdits, "cutover", "web"), -1)
 	if len(blocks) != 8 {
 		t.Errorf("there are %d blocks", len(blocks))
 	}

@@ -15,14 +15,14 @@ func (f *File) Choose(all []Service, asked []string) (chosen []Service, skipped 
 	var known []string
 	for _, service := range all {
 		name := f.nameOf(service)
-		spellings := []string{cmp.Or(service.GroupName(), service.ECS.Service), service.Label()}
+		spellings := []string{cmp.Or(service.ASGName(), service.ECS.Service), service.Label()}
 		if name != "" {
 			spellings = append(spellings, name)
 		}
 		known = append(known, spellings...)
 		switch {
 		case len(asked) == 0 && name != "":
-			skipped = append(skipped, f.already(service, name))
+			skipped = append(skipped, f.skipConfigured(service, name))
 		case len(asked) == 0, slices.ContainsFunc(spellings, func(s string) bool { return slices.Contains(asked, s) }):
 			chosen = append(chosen, service)
 		}
@@ -43,13 +43,13 @@ func (f *File) Choose(all []Service, asked []string) (chosen []Service, skipped 
 // nameOf returns the service's name in the file, or "" if the file lacks the service.
 func (f *File) nameOf(service Service) string {
 	for name, s := range f.Config.Services {
-		if service.is(s) {
+		if service.matches(s) {
 			return name
 		}
 	}
 	return ""
 }
 
-func (f *File) already(service Service, name string) Skip {
+func (f *File) skipConfigured(service Service, name string) Skip {
 	return service.Skip(AlreadyConfigured, fmt.Sprintf("%s has it already, as %s", f.name, name))
 }

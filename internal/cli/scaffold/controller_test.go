@@ -7,7 +7,7 @@ import (
 	"github.com/cutover/cutover/internal/cli/scaffold"
 )
 
-func native(s *scaffold.Service) {
+func blueGreen(s *scaffold.Service) {
 	s.CodeDeploy, s.Routes = nil, []scaffold.Route{{ARN: "arn:listener-rule/x"}}
 }
 
@@ -20,7 +20,7 @@ func worker(s *scaffold.Service) {
 }
 
 func TestOnlyAServiceWithAShiftToGuardGetsItsHealthCheckWrittenOut(t *testing.T) {
-	p := plan(t, "", service("shop", "a", worker), service("shop", "b", worker), service("shop", "rolling", rolling), service("shop", "native", native))
+	p := propose(t, "", service("shop", "a", worker), service("shop", "b", worker), service("shop", "rolling", rolling), service("shop", "native", blueGreen))
 	text, cfg := apply(t, p)
 	equal(t, "checks", []int{len(cfg.Services["a"].Checks), len(cfg.Services["rolling"].Checks), len(cfg.Services["native"].Checks)}, []int{0, 0, 1})
 	if strings.Contains(text, "codedeploy") || strings.Contains(text, "its tasks are in") {
@@ -30,7 +30,7 @@ func TestOnlyAServiceWithAShiftToGuardGetsItsHealthCheckWrittenOut(t *testing.T)
 
 func TestDefaultsThatDoNotSuitAServiceOfTheECSControllerAreSetAside(t *testing.T) {
 	for _, group := range []string{"{application: shop}", "{application: shop, deployment_group: all}"} {
-		_, cfg := apply(t, plan(t, "defaults: {codedeploy: "+group+", checks: [{path: /}]}\n",
+		_, cfg := apply(t, propose(t, "defaults: {codedeploy: "+group+", checks: [{path: /}]}\n",
 			service("shop", "old"), service("shop", "jobs", worker), service("shop", "api", rolling)))
 		api, jobs := cfg.Services["api"], cfg.Services["jobs"]
 		equal(t, "groups", []bool{cfg.Services["old"].CodeDeploy != nil, api.CodeDeploy != nil, jobs.CodeDeploy != nil}, []bool{true, false, false})
@@ -39,7 +39,7 @@ func TestDefaultsThatDoNotSuitAServiceOfTheECSControllerAreSetAside(t *testing.T
 }
 
 func TestTerraformExplainsEachKindOfServiceOnce(t *testing.T) {
-	text := plan(t, "", service("shop", "old"), service("shop", "api", rolling), service("shop", "jobs", worker), service("shop", "web", native)).Terraform()
+	text := propose(t, "", service("shop", "old"), service("shop", "api", rolling), service("shop", "jobs", worker), service("shop", "web", blueGreen)).Terraform()
 	for part, times := range map[string]int{
 		`deployment_controller = "ECS"`: 3, "target_group_arns": 3, "# routes": 0, "No listener forwards": 1, "/*": 3, "%!": 0,
 		"rolling updates (api, jobs)": 1, "module.cutover_web.lifecycle_hook.role_arn": 1, "module.cutover_api.settled.input": 1, "# production: arn:listener-rule/x": 1,
@@ -52,9 +52,9 @@ func TestTerraformNamesTheServiceItselfAndProtectsIt(t *testing.T) {
 	for part, s := range map[string]scaffold.Service{
 		"service_arn = aws_ecs_service.orders.arn": service("shop", "orders"),
 		"= [aws_ecs_service.orders]":               service("shop", "orders", rolling),
-		"= [aws_ecs_service._2fa]":                 service("shop", "2fa", native),
+		"= [aws_ecs_service._2fa]":                 service("shop", "2fa", blueGreen),
 	} {
-		text := plan(t, "", s).Terraform()
+		text := propose(t, "", s).Terraform()
 		equal(t, part, strings.Count(text, part), 1)
 		equal(t, "the guarded provider", strings.Count(text, "provider = aws.guarded"), 1)
 		equal(t, "another service's name", strings.Count(text, "aws_ecs_service.api"), 0)

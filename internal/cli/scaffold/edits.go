@@ -42,7 +42,7 @@ task definition's settings.
 Then add this, with a name of its own and your service in depends_on.
 ` + settledEdit
 
-	nativeEdits = `In the production rule's action. A test rule takes test_forward for
+	ecsBlueGreenEdits = `In the production rule's action. A test rule takes test_forward for
 production_forward.
 
 ` + forwardBlock + `
@@ -127,8 +127,8 @@ but makes pushes wait, and fails an apply during a deployment.
 `
 )
 
-// groupEdits takes the same two labels. A test checks that it matches examples/asg.
-const groupEdits = `In aws_launch_template:
+// asgEdits takes the same two labels. A test checks that it matches examples/asg.
+const asgEdits = `In aws_launch_template:
 
     image_id = module.%[1]s.template_image_id
 
@@ -162,8 +162,8 @@ guard takes every apply for a change to the group.
     }
 `
 
-// recipe holds the changes that one kind of service needs in its owner's Terraform.
-type recipe struct {
+// editGuide holds the changes that one kind of service needs in its owner's Terraform.
+type editGuide struct {
 	// kind completes the phrase "each service that".
 	kind, edits string
 	// controller is the module's deployment_controller input, or "" for the default.
@@ -171,22 +171,22 @@ type recipe struct {
 }
 
 var (
-	byCodeDeploy = recipe{kind: "CodeDeploy deploys", edits: codeDeployEdits}
-	byRolling    = recipe{kind: "ECS deploys by rolling updates", edits: rollingEdits, controller: "ECS"}
-	byRefresh    = recipe{kind: "is an Auto Scaling group", edits: groupEdits}
-	byShifting   = recipe{kind: "ECS deploys blue/green, canary or linear", edits: nativeEdits, controller: "ECS"}
+	codeDeployGuide   = editGuide{kind: "CodeDeploy deploys", edits: codeDeployEdits}
+	rollingGuide      = editGuide{kind: "ECS deploys by rolling updates", edits: rollingEdits, controller: "ECS"}
+	asgGuide          = editGuide{kind: "is an Auto Scaling group", edits: asgEdits}
+	ecsBlueGreenGuide = editGuide{kind: "ECS deploys blue/green, canary or linear", edits: ecsBlueGreenEdits, controller: "ECS"}
 )
 
-func (s Service) recipe() recipe {
+func (s Service) editGuide() editGuide {
 	switch {
-	case s.Group != nil:
-		return byRefresh
+	case s.ASG != nil:
+		return asgGuide
 	case s.CodeDeploy != nil:
-		return byCodeDeploy
+		return codeDeployGuide
 	// A service that has gone back to rolling updates keeps its two target groups, and its tasks may be in either, so it needs
 	// the blue/green edits.
 	case s.Rolling && len(s.TargetGroups) < 2:
-		return byRolling
+		return rollingGuide
 	}
-	return byShifting
+	return ecsBlueGreenGuide
 }

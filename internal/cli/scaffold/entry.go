@@ -16,22 +16,22 @@ func (p *Proposal) entry(name string, s Service, vpc string) Entry {
 	e := Entry{Name: name, Service: s}
 	e.write(0, "%s:", scalar(name))
 	e.write(1, "mode: observe # deploys nothing; write deploy once Terraform reads the record")
-	if s.Group != nil {
-		e.writeGroup(p, vpc)
+	if s.ASG != nil {
+		e.writeASG(p, vpc)
 		return e
 	}
 	e.write(1, "ecs: {cluster: %s, service: %s, family: %s}", scalar(s.ECS.Cluster), scalar(s.ECS.Service), scalar(s.ECS.Family))
-	e.writeCodeDeploy(p.file.defaultCodeDeploy)
-	e.write(1, "roles: %s", list(roleNames(s.Roles)))
-	e.writeImages(p.home)
-	if !e.writeNetwork(p) && vpc != "" && s.Placement.VPC != vpc && p.hookMustReach(s) {
-		e.writeDetour(vpc)
+	e.writeCodeDeploy(p.file.hasDefaultCodeDeploy)
+	e.write(1, "roles: %s", flowList(roleNames(s.Roles)))
+	e.writeImages(p.location)
+	if !e.writeNetwork(p) && vpc != "" && s.Placement.VPC != vpc && p.checksNeedRoute(s) {
+		e.writeOtherVPC(vpc)
 	}
 	switch {
-	case p.file.defaultChecks && s.isWorker():
-		e.flag(1, "it has no load balancer, so it is spared the checks under defaults; remove the next line if they suit it")
+	case p.file.hasDefaultChecks && s.isWorker():
+		e.flagForReview(1, "it has no load balancer, so it is spared the checks under defaults; remove the next line if they suit it")
 		e.write(1, "checks: []")
-	case p.file.defaultChecks:
+	case p.file.hasDefaultChecks:
 		e.note("Its checks are those under defaults.")
 	case s.isWorker():
 		e.note("With no checks, a release passes once its tasks run. Checks would call its first mapped port, or a function of yours.")
@@ -43,9 +43,9 @@ func (p *Proposal) entry(name string, s Service, vpc string) Entry {
 	return e
 }
 
-// hookMustReach reports whether the checks that the service is written with have to reach its tasks or instances.
-func (p *Proposal) hookMustReach(s Service) bool {
-	return !s.isWorker() && (!s.Rolling || p.file.defaultChecks)
+// checksNeedRoute reports whether the checks that the service is written with have to reach its tasks or instances.
+func (p *Proposal) checksNeedRoute(s Service) bool {
+	return !s.isWorker() && (!s.Rolling || p.file.hasDefaultChecks)
 }
 
 func (e *Entry) write(depth int, format string, args ...any) {
@@ -57,8 +57,8 @@ func (e *Entry) note(format string, args ...any) {
 	e.lines = append(e.lines, comment(1, fmt.Sprintf(format, args...))...)
 }
 
-// flag writes a comment that a person should review, and adds it to Review.
-func (e *Entry) flag(depth int, format string, args ...any) {
+// flagForReview writes a comment that a person should review, and adds it to Review.
+func (e *Entry) flagForReview(depth int, format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
 	e.Review = append(e.Review, text)
 	e.lines = append(e.lines, reviewComment(depth, text)...)
@@ -87,18 +87,18 @@ func (e *Entry) writeNetwork(p *Proposal) bool {
 	return named
 }
 
-// writeDetour handles tasks in a VPC that has no probe. It sends the checks through the test listener if it can, and flags
+// writeOtherVPC handles tasks in a VPC that has no probe. It sends the checks through the test listener if it can, and flags
 // the service for review.
-func (e *Entry) writeDetour(vpc string) {
+func (e *Entry) writeOtherVPC(vpc string) {
 	if e.Rolling {
-		e.flag(1, "its tasks are in %s and network is in %s; connect the two, or write checks: []", e.Placement.VPC, vpc)
+		e.flagForReview(1, "its tasks are in %s and network is in %s; connect the two, or write checks: []", e.Placement.VPC, vpc)
 		return
 	}
 	if !e.hasTestRoute() {
-		e.flag(1, "its tasks are in %s and network is in %s; connect the two, or give it a test listener and check_via: test_listener", e.Placement.VPC, vpc)
+		e.flagForReview(1, "its tasks are in %s and network is in %s; connect the two, or give it a test listener and check_via: test_listener", e.Placement.VPC, vpc)
 		return
 	}
-	e.flag(1, "its tasks are in %s and network is in %s, so checks go through its test listener", e.Placement.VPC, vpc)
+	e.flagForReview(1, "its tasks are in %s and network is in %s, so checks go through its test listener", e.Placement.VPC, vpc)
 	e.write(1, "check_via: test_listener")
 }
 
@@ -109,10 +109,10 @@ func (e *Entry) writeChecks() {
 	health := e.TargetGroups[0].Health
 	var statuses config.Statuses
 	if health.Protocol != "TCP" && statuses.UnmarshalText([]byte(health.Matcher)) != nil {
-		e.flag(1, "the health check is not plain HTTP, so no release can pass until you add checks")
+		e.flagForReview(1, "the health check is not plain HTTP, so no release can pass until you add checks")
 		return
 	}
-	if why := e.unlikeACheck(); why != "" {
+	if why := e.healthCheckDifference(); why != "" {
 		e.note("With no checks, the target group's health check runs. It is not written out, as %s.", why)
 		return
 	}
@@ -125,9 +125,9 @@ func (e *Entry) writeChecks() {
 	e.write(2, laterKey+"status: %s", status)
 }
 
-// unlikeACheck says why the target group's health check cannot be written as a check, which uses the traffic's port
+// healthCheckDifference says why the target group's health check cannot be written as a check, which uses the traffic's port
 // and protocol. It returns "" if it can.
-func (s Service) unlikeACheck() string {
+func (s Service) healthCheckDifference() string {
 	group := s.TargetGroups[0]
 	switch health := group.Health; {
 	case slices.ContainsFunc(s.TargetGroups, func(g TargetGroup) bool { return g.Health != health || g.Protocol != group.Protocol }):

@@ -11,7 +11,7 @@ import (
 	"github.com/cutover/cutover/internal/config/yamlfile"
 )
 
-const heading = `# What cutover deploys. After an edit, run cutover validate and deploy the stack.
+const fileHeader = `# What cutover deploys. After an edit, run cutover validate and deploy the stack.
 # cutover schema lets an editor complete and explain the keys.
 
 `
@@ -23,20 +23,20 @@ type File struct {
 
 	name string
 	// These fields say whether the file's defaults have a checks key and a codedeploy key.
-	defaultChecks, defaultCodeDeploy bool
+	hasDefaultChecks, hasDefaultCodeDeploy bool
 	// layout is nil if lines cannot be added to the file. The error then says why.
-	layout   *layout
-	obstacle error
+	layout    *layout
+	layoutErr error
 }
 
 // Open reads a config, which need not have services yet. Empty data starts a new file. Any error is a *config.Error.
 func Open(name string, data []byte) (*File, error) {
 	if len(data) == 0 {
-		data = []byte(heading)
+		data = []byte(fileHeader)
 	}
 	root := yamlfile.Read(data, yamlfile.Limits{Bytes: 2 << 20}).Root
-	f := &File{name: name, defaultChecks: root.Get("defaults").Get("checks") != nil, defaultCodeDeploy: root.Get("defaults").Get("codedeploy") != nil}
-	f.layout, f.obstacle = layoutOf(string(data), root)
+	f := &File{name: name, hasDefaultChecks: root.Get("defaults").Get("checks") != nil, hasDefaultCodeDeploy: root.Get("defaults").Get("codedeploy") != nil}
+	f.layout, f.layoutErr = layoutOf(string(data), root)
 	if f.layout != nil && f.layout.empty {
 		data = []byte(f.layout.insert(nil, []line{{0, "{}"}}))
 	}
@@ -47,7 +47,7 @@ func Open(name string, data []byte) (*File, error) {
 
 // Addition returns the lines that the proposal adds, for a person to paste into the file.
 func (p *Proposal) Addition() string {
-	return plainStyle.render(slices.Concat(p.top, []line{{0, "services:"}}, deeper(p.services())))
+	return plainStyle.render(slices.Concat(p.top, []line{{0, "services:"}}, indent(p.services())))
 }
 
 func (p *Proposal) services() []line {
@@ -65,18 +65,18 @@ func (p *Proposal) services() []line {
 // or if the meaning of the existing lines would change.
 func (p *Proposal) Apply() ([]byte, error) {
 	if p.file.layout == nil {
-		return nil, p.file.obstacle
+		return nil, p.file.layoutErr
 	}
 	data := []byte(p.file.layout.insert(p.top, p.services()))
 	got, err := config.Parse(p.file.name, data)
-	if wrong, ok := errors.AsType[*config.Error](err); ok {
-		return nil, fmt.Errorf("it would no longer load (%s)", wrong.Problems[0].Message)
+	if invalid, ok := errors.AsType[*config.Error](err); ok {
+		return nil, fmt.Errorf("it would no longer load (%s)", invalid.Problems[0].Message)
 	}
 	want := p.want
 	want.Services = maps.Clone(want.Services)
 	for _, e := range p.Added {
 		added := got.Services[e.Name]
-		if added.Mode != config.ModeObserve || added.ECS != e.ECS || !e.is(added) || !reflect.DeepEqual(added.CodeDeploy, e.CodeDeploy) {
+		if added.Mode != config.ModeObserve || added.ECS != e.ECS || !e.matches(added) || !reflect.DeepEqual(added.CodeDeploy, e.CodeDeploy) {
 			return nil, fmt.Errorf("it would not hold %s as written", e.Name)
 		}
 		want.Services[e.Name] = added

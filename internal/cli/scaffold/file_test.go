@@ -54,8 +54,8 @@ func onlyInserts(old, grown string) bool {
 func TestAFileKeepsEveryByteAndCanBeAddedToAgain(t *testing.T) {
 	for name, old := range files {
 		t.Run(name, func(t *testing.T) {
-			once, _ := apply(t, plan(t, old, service("shop", "api")))
-			twice, cfg := apply(t, plan(t, once, service("shop", "api"), service("shop", "jobs")))
+			once, _ := apply(t, propose(t, old, service("shop", "api")))
+			twice, cfg := apply(t, propose(t, once, service("shop", "api"), service("shop", "jobs")))
 			if !onlyInserts(old, once) || !onlyInserts(once, twice) {
 				t.Errorf("%q became %q, and then %q", old, once, twice)
 			}
@@ -75,7 +75,7 @@ func TestCommentsStayWithWhatTheyDescribe(t *testing.T) {
 		"braces":      {"# Top.\n\n# The stack", "\n\n# Ours.\nservices: # {} # none yet\n  api:\n"},
 		"four spaces": {"\n    api:\n        mode: observe"},
 	} {
-		text, _ := apply(t, plan(t, files[name], service("shop", "api")))
+		text, _ := apply(t, propose(t, files[name], service("shop", "api")))
 		for _, part := range parts {
 			if !strings.Contains(text, part) {
 				t.Errorf("%s: no %q in:\n%s", name, part, text)
@@ -92,7 +92,7 @@ func TestDefaultsGiveANewServiceOnlyTheirChecksAndSettings(t *testing.T) {
   images: [{repository: other, tag: latest}]
   checks: [{path: /ready}]
 `
-	_, cfg := apply(t, plan(t, defaults, service("shop", "api", func(s *scaffold.Service) { s.Roles, s.Containers[0].Image = nil, "nginx" })))
+	_, cfg := apply(t, propose(t, defaults, service("shop", "api", func(s *scaffold.Service) { s.Roles, s.Containers[0].Image = nil, "nginx" })))
 	got := cfg.Services["api"]
 	equal(t, "service", got, config.Service{
 		Name: "api", Mode: config.ModeObserve, ECS: config.ECS{Cluster: "shop", Service: "api", Family: "family"},
@@ -101,12 +101,12 @@ func TestDefaultsGiveANewServiceOnlyTheirChecksAndSettings(t *testing.T) {
 }
 
 func TestOnlyAFileWithoutServicesIsBoundAndGivenANetwork(t *testing.T) {
-	p := plan(t, web, service("shop", "api"))
+	p := propose(t, web, service("shop", "api"))
 	if _, cfg := apply(t, p); cfg.Account != "" || cfg.Network != nil || len(p.Review) != 2 {
 		t.Errorf("got %+v, and the notes %q", cfg, p.Review)
 	}
-	_, cfg := apply(t, plan(t, files["bound"], service("shop", "api")))
-	equal(t, "place", []string{cfg.Account, cfg.Region, cfg.Network.Subnets[0]}, []string{home.Account, home.Region, "subnet-0bbbbbb0"})
+	_, cfg := apply(t, propose(t, files["bound"], service("shop", "api")))
+	equal(t, "place", []string{cfg.Account, cfg.Region, cfg.Network.Subnets[0]}, []string{testLocation.Account, testLocation.Region, "subnet-0bbbbbb0"})
 }
 
 func TestAFileThatCannotGrowSafelyIsRefusedWithWhatToAdd(t *testing.T) {
@@ -119,7 +119,7 @@ func TestAFileThatCannotGrowSafelyIsRefusedWithWhatToAdd(t *testing.T) {
 		"UTF-16":              "\xff\xfe" + strings.Join(strings.Split(web, ""), "\x00") + "\x00",
 		"text that would end": web + "    checks:\n      - path: /\n        body_contains: |+\n          ok",
 	} {
-		p := plan(t, old, service("shop", "api"))
+		p := propose(t, old, service("shop", "api"))
 		if data, err := p.Apply(); err == nil {
 			t.Errorf("%s became:\n%s", name, data)
 		}
@@ -138,7 +138,7 @@ func FuzzAnyFileIsRefusedOrOnlyAddedTo(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if data, err := scaffold.Propose(file, home, []scaffold.Service{service("shop", "api")}).Apply(); err == nil && !onlyInserts(old, string(data)) {
+		if data, err := scaffold.Propose(file, testLocation, []scaffold.Service{service("shop", "api")}).Apply(); err == nil && !onlyInserts(old, string(data)) {
 			t.Errorf("%q became %q", old, data)
 		}
 	})

@@ -16,62 +16,62 @@ type policy struct {
 	byNumber   bool
 }
 
-// watch is one entry of a service's images key.
-type watch struct {
+// imageEntry is one entry of a service's images key.
+type imageEntry struct {
 	policy
 	repository string
 	containers []string
-	// doubt says why the policy is a guess. It is empty if the policy is certain.
-	doubt string
+	// guessReason says why the policy is a guess. It is empty if the policy is certain.
+	guessReason string
 }
 
-func (e *Entry) writeImages(home Location) {
-	var watches []watch
+func (e *Entry) writeImages(location Location) {
+	var images []imageEntry
 	for _, c := range e.Containers {
-		repository, why := e.repositoryOf(c, home)
+		repository, why := e.repositoryOf(c, location)
 		if why != "" && c.Name == e.Container {
-			e.flag(1, "container %s is not watched: %s", c.Name, why)
+			e.flagForReview(1, "container %s is not watched: %s", c.Name, why)
 			continue
 		} else if why != "" {
 			e.note("Container %s is not watched: %s.", c.Name, why)
 			continue
 		}
-		p, doubt := policyOf(c)
-		if i := slices.IndexFunc(watches, func(w watch) bool { return w.repository == repository && w.policy == p }); i >= 0 {
-			watches[i].containers = append(watches[i].containers, c.Name)
+		p, guessReason := policyForContainer(c)
+		if i := slices.IndexFunc(images, func(w imageEntry) bool { return w.repository == repository && w.policy == p }); i >= 0 {
+			images[i].containers = append(images[i].containers, c.Name)
 		} else {
-			watches = append(watches, watch{p, repository, []string{c.Name}, doubt})
+			images = append(images, imageEntry{p, repository, []string{c.Name}, guessReason})
 		}
 	}
-	if len(watches) == 0 {
+	if len(images) == 0 {
 		e.write(1, "images: []")
 		return
 	}
 	e.write(1, "images:")
-	for _, w := range watches {
-		if w.doubt != "" {
-			e.flag(2, "the %s of %s is a guess: %s", w.key, w.repository, w.doubt)
+	for _, w := range images {
+		if w.guessReason != "" {
+			e.flagForReview(2, "the %s of %s is a guess: %s", w.key, w.repository, w.guessReason)
 		}
 		e.write(2, firstKey+"repository: %s", scalar(w.repository))
 		e.write(2, laterKey+"%s: %s", w.key, scalar(w.value))
 		if w.byNumber {
 			e.write(2, laterKey+"order: number")
 		}
-		if slices.ContainsFunc(watches, func(o watch) bool { return o.repository == w.repository && o.policy != w.policy }) {
-			e.write(2, laterKey+"containers: %s", list(w.containers))
+		if slices.ContainsFunc(images, func(o imageEntry) bool { return o.repository == w.repository && o.policy != w.policy }) {
+			e.write(2, laterKey+"containers: %s", flowList(w.containers))
 		}
 	}
 }
 
 // repositoryOf returns a container's repository as a config writes it, or the reason not to watch it.
-func (s Service) repositoryOf(c Container, home Location) (repository, why string) {
+func (s Service) repositoryOf(c Container, location Location) (repository, why string) {
 	found, ok := imageref.Parse(c.Image).ECR()
 	switch {
 	case !ok:
 		return "", c.Image + " is not in a private ECR registry"
-	case found.Region != home.Region:
+	case found.Region != location.Region:
 		return "", "its repository is in another region, " + found.Region
-	case found.Account == home.Account:
+	case found.Account == location.Account:
 		return found.Name, ""
 	case c.Name != s.Container:
 		// A sidecar from another account is usually a vendor's, and the vendor's pushes should not deploy anything.
@@ -80,15 +80,15 @@ func (s Service) repositoryOf(c Container, home Location) (repository, why strin
 	return config.Repository{Name: found.Name, Account: found.Account, Region: found.Region}.String(), ""
 }
 
-func policyOf(c Container) (p policy, doubt string) {
+func policyForContainer(c Container) (p policy, guessReason string) {
 	ref := imageref.Parse(c.Image)
 	if ref.Digest == "" {
 		tag := cmp.Or(ref.Tag, "latest")
-		p = policyFor(tag)
-		if !moves(tag) {
-			doubt = fmt.Sprintf("%s runs %s, which may be a tag that never moves", c.Name, tag)
+		p = policyForTag(tag)
+		if !isMovingTag(tag) {
+			guessReason = fmt.Sprintf("%s runs %s, which may be a tag that never moves", c.Name, tag)
 		}
-		return p, doubt
+		return p, guessReason
 	}
 	tags := slices.DeleteFunc(append(slices.Clone(c.Tags), ref.Tag), func(tag string) bool { return tag == "" })
 	if slices.Sort(tags); len(tags) == 0 {
@@ -99,7 +99,7 @@ func policyOf(c Container) (p policy, doubt string) {
 	// service.
 	rank := func(tag string) int {
 		switch {
-		case moves(tag) && tag != "latest":
+		case isMovingTag(tag) && tag != "latest":
 			return 0
 		case tag == ref.Tag:
 			return 1
@@ -111,10 +111,10 @@ func policyOf(c Container) (p policy, doubt string) {
 		return 4
 	}
 	best := slices.MinFunc(tags, func(a, b string) int { return cmp.Compare(rank(a), rank(b)) })
-	return policyFor(best), fmt.Sprintf("%s runs a digest, which is tagged %s", c.Name, strings.Join(tags, ", "))
+	return policyForTag(best), fmt.Sprintf("%s runs a digest, which is tagged %s", c.Name, strings.Join(tags, ", "))
 }
 
-// moves reports whether a tag is a plain word such as latest or prod, which is likely to move to each new build.
-func moves(tag string) bool {
-	return !strings.ContainsAny(tag, "0123456789") && policyFor(tag).key == "tag"
+// isMovingTag reports whether a tag is a plain word such as latest or prod, which is likely to move to each new build.
+func isMovingTag(tag string) bool {
+	return !strings.ContainsAny(tag, "0123456789") && policyForTag(tag).key == "tag"
 }

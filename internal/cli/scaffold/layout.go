@@ -37,11 +37,11 @@ func layoutOf(text string, root *yamlfile.Node) (*layout, error) {
 		return nil, errNotBlock
 	}
 	body := strings.TrimLeft(text, "\uFEFF")
-	mark := text[:len(text)-len(body)]
+	bom := text[:len(text)-len(body)]
 	lines := linePattern.FindAllString(body, -1)
 	l := &layout{style: plainStyle}
-	if len(lines) > 0 && endOf(lines[0]) != "" {
-		l.lineEnd = endOf(lines[0])
+	if len(lines) > 0 && lineEndOf(lines[0]) != "" {
+		l.lineEnd = lineEndOf(lines[0])
 	}
 	first := slices.IndexFunc(lines, func(s string) bool { return hasContent(s) && !endMarker.MatchString(s) && s[0] != '%' })
 	if first >= 0 {
@@ -49,7 +49,7 @@ func layoutOf(text string, root *yamlfile.Node) (*layout, error) {
 			return nil, errNotBlock
 		}
 		l.margin = indentOf(lines[first])
-		l.takeStep(lines[first:])
+		l.detectStep(lines[first:])
 	}
 
 	i := slices.IndexFunc(root.Pairs, func(p yamlfile.Pair) bool { return p.Key == "services" })
@@ -60,7 +60,7 @@ func layoutOf(text string, root *yamlfile.Node) (*layout, error) {
 				end = first + n
 			}
 		}
-		l.before, l.after = mark+l.ended(lines[:end]), strings.Join(lines[end:], "")
+		l.before, l.after = bom+l.joinLines(lines[:end]), strings.Join(lines[end:], "")
 		l.services, l.empty = l.render([]line{{0, "services:"}}), true
 		return l, nil
 	}
@@ -73,20 +73,20 @@ func layoutOf(text string, root *yamlfile.Node) (*layout, error) {
 		// An empty value such as {} cannot stay beside new services, so it is kept as a comment.
 		lines[key] = parts[1] + "# " + lines[key][len(parts[1]):]
 	}
-	start, end := l.extent(lines, key)
+	start, end := l.lineRange(lines, key)
 	inside := lines[key+1 : end]
 	if n := slices.IndexFunc(inside, hasContent); n < 0 {
 		l.empty = true
 	} else if strings.ContainsAny(strings.TrimSpace(inside[n])[:1], "{*") {
 		return nil, errNotBlock
 	}
-	l.takeStep(inside)
-	l.before, l.services, l.after = mark+strings.Join(lines[:start], ""), l.ended(lines[start:end]), strings.Join(lines[end:], "")
+	l.detectStep(inside)
+	l.before, l.services, l.after = bom+strings.Join(lines[:start], ""), l.joinLines(lines[start:end]), strings.Join(lines[end:], "")
 	return l, nil
 }
 
-// extent returns the lines of a top-level key: from the comments just above it to the last line that is indented below it.
-func (l *layout) extent(lines []string, key int) (start, end int) {
+// lineRange returns the lines of a top-level key: from the comments just above it to the last line that is indented below it.
+func (l *layout) lineRange(lines []string, key int) (start, end int) {
 	for start = key; start > 0 && indentOf(lines[start-1]) == l.margin && strings.HasPrefix(lines[start-1][l.margin:], "#"); {
 		start--
 	}
@@ -105,17 +105,17 @@ func (l *layout) extent(lines []string, key int) (start, end int) {
 	return start, end
 }
 
-// takeStep sets the indentation step from the first indented line.
-func (l *layout) takeStep(lines []string) {
+// detectStep sets the indentation step from the first indented line.
+func (l *layout) detectStep(lines []string) {
 	if i := slices.IndexFunc(lines, func(s string) bool { return hasContent(s) && indentOf(s) > l.margin }); i >= 0 {
 		l.step = indentOf(lines[i]) - l.margin
 	}
 }
 
-// ended joins lines, and adds a line ending to the last line if it has none.
-func (l *layout) ended(lines []string) string {
+// joinLines joins lines, and adds a line ending to the last line if it has none.
+func (l *layout) joinLines(lines []string) string {
 	text := strings.Join(lines, "")
-	if text != "" && endOf(text) == "" {
+	if text != "" && lineEndOf(text) == "" {
 		text += l.lineEnd
 	}
 	return text
@@ -125,10 +125,10 @@ func (l *layout) insert(top, services []line) string {
 	if !l.empty && len(services) > 0 {
 		services = slices.Concat([]line{{}}, services)
 	}
-	return l.before + l.render(top) + l.services + l.render(deeper(services)) + l.after
+	return l.before + l.render(top) + l.services + l.render(indent(services)) + l.after
 }
 
-func endOf(text string) string { return text[len(strings.TrimRight(text, "\r\n")):] }
+func lineEndOf(text string) string { return text[len(strings.TrimRight(text, "\r\n")):] }
 
 func indentOf(text string) int { return len(text) - len(strings.TrimLeft(text, " ")) }
 

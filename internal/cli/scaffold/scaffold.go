@@ -33,75 +33,75 @@ type Proposal struct {
 	// Review lists what a person should review in the file as a whole.
 	Review []string
 
-	file *File
-	home Location
+	file     *File
+	location Location
 	// top holds the top-level lines to add, and want is the config that they should result in.
 	top  []line
 	want config.Config
 }
 
 // Propose works out the lines to add for the services that were found in AWS and that the file lacks.
-func Propose(file *File, home Location, found []Service) *Proposal {
-	p := &Proposal{file: file, home: home, want: *file.Config}
-	var fresh []Service
+func Propose(file *File, location Location, found []Service) *Proposal {
+	p := &Proposal{file: file, location: location, want: *file.Config}
+	var toAdd []Service
 	for _, s := range slices.SortedFunc(slices.Values(found), func(a, b Service) int { return strings.Compare(a.Label(), b.Label()) }) {
 		if name := file.nameOf(s); name != "" {
 			p.Present = append(p.Present, Entry{Name: name, Service: s})
-			p.Skipped = append(p.Skipped, file.already(s, name))
-		} else if why := cmp.Or(file.groupTaken(s.CodeDeploy), p.refusal(s)); why != "" {
+			p.Skipped = append(p.Skipped, file.skipConfigured(s, name))
+		} else if why := cmp.Or(file.deploymentGroupConflict(s.CodeDeploy), p.validationProblem(s)); why != "" {
 			p.Skipped = append(p.Skipped, s.Skip(Inexpressible, why))
 		} else {
-			fresh = append(fresh, s)
+			toAdd = append(toAdd, s)
 		}
 	}
-	if len(fresh) == 0 {
+	if len(toAdd) == 0 {
 		return p
 	}
-	vpc := p.writeTop(fresh)
-	for i, name := range names(fresh, file.Config.Services) {
-		p.Added = append(p.Added, p.entry(name, fresh[i], vpc))
+	vpc := p.writeTopLevel(toAdd)
+	for i, name := range chooseNames(toAdd, file.Config.Services) {
+		p.Added = append(p.Added, p.entry(name, toAdd[i], vpc))
 	}
 	slices.SortFunc(p.Added, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
 	return p
 }
 
-// refusal parses a config that has only this service, and returns its first problem, or "". Such a service is
+// validationProblem parses a config that has only this service, and returns its first problem, or "". Such a service is
 // skipped, so that one invalid name cannot make the whole file invalid.
-func (p *Proposal) refusal(s Service) string {
+func (p *Proposal) validationProblem(s Service) string {
 	// The trial config has no networks key, so the service must not name a network.
 	s.Placement.VPC = ""
-	lines := slices.Concat([]line{{0, "services:"}}, deeper(p.entry("it", s, "").lines))
+	lines := slices.Concat([]line{{0, "services:"}}, indent(p.entry("it", s, "").lines))
 	_, err := config.Parse("", []byte(plainStyle.render(lines)))
-	if wrong, ok := errors.AsType[*config.Error](err); ok {
-		return "a config can't hold it: " + wrong.Problems[0].Message
+	if invalid, ok := errors.AsType[*config.Error](err); ok {
+		return "a config can't hold it: " + invalid.Problems[0].Message
 	}
 	return ""
 }
 
-// names gives each service its name in AWS. If that name is shared or taken, it uses CLUSTER-SERVICE or asg-GROUP.
-func names(services []Service, existing map[string]config.Service) []string {
-	const longest = 64
+// chooseNames gives each service its name in AWS. If that name is shared or taken, it uses CLUSTER-SERVICE or asg-GROUP.
+func chooseNames(services []Service, existing map[string]config.Service) []string {
+	const maxLength = 64
 	uses, taken := map[string]int{}, map[string]bool{}
 	for name := range existing {
 		uses[name]++
 		taken[name] = true
 	}
 	for _, s := range services {
-		uses[s.ownName()]++
+		uses[s.defaultName()]++
 	}
 	chosen := make([]string, len(services))
 	for i, s := range services {
-		if name := s.ownName(); uses[name] == 1 && len(name) <= longest {
+		if name := s.defaultName(); uses[name] == 1 && len(name) <= maxLength {
 			chosen[i], taken[name] = name, true
 		}
 	}
 	for i, s := range services {
-		stem := s.ownName()
+		stem := s.defaultName()
 		if uses[stem] > 1 {
 			stem = cmp.Or(s.ECS.Cluster, "asg") + "-" + stem
 		}
 		for n, suffix := 2, ""; chosen[i] == ""; n, suffix = n+1, fmt.Sprintf("-%d", n) {
-			if name := stem[:min(len(stem), longest-len(suffix))] + suffix; !taken[name] {
+			if name := stem[:min(len(stem), maxLength-len(suffix))] + suffix; !taken[name] {
 				chosen[i], taken[name] = name, true
 			}
 		}

@@ -15,7 +15,7 @@ import (
 
 const registry = "012345678901.dkr.ecr.eu-west-1.amazonaws.com/"
 
-var home = scaffold.Location{Account: "012345678901", Region: "eu-west-1"}
+var testLocation = scaffold.Location{Account: "012345678901", Region: "eu-west-1"}
 
 func service(cluster, name string, edits ...func(*scaffold.Service)) scaffold.Service {
 	group := scaffold.TargetGroup{ARN: "arn:a", Protocol: "HTTP", Health: scaffold.HealthCheck{Protocol: "HTTP", Path: "/healthz", Matcher: "200"}}
@@ -34,13 +34,13 @@ func service(cluster, name string, edits ...func(*scaffold.Service)) scaffold.Se
 	return s
 }
 
-func plan(t *testing.T, text string, services ...scaffold.Service) *scaffold.Proposal {
+func propose(t *testing.T, text string, services ...scaffold.Service) *scaffold.Proposal {
 	t.Helper()
 	file, err := scaffold.Open("cutover.yaml", []byte(text))
 	if err != nil {
 		t.Fatal(err)
 	}
-	return scaffold.Propose(file, home, services)
+	return scaffold.Propose(file, testLocation, services)
 }
 
 func apply(t *testing.T, p *scaffold.Proposal) (string, *config.Config) {
@@ -65,7 +65,7 @@ func equal[T any](t *testing.T, what string, got, want T) {
 
 func TestSharedTakenAndLongNamesAreToldApart(t *testing.T) {
 	long := strings.Repeat("x", 70)
-	_, cfg := apply(t, plan(t, "services:\n  web: {ecs: {cluster: old}, codedeploy: {application: old, deployment_group: web}}\n",
+	_, cfg := apply(t, propose(t, "services:\n  web: {ecs: {cluster: old}, codedeploy: {application: old, deployment_group: web}}\n",
 		service("shop", "api"), service("blog", "api"), service("misc", "shop-api"), service("shop", "web"), service("shop", long+"a"), service("shop", long+"b")))
 	got := map[string]string{}
 	for name, s := range cfg.Services {
@@ -79,7 +79,7 @@ func TestSharedTakenAndLongNamesAreToldApart(t *testing.T) {
 
 func TestNamesStayTextForAnyReaderOfYAML(t *testing.T) {
 	for _, name := range []string{"true", "123", "null", "No", "1e3", "0x1F", "010", "1_000", "-", "---", "2026-01-02"} {
-		text, cfg := apply(t, plan(t, "", service(name, name)))
+		text, cfg := apply(t, propose(t, "", service(name, name)))
 		equal(t, name, cfg.Services[name].ECS, config.ECS{Cluster: name, Service: name, Family: "family"})
 		var loose struct {
 			Account  any
@@ -88,12 +88,12 @@ func TestNamesStayTextForAnyReaderOfYAML(t *testing.T) {
 		if err := yaml.Unmarshal([]byte(text), &loose); err != nil {
 			t.Fatal(err)
 		}
-		equal(t, name, []any{loose.Account, loose.Services[name].ECS["service"]}, []any{home.Account, name})
+		equal(t, name, []any{loose.Account, loose.Services[name].ECS["service"]}, []any{testLocation.Account, name})
 	}
 }
 
 func TestAnInexpressibleServiceIsSkippedAndTheOthersAreAdded(t *testing.T) {
-	p := plan(t, "services:\n  old: {ecs: {cluster: old}, codedeploy: {application: shop, deployment_group: web}}\n",
+	p := propose(t, "services:\n  old: {ecs: {cluster: old}, codedeploy: {application: shop, deployment_group: web}}\n",
 		service("shop", "api"), service("shop", "web"), service("shop", "odd", func(s *scaffold.Service) { s.CodeDeploy.Application = "a\nb: ${c}" }))
 	_, cfg := apply(t, p)
 	equal(t, "services", len(cfg.Services), 2)
@@ -101,9 +101,9 @@ func TestAnInexpressibleServiceIsSkippedAndTheOthersAreAdded(t *testing.T) {
 }
 
 func TestARoleWithAPathKeepsItsARN(t *testing.T) {
-	const pathed = "arn:aws:iam::012345678901:role/team/exec"
-	_, cfg := apply(t, plan(t, "", service("shop", "api", func(s *scaffold.Service) { s.Roles = append(s.Roles, s.Roles[0], pathed) })))
-	equal(t, "roles", cfg.Services["api"].Roles, []string{"task", pathed})
+	const withPath = "arn:aws:iam::012345678901:role/team/exec"
+	_, cfg := apply(t, propose(t, "", service("shop", "api", func(s *scaffold.Service) { s.Roles = append(s.Roles, s.Roles[0], withPath) })))
+	equal(t, "roles", cfg.Services["api"].Roles, []string{"task", withPath})
 }
 
 func TestTheRunningTagDecidesWhatIsWatched(t *testing.T) {
@@ -124,7 +124,7 @@ func TestTheRunningTagDecidesWhatIsWatched(t *testing.T) {
 		{"@sha256:1", "3f9c2ab v2.0.1", config.Image{Semver: "^2.0.1"}, true},
 		{":live@sha256:1", "", config.Image{Tag: "live"}, true},
 	} {
-		p := plan(t, "", service("shop", "api", func(s *scaffold.Service) {
+		p := propose(t, "", service("shop", "api", func(s *scaffold.Service) {
 			s.Containers[0].Image, s.Containers[0].Tags = registry+"shop/api"+c.ref, strings.Fields(c.tags)
 		}))
 		text, cfg := apply(t, p)
@@ -136,7 +136,7 @@ func TestTheRunningTagDecidesWhatIsWatched(t *testing.T) {
 
 func TestOnlyTheServicesOwnImagesAreWatched(t *testing.T) {
 	const other = "999999999999.dkr.ecr.eu-west-1.amazonaws.com/"
-	_, cfg := apply(t, plan(t, "", service("shop", "api", func(s *scaffold.Service) {
+	_, cfg := apply(t, propose(t, "", service("shop", "api", func(s *scaffold.Service) {
 		s.Containers = []scaffold.Container{
 			{Name: "app", Image: other + "built:prod"}, {Name: "envoy", Image: other + "envoy:prod"}, {Name: "nginx", Image: "nginx\nmode: deploy"},
 			{Name: "far", Image: "012345678901.dkr.ecr.us-east-1.amazonaws.com/far"},
@@ -167,7 +167,7 @@ func TestAHealthCheckIsWrittenOutOnlyWhereACheckDoesTheSame(t *testing.T) {
 		"gRPC":              {traffic: "HTTP", health: scaffold.HealthCheck{Protocol: "HTTP", Path: "/AWS.ALB/healthcheck"}, says: "REVIEW: the health check"},
 		"groups differ":     {traffic: "HTTP", health: scaffold.HealthCheck{Protocol: "HTTP", Path: "/other", Matcher: "200"}, lone: true, says: "each group"},
 	} {
-		text, cfg := apply(t, plan(t, "", service("shop", "api", func(s *scaffold.Service) {
+		text, cfg := apply(t, propose(t, "", service("shop", "api", func(s *scaffold.Service) {
 			s.OwnAddress, s.TargetGroups[0] = !c.bridge, scaffold.TargetGroup{Protocol: c.traffic, Health: c.health}
 			if !c.lone {
 				s.TargetGroups[1] = s.TargetGroups[0]
@@ -184,7 +184,7 @@ func TestAHealthCheckIsWrittenOutOnlyWhereACheckDoesTheSame(t *testing.T) {
 }
 
 func TestEachVPCGetsANetworkAndThatOfMostServicesIsTheDefault(t *testing.T) {
-	_, cfg := apply(t, plan(t, "",
+	_, cfg := apply(t, propose(t, "",
 		service("shop", "a", func(s *scaffold.Service) { s.Placement.VPC, s.Placement.Subnets = "vpc-2", []string{"subnet-0cccccc0"} }),
 		service("shop", "b"), service("shop", "c"),
 		service("shop", "d", func(s *scaffold.Service) {
@@ -194,14 +194,14 @@ func TestEachVPCGetsANetworkAndThatOfMostServicesIsTheDefault(t *testing.T) {
 	equal(t, "b's subnets", cfg.NetworkOf(cfg.Services["b"]).Subnets, []string{"subnet-0aa11bb2"})
 	equal(t, "ways", []config.CheckVia{cfg.Services["a"].CheckVia, cfg.Services["d"].CheckVia}, []config.CheckVia{"", config.ViaTestListener})
 
-	p := plan(t, "", service("shop", "a", func(s *scaffold.Service) { s.Placement.Subnets = nil }))
+	p := propose(t, "", service("shop", "a", func(s *scaffold.Service) { s.Placement.Subnets = nil }))
 	if _, cfg := apply(t, p); cfg.Network != nil || len(p.Review) != 1 {
 		t.Errorf("with no subnets, the network is %v and the notes are %q", cfg.Network, p.Review)
 	}
 }
 
 func TestTerraformExplainsOnceAndKeepsNamesText(t *testing.T) {
-	text := plan(t, "name: prod\n", service("shop", "web"), service("shop", "123", func(s *scaffold.Service) {
+	text := propose(t, "name: prod\n", service("shop", "web"), service("shop", "123", func(s *scaffold.Service) {
 		s.TaskDefinitionARN, s.Routes = "${a}%{b}\"\\\n", []scaffold.Route{{ARN: "arn:listener\nrogue = 1"}, {ARN: "arn:listener-rule/x", Test: true}}
 	})).Terraform()
 	for part, times := range map[string]int{
@@ -217,7 +217,7 @@ func TestTheTerraformEditsMatchTheDocs(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	text := plan(t, "", service("shop", "a"), service("shop", "b", rolling), service("shop", "c", native)).Terraform()
+	text := propose(t, "", service("shop", "a"), service("shop", "b", rolling), service("shop", "c", blueGreen)).Terraform()
 	_, edits, _ := strings.Cut(regexp.MustCompile(`cutover_\w`).ReplaceAllString(text, "cutover"), "/*")
 	edits = regexp.MustCompile(`aws_ecs_service\.\w\b`).ReplaceAllString(edits, "aws_ecs_service.api")
 	blocks := regexp.MustCompile(`(?m)(^    .*\n)+`).FindAllString(edits, -1)

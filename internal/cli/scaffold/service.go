@@ -10,8 +10,8 @@ import (
 
 // Service is a running service, as AWS describes it.
 type Service struct {
-	// Group is set for an Auto Scaling group. The fields that describe ECS are then empty, and Port is the target group's port.
-	Group *Group
+	// ASG is set for an Auto Scaling group. The fields that describe ECS are then empty, and Port is the target group's port.
+	ASG *ASG
 	// ECS names the service. Its Family is the family of the live task definition.
 	ECS               config.ECS
 	TaskDefinitionARN string
@@ -64,14 +64,14 @@ type Route struct {
 	Test bool
 }
 
-// Group is an Auto Scaling group that has a launch template.
-type Group struct {
+// ASG is an Auto Scaling group that has a launch template.
+type ASG struct {
 	Name string
 	// Version is the launch template version that the group launches. Follows is $Latest or $Default, or empty if the
 	// group is pinned to a version number.
-	Version int
-	Follows string
-	AMI     AMI
+	Version      int
+	VersionAlias string
+	AMI          AMI
 	// UnreadProfile names an instance profile whose role could not be read.
 	UnreadProfile string
 }
@@ -79,21 +79,21 @@ type Group struct {
 // AMI describes an AMI. Only ID is set if the AMI could not be read. Owner is an account ID or "amazon".
 type AMI struct{ ID, Name, Owner string }
 
-// GroupName returns the Auto Scaling group's name, or "" for an ECS service.
-func (s Service) GroupName() string { return cmp.Or(s.Group, &Group{}).Name }
+// ASGName returns the Auto Scaling group's name, or "" for an ECS service.
+func (s Service) ASGName() string { return cmp.Or(s.ASG, &ASG{}).Name }
 
 // Label returns CLUSTER/SERVICE, or asg:GROUP.
 func (s Service) Label() string { return s.Skip("", "").Label() }
 
-func (s Service) is(configured config.Service) bool {
-	return s.GroupName() == cmp.Or(configured.ASG, &config.ASG{}).Name && Path(s.ECS) == Path(configured.ECS)
+func (s Service) matches(configured config.Service) bool {
+	return s.ASGName() == cmp.Or(configured.ASG, &config.ASG{}).Name && Path(s.ECS) == Path(configured.ECS)
 }
 
-var notInAName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
+var invalidNameCharacters = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
 
-// ownName returns the service's name in AWS, with a dash for the characters that a service name in a config cannot have.
-func (s Service) ownName() string {
-	return cmp.Or(s.ECS.Service, notInAName.ReplaceAllString(s.GroupName(), "-"))
+// defaultName returns the service's name in AWS, with a dash for the characters that a service name in a config cannot have.
+func (s Service) defaultName() string {
+	return cmp.Or(s.ECS.Service, invalidNameCharacters.ReplaceAllString(s.ASGName(), "-"))
 }
 
 func (s Service) isWorker() bool { return s.Port == 0 }

@@ -26,7 +26,7 @@ const (
 
 // Skip returns a Skip for the service.
 func (s Service) Skip(code SkipCode, reason string) Skip {
-	return Skip{ECS: s.ECS, ASG: s.GroupName(), Code: code, Reason: reason}
+	return Skip{ECS: s.ECS, ASG: s.ASGName(), Code: code, Reason: reason}
 }
 
 // Label returns the same text as Service.Label, or codedeploy:APPLICATION/GROUP for a deployment group.

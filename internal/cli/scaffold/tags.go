@@ -29,8 +29,8 @@ var (
 	series = regexp.MustCompile(`^v?\d{1,3}\.\d+(?:-[A-Za-z][A-Za-z_-]*)?$`)
 )
 
-// policyFor returns a policy that matches the tag and later tags of the same form.
-func policyFor(tag string) policy {
+// policyForTag returns a policy that matches the tag and later tags of the same form.
+func policyForTag(tag string) policy {
 	dated := date.MatchString(digits.FindString(tag)) || shortYear.MatchString(tag)
 	if versions := rangeFrom(tag); versions != "" && !dated {
 		return policy{key: "semver", value: versions}

@@ -12,7 +12,7 @@ import (
 
 func TestTheGuessedPolicyMatchesLaterBuildsOnly(t *testing.T) {
 	// Each key lists builds: the first is running, and the others follow in order. Each value lists tags that must not match.
-	for builds, strangers := range map[string]string{
+	for builds, nonMatching := range map[string]string{
 		"20260301101500-1a2b3c4 20260301111500-0f9e8d7 20270101000000-1234567 20270102000000-1a2b3c4d": "1a2b3c4 17-1a2b3c4",
 		"20260301101500-1234567 20260302101500-abcdef0":                                                "20260302101500",
 		"2025.11.1 2025.11.2 2025.12.0 2026.1.0 2026.02.0":                                             "1.4.2 2026.1.0-rc.1",
@@ -35,7 +35,7 @@ func TestTheGuessedPolicyMatchesLaterBuildsOnly(t *testing.T) {
 	} {
 		tags := strings.Fields(builds)
 		t.Run(tags[0], func(t *testing.T) {
-			_, cfg := apply(t, plan(t, "", service("shop", "api", func(s *scaffold.Service) { s.Containers[0].Image = registry + "shop/api:" + tags[0] })))
+			_, cfg := apply(t, propose(t, "", service("shop", "api", func(s *scaffold.Service) { s.Containers[0].Image = registry + "shop/api:" + tags[0] })))
 			rule := cfg.Services["api"].Images[0]
 			p, err := tagpolicy.New(tagpolicy.Spec{Semver: rule.Semver, Pattern: rule.Pattern, ByNumber: rule.Order == config.OrderNumber})
 			if err != nil {
@@ -49,7 +49,7 @@ func TestTheGuessedPolicyMatchesLaterBuildsOnly(t *testing.T) {
 					t.Errorf("%+v ranks %s below %s", rule, tag, tags[i-1])
 				}
 			}
-			for tag := range strings.FieldsSeq(strangers + " latest pr-123-wip") {
+			for tag := range strings.FieldsSeq(nonMatching + " latest pr-123-wip") {
 				if p.WhyIgnored(tag) == "" {
 					t.Errorf("%+v takes %s", rule, tag)
 				}

@@ -19,25 +19,25 @@ func (p *Proposal) Terraform() string {
 	for _, e := range entries {
 		out.WriteString("\n" + e.module(p.want.Name))
 	}
-	for _, r := range []recipe{byCodeDeploy, byRolling, byShifting, byRefresh} {
-		own := slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return e.recipe() != r })
-		if len(own) > 0 {
-			fmt.Fprintf(&out, "\n/*\n%s\n\n%s*/\n", r.scope(own, len(entries)), fmt.Sprintf(r.edits, own[0].Module(), own[0].label()))
+	for _, r := range []editGuide{codeDeployGuide, rollingGuide, ecsBlueGreenGuide, asgGuide} {
+		matching := slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return e.editGuide() != r })
+		if len(matching) > 0 {
+			fmt.Fprintf(&out, "\n/*\n%s\n\n%s*/\n", r.heading(matching, len(entries)), fmt.Sprintf(r.edits, matching[0].Module(), matching[0].resourceLabel()))
 		}
 	}
 	return out.String()
 }
 
-// scope returns the sentence that says which services the edits are for.
-func (r recipe) scope(own []Entry, all int) string {
+// heading returns the sentence that says which services the edits are for.
+func (r editGuide) heading(matching []Entry, all int) string {
 	switch {
 	case all == 1:
 		return "Change these in your own resources."
-	case all == len(own):
+	case all == len(matching):
 		return "Change these in each service's resources, with its own module's name."
 	default:
-		names := make([]string, len(own))
-		for i, e := range own {
+		names := make([]string, len(matching))
+		for i, e := range matching {
 			names[i] = e.Name
 		}
 		return fmt.Sprintf("For each service that %s (%s),\nchange these in its resources, with its own module's name.", r.kind, strings.Join(names, ", "))
@@ -48,8 +48,8 @@ func (r recipe) scope(own []Entry, all int) string {
 // and a label may not.
 func (e Entry) Module() string { return "cutover_" + e.Name }
 
-// label guesses the label of the service's own Terraform resources.
-func (e Entry) label() string {
+// resourceLabel guesses the label of the service's own Terraform resources.
+func (e Entry) resourceLabel() string {
 	if strings.IndexAny(e.Name, "0123456789-") == 0 {
 		return "_" + e.Name
 	}
@@ -57,12 +57,12 @@ func (e Entry) label() string {
 }
 
 func (e Entry) module(installation string) string {
-	if e.Group != nil {
-		return e.groupModule(installation)
+	if e.ASG != nil {
+		return e.asgModule(installation)
 	}
 	var out strings.Builder
 	fmt.Fprintf(&out, "module %s {\n  source = \"../cutover/terraform\"\n\n", hclString(e.Module()))
-	controller, width := e.recipe().controller, len("task_definition_arn")
+	controller, width := e.editGuide().controller, len("task_definition_arn")
 	if controller != "" {
 		width = len("deployment_controller")
 	}
@@ -102,7 +102,7 @@ func (e Entry) module(installation string) string {
 		// Under the ECS deployment controller, the "settled" data source replaces the routes input.
 		out.WriteString("}\n")
 	case len(references) == 0:
-		out.WriteString("  # No listener forwards to these groups; cutover doctor says what to mend.\n}\n")
+		out.WriteString("  # No listener forwards to these groups; cutover doctor says what to fix.\n}\n")
 	default:
 		fmt.Fprintf(&out, "  # routes = [%s]\n}\n", strings.Join(references, ", "))
 	}
@@ -122,12 +122,12 @@ func hclString(text string) string {
 	return `"` + out.String() + `"`
 }
 
-func (e Entry) groupModule(installation string) string {
+func (e Entry) asgModule(installation string) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "module %s {\n  source = \"../cutover/terraform/asg\"\n\n", hclString(e.Module()))
 	if installation != "cutover" {
 		fmt.Fprintf(&out, "  name             = %s\n", hclString(installation))
 	}
-	fmt.Fprintf(&out, "  service          = %s\n  initial_image_id = %s\n  initial_version  = \"%d\"\n}\n", hclString(e.Name), hclString(e.Group.AMI.ID), e.Group.Version)
+	fmt.Fprintf(&out, "  service          = %s\n  initial_image_id = %s\n  initial_version  = \"%d\"\n}\n", hclString(e.Name), hclString(e.ASG.AMI.ID), e.ASG.Version)
 	return out.String()
 }

@@ -14,7 +14,7 @@ type line struct {
 	text  string
 }
 
-func deeper(lines []line) []line {
+func indent(lines []line) []line {
 	lines = slices.Clone(lines)
 	for i := range lines {
 		lines[i].depth++
@@ -75,7 +75,7 @@ func oneLine(text string) string {
 }
 
 var (
-	bare = regexp.MustCompile(`^[A-Za-z/][A-Za-z0-9_./-]*$`)
+	plainScalar = regexp.MustCompile(`^[A-Za-z/][A-Za-z0-9_./-]*$`)
 	// keywords need quotes. cutover reads most of them as strings, but tools that follow YAML 1.1 do not.
 	keywords = []string{"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
 )
@@ -83,7 +83,7 @@ var (
 // scalar quotes a string if any YAML parser would otherwise read it as something else.
 func scalar(text string) string {
 	switch {
-	case bare.MatchString(text) && !slices.Contains(keywords, strings.ToLower(text)):
+	case plainScalar.MatchString(text) && !slices.Contains(keywords, strings.ToLower(text)):
 		return text
 	case strings.Contains(text, `\`) && !strings.Contains(text, "'") && oneLine(text) == text:
 		return "'" + text + "'"
@@ -91,7 +91,7 @@ func scalar(text string) string {
 	return strconv.Quote(text)
 }
 
-func list(texts []string) string {
+func flowList(texts []string) string {
 	items := make([]string, len(texts))
 	for i, text := range texts {
 		items[i] = scalar(text)

@@ -72,11 +72,11 @@ func (g *generator) object(t reflect.Type) *jsonschema.Schema {
 		}
 		s.Properties[name] = g.value(field.Type, k)
 		if k.orNone {
-			s.Properties[name] = &jsonschema.Schema{AnyOf: []*jsonschema.Schema{s.Properties[name], key{words: []string{"none"}}.text()}}
+			s.Properties[name] = &jsonschema.Schema{AnyOf: []*jsonschema.Schema{s.Properties[name], key{enum: []string{"none"}}.text()}}
 		}
-		s.Properties[name].Description = k.about
+		s.Properties[name].Description = k.description
 		s.PropertyOrder = append(s.PropertyOrder, name)
-		switch k.need {
+		switch k.required {
 		case always:
 			s.Required = append(s.Required, name)
 		case oneOfSeveral:
@@ -89,7 +89,7 @@ func (g *generator) object(t reflect.Type) *jsonschema.Schema {
 // value returns the schema of a value. Like the loader, it accepts a single value for a list, and any scalar for a string.
 func (g *generator) value(t reflect.Type, k key) *jsonschema.Schema {
 	if reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()) {
-		form, known := textForms[t]
+		form, known := textSchemas[t]
 		if !known {
 			g.failf("%s reads its own text; add it to textForms", t)
 			return &jsonschema.Schema{}
@@ -106,19 +106,19 @@ func (g *generator) value(t reflect.Type, k key) *jsonschema.Schema {
 	case reflect.Map:
 		s := &jsonschema.Schema{Type: "object", AdditionalProperties: g.value(t.Elem(), key{})}
 		if k.pattern != "" {
-			s.PropertyNames = &jsonschema.Schema{Pattern: whole(k.pattern)}
+			s.PropertyNames = &jsonschema.Schema{Pattern: anchored(k.pattern)}
 		}
 		return s
 	case reflect.Int:
-		s := &jsonschema.Schema{Types: []string{"integer", "string"}, Pattern: whole(`\+?[0-9]+`)}
-		if k.most > 0 {
-			s.Minimum, s.Maximum = new(1.0), new(float64(k.most))
+		s := &jsonschema.Schema{Types: []string{"integer", "string"}, Pattern: anchored(`\+?[0-9]+`)}
+		if k.maximum > 0 {
+			s.Minimum, s.Maximum = new(1.0), new(float64(k.maximum))
 		}
 		return s
 	case reflect.Bool:
-		return &jsonschema.Schema{Types: []string{"boolean", "string"}, Pattern: whole(anyCase("true|false"))}
+		return &jsonschema.Schema{Types: []string{"boolean", "string"}, Pattern: anchored(anyCase("true|false"))}
 	case reflect.String:
-		if t.PkgPath() != "" && len(k.words) == 0 {
+		if t.PkgPath() != "" && len(k.enum) == 0 {
 			g.failf("%s is one of a few words; list them in keys", t)
 		}
 		return k.text()

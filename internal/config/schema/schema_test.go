@@ -26,9 +26,9 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// editor returns a function that validates YAML against the schema as an editor does. Unlike the loader, an editor reads
+// newValidator returns a function that validates YAML against the schema as an editor does. Unlike the loader, an editor reads
 // unquoted numbers and booleans as typed values.
-func editor() func(text string) error {
+func newValidator() func(text string) error {
 	var s jsonschema.Schema
 	must(0, json.Unmarshal(must(JSON()), &s))
 	resolved := must(s.Resolve(nil))
@@ -55,7 +55,7 @@ func TestKeysAndDescriptionsCannotDriftApart(t *testing.T) {
 		Added string      `json:"added"`
 		Mode  config.Mode `json:"mode"`
 	}
-	_, err := generate(reflect.TypeFor[sample](), map[string]key{"sample.removed": {about: "Gone."}, "sample.mode": {about: "A word."}})
+	_, err := generate(reflect.TypeFor[sample](), map[string]key{"sample.removed": {description: "Gone."}, "sample.mode": {description: "A word."}})
 	for _, want := range []string{"sample.added has no description", "sample.removed is described", "config.Mode is one of a few words"} {
 		if !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("the error lacks %q: %v", want, err)
@@ -64,7 +64,7 @@ func TestKeysAndDescriptionsCannotDriftApart(t *testing.T) {
 }
 
 func TestEveryConfigOfTheRepositoryFits(t *testing.T) {
-	validate := editor()
+	validate := newValidator()
 	for _, pattern := range []string{"examples/*/cutover.yaml", "internal/config/testdata/*.yaml", "docs/*.md", "README.md"} {
 		paths := must(filepath.Glob(root + pattern))
 		if len(paths) == 0 {
@@ -99,33 +99,33 @@ func configsIn(path string) []string {
 	return all
 }
 
-func top(lines string) string { return lines + "\nservices: {}" }
+func withTopLevel(lines string) string { return lines + "\nservices: {}" }
 
-func service(keys string) string {
+func withService(keys string) string {
 	return "defaults: {ecs: {cluster: shop}, codedeploy: {application: shop, deployment_group: api}}\nservices: {api: {" + keys + "}}"
 }
 
-func check(keys string) string { return service("checks: [{path: /, " + keys + "}]") }
+func withCheck(keys string) string { return withService("checks: [{path: /, " + keys + "}]") }
 
-func repository(text string) string {
-	return service(`images: {tag: 1.10, repository: "` + text + `"}`)
+func withRepository(text string) string {
+	return withService(`images: {tag: 1.10, repository: "` + text + `"}`)
 }
 
 func TestWhatTheLoaderAcceptsIsNotFlagged(t *testing.T) {
-	validate := editor()
+	validate := newValidator()
 	for _, text := range []string{
-		top("format: 1"), top(`format: "1"`), top(`history_days: " 7"`), top("account: 111122223333"), top("account: 012345678901"), top("account: 1111-2222-3333"),
-		top("region: us-gov-west-1"), top("x-a: &a {mode: observe}\nx-b:\ndefaults: {<<: *a, roles: []}"), top("name: true"),
-		top("network: {subnets: subnet-0aa11bb2, security_groups: [sg-0aa11bb22cc33dd44]}"), top(`iam_prefixes: {families: "shop-*"}`),
-		top("notify:\n  sns_topic: arn:aws-cn:sns:cn-north-1:111122223333:ops"),
-		service(`mode: " observe "`), service(`end_bake_early: "TRUE"`), service("end_bake_early: false, approval: none"), service("roles: api-*"),
-		service("check_timeout: 1m30s, capacity_wait: .5h, check_tls: {}"), service("ecs: {service: 123, family: true}"),
-		service(`freeze: {from: 2026-12-24, to: "2026-12-27 08:00", time_zone: UTC}`), service("checks: {lambda: smoke}"),
-		service("secrets: {token: {ssm: /a/b, key: 1}}"), service("codedeploy: none"), service(`codedeploy: " none "`),
-		check("status: 200"), check(`status: "200, 301 - 308,4XX"`), check(`status: [200, "204", 3xx]`), check("method: post, body: 1"), check("max_latency: 1500µs"),
-		check("headers: {X-Try: 1, X-On: true}"), check("json: {path: $.n, at_least: 0.5, equals: true}"), check("capture: {id: {regex: 1}}"),
-		repository("shop/api"), repository("docker-hub/library/nginx"), repository("arn:aws:ecr:eu-west-1:111122223333:repository/a/b"),
-		repository("https://111122223333.DKR.ecr.eu-west-1.amazonaws.com/api/"), repository("111122223333.dkr-ecr.eu-west-1.on.aws/api"),
+		withTopLevel("format: 1"), withTopLevel(`format: "1"`), withTopLevel(`history_days: " 7"`), withTopLevel("account: 111122223333"), withTopLevel("account: 012345678901"), withTopLevel("account: 1111-2222-3333"),
+		withTopLevel("region: us-gov-west-1"), withTopLevel("x-a: &a {mode: observe}\nx-b:\ndefaults: {<<: *a, roles: []}"), withTopLevel("name: true"),
+		withTopLevel("network: {subnets: subnet-0aa11bb2, security_groups: [sg-0aa11bb22cc33dd44]}"), withTopLevel(`iam_prefixes: {families: "shop-*"}`),
+		withTopLevel("notify:\n  sns_topic: arn:aws-cn:sns:cn-north-1:111122223333:ops"),
+		withService(`mode: " observe "`), withService(`end_bake_early: "TRUE"`), withService("end_bake_early: false, approval: none"), withService("roles: api-*"),
+		withService("check_timeout: 1m30s, capacity_wait: .5h, check_tls: {}"), withService("ecs: {service: 123, family: true}"),
+		withService(`freeze: {from: 2026-12-24, to: "2026-12-27 08:00", time_zone: UTC}`), withService("checks: {lambda: smoke}"),
+		withService("secrets: {token: {ssm: /a/b, key: 1}}"), withService("codedeploy: none"), withService(`codedeploy: " none "`),
+		withCheck("status: 200"), withCheck(`status: "200, 301 - 308,4XX"`), withCheck(`status: [200, "204", 3xx]`), withCheck("method: post, body: 1"), withCheck("max_latency: 1500µs"),
+		withCheck("headers: {X-Try: 1, X-On: true}"), withCheck("json: {path: $.n, at_least: 0.5, equals: true}"), withCheck("capture: {id: {regex: 1}}"),
+		withRepository("shop/api"), withRepository("docker-hub/library/nginx"), withRepository("arn:aws:ecr:eu-west-1:111122223333:repository/a/b"),
+		withRepository("https://111122223333.DKR.ecr.eu-west-1.amazonaws.com/api/"), withRepository("111122223333.dkr-ecr.eu-west-1.on.aws/api"),
 	} {
 		if _, err := config.Parse("cutover.yaml", []byte(text)); err != nil {
 			t.Errorf("the loader refuses %q: %v", text, err)
@@ -136,18 +136,18 @@ func TestWhatTheLoaderAcceptsIsNotFlagged(t *testing.T) {
 }
 
 func TestTypicalMistakesAreFlagged(t *testing.T) {
-	validate := editor()
+	validate := newValidator()
 	for _, text := range []string{
-		"name: shop", "services:", "services: [api]", "services: {a.b: {}}", top("format: 2"), top("acount: 1"), top(`account: "1111"`), top("region: eu-west-1a"),
-		top("history_days: 0"), top("history_days: week"), top("network: {subnets: [subnet-0aa11bb2]}"), top("network: {subnets: [sg-0aa11bb2], security_groups: [sg-0aa11bb2]}"),
-		top("defaults: {mode: watch}"), top("notify: {sns_topic: ops}"), top("iam_prefixes: {families: [shop]}"),
-		service("codedeploy: null"), service("codedeploy: ecs"), service("image: []"), service("ecs: shop"), service("ecs: {clustr: shop}"), service("approval: true"), service("end_bake_early: yes"), service(`roles: ["*"]`),
-		service("check_timeout: 120"), service("check_timeout: 2 minutes"), service("check_via: task"), service("images: [shop/api]"),
-		service("images: [{repository: api}]"), service("images: [{repository: api, tag: a, semver: 1.x}]"), service("images: [{tag: a}]"),
-		service("checks: [{status: 200}]"), service("checks: [{path: healthz}]"), service("freeze: [{from: sat, to: sun}]"),
-		check("status: 2000"), check("status: [200, ok]"), check("method: FETCH"), check("when: during"), check("lambda: smoke"), check("max_latency: 500"),
-		check("body_contains: {ok: true}"), check("json: [{path: status}]"), check("capture: {id: {}}"),
-		repository("shop/api:latest"), repository("Shop/API"), repository("111122223333.dkr.ecr.eu-west-1.amazonaws.com/api@sha256:1"),
+		"name: shop", "services:", "services: [api]", "services: {a.b: {}}", withTopLevel("format: 2"), withTopLevel("acount: 1"), withTopLevel(`account: "1111"`), withTopLevel("region: eu-west-1a"),
+		withTopLevel("history_days: 0"), withTopLevel("history_days: week"), withTopLevel("network: {subnets: [subnet-0aa11bb2]}"), withTopLevel("network: {subnets: [sg-0aa11bb2], security_groups: [sg-0aa11bb2]}"),
+		withTopLevel("defaults: {mode: watch}"), withTopLevel("notify: {sns_topic: ops}"), withTopLevel("iam_prefixes: {families: [shop]}"),
+		withService("codedeploy: null"), withService("codedeploy: ecs"), withService("image: []"), withService("ecs: shop"), withService("ecs: {clustr: shop}"), withService("approval: true"), withService("end_bake_early: yes"), withService(`roles: ["*"]`),
+		withService("check_timeout: 120"), withService("check_timeout: 2 minutes"), withService("check_via: task"), withService("images: [shop/api]"),
+		withService("images: [{repository: api}]"), withService("images: [{repository: api, tag: a, semver: 1.x}]"), withService("images: [{tag: a}]"),
+		withService("checks: [{status: 200}]"), withService("checks: [{path: healthz}]"), withService("freeze: [{from: sat, to: sun}]"),
+		withCheck("status: 2000"), withCheck("status: [200, ok]"), withCheck("method: FETCH"), withCheck("when: during"), withCheck("lambda: smoke"), withCheck("max_latency: 500"),
+		withCheck("body_contains: {ok: true}"), withCheck("json: [{path: status}]"), withCheck("capture: {id: {}}"),
+		withRepository("shop/api:latest"), withRepository("Shop/API"), withRepository("111122223333.dkr.ecr.eu-west-1.amazonaws.com/api@sha256:1"),
 	} {
 		if _, err := config.Parse("cutover.yaml", []byte(text)); err == nil {
 			t.Errorf("the loader accepts %q", text)

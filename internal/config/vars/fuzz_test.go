@@ -20,20 +20,20 @@ func FuzzFill(f *testing.F) {
 		}
 
 		var asked []Ref
-		var sofar string
+		var soFar string
 		got, err := Fill(text, func(ref Ref, before string) (string, error) {
-			if !ref.known() || !strings.Contains(text, ref.String()) || !strings.HasPrefix(before, sofar) {
+			if !ref.known() || !strings.Contains(text, ref.String()) || !strings.HasPrefix(before, soFar) {
 				t.Errorf("asked for %s after %q", ref, before)
 			}
-			asked, sofar = append(asked, ref), before+"value"
+			asked, soFar = append(asked, ref), before+"value"
 			return "value", nil
 		})
 		refs, refsErr := Refs(text)
 		switch {
 		case (err == nil) != (refsErr == nil) || !slices.Equal(refs, asked):
 			t.Errorf("Refs = %v, %v, but Fill asked for %v and gave %v", refs, refsErr, asked, err)
-		case err == nil && !strings.HasPrefix(got, sofar):
-			t.Errorf("the result %q does not start with %q", got, sofar)
+		case err == nil && !strings.HasPrefix(got, soFar):
+			t.Errorf("the result %q does not start with %q", got, soFar)
 		case err != nil && (got != "" || strings.ContainsAny(err.Error(), "\r\n")):
 			t.Errorf("Fill = %q, %q; want no text and an error of one line", got, err)
 		}

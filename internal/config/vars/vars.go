@@ -62,7 +62,7 @@ func Fill(text string, value func(ref Ref, before string) (string, error)) (stri
 			return "", fmt.Errorf("%s lacks its }; add it, or write $${ for a literal ${", yamlfile.Quote("${"+name))
 		}
 		if !Ref(name).known() {
-			return "", unknown(name)
+			return "", unknownVariableError(name)
 		}
 		filled, err := value(Ref(name), out.String())
 		if err != nil {
@@ -86,7 +86,7 @@ func Refs(text string) ([]Ref, error) {
 // Literal escapes a text, so that Fill returns it unchanged.
 func Literal(text string) string { return strings.ReplaceAll(text, "${", "$${") }
 
-func unknown(name string) error {
+func unknownVariableError(name string) error {
 	near := yamlfile.Nearest(name, []string{string(ImageTag), string(ImageDigest), string(DeploymentID)})
 	if kind, rest, _ := strings.Cut(strings.TrimSpace(name), "."); rest != "" {
 		if kind = yamlfile.Nearest(kind, []string{"secret", "capture"}); kind != "" {

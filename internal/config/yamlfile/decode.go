@@ -18,9 +18,9 @@ import (
 //   - A *Node field is left for the caller to decode.
 //   - A string is trimmed of surrounding spaces, unless its field is tagged `text:"verbatim"`.
 func (d *Document) Decode(name string, n *Node, address any) {
-	if d.places == nil {
+	if d.sources == nil {
 		const bytesPerField = 14 // Without a size estimate, growing the map would be most of the work.
-		d.places = make(map[any]place, d.Root.Size()/bytesPerField)
+		d.sources = make(map[any]source, d.Root.Size()/bytesPerField)
 	}
 	d.decode(field{key: name}, n, reflect.ValueOf(address).Elem())
 }
@@ -33,9 +33,9 @@ type field struct {
 }
 
 func (d *Document) decode(f field, n *Node, v reflect.Value) bool {
-	sound := d.fill(f, n, v)
-	d.places[v.Addr().Interface()] = place{n, sound}
-	return sound
+	valid := d.fill(f, n, v)
+	d.sources[v.Addr().Interface()] = source{n, valid}
+	return valid
 }
 
 func (d *Document) fill(f field, n *Node, v reflect.Value) bool {
@@ -136,14 +136,14 @@ func (d *Document) fillSlice(f field, n *Node, v reflect.Value) {
 }
 
 func (d *Document) fillJoined(f field, n *Node, v reflect.Value) bool {
-	sound := true
+	valid := true
 	v.SetZero()
 	for _, item := range n.Items {
 		part := reflect.New(v.Type()).Elem()
-		sound = d.fill(f, item, part) && sound
+		valid = d.fill(f, item, part) && valid
 		v.Set(reflect.AppendSlice(v, part))
 	}
-	return sound
+	return valid
 }
 
 func (d *Document) fillMap(f field, n *Node, v reflect.Value) bool {
@@ -163,7 +163,7 @@ func (d *Document) fillMap(f field, n *Node, v reflect.Value) bool {
 }
 
 func (d *Document) fillStruct(f field, n *Node, v reflect.Value) bool {
-	s := shapeOf(v.Type())
+	s := structFieldsOf(v.Type())
 	if n.Kind != Mapping {
 		d.ReportAt(n.Pos, "%s must be a mapping, not %s; its keys are %s", f.key, describe(n), strings.Join(s.keys, ", "))
 		return false
@@ -176,8 +176,8 @@ func (d *Document) fillStruct(f field, n *Node, v reflect.Value) bool {
 		if near := d.reportUnknown(p, s.keys); near != "" && n.Get(near) == nil {
 			// Record the misspelt key as an attempt at the intended key, so that the intended key is not also reported as
 			// missing.
-			meant := s.fields[slices.Index(s.keys, near)]
-			d.places[v.FieldByIndex(meant.index).Addr().Interface()] = place{node: p.Value}
+			intended := s.fields[slices.Index(s.keys, near)]
+			d.sources[v.FieldByIndex(intended.index).Addr().Interface()] = source{node: p.Value}
 		}
 	}
 	return true
@@ -208,25 +208,25 @@ func describe(n *Node) string {
 	return Quote(n.Text)
 }
 
-// shape holds the keys of a struct type, and the field for each key.
-type shape struct {
+// structFields holds the keys of a struct type, and the field for each key.
+type structFields struct {
 	keys   []string
 	fields []field
 }
 
-var shapes sync.Map // *shape by reflect.Type
+var structFieldsCache sync.Map // *shape by reflect.Type
 
-func shapeOf(t reflect.Type) *shape {
-	if s, ok := shapes.Load(t); ok {
-		return s.(*shape)
+func structFieldsOf(t reflect.Type) *structFields {
+	if s, ok := structFieldsCache.Load(t); ok {
+		return s.(*structFields)
 	}
-	s := &shape{}
+	s := &structFields{}
 	for _, f := range reflect.VisibleFields(t) {
 		if key, _, _ := strings.Cut(f.Tag.Get("json"), ","); key != "" && key != "-" {
 			s.keys = append(s.keys, key)
 			s.fields = append(s.fields, field{key: key, index: f.Index, verbatim: f.Tag.Get("text") == "verbatim"})
 		}
 	}
-	shapes.Store(t, s)
+	structFieldsCache.Store(t, s)
 	return s
 }

@@ -41,7 +41,7 @@ func (p Pos) Compare(q Pos) int {
 	return cmp.Or(cmp.Compare(p.Line, q.Line), cmp.Compare(p.Column, q.Column))
 }
 
-var start = Pos{1, 1}
+var fileStart = Pos{1, 1}
 
 // Problem is one thing that is wrong with a file.
 type Problem struct {
@@ -56,20 +56,20 @@ type Document struct {
 
 	limits   Limits
 	problems map[Problem]string // by position and kind of message
-	places   map[any]place      // by the address of a decoded field
+	sources  map[any]source     // by the address of a decoded field
 }
 
-// place is the node that a field was decoded from. If the field is not valid, its problem has been reported.
-type place struct {
+// source is the node that a field was decoded from. If the field is not valid, its problem has been reported.
+type source struct {
 	node  *Node
-	sound bool
+	valid bool
 }
 
 // Read parses a file's bytes.
 func Read(data []byte, limits Limits) *Document {
 	d := &Document{limits: limits, problems: map[Problem]string{}}
 	if len(data) > limits.Bytes {
-		d.ReportAt(start, "the file is too large; %s", limits.Advice)
+		d.ReportAt(fileStart, "the file is too large; %s", limits.Advice)
 		return d
 	}
 	// The parser could decode UTF-16 itself, but mask and the hints for syntax errors need the text before it does.
@@ -82,17 +82,17 @@ func Read(data []byte, limits Limits) *Document {
 }
 
 // Has reports whether the file gives the field at this address, in a form that could be decoded.
-func (d *Document) Has(field any) bool { return d.places[field].sound }
+func (d *Document) Has(field any) bool { return d.sources[field].valid }
 
 // Missing reports whether the field is absent from the file. A misspelt key or a wrong value does not count as absent.
-func (d *Document) Missing(field any) bool { return d.places[field].node == nil }
+func (d *Document) Missing(field any) bool { return d.sources[field].node == nil }
 
 // Pos returns where the field at this address is written, or the start of the file if it is missing.
 func (d *Document) Pos(field any) Pos {
-	if n := d.places[field].node; n != nil {
+	if n := d.sources[field].node; n != nil {
 		return n.Pos
 	}
-	return start
+	return fileStart
 }
 
 // Entries returns the pairs of the map at this address. Validation needs them for positions, because a map's values have no
@@ -101,7 +101,7 @@ func (d *Document) Entries(field any) []Pair {
 	if !d.Has(field) {
 		return nil
 	}
-	return d.places[field].node.Pairs
+	return d.sources[field].node.Pairs
 }
 
 // Reportf adds a problem at the field with this address.
@@ -112,7 +112,7 @@ func (d *Document) Reportf(field any, format string, args ...any) {
 // Rejectf is like Reportf, and also stops further validation of the value: Has returns false for it from now on.
 func (d *Document) Rejectf(field any, format string, args ...any) {
 	d.Reportf(field, format, args...)
-	d.places[field] = place{node: d.places[field].node}
+	d.sources[field] = source{node: d.sources[field].node}
 }
 
 // ReportAt adds a problem. Only the first problem with a given position and format is kept, so that a value which is decoded
@@ -138,10 +138,10 @@ func (d *Document) Problems() []Problem {
 
 // Quote quotes a user's text for a message. It escapes control characters and truncates long text.
 func Quote(text string) string {
-	const most = 160
+	const maxRunes = 160
 	count := 0
 	for i := range text {
-		if count++; count > most {
+		if count++; count > maxRunes {
 			return strconv.Quote(text[:i]) + "..."
 		}
 	}

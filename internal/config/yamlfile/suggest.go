@@ -5,15 +5,15 @@ import "strings"
 // Nearest returns the candidate of which word is most likely a misspelling, or "" if none is close.
 // Case, dashes and underscores make no difference.
 func Nearest(word string, candidates []string) string {
-	const longest = 256 // The comparison takes quadratic time.
-	if len(word) > longest {
+	const maxLength = 256 // The comparison takes quadratic time.
+	if len(word) > maxLength {
 		return ""
 	}
-	word = fold(word)
-	best, least := "", max(len(word)/3, 1)+1
+	word = normalize(word)
+	best, bestDistance := "", max(len(word)/3, 1)+1
 	for _, c := range candidates {
-		if n := distance(word, fold(c)); n < least {
-			best, least = c, n
+		if n := distance(word, normalize(c)); n < bestDistance {
+			best, bestDistance = c, n
 		}
 	}
 	if best != "" || len(word) < 4 {
@@ -21,14 +21,14 @@ func Nearest(word string, candidates []string) string {
 	}
 	// The word may be a shorter or longer form of a candidate, such as repo, timeout or cluster_name.
 	for _, c := range candidates {
-		if f := fold(c); strings.Contains(f, word) || strings.HasPrefix(word, f) {
+		if f := normalize(c); strings.Contains(f, word) || strings.HasPrefix(word, f) {
 			return c
 		}
 	}
 	return ""
 }
 
-func fold(word string) string {
+func normalize(word string) string {
 	return strings.Map(func(r rune) rune {
 		if r == '-' || r == '_' || r == ' ' {
 			return -1

@@ -48,7 +48,7 @@ func (r *Runner) unanswered(ctx context.Context, err error, overTLS bool) remark
 	switch {
 	case ctx.Err() != nil:
 	case unverified:
-		return r.trouble(ctx, err).after("a certificate that is not trusted or is for another name, which check_tls can mend: ")
+		return r.trouble(ctx, err).after("a certificate that is not trusted or is for another name, which check_tls can fix: ")
 	case notTLS && record.Conn != nil: // Conn is set only for the first record
 		return remark{words: "an answer that is not TLS; the port seems to speak plain HTTP, so try http://"}
 	case !overTLS && strings.Contains(err.Error(), alert):

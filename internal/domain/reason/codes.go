@@ -143,7 +143,7 @@ var catalogue = map[Code]struct {
 	Starting:       {info, nothing},
 	Deploying:      {info, nothing},
 	AwaitingProbe:  {info, "It is tried again by itself. To try at once, use cutover deploy."},
-	ChecksDelayed:  {warn, "Mend what the hook's log names; the checks then run by themselves. To end the release now, run cutover rollback."},
+	ChecksDelayed:  {warn, "Fix what the hook's log names; the checks then run by themselves. To end the release now, run cutover rollback."},
 	MixedInstances: {warn, "Run cutover rollback, which replaces them with the live version. So does any release."},
 	Paused:         {info, "Run the command that the reason gives. To end the release instead, run cutover rollback."},
 
@@ -176,7 +176,7 @@ var catalogue = map[Code]struct {
 	WrongContainer:       {warn, "Give the task definition the container and port that the service's load_balancer names."},
 	WrongNetworkMode:     {warn, "Use awsvpc with target groups of type ip, and bridge or host with type instance."},
 	ImageGone:            {warn, "Check its name. If it was deleted, push or build another, and keep clean-ups off those in use. For a rollback, name another release with cutover rollback --to."},
-	StartRefused:         {warn, "Mend what AWS names (for iam:PassRole, add the role to roles); it is then tried again by itself."},
+	StartRefused:         {warn, "Fix what AWS names (for iam:PassRole, add the role to roles); it is then tried again by itself."},
 
 	TasksFailing:    {warn, "Fix what ECS names, then push a new image or apply a new template."},
 	NoCapacity:      {warn, "Make room for a second set of tasks, or raise capacity_wait if room was on its way."},
@@ -187,7 +187,7 @@ var catalogue = map[Code]struct {
 	DeploymentFailed: {warn, "Fix the cause, then push or build a new image, or apply a new template. Only cutover deploy tries this one again."},
 	Superseded:       {info, "If this one should be live, ship it with cutover deploy."},
 	MaybeSuperseded:  {warn, "If it should be live, ship it with cutover deploy. If not, run cutover reject while nothing waits. A later change to the same thing ends this too."},
-	DeployDropped:    {warn, "Mend the cause, and run cutover deploy again. If it is no longer wanted, run cutover reject while nothing waits."},
+	DeployDropped:    {warn, "Fix the cause, and run cutover deploy again. If it is no longer wanted, run cutover reject while nothing waits."},
 	PartlyLive:       {info, "Ship it to the other containers with cutover deploy, or push a new image."},
 	Rejected:         {info, "Push or build a new image, or apply a new template."},
 	RolledBack:       {info, "Push or build a fix: only a later change deploys."},
@@ -204,7 +204,7 @@ var catalogue = map[Code]struct {
 	RollbackLetBy:    {info, nothing},
 	InstanceGone:     {info, "Nothing to do: its replacement is checked."},
 	ShiftNoted:       {info, nothing},
-	HookError:        {failure, "Read the hook's log, mend the cause, then push or build a new image."},
+	HookError:        {failure, "Read the hook's log, fix the cause, then push or build a new image."},
 
 	ApplyDuringDeployment: {warn, "Wait until the traffic has moved, or stop the deployment, then plan and apply again."},
 	StalePlan:             {warn, "Plan again."},
@@ -216,5 +216,5 @@ var catalogue = map[Code]struct {
 	NotNotified:    {failure, "It is sent again at each sweep for six hours. Check the topic, its key and the function's role."},
 	SweepShort:     {info, "Nothing to do: the next sweep goes on from there."},
 	RoutesMismatch: {warn, "Point the production and test routes at the service's target group. With the module, terraform apply does, unless only the test listener is astray."},
-	ServiceError:   {failure, "The next sweep tries again. If it lasts, mend what the error names."},
+	ServiceError:   {failure, "The next sweep tries again. If it lasts, fix what the error names."},
 }

@@ -172,7 +172,7 @@ func (d *demo) expect(ctx context.Context, version string, group fixtures.Target
 		return err
 	}
 	stored, digest, recordErr := d.showRecord(ctx)
-	live, liveErr := d.infra.Live(ctx)
+	live, liveErr := d.infra.LiveTargetGroup(ctx)
 	history, historyErr := d.box.Table.History(ctx, service)
 	if err := errors.Join(recordErr, liveErr, historyErr); err != nil {
 		return err

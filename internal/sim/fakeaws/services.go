@@ -12,5 +12,5 @@ func (s *Sim) DelayRollbacks(lag time.Duration) {
 // UseShortARN gives an ECS service the ARN format from before 2021, which omits the cluster, and returns that ARN.
 func (s *Sim) UseShortARN(cluster, service string) string {
 	defer s.lock()()
-	return s.ECS.Backdate(cluster, service)
+	return s.ECS.UseShortARN(cluster, service)
 }

@@ -28,7 +28,7 @@ func (srv *Server) createNetwork(context.Context) error {
 		srv.box.PutSubnet(id, fmt.Sprintf("127.0.%d.0/24", i%256))
 	}
 	for _, id := range groups {
-		group := ec2.SecurityGroup{ID: id, Egress: []ec2.Rule{ec2.Everything()}}
+		group := ec2.SecurityGroup{ID: id, Egress: []ec2.Rule{ec2.AllowAllRule()}}
 		if id == fixtures.SecurityGroup {
 			// Allow all sources, because the load balancers have this group too, and a hook outside the VPC calls their
 			// test listeners.

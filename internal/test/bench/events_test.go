@@ -34,11 +34,11 @@ func untilRecorded(calls []call) []call {
 // ends.
 func (a *account) shift(index int) (recorded, ended time.Duration) {
 	service := a.services[index]
-	before, err := service.Live(a.t.Context())
+	before, err := service.LiveTargetGroup(a.t.Context())
 	a.must(err)
 	a.deliver(noSweep)
 	a.push(service.Service, "latest")
-	a.until("the traffic moves", func() bool { live, err := service.Live(a.t.Context()); a.must(err); return live != before })
+	a.until("the traffic moves", func() bool { live, err := service.LiveTargetGroup(a.t.Context()); a.must(err); return live != before })
 	moved := a.Now()
 	a.until("the record follows", func() bool {
 		stored, err := a.Record(a.t.Context(), service.Service)

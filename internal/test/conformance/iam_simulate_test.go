@@ -48,7 +48,7 @@ func newDecisionLog() *decisionLog {
 // iamDecisions collects the decisions of every test. TestMain verifies them once all tests have passed.
 var iamDecisions = newDecisionLog()
 
-func (d *decisionLog) add(q iam.Question) {
+func (d *decisionLog) add(q iam.Evaluation) {
 	text := strings.Join(q.Policies, "")
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -134,7 +134,7 @@ func TestIAMSimulateRejectsWhatAWSWouldRefuse(t *testing.T) {
 		policy := fmt.Sprintf(`{"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": %q, "Resource": %q, "Condition": {%s}}]}`,
 			test.request.Action, test.granted, test.condition)
 		for range 2 {
-			d.add(iam.Question{Request: test.request, Caller: name, Account: "111122223333", Policies: []string{policy}, Allowed: true})
+			d.add(iam.Evaluation{Request: test.request, Caller: name, Account: "111122223333", Policies: []string{policy}, Allowed: true})
 		}
 	}
 	failures := fmt.Sprint(d.verify())

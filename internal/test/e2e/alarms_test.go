@@ -33,7 +33,7 @@ func TestANewStackFiresAlarmsOnlyIfItNeverSweeps(t *testing.T) {
 	alarms := h.WatchAlarms()
 	dropEvents(h, "aws.events")
 	h.Install(harness.Settings)
-	if lost := h.Stack("cutover").Undelivered; len(lost) > 0 {
+	if lost := h.Stack("cutover").LostFirstEvents; len(lost) > 0 {
 		t.Errorf("%v fired before they were permitted to", lost)
 	}
 	assertAlarmsFireAfter(h, alarms, 9, "deploy-sweep-stopped", "record-sweep-stopped")

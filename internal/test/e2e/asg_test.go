@@ -121,7 +121,7 @@ func TestATemplateShipsWithTheLiveAMIAndItsCopyDiffersInNothingElse(t *testing.T
 	g := installedGroup(t, fixtures.GroupSpec{Hook: hookedGroup.Hook, Mixed: true}, groupSettings)
 	g.buildAMI("v2", sandbox.Shop("v2"))
 	g.assertRuns("v2")
-	_, err := g.Edit(t.Context(), "#!/bin/sh\necho edited\n")
+	_, err := g.CreateTemplateVersion(t.Context(), "#!/bin/sh\necho edited\n")
 	g.Must(err)
 	g.Sweep()
 	g.assertRuns("v2")

@@ -31,7 +31,7 @@ func installWithECSHook(h *harness.Harness, spec fixtures.Spec, settings string)
 // and returns that group.
 func assertRecordMatchesRule(h *harness.Harness, api *harness.Service) fixtures.TargetGroup {
 	h.T.Helper()
-	live, err := api.Live(h.T.Context())
+	live, err := api.LiveTargetGroup(h.T.Context())
 	h.Must(err)
 	if got := h.Record("api"); got.ActiveTargetGroupARN != live.ARN || got.Status == record.Steady && got.TasksTargetGroupARN != live.ARN {
 		h.T.Errorf("the record is %+v, and the rule forwards to %s", got, live.Name)

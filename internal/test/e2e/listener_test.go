@@ -78,7 +78,7 @@ func TestATestRuleThatChangesAfterTheStartIsEvaluatedAgainByTheHook(t *testing.T
 func TestATestListenerThatLogsUsersInIsRefused(t *testing.T) {
 	spec := fixtures.Spec{Rule: true, HTTPS: true, HealthCheck: fixtures.HealthCheck{Matcher: "200-399"}}
 	onPlatforms(t, listenerPlatforms, spec, "", func(t *testing.T, s testService) {
-		live, err := s.api.Live(t.Context())
+		live, err := s.api.LiveTargetGroup(t.Context())
 		s.Must(err)
 		s.changeTestRule(elb.ModifyRuleInput{Actions: []types.Action{
 			{Type: types.ActionTypeEnumAuthenticateOidc, Order: new(int32(1)), AuthenticateOidcConfig: &types.AuthenticateOidcActionConfig{
@@ -104,7 +104,7 @@ func TestTheHookSendsTheHeaderThatTheTestRuleNeeds(t *testing.T) {
 func TestASecondTargetGroupsRuleIsWatchedForAMismatch(t *testing.T) {
 	onPlatforms(t, []platform{blueGreen}, fixtures.Spec{SecondPort: 8081}, "", func(t *testing.T, s testService) {
 		second := s.api.Second
-		live, err := second.Live(t.Context())
+		live, err := second.LiveTargetGroup(t.Context())
 		s.Must(err)
 		idle := map[fixtures.TargetGroup]fixtures.TargetGroup{second.A: second.B, second.B: second.A}[live]
 		_, err = elb.NewFromConfig(s.User).ModifyRule(t.Context(), &elb.ModifyRuleInput{RuleArn: &second.RuleARN, Actions: []types.Action{{Type: types.ActionTypeEnumForward, TargetGroupArn: &idle.ARN}}})

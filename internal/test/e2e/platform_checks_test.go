@@ -227,7 +227,7 @@ func TestAScaleOutAroundTheHookIsWaitedForAndChecked(t *testing.T) {
 }
 
 func TestTasksThatECSCallsUnhealthyFailThoughTheyAcceptConnections(t *testing.T) {
-	onPlatforms(t, []platform{codeDeploy, codeDeployListener, blueGreen}, fixtures.Spec{Network: true}, "", func(_ *testing.T, s testService) {
+	onPlatforms(t, []platform{codeDeploy, codeDeployListener, blueGreen}, fixtures.Spec{NLB: true}, "", func(_ *testing.T, s testService) {
 		program := sandbox.Shop("v2")
 		program.Unhealthy = true
 		s.assertFails(program, reason.TasksFailing, "UNHEALTHY")
@@ -297,7 +297,7 @@ func TestAGRPCServicePassesWithOrWithoutChecks(t *testing.T) {
 }
 
 func TestAUDPServiceIsCheckedOnItsHealthChecksPort(t *testing.T) {
-	spec := fixtures.Spec{Network: true, Bridge: true, UDP: true, Port: 5353, HealthCheck: fixtures.HealthCheck{Port: 8080}}
+	spec := fixtures.Spec{NLB: true, Bridge: true, UDP: true, Port: 5353, HealthCheck: fixtures.HealthCheck{Port: 8080}}
 	onPlatforms(t, []platform{codeDeploy, blueGreen}, spec, "", func(_ *testing.T, s testService) {
 		s.assertShips(sandbox.Shop("v2"))
 		s.Logged(reason.ChecksPassed)

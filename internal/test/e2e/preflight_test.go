@@ -70,7 +70,7 @@ func (s testService) createFunction() {
 // probe and the fixtures' tasks both use fixtures.SecurityGroup.
 func (s testService) allowIngress(group string, from, to int) {
 	s.PutSecurityGroup(simec2.SecurityGroup{
-		ID: group, Egress: []simec2.Rule{simec2.Everything()},
+		ID: group, Egress: []simec2.Rule{simec2.AllowAllRule()},
 		Ingress: []simec2.Rule{{Protocol: "tcp", FromPort: from, ToPort: to, Groups: []string{fixtures.SecurityGroup}}},
 	})
 }

@@ -68,7 +68,7 @@ func TestTheProbeIsInvokedDaily(t *testing.T) {
 func TestTheHookWaitsForAProbeThatIsInactive(t *testing.T) {
 	h, settings := newWithDefaultTimeout(t, harness.Settings)
 	api := install(h, fixtures.Spec{}, settings)
-	h.Lambda.Idle(probeFunction, 15*24*time.Hour)
+	h.Lambda.AddIdleTime(probeFunction, 15*24*time.Hour)
 	api.Push("v2")
 	h.AdvanceUntilIdle()
 	api.IsLive("v2", api.B)

@@ -62,7 +62,7 @@ func TestTheRecordIsRightAtTheShiftThoughTheOldTasksStayForHours(t *testing.T) {
 		api := install(h, fixtures.Spec{TerminationWait: 23 * time.Hour}, harness.Settings)
 		h.DeleteRule("cutover-sweep")
 		api.Push("v2")
-		h.Until("the traffic moves", func() bool { live, _ := api.Live(t.Context()); return live == api.B })
+		h.Until("the traffic moves", func() bool { live, _ := api.LiveTargetGroup(t.Context()); return live == api.B })
 		h.Advance(5 * time.Second)
 		if got := h.Record("api"); got.Status != record.Baking || got.ActiveTargetGroupARN != api.B.ARN || got.Images["app"] != api.Images["v2"] {
 			t.Errorf("the record is %+v, want v2 baking on B", got)

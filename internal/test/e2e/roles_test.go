@@ -64,7 +64,7 @@ func TestOnlyDeployCanStartADeploymentOrWriteWhatMakesItAct(t *testing.T) {
 
 func TestEveryFunctionCanReadANetworkLoadBalancer(t *testing.T) {
 	harness.UnderBothFacts(t, func(_ *testing.T, h *harness.Harness) {
-		api := install(h, fixtures.Spec{Network: true}, harness.Settings+harness.Checks)
+		api := install(h, fixtures.Spec{NLB: true}, harness.Settings+harness.Checks)
 		api.IsLive("v1", api.A)
 		api.Push("v2")
 		h.AdvanceUntilIdle()

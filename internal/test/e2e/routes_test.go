@@ -81,7 +81,7 @@ func addFamilyRule(s testService, listener string, family types.SourceIpAddressT
 }
 
 func TestARuleOfANetworkLoadBalancerOnTheEmptyGroupIsAMismatch(t *testing.T) {
-	onPlatforms(t, []platform{codeDeploy}, fixtures.Spec{Network: true}, "", func(t *testing.T, s testService) {
+	onPlatforms(t, []platform{codeDeploy}, fixtures.Spec{NLB: true}, "", func(t *testing.T, s testService) {
 		addFamilyRule(s, s.api.ListenerARN, types.SourceIpAddressTypeEnumIpv6, s.api.B)
 		s.push("v2", sandbox.Shop("v2"))
 		s.Sweep()
@@ -93,8 +93,8 @@ func TestARuleOfANetworkLoadBalancerOnTheEmptyGroupIsAMismatch(t *testing.T) {
 }
 
 func TestOnlyAnIPv4RuleOfANetworkLoadBalancerCouldTakeTheChecks(t *testing.T) {
-	onPlatforms(t, []platform{blueGreenListener}, fixtures.Spec{Network: true}, checkoutCheck, func(t *testing.T, s testService) {
-		live, err := s.api.Live(t.Context())
+	onPlatforms(t, []platform{blueGreenListener}, fixtures.Spec{NLB: true}, checkoutCheck, func(t *testing.T, s testService) {
+		live, err := s.api.LiveTargetGroup(t.Context())
 		s.Must(err)
 		addFamilyRule(s, s.api.TestListenerARN, types.SourceIpAddressTypeEnumIpv4, live)
 		s.assertChecksCannotReach("rule 10 could take it")

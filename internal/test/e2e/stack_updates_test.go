@@ -234,7 +234,7 @@ func TestUpgradingTheReleasedStackForgetsNothing(t *testing.T) {
 		released := installation.Manifest{Settings: "as the released functions digest them"}
 		h.Must(h.Table.SaveManifest(t.Context(), released))
 		dropped := releasedStack(h)
-		if !slices.Contains(h.Stack("cutover").Undelivered, "cutover-sweep") {
+		if !slices.Contains(h.Stack("cutover").LostFirstEvents, "cutover-sweep") {
 			t.Error("the released stack should lose its first tick")
 		}
 

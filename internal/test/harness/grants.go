@@ -21,7 +21,7 @@ var grants = struct {
 }{used: map[grant]bool{}}
 
 // WatchIAM sees all that IAM decides in every rig, if TestMain sets it.
-var WatchIAM func(iam.Question)
+var WatchIAM func(iam.Evaluation)
 
 // ExpectDenied lets IAM refuse these actions, and fails the test unless it does.
 func (r *Harness) ExpectDenied(actions ...string) {

@@ -129,7 +129,7 @@ func (r *Harness) Outcomes(service string, want ...release.Outcome) {
 func (s *Service) IsLive(version string, group fixtures.TargetGroup) {
 	t := s.rig.T
 	t.Helper()
-	live, err := s.Live(t.Context())
+	live, err := s.LiveTargetGroup(t.Context())
 	s.rig.Must(err)
 	if live != group {
 		t.Errorf("the listener forwards to %s, want %s", live.Name, group.Name)

@@ -140,7 +140,7 @@ func (f *Finder) ReadAll(ctx context.Context, named []scaffold.Service) ([]scaff
 		groups []scaffold.Service
 	)
 	for _, s := range named {
-		if s.Group == nil {
+		if s.ASG == nil {
 			onECS = append(onECS, s.ECS)
 		} else {
 			groups = append(groups, s)

@@ -86,7 +86,7 @@ func TestEachServiceGetsItsOwnRoutes(t *testing.T) {
 	a := newAccount(t)
 	api := a.build(fixtures.Spec{TestListener: true})
 	web := a.build(fixtures.Spec{Service: "web", Share: api, TestListener: true})
-	tcp := a.build(fixtures.Spec{Service: "tcp", Network: true})
+	tcp := a.build(fixtures.Spec{Service: "tcp", NLB: true})
 	found, _ := a.discover()
 	for name, want := range map[string][]scaffold.Route{
 		"api": {{ARN: api.ListenerARN}, {ARN: api.TestListenerARN, Test: true}},

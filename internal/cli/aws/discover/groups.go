@@ -48,7 +48,7 @@ func (f *Finder) ListGroups(ctx context.Context) ([]scaffold.Service, error) {
 			continue
 		}
 		name := aws.ToString(g.AutoScalingGroupName)
-		f.scalingGroups[name], named = g, append(named, scaffold.Service{Group: &scaffold.Group{Name: name}})
+		f.scalingGroups[name], named = g, append(named, scaffold.Service{ASG: &scaffold.ASG{Name: name}})
 	}
 	return named, nil
 }
@@ -79,7 +79,7 @@ const moveToTemplate = "it has a launch configuration, which has no versions to 
 
 // readGroup fills in the service, or says why it is of no use.
 func (f *Finder) readGroup(ctx context.Context, s *scaffold.Service, targetGroups func() (targetGroupsByName, error)) (*scaffold.Skip, error) {
-	g := f.scalingGroups[s.Group.Name]
+	g := f.scalingGroups[s.ASG.Name]
 	if autoscaling.HasOwnImages(g.MixedInstancesPolicy) {
 		return new(s.Skip(scaffold.Unsupported, "its overrides have a launch template or an AMI of their own, and a release has only one; give each AMI its own group")), nil
 	}
@@ -97,12 +97,12 @@ func (f *Finder) readGroup(ctx context.Context, s *scaffold.Service, targetGroup
 	if version.JoinsECSCluster() {
 		return new(s.Skip(scaffold.Unsupported, "its instances host an ECS cluster, whose services are what cutover deploys")), nil
 	}
-	s.Group.Version, s.Group.AMI.ID = version.Number, version.Image
-	if !imageref.IsAMI(s.Group.AMI.ID) {
-		return new(s.Skip(scaffold.Unsupported, fmt.Sprintf("its launch template names its AMI as %q, so a refresh could not be rolled back; write the AMI's id there", s.Group.AMI.ID))), nil
+	s.ASG.Version, s.ASG.AMI.ID = version.Number, version.Image
+	if !imageref.IsAMI(s.ASG.AMI.ID) {
+		return new(s.Skip(scaffold.Unsupported, fmt.Sprintf("its launch template names its AMI as %q, so a refresh could not be rolled back; write the AMI's id there", s.ASG.AMI.ID))), nil
 	}
 	if strings.HasPrefix(wanted, "$") {
-		s.Group.Follows = wanted
+		s.ASG.VersionAlias = wanted
 	}
 	// A launch template may give a security group by name, but the config takes only ids.
 	securityGroups := slices.DeleteFunc(version.SecurityGroups(), func(group string) bool { return !strings.HasPrefix(group, "sg-") })
@@ -117,7 +117,7 @@ func (f *Finder) readGroup(ctx context.Context, s *scaffold.Service, targetGroup
 			addTargetGroup(s, served)
 		}
 	}
-	return nil, errors.Join(f.readAMI(ctx, &s.Group.AMI), f.readProfile(ctx, s, version.InstanceProfile()))
+	return nil, errors.Join(f.readAMI(ctx, &s.ASG.AMI), f.readProfile(ctx, s, version.InstanceProfile()))
 }
 
 func (f *Finder) readAMI(ctx context.Context, ami *scaffold.AMI) error {
@@ -144,7 +144,7 @@ func (f *Finder) readProfile(ctx context.Context, s *scaffold.Service, name stri
 		return wrapped
 	}
 	if err != nil || out.InstanceProfile == nil {
-		s.Group.UnreadProfile = name
+		s.ASG.UnreadProfile = name
 		return nil
 	}
 	for _, role := range out.InstanceProfile.Roles {

@@ -66,7 +66,7 @@ func (f *fixture) ami(name string, status int) string {
 // version creates a launch template version whose instances answer with the name and the HTTP status.
 func (f *fixture) version(name string, status int) *types.DesiredConfiguration {
 	f.group.AMI = f.ami(name, status)
-	number, err := f.group.Edit(f.Context(), name)
+	number, err := f.group.CreateTemplateVersion(f.Context(), name)
 	f.must(err)
 	return &types.DesiredConfiguration{LaunchTemplate: &types.LaunchTemplateSpecification{LaunchTemplateName: f.name, Version: new(fmt.Sprint(number))}}
 }

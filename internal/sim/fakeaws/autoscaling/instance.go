@@ -135,7 +135,7 @@ func (s *Service) newInstance(g *group) (*instance, error) {
 		i.launchedBy = g.refresh
 	}
 	subnet, _, _ := strings.Cut(*g.VPCZoneIdentifier, ",")
-	i.ID = s.ec2.Launch(ec2.Launch{
+	i.ID = s.ec2.Launch(ec2.LaunchInput{
 		ImageID: i.ImageID, Type: i.InstanceType, SubnetID: subnet, Address: i.address, SecurityGroups: found.SecurityGroups, Tags: tags, PowerOff: i.powerOff,
 	})
 	return i, nil

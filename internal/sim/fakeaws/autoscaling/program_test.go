@@ -31,7 +31,7 @@ func TestAGroupServesASecondPortAndReportsItsGracePeriod(t *testing.T) {
 func TestEachInstanceStartsItsOwnHandlerOnTheLivePorts(t *testing.T) {
 	f := newFixture(t, cloud.Facts{}, fixtures.GroupSpec{Desired: new(int32(0))})
 	starts := 0
-	ami, err := f.sim.RegisterAMI(simec2.AMI{Name: "counted", Program: cloud.Program{DeadPorts: []int{8081}, Start: func() http.Handler {
+	ami, err := f.sim.RegisterAMI(simec2.AMI{Name: "counted", Program: cloud.Program{ClosedPorts: []int{8081}, Start: func() http.Handler {
 		starts++
 		return ecstest.Says(fmt.Sprint(starts)).Handler
 	}}})

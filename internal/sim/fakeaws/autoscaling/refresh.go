@@ -115,7 +115,7 @@ func (s *Service) rollBack(g *group, reason string) {
 	s.markOutdated(g, func(i *instance) bool { return i.launchedBy == r && !s.matches(i, g.launchSource) })
 	s.setRefreshStatus(g, rollingBack, reason)
 	for _, i := range g.activeInstances() {
-		if s.cloud.Facts.RollbackEndsWaiting && i.outdated && i.State != inService {
+		if s.cloud.Facts.RollbackTerminatesPending && i.outdated && i.State != inService {
 			s.terminate(g, i, "an instance refresh was rolled back")
 		}
 	}

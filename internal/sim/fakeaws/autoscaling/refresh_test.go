@@ -87,7 +87,7 @@ func TestARollbackRestoresReplacedAndScaledOutInstances(t *testing.T) {
 		f.scale(3)
 		f.awaitInstances("1 InService, 2 InService, 2 Pending:Wait, 2 Pending:Wait")
 		f.must(f.rollBack())
-		ecstest.Equal(t, "waiting instances stay", strings.Contains(f.instances(), "2 Pending:Wait"), !facts.RollbackEndsWaiting)
+		ecstest.Equal(t, "waiting instances stay", strings.Contains(f.instances(), "2 Pending:Wait"), !facts.RollbackTerminatesPending)
 		ecstest.Refused(t, f.rollBack(), "ActiveInstanceRefreshNotFound", "web")
 		r := f.finish("RollbackSuccessful")
 		ecstest.Equal(t, "percentage", *r.PercentageComplete, 0)

@@ -9,9 +9,9 @@ type Facts struct {
 	WeightedAllAtOnce bool
 	// LatePrimary makes the new task set PRIMARY after AfterAllowTraffic, not when traffic shifts.
 	LatePrimary bool
-	// ServiceTrails changes the service's own task definition and target group only when the deployment ends, not when
+	// LateServiceUpdate changes the service's own task definition and target group only when the deployment ends, not when
 	// the new task set becomes PRIMARY.
-	ServiceTrails bool
+	LateServiceUpdate bool
 	// HooksOnRollback makes a rollback deployment call the lifecycle hooks too.
 	HooksOnRollback bool
 	// LateRollback creates a failed deployment's rollback some seconds after the failure, not at the same moment.
@@ -35,9 +35,9 @@ type Facts struct {
 	// PooledLeadingKeys makes IAM evaluate each item of a DynamoDB transaction with the partition keys of all its items
 	// in dynamodb:LeadingKeys.
 	PooledLeadingKeys bool
-	// JudgesShortARNs makes IAM evaluate an ECS service as service/NAME, without the cluster, as it may for a service
+	// IAMUsesShortARNs makes IAM evaluate an ECS service as service/NAME, without the cluster, as it may for a service
 	// created before 2021.
-	JudgesShortARNs bool
+	IAMUsesShortARNs bool
 	// LiteralResourceTypes makes an ARN in a policy match nothing if its resource type contains a wildcard.
 	LiteralResourceTypes bool
 	// ExtrasLackTemplateKey omits the condition key ec2:LaunchTemplate when IAM evaluates RunInstances for a Spot
@@ -67,9 +67,9 @@ type Facts struct {
 	StartTimeWhilePending bool
 	// RollbackSkipsLaunchHooks lets the instances that a refresh's rollback launches skip the lifecycle hooks.
 	RollbackSkipsLaunchHooks bool
-	// RollbackEndsWaiting makes a rollback terminate the refresh's pending instances at once. Otherwise they stay until
+	// RollbackTerminatesPending makes a rollback terminate the refresh's pending instances at once. Otherwise they stay until
 	// their lifecycle hook lets them into service, and are replaced then.
-	RollbackEndsWaiting bool
+	RollbackTerminatesPending bool
 	// RefreshEndsWhileDraining lets a refresh or its rollback succeed while the last replaced instance is still
 	// draining.
 	RefreshEndsWhileDraining bool
@@ -77,10 +77,10 @@ type Facts struct {
 
 // UnlikelyFacts picks the less likely behavior in every case.
 var UnlikelyFacts = Facts{
-	WeightedAllAtOnce: true, LatePrimary: true, ServiceTrails: true, HooksOnRollback: true,
+	WeightedAllAtOnce: true, LatePrimary: true, LateServiceUpdate: true, HooksOnRollback: true,
 	LateRollback: true, StrictTestListener: true, NoRulesOnIPv4NLB: true, UntypedImages: true, OpaqueStartedBy: true, OldestFirst: true, ChildDigest: true,
-	DeploymentActionsOnGroup: true, PooledLeadingKeys: true, JudgesShortARNs: true, LiteralResourceTypes: true, ExtrasLackTemplateKey: true,
+	DeploymentActionsOnGroup: true, PooledLeadingKeys: true, IAMUsesShortARNs: true, LiteralResourceTypes: true, ExtrasLackTemplateKey: true,
 	SwapsTargetGroups: true, CreatesInOwnGroup: true, SkipsTestStages: true, HooksBeforeShift: true,
 	BreakerCountsExits: true, RollbackUpdatesReplaced: true,
-	StartTimeWhilePending: true, RollbackSkipsLaunchHooks: true, RollbackEndsWaiting: true, RefreshEndsWhileDraining: true,
+	StartTimeWhilePending: true, RollbackSkipsLaunchHooks: true, RollbackTerminatesPending: true, RefreshEndsWhileDraining: true,
 }

@@ -17,8 +17,8 @@ type Program struct {
 	HTTP2 bool
 	// AlsoHTTP2 makes the ports speak both HTTP/2 and HTTP/1.1.
 	AlsoHTTP2 bool
-	// DeadPorts are the container ports on which nothing listens.
-	DeadPorts []int
+	// ClosedPorts are the container ports on which nothing listens.
+	ClosedPorts []int
 	// Unhealthy makes ECS report the running task as UNHEALTHY, without replacing it.
 	Unhealthy bool
 	// TLSPorts are the container ports that speak HTTPS. Their certificate matches no task's address.
@@ -40,8 +40,8 @@ func (p Program) Started() Program {
 	return p
 }
 
-// Pulled is the result of a task's image pull.
-type Pulled struct {
+// PulledImage is the result of a task's image pull.
+type PulledImage struct {
 	// Digest is the digest that the image reference resolved to. If that is an index, ChildDigest is the digest of the
 	// manifest that runs.
 	Digest, ChildDigest string

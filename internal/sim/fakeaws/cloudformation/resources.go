@@ -145,7 +145,7 @@ func putRule(_ context.Context, c change, p ruleProperties) error {
 		for _, target := range p.Targets {
 			rule.Targets = append(rule.Targets, strings.TrimPrefix(target.ARN, c.sim.Cloud.ARN("lambda", "function:")))
 			if c.old == nil && rule.Schedule != "" && !c.hasPermission(permission{target.ARN, c.next.attributes["Arn"]}) {
-				c.Undelivered = append(c.Undelivered, rule.Name)
+				c.LostFirstEvents = append(c.LostFirstEvents, rule.Name)
 			}
 		}
 	}

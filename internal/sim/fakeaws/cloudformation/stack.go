@@ -43,9 +43,9 @@ type Stack struct {
 	name string
 	// resources is in dependency order: each resource comes after those it depends on.
 	resources []*resource
-	// Undelivered names the schedule rules that were created before the Lambda permission for their target. On AWS a
+	// LostFirstEvents names the schedule rules that were created before the Lambda permission for their target. On AWS a
 	// schedule first fires as its rule is created, so that event would be lost.
-	Undelivered []string
+	LostFirstEvents []string
 }
 
 type resource struct {

@@ -16,7 +16,7 @@ import (
 
 func TestAFailedHookRollsBackInANewDeployment(t *testing.T) {
 	for _, event := range []string{"BeforeInstall", "AfterInstall", "AfterAllowTestTraffic", "BeforeAllowTraffic", "AfterAllowTraffic"} {
-		for name, facts := range map[string]cloud.Facts{"likely": {}, "late": {LatePrimary: true, ServiceTrails: true}} {
+		for name, facts := range map[string]cloud.Facts{"likely": {}, "late": {LatePrimary: true, LateServiceUpdate: true}} {
 			t.Run(event+"/"+name, func(t *testing.T) {
 				f := newFixture(t, facts, fixtures.Spec{RollbackOnFailure: true, TestListener: true, TerminationWait: time.Hour})
 				calls := f.hook(event, "Failed")

@@ -160,7 +160,7 @@ func (d *deployment) shift() {
 
 func (d *deployment) promote() {
 	d.green.taskSet.MakePrimary()
-	if !d.codeDeploy.cloud.Facts.ServiceTrails {
+	if !d.codeDeploy.cloud.Facts.LateServiceUpdate {
 		d.service.FollowPrimary()
 	}
 }

@@ -134,7 +134,7 @@ func TestFactsDecideWhatTheDocumentationLeavesOpen(t *testing.T) {
 		{}:                        {"b", "2: PRIMARY 2, ACTIVE 1", "2: PRIMARY 2, ACTIVE 1", "InProgress"},
 		{WeightedAllAtOnce: true}: {"a=0 b=100", "2: PRIMARY 2, ACTIVE 1", "2: PRIMARY 2, ACTIVE 1", "InProgress"},
 		{LatePrimary: true}:       {"b", "1: ACTIVE 2, PRIMARY 1", "2: PRIMARY 2, ACTIVE 1", "InProgress"},
-		{ServiceTrails: true}:     {"b", "1: PRIMARY 2, ACTIVE 1", "1: PRIMARY 2, ACTIVE 1", "InProgress"},
+		{LateServiceUpdate: true}: {"b", "1: PRIMARY 2, ACTIVE 1", "1: PRIMARY 2, ACTIVE 1", "InProgress"},
 	} {
 		f := newFixture(t, facts, fixtures.Spec{TerminationWait: 2 * time.Minute})
 		id := f.deploy(appSpec(f.v2))

@@ -18,8 +18,8 @@ const (
 
 var stateCodes = map[string]int{Pending: 0, Running: 16, ShuttingDown: 32, Terminated: 48}
 
-// Launch describes an instance that another simulated service starts.
-type Launch struct {
+// LaunchInput describes an instance that another simulated service starts.
+type LaunchInput struct {
 	ImageID, Type, SubnetID string
 	// Address is the instance's private address. It defaults to 127.0.0.1.
 	Address        string
@@ -29,8 +29,8 @@ type Launch struct {
 	PowerOff func()
 }
 
-// Launch adds a pending instance and returns its id. The caller holds the lock.
-func (s *Service) Launch(l Launch) string {
+// LaunchInput adds a pending instance and returns its id. The caller holds the lock.
+func (s *Service) Launch(l LaunchInput) string {
 	i := instance{
 		ID: "i-" + s.cloud.ID(cloud.Hex, 17), ImageID: l.ImageID, Type: cmp.Or(l.Type, "m1.small"), State: Pending,
 		PrivateIP: cmp.Or(l.Address, defaultAddress), SubnetID: l.SubnetID, Zone: s.cloud.Region + "a",

@@ -21,8 +21,8 @@ type Rule struct {
 	Groups, CIDRs, PrefixLists []string
 }
 
-// Everything returns the rule that allows all traffic, which AWS gives a new security group for egress.
-func Everything() Rule { return Rule{Protocol: "-1", CIDRs: []string{"0.0.0.0/0"}} }
+// AllowAllRule returns the rule that allows all traffic, which AWS gives a new security group for egress.
+func AllowAllRule() Rule { return Rule{Protocol: "-1", CIDRs: []string{"0.0.0.0/0"}} }
 
 // PutSecurityGroup adds a security group, or replaces the group that has the same id. The caller holds the lock.
 func (s *Service) PutSecurityGroup(group SecurityGroup) { s.groups[group.ID] = group }

@@ -9,13 +9,13 @@ import (
 
 // Pull resolves a container's image reference, as ECS does when a task starts. An image outside ECR, such as a
 // sidecar's, always pulls successfully and has an empty program.
-func (s *Service) Pull(reference string) (cloud.Pulled, error) {
+func (s *Service) Pull(reference string) (cloud.PulledImage, error) {
 	name, digest, pinned := strings.Cut(reference, "@")
 	if !uriPattern.MatchString(name) {
 		if !pinned {
 			digest = digestOf(reference)
 		}
-		return cloud.Pulled{Digest: digest}, nil
+		return cloud.PulledImage{Digest: digest}, nil
 	}
 	name, tag, tagged := strings.Cut(name, ":")
 	id := imageID{Tag: tag}
@@ -26,18 +26,18 @@ func (s *Service) Pull(reference string) (cloud.Pulled, error) {
 	}
 	r := s.repositories[s.parseKey(name)]
 	if r == nil || r.lookup(id) == nil {
-		return cloud.Pulled{}, cannotPull(reference, "not found")
+		return cloud.PulledImage{}, cannotPull(reference, "not found")
 	}
 	img := r.lookup(id)
 	if img.runnable() {
-		return cloud.Pulled{Digest: img.digest, Program: r.programs[img.Config.Digest]}, nil
+		return cloud.PulledImage{Digest: img.digest, Program: r.programs[img.Config.Digest]}, nil
 	}
 	for _, entry := range img.Manifests {
 		if child := r.byDigest[entry.Digest]; child != nil && child.runnable() {
-			return cloud.Pulled{Digest: img.digest, ChildDigest: child.digest, Program: r.programs[child.Config.Digest]}, nil
+			return cloud.PulledImage{Digest: img.digest, ChildDigest: child.digest, Program: r.programs[child.Config.Digest]}, nil
 		}
 	}
-	return cloud.Pulled{}, cannotPull(reference, "not a container image")
+	return cloud.PulledImage{}, cannotPull(reference, "not a container image")
 }
 
 func cannotPull(reference, cause string) error {

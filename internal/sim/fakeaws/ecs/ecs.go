@@ -38,7 +38,7 @@ var validName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,255}$`)
 
 // Puller fetches the image that a container definition names. It is called with the lock held.
 type Puller interface {
-	Pull(reference string) (cloud.Pulled, error)
+	Pull(reference string) (cloud.PulledImage, error)
 }
 
 // Service is the simulated ECS.

@@ -75,9 +75,9 @@ func (t *task) listed() bool {
 // still succeed in that time. The caller holds the lock.
 func (s *Service) DelayRollbacks(lag time.Duration) { s.rollbackLag = lag }
 
-// Backdate makes a service look as if it was created before 2021: its ARN leaves out the cluster, and DescribeServices
+// UseShortARN makes a service look as if it was created before 2021: its ARN leaves out the cluster, and DescribeServices
 // names its deployment controller only if that isn't ECS. It returns the new ARN. The caller holds the lock.
-func (s *Service) Backdate(cluster, service string) string {
+func (s *Service) UseShortARN(cluster, service string) string {
 	svc := s.anyCluster(cluster).service(service)
 	delete(s.tags, svc.ARN)
 	svc.ARN, svc.backdated = s.cloud.ARN("ecs", "service/"+svc.Name), true

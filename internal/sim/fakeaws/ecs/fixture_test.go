@@ -223,7 +223,7 @@ func (f *fixture) stop() error {
 }
 
 func (f *fixture) liveGroup() string {
-	group, err := f.Live(f.t.Context())
+	group, err := f.LiveTargetGroup(f.t.Context())
 	ecstest.Check(f.t, err)
 	return group.ARN
 }

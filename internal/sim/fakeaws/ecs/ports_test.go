@@ -13,7 +13,7 @@ import (
 func TestAUDPPortIsBoundAndRegistered(t *testing.T) {
 	// The same container port is mapped for TCP too, so only the protocol tells the two bindings apart.
 	f := newFixture(t, cloud.Facts{}, fixtures.Spec{
-		Strategy: "ROLLING", Network: true, Internal: true, UDP: true, Bridge: true, Port: 5353, HealthCheck: fixtures.HealthCheck{Port: 5353},
+		Strategy: "ROLLING", NLB: true, Internal: true, UDP: true, Bridge: true, Port: 5353, HealthCheck: fixtures.HealthCheck{Port: 5353},
 	})
 	f.deploy(ecstest.Says("v2"))
 	f.finish()
@@ -42,7 +42,7 @@ func TestASecondPortMovesWithTheFirst(t *testing.T) {
 		ecstest.Equal(t, "answers", f.visit(f.ListenerARN)+f.visit(f.Second.ListenerARN)+f.visit(f.Second.TestListenerARN), "v2v2v2")
 		ecstest.Equal(t, "names", f.Second.A.Name+" "+f.Second.B.Name, "api-c api-d")
 
-		second, err := f.Second.Live(t.Context())
+		second, err := f.Second.LiveTargetGroup(t.Context())
 		ecstest.Check(t, err)
 		var resolved []string
 		for _, balancer := range f.revision(f.currentDeployment().TargetServiceRevision.Arn).ResolvedConfiguration.LoadBalancers {

@@ -34,7 +34,7 @@ func TestEachTaskStartsItsOwnHandler(t *testing.T) {
 
 func TestNothingListensOnADeadPort(t *testing.T) {
 	for _, bridge := range []bool{false, true} {
-		f := newFixtureRunning(t, cloud.Facts{}, cloud.Program{Handler: ecstest.Says("v1").Handler, DeadPorts: []int{8081}},
+		f := newFixtureRunning(t, cloud.Facts{}, cloud.Program{Handler: ecstest.Says("v1").Handler, ClosedPorts: []int{8081}},
 			fixtures.Spec{Strategy: "ROLLING", Bridge: bridge, SecondPort: 8081, GracePeriod: time.Hour})
 		ecstest.Equal(t, "answers", f.visit(f.ListenerARN)+", "+f.visit(f.Second.ListenerARN), "v1, 502 Bad Gateway")
 		ecstest.Contains(t, f.targetHealth(f.Second.A.ARN), "unhealthy")

@@ -25,7 +25,7 @@ func TestANativeDeploymentGoesThroughItsStagesAndAlternatesGroups(t *testing.T) 
 	for strategy, percents := range map[string][]int{"BLUE_GREEN": {100}, "CANARY": {10, 100}, "LINEAR": {25, 50, 75, 100}} {
 		for _, facts := range []cloud.Facts{{}, cloud.UnlikelyFacts} {
 			t.Run(strategy, func(t *testing.T) {
-				f := newFixture(t, facts, fixtures.Spec{Strategy: strategy, TestListener: true, Network: strategy == "CANARY", TerminationWait: time.Minute})
+				f := newFixture(t, facts, fixtures.Spec{Strategy: strategy, TestListener: true, NLB: strategy == "CANARY", TerminationWait: time.Minute})
 				ecstest.Equal(t, "created in its own group", f.liveGroup() == f.A.ARN, facts.CreatesInOwnGroup)
 				blue := f.liveGroup()
 				f.startUsers()
@@ -172,7 +172,7 @@ func TestANewDeploymentSupersedesANativeOneAtAnyStage(t *testing.T) {
 
 func TestAServiceMovesFromCodeDeployWithNoRequestLost(t *testing.T) {
 	for _, strategy := range []string{"ROLLING", "BLUE_GREEN"} {
-		for _, spec := range []fixtures.Spec{{}, {Rule: true, TestListener: true}, {Network: true}} {
+		for _, spec := range []fixtures.Spec{{}, {Rule: true, TestListener: true}, {NLB: true}} {
 			f := newFixture(t, cloud.Facts{}, spec)
 			f.startUsers()
 			ecstest.Check(t, f.MoveToECSController(t.Context(), strategy))

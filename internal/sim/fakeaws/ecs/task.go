@@ -75,7 +75,7 @@ type container struct {
 	Interfaces  []networkInterface `json:"networkInterfaces"`
 
 	definition containerDefinition
-	pulled     cloud.Pulled
+	pulled     cloud.PulledImage
 	pullError  error
 }
 

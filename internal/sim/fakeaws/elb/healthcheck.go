@@ -32,7 +32,7 @@ type Server struct {
 
 // ServerOn returns what listens on one port of a program. The program must have been started.
 func ServerOn(p cloud.Program, port int) Server {
-	if slices.Contains(p.DeadPorts, port) {
+	if slices.Contains(p.ClosedPorts, port) {
 		return Server{}
 	}
 	return Server{Handler: p.Handler, TLS: slices.Contains(p.TLSPorts, port), HTTP2: p.HTTP2, AlsoHTTP2: p.AlsoHTTP2}

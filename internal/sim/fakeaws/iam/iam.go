@@ -65,7 +65,7 @@ type Service struct {
 	// enforcedServices maps a caller to the only services in which its role is enforced. A caller with no entry has its
 	// role enforced in every service.
 	enforcedServices map[string][]string
-	watcher          func(Question)
+	watcher          func(Evaluation)
 }
 
 // New returns an account with no roles.
@@ -104,9 +104,9 @@ func (s *Service) Assume(caller, roleName string) {
 	s.role(roleName).callers[caller] = true
 }
 
-// HoldOnlyIn enforces a caller's role only in these services. The caller may do anything in other services, as if it
+// EnforceOnlyIn enforces a caller's role only in these services. The caller may do anything in other services, as if it
 // had further policies for them.
-func (s *Service) HoldOnlyIn(caller string, services ...string) {
+func (s *Service) EnforceOnlyIn(caller string, services ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.enforcedServices[caller] = services

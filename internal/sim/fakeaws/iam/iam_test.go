@@ -114,7 +114,7 @@ func TestWhatAWSLeavesOpenIsJudgedBothWays(t *testing.T) {
 		policy          []string
 	}{
 		{cloud.Facts{DeploymentActionsOnGroup: true}, "codedeploy:StopDeployment", `{"deploymentId": "d-1"}`, []string{allow("codedeploy:*", "arn:aws:codedeploy:*:*:deploymentgroup:shop/prod")}},
-		{cloud.Facts{JudgesShortARNs: true}, "ecs:DescribeServices", `{"cluster": "shop", "services": ["api"]}`, []string{allow("ecs:*", ecs+"service/shop/api")}},
+		{cloud.Facts{IAMUsesShortARNs: true}, "ecs:DescribeServices", `{"cluster": "shop", "services": ["api"]}`, []string{allow("ecs:*", ecs+"service/shop/api")}},
 		{cloud.Facts{LiteralResourceTypes: true}, "ecs:DescribeServiceRevisions", `{"serviceRevisionArns": ["` + ecs + `service-revision/shop/api/1"]}`, []string{
 			allow("ecs:*", ecs+"service/shop/api"), allow("ecs:*", ecs+"service-*/shop/api/*"),
 		}},

@@ -21,7 +21,7 @@ func inCluster(a apiCall, in clusterInput) (all []Request) {
 			all = append(all, Request{a.action, a.arn(kind, id), keys})
 		}
 	}
-	if a.iam.cloud.Facts.JudgesShortARNs {
+	if a.iam.cloud.Facts.IAMUsesShortARNs {
 		add("service/", in.Services)
 	} else {
 		add("service/"+name+"/", in.Services)

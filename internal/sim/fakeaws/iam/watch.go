@@ -1,7 +1,7 @@
 package iam
 
-// Question is a request that has been evaluated, with all that an independent IAM evaluator needs to check the result.
-type Question struct {
+// Evaluation is a request that has been evaluated, with all that an independent IAM evaluator needs to check the result.
+type Evaluation struct {
 	Request
 	Caller, Account string
 	// Policies are the JSON documents that the caller's role had at the time.
@@ -11,7 +11,7 @@ type Question struct {
 
 // Watch calls the watcher with each evaluated request. The watcher runs under the service's mutex, so it must not call
 // the service.
-func (s *Service) Watch(watcher func(Question)) {
+func (s *Service) Watch(watcher func(Evaluation)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.watcher = watcher
@@ -20,7 +20,7 @@ func (s *Service) Watch(watcher func(Question)) {
 func (s *Service) decide(caller string, r *role, request Request) Decision {
 	decision := Evaluate(r.policies, request)
 	if s.watcher != nil {
-		q := Question{Request: request, Caller: caller, Account: s.cloud.Account, Allowed: decision == Allow}
+		q := Evaluation{Request: request, Caller: caller, Account: s.cloud.Account, Allowed: decision == Allow}
 		for _, policy := range r.policies {
 			q.Policies = append(q.Policies, policy.text)
 		}

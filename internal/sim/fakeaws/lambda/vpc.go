@@ -33,8 +33,8 @@ func (v *vpcAttachment) admit(now time.Time) error {
 	return nil
 }
 
-// Idle makes a function in a VPC behave as if it had gone d longer without an invocation.
-func (s *Service) Idle(name string, d time.Duration) {
+// AddIdleTime makes a function in a VPC behave as if it had gone d longer without an invocation.
+func (s *Service) AddIdleTime(name string, d time.Duration) {
 	s.cloud.Lock()
 	defer s.cloud.Unlock()
 	if f := s.functions[name]; f != nil && f.vpc != nil {

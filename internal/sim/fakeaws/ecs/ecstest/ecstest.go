@@ -85,12 +85,12 @@ func Says(text string) cloud.Program {
 }
 
 // Pull implements ecs.Puller by looking the reference up in Images.
-func (w *World) Pull(reference string) (cloud.Pulled, error) {
+func (w *World) Pull(reference string) (cloud.PulledImage, error) {
 	program, ok := w.Images[reference]
 	if !ok {
-		return cloud.Pulled{}, errors.New("not found")
+		return cloud.PulledImage{}, errors.New("not found")
 	}
-	return cloud.Pulled{Digest: "sha256:" + reference, ChildDigest: "sha256:child-of-" + reference, Program: program}, nil
+	return cloud.PulledImage{Digest: "sha256:" + reference, ChildDigest: "sha256:child-of-" + reference, Program: program}, nil
 }
 
 // InvokeAsync implements codedeploy.Invoker by running the function from Functions in the background.
