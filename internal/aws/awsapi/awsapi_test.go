@@ -70,7 +70,7 @@ func TestOnlyAFailureThatHadNoEffectHasAKind(t *testing.T) {
 	} {
 		_, err := (&server{status: c.status, code: c.code}).call(t.Context())
 		if err == nil || fault.HadNoEffect(err) != (c.want != nil) || c.want != nil && !errors.Is(err, c.want) {
-			t.Fatalf("%d %s: error %v, certain %t; want the kind %v", c.status, c.code, err, fault.HadNoEffect(err), c.want)
+			t.Fatalf("%d %s: error %v, had no effect %t; want the kind %v", c.status, c.code, err, fault.HadNoEffect(err), c.want)
 		}
 		if want := "list them: " + c.code + ": why"; c.status != 0 && (err.Error() != want || !HasCode(err, c.code)) {
 			t.Errorf("error = %q, want %q with its code", err, want)
@@ -78,9 +78,9 @@ func TestOnlyAFailureThatHadNoEffectHasAKind(t *testing.T) {
 	}
 }
 
-func TestTheClockYieldsOnlyToAReplyThatProvesItWrong(t *testing.T) {
-	start := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
-	date := func(d time.Duration) string { return start.Add(d).Format(http.TimeFormat) }
+func TestTheClockIsCorrectedOnlyByAReplyThatProvesItWrong(t *testing.T) {
+	prefix := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	date := func(d time.Duration) string { return prefix.Add(d).Format(http.TimeFormat) }
 	for name, c := range map[string]struct {
 		server server
 		want   time.Duration
@@ -92,9 +92,9 @@ func TestTheClockYieldsOnlyToAReplyThatProvesItWrong(t *testing.T) {
 		"an unreadable date":  {server{status: 200, date: "soon"}, 0},
 		"no reply":            {server{}, 0},
 	} {
-		c.server.local = start
+		c.server.local = prefix
 		corrected, err := c.server.call(t.Context())
-		if got := corrected.Now().Sub(start); got != c.want || (err == nil) != (c.server.status == http.StatusOK) {
+		if got := corrected.Now().Sub(prefix); got != c.want || (err == nil) != (c.server.status == http.StatusOK) {
 			t.Errorf("%s: the clock moved by %s, want %s (error: %v)", name, got, c.want, err)
 		}
 	}

@@ -38,7 +38,7 @@ func (c *serverClock) correct(sent, received, date time.Time) {
 	}
 }
 
-func (c *serverClock) listen(stack *middleware.Stack) error {
+func (c *serverClock) addMiddleware(stack *middleware.Stack) error {
 	return stack.Deserialize.Add(middleware.DeserializeMiddlewareFunc("cutoverClock",
 		func(ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler) (middleware.DeserializeOutput, middleware.Metadata, error) {
 			sent := c.Clock.Now()

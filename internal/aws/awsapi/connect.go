@@ -47,7 +47,7 @@ func Connect(ctx context.Context) (Connection, error) {
 // NewConnection takes a ready config, and a local clock to correct by AWS's replies.
 func NewConnection(cfg aws.Config, local clock.Clock) Connection {
 	corrected := &serverClock{Clock: local}
-	return Connection{Config: withOption(cfg, corrected.listen), Clock: corrected, LocalClock: local}
+	return Connection{Config: withOption(cfg, corrected.addMiddleware), Clock: corrected, LocalClock: local}
 }
 
 // InRegionOf returns the config for calling a resource, which is another region's if its ARN says so.

@@ -61,18 +61,18 @@ func Wrap(err error, format string, args ...any) error {
 		return nil
 	}
 	action := fmt.Sprintf(format, args...)
-	answer, ok := errors.AsType[smithy.APIError](err)
+	apiErr, ok := errors.AsType[smithy.APIError](err)
 	if !ok {
 		return fmt.Errorf("%s: %w", action, err)
 	}
 	// Without the request id, the same trouble gives the same text, and so no new write to the table.
-	return &callError{text: action + ": " + answer.ErrorCode() + ": " + answer.ErrorMessage(), kind: kindOf(answer.ErrorCode(), err), cause: err}
+	return &callError{text: action + ": " + apiErr.ErrorCode() + ": " + apiErr.ErrorMessage(), kind: kindOf(apiErr.ErrorCode(), err), cause: err}
 }
 
 // HasCode reports whether AWS answered with this code.
 func HasCode(err error, code string) bool {
-	answer, ok := errors.AsType[smithy.APIError](err)
-	return ok && answer.ErrorCode() == code
+	apiErr, ok := errors.AsType[smithy.APIError](err)
+	return ok && apiErr.ErrorCode() == code
 }
 
 func kindOf(code string, err error) error {

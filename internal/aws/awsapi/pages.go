@@ -9,13 +9,13 @@ type Paginator[Page, Options any] interface {
 }
 
 // EachPage hands every page to take.
-func EachPage[Page, Options any](ctx context.Context, pages Paginator[Page, Options], take func(Page), options ...func(*Options)) error {
+func EachPage[Page, Options any](ctx context.Context, pages Paginator[Page, Options], visit func(Page), options ...func(*Options)) error {
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx, options...)
 		if err != nil {
 			return err
 		}
-		take(page)
+		visit(page)
 	}
 	return nil
 }

@@ -18,12 +18,12 @@ import (
 )
 
 const (
-	// answerTime is kept back from the function's deadline. With no answer the stack would hang.
-	answerTime = 15 * time.Second
-	tries      = 3
+	// responseTime is kept back from the function's deadline. With no answer the stack would hang.
+	responseTime = 15 * time.Second
+	maxAttempts  = 3
 )
 
-type answer struct {
+type resourceResponse struct {
 	Status     string
 	Reason     string `json:",omitempty"`
 	StackID    string `json:"StackId"`
@@ -34,9 +34,9 @@ type answer struct {
 
 // Serve does the work and tells CloudFormation how it went. It fails only if it couldn't tell.
 func Serve(ctx context.Context, c clock.Clock, change trigger.ServiceSetChange, work func(context.Context, trigger.ServiceSetChange) error) error {
-	working, cancel := clock.BeforeDeadline(ctx, answerTime, 3)
+	working, cancel := clock.BeforeDeadline(ctx, responseTime, 3)
 	defer cancel()
-	reply := answer{Status: "SUCCESS", StackID: change.StackID, RequestID: change.RequestID, LogicalID: change.LogicalID, PhysicalID: change.NextID()}
+	reply := resourceResponse{Status: "SUCCESS", StackID: change.StackID, RequestID: change.RequestID, LogicalID: change.LogicalID, PhysicalID: change.NextID()}
 	if err := fault.Catch(func() error { return work(working, change) }); err != nil {
 		// The whole answer may have 4 KB.
 		reply.Status, reply.Reason = "FAILED", fmt.Sprintf("%.500s", err)
@@ -51,7 +51,7 @@ func Serve(ctx context.Context, c clock.Clock, change trigger.ServiceSetChange, 
 		if err = put(ctx, change.ResponseURL, body); err == nil {
 			return nil
 		}
-		if try == tries || c.Sleep(ctx, time.Second) != nil {
+		if try == maxAttempts || c.Sleep(ctx, time.Second) != nil {
 			// The URL's own error would quote its signature.
 			if wrapped, ok := errors.AsType[*url.Error](err); ok {
 				err = wrapped.Err
@@ -62,7 +62,7 @@ func Serve(ctx context.Context, c clock.Clock, change trigger.ServiceSetChange, 
 }
 
 func put(ctx context.Context, to string, body []byte) error {
-	ctx, cancel := context.WithTimeout(ctx, answerTime/(tries+1))
+	ctx, cancel := context.WithTimeout(ctx, responseTime/(maxAttempts+1))
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodPut, to, bytes.NewReader(body))
 	if err != nil {

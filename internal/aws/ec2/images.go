@@ -24,20 +24,20 @@ func filter(name, value string) types.Filter {
 	return types.Filter{Name: &name, Values: []string{value}}
 }
 
-// literal keeps EC2 from reading wildcards in a text.
-var literal = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`)
+// wildcardEscaper keeps EC2 from reading wildcards in a text.
+var wildcardEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`)
 
-func matching(rule *config.AMI) []types.Filter {
+func ruleFilters(rule *config.AMI) []types.Filter {
 	filters := []types.Filter{filter("name", rule.Name), filter("state", string(types.ImageStateAvailable))}
 	for _, key := range slices.Sorted(maps.Keys(rule.Tags)) {
-		filters = append(filters, filter("tag:"+key, literal.Replace(rule.Tags[key])))
+		filters = append(filters, filter("tag:"+key, wildcardEscaper.Replace(rule.Tags[key])))
 	}
 	return filters
 }
 
 // ListAll implements reconcile.Registry.
 func (c *Client) ListAll(ctx context.Context, rule release.Rule) (release.Listing, error) {
-	images, err := c.images(ctx, rule.AMI.Owners, matching(rule.AMI)...)
+	images, err := c.images(ctx, rule.AMI.Owners, ruleFilters(rule.AMI)...)
 	return release.Listing{Repository: imageref.AMIs, Images: images, Complete: true}, err
 }
 
@@ -53,7 +53,7 @@ func (c *Client) Find(ctx context.Context, image release.Image) (*release.Candid
 
 // Lookup implements reconcile.Registry, for an id, a name or name@id.
 func (c *Client) Lookup(ctx context.Context, rule release.Rule, name string) (release.Image, *release.Candidate, error) {
-	wanted, by := release.Image{Repository: imageref.AMIs, Tag: name}, filter("name", literal.Replace(name))
+	wanted, by := release.Image{Repository: imageref.AMIs, Tag: name}, filter("name", wildcardEscaper.Replace(name))
 	if id := name[strings.LastIndex(name, "@")+1:]; imageref.IsAMI(id) {
 		wanted.Tag, wanted.Digest, by = "", id, filter("image-id", id)
 	}
@@ -68,23 +68,23 @@ func (c *Client) Lookup(ctx context.Context, rule release.Rule, name string) (re
 		}
 		return wanted, found, err
 	}
-	found.Unwatched, err = c.unwatched(ctx, rule.AMI, found.Image.Digest)
+	found.Unwatched, err = c.whyUnwatched(ctx, rule.AMI, found.Image.Digest)
 	return wanted, found, err
 }
 
-// unwatched says what the rule misses in an AMI, or is empty. It is EC2 that matches, as in a listing.
-func (c *Client) unwatched(ctx context.Context, rule *config.AMI, id string) (string, error) {
+// whyUnwatched says what the rule misses in an AMI, or is empty. It is EC2 that matches, as in a listing.
+func (c *Client) whyUnwatched(ctx context.Context, rule *config.AMI, id string) (string, error) {
 	own := filter("image-id", id)
-	if watched, err := c.newest(ctx, rule.Owners, append(matching(rule), own)...); watched != nil || err != nil {
+	if watched, err := c.newest(ctx, rule.Owners, append(ruleFilters(rule), own)...); watched != nil || err != nil {
 		return "", err
 	}
-	demands := map[string]types.Filter{fmt.Sprintf("its name doesn't match %q", rule.Name): filter("name", rule.Name)}
+	conditions := map[string]types.Filter{fmt.Sprintf("its name doesn't match %q", rule.Name): filter("name", rule.Name)}
 	for key, value := range rule.Tags {
-		demands[fmt.Sprintf("it lacks the tag %s=%s", key, value)] = filter("tag:"+key, literal.Replace(value))
+		conditions[fmt.Sprintf("it lacks the tag %s=%s", key, value)] = filter("tag:"+key, wildcardEscaper.Replace(value))
 	}
 	var misses []string
-	for _, miss := range slices.Sorted(maps.Keys(demands)) {
-		met, err := c.newest(ctx, rule.Owners, demands[miss], own)
+	for _, miss := range slices.Sorted(maps.Keys(conditions)) {
+		met, err := c.newest(ctx, rule.Owners, conditions[miss], own)
 		if err != nil {
 			return "", err
 		}
@@ -109,7 +109,7 @@ func (c *Client) images(ctx context.Context, owners []string, filters ...types.F
 	pages := ec2.NewDescribeImagesPaginator(c.api, &ec2.DescribeImagesInput{Owners: owners, Filters: filters, IncludeDeprecated: aws.Bool(true), MaxResults: aws.Int32(1000)})
 	err := awsapi.EachPage(ctx, pages, func(page *ec2.DescribeImagesOutput) {
 		for _, image := range page.Images {
-			created, _ := time.Parse(time.RFC3339, aws.ToString(image.CreationDate)) // one with no date ranks last
+			created, _ := time.Parse(time.RFC3339, aws.ToString(image.CreationDate)) // an AMI with no date ranks last
 			candidate := release.Candidate{
 				Image:    release.Image{Repository: imageref.AMIs, Tag: aws.ToString(image.Name), Digest: aws.ToString(image.ImageId)},
 				PushedAt: created.UTC(), Tags: []string{aws.ToString(image.Name)},

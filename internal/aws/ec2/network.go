@@ -15,8 +15,8 @@ import (
 	"github.com/cutover/cutover/internal/domain/reachability"
 )
 
-// byID is a filter, since asking by id fails the call for one that doesn't exist.
-func byID(name string, ids []string) []types.Filter {
+// idFilter is a filter, since asking by id fails the call for one that doesn't exist.
+func idFilter(name string, ids []string) []types.Filter {
 	return []types.Filter{{Name: &name, Values: ids}}
 }
 
@@ -25,36 +25,36 @@ func (c *Client) SecurityGroups(ctx context.Context, ids []string) (groups []rea
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	pages := ec2.NewDescribeSecurityGroupsPaginator(c.api, &ec2.DescribeSecurityGroupsInput{Filters: byID("group-id", ids)})
+	pages := ec2.NewDescribeSecurityGroupsPaginator(c.api, &ec2.DescribeSecurityGroupsInput{Filters: idFilter("group-id", ids)})
 	all, err := awsapi.Collect(ctx, pages, func(page *ec2.DescribeSecurityGroupsOutput) []types.SecurityGroup { return page.SecurityGroups })
 	for _, g := range all {
-		groups = append(groups, reachability.SecurityGroup{ID: aws.ToString(g.GroupId), Ingress: permits(g.IpPermissions), Egress: permits(g.IpPermissionsEgress)})
+		groups = append(groups, reachability.SecurityGroup{ID: aws.ToString(g.GroupId), Ingress: groupRules(g.IpPermissions), Egress: groupRules(g.IpPermissionsEgress)})
 	}
 	return groups, awsapi.Wrap(err, "describe security groups")
 }
 
-func permits(permissions []types.IpPermission) (all []reachability.GroupRule) {
+func groupRules(permissions []types.IpPermission) (all []reachability.GroupRule) {
 	for _, p := range permissions {
-		permit := reachability.GroupRule{Ports: reachability.Ports{From: int(aws.ToInt32(p.FromPort)), To: int(aws.ToInt32(p.ToPort))}, IPv6: len(p.Ipv6Ranges) > 0}
+		rule := reachability.GroupRule{Ports: reachability.Ports{From: int(aws.ToInt32(p.FromPort)), To: int(aws.ToInt32(p.ToPort))}, IPv6: len(p.Ipv6Ranges) > 0}
 		switch aws.ToString(p.IpProtocol) {
 		case "-1":
-			permit.Ports = reachability.Ports{From: 0, To: 65535}
+			rule.Ports = reachability.Ports{From: 0, To: 65535}
 		case "tcp", "6":
 		default:
 			continue
 		}
 		for _, pair := range p.UserIdGroupPairs {
-			permit.Groups = append(permit.Groups, aws.ToString(pair.GroupId))
+			rule.Groups = append(rule.Groups, aws.ToString(pair.GroupId))
 		}
 		for _, block := range p.IpRanges {
 			if prefix, err := netip.ParsePrefix(aws.ToString(block.CidrIp)); err == nil {
-				permit.Addresses = append(permit.Addresses, prefix)
+				rule.Addresses = append(rule.Addresses, prefix)
 			}
 		}
 		for _, list := range p.PrefixListIds {
-			permit.PrefixLists = append(permit.PrefixLists, aws.ToString(list.PrefixListId))
+			rule.PrefixLists = append(rule.PrefixLists, aws.ToString(list.PrefixListId))
 		}
-		all = append(all, permit)
+		all = append(all, rule)
 	}
 	return all
 }
@@ -64,7 +64,7 @@ func (c *Client) Subnets(ctx context.Context, ids []string) (blocks []netip.Pref
 	if ids = slices.Compact(slices.Sorted(slices.Values(ids))); len(ids) == 0 {
 		return nil, nil
 	}
-	pages := ec2.NewDescribeSubnetsPaginator(c.api, &ec2.DescribeSubnetsInput{Filters: byID("subnet-id", ids)})
+	pages := ec2.NewDescribeSubnetsPaginator(c.api, &ec2.DescribeSubnetsInput{Filters: idFilter("subnet-id", ids)})
 	all, err := awsapi.Collect(ctx, pages, func(page *ec2.DescribeSubnetsOutput) []types.Subnet { return page.Subnets })
 	for _, subnet := range all {
 		if block, err := netip.ParsePrefix(aws.ToString(subnet.CidrBlock)); err == nil {

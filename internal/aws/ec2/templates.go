@@ -49,9 +49,9 @@ func (v Version) Settings(image string) []byte {
 // by name: a lookup by id won't find them, so the caller learns that its list of rules is incomplete.
 func (v Version) SecurityGroups() []string {
 	groups := slices.Concat(v.data.SecurityGroupIds, v.data.SecurityGroups)
-	for _, card := range v.data.NetworkInterfaces {
-		if aws.ToInt32(card.DeviceIndex) == 0 {
-			groups = append(groups, card.Groups...)
+	for _, networkInterface := range v.data.NetworkInterfaces {
+		if aws.ToInt32(networkInterface.DeviceIndex) == 0 {
+			groups = append(groups, networkInterface.Groups...)
 		}
 	}
 	return groups
@@ -87,12 +87,12 @@ func (c *Client) VersionsFrom(ctx context.Context, template string, number int) 
 // VersionsWithoutData returns all of a template's versions, the newest first. They lack their settings, since thousands
 // with user data would not fit in memory.
 func (c *Client) VersionsWithoutData(ctx context.Context, template string) ([]Version, error) {
-	return c.describe(ctx, template, ec2.DescribeLaunchTemplateVersionsInput{}, bareVersion)
+	return c.describe(ctx, template, ec2.DescribeLaunchTemplateVersionsInput{}, versionWithoutData)
 }
 
 func (c *Client) versions(ctx context.Context, template string, in ec2.DescribeLaunchTemplateVersionsInput) ([]Version, error) {
 	return c.describe(ctx, template, in, func(from types.LaunchTemplateVersion) Version {
-		v := bareVersion(from)
+		v := versionWithoutData(from)
 		if from.LaunchTemplateData != nil {
 			v.data, v.Image = *from.LaunchTemplateData, aws.ToString(from.LaunchTemplateData.ImageId)
 		}
@@ -100,7 +100,7 @@ func (c *Client) versions(ctx context.Context, template string, in ec2.DescribeL
 	})
 }
 
-func bareVersion(from types.LaunchTemplateVersion) Version {
+func versionWithoutData(from types.LaunchTemplateVersion) Version {
 	return Version{
 		TemplateID: aws.ToString(from.LaunchTemplateId), TemplateName: aws.ToString(from.LaunchTemplateName), Number: int(aws.ToInt64(from.VersionNumber)),
 		Created: aws.ToTime(from.CreateTime).UTC(), Creator: path.Base(aws.ToString(from.CreatedBy)), IsDefault: aws.ToBool(from.DefaultVersion), description: from.VersionDescription,

@@ -126,22 +126,22 @@ func (r *Registry) describe(ctx context.Context, listing *release.Listing, in ec
 		pages [][]release.Candidate
 		page  []release.Candidate
 	)
-	take := func(detail *types.ImageDetail) {
+	onImage := func(detail *types.ImageDetail) {
 		repository.Account = cmp.Or(repository.Account, aws.ToString(detail.RegistryId))
 		for _, tag := range tags(*detail) {
 			page = append(page, release.Candidate{
 				Image:    release.Image{Repository: *repository, Tag: tag, Digest: aws.ToString(detail.ImageDigest)},
-				PushedAt: aws.ToTime(detail.ImagePushedAt).UTC(), NotRunnable: unfit(*detail),
+				PushedAt: aws.ToTime(detail.ImagePushedAt).UTC(), NotRunnable: whyNotRunnable(*detail),
 			})
 		}
 	}
 	options := []func(*ecr.Options){func(o *ecr.Options) { o.Region = repository.Region }}
 	if in.ImageIds == nil {
-		options = append(options, newPageReader(func() { page = page[:0] }, take).attach)
+		options = append(options, newPageReader(func() { page = page[:0] }, onImage).attach)
 	}
 	err := awsapi.EachPage(ctx, ecr.NewDescribeImagesPaginator(r.api, &in), func(out *ecr.DescribeImagesOutput) {
 		for i := range out.ImageDetails {
-			take(&out.ImageDetails[i])
+			onImage(&out.ImageDetails[i])
 		}
 		if pages = append(pages, page); aws.ToString(out.NextToken) != "" {
 			page = make([]release.Candidate, 0, len(page))
@@ -156,8 +156,8 @@ func (r *Registry) describe(ctx context.Context, listing *release.Listing, in ec
 	return err
 }
 
-// unfit says why no task could run the image. An index has no config type, and older images no types at all.
-func unfit(image types.ImageDetail) string {
+// whyNotRunnable says why no task could run the image. An index has no config type, and older images no types at all.
+func whyNotRunnable(image types.ImageDetail) string {
 	manifest, content := aws.ToString(image.ImageManifestMediaType), aws.ToString(image.ArtifactMediaType)
 	switch {
 	case aws.ToString(image.SubjectManifestDigest) != "":

@@ -19,25 +19,25 @@ import (
 // pageReader decodes DescribeImages' replies, and only the fields that cutover uses. The SDK's own
 // decoding would be most of what a sweep of large repositories costs, in both time and memory.
 type pageReader struct {
-	// begin is called before each try's images, and take with each. What it is given is overwritten by the next.
-	begin func()
-	take  func(*types.ImageDetail)
+	// onAttempt is called before each try's images, and take with each. What it is given is overwritten by the next.
+	onAttempt func()
+	onImage   func(*types.ImageDetail)
 
 	// body is used again for each page. From bytes, the decoder reads a key without copying it.
 	body    bytes.Buffer
 	decoder jx.Decoder
-	// common holds the texts that most images share.
-	common map[string]*string
+	// interned holds the texts that most images share.
+	interned map[string]*string
 }
 
-func newPageReader(begin func(), take func(*types.ImageDetail)) *pageReader {
-	return &pageReader{begin: begin, take: take, common: map[string]*string{}}
+func newPageReader(onAttempt func(), onImage func(*types.ImageDetail)) *pageReader {
+	return &pageReader{onAttempt: onAttempt, onImage: onImage, interned: map[string]*string{}}
 }
 
 // attach leaves the SDK a reply without its images. Errors, and replies that are not JSON, stay the SDK's.
 func (p *pageReader) attach(o *ecr.Options) {
 	read := middleware.DeserializeMiddlewareFunc("cutoverPage", func(ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler) (middleware.DeserializeOutput, middleware.Metadata, error) {
-		p.begin()
+		p.onAttempt()
 		out, metadata, err := next.HandleDeserialize(ctx, in)
 		reply, ok := out.RawResponse.(*smithyhttp.Response)
 		if err != nil || !ok || reply.StatusCode != http.StatusOK || !strings.Contains(reply.Header.Get("Content-Type"), "json") {
@@ -91,7 +91,7 @@ func (p *pageReader) image(image *types.ImageDetail) error {
 		return err
 	}
 	if err = fields.Err(); err == nil {
-		p.take(image)
+		p.onImage(image)
 	}
 	return err
 }
@@ -103,18 +103,18 @@ func (p *pageReader) field(key []byte, image *types.ImageDetail) (err error) {
 	}
 	switch string(key) {
 	case "imageDigest":
-		image.ImageDigest, err = p.own()
+		image.ImageDigest, err = p.uniqueString()
 	case "subjectManifestDigest":
-		image.SubjectManifestDigest, err = p.own()
+		image.SubjectManifestDigest, err = p.uniqueString()
 	case "registryId":
-		image.RegistryId, err = p.shared()
+		image.RegistryId, err = p.internedString()
 	case "imageManifestMediaType":
-		image.ImageManifestMediaType, err = p.shared()
+		image.ImageManifestMediaType, err = p.internedString()
 	case "artifactMediaType":
-		image.ArtifactMediaType, err = p.shared()
+		image.ArtifactMediaType, err = p.internedString()
 	case "imageStatus":
 		var status *string
-		status, err = p.shared()
+		status, err = p.internedString()
 		image.ImageStatus = types.ImageStatus(*status)
 	case "imagePushedAt":
 		var seconds float64
@@ -132,17 +132,17 @@ func (p *pageReader) field(key []byte, image *types.ImageDetail) (err error) {
 	return err
 }
 
-func (p *pageReader) own() (*string, error) {
+func (p *pageReader) uniqueString() (*string, error) {
 	text, err := p.decoder.Str()
 	return &text, err
 }
 
-func (p *pageReader) shared() (*string, error) {
+func (p *pageReader) internedString() (*string, error) {
 	raw, err := p.decoder.StrBytes()
-	text := p.common[string(raw)]
+	text := p.interned[string(raw)]
 	if text == nil {
 		text = new(string(raw))
-		p.common[*text] = text
+		p.interned[*text] = text
 	}
 	return text, err
 }

@@ -102,15 +102,15 @@ func (s *Service) TargetRollout() Rollout {
 // StableRollout is the rollout that last had all the traffic, or is being returned to.
 func (s *Service) StableRollout() Rollout {
 	// Tasks that an early success left behind are complete, though a rollback leads to later ones.
-	if wanted := s.TargetRollout(); wanted.InProgress && s.Rollouts[0].Failed {
-		return wanted
+	if target := s.TargetRollout(); target.InProgress && s.Rollouts[0].Failed {
+		return target
 	}
 	if i := slices.IndexFunc(s.Rollouts, func(r Rollout) bool { return !r.InProgress && !r.Failed }); i >= 0 {
 		return s.Rollouts[i]
 	}
 	// In a rollback the one that failed has the new tasks, and the old ones are in progress again.
-	if wanted := s.TargetRollout(); !wanted.Failed && slices.ContainsFunc(s.Rollouts, func(r Rollout) bool { return r.Failed }) || len(s.Rollouts) == 0 {
-		return wanted
+	if target := s.TargetRollout(); !target.Failed && slices.ContainsFunc(s.Rollouts, func(r Rollout) bool { return r.Failed }) || len(s.Rollouts) == 0 {
+		return target
 	}
 	return s.Rollouts[len(s.Rollouts)-1]
 }

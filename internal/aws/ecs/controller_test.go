@@ -9,6 +9,6 @@ func TestARollbackLeadsPastTheTasksThatAnEarlySuccessLeftBehind(t *testing.T) {
 		{TaskSet: TaskSet{ID: "left behind"}},
 	}}
 	if got := service.StableRollout().ID; got != "good" {
-		t.Errorf("the settled tasks are the %s ones", got)
+		t.Errorf("the stable tasks are the %s ones", got)
 	}
 }

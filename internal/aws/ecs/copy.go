@@ -34,7 +34,7 @@ type tag struct {
 
 // copyRequest turns a DescribeTaskDefinition reply into a RegisterTaskDefinition request in which
 // the named containers have other images. The mark may be empty.
-func copyRequest(reply []byte, images map[string]string, mark string) ([]byte, error) {
+func copyRequest(reply []byte, images map[string]string, ownerToken string) ([]byte, error) {
 	var described struct {
 		TaskDefinition object `json:"taskDefinition"`
 		Tags           []tag  `json:"tags"`
@@ -64,9 +64,9 @@ func copyRequest(reply []byte, images map[string]string, mark string) ([]byte, e
 	tags := slices.DeleteFunc(described.Tags, func(t tag) bool {
 		return t.Key == install.TemplateTag || t.Key == install.OwnerTag || strings.HasPrefix(strings.ToLower(t.Key), "aws:")
 	})
-	if mark != "" {
+	if ownerToken != "" {
 		// A tag may hold no brackets.
-		tags = append(tags, tag{install.OwnerTag, new(strings.Trim(mark, "[]"))})
+		tags = append(tags, tag{install.OwnerTag, new(strings.Trim(ownerToken, "[]"))})
 	}
 	// ECS refuses an empty list of tags.
 	if len(tags) > 0 {
@@ -83,8 +83,8 @@ func set[T any](o object, key string, value T) (err error) {
 	return err
 }
 
-// keepReply saves a call's reply as it came.
-func keepReply(into *[]byte) func(*middleware.Stack) error {
+// captureReply saves a call's reply as it came.
+func captureReply(into *[]byte) func(*middleware.Stack) error {
 	return func(stack *middleware.Stack) error {
 		return stack.Deserialize.Add(middleware.DeserializeMiddlewareFunc("cutoverKeepReply",
 			func(ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler) (middleware.DeserializeOutput, middleware.Metadata, error) {
@@ -99,8 +99,8 @@ func keepReply(into *[]byte) func(*middleware.Stack) error {
 	}
 }
 
-// sendInstead replaces a call's body, before it is measured and signed.
-func sendInstead(body []byte) func(*middleware.Stack) error {
+// replaceRequestBody replaces a call's body, before it is measured and signed.
+func replaceRequestBody(body []byte) func(*middleware.Stack) error {
 	return func(stack *middleware.Stack) error {
 		return stack.Serialize.Add(middleware.SerializeMiddlewareFunc("cutoverSendInstead",
 			func(ctx context.Context, in middleware.SerializeInput, next middleware.SerializeHandler) (middleware.SerializeOutput, middleware.Metadata, error) {

@@ -101,7 +101,7 @@ func (c *Client) Deployments(ctx context.Context, service *Service, ids []string
 		}
 		out, err := c.api.DescribeServiceDeployments(ctx, in)
 		if err == nil {
-			err = unlessMissing(out.Failures)
+			err = failureOtherThanMissing(out.Failures)
 		}
 		if err != nil {
 			return nil, awsapi.Wrap(err, "describe the deployments of service %s", path.Base(service.ARN))
@@ -114,8 +114,8 @@ func (c *Client) Deployments(ctx context.Context, service *Service, ids []string
 	return all, nil
 }
 
-// unlessMissing keeps any other failure from passing for absence.
-func unlessMissing(failures []types.Failure) error {
+// failureOtherThanMissing keeps any other failure from passing for absence.
+func failureOtherThanMissing(failures []types.Failure) error {
 	for _, failure := range failures {
 		if why := aws.ToString(failure.Reason); why != "MISSING" {
 			return errors.New(why)
@@ -173,7 +173,7 @@ func (c *Client) ServiceRevisions(ctx context.Context, arns []string) (map[strin
 	return parallel.Gather(slices.Collect(slices.Chunk(distinct(arns), deploymentLimit)), func(batch []string) (map[string]ServiceRevision, error) {
 		out, err := c.api.DescribeServiceRevisions(ctx, &ecs.DescribeServiceRevisionsInput{ServiceRevisionArns: batch})
 		if err == nil {
-			err = unlessMissing(out.Failures)
+			err = failureOtherThanMissing(out.Failures)
 		}
 		if err != nil {
 			return nil, awsapi.Wrap(err, "describe %s", batch[0])

@@ -53,7 +53,7 @@ func (c *Client) TaskDefinition(ctx context.Context, name string) (TaskDefinitio
 	var document []byte
 	out, err := c.api.DescribeTaskDefinition(ctx,
 		&ecs.DescribeTaskDefinitionInput{TaskDefinition: &name, Include: []types.TaskDefinitionField{types.TaskDefinitionFieldTags}},
-		ecs.WithAPIOptions(keepReply(&document)))
+		ecs.WithAPIOptions(captureReply(&document)))
 	if err == nil && out.TaskDefinition == nil {
 		err = errors.New("the reply is empty")
 	}
@@ -139,15 +139,15 @@ func (c *Client) RevisionIfAny(ctx context.Context, name string) (release.Revisi
 func IsNoSuchRevision(err error) bool { return awsapi.HasCode(err, "ClientException") }
 
 // Register makes the plan's copy, and returns its ARN. The mark may be empty.
-func (c *Client) Register(ctx context.Context, plan release.Plan, mark string) (string, error) {
-	request, err := copyRequest(plan.Base.Document, plan.Images, mark)
+func (c *Client) Register(ctx context.Context, plan release.Plan, ownerToken string) (string, error) {
+	request, err := copyRequest(plan.Base.Document, plan.Images, ownerToken)
 	if err != nil {
 		return "", fmt.Errorf("copy task definition %s: %w", plan.Base.ID, err)
 	}
 	// The input only satisfies the SDK's validation; the request replaces it on the wire.
 	out, err := c.api.RegisterTaskDefinition(ctx,
 		&ecs.RegisterTaskDefinitionInput{Family: &plan.Base.Family, ContainerDefinitions: []types.ContainerDefinition{}},
-		ecs.WithAPIOptions(sendInstead(request)))
+		ecs.WithAPIOptions(replaceRequestBody(request)))
 	if err == nil && out.TaskDefinition == nil {
 		err = errors.New("the reply is empty")
 	}

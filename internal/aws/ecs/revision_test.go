@@ -17,10 +17,10 @@ import (
 	"github.com/cutover/cutover/internal/install"
 )
 
-// canned answers in place of the network: it has replies that no SDK or simulator knows of yet.
-type canned func(operation string, body []byte) (status int, reply string)
+// stubHTTP answers in place of the network: it has replies that no SDK or simulator knows of yet.
+type stubHTTP func(operation string, body []byte) (status int, reply string)
 
-func (c canned) Do(r *http.Request) (*http.Response, error) {
+func (c stubHTTP) Do(r *http.Request) (*http.Response, error) {
 	body, err := io.ReadAll(r.Body)
 	if err != nil || int64(len(body)) != r.ContentLength {
 		return nil, cmp.Or(err, fmt.Errorf("%d bytes, announced as %d", len(body), r.ContentLength))
@@ -30,14 +30,14 @@ func (c canned) Do(r *http.Request) (*http.Response, error) {
 	return &http.Response{StatusCode: status, Header: http.Header{}, ContentLength: int64(len(reply)), Body: io.NopCloser(strings.NewReader(reply))}, nil
 }
 
-func (c canned) client() *Client {
+func (c stubHTTP) client() *Client {
 	return New(aws.Config{
 		Region: "eu-west-1", BaseEndpoint: new("http://127.0.0.1:0"), HTTPClient: c, RetryMaxAttempts: 1,
 		Credentials: credentials.NewStaticCredentialsProvider("test", "test", ""),
 	})
 }
 
-func tree(t *testing.T, text string) (value any) {
+func parseJSON(t *testing.T, text string) (value any) {
 	t.Helper()
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
@@ -66,7 +66,7 @@ func TestACopyDiffersOnlyInItsImages(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var sent string
-			client := canned(func(operation string, body []byte) (int, string) {
+			client := stubHTTP(func(operation string, body []byte) (int, string) {
 				if operation == "RegisterTaskDefinition" {
 					sent = string(body)
 					return http.StatusOK, `{"taskDefinition": {"taskDefinitionArn": "api:2"}}`
@@ -83,7 +83,7 @@ func TestACopyDiffersOnlyInItsImages(t *testing.T) {
 			if arn, err := client.Register(t.Context(), release.Plan{Base: base, Images: map[string]string{"app": "new"}}, ""); arn != "api:2" {
 				t.Fatalf("Register = %q, %v", arn, err)
 			}
-			if diff := gocmp.Diff(tree(t, "{"+fmt.Sprintf(kept, "new")+tags.sent+"}"), tree(t, sent)); diff != "" {
+			if diff := gocmp.Diff(parseJSON(t, "{"+fmt.Sprintf(kept, "new")+tags.sent+"}"), parseJSON(t, sent)); diff != "" {
 				t.Errorf("the request (-want +got):\n%s", diff)
 			}
 		})
@@ -99,7 +99,7 @@ func TestAnUnreadableRevisionIsNotCopied(t *testing.T) {
 }
 
 func TestAPortRangeIsNotReadAsPortZero(t *testing.T) {
-	revision, err := canned(func(string, []byte) (int, string) {
+	revision, err := stubHTTP(func(string, []byte) (int, string) {
 		return http.StatusOK, `{"taskDefinition": {"containerDefinitions": [{"name": "app", "portMappings": [{"containerPortRange": "7000-7010"}, {"containerPort": 8080}]}]}}`
 	}).client().Revision(t.Context(), "api:1")
 	if diff := gocmp.Diff([]release.Container{{Name: "app", Ports: []int{8080}}}, revision.Containers); diff != "" || err != nil {
@@ -107,13 +107,13 @@ func TestAPortRangeIsNotReadAsPortZero(t *testing.T) {
 	}
 }
 
-func TestFamilyFindsTheNewestActiveTemplateAboveTheFloor(t *testing.T) {
+func TestFamilyFindsTheNewestActiveTemplateAboveARevision(t *testing.T) {
 	// A letter for each revision from 1: plain, Template, inactive template, deleted, or a failing call.
 	for _, c := range []struct {
 		revisions   string
 		above, want int
 	}{{"pT", 1, 2}, {"TTpp", 0, 2}, {"pTp", 2, 0}, {"pTidp", 1, 2}, {"ppp", 0, 0}, {"T!p", 0, -1}} {
-		found, err := canned(func(_ string, body []byte) (int, string) {
+		found, err := stubHTTP(func(_ string, body []byte) (int, string) {
 			n := len(c.revisions)
 			if _, number, ok := strings.Cut(string(body), "api:"); ok {
 				n = int(number[0] - '0')

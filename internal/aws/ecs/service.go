@@ -166,21 +166,21 @@ func (c *Client) describeServices(ctx context.Context, names []config.ECS) (map[
 		return nil, err
 	}
 	// Taking any other failure for absence would send Terraform back to its starting group.
-	if err := unlessMissing(out.Failures); err != nil {
+	if err := failureOtherThanMissing(out.Failures); err != nil {
 		return nil, fmt.Errorf("%s: %w", action, err)
 	}
 	services := map[config.ECS]*Service{}
 	for _, s := range out.Services {
 		i := slices.IndexFunc(names, func(name config.ECS) bool { return len(names) == 1 || name.Service == aws.ToString(s.ServiceName) })
 		if status := aws.ToString(s.Status); i >= 0 && status != "INACTIVE" && status != "DRAINING" {
-			services[names[i]] = service(s)
+			services[names[i]] = newService(s)
 		}
 	}
 	return services, nil
 }
 
-func service(s types.Service) *Service {
-	result := &Service{
+func newService(s types.Service) *Service {
+	service := &Service{
 		ARN:            aws.ToString(s.ServiceArn),
 		ClusterARN:     aws.ToString(s.ClusterArn),
 		Controller:     ByECS,
@@ -192,25 +192,25 @@ func service(s types.Service) *Service {
 		Placement:      placement(s),
 	}
 	for i := range s.LoadBalancers {
-		result.LoadBalancers = append(result.LoadBalancers, loadBalancer(s.LoadBalancers[i:]))
+		service.LoadBalancers = append(service.LoadBalancers, loadBalancer(s.LoadBalancers[i:]))
 	}
-	result.CanAddCapacity = s.LaunchType == types.LaunchTypeFargate || len(result.Placement.CapacityProviders) > 0
+	service.CanAddCapacity = s.LaunchType == types.LaunchTypeFargate || len(service.Placement.CapacityProviders) > 0
 	for _, event := range s.Events {
-		result.Events = append(result.Events, Event{aws.ToTime(event.CreatedAt), aws.ToString(event.Message)})
+		service.Events = append(service.Events, Event{aws.ToTime(event.CreatedAt), aws.ToString(event.Message)})
 	}
 	if s.DeploymentController != nil {
-		result.Controller = string(s.DeploymentController.Type)
+		service.Controller = string(s.DeploymentController.Type)
 	}
-	if result.Controller == ByECS {
-		result.readController(s)
-		return result
+	if service.Controller == ByECS {
+		service.readController(s)
+		return service
 	}
 	for _, set := range s.TaskSets {
 		if aws.ToString(set.Status) == "DRAINING" {
-			result.DrainingRevisions = append(result.DrainingRevisions, aws.ToString(set.TaskDefinition))
+			service.DrainingRevisions = append(service.DrainingRevisions, aws.ToString(set.TaskDefinition))
 			continue
 		}
-		result.TaskSets = append(result.TaskSets, TaskSet{
+		service.TaskSets = append(service.TaskSets, TaskSet{
 			ID:             aws.ToString(set.Id),
 			DeploymentID:   aws.ToString(set.ExternalId),
 			TaskDefinition: aws.ToString(set.TaskDefinition),
@@ -221,7 +221,7 @@ func service(s types.Service) *Service {
 			LoadBalancer:   loadBalancer(set.LoadBalancers),
 		})
 	}
-	return result
+	return service
 }
 
 func loadBalancer(all []types.LoadBalancer) LoadBalancer {

@@ -95,7 +95,7 @@ func (c *Client) Rules(ctx context.Context, listenerARN string) ([]routing.Rule,
 		for _, action := range rule.Actions {
 			if action.Type == types.ActionTypeEnumForward {
 				rules[i].Forward = new(forward(action))
-			} else if mayAnswer(action) {
+			} else if mayIntercept(action) {
 				rules[i].Interception = string(action.Type)
 			}
 		}
@@ -127,8 +127,8 @@ func (c *Client) describeRules(ctx context.Context, listenerARN string) ([]types
 	return append(rules, types.Rule{IsDefault: aws.Bool(true), Priority: new("default"), Actions: listener.DefaultActions}), nil
 }
 
-// mayAnswer is false only of a login that lets everyone through. An action that we don't know may answer too.
-func mayAnswer(action types.Action) bool {
+// mayIntercept is false only of a login that lets everyone through. An action that we don't know may answer too.
+func mayIntercept(action types.Action) bool {
 	oidc, cognito := action.AuthenticateOidcConfig, action.AuthenticateCognitoConfig
 	return (oidc == nil || oidc.OnUnauthenticatedRequest != types.AuthenticateOidcActionConditionalBehaviorEnumAllow) &&
 		(cognito == nil || cognito.OnUnauthenticatedRequest != types.AuthenticateCognitoActionConditionalBehaviorEnumAllow)

@@ -19,8 +19,8 @@ import (
 	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
-// width is how many of one service's things are read at a time.
-const width = 16
+// concurrency is how many of one service's things are read at a time.
+const concurrency = 16
 
 // Client implements reconcile.Preflight.
 type Client struct{ cfg aws.Config }
@@ -28,9 +28,9 @@ type Client struct{ cfg aws.Config }
 // New returns a client. It costs nothing until it is used.
 func New(cfg aws.Config) Client { return Client{cfg} }
 
-// unlessFutile drops the error of a read that is denied or not implemented. Asking again would not help, and the
+// ignorePermanent drops the error of a read that is denied or not implemented. Asking again would not help, and the
 // hook still fails a release that can't be checked.
-func unlessFutile(err error) error {
+func ignorePermanent(err error) error {
 	response, answered := errors.AsType[*smithyhttp.ResponseError](err)
 	if errors.Is(err, fault.ErrDenied) || errors.Is(err, fault.ErrRefused) || answered && response.HTTPStatusCode() == http.StatusNotImplemented {
 		return nil
@@ -41,9 +41,9 @@ func unlessFutile(err error) error {
 // Missing implements reconcile.Preflight.
 func (c Client) Missing(ctx context.Context, dependencies []reachability.Dependency) (missing []reachability.Problem, err error) {
 	presences := make([]reachability.Presence, len(dependencies))
-	err = parallel.Each(dependencies, width, func(i int, d reachability.Dependency) (err error) {
+	err = parallel.Each(dependencies, concurrency, func(i int, d reachability.Dependency) (err error) {
 		presences[i], _, err = c.Presence(ctx, d)
-		return unlessFutile(err)
+		return ignorePermanent(err)
 	})
 	for i, d := range dependencies {
 		if problem := d.Problem(presences[i]); problem != nil {
@@ -61,9 +61,9 @@ func (c Client) Firewall(ctx context.Context, service release.Service, at releas
 		err := parallel.Do(
 			func() (err error) {
 				p.Groups, err = network.SecurityGroups(ctx, in.SecurityGroups)
-				return unlessFutile(err)
+				return ignorePermanent(err)
 			},
-			func() (err error) { p.Addresses, err = network.Subnets(ctx, in.Subnets); return unlessFutile(err) },
+			func() (err error) { p.Addresses, err = network.Subnets(ctx, in.Subnets); return ignorePermanent(err) },
 		)
 		return p, err
 	}
@@ -90,18 +90,18 @@ func (c Client) hosts(ctx context.Context, network *ec2.Client, cluster string) 
 	clusters := ecs.New(c.cfg)
 	arns, err := clusters.Hosts(ctx, cluster)
 	if err != nil {
-		return nil, unlessFutile(err)
+		return nil, ignorePermanent(err)
 	}
 	instances, err := clusters.Instances(ctx, cluster, arns)
 	if err != nil {
-		return nil, unlessFutile(err)
+		return nil, ignorePermanent(err)
 	}
 	peers, err := network.Hosts(ctx, slices.Collect(maps.Values(instances)))
 	if err != nil {
-		return nil, unlessFutile(err)
+		return nil, ignorePermanent(err)
 	}
-	return peers, parallel.Each(peers, width, func(i int, p reachability.Peer) (err error) {
+	return peers, parallel.Each(peers, concurrency, func(i int, p reachability.Peer) (err error) {
 		peers[i].Groups, err = network.SecurityGroups(ctx, p.GroupIDs)
-		return unlessFutile(err)
+		return ignorePermanent(err)
 	})
 }

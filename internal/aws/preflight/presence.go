@@ -20,14 +20,14 @@ import (
 // Presence asks by calls that show neither a secret's value nor a function's environment. The action is the last
 // call's name in IAM.
 func (c Client) Presence(ctx context.Context, d reachability.Dependency) (presence reachability.Presence, action string, err error) {
-	ask := secret
+	lookUp := secret
 	switch d.Kind {
 	case reachability.Parameter:
-		ask = parameter
+		lookUp = parameter
 	case reachability.Function:
-		ask = function
+		lookUp = function
 	}
-	presence, action, err = ask(ctx, awsapi.InRegionOf(c.cfg, d.Name), d.Name)
+	presence, action, err = lookUp(ctx, awsapi.InRegionOf(c.cfg, d.Name), d.Name)
 	switch {
 	case awsapi.HasCode(err, "ResourceNotFoundException"), awsapi.HasCode(err, "InvalidResourceId"):
 		return reachability.Absent, action, nil

@@ -15,13 +15,13 @@ import (
 )
 
 // scalingGroup is nil where it doesn't exist, or could not be read.
-func (e *exam) scalingGroup() *ScalingGroup {
+func (e *evaluation) scalingGroup() *ScalingGroup {
 	group, _ := need(e, e.ASG.Group)
 	return group
 }
 
 // versions has none where the group has no launch template to go by.
-func (e *exam) versions() LaunchVersions {
+func (e *evaluation) versions() LaunchVersions {
 	if e.scalingGroup() == nil {
 		return LaunchVersions{}
 	}
@@ -29,7 +29,7 @@ func (e *exam) versions() LaunchVersions {
 	return versions
 }
 
-func asgExists(e *exam) {
+func asgExists(e *evaluation) {
 	if group, ok := need(e, e.ASG.Group); ok && group == nil {
 		e.report(Failed, fmt.Sprintf("There is no Auto Scaling group %s.", e.Config.ASG.Name), "Create the group, or correct asg.name in the config.")
 	}
@@ -40,7 +40,7 @@ const moveToTemplate = `Replace the aws_launch_configuration with an aws_launch_
 	`There, security_groups is vpc_security_group_ids, iam_instance_profile is a block, and user_data must be base64. ` +
 	`In the group, write launch_template { id = aws_launch_template.NAME.id, version = 1 } in place of launch_configuration. Running instances stay as they are.`
 
-func launchTemplate(e *exam) {
+func launchTemplate(e *evaluation) {
 	group := e.scalingGroup()
 	if group == nil {
 		return
@@ -63,7 +63,7 @@ func launchTemplate(e *exam) {
 	e.pass("The group launches from the one launch template %s.", group.Template)
 }
 
-func pinnedVersion(e *exam) {
+func pinnedVersion(e *evaluation) {
 	live, group := e.versions().Live, e.ASG.Group.Value
 	if live == nil {
 		return
@@ -79,7 +79,7 @@ func pinnedVersion(e *exam) {
 	e.pass("The group is pinned to version %d, with %s.", live.Number, live.Image)
 }
 
-func templateTag(e *exam) {
+func templateTag(e *evaluation) {
 	if e.versions().Live == nil {
 		return
 	}
@@ -90,7 +90,7 @@ func templateTag(e *exam) {
 	e.pass("The launch template has the tag cutover:template.")
 }
 
-func suspendedProcesses(e *exam) {
+func suspendedProcesses(e *evaluation) {
 	group := e.scalingGroup()
 	if group == nil {
 		return
@@ -103,33 +103,33 @@ func suspendedProcesses(e *exam) {
 	e.pass("No process that a refresh needs is suspended.")
 }
 
-func protectedInstances(e *exam) {
+func protectedInstances(e *evaluation) {
 	group := e.scalingGroup()
 	if group == nil {
 		return
 	}
 	const always = "set asg.protected to wait if each instance lifts its protection within an hour, or else to replace."
-	if len(group.Holding) > 0 {
-		e.report(Warning, fmt.Sprintf("Releases wait, as a refresh could not replace every instance: %s.", phrase.List(group.Holding)), "Lift the protection, or end the standby. If some instance is always protected, "+always)
+	if len(group.BlockingInstances) > 0 {
+		e.report(Warning, fmt.Sprintf("Releases wait, as a refresh could not replace every instance: %s.", phrase.List(group.BlockingInstances)), "Lift the protection, or end the standby. If some instance is always protected, "+always)
 	} else if group.ProtectsNew && cmp.Or(e.Config.ASG.Protected, config.HoldForProtected) == config.HoldForProtected {
 		e.report(Warning, "The group protects every new instance from scale-in, and releases wait while any is protected.", "Turn protect_from_scale_in off, or "+always)
 	}
 	e.pass("No instance's protection or standby holds up a release.")
 }
 
-func mixedInstances(e *exam) {
+func mixedInstances(e *evaluation) {
 	live := e.versions().Live
 	if live == nil || e.ASG.Group.Value.Version != strconv.Itoa(live.Number) {
 		return
 	}
-	if left, _ := need(e, e.ASG.Stranded); len(left.Instances) > 0 {
+	if left, _ := need(e, e.ASG.Leftovers); len(left.Instances) > 0 {
 		e.report(Warning, fmt.Sprintf("The last refresh did not finish, and left %s in service on version %s, while the group launches version %d.", phrase.Count(len(left.Instances), "instance"), left.Version, live.Number),
 			fmt.Sprintf("Run cutover rollback %s, which replaces them. So does any release.", e.Config.Name))
 	}
 	e.pass("The last refresh has left no instance of another version.")
 }
 
-func matchingAMI(e *exam) {
+func matchingAMI(e *evaluation) {
 	rule := e.Config.AMI
 	if rule == nil {
 		return
@@ -146,7 +146,7 @@ func matchingAMI(e *exam) {
 	e.pass("ami matches %s.", phrase.Count(n, "AMI"))
 }
 
-func instanceRoles(e *exam) {
+func instanceRoles(e *evaluation) {
 	if e.versions().Live == nil {
 		return
 	}
@@ -158,11 +158,11 @@ func instanceRoles(e *exam) {
 			e.report(Failed, fmt.Sprintf("The launch template names the instance profile %s, which does not exist.", profile.Name), "Create it, or correct the template's iam_instance_profile.")
 		}
 	}
-	e.mayPass(slices.Compact(slices.Sorted(slices.Values(roles))), "instances", "start an instance refresh")
+	e.reportUnlistedRoles(slices.Compact(slices.Sorted(slices.Values(roles))), "instances", "start an instance refresh")
 	e.pass("roles covers any role that the instances have.")
 }
 
-func balancerHealthChecks(e *exam) {
+func balancerHealthChecks(e *evaluation) {
 	group := e.scalingGroup()
 	if group == nil || group.TargetGroup == "" {
 		return

@@ -10,7 +10,7 @@ import (
 
 const longHeartbeat = 5 * time.Minute
 
-func launchHook(e *exam) {
+func launchHook(e *evaluation) {
 	if e.scalingGroup() == nil || !e.checksInstances() {
 		return
 	}
@@ -18,7 +18,7 @@ func launchHook(e *exam) {
 	if !ok {
 		return
 	}
-	name := install.LaunchHook(e.all.Config.Name)
+	name := install.LaunchHook(e.facts.Config.Name)
 	if hook == nil {
 		fix := fmt.Sprintf("give the group an aws_autoscaling_lifecycle_hook named %s for autoscaling:EC2_INSTANCE_LAUNCHING, with default_result CONTINUE and a heartbeat_timeout of %.0f.", name, install.Heartbeat.Seconds())
 		switch knows, ok := e.installed(); {

@@ -11,7 +11,7 @@ import (
 )
 
 // group is nil where there is none of the service's own, or it could not be read.
-func (e *exam) group() *DeploymentGroup {
+func (e *evaluation) group() *DeploymentGroup {
 	if _, ok := need(e, e.CodeDeploy.Group); !ok {
 		return nil
 	}
@@ -19,7 +19,7 @@ func (e *exam) group() *DeploymentGroup {
 }
 
 // pair is nil unless both of the deployment group's target groups exist.
-func (e *exam) pair() []TargetGroup {
+func (e *evaluation) pair() []TargetGroup {
 	group := e.group()
 	if group == nil {
 		return nil
@@ -27,7 +27,7 @@ func (e *exam) pair() []TargetGroup {
 	return e.pairOf(func(g TargetGroup) bool { return slices.Contains(group.Pair, g.Name) })
 }
 
-func controller(e *exam) {
+func controller(e *evaluation) {
 	switch service := e.service(); {
 	case service == nil:
 		return
@@ -43,7 +43,7 @@ func controller(e *exam) {
 	e.pass("The service has the CODE_DEPLOY controller and a load balancer.")
 }
 
-func deploymentGroup(e *exam) {
+func deploymentGroup(e *evaluation) {
 	if e.leftCodeDeploy() {
 		return
 	}
@@ -64,7 +64,7 @@ func deploymentGroup(e *exam) {
 	e.pass("The deployment group %s/%s deploys this service.", name.Application, name.DeploymentGroup)
 }
 
-func targetGroups(e *exam) {
+func targetGroups(e *evaluation) {
 	service := e.service()
 	if service != nil && !e.leftCodeDeploy() && len(service.Attached) > 1 {
 		var names []string
@@ -90,19 +90,19 @@ func targetGroups(e *exam) {
 		}
 	}
 	if service != nil && service.Live.TargetGroupARN != "" {
-		switch home := routing.GroupName(service.Live.TargetGroupARN); {
-		case !slices.Contains(group.Pair, home):
-			e.report(Failed, fmt.Sprintf("The service's tasks are in the target group %s, but the deployment group names %s.", home, phrase.List(group.Pair)),
-				fmt.Sprintf("Make %s one of the two in the group's target_group_pair_info.", home))
-		case slices.ContainsFunc(existing, func(g TargetGroup) bool { return g.Name == home && g.ARN != service.Live.TargetGroupARN }):
-			e.report(Failed, fmt.Sprintf("The service's tasks are in a target group %s that has since been replaced by another of that name.", home),
+		switch liveGroup := routing.GroupName(service.Live.TargetGroupARN); {
+		case !slices.Contains(group.Pair, liveGroup):
+			e.report(Failed, fmt.Sprintf("The service's tasks are in the target group %s, but the deployment group names %s.", liveGroup, phrase.List(group.Pair)),
+				fmt.Sprintf("Make %s one of the two in the group's target_group_pair_info.", liveGroup))
+		case slices.ContainsFunc(existing, func(g TargetGroup) bool { return g.Name == liveGroup && g.ARN != service.Live.TargetGroupARN }):
+			e.report(Failed, fmt.Sprintf("The service's tasks are in a target group %s that has since been replaced by another of that name.", liveGroup),
 				"Create the service again, on the new target group.")
 		}
 	}
 	e.pass("Deployments alternate between %s.", phrase.List(group.Pair))
 }
 
-func rollback(e *exam) {
+func rollback(e *evaluation) {
 	group := e.group()
 	if group == nil {
 		return

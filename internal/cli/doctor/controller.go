@@ -8,13 +8,13 @@ import (
 	"github.com/cutover/cutover/internal/lib/phrase"
 )
 
-// controlled is nil unless the service exists, and ECS does deploy it.
-func (e *exam) controlled() *ECSService {
+// underECSController is nil unless the service exists, and ECS does deploy it.
+func (e *evaluation) underECSController() *ECSService {
 	need(e, e.ECS.Service)
-	return e.Controlled()
+	return e.UnderECSController()
 }
 
-func ecsController(e *exam) {
+func ecsController(e *evaluation) {
 	switch service := e.service(); {
 	case service == nil:
 	case service.Controller == byCodeDeploy:
@@ -30,31 +30,31 @@ func ecsController(e *exam) {
 	}
 }
 
-func ecsRollback(e *exam) {
-	service := e.controlled()
+func ecsRollback(e *evaluation) {
+	service := e.underECSController()
 	if service == nil {
 		return
 	}
 	const refused = " a deployment without rolling it back. Nobody could roll it back then, so cutover refuses to deploy."
-	if wire := service.Strategy.Breaker; wire.Enabled && !wire.RollsBack {
+	if setting := service.Strategy.Breaker; setting.Enabled && !setting.RollsBack {
 		e.report(Failed, "The circuit breaker fails"+refused, "Set rollback = true in the service's deployment_circuit_breaker.")
 	}
-	if wire := service.Strategy.Alarms; wire.Enabled && !wire.RollsBack {
+	if setting := service.Strategy.Alarms; setting.Enabled && !setting.RollsBack {
 		e.report(Failed, "The service's alarms fail"+refused, "Set rollback = true in the service's alarms.")
 	}
 	e.pass("Nothing fails a deployment without rolling it back.")
 }
 
-func lifecycleHook(e *exam) {
-	if service := e.controlled(); service == nil || !service.Strategy.Native {
+func lifecycleHook(e *evaluation) {
+	if service := e.underECSController(); service == nil || !service.Strategy.Native {
 		return
 	}
 	var stages []string
-	for _, hook := range e.all.ownHooks(e.Service) {
+	for _, hook := range e.facts.ownHooks(e.Service) {
 		stages = append(stages, hook.Stages...)
 	}
-	function := install.SharedHookFunction(e.all.Config.Name)
-	missing := install.MissingStage(e.all.Config.NetworkOf(e.Config) != nil, e.Config, stages)
+	function := install.SharedHookFunction(e.facts.Config.Name)
+	missing := install.MissingStage(e.facts.Config.NetworkOf(e.Config) != nil, e.Config, stages)
 	if missing == "" {
 		e.pass("ECS calls %s at every stage that the checks need.", function)
 		return
@@ -69,8 +69,8 @@ func lifecycleHook(e *exam) {
 	}
 }
 
-func pauseHooks(e *exam) {
-	service := e.controlled()
+func pauseHooks(e *evaluation) {
+	service := e.underECSController()
 	if service == nil {
 		return
 	}
@@ -82,13 +82,13 @@ func pauseHooks(e *exam) {
 	}
 }
 
-func hookRole(e *exam) {
+func hookRole(e *evaluation) {
 	need(e, e.ECS.Service)
-	hooks := e.all.ownHooks(e.Service)
+	hooks := e.facts.ownHooks(e.Service)
 	if len(hooks) == 0 {
 		return
 	}
-	function, own := install.SharedHookFunction(e.all.Config.Name), install.ECSHookRole(e.all.Config.Name, e.all.Account.Region)
+	function, own := install.SharedHookFunction(e.facts.Config.Name), install.ECSHookRole(e.facts.Config.Name, e.facts.Account.Region)
 	if knows, ok := e.installed(); !ok {
 		return
 	} else if !knows {
@@ -102,12 +102,12 @@ func hookRole(e *exam) {
 		if name == own {
 			fix = "Deploy the stack with this config. It makes that role."
 		}
-		switch answer, ok := need(e, e.ECS.Answers[hook.question()]); {
-		case !ok || answer.Allowed:
-		case answer.NoSuchRole:
+		switch permission, ok := need(e, e.ECS.Permissions[hook.invokeQuery()]); {
+		case !ok || permission.Allowed:
+		case permission.NoSuchRole:
 			e.report(Failed, fmt.Sprintf("The lifecycle hook's role %s does not exist, so every deployment would fail.", name), fix)
-		case len(answer.Conditions) > 0:
-			e.report(Warning, fmt.Sprintf("The lifecycle hook's role %s can't invoke %s, unless a condition on %s holds.", name, function, phrase.List(answer.Conditions)), fix)
+		case len(permission.Conditions) > 0:
+			e.report(Warning, fmt.Sprintf("The lifecycle hook's role %s can't invoke %s, unless a condition on %s holds.", name, function, phrase.List(permission.Conditions)), fix)
 		default:
 			e.report(Failed, fmt.Sprintf("The lifecycle hook's role %s can't invoke %s, so every deployment would fail.", name, hook.Function), fix)
 		}
@@ -115,8 +115,8 @@ func hookRole(e *exam) {
 	e.pass("The lifecycle hook's role can invoke %s.", function)
 }
 
-func endBakeEarly(e *exam) {
-	if e.Config.EndBakeEarly && e.controlled() != nil {
+func endBakeEarly(e *evaluation) {
+	if e.Config.EndBakeEarly && e.underECSController() != nil {
 		e.report(Warning, "end_bake_early does nothing here: only CodeDeploy can end a bake early.",
 			"Remove it, or set it to false for this service. To wait less, shorten the service's bake_time_in_minutes.")
 	}

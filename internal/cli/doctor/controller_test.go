@@ -7,96 +7,103 @@ import (
 	"github.com/cutover/cutover/internal/install"
 )
 
-func (s scene) rolling() {
+func (s fixture) rolling() {
 	s.Config.CodeDeploy, s.CodeDeploy, s.Controller = nil, nil, &Controller{}
 	s.running.Controller, s.running.Strategy = "ECS", Strategy{MinimumHealthy: 100, Maximum: 200}
 }
 
-func (s scene) native() {
+func (s fixture) native() {
 	s.running.Live.AlternateARN, s.running.Live.ProductionRule = groupB, "rule"
-	s.running.Attached, s.Controller.Homes = []Attachment{s.running.Live}, read([]string{groupA})
+	s.running.Attached, s.Controller.LiveTargetGroups = []Attachment{s.running.Live}, fetched([]string{groupA})
 	hook := LifecycleHook{Function: "arn:aws:lambda:us-east-1:111122223333:function:cutover-hook", Role: "caller", Stages: install.HookStages()}
 	s.running.Strategy.Native, s.running.Strategy.Hooks = true, []LifecycleHook{hook}
-	s.answer(Answer{Allowed: true})
+	s.setHookPermission(Permission{Allowed: true})
 }
 
-func (s scene) answer(a Answer) { s.ECS.Answers[s.running.Strategy.Hooks[0].question()] = read(a) }
+func (s fixture) setHookPermission(a Permission) {
+	s.ECS.Permissions[s.running.Strategy.Hooks[0].invokeQuery()] = fetched(a)
+}
 
-func (s scene) limits(desired, minimum, maximum int) {
+func (s fixture) limits(desired, minimum, maximum int) {
 	s.running.Desired, s.running.Strategy.MinimumHealthy, s.running.Strategy.Maximum = desired, minimum, maximum
 }
 
-func (s scene) worker() {
+func (s fixture) worker() {
 	s.running.Attached, s.running.Live, s.ECS.TargetGroups = nil, Attachment{}, Fetched[[]TargetGroup]{}
 }
 
-func (s scene) noNetwork() {
+func (s fixture) noNetwork() {
 	s.facts.Config.Network, s.ECS.Probe = nil, nil
-	s.facts.Installed = read(install.ManifestOf(s.facts.Config))
+	s.facts.Installed = fetched(install.ManifestOf(s.facts.Config))
 }
 
 func TestEachMistakeUnderTheECSControllerIsFoundAndNothingElse(t *testing.T) {
 	request, function := []config.Check{{Path: "/"}}, []config.Check{{Lambda: "smoke"}}
 	for _, c := range []struct {
 		name, want string
-		change     func(scene)
+		change     func(fixture)
 	}{
-		{"a healthy rolling service", "", func(scene) {}},
-		{"a healthy native service", "", scene.native},
-		{"an external controller", "fault:controller", func(s scene) { s.running.Controller = "EXTERNAL" }},
-		{"alarms that don't roll back", "fault:rollback", func(s scene) { s.running.Strategy.Alarms.Enabled = true }},
-		{"a spare revision of cutover's is no stray", "", func(s scene) { s.register(false, "awsvpc"); s.ECS.Revisions.Value.Newer[0].Own = true }},
+		{"a healthy rolling service", "", func(fixture) {}},
+		{"a healthy native service", "", fixture.native},
+		{"an external controller", "fault:controller", func(s fixture) { s.running.Controller = "EXTERNAL" }},
+		{"alarms that don't roll back", "fault:rollback", func(s fixture) { s.running.Strategy.Alarms.Enabled = true }},
+		{"a spare revision of cutover's is not reported as undeployed", "", func(s fixture) {
+			s.register(false, "awsvpc")
+			s.ECS.Revisions.Value.Newer[0].RegisteredByCutover = true
+		}},
 
-		{"percentages that round to no room", "warning:rolling_limits", func(s scene) { s.limits(1, 50, 150) }},
-		{"the same with two tasks", "", func(s scene) { s.limits(2, 50, 150) }},
-		{"stopping one task at a time", "", func(s scene) { s.limits(4, 75, 100) }},
-		{"stopping every task first", "warning:rolling_limits", func(s scene) { s.limits(2, 0, 100) }},
-		{"a worker may stop first", "", func(s scene) { s.worker(); s.limits(1, 0, 100) }},
-		{"a daemon", "", func(s scene) { s.limits(2, 0, 100); s.running.Strategy.Daemon = true }},
+		{"percentages that round to no room", "warning:rolling_limits", func(s fixture) { s.limits(1, 50, 150) }},
+		{"the same with two tasks", "", func(s fixture) { s.limits(2, 50, 150) }},
+		{"stopping one task at a time", "", func(s fixture) { s.limits(4, 75, 100) }},
+		{"stopping every task first", "warning:rolling_limits", func(s fixture) { s.limits(2, 0, 100) }},
+		{"a worker may stop first", "", func(s fixture) { s.worker(); s.limits(1, 0, 100) }},
+		{"a daemon", "", func(s fixture) { s.limits(2, 0, 100); s.running.Strategy.Daemon = true }},
 
-		{"fixed ports and no spare host", "fault:host_ports", func(s scene) { s.onHosts("", 80); s.limits(2, 100, 200); s.ECS.Hosts = read(2) }},
-		{"fixed ports and one spare host", "", func(s scene) { s.onHosts("", 80); s.limits(2, 100, 200); s.ECS.Hosts = read(3) }},
-		{"fixed ports and leave to stop a task", "", func(s scene) { s.onHosts("", 80); s.limits(2, 50, 200); s.ECS.Hosts = read(2) }},
-		{"one spare host is too few for blue/green", "fault:host_ports", func(s scene) { s.native(); s.onHosts("", 80); s.limits(2, 50, 200); s.ECS.Hosts = read(3) }},
+		{"fixed ports and no spare host", "fault:host_ports", func(s fixture) { s.onHosts("", 80); s.limits(2, 100, 200); s.ECS.Hosts = fetched(2) }},
+		{"fixed ports and one spare host", "", func(s fixture) { s.onHosts("", 80); s.limits(2, 100, 200); s.ECS.Hosts = fetched(3) }},
+		{"fixed ports and leave to stop a task", "", func(s fixture) { s.onHosts("", 80); s.limits(2, 50, 200); s.ECS.Hosts = fetched(2) }},
+		{"one spare host is too few for blue/green", "fault:host_ports", func(s fixture) { s.native(); s.onHosts("", 80); s.limits(2, 50, 200); s.ECS.Hosts = fetched(3) }},
 
-		{"no checks need no network", "", scene.noNetwork},
-		{"nor does a function", "", func(s scene) { s.noNetwork(); s.Config.Checks = function }},
-		{"a worker is checked on its first port", "fault:security_groups", func(s scene) { s.worker(); s.Config.Checks = request; s.admit() }},
-		{"a worker with no port", "fault:checks_reach", func(s scene) { s.worker(); s.Config.Checks, s.live.Containers[0].Ports = request, nil }},
-		{"a native service's health check needs a way in", "fault:checks_reach", func(s scene) { s.native(); s.noNetwork() }},
-		{"an internal test listener", "fault:checks_reach", func(s scene) {
+		{"no checks need no network", "", fixture.noNetwork},
+		{"nor does a function", "", func(s fixture) { s.noNetwork(); s.Config.Checks = function }},
+		{"a worker is checked on its first port", "fault:security_groups", func(s fixture) { s.worker(); s.Config.Checks = request; s.allowIngress() }},
+		{"a worker with no port", "fault:checks_reach", func(s fixture) { s.worker(); s.Config.Checks, s.live.Containers[0].Ports = request, nil }},
+		{"a native service's health check needs a way in", "fault:checks_reach", func(s fixture) { s.native(); s.noNetwork() }},
+		{"an internal test listener", "fault:checks_reach", func(s fixture) {
 			s.native()
 			s.noNetwork()
 			s.running.Attached[0].TestRule, s.ECS.TestListeners = "rule", testListeners("rule", true, forwardTo(map[string]int{groupA: 1}))
 		}},
 
-		{"another installation's hook", "fault:lifecycle_hook", func(s scene) { s.native(); s.running.Strategy.Hooks[0].Function += "-hook" }},
-		{"checks after the shift need that stage", "fault:lifecycle_hook", func(s scene) {
+		{"another installation's hook", "fault:lifecycle_hook", func(s fixture) { s.native(); s.running.Strategy.Hooks[0].Function += "-hook" }},
+		{"checks after the shift need that stage", "fault:lifecycle_hook", func(s fixture) {
 			s.native()
 			s.Config.Checks, s.running.Strategy.Hooks[0].Stages = []config.Check{{Path: "/", When: config.BeforeAndAfter}}, []string{install.PostScaleUp}
 		}},
-		{"a role with a condition", "warning:hook_role", func(s scene) { s.native(); s.answer(Answer{Conditions: []string{"aws:SourceArn"}}) }},
-		{"a missing role before the stack exists", "warning:installed_config warning:hook_role", func(s scene) {
+		{"a role with a condition", "warning:hook_role", func(s fixture) { s.native(); s.setHookPermission(Permission{Conditions: []string{"aws:SourceArn"}}) }},
+		{"a missing role before the stack exists", "warning:installed_config warning:hook_role", func(s fixture) {
 			s.native()
-			s.answer(Answer{NoSuchRole: true})
+			s.setHookPermission(Permission{NoSuchRole: true})
 			s.facts.Installed.Value = install.Manifest{}
 		}},
 
-		{"tasks in the alternate group", "fault:listeners", func(s scene) { s.native(); s.Controller.Homes = read([]string{groupB}) }},
-		{"where ECS doesn't say, the rule is believed", "", func(s scene) {
+		{"tasks in the alternate group", "fault:listeners", func(s fixture) { s.native(); s.Controller.LiveTargetGroups = fetched([]string{groupB}) }},
+		{"where ECS doesn't say, the rule is believed", "", func(s fixture) {
 			s.native()
-			s.Controller.Homes, s.ECS.Listeners.Value[0].Rules = read[[]string](nil), forwardTo(map[string]int{groupA: 0, groupB: 100})
+			s.Controller.LiveTargetGroups, s.ECS.Listeners.Value[0].Rules = fetched[[]string](nil), forwardTo(map[string]int{groupA: 0, groupB: 100})
 		}},
-		{"a missing rule", "fault:listeners", func(s scene) { s.native(); s.ECS.Listeners.Value = nil }},
-		{"a missing alternate group", "fault:target_groups", func(s scene) { s.native(); s.ECS.TargetGroups.Value = s.ECS.TargetGroups.Value[:1] }},
-		{"a second load balancer", "warning:target_groups", func(s scene) { s.native(); s.running.Attached = append(s.running.Attached, s.running.Live) }},
-		{"a rolling service's alarm has only one group to watch", "", func(s scene) { s.ECS.Alarms = read([]Watcher{{"a", []Metric{{"Errors", "targetgroup/a/1"}}}}) }},
+		{"a missing rule", "fault:listeners", func(s fixture) { s.native(); s.ECS.Listeners.Value = nil }},
+		{"a missing alternate group", "fault:target_groups", func(s fixture) { s.native(); s.ECS.TargetGroups.Value = s.ECS.TargetGroups.Value[:1] }},
+		{"a second load balancer", "warning:target_groups", func(s fixture) { s.native(); s.running.Attached = append(s.running.Attached, s.running.Live) }},
+		{"a rolling service's alarm has only one group to watch", "", func(s fixture) {
+			s.ECS.Alarms = fetched([]MetricConsumer{{"a", []Metric{{"Errors", "targetgroup/a/1"}}}})
+		}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			s := newScene(t)
+			s := newFixture(t)
 			s.rolling()
 			c.change(s)
-			s.finds(t, c.want)
+			s.assertFindings(t, c.want)
 		})
 	}
 }

@@ -8,8 +8,8 @@ import (
 )
 
 // dependencies reports those of the kinds that a release would wait for.
-func dependencies(plural string, kinds ...reachability.Kind) func(*exam) {
-	return func(e *exam) {
+func dependencies(plural string, kinds ...reachability.Kind) func(*evaluation) {
+	return func(e *evaluation) {
 		used := slices.DeleteFunc(slices.Clone(e.Dependencies), func(d Dependency) bool { return !slices.Contains(kinds, d.Kind) })
 		for _, d := range used {
 			presence, ok := need(e, d.Presence)

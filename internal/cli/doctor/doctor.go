@@ -35,7 +35,7 @@ type Result struct {
 // check's id is part of the command's JSON, and so can never change.
 type check struct {
 	id  string
-	run func(*exam)
+	run func(*evaluation)
 }
 
 var (
@@ -48,9 +48,9 @@ var (
 		{"grace_period", gracePeriod},
 		{"secrets", dependencies("secrets", reachability.Secret, reachability.Parameter)},
 		{"check_functions", dependencies("functions", reachability.Function)},
-		{"newest_template", standingProblem(Warning, "No template is known to be left behind.", reason.TemplateNotLive)},
-		{"dropped_changes", standingProblem(Warning, "No change is known to have been dropped.", reason.MaybeSuperseded, reason.DeployDropped)},
-		{"live_image", standingProblem(Failed, "No live image is known to be gone.", reason.LiveImageGone)},
+		{"newest_template", problemFromSweep(Warning, "No template is known to be left behind.", reason.TemplateNotLive)},
+		{"dropped_changes", problemFromSweep(Warning, "No change is known to have been dropped.", reason.MaybeSuperseded, reason.DeployDropped)},
+		{"live_image", problemFromSweep(Failed, "No live image is known to be gone.", reason.LiveImageGone)},
 	}
 
 	// ecsChecks hold whichever controller deploys.
@@ -77,8 +77,8 @@ var (
 		{"checks_reach", checksReachBy(config.ViaTasks)},
 		{"rollback", rollback},
 		{"codedeploy_role", codeDeployRole},
-		{"scaling_policies", scalingPolicies((*exam).pair)},
-		{"alarms", alarms((*exam).pair)},
+		{"scaling_policies", scalingPolicies((*evaluation).pair)},
+		{"alarms", alarms((*evaluation).pair)},
 	}
 
 	// controllerChecks share an id with CodeDeploy's where they look for the same mistake.
@@ -95,8 +95,8 @@ var (
 		{"hook_role", hookRole},
 		{"rolling_limits", rollingLimits},
 		{"end_bake_early", endBakeEarly},
-		{"scaling_policies", scalingPolicies((*exam).nativePair)},
-		{"alarms", alarms((*exam).nativePair)},
+		{"scaling_policies", scalingPolicies((*evaluation).nativePair)},
+		{"alarms", alarms((*evaluation).nativePair)},
 	}
 
 	asgChecks = []check{
@@ -149,7 +149,7 @@ func Run(facts Facts) []Result {
 
 func run(checks []check, facts *Facts, service Service) (results []Result) {
 	for _, c := range checks {
-		e := &exam{Service: service, all: facts, check: c.id}
+		e := &evaluation{Service: service, facts: facts, check: c.id}
 		c.run(e)
 		results = append(results, e.results...)
 	}

@@ -8,21 +8,21 @@ import (
 )
 
 // service is nil where it doesn't exist, or could not be read.
-func (e *exam) service() *ECSService {
+func (e *evaluation) service() *ECSService {
 	service, _ := need(e, e.ECS.Service)
 	return service
 }
 
-// next is nil where there is no revision, or none could be read.
-func (e *exam) next() *Revision {
+// nextRevision is nil where there is no revision, or none could be read.
+func (e *evaluation) nextRevision() *Revision {
 	if _, ok := need(e, e.ECS.Revisions); !ok {
 		return nil
 	}
-	return e.ECS.Next()
+	return e.ECS.NextRevision()
 }
 
 // pairOf is nil unless just two of the service's target groups belong.
-func (e *exam) pairOf(belongs func(TargetGroup) bool) []TargetGroup {
+func (e *evaluation) pairOf(belongs func(TargetGroup) bool) []TargetGroup {
 	all, _ := need(e, e.ECS.TargetGroups)
 	pair := slices.DeleteFunc(slices.Clone(all), func(g TargetGroup) bool { return !belongs(g) })
 	if len(pair) != 2 {
@@ -31,7 +31,7 @@ func (e *exam) pairOf(belongs func(TargetGroup) bool) []TargetGroup {
 	return pair
 }
 
-func serviceExists(e *exam) {
+func serviceExists(e *evaluation) {
 	name := e.Config.ECS
 	if service, ok := need(e, e.ECS.Service); ok && service == nil {
 		e.report(Failed, fmt.Sprintf("ECS has no service %s in cluster %s.", name.Service, name.Cluster), "Create the service, or correct ecs in the config.")
@@ -39,7 +39,7 @@ func serviceExists(e *exam) {
 	e.pass("The service %s/%s exists.", name.Cluster, name.Service)
 }
 
-func family(e *exam) {
+func family(e *evaluation) {
 	revisions, _ := need(e, e.ECS.Revisions)
 	if revisions.Live == nil {
 		return
@@ -51,7 +51,7 @@ func family(e *exam) {
 	e.pass("The service runs %s.", revisions.Live)
 }
 
-func autoScalingGroups(e *exam) {
+func autoScalingGroups(e *evaluation) {
 	targets, _ := need(e, e.ECS.TargetGroups)
 	if len(targets) == 0 {
 		return

@@ -95,7 +95,7 @@ type Peer struct {
 	Addresses Fetched[[]netip.Prefix]
 }
 
-func (p Peer) asRead() reachability.Peer {
+func (p Peer) firewallPeer() reachability.Peer {
 	return reachability.Peer{Name: p.Name, GroupIDs: p.GroupIDs, Groups: p.Groups.Value, Addresses: p.Addresses.Value}
 }
 
@@ -107,7 +107,7 @@ type Dependency struct {
 
 // ChecksVia is the way by which the hook reaches a service's tasks, or is empty if it has no need to.
 func (f *Facts) ChecksVia(service Service) config.CheckVia {
-	if !service.Config.MakesRequests() || service.uncalled() {
+	if !service.Config.MakesRequests() || service.hookHasNothingToRun() {
 		return ""
 	}
 	return service.Config.ChecksGoVia(f.Config.NetworkOf(service.Config) != nil)

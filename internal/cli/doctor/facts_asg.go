@@ -19,7 +19,7 @@ type ASG struct {
 	// Profiles are the instance profiles of both versions.
 	Profiles   Fetched[[]Profile]
 	LaunchHook Fetched[*LaunchHook]
-	Stranded   Fetched[Stranded]
+	Leftovers  Fetched[LeftoverInstances]
 	// TargetGroups are read only where the hook calls the instances, and Probe and Instances only if it has a network too.
 	TargetGroups Fetched[[]reachability.TargetGroup]
 	Probe        *Peer
@@ -36,17 +36,17 @@ type ScalingGroup struct {
 	SharesWith []string
 	// TargetGroup is the ARN of the first, which the record names.
 	TargetGroup string
-	// Grace is the health check grace period.
-	Grace              time.Duration
+	// GracePeriod is the health check grace period.
+	GracePeriod        time.Duration
 	ELBHealthChecks    bool
 	Suspended, Subnets []string
-	// Holding are the instances that releases wait for. ProtectsNew is set where each is protected from its launch.
-	Holding     []string
-	ProtectsNew bool
+	// BlockingInstances are the instances that releases wait for. ProtectsNew is set where each is protected from its launch.
+	BlockingInstances []string
+	ProtectsNew       bool
 }
 
-// Stranded are the instances that a refresh which failed has left in service, and their version.
-type Stranded struct {
+// LeftoverInstances are the instances that a refresh which failed has left in service, and their version.
+type LeftoverInstances struct {
 	Instances []string
 	Version   string
 }

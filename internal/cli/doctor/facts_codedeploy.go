@@ -26,8 +26,8 @@ type DeploymentGroup struct {
 	RollsBackOnFailure                     bool
 }
 
-// groupQuestions are what a deployment would need of the group's role.
-func (f *Facts) groupQuestions(s Service) (questions []Question) {
+// groupRoleQueries are what a deployment would need of the group's role.
+func (f *Facts) groupRoleQueries(s Service) (queries []PermissionQuery) {
 	group := s.OwnGroup()
 	if group == nil {
 		return nil
@@ -35,12 +35,12 @@ func (f *Facts) groupQuestions(s Service) (questions []Question) {
 	role := group.Role
 	for _, event := range []string{install.BeforeAllowTraffic, install.AfterAllowTraffic} {
 		hook := fmt.Sprintf("arn:%s:lambda:%s:%s:function:%s", f.Account.Partition, f.Account.Region, f.Account.ID, install.CodeDeployHookFunction(f.Config.Name, event))
-		questions = append(questions, Question{role, InvokeFunction, hook})
+		queries = append(queries, PermissionQuery{role, InvokeFunction, hook})
 	}
 	for _, passed := range s.ECS.Roles() {
-		questions = append(questions, Question{role, PassRole, passed})
+		queries = append(queries, PermissionQuery{role, PassRole, passed})
 	}
-	return questions
+	return queries
 }
 
 // OwnGroup is the deployment group, unless it is wholly another service's, or left over from before a

@@ -14,9 +14,9 @@ const (
 
 // Controller is what was read of a service that its config leaves to ECS's own controller.
 type Controller struct {
-	// Homes are the ARNs of the target groups that a native service's live tasks are in, which the service's
+	// LiveTargetGroups are the ARNs of the target groups that a native service's live tasks are in, which the service's
 	// own settings need not name. There are none where ECS doesn't say.
-	Homes Fetched[[]string]
+	LiveTargetGroups Fetched[[]string]
 }
 
 // Strategy is how the ECS controller deploys a service.
@@ -40,36 +40,38 @@ type LifecycleHook struct {
 	Pause bool
 }
 
-// Controlled is the service, if both its config and ECS give it to the ECS controller.
-func (s Service) Controlled() *ECSService {
+// UnderECSController is the service, if both its config and ECS give it to the ECS controller.
+func (s Service) UnderECSController() *ECSService {
 	if running := s.ECS.Service.Value; s.Controller != nil && running != nil && running.Controller == byECS {
 		return running
 	}
 	return nil
 }
 
-// Shifting is the service, if ECS moves its traffic between two target groups.
-func (s Service) Shifting() *ECSService {
-	if running := s.Controlled(); running != nil && running.Strategy.Native && running.Live.AlternateARN != "" && running.Live.ProductionRule != "" {
+// ShiftedByECS is the service, if ECS moves its traffic between two target groups.
+func (s Service) ShiftedByECS() *ECSService {
+	if running := s.UnderECSController(); running != nil && running.Strategy.Native && running.Live.AlternateARN != "" && running.Live.ProductionRule != "" {
 		return running
 	}
 	return nil
 }
 
-// uncalled reports whether the hook has nothing to run: ECS's own health check is all that a rolling
+// hookHasNothingToRun reports whether the hook has nothing to run: ECS's own health check is all that a rolling
 // service without checks gets, and a worker has no target group to borrow one from.
-func (s Service) uncalled() bool {
-	running := s.Controlled()
+func (s Service) hookHasNothingToRun() bool {
+	running := s.UnderECSController()
 	return running != nil && len(s.Config.Checks) == 0 && (!running.Strategy.Native || running.Live.TargetGroupARN == "")
 }
 
 // ownHooks are those of a native service's that call this installation.
 func (f *Facts) ownHooks(s Service) []LifecycleHook {
-	running := s.Controlled()
+	running := s.UnderECSController()
 	if running == nil || !running.Strategy.Native {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(running.Strategy.Hooks), func(h LifecycleHook) bool { return !install.IsHook(f.Config.Name, h.Function) })
 }
 
-func (h LifecycleHook) question() Question { return Question{h.Role, InvokeFunction, h.Function} }
+func (h LifecycleHook) invokeQuery() PermissionQuery {
+	return PermissionQuery{h.Role, InvokeFunction, h.Function}
+}

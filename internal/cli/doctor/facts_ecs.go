@@ -30,31 +30,31 @@ type ECS struct {
 	// TestListeners is by the ARN that the service or its deployment group names, and is read only where checks go
 	// through those. It leaves out one that is gone.
 	TestListeners Fetched[map[string]TestListener]
-	// Answers has one for each of Facts.Questions.
-	Answers map[Question]Fetched[Answer]
+	// Permissions has one for each of Facts.Questions.
+	Permissions map[PermissionQuery]Fetched[Permission]
 	// ScalingPolicies are the service's, and Alarms all the region's.
-	ScalingPolicies, Alarms Fetched[[]Watcher]
+	ScalingPolicies, Alarms Fetched[[]MetricConsumer]
 }
 
 // ECSService is an active service.
 type ECSService struct {
 	Controller string
 	Desired    int
-	// Grace is the health check grace period.
-	Grace time.Duration
+	// GracePeriod is the health check grace period.
+	GracePeriod time.Duration
 	// Attached is the service's own list of load balancers, and Live is the live tasks' entry.
 	Attached []Attachment
 	Live     Attachment
-	// Running has the ARN of each revision that has tasks, the live one first.
-	Running                 []string
+	// RunningRevisions has the ARN of each revision that has tasks, the live one first.
+	RunningRevisions        []string
 	Subnets, SecurityGroups []string
-	// Elastic is set where a capacity provider may add hosts.
-	Elastic bool
+	// HasCapacityProvider is set where a capacity provider may add hosts.
+	HasCapacityProvider bool
 
 	// The rest is the ECS controller's. Revisions has the ARNs of the service revisions that have tasks.
-	Strategy  Strategy
-	Revisions []string
-	Deploying bool
+	Strategy         Strategy
+	ServiceRevisions []string
+	Deploying        bool
 }
 
 // Attachment ties a container's port to a target group, by its ARN.
@@ -77,8 +77,8 @@ type Revisions struct {
 type Revision struct {
 	release.Revision
 	Active bool
-	// Own is set on one that cutover registered.
-	Own bool
+	// RegisteredByCutover is set on one that cutover registered.
+	RegisteredByCutover bool
 	// Roles has the ARNs of the task and execution roles.
 	Roles []string
 }
@@ -90,12 +90,12 @@ func (r Revision) mode() string { return cmp.Or(r.NetworkMode, "bridge") }
 
 // History is what cutover remembers of a service. It is empty before the stack exists.
 type History struct {
-	// Cleared is the revision up to which no template waits.
-	Cleared int
+	// TemplatesHandledUpTo is the revision up to which no template waits.
+	TemplatesHandledUpTo int
 	// Deployed has the ARNs of recent releases' revisions, whether or not they succeeded.
 	Deployed []string
-	// Previous has the images that a rollback would return to.
-	Previous []string
+	// PreviousImages has the images that a rollback would return to.
+	PreviousImages []string
 }
 
 // TargetGroupARN is one that exists.
@@ -110,11 +110,11 @@ type AutoScalingGroup struct {
 	TargetGroups []string
 }
 
-// Next is the revision that the next release would copy. It is nil where the family has none.
-func (f *ECS) Next() *Revision {
+// NextRevision is the revision that the next release would copy. It is nil where the family has none.
+func (f *ECS) NextRevision() *Revision {
 	r := f.Revisions.Value
 	i := slices.IndexFunc(r.Newer, func(newer Revision) bool {
-		return r.Live == nil || newer.IsTemplate && newer.Number > f.History.Value.Cleared
+		return r.Live == nil || newer.IsTemplate && newer.Number > f.History.Value.TemplatesHandledUpTo
 	})
 	if i < 0 {
 		return r.Live
@@ -124,7 +124,7 @@ func (f *ECS) Next() *Revision {
 
 // Roles are those that a release or a rollback would pass.
 func (f *ECS) Roles() (roles []string) {
-	for _, r := range []*Revision{f.Revisions.Value.Live, f.Next()} {
+	for _, r := range []*Revision{f.Revisions.Value.Live, f.NextRevision()} {
 		if r != nil {
 			roles = append(roles, r.Roles...)
 		}
@@ -133,14 +133,14 @@ func (f *ECS) Roles() (roles []string) {
 	return slices.Compact(roles)
 }
 
-// stray is the newest revision that nobody is known to have deployed, unless a template has followed it.
-func (f *ECS) stray() *Revision {
+// undeployed is the newest revision that nobody is known to have deployed, unless a template has followed it.
+func (f *ECS) undeployed() *Revision {
 	service := f.Service.Value
 	for _, r := range f.Revisions.Value.Newer {
 		if service == nil || r.IsTemplate {
 			break
 		}
-		if !r.Own && !slices.Contains(service.Running, r.ID) && !slices.Contains(f.History.Value.Deployed, r.ID) {
+		if !r.RegisteredByCutover && !slices.Contains(service.RunningRevisions, r.ID) && !slices.Contains(f.History.Value.Deployed, r.ID) {
 			return &r
 		}
 	}

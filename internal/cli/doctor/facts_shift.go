@@ -18,8 +18,8 @@ type TestListener struct {
 	Rules []routing.Rule
 }
 
-// Question asks whether a role may do something.
-type Question struct{ Role, Action, Resource string }
+// PermissionQuery asks whether a role may do something.
+type PermissionQuery struct{ Role, Action, Resource string }
 
 // The actions that a role is asked about.
 const (
@@ -27,15 +27,15 @@ const (
 	PassRole       = "iam:PassRole"
 )
 
-// Answer is IAM's.
-type Answer struct {
+// Permission is IAM's.
+type Permission struct {
 	Allowed, NoSuchRole bool
 	// Conditions are the keys that IAM would have needed, to be sure.
 	Conditions []string
 }
 
-// Watcher is an alarm or a scaling policy.
-type Watcher struct {
+// MetricConsumer is an alarm or a scaling policy.
+type MetricConsumer struct {
 	Name    string
 	Metrics []Metric
 }
@@ -43,26 +43,26 @@ type Watcher struct {
 // Metric is one that is kept for a target group, written targetgroup/NAME/ID.
 type Metric struct{ Name, TargetGroup string }
 
-// Questions are what a deployment would need of the roles that it is run with.
-func (f *Facts) Questions(s Service) []Question {
-	questions := f.groupQuestions(s)
+// PermissionQueries are what a deployment would need of the roles that it is run with.
+func (f *Facts) PermissionQueries(s Service) []PermissionQuery {
+	queries := f.groupRoleQueries(s)
 	for _, hook := range f.ownHooks(s) {
-		questions = append(questions, hook.question())
+		queries = append(queries, hook.invokeQuery())
 	}
-	return questions
+	return queries
 }
 
-// Shift returns the ARNs of the listeners, or the rules, that deployments move. Both are empty where
+// ShiftedRoutes returns the ARNs of the listeners, or the rules, that deployments move. Both are empty where
 // no traffic is shifted.
-func (s Service) Shift() (production, test []string) {
-	add := func(own, trial string) {
-		if production = append(production, own); trial != "" {
-			test = append(test, trial)
+func (s Service) ShiftedRoutes() (production, test []string) {
+	add := func(own, testARN string) {
+		if production = append(production, own); testARN != "" {
+			test = append(test, testARN)
 		}
 	}
 	if group := s.OwnGroup(); group != nil {
 		add(group.ProductionListener, group.TestListener)
-	} else if running := s.Shifting(); running != nil {
+	} else if running := s.ShiftedByECS(); running != nil {
 		for _, attachment := range running.Attached {
 			add(attachment.ProductionRule, attachment.TestRule)
 		}

@@ -8,32 +8,32 @@ import (
 )
 
 // hostPorts is for blue/green, where all the new tasks start beside all the old.
-func hostPorts(e *exam) {
+func hostPorts(e *evaluation) {
 	wanted := 2
 	if service := e.ECS.Service.Value; service != nil {
 		wanted *= max(service.Desired, 1)
 	}
 	if !e.leftCodeDeploy() || e.Controller != nil {
-		e.fitHosts(wanted)
+		e.requireHosts(wanted)
 	}
 }
 
 // ecsHostPorts asks less of a rolling update than of blue/green: one spare host, or leave to stop a task first.
-func ecsHostPorts(e *exam) {
-	switch service := e.controlled(); {
+func ecsHostPorts(e *evaluation) {
+	switch service := e.underECSController(); {
 	case service == nil:
 	case service.Strategy.Native:
 		hostPorts(e)
-	case service.room().mayStopFirst():
-		e.fitHosts(0)
+	case service.taskLimits().mayStopFirst():
+		e.requireHosts(0)
 	default:
-		e.fitHosts(service.room().desired + 1)
+		e.requireHosts(service.taskLimits().desired + 1)
 	}
 }
 
-// fitHosts takes how many hosts a deployment needs, should each task need one to itself.
-func (e *exam) fitHosts(wanted int) {
-	next := e.next()
+// requireHosts takes how many hosts a deployment needs, should each task need one to itself.
+func (e *evaluation) requireHosts(wanted int) {
+	next := e.nextRevision()
 	if next == nil || !next.OnHostNetwork() {
 		return
 	}
@@ -44,7 +44,7 @@ func (e *exam) fitHosts(wanted int) {
 	}
 	hosts, ok := need(e, e.ECS.Hosts)
 	status := Failed
-	if service := e.service(); service != nil && service.Elastic {
+	if service := e.service(); service != nil && service.HasCapacityProvider {
 		status = Warning
 	}
 	if ok && hosts < wanted {

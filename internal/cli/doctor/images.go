@@ -18,7 +18,7 @@ func (a Account) Locate(r config.Repository) imageref.Repository {
 	return located
 }
 
-func repositoriesExist(e *exam) {
+func repositoriesExist(e *evaluation) {
 	for _, r := range e.Repositories {
 		if exists, ok := need(e, r.Exists); ok && !exists {
 			e.report(Failed, fmt.Sprintf("ECR has no repository %s in account %s and region %s.", r.Name, r.Account, r.Region),
@@ -30,11 +30,11 @@ func repositoriesExist(e *exam) {
 	}
 }
 
-func imageContainers(e *exam) {
+func imageContainers(e *evaluation) {
 	if len(e.Config.Images) == 0 {
 		return
 	}
-	next := e.next()
+	next := e.nextRevision()
 	if next == nil {
 		return
 	}
@@ -45,7 +45,7 @@ func imageContainers(e *exam) {
 					"Correct containers in the config. It has "+next.containerNames()+".")
 			}
 		}
-		repository := e.all.Account.Locate(image.Repository)
+		repository := e.facts.Account.Locate(image.Repository)
 		uses := func(c release.Container) bool { return repository.Holds(imageref.Parse(c.Image)) }
 		if len(image.Containers) == 0 && !slices.ContainsFunc(next.Containers, uses) {
 			e.report(Failed, fmt.Sprintf("No container of %s uses the repository %s, so a push has nowhere to go.", next, image.Repository),

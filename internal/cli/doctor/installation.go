@@ -6,17 +6,17 @@ import (
 	"github.com/cutover/cutover/internal/lib/phrase"
 )
 
-func installedConfig(e *exam) {
-	installed, ok := need(e, e.all.Installed)
+func installedConfig(e *evaluation) {
+	installed, ok := need(e, e.facts.Installed)
 	if !ok {
 		return
 	}
 	if !installed.Installed() {
-		e.report(Warning, "The stack "+e.all.Config.Name+" is not installed here, so nothing is deployed or recorded yet.",
+		e.report(Warning, "The stack "+e.facts.Config.Name+" is not installed here, so nothing is deployed or recorded yet.",
 			"Deploy the stack, once no fault is left.")
 		return
 	}
-	drift := installed.Drift(e.all.Config)
+	drift := installed.Drift(e.facts.Config)
 	var differences []string
 	if drift.Settings {
 		differences = append(differences, "changes the top-level settings")
@@ -26,7 +26,7 @@ func installedConfig(e *exam) {
 		names []string
 	}{{"adds", drift.Added}, {"changes", drift.Changed}, {"removes", drift.Removed}} {
 		names := slices.DeleteFunc(part.names, func(name string) bool {
-			return e.all.Partial && !slices.ContainsFunc(e.all.Services, func(s Service) bool { return s.Config.Name == name })
+			return e.facts.Partial && !slices.ContainsFunc(e.facts.Services, func(s Service) bool { return s.Config.Name == name })
 		})
 		if len(names) > 0 {
 			differences = append(differences, part.verb+" "+phrase.List(names))
@@ -40,8 +40,8 @@ func installedConfig(e *exam) {
 }
 
 // installed reports whether the stack knows the service. Until it does, the hook would refuse it.
-func (e *exam) installed() (knows, ok bool) {
-	manifest, ok := need(e, e.all.Installed)
+func (e *evaluation) installed() (knows, ok bool) {
+	manifest, ok := need(e, e.facts.Installed)
 	_, knows = manifest.Services[e.Config.Name]
 	return knows, ok
 }

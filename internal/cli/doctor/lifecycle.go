@@ -20,7 +20,7 @@ type neededImage struct {
 	role string
 }
 
-func lifecyclePolicies(e *exam) {
+func lifecyclePolicies(e *evaluation) {
 	examined := false
 	for _, r := range e.Repositories {
 		if r.Exists.Err == nil && !r.Exists.Value {
@@ -33,12 +33,12 @@ func lifecyclePolicies(e *exam) {
 		}
 		warned := map[int]bool{}
 		for _, image := range e.neededImages(r.Repository, policy.Images) {
-			rule, threat := policy.threat(image.Image)
-			if threat == "" || warned[rule.Priority] {
+			rule, risk := policy.expiryRisk(image.Image)
+			if risk == "" || warned[rule.Priority] {
 				continue
 			}
 			warned[rule.Priority] = true
-			e.report(Warning, fmt.Sprintf("Lifecycle rule %d of %s can expire %s: it %s. Tasks could then not start, nor a rollback.", rule.Priority, r.Name, image.role, threat),
+			e.report(Warning, fmt.Sprintf("Lifecycle rule %d of %s can expire %s: it %s. Tasks could then not start, nor a rollback.", rule.Priority, r.Name, image.role, risk),
 				"Give each image a tag of its own, and have the first rule that matches it keep a count of images, such as 100.")
 		}
 	}
@@ -48,7 +48,7 @@ func lifecyclePolicies(e *exam) {
 }
 
 // neededImages are the live and previous images of a repository, and the live ones as the next push leaves them.
-func (e *exam) neededImages(repository imageref.Repository, images []Image) (needed []neededImage) {
+func (e *evaluation) neededImages(repository imageref.Repository, images []Image) (needed []neededImage) {
 	if e.ECS == nil {
 		return nil
 	}
@@ -63,7 +63,7 @@ func (e *exam) neededImages(repository imageref.Repository, images []Image) (nee
 		return images[i], true
 	}
 	var live []Image
-	if next := e.next(); next != nil {
+	if next := e.nextRevision(); next != nil {
 		for _, c := range cmp.Or(e.ECS.Revisions.Value.Live, next).Containers {
 			if image, found := find(c.Image); found {
 				live, needed = append(live, image), append(needed, neededImage{image, "the live image"})
@@ -71,14 +71,14 @@ func (e *exam) neededImages(repository imageref.Repository, images []Image) (nee
 		}
 	}
 	history, _ := need(e, e.ECS.History)
-	for _, reference := range history.Previous {
+	for _, reference := range history.PreviousImages {
 		if image, found := find(reference); found {
 			needed = append(needed, neededImage{image, "the previous image"})
 		}
 	}
 	var moving []string
 	for _, watched := range e.Config.Images {
-		if watched.Tag != "" && e.all.Account.Locate(watched.Repository) == repository {
+		if watched.Tag != "" && e.facts.Account.Locate(watched.Repository) == repository {
 			moving = append(moving, watched.Tag)
 		}
 	}
@@ -93,8 +93,8 @@ func (e *exam) neededImages(repository imageref.Repository, images []Image) (nee
 	return needed
 }
 
-// threat says how the policy could come to expire an image. Only the first rule whose tags match can.
-func (l Lifecycle) threat(image Image) (LifecycleRule, string) {
+// risk says how the policy could come to expire an image. Only the first rule whose tags match can.
+func (l Lifecycle) expiryRisk(image Image) (LifecycleRule, string) {
 	rules := slices.SortedFunc(slices.Values(l.Rules), func(a, b LifecycleRule) int { return a.Priority - b.Priority })
 	i := slices.IndexFunc(rules, func(r LifecycleRule) bool { return r.selects(image) })
 	if i < 0 {

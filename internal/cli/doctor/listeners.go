@@ -12,13 +12,13 @@ import (
 type routes struct {
 	// group is nil where ECS shifts the traffic, by the rules of served.
 	group      *DeploymentGroup
-	served     Attachment
+	attachment Attachment
 	live, idle TargetGroup
 	listeners  []Listener
 }
 
 // routes is nil where something is missing, which another check reports, or could not be read.
-func (e *exam) routes() *routes {
+func (e *evaluation) routes() *routes {
 	service, pair := e.service(), e.pair()
 	if service == nil {
 		return nil
@@ -34,18 +34,18 @@ func (e *exam) routes() *routes {
 	return &routes{group: e.group(), live: pair[live], idle: pair[1-live], listeners: all}
 }
 
-// atRest reports whether no deployment runs. During one, traffic is rightly away from the live tasks.
-func (e *exam) atRest(reading Fetched[bool]) bool {
-	deploying, ok := need(e, reading)
+// noDeploymentRuns reports whether no deployment runs. During one, traffic is rightly away from the live tasks.
+func (e *evaluation) noDeploymentRuns(fetched Fetched[bool]) bool {
+	deploying, ok := need(e, fetched)
 	if deploying {
 		e.report(NotChecked, "A deployment is moving the traffic.", "Run doctor again when it has ended.")
 	}
 	return ok && !deploying
 }
 
-func listeners(e *exam) {
+func listeners(e *evaluation) {
 	r := e.routes()
-	if r == nil || !e.atRest(e.CodeDeploy.Deploying) {
+	if r == nil || !e.noDeploymentRuns(e.CodeDeploy.Deploying) {
 		return
 	}
 	snapshot := routing.Snapshot{Pair: []string{r.live.ARN, r.idle.ARN}}
@@ -68,7 +68,7 @@ func listeners(e *exam) {
 	e.pass("The listeners forward to the live tasks, in %s.", r.live.Name)
 }
 
-func otherListeners(e *exam) {
+func otherListeners(e *evaluation) {
 	r := e.routes()
 	if r == nil {
 		return
@@ -76,14 +76,14 @@ func otherListeners(e *exam) {
 	const fix = "CodeDeploy moves only the production and test listeners. Make this one redirect to production, or remove it."
 	for _, l := range r.listeners {
 		if l.ARN != r.group.ProductionListener && l.ARN != r.group.TestListener {
-			e.leftBehind(r, l, fmt.Sprintf("The listener on port %d", l.Port), fix)
+			e.reportUnshiftedRules(r, l, fmt.Sprintf("The listener on port %d", l.Port), fix)
 		}
 	}
 	e.pass("No other listener forwards to the target groups.")
 }
 
-// leftBehind reports rules that lead to the pair, and that no deployment moves.
-func (e *exam) leftBehind(r *routes, l Listener, subject, fix string) {
+// reportUnshiftedRules reports rules that lead to the pair, and that no deployment moves.
+func (e *evaluation) reportUnshiftedRules(r *routes, l Listener, subject, fix string) {
 	switch {
 	case l.sendsTo(r.idle):
 		e.report(Failed, fmt.Sprintf("%s is left on the idle target group %s, where no task answers between deployments.", subject, r.idle.Name), fix)

@@ -8,33 +8,33 @@ import (
 	"github.com/cutover/cutover/internal/lib/phrase"
 )
 
-func scalingPolicies(pair func(*exam) []TargetGroup) func(*exam) {
-	return func(e *exam) {
-		e.oneSided(pair(e), e.ECS.ScalingPolicies, "scaling policy", "Track the sum of both groups' metrics with a customized_metric_specification, or scale on CPU.")
+func scalingPolicies(pair func(*evaluation) []TargetGroup) func(*evaluation) {
+	return func(e *evaluation) {
+		e.warnOfSingleGroupMetrics(pair(e), e.ECS.ScalingPolicies, "scaling policy", "Track the sum of both groups' metrics with a customized_metric_specification, or scale on CPU.")
 	}
 }
 
-func alarms(pair func(*exam) []TargetGroup) func(*exam) {
-	return func(e *exam) {
-		e.oneSided(pair(e), e.ECS.Alarms, "alarm", "Add the same alarm for the other group, or watch both with metric_query blocks.")
+func alarms(pair func(*evaluation) []TargetGroup) func(*evaluation) {
+	return func(e *evaluation) {
+		e.warnOfSingleGroupMetrics(pair(e), e.ECS.Alarms, "alarm", "Add the same alarm for the other group, or watch both with metric_query blocks.")
 	}
 }
 
-// oneSided warns of each watcher that has a metric of one target group, which none has of the other.
-func (e *exam) oneSided(pair []TargetGroup, reading Fetched[[]Watcher], kind, fix string) {
+// warnOfSingleGroupMetrics warns of each watcher that has a metric of one target group, which none has of the other.
+func (e *evaluation) warnOfSingleGroupMetrics(pair []TargetGroup, fetched Fetched[[]MetricConsumer], kind, fix string) {
 	if pair == nil {
 		return
 	}
-	watchers, _ := need(e, reading)
+	consumers, _ := need(e, fetched)
 	for i, group := range pair {
 		other := pair[1-i]
 		covered := map[string]bool{}
-		for _, w := range watchers {
+		for _, w := range consumers {
 			for _, name := range w.metricsOf(other) {
 				covered[name] = true
 			}
 		}
-		for _, w := range watchers {
+		for _, w := range consumers {
 			if alone := slices.DeleteFunc(w.metricsOf(group), func(name string) bool { return covered[name] }); len(alone) > 0 {
 				e.report(Warning, fmt.Sprintf("The %s %s watches %s of %s only. It is blind whenever a deployment has moved the traffic to %s.",
 					kind, w.Name, phrase.List(alone), group.Name, other.Name), fix)
@@ -44,7 +44,7 @@ func (e *exam) oneSided(pair []TargetGroup, reading Fetched[[]Watcher], kind, fi
 	e.pass("No %s watches one target group only.", kind)
 }
 
-func (w Watcher) metricsOf(group TargetGroup) (names []string) {
+func (w MetricConsumer) metricsOf(group TargetGroup) (names []string) {
 	for _, m := range w.Metrics {
 		if strings.HasSuffix(group.ARN, ":"+m.TargetGroup) && !slices.Contains(names, m.Name) {
 			names = append(names, m.Name)

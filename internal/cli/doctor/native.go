@@ -8,29 +8,29 @@ import (
 	"github.com/cutover/cutover/internal/lib/phrase"
 )
 
-// shifting is nil unless ECS moves the service's traffic between two target groups.
-func (e *exam) shifting() *ECSService {
+// shiftedByECS is nil unless ECS moves the service's traffic between two target groups.
+func (e *evaluation) shiftedByECS() *ECSService {
 	need(e, e.ECS.Service)
-	return e.Shifting()
+	return e.ShiftedByECS()
 }
 
 func (a Attachment) pair() []string { return []string{a.TargetGroupARN, a.AlternateARN} }
 
 // nativePair is that of the service's first load balancer. It is nil unless both target groups exist.
-func (e *exam) nativePair() []TargetGroup {
-	service := e.shifting()
+func (e *evaluation) nativePair() []TargetGroup {
+	service := e.shiftedByECS()
 	if service == nil {
 		return nil
 	}
 	return e.pairFor(service.Live)
 }
 
-func (e *exam) pairFor(a Attachment) []TargetGroup {
+func (e *evaluation) pairFor(a Attachment) []TargetGroup {
 	return e.pairOf(func(g TargetGroup) bool { return slices.Contains(a.pair(), g.ARN) })
 }
 
-func ecsTargetGroups(e *exam) {
-	service := e.controlled()
+func ecsTargetGroups(e *evaluation) {
+	service := e.underECSController()
 	if service == nil || service.Live.TargetGroupARN == "" {
 		return
 	}
@@ -50,7 +50,7 @@ func ecsTargetGroups(e *exam) {
 	e.pass("The service's target groups exist.")
 }
 
-func (e *exam) rules() (rules []routing.Rule, ok bool) {
+func (e *evaluation) rules() (rules []routing.Rule, ok bool) {
 	listeners, ok := need(e, e.ECS.Listeners)
 	for _, l := range listeners {
 		rules = append(rules, l.Rules...)
@@ -60,57 +60,57 @@ func (e *exam) rules() (rules []routing.Rule, ok bool) {
 
 // nativeRoutes has those of each load balancer. It leaves one out where something is missing, which another check
 // reports, or could not be read.
-func (e *exam) nativeRoutes() (all []*routes) {
-	service := e.shifting()
+func (e *evaluation) nativeRoutes() (all []*routes) {
+	service := e.shiftedByECS()
 	if service == nil {
 		return nil
 	}
-	for _, served := range service.Attached {
-		pair := e.pairFor(served)
+	for _, attachment := range service.Attached {
+		pair := e.pairFor(attachment)
 		if pair == nil {
 			continue
 		}
 		rules, read := e.rules()
-		homes, ok := need(e, e.Controller.Homes)
+		liveGroups, ok := need(e, e.Controller.LiveTargetGroups)
 		if !read || !ok {
 			return nil
 		}
-		if len(homes) == 0 {
+		if len(liveGroups) == 0 {
 			// Where ECS doesn't say, the rule is the only witness.
-			homes = []string{routing.Snapshot{Pair: served.pair(), ServiceGroupARN: served.TargetGroupARN, Production: routing.ForwardOf(rules, served.ProductionRule)}.MostWeightedGroup()}
+			liveGroups = []string{routing.Snapshot{Pair: attachment.pair(), ServiceGroupARN: attachment.TargetGroupARN, Production: routing.ForwardOf(rules, attachment.ProductionRule)}.MostWeightedGroup()}
 		}
-		live := slices.IndexFunc(pair, func(g TargetGroup) bool { return slices.Contains(homes, g.ARN) })
+		live := slices.IndexFunc(pair, func(g TargetGroup) bool { return slices.Contains(liveGroups, g.ARN) })
 		if live < 0 {
-			e.report(NotChecked, fmt.Sprintf("The live tasks are in %s, which the service no longer names.", routing.GroupName(homes[0])), "Run doctor again after its next deployment.")
+			e.report(NotChecked, fmt.Sprintf("The live tasks are in %s, which the service no longer names.", routing.GroupName(liveGroups[0])), "Run doctor again after its next deployment.")
 			continue
 		}
-		all = append(all, &routes{served: served, live: pair[live], idle: pair[1-live], listeners: e.ECS.Listeners.Value})
+		all = append(all, &routes{attachment: attachment, live: pair[live], idle: pair[1-live], listeners: e.ECS.Listeners.Value})
 	}
 	return all
 }
 
-func productionRule(e *exam) {
+func productionRule(e *evaluation) {
 	all := e.nativeRoutes()
 	if len(all) == 0 {
 		return
 	}
 	rules, _ := e.rules()
 	for _, r := range all {
-		for _, named := range []struct{ role, arn string }{{"production", r.served.ProductionRule}, {"test", r.served.TestRule}} {
+		for _, named := range []struct{ role, arn string }{{"production", r.attachment.ProductionRule}, {"test", r.attachment.TestRule}} {
 			if named.arn != "" && !slices.ContainsFunc(rules, func(rule routing.Rule) bool { return rule.ARN == named.arn }) {
 				e.report(Failed, fmt.Sprintf("The service's %s rule does not exist: %s", named.role, named.arn),
 					fmt.Sprintf("Correct %s_listener_rule in the service's advanced_configuration.", named.role))
 			}
 		}
 	}
-	if len(e.results) > 0 || !e.atRest(Fetched[bool]{Value: e.Shifting().Deploying}) {
+	if len(e.results) > 0 || !e.noDeploymentRuns(Fetched[bool]{Value: e.ShiftedByECS().Deploying}) {
 		return
 	}
 	// Where ECS leaves the test rule between deployments is its own affair.
 	for i, r := range all {
 		now := routing.Snapshot{
-			Pair: r.served.pair(), ProductionRule: r.served.ProductionRule,
-			Production: routing.ForwardOf(rules, r.served.ProductionRule), Test: routing.ForwardOf(rules, r.served.TestRule),
+			Pair: r.attachment.pair(), ProductionRule: r.attachment.ProductionRule,
+			Production: routing.ForwardOf(rules, r.attachment.ProductionRule), Test: routing.ForwardOf(rules, r.attachment.TestRule),
 		}
 		if where := now.Misrouted(now.Production, r.live.ARN); where != "" {
 			fix := fmt.Sprintf("Give %s all of its weight.", r.live.Name)
@@ -126,18 +126,18 @@ func productionRule(e *exam) {
 	e.pass("The production rule forwards to the live tasks, in %s.", all[0].live.Name)
 }
 
-func otherRules(e *exam) {
+func otherRules(e *evaluation) {
 	all := e.nativeRoutes()
 	if len(all) == 0 {
 		return
 	}
 	moved := func(rule routing.Rule) bool {
-		return slices.ContainsFunc(e.Shifting().Attached, func(a Attachment) bool { return rule.ARN == a.ProductionRule || rule.ARN == a.TestRule })
+		return slices.ContainsFunc(e.ShiftedByECS().Attached, func(a Attachment) bool { return rule.ARN == a.ProductionRule || rule.ARN == a.TestRule })
 	}
 	for _, r := range all {
 		for _, l := range r.listeners {
 			l.Rules = slices.DeleteFunc(slices.Clone(l.Rules), moved)
-			e.leftBehind(r, l, fmt.Sprintf("Another rule on port %d", l.Port),
+			e.reportUnshiftedRules(r, l, fmt.Sprintf("Another rule on port %d", l.Port),
 				"ECS moves only the production and test rules. Make this one redirect, fold its conditions into the production rule, or remove it.")
 		}
 	}

@@ -7,28 +7,28 @@ import (
 	"github.com/cutover/cutover/internal/lib/phrase"
 )
 
-func securityGroups(e *exam) {
+func securityGroups(e *evaluation) {
 	if probe := e.ECS.Probe; probe != nil && e.probeGroupsExist(probe) {
-		e.firewall(probe, e.ECS.Tasks, "the tasks", "Name the security groups in the service's network_configuration.")
+		e.reportBlockedPorts(probe, e.ECS.Tasks, "the tasks", "Name the security groups in the service's network_configuration.")
 	}
 }
 
-func instanceSecurityGroups(e *exam) {
+func instanceSecurityGroups(e *evaluation) {
 	if probe := e.ASG.Probe; e.versions().Latest != nil && probe != nil && e.probeGroupsExist(probe) {
-		e.firewall(probe, e.ASG.Instances, "the instances", "Name the security groups in the launch template.")
+		e.reportBlockedPorts(probe, e.ASG.Instances, "the instances", "Name the security groups in the launch template.")
 	}
 }
 
-func (e *exam) probeGroupsExist(probe *Peer) bool {
+func (e *evaluation) probeGroupsExist(probe *Peer) bool {
 	if _, ok := need(e, probe.Groups); ok {
-		for _, id := range probe.asRead().MissingGroups() {
+		for _, id := range probe.firewallPeer().MissingGroups() {
 			e.report(Failed, fmt.Sprintf("The probe's security group %s does not exist.", id), "Correct "+e.networkKey()+".security_groups in the config.")
 		}
 	}
 	return len(e.results) == 0
 }
 
-func (e *exam) networkKey() string {
+func (e *evaluation) networkKey() string {
 	if e.Config.Network != "" {
 		return "networks." + e.Config.Network
 	}
@@ -37,8 +37,8 @@ func (e *exam) networkKey() string {
 
 var blockStatus = map[reachability.Extent]Status{reachability.Unproven: NotChecked, reachability.Partial: Warning, reachability.Total: Failed}
 
-// firewall reports what keeps the probe from the ports of its targets. ungrouped is the fix for those with no security group.
-func (e *exam) firewall(probe *Peer, targets Fetched[[]Peer], checked, ungrouped string) {
+// reportBlockedPorts reports what keeps the probe from the ports of its targets. ungrouped is the fix for those with no security group.
+func (e *evaluation) reportBlockedPorts(probe *Peer, targets Fetched[[]Peer], checked, noGroupFix string) {
 	setup := e.setup()
 	peers, ok := need(e, targets)
 	if setup == nil || len(setup.DialedPorts()) == 0 || !ok {
@@ -47,16 +47,16 @@ func (e *exam) firewall(probe *Peer, targets Fetched[[]Peer], checked, ungrouped
 	if len(peers) == 0 {
 		e.report(NotChecked, "The cluster has no host whose security groups could be read.", "Run doctor again once it has one.")
 	}
-	firewall, named := reachability.Firewall{Probe: probe.asRead()}, map[string]Peer{probe.Name: *probe}
+	firewall, named := reachability.Firewall{Probe: probe.firewallPeer()}, map[string]Peer{probe.Name: *probe}
 	for _, peer := range peers {
-		target := peer.asRead()
+		target := peer.firewallPeer()
 		firewall.Targets, named[peer.Name] = append(firewall.Targets, target), peer
 		switch groups, ok := need(e, peer.Groups); {
 		case !ok || target.Known():
 		case len(groups) == 0:
-			e.report(NotChecked, "No security group of "+peer.Name+" could be found.", ungrouped)
+			e.report(NotChecked, "No security group of "+peer.Name+" could be found.", noGroupFix)
 		default:
-			e.report(NotChecked, fmt.Sprintf("Of the security groups of %s, %s could not be found.", peer.Name, phrase.List(target.MissingGroups())), ungrouped)
+			e.report(NotChecked, fmt.Sprintf("Of the security groups of %s, %s could not be found.", peer.Name, phrase.List(target.MissingGroups())), noGroupFix)
 		}
 	}
 	for _, block := range setup.Blocks(firewall) {

@@ -6,9 +6,9 @@ import (
 	"github.com/cutover/cutover/internal/domain/reason"
 )
 
-// standingProblem reports what the deploy function has found, since only it knows what is on its way.
-func standingProblem(status Status, none string, codes ...reason.Code) func(*exam) {
-	return func(e *exam) {
+// problemFromSweep reports what the deploy function has found, since only it knows what is on its way.
+func problemFromSweep(status Status, none string, codes ...reason.Code) func(*evaluation) {
+	return func(e *evaluation) {
 		if installed, _ := e.installed(); !installed {
 			return
 		}

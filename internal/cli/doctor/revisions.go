@@ -30,19 +30,19 @@ type candidate struct {
 }
 
 // candidates are the revision that cutover would copy, and a newer one that only someone else would deploy.
-func (e *exam) candidates() []candidate {
-	next := e.next()
+func (e *evaluation) candidates() []candidate {
+	next := e.nextRevision()
 	if next == nil {
 		return nil
 	}
 	all := []candidate{{*next, Failed}}
-	if stray := e.ECS.stray(); stray != nil {
-		all = append(all, candidate{*stray, Warning})
+	if undeployed := e.ECS.undeployed(); undeployed != nil {
+		all = append(all, candidate{*undeployed, Warning})
 	}
 	return all
 }
 
-func loadBalancerContainer(e *exam) {
+func loadBalancerContainer(e *evaluation) {
 	service := e.service()
 	if service == nil || service.Live.Container == "" {
 		return
@@ -61,7 +61,7 @@ func loadBalancerContainer(e *exam) {
 	e.pass("The task definition has the container %s and its port %d.", name, port)
 }
 
-func networkMode(e *exam) {
+func networkMode(e *evaluation) {
 	groups, _ := need(e, e.ECS.TargetGroups)
 	candidates := e.candidates()
 	if len(groups) == 0 || len(candidates) == 0 {
@@ -72,29 +72,29 @@ func networkMode(e *exam) {
 		if r.OnHostNetwork() {
 			wanted, otherMode = "instance", "awsvpc"
 		}
-		var unfit []string
+		var mismatched []string
 		for _, group := range groups {
 			if group.TargetType != wanted {
-				unfit = append(unfit, fmt.Sprintf("%s (type %s)", group.Name, group.TargetType))
+				mismatched = append(mismatched, fmt.Sprintf("%s (type %s)", group.Name, group.TargetType))
 			}
 		}
-		if len(unfit) > 0 {
-			e.report(r.status, fmt.Sprintf("%s has the network mode %s, which can't use the %s.", r, r.mode(), phrase.Named("target group", unfit)),
+		if len(mismatched) > 0 {
+			e.report(r.status, fmt.Sprintf("%s has the network mode %s, which can't use the %s.", r, r.mode(), phrase.Named("target group", mismatched)),
 				fmt.Sprintf("Give every target group the target_type %s, or the task definition the network_mode %s.", wanted, otherMode))
 		}
 	}
 	e.pass("The target groups suit the network mode %s.", candidates[0].mode())
 }
 
-func undeployedRevision(e *exam) {
+func undeployedRevision(e *evaluation) {
 	revisions, _ := need(e, e.ECS.Revisions)
 	if revisions.Live == nil {
 		return
 	}
-	if stray := e.ECS.stray(); stray != nil {
+	if undeployed := e.ECS.undeployed(); undeployed != nil {
 		// Without the history, it could be a release of cutover's own that failed.
 		if _, ok := need(e, e.ECS.History); ok {
-			e.report(Warning, fmt.Sprintf("%s is newer than the live %s, lacks the tag cutover:template and is in no release. Releases copy the live revision, so its changes will never ship.", stray, revisions.Live),
+			e.report(Warning, fmt.Sprintf("%s is newer than the live %s, lacks the tag cutover:template and is in no release. Releases copy the live revision, so its changes will never ship.", undeployed, revisions.Live),
 				`To ship it, give the task definition tags = { "cutover:template" = "true" }. Otherwise deregister it.`)
 		}
 	}

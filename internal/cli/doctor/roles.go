@@ -23,17 +23,17 @@ func (a Account) mayPass(service config.Service, role string) bool {
 	return slices.ContainsFunc(service.Roles, func(entry string) bool { return wildcard(a.Role(entry)).MatchString(role) })
 }
 
-func rolesListed(e *exam) {
-	if e.next() == nil {
+func rolesListed(e *evaluation) {
+	if e.nextRevision() == nil {
 		return
 	}
-	e.mayPass(e.ECS.Roles(), "tasks", "register a revision")
+	e.reportUnlistedRoles(e.ECS.Roles(), "tasks", "register a revision")
 	e.pass("roles covers the task and execution roles.")
 }
 
-// mayPass reports the roles that the config lacks. Their users and the deed that needs them are for the message.
-func (e *exam) mayPass(roles []string, users, deed string) {
-	account, services := e.all.Account, e.all.Config.Services
+// reportUnlistedRoles reports the roles that the config lacks. Their users and the deed that needs them are for the message.
+func (e *evaluation) reportUnlistedRoles(roles []string, users, operation string) {
+	account, services := e.facts.Account, e.facts.Config.Services
 	var missing []string
 	for _, role := range roles {
 		if account.mayPass(e.Config, role) {
@@ -57,12 +57,12 @@ func (e *exam) mayPass(roles []string, users, deed string) {
 			fmt.Sprintf("Add %s to this service's roles too.", entry))
 	}
 	if len(missing) > 0 {
-		e.report(Failed, fmt.Sprintf("The %s use %s, which roles lacks, so cutover could not %s.", users, phrase.List(missing), deed),
+		e.report(Failed, fmt.Sprintf("The %s use %s, which roles lacks, so cutover could not %s.", users, phrase.List(missing), operation),
 			fmt.Sprintf("Add %s to roles in the config, and deploy the stack.", phrase.List(missing)))
 	}
 }
 
-func codeDeployRole(e *exam) {
+func codeDeployRole(e *evaluation) {
 	group := e.group()
 	if group == nil {
 		return
@@ -70,15 +70,15 @@ func codeDeployRole(e *exam) {
 	need(e, e.ECS.Revisions)
 	name := path.Base(group.Role)
 	refused, conditions := map[string][]string{}, map[string][]string{}
-	sure := map[string]bool{}
-	for _, q := range e.all.groupQuestions(e.Service) {
-		switch answer, ok := need(e, e.ECS.Answers[q]); {
-		case answer.NoSuchRole:
+	unconditional := map[string]bool{}
+	for _, q := range e.facts.groupRoleQueries(e.Service) {
+		switch permission, ok := need(e, e.ECS.Permissions[q]); {
+		case permission.NoSuchRole:
 			e.report(Failed, fmt.Sprintf("The deployment group's role %s does not exist.", name), "Create it, or correct the group's service_role_arn.")
-		case ok && !answer.Allowed:
+		case ok && !permission.Allowed:
 			refused[q.Action] = append(refused[q.Action], q.Resource)
-			conditions[q.Action] = append(conditions[q.Action], answer.Conditions...)
-			sure[q.Action] = sure[q.Action] || len(answer.Conditions) == 0
+			conditions[q.Action] = append(conditions[q.Action], permission.Conditions...)
+			unconditional[q.Action] = unconditional[q.Action] || len(permission.Conditions) == 0
 		}
 	}
 	for _, action := range []struct{ name, deed string }{{InvokeFunction, "invoke the hook"}, {PassRole, "pass the tasks' roles to ECS"}} {
@@ -86,7 +86,7 @@ func codeDeployRole(e *exam) {
 			continue
 		}
 		status, ending := Failed, "so every deployment would fail"
-		if !sure[action.name] {
+		if !unconditional[action.name] {
 			status, ending = Warning, "unless a condition on "+phrase.List(slices.Compact(slices.Sorted(slices.Values(conditions[action.name]))))+" holds"
 		}
 		e.report(status, fmt.Sprintf("CodeDeploy's role %s can't %s, %s.", name, action.deed, ending),

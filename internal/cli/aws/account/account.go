@@ -46,9 +46,9 @@ type settingsError struct{ error }
 func (settingsError) Is(target error) bool { return target == ErrSettings }
 
 // Connect finds credentials and asks AWS whose they are. Its error is one line, with a next step.
-func Connect(ctx context.Context, choice Options, local clock.Clock) (Account, error) {
+func Connect(ctx context.Context, options Options, localClock clock.Clock) (Account, error) {
 	cfg, err := config.LoadDefaultConfig(ctx, config.WithHTTPClient(awsapi.HTTPClient()), config.WithLogger(logging.Nop{}),
-		config.WithSharedConfigProfile(choice.Profile), config.WithRegion(choice.Region), config.WithDefaultRegion(choice.DefaultRegion))
+		config.WithSharedConfigProfile(options.Profile), config.WithRegion(options.Region), config.WithDefaultRegion(options.DefaultRegion))
 	if missing, ok := errors.AsType[config.SharedConfigProfileNotExistError](err); ok {
 		return Account{}, settingsError{fmt.Errorf("there is no AWS profile %q; aws configure list-profiles shows those that there are", missing.Profile)}
 	}
@@ -59,7 +59,7 @@ func Connect(ctx context.Context, choice Options, local clock.Clock) (Account, e
 		return Account{}, settingsError{errors.New("no AWS region is set; pass --region, or set AWS_REGION")}
 	}
 	login := "aws sso login"
-	if profile := cmp.Or(choice.Profile, os.Getenv("AWS_PROFILE")); profile != "" {
+	if profile := cmp.Or(options.Profile, os.Getenv("AWS_PROFILE")); profile != "" {
 		login += " --profile " + profile
 	}
 	if _, err := cfg.Credentials.Retrieve(ctx); err != nil {
@@ -70,7 +70,7 @@ func Connect(ctx context.Context, choice Options, local clock.Clock) (Account, e
 		return Account{}, fmt.Errorf("the AWS credentials have expired or can't be fetched (%s); renew them, as with %s", rootCause(err), login)
 	}
 
-	a := Account{Connection: awsapi.NewConnection(cfg, local), Region: cfg.Region}
+	a := Account{Connection: awsapi.NewConnection(cfg, localClock), Region: cfg.Region}
 	identity, err := sts.NewFromConfig(a.Config).GetCallerIdentity(ctx, nil)
 	switch {
 	case Expired(err):

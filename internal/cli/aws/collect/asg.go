@@ -22,14 +22,14 @@ import (
 	"github.com/cutover/cutover/internal/platform/autoscaling"
 )
 
-func (s *survey) readASG(service *doctor.Service) {
+func (s *scan) readASG(service *doctor.Service) {
 	facts, c := service.ASG, service.Config
 	if facts == nil {
 		return
 	}
 	if c.AMI != nil {
 		listing, err := ec2.New(s.aws).ListAll(s.ctx, release.Rule{AMI: c.AMI})
-		facts.AMIs = reading(len(listing.Images), "ec2:DescribeImages", err)
+		facts.AMIs = fetched(len(listing.Images), "ec2:DescribeImages", err)
 	}
 	all := s.regionGroups()
 	facts.Group.Err = all.Err
@@ -45,8 +45,8 @@ func (s *survey) readASG(service *doctor.Service) {
 	group := &doctor.ScalingGroup{
 		LaunchConfiguration: aws.ToString(g.LaunchConfigurationName), Template: g.TemplateName(), Version: version,
 		OwnImages: autoscaling.HasOwnImages(g.MixedInstancesPolicy), SharesWith: autoscaling.SharingTemplate(described, all.Value),
-		TargetGroup: g.TargetGroup(), Grace: g.GracePeriod(), ELBHealthChecks: strings.Contains(aws.ToString(g.HealthCheckType), "ELB"), Subnets: autoscaling.Subnets(described),
-		Holding: autoscaling.ProtectedInstances(described, *c.ASG), ProtectsNew: aws.ToBool(g.NewInstancesProtectedFromScaleIn),
+		TargetGroup: g.TargetGroup(), GracePeriod: g.GracePeriod(), ELBHealthChecks: strings.Contains(aws.ToString(g.HealthCheckType), "ELB"), Subnets: autoscaling.Subnets(described),
+		BlockingInstances: autoscaling.ProtectedInstances(described, *c.ASG), ProtectsNew: aws.ToBool(g.NewInstancesProtectedFromScaleIn),
 	}
 	for _, process := range g.SuspendedProcesses {
 		group.Suspended = append(group.Suspended, aws.ToString(process.ProcessName))
@@ -54,24 +54,24 @@ func (s *survey) readASG(service *doctor.Service) {
 	facts.Group.Value, facts.LaunchHook = group, s.launchHook(c.ASG.Name)
 	if service.CallsInstances() {
 		groups, err := autoscaling.TargetGroups(s.ctx, elb.New(s.aws), described)
-		facts.TargetGroups = reading(groups, "elasticloadbalancing:DescribeTargetGroups", err)
+		facts.TargetGroups = fetched(groups, "elasticloadbalancing:DescribeTargetGroups", err)
 	}
 	if template == "" {
 		return
 	}
-	facts.Versions, facts.Stranded = s.launchVersions(template, version), s.stranded(described)
+	facts.Versions, facts.Leftovers = s.launchVersions(template, version), s.leftoverInstances(described)
 	versions := facts.Versions.Value
 	if versions.Live == nil || versions.Latest == nil {
 		return
 	}
-	facts.Tagged, facts.Profiles = s.tagged(versions.Live.TemplateID), s.profiles(versions.Live.Profile, versions.Latest.Profile)
+	facts.Tagged, facts.Profiles = s.hasTemplateTag(versions.Live.TemplateID), s.profiles(versions.Live.Profile, versions.Latest.Profile)
 	if network := s.facts.Config.NetworkOf(service.Config); network != nil && service.CallsInstances() {
 		facts.Probe = new(s.peer("the probe", network.SecurityGroups, network.Subnets))
 		facts.Instances.Value = []doctor.Peer{s.peer("the instances", versions.Latest.SecurityGroups, group.Subnets)}
 	}
 }
 
-func (s *survey) launchHook(group string) doctor.Fetched[*doctor.LaunchHook] {
+func (s *scan) launchHook(group string) doctor.Fetched[*doctor.LaunchHook] {
 	out, err := scalingapi.NewFromConfig(s.aws).DescribeLifecycleHooks(s.ctx, &scalingapi.DescribeLifecycleHooksInput{AutoScalingGroupName: &group})
 	var own *doctor.LaunchHook
 	for _, hook := range cmp.Or(out, &scalingapi.DescribeLifecycleHooksOutput{}).LifecycleHooks {
@@ -79,27 +79,27 @@ func (s *survey) launchHook(group string) doctor.Fetched[*doctor.LaunchHook] {
 			own = &doctor.LaunchHook{Heartbeat: time.Duration(aws.ToInt32(hook.HeartbeatTimeout)) * time.Second, DefaultResult: aws.ToString(hook.DefaultResult)}
 		}
 	}
-	return reading(own, "autoscaling:DescribeLifecycleHooks", err)
+	return fetched(own, "autoscaling:DescribeLifecycleHooks", err)
 }
 
-func (s *survey) stranded(group types.AutoScalingGroup) doctor.Fetched[doctor.Stranded] {
+func (s *scan) leftoverInstances(group types.AutoScalingGroup) doctor.Fetched[doctor.LeftoverInstances] {
 	out, err := scalingapi.NewFromConfig(s.aws).DescribeInstanceRefreshes(s.ctx, &scalingapi.DescribeInstanceRefreshesInput{
 		AutoScalingGroupName: group.AutoScalingGroupName, MaxRecords: aws.Int32(1),
 	})
-	var left doctor.Stranded
+	var left doctor.LeftoverInstances
 	if err == nil && len(out.InstanceRefreshes) > 0 {
 		left.Instances, left.Version = autoscaling.InstancesLeftBehind(group, out.InstanceRefreshes[0])
 	}
-	return reading(left, "autoscaling:DescribeInstanceRefreshes", err)
+	return fetched(left, "autoscaling:DescribeInstanceRefreshes", err)
 }
 
-func (s *survey) launchVersions(template, live string) doctor.Fetched[doctor.LaunchVersions] {
+func (s *scan) launchVersions(template, live string) doctor.Fetched[doctor.LaunchVersions] {
 	var found [2]*doctor.LaunchVersion
 	// One at a time, since a version that is gone fails the whole call.
 	for i, version := range []string{live, "$Latest"} {
 		v, err := ec2.New(s.aws).Version(s.ctx, template, version)
 		if err != nil {
-			return reading(doctor.LaunchVersions{}, "ec2:DescribeLaunchTemplateVersions", err)
+			return fetched(doctor.LaunchVersions{}, "ec2:DescribeLaunchTemplateVersions", err)
 		}
 		if v != nil {
 			found[i] = &doctor.LaunchVersion{TemplateID: v.TemplateID, Number: v.Number, Image: v.Image, Profile: v.InstanceProfile(), SecurityGroups: v.SecurityGroups()}
@@ -108,20 +108,20 @@ func (s *survey) launchVersions(template, live string) doctor.Fetched[doctor.Lau
 	return doctor.Fetched[doctor.LaunchVersions]{Value: doctor.LaunchVersions{Live: found[0], Latest: found[1]}}
 }
 
-func (s *survey) tagged(templateID string) doctor.Fetched[bool] {
+func (s *scan) hasTemplateTag(templateID string) doctor.Fetched[bool] {
 	out, err := ec2api.NewFromConfig(s.aws).DescribeLaunchTemplates(s.ctx, &ec2api.DescribeLaunchTemplatesInput{LaunchTemplateIds: []string{templateID}})
 	tagged := err == nil && slices.ContainsFunc(out.LaunchTemplates, func(t ec2types.LaunchTemplate) bool {
 		return slices.ContainsFunc(t.Tags, func(tag ec2types.Tag) bool { return aws.ToString(tag.Key) == install.TemplateTag })
 	})
-	return reading(tagged, "ec2:DescribeLaunchTemplates", err)
+	return fetched(tagged, "ec2:DescribeLaunchTemplates", err)
 }
 
-func (s *survey) profiles(names ...string) doctor.Fetched[[]doctor.Profile] {
+func (s *scan) profiles(names ...string) doctor.Fetched[[]doctor.Profile] {
 	var all []doctor.Profile
 	for _, name := range slices.DeleteFunc(distinct(names), func(name string) bool { return name == "" }) {
 		out, err := iam.NewFromConfig(s.aws).GetInstanceProfile(s.ctx, &iam.GetInstanceProfileInput{InstanceProfileName: &name})
 		if err != nil && !awsapi.HasCode(err, "NoSuchEntity") {
-			return reading[[]doctor.Profile](nil, "iam:GetInstanceProfile", err)
+			return fetched[[]doctor.Profile](nil, "iam:GetInstanceProfile", err)
 		}
 		profile := doctor.Profile{Name: name, Exists: err == nil && out.InstanceProfile != nil}
 		if profile.Exists {

@@ -6,7 +6,7 @@ import (
 	"github.com/cutover/cutover/internal/platform/ecstasks"
 )
 
-func (s *survey) readDeploymentGroup(service *doctor.Service) {
+func (s *scan) readDeploymentGroup(service *doctor.Service) {
 	if service.CodeDeploy == nil {
 		return
 	}
@@ -14,7 +14,7 @@ func (s *survey) readDeploymentGroup(service *doctor.Service) {
 	platform := codedeploy.New(s.aws, ecstasks.Finder{})
 	g, err := platform.Group(s.ctx, service.Config.CodeDeploy)
 	if g == nil {
-		service.CodeDeploy.Group = reading[*doctor.DeploymentGroup](nil, "codedeploy:GetDeploymentGroup", err)
+		service.CodeDeploy.Group = fetched[*doctor.DeploymentGroup](nil, "codedeploy:GetDeploymentGroup", err)
 		return
 	}
 	service.CodeDeploy.Group.Value = &doctor.DeploymentGroup{
@@ -22,5 +22,5 @@ func (s *survey) readDeploymentGroup(service *doctor.Service) {
 		ProductionListener: g.ProductionListener, TestListener: g.TestListener, RollsBackOnFailure: g.RollsBackOnFailure(),
 	}
 	running, err := platform.RunningDeployments(s.ctx, service.Config.CodeDeploy)
-	service.CodeDeploy.Deploying = reading(len(running) > 0, "codedeploy:ListDeployments", err)
+	service.CodeDeploy.Deploying = fetched(len(running) > 0, "codedeploy:ListDeployments", err)
 }

@@ -21,20 +21,20 @@ import (
 )
 
 const (
-	// width is how many services are read at a time.
-	width = 8
+	// concurrency is how many services are read at a time.
+	concurrency = 8
 	// A large fleet can empty the load balancer's quota, which refills within seconds.
-	attempts, longestPause = 8, 4 * time.Second
+	maxAttempts, maxBackoff = 8, 4 * time.Second
 )
 
-// survey is one look at an account.
-type survey struct {
+// scan is one look at an account.
+type scan struct {
 	ctx   context.Context
 	aws   aws.Config
 	facts *doctor.Facts
 	table *store.Table
-	// memos holds what has been read, by what was asked.
-	memos sync.Map
+	// cache holds what has been read, by what was asked.
+	cache sync.Map
 }
 
 // Facts reads what there is to know of the services. It returns an error only if it was interrupted, or is at fault itself.
@@ -44,7 +44,7 @@ func Facts(ctx context.Context, a account.Account, cfg *config.Config, services 
 		return doctor.Facts{}, err
 	}
 	facts := doctor.Facts{Config: cfg, Account: doctor.Account{Partition: caller.Partition, ID: a.ID, Region: a.Region}}
-	s := &survey{ctx: ctx, aws: patient(a.Config), facts: &facts}
+	s := &scan{ctx: ctx, aws: withMoreRetries(a.Config), facts: &facts}
 	s.table = store.New(s.aws, cfg.Name)
 	for _, c := range services {
 		service := doctor.Service{Config: c}
@@ -61,10 +61,10 @@ func Facts(ctx context.Context, a account.Account, cfg *config.Config, services 
 	// Each step needs the one before. Deployments come ahead of services: the other way round, one
 	// that ended in between would leave the old tasks looking live.
 	steps := []func(){
-		func() { together(s.readManifest, func() { s.eachService(s.readFirst) }) },
+		func() { inParallel(s.readManifest, func() { s.eachService(s.readBeforeServices) }) },
 		s.readServices,
 		s.readTargetGroups,
-		func() { s.eachService(s.readService) },
+		func() { s.eachService(s.readAfterServices) },
 	}
 	for _, step := range steps {
 		if err := parallel.Do(func() error { step(); return ctx.Err() }); err != nil {
@@ -74,46 +74,46 @@ func Facts(ctx context.Context, a account.Account, cfg *config.Config, services 
 	return facts, nil
 }
 
-func patient(cfg aws.Config) aws.Config {
+func withMoreRetries(cfg aws.Config) aws.Config {
 	if cfg.RetryMaxAttempts == 0 {
 		cfg.Retryer = func() aws.Retryer {
 			return retry.NewStandard(func(o *retry.StandardOptions) {
-				o.MaxAttempts, o.MaxBackoff, o.RateLimiter = attempts, longestPause, ratelimit.None
+				o.MaxAttempts, o.MaxBackoff, o.RateLimiter = maxAttempts, maxBackoff, ratelimit.None
 			})
 		}
 	}
 	return cfg
 }
 
-func (s *survey) eachService(read func(*doctor.Service)) {
-	each(len(s.facts.Services), func(i int) { read(&s.facts.Services[i]) })
+func (s *scan) eachService(read func(*doctor.Service)) {
+	forEachIndex(len(s.facts.Services), func(i int) { read(&s.facts.Services[i]) })
 }
 
-func (s *survey) readFirst(service *doctor.Service) {
+func (s *scan) readBeforeServices(service *doctor.Service) {
 	s.readDeploymentGroup(service)
 	s.readASG(service)
 	s.readDependencies(service)
 }
 
-func (s *survey) onECS() []doctor.Service {
+func (s *scan) onECS() []doctor.Service {
 	return slices.DeleteFunc(slices.Clone(s.facts.Services), func(service doctor.Service) bool { return service.ECS == nil })
 }
 
-func (s *survey) readService(service *doctor.Service) {
+func (s *scan) readAfterServices(service *doctor.Service) {
 	if s.readProblems(service); service.ECS == nil {
 		return
 	}
 	var repositories []doctor.Repository
-	together(
+	inParallel(
 		func() { repositories = s.repositories(service.Config) },
 		func() { service.ECS.AutoScalingGroups = s.autoScalingGroups() },
 		func() { s.readRoutes(service) },
-		func() { s.readHome(service) },
-		func() { s.readWatchers(service) },
+		func() { s.readLiveTargetGroups(service) },
+		func() { s.readMetricConsumers(service) },
 		func() {
 			s.readRevisions(service)
 			s.readHistory(service)
-			together(func() { s.readNetwork(service) }, func() { s.readRole(service) })
+			inParallel(func() { s.readNetwork(service) }, func() { s.readPermissions(service) })
 		},
 	)
 	service.Repositories = repositories

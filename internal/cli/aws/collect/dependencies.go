@@ -6,11 +6,11 @@ import (
 	"github.com/cutover/cutover/internal/domain/reachability"
 )
 
-func (s *survey) readDependencies(service *doctor.Service) {
+func (s *scan) readDependencies(service *doctor.Service) {
 	for _, d := range reachability.Dependencies(service.Config) {
 		presence := once(s, "presence", d, func() doctor.Fetched[reachability.Presence] {
 			presence, action, err := preflight.New(s.aws).Presence(s.ctx, d)
-			return reading(presence, action, err)
+			return fetched(presence, action, err)
 		})
 		service.Dependencies = append(service.Dependencies, doctor.Dependency{Dependency: d, Presence: presence})
 	}

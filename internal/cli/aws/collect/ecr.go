@@ -15,7 +15,7 @@ import (
 
 const describeImages = "ecr:DescribeImages"
 
-func (s *survey) repositories(service config.Service) (all []doctor.Repository) {
+func (s *scan) repositories(service config.Service) (all []doctor.Repository) {
 	for _, image := range service.Images {
 		at := s.facts.Account.Locate(image.Repository)
 		if !slices.ContainsFunc(all, func(r doctor.Repository) bool { return r.Repository == at }) {
@@ -25,34 +25,34 @@ func (s *survey) repositories(service config.Service) (all []doctor.Repository) 
 	return all
 }
 
-func (s *survey) ecr(at imageref.Repository) *ecr.Client {
+func (s *scan) ecr(at imageref.Repository) *ecr.Client {
 	return ecr.NewFromConfig(s.aws, func(o *ecr.Options) { o.Region = at.Region })
 }
 
 // repositoryExists makes the call that the deploy function does, so it needs no other permission.
-func (s *survey) repositoryExists(at imageref.Repository) doctor.Fetched[bool] {
+func (s *scan) repositoryExists(at imageref.Repository) doctor.Fetched[bool] {
 	return once(s, describeImages, at, func() doctor.Fetched[bool] {
 		_, err := s.ecr(at).DescribeImages(s.ctx, &ecr.DescribeImagesInput{RegistryId: &at.Account, RepositoryName: &at.Name, MaxResults: aws.Int32(1)})
-		if missing(err) {
+		if isNotFound(err) {
 			return doctor.Fetched[bool]{}
 		}
-		return reading(true, describeImages, err)
+		return fetched(true, describeImages, err)
 	})
 }
 
-func (s *survey) lifecycle(at imageref.Repository) doctor.Fetched[doctor.Lifecycle] {
+func (s *scan) lifecycle(at imageref.Repository) doctor.Fetched[doctor.Lifecycle] {
 	const action = "ecr:GetLifecyclePolicy"
 	return once(s, action, at, func() doctor.Fetched[doctor.Lifecycle] {
 		var policy doctor.Lifecycle
 		out, err := s.ecr(at).GetLifecyclePolicy(s.ctx, &ecr.GetLifecyclePolicyInput{RegistryId: &at.Account, RepositoryName: &at.Name})
-		if missing(err) || awsapi.HasCode(err, "LifecyclePolicyNotFoundException") {
-			return reading(policy, action, nil)
+		if isNotFound(err) || awsapi.HasCode(err, "LifecyclePolicyNotFoundException") {
+			return fetched(policy, action, nil)
 		}
 		if err == nil {
 			policy.Rules, err = lifecycleRules(aws.ToString(out.LifecyclePolicyText))
 		}
 		if err != nil {
-			return reading(policy, action, err)
+			return fetched(policy, action, err)
 		}
 		in := &ecr.DescribeImagesInput{RegistryId: &at.Account, RepositoryName: &at.Name, MaxResults: aws.Int32(1000)}
 		err = awsapi.EachPage(s.ctx, ecr.NewDescribeImagesPaginator(s.ecr(at), in), func(page *ecr.DescribeImagesOutput) {
@@ -60,7 +60,7 @@ func (s *survey) lifecycle(at imageref.Repository) doctor.Fetched[doctor.Lifecyc
 				policy.Images = append(policy.Images, doctor.Image{Digest: aws.ToString(d.ImageDigest), Tags: d.ImageTags, Pushed: aws.ToTime(d.ImagePushedAt)})
 			}
 		})
-		return reading(policy, describeImages, err)
+		return fetched(policy, describeImages, err)
 	})
 }
 
@@ -81,7 +81,7 @@ func lifecycleRules(text string) (rules []doctor.LifecycleRule, _ error) {
 	for _, r := range policy.Rules {
 		selection := r.Selection
 		if selection.StorageClass == "archive" {
-			continue // it takes only what another rule has already put out of reach
+			continue // such a rule selects only archived images, which already can't be pulled
 		}
 		rule := doctor.LifecycleRule{Priority: r.RulePriority, TagStatus: selection.TagStatus, Patterns: selection.TagPatternList}
 		for _, prefix := range selection.TagPrefixList {

@@ -16,10 +16,10 @@ import (
 	"github.com/cutover/cutover/internal/domain/reachability"
 )
 
-const noBalancer = "LoadBalancerNotFound"
+const loadBalancerNotFound = "LoadBalancerNotFound"
 
-func (s *survey) readRoutes(service *doctor.Service) {
-	production, test := service.Shift()
+func (s *scan) readRoutes(service *doctor.Service) {
+	production, test := service.ShiftedRoutes()
 	var balancers []string
 	for _, listener := range append(production, test...) {
 		if listener != "" {
@@ -50,7 +50,7 @@ func balancerOf(route string) string {
 	return strings.Replace(path.Dir(elb.ListenerOf(route)), ":listener/", ":loadbalancer/", 1)
 }
 
-func (s *survey) listeners(balancer string) doctor.Fetched[[]doctor.Listener] {
+func (s *scan) listeners(balancer string) doctor.Fetched[[]doctor.Listener] {
 	const action = "elasticloadbalancing:DescribeListeners"
 	return once(s, action, balancer, func() doctor.Fetched[[]doctor.Listener] {
 		var all []doctor.Listener
@@ -60,25 +60,25 @@ func (s *survey) listeners(balancer string) doctor.Fetched[[]doctor.Listener] {
 				all = append(all, doctor.Listener{ARN: aws.ToString(l.ListenerArn), Port: int(aws.ToInt32(l.Port))})
 			}
 		})
-		if err != nil && !awsapi.HasCode(err, noBalancer) {
-			return reading(all, action, err)
+		if err != nil && !awsapi.HasCode(err, loadBalancerNotFound) {
+			return fetched(all, action, err)
 		}
 		for i, l := range all {
 			rules, err := elb.New(s.aws).Rules(s.ctx, l.ARN)
 			if err != nil {
-				return reading(all, "elasticloadbalancing:DescribeRules", err)
+				return fetched(all, "elasticloadbalancing:DescribeRules", err)
 			}
 			all[i].Rules = rules
 		}
-		return reading(all, action, nil)
+		return fetched(all, action, nil)
 	})
 }
 
 // listener is for one that DescribeListeners has just shown, so only the call for its load balancer is in doubt.
-func (s *survey) listener(arn string) doctor.Fetched[reachability.Listener] {
+func (s *scan) listener(arn string) doctor.Fetched[reachability.Listener] {
 	const action = "elasticloadbalancing:DescribeLoadBalancers"
 	return once(s, action, arn, func() doctor.Fetched[reachability.Listener] {
 		listener, err := elb.New(s.aws).Listener(s.ctx, arn)
-		return reading(listener, action, err)
+		return fetched(listener, action, err)
 	})
 }

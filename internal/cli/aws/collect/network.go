@@ -13,9 +13,9 @@ import (
 	"github.com/cutover/cutover/internal/domain/reachability"
 )
 
-func (s *survey) readNetwork(service *doctor.Service) {
+func (s *scan) readNetwork(service *doctor.Service) {
 	facts, cluster := service.ECS, service.Config.ECS.Cluster
-	next := facts.Next()
+	next := facts.NextRevision()
 	onHosts := next != nil && next.OnHostNetwork()
 	if onHosts {
 		hosts := s.hosts(cluster)
@@ -33,21 +33,21 @@ func (s *survey) readNetwork(service *doctor.Service) {
 	}
 }
 
-func (s *survey) peer(name string, groups, subnets []string) doctor.Peer {
+func (s *scan) peer(name string, groups, subnets []string) doctor.Peer {
 	return doctor.Peer{Name: name, GroupIDs: groups, Groups: s.securityGroups(groups), Addresses: s.subnets(subnets)}
 }
 
 // hostPeers has a peer for each set of security groups that a cluster's hosts have.
-func (s *survey) hostPeers(cluster string) doctor.Fetched[[]doctor.Peer] {
+func (s *scan) hostPeers(cluster string) doctor.Fetched[[]doctor.Peer] {
 	const action = "ec2:DescribeInstances"
 	return once(s, action, cluster, func() doctor.Fetched[[]doctor.Peer] {
 		hosts := s.hosts(cluster)
 		if len(hosts.Value) == 0 {
-			return unread[[]doctor.Peer](hosts.Err)
+			return failed[[]doctor.Peer](hosts.Err)
 		}
 		instances, err := ecs.New(s.aws).Instances(s.ctx, cluster, hosts.Value)
 		if err != nil {
-			return reading[[]doctor.Peer](nil, "ecs:DescribeContainerInstances", err)
+			return fetched[[]doctor.Peer](nil, "ecs:DescribeContainerInstances", err)
 		}
 		sets, err := ec2.New(s.aws).Hosts(s.ctx, slices.Collect(maps.Values(instances)))
 		var peers []doctor.Peer
@@ -56,22 +56,22 @@ func (s *survey) hostPeers(cluster string) doctor.Fetched[[]doctor.Peer] {
 			peer.Addresses.Value = set.Addresses
 			peers = append(peers, peer)
 		}
-		return reading(peers, action, err)
+		return fetched(peers, action, err)
 	})
 }
 
-func (s *survey) securityGroups(ids []string) doctor.Fetched[[]reachability.SecurityGroup] {
+func (s *scan) securityGroups(ids []string) doctor.Fetched[[]reachability.SecurityGroup] {
 	const action = "ec2:DescribeSecurityGroups"
 	return once(s, action, strings.Join(distinct(ids), " "), func() doctor.Fetched[[]reachability.SecurityGroup] {
 		groups, err := ec2.New(s.aws).SecurityGroups(s.ctx, ids)
-		return reading(groups, action, err)
+		return fetched(groups, action, err)
 	})
 }
 
-func (s *survey) subnets(ids []string) doctor.Fetched[[]netip.Prefix] {
+func (s *scan) subnets(ids []string) doctor.Fetched[[]netip.Prefix] {
 	const action = "ec2:DescribeSubnets"
 	return once(s, action, strings.Join(distinct(ids), " "), func() doctor.Fetched[[]netip.Prefix] {
 		blocks, err := ec2.New(s.aws).Subnets(s.ctx, ids)
-		return reading(blocks, action, err)
+		return fetched(blocks, action, err)
 	})
 }

@@ -11,37 +11,37 @@ import (
 	"github.com/cutover/cutover/internal/cli/doctor"
 )
 
-func (s *survey) readRole(service *doctor.Service) {
-	service.ECS.Answers = map[doctor.Question]doctor.Fetched[doctor.Answer]{}
-	for _, q := range s.facts.Questions(*service) {
-		service.ECS.Answers[q] = s.ask(q)
+func (s *scan) readPermissions(service *doctor.Service) {
+	service.ECS.Permissions = map[doctor.PermissionQuery]doctor.Fetched[doctor.Permission]{}
+	for _, q := range s.facts.PermissionQueries(*service) {
+		service.ECS.Permissions[q] = s.simulate(q)
 	}
 }
 
-func (s *survey) ask(q doctor.Question) doctor.Fetched[doctor.Answer] {
+func (s *scan) simulate(q doctor.PermissionQuery) doctor.Fetched[doctor.Permission] {
 	const action = "iam:SimulatePrincipalPolicy"
-	return once(s, action, q, func() doctor.Fetched[doctor.Answer] {
+	return once(s, action, q, func() doctor.Fetched[doctor.Permission] {
 		in := &iam.SimulatePrincipalPolicyInput{PolicySourceArn: &q.Role, ActionNames: []string{q.Action}, ResourceArns: []string{q.Resource}}
-		give := func(key, value string) {
+		addContext := func(key, value string) {
 			in.ContextEntries = append(in.ContextEntries, iamtypes.ContextEntry{ContextKeyName: &key, ContextKeyType: iamtypes.ContextKeyTypeEnumString, ContextKeyValues: []string{value}})
 		}
 		if q.Action == doctor.PassRole {
-			give("iam:PassedToService", "ecs-tasks.amazonaws.com")
+			addContext("iam:PassedToService", "ecs-tasks.amazonaws.com")
 		} else {
-			give("aws:RequestedRegion", s.facts.Account.Region)
+			addContext("aws:RequestedRegion", s.facts.Account.Region)
 		}
 		out, err := iam.NewFromConfig(s.aws).SimulatePrincipalPolicy(s.ctx, in)
 		if awsapi.HasCode(err, "NoSuchEntity") {
-			return reading(doctor.Answer{NoSuchRole: true}, action, nil)
+			return fetched(doctor.Permission{NoSuchRole: true}, action, nil)
 		}
 		if err != nil {
-			return reading(doctor.Answer{}, action, err)
+			return fetched(doctor.Permission{}, action, err)
 		}
 		if len(out.EvaluationResults) == 0 {
-			return unread[doctor.Answer](&doctor.ReadError{Action: action, Cause: "the reply is empty"})
+			return failed[doctor.Permission](&doctor.ReadError{Action: action, Cause: "the reply is empty"})
 		}
 		result := out.EvaluationResults[0]
-		answer := doctor.Answer{Allowed: result.EvalDecision == iamtypes.PolicyEvaluationDecisionTypeAllowed, Conditions: result.MissingContextValues}
+		answer := doctor.Permission{Allowed: result.EvalDecision == iamtypes.PolicyEvaluationDecisionTypeAllowed, Conditions: result.MissingContextValues}
 		for _, specific := range result.ResourceSpecificResults {
 			answer.Conditions = append(answer.Conditions, specific.MissingContextValues...)
 		}
@@ -50,6 +50,6 @@ func (s *survey) ask(q doctor.Question) doctor.Fetched[doctor.Answer] {
 		answer.Conditions = slices.DeleteFunc(answer.Conditions, func(key string) bool {
 			return !strings.HasPrefix(strings.ToLower(key), "aws:") && !strings.HasPrefix(strings.ToLower(key), own+":")
 		})
-		return reading(answer, action, nil)
+		return fetched(answer, action, nil)
 	})
 }

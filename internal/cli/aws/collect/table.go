@@ -10,19 +10,19 @@ import (
 
 const getItem = "dynamodb:GetItem"
 
-func (s *survey) readManifest() {
+func (s *scan) readManifest() {
 	manifest, err := s.table.LoadManifest(s.ctx)
-	s.facts.Installed = reading(manifest, getItem, err)
+	s.facts.Installed = fetched(manifest, getItem, err)
 }
 
-func (s *survey) readProblems(service *doctor.Service) {
+func (s *scan) readProblems(service *doctor.Service) {
 	if s.facts.Installed.Value.Installed() {
 		state, _, err := s.table.LoadState(s.ctx, service.Config.Name)
-		service.Problems = reading(state.Problems, getItem, err)
+		service.Problems = fetched(state.Problems, getItem, err)
 	}
 }
 
-func (s *survey) readHistory(service *doctor.Service) {
+func (s *scan) readHistory(service *doctor.Service) {
 	if installed := s.facts.Installed; installed.Value.Installed() {
 		service.ECS.History = s.history(service)
 	} else {
@@ -30,14 +30,14 @@ func (s *survey) readHistory(service *doctor.Service) {
 	}
 }
 
-func (s *survey) history(service *doctor.Service) doctor.Fetched[doctor.History] {
+func (s *scan) history(service *doctor.Service) doctor.Fetched[doctor.History] {
 	var history doctor.History
 	state, _, err := s.table.LoadState(s.ctx, service.Config.Name)
 	if err != nil {
-		return reading(history, getItem, err)
+		return fetched(history, getItem, err)
 	}
 	if state.Templates.Family == service.Config.ECS.Family {
-		history.Cleared = state.Templates.HandledUpTo
+		history.TemplatesHandledUpTo = state.Templates.HandledUpTo
 	}
 	for _, served := range state.RevisionHistory {
 		history.Deployed = append(history.Deployed, served.Revision)
@@ -50,7 +50,7 @@ func (s *survey) history(service *doctor.Service) doctor.Fetched[doctor.History]
 	for n := state.LastNumber; len(service.ECS.Revisions.Value.Newer) > 0 && n > max(state.LastNumber-2*ecs.TemplateSearchDepth, 0); n-- {
 		ended, err := s.table.Release(s.ctx, service.Config.Name, n)
 		if err != nil {
-			return reading(history, getItem, err)
+			return fetched(history, getItem, err)
 		}
 		releases = append(releases, ended)
 	}
@@ -63,10 +63,10 @@ func (s *survey) history(service *doctor.Service) doctor.Fetched[doctor.History]
 		previous := state.RevisionHistory[n-2]
 		revision := s.revision(previous.Revision)
 		if revision.Err != nil {
-			return unread[doctor.History](revision.Err)
+			return failed[doctor.History](revision.Err)
 		}
 		for _, c := range cmp.Or(revision.Value, &doctor.Revision{}).Containers {
-			history.Previous = append(history.Previous, cmp.Or(previous.PinnedImages[c.Name], c.Image))
+			history.PreviousImages = append(history.PreviousImages, cmp.Or(previous.PinnedImages[c.Name], c.Image))
 		}
 	}
 	return doctor.Fetched[doctor.History]{Value: history}

@@ -15,7 +15,7 @@ import (
 )
 
 // readTargetGroups reads the whole fleet's together, to spare the load balancer's small quota.
-func (s *survey) readTargetGroups() {
+func (s *scan) readTargetGroups() {
 	var all []string
 	for _, service := range s.onECS() {
 		names, _ := targetGroupNames(service)
@@ -23,9 +23,9 @@ func (s *survey) readTargetGroups() {
 	}
 	found, err := elb.New(s.aws).TargetGroups(s.ctx, distinct(all)...)
 	for _, service := range s.onECS() {
-		names, trouble := targetGroupNames(service)
-		if trouble != nil {
-			service.ECS.TargetGroups.Err = trouble
+		names, readErr := targetGroupNames(service)
+		if readErr != nil {
+			service.ECS.TargetGroups.Err = readErr
 			continue
 		}
 		var groups []doctor.TargetGroup
@@ -34,13 +34,13 @@ func (s *survey) readTargetGroups() {
 				groups = append(groups, doctor.TargetGroup{TargetGroup: g, Name: name})
 			}
 		}
-		service.ECS.TargetGroups = reading(groups, "elasticloadbalancing:DescribeTargetGroups", err)
+		service.ECS.TargetGroups = fetched(groups, "elasticloadbalancing:DescribeTargetGroups", err)
 	}
 }
 
 // targetGroupNames also returns what keeps the list from being whole.
-func targetGroupNames(service doctor.Service) (names []string, trouble *doctor.ReadError) {
-	trouble = service.ECS.Service.Err
+func targetGroupNames(service doctor.Service) (names []string, readErr *doctor.ReadError) {
+	readErr = service.ECS.Service.Err
 	if running := service.ECS.Service.Value; running != nil {
 		for _, attachment := range append(slices.Clone(running.Attached), running.Live) {
 			for _, arn := range []string{attachment.TargetGroupARN, attachment.AlternateARN} {
@@ -51,15 +51,15 @@ func targetGroupNames(service doctor.Service) (names []string, trouble *doctor.R
 		}
 	}
 	if service.CodeDeploy != nil {
-		trouble = cmp.Or(trouble, service.CodeDeploy.Group.Err)
+		readErr = cmp.Or(readErr, service.CodeDeploy.Group.Err)
 		if group := service.OwnGroup(); group != nil {
 			names = append(names, group.Pair...)
 		}
 	}
-	return distinct(names), trouble
+	return distinct(names), readErr
 }
 
-func (s *survey) autoScalingGroups() doctor.Fetched[[]doctor.AutoScalingGroup] {
+func (s *scan) autoScalingGroups() doctor.Fetched[[]doctor.AutoScalingGroup] {
 	all := s.regionGroups()
 	groups := doctor.Fetched[[]doctor.AutoScalingGroup]{Err: all.Err}
 	for _, g := range all.Value {
@@ -72,10 +72,10 @@ func (s *survey) autoScalingGroups() doctor.Fetched[[]doctor.AutoScalingGroup] {
 	return groups
 }
 
-func (s *survey) regionGroups() doctor.Fetched[[]types.AutoScalingGroup] {
+func (s *scan) regionGroups() doctor.Fetched[[]types.AutoScalingGroup] {
 	const action = "autoscaling:DescribeAutoScalingGroups"
-	return once(s, action, region{}, func() doctor.Fetched[[]types.AutoScalingGroup] {
+	return once(s, action, wholeRegion{}, func() doctor.Fetched[[]types.AutoScalingGroup] {
 		groups, err := autoscaling.AllGroups(s.ctx, scalingapi.NewFromConfig(s.aws))
-		return reading(groups, action, err)
+		return fetched(groups, action, err)
 	})
 }

@@ -43,7 +43,7 @@ func (f *Finder) codeDeployServices(ctx context.Context, names []config.ECS, rea
 		return nil, nil, err
 	}
 	for _, name := range names {
-		if why := lack(groups[name], targetGroups); why != "" {
+		if why := whyIncomplete(groups[name], targetGroups); why != "" {
 			skipped = append(skipped, scaffold.Skip{ECS: name, Code: scaffold.Incomplete, Reason: why})
 			continue
 		}
@@ -66,8 +66,8 @@ func (f *Finder) codeDeployServices(ctx context.Context, names []config.ECS, rea
 	return found, skipped, err
 }
 
-// lack says why a service's deployment groups give no way to deploy it.
-func lack(groups []deploymentGroup, targetGroups targetGroupsByName) string {
+// whyIncomplete says why a service's deployment groups give no way to deploy it.
+func whyIncomplete(groups []deploymentGroup, targetGroups targetGroupsByName) string {
 	var names []string
 	for _, g := range groups {
 		names = append(names, g.name.Application+"/"+g.name.DeploymentGroup)
@@ -100,7 +100,7 @@ func (f *Finder) deploymentGroups(ctx context.Context) (map[config.ECS][]deploym
 		return nil, awsapi.Wrap(err, "list the CodeDeploy applications")
 	}
 	each := make([][]deploymentGroup, len(applications))
-	err = parallel.Each(applications, atOnce, func(i int, application string) (err error) {
+	err = parallel.Each(applications, concurrency, func(i int, application string) (err error) {
 		each[i], err = f.groupsOf(ctx, application)
 		if err = awsapi.Wrap(err, "read the deployment groups of %s", application); errors.Is(err, fault.ErrNotFound) {
 			return nil
@@ -126,7 +126,7 @@ var notForECS = map[types.ComputePlatform]string{
 // OtherDeploymentGroups names those for EC2 and Lambda, unless the caller may not read them.
 func (f *Finder) OtherDeploymentGroups(ctx context.Context) (skipped []scaffold.Skip, _ error) {
 	groups, err := f.deploymentGroups(ctx)
-	if !dispensable(err) {
+	if !okOrRefused(err) {
 		return nil, err
 	}
 	for _, g := range groups[config.ECS{}] {

@@ -14,9 +14,9 @@ import (
 func controllerServices(names []config.ECS, described map[config.ECS]*ecs.Service, targetGroups func() (targetGroupsByName, error)) (found []scaffold.Service, skipped []scaffold.Skip, _ error) {
 services:
 	for _, name := range names {
-		served := described[name].LoadBalancer
+		attached := described[name].LoadBalancer
 		s := scaffold.Service{ECS: name, Rolling: described[name].Strategy.Rolling}
-		for _, arn := range slices.DeleteFunc([]string{served.TargetGroupARN, served.AlternateARN}, func(arn string) bool { return arn == "" }) {
+		for _, arn := range slices.DeleteFunc([]string{attached.TargetGroupARN, attached.AlternateARN}, func(arn string) bool { return arn == "" }) {
 			all, err := targetGroups()
 			if err != nil {
 				return nil, nil, err
@@ -29,7 +29,7 @@ services:
 			}
 			addTargetGroup(&s, group)
 		}
-		s.Routes = slices.DeleteFunc([]scaffold.Route{{ARN: served.ProductionRule}, {ARN: served.TestRule, Test: true}}, func(r scaffold.Route) bool { return r.ARN == "" })
+		s.Routes = slices.DeleteFunc([]scaffold.Route{{ARN: attached.ProductionRule}, {ARN: attached.TestRule, Test: true}}, func(r scaffold.Route) bool { return r.ARN == "" })
 		found = append(found, s)
 	}
 	return found, skipped, nil

@@ -30,8 +30,8 @@ import (
 	"github.com/cutover/cutover/internal/platform/autoscaling"
 )
 
-// atOnce is low, as the account's quotas are shared with whatever deploys meanwhile.
-const atOnce = 8
+// concurrency is low, as the account's quotas are shared with whatever deploys meanwhile.
+const concurrency = 8
 
 // Finder only reads. It is not for concurrent use.
 type Finder struct {
@@ -80,7 +80,7 @@ func (f *Finder) List(ctx context.Context, cluster string) ([]config.ECS, error)
 		}
 	}
 	found := make([][]config.ECS, len(clusters))
-	err := parallel.Each(clusters, atOnce, func(i int, c string) error {
+	err := parallel.Each(clusters, concurrency, func(i int, c string) error {
 		arns, err := awsapi.Collect(ctx, ecsapi.NewListServicesPaginator(f.ecsAPI, &ecsapi.ListServicesInput{Cluster: &c, MaxResults: aws.Int32(100)}),
 			func(page *ecsapi.ListServicesOutput) []string { return page.ServiceArns })
 		for _, arn := range arns {
@@ -120,7 +120,7 @@ func (f *Finder) Read(ctx context.Context, names []config.ECS) ([]scaffold.Servi
 		}
 	}
 	targetGroups := f.lazyTargetGroups(ctx)
-	found, lacking, err := f.codeDeployServices(ctx, byCodeDeploy, targetGroups)
+	found, incomplete, err := f.codeDeployServices(ctx, byCodeDeploy, targetGroups)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -129,8 +129,8 @@ func (f *Finder) Read(ctx context.Context, names []config.ECS) ([]scaffold.Servi
 		return nil, nil, err
 	}
 	found = append(found, others...)
-	err = parallel.Each(found, atOnce, func(i int, s scaffold.Service) error { return f.readTasks(ctx, &found[i], described[s.ECS]) })
-	return found, slices.Concat(skipped, lacking, broken), err
+	err = parallel.Each(found, concurrency, func(i int, s scaffold.Service) error { return f.readTasks(ctx, &found[i], described[s.ECS]) })
+	return found, slices.Concat(skipped, incomplete, broken), err
 }
 
 // ReadAll is Read for both ECS services and groups that ListGroups has named.
@@ -152,7 +152,7 @@ func (f *Finder) ReadAll(ctx context.Context, named []scaffold.Service) ([]scaff
 	}
 	targetGroups := f.lazyTargetGroups(ctx)
 	skips := make([]*scaffold.Skip, len(groups))
-	err = parallel.Each(groups, atOnce, func(i int, s scaffold.Service) (err error) {
+	err = parallel.Each(groups, concurrency, func(i int, s scaffold.Service) (err error) {
 		if skips[i], err = f.readGroup(ctx, &groups[i], targetGroups); errors.Is(err, fault.ErrDenied) {
 			skips[i], err = new(s.Skip(scaffold.Incomplete, "the caller may not read its launch template or target group; use a profile that may")), nil
 		}
@@ -184,7 +184,7 @@ func addTargetGroup(s *scaffold.Service, g elb.TargetGroupInVPC) {
 	s.TargetGroups, s.Placement.VPC = append(s.TargetGroups, scaffold.TargetGroup{ARN: g.ARN, Protocol: g.Protocol, Health: scaffold.HealthCheck(g.Health)}), g.VPC
 }
 
-// dispensable is true where a read only betters a guess, and so may be refused.
-func dispensable(err error) bool {
+// okOrRefused is true where a read only betters a guess, and so may be refused.
+func okOrRefused(err error) bool {
 	return err == nil || errors.Is(err, fault.ErrDenied) || errors.Is(err, fault.ErrRefused)
 }

@@ -34,7 +34,7 @@ func (f *Finder) ListGroups(ctx context.Context) ([]scaffold.Service, error) {
 		return nil, err
 	}
 	hosts, err := f.clusterHosts(ctx)
-	if !dispensable(err) {
+	if !okOrRefused(err) {
 		return nil, err
 	}
 	managed := func(tag types.TagDescription) bool {
@@ -112,9 +112,9 @@ func (f *Finder) readGroup(ctx context.Context, s *scaffold.Service, targetGroup
 		if err != nil {
 			return nil, err
 		}
-		if served, ok := all[routing.GroupName(g.TargetGroup())]; ok {
-			s.Port = served.Port
-			addTargetGroup(s, served)
+		if attached, ok := all[routing.GroupName(g.TargetGroup())]; ok {
+			s.Port = attached.Port
+			addTargetGroup(s, attached)
 		}
 	}
 	return nil, errors.Join(f.readAMI(ctx, &s.ASG.AMI), f.readProfile(ctx, s, version.InstanceProfile()))
@@ -123,7 +123,7 @@ func (f *Finder) readGroup(ctx context.Context, s *scaffold.Service, targetGroup
 func (f *Finder) readAMI(ctx context.Context, ami *scaffold.AMI) error {
 	// By a filter, as asking by id fails for one that has been deregistered.
 	out, err := f.ec2API.DescribeImages(ctx, &ec2.DescribeImagesInput{Filters: []ec2types.Filter{{Name: new("image-id"), Values: []string{ami.ID}}}, IncludeDeprecated: aws.Bool(true)})
-	if err = awsapi.Wrap(err, "describe %s", ami.ID); !dispensable(err) {
+	if err = awsapi.Wrap(err, "describe %s", ami.ID); !okOrRefused(err) {
 		return err
 	}
 	for _, image := range cmp.Or(out, &ec2.DescribeImagesOutput{}).Images {
@@ -140,7 +140,7 @@ func (f *Finder) readProfile(ctx context.Context, s *scaffold.Service, name stri
 		return nil
 	}
 	out, err := f.iam.GetInstanceProfile(ctx, &iam.GetInstanceProfileInput{InstanceProfileName: &name})
-	if wrapped := awsapi.Wrap(err, "read instance profile %s", name); !dispensable(wrapped) && !awsapi.HasCode(err, "NoSuchEntity") {
+	if wrapped := awsapi.Wrap(err, "read instance profile %s", name); !okOrRefused(wrapped) && !awsapi.HasCode(err, "NoSuchEntity") {
 		return wrapped
 	}
 	if err != nil || out.InstanceProfile == nil {

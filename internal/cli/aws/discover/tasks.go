@@ -24,7 +24,7 @@ func (f *Finder) readTasks(ctx context.Context, s *scaffold.Service, service *ec
 		c := scaffold.Container{Name: defined.Name, Image: defined.Image}
 		ref := imageref.Parse(c.Image)
 		if repository, ok := ref.ECR(); ok && ref.Digest != "" {
-			if c.Tags, err = f.registry.Tags(ctx, repository, ref.Digest); !dispensable(err) {
+			if c.Tags, err = f.registry.Tags(ctx, repository, ref.Digest); !okOrRefused(err) {
 				return err
 			}
 		}
@@ -32,7 +32,7 @@ func (f *Finder) readTasks(ctx context.Context, s *scaffold.Service, service *ec
 	}
 	if at := service.Placement; len(at.Subnets) > 0 {
 		s.Placement.Subnets, s.Placement.SecurityGroups = at.Subnets, at.SecurityGroups
-	} else if err := f.readHost(ctx, s, live); !dispensable(err) {
+	} else if err := f.readHost(ctx, s, live); !okOrRefused(err) {
 		return err
 	}
 	return nil

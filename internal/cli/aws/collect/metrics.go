@@ -15,34 +15,34 @@ import (
 
 const requestsPerTarget = "RequestCountPerTarget"
 
-func (s *survey) readWatchers(service *doctor.Service) {
-	if service.OwnGroup() == nil && service.Shifting() == nil {
+func (s *scan) readMetricConsumers(service *doctor.Service) {
+	if service.OwnGroup() == nil && service.ShiftedByECS() == nil {
 		return
 	}
 	policies, name := s.scalingPolicies(), service.Config.ECS
-	service.ECS.ScalingPolicies = doctor.Fetched[[]doctor.Watcher]{Value: policies.Value["service/"+name.Cluster+"/"+name.Service], Err: policies.Err}
+	service.ECS.ScalingPolicies = doctor.Fetched[[]doctor.MetricConsumer]{Value: policies.Value["service/"+name.Cluster+"/"+name.Service], Err: policies.Err}
 	service.ECS.Alarms = s.alarms()
 }
 
-// watch notes a metric, if this dimension of it is a target group.
-func watch(w *doctor.Watcher, metric, dimension, value *string) {
+// addMetric notes a metric, if this dimension of it is a target group.
+func addMetric(w *doctor.MetricConsumer, metric, dimension, value *string) {
 	if aws.ToString(dimension) == "TargetGroup" {
 		w.Metrics = append(w.Metrics, doctor.Metric{Name: aws.ToString(metric), TargetGroup: aws.ToString(value)})
 	}
 }
 
-// watchLabel notes the target group of a label, which follows its load balancer.
-func watchLabel(w *doctor.Watcher, label *string) {
+// addLabelMetric notes the target group of a label, which follows its load balancer.
+func addLabelMetric(w *doctor.MetricConsumer, label *string) {
 	if _, group, found := strings.Cut(aws.ToString(label), "/targetgroup/"); found {
 		w.Metrics = append(w.Metrics, doctor.Metric{Name: requestsPerTarget, TargetGroup: "targetgroup/" + group})
 	}
 }
 
 // scalingPolicies are by the resource that they scale.
-func (s *survey) scalingPolicies() doctor.Fetched[map[string][]doctor.Watcher] {
+func (s *scan) scalingPolicies() doctor.Fetched[map[string][]doctor.MetricConsumer] {
 	const action = "application-autoscaling:DescribeScalingPolicies"
-	return once(s, action, region{}, func() doctor.Fetched[map[string][]doctor.Watcher] {
-		policies := map[string][]doctor.Watcher{}
+	return once(s, action, wholeRegion{}, func() doctor.Fetched[map[string][]doctor.MetricConsumer] {
+		policies := map[string][]doctor.MetricConsumer{}
 		pages := scaling.NewDescribeScalingPoliciesPaginator(scaling.NewFromConfig(s.aws), &scaling.DescribeScalingPoliciesInput{ServiceNamespace: types.ServiceNamespaceEcs})
 		err := awsapi.EachPage(s.ctx, pages, func(page *scaling.DescribeScalingPoliciesOutput) {
 			for _, p := range page.ScalingPolicies {
@@ -50,23 +50,23 @@ func (s *survey) scalingPolicies() doctor.Fetched[map[string][]doctor.Watcher] {
 				policies[resource] = append(policies[resource], scalingPolicy(p))
 			}
 		})
-		return reading(policies, action, err)
+		return fetched(policies, action, err)
 	})
 }
 
 // scalingPolicy finds no metric in a step policy, whose alarm has it.
-func scalingPolicy(p types.ScalingPolicy) doctor.Watcher {
-	w := doctor.Watcher{Name: aws.ToString(p.PolicyName)}
+func scalingPolicy(p types.ScalingPolicy) doctor.MetricConsumer {
+	w := doctor.MetricConsumer{Name: aws.ToString(p.PolicyName)}
 	if prediction := p.PredictiveScalingPolicyConfiguration; prediction != nil {
 		for _, spec := range prediction.MetricSpecifications {
 			if pair := spec.PredefinedMetricPairSpecification; pair != nil {
-				watchLabel(&w, pair.ResourceLabel)
+				addLabelMetric(&w, pair.ResourceLabel)
 			}
 			if metric := spec.PredefinedScalingMetricSpecification; metric != nil {
-				watchLabel(&w, metric.ResourceLabel)
+				addLabelMetric(&w, metric.ResourceLabel)
 			}
 			if load := spec.PredefinedLoadMetricSpecification; load != nil {
-				watchLabel(&w, load.ResourceLabel)
+				addLabelMetric(&w, load.ResourceLabel)
 			}
 		}
 	}
@@ -75,16 +75,16 @@ func scalingPolicy(p types.ScalingPolicy) doctor.Watcher {
 		return w
 	}
 	if predefined := tracking.PredefinedMetricSpecification; predefined != nil {
-		watchLabel(&w, predefined.ResourceLabel)
+		addLabelMetric(&w, predefined.ResourceLabel)
 	}
 	if custom := tracking.CustomizedMetricSpecification; custom != nil {
 		for _, d := range custom.Dimensions {
-			watch(&w, custom.MetricName, d.Name, d.Value)
+			addMetric(&w, custom.MetricName, d.Name, d.Value)
 		}
 		for _, query := range custom.Metrics {
 			if query.MetricStat != nil && query.MetricStat.Metric != nil {
 				for _, d := range query.MetricStat.Metric.Dimensions {
-					watch(&w, query.MetricStat.Metric.MetricName, d.Name, d.Value)
+					addMetric(&w, query.MetricStat.Metric.MetricName, d.Name, d.Value)
 				}
 			}
 		}
@@ -92,10 +92,10 @@ func scalingPolicy(p types.ScalingPolicy) doctor.Watcher {
 	return w
 }
 
-func (s *survey) alarms() doctor.Fetched[[]doctor.Watcher] {
+func (s *scan) alarms() doctor.Fetched[[]doctor.MetricConsumer] {
 	const action = "cloudwatch:DescribeAlarms"
-	return once(s, action, region{}, func() doctor.Fetched[[]doctor.Watcher] {
-		var alarms []doctor.Watcher
+	return once(s, action, wholeRegion{}, func() doctor.Fetched[[]doctor.MetricConsumer] {
+		var alarms []doctor.MetricConsumer
 		pages := cloudwatch.NewDescribeAlarmsPaginator(cloudwatch.NewFromConfig(s.aws), &cloudwatch.DescribeAlarmsInput{MaxRecords: aws.Int32(100)})
 		err := awsapi.EachPage(s.ctx, pages, func(page *cloudwatch.DescribeAlarmsOutput) {
 			for _, described := range page.MetricAlarms {
@@ -105,19 +105,19 @@ func (s *survey) alarms() doctor.Fetched[[]doctor.Watcher] {
 				}
 			}
 		})
-		return reading(alarms, action, err)
+		return fetched(alarms, action, err)
 	})
 }
 
-func alarm(a alarmtypes.MetricAlarm) doctor.Watcher {
-	w := doctor.Watcher{Name: aws.ToString(a.AlarmName)}
+func alarm(a alarmtypes.MetricAlarm) doctor.MetricConsumer {
+	w := doctor.MetricConsumer{Name: aws.ToString(a.AlarmName)}
 	for _, d := range a.Dimensions {
-		watch(&w, a.MetricName, d.Name, d.Value)
+		addMetric(&w, a.MetricName, d.Name, d.Value)
 	}
 	for _, query := range a.Metrics {
 		if query.MetricStat != nil && query.MetricStat.Metric != nil {
 			for _, d := range query.MetricStat.Metric.Dimensions {
-				watch(&w, query.MetricStat.Metric.MetricName, d.Name, d.Value)
+				addMetric(&w, query.MetricStat.Metric.MetricName, d.Name, d.Value)
 			}
 		}
 	}

@@ -11,7 +11,7 @@ import (
 
 // setup is the way to the service's new tasks, as a release's preflight would see it. It is nil where the hook makes
 // no request, or something is missing, which another check reports, or could not be read.
-func (e *exam) setup() *reachability.Setup {
+func (e *evaluation) setup() *reachability.Setup {
 	if e.ASG != nil {
 		group := e.scalingGroup()
 		if !e.CallsInstances() {
@@ -21,23 +21,23 @@ func (e *exam) setup() *reachability.Setup {
 		if !ok {
 			return nil
 		}
-		setup := reachability.OfInstances(e.Config, groups, group.Grace)
-		setup.HasNetwork = e.all.Config.NetworkOf(e.Config) != nil
+		setup := reachability.OfInstances(e.Config, groups, group.GracePeriod)
+		setup.HasNetwork = e.facts.Config.NetworkOf(e.Config) != nil
 		return &setup
 	}
-	if e.all.ChecksVia(e.Service) == "" {
+	if e.facts.ChecksVia(e.Service) == "" {
 		return nil
 	}
-	service, next := e.service(), e.next()
+	service, next := e.service(), e.nextRevision()
 	groups, groupsRead := need(e, e.ECS.TargetGroups)
 	listeners, listenersRead := need(e, e.ECS.TestListeners)
 	if service == nil || next == nil || !groupsRead || !listenersRead {
 		return nil
 	}
-	setup := new(next.CompleteSetup(reachability.Setup{Service: e.Config, HasNetwork: e.all.Config.NetworkOf(e.Config) != nil, Tasks: service.Desired, GracePeriod: service.Grace}))
+	setup := new(next.CompleteSetup(reachability.Setup{Service: e.Config, HasNetwork: e.facts.Config.NetworkOf(e.Config) != nil, Tasks: service.Desired, GracePeriod: service.GracePeriod}))
 	// The own rules are those that forward to the groups, unless the service names one.
-	attach := func(served Attachment, belongs func(TargetGroup) bool, test string, own ...string) {
-		a := reachability.Attachment{Container: served.Container, Port: served.Port}
+	attach := func(attachment Attachment, belongs func(TargetGroup) bool, test string, own ...string) {
+		a := reachability.Attachment{Container: attachment.Container, Port: attachment.Port}
 		var arns []string
 		for _, group := range groups {
 			if belongs(group) {
@@ -54,10 +54,10 @@ func (e *exam) setup() *reachability.Setup {
 	switch {
 	case e.CodeDeploy != nil && e.group() != nil:
 		attach(service.Live, func(g TargetGroup) bool { return slices.Contains(e.group().Pair, g.Name) }, e.group().TestListener)
-	case e.Controlled() != nil:
+	case e.UnderECSController() != nil:
 		setup.InPlace = !service.Strategy.Native
-		for _, served := range service.Attached {
-			attach(served, func(g TargetGroup) bool { return slices.Contains(served.pair(), g.ARN) }, served.TestRule, served.TestRule)
+		for _, attachment := range service.Attached {
+			attach(attachment, func(g TargetGroup) bool { return slices.Contains(attachment.pair(), g.ARN) }, attachment.TestRule, attachment.TestRule)
 		}
 	default:
 		return nil
@@ -66,7 +66,7 @@ func (e *exam) setup() *reachability.Setup {
 }
 
 // checksReach reports what a release's preflight would refuse it for.
-func checksReach(e *exam) {
+func checksReach(e *evaluation) {
 	setup := e.setup()
 	if setup == nil {
 		return
@@ -77,7 +77,7 @@ func checksReach(e *exam) {
 	switch {
 	case e.ASG != nil:
 		e.pass("The hook has a network and a port for the checks.")
-	case e.all.ChecksVia(e.Service) == config.ViaTestListener:
+	case e.facts.ChecksVia(e.Service) == config.ViaTestListener:
 		e.pass("The test listener leads the checks to the new tasks.")
 	default:
 		e.pass("The checks go straight to the tasks.")
@@ -85,21 +85,21 @@ func checksReach(e *exam) {
 }
 
 // Under CodeDeploy, each way to the tasks has a check of its own.
-func checksReachBy(way config.CheckVia) func(*exam) {
-	return func(e *exam) {
-		if e.all.ChecksVia(e.Service) == way {
+func checksReachBy(via config.CheckVia) func(*evaluation) {
+	return func(e *evaluation) {
+		if e.facts.ChecksVia(e.Service) == via {
 			checksReach(e)
 		}
 	}
 }
 
 // gracePeriod says nothing of one that the checks can cover.
-func gracePeriod(e *exam) {
+func gracePeriod(e *evaluation) {
 	var grace time.Duration
 	if e.ASG != nil && e.scalingGroup() != nil && e.checksInstances() {
-		grace = e.scalingGroup().Grace
-	} else if e.ECS != nil && e.service() != nil && !e.uncalled() {
-		grace = e.service().Grace
+		grace = e.scalingGroup().GracePeriod
+	} else if e.ECS != nil && e.service() != nil && !e.hookHasNothingToRun() {
+		grace = e.service().GracePeriod
 	}
 	if config.Duration(grace) > config.MaxCheckTimeout {
 		e.report(Warning, fmt.Sprintf("The health check grace period is %s, and the checks can wait only %s, as the hook is a Lambda function. A release that needs longer to warm up fails.",

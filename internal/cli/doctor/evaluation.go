@@ -8,46 +8,46 @@ import (
 	"github.com/cutover/cutover/internal/domain/reachability"
 )
 
-// exam is one check of one service.
-type exam struct {
+// evaluation is one check of one service.
+type evaluation struct {
 	Service
-	all     *Facts
+	facts   *Facts
 	check   string
 	results []Result
 }
 
-func (e *exam) add(r Result) {
+func (e *evaluation) add(r Result) {
 	r.Service, r.Check = e.Config.Name, e.check
 	if !slices.ContainsFunc(e.results, func(other Result) bool { return other.Message == r.Message }) {
 		e.results = append(e.results, r)
 	}
 }
 
-func (e *exam) report(status Status, message, fix string) {
+func (e *evaluation) report(status Status, message, fix string) {
 	e.add(Result{Status: status, Message: message, Fix: fix})
 }
 
-func (e *exam) reportProblem(status Status, problem reachability.Problem) {
+func (e *evaluation) reportProblem(status Status, problem reachability.Problem) {
 	sentence := func(text string) string { return strings.ToUpper(text[:1]) + text[1:] + "." }
 	e.report(status, sentence(problem.What), sentence(problem.Fix))
 }
 
 // pass ends a check, and counts only if it has had nothing else to say.
-func (e *exam) pass(format string, args ...any) {
+func (e *evaluation) pass(format string, args ...any) {
 	if len(e.results) == 0 {
 		e.report(OK, fmt.Sprintf(format, args...), "")
 	}
 }
 
 // need returns a reading's value, or else marks the check as not checked.
-func need[T any](e *exam, r Fetched[T]) (T, bool) {
-	switch u := r.Err; {
-	case u == nil:
+func need[T any](e *evaluation, r Fetched[T]) (T, bool) {
+	switch readErr := r.Err; {
+	case readErr == nil:
 		return r.Value, true
-	case u.Denied:
-		e.add(Result{Status: NotChecked, ReadError: u, Message: "The caller lacks " + u.Action + ".", Fix: "Allow it, and run doctor again."})
+	case readErr.Denied:
+		e.add(Result{Status: NotChecked, ReadError: readErr, Message: "The caller lacks " + readErr.Action + ".", Fix: "Allow it, and run doctor again."})
 	default:
-		e.add(Result{Status: NotChecked, ReadError: u, Message: fmt.Sprintf("%s failed (%s).", u.Action, u.Cause), Fix: "Run doctor again."})
+		e.add(Result{Status: NotChecked, ReadError: readErr, Message: fmt.Sprintf("%s failed (%s).", readErr.Action, readErr.Cause), Fix: "Run doctor again."})
 	}
 	var none T
 	return none, false

@@ -57,10 +57,10 @@ func (c Connection) WithRateLimits(binary string) Connection {
 		}
 		limiters[i] = rate.NewLimiter(rate.Limit(b.perSecond*part), int(b.burst*part))
 	}
-	pace := middleware.FinalizeMiddlewareFunc("cutoverPace", func(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (middleware.FinalizeOutput, middleware.Metadata, error) {
+	limit := middleware.FinalizeMiddlewareFunc("cutoverPace", func(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (middleware.FinalizeOutput, middleware.Metadata, error) {
 		i := slices.IndexFunc(buckets, func(b bucket) bool { return priority.IsBackground(ctx) && b.covers(ctx) })
 		if i >= 0 {
-			if err := await(ctx, c.Clock, limiters[i]); err != nil {
+			if err := waitForToken(ctx, c.Clock, limiters[i]); err != nil {
 				return middleware.FinalizeOutput{}, middleware.Metadata{}, err
 			}
 		}
@@ -68,17 +68,17 @@ func (c Connection) WithRateLimits(binary string) Connection {
 	})
 	c.Config = withOption(c.Config, func(stack *middleware.Stack) error {
 		// After the retries, so that each try is counted.
-		return stack.Finalize.Add(pace, middleware.After)
+		return stack.Finalize.Add(limit, middleware.After)
 	})
 	return c
 }
 
 func (b bucket) covers(ctx context.Context) bool {
 	return awsmiddleware.GetServiceID(ctx) == b.service &&
-		slices.ContainsFunc(b.operations, func(start string) bool { return strings.HasPrefix(awsmiddleware.GetOperationName(ctx), start) })
+		slices.ContainsFunc(b.operations, func(prefix string) bool { return strings.HasPrefix(awsmiddleware.GetOperationName(ctx), prefix) })
 }
 
-func await(ctx context.Context, c clock.Clock, limiter *rate.Limiter) error {
+func waitForToken(ctx context.Context, c clock.Clock, limiter *rate.Limiter) error {
 	now := c.Now()
 	reservation := limiter.ReserveN(now, 1)
 	delay := reservation.DelayFrom(now)
