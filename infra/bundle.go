@@ -6,42 +6,33 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/install/stack"
 )
 
-// The files of a function's bundle.
-const (
-	executable = "bootstrap"
-	configFile = "cutover.json"
-)
+// executable is the file name that Lambda's provided runtimes run.
+const executable = "bootstrap"
 
-func binaries(plan install.Installation) []string {
-	var names []string
-	for _, f := range plan.Functions {
-		names = append(names, f.Binary)
-	}
-	return sortedSet(names)
-}
-
-// readsConfig is false for the probe, which an edit of the config then leaves alone.
-func readsConfig(binary string) bool { return binary != install.BinaryProbe }
-
-// bundle fills a folder under out for each binary in dist. The config travels in it because
-// Lambda's environment holds only 4 KB.
-func bundle(out, dist string, plan install.Installation, cfg *config.Config) error {
+// bundle makes a folder under out for each binary that the functions run, with the binary from dist and the config.
+func bundle(out, dist string, functions []stack.Function, cfg *config.Config) error {
 	settings, err := cfg.MarshalValidated()
 	if err != nil {
 		return err
 	}
+	configFiles := map[string]string{}
+	for _, f := range functions {
+		configFiles[f.Binary] = f.ConfigFile
+	}
 	var problems []error
-	for _, name := range binaries(plan) {
-		err := bundleProgram(filepath.Join(out, name), filepath.Join(dist, name, executable))
-		if err == nil && readsConfig(name) {
-			err = writeFile(filepath.Join(out, name, configFile), settings, 0o644)
+	for _, binary := range slices.Sorted(maps.Keys(configFiles)) {
+		err := bundleProgram(filepath.Join(out, binary), filepath.Join(dist, binary, executable))
+		if err == nil && configFiles[binary] != "" {
+			err = writeFile(filepath.Join(out, binary, configFiles[binary]), settings, 0o644)
 		}
 		problems = append(problems, err)
 	}

@@ -7,18 +7,26 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
-	"time"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
-	"github.com/aws/aws-cdk-go/awscdk/v2/awsdynamodb"
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
 
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/install"
-	"github.com/cutover/cutover/shared/record"
+	"github.com/cutover/cutover/internal/install/iam"
+	"github.com/cutover/cutover/internal/install/stack"
+	publicconfig "github.com/cutover/cutover/shared/config"
 )
+
+// Props says what to install.
+type Props struct {
+	// Config comes from config.Load or config.Parse.
+	Config *publicconfig.Config
+	// Dist is the folder that holds <function>/bootstrap, as `make build` writes it.
+	Dist string
+}
 
 // Cutover is one installation in a stack.
 type Cutover struct {
@@ -26,66 +34,47 @@ type Cutover struct {
 	Construct constructs.Construct
 }
 
-// New adds an installation to the stack that scope is in. Where the config names an account or a
-// region, the stack's env must name the same.
+// New adds an installation to the stack that scope is in. If the config names an account or a region, the stack's env
+// must name the same one.
 func New(scope constructs.Construct, id string, props Props) (*Cutover, error) {
 	cfg := config.FromOpaque(props.Config)
 	if cfg == nil {
 		return nil, errors.New("infra.Props has no Config: get one from config.Load or config.Parse")
 	}
-	stack := awscdk.Stack_Of(scope)
-	if err := checkTarget(cfg, stack); err != nil {
+	cdkStack := awscdk.Stack_Of(scope)
+	account, region := resolved(cdkStack.Account()), resolved(cdkStack.Region())
+	if err := checkTarget(cfg, account, region); err != nil {
 		return nil, err
 	}
-	plan := install.Plan(cfg)
-	where := target{partitionVariable, cmp.Or(known(stack.Region()), regionVariable), cmp.Or(known(stack.Account()), accountVariable)}
-	access, err := planAccess(cfg, plan, where)
+	at := iam.Anywhere
+	at.Account, at.Region = cmp.Or(account, at.Account), cmp.Or(region, at.Region)
+	description, err := stack.Describe(cfg, at)
 	if err != nil {
 		return nil, err
 	}
-	if err := checkQuotas(cfg, plan, access, countResources(stack)); err != nil {
+	if err := checkQuotas(description, countResources(cdkStack)); err != nil {
 		return nil, err
 	}
 
-	// The CDK copies an asset when a function takes it, so the bundles need not outlive this call.
+	// The CDK copies an asset as soon as a function uses it, so the bundles need not outlive this call.
 	bundles, err := os.MkdirTemp("", "cutover-bundles-")
 	if err != nil {
 		return nil, fmt.Errorf("bundle the functions: %w", err)
 	}
 	defer func() { _ = os.RemoveAll(bundles) }()
-	if err := bundle(bundles, props.Dist, plan, cfg); err != nil {
+	if err := bundle(bundles, props.Dist, description.Functions, cfg); err != nil {
 		return nil, err
 	}
 
 	root := constructs.NewConstruct(scope, &id)
-	warnOfReach(root, cfg)
-	queue := newDeadLetters(root, plan, where)
-	functions := newFunctions(root, plan, newRoles(root, access, newTable(root, plan.Table)), queue, bundles)
-	if len(cfg.ServicesOn(config.PlatformECS)) > 0 {
-		newECSHookRole(root, cfg.Name, where)
-	}
-	newPeoplePolicies(root, cfg.Name, access)
-	records, err := newRosters(root, cfg, plan, functions)
-	if err != nil {
-		return nil, err
-	}
-	beforeAlarms := []constructs.IDependable{records}
-	for _, rule := range plan.Rules {
-		created, err := newRule(root, rule, functions, queue, where)
-		if err != nil {
-			return nil, err
-		}
-		if rule.Every > 0 && !rule.WakeUp {
-			beforeAlarms = append(beforeAlarms, created)
-		}
-	}
-	newAlarms(root, cfg, queue, beforeAlarms)
-	newDashboard(root, cfg.Name, queue)
+	warnOfMissingNetwork(root, cfg)
+	build(root, description, at, bundles)
 	return &Cutover{Construct: root}, nil
 }
 
-// warnOfReach can only warn: whether a deployment group has a test listener is known only to AWS.
-func warnOfReach(scope constructs.Construct, cfg *config.Config) {
+// warnOfMissingNetwork names the services whose checks may be unable to reach their tasks. It can't refuse them,
+// because only AWS knows whether a deployment group has a test listener.
+func warnOfMissingNetwork(scope constructs.Construct, cfg *config.Config) {
 	var names []string
 	for name, service := range cfg.Services {
 		if cfg.NetworkOf(service) == nil && service.CheckVia == "" && service.Mode != config.ModeObserve && service.MakesRequests() &&
@@ -96,13 +85,12 @@ func warnOfReach(scope constructs.Construct, cfg *config.Config) {
 	if len(names) > 0 {
 		awscdk.Annotations_Of(scope).AddWarningV2(jsii.String("cutover:noNetwork"), jsii.String(fmt.Sprintf(
 			"The config has no network, so %s will deploy only if it has an internet-facing test listener. Add network, or set check_via: test_listener.",
-			strings.Join(sortedSet(names), ", "))), nil)
+			strings.Join(slices.Sorted(slices.Values(names)), ", "))), nil)
 	}
 }
 
-// checkTarget refuses a stack that could be deployed somewhere that the config rules out.
-func checkTarget(cfg *config.Config, stack awscdk.Stack) error {
-	account, region := known(stack.Account()), known(stack.Region())
+// checkTarget refuses a stack that could be deployed to an account or a region that the config rules out.
+func checkTarget(cfg *config.Config, account, region string) error {
 	if cfg.Account != "" && account == "" {
 		return fmt.Errorf("the config is for account %s, but the stack could go to any: set the account in its env", cfg.Account)
 	}
@@ -112,34 +100,10 @@ func checkTarget(cfg *config.Config, stack awscdk.Stack) error {
 	return cfg.CheckTarget(account, region)
 }
 
-// known is empty for a value that only CloudFormation will know.
-func known(value *string) string {
+// resolved returns the value, or "" if it is a token that only CloudFormation will resolve.
+func resolved(value *string) string {
 	if *awscdk.Token_IsUnresolved(value) {
 		return ""
 	}
 	return *value
-}
-
-func newTable(scope constructs.Construct, name string) awsdynamodb.Table {
-	key := func(name string) *awsdynamodb.Attribute {
-		return &awsdynamodb.Attribute{Name: &name, Type: awsdynamodb.AttributeType_STRING}
-	}
-	return awsdynamodb.NewTable(scope, jsii.String("Table"), &awsdynamodb.TableProps{
-		TableName:           &name,
-		PartitionKey:        key(record.PartitionKey),
-		SortKey:             key(record.SortKey),
-		BillingMode:         awsdynamodb.BillingMode_PAY_PER_REQUEST,
-		TimeToLiveAttribute: jsii.String("expires_at"),
-		Encryption:          awsdynamodb.TableEncryption_AWS_MANAGED,
-		DeletionProtection:  jsii.Bool(true),
-		// With this and a fixed name, CloudFormation can import the table into the next installation.
-		RemovalPolicy: awscdk.RemovalPolicy_RETAIN,
-		PointInTimeRecoverySpecification: &awsdynamodb.PointInTimeRecoverySpecification{
-			PointInTimeRecoveryEnabled: jsii.Bool(true),
-		},
-	})
-}
-
-func seconds(d time.Duration) awscdk.Duration {
-	return awscdk.Duration_Seconds(jsii.Number(d.Seconds()))
 }

@@ -20,7 +20,6 @@ import (
 
 	"github.com/cutover/cutover/infra"
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/install"
 )
 
 const shop = `
@@ -97,7 +96,7 @@ func TestFullInstallation(t *testing.T) {
 	cfg := parse(t, shop)
 	s := synthesize(t, cfg, env("111122223333", "eu-west-1"))
 	t.Run("the table outlives the stack", func(t *testing.T) { testTable(t, s) })
-	t.Run("the functions follow the plan", func(t *testing.T) { testFunctions(t, s, cfg) })
+	t.Run("the functions match the description", func(t *testing.T) { testFunctions(t, s, cfg) })
 	t.Run("each function ships its binary and the config", func(t *testing.T) { testBundles(t, s, cfg) })
 	t.Run("the rules may invoke their functions", func(t *testing.T) { testRules(t, s, cfg) })
 	t.Run("records are written last and dropped last", func(t *testing.T) { testRosters(t, s) })
@@ -112,7 +111,7 @@ func TestFullInstallation(t *testing.T) {
 func TestObservingInstallationForAnyAccount(t *testing.T) {
 	cfg := parse(t, observed)
 	s := synthesize(t, cfg, nil)
-	t.Run("the functions follow the plan", func(t *testing.T) { testFunctions(t, s, cfg) })
+	t.Run("the functions match the description", func(t *testing.T) { testFunctions(t, s, cfg) })
 	t.Run("cdk-nag finds nothing", func(t *testing.T) { testNag(t, s) })
 	t.Run("no role can change a service", func(t *testing.T) { testObservingRoles(t, s) })
 }
@@ -149,16 +148,15 @@ func testFunctions(t *testing.T, s synthesized, cfg *config.Config) {
 	for id, group := range resourcesOf[logGroup](t, s, "AWS::Logs::LogGroup") {
 		logs[reference(id)] = group.Properties
 	}
-	functions, planned := functionsByName(t, s), install.Plan(cfg).Functions
+	functions, planned := functionsByName(t, s), describe(t, cfg).Functions
 	equal(t, "number of functions", len(functions), len(planned))
 	for _, f := range planned {
 		got := functions[f.Name].Properties
 		want := function{
 			FunctionName: f.Name, Runtime: "provided.al2023", Handler: "bootstrap", Architectures: []string{"arm64"},
-			Timeout: f.Timeout.Seconds(), Role: got.Role, LoggingConfig: got.LoggingConfig,
+			Timeout: float64(f.Timeout), Role: got.Role, LoggingConfig: got.LoggingConfig,
 		}
 		want.Environment.Variables = f.Environment
-		want.Environment.Variables["CUTOVER_CONFIG"] = "/var/task/cutover.json"
 		if f.Binary == "probe" {
 			want.Environment.Variables, want.VpcConfig = nil, &vpc{f.Network.Subnets, f.Network.SecurityGroups}
 		}
@@ -169,7 +167,7 @@ func testFunctions(t *testing.T, s synthesized, cfg *config.Config) {
 
 func testBundles(t *testing.T, s synthesized, cfg *config.Config) {
 	functions := functionsByName(t, s)
-	for _, f := range install.Plan(cfg).Functions {
+	for _, f := range describe(t, cfg).Functions {
 		dir := filepath.Join(s.outdir, functions[f.Name].Metadata.Asset)
 		files := map[string]fs.FileMode{"bootstrap": 0o755, "cutover.json": 0o644}
 		if f.Binary == "probe" {
@@ -224,14 +222,10 @@ func testRules(t *testing.T, s synthesized, cfg *config.Config) {
 	}
 
 	want, needed := map[string]rule{}, map[permission]bool{}
-	for _, planned := range install.Plan(cfg).Rules {
-		r := rule{Name: planned.Name, State: "ENABLED"}
-		if planned.WakeUp {
-			r.ScheduleExpression = "rate(1 day)"
-		} else if planned.Pattern == "" {
-			r.ScheduleExpression = "rate(1 minute)"
-		} else if err := json.Unmarshal([]byte(planned.Pattern), &r.EventPattern); err != nil {
-			t.Fatal(err)
+	for _, planned := range describe(t, cfg).Rules {
+		r := rule{Name: planned.Name, State: "ENABLED", ScheduleExpression: planned.Schedule}
+		if planned.Schedule == "" {
+			convert(t, json.RawMessage(planned.Pattern), &r.EventPattern)
 		}
 		for _, target := range planned.Targets {
 			r.Targets = append(r.Targets, struct{ Arn text }{arns[target]})

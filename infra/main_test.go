@@ -20,6 +20,8 @@ import (
 
 	"github.com/cutover/cutover/infra"
 	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/install/iam"
+	"github.com/cutover/cutover/internal/install/stack"
 )
 
 func TestMain(m *testing.M) {
@@ -49,6 +51,15 @@ func parse(t *testing.T, yaml string) *config.Config {
 		t.Fatal(err)
 	}
 	return cfg
+}
+
+func describe(t *testing.T, cfg *config.Config) stack.Stack {
+	t.Helper()
+	description, err := stack.Describe(cfg, iam.Anywhere)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return description
 }
 
 // program is an ELF header and a name, which is all that the construct looks at.

@@ -3,82 +3,75 @@ package infra
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/constructs-go/constructs/v10"
 
-	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/install/iam"
+	"github.com/cutover/cutover/internal/install/stack"
 )
 
-// AWS's default quotas.
+// CloudFormation's quotas for one template.
 const (
-	maxInlinePolicy    = 10_240
-	maxManagedPolicy   = 6_144
-	maxManagedPolicies = 10
-	maxTemplateBytes   = 1_000_000
-	maxResources       = 500
-	// Each rule takes up to 500 bytes of the 20 KB that deploy's resource policy may have.
-	maxRules = 40
+	maxTemplateBytes = 1_000_000
+	maxResources     = 500
 )
 
-// What the template holds besides policies, rules and the names of services. A test keeps these true.
+// These are upper bounds for the parts of a template. The tests compare them with synthesized templates.
 const (
+	// fixedResources and fixedBytes cover all but the policies, the rules, the probes and the names of services.
 	fixedResources = 51
 	fixedBytes     = 60_000
-	// A rule's pattern is written one name to a line, and it brings permissions with it.
+	// ruleBytes covers a rule's permissions and its pattern, which the CDK writes with one name on each line. For a
+	// probe's daily rule, it also covers the probe's function and log group.
 	ruleBytes = 10_000
-	// A policy has suppressions, and is named among the dependencies of functions.
+	// policyBytes covers a policy's cdk-nag suppressions, and its id in the DependsOn of functions.
 	policyBytes = 2_000
-	// policyIndent is how deep a document lies in the template, which the CDK indents by one space.
+	// nameBytes covers the indentation and punctuation around a service's name.
+	nameBytes = 10
+	// policyIndent is the indentation of a policy document in the template, where the CDK indents by one space.
 	policyIndent = "    "
 )
 
-const shorten = "declare prefixes under iam_prefixes and roles, as docs/security.md describes, or split the services between installations"
-
-// footprint is no less than what the installation adds to a template.
-func footprint(cfg *config.Config, plan install.Installation, a access) (resources, bytes int) {
+// footprint returns upper bounds for what the installation adds to a template.
+func footprint(s stack.Stack) (resources, bytes int) {
 	resources, bytes = fixedResources, fixedBytes
-	for _, rule := range plan.Rules {
+	for _, rule := range s.Rules {
 		resources, bytes = resources+1+len(rule.Targets), bytes+ruleBytes
-		if rule.WakeUp {
-			// Its probe has a function and a log group, which the rule's bytes have room for.
-			resources += 2
+	}
+	for _, f := range s.Functions {
+		if f.Network != nil {
+			resources += 2 // The probe and its log group.
 		}
 	}
-	for _, l := range slices.Concat(slices.Collect(maps.Values(a.roles)), slices.Collect(maps.Values(a.people))) {
-		for _, d := range l.inOrder() {
-			text, _ := json.MarshalIndent(d.render(substituted), policyIndent, " ") // Strings always marshal.
+	for _, holder := range slices.Concat(s.FunctionRoles, s.People) {
+		for _, policy := range holder.Policies {
+			text, _ := json.MarshalIndent(templateJSON(policy.Document), policyIndent, " ") // Strings always marshal.
 			resources, bytes = resources+1, bytes+policyBytes+len(text)
 		}
 	}
-	const rosters, aroundAName = 3, 10
-	for name := range cfg.Services {
-		bytes += rosters * (len(name) + aroundAName)
+	for _, set := range s.ServiceSets {
+		for _, name := range set.Properties.Services {
+			bytes += len(name) + nameBytes
+		}
 	}
 	return resources, bytes
 }
 
-// checkQuotas takes the number of resources that the stack has already.
-func checkQuotas(cfg *config.Config, plan install.Installation, a access, others int) error {
-	resources, bytes := footprint(cfg, plan, a)
-	rules := len(slices.DeleteFunc(slices.Clone(plan.Rules), func(rule install.Rule) bool { return rule.WakeUp }))
-	switch {
-	case rules > maxRules:
-		return fmt.Errorf("the names of the repositories, applications and services need %d EventBridge rules, and a function's resource policy holds %d; split the services between installations",
-			rules, maxRules)
-	case others+resources > maxResources:
+// checkQuotas refuses an installation that wouldn't fit into a template that already has so many resources.
+func checkQuotas(s stack.Stack, existing int) error {
+	switch resources, bytes := footprint(s); {
+	case existing+resources > maxResources:
 		return fmt.Errorf("cutover needs room for %d resources, the stack has %d already, and CloudFormation allows %d; give cutover a stack of its own",
-			resources, others, maxResources)
+			resources, existing, maxResources)
 	case bytes > maxTemplateBytes:
-		return fmt.Errorf("the template needs up to %d bytes, and CloudFormation allows %d; %s", bytes, maxTemplateBytes, shorten)
+		return fmt.Errorf("the template needs up to %d bytes, and CloudFormation allows %d; %s", bytes, maxTemplateBytes, iam.HowToShorten)
 	}
 	return nil
 }
 
-// countResources leaves out what is in stacks below this one.
+// countResources counts the CloudFormation resources under scope, apart from those in nested stacks.
 func countResources(scope constructs.IConstruct) int {
 	count := 0
 	for _, child := range *scope.Node().Children() {

@@ -55,9 +55,9 @@ func withinQuotas(t *testing.T, s synthesized, cfg *config.Config) {
 		}
 	}
 	convert(t, json.RawMessage(data), &template)
-	resources, bytes, err := infra.Footprint(cfg)
-	if err != nil || len(data) > bytes || len(template.Resources) > resources {
-		t.Errorf("reckoned %d bytes and %d resources (%v), but there are %d and %d", bytes, resources, err, len(data), len(template.Resources))
+	resources, bytes := infra.Footprint(describe(t, cfg))
+	if len(data) > bytes || len(template.Resources) > resources {
+		t.Errorf("reckoned %d bytes and %d resources, but there are %d and %d", bytes, resources, len(data), len(template.Resources))
 	}
 	t.Logf("%d bytes (reckoned %d), %d resources (reckoned %d)", len(data), bytes, len(template.Resources), resources)
 

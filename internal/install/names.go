@@ -17,6 +17,17 @@ func CodeDeployHookFunction(name, event string) string {
 	return "CodeDeployHook_" + name + "-" + event
 }
 
+// ProbeFunction names the function that sends the checks' requests from the default network.
+func ProbeFunction(name string) string { return name + "-probe" }
+
+// NetworkProbeFunction names the probe function of a network, given the name of the default network's probe.
+func NetworkProbeFunction(probe, network string) string {
+	if network == "" {
+		return probe
+	}
+	return probe + "-" + network
+}
+
 // IsHook reports whether a function's ARN, which may have a qualifier, is that of Hook.
 func IsHook(name, arn string) bool {
 	return strings.Contains(arn+":", ":function:"+SharedHookFunction(name)+":")

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cutover/cutover/internal/lib/metrics"
+	"github.com/cutover/cutover/internal/install/stack"
 	"github.com/cutover/cutover/internal/sim/fakeaws/lambda"
 )
 
@@ -18,12 +18,12 @@ type Alarms struct {
 
 	mu sync.Mutex
 	// written has the times of each metric's values.
-	written map[metrics.Name][]time.Time
+	written map[string][]time.Time
 }
 
 // WatchAlarms reads the metrics that the functions log from now on. The alarms on silence ring unless a value comes at once.
 func (s *Sandbox) WatchAlarms() *Alarms {
-	a := &Alarms{box: s, since: s.Now(), written: map[metrics.Name][]time.Time{}}
+	a := &Alarms{box: s, since: s.Now(), written: map[string][]time.Time{}}
 	s.WatchLogs(a.read)
 	return a
 }
@@ -34,7 +34,7 @@ func (a *Alarms) Reset() { a.since = a.box.Now() }
 func (a *Alarms) read(line lambda.Line) {
 	var embedded struct {
 		AWS struct {
-			CloudWatchMetrics []struct{ Metrics []struct{ Name metrics.Name } }
+			CloudWatchMetrics []struct{ Metrics []struct{ Name string } }
 		} `json:"_aws"`
 	}
 	if !strings.Contains(line.Text, `"_aws"`) || json.Unmarshal([]byte(line.Text), &embedded) != nil {
@@ -54,22 +54,23 @@ func (a *Alarms) Fired() (names []string) {
 	now, dead := a.box.Now(), a.box.DeadLetters()
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for _, alarm := range metrics.Alarms {
-		rung := alarm.Metric == "" && len(dead) > 0
-		for at := now; alarm.Metric != "" && !rung && !at.Before(a.since); at = at.Add(-time.Minute) {
-			rung = a.rings(alarm, at)
+	for _, alarm := range a.box.Description().Alarms {
+		onQueue := alarm.Metric.Dimension == stack.QueueDimension
+		fired := onQueue && len(dead) > 0
+		for at := now; !onQueue && !fired && !at.Before(a.since); at = at.Add(-time.Minute) {
+			fired = a.firesAt(alarm, at)
 		}
-		if rung {
-			names = append(names, alarm.Name)
+		if fired {
+			names = append(names, alarm.ID)
 		}
 	}
 	return names
 }
 
-func (a *Alarms) rings(alarm metrics.Alarm, end time.Time) bool {
+func (a *Alarms) firesAt(alarm stack.Alarm, end time.Time) bool {
 	for range alarm.Periods {
-		start := end.Add(-metrics.AlarmPeriod)
-		if slices.ContainsFunc(a.written[alarm.Metric], func(at time.Time) bool { return at.After(start) && !at.After(end) }) == alarm.OnMissingData {
+		start := end.Add(-alarm.Metric.Period.Duration())
+		if slices.ContainsFunc(a.written[alarm.Metric.Name], func(at time.Time) bool { return at.After(start) && !at.After(end) }) == alarm.OnMissingData {
 			return false
 		}
 		end = start

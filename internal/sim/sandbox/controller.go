@@ -4,9 +4,6 @@ import (
 	"fmt"
 	"path"
 
-	"github.com/aws/aws-sdk-go-v2/aws/arn"
-
-	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/sim/fakeaws/ecs"
 	"github.com/cutover/cutover/internal/sim/fakeaws/fixtures"
@@ -17,16 +14,12 @@ const ECS = "ECS"
 
 // ECSHook is the installation's lifecycle hook, as the Terraform module would attach it.
 func (s *Sandbox) ECSHook() *fixtures.Hook {
-	role := arn.ARN{Partition: s.Cloud.Partition, Service: "iam", AccountID: s.Cloud.Account, Resource: "role/" + install.ECSHookRole(s.Config.Name, s.Cloud.Region)}
-	return &fixtures.Hook{FunctionARN: s.Cloud.ARN("lambda", "function:"+install.SharedHookFunction(s.Config.Name)), RoleARN: role.String(), Stages: install.HookStages()}
-}
-
-func (s *Sandbox) putECSHookRole() error {
-	if len(s.Config.ServicesOn(config.PlatformECS)) == 0 {
-		return nil
+	at, name := s.location(), s.Config.Name
+	return &fixtures.Hook{
+		FunctionARN: at.ARN("lambda", "function:"+install.SharedHookFunction(name)),
+		RoleARN:     at.GlobalARN("role/" + install.ECSHookRole(name, at.Region)),
+		Stages:      install.HookStages(),
 	}
-	hook := s.ECSHook()
-	return s.PutRole(path.Base(hook.RoleARN), fmt.Sprintf(`{"Statement": {"Effect": "Allow", "Action": "lambda:InvokeFunction", "Resource": %q}}`, hook.FunctionARN))
 }
 
 func (s *Sandbox) narrateECS(listener func(Activity)) {

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/sim/fakeaws/codedeploy"
 	"github.com/cutover/cutover/internal/sim/fakeaws/lambda"
 )
@@ -24,7 +23,7 @@ type Activity struct {
 // from several goroutines and under the cloud's lock, so it must not call the simulator but for the time.
 func (s *Sandbox) Watch(listener func(Activity)) {
 	binaries := map[string]string{}
-	for _, f := range install.Plan(s.Config).Functions {
+	for _, f := range s.Description().Functions {
 		binaries[f.Name] = f.Binary
 	}
 	s.WatchLogs(func(raw lambda.Line) { listener(Activity{binaries[raw.Function], ParseLogLine(raw.Text)}) })

@@ -4,11 +4,9 @@ package sandbox
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
@@ -18,10 +16,11 @@ import (
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/handler"
 	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/install/iam"
+	"github.com/cutover/cutover/internal/install/stack"
 	"github.com/cutover/cutover/internal/sim/fakeaws"
 	"github.com/cutover/cutover/internal/sim/fakeaws/eventbridge"
 	"github.com/cutover/cutover/internal/sim/fakeaws/lambda"
-	"github.com/cutover/cutover/shared/record"
 )
 
 // Command gives the command line that runs one of the function binaries.
@@ -36,11 +35,11 @@ type Sandbox struct {
 	Config *config.Config
 	Table  *store.Table
 	// InProcess, if set before Install, gives each function's handler in place of its command.
-	InProcess func(install.Function) handler.Handler
+	InProcess func(stack.Function) handler.Handler
 
 	command Command
 	folder  string
-	rules   []install.Rule
+	rules   []stack.Rule
 }
 
 // Start returns an empty account. The caller closes it.
@@ -78,61 +77,64 @@ func (s *Sandbox) Install(ctx context.Context, yaml string) error {
 	if err := os.WriteFile(s.ConfigPath(), shipped, 0o600); err != nil {
 		return err
 	}
-	plan := install.Plan(cfg)
-	if err := s.createTable(ctx, plan.Table); err != nil {
+	description := stack.DescribeRuntime(cfg, s.location())
+	if err := s.createTable(ctx, description.Table); err != nil {
 		return err
 	}
-	s.Config, s.Table = cfg, store.New(s.User, plan.Table)
+	s.Config, s.Table = cfg, store.New(s.User, description.Table.Name)
 
-	for _, f := range plan.Functions {
+	for _, f := range description.Functions {
 		if err := s.RegisterFunction(s.simulated(f)); err != nil {
 			return err
 		}
 	}
-	if err := s.putECSHookRole(); err != nil {
-		return err
+	for _, role := range description.ServiceRoles {
+		if err := s.PutRole(role.Name, role.Policy.String()); err != nil {
+			return err
+		}
 	}
 	for _, rule := range s.rules {
 		s.DeleteRule(rule.Name)
 	}
-	s.rules = plan.Rules
-	for _, rule := range plan.Rules {
-		simulated := eventbridge.Rule{Name: rule.Name, Pattern: rule.Pattern, Targets: rule.Targets}
-		if rule.Every == time.Minute {
-			simulated.Schedule = "rate(1 minute)"
-		} else if rule.Every != 0 {
-			simulated.Schedule = fmt.Sprintf("rate(%d minutes)", rule.Every/time.Minute)
-		}
-		if err := s.PutRule(simulated); err != nil {
+	s.rules = description.Rules
+	for _, rule := range s.rules {
+		if err := s.PutRule(eventbridge.Rule{Name: rule.Name, Pattern: rule.Pattern, Schedule: rule.Schedule, Targets: rule.Targets}); err != nil {
 			return err
 		}
 	}
 	return s.Table.SaveManifest(ctx, install.ManifestOf(cfg))
 }
 
+// Description returns the resources of the installation that Config asks for.
+func (s *Sandbox) Description() stack.Stack { return stack.DescribeRuntime(s.Config, s.location()) }
+
+func (s *Sandbox) location() iam.Location {
+	return iam.Location{Partition: s.Cloud.Partition, Region: s.Cloud.Region, Account: s.Cloud.Account}
+}
+
 // ConfigPath is where the installed functions find their config.
 func (s *Sandbox) ConfigPath() string { return filepath.Join(s.folder, "shipped.json") }
 
-func (s *Sandbox) simulated(f install.Function) lambda.Function {
+func (s *Sandbox) simulated(f stack.Function) lambda.Function {
 	if s.InProcess != nil {
-		return lambda.Function{Name: f.Name, Timeout: f.Timeout, Handler: s.InProcess(f)}
+		return lambda.Function{Name: f.Name, Timeout: f.Timeout.Duration(), Handler: s.InProcess(f)}
 	}
 	env := maps.Clone(f.Environment)
 	env[install.EnvConfig] = s.ConfigPath()
-	return lambda.Function{Name: f.Name, Timeout: f.Timeout, Command: s.command(f.Binary), Env: env, InVPC: f.Network != nil}
+	return lambda.Function{Name: f.Name, Timeout: f.Timeout.Duration(), Command: s.command(f.Binary), Env: env, InVPC: f.Network != nil}
 }
 
-func (s *Sandbox) createTable(ctx context.Context, name string) error {
+func (s *Sandbox) createTable(ctx context.Context, table stack.Table) error {
 	_, err := dynamodb.NewFromConfig(s.User).CreateTable(ctx, &dynamodb.CreateTableInput{
-		TableName:   &name,
+		TableName:   &table.Name,
 		BillingMode: types.BillingModePayPerRequest,
 		KeySchema: []types.KeySchemaElement{
-			{AttributeName: new(record.PartitionKey), KeyType: types.KeyTypeHash},
-			{AttributeName: new(record.SortKey), KeyType: types.KeyTypeRange},
+			{AttributeName: &table.PartitionKey, KeyType: types.KeyTypeHash},
+			{AttributeName: &table.SortKey, KeyType: types.KeyTypeRange},
 		},
 		AttributeDefinitions: []types.AttributeDefinition{
-			{AttributeName: new(record.PartitionKey), AttributeType: types.ScalarAttributeTypeS},
-			{AttributeName: new(record.SortKey), AttributeType: types.ScalarAttributeTypeS},
+			{AttributeName: &table.PartitionKey, AttributeType: types.ScalarAttributeTypeS},
+			{AttributeName: &table.SortKey, AttributeType: types.ScalarAttributeTypeS},
 		},
 	})
 	if _, exists := errors.AsType[*types.ResourceInUseException](err); exists {

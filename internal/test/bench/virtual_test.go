@@ -18,6 +18,7 @@ import (
 	probefn "github.com/cutover/cutover/internal/handler/probe"
 	recordfn "github.com/cutover/cutover/internal/handler/record"
 	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/install/stack"
 	"github.com/cutover/cutover/internal/lib/clock"
 	"github.com/cutover/cutover/internal/sim/fakeaws"
 	"github.com/cutover/cutover/internal/sim/fakeaws/lambda"
@@ -47,7 +48,7 @@ func inVirtualTime(t *testing.T, l layout, measure func(*account)) {
 				box.Advance(time.Since(box.Now()))
 			}
 		}
-		box.InProcess = func(f install.Function) handler.Handler { return whileTimePasses(&running, a.instances(f)) }
+		box.InProcess = func(f stack.Function) handler.Handler { return whileTimePasses(&running, a.instances(f)) }
 		a.build(l)
 		box.Intercept(a.intercept)
 		a.warmUp()
@@ -111,7 +112,7 @@ func (i *instance) Write(p []byte) (int, error) { return i.output.Write(p) }
 
 // instances serves concurrent invocations with separate instances, as Lambda does, so that they share neither the SDK's
 // retry budget nor the pacing of calls.
-func (a *account) instances(f install.Function) handler.Handler {
+func (a *account) instances(f stack.Function) handler.Handler {
 	var (
 		mu   sync.Mutex
 		warm []*instance

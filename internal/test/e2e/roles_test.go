@@ -14,6 +14,7 @@ import (
 
 	"github.com/cutover/cutover/internal/domain/reason"
 	installation "github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/install/iam"
 	"github.com/cutover/cutover/internal/sim/fakeaws/fixtures"
 	"github.com/cutover/cutover/internal/test/harness"
 )
@@ -36,7 +37,7 @@ func TestOnlyDeployCanStartADeploymentOrWriteWhatMakesItAct(t *testing.T) {
 	state := map[string]types.AttributeValue{
 		"service": &types.AttributeValueMemberS{Value: installation.ReleasePrefix + "api"}, "entry": &types.AttributeValueMemberS{Value: "state"},
 	}
-	for _, function := range installation.Plan(h.Config).Functions {
+	for _, function := range h.Description().Functions {
 		if function.Binary == installation.BinaryDeploy {
 			continue
 		}
@@ -49,7 +50,7 @@ func TestOnlyDeployCanStartADeploymentOrWriteWhatMakesItAct(t *testing.T) {
 		as, ctx, table := h.AWSConfig(function.Name), t.Context(), &h.Config.Name
 		denied(ecs.NewFromConfig(as).RegisterTaskDefinition(ctx, &ecs.RegisterTaskDefinitionInput{Family: &api.Family, ContainerDefinitions: []ecstypes.ContainerDefinition{}}))
 		denied(codedeploy.NewFromConfig(as).CreateDeployment(ctx, &codedeploy.CreateDeploymentInput{ApplicationName: &api.Application, DeploymentGroupName: &api.DeploymentGroup}))
-		if function.Role == installation.RoleSetup {
+		if function.Role == iam.SetupRole {
 			// The setup function may write release state, because it moves and deletes states when the config changes.
 			// Only whoever deploys the stack can invoke it.
 			continue

@@ -212,7 +212,7 @@ func releasedStack(h *harness.Harness) (dropped *[]string) {
 		_, err = io.Copy(io.Discard, response.Body)
 		return nil, errors.Join(err, response.Body.Close())
 	}
-	for _, f := range installation.Plan(h.Config).Functions {
+	for _, f := range h.Description().Functions {
 		h.Lambda.Delete(f.Name)
 	}
 	h.Must(h.Stack("cutover").Deploy(h.T.Context(), cloudformation.Deployment{Template: template, ImportExisting: true, Code: func(string) (cloudformation.Code, error) {

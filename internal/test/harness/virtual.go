@@ -19,11 +19,11 @@ func (r *Harness) HooksInVirtualTime() { r.virtualHooks = true }
 func (r *Harness) replaceHooks() {
 	r.T.Helper()
 	cfg := r.Config
-	for _, f := range install.Plan(cfg).Functions {
+	for _, f := range r.Description().Functions {
 		if f.Binary != install.BinaryHook {
 			continue
 		}
-		r.Must(r.RegisterFunction(lambda.Function{Name: f.Name, Timeout: f.Timeout, Handler: func(ctx context.Context, payload []byte) ([]byte, error) {
+		r.Must(r.RegisterFunction(lambda.Function{Name: f.Name, Timeout: f.Timeout.Duration(), Handler: func(ctx context.Context, payload []byte) ([]byte, error) {
 			handler, err := hook.New(handler.Env{
 				AWS: awsapi.NewConnection(r.AWSConfig(f.Name), virtualClock{r}), Log: slog.New(slog.NewJSONHandler(lambda.Output(ctx), nil)),
 				Table: f.Environment[install.EnvTable], HookEvent: f.Environment[install.EnvHookEvent], Probe: f.Environment[install.EnvProbe], Config: cfg,

@@ -1,4 +1,4 @@
-package install_test
+package stack_test
 
 import (
 	"fmt"
@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/install/stack"
 )
 
 func anyStop(groups string) string {
@@ -36,8 +36,8 @@ func TestTheStopsOfAnyNumberOfServicesTakeOneRule(t *testing.T) {
 			s.CodeDeploy, s.ECS, s.Checks = nil, config.ECS{Cluster: "production", Service: name}, []config.Check{{Path: "/"}}
 			cfg.Services[name] = s
 		}
-		rules := install.Plan(cfg).Rules
-		stops := slices.DeleteFunc(slices.Clone(rules), func(rule install.Rule) bool { return !strings.HasPrefix(rule.Name, "live-ecs-stop") })
+		rules := describe(cfg).Rules
+		stops := slices.DeleteFunc(slices.Clone(rules), func(rule stack.Rule) bool { return !strings.HasPrefix(rule.Name, "live-ecs-stop") })
 		if len(stops) != 1 || stops[0].Pattern != anyStop(c.groups) || len(rules) > 40 {
 			t.Errorf("%d services have %d rules, and these for stops: %v", c.size, len(rules), stops)
 		}

@@ -6,6 +6,12 @@ import (
 	"github.com/cutover/cutover/internal/config"
 )
 
+// DeployTimeout is the longest that the deploy function runs. The lifetime of a claim on a release is derived from it.
+const DeployTimeout = time.Minute
+
+// MaxFunctionTimeout is the longest timeout that Lambda allows.
+const MaxFunctionTimeout = 15 * time.Minute
+
 const (
 	taskCheckTimeout = 2 * time.Minute
 	// An instance's checks begin as it boots.
@@ -14,8 +20,7 @@ const (
 	// finishTime is for the rounds in a row of a task that began to pass at the end of its check timeout.
 	finishTime = 40 * time.Second
 	// hookMargin is the hook's time to start, store its report and answer.
-	hookMargin  = 20 * time.Second
-	lambdaLimit = 15 * time.Minute
+	hookMargin = 20 * time.Second
 )
 
 // CheckTimeout is how long a new task may fail its checks while it warms up. The grace period is the service's
@@ -48,7 +53,7 @@ func CheckTime(service config.Service, grace, lag time.Duration) time.Duration {
 		return timeout + finishTime
 	}
 	// A task may start at the end of the first timeout, and gets one of its own.
-	return min(lag+2*timeout+finishTime+time.Duration(service.CheckPasses)*time.Second, lambdaLimit-hookMargin)
+	return min(lag+2*timeout+finishTime+time.Duration(service.CheckPasses)*time.Second, MaxFunctionTimeout-hookMargin)
 }
 
 // The LaunchHook's heartbeat is how long an instance waits for a hook that is silent. One that checks it keeps it waiting.

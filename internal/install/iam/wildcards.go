@@ -1,17 +1,18 @@
-package infra
+package iam
 
 import (
 	"regexp"
 	"slices"
 )
 
-type wildcard struct {
-	resource *regexp.Regexp
-	reason   string
+// Wildcard is a kind of resource that has a * in its ARN, with the reason why it needs one.
+type Wildcard struct {
+	Resource *regexp.Regexp
+	Reason   string
 }
 
-// wildcards gives the reason for each kind of resource that has a *. The first match counts.
-var wildcards = []wildcard{
+// wildcards lists every kind. The first match counts, and isConfigPrefix relies on which kind comes last.
+var wildcards = []Wildcard{
 	{regexp.MustCompile(`(^|::)\*$`), "These actions have no resource to name, or a condition scopes them. cutover's docs/security.md gives each reason."},
 	{regexp.MustCompile(`:(task|container-instance)\/[^*]+\/\*$`), "ECS makes up the ids of tasks and container instances."},
 	{regexp.MustCompile(`:service-(deployment|revision)\/[^*]+\/\*$`), "ECS makes up the ids of a service's deployments and revisions."},
@@ -28,9 +29,23 @@ var wildcards = []wildcard{
 	{regexp.MustCompile(`arn:.*\*`), "The config declares this prefix, under roles or iam_prefixes."},
 }
 
-// wildcardOf is the resource's place in wildcards, or -1.
+// wildcardOf returns the index in wildcards of the resource's kind, or -1.
 func wildcardOf(resource string) int {
-	return slices.IndexFunc(wildcards, func(w wildcard) bool { return w.resource.MatchString(resource) })
+	return slices.IndexFunc(wildcards, func(w Wildcard) bool { return w.Resource.MatchString(resource) })
 }
 
-func isPrefix(resource string) bool { return wildcardOf(resource) == len(wildcards)-1 }
+// isConfigPrefix reports whether the resource's * comes from a prefix that the config declares.
+func isConfigPrefix(resource string) bool { return wildcardOf(resource) == len(wildcards)-1 }
+
+// Wildcards returns the kinds of wildcard that the document uses, for tools that ask for a reason for each.
+func (d Document) Wildcards() []Wildcard {
+	used := map[*regexp.Regexp]bool{}
+	for _, s := range d {
+		for _, resource := range s.resources {
+			if i := wildcardOf(resource); i >= 0 {
+				used[wildcards[i].Resource] = true
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(wildcards), func(w Wildcard) bool { return !used[w.Resource] })
+}

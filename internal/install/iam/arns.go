@@ -1,0 +1,225 @@
+package iam
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/domain/reachability"
+	"github.com/cutover/cutover/internal/install"
+)
+
+// resources are the ARNs of what a config names.
+type resources struct {
+	table, clusters, services, tasks, containerInstances, deploymentGroups, repositories  []string
+	secrets, parameters, secretViaServices, checkFunctions, bus, topics, topicViaServices []string
+	// controlled are the services that ECS deploys itself. rollouts and revisions are those of their whole clusters:
+	// naming each service three times would not fit for 100.
+	ecsControllerServices, serviceDeployments, serviceRevisions []string
+	// longServices matches every service whose ARN names its cluster.
+	anyLongService []string
+	// These are for doctor, which looks at observed services too.
+	dependencies        dependencies
+	anyRole, anyProfile []string
+	// asgs are the Auto Scaling groups.
+	asgs []string
+	// signals are the sources of the events that deploy and the hook put for each other.
+	checkEventSources     []string
+	deploy, guard, probes []string
+	latestGuard           []string
+	// deployed holds only the services in deploy mode: nothing can change an observed one.
+	deployed struct {
+		taskDefinitions, anyTaskDefinition, roles, applications, deploymentGroups, deploymentConfigs, ecsControllerServices, serviceDeployments []string
+		asgs, launchTemplates, launchExtras, instanceRoles                                                                                      []string
+		// shortServices has the controlled services as they were named before 2021, by cluster.
+		shortServices                              map[string][]string
+		ecsControllerClusters, notShortDeployments []string
+		dependencies                               dependencies
+	}
+}
+
+// dependencies are what the checks depend on.
+type dependencies struct {
+	// A function's ARN has no alias or version.
+	secrets, parameters, functions, aliasedFunctions []string
+	// These hold the tasks and instances that the probe connects to.
+	probedClusters, probedHosts, probedASGs []string
+}
+
+// cover gives the first of the prefixes that covers the name, or else the name. An ARN stays exact.
+func prefixOrName(name string, prefixes []string) string {
+	for _, prefix := range prefixes {
+		// SSM takes a parameter's name with or without the first slash. No other name starts with one.
+		if !strings.HasPrefix(name, "arn:") && strings.HasPrefix(strings.TrimPrefix(name, "/"), strings.TrimPrefix(strings.TrimSuffix(prefix, "*"), "/")) {
+			return prefix
+		}
+	}
+	return name
+}
+
+// parent is what comes before the slash. A prefix that stops short of one covers parents as well.
+func parent(path string) string {
+	before, _, _ := strings.Cut(path, "/")
+	return before
+}
+
+func resourcesOf(cfg *config.Config, at Location, table string, functions []Function) resources {
+	prefixes := cmp.Or(cfg.IAMPrefixes, &config.IAMPrefixes{})
+	guard := at.function(install.GuardFunction(cfg.Name))
+	r := resources{
+		table:          []string{at.ARN("dynamodb", "table/"+table)},
+		bus:            []string{at.ARN("events", "event-bus/default")},
+		deploy:         []string{at.function(install.DeployFunction(cfg.Name))},
+		guard:          []string{guard},
+		latestGuard:    []string{guard + ":$LATEST"},
+		anyLongService: []string{at.everywhere("ecs", "service/*/*")},
+		anyRole:        []string{at.role("*")},
+		anyProfile:     []string{at.GlobalARN("instance-profile/*")},
+	}
+	r.deployed.shortServices = map[string][]string{}
+	r.deployed.notShortDeployments = []string{at.everywhere("ecs", "service/*"), at.everywhere("ecs", "service-deployment/*/*/*")}
+	for _, f := range functions {
+		if f.Role == install.BinaryProbe {
+			r.probes = append(r.probes, at.function(f.Name))
+		}
+	}
+	if cfg.Notify != nil {
+		r.topics, r.topicViaServices = []string{cfg.Notify.SNSTopic}, []string{"sns.*.amazonaws.com*"}
+	}
+	for _, s := range cfg.Services {
+		r.addChecks(s, prefixes, at)
+		r.dependencies.add(s, cfg.NetworkOf(s) != nil, prefixes, at)
+		if s.Mode != config.ModeObserve {
+			r.deployed.dependencies.add(s, cfg.NetworkOf(s) != nil, prefixes, at)
+		}
+		if s.Platform() == config.PlatformASG {
+			r.addASG(s, prefixes, at)
+		} else {
+			r.addService(s, prefixes, at)
+		}
+	}
+	return r
+}
+
+func (r *resources) addService(s config.Service, prefixes *config.IAMPrefixes, at Location) {
+	service := prefixOrName(s.ECS.Cluster+"/"+s.ECS.Service, prefixes.ECSServices)
+	cluster := parent(service)
+	r.clusters = append(r.clusters, at.ARN("ecs", "cluster/"+cluster))
+	r.services = append(r.services, at.ARN("ecs", "service/"+service))
+	// ECS makes up the ids of tasks and container instances.
+	r.tasks = append(r.tasks, at.ARN("ecs", "task/"+cluster+"/*"))
+	r.containerInstances = append(r.containerInstances, at.ARN("ecs", "container-instance/"+cluster+"/*"))
+	for _, image := range s.Images {
+		image.Repository.Name = prefixOrName(image.Repository.Name, prefixes.Repositories)
+		r.repositories = append(r.repositories, at.repository(image.Repository))
+	}
+	if s.CodeDeploy != nil {
+		r.deploymentGroups = append(r.deploymentGroups, at.ARN("codedeploy", "deploymentgroup:"+groupPath(s.CodeDeploy, prefixes)))
+	} else {
+		r.ecsControllerServices = append(r.ecsControllerServices, at.ARN("ecs", "service/"+service))
+		r.serviceDeployments = append(r.serviceDeployments, at.ARN("ecs", "service-deployment/"+cluster+"/*"))
+		r.serviceRevisions = append(r.serviceRevisions, at.ARN("ecs", "service-revision/"+cluster+"/*"))
+	}
+	if s.MayRequestChecks() {
+		r.checkEventSources = []string{install.ChecksSource}
+	}
+	if s.Mode != config.ModeObserve {
+		r.addDeployed(s, prefixes, at)
+	}
+}
+
+func (r *resources) addASG(s config.Service, prefixes *config.IAMPrefixes, at Location) {
+	// Auto Scaling makes up the id in a group's ARN, and EC2 that of a launch template.
+	arn := at.ARN("autoscaling", "autoScalingGroup:*:autoScalingGroupName/"+prefixOrName(s.ASG.Name, prefixes.ASGs))
+	r.asgs, r.checkEventSources = append(r.asgs, arn), []string{install.ChecksSource}
+	if d := &r.deployed; s.Mode != config.ModeObserve {
+		d.asgs, d.launchTemplates, d.launchExtras = append(d.asgs, arn), []string{at.ARN("ec2", "launch-template/*")}, at.launchExtras()
+		for _, role := range s.Roles {
+			d.instanceRoles = append(d.instanceRoles, at.role(role))
+		}
+	}
+}
+
+func (r *resources) addChecks(s config.Service, prefixes *config.IAMPrefixes, at Location) {
+	for _, secret := range s.Secrets {
+		if secret.SSM != "" {
+			r.parameters = append(r.parameters, at.parameter(prefixOrName(secret.SSM, prefixes.Parameters)))
+			r.secretViaServices = append(r.secretViaServices, "ssm.*.amazonaws.com*")
+			continue
+		}
+		r.secrets = append(r.secrets, at.secret(prefixOrName(secret.SecretsManager, prefixes.Secrets))...)
+		r.secretViaServices = append(r.secretViaServices, "secretsmanager.*.amazonaws.com*")
+	}
+	for _, check := range s.Checks {
+		if check.Lambda != "" {
+			r.checkFunctions = append(r.checkFunctions, at.function(prefixOrName(check.Lambda, prefixes.Functions)))
+		}
+	}
+}
+
+func (d *dependencies) add(s config.Service, hasNetwork bool, prefixes *config.IAMPrefixes, at Location) {
+	for _, dependency := range reachability.Dependencies(s) {
+		switch dependency.Kind {
+		case reachability.Secret:
+			d.secrets = append(d.secrets, at.secret(prefixOrName(dependency.Name, prefixes.Secrets))...)
+		case reachability.Parameter:
+			d.parameters = append(d.parameters, at.parameter(prefixOrName(dependency.Name, prefixes.Parameters)))
+		case reachability.Function:
+			if name, alias := install.SplitFunction(dependency.Name); alias == "" {
+				d.functions = append(d.functions, at.function(prefixOrName(name, prefixes.Functions)))
+			} else {
+				d.aliasedFunctions = append(d.aliasedFunctions, at.function(prefixOrName(name, prefixes.Functions)))
+			}
+		}
+	}
+	switch {
+	case !s.MayCallTasks(hasNetwork):
+	case s.ASG != nil:
+		d.probedASGs = append(d.probedASGs, s.ASG.Name)
+	default:
+		cluster := parent(prefixOrName(s.ECS.Cluster+"/"+s.ECS.Service, prefixes.ECSServices))
+		d.probedClusters = append(d.probedClusters, at.ARN("ecs", "cluster/"+cluster))
+		d.probedHosts = append(d.probedHosts, at.ARN("ecs", "container-instance/"+cluster+"/*"))
+	}
+}
+
+func (r *resources) addDeployed(s config.Service, prefixes *config.IAMPrefixes, at Location) {
+	d := &r.deployed
+	// Each release is a new revision.
+	d.taskDefinitions = append(d.taskDefinitions, at.ARN("ecs", "task-definition/"+prefixOrName(s.ECS.Family, prefixes.Families)+":*"))
+	d.anyTaskDefinition = []string{at.ARN("ecs", "task-definition/*:*")}
+	for _, role := range s.Roles {
+		d.roles = append(d.roles, at.role(role))
+	}
+	if s.CodeDeploy != nil {
+		path := groupPath(s.CodeDeploy, prefixes)
+		d.applications = append(d.applications, at.ARN("codedeploy", "application:"+parent(path)))
+		d.deploymentGroups = append(d.deploymentGroups, at.ARN("codedeploy", "deploymentgroup:"+path))
+		// The deployment group chooses its configuration, and may change it without telling us.
+		d.deploymentConfigs = append(d.deploymentConfigs, at.ARN("codedeploy", "deploymentconfig:*"))
+	} else {
+		service := prefixOrName(s.ECS.Cluster+"/"+s.ECS.Service, prefixes.ECSServices)
+		cluster := at.ARN("ecs", "cluster/"+parent(service))
+		d.ecsControllerServices, d.ecsControllerClusters = append(d.ecsControllerServices, at.ARN("ecs", "service/"+service)), append(d.ecsControllerClusters, cluster)
+		// ECS makes up the ids of deployments.
+		d.serviceDeployments = append(d.serviceDeployments, at.ARN("ecs", "service-deployment/"+service+"/*"))
+		d.shortServices[cluster] = append(d.shortServices[cluster], at.ARN("ecs", "service/"+shortName(s, service)))
+	}
+}
+
+// shortName is what stands for a service, or the prefix that covers it, in an ARN without the cluster.
+func shortName(s config.Service, covering string) string {
+	_, name, ok := strings.Cut(covering, "/")
+	if !ok || name == "*" {
+		return "*"
+	}
+	// A prefix of the cluster's own name would match the long ARN of every service in it.
+	if prefixOrName(s.ECS.Cluster, []string{name}) == name {
+		return s.ECS.Service
+	}
+	return name
+}
+
+func groupPath(c *config.CodeDeploy, prefixes *config.IAMPrefixes) string {
+	return prefixOrName(c.Application+"/"+c.DeploymentGroup, prefixes.DeploymentGroups)
+}
