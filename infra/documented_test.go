@@ -15,7 +15,7 @@ const withAGroup = shop + `  web: {asg: {}, ami: {name: web-*}, roles: [web]}
   native: {ecs: {cluster: shop}, roles: [native], images: [{repository: native, tag: latest}], checks: [{lambda: "smoke:live"}]}
 `
 
-// documented is the JSON under a page's heading Permissions.
+// documentedPolicy returns the JSON under the heading Permissions of a page in docs/.
 func documented(t *testing.T, page string) string {
 	t.Helper()
 	text, err := os.ReadFile("../docs/" + page)
@@ -30,7 +30,7 @@ func TestThePoliciesInTheDocsAgreeWithTheStacks(t *testing.T) {
 	cfg.Account, cfg.Region = "", ""
 	stack := holdersOf(t, cfg)
 
-	// The command's tests hold that this statement is enough for doctor.
+	// The CLI's tests check that this statement is enough for doctor.
 	var doctor struct{ Action []string }
 	convert(t, json.RawMessage(documented(t, "doctor.md")), &doctor)
 	for _, h := range stack["Viewer"] {

@@ -62,7 +62,7 @@ func describe(t *testing.T, cfg *config.Config) stack.Stack {
 	return description
 }
 
-// program is an ELF header and a name, which is all that the construct looks at.
+// stubBinary returns an ELF header and a name. The construct reads only the header.
 func program(t *testing.T, machine elf.Machine, abi elf.OSABI, name string) []byte {
 	t.Helper()
 	header := elf.Header64{Type: uint16(elf.ET_EXEC), Machine: uint16(machine), Version: uint32(elf.EV_CURRENT)}
@@ -85,7 +85,7 @@ func newDist(t *testing.T) string {
 		if err := os.Mkdir(filepath.Join(dist, name), 0o700); err != nil {
 			t.Fatal(err)
 		}
-		// Not executable, as after a download that lost the modes.
+		// The file is not executable, as after a download that lost the file modes.
 		if err := os.WriteFile(filepath.Join(dist, name, "bootstrap"), program(t, elf.EM_AARCH64, elf.ELFOSABI_NONE, name), 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -102,7 +102,7 @@ func newStack(outdir string, env *awscdk.Environment) awscdk.Stack {
 	return awscdk.NewStack(app, jsii.String("Test"), &awscdk.StackProps{Env: env})
 }
 
-// synthesized is one synthesis, which tests share because each takes seconds.
+// synthesized is a synthesized stack. Subtests share one, because a synthesis takes seconds.
 type synthesized struct {
 	assertions.Template
 	outdir string
@@ -179,7 +179,7 @@ func (x *text) UnmarshalJSON(data []byte) error {
 
 func reference(id string) text { return text("${" + id + "}") }
 
-// texts is a list, which a template shortens to its element where there is only one.
+// texts is a list of text. A template may write a list of one element as just that element.
 type texts []string
 
 func (x *texts) UnmarshalJSON(data []byte) error {

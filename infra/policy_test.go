@@ -21,7 +21,7 @@ type policy struct {
 	}
 }
 
-// policiesOf gives the inline and managed policies, by logical id.
+// policiesOf returns the inline and managed policies, by logical id.
 func policiesOf(t *testing.T, s synthesized) map[string]resource[policy] {
 	t.Helper()
 	all := resourcesOf[policy](t, s, "AWS::IAM::Policy")
@@ -29,14 +29,14 @@ func policiesOf(t *testing.T, s synthesized) map[string]resource[policy] {
 	return all
 }
 
-// grantsOf writes a line for each action that a function may call, with its resources and conditions.
+// grantsOf returns a line for each action that a function may call, with its resources and conditions.
 func grantsOf(t *testing.T, s synthesized, name string) []string {
 	t.Helper()
 	role := functionsByName(t, s)[name].Properties.Role
 	return grantsIn(t, s, func(_ string, p policy) bool { return slices.Contains(p.Roles, role) })
 }
 
-// grantsTo does the same for the policies that an output lists.
+// grantsTo is grantsOf for a kind of person, whose policies a stack output lists.
 func grantsTo(t *testing.T, s synthesized, who string) []string {
 	t.Helper()
 	var outputs map[string]struct{ Value text }
@@ -75,7 +75,7 @@ func grantsIn(t *testing.T, s synthesized, counts func(id string, p policy) bool
 	}
 	var lines []string
 	for key, arns := range resources {
-		// The bridge repeats some.
+		// An ARN in the overflow policy is also in shard 0.
 		arns = slices.Compact(slices.Sorted(slices.Values(arns)))
 		lines = append(lines, strings.ReplaceAll(own.Replace(key.action+" "+strings.Join(arns, " ")+key.condition), "dynamodb:~:table/live", "table"))
 	}

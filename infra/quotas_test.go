@@ -17,7 +17,7 @@ import (
 	"github.com/cutover/cutover/internal/config"
 )
 
-// In these, @ stands for the service's number.
+// In these pieces of cutover.yaml, @ stands for the service's number.
 const (
 	exact = `{ecs: {cluster: production}, codedeploy: {application: payments-gateway-@, deployment_group: production},
     roles: [payments-gateway-@-task, payments-gateway-@-execution], images: [{repository: platform/payments-gateway-@, tag: latest}]}`
@@ -38,7 +38,7 @@ func fleet(t *testing.T, top string, size int, service string) *config.Config {
 	return parse(t, yaml.String())
 }
 
-// withinQuotas measures the file that the CDK wrote, apart from the construct's own reckoning.
+// withinQuotas measures the template file that the CDK wrote, independently of the construct's own estimate.
 func withinQuotas(t *testing.T, s synthesized, cfg *config.Config) {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join(s.outdir, "Test.template.json"))

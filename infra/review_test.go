@@ -26,7 +26,7 @@ func testNag(t *testing.T, s synthesized) {
 	}
 }
 
-// Without this, finding nothing could mean that the pack never ran, or that a suppression hides everything.
+// Without this test, having no findings could mean that cdk-nag never ran, or that a suppression hides everything.
 func TestNagFindsAWildcardThatHasNoReason(t *testing.T) {
 	stack := newStack(t.TempDir(), nil)
 	installation, err := infra.New(stack, "Cutover", infra.Props{Config: config.ToOpaque(parse(t, observed)), Dist: newDist(t)})
@@ -90,7 +90,7 @@ func testPeople(t *testing.T, s synthesized) {
 		allowed = append(allowed, action)
 	}
 	for _, line := range grantsOf(t, s, "live-deploy") {
-		// CreateDeployment makes the last two calls, not cutover.
+		// CreateDeployment makes the two excluded calls in its caller's name. cutover never makes them.
 		if slices.ContainsFunc([]string{":Get", ":BatchGet", ":List", ":Describe"}, func(verb string) bool { return strings.Contains(line, verb) }) &&
 			!strings.Contains(line, "GetApplicationRevision") && !strings.Contains(line, "GetDeploymentConfig") {
 			equal(t, "a viewer may "+strings.Fields(line)[0], slices.Contains(allowed, strings.Fields(line)[0]), true)

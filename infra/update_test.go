@@ -17,7 +17,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/iam"
 )
 
-// held is a synthesized policy, as the simulator's IAM reads it.
+// parsedPolicy is a synthesized policy, as the simulator's IAM reads it.
 type held struct {
 	policy []iam.Policy
 	after  []string
@@ -97,9 +97,9 @@ func holdersOf(t *testing.T, cfg *config.Config) holders {
 	return holdersIn(t, assertions.Template_FromStack(stack, nil).ToJSON())
 }
 
-// lapses lists what both sets of policies allow, and some moment of the update doesn't. CloudFormation may write the
-// policies in any order that DependsOn allows, and deletes those that are left over last. So a request's worst moment
-// is when the policies that allowed it have been written, with only those that they wait for.
+// lapses lists the requests that both sets of policies allow, but that are denied at some moment of the update. CloudFormation
+// may write the policies in any order that DependsOn allows, and deletes the obsolete policies last. So a request's worst
+// moment is when only the policies that used to allow it, and their dependencies, have been written.
 func lapses(t *testing.T, before, after map[string]held) (lapsed []string) {
 	t.Helper()
 	allowing := func(policies map[string]held, request iam.Request) []string {

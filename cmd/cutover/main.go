@@ -1,4 +1,4 @@
-// The cutover command.
+// Command cutover is the CLI for setting up, inspecting and operating an installation.
 package main
 
 import (

@@ -1,4 +1,4 @@
-// The guard function keeps Terraform and deployments out of each other's way.
+// The guard function keeps a Terraform apply and a deployment from changing a service at the same time.
 package main
 
 import (

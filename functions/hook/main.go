@@ -1,4 +1,4 @@
-// The hook function checks a deployment's new tasks and records its shift.
+// The hook function checks a deployment's new tasks or instances, and updates the record when traffic has shifted.
 package main
 
 import (

@@ -1,4 +1,4 @@
-// The record function keeps each service's record true.
+// The record function keeps each service's record in line with what is live.
 package main
 
 import (

@@ -27,11 +27,12 @@ const (
 
 const rosterType = "Custom::CutoverRoster"
 
-// retired are the rosters that deploy served. It answers their deletion and does nothing, so their ids must not return.
+// retired are the logical ids of the service sets that deploy used to serve. deploy acknowledges their deletion and does
+// nothing else, so these ids must not be used again.
 var retired = []string{"CutoverReleases4BB54FAD", "CutoverReleasesTeardown8514F51F"}
 
-// fixed lists the types of resource that hold data or that others call by name, with the properties whose change
-// would have CloudFormation replace one. A roster's deletion drops the records, or forgets the waiting releases.
+// fixed lists the types of resource that hold data or that others call by name, each with the properties whose change makes
+// CloudFormation replace the resource. Deleting a service set drops the records, or forgets the waiting releases.
 var fixed = map[string][]string{
 	"AWS::DynamoDB::Table":  {"TableName", "KeySchema"},
 	"AWS::Lambda::Function": {"FunctionName"},
@@ -103,7 +104,7 @@ func TestAnUpgradeKeepsWhatAReleasedStackHolds(t *testing.T) {
 
 type construct struct{ Children map[string]construct }
 
-// synthesize runs the app in a new working directory. Each binary is an ELF header, which is all that the stack looks at.
+// synthesize runs the app in a new working directory. Each binary is only an ELF header, since the construct reads no more.
 func synthesize(t *testing.T, config string) {
 	t.Helper()
 	config, err := filepath.Abs(config)

@@ -1,5 +1,5 @@
-// Package handler is what the Lambda functions share: their settings and their start. Each one's
-// wiring is a package below, so that it links only the clients that it uses.
+// Package handler has the settings and the start-up code that the Lambda functions share. Each function is wired in its own
+// package below this one, so that its binary links only the AWS clients that it uses.
 package handler
 
 import (
@@ -17,7 +17,7 @@ import (
 	"github.com/cutover/cutover/internal/install"
 )
 
-// Env is what a function is given to work with.
+// Env holds a function's AWS connection, logger and settings.
 type Env struct {
 	AWS       awsapi.Connection
 	Log       *slog.Logger
@@ -25,11 +25,11 @@ type Env struct {
 	HookEvent string
 	Probe     string
 	Config    *config.Config
-	// SetupError is what is wrong with the settings above, if anything is.
+	// SetupError is set if an environment variable is missing or the config can't be loaded.
 	SetupError error
 }
 
-// Handler takes its payload raw, so that a malformed one reaches our own parser and gets a reason.
+// Handler takes the raw payload, so that a malformed event reaches cutover's own parser and is logged with a reason code.
 type Handler func(ctx context.Context, payload []byte) ([]byte, error)
 
 // Invoke implements lambda.Handler.
@@ -38,11 +38,11 @@ func (h Handler) Invoke(ctx context.Context, payload []byte) ([]byte, error) { r
 // Factory builds a function's handler.
 type Factory func(Env) (Handler, error)
 
-// NoResult is the reply of a function that is called for its effect.
+// NoResult is the reply of a function whose caller expects no result.
 func NoResult(err error) ([]byte, error) { return []byte("null"), err }
 
-// LimitMemory makes the collector keep up with decoded responses. With the binary's own pages, the process then stays
-// under 64 MB. The limit is soft: work that needs more gets it.
+// LimitMemory sets a memory limit, so that the garbage collector keeps up with decoded responses. With the binary's own pages,
+// the process then stays under 64 MB. The limit is soft: work that needs more memory gets it.
 func LimitMemory() {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(28 << 20)

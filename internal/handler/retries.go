@@ -7,11 +7,11 @@ import (
 	"github.com/cutover/cutover/internal/lib/fault"
 )
 
-// lastTryAge tells Lambda's third and last try at an event, which comes three minutes after the first, from the second.
+// lastTryAge separates Lambda's second try at an event from its third and last, which comes three minutes after the first.
 const lastTryAge = 150 * time.Second
 
-// LeaveToSweep drops the error of an event that is still throttled at Lambda's last try, which ended at now. A sweep
-// will do its work, and has an alarm of its own, so a dead letter would give nobody anything to do.
+// LeaveToSweep drops the error if Lambda's last try at an event, which ended at now, was still throttled or timed out. The next
+// sweep does the event's work, and has its own alarm, so a dead letter would give an operator nothing to do.
 func LeaveToSweep(err error, payload []byte, now time.Time) error {
 	if fault.ThrottledOrTimedOut(err) && now.Sub(trigger.SentAt(payload)) >= lastTryAge {
 		return nil

@@ -7,7 +7,8 @@ import (
 	"github.com/cutover/cutover/internal/config"
 )
 
-// SplitFunction parts a check's function, by name or ARN, from its alias. A version is dropped.
+// SplitFunction splits a check's Lambda function, given by name or ARN, into the function and its alias. It drops a version
+// qualifier.
 func SplitFunction(reference string) (function, alias string) {
 	name := reference
 	if strings.HasPrefix(reference, "arn:") {
@@ -21,7 +22,8 @@ func SplitFunction(reference string) (function, alias string) {
 	return function, alias
 }
 
-// MissingStage names one of ECS's stages that the hook must be attached to and isn't, or is empty.
+// MissingStage returns an ECS lifecycle stage that the service's checks need and that the hook is not attached to. It returns
+// "" if no stage is missing.
 func MissingStage(hasNetwork bool, service config.Service, attached []string) string {
 	first := PostScaleUp
 	if service.MakesRequests() && service.ChecksGoVia(hasNetwork) == config.ViaTestListener {
@@ -36,17 +38,18 @@ func MissingStage(hasNetwork bool, service config.Service, attached []string) st
 	return ""
 }
 
-// Where a report is missing, deploy asks for the checks, and hears of their end, by these events.
-// They are cutover's own, and only say where to look.
+// These are cutover's own EventBridge events. When a deployment has no check report, deploy sends ChecksRequested to the hook,
+// and the hook answers with ChecksEnded. An event only names the service: the receiver reads the rest from the table and from
+// AWS.
 const (
 	ChecksSource    = "cutover.checks"
 	ChecksRequested = "Checks Wanted"
 	ChecksEnded     = "Checks Ended"
-	// ChecksDelayed says that the hook is alive, and can't use the table.
+	// ChecksDelayed says that the hook is running, but can't use the table.
 	ChecksDelayed = "Checks Delayed"
 )
 
-// ChecksDetail is the detail of those events.
+// ChecksDetail is the detail of an event from ChecksSource.
 type ChecksDetail struct {
 	Installation string `json:"installation"`
 	Service      string `json:"service"`

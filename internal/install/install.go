@@ -3,7 +3,7 @@
 // Package stack, below it, describes the resources themselves, and no function links that.
 package install
 
-// The binaries, each built from the folder of its name under functions/.
+// Each of these binaries is built from the folder of the same name under functions/.
 const (
 	BinaryDeploy = "deploy"
 	BinaryGuard  = "guard"
@@ -12,13 +12,13 @@ const (
 	BinaryRecord = "record"
 )
 
-// The CodeDeploy lifecycle events that have a hook function.
+// These CodeDeploy lifecycle events each have a hook function.
 const (
 	BeforeAllowTraffic = "BeforeAllowTraffic"
 	AfterAllowTraffic  = "AfterAllowTraffic"
 )
 
-// The environment variables that the functions read.
+// The functions read these environment variables.
 const (
 	EnvTable     = "CUTOVER_TABLE"
 	EnvHookEvent = "CUTOVER_HOOK_EVENT"
@@ -31,5 +31,6 @@ const (
 // ReleasePrefix starts the partition key of every item that makes deploy act. Only deploy and setup may write those.
 const ReleasePrefix = "release#"
 
-// GuardPrefix starts the partition key of leases and of the marks on plans. Only guard may write those.
+// GuardPrefix starts the partition key of leases, and of what guard stores about Terraform plans. Only guard may write those
+// items.
 const GuardPrefix = "guard#"

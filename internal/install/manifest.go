@@ -10,20 +10,21 @@ import (
 	"github.com/cutover/cutover/internal/config"
 )
 
-// Manifest tells which config is installed, without holding it. It is stored, so its field names are
-// part of the table's format. The zero value is no installation.
+// Manifest identifies the installed config by digests. It is stored, so its JSON names are part of the table's format. The zero
+// value means that nothing is installed.
 type Manifest struct {
-	// Settings is a digest of all but the services, and Services has one for each.
+	// Settings is a digest of the config without its services, and Services has a digest for each service.
 	Settings string            `json:"settings,omitempty"`
 	Services map[string]string `json:"services,omitempty"`
-	// Former has the names that have left the config, the latest last. One may come back as another.
+	// Former lists the names of services that were removed from the config, oldest first. It is kept because the same AWS
+	// service may be added again under another name.
 	Former []string `json:"former,omitempty"`
 }
 
-// formerKept is as many as an installation can have at once.
+// formerKept limits Former to as many services as an installation can have at once.
 const formerKept = 500
 
-// RemovedNames returns the names that are, or have been, installed and that the config lacks, the latest last.
+// RemovedNames returns the names of the services that are or were installed and that cfg lacks, oldest first.
 func (m Manifest) RemovedNames(cfg *config.Config) []string {
 	names := slices.DeleteFunc(slices.Concat(m.Former, slices.Sorted(maps.Keys(m.Services))), func(name string) bool {
 		_, configured := cfg.Services[name]
@@ -32,7 +33,7 @@ func (m Manifest) RemovedNames(cfg *config.Config) []string {
 	return names[max(0, len(names)-formerKept):]
 }
 
-// ManifestOf describes a config.
+// ManifestOf computes the digests of a config.
 func ManifestOf(cfg *config.Config) Manifest {
 	settings := *cfg
 	settings.Services = nil
@@ -52,13 +53,13 @@ func digest[T any](value T) string {
 // Installed reports whether there is an installation.
 func (m Manifest) Installed() bool { return m.Settings != "" }
 
-// Drift is how a local config differs from the installed one. Its lists are of services, sorted.
+// Drift is how a local config differs from the installed config. Its lists hold sorted service names.
 type Drift struct {
 	Settings                bool
 	Added, Changed, Removed []string
 }
 
-// None reports whether they are the same.
+// None reports whether the two configs are the same.
 func (d Drift) None() bool { return !d.Settings && len(d.Added)+len(d.Changed)+len(d.Removed) == 0 }
 
 // Drift compares a local config with the installed one.

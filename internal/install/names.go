@@ -28,21 +28,22 @@ func NetworkProbeFunction(probe, network string) string {
 	return probe + "-" + network
 }
 
-// IsHook reports whether a function's ARN, which may have a qualifier, is that of Hook.
+// IsSharedHook reports whether a function's ARN, which may have a qualifier, is that of the SharedHookFunction.
 func IsHook(name, arn string) bool {
 	return strings.Contains(arn+":", ":function:"+SharedHookFunction(name)+":")
 }
 
-// ECSHookRole names the role by which ECS invokes Hook. The Terraform module works it out the same way.
+// ECSHookRole names the role that ECS assumes to invoke the SharedHookFunction. terraform/hook.tf builds the same name.
 func ECSHookRole(name, region string) string { return name + "-" + region + "-ecs-hook" }
 
 // LaunchHook names the lifecycle hook by which an Auto Scaling group has its instances checked.
 func LaunchHook(name string) string { return name + "-checks" }
 
-// The tags that cutover goes by.
+// cutover reads these tags on AWS resources.
 const (
-	// TemplateTag marks a task definition that Terraform wants released, and a launch template that cutover may add to.
+	// TemplateTag is on a task definition that Terraform wants released, and on a launch template that cutover may add versions
+	// to.
 	TemplateTag = "cutover:template"
-	// OwnerTag holds the mark of the release that a task definition was registered for.
+	// OwnerTag holds the owner token of the release that a task definition was registered for.
 	OwnerTag = "cutover:release"
 )

@@ -1,6 +1,6 @@
 package install
 
-// The stages of ECS's own blue/green deployments that the hook has a part in.
+// The hook handles these lifecycle stages of ECS's own blue/green deployments.
 const (
 	PostScaleUp                = "POST_SCALE_UP"
 	PostTestTrafficShift       = "POST_TEST_TRAFFIC_SHIFT"
@@ -9,17 +9,18 @@ const (
 	PostProductionTrafficShift = "POST_PRODUCTION_TRAFFIC_SHIFT"
 )
 
-// HookStages are those that the Terraform module attaches the hook to.
+// HookStages returns the lifecycle stages that the Terraform module attaches the hook to.
 func HookStages() []string {
 	return []string{PostScaleUp, PostTestTrafficShift, ProductionTrafficShift, PostProductionTrafficShift}
 }
 
-// RefreshProcesses are those of an Auto Scaling group that an instance refresh can't do without.
+// RefreshProcesses returns the Auto Scaling processes that an instance refresh needs, and that must not be suspended.
 func RefreshProcesses() []string {
 	return []string{"Launch", "Terminate", "InstanceRefresh", "AddToLoadBalancer"}
 }
 
-// NotForECS says what to do about a deployment group of another of CodeDeploy's compute platforms, or is empty.
+// ComputePlatformAdvice says what to do about a deployment group whose compute platform is EC2 or Lambda. It returns "" for
+// ECS.
 func NotForECS(computePlatform string) string {
 	switch computePlatform {
 	case "Server":

@@ -14,10 +14,10 @@ const MaxFunctionTimeout = 15 * time.Minute
 
 const (
 	taskCheckTimeout = 2 * time.Minute
-	// An instance's checks begin as it boots.
+	// An instance gets longer than a task, because its checks begin while it is still booting.
 	instanceCheckTimeout = 5 * time.Minute
 
-	// finishTime is for the rounds in a row of a task that began to pass at the end of its check timeout.
+	// finishTime lets a task that first passes at the end of its check timeout complete its consecutive passes.
 	finishTime = 40 * time.Second
 	// hookMargin is the hook's time to start, store its report and answer.
 	hookMargin = 20 * time.Second
@@ -45,22 +45,23 @@ func ListenerLag(service config.Service, network bool) time.Duration {
 	return 35 * time.Second
 }
 
-// CheckTime is the longest that the hook's checks take. The lag is that of the test listener, or zero.
+// MaxCheckTime is the longest that the hook's checks can take. lag is the ListenerLag of the test listener, or zero.
 func CheckTime(service config.Service, grace, lag time.Duration) time.Duration {
 	timeout := CheckTimeout(service, grace)
 	if service.ASG != nil {
 		// There is one instance to check, and it has started.
 		return timeout + finishTime
 	}
-	// A task may start at the end of the first timeout, and gets one of its own.
+	// A task may start just as the wait for tasks times out, and then gets a check timeout of its own.
 	return min(lag+2*timeout+finishTime+time.Duration(service.CheckPasses)*time.Second, MaxFunctionTimeout-hookMargin)
 }
 
-// The LaunchHook's heartbeat is how long an instance waits for a hook that is silent. One that checks it keeps it waiting.
+// The heartbeat timeout of the LaunchHook is how long an instance waits if the hook function doesn't respond. While the
+// function checks an instance, it extends the wait with RecordLifecycleActionHeartbeat.
 const (
-	// Heartbeat is the Terraform module's. It leaves time for Lambda's first retry, which comes after a minute.
+	// HeartbeatTimeout is what the Terraform module sets. It leaves time for Lambda's first retry, which comes after a minute.
 	Heartbeat = 2 * time.Minute
-	// HeartbeatPause is the time between the hook's beats. With MinHeartbeatTimeout, one of them may be lost.
+	// HeartbeatInterval is the time between heartbeats. Even with MinHeartbeatTimeout, one heartbeat can safely be lost.
 	HeartbeatPause      = 20 * time.Second
 	MinHeartbeatTimeout = time.Minute
 )

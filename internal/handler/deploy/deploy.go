@@ -18,12 +18,13 @@ import (
 	"github.com/cutover/cutover/internal/platform"
 )
 
-// New implements handler.Wire.
+// New is the deploy function's handler.Factory.
 func New(env handler.Env) (handler.Handler, error) {
 	if env.SetupError != nil {
 		return nil, env.SetupError
 	}
-	// Many pushes at once must give way to the hooks of the deployments that have started. The sweep takes them up.
+	// When many images are pushed at once, starting deployments must leave API quota for the hooks of running deployments. The
+	// sweep starts the releases that were throttled.
 	env.AWS = env.AWS.WithThrottleRetries(priority.IsBackground).WithRateLimits(install.BinaryDeploy)
 	table, platform := store.New(env.AWS.Config, env.Table), platform.New(env.AWS.Config)
 	reconciler := &reconcile.Reconciler{
@@ -47,8 +48,8 @@ func New(env handler.Env) (handler.Handler, error) {
 			}
 			return json.Marshal(reply)
 		case trigger.ServiceSetChange:
-			// Operators can invoke this function, so it does nothing for CloudFormation. Older stacks had it serve
-			// two rosters, and their upgrade waits for an answer to the deletion of those.
+			// Operators can invoke this function, so it changes nothing for CloudFormation. In older stacks it served two
+			// service sets, and an upgrade of such a stack waits until their deletion is acknowledged.
 			if cloudformation.AwaitsDeletion(env.AWS, event) {
 				return handler.NoResult(cloudformation.Acknowledge(ctx, env.AWS, event))
 			}
@@ -56,7 +57,7 @@ func New(env handler.Env) (handler.Handler, error) {
 			refusal.Log(ctx, env.Log)
 			return json.Marshal(trigger.Reply{Reason: refusal})
 		case trigger.Ignored:
-			// It may have been meant as a command, whose sender is waiting.
+			// The payload may have been meant as a command, and then its sender is waiting for a reply.
 			event.Reason.Log(ctx, env.Log)
 			return json.Marshal(trigger.Reply{Reason: event.Reason})
 		default:

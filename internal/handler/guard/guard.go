@@ -13,7 +13,7 @@ import (
 	"github.com/cutover/cutover/internal/platform"
 )
 
-// New implements handler.Wire.
+// New is the guard function's handler.Factory.
 func New(env handler.Env) (handler.Handler, error) {
 	if env.SetupError != nil {
 		return nil, env.SetupError

@@ -22,7 +22,8 @@ import (
 	"github.com/cutover/cutover/internal/platform"
 )
 
-// New implements handler.Wire. It never fails: a hook with wrong settings must still answer.
+// New is the hook function's handler.Factory. It never fails, because a hook with wrong settings must still answer the
+// deployment that waits for it.
 func New(env handler.Env) (handler.Handler, error) {
 	env.AWS = env.AWS.WithThrottleRetries(awsapi.AllCalls)
 	platform, table := platform.New(env.AWS.Config), store.New(env.AWS.Config, env.Table)

@@ -6,7 +6,8 @@ import (
 	"github.com/cutover/cutover/internal/handler"
 )
 
-// New implements handler.Wire. The probe has no settings and calls no AWS API: each invocation brings all that it needs.
+// New is the probe function's handler.Factory. The probe has no settings and calls no AWS API: each payload has all that it
+// needs.
 func New(env handler.Env) (handler.Handler, error) {
 	return smoke.NewRunner(env.AWS.LocalClock, nil).Serve, nil
 }

@@ -1,4 +1,4 @@
-// Package record wires the function that keeps the records, which the stack also runs as setup.
+// Package record wires the function that writes the records. The stack also runs the same binary as the setup function.
 package record
 
 import (
@@ -15,7 +15,7 @@ import (
 	"github.com/cutover/cutover/internal/platform"
 )
 
-// New implements handler.Wire.
+// New is the handler.Factory of the record and setup functions.
 func New(env handler.Env) (handler.Handler, error) {
 	if env.SetupError != nil {
 		return nil, env.SetupError
@@ -29,7 +29,7 @@ func New(env handler.Env) (handler.Handler, error) {
 		Clock:    env.AWS.Clock,
 		Log:      env.Log,
 	}
-	// A change of the stack moves and forgets states, and calls nothing but the table for that.
+	// A stack update only moves and resets the services' states in the table, so this Reconciler needs no other client.
 	stack := setup{records: r, remover: table, releases: &reconcile.Reconciler{Config: env.Config, Store: table, Clock: env.AWS.Clock, Log: env.Log}}
 	return func(ctx context.Context, payload []byte) ([]byte, error) {
 		event := trigger.Parse(payload)

@@ -10,7 +10,8 @@ import (
 	"github.com/cutover/cutover/internal/lib/metrics"
 )
 
-// setup serves the stack's rosters. Only the setup function's role has the rights for it.
+// setup serves CloudFormation's requests for the stack's service sets. Only the setup function's role has the permissions for
+// that.
 type setup struct {
 	records  *recorder.Recorder
 	remover  recorder.RecordDeleter
@@ -19,7 +20,7 @@ type setup struct {
 
 func (s setup) serve(ctx context.Context, change trigger.ServiceSetChange) error {
 	if change.Created() {
-		// The alarms on silence count from here, where they would otherwise ring until the first sweep.
+		// The alarms on missing data would fire until the first sweep, unless their metrics get a first value here.
 		for _, name := range []metrics.Name{metrics.DeploySweeps, metrics.RecordSweeps} {
 			metrics.Put(ctx, s.records.Log, s.records.Config.Name, "", name, 0)
 		}
@@ -27,15 +28,15 @@ func (s setup) serve(ctx context.Context, change trigger.ServiceSetChange) error
 	switch {
 	case change.Deleted():
 		if change.ServiceSet.Cleanup != "" {
-			// After a rollback, a record may describe what the other config named. This takes as long as a sweep, so
-			// a sweep that still has that config ends before its services are dropped.
+			// After a rollback, a record may still describe a resource that only the other config named. Writing the records
+			// also takes as long as a sweep, so a sweep that still runs with that config ends before its services are dropped.
 			s.records.WriteAll(ctx)
 		}
 		return errors.Join(s.releases.ChangeServiceSet(ctx, change), s.records.DeleteServiceSet(ctx, s.remover, change))
 	case change.ServiceSet.Cleanup != "" || change.ServiceSet.Teardown != "":
 		return nil
 	case change.Created():
-		// The records come first, since writing them waits for IAM to spread the new role.
+		// The records come first, because writing them retries until the new role has propagated through IAM.
 		s.records.WriteAll(ctx)
 		return s.releases.ChangeServiceSet(ctx, change)
 	}

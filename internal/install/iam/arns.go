@@ -9,44 +9,43 @@ import (
 	"github.com/cutover/cutover/internal/install"
 )
 
-// resources are the ARNs of what a config names.
+// resources holds the ARNs of everything that a config names.
 type resources struct {
 	table, clusters, services, tasks, containerInstances, deploymentGroups, repositories  []string
 	secrets, parameters, secretViaServices, checkFunctions, bus, topics, topicViaServices []string
-	// controlled are the services that ECS deploys itself. rollouts and revisions are those of their whole clusters:
-	// naming each service three times would not fit for 100.
+	// These are for the services that ECS deploys itself. The deployments and revisions are those of the services' whole
+	// clusters, because naming each service three times would not fit for 100 services.
 	ecsControllerServices, serviceDeployments, serviceRevisions []string
-	// longServices matches every service whose ARN names its cluster.
+	// anyLongService matches every service whose ARN names its cluster.
 	anyLongService []string
-	// These are for doctor, which looks at observed services too.
+	// These are for doctor, which also examines the services in observe mode.
 	dependencies        dependencies
 	anyRole, anyProfile []string
-	// asgs are the Auto Scaling groups.
 	asgs []string
-	// signals are the sources of the events that deploy and the hook put for each other.
+	// checkEventSources has the source of the events that deploy and the hook send each other, or is empty if they send none.
 	checkEventSources     []string
 	deploy, guard, probes []string
 	latestGuard           []string
-	// deployed holds only the services in deploy mode: nothing can change an observed one.
+	// deployed covers only the services in deploy mode, so that no role can change a service in observe mode.
 	deployed struct {
 		taskDefinitions, anyTaskDefinition, roles, applications, deploymentGroups, deploymentConfigs, ecsControllerServices, serviceDeployments []string
 		asgs, launchTemplates, launchExtras, instanceRoles                                                                                      []string
-		// shortServices has the controlled services as they were named before 2021, by cluster.
+		// shortServices maps a cluster to its ECS controller services, in the short ARN format from before 2021.
 		shortServices                              map[string][]string
 		ecsControllerClusters, notShortDeployments []string
 		dependencies                               dependencies
 	}
 }
 
-// dependencies are what the checks depend on.
+// dependencies holds the ARNs of what the checks need in order to run.
 type dependencies struct {
-	// A function's ARN has no alias or version.
+	// The functions' ARNs have no alias or version.
 	secrets, parameters, functions, aliasedFunctions []string
-	// These hold the tasks and instances that the probe connects to.
+	// These contain the tasks and instances that the probe connects to.
 	probedClusters, probedHosts, probedASGs []string
 }
 
-// cover gives the first of the prefixes that covers the name, or else the name. An ARN stays exact.
+// prefixOrName returns the first prefix that covers the name, or else the name. It never replaces an ARN.
 func prefixOrName(name string, prefixes []string) string {
 	for _, prefix := range prefixes {
 		// SSM takes a parameter's name with or without the first slash. No other name starts with one.
@@ -57,7 +56,8 @@ func prefixOrName(name string, prefixes []string) string {
 	return name
 }
 
-// parent is what comes before the slash. A prefix that stops short of one covers parents as well.
+// parent returns the part of a path before the slash. A prefix that ends before the slash is returned whole, and so matches
+// several parents.
 func parent(path string) string {
 	before, _, _ := strings.Cut(path, "/")
 	return before
@@ -195,7 +195,7 @@ func (r *resources) addDeployed(s config.Service, prefixes *config.IAMPrefixes, 
 		path := groupPath(s.CodeDeploy, prefixes)
 		d.applications = append(d.applications, at.ARN("codedeploy", "application:"+parent(path)))
 		d.deploymentGroups = append(d.deploymentGroups, at.ARN("codedeploy", "deploymentgroup:"+path))
-		// The deployment group chooses its configuration, and may change it without telling us.
+		// The deployment group chooses its deployment configuration, which can change without a change to cutover's config.
 		d.deploymentConfigs = append(d.deploymentConfigs, at.ARN("codedeploy", "deploymentconfig:*"))
 	} else {
 		service := prefixOrName(s.ECS.Cluster+"/"+s.ECS.Service, prefixes.ECSServices)
@@ -207,7 +207,8 @@ func (r *resources) addDeployed(s config.Service, prefixes *config.IAMPrefixes, 
 	}
 }
 
-// shortName is what stands for a service, or the prefix that covers it, in an ARN without the cluster.
+// shortName returns what a short ARN, which has no cluster, must say in order to match the service. covering is the service's
+// cluster/name path, or the prefix that covers that path.
 func shortName(s config.Service, covering string) string {
 	_, name, ok := strings.Cut(covering, "/")
 	if !ok || name == "*" {

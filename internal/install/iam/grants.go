@@ -7,16 +7,16 @@ import (
 	"github.com/cutover/cutover/shared/event"
 )
 
-// onShortARNs is a grant on the resources of the clusters that have none of the long forms. A service from before
-// 2021 is service/NAME, and AWS doesn't say by which form it judges a call.
+// allowShortARNs allows the actions on every resource of the clusters that doesn't match one of the long ARNs. The ARN of a
+// service from before 2021 is service/NAME, and AWS doesn't document which format IAM evaluates a call with.
 func allowShortARNs(clusters, long []string, actions ...string) statement {
 	return statement{actions: actions, resources: anyResource, notResources: long}.when("ArnEquals", "ecs:cluster", clusters...)
 }
 
-// anything needs its reason wherever it is used.
+// Wherever anyResource is used, a comment must say why the resource can't be named.
 var anyResource = []string{"*"}
 
-// policies gives what each role's functions call.
+// rolePolicies maps each role to the statements that its functions need.
 var rolePolicies = map[string]func(resources) []statement{
 	install.BinaryDeploy: deployPolicy,
 	install.BinaryGuard:  guardPolicy,
@@ -26,8 +26,8 @@ var rolePolicies = map[string]func(resources) []statement{
 	SetupRole:            setupPolicy,
 }
 
-// probePolicy lets Lambda attach a probe to its VPC, for which it checks these against "*". A request names its
-// source function only where that function's own code has made it.
+// probePolicy lets Lambda attach a probe to its VPC, which Lambda authorizes against "*". It denies the same actions to the
+// probe's own code: only a request from that code has the key lambda:SourceFunctionArn.
 func probePolicy(r resources) []statement {
 	joinVPC := allow(anyResource, "ec2:CreateNetworkInterface", "ec2:DeleteNetworkInterface", "ec2:DescribeNetworkInterfaces",
 		"ec2:DescribeSubnets", "ec2:AssignPrivateIpAddresses", "ec2:UnassignPrivateIpAddresses")
@@ -51,15 +51,16 @@ func readLiveState(r resources) []statement {
 	}
 }
 
-// readVersions shows user data, so the hook, which records no group, goes without.
+// readLaunchTemplateVersions reveals user data. The hook never writes an Auto Scaling group's record, so it doesn't get this.
 func readLaunchTemplateVersions(r resources) []statement {
 	return []statement{ifAny(r.asgs, allow(anyResource, "ec2:DescribeLaunchTemplateVersions"))}
 }
 
-// sweep is what the functions that see every service each minute read in batches.
+// batchReads is for the callers that read the items of every service at once, as a sweep does.
 func batchReads(r resources) []statement { return []statement{allow(r.table, "dynamodb:BatchGetItem")} }
 
-// readDeployments are the ECS controller's. AWS's sample policy names the service for each of them.
+// readDeployments covers the ECS controller's deployments. It also names the service, as AWS's sample policy does for both
+// actions.
 func readDeployments(r resources) []statement {
 	actions := []string{"ecs:ListServiceDeployments", "ecs:DescribeServiceDeployments"}
 	return []statement{allow(slices.Concat(r.ecsControllerServices, r.serviceDeployments), actions...), ifAny(r.ecsControllerServices, allowShortARNs(r.clusters, r.anyLongService, actions...))}
@@ -72,15 +73,15 @@ func updateServices(r resources) []statement {
 		allow(d.serviceDeployments, "ecs:StopServiceDeployment"),
 		allowShortARNs(d.ecsControllerClusters, d.notShortDeployments, "ecs:StopServiceDeployment"),
 	}
-	// A short ARN doesn't tell the services of two clusters apart.
+	// A short ARN has no cluster, so a condition tells apart services of the same name in two clusters.
 	for cluster, services := range d.shortServices {
 		statements = append(statements, allow(services, "ecs:UpdateService", "ecs:StopServiceDeployment").when("ArnEquals", "ecs:cluster", cluster))
 	}
 	return statements
 }
 
-// writeReleases works whether IAM judges each item of a transaction by its own key, or by the keys of them all.
-// Either way, an item of the guard's can't be written alone.
+// writeReleases works whether IAM evaluates each item of a transaction with its own key, or with the keys of all the items.
+// Either way, it doesn't allow writing a guard item on its own.
 func writeReleases(r resources) []statement {
 	releases, both := install.ReleasePrefix+"*", []string{install.ReleasePrefix + "*", install.GuardPrefix + "*"}
 	return []statement{
@@ -90,17 +91,19 @@ func writeReleases(r resources) []statement {
 	}
 }
 
-// putEvents works whether the key is a list, as AWS's reference has it, or one value. Every event has a source.
+// putEvents works whether events:source is a list, as AWS's reference says, or a single value. ForAllValues would also allow a
+// request without the key, but every event has a source.
 func putEvents(r resources, sources []string) statement {
 	return allow(r.bus, "events:PutEvents").when("ForAllValues:StringEquals", "events:source", sources...)
 }
 
-// readASGs is what deciding on a refresh needs. IAM has no resource type for these.
+// readASGs allows the reads that come before an instance refresh. IAM has no resource type for these actions.
 func readASGs(r resources) []statement {
 	return append(readLaunchTemplateVersions(r), ifAny(r.asgs, allow(anyResource, "autoscaling:DescribeLifecycleHooks", "ec2:DescribeImages", "elasticloadbalancing:DescribeTargetGroups")))
 }
 
-// preflight finds what would fail a release's checks. It shows no secret's value and no function's environment.
+// preflight allows the reads that find a missing dependency before it fails a release's checks. They reveal no secret's value
+// and no function's environment.
 func preflight(d dependencies) []statement {
 	return []statement{
 		allow(d.secrets, "secretsmanager:DescribeSecret"),
@@ -119,18 +122,19 @@ func refreshASGs(r resources) []statement {
 	d := r.deployed
 	return []statement{
 		allow(d.asgs, "autoscaling:StartInstanceRefresh", "autoscaling:RollbackInstanceRefresh", "autoscaling:CancelInstanceRefresh"),
-		// The config can't know a template's id before Terraform has made it, so a tag picks it out.
+		// The config can't know a launch template's id before Terraform has created it, so a tag selects the templates.
 		allow(d.launchTemplates, "ec2:CreateLaunchTemplateVersion", "ec2:DeleteLaunchTemplateVersions").when("StringLike", "aws:ResourceTag/"+install.TemplateTag, "*"),
-		// Auto Scaling lets only those name a version who could launch it themselves.
+		// Auto Scaling accepts a launch template version only from a caller who may call RunInstances with it.
 		allow(anyResource, "ec2:RunInstances").when("ArnLike", "ec2:LaunchTemplate", d.launchTemplates...),
-		// IAM has no such key for these. Alone they launch nothing, as the instance needs the grant above.
+		// These resource types lack the key ec2:LaunchTemplate. They launch nothing alone, since the instance needs the grant
+		// above.
 		allow(d.launchExtras, "ec2:RunInstances"),
 		ifAny(d.asgs, allow(anyResource, "ec2:CreateTags").when("StringEquals", "ec2:CreateAction", "RunInstances")),
 		allow(d.instanceRoles, "iam:PassRole").when("StringLike", "iam:PassedToService", "ec2.amazonaws.com*"),
 	}
 }
 
-// ifAny keeps a grant that has no resource to name out of a stack that has no use for it.
+// ifAny returns the statement only if needed is not empty. That keeps a grant on "*" out of a stack that has no use for it.
 func ifAny(needed []string, s statement) statement {
 	if len(needed) == 0 {
 		return statement{}
@@ -140,10 +144,10 @@ func ifAny(needed []string, s statement) statement {
 
 func readTasks(r resources) []statement {
 	return []statement{
-		// Listing a service's tasks names no resource, so the condition does the scoping.
+		// ListTasks names no resource when it lists a service's tasks, so the condition limits it to the clusters.
 		allow(anyResource, "ecs:ListTasks").when("ArnEquals", "ecs:cluster", r.clusters...),
 		allow(r.tasks, "ecs:DescribeTasks"),
-		// IAM has no resource type for this, which finds the test listener's address.
+		// This finds the test listener's address. IAM has no resource type for it.
 		ifAny(r.services, allow(anyResource, "elasticloadbalancing:DescribeLoadBalancers")),
 	}
 }
@@ -153,17 +157,17 @@ func deployPolicy(r resources) []statement {
 	return slices.Concat(readLiveState(r), readTasks(r), readDeployments(r), readASGs(r), preflight(d.dependencies), refreshASGs(r), updateServices(r), writeReleases(r), batchReads(r), []statement{
 		putEvents(r, append([]string{event.Source}, r.checkEventSources...)),
 		allow(r.topics, "sns:Publish"),
-		// The config doesn't name the topic's key. The condition lets only SNS use it.
+		// The config doesn't name the topic's KMS key. The condition allows using a key only through SNS.
 		allow(anyResource, "kms:GenerateDataKey", "kms:Decrypt").when("StringLike", "kms:ViaService", r.topicViaServices...),
 		allow(r.repositories, "ecr:DescribeImages"),
 		allow(r.deploymentGroups, "codedeploy:BatchGetDeployments"),
 		allow(d.taskDefinitions, "ecs:RegisterTaskDefinition"),
-		// Tagging only what it registers, deploy can't mark another revision as a template. That
-		// confines it to the families above, and naming them twice would not fit for 100 services.
+		// deploy may tag a revision only while registering it, so it can't tag another revision as a template. That also limits
+		// tagging to the families above. Naming the families twice would not fit for 100 services.
 		allow(d.anyTaskDefinition, "ecs:TagResource").when("StringEquals", "ecs:CreateAction", "RegisterTaskDefinition"),
 		allow(d.roles, "iam:PassRole").when("StringEquals", "iam:PassedToService", "ecs-tasks.amazonaws.com"),
 		allow(d.deploymentGroups, "codedeploy:CreateDeployment"),
-		// AWS's references disagree on whether these take a resource, and a refusal would leave a bad release running.
+		// AWS's references disagree on whether these actions take a resource, and a denial would leave a bad release running.
 		ifAny(r.deploymentGroups, allow(anyResource, "codedeploy:GetDeploymentTarget")),
 		ifAny(d.deploymentGroups, allow(anyResource, "codedeploy:StopDeployment", "codedeploy:ContinueDeployment")),
 		// CreateDeployment makes these calls in its caller's name.
@@ -181,8 +185,8 @@ func setupPolicy(r resources) []statement {
 		allow(r.table, "dynamodb:PutItem").when("ForAllValues:StringLike", "dynamodb:LeadingKeys", install.ReleasePrefix+"*"))
 }
 
-// publicRecords is as near as IAM comes, which can't restrict a sort key. No service's name has a #,
-// and every other partition key does.
+// allowOnRecords comes as close to allowing only the records as IAM can, since it has no condition on a sort key. No service's
+// name has a #, and every other partition key does.
 func allowOnRecords(r resources, action string) statement {
 	return allow(r.table, action).when("ForAllValues:StringNotLike", "dynamodb:LeadingKeys", "*#*")
 }
@@ -202,17 +206,17 @@ func hookPolicy(r resources) []statement {
 	return slices.Concat(writeRecords(r), readTasks(r), readDeployments(r), []statement{
 		putEvents(r, r.checkEventSources),
 		allow(r.deploymentGroups, "codedeploy:GetDeployment"),
-		// AWS's references disagree on whether this takes a resource, and the hook must be able to
-		// fail the deployment of a group that it doesn't know. An answer needs the execution's id.
+		// AWS's references disagree on whether this action takes a resource, and the hook must be able to fail a deployment of
+		// a group that is not in the config. The call also needs the hook execution's id, which limits the risk.
 		ifAny(r.deploymentGroups, allow(anyResource, "codedeploy:PutLifecycleEventHookExecutionStatus")),
 		allow(r.repositories, "ecr:BatchGetImage", "ecr:DescribeImages"),
 		allow(r.secrets, "secretsmanager:GetSecretValue"),
 		allow(r.parameters, "ssm:GetParameter"),
-		// The config doesn't name a secret's key. The condition lets only those two services use it.
+		// The config doesn't name a secret's KMS key. The condition allows using a key only through SSM or Secrets Manager.
 		allow(anyResource, "kms:Decrypt").when("StringLike", "kms:ViaService", r.secretViaServices...),
 		allow(slices.Concat(r.checkFunctions, r.probes), "lambda:InvokeFunction"),
 		allow(r.containerInstances, "ecs:DescribeContainerInstances"),
-		// IAM has no resource type for this, which tells whether the load balancer calls a new task unhealthy.
+		// This tells whether the load balancer finds a new task unhealthy. IAM has no resource type for it.
 		ifAny(r.services, allow(anyResource, "elasticloadbalancing:DescribeTargetHealth")),
 		// IAM has no resource type for this.
 		allow(anyResource, "ec2:DescribeInstances", "elasticloadbalancing:DescribeTargetGroups"),
@@ -222,28 +226,29 @@ func hookPolicy(r resources) []statement {
 
 // terraformPolicy is for whoever plans and applies with the Terraform module.
 func terraformPolicy(r resources) []statement {
-	// The provider's data source names the version, and its ephemeral resource doesn't. IAM tells the two apart.
+	// The AWS provider's data source invokes the function as :$LATEST, and its ephemeral resource without a qualifier. IAM
+	// treats those as two resources.
 	return []statement{allowOnRecords(r, "dynamodb:GetItem"), allow(slices.Concat(r.guard, r.latestGuard), "lambda:InvokeFunction")}
 }
 
-// examine is what doctor reads and deploy doesn't.
+// doctorReads allows the reads that doctor makes beyond those of deploy.
 func doctorReads(r resources) []statement {
 	return append(preflight(r.dependencies),
 		allow(r.repositories, "ecr:GetLifecyclePolicy"),
 		// The config names neither the roles of CodeDeploy and the lifecycle hook, nor the instance profiles.
 		ifAny(r.services, allow(r.anyRole, "iam:SimulatePrincipalPolicy")),
 		ifAny(r.asgs, allow(r.anyProfile, "iam:GetInstanceProfile")),
-		// These search the region, for whatever watches a target group or scales a cluster.
+		// These search the region for alarms and scaling policies on a target group, and for the groups that scale a cluster.
 		ifAny(r.services, allow(anyResource, "application-autoscaling:DescribeScalingPolicies", "cloudwatch:DescribeAlarms", "autoscaling:DescribeAutoScalingGroups")),
 		ifAny(r.asgs, allow(anyResource, "ec2:DescribeLaunchTemplates")),
-		// doctor looks at the hosts and the network even where nothing is checked yet.
+		// doctor examines the hosts and the network even for a service that has no checks yet.
 		allow(r.clusters, "ecs:ListContainerInstances"),
 		allow(r.containerInstances, "ecs:DescribeContainerInstances"),
 		allow(anyResource, "ec2:DescribeInstances", "ec2:DescribeSecurityGroups", "ec2:DescribeSubnets"),
 	)
 }
 
-// viewerPolicy is every read that deploy makes, so that the command can decide as it would, and doctor's.
+// viewerPolicy allows every read that deploy makes, so that the CLI can reach the same decision, and the reads of doctor.
 func viewerPolicy(r resources) []statement {
 	return slices.Concat(readLiveState(r), readTasks(r), readDeployments(r), readASGs(r), doctorReads(r), batchReads(r), []statement{
 		allow(r.table, "dynamodb:Query"),
@@ -254,7 +259,8 @@ func viewerPolicy(r resources) []statement {
 	})
 }
 
-// operatorPolicy changes nothing itself. It asks deploy, which keeps to the config, or guard to end a lease.
+// operatorPolicy allows no direct change. An operator invokes deploy, which only does what the config permits, or invokes guard
+// to end a lease.
 func operatorPolicy(r resources) []statement {
 	return append(viewerPolicy(r), allow(r.deploy, "lambda:InvokeFunction"), allow(r.guard, "lambda:InvokeFunction"))
 }

@@ -11,24 +11,25 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/lambda"
 )
 
-// Alarms plays CloudWatch for an installation's alarms, as if they had been created when the watch began.
+// Alarms evaluates an installation's alarms as CloudWatch would, if they had been created when WatchAlarms was called.
 type Alarms struct {
 	box   *Sandbox
 	since time.Time
 
 	mu sync.Mutex
-	// written has the times of each metric's values.
+	// written maps a metric's name to the times of its values.
 	written map[string][]time.Time
 }
 
-// WatchAlarms reads the metrics that the functions log from now on. The alarms on silence ring unless a value comes at once.
+// WatchAlarms collects the metrics that the functions log from now on. The alarms on missing data fire unless a value comes at
+// once.
 func (s *Sandbox) WatchAlarms() *Alarms {
 	a := &Alarms{box: s, since: s.Now(), written: map[string][]time.Time{}}
 	s.WatchLogs(a.read)
 	return a
 }
 
-// Reset has the alarms created anew, and keeps the metrics.
+// Reset acts as if the alarms were created again now. It keeps the metrics.
 func (a *Alarms) Reset() { a.since = a.box.Now() }
 
 func (a *Alarms) read(line lambda.Line) {
@@ -49,7 +50,8 @@ func (a *Alarms) read(line lambda.Line) {
 	}
 }
 
-// Fired names the alarms that have rung so far. CloudWatch evaluates them each minute, over periods that end then.
+// Fired returns the ids of the alarms that have fired so far. CloudWatch evaluates an alarm each minute, over periods that end
+// at that minute.
 func (a *Alarms) Fired() (names []string) {
 	now, dead := a.box.Now(), a.box.DeadLetters()
 	a.mu.Lock()

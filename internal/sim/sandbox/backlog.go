@@ -10,7 +10,8 @@ import (
 	"github.com/cutover/cutover/internal/domain/release"
 )
 
-// SeedHistory gives a service that has had no release a history: one an hour until now, of the tags old-1, old-2 and so on.
+// SeedHistory stores past releases for a service that has none. They are an hour apart, end now, and have the tags old-1, old-2
+// and so on.
 func (s *Sandbox) SeedHistory(ctx context.Context, service string, releases int) error {
 	const batch = 90
 	state, version, err := s.Table.LoadState(ctx, service)

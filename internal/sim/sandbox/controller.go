@@ -9,7 +9,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/fixtures"
 )
 
-// ECS is the Speaker of the steps of the ECS controller's deployments.
+// ECS is the Activity.Source of the steps of the ECS controller's deployments.
 const ECS = "ECS"
 
 // ECSHook is the installation's lifecycle hook, as the Terraform module would attach it.

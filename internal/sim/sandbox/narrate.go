@@ -9,7 +9,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/lambda"
 )
 
-// CodeDeploy is the Speaker of a deployment's steps.
+// CodeDeploy is the Activity.Source of the steps of CodeDeploy's deployments.
 const CodeDeploy = "CodeDeploy"
 
 // Activity is something that a function logged, or that CodeDeploy, ECS or Auto Scaling did.
@@ -19,8 +19,8 @@ type Activity struct {
 	LogLine
 }
 
-// Watch has the listener told of what happens to the installation from now on. It may be called
-// from several goroutines and under the cloud's lock, so it must not call the simulator but for the time.
+// Watch calls the listener for each Activity from now on. The listener may be called from several goroutines and under the
+// simulator's lock, so it must not call the simulator, except to read the time.
 func (s *Sandbox) Watch(listener func(Activity)) {
 	binaries := map[string]string{}
 	for _, f := range s.Description().Functions {
@@ -52,13 +52,13 @@ var stepWords = map[codedeploy.Step]string{
 	{Status: "Stopped"}:                             "stopped",
 }
 
-// stepTeller words the steps of deployments, which come one at a time.
+// stepDescriber turns the steps of CodeDeploy's deployments into messages. It gets one step at a time.
 type stepTeller struct {
-	// shifted holds the running deployments that have begun to move traffic.
+	// shifted holds the ids of the running deployments that have begun to move traffic.
 	shifted map[string]bool
-	// rollbacks says, of each one that runs, how it will leave things.
+	// rollbacks maps the id of each running rollback to a description of its result.
 	rollbacks map[string]string
-	// A rollback is created at the instant that a deployment is aborted, as the very next step.
+	// These identify a rollback: it is created in the very next step after a deployment is aborted, at the same instant.
 	abortedAt time.Time
 	outcome   string
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/autoscaling"
 )
 
-// ASG is the Speaker of an instance refresh's steps.
+// ASG is the Activity.Source of the steps of an instance refresh.
 const ASG = "ASG"
 
 var (

@@ -1,4 +1,4 @@
-// Package sandbox is cutover installed in the simulator, as the stack would install it in an account.
+// Package sandbox installs cutover in the fake AWS, as the stack would install it in an account.
 package sandbox
 
 import (
@@ -23,18 +23,18 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/lambda"
 )
 
-// Command gives the command line that runs one of the function binaries.
+// Command returns the command line that runs one of the function binaries.
 type Command func(binary string) []string
 
 // Sandbox is a simulator that cutover can be installed in.
 type Sandbox struct {
 	*fakeaws.Sim
-	// User is how the account's owner calls AWS.
+	// User is the SDK config with which the account's owner calls AWS.
 	User aws.Config
 	// Config and Table are set by Install.
 	Config *config.Config
 	Table  *store.Table
-	// InProcess, if set before Install, gives each function's handler in place of its command.
+	// InProcess, if set before Install, returns a handler that runs in this process in place of the function's binary.
 	InProcess func(stack.Function) handler.Handler
 
 	command Command
@@ -55,13 +55,13 @@ func Start(options fakeaws.Options, command Command) (*Sandbox, error) {
 	return &Sandbox{Sim: s, User: s.AWSConfig("user"), command: command, folder: folder}, nil
 }
 
-// Folder holds files that last until Close.
+// Folder returns a temporary folder that Close removes.
 func (s *Sandbox) Folder() string { return s.folder }
 
 // Close ends the simulator and removes its files.
 func (s *Sandbox) Close() {
 	s.Sim.Close()
-	_ = os.RemoveAll(s.folder) // it is a temporary folder in any case
+	_ = os.RemoveAll(s.folder) // A leftover temporary folder does no harm.
 }
 
 // Install creates or updates the table, the functions, the rules and the role that ECS calls the hook as, for a cutover.yaml.

@@ -7,7 +7,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/cloud"
 )
 
-// Shop is a small web application. Its health path says ok, and every other path its version.
+// Shop is a small web application. It answers /healthz with ok, and every other path with its version.
 func Shop(version string) cloud.Program { return shop(version, false) }
 
 // BrokenShop is a Shop that looks healthy while /checkout fails, so that only a smoke test can tell.

@@ -11,13 +11,13 @@ import (
 )
 
 const (
-	// quietTime is longer than an event takes to arrive and start the next deployment.
+	// idleTime is longer than an event takes to arrive and start the next deployment.
 	quietTime   = 5 * time.Second
 	settleLimit = 3 * time.Hour
 )
 
-// AdvanceUntilIdle moves the clock on until no deployment has run for a while. It calls tick, if given, at
-// every virtual second.
+// AdvanceUntilIdle advances the clock until no deployment has run for idleTime. It calls tick, unless that is nil, at every
+// virtual second.
 func (s *Sandbox) AdvanceUntilIdle(ctx context.Context, tick func()) error {
 	lastBusy := s.Now()
 	return s.AdvanceUntil(settleLimit, func() bool {
@@ -52,7 +52,7 @@ type LogLine struct {
 	Service string      `json:"service"`
 }
 
-// ParseLogLine reads a line. One that isn't JSON, such as a crash, becomes an error's message.
+// ParseLogLine parses a line of a function's log. A line that isn't JSON, such as a panic's, becomes the message of an error.
 func ParseLogLine(text string) LogLine {
 	var line LogLine
 	if json.Unmarshal([]byte(text), &line) != nil {

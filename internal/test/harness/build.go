@@ -1,5 +1,5 @@
-// Package harness is the test bench for the real function binaries: a sandbox, services in it, and
-// users who count what they lose.
+// Package harness runs the real function binaries for tests. It provides a sandbox, services in it, and simulated users who
+// count their failed requests.
 package harness
 
 import (
@@ -25,7 +25,7 @@ import (
 
 var binaries string
 
-// Main builds the functions, runs the tests and, if they pass, the checks, and exits. Call it from TestMain.
+// Main builds the functions, runs the tests, runs the checks if the tests passed, and exits. Call it from TestMain.
 func Main(m *testing.M, checks ...func() error) {
 	if err := run(m, checks); err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -58,8 +58,8 @@ func run(m *testing.M, checks []func() error) error {
 }
 
 func build() error {
-	// The test cache goes by the test's own binary, and can't see what is built here. Linking the
-	// functions' code into it makes a change to them run the tests again.
+	// Go's test cache is keyed on the test binary, and doesn't know of the binaries that are built here. Linking the functions'
+	// code into the test binary makes a change to a function run the tests again.
 	runtime.KeepAlive([]handler.Factory{deploy.New, guard.New, hook.New, probe.New, record.New})
 	args := []string{"build", "-buildvcs=false", "-ldflags=-s -w", "-o", binaries + string(filepath.Separator)}
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {

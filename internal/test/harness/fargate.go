@@ -16,10 +16,11 @@ var Fargate = fixtures.Spec{
 	RollbackOnFailure: true, TerminationWait: time.Minute,
 }
 
-// Network is the line that lets the probe reach tasks directly.
+// Network is the line of cutover.yaml that lets the probe reach tasks directly.
 const Network = "network: {subnets: [subnet-0aa11bb22cc33dd44], security_groups: [sg-0aa11bb22cc33dd44]}\n"
 
-// Settings is the cutover.yaml for the default Service. Its checks are quick, since they take real time. It ends inside the service, so a test can add keys.
+// Settings is the cutover.yaml for the default Service. Its checks are short, because they run in real time. It ends inside the
+// service, so that a test can append keys.
 const Settings = Network + `services:
   api:
     ecs: {cluster: shop, service: api}
@@ -30,7 +31,7 @@ const Settings = Network + `services:
     check_passes: 1
 `
 
-// Checks are keys for Settings that a broken version fails.
+// Checks can be appended to Settings. A version from PushBroken fails these checks.
 const Checks = `    checks: [{path: /healthz, status: 200, body_matches: ^ok}, {path: /checkout}]
 `
 

@@ -11,16 +11,17 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/iam"
 )
 
-// grant is an action of a role, which goes by what its functions are so as to be the same in every installation.
+// grant is an action that a role allows. The role is identified by the kinds of its functions, which are the same in every
+// installation.
 type grant struct{ functions, action string }
 
-// grants says of each that a test has installed whether any test has used it.
+// grants records, for each grant that a test has installed, whether any test has used it.
 var grants = struct {
 	sync.Mutex
 	used map[grant]bool
 }{used: map[grant]bool{}}
 
-// WatchIAM sees all that IAM decides in every rig, if TestMain sets it.
+// WatchIAM, if TestMain sets it, is called with every request that IAM evaluates in any Harness.
 var WatchIAM func(iam.Evaluation)
 
 // ExpectDenied lets IAM refuse these actions, and fails the test unless it does.
@@ -28,7 +29,7 @@ func (r *Harness) ExpectDenied(actions ...string) {
 	r.denialsExpected = append(r.denialsExpected, actions...)
 }
 
-// checkPermissions doesn't rely on the logs, because a function may get by without what it was refused.
+// checkPermissions asks IAM for its denials. The logs would not do, because a function may carry on after a denied call.
 func (r *Harness) checkPermissions() {
 	denied := map[string]bool{}
 	for _, d := range r.IAM.Denials() {
@@ -46,7 +47,7 @@ func (r *Harness) checkPermissions() {
 	grants.Lock()
 	defer grants.Unlock()
 	for _, usage := range r.IAM.Usages() {
-		// People's policies repeat the reads of deploy, where their use is held.
+		// Skip the policies for people. They repeat the reads of deploy, whose use is checked under deploy's role.
 		if !strings.Contains(usage.Callers[0], "-") {
 			continue
 		}

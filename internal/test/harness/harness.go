@@ -33,8 +33,8 @@ type Harness struct {
 	stacks          map[string]*cloudformation.Stack
 }
 
-// New returns an empty account. The test fails if a function crashes, or unasked logs an error
-// or is denied a call.
+// New returns an empty account. The test fails if a function crashes, logs an unexpected error, or is unexpectedly denied a
+// call.
 func New(t *testing.T, options fakeaws.Options) *Harness {
 	t.Helper()
 	box, err := sandbox.Start(options, command)
@@ -52,7 +52,7 @@ func New(t *testing.T, options fakeaws.Options) *Harness {
 	return r
 }
 
-// UnderBothFacts runs a test under each reading of what AWS leaves open.
+// UnderBothFacts runs a test twice: with the likely and with the unlikely cloud.Facts, which decide what AWS doesn't document.
 func UnderBothFacts(t *testing.T, test func(t *testing.T, r *Harness)) {
 	t.Parallel()
 	for name, facts := range map[string]cloud.Facts{"likely": {}, "contrary": cloud.UnlikelyFacts} {
@@ -82,7 +82,7 @@ func (r *Harness) finish() {
 	}
 }
 
-// ExpectErrors lets the functions log errors, in a test that makes trouble for them.
+// ExpectErrors lets the functions log errors, for a test that injects failures.
 func (r *Harness) ExpectErrors() { r.errorsExpected = true }
 
 // Must fails the test on an error.
@@ -93,16 +93,16 @@ func (r *Harness) Must(err error) {
 	}
 }
 
-// Sweep lets a minute pass, and with it a sweep.
+// Sweep advances the clock by just over a minute, so that a sweep runs.
 func (r *Harness) Sweep() { r.Advance(time.Minute + time.Second) }
 
-// AdvanceUntilIdle moves the clock on until no deployment runs, with user requests in every second of it.
+// AdvanceUntilIdle advances the clock until no deployment runs. The users send requests in every virtual second.
 func (r *Harness) AdvanceUntilIdle() {
 	r.T.Helper()
 	r.Must(r.Sandbox.AdvanceUntilIdle(r.T.Context(), r.serveUsers))
 }
 
-// Until moves the clock on until the condition holds, with user requests in every second of it.
+// Until advances the clock until done returns true. The users send requests in every virtual second.
 func (r *Harness) Until(what string, done func() bool) {
 	r.T.Helper()
 	if err := r.AdvanceUntil(30*time.Minute, func() bool { r.serveUsers(); return done() }); err != nil {
@@ -127,7 +127,7 @@ func (r *Harness) Users(listenerARN, host, path string) *traffic.Users {
 	return users
 }
 
-// AssertUsersUnaffected fails the test if a user's request failed, or reached one of the versions.
+// AssertUsersUnaffected fails the test if a user's request failed, or reached one of the versions in never.
 func (r *Harness) AssertUsersUnaffected(users *traffic.Users, never ...string) {
 	r.T.Helper()
 	users.Await(5)
@@ -142,7 +142,7 @@ func (r *Harness) AssertUsersUnaffected(users *traffic.Users, never ...string) {
 	}
 }
 
-// Serves fails the test unless the users' next requests all get this answer.
+// Serves fails the test unless the users' next requests are all answered by this version.
 func (r *Harness) Serves(users *traffic.Users, version string) {
 	r.T.Helper()
 	users.Await(1)
@@ -160,7 +160,8 @@ func (r *Harness) Log() []lambda.Line {
 	return slices.Clone(r.lines)
 }
 
-// Logged returns the last line with the code, and fails the test if there is none or it lacks a part.
+// Logged returns the last log line with the reason code. It fails the test if there is none, or if the line's message lacks one
+// of the parts.
 func (r *Harness) Logged(code reason.Code, parts ...string) sandbox.LogLine {
 	r.T.Helper()
 	for _, raw := range slices.Backward(r.Log()) {

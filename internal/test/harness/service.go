@@ -23,13 +23,13 @@ import (
 type Repository struct {
 	rig       *Harness
 	Name, URI string
-	// Images maps version to pinned reference.
+	// Images maps a version to its image reference, pinned by digest.
 	Images map[string]string
 	// TLSPorts applies to every program pushed.
 	TLSPorts []int
 }
 
-// Repository creates one, with v1 under the tags v1 and latest.
+// Repository creates a repository that has v1 under the tags v1 and latest.
 func (r *Harness) Repository(name string, tlsPorts ...int) *Repository {
 	r.T.Helper()
 	uri, err := r.CreateRepository(name)
@@ -67,7 +67,7 @@ func (p *Repository) PushImage(version string, image ecr.Image) {
 	p.Images[version] = p.URI + "@" + digest
 }
 
-// Digest is a version's.
+// Digest returns the digest of a version's image.
 func (p *Repository) Digest(version string) string { return p.Images[version][len(p.URI)+1:] }
 
 // Service is a running service and its repository.
@@ -77,7 +77,7 @@ type Service struct {
 	rig *Harness
 }
 
-// Service builds a service on v1, by default api of the repository shop/api, and lets its tasks start.
+// Service creates a service that runs v1, and waits for its tasks to start. By default it is api, from the repository shop/api.
 func (r *Harness) Service(spec fixtures.Spec) *Service {
 	r.T.Helper()
 	if spec.Service == "" {
@@ -113,7 +113,7 @@ func (r *Harness) History(service string) []release.Release {
 	return history
 }
 
-// Outcomes fails the test unless the service's releases ended so, in the order of their numbers.
+// Outcomes fails the test unless the service's releases, in the order of their numbers, ended with these outcomes.
 func (r *Harness) Outcomes(service string, want ...release.Outcome) {
 	r.T.Helper()
 	var got []release.Outcome
@@ -125,7 +125,7 @@ func (r *Harness) Outcomes(service string, want ...release.Outcome) {
 	}
 }
 
-// IsLive fails the test unless the listener and the record agree that the version is steady on the group.
+// IsLive fails the test unless the listener and the record agree that the version is steady in the target group.
 func (s *Service) IsLive(version string, group fixtures.TargetGroup) {
 	t := s.rig.T
 	t.Helper()
@@ -164,7 +164,7 @@ func (r *Harness) Register(family string, edit func(*ecstypes.ContainerDefinitio
 	return aws.ToString(out.TaskDefinition.TaskDefinitionArn)
 }
 
-// DeployByHand starts someone else's deployment of an image, with no hooks, and returns its id.
+// DeployByHand starts a CodeDeploy deployment of an image without cutover and without hooks, and returns its id.
 func (r *Harness) DeployByHand(service, image string) string {
 	r.T.Helper()
 	settings := r.Config.Services[service]
@@ -186,7 +186,7 @@ Resources:
 	return aws.ToString(out.DeploymentId)
 }
 
-// Deployments counts the account's deployments, rollbacks apart.
+// Deployments counts the account's CodeDeploy deployments, apart from rollbacks.
 func (r *Harness) Deployments() int {
 	r.T.Helper()
 	client, count := codedeploy.NewFromConfig(r.User), 0

@@ -6,8 +6,8 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/cloudformation"
 )
 
-// Install synthesizes the stack of a cutover.yaml, and creates or updates it. The functions run under
-// its roles. The rig's Config and Table are then this installation's.
+// Install synthesizes the stack of a cutover.yaml, and creates or updates it. The functions run under the stack's roles. Config
+// and Table then belong to this installation.
 func (r *Harness) Install(yaml string) {
 	r.T.Helper()
 	r.Must(r.TryInstall(yaml))
@@ -19,7 +19,7 @@ func (r *Harness) TryInstall(yaml string) error {
 	return r.InstallUnless(yaml, nil)
 }
 
-// InstallUnless is TryInstall with a function that is called before each resource, whose error cancels the update.
+// InstallUnless is TryInstall that calls before ahead of each resource. An error from before cancels the update.
 func (r *Harness) InstallUnless(yaml string, before func(logicalID string) error) error {
 	r.T.Helper()
 	cfg, err := config.Parse("cutover.yaml", []byte(yaml))
@@ -50,5 +50,6 @@ func (r *Harness) Uninstall() {
 	r.Must(r.stacks[r.Config.Name].Delete(r.T.Context()))
 }
 
-// Grant holds a caller to the last stack's policies for people: Terraform, Viewer or Operator.
+// Grant restricts a caller to the policies that the last installed stack has for a kind of person: Terraform, Viewer or
+// Operator.
 func (r *Harness) Grant(caller, who string) { r.stacks[r.Config.Name].Grant(caller, who) }

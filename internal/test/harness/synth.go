@@ -21,7 +21,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/cloudformation"
 )
 
-// cdk guards the one Node process, which jsii can't share between goroutines.
+// cdk serializes the use of the one Node process, which jsii can't share between goroutines.
 var cdk struct {
 	sync.Mutex
 	folder string
@@ -29,8 +29,8 @@ var cdk struct {
 	assemblies map[string]string
 }
 
-// prepareCDK writes a stand-in for each function's bootstrap, since the CDK hashes and copies what it
-// is given. A stand-in is an ELF header and the name of the binary that runs in its place.
+// prepareCDK writes a stub for each function's bootstrap, because the CDK would be slow to hash and copy the real binaries. A
+// stub is an ELF header, followed by the name of the binary that runs in its place.
 func prepareCDK(folder string) error {
 	if _, err := exec.LookPath(cmp.Or(os.Getenv("JSII_NODE"), "node")); err != nil {
 		return errors.New("these tests run the CDK, which needs Node.js 20 or later, and node is not on PATH")
@@ -59,11 +59,11 @@ func elfHeader() []byte {
 	header.Ident[elf.EI_CLASS] = byte(elf.ELFCLASS64)
 	header.Ident[elf.EI_DATA] = byte(elf.ELFDATA2LSB)
 	header.Ident[elf.EI_VERSION] = byte(elf.EV_CURRENT)
-	data, _ := binary.Append(nil, binary.LittleEndian, header) // its size is fixed
+	data, _ := binary.Append(nil, binary.LittleEndian, header) // A value of fixed size always encodes.
 	return data
 }
 
-// synthesize gives what cdk deploy would hand to CloudFormation.
+// synthesize returns what cdk deploy would hand to CloudFormation.
 func synthesize(yaml string, cfg *config.Config) (cloudformation.Deployment, error) {
 	cdk.Lock()
 	defer cdk.Unlock()

@@ -2,7 +2,7 @@ package harness
 
 import "github.com/cutover/cutover/internal/config"
 
-// Template is the CloudFormation template of a cutover.yaml. It installs nothing.
+// Template returns the CloudFormation template of a cutover.yaml. It installs nothing.
 func (r *Harness) Template(yaml string) []byte {
 	r.T.Helper()
 	cfg, err := config.Parse("cutover.yaml", []byte(yaml))

@@ -12,8 +12,8 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/lambda"
 )
 
-// HooksInVirtualTime has the hooks of later installations run in this process, under the stack's roles, and wait by
-// the simulator's clock. That stands still for a real binary, so no task could start or warm up during its checks.
+// HooksInVirtualTime makes the hooks of later installations run in this process, under the stack's roles, and sleep on the
+// simulator's clock. That clock stands still while a real binary runs, so no task could start or warm up during its checks.
 func (r *Harness) HooksInVirtualTime() { r.virtualHooks = true }
 
 func (r *Harness) replaceHooks() {
@@ -40,7 +40,7 @@ type virtualClock struct{ *Harness }
 
 func (virtualClock) Sleep(ctx context.Context, d time.Duration) error { return lambda.Sleep(ctx, d) }
 
-// RestoreProbe gives the default network's probe its own code again, after a test has put another in its place.
+// RestoreProbe restores the code of the default network's probe, after a test has replaced it.
 func (r *Harness) RestoreProbe() {
 	r.T.Helper()
 	r.Must(r.RegisterFunction(lambda.Function{Name: install.ProbeFunction(r.Config.Name), Command: command(install.BinaryProbe), InVPC: true}))

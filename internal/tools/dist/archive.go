@@ -14,7 +14,7 @@ import (
 	"time"
 )
 
-// file carries nothing of the machine that it was read on: no owner, time or umask.
+// file is an entry of an archive. It has no owner, time or umask from the build machine, so archives are reproducible.
 type file struct {
 	name string
 	mode fs.FileMode
@@ -26,7 +26,7 @@ const (
 	executable fs.FileMode = 0o755
 )
 
-// modified is every file's time. A zip can hold none before 1980.
+// modified is the modification time of every file. A zip can't hold a time before 1980.
 var modified = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 // writeTarGz puts the files in a folder named top.

@@ -12,9 +12,9 @@ import (
 
 const versionVariable = "github.com/cutover/cutover/internal/cli.version"
 
-// sharedFiles are the same on every platform.
+// sharedFiles returns the files that are the same in every platform's archive.
 func (r release) sharedFiles() ([]file, error) {
-	// Only what git tracks, so that no state file or variable of a tried example is shipped.
+	// Only files that git tracks are shipped. Running an example leaves Terraform state and variables in its folder.
 	list := exec.Command("git", "ls-files", "-z", "CHANGELOG.md", "LICENSE", "README.md", "cutover.schema.json", "docs", "examples", "terraform")
 	list.Stderr = os.Stderr
 	tracked, err := list.Output()
