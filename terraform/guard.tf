@@ -23,7 +23,7 @@ module "guard" {
     production_forward       = local.item.production_forward.S
     test_forward             = local.item.test_forward.S
     service_target_group_arn = local.item.service_target_group_arn.S
-    tasks_target_group_arn   = local.recorded_tasks_group
+    tasks_target_group_arn   = local.item.tasks_target_group_arn.S
     task_definition_arn      = local.item.task_definition_arn.S
     launch_template_version  = ""
     version                  = local.item.version.N

@@ -25,11 +25,8 @@ locals {
   status = local.item.status.S
   absent = local.status == "absent"
 
-  # A record that an older stack wrote lacks this attribute.
-  recorded_tasks_group = try(local.item.tasks_target_group_arn.S, "")
-
   service_group = local.absent ? concat(var.target_group_arns, [""])[0] : local.item.service_target_group_arn.S
-  tasks_group   = local.recorded_tasks_group == "" ? local.service_group : local.recorded_tasks_group
+  tasks_group   = local.item.tasks_target_group_arn.S == "" ? local.service_group : local.item.tasks_target_group_arn.S
 
   # On a mismatch the record's active group is the wrong one: the traffic belongs where the tasks are.
   repair       = local.status == "mismatch"

@@ -24,10 +24,9 @@ locals {
   item   = jsondecode(data.aws_dynamodb_table_item.record.item)
   status = local.item.status.S
 
-  # A record that an older stack wrote lacks these attributes.
-  version      = try(local.item.launch_template_version.S, "")
-  image        = try(local.item.image_id.S, "")
-  latest_image = try(local.item.template_image_id.S, "")
+  version      = local.item.launch_template_version.S
+  image        = local.item.image_id.S
+  latest_image = local.item.template_image_id.S
 
   # The inputs apply until the group has a version that cutover can deploy from. Echoing one that takes
   # its AMI from an SSM parameter would keep the group on it for ever.
