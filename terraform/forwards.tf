@@ -1,13 +1,15 @@
 # No condition here reads a target group's ARN from the inputs. That may be unknown until the apply,
 # and the plan must know how many groups a forward has.
 locals {
-  # What the load balancer has now. A listener that doesn't exist yet has no groups.
+  # These are the forward actions that the load balancer has now. A listener that doesn't exist yet has no
+  # target groups.
   reported = {
     for route, text in { production = local.item.production_forward.S, test = local.item.test_forward.S } :
     route => jsondecode(text == "" ? "{\"target_groups\": [], \"stickiness\": null}" : text)
   }
 
-  # A repair moves the other group's weight to that of the tasks, and leaves any third group alone.
+  # Repairing a mismatch moves the other target group's weight to the group that holds the tasks. It leaves
+  # any third group alone.
   pair  = [local.item.active_target_group_arn.S, local.item.idle_target_group_arn.S]
   other = local.absent ? "" : local.pair[local.pair[0] == local.active_group ? 1 : 0]
   stray_weight = {
@@ -27,7 +29,7 @@ locals {
     ) : [for group in forward.target_groups : { arn = group.arn, weight = group.weight }]
   }
 
-  # ECS's own strategies want both groups on the rule, even while one has no weight.
+  # ECS's own strategies need both target groups on the rule, even while one has no weight.
   both_groups = var.deployment_controller == "ECS" && local.paired
   with_both_groups = {
     for route, groups in local.weights : route => concat(

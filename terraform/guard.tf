@@ -1,6 +1,7 @@
-# The guard's two halves are two instances of one module. The routes depend on the admit half, and the
-# settle half on the routes. OpenTofu counts an ephemeral resource as a pending change, which would
-# defer the settle half in every plan, but it ignores changes in other instances of the same module.
+# The guard module has two instances. "admit" asks the guard function to let the apply through, and the routes
+# depend on it. "settle" reports that the routes have no pending change, and depends on the routes. They are
+# separate because OpenTofu counts an ephemeral resource as a pending change, which would defer the report in
+# every plan. It ignores changes in other instances of the same module.
 module "guard" {
   source   = "./guard"
   for_each = toset(var.guard ? ["admit", "settle"] : [])
@@ -34,14 +35,16 @@ locals {
   # Depending on the whole module would be a cycle.
   admitted = var.guard ? module.guard["admit"].admitted : true
 
-  # While the service's ARN is unknown this can't be sent, so a replacement counts as a change to a route.
+  # This request can't be sent while the service's ARN is unknown, so replacing the service counts as a change
+  # to a route.
   settled = { op = "settled", service = var.service, plan = try(local.refreshed.plan, ""), service_arn = var.service_arn }
 
-  # Beside routes, the caller's data source has no say. It could end the lease before they are applied.
+  # If routes is set, the caller's own data source sends a request that does nothing. Otherwise it could end
+  # the lease before the routes are applied.
   settled_input = jsonencode(merge(local.settled, { op = length(var.routes) == 0 ? "settled" : "plan" }))
 }
 
-# This is no error, because an apply may be moving the service to CodeDeploy.
+# This is only a warning, because an apply may be moving the service to CodeDeploy.
 check "deployment_controller" {
   assert {
     condition     = var.deployment_controller == "ECS" || !try(local.refreshed.by_ecs, false)

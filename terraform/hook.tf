@@ -1,4 +1,4 @@
-# The ARNs are worked out, not looked up, so that Terraform's role needs no more permissions.
+# The ARNs are built from names instead of looked up, so that Terraform's role needs no more permissions.
 locals {
   partition = split(":", data.aws_caller_identity.current.arn)[1]
 

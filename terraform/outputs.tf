@@ -67,7 +67,8 @@ output "settled" {
   value       = var.guard ? { function_name = local.guard_function, input = local.settled_input } : null
 }
 
-# A deletion waits for nothing that its resource refers to, but it can't begin before its provider is configured.
+# Terraform deletes a resource without waiting for what it refers to, but not before its provider is
+# configured.
 output "guarded_provider" {
   description = "The region and allowed_account_ids for the provider of the aws_ecs_service. That provider then deletes nothing before the guard has let the apply through."
   value       = { region = local.region, allowed_account_ids = [local.account_id] }

@@ -1,4 +1,4 @@
-# Neither of these needs a permission.
+# Neither of these data sources needs an IAM permission.
 
 data "aws_caller_identity" "current" {}
 

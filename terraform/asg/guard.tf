@@ -1,5 +1,6 @@
-# Only the admit half. The settle half is the caller's data source: here it would count an edit to the
-# launch template as a change to the group.
+# This only asks the guard function to let the apply through. The caller's own data source reports that the
+# group has no pending change. Inside this module, it would count an edit to the launch template as a change
+# to the group.
 module "guard" {
   source = "../guard"
   count  = var.guard ? 1 : 0

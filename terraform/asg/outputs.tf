@@ -11,7 +11,8 @@ output "launch_template_version" {
   }
 }
 
-# It waits for the guard too. While a group still follows $Latest, a new version would make the plan look stale.
+# This output also waits for the guard. While a group still follows $Latest, a new launch template version
+# would make the plan look stale.
 output "template_image_id" {
   description = "The image_id for aws_launch_template, and for nothing else. It is that of the latest version, with which the provider compares your code, so it may be an AMI that failed."
   value       = local.recorded && startswith(local.latest_image, "ami-") ? local.latest_image : local.live_image
@@ -29,10 +30,11 @@ output "lifecycle_hook" {
     name                 = "${var.name}-checks"
     lifecycle_transition = "autoscaling:EC2_INSTANCE_LAUNCHING"
 
-    # So that no fault of cutover's blocks a scale-out.
+    # A failure in cutover must not block a scale-out.
     default_result = "CONTINUE"
 
-    # The longest that a silent cutover holds up a scale-out. The hook extends it while it checks an instance.
+    # This is how long a scale-out waits if cutover doesn't respond. The hook function extends it while it
+    # checks an instance.
     heartbeat_timeout = 120
   }
 }
@@ -47,7 +49,8 @@ output "settled" {
   value       = var.guard ? { function_name = local.guard_function, input = local.settled_input } : null
 }
 
-# A deletion waits for nothing that its resource refers to, but it can't begin before its provider is configured.
+# Terraform deletes a resource without waiting for what it refers to, but not before its provider is
+# configured.
 output "guarded_provider" {
   description = "The region and allowed_account_ids for the provider of the aws_autoscaling_group. That provider then deletes nothing before the guard has let the apply through."
   value       = { region = local.region, allowed_account_ids = [local.account_id] }

@@ -28,8 +28,8 @@ locals {
   image        = local.item.image_id.S
   latest_image = local.item.template_image_id.S
 
-  # The inputs apply until the group has a version that cutover can deploy from. Echoing one that takes
-  # its AMI from an SSM parameter would keep the group on it for ever.
+  # The initial_* inputs apply until the group has a version that cutover can deploy from. Returning a
+  # recorded version that takes its AMI from an SSM parameter would keep the group on that version for ever.
   recorded   = startswith(local.image, "ami-")
   live_image = local.recorded ? local.image : var.initial_image_id
 }

@@ -11,7 +11,8 @@ locals {
   }[var.guards]
   harm = var.guards == "routes" ? "send traffic to an empty target group" : "undo a deployment"
 
-  # Terraform deletes what it replaces without waiting for the guard, unless its provider has to.
+  # Terraform deletes a resource that it replaces without waiting for the guard, unless the resource's
+  # provider is configured from the guarded_provider output.
   repair = "If this apply has deleted the ${var.guards == "group" ? "group" : "service"} in order to replace it, it is down now: plan and apply again at once, which creates it."
 }
 
@@ -29,7 +30,8 @@ ephemeral "aws_lambda_invocation" "guard" {
     planned       = var.planned
     reports_kept  = var.guards == "routes"
 
-    # With these, the next apply ends the lease of one that failed.
+    # These identify the root module and the run, so that the next apply can end the lease of an apply that
+    # failed.
     root = sha256(jsonencode([abspath(path.root), terraform.workspace]))
     run  = formatdate("YYYYMMDDhhmmss", plantimestamp())
   })
@@ -53,9 +55,9 @@ ephemeral "aws_lambda_invocation" "guard" {
   }
 }
 
-# The guard can't see the plan, so this tells it. While no route has a pending change, this is read
-# at plan time, and the guard then lets that plan's apply through. Otherwise Terraform defers it until
-# the routes are applied, and it ends the lease.
+# The guard function can't see the plan, so this call tells it whether the routes change. If no route has a
+# pending change, Terraform reads this at plan time, and the guard then lets that plan's apply through.
+# Otherwise Terraform defers the read until the routes are applied, and the call ends the lease.
 data "aws_lambda_invocation" "settled" {
   count = var.settle ? 1 : 0
 
@@ -65,8 +67,8 @@ data "aws_lambda_invocation" "settled" {
   depends_on = [var.routes]
 }
 
-# The service's ARN is unknown in a plan that creates or replaces it, which defers this. So the guard
-# hears at plan time only of a plan that keeps the service, whatever else changes about it.
+# The service's ARN is unknown in a plan that creates or replaces the service, which defers this read. So the
+# guard gets this call at plan time only if the plan keeps the service, whatever else it changes.
 # tflint-ignore: terraform_unused_declarations
 data "aws_lambda_invocation" "kept" {
   count = var.report_kept ? 1 : 0

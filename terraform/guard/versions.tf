@@ -1,5 +1,5 @@
 terraform {
-  # For ephemeral resources. OpenTofu has them from 1.11.
+  # Ephemeral resources need Terraform 1.10, or OpenTofu 1.11.
   required_version = ">= 1.10"
 
   required_providers {
