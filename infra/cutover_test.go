@@ -99,10 +99,10 @@ func TestFullInstallation(t *testing.T) {
 	t.Run("the functions match the description", func(t *testing.T) { testFunctions(t, s, cfg) })
 	t.Run("each function ships its binary and the config", func(t *testing.T) { testBundles(t, s, cfg) })
 	t.Run("the rules may invoke their functions", func(t *testing.T) { testRules(t, s, cfg) })
-	t.Run("records are written last and dropped last", func(t *testing.T) { testRosters(t, s) })
+	t.Run("records are written last and dropped last", func(t *testing.T) { testServiceSets(t, s) })
 	t.Run("failed events reach the queue", func(t *testing.T) { testDeadLetters(t, s) })
 	t.Run("the alarms watch what the functions write", func(t *testing.T) { testAlarms(t, s) })
-	t.Run("only deploy can change what runs", func(t *testing.T) { testOnlyDeployActs(t, s) })
+	t.Run("only deploy can change what runs", func(t *testing.T) { testOnlyDeployCanDeploy(t, s) })
 	t.Run("people get what their job needs", func(t *testing.T) { testPeople(t, s) })
 	t.Run("cdk-nag finds nothing", func(t *testing.T) { testNag(t, s) })
 	t.Run("each role has only what its binary calls", func(t *testing.T) { testRoles(t, s) })
@@ -148,9 +148,9 @@ func testFunctions(t *testing.T, s synthesized, cfg *config.Config) {
 	for id, group := range resourcesOf[logGroup](t, s, "AWS::Logs::LogGroup") {
 		logs[reference(id)] = group.Properties
 	}
-	functions, planned := functionsByName(t, s), describe(t, cfg).Functions
-	equal(t, "number of functions", len(functions), len(planned))
-	for _, f := range planned {
+	functions, described := functionsByName(t, s), describe(t, cfg).Functions
+	equal(t, "number of functions", len(functions), len(described))
+	for _, f := range described {
 		got := functions[f.Name].Properties
 		want := function{
 			FunctionName: f.Name, Runtime: "provided.al2023", Handler: "bootstrap", Architectures: []string{"arm64"},
@@ -222,12 +222,12 @@ func testRules(t *testing.T, s synthesized, cfg *config.Config) {
 	}
 
 	want, needed := map[string]rule{}, map[permission]bool{}
-	for _, planned := range describe(t, cfg).Rules {
-		r := rule{Name: planned.Name, State: "ENABLED", ScheduleExpression: planned.Schedule}
-		if planned.Schedule == "" {
-			convert(t, json.RawMessage(planned.Pattern), &r.EventPattern)
+	for _, described := range describe(t, cfg).Rules {
+		r := rule{Name: described.Name, State: "ENABLED", ScheduleExpression: described.Schedule}
+		if described.Schedule == "" {
+			convert(t, json.RawMessage(described.Pattern), &r.EventPattern)
 		}
-		for _, target := range planned.Targets {
+		for _, target := range described.Targets {
 			r.Targets = append(r.Targets, struct{ Arn text }{arns[target]})
 			needed[permission{"lambda:InvokeFunction", "events.amazonaws.com", arns[target], ids[r.Name]}] = true
 		}
@@ -237,7 +237,7 @@ func testRules(t *testing.T, s synthesized, cfg *config.Config) {
 	equal(t, "permissions that come before their rules", permitted, needed)
 }
 
-func refused(t *testing.T, stack awscdk.Stack, props infra.Props, want string) {
+func assertRefused(t *testing.T, stack awscdk.Stack, props infra.Props, want string) {
 	t.Helper()
 	if _, err := infra.New(stack, "Cutover", props); err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("error = %v, want one with %q", err, want)
@@ -249,8 +249,8 @@ func TestRefusesABinaryThatLambdaCouldNotRun(t *testing.T) {
 	props := infra.Props{Config: config.ToOpaque(parse(t, observed)), Dist: newDist(t)}
 	hook := filepath.Join(props.Dist, "hook", "bootstrap")
 	for name, content := range map[string][]byte{
-		"linux/amd64":   program(t, elf.EM_X86_64, elf.ELFOSABI_NONE, "hook"),
-		"freebsd/arm64": program(t, elf.EM_AARCH64, elf.ELFOSABI_FREEBSD, "hook"),
+		"linux/amd64":   stubBinary(t, elf.EM_X86_64, elf.ELFOSABI_NONE, "hook"),
+		"freebsd/arm64": stubBinary(t, elf.EM_AARCH64, elf.ELFOSABI_FREEBSD, "hook"),
 		"darwin/arm64":  []byte("\xcf\xfa\xed\xfe\x0c\x00\x00\x01 and the rest of a Mach-O file"),
 		"empty":         nil,
 	} {
@@ -258,13 +258,13 @@ func TestRefusesABinaryThatLambdaCouldNotRun(t *testing.T) {
 			if err := os.WriteFile(hook, content, 0o600); err != nil {
 				t.Fatal(err)
 			}
-			refused(t, stack, props, hook+" is not a linux/arm64 program")
+			assertRefused(t, stack, props, hook+" is not a linux/arm64 program")
 		})
 	}
 	if err := os.Remove(hook); err != nil {
 		t.Fatal(err)
 	}
-	refused(t, stack, props, hook+" is missing: run make build")
+	assertRefused(t, stack, props, hook+" is missing: run make build")
 }
 
 func TestRefusesAStackThatCouldGoElsewhere(t *testing.T) {
@@ -275,10 +275,10 @@ func TestRefusesAStackThatCouldGoElsewhere(t *testing.T) {
 		"444455556666":    env("444455556666", "eu-west-1"),
 		"us-east-1":       env("111122223333", "us-east-1"),
 	} {
-		refused(t, newStack(t.TempDir(), env), props, want)
+		assertRefused(t, newStack(t.TempDir(), env), props, want)
 	}
 }
 
 func TestRefusesPropsWithoutAConfig(t *testing.T) {
-	refused(t, newStack(t.TempDir(), nil), infra.Props{}, "no Config")
+	assertRefused(t, newStack(t.TempDir(), nil), infra.Props{}, "no Config")
 }

@@ -16,7 +16,7 @@ const withAGroup = shop + `  web: {asg: {}, ami: {name: web-*}, roles: [web]}
 `
 
 // documentedPolicy returns the JSON under the heading Permissions of a page in docs/.
-func documented(t *testing.T, page string) string {
+func documentedPolicy(t *testing.T, page string) string {
 	t.Helper()
 	text, err := os.ReadFile("../docs/" + page)
 	if err != nil {
@@ -32,13 +32,13 @@ func TestThePoliciesInTheDocsAgreeWithTheStacks(t *testing.T) {
 
 	// The CLI's tests check that this statement is enough for doctor.
 	var doctor struct{ Action []string }
-	convert(t, json.RawMessage(documented(t, "doctor.md")), &doctor)
+	convert(t, json.RawMessage(documentedPolicy(t, "doctor.md")), &doctor)
 	for _, h := range stack["Viewer"] {
 		doctor.Action = slices.DeleteFunc(doctor.Action, func(action string) bool { return slices.Contains(h.actions, action) })
 	}
 	equal(t, "what doctor needs and a viewer lacks", doctor.Action, []string{})
 
-	text := strings.NewReplacer("REGION", "eu-west-1", "ACCOUNT", "111122223333", "cutover", "live").Replace(documented(t, "terraform.md"))
+	text := strings.NewReplacer("REGION", "eu-west-1", "ACCOUNT", "111122223333", "cutover", "live").Replace(documentedPolicy(t, "terraform.md"))
 	written, err := iam.ParsePolicy([]byte(text))
 	if err != nil {
 		t.Fatal(err)

@@ -63,7 +63,7 @@ func describe(t *testing.T, cfg *config.Config) stack.Stack {
 }
 
 // stubBinary returns an ELF header and a name. The construct reads only the header.
-func program(t *testing.T, machine elf.Machine, abi elf.OSABI, name string) []byte {
+func stubBinary(t *testing.T, machine elf.Machine, abi elf.OSABI, name string) []byte {
 	t.Helper()
 	header := elf.Header64{Type: uint16(elf.ET_EXEC), Machine: uint16(machine), Version: uint32(elf.EV_CURRENT)}
 	copy(header.Ident[:], elf.ELFMAG)
@@ -86,7 +86,7 @@ func newDist(t *testing.T) string {
 			t.Fatal(err)
 		}
 		// The file is not executable, as after a download that lost the file modes.
-		if err := os.WriteFile(filepath.Join(dist, name, "bootstrap"), program(t, elf.EM_AARCH64, elf.ELFOSABI_NONE, name), 0o600); err != nil {
+		if err := os.WriteFile(filepath.Join(dist, name, "bootstrap"), stubBinary(t, elf.EM_AARCH64, elf.ELFOSABI_NONE, name), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -28,7 +28,7 @@ const (
   deployment_groups: [payments-*], secrets: [smoke/*], parameters: [smoke/*], functions: [smoke-*]}`
 )
 
-func fleet(t *testing.T, top string, size int, service string) *config.Config {
+func configWith(t *testing.T, top string, size int, service string) *config.Config {
 	t.Helper()
 	var yaml strings.Builder
 	yaml.WriteString("name: live\n" + top + "\nservices:\n")
@@ -38,8 +38,8 @@ func fleet(t *testing.T, top string, size int, service string) *config.Config {
 	return parse(t, yaml.String())
 }
 
-// withinQuotas measures the template file that the CDK wrote, independently of the construct's own estimate.
-func withinQuotas(t *testing.T, s synthesized, cfg *config.Config) {
+// assertWithinQuotas measures the template file that the CDK wrote, independently of the construct's own estimate.
+func assertWithinQuotas(t *testing.T, s synthesized, cfg *config.Config) {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join(s.outdir, "Test.template.json"))
 	if err != nil {
@@ -57,9 +57,9 @@ func withinQuotas(t *testing.T, s synthesized, cfg *config.Config) {
 	convert(t, json.RawMessage(data), &template)
 	resources, bytes := infra.Footprint(describe(t, cfg))
 	if len(data) > bytes || len(template.Resources) > resources {
-		t.Errorf("reckoned %d bytes and %d resources, but there are %d and %d", bytes, resources, len(data), len(template.Resources))
+		t.Errorf("estimated %d bytes and %d resources, but there are %d and %d", bytes, resources, len(data), len(template.Resources))
 	}
-	t.Logf("%d bytes (reckoned %d), %d resources (reckoned %d)", len(data), bytes, len(template.Resources), resources)
+	t.Logf("%d bytes (estimated %d), %d resources (estimated %d)", len(data), bytes, len(template.Resources), resources)
 
 	longest := strings.NewReplacer("${AWS::Partition}", "aws-us-gov", "${AWS::Region}", "us-isof-south-1", "${AWS::AccountId}", "111122223333")
 	sub, attached := regexp.MustCompile(`\{"Fn::Sub":("[^"]*")\}`), map[string]int{}
@@ -81,9 +81,9 @@ func withinQuotas(t *testing.T, s synthesized, cfg *config.Config) {
 }
 
 func TestAHundredServicesFitWithExactARNs(t *testing.T) {
-	cfg := fleet(t, "", 100, exact)
+	cfg := configWith(t, "", 100, exact)
 	s := synthesize(t, cfg, nil)
-	withinQuotas(t, s, cfg)
+	assertWithinQuotas(t, s, cfg)
 	counts := map[string]int{}
 	for _, line := range grantsOf(t, s, "live-deploy") {
 		if n := strings.Count(line, "payments-gateway-0"); n > 0 {
@@ -94,14 +94,14 @@ func TestAHundredServicesFitWithExactARNs(t *testing.T) {
 		equal(t, "ARNs for "+action, counts[action], want)
 	}
 	testPeople(t, s)
-	testOnlyDeployActs(t, s)
+	testOnlyDeployCanDeploy(t, s)
 }
 
-func TestAHundredServicesOfTheECSControllerFitAndGetNothingOfCodeDeploys(t *testing.T) {
-	controlled := strings.Replace(exact, "codedeploy: {application: payments-gateway-@, deployment_group: production}", "checks: [{path: /}]", 1)
-	cfg := fleet(t, "network: {subnets: [subnet-0aa11bb22cc33dd44], security_groups: [sg-0aa11bb22cc33dd44]}", 100, controlled)
+func TestAHundredECSControllerServicesFitAndGetNoCodeDeployGrants(t *testing.T) {
+	ecsController := strings.Replace(exact, "codedeploy: {application: payments-gateway-@, deployment_group: production}", "checks: [{path: /}]", 1)
+	cfg := configWith(t, "network: {subnets: [subnet-0aa11bb22cc33dd44], security_groups: [sg-0aa11bb22cc33dd44]}", 100, ecsController)
 	s := synthesize(t, cfg, nil)
-	withinQuotas(t, s, cfg)
+	assertWithinQuotas(t, s, cfg)
 	testRules(t, s, cfg)
 	testPeople(t, s)
 	for name := range functionsByName(t, s) {
@@ -117,9 +117,9 @@ func TestAHundredServicesOfTheECSControllerFitAndGetNothingOfCodeDeploys(t *test
 func TestOnlyAnInstallationWithAGroupHasRulesAndPermissionsForOne(t *testing.T) {
 	forGroups := regexp.MustCompile(`aws\.autoscaling|InstanceRefresh|Lifecycle(Action|Hook)|LaunchTemplate|ec2:DescribeImages|RunInstances|aws\.ec2`)
 	for service, want := range map[string]bool{exact: false, `{asg: {}, ami: {name: payments-*}, roles: [payments-gateway-@]}`: true} {
-		cfg := fleet(t, "", map[bool]int{false: 1, true: 100}[want], service)
+		cfg := configWith(t, "", map[bool]int{false: 1, true: 100}[want], service)
 		s := synthesize(t, cfg, nil)
-		withinQuotas(t, s, cfg)
+		assertWithinQuotas(t, s, cfg)
 		testPeople(t, s)
 		template, err := os.ReadFile(filepath.Join(s.outdir, "Test.template.json"))
 		if err != nil || forGroups.Match(template) != want || strings.Contains(string(template), `"ecs:`) == want {
@@ -129,12 +129,12 @@ func TestOnlyAnInstallationWithAGroupHasRulesAndPermissionsForOne(t *testing.T) 
 }
 
 func TestFiveHundredServicesFitWithPrefixes(t *testing.T) {
-	cfg := fleet(t, prefixes, 500, prefixed)
+	cfg := configWith(t, prefixes, 500, prefixed)
 	odd := cfg.Services["payments-gateway-000"]
 	odd.ECS.Service = "ledger"
 	cfg.Services["payments-gateway-000"] = odd
 	s := synthesize(t, cfg, nil)
-	withinQuotas(t, s, cfg)
+	assertWithinQuotas(t, s, cfg)
 	grants := slices.Concat(grantsOf(t, s, "live-deploy"), grantsOf(t, s, "CodeDeployHook_live-BeforeAllowTraffic"))
 	for _, want := range []string{
 		"ecs:DescribeServices ecs:~:service/production/ledger ecs:~:service/production/payments-*",
@@ -151,28 +151,28 @@ func TestFiveHundredServicesFitWithPrefixes(t *testing.T) {
 	}
 }
 
-func TestRefusesWhatWouldPassAQuota(t *testing.T) {
+func TestRefusesWhatWouldExceedAQuota(t *testing.T) {
 	longNames := strings.ReplaceAll(prefixed, "platform/", "platform/"+strings.Repeat("a", 200))
 	for want, cfg := range map[string]*config.Config{
-		"declare prefixes under iam_prefixes": fleet(t, "", 200, exact),
-		"names 100 clusters":                  fleet(t, "", 100, strings.Replace(exact, "cluster: production", "cluster: production-@", 1)),
-		"EventBridge rules":                   fleet(t, prefixes, 500, longNames),
+		"declare prefixes under iam_prefixes": configWith(t, "", 200, exact),
+		"names 100 clusters":                  configWith(t, "", 100, strings.Replace(exact, "cluster: production", "cluster: production-@", 1)),
+		"EventBridge rules":                   configWith(t, prefixes, 500, longNames),
 	} {
-		refused(t, newStack(t.TempDir(), nil), infra.Props{Config: config.ToOpaque(cfg)}, want)
+		assertRefused(t, newStack(t.TempDir(), nil), infra.Props{Config: config.ToOpaque(cfg)}, want)
 	}
 	crowded := newStack(t.TempDir(), nil)
 	for i := range 450 {
 		awscdk.NewCfnWaitConditionHandle(crowded, jsii.String(fmt.Sprint("Handle", i)), nil)
 	}
-	refused(t, crowded, infra.Props{Config: config.ToOpaque(parse(t, observed))}, "give cutover a stack of its own")
+	assertRefused(t, crowded, infra.Props{Config: config.ToOpaque(parse(t, observed))}, "give cutover a stack of its own")
 }
 
 func TestRefusesACheckThatWouldLetTheHookInvokeDeploy(t *testing.T) {
 	for _, cfg := range []*config.Config{
-		fleet(t, "", 1, strings.Replace(prefixed, "smoke-@", "live-deploy", 1)),
-		fleet(t, "", 1, strings.Replace(prefixed, "smoke-@", `"arn:aws:lambda:eu-west-1:111122223333:function:live-guard:1"`, 1)),
-		fleet(t, "iam_prefixes: {functions: [live-*]}", 1, strings.Replace(prefixed, "smoke-@", "live-smoke", 1)),
+		configWith(t, "", 1, strings.Replace(prefixed, "smoke-@", "live-deploy", 1)),
+		configWith(t, "", 1, strings.Replace(prefixed, "smoke-@", `"arn:aws:lambda:eu-west-1:111122223333:function:live-guard:1"`, 1)),
+		configWith(t, "iam_prefixes: {functions: [live-*]}", 1, strings.Replace(prefixed, "smoke-@", "live-smoke", 1)),
 	} {
-		refused(t, newStack(t.TempDir(), nil), infra.Props{Config: config.ToOpaque(cfg)}, "cutover's own function")
+		assertRefused(t, newStack(t.TempDir(), nil), infra.Props{Config: config.ToOpaque(cfg)}, "cutover's own function")
 	}
 }

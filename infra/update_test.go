@@ -18,7 +18,7 @@ import (
 )
 
 // parsedPolicy is a synthesized policy, as the simulator's IAM reads it.
-type held struct {
+type parsedPolicy struct {
 	policy []iam.Policy
 	after  []string
 	// samples has a request for each resource of each statement.
@@ -27,7 +27,7 @@ type held struct {
 }
 
 // holders has the policies of each role and of each kind of person, by logical id.
-type holders map[string]map[string]held
+type holders map[string]map[string]parsedPolicy
 
 var (
 	substitution = regexp.MustCompile(`\{"Fn::Sub":("[^"]*")\}`)
@@ -58,10 +58,10 @@ func holdersIn(t *testing.T, template any) holders {
 		}
 		who := policyOf.FindStringSubmatch(id)[1]
 		if all[who] == nil {
-			all[who] = map[string]held{}
+			all[who] = map[string]parsedPolicy{}
 		}
 		samples, actions := samplesOf(t, document)
-		all[who][id] = held{[]iam.Policy{parsed}, r.DependsOn, samples, actions}
+		all[who][id] = parsedPolicy{[]iam.Policy{parsed}, r.DependsOn, samples, actions}
 	}
 	return all
 }
@@ -100,9 +100,9 @@ func holdersOf(t *testing.T, cfg *config.Config) holders {
 // lapses lists the requests that both sets of policies allow, but that are denied at some moment of the update. CloudFormation
 // may write the policies in any order that DependsOn allows, and deletes the obsolete policies last. So a request's worst
 // moment is when only the policies that used to allow it, and their dependencies, have been written.
-func lapses(t *testing.T, before, after map[string]held) (lapsed []string) {
+func lapses(t *testing.T, before, after map[string]parsedPolicy) (lapsed []string) {
 	t.Helper()
-	allowing := func(policies map[string]held, request iam.Request) []string {
+	allowing := func(policies map[string]parsedPolicy, request iam.Request) []string {
 		return slices.DeleteFunc(slices.Collect(maps.Keys(policies)), func(id string) bool { return iam.Evaluate(policies[id].policy, request) != iam.Allow })
 	}
 	samples, needed := map[string]iam.Request{}, 0
@@ -131,7 +131,7 @@ func lapses(t *testing.T, before, after map[string]held) (lapsed []string) {
 	return lapsed
 }
 
-func nothingLapses(t *testing.T, before, after holders) {
+func assertNothingLapses(t *testing.T, before, after holders) {
 	t.Helper()
 	for who := range before {
 		if after[who] == nil || who == "proberole" {
@@ -148,7 +148,7 @@ func nothingLapses(t *testing.T, before, after holders) {
 }
 
 func TestNoGrantLapsesInAnUpdate(t *testing.T) {
-	changed := fleet(t, "", 60, exact)
+	changed := configWith(t, "", 60, exact)
 	for i, name := range slices.Sorted(maps.Keys(changed.Services)) {
 		s := changed.Services[name]
 		switch i % 6 {
@@ -162,18 +162,18 @@ func TestNoGrantLapsesInAnUpdate(t *testing.T) {
 		changed.Services[name] = s
 	}
 	delete(changed.Services, "payments-gateway-004")
-	base := holdersOf(t, fleet(t, "", 60, exact))
+	base := holdersOf(t, configWith(t, "", 60, exact))
 	for name, cfg := range map[string]*config.Config{
-		"one more":    fleet(t, "", 61, exact),
-		"many more":   fleet(t, "", 100, exact),
-		"a few":       fleet(t, "", 3, exact),
+		"one more":    configWith(t, "", 61, exact),
+		"many more":   configWith(t, "", 100, exact),
+		"a few":       configWith(t, "", 3, exact),
 		"changed":     changed,
-		"with prefix": fleet(t, "iam_prefixes: {repositories: [platform/*], families: [payments-*]}", 60, exact),
+		"with prefix": configWith(t, "iam_prefixes: {repositories: [platform/*], families: [payments-*]}", 60, exact),
 	} {
 		t.Run(name, func(t *testing.T) {
 			other := holdersOf(t, cfg)
-			nothingLapses(t, base, other)
-			nothingLapses(t, other, base)
+			assertNothingLapses(t, base, other)
+			assertNothingLapses(t, other, base)
 			if name != "many more" {
 				return
 			}
@@ -187,12 +187,12 @@ func TestNoGrantLapsesInAnUpdate(t *testing.T) {
 }
 
 // The file has the deploy role's policies, as commit 39bacb8 synthesized them for these 45 services.
-func TestNoGrantOfDeploysLapsesWhenAReleasedStackIsUpgraded(t *testing.T) {
+func TestDeployLosesNoGrantWhenAReleasedStackIsUpgraded(t *testing.T) {
 	released, err := os.ReadFile("testdata/released_policies.json")
 	if err != nil {
 		t.Fatal(err)
 	}
 	before := holdersIn(t, json.RawMessage(released))
 	equal(t, "policies", len(before["deployrole"]), 5)
-	nothingLapses(t, before, holdersOf(t, fleet(t, "", 45, exact)))
+	assertNothingLapses(t, before, holdersOf(t, configWith(t, "", 45, exact)))
 }

@@ -25,7 +25,7 @@ const (
 	releasedSum = "7c9e3b3d69e0e5dac9e6c8162891159f4050621edac19b8a6a8dc40f2fd4eb76"
 )
 
-const rosterType = "Custom::CutoverRoster"
+const serviceSetType = "Custom::CutoverRoster"
 
 // retired are the logical ids of the service sets that deploy used to serve. deploy acknowledges their deletion and does
 // nothing else, so these ids must not be used again.
@@ -38,7 +38,7 @@ var fixed = map[string][]string{
 	"AWS::Lambda::Function": {"FunctionName"},
 	"AWS::Logs::LogGroup":   {"LogGroupName"},
 	"AWS::SQS::Queue":       {"QueueName"},
-	rosterType:              {"ServiceToken", "Services", "Teardown"},
+	serviceSetType:          {"ServiceToken", "Services", "Teardown"},
 }
 
 type template struct {
@@ -73,10 +73,10 @@ func TestAnUpgradeKeepsWhatAReleasedStackHolds(t *testing.T) {
 				equal(t, name+" of "+id, now.Properties[name], old.Properties[name])
 			}
 		}
-		equal(t, "resources", kept, map[string]int{"AWS::DynamoDB::Table": 1, "AWS::Lambda::Function": 7, "AWS::Logs::LogGroup": 7, "AWS::SQS::Queue": 1, rosterType: 2})
+		equal(t, "resources", kept, map[string]int{"AWS::DynamoDB::Table": 1, "AWS::Lambda::Function": 7, "AWS::Logs::LogGroup": 7, "AWS::SQS::Queue": 1, serviceSetType: 2})
 	})
 
-	t.Run("the rosters keep their ids and their properties", func(t *testing.T) {
+	t.Run("the service sets keep their ids and their properties", func(t *testing.T) {
 		var tree struct{ Tree construct }
 		readJSON(t, "cdk.out/tree.json", &tree)
 		for constructID, id := range map[string]string{
@@ -96,7 +96,7 @@ func TestAnUpgradeKeepsWhatAReleasedStackHolds(t *testing.T) {
 				var got install.ServiceSet
 				sent, err := json.Marshal(properties)
 				check(t, errors.Join(err, json.Unmarshal(sent, &got)))
-				equal(t, "the roster "+id, got, want)
+				equal(t, "the service set "+id, got, want)
 			}
 		}
 	})

@@ -50,11 +50,11 @@ func LimitMemory() {
 }
 
 // Serve runs a function until Lambda ends the process.
-func Serve(wire Factory) {
+func Serve(factory Factory) {
 	log := slog.New(slog.NewJSONHandler(os.Stdout, nil))
 	// Lambda's library reports a handler's error through the standard logger.
 	slog.SetDefault(log)
-	handler, err := setUp(log, wire)
+	handler, err := setUp(log, factory)
 	if err != nil {
 		log.Error("the function can't start: " + err.Error())
 		os.Exit(1)
@@ -62,7 +62,7 @@ func Serve(wire Factory) {
 	lambda.Start(handler)
 }
 
-func setUp(log *slog.Logger, wire Factory) (Handler, error) {
+func setUp(log *slog.Logger, factory Factory) (Handler, error) {
 	connection, err := awsapi.Connect(context.Background())
 	if err != nil {
 		return nil, err
@@ -76,5 +76,5 @@ func setUp(log *slog.Logger, wire Factory) (Handler, error) {
 	if env.SetupError == nil {
 		env.Config, env.SetupError = config.Load(os.Getenv(install.EnvConfig))
 	}
-	return wire(env)
+	return factory(env)
 }

@@ -28,7 +28,7 @@ func NetworkProbeFunction(probe, network string) string {
 	return probe + "-" + network
 }
 
-// IsSharedHook reports whether a function's ARN, which may have a qualifier, is that of the SharedHookFunction.
+// IsHook reports whether a function's ARN, which may have a qualifier, is that of the SharedHookFunction.
 func IsHook(name, arn string) bool {
 	return strings.Contains(arn+":", ":function:"+SharedHookFunction(name)+":")
 }

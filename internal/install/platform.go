@@ -19,7 +19,7 @@ func RefreshProcesses() []string {
 	return []string{"Launch", "Terminate", "InstanceRefresh", "AddToLoadBalancer"}
 }
 
-// ComputePlatformAdvice says what to do about a deployment group whose compute platform is EC2 or Lambda. It returns "" for
+// NotForECS says what to do about a deployment group whose compute platform is EC2 or Lambda. It returns "" for
 // ECS.
 func NotForECS(computePlatform string) string {
 	switch computePlatform {

@@ -29,11 +29,11 @@ func CheckTimeout(service config.Service, grace time.Duration) time.Duration {
 	if service.CheckTimeout > 0 {
 		return time.Duration(service.CheckTimeout)
 	}
-	least := taskCheckTimeout
+	minimum := taskCheckTimeout
 	if service.ASG != nil {
-		least = instanceCheckTimeout
+		minimum = instanceCheckTimeout
 	}
-	return min(max(least, grace), time.Duration(config.MaxCheckTimeout))
+	return min(max(minimum, grace), time.Duration(config.MaxCheckTimeout))
 }
 
 // ListenerLag is how long a load balancer's nodes may go on using a rule's old action after DescribeRules shows the
@@ -45,7 +45,7 @@ func ListenerLag(service config.Service, network bool) time.Duration {
 	return 35 * time.Second
 }
 
-// MaxCheckTime is the longest that the hook's checks can take. lag is the ListenerLag of the test listener, or zero.
+// CheckTime is the longest that the hook's checks can take. lag is the ListenerLag of the test listener, or zero.
 func CheckTime(service config.Service, grace, lag time.Duration) time.Duration {
 	timeout := CheckTimeout(service, grace)
 	if service.ASG != nil {
@@ -59,9 +59,9 @@ func CheckTime(service config.Service, grace, lag time.Duration) time.Duration {
 // The heartbeat timeout of the LaunchHook is how long an instance waits if the hook function doesn't respond. While the
 // function checks an instance, it extends the wait with RecordLifecycleActionHeartbeat.
 const (
-	// HeartbeatTimeout is what the Terraform module sets. It leaves time for Lambda's first retry, which comes after a minute.
+	// Heartbeat is what the Terraform module sets. It leaves time for Lambda's first retry, which comes after a minute.
 	Heartbeat = 2 * time.Minute
-	// HeartbeatInterval is the time between heartbeats. Even with MinHeartbeatTimeout, one heartbeat can safely be lost.
+	// HeartbeatPause is the time between heartbeats. Even with MinHeartbeatTimeout, one heartbeat can safely be lost.
 	HeartbeatPause      = 20 * time.Second
 	MinHeartbeatTimeout = time.Minute
 )

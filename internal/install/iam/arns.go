@@ -21,7 +21,7 @@ type resources struct {
 	// These are for doctor, which also examines the services in observe mode.
 	dependencies        dependencies
 	anyRole, anyProfile []string
-	asgs []string
+	asgs                []string
 	// checkEventSources has the source of the events that deploy and the hook send each other, or is empty if they send none.
 	checkEventSources     []string
 	deploy, guard, probes []string

@@ -13,8 +13,8 @@ import (
 
 // Alarms evaluates an installation's alarms as CloudWatch would, if they had been created when WatchAlarms was called.
 type Alarms struct {
-	box   *Sandbox
-	since time.Time
+	sandbox *Sandbox
+	since   time.Time
 
 	mu sync.Mutex
 	// written maps a metric's name to the times of its values.
@@ -24,13 +24,13 @@ type Alarms struct {
 // WatchAlarms collects the metrics that the functions log from now on. The alarms on missing data fire unless a value comes at
 // once.
 func (s *Sandbox) WatchAlarms() *Alarms {
-	a := &Alarms{box: s, since: s.Now(), written: map[string][]time.Time{}}
+	a := &Alarms{sandbox: s, since: s.Now(), written: map[string][]time.Time{}}
 	s.WatchLogs(a.read)
 	return a
 }
 
 // Reset acts as if the alarms were created again now. It keeps the metrics.
-func (a *Alarms) Reset() { a.since = a.box.Now() }
+func (a *Alarms) Reset() { a.since = a.sandbox.Now() }
 
 func (a *Alarms) read(line lambda.Line) {
 	var embedded struct {
@@ -53,10 +53,10 @@ func (a *Alarms) read(line lambda.Line) {
 // Fired returns the ids of the alarms that have fired so far. CloudWatch evaluates an alarm each minute, over periods that end
 // at that minute.
 func (a *Alarms) Fired() (names []string) {
-	now, dead := a.box.Now(), a.box.DeadLetters()
+	now, dead := a.sandbox.Now(), a.sandbox.DeadLetters()
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for _, alarm := range a.box.Description().Alarms {
+	for _, alarm := range a.sandbox.Description().Alarms {
 		onQueue := alarm.Metric.Dimension == stack.QueueDimension
 		fired := onQueue && len(dead) > 0
 		for at := now; !onQueue && !fired && !at.Before(a.since); at = at.Add(-time.Minute) {

@@ -12,7 +12,7 @@ import (
 const ASG = "ASG"
 
 var (
-	refreshWords = map[string]string{
+	refreshMessages = map[string]string{
 		"InProgress":         "replacing the instances, new ones first",
 		"Successful":         "every instance has been replaced",
 		"RollbackInProgress": "rolling back",
@@ -21,35 +21,35 @@ var (
 		"Failed":             "failed.",
 		"Cancelled":          "cancelled",
 	}
-	instanceWords = map[string]string{
+	instanceMessages = map[string]string{
 		"Pending:Wait": "runs, with no traffic yet",
 		"InService":    "has joined the load balancer",
 		"Terminating":  "is being taken away",
 	}
 )
 
-func (s *Sandbox) narrateRefreshes(listener func(Activity)) {
+func (s *Sandbox) watchRefreshes(listener func(Activity)) {
 	services := map[string]string{}
 	for _, service := range s.Config.ServicesOn(config.PlatformASG) {
 		services[service.ASG.Name] = service.Name
 	}
 	s.WatchRefreshSteps(func(step autoscaling.Step) {
-		if words := stepOfRefresh(step); words != "" {
-			listener(Activity{ASG, LogLine{Service: services[step.Group], Message: words}})
+		if message := describeRefreshStep(step); message != "" {
+			listener(Activity{ASG, LogLine{Service: services[step.Group], Message: message}})
 		}
 	})
 }
 
-func stepOfRefresh(step autoscaling.Step) string {
-	if words := instanceWords[step.State]; words != "" {
-		return fmt.Sprintf("%s (%s) %s", step.InstanceID, step.ImageID, words)
+func describeRefreshStep(step autoscaling.Step) string {
+	if message := instanceMessages[step.State]; message != "" {
+		return fmt.Sprintf("%s (%s) %s", step.InstanceID, step.ImageID, message)
 	}
-	words := refreshWords[step.Status]
-	if step.InstanceID != "" || words == "" {
+	message := refreshMessages[step.Status]
+	if step.InstanceID != "" || message == "" {
 		return ""
 	}
-	if strings.HasSuffix(words, ".") {
-		words += " " + step.Reason
+	if strings.HasSuffix(message, ".") {
+		message += " " + step.Reason
 	}
-	return fmt.Sprintf("refresh %.8s: %s", step.RefreshID, words)
+	return fmt.Sprintf("refresh %.8s: %s", step.RefreshID, message)
 }

@@ -70,11 +70,11 @@ func (s *Sandbox) Install(ctx context.Context, yaml string) error {
 	if err != nil {
 		return err
 	}
-	shipped, err := cfg.MarshalValidated()
+	validated, err := cfg.MarshalValidated()
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(s.ConfigPath(), shipped, 0o600); err != nil {
+	if err := os.WriteFile(s.ConfigPath(), validated, 0o600); err != nil {
 		return err
 	}
 	description := stack.DescribeRuntime(cfg, s.location())
@@ -84,7 +84,7 @@ func (s *Sandbox) Install(ctx context.Context, yaml string) error {
 	s.Config, s.Table = cfg, store.New(s.User, description.Table.Name)
 
 	for _, f := range description.Functions {
-		if err := s.RegisterFunction(s.simulated(f)); err != nil {
+		if err := s.RegisterFunction(s.fakeFunction(f)); err != nil {
 			return err
 		}
 	}
@@ -115,7 +115,7 @@ func (s *Sandbox) location() iam.Location {
 // ConfigPath is where the installed functions find their config.
 func (s *Sandbox) ConfigPath() string { return filepath.Join(s.folder, "shipped.json") }
 
-func (s *Sandbox) simulated(f stack.Function) lambda.Function {
+func (s *Sandbox) fakeFunction(f stack.Function) lambda.Function {
 	if s.InProcess != nil {
 		return lambda.Function{Name: f.Name, Timeout: f.Timeout.Duration(), Handler: s.InProcess(f)}
 	}

@@ -35,7 +35,7 @@ func Main(m *testing.M, checks ...func() error) {
 }
 
 func run(m *testing.M, checks []func() error) error {
-	folder, err := os.MkdirTemp("", "cutover-rig-")
+	folder, err := os.MkdirTemp("", "cutover-harness-")
 	if err != nil {
 		return err
 	}

@@ -25,28 +25,28 @@ var grants = struct {
 var WatchIAM func(iam.Evaluation)
 
 // ExpectDenied lets IAM refuse these actions, and fails the test unless it does.
-func (r *Harness) ExpectDenied(actions ...string) {
-	r.denialsExpected = append(r.denialsExpected, actions...)
+func (h *Harness) ExpectDenied(actions ...string) {
+	h.denialsExpected = append(h.denialsExpected, actions...)
 }
 
 // checkPermissions asks IAM for its denials. The logs would not do, because a function may carry on after a denied call.
-func (r *Harness) checkPermissions() {
+func (h *Harness) checkPermissions() {
 	denied := map[string]bool{}
-	for _, d := range r.IAM.Denials() {
-		if !denied[d.Action] && !slices.Contains(r.denialsExpected, d.Action) {
-			r.T.Errorf("the role of %s does not allow %s on %s with %v", d.Caller, d.Action, d.Resource, d.Keys)
+	for _, d := range h.IAM.Denials() {
+		if !denied[d.Action] && !slices.Contains(h.denialsExpected, d.Action) {
+			h.T.Errorf("the role of %s does not allow %s on %s with %v", d.Caller, d.Action, d.Resource, d.Keys)
 		}
 		denied[d.Action] = true
 	}
-	for _, action := range r.denialsExpected {
+	for _, action := range h.denialsExpected {
 		if !denied[action] {
-			r.T.Errorf("%s was never denied", action)
+			h.T.Errorf("%s was never denied", action)
 		}
 	}
 
 	grants.Lock()
 	defer grants.Unlock()
-	for _, usage := range r.IAM.Usages() {
+	for _, usage := range h.IAM.Usages() {
 		// Skip the policies for people. They repeat the reads of deploy, whose use is checked under deploy's role.
 		if !strings.Contains(usage.Callers[0], "-") {
 			continue

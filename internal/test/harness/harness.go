@@ -41,19 +41,19 @@ func New(t *testing.T, options fakeaws.Options) *Harness {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := &Harness{Sandbox: box, T: t, stacks: map[string]*cloudformation.Stack{}}
+	h := &Harness{Sandbox: box, T: t, stacks: map[string]*cloudformation.Stack{}}
 	box.IAM.Watch(WatchIAM)
 	box.WatchLogs(func(line lambda.Line) {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.lines = append(r.lines, line)
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.lines = append(h.lines, line)
 	})
-	t.Cleanup(r.finish)
-	return r
+	t.Cleanup(h.finish)
+	return h
 }
 
 // UnderBothFacts runs a test twice: with the likely and with the unlikely cloud.Facts, which decide what AWS doesn't document.
-func UnderBothFacts(t *testing.T, test func(t *testing.T, r *Harness)) {
+func UnderBothFacts(t *testing.T, test func(t *testing.T, h *Harness)) {
 	t.Parallel()
 	for name, facts := range map[string]cloud.Facts{"likely": {}, "contrary": cloud.UnlikelyFacts} {
 		t.Run(name, func(t *testing.T) {
@@ -63,126 +63,126 @@ func UnderBothFacts(t *testing.T, test func(t *testing.T, r *Harness)) {
 	}
 }
 
-func (r *Harness) finish() {
-	for _, users := range r.users {
+func (h *Harness) finish() {
+	for _, users := range h.users {
 		users.Stop()
 	}
-	r.Close()
-	r.checkPermissions()
-	for _, line := range r.lines {
+	h.Close()
+	h.checkPermissions()
+	for _, line := range h.lines {
 		crash := !strings.HasPrefix(line.Text, "{")
-		if crash || !r.errorsExpected && sandbox.ParseLogLine(line.Text).Level == "ERROR" {
-			r.T.Errorf("%s logged: %s", line.Function, line.Text)
+		if crash || !h.errorsExpected && sandbox.ParseLogLine(line.Text).Level == "ERROR" {
+			h.T.Errorf("%s logged: %s", line.Function, line.Text)
 		}
 	}
-	if r.T.Failed() {
-		for _, line := range r.lines {
-			r.T.Log(line.At.Format(time.TimeOnly), line.Function, line.Text)
+	if h.T.Failed() {
+		for _, line := range h.lines {
+			h.T.Log(line.At.Format(time.TimeOnly), line.Function, line.Text)
 		}
 	}
 }
 
 // ExpectErrors lets the functions log errors, for a test that injects failures.
-func (r *Harness) ExpectErrors() { r.errorsExpected = true }
+func (h *Harness) ExpectErrors() { h.errorsExpected = true }
 
 // Must fails the test on an error.
-func (r *Harness) Must(err error) {
-	r.T.Helper()
+func (h *Harness) Must(err error) {
+	h.T.Helper()
 	if err != nil {
-		r.T.Fatal(err)
+		h.T.Fatal(err)
 	}
 }
 
 // Sweep advances the clock by just over a minute, so that a sweep runs.
-func (r *Harness) Sweep() { r.Advance(time.Minute + time.Second) }
+func (h *Harness) Sweep() { h.Advance(time.Minute + time.Second) }
 
 // AdvanceUntilIdle advances the clock until no deployment runs. The users send requests in every virtual second.
-func (r *Harness) AdvanceUntilIdle() {
-	r.T.Helper()
-	r.Must(r.Sandbox.AdvanceUntilIdle(r.T.Context(), r.serveUsers))
+func (h *Harness) AdvanceUntilIdle() {
+	h.T.Helper()
+	h.Must(h.Sandbox.AdvanceUntilIdle(h.T.Context(), h.serveUsers))
 }
 
 // Until advances the clock until done returns true. The users send requests in every virtual second.
-func (r *Harness) Until(what string, done func() bool) {
-	r.T.Helper()
-	if err := r.AdvanceUntil(30*time.Minute, func() bool { r.serveUsers(); return done() }); err != nil {
-		r.T.Fatalf("waiting until %s: %v", what, err)
+func (h *Harness) Until(what string, done func() bool) {
+	h.T.Helper()
+	if err := h.AdvanceUntil(30*time.Minute, func() bool { h.serveUsers(); return done() }); err != nil {
+		h.T.Fatalf("waiting until %s: %v", what, err)
 	}
 }
 
-func (r *Harness) serveUsers() {
-	for _, users := range r.users {
+func (h *Harness) serveUsers() {
+	for _, users := range h.users {
 		users.Await(1)
 	}
 }
 
 // Users starts steady traffic to a path behind a listener. The host may be empty.
-func (r *Harness) Users(listenerARN, host, path string) *traffic.Users {
-	r.T.Helper()
-	url, err := r.ListenerURL(listenerARN)
-	r.Must(err)
+func (h *Harness) Users(listenerARN, host, path string) *traffic.Users {
+	h.T.Helper()
+	url, err := h.ListenerURL(listenerARN)
+	h.Must(err)
 	users, err := traffic.Start(url+path, traffic.Options{Host: host, Rate: 200})
-	r.Must(err)
-	r.users = append(r.users, users)
+	h.Must(err)
+	h.users = append(h.users, users)
 	return users
 }
 
 // AssertUsersUnaffected fails the test if a user's request failed, or reached one of the versions in never.
-func (r *Harness) AssertUsersUnaffected(users *traffic.Users, never ...string) {
-	r.T.Helper()
+func (h *Harness) AssertUsersUnaffected(users *traffic.Users, never ...string) {
+	h.T.Helper()
 	users.Await(5)
 	counts := users.Counts()
 	if counts.Failed > 0 {
-		r.T.Errorf("%d of %d user requests failed, the first with %s", counts.Failed, counts.Total, counts.FirstFailure)
+		h.T.Errorf("%d of %d user requests failed, the first with %s", counts.Failed, counts.Total, counts.FirstFailure)
 	}
 	for _, version := range never {
 		if n := counts.Saw(version); n > 0 {
-			r.T.Errorf("%d user requests reached %s", n, version)
+			h.T.Errorf("%d user requests reached %s", n, version)
 		}
 	}
 }
 
 // Serves fails the test unless the users' next requests are all answered by this version.
-func (r *Harness) Serves(users *traffic.Users, version string) {
-	r.T.Helper()
+func (h *Harness) Serves(users *traffic.Users, version string) {
+	h.T.Helper()
 	users.Await(1)
 	before := users.Counts()
 	users.Await(10)
 	if after := users.Counts(); after.Saw(version)-before.Saw(version) != after.Total-before.Total {
-		r.T.Errorf("users should get only %s; they had got %v and now %v", version, before.Versions, after.Versions)
+		h.T.Errorf("users should get only %s; they had got %v and now %v", version, before.Versions, after.Versions)
 	}
 }
 
 // Log returns all that the functions have logged.
-func (r *Harness) Log() []lambda.Line {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return slices.Clone(r.lines)
+func (h *Harness) Log() []lambda.Line {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Clone(h.lines)
 }
 
 // Logged returns the last log line with the reason code. It fails the test if there is none, or if the line's message lacks one
 // of the parts.
-func (r *Harness) Logged(code reason.Code, parts ...string) sandbox.LogLine {
-	r.T.Helper()
-	for _, raw := range slices.Backward(r.Log()) {
+func (h *Harness) Logged(code reason.Code, parts ...string) sandbox.LogLine {
+	h.T.Helper()
+	for _, raw := range slices.Backward(h.Log()) {
 		if line := sandbox.ParseLogLine(raw.Text); line.Code == code {
 			for _, part := range parts {
 				if !strings.Contains(line.Message, part) {
-					r.T.Errorf("the %s line %q should mention %q", code, line.Message, part)
+					h.T.Errorf("the %s line %q should mention %q", code, line.Message, part)
 				}
 			}
 			return line
 		}
 	}
-	r.T.Fatalf("nothing was logged with the code %s", code)
+	h.T.Fatalf("nothing was logged with the code %s", code)
 	return sandbox.LogLine{}
 }
 
 // CountCalls counts the calls of an operation that cutover's functions made.
-func (r *Harness) CountCalls(operation string) int {
+func (h *Harness) CountCalls(operation string) int {
 	count := 0
-	for _, call := range r.Calls() {
-		if call.Operation == operation && strings.Contains(call.Caller, r.Config.Name) {
+	for _, call := range h.Calls() {
+		if call.Operation == operation && strings.Contains(call.Caller, h.Config.Name) {
 			count++
 		}
 	}

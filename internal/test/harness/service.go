@@ -21,7 +21,7 @@ import (
 
 // Repository is an ECR repository that holds v1 from the start.
 type Repository struct {
-	rig       *Harness
+	harness   *Harness
 	Name, URI string
 	// Images maps a version to its image reference, pinned by digest.
 	Images map[string]string
@@ -30,56 +30,56 @@ type Repository struct {
 }
 
 // Repository creates a repository that has v1 under the tags v1 and latest.
-func (r *Harness) Repository(name string, tlsPorts ...int) *Repository {
-	r.T.Helper()
-	uri, err := r.CreateRepository(name)
-	r.Must(err)
-	repository := &Repository{rig: r, Name: name, URI: uri, Images: map[string]string{}, TLSPorts: tlsPorts}
+func (h *Harness) Repository(name string, tlsPorts ...int) *Repository {
+	h.T.Helper()
+	uri, err := h.CreateRepository(name)
+	h.Must(err)
+	repository := &Repository{harness: h, Name: name, URI: uri, Images: map[string]string{}, TLSPorts: tlsPorts}
 	repository.PushProgram("v1", sandbox.Shop("v1"), "v1", "latest")
 	return repository
 }
 
 // Push pushes a working version as latest.
-func (p *Repository) Push(version string) {
-	p.rig.T.Helper()
-	p.PushProgram(version, sandbox.Shop(version), "latest")
+func (r *Repository) Push(version string) {
+	r.harness.T.Helper()
+	r.PushProgram(version, sandbox.Shop(version), "latest")
 }
 
 // PushBroken pushes, as latest, a version whose /checkout fails.
-func (p *Repository) PushBroken(version string) {
-	p.rig.T.Helper()
-	p.PushProgram(version, sandbox.BrokenShop(version), "latest")
+func (r *Repository) PushBroken(version string) {
+	r.harness.T.Helper()
+	r.PushProgram(version, sandbox.BrokenShop(version), "latest")
 }
 
 // PushProgram pushes any program under any tags.
-func (p *Repository) PushProgram(version string, program cloud.Program, tags ...string) {
-	p.rig.T.Helper()
-	program.TLSPorts = p.TLSPorts
-	p.PushImage(version, ecr.Image{Tags: tags, Program: program})
+func (r *Repository) PushProgram(version string, program cloud.Program, tags ...string) {
+	r.harness.T.Helper()
+	program.TLSPorts = r.TLSPorts
+	r.PushImage(version, ecr.Image{Tags: tags, Program: program})
 }
 
 // PushImage pushes any kind of image.
-func (p *Repository) PushImage(version string, image ecr.Image) {
-	p.rig.T.Helper()
-	image.Repository = p.Name
-	digest, err := p.rig.Push(image)
-	p.rig.Must(err)
-	p.Images[version] = p.URI + "@" + digest
+func (r *Repository) PushImage(version string, image ecr.Image) {
+	r.harness.T.Helper()
+	image.Repository = r.Name
+	digest, err := r.harness.Push(image)
+	r.harness.Must(err)
+	r.Images[version] = r.URI + "@" + digest
 }
 
 // Digest returns the digest of a version's image.
-func (p *Repository) Digest(version string) string { return p.Images[version][len(p.URI)+1:] }
+func (r *Repository) Digest(version string) string { return r.Images[version][len(r.URI)+1:] }
 
 // Service is a running service and its repository.
 type Service struct {
 	*fixtures.Infrastructure
 	*Repository
-	rig *Harness
+	harness *Harness
 }
 
 // Service creates a service that runs v1, and waits for its tasks to start. By default it is api, from the repository shop/api.
-func (r *Harness) Service(spec fixtures.Spec) *Service {
-	r.T.Helper()
+func (h *Harness) Service(spec fixtures.Spec) *Service {
+	h.T.Helper()
 	if spec.Service == "" {
 		spec.Service, spec.DeploymentGroup = "api", "prod"
 	}
@@ -87,89 +87,89 @@ func (r *Harness) Service(spec fixtures.Spec) *Service {
 	if spec.Protocol == "HTTPS" {
 		tlsPorts = append(tlsPorts, int(spec.Port))
 	}
-	repository := r.Repository("shop/"+spec.Service, tlsPorts...)
+	repository := h.Repository("shop/"+spec.Service, tlsPorts...)
 	if spec.Image == "" {
 		spec.Image = repository.Images["v1"]
 	}
-	built, err := fixtures.Create(r.T.Context(), r.User, spec)
-	r.Must(err)
-	r.Advance(time.Minute)
-	return &Service{Infrastructure: built, Repository: repository, rig: r}
+	built, err := fixtures.Create(h.T.Context(), h.User, spec)
+	h.Must(err)
+	h.Advance(time.Minute)
+	return &Service{Infrastructure: built, Repository: repository, harness: h}
 }
 
 // Record reads a service's record.
-func (r *Harness) Record(service string) record.Record {
-	r.T.Helper()
-	stored, err := r.Sandbox.Record(r.T.Context(), service)
-	r.Must(err)
+func (h *Harness) Record(service string) record.Record {
+	h.T.Helper()
+	stored, err := h.Sandbox.Record(h.T.Context(), service)
+	h.Must(err)
 	return stored
 }
 
 // History reads a service's ended releases.
-func (r *Harness) History(service string) []release.Release {
-	r.T.Helper()
-	history, err := r.Table.History(r.T.Context(), service)
-	r.Must(err)
+func (h *Harness) History(service string) []release.Release {
+	h.T.Helper()
+	history, err := h.Table.History(h.T.Context(), service)
+	h.Must(err)
 	return history
 }
 
 // Outcomes fails the test unless the service's releases, in the order of their numbers, ended with these outcomes.
-func (r *Harness) Outcomes(service string, want ...release.Outcome) {
-	r.T.Helper()
+func (h *Harness) Outcomes(service string, want ...release.Outcome) {
+	h.T.Helper()
 	var got []release.Outcome
-	for _, ended := range r.History(service) {
+	for _, ended := range h.History(service) {
 		got = append(got, ended.Outcome)
 	}
 	if !slices.Equal(got, want) {
-		r.T.Errorf("the releases of %s ended %v, want %v", service, got, want)
+		h.T.Errorf("the releases of %s ended %v, want %v", service, got, want)
 	}
 }
 
 // IsLive fails the test unless the listener and the record agree that the version is steady in the target group.
 func (s *Service) IsLive(version string, group fixtures.TargetGroup) {
-	t := s.rig.T
+	t := s.harness.T
 	t.Helper()
 	live, err := s.LiveTargetGroup(t.Context())
-	s.rig.Must(err)
+	s.harness.Must(err)
 	if live != group {
 		t.Errorf("the listener forwards to %s, want %s", live.Name, group.Name)
 	}
-	got := s.rig.Record(s.Service)
+	got := s.harness.Record(s.Service)
 	if got.Status != record.Steady || got.ActiveTargetGroupARN != group.ARN || got.ServiceTargetGroupARN != group.ARN || got.Images["app"] != s.Images[version] {
 		t.Errorf("the record is %+v, want %s steady on %s", got, s.Images[version], group.Name)
 	}
 }
 
 // TaskDefinition describes a revision, with its tags.
-func (r *Harness) TaskDefinition(name string) *ecs.DescribeTaskDefinitionOutput {
-	r.T.Helper()
-	out, err := ecs.NewFromConfig(r.User).DescribeTaskDefinition(r.T.Context(), &ecs.DescribeTaskDefinitionInput{
+func (h *Harness) TaskDefinition(name string) *ecs.DescribeTaskDefinitionOutput {
+	h.T.Helper()
+	out, err := ecs.NewFromConfig(h.User).DescribeTaskDefinition(h.T.Context(), &ecs.DescribeTaskDefinitionInput{
 		TaskDefinition: &name, Include: []ecstypes.TaskDefinitionField{ecstypes.TaskDefinitionFieldTags},
 	})
-	r.Must(err)
+	h.Must(err)
 	return out
 }
 
 // Register registers a copy of the family's newest revision with the first container changed, as
 // Terraform or another pipeline would.
-func (r *Harness) Register(family string, edit func(*ecstypes.ContainerDefinition), tags ...ecstypes.Tag) string {
-	r.T.Helper()
-	def := r.TaskDefinition(family).TaskDefinition
+func (h *Harness) Register(family string, edit func(*ecstypes.ContainerDefinition), tags ...ecstypes.Tag) string {
+	h.T.Helper()
+	def := h.TaskDefinition(family).TaskDefinition
 	edit(&def.ContainerDefinitions[0])
-	out, err := ecs.NewFromConfig(r.User).RegisterTaskDefinition(r.T.Context(), &ecs.RegisterTaskDefinitionInput{
+	out, err := ecs.NewFromConfig(h.User).RegisterTaskDefinition(h.T.Context(), &ecs.RegisterTaskDefinitionInput{
 		Family: def.Family, ContainerDefinitions: def.ContainerDefinitions, NetworkMode: def.NetworkMode, Cpu: def.Cpu, Memory: def.Memory,
 		RequiresCompatibilities: def.RequiresCompatibilities, TaskRoleArn: def.TaskRoleArn, ExecutionRoleArn: def.ExecutionRoleArn, Tags: tags,
 	})
-	r.Must(err)
+	h.Must(err)
 	return aws.ToString(out.TaskDefinition.TaskDefinitionArn)
 }
 
 // DeployByHand starts a CodeDeploy deployment of an image without cutover and without hooks, and returns its id.
-func (r *Harness) DeployByHand(service, image string) string {
-	r.T.Helper()
-	settings := r.Config.Services[service]
-	revision := r.Register(settings.ECS.Family, func(c *ecstypes.ContainerDefinition) { c.Image = &image })
-	container := r.TaskDefinition(revision).TaskDefinition.ContainerDefinitions[0]
+func (h *Harness) DeployByHand(service, image string) string {
+	h.T.Helper()
+	settings := h.Config.Services[service]
+	revision := h.Register(settings.ECS.Family, func(c *ecstypes.ContainerDefinition) { c.Image = &image })
+	container := h.TaskDefinition(revision).TaskDefinition.ContainerDefinitions[0]
 	spec := fmt.Sprintf(`version: 0.0
 Resources:
   - TargetService:
@@ -178,24 +178,24 @@ Resources:
         TaskDefinition: %s
         LoadBalancerInfo: {ContainerName: %s, ContainerPort: %d}
 `, revision, *container.Name, *container.PortMappings[0].ContainerPort)
-	out, err := codedeploy.NewFromConfig(r.User).CreateDeployment(r.T.Context(), &codedeploy.CreateDeploymentInput{
+	out, err := codedeploy.NewFromConfig(h.User).CreateDeployment(h.T.Context(), &codedeploy.CreateDeploymentInput{
 		ApplicationName: &settings.CodeDeploy.Application, DeploymentGroupName: &settings.CodeDeploy.DeploymentGroup,
 		Revision: &cdtypes.RevisionLocation{RevisionType: cdtypes.RevisionLocationTypeAppSpecContent, AppSpecContent: &cdtypes.AppSpecContent{Content: &spec}},
 	})
-	r.Must(err)
+	h.Must(err)
 	return aws.ToString(out.DeploymentId)
 }
 
 // Deployments counts the account's CodeDeploy deployments, apart from rollbacks.
-func (r *Harness) Deployments() int {
-	r.T.Helper()
-	client, count := codedeploy.NewFromConfig(r.User), 0
+func (h *Harness) Deployments() int {
+	h.T.Helper()
+	client, count := codedeploy.NewFromConfig(h.User), 0
 	for pages := codedeploy.NewListDeploymentsPaginator(client, &codedeploy.ListDeploymentsInput{}); pages.HasMorePages(); {
-		page, err := pages.NextPage(r.T.Context())
-		r.Must(err)
+		page, err := pages.NextPage(h.T.Context())
+		h.Must(err)
 		for _, id := range page.Deployments {
-			out, err := client.GetDeployment(r.T.Context(), &codedeploy.GetDeploymentInput{DeploymentId: &id})
-			r.Must(err)
+			out, err := client.GetDeployment(h.T.Context(), &codedeploy.GetDeploymentInput{DeploymentId: &id})
+			h.Must(err)
 			if out.DeploymentInfo.Creator != cdtypes.DeploymentCreatorCodeDeployRollback {
 				count++
 			}

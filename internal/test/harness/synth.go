@@ -81,8 +81,8 @@ func synthesize(yaml string, cfg *config.Config) (cloudformation.Deployment, err
 	template, err := os.ReadFile(filepath.Join(out, cfg.Name+".template.json"))
 	return cloudformation.Deployment{Template: template, ImportExisting: true, Code: func(key string) (cloudformation.Code, error) {
 		asset := filepath.Join(out, "asset."+strings.TrimSuffix(key, ".zip"))
-		standIn, err := os.ReadFile(filepath.Join(asset, "bootstrap"))
-		return cloudformation.Code{Folder: asset, Command: command(string(bytes.TrimPrefix(standIn, elfHeader())))}, err
+		stub, err := os.ReadFile(filepath.Join(asset, "bootstrap"))
+		return cloudformation.Code{Folder: asset, Command: command(string(bytes.TrimPrefix(stub, elfHeader())))}, err
 	}}, err
 }
 

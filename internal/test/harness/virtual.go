@@ -14,18 +14,18 @@ import (
 
 // HooksInVirtualTime makes the hooks of later installations run in this process, under the stack's roles, and sleep on the
 // simulator's clock. That clock stands still while a real binary runs, so no task could start or warm up during its checks.
-func (r *Harness) HooksInVirtualTime() { r.virtualHooks = true }
+func (h *Harness) HooksInVirtualTime() { h.virtualHooks = true }
 
-func (r *Harness) replaceHooks() {
-	r.T.Helper()
-	cfg := r.Config
-	for _, f := range r.Description().Functions {
+func (h *Harness) replaceHooks() {
+	h.T.Helper()
+	cfg := h.Config
+	for _, f := range h.Description().Functions {
 		if f.Binary != install.BinaryHook {
 			continue
 		}
-		r.Must(r.RegisterFunction(lambda.Function{Name: f.Name, Timeout: f.Timeout.Duration(), Handler: func(ctx context.Context, payload []byte) ([]byte, error) {
+		h.Must(h.RegisterFunction(lambda.Function{Name: f.Name, Timeout: f.Timeout.Duration(), Handler: func(ctx context.Context, payload []byte) ([]byte, error) {
 			handler, err := hook.New(handler.Env{
-				AWS: awsapi.NewConnection(r.AWSConfig(f.Name), virtualClock{r}), Log: slog.New(slog.NewJSONHandler(lambda.Output(ctx), nil)),
+				AWS: awsapi.NewConnection(h.AWSConfig(f.Name), virtualClock{h}), Log: slog.New(slog.NewJSONHandler(lambda.Output(ctx), nil)),
 				Table: f.Environment[install.EnvTable], HookEvent: f.Environment[install.EnvHookEvent], Probe: f.Environment[install.EnvProbe], Config: cfg,
 			})
 			if err != nil {
@@ -41,7 +41,7 @@ type virtualClock struct{ *Harness }
 func (virtualClock) Sleep(ctx context.Context, d time.Duration) error { return lambda.Sleep(ctx, d) }
 
 // RestoreProbe restores the code of the default network's probe, after a test has replaced it.
-func (r *Harness) RestoreProbe() {
-	r.T.Helper()
-	r.Must(r.RegisterFunction(lambda.Function{Name: install.ProbeFunction(r.Config.Name), Command: command(install.BinaryProbe), InVPC: true}))
+func (h *Harness) RestoreProbe() {
+	h.T.Helper()
+	h.Must(h.RegisterFunction(lambda.Function{Name: install.ProbeFunction(h.Config.Name), Command: command(install.BinaryProbe), InVPC: true}))
 }

@@ -22,7 +22,7 @@ type file struct {
 }
 
 const (
-	plain      fs.FileMode = 0o644
+	regular    fs.FileMode = 0o644
 	executable fs.FileMode = 0o755
 )
 

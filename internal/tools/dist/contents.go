@@ -27,7 +27,7 @@ func (r release) sharedFiles() ([]file, error) {
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, file{name, plain, data})
+		files = append(files, file{name, regular, data})
 	}
 
 	for _, function := range r.functions {
@@ -40,7 +40,7 @@ func (r release) sharedFiles() ([]file, error) {
 		if err != nil {
 			return nil, fmt.Errorf("zip %s: %w", name, err)
 		}
-		files = append(files, file{name, executable, program}, file{path.Join("functions", function+".zip"), plain, zipped})
+		files = append(files, file{name, executable, program}, file{path.Join("functions", function+".zip"), regular, zipped})
 	}
 
 	script, err := os.ReadFile("scripts/stack.sh")
@@ -57,7 +57,7 @@ func (r release) sharedFiles() ([]file, error) {
 	}
 	return append(files,
 		file{"stack.sh", executable, bytes.ReplaceAll(script, []byte("@CDK_VERSION@"), []byte(r.cdkVersion))},
-		file{"cdk.json", plain, bytes.Replace(settings, []byte(fromSource), []byte(`"./cutover-stack"`), 1)},
+		file{"cdk.json", regular, bytes.Replace(settings, []byte(fromSource), []byte(`"./cutover-stack"`), 1)},
 	), nil
 }
 

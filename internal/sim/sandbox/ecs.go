@@ -22,19 +22,19 @@ func (s *Sandbox) ECSHook() *fixtures.Hook {
 	}
 }
 
-func (s *Sandbox) narrateECS(listener func(Activity)) {
+func (s *Sandbox) watchECS(listener func(Activity)) {
 	services := map[[2]string]string{}
 	for name, service := range s.Config.Services {
 		services[[2]string{service.ECS.Cluster, service.ECS.Service}] = name
 	}
 	s.WatchECSSteps(func(step ecs.Step) {
-		if words := ecsWords(step); words != "" {
-			listener(Activity{ECS, LogLine{Service: services[[2]string{step.Cluster, step.Service}], Message: path.Base(step.TaskDefinition) + ": " + words}})
+		if message := describeECSStep(step); message != "" {
+			listener(Activity{ECS, LogLine{Service: services[[2]string{step.Cluster, step.Service}], Message: path.Base(step.TaskDefinition) + ": " + message}})
 		}
 	})
 }
 
-func ecsWords(step ecs.Step) string {
+func describeECSStep(step ecs.Step) string {
 	switch {
 	case step.Stage == "" && step.Status == "ROLLBACK_IN_PROGRESS":
 		return "rolling back"

@@ -27,8 +27,8 @@ func (s *Sandbox) Watch(listener func(Activity)) {
 		binaries[f.Name] = f.Binary
 	}
 	s.WatchLogs(func(raw lambda.Line) { listener(Activity{binaries[raw.Function], ParseLogLine(raw.Text)}) })
-	s.narrateECS(listener)
-	s.narrateRefreshes(listener)
+	s.watchECS(listener)
+	s.watchRefreshes(listener)
 
 	services := map[string]string{}
 	for name, service := range s.Config.Services {
@@ -36,16 +36,16 @@ func (s *Sandbox) Watch(listener func(Activity)) {
 			services[group.Application+"/"+group.DeploymentGroup] = name
 		}
 	}
-	steps := stepTeller{rollbacks: map[string]string{}, shifted: map[string]bool{}}
+	steps := stepDescriber{rollbacks: map[string]string{}, shifted: map[string]bool{}}
 	s.WatchSteps(func(step codedeploy.Step) {
-		if words := steps.tell(step, s.Now()); words != "" {
+		if message := steps.describe(step, s.Now()); message != "" {
 			arn := s.CodeDeploy.GroupOfDeployment(step.DeploymentID)
-			listener(Activity{CodeDeploy, LogLine{Service: services[arn[strings.LastIndex(arn, ":")+1:]], Message: words}})
+			listener(Activity{CodeDeploy, LogLine{Service: services[arn[strings.LastIndex(arn, ":")+1:]], Message: message}})
 		}
 	})
 }
 
-var stepWords = map[codedeploy.Step]string{
+var stepMessages = map[codedeploy.Step]string{
 	{Event: "Install", Status: "Succeeded"}:         "the new tasks run, with no traffic yet",
 	{Event: "AllowTraffic", Status: "Succeeded"}:    "production traffic has moved",
 	{Event: "BeforeAllowTraffic", Status: "Failed"}: "stopped before any traffic moved",
@@ -53,7 +53,7 @@ var stepWords = map[codedeploy.Step]string{
 }
 
 // stepDescriber turns the steps of CodeDeploy's deployments into messages. It gets one step at a time.
-type stepTeller struct {
+type stepDescriber struct {
 	// shifted holds the ids of the running deployments that have begun to move traffic.
 	shifted map[string]bool
 	// rollbacks maps the id of each running rollback to a description of its result.
@@ -63,31 +63,31 @@ type stepTeller struct {
 	outcome   string
 }
 
-func (t *stepTeller) tell(step codedeploy.Step, now time.Time) string {
-	id, followsAbort := step.DeploymentID, t.abortedAt.Equal(now)
-	step.DeploymentID, t.abortedAt = "", time.Time{}
-	outcome, isRollback := t.rollbacks[id]
+func (d *stepDescriber) describe(step codedeploy.Step, now time.Time) string {
+	id, followsAbort := step.DeploymentID, d.abortedAt.Equal(now)
+	step.DeploymentID, d.abortedAt = "", time.Time{}
+	outcome, isRollback := d.rollbacks[id]
 	switch step {
 	case codedeploy.Step{Status: "Created"}:
 		if followsAbort {
-			t.rollbacks[id] = t.outcome
+			d.rollbacks[id] = d.outcome
 		}
 	case codedeploy.Step{Event: "AllowTraffic", Status: "InProgress"}:
-		t.shifted[id] = true
+		d.shifted[id] = true
 	case codedeploy.Step{Status: "Failed"}, codedeploy.Step{Status: "Stopped"}:
-		if t.abortedAt, t.outcome = now, "the old tasks kept all the traffic"; t.shifted[id] {
-			t.outcome = "the old tasks have all the traffic again"
+		if d.abortedAt, d.outcome = now, "the old tasks kept all the traffic"; d.shifted[id] {
+			d.outcome = "the old tasks have all the traffic again"
 		}
 		fallthrough
 	case codedeploy.Step{Status: "Succeeded"}:
-		delete(t.shifted, id)
-		delete(t.rollbacks, id)
+		delete(d.shifted, id)
+		delete(d.rollbacks, id)
 		if isRollback && step.Status == "Succeeded" {
 			return fmt.Sprintf("its rollback %s is done; %s", id, outcome)
 		}
 	}
-	if isRollback || stepWords[step] == "" {
+	if isRollback || stepMessages[step] == "" {
 		return ""
 	}
-	return id + ": " + stepWords[step]
+	return id + ": " + stepMessages[step]
 }

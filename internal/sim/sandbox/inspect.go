@@ -12,22 +12,22 @@ import (
 
 const (
 	// idleTime is longer than an event takes to arrive and start the next deployment.
-	quietTime   = 5 * time.Second
-	settleLimit = 3 * time.Hour
+	idleTime       = 5 * time.Second
+	maxWaitForIdle = 3 * time.Hour
 )
 
 // AdvanceUntilIdle advances the clock until no deployment has run for idleTime. It calls tick, unless that is nil, at every
 // virtual second.
 func (s *Sandbox) AdvanceUntilIdle(ctx context.Context, tick func()) error {
 	lastBusy := s.Now()
-	return s.AdvanceUntil(settleLimit, func() bool {
+	return s.AdvanceUntil(maxWaitForIdle, func() bool {
 		if tick != nil {
 			tick()
 		}
 		if s.Deploying() {
 			lastBusy = s.Now()
 		}
-		return s.Now().Sub(lastBusy) >= quietTime || ctx.Err() != nil
+		return s.Now().Sub(lastBusy) >= idleTime || ctx.Err() != nil
 	})
 }
 
