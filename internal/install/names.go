@@ -28,8 +28,8 @@ func NetworkProbeFunction(probe, network string) string {
 	return probe + "-" + network
 }
 
-// IsHook reports whether a function's ARN, which may have a qualifier, is that of the SharedHookFunction.
-func IsHook(name, arn string) bool {
+// IsSharedHook reports whether a function's ARN, which may have a qualifier, is that of the SharedHookFunction.
+func IsSharedHook(name, arn string) bool {
 	return strings.Contains(arn+":", ":function:"+SharedHookFunction(name)+":")
 }
 

@@ -19,9 +19,9 @@ func RefreshProcesses() []string {
 	return []string{"Launch", "Terminate", "InstanceRefresh", "AddToLoadBalancer"}
 }
 
-// NotForECS says what to do about a deployment group whose compute platform is EC2 or Lambda. It returns "" for
+// ComputePlatformAdvice says what to do about a deployment group whose compute platform is EC2 or Lambda. It returns "" for
 // ECS.
-func NotForECS(computePlatform string) string {
+func ComputePlatformAdvice(computePlatform string) string {
 	switch computePlatform {
 	case "Server":
 		return `deploys to EC2 instances, which cutover replaces by an instance refresh; bake the application into an AMI, and write "asg" and "ami" in place of "ecs" and "codedeploy"`

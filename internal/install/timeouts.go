@@ -45,8 +45,8 @@ func ListenerLag(service config.Service, network bool) time.Duration {
 	return 35 * time.Second
 }
 
-// CheckTime is the longest that the hook's checks can take. lag is the ListenerLag of the test listener, or zero.
-func CheckTime(service config.Service, grace, lag time.Duration) time.Duration {
+// MaxCheckTime is the longest that the hook's checks can take. lag is the ListenerLag of the test listener, or zero.
+func MaxCheckTime(service config.Service, grace, lag time.Duration) time.Duration {
 	timeout := CheckTimeout(service, grace)
 	if service.ASG != nil {
 		// There is one instance to check, and it has started.
@@ -59,9 +59,9 @@ func CheckTime(service config.Service, grace, lag time.Duration) time.Duration {
 // The heartbeat timeout of the LaunchHook is how long an instance waits if the hook function doesn't respond. While the
 // function checks an instance, it extends the wait with RecordLifecycleActionHeartbeat.
 const (
-	// Heartbeat is what the Terraform module sets. It leaves time for Lambda's first retry, which comes after a minute.
-	Heartbeat = 2 * time.Minute
-	// HeartbeatPause is the time between heartbeats. Even with MinHeartbeatTimeout, one heartbeat can safely be lost.
-	HeartbeatPause      = 20 * time.Second
+	// HeartbeatTimeout is what the Terraform module sets. It leaves time for Lambda's first retry, which comes after a minute.
+	HeartbeatTimeout = 2 * time.Minute
+	// HeartbeatInterval is the time between heartbeats. Even with MinHeartbeatTimeout, one heartbeat can safely be lost.
+	HeartbeatInterval   = 20 * time.Second
 	MinHeartbeatTimeout = time.Minute
 )

@@ -20,7 +20,7 @@ func launchHook(e *evaluation) {
 	}
 	name := install.LaunchHook(e.facts.Config.Name)
 	if hook == nil {
-		fix := fmt.Sprintf("give the group an aws_autoscaling_lifecycle_hook named %s for autoscaling:EC2_INSTANCE_LAUNCHING, with default_result CONTINUE and a heartbeat_timeout of %.0f.", name, install.Heartbeat.Seconds())
+		fix := fmt.Sprintf("give the group an aws_autoscaling_lifecycle_hook named %s for autoscaling:EC2_INSTANCE_LAUNCHING, with default_result CONTINUE and a heartbeat_timeout of %.0f.", name, install.HeartbeatTimeout.Seconds())
 		switch knows, ok := e.installed(); {
 		case !ok:
 		case !knows:
@@ -30,7 +30,7 @@ func launchHook(e *evaluation) {
 		}
 		return
 	}
-	fix := fmt.Sprintf("Set its heartbeat_timeout to %.0f, as the Terraform module does. cutover extends it while it checks an instance.", install.Heartbeat.Seconds())
+	fix := fmt.Sprintf("Set its heartbeat_timeout to %.0f, as the Terraform module does. cutover extends it while it checks an instance.", install.HeartbeatTimeout.Seconds())
 	if hook.Heartbeat < install.MinHeartbeatTimeout {
 		e.report(Failed, fmt.Sprintf("The lifecycle hook %s waits %s, and needs %s to be sure of holding an instance, so cutover refuses to deploy.", name, config.Duration(hook.Heartbeat), config.Duration(install.MinHeartbeatTimeout)), fix)
 	} else if hook.Heartbeat > longHeartbeat {

@@ -53,8 +53,8 @@ func deploymentGroup(e *evaluation) {
 	case group == nil:
 		e.report(Failed, fmt.Sprintf("CodeDeploy has no deployment group %s in application %s.", name.DeploymentGroup, name.Application),
 			"Create the deployment group, or correct codedeploy in the config.")
-	case install.NotForECS(group.ComputePlatform) != "":
-		what, advice, _ := strings.Cut(install.NotForECS(group.ComputePlatform), "; ")
+	case install.ComputePlatformAdvice(group.ComputePlatform) != "":
+		what, advice, _ := strings.Cut(install.ComputePlatformAdvice(group.ComputePlatform), "; ")
 		e.report(Failed, fmt.Sprintf("The deployment group %s/%s %s.", name.Application, name.DeploymentGroup, what), "Instead, "+advice+".")
 	case !e.deploysService(group):
 		e.report(Failed, fmt.Sprintf("The deployment group %s/%s deploys the service %s/%s, not %s/%s.",

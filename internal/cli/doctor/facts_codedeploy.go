@@ -50,7 +50,7 @@ func (s Service) OwnGroup() *DeploymentGroup {
 		return nil
 	}
 	group, service := s.CodeDeploy.Group.Value, s.ECS.Service.Value
-	if group != nil && install.NotForECS(group.ComputePlatform) != "" {
+	if group != nil && install.ComputePlatformAdvice(group.ComputePlatform) != "" {
 		return nil
 	}
 	if group == nil || service == nil || s.deploysService(group) || slices.Contains(group.Pair, routing.GroupName(service.Live.TargetGroupARN)) {

@@ -69,7 +69,7 @@ func (f *Facts) ownHooks(s Service) []LifecycleHook {
 	if running == nil || !running.Strategy.Native {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(running.Strategy.Hooks), func(h LifecycleHook) bool { return !install.IsHook(f.Config.Name, h.Function) })
+	return slices.DeleteFunc(slices.Clone(running.Strategy.Hooks), func(h LifecycleHook) bool { return !install.IsSharedHook(f.Config.Name, h.Function) })
 }
 
 func (h LifecycleHook) invokeQuery() PermissionQuery {

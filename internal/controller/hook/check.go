@@ -82,7 +82,7 @@ func (h *Hook) check(ctx context.Context, service config.Service, when config.Wh
 // allowTime keeps some of the invocation's time for a last listing.
 func (s *session) allowTime(ctx context.Context, setup reachability.Setup) {
 	s.timeout, s.lag = install.CheckTimeout(s.service, setup.GracePeriod), setup.Lag(s.side)
-	s.end = s.began.Add(install.CheckTime(s.service, setup.GracePeriod, s.lag))
+	s.end = s.began.Add(install.MaxCheckTime(s.service, setup.GracePeriod, s.lag))
 	if deadline, ok := ctx.Deadline(); ok {
 		left := time.Until(deadline)
 		s.end = earliest(s.end, s.LocalClock.Now().Add(left-min(left/10, listPause)))

@@ -89,7 +89,7 @@ func (h *Hook) keepWaiting(ctx context.Context, log *slog.Logger, launch trigger
 	var beating sync.WaitGroup
 	stopped := make(chan struct{})
 	beating.Go(func() {
-		for due := time.Tick(install.HeartbeatPause); ; beat() {
+		for due := time.Tick(install.HeartbeatInterval); ; beat() {
 			select {
 			case <-due:
 			case <-stopped:

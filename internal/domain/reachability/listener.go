@@ -101,7 +101,7 @@ func (p planner) tooManyRequests(calls []Call) *Problem {
 	waves := (p.Tasks + Concurrency - 1) / Concurrency
 	needed := time.Duration(rounds*waves*len(calls)) * usualRequest
 	lag := max(p.Lag(config.BeforeShift), p.Lag(config.AfterShift))
-	if allowed := install.CheckTime(p.Service, p.GracePeriod, lag) - lag; needed > allowed {
+	if allowed := install.MaxCheckTime(p.Service, p.GracePeriod, lag) - lag; needed > allowed {
 		return problem("raise check_timeout, keep fewer checks, or "+p.direct(),
 			"finding one bad task among %d takes %d requests through the test listener, or about %s, and the checks have %s",
 			p.Tasks, rounds*p.Tasks*len(calls), config.Duration(needed.Round(time.Second)), config.Duration(allowed))

@@ -70,7 +70,7 @@ const (
 
 // hookTimeout is how long the hook may take to answer.
 func (d *decider) hookTimeout() time.Duration {
-	return install.CheckTime(d.service.Service, d.observed.Live.GracePeriod, d.observed.Live.ListenerLag) + hookSlack
+	return install.MaxCheckTime(d.service.Service, d.observed.Live.GracePeriod, d.observed.Live.ListenerLag) + hookSlack
 }
 
 // stopIfStalled gives up on our own deployment once it clearly can't succeed. Time alone never

@@ -66,7 +66,7 @@ func (t *workload) notForECS() *reason.Reason {
 	if t.group == nil {
 		return nil
 	}
-	if why := install.NotForECS(string(t.group.ComputePlatform)); why != "" {
+	if why := install.ComputePlatformAdvice(string(t.group.ComputePlatform)); why != "" {
 		return new(reason.New(reason.WrongDeploymentGroup, "deployment group %s/%s %s", t.config.CodeDeploy.Application, t.config.CodeDeploy.DeploymentGroup, why))
 	}
 	return nil

@@ -127,7 +127,7 @@ func (t *workload) missingHook() *reason.Reason {
 func (t *workload) missingStage(strategy ecs.Strategy) string {
 	var stages []string
 	for _, hook := range strategy.Hooks {
-		if install.IsHook(t.config.Installation, hook.Function) {
+		if install.IsSharedHook(t.config.Installation, hook.Function) {
 			stages = append(stages, hook.Stages...)
 		}
 	}

@@ -72,7 +72,7 @@ func (srv *Server) attachLaunchHooks(ctx context.Context) error {
 	for _, c := range srv.config.ServicesOn(config.PlatformASG) {
 		_, err := autoscaling.NewFromConfig(srv.box.User).PutLifecycleHook(ctx, &autoscaling.PutLifecycleHookInput{
 			AutoScalingGroupName: &c.ASG.Name, LifecycleHookName: new(install.LaunchHook(srv.config.Name)), LifecycleTransition: new("autoscaling:EC2_INSTANCE_LAUNCHING"),
-			DefaultResult: new("CONTINUE"), HeartbeatTimeout: new(int32(install.Heartbeat.Seconds())),
+			DefaultResult: new("CONTINUE"), HeartbeatTimeout: new(int32(install.HeartbeatTimeout.Seconds())),
 		})
 		if err != nil {
 			return err

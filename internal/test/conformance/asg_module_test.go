@@ -72,7 +72,7 @@ func TestTheGroupModuleExplainsBadInputAndOutputsWhatIsLive(t *testing.T) {
 	var got map[string]groupOutputs
 	h.Must(json.Unmarshal([]byte(w.must("output", "-json", "all")), &got))
 
-	hook := launchHook{install.LaunchHook(h.Config.Name), "autoscaling:EC2_INSTANCE_LAUNCHING", "CONTINUE", int(install.Heartbeat / time.Second)}
+	hook := launchHook{install.LaunchHook(h.Config.Name), "autoscaling:EC2_INSTANCE_LAUNCHING", "CONTINUE", int(install.HeartbeatTimeout / time.Second)}
 	want := map[string]groupOutputs{
 		"new":     {"7", firstAMI, firstAMI, "absent", hook},
 		"pinned":  {"1", later, live, "steady", hook},

@@ -119,7 +119,7 @@ func TestTheConfigChoosesWhetherAReleaseWaitsForProtectedInstancesOrReplacesThem
 }
 
 func TestAShortHeartbeatSuitsTheLongestChecksAndLetsAScaleOutPastASilentHook(t *testing.T) {
-	g := installedGroup(t, fixtures.GroupSpec{Hook: hookedGroup.Hook, HookTimeout: installation.Heartbeat}, strings.Replace(groupSettings, "check_timeout: 2s", "check_timeout: 13m", 1))
+	g := installedGroup(t, fixtures.GroupSpec{Hook: hookedGroup.Hook, HookTimeout: installation.HeartbeatTimeout}, strings.Replace(groupSettings, "check_timeout: 2s", "check_timeout: 13m", 1))
 	g.buildAMI("v2", sandbox.Shop("v2"))
 	g.assertRuns("v2")
 	if g.CountCalls("RecordLifecycleActionHeartbeat") == 0 {
