@@ -17,7 +17,7 @@ import (
 	"github.com/cutover/cutover/internal/lib/fault"
 )
 
-// server stands in for the network and the local clock. With no status, the connection breaks.
+// server stands in for both the network and the local clock. If status is zero, the connection breaks.
 type server struct {
 	clock.System
 	status     int
@@ -79,8 +79,8 @@ func TestOnlyAFailureThatHadNoEffectHasAKind(t *testing.T) {
 }
 
 func TestTheClockIsCorrectedOnlyByAReplyThatProvesItWrong(t *testing.T) {
-	prefix := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
-	date := func(d time.Duration) string { return prefix.Add(d).Format(http.TimeFormat) }
+	start := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	date := func(d time.Duration) string { return start.Add(d).Format(http.TimeFormat) }
 	for name, c := range map[string]struct {
 		server server
 		want   time.Duration
@@ -92,9 +92,9 @@ func TestTheClockIsCorrectedOnlyByAReplyThatProvesItWrong(t *testing.T) {
 		"an unreadable date":  {server{status: 200, date: "soon"}, 0},
 		"no reply":            {server{}, 0},
 	} {
-		c.server.local = prefix
+		c.server.local = start
 		corrected, err := c.server.call(t.Context())
-		if got := corrected.Now().Sub(prefix); got != c.want || (err == nil) != (c.server.status == http.StatusOK) {
+		if got := corrected.Now().Sub(start); got != c.want || (err == nil) != (c.server.status == http.StatusOK) {
 			t.Errorf("%s: the clock moved by %s, want %s (error: %v)", name, got, c.want, err)
 		}
 	}

@@ -12,11 +12,11 @@ import (
 	"github.com/cutover/cutover/internal/lib/clock"
 )
 
-// tolerance covers the Date header's whole seconds, and servers that reuse one for a second.
-const tolerance = 2 * time.Second
+// clockTolerance allows for the Date header having only whole seconds, and for servers that reuse the same header for a second.
+const clockTolerance = 2 * time.Second
 
-// serverClock is the local clock, corrected where AWS's replies prove it wrong. Decisions compare
-// our times with AWS's own, and claims expire by them, so they must not rest on one machine's clock.
+// serverClock is the local clock, corrected whenever the Date header of an AWS reply proves it wrong. Decisions compare
+// cutover's timestamps with AWS's, and claims expire by this clock, so it must not depend on one machine's time being right.
 type serverClock struct {
 	clock.Clock
 	mu     sync.Mutex
@@ -29,11 +29,12 @@ func (c *serverClock) Now() time.Time {
 	return c.Clock.Now().Add(c.offset)
 }
 
-// correct takes in a reply that was dated between two local times.
+// correct adjusts the offset if a reply's date is not between the local times at which the request was sent and the reply was
+// received.
 func (c *serverClock) correct(sent, received, date time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if received.Add(c.offset).Before(date.Add(-tolerance)) || sent.Add(c.offset).After(date.Add(tolerance)) {
+	if received.Add(c.offset).Before(date.Add(-clockTolerance)) || sent.Add(c.offset).After(date.Add(clockTolerance)) {
 		c.offset = date.Sub(received)
 	}
 }

@@ -1,4 +1,5 @@
-// Package awsapi is what every AWS adapter shares: the connection, the clock and the meaning of errors.
+// Package awsapi holds what every AWS adapter shares: the connection, the clock, rate limits, retries and the classification of
+// errors.
 package awsapi
 
 import (
@@ -15,27 +16,27 @@ import (
 	"github.com/cutover/cutover/internal/lib/clock"
 )
 
-// callTimeout ends a call that hangs while there is still time to try again.
+// callTimeout ends a hanging call early enough that there is still time to retry it.
 const callTimeout = 10 * time.Second
 
-// Connection is a way to call AWS, and the time as AWS tells it.
+// Connection is an SDK config together with a clock that follows AWS's time.
 type Connection struct {
 	Config aws.Config
 	Clock  clock.Clock
-	// LocalClock is the clock that Clock corrects. It never jumps, so it is the one to measure time by.
+	// LocalClock is the uncorrected clock. It never jumps, so use it to measure durations.
 	LocalClock clock.Clock
-	// NoRateLimits makes WithRateLimits do nothing. It is for an endpoint that has no quotas to share.
+	// NoRateLimits makes WithRateLimits do nothing. Set it for an endpoint that has no quotas, such as the simulator.
 	NoRateLimits bool
 }
 
-// HTTPClient suits many calls at once.
+// HTTPClient returns a client that times calls out, and keeps enough idle connections for many concurrent calls.
 func HTTPClient() *awshttp.BuildableClient {
 	return awshttp.NewBuildableClient().WithTimeout(callTimeout).WithTransportOptions(func(t *http.Transport) {
 		t.MaxIdleConnsPerHost = 64
 	})
 }
 
-// Connect uses the standard AWS environment.
+// Connect returns a connection that is configured by the standard AWS environment variables and files.
 func Connect(ctx context.Context) (Connection, error) {
 	cfg, err := config.LoadDefaultConfig(ctx, config.WithHTTPClient(HTTPClient()))
 	if err != nil {
@@ -44,13 +45,14 @@ func Connect(ctx context.Context) (Connection, error) {
 	return NewConnection(cfg, clock.System{}), nil
 }
 
-// NewConnection takes a ready config, and a local clock to correct by AWS's replies.
+// NewConnection returns a connection for an SDK config. Its Clock is the local clock, corrected by AWS's replies.
 func NewConnection(cfg aws.Config, local clock.Clock) Connection {
 	corrected := &serverClock{Clock: local}
 	return Connection{Config: withOption(cfg, corrected.addMiddleware), Clock: corrected, LocalClock: local}
 }
 
-// InRegionOf returns the config for calling a resource, which is another region's if its ARN says so.
+// InRegionOf returns the config with which to call a resource: cfg, switched to the resource's region if nameOrARN is an ARN
+// that has one.
 func InRegionOf(cfg aws.Config, nameOrARN string) aws.Config {
 	if parsed, err := arn.Parse(nameOrARN); err == nil && parsed.Region != "" {
 		cfg.Region = parsed.Region

@@ -12,8 +12,8 @@ import (
 	"github.com/cutover/cutover/internal/lib/fault"
 )
 
-// kinds goes by code alone, since AWS rewords its messages.
-var kinds = map[string]error{
+// kindByCode classifies errors by their code and never by their message, because AWS rewords its messages.
+var kindByCode = map[string]error{
 	"ApplicationDoesNotExistException":            fault.ErrNotFound,
 	"ClusterNotFoundException":                    fault.ErrNotFound,
 	"DeploymentDoesNotExistException":             fault.ErrNotFound,
@@ -55,7 +55,7 @@ func (e *callError) Error() string        { return e.text }
 func (e *callError) Is(target error) bool { return target == e.kind }
 func (e *callError) Unwrap() error        { return e.cause }
 
-// Wrap says what was being done, and gives the error its kind from package fault. Nil stays nil.
+// Wrap prefixes an error with the action that failed, and gives it a kind from package fault. It returns nil if err is nil.
 func Wrap(err error, format string, args ...any) error {
 	if err == nil {
 		return nil
@@ -65,18 +65,18 @@ func Wrap(err error, format string, args ...any) error {
 	if !ok {
 		return fmt.Errorf("%s: %w", action, err)
 	}
-	// Without the request id, the same trouble gives the same text, and so no new write to the table.
+	// Leave out the request id. A failure that repeats then has the same text each time, and causes no new write to the table.
 	return &callError{text: action + ": " + apiErr.ErrorCode() + ": " + apiErr.ErrorMessage(), kind: kindOf(apiErr.ErrorCode(), err), cause: err}
 }
 
-// HasCode reports whether AWS answered with this code.
+// HasCode reports whether err is an AWS API error with this code.
 func HasCode(err error, code string) bool {
 	apiErr, ok := errors.AsType[smithy.APIError](err)
 	return ok && apiErr.ErrorCode() == code
 }
 
 func kindOf(code string, err error) error {
-	if kind, ok := kinds[code]; ok {
+	if kind, ok := kindByCode[code]; ok {
 		return kind
 	}
 	if _, ok := retry.DefaultThrottleErrorCodes[code]; ok {

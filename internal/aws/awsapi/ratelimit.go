@@ -18,20 +18,21 @@ import (
 	"github.com/cutover/cutover/internal/lib/priority"
 )
 
-// bucket is a quota that everything in an account and region draws on, Terraform included.
-type bucket struct {
+// quota is an AWS rate limit that all callers in an account and region share, including Terraform.
+type quota struct {
 	service string
-	// operations holds the starts of their names.
-	operations       []string
-	burst, perSecond float64
-	// deploy and record are the parts of it that each function's sweep may take.
-	deploy, record float64
+	// operationPrefixes selects the operations that count against the quota, by the start of their names.
+	operationPrefixes []string
+	burst, perSecond  float64
+	// deployShare and recordShare are the fractions of the quota that each function's sweep may use.
+	deployShare, recordShare float64
 }
 
-// ECS and EC2 publish their figures, and the load balancer's are commonly reported. The rest give
-// none for these calls, so theirs are cautious guesses.
-var buckets = []bucket{
-	// A sweep registers only for releases that wait, so it may take it all. Others get their turn between sweeps.
+// ECS and EC2 publish their limits, and those of Elastic Load Balancing are widely reported. The other services publish none
+// for these calls, so their figures are cautious guesses.
+var quotas = []quota{
+	// A sweep registers task definitions only for waiting releases, so it may use this whole quota. Other callers get their
+	// turn between sweeps.
 	{"ECS", []string{"RegisterTaskDefinition"}, 20, 1, 1, 0},
 	{"ECS", []string{"DescribeTaskDefinition"}, 50, 20, 0.5, 0.1},
 	{"ECS", []string{"DescribeService", "ListServiceDeployments"}, 100, 20, 0.25, 0.25},
@@ -43,22 +44,22 @@ var buckets = []bucket{
 	{"CodeDeploy", []string{"Get", "List", "BatchGet"}, 200, 40, 0.2, 0.3},
 }
 
-// WithRateLimits returns a connection whose sweeps stay within the binary's part of each quota. Calls that
-// an event prompts are few and urgent, and never wait.
+// WithRateLimits returns a connection on which a sweep stays within the binary's share of each quota. Calls that are caused by
+// an event are few and urgent, so they never wait.
 func (c Connection) WithRateLimits(binary string) Connection {
 	if c.NoRateLimits {
 		return c
 	}
-	limiters := make([]*rate.Limiter, len(buckets))
-	for i, b := range buckets {
-		part := b.deploy
+	limiters := make([]*rate.Limiter, len(quotas))
+	for i, q := range quotas {
+		share := q.deployShare
 		if binary != install.BinaryDeploy {
-			part = b.record
+			share = q.recordShare
 		}
-		limiters[i] = rate.NewLimiter(rate.Limit(b.perSecond*part), int(b.burst*part))
+		limiters[i] = rate.NewLimiter(rate.Limit(q.perSecond*share), int(q.burst*share))
 	}
-	limit := middleware.FinalizeMiddlewareFunc("cutoverPace", func(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (middleware.FinalizeOutput, middleware.Metadata, error) {
-		i := slices.IndexFunc(buckets, func(b bucket) bool { return priority.IsBackground(ctx) && b.covers(ctx) })
+	limit := middleware.FinalizeMiddlewareFunc("cutoverRateLimit", func(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (middleware.FinalizeOutput, middleware.Metadata, error) {
+		i := slices.IndexFunc(quotas, func(q quota) bool { return priority.IsBackground(ctx) && q.covers(ctx) })
 		if i >= 0 {
 			if err := waitForToken(ctx, c.Clock, limiters[i]); err != nil {
 				return middleware.FinalizeOutput{}, middleware.Metadata{}, err
@@ -67,15 +68,15 @@ func (c Connection) WithRateLimits(binary string) Connection {
 		return next.HandleFinalize(ctx, in)
 	})
 	c.Config = withOption(c.Config, func(stack *middleware.Stack) error {
-		// After the retries, so that each try is counted.
+		// The limiter runs inside the SDK's retry loop, so that every attempt is counted.
 		return stack.Finalize.Add(limit, middleware.After)
 	})
 	return c
 }
 
-func (b bucket) covers(ctx context.Context) bool {
-	return awsmiddleware.GetServiceID(ctx) == b.service &&
-		slices.ContainsFunc(b.operations, func(prefix string) bool { return strings.HasPrefix(awsmiddleware.GetOperationName(ctx), prefix) })
+func (q quota) covers(ctx context.Context) bool {
+	return awsmiddleware.GetServiceID(ctx) == q.service &&
+		slices.ContainsFunc(q.operationPrefixes, func(prefix string) bool { return strings.HasPrefix(awsmiddleware.GetOperationName(ctx), prefix) })
 }
 
 func waitForToken(ctx context.Context, c clock.Clock, limiter *rate.Limiter) error {

@@ -55,7 +55,8 @@ func TestBothSweepsTogetherLeavePartOfAQuotaAndEventsNeverWait(t *testing.T) {
 				t.Errorf("a call outside the sweep waited %s: %v", time.Since(began), err)
 			}
 		}
-		// The quota is 50 at once and then 20 a second. A sweep keeps the last tenth of its time for ending.
+		// The quota allows a burst of 50 calls and then 20 a second. A sweep reserves the last tenth of its time for finishing,
+		// which leaves 18 seconds.
 		if got, most := calls.Load()-2, int64(50+20*18)*6/10; got > most || got < most-4 {
 			t.Errorf("the sweeps made %d calls in 20 seconds, want up to %d", got, most)
 		}

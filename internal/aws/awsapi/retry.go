@@ -14,19 +14,19 @@ import (
 )
 
 const (
-	// throttleRounds each hold the SDK's own tries.
+	// throttleRounds is how often a throttled read is made. Each round includes the SDK's own retries.
 	throttleRounds  = 3
 	throttleBackoff = time.Second
 )
 
-// AllCalls is for Patient.
+// AllCalls is the condition for WithThrottleRetries that accepts every call.
 func AllCalls(context.Context) bool { return true }
 
-// WithThrottleRetries returns a connection that goes on with a throttled read after the SDK would give up, where
-// the context asks for that. A look is several reads on shared quotas, and giving up on one wastes
-// what the others have taken.
+// WithThrottleRetries returns a connection that keeps retrying a throttled read after the SDK has given up, if when accepts the
+// call's context. A reconcile makes several reads against shared quotas, and giving up on one read wastes the quota that the
+// others used.
 func (c Connection) WithThrottleRetries(when func(context.Context) bool) Connection {
-	retryThrottled := middleware.InitializeMiddlewareFunc("cutoverPatience", func(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
+	retryThrottled := middleware.InitializeMiddlewareFunc("cutoverThrottleRetries", func(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
 		for round := 1; ; round++ {
 			out, metadata, err := next.HandleInitialize(ctx, in)
 			throttled := err != nil && retry.IsErrorThrottles(retry.DefaultThrottles).IsErrorThrottle(err).Bool()

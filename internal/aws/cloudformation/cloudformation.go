@@ -1,4 +1,4 @@
-// Package cloudformation answers for the stack's custom resources.
+// Package cloudformation responds to CloudFormation's requests for the stack's custom resources.
 package cloudformation
 
 import (
@@ -18,7 +18,8 @@ import (
 )
 
 const (
-	// responseTime is kept back from the function's deadline. With no answer the stack would hang.
+	// responseTime is reserved before the function's deadline for sending the response. Without a response the stack would
+	// hang.
 	responseTime = 15 * time.Second
 	maxAttempts  = 3
 )
@@ -32,27 +33,27 @@ type resourceResponse struct {
 	PhysicalID string `json:"PhysicalResourceId"`
 }
 
-// Serve does the work and tells CloudFormation how it went. It fails only if it couldn't tell.
+// Serve runs work and sends the outcome to CloudFormation. It returns an error only if the response could not be sent.
 func Serve(ctx context.Context, c clock.Clock, change trigger.ServiceSetChange, work func(context.Context, trigger.ServiceSetChange) error) error {
-	working, cancel := clock.BeforeDeadline(ctx, responseTime, 3)
+	workCtx, cancel := clock.BeforeDeadline(ctx, responseTime, 3)
 	defer cancel()
 	reply := resourceResponse{Status: "SUCCESS", StackID: change.StackID, RequestID: change.RequestID, LogicalID: change.LogicalID, PhysicalID: change.NextID()}
-	if err := fault.Catch(func() error { return work(working, change) }); err != nil {
-		// The whole answer may have 4 KB.
+	if err := fault.Catch(func() error { return work(workCtx, change) }); err != nil {
+		// CloudFormation limits the whole response to 4 KB.
 		reply.Status, reply.Reason = "FAILED", fmt.Sprintf("%.500s", err)
-		// An update that failed has replaced nothing.
+		// A failed update has replaced nothing, so the resource keeps its physical id.
 		reply.PhysicalID = cmp.Or(change.PhysicalID, reply.PhysicalID)
 	}
 	body, err := json.Marshal(reply)
 	if err != nil {
 		return err
 	}
-	for try := 1; ; try++ {
-		if err = put(ctx, change.ResponseURL, body); err == nil {
+	for attempt := 1; ; attempt++ {
+		if err = putResponse(ctx, change.ResponseURL, body); err == nil {
 			return nil
 		}
-		if try == maxAttempts || c.Sleep(ctx, time.Second) != nil {
-			// The URL's own error would quote its signature.
+		if attempt == maxAttempts || c.Sleep(ctx, time.Second) != nil {
+			// A url.Error quotes the presigned URL, including its signature, so report only the cause.
 			if wrapped, ok := errors.AsType[*url.Error](err); ok {
 				err = wrapped.Err
 			}
@@ -61,10 +62,10 @@ func Serve(ctx context.Context, c clock.Clock, change trigger.ServiceSetChange, 
 	}
 }
 
-func put(ctx context.Context, to string, body []byte) error {
+func putResponse(ctx context.Context, responseURL string, body []byte) error {
 	ctx, cancel := context.WithTimeout(ctx, responseTime/(maxAttempts+1))
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPut, to, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPut, responseURL, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/cutover/cutover/internal/controller/trigger"
 )
 
-// The URLs are only parsed.
+// This test only parses the URLs. It sends no request.
 func TestOnlyADeletionIsAnsweredAndOnlyAtCloudFormationsBucket(t *testing.T) {
 	const bucket = "cloudformation-custom-resource-response-"
 	for _, c := range []struct {
@@ -29,7 +29,7 @@ func TestOnlyADeletionIsAnsweredAndOnlyAtCloudFormationsBucket(t *testing.T) {
 		{"Delete", "us-east-1", "%", false},
 	} {
 		connection := awsapi.Connection{Config: aws.Config{Region: c.region}}
-		if got := cloudformation.AwaitsDeletion(connection, trigger.ServiceSetChange{RequestType: c.request, ResponseURL: c.url}); got != c.want {
+		if got := cloudformation.IsStackDeleteRequest(connection, trigger.ServiceSetChange{RequestType: c.request, ResponseURL: c.url}); got != c.want {
 			t.Errorf("%+v gives %t", c, got)
 		}
 	}

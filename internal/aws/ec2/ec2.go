@@ -1,4 +1,5 @@
-// Package ec2 reads instances, their network, AMIs and launch templates, and makes and deletes versions of the last.
+// Package ec2 reads instances, security groups, subnets, AMIs and launch templates. It also creates and deletes launch template
+// versions.
 package ec2
 
 import (
@@ -14,18 +15,19 @@ import (
 	"github.com/cutover/cutover/internal/aws/awsapi"
 )
 
-// Client is EC2.
+// Client calls EC2.
 type Client struct{ api *ec2.Client }
 
-// New returns a client.
+// New returns a client for the config's region.
 func New(cfg aws.Config) *Client { return &Client{api: ec2.NewFromConfig(cfg)} }
 
-// Instance is where one is reached, and its AMI.
+// Instance is an EC2 instance's private address, AMI, network and state.
 type Instance struct {
 	Address, Image, Subnet string
-	// SecurityGroups has their ids, in order.
+	// SecurityGroups holds the groups' ids, sorted.
 	SecurityGroups []string
-	// Ended is set once it is stopping or being terminated: by Spot if Reclaimed, or from inside if ShutItselfDown.
+	// Ended is set once the instance is neither pending nor running. SpotInterrupted is also set if EC2 ended it, and
+	// ShutItselfDown if the shutdown came from inside the instance.
 	Ended, SpotInterrupted, ShutItselfDown bool
 }
 
@@ -44,7 +46,7 @@ func instanceOf(from types.Instance) Instance {
 	}
 }
 
-// Instances describes them by id.
+// Instances calls DescribeInstances, and returns the instances by id.
 func (c *Client) Instances(ctx context.Context, instanceIDs []string) (map[string]Instance, error) {
 	found := map[string]Instance{}
 	if len(instanceIDs) == 0 {

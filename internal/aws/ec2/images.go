@@ -18,13 +18,13 @@ import (
 	"github.com/cutover/cutover/internal/domain/release"
 )
 
-// An AMI stands in a listing as an image whose tag is its name, and whose digest is its id.
+// In a release.Listing, an AMI is represented as an image whose tag is the AMI's name and whose digest is the AMI's id.
 
 func filter(name, value string) types.Filter {
 	return types.Filter{Name: &name, Values: []string{value}}
 }
 
-// wildcardEscaper keeps EC2 from reading wildcards in a text.
+// wildcardEscaper escapes the characters that an EC2 filter would read as wildcards.
 var wildcardEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`)
 
 func ruleFilters(rule *config.AMI) []types.Filter {
@@ -35,23 +35,23 @@ func ruleFilters(rule *config.AMI) []types.Filter {
 	return filters
 }
 
-// ListAll implements reconcile.Registry.
+// ListAll implements reconcile.Registry. It lists every available AMI that matches the rule.
 func (c *Client) ListAll(ctx context.Context, rule release.Rule) (release.Listing, error) {
 	images, err := c.images(ctx, rule.AMI.Owners, ruleFilters(rule.AMI)...)
 	return release.Listing{Repository: imageref.AMIs, Images: images, Complete: true}, err
 }
 
-// List implements reconcile.Registry. EC2 has no cheaper way to read a few.
+// List implements reconcile.Registry. It lists every matching AMI, because EC2 has no cheaper way to read only a few.
 func (c *Client) List(ctx context.Context, rule release.Rule, _ []string) (release.Listing, error) {
 	return c.ListAll(ctx, rule)
 }
 
-// Find implements reconcile.Registry. It asks only whether the AMI exists, whoever owns it.
+// Find implements reconcile.Registry. It looks the AMI up by id, whoever owns it.
 func (c *Client) Find(ctx context.Context, image release.Image) (*release.Candidate, error) {
 	return c.newest(ctx, nil, filter("image-id", image.Digest))
 }
 
-// Lookup implements reconcile.Registry, for an id, a name or name@id.
+// Lookup implements reconcile.Registry. The name is an AMI's id, its name, or name@id.
 func (c *Client) Lookup(ctx context.Context, rule release.Rule, name string) (release.Image, *release.Candidate, error) {
 	wanted, by := release.Image{Repository: imageref.AMIs, Tag: name}, filter("name", wildcardEscaper.Replace(name))
 	if id := name[strings.LastIndex(name, "@")+1:]; imageref.IsAMI(id) {
@@ -59,7 +59,7 @@ func (c *Client) Lookup(ctx context.Context, rule release.Rule, name string) (re
 	}
 	found, err := c.newest(ctx, rule.AMI.Owners, by)
 	if err != nil || found == nil && wanted.Digest == "" {
-		// Anyone may publish an AMI of any name, so only an id is looked for further.
+		// Anyone may publish an AMI under any name, so only an id is searched for beyond the configured owners.
 		return wanted, nil, err
 	}
 	if found == nil {
@@ -72,27 +72,28 @@ func (c *Client) Lookup(ctx context.Context, rule release.Rule, name string) (re
 	return wanted, found, err
 }
 
-// whyUnwatched says what the rule misses in an AMI, or is empty. It is EC2 that matches, as in a listing.
+// whyUnwatched says which of the rule's conditions an AMI fails, or returns "" if it matches. It has EC2 evaluate the filters,
+// so that the result agrees with ListAll.
 func (c *Client) whyUnwatched(ctx context.Context, rule *config.AMI, id string) (string, error) {
-	own := filter("image-id", id)
-	if watched, err := c.newest(ctx, rule.Owners, append(ruleFilters(rule), own)...); watched != nil || err != nil {
+	byID := filter("image-id", id)
+	if watched, err := c.newest(ctx, rule.Owners, append(ruleFilters(rule), byID)...); watched != nil || err != nil {
 		return "", err
 	}
 	conditions := map[string]types.Filter{fmt.Sprintf("its name doesn't match %q", rule.Name): filter("name", rule.Name)}
 	for key, value := range rule.Tags {
 		conditions[fmt.Sprintf("it lacks the tag %s=%s", key, value)] = filter("tag:"+key, wildcardEscaper.Replace(value))
 	}
-	var misses []string
-	for _, miss := range slices.Sorted(maps.Keys(conditions)) {
-		met, err := c.newest(ctx, rule.Owners, conditions[miss], own)
+	var unmet []string
+	for _, condition := range slices.Sorted(maps.Keys(conditions)) {
+		met, err := c.newest(ctx, rule.Owners, conditions[condition], byID)
 		if err != nil {
 			return "", err
 		}
 		if met == nil {
-			misses = append(misses, miss)
+			unmet = append(unmet, condition)
 		}
 	}
-	return strings.Join(misses, ", and "), nil
+	return strings.Join(unmet, ", and "), nil
 }
 
 func (c *Client) newest(ctx context.Context, owners []string, filters ...types.Filter) (*release.Candidate, error) {
@@ -105,7 +106,7 @@ func (c *Client) newest(ctx context.Context, owners []string, filters ...types.F
 
 func (c *Client) images(ctx context.Context, owners []string, filters ...types.Filter) ([]release.Candidate, error) {
 	var all []release.Candidate
-	// A deprecated AMI still launches, and may be the one to roll back to.
+	// A deprecated AMI can still be launched, and may be the target of a rollback.
 	pages := ec2.NewDescribeImagesPaginator(c.api, &ec2.DescribeImagesInput{Owners: owners, Filters: filters, IncludeDeprecated: aws.Bool(true), MaxResults: aws.Int32(1000)})
 	err := awsapi.EachPage(ctx, pages, func(page *ec2.DescribeImagesOutput) {
 		for _, image := range page.Images {

@@ -15,12 +15,12 @@ import (
 	"github.com/cutover/cutover/internal/domain/reachability"
 )
 
-// idFilter is a filter, since asking by id fails the call for one that doesn't exist.
+// idFilter selects resources by id. Passing the ids directly would fail the whole call if one of them didn't exist.
 func idFilter(name string, ids []string) []types.Filter {
 	return []types.Filter{{Name: &name, Values: ids}}
 }
 
-// SecurityGroups leaves out those that don't exist.
+// SecurityGroups returns the groups with their TCP rules. It omits groups that don't exist.
 func (c *Client) SecurityGroups(ctx context.Context, ids []string) (groups []reachability.SecurityGroup, err error) {
 	if len(ids) == 0 {
 		return nil, nil
@@ -59,7 +59,7 @@ func groupRules(permissions []types.IpPermission) (all []reachability.GroupRule)
 	return all
 }
 
-// Subnets gives their IPv4 blocks, or none unless it finds them all.
+// Subnets returns the subnets' IPv4 CIDR blocks. It returns none unless it finds a block for every subnet.
 func (c *Client) Subnets(ctx context.Context, ids []string) (blocks []netip.Prefix, err error) {
 	if ids = slices.Compact(slices.Sorted(slices.Values(ids))); len(ids) == 0 {
 		return nil, nil
@@ -77,9 +77,9 @@ func (c *Client) Subnets(ctx context.Context, ids []string) (blocks []netip.Pref
 	return blocks, awsapi.Wrap(err, "describe subnets")
 }
 
-// Hosts has a peer for each set of security groups that the instances have, without the groups' rules.
-func (c *Client) Hosts(ctx context.Context, instanceIDs []string) (peers []reachability.Peer, err error) {
-	// A host outside EC2 has an id of another kind, and no security group.
+// HostPeers returns one peer for each distinct set of security groups among the instances. It doesn't read the groups' rules.
+func (c *Client) HostPeers(ctx context.Context, instanceIDs []string) (peers []reachability.Peer, err error) {
+	// A host outside EC2 has an id that doesn't start with "i-", and has no security group.
 	hosts, err := c.Instances(ctx, slices.DeleteFunc(slices.Sorted(slices.Values(instanceIDs)), func(id string) bool { return !strings.HasPrefix(id, "i-") }))
 	for _, id := range slices.Sorted(maps.Keys(hosts)) {
 		host := hosts[id]

@@ -27,10 +27,11 @@ import (
 type Version struct {
 	TemplateID, TemplateName string
 	Number                   int
-	// Image is an AMI's id, or an SSM parameter that names one.
+	// Image is an AMI's id, or a reference to an SSM parameter that holds an id.
 	Image   string
 	Created time.Time
-	// Creator is the name of the user or session that made it. A Lambda function's session has its name.
+	// Creator is the name of the user or session that created the version. A Lambda function's session is named after the
+	// function.
 	Creator   string
 	IsDefault bool
 
@@ -38,7 +39,7 @@ type Version struct {
 	data        types.ResponseLaunchTemplateData
 }
 
-// Settings is the version as JSON, with another image. It may hold secrets.
+// Settings returns the version's launch data as JSON, with its AMI replaced by image. The result may contain secrets.
 func (v Version) Settings(image string) []byte {
 	v.data.ImageId = &image
 	text, _ := json.Marshal(v.data) // the SDK's structs always marshal
@@ -70,7 +71,8 @@ func (v Version) JoinsECSCluster() bool {
 	return bytes.Contains(script, []byte("ECS_CLUSTER="))
 }
 
-// Version returns nil for one that doesn't exist. The template is an id or a name, and the version a number, $Latest or $Default.
+// Version returns a launch template version, or nil if it doesn't exist. The template is an id or a name. The version is a
+// number, $Latest or $Default.
 func (c *Client) Version(ctx context.Context, template, version string) (*Version, error) {
 	all, err := c.versions(ctx, template, ec2.DescribeLaunchTemplateVersionsInput{Versions: []string{version}})
 	if len(all) == 0 {
@@ -79,13 +81,13 @@ func (c *Client) Version(ctx context.Context, template, version string) (*Versio
 	return &all[0], err
 }
 
-// VersionsFrom returns a template's versions from a number on, the newest first.
+// VersionsFrom returns the template's versions that have this number or a higher one, newest first.
 func (c *Client) VersionsFrom(ctx context.Context, template string, number int) ([]Version, error) {
 	return c.versions(ctx, template, ec2.DescribeLaunchTemplateVersionsInput{MinVersion: new(strconv.Itoa(max(number, 1)))})
 }
 
-// VersionsWithoutData returns all of a template's versions, the newest first. They lack their settings, since thousands
-// with user data would not fit in memory.
+// VersionsWithoutData returns all of a template's versions, newest first. It drops their launch data, because thousands of
+// versions with user data would not fit in memory.
 func (c *Client) VersionsWithoutData(ctx context.Context, template string) ([]Version, error) {
 	return c.describe(ctx, template, ec2.DescribeLaunchTemplateVersionsInput{}, versionWithoutData)
 }
@@ -128,10 +130,10 @@ func (c *Client) describe(ctx context.Context, template string, in ec2.DescribeL
 	return all, nil
 }
 
-// DeleteLimit is how many versions DeleteVersions takes.
+// DeleteLimit is the most versions that one call to DeleteVersions accepts.
 const DeleteLimit = 200
 
-// DeleteVersions succeeds too for those that are gone already.
+// DeleteVersions deletes launch template versions. A version that is already gone is not an error.
 func (c *Client) DeleteVersions(ctx context.Context, templateID string, numbers []int) error {
 	in := &ec2.DeleteLaunchTemplateVersionsInput{LaunchTemplateId: &templateID}
 	for _, number := range numbers {
@@ -141,19 +143,19 @@ func (c *Client) DeleteVersions(ctx context.Context, templateID string, numbers 
 	if err != nil {
 		return awsapi.Wrap(err, "delete old versions of launch template %s", templateID)
 	}
-	for _, kept := range out.UnsuccessfullyDeletedLaunchTemplateVersions {
-		if why := kept.ResponseError; why != nil && why.Code != types.LaunchTemplateErrorCodeLaunchTemplateVersionDoesNotExist {
-			return fmt.Errorf("delete version %d of launch template %s: %s: %s", aws.ToInt64(kept.VersionNumber), templateID, why.Code, aws.ToString(why.Message))
+	for _, failure := range out.UnsuccessfullyDeletedLaunchTemplateVersions {
+		if why := failure.ResponseError; why != nil && why.Code != types.LaunchTemplateErrorCodeLaunchTemplateVersionDoesNotExist {
+			return fmt.Errorf("delete version %d of launch template %s: %s: %s", aws.ToInt64(failure.VersionNumber), templateID, why.Code, aws.ToString(why.Message))
 		}
 	}
 	return nil
 }
 
-// Copy makes a version that differs from another only in its AMI, and returns its number. A repeat with
-// the same token makes no second.
+// Copy creates a version that differs from source only in its AMI, and returns the new number. Repeating the call with the same
+// token doesn't create a second version.
 func (c *Client) Copy(ctx context.Context, source Version, image, token string) (int, error) {
 	data := &types.RequestLaunchTemplateData{ImageId: &image}
-	// EC2 copies all else from the source, but drops the snapshots of its block devices.
+	// CreateLaunchTemplateVersion copies everything else from the source, but drops the snapshot ids of its block devices.
 	if slices.ContainsFunc(source.data.BlockDeviceMappings, func(m types.LaunchTemplateBlockDeviceMapping) bool { return m.Ebs != nil && m.Ebs.SnapshotId != nil }) {
 		devices, err := json.Marshal(source.data.BlockDeviceMappings)
 		if err = errors.Join(err, json.Unmarshal(devices, &data.BlockDeviceMappings)); err != nil {
@@ -162,7 +164,8 @@ func (c *Client) Copy(ctx context.Context, source Version, image, token string) 
 	}
 	out, err := c.api.CreateLaunchTemplateVersion(ctx, &ec2.CreateLaunchTemplateVersionInput{
 		LaunchTemplateId: &source.TemplateID, SourceVersion: new(strconv.Itoa(source.Number)), LaunchTemplateData: data,
-		// Terraform compares its code with the latest version, description and all.
+		// Terraform compares its configuration with the latest version, including the description, so keep the source's
+		// description.
 		VersionDescription: source.description, ClientToken: new(fmt.Sprintf("%x", sha256.Sum256([]byte(token)))),
 	})
 	if err == nil && out.LaunchTemplateVersion == nil {

@@ -1,4 +1,4 @@
-// Package ecr reads what ECR repositories hold.
+// Package ecr reads the images in ECR repositories.
 package ecr
 
 import (
@@ -34,13 +34,13 @@ var (
 	}
 )
 
-// Registry is ECR.
+// Registry calls ECR.
 type Registry struct {
 	api    *ecr.Client
 	region string
 }
 
-// New returns the registry of the connection's region.
+// New returns a registry. A repository that names no region is read in the config's region.
 func New(cfg aws.Config) *Registry {
 	return &Registry{api: ecr.NewFromConfig(cfg), region: cfg.Region}
 }
@@ -49,7 +49,7 @@ func (r *Registry) locate(repository config.Repository) imageref.Repository {
 	return imageref.Repository{Account: repository.Account, Region: cmp.Or(repository.Region, r.region), Name: repository.Name}
 }
 
-// ListAll implements reconcile.Registry.
+// ListAll implements reconcile.Registry. It lists every tagged image in the rule's repository.
 func (r *Registry) ListAll(ctx context.Context, rule release.Rule) (release.Listing, error) {
 	listing := release.Listing{Repository: r.locate(rule.Repository), Complete: true}
 	in := ecr.DescribeImagesInput{Filter: &types.DescribeImagesFilter{TagStatus: types.TagStatusTagged}, MaxResults: aws.Int32(1000)}
@@ -57,25 +57,26 @@ func (r *Registry) ListAll(ctx context.Context, rule release.Rule) (release.List
 	return listing, err
 }
 
-// List implements reconcile.Registry. Each tag takes a call, since one that is missing fails them all.
+// List implements reconcile.Registry. It makes one DescribeImages call for each tag, because one missing tag would fail a
+// combined call.
 func (r *Registry) List(ctx context.Context, rule release.Rule, tags []string) (release.Listing, error) {
 	listing := release.Listing{Repository: r.locate(rule.Repository), ListedTags: tags}
-	each := slices.Repeat([]release.Listing{listing}, len(tags))
+	perTag := slices.Repeat([]release.Listing{listing}, len(tags))
 	err := parallel.Each(tags, len(tags), func(i int, tag string) error {
 		in := ecr.DescribeImagesInput{ImageIds: []types.ImageIdentifier{{ImageTag: &tag}}}
-		return r.describe(ctx, &each[i], in, func(image types.ImageDetail) []string {
-			// The image's other tags come along, so that none is later taken for a new request.
+		return r.describe(ctx, &perTag[i], in, func(image types.ImageDetail) []string {
+			// List the image's other tags too, so that none of them is later mistaken for a new push.
 			return append([]string{tag}, slices.DeleteFunc(image.ImageTags, func(other string) bool { return other == tag })...)
 		})
 	})
-	for _, one := range each {
+	for _, one := range perTag {
 		listing.Repository.Account = cmp.Or(listing.Repository.Account, one.Repository.Account)
 		listing.Images, listing.NoRepository = append(listing.Images, one.Images...), one.NoRepository
 	}
 	return listing, err
 }
 
-// Find implements reconcile.Registry.
+// Find implements reconcile.Registry. It looks the image up by digest if it has one, and otherwise by tag.
 func (r *Registry) Find(ctx context.Context, image release.Image) (*release.Candidate, error) {
 	id := types.ImageIdentifier{ImageTag: &image.Tag}
 	if image.Digest != "" {
@@ -87,7 +88,7 @@ func (r *Registry) Find(ctx context.Context, image release.Image) (*release.Cand
 		tags = found.ImageTags
 		return []string{image.Tag}
 	})
-	// ECR refuses a tag or digest that no image could have.
+	// ECR rejects a malformed tag or digest with InvalidParameterException. No image can have it, so treat it as not found.
 	if len(listing.Images) == 0 && (err == nil || awsapi.HasCode(err, "InvalidParameterException")) {
 		return nil, nil
 	}
@@ -98,7 +99,7 @@ func (r *Registry) Find(ctx context.Context, image release.Image) (*release.Cand
 	return &listing.Images[0], nil
 }
 
-// Lookup implements reconcile.Registry.
+// Lookup implements reconcile.Registry. The name is a tag, a digest, or tag@digest.
 func (r *Registry) Lookup(ctx context.Context, rule release.Rule, name string) (release.Image, *release.Candidate, error) {
 	wanted := release.Image{Repository: r.locate(rule.Repository)}
 	if wanted.Tag, wanted.Digest, _ = strings.Cut(name, "@"); strings.HasPrefix(name, "sha256:") {
@@ -108,7 +109,7 @@ func (r *Registry) Lookup(ctx context.Context, rule release.Rule, name string) (
 	return wanted, found, err
 }
 
-// Tags implements hook.Registry.
+// Tags implements hook.Registry. It returns the tags of the image with this digest.
 func (r *Registry) Tags(ctx context.Context, repository imageref.Repository, digest string) ([]string, error) {
 	var tags []string
 	in := ecr.DescribeImagesInput{ImageIds: []types.ImageIdentifier{{ImageDigest: &digest}}}
@@ -116,7 +117,7 @@ func (r *Registry) Tags(ctx context.Context, repository imageref.Repository, dig
 	return tags, err
 }
 
-// describe adds each image to the listing, once for each of the tags that it is to go under.
+// describe calls DescribeImages, and adds each image to the listing once for every tag that the tags function returns for it.
 func (r *Registry) describe(ctx context.Context, listing *release.Listing, in ecr.DescribeImagesInput, tags func(types.ImageDetail) []string) error {
 	repository := &listing.Repository
 	if in.RepositoryName = &repository.Name; repository.Account != "" {
@@ -156,7 +157,8 @@ func (r *Registry) describe(ctx context.Context, listing *release.Listing, in ec
 	return err
 }
 
-// whyNotRunnable says why no task could run the image. An index has no config type, and older images no types at all.
+// whyNotRunnable says why no task could run the image, or returns "" if a task could. An empty media type is accepted, because
+// an index has no config type and older images have no types at all.
 func whyNotRunnable(image types.ImageDetail) string {
 	manifest, content := aws.ToString(image.ImageManifestMediaType), aws.ToString(image.ArtifactMediaType)
 	switch {

@@ -13,7 +13,7 @@ import (
 	"github.com/cutover/cutover/internal/domain/imageref"
 )
 
-// Children implements hook.Registry.
+// Children implements hook.Registry. It returns the digests in a multi-architecture index, and none for any other image.
 func (r *Registry) Children(ctx context.Context, repository imageref.Repository, digest string) ([]string, error) {
 	out, err := r.api.BatchGetImage(ctx, &ecr.BatchGetImageInput{
 		RegistryId: &repository.Account, RepositoryName: &repository.Name,

@@ -16,17 +16,18 @@ import (
 	"github.com/go-faster/jx"
 )
 
-// pageReader decodes DescribeImages' replies, and only the fields that cutover uses. The SDK's own
-// decoding would be most of what a sweep of large repositories costs, in both time and memory.
+// pageReader decodes the replies of DescribeImages, and only the fields that cutover uses. With the SDK's decoder, decoding
+// would take most of the time and memory of a sweep over large repositories.
 type pageReader struct {
-	// onAttempt is called before each try's images, and take with each. What it is given is overwritten by the next.
+	// onAttempt is called at the start of each attempt to read a page, and onImage for each image. The ImageDetail that onImage
+	// receives is overwritten by the next image.
 	onAttempt func()
 	onImage   func(*types.ImageDetail)
 
-	// body is used again for each page. From bytes, the decoder reads a key without copying it.
+	// body is reused for each page. The decoder can read a key without copying it only when its input is a byte slice.
 	body    bytes.Buffer
 	decoder jx.Decoder
-	// interned holds the texts that most images share.
+	// interned holds the strings that most images share, such as media types, so that each is allocated once.
 	interned map[string]*string
 }
 
@@ -34,7 +35,8 @@ func newPageReader(onAttempt func(), onImage func(*types.ImageDetail)) *pageRead
 	return &pageReader{onAttempt: onAttempt, onImage: onImage, interned: map[string]*string{}}
 }
 
-// attach leaves the SDK a reply without its images. Errors, and replies that are not JSON, stay the SDK's.
+// attach adds the reader to a call. The SDK then receives a reply without its images. Errors, and replies that are not JSON,
+// are left for the SDK to decode.
 func (p *pageReader) attach(o *ecr.Options) {
 	read := middleware.DeserializeMiddlewareFunc("cutoverPage", func(ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler) (middleware.DeserializeOutput, middleware.Metadata, error) {
 		p.onAttempt()
@@ -45,7 +47,7 @@ func (p *pageReader) attach(o *ecr.Options) {
 		}
 		body := reply.Body
 		defer func() { _ = body.Close() }()
-		rest, err := p.page(body)
+		rest, err := p.readPage(body)
 		if err != nil {
 			return out, metadata, fmt.Errorf("read the reply: %w", err)
 		}
@@ -55,8 +57,8 @@ func (p *pageReader) attach(o *ecr.Options) {
 	o.APIOptions = append(o.APIOptions, func(stack *middleware.Stack) error { return stack.Deserialize.Add(read, middleware.After) })
 }
 
-// page returns the JSON of a page that has only the token.
-func (p *pageReader) page(body io.Reader) (rest string, err error) {
+// readPage passes each image of a reply to onImage, and returns the JSON of a reply that has only the nextToken.
+func (p *pageReader) readPage(body io.Reader) (rest string, err error) {
 	rest = "{}"
 	p.body.Reset()
 	if _, err := p.body.ReadFrom(body); err != nil {
@@ -74,18 +76,18 @@ func (p *pageReader) page(body io.Reader) (rest string, err error) {
 			rest = `{"nextToken":` + text.String() + "}"
 			return err
 		case key == "imageDetails":
-			return d.Arr(func(*jx.Decoder) error { return p.image(&image) })
+			return d.Arr(func(*jx.Decoder) error { return p.readImage(&image) })
 		}
 		return d.Skip()
 	})
 	return rest, err
 }
 
-func (p *pageReader) image(image *types.ImageDetail) error {
+func (p *pageReader) readImage(image *types.ImageDetail) error {
 	*image = types.ImageDetail{ImageTags: image.ImageTags[:0]}
 	fields, err := p.decoder.ObjIter()
 	for err == nil && fields.Next() {
-		err = p.field(fields.Key(), image)
+		err = p.readField(fields.Key(), image)
 	}
 	if err != nil {
 		return err
@@ -96,7 +98,7 @@ func (p *pageReader) image(image *types.ImageDetail) error {
 	return err
 }
 
-func (p *pageReader) field(key []byte, image *types.ImageDetail) (err error) {
+func (p *pageReader) readField(key []byte, image *types.ImageDetail) (err error) {
 	d := &p.decoder
 	if d.Next() == jx.Null {
 		return d.Skip()

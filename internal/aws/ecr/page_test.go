@@ -18,7 +18,7 @@ import (
 	"github.com/cutover/cutover/internal/domain/release"
 )
 
-// replies answers each call with the next body, and opens no connection.
+// replies is an HTTP client that answers each call with the next body. It opens no connection.
 type replies struct {
 	contentType string
 	bodies      []io.Reader
@@ -53,7 +53,7 @@ const (
 func TestAListingIsWhatTheSDKWouldMakeOfItsPages(t *testing.T) {
 	for millisecond := 0; millisecond < 1000; millisecond += 37 {
 		last := fmt.Sprintf(lastPage, fmt.Sprintf("1.790000000%03dE9", millisecond))
-		// A reply that doesn't say that it is JSON is left to the SDK.
+		// A reply without a JSON content type is decoded by the SDK.
 		sdk := replies{bodies: []io.Reader{strings.NewReader(firstPage), strings.NewReader(last)}}
 		own := replies{contentType: amazonJSON, bodies: []io.Reader{iotest.OneByteReader(strings.NewReader(firstPage)), strings.NewReader(last)}}
 		want, sdkErr := sdk.listAll(t)

@@ -8,7 +8,7 @@ import (
 	"github.com/cutover/cutover/internal/lib/diff"
 )
 
-// changes says how a plan's task definition and network would differ from the live ones.
+// changes lists how a plan's task definition and network would differ from the live ones.
 func changes(live release.Revision, placement Placement, plan release.Plan) ([]diff.Change, error) {
 	before, beforeErr := settingsOf(live, nil, placement)
 	planned, _ := placement.With(plan)
@@ -16,7 +16,7 @@ func changes(live release.Revision, placement Placement, plan release.Plan) ([]d
 	if err := errors.Join(beforeErr, afterErr); err != nil {
 		return nil, err
 	}
-	// People put tokens in all of these.
+	// The values under these keys are marked as private, because people put tokens in all of them.
 	return diff.Between(before, after, "environment", "options", "command", "entryPoint", "dockerLabels")
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 )
 
-// The deployment controllers, as ECS names them.
+// These are the deployment controllers, as ECS names them.
 const (
 	ByCodeDeploy = string(types.DeploymentControllerTypeCodeDeploy)
 	ByECS        = string(types.DeploymentControllerTypeEcs)
@@ -17,24 +17,25 @@ const (
 
 // Strategy is how the ECS controller deploys a service.
 type Strategy struct {
-	// Rolling is set unless it shifts the traffic from old tasks to new ones.
+	// Rolling is set for a rolling update. In the other strategies, ECS shifts the traffic from the old tasks to the new ones.
 	Rolling bool
 	// MinimumHealthy and Maximum are percentages of the desired count.
 	MinimumHealthy, Maximum int
-	// Breaker and Alarms each fail a deployment, if enabled.
+	// Breaker is the deployment circuit breaker, and Alarms is the deployment's CloudWatch alarms. Either can fail a
+	// deployment.
 	Breaker, Alarms AutoRollback
 	Hooks           []Hook
 }
 
-// AutoRollback is a way in which ECS fails a deployment by itself.
+// AutoRollback says whether one of ECS's ways to fail a deployment is enabled, and whether ECS then rolls back.
 type AutoRollback struct{ Enabled, RollsBack bool }
 
-// Hook is a function that ECS calls at some stages of a deployment.
+// Hook is a lifecycle hook: a function that ECS calls at certain stages of a deployment.
 type Hook struct {
 	// Function and Role are ARNs. ECS assumes the role to invoke the function.
 	Function, Role string
 	Stages         []string
-	// Pause is set, in place of a function, if ECS waits for a person to continue the deployment.
+	// Pause is set for a hook that has no function, at which ECS waits for a person to continue the deployment.
 	Pause bool
 }
 
@@ -42,7 +43,7 @@ type Hook struct {
 type Rollout struct {
 	TaskSet
 	Failures int
-	// At most one of these is set. With neither, it is complete.
+	// At most one of InProgress and Failed is set. If neither is, the rollout is complete.
 	InProgress, Failed bool
 }
 
@@ -66,7 +67,7 @@ func strategy(c *types.DeploymentConfiguration) Strategy {
 	return s
 }
 
-// readController fills in what only a service of the ECS controller has.
+// readController fills in the fields that only a service under the ECS controller has.
 func (s *Service) readController(from types.Service) {
 	s.Strategy, s.Daemon = strategy(from.DeploymentConfiguration), from.SchedulingStrategy == types.SchedulingStrategyDaemon
 	if from.CurrentServiceDeployment != nil {
@@ -91,7 +92,7 @@ func (s *Service) readController(from types.Service) {
 	slices.SortStableFunc(s.Rollouts, func(a, b Rollout) int { return b.Created.Compare(a.Created) })
 }
 
-// TargetRollout is the rollout that ECS is working towards, or has finished.
+// TargetRollout returns the PRIMARY rollout, which ECS is working towards or has completed.
 func (s *Service) TargetRollout() Rollout {
 	if i := slices.IndexFunc(s.Rollouts, func(r Rollout) bool { return r.Primary }); i >= 0 {
 		return s.Rollouts[i]
@@ -99,23 +100,24 @@ func (s *Service) TargetRollout() Rollout {
 	return Rollout{TaskSet: s.Primary()}
 }
 
-// StableRollout is the rollout that last had all the traffic, or is being returned to.
+// StableRollout returns the rollout that last had all the traffic, or the rollout that ECS is rolling back to.
 func (s *Service) StableRollout() Rollout {
-	// Tasks that an early success left behind are complete, though a rollback leads to later ones.
+	// A deployment that succeeded early can leave an older, complete rollout behind. A rollback doesn't return to that rollout
+	// but to the target, so test for a rollback first.
 	if target := s.TargetRollout(); target.InProgress && s.Rollouts[0].Failed {
 		return target
 	}
 	if i := slices.IndexFunc(s.Rollouts, func(r Rollout) bool { return !r.InProgress && !r.Failed }); i >= 0 {
 		return s.Rollouts[i]
 	}
-	// In a rollback the one that failed has the new tasks, and the old ones are in progress again.
+	// During a rollback, the failed rollout has the new tasks, and the old tasks' rollout is in progress again.
 	if target := s.TargetRollout(); !target.Failed && slices.ContainsFunc(s.Rollouts, func(r Rollout) bool { return r.Failed }) || len(s.Rollouts) == 0 {
 		return target
 	}
 	return s.Rollouts[len(s.Rollouts)-1]
 }
 
-// RolloutOf returns the newest that runs a task definition.
+// RolloutOf returns the newest rollout that runs a task definition.
 func (s *Service) RolloutOf(taskDefinition string) (Rollout, bool) {
 	if i := slices.IndexFunc(s.Rollouts, func(r Rollout) bool { return r.TaskDefinition == taskDefinition }); i >= 0 {
 		return s.Rollouts[i], true

@@ -15,13 +15,13 @@ import (
 	"github.com/cutover/cutover/internal/install"
 )
 
-// A task definition is copied as JSON, past the SDK's types: those would silently drop any field
-// that ECS has gained since the SDK was released.
+// A task definition is copied as raw JSON and not through the SDK's types, which would silently drop any field that ECS has
+// gained since the SDK was released.
 
-// object is a JSON object whose members pass through unread.
+// object is a JSON object whose members are passed through without being decoded.
 type object map[string]json.RawMessage
 
-// setByECS are the fields that describe a revision but can't be registered.
+// setByECS lists the fields that DescribeTaskDefinition returns but RegisterTaskDefinition doesn't accept.
 var setByECS = []string{
 	"taskDefinitionArn", "revision", "status", "requiresAttributes", "compatibilities",
 	"registeredAt", "registeredBy", "deregisteredAt", "deleteRequestedAt",
@@ -32,8 +32,8 @@ type tag struct {
 	Value *string `json:"value,omitempty"`
 }
 
-// copyRequest turns a DescribeTaskDefinition reply into a RegisterTaskDefinition request in which
-// the named containers have other images. The mark may be empty.
+// copyRequest turns a DescribeTaskDefinition reply into a RegisterTaskDefinition request. The images map gives containers new
+// images, by container name. The owner token becomes a tag, unless it is empty.
 func copyRequest(reply []byte, images map[string]string, ownerToken string) ([]byte, error) {
 	var described struct {
 		TaskDefinition object `json:"taskDefinition"`
@@ -65,7 +65,7 @@ func copyRequest(reply []byte, images map[string]string, ownerToken string) ([]b
 		return t.Key == install.TemplateTag || t.Key == install.OwnerTag || strings.HasPrefix(strings.ToLower(t.Key), "aws:")
 	})
 	if ownerToken != "" {
-		// A tag may hold no brackets.
+		// ECS allows no brackets in a tag's value.
 		tags = append(tags, tag{install.OwnerTag, new(strings.Trim(ownerToken, "[]"))})
 	}
 	// ECS refuses an empty list of tags.
@@ -83,10 +83,10 @@ func set[T any](o object, key string, value T) (err error) {
 	return err
 }
 
-// captureReply saves a call's reply as it came.
+// captureReply returns an SDK option that saves the raw body of a call's reply.
 func captureReply(into *[]byte) func(*middleware.Stack) error {
 	return func(stack *middleware.Stack) error {
-		return stack.Deserialize.Add(middleware.DeserializeMiddlewareFunc("cutoverKeepReply",
+		return stack.Deserialize.Add(middleware.DeserializeMiddlewareFunc("cutoverCaptureReply",
 			func(ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler) (middleware.DeserializeOutput, middleware.Metadata, error) {
 				out, metadata, err := next.HandleDeserialize(ctx, in)
 				if response, ok := out.RawResponse.(*smithyhttp.Response); ok && err == nil {
@@ -99,10 +99,10 @@ func captureReply(into *[]byte) func(*middleware.Stack) error {
 	}
 }
 
-// replaceRequestBody replaces a call's body, before it is measured and signed.
+// replaceRequestBody returns an SDK option that replaces a call's body before the SDK measures and signs it.
 func replaceRequestBody(body []byte) func(*middleware.Stack) error {
 	return func(stack *middleware.Stack) error {
-		return stack.Serialize.Add(middleware.SerializeMiddlewareFunc("cutoverSendInstead",
+		return stack.Serialize.Add(middleware.SerializeMiddlewareFunc("cutoverReplaceRequestBody",
 			func(ctx context.Context, in middleware.SerializeInput, next middleware.SerializeHandler) (middleware.SerializeOutput, middleware.Metadata, error) {
 				request, ok := in.Request.(*smithyhttp.Request)
 				if !ok {

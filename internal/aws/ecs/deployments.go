@@ -20,26 +20,26 @@ import (
 	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
-// Deployment is a service deployment of the ECS controller's, with its rollback if it had one.
+// Deployment is a service deployment of the ECS controller, including its rollback if it had one.
 type Deployment struct {
 	ID string
-	// Status and Stage are ECS's words.
+	// Status and Stage are the values that DescribeServiceDeployments reports.
 	Status types.ServiceDeploymentStatus
 	Stage  types.ServiceDeploymentLifecycleStage
 	Reason string
-	// Strategy is nil where ECS doesn't say.
+	// Strategy is nil if ECS doesn't report the deployment's strategy.
 	Strategy *Strategy
-	// Target and Sources are service revisions.
+	// Target and Sources are ARNs of service revisions.
 	Target                        string
 	Sources                       []string
 	Created, RollbackBegan, Ended time.Time
 	Updated                       time.Time
-	// Pause is set while it waits at a pause hook.
+	// Pause is set while the deployment waits at a pause hook.
 	Pause      *Pause
 	EverPaused bool
 }
 
-// Pause is a deployment's wait for someone to continue it.
+// Pause describes a deployment that is waiting for a person to continue it.
 type Pause struct {
 	HookID string
 	// At Expires, ECS rolls the deployment back unless ContinuesOnTimeout is set.
@@ -47,17 +47,17 @@ type Pause struct {
 	ContinuesOnTimeout bool
 }
 
-var unfinished = []types.ServiceDeploymentStatus{
+var unfinishedStatuses = []types.ServiceDeploymentStatus{
 	types.ServiceDeploymentStatusPending, types.ServiceDeploymentStatusInProgress, types.ServiceDeploymentStatusStopRequested,
 	types.ServiceDeploymentStatusRollbackRequested, types.ServiceDeploymentStatusRollbackInProgress,
 }
 
-// RunningDeployments returns the ids of those that have not ended.
+// RunningDeployments returns the ids of the service's deployments that have not ended.
 func (c *Client) RunningDeployments(ctx context.Context, name config.ECS) ([]string, error) {
-	return c.listDeployments(ctx, name, ecs.ListServiceDeploymentsInput{Status: unfinished})
+	return c.listDeployments(ctx, name, ecs.ListServiceDeploymentsInput{Status: unfinishedStatuses})
 }
 
-// DeploymentsSince returns the ids of those created since a time.
+// DeploymentsSince returns the ids of the service's deployments that were created since a time.
 func (c *Client) DeploymentsSince(ctx context.Context, name config.ECS, since time.Time) ([]string, error) {
 	return c.listDeployments(ctx, name, ecs.ListServiceDeploymentsInput{CreatedAt: &types.CreatedAt{After: new(time.Unix(max(since.Unix()-1, 1), 0))}})
 }
@@ -81,20 +81,21 @@ func (c *Client) listDeployments(ctx context.Context, name config.ECS, in ecs.Li
 	}
 }
 
-// DeploymentARN starts from the cluster's ARN, as that of a service from before 2021 leaves the cluster out.
+// DeploymentARN builds a service deployment's ARN. It starts from the cluster's ARN, because the ARN of a service that was
+// created before 2021 doesn't include the cluster.
 func (s *Service) DeploymentARN(id string) string {
 	return strings.Replace(s.ClusterARN, ":cluster/", ":service-deployment/", 1) + "/" + path.Base(s.ARN) + "/" + id
 }
 
-// deploymentLimit is how many service deployments or revisions one call describes.
-const deploymentLimit = 20
+// deploymentsPerCall is the most service deployments or service revisions that one call describes.
+const deploymentsPerCall = 20
 
 func distinct(all []string) []string { return slices.Compact(slices.Sorted(slices.Values(all))) }
 
-// Deployments describes those of the ids that exist, the oldest first.
+// Deployments describes the deployments with these ids, oldest first. It omits deployments that don't exist.
 func (c *Client) Deployments(ctx context.Context, service *Service, ids []string) ([]Deployment, error) {
 	var all []Deployment
-	for batch := range slices.Chunk(distinct(ids), deploymentLimit) {
+	for batch := range slices.Chunk(distinct(ids), deploymentsPerCall) {
 		in := &ecs.DescribeServiceDeploymentsInput{}
 		for _, id := range batch {
 			in.ServiceDeploymentArns = append(in.ServiceDeploymentArns, service.DeploymentARN(id))
@@ -114,7 +115,8 @@ func (c *Client) Deployments(ctx context.Context, service *Service, ids []string
 	return all, nil
 }
 
-// failureOtherThanMissing keeps any other failure from passing for absence.
+// failureOtherThanMissing returns an error for the first failure whose reason is not MISSING, so that the caller doesn't
+// mistake it for a resource that doesn't exist.
 func failureOtherThanMissing(failures []types.Failure) error {
 	for _, failure := range failures {
 		if why := aws.ToString(failure.Reason); why != "MISSING" {
@@ -154,13 +156,13 @@ func deployment(from types.ServiceDeployment) Deployment {
 // ServiceRevision is what a service deployment deploys.
 type ServiceRevision struct {
 	TaskDefinition string
-	// TargetGroupARNs are those that its tasks are in, which the service's own settings need not name.
+	// TargetGroupARNs are the target groups that the revision's tasks are in. The service's own settings may name other groups.
 	TargetGroupARNs []string
 	Created         time.Time
 }
 
-// GroupFor returns the target group of a load balancer's pair that the revision's tasks are in, or is empty where ECS
-// doesn't say. With one group only, that is the answer even if the service has since been given others.
+// GroupFor returns the target group of a load balancer's pair that the revision's tasks are in, or "" if ECS doesn't say. If
+// the revision has only one target group, it returns that group, even if the service has since been given another pair.
 func (r ServiceRevision) GroupFor(pair ...string) string {
 	if i := slices.IndexFunc(r.TargetGroupARNs, func(arn string) bool { return len(r.TargetGroupARNs) == 1 || slices.Contains(pair, arn) }); i >= 0 {
 		return r.TargetGroupARNs[i]
@@ -168,9 +170,9 @@ func (r ServiceRevision) GroupFor(pair ...string) string {
 	return ""
 }
 
-// ServiceRevisions describes some of one service's, by ARN.
+// ServiceRevisions describes revisions that all belong to one service, and returns them by ARN.
 func (c *Client) ServiceRevisions(ctx context.Context, arns []string) (map[string]ServiceRevision, error) {
-	return parallel.Gather(slices.Collect(slices.Chunk(distinct(arns), deploymentLimit)), func(batch []string) (map[string]ServiceRevision, error) {
+	return parallel.Gather(slices.Collect(slices.Chunk(distinct(arns), deploymentsPerCall)), func(batch []string) (map[string]ServiceRevision, error) {
 		out, err := c.api.DescribeServiceRevisions(ctx, &ecs.DescribeServiceRevisionsInput{ServiceRevisionArns: batch})
 		if err == nil {
 			err = failureOtherThanMissing(out.Failures)
@@ -190,7 +192,7 @@ func (c *Client) ServiceRevisions(ctx context.Context, arns []string) (map[strin
 	})
 }
 
-// Deploy has ECS roll a task definition out, with one try only.
+// Deploy calls UpdateService to roll out a task definition. It never retries the call.
 func (c *Client) Deploy(ctx context.Context, name config.ECS, service *Service, taskDefinition string, plan release.Plan) error {
 	in := &ecs.UpdateServiceInput{Cluster: &name.Cluster, Service: &name.Service, TaskDefinition: &taskDefinition}
 	if p, replaced := service.Placement.With(plan); replaced {
@@ -199,13 +201,13 @@ func (c *Client) Deploy(ctx context.Context, name config.ECS, service *Service, 
 		}}
 	}
 	_, err := c.api.UpdateService(ctx, in, func(o *ecs.Options) {
-		// A retry that came after a quick rollback would deploy twice.
+		// If ECS accepted the first attempt and rolled back quickly, a retry would deploy a second time.
 		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
 	})
 	return awsapi.Wrap(err, "update service %s", name.Service)
 }
 
-// RollBack stops a deployment and returns to the tasks before it. One that has ended is no error.
+// RollBack stops a deployment and returns to the previous tasks. It is not an error if the deployment has already ended.
 func (c *Client) RollBack(ctx context.Context, service *Service, id string) error {
 	_, err := c.api.StopServiceDeployment(ctx, &ecs.StopServiceDeploymentInput{
 		ServiceDeploymentArn: new(service.DeploymentARN(id)), StopType: types.StopServiceDeploymentStopTypeRollback,

@@ -20,10 +20,10 @@ import (
 	"github.com/cutover/cutover/internal/install"
 )
 
-// TemplateSearchDepth bounds the revisions read in one look for a template.
+// TemplateSearchDepth is the most revisions that one search for a template reads.
 const TemplateSearchDepth = 100
 
-// RevisionFromARN is the little of a revision that its ARN tells.
+// RevisionFromARN returns a revision with only the fields that its ARN gives: the id, the family and the number.
 func RevisionFromARN(arn string) release.Revision {
 	family, number, _ := strings.Cut(path.Base(arn), ":")
 	n, _ := strconv.Atoi(number)
@@ -100,9 +100,9 @@ func (c *Client) TaskDefinition(ctx context.Context, name string) (TaskDefinitio
 	return d, nil
 }
 
-// Family looks for the newest active template above a revision.
+// Family returns a family's latest revision number, and its newest active template with a number higher than above.
 func (c *Client) Family(ctx context.Context, family string, above int) (release.Family, error) {
-	// A bare family names its newest active revision.
+	// Given a family without a number, DescribeTaskDefinition returns the newest active revision.
 	newest, err := c.RevisionIfAny(ctx, family)
 	if err != nil {
 		return release.Family{}, err
@@ -125,7 +125,7 @@ func (c *Client) familyFrom(ctx context.Context, family string, newest release.R
 	return found, err
 }
 
-// RevisionIfAny returns the zero value for a task definition that is deleted, or never was.
+// RevisionIfAny is like Revision, but returns the zero value for a task definition that was deleted or never existed.
 func (c *Client) RevisionIfAny(ctx context.Context, name string) (release.Revision, error) {
 	d, err := c.Revision(ctx, name)
 	if IsNoSuchRevision(err) {
@@ -138,13 +138,14 @@ func (c *Client) RevisionIfAny(ctx context.Context, name string) (release.Revisi
 // active revision. ECS has no more specific code for these than ClientException.
 func IsNoSuchRevision(err error) bool { return awsapi.HasCode(err, "ClientException") }
 
-// Register makes the plan's copy, and returns its ARN. The mark may be empty.
+// Register registers a copy of the plan's base revision with the plan's images, and returns its ARN. The owner token may be
+// empty.
 func (c *Client) Register(ctx context.Context, plan release.Plan, ownerToken string) (string, error) {
 	request, err := copyRequest(plan.Base.Document, plan.Images, ownerToken)
 	if err != nil {
 		return "", fmt.Errorf("copy task definition %s: %w", plan.Base.ID, err)
 	}
-	// The input only satisfies the SDK's validation; the request replaces it on the wire.
+	// This input only satisfies the SDK's validation. replaceRequestBody sends the real request in its place.
 	out, err := c.api.RegisterTaskDefinition(ctx,
 		&ecs.RegisterTaskDefinitionInput{Family: &plan.Base.Family, ContainerDefinitions: []types.ContainerDefinition{}},
 		ecs.WithAPIOptions(replaceRequestBody(request)))

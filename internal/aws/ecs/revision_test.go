@@ -17,7 +17,8 @@ import (
 	"github.com/cutover/cutover/internal/install"
 )
 
-// stubHTTP answers in place of the network: it has replies that no SDK or simulator knows of yet.
+// stubHTTP is an HTTP client that opens no connection. It lets a test reply with fields that neither the SDK nor the simulator
+// knows.
 type stubHTTP func(operation string, body []byte) (status int, reply string)
 
 func (c stubHTTP) Do(r *http.Request) (*http.Response, error) {
@@ -108,7 +109,8 @@ func TestAPortRangeIsNotReadAsPortZero(t *testing.T) {
 }
 
 func TestFamilyFindsTheNewestActiveTemplateAboveARevision(t *testing.T) {
-	// A letter for each revision from 1: plain, Template, inactive template, deleted, or a failing call.
+	// Each letter is one revision, starting at 1: p is plain, T a template, i an inactive template, d deleted, and ! a call
+	// that fails.
 	for _, c := range []struct {
 		revisions   string
 		above, want int

@@ -1,4 +1,4 @@
-// Package ecs makes the calls to ECS, for the platforms that deploy its services.
+// Package ecs makes the ECS calls for the platforms that deploy ECS services.
 package ecs
 
 import (
@@ -21,20 +21,21 @@ import (
 	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
-// Client is ECS.
+// Client calls ECS.
 type Client struct{ api *ecs.Client }
 
-// New returns a client.
+// New returns a client for the config's region.
 func New(cfg aws.Config) *Client { return &Client{api: ecs.NewFromConfig(cfg)} }
 
-// Service is an ACTIVE service.
+// Service is an ECS service whose status is ACTIVE.
 type Service struct {
 	ARN, Controller string
 	ClusterARN      string
 	Created         time.Time
 	Desired         int
 	TaskDefinition  string
-	// LoadBalancer is the first of LoadBalancers, which the record describes, or the zero value.
+	// LoadBalancer is the first entry of LoadBalancers, or the zero value if there is none. The record describes only this
+	// entry.
 	LoadBalancer  LoadBalancer
 	LoadBalancers []LoadBalancer
 	// GracePeriod is the health check grace period.
@@ -43,12 +44,13 @@ type Service struct {
 	// TaskSets leaves out the draining task sets. DrainingRevisions has the ARNs of their task definitions.
 	TaskSets          []TaskSet
 	DrainingRevisions []string
-	// CanAddCapacity is set where Fargate or a capacity provider finds the room for tasks.
+	// CanAddCapacity is set if Fargate or a capacity provider supplies the capacity for new tasks.
 	CanAddCapacity bool
-	// Events has the newest first.
+	// Events is ordered newest first.
 	Events []Event
 
-	// The rest is the ECS controller's. Rollouts has the newest first, and Revisions are service revisions.
+	// The remaining fields are set only under the ECS controller. Rollouts is ordered newest first, and Revisions holds the
+	// ARNs of service revisions.
 	Strategy       Strategy
 	Rollouts       []Rollout
 	Revisions      []string
@@ -56,7 +58,7 @@ type Service struct {
 	Daemon         bool
 }
 
-// Event is a message of ECS's about a service.
+// Event is a message from the service's event log.
 type Event struct {
 	At      time.Time
 	Message string
@@ -66,11 +68,11 @@ type Event struct {
 type LoadBalancer struct {
 	TargetGroupARN, Container string
 	Port                      int
-	// These are set where ECS shifts the traffic itself. The rules of a Network Load Balancer are listeners.
+	// These ARNs are set if ECS shifts the traffic itself. For a Network Load Balancer, the two rules are listener ARNs.
 	AlternateARN, ProductionRule, TestRule string
 }
 
-// Placement is where and on what a service's tasks run.
+// Placement is the network and the capacity on which a service's tasks run.
 type Placement struct {
 	PlatformVersion   string
 	CapacityProviders []CapacityProvider
@@ -79,8 +81,9 @@ type Placement struct {
 	AssignPublicIP          string
 }
 
-// With returns the placement with the settings that a plan replaces, and whether it replaces any. A deploy names
-// only what changes. A rollback names the whole network that served, which may have had no security group.
+// With returns the placement after applying a plan's network, and whether the plan has a network. A deploy names only the
+// settings that change. A rollback names the whole network of the earlier release, so its empty list of security groups does
+// replace the current list.
 func (p Placement) With(plan release.Plan) (_ Placement, replaced bool) {
 	network := plan.Network
 	if len(network.Subnets)+len(network.SecurityGroups) == 0 {
@@ -92,7 +95,7 @@ func (p Placement) With(plan release.Plan) (_ Placement, replaced bool) {
 	if len(network.SecurityGroups) > 0 || plan.Release.Kind == release.KindRollback {
 		p.SecurityGroups = network.SecurityGroups
 	}
-	// A nil list would be sent as no list at all, and not as an empty one.
+	// The SDK would omit a nil list from the request, where an empty list has to be sent.
 	p.SecurityGroups = append([]string{}, p.SecurityGroups...)
 	return p, true
 }
@@ -103,7 +106,7 @@ type CapacityProvider struct {
 	Base, Weight int
 }
 
-// TaskSet is one deployment's tasks.
+// TaskSet is the set of tasks that one deployment started.
 type TaskSet struct {
 	ID, DeploymentID, TaskDefinition string
 	Primary                          bool
@@ -112,7 +115,7 @@ type TaskSet struct {
 	LoadBalancer                     LoadBalancer
 }
 
-// Primary returns the live tasks. A service that has no task set stands for its own.
+// Primary returns the live task set. For a service that has none, it builds one from the service's own settings.
 func (s *Service) Primary() TaskSet {
 	if i := slices.IndexFunc(s.TaskSets, func(set TaskSet) bool { return set.Primary }); i >= 0 {
 		return s.TaskSets[i]
@@ -120,7 +123,7 @@ func (s *Service) Primary() TaskSet {
 	return TaskSet{TaskDefinition: s.TaskDefinition, Primary: true, Desired: s.Desired, LoadBalancer: s.LoadBalancer}
 }
 
-// TaskSet returns the tasks that a deployment started.
+// TaskSet returns the task set that a CodeDeploy deployment started.
 func (s *Service) TaskSet(deploymentID string) (TaskSet, bool) {
 	i := slices.IndexFunc(s.TaskSets, func(set TaskSet) bool { return set.DeploymentID == deploymentID })
 	if i < 0 {
@@ -129,14 +132,14 @@ func (s *Service) TaskSet(deploymentID string) (TaskSet, bool) {
 	return s.TaskSets[i], true
 }
 
-// Service returns nil for one that was never created, or is deleted.
+// Service describes a service. It returns nil if the service was never created or has been deleted.
 func (c *Client) Service(ctx context.Context, name config.ECS) (*Service, error) {
 	services, err := c.Services(ctx, []config.ECS{name})
 	return services[name], err
 }
 
-// MustService fails for a service that doesn't.
-func (c *Client) MustService(ctx context.Context, name config.ECS) (*Service, error) {
+// RequireService is like Service, but returns an error if the service doesn't exist.
+func (c *Client) RequireService(ctx context.Context, name config.ECS) (*Service, error) {
 	service, err := c.Service(ctx, name)
 	if err == nil && service == nil {
 		err = fmt.Errorf("ECS has no service %s in cluster %s", name.Service, name.Cluster)
@@ -144,10 +147,10 @@ func (c *Client) MustService(ctx context.Context, name config.ECS) (*Service, er
 	return service, err
 }
 
-// ServicesPerCall is how many services one call describes.
+// ServicesPerCall is the most services that one DescribeServices call accepts.
 const ServicesPerCall = 10
 
-// Services leaves out those that were never created, or are deleted.
+// Services describes services in batches. It omits services that were never created or have been deleted.
 func (c *Client) Services(ctx context.Context, names []config.ECS) (map[config.ECS]*Service, error) {
 	batches := parallel.Batches(names, ServicesPerCall, func(name config.ECS) string { return name.Cluster })
 	return parallel.Gather(batches, func(batch []config.ECS) (map[config.ECS]*Service, error) { return c.describeServices(ctx, batch) })
@@ -165,7 +168,8 @@ func (c *Client) describeServices(ctx context.Context, names []config.ECS) (map[
 	} else if err != nil {
 		return nil, err
 	}
-	// Taking any other failure for absence would send Terraform back to its starting group.
+	// Only MISSING means that a service doesn't exist. Mistaking another failure for that would send Terraform back to its
+	// initial target group.
 	if err := failureOtherThanMissing(out.Failures); err != nil {
 		return nil, fmt.Errorf("%s: %w", action, err)
 	}
@@ -239,8 +243,8 @@ func loadBalancer(all []types.LoadBalancer) LoadBalancer {
 	}
 }
 
-// placement takes the service's own settings, which Terraform compares with its code, and the live
-// task set's for any that the service doesn't report.
+// placement prefers the service's own settings, because Terraform compares those with its configuration. A setting that the
+// service doesn't report is taken from the live task set.
 func placement(s types.Service) Placement {
 	version, strategy, network := s.PlatformVersion, s.CapacityProviderStrategy, s.NetworkConfiguration
 	for _, set := range s.TaskSets {

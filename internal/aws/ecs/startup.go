@@ -89,7 +89,7 @@ func (s *Workload) describeWithSuspects(ctx context.Context) ([]types.Task, erro
 	if err != nil {
 		return nil, err
 	}
-	for ids := range slices.Chunk(s.unconfirmed(all), describeLimit) {
+	for ids := range slices.Chunk(s.unconfirmed(all), tasksPerCall) {
 		out, err := s.Client.api.DescribeTasks(ctx, &ecs.DescribeTasksInput{Cluster: &s.Name.Cluster, Tasks: ids})
 		if err != nil {
 			return nil, awsapi.Wrap(err, "describe the stopped tasks of service %s", s.Name.Service)

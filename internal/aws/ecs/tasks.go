@@ -18,37 +18,38 @@ import (
 	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
-// describeLimit is how many tasks or container instances one call takes.
-const describeLimit = 100
+// tasksPerCall is the most tasks or container instances that one call describes.
+const tasksPerCall = 100
 
-// Task is a task that runs.
+// Task is a running task.
 type Task struct {
 	ID string
-	// IP is the task's own address. Without awsvpc it has none, and is reached on its ContainerInstance.
+	// IP is the task's own address. A task has one only in the awsvpc network mode; otherwise it is reached through its
+	// ContainerInstance.
 	IP                string
 	ContainerInstance string
 	Containers        []Container
-	// Bindings has those for TCP first.
+	// Bindings lists the TCP bindings before the UDP bindings.
 	Bindings []Binding
 	Started  time.Time
-	// Unhealthy is set where a container's health check has failed.
+	// Unhealthy is set if a container's health check has failed.
 	Unhealthy bool
 }
 
 // Container is a container of a Task.
 type Container struct{ Name, Image, Digest string }
 
-// Binding is the host's port that leads to a container's.
+// Binding maps a container's port to a port on the host.
 type Binding struct {
 	Container      string
 	Port, HostPort int
 }
 
-// Stopped is a task that ran, and has been told to stop or has ended.
-type Stopped struct {
+// StoppedTask is a task that did start, and has since been told to stop or has exited.
+type StoppedTask struct {
 	ID, Why string
 	At      time.Time
-	// Crashed is false where scaling, a Spot interruption or a person stopped it.
+	// Crashed is false if scaling, a Spot interruption or a person stopped the task.
 	Crashed bool
 }
 
@@ -58,13 +59,13 @@ func (c *Client) Tasks(ctx context.Context, name config.ECS, set TaskSet) ([]Tas
 	return running(members(all, set)), err
 }
 
-// Listing is a task set's tasks, and the service's others that run.
+// Listing holds a task set's running and stopped tasks. Others holds the service's running tasks that are outside the task set.
 type Listing struct {
 	Running, Others []Task
-	Stopped         []Stopped
+	Stopped         []StoppedTask
 }
 
-// List returns a task set's tasks, with those that have stopped in the last hour or so.
+// List returns a task set's tasks, including stopped tasks, which ECS lists for about an hour.
 func (c *Client) List(ctx context.Context, name config.ECS, set TaskSet) (Listing, error) {
 	all, err := c.describeWithStopped(ctx, name)
 	own := members(slices.Clone(all), set)
@@ -74,7 +75,7 @@ func (c *Client) List(ctx context.Context, name config.ECS, set TaskSet) (Listin
 	})
 	for _, t := range own {
 		if aws.ToString(t.DesiredStatus) == string(types.DesiredStatusStopped) && t.StopCode != types.TaskStopCodeTaskFailedToStart {
-			listing.Stopped = append(listing.Stopped, Stopped{
+			listing.Stopped = append(listing.Stopped, StoppedTask{
 				ID: path.Base(aws.ToString(t.TaskArn)), Why: explain(t), At: aws.ToTime(cmp.Or(t.StoppingAt, t.StoppedAt)), Crashed: failed(t),
 			})
 		}
@@ -91,7 +92,8 @@ func running(all []types.Task) (tasks []Task) {
 	return tasks
 }
 
-// describeWithStopped gives a task that stopped between the two listings only as stopped.
+// describeWithStopped describes a service's running and stopped tasks. A task that stops between the two ListTasks calls is
+// returned once, as stopped.
 func (c *Client) describeWithStopped(ctx context.Context, name config.ECS) ([]types.Task, error) {
 	var wanted, stopped []types.Task
 	err := parallel.Do(
@@ -110,7 +112,7 @@ func (c *Client) describeAll(ctx context.Context, name config.ECS, status types.
 		return nil, awsapi.Wrap(err, "list the tasks of service %s", name.Service)
 	}
 	var all []types.Task
-	for arns := range slices.Chunk(listed, describeLimit) {
+	for arns := range slices.Chunk(listed, tasksPerCall) {
 		out, err := c.api.DescribeTasks(ctx, &ecs.DescribeTasksInput{Cluster: &name.Cluster, Tasks: arns})
 		if err != nil {
 			return nil, awsapi.Wrap(err, "describe the tasks of service %s", name.Service)
@@ -120,8 +122,8 @@ func (c *Client) describeAll(ctx context.Context, name config.ECS, status types.
 	return all, nil
 }
 
-// members picks a task set's tasks. AWS doesn't promise that their startedBy is the set's id; where
-// none has it, they are those of its task definition that are no older than it.
+// members keeps only a task set's tasks, and modifies all. AWS doesn't promise that a task's startedBy is the task set's id. If
+// no task has that id, the members are the tasks that run the set's task definition and are no older than the set.
 func members(all []types.Task, set TaskSet) []types.Task {
 	belongs := func(t types.Task) bool { return aws.ToString(t.StartedBy) == set.ID }
 	if set.ID == "" || !slices.ContainsFunc(all, belongs) {
@@ -137,7 +139,8 @@ func task(t types.Task) Task {
 		ID: path.Base(aws.ToString(t.TaskArn)), ContainerInstance: aws.ToString(t.ContainerInstanceArn),
 		Started: aws.ToTime(t.StartedAt), Unhealthy: t.HealthStatus == types.HealthStatusUnhealthy,
 	}
-	// A load balancer checks a UDP port's health over TCP, at the same number.
+	// UDP bindings are kept, after the TCP bindings, because a load balancer checks a UDP port's health over TCP at the same
+	// port number.
 	var udp []Binding
 	for _, c := range t.Containers {
 		container := Container{Name: aws.ToString(c.Name), Image: aws.ToString(c.Image), Digest: aws.ToString(c.ImageDigest)}
@@ -178,7 +181,7 @@ func (c *Client) Hosts(ctx context.Context, cluster string) ([]string, error) {
 // Instances maps each container instance's ARN to its EC2 instance id.
 func (c *Client) Instances(ctx context.Context, cluster string, containerInstances []string) (map[string]string, error) {
 	ids := map[string]string{}
-	for arns := range slices.Chunk(containerInstances, describeLimit) {
+	for arns := range slices.Chunk(containerInstances, tasksPerCall) {
 		out, err := c.api.DescribeContainerInstances(ctx, &ecs.DescribeContainerInstancesInput{Cluster: &cluster, ContainerInstances: arns})
 		if err != nil {
 			return nil, awsapi.Wrap(err, "describe the container instances of cluster %s", cluster)

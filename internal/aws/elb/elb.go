@@ -22,21 +22,22 @@ import (
 	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
-// Client is Elastic Load Balancing.
+// Client calls Elastic Load Balancing.
 type Client struct{ api *elb.Client }
 
-// New returns a client.
+// New returns a client for the config's region.
 func New(cfg aws.Config) *Client { return &Client{api: elb.NewFromConfig(cfg)} }
 
-// nameLimit is how many target groups one call describes.
-const nameLimit = 20
+// namesPerCall is the most names that one DescribeTargetGroups call accepts.
+const namesPerCall = 20
 
-// TargetGroups returns those of the named groups that exist, by name.
+// TargetGroups returns the named target groups, by name. It omits groups that don't exist.
 func (c *Client) TargetGroups(ctx context.Context, names ...string) (map[string]reachability.TargetGroup, error) {
-	return parallel.Gather(slices.Collect(slices.Chunk(names, nameLimit)), func(batch []string) (map[string]reachability.TargetGroup, error) { return c.describeGroups(ctx, batch) })
+	return parallel.Gather(slices.Collect(slices.Chunk(names, namesPerCall)), func(batch []string) (map[string]reachability.TargetGroup, error) { return c.describeGroups(ctx, batch) })
 }
 
-// TargetGroup returns one that must exist, or the zero value for no ARN.
+// TargetGroup returns the target group with this ARN, and fails if it doesn't exist. It returns the zero value if the ARN is
+// empty.
 func (c *Client) TargetGroup(ctx context.Context, arn string) (reachability.TargetGroup, error) {
 	if arn == "" {
 		return reachability.TargetGroup{}, nil
@@ -66,7 +67,7 @@ func (c *Client) AllTargetGroups(ctx context.Context) (map[string]TargetGroupInV
 	return groups, awsapi.Wrap(err, "describe the target groups")
 }
 
-// Routed implements reconcile.Routes.
+// Routed implements reconcile.Routes. It reports whether any load balancer forwards to the target group.
 func (c *Client) Routed(ctx context.Context, groupARN string) (bool, error) {
 	out, err := c.api.DescribeTargetGroups(ctx, &elb.DescribeTargetGroupsInput{TargetGroupArns: []string{groupARN}})
 	if err = awsapi.Wrap(err, "describe target group %s", routing.GroupName(groupARN)); errors.Is(err, fault.ErrNotFound) {
@@ -82,7 +83,7 @@ func (c *Client) describeGroups(ctx context.Context, names []string) (map[string
 	case errors.Is(err, fault.ErrNotFound) && half == 0:
 		return nil, nil
 	case errors.Is(err, fault.ErrNotFound):
-		// One missing name fails the whole call.
+		// One missing name fails the whole call, so split the names until the missing ones are isolated.
 		return parallel.Gather([][]string{names[:half], names[half:]}, func(part []string) (map[string]reachability.TargetGroup, error) { return c.describeGroups(ctx, part) })
 	case err != nil:
 		return nil, err
@@ -109,18 +110,18 @@ func targetGroup(g types.TargetGroup) reachability.TargetGroup {
 // Target is a member of a target group.
 type Target struct {
 	Address string
-	// State and Description are the load balancer's words for its health.
+	// State and Description are the target's health as DescribeTargetHealth reports it.
 	State, Description string
 }
 
-// Some of a target's states.
+// These are the values of Target.State that cutover acts on.
 const (
 	Initial   = string(types.TargetHealthStateEnumInitial)
 	Healthy   = string(types.TargetHealthStateEnumHealthy)
 	Unhealthy = string(types.TargetHealthStateEnumUnhealthy)
 )
 
-// Targets returns a group's.
+// Targets returns the targets of a target group, with their health.
 func (c *Client) Targets(ctx context.Context, groupARN string) ([]Target, error) {
 	out, err := c.api.DescribeTargetHealth(ctx, &elb.DescribeTargetHealthInput{TargetGroupArn: &groupARN})
 	if err != nil {

@@ -23,7 +23,7 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-// Listener returns where a listener takes requests.
+// Listener returns the address and protocol at which a listener accepts requests.
 func (c *Client) Listener(ctx context.Context, listenerARN string) (reachability.Listener, error) {
 	listener, err := c.listener(ctx, listenerARN)
 	if err != nil {
@@ -56,7 +56,8 @@ func (c *Client) listener(ctx context.Context, arn string) (types.Listener, erro
 	return out.Listeners[0], nil
 }
 
-// ListenerOf is the listener of a rule. A Network Load Balancer's listener stands for its default rule.
+// ListenerOf returns the ARN of a rule's listener. A listener's ARN is returned unchanged: on a Network Load Balancer it stands
+// for the default rule.
 func ListenerOf(rule string) string {
 	head, tail, isRule := strings.Cut(rule, ":listener-rule/")
 	if !isRule {
@@ -65,18 +66,21 @@ func ListenerOf(rule string) string {
 	return head + ":listener/" + path.Dir(tail)
 }
 
-// IsNetwork reports whether a listener is a Network Load Balancer's.
-func IsNetwork(listenerARN string) bool { return strings.Contains(listenerARN, ":listener/net/") }
+// IsNetworkListener reports whether a listener belongs to a Network Load Balancer.
+func IsNetworkListener(listenerARN string) bool {
+	return strings.Contains(listenerARN, ":listener/net/")
+}
 
-// RulesOfEach reads each listener once, however often it is named.
-func (c *Client) RulesOfEach(ctx context.Context, listeners []string) (map[string][]routing.Rule, error) {
+// RulesByListener returns the rules of each listener, by the listener's ARN. A listener that is named twice is read once.
+func (c *Client) RulesByListener(ctx context.Context, listeners []string) (map[string][]routing.Rule, error) {
 	return parallel.Gather(slices.Compact(slices.Sorted(slices.Values(listeners))), func(arn string) (map[string][]routing.Rule, error) {
 		rules, err := c.Rules(ctx, arn)
 		return map[string][]routing.Rule{arn: rules}, err
 	})
 }
 
-// Rules returns a listener's in priority order, the default last. A listener that is gone has none.
+// Rules returns a listener's rules in priority order, with the default rule last. It returns none if the listener doesn't
+// exist.
 func (c *Client) Rules(ctx context.Context, listenerARN string) ([]routing.Rule, error) {
 	if listenerARN == "" {
 		return nil, nil
@@ -103,23 +107,24 @@ func (c *Client) Rules(ctx context.Context, listenerARN string) ([]routing.Rule,
 	return rules, err
 }
 
-// describeRules returns a listener's in no promised order. The default rule of a Network Load Balancer has no ARN
-// here, as ECS knows it by its listener's.
+// describeRules returns a listener's rules in no particular order. It clears the ARN of a Network Load Balancer's default rule,
+// because ECS refers to that rule by the listener's ARN.
 func (c *Client) describeRules(ctx context.Context, listenerARN string) ([]types.Rule, error) {
 	rules, err := awsapi.Collect(ctx, elb.NewDescribeRulesPaginator(c.api, &elb.DescribeRulesInput{ListenerArn: &listenerARN, PageSize: aws.Int32(400)}),
 		func(page *elb.DescribeRulesOutput) []types.Rule { return page.Rules })
 	err = awsapi.Wrap(err, "describe the rules of %s", listenerARN)
-	if err != nil && (!IsNetwork(listenerARN) || !errors.Is(err, fault.ErrRefused)) {
+	if err != nil && (!IsNetworkListener(listenerARN) || !errors.Is(err, fault.ErrRefused)) {
 		return nil, err
 	}
-	if !IsNetwork(listenerARN) {
+	if !IsNetworkListener(listenerARN) {
 		return rules, nil
 	}
 	if i := slices.IndexFunc(rules, func(rule types.Rule) bool { return aws.ToBool(rule.IsDefault) }); i >= 0 {
 		rules[i].RuleArn = nil
 		return rules, nil
 	}
-	// Only a dual-stack one takes rules, and AWS doesn't say what the call makes of any other.
+	// Only a dual-stack Network Load Balancer has rules, and AWS doesn't document what DescribeRules returns for any other.
+	// Build the default rule from the listener's default actions.
 	listener, err := c.listener(ctx, listenerARN)
 	if err != nil {
 		return nil, err
@@ -127,7 +132,8 @@ func (c *Client) describeRules(ctx context.Context, listenerARN string) ([]types
 	return append(rules, types.Rule{IsDefault: aws.Bool(true), Priority: new("default"), Actions: listener.DefaultActions}), nil
 }
 
-// mayIntercept is false only of a login that lets everyone through. An action that we don't know may answer too.
+// mayIntercept reports whether an action may answer a request itself, so that it never reaches a target. Only an authentication
+// action that allows unauthenticated requests is known not to; an unknown action may.
 func mayIntercept(action types.Action) bool {
 	oidc, cognito := action.AuthenticateOidcConfig, action.AuthenticateCognitoConfig
 	return (oidc == nil || oidc.OnUnauthenticatedRequest != types.AuthenticateOidcActionConditionalBehaviorEnumAllow) &&
@@ -154,7 +160,7 @@ func condition(c types.RuleCondition) routing.Condition {
 	case c.HttpRequestMethodConfig != nil:
 		result.Wildcards = c.HttpRequestMethodConfig.Values
 	case c.SourceIpConfig != nil:
-		result.Wildcards = sources(*c.SourceIpConfig)
+		result.Wildcards = sourceCIDRs(*c.SourceIpConfig)
 	case c.QueryStringConfig != nil:
 		for _, pair := range c.QueryStringConfig.Values {
 			result.Wildcards = append(result.Wildcards, cmp.Or(aws.ToString(pair.Key), "*")+"="+aws.ToString(pair.Value))
@@ -163,8 +169,9 @@ func condition(c types.RuleCondition) routing.Condition {
 	return result
 }
 
-// sources returns CIDR blocks. A Network Load Balancer's rule names a whole family of addresses.
-func sources(c types.SourceIpConditionConfig) []string {
+// sourceCIDRs returns the CIDR blocks of a source-ip condition. A Network Load Balancer's rule names a whole address family in
+// place of blocks.
+func sourceCIDRs(c types.SourceIpConditionConfig) []string {
 	switch c.IpAddressType {
 	case types.SourceIpAddressTypeEnumIpv4:
 		return []string{"0.0.0.0/0"}

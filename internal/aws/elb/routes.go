@@ -7,8 +7,8 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-// RoutesTo returns the ARN of each rule that names any of the target groups. A default rule is part of
-// its listener, so it goes by the listener's ARN.
+// RoutesTo returns the ARN of each rule that forwards to any of the target groups, at any weight. A default rule is part of its
+// listener, so the listener's ARN is returned for it.
 func RoutesTo(groups []string, rules []routing.Rule) []string {
 	var arns []string
 	for _, rule := range rules {

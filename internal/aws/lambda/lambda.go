@@ -1,4 +1,4 @@
-// Package lambda invokes functions: those that users name as checks, and deploy for the command.
+// Package lambda invokes Lambda functions: the users' check functions, and the deploy function on behalf of the CLI.
 package lambda
 
 import (
@@ -13,19 +13,19 @@ import (
 	"github.com/cutover/cutover/internal/aws/awsapi"
 )
 
-// Client is Lambda.
+// Client calls Lambda.
 type Client struct{ cfg aws.Config }
 
-// New returns a client. It costs nothing until it is used.
+// New returns a client. The SDK client is built only when a function is invoked.
 func New(cfg aws.Config) Client {
-	// A function may run for as long as the context allows.
+	// Remove the HTTP timeout, so that a function may run for as long as the context allows.
 	if client, ok := cfg.HTTPClient.(*awshttp.BuildableClient); ok {
 		cfg.HTTPClient = client.WithTimeout(0)
 	}
 	return Client{cfg}
 }
 
-// Invoke implements smoke.Invoker.
+// Invoke implements smoke.Invoker. It returns the function's reply, or an error if the function failed.
 func (c Client) Invoke(ctx context.Context, function string, payload []byte) ([]byte, error) {
 	out, err := lambda.NewFromConfig(awsapi.InRegionOf(c.cfg, function)).Invoke(ctx, &lambda.InvokeInput{FunctionName: &function, Payload: payload})
 	if err != nil {

@@ -1,4 +1,4 @@
-// Package notify sends news of releases: to EventBridge for programs, and to SNS for people.
+// Package notify sends notifications about releases: to EventBridge for programs, and to SNS for people.
 package notify
 
 import (
@@ -19,10 +19,10 @@ import (
 	"github.com/cutover/cutover/shared/event"
 )
 
-// The channels' names are stored with each notice.
+// These channel names are stored with each notice, so they must not change.
 const (
-	bus   = "eventbridge"
-	topic = "sns"
+	channelEventBridge = "eventbridge"
+	channelSNS         = "sns"
 )
 
 // Notifier implements reconcile.Notifier.
@@ -31,27 +31,27 @@ type Notifier struct {
 	config *config.Config
 }
 
-// New returns a notifier. It costs nothing until it is used.
+// New returns a notifier. The SDK clients are built only when something is sent.
 func New(awsConfig aws.Config, cfg *config.Config) Notifier { return Notifier{awsConfig, cfg} }
 
-// Channels implements reconcile.Notifier.
+// Channels implements reconcile.Notifier. It includes SNS only if the config names a topic.
 func (n Notifier) Channels() []string {
 	if n.config.Notify == nil {
-		return []string{bus}
+		return []string{channelEventBridge}
 	}
-	return []string{bus, topic}
+	return []string{channelEventBridge, channelSNS}
 }
 
-// Send implements reconcile.Notifier.
+// Send implements reconcile.Notifier. It adds the console URL to the event, and sends it on one channel.
 func (n Notifier) Send(ctx context.Context, channel string, e event.Release) error {
 	e.ConsoleURL = consoleURL(n.aws.Region, n.config.Services[e.Service], e.DeploymentID)
-	if channel == topic {
+	if channel == channelSNS {
 		return n.publish(ctx, e)
 	}
-	return awsapi.Wrap(put(ctx, n.aws, event.Source, event.DetailType, e), "put the %s event", e.State)
+	return awsapi.Wrap(putEvent(ctx, n.aws, event.Source, event.DetailType, e), "put the %s event", e.State)
 }
 
-func put[T any](ctx context.Context, cfg aws.Config, source, detailType string, value T) error {
+func putEvent[T any](ctx context.Context, cfg aws.Config, source, detailType string, value T) error {
 	detail, err := json.Marshal(value)
 	if err != nil {
 		return err
@@ -70,7 +70,7 @@ func (n Notifier) publish(ctx context.Context, e event.Release) error {
 	text := func(value string) snstypes.MessageAttributeValue {
 		return snstypes.MessageAttributeValue{DataType: aws.String("String"), StringValue: &value}
 	}
-	// A subject is one ASCII line of under 100 characters, which names and states always are.
+	// SNS requires the subject to be one line of ASCII with fewer than 100 characters. Names and states are always ASCII.
 	subject := fmt.Sprintf("%.99s", e.Service+" "+strings.ReplaceAll(string(e.State), "_", " ")+" ("+e.Installation+")")
 	_, err := sns.NewFromConfig(awsapi.InRegionOf(n.aws, arn)).Publish(ctx, &sns.PublishInput{
 		TopicArn: &arn, Subject: &subject, Message: aws.String(message(e)),
@@ -90,7 +90,7 @@ func message(e event.Release) string {
 	return strings.Join(append(lines, e.Next, e.ConsoleURL), "\n\n")
 }
 
-// consoleURL leads to the deployment, or else to the service.
+// consoleURL links to the CodeDeploy deployment if there is one, and otherwise to the ECS service or Auto Scaling group.
 func consoleURL(region string, service config.Service, deploymentID string) string {
 	host := region + ".console.aws.amazon.com"
 	switch {

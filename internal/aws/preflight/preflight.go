@@ -1,4 +1,5 @@
-// Package preflight reads what a service's checks depend on beyond the service itself, whichever platform deploys it.
+// Package preflight reads what a service's checks depend on outside the service: secrets, check functions and security groups.
+// It serves all platforms.
 package preflight
 
 import (
@@ -19,17 +20,17 @@ import (
 	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
-// concurrency is how many of one service's things are read at a time.
+// concurrency is the most reads that run at a time for one service.
 const concurrency = 16
 
-// Client implements reconcile.Preflight.
+// Client implements reconcile.Dependencies.
 type Client struct{ cfg aws.Config }
 
-// New returns a client. It costs nothing until it is used.
+// New returns a client. The SDK clients are built only when they are needed.
 func New(cfg aws.Config) Client { return Client{cfg} }
 
-// ignorePermanent drops the error of a read that is denied or not implemented. Asking again would not help, and the
-// hook still fails a release that can't be checked.
+// ignorePermanent drops the error of a read that was denied, refused or is not implemented. Retrying would not help, and the
+// hook still fails a release that it can't check.
 func ignorePermanent(err error) error {
 	response, answered := errors.AsType[*smithyhttp.ResponseError](err)
 	if errors.Is(err, fault.ErrDenied) || errors.Is(err, fault.ErrRefused) || answered && response.HTTPStatusCode() == http.StatusNotImplemented {
@@ -38,7 +39,7 @@ func ignorePermanent(err error) error {
 	return err
 }
 
-// Missing implements reconcile.Preflight.
+// Missing implements reconcile.Dependencies. It returns a problem for each dependency that is absent or scheduled for deletion.
 func (c Client) Missing(ctx context.Context, dependencies []reachability.Dependency) (missing []reachability.Problem, err error) {
 	presences := make([]reachability.Presence, len(dependencies))
 	err = parallel.Each(dependencies, concurrency, func(i int, d reachability.Dependency) (err error) {
@@ -53,7 +54,7 @@ func (c Client) Missing(ctx context.Context, dependencies []reachability.Depende
 	return missing, err
 }
 
-// Firewall implements reconcile.Preflight.
+// Firewall implements reconcile.Dependencies. It reads the security groups and addresses of the probe and of its targets.
 func (c Client) Firewall(ctx context.Context, service release.Service, at release.Placement) (f reachability.Firewall, err error) {
 	network := ec2.New(c.cfg)
 	peer := func(name string, in release.Network) (reachability.Peer, error) {
@@ -96,7 +97,7 @@ func (c Client) hosts(ctx context.Context, network *ec2.Client, cluster string) 
 	if err != nil {
 		return nil, ignorePermanent(err)
 	}
-	peers, err := network.Hosts(ctx, slices.Collect(maps.Values(instances)))
+	peers, err := network.HostPeers(ctx, slices.Collect(maps.Values(instances)))
 	if err != nil {
 		return nil, ignorePermanent(err)
 	}

@@ -17,15 +17,15 @@ import (
 	"github.com/cutover/cutover/internal/install"
 )
 
-// Presence asks by calls that show neither a secret's value nor a function's environment. The action is the last
-// call's name in IAM.
+// Presence reports whether a dependency exists. It uses only calls that reveal neither a secret's value nor a function's
+// environment. The returned action is the IAM name of the last call that it made.
 func (c Client) Presence(ctx context.Context, d reachability.Dependency) (presence reachability.Presence, action string, err error) {
-	lookUp := secret
+	lookUp := secretPresence
 	switch d.Kind {
 	case reachability.Parameter:
-		lookUp = parameter
+		lookUp = parameterPresence
 	case reachability.Function:
-		lookUp = function
+		lookUp = functionPresence
 	}
 	presence, action, err = lookUp(ctx, awsapi.InRegionOf(c.cfg, d.Name), d.Name)
 	switch {
@@ -37,7 +37,7 @@ func (c Client) Presence(ctx context.Context, d reachability.Dependency) (presen
 	return presence, action, nil
 }
 
-func secret(ctx context.Context, cfg aws.Config, name string) (reachability.Presence, string, error) {
+func secretPresence(ctx context.Context, cfg aws.Config, name string) (reachability.Presence, string, error) {
 	const action = "secretsmanager:DescribeSecret"
 	out, err := secretsmanager.NewFromConfig(cfg).DescribeSecret(ctx, &secretsmanager.DescribeSecretInput{SecretId: &name})
 	if err == nil && out.DeletedDate != nil {
@@ -46,9 +46,9 @@ func secret(ctx context.Context, cfg aws.Config, name string) (reachability.Pres
 	return reachability.Present, action, err
 }
 
-// parameter lists its tags, since IAM can't keep DescribeParameters to some names. That call takes only the name of
-// a parameter of the caller's own.
-func parameter(ctx context.Context, cfg aws.Config, name string) (reachability.Presence, string, error) {
+// parameterPresence calls ListTagsForResource, because IAM can't restrict DescribeParameters to certain names.
+// ListTagsForResource takes no ARN, so it works only for a parameter in the caller's own account.
+func parameterPresence(ctx context.Context, cfg aws.Config, name string) (reachability.Presence, string, error) {
 	if parsed, err := arn.Parse(name); err == nil {
 		caller, err := sts.NewFromConfig(cfg).GetCallerIdentity(ctx, nil)
 		if err != nil || aws.ToString(caller.Account) != parsed.AccountID {
@@ -58,7 +58,7 @@ func parameter(ctx context.Context, cfg aws.Config, name string) (reachability.P
 			name = "/" + name
 		}
 	}
-	// These are AWS's public parameters, and its references to Secrets Manager.
+	// Names under /aws/ are AWS's public parameters and references to Secrets Manager, which the account doesn't own.
 	if strings.HasPrefix(name, "/aws/") {
 		return reachability.Unknown, "", nil
 	}
@@ -66,8 +66,9 @@ func parameter(ctx context.Context, cfg aws.Config, name string) (reachability.P
 	return reachability.Present, "ssm:ListTagsForResource", err
 }
 
-// function doesn't look for a numbered version, which only calls that show the environment describe.
-func function(ctx context.Context, cfg aws.Config, reference string) (reachability.Presence, string, error) {
+// functionPresence checks the function or its alias. It doesn't check a numbered version, because every call that describes a
+// version also reveals the environment.
+func functionPresence(ctx context.Context, cfg aws.Config, reference string) (reachability.Presence, string, error) {
 	name, alias := install.SplitFunction(reference)
 	if alias != "" {
 		_, err := lambda.NewFromConfig(cfg).GetAlias(ctx, &lambda.GetAliasInput{FunctionName: &name, Name: &alias})

@@ -1,4 +1,4 @@
-// Package secrets fetches the secrets that checks use. No error of its own quotes a value.
+// Package secrets fetches the secrets that checks use. The errors that it creates never quote a secret's value.
 package secrets
 
 import (
@@ -16,13 +16,13 @@ import (
 	"github.com/cutover/cutover/internal/lib/fault"
 )
 
-// Client is Secrets Manager and SSM Parameter Store.
+// Client calls Secrets Manager and SSM Parameter Store.
 type Client struct{ cfg aws.Config }
 
-// New returns a client. It costs nothing until it is used.
+// New returns a client. The SDK clients are built only when a secret is read.
 func New(cfg aws.Config) Client { return Client{cfg} }
 
-// Secret implements hook.Secrets.
+// Secret implements hook.Secrets. If where has a key, it returns that member of the secret's JSON object.
 func (c Client) Secret(ctx context.Context, where config.Secret) (string, error) {
 	name := cmp.Or(where.SecretsManager, where.SSM)
 	read := c.fromManager
@@ -37,7 +37,7 @@ func (c Client) Secret(ctx context.Context, where config.Secret) (string, error)
 	if json.Unmarshal([]byte(value), &members) != nil || members[where.Key] == nil {
 		return "", fmt.Errorf("secret %s is not a JSON object with the key %q: %w", name, where.Key, fault.ErrNotFound)
 	}
-	// A number or a boolean stays as it is written.
+	// A string is unquoted. For any other value, such as a number or a boolean, Unmarshal leaves the JSON text in place.
 	value = string(members[where.Key])
 	_ = json.Unmarshal(members[where.Key], &value)
 	return value, nil

@@ -14,13 +14,14 @@ import (
 	"github.com/cutover/cutover/internal/lib/phrase"
 )
 
-// scalingGroup is nil where it doesn't exist, or could not be read.
+// scalingGroup returns the Auto Scaling group, or nil if it doesn't exist or could not be read.
 func (e *evaluation) scalingGroup() *ScalingGroup {
 	group, _ := need(e, e.ASG.Group)
 	return group
 }
 
-// versions has none where the group has no launch template to go by.
+// versions returns the live and latest launch template versions. Both are nil if the group has no launch template, or if a read
+// failed.
 func (e *evaluation) versions() LaunchVersions {
 	if e.scalingGroup() == nil {
 		return LaunchVersions{}
@@ -52,12 +53,12 @@ func launchTemplate(e *evaluation) {
 	if versions, ok := need(e, e.ASG.Versions); ok && versions.Live == nil {
 		e.report(Failed, fmt.Sprintf("The group launches version %s of %s, which has been deleted.", group.Version, group.Template), "Give the group a launch template version that exists.")
 	}
-	if group.OwnImages {
+	if group.OverridesImage {
 		e.report(Failed, "The group has overrides with a launch template or an AMI of their own, and a release has only one.",
 			"Keep only instance types in its mixed_instances_policy's overrides, and give any other AMI a group of its own.")
 	}
-	if len(group.SharesWith) > 0 {
-		e.report(Warning, fmt.Sprintf("The launch template %s is also used by %s, so cutover deletes none of its old versions, and EC2 takes only 10,000.", group.Template, phrase.List(group.SharesWith)),
+	if len(group.SharesTemplateWith) > 0 {
+		e.report(Warning, fmt.Sprintf("The launch template %s is also used by %s, so cutover deletes none of its old versions, and EC2 takes only 10,000.", group.Template, phrase.List(group.SharesTemplateWith)),
 			"Give each group a launch template of its own.")
 	}
 	e.pass("The group launches from the one launch template %s.", group.Template)
@@ -83,7 +84,7 @@ func templateTag(e *evaluation) {
 	if e.versions().Live == nil {
 		return
 	}
-	if tagged, ok := need(e, e.ASG.Tagged); ok && !tagged {
+	if tagged, ok := need(e, e.ASG.HasTemplateTag); ok && !tagged {
 		e.report(Failed, fmt.Sprintf("The launch template %s lacks the tag cutover:template, so IAM refuses cutover a new version of it.", e.ASG.Group.Value.Template),
 			`Give the aws_launch_template tags = { "cutover:template" = "true" }. Its tag_specifications don't count.`)
 	}
@@ -111,7 +112,7 @@ func protectedInstances(e *evaluation) {
 	const always = "set asg.protected to wait if each instance lifts its protection within an hour, or else to replace."
 	if len(group.BlockingInstances) > 0 {
 		e.report(Warning, fmt.Sprintf("Releases wait, as a refresh could not replace every instance: %s.", phrase.List(group.BlockingInstances)), "Lift the protection, or end the standby. If some instance is always protected, "+always)
-	} else if group.ProtectsNew && cmp.Or(e.Config.ASG.Protected, config.HoldForProtected) == config.HoldForProtected {
+	} else if group.ProtectsNewInstances && cmp.Or(e.Config.ASG.Protected, config.HoldForProtected) == config.HoldForProtected {
 		e.report(Warning, "The group protects every new instance from scale-in, and releases wait while any is protected.", "Turn protect_from_scale_in off, or "+always)
 	}
 	e.pass("No instance's protection or standby holds up a release.")
@@ -134,7 +135,7 @@ func matchingAMI(e *evaluation) {
 	if rule == nil {
 		return
 	}
-	n, ok := need(e, e.ASG.AMIs)
+	n, ok := need(e, e.ASG.AMICount)
 	if ok && n == 0 {
 		tagged := ""
 		for _, key := range slices.Sorted(maps.Keys(rule.Tags)) {

@@ -21,9 +21,9 @@ func launchHook(e *evaluation) {
 	name := install.LaunchHook(e.facts.Config.Name)
 	if hook == nil {
 		fix := fmt.Sprintf("give the group an aws_autoscaling_lifecycle_hook named %s for autoscaling:EC2_INSTANCE_LAUNCHING, with default_result CONTINUE and a heartbeat_timeout of %.0f.", name, install.HeartbeatTimeout.Seconds())
-		switch knows, ok := e.installed(); {
+		switch installed, ok := e.serviceInstalled(); {
 		case !ok:
-		case !knows:
+		case !installed:
 			e.report(Warning, fmt.Sprintf("The group has no launch lifecycle hook named %s yet. cutover will refuse to deploy until it does.", name), "Deploy the stack, then "+fix)
 		default:
 			e.report(Failed, fmt.Sprintf("The group has no launch lifecycle hook named %s, so the checks would not run, and cutover refuses to deploy.", name), "In Terraform, "+fix)

@@ -10,24 +10,24 @@ import (
 	"github.com/cutover/cutover/internal/lib/phrase"
 )
 
-// group is nil where there is none of the service's own, or it could not be read.
-func (e *evaluation) group() *DeploymentGroup {
+// deploymentGroup returns the service's own deployment group, or nil if it has none or the group could not be read.
+func (e *evaluation) deploymentGroup() *DeploymentGroup {
 	if _, ok := need(e, e.CodeDeploy.Group); !ok {
 		return nil
 	}
-	return e.OwnGroup()
+	return e.OwnDeploymentGroup()
 }
 
-// pair is nil unless both of the deployment group's target groups exist.
-func (e *evaluation) pair() []TargetGroup {
-	group := e.group()
+// codeDeployPair returns the deployment group's two target groups, or nil unless both exist.
+func (e *evaluation) codeDeployPair() []TargetGroup {
+	group := e.deploymentGroup()
 	if group == nil {
 		return nil
 	}
 	return e.pairOf(func(g TargetGroup) bool { return slices.Contains(group.Pair, g.Name) })
 }
 
-func controller(e *evaluation) {
+func codeDeployController(e *evaluation) {
 	switch service := e.service(); {
 	case service == nil:
 		return
@@ -64,7 +64,7 @@ func deploymentGroup(e *evaluation) {
 	e.pass("The deployment group %s/%s deploys this service.", name.Application, name.DeploymentGroup)
 }
 
-func targetGroups(e *evaluation) {
+func codeDeployTargetGroups(e *evaluation) {
 	service := e.service()
 	if service != nil && !e.leftCodeDeploy() && len(service.Attached) > 1 {
 		var names []string
@@ -74,7 +74,7 @@ func targetGroups(e *evaluation) {
 		e.report(Failed, fmt.Sprintf("The service is attached to the target groups %s. CodeDeploy needs it on one, and fills the other itself.", phrase.List(names)),
 			"Keep one load_balancer block in the service, for the group that has the traffic.")
 	}
-	group := e.group()
+	group := e.deploymentGroup()
 	if group == nil {
 		return
 	}
@@ -102,8 +102,8 @@ func targetGroups(e *evaluation) {
 	e.pass("Deployments alternate between %s.", phrase.List(group.Pair))
 }
 
-func rollback(e *evaluation) {
-	group := e.group()
+func codeDeployRollback(e *evaluation) {
+	group := e.deploymentGroup()
 	if group == nil {
 		return
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/cutover/cutover/internal/lib/phrase"
 )
 
-// underECSController is nil unless the service exists, and ECS does deploy it.
+// underECSController returns the ECS service, or nil unless it exists and has the ECS deployment controller.
 func (e *evaluation) underECSController() *ECSService {
 	need(e, e.ECS.Service)
 	return e.UnderECSController()
@@ -60,9 +60,9 @@ func lifecycleHook(e *evaluation) {
 		return
 	}
 	fix := fmt.Sprintf("give the service's deployment_configuration a lifecycle_hook for %s at %s, as the Terraform module outputs it.", function, phrase.List(install.HookStages()))
-	switch knows, ok := e.installed(); {
+	switch installed, ok := e.serviceInstalled(); {
 	case !ok:
-	case !knows:
+	case !installed:
 		e.report(Warning, fmt.Sprintf("No lifecycle hook calls %s at %s yet. cutover will refuse to deploy until one does.", function, missing), "Deploy the stack, then "+fix)
 	default:
 		e.report(Failed, fmt.Sprintf("No lifecycle hook calls %s at %s, so the checks would not run, and cutover refuses to deploy.", function, missing), "In Terraform, "+fix)
@@ -89,9 +89,9 @@ func hookRole(e *evaluation) {
 		return
 	}
 	function, own := install.SharedHookFunction(e.facts.Config.Name), install.ECSHookRole(e.facts.Config.Name, e.facts.Account.Region)
-	if knows, ok := e.installed(); !ok {
+	if installed, ok := e.serviceInstalled(); !ok {
 		return
-	} else if !knows {
+	} else if !installed {
 		e.report(Warning, fmt.Sprintf("ECS calls %s, but the stack is not installed with this service yet. Until it is, deployments fail at that hook.", function),
 			"Deploy the stack before the service's next deployment.")
 		return

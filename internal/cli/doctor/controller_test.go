@@ -53,19 +53,19 @@ func TestEachMistakeUnderTheECSControllerIsFoundAndNothingElse(t *testing.T) {
 		}},
 
 		{"percentages that round to no room", "warning:rolling_limits", func(s fixture) { s.limits(1, 50, 150) }},
-		{"the same with two tasks", "", func(s fixture) { s.limits(2, 50, 150) }},
+		{"the same percentages leave room with two tasks", "", func(s fixture) { s.limits(2, 50, 150) }},
 		{"stopping one task at a time", "", func(s fixture) { s.limits(4, 75, 100) }},
 		{"stopping every task first", "warning:rolling_limits", func(s fixture) { s.limits(2, 0, 100) }},
 		{"a worker may stop first", "", func(s fixture) { s.worker(); s.limits(1, 0, 100) }},
 		{"a daemon", "", func(s fixture) { s.limits(2, 0, 100); s.running.Strategy.Daemon = true }},
 
-		{"fixed ports and no spare host", "fault:host_ports", func(s fixture) { s.onHosts("", 80); s.limits(2, 100, 200); s.ECS.Hosts = fetched(2) }},
-		{"fixed ports and one spare host", "", func(s fixture) { s.onHosts("", 80); s.limits(2, 100, 200); s.ECS.Hosts = fetched(3) }},
-		{"fixed ports and leave to stop a task", "", func(s fixture) { s.onHosts("", 80); s.limits(2, 50, 200); s.ECS.Hosts = fetched(2) }},
-		{"one spare host is too few for blue/green", "fault:host_ports", func(s fixture) { s.native(); s.onHosts("", 80); s.limits(2, 50, 200); s.ECS.Hosts = fetched(3) }},
+		{"fixed ports and no spare host", "fault:host_ports", func(s fixture) { s.onHosts("", 80); s.limits(2, 100, 200); s.ECS.HostCount = fetched(2) }},
+		{"fixed ports and one spare host", "", func(s fixture) { s.onHosts("", 80); s.limits(2, 100, 200); s.ECS.HostCount = fetched(3) }},
+		{"fixed ports and limits that allow stopping a task", "", func(s fixture) { s.onHosts("", 80); s.limits(2, 50, 200); s.ECS.HostCount = fetched(2) }},
+		{"one spare host is too few for blue/green", "fault:host_ports", func(s fixture) { s.native(); s.onHosts("", 80); s.limits(2, 50, 200); s.ECS.HostCount = fetched(3) }},
 
 		{"no checks need no network", "", fixture.noNetwork},
-		{"nor does a function", "", func(s fixture) { s.noNetwork(); s.Config.Checks = function }},
+		{"a function check needs no network", "", func(s fixture) { s.noNetwork(); s.Config.Checks = function }},
 		{"a worker is checked on its first port", "fault:security_groups", func(s fixture) { s.worker(); s.Config.Checks = request; s.allowIngress() }},
 		{"a worker with no port", "fault:checks_reach", func(s fixture) { s.worker(); s.Config.Checks, s.live.Containers[0].Ports = request, nil }},
 		{"a native service's health check needs a way in", "fault:checks_reach", func(s fixture) { s.native(); s.noNetwork() }},
@@ -88,7 +88,7 @@ func TestEachMistakeUnderTheECSControllerIsFoundAndNothingElse(t *testing.T) {
 		}},
 
 		{"tasks in the alternate group", "fault:listeners", func(s fixture) { s.native(); s.Controller.LiveTargetGroups = fetched([]string{groupB}) }},
-		{"where ECS doesn't say, the rule is believed", "", func(s fixture) {
+		{"the production rule decides if ECS reports no target group", "", func(s fixture) {
 			s.native()
 			s.Controller.LiveTargetGroups, s.ECS.Listeners.Value[0].Rules = fetched[[]string](nil), forwardTo(map[string]int{groupA: 0, groupB: 100})
 		}},

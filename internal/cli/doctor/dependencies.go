@@ -7,7 +7,7 @@ import (
 	"github.com/cutover/cutover/internal/domain/reachability"
 )
 
-// dependencies reports those of the kinds that a release would wait for.
+// dependencies returns a check that reports the missing dependencies of these kinds. A release would wait for them.
 func dependencies(plural string, kinds ...reachability.Kind) func(*evaluation) {
 	return func(e *evaluation) {
 		used := slices.DeleteFunc(slices.Clone(e.Dependencies), func(d Dependency) bool { return !slices.Contains(kinds, d.Kind) })

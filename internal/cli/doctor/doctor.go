@@ -1,5 +1,5 @@
-// Package doctor finds what is wrong with an account before a deployment does. It does no I/O: the
-// caller gathers the Facts, and each check looks at those that it needs.
+// Package doctor finds the mistakes in an account before a deployment runs into them. It does no I/O: the caller gathers the
+// Facts, and each check reads the facts that it needs.
 package doctor
 
 import (
@@ -10,10 +10,10 @@ import (
 	"github.com/cutover/cutover/internal/domain/reason"
 )
 
-// Status is what a check came to. Its values are part of the command's JSON.
+// Status is the outcome of a check. Its values are part of the CLI's JSON output.
 type Status string
 
-// A fault stops deployments or breaks traffic; a warning may, some day.
+// Failed means that something stops deployments or breaks traffic. Warning means that it may do so later.
 const (
 	OK         Status = "ok"
 	Failed     Status = "fault"
@@ -21,18 +21,18 @@ const (
 	NotChecked Status = "not_checked"
 )
 
-// Result is one thing that a check has to say. A check that doesn't apply says nothing, and one that
-// has anything else to say is not also OK.
+// Result is one finding of a check. A check that doesn't apply has no result, and a check has an OK result only if it has no
+// other.
 type Result struct {
 	// Service is empty for a check of the whole installation.
 	Service, Check string
 	Status         Status
 	Message, Fix   string
-	// ReadError is the reading that kept the check from running, if one did.
+	// ReadError is the failed read that kept the check from running, if there was one.
 	ReadError *ReadError
 }
 
-// check's id is part of the command's JSON, and so can never change.
+// check is one of doctor's checks. Its id is part of the CLI's JSON output, so it must never change.
 type check struct {
 	id  string
 	run func(*evaluation)
@@ -41,7 +41,7 @@ type check struct {
 var (
 	installationChecks = []check{{"installed_config", installedConfig}}
 
-	// serviceChecks hold for any service.
+	// serviceChecks apply to every service.
 	serviceChecks = []check{
 		{"repository", repositoriesExist},
 		{"lifecycle_policy", lifecyclePolicies},
@@ -53,10 +53,10 @@ var (
 		{"live_image", problemFromSweep(Failed, "No live image is known to be gone.", reason.LiveImageGone)},
 	}
 
-	// ecsChecks hold whichever controller deploys.
+	// ecsChecks apply to every ECS service, under either deployment controller.
 	ecsChecks = []check{
 		{"service", serviceExists},
-		{"family", family},
+		{"family", taskDefinitionFamily},
 		{"image_containers", imageContainers},
 		{"load_balancer_container", loadBalancerContainer},
 		{"network_mode", networkMode},
@@ -67,21 +67,22 @@ var (
 	}
 
 	codeDeployChecks = []check{
-		{"controller", controller},
+		{"controller", codeDeployController},
 		{"deployment_group", deploymentGroup},
-		{"target_groups", targetGroups},
+		{"target_groups", codeDeployTargetGroups},
 		{"host_ports", hostPorts},
-		{"listeners", listeners},
+		{"listeners", codeDeployListeners},
 		{"other_listeners", otherListeners},
 		{"test_listener", checksReachBy(config.ViaTestListener)},
 		{"checks_reach", checksReachBy(config.ViaTasks)},
-		{"rollback", rollback},
+		{"rollback", codeDeployRollback},
 		{"codedeploy_role", codeDeployRole},
-		{"scaling_policies", scalingPolicies((*evaluation).pair)},
-		{"alarms", alarms((*evaluation).pair)},
+		{"scaling_policies", scalingPolicies((*evaluation).codeDeployPair)},
+		{"alarms", alarms((*evaluation).codeDeployPair)},
 	}
 
-	// controllerChecks share an id with CodeDeploy's where they look for the same mistake.
+	// controllerChecks apply under the ECS controller. A check has the same id as in codeDeployChecks if it finds the same
+	// mistake.
 	controllerChecks = []check{
 		{"controller", ecsController},
 		{"target_groups", ecsTargetGroups},
@@ -126,7 +127,7 @@ func Checks() (ids []string) {
 	return ids
 }
 
-// Run runs every check that applies: the installation's, then each service's.
+// Run runs every check that applies: first the checks of the installation, then the checks of each service.
 func Run(facts Facts) []Result {
 	results := run(installationChecks, &facts, Service{})
 	for _, service := range facts.Services {

@@ -24,7 +24,7 @@ const (
 
 func fetched[T any](value T) Fetched[T] { return Fetched[T]{Value: value} }
 
-func blocks(texts ...string) (all []netip.Prefix) {
+func cidrs(texts ...string) (all []netip.Prefix) {
 	for _, text := range texts {
 		all = append(all, netip.MustParsePrefix(text))
 	}
@@ -47,7 +47,7 @@ func testListeners(route string, internal bool, rules []routing.Rule) Fetched[ma
 	return fetched(map[string]TestListener{route: {reachability.Listener{Protocol: "HTTP", Internal: internal}, rules}})
 }
 
-// fixture is a healthy account of one service, with its parts to hand.
+// fixture holds the facts of a healthy account with one service, and pointers to the parts that tests change.
 type fixture struct {
 	*Service
 	facts   *Facts
@@ -82,10 +82,10 @@ services:
 			Lifecycle: fetched(Lifecycle{Images: []Image{{"sha256:1", []string{"latest", "v1"}, time.Unix(1, 0)}}}),
 		}},
 		ECS: &ECS{
-			Service: fetched(s.running), Revisions: fetched(Revisions{Live: s.live}), Hosts: fetched(1),
+			Service: fetched(s.running), Revisions: fetched(Revisions{Live: s.live}), HostCount: fetched(1),
 			TargetGroups: fetched([]TargetGroup{targetGroup(groupA), targetGroup(groupB)}),
-			Probe: &Peer{"the hook", []string{"hook"}, fetched([]reachability.SecurityGroup{{ID: "hook", Egress: []reachability.GroupRule{{Ports: reachability.Ports{From: 0, To: 65535}, Addresses: blocks("0.0.0.0/0")}}}}),
-				fetched(blocks("127.1.0.0/24", "127.1.1.0/24"))},
+			Probe: &Peer{"the hook", []string{"hook"}, fetched([]reachability.SecurityGroup{{ID: "hook", Egress: []reachability.GroupRule{{Ports: reachability.Ports{From: 0, To: 65535}, Addresses: cidrs("0.0.0.0/0")}}}}),
+				fetched(cidrs("127.1.0.0/24", "127.1.1.0/24"))},
 			Tasks:       fetched([]Peer{{Name: "the tasks", GroupIDs: []string{"tasks"}, Groups: fetched([]reachability.SecurityGroup{{ID: "tasks"}})}}),
 			Listeners:   fetched([]Listener{{"production", 443, forwardTo(map[string]int{groupA: 100, groupB: 0})}}),
 			Permissions: map[PermissionQuery]Fetched[Permission]{},
@@ -131,7 +131,7 @@ func (s fixture) viaListener() {
 	s.ECS.Listeners.Value = append(s.ECS.Listeners.Value, Listener{"test", 9000, forwardTo(map[string]int{groupA: 1})})
 }
 
-// assertFindings fails the test unless these are the results that are not ok.
+// assertFindings fails the test unless the results that are not OK match want, a space-separated list of status:check.
 func (s fixture) assertFindings(t *testing.T, want string) {
 	t.Helper()
 	var got, messages []string
@@ -175,26 +175,29 @@ func TestEachMistakeIsFoundAndNothingElse(t *testing.T) {
 
 		{"dynamic ports need one host", "", func(s fixture) { s.onHosts("bridge", 0) }},
 		{"host mode fixes every port", "fault:host_ports", func(s fixture) { s.onHosts("host", 0) }},
-		{"fixed ports with a host for each task", "", func(s fixture) { s.onHosts("", 8081); s.running.Desired, s.ECS.Hosts = 2, fetched(4) }},
-		{"fixed ports with one host too few", "fault:host_ports", func(s fixture) { s.onHosts("", 8081); s.running.Desired, s.ECS.Hosts = 2, fetched(3) }},
+		{"fixed ports with a host for each task", "", func(s fixture) { s.onHosts("", 8081); s.running.Desired, s.ECS.HostCount = 2, fetched(4) }},
+		{"fixed ports with one host too few", "fault:host_ports", func(s fixture) { s.onHosts("", 8081); s.running.Desired, s.ECS.HostCount = 2, fetched(3) }},
 		{"fixed ports where hosts may be added", "warning:host_ports", func(s fixture) { s.onHosts("", 8081); s.running.HasCapacityProvider = true }},
-		{"fixed ports and unknown hosts", "not_checked:host_ports", func(s fixture) { s.onHosts("", 8081); s.ECS.Hosts.Err = denied }},
+		{"fixed ports and unknown hosts", "not_checked:host_ports", func(s fixture) { s.onHosts("", 8081); s.ECS.HostCount.Err = denied }},
 
-		{"a failed release's revision is not reported as undeployed", "", func(s fixture) { s.register(false, "awsvpc"); s.ECS.History.Value.Deployed = []string{"api:2"} }},
+		{"a failed release's revision is not reported as undeployed", "", func(s fixture) {
+			s.register(false, "awsvpc")
+			s.ECS.History.Value.ReleasedRevisions = []string{"api:2"}
+		}},
 		{"an undeployed revision below a failed release", "warning:undeployed_revision", func(s fixture) {
 			s.register(false, "awsvpc")
 			s.register(false, "awsvpc")
-			s.ECS.History.Value.Deployed = []string{"api:3"}
+			s.ECS.History.Value.ReleasedRevisions = []string{"api:3"}
 		}},
 		{"an undeployed revision can't be recognized without the history", "not_checked:undeployed_revision", func(s fixture) { s.register(false, "awsvpc"); s.ECS.History.Err = denied }},
 		{"a template that has been dealt with no longer counts", "", func(s fixture) { s.register(true, "bridge"); s.ECS.History.Value.TemplatesHandledUpTo = 2 }},
 		{"a role that only another service lists", "warning:roles", func(s fixture) { s.Config.Roles = nil }},
 
 		{"addresses that cover both subnets", "", func(s fixture) {
-			s.allowIngress(reachability.GroupRule{Ports: web, Addresses: blocks("127.1.0.0/24")}, reachability.GroupRule{Ports: web, Addresses: blocks("127.1.1.0/24")})
+			s.allowIngress(reachability.GroupRule{Ports: web, Addresses: cidrs("127.1.0.0/24")}, reachability.GroupRule{Ports: web, Addresses: cidrs("127.1.1.0/24")})
 		}},
-		{"addresses that cover one subnet", "warning:security_groups", func(s fixture) { s.allowIngress(reachability.GroupRule{Ports: web, Addresses: blocks("127.1.0.0/24")}) }},
-		{"other addresses", "fault:security_groups", func(s fixture) { s.allowIngress(reachability.GroupRule{Ports: web, Addresses: blocks("127.2.0.0/16")}) }},
+		{"addresses that cover one subnet", "warning:security_groups", func(s fixture) { s.allowIngress(reachability.GroupRule{Ports: web, Addresses: cidrs("127.1.0.0/24")}) }},
+		{"other addresses", "fault:security_groups", func(s fixture) { s.allowIngress(reachability.GroupRule{Ports: web, Addresses: cidrs("127.2.0.0/16")}) }},
 		{"a prefix list", "not_checked:security_groups", func(s fixture) { s.allowIngress(reachability.GroupRule{Ports: web, PrefixLists: []string{"pl-1"}}) }},
 		{"a group that can't be found may be the open one", "not_checked:security_groups", func(s fixture) {
 			s.allowIngress()
@@ -229,20 +232,20 @@ func TestEachMistakeIsFoundAndNothingElse(t *testing.T) {
 		}},
 		{"a check's port is not mapped", "fault:checks_reach", func(s fixture) { s.onHosts("bridge", 0); s.Config.Checks = []config.Check{{TCP: 5432}} }},
 		{"a grace period that the checks cover", "", func(s fixture) { s.running.GracePeriod = 13 * time.Minute }},
-		{"one that they can't", "warning:grace_period", func(s fixture) { s.running.GracePeriod = 14 * time.Minute }},
+		{"a grace period that the checks can't cover", "warning:grace_period", func(s fixture) { s.running.GracePeriod = 14 * time.Minute }},
 		{"a health port behind no listener", "fault:test_listener", func(s fixture) { s.viaListener(); s.ECS.TargetGroups.Value[0].Health.Port = 80 }},
 
-		{"an earlier lifecycle rule shields an image", "", func(s fixture) {
+		{"an earlier lifecycle rule protects an image", "", func(s fixture) {
 			s.expire(LifecycleRule{Priority: 2, TagStatus: "any", Days: 1}, LifecycleRule{Priority: 1, TagStatus: "tagged", Patterns: []string{"v*"}, Keep: 100})
 		}},
-		{"a shield on the tag that moves is none", "warning:lifecycle_policy", func(s fixture) {
+		{"a rule for the moving tag does not protect the image", "warning:lifecycle_policy", func(s fixture) {
 			s.expire(LifecycleRule{Priority: 1, TagStatus: "tagged", Patterns: []string{"latest"}, Keep: 100}, LifecycleRule{Priority: 2, TagStatus: "any", Days: 1})
 		}},
 		{"a lifecycle rule needs all its patterns", "", func(s fixture) {
 			s.expire(LifecycleRule{TagStatus: "tagged", Patterns: []string{"v*", "dev*"}, Days: 1})
 		}},
-		{"a count with room", "", func(s fixture) { s.expire(LifecycleRule{TagStatus: "any", Keep: 10}) }},
-		{"a count that newer images have used up", "warning:lifecycle_policy", func(s fixture) {
+		{"a lifecycle count with room to spare", "", func(s fixture) { s.expire(LifecycleRule{TagStatus: "any", Keep: 10}) }},
+		{"a lifecycle count that newer images have used up", "warning:lifecycle_policy", func(s fixture) {
 			s.expire(LifecycleRule{TagStatus: "any", Keep: 10})
 			images := &s.Repositories[0].Lifecycle.Value.Images
 			*images = append(*images, Image{Digest: "sha256:2", Pushed: time.Unix(2, 0)})
@@ -277,7 +280,7 @@ func TestNothingPassesWhenNothingWasRead(t *testing.T) {
 	controlled := *s.Service
 	controlled.CodeDeploy, controlled.Controller = nil, &Controller{}
 	group := Service{Config: config.Service{ASG: &config.ASG{}, AMI: &config.AMI{}}, ASG: &ASG{}}
-	group.ASG.Group.Err, group.ASG.AMIs.Err = readErr, readErr
+	group.ASG.Group.Err, group.ASG.AMICount.Err = readErr, readErr
 	s.facts.Services = append(s.facts.Services, controlled, group)
 	var got []string
 	for _, r := range Run(*s.facts) {

@@ -7,13 +7,14 @@ import (
 	"github.com/cutover/cutover/internal/lib/phrase"
 )
 
-// service is nil where it doesn't exist, or could not be read.
+// service returns the ECS service, or nil if it doesn't exist or could not be read.
 func (e *evaluation) service() *ECSService {
 	service, _ := need(e, e.ECS.Service)
 	return service
 }
 
-// nextRevision is nil where there is no revision, or none could be read.
+// nextRevision returns the revision that the next release would copy, or nil if there is none or the revisions could not be
+// read.
 func (e *evaluation) nextRevision() *Revision {
 	if _, ok := need(e, e.ECS.Revisions); !ok {
 		return nil
@@ -21,7 +22,7 @@ func (e *evaluation) nextRevision() *Revision {
 	return e.ECS.NextRevision()
 }
 
-// pairOf is nil unless just two of the service's target groups belong.
+// pairOf returns the service's target groups that belongs accepts, or nil unless there are exactly two.
 func (e *evaluation) pairOf(belongs func(TargetGroup) bool) []TargetGroup {
 	all, _ := need(e, e.ECS.TargetGroups)
 	pair := slices.DeleteFunc(slices.Clone(all), func(g TargetGroup) bool { return !belongs(g) })
@@ -39,7 +40,7 @@ func serviceExists(e *evaluation) {
 	e.pass("The service %s/%s exists.", name.Cluster, name.Service)
 }
 
-func family(e *evaluation) {
+func taskDefinitionFamily(e *evaluation) {
 	revisions, _ := need(e, e.ECS.Revisions)
 	if revisions.Live == nil {
 		return

@@ -8,7 +8,7 @@ import (
 	"github.com/cutover/cutover/internal/domain/reachability"
 )
 
-// evaluation is one check of one service.
+// evaluation is one run of one check for one service. It collects the check's results.
 type evaluation struct {
 	Service
 	facts   *Facts
@@ -32,14 +32,14 @@ func (e *evaluation) reportProblem(status Status, problem reachability.Problem) 
 	e.report(status, sentence(problem.What), sentence(problem.Fix))
 }
 
-// pass ends a check, and counts only if it has had nothing else to say.
+// pass adds an OK result, unless the check already has a result. Call it last.
 func (e *evaluation) pass(format string, args ...any) {
 	if len(e.results) == 0 {
 		e.report(OK, fmt.Sprintf(format, args...), "")
 	}
 }
 
-// need returns a reading's value, or else marks the check as not checked.
+// need returns a fetched value and true. If the read failed, it adds a NotChecked result and returns false.
 func need[T any](e *evaluation, r Fetched[T]) (T, bool) {
 	switch readErr := r.Err; {
 	case readErr == nil:

@@ -11,41 +11,42 @@ import (
 	"github.com/cutover/cutover/internal/install"
 )
 
-// Fetched is a value, or why there is none. What doesn't exist is a value: nil, or empty.
+// Fetched is a value that was read from AWS, or the error of that read. A resource that doesn't exist is not an error: its
+// value is nil or empty.
 type Fetched[T any] struct {
 	Value T
 	Err   *ReadError
 }
 
-// Err is a call that gave no answer.
+// ReadError describes an AWS call that failed.
 type ReadError struct {
 	// Action is the call's name in IAM.
 	Action string
-	// Denied is set where the caller lacks that permission. Otherwise Cause says what went wrong.
+	// Denied is set if the caller lacks the permission for Action. Otherwise Cause says what went wrong.
 	Denied bool
 	Cause  string
 }
 
-// Facts is all that was read of an account.
+// Facts is everything that was read from an account.
 type Facts struct {
 	Config    *config.Config
 	Account   Account
 	Installed Fetched[install.Manifest]
-	// Services are those to examine. Partial is set where one was asked for by name.
+	// Services are the services to check. Partial is set if the user asked for one service by name.
 	Services []Service
 	Partial  bool
 }
 
-// Account is where the installation is, or will be.
+// Account is the AWS account and region that cutover is, or will be, installed in.
 type Account struct{ Partition, ID, Region string }
 
-// Service is what was read of one service. A part that doesn't apply is nil.
+// Service is what was read about one service. The parts for other platforms are nil.
 type Service struct {
 	Config config.Service
-	// Repositories has each that the service watches, once.
+	// Repositories lists each repository that the service watches, once.
 	Repositories []Repository
 	Dependencies []Dependency
-	// Problems are those that the deploy function found at its last look. There are none before the stack exists.
+	// Problems are the problems that the deploy function found in its last reconcile. There are none before the stack exists.
 	Problems   Fetched[[]reason.Reason]
 	ECS        *ECS
 	CodeDeploy *CodeDeploy
@@ -53,45 +54,46 @@ type Service struct {
 	ASG        *ASG
 }
 
-// Repository is one in ECR.
+// Repository is an ECR repository.
 type Repository struct {
 	imageref.Repository
 	Exists    Fetched[bool]
 	Lifecycle Fetched[Lifecycle]
 }
 
-// Lifecycle is a lifecycle policy, and the images that it is applied to.
+// Lifecycle is a repository's lifecycle policy, and the images that the policy applies to.
 type Lifecycle struct {
 	Rules  []LifecycleRule
 	Images []Image
 }
 
-// LifecycleRule expires or archives images. Neither kind can be pulled.
+// LifecycleRule expires or archives images. In either case they can no longer be pulled.
 type LifecycleRule struct {
 	Priority int
 	// TagStatus is tagged, untagged or any.
 	TagStatus string
-	// Patterns must each match one of an image's tags. In them, * stands for any text.
+	// Patterns must each match one of an image's tags. In a pattern, * matches any text.
 	Patterns []string
-	// Keep is a number of images. Where it is zero the rule goes by Days, since a push or a pull.
+	// Keep is the number of images that the rule keeps. If it is zero, the rule keeps an image for Days after its push or its
+	// last pull.
 	Keep, Days int
 }
 
-// Image is one in a repository.
+// Image is an image in an ECR repository.
 type Image struct {
 	Digest string
 	Tags   []string
 	Pushed time.Time
 }
 
-// Peer is one end of a connection.
+// Peer is one end of a connection: the probe, or the tasks, hosts or instances that it calls.
 type Peer struct {
-	// Name says what it is, in a sentence.
+	// Name is how messages refer to the peer, such as "the tasks".
 	Name     string
 	GroupIDs []string
-	// Groups leaves out those that don't exist.
+	// Groups omits the security groups that don't exist.
 	Groups Fetched[[]reachability.SecurityGroup]
-	// Addresses is empty where they are unknown.
+	// Addresses is empty if the peer's addresses are unknown.
 	Addresses Fetched[[]netip.Prefix]
 }
 
@@ -105,7 +107,7 @@ type Dependency struct {
 	Presence Fetched[reachability.Presence]
 }
 
-// ChecksVia is the way by which the hook reaches a service's tasks, or is empty if it has no need to.
+// ChecksVia returns how the hook reaches a service's tasks, or "" if the hook doesn't need to reach them.
 func (f *Facts) ChecksVia(service Service) config.CheckVia {
 	if !service.Config.MakesRequests() || service.hookHasNothingToRun() {
 		return ""

@@ -6,52 +6,54 @@ import (
 	"github.com/cutover/cutover/internal/domain/reachability"
 )
 
-// ASG is what was read of a service that is an Auto Scaling group.
+// ASG is what was read about a service that is an Auto Scaling group.
 type ASG struct {
 	Group Fetched[*ScalingGroup]
-	// AMIs counts those that match the config's.
-	AMIs Fetched[int]
+	// AMICount is the number of AMIs that match the config's ami rule.
+	AMICount Fetched[int]
 
-	// The rest is read only of a group that exists.
+	// The remaining fields are read only if the group exists.
 	Versions Fetched[LaunchVersions]
-	// Tagged is set where the launch template has the tag that lets cutover add to it.
-	Tagged Fetched[bool]
-	// Profiles are the instance profiles of both versions.
+	// HasTemplateTag is set if the launch template has the tag that allows cutover to create versions of it.
+	HasTemplateTag Fetched[bool]
+	// Profiles are the instance profiles of the live and latest versions.
 	Profiles   Fetched[[]Profile]
 	LaunchHook Fetched[*LaunchHook]
 	Leftovers  Fetched[LeftoverInstances]
-	// TargetGroups are read only where the hook calls the instances, and Probe and Instances only if it has a network too.
+	// TargetGroups is read only if the hook calls the instances. Probe and Instances also require the hook to have a network.
 	TargetGroups Fetched[[]reachability.TargetGroup]
 	Probe        *Peer
 	Instances    Fetched[[]Peer]
 }
 
-// ScalingGroup is one that exists.
+// ScalingGroup is the Auto Scaling group that a service deploys to.
 type ScalingGroup struct {
-	// Template is a name, or else an id. Version is a number, $Latest or $Default.
+	// Template is the launch template's name, or else its id. Version is a number, $Latest or $Default.
 	LaunchConfiguration, Template, Version string
-	// OwnImages is set where an override has a launch template or an AMI of its own.
-	OwnImages bool
-	// SharesWith are the other groups that use its launch template.
-	SharesWith []string
-	// TargetGroup is the ARN of the first, which the record names.
+	// OverridesImage is set if an override in the mixed instances policy has its own launch template or AMI.
+	OverridesImage bool
+	// SharesTemplateWith names the other groups that use the same launch template.
+	SharesTemplateWith []string
+	// TargetGroup is the ARN of the group's first target group, which is the one that the record names.
 	TargetGroup string
 	// GracePeriod is the health check grace period.
 	GracePeriod        time.Duration
 	ELBHealthChecks    bool
 	Suspended, Subnets []string
-	// BlockingInstances are the instances that releases wait for. ProtectsNew is set where each is protected from its launch.
-	BlockingInstances []string
-	ProtectsNew       bool
+	// BlockingInstances are the protected or standby instances that releases wait for. ProtectsNewInstances is set if the group
+	// protects every instance from scale-in when it launches.
+	BlockingInstances    []string
+	ProtectsNewInstances bool
 }
 
-// LeftoverInstances are the instances that a refresh which failed has left in service, and their version.
+// LeftoverInstances are the instances that a failed instance refresh left in service, and their launch template version.
 type LeftoverInstances struct {
 	Instances []string
 	Version   string
 }
 
-// LaunchVersions are the one that a group launches, and its template's latest. Each is nil where there is none.
+// LaunchVersions holds the version that a group launches and the latest version of its launch template. A version that doesn't
+// exist is nil.
 type LaunchVersions struct{ Live, Latest *LaunchVersion }
 
 // LaunchVersion is a version of a launch template.
@@ -63,7 +65,7 @@ type LaunchVersion struct {
 	SecurityGroups []string
 }
 
-// Profile is an instance profile, with its roles' ARNs.
+// Profile is an instance profile, with the ARNs of its roles.
 type Profile struct {
 	Name   string
 	Exists bool
@@ -76,11 +78,12 @@ type LaunchHook struct {
 	DefaultResult string
 }
 
-// checksInstances reports whether there is anything to run on a group's new instances.
+// checksInstances reports whether there is anything to run on a group's new instances: a configured check, or a target group's
+// health check.
 func (s Service) checksInstances() bool {
 	group := s.ASG.Group.Value
 	return group != nil && (len(s.Config.Checks) > 0 || group.TargetGroup != "")
 }
 
-// CallsInstances reports whether the hook itself has to reach a group's instances.
+// CallsInstances reports whether the hook has to connect to a group's instances.
 func (s Service) CallsInstances() bool { return s.checksInstances() && s.Config.MakesRequests() }

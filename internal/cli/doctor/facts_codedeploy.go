@@ -8,27 +8,27 @@ import (
 	"github.com/cutover/cutover/internal/install"
 )
 
-// CodeDeploy is what was read of a service that CodeDeploy deploys.
+// CodeDeploy is what was read about a service that CodeDeploy deploys.
 type CodeDeploy struct {
 	Group     Fetched[*DeploymentGroup]
 	Deploying Fetched[bool]
 }
 
-// DeploymentGroup is one that exists.
+// DeploymentGroup is a CodeDeploy deployment group.
 type DeploymentGroup struct {
 	// ComputePlatform is ECS, Server or Lambda.
 	ComputePlatform  string
 	Cluster, Service string
-	// Pair has the target groups' names.
+	// Pair holds the names of the two target groups.
 	Pair []string
 	// Role and the listeners are ARNs.
 	Role, ProductionListener, TestListener string
 	RollsBackOnFailure                     bool
 }
 
-// groupRoleQueries are what a deployment would need of the group's role.
+// groupRoleQueries returns the permissions that a deployment needs the deployment group's role to have.
 func (f *Facts) groupRoleQueries(s Service) (queries []PermissionQuery) {
-	group := s.OwnGroup()
+	group := s.OwnDeploymentGroup()
 	if group == nil {
 		return nil
 	}
@@ -43,9 +43,10 @@ func (f *Facts) groupRoleQueries(s Service) (queries []PermissionQuery) {
 	return queries
 }
 
-// OwnGroup is the deployment group, unless it is wholly another service's, or left over from before a
-// change of controller: its target groups and listeners would then say nothing about this one.
-func (s Service) OwnGroup() *DeploymentGroup {
+// OwnDeploymentGroup returns the configured deployment group. It returns nil if the group is not for ECS, belongs entirely to
+// another service, or is left over from before a change of controller. The target groups and listeners of such a group say
+// nothing about this service.
+func (s Service) OwnDeploymentGroup() *DeploymentGroup {
 	if s.CodeDeploy == nil || s.leftCodeDeploy() {
 		return nil
 	}

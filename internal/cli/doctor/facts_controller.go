@@ -6,22 +6,23 @@ import (
 	"github.com/cutover/cutover/internal/install"
 )
 
-// The deployment controllers, as ECS names them.
+// These are the deployment controllers, as ECS names them.
 const (
 	byECS        = "ECS"
 	byCodeDeploy = "CODE_DEPLOY"
 )
 
-// Controller is what was read of a service that its config leaves to ECS's own controller.
+// Controller is what was read about a service that is configured for the ECS deployment controller.
 type Controller struct {
-	// LiveTargetGroups are the ARNs of the target groups that a native service's live tasks are in, which the service's
-	// own settings need not name. There are none where ECS doesn't say.
+	// LiveTargetGroups are the ARNs of the target groups that the live tasks are in, if ECS shifts the traffic. The service's
+	// own settings may name other groups. The list is empty if ECS doesn't report them.
 	LiveTargetGroups Fetched[[]string]
 }
 
 // Strategy is how the ECS controller deploys a service.
 type Strategy struct {
-	// Native is set for blue/green, canary and linear, and Daemon for a task on each host.
+	// Native is set for ECS's own blue/green, canary and linear strategies. Daemon is set if the service runs one task on each
+	// host.
 	Native, Daemon bool
 	// MinimumHealthy and Maximum are percentages of the desired count.
 	MinimumHealthy, Maximum int
@@ -29,18 +30,18 @@ type Strategy struct {
 	Hooks                   []LifecycleHook
 }
 
-// AutoRollback is a way in which ECS fails a deployment by itself.
+// AutoRollback says whether one of ECS's ways to fail a deployment is enabled, and whether ECS then rolls back.
 type AutoRollback struct{ Enabled, RollsBack bool }
 
-// LifecycleHook is a function that ECS calls, as a role. Both are ARNs.
+// LifecycleHook is a function that ECS calls during a deployment, and the role that ECS assumes to call it. Both are ARNs.
 type LifecycleHook struct {
 	Function, Role string
 	Stages         []string
-	// Pause is set in their place where ECS waits for a person.
+	// Pause is set for a hook that has no function, at which ECS waits for a person to continue the deployment.
 	Pause bool
 }
 
-// UnderECSController is the service, if both its config and ECS give it to the ECS controller.
+// UnderECSController returns the ECS service if both the config and ECS say that it has the ECS controller, and otherwise nil.
 func (s Service) UnderECSController() *ECSService {
 	if running := s.ECS.Service.Value; s.Controller != nil && running != nil && running.Controller == byECS {
 		return running
@@ -48,7 +49,7 @@ func (s Service) UnderECSController() *ECSService {
 	return nil
 }
 
-// ShiftedByECS is the service, if ECS moves its traffic between two target groups.
+// ShiftedByECS returns the ECS service if ECS shifts its traffic between two target groups, and otherwise nil.
 func (s Service) ShiftedByECS() *ECSService {
 	if running := s.UnderECSController(); running != nil && running.Strategy.Native && running.Live.AlternateARN != "" && running.Live.ProductionRule != "" {
 		return running
@@ -56,14 +57,15 @@ func (s Service) ShiftedByECS() *ECSService {
 	return nil
 }
 
-// hookHasNothingToRun reports whether the hook has nothing to run: ECS's own health check is all that a rolling
-// service without checks gets, and a worker has no target group to borrow one from.
+// hookHasNothingToRun reports whether a service has neither configured checks nor a default check. A rolling service relies on
+// ECS's own health check, and a worker has no target group whose health check the hook could use.
 func (s Service) hookHasNothingToRun() bool {
 	running := s.UnderECSController()
 	return running != nil && len(s.Config.Checks) == 0 && (!running.Strategy.Native || running.Live.TargetGroupARN == "")
 }
 
-// ownHooks are those of a native service's that call this installation.
+// ownHooks returns the lifecycle hooks that call this installation's hook function. It returns none unless the strategy is
+// native.
 func (f *Facts) ownHooks(s Service) []LifecycleHook {
 	running := s.UnderECSController()
 	if running == nil || !running.Strategy.Native {

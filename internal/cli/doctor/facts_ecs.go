@@ -9,77 +9,79 @@ import (
 	"github.com/cutover/cutover/internal/domain/release"
 )
 
-// ECS is what was read of an ECS service, whichever controller deploys it.
+// ECS is what was read about an ECS service, under either deployment controller.
 type ECS struct {
 	Service   Fetched[*ECSService]
 	Revisions Fetched[Revisions]
 	History   Fetched[History]
-	// TargetGroups are those that the service's tasks are in, or will be.
+	// TargetGroups are the target groups that the service's tasks are in, or will be in after a deployment.
 	TargetGroups Fetched[[]TargetGroup]
-	// AutoScalingGroups are all the region's.
+	// AutoScalingGroups lists every Auto Scaling group in the region.
 	AutoScalingGroups Fetched[[]AutoScalingGroup]
-	// Hosts counts the cluster's active instances. It is read only for tasks that use their host's network.
-	Hosts Fetched[int]
-	// Probe and Tasks are read only where the probe calls the tasks directly. Tasks has hosts, for those
-	// with no address of their own.
+	// HostCount is the number of active container instances in the cluster. It is read only if the tasks use their host's
+	// network.
+	HostCount Fetched[int]
+	// Probe and Tasks are read only if the probe calls the tasks directly. If the tasks have no addresses of their own, Tasks
+	// describes their hosts.
 	Probe *Peer
 	Tasks Fetched[[]Peer]
 
-	// The rest is read only where deployments shift traffic. Listeners are all those of the load balancer.
+	// The remaining fields are read only if deployments shift traffic. Listeners holds every listener of the service's load
+	// balancers.
 	Listeners Fetched[[]Listener]
-	// TestListeners is by the ARN that the service or its deployment group names, and is read only where checks go
-	// through those. It leaves out one that is gone.
+	// TestListeners is keyed by the ARN that the service or its deployment group names. It is read only if the checks go
+	// through a test listener, and omits a listener that no longer exists.
 	TestListeners Fetched[map[string]TestListener]
-	// Permissions has one for each of Facts.Questions.
+	// Permissions holds IAM's answer to each of Facts.PermissionQueries.
 	Permissions map[PermissionQuery]Fetched[Permission]
-	// ScalingPolicies are the service's, and Alarms all the region's.
+	// ScalingPolicies holds this service's policies. Alarms holds the alarms of the whole region that watch a target group.
 	ScalingPolicies, Alarms Fetched[[]MetricConsumer]
 }
 
-// ECSService is an active service.
+// ECSService is an ECS service whose status is ACTIVE.
 type ECSService struct {
 	Controller string
 	Desired    int
 	// GracePeriod is the health check grace period.
 	GracePeriod time.Duration
-	// Attached is the service's own list of load balancers, and Live is the live tasks' entry.
+	// Attached is the service's own list of load balancers. Live is the load balancer of the live tasks.
 	Attached []Attachment
 	Live     Attachment
-	// RunningRevisions has the ARN of each revision that has tasks, the live one first.
+	// RunningRevisions holds the ARN of each task definition that has tasks, with the live one first.
 	RunningRevisions        []string
 	Subnets, SecurityGroups []string
-	// HasCapacityProvider is set where a capacity provider may add hosts.
+	// HasCapacityProvider is set if the service has a capacity provider, which may add hosts.
 	HasCapacityProvider bool
 
-	// The rest is the ECS controller's. Revisions has the ARNs of the service revisions that have tasks.
+	// The remaining fields apply only under the ECS controller. ServiceRevisions holds the ARNs of the service revisions that
+	// have tasks.
 	Strategy         Strategy
 	ServiceRevisions []string
 	Deploying        bool
 }
 
-// Attachment ties a container's port to a target group, by its ARN.
+// Attachment ties a container's port to a target group.
 type Attachment struct {
 	TargetGroupARN, Container string
 	Port                      int
-	// These ARNs are set where ECS shifts the traffic itself.
+	// These ARNs are set if ECS shifts the traffic itself.
 	AlternateARN, ProductionRule, TestRule string
 }
 
-// Revisions are a family's task definitions.
+// Revisions holds the task definitions of a family, from the live one upwards.
 type Revisions struct {
-	// Live is nil while the service doesn't exist. Newer then has the family's latest, if any.
+	// Live is nil if the service doesn't exist. Newer then holds only the family's latest revision, if there is one.
 	Live *Revision
-	// Newer has the active ones above it, newest first.
+	// Newer holds the active revisions that are newer than Live, newest first.
 	Newer []Revision
 }
 
 // Revision is a task definition.
 type Revision struct {
 	release.Revision
-	Active bool
-	// RegisteredByCutover is set on one that cutover registered.
+	Active              bool
 	RegisteredByCutover bool
-	// Roles has the ARNs of the task and execution roles.
+	// Roles holds the ARNs of the task role and the execution role.
 	Roles []string
 }
 
@@ -88,29 +90,29 @@ func (r Revision) OnHostNetwork() bool { return r.NetworkMode != "awsvpc" }
 
 func (r Revision) mode() string { return cmp.Or(r.NetworkMode, "bridge") }
 
-// History is what cutover remembers of a service. It is empty before the stack exists.
+// History is what cutover's table stores about a service. It is empty before the stack exists.
 type History struct {
-	// TemplatesHandledUpTo is the revision up to which no template waits.
+	// TemplatesHandledUpTo is a revision number. No template at or below it is waiting to be deployed.
 	TemplatesHandledUpTo int
-	// Deployed has the ARNs of recent releases' revisions, whether or not they succeeded.
-	Deployed []string
-	// PreviousImages has the images that a rollback would return to.
+	// ReleasedRevisions holds the ARNs of the revisions of recent releases, whether or not those releases succeeded.
+	ReleasedRevisions []string
+	// PreviousImages holds the images that a rollback would return to.
 	PreviousImages []string
 }
 
-// TargetGroupARN is one that exists.
+// TargetGroup is a target group and its name.
 type TargetGroup struct {
 	reachability.TargetGroup
 	Name string
 }
 
-// AutoScalingGroup has the ARNs of the target groups that it registers its instances in.
+// AutoScalingGroup is a group's name, and the ARNs of the target groups that it registers its instances in.
 type AutoScalingGroup struct {
 	Name         string
 	TargetGroups []string
 }
 
-// NextRevision is the revision that the next release would copy. It is nil where the family has none.
+// NextRevision returns the revision that the next release would copy, or nil if the family has none.
 func (f *ECS) NextRevision() *Revision {
 	r := f.Revisions.Value
 	i := slices.IndexFunc(r.Newer, func(newer Revision) bool {
@@ -122,7 +124,7 @@ func (f *ECS) NextRevision() *Revision {
 	return &r.Newer[i]
 }
 
-// Roles are those that a release or a rollback would pass.
+// Roles returns the ARNs of the roles that a release or a rollback would have to pass to ECS.
 func (f *ECS) Roles() (roles []string) {
 	for _, r := range []*Revision{f.Revisions.Value.Live, f.NextRevision()} {
 		if r != nil {
@@ -133,14 +135,15 @@ func (f *ECS) Roles() (roles []string) {
 	return slices.Compact(roles)
 }
 
-// undeployed is the newest revision that nobody is known to have deployed, unless a template has followed it.
+// undeployed returns the newest revision that nobody is known to have deployed. It returns nil if there is none, or if a
+// template is newer.
 func (f *ECS) undeployed() *Revision {
 	service := f.Service.Value
 	for _, r := range f.Revisions.Value.Newer {
 		if service == nil || r.IsTemplate {
 			break
 		}
-		if !r.RegisteredByCutover && !slices.Contains(service.RunningRevisions, r.ID) && !slices.Contains(f.History.Value.Deployed, r.ID) {
+		if !r.RegisteredByCutover && !slices.Contains(service.RunningRevisions, r.ID) && !slices.Contains(f.History.Value.ReleasedRevisions, r.ID) {
 			return &r
 		}
 	}

@@ -5,32 +5,32 @@ import (
 	"github.com/cutover/cutover/internal/domain/routing"
 )
 
-// Listener is a load balancer's.
+// Listener is a load balancer's listener, with its rules.
 type Listener struct {
 	ARN   string
 	Port  int
 	Rules []routing.Rule
 }
 
-// TestListener is one that checks go through.
+// TestListener is a listener through which the checks reach the new tasks.
 type TestListener struct {
 	reachability.Listener
 	Rules []routing.Rule
 }
 
-// PermissionQuery asks whether a role may do something.
+// PermissionQuery asks whether a role may perform an action on a resource.
 type PermissionQuery struct{ Role, Action, Resource string }
 
-// The actions that a role is asked about.
+// These are the actions that a PermissionQuery asks about.
 const (
 	InvokeFunction = "lambda:InvokeFunction"
 	PassRole       = "iam:PassRole"
 )
 
-// Permission is IAM's.
+// Permission is the answer of IAM's SimulatePrincipalPolicy to a PermissionQuery.
 type Permission struct {
 	Allowed, NoSuchRole bool
-	// Conditions are the keys that IAM would have needed, to be sure.
+	// Conditions are the condition keys whose values IAM would have needed to give a definite answer.
 	Conditions []string
 }
 
@@ -40,10 +40,10 @@ type MetricConsumer struct {
 	Metrics []Metric
 }
 
-// Metric is one that is kept for a target group, written targetgroup/NAME/ID.
+// Metric is a CloudWatch metric of one target group. TargetGroup has the form targetgroup/NAME/ID.
 type Metric struct{ Name, TargetGroup string }
 
-// PermissionQueries are what a deployment would need of the roles that it is run with.
+// PermissionQueries returns the permissions that a deployment needs CodeDeploy's role or the lifecycle hooks' roles to have.
 func (f *Facts) PermissionQueries(s Service) []PermissionQuery {
 	queries := f.groupRoleQueries(s)
 	for _, hook := range f.ownHooks(s) {
@@ -52,15 +52,15 @@ func (f *Facts) PermissionQueries(s Service) []PermissionQuery {
 	return queries
 }
 
-// ShiftedRoutes returns the ARNs of the listeners, or the rules, that deployments move. Both are empty where
-// no traffic is shifted.
+// ShiftedRoutes returns the ARNs of the listeners or rules on which deployments shift traffic. Both lists are empty if
+// deployments shift no traffic.
 func (s Service) ShiftedRoutes() (production, test []string) {
 	add := func(own, testARN string) {
 		if production = append(production, own); testARN != "" {
 			test = append(test, testARN)
 		}
 	}
-	if group := s.OwnGroup(); group != nil {
+	if group := s.OwnDeploymentGroup(); group != nil {
 		add(group.ProductionListener, group.TestListener)
 	} else if running := s.ShiftedByECS(); running != nil {
 		for _, attachment := range running.Attached {

@@ -7,7 +7,7 @@ import (
 	"github.com/cutover/cutover/internal/lib/phrase"
 )
 
-// hostPorts is for blue/green, where all the new tasks start beside all the old.
+// hostPorts checks that there are enough hosts for blue/green, in which all the new tasks start beside all the old tasks.
 func hostPorts(e *evaluation) {
 	wanted := 2
 	if service := e.ECS.Service.Value; service != nil {
@@ -18,7 +18,8 @@ func hostPorts(e *evaluation) {
 	}
 }
 
-// ecsHostPorts asks less of a rolling update than of blue/green: one spare host, or leave to stop a task first.
+// ecsHostPorts requires less of a rolling update than of blue/green: either one spare host, or limits that let ECS stop a task
+// first.
 func ecsHostPorts(e *evaluation) {
 	switch service := e.underECSController(); {
 	case service == nil:
@@ -31,7 +32,7 @@ func ecsHostPorts(e *evaluation) {
 	}
 }
 
-// requireHosts takes how many hosts a deployment needs, should each task need one to itself.
+// requireHosts reports a cluster with fewer hosts than wanted, if fixed host ports mean that each task needs its own host.
 func (e *evaluation) requireHosts(wanted int) {
 	next := e.nextRevision()
 	if next == nil || !next.OnHostNetwork() {
@@ -42,7 +43,7 @@ func (e *evaluation) requireHosts(wanted int) {
 		e.pass("%s fixes no host port.", next)
 		return
 	}
-	hosts, ok := need(e, e.ECS.Hosts)
+	hosts, ok := need(e, e.ECS.HostCount)
 	status := Failed
 	if service := e.service(); service != nil && service.HasCapacityProvider {
 		status = Warning

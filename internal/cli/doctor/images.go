@@ -9,7 +9,7 @@ import (
 	"github.com/cutover/cutover/internal/domain/release"
 )
 
-// Locate says where a configured repository is.
+// Locate returns a configured repository with its account and region filled in.
 func (a Account) Locate(r config.Repository) imageref.Repository {
 	located := imageref.Repository{Account: r.Account, Region: r.Region, Name: r.Name}
 	if r.Account == "" {

@@ -39,9 +39,10 @@ func installedConfig(e *evaluation) {
 	e.pass("The installed config is the local one.")
 }
 
-// installed reports whether the stack knows the service. Until it does, the hook would refuse it.
-func (e *evaluation) installed() (knows, ok bool) {
+// serviceInstalled reports whether the installed config has the service, and whether that config could be read. The hook
+// refuses a service that is not installed.
+func (e *evaluation) serviceInstalled() (installed, ok bool) {
 	manifest, ok := need(e, e.facts.Installed)
-	_, knows = manifest.Services[e.Config.Name]
-	return knows, ok
+	_, installed = manifest.Services[e.Config.Name]
+	return installed, ok
 }

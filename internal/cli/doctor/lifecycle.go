@@ -11,13 +11,14 @@ import (
 	"github.com/cutover/cutover/internal/lib/phrase"
 )
 
-// safeMargin is how many more images a counting rule must have room for. Failed releases count too.
-const safeMargin = 10
+// minSpareImages is how many more pushes a rule that keeps a count of images must allow before it expires a needed image. The
+// images of failed releases count too.
+const minSpareImages = 10
 
-// neededImage is one that must stay, and what it is to the service.
+// neededImage is an image that must not expire. The description is for messages, such as "the live image".
 type neededImage struct {
 	Image
-	role string
+	description string
 }
 
 func lifecyclePolicies(e *evaluation) {
@@ -38,7 +39,7 @@ func lifecyclePolicies(e *evaluation) {
 				continue
 			}
 			warned[rule.Priority] = true
-			e.report(Warning, fmt.Sprintf("Lifecycle rule %d of %s can expire %s: it %s. Tasks could then not start, nor a rollback.", rule.Priority, r.Name, image.role, risk),
+			e.report(Warning, fmt.Sprintf("Lifecycle rule %d of %s can expire %s: it %s. Tasks could then not start, nor a rollback.", rule.Priority, r.Name, image.description, risk),
 				"Give each image a tag of its own, and have the first rule that matches it keep a count of images, such as 100.")
 		}
 	}
@@ -47,7 +48,8 @@ func lifecyclePolicies(e *evaluation) {
 	}
 }
 
-// neededImages are the live and previous images of a repository, and the live ones as the next push leaves them.
+// neededImages returns a repository's live and previous images. It returns each live image a second time, without the tags that
+// the next push will move.
 func (e *evaluation) neededImages(repository imageref.Repository, images []Image) (needed []neededImage) {
 	if e.ECS == nil {
 		return nil
@@ -93,7 +95,8 @@ func (e *evaluation) neededImages(repository imageref.Repository, images []Image
 	return needed
 }
 
-// risk says how the policy could come to expire an image. Only the first rule whose tags match can.
+// expiryRisk says how the policy could expire an image, or returns "" if the image is safe. ECR applies only the first rule
+// that matches the image's tags.
 func (l Lifecycle) expiryRisk(image Image) (LifecycleRule, string) {
 	rules := slices.SortedFunc(slices.Values(l.Rules), func(a, b LifecycleRule) int { return a.Priority - b.Priority })
 	i := slices.IndexFunc(rules, func(r LifecycleRule) bool { return r.selects(image) })
@@ -114,7 +117,7 @@ func (l Lifecycle) expiryRisk(image Image) (LifecycleRule, string) {
 			newer++
 		}
 	}
-	if rule.Keep-newer >= safeMargin {
+	if rule.Keep-newer >= minSpareImages {
 		return rule, ""
 	}
 	return rule, "keeps only the newest " + phrase.Count(rule.Keep, kind)

@@ -8,18 +8,19 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-// routes is a service's two target groups, and the listeners that may lead to them.
+// codeDeployRoutes holds a service's two target groups, and the listeners that may forward to them.
 type routes struct {
-	// group is nil where ECS shifts the traffic, by the rules of served.
+	// deploymentGroup is nil if ECS shifts the traffic. The attachment then names the rules that ECS changes.
 	group      *DeploymentGroup
 	attachment Attachment
 	live, idle TargetGroup
 	listeners  []Listener
 }
 
-// routes is nil where something is missing, which another check reports, or could not be read.
-func (e *evaluation) routes() *routes {
-	service, pair := e.service(), e.pair()
+// codeDeployRoutes returns the routes of a CodeDeploy service. It returns nil if a read failed, or if a resource is missing,
+// which another check reports.
+func (e *evaluation) codeDeployRoutes() *routes {
+	service, pair := e.service(), e.codeDeployPair()
 	if service == nil {
 		return nil
 	}
@@ -31,10 +32,11 @@ func (e *evaluation) routes() *routes {
 	if !ok {
 		return nil
 	}
-	return &routes{group: e.group(), live: pair[live], idle: pair[1-live], listeners: all}
+	return &routes{group: e.deploymentGroup(), live: pair[live], idle: pair[1-live], listeners: all}
 }
 
-// noDeploymentRuns reports whether no deployment runs. During one, traffic is rightly away from the live tasks.
+// noDeploymentRuns reports whether it is known that no deployment is running. During a deployment, it is correct for traffic to
+// go to tasks other than the live ones.
 func (e *evaluation) noDeploymentRuns(fetched Fetched[bool]) bool {
 	deploying, ok := need(e, fetched)
 	if deploying {
@@ -43,8 +45,8 @@ func (e *evaluation) noDeploymentRuns(fetched Fetched[bool]) bool {
 	return ok && !deploying
 }
 
-func listeners(e *evaluation) {
-	r := e.routes()
+func codeDeployListeners(e *evaluation) {
+	r := e.codeDeployRoutes()
 	if r == nil || !e.noDeploymentRuns(e.CodeDeploy.Deploying) {
 		return
 	}
@@ -69,7 +71,7 @@ func listeners(e *evaluation) {
 }
 
 func otherListeners(e *evaluation) {
-	r := e.routes()
+	r := e.codeDeployRoutes()
 	if r == nil {
 		return
 	}
@@ -82,7 +84,8 @@ func otherListeners(e *evaluation) {
 	e.pass("No other listener forwards to the target groups.")
 }
 
-// reportUnshiftedRules reports rules that lead to the pair, and that no deployment moves.
+// reportUnshiftedRules reports a listener whose rules forward to one of the two target groups. The caller passes only rules
+// that no deployment changes.
 func (e *evaluation) reportUnshiftedRules(r *routes, l Listener, subject, fix string) {
 	switch {
 	case l.sendsTo(r.idle):

@@ -20,7 +20,8 @@ func alarms(pair func(*evaluation) []TargetGroup) func(*evaluation) {
 	}
 }
 
-// warnOfSingleGroupMetrics warns of each watcher that has a metric of one target group, which none has of the other.
+// warnOfSingleGroupMetrics warns of each alarm or scaling policy that watches a metric of one target group, if none watches the
+// same metric of the other group.
 func (e *evaluation) warnOfSingleGroupMetrics(pair []TargetGroup, fetched Fetched[[]MetricConsumer], kind, fix string) {
 	if pair == nil {
 		return
@@ -29,23 +30,23 @@ func (e *evaluation) warnOfSingleGroupMetrics(pair []TargetGroup, fetched Fetche
 	for i, group := range pair {
 		other := pair[1-i]
 		covered := map[string]bool{}
-		for _, w := range consumers {
-			for _, name := range w.metricsOf(other) {
+		for _, consumer := range consumers {
+			for _, name := range consumer.metricsOf(other) {
 				covered[name] = true
 			}
 		}
-		for _, w := range consumers {
-			if alone := slices.DeleteFunc(w.metricsOf(group), func(name string) bool { return covered[name] }); len(alone) > 0 {
+		for _, consumer := range consumers {
+			if alone := slices.DeleteFunc(consumer.metricsOf(group), func(name string) bool { return covered[name] }); len(alone) > 0 {
 				e.report(Warning, fmt.Sprintf("The %s %s watches %s of %s only. It is blind whenever a deployment has moved the traffic to %s.",
-					kind, w.Name, phrase.List(alone), group.Name, other.Name), fix)
+					kind, consumer.Name, phrase.List(alone), group.Name, other.Name), fix)
 			}
 		}
 	}
 	e.pass("No %s watches one target group only.", kind)
 }
 
-func (w MetricConsumer) metricsOf(group TargetGroup) (names []string) {
-	for _, m := range w.Metrics {
+func (c MetricConsumer) metricsOf(group TargetGroup) (names []string) {
+	for _, m := range c.Metrics {
 		if strings.HasSuffix(group.ARN, ":"+m.TargetGroup) && !slices.Contains(names, m.Name) {
 			names = append(names, m.Name)
 		}

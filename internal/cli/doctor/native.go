@@ -8,7 +8,7 @@ import (
 	"github.com/cutover/cutover/internal/lib/phrase"
 )
 
-// shiftedByECS is nil unless ECS moves the service's traffic between two target groups.
+// shiftedByECS returns the ECS service, or nil unless ECS shifts its traffic between two target groups.
 func (e *evaluation) shiftedByECS() *ECSService {
 	need(e, e.ECS.Service)
 	return e.ShiftedByECS()
@@ -16,7 +16,7 @@ func (e *evaluation) shiftedByECS() *ECSService {
 
 func (a Attachment) pair() []string { return []string{a.TargetGroupARN, a.AlternateARN} }
 
-// nativePair is that of the service's first load balancer. It is nil unless both target groups exist.
+// nativePair returns the two target groups of the service's first load balancer, or nil unless both exist.
 func (e *evaluation) nativePair() []TargetGroup {
 	service := e.shiftedByECS()
 	if service == nil {
@@ -58,8 +58,8 @@ func (e *evaluation) rules() (rules []routing.Rule, ok bool) {
 	return rules, ok
 }
 
-// nativeRoutes has those of each load balancer. It leaves one out where something is missing, which another check
-// reports, or could not be read.
+// nativeRoutes returns the routes of each of the service's load balancers. It omits a load balancer if a read failed, or if a
+// resource is missing, which another check reports.
 func (e *evaluation) nativeRoutes() (all []*routes) {
 	service := e.shiftedByECS()
 	if service == nil {
@@ -76,7 +76,8 @@ func (e *evaluation) nativeRoutes() (all []*routes) {
 			return nil
 		}
 		if len(liveGroups) == 0 {
-			// Where ECS doesn't say, the rule is the only witness.
+			// ECS doesn't report the live target group, so assume that it is the group with the most weight in the production
+			// rule.
 			liveGroups = []string{routing.Snapshot{Pair: attachment.pair(), ServiceGroupARN: attachment.TargetGroupARN, Production: routing.ForwardOf(rules, attachment.ProductionRule)}.MostWeightedGroup()}
 		}
 		live := slices.IndexFunc(pair, func(g TargetGroup) bool { return slices.Contains(liveGroups, g.ARN) })
@@ -106,7 +107,7 @@ func productionRule(e *evaluation) {
 	if len(e.results) > 0 || !e.noDeploymentRuns(Fetched[bool]{Value: e.ShiftedByECS().Deploying}) {
 		return
 	}
-	// Where ECS leaves the test rule between deployments is its own affair.
+	// Only the production rule must forward to the live tasks. ECS may leave the test rule on either group between deployments.
 	for i, r := range all {
 		now := routing.Snapshot{
 			Pair: r.attachment.pair(), ProductionRule: r.attachment.ProductionRule,

@@ -37,8 +37,9 @@ func (e *evaluation) networkKey() string {
 
 var blockStatus = map[reachability.Extent]Status{reachability.Unproven: NotChecked, reachability.Partial: Warning, reachability.Total: Failed}
 
-// reportBlockedPorts reports what keeps the probe from the ports of its targets. ungrouped is the fix for those with no security group.
-func (e *evaluation) reportBlockedPorts(probe *Peer, targets Fetched[[]Peer], checked, noGroupFix string) {
+// reportBlockedPorts reports the security groups that keep the probe from reaching its targets' ports. targetName names the
+// targets in messages, and noGroupFix is the advice for a target whose security groups can't be found.
+func (e *evaluation) reportBlockedPorts(probe *Peer, targets Fetched[[]Peer], targetName, noGroupFix string) {
 	setup := e.setup()
 	peers, ok := need(e, targets)
 	if setup == nil || len(setup.DialedPorts()) == 0 || !ok {
@@ -64,5 +65,5 @@ func (e *evaluation) reportBlockedPorts(probe *Peer, targets Fetched[[]Peer], ch
 			e.reportProblem(blockStatus[block.Extent], block.Problem)
 		}
 	}
-	e.pass("The security groups let the probe reach %s.", checked)
+	e.pass("The security groups let the probe reach %s.", targetName)
 }

@@ -6,10 +6,11 @@ import (
 	"github.com/cutover/cutover/internal/domain/reason"
 )
 
-// problemFromSweep reports what the deploy function has found, since only it knows what is on its way.
+// problemFromSweep returns a check that reports the deploy function's stored problems with these codes. Doctor doesn't find
+// them itself, because only that function knows which releases are under way.
 func problemFromSweep(status Status, none string, codes ...reason.Code) func(*evaluation) {
 	return func(e *evaluation) {
-		if installed, _ := e.installed(); !installed {
+		if installed, _ := e.serviceInstalled(); !installed {
 			return
 		}
 		problems, _ := need(e, e.Problems)

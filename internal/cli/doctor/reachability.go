@@ -9,8 +9,8 @@ import (
 	"github.com/cutover/cutover/internal/domain/reachability"
 )
 
-// setup is the way to the service's new tasks, as a release's preflight would see it. It is nil where the hook makes
-// no request, or something is missing, which another check reports, or could not be read.
+// setup describes how the checks reach the service's new tasks, as a release's preflight would see it. It returns nil if the
+// hook makes no request, if a read failed, or if a resource is missing, which another check reports.
 func (e *evaluation) setup() *reachability.Setup {
 	if e.ASG != nil {
 		group := e.scalingGroup()
@@ -35,8 +35,9 @@ func (e *evaluation) setup() *reachability.Setup {
 		return nil
 	}
 	setup := new(next.CompleteSetup(reachability.Setup{Service: e.Config, HasNetwork: e.facts.Config.NetworkOf(e.Config) != nil, Tasks: service.Desired, GracePeriod: service.GracePeriod}))
-	// The own rules are those that forward to the groups, unless the service names one.
-	attach := func(attachment Attachment, belongs func(TargetGroup) bool, test string, own ...string) {
+	// ownRules are the service's rules on the test listener. If none is given, they are the rules that forward to its target
+	// groups.
+	attach := func(attachment Attachment, belongs func(TargetGroup) bool, test string, ownRules ...string) {
 		a := reachability.Attachment{Container: attachment.Container, Port: attachment.Port}
 		var arns []string
 		for _, group := range groups {
@@ -45,15 +46,15 @@ func (e *evaluation) setup() *reachability.Setup {
 			}
 		}
 		if listener, ok := listeners[test]; ok {
-			if a.Test = (&reachability.TestRoute{Listener: listener.Listener, Rules: listener.Rules, Own: own}); own == nil {
+			if a.Test = (&reachability.TestRoute{Listener: listener.Listener, Rules: listener.Rules, Own: ownRules}); ownRules == nil {
 				a.Test.Own = reachability.RulesTo(listener.Rules, arns...)
 			}
 		}
 		setup.Attachments = append(setup.Attachments, a)
 	}
 	switch {
-	case e.CodeDeploy != nil && e.group() != nil:
-		attach(service.Live, func(g TargetGroup) bool { return slices.Contains(e.group().Pair, g.Name) }, e.group().TestListener)
+	case e.CodeDeploy != nil && e.deploymentGroup() != nil:
+		attach(service.Live, func(g TargetGroup) bool { return slices.Contains(e.deploymentGroup().Pair, g.Name) }, e.deploymentGroup().TestListener)
 	case e.UnderECSController() != nil:
 		setup.InPlace = !service.Strategy.Native
 		for _, attachment := range service.Attached {
@@ -65,7 +66,7 @@ func (e *evaluation) setup() *reachability.Setup {
 	return setup
 }
 
-// checksReach reports what a release's preflight would refuse it for.
+// checksReach reports the problems for which the preflight would refuse a release.
 func checksReach(e *evaluation) {
 	setup := e.setup()
 	if setup == nil {
@@ -84,7 +85,8 @@ func checksReach(e *evaluation) {
 	}
 }
 
-// Under CodeDeploy, each way to the tasks has a check of its own.
+// checksReachBy returns checksReach for only the services whose checks take this route. Under CodeDeploy, each route has its
+// own check id.
 func checksReachBy(via config.CheckVia) func(*evaluation) {
 	return func(e *evaluation) {
 		if e.facts.ChecksVia(e.Service) == via {
@@ -93,7 +95,7 @@ func checksReachBy(via config.CheckVia) func(*evaluation) {
 	}
 }
 
-// gracePeriod says nothing of one that the checks can cover.
+// gracePeriod warns of a health check grace period that is longer than the checks can wait. Otherwise it has no result.
 func gracePeriod(e *evaluation) {
 	var grace time.Duration
 	if e.ASG != nil && e.scalingGroup() != nil && e.checksInstances() {

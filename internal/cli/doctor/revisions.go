@@ -23,21 +23,21 @@ func (r Revision) containerNames() string {
 	return phrase.List(names)
 }
 
-// candidate is a revision that may be deployed, and how much a flaw in it matters.
-type candidate struct {
+// revisionToCheck is a revision that may be deployed, and the status with which to report a mistake in it.
+type revisionToCheck struct {
 	Revision
 	status Status
 }
 
-// candidates are the revision that cutover would copy, and a newer one that only someone else would deploy.
-func (e *evaluation) candidates() []candidate {
+// revisionsToCheck returns the revision that cutover would copy, and any newer revision that only someone else would deploy.
+func (e *evaluation) revisionsToCheck() []revisionToCheck {
 	next := e.nextRevision()
 	if next == nil {
 		return nil
 	}
-	all := []candidate{{*next, Failed}}
+	all := []revisionToCheck{{*next, Failed}}
 	if undeployed := e.ECS.undeployed(); undeployed != nil {
-		all = append(all, candidate{*undeployed, Warning})
+		all = append(all, revisionToCheck{*undeployed, Warning})
 	}
 	return all
 }
@@ -48,7 +48,7 @@ func loadBalancerContainer(e *evaluation) {
 		return
 	}
 	name, port := service.Live.Container, service.Live.Port
-	for _, r := range e.candidates() {
+	for _, r := range e.revisionsToCheck() {
 		switch c := r.container(name); {
 		case c == nil:
 			e.report(r.status, fmt.Sprintf("The service's load_balancer names the container %s, which %s lacks. It has %s.", name, r, r.containerNames()),
@@ -63,11 +63,11 @@ func loadBalancerContainer(e *evaluation) {
 
 func networkMode(e *evaluation) {
 	groups, _ := need(e, e.ECS.TargetGroups)
-	candidates := e.candidates()
-	if len(groups) == 0 || len(candidates) == 0 {
+	revisions := e.revisionsToCheck()
+	if len(groups) == 0 || len(revisions) == 0 {
 		return
 	}
-	for _, r := range candidates {
+	for _, r := range revisions {
 		wanted, otherMode := "ip", "bridge"
 		if r.OnHostNetwork() {
 			wanted, otherMode = "instance", "awsvpc"
@@ -83,7 +83,7 @@ func networkMode(e *evaluation) {
 				fmt.Sprintf("Give every target group the target_type %s, or the task definition the network_mode %s.", wanted, otherMode))
 		}
 	}
-	e.pass("The target groups suit the network mode %s.", candidates[0].mode())
+	e.pass("The target groups suit the network mode %s.", revisions[0].mode())
 }
 
 func undeployedRevision(e *evaluation) {
@@ -92,7 +92,7 @@ func undeployedRevision(e *evaluation) {
 		return
 	}
 	if undeployed := e.ECS.undeployed(); undeployed != nil {
-		// Without the history, it could be a release of cutover's own that failed.
+		// Without the history, the revision could belong to one of cutover's own failed releases.
 		if _, ok := need(e, e.ECS.History); ok {
 			e.report(Warning, fmt.Sprintf("%s is newer than the live %s, lacks the tag cutover:template and is in no release. Releases copy the live revision, so its changes will never ship.", undeployed, revisions.Live),
 				`To ship it, give the task definition tags = { "cutover:template" = "true" }. Otherwise deregister it.`)

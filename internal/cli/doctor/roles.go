@@ -11,7 +11,7 @@ import (
 	"github.com/cutover/cutover/internal/lib/phrase"
 )
 
-// Role returns the ARN that a role's name stands for. An ARN stays as it is.
+// Role returns the ARN of the role with this name. It returns an ARN unchanged.
 func (a Account) Role(nameOrARN string) string {
 	if strings.HasPrefix(nameOrARN, "arn:") {
 		return nameOrARN
@@ -31,7 +31,8 @@ func rolesListed(e *evaluation) {
 	e.pass("roles covers the task and execution roles.")
 }
 
-// reportUnlistedRoles reports the roles that the config lacks. Their users and the deed that needs them are for the message.
+// reportUnlistedRoles reports the roles that the service's config doesn't list. The message names who uses the roles (users)
+// and what cutover couldn't do without them (operation).
 func (e *evaluation) reportUnlistedRoles(roles []string, users, operation string) {
 	account, services := e.facts.Account, e.facts.Config.Services
 	var missing []string
@@ -39,12 +40,13 @@ func (e *evaluation) reportUnlistedRoles(roles []string, users, operation string
 		if account.mayPass(e.Config, role) {
 			continue
 		}
-		// A name doesn't cover a role that has a path.
+		// Suggest the bare name only if the role has no path, because a name doesn't match a role that has one.
 		entry := role
 		if account.Role(path.Base(role)) == role {
 			entry = path.Base(role)
 		}
-		// The deploy function has one policy for all services, which passes a role either to ECS or to EC2.
+		// The deploy function has one policy for all services, so it may pass a role that another service lists. That holds
+		// only among ECS services or among Auto Scaling groups, because the policy passes each role either to ECS or to EC2.
 		others := slices.Sorted(maps.Keys(services))
 		i := slices.IndexFunc(others, func(name string) bool {
 			return services[name].Mode == config.ModeDeploy && (services[name].ASG == nil) == (e.Config.ASG == nil) && account.mayPass(services[name], role)
@@ -63,7 +65,7 @@ func (e *evaluation) reportUnlistedRoles(roles []string, users, operation string
 }
 
 func codeDeployRole(e *evaluation) {
-	group := e.group()
+	group := e.deploymentGroup()
 	if group == nil {
 		return
 	}
@@ -81,7 +83,7 @@ func codeDeployRole(e *evaluation) {
 			unconditional[q.Action] = unconditional[q.Action] || len(permission.Conditions) == 0
 		}
 	}
-	for _, action := range []struct{ name, deed string }{{InvokeFunction, "invoke the hook"}, {PassRole, "pass the tasks' roles to ECS"}} {
+	for _, action := range []struct{ name, purpose string }{{InvokeFunction, "invoke the hook"}, {PassRole, "pass the tasks' roles to ECS"}} {
 		if len(refused[action.name]) == 0 {
 			continue
 		}
@@ -89,7 +91,7 @@ func codeDeployRole(e *evaluation) {
 		if !unconditional[action.name] {
 			status, ending = Warning, "unless a condition on "+phrase.List(slices.Compact(slices.Sorted(slices.Values(conditions[action.name]))))+" holds"
 		}
-		e.report(status, fmt.Sprintf("CodeDeploy's role %s can't %s, %s.", name, action.deed, ending),
+		e.report(status, fmt.Sprintf("CodeDeploy's role %s can't %s, %s.", name, action.purpose, ending),
 			fmt.Sprintf("Allow it %s on %s", action.name, phrase.List(refused[action.name])))
 	}
 	e.pass("CodeDeploy's role %s can invoke the hook and pass the tasks' roles.", name)

@@ -1,5 +1,5 @@
-// Package autoscaling is the platform of Auto Scaling groups. An AMI is its image, a launch template's
-// version its revision, and an instance refresh its deployment.
+// Package autoscaling is the platform for Auto Scaling groups. Here an image is an AMI, a revision is a launch template
+// version, and a deployment is an instance refresh.
 package autoscaling
 
 import (
@@ -23,32 +23,33 @@ import (
 	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
-// Platform is Auto Scaling, with EC2 and the load balancers.
+// Platform calls Auto Scaling, EC2 and Elastic Load Balancing.
 type Platform struct {
 	api *autoscaling.Client
 	ec2 *ec2.Client
 	elb *elb.Client
 }
 
-// New returns the platform.
+// New returns a platform that uses the given EC2 and load balancer clients.
 func New(cfg aws.Config, hosts *ec2.Client, balancers *elb.Client) *Platform {
 	return &Platform{autoscaling.NewFromConfig(cfg), hosts, balancers}
 }
 
-// HasOwnImages reports whether any override has a launch template or an AMI of its own. The policy may be nil.
+// HasOwnImages reports whether any override in a mixed instances policy has its own launch template or AMI. The policy may be
+// nil.
 func HasOwnImages(mixed *types.MixedInstancesPolicy) bool {
 	return mixed != nil && mixed.LaunchTemplate != nil && slices.ContainsFunc(mixed.LaunchTemplate.Overrides, func(o types.LaunchTemplateOverrides) bool {
 		return o.LaunchTemplateSpecification != nil || o.ImageId != nil
 	})
 }
 
-// Subnets returns the ids of those that a group launches in.
+// Subnets returns the ids of the subnets that a group launches instances in.
 func Subnets(g types.AutoScalingGroup) []string {
 	return strings.Fields(strings.ReplaceAll(aws.ToString(g.VPCZoneIdentifier), ",", " "))
 }
 
-// pin is a launch template and a version, as a group, an instance or a refresh names them. Version may
-// be $Latest or $Default.
+// pin refers to a launch template version, in the way that a group, an instance or a refresh does. The version is a
+// number, $Latest or $Default.
 type pin struct{ id, name, version string }
 
 func pinOf(spec *types.LaunchTemplateSpecification, mixed *types.MixedInstancesPolicy) pin {
@@ -63,7 +64,7 @@ func pinOf(spec *types.LaunchTemplateSpecification, mixed *types.MixedInstancesP
 
 func (p pin) template() string { return cmp.Or(p.id, p.name) }
 
-// number is zero unless the version is one.
+// number returns the version's number, or zero for $Latest and $Default.
 func (p pin) number() int {
 	n, _ := strconv.Atoi(p.version)
 	return n
@@ -95,6 +96,7 @@ func revisionOf(v ec2.Version) release.Revision {
 	}
 }
 
+// Group is the SDK's description of an Auto Scaling group, with methods that interpret it.
 type Group struct{ types.AutoScalingGroup }
 
 func (g *Group) pin() pin { return pinOf(g.LaunchTemplate, g.MixedInstancesPolicy) }
@@ -106,10 +108,10 @@ func (g *Group) Template() (template, version string) { return g.pin().template(
 // TemplateName returns the name of the group's launch template, or its id if AWS gave no name.
 func (g *Group) TemplateName() string { return cmp.Or(g.pin().name, g.pin().id) }
 
-// IsBeingDeleted goes by Status, which Auto Scaling sets only during a deletion.
+// IsBeingDeleted reports whether the group has a Status, which Auto Scaling sets only during a deletion.
 func (g *Group) IsBeingDeleted() bool { return aws.ToString(g.Status) != "" }
 
-// TargetGroup is the first, or empty.
+// TargetGroup returns the group's first target group ARN in sorted order, or "" if it has none.
 func (g *Group) TargetGroup() string {
 	if len(g.TargetGroupARNs) == 0 {
 		return ""
@@ -117,12 +119,12 @@ func (g *Group) TargetGroup() string {
 	return slices.Min(g.TargetGroupARNs)
 }
 
-// isChecked reports whether there is anything to run on a new instance.
+// isChecked reports whether there is anything to run on a new instance: a configured check, or a target group's health check.
 func (g *Group) isChecked(service config.Service) bool {
 	return len(service.Checks) > 0 || g.TargetGroup() != ""
 }
 
-// serving returns the instances of a version that are in service.
+// serving returns the ids of the InService instances that run a launch template version.
 func (g *Group) serving(version pin) []string {
 	var ids []string
 	for _, instance := range g.Instances {
@@ -133,12 +135,12 @@ func (g *Group) serving(version pin) []string {
 	return ids
 }
 
-// nameLimit is how many groups one call describes.
-const nameLimit = 50
+// namesPerCall is the most names that one DescribeAutoScalingGroups call accepts.
+const namesPerCall = 50
 
-// groups is by name. It leaves out those that don't exist, or are being deleted.
+// groups returns the services' Auto Scaling groups, by name. It omits groups that don't exist or are being deleted.
 func (p *Platform) groups(ctx context.Context, services []config.Service) (map[string]*Group, error) {
-	return parallel.Gather(slices.Collect(slices.Chunk(services, nameLimit)), func(batch []config.Service) (map[string]*Group, error) {
+	return parallel.Gather(slices.Collect(slices.Chunk(services, namesPerCall)), func(batch []config.Service) (map[string]*Group, error) {
 		in := &autoscaling.DescribeAutoScalingGroupsInput{}
 		for _, service := range batch {
 			in.AutoScalingGroupNames = append(in.AutoScalingGroupNames, service.ASG.Name)
@@ -166,7 +168,7 @@ func describeGroups(ctx context.Context, api *autoscaling.Client, in *autoscalin
 	})
 }
 
-// group returns nil for one that doesn't exist.
+// group returns a service's Auto Scaling group, or nil if it doesn't exist or is being deleted.
 func (p *Platform) group(ctx context.Context, service config.Service) (*Group, error) {
 	found, err := p.groups(ctx, []config.Service{service})
 	return found[service.ASG.Name], err

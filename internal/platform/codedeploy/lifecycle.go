@@ -47,7 +47,7 @@ func (p *Platform) Answer(ctx context.Context, call trigger.HookCall, passed boo
 
 // NewTasks implements hook.TaskFinder.
 func (p *Platform) NewTasks(ctx context.Context, c config.Service, via config.CheckVia, deploymentID string) (hook.Tasks, error) {
-	service, err := p.ecs.MustService(ctx, c.ECS)
+	service, err := p.ecs.RequireService(ctx, c.ECS)
 	if err != nil {
 		return hook.Tasks{}, err
 	}

@@ -1,5 +1,5 @@
-// Package codedeploy is the platform of ECS services that CodeDeploy deploys blue/green. It gives
-// the reconciler, the recorder and the hook what each asks for.
+// Package codedeploy is the platform for ECS services that CodeDeploy deploys blue/green. It implements the interfaces that the
+// reconciler, the recorder and the hook need.
 package codedeploy
 
 import (
@@ -21,7 +21,7 @@ import (
 	"github.com/cutover/cutover/internal/platform/ecstasks"
 )
 
-// Platform is CodeDeploy with the ECS and load balancers that it drives.
+// Platform calls CodeDeploy, and the ECS services and load balancers that CodeDeploy controls.
 type Platform struct {
 	api    *codedeploy.Client
 	ecs    *ecs.Client
@@ -29,7 +29,7 @@ type Platform struct {
 	finder ecstasks.Finder
 }
 
-// New returns the platform.
+// New returns a platform that shares the finder's ECS and load balancer clients.
 func New(cfg aws.Config, finder ecstasks.Finder) *Platform {
 	return &Platform{api: codedeploy.NewFromConfig(cfg), ecs: finder.ECS, elb: finder.ELB, finder: finder}
 }
@@ -41,14 +41,14 @@ type Group struct {
 	ProductionListener, TestListener string
 	// Role is the ARN of the service role that CodeDeploy deploys with.
 	Role string
-	// rollbackEvents are those on which the group itself rolls back.
+	// rollbackEvents are the events on which the group's own configuration rolls a deployment back.
 	rollbackEvents []types.AutoRollbackEvent
 	hasAlarms      bool
 	// ComputePlatform is ECS, Server or Lambda.
 	ComputePlatform types.ComputePlatform
 }
 
-// RollsBackOnFailure reports whether CodeDeploy rolls back a failed deployment that doesn't ask for that itself.
+// RollsBackOnFailure reports whether CodeDeploy rolls back a failed deployment that didn't itself ask for automatic rollback.
 func (g *Group) RollsBackOnFailure() bool {
 	return slices.Contains(g.rollbackEvents, types.AutoRollbackEventDeploymentFailure)
 }
@@ -57,7 +57,7 @@ func (g *Group) deploys(name config.ECS) bool {
 	return g != nil && g.Cluster == name.Cluster && g.Service == name.Service
 }
 
-// Group returns nil for one that doesn't exist.
+// Group calls GetDeploymentGroup. It returns nil if the group or its application doesn't exist.
 func (p *Platform) Group(ctx context.Context, name *config.CodeDeploy) (*Group, error) {
 	out, err := p.api.GetDeploymentGroup(ctx, &codedeploy.GetDeploymentGroupInput{ApplicationName: &name.Application, DeploymentGroupName: &name.DeploymentGroup})
 	err = awsapi.Wrap(err, "get deployment group %s/%s", name.Application, name.DeploymentGroup)
@@ -70,7 +70,7 @@ func (p *Platform) Group(ctx context.Context, name *config.CodeDeploy) (*Group, 
 	return NewGroup(*out.DeploymentGroupInfo), nil
 }
 
-// groups leaves out those that don't exist.
+// groups reads deployment groups in batches, by application. A group that doesn't exist is nil in the result.
 func (p *Platform) groups(ctx context.Context, names []config.CodeDeploy) (map[config.CodeDeploy]*Group, error) {
 	const limit = 100
 	batches := parallel.Batches(names, limit, func(name config.CodeDeploy) string { return name.Application })
@@ -95,10 +95,11 @@ func (p *Platform) groups(ctx context.Context, names []config.CodeDeploy) (map[c
 	})
 }
 
+// NewGroup converts the SDK's description of a deployment group.
 func NewGroup(info types.DeploymentGroupInfo) *Group {
 	g := &Group{ComputePlatform: info.ComputePlatform, Role: aws.ToString(info.ServiceRoleArn)}
 	for _, service := range info.EcsServices {
-		// The group keeps whichever it was given, a name or an ARN.
+		// CodeDeploy returns the cluster and the service as they were given to it, as a name or as an ARN.
 		g.Cluster, g.Service = path.Base(aws.ToString(service.ClusterName)), path.Base(aws.ToString(service.ServiceName))
 	}
 	if info.LoadBalancerInfo != nil {

@@ -97,7 +97,7 @@ func (p *Platform) routes(ctx context.Context, groups []*Group) (routes, error) 
 	}
 	var found routes
 	err := parallel.Do(
-		func() (err error) { found.rules, err = p.elb.RulesOfEach(ctx, listeners); return err },
+		func() (err error) { found.rules, err = p.elb.RulesByListener(ctx, listeners); return err },
 		func() (err error) {
 			found.targetGroups, err = p.elb.TargetGroups(ctx, slices.Compact(slices.Sorted(slices.Values(names)))...)
 			return err

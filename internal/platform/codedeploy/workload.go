@@ -53,7 +53,7 @@ func (p *Platform) Observe(ctx context.Context, service release.Service, options
 		return nil, err
 	}
 	if t.group != nil && service.ThroughListener() {
-		t.Observed.ListenerLag = install.ListenerLag(service.Service, elb.IsNetwork(t.group.TestListener))
+		t.Observed.ListenerLag = install.ListenerLag(service.Service, elb.IsNetworkListener(t.group.TestListener))
 	}
 	if t.Observed.Blocker = t.notForECS(); t.Observed.Blocker == nil && t.Observed.Exists {
 		t.Observed.Blocker = t.blocker()

@@ -14,7 +14,7 @@ import (
 )
 
 func (p *Platform) lookUp(ctx context.Context, name config.ECS, id string) (*ecs.Service, deployment, error) {
-	service, err := p.ECS.MustService(ctx, name)
+	service, err := p.ECS.RequireService(ctx, name)
 	if err != nil {
 		return nil, deployment{}, err
 	}

@@ -63,7 +63,7 @@ func (p *Platform) snapshots(ctx context.Context, configs []config.Service, serv
 	var found related
 	err := parallel.Do(
 		func() (err error) { found.images, err = p.ECS.Images(ctx, taskDefinitions); return err },
-		func() (err error) { found.rules, err = p.ELB.RulesOfEach(ctx, listeners); return err },
+		func() (err error) { found.rules, err = p.ELB.RulesByListener(ctx, listeners); return err },
 		func() (err error) {
 			found.revisions, err = parallel.Gather(revisions, func(arns []string) (map[string]ecs.ServiceRevision, error) { return p.ECS.ServiceRevisions(ctx, arns) })
 			return err

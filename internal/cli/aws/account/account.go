@@ -1,4 +1,4 @@
-// Package account connects a person's command to their AWS account.
+// Package account connects the CLI to the user's AWS account.
 package account
 
 import (
@@ -20,14 +20,14 @@ import (
 	"github.com/cutover/cutover/internal/lib/clock"
 )
 
-// Options is what the person asked for. What is empty is left to the standard AWS settings.
+// Options holds the user's choice of profile and region. An empty field is left to the standard AWS settings.
 type Options struct {
 	Profile, Region string
-	// DefaultRegion applies where those name none.
+	// DefaultRegion applies if neither Region nor the AWS settings name a region.
 	DefaultRegion string
 }
 
-// Account is a connection that AWS has accepted.
+// Account is a connection whose credentials AWS has accepted.
 type Account struct {
 	awsapi.Connection
 	ID, Region string
@@ -35,17 +35,17 @@ type Account struct {
 	Caller string
 }
 
-// CallerName is the user's or the session's own name.
+// CallerName returns the name of the user or session, which is the last part of its ARN.
 func (a Account) CallerName() string { return path.Base(a.Caller) }
 
-// ErrSettings marks a mistake in the choice or in the AWS settings files, as against a refusal of AWS's.
+// ErrSettings matches an error in the options or in the AWS settings files, as opposed to a refusal by AWS.
 var ErrSettings = errors.New("the AWS settings are wrong")
 
 type settingsError struct{ error }
 
 func (settingsError) Is(target error) bool { return target == ErrSettings }
 
-// Connect finds credentials and asks AWS whose they are. Its error is one line, with a next step.
+// Connect loads credentials and verifies them with GetCallerIdentity. Its error is one line that includes a next step.
 func Connect(ctx context.Context, options Options, localClock clock.Clock) (Account, error) {
 	cfg, err := config.LoadDefaultConfig(ctx, config.WithHTTPClient(awsapi.HTTPClient()), config.WithLogger(logging.Nop{}),
 		config.WithSharedConfigProfile(options.Profile), config.WithRegion(options.Region), config.WithDefaultRegion(options.DefaultRegion))
@@ -63,7 +63,8 @@ func Connect(ctx context.Context, options Options, localClock clock.Clock) (Acco
 		login += " --profile " + profile
 	}
 	if _, err := cfg.Credentials.Retrieve(ctx); err != nil {
-		// The instance role is the SDK's last resort, and its error would mislead on a laptop.
+		// The instance metadata service is the SDK's last resort for credentials, and its error would be misleading on a
+		// laptop.
 		if op, ok := errors.AsType[*smithy.OperationError](err); ok && op.ServiceID == "ec2imds" {
 			return Account{}, errors.New("no AWS credentials were found; pass --profile, or set AWS_PROFILE or AWS_ACCESS_KEY_ID")
 		}
@@ -86,18 +87,18 @@ func Connect(ctx context.Context, options Options, localClock clock.Clock) (Acco
 	return a, nil
 }
 
-// Expired reports whether a call failed because the credentials have run out.
+// Expired reports whether a call failed because the credentials have expired.
 func Expired(err error) bool {
 	return awsapi.HasCode(err, "ExpiredToken") || awsapi.HasCode(err, "ExpiredTokenException")
 }
 
-// Unreachable reports whether a call got no answer.
+// Unreachable reports whether a call failed with a network error.
 func Unreachable(err error) bool {
 	_, ok := errors.AsType[net.Error](err)
 	return ok
 }
 
-// FromAWS reports whether an error is a call's to AWS.
+// FromAWS reports whether an error came from a call to AWS.
 func FromAWS(err error) bool {
 	_, ok := errors.AsType[*smithy.OperationError](err)
 	return ok

@@ -29,7 +29,7 @@ func (s *scan) readASG(service *doctor.Service) {
 	}
 	if c.AMI != nil {
 		listing, err := ec2.New(s.aws).ListAll(s.ctx, release.Rule{AMI: c.AMI})
-		facts.AMIs = fetched(len(listing.Images), "ec2:DescribeImages", err)
+		facts.AMICount = fetched(len(listing.Images), "ec2:DescribeImages", err)
 	}
 	all := s.regionGroups()
 	facts.Group.Err = all.Err
@@ -44,9 +44,9 @@ func (s *scan) readASG(service *doctor.Service) {
 	template, version := g.Template()
 	group := &doctor.ScalingGroup{
 		LaunchConfiguration: aws.ToString(g.LaunchConfigurationName), Template: g.TemplateName(), Version: version,
-		OwnImages: autoscaling.HasOwnImages(g.MixedInstancesPolicy), SharesWith: autoscaling.SharingTemplate(described, all.Value),
+		OverridesImage: autoscaling.HasOwnImages(g.MixedInstancesPolicy), SharesTemplateWith: autoscaling.SharingTemplate(described, all.Value),
 		TargetGroup: g.TargetGroup(), GracePeriod: g.GracePeriod(), ELBHealthChecks: strings.Contains(aws.ToString(g.HealthCheckType), "ELB"), Subnets: autoscaling.Subnets(described),
-		BlockingInstances: autoscaling.ProtectedInstances(described, *c.ASG), ProtectsNew: aws.ToBool(g.NewInstancesProtectedFromScaleIn),
+		BlockingInstances: autoscaling.ProtectedInstances(described, *c.ASG), ProtectsNewInstances: aws.ToBool(g.NewInstancesProtectedFromScaleIn),
 	}
 	for _, process := range g.SuspendedProcesses {
 		group.Suspended = append(group.Suspended, aws.ToString(process.ProcessName))
@@ -64,7 +64,7 @@ func (s *scan) readASG(service *doctor.Service) {
 	if versions.Live == nil || versions.Latest == nil {
 		return
 	}
-	facts.Tagged, facts.Profiles = s.hasTemplateTag(versions.Live.TemplateID), s.profiles(versions.Live.Profile, versions.Latest.Profile)
+	facts.HasTemplateTag, facts.Profiles = s.hasTemplateTag(versions.Live.TemplateID), s.profiles(versions.Live.Profile, versions.Latest.Profile)
 	if network := s.facts.Config.NetworkOf(service.Config); network != nil && service.CallsInstances() {
 		facts.Probe = new(s.peer("the probe", network.SecurityGroups, network.Subnets))
 		facts.Instances.Value = []doctor.Peer{s.peer("the instances", versions.Latest.SecurityGroups, group.Subnets)}
@@ -95,7 +95,7 @@ func (s *scan) leftoverInstances(group types.AutoScalingGroup) doctor.Fetched[do
 
 func (s *scan) launchVersions(template, live string) doctor.Fetched[doctor.LaunchVersions] {
 	var found [2]*doctor.LaunchVersion
-	// One at a time, since a version that is gone fails the whole call.
+	// Read the versions one at a time, because one deleted version would fail a combined call.
 	for i, version := range []string{live, "$Latest"} {
 		v, err := ec2.New(s.aws).Version(s.ctx, template, version)
 		if err != nil {

@@ -1,5 +1,5 @@
-// Package collect reads an account for package doctor. It changes nothing, reads what services share
-// once, and never fails as a whole: each reading carries its own trouble.
+// Package collect reads an account for package doctor. It changes nothing, and reads a resource that services share only once.
+// A failed call doesn't stop it: each doctor.Fetched carries its own error.
 package collect
 
 import (
@@ -23,21 +23,23 @@ import (
 const (
 	// concurrency is how many services are read at a time.
 	concurrency = 8
-	// A large fleet can empty the load balancer's quota, which refills within seconds.
+	// Many services can use up the Elastic Load Balancing quota. It refills within seconds, so retry more often than the SDK
+	// does by default.
 	maxAttempts, maxBackoff = 8, 4 * time.Second
 )
 
-// scan is one look at an account.
+// scan is the state of one call to Facts.
 type scan struct {
 	ctx   context.Context
 	aws   aws.Config
 	facts *doctor.Facts
 	table *store.Table
-	// cache holds what has been read, by what was asked.
+	// cache holds the results of readOnce, by action and subject.
 	cache sync.Map
 }
 
-// Facts reads what there is to know of the services. It returns an error only if it was interrupted, or is at fault itself.
+// Facts reads everything that doctor's checks need for the services. A failed AWS call is recorded in the facts; an error is
+// returned only after an interruption or a bug.
 func Facts(ctx context.Context, a account.Account, cfg *config.Config, services []config.Service) (doctor.Facts, error) {
 	caller, err := arn.Parse(a.Caller)
 	if err != nil {
@@ -58,13 +60,13 @@ func Facts(ctx context.Context, a account.Account, cfg *config.Config, services 
 		}
 		facts.Services = append(facts.Services, service)
 	}
-	// Each step needs the one before. Deployments come ahead of services: the other way round, one
-	// that ended in between would leave the old tasks looking live.
+	// Each step needs the results of the step before. Deployments are read before ECS services: in the other order, a
+	// deployment that ended between the two reads would make the old tasks appear live.
 	steps := []func(){
-		func() { inParallel(s.readManifest, func() { s.eachService(s.readBeforeServices) }) },
-		s.readServices,
+		func() { inParallel(s.readManifest, func() { s.eachService(s.readBeforeECSServices) }) },
+		s.readECSServices,
 		s.readTargetGroups,
-		func() { s.eachService(s.readAfterServices) },
+		func() { s.eachService(s.readAfterECSServices) },
 	}
 	for _, step := range steps {
 		if err := parallel.Do(func() error { step(); return ctx.Err() }); err != nil {
@@ -89,17 +91,17 @@ func (s *scan) eachService(read func(*doctor.Service)) {
 	forEachIndex(len(s.facts.Services), func(i int) { read(&s.facts.Services[i]) })
 }
 
-func (s *scan) readBeforeServices(service *doctor.Service) {
+func (s *scan) readBeforeECSServices(service *doctor.Service) {
 	s.readDeploymentGroup(service)
 	s.readASG(service)
 	s.readDependencies(service)
 }
 
-func (s *scan) onECS() []doctor.Service {
+func (s *scan) ecsServices() []doctor.Service {
 	return slices.DeleteFunc(slices.Clone(s.facts.Services), func(service doctor.Service) bool { return service.ECS == nil })
 }
 
-func (s *scan) readAfterServices(service *doctor.Service) {
+func (s *scan) readAfterECSServices(service *doctor.Service) {
 	if s.readProblems(service); service.ECS == nil {
 		return
 	}

@@ -8,7 +8,7 @@ import (
 
 func (s *scan) readDependencies(service *doctor.Service) {
 	for _, d := range reachability.Dependencies(service.Config) {
-		presence := once(s, "presence", d, func() doctor.Fetched[reachability.Presence] {
+		presence := readOnce(s, "presence", d, func() doctor.Fetched[reachability.Presence] {
 			presence, action, err := preflight.New(s.aws).Presence(s.ctx, d)
 			return fetched(presence, action, err)
 		})

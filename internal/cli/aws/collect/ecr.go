@@ -29,9 +29,9 @@ func (s *scan) ecr(at imageref.Repository) *ecr.Client {
 	return ecr.NewFromConfig(s.aws, func(o *ecr.Options) { o.Region = at.Region })
 }
 
-// repositoryExists makes the call that the deploy function does, so it needs no other permission.
+// repositoryExists calls DescribeImages, as the deploy function does, so that it needs no additional permission.
 func (s *scan) repositoryExists(at imageref.Repository) doctor.Fetched[bool] {
-	return once(s, describeImages, at, func() doctor.Fetched[bool] {
+	return readOnce(s, describeImages, at, func() doctor.Fetched[bool] {
 		_, err := s.ecr(at).DescribeImages(s.ctx, &ecr.DescribeImagesInput{RegistryId: &at.Account, RepositoryName: &at.Name, MaxResults: aws.Int32(1)})
 		if isNotFound(err) {
 			return doctor.Fetched[bool]{}
@@ -42,7 +42,7 @@ func (s *scan) repositoryExists(at imageref.Repository) doctor.Fetched[bool] {
 
 func (s *scan) lifecycle(at imageref.Repository) doctor.Fetched[doctor.Lifecycle] {
 	const action = "ecr:GetLifecyclePolicy"
-	return once(s, action, at, func() doctor.Fetched[doctor.Lifecycle] {
+	return readOnce(s, action, at, func() doctor.Fetched[doctor.Lifecycle] {
 		var policy doctor.Lifecycle
 		out, err := s.ecr(at).GetLifecyclePolicy(s.ctx, &ecr.GetLifecyclePolicyInput{RegistryId: &at.Account, RepositoryName: &at.Name})
 		if isNotFound(err) || awsapi.HasCode(err, "LifecyclePolicyNotFoundException") {

@@ -11,8 +11,8 @@ import (
 	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
-func (s *scan) readServices() {
-	batches := parallel.Batches(s.onECS(), ecs.ServicesPerCall, func(service doctor.Service) string { return service.Config.ECS.Cluster })
+func (s *scan) readECSServices() {
+	batches := parallel.Batches(s.ecsServices(), ecs.ServicesPerCall, func(service doctor.Service) string { return service.Config.ECS.Cluster })
 	forEachIndex(len(batches), func(i int) { s.describeServices(batches[i]) })
 }
 
@@ -24,7 +24,7 @@ func (s *scan) describeServices(batch []doctor.Service) {
 	found, err := ecs.New(s.aws).Services(s.ctx, names)
 	for _, service := range batch {
 		service.ECS.Service = fetched(ecsService(found[service.Config.ECS]), "ecs:DescribeServices", err)
-		// One service that is out of bounds has the whole call denied.
+		// IAM denies the whole call if the caller may not read one of the services, so retry each service alone.
 		if readErr := service.ECS.Service.Err; readErr != nil && readErr.Denied && len(batch) > 1 {
 			s.describeServices([]doctor.Service{service})
 		}
@@ -61,7 +61,7 @@ func ecsService(from *ecs.Service) *doctor.ECSService {
 	return service
 }
 
-// readLiveTargetGroups finds the target group of a native service's live tasks.
+// readLiveTargetGroups finds the target groups of the live tasks, for a service whose traffic ECS shifts.
 func (s *scan) readLiveTargetGroups(service *doctor.Service) {
 	running := service.ShiftedByECS()
 	if running == nil {
@@ -70,7 +70,7 @@ func (s *scan) readLiveTargetGroups(service *doctor.Service) {
 	found, err := ecs.New(s.aws).ServiceRevisions(s.ctx, running.ServiceRevisions)
 	var newest ecs.ServiceRevision
 	for _, revision := range found {
-		// Of two with one task definition, the newer has taken over.
+		// If two service revisions have the same task definition, the newer revision has taken over.
 		if revision.TaskDefinition == running.RunningRevisions[0] && len(revision.TargetGroupARNs) > 0 && !revision.Created.Before(newest.Created) {
 			newest = revision
 		}
@@ -98,7 +98,7 @@ func (s *scan) readRevisions(service *doctor.Service) {
 			readErr = cmp.Or(readErr, &doctor.ReadError{Action: describeTaskDefinition, Cause: "ECS does not find the live revision"})
 		}
 	}
-	// A bare family names its newest active revision.
+	// Given a family without a number, DescribeTaskDefinition returns the newest active revision.
 	switch latest := read(family); {
 	case latest == nil:
 	case revisions.Live == nil:
@@ -119,14 +119,15 @@ func (s *scan) readRevisions(service *doctor.Service) {
 
 const describeTaskDefinition = "ecs:DescribeTaskDefinition"
 
-// revision is nil where there is none of that name.
+// revision reads a task definition. The value is nil if none has that name.
 func (s *scan) revision(name string) doctor.Fetched[*doctor.Revision] {
-	return once(s, describeTaskDefinition, name, func() doctor.Fetched[*doctor.Revision] {
+	return readOnce(s, describeTaskDefinition, name, func() doctor.Fetched[*doctor.Revision] {
 		d, err := ecs.New(s.aws).TaskDefinition(s.ctx, name)
 		if ecs.IsNoSuchRevision(err) {
 			return doctor.Fetched[*doctor.Revision]{}
 		}
-		// Under CodeDeploy a revision bears no mark, but a Lambda function's session has its name.
+		// Under CodeDeploy a revision has no owner token. It is recognized by the session that registered it, which is named
+		// after the deploy function.
 		r := &doctor.Revision{Revision: d.Revision, Active: d.Active, RegisteredByCutover: d.OwnerToken != "" || d.RegisteredBy == install.DeployFunction(s.facts.Config.Name)}
 		for _, role := range d.Roles {
 			r.Roles = append(r.Roles, s.facts.Account.Role(role))
@@ -135,10 +136,10 @@ func (s *scan) revision(name string) doctor.Fetched[*doctor.Revision] {
 	})
 }
 
-// hosts are the ARNs of a cluster's active container instances.
+// hosts returns the ARNs of a cluster's active container instances.
 func (s *scan) hosts(cluster string) doctor.Fetched[[]string] {
 	const action = "ecs:ListContainerInstances"
-	return once(s, action, cluster, func() doctor.Fetched[[]string] {
+	return readOnce(s, action, cluster, func() doctor.Fetched[[]string] {
 		arns, err := ecs.New(s.aws).Hosts(s.ctx, cluster)
 		return fetched(arns, action, err)
 	})

@@ -13,13 +13,13 @@ import (
 	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
-// fetched is a value, unless the call for it failed. The action is the call's name in IAM.
+// fetched wraps the result of a call: its value, or a ReadError if it failed. The action is the call's name in IAM.
 func fetched[T any](value T, action string, err error) doctor.Fetched[T] {
 	if err == nil {
 		return doctor.Fetched[T]{Value: value}
 	}
 	readErr := &doctor.ReadError{Action: action, Cause: err.Error()}
-	// The code alone, so that one trouble reads the same for every service.
+	// Keep only the error code, so that the same failure has the same text for every service.
 	if answer, ok := errors.AsType[smithy.APIError](err); ok {
 		readErr.Cause = answer.ErrorCode()
 	} else if account.Unreachable(err) {
@@ -33,12 +33,11 @@ func failed[T any](readErr *doctor.ReadError) doctor.Fetched[T] {
 	return doctor.Fetched[T]{Err: readErr}
 }
 
-// isNotFound reports whether a call failed because what it names doesn't exist.
+// isNotFound reports whether a call failed because the resource doesn't exist.
 func isNotFound(err error) bool { return errors.Is(awsapi.Wrap(err, "read"), fault.ErrNotFound) }
 
-// once reads for the first who asks, and has the others wait for that. The key is a call's name and
-// what it is asked about.
-func once[K comparable, T any](s *scan, action string, subject K, read func() doctor.Fetched[T]) doctor.Fetched[T] {
+// readOnce calls read once for each action and subject. Other callers wait for that call and share its result.
+func readOnce[K comparable, T any](s *scan, action string, subject K, read func() doctor.Fetched[T]) doctor.Fetched[T] {
 	type key struct {
 		action string
 		about  K
@@ -47,11 +46,12 @@ func once[K comparable, T any](s *scan, action string, subject K, read func() do
 	return shared.(func() doctor.Fetched[T])()
 }
 
-// wholeRegion is what a call is asked about that lists all there is.
+// wholeRegion is readOnce's subject for a call that lists every resource in the region.
 type wholeRegion struct{}
 
-// forEachIndex works on the indexes below count side by side. It copies no item, since other readings may be
-// filling that item in. A panic reaches the caller, so that no reading is left looking empty.
+// forEachIndex calls work concurrently for each index below count. It passes an index and not a copy of the item, because other
+// goroutines may be writing to the item. It propagates a panic, so that an unfinished read is never mistaken for an empty
+// result.
 func forEachIndex(count int, work func(index int)) {
 	if err := parallel.Each(make([]struct{}, count), concurrency, func(i int, _ struct{}) error { work(i); return nil }); err != nil {
 		panic(err)

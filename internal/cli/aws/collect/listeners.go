@@ -45,14 +45,15 @@ func (s *scan) readRoutes(service *doctor.Service) {
 	service.ECS.TestListeners = tests
 }
 
-// balancerOf goes by the ARN alone, so it works for a listener or a rule that is gone.
+// balancerOf derives a load balancer's ARN from the ARN of a listener or a rule. It makes no call, so it works even if the
+// listener or rule is gone.
 func balancerOf(route string) string {
 	return strings.Replace(path.Dir(elb.ListenerOf(route)), ":listener/", ":loadbalancer/", 1)
 }
 
 func (s *scan) listeners(balancer string) doctor.Fetched[[]doctor.Listener] {
 	const action = "elasticloadbalancing:DescribeListeners"
-	return once(s, action, balancer, func() doctor.Fetched[[]doctor.Listener] {
+	return readOnce(s, action, balancer, func() doctor.Fetched[[]doctor.Listener] {
 		var all []doctor.Listener
 		pages := elbv2.NewDescribeListenersPaginator(elbv2.NewFromConfig(s.aws), &elbv2.DescribeListenersInput{LoadBalancerArn: &balancer})
 		err := awsapi.EachPage(s.ctx, pages, func(page *elbv2.DescribeListenersOutput) {
@@ -74,10 +75,11 @@ func (s *scan) listeners(balancer string) doctor.Fetched[[]doctor.Listener] {
 	})
 }
 
-// listener is for one that DescribeListeners has just shown, so only the call for its load balancer is in doubt.
+// listener reads a listener's address. DescribeListeners has just returned this listener, so any failure is attributed to
+// DescribeLoadBalancers.
 func (s *scan) listener(arn string) doctor.Fetched[reachability.Listener] {
 	const action = "elasticloadbalancing:DescribeLoadBalancers"
-	return once(s, action, arn, func() doctor.Fetched[reachability.Listener] {
+	return readOnce(s, action, arn, func() doctor.Fetched[reachability.Listener] {
 		listener, err := elb.New(s.aws).Listener(s.ctx, arn)
 		return fetched(listener, action, err)
 	})

@@ -16,7 +16,7 @@ import (
 const requestsPerTarget = "RequestCountPerTarget"
 
 func (s *scan) readMetricConsumers(service *doctor.Service) {
-	if service.OwnGroup() == nil && service.ShiftedByECS() == nil {
+	if service.OwnDeploymentGroup() == nil && service.ShiftedByECS() == nil {
 		return
 	}
 	policies, name := s.scalingPolicies(), service.Config.ECS
@@ -24,24 +24,25 @@ func (s *scan) readMetricConsumers(service *doctor.Service) {
 	service.ECS.Alarms = s.alarms()
 }
 
-// addMetric notes a metric, if this dimension of it is a target group.
-func addMetric(w *doctor.MetricConsumer, metric, dimension, value *string) {
+// addMetric adds a metric to the consumer if the dimension is TargetGroup.
+func addMetric(consumer *doctor.MetricConsumer, metric, dimension, value *string) {
 	if aws.ToString(dimension) == "TargetGroup" {
-		w.Metrics = append(w.Metrics, doctor.Metric{Name: aws.ToString(metric), TargetGroup: aws.ToString(value)})
+		consumer.Metrics = append(consumer.Metrics, doctor.Metric{Name: aws.ToString(metric), TargetGroup: aws.ToString(value)})
 	}
 }
 
-// addLabelMetric notes the target group of a label, which follows its load balancer.
-func addLabelMetric(w *doctor.MetricConsumer, label *string) {
+// addLabelMetric adds the metric of a scaling policy's resource label. The label names a load balancer, followed by a target
+// group.
+func addLabelMetric(consumer *doctor.MetricConsumer, label *string) {
 	if _, group, found := strings.Cut(aws.ToString(label), "/targetgroup/"); found {
-		w.Metrics = append(w.Metrics, doctor.Metric{Name: requestsPerTarget, TargetGroup: "targetgroup/" + group})
+		consumer.Metrics = append(consumer.Metrics, doctor.Metric{Name: requestsPerTarget, TargetGroup: "targetgroup/" + group})
 	}
 }
 
-// scalingPolicies are by the resource that they scale.
+// scalingPolicies returns the region's ECS scaling policies, by the id of the resource that they scale.
 func (s *scan) scalingPolicies() doctor.Fetched[map[string][]doctor.MetricConsumer] {
 	const action = "application-autoscaling:DescribeScalingPolicies"
-	return once(s, action, wholeRegion{}, func() doctor.Fetched[map[string][]doctor.MetricConsumer] {
+	return readOnce(s, action, wholeRegion{}, func() doctor.Fetched[map[string][]doctor.MetricConsumer] {
 		policies := map[string][]doctor.MetricConsumer{}
 		pages := scaling.NewDescribeScalingPoliciesPaginator(scaling.NewFromConfig(s.aws), &scaling.DescribeScalingPoliciesInput{ServiceNamespace: types.ServiceNamespaceEcs})
 		err := awsapi.EachPage(s.ctx, pages, func(page *scaling.DescribeScalingPoliciesOutput) {
@@ -54,54 +55,54 @@ func (s *scan) scalingPolicies() doctor.Fetched[map[string][]doctor.MetricConsum
 	})
 }
 
-// scalingPolicy finds no metric in a step policy, whose alarm has it.
+// scalingPolicy extracts a policy's target group metrics. It finds none in a step scaling policy, whose metric is in its alarm.
 func scalingPolicy(p types.ScalingPolicy) doctor.MetricConsumer {
-	w := doctor.MetricConsumer{Name: aws.ToString(p.PolicyName)}
+	consumer := doctor.MetricConsumer{Name: aws.ToString(p.PolicyName)}
 	if prediction := p.PredictiveScalingPolicyConfiguration; prediction != nil {
 		for _, spec := range prediction.MetricSpecifications {
 			if pair := spec.PredefinedMetricPairSpecification; pair != nil {
-				addLabelMetric(&w, pair.ResourceLabel)
+				addLabelMetric(&consumer, pair.ResourceLabel)
 			}
 			if metric := spec.PredefinedScalingMetricSpecification; metric != nil {
-				addLabelMetric(&w, metric.ResourceLabel)
+				addLabelMetric(&consumer, metric.ResourceLabel)
 			}
 			if load := spec.PredefinedLoadMetricSpecification; load != nil {
-				addLabelMetric(&w, load.ResourceLabel)
+				addLabelMetric(&consumer, load.ResourceLabel)
 			}
 		}
 	}
 	tracking := p.TargetTrackingScalingPolicyConfiguration
 	if tracking == nil {
-		return w
+		return consumer
 	}
 	if predefined := tracking.PredefinedMetricSpecification; predefined != nil {
-		addLabelMetric(&w, predefined.ResourceLabel)
+		addLabelMetric(&consumer, predefined.ResourceLabel)
 	}
 	if custom := tracking.CustomizedMetricSpecification; custom != nil {
 		for _, d := range custom.Dimensions {
-			addMetric(&w, custom.MetricName, d.Name, d.Value)
+			addMetric(&consumer, custom.MetricName, d.Name, d.Value)
 		}
 		for _, query := range custom.Metrics {
 			if query.MetricStat != nil && query.MetricStat.Metric != nil {
 				for _, d := range query.MetricStat.Metric.Dimensions {
-					addMetric(&w, query.MetricStat.Metric.MetricName, d.Name, d.Value)
+					addMetric(&consumer, query.MetricStat.Metric.MetricName, d.Name, d.Value)
 				}
 			}
 		}
 	}
-	return w
+	return consumer
 }
 
 func (s *scan) alarms() doctor.Fetched[[]doctor.MetricConsumer] {
 	const action = "cloudwatch:DescribeAlarms"
-	return once(s, action, wholeRegion{}, func() doctor.Fetched[[]doctor.MetricConsumer] {
+	return readOnce(s, action, wholeRegion{}, func() doctor.Fetched[[]doctor.MetricConsumer] {
 		var alarms []doctor.MetricConsumer
 		pages := cloudwatch.NewDescribeAlarmsPaginator(cloudwatch.NewFromConfig(s.aws), &cloudwatch.DescribeAlarmsInput{MaxRecords: aws.Int32(100)})
 		err := awsapi.EachPage(s.ctx, pages, func(page *cloudwatch.DescribeAlarmsOutput) {
 			for _, described := range page.MetricAlarms {
-				// A tracking policy makes its own alarms, and is reported in their place.
-				if w := alarm(described); len(w.Metrics) > 0 && !strings.HasPrefix(w.Name, "TargetTracking-") {
-					alarms = append(alarms, w)
+				// A target tracking policy creates its own alarms. Skip them, because doctor reports the policy.
+				if consumer := alarm(described); len(consumer.Metrics) > 0 && !strings.HasPrefix(consumer.Name, "TargetTracking-") {
+					alarms = append(alarms, consumer)
 				}
 			}
 		})
@@ -110,16 +111,16 @@ func (s *scan) alarms() doctor.Fetched[[]doctor.MetricConsumer] {
 }
 
 func alarm(a alarmtypes.MetricAlarm) doctor.MetricConsumer {
-	w := doctor.MetricConsumer{Name: aws.ToString(a.AlarmName)}
+	consumer := doctor.MetricConsumer{Name: aws.ToString(a.AlarmName)}
 	for _, d := range a.Dimensions {
-		addMetric(&w, a.MetricName, d.Name, d.Value)
+		addMetric(&consumer, a.MetricName, d.Name, d.Value)
 	}
 	for _, query := range a.Metrics {
 		if query.MetricStat != nil && query.MetricStat.Metric != nil {
 			for _, d := range query.MetricStat.Metric.Dimensions {
-				addMetric(&w, query.MetricStat.Metric.MetricName, d.Name, d.Value)
+				addMetric(&consumer, query.MetricStat.Metric.MetricName, d.Name, d.Value)
 			}
 		}
 	}
-	return w
+	return consumer
 }

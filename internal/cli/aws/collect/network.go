@@ -19,7 +19,7 @@ func (s *scan) readNetwork(service *doctor.Service) {
 	onHosts := next != nil && next.OnHostNetwork()
 	if onHosts {
 		hosts := s.hosts(cluster)
-		facts.Hosts = doctor.Fetched[int]{Value: len(hosts.Value), Err: hosts.Err}
+		facts.HostCount = doctor.Fetched[int]{Value: len(hosts.Value), Err: hosts.Err}
 	}
 	network := s.facts.Config.NetworkOf(service.Config)
 	if network == nil || s.facts.ChecksVia(*service) != config.ViaTasks {
@@ -37,10 +37,10 @@ func (s *scan) peer(name string, groups, subnets []string) doctor.Peer {
 	return doctor.Peer{Name: name, GroupIDs: groups, Groups: s.securityGroups(groups), Addresses: s.subnets(subnets)}
 }
 
-// hostPeers has a peer for each set of security groups that a cluster's hosts have.
+// hostPeers returns one peer for each distinct set of security groups among a cluster's hosts.
 func (s *scan) hostPeers(cluster string) doctor.Fetched[[]doctor.Peer] {
 	const action = "ec2:DescribeInstances"
-	return once(s, action, cluster, func() doctor.Fetched[[]doctor.Peer] {
+	return readOnce(s, action, cluster, func() doctor.Fetched[[]doctor.Peer] {
 		hosts := s.hosts(cluster)
 		if len(hosts.Value) == 0 {
 			return failed[[]doctor.Peer](hosts.Err)
@@ -49,7 +49,7 @@ func (s *scan) hostPeers(cluster string) doctor.Fetched[[]doctor.Peer] {
 		if err != nil {
 			return fetched[[]doctor.Peer](nil, "ecs:DescribeContainerInstances", err)
 		}
-		sets, err := ec2.New(s.aws).Hosts(s.ctx, slices.Collect(maps.Values(instances)))
+		sets, err := ec2.New(s.aws).HostPeers(s.ctx, slices.Collect(maps.Values(instances)))
 		var peers []doctor.Peer
 		for _, set := range sets {
 			peer := s.peer(set.Name, set.GroupIDs, nil)
@@ -62,7 +62,7 @@ func (s *scan) hostPeers(cluster string) doctor.Fetched[[]doctor.Peer] {
 
 func (s *scan) securityGroups(ids []string) doctor.Fetched[[]reachability.SecurityGroup] {
 	const action = "ec2:DescribeSecurityGroups"
-	return once(s, action, strings.Join(distinct(ids), " "), func() doctor.Fetched[[]reachability.SecurityGroup] {
+	return readOnce(s, action, strings.Join(distinct(ids), " "), func() doctor.Fetched[[]reachability.SecurityGroup] {
 		groups, err := ec2.New(s.aws).SecurityGroups(s.ctx, ids)
 		return fetched(groups, action, err)
 	})
@@ -70,7 +70,7 @@ func (s *scan) securityGroups(ids []string) doctor.Fetched[[]reachability.Securi
 
 func (s *scan) subnets(ids []string) doctor.Fetched[[]netip.Prefix] {
 	const action = "ec2:DescribeSubnets"
-	return once(s, action, strings.Join(distinct(ids), " "), func() doctor.Fetched[[]netip.Prefix] {
+	return readOnce(s, action, strings.Join(distinct(ids), " "), func() doctor.Fetched[[]netip.Prefix] {
 		blocks, err := ec2.New(s.aws).Subnets(s.ctx, ids)
 		return fetched(blocks, action, err)
 	})

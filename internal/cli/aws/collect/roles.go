@@ -20,7 +20,7 @@ func (s *scan) readPermissions(service *doctor.Service) {
 
 func (s *scan) simulate(q doctor.PermissionQuery) doctor.Fetched[doctor.Permission] {
 	const action = "iam:SimulatePrincipalPolicy"
-	return once(s, action, q, func() doctor.Fetched[doctor.Permission] {
+	return readOnce(s, action, q, func() doctor.Fetched[doctor.Permission] {
 		in := &iam.SimulatePrincipalPolicyInput{PolicySourceArn: &q.Role, ActionNames: []string{q.Action}, ResourceArns: []string{q.Resource}}
 		addContext := func(key, value string) {
 			in.ContextEntries = append(in.ContextEntries, iamtypes.ContextEntry{ContextKeyName: &key, ContextKeyType: iamtypes.ContextKeyTypeEnumString, ContextKeyValues: []string{value}})
@@ -45,7 +45,8 @@ func (s *scan) simulate(q doctor.PermissionQuery) doctor.Fetched[doctor.Permissi
 		for _, specific := range result.ResourceSpecificResults {
 			answer.Conditions = append(answer.Conditions, specific.MissingContextValues...)
 		}
-		// IAM may list the keys of statements about other services' actions, which can't bear on this one.
+		// IAM may list the missing condition keys of statements about other AWS services. Drop those keys, which can't affect
+		// this action.
 		own, _, _ := strings.Cut(q.Action, ":")
 		answer.Conditions = slices.DeleteFunc(answer.Conditions, func(key string) bool {
 			return !strings.HasPrefix(strings.ToLower(key), "aws:") && !strings.HasPrefix(strings.ToLower(key), own+":")

@@ -40,13 +40,13 @@ func (s *scan) history(service *doctor.Service) doctor.Fetched[doctor.History] {
 		history.TemplatesHandledUpTo = state.Templates.HandledUpTo
 	}
 	for _, served := range state.RevisionHistory {
-		history.Deployed = append(history.Deployed, served.Revision)
+		history.ReleasedRevisions = append(history.ReleasedRevisions, served.Revision)
 	}
 	if state.StartBackoff != nil {
-		history.Deployed = append(history.Deployed, state.StartBackoff.Revision)
+		history.ReleasedRevisions = append(history.ReleasedRevisions, state.StartBackoff.Revision)
 	}
 	releases := []*release.Release{state.Current, state.RollingBack}
-	// Ended releases only serve to explain revisions above the live one.
+	// Ended releases are needed only to explain revisions that are newer than the live one.
 	for n := state.LastNumber; len(service.ECS.Revisions.Value.Newer) > 0 && n > max(state.LastNumber-2*ecs.TemplateSearchDepth, 0); n-- {
 		ended, err := s.table.Release(s.ctx, service.Config.Name, n)
 		if err != nil {
@@ -56,7 +56,7 @@ func (s *scan) history(service *doctor.Service) doctor.Fetched[doctor.History] {
 	}
 	for _, r := range releases {
 		if r != nil {
-			history.Deployed = append(history.Deployed, r.Revision)
+			history.ReleasedRevisions = append(history.ReleasedRevisions, r.Revision)
 		}
 	}
 	if n := len(state.RevisionHistory); n > 1 {

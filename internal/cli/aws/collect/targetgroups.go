@@ -14,15 +14,15 @@ import (
 	"github.com/cutover/cutover/internal/platform/autoscaling"
 )
 
-// readTargetGroups reads the whole fleet's together, to spare the load balancer's small quota.
+// readTargetGroups reads the target groups of all services together, because the Elastic Load Balancing quota is small.
 func (s *scan) readTargetGroups() {
 	var all []string
-	for _, service := range s.onECS() {
+	for _, service := range s.ecsServices() {
 		names, _ := targetGroupNames(service)
 		all = append(all, names...)
 	}
 	found, err := elb.New(s.aws).TargetGroups(s.ctx, distinct(all)...)
-	for _, service := range s.onECS() {
+	for _, service := range s.ecsServices() {
 		names, readErr := targetGroupNames(service)
 		if readErr != nil {
 			service.ECS.TargetGroups.Err = readErr
@@ -38,7 +38,7 @@ func (s *scan) readTargetGroups() {
 	}
 }
 
-// targetGroupNames also returns what keeps the list from being whole.
+// targetGroupNames returns the names of a service's target groups, and any failed read that makes the list incomplete.
 func targetGroupNames(service doctor.Service) (names []string, readErr *doctor.ReadError) {
 	readErr = service.ECS.Service.Err
 	if running := service.ECS.Service.Value; running != nil {
@@ -52,7 +52,7 @@ func targetGroupNames(service doctor.Service) (names []string, readErr *doctor.R
 	}
 	if service.CodeDeploy != nil {
 		readErr = cmp.Or(readErr, service.CodeDeploy.Group.Err)
-		if group := service.OwnGroup(); group != nil {
+		if group := service.OwnDeploymentGroup(); group != nil {
 			names = append(names, group.Pair...)
 		}
 	}
@@ -74,7 +74,7 @@ func (s *scan) autoScalingGroups() doctor.Fetched[[]doctor.AutoScalingGroup] {
 
 func (s *scan) regionGroups() doctor.Fetched[[]types.AutoScalingGroup] {
 	const action = "autoscaling:DescribeAutoScalingGroups"
-	return once(s, action, wholeRegion{}, func() doctor.Fetched[[]types.AutoScalingGroup] {
+	return readOnce(s, action, wholeRegion{}, func() doctor.Fetched[[]types.AutoScalingGroup] {
 		groups, err := autoscaling.AllGroups(s.ctx, scalingapi.NewFromConfig(s.aws))
 		return fetched(groups, action, err)
 	})

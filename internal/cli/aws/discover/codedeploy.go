@@ -54,7 +54,7 @@ func (f *Finder) codeDeployServices(ctx context.Context, names []config.ECS, rea
 		}
 		found, listeners = append(found, s), append(listeners, group.ProductionListener, group.TestListener)
 	}
-	rules, err := f.elb.RulesOfEach(ctx, listeners)
+	rules, err := f.elb.RulesByListener(ctx, listeners)
 	for i, s := range found {
 		group, pair := groups[s.ECS][0], []string{s.TargetGroups[0].ARN, s.TargetGroups[1].ARN}
 		for _, listener := range []string{group.ProductionListener, group.TestListener} {
@@ -66,7 +66,7 @@ func (f *Finder) codeDeployServices(ctx context.Context, names []config.ECS, rea
 	return found, skipped, err
 }
 
-// whyIncomplete says why a service's deployment groups give no way to deploy it.
+// whyIncomplete says why a service can't be deployed with its deployment groups, or returns "" if it can.
 func whyIncomplete(groups []deploymentGroup, targetGroups targetGroupsByName) string {
 	var names []string
 	for _, g := range groups {
@@ -88,8 +88,8 @@ func whyIncomplete(groups []deploymentGroup, targetGroups targetGroupsByName) st
 	return ""
 }
 
-// deploymentGroups reads every application, as an ECS service doesn't say which group deploys it.
-// Those of no ECS service are under the zero key.
+// deploymentGroups returns all deployment groups, by the ECS service that they deploy. It reads every application, because an
+// ECS service doesn't name its deployment group. Groups that deploy no ECS service are under the zero key.
 func (f *Finder) deploymentGroups(ctx context.Context) (map[config.ECS][]deploymentGroup, error) {
 	if f.codeDeployGroups != nil {
 		return f.codeDeployGroups, nil
@@ -99,16 +99,16 @@ func (f *Finder) deploymentGroups(ctx context.Context) (map[config.ECS][]deploym
 	if err != nil {
 		return nil, awsapi.Wrap(err, "list the CodeDeploy applications")
 	}
-	each := make([][]deploymentGroup, len(applications))
+	perApplication := make([][]deploymentGroup, len(applications))
 	err = parallel.Each(applications, concurrency, func(i int, application string) (err error) {
-		each[i], err = f.groupsOf(ctx, application)
+		perApplication[i], err = f.groupsOf(ctx, application)
 		if err = awsapi.Wrap(err, "read the deployment groups of %s", application); errors.Is(err, fault.ErrNotFound) {
 			return nil
 		}
 		return err
 	})
 	byService := map[config.ECS][]deploymentGroup{}
-	for _, g := range slices.Concat(each...) {
+	for _, g := range slices.Concat(perApplication...) {
 		service := config.ECS{Cluster: g.Cluster, Service: g.Service}
 		byService[service] = append(byService[service], g)
 	}
@@ -118,19 +118,20 @@ func (f *Finder) deploymentGroups(ctx context.Context) (map[config.ECS][]deploym
 	return byService, err
 }
 
-var notForECS = map[types.ComputePlatform]string{
+var skipReasonByPlatform = map[types.ComputePlatform]string{
 	types.ComputePlatformServer: "CodeDeploy deploys to EC2 instances, which cutover replaces by an instance refresh; bake the application into an AMI, and use the Auto Scaling group's entry in place of the deployment group",
 	types.ComputePlatformLambda: "CodeDeploy deploys a Lambda function, which cutover can't; go on deploying it as you do",
 }
 
-// OtherDeploymentGroups names those for EC2 and Lambda, unless the caller may not read them.
+// OtherDeploymentGroups returns a skip for each deployment group that deploys to EC2 or Lambda. It returns none if the caller
+// may not read the groups.
 func (f *Finder) OtherDeploymentGroups(ctx context.Context) (skipped []scaffold.Skip, _ error) {
 	groups, err := f.deploymentGroups(ctx)
 	if !okOrRefused(err) {
 		return nil, err
 	}
 	for _, g := range groups[config.ECS{}] {
-		if why := notForECS[g.ComputePlatform]; why != "" {
+		if why := skipReasonByPlatform[g.ComputePlatform]; why != "" {
 			skipped = append(skipped, scaffold.Skip{DeploymentGroup: g.name.Application + "/" + g.name.DeploymentGroup, Code: scaffold.Unsupported, Reason: why})
 		}
 	}

@@ -10,7 +10,8 @@ import (
 	"github.com/cutover/cutover/internal/domain/routing"
 )
 
-// controllerServices needs no more than the services themselves, which name their target groups and rules.
+// controllerServices converts services under the ECS controller. It reads no listener, because these services name their own
+// target groups and rules.
 func controllerServices(names []config.ECS, described map[config.ECS]*ecs.Service, targetGroups func() (targetGroupsByName, error)) (found []scaffold.Service, skipped []scaffold.Skip, _ error) {
 services:
 	for _, name := range names {

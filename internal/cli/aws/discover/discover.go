@@ -1,4 +1,4 @@
-// Package discover finds the services that run in an account, and reads what a config needs to know of them.
+// Package discover finds the services that run in an account, and reads what `cutover init` needs to write their config.
 package discover
 
 import (
@@ -30,10 +30,10 @@ import (
 	"github.com/cutover/cutover/internal/platform/autoscaling"
 )
 
-// concurrency is low, as the account's quotas are shared with whatever deploys meanwhile.
+// concurrency is low, because the account's quotas are shared with any deployments that are running.
 const concurrency = 8
 
-// Finder only reads. It is not for concurrent use.
+// Finder reads an account and changes nothing. It is not safe for concurrent use.
 type Finder struct {
 	ecs      *ecs.Client
 	registry *ecr.Registry
@@ -47,14 +47,14 @@ type Finder struct {
 	scaling    *scalingapi.Client
 	iam        *iam.Client
 
-	// These keep what has been read. scalingGroups is by name.
+	// These maps cache what has been read. scalingGroups is keyed by the group's name.
 	codeDeployGroups map[config.ECS][]deploymentGroup
 	scalingGroups    map[string]*autoscaling.Group
 }
 
 // New returns a finder for the connection's account and region.
 func New(cfg aws.Config) *Finder {
-	// Reading a whole account gets throttled, and one call that gives up loses all the others.
+	// Reading a whole account gets throttled, and one call that gives up wastes all the other calls.
 	cfg.RetryMaxAttempts = cmp.Or(cfg.RetryMaxAttempts, 6)
 	return &Finder{
 		ecs: ecs.New(cfg), registry: ecr.New(cfg), elb: elb.New(cfg), ec2: ec2.New(cfg),
@@ -69,8 +69,8 @@ func (f *Finder) clusters(ctx context.Context) ([]string, error) {
 	return arns, awsapi.Wrap(err, "list the ECS clusters")
 }
 
-// List names the ECS services of a cluster, given by name or ARN, or of all if that is empty. A cluster
-// that was asked for and doesn't exist is fault.ErrNotFound.
+// List returns the names of the ECS services in a cluster, which is given by name or ARN, or in all clusters if cluster is
+// empty. It returns fault.ErrNotFound if the given cluster doesn't exist.
 func (f *Finder) List(ctx context.Context, cluster string) ([]config.ECS, error) {
 	clusters := []string{cluster}
 	if cluster == "" {
@@ -96,7 +96,7 @@ func (f *Finder) List(ctx context.Context, cluster string) ([]config.ECS, error)
 	return all, err
 }
 
-// Read describes those of the services that cutover can deploy, and says why it can't the others.
+// Read describes the ECS services that cutover can deploy, and returns a skip with a reason for each of the others.
 func (f *Finder) Read(ctx context.Context, names []config.ECS) ([]scaffold.Service, []scaffold.Skip, error) {
 	described, err := f.ecs.Services(ctx, names)
 	if err != nil {
@@ -133,7 +133,7 @@ func (f *Finder) Read(ctx context.Context, names []config.ECS) ([]scaffold.Servi
 	return found, slices.Concat(skipped, incomplete, broken), err
 }
 
-// ReadAll is Read for both ECS services and groups that ListGroups has named.
+// ReadAll is like Read, but takes both ECS services and Auto Scaling groups. The groups must come from ListGroups.
 func (f *Finder) ReadAll(ctx context.Context, named []scaffold.Service) ([]scaffold.Service, []scaffold.Skip, error) {
 	var (
 		onECS  []config.ECS
@@ -184,7 +184,8 @@ func addTargetGroup(s *scaffold.Service, g elb.TargetGroupInVPC) {
 	s.TargetGroups, s.Placement.VPC = append(s.TargetGroups, scaffold.TargetGroup{ARN: g.ARN, Protocol: g.Protocol, Health: scaffold.HealthCheck(g.Health)}), g.VPC
 }
 
-// okOrRefused is true where a read only betters a guess, and so may be refused.
+// okOrRefused reports whether a call succeeded, or was denied or refused. Use it for an optional read, which only improves a
+// guess.
 func okOrRefused(err error) bool {
 	return err == nil || errors.Is(err, fault.ErrDenied) || errors.Is(err, fault.ErrRefused)
 }

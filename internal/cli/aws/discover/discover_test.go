@@ -142,7 +142,7 @@ func TestAServiceOfTheECSControllerNamesItsOwnGroupsAndRules(t *testing.T) {
 	}
 }
 
-// The simulator runs no service under the EXTERNAL controller.
+// This test uses its own server, because the simulator has no EXTERNAL deployment controller.
 func TestAServiceOfAnotherControllerIsSkipped(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, `{"services": [{"serviceName": "batch", "status": "ACTIVE", "deploymentController": {"type": "EXTERNAL"}}]}`)

@@ -24,10 +24,12 @@ import (
 	"github.com/cutover/cutover/internal/platform/autoscaling"
 )
 
-// managedTags start the keys by which ECS, Kubernetes and Elastic Beanstalk mark the groups whose instances are theirs.
-var managedTags = []string{"AmazonECSManaged", "eks:", "kubernetes.io/cluster/", "elasticbeanstalk:"}
+// managedTagPrefixes start the tag keys that ECS, Kubernetes and Elastic Beanstalk put on the Auto Scaling groups that they
+// manage.
+var managedTagPrefixes = []string{"AmazonECSManaged", "eks:", "kubernetes.io/cluster/", "elasticbeanstalk:"}
 
-// ListGroups names the Auto Scaling groups, but for those that host a cluster.
+// ListGroups returns the names of the Auto Scaling groups. It omits groups that are being deleted, host a cluster, or are
+// managed by another system.
 func (f *Finder) ListGroups(ctx context.Context) ([]scaffold.Service, error) {
 	all, err := autoscaling.AllGroups(ctx, f.scaling)
 	if err != nil || len(all) == 0 {
@@ -38,7 +40,7 @@ func (f *Finder) ListGroups(ctx context.Context) ([]scaffold.Service, error) {
 		return nil, err
 	}
 	managed := func(tag types.TagDescription) bool {
-		return slices.ContainsFunc(managedTags, func(start string) bool { return strings.HasPrefix(aws.ToString(tag.Key), start) })
+		return slices.ContainsFunc(managedTagPrefixes, func(start string) bool { return strings.HasPrefix(aws.ToString(tag.Key), start) })
 	}
 	var named []scaffold.Service
 	f.scalingGroups = map[string]*autoscaling.Group{}
@@ -53,7 +55,7 @@ func (f *Finder) ListGroups(ctx context.Context) ([]scaffold.Service, error) {
 	return named, nil
 }
 
-// clusterHosts has the id of every instance in an ECS cluster.
+// clusterHosts returns the ids of all EC2 instances that are in an ECS cluster.
 func (f *Finder) clusterHosts(ctx context.Context) (map[string]bool, error) {
 	clusters, err := f.clusters(ctx)
 	if err != nil {
@@ -77,7 +79,7 @@ func (f *Finder) clusterHosts(ctx context.Context) (map[string]bool, error) {
 const moveToTemplate = "it has a launch configuration, which has no versions to refresh to; replace that with an aws_launch_template of the same AMI and settings, " +
 	"tagged cutover:template, give the group its version 1, and run init again"
 
-// readGroup fills in the service, or says why it is of no use.
+// readGroup fills in the service for an Auto Scaling group, or returns a skip that says why cutover can't deploy the group.
 func (f *Finder) readGroup(ctx context.Context, s *scaffold.Service, targetGroups func() (targetGroupsByName, error)) (*scaffold.Skip, error) {
 	g := f.scalingGroups[s.ASG.Name]
 	if autoscaling.HasOwnImages(g.MixedInstancesPolicy) {
@@ -121,7 +123,7 @@ func (f *Finder) readGroup(ctx context.Context, s *scaffold.Service, targetGroup
 }
 
 func (f *Finder) readAMI(ctx context.Context, ami *scaffold.AMI) error {
-	// By a filter, as asking by id fails for one that has been deregistered.
+	// Use a filter, because asking by id fails for an AMI that has been deregistered.
 	out, err := f.ec2API.DescribeImages(ctx, &ec2.DescribeImagesInput{Filters: []ec2types.Filter{{Name: new("image-id"), Values: []string{ami.ID}}}, IncludeDeprecated: aws.Bool(true)})
 	if err = awsapi.Wrap(err, "describe %s", ami.ID); !okOrRefused(err) {
 		return err

@@ -11,7 +11,7 @@ import (
 	"github.com/cutover/cutover/internal/domain/imageref"
 )
 
-// readTasks fills in what the live tasks run, and where.
+// readTasks fills in the task definition, the containers and the network of the service's live tasks.
 func (f *Finder) readTasks(ctx context.Context, s *scaffold.Service, service *ecs.Service) error {
 	live := service.StableRollout().TaskSet
 	definition, err := f.ecs.TaskDefinition(ctx, live.TaskDefinition)
@@ -38,7 +38,7 @@ func (f *Finder) readTasks(ctx context.Context, s *scaffold.Service, service *ec
 	return nil
 }
 
-// readHost takes the network of a host that runs one of the tasks.
+// readHost fills in the subnet and security groups of a host that runs one of the live tasks.
 func (f *Finder) readHost(ctx context.Context, s *scaffold.Service, live ecs.TaskSet) error {
 	tasks, err := f.ecs.Tasks(ctx, s.ECS, live)
 	if err != nil || len(tasks) == 0 || tasks[0].ContainerInstance == "" {
