@@ -8,9 +8,9 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-// codeDeployRoutes holds a service's two target groups, and the listeners that may forward to them.
+// routes holds a service's two target groups, and the listeners that may forward to them.
 type routes struct {
-	// deploymentGroup is nil if ECS shifts the traffic. The attachment then names the rules that ECS changes.
+	// group is nil if ECS shifts the traffic. The attachment then names the rules that ECS changes.
 	group      *DeploymentGroup
 	attachment Attachment
 	live, idle TargetGroup
