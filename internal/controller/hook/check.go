@@ -197,7 +197,7 @@ func (h *Hook) fetchSecrets(ctx context.Context, service config.Service, when co
 	names := service.SecretsOn(when)
 	values := make([]string, len(names))
 	err := parallel.Each(names, 8, func(i int, name string) error {
-		return h.insist(ctx, func() (err error) { values[i], err = h.Secrets.Secret(ctx, service.Secrets[name]); return err })
+		return h.withRetries(ctx, func() (err error) { values[i], err = h.Secrets.Secret(ctx, service.Secrets[name]); return err })
 	})
 	secrets := map[string]string{}
 	for i, name := range names {

@@ -15,6 +15,7 @@ import (
 	"github.com/cutover/cutover/internal/domain/release"
 	"github.com/cutover/cutover/internal/lib/clock"
 	"github.com/cutover/cutover/internal/lib/fault"
+	"github.com/cutover/cutover/internal/lib/retry"
 	"github.com/cutover/cutover/shared/record"
 )
 
@@ -68,8 +69,6 @@ const (
 	answerTime = 20 * time.Second
 	storeTime  = 3 * time.Second
 	recordTime = 10 * time.Second
-	// askTries is how often a call that the answer depends on is made, each with the SDK's own retries.
-	askTries = 4
 )
 
 // judgingTime ends early enough to store the report and answer.
@@ -112,12 +111,13 @@ func (h *Hook) bestEffort(ctx context.Context, log *slog.Logger, limit time.Dura
 	}
 }
 
-// insist repeats a call while its failure may be passing.
-func (h *Hook) insist(ctx context.Context, call func() error) error {
-	for try := 1; ; try++ {
-		err := call()
-		if err == nil || fault.Permanent(err) || try == askTries || h.Clock.Sleep(ctx, clock.Backoff(250*time.Millisecond, try)) != nil {
-			return err
-		}
-	}
+// withRetries makes a call up to four times, unless its error is permanent. It comes on top of the SDK's three tries, and
+// of the connection's extra rounds for a throttled read, which all end within seconds. So it is only for calls whose
+// failure is not made good by calling the hook again soon: the hook would fail a good release, let an instance serve
+// unchecked, lose a report, or leave AWS waiting for its answer.
+func (h *Hook) withRetries(ctx context.Context, call func() error) (err error) {
+	policy := retry.Policy{Tries: 4, Pause: 500 * time.Millisecond, Retryable: func(err error) bool { return !fault.Permanent(err) }}
+	// If time runs out during a pause, the call's last error explains more than the context's.
+	_ = retry.Do(ctx, h.Clock, policy, func() error { err = call(); return err })
+	return err
 }

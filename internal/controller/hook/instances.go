@@ -64,7 +64,8 @@ func (h *Hook) checkUnreported(ctx context.Context, log *slog.Logger, service co
 
 // unreported returns none once the refresh has failed its checks.
 func (h *Hook) unreported(ctx context.Context, log *slog.Logger, service config.Service, refreshID string) ([]string, error) {
-	instances, err := h.inService(ctx, service, refreshID)
+	// This read needs no withRetries: if it fails, Lambda delivers the request again.
+	instances, err := h.LifecycleActions.InService(ctx, service, refreshID)
 	if err != nil {
 		return nil, err
 	}
@@ -83,9 +84,4 @@ func (h *Hook) unreported(ctx context.Context, log *slog.Logger, service config.
 		}
 	}
 	return lacking, nil
-}
-
-func (h *Hook) inService(ctx context.Context, service config.Service, refreshID string) (instances []string, err error) {
-	err = h.insist(ctx, func() (err error) { instances, err = h.LifecycleActions.InService(ctx, service, refreshID); return err })
-	return instances, err
 }

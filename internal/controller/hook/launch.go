@@ -102,7 +102,7 @@ func (h *Hook) keepWaiting(ctx context.Context, log *slog.Logger, launch trigger
 
 // complete fails only if it couldn't answer and a repeat might.
 func (h *Hook) complete(ctx context.Context, log *slog.Logger, launch trigger.InstanceLaunch, passed bool) error {
-	err := h.insist(ctx, func() error { return h.LifecycleActions.Complete(ctx, launch, passed) })
+	err := h.withRetries(ctx, func() error { return h.LifecycleActions.Complete(ctx, launch, passed) })
 	if err != nil {
 		reason.New(reason.HookError, "%v", err).Log(ctx, log)
 	}
@@ -126,7 +126,7 @@ func (h *Hook) refreshOf(ctx context.Context, log *slog.Logger, launch trigger.I
 		return service, "", nil
 	}
 	var refresh Refresh
-	err := h.insist(ctx, func() (err error) {
+	err := h.withRetries(ctx, func() (err error) {
 		refresh, err = h.LifecycleActions.RefreshOf(ctx, service, launch.Instance)
 		return err
 	})

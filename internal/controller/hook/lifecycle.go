@@ -45,7 +45,7 @@ func (h *Hook) Handle(ctx context.Context, call trigger.HookCall) error {
 
 	// The report goes first, so that it is there for whoever hears of the failure.
 	h.bestEffort(ctx, log, storeTime, func(ctx context.Context) error { return h.Store.SaveReport(ctx, report) })
-	err = h.insist(ctx, func() error { return h.Lifecycle.Answer(ctx, call, report.Passed) })
+	err = h.withRetries(ctx, func() error { return h.Lifecycle.Answer(ctx, call, report.Passed) })
 	if err != nil {
 		reason.New(reason.HookError, "%v", err).Log(ctx, log)
 	}
@@ -61,7 +61,7 @@ var errNoDeployment = errors.New("there is no such deployment")
 // judge fills in the report. An error fails the deployment.
 func (h *Hook) judge(ctx context.Context, log *slog.Logger, report *checkreport.Report) error {
 	var deployment Deployment
-	err := h.insist(ctx, func() (err error) {
+	err := h.withRetries(ctx, func() (err error) {
 		deployment, err = h.Lifecycle.Identify(ctx, report.DeploymentID)
 		return err
 	})

@@ -39,7 +39,7 @@ func (h *Hook) loadState(ctx context.Context, log *slog.Logger, service config.S
 func (h *Hook) saveReports(ctx context.Context, log *slog.Logger, service config.Service, reports ...checkreport.Report) error {
 	return h.useTable(ctx, log, service, recordTime, func(ctx context.Context) error {
 		return parallel.Each(reports, callsAtOnce, func(_ int, report checkreport.Report) error {
-			return h.insist(ctx, func() error { return h.Store.SaveReport(ctx, report) })
+			return h.withRetries(ctx, func() error { return h.Store.SaveReport(ctx, report) })
 		})
 	})
 }

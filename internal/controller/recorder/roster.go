@@ -13,6 +13,7 @@ import (
 	"github.com/cutover/cutover/internal/lib/fault"
 	"github.com/cutover/cutover/internal/lib/parallel"
 	"github.com/cutover/cutover/internal/lib/priority"
+	"github.com/cutover/cutover/internal/lib/retry"
 )
 
 // RecordDeleter deletes records. Only the setup function may.
@@ -20,11 +21,9 @@ type RecordDeleter interface {
 	DeleteRecord(ctx context.Context, service string) error
 }
 
-// A new role takes IAM a while to spread, so the first tries may be denied.
-const (
-	installTries = 6
-	installPause = 5 * time.Second
-)
+// newRoleRetries outlasts the time that IAM takes to spread a new role, during which calls are denied. The SDK does not
+// retry a denied call.
+var newRoleRetries = retry.Policy{Tries: 6, Pause: 5 * time.Second, Fixed: true}
 
 // DeleteServiceSet deletes the records of services that have left, since a frozen
 // record would send traffic to an empty group.
@@ -38,24 +37,22 @@ func (r *Recorder) DeleteServiceSet(ctx context.Context, remover RecordDeleter, 
 func (r *Recorder) WriteAll(ctx context.Context) {
 	ctx = priority.Background(ctx)
 	services := dispatch.All(r.Config)
-	for try := 1; ; try++ {
-		var (
-			mu   sync.Mutex
-			done = map[string]bool{}
-		)
+	_ = retry.Do(ctx, r.Clock, newRoleRetries, func() error {
+		var done sync.Map
 		for batch := range slices.Chunk(services, dispatch.Batch) {
 			work := r.prepare(ctx, batch)
 			_ = dispatch.Each(ctx, r.Log, batch, func(ctx context.Context, service config.Service) error {
 				err := work(ctx, service)
-				mu.Lock()
-				defer mu.Unlock()
-				done[service.Name] = err == nil || fault.Permanent(err) && !errors.Is(err, fault.ErrDenied)
+				if err == nil || fault.Permanent(err) && !errors.Is(err, fault.ErrDenied) {
+					done.Store(service.Name, true)
+				}
 				return err
 			})
 		}
-		services = slices.DeleteFunc(services, func(service config.Service) bool { return done[service.Name] })
-		if len(services) == 0 || try == installTries || r.Clock.Sleep(ctx, installPause) != nil {
-			return
+		services = slices.DeleteFunc(services, func(service config.Service) bool { _, ok := done.Load(service.Name); return ok })
+		if len(services) > 0 {
+			return errors.New("some records are still to be written")
 		}
-	}
+		return nil
+	})
 }

@@ -40,3 +40,13 @@ func TestOnlyAConflictIsTriedAgainAndNotForEver(t *testing.T) {
 		})
 	}
 }
+
+func TestAFixedPauseDoesNotGrow(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		began := time.Now()
+		err := retry.Do(t.Context(), clock.System{}, retry.Policy{Tries: 4, Pause: time.Second, Fixed: true}, func() error { return fault.ErrDenied })
+		if took := time.Since(began); !errors.Is(err, fault.ErrDenied) || took != 3*time.Second {
+			t.Errorf("%v after %s, want the last error after three pauses of a second", err, took)
+		}
+	})
+}
