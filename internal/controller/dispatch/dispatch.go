@@ -34,14 +34,20 @@ func All(cfg *config.Config) []config.Service {
 	return slices.SortedFunc(maps.Values(cfg.Services), func(a, b config.Service) int { return strings.Compare(a.Name, b.Name) })
 }
 
-// ByGroup returns the service that a deployment group deploys, or says that there is none.
-func ByGroup(cfg *config.Config, group config.CodeDeploy) (config.Service, *reason.Reason) {
+// find returns the service that matches, or else an unknown_service reason with the given text.
+func find(cfg *config.Config, matches func(config.Service) bool, format string, args ...any) (config.Service, *reason.Reason) {
 	for _, service := range cfg.Services {
-		if service.CodeDeploy != nil && *service.CodeDeploy == group {
+		if matches(service) {
 			return service, nil
 		}
 	}
-	return config.Service{}, new(reason.New(reason.UnknownService, "no service in cutover.yaml has deployment group %.100q of application %.100q", group.DeploymentGroup, group.Application))
+	return config.Service{}, new(reason.New(reason.UnknownService, format, args...))
+}
+
+// ByGroup returns the service that a CodeDeploy deployment group deploys, or a reason that says that there is none.
+func ByGroup(cfg *config.Config, group config.CodeDeploy) (config.Service, *reason.Reason) {
+	return find(cfg, func(s config.Service) bool { return s.CodeDeploy != nil && *s.CodeDeploy == group },
+		"no service in cutover.yaml has deployment group %.100q of application %.100q", group.DeploymentGroup, group.Application)
 }
 
 // ByECS returns the service of the ECS controller's that has a name, or says that there is none.
@@ -57,12 +63,10 @@ func ByECS(cfg *config.Config, name trigger.ServiceName) (config.Service, *reaso
 
 // byTask returns the service that a task is of, whoever deploys it, or says that there is none.
 func byTask(cfg *config.Config, name trigger.ServiceName) (config.Service, *reason.Reason) {
-	for _, service := range cfg.Services {
-		if service.ASG == nil && service.ECS.Cluster == name.Cluster && service.ECS.Service == name.Service {
-			return service, nil
-		}
-	}
-	return config.Service{}, new(reason.New(reason.UnknownService, "cutover.yaml has no service %.100q of cluster %.100q", name.Service, name.Cluster))
+	return find(cfg, func(s config.Service) bool {
+		return s.ASG == nil && s.ECS.Cluster == name.Cluster && s.ECS.Service == name.Service
+	},
+		"cutover.yaml has no service %.100q of cluster %.100q", name.Service, name.Cluster)
 }
 
 // namesakes returns the services that a name could mean, which are several only if it lacks the cluster.
@@ -74,12 +78,7 @@ func namesakes(cfg *config.Config, name trigger.ServiceName) []config.Service {
 
 // ByASG returns the service that an Auto Scaling group is, or says that there is none.
 func ByASG(cfg *config.Config, group string) (config.Service, *reason.Reason) {
-	for _, service := range cfg.ServicesOn(config.PlatformASG) {
-		if service.ASG.Name == group {
-			return service, nil
-		}
-	}
-	return config.Service{}, new(reason.New(reason.UnknownService, "no service in cutover.yaml has Auto Scaling group %.100q", group))
+	return find(cfg, func(s config.Service) bool { return s.ASG != nil && s.ASG.Name == group }, "no service in cutover.yaml has Auto Scaling group %.100q", group)
 }
 
 // ByName returns the service that one of cutover's own events names, or says that there is none.

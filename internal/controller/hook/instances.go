@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/domain/checkreport"
@@ -53,13 +54,8 @@ func (h *Hook) checkUnreported(ctx context.Context, log *slog.Logger, service co
 		reports[i] = report
 		return nil
 	})
-	var standing []checkreport.Report
-	for _, report := range reports {
-		if report != nil {
-			standing = append(standing, *report)
-		}
-	}
-	return errors.Join(h.saveReports(ctx, log, service, standing...), unfinished)
+	reports = slices.DeleteFunc(reports, func(report *checkreport.Report) bool { return report == nil })
+	return errors.Join(h.saveReports(ctx, log, service, reports...), unfinished)
 }
 
 // unreported returns none once the refresh has failed its checks.

@@ -71,7 +71,7 @@ func (h *Hook) HandleLaunch(ctx context.Context, launch trigger.InstanceLaunch) 
 	}
 	// It goes before the answer, so that only trouble leaves an instance in service without it. The answer
 	// doesn't depend on it, and the trouble has been logged.
-	_ = h.saveReports(ctx, log, service, *report)
+	_ = h.saveReports(ctx, log, service, report)
 	err = h.complete(ctx, log, launch, report.Passed)
 	if !report.Passed {
 		h.tellDeploy(ctx, log, service)

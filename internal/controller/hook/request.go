@@ -56,5 +56,5 @@ func (h *Hook) checkUpdate(ctx context.Context, log *slog.Logger, service config
 		return h.check(judging, service.WithoutShift(), config.BeforeShift, report.DeploymentID, &report)
 	})
 	h.conclude(ctx, log, &report, err)
-	return h.saveReports(ctx, log, service, report)
+	return h.saveReports(ctx, log, service, &report)
 }

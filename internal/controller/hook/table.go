@@ -36,10 +36,10 @@ func (h *Hook) loadState(ctx context.Context, log *slog.Logger, service config.S
 	return state, err
 }
 
-func (h *Hook) saveReports(ctx context.Context, log *slog.Logger, service config.Service, reports ...checkreport.Report) error {
+func (h *Hook) saveReports(ctx context.Context, log *slog.Logger, service config.Service, reports ...*checkreport.Report) error {
 	return h.useTable(ctx, log, service, recordTime, func(ctx context.Context) error {
-		return parallel.Each(reports, callsAtOnce, func(_ int, report checkreport.Report) error {
-			return h.withRetries(ctx, func() error { return h.Store.SaveReport(ctx, report) })
+		return parallel.Each(reports, callsAtOnce, func(_ int, report *checkreport.Report) error {
+			return h.withRetries(ctx, func() error { return h.Store.SaveReport(ctx, *report) })
 		})
 	})
 }

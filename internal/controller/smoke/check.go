@@ -1,6 +1,7 @@
 package smoke
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -135,7 +136,7 @@ func headerContains(name, text string, facts Variables) condition {
 
 func bodyContains(text string, facts Variables) condition {
 	return condition{quote(facts.show(text)) + " in the body", func(r *response, v values) *remark {
-		if r.contains(v.fill(text, verbatim)) {
+		if bytes.Contains(r.body, []byte(v.fill(text, verbatim))) {
 			return nil
 		}
 		return r.searched()

@@ -1,7 +1,6 @@
 package smoke
 
 import (
-	"bytes"
 	"net/http"
 	"time"
 )
@@ -25,8 +24,6 @@ type response struct {
 	jsonProblem string
 }
 
-func (r *response) contains(text string) bool { return bytes.Contains(r.body, []byte(text)) }
-
 func (r *response) excerpt() *remark {
 	shown := quoting("the body ", r.body)
 	shown.size = max(r.size, len(r.body))
@@ -42,10 +39,7 @@ func (r *response) searched() *remark {
 }
 
 func (r *response) showNode(n node) *remark {
-	if _, isText := n.value.(string); isText {
-		shown := citing("the value ", []byte(n.text()), excerptLimit)
-		shown.quoted = true
-		return shown
-	}
-	return citing("the value ", []byte(n.text()), excerptLimit)
+	shown := citing("the value ", []byte(n.text()), excerptLimit)
+	_, shown.quoted = n.value.(string)
+	return shown
 }

@@ -104,7 +104,7 @@ func (run *Run) Resample() {
 func (run *Run) drop(t *trial, why string) {
 	for i := range t.tallies {
 		if tally := &t.tallies[i]; tally.failures > 0 {
-			result := tally.result(t.target.ID, tally.check.address(t.target), outcome{Text: "no verdict, as " + why + "; the last failure was " + tally.failure.Text})
+			result := tally.result(t.target, outcome{Text: "no verdict, as " + why + "; the last failure was " + tally.failure.Text})
 			result.Skipped = true
 			run.dropped = append(run.dropped, result)
 		}
@@ -269,7 +269,7 @@ func (run *Run) Results() (all []checkreport.Result) {
 }
 
 func (run *Run) resultsOf(t *trial) []checkreport.Result {
-	results := t.results(func(c *check) string { return c.address(t.target) })
+	results := t.results()
 	switch first := &results[0]; {
 	case !t.isFunction() || first.Tries > 0:
 	case run.runner.invoker == nil:

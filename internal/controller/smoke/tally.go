@@ -65,9 +65,9 @@ func (t *tally) add(tries []outcome) {
 // passes counts the tries that passed.
 func (t *tally) passes() int { return t.tries - t.failures }
 
-func (t *tally) result(task, address string, o outcome) checkreport.Result {
+func (t *tally) result(target Target, o outcome) checkreport.Result {
 	return checkreport.Result{
-		Task: task, Address: address, Check: t.check.label, Passed: o.Passed, NotRun: o.NotRun,
+		Task: target.ID, Address: t.check.address(target), Check: t.check.label, Passed: o.Passed, NotRun: o.NotRun,
 		Expected: cmp.Or(o.Expected, t.check.expected), Got: o.Text,
 		Tries: t.tries, Failures: t.failures, Millis: o.Took.Milliseconds(),
 	}.Bounded()

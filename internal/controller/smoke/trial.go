@@ -118,8 +118,8 @@ func (t *trial) retry(now, latest time.Time) {
 	}
 }
 
-// results has one for each check. The address function gives where a check went.
-func (t *trial) results(address func(*check) string) []checkreport.Result {
+// results returns one result for each check.
+func (t *trial) results() []checkreport.Result {
 	results := make([]checkreport.Result, len(t.tallies))
 	for i := range t.tallies {
 		tally := &t.tallies[i]
@@ -136,7 +136,7 @@ func (t *trial) results(address func(*check) string) []checkreport.Result {
 				o.Text = fmt.Sprintf("%s, where it needs %s; the last failure was %s", had, t.need, tally.failure.Text)
 			}
 		}
-		results[i] = tally.result(t.target.ID, address(tally.check), o)
+		results[i] = tally.result(t.target, o)
 	}
 	return results
 }

@@ -72,7 +72,7 @@ func (p *pattern) place(tagged Tagged) (SortKey, string) {
 	if !p.byNumber {
 		return SortKey{tagged: tagged}, ""
 	}
-	if group := p.group(tagged.Tag); group == "" || strings.Trim(group, "0123456789") != "" {
+	if group := p.re.FindStringSubmatch(tagged.Tag)[1]; group == "" || strings.Trim(group, "0123456789") != "" {
 		return SortKey{}, fmt.Sprintf("has %q where the pattern's first group should find a number", group)
 	}
 	return SortKey{numbers: p.numbers(tagged.Tag)}, ""
@@ -86,5 +86,3 @@ func (p *pattern) compare(a, b *SortKey) int {
 }
 
 func (p *pattern) spellings(tag string) []string { return []string{tag} }
-
-func (p *pattern) group(tag string) string { return p.re.FindStringSubmatch(tag)[1] }
