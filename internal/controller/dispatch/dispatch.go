@@ -1,5 +1,5 @@
-// Package dispatch finds the services that an event concerns, and works through many of them so that
-// one's trouble never holds up another.
+// Package dispatch finds the services that an event concerns, and works through many services so that a failure or a hang in
+// one never delays another.
 package dispatch
 
 import (
@@ -22,14 +22,14 @@ import (
 
 const (
 	workers = 16
-	// turn is the most that one service may take of a function's minute.
-	turn = 30 * time.Second
+	// serviceTimeout is the most that one service may take of the function's one-minute timeout.
+	serviceTimeout = 30 * time.Second
 )
 
 // Work is what a function does for one service.
 type Work func(context.Context, config.Service) error
 
-// All returns every service, by name.
+// All returns every service, sorted by name.
 func All(cfg *config.Config) []config.Service {
 	return slices.SortedFunc(maps.Values(cfg.Services), func(a, b config.Service) int { return strings.Compare(a.Name, b.Name) })
 }
@@ -44,15 +44,15 @@ func find(cfg *config.Config, matches func(config.Service) bool, format string, 
 	return config.Service{}, new(reason.New(reason.UnknownService, format, args...))
 }
 
-// ByGroup returns the service that a CodeDeploy deployment group deploys, or a reason that says that there is none.
+// ByGroup returns the service that a CodeDeploy deployment group deploys, or else an unknown_service reason.
 func ByGroup(cfg *config.Config, group config.CodeDeploy) (config.Service, *reason.Reason) {
 	return find(cfg, func(s config.Service) bool { return s.CodeDeploy != nil && *s.CodeDeploy == group },
 		"no service in cutover.yaml has deployment group %.100q of application %.100q", group.DeploymentGroup, group.Application)
 }
 
-// ByECS returns the service of the ECS controller's that has a name, or says that there is none.
+// ByECS returns the named service if it uses the ECS controller, or else an unknown_service reason.
 func ByECS(cfg *config.Config, name trigger.ServiceName) (config.Service, *reason.Reason) {
-	switch found := namesakes(cfg, name); {
+	switch found := ecsServicesNamed(cfg, name); {
 	case len(found) == 1:
 		return found[0], nil
 	case len(found) > 1:
@@ -61,7 +61,7 @@ func ByECS(cfg *config.Config, name trigger.ServiceName) (config.Service, *reaso
 	return config.Service{}, new(reason.New(reason.UnknownService, "cutover.yaml has no service %.100q of cluster %.100q without a codedeploy key", name.Service, name.Cluster))
 }
 
-// byTask returns the service that a task is of, whoever deploys it, or says that there is none.
+// byTask returns the service that a task belongs to, under either deployment controller, or else an unknown_service reason.
 func byTask(cfg *config.Config, name trigger.ServiceName) (config.Service, *reason.Reason) {
 	return find(cfg, func(s config.Service) bool {
 		return s.ASG == nil && s.ECS.Cluster == name.Cluster && s.ECS.Service == name.Service
@@ -69,19 +69,19 @@ func byTask(cfg *config.Config, name trigger.ServiceName) (config.Service, *reas
 		"cutover.yaml has no service %.100q of cluster %.100q", name.Service, name.Cluster)
 }
 
-// namesakes returns the services that a name could mean, which are several only if it lacks the cluster.
-func namesakes(cfg *config.Config, name trigger.ServiceName) []config.Service {
+// ecsServicesNamed returns the ECS-controller services that match a name. Several can match only if the name has no cluster.
+func ecsServicesNamed(cfg *config.Config, name trigger.ServiceName) []config.Service {
 	return slices.DeleteFunc(cfg.ServicesOn(config.PlatformECS), func(s config.Service) bool {
 		return s.ECS.Service != name.Service || name.Cluster != "" && s.ECS.Cluster != name.Cluster
 	})
 }
 
-// ByASG returns the service that an Auto Scaling group is, or says that there is none.
+// ByASG returns the service of an Auto Scaling group, or else an unknown_service reason.
 func ByASG(cfg *config.Config, group string) (config.Service, *reason.Reason) {
 	return find(cfg, func(s config.Service) bool { return s.ASG != nil && s.ASG.Name == group }, "no service in cutover.yaml has Auto Scaling group %.100q", group)
 }
 
-// ByName returns the service that one of cutover's own events names, or says that there is none.
+// ByName returns the service that one of cutover's own events names, or else an unknown_service reason.
 func ByName(cfg *config.Config, named install.ChecksDetail) (config.Service, *reason.Reason) {
 	if service, ok := cfg.Services[named.Service]; ok && named.Installation == cfg.Name {
 		return service, nil
@@ -89,13 +89,13 @@ func ByName(cfg *config.Config, named install.ChecksDetail) (config.Service, *re
 	return config.Service{}, new(reason.New(reason.UnknownService, "cutover.yaml has no service %.100q of the installation %.100q", named.Service, named.Installation))
 }
 
-// Each does the work for every service, logs each failure, and returns them all.
+// Each does the work for every service, logs each failure, and returns the joined errors.
 func Each(ctx context.Context, log *slog.Logger, services []config.Service, work Work) error {
-	return parallel.Each(services, workers, func(_ int, service config.Service) error { return one(ctx, log, service, work) })
+	return parallel.Each(services, workers, func(_ int, service config.Service) error { return runOne(ctx, log, service, work) })
 }
 
-func one(ctx context.Context, log *slog.Logger, service config.Service, work Work) error {
-	ctx, cancel := context.WithTimeout(ctx, turn)
+func runOne(ctx context.Context, log *slog.Logger, service config.Service, work Work) error {
+	ctx, cancel := context.WithTimeout(ctx, serviceTimeout)
 	defer cancel()
 	err := fault.Catch(func() error { return work(ctx, service) })
 	if err == nil {
@@ -109,24 +109,23 @@ func one(ctx context.Context, log *slog.Logger, service config.Service, work Wor
 	return fmt.Errorf("%s: %w", service.Name, err)
 }
 
-// Handle does the work for the service that a deployment's change concerns, and logs why any other
-// event calls for nothing.
+// Handle does the work for the service that an event concerns. If the event concerns no service, it logs why.
 func Handle(ctx context.Context, log *slog.Logger, cfg *config.Config, event trigger.Trigger, work Work) error {
 	if change, ok := event.(trigger.ServiceChange); ok {
-		// An event only says where to look, so looking at one too many does no harm.
-		if all := namesakes(cfg, change.ServiceName); len(all) > 1 {
+		// The work reads each service's state from AWS, so running it for an extra service does no harm.
+		if all := ecsServicesNamed(cfg, change.ServiceName); len(all) > 1 {
 			return Each(ctx, log, all, work)
 		}
 	}
-	service, why := concerned(cfg, event)
+	service, why := serviceFor(cfg, event)
 	if why != nil {
 		why.Log(ctx, log)
 		return nil
 	}
-	return one(ctx, log, service, work)
+	return runOne(ctx, log, service, work)
 }
 
-func concerned(cfg *config.Config, event trigger.Trigger) (config.Service, *reason.Reason) {
+func serviceFor(cfg *config.Config, event trigger.Trigger) (config.Service, *reason.Reason) {
 	switch event := event.(type) {
 	case trigger.DeploymentChange:
 		return ByGroup(cfg, config.CodeDeploy{Application: event.Application, DeploymentGroup: event.DeploymentGroup})

@@ -18,7 +18,7 @@ import (
 	"github.com/cutover/cutover/internal/lib/fault"
 )
 
-func TestOneServicesTroubleHoldsUpNoOther(t *testing.T) {
+func TestOneServicesFailureHoldsUpNoOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var log strings.Builder
 		healthyDone := make(chan struct{})
@@ -71,7 +71,7 @@ func TestSweepsThatRunShortTakeTurnsFairly(t *testing.T) {
 				return ctx.Err()
 			}
 		}}
-		// Each sweep has time for 192.
+		// Each sweep has time for 192 services.
 		for range 7 {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 			sweep.Run(ctx)

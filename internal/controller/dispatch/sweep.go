@@ -17,99 +17,102 @@ import (
 )
 
 const (
-	// Batch is how many services are read together. It fills AWS's batch calls of 10 and 20.
-	Batch       = 40
-	prepareTime = 10 * time.Second
-	// lastCall is how long before the function's deadline the last service may begin.
-	lastCall = 15 * time.Second
-	// lastWord is how long before it all work ends, so that the cursor can still be stored.
-	lastWord = 2 * time.Second
+	// Batch is how many services are read together. It is a multiple of AWS's batch sizes of 10 and 20.
+	Batch          = 40
+	prepareTimeout = 10 * time.Second
+	// startMargin is how long before the function's deadline the last service may start.
+	startMargin = 15 * time.Second
+	// finishMargin is how long before the function's deadline all work ends, so that the cursor can still be stored.
+	finishMargin = 2 * time.Second
 )
 
-// Cursors remembers where a sweep that ran short of time left off.
+// Cursors stores the service at which a sweep ran out of time.
 type Cursors interface {
 	LoadCursor(ctx context.Context, sweeper string) (service string, err error)
 	SaveCursor(ctx context.Context, sweeper, service string) error
 }
 
-// Sweep is one function's look at every service.
+// Sweep is one function's periodic pass over every service.
 type Sweep struct {
-	// Name is the function's binary.
+	// Name is the name of the function's binary, under which its cursor is stored.
 	Name    string
 	Config  *config.Config
 	Cursors Cursors
 	Log     *slog.Logger
-	// Prepare reads what it can for several services at once, and returns the work for each. That
-	// must do without those readings if they failed, since one service may have spoiled them for all.
+	// Prepare reads data for several services at once, and returns the work for each. If the batch read failed, the work must
+	// read its service alone, since one bad service may have failed the whole batch.
 	Prepare func(ctx context.Context, services []config.Service) Work
-	// HasLongRead, if set, tells the services whose work starts with a reading that may take many calls. Each
-	// waits for a lane before its turn begins, and keeps it until LeaveLane.
+	// HasLongRead, if set, reports whether a service's work starts with a read that may take many calls. Such a service waits
+	// for one of maxLongReads slots before its timeout starts, and keeps the slot until EndLongRead.
 	HasLongRead func(config.Service) bool
 }
 
-// Run goes on from where the last sweep left off. Failures are only logged: a retry would repeat
-// the whole sweep for one service's sake, and the next sweep comes as soon.
+// Run continues from where the last sweep stopped. Failures are only logged: a Lambda retry would repeat the whole sweep for
+// one service, and would come no sooner than the next sweep.
 func (s Sweep) Run(ctx context.Context) {
 	ctx = priority.Background(ctx)
 	services := All(s.Config)
 	if s.mayQueue(services) {
-		// Without the cursor it starts at the top, and the services report the table's trouble.
+		// If the cursor can't be read, the sweep starts at the first service, and each service's work reports the DynamoDB
+		// error.
 		cursor, _ := s.Cursors.LoadCursor(ctx, s.Name)
 		at := max(0, slices.IndexFunc(services, func(service config.Service) bool { return service.Name >= cursor }))
 		services = slices.Concat(services[at:], services[:at])
 	}
 
 	var running sync.WaitGroup
-	working, cancel := clock.BeforeDeadline(ctx, lastWord, 10)
+	workCtx, cancel := clock.BeforeDeadline(ctx, finishMargin, 10)
 	defer cancel()
 	cutShort := make([]bool, len(services))
-	begun := s.begin(ctx, working, services, &running, cutShort)
-	if begun < len(services) {
-		// This is stored at once, in case the function is ended before its work is.
-		s.leaveOff(ctx, services[begun].Name, begun)
+	started := s.startAll(ctx, workCtx, services, &running, cutShort)
+	if started < len(services) {
+		// The cursor is stored at once, in case Lambda ends the function before the running work is done.
+		s.saveCursor(ctx, services[started].Name, started)
 	}
 	running.Wait()
-	// The first to be cut short goes first next time, with a whole turn. Otherwise it could be late in every sweep.
+	// The first service that was cut short goes first next time, with its full timeout. Otherwise it could be late in every
+	// sweep.
 	if i := slices.Index(cutShort, true); i > 0 {
-		s.leaveOff(ctx, services[i].Name, i)
+		s.saveCursor(ctx, services[i].Name, i)
 	}
 }
 
-// begin starts the services' work in their order while there is time, and returns how many it started. The work
-// notes in cutShort that it began too late for a whole turn, and ran out of time.
-func (s Sweep) begin(ctx, working context.Context, services []config.Service, running *sync.WaitGroup, cutShort []bool) (begun int) {
-	starting, cancel := clock.BeforeDeadline(ctx, lastCall, 4)
+// startAll starts the services' work in order while there is time, and returns how many it started. cutShort[i] is set if
+// service i started too late for a full serviceTimeout, and ran out of time.
+func (s Sweep) startAll(ctx, workCtx context.Context, services []config.Service, running *sync.WaitGroup, cutShort []bool) (started int) {
+	startCtx, cancel := clock.BeforeDeadline(ctx, startMargin, 4)
 	defer cancel()
-	slots, lanes := make(places, workers), make(places, laneCount)
+	workerSlots, longReadSlots := make(semaphore, workers), make(semaphore, maxLongReads)
 	for group := range slices.Chunk(services, Batch) {
-		work := s.prepare(starting, group)
+		work := s.prepare(startCtx, group)
 		for _, service := range group {
-			leaveSlot, leaveLane := slots.take(starting), func() {}
+			releaseWorker, releaseLongRead := workerSlots.acquire(startCtx), func() {}
 			if s.HasLongRead != nil && s.HasLongRead(service) {
-				leaveLane = lanes.take(starting)
+				releaseLongRead = longReadSlots.acquire(startCtx)
 			}
-			if starting.Err() != nil {
-				return begun
+			if startCtx.Err() != nil {
+				return started
 			}
-			i := begun
-			begun++
+			i := started
+			started++
 			running.Go(func() {
-				defer leaveSlot()
-				defer leaveLane()
-				deadline, limited := working.Deadline()
-				late := limited && time.Until(deadline) < turn
-				err := one(context.WithValue(working, laneKey{}, leaveLane), s.Log, service, work)
-				s.count(ctx, service, err)
-				// Pacing refuses a call whose time would come after the deadline.
+				defer releaseWorker()
+				defer releaseLongRead()
+				deadline, limited := workCtx.Deadline()
+				late := limited && time.Until(deadline) < serviceTimeout
+				err := runOne(context.WithValue(workCtx, longReadKey{}, releaseLongRead), s.Log, service, work)
+				s.countFailure(ctx, service, err)
+				// The client's rate limiter returns ErrThrottled for a call that it could only send after the deadline.
 				cutShort[i] = late && (errors.Is(err, context.DeadlineExceeded) || errors.Is(err, fault.ErrThrottled))
 			})
 		}
 	}
-	return begun
+	return started
 }
 
-// count keeps throttling apart from other failures. Many pushes at once bring it about, and it passes by itself.
-func (s Sweep) count(ctx context.Context, service config.Service, err error) {
+// countFailure writes a metric for a failed service. Throttling has its own metric, because a burst of pushes causes it and it
+// ends by itself.
+func (s Sweep) countFailure(ctx context.Context, service config.Service, err error) {
 	if fault.ThrottledOrTimedOut(err) {
 		metrics.Put(ctx, s.Log, s.Config.Name, service.Name, metrics.SweepThrottles, 1)
 	} else if err != nil {
@@ -118,8 +121,8 @@ func (s Sweep) count(ctx context.Context, service config.Service, err error) {
 }
 
 func (s Sweep) prepare(ctx context.Context, services []config.Service) (work Work) {
-	// Readings that hang must leave time for the services to be read one by one.
-	limit := prepareTime
+	// A batch read that hangs must leave time for the services to be read one by one.
+	limit := prepareTimeout
 	if deadline, ok := ctx.Deadline(); ok {
 		limit = min(limit, time.Until(deadline)/2)
 	}
@@ -131,8 +134,8 @@ func (s Sweep) prepare(ctx context.Context, services []config.Service) (work Wor
 	return work
 }
 
-func (s Sweep) leaveOff(ctx context.Context, service string, begun int) {
-	reason.New(reason.SweepShort, "the sweep saw %d of %d services, and left off at %s", begun, len(s.Config.Services), service).Log(ctx, s.Log)
+func (s Sweep) saveCursor(ctx context.Context, service string, started int) {
+	reason.New(reason.SweepShort, "the sweep saw %d of %d services, and left off at %s", started, len(s.Config.Services), service).Log(ctx, s.Log)
 	if err := s.Cursors.SaveCursor(ctx, s.Name, service); err != nil {
 		reason.New(reason.ServiceError, "%v", err).Log(ctx, s.Log)
 	}

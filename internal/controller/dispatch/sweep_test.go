@@ -69,7 +69,7 @@ func TestLongReadingsOnOneQuotaAllGetDone(t *testing.T) {
 
 func TestAServiceThatBeganTooLateToFinishGoesFirstNextTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		// The third 16 begin after 44 seconds.
+		// The third group of 16 workers starts after 44 seconds.
 		sweeps := sweepUntilDone(t, 40, func(ctx context.Context, _ config.Service) error {
 			dispatch.EndLongRead(ctx)
 			return clock.System{}.Sleep(ctx, 22*time.Second)

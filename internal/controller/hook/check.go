@@ -27,50 +27,52 @@ type Secrets interface {
 // listPause is the time between two listings of the tasks while the checks run.
 const listPause = 5 * time.Second
 
-// errWithdrawn says that what was to be checked has been taken away, which is no verdict on the release.
-var errWithdrawn = errors.New("there is nothing left to check")
+// errNothingToCheck says that the task or instance was removed before its checks ended. That neither passes nor fails the
+// release.
+var errNothingToCheck = errors.New("there is nothing left to check")
 
-// session is one side's checks of one deployment, from the first listing of its tasks to the verdict.
+// session runs one deployment's checks before or after the shift, from the first listing of its tasks to the result.
 type session struct {
 	*Hook
 	service config.Service
-	side    config.When
-	// id is what the TaskFinder knows the tasks by.
-	id    string
-	facts smoke.Variables
+	when    config.When
+	// id is the deployment id or instance id that is passed to the TaskFinder.
+	id        string
+	variables smoke.Variables
 
-	// The first listing sets the grace period and the lag, and with them the timeout and the end.
-	began, end   time.Time
-	timeout, lag time.Duration
-	listed       bool
-	// upSince is when the tasks of that listing had all started.
-	upSince time.Time
-	// settled is when the test listener surely leads to the new tasks.
-	settled time.Time
+	// The first listing gives the grace period and the listener lag, which set the timeout and the deadline.
+	began, deadline      time.Time
+	timeout, listenerLag time.Duration
+	listed               bool
+	// allStartedAt is when the newest task of the first listing started.
+	allStartedAt time.Time
+	// listenerReadyAt is when the test listener is certain to route to the new tasks.
+	listenerReadyAt time.Time
 
 	tasks Tasks
-	// running holds the tasks that ran at some listing, and are not known to have stopped.
+	// running holds the tasks that some listing showed as running, and that are not known to have stopped.
 	running map[string]bool
-	// wasFull is set once as many tasks have run as were wanted.
-	wasFull bool
+	// reachedDesired is set once the running count has reached the desired count.
+	reachedDesired bool
 
 	suite *smoke.Suite
 	run   *smoke.Run
-	// noProbe is the last failure to reach the probe. After one, the time may run out through no fault of the tasks.
-	noProbe error
+	// probeErr is the last failure to invoke the probe. After such a failure, time may run out through no fault of the tasks.
+	probeErr error
 }
 
-// check passes the report only once every task that runs has passed every check, steadily.
+// check runs the checks and fills in the report. The report passes only once every running task has passed every check several
+// times in a row.
 func (h *Hook) check(ctx context.Context, service config.Service, when config.When, id string, report *checkreport.Report) error {
-	s := &session{Hook: h, service: service, side: when, id: id, began: h.LocalClock.Now(), running: map[string]bool{}}
-	s.allowTime(ctx, reachability.Setup{})
+	s := &session{Hook: h, service: service, when: when, id: id, began: h.LocalClock.Now(), running: map[string]bool{}}
+	s.setDeadline(ctx, reachability.Setup{})
 	secrets, err := h.fetchSecrets(ctx, service, when)
 	if err != nil {
 		report.Reason = reason.New(reason.NoSecret, "%v", err)
 		return nil
 	}
-	s.facts = smoke.Variables{Service: service.Name, DeploymentID: report.DeploymentID, Secrets: secrets}
-	report.Reason, err = s.judge(ctx)
+	s.variables = smoke.Variables{Service: service.Name, DeploymentID: report.DeploymentID, Secrets: secrets}
+	report.Reason, err = s.evaluate(ctx)
 	report.Passed = err == nil && report.Reason.Code == reason.ChecksPassed
 	if s.run != nil {
 		report.SentBy = cmp.Or(s.run.Probe(), checkreport.ByHook)
@@ -79,69 +81,69 @@ func (h *Hook) check(ctx context.Context, service config.Service, when config.Wh
 	return err
 }
 
-// allowTime keeps some of the invocation's time for a last listing.
-func (s *session) allowTime(ctx context.Context, setup reachability.Setup) {
-	s.timeout, s.lag = install.CheckTimeout(s.service, setup.GracePeriod), setup.Lag(s.side)
-	s.end = s.began.Add(install.MaxCheckTime(s.service, setup.GracePeriod, s.lag))
+// setDeadline sets the session's time limits. It keeps some of the invocation's time for a last listing of the tasks.
+func (s *session) setDeadline(ctx context.Context, setup reachability.Setup) {
+	s.timeout, s.listenerLag = install.CheckTimeout(s.service, setup.GracePeriod), setup.Lag(s.when)
+	s.deadline = s.began.Add(install.MaxCheckTime(s.service, setup.GracePeriod, s.listenerLag))
 	if deadline, ok := ctx.Deadline(); ok {
 		left := time.Until(deadline)
-		s.end = earliest(s.end, s.LocalClock.Now().Add(left-min(left/10, listPause)))
+		s.deadline = earliest(s.deadline, s.LocalClock.Now().Add(left-min(left/10, listPause)))
 	}
 }
 
 func earliest(times ...time.Time) time.Time { return slices.MinFunc(times, time.Time.Compare) }
 
-func (s *session) over(ctx context.Context) bool {
-	return ctx.Err() != nil || !s.LocalClock.Now().Before(s.end)
+func (s *session) timeIsUp(ctx context.Context) bool {
+	return ctx.Err() != nil || !s.LocalClock.Now().Before(s.deadline)
 }
 
-// judge lists the tasks and checks them by turns. A verdict stands only if a listing made after it still bears it
-// out: a task that failed may have been taken by Spot, and one that nobody has checked may have started.
-func (s *session) judge(ctx context.Context) (reason.Reason, error) {
-	for doubted := false; ; {
-		if refusal, err := s.awaitTasks(ctx); err != nil || refusal != nil {
-			return s.explain(refusal), err
+// evaluate alternates between listing the tasks and checking them. A result counts only if a later listing confirms it: a task
+// that failed may have had a Spot interruption, and an unchecked task may have started.
+func (s *session) evaluate(ctx context.Context) (reason.Reason, error) {
+	for relisted := false; ; {
+		if gaveUp, err := s.awaitTasks(ctx); err != nil || gaveUp != nil {
+			return s.gaveUpReason(gaveUp), err
 		}
 		s.run.Track(s.tasks.Running)
 		late := 0
-		if s.over(ctx) {
-			late = s.run.LeaveOut()
+		if s.timeIsUp(ctx) {
+			late = s.run.DropLateTasks()
 		}
 		switch state := s.run.State(); {
 		case state == smoke.Passed:
-			return s.passed(late), nil
-		case state == smoke.Failed && !doubted && !s.over(ctx) && s.hadAnswered():
-			// ECS lists a task as running for some seconds after it has been taken.
-			doubted = true
+			return s.passReason(late), nil
+		case state == smoke.Failed && !relisted && !s.timeIsUp(ctx) && s.failedCheckHadPassed():
+			// ECS lists a task as running for some seconds after it was stopped, so wait and list the tasks again.
+			relisted = true
 			_ = s.LocalClock.Sleep(ctx, listPause) // If time runs out, the failure stands.
 			continue
-		case state == smoke.Failed || s.over(ctx):
-			return s.failed(), nil
+		case state == smoke.Failed || s.timeIsUp(ctx):
+			return s.failReason(), nil
 		}
-		if err := s.checkAWhile(ctx); errors.Is(err, smoke.ErrNoProbe) {
-			// An inactive function refuses every call until Lambda has given it its network again.
-			s.noProbe = err
+		if err := s.runRounds(ctx); errors.Is(err, smoke.ErrNoProbe) {
+			// Lambda refuses every call to an inactive function until it has restored the function's network interface.
+			s.probeErr = err
 			s.Log.InfoContext(ctx, "waiting, as "+err.Error(), "service", s.service.Name)
-			_ = s.LocalClock.Sleep(ctx, min(listPause, s.end.Sub(s.LocalClock.Now()))) // The next turn sees whether time is up.
+			_ = s.LocalClock.Sleep(ctx, min(listPause, s.deadline.Sub(s.LocalClock.Now()))) // The next iteration sees whether time is up.
 		} else if err != nil {
 			return reason.Reason{}, err
 		}
 	}
 }
 
-// hadAnswered reports whether the check that failed had held on that task before.
-func (s *session) hadAnswered() bool {
+// failedCheckHadPassed reports whether the check that failed had passed on the same task before.
+func (s *session) failedCheckHadPassed() bool {
 	failure, _ := checkreport.FirstFailure(s.run.Results())
 	return failure.Tries > failure.Failures
 }
 
-// checkAWhile makes rounds until there is a verdict, or it is time to list the tasks again.
-func (s *session) checkAWhile(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, s.end.Sub(s.LocalClock.Now()))
+// runRounds runs rounds of checks until there is a result, or it is time to list the tasks again.
+func (s *session) runRounds(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, s.deadline.Sub(s.LocalClock.Now()))
 	defer cancel()
-	for relist := s.LocalClock.Now().Add(listPause); s.run.State() == smoke.Pending && !s.over(ctx); {
-		due := earliest(s.run.Due(), s.end)
-		if wait := due.Sub(s.LocalClock.Now()); wait > 0 && s.LocalClock.Sleep(ctx, wait) != nil || s.LocalClock.Now().After(relist) || s.over(ctx) {
+	for relist := s.LocalClock.Now().Add(listPause); s.run.State() == smoke.Pending && !s.timeIsUp(ctx); {
+		due := earliest(s.run.Due(), s.deadline)
+		if wait := due.Sub(s.LocalClock.Now()); wait > 0 && s.LocalClock.Sleep(ctx, wait) != nil || s.LocalClock.Now().After(relist) || s.timeIsUp(ctx) {
 			break
 		}
 		if err := s.run.Step(ctx); err != nil {
@@ -151,7 +153,7 @@ func (s *session) checkAWhile(ctx context.Context) error {
 	return nil
 }
 
-func (s *session) passed(late int) reason.Reason {
+func (s *session) passReason(late int) reason.Reason {
 	unit := "new " + release.WordsFor(s.service).Unit
 	text := fmt.Sprintf("%s held on %s", phrase.Count(s.suite.Len(), "check"), phrase.Count(len(s.tasks.Running)-late, unit))
 	if missing := s.tasks.Desired - len(s.tasks.Running) + late; missing > 0 {
@@ -164,9 +166,9 @@ func (s *session) passed(late int) reason.Reason {
 	return reason.New(reason.ChecksPassed, "%s", text)
 }
 
-func (s *session) failed() reason.Reason {
-	if s.noProbe != nil && s.run.State() != smoke.Failed {
-		return reason.New(reason.ProbeUnreachable, "%.500s", s.noProbe)
+func (s *session) failReason() reason.Reason {
+	if s.probeErr != nil && s.run.State() != smoke.Failed {
+		return reason.New(reason.ProbeUnreachable, "%.500s", s.probeErr)
 	}
 	failure, _ := checkreport.FirstFailure(s.run.Results())
 	if s.run.Misrouted() {
@@ -175,15 +177,16 @@ func (s *session) failed() reason.Reason {
 	return reason.New(reason.CheckFailed, "%s", failure)
 }
 
-// explain prefers a failed check to the news that the tasks could not be listed after it.
-func (s *session) explain(refusal *reason.Reason) reason.Reason {
+// gaveUpReason returns the reason to report when awaitTasks has stopped. If a check had already failed, that failure explains
+// more than a later failure to list the tasks.
+func (s *session) gaveUpReason(gaveUp *reason.Reason) reason.Reason {
 	switch {
-	case refusal == nil:
+	case gaveUp == nil:
 		return reason.Reason{}
-	case refusal.Code == reason.NoTasks && s.run != nil && s.run.State() == smoke.Failed:
-		return s.failed()
+	case gaveUp.Code == reason.NoTasks && s.run != nil && s.run.State() == smoke.Failed:
+		return s.failReason()
 	}
-	return *refusal
+	return *gaveUp
 }
 
 func (h *Hook) via(service config.Service) config.CheckVia {

@@ -1,5 +1,5 @@
-// Package hook is the hook function's job: judge a deployment at a lifecycle event, and always answer.
-// CodeDeploy waits an hour for a hook that doesn't, and ECS a day.
+// Package hook implements the hook function. It checks a deployment at a lifecycle event, and always answers: without an
+// answer, CodeDeploy waits an hour and ECS waits a day.
 package hook
 
 import (
@@ -19,33 +19,34 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-// Recorder refreshes a record.
+// Recorder refreshes a service's record.
 type Recorder interface {
 	Refresh(ctx context.Context, service config.Service) (record.Record, error)
 }
 
-// Notifier tells the deploy function.
+// Notifier sends events about the checks to the deploy function.
 type Notifier interface {
 	ChecksEnded(ctx context.Context, service string) error
 	ChecksDelayed(ctx context.Context, service string) error
 }
 
-// Store keeps reports.
+// Store keeps check reports, and reads a service's release state.
 type Store interface {
 	SaveReport(ctx context.Context, report checkreport.Report) error
-	// Report returns nil where there is none.
+	// Report returns nil if there is no report.
 	Report(ctx context.Context, deploymentID, event string) (*checkreport.Report, error)
 	LoadState(ctx context.Context, service string) (state release.State, version int64, err error)
 }
 
-// Hook judges deployments.
+// Hook checks deployments and answers their lifecycle hooks.
 type Hook struct {
-	// Event is the one that CodeDeploy calls this function for.
+	// Event is the lifecycle event for which CodeDeploy calls this function.
 	Event  string
 	Config *config.Config
-	// Probe is the default network's, after which the others are named. With none, the hook sends the requests itself.
+	// Probe is the name of the default network's probe function, from which the other probes' names are derived. If it is
+	// empty, the hook sends the requests itself.
 	Probe string
-	// SetupError is why the function couldn't be set up, if it couldn't. It still answers.
+	// SetupError is set if the function could not be initialized. The hook still answers.
 	SetupError error
 
 	Lifecycle        Lifecycle
@@ -59,25 +60,25 @@ type Hook struct {
 	Recorder         Recorder
 	Store            Store
 	Clock            clock.Clock
-	// LocalClock times the checks. Unlike Clock, it is never set by AWS's replies.
+	// LocalClock times the checks. Unlike Clock, it is never adjusted to the time in AWS's replies.
 	LocalClock clock.Clock
 	Log        *slog.Logger
 }
 
 const (
-	// answerTime is kept back from the function's deadline, to store the report and answer.
-	answerTime = 20 * time.Second
-	storeTime  = 3 * time.Second
-	recordTime = 10 * time.Second
+	// answerReserve is the time kept back from the function's deadline, to store the report and answer.
+	answerReserve    = 20 * time.Second
+	shortCallTimeout = 3 * time.Second
+	longCallTimeout  = 10 * time.Second
 )
 
-// judgingTime ends early enough to store the report and answer.
-func judgingTime(ctx context.Context) (context.Context, context.CancelFunc) {
-	return clock.BeforeDeadline(ctx, answerTime, 3)
+// checkContext returns a context that ends early enough to store the report and answer.
+func checkContext(ctx context.Context) (context.Context, context.CancelFunc) {
+	return clock.BeforeDeadline(ctx, answerReserve, 3)
 }
 
-// conclude dates a report and logs it. An error fails it.
-func (h *Hook) conclude(ctx context.Context, log *slog.Logger, report *checkreport.Report, err error) {
+// finishReport sets a report's time and logs the report. If err is not nil, the report fails.
+func (h *Hook) finishReport(ctx context.Context, log *slog.Logger, report *checkreport.Report, err error) {
 	if err != nil {
 		report.Passed, report.Reason = false, reason.New(reason.HookError, "%v", err)
 		if p, ok := errors.AsType[*fault.Panic](err); ok {
@@ -89,20 +90,21 @@ func (h *Hook) conclude(ctx context.Context, log *slog.Logger, report *checkrepo
 }
 
 func (h *Hook) refreshRecord(ctx context.Context, log *slog.Logger, service config.Service) {
-	h.bestEffort(ctx, log, recordTime, func(ctx context.Context) error {
+	h.bestEffort(ctx, log, longCallTimeout, func(ctx context.Context) error {
 		_, err := h.Recorder.Refresh(ctx, service)
 		return err
 	})
 }
 
-// tellDeploy only saves time: the sweep would find the report too.
-func (h *Hook) tellDeploy(ctx context.Context, log *slog.Logger, service config.Service) {
-	h.bestEffort(ctx, log, storeTime, func(ctx context.Context) error { return h.Notifier.ChecksEnded(ctx, service.Name) })
+// notifyChecksEnded tells the deploy function to read the report now. If that fails, the next sweep finds the report.
+func (h *Hook) notifyChecksEnded(ctx context.Context, log *slog.Logger, service config.Service) {
+	h.bestEffort(ctx, log, shortCallTimeout, func(ctx context.Context) error { return h.Notifier.ChecksEnded(ctx, service.Name) })
 }
 
-// bestEffort is for the table, whose trouble never fails a healthy deployment.
+// bestEffort runs work under a time limit and only logs its error, so that a DynamoDB outage, for example, never fails a
+// healthy deployment.
 func (h *Hook) bestEffort(ctx context.Context, log *slog.Logger, limit time.Duration, work func(context.Context) error) {
-	ctx, cancel := clock.BeforeDeadline(ctx, answerTime, 2)
+	ctx, cancel := clock.BeforeDeadline(ctx, answerReserve, 2)
 	defer cancel()
 	ctx, cancel = context.WithTimeout(ctx, limit)
 	defer cancel()

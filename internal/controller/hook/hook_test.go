@@ -26,13 +26,13 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-// trouble is what goes wrong with a call, if anything.
-type trouble func(context.Context) error
+// injectedFault makes a fake call fail, hang or panic. If it is nil, the call succeeds.
+type injectedFault func(context.Context) error
 
 func hangs(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }
 func panics(context.Context) error    { panic("boom") }
 
-func fails(err error, times int) trouble {
+func fails(err error, times int) injectedFault {
 	return func(context.Context) error {
 		if times--; times < 0 {
 			return nil
@@ -45,24 +45,24 @@ const always = 1 << 30
 
 var errDown = errors.New("down")
 
-func (t trouble) strike(ctx context.Context) error {
-	if t == nil || ctx.Err() != nil {
+func (f injectedFault) inject(ctx context.Context) error {
+	if f == nil || ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return t(ctx)
+	return f(ctx)
 }
 
-// fake is everything around a hook. Unless a test says otherwise, two healthy tasks run.
+// fake implements all of the hook's dependencies. Unless a test says otherwise, two healthy tasks run.
 type fake struct {
 	hook.Hook
 	deployment hook.Deployment
 	timeout    time.Duration
 	wanted     int
 	containers []hook.Container
-	// sightings are the running tasks at each look; the last one stays.
-	sightings                          [][]string
+	// listings holds the running tasks that each call of NewTasks returns. The last entry repeats.
+	listings                           [][]string
 	seen                               []string
-	identify, find, run, table, answer trouble
+	identify, find, run, table, answer injectedFault
 
 	mu        sync.Mutex
 	checked   []string
@@ -72,11 +72,11 @@ type fake struct {
 }
 
 func (f *fake) Identify(ctx context.Context, _ string) (hook.Deployment, error) {
-	return f.deployment, f.identify.strike(ctx)
+	return f.deployment, f.identify.inject(ctx)
 }
 
 func (f *fake) Answer(ctx context.Context, _ trigger.HookCall, passed bool) error {
-	err := f.answer.strike(ctx)
+	err := f.answer.inject(ctx)
 	if err == nil {
 		f.answers = append(f.answers, passed)
 	}
@@ -85,19 +85,19 @@ func (f *fake) Answer(ctx context.Context, _ trigger.HookCall, passed bool) erro
 
 func (f *fake) NewTasks(ctx context.Context, _ config.Service, _ config.CheckVia, _ string) (hook.Tasks, error) {
 	tasks := hook.Tasks{Desired: f.wanted, Containers: f.containers, Setup: reachability.Setup{Ports: []int{80}}}
-	for _, id := range f.sightings[0] {
+	for _, id := range f.listings[0] {
 		tasks.Running = append(tasks.Running, smoke.Target{ID: id, Host: id})
 	}
 	for _, id := range f.seen {
-		if !slices.Contains(f.sightings[0], id) {
+		if !slices.Contains(f.listings[0], id) {
 			tasks.Stopped = append(tasks.Stopped, hook.Stopped{ID: id, Crashed: id == "frail"})
 		}
 	}
-	f.seen = slices.Compact(slices.Sorted(slices.Values(append(f.seen, f.sightings[0]...))))
-	if len(f.sightings) > 1 {
-		f.sightings = f.sightings[1:]
+	f.seen = slices.Compact(slices.Sorted(slices.Values(append(f.seen, f.listings[0]...))))
+	if len(f.listings) > 1 {
+		f.listings = f.listings[1:]
 	}
-	return tasks, f.find.strike(ctx)
+	return tasks, f.find.inject(ctx)
 }
 
 // RoundTrip answers for the task that a request names.
@@ -109,10 +109,10 @@ func (f *fake) RoundTrip(r *http.Request) (*http.Response, error) {
 		slices.Sort(f.checked)
 	}
 	f.mu.Unlock()
-	return answer(id != "bad"), f.run.strike(r.Context())
+	return httpResponse(id != "bad"), f.run.inject(r.Context())
 }
 
-func answer(good bool) *http.Response {
+func httpResponse(good bool) *http.Response {
 	if good {
 		return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}
 	}
@@ -127,29 +127,29 @@ func runnerOver(transport http.RoundTripper) *smoke.Runner {
 
 func (f *fake) Refresh(ctx context.Context, _ config.Service) (record.Record, error) {
 	f.refreshes++
-	return record.Record{}, f.table.strike(ctx)
+	return record.Record{}, f.table.inject(ctx)
 }
 
 func (f *fake) SaveReport(ctx context.Context, report checkreport.Report) error {
 	f.reports = append(f.reports, report)
-	return f.table.strike(ctx)
+	return f.table.inject(ctx)
 }
 
 func (f *fake) Report(ctx context.Context, _, event string) (*checkreport.Report, error) {
 	if i := slices.IndexFunc(f.reports, func(r checkreport.Report) bool { return r.Event == event }); i >= 0 {
-		return &f.reports[i], f.table.strike(ctx)
+		return &f.reports[i], f.table.inject(ctx)
 	}
-	return nil, f.table.strike(ctx)
+	return nil, f.table.inject(ctx)
 }
 
 func (f *fake) LoadState(ctx context.Context, _ string) (release.State, int64, error) {
-	return release.State{}, 0, f.table.strike(ctx)
+	return release.State{}, 0, f.table.inject(ctx)
 }
 
 // invoke runs the hook on a virtual clock, under the function's timeout.
 func invoke(t *testing.T, changes ...func(*fake)) (f *fake, err error) {
 	group := config.CodeDeploy{Application: "shop", DeploymentGroup: "prod"}
-	f = &fake{deployment: hook.Deployment{Group: group}, timeout: 5 * time.Minute, wanted: 2, sightings: [][]string{{"t1", "t2"}}}
+	f = &fake{deployment: hook.Deployment{Group: group}, timeout: 5 * time.Minute, wanted: 2, listings: [][]string{{"t1", "t2"}}}
 	f.Hook = hook.Hook{
 		Event: install.BeforeAllowTraffic,
 		Config: &config.Config{Network: &config.Network{}, Services: map[string]config.Service{"api": {
@@ -188,7 +188,7 @@ func (*fake) Children(context.Context, imageref.Repository, string) ([]string, e
 	return []string{"sha256:child"}, nil
 }
 
-func sees(sightings ...[]string) func(*fake) { return func(f *fake) { f.sightings = sightings } }
+func lists(listings ...[]string) func(*fake) { return func(f *fake) { f.listings = listings } }
 
 func TestTheHookAlwaysAnswers(t *testing.T) {
 	for _, c := range []struct {
@@ -198,14 +198,14 @@ func TestTheHookAlwaysAnswers(t *testing.T) {
 		code   reason.Code
 	}{
 		{"healthy", func(*fake) {}, true, reason.ChecksPassed},
-		{"one bad task", sees([]string{"t1", "bad"}), false, reason.CheckFailed},
-		{"a bad task joins", sees([]string{"t1", "t2"}, []string{"t1", "bad"}), false, reason.CheckFailed},
-		{"a task is slow to start", sees(nil, []string{"t1"}, []string{"t1", "t2"}), true, reason.ChecksPassed},
-		{"a task never starts", sees([]string{"t1"}), false, reason.NoTasks},
-		{"the tasks die once checked", sees([]string{"t1", "t2"}, nil), false, reason.NoTasks},
-		{"no task is wanted", func(f *fake) { f.wanted, f.sightings = 0, [][]string{nil} }, false, reason.ScaledToZero},
-		{"a task crashes once checked", sees([]string{"t1", "frail"}, []string{"t1", "t3"}), false, reason.TasksFailing},
-		{"a bad task is taken away", sees([]string{"t1", "bad"}, []string{"t1", "t3"}), true, reason.ChecksPassed},
+		{"one bad task", lists([]string{"t1", "bad"}), false, reason.CheckFailed},
+		{"a bad task joins", lists([]string{"t1", "t2"}, []string{"t1", "bad"}), false, reason.CheckFailed},
+		{"a task is slow to start", lists(nil, []string{"t1"}, []string{"t1", "t2"}), true, reason.ChecksPassed},
+		{"a task never starts", lists([]string{"t1"}), false, reason.NoTasks},
+		{"the tasks die once checked", lists([]string{"t1", "t2"}, nil), false, reason.NoTasks},
+		{"no task is wanted", func(f *fake) { f.wanted, f.listings = 0, [][]string{nil} }, false, reason.ScaledToZero},
+		{"a task crashes once checked", lists([]string{"t1", "frail"}, []string{"t1", "t3"}), false, reason.TasksFailing},
+		{"a bad task is taken away", lists([]string{"t1", "bad"}, []string{"t1", "t3"}), true, reason.ChecksPassed},
 
 		{"checks panic", func(f *fake) { f.run = panics }, false, reason.HookError},
 		{"checks hang", func(f *fake) { f.run = hangs }, false, reason.CheckFailed},
@@ -224,18 +224,18 @@ func TestTheHookAlwaysAnswers(t *testing.T) {
 
 		{"unknown service", unknown, false, reason.UnknownService},
 		{"broken settings", broken, false, reason.HookError},
-		{"rollback to bad tasks", func(f *fake) { rollback(f); sees([]string{"bad"})(f) }, true, reason.RollbackLetBy},
-		{"rollback of an unknown service", func(f *fake) { rollback(f); unknown(f) }, true, reason.RollbackLetBy},
-		{"rollback with broken settings", func(f *fake) { rollback(f); broken(f) }, true, reason.RollbackLetBy},
+		{"rollback to bad tasks", func(f *fake) { rollback(f); lists([]string{"bad"})(f) }, true, reason.RollbackNotChecked},
+		{"rollback of an unknown service", func(f *fake) { rollback(f); unknown(f) }, true, reason.RollbackNotChecked},
+		{"rollback with broken settings", func(f *fake) { rollback(f); broken(f) }, true, reason.RollbackNotChecked},
 
 		{"shifted", shifted, true, reason.ShiftNoted},
 		{"shifted, the table hangs", func(f *fake) { shifted(f); f.table = hangs }, true, reason.ShiftNoted},
 		{"shifted, the table panics", func(f *fake) { shifted(f); f.table = panics }, true, reason.ShiftNoted},
 		{"shifted, CodeDeploy hangs", func(f *fake) { shifted(f); f.identify = hangs }, true, reason.ServiceError},
 		{"shifted, with checks", func(f *fake) { shifted(f); checksAfter(f) }, true, reason.ChecksPassed},
-		{"shifted, with checks that fail", func(f *fake) { shifted(f); checksAfter(f); sees([]string{"t1", "bad"})(f) }, false, reason.CheckFailed},
+		{"shifted, with checks that fail", func(f *fake) { shifted(f); checksAfter(f); lists([]string{"t1", "bad"})(f) }, false, reason.CheckFailed},
 		{"shifted, with checks, CodeDeploy hangs", func(f *fake) { shifted(f); checksAfter(f); f.identify = hangs }, false, reason.HookError},
-		{"a rollback has shifted, with checks", func(f *fake) { shifted(f); checksAfter(f); rollback(f); sees([]string{"bad"})(f) }, true, reason.RollbackLetBy},
+		{"a rollback has shifted, with checks", func(f *fake) { shifted(f); checksAfter(f); rollback(f); lists([]string{"bad"})(f) }, true, reason.RollbackNotChecked},
 
 		{"the pinned image runs", runs("sha256:index"), true, reason.ChecksPassed},
 		{"a child of the pinned index runs", runs("sha256:child"), true, reason.ChecksPassed},
@@ -257,7 +257,7 @@ func TestTheHookAlwaysAnswers(t *testing.T) {
 }
 
 func TestATaskThatReplacesAnotherIsCheckedToo(t *testing.T) {
-	f, _ := invoke(t, sees([]string{"t1", "t2"}, []string{"t1"}, []string{"t1", "t3"}))
+	f, _ := invoke(t, lists([]string{"t1", "t2"}, []string{"t1"}, []string{"t1", "t3"}))
 	if !slices.Equal(f.checked, []string{"t1", "t2", "t3"}) || !f.reports[0].Passed || len(f.reports[0].Results) != 4 {
 		t.Errorf("checked %v, report %+v", f.checked, f.reports[0])
 	}

@@ -17,19 +17,19 @@ import (
 // Container is a container of a new task.
 type Container struct {
 	Task, Name string
-	// Image is what the deployment's task definition names, and Digest what ECS says runs, if it says.
+	// Image is the image in the deployment's task definition. Digest is the digest that ECS reports as running, or is empty.
 	Image, Digest string
 }
 
-// Registry looks inside images.
+// Registry reads the tags and manifests of images in ECR.
 type Registry interface {
 	Tags(ctx context.Context, repository imageref.Repository, digest string) ([]string, error)
-	// Children returns the digests in a multi-architecture index, and none for any other image.
+	// Children returns the digests in a multi-architecture index. It returns nothing for any other image.
 	Children(ctx context.Context, repository imageref.Repository, digest string) ([]string, error)
 }
 
-// watching returns the service's rule for a container's repository.
-func watching(service config.Service, c Container) (config.Image, bool) {
+// imageRuleFor returns the service's image rule that applies to a container, if there is such a rule.
+func imageRuleFor(service config.Service, c Container) (config.Image, bool) {
 	repository, inECR := imageref.Parse(c.Image).ECR()
 	i := slices.IndexFunc(service.Images, func(rule config.Image) bool {
 		return inECR && rule.Repository.Name == repository.Name && (len(rule.Containers) == 0 || slices.Contains(rule.Containers, c.Name))
@@ -40,22 +40,22 @@ func watching(service config.Service, c Container) (config.Image, bool) {
 	return service.Images[i], true
 }
 
-// releaseContainer is the first container with a watched image, or else the one that gets the traffic.
+// releaseContainer returns the first container with a watched image, or else the container that gets the traffic.
 func releaseContainer(service config.Service, containers []Container) Container {
-	return containers[max(0, slices.IndexFunc(containers, func(c Container) bool { _, ok := watching(service, c); return ok }))]
+	return containers[max(0, slices.IndexFunc(containers, func(c Container) bool { _, ok := imageRuleFor(service, c); return ok }))]
 }
 
-// releaseImage is what ${image.tag} and ${image.digest} stand for.
+// releaseImage returns the values of ${image.tag} and ${image.digest}.
 func (h *Hook) releaseImage(ctx context.Context, service config.Service, containers []Container) (tag, digest string) {
 	if len(containers) == 0 {
 		return "", ""
 	}
 	c := releaseContainer(service, containers)
-	rule, watched := watching(service, c)
+	rule, watched := imageRuleFor(service, c)
 	ref := imageref.Parse(c.Image)
 	tag, digest = cmp.Or(ref.Tag, rule.Tag), cmp.Or(ref.Digest, c.Digest)
 	if watched && tag == "" {
-		// Without it, only a check that uses the tag fails.
+		// Errors are ignored: without the tag, only a check that uses ${image.tag} fails.
 		repository, _ := ref.ECR()
 		tags, _ := h.Registry.Tags(ctx, repository, digest)
 		tag = release.Rule{Image: rule}.HighestTag(tags)
@@ -63,9 +63,9 @@ func (h *Hook) releaseImage(ctx context.Context, service config.Service, contain
 	return tag, digest
 }
 
-// onlyNew returns the image's variables whose values no old task has. A release of a template alone has none, and
-// neither has the tag of a rule that follows one tag.
-func (h *Hook) onlyNew(ctx context.Context, service config.Service, tasks Tasks, tag string) (refs []vars.Ref) {
+// newOnlyVariables returns the image variables whose values differ from those of every old task. A release that changes only
+// the template has no such variable. If the rule follows one moving tag, only the digest differs.
+func (h *Hook) newOnlyVariables(ctx context.Context, service config.Service, tasks Tasks, tag string) (refs []vars.Ref) {
 	if len(tasks.Containers) == 0 {
 		return nil
 	}
@@ -76,28 +76,28 @@ func (h *Hook) onlyNew(ctx context.Context, service config.Service, tasks Tasks,
 	}
 	refs = append(refs, vars.ImageDigest)
 	for _, c := range slices.CompactFunc(old, func(a, b Container) bool { return a.Image == b.Image }) {
-		if oldTag, _ := h.releaseImage(ctx, service, []Container{c}); oldTag == "" || oldTag == tag || isNumber(oldTag) && isNumber(tag) {
+		if oldTag, _ := h.releaseImage(ctx, service, []Container{c}); oldTag == "" || oldTag == tag || isDecimal(oldTag) && isDecimal(tag) {
 			return refs
 		}
 	}
 	return append(refs, vars.ImageTag)
 }
 
-// isNumber is for tags such as 1.1 and 1.10, which a JSON comparison may find equal.
-func isNumber(tag string) bool {
+// isDecimal reports whether a tag is a decimal number. A JSON comparison may find tags such as 1.1 and 1.10 equal.
+func isDecimal(tag string) bool {
 	_, err := strconv.ParseFloat(tag, 64)
 	return err == nil && strings.Contains(tag, ".")
 }
 
-// confirmImages says which container runs another image than the one that was pinned, if any does.
-func (h *Hook) confirmImages(ctx context.Context, service config.Service, containers []Container) (*reason.Reason, error) {
+// findWrongImage returns a reason if any container runs an image other than its pinned digest.
+func (h *Hook) findWrongImage(ctx context.Context, service config.Service, containers []Container) (*reason.Reason, error) {
 	children := map[string][]string{}
 	for _, c := range containers {
 		ref := imageref.Parse(c.Image)
-		if _, watched := watching(service, c); !watched || ref.Digest == "" || c.Digest == "" || c.Digest == ref.Digest {
+		if _, watched := imageRuleFor(service, c); !watched || ref.Digest == "" || c.Digest == "" || c.Digest == ref.Digest {
 			continue
 		}
-		// For an index, ECS may report the child that it picked.
+		// For a multi-architecture index, ECS may report the digest of the child image that it pulled.
 		if _, known := children[c.Image]; !known {
 			repository, _ := ref.ECR()
 			found, err := h.Registry.Children(ctx, repository, ref.Digest)

@@ -17,43 +17,44 @@ import (
 	"github.com/cutover/cutover/internal/lib/fault"
 )
 
-// LifecycleActions is Auto Scaling, which holds each new instance until it has an answer.
+// LifecycleActions is the Auto Scaling API. Auto Scaling holds each new instance until its lifecycle action is completed.
 type LifecycleActions interface {
-	// RefreshOf returns the last instance refresh to the instance's version, or the zero value. One
-	// that failed is returned only if the group does not launch that version itself.
+	// RefreshOf returns the last instance refresh to the instance's launch template version, or the zero value. It returns a
+	// failed refresh only if the group itself does not launch that version.
 	RefreshOf(ctx context.Context, service config.Service, instanceID string) (Refresh, error)
-	// InService returns the instances of a refresh's version that serve, and none if it has failed.
+	// InService returns the in-service instances that have a refresh's version. It returns nothing if the refresh has failed.
 	InService(ctx context.Context, service config.Service, refreshID string) ([]string, error)
-	// KeepWaiting starts the lifecycle hook's heartbeat afresh. It succeeds too where the instance waits no more.
+	// KeepWaiting calls RecordLifecycleActionHeartbeat. It also succeeds if the instance is no longer waiting.
 	KeepWaiting(ctx context.Context, launch trigger.InstanceLaunch) error
-	// Complete succeeds too where the instance has had its answer already.
+	// Complete calls CompleteLifecycleAction. It also succeeds if the action is already complete.
 	Complete(ctx context.Context, launch trigger.InstanceLaunch, passed bool) error
 }
 
 // Refresh is an instance refresh.
 type Refresh struct {
 	release.Deployment
-	// SkipsChecks is set where it was started as those of a rollback or an emergency are. Anyone could do
-	// that, so it counts only while the table can't be read.
+	// SkipsChecks is set if the refresh has the settings that cutover uses for a rollback or an emergency. Anyone could start
+	// such a refresh, so the hook trusts this only while it can't read the table.
 	SkipsChecks bool
 }
 
-// HandleLaunch checks an instance that a refresh has launched, and lets any other go on at once. No
-// trouble of ours holds up a scale-out: deploy asks for the checks of an instance that serves without a report.
+// HandleLaunch checks an instance that a refresh has launched, and lets any other instance continue at once. An error in
+// cutover never blocks a scale-out: the deploy function later requests checks for an instance that is in service without a
+// report.
 func (h *Hook) HandleLaunch(ctx context.Context, launch trigger.InstanceLaunch) error {
 	log := h.Log.With("instance", fmt.Sprintf("%.40s", launch.Instance))
 	if h.SetupError == nil && launch.Hook != install.LaunchHook(h.Config.Name) {
 		reason.New(reason.ForeignEvent, "the lifecycle hook %.100q is someone else's to answer", launch.Hook).Log(ctx, log)
 		return nil
 	}
-	judging, cancel := judgingTime(ctx)
+	checkCtx, cancel := checkContext(ctx)
 	defer cancel()
 	var (
 		service   config.Service
 		refreshID string
 	)
-	err := fault.Catch(func() (err error) { service, refreshID, err = h.refreshOf(judging, log, launch); return err })
-	if errors.Is(err, errUnwanted) {
+	err := fault.Catch(func() (err error) { service, refreshID, err = h.refreshOf(checkCtx, log, launch); return err })
+	if errors.Is(err, errRefreshFailed) {
 		reason.New(reason.RolledBack, "%v", err).Log(ctx, log)
 		return h.complete(ctx, log, launch, false)
 	}
@@ -64,32 +65,32 @@ func (h *Hook) HandleLaunch(ctx context.Context, launch trigger.InstanceLaunch) 
 		return h.complete(ctx, log, launch, true)
 	}
 
-	defer h.keepWaiting(ctx, log, launch)()
-	report := h.checkInstance(judging, log.With("deployment", refreshID), service, refreshID, launch.Instance)
+	defer h.startHeartbeats(ctx, log, launch)()
+	report := h.checkInstance(checkCtx, log.With("deployment", refreshID), service, refreshID, launch.Instance)
 	if report == nil {
 		return h.complete(ctx, log, launch, false)
 	}
-	// It goes before the answer, so that only trouble leaves an instance in service without it. The answer
-	// doesn't depend on it, and the trouble has been logged.
+	// The report is saved before the answer, so that an instance enters service without a report only if the write fails. The
+	// answer doesn't depend on the write, and saveReports has logged any error.
 	_ = h.saveReports(ctx, log, service, report)
 	err = h.complete(ctx, log, launch, report.Passed)
 	if !report.Passed {
-		h.tellDeploy(ctx, log, service)
+		h.notifyChecksEnded(ctx, log, service)
 	}
 	return err
 }
 
-// keepWaiting holds an instance at the lifecycle hook until it is told to stop, or the function dies.
-func (h *Hook) keepWaiting(ctx context.Context, log *slog.Logger, launch trigger.InstanceLaunch) (stop func()) {
-	beat := func() {
-		h.bestEffort(ctx, log, storeTime, func(ctx context.Context) error { return h.LifecycleActions.KeepWaiting(ctx, launch) })
+// startHeartbeats holds an instance at the lifecycle hook until stop is called, or the function dies.
+func (h *Hook) startHeartbeats(ctx context.Context, log *slog.Logger, launch trigger.InstanceLaunch) (stop func()) {
+	heartbeat := func() {
+		h.bestEffort(ctx, log, shortCallTimeout, func(ctx context.Context) error { return h.LifecycleActions.KeepWaiting(ctx, launch) })
 	}
-	// The event may have come late.
-	beat()
-	var beating sync.WaitGroup
+	// The first heartbeat is sent at once, because the event may have arrived late.
+	heartbeat()
+	var sender sync.WaitGroup
 	stopped := make(chan struct{})
-	beating.Go(func() {
-		for due := time.Tick(install.HeartbeatInterval); ; beat() {
+	sender.Go(func() {
+		for due := time.Tick(install.HeartbeatInterval); ; heartbeat() {
 			select {
 			case <-due:
 			case <-stopped:
@@ -97,10 +98,10 @@ func (h *Hook) keepWaiting(ctx context.Context, log *slog.Logger, launch trigger
 			}
 		}
 	})
-	return func() { close(stopped); beating.Wait() }
+	return func() { close(stopped); sender.Wait() }
 }
 
-// complete fails only if it couldn't answer and a repeat might.
+// complete answers the lifecycle action. It returns an error only if the answer failed and a retry might succeed.
 func (h *Hook) complete(ctx context.Context, log *slog.Logger, launch trigger.InstanceLaunch, passed bool) error {
 	err := h.withRetries(ctx, func() error { return h.LifecycleActions.Complete(ctx, launch, passed) })
 	if err != nil {
@@ -112,10 +113,11 @@ func (h *Hook) complete(ctx context.Context, log *slog.Logger, launch trigger.In
 	return err
 }
 
-// errUnwanted is for an instance that was still launching when its refresh was rolled back.
-var errUnwanted = errors.New("the instance is abandoned, as its refresh has failed")
+// errRefreshFailed says that an instance was still launching when its refresh was rolled back.
+var errRefreshFailed = errors.New("the instance is abandoned, as its refresh has failed")
 
-// refreshOf returns the id of the refresh for which the instance is to be checked, or none.
+// refreshOf returns the instance's service, and the id of the refresh for which the instance must be checked. The id is empty
+// if the instance needs no checks.
 func (h *Hook) refreshOf(ctx context.Context, log *slog.Logger, launch trigger.InstanceLaunch) (config.Service, string, error) {
 	if h.SetupError != nil {
 		return config.Service{}, "", h.SetupError
@@ -134,13 +136,13 @@ func (h *Hook) refreshOf(ctx context.Context, log *slog.Logger, launch trigger.I
 		return service, "", err
 	}
 	if refresh.Status == release.DeploymentFailed {
-		return service, "", errUnwanted
+		return service, "", errRefreshFailed
 	}
-	state, unread := h.loadState(ctx, log, service, storeTime)
-	// Until deploy has seen its refresh end, it expects a report for every instance of that version.
+	state, stateErr := h.loadState(ctx, log, service, shortCallTimeout)
+	// Until the deploy function has seen its refresh end, it expects a report for every instance of that version.
 	switch ours := state.Current != nil && state.Current.Revision == refresh.Revision; {
-	case ours && state.Current.SkipsChecks(), unread != nil && refresh.SkipsChecks:
-		reason.New(reason.RollbackLetBy, "a rollback or an emergency is never held up by checks").Log(ctx, log)
+	case ours && state.Current.SkipsChecks(), stateErr != nil && refresh.SkipsChecks:
+		reason.New(reason.RollbackNotChecked, "a rollback or an emergency is never held up by checks").Log(ctx, log)
 	case ours, refresh.Status == release.DeploymentRunning:
 		return service, refresh.ID, nil
 	}

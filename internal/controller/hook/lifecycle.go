@@ -16,35 +16,36 @@ import (
 	"github.com/cutover/cutover/internal/lib/fault"
 )
 
-// Lifecycle is CodeDeploy, which waits for an answer at each lifecycle event.
+// Lifecycle is the CodeDeploy API. CodeDeploy waits for an answer at each lifecycle event.
 type Lifecycle interface {
 	Identify(ctx context.Context, deploymentID string) (Deployment, error)
-	// Answer succeeds too where the event has had its answer already.
+	// Answer calls PutLifecycleEventHookExecutionStatus. It also succeeds if the event already has an answer.
 	Answer(ctx context.Context, call trigger.HookCall, passed bool) error
 }
 
-// Deployment is what a hook's payload leaves out.
+// Deployment holds the facts about a CodeDeploy deployment that the hook's payload leaves out.
 type Deployment struct {
 	Group    config.CodeDeploy
 	Rollback bool
 }
 
-// Handle judges a deployment of CodeDeploy's and answers. It fails only if it couldn't answer and a repeat might.
+// Handle checks a CodeDeploy deployment and answers its lifecycle event. It returns an error only if the answer failed and a
+// retry might succeed.
 func (h *Hook) Handle(ctx context.Context, call trigger.HookCall) error {
 	log := h.Log.With("deployment", fmt.Sprintf("%.40s", call.DeploymentID), "event", h.Event)
 	report := checkreport.Report{DeploymentID: call.DeploymentID, Event: h.Event}
 
-	judging, cancel := judgingTime(ctx)
-	err := fault.Catch(func() error { return h.judge(judging, log, &report) })
+	checkCtx, cancel := checkContext(ctx)
+	err := fault.Catch(func() error { return h.evaluate(checkCtx, log, &report) })
 	cancel()
 	if errors.Is(err, errNoDeployment) {
 		reason.New(reason.MalformedEvent, "%v", err).Log(ctx, log)
 		return nil
 	}
-	h.conclude(ctx, log, &report, err)
+	h.finishReport(ctx, log, &report, err)
 
-	// The report goes first, so that it is there for whoever hears of the failure.
-	h.bestEffort(ctx, log, storeTime, func(ctx context.Context) error { return h.Store.SaveReport(ctx, report) })
+	// The report is saved before the answer, so that whoever is notified of a failure can read it.
+	h.bestEffort(ctx, log, shortCallTimeout, func(ctx context.Context) error { return h.Store.SaveReport(ctx, report) })
 	err = h.withRetries(ctx, func() error { return h.Lifecycle.Answer(ctx, call, report.Passed) })
 	if err != nil {
 		reason.New(reason.HookError, "%v", err).Log(ctx, log)
@@ -58,8 +59,8 @@ func (h *Hook) Handle(ctx context.Context, call trigger.HookCall) error {
 // errNoDeployment says that the payload names no deployment, so nobody waits for an answer.
 var errNoDeployment = errors.New("there is no such deployment")
 
-// judge fills in the report. An error fails the deployment.
-func (h *Hook) judge(ctx context.Context, log *slog.Logger, report *checkreport.Report) error {
+// evaluate fills in the report. An error fails the deployment.
+func (h *Hook) evaluate(ctx context.Context, log *slog.Logger, report *checkreport.Report) error {
 	var deployment Deployment
 	err := h.withRetries(ctx, func() (err error) {
 		deployment, err = h.Lifecycle.Identify(ctx, report.DeploymentID)
@@ -70,11 +71,11 @@ func (h *Hook) judge(ctx context.Context, log *slog.Logger, report *checkreport.
 	case errors.Is(err, fault.ErrNotFound):
 		return fmt.Errorf("%w: %w", errNoDeployment, err)
 	case err != nil && shifted && !h.mayCheckAfterShift():
-		// Nothing is checked here, and the sweep mends the record.
+		// No service has checks after the shift, and the next sweep corrects the record.
 		report.Passed, report.Reason = true, reason.New(reason.ServiceError, "the shift was not recorded: %v", err)
 		return nil
 	case errors.Is(err, fault.ErrDenied):
-		// The hook's role may only read the deployments of the groups that it knows.
+		// The hook's role may read only the deployments of the configured deployment groups.
 		return fmt.Errorf("the deployment's group is probably not in cutover.yaml: %w", err)
 	case err != nil:
 		return err
@@ -93,7 +94,7 @@ func (h *Hook) judge(ctx context.Context, log *slog.Logger, report *checkreport.
 	}
 	switch {
 	case deployment.Rollback:
-		report.Passed, report.Reason = true, reason.New(reason.RollbackLetBy, "a rollback is never held up by checks")
+		report.Passed, report.Reason = true, reason.New(reason.RollbackNotChecked, "a rollback is never held up by checks")
 	case h.SetupError != nil:
 		return h.SetupError
 	case unknown != nil:

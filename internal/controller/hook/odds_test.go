@@ -10,31 +10,31 @@ import (
 
 var oddsRuns = flag.Int("runs", 20, "how many seeded runs each case of TestOdds makes on each way to the tasks")
 
-func oneBadAmong(n int) func(*fleet, *rand.Rand) {
-	return func(f *fleet, chance *rand.Rand) {
-		f.members = healthy(n)
-		f.members[chance.IntN(n)].failing = 1
+func oneBadAmong(n int) func(*fakeDeployment, *rand.Rand) {
+	return func(f *fakeDeployment, rng *rand.Rand) {
+		f.tasks = healthy(n)
+		f.tasks[rng.IntN(n)].failing = 1
 	}
 }
 
-// churning is a healthy image that warms up for anything up to a minute. Meanwhile, and for a minute more, tasks are
-// taken, added and scaled in. A new one takes up to a minute to start.
-func churning(f *fleet, chance *rand.Rand) {
-	upTo := func(d time.Duration) time.Duration { return time.Duration(chance.Int64N(int64(d) + 1)) }
-	n, warmUp := []int{2, 10, 50}[chance.IntN(3)], upTo(time.Minute)
-	f.members = healthy(n)
-	for i := range f.members {
+// churning sets up a healthy image that warms up for up to a minute. During the first two minutes, tasks are interrupted, added
+// and scaled in. A new task takes up to a minute to start.
+func churning(f *fakeDeployment, rng *rand.Rand) {
+	upTo := func(d time.Duration) time.Duration { return time.Duration(rng.Int64N(int64(d) + 1)) }
+	n, warmUp := []int{2, 10, 50}[rng.IntN(3)], upTo(time.Minute)
+	f.tasks = healthy(n)
+	for i := range f.tasks {
 		// The tasks did not all start at the same moment.
-		f.members[i].warm = warmUp - upTo(10*time.Second)
+		f.tasks[i].warm = warmUp - upTo(10*time.Second)
 	}
-	for i := range 1 + chance.IntN(2) {
-		f.take(i, upTo(2*time.Minute), upTo(time.Minute), warmUp)
+	for i := range 1 + rng.IntN(2) {
+		f.interrupt(i, upTo(2*time.Minute), upTo(time.Minute), warmUp)
 	}
-	for range 1 + chance.IntN(2) {
+	for range 1 + rng.IntN(2) {
 		f.add(upTo(2*time.Minute)-5*time.Second, upTo(time.Minute), warmUp)
 	}
 	if n > 2 {
-		f.members[2].dies, f.members[2].surplus = upTo(2*time.Minute), true
+		f.tasks[2].dies, f.tasks[2].scaledIn = upTo(2*time.Minute), true
 	}
 }
 
@@ -42,15 +42,15 @@ func churning(f *fleet, chance *rand.Rand) {
 func TestOdds(t *testing.T) {
 	for _, c := range []struct {
 		name  string
-		build func(*fleet, *rand.Rand)
-		// least and most bound the percentage that passes.
+		build func(*fakeDeployment, *rand.Rand)
+		// least and most bound the percentage of runs that pass.
 		least, most int
 	}{
 		{"One bad task among 2", oneBadAmong(2), 0, 1},
 		{"One bad task among 10", oneBadAmong(10), 0, 1},
 		{"One bad task among 50", oneBadAmong(50), 0, 1},
-		{"Two tasks that fail half of their requests", func(f *fleet, _ *rand.Rand) {
-			f.members = []member{{dies: never, failing: 0.5}, {dies: never, failing: 0.5}}
+		{"Two tasks that fail half of their requests", func(f *fakeDeployment, _ *rand.Rand) {
+			f.tasks = []fakeTask{{dies: never, failing: 0.5}, {dies: never, failing: 0.5}}
 		}, 0, 2},
 		{"A healthy image that warms up for 0 to 60 s, while tasks are added and taken", churning, 100, 100},
 	} {
@@ -60,9 +60,9 @@ func TestOdds(t *testing.T) {
 			for _, listener := range []bool{false, true} {
 				passed := 0
 				for seed := range uint64(*oddsRuns) {
-					chance := rand.New(rand.NewPCG(seed, 0))
-					f := &fleet{listener: listener, lag: time.Duration(chance.IntN(31)) * time.Second}
-					c.build(f, chance)
+					rng := rand.New(rand.NewPCG(seed, 0))
+					f := &fakeDeployment{listener: listener, lag: time.Duration(rng.IntN(31)) * time.Second}
+					c.build(f, rng)
 					if report := f.check(t, seed); report.Passed {
 						passed++
 					} else if c.least == 100 {

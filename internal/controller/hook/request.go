@@ -13,8 +13,8 @@ import (
 	"github.com/cutover/cutover/internal/lib/fault"
 )
 
-// HandleRequest runs the checks that deploy has asked for: those of a rolling update, or of a refresh's
-// instances that have no report. Reports are the only answer, so it fails, to be tried again, if they can't be stored.
+// HandleRequest runs the checks that the deploy function has requested: for a rolling update, or for a refresh's instances that
+// have no report. The stored reports are the only answer, so if they can't be stored it returns an error and Lambda retries.
 func (h *Hook) HandleRequest(ctx context.Context, request trigger.ChecksRequested) error {
 	if h.SetupError != nil {
 		return h.SetupError
@@ -24,8 +24,8 @@ func (h *Hook) HandleRequest(ctx context.Context, request trigger.ChecksRequeste
 		unknown.Log(ctx, h.Log)
 		return nil
 	}
-	// Anyone may put an event on the bus. Only deploy can write the state.
-	state, err := h.loadState(ctx, h.Log, service, recordTime)
+	// Anyone may put an event on the bus, so the request is confirmed in the state, which only the deploy function can write.
+	state, err := h.loadState(ctx, h.Log, service, longCallTimeout)
 	if err != nil {
 		return err
 	}
@@ -33,28 +33,28 @@ func (h *Hook) HandleRequest(ctx context.Context, request trigger.ChecksRequeste
 		reason.New(reason.ForeignEvent, "no release of %s waits for checks", service.Name).Log(ctx, h.Log)
 		return nil
 	}
-	answer, log := h.checkUpdate, h.Log.With("deployment", state.Current.DeploymentID)
+	answer, log := h.checkRollingUpdate, h.Log.With("deployment", state.Current.DeploymentID)
 	if service.ASG != nil {
 		answer = h.checkUnreported
 	}
 	if err := answer(ctx, log, service, state.Current.DeploymentID); err != nil {
 		return err
 	}
-	h.tellDeploy(ctx, log, service)
+	h.notifyChecksEnded(ctx, log, service)
 	return nil
 }
 
-// checkUpdate checks a rolling update's tasks, unless it has its report already.
-func (h *Hook) checkUpdate(ctx context.Context, log *slog.Logger, service config.Service, deploymentID string) error {
+// checkRollingUpdate checks a rolling update's tasks, unless the deployment already has a report.
+func (h *Hook) checkRollingUpdate(ctx context.Context, log *slog.Logger, service config.Service, deploymentID string) error {
 	report := checkreport.Report{DeploymentID: deploymentID, Event: install.BeforeAllowTraffic, Service: service.Name}
-	if found, err := h.reported(ctx, log, service, deploymentID, report.Event); err != nil || found[0] {
+	if found, err := h.hasReports(ctx, log, service, deploymentID, report.Event); err != nil || found[0] {
 		return err
 	}
-	judging, cancel := judgingTime(ctx)
+	checkCtx, cancel := checkContext(ctx)
 	defer cancel()
 	err := fault.Catch(func() error {
-		return h.check(judging, service.WithoutShift(), config.BeforeShift, report.DeploymentID, &report)
+		return h.check(checkCtx, service.WithoutShift(), config.BeforeShift, report.DeploymentID, &report)
 	})
-	h.conclude(ctx, log, &report, err)
+	h.finishReport(ctx, log, &report, err)
 	return h.saveReports(ctx, log, service, &report)
 }

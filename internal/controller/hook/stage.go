@@ -18,67 +18,67 @@ import (
 	"github.com/cutover/cutover/internal/lib/fault"
 )
 
-// Stages is ECS, when it deploys blue/green itself.
+// Stages is the ECS API, for blue/green deployments of the ECS controller.
 type Stages interface {
-	// Exempt says why a deployment is not to be checked, or is empty.
+	// Exempt returns why a deployment is not to be checked, or an empty string if it must be.
 	Exempt(ctx context.Context, service config.Service, deploymentID string) (string, error)
 }
 
 const (
-	// ECS is told to call again while the tasks or its own records are not ready, for stagePatience at most.
-	stagePatience = 5 * time.Minute
-	stageDelay    = 10 * time.Second
+	// While the tasks or the ECS deployment's data are not ready, the hook asks ECS to call again, for up to maxStageWait.
+	maxStageWait = 5 * time.Minute
+	stageDelay   = 10 * time.Second
 )
 
-// checkStages all come before production traffic. The first that can reach the new tasks checks them,
-// and the rest repeat its answer.
+// checkStages are the lifecycle stages that come before production traffic. The first stage that can reach the new tasks checks
+// them, and later stages repeat its answer.
 var checkStages = []string{install.PostScaleUp, install.PostTestTrafficShift, install.PreProductionTrafficShift, install.ProductionTrafficShift}
 
 var (
 	errNotYet = errors.New("not yet")
-	// errNothingToJudge passes a stage without a report.
-	errNothingToJudge = errors.New("nothing to judge")
+	// errSkipStage passes a stage without a report.
+	errSkipStage = errors.New("nothing to judge")
 )
 
-// HandleStage answers ECS's lifecycle hook. An error would roll the deployment back with no reason
-// stored, so there is none.
+// HandleStage answers an ECS lifecycle hook. It never returns an error, because ECS would then roll the deployment back with no
+// reason stored.
 func (h *Hook) HandleStage(ctx context.Context, call trigger.StageCall) trigger.StageReply {
 	log := h.Log.With("deployment", fmt.Sprintf("%.40s", call.DeploymentID), "stage", fmt.Sprintf("%.40s", call.Stage))
 	report := checkreport.Report{DeploymentID: call.DeploymentID, Event: install.BeforeAllowTraffic}
 	if call.Stage == install.PostProductionTrafficShift {
 		report.Event = install.AfterAllowTraffic
 	}
-	judging, cancel := judgingTime(ctx)
-	err := fault.Catch(func() error { return h.judgeStage(judging, log, call, &report) })
+	checkCtx, cancel := checkContext(ctx)
+	err := fault.Catch(func() error { return h.evaluateStage(checkCtx, log, call, &report) })
 	cancel()
 	if call.Since.IsZero() {
 		call.Since = h.Clock.Now()
 	}
 	switch {
-	case errors.Is(err, errNothingToJudge):
+	case errors.Is(err, errSkipStage):
 		return trigger.StageReply{Status: trigger.StageSucceeded}
-	case errors.Is(err, errNotYet) && h.Clock.Now().Sub(call.Since) < stagePatience:
+	case errors.Is(err, errNotYet) && h.Clock.Now().Sub(call.Since) < maxStageWait:
 		log.InfoContext(ctx, err.Error())
 		return trigger.StageReply{Status: trigger.StageInProgress, Delay: int(stageDelay.Seconds()), Details: trigger.StageDetails{Stage: call.Stage, Since: call.Since}}
 	case errors.Is(err, errNotYet):
-		report.Reason, err = reason.New(reason.NoTasks, "the new tasks could not be checked in %s: %v", stagePatience, err), nil
+		report.Reason, err = reason.New(reason.NoTasks, "the new tasks could not be checked in %s: %v", maxStageWait, err), nil
 	}
-	h.conclude(ctx, log, &report, err)
-	h.bestEffort(ctx, log, storeTime, func(ctx context.Context) error { return h.Store.SaveReport(ctx, report) })
+	h.finishReport(ctx, log, &report, err)
+	h.bestEffort(ctx, log, shortCallTimeout, func(ctx context.Context) error { return h.Store.SaveReport(ctx, report) })
 	if report.Passed {
 		return trigger.StageReply{Status: trigger.StageSucceeded}
 	}
 	return trigger.StageReply{Status: trigger.StageFailed}
 }
 
-func (h *Hook) judgeStage(ctx context.Context, log *slog.Logger, call trigger.StageCall, report *checkreport.Report) error {
+func (h *Hook) evaluateStage(ctx context.Context, log *slog.Logger, call trigger.StageCall, report *checkreport.Report) error {
 	shifted := report.Event == install.AfterAllowTraffic
 	if call.RollingBack {
-		reason.New(reason.RollbackLetBy, "a rollback is never held up by checks").Log(ctx, log)
-		return errNothingToJudge
+		reason.New(reason.RollbackNotChecked, "a rollback is never held up by checks").Log(ctx, log)
+		return errSkipStage
 	}
 	if !shifted && !slices.Contains(checkStages, call.Stage) {
-		return errNothingToJudge
+		return errSkipStage
 	}
 	if h.SetupError != nil {
 		return h.SetupError
@@ -100,24 +100,24 @@ func (h *Hook) judgeStage(ctx context.Context, log *slog.Logger, call trigger.St
 	case shifted:
 		when = config.AfterShift
 	case call.Stage == install.PostScaleUp && h.via(service) == config.ViaTestListener:
-		return errNothingToJudge
+		return errSkipStage
 	}
 
-	// Without the table, the checks run again.
+	// If the table can't be read, the checks run again.
 	var earlier *checkreport.Report
-	h.bestEffort(ctx, log, storeTime, func(ctx context.Context) (err error) {
+	h.bestEffort(ctx, log, shortCallTimeout, func(ctx context.Context) (err error) {
 		earlier, err = h.Store.Report(ctx, report.DeploymentID, report.Event)
 		return err
 	})
 	if earlier != nil && earlier.Passed {
-		return errNothingToJudge
+		return errSkipStage
 	}
 	exempt, err := h.Stages.Exempt(ctx, service, call.DeploymentID)
 	switch {
 	case err != nil:
 		return notYet(err)
 	case exempt != "":
-		report.Passed, report.Reason = true, reason.New(reason.RollbackLetBy, "%s", exempt)
+		report.Passed, report.Reason = true, reason.New(reason.RollbackNotChecked, "%s", exempt)
 		return nil
 	case earlier != nil:
 		*report = *earlier
@@ -127,15 +127,16 @@ func (h *Hook) judgeStage(ctx context.Context, log *slog.Logger, call trigger.St
 	if err != nil {
 		return notYet(err)
 	}
-	// ECS can wait for tasks at no cost. In the end the checks decide whether they can do without them.
-	patient := call.Since.IsZero() || h.Clock.Now().Sub(call.Since) < stagePatience
-	if patient && tasks.crashSince(tasks.LastStarted) == nil && (len(tasks.Running) < tasks.Desired || tasks.NotYetRouted != "") {
+	// Letting ECS wait for the tasks costs no Lambda time. After maxStageWait, check decides whether it can do without the
+	// missing tasks.
+	mayWait := call.Since.IsZero() || h.Clock.Now().Sub(call.Since) < maxStageWait
+	if mayWait && tasks.crashSince(tasks.LastStarted) == nil && (len(tasks.Running) < tasks.Desired || tasks.NotYetRouted != "") {
 		return notYet(errors.New(cmp.Or(tasks.NotYetRouted, fmt.Sprintf("%d of %d are running", len(tasks.Running), tasks.Desired))))
 	}
 	return h.check(ctx, service, when, report.DeploymentID, report)
 }
 
-// notYet marks any trouble that waiting might end.
+// notYet wraps an error in errNotYet, unless the error is a denial, which waiting would not fix.
 func notYet(err error) error {
 	if errors.Is(err, fault.ErrDenied) {
 		return err

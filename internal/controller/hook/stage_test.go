@@ -19,10 +19,11 @@ func (f *fake) Exempt(ctx context.Context, _ config.Service, _ string) (string, 
 	if f.deployment.Rollback {
 		return "a rollback", nil
 	}
-	return "", f.identify.strike(ctx)
+	return "", f.identify.inject(ctx)
 }
 
-// stage calls the hook as ECS does: again after each delay that it asks for. It returns the last answer, and how many there were.
+// stage calls the hook as ECS does: again after each delay that the hook asks for. It returns the last answer and the number of
+// calls.
 func (f *fake) stage(t *testing.T, call trigger.StageCall) (status trigger.StageStatus, calls int) {
 	synctest.Test(t, func(t *testing.T) {
 		for status = trigger.StageInProgress; status == trigger.StageInProgress; calls++ {
@@ -36,8 +37,8 @@ func (f *fake) stage(t *testing.T, call trigger.StageCall) (status trigger.Stage
 	return status, calls
 }
 
-func native() *fake {
-	f := &fake{wanted: 2, sightings: [][]string{{"t1", "t2"}}}
+func newECSFake() *fake {
+	f := &fake{wanted: 2, listings: [][]string{{"t1", "t2"}}}
 	f.Hook = hook.Hook{
 		Config: &config.Config{Network: &config.Network{}, Services: map[string]config.Service{"api": {
 			Name: "api", ECS: config.ECS{Cluster: "shop", Service: "api"}, Checks: []config.Check{{Path: "/a"}}, CheckTimeout: config.Duration(time.Minute),
@@ -47,7 +48,7 @@ func native() *fake {
 	return f
 }
 
-func at(stage string) trigger.StageCall {
+func stageCall(stage string) trigger.StageCall {
 	return trigger.StageCall{ServiceName: trigger.ServiceName{Cluster: "shop", Service: "api"}, Stage: stage, DeploymentID: "abc"}
 }
 
@@ -59,9 +60,9 @@ func TestECSAlwaysGetsAnAnswerAndOnlyAHealthyDeploymentPasses(t *testing.T) {
 		calls  int
 	}{
 		"healthy":                 {func(*fake, *trigger.StageCall) {}, pass, 1},
-		"a check fails":           {func(f *fake, _ *trigger.StageCall) { f.sightings = [][]string{{"t1", "bad"}} }, fail, 1},
-		"a task is late":          {func(f *fake, _ *trigger.StageCall) { f.sightings = [][]string{{"t1"}, {"t1"}, {"t1", "t2"}} }, pass, 3},
-		"a task never comes":      {func(f *fake, _ *trigger.StageCall) { f.sightings = [][]string{{"t1"}} }, fail, 31},
+		"a check fails":           {func(f *fake, _ *trigger.StageCall) { f.listings = [][]string{{"t1", "bad"}} }, fail, 1},
+		"a task is late":          {func(f *fake, _ *trigger.StageCall) { f.listings = [][]string{{"t1"}, {"t1"}, {"t1", "t2"}} }, pass, 3},
+		"a task never comes":      {func(f *fake, _ *trigger.StageCall) { f.listings = [][]string{{"t1"}} }, fail, 31},
 		"ECS throttles":           {func(f *fake, _ *trigger.StageCall) { f.identify = fails(fault.ErrThrottled, 2) }, pass, 3},
 		"ECS denies":              {func(f *fake, _ *trigger.StageCall) { f.identify = fails(fault.ErrDenied, always) }, fail, 1},
 		"a panic":                 {func(f *fake, _ *trigger.StageCall) { f.run = panics }, fail, 1},
@@ -74,7 +75,7 @@ func TestECSAlwaysGetsAnAnswerAndOnlyAHealthyDeploymentPasses(t *testing.T) {
 		"a stage that isn't ours": {func(f *fake, call *trigger.StageCall) { f.run, call.Stage = panics, "TEST_TRAFFIC_SHIFT" }, pass, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f, call := native(), at(install.PostScaleUp)
+			f, call := newECSFake(), stageCall(install.PostScaleUp)
 			c.change(f, &call)
 			if got, calls := f.stage(t, call); got != c.want || calls != c.calls || got == fail && len(f.reports) != 1 {
 				t.Errorf("%s after %d calls, with the reports %+v; want %s after %d", got, calls, f.reports, c.want, c.calls)
@@ -85,10 +86,10 @@ func TestECSAlwaysGetsAnAnswerAndOnlyAHealthyDeploymentPasses(t *testing.T) {
 
 func TestLaterStagesRepeatTheFirstAnswer(t *testing.T) {
 	for want, tasks := range map[trigger.StageStatus][]string{trigger.StageSucceeded: {"t1", "t2"}, trigger.StageFailed: {"t1", "bad"}} {
-		f := native()
-		f.sightings = [][]string{tasks}
+		f := newECSFake()
+		f.listings = [][]string{tasks}
 		for _, stage := range []string{install.PostScaleUp, install.PostTestTrafficShift, install.ProductionTrafficShift} {
-			if got, _ := f.stage(t, at(stage)); got != want || len(f.checked) != 2 {
+			if got, _ := f.stage(t, stageCall(stage)); got != want || len(f.checked) != 2 {
 				t.Errorf("%s: %s, having checked %v", stage, got, f.checked)
 			}
 		}
@@ -96,7 +97,7 @@ func TestLaterStagesRepeatTheFirstAnswer(t *testing.T) {
 }
 
 func TestChecksThatDeployDidNotAskForAreNotRun(t *testing.T) {
-	f := native()
+	f := newECSFake()
 	if err := f.HandleRequest(t.Context(), trigger.ChecksRequested{Service: "api"}); err != nil || len(f.checked)+len(f.reports) > 0 {
 		t.Errorf("checked %v and stored %v: %v", f.checked, f.reports, err)
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/cutover/cutover/internal/domain/reachability"
 )
 
-// TaskFinder finds what there is to check: the tasks of a deployment, or an instance, by its id.
+// TaskFinder finds what to check: the tasks of a deployment id, or the instance of an instance id.
 type TaskFinder interface {
 	NewTasks(ctx context.Context, service config.Service, via config.CheckVia, id string) (Tasks, error)
 }
@@ -18,21 +18,23 @@ type TaskFinder interface {
 // Tasks is a deployment's new tasks.
 type Tasks struct {
 	Running []smoke.Target
-	// Desired is how many should run, and LastStarted is when the newest of Running started.
+	// Desired is how many tasks should run, and LastStarted is when the newest task in Running started.
 	Desired     int
 	LastStarted time.Time
 	Stopped     []Stopped
-	// NothingToCheck says why there is nothing left to check, as for an instance that its group has let go.
+	// NothingToCheck, if set, says why nothing is left to check: for example, the instance has left its group.
 	NothingToCheck string
 
-	// Unhealthy says which of Running the platform or the load balancer calls unhealthy, if any.
+	// Unhealthy, if set, describes a running task that the platform or the load balancer reports as unhealthy.
 	Unhealthy string
-	// NotYetRouted names one that the test listener doesn't use yet, because its first health checks are still running.
+	// NotYetRouted, if set, describes a task that the test listener doesn't use yet, because its first health checks are still
+	// running.
 	NotYetRouted string
 
-	// Setup lacks the Service and HasNetwork, which the hook knows.
+	// Setup is returned without Service and HasNetwork, which the hook fills in.
 	Setup reachability.Setup
-	// Containers holds each task's, those that get the traffic first. Old holds those of the service's other tasks.
+	// Containers holds the containers of every new task, starting with the containers that get the traffic. Old holds the
+	// containers of the service's other tasks.
 	Containers, Old []Container
 }
 
@@ -40,12 +42,12 @@ type Tasks struct {
 type Stopped struct {
 	ID, Why string
 	At      time.Time
-	// Crashed is set where it exited or failed its health checks. Any other was taken by scaling, Spot or a person.
+	// Crashed is set if the task exited or failed its health checks. Otherwise it was stopped by scaling, Spot or a person.
 	Crashed bool
 }
 
-// crashSince returns a task that crashed at or after a time, or nil. An earlier crash was part of the start, which
-// the deploy function judges: one task may meet a passing trouble there.
+// crashSince returns a task that crashed at or after a time, or nil. An earlier crash happened during startup, where one task
+// may hit a transient error. The deploy function decides about those crashes.
 func (t Tasks) crashSince(since time.Time) *Stopped {
 	if i := slices.IndexFunc(t.Stopped, func(s Stopped) bool { return s.Crashed && (s.At.IsZero() || !s.At.Before(since)) }); i >= 0 {
 		return &t.Stopped[i]
@@ -53,8 +55,8 @@ func (t Tasks) crashSince(since time.Time) *Stopped {
 	return nil
 }
 
-// taken counts the tasks that were stopped for reasons that aren't the image's.
-func (t Tasks) taken() int {
+// countInterrupted counts the tasks that were stopped for reasons other than a crash.
+func (t Tasks) countInterrupted() int {
 	return len(slices.DeleteFunc(slices.Clone(t.Stopped), func(s Stopped) bool { return s.Crashed }))
 }
 

@@ -1,7 +1,8 @@
 // Package recorder reads what is live for a service and writes its record.
 //
-// An older observation must never overwrite a newer one, and no clock can order them. So a writer
-// takes a ticket before it observes, taking one voids the last, and only the current ticket may write.
+// An older observation must never overwrite a newer one, and no clock can order them. So a writer stores a new
+// fencing token on the record before it reads AWS. That replaces any earlier token, and a write succeeds only with
+// the current token.
 package recorder
 
 import (
@@ -21,28 +22,28 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-// Platform is whatever runs the service.
+// Platform reads a service's tasks and routes from AWS.
 type Platform interface {
 	Snapshot(ctx context.Context, service config.Service) (routing.Snapshot, error)
-	// SnapshotAll reads many services with few calls, and leaves out their images.
+	// SnapshotAll reads many services with few calls. The snapshots have no images.
 	SnapshotAll(ctx context.Context, services []config.Service) (map[string]routing.Snapshot, error)
 }
 
 // Store keeps the records.
 type Store interface {
 	dispatch.Cursors
-	// ReadRecords leaves out those that are ticketed, and may leave out any.
+	// ReadRecords reads many records at once. It omits every record that has a fencing token, and may omit others.
 	ReadRecords(ctx context.Context, services []config.Service) (map[string]record.Record, error)
-	// ReadRecord returns nil where there is none. Ticketed says that someone may be about to write.
-	ReadRecord(ctx context.Context, service string) (stored *record.Record, ticketed bool, err error)
-	// SetFencingToken makes the ticket the current one and returns the record, or nil where there is none.
-	SetFencingToken(ctx context.Context, service, ticket string) (*record.Record, error)
-	// WriteRecord uses up the ticket; with an empty one it creates the record. It fails with
-	// fault.ErrConflict if the ticket is void, or the record to create exists.
-	WriteRecord(ctx context.Context, r record.Record, ticket string) error
+	// ReadRecord returns nil if there is no record. hasToken reports that another writer may be about to write.
+	ReadRecord(ctx context.Context, service string) (stored *record.Record, hasToken bool, err error)
+	// SetFencingToken replaces the record's fencing token and returns the record, or nil if there is no record.
+	SetFencingToken(ctx context.Context, service, token string) (*record.Record, error)
+	// WriteRecord writes the record and clears the token. With an empty token it creates the record. It fails with
+	// fault.ErrConflict if the token has been replaced, or if the record to create exists.
+	WriteRecord(ctx context.Context, r record.Record, token string) error
 }
 
-// Recorder keeps records true.
+// Recorder keeps each service's record in line with what is live.
 type Recorder struct {
 	Config   *config.Config
 	Store    Store
@@ -51,7 +52,7 @@ type Recorder struct {
 	Log      *slog.Logger
 }
 
-// conflictPause gives a rival time to finish.
+// conflictPause gives a concurrent writer time to finish.
 const conflictPause = 100 * time.Millisecond
 
 // Handle refreshes the records that an event concerns.
@@ -67,19 +68,19 @@ func (r *Recorder) Handle(ctx context.Context, event trigger.Trigger) error {
 	})
 }
 
-func same(a, b record.Record) bool {
+func sameRecord(a, b record.Record) bool {
 	return routing.SameForTerraform(a, b) && a.DeploymentID == b.DeploymentID
 }
 
 // Refresh makes the service's record say what is live, and returns it.
 func (r *Recorder) Refresh(ctx context.Context, service config.Service) (record.Record, error) {
 	var (
-		live record.Record
-		lost bool
+		live       record.Record
+		conflicted bool
 	)
 	err := retry.OnConflict(ctx, r.Clock, conflictPause, func() (err error) {
-		// Most often the rival saw the same.
-		if lost {
+		// The writer that won the conflict has usually stored the same observation.
+		if conflicted {
 			stored, err := r.alreadyStored(ctx, live)
 			if stored != nil {
 				live = *stored
@@ -89,31 +90,31 @@ func (r *Recorder) Refresh(ctx context.Context, service config.Service) (record.
 			}
 		}
 		live, err = r.write(ctx, service)
-		lost = err != nil
+		conflicted = err != nil
 		return err
 	})
 	return live, err
 }
 
-// alreadyStored returns the record if it matches an observation and no write is under way. A ticket
-// that is out may belong to an older observation, which must not be left to land.
+// alreadyStored returns the record if it matches an observation and no write is under way. An outstanding fencing token may
+// belong to an older observation, so the caller must then write to invalidate that token.
 func (r *Recorder) alreadyStored(ctx context.Context, live record.Record) (*record.Record, error) {
-	stored, ticketed, err := r.Store.ReadRecord(ctx, live.Service)
-	if err != nil || stored == nil || ticketed || !same(*stored, live) {
+	stored, hasToken, err := r.Store.ReadRecord(ctx, live.Service)
+	if err != nil || stored == nil || hasToken || !sameRecord(*stored, live) {
 		return nil, err
 	}
 	return stored, nil
 }
 
-// write makes one try. On a conflict it still returns what it observed.
+// write makes one attempt to observe and store the record. On a conflict it still returns what it observed.
 func (r *Recorder) write(ctx context.Context, service config.Service) (record.Record, error) {
-	ticket := rand.Text()
-	old, err := r.Store.SetFencingToken(ctx, service.Name, ticket)
+	token := rand.Text()
+	old, err := r.Store.SetFencingToken(ctx, service.Name, token)
 	if err != nil {
 		return record.Record{Service: service.Name}, err
 	}
 	if old == nil {
-		old, ticket = &record.Record{}, ""
+		old, token = &record.Record{}, ""
 	}
 	live, err := r.observe(ctx, service)
 	if err != nil {
@@ -127,19 +128,19 @@ func (r *Recorder) write(ctx context.Context, service config.Service) (record.Re
 	if changed || live.DeploymentID != old.DeploymentID {
 		live.UpdatedAt = r.Clock.Now().Truncate(time.Second)
 	}
-	if err := r.Store.WriteRecord(ctx, live, ticket); err != nil {
+	if err := r.Store.WriteRecord(ctx, live, token); err != nil {
 		return live, err
 	}
 	if changed {
-		r.tell(ctx, live)
+		r.logChange(ctx, live)
 	}
 	return live, nil
 }
 
 func (r *Recorder) observe(ctx context.Context, service config.Service) (record.Record, error) {
 	var live record.Record
-	// A snapshot is several reads. One that straddles a deployment's start or end looks like a
-	// mismatch, which Terraform would act on, so only a second sighting counts.
+	// A snapshot takes several reads. If a deployment starts or ends between them, the snapshot looks like a mismatch, which
+	// Terraform would act on. So a mismatch counts only if a second snapshot shows it too.
 	for range 2 {
 		snapshot, err := r.Platform.Snapshot(ctx, service)
 		if err != nil {
@@ -152,7 +153,7 @@ func (r *Recorder) observe(ctx context.Context, service config.Service) (record.
 	return live, nil
 }
 
-func (r *Recorder) tell(ctx context.Context, live record.Record) {
+func (r *Recorder) logChange(ctx context.Context, live record.Record) {
 	name := slog.String("service", live.Service)
 	r.Log.LogAttrs(ctx, slog.LevelInfo, "the record changed", name, slog.String("status", string(live.Status)),
 		slog.String("active_target_group", live.ActiveTargetGroupName), slog.Int64("version", live.Version))

@@ -25,31 +25,31 @@ const table = "cutover"
 
 var api = config.Service{Name: "api"}
 
-// scene is the platform and the clock, around the real store. A rival runs from inside Snapshot,
-// so each interleaving is exact.
-type scene struct {
+// fixture fakes the platform and the clock, and uses the real store. A concurrent writer runs from inside Snapshot, so each
+// interleaving is exact.
+type fixture struct {
 	*testing.T
 	*recorder.Recorder
 	sim  *fakeaws.Sim
 	db   *dynamodb.Client
 	now  time.Time
 	live routing.Snapshot
-	// meanwhile runs once, between the next reading and its return.
-	meanwhile func() error
+	// duringSnapshot runs once, after the next Snapshot has read its data and before it returns.
+	duringSnapshot func() error
 }
 
-func newScene(t *testing.T) *scene {
+func newFixture(t *testing.T) *fixture {
 	cloud, err := fakeaws.Start(fakeaws.Options{InMemory: true})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(cloud.Close)
-	s := &scene{T: t, sim: cloud, db: dynamodb.NewFromConfig(cloud.AWSConfig("test")), now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)}
-	s.Recorder = &recorder.Recorder{
+	f := &fixture{T: t, sim: cloud, db: dynamodb.NewFromConfig(cloud.AWSConfig("test")), now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)}
+	f.Recorder = &recorder.Recorder{
 		Config: &config.Config{Services: map[string]config.Service{"api": api}},
-		Store:  store.New(cloud.AWSConfig("record"), table), Platform: s, Clock: s, Log: slog.New(slog.DiscardHandler),
+		Store:  store.New(cloud.AWSConfig("record"), table), Platform: f, Clock: f, Log: slog.New(slog.DiscardHandler),
 	}
-	_, err = s.db.CreateTable(t.Context(), &dynamodb.CreateTableInput{
+	_, err = f.db.CreateTable(t.Context(), &dynamodb.CreateTableInput{
 		TableName: new(table), BillingMode: types.BillingModePayPerRequest,
 		KeySchema: []types.KeySchemaElement{
 			{AttributeName: new("service"), KeyType: types.KeyTypeHash},
@@ -60,34 +60,34 @@ func newScene(t *testing.T) *scene {
 			{AttributeName: new("entry"), AttributeType: types.ScalarAttributeTypeS},
 		},
 	})
-	s.must(err)
-	return s
+	f.must(err)
+	return f
 }
 
-func (s *scene) must(err error) {
-	s.Helper()
+func (f *fixture) must(err error) {
+	f.Helper()
 	if err != nil {
-		s.Fatal(err)
+		f.Fatal(err)
 	}
 }
 
-func (s *scene) Now() time.Time                             { return s.now }
-func (s *scene) Sleep(context.Context, time.Duration) error { return nil }
+func (f *fixture) Now() time.Time                             { return f.now }
+func (f *fixture) Sleep(context.Context, time.Duration) error { return nil }
 
-func (s *scene) Snapshot(context.Context, config.Service) (routing.Snapshot, error) {
-	read, meanwhile := s.live, s.meanwhile
-	if s.meanwhile = nil; meanwhile != nil {
-		return read, meanwhile()
+func (f *fixture) Snapshot(context.Context, config.Service) (routing.Snapshot, error) {
+	read, duringSnapshot := f.live, f.duringSnapshot
+	if f.duringSnapshot = nil; duringSnapshot != nil {
+		return read, duringSnapshot()
 	}
 	return read, nil
 }
 
-func (s *scene) SnapshotAll(ctx context.Context, _ []config.Service) (map[string]routing.Snapshot, error) {
-	snapshot, err := s.Snapshot(ctx, api)
+func (f *fixture) SnapshotAll(ctx context.Context, _ []config.Service) (map[string]routing.Snapshot, error) {
+	snapshot, err := f.Snapshot(ctx, api)
 	return map[string]routing.Snapshot{"api": snapshot}, err
 }
 
-func on(group string) routing.Snapshot {
+func liveOn(group string) routing.Snapshot {
 	return routing.Snapshot{
 		Exists: true, ServiceGroupARN: group, Pair: []string{"a", "b"},
 		TaskSets:   []routing.TaskSet{{GroupARN: group, Primary: true, DeploymentID: "d-" + group}},
@@ -95,24 +95,24 @@ func on(group string) routing.Snapshot {
 	}
 }
 
-func (s *scene) refresh() error {
-	_, err := s.Refresh(s.Context(), api)
+func (f *fixture) refresh() error {
+	_, err := f.Refresh(f.Context(), api)
 	return err
 }
 
-func (s *scene) sweep() error { return s.Handle(s.Context(), trigger.Sweep{}) }
+func (f *fixture) sweep() error { return f.Handle(f.Context(), trigger.Sweep{}) }
 
-func (s *scene) stored() record.Record {
-	s.Helper()
-	r, _, err := s.Store.ReadRecord(s.Context(), "api")
+func (f *fixture) stored() record.Record {
+	f.Helper()
+	r, _, err := f.Store.ReadRecord(f.Context(), "api")
 	if r == nil {
-		s.Fatalf("no record: %v", err)
+		f.Fatalf("no record: %v", err)
 	}
 	return *r
 }
 
 func TestAnOlderObservationNeverOverwritesANewer(t *testing.T) {
-	ways := map[string]func(*scene) error{"event": (*scene).refresh, "sweep": (*scene).sweep}
+	ways := map[string]func(*fixture) error{"event": (*fixture).refresh, "sweep": (*fixture).sweep}
 	for start, c := range map[string]struct {
 		before  string
 		version int64
@@ -124,16 +124,16 @@ func TestAnOlderObservationNeverOverwritesANewer(t *testing.T) {
 		for olderWay, older := range ways {
 			for newerWay, newer := range ways {
 				t.Run(fmt.Sprintf("%s/%s overtaken by %s", start, olderWay, newerWay), func(t *testing.T) {
-					s := newScene(t)
+					f := newFixture(t)
 					if c.before != "" {
-						s.live = on(c.before)
-						s.must(s.refresh())
+						f.live = liveOn(c.before)
+						f.must(f.refresh())
 					}
-					s.live = on("a")
-					s.meanwhile = func() error { s.live = on("b"); return newer(s) }
-					s.must(older(s))
-					// Had the older landed even for a moment, the version would have risen.
-					if got := s.stored(); got.ActiveTargetGroupARN != "b" || got.Version != c.version {
+					f.live = liveOn("a")
+					f.duringSnapshot = func() error { f.live = liveOn("b"); return newer(f) }
+					f.must(older(f))
+					// If the older observation had been stored even for a moment, the version would have risen.
+					if got := f.stored(); got.ActiveTargetGroupARN != "b" || got.Version != c.version {
 						t.Errorf("active = %s at version %d, want b at %d", got.ActiveTargetGroupARN, got.Version, c.version)
 					}
 				})
@@ -143,105 +143,105 @@ func TestAnOlderObservationNeverOverwritesANewer(t *testing.T) {
 }
 
 func TestAWriterMakesUpForARivalThatDied(t *testing.T) {
-	s := newScene(t)
-	s.live = on("a")
-	s.must(s.refresh())
-	s.live = on("b")
-	s.meanwhile = func() error { _, err := s.Store.SetFencingToken(t.Context(), "api", "dead"); return err }
-	s.must(s.refresh())
-	if got := s.stored().ActiveTargetGroupARN; got != "b" {
+	f := newFixture(t)
+	f.live = liveOn("a")
+	f.must(f.refresh())
+	f.live = liveOn("b")
+	f.duringSnapshot = func() error { _, err := f.Store.SetFencingToken(t.Context(), "api", "dead"); return err }
+	f.must(f.refresh())
+	if got := f.stored().ActiveTargetGroupARN; got != "b" {
 		t.Errorf("active = %s, want b", got)
 	}
 }
 
 func TestAFailedReadingLeavesTheRecord(t *testing.T) {
-	s := newScene(t)
-	s.live = on("a")
-	s.must(s.refresh())
-	before, trouble := s.stored(), errors.New("throttled")
-	s.live, s.meanwhile = routing.Snapshot{}, func() error { return trouble }
-	if err := s.refresh(); !errors.Is(err, trouble) {
+	f := newFixture(t)
+	f.live = liveOn("a")
+	f.must(f.refresh())
+	before, readErr := f.stored(), errors.New("throttled")
+	f.live, f.duringSnapshot = routing.Snapshot{}, func() error { return readErr }
+	if err := f.refresh(); !errors.Is(err, readErr) {
 		t.Errorf("error = %v, want the reading's", err)
 	}
-	if diff := cmp.Diff(before, s.stored()); diff != "" {
+	if diff := cmp.Diff(before, f.stored()); diff != "" {
 		t.Errorf("the record changed:\n%s", diff)
 	}
 }
 
 func TestOnlyAMismatchSeenTwiceIsRecorded(t *testing.T) {
-	s := newScene(t)
-	torn := on("a")
-	torn.Production = on("b").Production
-	s.live, s.meanwhile = torn, func() error { s.live = on("b"); return nil }
-	s.must(s.refresh())
-	if got := s.stored().Status; got != record.Steady {
+	f := newFixture(t)
+	torn := liveOn("a")
+	torn.Production = liveOn("b").Production
+	f.live, f.duringSnapshot = torn, func() error { f.live = liveOn("b"); return nil }
+	f.must(f.refresh())
+	if got := f.stored().Status; got != record.Steady {
 		t.Errorf("after one torn reading, status = %s", got)
 	}
-	s.live = torn
-	s.must(s.refresh())
-	if got := s.stored().Status; got != record.Mismatch {
+	f.live = torn
+	f.must(f.refresh())
+	if got := f.stored().Status; got != record.Mismatch {
 		t.Errorf("after two, status = %s", got)
 	}
 }
 
 func TestVersionAndTimeMoveOnlyWithAChange(t *testing.T) {
-	s := newScene(t)
-	redeployed := on("a")
+	f := newFixture(t)
+	redeployed := liveOn("a")
 	redeployed.TaskSets[0].DeploymentID = "d-again"
-	start := s.now
+	start := f.now
 	for i, step := range []struct {
 		live    routing.Snapshot
 		version int64
 		updated int
-	}{{on("a"), 1, 0}, {on("a"), 1, 0}, {redeployed, 1, 2}, {on("b"), 2, 3}, {routing.Snapshot{}, 3, 4}} {
-		s.live, s.now = step.live, start.Add(time.Duration(i)*time.Hour)
-		s.must(s.sweep())
-		s.must(s.refresh())
-		if got := s.stored(); got.Version != step.version || got.UpdatedAt.Sub(start) != time.Duration(step.updated)*time.Hour {
+	}{{liveOn("a"), 1, 0}, {liveOn("a"), 1, 0}, {redeployed, 1, 2}, {liveOn("b"), 2, 3}, {routing.Snapshot{}, 3, 4}} {
+		f.live, f.now = step.live, start.Add(time.Duration(i)*time.Hour)
+		f.must(f.sweep())
+		f.must(f.refresh())
+		if got := f.stored(); got.Version != step.version || got.UpdatedAt.Sub(start) != time.Duration(step.updated)*time.Hour {
 			t.Errorf("hour %d: version %d of %s, want %d of hour %d", i, got.Version, got.UpdatedAt, step.version, step.updated)
 		}
 	}
 }
 
 func TestAnIdleSweepOnlyReads(t *testing.T) {
-	for _, live := range []routing.Snapshot{{}, on("a")} {
-		s := newScene(t)
-		s.live = live
-		s.must(s.sweep())
-		before := len(s.sim.Calls())
-		s.must(s.sweep())
-		if calls := s.sim.Calls()[before:]; len(calls) != 1 || calls[0].Operation != "BatchGetItem" {
+	for _, live := range []routing.Snapshot{{}, liveOn("a")} {
+		f := newFixture(t)
+		f.live = live
+		f.must(f.sweep())
+		before := len(f.sim.Calls())
+		f.must(f.sweep())
+		if calls := f.sim.Calls()[before:]; len(calls) != 1 || calls[0].Operation != "BatchGetItem" {
 			t.Errorf("calls = %+v, want one read", calls)
 		}
 	}
 }
 
-func (s *scene) put(attribute string, value types.AttributeValue) {
-	_, err := s.db.PutItem(s.Context(), &dynamodb.PutItemInput{TableName: new(table), Item: map[string]types.AttributeValue{
+func (f *fixture) put(attribute string, value types.AttributeValue) {
+	_, err := f.db.PutItem(f.Context(), &dynamodb.PutItemInput{TableName: new(table), Item: map[string]types.AttributeValue{
 		"service": &types.AttributeValueMemberS{Value: "api"}, "entry": &types.AttributeValueMemberS{Value: "active"}, attribute: value,
 	}})
-	s.must(err)
+	f.must(err)
 }
 
 func TestAGarbledRecordIsReplacedButANewerFormatIsNot(t *testing.T) {
-	s := newScene(t)
-	s.live = on("a")
-	s.put("images", &types.AttributeValueMemberBOOL{Value: true})
-	s.must(s.sweep())
-	if got := s.stored().Status; got != record.Steady {
+	f := newFixture(t)
+	f.live = liveOn("a")
+	f.put("images", &types.AttributeValueMemberBOOL{Value: true})
+	f.must(f.sweep())
+	if got := f.stored().Status; got != record.Steady {
 		t.Errorf("status = %q, want steady", got)
 	}
-	s.put("format", &types.AttributeValueMemberN{Value: "2"})
-	if err := s.refresh(); err == nil {
+	f.put("format", &types.AttributeValueMemberN{Value: "2"})
+	if err := f.refresh(); err == nil {
 		t.Error("a record of format 2 was rewritten")
 	}
 }
 
 func TestWhatDoesNotApplyIsEmptyNeverMissing(t *testing.T) {
-	s := newScene(t)
-	s.must(s.sweep())
-	s.must(s.refresh())
-	out, err := s.db.Scan(t.Context(), &dynamodb.ScanInput{TableName: new(table)})
+	f := newFixture(t)
+	f.must(f.sweep())
+	f.must(f.refresh())
+	out, err := f.db.Scan(t.Context(), &dynamodb.ScanInput{TableName: new(table)})
 	if err != nil || len(out.Items) != 1 {
 		t.Fatalf("scan = %+v, %v; want one item", out, err)
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-// prepare is for the sweep, which mostly finds nothing changed and then writes nothing. It reads the
-// records after AWS, so that it sees the ticket of any older observation that has yet to land.
+// prepare reads a batch of services for the sweep, which usually finds no change and writes nothing. It reads the records after
+// the snapshots, so that it sees the fencing token of any older observation that has yet to be written.
 func (r *Recorder) prepare(ctx context.Context, services []config.Service) dispatch.Work {
 	snapshots, err := r.Platform.SnapshotAll(ctx, services)
 	var records map[string]record.Record
@@ -20,13 +20,13 @@ func (r *Recorder) prepare(ctx context.Context, services []config.Service) dispa
 	}
 	check := func(ctx context.Context, service config.Service) (record.Record, error) {
 		if err != nil {
-			return r.sweepAlone(ctx, service)
+			return r.sweepOne(ctx, service)
 		}
 		stored, found := records[service.Name]
 		live := routing.Describe(service.Name, snapshots[service.Name])
-		// A deployment's tasks never change their images.
+		// SnapshotAll omits images. The stored images are still right, because a deployment's tasks never change their images.
 		live.Images = stored.Images
-		if found && same(stored, live) {
+		if found && sameRecord(stored, live) {
 			return live, nil
 		}
 		return r.Refresh(ctx, service)
@@ -40,8 +40,8 @@ func (r *Recorder) prepare(ctx context.Context, services []config.Service) dispa
 	}
 }
 
-// sweepAlone is for a service whose batch could not be read.
-func (r *Recorder) sweepAlone(ctx context.Context, service config.Service) (record.Record, error) {
+// sweepOne checks one service's record with its own reads, after the batch read has failed.
+func (r *Recorder) sweepOne(ctx context.Context, service config.Service) (record.Record, error) {
 	live, err := r.observe(ctx, service)
 	if err != nil {
 		return live, err

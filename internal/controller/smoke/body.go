@@ -12,34 +12,35 @@ import (
 )
 
 const (
-	// smallBody is how much every task may hold in memory at once.
+	// smallBody is how much of a body each request may hold in memory.
 	smallBody = 32 << 10
 	// searchLimit is how much of a body is searched.
 	searchLimit = 1 << 20
-	// bodyLimit is where a body, unpacked, counts as endless.
+	// bodyLimit is the largest body that is accepted, after decompression.
 	bodyLimit = 8 << 20
 )
 
 var (
-	errEndless = fmt.Errorf("a body of over %d MB", bodyLimit>>20)
-	errSpool   = errors.New("a fault of cutover's own, which could not keep the body")
+	errBodyTooLarge = fmt.Errorf("a body of over %d MB", bodyLimit>>20)
+	errSpool        = errors.New("a fault of cutover's own, which could not keep the body")
 )
 
-// read reads a body to its end and keeps its start: a small part, unless it will be searched. It never waits for
-// another task, so the time that it takes is this task's. The caller calls discard, even after an error.
+// read reads a body to its end and keeps its start: smallBody bytes, or searchLimit bytes if it will be searched. It never
+// waits for another task's response, so the time that it takes is this task's latency. The caller must call discard, even after
+// an error.
 func (r *response) read(from *http.Response, search bool) (err error) {
-	// Packed bytes are counted too, as endless gzip can unpack to nothing.
-	packed := &io.LimitedReader{R: from.Body, N: bodyLimit + 1}
+	// Compressed bytes are counted too, because an endless gzip stream can decompress to nothing.
+	compressed := &io.LimitedReader{R: from.Body, N: bodyLimit + 1}
 	defer func() {
-		if packed.N == 0 {
-			err = errEndless
+		if compressed.N == 0 {
+			err = errBodyTooLarge
 		}
 	}()
-	var body io.Reader = packed
+	var body io.Reader = compressed
 	switch encoding := strings.ToLower(from.Header.Get("Content-Encoding")); encoding {
 	case "", "identity":
 	case "gzip", "x-gzip":
-		if body, err = gzip.NewReader(packed); errors.Is(err, io.EOF) {
+		if body, err = gzip.NewReader(compressed); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
@@ -65,12 +66,12 @@ func (r *response) read(from *http.Response, search bool) (err error) {
 	rest, err := io.Copy(io.Discard, io.LimitReader(body, bodyLimit-kept+1))
 	r.partial, r.size = rest > 0, int(kept+rest)
 	if kept+rest > bodyLimit {
-		return errEndless
+		return errBodyTooLarge
 	}
 	return err
 }
 
-// load brings all that read kept into memory.
+// load brings the spooled part of the body into memory.
 func (r *response) load() error {
 	if r.spool == nil {
 		return nil
@@ -92,13 +93,13 @@ func (r *response) discard() {
 	}
 }
 
-// spool keeps bytes in a temporary file. Sharing a few buffers would also bound memory, but a slow task would then
-// hold up the others, and nobody could say whose time a wait had been.
+// spool keeps bytes in a temporary file. A shared pool of buffers would also bound memory, but a slow task would then delay the
+// others, and their latency could not be measured.
 type spool struct {
 	file *os.File
-	// named is set where an open file cannot be removed, as on Windows.
+	// named is set if the file could not be removed while open, as on Windows.
 	named bool
-	// overflow takes what the file cannot, so that a full or read-only disk fails no task.
+	// overflow holds what can't be written to the file, so that a full or read-only disk fails no check.
 	overflow bytes.Buffer
 	size     int
 }
@@ -108,25 +109,25 @@ func newSpool() *spool {
 	if err != nil {
 		return &spool{}
 	}
-	// A body may hold credentials, which must not outlive a process that is killed.
+	// The file is removed at once: a body may hold credentials, which must not stay on disk if the process is killed.
 	return &spool{file: file, named: os.Remove(file.Name()) != nil}
 }
 
 func (s *spool) Write(p []byte) (int, error) {
 	written := 0
 	if s.file != nil && s.overflow.Len() == 0 {
-		written, _ = s.file.Write(p) // the rest overflows
+		written, _ = s.file.Write(p) // What is not written goes to overflow.
 	}
 	s.overflow.Write(p[written:])
 	s.size += len(p)
 	return len(p), nil
 }
 
-// copyTo fills a slice of the spool's size.
+// copyTo copies the spool's content into p, whose length must be the spool's size.
 func (s *spool) copyTo(p []byte) (err error) {
-	filed := s.size - s.overflow.Len()
-	if copy(p[filed:], s.overflow.Bytes()); filed > 0 {
-		_, err = s.file.ReadAt(p[:filed], 0)
+	inFile := s.size - s.overflow.Len()
+	if copy(p[inFile:], s.overflow.Bytes()); inFile > 0 {
+		_, err = s.file.ReadAt(p[:inFile], 0)
 	}
 	return err
 }

@@ -19,8 +19,9 @@ import (
 	"github.com/cutover/cutover/internal/lib/clock"
 )
 
-// piped returns a runner for a synctest bubble. Its tasks send a large body at once, but on every tenth port never finish it.
-func piped() *Runner {
+// pipeRunner returns a runner for a synctest bubble. Its tasks send a large body at once, but on every tenth port they never
+// finish it.
+func pipeRunner() *Runner {
 	runner := NewRunner(clock.System{}, nil)
 	runner.dial = func(_ context.Context, _, address string) (net.Conn, error) {
 		ours, theirs := net.Pipe()
@@ -39,7 +40,7 @@ func piped() *Runner {
 	return runner
 }
 
-const promptly = "checks: {path: /, body_contains: ok, max_latency: 1ms}"
+const fastCheck = "checks: {path: /, body_contains: ok, max_latency: 1ms}"
 
 func TestStalledBodiesCostNoOtherTaskAnything(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -48,21 +49,21 @@ func TestStalledBodiesCostNoOtherTaskAnything(t *testing.T) {
 		for i := range pairs {
 			targets = append(targets, boundTo(10*i+10), boundTo(10*i+11))
 		}
-		results, _ := piped().Check(t.Context(), suite(t, promptly), 5*time.Second, targets...)
+		results, _ := pipeRunner().Check(t.Context(), suite(t, fastCheck), 5*time.Second, targets...)
 		want(t, results, slices.Repeat([]string{"then check_timeout ended while the body was being read", ""}, pairs)...)
 	})
 }
 
-func TestTheWaitToBeJudgedIsNotTheTasks(t *testing.T) {
+func TestWaitingForTheBodyLockDoesNotCountAsLatency(t *testing.T) {
 	for limit, failure := range map[time.Duration]string{
 		time.Hour:       "",
 		time.Minute / 2: "got no result, as check_timeout ended while its response waited behind those of other tasks",
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			runner := piped()
-			runner.judging.await(t.Context())
-			time.AfterFunc(time.Minute, runner.judging.release)
-			results, _ := runner.Check(t.Context(), suite(t, promptly), limit, boundTo(1))
+			runner := pipeRunner()
+			runner.bodyLock.lock(t.Context())
+			time.AfterFunc(time.Minute, runner.bodyLock.unlock)
+			results, _ := runner.Check(t.Context(), suite(t, fastCheck), limit, boundTo(1))
 			if want(t, results, failure); results[0].Millis != 0 || results[0].Tries > 1 {
 				t.Errorf("got %#v", results[0])
 			}
@@ -72,7 +73,7 @@ func TestTheWaitToBeJudgedIsNotTheTasks(t *testing.T) {
 
 func TestALargeBodyLeavesNoFileAndNeedsNone(t *testing.T) {
 	folder := t.TempDir()
-	target := task(t, saying(`{"pad":"`+strings.Repeat("-", 5*smallBody)+`","a":1}`))
+	target := task(t, respondWith(`{"pad":"`+strings.Repeat("-", 5*smallBody)+`","a":1}`))
 	for _, temporary := range []string{folder, filepath.Join(folder, "missing")} {
 		t.Setenv("TMPDIR", temporary)
 		want(t, once(t, "checks: {path: /, json: {path: $.a, equals: 1}}", target), "")
@@ -87,12 +88,12 @@ func TestTheWalkSelectsWhatTheLibraryDoes(t *testing.T) {
 	for _, text := range []string{"$", "$.z", "$..*", "$..a", "$..a..a", "$..*..*", "$.a[0,0,-1]", "$..[1:]", "$.a[::-1][0]", "$..[?@.n == $.n]", "$..[?@..a].a"} {
 		var got, wanted []string
 		path := jsonpath.MustParse(text)
-		count, instead := r.eachJSON(path, func(n node) *remark { got = append(got, n.text()); return nil })
+		count, mismatch := r.eachJSON(path, func(n node) *message { got = append(got, n.text()); return nil })
 		for _, value := range path.Select(r.document.value) {
 			wanted = append(wanted, node{value}.text())
 		}
 		slices.Sort(got)
-		if slices.Sort(wanted); instead != nil || count != len(wanted) || !slices.Equal(got, wanted) {
+		if slices.Sort(wanted); mismatch != nil || count != len(wanted) || !slices.Equal(got, wanted) {
 			t.Errorf("%s selects %v, want %v", text, got, wanted)
 		}
 	}

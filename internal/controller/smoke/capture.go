@@ -9,7 +9,7 @@ import (
 	"github.com/cutover/cutover/internal/config"
 )
 
-// captureLimit is the most that an Application Load Balancer takes in one header.
+// captureLimit is the largest header that an Application Load Balancer accepts.
 const captureLimit = 16 << 10
 
 // capture takes a named value from a response.
@@ -37,43 +37,43 @@ func (c capture) condition() condition {
 	} else if c.pattern != nil {
 		source = "a match of " + quotePattern(c.Regex)
 	}
-	return condition{fmt.Sprintf("%s to capture as %s", source, c.name), func(r *response, _ values) *remark {
-		_, instead := c.take(r)
-		return instead
+	return condition{fmt.Sprintf("%s to capture as %s", source, c.name), func(r *response, _ values) *message {
+		_, mismatch := c.extract(r)
+		return mismatch
 	}}
 }
 
-func (c capture) take(r *response) (value string, instead *remark) {
+func (c capture) extract(r *response) (value string, mismatch *message) {
 	switch {
 	case c.path != nil:
 		var last node
-		count, instead := r.eachJSON(c.path, func(n node) *remark { last = n; return nil })
-		if instead != nil {
-			return "", instead
+		count, mismatch := r.eachJSON(c.path, func(n node) *message { last = n; return nil })
+		if mismatch != nil {
+			return "", mismatch
 		}
 		if count != 1 {
-			return "", &remark{words: fmt.Sprintf("%d values there", count)}
+			return "", &message{prefix: fmt.Sprintf("%d values there", count)}
 		}
 		if !last.scalar() {
-			return "", &remark{words: "no string, number or boolean there"}
+			return "", &message{prefix: "no string, number or boolean there"}
 		}
 		value = last.text()
 	case c.pattern != nil:
 		match := c.pattern.FindSubmatch(r.body)
 		if match == nil {
-			return "", &remark{words: "no match"}
+			return "", &message{prefix: "no match"}
 		}
 		value = string(match[min(1, len(match)-1)])
 	case len(r.header.Values(c.Header)) == 0:
-		return "", &remark{words: "no such header"}
+		return "", &message{prefix: "no such header"}
 	default:
 		value = r.header.Get(c.Header)
 	}
 	switch {
 	case value == "":
-		return "", &remark{words: "an empty value"}
+		return "", &message{prefix: "an empty value"}
 	case len(value) > captureLimit:
-		return "", &remark{words: fmt.Sprintf("a value of over %d KB", captureLimit>>10)}
+		return "", &message{prefix: fmt.Sprintf("a value of over %d KB", captureLimit>>10)}
 	}
 	return value, nil
 }

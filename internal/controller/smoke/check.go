@@ -18,12 +18,12 @@ import (
 	"github.com/cutover/cutover/internal/domain/reachability"
 )
 
-// check is a call or a function, made ready to run.
+// check is a request or a lambda check, ready to run.
 type check struct {
 	reachability.Call
 
 	label string
-	// expected is all that the check asks for, and status only its first part.
+	// expected describes everything that the check requires, and status describes only the required status.
 	expected, status string
 	refs             []vars.Ref
 	conditions       []condition
@@ -31,7 +31,7 @@ type check struct {
 	readsBody        bool
 }
 
-// address is where the check goes for a task, or the name of its function.
+// address returns the host and port that the check uses for a task, or the function's name for a lambda check.
 func (c *check) address(target Target) string {
 	switch {
 	case c.Lambda != "":
@@ -42,15 +42,15 @@ func (c *check) address(target Target) string {
 	return net.JoinHostPort(target.Host, strconv.Itoa(target.port(c.To)))
 }
 
-// condition is one thing that a check asks of a response, besides its status.
+// condition is one thing that a check requires of a response, besides its status.
 type condition struct {
 	wanted string
-	// test returns what came instead, or nil.
-	test func(*response, values) *remark
+	// test returns nil if the condition holds, or else describes what the response had instead.
+	test func(*response, values) *message
 }
 
-func prepare(call reachability.Call, facts Variables) (check, error) {
-	c := check{Call: call, label: cmp.Or(call.Name, facts.show(call.Label())), refs: call.Variables()}
+func prepare(call reachability.Call, variables Variables) (check, error) {
+	c := check{Call: call, label: cmp.Or(call.Name, variables.show(call.Label())), refs: call.Variables()}
 	c.Method = cmp.Or(c.Method, http.MethodGet)
 	switch {
 	case c.Lambda != "" && len(c.Status) == 0:
@@ -62,31 +62,31 @@ func prepare(call reachability.Call, facts Variables) (check, error) {
 	default:
 		c.status = "status " + c.Status.String()
 	}
-	if err := c.addConditions(facts); err != nil {
+	if err := c.addConditions(variables); err != nil {
 		return check{}, fmt.Errorf("check %q: %w", c.label, err)
 	}
 	c.expected = c.status
-	joint := " with "
+	separator := " with "
 	for _, condition := range c.conditions {
-		c.expected += joint + condition.wanted
-		joint = " and "
+		c.expected += separator + condition.wanted
+		separator = " and "
 	}
 	return c, nil
 }
 
-func (c *check) addConditions(facts Variables) error {
+func (c *check) addConditions(variables Variables) error {
 	c.readsBody = c.BodyContains != "" || c.BodyMatches != "" || len(c.JSON) > 0
 	for _, name := range slices.Sorted(maps.Keys(c.HeadersContain)) {
-		c.conditions = append(c.conditions, headerContains(name, c.HeadersContain[name], facts))
+		c.conditions = append(c.conditions, headerContains(name, c.HeadersContain[name], variables))
 	}
 	if c.BodyContains != "" {
-		c.conditions = append(c.conditions, bodyContains(c.BodyContains, facts))
+		c.conditions = append(c.conditions, bodyContains(c.BodyContains, variables))
 	}
 	if c.BodyMatches != "" {
-		c.conditions = append(c.conditions, bodyMatches(c.BodyMatches, facts))
+		c.conditions = append(c.conditions, bodyMatches(c.BodyMatches, variables))
 	}
 	for _, j := range c.JSON {
-		conditions, err := jsonConditions(j, facts)
+		conditions, err := jsonConditions(j, variables)
 		if err != nil {
 			return err
 		}
@@ -107,61 +107,61 @@ func (c *check) addConditions(facts Variables) error {
 	return nil
 }
 
-// judge holds a response to the check's conditions, once its status has passed.
-func (c *check) judge(r *response, v values) outcome {
-	var wanted, got []remark
+// evaluate tests the check's conditions on a response whose status has passed.
+func (c *check) evaluate(r *response, v values) outcome {
+	var wanted, got []message
 	for _, condition := range c.conditions {
-		if instead := condition.test(r, v); instead != nil {
-			wanted, got = append(wanted, remark{words: condition.wanted}), append(got, *instead)
+		if mismatch := condition.test(r, v); mismatch != nil {
+			wanted, got = append(wanted, message{prefix: condition.wanted}), append(got, *mismatch)
 		}
 	}
 	if len(got) == 0 {
-		return outcome{Passed: true, got: remark{words: r.summary}, Took: r.took}
+		return outcome{Passed: true, got: message{prefix: r.summary}, Took: r.took}
 	}
-	return outcome{Expected: c.status + " with " + numbered(wanted).text(nil), got: numbered(got).after(r.summary + " with "), Took: r.took}
+	return outcome{Expected: c.status + " with " + numbered(wanted).text(nil), got: numbered(got).withPrefix(r.summary + " with "), Took: r.took}
 }
 
-func headerContains(name, text string, facts Variables) condition {
-	return condition{fmt.Sprintf("%s in the header %s", quote(facts.show(text)), name), func(r *response, v values) *remark {
+func headerContains(name, text string, variables Variables) condition {
+	return condition{fmt.Sprintf("%s in the header %s", quote(variables.show(text)), name), func(r *response, v values) *message {
 		lines := r.header.Values(name)
 		if len(lines) == 0 {
-			return &remark{words: "no such header"}
+			return &message{prefix: "no such header"}
 		}
 		if all := strings.Join(lines, ", "); !strings.Contains(all, v.fill(text, verbatim)) {
-			return quoting("the value ", []byte(all))
+			return withQuotedExcerpt("the value ", []byte(all))
 		}
 		return nil
 	}}
 }
 
-func bodyContains(text string, facts Variables) condition {
-	return condition{quote(facts.show(text)) + " in the body", func(r *response, v values) *remark {
+func bodyContains(text string, variables Variables) condition {
+	return condition{quote(variables.show(text)) + " in the body", func(r *response, v values) *message {
 		if bytes.Contains(r.body, []byte(v.fill(text, verbatim))) {
 			return nil
 		}
-		return r.searched()
+		return r.noMatch()
 	}}
 }
 
-func bodyMatches(pattern string, facts Variables) condition {
-	return condition{"a body that matches " + quotePattern(facts.show(pattern)), func(r *response, v values) *remark {
+func bodyMatches(pattern string, variables Variables) condition {
+	return condition{"a body that matches " + quotePattern(variables.show(pattern)), func(r *response, v values) *message {
 		compiled, err := regexp.Compile(v.fill(pattern, inRegex))
 		switch {
 		case err != nil:
-			return &remark{words: "a variable whose value cannot stand in the pattern"}
+			return &message{prefix: "a variable whose value cannot stand in the pattern"}
 		case compiled.Match(r.body):
 			return nil
 		}
-		return r.searched()
+		return r.noMatch()
 	}}
 }
 
 func answersWithin(limit config.Latency) condition {
-	return condition{"an answer within " + limit.String(), func(r *response, _ values) *remark {
+	return condition{"an answer within " + limit.String(), func(r *response, _ values) *message {
 		if r.took <= time.Duration(limit) {
 			return nil
 		}
-		// Rounded up, so that it never reads as the limit itself.
-		return &remark{words: "an answer after " + (r.took.Truncate(time.Millisecond) + time.Millisecond).String()}
+		// The latency is rounded up, so that the message never shows a value equal to the limit.
+		return &message{prefix: "an answer after " + (r.took.Truncate(time.Millisecond) + time.Millisecond).String()}
 	}}
 }

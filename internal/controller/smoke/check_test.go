@@ -18,8 +18,8 @@ import (
 	"github.com/cutover/cutover/internal/domain/reachability"
 )
 
-func TestWhatAResponseIsHeldTo(t *testing.T) {
-	target := task(t, saying(`{"v":"v1.2+3","n":2.0,"id":9007199254740993,"up":true,"no":null,"l":[1,"a"],"o":{"k":1},"d":[{"s":"up"},{"s":"down"}]}`))
+func TestConditionsOnAResponse(t *testing.T) {
+	target := task(t, respondWith(`{"v":"v1.2+3","n":2.0,"id":9007199254740993,"up":true,"no":null,"l":[1,"a"],"o":{"k":1},"d":[{"s":"up"},{"s":"down"}]}`))
 	for keys, failure := range map[string]string{
 		`status: [201, 3xx]`:                                    "expected status 201,3xx, got status 200 with the body '{",
 		`headers_contain: {content-type: text/}`:                "",
@@ -94,7 +94,7 @@ func TestEachTaskGetsItsOwnCapturesAndCookies(t *testing.T) {
 			}
 		})
 	}
-	results := once(t, logInThenCall, shop("a"), shop("b"), task(t, saying(`{"access_token":"unrecognised"}`)))
+	results := once(t, logInThenCall, shop("a"), shop("b"), task(t, respondWith(`{"access_token":"unrecognised"}`)))
 	want(t, results, "", "", "", "", "no such header", "was not captured")
 	if !results[5].NotRun {
 		t.Errorf("got %+v", results[5])
@@ -146,7 +146,7 @@ func TestCertificatesAreVerifiedOnlyIfAsked(t *testing.T) {
 
 func overTLS(t *testing.T, keys string, targets ...Target) []checkreport.Result {
 	t.Helper()
-	return run(t, NewRunner(allow(0), nil), suiteFor(t, secure, "check_passes: 1\n  "+keys), targets...)
+	return run(t, NewRunner(clockWithSleeps(0), nil), suiteFor(t, secure, "check_passes: 1\n  "+keys), targets...)
 }
 
 func TestTheHealthCheckAsksAsTheLoadBalancerDoes(t *testing.T) {
@@ -161,13 +161,13 @@ func TestTheHealthCheckAsksAsTheLoadBalancerDoes(t *testing.T) {
 	} {
 		group := secure
 		group.Port, group.Health, group.Health.Port = 443, health, hostPort(target)
-		want(t, run(t, NewRunner(unlimited(), nil), suiteFor(t, group, `checks: {path: "/${secret.pw}", when: after}`), target), failure)
+		want(t, run(t, NewRunner(unlimitedClock(), nil), suiteFor(t, group, `checks: {path: "/${secret.pw}", when: after}`), target), failure)
 	}
 }
 
 func TestATCPCheckAndARequestGoToTheirOwnPorts(t *testing.T) {
-	target, admin := task(t, saying("app")), task(t, saying("admin"))
-	closed := httptest.NewServer(saying(""))
+	target, admin := task(t, respondWith("app")), task(t, respondWith("admin"))
+	closed := httptest.NewServer(respondWith(""))
 	target.Bindings = append(target.Bindings, Binding{Port: 9090, HostPort: hostPort(admin)}, Binding{Port: 5432, HostPort: hostPort(targetOf(t, closed))})
 	closed.Close()
 	want(t, once(t, "checks: [{path: /, body_contains: app}, {path: /, port: 9090, body_contains: admin}, {tcp: 9090}, {tcp: 5432}, {tcp: 1}]", target),
@@ -175,7 +175,7 @@ func TestATCPCheckAndARequestGoToTheirOwnPorts(t *testing.T) {
 }
 
 func TestEveryUnmetExpectationIsReported(t *testing.T) {
-	target := task(t, saying(`{"a":1,"b":2,"c":3,"pad":"`+strings.Repeat("-", 300)+`"}`))
+	target := task(t, respondWith(`{"a":1,"b":2,"c":3,"pad":"`+strings.Repeat("-", 300)+`"}`))
 	want(t, once(t, "checks: {path: /, headers_contain: {etag: x}, json: [{path: $.a, equals: 0}, {path: $.b, equals: 2}, {path: $.c, at_most: 2}]}", target),
 		`expected status 2xx with (1) "x" in the header etag; (2) $.a equal to "0"; (3) $.c at most 2, `+
 			`got status 200 with (1) no such header; (2) the value 1; (3) the value 3`)
@@ -186,10 +186,10 @@ func TestEveryUnmetExpectationIsReported(t *testing.T) {
 }
 
 func TestTheWrongSchemeSuggestsTheOther(t *testing.T) {
-	server := httptest.NewUnstartedServer(saying(""))
+	server := httptest.NewUnstartedServer(respondWith(""))
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
-	want(t, overTLS(t, "checks: {path: /}", task(t, saying(""))), "try http://")
+	want(t, overTLS(t, "checks: {path: /}", task(t, respondWith(""))), "try http://")
 	hangingUp := func(last string) Target {
 		return task(t, func(w http.ResponseWriter, _ *http.Request) {
 			if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {

@@ -15,68 +15,71 @@ import (
 )
 
 const (
-	// handshakeTimeout ends the dial or handshake of a request that was given up, which net/http leaves running.
+	// handshakeTimeout ends the dial or TLS handshake of a canceled request, which net/http leaves running.
 	handshakeTimeout = requestTimeout + time.Second
-	// headerLimit is also an Application Load Balancer's.
+	// headerLimit is the same as an Application Load Balancer's limit on response headers.
 	headerLimit = 32 << 10
-	// hangUpTime is how long a load balancer that has accepted a connection takes to find that no task does.
-	hangUpTime = 200 * time.Millisecond
+	// closeDelay is how long a load balancer takes to close a connection that it accepted but no task did.
+	closeDelay = 200 * time.Millisecond
 )
 
-func (v *visit) dialer(c *check) func(ctx context.Context, network, address string) (net.Conn, error) {
+func (s *session) dialer(c *check) func(ctx context.Context, network, address string) (net.Conn, error) {
 	if c.Test != nil {
-		return v.runner.dialAnyNode
+		return s.runner.dialAnyNode
 	}
-	return v.runner.dial
+	return s.runner.dial
 }
 
-// transport uses no proxy and keeps no connection. The server's name can differ from one request to the next.
-func (v *visit) transport(c *check, host string) http.RoundTripper {
-	if v.runner.Transport != nil {
-		return v.runner.Transport
+// transport returns a transport with no proxy and no keep-alive, because the TLS server name can differ from one request to the
+// next.
+func (s *session) transport(c *check, host string) http.RoundTripper {
+	if s.runner.Transport != nil {
+		return s.runner.Transport
 	}
 	protocols := new(http.Protocols)
 	protocols.SetHTTP1(c.Protocol == reachability.HTTP1)
 	protocols.SetHTTP2(c.Protocol != reachability.HTTP1)
 	protocols.SetUnencryptedHTTP2(c.Protocol != reachability.HTTP1)
 	return &http.Transport{
-		DialContext: v.dialer(c), TLSClientConfig: v.tls(c, host), TLSHandshakeTimeout: handshakeTimeout, Protocols: protocols,
+		DialContext: s.dialer(c), TLSClientConfig: s.tls(c, host), TLSHandshakeTimeout: handshakeTimeout, Protocols: protocols,
 		DisableKeepAlives: true, DisableCompression: true, MaxResponseHeaderBytes: headerLimit,
 	}
 }
 
-// tls verifies no certificate unless the plan says so: none can name a task's address, and the load balancer verifies none either.
-func (v *visit) tls(c *check, host string) *tls.Config {
-	return &tls.Config{ServerName: cmp.Or(cmp.Or(v.suite.trust, &config.CheckTLS{}).ServerName, host), RootCAs: v.suite.roots, InsecureSkipVerify: !c.Verify} //nolint:gosec // see above
+// tls returns the TLS settings for a check. The certificate is verified only if c.Verify is set: no certificate can name a
+// task's address, and the load balancer does not verify its targets' certificates either.
+func (s *session) tls(c *check, host string) *tls.Config {
+	return &tls.Config{ServerName: cmp.Or(cmp.Or(s.suite.tlsConfig, &config.CheckTLS{}).ServerName, host), RootCAs: s.suite.roots, InsecureSkipVerify: !c.Verify} //nolint:gosec // see above
 }
 
-// connect makes a TCP check.
-func (v *visit) connect(ctx context.Context, c *check) outcome {
+// connect runs a TCP check.
+func (s *session) connect(ctx context.Context, c *check) outcome {
 	began := time.Now()
-	conn, err := v.dialer(c)(ctx, "tcp", c.address(v.target))
+	conn, err := s.dialer(c)(ctx, "tcp", c.address(s.target))
 	took := time.Since(began)
 	if err == nil {
 		defer func() { _ = conn.Close() }()
 		if c.Test != nil {
-			err = v.staysOpen(ctx, c, conn)
+			err = s.staysOpen(ctx, c, conn)
 		}
 	}
 	if err != nil {
-		return outcome{got: v.runner.trouble(ctx, err), Took: time.Since(began)}
+		return outcome{got: s.runner.describeError(ctx, err), Took: time.Since(began)}
 	}
-	return c.judge(&response{summary: "a connection", took: took}, v.values)
+	return c.evaluate(&response{summary: "a connection", took: took}, s.values)
 }
 
-// staysOpen tells a task's connection from one that the load balancer accepted by itself, and then drops.
-func (v *visit) staysOpen(ctx context.Context, c *check, conn net.Conn) error {
+// staysOpen returns an error if the connection closes within closeDelay. A load balancer accepts a connection by itself, and
+// then drops it if no task accepts.
+func (s *session) staysOpen(ctx context.Context, c *check, conn net.Conn) error {
 	if c.TLS {
-		secure := tls.Client(conn, v.tls(c, c.Test.Host))
+		secure := tls.Client(conn, s.tls(c, c.Test.Host))
 		if err := secure.HandshakeContext(ctx); err != nil {
 			return err
 		}
 		conn = secure
 	}
-	if err := conn.SetReadDeadline(time.Now().Add(hangUpTime)); err != nil {
+	if err := conn.SetReadDeadline(time.Now().Add(closeDelay)); err != nil {
 		return err
 	}
 	if _, err := conn.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {

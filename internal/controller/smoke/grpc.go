@@ -14,8 +14,8 @@ import (
 // A gRPC message follows a byte that says whether it is compressed, and four that give its length.
 const framePrefix = 5
 
-// grpcBody is a call's one message: a HealthCheckRequest, whose first field names the service. With no name it is
-// empty, which is also what a load balancer sends to any method.
+// grpcBody returns the call's only message: a HealthCheckRequest, whose first field names the service. Without a name the
+// message is empty, which is also what a load balancer sends to any method.
 func grpcBody(c *check) string {
 	var message []byte
 	if name := *cmp.Or(c.GRPC, new("")); name != "" {
@@ -46,29 +46,29 @@ const (
 	serving         = 1
 )
 
-// grpcFault says what is wrong with the answer to a gRPC call, whose body has been read, or returns nil.
-func grpcFault(c *check, answer *http.Response, body []byte) *remark {
+// grpcMismatch describes what is wrong with a gRPC response whose body has been read, or returns nil.
+func grpcMismatch(c *check, resp *http.Response, body []byte) *message {
 	// A server that sends no message puts the status in the headers.
-	field := func(name string) string { return cmp.Or(answer.Trailer.Get(name), answer.Header.Get(name)) }
+	field := func(name string) string { return cmp.Or(resp.Trailer.Get(name), resp.Header.Get(name)) }
 	code, err := strconv.ParseUint(field("Grpc-Status"), 10, 8)
-	if answer.StatusCode != http.StatusOK || err != nil {
-		return &remark{words: fmt.Sprintf("HTTP status %d, and no gRPC status", answer.StatusCode)}
+	if resp.StatusCode != http.StatusOK || err != nil {
+		return &message{prefix: fmt.Sprintf("HTTP status %d, and no gRPC status", resp.StatusCode)}
 	}
 	words := fmt.Sprintf("gRPC status %d", code)
 	if int(code) < len(grpcCodes) {
 		words += " (" + grpcCodes[code] + ")"
 	}
-	// A load balancer gives UNAVAILABLE itself when no task answers.
+	// A load balancer returns UNAVAILABLE itself when no task answers.
 	if !inRanges(cmp.Or(c.GRPCCodes, "0"), int(code)) || c.Test != nil && code == grpcUnavailable {
-		if message := field("Grpc-Message"); message != "" {
-			return quoting(words+" with the message ", []byte(message))
+		if text := field("Grpc-Message"); text != "" {
+			return withQuotedExcerpt(words+" with the message ", []byte(text))
 		}
-		return &remark{words: words}
+		return &message{prefix: words}
 	}
 	if code != 0 || c.Path != reachability.GRPCHealthPath {
 		return nil
 	}
-	// A HealthCheckResponse has the status as its first field, and leaves it out where it is zero.
+	// A HealthCheckResponse has the status as its first field, and omits the field if it is zero.
 	status := 0
 	if len(body) >= framePrefix+2 && body[0] == 0 && body[framePrefix] == 1<<3 {
 		status = int(body[framePrefix+1])
@@ -77,12 +77,12 @@ func grpcFault(c *check, answer *http.Response, body []byte) *remark {
 	case status == serving:
 		return nil
 	case status < len(healthStatuses):
-		return &remark{words: "the health status " + healthStatuses[status]}
+		return &message{prefix: "the health status " + healthStatuses[status]}
 	}
-	return &remark{words: fmt.Sprintf("the health status %d", status)}
+	return &message{prefix: fmt.Sprintf("the health status %d", status)}
 }
 
-// inRanges reads a target group's matcher, such as 0,12 or 0-99.
+// inRanges reports whether a code is in a target group's matcher, such as 0,12 or 0-99.
 func inRanges(matcher string, code int) bool {
 	for part := range strings.SplitSeq(matcher, ",") {
 		from, to, _ := strings.Cut(part, "-")

@@ -14,7 +14,7 @@ import (
 	"github.com/cutover/cutover/internal/domain/reachability"
 )
 
-// grpcTask runs grpc-go on its own transport. The whole server has the status, and shop.Carts is not serving.
+// grpcTask starts a grpc-go server. The server as a whole has the given status, and shop.Carts is not serving.
 func grpcTask(t *testing.T, status grpc_health_v1.HealthCheckResponse_ServingStatus, options ...grpc.ServerOption) Target {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -56,13 +56,13 @@ func TestAGRPCGroupsHealthCheckGoesByItsMatcher(t *testing.T) {
 		{"/AWS.ALB/healthcheck", "0-99", http2Task(t), "HTTP status 200, and no gRPC status"},
 	} {
 		group := reachability.TargetGroup{Protocol: "HTTP", Version: "GRPC", Port: port, Health: reachability.HealthCheck{Protocol: "HTTP", Path: c.path, Matcher: c.matcher}}
-		want(t, run(t, NewRunner(unlimited(), nil), suiteFor(t, group, ""), c.target), c.failure)
+		want(t, run(t, NewRunner(unlimitedClock(), nil), suiteFor(t, group, ""), c.target), c.failure)
 	}
 }
 
-// http2Task speaks only HTTP/2, in the clear.
+// http2Task starts a server that speaks only HTTP/2, without TLS.
 func http2Task(t *testing.T) Target {
-	server := httptest.NewUnstartedServer(saying("ok"))
+	server := httptest.NewUnstartedServer(respondWith("ok"))
 	server.Config.Protocols = new(http.Protocols)
 	server.Config.Protocols.SetUnencryptedHTTP2(true)
 	server.Start()
@@ -73,7 +73,7 @@ func TestChecksSpeakTheTargetGroupsProtocolVersion(t *testing.T) {
 	target := http2Task(t)
 	group := reachability.TargetGroup{Protocol: "HTTP", Version: "HTTP2", Port: port, Health: reachability.HealthCheck{Protocol: "HTTP", Path: "/", Matcher: "200"}}
 	for _, keys := range []string{"", "checks: {path: /, body_contains: ok}"} {
-		want(t, run(t, NewRunner(unlimited(), nil), suiteFor(t, group, keys), target), "")
+		want(t, run(t, NewRunner(unlimitedClock(), nil), suiteFor(t, group, keys), target), "")
 	}
 	want(t, once(t, "checks: {path: /}", target), "closed early")
 }

@@ -27,15 +27,15 @@ func endless(w http.ResponseWriter, _ *http.Request) {
 }
 
 func gzipped(text string, times int) http.HandlerFunc {
-	var packed bytes.Buffer
-	packer, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
+	var compressed bytes.Buffer
+	compressor, _ := gzip.NewWriterLevel(&compressed, gzip.BestSpeed)
 	for range times {
-		fmt.Fprint(packer, text)
+		fmt.Fprint(compressor, text)
 	}
-	_ = packer.Close()
+	_ = compressor.Close()
 	return func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Encoding", "gzip")
-		_, _ = w.Write(packed.Bytes())
+		_, _ = w.Write(compressed.Bytes())
 	}
 }
 
@@ -48,13 +48,13 @@ func TestABadBodyFailsClearly(t *testing.T) {
 		"endless":       {endless, "status: 200", "status 200, then a body of over 8 MB"},
 		"gzip bomb":     {gzipped(strings.Repeat("a", 1<<16), 512), "body_contains: a", "a body of over 8 MB"},
 		"gzip":          {gzipped(`{"a":1}`, 1), json, ""},
-		"large":         {saying(strings.Repeat("-", searchLimit-2) + "ok-"), "body_contains: ok", ""},
-		"too deep down": {saying(strings.Repeat("-", searchLimit) + "ok"), "body_contains: ok", "with no match in the first 1 MB of the body"},
-		"invalid JSON":  {saying(`{"a":1} <html>`), json, "invalid JSON"},
-		"invalid UTF-8": {saying("{\"a\":\"\xff\x1b[2J\"}"), json, `invalid UTF-8 in the body '{"a":"\xff\x1b[2J"}'`},
-		"wide JSON":     {saying("[" + strings.Repeat("{},", 100_000) + "0]"), json, "JSON of over"},
-		"deep JSON":     {saying(strings.Repeat("[", 5000) + strings.Repeat("]", 5000)), json, "JSON of over"},
-		"endless path":  {saying(strings.Repeat("[", 99) + strings.Repeat("1,", 40_000) + "1" + strings.Repeat("]", 99)), "json: {path: $..*..*..*}", "takes the path over"},
+		"large":         {respondWith(strings.Repeat("-", searchLimit-2) + "ok-"), "body_contains: ok", ""},
+		"too deep down": {respondWith(strings.Repeat("-", searchLimit) + "ok"), "body_contains: ok", "with no match in the first 1 MB of the body"},
+		"invalid JSON":  {respondWith(`{"a":1} <html>`), json, "invalid JSON"},
+		"invalid UTF-8": {respondWith("{\"a\":\"\xff\x1b[2J\"}"), json, `invalid UTF-8 in the body '{"a":"\xff\x1b[2J"}'`},
+		"wide JSON":     {respondWith("[" + strings.Repeat("{},", 100_000) + "0]"), json, "JSON of over"},
+		"deep JSON":     {respondWith(strings.Repeat("[", 5000) + strings.Repeat("]", 5000)), json, "JSON of over"},
+		"endless path":  {respondWith(strings.Repeat("[", 99) + strings.Repeat("1,", 40_000) + "1" + strings.Repeat("]", 99)), "json: {path: $..*..*..*}", "takes the path over"},
 		"cut short":     {func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "9") }, "status: 200", "closed early"},
 	} {
 		t.Run(name, func(t *testing.T) { want(t, once(t, "checks: {path: /, "+c.keys+"}", task(t, c.handler)), c.failure) })
@@ -62,7 +62,7 @@ func TestABadBodyFailsClearly(t *testing.T) {
 }
 
 func TestARefusedConnectionFailsClearly(t *testing.T) {
-	server := httptest.NewServer(saying(""))
+	server := httptest.NewServer(respondWith(""))
 	target := targetOf(t, server)
 	server.Close()
 	want(t, once(t, "checks: {path: /}", target), "got connection refused")

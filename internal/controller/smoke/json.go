@@ -11,17 +11,18 @@ import (
 	"unicode/utf8"
 )
 
-// Decoded JSON can take forty times the room of its text, and a descendant selector's work grows with the depth.
+// These limits are needed because decoded JSON can take forty times the memory of its text, and a descendant selector's work
+// grows with the depth.
 const (
 	maxJSONValues  = 50_000
 	maxJSONObjects = 10_000
 	maxJSONDepth   = 100
 )
 
-// node is a JSON value, as encoding/json and the JSONPath library hold one.
+// node is a JSON value, in the form that encoding/json and the JSONPath library use.
 type node struct{ value any }
 
-// parseJSON returns a document, or else words for what the text is.
+// parseJSON returns the parsed document, or else a phrase that says what is wrong with the text.
 func parseJSON(text []byte) (document node, problem string) {
 	text = bytes.TrimPrefix(text, []byte("\ufeff"))
 	if !utf8.Valid(text) {
@@ -67,7 +68,7 @@ func (n node) scalar() bool {
 	return false
 }
 
-// text is a string's content, and anything else as JSON.
+// text returns a string's content, or any other value as JSON.
 func (n node) text() string {
 	if text, ok := n.value.(string); ok {
 		return text
@@ -79,7 +80,7 @@ func (n node) text() string {
 	return strings.TrimSpace(out.String())
 }
 
-// number reads a JSON number exactly enough to tell 64-bit ids apart.
+// number parses a JSON number with enough precision to tell 64-bit ids apart.
 func number(text string) (*big.Float, bool) {
 	const longest, bits = 100, 512
 	if len(text) > longest || !json.Valid([]byte(text)) {
@@ -89,7 +90,7 @@ func number(text string) (*big.Float, bool) {
 	return parsed, err == nil
 }
 
-// equals reads text as the node's own kind.
+// equals compares the node with text, which it parses as a value of the node's own type.
 func (n node) equals(text string) bool {
 	if own, ok := n.value.(string); ok {
 		return own == text

@@ -12,12 +12,12 @@ import (
 	"github.com/cutover/cutover/internal/domain/checkreport"
 )
 
-// Invoker calls a user's Lambda function. An error in the function is an error.
+// Invoker invokes a Lambda function. It also returns an error if the function itself fails.
 type Invoker interface {
 	Invoke(ctx context.Context, function string, payload []byte) (reply []byte, err error)
 }
 
-// payload is what a user's function gets. Its field names are a contract.
+// payload is the event that a user's function gets. Users depend on its JSON field names.
 type payload struct {
 	Service      string        `json:"service"`
 	DeploymentID string        `json:"deployment_id"`
@@ -38,7 +38,7 @@ type payloadTask struct {
 }
 
 func (s *Suite) payload(targets []Target) []byte {
-	p := payload{s.facts.Service, s.facts.DeploymentID, s.when, payloadImage{s.facts.ImageTag, s.facts.ImageDigest}, []payloadTask{}}
+	p := payload{s.variables.Service, s.variables.DeploymentID, s.when, payloadImage{s.variables.ImageTag, s.variables.ImageDigest}, []payloadTask{}}
 	for i, target := range targets {
 		task := payloadTask{target.ID, target.Host, target.port(s.traffic)}
 		if test := s.test; test != nil {
@@ -50,13 +50,13 @@ func (s *Suite) payload(targets []Target) []byte {
 	return encoded
 }
 
-// call calls a function once, for all the tasks.
-func (run *Run) call(ctx context.Context, c *check) outcome {
-	return run.runner.written(ctx, run.suite, run.judgeReply(ctx, c), nil)
+// callFunction invokes a lambda check's function once, for all the tasks.
+func (run *Run) callFunction(ctx context.Context, c *check) outcome {
+	return run.runner.renderOutcome(ctx, run.suite, run.evaluateFunction(ctx, c), nil)
 }
 
-func (run *Run) judgeReply(ctx context.Context, c *check) outcome {
-	v := values{facts: run.suite.facts}
+func (run *Run) evaluateFunction(ctx context.Context, c *check) outcome {
+	v := values{variables: run.suite.variables}
 	if o, found := v.unset(c); found {
 		return o
 	}
@@ -65,22 +65,23 @@ func (run *Run) judgeReply(ctx context.Context, c *check) outcome {
 	reply := &response{summary: "a reply", body: body[:min(len(body), searchLimit)], partial: len(body) > searchLimit, took: time.Since(began)}
 	switch {
 	case err != nil && ctx.Err() != nil:
-		return outcome{got: run.runner.trouble(ctx, err), Took: reply.took}
+		return outcome{got: run.runner.describeError(ctx, err), Took: reply.took}
 	case err != nil:
-		return outcome{got: *citing("an error: ", []byte(err.Error()), errorLimit), Took: reply.took}
+		return outcome{got: *withExcerpt("an error: ", []byte(err.Error()), errorLimit), Took: reply.took}
 	}
-	if fault := replyFault(body, c.Status); fault != "" {
-		return outcome{got: *quoting(fault+": ", body), Took: reply.took}
+	if fault := replyFailure(body, c.Status); fault != "" {
+		return outcome{got: *withQuotedExcerpt(fault+": ", body), Took: reply.took}
 	}
-	return c.judge(reply, v)
+	return c.evaluate(reply, v)
 }
 
-// replyFault words the way in which a reply says that the function's test failed, if it does.
-func replyFault(body []byte, statuses config.Statuses) string {
+// replyFailure describes how a function's reply reports a failure. It returns an empty string for a reply that passes.
+func replyFailure(body []byte, statuses config.Statuses) string {
 	if string(bytes.TrimSpace(body)) == "false" {
 		return "a reply that says no"
 	}
-	// A struct would also take "OK" and "statuscode". A reply that is no object has no members.
+	// A map is used because a struct would also match "OK" and "statuscode". A reply that is not an object leaves the map
+	// empty.
 	var members map[string]json.RawMessage
 	_ = json.Unmarshal(body, &members)
 	if string(members["ok"]) == "false" {

@@ -10,17 +10,17 @@ import (
 	"github.com/cutover/cutover/internal/domain/reachability"
 )
 
-// A probe makes rounds for a run that is outside the tasks' network. It keeps nothing between two batches, and no
-// response leaves it: only what a report may say. An update of the stack reaches the probe before the hook, so it
-// must go on reading the batches of the release before.
+// A probe is a function inside the tasks' VPC that runs rounds for a hook outside it. It keeps no state between batches, and
+// returns no raw response: only the text that a report may hold. A stack update reaches the probe before the hook, so the probe
+// must still read the batches of cutover's previous version.
 
-// batch is what a probe is sent. One that asks for nothing only keeps the function active.
+// batch is the payload that the hook sends to a probe. An empty batch only keeps the function active.
 type batch struct {
-	// Dial is a test listener's address, to learn whether the probe has a way there.
+	// Dial is a test listener's address. If it is set, the probe only reports whether it can connect there.
 	Dial string `json:"dial,omitempty"`
 
-	Errands []errand `json:"errands,omitempty"`
-	// Left is the time until the whole run ends, or zero.
+	Rounds []roundRequest `json:"errands,omitempty"`
+	// Left is the time until the whole run ends, or zero for no limit.
 	Left time.Duration `json:"left,omitempty"`
 
 	Calls        []reachability.Call `json:"calls,omitempty"`
@@ -29,12 +29,12 @@ type batch struct {
 	DeploymentID string              `json:"deployment_id,omitempty"`
 	ImageTag     string              `json:"image_tag,omitempty"`
 	ImageDigest  string              `json:"image_digest,omitempty"`
-	// Secrets are bytes, since one need not be text.
+	// Secrets are sent as bytes, since a secret need not be valid UTF-8.
 	Secrets map[string][]byte `json:"secrets,omitempty"`
 }
 
-// findings is a probe's reply.
-type findings struct {
+// batchReply is a probe's reply to a batch.
+type batchReply struct {
 	Connected bool          `json:"connected,omitempty"`
 	Rounds    []roundResult `json:"rounds,omitempty"`
 }
@@ -42,26 +42,26 @@ type findings struct {
 type roundResult struct {
 	Tries [][]outcome `json:"tries"`
 	// After is the time from the batch's arrival to the round's end.
-	After time.Duration `json:"after"`
-	Cut   bool          `json:"cut,omitempty"`
+	After       time.Duration `json:"after"`
+	Interrupted bool          `json:"cut,omitempty"`
 }
 
 const (
-	// dialTime is how long a subnet with a way to the internet needs at most to connect.
-	dialTime = 3 * time.Second
-	// A reply may have 6 MB. These keep it to half of that.
-	triesInABatch = 10_000
-	textInABatch  = 512 << 10
+	// dialTimeout is long enough to connect from any subnet that has a route to the internet.
+	dialTimeout = 3 * time.Second
+	// Lambda limits a reply to 6 MB. These limits keep it to half of that.
+	maxBatchTries = 10_000
+	maxBatchText  = 512 << 10
 )
 
-// Serve is the probe function's job: it answers a batch.
+// Serve is the probe function's handler. It runs a batch and returns the reply.
 func (r *Runner) Serve(ctx context.Context, payload []byte) ([]byte, error) {
 	var b batch
 	if err := json.Unmarshal(payload, &b); err != nil {
 		return nil, fmt.Errorf("read the hook's request: %w", err)
 	}
 	if b.Dial != "" {
-		return json.Marshal(findings{Connected: r.connects(ctx, b.Dial)})
+		return json.Marshal(batchReply{Connected: r.connects(ctx, b.Dial)})
 	}
 	suite, err := b.suite()
 	if err != nil {
@@ -73,15 +73,15 @@ func (r *Runner) Serve(ctx context.Context, payload []byte) ([]byte, error) {
 		defer cancel()
 	}
 	arrived := r.clock.Now()
-	rounds, err := r.send(ctx, suite, b.Errands)
+	rounds, err := r.send(ctx, suite, b.Rounds)
 	if err != nil {
-		return nil, suite.discreet(err)
+		return nil, suite.redactPanic(err)
 	}
-	return json.Marshal(findingsOf(rounds, arrived))
+	return json.Marshal(newBatchReply(rounds, arrived))
 }
 
 func (r *Runner) connects(ctx context.Context, address string) bool {
-	ctx, cancel := context.WithTimeout(ctx, dialTime)
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	conn, err := r.dialAnyNode(ctx, "tcp", address)
 	if err == nil {
@@ -90,44 +90,44 @@ func (r *Runner) connects(ctx context.Context, address string) bool {
 	return err == nil
 }
 
-// batch has the suite's requests, and no errand yet.
+// batch returns a batch with the suite's requests and variables, and no rounds yet.
 func (s *Suite) batch() batch {
 	b := batch{
-		TLS: s.trust, Confidential: s.confidential,
-		DeploymentID: s.facts.DeploymentID, ImageTag: s.facts.ImageTag, ImageDigest: s.facts.ImageDigest, Secrets: map[string][]byte{},
+		TLS: s.tlsConfig, Confidential: s.confidential,
+		DeploymentID: s.variables.DeploymentID, ImageTag: s.variables.ImageTag, ImageDigest: s.variables.ImageDigest, Secrets: map[string][]byte{},
 	}
 	for _, c := range s.requests {
 		b.Calls = append(b.Calls, c.Call)
 	}
-	for name, value := range s.facts.Secrets {
+	for name, value := range s.variables.Secrets {
 		b.Secrets[name] = []byte(value)
 	}
 	return b
 }
 
 func (b batch) suite() (*Suite, error) {
-	facts := Variables{DeploymentID: b.DeploymentID, ImageTag: b.ImageTag, ImageDigest: b.ImageDigest, Secrets: map[string]string{}}
+	variables := Variables{DeploymentID: b.DeploymentID, ImageTag: b.ImageTag, ImageDigest: b.ImageDigest, Secrets: map[string]string{}}
 	for name, value := range b.Secrets {
-		facts.Secrets[name] = string(value)
+		variables.Secrets[name] = string(value)
 	}
-	s := &Suite{facts: facts, trust: b.TLS, confidential: b.Confidential}
+	s := &Suite{variables: variables, tlsConfig: b.TLS, confidential: b.Confidential}
 	return s, s.prepare(b.Calls)
 }
 
-func findingsOf(rounds []round, arrived time.Time) (f findings) {
-	room := textInABatch
+func newBatchReply(rounds []round, arrived time.Time) (reply batchReply) {
+	room := maxBatchText
 	for _, r := range rounds {
-		result := roundResult{After: r.ended.Sub(arrived), Cut: r.cut, Tries: make([][]outcome, len(r.tries))}
+		result := roundResult{After: r.ended.Sub(arrived), Interrupted: r.interrupted, Tries: make([][]outcome, len(r.tries))}
 		for i, tries := range r.tries {
 			for _, o := range tries {
 				if room -= len(o.Text) + len(o.Expected); room < 0 && !o.Passed {
-					// A report has room for far fewer.
+					// Dropping this text loses little, because a report has room for far fewer failures.
 					o.Expected, o.Text = "", "one of too many failures to quote"
 				}
 				result.Tries[i] = append(result.Tries[i], o)
 			}
 		}
-		f.Rounds = append(f.Rounds, result)
+		reply.Rounds = append(reply.Rounds, result)
 	}
-	return f
+	return reply
 }

@@ -14,7 +14,8 @@ import (
 	"github.com/cutover/cutover/internal/domain/reachability"
 )
 
-// request is a check's request with its variables filled in. Its URL names the Host, and never decides where it goes.
+// request is a check's request with its variables filled in. Its URL supplies the Host header, and never decides where the
+// request is sent.
 type request struct {
 	method string
 	url    *url.URL
@@ -22,7 +23,8 @@ type request struct {
 	body   string
 }
 
-// newRequest returns the request, or else words for why there can be none. They name no value.
+// newRequest returns the request, or else a phrase that says why it can't be built. The phrase never includes a variable's
+// value.
 func newRequest(c *check, target Target, v values) (r request, problem string) {
 	r = request{method: c.Method, header: http.Header{"User-Agent": {reachability.UserAgent}}}
 	for _, name := range slices.Sorted(maps.Keys(c.Headers)) {
@@ -39,7 +41,7 @@ func newRequest(c *check, target Target, v values) (r request, problem string) {
 	}
 	path, _, _ := strings.Cut(v.fill(c.Path, inURL), "#")
 	var err error
-	if r.url, err = url.ParseRequestURI(escapeStrays(path)); err != nil {
+	if r.url, err = url.ParseRequestURI(escapeInvalidURLBytes(path)); err != nil {
 		return r, "the path is not valid"
 	}
 	r.url.Scheme, r.url.Host = "http", host
@@ -61,9 +63,9 @@ func newRequest(c *check, target Target, v values) (r request, problem string) {
 
 const alphanumeric = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
-// escapeStrays escapes what cannot stand in a URL. Given any such character, net/url would encode the whole path anew,
-// and so turn a value's %2F into a slash.
-func escapeStrays(path string) string {
+// escapeInvalidURLBytes escapes the bytes that are not allowed in a URL. Given any such byte, net/url would encode the whole
+// path again, and so turn a variable's %2F into a slash.
+func escapeInvalidURLBytes(path string) string {
 	var out strings.Builder
 	for _, c := range []byte(path) {
 		if strings.IndexByte(alphanumeric+"-._~!$&'()*+,;=:@/?%[]", c) >= 0 {
@@ -88,7 +90,7 @@ func escaperFor(contentType string) escaper {
 	return verbatim
 }
 
-// to addresses the request to a host and port.
+// to builds the HTTP request that is sent to a host and port.
 func (r request) to(ctx context.Context, hostPort string) (*http.Request, error) {
 	address := *r.url
 	address.Host = hostPort
@@ -106,8 +108,8 @@ func isRedirect(status int) bool {
 	}, status)
 }
 
-// redirected returns the request that a redirect asks for, unless it leads to another host. The scheme and Host stay,
-// since a task behind a load balancer writes its links as the public sees them.
+// redirected returns the request that a redirect asks for, unless it leads to another host. The scheme and Host stay the same,
+// since a task behind a load balancer writes its links with the public scheme and host.
 func (r request) redirected(status int, location, sentTo *url.URL) (next request, sameHost bool) {
 	port := location.Port()
 	named := strings.EqualFold(location.Hostname(), r.url.Hostname()) || strings.EqualFold(location.Hostname(), sentTo.Hostname())
@@ -115,7 +117,7 @@ func (r request) redirected(status int, location, sentTo *url.URL) (next request
 		location.Scheme != "http" && location.Scheme != "https" {
 		return r, false
 	}
-	r.url = &url.URL{Scheme: r.url.Scheme, Host: r.url.Host, Path: location.Path, RawPath: location.RawPath, RawQuery: escapeStrays(location.RawQuery)}
+	r.url = &url.URL{Scheme: r.url.Scheme, Host: r.url.Host, Path: location.Path, RawPath: location.RawPath, RawQuery: escapeInvalidURLBytes(location.RawQuery)}
 	if status == http.StatusSeeOther && r.method != http.MethodHead || status < http.StatusSeeOther && r.method == http.MethodPost {
 		r.method, r.body, r.header = http.MethodGet, "", r.header.Clone()
 		r.header.Del("Content-Type")

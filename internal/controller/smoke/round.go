@@ -8,53 +8,54 @@ import (
 	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
-// errand is one round to make. It is part of what a probe is sent.
-type errand struct {
-	// Targets has one for each visit.
+// roundRequest asks for one round of checks. It is part of the batch that a probe is sent.
+type roundRequest struct {
+	// Targets has one element for each session in the round.
 	Targets []Target `json:"targets"`
-	// WarmUp is what was left of the task's when the errand was given. It is nil for a task in a streak, which has no limit.
+	// WarmUp is how much of the task's warm-up time was left when the round was requested. It is nil for a task in a streak,
+	// which has no limit.
 	WarmUp *time.Duration `json:"warm_up,omitempty"`
 }
 
-// round is what came of trying each check: by check, and then by visit.
+// round holds the outcomes of trying each check once, indexed by check and then by session.
 type round struct {
 	tries        [][]outcome
 	began, ended time.Time
-	// cut is set where the whole run had ended by then.
-	cut bool
+	// interrupted is set if the whole run's deadline had passed when the round ended.
+	interrupted bool
 }
 
-// makeRounds makes one for each errand.
-func (r *Runner) makeRounds(ctx context.Context, errands []errand, try func(context.Context, errand) ([][]outcome, error)) ([]round, error) {
-	given, rounds := r.clock.Now(), make([]round, len(errands))
-	return rounds, parallel.Each(errands, reachability.Concurrency, func(i int, e errand) error {
+// makeRounds runs the requested rounds concurrently.
+func (r *Runner) makeRounds(ctx context.Context, requests []roundRequest, try func(context.Context, roundRequest) ([][]outcome, error)) ([]round, error) {
+	given, rounds := r.clock.Now(), make([]round, len(requests))
+	return rounds, parallel.Each(requests, reachability.Concurrency, func(i int, request roundRequest) error {
 		limited := ctx
-		if e.WarmUp != nil {
-			// A task that hangs gets no more time than one that refuses.
+		if request.WarmUp != nil {
+			// A task that hangs gets no more time than a task that refuses connections.
 			var cancel context.CancelFunc
-			limited, cancel = context.WithTimeout(ctx, max(given.Add(*e.WarmUp).Sub(r.clock.Now()), 0)+lastRoundTime)
+			limited, cancel = context.WithTimeout(ctx, max(given.Add(*request.WarmUp).Sub(r.clock.Now()), 0)+lastRoundTime)
 			defer cancel()
 		}
-		tries, err := try(limited, e)
-		rounds[i] = round{tries: tries, ended: r.clock.Now(), cut: ctx.Err() != nil}
+		tries, err := try(limited, request)
+		rounds[i] = round{tries: tries, ended: r.clock.Now(), interrupted: ctx.Err() != nil}
 		return err
 	})
 }
 
-// send makes rounds of the suite's requests from this process.
-func (r *Runner) send(ctx context.Context, suite *Suite, errands []errand) ([]round, error) {
-	return r.makeRounds(ctx, errands, func(ctx context.Context, e errand) ([][]outcome, error) {
-		visits := make([]*visit, len(e.Targets))
-		for i, target := range e.Targets {
-			visits[i] = r.newVisit(suite, target)
+// send runs rounds of the suite's requests from this process.
+func (r *Runner) send(ctx context.Context, suite *Suite, requests []roundRequest) ([]round, error) {
+	return r.makeRounds(ctx, requests, func(ctx context.Context, request roundRequest) ([][]outcome, error) {
+		sessions := make([]*session, len(request.Targets))
+		for i, target := range request.Targets {
+			sessions[i] = r.newSession(suite, target)
 		}
 		tries := make([][]outcome, len(suite.requests))
-		// All visits make one check before any makes the next. If they took turns, a load balancer that goes round its
-		// tasks in order could send one check to the same half of them every time.
+		// All sessions finish one check before any starts the next. Otherwise a round-robin load balancer could send a given
+		// check to the same half of the tasks every time.
 		for i := range suite.requests {
-			tries[i] = make([]outcome, len(visits))
-			err := parallel.Each(visits, reachability.Concurrency, func(j int, v *visit) error {
-				tries[i][j] = r.written(ctx, suite, v.try(ctx, &suite.requests[i]), v.learned)
+			tries[i] = make([]outcome, len(sessions))
+			err := parallel.Each(sessions, reachability.Concurrency, func(j int, s *session) error {
+				tries[i][j] = r.renderOutcome(ctx, suite, s.try(ctx, &suite.requests[i]), s.sensitive)
 				return nil
 			})
 			if err != nil {

@@ -14,8 +14,8 @@ import (
 	"github.com/cutover/cutover/internal/lib/clock"
 )
 
-// answering is a task that passes or fails each request in turn, and then goes on as it did at the last.
-func answering(t *testing.T, answers string) Target {
+// scriptedTask starts a task that passes (+) or fails (-) each request as answers says, and then repeats the last answer.
+func scriptedTask(t *testing.T, answers string) Target {
 	var served atomic.Int64
 	return task(t, func(w http.ResponseWriter, _ *http.Request) {
 		if answers[min(int(served.Add(1)), len(answers))-1] == '-' {
@@ -41,7 +41,7 @@ func TestWarmingUpIsToldFromFlakiness(t *testing.T) {
 		{"three are, and the third fails", "check_passes: 3", "++-+", 84, 1, ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			results := run(t, NewRunner(unlimited(), nil), suiteFor(t, plain, c.keys+"\n  checks: {path: /}"), answering(t, c.answers))
+			results := run(t, NewRunner(unlimitedClock(), nil), suiteFor(t, plain, c.keys+"\n  checks: {path: /}"), scriptedTask(t, c.answers))
 			if want(t, results, c.failure); results[0].Tries != c.tries || results[0].Failures != c.failures {
 				t.Errorf("%d of %d tries failed, want %d of %d", results[0].Failures, results[0].Tries, c.failures, c.tries)
 			}
@@ -51,7 +51,7 @@ func TestWarmingUpIsToldFromFlakiness(t *testing.T) {
 
 func TestATaskThatWarmsUpAtTheVeryEndOfTheTimeoutPasses(t *testing.T) {
 	for warmUp, failure := range map[time.Duration]string{3 * time.Second: "", 3*time.Second + time.Millisecond: "status 503"} {
-		clock := unlimited()
+		clock := unlimitedClock()
 		ready := clock.now.Add(warmUp)
 		target := task(t, func(w http.ResponseWriter, _ *http.Request) {
 			if clock.Now().Before(ready) {
@@ -65,23 +65,23 @@ func TestATaskThatWarmsUpAtTheVeryEndOfTheTimeoutPasses(t *testing.T) {
 
 func TestAStreakThatIsCutShortIsNoPass(t *testing.T) {
 	s := suiteFor(t, plain, "checks: {path: /}")
-	want(t, run(t, NewRunner(allow(2), nil), s, answering(t, "+")), "it had only 3 good rounds in a row, and needs 5 or more over 2s")
-	want(t, run(t, NewRunner(allow(3), nil), s, answering(t, "+-+")), "only 2 good rounds in a row, where it needs 20 or more over 20s; the last failure was status 503")
+	want(t, run(t, NewRunner(clockWithSleeps(2), nil), s, scriptedTask(t, "+")), "it had only 3 good rounds in a row, and needs 5 or more over 2s")
+	want(t, run(t, NewRunner(clockWithSleeps(3), nil), s, scriptedTask(t, "+-+")), "only 2 good rounds in a row, where it needs 20 or more over 20s; the last failure was status 503")
 }
 
 func TestChecksThatNeverHoldTogetherFail(t *testing.T) {
-	results := run(t, NewRunner(unlimited(), nil), suite(t, "checks: [{path: /a}, {path: /b}]"), answering(t, strings.Repeat("-++-", 99)))
+	results := run(t, NewRunner(unlimitedClock(), nil), suite(t, "checks: [{path: /a}, {path: /b}]"), scriptedTask(t, strings.Repeat("-++-", 99)))
 	if _, failed := checkreport.FirstFailure(results); !failed {
 		t.Errorf("they passed: %v", results)
 	}
 }
 
-type function struct {
+type fakeFunction struct {
 	replies  []string
 	payloads []string
 }
 
-func (f *function) Invoke(_ context.Context, _ string, payload []byte) ([]byte, error) {
+func (f *fakeFunction) Invoke(_ context.Context, _ string, payload []byte) ([]byte, error) {
 	reply := f.replies[len(f.payloads)]
 	if f.payloads = append(f.payloads, string(payload)); strings.HasPrefix(reply, "error") {
 		return nil, errors.New(reply)
@@ -90,16 +90,16 @@ func (f *function) Invoke(_ context.Context, _ string, payload []byte) ([]byte, 
 }
 
 func TestAFunctionIsCalledOnceForAllTasksAfterTheyPass(t *testing.T) {
-	s, good := suite(t, "checks: [{lambda: f}, {path: /, body_contains: ok}]"), task(t, saying("ok"))
-	f := &function{replies: []string{"error", "null", "null", "null"}}
-	other := task(t, saying("ok"))
-	want(t, run(t, NewRunner(unlimited(), f), s, good, other), "", "", "")
+	s, good := suite(t, "checks: [{lambda: f}, {path: /, body_contains: ok}]"), task(t, respondWith("ok"))
+	f := &fakeFunction{replies: []string{"error", "null", "null", "null"}}
+	other := task(t, respondWith("ok"))
+	want(t, run(t, NewRunner(unlimitedClock(), f), s, good, other), "", "", "")
 	both := fmt.Sprintf(`{"id":"t%d","host":"127.0.0.1","port":%[1]d},{"id":"t%d","host":"127.0.0.1","port":%[2]d}`, hostPort(good), hostPort(other))
 	if len(f.payloads) != 4 || f.payloads[1] != `{"service":"api","deployment_id":"d-1","when":"before","image":{"tag":"v1.2+3","digest":"sha256:ab"},"tasks":[`+both+"]}" {
 		t.Errorf("the payloads are %s", f.payloads)
 	}
-	want(t, run(t, NewRunner(unlimited(), &function{}), s, good, task(t, saying("no"))), "", "in the body", "got no result, as an earlier check failed")
-	want(t, run(t, NewRunner(allow(0), nil), s, good), "", "only in a deployment")
+	want(t, run(t, NewRunner(unlimitedClock(), &fakeFunction{}), s, good, task(t, respondWith("no"))), "", "in the body", "got no result, as an earlier check failed")
+	want(t, run(t, NewRunner(clockWithSleeps(0), nil), s, good), "", "only in a deployment")
 }
 
 func TestWhatAFunctionsReplyMeans(t *testing.T) {
@@ -117,12 +117,12 @@ func TestWhatAFunctionsReplyMeans(t *testing.T) {
 		{"json: {path: $.n, at_least: 2}", `{"n": 1}`, "the value 1"},
 		{"body_contains: fine", `"fine"`, ""},
 	} {
-		want(t, run(t, NewRunner(allow(0), &function{replies: []string{c[1]}}), suite(t, "checks:\n  - lambda: f\n    "+c[0]), boundTo(1)), c[2])
+		want(t, run(t, NewRunner(clockWithSleeps(0), &fakeFunction{replies: []string{c[1]}}), suite(t, "checks:\n  - lambda: f\n    "+c[0]), boundTo(1)), c[2])
 	}
 }
 
-// BenchmarkFleet reports how much longer 50 tasks take than one, with 10 checks each at 50 ms a response.
-func BenchmarkFleet(b *testing.B) {
+// BenchmarkFiftyTasks reports how much longer 50 tasks take than one, with 10 checks each at 50 ms a response.
+func BenchmarkFiftyTasks(b *testing.B) {
 	var targets []Target
 	for range 50 {
 		targets = append(targets, task(b, func(w http.ResponseWriter, _ *http.Request) {

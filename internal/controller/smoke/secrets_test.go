@@ -31,8 +31,8 @@ func TestNoTextIsKeptOfAResponseToASecret(t *testing.T) {
 		failure string
 	}{
 		"a body":     {"status: 200", func(w http.ResponseWriter, _ *http.Request) { http.Error(w, echo, http.StatusForbidden) }, fmt.Sprintf("status 403 with the body (%d bytes, withheld", len(echo)+1)},
-		"a value":    {"json: {path: $.a, equals: x}", saying(`{"a":"` + echo + `"}`), `$.a equal to "x", got status 200 with the value (`},
-		"not JSON":   {"json: {path: $.a}", saying(echo), "invalid JSON in the body ("},
+		"a value":    {"json: {path: $.a, equals: x}", respondWith(`{"a":"` + echo + `"}`), `$.a equal to "x", got status 200 with the value (`},
+		"not JSON":   {"json: {path: $.a}", respondWith(echo), "invalid JSON in the body ("},
 		"a header":   {"headers_contain: {a: x}", func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("A", "-"+marker) }, "withheld"},
 		"a redirect": {"status: 200", http.RedirectHandler("/"+echo, http.StatusFound).ServeHTTP, "withheld"},
 		"a host":     {"follow_redirects: true", http.RedirectHandler("http://"+marker+".test/", http.StatusFound).ServeHTTP, "another host"},
@@ -47,18 +47,18 @@ func TestNoTextIsKeptOfAResponseToASecret(t *testing.T) {
 		}, "withheld"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			runner := NewRunner(allow(1), nil)
-			var told []checkreport.Result
-			runner.Retrying = func(r checkreport.Result) { told = append(told, r) }
+			runner := NewRunner(clockWithSleeps(1), nil)
+			var retried []checkreport.Result
+			runner.Retrying = func(r checkreport.Result) { retried = append(retried, r) }
 			results := run(t, runner, suite(t, `checks: {path: /, headers: {Key: "${secret.pw}"}, `+c.keys+"}"), task(t, c.handler))
-			if want(t, results, c.failure); len(told) == 0 || strings.Contains(fmt.Sprint(results, told), marker) {
-				t.Errorf("the task's text shows in %v or %v", results, told)
+			if want(t, results, c.failure); len(retried) == 0 || strings.Contains(fmt.Sprint(results, retried), marker) {
+				t.Errorf("the task's text shows in %v or %v", results, retried)
 			}
 		})
 	}
 }
 
-// The tasks may share a store with an earlier release's, which were sent the secret.
+// The tasks may share a database with an earlier release's tasks, which were sent the secret.
 func TestNoResponseOfAServiceWithASecretIsQuoted(t *testing.T) {
 	target := task(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path != "/login" {
@@ -66,23 +66,23 @@ func TestNoResponseOfAServiceWithASecretIsQuoted(t *testing.T) {
 		}
 	})
 	const checks = `checks: [{path: /before}, {path: "/login?pw=${secret.pw}"}, {path: /after, when: both}]`
-	results := run(t, NewRunner(unlimited(), nil), suite(t, checks), target)
+	results := run(t, NewRunner(unlimitedClock(), nil), suite(t, checks), target)
 	want(t, results, "withheld", "", "withheld")
 
-	shifted, err := NewSuite(reachability.Direct(service(t, checks), plain), config.AfterShift, facts)
+	shifted, err := NewSuite(reachability.Direct(service(t, checks), plain), config.AfterShift, testVariables)
 	if err != nil {
 		t.Fatal(err)
 	}
-	want(t, run(t, NewRunner(allow(0), nil), shifted, target), "withheld")
+	want(t, run(t, NewRunner(clockWithSleeps(0), nil), shifted, target), "withheld")
 }
 
 func TestAResponseThatIsCapturedFromIsWithheld(t *testing.T) {
 	const token = "tok-0123456789"
-	target := task(t, saying(`{"token":"`+token+`","refresh":"`+marker+`"}`))
+	target := task(t, respondWith(`{"token":"`+token+`","refresh":"`+marker+`"}`))
 	s := suite(t, `checks: {path: /, body_contains: welcome, capture: {token: {json: $.token}}}`)
-	want(t, run(t, NewRunner(allow(0), nil), s, target), "the body (45 bytes, withheld")
+	want(t, run(t, NewRunner(clockWithSleeps(0), nil), s, target), "the body (45 bytes, withheld")
 
-	onTerminal := NewRunner(allow(0), nil)
+	onTerminal := NewRunner(clockWithSleeps(0), nil)
 	onTerminal.ShowResponses = true
 	want(t, run(t, onTerminal, s, target), `{"token":"[redacted]","refresh":"echoed"}`)
 }
@@ -101,7 +101,7 @@ type panicking struct{}
 func (panicking) RoundTrip(r *http.Request) (*http.Response, error) { panic(r.Header.Get("Key")) }
 
 func TestAPanicShowsNoSecret(t *testing.T) {
-	runner := NewRunner(allow(0), nil)
+	runner := NewRunner(clockWithSleeps(0), nil)
 	runner.Transport = panicking{}
 	_, err := runner.Check(t.Context(), suite(t, `checks: {path: /, headers: {Key: "${secret.pw}"}}`), 0, boundTo(1))
 	if err == nil || strings.Contains(err.Error(), "s3cr3") {

@@ -1,4 +1,4 @@
-// Package smoke runs checks against tasks, from this process or by way of a probe. It calls no AWS API.
+// Package smoke runs checks against tasks, from this process or through a probe function. It calls no AWS API.
 package smoke
 
 import (
@@ -14,20 +14,20 @@ import (
 	"github.com/cutover/cutover/internal/lib/clock"
 )
 
-// Target is one task or instance.
+// Target is one task or instance. It is sent to the probe as JSON, so its field names and those of Binding must not change.
 type Target struct {
 	ID, Host string
 	// Bindings is nil unless the task's ports are translated, as in bridge mode.
 	Bindings []Binding
 }
 
-// Binding is the host's port that leads to a container's.
+// Binding maps a container's port to a port of its host.
 type Binding struct {
 	Container      string
 	Port, HostPort int
 }
 
-// port returns the number to connect to, or zero where the task has none for that port.
+// port returns the port number to connect to, or zero if the task has no binding for that port.
 func (t Target) port(to reachability.Port) int {
 	if t.Bindings == nil || to.OnHost {
 		return to.Number
@@ -43,9 +43,9 @@ func (t Target) port(to reachability.Port) int {
 
 // Runner runs checks.
 type Runner struct {
-	// Retrying, if set, is told the first failure of each round that will be tried again.
+	// Retrying, if set, is called with the first failure of each round that will be tried again.
 	Retrying func(checkreport.Result)
-	// TimeoutName is what reports call the setting that ends a task's warm-up: check_timeout, unless changed.
+	// TimeoutName is what reports call the setting that ends a task's warm-up. The default is check_timeout.
 	TimeoutName string
 	// ShowResponses shows responses that may hold a secret. It is only for a person's own terminal.
 	ShowResponses bool
@@ -55,16 +55,17 @@ type Runner struct {
 	clock   clock.Clock
 	invoker Invoker
 	dial    func(ctx context.Context, network, address string) (net.Conn, error)
-	// judging is held while a body is searched or decoded, which needs much memory and no network.
-	judging turn
+	// bodyLock is held while a body is searched or decoded. That needs much memory and no network, so it is done for one body
+	// at a time.
+	bodyLock ctxMutex
 }
 
-// turn is a lock whose wait a context can end.
-type turn chan struct{}
+// ctxMutex is a mutex whose wait a context can cancel.
+type ctxMutex chan struct{}
 
-func (t turn) release() { <-t }
+func (t ctxMutex) unlock() { <-t }
 
-func (t turn) await(ctx context.Context) (taken bool) {
+func (t ctxMutex) lock(ctx context.Context) (captured bool) {
 	select {
 	case t <- struct{}{}:
 		return true
@@ -73,14 +74,14 @@ func (t turn) await(ctx context.Context) (taken bool) {
 	}
 }
 
-// NewRunner returns a runner that goes by the clock. With no invoker, lambda checks are skipped and do not pass.
+// NewRunner returns a runner that uses the given clock. With a nil invoker, lambda checks are skipped and do not pass.
 func NewRunner(c clock.Clock, invoker Invoker) *Runner {
 	return &Runner{
-		TimeoutName: "check_timeout", clock: c, invoker: invoker, dial: (&net.Dialer{Timeout: handshakeTimeout}).DialContext, judging: make(turn, 1),
+		TimeoutName: "check_timeout", clock: c, invoker: invoker, dial: (&net.Dialer{Timeout: handshakeTimeout}).DialContext, bodyLock: make(ctxMutex, 1),
 	}
 }
 
-// Check runs a suite to its end on targets that don't change. A failed check is no error.
+// Check runs a suite to its end on a fixed set of targets. A failed check is reported in the results, and is not an error.
 func (r *Runner) Check(ctx context.Context, suite *Suite, timeout time.Duration, targets ...Target) ([]checkreport.Result, error) {
 	run := r.Start(suite, timeout, time.Time{})
 	run.Track(targets)
@@ -94,8 +95,8 @@ func (r *Runner) Check(ctx context.Context, suite *Suite, timeout time.Duration,
 	}
 }
 
-// dialAnyNode connects to one of a load balancer's nodes at random. Without cross-zone balancing, each node leads
-// only to the tasks of its own zone, and a plain dial would always pick the same one.
+// dialAnyNode connects to one of a load balancer's nodes at random. Without cross-zone load balancing, each node routes only to
+// the tasks in its own zone, and a plain dial would always pick the same node.
 func (r *Runner) dialAnyNode(ctx context.Context, network, address string) (net.Conn, error) {
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {

@@ -7,40 +7,41 @@ import (
 	"github.com/cutover/cutover/internal/config"
 )
 
-// streak is the good rounds in a row that make a pass.
+// streak is the run of consecutive good rounds that is needed to pass.
 type streak struct {
 	rounds int
-	// span is the least time from the start of the first round to that of the last, and pace from one to the next.
-	span, pace time.Duration
-	// patient lets the span grow with the time that a task took to warm up.
-	patient bool
+	// span is the least time from the start of the first round to the start of the last. interval is the time from the start of
+	// one round to the next.
+	span, interval time.Duration
+	// growsWithWarmUp lets the span grow with the time that a task took to warm up.
+	growsWithWarmUp bool
 }
 
-const quickPace = 250 * time.Millisecond
+const quickInterval = 250 * time.Millisecond
 
 var (
-	// steady is the default. Quick checks get nine rounds, and slow ones still add little to a release.
-	steady = streak{rounds: 5, span: 2 * time.Second, pace: quickPace, patient: true}
-	// afterRelapse is for a check that has failed after it had passed. A task that warms up unevenly gets there, and
-	// one that fails a tenth of its requests has a chance of 0.02% at each try.
-	afterRelapse = streak{rounds: 20, span: 20 * time.Second, pace: quickPace}
+	// defaultStreak gives fast checks nine rounds, while slow checks still add little time to a release.
+	defaultStreak = streak{rounds: 5, span: 2 * time.Second, interval: quickInterval, growsWithWarmUp: true}
+	// flakyStreak applies once a check has failed after passing. A task that warms up unevenly still completes it. A task that
+	// fails a tenth of its requests has a chance of 0.02% at each attempt.
+	flakyStreak = streak{rounds: 20, span: 20 * time.Second, interval: quickInterval}
 
-	// A function is a test of its own, so its first word counts. After a failure it must say so three times.
-	firstCall    = streak{rounds: 1, pace: time.Second}
-	afterRefusal = streak{rounds: 3, pace: time.Second}
+	// A function is a complete test, so its first pass counts. After a failure it must pass three times in a row.
+	functionStreak       = streak{rounds: 1, interval: time.Second}
+	failedFunctionStreak = streak{rounds: 3, interval: time.Second}
 )
 
-// streakOf is the streak that check_passes asks for.
+// streakOf returns the streak that check_passes asks for.
 func streakOf(passes int) streak {
 	if passes == 0 {
-		return steady
+		return defaultStreak
 	}
-	return streak{rounds: passes, span: time.Duration(passes-1) * time.Second, pace: time.Second}
+	return streak{rounds: passes, span: time.Duration(passes-1) * time.Second, interval: time.Second}
 }
 
-// atLeast returns a streak that satisfies both.
+// atLeast returns a streak that satisfies both s and other.
 func (s streak) atLeast(other streak) streak {
-	return streak{rounds: max(s.rounds, other.rounds), span: max(s.span, other.span), pace: min(s.pace, other.pace)}
+	return streak{rounds: max(s.rounds, other.rounds), span: max(s.span, other.span), interval: min(s.interval, other.interval)}
 }
 
 func (s streak) String() string {

@@ -13,7 +13,7 @@ import (
 	"github.com/cutover/cutover/internal/domain/reachability"
 )
 
-// Variables are the values of a deployment's variables. One that is used but empty fails its check.
+// Variables holds the values of a deployment's variables. A check that uses an empty variable fails.
 type Variables struct {
 	Service, DeploymentID, ImageTag, ImageDigest string
 	Secrets                                      map[string]string
@@ -21,33 +21,34 @@ type Variables struct {
 	OnlyNew []vars.Ref
 }
 
-// Suite is a service's checks on one side of the shift.
+// Suite is the checks that a service runs before the shift, or after it.
 type Suite struct {
 	when              config.When
-	facts             Variables
+	variables         Variables
 	requests, lambdas []check
-	// traffic is the port that functions are told of, and test the listener that leads there, if the checks use one.
+	// traffic is the port that is passed to functions. test is the listener that leads to that port, if the checks use a
+	// listener.
 	traffic reachability.Port
 	test    *reachability.TestRoute
 	// passes is the config's check_passes.
 	passes int
-	// trust is the config's check_tls, and roots is nil where the system's authorities are trusted.
-	trust *config.CheckTLS
-	roots *x509.CertPool
-	// confidential is set where any of the service's checks has a secret or a capture. Any response could repeat it,
-	// even the first, as the tasks may share a store with those of an earlier release.
+	// tlsConfig is the config's check_tls. roots is nil if the system's certificate authorities are trusted.
+	tlsConfig *config.CheckTLS
+	roots     *x509.CertPool
+	// confidential is set if any of the service's checks has a secret or a capture. Any response could repeat that value, even
+	// the first, because the tasks may share a database with the tasks of an earlier release.
 	confidential bool
 }
 
 // NewSuite prepares a service's checks for config.BeforeShift or config.AfterShift. Its error may be a *reachability.Problem.
-func NewSuite(setup reachability.Setup, when config.When, facts Variables) (*Suite, error) {
-	calls, problem := setup.PlanCall(when)
+func NewSuite(setup reachability.Setup, when config.When, variables Variables) (*Suite, error) {
+	calls, problem := setup.PlanCalls(when)
 	if problem != nil {
 		return nil, problem
 	}
 	service := setup.Service
-	facts.Service = cmp.Or(facts.Service, service.Name)
-	s := &Suite{when: when, facts: facts, passes: service.CheckPasses, trust: service.CheckTLS}
+	variables.Service = cmp.Or(variables.Service, service.Name)
+	s := &Suite{when: when, variables: variables, passes: service.CheckPasses, tlsConfig: service.CheckTLS}
 	s.confidential = slices.ContainsFunc(service.Checks, config.Check.Confidential)
 	s.traffic, s.test = setup.Traffic()
 	for _, configured := range service.ChecksOn(when) {
@@ -65,13 +66,13 @@ func NewSuite(setup reachability.Setup, when config.When, facts Variables) (*Sui
 }
 
 func (s *Suite) prepare(calls []reachability.Call) error {
-	if s.trust != nil && s.trust.CA != "" {
-		if s.roots = x509.NewCertPool(); !s.roots.AppendCertsFromPEM([]byte(s.trust.CA)) {
+	if s.tlsConfig != nil && s.tlsConfig.CA != "" {
+		if s.roots = x509.NewCertPool(); !s.roots.AppendCertsFromPEM([]byte(s.tlsConfig.CA)) {
 			return errors.New("check_tls.ca holds no certificate")
 		}
 	}
 	for _, call := range calls {
-		c, err := prepare(call, s.facts)
+		c, err := prepare(call, s.variables)
 		switch {
 		case err != nil:
 			return err
@@ -87,7 +88,7 @@ func (s *Suite) prepare(calls []reachability.Call) error {
 // Len counts the checks.
 func (s *Suite) Len() int { return len(s.requests) + len(s.lambdas) }
 
-// listener returns the test listener that the first request goes through, or nil where requests go to the tasks.
+// listener returns the test listener that the first request goes through, or nil if requests go straight to the tasks.
 func (s *Suite) listener() *reachability.TestRoute {
 	if len(s.requests) == 0 {
 		return nil
@@ -95,24 +96,24 @@ func (s *Suite) listener() *reachability.TestRoute {
 	return s.requests[0].Test
 }
 
-// provesNewImage reports whether a round can pass only on the new image, so that a listener which still leads to
-// the old tasks can't pass it.
+// provesNewImage reports whether a round can pass only on the new image. If so, a listener that still routes to the old tasks
+// can't pass it.
 func (s *Suite) provesNewImage() bool {
 	sent := func(ref vars.Ref) bool {
 		return slices.ContainsFunc(s.requests, func(c check) bool { return slices.Contains(c.SentVariables(), ref) })
 	}
-	// Each listener applies its rule in its own time.
+	// Every listener needs its own proof, because each applies its new rule at a different time.
 	return !slices.ContainsFunc(s.requests, func(c check) bool {
 		return !slices.ContainsFunc(s.requests, func(other check) bool {
 			// An old task could echo a value that it was sent.
-			return other.Test == c.Test && slices.ContainsFunc(s.facts.OnlyNew, func(ref vars.Ref) bool { return other.demands(ref) && !sent(ref) })
+			return other.Test == c.Test && slices.ContainsFunc(s.variables.OnlyNew, func(ref vars.Ref) bool { return other.requiresValue(ref) && !sent(ref) })
 		})
 	})
 }
 
-// demands reports whether the check passes only on a response that has the variable's value. A tag such as 1.2 may
-// be in a body by chance, so only a JSON value that equals it will do.
-func (c *check) demands(ref vars.Ref) bool {
+// requiresValue reports whether the check passes only on a response that has the variable's value. A tag such as 1.2 may be in
+// a body by chance, so a tag counts only in a JSON equals comparison.
+func (c *check) requiresValue(ref vars.Ref) bool {
 	has := func(text string) bool {
 		refs, _ := vars.Refs(text) // The config has been validated.
 		return slices.Contains(refs, ref)

@@ -10,23 +10,23 @@ import (
 	"github.com/cutover/cutover/internal/config/vars"
 )
 
-func (f Variables) public(ref vars.Ref) string {
+func (v Variables) public(ref vars.Ref) string {
 	switch ref {
 	case vars.ImageTag:
-		return f.ImageTag
+		return v.ImageTag
 	case vars.ImageDigest:
-		return f.ImageDigest
+		return v.ImageDigest
 	case vars.DeploymentID:
-		return f.DeploymentID
+		return v.DeploymentID
 	}
 	return ""
 }
 
-// show fills in a text for a report, where secrets and captures keep their names.
-func (f Variables) show(text string) string {
-	// prepare refuses a text that cannot be read.
+// show fills in a text's variables for a report. Secrets and captures are left as their names.
+func (v Variables) show(text string) string {
+	// The error is ignored because a text with invalid variables has already been rejected.
 	shown, _ := vars.Fill(text, func(ref vars.Ref, _ string) (string, error) {
-		if value := f.public(ref); value != "" {
+		if value := v.public(ref); value != "" {
 			return value, nil
 		}
 		return ref.String(), nil
@@ -34,20 +34,20 @@ func (f Variables) show(text string) string {
 	return shown
 }
 
-// values is what the variables hold for one task, in one round.
+// values holds the variables' values for one task, in one round.
 type values struct {
-	facts    Variables
-	captured map[string]string
+	variables Variables
+	captured  map[string]string
 }
 
 func (v values) of(ref vars.Ref) string {
 	if name, ok := ref.Secret(); ok {
-		return v.facts.Secrets[name]
+		return v.variables.Secrets[name]
 	}
 	if name, ok := ref.Capture(); ok {
 		return v.captured[name]
 	}
-	return v.facts.public(ref)
+	return v.variables.public(ref)
 }
 
 // unset returns the outcome of a check that uses a variable with no value.
@@ -57,18 +57,18 @@ func (v values) unset(c *check) (o outcome, found bool) {
 			continue
 		}
 		if _, ok := ref.Capture(); !ok {
-			return outcome{Final: true, Expected: "a value for " + ref.String(), got: remark{words: "none: it is empty or unknown"}}, true
+			return outcome{Final: true, Expected: "a value for " + ref.String(), got: message{prefix: "none: it is empty or unknown"}}, true
 		}
 		o, found = notRun(ref.String()+" was not captured"), true
 	}
 	return o, found
 }
 
-// escaper writes a value so that it stays text at the end of before.
+// escaper escapes a variable's value so that it stays literal text when it is appended to before.
 type escaper func(value, before string) string
 
 func (v values) fill(text string, escape escaper) string {
-	// prepare refuses a text that cannot be read.
+	// The error is ignored because a text with invalid variables has already been rejected.
 	filled, _ := vars.Fill(text, func(ref vars.Ref, before string) (string, error) { return escape(v.of(ref), before), nil })
 	return filled
 }
@@ -78,10 +78,10 @@ func inRegex(value, _ string) string  { return regexp.QuoteMeta(value) }
 func inXML(value, _ string) string    { return html.EscapeString(value) }
 func inForm(value, _ string) string   { return url.QueryEscape(value) }
 
-// inURL serves both a path and a query, as %20 is a space in either.
+// inURL escapes a value for either a path or a query, as %20 is a space in both.
 func inURL(value, _ string) string { return strings.ReplaceAll(url.QueryEscape(value), "+", "%20") }
 
-// inJSON makes a value part of the string that it is in. Outside any, it is one number, boolean or string.
+// inJSON escapes a value for the JSON string that it is in. Outside a string, the value becomes one number, boolean or string.
 func inJSON(value, before string) string {
 	quoted, _ := json.Marshal(value) // a string always encodes
 	inString := false

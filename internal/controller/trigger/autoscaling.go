@@ -8,7 +8,7 @@ import (
 	"github.com/cutover/cutover/internal/domain/reason"
 )
 
-// AMIReady says that an AMI has become available. It doesn't say whose it is, or what it is called.
+// AMIReady says that an AMI has become available. The event has neither the AMI's owner nor its name.
 type AMIReady struct {
 	ID   string
 	Time time.Time
@@ -23,7 +23,7 @@ type InstanceLaunch struct {
 	Hook     string `json:"LifecycleHookName"`
 	Token    string `json:"LifecycleActionToken"`
 	Instance string `json:"EC2InstanceId"`
-	// Destination is WarmPool for one that is not about to serve.
+	// Destination is WarmPool for an instance that is not about to enter service.
 	Destination string
 }
 

@@ -35,7 +35,7 @@ func FuzzParseCommand(f *testing.F) {
 		if c.Op != "look" && (c.ID == "" || c.By == "") || c.Emergency && c.Note == "" {
 			t.Errorf("%+v doesn't say who or why", c)
 		}
-		// These are stored, logged and sent to people.
+		// These fields are stored, logged and sent to people.
 		for _, text := range slices.Concat([]string{c.Op, c.Service, c.ID, c.By, c.Note, c.Image, c.Repository}, c.Subnets, c.SecurityGroups) {
 			if len(text) > 500 || strings.ContainsFunc(text, unicode.IsControl) {
 				t.Errorf("%q is not one short line", text)

@@ -9,22 +9,22 @@ import (
 	"github.com/cutover/cutover/internal/install"
 )
 
-// ServiceName is an ECS service's. Cluster is empty where only an ARN from before 2021 names the service.
+// ServiceName identifies an ECS service. Cluster is empty if the event has only a short ARN, the format from before 2021.
 type ServiceName struct{ Cluster, Service string }
 
-// ServiceChange says that a deployment of the ECS controller's changed state.
+// ServiceChange says that a deployment of the ECS controller changed state.
 type ServiceChange struct{ ServiceName }
 
-// TaskStart says that one of a service's tasks runs.
+// TaskStart says that one of a service's tasks is running.
 type TaskStart struct{ ServiceName }
 
 // ChecksRequested asks the hook to check a service's new tasks.
 type ChecksRequested install.ChecksDetail
 
-// ChecksEnded says that it has.
+// ChecksEnded says that the hook has stored the result of its checks.
 type ChecksEnded install.ChecksDetail
 
-// ChecksDelayed says that the hook is alive, and can't use the table.
+// ChecksDelayed says that the hook is alive, but can't read or write the table.
 type ChecksDelayed install.ChecksDetail
 
 func (ServiceChange) isTrigger()   {}
@@ -33,7 +33,7 @@ func (ChecksRequested) isTrigger() {}
 func (ChecksEnded) isTrigger()     {}
 func (ChecksDelayed) isTrigger()   {}
 
-func serviceNamed(arn string) (name ServiceName, ok bool) {
+func parseServiceARN(arn string) (name ServiceName, ok bool) {
 	_, resource, _ := strings.Cut(arn, ":service/")
 	if name.Cluster, name.Service, ok = strings.Cut(resource, "/"); !ok {
 		name = ServiceName{Service: resource}
@@ -44,7 +44,7 @@ func serviceNamed(arn string) (name ServiceName, ok bool) {
 func parseServiceChange(e envelope) Trigger {
 	var resources []string
 	if json.Unmarshal(e.Resources, &resources) == nil && len(resources) > 0 {
-		if name, ok := serviceNamed(resources[0]); ok {
+		if name, ok := parseServiceARN(resources[0]); ok {
 			return ServiceChange{name}
 		}
 	}
@@ -65,13 +65,13 @@ func parseChecks(e envelope) Trigger {
 	return ChecksEnded(detail)
 }
 
-// StageCall is ECS calling a lifecycle hook. It waits for a StageReply.
+// StageCall is the payload with which ECS calls a lifecycle hook. ECS waits for a StageReply.
 type StageCall struct {
 	ServiceName
 	Stage, DeploymentID string
-	// RollingBack is set where the traffic is about to move back to the old tasks.
+	// RollingBack is set if the traffic is about to move back to the old tasks.
 	RollingBack bool
-	// Since is when the hook first put this stage's answer off, if it has.
+	// Since is when the hook first answered IN_PROGRESS at this stage. It is zero on the first call.
 	Since time.Time
 }
 
@@ -80,7 +80,7 @@ func (StageCall) isTrigger() {}
 // StageStatus is a hook's answer to ECS.
 type StageStatus string
 
-// The answers. After the last, ECS calls again.
+// These are the answers that ECS accepts. After StageInProgress, ECS calls the hook again.
 const (
 	StageSucceeded  StageStatus = "SUCCEEDED"
 	StageFailed     StageStatus = "FAILED"
@@ -90,18 +90,18 @@ const (
 // StageReply is the hook's return value.
 type StageReply struct {
 	Status StageStatus `json:"hookStatus"`
-	// Delay is in seconds.
+	// Delay is the number of seconds until ECS calls again.
 	Delay   int          `json:"callBackDelay,omitempty"`
 	Details StageDetails `json:"hookDetails,omitzero"`
 }
 
-// StageDetails is handed back with ECS's next call.
+// StageDetails is the state that ECS passes back in its next call.
 type StageDetails struct {
 	Stage string    `json:"cutoverStage"`
 	Since time.Time `json:"cutoverSince"`
 }
 
-// parseStageCall takes whatever names a stage for a call, so that ECS gets an answer even to one that is garbled.
+// parseStageCall accepts any payload that names a stage, so that ECS gets an answer even to a malformed call.
 func parseStageCall(e envelope, payload []byte) Trigger {
 	var call struct {
 		ResourceARN string          `json:"resourceArn"`
@@ -112,15 +112,15 @@ func parseStageCall(e envelope, payload []byte) Trigger {
 			Production map[string]float64 `json:"productionTrafficWeights"`
 		} `json:"executionDetails"`
 	}
-	_ = decode("hook's payload", payload, &call) // what is missing leaves the service unknown
+	_ = decode("hook's payload", payload, &call) // A missing field leaves the service unknown.
 	c := StageCall{Stage: e.Stage, DeploymentID: call.ResourceARN[strings.LastIndex(call.ResourceARN, "/")+1:]}
-	c.ServiceName, _ = serviceNamed(call.Execution.ServiceARN)
+	c.ServiceName, _ = parseServiceARN(call.Execution.ServiceARN)
 	if parts := strings.Split(call.ResourceARN, "/"); c.Cluster == "" && len(parts) == 4 {
 		c.Cluster = parts[1]
 	}
-	weight, weighed := call.Execution.Production[call.Execution.Target]
-	c.RollingBack = c.Stage == install.ProductionTrafficShift && weighed && weight == 0
-	// The details are the user's to set at first, and may be anything.
+	weight, hasWeight := call.Execution.Production[call.Execution.Target]
+	c.RollingBack = c.Stage == install.ProductionTrafficShift && hasWeight && weight == 0
+	// On the first call, hookDetails holds whatever the user configured on the hook, which may be anything.
 	var details StageDetails
 	if json.Unmarshal(call.HookDetails, &details) == nil && details.Stage == c.Stage {
 		c.Since = details.Since

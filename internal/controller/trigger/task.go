@@ -11,13 +11,13 @@ import (
 // TaskStop says that one of a service's tasks may have failed.
 type TaskStop struct {
 	ServiceName
-	// Task is its id.
+	// Task is the task's id.
 	Task string
 }
 
 func (TaskStop) isTrigger() {}
 
-// taskID covers the long ids and the UUIDs before them.
+// taskID matches both the current task ids and the older UUIDs.
 var taskID = regexp.MustCompile(`^[0-9a-f-]{32,36}$`)
 
 func parseTaskChange(e envelope) Trigger {

@@ -1,5 +1,5 @@
-// Package trigger reads the events that invoke the functions. An event only says where to look, so
-// nothing here is taken as the truth about a service.
+// Package trigger parses the events that invoke the functions. An event only says which service to read from AWS, so nothing in
+// it is taken as the truth about that service.
 package trigger
 
 import (
@@ -21,7 +21,7 @@ type Trigger interface{ isTrigger() }
 type Push struct {
 	Account, Region         string
 	Repository, Tag, Digest string
-	// Time has whole seconds. It is zero where the event's was unreadable.
+	// Time has whole seconds. It is zero if the event's time could not be parsed.
 	Time time.Time
 }
 
@@ -30,10 +30,10 @@ type DeploymentChange struct {
 	Application, DeploymentGroup, DeploymentID, State string
 }
 
-// Sweep asks for a look at every service.
+// Sweep is the scheduled event that asks a function to go through every service.
 type Sweep struct{}
 
-// Ignored is an event that calls for nothing, and why.
+// Ignored is an event that needs no action, with the reason.
 type Ignored struct{ Reason reason.Reason }
 
 func (Push) isTrigger()             {}
@@ -57,7 +57,7 @@ type envelope struct {
 	Detail      json.RawMessage `json:"detail"`
 }
 
-// Parse reads an EventBridge event, a command, or a request of CloudFormation's or ECS's.
+// Parse reads an EventBridge event, a command, a CloudFormation request or an ECS lifecycle hook call.
 func Parse(payload []byte) Trigger {
 	var e envelope
 	if bad := decode("event", payload, &e); bad != nil {
@@ -65,7 +65,7 @@ func Parse(payload []byte) Trigger {
 	}
 	switch {
 	case e.RequestType != "" && e.Source == "":
-		return parseRosterChange(payload)
+		return parseServiceSetChange(payload)
 	case e.Command != "" && e.Source == "":
 		return parseCommand(payload)
 	case e.Stage != "" && e.Source == "":
@@ -95,7 +95,7 @@ func Parse(payload []byte) Trigger {
 // SentAt returns an EventBridge event's time, or the zero time.
 func SentAt(payload []byte) time.Time {
 	var e envelope
-	_ = decode("event", payload, &e) // What can't be read has no time.
+	_ = decode("event", payload, &e) // A malformed event gives the zero time.
 	at, _ := time.Parse(time.RFC3339, e.Time)
 	return at
 }
@@ -147,7 +147,7 @@ type HookCall struct {
 	ExecutionID  string `json:"LifecycleEventHookExecutionId"`
 }
 
-// ParseHookCall reads a hook's payload, or says why there is nobody to answer.
+// ParseHookCall reads the payload of a CodeDeploy hook. It returns an Ignored if the payload lacks the ids needed to answer.
 func ParseHookCall(payload []byte) (HookCall, *Ignored) {
 	var call HookCall
 	if bad := decode("hook's payload", payload, &call); bad != nil {
@@ -163,7 +163,7 @@ func decode[T any](what string, data []byte, into *T) *Ignored {
 	if len(data) > maxPayload {
 		return new(ignore(reason.MalformedEvent, "the %s is over 1 MB", what))
 	}
-	// People invoke the functions by hand with files that Windows editors saved.
+	// People invoke the functions by hand with files from Windows editors, which add a byte order mark.
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	err := json.Unmarshal(data, into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {

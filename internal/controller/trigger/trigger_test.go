@@ -24,7 +24,7 @@ func edit(event string, oldNew ...string) string {
 	return strings.NewReplacer(oldNew...).Replace(event)
 }
 
-func TestEventsThatSayWhereToLook(t *testing.T) {
+func TestEventsAreParsedIntoTriggers(t *testing.T) {
 	undated := trigger.Push{Account: "111122223333", Region: "eu-west-1", Repository: "shop/api", Tag: "latest", Digest: "sha256:aa"}
 	dated := undated
 	dated.Time = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -81,18 +81,18 @@ func FuzzParse(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, payload []byte) {
-		sound := false
+		valid := false
 		switch got := trigger.Parse(payload).(type) {
 		case trigger.Push:
-			sound = got.Repository != "" && got.Tag != "" && got.Digest != ""
+			valid = got.Repository != "" && got.Tag != "" && got.Digest != ""
 		case trigger.DeploymentChange:
-			sound = got.Application != "" && got.DeploymentGroup != ""
+			valid = got.Application != "" && got.DeploymentGroup != ""
 		case trigger.Ignored:
-			sound = got.Reason.NextStep() != "" && len(got.Reason.Text) < 4096
+			valid = got.Reason.NextStep() != "" && len(got.Reason.Text) < 4096
 		case trigger.Sweep:
-			sound = true
+			valid = true
 		}
-		if !sound {
+		if !valid {
 			t.Errorf("Parse = %+v", trigger.Parse(payload))
 		}
 		if got, ignored := trigger.ParseHookCall(payload); (ignored == nil) != (got.DeploymentID != "" && got.ExecutionID != "") {

@@ -1,4 +1,4 @@
-// Package checkreport is the stored form of what a hook found. Its field names are part of the table's format.
+// Package checkreport defines the stored results of the hook's checks. Its JSON field names are part of the table's format.
 package checkreport
 
 import (
@@ -13,7 +13,7 @@ import (
 	"github.com/cutover/cutover/internal/lib/printable"
 )
 
-// These keep a report well inside an item's 400 KB.
+// These limits keep a report well inside DynamoDB's 400 KB for an item.
 const (
 	maxResults      = 200
 	maxResultsBytes = 128 << 10
@@ -25,7 +25,7 @@ const (
 type Report struct {
 	DeploymentID string `json:"deployment_id"`
 	Event        string `json:"event"`
-	// Service is empty where the deployment belongs to none that cutover knows.
+	// Service is empty if the deployment belongs to no configured service.
 	Service string        `json:"service,omitempty"`
 	At      time.Time     `json:"at"`
 	Passed  bool          `json:"passed"`
@@ -33,17 +33,18 @@ type Report struct {
 	// SentBy is the probe that sent the requests, or ByHook.
 	SentBy  string   `json:"sent_by,omitempty"`
 	Results []Result `json:"results,omitempty"`
-	// Omitted counts the results left out for size. Failures are the last to go.
+	// Omitted counts the results left out for size. Failures are dropped last.
 	Omitted int `json:"omitted,omitempty"`
-	// Failures counts the tries that failed, in all results. A report that passes has those of the tasks' warm-up.
+	// Failures counts the failed tries in all results. In a report that passes, they come from the tasks' warm-up.
 	Failures int `json:"failures,omitempty"`
 }
 
 // ByHook is the SentBy of a report whose requests no probe sent.
 const ByHook = "hook"
 
-// SentFromOutsideVPC reports whether a hook that knew of no probes failed the checks without an answer to any. CloudFormation
-// takes such a hook out of its VPC some seconds before it gives it the code that calls the probe.
+// SentFromOutsideVPC reports whether the checks failed with no answer to any request, in a hook from before probes existed.
+// During an upgrade, CloudFormation takes such a hook out of its VPC some seconds before it deploys the code that calls the
+// probe.
 func (r Report) SentFromOutsideVPC() bool {
 	return r.SentBy == "" && r.Reason.Code == reason.CheckFailed && len(r.Results) > 0 &&
 		!slices.ContainsFunc(r.Results, func(result Result) bool {
@@ -51,21 +52,23 @@ func (r Report) SentFromOutsideVPC() bool {
 		})
 }
 
-// InstanceEvent is the Event of the report that one instance of a refresh has passed.
+// InstanceEvent returns the Event of the report which says that one instance of a refresh has passed.
 func InstanceEvent(instanceID string) string { return "instance#" + instanceID }
 
-// TestListener is the Task of a check that went through the test listener, which chose the tasks.
+// TestListener is the Task of a check that went through the test listener, where the load balancer chose the task.
 const TestListener = "test-listener"
 
-// Result is how one check fared against one task, with its last try. A function's has no Task, and the function as its Address.
+// Result is the result of one check on one task, with its last try. For a lambda check, Task is empty and Address is the
+// function.
 type Result struct {
 	Task    string `json:"task"`
 	Address string `json:"address"`
 	Check   string `json:"check"`
 	Passed  bool   `json:"passed"`
-	// NotRun marks a failure that follows from another, or from the time running out.
+	// NotRun is set for a check that did not run because another check failed or the time ran out.
 	NotRun bool `json:"not_run,omitempty"`
-	// Skipped marks a check that a rehearsal leaves out, or one on a task that ECS stopped. It neither passed nor failed.
+	// Skipped is set for a lambda check outside a deployment, and for a check on a task that ECS stopped. Such a check neither
+	// passed nor failed.
 	Skipped  bool   `json:"skipped,omitempty"`
 	Expected string `json:"expected"`
 	Got      string `json:"got"`
@@ -98,7 +101,7 @@ func (r Result) Bounded() Result {
 	return r
 }
 
-// rank puts first the results that say most about why a release failed.
+// rank is lower for a result that says more about why a release failed.
 func (r Result) rank() int {
 	switch {
 	case r.Passed && r.Failures == 0:
@@ -111,7 +114,7 @@ func (r Result) rank() int {
 	return 0
 }
 
-// FirstFailure returns the result that best explains a failed run: one that ran, if there is any.
+// FirstFailure returns the result that best explains a failed run. It prefers a check that ran to a check that did not.
 func FirstFailure(results []Result) (failure Result, found bool) {
 	if len(results) == 0 {
 		return Result{}, false

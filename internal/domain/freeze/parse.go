@@ -6,10 +6,10 @@ import (
 	"time"
 )
 
-// Key names one of Parse's arguments, as a config does.
+// Key is the config key of one of Parse's arguments.
 type Key string
 
-// The keys of a window.
+// These are the keys of a window in cutover.yaml.
 const (
 	KeyFrom     Key = "from"
 	KeyTo       Key = "to"
@@ -25,7 +25,7 @@ type Problem struct {
 // Error lists all that is wrong with a window.
 type Error struct{ Problems []Problem }
 
-// Error gives each problem a line.
+// Error returns one line for each problem.
 func (e *Error) Error() string {
 	lines := make([]string, len(e.Problems))
 	for i, p := range e.Problems {
@@ -34,34 +34,34 @@ func (e *Error) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// Parse reads a window. from and to are both a time of day (22:00), a time of the week (fri 17:00) or a date
-// (2026-12-24, or 2026-12-24 18:00). A day without a time counts whole. Any error is an *Error.
+// Parse reads a window. from and to are both a time of day (22:00), a time of the week (fri 17:00) or a date (2026-12-24, or
+// 2026-12-24 18:00). A day without a time is included in full. Any error is an *Error.
 func Parse(from, to, zone string) (Window, error) {
 	var (
 		w        Window
 		problems []Problem
 	)
-	sound := func(key Key, err error) bool {
+	record := func(key Key, err error) bool {
 		if err != nil {
 			problems = append(problems, Problem{key, err.Error()})
 		}
 		return err == nil
 	}
-	start, err := parseEdge(KeyFrom, from)
-	fromOK := sound(KeyFrom, err)
-	end, err := parseEdge(KeyTo, to)
-	if sound(KeyTo, err) && fromOK {
+	start, err := parseBoundary(KeyFrom, from)
+	fromOK := record(KeyFrom, err)
+	end, err := parseBoundary(KeyTo, to)
+	if record(KeyTo, err) && fromOK {
 		w, err = between(start, end)
-		sound(KeyTo, err)
+		record(KeyTo, err)
 	}
 	w.zone, err = loadZone(strings.TrimSpace(zone))
-	if sound(KeyTimeZone, err); problems != nil {
+	if record(KeyTimeZone, err); problems != nil {
 		return Window{}, &Error{problems}
 	}
 	return w, nil
 }
 
-func between(from, to edge) (Window, error) {
+func between(from, to boundary) (Window, error) {
 	if from.period != to.period {
 		return Window{}, fmt.Errorf("to is %s, but from is %s; write both in the same form", to.form(), from.form())
 	}
@@ -69,7 +69,7 @@ func between(from, to edge) (Window, error) {
 	length := w.to.Sub(w.from)
 	if w.period > 0 {
 		length = (length + w.period) % w.period
-		// From a day's start to a day's end, as in mon to sun, is the whole period.
+		// A window from a day's start to a day's end, as in mon to sun, covers the whole period rather than nothing.
 		if length == 0 && from.clock == 0 && to.clock == day {
 			length = w.period
 		}
@@ -84,17 +84,18 @@ func between(from, to edge) (Window, error) {
 	return w, nil
 }
 
-// edge is one end of a window.
-type edge struct {
+// boundary is the start or the end of a window.
+type boundary struct {
 	text string
-	// day is a midnight, held as UTC. It is any day for a daily edge, and any with the right name for a weekly one.
+	// day is a midnight, stored as UTC. It is any day for a daily window, and any day with the right weekday for a weekly
+	// window.
 	day    time.Time
 	clock  time.Duration
 	period time.Duration
 }
 
-func (e edge) form() string {
-	switch e.period {
+func (b boundary) form() string {
+	switch b.period {
 	case day:
 		return "a time of day"
 	case week:
@@ -103,44 +104,44 @@ func (e edge) form() string {
 	return "a date"
 }
 
-// aSunday anchors the windows that repeat.
-var aSunday = time.Date(2023, time.January, 1, 0, 0, 0, 0, time.UTC)
+// referenceSunday is the date on which repeating windows are based.
+var referenceSunday = time.Date(2023, time.January, 1, 0, 0, 0, 0, time.UTC)
 
-func parseEdge(key Key, text string) (edge, error) {
+func parseBoundary(key Key, text string) (boundary, error) {
 	const forms = "write a time of day (22:00), a time of the week (fri 17:00) or a date (2026-12-24, or 2026-12-24 18:00)"
-	e := edge{text: strings.Join(strings.Fields(text), " "), day: aSunday}
-	if e.text == "" {
-		return edge{}, fmt.Errorf("%s is required; %s", key, forms)
+	b := boundary{text: strings.Join(strings.Fields(text), " "), day: referenceSunday}
+	if b.text == "" {
+		return boundary{}, fmt.Errorf("%s is required; %s", key, forms)
 	}
-	lower := strings.ToLower(e.text)
+	lower := strings.ToLower(b.text)
 	first, clock, timed := strings.Cut(lower, " ")
 	if weekday, ok := parseWeekday(first); ok {
-		e.day, e.period = aSunday.AddDate(0, 0, int(weekday)), week
+		b.day, b.period = referenceSunday.AddDate(0, 0, int(weekday)), week
 	} else if len(first) > 4 && isDigits(first[:4]) && first[4] == '-' {
 		if strings.Contains(first, "t") {
 			first, clock, timed = strings.Cut(lower, "t")
 		}
 		var err error
-		if e.day, err = time.Parse(time.DateOnly, first); err != nil {
-			return edge{}, fmt.Errorf("%s has %.80q, which is no date in the calendar; write year, month and day, as in 2026-12-04", key, first)
+		if b.day, err = time.Parse(time.DateOnly, first); err != nil {
+			return boundary{}, fmt.Errorf("%s has %.80q, which is no date in the calendar; write year, month and day, as in 2026-12-04", key, first)
 		}
 	} else if hour, _, found := strings.Cut(first, ":"); found && isDigits(hour) {
-		clock, timed, e.period = lower, true, day
+		clock, timed, b.period = lower, true, day
 	} else {
-		return edge{}, fmt.Errorf("%s is %.80q, which is no time, day or date; %s", key, e.text, forms)
+		return boundary{}, fmt.Errorf("%s is %.80q, which is no time, day or date; %s", key, b.text, forms)
 	}
 	var ok bool
 	if timed {
-		if e.clock, ok = parseClock(clock); !ok {
-			return edge{}, fmt.Errorf("%s has no valid time of day in %.80q; write hours and minutes from 00:00 to 24:00, with no seconds, am, pm or zone", key, e.text)
+		if b.clock, ok = parseClock(clock); !ok {
+			return boundary{}, fmt.Errorf("%s has no valid time of day in %.80q; write hours and minutes from 00:00 to 24:00, with no seconds, am, pm or zone", key, b.text)
 		}
 	} else if key == KeyTo {
-		e.clock = day
+		b.clock = day
 	}
-	return e, nil
+	return b, nil
 }
 
-// parseWeekday takes a name, or its first three or more letters, in lower case.
+// parseWeekday accepts a weekday's name, or its first three or more letters, in lower case.
 func parseWeekday(word string) (time.Weekday, bool) {
 	for d := time.Sunday; d <= time.Saturday; d++ {
 		if len(word) >= 3 && strings.HasPrefix(strings.ToLower(d.String()), word) {

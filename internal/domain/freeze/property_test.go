@@ -11,16 +11,16 @@ import (
 	"github.com/cutover/cutover/internal/domain/freeze"
 )
 
-// The oracle counts in quarters of an hour, on which every edge and change of the clocks here falls.
+// The reference model counts in quarters of an hour. Every window boundary and clock change in these tests falls on a quarter.
 const (
 	quarter = 15 * time.Minute
 	perDay  = 96
 	perWeek = 7 * perDay
-	// It walks from ticks before a change of the clocks to as many after.
+	// The model covers this many quarters before a clock change, and as many after it.
 	ticks = 16 * perDay
 )
 
-// changes include ones of half an hour, at midnight, and of a whole day.
+// changes lists clock changes, including changes of half an hour, at midnight, and of a whole day.
 var changes = []struct{ zone, at string }{
 	{"UTC", "2028-12-31 00:00Z"},
 	{"Europe/Berlin", "2026-03-29 01:00Z"}, {"Europe/Berlin", "2026-10-25 01:00Z"},
@@ -31,27 +31,27 @@ var changes = []struct{ zone, at string }{
 	{"Asia/Kathmandu", "2026-01-01 00:00Z"},
 }
 
-// shownAt reads a zone's clocks at every tick, as quarters since 1970.
-func shownAt(t *rapid.T, name string, start time.Time) []int {
+// wallClockTicks returns a zone's wall-clock time at every tick, as quarters since 1970.
+func wallClockTicks(t *rapid.T, name string, start time.Time) []int {
 	zone, err := time.LoadLocation(name)
 	if err != nil {
 		t.Fatal(err)
 	}
-	shown := make([]int, 2*ticks)
-	for i := range shown {
+	wallClock := make([]int, 2*ticks)
+	for i := range wallClock {
 		l := start.Add(time.Duration(i) * quarter).In(zone)
-		shown[i] = int(time.Date(l.Year(), l.Month(), l.Day(), l.Hour(), l.Minute(), 0, 0, time.UTC).Unix() / 900)
+		wallClock[i] = int(time.Date(l.Year(), l.Month(), l.Day(), l.Hour(), l.Minute(), 0, 0, time.UTC).Unix() / 900)
 	}
-	return shown
+	return wallClock
 }
 
-// drawWindow returns a window, and the ticks that it holds: for each occurrence, from the first tick that shows its
-// start or later to the last that shows less than its end.
+// drawWindow returns a window, and the ticks that it contains. Each occurrence runs from the first tick whose wall-clock time
+// is at or after its start, to the last tick whose wall-clock time is before its end.
 func drawWindow(t *rapid.T, zone string, start time.Time) (freeze.Window, []bool) {
-	shown := shownAt(t, zone, start)
+	wallClock := wallClockTicks(t, zone, start)
 	period := rapid.SampledFrom([]int{0, perDay, perWeek}).Draw(t, "period")
 	near := rapid.OneOf(rapid.IntRange(-8, 8), rapid.IntRange(-3*perDay, 3*perDay))
-	from, to := shown[ticks]+near.Draw(t, "from"), shown[ticks]+near.Draw(t, "to")
+	from, to := wallClock[ticks]+near.Draw(t, "from"), wallClock[ticks]+near.Draw(t, "to")
 	occurrences := []int{0}
 	if period == 0 {
 		from, to = min(from, to), max(from, to)
@@ -64,15 +64,15 @@ func drawWindow(t *rapid.T, zone string, start time.Time) (freeze.Window, []bool
 	if to == from {
 		to++
 	}
-	holds := make([]bool, len(shown))
+	holds := make([]bool, len(wallClock))
 	for _, shift := range occurrences {
-		last := len(shown) - 1
-		for last >= 0 && shown[last] >= to+shift {
+		last := len(wallClock) - 1
+		for last >= 0 && wallClock[last] >= to+shift {
 			last--
 		}
 		begun := false
 		for i := 0; i <= last; i++ {
-			begun = begun || shown[i] >= from+shift
+			begun = begun || wallClock[i] >= from+shift
 			holds[i] = holds[i] || begun
 		}
 	}
@@ -94,21 +94,21 @@ func TestUntilAgreesWithAWalkThroughTime(t *testing.T) {
 				w, h := drawWindow(t, rapid.SampledFrom([]string{change.zone, change.zone, "UTC"}).Draw(t, "zone"), start)
 				windows, holds = append(windows, w), append(holds, h)
 			}
-			holder := func(tick int) int { return slices.IndexFunc(holds, func(h []bool) bool { return h[tick] }) }
+			covering := func(tick int) int { return slices.IndexFunc(holds, func(h []bool) bool { return h[tick] }) }
 			tick := ticks + rapid.OneOf(rapid.IntRange(-8, 8), rapid.IntRange(-perWeek, perWeek)).Draw(t, "tick")
 			now := start.Add(time.Duration(tick)*quarter + time.Duration(rapid.Int64Range(0, int64(quarter)-1).Draw(t, "within")))
 
 			end, index, frozen := freeze.Until(windows, now)
-			if index != holder(tick) || frozen != (index >= 0) {
-				t.Fatalf("at %v: got window %d and %t, want window %d", now, index, frozen, holder(tick))
+			if index != covering(tick) || frozen != (index >= 0) {
+				t.Fatalf("at %v: got window %d and %t, want window %d", now, index, frozen, covering(tick))
 			}
 			if other, _, _ := freeze.Until(rapid.Permutation(windows).Draw(t, "shuffled"), now); !other.Equal(end) {
 				t.Fatalf("at %v: the end is %v or %v, by the windows' order", now, end, other)
 			}
-			for tick < 2*ticks && holder(tick) >= 0 {
+			for tick < 2*ticks && covering(tick) >= 0 {
 				tick++
 			}
-			// A freeze that outlasts the walk may end at any time after it.
+			// A freeze that outlasts the modeled period may end at any time after it.
 			if want := start.Add(time.Duration(tick) * quarter); frozen && (end.Before(want) || tick < 2*ticks && end.After(want)) {
 				t.Fatalf("at %v: ends %v, want %v", now, end, want)
 			}

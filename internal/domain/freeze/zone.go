@@ -12,7 +12,8 @@ import (
 
 const zoneAdvice = "write a name such as Europe/Berlin or America/New_York, with its capitals, or UTC"
 
-// zones holds each *time.Location by name, as a default's zone would be read from disk once for every service.
+// zones caches each *time.Location by name. Otherwise a zone in the config's defaults would be read from disk once for every
+// service.
 var zones sync.Map
 
 func loadZone(name string) (*time.Location, error) {
@@ -33,7 +34,7 @@ func loadZone(name string) (*time.Location, error) {
 	return zone, nil
 }
 
-// portable is false of names that only some machines load: localtime, right/UTC, or europe/berlin on macOS.
+// portable returns false for names that only some machines load: localtime, right/UTC, or europe/berlin on macOS.
 func portable(name string) bool {
 	for part := range strings.SplitSeq(name, "/") {
 		if part == "" || part[0] < 'A' || part[0] > 'Z' {
@@ -48,18 +49,18 @@ func offset(t time.Time, zone *time.Location) time.Duration {
 	return time.Duration(seconds) * time.Second
 }
 
-// moments returns when a zone's clocks first reach a time, held as UTC, and when they last do.
-// time.Date will not do: around a change of the clocks, it promises neither.
-func moments(shown time.Time, zone *time.Location) (first, last time.Time) {
-	before, after := offset(shown.Add(-day), zone), offset(shown.Add(day), zone)
-	byOld, byNew := shown.Add(-before), shown.Add(-after)
+// instantsOf returns the first and last instants at which a zone's clocks reach a wall-clock time, which is given as if it were
+// UTC. time.Date can't be used: around a clock change, it does not say which instant it returns.
+func instantsOf(wallClock time.Time, zone *time.Location) (first, last time.Time) {
+	before, after := offset(wallClock.Add(-day), zone), offset(wallClock.Add(day), zone)
+	byOld, byNew := wallClock.Add(-before), wallClock.Add(-after)
 	if before == after {
 		return byOld, byOld
 	}
 	switch oldOK, newOK := offset(byOld, zone) == before, offset(byNew, zone) == after; {
 	case oldOK && newOK:
 		if offset(byNew.Add(-time.Second), zone) == before {
-			// They are set back to this very time, so they never again show an earlier one.
+			// The clocks are set back to exactly this time, so they never again show an earlier time.
 			return byOld, byOld
 		}
 		return byOld, byNew

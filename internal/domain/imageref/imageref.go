@@ -26,7 +26,8 @@ func Parse(image string) Ref {
 	return ref
 }
 
-// AMIs stands where a repository would, for an AMI, whose id takes the place of a digest. ECR's names have no capitals.
+// AMIs is the placeholder repository of every AMI. An AMI's id takes the place of a digest. The name can't collide with a real
+// repository, because ECR's names have no capitals.
 var AMIs = Repository{Name: "AMI"}
 
 // IsAMI reports whether a text is an AMI's id.
@@ -35,12 +36,13 @@ func IsAMI(text string) bool {
 	return ok && len(hex) >= 8 && len(hex) <= 17 && strings.Trim(hex, "0123456789abcdef") == ""
 }
 
-// Follows reports whether a task started now would run whatever the tag names now.
+// Follows reports whether the reference names the tag without a digest, so that a new task would run whatever image has the
+// tag.
 func (r Ref) Follows(tag string) bool {
 	return r.Digest == "" && (r.Tag == tag || r.Tag == "" && tag == "latest")
 }
 
-// Pinned names one image of the same repository, on the same host.
+// Pinned returns a reference to one digest in the same repository, on the same host.
 func (r Ref) Pinned(digest string) string {
 	if IsAMI(digest) {
 		return digest
@@ -48,7 +50,7 @@ func (r Ref) Pinned(digest string) string {
 	return strings.TrimPrefix(r.Host+"/"+r.Repository, "/") + "@" + digest
 }
 
-// The plain, dual-stack and FIPS hosts, in any partition.
+// ecrHost matches ECR's plain, dual-stack and FIPS hosts, in any partition.
 var ecrHost = regexp.MustCompile(`^(\d{12})\.dkr[.-]ecr(?:-fips)?\.([a-z0-9-]+)\.`)
 
 // Repository is an ECR repository.
@@ -58,7 +60,7 @@ type Repository struct {
 	Name    string `json:"name"`
 }
 
-// ECR returns the repository, if the reference is to one in ECR.
+// ECR returns the reference's repository, if that repository is in ECR.
 func (r Ref) ECR() (Repository, bool) {
 	host := ecrHost.FindStringSubmatch(r.Host)
 	if host == nil {
@@ -76,7 +78,7 @@ func (r Repository) Holds(ref Ref) bool {
 	return ok && other.Name == r.Name && other.Region == r.Region && (other.Account == r.Account || r.Account == "")
 }
 
-// Ref is the repository on its usual host.
+// Ref returns a reference to the repository on its standard host.
 func (r Repository) Ref() Ref {
 	domain := "amazonaws.com"
 	switch {
@@ -88,7 +90,7 @@ func (r Repository) Ref() Ref {
 	return Ref{Host: r.Account + ".dkr.ecr." + r.Region + "." + domain, Repository: r.Name}
 }
 
-// Short is enough of a digest for a person to recognise it.
+// Short returns enough of a digest for a person to recognise it.
 func Short(digest string) string {
 	if IsAMI(digest) {
 		return digest

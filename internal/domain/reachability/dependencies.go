@@ -13,20 +13,20 @@ type Dependency struct {
 	Name string
 }
 
-// Kind is what a dependency is, in a sentence.
+// Kind is a dependency's type, worded for use in a sentence.
 type Kind string
 
-// The kinds.
+// These are the kinds of dependency.
 const (
 	Secret    Kind = "secret"
 	Parameter Kind = "SSM parameter"
 	Function  Kind = "function"
 )
 
-// Presence is what AWS says of a dependency.
+// Presence says whether a dependency exists in AWS.
 type Presence int
 
-// Unknown is for one that could not be asked about, which proves nothing.
+// Unknown means that the lookup failed, so the dependency may or may not exist.
 const (
 	Unknown Presence = iota
 	Present
@@ -34,7 +34,7 @@ const (
 	ScheduledForDeletion
 )
 
-// Dependencies returns those of a service's checks, each once. A secret that no check uses is not among them.
+// Dependencies returns the dependencies of a service's checks, each once. A secret that no check uses is left out.
 func Dependencies(service config.Service) (all []Dependency) {
 	add := func(d Dependency) {
 		if d.Name != "" && !slices.Contains(all, d) {
@@ -51,7 +51,7 @@ func Dependencies(service config.Service) (all []Dependency) {
 	return all
 }
 
-// Problem is nil unless the checks are certain to fail for want of the dependency.
+// Problem returns nil unless the checks are certain to fail because the dependency is missing.
 func (d Dependency) Problem(presence Presence) *Problem {
 	var p *Problem
 	switch presence {

@@ -12,19 +12,20 @@ import (
 // Firewall is the security groups between the probe and what it checks.
 type Firewall struct {
 	Probe Peer
-	// Targets is the tasks or the instances. For tasks on their hosts' network, it has each set of hosts with the same groups.
+	// Targets describes the tasks or the instances. For tasks that use their hosts' network, there is one peer for each set of
+	// hosts with the same security groups.
 	Targets []Peer
 }
 
-// Block is where the security groups keep the probe from a port, or may.
+// Block is a case in which the security groups keep the probe from a port, or may do so.
 type Block struct {
 	Problem
 	Extent Extent
-	// UnknownPeer is the name of the peer whose addresses would settle it, if any would.
+	// UnknownPeer, if set, names the peer whose addresses are needed to decide whether the block is real.
 	UnknownPeer string
 }
 
-// Extent is how much a block stops.
+// Extent says how much of the traffic a block stops.
 type Extent int
 
 // Only a total block is certain to fail a release.
@@ -34,7 +35,7 @@ const (
 	Total
 )
 
-// dynamicPorts are those that Docker picks from on Linux, unless the host is set up otherwise.
+// dynamicPorts are the host ports that Docker picks from on Linux, unless the host is set up otherwise.
 var dynamicPorts = Ports{32768, 60999}
 
 // DialedPorts returns the ports of a task's address that the probe may connect to.
@@ -54,19 +55,19 @@ func (s Setup) DialedPorts() (all []Ports) {
 	return all
 }
 
-// Blocks returns what stands between the probe and those ports. It says nothing of a peer that is not Known.
+// Blocks returns the blocks between the probe and DialedPorts. It skips a peer that is not Known.
 func (s Setup) Blocks(f Firewall) (blocks []Block) {
 	if !f.Probe.Known() {
 		return nil
 	}
-	dialed, wayIn := s.DialedPorts(), false
+	dialed, anyReachable := s.DialedPorts(), false
 	for _, target := range f.Targets {
-		found := between(f.Probe, target, dialed)
-		blocks, wayIn = append(blocks, found...), wayIn || !slices.ContainsFunc(found, func(b Block) bool { return b.Extent == Total })
+		found := blocksBetween(f.Probe, target, dialed)
+		blocks, anyReachable = append(blocks, found...), anyReachable || !slices.ContainsFunc(found, func(b Block) bool { return b.Extent == Total })
 	}
 	for i, b := range blocks {
 		switch {
-		case b.Extent == Total && wayIn:
+		case b.Extent == Total && anyReachable:
 			// The new tasks may all be placed on the other hosts.
 			blocks[i].Extent, blocks[i].What = Partial, b.What+", so the checks of tasks on those hosts would time out"
 		case b.Extent == Total:
@@ -76,18 +77,18 @@ func (s Setup) Blocks(f Firewall) (blocks []Block) {
 	return blocks
 }
 
-func between(probe, target Peer, dialed []Ports) (blocks []Block) {
+func blocksBetween(probe, target Peer, dialed []Ports) (blocks []Block) {
 	if !target.Known() {
 		return nil
 	}
 	ingress, _ := target.rules()
 	_, egress := probe.rules()
 	for _, ports := range dialed {
-		in := passage(ingress, probe, target, ports, Problem{
+		in := checkRules(ingress, probe, target, ports, Problem{
 			What: fmt.Sprintf("the security groups of %s (%s) don't let the probe in on %s", target.Name, phrase.List(target.GroupIDs), ports),
 			Fix:  fmt.Sprintf("add an ingress rule to %s for TCP %s from %s", target.GroupIDs[0], ports, probe.GroupIDs[0]),
 		})
-		out := passage(egress, target, target, ports, Problem{
+		out := checkRules(egress, target, target, ports, Problem{
 			What: fmt.Sprintf("the probe's security groups (%s) don't let it out to %s on %s", phrase.List(probe.GroupIDs), target.Name, ports),
 			Fix:  fmt.Sprintf("add an egress rule to %s for TCP %s to %s", probe.GroupIDs[0], ports, target.GroupIDs[0]),
 		})
@@ -96,9 +97,10 @@ func between(probe, target Peer, dialed []Ports) (blocks []Block) {
 	return blocks
 }
 
-// passage returns a block if the rules keep any of the peer's addresses from any of the target's ports.
-func passage(permits []GroupRule, peer, target Peer, wanted Ports, closed Problem) []Block {
-	permits = slices.DeleteFunc(slices.Clone(permits), func(p GroupRule) bool { return p.Ports.To < wanted.From || p.Ports.From > wanted.To })
+// checkRules returns a block if the security group rules keep any of the peer's addresses from any of the wanted ports on the
+// target.
+func checkRules(rules []GroupRule, peer, target Peer, wanted Ports, closed Problem) []Block {
+	rules = slices.DeleteFunc(slices.Clone(rules), func(rule GroupRule) bool { return rule.Ports.To < wanted.From || rule.Ports.From > wanted.To })
 	addresses, located := peer.Addresses, len(peer.Addresses) > 0
 	if !located {
 		addresses = []netip.Prefix{netip.PrefixFrom(netip.IPv4Unspecified(), 0)}
@@ -106,11 +108,11 @@ func passage(permits []GroupRule, peer, target Peer, wanted Ports, closed Proble
 	all, some := true, false
 	for _, address := range addresses {
 		var open []Ports
-		for _, p := range permits {
-			if p.admits(peer.GroupIDs, address) {
-				open = append(open, p.Ports)
+		for _, rule := range rules {
+			if rule.admits(peer.GroupIDs, address) {
+				open = append(open, rule.Ports)
 			}
-			some = some || located && slices.ContainsFunc(p.Addresses, address.Overlaps)
+			some = some || located && slices.ContainsFunc(rule.Addresses, address.Overlaps)
 		}
 		all, some = all && wanted.within(open), some || len(open) > 0
 	}
@@ -118,12 +120,12 @@ func passage(permits []GroupRule, peer, target Peer, wanted Ports, closed Proble
 	switch {
 	case all:
 		return nil
-	case !located && slices.ContainsFunc(permits, func(p GroupRule) bool { return len(p.Addresses) > 0 && !p.admits(nil, addresses[0]) }):
-		block = unlocated(peer)
-	case len(target.Addresses) == 0 && slices.ContainsFunc(permits, func(p GroupRule) bool { return p.IPv6 }):
+	case !located && slices.ContainsFunc(rules, func(rule GroupRule) bool { return len(rule.Addresses) > 0 && !rule.admits(nil, addresses[0]) }):
+		block = unknownAddresses(peer)
+	case len(target.Addresses) == 0 && slices.ContainsFunc(rules, func(rule GroupRule) bool { return rule.IPv6 }):
 		// A target without an IPv4 address is reached over IPv6.
-		block = unlocated(target)
-	case slices.ContainsFunc(permits, func(p GroupRule) bool { return len(p.PrefixLists) > 0 }):
+		block = unknownAddresses(target)
+	case slices.ContainsFunc(rules, func(rule GroupRule) bool { return len(rule.PrefixLists) > 0 }):
 		block.What += ", unless by a prefix list, which doctor doesn't read"
 	case some:
 		block.Extent, block.What = Partial, block.What+" for every address and port, so checks may time out"
@@ -133,6 +135,6 @@ func passage(permits []GroupRule, peer, target Peer, wanted Ports, closed Proble
 	return []Block{block}
 }
 
-func unlocated(peer Peer) Block {
+func unknownAddresses(peer Peer) Block {
 	return Block{Problem: *problem("check that they exist", "a rule goes by address, and the subnets of %s could not be found", peer.Name), UnknownPeer: peer.Name}
 }

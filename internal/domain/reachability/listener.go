@@ -10,17 +10,17 @@ import (
 	"github.com/cutover/cutover/internal/install"
 )
 
-// direct is the way out that always works.
-func (s Setup) direct() string {
+// directFix returns the fix that always works: sending the checks straight to the tasks.
+func (s Setup) directFix() string {
 	if s.HasNetwork {
 		return "remove check_via, so that the checks go straight to the tasks"
 	}
 	return "add network to cutover.yaml, so that the checks go straight to the tasks"
 }
 
-// throughListener turns a call to the attachment's test listener.
+// throughListener points a call at the attachment's test listener, or returns why the listener can't be used.
 func (p planner) throughListener(call *Call, a *Attachment) *Problem {
-	direct := p.direct()
+	direct := p.directFix()
 	switch {
 	case p.InPlace:
 		return problem(direct, "a rolling update has no test listener for the checks to go through")
@@ -42,7 +42,7 @@ func (p planner) throughListener(call *Call, a *Attachment) *Problem {
 		return problem(direct, "the test listener takes only UDP")
 	case test.MutualTLS:
 		return problem(direct, "the test listener demands a client certificate, which the hook doesn't have")
-	case test.network():
+	case test.isNLB():
 	case call.Protocol == TCP:
 		return problem("write a request in its place, or "+direct, "the check %q would connect only to the load balancer, which accepts whether or not a task does", call.Label())
 	case call.Protocol == GRPC && cmp.Or(group.Version, "HTTP1") == "HTTP1":
@@ -52,26 +52,26 @@ func (p planner) throughListener(call *Call, a *Attachment) *Problem {
 	}
 
 	call.Test = test
-	// A TCP listener passes the task's own TLS through, and any other ends it.
+	// A TCP listener passes the task's own TLS through. Any other listener terminates TLS.
 	if test.Protocol != "TCP" && test.Protocol != "TCP_UDP" {
 		call.TLS = isTLS(test.Protocol)
 	}
-	if problem := test.meetRule(call); problem != nil {
+	if problem := test.adaptToOwnRule(call); problem != nil {
 		problem.Fix += ", or " + direct
 		return problem
 	}
-	return p.protect(call)
+	return p.requireTLS(call)
 }
 
-// protect keeps secrets and captures from crossing the internet in the clear, or to a server that is not verified.
-func (p planner) protect(call *Call) *Problem {
+// requireTLS keeps secrets and captures from crossing the internet unencrypted, or going to a server that is not verified.
+func (p planner) requireTLS(call *Call) *Problem {
 	if call.Protocol == TCP {
 		call.Verify = false
 		return nil
 	}
 	if p.confidential && !call.Test.Internal {
 		if !call.TLS {
-			return problem("make the test listener HTTPS, or "+p.direct(), "the checks use a secret or a capture, which would cross the internet-facing test listener in the clear")
+			return problem("make the test listener HTTPS, or "+p.directFix(), "the checks use a secret or a capture, which would cross the internet-facing test listener in the clear")
 		}
 		call.Verify = true
 	}
@@ -83,26 +83,27 @@ func (p planner) protect(call *Call) *Problem {
 }
 
 const (
-	// ListenerRounds is the fewest rounds through a listener. Each sends every check once for each task, so a load
-	// balancer that picks tasks at random misses a bad one in all of them with a chance under e^-8, or 0.04%.
+	// ListenerRounds is the fewest rounds through a listener. Each round sends every check once for each task, so a load
+	// balancer that picks tasks at random misses a bad task in all rounds with a chance under e^-8, or 0.04%.
 	ListenerRounds = 8
 	// Concurrency bounds the requests in flight.
 	Concurrency = 64
-	// usualRequest allows for a new connection, and its TLS handshake.
-	usualRequest = 250 * time.Millisecond
+	// typicalRequestTime allows for a new connection and its TLS handshake.
+	typicalRequestTime = 250 * time.Millisecond
 )
 
-// tooManyRequests is for a service so large that the requests which would find one bad task don't fit in the time.
+// tooManyRequests returns a problem if the service is so large that the requests needed to find one bad task don't fit in the
+// time limit.
 func (p planner) tooManyRequests(calls []Call) *Problem {
 	if !slices.ContainsFunc(calls, func(c Call) bool { return c.Test != nil }) {
 		return nil
 	}
 	rounds := max(ListenerRounds, p.Service.CheckPasses)
 	waves := (p.Tasks + Concurrency - 1) / Concurrency
-	needed := time.Duration(rounds*waves*len(calls)) * usualRequest
+	needed := time.Duration(rounds*waves*len(calls)) * typicalRequestTime
 	lag := max(p.Lag(config.BeforeShift), p.Lag(config.AfterShift))
 	if allowed := install.MaxCheckTime(p.Service, p.GracePeriod, lag) - lag; needed > allowed {
-		return problem("raise check_timeout, keep fewer checks, or "+p.direct(),
+		return problem("raise check_timeout, keep fewer checks, or "+p.directFix(),
 			"finding one bad task among %d takes %d requests through the test listener, or about %s, and the checks have %s",
 			p.Tasks, rounds*p.Tasks*len(calls), config.Duration(needed.Round(time.Second)), config.Duration(allowed))
 	}

@@ -11,10 +11,10 @@ import (
 	"github.com/cutover/cutover/internal/domain/routing"
 )
 
-// Protocol is what a call speaks.
+// Protocol is the protocol that a call uses.
 type Protocol int
 
-// The protocols. TCP only opens a connection.
+// These are the protocols. A TCP call only opens a connection.
 const (
 	HTTP1 Protocol = iota
 	HTTP2
@@ -22,29 +22,31 @@ const (
 	TCP
 )
 
-// healthChecker is the User-Agent of a load balancer's health check. Applications spare it their redirect to HTTPS.
+// healthChecker is the User-Agent of a load balancer's health check. Applications often exempt it from their redirect to HTTPS.
 const healthChecker = "ELB-HealthChecker/2.0"
 
-// Call is a check, and its way to a task.
+// Call is a check together with its route to a task. The hook sends it to the probe as JSON, and the two may run different
+// versions during a stack update. So the field names of Call, and of the types that it holds, must not change.
 type Call struct {
-	// Check is the configured one, with the Host and headers that the test listener's rule asks for, or a health check.
+	// Check is a target group's health check, or a configured check with the Host and headers that the test listener's rule
+	// requires.
 	config.Check
-	// Health is set for a target group's own health check. GRPCCodes is its matcher, where it speaks gRPC.
+	// Health is set for a target group's own health check. GRPCCodes is that health check's matcher, if it uses gRPC.
 	Health    bool
 	GRPCCodes string
 
 	Protocol Protocol
-	// Verify has the certificate checked.
+	// Verify is set if the server's certificate must be verified.
 	TLS, Verify bool
-	// To is the task's port. Test, unless nil, is the listener that leads there.
+	// To is the task's port. Test, unless nil, is the listener that leads to that port.
 	To   Port
 	Test *TestRoute
 }
 
-// Port is one of a task's.
+// Port is a port of a task.
 type Port struct {
 	Number int
-	// Container is empty for whichever maps the port.
+	// Container may be empty, which means any container that maps the port.
 	Container string
 	// OnHost is set for a port of the task's address, which bridge mode does not translate.
 	OnHost bool
@@ -76,25 +78,26 @@ func (c Call) Label() string {
 // GRPCHealthPath is the method of the standard gRPC health service.
 const GRPCHealthPath = "/grpc.health.v1.Health/Check"
 
-// PlanCall returns the calls that make up a round on one side of the shift, or the first problem.
-func (s Setup) PlanCall(side config.When) ([]Call, *Problem) {
-	calls, problems := s.plan(side, 0)
+// PlanCalls returns the calls that make up a round before or after the shift, or else the first problem.
+func (s Setup) PlanCalls(when config.When) ([]Call, *Problem) {
+	calls, problems := s.plan(when, 0)
 	if len(problems) > 0 {
 		return nil, &problems[0]
 	}
 	return calls, nil
 }
 
-// planner plans for one target group of each pair.
+// planner plans the calls for one target group of each blue/green pair. group is that target group's index.
 type planner struct {
 	Setup
 	group int
-	// confidential is set where any of the round's requests has a secret or a capture. Its cookies go with the others.
+	// confidential is set if any of the round's requests has a secret or a capture. It applies to all the requests, because
+	// they share cookies.
 	confidential bool
 }
 
-func (s Setup) plan(side config.When, group int) (calls []Call, problems []Problem) {
-	checks := s.Service.ChecksOn(side)
+func (s Setup) plan(when config.When, group int) (calls []Call, problems []Problem) {
+	checks := s.Service.ChecksOn(when)
 	requests := slices.DeleteFunc(slices.Clone(checks), func(c config.Check) bool { return c.Lambda != "" })
 	p := planner{Setup: s, group: group, confidential: slices.ContainsFunc(requests, config.Check.Confidential)}
 	covered := map[*Attachment]bool{}
@@ -108,12 +111,12 @@ func (s Setup) plan(side config.When, group int) (calls []Call, problems []Probl
 		calls = append(calls, call)
 	}
 	for _, c := range requests {
-		call, a, problem := p.configured(c)
+		call, a, problem := p.configuredCall(c)
 		covered[a] = covered[a] || call.Protocol != TCP
 		add(call, a, problem)
 	}
-	// A service whose checks are all functions needs no way to its tasks.
-	if side == config.BeforeShift && (len(checks) == 0 || len(requests) > 0) {
+	// A service that has only lambda checks needs no route to its tasks.
+	if when == config.BeforeShift && (len(checks) == 0 || len(requests) > 0) {
 		for i := range s.Attachments {
 			if a := &s.Attachments[i]; !covered[a] && p.groupOf(a).Health.Protocol != "" {
 				call, problem := p.healthCheck(a)
@@ -134,8 +137,9 @@ func (p planner) groupOf(a *Attachment) TargetGroup {
 	return a.Groups[min(p.group, len(a.Groups)-1)]
 }
 
-// configured addresses one of the service's checks, and returns the attachment whose port it goes to, if any.
-func (p planner) configured(c config.Check) (Call, *Attachment, *Problem) {
+// configuredCall builds the call for one of the service's checks. It also returns the attachment whose port the call goes to,
+// if any.
+func (p planner) configuredCall(c config.Check) (Call, *Attachment, *Problem) {
 	call := Call{Check: c, To: Port{Number: cmp.Or(c.TCP, c.Port)}}
 	var a *Attachment
 	var group TargetGroup
@@ -145,7 +149,7 @@ func (p planner) configured(c config.Check) (Call, *Attachment, *Problem) {
 	} else if call.To.Number == 0 {
 		call.To, _ = p.Traffic()
 	}
-	// A TCP target group says nothing of TLS, but an HTTPS health check on the same port does.
+	// A TCP target group does not say whether the task uses TLS, but an HTTPS health check on the same port does.
 	call.TLS = isTLS(group.Protocol) || slices.ContainsFunc(p.Attachments, func(other Attachment) bool {
 		health := p.groupOf(&other).Health
 		return health.Protocol == "HTTPS" && cmp.Or(health.Port, other.Port) == call.To.Number && p.groupOf(&other).Protocol != "HTTP"
@@ -172,7 +176,7 @@ func (p planner) configured(c config.Check) (Call, *Attachment, *Problem) {
 	return call, a, nil
 }
 
-// healthCheck asks as the load balancer does.
+// healthCheck builds a call that repeats the target group's own health check.
 func (p planner) healthCheck(a *Attachment) (Call, *Problem) {
 	group := p.groupOf(a)
 	health := group.Health

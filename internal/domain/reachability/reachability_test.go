@@ -21,49 +21,49 @@ func service(t *testing.T, keys string) config.Service {
 	return cfg.Services["api"]
 }
 
-// scene is a service of two tasks behind an internet-facing test listener on HTTP, whose rule 10 is its own.
-type scene struct {
+// fixture is a service with two tasks behind an internet-facing HTTP test listener, whose rule 10 leads to the service.
+type fixture struct {
 	*reachability.Setup
 	group *reachability.TargetGroup
 	test  *reachability.TestRoute
 }
 
-func newScene(t *testing.T, keys string) scene {
+func newFixture(t *testing.T, keys string) fixture {
 	test := &reachability.TestRoute{
 		Listener: reachability.Listener{Host: "lb.test", Port: 9000, Protocol: "HTTP"},
 		Rules:    []routing.Rule{{ARN: "own", Priority: "10"}, {ARN: "last", Priority: "default"}}, Own: []string{"own"},
 	}
 	groups := []reachability.TargetGroup{{ARN: ":targetgroup/a/1", Protocol: "HTTP", Version: "HTTP1", Health: reachability.HealthCheck{Protocol: "HTTP", Path: "/health", Matcher: "200"}}}
 	setup := &reachability.Setup{Service: service(t, keys), Tasks: 2, Ports: []int{80}, Attachments: []reachability.Attachment{{Groups: groups, Container: "app", Port: 80, Test: test}}}
-	return scene{setup, &groups[0], test}
+	return fixture{setup, &groups[0], test}
 }
 
-func when(field string, values ...string) routing.Condition {
+func condition(field string, values ...string) routing.Condition {
 	field, header, _ := strings.Cut(field, " ")
 	return routing.Condition{Field: field, Header: header, Wildcards: values}
 }
 
-func needs(conditions ...routing.Condition) func(scene) {
-	return func(s scene) { s.test.Rules[0].Conditions = conditions }
+func ownRuleNeeds(conditions ...routing.Condition) func(fixture) {
+	return func(s fixture) { s.test.Rules[0].Conditions = conditions }
 }
 
-func behind(conditions ...routing.Condition) func(scene) {
-	return func(s scene) {
+func behindRule(conditions ...routing.Condition) func(fixture) {
+	return func(s fixture) {
 		s.test.Rules = append([]routing.Rule{{ARN: "other", Priority: "5", Conditions: conditions}}, s.test.Rules...)
 	}
 }
 
-func direct(s scene) { s.HasNetwork, s.Attachments[0].Test = true, nil }
-func https(s scene)  { s.test.Protocol = "HTTPS" }
-func asIs(scene)     {}
+func direct(s fixture) { s.HasNetwork, s.Attachments[0].Test = true, nil }
+func https(s fixture)  { s.test.Protocol = "HTTPS" }
+func asIs(fixture)     {}
 
-func second(s scene) {
+func addSecondGroup(s fixture) {
 	group := *s.group
 	group.ARN = ":targetgroup/c/1"
 	s.Attachments = append(s.Attachments, reachability.Attachment{Groups: []reachability.TargetGroup{group}, Container: "app", Port: 81})
 }
 
-func udp(s scene) {
+func udp(s fixture) {
 	direct(s)
 	s.Bridge, *s.group = true, reachability.TargetGroup{Protocol: "UDP", Health: reachability.HealthCheck{Protocol: "TCP", Port: 8080}}
 }
@@ -73,66 +73,66 @@ const secret = `checks: {path: /, headers: {Key: "${secret.pw}"}}`
 func TestWhatCouldNeverPassIsAProblem(t *testing.T) {
 	for name, c := range map[string]struct {
 		keys    string
-		change  func(scene)
+		change  func(fixture)
 		problem string
 	}{
-		"a source address":             {"", needs(when("source-ip", "203.0.113.0/24")), "can't prove that it meets the source-ip condition of the test listener's rule 10; match the rule by a header instead, or add network"},
-		"every source address":         {"", needs(when("source-ip", "0.0.0.0/0")), ""},
-		"another rule's source":        {"", behind(when("source-ip", "203.0.113.0/24")), "rule 5 could take it"},
-		"which needs another path too": {"", behind(when("source-ip", "203.0.113.0/24"), when("path-pattern", "/admin/*")), ""},
-		"another rule's path":          {"", behind(when("path-pattern", "/he?lth*")), "rule 5 could take it"},
-		"another rule's agent":         {"checks: {path: /}", behind(when("http-header User-Agent", "cut*")), "rule 5 could take it"},
-		"a header of the connection's": {"", behind(when("http-header Connection", "close")), "rule 5 could take it"},
-		"a rule for web sockets":       {"", behind(when("http-header Connection", "*upgrade*")), ""},
-		"the body's length":            {"checks: {path: /, method: POST}", behind(when("http-header Content-Length", "*")), "rule 5 could take it"},
-		"the body's type":              {"checks: {path: /, method: POST, body: x}", behind(when("http-header Content-Type", "text/*")), "rule 5 could take it"},
-		"a pattern that Go can't read": {"", behind(routing.Condition{Field: "path-pattern", Regexes: []string{"(?=x)"}}), "rule 5 could take it"},
-		"a condition that is new":      {"", needs(when("country", "NZ")), "can't prove"},
-		"a header":                     {"", needs(when("http-header X-Stage", "next")), ""},
-		"a header that differs":        {"checks: {path: /, headers: {x-stage: live}}", needs(when("http-header X-Stage", "next")), "does not meet the http-header X-Stage condition"},
-		"a header from a variable":     {`checks: {path: /, headers: {X-Stage: "${image.tag}"}}`, needs(when("http-header X-Stage", "next")), ""},
-		"a header by a pattern":        {"", needs(routing.Condition{Field: "http-header", Header: "X-Stage", Regexes: []string{"^n"}}), "does not meet"},
-		"a host":                       {"", needs(when("host-header", "*.example.com")), ""},
-		"another host":                 {"checks: {path: /, host: shop.test}", needs(when("host-header", "*.example.com")), "does not meet the host-header"},
-		"the host with a port":         {"checks: {path: /, host: 'A.example.com:443'}", needs(when("host-header", "*.example.com")), ""},
-		"a path":                       {`checks: {path: "/api/${image.tag}"}`, needs(when("path-pattern", "/api/*")), ""},
-		"another path":                 {`checks: {path: "/web/${image.tag}"}`, needs(when("path-pattern", "/api/*")), "does not meet the path-pattern"},
-		"another path after the shift": {`checks: [{path: /api/a}, {path: /b, when: after}]`, needs(when("path-pattern", "/api/*")), `"GET /b"`},
-		"a query":                      {"checks: {path: '/?a=b%20c'}", needs(when("query-string", "a=b c")), ""},
-		"another method":               {"", needs(when("http-request-method", "POST")), "does not meet the http-request-method"},
-		"a login":                      {"", func(s scene) { s.test.Rules[0].Interception = "authenticate-oidc" }, "rule 10 has the action authenticate-oidc"},
-		"no rule":                      {"", func(s scene) { s.test.Own = nil }, "no rule that forwards only to the new tasks"},
-		"a client certificate":         {"", func(s scene) { s.test.MutualTLS = true }, "client certificate"},
+		"a source address":             {"", ownRuleNeeds(condition("source-ip", "203.0.113.0/24")), "can't prove that it meets the source-ip condition of the test listener's rule 10; match the rule by a header instead, or add network"},
+		"every source address":         {"", ownRuleNeeds(condition("source-ip", "0.0.0.0/0")), ""},
+		"another rule's source":        {"", behindRule(condition("source-ip", "203.0.113.0/24")), "rule 5 could take it"},
+		"which needs another path too": {"", behindRule(condition("source-ip", "203.0.113.0/24"), condition("path-pattern", "/admin/*")), ""},
+		"another rule's path":          {"", behindRule(condition("path-pattern", "/he?lth*")), "rule 5 could take it"},
+		"another rule's agent":         {"checks: {path: /}", behindRule(condition("http-header User-Agent", "cut*")), "rule 5 could take it"},
+		"a header of the connection's": {"", behindRule(condition("http-header Connection", "close")), "rule 5 could take it"},
+		"a rule for web sockets":       {"", behindRule(condition("http-header Connection", "*upgrade*")), ""},
+		"the body's length":            {"checks: {path: /, method: POST}", behindRule(condition("http-header Content-Length", "*")), "rule 5 could take it"},
+		"the body's type":              {"checks: {path: /, method: POST, body: x}", behindRule(condition("http-header Content-Type", "text/*")), "rule 5 could take it"},
+		"a pattern that Go can't read": {"", behindRule(routing.Condition{Field: "path-pattern", Regexes: []string{"(?=x)"}}), "rule 5 could take it"},
+		"a condition that is new":      {"", ownRuleNeeds(condition("country", "NZ")), "can't prove"},
+		"a header":                     {"", ownRuleNeeds(condition("http-header X-Stage", "next")), ""},
+		"a header that differs":        {"checks: {path: /, headers: {x-stage: live}}", ownRuleNeeds(condition("http-header X-Stage", "next")), "does not meet the http-header X-Stage condition"},
+		"a header from a variable":     {`checks: {path: /, headers: {X-Stage: "${image.tag}"}}`, ownRuleNeeds(condition("http-header X-Stage", "next")), ""},
+		"a header by a pattern":        {"", ownRuleNeeds(routing.Condition{Field: "http-header", Header: "X-Stage", Regexes: []string{"^n"}}), "does not meet"},
+		"a host":                       {"", ownRuleNeeds(condition("host-header", "*.example.com")), ""},
+		"another host":                 {"checks: {path: /, host: shop.test}", ownRuleNeeds(condition("host-header", "*.example.com")), "does not meet the host-header"},
+		"the host with a port":         {"checks: {path: /, host: 'A.example.com:443'}", ownRuleNeeds(condition("host-header", "*.example.com")), ""},
+		"a path":                       {`checks: {path: "/api/${image.tag}"}`, ownRuleNeeds(condition("path-pattern", "/api/*")), ""},
+		"another path":                 {`checks: {path: "/web/${image.tag}"}`, ownRuleNeeds(condition("path-pattern", "/api/*")), "does not meet the path-pattern"},
+		"another path after the shift": {`checks: [{path: /api/a}, {path: /b, when: after}]`, ownRuleNeeds(condition("path-pattern", "/api/*")), `"GET /b"`},
+		"a query":                      {"checks: {path: '/?a=b%20c'}", ownRuleNeeds(condition("query-string", "a=b c")), ""},
+		"another method":               {"", ownRuleNeeds(condition("http-request-method", "POST")), "does not meet the http-request-method"},
+		"a login":                      {"", func(s fixture) { s.test.Rules[0].Interception = "authenticate-oidc" }, "rule 10 has the action authenticate-oidc"},
+		"no rule":                      {"", func(s fixture) { s.test.Own = nil }, "no rule that forwards only to the new tasks"},
+		"a client certificate":         {"", func(s fixture) { s.test.MutualTLS = true }, "client certificate"},
 
-		"no test listener":         {"", func(s scene) { s.Attachments[0].Test = nil }, "no test listener"},
-		"only a function":          {"checks: {lambda: f}", func(s scene) { s.Attachments[0].Test = nil }, ""},
-		"a rolling update":         {"checks: {path: /}", func(s scene) { s.InPlace = true }, "a rolling update has no test listener"},
-		"an internal listener":     {"", func(s scene) { s.test.Internal = true }, "internal"},
-		"another health port":      {"", func(s scene) { s.group.Health.Port = 81 }, "on port 81, which the test listener doesn't lead to"},
+		"no test listener":         {"", func(s fixture) { s.Attachments[0].Test = nil }, "no test listener"},
+		"only a function":          {"checks: {lambda: f}", func(s fixture) { s.Attachments[0].Test = nil }, ""},
+		"a rolling update":         {"checks: {path: /}", func(s fixture) { s.InPlace = true }, "a rolling update has no test listener"},
+		"an internal listener":     {"", func(s fixture) { s.test.Internal = true }, "internal"},
+		"another health port":      {"", func(s fixture) { s.group.Health.Port = 81 }, "on port 81, which the test listener doesn't lead to"},
 		"another port":             {"checks: {path: /, port: 9090}", asIs, "port 9090, which no test listener leads to"},
 		"a connection to an ALB":   {"checks: {tcp: 80}", asIs, "only to the load balancer"},
 		"gRPC over HTTP/1.1":       {`checks: {grpc: ""}`, asIs, "needs HTTP/2"},
-		"a GET to a gRPC group":    {"checks: {path: /}", func(s scene) { s.group.Version = "GRPC" }, "only gRPC calls"},
-		"a second group, unrouted": {"checks: {path: /}", second, "the target group c has no test listener"},
-		"too many tasks":           {"check_timeout: 10s\n  checks: {path: /}", func(s scene) { s.Tasks = 2000 }, "among 2000 takes 16000 requests through the test listener, or about 1m4s, and the checks have 1m"},
-		"enough time for them":     {"checks: {path: /}", func(s scene) { s.Tasks = 2000 }, ""},
+		"a GET to a gRPC group":    {"checks: {path: /}", func(s fixture) { s.group.Version = "GRPC" }, "only gRPC calls"},
+		"a second group, unrouted": {"checks: {path: /}", addSecondGroup, "the target group c has no test listener"},
+		"too many tasks":           {"check_timeout: 10s\n  checks: {path: /}", func(s fixture) { s.Tasks = 2000 }, "among 2000 takes 16000 requests through the test listener, or about 1m4s, and the checks have 1m"},
+		"enough time for them":     {"checks: {path: /}", func(s fixture) { s.Tasks = 2000 }, ""},
 
 		"a secret in the clear":       {secret, asIs, "in the clear"},
 		"a capture in the clear":      {"checks: {path: /, capture: {a: {header: A}}}", asIs, "in the clear"},
 		"a secret that is expected":   {`checks: {path: /, body_contains: "${secret.pw}"}`, asIs, "in the clear"},
-		"a secret inside the VPC":     {secret + "\n  check_via: test_listener", func(s scene) { s.HasNetwork, s.test.Internal = true, true }, ""},
+		"a secret inside the VPC":     {secret + "\n  check_via: test_listener", func(s fixture) { s.HasNetwork, s.test.Internal = true, true }, ""},
 		"a secret, and no name":       {secret, https, "set check_tls.server_name"},
 		"a secret, and a name":        {secret + "\n  check_tls: {server_name: a.test}", https, ""},
-		"a secret, and a rule's host": {secret, func(s scene) { https(s); needs(when("host-header", "a.test"))(s) }, ""},
+		"a secret, and a rule's host": {secret, func(s fixture) { https(s); ownRuleNeeds(condition("host-header", "a.test"))(s) }, ""},
 
-		"a port that is not mapped": {"checks: {tcp: 5432}", func(s scene) { direct(s); s.Bridge = true }, "which no container maps"},
+		"a port that is not mapped": {"checks: {tcp: 5432}", func(s fixture) { direct(s); s.Bridge = true }, "which no container maps"},
 		"which awsvpc doesn't need": {"checks: {tcp: 5432}", direct, ""},
 		"UDP":                       {"", udp, ""},
 		"a request to UDP":          {"checks: {path: /}", udp, "takes UDP"},
-		"a worker with no port":     {"checks: {path: /}", func(s scene) { direct(s); s.Attachments, s.Ports = nil, nil }, "no container maps a port"},
+		"a worker with no port":     {"checks: {path: /}", func(s fixture) { direct(s); s.Attachments, s.Ports = nil, nil }, "no container maps a port"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(t, c.keys)
+			s := newFixture(t, c.keys)
 			c.change(s)
 			if problems := s.Problems(); (len(problems) == 0) != (c.problem == "") || !strings.Contains(fmt.Sprint(problems), c.problem) {
 				t.Errorf("the problems are %v, want %q", problems, c.problem)
@@ -141,9 +141,9 @@ func TestWhatCouldNeverPassIsAProblem(t *testing.T) {
 	}
 }
 
-func plan(t *testing.T, s scene) []reachability.Call {
+func plan(t *testing.T, s fixture) []reachability.Call {
 	t.Helper()
-	calls, problem := s.PlanCall(config.BeforeShift)
+	calls, problem := s.PlanCalls(config.BeforeShift)
 	if problem != nil {
 		t.Fatal(problem)
 	}
@@ -158,9 +158,9 @@ func TestEveryTargetGroupThatNoRequestGoesToGetsItsHealthCheck(t *testing.T) {
 		"checks: {tcp: 80}":           "TCP 80 to 80; GET /health of a to 80; GET /health of c to 81; ",
 		"checks: {lambda: f}":         "",
 	} {
-		s, got := newScene(t, keys), ""
+		s, got := newFixture(t, keys), ""
 		direct(s)
-		second(s)
+		addSecondGroup(s)
 		for _, call := range plan(t, s) {
 			got += fmt.Sprintf("%s to %d; ", call.Label(), call.To.Number)
 		}
@@ -170,11 +170,11 @@ func TestEveryTargetGroupThatNoRequestGoesToGetsItsHealthCheck(t *testing.T) {
 	}
 }
 
-func TestACallMeetsTheRuleThatFitsItAndIsJudgedAgainWhenItIsSent(t *testing.T) {
-	s := newScene(t, `checks: [{path: /api/a}, {path: "/${image.tag}"}]`)
+func TestACallIsAdaptedToItsRuleAndMatchedAgainWhenItIsSent(t *testing.T) {
+	s := newFixture(t, `checks: [{path: /api/a}, {path: "/${image.tag}"}]`)
 	s.test.Own = append(s.test.Own, "other")
-	needs(when("path-pattern", "/api/*"), when("host-header", "*.example.com"), when("http-header X-Stage", "next"))(s)
-	behind(when("path-pattern", "/v1"), when("host-header", "old.example.com"))(s)
+	ownRuleNeeds(condition("path-pattern", "/api/*"), condition("host-header", "*.example.com"), condition("http-header X-Stage", "next"))(s)
+	behindRule(condition("path-pattern", "/v1"), condition("host-header", "old.example.com"))(s)
 	calls := plan(t, s)
 	if calls[0].Host != "x.example.com" || calls[0].Headers["X-Stage"] != "next" || calls[1].Host != "old.example.com" {
 		t.Errorf("the calls are %+v", calls)
@@ -192,7 +192,7 @@ func TestACertificateIsVerifiedByDefaultOnlyWhereASecretCrossesTheInternet(t *te
 		"checks: {path: /, host: a.test}":                                          false,
 		`checks: [{path: /, host: a.test}, {path: "/${secret.pw}", host: a.test}]`: true,
 	} {
-		s := newScene(t, keys)
+		s := newFixture(t, keys)
 		https(s)
 		if call := plan(t, s)[0]; !call.TLS || call.Verify != verified {
 			t.Errorf("%s: the call is %+v", keys, call)
@@ -205,11 +205,11 @@ func TestOnlyTheFirstSideWaitsForTheListener(t *testing.T) {
 		"checks: {path: /, when: both}":                 {35 * time.Second, 0},
 		"checks: [{lambda: f}, {path: /, when: after}]": {35 * time.Second, 0},
 	} {
-		if s := newScene(t, keys); s.Lag(config.BeforeShift) != want[0] || s.Lag(config.AfterShift) != want[1] {
+		if s := newFixture(t, keys); s.Lag(config.BeforeShift) != want[0] || s.Lag(config.AfterShift) != want[1] {
 			t.Errorf("%s: it waits %s and %s", keys, s.Lag(config.BeforeShift), s.Lag(config.AfterShift))
 		}
 	}
-	s := newScene(t, "")
+	s := newFixture(t, "")
 	if s.test.Protocol = "TCP"; s.Lag(config.BeforeShift) != 10*time.Minute {
 		t.Errorf("it waits %s for a Network Load Balancer", s.Lag(config.BeforeShift))
 	}

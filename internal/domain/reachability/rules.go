@@ -13,7 +13,7 @@ import (
 	"github.com/cutover/cutover/internal/domain/routing"
 )
 
-// The fields of a rule's conditions, as the load balancer names them.
+// These are the fields of a listener rule's conditions, as Elastic Load Balancing names them.
 const (
 	hostField   = "host-header"
 	pathField   = "path-pattern"
@@ -23,7 +23,7 @@ const (
 	sourceField = "source-ip"
 )
 
-// Request is what a listener's rules look at.
+// Request holds the parts of an HTTP request that a listener's rules match on.
 type Request struct {
 	Method, Host string
 	URL          *url.URL
@@ -31,29 +31,29 @@ type Request struct {
 	Header       func(name string) []string
 }
 
-// unfilled stands for a variable while a call is planned. The hook judges the request again once it has the value.
-const unfilled = "\uE000"
+// placeholder stands for a variable while a call is planned. The hook matches the request again once it has the value.
+const placeholder = "\uE000"
 
-// Admit says why the listener might not send a request to the new tasks, or returns nil.
+// Admit returns why the listener might not send a request to the new tasks, or nil if it will.
 func (t *TestRoute) Admit(r Request) *Problem {
 	if len(t.Own) == 0 {
 		return problem("point its rule at the service's target group", "the test listener on port %d has no rule that forwards only to the new tasks", t.Port)
 	}
-	// The first own rule that the request misses explains more than the rule that it falls through to.
+	// The first of the service's own rules that the request misses explains more than the rule that it falls through to.
 	var missed *Problem
 	for _, rule := range t.Rules {
 		own := slices.Contains(t.Own, rule.ARN)
-		fit, condition := r.fit(rule, own)
+		result, condition := r.matchRule(rule, own)
 		switch {
-		case own && fit != misses && rule.Interception != "":
+		case own && result != noMatch && rule.Interception != "":
 			return problem("give the checks a rule without it", "%s has the action %s, which answers in the tasks' place", t.name(rule), rule.Interception)
-		case own && fit == matches:
+		case own && result == matches:
 			return nil
-		case own && fit == misses:
+		case own && result == noMatch:
 			missed = cmp.Or(missed, problem("make the check meet it", "it does not meet the %s condition of %s", condition, t.name(rule)))
 		case own:
 			missed = cmp.Or(missed, problem("match the rule by a header instead", "the hook can't prove that it meets the %s condition of %s", condition, t.name(rule)))
-		case fit != misses:
+		case result != noMatch:
 			return cmp.Or(missed, problem("put the service's own rule ahead of that one", "%s could take it, and does not lead to the new tasks", t.name(rule)))
 		}
 	}
@@ -67,17 +67,18 @@ func (t *TestRoute) name(rule routing.Rule) string {
 	return "the test listener's rule " + rule.Priority
 }
 
-// meetRule gives a call the Host and headers that one of the own rules asks for, where the check leaves them open.
-func (t *TestRoute) meetRule(call *Call) *Problem {
+// adaptToOwnRule gives a call the Host and headers that one of the service's own rules requires, unless the check sets them
+// itself.
+func (t *TestRoute) adaptToOwnRule(call *Call) *Problem {
 	var first *Problem
 	for _, rule := range t.Rules {
 		if !slices.Contains(t.Own, rule.ARN) {
 			continue
 		}
-		met := call.meeting(rule)
-		problem := t.Admit(met.request(t.Host))
+		adapted := call.adaptedTo(rule)
+		problem := t.Admit(adapted.request(t.Host))
 		if problem == nil {
-			*call = met
+			*call = adapted
 			return nil
 		}
 		first = cmp.Or(first, problem)
@@ -86,7 +87,7 @@ func (t *TestRoute) meetRule(call *Call) *Problem {
 	return problem(first.Fix, "the check %q might not reach the new tasks: %s", call.Label(), first.What)
 }
 
-func (c Call) meeting(rule routing.Rule) Call {
+func (c Call) adaptedTo(rule routing.Rule) Call {
 	sample := strings.NewReplacer("*", "x", "?", "x").Replace
 	headers := map[string]string{}
 	maps.Copy(headers, c.Headers)
@@ -112,7 +113,7 @@ func (c Call) header(name string) []string {
 	return nil
 }
 
-// request is the call's, as far as it is known before the release starts.
+// request returns the call's request, as far as it is known before the release starts.
 func (c Call) request(listenerHost string) Request {
 	path, _, _ := strings.Cut(withoutVariables(c.Path), "#")
 	address, err := url.ParseRequestURI(path)
@@ -134,7 +135,7 @@ func (c Call) request(listenerHost string) Request {
 	}}
 }
 
-// BodyType is the Content-Type of a body whose check sets none.
+// BodyType returns the Content-Type for a body whose check sets no Content-Type.
 func BodyType(body string) string {
 	body = strings.TrimSpace(body)
 	switch {
@@ -148,35 +149,35 @@ func BodyType(body string) string {
 	return "text/plain; charset=utf-8"
 }
 
-// UserAgent is that of a check which sets none.
+// UserAgent is the User-Agent header of a check that sets none.
 const UserAgent = "cutover"
 
 func withoutVariables(text string) string {
-	filled, _ := vars.Fill(text, func(vars.Ref, string) (string, error) { return unfilled, nil }) // The config has been validated.
+	filled, _ := vars.Fill(text, func(vars.Ref, string) (string, error) { return placeholder, nil }) // The config has been validated.
 	return filled
 }
 
-// fit is how a request stands to a rule or a condition. A worse fit is lower.
-type fit int
+// matchResult says whether a request matches a rule or a condition. A worse match has a lower value.
+type matchResult int
 
 const (
-	misses fit = iota
+	noMatch matchResult = iota
 	unknown
 	matches
 )
 
-// fit also names the condition that fits worst.
-func (r Request) fit(rule routing.Rule, own bool) (worst fit, condition string) {
+// matchRule returns the worst result among a rule's conditions, and the name of that condition.
+func (r Request) matchRule(rule routing.Rule, own bool) (worst matchResult, condition string) {
 	worst = matches
 	for _, c := range rule.Conditions {
-		if f := r.fitOf(c, own); f < worst {
+		if f := r.matchCondition(c, own); f < worst {
 			worst, condition = f, strings.TrimSpace(c.Field+" "+c.Header)
 		}
 	}
 	return worst, condition
 }
 
-func (r Request) fitOf(c routing.Condition, own bool) fit {
+func (r Request) matchCondition(c routing.Condition, own bool) matchResult {
 	var values []string
 	flags := "(?i)"
 	switch c.Field {
@@ -187,7 +188,7 @@ func (r Request) fitOf(c routing.Condition, own bool) fit {
 	case methodField:
 		values, flags = []string{r.Method}, ""
 	case headerField:
-		// The connection adds these two as it sends the request.
+		// net/http adds the Content-Length and Connection headers as it sends the request.
 		if strings.EqualFold(c.Header, "Content-Length") && (r.HasBody || strings.HasPrefix(r.Method, "P")) {
 			return unknown
 		}
@@ -201,19 +202,19 @@ func (r Request) fitOf(c routing.Condition, own bool) fit {
 			}
 		}
 	default:
-		// The hook can't know the address that the load balancer sees it at. It connects over IPv4.
+		// The hook can't know which source address the load balancer sees, except that it is IPv4.
 		if c.Field == sourceField && slices.Contains(c.Wildcards, "0.0.0.0/0") {
 			return matches
 		}
 		if c.Field == sourceField && slices.Equal(c.Wildcards, []string{"::/0"}) {
-			return misses
+			return noMatch
 		}
 		return unknown
 	}
 	if own && slices.ContainsFunc(values, func(value string) bool { return mayMatchOnceFilled(c, value) }) {
 		return matches
 	}
-	patterns, best := slices.Clone(c.Regexes), misses
+	patterns, best := slices.Clone(c.Regexes), noMatch
 	for _, wildcard := range c.Wildcards {
 		patterns = append(patterns, "^"+strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(wildcard))+"$")
 	}
@@ -227,9 +228,9 @@ func (r Request) fitOf(c routing.Condition, own bool) fit {
 	return best
 }
 
-// mayMatchOnceFilled reports whether a value has a variable, and nothing before that rules the condition out.
+// mayMatchOnceFilled reports whether a value has a variable, and the text before the variable does not rule the condition out.
 func mayMatchOnceFilled(c routing.Condition, value string) bool {
-	known, _, found := strings.Cut(strings.ToLower(value), unfilled)
+	known, _, found := strings.Cut(strings.ToLower(value), placeholder)
 	return found && (len(c.Regexes) > 0 || slices.ContainsFunc(c.Wildcards, func(wildcard string) bool {
 		literal := strings.ToLower(wildcard[:strings.IndexAny(wildcard+"*", "*?")])
 		return strings.HasPrefix(known, literal) || strings.HasPrefix(literal, known)

@@ -9,23 +9,23 @@ import (
 
 // Peer is one end of a connection.
 type Peer struct {
-	// Name says what it is, in a sentence.
+	// Name describes the peer, worded for use in a sentence.
 	Name     string
 	GroupIDs []string
-	// Groups leaves out those that could not be found.
+	// Groups holds the security groups in GroupIDs that could be found.
 	Groups []SecurityGroup
-	// Addresses are its IPv4 ones, or none where they are unknown.
+	// Addresses holds the peer's IPv4 ranges. It is empty if they are unknown.
 	Addresses []netip.Prefix
 }
 
-// MissingGroups returns the ids of its groups that could not be found.
+// MissingGroups returns the ids of the peer's security groups that could not be found.
 func (p Peer) MissingGroups() []string {
 	return slices.DeleteFunc(slices.Clone(p.GroupIDs), func(id string) bool {
 		return slices.ContainsFunc(p.Groups, func(g SecurityGroup) bool { return g.ID == id })
 	})
 }
 
-// Known reports whether all its rules are. Any group that was not found might let the traffic through.
+// Known reports whether all of the peer's security groups were found. A missing group might let the traffic through.
 func (p Peer) Known() bool { return len(p.GroupIDs) > 0 && len(p.MissingGroups()) == 0 }
 
 func (p Peer) rules() (ingress, egress []GroupRule) {
@@ -35,7 +35,7 @@ func (p Peer) rules() (ingress, egress []GroupRule) {
 	return ingress, egress
 }
 
-// SecurityGroup has only the rules that apply to TCP.
+// SecurityGroup holds a security group's rules that apply to TCP.
 type SecurityGroup struct {
 	ID              string
 	Ingress, Egress []GroupRule
@@ -47,16 +47,16 @@ type GroupRule struct {
 	Groups      []string
 	Addresses   []netip.Prefix
 	PrefixLists []string
-	// IPv6 is set where it names any such addresses.
+	// IPv6 is set if the rule names any IPv6 range.
 	IPv6 bool
 }
 
-func (p GroupRule) admits(groups []string, address netip.Prefix) bool {
-	return slices.ContainsFunc(p.Groups, func(id string) bool { return slices.Contains(groups, id) }) ||
-		slices.ContainsFunc(p.Addresses, func(block netip.Prefix) bool { return block.Bits() <= address.Bits() && block.Contains(address.Addr()) })
+func (r GroupRule) admits(groups []string, address netip.Prefix) bool {
+	return slices.ContainsFunc(r.Groups, func(id string) bool { return slices.Contains(groups, id) }) ||
+		slices.ContainsFunc(r.Addresses, func(block netip.Prefix) bool { return block.Bits() <= address.Bits() && block.Contains(address.Addr()) })
 }
 
-// Ports includes both of its ends.
+// Ports is a range of ports that includes both of its ends.
 type Ports struct{ From, To int }
 
 func (p Ports) String() string {

@@ -1,5 +1,5 @@
-// Package reachability works out the way that each check takes to a service's new tasks, or why there is none. It does no
-// I/O. The hook follows its plan, and doctor and a release's preflight report its problems, so they can't disagree.
+// Package reachability works out the route that each check takes to a service's new tasks, or why there is no route. It does no
+// I/O. The hook follows its plan, and doctor and a release's preflight report its problems, so the three can't disagree.
 package reachability
 
 import (
@@ -15,38 +15,38 @@ import (
 	"github.com/cutover/cutover/internal/install"
 )
 
-// Setup is all that decides the way.
+// Setup holds everything that decides the checks' routes.
 type Setup struct {
 	Service    config.Service
 	HasNetwork bool
-	// Attachments has an entry for each target group that a task joins. A check without a port goes by the first.
+	// Attachments has an entry for each target group that a task joins. A check without a port uses the first entry.
 	Attachments []Attachment
-	// InPlace is set for a rolling update or an instance refresh, which has no test traffic and no moment of shift.
+	// InPlace is set for a rolling update or an instance refresh, which has no test traffic and no traffic shift.
 	InPlace bool
-	// Tasks is the desired count, and Grace the health check grace period.
+	// Tasks is the desired count, and GracePeriod is the health check grace period.
 	Tasks       int
 	GracePeriod time.Duration
 
-	// Ports are those that the new tasks' containers map. With Bridge, no other can be reached.
+	// Ports holds the ports that the new tasks' containers map. With Bridge, no other port can be reached.
 	Ports  []int
 	Bridge bool
 	// FixedPorts has the mappings whose host port is not left to Docker.
 	FixedPorts []Mapping
 }
 
-// Mapping leads a port of the host to a container's.
+// Mapping maps a port of the host to a container's port.
 type Mapping struct {
 	Container      string
 	Port, HostPort int
 }
 
-// Direct describes a rehearsal, whose checks go straight to the port of one target group.
+// Direct returns the setup for checks that run outside a deployment, and go straight to the port of one target group.
 func Direct(service config.Service, group TargetGroup) Setup {
 	service.CheckVia = config.ViaTasks
 	return Setup{Service: service, HasNetwork: true, Tasks: 1, Attachments: []Attachment{{Groups: []TargetGroup{group}, Port: group.Port}}}
 }
 
-// OfInstances describes the way to the instances of an Auto Scaling group that is attached to the target groups.
+// OfInstances returns the setup for the instances of an Auto Scaling group that is attached to the target groups.
 func OfInstances(service config.Service, groups []TargetGroup, grace time.Duration) Setup {
 	s := Setup{Service: service, InPlace: true, Tasks: 1, GracePeriod: grace}
 	for _, group := range slices.SortedFunc(slices.Values(groups), func(a, b TargetGroup) int { return strings.Compare(a.ARN, b.ARN) }) {
@@ -67,11 +67,11 @@ func OfInstances(service config.Service, groups []TargetGroup, grace time.Durati
 
 // Attachment ties a port of each task to a target group.
 type Attachment struct {
-	// Groups is the new tasks' target group. Before a deployment starts, it is both of a blue/green pair.
+	// Groups holds the new tasks' target group. Before a deployment starts, it holds both groups of a blue/green pair.
 	Groups    []TargetGroup
 	Container string
 	Port      int
-	// Test is nil where there is no test listener, or the checks don't go through one.
+	// Test is nil if there is no test listener, or if the checks don't go through it.
 	Test *TestRoute
 }
 
@@ -84,8 +84,8 @@ type TargetGroup struct {
 	Health  HealthCheck
 }
 
-// HealthCheck is a target group's. Port is zero for the port that gets the traffic. The Matcher of a gRPC group
-// holds gRPC's codes.
+// HealthCheck is a target group's health check. A zero Port means the traffic port. The Matcher of a gRPC target group holds
+// gRPC status codes.
 type HealthCheck struct {
 	Protocol, Path, Matcher string
 	Port                    int
@@ -95,9 +95,9 @@ type HealthCheck struct {
 type Listener struct {
 	Host string
 	Port int
-	// Protocol is the listener's, such as HTTPS or TCP.
+	// Protocol is the listener's protocol, such as HTTPS or TCP.
 	Protocol string
-	// Internal is set where only the VPC can reach it, and MutualTLS where it demands a client's certificate.
+	// Internal is set if only the VPC can reach the listener. MutualTLS is set if the listener requires a client certificate.
 	Internal, MutualTLS bool
 }
 
@@ -105,11 +105,11 @@ type Listener struct {
 type TestRoute struct {
 	Listener
 	Rules []routing.Rule
-	// Own holds the ARNs of the rules that lead to the new tasks, or will once they run.
+	// Own holds the ARNs of the rules that lead to the new tasks, or will once the tasks run.
 	Own []string
 }
 
-// RulesTo returns the ARNs of the rules that forward only to the groups.
+// RulesTo returns the ARNs of the rules that forward only to the given target groups.
 func RulesTo(rules []routing.Rule, groups ...string) (arns []string) {
 	for _, rule := range rules {
 		if rule.OnlyTo(groups...) {
@@ -119,8 +119,8 @@ func RulesTo(rules []routing.Rule, groups ...string) (arns []string) {
 	return arns
 }
 
-// network reports whether the listener is a Network Load Balancer's.
-func (l Listener) network() bool { return !strings.HasPrefix(l.Protocol, "HTTP") }
+// isNLB reports whether the listener belongs to a Network Load Balancer.
+func (l Listener) isNLB() bool { return !strings.HasPrefix(l.Protocol, "HTTP") }
 
 func isTLS(protocol string) bool { return protocol == "HTTPS" || protocol == "TLS" }
 
@@ -129,22 +129,22 @@ func ThroughListener(service config.Service, hasNetwork bool) bool {
 	return service.ASG == nil && service.MakesRequests() && service.ChecksGoVia(hasNetwork) == config.ViaTestListener
 }
 
-// Lag is how long the test listener may still send requests to the old tasks, once the hook is called.
-func (s Setup) Lag(side config.When) time.Duration {
-	if side == config.AfterShift {
-		// The side before the shift has waited for both.
+// Lag returns how long the test listener may still send requests to the old tasks after the hook is called.
+func (s Setup) Lag(when config.When) time.Duration {
+	if when == config.AfterShift {
+		// The hook has already waited for the listener before the shift.
 		return 0
 	}
 	for _, a := range s.Attachments {
 		if a.Test != nil {
-			return install.ListenerLag(s.Service, a.Test.network())
+			return install.ListenerLag(s.Service, a.Test.isNLB())
 		}
 	}
 	return 0
 }
 
-// Traffic returns the port that a check goes to unless it names one, which is zero if there is none, and the test
-// listener that leads there, which may be nil.
+// Traffic returns the default port of a check, or the zero Port if there is none. It also returns the test listener that leads
+// to that port, which may be nil.
 func (s Setup) Traffic() (Port, *TestRoute) {
 	switch {
 	case len(s.Attachments) > 0:
@@ -155,10 +155,11 @@ func (s Setup) Traffic() (Port, *TestRoute) {
 	return Port{}, nil
 }
 
-// Problem is why the checks could never pass, and the way out. Each is a sentence without its capital and full stop.
+// Problem says why the checks could never pass (What), and how to fix that (Fix). Each is a sentence without its capital and
+// full stop.
 type Problem struct {
 	What, Fix string
-	// Code is empty for checks_cannot_reach.
+	// An empty Code means checks_cannot_reach.
 	Code reason.Code
 }
 
@@ -168,7 +169,7 @@ func problem(fix, format string, args ...any) *Problem {
 
 func (p Problem) Error() string { return p.What + "; " + p.Fix }
 
-// Reason is the problem as a release's or a report's.
+// Reason converts the problem to the reason of a release or a report.
 func (p Problem) Reason() reason.Reason {
 	return reason.New(cmp.Or(p.Code, reason.ChecksCannotReach), "%v", p)
 }
@@ -186,7 +187,7 @@ func (s Setup) Destinations() (ports []Port) {
 	return ports
 }
 
-// Problems returns all that would keep a release from passing its checks, on either side of the shift and in either
+// Problems returns everything that would keep a release from passing its checks, on either side of the shift and in either
 // target group of a pair.
 func (s Setup) Problems() (all []Problem) {
 	s.eachPlan(func(_ []Call, problems []Problem) {
@@ -203,9 +204,9 @@ func (s Setup) eachPlan(visit func([]Call, []Problem)) {
 	if s.InPlace {
 		s.Service = s.Service.WithoutShift()
 	}
-	for _, side := range []config.When{config.BeforeShift, config.AfterShift} {
+	for _, when := range []config.When{config.BeforeShift, config.AfterShift} {
 		for group := range 2 {
-			visit(s.plan(side, group))
+			visit(s.plan(when, group))
 		}
 	}
 }

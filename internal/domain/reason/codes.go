@@ -2,7 +2,7 @@ package reason
 
 import "log/slog"
 
-// Events.
+// These codes say why an event starts no release.
 const (
 	MalformedEvent Code = "malformed_event"
 	ForeignEvent   Code = "foreign_event"
@@ -13,7 +13,7 @@ const (
 	NotATemplate   Code = "not_a_template"
 )
 
-// Where a service stands.
+// These codes give a service's status.
 const (
 	UpToDate       Code = "up_to_date"
 	FirstSeen      Code = "first_seen"
@@ -23,13 +23,13 @@ const (
 	Paused         Code = "paused"
 	AwaitingProbe  Code = "awaiting_probe"
 	MixedInstances Code = "mixed_instances"
-	// These need a person, and hold up no release.
+	// These three codes need a person's attention, but block no release.
 	TemplateNotLive Code = "template_not_live"
 	LiveImageGone   Code = "live_image_gone"
 	ServiceLost     Code = "service_lost"
 )
 
-// Why a release waits.
+// These codes say why a release waits.
 const (
 	GroupBusy            Code = "group_busy"
 	TerraformLease       Code = "terraform_lease"
@@ -59,7 +59,7 @@ const (
 	StartRefused         Code = "start_refused"
 )
 
-// Why cutover stops a deployment.
+// These codes say why cutover stops a deployment.
 const (
 	TasksFailing    Code = "tasks_failing"
 	NoCapacity      Code = "no_capacity"
@@ -67,7 +67,7 @@ const (
 	HookSilent      Code = "hook_silent"
 )
 
-// How a release ends.
+// These codes say how a release ends.
 const (
 	Deployed         Code = "deployed"
 	DeploymentFailed Code = "deployment_failed"
@@ -82,33 +82,33 @@ const (
 	TagRemoved       Code = "tag_removed"
 )
 
-// The hook's verdicts.
+// These codes are the results of the hook.
 const (
-	ChecksPassed     Code = "checks_passed"
-	CheckFailed      Code = "check_failed"
-	NoTasks          Code = "no_tasks"
-	WrongImage       Code = "wrong_image"
-	NoSecret         Code = "no_secret"
-	RollbackLetBy    Code = "rollback_not_checked"
-	InstanceGone     Code = "instance_gone"
-	ShiftNoted       Code = "shift_noted"
-	HookError        Code = "hook_error"
-	ProbeUnreachable Code = "probe_unreachable"
+	ChecksPassed       Code = "checks_passed"
+	CheckFailed        Code = "check_failed"
+	NoTasks            Code = "no_tasks"
+	WrongImage         Code = "wrong_image"
+	NoSecret           Code = "no_secret"
+	RollbackNotChecked Code = "rollback_not_checked"
+	InstanceGone       Code = "instance_gone"
+	ShiftNoted         Code = "shift_noted"
+	HookError          Code = "hook_error"
+	ProbeUnreachable   Code = "probe_unreachable"
 )
 
-// Why the guard refuses an apply.
+// These codes say why the guard refuses a Terraform apply.
 const (
 	ApplyDuringDeployment Code = "apply_during_deployment"
 	StalePlan             Code = "stale_plan"
 )
 
-// Commands.
+// These codes are the results of a command.
 const (
 	CommandDone    Code = "command_done"
 	CommandRefused Code = "command_refused"
 )
 
-// Trouble anywhere.
+// These codes report problems that can occur at any stage.
 const (
 	SlowStart      Code = "slow_start"
 	NotNotified    Code = "not_notified"
@@ -119,14 +119,14 @@ const (
 
 const nothing = "Nothing to do."
 
-// A warning is something that only a person can mend; a failure is trouble of cutover's own.
+// A warning is something that only a person can fix. A failure is an error in cutover's own work.
 const (
 	info    = slog.LevelInfo
 	warn    = slog.LevelWarn
 	failure = slog.LevelError
 )
 
-var catalogue = map[Code]struct {
+var catalog = map[Code]struct {
 	level slog.Level
 	next  string
 }{
@@ -195,16 +195,16 @@ var catalogue = map[Code]struct {
 	AlreadyLive:      {info, nothing},
 	TagRemoved:       {info, "To deploy it, put it back as it was."},
 
-	ChecksPassed:     {info, nothing},
-	CheckFailed:      {warn, "Push or build a fixed image. To try this one again with a fixed check, use cutover deploy."},
-	NoTasks:          {warn, "Look at the service's events and stopped tasks in ECS, or at the group's activity in Auto Scaling."},
-	WrongImage:       {warn, "Find out what else starts tasks in the service, then push a new image."},
-	ProbeUnreachable: {warn, "Read in cutover history why the checks could not be sent, such as a probe whose subnet is gone. Then ship the release with cutover deploy."},
-	NoSecret:         {warn, "Create the secret, or correct secrets in cutover.yaml and deploy the stack."},
-	RollbackLetBy:    {info, nothing},
-	InstanceGone:     {info, "Nothing to do: its replacement is checked."},
-	ShiftNoted:       {info, nothing},
-	HookError:        {failure, "Read the hook's log, fix the cause, then push or build a new image."},
+	ChecksPassed:       {info, nothing},
+	CheckFailed:        {warn, "Push or build a fixed image. To try this one again with a fixed check, use cutover deploy."},
+	NoTasks:            {warn, "Look at the service's events and stopped tasks in ECS, or at the group's activity in Auto Scaling."},
+	WrongImage:         {warn, "Find out what else starts tasks in the service, then push a new image."},
+	ProbeUnreachable:   {warn, "Read in cutover history why the checks could not be sent, such as a probe whose subnet is gone. Then ship the release with cutover deploy."},
+	NoSecret:           {warn, "Create the secret, or correct secrets in cutover.yaml and deploy the stack."},
+	RollbackNotChecked: {info, nothing},
+	InstanceGone:       {info, "Nothing to do: its replacement is checked."},
+	ShiftNoted:         {info, nothing},
+	HookError:          {failure, "Read the hook's log, fix the cause, then push or build a new image."},
 
 	ApplyDuringDeployment: {warn, "Wait until the traffic has moved, or stop the deployment, then plan and apply again."},
 	StalePlan:             {warn, "Plan again."},

@@ -12,7 +12,8 @@ import (
 )
 
 func TestEveryCodeHasANextStep(t *testing.T) {
-	// Constants can't be listed at run time, and one left out of the catalogue is the slip to catch.
+	// The test reads the source because constants can't be listed at run time, and it must find a code that is missing from the
+	// catalog.
 	source, err := os.ReadFile("codes.go")
 	if err != nil {
 		t.Fatal(err)

@@ -14,35 +14,37 @@ import (
 // Snapshot is a service, its deployment and its routes, as read at about one time.
 type Snapshot struct {
 	Exists bool
-	// ServiceGroupARN and TaskDefinitionARN are the service's own fields, which may trail TaskSets.
+	// ServiceGroupARN and TaskDefinitionARN are the ECS service's own fields, which may lag behind TaskSets.
 	ServiceGroupARN, TaskDefinitionARN string
 	TaskSets                           []TaskSet
-	// Pair is the two target groups that deployments alternate between. It is empty where there is
-	// no deployment group to name them.
+	// Pair holds the two target groups that deployments alternate between. It is empty if there is no deployment group to name
+	// them.
 	Pair []string
-	// Production and Test hold every forward of that listener, other services' too, in priority order.
+	// Production and Test hold every forward action of that listener in priority order, including the actions of other
+	// services.
 	Production, Test []record.Forward
 	HasTestListener  bool
-	// ProductionRule is set where the service names one rule, and not a whole listener.
+	// ProductionRule is set if the service names one listener rule rather than a whole listener.
 	ProductionRule string
-	// Routes holds the ARN of each listener and rule whose forward the record stands for.
+	// Routes holds the ARN of each listener and rule whose forward action the record describes.
 	Routes []string
-	// ByECS is set where the service has the ECS controller now, whatever the config says.
+	// ByECS is set if the service has the ECS controller now, whatever the config says.
 	ByECS bool
-	// OtherLoadBalancers has one for each further load balancer of the service's. The record describes only the first.
+	// OtherLoadBalancers has a snapshot for each of the service's further load balancers. The record describes only the first
+	// load balancer.
 	OtherLoadBalancers []Snapshot
-	// RunningDeployment is an id, or empty.
+	// RunningDeployment is the id of the deployment in progress, or is empty.
 	RunningDeployment string
-	// SingleTargetGroup is set where deployments leave the routes alone: the tasks stay in one target group, or in none.
+	// SingleTargetGroup is set if deployments leave the routes alone: the tasks stay in one target group, or in none.
 	SingleTargetGroup bool
 	// LaunchTemplate is set for an Auto Scaling group.
 	LaunchTemplate *LaunchTemplate
-	// MovedToECS is set where CodeDeploy was asked about a service that the ECS controller has taken over.
+	// MovedToECS is set if the service is configured for CodeDeploy, but now has the ECS controller.
 	MovedToECS bool
 }
 
-// LaunchTemplate is the launch template version that a group launches, its AMI, and that of the template's
-// latest version. It is the zero value for a group that has no launch template.
+// LaunchTemplate holds the launch template version that an Auto Scaling group launches, that version's AMI, and the AMI of the
+// template's latest version. It is the zero value for a group that has no launch template.
 type LaunchTemplate struct {
 	Version            int
 	Image, LatestImage string
@@ -64,10 +66,10 @@ func Describe(service string, s Snapshot) record.Record {
 	}
 	r.ServiceTargetGroupARN, r.TaskDefinitionARN = s.ServiceGroupARN, s.TaskDefinitionARN
 
-	home := s.LiveTargetGroup()
-	r.TasksTargetGroupARN = home
+	liveGroup := s.LiveTargetGroup()
+	r.TasksTargetGroupARN = liveGroup
 	if s.SingleTargetGroup {
-		r.Status, r.ActiveTargetGroupARN, r.ActiveTargetGroupName = record.Steady, home, GroupName(home)
+		r.Status, r.ActiveTargetGroupARN, r.ActiveTargetGroupName = record.Steady, liveGroup, GroupName(liveGroup)
 		maps.Copy(r.Images, s.TaskSets[0].Images)
 		r.DeploymentID = s.TaskSets[0].DeploymentID
 		if s.RunningDeployment != "" {
@@ -80,13 +82,13 @@ func Describe(service string, s Snapshot) record.Record {
 		}
 		return r
 	}
-	production, test := s.ours(s.Production), s.ours(s.Test)
-	if len(s.Pair) == 0 && home != "" {
-		// Saying absent here would send Terraform back to its starting group, which may be empty.
-		production = []record.Forward{{TargetGroups: []record.TargetGroup{{ARN: home, Name: GroupName(home), Weight: 1}}}}
+	production, test := s.forwardsToPair(s.Production), s.forwardsToPair(s.Test)
+	if len(s.Pair) == 0 && liveGroup != "" {
+		// Reporting the service as absent would send Terraform back to its initial target group, which may be empty.
+		production = []record.Forward{{TargetGroups: []record.TargetGroup{{ARN: liveGroup, Name: GroupName(liveGroup), Weight: 1}}}}
 		test = production
 	}
-	active := s.heaviest(production, home)
+	active := s.mostWeighted(production, liveGroup)
 	r.ActiveTargetGroupARN, r.ActiveTargetGroupName = active, GroupName(active)
 	if i := slices.IndexFunc(s.Pair, func(arn string) bool { return arn != active }); i >= 0 {
 		r.IdleTargetGroupARN = s.Pair[i]
@@ -108,7 +110,7 @@ func Describe(service string, s Snapshot) record.Record {
 		if serving.DeploymentID == s.RunningDeployment && s.allLeadTo(production, active) {
 			r.Status = record.Baking
 		}
-	case s.allLeadTo(production, home) && (!s.HasTestListener || s.allLeadTo(test, home) || s.TestIsIdle()) && !slices.ContainsFunc(s.OtherLoadBalancers, Snapshot.misrouted):
+	case s.allLeadTo(production, liveGroup) && (!s.HasTestListener || s.allLeadTo(test, liveGroup) || s.TestIsIdle()) && !slices.ContainsFunc(s.OtherLoadBalancers, Snapshot.misrouted):
 		r.Status = record.Steady
 	default:
 		r.Status = record.Mismatch
@@ -116,7 +118,7 @@ func Describe(service string, s Snapshot) record.Record {
 	return r
 }
 
-// Mismatch words what is wrong with a record of that status.
+// Mismatch returns the reason to report for a record whose status is mismatch.
 func Mismatch(r record.Record) reason.Reason {
 	return reason.New(reason.RoutesMismatch, "no deployment runs, yet not every route leads to the service's tasks, which are in %s; cutover doctor names the route", GroupName(r.TasksTargetGroupARN))
 }
@@ -132,14 +134,14 @@ func SameForTerraform(a, b record.Record) bool {
 		maps.Equal(a.Images, b.Images)
 }
 
-// GroupName is the name inside a target group's ARN.
+// GroupName returns the name inside a target group's ARN.
 func GroupName(arn string) string {
 	_, rest, _ := strings.Cut(arn, ":targetgroup/")
 	name, _, _ := strings.Cut(rest, "/")
 	return name
 }
 
-// LiveTargetGroup is where the service's tasks are when no deployment runs.
+// LiveTargetGroup returns the target group that holds the service's tasks when no deployment runs.
 func (s Snapshot) LiveTargetGroup() string {
 	for _, set := range s.TaskSets {
 		if set.Primary && set.GroupARN != "" {
@@ -149,29 +151,29 @@ func (s Snapshot) LiveTargetGroup() string {
 	return s.ServiceGroupARN
 }
 
-// TestIsIdle reports whether all of the test listener's forwards lead to the group that has no tasks. That costs
-// no user a request, and is where the next deployment would move them.
+// TestIsIdle reports whether all of the test listener's forward actions lead to the target group that has no tasks. That
+// affects no user's request, and the next deployment would move them there anyway.
 func (s Snapshot) TestIsIdle() bool {
-	return slices.ContainsFunc(s.Pair, func(arn string) bool { return arn != s.LiveTargetGroup() && s.allLeadTo(s.ours(s.Test), arn) })
+	return slices.ContainsFunc(s.Pair, func(arn string) bool { return arn != s.LiveTargetGroup() && s.allLeadTo(s.forwardsToPair(s.Test), arn) })
 }
 
 func (s Snapshot) misrouted() bool { return s.Misrouted(s.Production, s.LiveTargetGroup()) != "" }
 
-// ours keeps the forwards that name a group of the pair.
-func (s Snapshot) ours(forwards []record.Forward) []record.Forward {
+// forwardsToPair returns the forward actions that name a target group of the pair.
+func (s Snapshot) forwardsToPair(forwards []record.Forward) []record.Forward {
 	return slices.DeleteFunc(slices.Clone(forwards), func(f record.Forward) bool {
 		return !slices.ContainsFunc(f.TargetGroups, func(g record.TargetGroup) bool { return slices.Contains(s.Pair, g.ARN) })
 	})
 }
 
-// MostWeightedGroup is the group that has the most production traffic.
+// MostWeightedGroup returns the target group that has the most production traffic.
 func (s Snapshot) MostWeightedGroup() string {
-	return s.heaviest(s.ours(s.Production), s.ServiceGroupARN)
+	return s.mostWeighted(s.forwardsToPair(s.Production), s.ServiceGroupARN)
 }
 
-// heaviest is the group of the pair with the most traffic. Weights only compare within a forward
-// (a plain one weighs 1, a shifted one 100), so each forward counts by its shares.
-func (s Snapshot) heaviest(forwards []record.Forward, tie string) string {
+// mostWeighted returns the target group of the pair with the most traffic. Weights can be compared only within one forward
+// action (a plain action weighs 1, a shifted action 100), so each action counts by its shares.
+func (s Snapshot) mostWeighted(forwards []record.Forward, tie string) string {
 	total := func(arn string) (sum float64) {
 		for _, f := range forwards {
 			sum += share(f, arn)
@@ -187,7 +189,7 @@ func (s Snapshot) heaviest(forwards []record.Forward, tie string) string {
 	return best
 }
 
-// allLeadTo reports whether there are forwards, and each uses this group of the pair and not the other.
+// allLeadTo reports whether there are forward actions, and each uses this target group of the pair and not the other.
 func (s Snapshot) allLeadTo(forwards []record.Forward, arn string) bool {
 	for _, f := range forwards {
 		if share(f, arn) == 0 || slices.ContainsFunc(s.Pair, func(other string) bool { return other != arn && share(f, other) > 0 }) {
@@ -197,9 +199,10 @@ func (s Snapshot) allLeadTo(forwards []record.Forward, arn string) bool {
 	return len(forwards) > 0
 }
 
-// Misrouted says where a listener's forwards lead, unless they all lead to this group of the pair.
+// Misrouted describes where a listener's forward actions lead. It returns an empty string if they all lead to this target group
+// of the pair.
 func (s Snapshot) Misrouted(forwards []record.Forward, arn string) string {
-	forwards = s.ours(forwards)
+	forwards = s.forwardsToPair(forwards)
 	if s.allLeadTo(forwards, arn) {
 		return ""
 	}
@@ -211,7 +214,7 @@ func (s Snapshot) Misrouted(forwards []record.Forward, arn string) string {
 	return "neither target group"
 }
 
-// representative is the first forward that sends the most to the active group, as JSON.
+// representative returns, as JSON, the first forward action that sends the largest share to the active target group.
 func representative(forwards []record.Forward, active string) string {
 	if len(forwards) == 0 {
 		return ""

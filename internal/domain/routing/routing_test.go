@@ -31,7 +31,7 @@ func split(toA, toB int) record.Forward {
 	return record.Forward{TargetGroups: []record.TargetGroup{group(a, toA), group(b, toB)}}
 }
 
-// steady runs v1 behind a.
+// steady returns a snapshot in which v1 runs behind target group a.
 func steady(production ...record.Forward) routing.Snapshot {
 	return routing.Snapshot{
 		Exists: true, ServiceGroupARN: a, TaskDefinitionARN: "api:1", Pair: []string{a, b}, Production: production,
@@ -39,7 +39,7 @@ func steady(production ...record.Forward) routing.Snapshot {
 	}
 }
 
-// deploying has also started v2 behind b.
+// deploying returns a snapshot in which v2 has also started, behind target group b.
 func deploying(production ...record.Forward) routing.Snapshot {
 	s := steady(production...)
 	s.RunningDeployment = "d-2"

@@ -10,12 +10,12 @@ import (
 
 var (
 	digitRun = regexp.MustCompile(`\d+`)
-	// wordOrCommit includes seven digits in a row, since one short commit hash in 27 has no letter.
+	// wordOrCommit also matches seven digits in a row, since one short commit hash in 27 has no letter.
 	wordOrCommit = regexp.MustCompile(`[A-Za-z]|\d{7}`)
 )
 
-// numbers returns the numbers in each of the tag's groups, without leading zeros. What may be a commit's
-// hash has none: of two builds of one day, the hash would otherwise pick the one that deploys.
+// numbers returns the numbers in each of the pattern's groups, without leading zeros. A group that may be a commit hash gives
+// no numbers. Otherwise the hash would decide which of two builds from the same day deploys.
 func (p *pattern) numbers(tag string) [][]string {
 	captured := p.re.FindStringSubmatch(tag)[1:]
 	groups := make([][]string, len(captured))
@@ -30,13 +30,13 @@ func (p *pattern) numbers(tag string) [][]string {
 	return groups
 }
 
-// compareNumbers compares them as text, since a timestamp joined to a build number outgrows 64 bits.
+// compareNumbers compares numbers as text, since a timestamp joined to a build number overflows 64 bits.
 func compareNumbers(a, b []string) int {
 	return slices.CompareFunc(a, b, func(x, y string) int { return cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y)) })
 }
 
-// markAnyLetters reports whether an expression takes letters that it doesn't spell out, as . and [0-9a-f] do.
-// It notes the same of each group within, by the group's place from zero.
+// markAnyLetters reports whether an expression matches letters that it doesn't spell out, as . and [0-9a-f] do. It records the
+// same for each capture group in groups, indexed from zero.
 func markAnyLetters(re *syntax.Regexp, groups []bool) bool {
 	found := re.Op == syntax.OpAnyChar || re.Op == syntax.OpAnyCharNotNL
 	for i := 0; re.Op == syntax.OpCharClass && i < len(re.Rune); i += 2 {

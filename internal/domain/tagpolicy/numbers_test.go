@@ -7,7 +7,7 @@ import (
 )
 
 func TestByNumberEveryGroupRanksInOrder(t *testing.T) {
-	// Each list ascends, and = joins the tags that rank alike.
+	// Each list is in ascending order, and = joins the tags that rank equally.
 	for pattern, ranks := range map[string]string{
 		`^(\d{4})\.(\d\d)\.(\d+)$`:    "2025.12.9 2026.02.4=2026.02.04 2026.02.10 2026.03.0",
 		`^(\d+)-(\d+)$`:               "1-9999999 1-99999999999999999999 1-100000000000000000000 2-0",

@@ -10,15 +10,16 @@ import (
 	"strings"
 )
 
-// pattern takes the tags that match a regular expression.
+// pattern is the scheme that accepts the tags that match a regular expression.
 type pattern struct {
 	re       *regexp.Regexp
 	byNumber bool
-	// anyLetters is true of each group that takes letters which it doesn't spell out.
+	// anyLetters says, for each group, whether it matches letters that it doesn't spell out.
 	anyLetters []bool
 }
 
-// CheckPattern returns the error that New would for a pattern. It doesn't compile it, which writes out every repeat.
+// CheckPattern returns the error that New would return for a pattern. It only parses the pattern, because compiling expands
+// every repeat.
 func CheckPattern(text string, byNumber bool) error {
 	_, err := parsePattern(text, byNumber)
 	return err
@@ -27,7 +28,7 @@ func CheckPattern(text string, byNumber bool) error {
 func parsePattern(text string, byNumber bool) (*syntax.Regexp, error) {
 	tree, err := syntax.Parse(text, syntax.Perl)
 	if err != nil {
-		return nil, explain(err)
+		return nil, explainSyntaxError(err)
 	}
 	if byNumber && tree.MaxCap() == 0 {
 		return nil, errors.New(`order by number needs a group in the pattern; put parentheses around the digits, as in '^main-(\d+)$'`)
@@ -42,15 +43,15 @@ func newPattern(text string, byNumber bool) (*pattern, error) {
 	}
 	re, err := regexp.Compile(text)
 	if err != nil {
-		return nil, explain(err)
+		return nil, explainSyntaxError(err)
 	}
 	p := &pattern{re, byNumber, make([]bool, re.NumSubexp())}
 	markAnyLetters(tree, p.anyLetters)
 	return p, nil
 }
 
-// explain rewords the compiler's error, which holds the user's text unescaped.
-func explain(err error) error {
+// explainSyntaxError rewords the regexp package's error, which holds the user's text unescaped.
+func explainSyntaxError(err error) error {
 	var wrong *syntax.Error
 	if !errors.As(err, &wrong) {
 		return fmt.Errorf("compile the pattern: %w", err)
@@ -65,7 +66,7 @@ func explain(err error) error {
 	return fmt.Errorf("pattern is not a regular expression (%s in %.80q); %s", wrong.Code, wrong.Expr, advice)
 }
 
-func (p *pattern) place(tagged Tagged) (SortKey, string) {
+func (p *pattern) sortKey(tagged Tagged) (SortKey, string) {
 	if !p.re.MatchString(tagged.Tag) {
 		return SortKey{}, fmt.Sprintf("does not match the pattern %#q", p.re.String())
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/cutover/cutover/internal/domain/tagpolicy"
 )
 
-// checkLaws holds Compare to a total preorder with the refused tags at the bottom.
-func checkLaws(t failer, p *tagpolicy.Policy, tags []tagged) {
+// checkPreorder checks that Compare is a total preorder with the refused tags at the bottom.
+func checkPreorder(t failer, p *tagpolicy.Policy, tags []tagged) {
 	for _, a := range tags {
 		for _, b := range tags {
 			if p.Compare(a, b) != -p.Compare(b, a) {
@@ -52,7 +52,7 @@ var (
 
 func TestCompareIsATotalPreorder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		checkLaws(t, policy(t, anySpec.Draw(t, "spec")), rapid.SliceOfN(anyTagged, 3, 8).Draw(t, "tags"))
+		checkPreorder(t, policy(t, anySpec.Draw(t, "spec")), rapid.SliceOfN(anyTagged, 3, 8).Draw(t, "tags"))
 	})
 }
 

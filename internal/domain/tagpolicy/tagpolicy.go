@@ -13,10 +13,11 @@ import (
 
 // Spec describes a policy, by exactly one of Semver and Pattern.
 type Spec struct {
-	// Semver is a range of versions. Prereleases lets those such as 1.4.0-rc.1 in.
+	// Semver is a range of versions. Prereleases also accepts versions such as 1.4.0-rc.1.
 	Semver      string
 	Prereleases bool
-	// Pattern is a regular expression. Its tags rank by push or, with ByNumber, by the numbers that its groups capture, in order.
+	// Pattern is a regular expression. Its tags rank by push time or, with ByNumber, by the numbers that its groups capture, in
+	// order.
 	Pattern  string
 	ByNumber bool
 	// Ignore holds tags to refuse, in which * stands for any text.
@@ -29,18 +30,19 @@ type Tagged struct {
 	PushedAt time.Time
 }
 
-// Policy judges each tag alone, so that an odd one cannot spoil the rest. It is safe for concurrent use.
+// Policy filters and ranks tags. It evaluates each tag alone, so that a malformed tag can't affect the others. It is safe for
+// concurrent use.
 type Policy struct {
 	scheme scheme
 	ignore []string
 }
 
-// scheme is one way to name releases.
+// scheme is a way to name releases: by semantic version or by pattern.
 type scheme interface {
-	// place returns what a tag ranks by, or else why it is refused.
-	place(tagged Tagged) (_ SortKey, refusal string)
+	// sortKey returns what a tag ranks by, or else why the tag is refused.
+	sortKey(tagged Tagged) (_ SortKey, refusal string)
 	compare(a, b *SortKey) int
-	// spellings lists the tags that name the same release as this one, itself included.
+	// spellings lists the tags that name the same release as this tag, including the tag itself.
 	spellings(tag string) []string
 }
 
@@ -68,11 +70,11 @@ func New(spec Spec) (*Policy, error) {
 
 // WhyIgnored returns "" if the tag is a candidate. Otherwise it says why not, in a clause that follows the tag.
 func (p *Policy) WhyIgnored(tag string) string {
-	_, refusal := p.place(Tagged{Tag: tag})
+	_, refusal := p.sortKey(Tagged{Tag: tag})
 	return refusal
 }
 
-func (p *Policy) place(tagged Tagged) (_ SortKey, refusal string) {
+func (p *Policy) sortKey(tagged Tagged) (_ SortKey, refusal string) {
 	switch tag := tagged.Tag; {
 	case tag == "":
 		return SortKey{}, "is empty"
@@ -81,34 +83,34 @@ func (p *Policy) place(tagged Tagged) (_ SortKey, refusal string) {
 	case strings.HasSuffix(tag, "-soci"):
 		return SortKey{}, "names a SOCI index"
 	}
-	place, refusal := p.scheme.place(tagged)
+	key, refusal := p.scheme.sortKey(tagged)
 	if refusal != "" || len(p.ignore) == 0 {
-		return place, refusal
+		return key, refusal
 	}
 	spellings := p.scheme.spellings(tagged.Tag)
 	for _, entry := range p.ignore {
-		// A wildcard sees only the tag as written, or v* would ignore every version.
+		// A wildcard is matched only against the tag as written. Otherwise v* would ignore every version.
 		if slices.Contains(spellings, entry) || matches(entry, tagged.Tag) {
 			return SortKey{}, fmt.Sprintf("is ignored by %q", entry)
 		}
 	}
-	return place, ""
+	return key, ""
 }
 
-// SortKey is what a candidate ranks by. Sorting by it reads each tag once.
+// SortKey is what a candidate ranks by. Sorting by key parses each tag only once.
 type SortKey struct {
 	tagged  Tagged
 	version *semver.Version
 	numbers [][]string
 }
 
-// SortKey reports false for a tag that is refused.
+// SortKey returns a tag's sort key, or false if the tag is refused.
 func (p *Policy) SortKey(tagged Tagged) (SortKey, bool) {
-	place, refusal := p.place(tagged)
-	return place, refusal == ""
+	key, refusal := p.sortKey(tagged)
+	return key, refusal == ""
 }
 
-// CompareKeys is Compare, for two places that this policy gave.
+// CompareKeys is Compare for two sort keys from this policy.
 func (p *Policy) CompareKeys(a, b *SortKey) int { return p.scheme.compare(a, b) }
 
 // Compare is negative if a ranks below b, positive if above, and 0 if they rank alike, as v1.4.0 and 1.4.0 do.
@@ -127,7 +129,7 @@ func (p *Policy) Compare(a, b Tagged) int {
 	return 0
 }
 
-// matches is not path.Match, to which ? and [ are special as well.
+// matches reports whether a tag matches a wildcard in which only * is special. path.Match would also treat ? and [ as special.
 func matches(wildcard, tag string) bool {
 	parts := strings.Split(wildcard, "*")
 	if len(parts) == 1 {

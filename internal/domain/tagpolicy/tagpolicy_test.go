@@ -115,6 +115,6 @@ func FuzzNew(f *testing.F) {
 			}
 			return
 		}
-		checkLaws(t, p, []tagged{{Tag: a}, {Tag: b}, {Tag: c}})
+		checkPreorder(t, p, []tagged{{Tag: a}, {Tag: b}, {Tag: c}})
 	})
 }

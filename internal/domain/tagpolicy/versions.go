@@ -9,22 +9,23 @@ import (
 	"github.com/Masterminds/semver/v3"
 )
 
-// versions takes the tags that are semantic versions within a range.
+// versions is the scheme that accepts the tags that are semantic versions within a range.
 type versions struct {
 	text         string
 	alternatives []alternative
 }
 
-// alternative is a part of a range between its ||. All of its bounds must hold.
+// alternative is one of the parts of a range that || separates. All of its bounds must hold.
 type alternative struct {
 	bounds      []bound
 	prereleases bool
 }
 
-// bound is one comparison, such as <2. Each is checked apart, since the library lets 2.0.0-rc.1 under that one.
+// bound is one comparison, such as <2. Each bound is checked separately, since the semver library would accept 2.0.0-rc.1 for
+// <2.
 type bound struct {
 	constraint *semver.Constraints
-	// namesPrerelease is true of >=1.4.0-rc.1, and partial of >=1.4 and 1.x.
+	// namesPrerelease is set for a bound such as >=1.4.0-rc.1. partial is set for bounds such as >=1.4 and 1.x.
 	namesPrerelease, partial bool
 }
 
@@ -68,8 +69,8 @@ func newBound(term string) (bound, error) {
 	return bound{constraint, namesPrerelease, strings.Count(numbers, ".") < 2 || strings.ContainsAny(numbers, "xX*")}, nil
 }
 
-// holds counts a pre-release with the release that it leads to: 2.0.0-rc.1 is in 2.x, and not in <2.
-// It still comes before that release, so it is not in >=2.0.0.
+// holds reports whether a version meets the bound. A pre-release counts with the release that it leads to: 2.0.0-rc.1 is in
+// 2.x, and not in <2. It still comes before that release, so it is not in >=2.0.0.
 func (b bound) holds(v *semver.Version) bool {
 	if b.namesPrerelease || v.Prerelease() == "" {
 		return b.constraint.Check(v)
@@ -77,7 +78,7 @@ func (b bound) holds(v *semver.Version) bool {
 	return b.constraint.Check(semver.New(v.Major(), v.Minor(), v.Patch(), "", "")) && (b.partial || b.constraint.Check(v))
 }
 
-func (s *versions) place(tagged Tagged) (SortKey, string) {
+func (s *versions) sortKey(tagged Tagged) (SortKey, string) {
 	v, err := parseVersion(tagged.Tag)
 	if err != nil {
 		return SortKey{}, "is not a version such as 1.4.0 or v1.4.0"
@@ -105,7 +106,7 @@ func (s *versions) spellings(tag string) []string {
 	return []string{bare, "v" + bare}
 }
 
-// parseVersion is strict, or a build number or a date would pass for a very high version.
+// parseVersion parses strictly. Otherwise a build number or a date would be read as a very high version.
 func parseVersion(tag string) (*semver.Version, error) {
 	return semver.StrictNewVersion(strings.TrimPrefix(tag, "v"))
 }

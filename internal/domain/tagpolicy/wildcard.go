@@ -7,26 +7,27 @@ import (
 )
 
 var (
-	// shellToken is one element of a shell wildcard. An escaped dot counts, since people mix the two syntaxes.
+	// shellToken matches one element of a shell wildcard. An escaped dot counts, since people mix the two syntaxes.
 	shellToken = regexp.MustCompile(`\[[!^]?[\w.-]+\]|\{[\w.-]*[A-Za-z][\w.-]*(?:,[\w.-]+)+\}|\\\.|\*+|[\w.?-]`)
-	// bareSigns are what nobody means as a regular expression that has no anchor and nothing that a shell lacks.
-	bareSigns = regexp.MustCompile(strings.Join([]string{
+	// unanchoredWildcard matches the signs that a pattern was meant as a shell wildcard. It is applied to a pattern that has no
+	// anchor and uses only shell syntax.
+	unanchoredWildcard = regexp.MustCompile(strings.Join([]string{
 		`^[*?]`,                 // *-prod repeats nothing.
 		`(\w|-|\\\.)\*`,         // v* takes every tag, as each has zero or more of v.
 		`\d\.[*?]`,              // v1.* takes v10 and dev1, and not only v1.4.
 		`\?\.?\?|[-_]\?$`,       // v?.?.? and build-? make optional what they mean to require.
-		`(^|[^]_-])\[[^]]+\]\*`, // v[0-9]* takes dev. In main-[0-9]* and v[0-9][0-9]*, the star is an honest one.
+		`(^|[^]_-])\[[^]]+\]\*`, // v[0-9]* takes dev. In main-[0-9]* and v[0-9][0-9]*, the star is a real repeat.
 		`\{|\[!`,                // No tag has a brace or an exclamation mark.
 	}, "|"))
-	// anchoredSigns are fewer, because whoever writes ^ or $ knows regular expressions, and ^v0*1$ is one.
-	anchoredSigns = regexp.MustCompile(`^\*|[-_]\*|\w\*($|[-_.]|\\\.)|\\\.\*$|\{`)
-	// endingStar is a separator that repeats at the end of any regular expression, as in ^(main|prod)-*.
+	// anchoredWildcard accepts fewer signs, because whoever writes ^ or $ knows regular expressions, and ^v0*1$ is a valid use.
+	anchoredWildcard = regexp.MustCompile(`^\*|[-_]\*|\w\*($|[-_.]|\\\.)|\\\.\*$|\{`)
+	// endingStar matches a repeated separator at the end of any regular expression, as in ^(main|prod)-*.
 	endingStar = regexp.MustCompile(`([-_]|\\\.)\*(\$?)$`)
 )
 
-// Wildcard reports whether a pattern was surely meant as a shell wildcard, and gives the regular expression
-// that means the same. With byNumber, each star becomes a group of digits. New doesn't ask, so that a pattern
-// which is already installed still compiles.
+// Wildcard reports whether a pattern was surely meant as a shell wildcard, and returns the regular expression that means the
+// same. With byNumber, each star becomes a group of digits. New doesn't call Wildcard, so that a pattern which is already
+// installed still compiles.
 func Wildcard(pattern string, byNumber bool) (meant string, is bool) {
 	star := ".*"
 	if byNumber {
@@ -43,8 +44,8 @@ func Wildcard(pattern string, byNumber bool) (meant string, is bool) {
 			return "", false
 		}
 		switch {
-		case bare != written && !strings.Contains(bare, "[") && anchoredSigns.MatchString(bare),
-			bare == written && !strings.HasPrefix(bare, ".*") && bareSigns.MatchString(bare):
+		case bare != written && !strings.Contains(bare, "[") && anchoredWildcard.MatchString(bare),
+			bare == written && !strings.HasPrefix(bare, ".*") && unanchoredWildcard.MatchString(bare):
 			written, is = "^"+translate(tokens, star)+"$", true
 		}
 		alternatives = append(alternatives, written)

@@ -48,7 +48,7 @@ func TestAWildcardGetsTheRegularExpressionThatItMeans(t *testing.T) {
 	}
 }
 
-func TestAnHonestPatternIsNoWildcard(t *testing.T) {
+func TestARealRegularExpressionIsNoWildcard(t *testing.T) {
 	for pattern := range strings.FieldsSeq(`. .* .+ main ^main- -prod$ v1.4 v.* main.* release-.* .*-prod .*v1.* ^v1.* ^v1.*$ v1\..* v[0-9].*
 		main-[0-9]* v[0-9][0-9]* ^v[0-9]*$ ^[a-f0-9]*$ v\d* ^main-\d*$ ^0*(\d+)$ ^0*[1-9][0-9]*$ ^v0*1$ ^v*\d+$ ^main-*\d+$ ^v?[0-9] v?1.4
 		releases? ^prod-?eu$ ^[0-9a-f]{7}$ [0-9a-f]{7,40} ^\d+(\.\d+)*$ ^[a-z_-]*$ main|prod ^(main|prod)-.*$ (?i)^main main-.*?-prod`) {

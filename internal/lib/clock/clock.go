@@ -7,10 +7,10 @@ import (
 	"time"
 )
 
-// Clock is the time as AWS sees it.
+// Clock tells the time as AWS sees it.
 type Clock interface {
 	Now() time.Time
-	// Sleep returns the context's error if that ends first.
+	// Sleep returns the context's error if the context ends first.
 	Sleep(ctx context.Context, d time.Duration) error
 }
 
@@ -32,14 +32,13 @@ func (System) Sleep(ctx context.Context, d time.Duration) error {
 	}
 }
 
-// Backoff is a random pause that doubles with each attempt, so that rivals stop colliding.
+// Backoff returns a random pause that doubles with each attempt, so that concurrent writers stop colliding.
 func Backoff(base time.Duration, attempt int) time.Duration {
 	pause := base << min(attempt, 5)
 	return pause/2 + rand.N(pause/2)
 }
 
-// BeforeDeadline returns a context that ends before ctx does: by the margin, or by one part in
-// parts of the time left where that is less.
+// BeforeDeadline returns a context that ends before ctx does: by the margin, or by 1/parts of the time left if that is less.
 func BeforeDeadline(ctx context.Context, margin time.Duration, parts int) (context.Context, context.CancelFunc) {
 	deadline, ok := ctx.Deadline()
 	if !ok {

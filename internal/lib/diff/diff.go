@@ -11,24 +11,24 @@ import (
 	"strings"
 )
 
-// Change is one setting that differs. Old or New is nil where that side lacks it.
+// Change is one setting that differs. Old or New is nil if that document lacks the setting.
 type Change struct {
-	// Path is such as containerDefinitions[app].environment[PORT].value.
+	// Path locates the setting, as in containerDefinitions[app].environment[PORT].value.
 	Path     string
 	Old, New *string
 	// Private marks a value that may be a secret.
 	Private bool
 }
 
-// Between lists the changes by path. A list of named objects is compared by name, since AWS keeps no
-// order in some, and any other list as a whole. Values at or below the private keys are marked.
+// Between lists the changes, sorted by path. A list of named objects is compared by name, since AWS does not keep the order of
+// some lists. A list of plain values is compared as a whole. A change at or below one of the private keys has Private set.
 func Between(before, after []byte, private ...string) ([]Change, error) {
-	sides := [2]flat{}
+	sides := [2]flatDocument{}
 	for i, document := range [][]byte{before, after} {
 		if !json.Valid(document) {
 			return nil, fmt.Errorf("document %d of the comparison is not JSON", i+1)
 		}
-		sides[i] = flat{private: private, values: map[string]value{}}
+		sides[i] = flatDocument{private: private, values: map[string]value{}}
 		sides[i].add("", document, false)
 	}
 	paths := slices.Concat(slices.Collect(maps.Keys(sides[0].values)), slices.Collect(maps.Keys(sides[1].values)))
@@ -48,15 +48,15 @@ type value struct {
 	private bool
 }
 
-// flat is a document's values by path.
-type flat struct {
+// flatDocument holds a document's values by path.
+type flatDocument struct {
 	private []string
 	values  map[string]value
 }
 
 type object map[string]json.RawMessage
 
-func (f flat) add(path string, data json.RawMessage, private bool) {
+func (f flatDocument) add(path string, data json.RawMessage, private bool) {
 	var (
 		members object
 		list    []json.RawMessage
@@ -70,7 +70,7 @@ func (f flat) add(path string, data json.RawMessage, private bool) {
 	case json.Unmarshal(data, &list) == nil && (len(list) == 0 || bytes.HasPrefix(list[0], []byte("{"))):
 		seen := map[string]bool{}
 		for i, element := range list {
-			name, rest := named(element)
+			name, rest := splitName(element)
 			if name == "" || seen[name] {
 				name, rest = fmt.Sprint(i), element
 			}
@@ -86,8 +86,8 @@ func (f flat) add(path string, data json.RawMessage, private bool) {
 	}
 }
 
-// named returns an element's name, and the rest of it unless the name is all that it has.
-func named(element json.RawMessage) (string, json.RawMessage) {
+// splitName returns a list element's name, and the element without its name. An element that has only a name is returned whole.
+func splitName(element json.RawMessage) (string, json.RawMessage) {
 	var (
 		members object
 		names   struct{ Name, Key string }

@@ -1,5 +1,5 @@
-// Package fault names the kinds of failure that callers act on, so that only adapters need to know
-// AWS's error codes. An error of none of these kinds leaves in doubt whether the call took effect.
+// Package fault names the kinds of failure that callers act on, so that only adapters need to know AWS's error codes. After an
+// error of any other kind, the call may or may not have taken effect.
 package fault
 
 import (
@@ -9,19 +9,19 @@ import (
 	"runtime/debug"
 )
 
-// The kinds. With each of them, the call had no effect.
+// Each of these errors means that the call had no effect.
 var (
 	ErrNotFound  = errors.New("not found")
 	ErrThrottled = errors.New("throttled")
-	// ErrBusy: another deployment is running.
+	// ErrBusy means that another deployment is running.
 	ErrBusy = errors.New("busy")
-	// ErrConflict: someone else wrote the item first.
+	// ErrConflict means that someone else wrote the item first.
 	ErrConflict = errors.New("written by someone else meanwhile")
-	// ErrDenied: the caller lacks a permission.
+	// ErrDenied means that the caller lacks a permission.
 	ErrDenied = errors.New("denied")
-	// ErrUnsent: something went wrong before the call was made, which trying again may mend.
+	// ErrUnsent means that something failed before the call was sent. A retry may succeed.
 	ErrUnsent = errors.New("not sent")
-	// ErrRefused: AWS understood the request and turned it down.
+	// ErrRefused means that AWS understood the request and rejected it.
 	ErrRefused = errors.New("refused")
 )
 
@@ -40,7 +40,8 @@ func Permanent(err error) bool {
 	return HadNoEffect(err) && !errors.Is(err, ErrThrottled) && !errors.Is(err, ErrUnsent)
 }
 
-// ThrottledOrTimedOut reports whether a call was throttled, or ran out of time, as it does while it waits to try again.
+// ThrottledOrTimedOut reports whether a call was throttled or ran out of time. A throttled call often times out while it waits
+// to retry.
 func ThrottledOrTimedOut(err error) bool {
 	return errors.Is(err, ErrThrottled) || errors.Is(err, context.DeadlineExceeded)
 }
@@ -50,8 +51,8 @@ type Panic struct{ Value, Stack string }
 
 func (p *Panic) Error() string { return "panic: " + p.Value }
 
-// Catch runs work and returns its panic, if any, as a *Panic. Every goroutine runs under it: one
-// panic would otherwise end the process, with the other services' work and the hook's answer.
+// Catch runs work and returns its panic, if any, as a *Panic. Every goroutine runs under Catch: one panic would otherwise end
+// the process, and lose the other services' work or the hook's answer.
 func Catch(work func() error) (err error) {
 	defer func() {
 		if value := recover(); value != nil {

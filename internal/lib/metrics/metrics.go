@@ -1,5 +1,5 @@
-// Package metrics writes CloudWatch metrics as log lines in the embedded metric format, which costs
-// no call. The stack's alarms and dashboard use the same names.
+// Package metrics writes CloudWatch metrics as log lines in the embedded metric format, which needs no API call. The stack's
+// alarms and dashboard use the same names.
 package metrics
 
 import (
@@ -14,26 +14,27 @@ const (
 	Dimension = "Installation"
 )
 
-// Name is a metric's.
+// Name is the name of a CloudWatch metric.
 type Name string
 
-// Counts of one, but for PushToLive.
+// Each of these metrics is a count, except PushToLive.
 const (
-	// DeploySweeps and RecordSweeps count the sweeps that ran, even if short. A new stack begins them with a 0.
+	// DeploySweeps and RecordSweeps count the sweeps that ran, even if they ran out of time. A new stack first writes a 0 to
+	// each.
 	DeploySweeps Name = "DeploySweeps"
 	RecordSweeps Name = "RecordSweeps"
 
 	Started   Name = "ReleasesStarted"
 	Succeeded Name = "ReleasesSucceeded"
 	Failed    Name = "ReleasesFailed"
-	// PushToLive is the seconds from a release being asked for to its having the traffic.
+	// PushToLive is the number of seconds from a release's request until the release has the traffic.
 	PushToLive Name = "PushToLiveSeconds"
 
-	// Stuck and Mismatch are written for a service at each sweep that finds it so.
+	// Stuck and Mismatch are written at each sweep that finds a service with a stuck release or mismatched routes.
 	Stuck    Name = "StuckReleases"
 	Mismatch Name = "Mismatches"
-	// SweepThrottles is written for a service at each sweep that fails on it for throttling or lack of time, and
-	// SweepErrors for any other cause.
+	// SweepThrottles is written each time that a sweep fails on a service because of throttling or a timeout. SweepErrors is
+	// written for any other cause.
 	SweepThrottles Name = "SweepThrottles"
 	SweepErrors    Name = "SweepErrors"
 )
@@ -49,8 +50,8 @@ type definition struct {
 	Unit string
 }
 
-// Put writes one value. The service, if any, is in the line for searching but is no dimension, as
-// each would be billed.
+// Put writes one value. The service, if any, is in the log line for searching. It is not a dimension, because CloudWatch would
+// bill a metric for each service.
 func Put(ctx context.Context, log *slog.Logger, installation, service string, name Name, value float64) {
 	unit := "Count"
 	if name == PushToLive {

@@ -1,4 +1,4 @@
-// Package parallel runs independent work at once, and survives its panics.
+// Package parallel runs independent work concurrently, and turns its panics into errors.
 package parallel
 
 import (
@@ -30,7 +30,7 @@ func Each[T any](items []T, limit int, work func(index int, item T) error) error
 	return errors.Join(append(errs, group.Wait())...)
 }
 
-// Batches splits items, in their order, into batches of at most size that each have one key.
+// Batches splits items, in order, into batches of at most size. All the items in a batch have the same key.
 func Batches[T any](items []T, size int, key func(T) string) [][]T {
 	var batches [][]T
 	open := map[string]int{}
@@ -48,7 +48,7 @@ func Batches[T any](items []T, size int, key func(T) string) [][]T {
 // gatherLimit is how many reads one Gather makes at a time.
 const gatherLimit = 16
 
-// Gather reads for every item, and merges what it finds.
+// Gather calls read for every item concurrently, and merges the maps that it returns.
 func Gather[T any, K comparable, V any](items []T, read func(T) (map[K]V, error)) (map[K]V, error) {
 	parts := make([]map[K]V, len(items))
 	err := Each(items, gatherLimit, func(i int, item T) (err error) { parts[i], err = read(item); return err })

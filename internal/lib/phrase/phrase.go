@@ -1,4 +1,4 @@
-// Package phrase words counts and lists for messages.
+// Package phrase formats counts and lists for messages.
 package phrase
 
 import (
@@ -6,10 +6,10 @@ import (
 	"strings"
 )
 
-// Count is a number and its noun, as in: 2 tasks.
+// Count returns a number with its noun, as in "2 tasks".
 func Count(n int, noun string) string { return fmt.Sprintf("%d %s", n, plural(n, noun)) }
 
-// Named is a noun and the things that it names, as in: ports 80 and 443.
+// Named returns a noun followed by names, as in "ports 80 and 443".
 func Named(noun string, names []string) string { return plural(len(names), noun) + " " + List(names) }
 
 // List joins words as a sentence does.

@@ -7,8 +7,8 @@ import (
 	"unicode/utf8"
 )
 
-// String makes any bytes safe for a log, a terminal and XML, by writing what is not printable as Go escapes it.
-// A result that would pass limit bytes is cut, and ends in three dots.
+// String makes any bytes safe for a log, a terminal and XML, by replacing unprintable characters with Go's escapes. A result
+// longer than limit bytes is truncated, and ends in three dots.
 func String(text string, limit int) string {
 	const dots = "..."
 	var out strings.Builder

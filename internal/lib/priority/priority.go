@@ -1,14 +1,14 @@
-// Package priority marks the calls that can wait, so that rate limits leave room for those that can't.
+// Package priority flags the AWS calls that can wait, so that rate limits leave room for urgent calls.
 package priority
 
 import "context"
 
 type backgroundKey struct{}
 
-// Background marks the calls made under a context as ones that can wait, as a sweep's can.
+// Background returns a context whose calls can wait, such as the calls of a sweep.
 func Background(ctx context.Context) context.Context {
 	return context.WithValue(ctx, backgroundKey{}, true)
 }
 
-// IsBackground reports whether Background has marked the context.
+// IsBackground reports whether the context comes from Background.
 func IsBackground(ctx context.Context) bool { return ctx.Value(backgroundKey{}) != nil }

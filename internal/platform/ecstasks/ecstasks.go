@@ -1,4 +1,5 @@
-// Package ecstasks finds the tasks that a deployment has started, and the way to them, under either controller.
+// Package ecstasks finds the tasks that a deployment has started, and how to reach them, under either ECS deployment
+// controller.
 package ecstasks
 
 import (
@@ -23,7 +24,7 @@ import (
 	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
-// Finder finds them.
+// Finder finds a deployment's new tasks.
 type Finder struct {
 	ECS *ecs.Client
 	ELB *elb.Client
@@ -37,7 +38,7 @@ func New(cfg aws.Config) Finder {
 	return Finder{ECS: ecs.New(cfg), ELB: elb.New(cfg), EC2: ec2.New(cfg), last: new(atomic.Pointer[settings])}
 }
 
-// Deployment is the new tasks of a service.
+// Deployment identifies the new tasks of a service.
 type Deployment struct {
 	Name config.ECS
 	Set  ecs.TaskSet
@@ -53,17 +54,18 @@ type Entry struct {
 	TestListener string
 }
 
-// settings are what stays the same while a deployment is checked.
+// settings holds the data that stays the same while a deployment is checked.
 type settings struct {
 	setID    string
 	entries  []Entry
 	revision release.Revision
-	// groups and listeners have one for each entry.
+	// groups and listeners have one element for each entry.
 	groups    []reachability.TargetGroup
 	listeners []reachability.Listener
 }
 
-// settings are read once for all the listings of one deployment's tasks, as the load balancer's quota is the smallest.
+// settings reads a deployment's settings once and caches them for later listings of its tasks, because Elastic Load Balancing
+// has the lowest API quota.
 func (f Finder) settings(ctx context.Context, d Deployment) (*settings, error) {
 	if last := f.last.Load(); last != nil && last.setID == d.Set.ID && slices.Equal(last.entries, d.Entries) {
 		return last, nil
@@ -107,7 +109,7 @@ func (f Finder) Find(ctx context.Context, d Deployment) (hook.Tasks, error) {
 		if route := routes[i]; entry.TestListener != "" {
 			attachment.Test = &reachability.TestRoute{Listener: known.listeners[i], Rules: route.rules, Own: reachability.RulesTo(route.rules, entry.TargetGroupARN)}
 		}
-		unhealthy, unrouted := routes[i].passedOver(entry, listing.Running)
+		unhealthy, unrouted := routes[i].targetProblems(entry, listing.Running)
 		found.Unhealthy, found.NotYetRouted = cmp.Or(found.Unhealthy, unhealthy), cmp.Or(found.NotYetRouted, unrouted)
 		found.Setup.Attachments = append(found.Setup.Attachments, attachment)
 	}
@@ -128,8 +130,9 @@ func (f Finder) Find(ctx context.Context, d Deployment) (hook.Tasks, error) {
 	return found, err
 }
 
-// containers lists the tasks' containers with the images that their revision names, the served one first.
-func containers(tasks []ecs.Task, revision release.Revision, served string) []hook.Container {
+// containers lists the tasks' containers with the images that their revision names. The containers that get the traffic come
+// first.
+func containers(tasks []ecs.Task, revision release.Revision, trafficContainer string) []hook.Container {
 	var front, rest []hook.Container
 	for _, defined := range revision.Containers {
 		for _, task := range tasks {
@@ -137,7 +140,7 @@ func containers(tasks []ecs.Task, revision release.Revision, served string) []ho
 			if i := slices.IndexFunc(task.Containers, func(c ecs.Container) bool { return c.Name == defined.Name }); i >= 0 {
 				container.Digest = task.Containers[i].Digest
 			}
-			if defined.Name == served {
+			if defined.Name == trafficContainer {
 				front = append(front, container)
 			} else {
 				rest = append(rest, container)
@@ -156,7 +159,7 @@ func containersOf(tasks []ecs.Task) (all []hook.Container) {
 	return all
 }
 
-// targets returns where each task is reached. Through a listener, only its id matters.
+// targets returns the address of each task. If the checks go through a test listener, only the task ids matter.
 func (f Finder) targets(ctx context.Context, cluster string, tasks []ecs.Task, bridge, direct bool) (targets []smoke.Target, err error) {
 	var hosts map[string]string
 	if direct {
@@ -172,7 +175,8 @@ func (f Finder) targets(ctx context.Context, cluster string, tasks []ecs.Task, b
 				target.Bindings = append(target.Bindings, smoke.Binding(binding))
 			}
 		}
-		// A task that has neither is outside EC2, or in the network mode none. Only a function can check it.
+		// A task with neither an address nor a port binding runs outside EC2, or in the network mode none. Only a lambda check
+		// can check it.
 		if direct && target.Host == "" && len(task.Bindings) > 0 {
 			return nil, fmt.Errorf("ECS reports no address for task %s", task.ID)
 		}
@@ -181,7 +185,7 @@ func (f Finder) targets(ctx context.Context, cluster string, tasks []ecs.Task, b
 	return targets, nil
 }
 
-// hostAddresses maps container instance to address, for the tasks that have none of their own.
+// hostAddresses maps each container instance to its IP address, for the tasks that have no address of their own.
 func (f Finder) hostAddresses(ctx context.Context, cluster string, tasks []ecs.Task) (map[string]string, error) {
 	hosts := map[string]string{}
 	for _, task := range tasks {

@@ -50,7 +50,7 @@ func (srv *Server) collectNotes(ctx context.Context) error {
 }
 
 // routineCodes are the reason codes that Watch leaves out, because they only say that nothing happened.
-var routineCodes = []reason.Code{reason.FirstSeen, reason.UpToDate, reason.Starting, reason.ShiftNoted, reason.RollbackLetBy, reason.TagNotWatched}
+var routineCodes = []reason.Code{reason.FirstSeen, reason.UpToDate, reason.Starting, reason.ShiftNoted, reason.RollbackNotChecked, reason.TagNotWatched}
 
 // Watch calls the listener for each push, and for the activity of the functions, CodeDeploy, ECS and Auto Scaling. The
 // calls are made one at a time. The listener must not wait for the server.

@@ -72,7 +72,7 @@ func TestWithNoNetworkChecksGoThroughTheTestRuleAndOnesAfterTheShiftRollItBack(t
 		api.PushBroken("v3")
 		assertRuns(h, api, "v2")
 		h.Logged(reason.DeploymentFailed, "GET /checkout", "test-listener")
-		h.Logged(reason.RollbackLetBy)
+		h.Logged(reason.RollbackNotChecked)
 	})
 }
 

@@ -62,7 +62,7 @@ func TestEverySampleEventIsUnderstood(t *testing.T) {
 	}
 	// This is the code that the shared hook logs for the samples that it handles. To the first sample it answers that
 	// it isn't ready.
-	wantFromHook := map[string]reason.Code{"ecs-hook-before-traffic.json": "", "ecs-hook-rollback.json": reason.RollbackLetBy, "checks-wanted.json": reason.ForeignEvent, "instance-launch.json": ""}
+	wantFromHook := map[string]reason.Code{"ecs-hook-before-traffic.json": "", "ecs-hook-rollback.json": reason.RollbackNotChecked, "checks-wanted.json": reason.ForeignEvent, "instance-launch.json": ""}
 	h, _ := installed(t, fixtures.Spec{}, harness.Settings+"  worker: {ecs: {cluster: shop}}\n  web: {asg: {}, ami: {name: web-*}}\n")
 	files, err := filepath.Glob("../../../events/*.json")
 	h.Must(err)

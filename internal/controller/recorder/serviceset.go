@@ -16,24 +16,24 @@ import (
 	"github.com/cutover/cutover/internal/lib/retry"
 )
 
-// RecordDeleter deletes records. Only the setup function may.
+// RecordDeleter deletes records. Only the setup function has that permission.
 type RecordDeleter interface {
 	DeleteRecord(ctx context.Context, service string) error
 }
 
-// newRoleRetries outlasts the time that IAM takes to spread a new role, during which calls are denied. The SDK does not
+// newRoleRetries outlasts the time that IAM takes to propagate a new role, during which calls are denied. The SDK does not
 // retry a denied call.
 var newRoleRetries = retry.Policy{Tries: 6, Pause: 5 * time.Second, Fixed: true}
 
-// DeleteServiceSet deletes the records of services that have left, since a frozen
-// record would send traffic to an empty group.
-func (r *Recorder) DeleteServiceSet(ctx context.Context, remover RecordDeleter, change trigger.ServiceSetChange) error {
+// DeleteServiceSet deletes the records of services that were removed from the config. A record that is no longer updated would
+// make Terraform send traffic to an empty target group.
+func (r *Recorder) DeleteServiceSet(ctx context.Context, deleter RecordDeleter, change trigger.ServiceSetChange) error {
 	dropped := change.Dropped(func(service string) bool { _, ok := r.Config.Services[service]; return ok })
-	return parallel.Each(dropped, 8, func(_ int, service string) error { return remover.DeleteRecord(ctx, service) })
+	return parallel.Each(dropped, 8, func(_ int, service string) error { return deleter.DeleteRecord(ctx, service) })
 }
 
-// WriteAll gives every configured service its record, since a missing one fails a plan. A record that can't be
-// written is logged, and left to the sweep.
+// WriteAll writes the record of every configured service, since a missing record fails a Terraform plan. If a record can't be
+// written, the error is logged and a later sweep writes it.
 func (r *Recorder) WriteAll(ctx context.Context) {
 	ctx = priority.Background(ctx)
 	services := dispatch.All(r.Config)

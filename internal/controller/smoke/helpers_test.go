@@ -17,26 +17,28 @@ import (
 
 const password = `s3cr3t "pa/ss"&x=1`
 
-var facts = Variables{DeploymentID: "d-1", ImageTag: "v1.2+3", ImageDigest: "sha256:ab", Secrets: map[string]string{"pw": password, "lines": "a\r\nX-Evil: 1"}}
+var testVariables = Variables{DeploymentID: "d-1", ImageTag: "v1.2+3", ImageDigest: "sha256:ab", Secrets: map[string]string{"pw": password, "lines": "a\r\nX-Evil: 1"}}
 
-// virtual is a clock that moves only by its sleeps. With a limit, it says that the time is up after so many.
-type virtual struct {
+// fakeClock moves only when Sleep is called. If it is limited, Sleep fails once the allowed number of sleeps is used up.
+type fakeClock struct {
 	now     time.Time
 	limited bool
 	left    int
 }
 
-func allow(n int) *virtual { return &virtual{now: time.Unix(1e9, 0), limited: true, left: n} }
+func clockWithSleeps(n int) *fakeClock {
+	return &fakeClock{now: time.Unix(1e9, 0), limited: true, left: n}
+}
 
-func unlimited() *virtual { return &virtual{now: time.Unix(1e9, 0)} }
+func unlimitedClock() *fakeClock { return &fakeClock{now: time.Unix(1e9, 0)} }
 
-func (v *virtual) Now() time.Time { return v.now }
+func (c *fakeClock) Now() time.Time { return c.now }
 
-func (v *virtual) Sleep(_ context.Context, d time.Duration) error {
-	if v.left--; v.limited && v.left < 0 {
+func (c *fakeClock) Sleep(_ context.Context, d time.Duration) error {
+	if c.left--; c.limited && c.left < 0 {
 		return context.DeadlineExceeded
 	}
-	v.now = v.now.Add(d)
+	c.now = c.now.Add(d)
 	return nil
 }
 
@@ -50,7 +52,7 @@ func service(t testing.TB, keys string) config.Service {
 	return cfg.Services["api"]
 }
 
-// port is the container's. Each test server is bound to it, as in bridge mode.
+// port is the container port. Each test server's port is bound to it, as in bridge mode.
 const port = 80
 
 var (
@@ -60,14 +62,14 @@ var (
 
 func suiteFor(t testing.TB, group reachability.TargetGroup, keys string) *Suite {
 	t.Helper()
-	s, err := NewSuite(reachability.Direct(service(t, keys), group), config.BeforeShift, facts)
+	s, err := NewSuite(reachability.Direct(service(t, keys), group), config.BeforeShift, testVariables)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return s
 }
 
-// suite passes a task on one good round.
+// suite returns a suite that passes a task on one good round.
 func suite(t testing.TB, keys string) *Suite {
 	t.Helper()
 	return suiteFor(t, plain, "check_passes: 1\n  "+keys)
@@ -88,7 +90,7 @@ func task(t testing.TB, handler http.HandlerFunc) Target {
 	return targetOf(t, httptest.NewServer(handler))
 }
 
-func saying(body string) http.HandlerFunc {
+func respondWith(body string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) }
 }
 
@@ -104,10 +106,10 @@ func run(t testing.TB, runner *Runner, s *Suite, targets ...Target) []checkrepor
 // once runs one round.
 func once(t testing.TB, keys string, targets ...Target) []checkreport.Result {
 	t.Helper()
-	return run(t, NewRunner(allow(0), nil), suite(t, keys), targets...)
+	return run(t, NewRunner(clockWithSleeps(0), nil), suite(t, keys), targets...)
 }
 
-// want holds each result to a text: empty for a pass, or else part of its failure.
+// want compares each result with a text, which is empty for a pass, or else part of the expected failure.
 func want(t testing.TB, results []checkreport.Result, failures ...string) {
 	t.Helper()
 	if len(results) != len(failures) {

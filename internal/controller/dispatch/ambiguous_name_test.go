@@ -18,13 +18,13 @@ func TestAnEventWithoutAClusterConcernsEveryServiceOfThatName(t *testing.T) {
 		"web":     {ECS: config.ECS{Cluster: "prod", Service: "web"}},
 	}}
 	for name, want := range map[trigger.ServiceName]int32{{Service: "api"}: 2, {Service: "web"}: 1, {Cluster: "prod", Service: "api"}: 1, {Cluster: "other", Service: "api"}: 0} {
-		var looks atomic.Int32
+		var calls atomic.Int32
 		err := dispatch.Handle(t.Context(), slog.New(slog.DiscardHandler), cfg, trigger.ServiceChange{ServiceName: name}, func(context.Context, config.Service) error {
-			looks.Add(1)
+			calls.Add(1)
 			return nil
 		})
-		if err != nil || looks.Load() != want {
-			t.Errorf("%v: %d looks and the error %v, want %d", name, looks.Load(), err, want)
+		if err != nil || calls.Load() != want {
+			t.Errorf("%v: %d looks and the error %v, want %d", name, calls.Load(), err, want)
 		}
 	}
 	if _, unknown := dispatch.ByECS(cfg, trigger.ServiceName{Service: "api"}); unknown == nil {

@@ -9,8 +9,8 @@ import (
 	"github.com/cutover/cutover/internal/install"
 )
 
-// ServiceSetChange is CloudFormation creating, updating or deleting one of the stack's rosters. It waits
-// for an answer at ResponseURL, which is signed and so must stay out of logs.
+// ServiceSetChange is CloudFormation's request to create, update or delete one of the stack's service-set custom resources.
+// CloudFormation waits for an answer at ResponseURL, which is presigned and so must stay out of logs.
 type ServiceSetChange struct {
 	RequestType string
 	ResponseURL string
@@ -23,7 +23,7 @@ type ServiceSetChange struct {
 
 func (ServiceSetChange) isTrigger() {}
 
-func parseRosterChange(payload []byte) Trigger {
+func parseServiceSetChange(payload []byte) Trigger {
 	var change ServiceSetChange
 	if bad := decode("CloudFormation request", payload, &change); bad != nil {
 		return *bad
@@ -34,20 +34,21 @@ func parseRosterChange(payload []byte) Trigger {
 	return change
 }
 
-// Created reports whether the roster is being created.
+// Created reports whether the custom resource is being created.
 func (c ServiceSetChange) Created() bool { return c.RequestType == "Create" }
 
-// Deleted reports whether the roster is being deleted.
+// Deleted reports whether the custom resource is being deleted.
 func (c ServiceSetChange) Deleted() bool { return c.RequestType == "Delete" }
 
-// Dropped returns the services that a deleted roster takes with it, given which are still configured.
+// Dropped returns the services whose data must be deleted with the custom resource: all of them in a teardown, and otherwise
+// the services that are no longer configured.
 func (c ServiceSetChange) Dropped(configured func(service string) bool) []string {
 	return slices.DeleteFunc(slices.Clone(c.ServiceSet.Services), func(service string) bool {
 		return !c.Deleted() || c.ServiceSet.Teardown == "" && configured(service)
 	})
 }
 
-// NextID is the physical id to answer with. A new one makes CloudFormation delete the old roster.
+// NextID returns the physical resource id to answer with. A new id makes CloudFormation delete the old resource.
 func (c ServiceSetChange) NextID() string {
 	switch {
 	case c.Deleted():
