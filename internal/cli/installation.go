@@ -42,7 +42,7 @@ func (s *session) installation() (*installation, error) {
 	}
 	platform := platform.New(a.Config)
 	reconciler := &reconcile.Reconciler{
-		Config: cfg, Store: table, Registry: platform.Images, Platform: platform, Routes: platform.Routes, Dependencies: preflight.New(a.Config),
+		Config: cfg, Store: table, Registry: platform.Images, Platform: platform, Routes: platform.Routes, Resolvers: preflight.New(a.Config).Resolvers(),
 		Clock: a.Clock, Log: slog.New(slog.DiscardHandler),
 	}
 	return &installation{

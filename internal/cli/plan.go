@@ -44,7 +44,13 @@ func viewPlan(p reconcile.Preview, showValues bool) (planView, error) {
 	live, plan, decision := p.Observed.Live.Revision, p.Plan, p.Decision
 	view := planView{
 		Service: p.Service.Name, Subject: plan.Release.Subject(), Changes: []changeView{}, Checked: !plan.Release.SkipsChecks(),
-		From: live.String(), Base: plan.Base.String(), Ends: decision.Stop + decision.EndBake, Caution: decision.Warning,
+		From: live.String(), Base: plan.Base.String(), Caution: decision.Warning,
+	}
+	switch action := decision.Action.(type) {
+	case release.Stop:
+		view.Ends = action.DeploymentID
+	case release.EndBake:
+		view.Ends = action.DeploymentID
 	}
 	if mixed := p.Observed.Live.MixedInstances; mixed != nil {
 		view.Fixes = mixed.Text

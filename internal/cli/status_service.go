@@ -63,7 +63,7 @@ func readService(ctx context.Context, in *installation, service config.Service) 
 		view.live = fmt.Sprintf("%s, %d wanted", revision, preview.Observed.Live.Desired)
 	}
 	if deploying {
-		view.DeploymentID, view.Step = running.ID, describeStep(preview.Observed.Progress)
+		view.DeploymentID, view.Step = running.ID, describeStep(preview.Observed.Progress())
 		whose := "which cutover did not start"
 		if running.Rollback {
 			whose = "a rollback"

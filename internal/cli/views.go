@@ -55,7 +55,7 @@ type releaseView struct {
 
 // viewRelease returns nil if the release is nil or empty.
 func viewRelease(r *release.Release) *releaseView {
-	if r == nil || r.Subject() == "" {
+	if r == nil || r.IsZero() {
 		return nil
 	}
 	v := &releaseView{

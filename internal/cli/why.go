@@ -34,7 +34,7 @@ func viewStage(a query.Answer) stageView {
 	v := stageView{Service: a.Input.Service.Name, Stage: a.Stage, reasonView: viewReason(a.Reason), Release: viewRelease(a.Release)}
 	switch a.Stage {
 	case explain.Deploying, explain.Shifted:
-		v.Step = describeStep(a.Input.Observed.Progress)
+		v.Step = describeStep(a.Input.Observed.Progress())
 	case explain.Failed:
 		// Use the release view's reason, whose code is the cause of the failure.
 		if a.Release != nil && a.Release.Reason == a.Reason {

@@ -47,5 +47,8 @@ func (s Service) WithoutShift() Service {
 // update, which calls no hook, and for an instance that goes into service without a report. The mode doesn't count,
 // because a release that is under way outlives a change to mode: observe.
 func (s Service) MayRequestChecks() bool {
-	return s.Platform() == PlatformASG || s.Platform() == PlatformECS && len(s.Checks) > 0
+	return s.ChecksEachInstance() || s.Platform() == PlatformECS && len(s.Checks) > 0
 }
+
+// ChecksEachInstance reports whether each new instance has a report of its own, so that no one report speaks for a release.
+func (s Service) ChecksEachInstance() bool { return s.Platform() == PlatformASG }

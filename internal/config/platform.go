@@ -35,3 +35,11 @@ func (c *Config) ServicesOn(platforms ...Platform) []Service {
 	}
 	return services
 }
+
+// Address names the service in AWS. It is stored, to recognize a service whose name in the config has changed.
+func (s Service) Address() string {
+	if s.ASG != nil {
+		return "Auto Scaling group " + s.ASG.Name
+	}
+	return s.ECS.Cluster + "/" + s.ECS.Service
+}

@@ -21,7 +21,7 @@ import (
 	"github.com/cutover/cutover/internal/platform/ecstasks"
 )
 
-// Platform is what each one provides.
+// Platform is what every platform provides.
 type Platform interface {
 	reconcile.Platform
 	// Snapshots leaves out the services that don't exist.
@@ -38,7 +38,7 @@ type All struct {
 	Routes      reconcile.Routes
 }
 
-// New returns them, sharing their clients.
+// New returns all the platforms, which share their clients.
 func New(cfg aws.Config) All {
 	finder := ecstasks.New(cfg)
 	return All{codedeploy.New(cfg, finder), &ecscontroller.Platform{Finder: finder}, autoscaling.New(cfg, finder.EC2, finder.ELB), Images{ecr.New(cfg), finder.EC2}, finder.ELB}
@@ -55,7 +55,7 @@ func (a All) of(service config.Service) Platform {
 	}
 }
 
-// each has every platform read its own services, side by side.
+// each has every platform read its own services, in parallel.
 func each[S, T any](a All, services []S, configOf func(S) config.Service, read func(Platform, []S) (map[string]T, error)) (map[string]T, error) {
 	parts := parallel.Batches(services, len(services), func(s S) string { return string(configOf(s).Platform()) })
 	return parallel.Gather(parts, func(part []S) (map[string]T, error) { return read(a.of(configOf(part[0])), part) })
@@ -88,7 +88,8 @@ func (a All) snapshots(ctx context.Context, services []config.Service, withImage
 	all, err := each(a, services, func(s config.Service) config.Service { return s }, func(p Platform, part []config.Service) (map[string]routing.Snapshot, error) {
 		return p.Snapshots(ctx, part, withImages)
 	})
-	// Terraform may move a service to the ECS controller before the config follows, and goes on reading its record.
+	// Terraform may move a service to the ECS controller before the config follows, and still needs a correct record
+	// meanwhile.
 	moved := slices.DeleteFunc(slices.Clone(services), func(s config.Service) bool { return !all[s.Name].MovedToECS })
 	if err != nil || len(moved) == 0 {
 		return all, err

@@ -17,7 +17,7 @@ import (
 	"github.com/cutover/cutover/internal/domain/release"
 )
 
-// TaskStartup says how a task set's tasks are coming up.
+// Startup describes how a task set's tasks are coming up.
 func (s *Workload) Startup(ctx context.Context, set TaskSet) (*release.TaskStartup, error) {
 	all, err := s.describeWithSuspects(ctx)
 	if err != nil {
@@ -56,7 +56,8 @@ func (s *Workload) Startup(ctx context.Context, set TaskSet) (*release.TaskStart
 	return launch, nil
 }
 
-// FailuresAfterStartup is Launch for tasks that have all come up once. It reads nothing, and is nil, while there is no sign of trouble.
+// FailuresAfterStartup is Startup for tasks that have all come up once. While there is no sign of trouble, it makes no call
+// and returns nil.
 func (s *Workload) FailuresAfterStartup(ctx context.Context, set TaskSet) (*release.TaskStartup, error) {
 	if len(s.StoppedTasks) == 0 && set.Running >= set.Desired {
 		return nil, nil
@@ -68,7 +69,7 @@ func (s *Workload) FailuresAfterStartup(ctx context.Context, set TaskSet) (*rele
 	return launch, err
 }
 
-// LastCrash implements reconcile.Target. It goes by the revision, since a deployment's task set is gone once it has failed.
+// LastCrash implements reconcile.TaskReader. It goes by the revision, since a deployment's task set is gone once it has failed.
 func (s *Workload) LastCrash(ctx context.Context, revision string, since time.Time) (last string, err error) {
 	if s.Service == nil {
 		return "", nil
@@ -83,7 +84,8 @@ func (s *Workload) LastCrash(ctx context.Context, revision string, since time.Ti
 	return last, err
 }
 
-// describeWithSuspects asks by name for the suspects that the lists don't yet show as stopped.
+// describeWithSuspects describes the service's tasks. It asks by id for those in StoppedTasks that ListTasks doesn't yet
+// show as stopped.
 func (s *Workload) describeWithSuspects(ctx context.Context) ([]types.Task, error) {
 	all, err := s.Client.describeWithStopped(ctx, s.Name)
 	if err != nil {
@@ -103,7 +105,7 @@ func (s *Workload) describeWithSuspects(ctx context.Context) ([]types.Task, erro
 	return all, nil
 }
 
-// unconfirmed returns the suspects that are not among the tasks, or not as stopped.
+// unconfirmed returns the ids in StoppedTasks that the tasks don't show as stopped.
 func (s *Workload) unconfirmed(tasks []types.Task) []string {
 	return slices.DeleteFunc(distinct(s.StoppedTasks), func(id string) bool {
 		return slices.ContainsFunc(tasks, func(t types.Task) bool { return stopping(t) && taskID(t) == id })
@@ -116,7 +118,7 @@ func stopping(t types.Task) bool {
 	return aws.ToString(t.DesiredStatus) == string(types.DesiredStatusStopped)
 }
 
-// stoppedAt is the earliest sign of a task's end. One that drains has no StoppedAt yet.
+// stoppedAt returns the earliest sign of a task's end. A task that is still draining has no StoppedAt.
 func stoppedAt(t types.Task) time.Time {
 	return aws.ToTime(cmp.Or(t.StoppingAt, t.ExecutionStoppedAt, t.StoppedAt, t.CreatedAt))
 }
@@ -128,10 +130,10 @@ func byStop(tasks []types.Task) []types.Task {
 	return tasks
 }
 
-// awsFaults start the reasons for a failed start that neither the image nor its owner's setup can have caused.
+// awsFaults are the prefixes of the reasons for a failed start that neither the image nor its owner's setup can have caused.
 var awsFaults = []string{"InternalError", "Timeout waiting for network interface provisioning"}
 
-// failed leaves out tasks that a person, scaling, a Spot interruption or a fault of AWS's own stopped.
+// failed reports whether a task stopped through its own fault, and not because of a person, scaling, Spot or a fault in AWS.
 func failed(t types.Task) bool {
 	why := aws.ToString(t.StoppedReason)
 	switch t.StopCode {
@@ -145,7 +147,8 @@ func failed(t types.Task) bool {
 	}
 }
 
-// explain shortens ECS's words, so that the containers' names and exit codes outlive any later cut.
+// explain says why a task stopped. It shortens ECS's text, so that the containers' names and exit codes survive any later
+// cut.
 func explain(t types.Task) string {
 	stopped := aws.ToString(t.StoppedReason)
 	text, clean := fmt.Sprintf("%.300s", stopped), ""

@@ -14,6 +14,7 @@ import (
 
 	"github.com/cutover/cutover/internal/aws/ec2"
 	"github.com/cutover/cutover/internal/aws/ecs"
+	"github.com/cutover/cutover/internal/controller/reconcile"
 	"github.com/cutover/cutover/internal/domain/reachability"
 	"github.com/cutover/cutover/internal/domain/release"
 	"github.com/cutover/cutover/internal/lib/fault"
@@ -23,11 +24,19 @@ import (
 // concurrency is the most reads that run at a time for one service.
 const concurrency = 16
 
-// Client implements reconcile.Dependencies.
+// Client answers the queries that are the same on every platform.
 type Client struct{ cfg aws.Config }
 
 // New returns a client. The SDK clients are built only when they are needed.
 func New(cfg aws.Config) Client { return Client{cfg} }
+
+// Resolvers returns a resolver for each type of query that the client answers.
+func (c Client) Resolvers() []reconcile.Resolver {
+	return []reconcile.Resolver{
+		reconcile.Resolves(c.missingDependencies),
+		reconcile.Resolves(c.firewall),
+	}
+}
 
 // ignorePermanent drops the error of a read that was denied, refused or is not implemented. Retrying would not help, and the
 // hook still fails a release that it can't check.
@@ -39,8 +48,9 @@ func ignorePermanent(err error) error {
 	return err
 }
 
-// Missing implements reconcile.Dependencies. It returns a problem for each dependency that is absent or scheduled for deletion.
-func (c Client) Missing(ctx context.Context, dependencies []reachability.Dependency) (missing []reachability.Problem, err error) {
+// missingDependencies returns a problem for each dependency that is absent or scheduled for deletion.
+func (c Client) missingDependencies(ctx context.Context, service release.Service, _ release.DependenciesQuery) (missing []reachability.Problem, err error) {
+	dependencies := reachability.Dependencies(service.Service)
 	presences := make([]reachability.Presence, len(dependencies))
 	err = parallel.Each(dependencies, concurrency, func(i int, d reachability.Dependency) (err error) {
 		presences[i], _, err = c.Presence(ctx, d)
@@ -54,8 +64,8 @@ func (c Client) Missing(ctx context.Context, dependencies []reachability.Depende
 	return missing, err
 }
 
-// Firewall implements reconcile.Dependencies. It reads the security groups and addresses of the probe and of its targets.
-func (c Client) Firewall(ctx context.Context, service release.Service, at release.Placement) (f reachability.Firewall, err error) {
+// firewall reads the security groups and addresses of the probe and of its targets.
+func (c Client) firewall(ctx context.Context, service release.Service, at release.FirewallQuery) (f reachability.Firewall, err error) {
 	network := ec2.New(c.cfg)
 	peer := func(name string, in release.Network) (reachability.Peer, error) {
 		p := reachability.Peer{Name: name, GroupIDs: in.SecurityGroups}

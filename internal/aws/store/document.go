@@ -14,6 +14,10 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
+// privateFormat is the format of every item but the public record, which has record.Format. Raise it when a release
+// stores something that an older one must not drop: the older one then refuses the item.
+const privateFormat = 1
+
 // document is the form of every private item: a JSON body, and what conditions and expiry need.
 type document struct {
 	Partition string `dynamodbav:"service"`
@@ -29,14 +33,14 @@ func encode[T any](d document, body T) (item, error) {
 	if err != nil {
 		return nil, fmt.Errorf("encode %s/%s: %w", d.Partition, d.Entry, err)
 	}
-	d.Format, d.Body = record.Format, string(data)
+	d.Format, d.Body = privateFormat, string(data)
 	return attributevalue.MarshalMap(d)
 }
 
 // decode returns no part of a body that it can't read whole.
 func decode[T any](stored item) (body T, version int64, err error) {
 	var d document
-	if err = checkFormat(stored); err == nil {
+	if err = checkFormat(stored, privateFormat); err == nil {
 		err = attributevalue.UnmarshalMap(stored, &d)
 	}
 	if err == nil {

@@ -37,12 +37,12 @@ type namePeriod struct {
 	since time.Time
 }
 
-// owns tells the service's releases from those of another that had the name before it.
+// owns reports whether a release belongs to this service, and not to another that had the name before it.
 func (p namePeriod) owns(r storedRelease) bool {
 	return r.Number <= p.upTo && (p.since.IsZero() || p.since.Equal(r.NamedAt))
 }
 
-// periodsOf has the oldest first. What a later one holds of a release is newer.
+// periodsOf returns the service's name periods, the oldest first. If two hold the same release, the later copy is the newer.
 func periodsOf(service string, formerly []release.FormerName) (all []namePeriod) {
 	for i, former := range formerly {
 		all = append(all, namePeriod{former.Name, former.UpTo, namedAt(formerly[:i])})
@@ -79,12 +79,12 @@ func (t *Table) History(ctx context.Context, service string) ([]release.Release,
 	return all, err
 }
 
-// Latest implements inquiry.Store.
+// Latest implements query.Store.
 func (t *Table) Latest(ctx context.Context, service string, formerly []release.FormerName, upTo, limit int) ([]release.Release, error) {
 	found := map[int]release.Release{}
 	var numbers []int
 	for _, p := range slices.Backward(periodsOf(service, formerly)) {
-		// An earlier name matters only for numbers above the last that has made the cut.
+		// Once the limit is reached, an earlier name matters only for numbers above the lowest that was found.
 		from, to := 1, min(upTo, p.upTo)
 		if len(numbers) == limit {
 			from = numbers[0] + 1
@@ -111,7 +111,7 @@ func (t *Table) Latest(ctx context.Context, service string, formerly []release.F
 	return latest, nil
 }
 
-// between returns the last of the releases of one period, from one number to another.
+// between returns a period's latest releases within a range of numbers.
 func (t *Table) between(ctx context.Context, p namePeriod, from, to, limit int) ([]release.Release, error) {
 	partition := install.ReleasePrefix + p.name
 	in := &dynamodb.QueryInput{

@@ -16,7 +16,8 @@ import (
 const (
 	leaseEntry = "lease"
 	planEntry  = "plan#"
-	// A saved plan that outlives its mark is only taken to change routes, and checked.
+	// planLife is how long a plan is remembered as settled. An older saved plan is only assumed to change routes, and so is
+	// checked.
 	planLife = 14 * 24 * time.Hour
 )
 

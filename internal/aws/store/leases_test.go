@@ -10,7 +10,7 @@ import (
 
 func claim(at time.Time, ignoreLease bool) release.Decision {
 	decision := counted(1)
-	decision.Start = &release.Plan{Release: release.Release{Number: 1, ClaimedAt: at}, IgnoreLease: ignoreLease}
+	decision.Action = release.Start{Plan: release.Plan{Release: release.Release{Number: 1, ClaimedAt: at}, IgnoreLease: ignoreLease}}
 	return decision
 }
 

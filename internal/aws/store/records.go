@@ -44,11 +44,11 @@ func (t *Table) SetFencingToken(ctx context.Context, service, token string) (*re
 	out, err := t.api.UpdateItem(ctx, &dynamodb.UpdateItemInput{
 		TableName:        t.name,
 		Key:              key(service, record.Entry),
-		UpdateExpression: aws.String("SET #ticket = :ticket"),
+		UpdateExpression: aws.String("SET #token = :token"),
 		// Otherwise this would create an item with no attributes for a plan to read.
 		ConditionExpression:       aws.String("attribute_exists(#entry)"),
-		ExpressionAttributeNames:  map[string]string{"#ticket": fencingAttribute, "#entry": record.SortKey},
-		ExpressionAttributeValues: item{":ticket": text(token)},
+		ExpressionAttributeNames:  map[string]string{"#token": fencingAttribute, "#entry": record.SortKey},
+		ExpressionAttributeValues: item{":token": text(token)},
 		ReturnValues:              types.ReturnValueAllNew,
 	})
 	if awsapi.HasCode(err, "ConditionalCheckFailedException") {
@@ -74,9 +74,9 @@ func (t *Table) WriteRecord(ctx context.Context, r record.Record, token string) 
 		ExpressionAttributeNames: map[string]string{"#entry": record.SortKey},
 	}
 	if token != "" {
-		put.ConditionExpression = aws.String("#ticket = :ticket")
-		put.ExpressionAttributeNames = map[string]string{"#ticket": fencingAttribute}
-		put.ExpressionAttributeValues = item{":ticket": text(token)}
+		put.ConditionExpression = aws.String("#token = :token")
+		put.ExpressionAttributeNames = map[string]string{"#token": fencingAttribute}
+		put.ExpressionAttributeValues = item{":token": text(token)}
 	}
 	_, err = t.api.PutItem(ctx, put)
 	return awsapi.Wrap(err, "write the record of %s to table %s", r.Service, *t.name)
@@ -88,10 +88,9 @@ func (t *Table) DeleteRecord(ctx context.Context, service string) error {
 	return awsapi.Wrap(err, "delete the record of %s from table %s", service, *t.name)
 }
 
-// decodeRecord takes a record that someone has garbled for an empty one, which is then replaced:
-// a record that can't be refreshed would freeze.
+// decodeRecord treats a garbled record as an empty one, which is then replaced. Failing would freeze the record for good.
 func decodeRecord(service string, stored item) (*record.Record, error) {
-	if err := checkFormat(stored); err != nil {
+	if err := checkFormat(stored, record.Format); err != nil {
 		return nil, fmt.Errorf("decode the record of %s: %w", service, err)
 	}
 	var r record.Record

@@ -37,7 +37,7 @@ func (t *Table) LoadStates(ctx context.Context, services []config.Service) (map[
 	return states, err
 }
 
-// numbered is padded, so that entries sort by number.
+// numbered returns a release's sort key, padded so that the entries sort by number.
 func numbered(number int) string { return fmt.Sprintf("%s%010d", releaseEntry, number) }
 
 // MoveState implements reconcile.Store.
@@ -62,8 +62,8 @@ func (t *Table) SaveState(ctx context.Context, service string, version int64, de
 		return err
 	}
 	writes := []types.TransactWriteItem{{Put: put}}
-	if decision.Start != nil && !decision.Start.IgnoreLease {
-		now := decision.Start.Release.ClaimedAt
+	if plan := decision.PlanToStart(); plan != nil && !plan.IgnoreLease {
+		now := plan.Release.ClaimedAt
 		for _, name := range decision.State.LeaseNames(service, now) {
 			writes = append(writes, types.TransactWriteItem{ConditionCheck: t.noLeaseCondition(name, now)})
 		}

@@ -108,9 +108,9 @@ func (t *Table) getEach(ctx context.Context, prefix string, services []config.Se
 
 // checkFormat keeps an older cutover from rewriting, and so damaging, what a newer one stored. It
 // comes before decoding, since a newer format would otherwise pass for a garbled item.
-func checkFormat(stored item) error {
-	if format := numberOf(stored, "format"); format > record.Format {
-		return fmt.Errorf("it has format %d and this cutover knows only %d: upgrade cutover", format, record.Format)
+func checkFormat(stored item, known int64) error {
+	if format := numberOf(stored, "format"); format > known {
+		return fmt.Errorf("it has format %d and this cutover knows only %d: upgrade cutover", format, known)
 	}
 	return nil
 }

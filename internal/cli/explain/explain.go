@@ -52,7 +52,7 @@ type Input struct {
 // releases.
 func (in Input) Releases() []release.Release {
 	var all []release.Release
-	if in.Decision.Next.Subject() != "" {
+	if !in.Decision.Next.IsZero() {
 		all = append(all, in.Decision.Next)
 	}
 	for _, manual := range in.Decision.State.ManualQueue {
@@ -139,7 +139,7 @@ func (in Input) findStatus(subj subject) (status Status, known bool) {
 	if current := in.Decision.State.Current; current != nil && subj.carriedBy(*current) {
 		return in.running(*current), true
 	}
-	if waiting := in.Decision.Next; waiting.Subject() != "" && subj.carriedBy(waiting) {
+	if waiting := in.Decision.Next; !waiting.IsZero() && subj.carriedBy(waiting) {
 		return in.waiting(&waiting), true
 	}
 	for _, manual := range in.Decision.State.ManualQueue {
@@ -208,7 +208,7 @@ func (in Input) inRollback(subj subject) (status Status, affected bool) {
 
 // queued reports whether the subject waits behind a manual release, in which case Decision.Next doesn't show it.
 func (in Input) queued(subj subject) bool {
-	return in.Decision.Queued.Subject() != "" && subj.carriedBy(in.Decision.Queued)
+	return !in.Decision.Queued.IsZero() && subj.carriedBy(in.Decision.Queued)
 }
 
 func (in Input) waiting(r *release.Release) Status {
@@ -223,7 +223,7 @@ func (in Input) running(r release.Release) Status {
 	if stored := in.Decision.State.Status; stored.Code == reason.Paused {
 		status.Reason = stored
 	}
-	if r.DeploymentID != "" && r.Stopping == nil && in.Observed.Progress.Baking {
+	if r.Phase() == release.PhaseDeploying && in.Observed.Progress().Baking {
 		status.Stage = Shifted
 	}
 	return status

@@ -80,7 +80,7 @@ func (in Input) checkAllContainers(status Status, image Image) Status {
 		if watch.Image.Digest != image.Digest || named && !watches(rule) {
 			continue
 		}
-		lacking := rule.ContainersLacking(watch.Image, in.Observed.Live.Revision, in.Observed.RunningDigests)
+		lacking := rule.ContainersLacking(watch.Image, in.Observed.Live.Revision, in.Observed.RunningDigests())
 		switch {
 		case len(lacking) == 0:
 		case watch.Reason == nil:
@@ -97,7 +97,7 @@ func (in Input) checkAllContainers(status Status, image Image) Status {
 }
 
 func (in Input) runs(digest string) bool {
-	return digest != "" && (slices.Contains(slices.Collect(maps.Values(in.Observed.RunningDigests)), digest) ||
+	return digest != "" && (slices.Contains(slices.Collect(maps.Values(in.Observed.RunningDigests())), digest) ||
 		slices.ContainsFunc(in.Observed.Live.Revision.Containers, func(c release.Container) bool { return imageref.Parse(c.Image).Digest == digest }))
 }
 

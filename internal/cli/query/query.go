@@ -243,7 +243,8 @@ func (reader Reader) Ask(ctx context.Context, q *Question) (Answer, error) {
 		err = reader.resolveStatus(ctx, *q, &a, firstPush(image, preview.Decision.State), func(s explain.Input) explain.Status { return explain.OfImage(s, image) })
 		if err == nil && a.Stage == explain.Never && a.Release == nil && image.Found != nil && preview.Observed.Live.Exists {
 			// A revision that names a tag doesn't say which image its tasks pulled, so read the running tasks' digests.
-			a.Input.Observed.RunningDigests, err = preview.Workload.RunningDigests(ctx)
+			err = preview.Fetch(ctx, release.RunningDigestsQuery{})
+			a.Input.Observed = preview.Observed
 			a.Status = explain.OfImage(a.Input, image)
 		}
 	}

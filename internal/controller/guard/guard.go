@@ -1,8 +1,8 @@
-// Package guard is the guard function's job: keep Terraform's plans fresh, and its applies and
-// cutover's deployments out of each other's way.
+// Package guard implements the guard function. It keeps Terraform's plans fresh, and keeps its applies and cutover's
+// deployments from overlapping.
 //
-// An apply takes its lease and then looks for a deployment; deploy claims a release only in a
-// transaction that finds no lease. So whichever comes second sees the first.
+// An apply takes its lease and then checks for a deployment. The deploy function claims a release only in a transaction that
+// finds no lease. So whichever comes second sees the first.
 package guard
 
 import (
@@ -28,7 +28,7 @@ type Recorder interface {
 	Inspect(ctx context.Context, service config.Service) (record.Record, routing.Snapshot, error)
 }
 
-// Store keeps leases, and the plans that change no route.
+// Store keeps the leases, and remembers which plans change no route.
 type Store interface {
 	LoadState(ctx context.Context, service string) (state release.State, version int64, err error)
 	// LoadManifest returns the zero value where there is none.
@@ -37,7 +37,7 @@ type Store interface {
 	LoadLease(ctx context.Context, service string) (lease release.Lease, version int64, err error)
 	// SaveLease stores the next version, or fails with fault.ErrConflict.
 	SaveLease(ctx context.Context, service string, version int64, lease release.Lease) error
-	// Report returns nil until the hook has judged.
+	// Report returns nil until the hook has stored its report.
 	Report(ctx context.Context, deploymentID, event string) (*checkreport.Report, error)
 	MarkSettled(ctx context.Context, service, plan string, at time.Time) error
 	IsSettled(ctx context.Context, service, plan string) (bool, error)
@@ -98,7 +98,7 @@ func (g *Guard) Handle(ctx context.Context, request Request) (Answer, error) {
 	return answer, nil
 }
 
-// admitApply leaves an apply that changes routes holding a lease, or says why it may not go on.
+// admitApply takes a lease for an apply that changes routes, or returns why the apply may not go on.
 func (g *Guard) admitApply(ctx context.Context, service config.Service, request Request) (*reason.Reason, error) {
 	settled, err := g.Store.IsSettled(ctx, service.Name, request.Plan)
 	if err != nil {
@@ -144,7 +144,7 @@ func (g *Guard) checkApply(ctx context.Context, service config.Service, planned 
 	if err != nil {
 		return nil, err
 	}
-	current := state.Current
+	current, phase := state.Current, state.Phase()
 	setsService := service.Platform() != config.PlatformCodeDeploy || snapshot.ByECS || intent == replacesService && live.Status != record.Deploying
 	switch {
 	case planned.onlyDeleted(live):
@@ -156,24 +156,34 @@ func (g *Guard) checkApply(ctx context.Context, service config.Service, planned 
 	case live.Status == record.Deploying:
 		return midDeployment("deployment %s is changing what %s runs", live.DeploymentID, service.Name), nil
 	// AWS doesn't show a deployment that is about to be created, and may not show one that just was.
-	case current != nil && now.Before(current.ClaimedAt.Add(release.ClaimTTL)) && (current.DeploymentID == "" || current.DeploymentID != live.DeploymentID):
+	case phase.HasCurrent() && now.Before(current.ClaimedAt.Add(release.ClaimTTL)) && (phase == release.PhaseStarting || current.DeploymentID != live.DeploymentID):
 		return midDeployment("release %d of %s is starting", current.Number, service.Name), nil
 	case !planned.matches(live):
 		return new(reason.New(reason.StalePlan, "the routes of %s have changed since the plan was made", service.Name)), nil
 	case intent == replacesService && serviceNamesOldGroup(live):
 		return midDeployment("%s would be created in the target group that deployment %s has left", service.Name, live.DeploymentID), nil
-	case live.Status == record.Baking && current != nil && current.DeploymentID == live.DeploymentID && service.ChecksAfterShift() && !current.SkipsChecks():
-		// The traffic may yet move back.
+	case phase.HasCurrent():
+		return g.awaitChecks(ctx, service, *current, live)
+	}
+	return nil, nil
+}
+
+// awaitChecks refuses an apply while the current release could still fail its checks, though the platform has finished
+// moving the traffic. The plan would undo the rollback that followed.
+func (g *Guard) awaitChecks(ctx context.Context, service config.Service, current release.Release, live record.Record) (*reason.Reason, error) {
+	switch {
+	case live.Status == record.Steady && service.ChecksEachInstance():
+		// Only the deploy function can tell whether every instance has a report.
+		return midDeployment("release %d of %s has yet to be judged", current.Number, service.Name), nil
+	case current.SkipsChecks():
+	case live.Status == record.Baking && current.DeploymentID == live.DeploymentID && service.ChecksAfterShift():
 		if passed, err := g.passed(ctx, live.DeploymentID, install.AfterAllowTraffic); passed || err != nil {
 			return nil, err
 		}
 		return midDeployment("deployment %s of %s has yet to pass its checks after the shift", live.DeploymentID, service.Name), nil
-	case live.Status == record.Steady && current != nil && service.ASG != nil:
-		// Its refresh has ended, and may yet be found to have let an instance by unchecked.
-		return midDeployment("release %d of %s has yet to be judged", current.Number, service.Name), nil
-	case live.Status == record.Steady && current != nil && service.MayRequestChecks() && !current.SkipsChecks():
-		// A rolling update may end before its checks. If they fail, this plan would undo the rollback.
-		if current.DeploymentID != "" {
+	case live.Status == record.Steady && service.MayRequestChecks():
+		// A rolling update may end before its checks do.
+		if current.Phase() != release.PhaseStarting {
 			if passed, err := g.passed(ctx, current.DeploymentID, install.BeforeAllowTraffic); passed || err != nil {
 				return nil, err
 			}
@@ -192,7 +202,8 @@ func (g *Guard) passed(ctx context.Context, deploymentID, event string) (bool, e
 	return report != nil && report.Passed, err
 }
 
-// templateWarning is for a plan, which would otherwise say that the service is as the code has it.
+// templateWarning returns a warning if the newest template is not live. An empty plan would otherwise suggest that the
+// service matches the code.
 func (g *Guard) templateWarning(ctx context.Context, service string) (string, error) {
 	state, _, err := g.Store.LoadState(ctx, service)
 	for _, problem := range state.Problems {

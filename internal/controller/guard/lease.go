@@ -19,7 +19,7 @@ type holder struct{ plan, root, run string }
 
 func (r Request) holder() holder { return holder{r.Plan, r.Root, r.Run} }
 
-// key is the holder's name in a lease.
+// key returns the holder's name in a lease.
 func (h holder) key() string { return strings.TrimRight(h.plan+"@"+h.root+"@"+h.run, "@") }
 
 func holderOf(key string) holder {
@@ -34,7 +34,7 @@ func (h holder) supersedes(other holder) bool {
 	return h.root != "" && h.root == other.root && h.run != other.run
 }
 
-// beginApply ends the leases that failed applies of the same root module have left. It takes one for this
+// beginApply ends the leases that failed applies of the same root module have left behind. It then takes a lease for this
 // apply, unless the length is zero.
 func (g *Guard) beginApply(ctx context.Context, service string, h holder, length time.Duration) error {
 	return g.editLeases(ctx, service, func(name string, lease release.Lease) {
@@ -57,7 +57,7 @@ func (g *Guard) holdsLease(ctx context.Context, service, plan string) (bool, err
 	return slices.ContainsFunc(slices.Collect(maps.Keys(lease)), func(key string) bool { return holderOf(key).plan == plan }), err
 }
 
-// unlock ends every lease of the service, on a person's word that no apply runs.
+// unlock ends every lease of the service, because a person has said that no apply is running.
 func (g *Guard) unlock(ctx context.Context, request Request) (ended int, err error) {
 	held := release.Lease{}
 	err = g.editLeases(ctx, request.Service, func(_ string, lease release.Lease) {
@@ -70,7 +70,7 @@ func (g *Guard) unlock(ctx context.Context, request Request) (ended int, err err
 	return ended, err
 }
 
-// editLeases edits the service's lease, and those of the names that it has just had.
+// editLeases edits the service's lease, and the leases under its recent former names.
 func (g *Guard) editLeases(ctx context.Context, service string, edit func(name string, lease release.Lease)) error {
 	state, _, err := g.Store.LoadState(ctx, service)
 	for _, name := range state.LeaseNames(service, g.Clock.Now()) {
@@ -92,7 +92,7 @@ func (g *Guard) beingRenamed(ctx context.Context, service config.Service, state 
 	}
 	for _, name := range installed.RemovedNames(g.Config) {
 		former, _, err := g.Store.LoadState(ctx, name)
-		// One that has moved during this look is no safer, since the state that was read is not it.
+		// A state that moved during this request is no safer, since the caller read the new name's state before the move.
 		if err != nil || former.MovedTo == service.Name && len(state.FormerNames) == 0 || release.NewService(g.Config, service).WasNamed(name, former) {
 			return true, err
 		}

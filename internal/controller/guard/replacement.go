@@ -9,7 +9,8 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-// intent is what a plan does with a service of CodeDeploy's. The first two are also the endings of a mark's name.
+// intent is what a plan does with an ECS service that CodeDeploy deploys. The first two values are also stored, as suffixes
+// of the plan's name.
 type intent string
 
 const (
@@ -46,8 +47,8 @@ const (
 	deletionPause = 1500 * time.Millisecond
 )
 
-// watchForDeletion is for a plan that may or may not replace the service. If it is stale and the service
-// goes, Terraform is about to create it where no traffic leads, and to retry that for many minutes.
+// watchForDeletion guards a plan that may or may not replace the service. If the plan is stale and the service is deleted,
+// Terraform is about to create it in a target group that gets no traffic, and to retry that for many minutes.
 func (g *Guard) watchForDeletion(ctx context.Context, service config.Service, planned Planned) (*reason.Reason, error) {
 	if planned.Status == record.Absent || planned.TaskDefinitionARN == "" {
 		return nil, nil

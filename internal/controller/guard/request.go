@@ -14,7 +14,7 @@ import (
 
 // Users upgrade the module and the stack at different times, so these forms may only be added to.
 
-// The module's requests, in the order that it makes them.
+// These are the module's requests, in the order in which it makes them.
 const (
 	opRefresh = "refresh"
 	opPlan    = "plan"
@@ -40,7 +40,7 @@ type Request struct {
 	LeaseMinutes int     `json:"lease_minutes"`
 	Planned      Planned `json:"planned"`
 
-	// Root stands for the root module that applies, and Run for the time of its plan.
+	// Root identifies the root module that applies, and Run the time of its plan.
 	Root string `json:"root"`
 	Run  string `json:"run"`
 	// ReportsKept says that this plan sent opKept, unless it creates or replaces the service.
@@ -78,12 +78,13 @@ type Answer struct {
 	Service string      `json:"service"`
 	Plan    string      `json:"plan"`
 
-	// A refresh says whether the ECS controller deploys the service, and what a plan must watch.
+	// ByECS and Routes answer a refresh. They say whether the ECS controller deploys the service, and which resources a plan
+	// must watch.
 	ByECS  bool     `json:"by_ecs"`
 	Routes []string `json:"routes,omitempty"`
-	// NotLive is a refresh's warning of a newest template that is neither live nor on its way.
+	// NotLive answers a refresh with a warning, if the newest template is neither live nor on its way.
 	NotLive string `json:"not_live,omitempty"`
-	// Unwatched answers opSettled with those that the module's routes leave out.
+	// Unwatched answers opSettled with the service's routes that the module's input leaves out.
 	Unwatched []string `json:"unwatched,omitempty"`
 	// Ended answers OpUnlock with the number of leases that it ended.
 	Ended int `json:"ended,omitempty"`

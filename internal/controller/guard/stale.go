@@ -13,7 +13,7 @@ func (p Planned) matches(live record.Record) bool {
 		// The apply may have deleted the deployment group already, which hides the routes. The tasks tell instead.
 		return p.TaskDefinitionARN == live.TaskDefinitionARN && p.ServiceTargetGroupARN == live.ServiceTargetGroupARN
 	}
-	// The module takes the forwards from elsewhere under these two.
+	// With either of these statuses, the module doesn't take the forward actions from the record.
 	for _, status := range []record.Status{record.Absent, record.Mismatch} {
 		if (p.Status == status) != (live.Status == status) {
 			return false

@@ -22,8 +22,8 @@ func mustWatch(live routing.Snapshot) []string {
 	return routes
 }
 
-// settle takes the module's word that its routes have no change pending, provided that they are all of the
-// service's. Otherwise it returns the rest, and the apply is guarded as one that changes them.
+// settle records that the plan has no change to a route pending, provided that the module watches all the service's routes.
+// Otherwise it returns the unwatched routes, and the apply is guarded as one that changes them.
 func (g *Guard) settle(ctx context.Context, service config.Service, request Request) (unwatched []string, err error) {
 	unwatched, added := compare(service, request.Routes, request.Found)
 	if len(unwatched) > 0 {
@@ -38,8 +38,8 @@ func (g *Guard) settle(ctx context.Context, service config.Service, request Requ
 	return nil, errors.Join(g.Store.MarkSettled(ctx, service.Name, request.Plan, g.Clock.Now()), g.endLease(ctx, service.Name, request.Plan))
 }
 
-// compare returns what was found and is not among the module's routes, and counts the listeners and rules
-// that are among them and were not found.
+// compare returns the routes that were found in AWS and that the module doesn't list. It also counts the listeners and rules
+// that the module lists and that were not found.
 func compare(service config.Service, routes, found []string) (unwatched []string, added int) {
 	if len(routes) == 0 {
 		return nil, 0

@@ -132,7 +132,7 @@ func (h *Hook) refreshOf(ctx context.Context, log *slog.Logger, launch trigger.I
 		refresh, err = h.LifecycleActions.RefreshOf(ctx, service, launch.Instance)
 		return err
 	})
-	if err != nil || !refresh.ByInstance || launch.Destination == "WarmPool" {
+	if err != nil || refresh.Checks != release.ChecksPerInstance || launch.Destination == "WarmPool" {
 		return service, "", err
 	}
 	if refresh.Status == release.DeploymentFailed {

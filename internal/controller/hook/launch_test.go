@@ -74,7 +74,7 @@ func TestOnlyAnInstanceOfABadRefreshIsAbandoned(t *testing.T) {
 		"the answer is missed":      {func(g *fakeGroup) { g.answer = fails(errDown, 2) }, goesOn, "instance#i-1"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			g := &fakeGroup{fake: newECSFake(), refresh: hook.Refresh{Deployment: release.Deployment{ID: "r-1", ByInstance: true}}, launch: trigger.InstanceLaunch{Group: "web", Hook: "live-checks", Instance: "i-1"}}
+			g := &fakeGroup{fake: newECSFake(), refresh: hook.Refresh{Deployment: release.Deployment{ID: "r-1", Checks: release.ChecksPerInstance}}, launch: trigger.InstanceLaunch{Group: "web", Hook: "live-checks", Instance: "i-1"}}
 			web := g.Config.Services["api"]
 			web.ASG = &config.ASG{Name: "web"}
 			g.Config.Name, g.Config.Services["api"], g.LifecycleActions, g.Notifier = "live", web, g, g

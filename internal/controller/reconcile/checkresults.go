@@ -13,8 +13,8 @@ import (
 	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
-// checkResults reads the hook's reports, as no platform's own error says why a hook failed. A refresh
-// counts as checked only while each of its instances has one.
+// checkResults reads the hook's reports, as no platform's own error says why a hook failed. An instance refresh counts as
+// checked only while each of its instances has a report.
 func (r *Reconciler) checkResults(ctx context.Context, service release.Service, deploymentID string, instances []string) (release.CheckResults, error) {
 	events := []string{install.BeforeAllowTraffic, install.AfterAllowTraffic}
 	for _, instance := range instances {
@@ -38,7 +38,8 @@ func (r *Reconciler) checkResults(ctx context.Context, service release.Service, 
 			report.Reason = reason.New(reason.ProbeUnreachable, "the stack was being updated, and the checks were not sent from the network")
 		}
 		if report != nil && !report.Passed && report.Service == "" {
-			// The hook sent no check, as while an update of the stack that is then rolled back has left the service out.
+			// The hook sent no check. That happens while a stack update that will be rolled back leaves the service out of
+			// the config.
 			report.Reason = reason.New(reason.ProbeUnreachable, "the hook could not tell which service to check: %s", report.Reason.Text)
 		}
 		if report != nil && !report.Passed {

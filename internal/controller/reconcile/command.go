@@ -12,12 +12,12 @@ import (
 	"github.com/cutover/cutover/internal/domain/release"
 )
 
-// refusal is a command that names something which isn't there.
+// refusal is the error for a command that names something which doesn't exist.
 type refusal struct{ error }
 
 func refuse(format string, args ...any) error { return refusal{fmt.Errorf(format, args...)} }
 
-// HandleCommand takes a person's command through the same look as a push, so that the two can't race.
+// HandleCommand applies a person's command in the same reconcile as a push would get, so that the two can't race.
 func (r *Reconciler) HandleCommand(ctx context.Context, command trigger.Command) (trigger.Reply, error) {
 	service, err := r.serviceOf(command.Service)
 	var decision release.Decision
@@ -25,7 +25,7 @@ func (r *Reconciler) HandleCommand(ctx context.Context, command trigger.Command)
 		decision, err = r.reconcile(ctx, service, request{command: &command})
 	}
 	if decision.CommandResult != nil && decision.CommandResult.Accepted {
-		// The command is stored, so what went wrong in acting on it is tried again.
+		// The command is stored, so a later reconcile retries whatever failed in acting on it.
 		err = nil
 	}
 	return reply(decision, err)
@@ -70,7 +70,7 @@ func (r *Reconciler) resolve(ctx context.Context, service release.Service, workl
 		if c.To != 0 {
 			command.Base, err = r.resolveRelease(ctx, service, workload, c.To)
 		} else if c.TaskDefinition != 0 {
-			// The state has the revision, if it has served.
+			// The decision finds the revision in the state, if it has served.
 			command.Base = &release.ServedRevision{Ref: release.RevisionRef{Family: workload.Live().Revision.Family, Number: c.TaskDefinition}}
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/cutover/cutover/internal/domain/release"
 )
 
-// Handle looks at the services that an event concerns. It fails only where a repeat could help.
+// Handle reconciles the services that an event concerns. It fails only if a retry could help.
 func (r *Reconciler) Handle(ctx context.Context, event trigger.Trigger) error {
 	switch event := event.(type) {
 	case trigger.Push:
@@ -39,8 +39,8 @@ func (r *Reconciler) reconcileWork(req request) dispatch.Work {
 	}
 }
 
-// onTaskStart is for an event that every task sends, in scaling too. It looks only where that task
-// may be the last that a release's checks are waiting for.
+// onTaskStart handles an event that every new task sends, in scaling too. It reconciles only if that task may be the last
+// that a release's checks are waiting for.
 func (r *Reconciler) onTaskStart(ctx context.Context, service config.Service) error {
 	// ECS's counts trail its events by a few tasks.
 	const nearly = 5
@@ -55,7 +55,7 @@ func (r *Reconciler) onTaskStart(ctx context.Context, service config.Service) er
 	return r.reconcileWork(request{})(ctx, service)
 }
 
-// onChecksDelayed stores the hook's word before it looks, so that no trouble with the look can lose it.
+// onChecksDelayed stores the hook's event before it reconciles, so that a failed reconcile can't lose it.
 func (r *Reconciler) onChecksDelayed(ctx context.Context, service config.Service) error {
 	decision, _, err := r.update(ctx, service.Name, false, func(state release.State) (release.Decision, error) {
 		return release.RecordHookDelay(state), nil
@@ -99,7 +99,7 @@ func (r *Reconciler) handlePush(ctx context.Context, push trigger.Push) error {
 	})
 }
 
-// handleAMI looks at every service that watches AMIs, since only EC2 can tell whose this one is.
+// handleAMI reconciles every service that watches AMIs, since only EC2 can say which rule the new AMI matches.
 func (r *Reconciler) handleAMI(ctx context.Context, ami trigger.AMIReady) error {
 	services := slices.DeleteFunc(dispatch.All(r.Config), func(s config.Service) bool { return s.AMI == nil })
 	if len(services) == 0 {
@@ -111,7 +111,8 @@ func (r *Reconciler) handleAMI(ctx context.Context, ami trigger.AMIReady) error 
 	})
 }
 
-// sent tells a repository from its namesakes, whose events a shared bus may bring.
+// sent reports whether a push came from this repository. A shared bus may also bring events from repositories of the same
+// name in other accounts and regions.
 func (h Location) sent(push trigger.Push, repository config.Repository) bool {
 	agree := func(a, b string) bool { return a == b || a == "" || b == "" }
 	return push.Repository == repository.Name &&

@@ -14,7 +14,7 @@ func ranksTags(service config.Service) bool {
 	return slices.ContainsFunc(service.Images, func(image config.Image) bool { return image.Tag == "" })
 }
 
-// earlyListings is a service's listings, with the state and the time from before they were read.
+// earlyListings holds listings that a sweep has already read, with the state and the time from before it read them.
 type earlyListings struct {
 	state    release.State
 	at       time.Time

@@ -9,7 +9,7 @@ import (
 	"github.com/cutover/cutover/shared/event"
 )
 
-// emitMetrics counts what a stored decision has made news of.
+// emitMetrics emits the metrics for the releases that a stored decision has started or ended.
 func (r *Reconciler) emitMetrics(ctx context.Context, service string, before release.State, decision release.Decision) {
 	put := func(name metrics.Name, value float64) { metrics.Put(ctx, r.Log, r.Config.Name, service, name, value) }
 	outbox := decision.State.Outbox

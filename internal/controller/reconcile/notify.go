@@ -20,8 +20,8 @@ func (r *Reconciler) notify(ctx context.Context, service string, due []release.N
 		return
 	}
 	channels := r.Notifier.Channels()
-	// reached counts the notices that each channel has had. They keep their order, so one that fails
-	// holds back the rest.
+	// reached counts the notices that each channel has received. Notices keep their order, so one that fails holds back the
+	// rest.
 	reached := make([]int, len(channels))
 	sending, cancel := context.WithTimeout(ctx, sendTime)
 	defer cancel()

@@ -7,7 +7,6 @@ import (
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/controller/dispatch"
 	"github.com/cutover/cutover/internal/domain/checkreport"
-	"github.com/cutover/cutover/internal/domain/reachability"
 	"github.com/cutover/cutover/internal/domain/release"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/lib/diff"
@@ -44,7 +43,7 @@ type StateWrite struct {
 
 // Routes reads the load balancers.
 type Routes interface {
-	// Routed reports whether one forwards to the target group.
+	// Routed reports whether any load balancer forwards to the target group.
 	Routed(ctx context.Context, targetGroup string) (bool, error)
 }
 
@@ -61,7 +60,7 @@ type Registry interface {
 
 // Platform is whatever deploys the service.
 type Platform interface {
-	// Observe reads the service, its running deployments, and those of the cue with their rollbacks.
+	// Observe reads the service and its running deployments, and also the deployments in the options with their rollbacks.
 	Observe(ctx context.Context, service release.Service, cue ObserveOptions) (Workload, error)
 	// Summaries reads many services with few calls. It may leave any out.
 	Summaries(ctx context.Context, services []release.Service) (map[string]Summary, error)
@@ -69,25 +68,16 @@ type Platform interface {
 
 // ObserveOptions is what is known before a service is observed.
 type ObserveOptions struct {
-	// Deployments are those that the state follows.
+	// Deployments holds the ids of the deployments that the state follows.
 	Deployments []string
 	// StoppedTasks are the ids of tasks that are said to have stopped, which the platform's lists may not show yet.
 	StoppedTasks []string
-	// Prefetch is set where the look will probably start a release.
+	// Prefetch is set if the reconcile will probably start a release.
 	Prefetch *Prefetch
 }
 
-// Prefetch lets a platform make early the reads that a start will ask for. It holds guesses: a wrong
-// one may cost a call, and must change no answer.
-type Prefetch struct {
-	// Revision was live at the last look. It may be empty.
-	Revision string
-	// HistorySince is as far back as History is likely to be asked for.
-	HistorySince time.Time
-}
-
-// Summaries is the little that tells whether a service has changed. Its Live has no deployments and no
-// obstacle, and of its revision only the names.
+// Summary is just enough of a service to tell whether it has changed. Its Live has no deployments and no blocker, and only
+// the names of its revision.
 type Summary interface {
 	Live() release.Live
 	Family(ctx context.Context, above int) (release.Family, error)
@@ -97,41 +87,43 @@ type Summary interface {
 type Workload interface {
 	Summary
 	History(ctx context.Context, since time.Time) ([]release.Deployment, error)
-	RunningDigests(ctx context.Context) (map[string]string, error)
 	Preflight(ctx context.Context) (release.Preflight, error)
 	Progress(ctx context.Context, deploymentID string) (release.Progress, error)
-	// LastCrash tells of the latest task of a revision to have failed, of those created since a time. It is empty where none has.
-	// An empty revision, as a claim has whose holder died, stands for any but the live one.
-	LastCrash(ctx context.Context, revision string, since time.Time) (string, error)
-	// Revision returns the zero value for one that is deleted.
+	// Revision returns the zero value for a revision that has been deleted.
 	Revision(ctx context.Context, name string) (release.Revision, error)
 	// Changes says how the plan's revision would differ from the live one.
 	Changes(plan release.Plan) ([]diff.Change, error)
 
-	// Register makes the revision that the plan describes, unless the release has one that will do. A
-	// spare one is harmless.
+	// Register creates the revision that the plan describes, unless an earlier try left one that will do. A revision that is
+	// never deployed is harmless.
 	Register(ctx context.Context, plan release.Plan) (revision string, err error)
-	// Start creates the plan's deployment of that revision, with one try only. The id is empty where
-	// the platform gives it only later: the deployment is then found by its mark.
+	// Start creates the plan's deployment of that revision, and never retries. The id is empty if the platform gives it only
+	// later: the deployment is then found by its owner token.
 	Start(ctx context.Context, plan release.Plan, revision string) (deploymentID string, err error)
-	// Stop rolls a deployment back, and EndBake has it finish now. One that has ended is no error.
+	// Stop rolls a deployment back. It is no error if the deployment has ended.
 	Stop(ctx context.Context, deploymentID string) error
+}
+
+// BakeEnder is a Workload whose platform can finish a deployment that only keeps its old tasks. A platform that bakes
+// and is no BakeEnder must set Progress.MustBake.
+type BakeEnder interface {
+	// EndBake is no error if the deployment has ended.
 	EndBake(ctx context.Context, deploymentID string) error
 }
 
-// Pruner is a Target whose platform takes only so many revisions.
+// TaskReader is a Workload that runs tasks. It answers release.RunningDigestsQuery and release.LastCrashQuery.
+type TaskReader interface {
+	RunningDigests(ctx context.Context) (map[string]string, error)
+	LastCrash(ctx context.Context, revision string, since time.Time) (string, error)
+}
+
+// Pruner is a Workload whose platform limits the number of revisions.
 type Pruner interface {
 	// Prune deletes revisions of cutover's own that nothing needs.
 	Prune(ctx context.Context, keep release.Retention) error
 }
 
-// Dependencies reads what the checks depend on beyond the service. What it may not read is left unknown, and is no error.
-type Dependencies interface {
-	Missing(ctx context.Context, dependencies []reachability.Dependency) ([]reachability.Problem, error)
-	Firewall(ctx context.Context, service release.Service, at release.Placement) (reachability.Firewall, error)
-}
-
-// Notifier tells the world.
+// Notifier sends cutover's events.
 type Notifier interface {
 	Channels() []string
 	Send(ctx context.Context, channel string, news event.Release) error

@@ -1,9 +1,10 @@
-// Package reconcile is the deploy function's job: observe a service, decide, store, act.
+// Package reconcile implements the deploy function: observe a service, decide, store, act.
 package reconcile
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"strings"
 	"time"
@@ -17,21 +18,22 @@ import (
 
 // Reconciler deploys what should be deployed.
 type Reconciler struct {
-	Config       *config.Config
-	Store        Store
-	Registry     Registry
-	Platform     Platform
-	Dependencies Dependencies
-	Routes       Routes
-	Notifier     Notifier
-	Location     Location
-	Clock        clock.Clock
-	Log          *slog.Logger
+	Config   *config.Config
+	Store    Store
+	Registry Registry
+	Platform Platform
+	Routes   Routes
+	// Resolvers answer the queries that the ports above don't.
+	Resolvers []Resolver
+	Notifier  Notifier
+	Location  Location
+	Clock     clock.Clock
+	Log       *slog.Logger
 
 	rankings release.RankCache
 }
 
-// conflictBackoff follows a round that was lost to another invocation, which wrote the state first.
+// conflictBackoff is the pause before a retry, after another invocation wrote the state first.
 const conflictBackoff = 20 * time.Millisecond
 
 // reconcile brings one service up to date, and returns the last decision that it stored.
@@ -40,7 +42,8 @@ func (r *Reconciler) reconcile(ctx context.Context, service release.Service, req
 	if !errors.Is(err, errInDoubt) {
 		return decision, err
 	}
-	// The claim stands, so a second pass can only look for its mark.
+	// The claim still stands, so a second pass can start nothing. It only searches for a deployment with the claim's owner
+	// token.
 	r.Log.WarnContext(ctx, err.Error(), "service", service.Name)
 	_, err = r.pass(ctx, service, request{})
 	return decision, err
@@ -55,7 +58,8 @@ func (r *Reconciler) pass(ctx context.Context, service release.Service, req requ
 	defer func() { registered.wait() }()
 	decision, version, err := r.update(ctx, service.Name, req.push != nil, func(state release.State) (release.Decision, error) {
 		if registered != nil {
-			// The claim was lost, which leaves a spare revision. One is enough.
+			// Another invocation wrote first, which leaves the revision that we registered unused. The retry doesn't
+			// register early again.
 			registered.wait()
 			registered, req.prefetch = nil, false
 		}
@@ -64,50 +68,61 @@ func (r *Reconciler) pass(ctx context.Context, service release.Service, req requ
 				return release.Decision{}, err
 			}
 		}
-		observed, found, err := r.observe(ctx, service, state, req)
+		o := r.newObserver(service, state, req)
+		var err error
+		if req.prefetch {
+			err = o.observeWithPrefetch(ctx, req)
+		} else {
+			err = o.observe(ctx, req, nil)
+		}
 		if err != nil {
 			return release.Decision{}, err
 		}
-		before, workload = state, found
-		decision := release.Decide(service, state, observed)
-		if req.prefetch && decision.Start != nil {
+		before, workload = state, o.workload
+		decision, err := o.decide(ctx, release.Decide)
+		if plan := decision.PlanToStart(); req.prefetch && plan != nil {
 			// Only the deployment must wait until the claim is stored.
-			registered = register(ctx, workload, *decision.Start)
+			registered = register(ctx, workload, *plan)
 		}
-		return decision, nil
+		return decision, err
 	})
 	if err != nil {
 		return decision, err
 	}
+
 	due := release.DueNotices(before, decision.State, r.Clock.Now())
-	switch {
-	case decision.Stop != "":
-		err = workload.Stop(ctx, decision.Stop)
-	case decision.RequestChecks:
+	switch action := decision.Action.(type) {
+	case release.Stop:
+		err = workload.Stop(ctx, action.DeploymentID)
+	case release.RequestChecks:
 		err = r.Notifier.RequestChecks(ctx, service.Name)
-	case decision.EndBake != "":
-		err = workload.EndBake(ctx, decision.EndBake)
-	case decision.Start != nil:
-		if registered == nil {
-			registered = register(ctx, workload, *decision.Start)
+	case release.EndBake:
+		if ender, ok := workload.(BakeEnder); ok {
+			err = ender.EndBake(ctx, action.DeploymentID)
+		} else {
+			err = fmt.Errorf("the platform can't end the bake of deployment %s early", action.DeploymentID)
 		}
-		result, startErr := r.start(ctx, workload, *decision.Start, registered)
+	case release.Start:
+		if registered == nil {
+			registered = register(ctx, workload, action.Plan)
+		}
+		result, startErr := r.start(ctx, workload, action.Plan, registered)
 		var news []release.Notice
 		news, err = r.storeStartResult(ctx, service, &decision, version, result)
 		due, err = append(due, news...), errors.Join(startErr, err)
 	}
 	r.notify(ctx, service.Name, due)
-	if pruner, ok := workload.(Pruner); ok && decision.Start != nil {
+	if pruner, ok := workload.(Pruner); ok && decision.PlanToStart() != nil {
 		// Only a start adds a revision, and the next start deletes what this one could not.
-		if err := pruner.Prune(ctx, release.RetentionFor(service, decision.State, decision.Start.Release)); err != nil {
+		if err := pruner.Prune(ctx, release.RetentionFor(service, decision.State, decision.PlanToStart().Release)); err != nil {
 			r.Log.WarnContext(ctx, err.Error(), "service", service.Name)
 		}
 	}
 	return decision, err
 }
 
-// update loads the state, decides and stores, over again if another invocation stored first.
-// It returns the decision and the version at which it stands.
+// update loads the state, decides and stores, and starts again if another invocation stored first. It returns the decision
+// and the version of the stored state.
 func (r *Reconciler) update(ctx context.Context, service string, asked bool, decide func(release.State) (release.Decision, error)) (release.Decision, int64, error) {
 	var (
 		state    release.State
@@ -131,12 +146,12 @@ func (r *Reconciler) update(ctx context.Context, service string, asked bool, dec
 	return decision, version, nil
 }
 
-// logDecision logs what is new. A look that was asked for by a push also logs what isn't.
+// logDecision logs what has changed. If logAll is set, as for a push, it also logs what hasn't.
 func (r *Reconciler) logDecision(ctx context.Context, service string, before release.State, decision release.Decision, asked bool) {
 	r.emitMetrics(ctx, service, before, decision)
 	name := slog.String("service", service)
 	status := decision.State.Status
-	// A status that goes on to say what serves is no news.
+	// A status that only adds what is serving to a reason that was logged already is not logged again.
 	says := func(part reason.Reason) bool {
 		return part.Code == status.Code && strings.HasPrefix(status.Text, part.Text)
 	}

@@ -21,9 +21,9 @@ import (
 // serviceSetConcurrency is how many services' states a change of the stack works on at once.
 const serviceSetConcurrency = 16
 
-// ChangeServiceSet notes the installed config, and forgets what was watched for the services that have
-// left, so that adding one back deploys nothing that was pushed meanwhile. An update may yet be rolled back, so it
-// changes nothing: the deletion that ends it does.
+// ChangeServiceSet records the installed config, and forgets the watches of the services that have left it, so that adding
+// one back deploys nothing that was pushed meanwhile. CloudFormation may yet roll an update back, so an update changes
+// nothing: the deletion of the old resource, which ends the update, does.
 func (r *Reconciler) ChangeServiceSet(ctx context.Context, change trigger.ServiceSetChange) error {
 	dropped := change.Dropped(func(service string) bool { _, ok := r.Config.Services[service]; return ok })
 	installed, err := r.Store.LoadManifest(ctx)
@@ -51,8 +51,9 @@ func (r *Reconciler) ChangeServiceSet(ctx context.Context, change trigger.Servic
 	})
 }
 
-// moveToSuccessor keeps a state from being forgotten while a service continues it, as after a rename that was rolled back:
-// the manifest never had the new name. Once the state has moved, it fails with fault.ErrConflict.
+// moveToSuccessor saves a state from being forgotten if a configured service continues it. That happens after a rename was
+// rolled back, when the manifest never had the new name. Once the state has moved, it fails with fault.ErrConflict, so that
+// the caller starts again.
 func (r *Reconciler) moveToSuccessor(ctx context.Context, name string, state release.State) error {
 	for _, c := range dispatch.All(r.Config) {
 		if service := release.NewService(r.Config, c); c.Name != name && service.WasNamed(name, state) {
@@ -66,8 +67,8 @@ func (r *Reconciler) moveToSuccessor(ctx context.Context, name string, state rel
 	return nil
 }
 
-// install takes over from the config that the manifest describes. Renamed services get their states now, before
-// the old names are forgotten.
+// install replaces the manifest with that of the present config. Renamed services get their states now, before the old names
+// are forgotten.
 func (r *Reconciler) install(ctx context.Context, installed install.Manifest) error {
 	manifest := install.ManifestOf(r.Config)
 	manifest.Former = installed.RemovedNames(r.Config)
@@ -118,7 +119,7 @@ func (r *Reconciler) statesOf(ctx context.Context, names []string) (map[string]r
 	return states, err
 }
 
-// predecessor returns the name that the service had last, of those that have left the config, or is empty.
+// predecessor returns the removed name that the service had most recently, or is empty.
 func predecessor(service release.Service, removed []string, states map[string]release.State) string {
 	for _, name := range slices.Backward(append(slices.Clone(removed), service.RenamedFrom)) {
 		if name != "" && service.WasNamed(name, states[name]) {
@@ -128,8 +129,9 @@ func predecessor(service release.Service, removed []string, states map[string]re
 	return ""
 }
 
-// moveFromPredecessor is for a service that has no state, and may have had one under another name. The functions get a new config
-// before the roster hears of it. Once the state has moved, it fails with fault.ErrConflict, so that the look starts again.
+// moveFromPredecessor finds the state that a service with no state had under another name. The functions get a new config
+// before the custom resource is updated, so a reconcile may come first. Once the state has moved, it fails with
+// fault.ErrConflict, so that the reconcile starts again.
 func (r *Reconciler) moveFromPredecessor(ctx context.Context, service release.Service, own release.State) error {
 	installed, err := r.Store.LoadManifest(ctx)
 	if err != nil {
@@ -179,7 +181,7 @@ func (r *Reconciler) followMoves(ctx context.Context, names []string) ([]string,
 	return names, states, err
 }
 
-// moveState moves the state of a former name to the service, unless cutover has begun to look after that.
+// moveState moves the state of a former name to the service, unless the service has already been reconciled.
 func (r *Reconciler) moveState(ctx context.Context, service release.Service, name string) (moved bool, err error) {
 	if name == "" {
 		return false, nil

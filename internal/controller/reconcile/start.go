@@ -14,7 +14,7 @@ import (
 // errInDoubt says that a deployment may or may not have been created.
 var errInDoubt = errors.New("the start is in doubt")
 
-// registration is a revision that is being registered. Its result is there after wait.
+// registration is a revision that is being registered. Its fields are set once wait returns.
 type registration struct {
 	done     chan struct{}
 	revision string
@@ -71,9 +71,9 @@ func (r *Reconciler) start(ctx context.Context, workload Workload, plan release.
 	return result, nil
 }
 
-// storeStartResult stores what came of a start, brings the decision up to date with it, and returns the news.
+// storeStartResult stores the result of a start, updates the decision with it, and returns the new notices.
 func (r *Reconciler) storeStartResult(ctx context.Context, service release.Service, decision *release.Decision, version int64, result release.StartResult) ([]release.Notice, error) {
-	// It is worth storing even if the turn is over.
+	// The result is worth storing even if this service's time is up.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 	defer cancel()
 	before := decision.State

@@ -9,13 +9,14 @@ import (
 	"github.com/cutover/cutover/internal/domain/release"
 )
 
-// ECS gets this long to show a stop that its event has told of. After that, the task's next event or the sweep finds it.
+// These limit how long we wait for ECS to show a stop that its event has reported. After that, the task's next event or the
+// sweep finds it.
 const (
 	stopRetries    = 3
 	stopRetryPause = time.Second
 )
 
-// onTaskStop is for a task's stop, which costs one read of the table unless a release is under way.
+// onTaskStop handles a task's stop event, which costs one read of the table unless a release is under way.
 func (r *Reconciler) onTaskStop(task string) dispatch.Work {
 	return func(ctx context.Context, service config.Service) error {
 		state, _, err := r.Store.LoadState(ctx, service.Name)

@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"slices"
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/controller/dispatch"
@@ -17,7 +18,7 @@ func (r *Reconciler) sweep(ctx context.Context) {
 	metrics.Put(ctx, r.Log, r.Config.Name, "", metrics.DeploySweeps, 1)
 }
 
-// prepare glances at many services with few calls. Most have nothing new, and need no closer look.
+// prepare reads the summaries of many services with few calls. Most have nothing new, and need no full reconcile.
 func (r *Reconciler) prepare(ctx context.Context, services []config.Service) dispatch.Work {
 	var (
 		states    map[string]release.State
@@ -37,39 +38,39 @@ func (r *Reconciler) prepare(ctx context.Context, services []config.Service) dis
 			return nil
 		}
 		decision, err := r.reconcile(ctx, release.NewService(r.Config, service), req)
-		if trouble := decision.State.Blocked; trouble != nil && trouble.Alerted || decision.State.Status.Code == reason.ServiceLost {
+		if blocked := decision.State.Blocked; blocked != nil && blocked.Alerted || decision.State.Status.Code == reason.ServiceLost {
 			metrics.Put(ctx, r.Log, r.Config.Name, service.Name, metrics.Stuck, 1)
 		}
 		return err
 	}
 }
 
-// canSkip asks for a decision on the glance. Only one that changes nothing is believed. It leaves in the
-// prompt what a closer look need not read again.
+// canSkip runs Decide on the service's summary. If nothing would change, the sweep skips the service. Otherwise the decision
+// is discarded and a full reconcile runs, which reuses the listings that canSkip leaves in the request.
 func (r *Reconciler) canSkip(ctx context.Context, service release.Service, state release.State, summary Summary, req *request) bool {
-	live := summary.Live()
-	if !state.AtRest() || live.HasExtraTasks {
+	if !state.AtRest() || summary.Live().HasExtraTasks {
 		return false
 	}
-	observed := release.Observation{Now: r.Clock.Now(), Live: live}
+	o := r.newObserver(service, state, *req)
 	err := parallel.Do(
 		func() (err error) {
-			if observed.Listings, err = r.listings(ctx, service, state, *req); err == nil && ranksTags(service.Service) {
-				req.listed = &earlyListings{state, observed.Now, observed.Listings}
+			if o.observed.Listings, err = o.listings(ctx, *req); err == nil && ranksTags(service.Service) {
+				req.listed = &earlyListings{state, o.observed.Now, o.observed.Listings}
 			}
 			return err
 		},
-		func() (err error) { observed.Family, err = family(ctx, summary, state); return err },
+		func() error { return o.readFamily(ctx, summary) },
 	)
-	if err != nil {
-		return false
+	for err == nil {
+		decision := release.Decide(service, state, o.observed)
+		if len(decision.Missing) == 0 {
+			return !decision.Changed
+		}
+		// A live image that the listings lack, as after a rollback, costs one call. Any other query needs a full reconcile.
+		if slices.ContainsFunc(decision.Missing, func(q release.Query) bool { _, ok := q.(release.ImageMissingQuery); return !ok }) {
+			break
+		}
+		err = o.fetch(ctx, decision.Missing...)
 	}
-	needs := release.Needed(service, state, observed)
-	if len(needs.Images) > 0 {
-		// A live image that the listings lack, as after a rollback, costs one call and no closer look.
-		observed.Gone, err = r.gone(ctx, needs.Images)
-		observed.Took(release.Needs{Images: needs.Images})
-		needs = release.Needed(service, state, observed)
-	}
-	return err == nil && needs.None() && !release.Decide(service, state, observed).Changed
+	return false
 }

@@ -39,12 +39,12 @@ func (d *decider) reject(why reason.Reason) {
 	}
 	for _, rule := range d.waitingRules() {
 		watch := d.watch(rule)
-		// The push of an order's own image would otherwise deploy what was just turned down.
+		// If this image was also pushed, its push would otherwise deploy what was just rejected.
 		if manual != nil && !slices.ContainsFunc(manual.Images, watch.Image.same) {
 			continue
 		}
 		d.end(watch.request(), Rejected, why)
-		watch.Status = imageFailed
+		watch.apply(onTurnedDown)
 		d.setWatch(rule, watch)
 	}
 	if template := d.waitingTemplate(); template != nil && (manual == nil || manual.Base != nil && *manual.Base == *template.ref()) {
@@ -52,7 +52,7 @@ func (d *decider) reject(why reason.Reason) {
 	}
 }
 
-// approvedRules and approvedTemplate are what waits and needs no more approval.
+// approvedRules returns the rules whose waiting images need no further approval.
 func (d *decider) approvedRules() []Rule {
 	return slices.DeleteFunc(d.waitingRules(), func(r Rule) bool { return d.needsApproval() && d.watch(r).ApprovedBy == "" })
 }
@@ -64,11 +64,20 @@ func (d *decider) approvedTemplate() *Revision {
 	return nil
 }
 
-func (d *decider) anyApproved() bool {
-	if manual := d.waitingManual(); manual != nil {
-		return !d.needsApproval() || manual.ApprovedBy != ""
+// approvalGate opens once any part of what waits is approved. The plan then leaves out the other parts.
+func (d *decider) approvalGate(plan Plan) *reason.Reason {
+	approved := len(d.approvedRules()) > 0 || d.approvedTemplate() != nil
+	if plan.Release.isManual() {
+		approved = !d.needsApproval() || plan.Release.ApprovedBy != ""
 	}
-	return len(d.approvedRules()) > 0 || d.approvedTemplate() != nil
+	if approved {
+		return nil
+	}
+	return new(d.awaitingApproval())
+}
+
+func (d *decider) awaitingApproval() reason.Reason {
+	return reason.New(reason.AwaitingApproval, "%s for approval", d.next().WaitsPhrase())
 }
 
 func (d *decider) allApproved() bool {

@@ -6,10 +6,10 @@ import (
 	"github.com/cutover/cutover/internal/domain/reason"
 )
 
-// When a release of several parts fails, any of them may be to blame. A template gets one more try alone. An image
-// goes as a passenger with a later fix for another part, once. If that fails too, the fix is tried without it.
+// When a release of several parts fails, any part may be to blame. A template gets one more try alone. An image is retried
+// once, together with a later fix for another part. If that fails too, the fix is tried without the image.
 
-// templatePart stands in Watch.FailedWith for the template. Every rule's source has a colon or a space.
+// templatePart names the template in Watch.FailedWith. It can't clash with a rule's source, which has a colon or a space.
 const templatePart = "template"
 
 // blame settles what becomes of each part of a release that has failed.
@@ -26,7 +26,7 @@ func (d *decider) blame(r Release) {
 	}
 
 	if keys := keysOf(d.rulesWhere(r.Covers)); !stopped && len(keys) > 0 {
-		// No watch keeps the failure of an image that a person named.
+		// An image that a person named has no watch to remember its failure.
 		d.keepDropped(ManualRelease{Release: r}, keys, r.Reason)
 	}
 
@@ -56,24 +56,28 @@ func (d *decider) blame(r Release) {
 		if watch.Status != imageInRelease {
 			continue
 		}
-		watch.Status, watch.Reason = imageFailed, &r.Reason
 		switch {
 		case watch.RetriedWithFix || undone:
 		case hasRetriedImage && !stopped:
-			watch.Status, watch.Reason = imageWaiting, nil
+			watch.apply(onRequeued)
 		default:
 			watch.FailedWith = without(parts, func(part string) bool { return isKeyOf(key, part) })
+		}
+		if watch.Reason = nil; watch.apply(onBlamed) {
+			watch.Reason = &r.Reason
 		}
 		d.State.Watches[key] = watch
 	}
 }
 
-// without returns a new list, or nil in place of an empty one, which is how that is loaded.
+// without returns a filtered copy of the list. An empty result is nil, as it would be once loaded from the table, so that
+// the two compare equal.
 func without(list []string, unwanted func(string) bool) []string {
 	return append([]string(nil), slices.DeleteFunc(slices.Clone(list), unwanted)...)
 }
 
-// clearTemplateBlame is for a template that has shipped, so that a later one is no fix for what failed beside it.
+// clearTemplateBlame is called once a template has gone live. A later template then no longer counts as a fix for the images
+// that failed together with this one.
 func (d *decider) clearTemplateBlame() {
 	for key, watch := range d.State.Watches {
 		watch.FailedWith = without(watch.FailedWith, func(part string) bool { return part == templatePart })
@@ -81,7 +85,8 @@ func (d *decider) clearTemplateBlame() {
 	}
 }
 
-// retryImagesWithFixes has a fix that waits take along the images that failed beside what it replaces.
+// retryImagesWithFixes makes a failed image wait again once there is a fix for another part of the release that it failed
+// in.
 func (d *decider) retryImagesWithFixes() {
 	if !d.atRest() {
 		return
@@ -102,10 +107,10 @@ func (d *decider) retryImagesFailedWith(fixed []string) {
 	for _, rule := range d.service.Rules() {
 		watch := d.watch(rule)
 		exists := slices.ContainsFunc(d.listing(rule).Images, func(c Candidate) bool { return c.Image.same(watch.Image) && c.NotRunnable == "" })
-		wanted := watch.Status == imageFailed && !d.State.Overrides[rule.source()].RequestedAt.After(watch.Since)
-		if wanted && exists && slices.ContainsFunc(watch.FailedWith, func(part string) bool { return slices.Contains(fixed, part) }) {
+		wanted := !d.State.Overrides[rule.source()].RequestedAt.After(watch.Since)
+		if wanted && exists && slices.ContainsFunc(watch.FailedWith, func(part string) bool { return slices.Contains(fixed, part) }) && watch.apply(onFixArrived) {
 			// The approval that it had was for another release.
-			d.State.Watches[rule.Key()] = Watch{Image: watch.Image, Status: imageWaiting, Since: d.observed.Now, EventSeen: true, RetriedWithFix: true, TagHistory: watch.TagHistory}
+			d.setWatch(rule, Watch{Image: watch.Image, Status: watch.Status, Since: d.observed.Now, EventSeen: true, RetriedWithFix: true, TagHistory: watch.TagHistory})
 		}
 	}
 }

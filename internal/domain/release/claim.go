@@ -10,25 +10,26 @@ import (
 	"github.com/cutover/cutover/shared/event"
 )
 
-// Creating a deployment has no idempotency token. So a release is claimed in the state first; its
-// holder may create the deployment only within StartWindow; and nobody else tries before the claim
-// has expired and a search for its mark has found nothing.
+// AWS takes no idempotency token when it creates a deployment. So a release is first claimed in the state. The invocation
+// that claimed it may create the deployment only within StartWindow. No other invocation tries until the claim has expired
+// and no deployment with its owner token has been found.
 const (
-	// StartWindow is the longest that the holder can live.
+	// StartWindow is the longest that the invocation which holds a claim can live.
 	StartWindow = install.DeployTimeout
 	// ClaimTTL leaves a further minute for a request in flight to land and be listed.
 	ClaimTTL = StartWindow + time.Minute
 )
 
-// A refused start is tried again at each look a few times, and then ever more rarely.
+// A start that AWS refuses is tried again at the next few reconciles, and then ever more rarely.
 const (
 	refusalsBeforeBackoff = 3
 	maxStartBackoff       = 15 * time.Minute
-	// maxRollbackRefusals is for cutover's own rollback, which nobody would order again. It holds up all else meanwhile.
+	// maxRollbackRefusals is how often an automatic rollback is tried, since no person would request it again. It blocks all
+	// other releases meanwhile.
 	maxRollbackRefusals = 7
 )
 
-func (d *decider) claim(plan *Plan) {
+func (d *decider) claim(plan Plan) {
 	r := &plan.Release
 	if r.Number == 0 {
 		d.State.LastNumber++
@@ -36,25 +37,25 @@ func (d *decider) claim(plan *Plan) {
 	}
 	r.ClaimedAt = d.observed.Now
 	for _, ended := range d.Ended {
-		// A slow look may find a release ended that had barely begun at the look's time. Its refresh would pass for this one's.
+		// A slow reconcile may see the end of a release that had barely begun at observed.Now. With that earlier time on the
+		// claim, the old release's instance refresh would pass for the new one's.
 		r.ClaimedAt = later(r.ClaimedAt, ended.EndedAt)
 	}
-	r.OwnerToken = d.service.mark(*r)
+	r.OwnerToken = d.service.ownerToken(*r)
 	if r.Kind == KindRollback {
 		r.Restores = d.imagesOf(plan.Containers())
 	}
-	d.saveRollbackInfo(*plan)
+	d.saveRollbackInfo(plan)
 	if backoff := d.State.StartBackoff; backoff != nil && backoff.Fingerprint == r.Fingerprint {
 		r.Revision = backoff.Revision
 	}
 	for _, rule := range d.service.Rules() {
-		if watch := d.watch(rule); watch.Status == imageWaiting && r.Covers(rule) && slices.ContainsFunc(r.Images, watch.Image.same) {
-			watch.Status = imageInRelease
+		if watch := d.watch(rule); r.Covers(rule) && slices.ContainsFunc(r.Images, watch.Image.same) && watch.apply(onClaimed) {
 			d.setWatch(rule, watch)
 		}
 	}
-	d.State.Current, d.Start = new(*r), plan
-	// Only its deployment will tell whether the platform waits for the checks, and that may end before the next look.
+	d.State.Current, d.Action = new(*r), Start{plan}
+	// Only the deployment will show whether the platform waits for the checks, and it may end before the next reconcile.
 	d.State.Current.Unverified = !r.SkipsChecks() && d.service.MayRequestChecks()
 }
 
@@ -80,7 +81,7 @@ func (d *decider) abandonClaim() {
 			}
 			d.end(r, Superseded, why)
 		}
-		d.settleTaken(imageWaiting)
+		d.applyToAll(onRequeued)
 		return
 	}
 	if d.State.LastNumber == r.Number {
@@ -92,32 +93,23 @@ func (d *decider) abandonClaim() {
 			d.end(requestFor(image, r.RequestedAt), Superseded, reason.New(reason.Superseded, "%s was superseded before it could start", image))
 		}
 	}
-	d.settleTaken(imageWaiting)
-}
-
-func (d *decider) settleTaken(status ImageStatus) {
-	for key, watch := range d.State.Watches {
-		if watch.Status == imageInRelease {
-			watch.Status = status
-			d.State.Watches[key] = watch
-		}
-	}
+	d.applyToAll(onRequeued)
 }
 
 // StartResult is what came of acting on a claim.
 type StartResult struct {
-	// OwnerToken is the claim's.
+	// OwnerToken identifies the claim.
 	OwnerToken string
 	At         time.Time
 	// Revision is set once one is registered, and DeploymentID once the deployment is created.
 	Revision, DeploymentID string
-	// StartError is set where no deployment was created for certain. With the code StartRefused,
-	// trying again at once is unlikely to help.
+	// StartError is set if it is certain that no deployment was created. With the code StartRefused, trying again at once is
+	// unlikely to help.
 	StartError *reason.Reason
 }
 
-// RecordStart brings the state up to date with an attempt. With neither a deployment nor a hindrance
-// the outcome is in doubt, and the claim stays.
+// RecordStart updates the state with the result of a start. With neither a deployment nor an error, the outcome is in doubt
+// and the claim stays.
 func RecordStart(service Service, state State, result StartResult) Decision {
 	d := newDecider(service, state, Observation{Now: result.At})
 	current := d.State.Current
@@ -127,8 +119,8 @@ func RecordStart(service Service, state State, result StartResult) Decision {
 	current.Revision = result.Revision
 	d.Changed = true
 	switch {
-	case current.DeploymentID != "":
-		// Another invocation found the mark first.
+	case current.Phase() != PhaseStarting:
+		// Another invocation has already found the deployment by its owner token.
 	case result.DeploymentID != "":
 		d.confirm(result.DeploymentID, result.At)
 		d.State.Status = current.Status()
@@ -160,4 +152,11 @@ func (d *decider) backOff(r Release, result StartResult) {
 		}
 	}
 	d.State.StartBackoff, d.State.Status = &backoff, backoff.Reason
+}
+
+func (d *decider) startBackoffGate(plan Plan) *reason.Reason {
+	if backoff := d.State.StartBackoff; backoff != nil && backoff.Fingerprint == plan.Release.Fingerprint && d.observed.Now.Before(backoff.NotBefore) {
+		return &backoff.Reason
+	}
+	return nil
 }

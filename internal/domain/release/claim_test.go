@@ -84,11 +84,11 @@ func TestALastingRefusalIsTriedEverMoreRarelyOnOneRevision(t *testing.T) {
 	plan := w.claims(w.push("v2"), pinned("v2"))
 	var pauses []time.Duration
 	for range 8 {
-		w.hinder(plan, reason.StartRefused)
+		w.failStart(plan, reason.StartRefused)
 		refused := w.now
-		decision := w.look(nil)
+		decision := w.reconcile(nil)
 		// The only writes are to note the trouble, and to announce it once it has lasted.
-		for writes := 0; decision.Start == nil && w.now.Sub(refused) < time.Hour; decision = w.look(nil) {
+		for writes := 0; decision.PlanToStart() == nil && w.now.Sub(refused) < time.Hour; decision = w.reconcile(nil) {
 			if decision.Changed {
 				writes++
 			}
@@ -96,17 +96,17 @@ func TestALastingRefusalIsTriedEverMoreRarelyOnOneRevision(t *testing.T) {
 				t.Fatalf("during a pause: %+v", decision)
 			}
 		}
-		if decision.Start == nil || decision.Start.Release.Revision != "api:99" {
-			t.Fatalf("start = %+v, want the first try's revision", decision.Start)
+		if decision.PlanToStart() == nil || decision.PlanToStart().Release.Revision != "api:99" {
+			t.Fatalf("start = %+v, want the first try's revision", decision.PlanToStart())
 		}
-		plan, pauses = *decision.Start, append(pauses, w.now.Sub(refused))
+		plan, pauses = *decision.PlanToStart(), append(pauses, w.now.Sub(refused))
 	}
 	const m = time.Minute
 	if want := []time.Duration{step, step, 2 * m, 4 * m, 8 * m, 15 * m, 15 * m, 15 * m}; !slices.Equal(pauses, want) {
 		t.Errorf("pauses = %v, want %v", pauses, want)
 	}
 
-	w.hinder(plan, reason.StartRefused)
+	w.failStart(plan, reason.StartRefused)
 	if next := w.claims(w.push("v3"), pinned("v3")); next.Release.Revision != "" {
 		t.Errorf("v3 reuses v2's revision %s", next.Release.Revision)
 	}
@@ -116,8 +116,8 @@ func TestAPassingHindranceCausesNoPause(t *testing.T) {
 	w := installed(t)
 	w.push("v2")
 	for range 5 {
-		w.hinder(w.claims(nil, pinned("v2")), reason.GroupBusy)
-		w.hinder(w.claims(nil, pinned("v2")), reason.ServiceError)
+		w.failStart(w.claims(nil, pinned("v2")), reason.GroupBusy)
+		w.failStart(w.claims(nil, pinned("v2")), reason.ServiceError)
 	}
 	w.history()
 }

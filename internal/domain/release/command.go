@@ -11,7 +11,7 @@ import (
 // Op is what a command asks for.
 type Op string
 
-// Look changes nothing by itself: it only has the service looked at now.
+// These are the operations. OpReconcile changes nothing by itself: it only has the service reconciled now.
 const (
 	OpReconcile Op = "look"
 	OpHold      Op = "hold"
@@ -22,9 +22,9 @@ const (
 	OpRollback  Op = "rollback"
 )
 
-// Command is a person's word, with what it names looked up.
+// Command is a person's command, with the images and revisions that it names looked up.
 type Command struct {
-	// ID makes a repeat harmless.
+	// ID is the same in each retry of a command, so that the command takes effect once.
 	ID string
 	Op Op
 	// By is who the person says they are.
@@ -34,17 +34,18 @@ type Command struct {
 	Subject string
 
 	Images []Image
-	// Containers says which rules the image is for, or is empty.
+	// Containers picks the rules that the image is for. It may be empty.
 	Containers []string
-	// Base is the revision to deploy or roll back to. Nil is the live one, or the last that served.
+	// Base is the revision to deploy or roll back to. If it is nil, a deploy copies the live revision, and a rollback the
+	// one that served before it.
 	Base                *ServedRevision
 	Network             Network
 	Preempts, Emergency bool
-	// All has a resume lift every hold.
+	// All makes a resume lift every hold.
 	All bool
 }
 
-// Network replaces a service's subnets or security groups, where it isn't empty.
+// Network is a service's subnets and security groups. In a request, an empty list means no change.
 type Network struct {
 	Subnets        []string `json:"subnets,omitempty"`
 	SecurityGroups []string `json:"security_groups,omitempty"`
@@ -57,7 +58,7 @@ type CommandResult struct {
 	ID       string    `json:"id"`
 	At       time.Time `json:"at,omitzero"`
 	Accepted bool      `json:"accepted"`
-	// Release is the number that an order was given.
+	// Release is the number that a deploy or a rollback was given.
 	Release int           `json:"release,omitempty"`
 	Reason  reason.Reason `json:"reason"`
 }
@@ -94,18 +95,18 @@ func (d *decider) applyCommand() {
 	case OpResume:
 		done = d.resume(*c)
 	case OpApprove:
-		done = "approved " + d.wanted()
+		done = "approved " + d.next().Subject()
 		d.approve(Approval{c.By, c.Note})
 	case OpReject:
-		if d.wanted() == "" {
+		if d.next().IsZero() {
 			done = "dismissed what had been dropped"
 			d.dismiss()
 			break
 		}
-		done = "rejected " + d.wanted()
+		done = "rejected " + d.next().Subject()
 		d.reject(reason.New(reason.Rejected, "%s %s%s", c.By, done, withNote(c.Note)))
 	case OpRollback, OpDeploy:
-		// Stopping a rollback would bring back what it is getting rid of, so a second joins the first.
+		// Stopping a rollback would bring back what it is getting rid of, so a second rollback joins the first.
 		if first := d.pendingRollback(); first != nil && c.Op == OpRollback && c.Base == nil {
 			result.Release, done = first.Number, "joined "+first.Subject()+", which is under way"
 			d.overrideRules(d.rulesOverriddenBy(*first))
@@ -122,14 +123,15 @@ func (d *decider) applyCommand() {
 	d.recordResult(result)
 }
 
-// recordResult remembers an answer, even a refusal: its cause may have passed by the time of a repeat.
+// recordResult remembers a command's result. It keeps refusals too, or a retry could be accepted once their cause had
+// passed.
 func (d *decider) recordResult(result CommandResult) {
 	result.At = d.observed.Now
 	d.State.CommandResults, d.CommandResult = appendKeeping(d.State.CommandResults, result, commandResultsKept), &result
 	d.Notes = append(d.Notes, result.Reason)
 }
 
-// refuseIfDropped turns the answer to an order that was dropped at once into a refusal.
+// refuseIfDropped turns a command's result into a refusal if the same decision has already dropped its release.
 func (d *decider) refuseIfDropped() {
 	if d.CommandResult == nil {
 		return
@@ -146,13 +148,13 @@ func (d *decider) refuseIfDropped() {
 func (d *decider) refusal(c Command) string {
 	deploys, judges := c.Op == OpDeploy || c.Op == OpRollback, c.Op == OpApprove || c.Op == OpReject
 	switch {
-	case c.Op == OpReject && c.Subject == "" && d.wanted() == "" && d.State.HasDropped():
-	case judges && d.wanted() == "":
+	case c.Op == OpReject && c.Subject == "" && d.next().IsZero() && d.State.HasDropped():
+	case judges && d.next().IsZero():
 		return "nothing waits"
-	case judges && c.Subject != "" && c.Subject != d.wanted():
-		return fmt.Sprintf("what waits is now %s, not %s", d.wanted(), c.Subject)
-	case judges && c.Subject == "" && d.State.ApprovalRequestedFor != "" && d.State.ApprovalRequestedFor != d.wanted():
-		return fmt.Sprintf("what waits is now %s, not %s, which approval was asked for", d.wanted(), d.State.ApprovalRequestedFor)
+	case judges && c.Subject != "" && c.Subject != d.next().Subject():
+		return fmt.Sprintf("what waits is now %s, not %s", d.next().Subject(), c.Subject)
+	case judges && c.Subject == "" && d.State.ApprovalRequestedFor != "" && d.State.ApprovalRequestedFor != d.next().Subject():
+		return fmt.Sprintf("what waits is now %s, not %s, which approval was asked for", d.next().Subject(), d.State.ApprovalRequestedFor)
 	case c.Op == OpApprove && !d.needsApproval():
 		return "the service needs no approval"
 	case c.Op == OpHold || c.Op == OpResume:
@@ -176,5 +178,5 @@ func (d *decider) refusal(c Command) string {
 	return ""
 }
 
-// withNextStep keeps a cause's next step in a refusal, whose own code has none to offer.
+// withNextStep returns a cause's text and next step, since the code command_refused has no next step of its own.
 func withNextStep(cause reason.Reason) string { return cause.Text + ". " + cause.NextStep() }

@@ -14,7 +14,7 @@ func rollsOutV2(t *testing.T, checks ...config.Check) *world {
 	w := installed(t)
 	w.service.Checks = checks
 	w.starts(w.push("v2"), pinned("v2"))
-	w.newest().Unhooked = true
+	w.newest().Checks = ChecksOnRequest
 	return w
 }
 
@@ -22,11 +22,11 @@ func TestChecksWaitOnlySoLongForTheRestOfAnEarlySuccess(t *testing.T) {
 	w := rollsOutV2(t, config.Check{Path: "/"})
 	w.succeed()
 	w.newest().TasksPending = true
-	if w.waits(nil, reason.Deploying).RequestChecks {
+	if w.waits(nil, reason.Deploying).Action != nil {
 		t.Error("the checks were asked for while tasks were missing")
 	}
 	w.now = w.now.Add(elasticCapacityWait)
-	if !w.waits(nil, reason.Deploying).RequestChecks {
+	if w.waits(nil, reason.Deploying).Action != (RequestChecks{}) {
 		t.Error("the tasks that do run are never checked")
 	}
 }
@@ -43,10 +43,9 @@ func TestFailingTasksAreRolledBackThoughTheirUpdateOutranTheStop(t *testing.T) {
 
 func TestAPauseIsAnnouncedOnceAndIsNoSlowStart(t *testing.T) {
 	w := rollsOutV2(t)
-	look := func(startup TaskStartup) {
-		live := w.live
-		live.Deployments = w.deployments
-		w.store(Decide(w.service, w.state, Observation{Now: w.tick(), Listings: w.listings(nil), Live: live, Progress: Progress{Startup: &startup}}))
+	reconcile := func(startup TaskStartup) {
+		w.progress = Progress{Startup: &startup}
+		w.reconcile(nil)
 	}
 	announced := func(want ...event.State) {
 		t.Helper()
@@ -59,19 +58,19 @@ func TestAPauseIsAnnouncedOnceAndIsNoSlowStart(t *testing.T) {
 		}
 	}
 	w.newest().Pause = "someone must say so"
-	look(TaskStartup{Desired: 2})
+	reconcile(TaskStartup{Desired: 2})
 	w.push("v3")
 	w.now = w.now.Add(24 * time.Hour)
-	look(TaskStartup{Desired: 2})
+	reconcile(TaskStartup{Desired: 2})
 	if w.state.Status.Code != reason.Paused {
 		t.Errorf("the status is %v", w.state.Status)
 	}
 
 	w.newest().Pause = ""
 	resumed := TaskStartup{Desired: 2, Resumed: w.now}
-	look(resumed)
+	reconcile(resumed)
 	announced(event.Started, event.AwaitingApproval)
 	w.now = w.now.Add(slowStartAfter)
-	look(resumed)
+	reconcile(resumed)
 	announced(event.Started, event.AwaitingApproval, event.Stuck)
 }

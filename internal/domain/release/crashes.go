@@ -5,21 +5,22 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 )
 
-// Crashes is what is kept of a release's failed tasks while it deploys. ECS's lists may not have them yet, and it
-// forgets them after an hour.
+// Crashes remembers a release's failed tasks while it deploys. ECS's lists may not show them yet, and it forgets them after
+// an hour.
 type Crashes struct {
-	// Tasks are the ids of the latest.
+	// Tasks holds the ids of the latest failed tasks.
 	Tasks []string `json:"tasks,omitempty"`
-	// Last has ECS's reason for the very latest, with its containers' names and exit codes.
+	// Last is ECS's reason for the latest failure, with the containers' names and exit codes.
 	Last string `json:"last,omitempty"`
 }
 
-// crashesKept is how many tasks one call describes.
+// crashesKept is how many tasks one DescribeTasks call takes.
 const crashesKept = 100
 
-// note reports whether there is a failure that it did not know of.
+// note records the failed tasks, and reports whether any of them is new.
 func (c *Crashes) note(startup TaskStartup) bool {
 	known := c.Tasks
 	c.Tasks = append([]string(nil), startup.Failed[max(0, len(startup.Failed)-crashesKept):]...)
@@ -35,16 +36,23 @@ func (s State) FailedTasks() []string {
 	return slices.Clone(s.Current.Crashes.Tasks)
 }
 
+// LastCrashQuery asks why the latest failed task of a revision stopped, among the tasks created since a time. The answer
+// is empty if none has failed. An empty revision, as in a claim whose holder died, stands for any but the live one.
+type LastCrashQuery struct {
+	returns[string]
+	Revision string
+	Since    time.Time
+}
+
 const crashIntro = "; a new task failed with: "
 
-// withLastCrash adds to the account of a failure, since whoever stopped the deployment seldom says what its tasks died of.
+// withLastCrash adds the last crash to a failure's text, since the platform seldom says why the tasks died.
 func (d *decider) withLastCrash(account string, r Release, known Crashes) string {
-	// Where cutover stopped it for its crashes, the account has the one that decided.
+	// If cutover stopped the deployment for its crashes, the text already has the deciding one.
 	if known.Last != "" && strings.Contains(account, fmt.Sprintf("%.500s", known.Last)) {
 		return account
 	}
-	d.lacks.LastCrashOf = r.DeploymentID
-	if last := cmp.Or(d.observed.LastCrash, known.Last); !strings.Contains(account, last) {
+	if last := cmp.Or(read(d, LastCrashQuery{Revision: r.Revision, Since: r.ClaimedAt}), known.Last); !strings.Contains(account, last) {
 		return fmt.Sprintf("%s%s%.500s", strings.TrimSuffix(account, "."), crashIntro, last)
 	}
 	return account

@@ -8,65 +8,64 @@ import (
 	"github.com/cutover/cutover/internal/domain/reason"
 )
 
-// Decision is the next state, and what goes with storing it.
+// Decision is the next state of a service, and what to do once it is stored.
 type Decision struct {
+	// Missing lists the readings that the observation lacks. If there are any, nothing has been decided: the state
+	// is as it was, and every other field is zero.
+	Missing []Query
+
 	State State
+	// Action is nil if there is nothing to do.
+	Action Action
 	// Changed says whether State is worth storing.
 	Changed bool
-	// Ended holds the releases that ended, for the history.
+	// Ended holds the releases that have just ended, to be written to the history.
 	Ended []Release
-	// Amended holds earlier ones that were rolled back, or that no rollback needs any more and may now expire.
+	// Amended holds earlier releases to rewrite in the history: they were rolled back, or no rollback needs them any more
+	// and they may now expire.
 	Amended []Release
 	// Notes are worth a log line but change nothing.
 	Notes []reason.Reason
-	// CommandResult is for the observation's command, if it had one.
+	// CommandResult answers the observation's command, if it had one.
 	CommandResult *CommandResult
-	// Next is the next release to be claimed, and Queued all that pushes and templates ask for. They
-	// differ while a person's order goes first. The Subject of each is empty where there is none.
+	// Next is the next release to be claimed, and Queued is all that pushes and templates ask for. They differ while a
+	// manual release goes first. Each IsZero if nothing waits.
 	Next, Queued Release
-	// WouldSupersede is the part of Queued that the waiting order will supersede.
+	// WouldSupersede is the part of Queued that the waiting manual release will supersede.
 	WouldSupersede Release
-	// Warning is what a person should know of the rollback that they have just ordered, or is empty.
+	// Warning is what a person should know about the rollback that they have just requested. It may be empty.
 	Warning string
-	// RetrySoon is set where the platform has yet to show a stop that it has told of, so that another look may decide otherwise.
+	// RetrySoon is set if an event said that a task stopped and ECS doesn't show that yet, so that a retry may decide
+	// otherwise.
 	RetrySoon bool
-
-	// At most one of these is set, to be acted on once State is stored.
-	Start *Plan
-	// Stop and EndBake name a deployment to roll back, or to stop keeping the old tasks of.
-	Stop, EndBake string
-	// RequestChecks has the hook check the current release.
-	RequestChecks bool
 }
 
-// decider is a decision in the making.
+// decider holds a decision while it is being made.
 type decider struct {
 	Decision
 	service  Service
 	observed Observation
-	// firstReconcile is set where the service has never been looked at.
+	// firstReconcile is set if the service has never been reconciled.
 	firstReconcile bool
-	// needsAllTags is set where an image waits, and what is live may bear a higher tag that was not read.
+	// needsAllTags is set if an image waits, and the live image may have a higher tag that was not listed.
 	needsAllTags bool
-	// readOnly is set where nothing will be stored, so that nothing is claimed.
+	// readOnly is set if the decision will not be stored, so it must claim nothing.
 	readOnly bool
-	// settingsChangedByOthers is set where this look finds that someone else's deployment has put other settings live.
+	// settingsChangedByOthers is set if this reconcile finds that a foreign deployment has put other settings live.
 	settingsChangedByOthers bool
-	// lacks holds the readings that the decision has asked for so far.
-	lacks Needs
 }
 
 func newDecider(service Service, state State, observed Observation) *decider {
 	return &decider{Decision: Decision{State: state.clone()}, service: service, observed: observed, firstReconcile: state.ReconciledAt.IsZero()}
 }
 
-// Decide brings the state up to date with an observation, and says what to do. The observation
-// must hold all that Needed asks for.
+// Decide brings the state up to date with an observation, and says what to do. While the decision has Missing
+// queries, the caller adds their answers to the observation and calls it again.
 func Decide(service Service, state State, observed Observation) Decision {
 	return newDecider(service, state, observed).decide(state)
 }
 
-// Preview is Decide for someone who only looks: a release that could start is left waiting.
+// Preview is Decide for a caller that stores nothing: a release that could start is left waiting.
 func Preview(service Service, state State, observed Observation) Decision {
 	d := newDecider(service, state, observed)
 	d.readOnly = true
@@ -75,38 +74,48 @@ func Preview(service Service, state State, observed Observation) Decision {
 
 func (d *decider) decide(state State) Decision {
 	d.syncState()
-	d.applyRequests()
+	d.applyCommand()
+	d.dropObsoleteRequests(state.Current)
+	d.compareTemplate()
+	d.syncLiveImages()
+	d.State.Problems = d.problems()
+	d.State.Status = d.explainPause(d.explainDelay(d.nextAction()))
+	d.dequeueManual()
+	d.refuseIfDropped()
 	d.announceApprovalWait()
 	d.announcePause(state.Status)
 	d.announceIfStuck(state.Status)
 	d.announceProblems(state.Problems)
 	d.saveWaitingTemplate()
+	if len(d.Missing) > 0 {
+		return Decision{Missing: d.Missing, State: state}
+	}
 	d.Next, d.Queued, d.WouldSupersede = d.next(), d.queued(), d.wouldSupersede()
 	d.Changed = !reflect.DeepEqual(d.State, state) || d.firstReconcile || d.needsHeartbeat()
 	d.State.ReconciledAt = d.observed.Now
 	return d.Decision
 }
 
-// DryRun returns the plan that an observation's command would lead to if nothing stood in its way,
-// or else why there can be none. A rollback that joins another that runs has neither.
-func DryRun(service Service, state State, observed Observation) (*Plan, reason.Reason) {
+// DryRun returns the plan that the observation's command would lead to once no gate made it wait, or else why there can
+// be no plan. A rollback that joins a running one has neither. The result counts only if no query is missing.
+func DryRun(service Service, state State, observed Observation) (plan *Plan, why reason.Reason, missing []Query) {
 	d := newDecider(service, state, observed)
 	d.syncState()
 	d.applyCommand()
-	for _, manual := range d.State.ManualReleases() {
-		if current := d.State.Current; d.CommandResult != nil && manual.Number == d.CommandResult.Release && (current == nil || current.Number != manual.Number) {
-			return d.validatePlan(d.planOrder(manual))
+	for _, manual := range d.State.waitingManuals() {
+		if d.CommandResult != nil && manual.Number == d.CommandResult.Release {
+			plan, why = d.validatePlan(d.planManual(manual))
 		}
 	}
-	return nil, reason.Reason{}
+	return plan, why, d.Missing
 }
 
-// syncState takes in what has happened.
+// syncState updates the state with what has happened in AWS since the last reconcile.
 func (d *decider) syncState() {
 	d.migrate()
 	d.State.MovedTo, d.State.DeploymentEpoch = "", d.observed.Live.Generation
 	if d.observed.Live.Exists && d.observed.Live.Desired == 0 {
-		// Only running tasks tell which digests serve, so their return must force a closer look.
+		// Only running tasks show which digests serve, so scaling up from zero must force a full reconcile.
 		d.State.DeploymentEpoch += " empty"
 	}
 	if running, ok := d.observed.ActiveDeployment(); ok {
@@ -123,19 +132,18 @@ func (d *decider) syncState() {
 	d.dequeueManual()
 }
 
-// applyRequests works out what follows from it.
-func (d *decider) applyRequests() {
-	d.applyCommand()
+// dropObsoleteRequests ends the waiting requests that a later change has superseded, or that would change nothing.
+func (d *decider) dropObsoleteRequests(storedClaim *Release) {
+	d.readHistory(storedClaim)
+	if d.needsAllTags && d.idle() && d.observed.Live.Blocker == nil {
+		read(d, AllTagsQuery{})
+	}
 	d.dropSuperseded()
 	if d.idle() {
 		d.dropWhatIsLive()
 	}
-	d.compareTemplate()
-	d.syncLiveImages()
-	d.State.Problems = d.problems()
-	d.State.Status = d.explainPause(d.explainDelay(d.nextAction()))
-	d.dequeueManual()
-	d.refuseIfDropped()
+	// A failed image may have begun to wait again, to go with a fix.
+	d.readHistory(nil)
 }
 
 // idle reports whether the service exists and nothing is deploying it.
@@ -144,7 +152,7 @@ func (d *decider) idle() bool {
 	return d.observed.Live.Exists && !busy && d.State.Current == nil
 }
 
-// atRest reports whether the service is idle, and no order is about to change it.
+// atRest reports whether the service is idle, and no manual release is about to change it.
 func (d *decider) atRest() bool { return d.idle() && d.State.Manual == nil }
 
 // appendKeeping adds to a copy of the list, and keeps only its last items.

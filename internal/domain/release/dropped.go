@@ -8,12 +8,12 @@ import (
 	"github.com/cutover/cutover/internal/domain/reason"
 )
 
-// A person's deployment is replaced only by a later change to the same things. One that is dropped for any other cause
-// needs a person, since no tag or template remains to ask for it again.
+// A manual deploy is superseded only by a later change to the same things. If it is dropped for any other cause, it needs a
+// person, since no tag or template remains to ask for it again.
 
-// DroppedDeploys is a person's deployment that failed or did not go, though they may still want it.
+// DroppedDeploy is a manual deploy that failed or never started, and that the person may still want.
 type DroppedDeploy struct {
-	// Parts names what it would have changed, and nothing has changed since.
+	// Parts names what the deploy would have changed, leaving out whatever has been changed since.
 	Parts       []string      `json:"parts,omitempty"`
 	RequestedAt time.Time     `json:"requested_at"`
 	Reason      reason.Reason `json:"why"`
@@ -25,13 +25,13 @@ func (d *decider) keepDropped(manual ManualRelease, parts []string, why reason.R
 	}
 }
 
-// keepUnstarted is for a release that could not start, or be checked.
+// keepUnstarted remembers a manual deploy that could not be started or checked.
 func (d *decider) keepUnstarted(r Release) {
 	manual := ManualRelease{Release: r}
 	d.keepDropped(manual, d.partsOf(manual), reason.New(reason.DeployDropped, "cutover deploy of %s was dropped: %s", r.Subject(), r.Reason.Text))
 }
 
-// resolveDropped takes in a change to some parts that was asked for at a time.
+// resolveDropped records a change to some parts, which settles those parts of the deploys that were requested before it.
 func (d *decider) resolveDropped(parts []string, at time.Time) {
 	var left []DroppedDeploy
 	for _, dropped := range d.State.DroppedDeploys {
@@ -45,7 +45,8 @@ func (d *decider) resolveDropped(parts []string, at time.Time) {
 	d.State.DroppedDeploys = left
 }
 
-// supersede words the end of an order for a later change, and keeps the parts that this is not known to have replaced.
+// supersede returns why a later change ends a manual release. If the change is not known to have replaced all its parts, the
+// rest are kept as a dropped deploy.
 func (d *decider) supersede(manual ManualRelease, by string, replaced []string) reason.Reason {
 	why := manual.supersededBy(by)
 	if left := without(d.partsOf(manual), func(part string) bool { return slices.Contains(replaced, part) }); len(left) > 0 && manual.Kind == KindDeploy {
@@ -55,8 +56,8 @@ func (d *decider) supersede(manual ManualRelease, by string, replaced []string) 
 	return why
 }
 
-// dropSupersededManual drops the waiting order if someone has since deployed, unless they are known to have left its parts alone.
-// A rollback would undo whatever they changed.
+// dropSupersededManual drops the waiting manual release if there has been a foreign deployment since it was requested,
+// unless that is known to have left its parts alone. A rollback is always dropped, as it would undo any such deployment.
 func (d *decider) dropSupersededManual() {
 	manual := d.waitingManual()
 	if manual == nil {
@@ -71,7 +72,8 @@ func (d *decider) dropSupersededManual() {
 	var replaced []string
 	if manual.Kind == KindDeploy && len(d.partsOf(*manual)) > 0 {
 		if !d.idle() {
-			// Only what is live at rest shows what they changed, and the order can't start before that.
+			// Only an idle service shows what the foreign deployments changed, and the release can't start before then
+			// anyway.
 			return
 		}
 		var yields bool
@@ -83,14 +85,14 @@ func (d *decider) dropSupersededManual() {
 	d.advanceManualQueue()
 }
 
-// advanceManualQueue is for an order that has just ended. The next goes before whatever else waits, unless it must yield too.
+// advanceManualQueue moves up the next manual release after one has ended, and drops it too if it has been superseded.
 func (d *decider) advanceManualQueue() {
 	d.dequeueManual()
 	d.dropSupersededManual()
 }
 
-// partsChangedByOthers returns the parts of an order that others have surely changed since a time, and whether they may
-// have changed any. Nothing tells whose a change to the network is.
+// partsChangedByOthers returns the parts of a manual release that foreign deployments have surely changed since a time, and
+// whether they may have changed any. A change to the network can't be traced to a deployment, so it is always possible.
 func (d *decider) partsChangedByOthers(manual ManualRelease, since time.Time) (sure []string, maybe bool) {
 	changed, known := d.partsChangedSince(since)
 	judge := func(part string, leavesAlone func(before, other Deployment) bool) {
@@ -122,8 +124,8 @@ func (d *decider) partsChangedSince(since time.Time) (parts []string, known bool
 		if i == 0 {
 			return nil, false
 		}
-		before, _ := d.revision(d.State.RevisionHistory[i-1].Revision)
-		after, _ := d.revision(served.Revision)
+		before := d.revision(d.State.RevisionHistory[i-1].Revision)
+		after := d.revision(served.Revision)
 		if before.ID == "" || after.ID == "" {
 			return nil, false
 		}
@@ -144,7 +146,7 @@ func (w Watch) droppedInDoubt() bool {
 	return w.Reason != nil && w.Reason.Code == reason.MaybeSuperseded
 }
 
-// dismiss takes a person's word that nothing which was dropped is wanted.
+// dismiss forgets all that was dropped, because a person has said that none of it is wanted.
 func (d *decider) dismiss() {
 	d.State.DroppedDeploys = nil
 	for key, watch := range d.State.Watches {

@@ -8,14 +8,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/domain/reason"
 	"github.com/cutover/cutover/internal/lib/diff"
 )
 
 // The newest template is what Terraform's code says. It is live, or on its way, or a problem says how it differs.
 
-// edit is one setting that a revision would change. The sum is a digest of its path, and then one of its new value.
+// edit is one setting that a revision would change. Its sum is a hash of the path, a space, and a hash of the new value.
 type edit struct{ path, sum string }
 
 func newEdit(path string, value *string) edit {
@@ -41,14 +40,15 @@ func (d *decider) changes(base, template Revision) (edits []edit) {
 	for _, change := range found {
 		edits = append(edits, newEdit(change.Path, change.New))
 	}
-	if d.service.ASG != nil {
+	if template.SettingsHash != "" {
+		// On this platform a template never ships its own image.
 		return edits
 	}
 	images := map[string]string{}
 	for _, c := range base.Containers {
 		images[c.Name] = c.Image
 	}
-	for _, c := range (Plan{Base: template, Images: d.keptImages(base, template, nil)}).Containers() {
+	for _, c := range (Plan{Base: template, Images: d.keptImages(base, template, func(string) string { return "" })}).Containers() {
 		if c.Image != images[c.Name] {
 			edits = append(edits, newEdit("containerDefinitions["+c.Name+"].image", &c.Image))
 		}
@@ -56,10 +56,11 @@ func (d *decider) changes(base, template Revision) (edits []edit) {
 	return edits
 }
 
-// refuseEditsBetween keeps later templates from bringing back, unasked, what one revision changed of another.
+// refuseEditsBetween marks the differences between two revisions as refused, so that a later template can't bring them back
+// unasked.
 func (d *decider) refuseEditsBetween(base, changed string) {
-	before, _ := d.revision(base)
-	after, _ := d.revision(changed)
+	before := d.revision(base)
+	after := d.revision(changed)
 	if before.ID != "" && after.ID != "" {
 		d.refuseEdits(d.changes(before, after))
 	}
@@ -82,7 +83,7 @@ func (d *decider) refusedIn(edits []edit) []edit {
 	return slices.DeleteFunc(slices.Clone(edits), func(e edit) bool { return !slices.Contains(d.State.Templates.RefusedEdits, e.sum) })
 }
 
-// dropRefusedTemplate leaves to a person a template that still holds a refused change.
+// dropRefusedTemplate drops the waiting template if it still holds a refused edit. A person must then deploy or revert it.
 func (d *decider) dropRefusedTemplate() {
 	template := d.waitingTemplate()
 	if template == nil {
@@ -94,14 +95,14 @@ func (d *decider) dropRefusedTemplate() {
 	}
 }
 
-// changesAnything reports whether a plan would still be one, were the service idle.
+// changesAnything reports whether a plan would survive dropWhatIsLive, which runs only once the service is idle.
 func (d *decider) changesAnything(plan Plan) bool {
 	edits := d.changes(d.observed.Live.Revision, plan.Base)
 	return len(plan.Release.Images) > 0 || len(edits) > 0 && len(d.refusedIn(edits)) == 0
 }
 
-// compareTemplate notes how the newest template differs from the live revision. While the two agree, it reads the
-// template only when either has changed. While they don't, every look does, as it may be deregistered.
+// compareTemplate records how the newest template differs from the live revision. While the two agree, it reads the template
+// only when either has changed. While they differ, it reads it at every reconcile, as it may be deregistered.
 func (d *decider) compareTemplate() {
 	t, live := &d.State.Templates, d.observed.Live.Revision
 	if !d.atRest() || live.ID == "" || d.waitingTemplate() != nil {
@@ -116,34 +117,33 @@ func (d *decider) compareTemplate() {
 	if t.Newest == 0 || t.DiffKey == comparison && len(t.DiffPaths) == 0 {
 		return
 	}
-	template, known := d.revision(RevisionRef{Family: t.Family, Number: t.Newest}.String())
-	if !known {
-		return
-	}
+	template := d.revision(RevisionRef{Family: t.Family, Number: t.Newest}.String())
 	if t.DiffKey, t.DiffPaths = comparison, nil; !template.IsTemplate {
-		// What was refused stays, since Terraform deregisters a template just before it registers the next.
+		// The refused edits stay, since Terraform deregisters a template just before it registers the next.
 		return
 	}
 	edits := d.changes(live, template)
 	if found && d.State.LastNumber > 0 {
-		// Nothing says why an earlier release left it behind, so it may have been rolled back.
+		// The state doesn't say why this old template never went live, so it may have been rolled back.
 		d.refuseEdits(edits)
 	}
 	if len(edits) == 0 && len(t.RefusedEdits) > 0 {
 		// The edit that failed or was rolled back has been reverted.
 		d.clearLastFailure()
 	}
-	// A value stays refused while its setting is in dispute, as a revert of the last commit may bring it back.
+	// A value stays refused while the template and the live revision differ in its setting, as reverting a commit may bring
+	// it back.
 	t.DiffKey, t.DiffPaths = comparison, pathsOf(edits)
 	t.RefusedEdits = without(t.RefusedEdits, func(sum string) bool {
 		return !slices.ContainsFunc(edits, func(e edit) bool { return strings.HasPrefix(sum, shortSum(e.path)) })
 	})
 }
 
-// A template that was dealt with before cutover began to keep track is looked for a few revisions at each sweep.
+// A state may not name the newest template, if that was handled before the state recorded it. Each sweep then searches a few
+// revisions further back.
 const searchStep, searchDepth = 10, 100
 
-// searchForTemplate reports whether it has just found the newest.
+// searchForTemplate takes the next step of that search, and reports whether it has just found the newest template.
 func (d *decider) searchForTemplate() bool {
 	t := &d.State.Templates
 	if t.SearchedTo == 1 || d.observed.Push != nil || d.observed.Command != nil {
@@ -152,7 +152,7 @@ func (d *decider) searchForTemplate() bool {
 	from := cmp.Or(t.SearchedTo, t.HandledUpTo+1) - 1
 	to, newest := max(from-searchStep+1, 1), 0
 	for number := to; number <= from; number++ {
-		if revision, _ := d.revision(RevisionRef{Family: t.Family, Number: number}.String()); revision.IsTemplate {
+		if revision := d.revision(RevisionRef{Family: t.Family, Number: number}.String()); revision.IsTemplate {
 			newest = number
 		}
 	}
@@ -162,7 +162,7 @@ func (d *decider) searchForTemplate() bool {
 	return newest != 0
 }
 
-// templateProblem tells of a newest template that is neither live nor on its way.
+// templateProblem returns a problem if the newest template is neither live nor on its way.
 func (d *decider) templateProblem() *reason.Reason {
 	t := d.State.Templates
 	reshapes := func(r Release) bool {
@@ -180,14 +180,10 @@ func (d *decider) templateProblem() *reason.Reason {
 }
 
 func (d *decider) templateNextSteps(number int) string {
-	flag := "--task-definition"
-	if d.service.Platform() == config.PlatformASG {
-		flag = "--launch-template-version"
-	}
-	return fmt.Sprintf("Revert the code and apply it, or run cutover deploy %s %s %d", d.service.Name, flag, number)
+	return fmt.Sprintf("Revert the code and apply it, or run cutover deploy %s %s %d", d.service.Name, WordsFor(d.service.Service).RevisionFlag, number)
 }
 
-// pathsKept bounds the state, and pathsShown a message.
+// pathsKept limits the size of the state, and pathsShown the length of a message.
 const pathsKept, pathsShown = 100, 10
 
 func pathsOf(edits []edit) (paths []string) {

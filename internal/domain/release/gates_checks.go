@@ -1,78 +1,60 @@
 package release
 
 import (
-	"fmt"
-	"slices"
-
 	"github.com/cutover/cutover/internal/domain/reachability"
 	"github.com/cutover/cutover/internal/domain/reason"
 )
 
-// Placement is where new tasks or instances would run: on the network of a cluster's hosts, or else in their own.
-type Placement struct {
+// These gates hold a release whose checks could never pass. Starting it would fail a good image, and blame it.
+
+// checksSetup describes how the checks would reach the plan's tasks. It reports false if nothing is checked.
+func (d *decider) checksSetup(plan Plan) (reachability.Setup, bool) {
+	if setup := d.preflight().Checks; setup != nil {
+		return plan.Base.CompleteSetup(*setup), true
+	}
+	return reachability.Setup{}, false
+}
+
+func (d *decider) checksReachGate(plan Plan) *reason.Reason {
+	if setup, checked := d.checksSetup(plan); checked {
+		return firstReason(setup.Problems())
+	}
+	return nil
+}
+
+// DependenciesQuery asks which of the secrets, parameters and functions that the service's checks use are known to be missing.
+type DependenciesQuery struct {
+	returns[[]reachability.Problem]
+}
+
+func (d *decider) dependenciesGate(plan Plan) *reason.Reason {
+	if _, checked := d.checksSetup(plan); checked && len(reachability.Dependencies(d.service.Service)) > 0 {
+		return firstReason(read(d, DependenciesQuery{}))
+	}
+	return nil
+}
+
+func firstReason(problems []reachability.Problem) *reason.Reason {
+	if len(problems) == 0 {
+		return nil
+	}
+	return new(problems[0].Reason())
+}
+
+// FirewallQuery asks for the security groups between the probe and the new tasks or instances.
+type FirewallQuery struct {
+	returns[reachability.Firewall]
+	// OnHosts is set for tasks that share the network of their cluster's hosts. Network is then empty.
 	OnHosts bool
-	Network
+	Network Network
 }
 
-// Key is the same for equal placements.
-func (p Placement) Key() string { return fmt.Sprint(p.OnHosts, p.Subnets, p.SecurityGroups) }
-
-// Placement is that of an ECS service's live tasks. A glance is enough to tell.
-func (l Live) Placement() Placement {
-	return Placement{OnHosts: len(l.Network.Subnets) == 0, Network: l.Network}
-}
-
-// AlwaysCallsTasks reports whether the config alone shows that the probe connects to the service's tasks.
-func (s Service) AlwaysCallsTasks() bool {
-	return s.MayCallTasks(s.HasNetwork) && (s.CodeDeploy != nil || len(s.Checks) > 0)
-}
-
-func (d *decider) placement(plan Plan) Placement {
-	at := Placement{Network: d.observed.Live.Network}
-	switch {
-	case d.service.ASG != nil:
-		at.SecurityGroups = plan.Base.SecurityGroups
-	case plan.Base.NetworkMode != "awsvpc":
-		return Placement{OnHosts: true}
-	}
-	if len(plan.Network.Subnets) > 0 {
-		at.Subnets = plan.Network.Subnets
-	}
-	if len(plan.Network.SecurityGroups) > 0 {
-		at.SecurityGroups = plan.Network.SecurityGroups
-	}
-	return at
-}
-
-// risk says why the plan could not be checked or rolled back, and notes what must be read to tell. A rollback or an
-// emergency takes the risk, so not even a read that fails holds it up.
-func (d *decider) risk(plan Plan) *reason.Reason {
-	preflight := d.observed.Preflight
-	if plan.Release.SkipsChecks() || d.service.ObserveOnly() {
+func (d *decider) firewallGate(plan Plan) *reason.Reason {
+	setup, checked := d.checksSetup(plan)
+	if !checked || len(setup.DialedPorts()) == 0 {
 		return nil
 	}
-	if preflight.Checks == nil {
-		return preflight.Unsafe
-	}
-	setup := plan.Base.CompleteSetup(*preflight.Checks)
-	if problems := setup.Problems(); len(problems) > 0 {
-		return new(problems[0].Reason())
-	}
-	if preflight.Unsafe != nil {
-		return preflight.Unsafe
-	}
-	d.lacks.Dependencies = len(reachability.Dependencies(d.service.Service)) > 0
-	if missing := d.observed.Missing; len(missing) > 0 {
-		return new(missing[0].Reason())
-	}
-	if len(setup.DialedPorts()) == 0 {
-		return nil
-	}
-	at := d.placement(plan)
-	if !at.among(d.lacks.Firewalls) {
-		d.lacks.Firewalls = append(d.lacks.Firewalls, at)
-	}
-	for _, block := range setup.Blocks(d.observed.Firewalls[at.Key()]) {
+	for _, block := range setup.Blocks(read(d, d.firewallQuery(plan))) {
 		if block.Extent == reachability.Total {
 			return new(block.Reason())
 		}
@@ -80,6 +62,18 @@ func (d *decider) risk(plan Plan) *reason.Reason {
 	return nil
 }
 
-func (p Placement) among(others []Placement) bool {
-	return slices.ContainsFunc(others, func(other Placement) bool { return other.Key() == p.Key() })
+func (d *decider) firewallQuery(plan Plan) FirewallQuery {
+	if mode := plan.Base.NetworkMode; mode != "awsvpc" && mode != InstanceNetworkMode {
+		return FirewallQuery{OnHosts: true}
+	}
+	network := d.observed.Live.Network
+	for _, replacement := range []Network{{SecurityGroups: plan.Base.SecurityGroups}, plan.Network} {
+		if len(replacement.Subnets) > 0 {
+			network.Subnets = replacement.Subnets
+		}
+		if len(replacement.SecurityGroups) > 0 {
+			network.SecurityGroups = replacement.SecurityGroups
+		}
+	}
+	return FirewallQuery{Network: network}
 }

@@ -5,47 +5,77 @@ import (
 	"slices"
 
 	"github.com/cutover/cutover/internal/domain/imageref"
+	"github.com/cutover/cutover/internal/domain/reachability"
 	"github.com/cutover/cutover/internal/domain/reason"
 )
 
-// validatePlan turns down a plan that the platform would accept and then fail on, minutes later.
-func (d *decider) validatePlan(plan *Plan, why reason.Reason) (*Plan, reason.Reason) {
-	if plan == nil {
-		return nil, why
-	}
-	if why := cmp.Or(d.observed.Preflight.checkTargetGroup(plan.Base), d.missingImage(*plan)); why != nil {
-		return nil, reason.New(why.Code, "%s can't start: %s", plan.Release.Subject(), why.Text)
-	}
-	plan.Release.Fingerprint = plan.fingerprint()
-	return plan, reason.Reason{}
+// PreflightQuery asks the platform what a deployment would run into.
+type PreflightQuery struct{ returns[Preflight] }
+
+// Preflight is what the platform finds around the service: its load balancer, its hooks and its rollback settings.
+type Preflight struct {
+	// Blocker is why any deployment would fail, and Unsafe why one could not be checked or rolled back. Each may be nil.
+	Blocker, Unsafe *reason.Reason
+	// Checks describes how the checks would reach the new tasks, apart from what the revision decides. It is nil if
+	// nothing is checked.
+	Checks *reachability.Setup
+	// Container and Port are where the load balancer sends the traffic.
+	Container string
+	Port      int
+	// TargetType is "ip" or "instance", for the target group that the new tasks would join.
+	TargetType string
 }
 
-func (g Preflight) checkTargetGroup(revision Revision) *reason.Reason {
-	if g.Container == "" {
+func (d *decider) preflight() Preflight {
+	if d.observed.Live.Blocker != nil {
+		// Nothing can start, and the platform may lack the parts that it would read.
+		return Preflight{Blocker: d.observed.Live.Blocker}
+	}
+	return read(d, PreflightQuery{})
+}
+
+func (d *decider) platformReadyGate(Plan) *reason.Reason { return d.preflight().Blocker }
+
+func (d *decider) platformSafeGate(Plan) *reason.Reason { return d.preflight().Unsafe }
+
+// targetGroupGate refuses a revision that the load balancer can't use. The platform would accept it, and fail minutes later.
+func (d *decider) targetGroupGate(plan Plan) *reason.Reason {
+	p, revision := d.preflight(), plan.Base
+	if p.Container == "" {
 		return nil
 	}
-	i := slices.IndexFunc(revision.Containers, func(c Container) bool { return c.Name == g.Container })
+	i := slices.IndexFunc(revision.Containers, func(c Container) bool { return c.Name == p.Container })
 	switch awsvpc := revision.NetworkMode == "awsvpc"; {
 	case i < 0:
-		return new(reason.New(reason.WrongContainer, "the load balancer sends traffic to container %s, which %s lacks", g.Container, revision))
-	case !slices.Contains(revision.Containers[i].Ports, g.Port):
-		return new(reason.New(reason.WrongContainer, "the load balancer sends traffic to port %d, which container %s of %s does not map", g.Port, g.Container, revision))
-	case g.TargetType == "ip" && !awsvpc, g.TargetType == "instance" && awsvpc:
-		return new(reason.New(reason.WrongNetworkMode, "%s has the network mode %s, which can't use a target group of type %s", revision, cmp.Or(revision.NetworkMode, "bridge"), g.TargetType))
+		return new(reason.New(reason.WrongContainer, "the load balancer sends traffic to container %s, which %s lacks", p.Container, revision))
+	case !slices.Contains(revision.Containers[i].Ports, p.Port):
+		return new(reason.New(reason.WrongContainer, "the load balancer sends traffic to port %d, which container %s of %s does not map", p.Port, p.Container, revision))
+	case p.TargetType == "ip" && !awsvpc, p.TargetType == "instance" && awsvpc:
+		return new(reason.New(reason.WrongNetworkMode, "%s has the network mode %s, which can't use a target group of type %s", revision, cmp.Or(revision.NetworkMode, "bridge"), p.TargetType))
 	}
 	return nil
 }
 
-func (d *decider) missingImage(plan Plan) *reason.Reason {
-	for _, container := range plan.Containers() {
-		if d.isImageMissing(container.Image) {
-			return new(reason.New(reason.ImageGone, "%s no longer exists", container.image()))
+// ImageMissingQuery asks whether an image has been deleted, or can no longer run.
+type ImageMissingQuery struct {
+	returns[bool]
+	Image Image
+}
+
+func (d *decider) imagesExistGate(plan Plan) *reason.Reason {
+	for _, c := range plan.Containers() {
+		switch {
+		case !d.isImageMissing(c.Image):
+		case imageref.IsAMI(c.Image):
+			return new(reason.New(reason.ImageGone, "the AMI %s no longer exists", c.Image))
+		default:
+			return new(reason.New(reason.ImageGone, "the image %s, of %s, no longer exists", c.Image, c.Name))
 		}
 	}
 	return nil
 }
 
-// isImageMissing looks only at the images of watched repositories, as cutover may ask about no others.
+// isImageMissing is false for an image outside the watched repositories, because cutover's role may read no others.
 func (d *decider) isImageMissing(reference string) bool {
 	ref := imageref.Parse(reference)
 	var holder *Listing
@@ -67,16 +97,5 @@ func (d *decider) isImageMissing(reference string) bool {
 	if ref.Digest == "" {
 		image.Tag = cmp.Or(ref.Tag, "latest")
 	}
-	if !slices.Contains(d.lacks.Images, image) {
-		d.lacks.Images = append(d.lacks.Images, image)
-	}
-	return slices.Contains(d.observed.Gone, image)
-}
-
-// image names the container's, for a message.
-func (c Container) image() string {
-	if imageref.IsAMI(c.Image) {
-		return "the AMI " + c.Image
-	}
-	return "the image " + c.Image + ", of " + c.Name + ","
+	return read(d, ImageMissingQuery{Image: image})
 }

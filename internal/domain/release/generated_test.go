@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/domain/imageref"
+	"github.com/cutover/cutover/internal/domain/ownertoken"
 	"github.com/cutover/cutover/internal/domain/reason"
 	"github.com/cutover/cutover/internal/domain/release"
 )
@@ -68,20 +70,20 @@ func play(t *rapid.T, rules []config.Image, property func(*account, release.Obse
 
 	builds := rapid.IntRange(1, 12)
 	t.Repeat(map[string]func(*rapid.T){
-		"push":           func(*rapid.T) { a.look(a.push(builds.Draw(t, "build")), nil) },
+		"push":           func(*rapid.T) { a.reconcile(a.push(builds.Draw(t, "build")), nil) },
 		"push unheard":   func(*rapid.T) { a.push(builds.Draw(t, "build")) },
 		"remove a tag":   func(*rapid.T) { a.untag(builds.Draw(t, "build")) },
-		"sweep":          func(*rapid.T) { a.look(nil, nil) },
+		"sweep":          func(*rapid.T) { a.reconcile(nil, nil) },
 		"wait":           func(*rapid.T) { a.now = a.now.Add(release.ClaimTTL) },
 		"template":       func(*rapid.T) { a.template = a.register(running(1)).Number },
 		"apply":          func(*rapid.T) { a.lease = release.Lease{"plan": a.now.Add(time.Minute)} },
 		"succeed":        func(*rapid.T) { a.finish(release.DeploymentSucceeded) },
 		"fail":           func(*rapid.T) { a.finish(release.DeploymentFailed) },
 		"deploy by hand": func(*rapid.T) { a.deployByHand(builds.Draw(t, "build")) },
-		"command":        func(*rapid.T) { a.look(nil, a.command()) },
+		"command":        func(*rapid.T) { a.reconcile(nil, a.command()) },
 		"late event": func(*rapid.T) {
 			if len(a.events) > 0 {
-				a.look(new(rapid.SampledFrom(a.events).Draw(t, "event")), nil)
+				a.reconcile(new(rapid.SampledFrom(a.events).Draw(t, "event")), nil)
 			}
 		},
 	})
@@ -136,7 +138,7 @@ func (a *account) deploy(description string, revision release.Revision) string {
 		return ""
 	}
 	id := fmt.Sprint("d-", len(a.deployments)+1)
-	a.deployments, a.deploying = append(a.deployments, release.Deployment{ID: id, Description: description, Created: a.tick()}), revision
+	a.deployments, a.deploying = append(a.deployments, release.Deployment{ID: id, Owner: ownertoken.Parse(description), Created: a.tick()}), revision
 	return id
 }
 
@@ -191,43 +193,40 @@ func (a *account) observe(push *release.Push, command *release.Command) release.
 // mostRounds is more than the kinds of reading that can call for one another.
 const mostRounds = 8
 
-// complete adds what Needed asks for, until it asks for nothing.
+func (a *account) facts() release.Facts {
+	return release.Facts{Deployments: a.deployments, Revisions: a.revisions, Lease: a.lease, AllTags: func() map[string]release.Listing { return a.observe(nil, nil).Listings }}
+}
+
+// complete answers a decision's queries until it has none. Until then, nothing may be decided.
 func (a *account) complete(state release.State, observed release.Observation) release.Observation {
 	for range mostRounds {
-		needs := release.Needed(a.service, state, observed)
-		if needs.None() {
+		decision := release.Decide(a.service, state, observed)
+		if len(decision.Missing) == 0 {
 			return observed
 		}
-		if !needs.HistorySince.IsZero() {
-			observed.History = slices.DeleteFunc(slices.Clone(a.deployments), func(d release.Deployment) bool { return d.Created.Before(needs.HistorySince) })
+		if !reflect.DeepEqual(decision, release.Decision{Missing: decision.Missing, State: state}) {
+			a.Fatalf("something was decided while a reading was missing: %+v", decision)
 		}
-		if needs.AllTags {
-			observed.Listings = a.observe(nil, nil).Listings
-		}
-		if needs.Lease {
-			observed.Lease = maps.Clone(a.lease)
-		}
-		observed.Revisions = release.Answered(observed.Revisions, needs, a.revisions)
-		observed.Took(needs)
+		observed = observed.With(a.facts().Answer(decision.Missing)...)
 	}
-	a.Fatalf("after %d rounds, Needed still asks for %+v", mostRounds, release.Needed(a.service, state, observed))
+	a.Fatalf("after %d rounds, the decision still asks for %+v", mostRounds, release.Decide(a.service, state, observed).Missing)
 	return observed
 }
 
-func (a *account) look(push *release.Push, command *release.Command) {
+func (a *account) reconcile(push *release.Push, command *release.Command) {
 	observed := a.observe(push, command)
 	var full release.Observation
 	var decision release.Decision
-	a.unchangedBy("Needed", observed, func() { full = a.complete(a.state, observed) })
+	a.unchangedBy("answering the queries", observed, func() { full = a.complete(a.state, observed) })
 	a.unchangedBy("Decide", full, func() { decision = release.Decide(a.service, a.state, full) })
 	a.Logf("%s: %s", decision.State.Status.Code, decision.State.Status.Text)
 	a.property(a, full, decision)
 	a.state = a.stored(a.state, decision)
-	if decision.Stop != "" {
+	if _, stops := decision.Action.(release.Stop); stops {
 		a.finish(release.DeploymentFailed)
 	}
-	if decision.Start != nil {
-		a.start(*decision.Start)
+	if decision.PlanToStart() != nil {
+		a.start(*decision.PlanToStart())
 	}
 }
 

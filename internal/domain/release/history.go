@@ -14,7 +14,7 @@ const (
 	endedLimit = 80
 )
 
-// end files a release in the history. One that has no number yet gets it now.
+// end adds a release to the history. A release that has no number yet gets one now.
 func (d *decider) end(r Release, outcome Outcome, why reason.Reason) Release {
 	if r.Number == 0 {
 		if len(d.Ended) >= endedLimit {
@@ -35,7 +35,8 @@ func (d *decider) end(r Release, outcome Outcome, why reason.Reason) Release {
 	return r
 }
 
-// amend rewrites a release in the history. A transaction may write an item only once.
+// amend rewrites a release in the history. It replaces an earlier write of this decision, as a transaction may write an item
+// only once.
 func (d *decider) amend(r Release) {
 	for _, list := range [][]Release{d.Ended, d.Amended} {
 		if i := slices.IndexFunc(list, func(other Release) bool { return other.Number == r.Number }); i >= 0 {

@@ -18,13 +18,13 @@ func (h Hold) String() string {
 	return fmt.Sprintf("%s put the service on hold at %s%s", h.By, h.At.Format(time.RFC3339), withNote(h.Note))
 }
 
-// Holds has one for each holder, the oldest first.
+// Holds has one hold for each holder, the oldest first.
 type Holds []Hold
 
-// maxHolds bounds the state where each run of a pipeline has a name of its own.
+// maxHolds limits the size of the state if each run of a pipeline holds the service under a new name.
 const maxHolds = 20
 
-// Holds returns all that stand.
+// Holds returns all the service's holds.
 func (s State) Holds() Holds {
 	if s.Hold == nil {
 		return nil
@@ -59,7 +59,7 @@ func (holds Holds) holders() string {
 	return strings.Join(names, " and ")
 }
 
-// refusal says why a hold or a resume can't be obeyed, or is empty.
+// refusal says why a hold or resume command is refused, or is empty.
 func (holds Holds) refusal(c Command) string {
 	others := holds.without(c.By)
 	switch {
@@ -76,7 +76,7 @@ func (holds Holds) refusal(c Command) string {
 
 func (d *decider) hold(hold Hold) { d.State.setHolds(append(d.State.Holds().without(hold.By), hold)) }
 
-// resume lifts the caller's own hold, or the only one, or all, and says what it did.
+// resume lifts the caller's own hold, the only hold, or all holds, and returns a phrase that says which.
 func (d *decider) resume(c Command) string {
 	holds := d.State.Holds()
 	others := holds.without(c.By)

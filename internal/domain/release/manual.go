@@ -6,16 +6,16 @@ import (
 	"github.com/cutover/cutover/internal/domain/reason"
 )
 
-// ManualRelease is a deployment or a rollback that a person asked for. It goes before all that waits.
+// ManualRelease is a deploy or a rollback that a person requested. It goes before the pushes and templates that wait.
 type ManualRelease struct {
 	Release
 	// BaseID is the revision to copy, or empty for the live one.
 	BaseID string `json:"base,omitempty"`
-	// Preempts ends the running deployment to make way.
+	// Preempts is set if the running deployment is to be ended early for this release.
 	Preempts bool `json:"now,omitempty"`
 }
 
-// stopReason is the reason of a release that the order takes the place of.
+// stopReason is the reason given to a release that is stopped for this one.
 func (o ManualRelease) stopReason() *reason.Reason {
 	return new(reason.New(reason.StoppedByPerson, "%s stopped it for %s", o.By, o.Subject()))
 }
@@ -34,11 +34,11 @@ func (d *decider) requestManual(c Command) *ManualRelease {
 		manual.BaseID, manual.Base = c.Base.Revision, new(c.Base.Ref)
 	}
 	if manual.SkipsChecks() {
-		// Whatever was asked for before would undo it, even if its event has yet to come.
+		// Any image that was pushed before now would undo this release, even if its event has yet to arrive.
 		for _, rule := range d.overrideRulesOf(*manual) {
-			// The order ships this push, which must not go down in the history as superseded.
-			if watch := d.watch(rule); watch.Status == imageWaiting && slices.ContainsFunc(c.Images, watch.Image.same) {
-				watch.Status, watch.SupersededAt = imageSuperseded, d.observed.Now
+			// This release ships the pushed image itself, so the push must not be entered in the history as superseded.
+			if watch := d.watch(rule); slices.ContainsFunc(c.Images, watch.Image.same) && watch.apply(onSuperseded) {
+				watch.SupersededAt = d.observed.Now
 				d.setWatch(rule, watch)
 			}
 		}
@@ -47,10 +47,10 @@ func (d *decider) requestManual(c Command) *ManualRelease {
 	return manual
 }
 
-// maxManualQueue bounds the state.
+// maxManualQueue limits the size of the state.
 const maxManualQueue = 10
 
-// ManualReleases returns those that have yet to start, in their turn.
+// ManualReleases returns the manual releases whose deployments have yet to start, in order.
 func (s State) ManualReleases() []ManualRelease {
 	if s.Manual == nil {
 		return slices.Clone(s.ManualQueue)
@@ -58,8 +58,13 @@ func (s State) ManualReleases() []ManualRelease {
 	return append([]ManualRelease{*s.Manual}, s.ManualQueue...)
 }
 
-// enqueue drops the orders that a new one replaces, and gives it its turn among the rest. An urgent one goes first,
-// but a rollback is a safeguard, which no checked deployment passes.
+// waitingManuals is ManualReleases without the one that has been claimed.
+func (s State) waitingManuals() []ManualRelease {
+	return slices.DeleteFunc(s.ManualReleases(), func(m ManualRelease) bool { return s.Current != nil && s.Current.Number == m.Number })
+}
+
+// enqueue adds a manual release to the queue, and drops the earlier ones that it replaces. A release that preempts goes
+// first, except that a checked deploy never passes a rollback or an emergency.
 func (d *decider) enqueue(manual *ManualRelease) {
 	d.State.LastNumber++
 	manual.Number = d.State.LastNumber
@@ -68,7 +73,7 @@ func (d *decider) enqueue(manual *ManualRelease) {
 		passes := manual.Preempts && (manual.SkipsChecks() || !old.SkipsChecks())
 		switch claimed := d.State.Current != nil && d.State.Current.Number == old.Number; {
 		case claimed && (passes || d.replaces(*manual, old)):
-			// It ends with its claim, or with its deployment.
+			// The old release is already claimed, so it is entered in the history when its claim or its deployment ends.
 			d.supersede(old, manual.Subject(), d.surePartsOf(*manual))
 		case d.replaces(*manual, old):
 			d.end(old.Release, Superseded, d.supersede(old, manual.Subject(), d.surePartsOf(*manual)))
@@ -88,8 +93,8 @@ func (d *decider) enqueue(manual *ManualRelease) {
 	d.State.ManualQueue = append([]ManualRelease(nil), queue...)
 }
 
-// replaces reports whether an order makes an earlier one pointless, or would go first and be undone by it.
-// cutover's own rollback takes nothing from a person.
+// replaces reports whether a manual release makes an earlier one pointless, or would go first and then be undone by it. An
+// automatic rollback never replaces a person's request.
 func (d *decider) replaces(manual, old ManualRelease) bool {
 	if manual.By == byCutover && manual.Kind == KindRollback {
 		return false
@@ -102,7 +107,7 @@ func (d *decider) replaces(manual, old ManualRelease) bool {
 	return len(left) == 0 || manual.Preempts && len(left) < len(all)
 }
 
-// partsOf names the things that an order may change.
+// partsOf names the things that a manual release may change.
 func (d *decider) partsOf(manual ManualRelease) []string {
 	parts := keysOf(d.rulesMaybeChangedBy(manual))
 	if manual.Base != nil {
@@ -117,7 +122,7 @@ func (d *decider) partsOf(manual ManualRelease) []string {
 	return parts
 }
 
-// surePartsOf leaves out what a rollback is not known to change.
+// surePartsOf is partsOf, without the things that a rollback is not known to change.
 func (d *decider) surePartsOf(manual ManualRelease) []string {
 	if manual.Kind == KindRollback {
 		return keysOf(d.rulesSurelyChangedBy(manual))
@@ -132,14 +137,14 @@ func keysOf(rules []Rule) (keys []string) {
 	return keys
 }
 
-// dequeueManual gives the next order its turn once the one before has ended, so that it can't stop that.
+// dequeueManual moves up the next manual release only once the previous one has ended, so that it can't preempt that one.
 func (d *decider) dequeueManual() {
 	if current := d.State.Current; len(d.State.ManualQueue) > 0 && d.State.Manual == nil && (current == nil || !current.isManual()) {
 		d.State.Manual, d.State.ManualQueue = new(d.State.ManualQueue[0]), append([]ManualRelease(nil), d.State.ManualQueue[1:]...)
 	}
 }
 
-// waitingManual returns the order that has yet to be claimed.
+// waitingManual returns the first manual release if it has yet to be claimed, or nil.
 func (d *decider) waitingManual() *ManualRelease {
 	if manual, current := d.State.Manual, d.State.Current; manual != nil && (current == nil || current.Number != manual.Number) {
 		return manual
@@ -153,7 +158,7 @@ func (d *decider) endManual(outcome Outcome, why reason.Reason) Release {
 	return r
 }
 
-// pendingRollback returns the rollback that waits or runs, if nothing has been ordered in its place.
+// pendingRollback returns the rollback that waits or runs, unless another manual release has been requested in its place.
 func (d *decider) pendingRollback() *Release {
 	r := d.State.Current
 	if manual := d.State.Manual; manual != nil {

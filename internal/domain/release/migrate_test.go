@@ -43,8 +43,8 @@ func TestAnEditThatAStoredStateHasLostIsFoundAndNotBroughtBackUnasked(t *testing
 	w.live.Revision = w.register(Container{Name: "app", Image: pinned("v1")})
 	w.released()
 	w.state.Templates.HandledUpTo, w.state.LastNumber = w.live.Revision.Number, 1
-	w.look(nil)
-	w.look(nil)
+	w.reconcile(nil)
+	w.reconcile(nil)
 	w.rests(reason.TemplateNotLive)
 	w.template("lost")
 	w.rests(reason.TemplateNotLive)

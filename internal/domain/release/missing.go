@@ -7,18 +7,19 @@ import (
 	"github.com/cutover/cutover/internal/domain/routing"
 )
 
-// wasJustCreated reports whether the very service that was absent now exists. One that appears because its
-// name was corrected in the config has been running all along.
+// wasJustCreated reports whether the service that was missing now exists. A service that appears only because its name was
+// corrected in the config doesn't count: it has been running all along.
 func (d *decider) wasJustCreated() bool {
-	return d.observed.Live.Exists && d.State.Missing != nil && d.State.Missing.Name == d.service.address()
+	return d.observed.Live.Exists && d.State.Missing != nil && d.State.Missing.Name == d.service.Address()
 }
 
-// syncRecreation makes up for the look that would have found the service absent.
+// syncRecreation detects a service that was deleted and created again between two reconciles, and treats it as having been
+// missing.
 func (d *decider) syncRecreation() {
 	if !d.observed.Live.Exists {
 		return
 	}
-	old, now := d.State.Created, ServiceStamp{Name: d.service.address(), Since: d.observed.Live.Created}
+	old, now := d.State.Created, ServiceStamp{Name: d.service.Address(), Since: d.observed.Live.Created}
 	if d.State.Missing == nil && old.Name == now.Name && !old.Since.IsZero() && now.Since.After(old.Since) {
 		d.State.Missing = &now
 	}
@@ -31,21 +32,27 @@ func (d *decider) syncMissing() {
 	switch {
 	case d.observed.Live.Exists:
 		d.State.Missing, d.State.TargetGroup = nil, d.observed.Live.TargetGroup
-	case d.State.Missing == nil || d.State.Missing.Name != d.service.address():
-		d.State.Missing = &ServiceStamp{Name: d.service.address(), Since: d.observed.Now}
+	case d.State.Missing == nil || d.State.Missing.Name != d.service.Address():
+		d.State.Missing = &ServiceStamp{Name: d.service.Address(), Since: d.observed.Now}
 	}
+}
+
+// RoutedQuery asks whether any load balancer forwards to a target group.
+type RoutedQuery struct {
+	returns[bool]
+	TargetGroupARN string
 }
 
 // lostAfter lets an apply replace a service, or destroy it and then its routes, without an alarm.
 const lostAfter = 2 * time.Minute
 
-// lostProblem tells of a service that was live and is gone, while a load balancer still sends users to it.
+// lostProblem returns a problem if a service that was live is gone, while a load balancer still sends users to it.
 func (d *decider) lostProblem() *reason.Reason {
 	absence, group := d.State.Missing, d.State.TargetGroup
 	if absence == nil || group == "" || absence.Name != d.State.Created.Name || d.observed.Now.Sub(absence.Since) < lostAfter {
 		return nil
 	}
-	if d.lacks.RoutesTo = group; !d.observed.Routed {
+	if !read(d, RoutedQuery{TargetGroupARN: group}) {
 		d.State.TargetGroup = ""
 		return nil
 	}

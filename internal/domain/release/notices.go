@@ -9,11 +9,11 @@ import (
 	"github.com/cutover/cutover/shared/event"
 )
 
-// Notice is news that is stored with the decision that made it, and removed once it has been sent.
-// So it is neither lost with a function that dies, nor in the way of a deployment.
+// Notice is an event that is stored with the decision that made it, and removed once it has been sent. So it is not lost if
+// the function dies, and sending it never delays a deployment.
 type Notice struct {
 	Event event.Release `json:"event"`
-	// Sent lists the channels that have had it.
+	// Sent lists the channels that have received the event.
 	Sent []string `json:"sent,omitempty"`
 }
 
@@ -48,7 +48,7 @@ func (d *decider) announce(news event.State, r Release, why reason.Reason) {
 // EventImages returns the release's images in their public form, and never nil.
 func (r Release) EventImages() []event.Image { return PublicImages(r.Images) }
 
-// PublicImages is never nil.
+// PublicImages returns images in their public form. The result is never nil, so that its JSON is a list.
 func PublicImages(all []Image) []event.Image {
 	images := make([]event.Image, len(all))
 	for i, image := range all {
@@ -57,7 +57,7 @@ func PublicImages(all []Image) []event.Image {
 	return images
 }
 
-// Blocked is a status that only a person can mend, and how long it has lasted.
+// Blocked records a status that only a person can fix, since when it has lasted, and whether an event has announced it.
 type Blocked struct {
 	Code    reason.Code `json:"code"`
 	Since   time.Time   `json:"since"`
@@ -71,12 +71,12 @@ func (d *decider) announceApprovalWait() {
 		d.State.ApprovalRequestedFor = next.Subject()
 		d.announce(event.AwaitingApproval, next, status)
 	}
-	if next.Subject() == "" {
+	if next.IsZero() {
 		d.State.ApprovalRequestedFor = ""
 	}
 }
 
-// announceIfStuck announces a trouble once it has lasted.
+// announceIfStuck announces a status that needs a person, once it has lasted long enough.
 func (d *decider) announceIfStuck(before reason.Reason) {
 	status, next := d.State.Status, d.next()
 
@@ -88,7 +88,7 @@ func (d *decider) announceIfStuck(before reason.Reason) {
 	} else if status.Code == reason.Starting && before.Code != reason.Starting && d.State.StartBackoff != nil {
 		// Another try at a start that keeps failing is no progress.
 		return
-	} else if next.Subject() == "" || !status.NeedsPerson() || d.service.ObserveOnly() {
+	} else if next.IsZero() || !status.NeedsPerson() || d.service.ObserveOnly() {
 		d.State.Blocked = nil
 		return
 	}
@@ -103,8 +103,8 @@ func (d *decider) announceIfStuck(before reason.Reason) {
 	d.State.Blocked = &blocked
 }
 
-// DueNotices returns the notices that this invocation should send: those that it made itself, after the
-// state that it began with, and those that someone else should have sent by now.
+// DueNotices returns the notices that this invocation should send: those that it added itself, and those that another
+// invocation should have sent by now.
 func DueNotices(before, after State, now time.Time) []Notice {
 	return slices.DeleteFunc(slices.Clone(after.Outbox), func(n Notice) bool {
 		inherited := slices.ContainsFunc(before.Outbox, func(old Notice) bool { return old.Event.ID == n.Event.ID })
@@ -112,8 +112,8 @@ func DueNotices(before, after State, now time.Time) []Notice {
 	})
 }
 
-// MarkSent takes in which channels the notices have now reached, and drops those that have reached
-// all, or are too old to be news.
+// MarkSent records which channels the notices have reached. It drops a notice that has reached them all, or is too old to be
+// useful.
 func MarkSent(state State, sent []Notice, channels []string, now time.Time) Decision {
 	d := Decision{State: state.clone()}
 	d.State.Outbox = nil

@@ -3,7 +3,6 @@ package release
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"github.com/cutover/cutover/internal/domain/reason"
 	"github.com/cutover/cutover/shared/event"
@@ -19,10 +18,11 @@ func (d *decider) syncCurrent() {
 	expired := !d.observed.Now.Before(current.ClaimedAt.Add(ClaimTTL))
 	switch {
 	case found:
-		if current.DeploymentID == "" {
+		if current.Phase() == PhaseStarting {
 			d.confirm(deployment.ID, deployment.Created)
 		}
-		// The claim may name the spare revision of an earlier try, if its holder died before saying otherwise.
+		// If the claiming invocation died before it recorded its revision, the claim may still name the spare revision of an
+		// earlier try.
 		current.Revision = cmp.Or(deployment.Revision, current.Revision)
 		if _, current.Unverified = d.unverified(); current.Unverified {
 			d.verify(deployment)
@@ -30,7 +30,7 @@ func (d *decider) syncCurrent() {
 			d.finish(deployment)
 		}
 	case !expired:
-	case current.DeploymentID == "":
+	case current.Phase() == PhaseStarting:
 		if current.Revision != "" {
 			d.State.StartBackoff = &StartBackoff{Fingerprint: current.Fingerprint, Revision: current.Revision}
 		}
@@ -40,22 +40,19 @@ func (d *decider) syncCurrent() {
 	}
 }
 
-// ownDeployment finds that of the current release, which there must be.
+// ownDeployment finds the current release's deployment. There must be a current release.
 func (d *decider) ownDeployment() (Deployment, bool) {
 	current := d.State.Current
 	return d.observed.find(func(other Deployment) bool {
 		if current.DeploymentID != "" {
 			return other.ID == current.DeploymentID
 		}
-		if !other.Made.IsZero() {
-			return current.made(other)
-		}
-		return !other.Rollback && strings.HasPrefix(other.Description, current.OwnerToken) && !d.observed.borrowsMark(other)
+		return !other.Rollback && current.started(other.Owner) && !d.observed.tokenReused(other)
 	})
 }
 
 func (d *decider) finish(deployment Deployment) {
-	r, results := *d.State.Current, d.observed.CheckResults
+	r, results := *d.State.Current, d.checkResults(d.State.Current.DeploymentID)
 	r.CheckedAt, r.ShiftedAt, r.EndedAt = results.CheckedAt, results.ShiftedAt, deployment.Ended
 	if !r.EndedAt.IsZero() {
 		// A rolling update may end before its checks do.
@@ -74,18 +71,19 @@ func (d *decider) finish(deployment Deployment) {
 	}
 }
 
-// fail takes why cutover or its hook stopped the deployment, or nil if neither did.
+// fail ends a release whose deployment has failed. Why is the reason that cutover or its hook stopped it, or nil if neither
+// did.
 func (d *decider) fail(r Release, deployment Deployment, why *reason.Reason, crashes Crashes) {
 	if other, replaced := d.observed.find(func(other Deployment) bool { return d.service.replaces(other, deployment) }); replaced && why == nil {
 		why = new(reason.New(reason.Superseded, "someone replaced it with deployment %s", other.ID))
 	}
-	hindered := why == nil && deployment.ExternalCause != nil
+	blameless := why == nil && deployment.ExternalCause != nil
 	if why = cmp.Or(why, deployment.ExternalCause); why != nil {
 		deployment.Error, r.Cause = why.Text, why.Code
 	}
 	if r.Cause == reason.ScaledToZero && !r.isManual() {
-		// Nothing was found wrong with it, so it waits like any other release of such a service.
-		d.settleTaken(imageWaiting)
+		// Nothing was found wrong with the release, so it waits again until the service has tasks.
+		d.applyToAll(onRequeued)
 		d.end(r, Skipped, reason.New(reason.ScaledToZero, "%s waits again: %s", r.title(), deployment.Error))
 		return
 	}
@@ -95,9 +93,9 @@ func (d *decider) fail(r Release, deployment Deployment, why *reason.Reason, cra
 	}
 	deployment.Error = d.withLastCrash(deployment.Error, r, crashes)
 	r = d.end(r, Failed, reason.New(reason.DeploymentFailed, "%s failed as deployment %s: %s", r.title(), r.DeploymentID, deployment.Error))
-	if hindered {
+	if blameless {
 		d.State.LastFailure = &r.Reason
-		d.settleTaken(imageWaiting)
+		d.applyToAll(onRequeued)
 	} else {
 		d.blame(r)
 	}
@@ -115,13 +113,13 @@ func (d *decider) succeed(r Release) {
 		d.State.Templates.HandledUpTo = max(d.State.Templates.HandledUpTo, r.Base.Number)
 		d.clearTemplateBlame()
 	}
-	d.settleTaken(imageDeployed)
+	d.applyToAll(onSucceeded)
 	if live := d.observed.Live.Revision; r.Revision == "" && r.couldHaveRegistered(live) {
-		// Whoever registered it died before saying so.
+		// The invocation that registered the revision died before it could record it.
 		r.Revision = live.ID
 	}
 	if r.Revision == "" {
-		// Someone has replaced it already, so no rollback can lead to it.
+		// Someone has already replaced the revision, so no rollback can need this release.
 		r.ExpiresAt = d.expiry(Release{EndedAt: d.observed.Now})
 	}
 	text, news := fmt.Sprintf("release %d is live: %s", r.Number, r.Subject()), event.Succeeded
@@ -153,7 +151,7 @@ func (d *decider) succeed(r Release) {
 	d.announce(news, r, r.Reason)
 }
 
-// familyOf is that of the revision that a release copied.
+// familyOf returns the family of the revision that a release copied.
 func (d *decider) familyOf(r Release) string {
 	if r.Base != nil {
 		return r.Base.Family
@@ -166,7 +164,7 @@ func (r Release) couldHaveRegistered(revision Revision) bool {
 	return !revision.Registered.Before(r.ClaimedAt.Add(-clockMargin)) && !revision.Registered.After(r.StartedAt.Add(clockMargin))
 }
 
-// syncRollback waits to say that a failed release has been rolled back until it has.
+// syncRollback follows the platform's rollback of a failed release, and announces its result once it has ended.
 func (d *decider) syncRollback() {
 	r := d.State.RollingBack
 	if r == nil {

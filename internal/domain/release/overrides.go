@@ -9,16 +9,17 @@ import (
 	"github.com/cutover/cutover/internal/domain/reason"
 )
 
-// A change is replaced only by a later change to the same thing. So cutover notes which rules' images, and whether
-// the settings, each deployment by a person or another tool has changed.
+// A change is superseded only by a later change to the same thing. So cutover records, for each manual or foreign
+// deployment, which rules' images it changed, and whether it changed the settings.
 
-// Override is the last that people have had to say about one rule's image.
+// Override records when one rule's image was last changed by a person or another tool.
 type Override struct {
-	// RequestedAt is when a rollback or an emergency that changes the image was ordered.
+	// RequestedAt is when a rollback or an emergency that changes the image was last requested.
 	RequestedAt time.Time `json:"ordered_at,omitzero"`
-	// Unsure is set where that rollback changes the image only if someone's deployment that it undoes had done so.
+	// Unsure is set if that rollback undoes a foreign deployment, and it is unknown whether that one changed the image.
 	Unsure bool `json:"unsure,omitempty"`
-	// ChangedAt is a time by which the last other deployment that changed it had begun. Later ones left it alone.
+	// ChangedAt is a time by which the last other deployment that changed the image had begun. Later ones left the image
+	// alone.
 	ChangedAt time.Time `json:"changed_at,omitzero"`
 }
 
@@ -37,7 +38,8 @@ func (d *decider) overrideRules(rules []Rule) {
 	d.updateOverrides(rules, func(i *Override) { i.RequestedAt = d.observed.Now })
 }
 
-// overrideRulesOf has a rollback or an emergency overrule the rules that it may change, and returns them.
+// overrideRulesOf records a rollback or an emergency as an override of each rule that it may change, and returns those
+// rules.
 func (d *decider) overrideRulesOf(manual ManualRelease) []Rule {
 	rules := d.rulesMaybeChangedBy(manual)
 	d.overrideRules(rules)
@@ -50,10 +52,10 @@ func (d *decider) rulesWhere(match func(Rule) bool) []Rule {
 	return slices.DeleteFunc(d.service.Rules(), func(rule Rule) bool { return !match(rule) })
 }
 
-// rulesOverriddenBy returns the rules whose images a rollback that has been ordered changes.
+// rulesOverriddenBy returns the rules whose images a requested rollback changes.
 func (d *decider) rulesOverriddenBy(rollback Release) []Rule {
 	if rollback.By == byCutover {
-		// It overruled nothing when it was ordered, and what it undoes is still the last to have served.
+		// An automatic rollback records no overrides. The revision that it undoes is still the last to have served.
 		return d.rulesUndoneBy(rollback)
 	}
 	return d.rulesWhere(func(rule Rule) bool {
@@ -70,8 +72,8 @@ func (d *decider) rulesUndoneBy(rollback Release) []Rule {
 	return d.rulesThatDiffer(*d.State.Serving(), d.State.RevisionHistory[i])
 }
 
-// rulesMaybeChangedBy returns the rules whose images an order may replace. A rollback replaces those of the deployment that it
-// stops too, and nobody knows what someone else's holds.
+// rulesMaybeChangedBy returns the rules whose images a manual release may replace. A rollback also replaces the images of
+// the deployment that it stops, and those of a foreign deployment are unknown.
 func (d *decider) rulesMaybeChangedBy(manual ManualRelease) []Rule {
 	running, busy := d.observed.ActiveDeployment()
 	if manual.Kind == KindRollback && d.ownInFlight() == nil && (busy && !running.Restart || d.observed.Live.FailedWithoutRollback) {
@@ -111,8 +113,8 @@ func (d *decider) rulesSurelyChangedBy(manual ManualRelease) []Rule {
 // rulesThatDiffer returns the rules whose containers ran other images in one revision than in the other. Where either has
 // been deleted, that is all of them.
 func (d *decider) rulesThatDiffer(a, b ServedRevision) []Rule {
-	first, _ := d.revision(a.Revision)
-	second, _ := d.revision(b.Revision)
+	first := d.revision(a.Revision)
+	second := d.revision(b.Revision)
 	return d.rulesWhere(func(rule Rule) bool {
 		return first.ID == "" || second.ID == "" || !slices.Equal(d.imagesRun(rule, first, a.PinnedImages), d.imagesRun(rule, second, b.PinnedImages))
 	})
@@ -127,7 +129,7 @@ func (d *decider) imagesRun(rule Rule, revision Revision, pins map[string]string
 	return slices.Compact(images)
 }
 
-// recordImagesChanged takes in that someone has chosen the images of these rules, which ends the rules' failures.
+// recordImagesChanged records that someone has chosen the images of these rules, which clears the rules' failures.
 func (d *decider) recordImagesChanged(rules []Rule, at time.Time) {
 	d.updateOverrides(rules, func(i *Override) { i.ChangedAt = later(i.ChangedAt, at) })
 	for _, rule := range rules {
@@ -149,7 +151,8 @@ func (d *decider) recordManualDeploy(r Release) {
 	rules := d.rulesWhere(r.Covers)
 	at := r.StartedAt.Add(clockMargin)
 	if r.SkipsChecks() {
-		// An emergency had its word when it was ordered. Others' deployments since then must not get the blame for its change.
+		// An emergency counts from when it was requested. Otherwise a foreign deployment between its request and its start
+		// would be taken for the one that changed the image.
 		at = r.RequestedAt
 	}
 	d.recordImagesChanged(rules, at)
@@ -163,7 +166,8 @@ func (d *decider) recordManualDeploy(r Release) {
 	}
 }
 
-// recordForeignRevision takes in a revision that went live without cutover. The one before it is nil at first sight.
+// recordForeignRevision records a revision that went live without cutover. Before is nil if this is the first revision that
+// cutover has seen.
 func (d *decider) recordForeignRevision(before *ServedRevision, now ServedRevision) {
 	if before == nil {
 		d.recordImagesChanged(d.service.Rules(), d.observed.Now)
@@ -172,7 +176,7 @@ func (d *decider) recordForeignRevision(before *ServedRevision, now ServedRevisi
 	rules := d.rulesThatDiffer(*before, now)
 	d.recordImagesChanged(rules, d.observed.Now)
 	d.resolveDropped(keysOf(rules), d.observed.Now)
-	old, _ := d.revision(before.Revision)
+	old := d.revision(before.Revision)
 	d.settingsChangedByOthers = old.ID == "" || len(d.changes(old, d.observed.Live.Revision)) > 0
 	if now.Ref.Family == before.Ref.Family && now.Ref.Number < before.Ref.Number && d.State.Missing == nil {
 		d.recordForeignRollback(*before, now, rules)
@@ -186,7 +190,7 @@ func (d *decider) recordForeignRevision(before *ServedRevision, now ServedRevisi
 	d.State.LastFailure = nil
 }
 
-// wouldSupersede returns what waits and will be superseded once the waiting order has shipped.
+// wouldSupersede returns the waiting images and template that the waiting manual release will supersede once it is live.
 func (d *decider) wouldSupersede() Release {
 	manual, all := d.waitingManual(), Release{Kind: KindPush}
 	if manual == nil {

@@ -2,102 +2,66 @@ package release
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
+
+	"github.com/cutover/cutover/internal/domain/ownertoken"
 )
 
-const orderedMark, uncheckedMark = " ordered", " unchecked"
+func (s Service) ownerToken(r Release) string {
+	owner := ownertoken.Owner{Installation: s.Installation, ClaimedAt: r.ClaimedAt, Manual: r.isManual(), SkipsChecks: r.SkipsChecks()}
+	return ownertoken.Format(owner, s.Name, r.Number)
+}
 
-// mark starts the description of a release's deployment.
-func (s Service) mark(r Release) string {
-	mark := fmt.Sprintf("%s%s %d.%d", s.markPrefix(), s.Name, r.Number, r.ClaimedAt.Unix())
-	switch {
-	case r.SkipsChecks():
-		mark += orderedMark + uncheckedMark
-	case r.isManual():
-		mark += orderedMark
+// started reports whether the release's claim started a deployment that has this owner.
+func (r Release) started(owner ownertoken.Owner) bool {
+	if owner.Token != "" {
+		return owner.Token == r.OwnerToken
 	}
-	return mark + "]"
-}
-
-// markPrefix leaves out the service's name, which may have changed since a deployment began.
-func (s Service) markPrefix() string { return "[cutover " + s.Installation + "/" }
-
-func markOf(description string) string {
-	mark, _, _ := strings.Cut(description, "]")
-	return mark
-}
-
-// claimedAt returns the time in a description's mark.
-func claimedAt(description string) (time.Time, bool) {
-	words := strings.Fields(markOf(description))
-	if len(words) < 3 {
-		return time.Time{}, false
-	}
-	_, digits, _ := strings.Cut(words[2], ".")
-	seconds, err := strconv.ParseInt(digits, 10, 64)
-	return time.Unix(seconds, 0), err == nil
-}
-
-// Inherited is the description of a deployment that has none of its own, and bears the mark of its
-// revision. Anyone may deploy that revision again, or copy it, so only one that began under the claim does.
-func Inherited(mark string, created time.Time) string {
-	claimed, ok := claimedAt(mark)
-	if age := created.Sub(claimed); !ok || age < -clockMargin || age > ClaimTTL+clockMargin {
-		return ""
-	}
-	return mark
-}
-
-// made reports whether a deployment that bears no mark is this release's, by when its revision was made.
-func (r Release) made(d Deployment) bool {
-	// Both times are AWS's, to within whole seconds and the correction of our clock. No earlier
-	// release can have made a revision, started it and ended in so short a time.
+	// With no token, the revision's creation time decides. Both times are AWS's, to within whole seconds and the
+	// correction of our clock. No earlier release can create a revision, deploy it and end within the margin.
 	const margin = 3 * time.Second
-	return d.Made.After(r.ClaimedAt.Add(-margin))
+	return owner.ClaimedAt.After(r.ClaimedAt.Add(-margin))
 }
 
-// borrowsMark reports whether an earlier deployment inherited the same mark. A claim starts only one, so
-// this is someone else's, of that revision or of a copy.
-func (o Observation) borrowsMark(d Deployment) bool {
+// tokenReused reports whether an earlier deployment carries the same token. A claim starts only one deployment, so
+// the later one is someone else's deployment of that revision, or of a copy of it.
+func (o Observation) tokenReused(d Deployment) bool {
 	_, found := o.find(func(first Deployment) bool {
-		return first.Revision != "" && first.Description != "" && first.Description == d.Description && first.Created.Before(d.Created)
+		return first.Owner.Reusable && first.Owner.Token == d.Owner.Token && first.Created.Before(d.Created)
 	})
 	return found
 }
 
-// attributedHistory returns the history without its borrowed marks, the oldest first.
+// attributedHistory returns the deployment history, oldest first, with no owner on those that only reuse a token.
 func (o Observation) attributedHistory() []Deployment {
-	history := slices.Clone(o.History)
+	history := slices.Clone(o.history)
 	for i, d := range history {
-		if o.borrowsMark(d) {
-			history[i].Description = ""
+		if o.tokenReused(d) {
+			history[i].Owner = ownertoken.Owner{}
 		}
 	}
 	slices.SortFunc(history, func(a, b Deployment) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID)) })
 	return history
 }
 
-// SkipsChecks reports whether it is a rollback or an emergency that a person ordered.
-func (d Deployment) SkipsChecks() bool {
-	return strings.HasSuffix(markOf(d.Description), uncheckedMark)
-}
-
-// isForeign reports whether someone had the service run something else, without cutover.
+// isForeign reports whether a person or another tool used the deployment to change what the service runs.
 func (s Service) isForeign(d Deployment) bool {
-	return !d.Rollback && !d.Restart && d.Made.IsZero() && !strings.HasPrefix(d.Description, s.markPrefix())
+	return !d.Rollback && !d.Restart && d.Owner.Installation != s.Installation
 }
 
-// overrules reports whether a person or another tool asked for the deployment. A rollback or an
-// emergency has had its word when it was ordered, so a fix pushed while it waited still deploys.
-func (s Service) overrules(d Deployment) bool {
-	return s.isForeign(d) || !d.Rollback && !d.Restart && strings.HasSuffix(markOf(d.Description), orderedMark)
+// isOverride reports whether a deployment supersedes the requests that were waiting when it began. Foreign and manual
+// deployments do. A rollback or an emergency doesn't: it superseded what was waiting when it was requested, so that an
+// image pushed between the request and the start still deploys.
+func (d *decider) isOverride(deployment Deployment) bool {
+	owner := deployment.Owner
+	if r := d.releaseOf(deployment); r != nil && owner.Token == "" {
+		owner.Manual, owner.SkipsChecks = r.isManual(), r.SkipsChecks()
+	}
+	return d.service.isForeign(deployment) || !deployment.Rollback && !deployment.Restart && owner.Manual && !owner.SkipsChecks
 }
 
-// replaces reports whether someone's deployment is what ended another, on a platform that lets it.
+// replaces reports whether a foreign deployment ended another by taking its place, as ECS's own controller allows.
 func (s Service) replaces(d, ended Deployment) bool {
 	return s.isForeign(d) && d.Revision != "" && d.ID != ended.ID && ended.RollbackID == "" && d.Created.Sub(ended.Ended).Abs() <= clockMargin
 }

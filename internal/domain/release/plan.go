@@ -23,13 +23,13 @@ type Plan struct {
 	IgnoreLease bool
 }
 
-// Description is the deployment's, starting with the mark.
+// Description returns the deployment's description, which starts with the owner token.
 func (p Plan) Description() string { return p.Release.OwnerToken + " " + p.Release.Subject() }
 
-// plan puts together all that waits and can go. With nothing that can, it says why.
+// plan combines everything that waits and can start into one plan. If nothing can start, it returns why.
 func (d *decider) plan() (*Plan, reason.Reason) {
 	if manual := d.waitingManual(); manual != nil {
-		return d.validatePlan(d.planOrder(*manual))
+		return d.validatePlan(d.planManual(*manual))
 	}
 	template, rules := d.approvedTemplate(), d.approvedRules()
 	if template == nil {
@@ -40,13 +40,25 @@ func (d *decider) plan() (*Plan, reason.Reason) {
 		together = rules
 	}
 	plan, why := d.validatePlan(d.planOn(template, together))
-	// A template that is suspect, or can't go, holds up no image.
-	if apart := plan == nil || len(together) == 0; len(rules) > 0 && (apart || d.risk(*plan) != nil) {
-		if alone, _ := d.validatePlan(d.planOn(nil, rules)); alone != nil && (apart || d.risk(*alone) == nil) {
+	// A template that is suspect or can't start must not hold up the images.
+	if apart := plan == nil || len(together) == 0; len(rules) > 0 && (apart || d.closedGate(stageSafety, *plan) != nil) {
+		if alone, _ := d.validatePlan(d.planOn(nil, rules)); alone != nil && (apart || d.closedGate(stageSafety, *alone) == nil) {
 			return alone, reason.Reason{}
 		}
 	}
 	return plan, why
+}
+
+// validatePlan passes a plan through the validity gates, and gives it its fingerprint. With no plan, it passes on why.
+func (d *decider) validatePlan(plan *Plan, why reason.Reason) (*Plan, reason.Reason) {
+	if plan == nil {
+		return nil, why
+	}
+	if closed := d.closedGate(stageValidity, *plan); closed != nil {
+		return nil, reason.New(closed.Code, "%s can't start: %s", plan.Release.Subject(), closed.Text)
+	}
+	plan.Release.Fingerprint = plan.fingerprint()
+	return plan, reason.Reason{}
 }
 
 func (d *decider) planOn(template *Revision, rules []Rule) (*Plan, reason.Reason) {
@@ -61,7 +73,7 @@ func (d *decider) planOn(template *Revision, rules []Rule) (*Plan, reason.Reason
 			r.Approval = d.State.Templates.Approval
 		}
 	}
-	plan.Images = d.keptImages(d.observed.Live.Revision, plan.Base, d.observed.RunningDigests)
+	plan.Images = d.keptImages(d.observed.Live.Revision, plan.Base, d.runningDigest)
 
 	var unplaced reason.Reason
 	for _, rule := range rules {
@@ -81,17 +93,17 @@ func (d *decider) planOn(template *Revision, rules []Rule) (*Plan, reason.Reason
 	return plan, reason.Reason{}
 }
 
-// planOrder rolls back to a revision as it ran, and deploys one with the live images, but for those
-// that the person names.
-func (d *decider) planOrder(manual ManualRelease) (*Plan, reason.Reason) {
+// planManual plans a rollback with the images that its revision ran, or a deploy with the live images and those that the
+// person named.
+func (d *decider) planManual(manual ManualRelease) (*Plan, reason.Reason) {
 	plan := &Plan{Release: manual.Release, Base: d.observed.Live.Revision, Images: map[string]string{}, Network: manual.Network, IgnoreLease: d.waitedOutLease()}
 	if manual.BaseID != "" {
-		if plan.Base, _ = d.revision(manual.BaseID); plan.Base.ID == "" {
+		if plan.Base = d.revision(manual.BaseID); plan.Base.ID == "" {
 			return nil, reason.New(reason.CommandRefused, "%s can't start: that revision has been deleted", manual.Subject())
 		}
 	}
 	if manual.Kind == KindDeploy {
-		plan.Images = d.keptImages(d.observed.Live.Revision, plan.Base, d.observed.RunningDigests)
+		plan.Images = d.keptImages(d.observed.Live.Revision, plan.Base, d.runningDigest)
 	} else if err := d.restore(plan); err != nil {
 		return nil, reason.New(reason.CommandRefused, "%s can't start: %v", manual.Subject(), err)
 	}
@@ -123,7 +135,7 @@ func (p *Plan) place(rule Rule, image Image) error {
 	return err
 }
 
-// Containers returns those of the revision that the plan would register.
+// Containers returns the containers of the revision that the plan would register.
 func (p Plan) Containers() []Container {
 	containers := slices.Clone(p.Base.Containers)
 	for i, c := range containers {
@@ -132,16 +144,16 @@ func (p Plan) Containers() []Container {
 	return containers
 }
 
-// keptImages returns the images that the watched containers must be given to go on running what
-// they run now. A template names whatever Terraform started with, and a live container that names
-// the watched tag would pull an image that nobody released.
-func (d *decider) keptImages(running, base Revision, digests map[string]string) map[string]string {
+// keptImages returns the images that the watched containers of base must be given to keep running what they run now. A
+// template names whatever image Terraform started with, and a live container that names the watched tag would pull an image
+// that nobody released.
+func (d *decider) keptImages(running, base Revision, digestOf func(container string) string) map[string]string {
 	images := map[string]string{}
 	for _, rule := range d.service.Rules() {
 		repository := d.listing(rule).Repository
 		live := rule.containers(repository, running)
 		if len(live) == 0 {
-			// The rule's container has a new name, and the old one is no rule's any more.
+			// The rule's container has been renamed, so no rule covers the live container any more.
 			live = d.unwatched(repository, running)
 		}
 		for _, container := range rule.containers(repository, base) {
@@ -149,9 +161,10 @@ func (d *decider) keptImages(running, base Revision, digests map[string]string) 
 			if len(live) > 0 {
 				source = live[max(slices.IndexFunc(live, func(c Container) bool { return c.Name == container.Name }), 0)]
 			}
-			ref := imageref.Parse(source.Image)
-			if digest := digests[source.Name]; digest != "" && repository.Holds(ref) && rule.Tag != "" && ref.Follows(rule.Tag) {
-				source.Image = ref.Pinned(digest)
+			if ref := imageref.Parse(source.Image); repository.Holds(ref) && rule.Tag != "" && ref.Follows(rule.Tag) {
+				if digest := digestOf(source.Name); digest != "" {
+					source.Image = ref.Pinned(digest)
+				}
 			}
 			if source.Image != container.Image {
 				images[container.Name] = source.Image
@@ -172,8 +185,8 @@ func (d *decider) unwatched(repository imageref.Repository, revision Revision) [
 
 func (c Container) is(other Container) bool { return c.Name == other.Name }
 
-// renamedContainer is for a template that has a new container in place of one that a rule names. Until the rule
-// follows, that would get the template's own image, which is whatever Terraform started with.
+// renamedContainer blocks a template that has renamed a container which a rule names. Until the rule is updated, the new
+// container would get the template's own image, which is whatever Terraform started with.
 func (d *decider) renamedContainer(template Revision) *reason.Reason {
 	live := d.observed.Live.Revision
 	for _, rule := range d.service.Rules() {
@@ -186,19 +199,6 @@ func (d *decider) renamedContainer(template Revision) *reason.Reason {
 		}
 	}
 	return nil
-}
-
-// keepsMovingTag reports whether a release could carry over a container that names a watched tag.
-// One whose own image waits counts too: the history may yet show that image to be superseded.
-func (d *decider) keepsMovingTag() bool {
-	for _, rule := range d.service.Rules() {
-		for _, container := range rule.containers(d.listing(rule).Repository, d.observed.Live.Revision) {
-			if rule.Tag != "" && imageref.Parse(container.Image).Follows(rule.Tag) {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 func (p Plan) fingerprint() string {

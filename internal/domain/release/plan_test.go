@@ -116,7 +116,7 @@ func TestTemplates(t *testing.T) {
 		},
 		"one that AWS refuses holds up no push": func(w *world) {
 			w.template("bad")
-			w.hinder(w.claims(w.push("v2"), pinned("v2"), "bad"), reason.StartRefused)
+			w.failStart(w.claims(w.push("v2"), pinned("v2"), "bad"), reason.StartRefused)
 			w.starts(nil, pinned("v2"))
 		},
 		"a later hotfix supersedes none": func(w *world) {

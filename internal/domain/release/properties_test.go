@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -14,8 +15,8 @@ import (
 	"github.com/cutover/cutover/internal/domain/release"
 )
 
-// always holds every decision of many histories to a property. Each look also checks that Needed
-// reaches a fixed point, and that neither it nor Decide changes its input.
+// always holds every decision of many histories to a property. Each reconcile also checks that its queries
+// come to an end, and that Decide doesn't change its input.
 func always(t *testing.T, rules []config.Image, property func(*account, release.Observation, release.Decision)) {
 	t.Helper()
 	rapid.Check(t, func(t *rapid.T) { play(t, rules, property) })
@@ -31,8 +32,8 @@ func TestDecidingAgainStartsNothingAndSoonChangesNothing(t *testing.T) {
 		for round := 1; ; round++ {
 			again := release.Decide(a.service, state, a.complete(state, observed))
 			switch {
-			case again.Start != nil:
-				a.Fatalf("repeat %d starts %s", round, again.Start.Release.Subject())
+			case again.PlanToStart() != nil:
+				a.Fatalf("repeat %d starts %s", round, again.PlanToStart().Release.Subject())
 			case !again.Changed:
 				return
 			case round == 3:
@@ -43,12 +44,16 @@ func TestDecidingAgainStartsNothingAndSoonChangesNothing(t *testing.T) {
 	})
 }
 
+func (a *account) wholeHistory(all []release.Deployment) release.Answer {
+	return release.NewAnswer(release.HistoryQuery{Since: time.Unix(1, 0)}, all)
+}
+
 func TestTheOrderOfListingsDoesNotMatter(t *testing.T) {
 	always(t, everyRule, func(a *account, observed release.Observation, decision release.Decision) {
 		listing := observed.Listings[a.rule().Key()]
 		listing.Images = rapid.Permutation(listing.Images).Draw(a.T, "images")
 		observed.Listings = map[string]release.Listing{a.rule().Key(): listing}
-		observed.History = rapid.Permutation(observed.History).Draw(a.T, "history")
+		observed = observed.With(a.wholeHistory(rapid.Permutation(a.deployments).Draw(a.T, "history")))
 		observed.Live.Deployments = rapid.Permutation(observed.Live.Deployments).Draw(a.T, "deployments")
 		// Where several deployments supersede an order, its reason may name any.
 		if diff := cmp.Diff(decision, release.Decide(a.service, a.state, observed), cmpopts.IgnoreFields(release.Release{}, "Reason.Text")); diff != "" {
@@ -57,9 +62,9 @@ func TestTheOrderOfListingsDoesNotMatter(t *testing.T) {
 	})
 }
 
-func TestWhatNeededLeavesOutWouldChangeNothing(t *testing.T) {
+func TestOlderDeploymentsThanWereAskedForWouldChangeNothing(t *testing.T) {
 	always(t, everyRule, func(a *account, observed release.Observation, decision release.Decision) {
-		observed.History, observed.Lease = a.deployments, a.lease
+		observed = observed.With(a.wholeHistory(a.deployments))
 		if diff := cmp.Diff(decision, release.Decide(a.service, a.state, observed)); diff != "" {
 			a.Fatalf("the decision (-with what was needed +with everything):\n%s", diff)
 		}
@@ -68,7 +73,7 @@ func TestWhatNeededLeavesOutWouldChangeNothing(t *testing.T) {
 
 func TestARankedRuleNeverPlansAnImageBelowTheLiveOne(t *testing.T) {
 	always(t, rankedRules, func(a *account, _ release.Observation, decision release.Decision) {
-		if decision.Start == nil || decision.Start.Release.Kind == release.KindRollback {
+		if decision.PlanToStart() == nil || decision.PlanToStart().Release.Kind == release.KindRollback {
 			return
 		}
 		// An image has a rank only while it has a tag.
@@ -79,22 +84,22 @@ func TestARankedRuleNeverPlansAnImageBelowTheLiveOne(t *testing.T) {
 		rank := func(containers []release.Container) int {
 			return slices.IndexFunc(builds, func(build int) bool { return running(build)[0].Image == containers[0].Image })
 		}
-		if planned, live := rank(decision.Start.Containers()), rank(a.live.Revision.Containers); planned < live {
-			a.Fatalf("%s would replace %s", decision.Start.Release.Subject(), a.tagOf(builds[live]))
+		if planned, live := rank(decision.PlanToStart().Containers()), rank(a.live.Revision.Containers); planned < live {
+			a.Fatalf("%s would replace %s", decision.PlanToStart().Release.Subject(), a.tagOf(builds[live]))
 		}
 	})
 }
 
 func TestNothingStartsPastAGate(t *testing.T) {
 	always(t, everyRule, func(a *account, observed release.Observation, decision release.Decision) {
-		if decision.Start == nil {
+		if decision.PlanToStart() == nil {
 			return
 		}
-		r := decision.Start.Release
+		r := decision.PlanToStart().Release
 		switch {
-		case a.busy() || decision.Stop != "" || decision.EndBake != "":
+		case a.busy():
 			a.Fatalf("%s starts beside another deployment", r.Subject())
-		case observed.Now.Before(a.lease.Until()) && !decision.Start.IgnoreLease, decision.Start.IgnoreLease && r.Kind != release.KindRollback:
+		case observed.Now.Before(a.lease.Until()) && !decision.PlanToStart().IgnoreLease, decision.PlanToStart().IgnoreLease && r.Kind != release.KindRollback:
 			a.Fatalf("%s does not heed Terraform's lease", r.Subject())
 		case r.Kind == release.KindRollback:
 		case decision.State.Hold != nil:
@@ -110,7 +115,7 @@ func TestEveryDecisionCanBeStored(t *testing.T) {
 		ended := map[int]bool{}
 		play(t, everyRule, func(a *account, _ release.Observation, decision release.Decision) {
 			written := slices.Concat(decision.Ended, decision.Amended)
-			if !decision.Changed && (decision.Start != nil || len(written) > 0) {
+			if !decision.Changed && (decision.PlanToStart() != nil || len(written) > 0) {
 				a.Fatalf("a decision has effects, yet is not to be stored: %+v", decision)
 			}
 			// DynamoDB refuses a transaction that writes an item twice, so these must have ended earlier.

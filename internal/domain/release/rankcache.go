@@ -17,11 +17,11 @@ type RankCache struct {
 	byRule map[string]cachedRanking
 }
 
-// cachedRanking knows a listing's entries by their hashes alone, which takes 8 bytes for each.
+// cachedRanking stores a listing's entries as hashes, which takes 8 bytes for each.
 type cachedRanking struct {
-	// sum is that of all entries, since ECR lists them in no fixed order.
+	// sum adds up the hashes of all entries, since ECR lists them in no fixed order.
 	sum uint64
-	// order has the candidates, the best first.
+	// order holds the candidates' hashes, the best first.
 	order []uint64
 }
 
@@ -36,7 +36,7 @@ func (r TaggedDigest) hash(fit bool) uint64 {
 	return maphash.Comparable(entrySeed, entry{r.name(), r.PushedAt.UnixNano(), fit})
 }
 
-// Rank returns the listing with its candidates in order, for all the decisions that are made on it.
+// Rank returns the listing with its candidates ranked, so that the passes of a decision need not each rank them.
 func (r *RankCache) Rank(rule Rule, listing Listing) Listing {
 	var sum uint64
 	entries := make(map[uint64]int32, len(listing.Images))
@@ -85,7 +85,7 @@ func rank(policy *tagpolicy.Policy, listing Listing) []TaggedDigest {
 	return sorted(policy, tags)
 }
 
-// sorted puts the best first, and of equals the later push. It leaves out what the policy refuses.
+// sorted returns the tags that the policy accepts, the best first. Of two with equal rank, the later push comes first.
 func sorted(policy *tagpolicy.Policy, tags []TaggedDigest) []TaggedDigest {
 	places, indexes := make([]tagpolicy.SortKey, len(tags)), make([]int, 0, len(tags))
 	for i, tagged := range tags {
@@ -108,7 +108,7 @@ func sorted(policy *tagpolicy.Policy, tags []TaggedDigest) []TaggedDigest {
 	return best
 }
 
-// tagAndDigest is what makes two rungs the same.
+// tagAndDigest identifies a TaggedDigest.
 type tagAndDigest struct{ tag, digest string }
 
 func (r TaggedDigest) name() tagAndDigest { return tagAndDigest{r.Tag, r.Digest} }
@@ -123,7 +123,7 @@ func setOf(tags []TaggedDigest) tagSet {
 	return set
 }
 
-// add reports whether the rung was not there yet.
+// add adds a tag to the set, and reports whether it was new.
 func (s tagSet) add(r TaggedDigest) bool {
 	had := s[r.name()]
 	s[r.name()] = true

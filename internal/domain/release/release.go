@@ -13,7 +13,7 @@ import (
 // Outcome is how a release ended.
 type Outcome string
 
-// The outcomes.
+// These are the outcomes.
 const (
 	Succeeded  Outcome = "succeeded"
 	Failed     Outcome = "failed"
@@ -25,7 +25,7 @@ const (
 // Kind is what asked for a release.
 type Kind string
 
-// The last two are a person's orders.
+// KindDeploy and KindRollback are the manual releases.
 const (
 	KindPush     Kind = "push"
 	KindTemplate Kind = "template"
@@ -33,28 +33,29 @@ const (
 	KindRollback Kind = "rollback"
 )
 
-// Release is one change that was asked for: new images, a template, both, or a person's order.
+// Release is one requested change: new images, a template, both, or a person's deploy or rollback.
 type Release struct {
 	Number int     `json:"number"`
 	Kind   Kind    `json:"kind"`
 	Images []Image `json:"images,omitempty"`
-	// RevisionRef is the revision to copy, where that is not the live one.
+	// Base is the revision to copy. It is nil if that is the live one.
 	Base *RevisionRef `json:"template,omitempty"`
-	// Restores are the images that a rollback returns to, once that is settled.
+	// Restores holds the images that a rollback returns to, once they are known.
 	Restores []Image `json:"restores,omitempty"`
 	// Undoes says what a rollback gets rid of.
 	Undoes string `json:"undoes,omitempty"`
-	// Containers says which rules an order's image is for, where their repository has several.
+	// Containers picks the rules that a manual deploy's image is for, if several rules watch its repository.
 	Containers []string `json:"containers,omitempty"`
-	// Network is an order's.
+	// Network holds the subnets and security groups that a manual deploy sets.
 	Network Network `json:"network,omitzero"`
-	// By is who the person behind an order says they are, and Note why they gave it.
+	// By is the name that the requester of a manual release gave, and Note is their reason.
 	By        string `json:"by,omitempty"`
 	Note      string `json:"note,omitempty"`
 	Emergency bool   `json:"emergency,omitempty"`
 	Approval
 
-	// OwnerToken is in the description of its deployment, the only way to find one whose reply was lost.
+	// OwnerToken is written into the release's deployment. It is the only way to find a deployment whose creation got no
+	// reply.
 	OwnerToken string `json:"mark,omitempty"`
 	// Fingerprint identifies the plan, and Revision is the task definition registered for it.
 	Fingerprint  string `json:"fingerprint,omitempty"`
@@ -62,11 +63,12 @@ type Release struct {
 	DeploymentID string `json:"deployment_id,omitempty"`
 	// Stopping is why cutover is stopping the deployment, if it is.
 	Stopping *reason.Reason `json:"stopping,omitempty"`
-	// Crashes is dropped when it ends, and its reason then tells of the last.
+	// Crashes is cleared when the release ends. Its Reason then includes the last crash.
 	Crashes Crashes `json:"crashes,omitzero"`
-	// Unverified is set while its tasks may serve without having passed the checks.
+	// Unverified is set while the release's tasks may serve without having passed the checks.
 	Unverified bool `json:"unverified,omitempty"`
-	// CheckRequests counts the asks for checks that the hook could have answered. The last ask was at ChecksRequestedAt.
+	// CheckRequests counts the requests for checks that the hook could have answered. ChecksRequestedAt is the time of the
+	// last.
 	CheckRequests     int       `json:"checks_asked,omitempty"`
 	ChecksRequestedAt time.Time `json:"checks_asked_at,omitzero"`
 	// ChecksDelayed is set while the hook says that it can't use the table.
@@ -83,20 +85,20 @@ type Release struct {
 
 	Outcome Outcome       `json:"outcome,omitempty"`
 	Reason  reason.Reason `json:"reason,omitzero"`
-	// Cause is the code of what made it fail, where cutover knows.
+	// Cause is the code of what made the release fail, if cutover knows.
 	Cause reason.Code `json:"cause,omitempty"`
-	// RolledBack is set on one that succeeded, and was undone later.
+	// RolledBack is set on a release that succeeded and was undone later.
 	RolledBack *Rollback `json:"rolled_back,omitempty"`
 }
 
-// Rollback is who undid a release, and when. Release is zero where they did it without cutover.
+// Rollback says who undid a release, and when. Release is zero if they did it without cutover.
 type Rollback struct {
 	By      string    `json:"by"`
 	At      time.Time `json:"at"`
 	Release int       `json:"release,omitempty"`
 }
 
-// RolledBackReason tells of a release that has been rolled back.
+// RolledBackReason describes a release that has been rolled back.
 func (r Release) RolledBackReason() reason.Reason {
 	rollback := r.RolledBack
 	text := fmt.Sprintf("%s went live, and %s rolled it back at %s", r.title(), rollback.By, rollback.At.Format(time.RFC3339))
@@ -112,7 +114,7 @@ func (r Release) title() string { return fmt.Sprintf("release %d (%s)", r.Number
 type RevisionRef struct {
 	Family string `json:"family"`
 	Number int    `json:"number"`
-	// Rerun tells apart the times that one revision served with different images behind its tags.
+	// Rerun distinguishes the times that one revision served with different images behind its tags.
 	Rerun int `json:"rerun,omitempty"`
 }
 
@@ -135,16 +137,21 @@ func (r Release) places(image Image, rule Rule) bool {
 	return len(r.Containers) == 0 || len(rule.Containers) == 0 || slices.ContainsFunc(rule.Containers, func(name string) bool { return slices.Contains(r.Containers, name) })
 }
 
-// RevisionNumber is that of the revision registered for the release, or zero.
+// RevisionNumber returns the number of the revision that was registered for the release, or zero.
 func (r Release) RevisionNumber() int {
 	number, _ := strconv.Atoi(r.Revision[strings.LastIndex(r.Revision, ":")+1:])
 	return number
 }
 
-// SkipsChecks reports whether the release skips the checks and every gate, and shifts all at once.
+// SkipsChecks reports whether the release is a rollback or an emergency. Those skip the checks and most gates, and shift all
+// at once.
 func (r Release) SkipsChecks() bool { return r.Kind == KindRollback || r.Emergency }
 
-// Subject says what the release changes.
+// IsZero reports whether the release changes nothing, as Decision.Next does when nothing waits.
+func (r Release) IsZero() bool { return len(r.changes()) == 0 }
+
+// Subject says what the release changes. Its text must not change: it is stored in the state, and the CLI sends it with
+// an approval to name what is approved, perhaps to a function of another version.
 func (r Release) Subject() string { return strings.Join(r.changes(), " and ") }
 
 func (r Release) changes() []string {
@@ -168,14 +175,14 @@ func (r Release) changes() []string {
 	return parts
 }
 
-// WaitsPhrase starts a sentence on what holds the release up: its Subject, and "waits" or "wait".
+// WaitsPhrase returns the release's Subject followed by "waits" or "wait", to start a sentence on what holds it up.
 func (r Release) WaitsPhrase() string { return r.withVerb("waits", "wait") }
 
 func (r Release) supersededBy(what string) reason.Reason {
 	return reason.New(reason.Superseded, "%s superseded by %s", r.withVerb("was", "were"), what)
 }
 
-// withVerb is the Subject, and the form of a verb that agrees with it.
+// withVerb returns the Subject followed by the form of a verb that agrees with it.
 func (r Release) withVerb(one, several string) string {
 	if len(r.changes()) > 1 || r.Kind == KindDeploy && r.Network.isSet() {
 		return r.Subject() + " " + several
@@ -183,16 +190,16 @@ func (r Release) withVerb(one, several string) string {
 	return r.Subject() + " " + one
 }
 
-// Status is where a release that has been claimed stands.
+// Status describes a release that has been claimed and has not ended.
 func (r Release) Status() reason.Reason {
-	switch {
-	case r.DeploymentID == "":
+	switch phase := r.Phase(); {
+	case phase == PhaseStarting:
 		return reason.New(reason.Starting, "release %d is starting: %s", r.Number, r.Subject())
-	case r.Stopping != nil:
+	case phase == PhaseStopping:
 		return *r.Stopping
 	case r.ChecksDelayed:
 		return reason.New(reason.ChecksDelayed, "%s waits for its checks, as the hook could not use the table", r.title())
-	case r.CheckRequests > 0:
+	case phase == PhaseVerifying:
 		return reason.New(reason.Deploying, "release %d is deploying as %s, and waits for the hook's report: %s", r.Number, r.DeploymentID, r.Subject())
 	}
 	return reason.New(reason.Deploying, "release %d is deploying as %s: %s", r.Number, r.DeploymentID, r.Subject())

@@ -9,7 +9,7 @@ import (
 	"github.com/cutover/cutover/internal/domain/reason"
 )
 
-// FormerName is a name that the service had, under which its releases up to a number are stored.
+// FormerName is a name that the service once had. Its releases up to the number UpTo are stored under that name.
 type FormerName struct {
 	Name   string    `json:"name"`
 	UpTo   int       `json:"up_to"`
@@ -35,11 +35,11 @@ func (s Service) WasNamed(name string, state State) bool {
 		return false
 	}
 	return s.RenamedFrom == name && (state.LastNumber > 0 || state.Hold != nil || !state.ReconciledAt.IsZero()) ||
-		state.Created.Name == s.address() || state.Missing != nil && state.Missing.Name == s.address()
+		state.Created.Name == s.Address() || state.Missing != nil && state.Missing.Name == s.Address()
 }
 
-// Rename moves a state to a name that cutover is not looking after yet, and returns what to leave under the old one.
-// The new name's own state may have holds and history from an earlier time in the config.
+// Rename moves a state to a name that has never been reconciled, and returns what to leave under the old name. The new name
+// may have holds and history of its own, from an earlier time in the config.
 func Rename(from string, old State, to string, own State, now time.Time) (moved, left State) {
 	moved = old.clone()
 	moved.FormerNames = append(slices.Clip(old.FormerNames), FormerName{from, old.LastNumber, now})
@@ -64,19 +64,17 @@ func (s State) PendingSafeguard() string {
 	return ""
 }
 
-// Forget is for a service that leaves the config. What waited ends in the history. Should the service come back,
-// under any name, it is seen for the first time, its history goes on, its holds still stand, and a template that
-// was turned down stays so.
+// Forget returns the state to keep for a service that leaves the config, and ends whatever waited. If the service comes
+// back, under any name, its images are taken as a new baseline. Its history continues, its holds still apply, and a template
+// that was rejected stays rejected.
 func Forget(service Service, state State, now time.Time) Decision {
 	if state.ReconciledAt.IsZero() {
 		return Decision{State: state}
 	}
 	d := newDecider(service, state, Observation{Now: now})
 	var waited []Release
-	for _, manual := range state.ManualReleases() {
-		if state.Current == nil || state.Current.Number != manual.Number {
-			waited = append(waited, manual.Release)
-		}
+	for _, manual := range state.waitingManuals() {
+		waited = append(waited, manual.Release)
 	}
 	for _, key := range slices.Sorted(maps.Keys(state.Watches)) {
 		if watch := state.Watches[key]; watch.Status == imageWaiting {

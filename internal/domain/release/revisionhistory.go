@@ -10,35 +10,35 @@ import (
 	"github.com/cutover/cutover/internal/domain/reason"
 )
 
-// RevisionHistory is a revision that had all the traffic with no deployment running.
+// ServedRevision is a revision that had all the traffic while no deployment was running.
 type ServedRevision struct {
 	Revision string      `json:"revision"`
 	Ref      RevisionRef `json:"name"`
-	// Since is when it got the traffic, or when cutover found that it had. It is zero for the first that cutover saw.
+	// Since is when the revision got the traffic, or when cutover found that it had. It is zero for the first revision that
+	// cutover saw.
 	Since time.Time `json:"since,omitzero"`
-	// PinnedImages maps container name to the image that it ran, where the revision names a tag. They were read from the
-	// tasks of Generation.
+	// PinnedImages maps a container's name to the digest that it ran, if the revision names only a tag. The digests were
+	// read from the tasks of Generation.
 	PinnedImages map[string]string `json:"pins,omitempty"`
 	Generation   string            `json:"generation,omitempty"`
-	// Images are those of its images that cutover knew a tag of.
+	// Images holds those of the revision's images that cutover knew a tag of.
 	Images []Image `json:"images,omitempty"`
-	// Network is the one that it ran in, where a later release replaced that.
+	// Network is the network that the revision ran in. It is set only if a later release changed the network.
 	Network Network `json:"network,omitzero"`
-	// Failed is set where its release failed and was not undone at once. No rollback leads to it.
+	// Failed is set if the revision's release failed and was not undone at once. No rollback leads to such a revision.
 	Failed bool `json:"failed,omitempty"`
-	// Release is nil where cutover didn't deploy it.
+	// Release is nil if cutover didn't deploy the revision.
 	Release *Release `json:"release,omitempty"`
 }
 
-// revisionHistoryDepth is the live revision, and four for rollbacks in a row.
+// revisionHistoryDepth covers the live revision and four rollbacks in a row.
 const revisionHistoryDepth = 5
 
-// restores reports whether the entry is a revision, or the copy of it that a rollback made.
+// restores reports whether the entry is the named revision, or a copy of it that a rollback made.
 func (s ServedRevision) restores(name RevisionRef) bool {
 	return s.Ref == name || s.Release != nil && s.Release.Kind == KindRollback && *s.Release.Base == name
 }
 
-// String says what it is, for people.
 func (s ServedRevision) String() string {
 	if len(s.Images) == 0 {
 		return s.Ref.String()
@@ -46,7 +46,7 @@ func (s ServedRevision) String() string {
 	return fmt.Sprintf("%s (%s)", s.Ref, Release{Images: s.Images}.Subject())
 }
 
-// Serving returns the revision that was live at the last look with no deployment running, or nil.
+// Serving returns the revision that was live at the last reconcile with no deployment running, or nil.
 func (s State) Serving() *ServedRevision {
 	if len(s.RevisionHistory) == 0 {
 		return nil
@@ -59,7 +59,7 @@ func (d *decider) historyIndexOf(name RevisionRef) int {
 	return slices.IndexFunc(d.State.RevisionHistory, func(s ServedRevision) bool { return s.restores(name) })
 }
 
-// syncRevisionHistory keeps up with revisions that went live without cutover.
+// syncRevisionHistory records a revision that went live without cutover.
 func (d *decider) syncRevisionHistory() {
 	if d.idle() {
 		d.recordLiveRevision()
@@ -92,8 +92,8 @@ func (d *decider) recordLiveRevision() {
 	d.pushRevision(next, len(d.State.RevisionHistory))
 }
 
-// isLeftByFailure reports whether the live revision is that of a release which has just failed, and not someone's
-// choice. One that they replaced is live only if they have put it back.
+// isLeftByFailure reports whether the live revision is that of a release which has just failed, rather than someone's
+// choice. If a foreign deployment replaced the release, its revision is live only because someone put it back.
 func (d *decider) isLeftByFailure(revision string) bool {
 	return slices.ContainsFunc(d.Ended, func(r Release) bool {
 		_, chosen := d.observed.find(func(other Deployment) bool {
@@ -103,16 +103,16 @@ func (d *decider) isLeftByFailure(revision string) bool {
 	})
 }
 
-// livePinnedImages returns the digests that the live tasks run in place of tags, and the generation of those tasks. That is
-// empty where there is nothing to read.
+// livePinnedImages returns the digests that the live tasks run for containers that name a tag, and those tasks' generation.
+// The generation is empty if there was nothing to read.
 func (d *decider) livePinnedImages() (pins map[string]string, generation string) {
 	for _, container := range d.observed.Live.Revision.Containers {
 		ref := imageref.Parse(container.Image)
 		if ref.Digest != "" || d.observed.Live.Desired == 0 {
 			continue
 		}
-		d.lacks.RunningDigests, generation = true, d.observed.Live.Generation
-		if digest := d.observed.RunningDigests[container.Name]; digest != "" {
+		generation = d.observed.Live.Generation
+		if digest := d.runningDigest(container.Name); digest != "" {
 			pins = merged(pins, map[string]string{container.Name: ref.Pinned(digest)})
 		}
 	}
@@ -124,7 +124,8 @@ func repinned(before, after map[string]string) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Keys(after)), func(name string) bool { return before[name] != "" && before[name] != after[name] })
 }
 
-// merged returns a new map, or nil in place of an empty one, which is how that is loaded.
+// merged returns the union of two maps. An empty result is nil, as it would be once loaded from the table, so that the two
+// compare equal.
 func merged(old, added map[string]string) map[string]string {
 	if len(old)+len(added) == 0 {
 		return nil
@@ -135,7 +136,7 @@ func merged(old, added map[string]string) map[string]string {
 	return all
 }
 
-// pushRevision puts a revision on top of the first keep that served.
+// pushRevision cuts the revision history to its first keep entries, and adds a revision on top.
 func (d *decider) pushRevision(top ServedRevision, keep int) {
 	old := d.State.RevisionHistory
 	top.Images = d.liveImages(top.Release)
@@ -205,20 +206,21 @@ func (d *decider) imagesOf(containers []Container) (images []Image) {
 	return images
 }
 
-// saveRollbackInfo remembers what a rollback would need and the live revision doesn't say, before a release replaces it.
+// saveRollbackInfo records the digests and the network that a rollback would need, before a release replaces the live
+// revision.
 func (d *decider) saveRollbackInfo(plan Plan) {
 	top, live := d.State.Serving(), d.observed.Live.Revision
 	if top == nil {
 		return
 	}
-	top.PinnedImages = merged(top.PinnedImages, d.keptImages(live, live, d.observed.RunningDigests))
+	top.PinnedImages = merged(top.PinnedImages, d.keptImages(live, live, d.runningDigest))
 	if plan.Network.isSet() {
 		top.Network = d.observed.Live.Network
 	}
 }
 
-// defaultRollbackTarget is where a rollback leads: to what a running deployment is replacing, or else to what
-// the live revision replaced.
+// defaultRollbackTarget returns where a rollback leads: to the revision that a running deployment is replacing, or else to
+// the one that the live revision replaced.
 func (d *decider) defaultRollbackTarget() *ServedRevision {
 	i := len(d.State.RevisionHistory) - 1
 	// A restart replaces nothing, so stopping it would be no way back.

@@ -10,8 +10,8 @@ import (
 	"github.com/cutover/cutover/internal/domain/reason"
 )
 
-// rollbackTarget returns where a rollback leads, given what the person named, if anything. A revision that has served
-// lately is taken from there, since an earlier rollback's copy of it holds the digests.
+// rollbackTarget returns where a rollback leads, given the revision that the person named, if any. It prefers the revision
+// history's entry, since an earlier rollback's copy of the revision holds the digests.
 func (d *decider) rollbackTarget(named *ServedRevision) *ServedRevision {
 	if named == nil {
 		return d.defaultRollbackTarget()
@@ -22,7 +22,7 @@ func (d *decider) rollbackTarget(named *ServedRevision) *ServedRevision {
 	return named
 }
 
-// describeUndone says what a rollback to the target gets rid of, and cautions where that never failed.
+// describeUndone says what a rollback to the target gets rid of, with a warning if that never failed.
 func (d *decider) describeUndone(target RevisionRef) (what, warning string) {
 	serving := d.State.Serving()
 	running, busy := d.observed.ActiveDeployment()
@@ -50,7 +50,7 @@ func (s ServedRevision) title() string {
 	return s.String()
 }
 
-// restore has a rollback's plan run the digests that served, in the network that they served in.
+// restore sets a rollback's plan to run the digests that served, in the network that they served in.
 func (d *decider) restore(plan *Plan) error {
 	var pins map[string]string
 	if i := d.historyIndexOf(*plan.Release.Base); i >= 0 {
@@ -74,8 +74,8 @@ func (d *decider) restore(plan *Plan) error {
 	return nil
 }
 
-// tagHasMoved is for a container that no rule watches, and that a rollback leaves as it was written unless its tag
-// may now name the very image that is being rolled back.
+// tagHasMoved reports whether the tag of a container that no rule watches may now name the very image that is being rolled
+// back. Otherwise a rollback leaves such a container as it was written.
 func (d *decider) tagHasMoved(container Container, pin string, moves bool) bool {
 	return slices.ContainsFunc(d.observed.Live.Revision.Containers, func(live Container) bool {
 		digest := imageref.Parse(cmp.Or(d.State.Serving().PinnedImages[live.Name], live.Image)).Digest
@@ -83,7 +83,7 @@ func (d *decider) tagHasMoved(container Container, pin string, moves bool) bool 
 	})
 }
 
-// recordRollback takes in a rollback of cutover's that is done, before the way back is cut short.
+// recordRollback records a rollback by cutover that has finished. It must run before the revision history is cut back.
 func (d *decider) recordRollback(r Release) {
 	serving, i := d.State.Serving(), d.historyIndexOf(*r.Base)
 	rollback := Rollback{By: r.By, At: r.EndedAt, Release: r.Number}
@@ -96,7 +96,8 @@ func (d *decider) recordRollback(r Release) {
 	}
 	d.markRolledBack(from, rollback)
 	if r.By == byCutover {
-		// The failure that it answers is what people need to know of, and any image that it had to go back past.
+		// After an automatic rollback, the status keeps the original failure. It only adds any other image that the rollback
+		// took out of service.
 		for _, rule := range d.rulesUndoneBy(r) {
 			if watch := d.watch(rule); watch.Status == imageDeployed && watch.Reason == nil && d.ranLast(rule, watch.Image) {
 				watch.Reason = new(reason.New(reason.DeploymentFailed, "%s is no longer live, as %s had to go back past it", watch.Image, r.title()))
@@ -111,7 +112,7 @@ func (d *decider) recordRollback(r Release) {
 		}
 	}
 	if failure := d.State.LastFailure; r.DeploymentID == "" && r.Undoes == "" && (failure == nil || failure.Code == reason.RolledBack) {
-		// It had nothing to undo.
+		// The rollback had nothing to undo.
 		return
 	}
 	text := fmt.Sprintf("%s rolled back %s at %s%s", r.By, cmp.Or(r.Undoes, "to "+r.Base.String()), r.EndedAt.Format(time.RFC3339), withNote(r.Note))
@@ -120,18 +121,19 @@ func (d *decider) recordRollback(r Release) {
 
 // ranLast reports whether the last revision to have served ran the image.
 func (d *decider) ranLast(rule Rule, image Image) bool {
-	revision, _ := d.revision(d.State.LastLive())
+	revision := d.revision(d.State.LastLive())
 	return rule.isLive(image, revision)
 }
 
-// recordForeignRollback takes in that someone has put an earlier revision back.
+// recordForeignRollback records that someone has put an earlier revision back without cutover.
 func (d *decider) recordForeignRollback(before, now ServedRevision, changed []Rule) {
 	d.markRolledBack(slices.IndexFunc(d.State.RevisionHistory, func(s ServedRevision) bool { return s.Ref.Number > now.Ref.Number }), Rollback{By: "someone outside cutover", At: d.observed.Now})
 	d.refuseEditsBetween(now.Revision, before.Revision)
 	d.explainRollback(changed, fmt.Sprintf("someone outside cutover rolled back %s, as found at %s", before.title(), d.observed.Now.Format(time.RFC3339)))
 }
 
-// markRolledBack amends the releases that served from an index on. An earlier rollback is not undone by a later one.
+// markRolledBack marks the releases in the revision history, from an index on, as rolled back. It skips those that were
+// rollbacks themselves.
 func (d *decider) markRolledBack(from int, rollback Rollback) {
 	for i := from; i < len(d.State.RevisionHistory); i++ {
 		if r := d.State.RevisionHistory[i].Release; r != nil && r.RolledBack == nil && r.Kind != KindRollback {
@@ -143,11 +145,12 @@ func (d *decider) markRolledBack(from int, rollback Rollback) {
 	}
 }
 
-// explainRollback keeps the rollback in the status, and with each rule's image that it has taken out of service.
+// explainRollback records the rollback as the last failure, and as the reason of each watched image that it took out of
+// service.
 func (d *decider) explainRollback(changed []Rule, text string) {
 	d.State.LastFailure = new(reason.New(reason.RolledBack, "%s", text))
 	for _, rule := range changed {
-		// A rollback that may have had nothing to do with the rule is no answer to its failure.
+		// If the rollback may not have changed this rule's image, the image's own failure stays its reason.
 		answered := !d.State.Overrides[rule.source()].Unsure
 		if watch := d.watch(rule); watch.Status == imageDeployed || watch.Status == imageFailed && answered {
 			if watch.Reason, watch.FailedWith = d.State.LastFailure, nil; rule.isLive(watch.Image, d.observed.Live.Revision) {

@@ -19,10 +19,10 @@ type Rule struct {
 	AMI *config.AMI
 }
 
-// InstanceContainer is the name of the one container that a launch template's version is taken to have.
+// InstanceContainer is the name of the single container that a launch template version is modelled with.
 const InstanceContainer = "instance"
 
-// amiRule ranks the AMIs that EC2 finds by their age, so that none goes backwards unaided.
+// amiRule ranks the AMIs that EC2 finds by age, so that an older one never deploys by itself.
 func amiRule(ami *config.AMI) Rule {
 	return Rule{config.Image{Repository: config.Repository{Name: imageref.AMIs.Name}, Pattern: ".", Containers: []string{InstanceContainer}}, ami}
 }
@@ -35,7 +35,7 @@ func (r Rule) Key() string {
 	return fmt.Sprintf("%s %v", r.source(), slices.Sorted(slices.Values(r.Containers)))
 }
 
-// source is the Key without the containers. A rule whose source changes starts afresh, and so deploys nothing.
+// source is the Key without the containers. A rule whose source changes takes a new baseline, and so deploys nothing.
 func (r Rule) source() string {
 	key := r.Repository.Name + ":" + r.Tag
 	switch {
@@ -65,7 +65,7 @@ func (r Rule) Source() string {
 	return "repository " + r.Repository.Name
 }
 
-// Filter is the part of a ranking rule that may change without the rule starting afresh.
+// Filter is the part of a ranking rule that may change without the rule taking a new baseline.
 type Filter struct {
 	Semver      string   `json:"semver,omitempty"`
 	Prereleases bool     `json:"prereleases,omitempty"`
@@ -89,7 +89,7 @@ func (r Rule) policyWith(f Filter) (*tagpolicy.Policy, error) {
 
 func (r Rule) policy() *tagpolicy.Policy { return validated(r.policyWith(r.filter())) }
 
-// WhyIgnored says why the rule has no use for a tag, or is empty.
+// WhyIgnored says why the rule ignores a tag. It is empty if the rule accepts the tag.
 func (r Rule) WhyIgnored(tag string) string {
 	switch {
 	case r.Tag == "":
@@ -100,7 +100,7 @@ func (r Rule) WhyIgnored(tag string) string {
 	return ""
 }
 
-// HighestTag returns the highest of the tags that the rule has a use for, or is empty.
+// HighestTag returns the highest of the tags that the rule accepts, or is empty.
 func (r Rule) HighestTag(tags []string) string {
 	tags = slices.DeleteFunc(slices.Clone(tags), func(tag string) bool { return r.WhyIgnored(tag) != "" })
 	if len(tags) == 0 || r.Tag != "" {
@@ -110,8 +110,8 @@ func (r Rule) HighestTag(tags []string) string {
 	return slices.MaxFunc(tags, func(a, b string) int { return policy.Compare(tagpolicy.Tagged{Tag: a}, tagpolicy.Tagged{Tag: b}) })
 }
 
-// TagsToList says which tags to read for a look, or that every tag must be. Only a sweep, and the first
-// look at a rule that ranks tags, cost more in a larger repository.
+// TagsToList says which tags a reconcile must read, or that it must list them all. Only a sweep, and the first reconcile of
+// a rule that ranks tags, cost more in a larger repository.
 func (r Rule) TagsToList(state State, push *Push, sweep bool) (tags []string, all bool) {
 	if r.Tag != "" {
 		return []string{r.Tag}, false
@@ -131,7 +131,7 @@ func (r Rule) TagsToList(state State, push *Push, sweep bool) (tags []string, al
 	return tags, false
 }
 
-// containers returns those of the revision that the rule's images go into.
+// containers returns the revision's containers that the rule's images go into.
 func (r Rule) containers(repository imageref.Repository, revision Revision) []Container {
 	return slices.DeleteFunc(slices.Clone(revision.Containers), func(c Container) bool {
 		if len(r.Containers) > 0 {
@@ -141,7 +141,7 @@ func (r Rule) containers(repository imageref.Repository, revision Revision) []Co
 	})
 }
 
-// targets is containers, or an error where the revision lacks any that the rule needs.
+// targets is like containers, but fails if the revision lacks a container that the rule needs.
 func (r Rule) targets(repository imageref.Repository, revision Revision) ([]Container, error) {
 	found := r.containers(repository, revision)
 	for _, name := range r.Containers {
@@ -156,7 +156,8 @@ func (r Rule) targets(repository imageref.Repository, revision Revision) ([]Cont
 	return found, nil
 }
 
-// ContainersLacking names the rule's containers that are not known to run the image. Running has the digests behind tags.
+// ContainersLacking names the rule's containers that are not known to run the image. Running maps a container's name to its
+// digest, for those that name a tag.
 func (r Rule) ContainersLacking(image Image, live Revision, running map[string]string) (names []string) {
 	for _, c := range r.containers(image.Repository, live) {
 		if cmp.Or(imageref.Parse(c.Image).Digest, running[c.Name]) != image.Digest {

@@ -16,7 +16,8 @@ type Service struct {
 	config.Service
 	// Installation keeps two installations from taking each other's deployments for their own.
 	Installation string
-	// HasNetwork says whether its checks are sent from a VPC, and ProbeNetwork from where.
+	// HasNetwork says whether the service's checks are sent from a VPC, and ProbeNetwork from which subnets and security
+	// groups.
 	HasNetwork   bool
 	ProbeNetwork Network
 	// HistoryDays is zero for the default.
@@ -41,7 +42,7 @@ func Configs(services []Service) []config.Service {
 	return all
 }
 
-// Setup starts a description of the way to the service's new tasks.
+// Setup returns the config's part of a description of how the checks reach the service's new tasks.
 func (s Service) Setup(live Live) *reachability.Setup {
 	return &reachability.Setup{Service: s.Service, HasNetwork: s.HasNetwork, Tasks: live.Desired, GracePeriod: live.GracePeriod}
 }
@@ -60,7 +61,7 @@ func (s Service) freezes() []freeze.Window {
 	return windows
 }
 
-// validated is for what loading the config has already parsed once.
+// validated unwraps the result of parsing something that config validation has already accepted.
 func validated[T any](value T, err error) T {
 	if err != nil {
 		panic("the config was not validated: " + err.Error())
@@ -117,12 +118,4 @@ func (s Service) ContainersFor(image Candidate, container string) ([]string, err
 		return nil, fmt.Errorf("no rule of %s names the container %s under containers", image.Image.Repository.Name, container)
 	}
 	return nil, fmt.Errorf("%s has no tag that says whether it is for %s; name its container with --container", image.Image, strings.Join(all, " or "))
-}
-
-// address names what the service is at AWS.
-func (s Service) address() string {
-	if s.ASG != nil {
-		return "Auto Scaling group " + s.ASG.Name
-	}
-	return s.ECS.Cluster + "/" + s.ECS.Service
 }

@@ -11,44 +11,44 @@ import (
 
 // Progress is where a running deployment is.
 type Progress struct {
-	// Step says so for people.
+	// Step describes the deployment's current step, for people.
 	Step string
-	// TaskStartup is set while the new tasks are starting, and later if any may have failed.
+	// Startup is set while the new tasks are starting, and later if any may have failed.
 	Startup *TaskStartup
-	// Hook is the lifecycle event that awaits our hook's answer, if one does.
+	// Hook is the lifecycle event that is waiting for our hook's answer, if any is.
 	Hook      string
 	HookSince time.Time
 	// Baking is set once every step has passed, and the old tasks are only being kept.
 	Baking bool
-	// MustBake is set where the platform can end that wait only by rolling back.
+	// MustBake is set if the platform can end the bake early only by rolling back.
 	MustBake bool
 }
 
 // TaskStartup is how the new tasks are coming up.
 type TaskStartup struct {
-	// Placed counts those that are starting or running.
+	// Placed counts the tasks that are starting or running.
 	Desired, Placed int
 	LastPlaced      time.Time
 	RunningSince    []time.Time
 	// Resumed is when a deployment that has been paused last moved on.
 	Resumed time.Time
 
-	// Complete is set once they have all come up, and the deployment has gone on.
+	// Complete is set once all the tasks have come up, and the deployment has gone on.
 	Complete bool
 
-	// Failures counts those that could not start, exited or turned unhealthy, and Unstarted the first kind alone.
+	// Failures counts the tasks that could not start, exited or turned unhealthy. FailedToStart counts only the first kind.
 	Failures, FailedToStart int
-	// Failed has their ids, and LastFailure tells of the last.
+	// Failed holds the ids of the failed tasks, and LastFailure says why the last one failed.
 	Failed      []string
 	LastFailure string
-	// Interrupted is set where scaling, AWS or a person has stopped a task since then.
+	// Interrupted is set if scaling, AWS or a person has stopped a task since the last failure.
 	Interrupted bool
-	// StopUnconfirmed is set where a task that is said to have stopped doesn't show it yet.
+	// StopUnconfirmed is set if an event said that a task stopped, and DescribeTasks doesn't show that yet.
 	StopUnconfirmed bool
-	// LongestLife is the longest that one of them ran first.
+	// LongestLife is the longest that a failed task had run.
 	LongestLife time.Duration
 
-	// PlacementError is the platform's latest complaint of having no room, and PlacementErrorSince its first.
+	// PlacementError is the platform's latest message about having no room, and PlacementErrorSince the time of the first.
 	PlacementError      string
 	PlacementErrorSince time.Time
 	// CanAddCapacity is set where capacity may be added without a person.
@@ -76,15 +76,17 @@ func (d *decider) hookTimeout() time.Duration {
 // stopIfStalled gives up on our own deployment once it clearly can't succeed. Time alone never
 // counts against tasks: a slow start is not a failed one.
 func (d *decider) stopIfStalled() {
-	current, progress := d.State.Current, d.observed.Progress
-	if current == nil || current.DeploymentID == "" {
+	current := d.State.Current
+	if current == nil || current.Phase() == PhaseStarting {
 		return
 	}
 	if own, found := d.ownDeployment(); found && own.Status != DeploymentRunning {
 		return
 	}
+	progress := d.progress()
 	if startup := progress.Startup; startup != nil {
-		// Only a further failure can decide. Tasks that are taken away may be missing from ECS's lists for a while.
+		// Only a new failure can stop the release. Healthy tasks that were stopped may be missing from ECS's lists for a
+		// while.
 		var crashing *reason.Reason
 		if current.Crashes.note(*startup) {
 			crashing = startup.crashing(d.observed.Now)
@@ -102,14 +104,15 @@ func (d *decider) stopIfStalled() {
 		}
 	}
 	if current.Stopping != nil {
-		d.Stop, d.RequestChecks = current.DeploymentID, false
+		d.Action = Stop{current.DeploymentID}
 	}
 }
 
 func (l TaskStartup) crashing(now time.Time) *reason.Reason {
 	limit, failures := max(minFailures, (l.Desired+1)/2), l.Failures
 	if l.HasCircuitBreaker || l.Complete {
-		// Those are the circuit breaker's to count, or no fault of an image that has started before.
+		// Tasks that fail to start are left to the circuit breaker. Once all the tasks have come up, they are no fault of
+		// the image either.
 		failures -= l.FailedToStart
 	}
 	survivors := len(slices.DeleteFunc(slices.Clone(l.RunningSince), func(since time.Time) bool {
@@ -118,10 +121,10 @@ func (l TaskStartup) crashing(now time.Time) *reason.Reason {
 	switch {
 	case failures < limit || survivors >= l.Desired:
 		return nil
-	// The tasks that were taken away may have been the survivors, so only a further failure can decide.
+	// The tasks that were stopped from outside may have been the survivors, so only a new failure can decide.
 	case l.Interrupted:
 		return nil
-	// Tasks that run may be the end of a passing trouble, so they earn the others more tries.
+	// Some tasks are running, so the trouble may have passed. The others get more tries.
 	case len(l.RunningSince) > 0 && failures < 2*max(limit, l.Desired):
 		return nil
 	case len(l.RunningSince) >= l.Desired && l.LongestLife == 0:

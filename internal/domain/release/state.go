@@ -13,8 +13,8 @@ import (
 	"github.com/cutover/cutover/internal/domain/reason"
 )
 
-// State is all that cutover remembers of a service between invocations. It is stored as JSON, so
-// its field names are part of the table's format. The zero value is a service never seen.
+// State is all that cutover remembers of a service between invocations. It is stored as JSON, so its JSON names are part of
+// the table's format. The zero value is a service that has never been reconciled.
 type State struct {
 	// Watches is keyed by Rule.Key.
 	Watches   map[string]Watch `json:"watches,omitempty"`
@@ -23,70 +23,72 @@ type State struct {
 	Current *Release `json:"current,omitempty"`
 	// RollingBack is the failed release whose rollback is running.
 	RollingBack *Release `json:"undoing,omitempty"`
-	// FailedAfterSuccess holds the last deployments that succeeded, and whose releases then failed their checks.
+	// FailedAfterSuccess holds the ids of the last deployments that succeeded, and whose releases then failed their checks.
 	FailedAfterSuccess []string `json:"reverted,omitempty"`
 	// RevisionHistory ends with the live revision.
 	RevisionHistory []ServedRevision `json:"served,omitempty"`
 
-	// MissedDigests holds the last digests that a moving tag had left by the time that their events came.
+	// MissedDigests holds the last digests that a tag had already moved on from when their push events arrived.
 	MissedDigests []string `json:"overtaken,omitempty"`
 
-	// Manual goes before all else. Parked has the manual deployments that wait for their turn behind it.
+	// Manual is the manual release that goes before all else. ManualQueue holds those that wait behind it.
 	Manual      *ManualRelease  `json:"order,omitempty"`
 	ManualQueue []ManualRelease `json:"parked,omitempty"`
-	// DroppedDeploy has the latest manual deployments that did not go, until a later change or a person answers them.
+	// DroppedDeploys holds the latest manual deploys that never went live, until a later change or a person settles them.
 	DroppedDeploys []DroppedDeploy `json:"dropped,omitempty"`
-	// Hold is the oldest, and LaterHolds has those of other holders.
+	// Hold is the oldest hold, and LaterHolds has the holds of other holders.
 	Hold       *Hold  `json:"hold,omitempty"`
 	LaterHolds []Hold `json:"later_holds,omitempty"`
-	// Overrides is keyed by Rule.source. OverriddenAt is an RequestedAt of every rule, which migrate moves there.
+	// Overrides is keyed by Rule.source. OverriddenAt is an older form that applied to every rule; migrate moves it into
+	// Overrides.
 	Overrides    map[string]Override `json:"interventions,omitempty"`
 	OverriddenAt time.Time           `json:"overruled_at,omitzero"`
-	// CommandResults holds those to the latest commands.
+	// CommandResults holds the results of the latest commands.
 	CommandResults []CommandResult `json:"answers,omitempty"`
 
 	Outbox []Notice `json:"outbox,omitempty"`
-	// NoticeCount counts all that there have been.
+	// NoticeCount counts all the notices that there have ever been, to give each an id.
 	NoticeCount int `json:"notices,omitempty"`
-	// ApprovalRequestedFor is what approval was last asked for.
+	// ApprovalRequestedFor is the Subject of the release that approval was last requested for.
 	ApprovalRequestedFor string   `json:"asked,omitempty"`
 	Blocked              *Blocked `json:"trouble,omitempty"`
 
-	// StartBackoff is the last start that came to nothing.
+	// StartBackoff describes the last start that created no deployment.
 	StartBackoff *StartBackoff `json:"setback,omitempty"`
 	ProbeBackoff *ProbeBackoff `json:"unprobed,omitempty"`
 	// Missing is set while the service doesn't exist.
 	Missing *ServiceStamp `json:"absence,omitempty"`
-	// Created tells a service that was replaced between two looks from the one before.
+	// Created is when the service was created. It changes if the service is replaced between two reconciles.
 	Created ServiceStamp `json:"incarnation,omitzero"`
 	// LastNumber is the number of the latest release.
 	LastNumber int `json:"count,omitempty"`
 
-	// ReconciledAt is when the tags were read for this state, so any move not in it came later.
+	// ReconciledAt is when the tags were read for this state, so any move of a tag that the state lacks came later.
 	ReconciledAt time.Time `json:"looked_at,omitzero"`
-	// DeploymentEpoch changes with every deployment. That forces a write, which keeps ReconciledAt recent
-	// enough to tell whether a move came before or after the deployment.
+	// DeploymentEpoch changes when a deployment starts or takes over, which forces a save. ECR has no time for a re-tag, so
+	// we date one from ReconciledAt; that must not be older than the last deployment.
 	DeploymentEpoch string `json:"landmark,omitempty"`
 	// Status is where the service stands, for people.
 	Status reason.Reason `json:"status,omitzero"`
 	// LastFailure is the latest failure or rollback, until something else goes live.
 	LastFailure *reason.Reason `json:"ending,omitempty"`
-	// Problems is all that needs a person and holds up no release, so that a busy Status hides none of it.
+	// Problems lists all that needs a person and holds up no release. It is kept apart so that a busy Status doesn't hide
+	// it.
 	Problems []reason.Reason `json:"problems,omitempty"`
 
-	// LiveImages are the image references of the live revision, and Gone those of them that can't be pulled any more.
+	// LiveImages holds the image references of the live revision, and MissingImages those that can't be pulled any more.
 	LiveImages    []string `json:"pulls,omitempty"`
 	MissingImages []string `json:"gone,omitempty"`
-	// TargetGroup is the last that held the live tasks. It is forgotten once they and its routes are gone.
+	// TargetGroup is the last target group that held the live tasks. It is forgotten once the tasks and its routes are gone.
 	TargetGroup string `json:"target_group,omitempty"`
 
 	// FormerNames has the names under which the earlier part of the history is stored, the oldest first.
 	FormerNames []FormerName `json:"formerly,omitempty"`
-	// MovedTo is the name that took this state over. It is set only in what is left behind.
+	// MovedTo is the service's new name. It is set only in the stub that a rename leaves under the old name.
 	MovedTo string `json:"moved_to,omitempty"`
 }
 
-// clone copies what decisions change in place. They replace the rest whole.
+// clone copies the fields that decisions change in place. Decisions replace the other fields whole.
 func (s State) clone() State {
 	s.Watches, s.Overrides, s.RevisionHistory = maps.Clone(s.Watches), maps.Clone(s.Overrides), slices.Clone(s.RevisionHistory)
 	if s.Current != nil {
@@ -100,11 +102,11 @@ func (s State) clone() State {
 
 // AtRest reports whether nothing is under way, so that only a change at AWS could call for anything.
 func (s State) AtRest() bool {
-	return !s.ReconciledAt.IsZero() && s.Current == nil && s.RollingBack == nil && s.Manual == nil && len(s.ManualQueue) == 0 && len(s.Outbox) == 0 &&
+	return !s.ReconciledAt.IsZero() && s.Phase() == PhaseIdle && s.Manual == nil && len(s.ManualQueue) == 0 && len(s.Outbox) == 0 &&
 		!slices.ContainsFunc(slices.Collect(maps.Values(s.Watches)), func(w Watch) bool { return w.Status == imageWaiting })
 }
 
-// Deployments returns the ids of those that the state is following.
+// Deployments returns the ids of the deployments that the state is following.
 func (s State) Deployments() []string {
 	var ids []string
 	for _, r := range []*Release{s.Current, s.RollingBack} {
@@ -115,12 +117,7 @@ func (s State) Deployments() []string {
 	return ids
 }
 
-// CanStartAtOnce reports whether, for all that the state knows, the push is news and could start at once.
-func (s State) CanStartAtOnce(push Push) bool {
-	return s.Current == nil && s.Hold == nil && slices.ContainsFunc(push.Rules, func(key string) bool { return s.Watches[key].Image.Digest != push.Digest })
-}
-
-// LastLive returns the revision that was live at the last look, or is empty.
+// LastLive returns the revision that was live at the last reconcile, or is empty.
 func (s State) LastLive() string {
 	if serving := s.Serving(); serving != nil {
 		return serving.Revision
@@ -128,7 +125,7 @@ func (s State) LastLive() string {
 	return ""
 }
 
-// ServiceStamp says which service, and from when.
+// ServiceStamp is a service's AWS name and a time: when it was created, or first found missing.
 type ServiceStamp struct {
 	Name  string    `json:"name"`
 	Since time.Time `json:"since"`
@@ -141,36 +138,22 @@ type Watch struct {
 	Status ImageStatus `json:"standing"`
 	// Since is the earliest time at which the tag can have moved to the image.
 	Since time.Time `json:"since,omitzero"`
-	// EventSeen is set once the move's own event has come, after which no event changes Since.
+	// EventSeen is set once the push event for this image has arrived. After that, no event changes Since.
 	EventSeen bool `json:"announced,omitempty"`
-	// OverriddenAt is when the deployment that superseded the image began.
+	// SupersededAt is when the deployment that superseded the image began.
 	SupersededAt time.Time `json:"overruled_at,omitzero"`
 	Approval
 	// Reason is the failure, the rollback or the doubt that keeps the image from being live.
 	Reason *reason.Reason `json:"why,omitempty"`
-	// FailedWith names the other parts of the release that it failed in. A fix for one takes it along as a Passenger, once.
+	// FailedWith names the other parts of the release that the image failed in. A fix for one of them retries the image
+	// once, and sets RetriedWithFix.
 	FailedWith     []string `json:"failed_with,omitempty"`
 	RetriedWithFix bool     `json:"passenger,omitempty"`
 	// TagHistory is set for a rule that ranks tags.
 	TagHistory *TagHistory `json:"ladder,omitempty"`
 }
 
-// ImageStatus is what became of a watch's image.
-type ImageStatus string
-
-const (
-	// imageBaseline: it was there when cutover first looked.
-	imageBaseline ImageStatus = "noted"
-	imageWaiting  ImageStatus = "waiting"
-	// imageInRelease: it is part of the current release.
-	imageInRelease ImageStatus = "taken"
-	imageDeployed  ImageStatus = "shipped"
-	// imageFailed: it failed, or was turned down, and waits for a person.
-	imageFailed     ImageStatus = "failed"
-	imageSuperseded ImageStatus = "overruled"
-)
-
-// TemplateState is how far the task definition family has been dealt with.
+// TemplateState records which templates of the task definition family have been handled.
 type TemplateState struct {
 	// Family is empty until the service has been seen running.
 	Family string `json:"family,omitempty"`
@@ -179,24 +162,26 @@ type TemplateState struct {
 	// Suspect is a template that failed beside a new image. Either may be to blame, so from then on
 	// it only rolls out alone.
 	Suspect int `json:"suspect,omitempty"`
-	// Approved is the template that a person has let through.
+	// Approved is the number of the template that a person has approved.
 	Approved int `json:"approved,omitempty"`
 	Approval
 
-	// Newest is the template that says what Terraform's code says, and Waiting the one that waited at the last look.
+	// Newest is the template that matches Terraform's code, and Waiting the one that waited at the last reconcile.
 	Newest  int `json:"newest,omitempty"`
 	Waiting int `json:"waiting,omitempty"`
 	// SearchedTo is the lowest revision that has been ruled out as Newest, or 1 once the search is over.
 	SearchedTo int `json:"searched_to,omitempty"`
-	// DiffPaths has the paths at which Newest and the live revision differ, as of the comparison that Compared names.
+	// DiffPaths holds the paths at which Newest and the live revision differ. DiffKey identifies the inputs of that
+	// comparison.
 	DiffPaths []string `json:"differs,omitempty"`
 	DiffKey   string   `json:"compared,omitempty"`
-	// RefusedEdits has a digest of each change that was rolled back or failed alone, until Newest and the live revision agree on its setting.
+	// RefusedEdits holds a hash of each edit that was rolled back or failed alone, until Newest and the live revision agree
+	// on its setting.
 	RefusedEdits []string `json:"refused,omitempty"`
 }
 
-// StartBackoff remembers a start that had no effect, so that the same plan registers no second revision
-// and a lasting refusal is not hammered.
+// StartBackoff remembers a start that had no effect, so that a retry of the same plan registers no second revision, and a
+// lasting refusal is retried ever more rarely.
 type StartBackoff struct {
 	Fingerprint string        `json:"fingerprint"`
 	Revision    string        `json:"revision,omitempty"`

@@ -16,7 +16,7 @@ func (d *decider) failures() (all []reason.Reason) {
 			all = append(all, *why)
 		}
 	}
-	if d.State.Current == nil && d.wanted() == "" {
+	if d.State.Current == nil && d.next().IsZero() {
 		add(d.State.LastFailure)
 	}
 	for _, rule := range d.service.Rules() {
@@ -51,7 +51,7 @@ func (d *decider) problems() (all []reason.Reason) {
 	return all
 }
 
-// syncLiveImages looks whether the live images can still be pulled. A push and a command have no time for that.
+// syncLiveImages checks whether the live images can still be pulled. A push or a command skips the check, to stay fast.
 func (d *decider) syncLiveImages() {
 	if !d.observed.Live.Exists {
 		d.State.LiveImages, d.State.MissingImages = nil, nil
@@ -59,7 +59,7 @@ func (d *decider) syncLiveImages() {
 	if !d.idle() {
 		return
 	}
-	// A glance has no containers, and goes by those of the last look.
+	// A sweep's summary has no containers, so it keeps the images of the last full reconcile.
 	if containers := d.observed.Live.Revision.Containers; len(containers) > 0 {
 		d.State.LiveImages = nil
 		for _, container := range containers {
@@ -76,7 +76,7 @@ func (d *decider) syncLiveImages() {
 	})
 }
 
-// announceProblems sends an event for each that is new. A failure has had its own.
+// announceProblems announces each new problem, except a failed release, which has had its own event.
 func (d *decider) announceProblems(before []reason.Reason) {
 	for _, problem := range d.State.Problems {
 		if problem.Code == reason.DeploymentFailed || slices.Contains(before, problem) {
@@ -90,7 +90,8 @@ func (d *decider) announceProblems(before []reason.Reason) {
 	}
 }
 
-// idleStatus is for a service for which nothing waits. It has the code of what matters most, and tells of the rest.
+// idleStatus returns the status of a service for which nothing waits. It has the code of the most important finding, and the
+// text of all of them.
 func (d *decider) idleStatus() reason.Reason {
 	if mixed := d.observed.Live.MixedInstances; mixed != nil {
 		return *mixed

@@ -9,18 +9,18 @@ import (
 	"github.com/cutover/cutover/shared/event"
 )
 
-// lastOverride returns the last deployment by a person or another tool that began in a span of time, and succeeded.
-// A span that reaches to this look has no end, since the readings are later than the look's time.
-// Several may have ended between two looks, so it passes over one that is known to have left the thing alone.
-// It is unsure where the change may be that of an earlier one.
+// lastOverride returns the last manual or foreign deployment that began in a span of time and succeeded. A span that ends at
+// observed.Now is open, since AWS was read after that time. Several deployments may have ended between two reconciles, so it
+// skips those that are known to have left the thing alone. Unsure is set if an earlier deployment may have made the change
+// instead.
 func (d *decider) lastOverride(since, until time.Time, leavesAlone func(before, other Deployment) bool) (what string, at time.Time, unsure bool) {
-	// Carried is a release of ours, or an earlier deployment, that was replaced as it ran.
-	// A copy of it changes nothing that it had not.
+	// Carried is a release of ours, or an earlier deployment, that was replaced while it ran. A foreign copy of it changes
+	// nothing that it had not already changed.
 	var before, carried, stopped Deployment
 	for _, other := range d.observed.attributedHistory() {
 		carries := d.service.replaces(other, carried) && leavesAlone(carried, other)
 		within := other.Created.After(since) && (until.Equal(d.observed.Now) || other.Created.Before(until))
-		if within && d.hasSucceededForGood(other) && (d.service.overrules(other) || d.wasOrdered(other)) && !carries && !leavesAlone(before, other) {
+		if within && d.hasSucceededForGood(other) && d.isOverride(other) && !carries && !leavesAlone(before, other) {
 			what, at = "deployment "+other.ID+", which someone started later", other.Created
 			unsure = before.Revision == "" && d.releaseOf(other) == nil && d.mayHideAnother(other, since)
 		}
@@ -32,7 +32,7 @@ func (d *decider) lastOverride(since, until time.Time, leavesAlone func(before, 
 			if stopped = other; carries || !d.service.isForeign(other) || !other.Created.After(since) {
 				carried = other
 			}
-		case stopped.ID != "" && !other.Unhooked && !other.ByInstance:
+		case stopped.ID != "" && other.Checks == ChecksByHook:
 			// Tasks that were stopped in their bake keep the traffic, so the rollback may have led to those.
 			before = Deployment{}
 		}
@@ -40,12 +40,12 @@ func (d *decider) lastOverride(since, until time.Time, leavesAlone func(before, 
 	return what, at, unsure
 }
 
-// mayHideAnother reports whether a deployment may have replaced, before any look had seen it live, one of ours or
-// one that began by a time.
+// mayHideAnother reports whether a deployment may have replaced an earlier one before any reconcile saw that one live. Only
+// our own deployments count, and those that began by the given time.
 func (d *decider) mayHideAnother(other Deployment, by time.Time) bool {
 	_, found := d.observed.find(func(earlier Deployment) bool {
 		// Tasks that were stopped in their bake keep the traffic.
-		served := earlier.Status == DeploymentSucceeded || earlier.Revision != "" && earlier.RollbackID == "" && !earlier.Unhooked
+		served := earlier.Status == DeploymentSucceeded || earlier.Revision != "" && earlier.RollbackID == "" && earlier.Checks != ChecksOnRequest
 		wasSeenLive := slices.ContainsFunc(d.State.RevisionHistory, func(s ServedRevision) bool { return s.Since.After(earlier.Created) && !s.Since.After(other.Created) })
 		return served && !wasSeenLive && !earlier.Rollback && !earlier.Restart && earlier.Created.Before(other.Created) &&
 			(!earlier.Created.After(by) || !d.service.isForeign(earlier))
@@ -53,14 +53,16 @@ func (d *decider) mayHideAnother(other Deployment, by time.Time) bool {
 	return found
 }
 
-// leavesImage goes by what a person ordered, or else by the digests that both revisions name.
+// leavesImage returns a test of whether a deployment left the rule's image alone. It uses the manual release behind the
+// deployment if there is one, and otherwise compares the two revisions' digests.
 func (d *decider) leavesImage(rule Rule) func(before, other Deployment) bool {
 	return func(before, other Deployment) bool {
 		if manual := d.releaseOf(other); manual != nil {
 			return !manual.Covers(rule)
 		}
 		if before.Revision == "" && other.Revision != "" {
-			// Nothing says what it replaced. Its image is no longer live, so it is judged by what had served until then.
+			// The deployment before this one is unknown, and this one's image is no longer live. So it is compared with the
+			// revision that served until it began.
 			if i := slices.IndexFunc(d.State.RevisionHistory, func(s ServedRevision) bool { return s.Since.After(other.Created) }); i > 0 && !d.ranLive(rule, other) {
 				before.Revision = d.State.RevisionHistory[i-1].Revision
 			}
@@ -78,7 +80,7 @@ func (d *decider) leavesImage(rule Rule) func(before, other Deployment) bool {
 }
 
 func (d *decider) ranLive(rule Rule, deployment Deployment) bool {
-	revision, _ := d.revision(deployment.Revision)
+	revision := d.revision(deployment.Revision)
 	return slices.Equal(d.imagesRun(rule, revision, nil), d.imagesRun(rule, d.observed.Live.Revision, nil))
 }
 
@@ -87,11 +89,11 @@ func (d *decider) leavesSettings(before, other Deployment) bool {
 	return known && len(d.changes(old, now)) == 0
 }
 
-// revisionsOf returns those of two deployments, where the platform names them and they still exist.
+// revisionsOf returns the revisions of two deployments. Known is false unless the platform names both, and both still exist.
 func (d *decider) revisionsOf(a, b Deployment) (first, second Revision, known bool) {
 	if a.Revision != "" && b.Revision != "" {
-		first, _ = d.revision(a.Revision)
-		second, _ = d.revision(b.Revision)
+		first = d.revision(a.Revision)
+		second = d.revision(b.Revision)
 	}
 	return first, second, first.ID != "" && second.ID != ""
 }
@@ -111,7 +113,8 @@ func (d *decider) dropSuperseded() {
 				watch.Reason = &why
 			}
 			d.end(watch.request(), Superseded, why)
-			watch.Status, watch.SupersededAt = imageSuperseded, at
+			watch.apply(onSuperseded)
+			watch.SupersededAt = at
 			d.setWatch(rule, watch)
 		}
 	}
@@ -127,7 +130,7 @@ func (d *decider) dropSuperseded() {
 func (d *decider) dropWhatIsLive() {
 	live := d.observed.Live.Revision
 	if manual := d.waitingManual(); manual != nil && manual.Kind == KindRollback && !d.observed.Live.FailedWithoutRollback && len(d.State.RevisionHistory) > 0 && d.State.Serving().restores(*manual.Base) {
-		// Stopping the running deployment was all that it took, or nothing was needed.
+		// The rollback's target is live: either stopping the running deployment was enough, or there was nothing to undo.
 		manual.Restores = d.imagesOf(live.Containers)
 		r := d.endManual(Succeeded, reason.New(reason.RolledBack, "%s is done", manual.Subject()))
 		d.recordRollback(r)
@@ -139,7 +142,7 @@ func (d *decider) dropWhatIsLive() {
 		return
 	}
 	if serving := d.State.Serving(); d.State.ProbeBackoff != nil && serving != nil && serving.Failed {
-		// It is live only because its rollback failed, and it has yet to pass its checks.
+		// The live revision is there only because its rollback failed, and it has yet to pass its checks.
 		return
 	}
 	d.dropRefusedTemplate()
@@ -153,7 +156,7 @@ func (d *decider) dropWhatIsLive() {
 	for _, rule := range d.waitingRules() {
 		if watch := d.watch(rule); rule.isLive(watch.Image, live) {
 			d.end(watch.request(), Skipped, reason.New(reason.AlreadyLive, "%s is already live", watch.Image))
-			watch.Status = imageDeployed
+			watch.apply(onFoundLive)
 			d.clearLastFailure()
 			d.resolveDropped([]string{rule.Key()}, watch.Since)
 			d.setWatch(rule, watch)
@@ -168,23 +171,19 @@ func (d *decider) dropWhatIsLive() {
 	}
 }
 
-// clearLastFailure is for a request that asks for what is live. That answers the last failure, unless what is live has failed.
+// clearLastFailure is called when a request asks for what is live. That settles the last failure, unless it is the live
+// revision that failed.
 func (d *decider) clearLastFailure() {
 	if serving := d.State.Serving(); serving == nil || !serving.Failed {
 		d.State.LastFailure = nil
 	}
 }
 
-// hasSucceededForGood reports whether a deployment has succeeded for good. One of ours may yet fail its checks, or have done so.
+// hasSucceededForGood reports whether a deployment has succeeded, and is not one of ours that has failed its checks since or
+// still could.
 func (d *decider) hasSucceededForGood(deployment Deployment) bool {
 	own, waits := d.unverified()
 	return deployment.Status == DeploymentSucceeded && !slices.Contains(d.State.FailedAfterSuccess, deployment.ID) && (!waits || own.ID != deployment.ID)
-}
-
-// wasOrdered tells of a deployment that has no mark to say so, that a person asked cutover for it.
-func (d *decider) wasOrdered(deployment Deployment) bool {
-	r := d.releaseOf(deployment)
-	return !deployment.Made.IsZero() && r != nil && r.isManual() && !r.SkipsChecks()
 }
 
 // releaseOf returns the release that a deployment carried out, if that has served lately.

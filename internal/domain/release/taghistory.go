@@ -11,22 +11,21 @@ import (
 	"github.com/cutover/cutover/internal/domain/tagpolicy"
 )
 
-// TagHistory is what a rule that ranks tags has dealt with. An image is a request once, when it is first
-// seen, and only if it outranks what is live. So one that failed, or was tagged far too high by
-// mistake, stands in the way of no later one.
+// TagHistory records the tags that a ranking rule has handled. An image is requested once, when it is first seen, and only
+// if it outranks what is live. So an image that failed, or was tagged far too high by mistake, blocks no later one.
 type TagHistory struct {
-	// All that ranks up to Floor and was pushed before WatermarkAt is dealt with, and so is all in Seen.
+	// A tag counts as handled if it ranks up to Watermark and was pushed before WatermarkAt, or if it is in Handled.
 	Watermark   *TaggedDigest  `json:"floor,omitempty"`
 	WatermarkAt time.Time      `json:"floor_at"`
 	Handled     []TaggedDigest `json:"seen,omitempty"`
 	// Below makes an exception for a new tag on an old image, which a rollback may leave above what is live.
 	Below *TagsBelow `json:"below,omitempty"`
-	// Picked is the watch's image.
+	// Picked is the tag and digest of the watch's image.
 	Picked TaggedDigest `json:"picked,omitzero"`
-	// Deferred is the best image that can't be judged yet.
+	// Deferred is the best image whose turn can't be decided yet.
 	Deferred TaggedDigest `json:"deferred,omitzero"`
 	Filter   Filter       `json:"filter,omitzero"`
-	// ListedAt and Landmark are as the state's, but of the last look at every tag.
+	// ListedAt and DeploymentEpoch are like the state's ReconciledAt and DeploymentEpoch, but for the last complete listing.
 	ListedAt        time.Time `json:"listed_at"`
 	DeploymentEpoch string    `json:"landmark,omitempty"`
 }
@@ -42,23 +41,24 @@ func (r TaggedDigest) is(other TaggedDigest) bool {
 	return r.Tag == other.Tag && r.Digest == other.Digest
 }
 
-// handledLimit bounds the state where images pile up undeployed.
+// handledLimit limits the size of the state if many images are pushed and never deployed.
 const handledLimit = 100
 
-// tagScan is one look at a rule that ranks tags.
+// tagScan is one pass over the listing of a rule that ranks tags.
 type tagScan struct {
 	*decider
 	TagHistory
 	watch   Watch
 	policy  *tagpolicy.Policy
 	listing Listing
-	// ranked holds the listing's candidates, the best first. Other looks share it.
+	// ranked holds the listing's candidates, the best first. It is shared with other passes, and must not be changed.
 	ranked []TaggedDigest
-	// deferred holds those that this look has put off.
+	// deferred holds the tags that this scan has left for a later one.
 	deferred []TaggedDigest
-	// live is the best of what is known to be live, or nil.
+	// live is the best tag that is known to be live, or nil.
 	live *TaggedDigest
-	// lastDeployed is a release above the floor that has succeeded, or nil. Someone may have replaced it before any look found it live.
+	// lastDeployed is a tag above the watermark whose release succeeded, or nil. Someone may have replaced it before any
+	// reconcile saw it live.
 	lastDeployed *TaggedDigest
 }
 
@@ -104,11 +104,12 @@ func (d *decider) syncRankedRule(rule Rule) Watch {
 	}
 	c.raiseWatermark()
 	c.saveTagsBelow()
-	// A tag that is put off moved before this look, and must not later pass for newer than it is.
+	// ListedAt must not advance while a tag is deferred. The tag's request time comes from ListedAt, and would then be later
+	// than a rollback that should supersede it.
 	if c.listing.Complete && c.Deferred.Tag == "" && (c.ListedAt.IsZero() || c.DeploymentEpoch != d.State.DeploymentEpoch) {
 		c.ListedAt, c.DeploymentEpoch = d.observed.Now, d.State.DeploymentEpoch
 	}
-	// An empty list is loaded as nil, and would count as a change at every look.
+	// An empty list is loaded as nil, and would count as a change at every reconcile.
 	if len(c.Handled) == 0 {
 		c.Handled = nil
 	}
@@ -141,7 +142,7 @@ func (c *tagScan) findLive(rule Rule) {
 	}
 }
 
-// takeBaseline counts all that is there as dealt with, but for the push that prompted the look.
+// takeBaseline marks every listed tag as handled, except the push that caused this reconcile.
 func (c *tagScan) takeBaseline() {
 	c.watch, c.WatermarkAt = Watch{Status: imageBaseline}, c.observed.Now
 	c.Handled = slices.DeleteFunc(slices.Clone(c.ranked), func(r TaggedDigest) bool { return c.observed.Push != nil && c.observed.Push.Tag == r.Tag })
@@ -155,13 +156,13 @@ func (c *tagScan) takeBaseline() {
 	c.setWatermark(*cmp.Or(c.live, &c.Picked))
 }
 
-// refilter counts the tags that the config has only now let in as dealt with, and drops a floor that
-// it now leaves out. What waits goes on waiting if it still fits.
+// refilter adapts to a changed filter. It marks the tags that the filter newly accepts as handled, and drops a watermark
+// that it now ignores. A waiting image keeps waiting if the filter still accepts it.
 func (c *tagScan) refilter(rule Rule) {
 	old, err := rule.policyWith(c.Filter)
 	handled, regrouped := setOf(c.Handled), c.Filter.ByEveryGroup != rule.filter().ByEveryGroup
 	for _, tagged := range c.ranked {
-		// What the floor covered under another ranking may now rank above it.
+		// A tag that was under the watermark with the old ranking may rank above it now.
 		reranked := regrouped && !tagged.PushedAt.After(c.WatermarkAt) && !tagged.is(c.Deferred)
 		if (err != nil || old.WhyIgnored(tagged.Tag) != "" || reranked) && handled.add(tagged) {
 			c.Handled = append(c.Handled, tagged)
@@ -171,7 +172,7 @@ func (c *tagScan) refilter(rule Rule) {
 		}
 	}
 	if c.Watermark != nil && c.policy.WhyIgnored(c.Watermark.Tag) != "" {
-		// Without a floor, all that it covered must be listed.
+		// Without a watermark, every tag that it covered must be listed in Handled.
 		for _, tagged := range c.ranked {
 			if !tagged.PushedAt.After(c.WatermarkAt) && handled.add(tagged) {
 				c.Handled = append(c.Handled, tagged)
@@ -209,7 +210,7 @@ func (c *tagScan) forgetDeletedTags() {
 	if c.watch.Status != imageWaiting || !c.gone(c.Picked) || slices.ContainsFunc(c.ranked, func(r TaggedDigest) bool { return r.Tag == c.Picked.Tag }) {
 		return
 	}
-	// The image may have another tag, which then speaks for it.
+	// The image may have another tag, which must then be considered anew.
 	c.Handled = slices.DeleteFunc(c.Handled, func(r TaggedDigest) bool { return r.Digest == c.Picked.Digest })
 	c.watch, c.Picked = c.move(c.watch, Image{}, time.Time{}), TaggedDigest{}
 }
@@ -226,7 +227,8 @@ func (c *tagScan) considerNewTags() {
 	}
 }
 
-// depth is how many of the rungs could be new by their rank alone. The rest are under both the floor and Below.
+// depth returns how many of the ranked tags could be new by their rank alone. The rest are under both the watermark and the
+// range of Below.
 func (c *tagScan) depth() int {
 	if c.Watermark == nil || c.Below != nil && c.Below.DownTo == nil {
 		return len(c.ranked)
@@ -236,7 +238,8 @@ func (c *tagScan) depth() int {
 	})
 }
 
-// isNew is for a rung that is not in Seen. One that is deep needs no comparing.
+// isNew reports whether a tag that is not in Handled is a new request. Deep says that it lies beyond depth, which saves
+// comparing it.
 func (c *tagScan) isNew(r TaggedDigest, deep bool) bool {
 	push := c.observed.Push
 	if c.Watermark == nil || r.is(c.Deferred) || !deep && (c.compare(r, *c.Watermark) > 0 || c.isNewBelowWatermark(r)) {
@@ -253,9 +256,9 @@ func (c *tagScan) consider(r TaggedDigest) {
 	lower := rank < 0 || rank == 0 && r.Tag != c.Picked.Tag && r.PushedAt.Before(c.Picked.PushedAt)
 	switch {
 	case r.Digest == c.watch.Image.Digest && (status == imageWaiting || status == imageInRelease), c.live != nil && r.Digest == c.live.Digest && status != imageWaiting && c.idle():
-		// Another name for the same image.
+		// This tag is another name for an image that is already waiting, deploying or live.
 	case threshold != nil && c.compare(r, *threshold) < 0 && c.live == nil && !c.listing.Complete:
-		// After a rollback the floor is above what is live. Only a look at every tag can tell.
+		// After a rollback the watermark is above what is live. Only a complete listing can show whether that is the case.
 		c.deferTag(r, "deploys only if the next sweep finds a lower one live", *threshold)
 		return
 	case status == imageInRelease && lower && (c.Watermark == nil || c.compare(r, *c.Watermark) > 0):
@@ -298,7 +301,7 @@ func (c *tagScan) dropIfLiveIsHigher() {
 	}
 	if c.watch.Status == imageWaiting && c.idle() && c.live != nil && c.live.Digest != c.Picked.Digest && c.compare(c.Picked, *c.live) < 0 {
 		c.dropOutranked(c.Picked, *c.live)
-		c.watch.Status = imageFailed
+		c.watch.apply(onTurnedDown)
 	}
 }
 

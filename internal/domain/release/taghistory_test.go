@@ -35,7 +35,7 @@ func TestAnImageThatIsLiveOnlyUntilItsRollbackOutranksNothing(t *testing.T) {
 	w := ranking(t, "1.3.0")
 	before := w.live.Revision
 	w.live.Revision = w.deployByHand("1.3.0")
-	w.look(w.publish("1.2.0"))
+	w.reconcile(w.publish("1.2.0"))
 	w.fail()
 	w.live.Revision = before
 	w.starts(nil, pinned("1.2.0"))

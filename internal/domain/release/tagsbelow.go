@@ -2,10 +2,10 @@ package release
 
 import "slices"
 
-// TagsBelow is the tags at and under the floor, as the last complete listing had them. ECR keeps no time for a re-tag,
-// so if the event is lost only this can tell a new tag on an old image.
+// TagsBelow holds the tags at and under the watermark, as of the last complete listing. ECR keeps no time for a re-tag, so
+// if the event is lost, only this list can reveal a new tag on an old image.
 type TagsBelow struct {
-	// Tags has all that rank up to UpTo, and above DownTo if that is set.
+	// Tags holds every tag that ranks up to UpTo, and above DownTo if that is set.
 	Tags   []string      `json:"tags,omitempty"`
 	UpTo   TaggedDigest  `json:"up_to"`
 	DownTo *TaggedDigest `json:"down_to,omitempty"`
@@ -31,7 +31,7 @@ func (c *tagScan) saveTagsBelow() {
 	}
 }
 
-// addToTagsBelow takes over the tags that Seen is about to give up to a rising floor.
+// addToTagsBelow keeps the tags that a rising watermark is about to remove from Handled.
 func (c *tagScan) addToTagsBelow() {
 	for _, tagged := range c.Handled {
 		if c.isNewBelowWatermark(tagged) {
@@ -46,5 +46,5 @@ func (c *tagScan) isNewBelowWatermark(r TaggedDigest) bool {
 	return b != nil && c.compare(r, b.UpTo) < 0 && (b.DownTo == nil || c.compare(r, *b.DownTo) > 0) && !slices.Contains(b.Tags, r.Tag)
 }
 
-// isDeferred reports whether this look has left a tag to be judged by a later one.
+// isDeferred reports whether this scan has left a tag for a later one.
 func (c *tagScan) isDeferred(r TaggedDigest) bool { return slices.ContainsFunc(c.deferred, r.is) }

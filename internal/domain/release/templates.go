@@ -6,7 +6,7 @@ import (
 	"github.com/cutover/cutover/internal/domain/reason"
 )
 
-// TemplatesHandledUpTo is the revision above which to look for a template.
+// TemplatesHandledUpTo returns the revision number above which a template could be waiting.
 func (s State) TemplatesHandledUpTo(live Revision) int {
 	if s.Templates.Family != live.Family {
 		return live.Number
@@ -17,7 +17,7 @@ func (s State) TemplatesHandledUpTo(live Revision) int {
 	return s.Templates.HandledUpTo
 }
 
-// syncTemplates moves the floor past revisions that are no templates.
+// syncTemplates advances HandledUpTo past the revisions that need no release.
 func (d *decider) syncTemplates() {
 	live, t := d.observed.Live, &d.State.Templates
 	if live.Revision.Family == "" {
@@ -31,14 +31,16 @@ func (d *decider) syncTemplates() {
 		// The revision that the service came back on has shipped.
 		t.HandledUpTo = max(t.HandledUpTo, live.Revision.Number)
 	}
-	// A group's template is passed over while its settings are live, and a rollback may yet take them away.
-	inDoubt := d.service.ASG != nil && (d.State.Current != nil || d.State.Manual != nil)
+	// A launch template version is hidden as a no-op while its settings are live, and a rollback may yet take those settings
+	// away.
+	inDoubt := d.observed.Family.HidesNoOps && (d.State.Current != nil || d.State.Manual != nil)
 	if d.observed.Family.Template == nil && !inDoubt {
-		// The newest stays open: it is read anyway, and Terraform adds a tag in place.
+		// The newest revision stays unhandled: it is read anyway, and Terraform may add the template tag to it in place.
 		t.HandledUpTo = max(t.HandledUpTo, d.observed.Family.Latest-1)
 	}
-	// Left open, it would pass for a request whenever other settings go live. One that was made during
-	// this look may be the answer to a deployment that the look has missed.
+	// This version differs from the live one only in its AMI. It is marked handled, or it would look like a pending change
+	// once the live settings change. A version that was created during this reconcile is left, as it may undo a deployment
+	// that we have not seen yet.
 	if spent := d.observed.Family.NoOpTemplate; spent != nil && spent.Number > t.HandledUpTo && !inDoubt && d.idle() && spent.Registered.Before(d.observed.Now.Add(-clockMargin)) {
 		t.HandledUpTo = spent.Number
 		d.Notes = append(d.Notes, nothingToShip(*spent, live.Revision))
@@ -49,7 +51,7 @@ func nothingToShip(template, live Revision) reason.Reason {
 	return reason.New(reason.AlreadyLive, "template %s has nothing to ship: but for its image, it equals the live %s", template, live)
 }
 
-// syncNewestTemplate keeps up with which template says what Terraform's code says, and files the one that waited before it.
+// syncNewestTemplate records which template is the newest, and ends the request of an older one that was waiting.
 func (d *decider) syncNewestTemplate() {
 	t, newest := &d.State.Templates, cmp.Or(d.observed.Family.Template, d.observed.Family.NoOpTemplate)
 	if name := (&RevisionRef{Family: t.Family, Number: t.Waiting}); t.Waiting > t.HandledUpTo && (newest == nil || newest.Number < t.Waiting) {

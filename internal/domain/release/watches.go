@@ -11,7 +11,7 @@ import (
 // syncImages turns each move of a watched tag into a request.
 func (d *decider) syncImages() {
 	d.inheritWatches()
-	// With no rule it stays nil, as it is loaded, or every look would count as a change.
+	// With no rule the map stays nil, as it is when loaded, or every reconcile would count as a change.
 	var watches map[string]Watch
 	for _, rule := range d.service.Rules() {
 		if watches == nil {
@@ -27,7 +27,7 @@ func (d *decider) syncImages() {
 	d.State.Watches = watches
 }
 
-// inheritWatches keeps what a ranking rule has dealt with when only its containers have changed.
+// inheritWatches keeps a ranking rule's watch when only its containers, and so its key, have changed.
 func (d *decider) inheritWatches() {
 	rules, old := d.service.Rules(), slices.Sorted(maps.Keys(d.State.Watches))
 	old = slices.DeleteFunc(old, func(key string) bool { return slices.ContainsFunc(rules, func(r Rule) bool { return r.Key() == key }) })
@@ -41,8 +41,8 @@ func (d *decider) inheritWatches() {
 	maps.DeleteFunc(d.State.Watches, func(key string, _ Watch) bool { return slices.Contains(inherited, key) })
 }
 
-// retireWatch is for the watch of a rule that the config no longer has. A new rule that picks the same image takes it
-// over. Otherwise a request of it ends.
+// retireWatch handles the watch of a rule that has left the config. A new rule that picks the same image takes the watch
+// over. Otherwise its waiting image is dropped.
 func (d *decider) retireWatch(old Watch, watches map[string]Watch) {
 	handed := false
 	for key, watch := range watches {
@@ -71,12 +71,13 @@ func (d *decider) syncRule(rule Rule) Watch {
 // missedDigestsKept covers the pipelines that may be asking what became of their push.
 const missedDigestsKept = 20
 
-// reopen takes in what can make a request of an image that the rule has picked already.
+// reopen makes an image that the rule has already picked wait again, if its push event arrives or the service was just
+// created.
 func (d *decider) reopen(rule Rule, watch Watch) Watch {
 	if watch.Image.Digest == "" {
 		return watch
 	}
-	// Any event proves that a moving tag has moved. Of ranked tags it speaks only for its own.
+	// For a fixed tag, any push event proves that the tag has moved. For ranked tags, an event counts only for its own tag.
 	push := d.observed.Push
 	if push != nil && slices.Contains(push.Rules, rule.Key()) && slices.ContainsFunc(d.listing(rule).Images, func(c Candidate) bool {
 		return c.Image.Tag == push.Tag && c.Image == watch.Image && c.NotRunnable == ""
@@ -84,8 +85,8 @@ func (d *decider) reopen(rule Rule, watch Watch) Watch {
 		watch = watch.applyPushEvent(*push, d.observed.Now)
 	}
 	// A service that is created, or created again, starts on whatever image its Terraform names.
-	if d.wasJustCreated() && (watch.Status == imageBaseline || watch.Status == imageDeployed || watch.Status == imageSuperseded) {
-		watch.Status, watch.Since, watch.Approval, watch.Reason = imageWaiting, d.State.Missing.Since, Approval{}, nil
+	if d.wasJustCreated() && watch.apply(onServiceCreated) {
+		watch.Since, watch.Approval, watch.Reason = d.State.Missing.Since, Approval{}, nil
 	}
 	if _, known := d.State.Watches[rule.Key()]; !known && !d.firstReconcile && watch.Status == imageBaseline {
 		d.Notes = append(d.Notes, reason.New(reason.FirstSeen, "began to watch %s, and did not deploy it", watch.Image))
@@ -131,7 +132,7 @@ func (d *decider) move(old Watch, to Image, since time.Time) Watch {
 	return Watch{Image: to, Status: imageWaiting, Since: since}
 }
 
-// applyPushEvent takes in a push event. It tells what ECR can't: that the tag moved since cutover was
+// applyPushEvent updates the watch from a push event, which shows what ECR's API can't: that the tag moved after cutover was
 // installed, and when.
 func (w Watch) applyPushEvent(push Push, now time.Time) Watch {
 	own := push.Digest == w.Image.Digest
@@ -146,8 +147,8 @@ func (w Watch) applyPushEvent(push Push, now time.Time) Watch {
 	// An event from before the move is a stray one, from an earlier move to the same digest.
 	w.EventSeen = own && !at.Before(w.Since)
 	w.Since = later(w.Since, at)
-	if w.Status == imageBaseline || w.Status == imageSuperseded && w.Since.After(w.SupersededAt) {
-		w.Status, w.Reason = imageWaiting, nil
+	if stillSuperseded := w.Status == imageSuperseded && !w.Since.After(w.SupersededAt); !stillSuperseded && w.apply(onPushEvent) {
+		w.Reason = nil
 	}
 	return w
 }

@@ -24,11 +24,11 @@ func TestANewRuleDeploysNothing(t *testing.T) {
 func TestAPushDeploysOnceHoweverItIsHeardOf(t *testing.T) {
 	for name, begin := range map[string]func(*world) (event, prompt *Push){
 		"before the first sweep": func(w *world) (*Push, *Push) { e := w.push("v2"); return e, e },
-		"after the first sweep":  func(w *world) (*Push, *Push) { w.look(nil); e := w.push("v2"); return e, e },
-		"by a sweep":             func(w *world) (*Push, *Push) { w.look(nil); return w.push("v2"), nil },
+		"after the first sweep":  func(w *world) (*Push, *Push) { w.reconcile(nil); e := w.push("v2"); return e, e },
+		"by a sweep":             func(w *world) (*Push, *Push) { w.reconcile(nil); return w.push("v2"), nil },
 		"overtaken by the first sweep": func(w *world) (*Push, *Push) {
 			e := w.push("v2")
-			w.look(nil)
+			w.reconcile(nil)
 			return e, e
 		},
 		"by an earlier push's event": func(w *world) (*Push, *Push) { e := w.push("v1.5"); return w.push("v2"), e },
@@ -264,8 +264,8 @@ func TestAWaitingImageThatVanishesIsSkippedUntilItReturns(t *testing.T) {
 
 func TestAnIdleServiceNeedsNoFurtherReadings(t *testing.T) {
 	w := installed(t, Container{Name: "app", Image: registry + "api:latest"})
-	if needs := Needed(w.service, w.state, Observation{Now: w.now, Listings: w.listings(nil), Live: w.live}); !needs.None() {
-		t.Errorf("needs = %+v, want none", needs)
+	if missing := Decide(w.service, w.state, Observation{Now: w.now, Listings: w.listings(nil), Live: w.live}).Missing; len(missing) > 0 {
+		t.Errorf("the decision asks for %+v", missing)
 	}
 }
 

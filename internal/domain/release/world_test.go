@@ -13,6 +13,7 @@ import (
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/domain/imageref"
+	"github.com/cutover/cutover/internal/domain/ownertoken"
 	"github.com/cutover/cutover/internal/domain/reason"
 )
 
@@ -30,7 +31,7 @@ func watching(repository string, containers ...string) config.Image {
 }
 
 // world is an account with one service, seen as the reconciler sees it: it gives only the readings
-// that Needed asks for, and keeps the state as JSON.
+// that a decision asks for, and keeps the state as JSON.
 type world struct {
 	*testing.T
 	service Service
@@ -43,6 +44,7 @@ type world struct {
 	firstPush map[string]time.Time
 	live      Live
 	running   map[string]string
+	progress  Progress
 	revisions []Revision
 	templates []int
 	// deployments and what each deploys, by id.
@@ -52,7 +54,7 @@ type world struct {
 	ended []Release
 }
 
-// unseen is a service that runs v1, before cutover's first look.
+// unseen is a service that runs v1, before cutover's first reconcile.
 func unseen(t *testing.T, containers ...Container) *world {
 	w := &world{
 		T: t,
@@ -117,22 +119,57 @@ func (w *world) template(sidecar string) Revision {
 	return revision
 }
 
-// Answered adds the revisions that are asked for to those that have been read.
-func Answered(read map[string]Revision, needs Needs, all []Revision) map[string]Revision {
-	answered := map[string]Revision{}
-	maps.Copy(answered, read)
-	for _, name := range needs.Revisions {
-		answered[name] = Revision{}
-		if i := slices.IndexFunc(all, func(r Revision) bool { return r.ID == name || r.String() == name }); i >= 0 {
-			answered[name] = all[i]
+// Facts is what a test's account would answer to a decision's queries.
+type Facts struct {
+	Deployments []Deployment
+	Revisions   []Revision
+	AllTags     func() map[string]Listing
+	Running     map[string]string
+	Lease       Lease
+	Progress    Progress
+}
+
+// Answer answers queries from the facts. Whatever those don't cover is in good order.
+func (f Facts) Answer(queries []Query) (answers []Answer) {
+	for _, query := range queries {
+		var answer Answer
+		switch q := query.(type) {
+		case HistoryQuery:
+			answer = NewAnswer(q, slices.DeleteFunc(slices.Clone(f.Deployments), func(d Deployment) bool { return d.Created.Before(q.Since) }))
+		case RevisionQuery:
+			answer = NewAnswer(q, Revision{})
+			if i := slices.IndexFunc(f.Revisions, func(r Revision) bool { return r.ID == q.Name || r.String() == q.Name }); i >= 0 {
+				answer = NewAnswer(q, f.Revisions[i])
+			}
+		case AllTagsQuery:
+			answer = NewAnswer(q, f.AllTags())
+		case RunningDigestsQuery:
+			answer = NewAnswer(q, f.Running)
+		case LeaseQuery:
+			answer = NewAnswer(q, maps.Clone(f.Lease))
+		case ProgressQuery:
+			answer = NewAnswer(q, f.Progress)
+		case PreflightQuery:
+			answer = NewAnswer(q, Preflight{})
+		case ImageMissingQuery:
+			answer = NewAnswer(q, false)
+		case RoutedQuery:
+			answer = NewAnswer(q, false)
+		case CheckResultsQuery:
+			answer = NewAnswer(q, CheckResults{})
+		case LastCrashQuery:
+			answer = NewAnswer(q, "")
+		default:
+			panic(fmt.Sprintf("Facts.Answer has no case for a %T", query))
 		}
+		answers = append(answers, answer)
 	}
-	return answered
+	return answers
 }
 
 func (w *world) deploy(description string, revision Revision) string {
 	id := fmt.Sprint("d-", len(w.deployments)+1)
-	w.deployments = append(w.deployments, Deployment{ID: id, Description: description, Created: w.tick()})
+	w.deployments = append(w.deployments, Deployment{ID: id, Owner: ownertoken.Parse(description), Created: w.tick()})
 	w.deploys[id] = revision
 	return id
 }
@@ -154,7 +191,7 @@ func (w *world) fail() {
 	d.Status, d.Ended, d.Error = DeploymentFailed, w.tick(), "HOOK_EXECUTION_FAILURE"
 }
 
-// listings has only the versions that a push's look asks for. Any other look is a sweep.
+// listings has only the versions that a push's reconcile asks for. Any other reconcile is a sweep.
 func (w *world) listings(push *Push) map[string]Listing {
 	if w.versions != nil {
 		rule := w.service.Rules()[0]
@@ -173,7 +210,7 @@ func (w *world) listings(push *Push) map[string]Listing {
 	return listings
 }
 
-func (w *world) look(push *Push) Decision {
+func (w *world) observe(push *Push) Observation {
 	observed := Observation{Now: w.tick(), Push: push, Listings: w.listings(push)}
 	if w.live.Exists {
 		observed.Live, observed.Family.Latest = w.live, len(w.revisions)
@@ -188,26 +225,27 @@ func (w *world) look(push *Push) Decision {
 			observed.Live.Deployments = append(observed.Live.Deployments, d)
 		}
 	}
-	for needs := Needed(w.service, w.state, observed); !needs.None(); needs = Needed(w.service, w.state, observed) {
-		if !needs.HistorySince.IsZero() {
-			observed.History = slices.DeleteFunc(slices.Clone(w.deployments), func(d Deployment) bool { return d.Created.Before(needs.HistorySince) })
+	return observed
+}
+
+func (w *world) facts() Facts {
+	return Facts{Deployments: w.deployments, Revisions: w.revisions, Running: w.running, Progress: w.progress, AllTags: func() map[string]Listing { return w.listings(nil) }}
+}
+
+func (w *world) reconcile(push *Push) Decision {
+	for observed := w.observe(push); ; {
+		decision := Decide(w.service, w.state, observed)
+		if len(decision.Missing) == 0 {
+			return w.store(decision)
 		}
-		if needs.AllTags {
-			observed.Listings = w.listings(nil)
-		}
-		if needs.RunningDigests {
-			observed.RunningDigests = w.running
-		}
-		observed.Revisions = Answered(observed.Revisions, needs, w.revisions)
-		observed.Took(needs)
+		observed = observed.With(w.facts().Answer(decision.Missing)...)
 	}
-	return w.store(Decide(w.service, w.state, observed))
 }
 
 func (w *world) store(decision Decision) Decision {
 	w.Helper()
 	if !decision.Changed {
-		if decision.Start != nil || len(decision.Ended) > 0 {
+		if decision.PlanToStart() != nil || len(decision.Ended) > 0 {
 			w.Fatalf("a decision acts without being stored: %+v", decision)
 		}
 		return decision
@@ -229,12 +267,12 @@ func (w *world) store(decision Decision) Decision {
 	return decision
 }
 
-// waits looks, and expects no start and this status.
+// waits reconciles, and expects no start and this status.
 func (w *world) waits(push *Push, want reason.Code) Decision {
 	w.Helper()
-	decision := w.look(push)
-	if decision.Start != nil || decision.State.Status.Code != want {
-		w.Fatalf("status = %v, start = %+v; want %s and no start", decision.State.Status, decision.Start, want)
+	decision := w.reconcile(push)
+	if decision.PlanToStart() != nil || decision.State.Status.Code != want {
+		w.Fatalf("status = %v, start = %+v; want %s and no start", decision.State.Status, decision.PlanToStart(), want)
 	}
 	return decision
 }
@@ -246,25 +284,25 @@ func (w *world) rests(want reason.Code) {
 	w.waits(nil, want)
 	before := w.state
 	if decision := w.waits(nil, want); decision.Changed {
-		w.Fatalf("an idle look changed the state:\n%s", cmp.Diff(before, decision.State))
+		w.Fatalf("an idle reconcile changed the state:\n%s", cmp.Diff(before, decision.State))
 	}
 }
 
-// claims looks, and expects a plan for a revision with these images.
+// claims reconciles, and expects a plan for a revision with these images.
 func (w *world) claims(push *Push, images ...string) Plan {
 	w.Helper()
-	decision := w.look(push)
-	if decision.Start == nil {
+	decision := w.reconcile(push)
+	if decision.PlanToStart() == nil {
 		w.Fatalf("nothing started: %v", decision.State.Status)
 	}
 	var got []string
-	for _, c := range decision.Start.Containers() {
+	for _, c := range decision.PlanToStart().Containers() {
 		got = append(got, c.Image)
 	}
 	if diff := cmp.Diff(images, got); diff != "" {
 		w.Fatalf("the images to deploy (-want +got):\n%s", diff)
 	}
-	return *decision.Start
+	return *decision.PlanToStart()
 }
 
 // starts is claims, followed by a start that goes well.
@@ -276,7 +314,7 @@ func (w *world) starts(push *Push, images ...string) {
 	w.store(RecordStart(w.service, w.state, StartResult{OwnerToken: plan.Release.OwnerToken, At: w.now, Revision: revision.ID, DeploymentID: id}))
 }
 
-func (w *world) hinder(plan Plan, code reason.Code) {
+func (w *world) failStart(plan Plan, code reason.Code) {
 	w.store(RecordStart(w.service, w.state, StartResult{OwnerToken: plan.Release.OwnerToken, At: w.now, Revision: "api:99", StartError: new(reason.New(code, "no"))}))
 }
 

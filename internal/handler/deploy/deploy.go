@@ -28,16 +28,16 @@ func New(env handler.Env) (handler.Handler, error) {
 	env.AWS = env.AWS.WithThrottleRetries(priority.IsBackground).WithRateLimits(install.BinaryDeploy)
 	table, platform := store.New(env.AWS.Config, env.Table), platform.New(env.AWS.Config)
 	reconciler := &reconcile.Reconciler{
-		Config:       env.Config,
-		Store:        table,
-		Registry:     platform.Images,
-		Platform:     platform,
-		Dependencies: preflight.New(env.AWS.Config),
-		Routes:       platform.Routes,
-		Notifier:     notify.New(env.AWS.Config, env.Config),
-		Location:     reconcile.Location{Account: env.Config.Account, Region: env.AWS.Config.Region},
-		Clock:        env.AWS.Clock,
-		Log:          env.Log,
+		Config:    env.Config,
+		Store:     table,
+		Registry:  platform.Images,
+		Platform:  platform,
+		Resolvers: preflight.New(env.AWS.Config).Resolvers(),
+		Routes:    platform.Routes,
+		Notifier:  notify.New(env.AWS.Config, env.Config),
+		Location:  reconcile.Location{Account: env.Config.Account, Region: env.AWS.Config.Region},
+		Clock:     env.AWS.Clock,
+		Log:       env.Log,
 	}
 	return func(ctx context.Context, payload []byte) ([]byte, error) {
 		switch event := trigger.Parse(payload).(type) {

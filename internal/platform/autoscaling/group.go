@@ -90,7 +90,7 @@ func splitRevision(name string) (template, version string) {
 func revisionOf(v ec2.Version) release.Revision {
 	settings := v.Settings("")
 	return release.Revision{
-		ID: revisionID(v.TemplateID, v.Number), Family: v.TemplateName, Number: v.Number, Registered: v.Created,
+		ID: revisionID(v.TemplateID, v.Number), Family: v.TemplateName, Number: v.Number, Registered: v.Created, NetworkMode: release.InstanceNetworkMode,
 		Containers: []release.Container{{Name: release.InstanceContainer, Image: v.Image}}, Document: v.Settings(v.Image),
 		Settings: settings, SettingsHash: fmt.Sprintf("%x", sha256.Sum256(settings)), SecurityGroups: v.SecurityGroups(),
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/cutover/cutover/internal/domain/release"
 )
 
-// member returns an instance's group, and the version that it was launched from.
+// member returns an instance's group, and the launch template version that the instance was launched from.
 func (p *Platform) member(ctx context.Context, service config.Service, instanceID string) (*Group, pin, error) {
 	g, err := p.group(ctx, service)
 	if err != nil {
@@ -45,7 +45,7 @@ func (p *Platform) RefreshOf(ctx context.Context, service config.Service, instan
 		return hook.Refresh{}, nil
 	}
 	d := refreshes[i].deployments(g, service)[0]
-	// The group's own version has nothing more to prove, whatever became of a refresh to it.
+	// An instance of the group's own version needs no checks, whatever became of a refresh to that version.
 	if own := g.pin(); (own.is(version) || own.number() == 0) && (i > 0 || d.Status == release.DeploymentFailed) {
 		return hook.Refresh{}, nil
 	}

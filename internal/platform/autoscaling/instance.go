@@ -71,13 +71,13 @@ func (g *Group) GracePeriod() time.Duration {
 	return time.Duration(aws.ToInt32(g.HealthCheckGracePeriod)) * time.Second
 }
 
-// setup describes the way to a group's instances.
+// setup describes how the checks reach a group's instances.
 func (p *Platform) setup(ctx context.Context, service config.Service, g *Group) (reachability.Setup, error) {
 	groups, err := TargetGroups(ctx, p.elb, g.AutoScalingGroup)
 	return reachability.OfInstances(service, groups, g.GracePeriod()), err
 }
 
-// TargetGroups reads those that a group is attached to.
+// TargetGroups reads the target groups that an Auto Scaling group is attached to.
 func TargetGroups(ctx context.Context, balancers *elb.Client, g types.AutoScalingGroup) ([]reachability.TargetGroup, error) {
 	var names []string
 	for _, arn := range g.TargetGroupARNs {

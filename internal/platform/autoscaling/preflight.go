@@ -20,7 +20,7 @@ import (
 	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
-// blocker says why no version may be made for the group.
+// blocker says why cutover can't create a launch template version for the group, or is nil.
 func (t *workload) blocker() *reason.Reason {
 	name, own := t.config.ASG.Name, t.group.pin()
 	switch {
@@ -38,7 +38,7 @@ func (t *workload) blocker() *reason.Reason {
 	return nil
 }
 
-// Preflight implements reconcile.Target.
+// Preflight implements reconcile.Workload.
 func (t *workload) Preflight(ctx context.Context) (release.Preflight, error) {
 	var (
 		preflight = release.Preflight{Unsafe: t.protectedProblem()}

@@ -18,7 +18,8 @@ import (
 // maxNamed keeps a large group's reason short.
 const maxNamed = 3
 
-// ProtectedInstances tells of the instances that keep a release from starting. A refresh would wait an hour for them, and fail.
+// ProtectedInstances describes the instances that keep a release from starting. A refresh would wait an hour for them, and
+// fail.
 func ProtectedInstances(g types.AutoScalingGroup, c config.ASG) []string {
 	var all []string
 	for _, instance := range g.Instances {
@@ -45,8 +46,8 @@ func (t *workload) protectedProblem() *reason.Reason {
 	return new(reason.New(reason.InstancesProtected, "a refresh can't replace every instance of group %s: %s", t.config.ASG.Name, phrase.List(holding)))
 }
 
-// gaveUpWaiting reports whether a refresh failed over such an instance. Only its words tell that from a person's
-// rollback, after which the release must not go again.
+// gaveUpWaiting reports whether a refresh failed because of a protected or standby instance. Only its message distinguishes
+// that from a person's rollback, after which the release must not be retried.
 func gaveUpWaiting(d release.Deployment) bool {
 	why := strings.ToLower(d.Error)
 	return strings.Contains(why, "protect") || strings.Contains(why, "standby")

@@ -36,7 +36,7 @@ func (t *workload) Prune(ctx context.Context, keep release.Retention) error {
 	return t.ec2.DeleteVersions(ctx, versions[0].TemplateID, numbers)
 }
 
-// unneededVersions picks as many as one call deletes, the oldest first. The versions come with the newest first.
+// unneededVersions picks as many versions as one call deletes, the oldest first. Its input has the newest first.
 func (t *workload) unneededVersions(versions []ec2.Version, keep release.Retention) (numbers []int) {
 	inUse := []string{t.group.pin().version}
 	for _, instance := range t.group.Instances {
@@ -59,7 +59,7 @@ func (t *workload) unneededVersions(versions []ec2.Version, keep release.Retenti
 	return numbers[:min(len(numbers), ec2.DeleteLimit)]
 }
 
-// isShared reports whether another group launches from the same template. What that one needs is unknown here.
+// isShared reports whether another group launches from the same template. We can't know which versions that group needs.
 func (t *workload) isShared(ctx context.Context) (bool, error) {
 	all, err := awsapi.Collect(ctx, autoscaling.NewDescribeAutoScalingGroupsPaginator(t.api, &autoscaling.DescribeAutoScalingGroupsInput{MaxRecords: aws.Int32(100)}),
 		func(page *autoscaling.DescribeAutoScalingGroupsOutput) []types.AutoScalingGroup {

@@ -22,7 +22,8 @@ type refresh struct{ types.InstanceRefresh }
 
 func (r refresh) id() string { return aws.ToString(r.InstanceRefreshId) }
 
-// pin is the zero value for a refresh that only replaces instances with their like.
+// pin returns the version that the refresh rolls out. It is the zero value if the refresh only replaces instances with the
+// same version.
 func (r refresh) pin() pin {
 	if r.DesiredConfiguration == nil {
 		return pin{}
@@ -30,15 +31,16 @@ func (r refresh) pin() pin {
 	return pinOf(r.DesiredConfiguration.LaunchTemplate, r.DesiredConfiguration.MixedInstancesPolicy)
 }
 
-// skipChecksBakeTime is the bake time, in seconds, of a refresh that skips the checks. A refresh can bear no mark
-// and the hook may not read versions, so nothing else tells it of a rollback while the table is down.
+// skipChecksBakeTime is the bake time, in seconds, of a refresh that skips the checks. A refresh has no description or tags,
+// and the hook may not read launch template versions. So while the table is down, only this tells the hook that a refresh is
+// a rollback.
 const skipChecksBakeTime = 1
 
 func (r refresh) skipsChecks() bool {
 	return r.Preferences != nil && aws.ToInt32(r.Preferences.BakeTime) == skipChecksBakeTime
 }
 
-// running counts a rollback too.
+// running reports whether the refresh or its rollback is in progress.
 func (r refresh) running() bool {
 	return !slices.Contains([]types.InstanceRefreshStatus{
 		types.InstanceRefreshStatusSuccessful, types.InstanceRefreshStatusFailed, types.InstanceRefreshStatusCancelled,
@@ -46,7 +48,7 @@ func (r refresh) running() bool {
 	}, r.Status)
 }
 
-// instancesLeftBehind returns the instances that still serve, of a refresh that failed and was not undone.
+// instancesLeftBehind returns the instances that a failed refresh has left in service, if it was not undone.
 func (r refresh) instancesLeftBehind(g *Group) []string {
 	if r.running() || r.Status == types.InstanceRefreshStatusSuccessful || r.pin().is(g.pin()) {
 		return nil
@@ -59,7 +61,8 @@ func InstancesLeftBehind(g types.AutoScalingGroup, last types.InstanceRefresh) (
 	return refresh{last}.instancesLeftBehind(&Group{g}), refresh{last}.pin().version
 }
 
-// refreshes returns a group's latest, the newest first. A hundred reach further back than anything waits.
+// refreshes returns a group's latest instance refreshes, the newest first. A hundred reach further back than any request
+// waits.
 func (p *Platform) refreshes(ctx context.Context, service config.Service) ([]refresh, error) {
 	out, err := p.api.DescribeInstanceRefreshes(ctx, &autoscaling.DescribeInstanceRefreshesInput{AutoScalingGroupName: &service.ASG.Name, MaxRecords: aws.Int32(100)})
 	// Auto Scaling has no code for a group that doesn't exist.
@@ -79,11 +82,14 @@ func (p *Platform) refreshes(ctx context.Context, service config.Service) ([]ref
 // Auto Scaling rolls back within a refresh, where the reconciler expects a second deployment.
 const rollbackSuffix = "/rollback"
 
-// deployments is the refresh as the reconciler sees it, followed by its rollback if it had one.
+// deployments maps the refresh to a deployment, followed by its rollback if it had one.
 func (r refresh) deployments(g *Group, service config.Service) []release.Deployment {
 	d := release.Deployment{ID: r.id(), Created: aws.ToTime(r.StartTime).UTC(), Restart: r.pin() == pin{}}
 	if target := r.pin(); target.number() > 0 {
-		d.Revision, d.ByInstance, d.Instances = revisionID(cmp.Or(target.id, g.pin().id), target.number()), g.isChecked(service), g.serving(target)
+		d.Revision, d.Instances = revisionID(cmp.Or(target.id, g.pin().id), target.number()), g.serving(target)
+		if g.isChecked(service) {
+			d.Checks = release.ChecksPerInstance
+		}
 	}
 	ended, why := aws.ToTime(r.EndTime).UTC(), cmp.Or(aws.ToString(r.StatusReason), string(r.Status))
 	switch {
@@ -106,7 +112,7 @@ func (r refresh) deployments(g *Group, service config.Service) []release.Deploym
 	return []release.Deployment{d}
 }
 
-// Start implements reconcile.Target.
+// Start implements reconcile.Workload.
 func (t *workload) Start(ctx context.Context, plan release.Plan, revision string) (string, error) {
 	template, version := splitRevision(revision)
 	spec := &types.LaunchTemplateSpecification{LaunchTemplateId: &template, Version: &version}
@@ -117,7 +123,7 @@ func (t *workload) Start(ctx context.Context, plan release.Plan, revision string
 			LaunchTemplate:        &types.LaunchTemplate{LaunchTemplateSpecification: spec, Overrides: mixed.LaunchTemplate.Overrides},
 		}}
 	}
-	// New instances come first, half as many again as there are, or one.
+	// New instances are launched before old ones go: up to half as many again as there are, and at least one.
 	surge := int32(150)
 	if t.live.Desired < 2 {
 		surge = 200
@@ -142,9 +148,9 @@ func (t *workload) Start(ctx context.Context, plan release.Plan, revision string
 	return aws.ToString(out.InstanceRefreshId), nil
 }
 
-// Stop implements reconcile.Target.
+// Stop implements reconcile.Workload.
 func (t *workload) Stop(ctx context.Context, id string) error {
-	// The call names only the group, so it must not meet a later refresh.
+	// RollbackInstanceRefresh names only the group, so we first make sure that the running refresh is the one to stop.
 	latest, err := t.Platform.refreshes(ctx, t.config.Service)
 	if err != nil || len(latest) == 0 || latest[0].id() != id || !latest[0].running() || latest[0].Status == types.InstanceRefreshStatusRollbackInProgress {
 		return err
@@ -152,7 +158,7 @@ func (t *workload) Stop(ctx context.Context, id string) error {
 	name := &t.config.ASG.Name
 	_, err = t.api.RollbackInstanceRefresh(ctx, &autoscaling.RollbackInstanceRefreshInput{AutoScalingGroupName: name})
 	if awsapi.HasCode(err, "IrreversibleInstanceRefresh") {
-		// Someone else's, which named no version to go to.
+		// This is a foreign refresh with no desired configuration, which can only be cancelled.
 		_, err = t.api.CancelInstanceRefresh(ctx, &autoscaling.CancelInstanceRefreshInput{AutoScalingGroupName: name})
 	}
 	if err = awsapi.Wrap(err, "roll back instance refresh %s", id); errors.Is(err, fault.ErrConflict) {
@@ -161,12 +167,7 @@ func (t *workload) Stop(ctx context.Context, id string) error {
 	return err
 }
 
-// EndBake implements reconcile.Target. Progress never calls for it.
-func (t *workload) EndBake(context.Context, string) error {
-	return fmt.Errorf("an instance refresh keeps no old instances: %w", fault.ErrRefused)
-}
-
-// Progress implements reconcile.Target.
+// Progress implements reconcile.Workload.
 func (t *workload) Progress(_ context.Context, id string) (release.Progress, error) {
 	i := slices.IndexFunc(t.refreshes, func(r refresh) bool { return r.id() == id })
 	if i < 0 {

@@ -11,7 +11,7 @@ import (
 	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
-// Snapshots implements platforms.Platform. The AMI comes with the version, so it is never left out.
+// Snapshots implements platform.Platform. The AMI comes with the version, so it is never left out.
 // It reads the refreshes before the groups. The other way round, one that ended in between would leave
 // the record steady on the version that it had just replaced.
 func (p *Platform) Snapshots(ctx context.Context, services []config.Service, _ bool) (map[string]routing.Snapshot, error) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/cutover/cutover/internal/aws/ec2"
 	"github.com/cutover/cutover/internal/controller/reconcile"
+	"github.com/cutover/cutover/internal/domain/ownertoken"
 	"github.com/cutover/cutover/internal/domain/reason"
 	"github.com/cutover/cutover/internal/domain/release"
 	"github.com/cutover/cutover/internal/install"
@@ -27,7 +28,7 @@ type workload struct {
 	config    release.Service
 	group     *Group
 	refreshes []refresh
-	// version is the one that the group launches. It is nil in a glance, and where there is none.
+	// version is the one that the group launches. It is nil in a summary, and if the group has none.
 	version *ec2.Version
 	live    release.Live
 }
@@ -45,7 +46,7 @@ func (p *Platform) summarize(c release.Service, g *Group) *workload {
 	return t
 }
 
-// Summary implements reconcile.Platform.
+// Summaries implements reconcile.Platform.
 func (p *Platform) Summaries(ctx context.Context, services []release.Service) (map[string]reconcile.Summary, error) {
 	groups, err := p.groups(ctx, release.Configs(services))
 	summaries := map[string]reconcile.Summary{}
@@ -91,7 +92,7 @@ func (p *Platform) Observe(ctx context.Context, c release.Service, options recon
 	return t, err
 }
 
-// mixedInstances tells of the instances that a refresh has stranded.
+// mixedInstances describes the instances that a failed refresh has left in service.
 func (t *workload) mixedInstances(ctx context.Context, r refresh) (*reason.Reason, error) {
 	if t.live.Blocker != nil {
 		// There may be no one version to differ from, and no rollback could start.
@@ -121,15 +122,16 @@ func (t *workload) deployments(ctx context.Context, wanted func(refresh) bool) (
 		if gaveUpWaiting(own[0]) {
 			own[0].ExternalCause = t.protectedProblem()
 		}
-		// Neither a refresh nor, unseen by Terraform, a version can bear a mark. But each claim makes a version
-		// of its own, so the first refresh to one of ours is ours.
+		// An instance refresh has no description or tags, and Terraform would notice a token on a version. So cutover
+		// creates a launch template version for each claim, and treats the first refresh to that version as its own.
 		if target := r.pin(); target.number() > 0 && !slices.ContainsFunc(t.refreshes[i+1:], func(earlier refresh) bool { return earlier.pin().is(target) }) {
 			version, err := t.ec2.Version(ctx, target.template(), target.version)
 			if err != nil {
 				return nil, err
 			}
 			if version != nil && t.isOurs(*version) {
-				own[0].Made, own[0].Created = version.Created, cmp.Or(own[0].Created, version.Created)
+				own[0].Owner = ownertoken.Owner{Installation: t.config.Installation, ClaimedAt: version.Created}
+				own[0].Created = cmp.Or(own[0].Created, version.Created)
 			}
 		}
 		all = append(all, own...)
@@ -150,7 +152,7 @@ func (t *workload) History(ctx context.Context, since time.Time) ([]release.Depl
 	return t.deployments(ctx, func(r refresh) bool { return r.StartTime == nil || !r.StartTime.Before(since.Truncate(time.Second)) })
 }
 
-// Family takes every version that cutover didn't make for a template.
+// Family treats every version that cutover didn't create as a template.
 func (t *workload) Family(ctx context.Context, above int) (release.Family, error) {
 	if t.live.Revision.Number == 0 {
 		return release.Family{}, nil
@@ -159,7 +161,7 @@ func (t *workload) Family(ctx context.Context, above int) (release.Family, error
 	if err != nil || len(versions) == 0 {
 		return release.Family{}, err
 	}
-	family := release.Family{Latest: versions[0].Number}
+	family := release.Family{Latest: versions[0].Number, HidesNoOps: true}
 	newest := slices.IndexFunc(versions, func(v ec2.Version) bool { return v.Number > above && !t.isOurs(v) })
 	if newest < 0 {
 		return family, nil
@@ -171,8 +173,8 @@ func (t *workload) Family(ctx context.Context, above int) (release.Family, error
 			return other.is(pin{v.TemplateID, v.TemplateName, strconv.Itoa(v.Number)}) && revisionOf(v).SettingsHash == template.SettingsHash
 		})
 	}
-	// It would go with the live AMI, so one that differs in nothing else has nothing to ship, unless a
-	// running refresh may yet put other settings live.
+	// A template is released with the live AMI, so one that differs in nothing else has nothing to ship, unless a running
+	// refresh may yet put other settings live.
 	mayChange := slices.ContainsFunc(t.refreshes, func(r refresh) bool { return r.running() && r.pin() != pin{} && !sameAs(r.pin()) })
 	if template.Number != t.live.Revision.Number && sameAs(t.group.pin()) && !mayChange {
 		family.NoOpTemplate = &template
@@ -181,11 +183,6 @@ func (t *workload) Family(ctx context.Context, above int) (release.Family, error
 	}
 	return family, nil
 }
-
-// RunningDigests has nothing to add, as a version that names no AMI by its id is an obstacle.
-func (t *workload) RunningDigests(context.Context) (map[string]string, error) { return nil, nil }
-
-func (t *workload) LastCrash(context.Context, string, time.Time) (string, error) { return "", nil }
 
 func (t *workload) Revision(ctx context.Context, name string) (release.Revision, error) {
 	template, number := splitRevision(name)
@@ -214,7 +211,7 @@ func (t *workload) Changes(plan release.Plan) ([]diff.Change, error) {
 	return diff.Between(t.live.Revision.Document, after, "UserData")
 }
 
-// Register makes a new version for each claim, since that is what its refresh is known by.
+// Register creates a new version for each claim, since the version is what identifies the claim's refresh.
 func (t *workload) Register(ctx context.Context, plan release.Plan) (string, error) {
 	template, number := splitRevision(plan.Base.ID)
 	source, err := t.ec2.Version(ctx, template, number)

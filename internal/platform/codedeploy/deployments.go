@@ -12,6 +12,7 @@ import (
 
 	"github.com/cutover/cutover/internal/aws/awsapi"
 	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/domain/ownertoken"
 	"github.com/cutover/cutover/internal/domain/release"
 	"github.com/cutover/cutover/internal/lib/fault"
 )
@@ -50,7 +51,7 @@ func (p *Platform) listSince(ctx context.Context, name *config.CodeDeploy, since
 	return p.list(ctx, name, codedeploy.ListDeploymentsInput{CreateTimeRange: &types.TimeRange{Start: new(time.Unix(max(since.Unix(), 1), 0))}})
 }
 
-// deployments describes those of the ids that exist, and the rollbacks that they name, oldest first.
+// deployments describes the deployments that exist among the ids, and the rollbacks that they name, oldest first.
 func (p *Platform) deployments(ctx context.Context, ids []string) ([]release.Deployment, error) {
 	queue := slices.Compact(slices.Sorted(slices.Values(ids)))
 	var all []release.Deployment
@@ -74,12 +75,12 @@ func (p *Platform) deployments(ctx context.Context, ids []string) ([]release.Dep
 
 func deployment(info types.DeploymentInfo) release.Deployment {
 	d := release.Deployment{
-		ID:          aws.ToString(info.DeploymentId),
-		Description: aws.ToString(info.Description),
-		Rollback:    isRollback(info),
-		RollbackID:  rollbackID(info),
-		Created:     aws.ToTime(info.CreateTime).UTC(),
-		Ended:       aws.ToTime(info.CompleteTime).UTC(),
+		ID:         aws.ToString(info.DeploymentId),
+		Owner:      ownertoken.Parse(aws.ToString(info.Description)),
+		Rollback:   isRollback(info),
+		RollbackID: rollbackID(info),
+		Created:    aws.ToTime(info.CreateTime).UTC(),
+		Ended:      aws.ToTime(info.CompleteTime).UTC(),
 	}
 	switch info.Status {
 	case types.DeploymentStatusSucceeded:

@@ -41,7 +41,7 @@ func (p *Platform) Answer(ctx context.Context, call trigger.HookCall, passed boo
 	_, err := p.api.PutLifecycleEventHookExecutionStatus(ctx, &codedeploy.PutLifecycleEventHookExecutionStatusInput{
 		DeploymentId: &call.DeploymentID, LifecycleEventHookExecutionId: &call.ExecutionID, Status: status,
 	})
-	// A repeat of this invocation may have answered, or the deployment been stopped.
+	// A retry of this invocation may have answered already, or the deployment may have been stopped.
 	return ignoreConflict(awsapi.Wrap(err, "report %s for deployment %.40q", status, call.DeploymentID))
 }
 

@@ -9,15 +9,15 @@ import (
 	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
-// early is what a start will ask for, read beside the service to save a round trip. It may be older
-// than the service, so it is believed only where it shows nothing amiss and the service bears it out.
+// prefetched holds what a start will ask for, read in parallel with the service to save a round trip. It may be older than
+// the service, so it is used only if it shows no problem and the service agrees with it.
 type early struct {
 	routes *routes
 	// quietSince, unless zero, is a time since which no deployment was created.
 	quietSince time.Time
 }
 
-// readEarly leaves out what fails, which is then read again in its turn.
+// prefetch leaves out whatever it fails to read, which is then read again when it is needed.
 func (t *workload) readEarly(ctx context.Context, since time.Time) (e early) {
 	_ = parallel.Do(
 		func() error {
@@ -45,8 +45,8 @@ func (t *workload) ownRoutes(ctx context.Context) (routes, error) {
 	return t.routes(ctx, []*Group{t.group})
 }
 
-// nothingSince reports whether the early reading shows that no deployment was created since then.
-// One that it missed, and that has touched the service, has left a newer task set.
+// nothingSince reports whether the prefetched list shows that no deployment was created since a time. If the list missed a
+// deployment that has touched the service, there is a newer task set.
 func (t *workload) nothingSince(since time.Time) bool {
 	quiet := t.early.quietSince
 	return !quiet.IsZero() && !since.Before(quiet) &&

@@ -11,7 +11,7 @@ import (
 	"github.com/cutover/cutover/internal/domain/routing"
 )
 
-// Preflight implements reconcile.Target.
+// Preflight implements reconcile.Workload.
 func (t *workload) Preflight(ctx context.Context) (release.Preflight, error) {
 	found, err := t.ownRoutes(ctx)
 	if err != nil {

@@ -25,7 +25,7 @@ var steps = map[string]string{
 	install.AfterAllowTraffic:  "confirming the shift",
 }
 
-// Progress implements reconcile.Target.
+// Progress implements reconcile.Workload.
 func (t *workload) Progress(ctx context.Context, deploymentID string) (release.Progress, error) {
 	var progress release.Progress
 	if t.Service == nil {
@@ -71,19 +71,19 @@ func (t *workload) Progress(ctx context.Context, deploymentID string) (release.P
 	return progress, err
 }
 
-// Stop implements reconcile.Target.
+// Stop implements reconcile.Workload.
 func (t *workload) Stop(ctx context.Context, deploymentID string) error {
 	_, err := t.api.StopDeployment(ctx, &codedeploy.StopDeploymentInput{DeploymentId: &deploymentID, AutoRollbackEnabled: aws.Bool(true)})
 	return ignoreConflict(awsapi.Wrap(err, "stop deployment %s", deploymentID))
 }
 
-// EndBake implements reconcile.Target.
+// EndBake implements reconcile.BakeEnder.
 func (t *workload) EndBake(ctx context.Context, deploymentID string) error {
 	_, err := t.api.ContinueDeployment(ctx, &codedeploy.ContinueDeploymentInput{DeploymentId: &deploymentID, DeploymentWaitType: types.DeploymentWaitTypeTerminationWait})
 	return ignoreConflict(awsapi.Wrap(err, "end the wait of deployment %s", deploymentID))
 }
 
-// ignoreConflict drops the error of a call that something else has got in before.
+// ignoreConflict drops the error of a call that came too late, because the deployment has already ended or moved on.
 func ignoreConflict(err error) error {
 	if errors.Is(err, fault.ErrConflict) {
 		return nil

@@ -12,7 +12,7 @@ import (
 	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
-// Snapshots implements platforms.Platform.
+// Snapshots implements platform.Platform.
 func (p *Platform) Snapshots(ctx context.Context, configs []config.Service, withImages bool) (map[string]routing.Snapshot, error) {
 	var (
 		services map[config.ECS]*ecs.Service
@@ -82,9 +82,9 @@ func taskSets(service *ecs.Service) []ecs.TaskSet {
 	return service.TaskSets
 }
 
-// routes is what the load balancers say of some deployment groups.
+// routes holds the listener rules and target groups of some deployment groups.
 type routes struct {
-	// rules is by listener, and targetGroups by name.
+	// rules is keyed by listener, and targetGroups by name.
 	rules        map[string][]routing.Rule
 	targetGroups map[string]reachability.TargetGroup
 }

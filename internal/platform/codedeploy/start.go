@@ -51,7 +51,8 @@ func (t *workload) Start(ctx context.Context, plan release.Plan, revision string
 	return aws.ToString(out.DeploymentId), nil
 }
 
-// rollback adds to the group's own events, since a deployment's setting replaces the group's.
+// rollback returns the rollback settings for a deployment. They include the group's own events, since a deployment's setting
+// replaces the group's.
 func (g *Group) rollback() *types.AutoRollbackConfiguration {
 	events := append([]types.AutoRollbackEvent{types.AutoRollbackEventDeploymentFailure}, g.rollbackEvents...)
 	if g.hasAlarms {

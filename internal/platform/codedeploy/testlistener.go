@@ -19,7 +19,7 @@ func refusedForRoutes(d release.Deployment) bool {
 	return strings.HasPrefix(d.Error, string(types.ErrorCodeElasticLoadBalancingInvalid)+":")
 }
 
-// idleTestListener says how to mend a test listener that is on the idle group, and is nil for any other.
+// idleTestListener says how to fix a test listener that forwards to the idle target group. It is nil for any other listener.
 func (t *workload) idleTestListener(found routes) *reason.Reason {
 	snapshot := found.snapshot(t.config.ECS, t.Service, t.group, nil)
 	if !snapshot.TestIsIdle() {
@@ -46,7 +46,8 @@ func (t *workload) attributeRefusals(ctx context.Context) error {
 	return nil
 }
 
-// knownRefusal is set while the test listener is on the idle group, if a deployment over the live tasks has been refused.
+// knownRefusal returns a blocker while the test listener is on the idle group, if CodeDeploy has refused a deployment since
+// the live tasks were created.
 func (t *workload) knownRefusal(ctx context.Context, found routes) (*reason.Reason, error) {
 	why := t.idleTestListener(found)
 	if why == nil {

@@ -26,6 +26,8 @@ type workload struct {
 	early  early
 }
 
+var _ reconcile.BakeEnder = (*workload)(nil)
+
 // Observe implements reconcile.Platform. It reads the deployments before the service. The other way
 // round, one that ended in between would leave us copying the revision that it had just replaced.
 func (p *Platform) Observe(ctx context.Context, service release.Service, options reconcile.ObserveOptions) (reconcile.Workload, error) {
@@ -42,7 +44,7 @@ func (p *Platform) Observe(ctx context.Context, service release.Service, options
 	err = parallel.Do(
 		func() error { return t.readService(ctx, idle, options.Deployments) },
 		func() error {
-			// Where AWS is throttling already, more guesses would only take from its quotas.
+			// If the first prefetch failed, AWS may be throttling, and more guesses would only use up its quotas.
 			if ahead && idle && t.group.deploys(service.ECS) {
 				t.early = t.readEarly(ctx, options.Prefetch.HistorySince)
 			}
@@ -61,7 +63,8 @@ func (p *Platform) Observe(ctx context.Context, service release.Service, options
 	return t, t.attributeRefusals(ctx)
 }
 
-// notForECS comes before all else, as there may be no ECS service at all.
+// notForECS returns a blocker for a deployment group of another compute platform. It is checked first, as there may be no
+// ECS service at all.
 func (t *workload) notForECS() *reason.Reason {
 	if t.group == nil {
 		return nil
@@ -84,7 +87,7 @@ func (p *Platform) Summaries(ctx context.Context, configs []release.Service) (ma
 	return summaries, err
 }
 
-// summarize fills in what the service alone tells.
+// summarize fills in what DescribeServices alone shows.
 func (t *workload) summarize(service *ecs.Service) {
 	if service != nil {
 		t.SetService(service, service.Primary())
@@ -92,7 +95,7 @@ func (t *workload) summarize(service *ecs.Service) {
 	}
 }
 
-// readDeployments reads those that run and those that are known, and reports whether none runs.
+// readDeployments reads the running deployments and the known ones, and reports whether none is running.
 func (t *workload) readDeployments(ctx context.Context, known []string) (idle bool, err error) {
 	running, err := t.RunningDeployments(ctx, t.config.CodeDeploy)
 	if err != nil {

@@ -11,25 +11,26 @@ import (
 
 	"github.com/cutover/cutover/internal/aws/ecs"
 	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/domain/ownertoken"
 	"github.com/cutover/cutover/internal/domain/release"
 	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
-// deployment is the rolling out of one task definition. A change to any other setting of the service
-// meanwhile, such as Terraform makes, replaces ECS's deployment with a new one, which carries it on.
+// deployment is the rollout of one task definition. If any other setting of the service changes meanwhile, as in an apply,
+// ECS replaces its service deployment with a new one, which carries the rollout on.
 type deployment struct {
 	release.Deployment
-	// latest is the last of ECS's own.
+	// latest is the last of the ECS service deployments that make up this rollout.
 	latest ecs.Deployment
-	// target says which target groups its tasks are in, where ECS shifts traffic between two.
+	// target says which target groups the new tasks are in, if ECS shifts traffic between two.
 	target ecs.ServiceRevision
-	// strategy is the latest's.
+	// strategy is that of the latest service deployment.
 	strategy ecs.Strategy
-	// first is set where it created the service.
+	// first is set if the deployment created the service.
 	first bool
 }
 
-// History implements reconcile.Target.
+// History implements reconcile.Workload.
 func (t *workload) History(ctx context.Context, since time.Time) ([]release.Deployment, error) {
 	if t.Service == nil || t.Service.Controller != ecs.ByECS {
 		return nil, nil
@@ -46,7 +47,7 @@ func (t *workload) History(ctx context.Context, since time.Time) ([]release.Depl
 func (p *Platform) read(ctx context.Context, name config.ECS, service *ecs.Service, ids []string) ([]deployment, error) {
 	own, err := p.ECS.Deployments(ctx, service, ids)
 	if i := slices.IndexFunc(own, isStopped); err == nil && i >= 0 {
-		// Another may have carried it on.
+		// A later service deployment may have carried the stopped one on.
 		var later []string
 		if later, err = p.ECS.DeploymentsSince(ctx, name, own[i].Created); err == nil {
 			own, err = p.ECS.Deployments(ctx, service, append(later, ids...))
@@ -98,8 +99,8 @@ func newDeployment(d ecs.Deployment, revisions map[string]ecs.ServiceRevision, t
 			return begun
 		}
 	}
-	begun.Description = release.Inherited(token, d.Created)
-	begun.Restart = begun.first && begun.Description == ""
+	begun.Owner = ownertoken.FromRevision(token, d.Created, release.ClaimTTL)
+	begun.Restart = begun.first && begun.Owner.Token == ""
 	return begun
 }
 
@@ -113,7 +114,7 @@ func (d *deployment) carriedOnBy(latest ecs.Deployment, target ecs.ServiceRevisi
 	case types.ServiceDeploymentStatusRollbackInProgress, types.ServiceDeploymentStatusRollbackSuccessful, types.ServiceDeploymentStatusRollbackFailed:
 		d.Ended, d.RollbackID = latest.RollbackBegan, d.ID+rollbackSuffix
 	default:
-		// One whose rollback is only requested may still succeed.
+		// A deployment whose rollback has only been requested may still succeed.
 		if neverStarted(service) && service.TargetRollout().TaskDefinition == d.Revision {
 			d.Error = "its tasks keep failing, and the service has never had any to return to"
 		} else {
@@ -133,8 +134,8 @@ func neverStarted(service *ecs.Service) bool {
 // ECS rolls back within a deployment, where the reconciler expects a second.
 const rollbackSuffix = "/rollback"
 
-// skipsHook reports whether ECS doesn't have the hook check a deployment. A blue/green one is not started
-// without the hook, but whoever carries it on may have taken that off.
+// skipsHook reports whether ECS doesn't call the hook for a deployment. cutover starts no blue/green deployment without the
+// hook, but an update that carries it on may have removed the hook.
 func (t *workload) skipsHook(d deployment) bool {
 	return d.strategy.Rolling || d.latest.ID != d.ID && t.missingStage(d.strategy) != ""
 }
@@ -151,7 +152,9 @@ func mayLackTasks(wanted ecs.Rollout, d deployment) bool {
 func (t *workload) describe(deployments []deployment) []release.Deployment {
 	var all []release.Deployment
 	for _, d := range deployments {
-		if d.Unhooked = t.skipsHook(d); !d.Unhooked {
+		if t.skipsHook(d) {
+			d.Checks = release.ChecksOnRequest
+		} else {
 			d.ReportID = d.latest.ID
 		}
 		d.TasksPending = d.Status == release.DeploymentSucceeded && mayLackTasks(t.Service.TargetRollout(), d)

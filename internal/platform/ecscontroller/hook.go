@@ -35,7 +35,7 @@ func (p *Platform) Exempt(ctx context.Context, c config.Service, id string) (str
 	switch {
 	case err != nil:
 		return "", err
-	case d.RollbackID != "" || d.SkipsChecks():
+	case d.RollbackID != "" || d.Owner.SkipsChecks:
 		return "a rollback or an emergency is never held up by checks", nil
 	case d.first && len(service.Rollouts) <= 1:
 		return "the deployment creates the service, so there are no old tasks to keep the traffic", nil

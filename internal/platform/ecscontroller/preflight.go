@@ -16,7 +16,7 @@ import (
 	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
-// Preflight implements reconcile.Target.
+// Preflight implements reconcile.Workload.
 func (t *workload) Preflight(ctx context.Context) (release.Preflight, error) {
 	served := t.Service.LoadBalancer
 	preflight := release.Preflight{Container: served.Container, Port: served.Port, Unsafe: t.rollbackDisabled()}
@@ -91,8 +91,8 @@ func (t *workload) testRoute(ctx context.Context, balancer ecs.LoadBalancer) (*r
 	return t.PlannedRoute(ctx, listener, rules, []string{balancer.TestRule})
 }
 
-// rollbackDisabled is for a service that ECS would leave on a failed release. Once ECS has stopped a
-// deployment, nobody can have it rolled back.
+// rollbackDisabled says why ECS would leave the service on a failed release, or is nil. Once ECS has stopped a deployment,
+// nobody can have it rolled back.
 func (t *workload) rollbackDisabled() *reason.Reason {
 	switch s := t.Service.Strategy; {
 	case s.Breaker.Enabled && !s.Breaker.RollsBack:

@@ -28,7 +28,7 @@ var steps = map[types.ServiceDeploymentLifecycleStage]string{
 	types.ServiceDeploymentLifecycleStageCleanUp:          "stopping the old tasks",
 }
 
-// Progress implements reconcile.Target.
+// Progress implements reconcile.Workload.
 func (t *workload) Progress(ctx context.Context, id string) (release.Progress, error) {
 	if strings.HasSuffix(id, rollbackSuffix) {
 		return release.Progress{Step: "returning to the old tasks"}, nil
@@ -74,7 +74,7 @@ func (t *workload) Progress(ctx context.Context, id string) (release.Progress, e
 	return progress, err
 }
 
-// pauseOf words the pause that a deployment waits at, and the way on. It is empty where there is none.
+// pauseOf describes the pause that a deployment waits at, and how to continue. It is empty if there is none.
 func (t *workload) pauseOf(d ecs.Deployment) string {
 	if d.Pause == nil {
 		return ""

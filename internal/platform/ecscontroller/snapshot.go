@@ -13,7 +13,7 @@ import (
 	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
-// Snapshots implements platforms.Platform.
+// Snapshots implements platform.Platform.
 func (p *Platform) Snapshots(ctx context.Context, configs []config.Service, withImages bool) (map[string]routing.Snapshot, error) {
 	services, err := p.ECS.Services(ctx, ecs.Names(configs))
 	if err != nil {
@@ -28,7 +28,8 @@ func shifts(service *ecs.Service) bool {
 	return service.Controller == ecs.ByECS && service.LoadBalancer.AlternateARN != "" && service.LoadBalancer.ProductionRule != ""
 }
 
-// related is what lies beyond the services themselves. Images is by task definition, and rules by listener.
+// related holds the resources that the services refer to. Its images are keyed by task definition, and its rules by
+// listener.
 type related struct {
 	images    map[string]map[string]string
 	rules     map[string][]routing.Rule
@@ -100,7 +101,7 @@ func (r related) snapshotOf(service *ecs.Service, served ecs.LoadBalancer) routi
 		live.DeploymentID = service.LastDeployment
 	}
 	if !shifts(service) {
-		// A service of CodeDeploy's does shift, by listeners that only its deployment group could name.
+		// A CodeDeploy service does shift traffic, but only its deployment group could name the listeners.
 		s.TaskSets, s.SingleTargetGroup = []routing.TaskSet{live}, service.Controller == ecs.ByECS
 		return s
 	}
@@ -119,7 +120,7 @@ func (r related) snapshotOf(service *ecs.Service, served ecs.LoadBalancer) routi
 	})
 	oldestFirst := slices.SortedFunc(maps.Values(own), func(a, b ecs.ServiceRevision) int { return a.Created.Compare(b.Created) })
 	if s.RunningDeployment == "" {
-		// Of two with one task definition, the newer has taken over.
+		// Of two service revisions with the same task definition, the newer has taken over.
 		slices.Reverse(oldestFirst)
 	}
 	i := slices.IndexFunc(oldestFirst, func(revision ecs.ServiceRevision) bool { return revision.TaskDefinition == settled.TaskDefinition })

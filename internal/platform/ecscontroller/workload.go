@@ -27,7 +27,7 @@ type workload struct {
 	*Platform
 	ecs.Workload
 	config release.Service
-	// deployments are those that Observe read.
+	// deployments holds the deployments that Observe read.
 	deployments []deployment
 }
 
@@ -35,7 +35,7 @@ func (p *Platform) newWorkload(c release.Service) *workload {
 	return &workload{Platform: p, Workload: ecs.Workload{Client: p.ECS, Name: c.ECS}, config: c}
 }
 
-// summarize fills in what the service alone tells.
+// summarize fills in what DescribeServices alone shows.
 func (t *workload) summarize(service *ecs.Service) {
 	if service == nil {
 		return
@@ -48,7 +48,7 @@ func (t *workload) summarize(service *ecs.Service) {
 	}
 }
 
-// Summary implements reconcile.Platform.
+// Summaries implements reconcile.Platform.
 func (p *Platform) Summaries(ctx context.Context, configs []release.Service) (map[string]reconcile.Summary, error) {
 	services, err := p.ECS.Services(ctx, ecs.Names(release.Configs(configs)))
 	summaries := map[string]reconcile.Summary{}
@@ -120,15 +120,16 @@ func isCodeDeploys(id string) bool {
 	return len(id) == len("d-ABCDEFGHI") && strings.HasPrefix(id, "d-")
 }
 
-// Register implements reconcile.Target. The mark goes on the revision, as a deployment has no
-// description, so none that an earlier claim registered will do.
+// Register implements reconcile.Workload. An ECS deployment has no description, so the owner token goes on the revision. A
+// revision from an earlier claim therefore can't be reused.
 func (t *workload) Register(ctx context.Context, plan release.Plan) (string, error) {
 	return t.ECS.Register(ctx, plan, plan.Release.OwnerToken)
 }
 
-// Start implements reconcile.Target. ECS names the deployment only later, so it is found by its mark.
+// Start implements reconcile.Workload. ECS names the deployment only later, so it is found by its owner token.
 func (t *workload) Start(ctx context.Context, plan release.Plan, revision string) (string, error) {
-	// ECS would put ours in place of one that runs, where CodeDeploy refuses. This leaves only a moment for that.
+	// Unlike CodeDeploy, ECS would replace a running deployment with ours. Reading the service again leaves only a moment
+	// for that to happen.
 	now, err := t.ECS.Service(ctx, t.Name)
 	switch {
 	case err != nil:
@@ -136,25 +137,20 @@ func (t *workload) Start(ctx context.Context, plan release.Plan, revision string
 	case now == nil || now.TargetRollout().ID != t.Service.TargetRollout().ID:
 		return "", fault.ErrBusy
 	case now.TargetRollout().InProgress && !neverStarted(now):
-		// One has begun since, and is being rolled back to the same tasks.
+		// A deployment has begun since, and is being rolled back to the same tasks.
 		return "", fault.ErrBusy
 	}
 	return "", t.ECS.Deploy(ctx, t.Name, now, revision, plan)
 }
 
-// Stop implements reconcile.Target.
+// Stop implements reconcile.Workload.
 func (t *workload) Stop(ctx context.Context, id string) error {
 	d, listed := t.find(id)
 	if !listed {
-		// A later look finds it listed.
+		// ECS doesn't list the deployment yet, so a later reconcile stops it.
 		return nil
 	}
 	return t.ECS.RollBack(ctx, t.Service, d.latest.ID)
-}
-
-// EndBake implements reconcile.Target. Progress says that it can't be done.
-func (t *workload) EndBake(context.Context, string) error {
-	return fmt.Errorf("ECS has no way to end a bake early: %w", fault.ErrRefused)
 }
 
 func (t *workload) find(id string) (deployment, bool) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/controller/reconcile"
+	"github.com/cutover/cutover/internal/domain/ownertoken"
 	"github.com/cutover/cutover/internal/domain/release"
 	"github.com/cutover/cutover/internal/domain/routing"
 	"github.com/cutover/cutover/internal/lib/fault"
@@ -28,7 +29,7 @@ func (g *autoScaling) listRefreshes() (all []listedRefresh) {
 	for _, r := range g.refreshes {
 		d := release.Deployment{ID: r.id, Created: epoch.Add(r.created), Restart: r.target == 0}
 		if r.target != 0 {
-			d.Revision, d.ByInstance = revisionARN+strconv.Itoa(r.target), true
+			d.Revision, d.Checks = revisionARN+strconv.Itoa(r.target), release.ChecksPerInstance
 		}
 		if r.ended != 0 {
 			d.Status, d.Ended = release.DeploymentFailed, epoch.Add(r.ended)
@@ -105,7 +106,7 @@ func (t *refreshTarget) deployments(wanted func(listedRefresh) bool) (all []rele
 		own[0].Instances = t.serving[r.target]
 		first := r.target != 0 && !slices.ContainsFunc(t.refreshes[:i], func(earlier listedRefresh) bool { return earlier.target == r.target })
 		if first && !t.g.revisions[r.target-1].template {
-			own[0].Made = t.g.revisions[r.target-1].registered
+			own[0].Owner = ownertoken.Owner{Installation: installation, ClaimedAt: t.g.revisions[r.target-1].registered}
 		}
 		all = append(all, own...)
 	}
@@ -123,7 +124,7 @@ func (t *refreshTarget) History(ctx context.Context, since time.Time) ([]release
 // Family passes over a template that differs from the live version only in its AMI, unless a refresh may yet change that.
 func (t *refreshTarget) Family(ctx context.Context, above int) (release.Family, error) {
 	family, err := t.target.Family(ctx, above)
-	if err != nil || family.Template == nil {
+	if family.HidesNoOps = true; err != nil || family.Template == nil {
 		return family, err
 	}
 	sameAs := func(version int) bool {
@@ -188,13 +189,6 @@ func (t *refreshTarget) Stop(ctx context.Context, id string) error {
 			g.reach("stopped refresh")
 			g.reverse(r)
 		}
-	})
-}
-
-func (t *refreshTarget) EndBake(ctx context.Context, id string) error {
-	return t.g.park(ctx, "EndBake", func() error {
-		t.g.problems = append(t.g.problems, id+" has no bake to end")
-		return fault.ErrRefused
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/controller/reconcile"
 	"github.com/cutover/cutover/internal/controller/trigger"
+	"github.com/cutover/cutover/internal/domain/ownertoken"
 	"github.com/cutover/cutover/internal/domain/release"
 	"github.com/cutover/cutover/internal/domain/routing"
 	"github.com/cutover/cutover/internal/lib/fault"
@@ -78,7 +79,7 @@ type rollout struct {
 
 func (g *codeDeploy) open(description string, runs content) *rollout {
 	id := fmt.Sprintf("d-%03d", len(g.rollouts)+1)
-	r := &rollout{&deployment{id: id, created: g.now, runs: runs}, release.Deployment{ID: id, Description: description, Created: g.Now()}, g.primary}
+	r := &rollout{&deployment{id: id, created: g.now, runs: runs}, release.Deployment{ID: id, Owner: ownertoken.Parse(description), Created: g.Now()}, g.primary}
 	g.rollouts, g.deployments, g.occupant = append(g.rollouts, r), append(g.deployments, r.deployment), r
 	g.note("deployment", id, description, runs.String())
 	g.changed()
@@ -159,11 +160,13 @@ func (g *codeDeploy) infos(ids ...string) (found []release.Deployment) {
 }
 
 type groupTarget struct {
-	target
+	taskTarget
 	g *codeDeploy
 	// quietSince is the adapter's, and touched when the newest tasks were made.
 	quietSince, touched time.Time
 }
+
+var _ reconcile.BakeEnder = (*groupTarget)(nil)
 
 // readService returns the deployment that made the newest tasks.
 func (t *groupTarget) readService() (newest string) {
@@ -181,7 +184,7 @@ func (t *groupTarget) readService() (newest string) {
 }
 
 func (g *codeDeploy) Observe(ctx context.Context, _ release.Service, cue reconcile.ObserveOptions) (reconcile.Workload, error) {
-	t := &groupTarget{target: target{w: g.world, suspects: cue.StoppedTasks}, g: g}
+	t := &groupTarget{taskTarget: taskTarget{target{w: g.world, suspects: cue.StoppedTasks}}, g: g}
 	var running, newest string
 	t.readAhead(ctx, cue.Prefetch)
 	err := g.read(ctx, "ListRunning", func() { running = g.runningID() })
@@ -203,7 +206,7 @@ func (g *codeDeploy) Observe(ctx context.Context, _ release.Service, cue reconci
 }
 
 func (g *codeDeploy) Summaries(ctx context.Context, services []release.Service) (map[string]reconcile.Summary, error) {
-	t := &groupTarget{target: target{w: g.world}, g: g}
+	t := &groupTarget{taskTarget: taskTarget{target{w: g.world}}, g: g}
 	err := g.read(ctx, "DescribeService", func() { t.readService(); t.keepOnlyNames() })
 	return map[string]reconcile.Summary{services[0].Name: t}, err
 }

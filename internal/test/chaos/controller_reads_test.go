@@ -11,6 +11,7 @@ import (
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/controller/reconcile"
+	"github.com/cutover/cutover/internal/domain/ownertoken"
 	"github.com/cutover/cutover/internal/domain/release"
 	"github.com/cutover/cutover/internal/domain/routing"
 	"github.com/cutover/cutover/internal/lib/fault"
@@ -92,9 +93,12 @@ func (c *controller) readChains(ctx context.Context, ids []string) (all []chain,
 	for _, u := range own {
 		number := u.entry.revision
 		if last := len(all) - 1; last < 0 || all[last].latest.status != stopped || all[last].latest.entry.revision != number || u.created > all[last].latest.ended+time.Minute {
-			d := release.Deployment{ID: u.id, Created: epoch.Add(u.created), Revision: revisionARN + strconv.Itoa(number), Restart: u.source == number, Unhooked: !c.strategy.shifts()}
+			d := release.Deployment{ID: u.id, Created: epoch.Add(u.created), Revision: revisionARN + strconv.Itoa(number), Restart: u.source == number}
+			if !c.strategy.shifts() {
+				d.Checks = release.ChecksOnRequest
+			}
 			if !d.Restart {
-				d.Description = release.Inherited(c.revisions[number-1].mark, d.Created)
+				d.Owner = ownertoken.FromRevision(c.revisions[number-1].mark, d.Created, release.ClaimTTL)
 			}
 			all = append(all, chain{Deployment: d})
 		}
@@ -113,7 +117,7 @@ func (t *serviceTarget) asDeployments(chains []chain) (all []release.Deployment)
 		case updated:
 			d.Status, d.Ended = release.DeploymentSucceeded, epoch.Add(u.ended)
 			if wanted := t.service.wanted; wanted.revision == u.entry.revision {
-				d.TasksPending = d.Unhooked && len(wanted.running) < desired
+				d.TasksPending = d.Checks == release.ChecksOnRequest && len(wanted.running) < desired
 			} else {
 				d.TasksPending = wanted.created.Before(d.Created)
 			}
@@ -133,14 +137,14 @@ func (t *serviceTarget) asDeployments(chains []chain) (all []release.Deployment)
 }
 
 type serviceTarget struct {
-	target
+	taskTarget
 	c       *controller
 	service described
 	chains  []chain
 }
 
 func (c *controller) glance(ctx context.Context) (*serviceTarget, error) {
-	t := &serviceTarget{target: target{w: c.world}, c: c}
+	t := &serviceTarget{taskTarget: taskTarget{target{w: c.world}}, c: c}
 	return t, c.read(ctx, "DescribeService", func() {
 		s := c.describeService()
 		t.service = s
@@ -253,13 +257,6 @@ func (t *serviceTarget) Stop(ctx context.Context, id string) error {
 		if u := t.c.updates[len(t.c.updates)-1]; u.id == seen.id && u.status == updating && !u.told {
 			t.c.stop(u)
 		}
-	})
-}
-
-func (t *serviceTarget) EndBake(ctx context.Context, id string) error {
-	return t.c.park(ctx, "EndBake", func() error {
-		t.c.problems = append(t.c.problems, "ECS can't end the bake of "+id)
-		return fault.ErrRefused
 	})
 }
 

@@ -45,7 +45,7 @@ func (w *world) crashLoop(d *deployment, runs func() bool, giveUp func()) {
 }
 
 // withCrashes fills in what ECS shows of a deployment's crashes.
-func (t *target) withCrashes(launch release.TaskStartup, d *deployment) *release.TaskStartup {
+func (t *taskTarget) withCrashes(launch release.TaskStartup, d *deployment) *release.TaskStartup {
 	for _, task := range t.w.crashed {
 		named := slices.Contains(t.suspects, task.id)
 		if named && t.w.now < task.described {
@@ -59,11 +59,11 @@ func (t *target) withCrashes(launch release.TaskStartup, d *deployment) *release
 	return &launch
 }
 
-func (t *target) shows(task crashedTask) bool {
+func (t *taskTarget) shows(task crashedTask) bool {
 	return t.w.now >= task.listed || t.w.now >= task.described && slices.Contains(t.suspects, task.id)
 }
 
-func (t *target) LastCrash(ctx context.Context, revision string, since time.Time) (last string, err error) {
+func (t *taskTarget) LastCrash(ctx context.Context, revision string, since time.Time) (last string, err error) {
 	err = t.w.read(ctx, "LastCrash", func() {
 		if slices.ContainsFunc(t.w.crashed, func(task crashedTask) bool {
 			return (revision == "" || task.of.revision == revisionNumber(revision)) && !epoch.Add(task.of.created).Before(since) && t.shows(task)

@@ -71,10 +71,14 @@ func (w *world) describe(number int) release.Revision {
 	if w.sidecarIn != "" {
 		all = append(all, release.Container{Name: containers[sidecar], Image: registry + w.sidecarIn + "@" + r.images[sidecar]})
 	}
-	return release.Revision{
+	revision := release.Revision{
 		ID: revisionARN + strconv.Itoa(number), Family: serviceName, Number: number, NetworkMode: "awsvpc", Registered: r.registered,
 		Containers: all, IsTemplate: r.template, Settings: fmt.Appendf(nil, `{"cpu":%d,"memory":%d}`, r.settings[0], r.settings[1]),
 	}
+	if w.amis {
+		revision.NetworkMode, revision.SettingsHash = release.InstanceNetworkMode, fmt.Sprint(r.settings)
+	}
+	return revision
 }
 
 func (c *cloud) source(rule int) imageref.Repository {

@@ -77,8 +77,9 @@ func (w *world) listTags(ctx context.Context, of release.Rule, listing release.L
 	return listing, err
 }
 
+// Find names its call after the image, because several images may be looked up in parallel.
 func (w *world) Find(ctx context.Context, image release.Image) (found *release.Candidate, err error) {
-	err = w.read(ctx, "Find", func() {
+	err = w.read(ctx, "Find "+image.Digest+":"+image.Tag, func() {
 		if at, ok := w.pushedAt[image.Digest]; ok {
 			found = &release.Candidate{Image: image, PushedAt: at}
 			for _, c := range w.tags[ruleOf(image.Digest)] {
@@ -134,7 +135,12 @@ func (t *target) Family(ctx context.Context, above int) (family release.Family, 
 	return family, err
 }
 
-func (t *target) RunningDigests(ctx context.Context) (map[string]string, error) {
+// taskTarget is the part of a workload that the two ECS platforms share.
+type taskTarget struct{ target }
+
+var _ reconcile.TaskReader = (*taskTarget)(nil)
+
+func (t *taskTarget) RunningDigests(ctx context.Context) (map[string]string, error) {
 	r := t.w.revisions[t.live.Revision.Number-1]
 	if !r.floats {
 		return nil, nil

@@ -120,7 +120,7 @@ func (w *world) SaveState(ctx context.Context, name string, version int64, d rel
 			w.reach("lost race for the state")
 			return fault.ErrConflict
 		}
-		if d.Start != nil && !d.Start.IgnoreLease && w.leased(d.State.LeaseNames(name, d.Start.Release.ClaimedAt), d.Start.Release.ClaimedAt) {
+		if plan := d.PlanToStart(); plan != nil && !plan.IgnoreLease && w.leased(d.State.LeaseNames(name, plan.Release.ClaimedAt), plan.Release.ClaimedAt) {
 			w.reach("claim that met a lease")
 			return fault.ErrConflict
 		}
@@ -139,7 +139,7 @@ func (w *world) witness(inv *invocation, before *release.Release, d release.Deci
 	w.note(inv.name, "stores", d.State.Status.Text)
 	w.reach("status " + string(d.State.Status.Code))
 	if from := d.State.ReconciledAt.Sub(epoch); from == inv.looked || from == inv.listed {
-		w.looks = append(w.looks, look{span{from, w.now}, inv.saw, d.State.Current != nil && d.Start == nil})
+		w.looks = append(w.looks, look{span{from, w.now}, inv.saw, d.State.Current != nil && d.PlanToStart() == nil})
 	}
 	if c, a := inv.command, d.CommandResult; c != nil && a != nil && (a.Accepted || a.Release != 0) && !slices.Contains(w.commands, c) {
 		c.during, c.release = during, a.Release
@@ -197,16 +197,19 @@ func (w *world) witness(inv *invocation, before *release.Release, d release.Deci
 			w.reach("success after many asks")
 		}
 	}
-	if d.RequestChecks {
+	if end, ok := d.Action.(release.EndBake); ok && w.service.CodeDeploy == nil {
+		w.problems = append(w.problems, "the platform can't end the bake of "+end.DeploymentID)
+	}
+	if _, ok := d.Action.(release.RequestChecks); ok {
 		asked := w.deployment(d.State.Current.DeploymentID)
 		if asked.asks = append(asked.asks, w.now); len(asked.asks) > 1 {
 			w.reach("checks asked for again")
 		}
 		w.mayLoseTable(.7)
 	}
-	if d.Start != nil {
+	if plan := d.PlanToStart(); plan != nil {
 		w.mayLoseTable(.3)
-		r := d.Start.Release
+		r := plan.Release
 		w.claims[inv] = &claim{during: during, ahead: max(0, inv.looked-inv.listed), release: r.Number, images: imagesOf(r), template: templateOf(r), observed: inv.observes, reverts: r.By == "cutover", urgent: r.Emergency || r.Kind == release.KindRollback}
 		if w.claims[inv].reverts {
 			w.provoke(.3, time.Second, w.pushImage)
