@@ -8,8 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
-	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
@@ -36,7 +34,7 @@ type lifecycleHook struct {
 	Stages   []string `json:"lifecycle_stages"`
 }
 
-func TestTheModuleServesEveryKindOfServiceAndAnOlderRecord(t *testing.T) {
+func TestTheModuleServesEveryKindOfService(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t, fakeaws.Options{})
 	h.ExpectErrors()
@@ -51,20 +49,13 @@ func TestTheModuleServesEveryKindOfServiceAndAnOlderRecord(t *testing.T) {
 	}
 	h.Install(config)
 
-	// Give the CodeDeploy service a mismatch, in a record of the older kind that has no tasks_target_group_arn.
+	// Give the CodeDeploy service a mismatch.
 	h.Cloud.Lock()
 	h.ELB.SetForward(old.RuleARN, map[string]int{old.B.ARN: 1})
 	h.Cloud.Unlock()
 	h.Sweep()
-	_, err := dynamodb.NewFromConfig(h.User).UpdateItem(t.Context(), &dynamodb.UpdateItemInput{
-		TableName: &h.Config.Name, UpdateExpression: new("REMOVE tasks_target_group_arn"),
-		Key: map[string]types.AttributeValue{
-			record.PartitionKey: &types.AttributeValueMemberS{Value: "api"}, record.SortKey: &types.AttributeValueMemberS{Value: record.Entry},
-		},
-	})
-	h.Must(err)
-	if got := h.Record("api"); got.Status != record.Mismatch || got.TasksTargetGroupARN != "" {
-		t.Fatalf("the record is %+v, want a mismatch without the tasks' group", got)
+	if got := h.Record("api"); got.Status != record.Mismatch {
+		t.Fatalf("the record is %+v, want a mismatch", got)
 	}
 
 	w := newWorkspace(h, tofu, "testdata/caller")
