@@ -62,8 +62,8 @@ func each[S, T any](a All, services []S, configOf func(S) config.Service, read f
 }
 
 // Observe implements reconcile.Platform.
-func (a All) Observe(ctx context.Context, service release.Service, cue reconcile.ObserveOptions) (reconcile.Workload, error) {
-	return a.of(service.Service).Observe(ctx, service, cue)
+func (a All) Observe(ctx context.Context, service release.Service, options reconcile.ObserveOptions) (reconcile.Workload, error) {
+	return a.of(service.Service).Observe(ctx, service, options)
 }
 
 // Summaries implements reconcile.Platform.

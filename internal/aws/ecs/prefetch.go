@@ -8,17 +8,17 @@ import (
 	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
-// ReadAhead reads the family's newest revision and the probably live one without waiting for DescribeServices. It reports
+// Prefetch reads the family's newest revision and the probably live one without waiting for DescribeServices. It reports
 // whether it read them. If not, they are read again later.
-func (s *Workload) ReadAhead(ctx context.Context, ahead *reconcile.Prefetch) bool {
-	if ahead == nil {
+func (s *Workload) Prefetch(ctx context.Context, guess *reconcile.Prefetch) bool {
+	if guess == nil {
 		return false
 	}
 	err := parallel.Do(
 		func() (err error) { s.newest, err = s.Client.RevisionIfAny(ctx, s.Name.Family); return err },
 		func() (err error) {
-			if ahead.Revision != "" {
-				s.lastLive, err = s.Client.RevisionIfAny(ctx, ahead.Revision)
+			if guess.Revision != "" {
+				s.lastLive, err = s.Client.RevisionIfAny(ctx, guess.Revision)
 			}
 			return err
 		},

@@ -19,41 +19,41 @@ import (
 
 // Startup describes how a task set's tasks are coming up.
 func (s *Workload) Startup(ctx context.Context, set TaskSet) (*release.TaskStartup, error) {
-	all, err := s.describeWithSuspects(ctx)
+	all, err := s.describeWithStoppedTasks(ctx)
 	if err != nil {
 		return nil, err
 	}
-	launch := &release.TaskStartup{Desired: set.Desired, CanAddCapacity: s.Service.CanAddCapacity, StopUnconfirmed: len(s.unconfirmed(all)) > 0}
+	startup := &release.TaskStartup{Desired: set.Desired, CanAddCapacity: s.Service.CanAddCapacity, StopUnconfirmed: len(s.unconfirmed(all)) > 0}
 	for _, t := range byStop(members(all, set)) {
 		switch {
 		case !stopping(t):
-			launch.Placed++
+			startup.Placed++
 			if aws.ToString(t.LastStatus) == "RUNNING" {
-				launch.RunningSince = append(launch.RunningSince, aws.ToTime(t.StartedAt))
+				startup.RunningSince = append(startup.RunningSince, aws.ToTime(t.StartedAt))
 			}
 		case !failed(t):
-			launch.Interrupted = true
+			startup.Interrupted = true
 			continue
 		default:
-			launch.Failures++
-			launch.Failed, launch.LastFailure, launch.Interrupted = append(launch.Failed, taskID(t)), explain(t), false
+			startup.Failures++
+			startup.Failed, startup.LastFailure, startup.Interrupted = append(startup.Failed, taskID(t)), explain(t), false
 			if t.StopCode == types.TaskStopCodeTaskFailedToStart {
-				launch.FailedToStart++
+				startup.FailedToStart++
 			} else if t.StartedAt != nil {
-				launch.LongestLife = max(launch.LongestLife, stoppedAt(t).Sub(*t.StartedAt))
+				startup.LongestLife = max(startup.LongestLife, stoppedAt(t).Sub(*t.StartedAt))
 			}
 		}
-		if created := aws.ToTime(t.CreatedAt); created.After(launch.LastPlaced) {
-			launch.LastPlaced = created
+		if created := aws.ToTime(t.CreatedAt); created.After(startup.LastPlaced) {
+			startup.LastPlaced = created
 		}
 	}
 	// Events come newest first, and ECS has no code for this one.
 	for _, event := range s.Service.Events {
 		if !event.At.Before(set.Created) && strings.Contains(event.Message, "unable to place a task") {
-			launch.PlacementErrorSince, launch.PlacementError = event.At, cmp.Or(launch.PlacementError, event.Message)
+			startup.PlacementErrorSince, startup.PlacementError = event.At, cmp.Or(startup.PlacementError, event.Message)
 		}
 	}
-	return launch, nil
+	return startup, nil
 }
 
 // FailuresAfterStartup is Startup for tasks that have all come up once. While there is no sign of trouble, it makes no call
@@ -62,11 +62,11 @@ func (s *Workload) FailuresAfterStartup(ctx context.Context, set TaskSet) (*rele
 	if len(s.StoppedTasks) == 0 && set.Running >= set.Desired {
 		return nil, nil
 	}
-	launch, err := s.Startup(ctx, set)
+	startup, err := s.Startup(ctx, set)
 	if err == nil {
-		launch.Complete = true
+		startup.Complete = true
 	}
-	return launch, err
+	return startup, err
 }
 
 // LastCrash implements reconcile.TaskReader. It goes by the revision, since a deployment's task set is gone once it has failed.
@@ -74,7 +74,7 @@ func (s *Workload) LastCrash(ctx context.Context, revision string, since time.Ti
 	if s.Service == nil {
 		return "", nil
 	}
-	all, err := s.describeWithSuspects(ctx)
+	all, err := s.describeWithStoppedTasks(ctx)
 	for _, t := range byStop(all) {
 		runs := aws.ToString(t.TaskDefinitionArn)
 		if failed(t) && !aws.ToTime(t.CreatedAt).Before(since) && (runs == revision || revision == "" && runs != s.Tasks.TaskDefinition) {
@@ -84,9 +84,9 @@ func (s *Workload) LastCrash(ctx context.Context, revision string, since time.Ti
 	return last, err
 }
 
-// describeWithSuspects describes the service's tasks. It asks by id for those in StoppedTasks that ListTasks doesn't yet
+// describeWithStoppedTasks describes the service's tasks. It asks by id for those in StoppedTasks that ListTasks doesn't yet
 // show as stopped.
-func (s *Workload) describeWithSuspects(ctx context.Context) ([]types.Task, error) {
+func (s *Workload) describeWithStoppedTasks(ctx context.Context) ([]types.Task, error) {
 	all, err := s.Client.describeWithStopped(ctx, s.Name)
 	if err != nil {
 		return nil, err

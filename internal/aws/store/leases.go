@@ -16,9 +16,9 @@ import (
 const (
 	leaseEntry = "lease"
 	planEntry  = "plan#"
-	// planLife is how long a plan is remembered as settled. An older saved plan is only assumed to change routes, and so is
+	// planTTL is how long a plan is remembered as settled. An older saved plan is only assumed to change routes, and so is
 	// checked.
-	planLife = 14 * 24 * time.Hour
+	planTTL = 14 * 24 * time.Hour
 )
 
 // LoadLease implements guard.Store and reconcile.Store.
@@ -55,11 +55,11 @@ func (t *Table) noLeaseCondition(service string, now time.Time) *types.Condition
 
 // MarkSettled implements guard.Store.
 func (t *Table) MarkSettled(ctx context.Context, service, plan string, at time.Time) error {
-	return overwrite(ctx, t, document{Partition: install.GuardPrefix + service, Entry: planEntry + plan, ExpiresAt: at.Add(planLife).Unix()}, at)
+	return overwrite(ctx, t, document{Partition: install.GuardPrefix + service, Entry: planEntry + plan, ExpiresAt: at.Add(planTTL).Unix()}, at)
 }
 
 // IsSettled implements guard.Store.
 func (t *Table) IsSettled(ctx context.Context, service, plan string) (bool, error) {
-	mark, err := t.get(ctx, install.GuardPrefix+service, planEntry+plan)
-	return mark != nil, err
+	stored, err := t.get(ctx, install.GuardPrefix+service, planEntry+plan)
+	return stored != nil, err
 }

@@ -17,13 +17,13 @@ import (
 
 const (
 	reportPrefix = "report#"
-	reportLife   = 90 * 24 * time.Hour
+	reportTTL    = 90 * 24 * time.Hour
 )
 
 // SaveReport implements hook.Store. The first report stays: a repeated invocation comes after
 // CodeDeploy has its answer, and may find the tasks gone.
 func (t *Table) SaveReport(ctx context.Context, report checkreport.Report) error {
-	stored, err := encode(document{Partition: reportPrefix + report.DeploymentID, Entry: report.Event, ExpiresAt: report.At.Add(reportLife).Unix()}, report)
+	stored, err := encode(document{Partition: reportPrefix + report.DeploymentID, Entry: report.Event, ExpiresAt: report.At.Add(reportTTL).Unix()}, report)
 	if err != nil {
 		return err
 	}

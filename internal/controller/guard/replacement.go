@@ -21,11 +21,11 @@ const (
 )
 
 func (g *Guard) markKept(ctx context.Context, request Request) error {
-	mark := keepsService
+	suffix := keepsService
 	if request.ServiceARN == "" {
-		mark = unknownIntent
+		suffix = unknownIntent
 	}
-	return g.Store.MarkSettled(ctx, request.Service, request.Plan+string(mark), g.Clock.Now())
+	return g.Store.MarkSettled(ctx, request.Service, request.Plan+string(suffix), g.Clock.Now())
 }
 
 func (g *Guard) intentOf(ctx context.Context, service config.Service, request Request) (intent, error) {
@@ -33,9 +33,9 @@ func (g *Guard) intentOf(ctx context.Context, service config.Service, request Re
 		// On the other platforms any change to the service counts as one to a route.
 		return keepsService, nil
 	}
-	for _, mark := range []intent{keepsService, unknownIntent} {
-		if marked, err := g.Store.IsSettled(ctx, service.Name, request.Plan+string(mark)); marked || err != nil {
-			return mark, err
+	for _, suffix := range []intent{keepsService, unknownIntent} {
+		if marked, err := g.Store.IsSettled(ctx, service.Name, request.Plan+string(suffix)); marked || err != nil {
+			return suffix, err
 		}
 	}
 	return replacesService, nil

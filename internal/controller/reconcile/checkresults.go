@@ -25,14 +25,14 @@ func (r *Reconciler) checkResults(ctx context.Context, service release.Service, 
 		reports[i], err = r.Store.Report(ctx, deploymentID, event)
 		return err
 	})
-	var verdicts release.CheckResults
+	var results release.CheckResults
 	for i, report := range reports {
 		switch {
 		case report == nil:
 		case events[i] == install.AfterAllowTraffic:
-			verdicts.ShiftedAt = report.At
-		case report.At.After(verdicts.CheckedAt):
-			verdicts.CheckedAt = report.At
+			results.ShiftedAt = report.At
+		case report.At.After(results.CheckedAt):
+			results.CheckedAt = report.At
 		}
 		if report != nil && service.HasNetwork && report.SentFromOutsideVPC() {
 			report.Reason = reason.New(reason.ProbeUnreachable, "the stack was being updated, and the checks were not sent from the network")
@@ -43,11 +43,11 @@ func (r *Reconciler) checkResults(ctx context.Context, service release.Service, 
 			report.Reason = reason.New(reason.ProbeUnreachable, "the hook could not tell which service to check: %s", report.Reason.Text)
 		}
 		if report != nil && !report.Passed {
-			verdicts.Failure = cmp.Or(verdicts.Failure, &report.Reason)
+			results.Failure = cmp.Or(results.Failure, &report.Reason)
 		}
 	}
-	if unreported := slices.Contains(reports[len(events)-len(instances):], nil); unreported && verdicts.Failure == nil {
-		verdicts.CheckedAt = time.Time{}
+	if unreported := slices.Contains(reports[len(events)-len(instances):], nil); unreported && results.Failure == nil {
+		results.CheckedAt = time.Time{}
 	}
-	return verdicts, err
+	return results, err
 }

@@ -113,9 +113,9 @@ func (r *Reconciler) handleAMI(ctx context.Context, ami trigger.AMIReady) error 
 
 // sent reports whether a push came from this repository. A shared bus may also bring events from repositories of the same
 // name in other accounts and regions.
-func (h Location) sent(push trigger.Push, repository config.Repository) bool {
+func (l Location) sent(push trigger.Push, repository config.Repository) bool {
 	agree := func(a, b string) bool { return a == b || a == "" || b == "" }
 	return push.Repository == repository.Name &&
-		agree(push.Account, cmp.Or(repository.Account, h.Account)) &&
-		agree(push.Region, cmp.Or(repository.Region, h.Region))
+		agree(push.Account, cmp.Or(repository.Account, l.Account)) &&
+		agree(push.Region, cmp.Or(repository.Region, l.Region))
 }

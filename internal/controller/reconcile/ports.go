@@ -61,7 +61,7 @@ type Registry interface {
 // Platform is whatever deploys the service.
 type Platform interface {
 	// Observe reads the service and its running deployments, and also the deployments in the options with their rollbacks.
-	Observe(ctx context.Context, service release.Service, cue ObserveOptions) (Workload, error)
+	Observe(ctx context.Context, service release.Service, options ObserveOptions) (Workload, error)
 	// Summaries reads many services with few calls. It may leave any out.
 	Summaries(ctx context.Context, services []release.Service) (map[string]Summary, error)
 }
@@ -126,7 +126,7 @@ type Pruner interface {
 // Notifier sends cutover's events.
 type Notifier interface {
 	Channels() []string
-	Send(ctx context.Context, channel string, news event.Release) error
+	Send(ctx context.Context, channel string, notices event.Release) error
 	// RequestChecks has the hook check the current release.
 	RequestChecks(ctx context.Context, service string) error
 }

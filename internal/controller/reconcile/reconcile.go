@@ -107,9 +107,9 @@ func (r *Reconciler) pass(ctx context.Context, service release.Service, req requ
 			registered = register(ctx, workload, action.Plan)
 		}
 		result, startErr := r.start(ctx, workload, action.Plan, registered)
-		var news []release.Notice
-		news, err = r.storeStartResult(ctx, service, &decision, version, result)
-		due, err = append(due, news...), errors.Join(startErr, err)
+		var notices []release.Notice
+		notices, err = r.storeStartResult(ctx, service, &decision, version, result)
+		due, err = append(due, notices...), errors.Join(startErr, err)
 	}
 	r.notify(ctx, service.Name, due)
 	if pruner, ok := workload.(Pruner); ok && decision.PlanToStart() != nil {
@@ -123,7 +123,7 @@ func (r *Reconciler) pass(ctx context.Context, service release.Service, req requ
 
 // update loads the state, decides and stores, and starts again if another invocation stored first. It returns the decision
 // and the version of the stored state.
-func (r *Reconciler) update(ctx context.Context, service string, asked bool, decide func(release.State) (release.Decision, error)) (release.Decision, int64, error) {
+func (r *Reconciler) update(ctx context.Context, service string, logAll bool, decide func(release.State) (release.Decision, error)) (release.Decision, int64, error) {
 	var (
 		state    release.State
 		decision release.Decision
@@ -142,12 +142,12 @@ func (r *Reconciler) update(ctx context.Context, service string, asked bool, dec
 	if err != nil {
 		return release.Decision{}, 0, err
 	}
-	r.logDecision(ctx, service, state, decision, asked)
+	r.logDecision(ctx, service, state, decision, logAll)
 	return decision, version, nil
 }
 
 // logDecision logs what has changed. If logAll is set, as for a push, it also logs what hasn't.
-func (r *Reconciler) logDecision(ctx context.Context, service string, before release.State, decision release.Decision, asked bool) {
+func (r *Reconciler) logDecision(ctx context.Context, service string, before release.State, decision release.Decision, logAll bool) {
 	r.emitMetrics(ctx, service, before, decision)
 	name := slog.String("service", service)
 	status := decision.State.Status
@@ -155,17 +155,17 @@ func (r *Reconciler) logDecision(ctx context.Context, service string, before rel
 	says := func(part reason.Reason) bool {
 		return part.Code == status.Code && strings.HasPrefix(status.Text, part.Text)
 	}
-	told := says(before.Status) && !asked
+	logged := says(before.Status) && !logAll
 	for _, ended := range decision.Ended {
 		ended.Reason.Log(ctx, r.Log, name, slog.Int("release", ended.Number), slog.String("outcome", string(ended.Outcome)))
-		told = told || says(ended.Reason)
+		logged = logged || says(ended.Reason)
 	}
-	if asked || decision.Changed {
+	if logAll || decision.Changed {
 		for _, note := range decision.Notes {
 			note.Log(ctx, r.Log, name)
 		}
 	}
-	if !told {
+	if !logged {
 		status.Log(ctx, r.Log, name)
 	}
 }

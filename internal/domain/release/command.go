@@ -146,14 +146,14 @@ func (d *decider) refuseIfDropped() {
 }
 
 func (d *decider) refusal(c Command) string {
-	deploys, judges := c.Op == OpDeploy || c.Op == OpRollback, c.Op == OpApprove || c.Op == OpReject
+	deploys, decides := c.Op == OpDeploy || c.Op == OpRollback, c.Op == OpApprove || c.Op == OpReject
 	switch {
 	case c.Op == OpReject && c.Subject == "" && d.next().IsZero() && d.State.HasDropped():
-	case judges && d.next().IsZero():
+	case decides && d.next().IsZero():
 		return "nothing waits"
-	case judges && c.Subject != "" && c.Subject != d.next().Subject():
+	case decides && c.Subject != "" && c.Subject != d.next().Subject():
 		return fmt.Sprintf("what waits is now %s, not %s", d.next().Subject(), c.Subject)
-	case judges && c.Subject == "" && d.State.ApprovalRequestedFor != "" && d.State.ApprovalRequestedFor != d.next().Subject():
+	case decides && c.Subject == "" && d.State.ApprovalRequestedFor != "" && d.State.ApprovalRequestedFor != d.next().Subject():
 		return fmt.Sprintf("what waits is now %s, not %s, which approval was asked for", d.next().Subject(), d.State.ApprovalRequestedFor)
 	case c.Op == OpApprove && !d.needsApproval():
 		return "the service needs no approval"

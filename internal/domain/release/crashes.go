@@ -47,15 +47,15 @@ type LastCrashQuery struct {
 const crashIntro = "; a new task failed with: "
 
 // withLastCrash adds the last crash to a failure's text, since the platform seldom says why the tasks died.
-func (d *decider) withLastCrash(account string, r Release, known Crashes) string {
+func (d *decider) withLastCrash(text string, r Release, known Crashes) string {
 	// If cutover stopped the deployment for its crashes, the text already has the deciding one.
-	if known.Last != "" && strings.Contains(account, fmt.Sprintf("%.500s", known.Last)) {
-		return account
+	if known.Last != "" && strings.Contains(text, fmt.Sprintf("%.500s", known.Last)) {
+		return text
 	}
-	if last := cmp.Or(read(d, LastCrashQuery{Revision: r.Revision, Since: r.ClaimedAt}), known.Last); !strings.Contains(account, last) {
-		return fmt.Sprintf("%s%s%.500s", strings.TrimSuffix(account, "."), crashIntro, last)
+	if last := cmp.Or(read(d, LastCrashQuery{Revision: r.Revision, Since: r.ClaimedAt}), known.Last); !strings.Contains(text, last) {
+		return fmt.Sprintf("%s%s%.500s", strings.TrimSuffix(text, "."), crashIntro, last)
 	}
-	return account
+	return text
 }
 
 // crashOf returns what withLastCrash added for the release of that title, if it is the one that failed last.

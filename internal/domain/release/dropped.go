@@ -76,8 +76,8 @@ func (d *decider) dropSupersededManual() {
 			// anyway.
 			return
 		}
-		var yields bool
-		if replaced, yields = d.partsChangedByOthers(*manual, others[0].Created); !yields {
+		var superseded bool
+		if replaced, superseded = d.partsChangedByOthers(*manual, others[0].Created); !superseded {
 			return
 		}
 	}

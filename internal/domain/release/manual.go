@@ -16,8 +16,8 @@ type ManualRelease struct {
 }
 
 // stopReason is the reason given to a release that is stopped for this one.
-func (o ManualRelease) stopReason() *reason.Reason {
-	return new(reason.New(reason.StoppedByPerson, "%s stopped it for %s", o.By, o.Subject()))
+func (m ManualRelease) stopReason() *reason.Reason {
+	return new(reason.New(reason.StoppedByPerson, "%s stopped it for %s", m.By, m.Subject()))
 }
 
 func (d *decider) requestManual(c Command) *ManualRelease {

@@ -48,8 +48,8 @@ const lostAfter = 2 * time.Minute
 
 // lostProblem returns a problem if a service that was live is gone, while a load balancer still sends users to it.
 func (d *decider) lostProblem() *reason.Reason {
-	absence, group := d.State.Missing, d.State.TargetGroup
-	if absence == nil || group == "" || absence.Name != d.State.Created.Name || d.observed.Now.Sub(absence.Since) < lostAfter {
+	missing, group := d.State.Missing, d.State.TargetGroup
+	if missing == nil || group == "" || missing.Name != d.State.Created.Name || d.observed.Now.Sub(missing.Since) < lostAfter {
 		return nil
 	}
 	if !read(d, RoutedQuery{TargetGroupARN: group}) {
@@ -57,5 +57,5 @@ func (d *decider) lostProblem() *reason.Reason {
 		return nil
 	}
 	return new(reason.New(reason.ServiceLost, "%s was live and has been gone since %s, yet a load balancer still forwards to its target group %s",
-		absence.Name, absence.Since.Format(time.RFC3339), routing.GroupName(group)))
+		missing.Name, missing.Since.Format(time.RFC3339), routing.GroupName(group)))
 }

@@ -28,15 +28,15 @@ const (
 	slowStartAfter = 30 * time.Minute
 )
 
-func (d *decider) announce(news event.State, r Release, why reason.Reason) {
+func (d *decider) announce(state event.State, r Release, why reason.Reason) {
 	d.State.NoticeCount++
 	e := event.Release{
 		Format: event.Format, ID: fmt.Sprintf("%s/%s/%d.%d", d.service.Installation, d.service.Name, d.observed.Now.Unix(), d.State.NoticeCount),
-		Time: d.observed.Now.Truncate(time.Second), Installation: d.service.Installation, Service: d.service.Name, State: news,
+		Time: d.observed.Now.Truncate(time.Second), Installation: d.service.Installation, Service: d.service.Name, State: state,
 		Release: r.Number, Kind: string(r.Kind), By: r.By, Note: r.Note, Emergency: r.Emergency, Images: r.EventImages(),
 		DeploymentID: r.DeploymentID, Code: string(why.Code), Reason: why.Text, Next: why.NextStep(),
 	}
-	if r.Cause != "" && news == event.Failed {
+	if r.Cause != "" && state == event.Failed {
 		e.Code, e.Next = string(r.Cause), reason.Reason{Code: r.Cause}.NextStep()
 	}
 	if r.Base != nil {

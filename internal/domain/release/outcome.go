@@ -122,7 +122,7 @@ func (d *decider) succeed(r Release) {
 		// Someone has already replaced the revision, so no rollback can need this release.
 		r.ExpiresAt = d.expiry(Release{EndedAt: d.observed.Now})
 	}
-	text, news := fmt.Sprintf("release %d is live: %s", r.Number, r.Subject()), event.Succeeded
+	text, state := fmt.Sprintf("release %d is live: %s", r.Number, r.Subject()), event.Succeeded
 	if r.Undoes != "" {
 		text += ", from " + r.Undoes
 	}
@@ -131,7 +131,7 @@ func (d *decider) succeed(r Release) {
 	keep := len(d.State.RevisionHistory)
 	switch r.Kind {
 	case KindRollback:
-		news = event.RolledBack
+		state = event.RolledBack
 		d.recordRollback(r)
 		// What was rolled back no longer counts as having served, so another rollback goes further.
 		if i := d.historyIndexOf(*r.Base); i >= 0 {
@@ -148,7 +148,7 @@ func (d *decider) succeed(r Release) {
 		name := RevisionRef{Family: d.familyOf(r), Number: r.RevisionNumber()}
 		d.pushRevision(ServedRevision{Revision: r.Revision, Ref: name, Release: &r, Since: cmp.Or(r.ShiftedAt, r.EndedAt)}, keep)
 	}
-	d.announce(news, r, r.Reason)
+	d.announce(state, r, r.Reason)
 }
 
 // familyOf returns the family of the revision that a release copied.

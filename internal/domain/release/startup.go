@@ -108,41 +108,41 @@ func (d *decider) stopIfStalled() {
 	}
 }
 
-func (l TaskStartup) crashing(now time.Time) *reason.Reason {
-	limit, failures := max(minFailures, (l.Desired+1)/2), l.Failures
-	if l.HasCircuitBreaker || l.Complete {
+func (s TaskStartup) crashing(now time.Time) *reason.Reason {
+	limit, failures := max(minFailures, (s.Desired+1)/2), s.Failures
+	if s.HasCircuitBreaker || s.Complete {
 		// Tasks that fail to start are left to the circuit breaker. Once all the tasks have come up, they are no fault of
 		// the image either.
-		failures -= l.FailedToStart
+		failures -= s.FailedToStart
 	}
-	survivors := len(slices.DeleteFunc(slices.Clone(l.RunningSince), func(since time.Time) bool {
-		return now.Sub(since) < l.LongestLife+survivalMargin
+	survivors := len(slices.DeleteFunc(slices.Clone(s.RunningSince), func(since time.Time) bool {
+		return now.Sub(since) < s.LongestLife+survivalMargin
 	}))
 	switch {
-	case failures < limit || survivors >= l.Desired:
+	case failures < limit || survivors >= s.Desired:
 		return nil
 	// The tasks that were stopped from outside may have been the survivors, so only a new failure can decide.
-	case l.Interrupted:
+	case s.Interrupted:
 		return nil
 	// Some tasks are running, so the trouble may have passed. The others get more tries.
-	case len(l.RunningSince) > 0 && failures < 2*max(limit, l.Desired):
+	case len(s.RunningSince) > 0 && failures < 2*max(limit, s.Desired):
 		return nil
-	case len(l.RunningSince) >= l.Desired && l.LongestLife == 0:
+	case len(s.RunningSince) >= s.Desired && s.LongestLife == 0:
 		return nil
 	}
-	return new(reason.New(reason.TasksFailing, "%d new tasks failed to start or exited, the last with: %.500s", l.Failures, l.LastFailure))
+	return new(reason.New(reason.TasksFailing, "%d new tasks failed to start or exited, the last with: %.500s", s.Failures, s.LastFailure))
 }
 
-func (l TaskStartup) outOfCapacity(now time.Time, wait time.Duration) *reason.Reason {
+func (s TaskStartup) outOfCapacity(now time.Time, wait time.Duration) *reason.Reason {
 	if wait == 0 {
 		wait = fixedCapacityWait
-		if l.CanAddCapacity {
+		if s.CanAddCapacity {
 			wait = elasticCapacityWait
 		}
 	}
 	// Each task that finds room shows that more may.
-	if l.Complete || l.PlacementError == "" || l.Placed >= l.Desired || now.Sub(later(l.PlacementErrorSince, l.LastPlaced)) < wait {
+	if s.Complete || s.PlacementError == "" || s.Placed >= s.Desired || now.Sub(later(s.PlacementErrorSince, s.LastPlaced)) < wait {
 		return nil
 	}
-	return new(reason.New(reason.NoCapacity, "only %d of %d new tasks found room: %.500s", l.Placed, l.Desired, l.PlacementError))
+	return new(reason.New(reason.NoCapacity, "only %d of %d new tasks found room: %.500s", s.Placed, s.Desired, s.PlacementError))
 }

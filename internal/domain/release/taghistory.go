@@ -64,78 +64,78 @@ type tagScan struct {
 
 func (d *decider) newTagScan(rule Rule) *tagScan {
 	watch := d.watch(rule)
-	c := &tagScan{decider: d, watch: watch, policy: rule.policy(), listing: d.listing(rule)}
-	if c.ranked = c.listing.ranked; c.ranked == nil {
-		c.ranked = rank(c.policy, c.listing)
+	s := &tagScan{decider: d, watch: watch, policy: rule.policy(), listing: d.listing(rule)}
+	if s.ranked = s.listing.ranked; s.ranked == nil {
+		s.ranked = rank(s.policy, s.listing)
 	}
-	if push := d.observed.Push; push != nil && c.policy.WhyIgnored(push.Tag) == "" {
-		for _, candidate := range c.listing.Images {
+	if push := d.observed.Push; push != nil && s.policy.WhyIgnored(push.Tag) == "" {
+		for _, candidate := range s.listing.Images {
 			if candidate.NotRunnable != "" && candidate.Image.Tag == push.Tag {
 				d.Notes = append(d.Notes, reason.New(reason.NotRunnable, "%s %s", candidate.Image, candidate.NotRunnable))
 			}
 		}
 	}
 	if watch.TagHistory != nil {
-		c.TagHistory = *watch.TagHistory
-		c.Handled = slices.Clone(c.Handled)
+		s.TagHistory = *watch.TagHistory
+		s.Handled = slices.Clone(s.Handled)
 	}
-	c.findLive(rule)
-	if watch.Status == imageDeployed && c.Picked.Tag != "" && c.policy.WhyIgnored(c.Picked.Tag) == "" && (c.Watermark == nil || c.compare(c.Picked, *c.Watermark) > 0) {
-		c.lastDeployed = new(c.Picked)
+	s.findLive(rule)
+	if watch.Status == imageDeployed && s.Picked.Tag != "" && s.policy.WhyIgnored(s.Picked.Tag) == "" && (s.Watermark == nil || s.compare(s.Picked, *s.Watermark) > 0) {
+		s.lastDeployed = new(s.Picked)
 	}
-	return c
+	return s
 }
 
 func (d *decider) syncRankedRule(rule Rule) Watch {
-	c := d.newTagScan(rule)
+	s := d.newTagScan(rule)
 	_, known := d.State.Watches[rule.Key()]
 	if !known {
-		c.takeBaseline()
-	} else if !c.Filter.equal(rule.filter()) {
-		c.refilter(rule)
+		s.takeBaseline()
+	} else if !s.Filter.equal(rule.filter()) {
+		s.refilter(rule)
 	}
-	c.Filter = rule.filter()
-	c.forgetDeletedTags()
-	c.considerNewTags()
-	c.watch = d.reopen(rule, c.watch)
-	c.dropIfLiveIsHigher()
-	if c.watch.Status == imageWaiting && c.live == nil && !c.listing.Complete && c.DeploymentEpoch != d.State.DeploymentEpoch {
+	s.Filter = rule.filter()
+	s.forgetDeletedTags()
+	s.considerNewTags()
+	s.watch = d.reopen(rule, s.watch)
+	s.dropIfLiveIsHigher()
+	if s.watch.Status == imageWaiting && s.live == nil && !s.listing.Complete && s.DeploymentEpoch != d.State.DeploymentEpoch {
 		d.needsAllTags = true
 	}
-	c.raiseWatermark()
-	c.saveTagsBelow()
+	s.raiseWatermark()
+	s.saveTagsBelow()
 	// ListedAt must not advance while a tag is deferred. The tag's request time comes from ListedAt, and would then be later
 	// than a rollback that should supersede it.
-	if c.listing.Complete && c.Deferred.Tag == "" && (c.ListedAt.IsZero() || c.DeploymentEpoch != d.State.DeploymentEpoch) {
-		c.ListedAt, c.DeploymentEpoch = d.observed.Now, d.State.DeploymentEpoch
+	if s.listing.Complete && s.Deferred.Tag == "" && (s.ListedAt.IsZero() || s.DeploymentEpoch != d.State.DeploymentEpoch) {
+		s.ListedAt, s.DeploymentEpoch = d.observed.Now, d.State.DeploymentEpoch
 	}
 	// An empty list is loaded as nil, and would count as a change at every reconcile.
-	if len(c.Handled) == 0 {
-		c.Handled = nil
+	if len(s.Handled) == 0 {
+		s.Handled = nil
 	}
-	c.watch.TagHistory = &c.TagHistory
-	return c.watch
+	s.watch.TagHistory = &s.TagHistory
+	return s.watch
 }
 
-func (c *tagScan) compare(a, b TaggedDigest) int {
-	return c.policy.Compare(tagpolicy.Tagged{Tag: a.Tag, PushedAt: a.PushedAt}, tagpolicy.Tagged{Tag: b.Tag, PushedAt: b.PushedAt})
+func (s *tagScan) compare(a, b TaggedDigest) int {
+	return s.policy.Compare(tagpolicy.Tagged{Tag: a.Tag, PushedAt: a.PushedAt}, tagpolicy.Tagged{Tag: b.Tag, PushedAt: b.PushedAt})
 }
 
-func (c *tagScan) image(r TaggedDigest) Image {
-	return Image{Repository: c.listing.Repository, Tag: r.Tag, Digest: r.Digest}
+func (s *tagScan) image(r TaggedDigest) Image {
+	return Image{Repository: s.listing.Repository, Tag: r.Tag, Digest: r.Digest}
 }
 
-func (c *tagScan) findLive(rule Rule) {
-	known := [][]TaggedDigest{c.ranked, c.Handled}
-	if c.Watermark != nil {
-		known = append(known, []TaggedDigest{*c.Watermark})
+func (s *tagScan) findLive(rule Rule) {
+	known := [][]TaggedDigest{s.ranked, s.Handled}
+	if s.Watermark != nil {
+		known = append(known, []TaggedDigest{*s.Watermark})
 	}
-	for _, container := range rule.containers(c.listing.Repository, c.observed.Live.Revision) {
+	for _, container := range rule.containers(s.listing.Repository, s.observed.Live.Revision) {
 		ref := imageref.Parse(container.Image)
 		for _, tags := range known {
 			for _, tagged := range tags {
-				if (tagged.Digest == ref.Digest || ref.Follows(tagged.Tag)) && (c.live == nil || c.compare(tagged, *c.live) > 0) {
-					c.live = new(tagged)
+				if (tagged.Digest == ref.Digest || ref.Follows(tagged.Tag)) && (s.live == nil || s.compare(tagged, *s.live) > 0) {
+					s.live = new(tagged)
 				}
 			}
 		}
@@ -143,85 +143,85 @@ func (c *tagScan) findLive(rule Rule) {
 }
 
 // takeBaseline marks every listed tag as handled, except the push that caused this reconcile.
-func (c *tagScan) takeBaseline() {
-	c.watch, c.WatermarkAt = Watch{Status: imageBaseline}, c.observed.Now
-	c.Handled = slices.DeleteFunc(slices.Clone(c.ranked), func(r TaggedDigest) bool { return c.observed.Push != nil && c.observed.Push.Tag == r.Tag })
-	if len(c.Handled) == 0 {
+func (s *tagScan) takeBaseline() {
+	s.watch, s.WatermarkAt = Watch{Status: imageBaseline}, s.observed.Now
+	s.Handled = slices.DeleteFunc(slices.Clone(s.ranked), func(r TaggedDigest) bool { return s.observed.Push != nil && s.observed.Push.Tag == r.Tag })
+	if len(s.Handled) == 0 {
 		return
 	}
-	if c.Picked = c.Handled[0]; c.live != nil && c.compare(*c.live, c.Picked) > 0 {
-		c.Picked = *c.live
+	if s.Picked = s.Handled[0]; s.live != nil && s.compare(*s.live, s.Picked) > 0 {
+		s.Picked = *s.live
 	}
-	c.watch.Image, c.watch.Since = c.image(c.Picked), c.Picked.PushedAt
-	c.setWatermark(*cmp.Or(c.live, &c.Picked))
+	s.watch.Image, s.watch.Since = s.image(s.Picked), s.Picked.PushedAt
+	s.setWatermark(*cmp.Or(s.live, &s.Picked))
 }
 
 // refilter adapts to a changed filter. It marks the tags that the filter newly accepts as handled, and drops a watermark
 // that it now ignores. A waiting image keeps waiting if the filter still accepts it.
-func (c *tagScan) refilter(rule Rule) {
-	old, err := rule.policyWith(c.Filter)
-	handled, regrouped := setOf(c.Handled), c.Filter.ByEveryGroup != rule.filter().ByEveryGroup
-	for _, tagged := range c.ranked {
+func (s *tagScan) refilter(rule Rule) {
+	old, err := rule.policyWith(s.Filter)
+	handled, regrouped := setOf(s.Handled), s.Filter.ByEveryGroup != rule.filter().ByEveryGroup
+	for _, tagged := range s.ranked {
 		// A tag that was under the watermark with the old ranking may rank above it now.
-		reranked := regrouped && !tagged.PushedAt.After(c.WatermarkAt) && !tagged.is(c.Deferred)
+		reranked := regrouped && !tagged.PushedAt.After(s.WatermarkAt) && !tagged.is(s.Deferred)
 		if (err != nil || old.WhyIgnored(tagged.Tag) != "" || reranked) && handled.add(tagged) {
-			c.Handled = append(c.Handled, tagged)
-			if c.Watermark == nil || c.compare(tagged, *c.Watermark) > 0 {
-				c.Notes = append(c.Notes, reason.New(reason.FirstSeen, "the changed rule lets in %s, which was there before and is not deployed", c.image(tagged)))
+			s.Handled = append(s.Handled, tagged)
+			if s.Watermark == nil || s.compare(tagged, *s.Watermark) > 0 {
+				s.Notes = append(s.Notes, reason.New(reason.FirstSeen, "the changed rule lets in %s, which was there before and is not deployed", s.image(tagged)))
 			}
 		}
 	}
-	if c.Watermark != nil && c.policy.WhyIgnored(c.Watermark.Tag) != "" {
+	if s.Watermark != nil && s.policy.WhyIgnored(s.Watermark.Tag) != "" {
 		// Without a watermark, every tag that it covered must be listed in Handled.
-		for _, tagged := range c.ranked {
-			if !tagged.PushedAt.After(c.WatermarkAt) && handled.add(tagged) {
-				c.Handled = append(c.Handled, tagged)
+		for _, tagged := range s.ranked {
+			if !tagged.PushedAt.After(s.WatermarkAt) && handled.add(tagged) {
+				s.Handled = append(s.Handled, tagged)
 			}
 		}
-		c.Watermark, c.Below = nil, nil
+		s.Watermark, s.Below = nil, nil
 	}
 }
 
-func (c *tagScan) setWatermark(watermark TaggedDigest) {
-	c.Watermark, c.WatermarkAt = &watermark, c.observed.Now
-	c.addToTagsBelow()
-	c.Handled = slices.DeleteFunc(c.Handled, func(r TaggedDigest) bool { return c.compare(r, watermark) <= 0 && !r.PushedAt.After(c.WatermarkAt) })
+func (s *tagScan) setWatermark(watermark TaggedDigest) {
+	s.Watermark, s.WatermarkAt = &watermark, s.observed.Now
+	s.addToTagsBelow()
+	s.Handled = slices.DeleteFunc(s.Handled, func(r TaggedDigest) bool { return s.compare(r, watermark) <= 0 && !r.PushedAt.After(s.WatermarkAt) })
 }
 
 // gone reports whether the listing shows that the tag no longer names the digest.
-func (c *tagScan) gone(r TaggedDigest) bool {
-	return c.covers(r) && !slices.ContainsFunc(c.ranked, r.is)
+func (s *tagScan) gone(r TaggedDigest) bool {
+	return s.covers(r) && !slices.ContainsFunc(s.ranked, r.is)
 }
 
-func (c *tagScan) covers(r TaggedDigest) bool {
-	return c.listing.Complete || slices.Contains(c.listing.ListedTags, r.Tag)
+func (s *tagScan) covers(r TaggedDigest) bool {
+	return s.listing.Complete || slices.Contains(s.listing.ListedTags, r.Tag)
 }
 
 // forgetDeletedTags makes a tag that is removed and pushed again a new request.
-func (c *tagScan) forgetDeletedTags() {
-	unlisted := setOf(c.Handled)
-	for _, tagged := range c.ranked {
+func (s *tagScan) forgetDeletedTags() {
+	unlisted := setOf(s.Handled)
+	for _, tagged := range s.ranked {
 		delete(unlisted, tagged.name())
 	}
-	c.Handled = slices.DeleteFunc(c.Handled, func(r TaggedDigest) bool { return unlisted[r.name()] && c.covers(r) })
-	if c.gone(c.Deferred) {
-		c.Deferred = TaggedDigest{}
+	s.Handled = slices.DeleteFunc(s.Handled, func(r TaggedDigest) bool { return unlisted[r.name()] && s.covers(r) })
+	if s.gone(s.Deferred) {
+		s.Deferred = TaggedDigest{}
 	}
-	if c.watch.Status != imageWaiting || !c.gone(c.Picked) || slices.ContainsFunc(c.ranked, func(r TaggedDigest) bool { return r.Tag == c.Picked.Tag }) {
+	if s.watch.Status != imageWaiting || !s.gone(s.Picked) || slices.ContainsFunc(s.ranked, func(r TaggedDigest) bool { return r.Tag == s.Picked.Tag }) {
 		return
 	}
 	// The image may have another tag, which must then be considered anew.
-	c.Handled = slices.DeleteFunc(c.Handled, func(r TaggedDigest) bool { return r.Digest == c.Picked.Digest })
-	c.watch, c.Picked = c.move(c.watch, Image{}, time.Time{}), TaggedDigest{}
+	s.Handled = slices.DeleteFunc(s.Handled, func(r TaggedDigest) bool { return r.Digest == s.Picked.Digest })
+	s.watch, s.Picked = s.move(s.watch, Image{}, time.Time{}), TaggedDigest{}
 }
 
-func (c *tagScan) considerNewTags() {
-	handled, depth := setOf(c.Handled), c.depth()
-	for i, tagged := range c.ranked {
-		if handled[tagged.name()] || !c.isNew(tagged, i >= depth) {
+func (s *tagScan) considerNewTags() {
+	handled, depth := setOf(s.Handled), s.depth()
+	for i, tagged := range s.ranked {
+		if handled[tagged.name()] || !s.isNew(tagged, i >= depth) {
 			continue
 		}
-		if c.consider(tagged); !c.isDeferred(tagged) {
+		if s.consider(tagged); !s.isDeferred(tagged) {
 			handled.add(tagged)
 		}
 	}
@@ -229,97 +229,97 @@ func (c *tagScan) considerNewTags() {
 
 // depth returns how many of the ranked tags could be new by their rank alone. The rest are under both the watermark and the
 // range of Below.
-func (c *tagScan) depth() int {
-	if c.Watermark == nil || c.Below != nil && c.Below.DownTo == nil {
-		return len(c.ranked)
+func (s *tagScan) depth() int {
+	if s.Watermark == nil || s.Below != nil && s.Below.DownTo == nil {
+		return len(s.ranked)
 	}
-	return sort.Search(len(c.ranked), func(i int) bool {
-		return c.compare(c.ranked[i], *c.Watermark) <= 0 && (c.Below == nil || c.compare(c.ranked[i], *c.Below.DownTo) <= 0)
+	return sort.Search(len(s.ranked), func(i int) bool {
+		return s.compare(s.ranked[i], *s.Watermark) <= 0 && (s.Below == nil || s.compare(s.ranked[i], *s.Below.DownTo) <= 0)
 	})
 }
 
 // isNew reports whether a tag that is not in Handled is a new request. Deep says that it lies beyond depth, which saves
 // comparing it.
-func (c *tagScan) isNew(r TaggedDigest, deep bool) bool {
-	push := c.observed.Push
-	if c.Watermark == nil || r.is(c.Deferred) || !deep && (c.compare(r, *c.Watermark) > 0 || c.isNewBelowWatermark(r)) {
+func (s *tagScan) isNew(r TaggedDigest, deep bool) bool {
+	push := s.observed.Push
+	if s.Watermark == nil || r.is(s.Deferred) || !deep && (s.compare(r, *s.Watermark) > 0 || s.isNewBelowWatermark(r)) {
 		return true
 	}
 	// An old digest keeps its first push's time, so only an event can tell of a new tag on it.
-	retagged := push != nil && push.Tag == r.Tag && push.Digest == r.Digest && push.Time.After(c.WatermarkAt)
-	return !r.is(*c.Watermark) && (r.Tag == c.Watermark.Tag || r.PushedAt.After(c.WatermarkAt) || retagged)
+	retagged := push != nil && push.Tag == r.Tag && push.Digest == r.Digest && push.Time.After(s.WatermarkAt)
+	return !r.is(*s.Watermark) && (r.Tag == s.Watermark.Tag || r.PushedAt.After(s.WatermarkAt) || retagged)
 }
 
-func (c *tagScan) consider(r TaggedDigest) {
-	threshold, status := cmp.Or(c.live, c.lastDeployed, c.Watermark), c.watch.Status
-	rank := c.compare(r, c.Picked)
-	lower := rank < 0 || rank == 0 && r.Tag != c.Picked.Tag && r.PushedAt.Before(c.Picked.PushedAt)
+func (s *tagScan) consider(r TaggedDigest) {
+	threshold, status := cmp.Or(s.live, s.lastDeployed, s.Watermark), s.watch.Status
+	rank := s.compare(r, s.Picked)
+	lower := rank < 0 || rank == 0 && r.Tag != s.Picked.Tag && r.PushedAt.Before(s.Picked.PushedAt)
 	switch {
-	case r.Digest == c.watch.Image.Digest && (status == imageWaiting || status == imageInRelease), c.live != nil && r.Digest == c.live.Digest && status != imageWaiting && c.idle():
+	case r.Digest == s.watch.Image.Digest && (status == imageWaiting || status == imageInRelease), s.live != nil && r.Digest == s.live.Digest && status != imageWaiting && s.idle():
 		// This tag is another name for an image that is already waiting, deploying or live.
-	case threshold != nil && c.compare(r, *threshold) < 0 && c.live == nil && !c.listing.Complete:
+	case threshold != nil && s.compare(r, *threshold) < 0 && s.live == nil && !s.listing.Complete:
 		// After a rollback the watermark is above what is live. Only a complete listing can show whether that is the case.
-		c.deferTag(r, "deploys only if the next sweep finds a lower one live", *threshold)
+		s.deferTag(r, "deploys only if the next sweep finds a lower one live", *threshold)
 		return
-	case status == imageInRelease && lower && (c.Watermark == nil || c.compare(r, *c.Watermark) > 0):
-		c.deferTag(r, "deploys only if that fails", c.Picked)
+	case status == imageInRelease && lower && (s.Watermark == nil || s.compare(r, *s.Watermark) > 0):
+		s.deferTag(r, "deploys only if that fails", s.Picked)
 		return
-	case c.live != nil && c.compare(r, *c.live) < 0 && !c.idle():
+	case s.live != nil && s.compare(r, *s.live) < 0 && !s.idle():
 		// While a deployment runs, or its rollback is due, what is live may not stay so.
-		c.deferTag(r, "deploys only if that is rolled back", *c.live)
+		s.deferTag(r, "deploys only if that is rolled back", *s.live)
 		return
-	case threshold != nil && c.compare(r, *threshold) < 0:
-		c.dropOutranked(r, *threshold)
+	case threshold != nil && s.compare(r, *threshold) < 0:
+		s.dropOutranked(r, *threshold)
 	case (status == imageWaiting || status == imageInRelease) && lower:
-		c.dropOutranked(r, c.Picked)
+		s.dropOutranked(r, s.Picked)
 	default:
-		c.watch, c.Picked = c.move(c.watch, c.image(r), later(r.PushedAt, c.ListedAt)), r
+		s.watch, s.Picked = s.move(s.watch, s.image(r), later(r.PushedAt, s.ListedAt)), r
 	}
-	c.Handled = append(c.Handled, r)
-	if r.is(c.Deferred) {
-		c.Deferred = TaggedDigest{}
-	}
-}
-
-func (c *tagScan) deferTag(r TaggedDigest, outlook string, above TaggedDigest) {
-	c.deferred = append(c.deferred, r)
-	c.Notes = append(c.Notes, reason.New(reason.Outranked, "%s ranks below %s, and %s", c.image(r), above.Tag, outlook))
-	if c.Deferred.Tag == "" || c.compare(r, c.Deferred) > 0 {
-		c.Deferred = r
+	s.Handled = append(s.Handled, r)
+	if r.is(s.Deferred) {
+		s.Deferred = TaggedDigest{}
 	}
 }
 
-func (c *tagScan) dropOutranked(r, by TaggedDigest) {
-	c.end(requestFor(c.image(r), r.PushedAt), Superseded, reason.New(reason.Outranked, "%s ranks below %s", c.image(r), by.Tag))
+func (s *tagScan) deferTag(r TaggedDigest, condition string, above TaggedDigest) {
+	s.deferred = append(s.deferred, r)
+	s.Notes = append(s.Notes, reason.New(reason.Outranked, "%s ranks below %s, and %s", s.image(r), above.Tag, condition))
+	if s.Deferred.Tag == "" || s.compare(r, s.Deferred) > 0 {
+		s.Deferred = r
+	}
+}
+
+func (s *tagScan) dropOutranked(r, by TaggedDigest) {
+	s.end(requestFor(s.image(r), r.PushedAt), Superseded, reason.New(reason.Outranked, "%s ranks below %s", s.image(r), by.Tag))
 }
 
 // dropIfLiveIsHigher drops a waiting image where someone has deployed a higher one by hand.
-func (c *tagScan) dropIfLiveIsHigher() {
-	if rollback := c.pendingRollback(); rollback != nil && rollback.By == byCutover {
+func (s *tagScan) dropIfLiveIsHigher() {
+	if rollback := s.pendingRollback(); rollback != nil && rollback.By == byCutover {
 		// What is live has failed its checks, and is about to go.
 		return
 	}
-	if c.watch.Status == imageWaiting && c.idle() && c.live != nil && c.live.Digest != c.Picked.Digest && c.compare(c.Picked, *c.live) < 0 {
-		c.dropOutranked(c.Picked, *c.live)
-		c.watch.apply(onTurnedDown)
+	if s.watch.Status == imageWaiting && s.idle() && s.live != nil && s.live.Digest != s.Picked.Digest && s.compare(s.Picked, *s.live) < 0 {
+		s.dropOutranked(s.Picked, *s.live)
+		s.watch.apply(onTurnedDown)
 	}
 }
 
-func (c *tagScan) raiseWatermark() {
+func (s *tagScan) raiseWatermark() {
 	// While a deployment runs, what is live may yet be rolled back.
-	if c.live != nil && c.idle() && (c.Watermark == nil || c.compare(*c.live, *c.Watermark) > 0 || c.live.Tag == c.Watermark.Tag && !c.live.is(*c.Watermark)) {
-		c.setWatermark(*c.live)
-	} else if c.lastDeployed != nil && (c.live == nil || !c.idle()) {
-		c.setWatermark(*c.lastDeployed)
+	if s.live != nil && s.idle() && (s.Watermark == nil || s.compare(*s.live, *s.Watermark) > 0 || s.live.Tag == s.Watermark.Tag && !s.live.is(*s.Watermark)) {
+		s.setWatermark(*s.live)
+	} else if s.lastDeployed != nil && (s.live == nil || !s.idle()) {
+		s.setWatermark(*s.lastDeployed)
 	}
-	if len(c.Handled) > handledLimit {
-		c.Handled = sorted(c.policy, c.Handled)
+	if len(s.Handled) > handledLimit {
+		s.Handled = sorted(s.policy, s.Handled)
 	}
-	if len(c.Handled) > handledLimit {
-		if watermark := c.Handled[handledLimit]; c.Watermark == nil || c.compare(watermark, *c.Watermark) > 0 {
-			c.setWatermark(watermark)
+	if len(s.Handled) > handledLimit {
+		if watermark := s.Handled[handledLimit]; s.Watermark == nil || s.compare(watermark, *s.Watermark) > 0 {
+			s.setWatermark(watermark)
 		} else {
-			c.setWatermark(*c.Watermark)
+			s.setWatermark(*s.Watermark)
 		}
 	}
 }

@@ -14,37 +14,37 @@ type TagsBelow struct {
 // belowLimit is how many tags a rollback may go back past, and still have a lost event made up for.
 const belowLimit = 100
 
-func (c *tagScan) saveTagsBelow() {
-	if !c.listing.Complete || c.Watermark == nil {
+func (s *tagScan) saveTagsBelow() {
+	if !s.listing.Complete || s.Watermark == nil {
 		return
 	}
-	c.Below = &TagsBelow{UpTo: *c.Watermark}
-	for _, tagged := range c.ranked {
+	s.Below = &TagsBelow{UpTo: *s.Watermark}
+	for _, tagged := range s.ranked {
 		switch {
-		case c.compare(tagged, *c.Watermark) > 0 || c.isDeferred(tagged):
-		case len(c.Below.Tags) == belowLimit:
-			c.Below.DownTo = new(tagged)
+		case s.compare(tagged, *s.Watermark) > 0 || s.isDeferred(tagged):
+		case len(s.Below.Tags) == belowLimit:
+			s.Below.DownTo = new(tagged)
 			return
 		default:
-			c.Below.Tags = append(c.Below.Tags, tagged.Tag)
+			s.Below.Tags = append(s.Below.Tags, tagged.Tag)
 		}
 	}
 }
 
 // addToTagsBelow keeps the tags that a rising watermark is about to remove from Handled.
-func (c *tagScan) addToTagsBelow() {
-	for _, tagged := range c.Handled {
-		if c.isNewBelowWatermark(tagged) {
-			c.Below = &TagsBelow{Tags: append(slices.Clone(c.Below.Tags), tagged.Tag), UpTo: c.Below.UpTo, DownTo: c.Below.DownTo}
+func (s *tagScan) addToTagsBelow() {
+	for _, tagged := range s.Handled {
+		if s.isNewBelowWatermark(tagged) {
+			s.Below = &TagsBelow{Tags: append(slices.Clone(s.Below.Tags), tagged.Tag), UpTo: s.Below.UpTo, DownTo: s.Below.DownTo}
 		}
 	}
 }
 
 // isNewBelowWatermark reports whether the last complete listing would have had the tag, and did not.
-func (c *tagScan) isNewBelowWatermark(r TaggedDigest) bool {
-	b := c.Below
-	return b != nil && c.compare(r, b.UpTo) < 0 && (b.DownTo == nil || c.compare(r, *b.DownTo) > 0) && !slices.Contains(b.Tags, r.Tag)
+func (s *tagScan) isNewBelowWatermark(r TaggedDigest) bool {
+	b := s.Below
+	return b != nil && s.compare(r, b.UpTo) < 0 && (b.DownTo == nil || s.compare(r, *b.DownTo) > 0) && !slices.Contains(b.Tags, r.Tag)
 }
 
 // isDeferred reports whether this scan has left a tag for a later one.
-func (c *tagScan) isDeferred(r TaggedDigest) bool { return slices.ContainsFunc(c.deferred, r.is) }
+func (s *tagScan) isDeferred(r TaggedDigest) bool { return slices.ContainsFunc(s.deferred, r.is) }

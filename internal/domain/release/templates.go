@@ -41,9 +41,9 @@ func (d *decider) syncTemplates() {
 	// This version differs from the live one only in its AMI. It is marked handled, or it would look like a pending change
 	// once the live settings change. A version that was created during this reconcile is left, as it may undo a deployment
 	// that we have not seen yet.
-	if spent := d.observed.Family.NoOpTemplate; spent != nil && spent.Number > t.HandledUpTo && !inDoubt && d.idle() && spent.Registered.Before(d.observed.Now.Add(-clockMargin)) {
-		t.HandledUpTo = spent.Number
-		d.Notes = append(d.Notes, nothingToShip(*spent, live.Revision))
+	if noOp := d.observed.Family.NoOpTemplate; noOp != nil && noOp.Number > t.HandledUpTo && !inDoubt && d.idle() && noOp.Registered.Before(d.observed.Now.Add(-clockMargin)) {
+		t.HandledUpTo = noOp.Number
+		d.Notes = append(d.Notes, nothingToShip(*noOp, live.Revision))
 	}
 }
 

@@ -29,7 +29,7 @@ func (d *decider) unverified() (Deployment, bool) {
 // verify requests the checks, and acts on their results.
 func (d *decider) verify(deployment Deployment) {
 	current, results := d.State.Current, d.checkResults(deployment.ID)
-	judged, ended := !results.CheckedAt.IsZero(), deployment.Status == DeploymentSucceeded
+	reported, ended := !results.CheckedAt.IsZero(), deployment.Status == DeploymentSucceeded
 	perInstance := deployment.Checks == ChecksPerInstance
 	empty := perInstance && len(deployment.Instances) == 0
 	current.Stopping = cmp.Or(current.Stopping, results.Failure)
@@ -49,9 +49,9 @@ func (d *decider) verify(deployment Deployment) {
 		if ended && !busy {
 			d.failAfterSuccess(deployment)
 		}
-	case judged && ended:
+	case reported && ended:
 		d.finish(deployment)
-	case judged || empty:
+	case reported || empty:
 		current.resetCheckRequests()
 	default:
 		ready := ended && !d.awaitsPendingTasks(deployment) || perInstance || startup != nil && len(startup.RunningSince) >= startup.Desired

@@ -44,15 +44,15 @@ func (d *decider) inheritWatches() {
 // retireWatch handles the watch of a rule that has left the config. A new rule that picks the same image takes the watch
 // over. Otherwise its waiting image is dropped.
 func (d *decider) retireWatch(old Watch, watches map[string]Watch) {
-	handed := false
+	takenOver := false
 	for key, watch := range watches {
 		if _, known := d.State.Watches[key]; !known && watch.Status == imageBaseline && old.Image.Digest != "" && watch.Image.same(old.Image) {
-			heir := old
-			heir.Image, heir.TagHistory = watch.Image, watch.TagHistory
-			watches[key], handed = heir, true
+			successor := old
+			successor.Image, successor.TagHistory = watch.Image, watch.TagHistory
+			watches[key], takenOver = successor, true
 		}
 	}
-	if !handed && old.Status == imageWaiting {
+	if !takenOver && old.Status == imageWaiting {
 		d.end(old.request(), Skipped, reason.New(reason.TagNotWatched, "%s waited, and the config no longer has its rule", old.Image))
 	}
 }

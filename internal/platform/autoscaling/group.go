@@ -48,33 +48,33 @@ func Subnets(g types.AutoScalingGroup) []string {
 	return strings.Fields(strings.ReplaceAll(aws.ToString(g.VPCZoneIdentifier), ",", " "))
 }
 
-// pin refers to a launch template version, in the way that a group, an instance or a refresh does. The version is a
+// version refers to a launch template version, in the way that a group, an instance or a refresh does. The version is a
 // number, $Latest or $Default.
-type pin struct{ id, name, version string }
+type versionRef struct{ id, name, version string }
 
-func pinOf(spec *types.LaunchTemplateSpecification, mixed *types.MixedInstancesPolicy) pin {
+func versionRefOf(spec *types.LaunchTemplateSpecification, mixed *types.MixedInstancesPolicy) versionRef {
 	if mixed != nil && mixed.LaunchTemplate != nil {
 		spec = mixed.LaunchTemplate.LaunchTemplateSpecification
 	}
 	if spec == nil {
-		return pin{}
+		return versionRef{}
 	}
-	return pin{aws.ToString(spec.LaunchTemplateId), aws.ToString(spec.LaunchTemplateName), cmp.Or(aws.ToString(spec.Version), "$Default")}
+	return versionRef{aws.ToString(spec.LaunchTemplateId), aws.ToString(spec.LaunchTemplateName), cmp.Or(aws.ToString(spec.Version), "$Default")}
 }
 
-func (p pin) template() string { return cmp.Or(p.id, p.name) }
+func (p versionRef) template() string { return cmp.Or(p.id, p.name) }
 
 // number returns the version's number, or zero for $Latest and $Default.
-func (p pin) number() int {
+func (p versionRef) number() int {
 	n, _ := strconv.Atoi(p.version)
 	return n
 }
 
-func (p pin) is(other pin) bool {
+func (p versionRef) is(other versionRef) bool {
 	return p.number() > 0 && p.version == other.version && p.sharesTemplate(other)
 }
 
-func (p pin) sharesTemplate(other pin) bool {
+func (p versionRef) sharesTemplate(other versionRef) bool {
 	return p.id != "" && p.id == other.id || p.name != "" && p.name == other.name
 }
 
@@ -99,14 +99,16 @@ func revisionOf(v ec2.Version) release.Revision {
 // Group is the SDK's description of an Auto Scaling group, with methods that interpret it.
 type Group struct{ types.AutoScalingGroup }
 
-func (g *Group) pin() pin { return pinOf(g.LaunchTemplate, g.MixedInstancesPolicy) }
+func (g *Group) version() versionRef { return versionRefOf(g.LaunchTemplate, g.MixedInstancesPolicy) }
 
 // Template returns the group's launch template, as its id if AWS gave one and else as its name, and the version: a
 // number, $Latest or $Default. Both are empty for a group that uses a launch configuration.
-func (g *Group) Template() (template, version string) { return g.pin().template(), g.pin().version }
+func (g *Group) Template() (template, version string) {
+	return g.version().template(), g.version().version
+}
 
 // TemplateName returns the name of the group's launch template, or its id if AWS gave no name.
-func (g *Group) TemplateName() string { return cmp.Or(g.pin().name, g.pin().id) }
+func (g *Group) TemplateName() string { return cmp.Or(g.version().name, g.version().id) }
 
 // IsBeingDeleted reports whether the group has a Status, which Auto Scaling sets only during a deletion.
 func (g *Group) IsBeingDeleted() bool { return aws.ToString(g.Status) != "" }
@@ -119,16 +121,16 @@ func (g *Group) TargetGroup() string {
 	return slices.Min(g.TargetGroupARNs)
 }
 
-// isChecked reports whether there is anything to run on a new instance: a configured check, or a target group's health check.
-func (g *Group) isChecked(service config.Service) bool {
+// hasChecks reports whether there is anything to run on a new instance: a configured check, or a target group's health check.
+func (g *Group) hasChecks(service config.Service) bool {
 	return len(service.Checks) > 0 || g.TargetGroup() != ""
 }
 
-// serving returns the ids of the InService instances that run a launch template version.
-func (g *Group) serving(version pin) []string {
+// instancesInService returns the ids of the InService instances that run a launch template version.
+func (g *Group) instancesInService(version versionRef) []string {
 	var ids []string
 	for _, instance := range g.Instances {
-		if instance.LifecycleState == types.LifecycleStateInService && pinOf(instance.LaunchTemplate, nil).is(version) {
+		if instance.LifecycleState == types.LifecycleStateInService && versionRefOf(instance.LaunchTemplate, nil).is(version) {
 			ids = append(ids, aws.ToString(instance.InstanceId))
 		}
 	}

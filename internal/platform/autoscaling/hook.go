@@ -17,17 +17,17 @@ import (
 )
 
 // member returns an instance's group, and the launch template version that the instance was launched from.
-func (p *Platform) member(ctx context.Context, service config.Service, instanceID string) (*Group, pin, error) {
+func (p *Platform) member(ctx context.Context, service config.Service, instanceID string) (*Group, versionRef, error) {
 	g, err := p.group(ctx, service)
 	if err != nil {
-		return nil, pin{}, err
+		return nil, versionRef{}, err
 	}
 	if g != nil {
 		if i := slices.IndexFunc(g.Instances, func(instance types.Instance) bool { return aws.ToString(instance.InstanceId) == instanceID }); i >= 0 {
-			return g, pinOf(g.Instances[i].LaunchTemplate, nil), nil
+			return g, versionRefOf(g.Instances[i].LaunchTemplate, nil), nil
 		}
 	}
-	return nil, pin{}, fmt.Errorf("group %s has no instance %.40q", service.ASG.Name, instanceID)
+	return nil, versionRef{}, fmt.Errorf("group %s has no instance %.40q", service.ASG.Name, instanceID)
 }
 
 // RefreshOf implements hook.Launches.
@@ -40,13 +40,13 @@ func (p *Platform) RefreshOf(ctx context.Context, service config.Service, instan
 	if err != nil {
 		return hook.Refresh{}, err
 	}
-	i := slices.IndexFunc(refreshes, func(r refresh) bool { return r.pin().is(version) })
+	i := slices.IndexFunc(refreshes, func(r refresh) bool { return r.version().is(version) })
 	if i < 0 {
 		return hook.Refresh{}, nil
 	}
 	d := refreshes[i].deployments(g, service)[0]
 	// An instance of the group's own version needs no checks, whatever became of a refresh to that version.
-	if own := g.pin(); (own.is(version) || own.number() == 0) && (i > 0 || d.Status == release.DeploymentFailed) {
+	if own := g.version(); (own.is(version) || own.number() == 0) && (i > 0 || d.Status == release.DeploymentFailed) {
 		return hook.Refresh{}, nil
 	}
 	return hook.Refresh{Deployment: d, SkipsChecks: refreshes[i].skipsChecks()}, nil

@@ -21,35 +21,35 @@ import (
 )
 
 // blocker says why cutover can't create a launch template version for the group, or is nil.
-func (t *workload) blocker() *reason.Reason {
-	name, own := t.config.ASG.Name, t.group.pin()
+func (w *workload) blocker() *reason.Reason {
+	name, own := w.config.ASG.Name, w.group.version()
 	switch {
 	case own.template() == "":
 		return new(reason.New(reason.NoLaunchTemplate, "group %s has a launch configuration, which has no versions to refresh to or to roll back to", name))
-	case t.version == nil:
+	case w.version == nil:
 		return new(reason.New(reason.NoLaunchTemplate, "group %s launches version %s of %s, which has been deleted", name, own.version, own.name))
-	case HasOwnImages(t.group.MixedInstancesPolicy):
+	case HasOwnImages(w.group.MixedInstancesPolicy):
 		return new(reason.New(reason.NoLaunchTemplate, "group %s has overrides with a launch template or an AMI of their own, and a release has only one", name))
 	case own.number() == 0:
 		return new(reason.New(reason.UnpinnedVersion, "group %s follows %s of %s, so scaling out would launch a new version unchecked, and a refresh could not be rolled back", name, own.version, own.name))
-	case !imageref.IsAMI(t.version.Image):
-		return new(reason.New(reason.UnpinnedVersion, "version %d of %s names its AMI as %q and not by its id, so a refresh could not be rolled back", t.version.Number, own.name, t.version.Image))
+	case !imageref.IsAMI(w.version.Image):
+		return new(reason.New(reason.UnpinnedVersion, "version %d of %s names its AMI as %q and not by its id, so a refresh could not be rolled back", w.version.Number, own.name, w.version.Image))
 	}
 	return nil
 }
 
 // Preflight implements reconcile.Workload.
-func (t *workload) Preflight(ctx context.Context) (release.Preflight, error) {
+func (w *workload) Preflight(ctx context.Context) (release.Preflight, error) {
 	var (
-		preflight = release.Preflight{Unsafe: t.protectedProblem()}
+		preflight = release.Preflight{Unsafe: w.protectedProblem()}
 		err       error
 	)
-	for _, process := range t.group.SuspendedProcesses {
+	for _, process := range w.group.SuspendedProcesses {
 		if name := aws.ToString(process.ProcessName); slices.Contains(install.RefreshProcesses(), name) {
-			preflight.Blocker = new(reason.New(reason.ProcessSuspended, "group %s has its %s process suspended", t.config.ASG.Name, name))
+			preflight.Blocker = new(reason.New(reason.ProcessSuspended, "group %s has its %s process suspended", w.config.ASG.Name, name))
 		}
 	}
-	if !t.group.isChecked(t.config.Service) {
+	if !w.group.hasChecks(w.config.Service) {
 		return preflight, nil
 	}
 	var (
@@ -57,17 +57,17 @@ func (t *workload) Preflight(ctx context.Context) (release.Preflight, error) {
 		unhooked *reason.Reason
 	)
 	err = parallel.Do(
-		func() (err error) { unhooked, err = t.missingHook(ctx); return err },
-		func() (err error) { setup, err = t.setup(ctx, t.config.Service, t.group); return err },
+		func() (err error) { unhooked, err = w.missingHook(ctx); return err },
+		func() (err error) { setup, err = w.setup(ctx, w.config.Service, w.group); return err },
 	)
-	setup.HasNetwork, preflight.Checks, preflight.Unsafe = t.config.HasNetwork, &setup, cmp.Or(unhooked, preflight.Unsafe)
+	setup.HasNetwork, preflight.Checks, preflight.Unsafe = w.config.HasNetwork, &setup, cmp.Or(unhooked, preflight.Unsafe)
 	return preflight, err
 }
 
 // missingHook says why an instance would join the load balancer unchecked.
-func (t *workload) missingHook(ctx context.Context) (*reason.Reason, error) {
-	group, name := t.config.ASG.Name, install.LaunchHook(t.config.Installation)
-	out, err := t.api.DescribeLifecycleHooks(ctx, &autoscaling.DescribeLifecycleHooksInput{AutoScalingGroupName: &group})
+func (w *workload) missingHook(ctx context.Context) (*reason.Reason, error) {
+	group, name := w.config.ASG.Name, install.LaunchHook(w.config.Installation)
+	out, err := w.api.DescribeLifecycleHooks(ctx, &autoscaling.DescribeLifecycleHooksInput{AutoScalingGroupName: &group})
 	if err != nil {
 		return nil, awsapi.Wrap(err, "describe the lifecycle hooks of %s", group)
 	}

@@ -38,12 +38,12 @@ func ProtectedInstances(g types.AutoScalingGroup, c config.ASG) []string {
 }
 
 // protectedProblem says why a refresh could not replace every instance.
-func (t *workload) protectedProblem() *reason.Reason {
-	holding := ProtectedInstances(t.group.AutoScalingGroup, *t.config.ASG)
+func (w *workload) protectedProblem() *reason.Reason {
+	holding := ProtectedInstances(w.group.AutoScalingGroup, *w.config.ASG)
 	if len(holding) == 0 {
 		return nil
 	}
-	return new(reason.New(reason.InstancesProtected, "a refresh can't replace every instance of group %s: %s", t.config.ASG.Name, phrase.List(holding)))
+	return new(reason.New(reason.InstancesProtected, "a refresh can't replace every instance of group %s: %s", w.config.ASG.Name, phrase.List(holding)))
 }
 
 // gaveUpWaiting reports whether a refresh failed because of a protected or standby instance. Only its message distinguishes

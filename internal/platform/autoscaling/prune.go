@@ -21,26 +21,26 @@ var _ reconcile.Pruner = (*workload)(nil)
 const maxVersions = 9000
 
 // Prune implements reconcile.Pruner.
-func (t *workload) Prune(ctx context.Context, keep release.Retention) error {
-	versions, err := t.ec2.VersionsWithoutData(ctx, t.group.pin().template())
+func (w *workload) Prune(ctx context.Context, keep release.Retention) error {
+	versions, err := w.ec2.VersionsWithoutData(ctx, w.group.version().template())
 	if err != nil {
 		return err
 	}
-	numbers := t.unneededVersions(versions, keep)
+	numbers := w.unneededVersions(versions, keep)
 	if len(numbers) == 0 {
 		return nil
 	}
-	if shared, err := t.isShared(ctx); err != nil || shared {
+	if shared, err := w.isShared(ctx); err != nil || shared {
 		return err
 	}
-	return t.ec2.DeleteVersions(ctx, versions[0].TemplateID, numbers)
+	return w.ec2.DeleteVersions(ctx, versions[0].TemplateID, numbers)
 }
 
 // unneededVersions picks as many versions as one call deletes, the oldest first. Its input has the newest first.
-func (t *workload) unneededVersions(versions []ec2.Version, keep release.Retention) (numbers []int) {
-	inUse := []string{t.group.pin().version}
-	for _, instance := range t.group.Instances {
-		inUse = append(inUse, pinOf(instance.LaunchTemplate, nil).version)
+func (w *workload) unneededVersions(versions []ec2.Version, keep release.Retention) (numbers []int) {
+	inUse := []string{w.group.version().version}
+	for _, instance := range w.group.Instances {
+		inUse = append(inUse, versionRefOf(instance.LaunchTemplate, nil).version)
 	}
 	for _, name := range keep.Needed {
 		_, version := splitRevision(name)
@@ -48,10 +48,10 @@ func (t *workload) unneededVersions(versions []ec2.Version, keep release.Retenti
 	}
 	for i, v := range slices.Backward(versions) {
 		version := strconv.Itoa(v.Number)
-		if i == 0 || v.IsDefault || !t.isOurs(v) || slices.Contains(inUse, version) {
+		if i == 0 || v.IsDefault || !w.isOurs(v) || slices.Contains(inUse, version) {
 			continue
 		}
-		spare := revisionID(v.TemplateID, v.Number) == keep.Spare && !slices.ContainsFunc(t.refreshes, func(r refresh) bool { return r.pin().version == version })
+		spare := revisionID(v.TemplateID, v.Number) == keep.Spare && !slices.ContainsFunc(w.refreshes, func(r refresh) bool { return r.version().version == version })
 		if spare || v.Created.Before(keep.Since) || len(versions)-len(numbers) > maxVersions {
 			numbers = append(numbers, v.Number)
 		}
@@ -60,28 +60,28 @@ func (t *workload) unneededVersions(versions []ec2.Version, keep release.Retenti
 }
 
 // isShared reports whether another group launches from the same template. We can't know which versions that group needs.
-func (t *workload) isShared(ctx context.Context) (bool, error) {
-	all, err := awsapi.Collect(ctx, autoscaling.NewDescribeAutoScalingGroupsPaginator(t.api, &autoscaling.DescribeAutoScalingGroupsInput{MaxRecords: aws.Int32(100)}),
+func (w *workload) isShared(ctx context.Context) (bool, error) {
+	all, err := awsapi.Collect(ctx, autoscaling.NewDescribeAutoScalingGroupsPaginator(w.api, &autoscaling.DescribeAutoScalingGroupsInput{MaxRecords: aws.Int32(100)}),
 		func(page *autoscaling.DescribeAutoScalingGroupsOutput) []types.AutoScalingGroup {
 			return page.AutoScalingGroups
 		})
-	return len(SharingTemplate(t.group.AutoScalingGroup, all)) > 0, awsapi.Wrap(err, "describe the Auto Scaling groups")
+	return len(SharingTemplate(w.group.AutoScalingGroup, all)) > 0, awsapi.Wrap(err, "describe the Auto Scaling groups")
 }
 
 // SharingTemplate names the other groups that launch from a group's template, or still have instances of it.
 func SharingTemplate(g types.AutoScalingGroup, all []types.AutoScalingGroup) (names []string) {
-	own := pinOf(g.LaunchTemplate, g.MixedInstancesPolicy)
+	own := versionRefOf(g.LaunchTemplate, g.MixedInstancesPolicy)
 	for _, other := range all {
-		pins := []pin{pinOf(other.LaunchTemplate, other.MixedInstancesPolicy)}
+		refs := []versionRef{versionRefOf(other.LaunchTemplate, other.MixedInstancesPolicy)}
 		if HasOwnImages(other.MixedInstancesPolicy) {
 			for _, override := range other.MixedInstancesPolicy.LaunchTemplate.Overrides {
-				pins = append(pins, pinOf(override.LaunchTemplateSpecification, nil))
+				refs = append(refs, versionRefOf(override.LaunchTemplateSpecification, nil))
 			}
 		}
 		for _, instance := range other.Instances {
-			pins = append(pins, pinOf(instance.LaunchTemplate, nil))
+			refs = append(refs, versionRefOf(instance.LaunchTemplate, nil))
 		}
-		if name := aws.ToString(other.AutoScalingGroupName); name != aws.ToString(g.AutoScalingGroupName) && slices.ContainsFunc(pins, own.sharesTemplate) {
+		if name := aws.ToString(other.AutoScalingGroupName); name != aws.ToString(g.AutoScalingGroupName) && slices.ContainsFunc(refs, own.sharesTemplate) {
 			names = append(names, name)
 		}
 	}

@@ -22,13 +22,13 @@ type refresh struct{ types.InstanceRefresh }
 
 func (r refresh) id() string { return aws.ToString(r.InstanceRefreshId) }
 
-// pin returns the version that the refresh rolls out. It is the zero value if the refresh only replaces instances with the
+// version returns the version that the refresh rolls out. It is the zero value if the refresh only replaces instances with the
 // same version.
-func (r refresh) pin() pin {
+func (r refresh) version() versionRef {
 	if r.DesiredConfiguration == nil {
-		return pin{}
+		return versionRef{}
 	}
-	return pinOf(r.DesiredConfiguration.LaunchTemplate, r.DesiredConfiguration.MixedInstancesPolicy)
+	return versionRefOf(r.DesiredConfiguration.LaunchTemplate, r.DesiredConfiguration.MixedInstancesPolicy)
 }
 
 // skipChecksBakeTime is the bake time, in seconds, of a refresh that skips the checks. A refresh has no description or tags,
@@ -50,15 +50,15 @@ func (r refresh) running() bool {
 
 // instancesLeftBehind returns the instances that a failed refresh has left in service, if it was not undone.
 func (r refresh) instancesLeftBehind(g *Group) []string {
-	if r.running() || r.Status == types.InstanceRefreshStatusSuccessful || r.pin().is(g.pin()) {
+	if r.running() || r.Status == types.InstanceRefreshStatusSuccessful || r.version().is(g.version()) {
 		return nil
 	}
-	return g.serving(r.pin())
+	return g.instancesInService(r.version())
 }
 
 // InstancesLeftBehind returns the instances that a group's last refresh has left in service on another version than the group's, and that version.
 func InstancesLeftBehind(g types.AutoScalingGroup, last types.InstanceRefresh) (instances []string, version string) {
-	return refresh{last}.instancesLeftBehind(&Group{g}), refresh{last}.pin().version
+	return refresh{last}.instancesLeftBehind(&Group{g}), refresh{last}.version().version
 }
 
 // refreshes returns a group's latest instance refreshes, the newest first. A hundred reach further back than any request
@@ -84,10 +84,10 @@ const rollbackSuffix = "/rollback"
 
 // deployments maps the refresh to a deployment, followed by its rollback if it had one.
 func (r refresh) deployments(g *Group, service config.Service) []release.Deployment {
-	d := release.Deployment{ID: r.id(), Created: aws.ToTime(r.StartTime).UTC(), Restart: r.pin() == pin{}}
-	if target := r.pin(); target.number() > 0 {
-		d.Revision, d.Instances = revisionID(cmp.Or(target.id, g.pin().id), target.number()), g.serving(target)
-		if g.isChecked(service) {
+	d := release.Deployment{ID: r.id(), Created: aws.ToTime(r.StartTime).UTC(), Restart: r.version() == versionRef{}}
+	if target := r.version(); target.number() > 0 {
+		d.Revision, d.Instances = revisionID(cmp.Or(target.id, g.version().id), target.number()), g.instancesInService(target)
+		if g.hasChecks(service) {
 			d.Checks = release.ChecksPerInstance
 		}
 	}
@@ -113,11 +113,11 @@ func (r refresh) deployments(g *Group, service config.Service) []release.Deploym
 }
 
 // Start implements reconcile.Workload.
-func (t *workload) Start(ctx context.Context, plan release.Plan, revision string) (string, error) {
+func (w *workload) Start(ctx context.Context, plan release.Plan, revision string) (string, error) {
 	template, version := splitRevision(revision)
 	spec := &types.LaunchTemplateSpecification{LaunchTemplateId: &template, Version: &version}
 	desired := &types.DesiredConfiguration{LaunchTemplate: spec}
-	if mixed := t.group.MixedInstancesPolicy; mixed != nil {
+	if mixed := w.group.MixedInstancesPolicy; mixed != nil {
 		desired = &types.DesiredConfiguration{MixedInstancesPolicy: &types.MixedInstancesPolicy{
 			InstancesDistribution: mixed.InstancesDistribution,
 			LaunchTemplate:        &types.LaunchTemplate{LaunchTemplateSpecification: spec, Overrides: mixed.LaunchTemplate.Overrides},
@@ -125,7 +125,7 @@ func (t *workload) Start(ctx context.Context, plan release.Plan, revision string
 	}
 	// New instances are launched before old ones go: up to half as many again as there are, and at least one.
 	surge := int32(150)
-	if t.live.Desired < 2 {
+	if w.live.Desired < 2 {
 		surge = 200
 	}
 	preferences := &types.RefreshPreferences{MinHealthyPercentage: aws.Int32(100), MaxHealthyPercentage: &surge, AutoRollback: aws.Bool(true), SkipMatching: aws.Bool(true)}
@@ -133,33 +133,33 @@ func (t *workload) Start(ctx context.Context, plan release.Plan, revision string
 		// An instance in standby serves nobody, so it need not hold up what is urgent.
 		preferences.BakeTime, preferences.StandbyInstances = aws.Int32(skipChecksBakeTime), types.StandbyInstancesIgnore
 	}
-	if plan.Release.SkipsChecks() || t.config.ASG.Protected == config.ReplaceProtected {
+	if plan.Release.SkipsChecks() || w.config.ASG.Protected == config.ReplaceProtected {
 		preferences.ScaleInProtectedInstances = types.ScaleInProtectedInstancesRefresh
 	}
-	out, err := t.api.StartInstanceRefresh(ctx, &autoscaling.StartInstanceRefreshInput{
-		AutoScalingGroupName: &t.config.ASG.Name, DesiredConfiguration: desired, Preferences: preferences,
+	out, err := w.api.StartInstanceRefresh(ctx, &autoscaling.StartInstanceRefreshInput{
+		AutoScalingGroupName: &w.config.ASG.Name, DesiredConfiguration: desired, Preferences: preferences,
 	}, func(o *autoscaling.Options) {
 		// With no idempotency token, a retry after a lost reply would pass for someone else's refresh being in the way.
 		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
 	})
 	if err != nil {
-		return "", awsapi.Wrap(err, "start an instance refresh of %s", t.config.ASG.Name)
+		return "", awsapi.Wrap(err, "start an instance refresh of %s", w.config.ASG.Name)
 	}
 	return aws.ToString(out.InstanceRefreshId), nil
 }
 
 // Stop implements reconcile.Workload.
-func (t *workload) Stop(ctx context.Context, id string) error {
+func (w *workload) Stop(ctx context.Context, id string) error {
 	// RollbackInstanceRefresh names only the group, so we first make sure that the running refresh is the one to stop.
-	latest, err := t.Platform.refreshes(ctx, t.config.Service)
+	latest, err := w.Platform.refreshes(ctx, w.config.Service)
 	if err != nil || len(latest) == 0 || latest[0].id() != id || !latest[0].running() || latest[0].Status == types.InstanceRefreshStatusRollbackInProgress {
 		return err
 	}
-	name := &t.config.ASG.Name
-	_, err = t.api.RollbackInstanceRefresh(ctx, &autoscaling.RollbackInstanceRefreshInput{AutoScalingGroupName: name})
+	name := &w.config.ASG.Name
+	_, err = w.api.RollbackInstanceRefresh(ctx, &autoscaling.RollbackInstanceRefreshInput{AutoScalingGroupName: name})
 	if awsapi.HasCode(err, "IrreversibleInstanceRefresh") {
 		// This is a foreign refresh with no desired configuration, which can only be cancelled.
-		_, err = t.api.CancelInstanceRefresh(ctx, &autoscaling.CancelInstanceRefreshInput{AutoScalingGroupName: name})
+		_, err = w.api.CancelInstanceRefresh(ctx, &autoscaling.CancelInstanceRefreshInput{AutoScalingGroupName: name})
 	}
 	if err = awsapi.Wrap(err, "roll back instance refresh %s", id); errors.Is(err, fault.ErrConflict) {
 		return nil
@@ -168,10 +168,10 @@ func (t *workload) Stop(ctx context.Context, id string) error {
 }
 
 // Progress implements reconcile.Workload.
-func (t *workload) Progress(_ context.Context, id string) (release.Progress, error) {
-	i := slices.IndexFunc(t.refreshes, func(r refresh) bool { return r.id() == id })
+func (w *workload) Progress(_ context.Context, id string) (release.Progress, error) {
+	i := slices.IndexFunc(w.refreshes, func(r refresh) bool { return r.id() == id })
 	if i < 0 {
 		return release.Progress{Step: "returning to the old version"}, nil
 	}
-	return release.Progress{Step: fmt.Sprintf("replacing the instances, %d%% done", aws.ToInt32(t.refreshes[i].PercentageComplete))}, nil
+	return release.Progress{Step: fmt.Sprintf("replacing the instances, %d%% done", aws.ToInt32(w.refreshes[i].PercentageComplete))}, nil
 }

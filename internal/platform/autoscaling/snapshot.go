@@ -40,7 +40,7 @@ func (p *Platform) Snapshots(ctx context.Context, services []config.Service, _ b
 
 func (p *Platform) snapshot(ctx context.Context, g *Group, refreshes []refresh) (routing.Snapshot, error) {
 	var live, latest *ec2.Version
-	own := g.pin()
+	own := g.version()
 	if own.template() != "" {
 		err := parallel.Do(
 			func() (err error) { live, err = p.ec2.Version(ctx, own.template(), own.version); return err },
@@ -58,7 +58,7 @@ func (p *Platform) snapshot(ctx context.Context, g *Group, refreshes []refresh) 
 	for i, r := range refreshes {
 		if i == 0 && r.running() {
 			s.RunningDeployment = r.id()
-		} else if instances.DeploymentID == "" && r.pin().is(own) {
+		} else if instances.DeploymentID == "" && r.version().is(own) {
 			instances.DeploymentID = r.id()
 		}
 	}

@@ -34,16 +34,16 @@ type workload struct {
 }
 
 func (p *Platform) summarize(c release.Service, g *Group) *workload {
-	t := &workload{Platform: p, config: c, group: g}
+	w := &workload{Platform: p, config: c, group: g}
 	if g != nil {
-		own := g.pin()
-		t.live = release.Live{
+		own := g.version()
+		w.live = release.Live{
 			Exists: true, GracePeriod: g.GracePeriod(), Desired: int(aws.ToInt32(g.DesiredCapacity)), Created: aws.ToTime(g.CreatedTime).UTC(), Generation: own.id + ":" + own.version,
 			Revision: release.Revision{ID: revisionID(own.id, own.number()), Family: own.name, Number: own.number()},
 			Network:  release.Network{Subnets: Subnets(g.AutoScalingGroup)}, TargetGroup: g.TargetGroup(),
 		}
 	}
-	return t
+	return w
 }
 
 // Summaries implements reconcile.Platform.
@@ -51,7 +51,7 @@ func (p *Platform) Summaries(ctx context.Context, services []release.Service) (m
 	groups, err := p.groups(ctx, release.Configs(services))
 	summaries := map[string]reconcile.Summary{}
 	for _, c := range services {
-		if g := groups[c.ASG.Name]; g == nil || g.pin().number() > 0 {
+		if g := groups[c.ASG.Name]; g == nil || g.version().number() > 0 {
 			summaries[c.Name] = p.summarize(c, g)
 		}
 	}
@@ -69,37 +69,37 @@ func (p *Platform) Observe(ctx context.Context, c release.Service, options recon
 	if err != nil {
 		return nil, err
 	}
-	t := p.summarize(c, g)
-	if t.refreshes = refreshes; g == nil {
-		return t, nil
+	w := p.summarize(c, g)
+	if w.refreshes = refreshes; g == nil {
+		return w, nil
 	}
-	if own := g.pin(); own.template() != "" {
-		if t.version, err = p.ec2.Version(ctx, own.template(), own.version); err != nil {
+	if own := g.version(); own.template() != "" {
+		if w.version, err = p.ec2.Version(ctx, own.template(), own.version); err != nil {
 			return nil, err
 		}
 	}
-	if t.live.Revision = (release.Revision{}); t.version != nil {
-		t.live.Revision = revisionOf(*t.version)
+	if w.live.Revision = (release.Revision{}); w.version != nil {
+		w.live.Revision = revisionOf(*w.version)
 	}
-	t.live.Blocker = t.blocker()
+	w.live.Blocker = w.blocker()
 	if len(refreshes) > 0 && len(refreshes[0].instancesLeftBehind(g)) > 0 {
-		t.live.FailedWithoutRollback = true
-		if t.live.MixedInstances, err = t.mixedInstances(ctx, refreshes[0]); err != nil {
+		w.live.FailedWithoutRollback = true
+		if w.live.MixedInstances, err = w.mixedInstances(ctx, refreshes[0]); err != nil {
 			return nil, err
 		}
 	}
-	t.live.Deployments, err = t.deployments(ctx, func(r refresh) bool { return r.running() || slices.Contains(options.Deployments, r.id()) })
-	return t, err
+	w.live.Deployments, err = w.deployments(ctx, func(r refresh) bool { return r.running() || slices.Contains(options.Deployments, r.id()) })
+	return w, err
 }
 
 // mixedInstances describes the instances that a failed refresh has left in service.
-func (t *workload) mixedInstances(ctx context.Context, r refresh) (*reason.Reason, error) {
-	if t.live.Blocker != nil {
+func (w *workload) mixedInstances(ctx context.Context, r refresh) (*reason.Reason, error) {
+	if w.live.Blocker != nil {
 		// There may be no one version to differ from, and no rollback could start.
 		return nil, nil
 	}
-	left := r.pin()
-	version, err := t.ec2.Version(ctx, left.template(), left.version)
+	left := r.version()
+	version, err := w.ec2.Version(ctx, left.template(), left.version)
 	if err != nil {
 		return nil, err
 	}
@@ -108,29 +108,29 @@ func (t *workload) mixedInstances(ctx context.Context, r refresh) (*reason.Reaso
 		name = fmt.Sprintf("%s (%s)", revisionOf(*version), version.Image)
 	}
 	return new(reason.New(reason.MixedInstances, "refresh %s ended as %s, and left %s in service on %s, which is not the live version",
-		r.id(), r.Status, phrase.Count(len(r.instancesLeftBehind(t.group)), "instance"), name)), nil
+		r.id(), r.Status, phrase.Count(len(r.instancesLeftBehind(w.group)), "instance"), name)), nil
 }
 
 // deployments returns the refreshes that are wanted, the oldest first.
-func (t *workload) deployments(ctx context.Context, wanted func(refresh) bool) ([]release.Deployment, error) {
+func (w *workload) deployments(ctx context.Context, wanted func(refresh) bool) ([]release.Deployment, error) {
 	var all []release.Deployment
-	for i, r := range slices.Backward(t.refreshes) {
+	for i, r := range slices.Backward(w.refreshes) {
 		if !wanted(r) {
 			continue
 		}
-		own := r.deployments(t.group, t.config.Service)
+		own := r.deployments(w.group, w.config.Service)
 		if gaveUpWaiting(own[0]) {
-			own[0].ExternalCause = t.protectedProblem()
+			own[0].ExternalCause = w.protectedProblem()
 		}
 		// An instance refresh has no description or tags, and Terraform would notice a token on a version. So cutover
 		// creates a launch template version for each claim, and treats the first refresh to that version as its own.
-		if target := r.pin(); target.number() > 0 && !slices.ContainsFunc(t.refreshes[i+1:], func(earlier refresh) bool { return earlier.pin().is(target) }) {
-			version, err := t.ec2.Version(ctx, target.template(), target.version)
+		if target := r.version(); target.number() > 0 && !slices.ContainsFunc(w.refreshes[i+1:], func(earlier refresh) bool { return earlier.version().is(target) }) {
+			version, err := w.ec2.Version(ctx, target.template(), target.version)
 			if err != nil {
 				return nil, err
 			}
-			if version != nil && t.isOurs(*version) {
-				own[0].Owner = ownertoken.Owner{Installation: t.config.Installation, ClaimedAt: version.Created}
+			if version != nil && w.isOurs(*version) {
+				own[0].Owner = ownertoken.Owner{Installation: w.config.Installation, ClaimedAt: version.Created}
 				own[0].Created = cmp.Or(own[0].Created, version.Created)
 			}
 		}
@@ -139,44 +139,44 @@ func (t *workload) deployments(ctx context.Context, wanted func(refresh) bool) (
 	return all, nil
 }
 
-func (t *workload) isOurs(v ec2.Version) bool {
-	return v.Creator == install.DeployFunction(t.config.Installation)
+func (w *workload) isOurs(v ec2.Version) bool {
+	return v.Creator == install.DeployFunction(w.config.Installation)
 }
 
-func (t *workload) Live() release.Live { return t.live }
+func (w *workload) Live() release.Live { return w.live }
 
-func (t *workload) History(ctx context.Context, since time.Time) ([]release.Deployment, error) {
-	if t.group == nil {
+func (w *workload) History(ctx context.Context, since time.Time) ([]release.Deployment, error) {
+	if w.group == nil {
 		return nil, nil
 	}
-	return t.deployments(ctx, func(r refresh) bool { return r.StartTime == nil || !r.StartTime.Before(since.Truncate(time.Second)) })
+	return w.deployments(ctx, func(r refresh) bool { return r.StartTime == nil || !r.StartTime.Before(since.Truncate(time.Second)) })
 }
 
 // Family treats every version that cutover didn't create as a template.
-func (t *workload) Family(ctx context.Context, above int) (release.Family, error) {
-	if t.live.Revision.Number == 0 {
+func (w *workload) Family(ctx context.Context, above int) (release.Family, error) {
+	if w.live.Revision.Number == 0 {
 		return release.Family{}, nil
 	}
-	versions, err := t.ec2.VersionsFrom(ctx, t.group.pin().template(), min(above+1, t.live.Revision.Number))
+	versions, err := w.ec2.VersionsFrom(ctx, w.group.version().template(), min(above+1, w.live.Revision.Number))
 	if err != nil || len(versions) == 0 {
 		return release.Family{}, err
 	}
 	family := release.Family{Latest: versions[0].Number, HidesNoOps: true}
-	newest := slices.IndexFunc(versions, func(v ec2.Version) bool { return v.Number > above && !t.isOurs(v) })
+	newest := slices.IndexFunc(versions, func(v ec2.Version) bool { return v.Number > above && !w.isOurs(v) })
 	if newest < 0 {
 		return family, nil
 	}
 	template := revisionOf(versions[newest])
 	template.IsTemplate = true
-	sameAs := func(other pin) bool {
+	sameAs := func(other versionRef) bool {
 		return slices.ContainsFunc(versions, func(v ec2.Version) bool {
-			return other.is(pin{v.TemplateID, v.TemplateName, strconv.Itoa(v.Number)}) && revisionOf(v).SettingsHash == template.SettingsHash
+			return other.is(versionRef{v.TemplateID, v.TemplateName, strconv.Itoa(v.Number)}) && revisionOf(v).SettingsHash == template.SettingsHash
 		})
 	}
 	// A template is released with the live AMI, so one that differs in nothing else has nothing to ship, unless a running
 	// refresh may yet put other settings live.
-	mayChange := slices.ContainsFunc(t.refreshes, func(r refresh) bool { return r.running() && r.pin() != pin{} && !sameAs(r.pin()) })
-	if template.Number != t.live.Revision.Number && sameAs(t.group.pin()) && !mayChange {
+	mayChange := slices.ContainsFunc(w.refreshes, func(r refresh) bool { return r.running() && r.version() != versionRef{} && !sameAs(r.version()) })
+	if template.Number != w.live.Revision.Number && sameAs(w.group.version()) && !mayChange {
 		family.NoOpTemplate = &template
 	} else {
 		family.Template = &template
@@ -184,21 +184,21 @@ func (t *workload) Family(ctx context.Context, above int) (release.Family, error
 	return family, nil
 }
 
-func (t *workload) Revision(ctx context.Context, name string) (release.Revision, error) {
+func (w *workload) Revision(ctx context.Context, name string) (release.Revision, error) {
 	template, number := splitRevision(name)
 	if template == "" {
 		return release.Revision{}, nil
 	}
-	version, err := t.ec2.Version(ctx, template, number)
+	version, err := w.ec2.Version(ctx, template, number)
 	if version == nil {
 		return release.Revision{}, err
 	}
 	revision := revisionOf(*version)
-	revision.IsTemplate = !t.isOurs(*version)
+	revision.IsTemplate = !w.isOurs(*version)
 	return revision, nil
 }
 
-func (t *workload) Changes(plan release.Plan) ([]diff.Change, error) {
+func (w *workload) Changes(plan release.Plan) ([]diff.Change, error) {
 	var settings map[string]json.RawMessage
 	if err := json.Unmarshal(plan.Base.Document, &settings); err != nil {
 		return nil, err
@@ -208,20 +208,20 @@ func (t *workload) Changes(plan release.Plan) ([]diff.Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	return diff.Between(t.live.Revision.Document, after, "UserData")
+	return diff.Between(w.live.Revision.Document, after, "UserData")
 }
 
 // Register creates a new version for each claim, since the version is what identifies the claim's refresh.
-func (t *workload) Register(ctx context.Context, plan release.Plan) (string, error) {
+func (w *workload) Register(ctx context.Context, plan release.Plan) (string, error) {
 	template, number := splitRevision(plan.Base.ID)
-	source, err := t.ec2.Version(ctx, template, number)
+	source, err := w.ec2.Version(ctx, template, number)
 	if err == nil && source == nil {
 		err = fmt.Errorf("version %s of launch template %s has been deleted: %w", number, plan.Base.Family, fault.ErrNotFound)
 	}
 	if err != nil {
 		return "", err
 	}
-	made, err := t.ec2.Copy(ctx, *source, plan.Containers()[0].Image, plan.Release.OwnerToken+plan.Release.Fingerprint+plan.Release.ClaimedAt.String())
+	made, err := w.ec2.Copy(ctx, *source, plan.Containers()[0].Image, plan.Release.OwnerToken+plan.Release.Fingerprint+plan.Release.ClaimedAt.String())
 	if err != nil {
 		return "", err
 	}

@@ -93,8 +93,8 @@ func TestAnEarlyReadingIsBelievedOnlyWhereTheServiceBearsItOut(t *testing.T) {
 			service := release.Service{HasNetwork: true, Service: config.Service{
 				ECS: config.ECS{Cluster: "shop", Service: "api", Family: "api"}, CodeDeploy: &config.CodeDeploy{Application: "shop", DeploymentGroup: "prod"},
 			}}
-			ahead := &reconcile.Prefetch{Revision: "task-definition/api:" + cmp.Or(c.lastLive, "2"), HistorySince: time.Unix(pushed, 0)}
-			target, err := platformOn(m).Observe(ctx, service, reconcile.ObserveOptions{Prefetch: ahead})
+			readAhead := &reconcile.Prefetch{Revision: "task-definition/api:" + cmp.Or(c.lastLive, "2"), HistorySince: time.Unix(pushed, 0)}
+			target, err := platformOn(m).Observe(ctx, service, reconcile.ObserveOptions{Prefetch: readAhead})
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -26,13 +26,13 @@ var steps = map[string]string{
 }
 
 // Progress implements reconcile.Workload.
-func (t *workload) Progress(ctx context.Context, deploymentID string) (release.Progress, error) {
+func (w *workload) Progress(ctx context.Context, deploymentID string) (release.Progress, error) {
 	var progress release.Progress
-	if t.Service == nil {
+	if w.Service == nil {
 		return progress, nil
 	}
-	out, err := t.api.GetDeploymentTarget(ctx, &codedeploy.GetDeploymentTargetInput{
-		DeploymentId: &deploymentID, TargetId: new(t.config.ECS.Cluster + ":" + t.config.ECS.Service),
+	out, err := w.api.GetDeploymentTarget(ctx, &codedeploy.GetDeploymentTargetInput{
+		DeploymentId: &deploymentID, TargetId: new(w.config.ECS.Cluster + ":" + w.config.ECS.Service),
 	})
 	if awsapi.HasCode(err, "DeploymentNotStartedException") || awsapi.HasCode(err, "DeploymentTargetDoesNotExistException") {
 		return progress, nil
@@ -49,7 +49,7 @@ func (t *workload) Progress(ctx context.Context, deploymentID string) (release.P
 	for _, event := range out.DeploymentTarget.EcsTarget.LifecycleEvents {
 		name := aws.ToString(event.LifecycleEventName)
 		if name == "Install" && event.Status == types.LifecycleEventStatusSucceeded {
-			readTasks = t.FailuresAfterStartup
+			readTasks = w.FailuresAfterStartup
 		}
 		if event.Status != types.LifecycleEventStatusInProgress {
 			continue
@@ -58,28 +58,28 @@ func (t *workload) Progress(ctx context.Context, deploymentID string) (release.P
 		switch name {
 		case install.BeforeAllowTraffic, install.AfterAllowTraffic:
 			progress.Hook, progress.HookSince = name, aws.ToTime(event.StartTime)
-			if slices.ContainsFunc(t.Observed.Deployments, func(d release.Deployment) bool { return d.ID == deploymentID && d.Rollback }) {
+			if slices.ContainsFunc(w.Observed.Deployments, func(d release.Deployment) bool { return d.ID == deploymentID && d.Rollback }) {
 				progress.Step = "passing the hook, which checks no rollback"
 			}
 		case "Install":
-			readTasks = t.Startup
+			readTasks = w.Startup
 		}
 	}
-	if set, ok := t.Service.TaskSet(deploymentID); ok && readTasks != nil {
+	if set, ok := w.Service.TaskSet(deploymentID); ok && readTasks != nil {
 		progress.Startup, err = readTasks(ctx, set)
 	}
 	return progress, err
 }
 
 // Stop implements reconcile.Workload.
-func (t *workload) Stop(ctx context.Context, deploymentID string) error {
-	_, err := t.api.StopDeployment(ctx, &codedeploy.StopDeploymentInput{DeploymentId: &deploymentID, AutoRollbackEnabled: aws.Bool(true)})
+func (w *workload) Stop(ctx context.Context, deploymentID string) error {
+	_, err := w.api.StopDeployment(ctx, &codedeploy.StopDeploymentInput{DeploymentId: &deploymentID, AutoRollbackEnabled: aws.Bool(true)})
 	return ignoreConflict(awsapi.Wrap(err, "stop deployment %s", deploymentID))
 }
 
 // EndBake implements reconcile.BakeEnder.
-func (t *workload) EndBake(ctx context.Context, deploymentID string) error {
-	_, err := t.api.ContinueDeployment(ctx, &codedeploy.ContinueDeploymentInput{DeploymentId: &deploymentID, DeploymentWaitType: types.DeploymentWaitTypeTerminationWait})
+func (w *workload) EndBake(ctx context.Context, deploymentID string) error {
+	_, err := w.api.ContinueDeployment(ctx, &codedeploy.ContinueDeploymentInput{DeploymentId: &deploymentID, DeploymentWaitType: types.DeploymentWaitTypeTerminationWait})
 	return ignoreConflict(awsapi.Wrap(err, "end the wait of deployment %s", deploymentID))
 }
 

@@ -18,20 +18,20 @@ import (
 
 const descriptionLimit = 256
 
-func (t *workload) Start(ctx context.Context, plan release.Plan, revision string) (string, error) {
+func (w *workload) Start(ctx context.Context, plan release.Plan, revision string) (string, error) {
 	var pace *string
 	hooks := []string{install.BeforeAllowTraffic, install.AfterAllowTraffic}
 	if plan.Release.SkipsChecks() {
 		// A hook that is broken or cut off must not stand in the way. The record follows within a sweep.
 		pace, hooks = aws.String("CodeDeployDefault.ECSAllAtOnce"), nil
 	}
-	spec, err := newAppSpec(t.config.Installation, revision, t.container(), t.Service.Placement, plan, hooks)
+	spec, err := newAppSpec(w.config.Installation, revision, w.container(), w.Service.Placement, plan, hooks)
 	if err != nil {
 		return "", fmt.Errorf("write the AppSpec: %w", err)
 	}
 	sum := sha256.Sum256(spec)
-	name := t.config.CodeDeploy
-	out, err := t.api.CreateDeployment(ctx, &codedeploy.CreateDeploymentInput{
+	name := w.config.CodeDeploy
+	out, err := w.api.CreateDeployment(ctx, &codedeploy.CreateDeploymentInput{
 		ApplicationName:      &name.Application,
 		DeploymentGroupName:  &name.DeploymentGroup,
 		Description:          new(fmt.Sprintf("%.*s", descriptionLimit, plan.Description())),
@@ -40,7 +40,7 @@ func (t *workload) Start(ctx context.Context, plan release.Plan, revision string
 			RevisionType:   types.RevisionLocationTypeAppSpecContent,
 			AppSpecContent: &types.AppSpecContent{Content: new(string(spec)), Sha256: new(hex.EncodeToString(sum[:]))},
 		},
-		AutoRollbackConfiguration: t.group.rollback(),
+		AutoRollbackConfiguration: w.group.rollback(),
 	}, func(o *codedeploy.Options) {
 		// With no idempotency token, a retry after a lost reply could deploy twice.
 		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0

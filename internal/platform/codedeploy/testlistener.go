@@ -20,27 +20,27 @@ func refusedForRoutes(d release.Deployment) bool {
 }
 
 // idleTestListener says how to fix a test listener that forwards to the idle target group. It is nil for any other listener.
-func (t *workload) idleTestListener(found routes) *reason.Reason {
-	snapshot := found.snapshot(t.config.ECS, t.Service, t.group, nil)
+func (w *workload) idleTestListener(found routes) *reason.Reason {
+	snapshot := found.snapshot(w.config.ECS, w.Service, w.group, nil)
 	if !snapshot.TestIsIdle() {
 		return nil
 	}
 	return new(reason.New(reason.RoutesMismatch, "CodeDeploy refuses to deploy while the test listener %s forwards to the idle target group; point it at %s, in the console or with the AWS CLI",
-		t.group.TestListener, routing.GroupName(snapshot.LiveTargetGroup())))
+		w.group.TestListener, routing.GroupName(snapshot.LiveTargetGroup())))
 }
 
 // attributeRefusals keeps the blame off a release that CodeDeploy has just refused for its test listener.
-func (t *workload) attributeRefusals(ctx context.Context) error {
-	if !slices.ContainsFunc(t.Observed.Deployments, refusedForRoutes) || !t.Observed.Exists || t.Observed.Blocker != nil {
+func (w *workload) attributeRefusals(ctx context.Context) error {
+	if !slices.ContainsFunc(w.Observed.Deployments, refusedForRoutes) || !w.Observed.Exists || w.Observed.Blocker != nil {
 		return nil
 	}
-	found, err := t.ownRoutes(ctx)
+	found, err := w.ownRoutes(ctx)
 	if err != nil {
 		return err
 	}
-	for i, d := range t.Observed.Deployments {
+	for i, d := range w.Observed.Deployments {
 		if refusedForRoutes(d) {
-			t.Observed.Deployments[i].ExternalCause = t.idleTestListener(found)
+			w.Observed.Deployments[i].ExternalCause = w.idleTestListener(found)
 		}
 	}
 	return nil
@@ -48,13 +48,13 @@ func (t *workload) attributeRefusals(ctx context.Context) error {
 
 // knownRefusal returns a blocker while the test listener is on the idle group, if CodeDeploy has refused a deployment since
 // the live tasks were created.
-func (t *workload) knownRefusal(ctx context.Context, found routes) (*reason.Reason, error) {
-	why := t.idleTestListener(found)
+func (w *workload) knownRefusal(ctx context.Context, found routes) (*reason.Reason, error) {
+	why := w.idleTestListener(found)
 	if why == nil {
 		return nil, nil
 	}
-	since, err := t.History(ctx, t.Service.Primary().Created)
-	if err != nil || !slices.ContainsFunc(slices.Concat(t.Observed.Deployments, since), refusedForRoutes) {
+	since, err := w.History(ctx, w.Service.Primary().Created)
+	if err != nil || !slices.ContainsFunc(slices.Concat(w.Observed.Deployments, since), refusedForRoutes) {
 		return nil, err
 	}
 	return why, nil

@@ -21,9 +21,9 @@ import (
 type workload struct {
 	*Platform
 	ecs.Workload
-	config release.Service
-	group  *Group
-	early  early
+	config     release.Service
+	group      *Group
+	prefetched prefetched
 }
 
 var _ reconcile.BakeEnder = (*workload)(nil)
@@ -31,22 +31,22 @@ var _ reconcile.BakeEnder = (*workload)(nil)
 // Observe implements reconcile.Platform. It reads the deployments before the service. The other way
 // round, one that ended in between would leave us copying the revision that it had just replaced.
 func (p *Platform) Observe(ctx context.Context, service release.Service, options reconcile.ObserveOptions) (reconcile.Workload, error) {
-	t := &workload{Platform: p, Workload: ecs.Workload{Client: p.ecs, Name: service.ECS, StoppedTasks: options.StoppedTasks}, config: service}
-	var idle, ahead bool
+	w := &workload{Platform: p, Workload: ecs.Workload{Client: p.ecs, Name: service.ECS, StoppedTasks: options.StoppedTasks}, config: service}
+	var idle, readAhead bool
 	err := parallel.Do(
-		func() (err error) { t.group, err = p.Group(ctx, service.CodeDeploy); return err },
-		func() (err error) { idle, err = t.readDeployments(ctx, options.Deployments); return err },
-		func() error { ahead = t.ReadAhead(ctx, options.Prefetch); return nil },
+		func() (err error) { w.group, err = p.Group(ctx, service.CodeDeploy); return err },
+		func() (err error) { idle, err = w.readDeployments(ctx, options.Deployments); return err },
+		func() error { readAhead = w.Prefetch(ctx, options.Prefetch); return nil },
 	)
 	if err != nil {
 		return nil, err
 	}
 	err = parallel.Do(
-		func() error { return t.readService(ctx, idle, options.Deployments) },
+		func() error { return w.readService(ctx, idle, options.Deployments) },
 		func() error {
 			// If the first prefetch failed, AWS may be throttling, and more guesses would only use up its quotas.
-			if ahead && idle && t.group.deploys(service.ECS) {
-				t.early = t.readEarly(ctx, options.Prefetch.HistorySince)
+			if readAhead && idle && w.group.deploys(service.ECS) {
+				w.prefetched = w.prefetch(ctx, options.Prefetch.HistorySince)
 			}
 			return nil
 		},
@@ -54,23 +54,23 @@ func (p *Platform) Observe(ctx context.Context, service release.Service, options
 	if err != nil {
 		return nil, err
 	}
-	if t.group != nil && service.ThroughListener() {
-		t.Observed.ListenerLag = install.ListenerLag(service.Service, elb.IsNetworkListener(t.group.TestListener))
+	if w.group != nil && service.ThroughListener() {
+		w.Observed.ListenerLag = install.ListenerLag(service.Service, elb.IsNetworkListener(w.group.TestListener))
 	}
-	if t.Observed.Blocker = t.notForECS(); t.Observed.Blocker == nil && t.Observed.Exists {
-		t.Observed.Blocker = t.blocker()
+	if w.Observed.Blocker = w.notForECS(); w.Observed.Blocker == nil && w.Observed.Exists {
+		w.Observed.Blocker = w.blocker()
 	}
-	return t, t.attributeRefusals(ctx)
+	return w, w.attributeRefusals(ctx)
 }
 
 // notForECS returns a blocker for a deployment group of another compute platform. It is checked first, as there may be no
 // ECS service at all.
-func (t *workload) notForECS() *reason.Reason {
-	if t.group == nil {
+func (w *workload) notForECS() *reason.Reason {
+	if w.group == nil {
 		return nil
 	}
-	if why := install.ComputePlatformAdvice(string(t.group.ComputePlatform)); why != "" {
-		return new(reason.New(reason.WrongDeploymentGroup, "deployment group %s/%s %s", t.config.CodeDeploy.Application, t.config.CodeDeploy.DeploymentGroup, why))
+	if why := install.ComputePlatformAdvice(string(w.group.ComputePlatform)); why != "" {
+		return new(reason.New(reason.WrongDeploymentGroup, "deployment group %s/%s %s", w.config.CodeDeploy.Application, w.config.CodeDeploy.DeploymentGroup, why))
 	}
 	return nil
 }
@@ -80,100 +80,100 @@ func (p *Platform) Summaries(ctx context.Context, configs []release.Service) (ma
 	services, err := p.ecs.Services(ctx, ecs.Names(release.Configs(configs)))
 	summaries := map[string]reconcile.Summary{}
 	for _, c := range configs {
-		t := &workload{Platform: p, Workload: ecs.Workload{Client: p.ecs, Name: c.ECS}}
-		t.summarize(services[c.ECS])
-		summaries[c.Name] = t
+		w := &workload{Platform: p, Workload: ecs.Workload{Client: p.ecs, Name: c.ECS}}
+		w.summarize(services[c.ECS])
+		summaries[c.Name] = w
 	}
 	return summaries, err
 }
 
 // summarize fills in what DescribeServices alone shows.
-func (t *workload) summarize(service *ecs.Service) {
+func (w *workload) summarize(service *ecs.Service) {
 	if service != nil {
-		t.SetService(service, service.Primary())
-		t.Observed.HasExtraTasks = len(service.TaskSets) > 1
+		w.SetService(service, service.Primary())
+		w.Observed.HasExtraTasks = len(service.TaskSets) > 1
 	}
 }
 
 // readDeployments reads the running deployments and the known ones, and reports whether none is running.
-func (t *workload) readDeployments(ctx context.Context, known []string) (idle bool, err error) {
-	running, err := t.RunningDeployments(ctx, t.config.CodeDeploy)
+func (w *workload) readDeployments(ctx context.Context, known []string) (idle bool, err error) {
+	running, err := w.RunningDeployments(ctx, w.config.CodeDeploy)
 	if err != nil {
 		return false, err
 	}
-	t.Observed.Deployments, err = t.deployments(ctx, slices.Concat(running, known))
+	w.Observed.Deployments, err = w.deployments(ctx, slices.Concat(running, known))
 	return len(running) == 0, err
 }
 
-func (t *workload) readService(ctx context.Context, idle bool, known []string) error {
-	service, err := t.ecs.Service(ctx, t.config.ECS)
+func (w *workload) readService(ctx context.Context, idle bool, known []string) error {
+	service, err := w.ecs.Service(ctx, w.config.ECS)
 	if err != nil || service == nil {
 		return err
 	}
-	t.summarize(service)
-	if idle && t.Observed.HasExtraTasks {
-		if err := t.readLastDeployment(ctx, known); err != nil {
+	w.summarize(service)
+	if idle && w.Observed.HasExtraTasks {
+		if err := w.readLastDeployment(ctx, known); err != nil {
 			return err
 		}
 	}
-	return t.ReadLiveRevision(ctx)
+	return w.ReadLiveRevision(ctx)
 }
 
 // readLastDeployment reads the deployment that started the newest tasks, unless it is known.
 // Between its failure and its rollback nothing is listed as running, yet nothing may start.
-func (t *workload) readLastDeployment(ctx context.Context, known []string) error {
-	id := slices.MaxFunc(t.Service.TaskSets, func(a, b ecs.TaskSet) int { return a.Created.Compare(b.Created) }).DeploymentID
+func (w *workload) readLastDeployment(ctx context.Context, known []string) error {
+	id := slices.MaxFunc(w.Service.TaskSets, func(a, b ecs.TaskSet) int { return a.Created.Compare(b.Created) }).DeploymentID
 	if slices.Contains(known, id) || !strings.HasPrefix(id, "d-") {
 		return nil
 	}
-	last, err := t.deployments(ctx, []string{id})
+	last, err := w.deployments(ctx, []string{id})
 	if errors.Is(err, fault.ErrNotFound) {
 		return nil
 	}
-	t.Observed.Deployments = append(t.Observed.Deployments, last...)
+	w.Observed.Deployments = append(w.Observed.Deployments, last...)
 	return err
 }
 
-func (t *workload) blocker() *reason.Reason {
-	name, group := t.config.ECS, t.config.CodeDeploy
+func (w *workload) blocker() *reason.Reason {
+	name, group := w.config.ECS, w.config.CodeDeploy
 	switch {
-	case t.Service.Controller == ecs.ByECS:
+	case w.Service.Controller == ecs.ByECS:
 		return new(reason.New(reason.WrongController, "ECS itself deploys service %s; remove its codedeploy key from cutover.yaml", name.Service))
-	case t.Service.Controller != ecs.ByCodeDeploy:
-		return new(reason.New(reason.WrongController, "service %s has the %s deployment controller, which cutover can't drive", name.Service, t.Service.Controller))
-	case t.container().Container == "":
+	case w.Service.Controller != ecs.ByCodeDeploy:
+		return new(reason.New(reason.WrongController, "service %s has the %s deployment controller, which cutover can't drive", name.Service, w.Service.Controller))
+	case w.container().Container == "":
 		return new(reason.New(reason.WrongController, "service %s has no load balancer", name.Service))
-	case t.group == nil:
+	case w.group == nil:
 		return new(reason.New(reason.NoDeploymentGroup, "CodeDeploy has no deployment group %s in application %s", group.DeploymentGroup, group.Application))
-	case !t.group.deploys(name):
+	case !w.group.deploys(name):
 		return new(reason.New(reason.WrongDeploymentGroup, "deployment group %s/%s deploys %s/%s, not %s/%s",
-			group.Application, group.DeploymentGroup, t.group.Cluster, t.group.Service, name.Cluster, name.Service))
+			group.Application, group.DeploymentGroup, w.group.Cluster, w.group.Service, name.Cluster, name.Service))
 	}
-	return t.WrongFamily()
+	return w.WrongFamily()
 }
 
 // container is the container and port that get the traffic.
-func (t *workload) container() ecs.LoadBalancer {
-	if live := t.Service.Primary().LoadBalancer; live.Container != "" {
+func (w *workload) container() ecs.LoadBalancer {
+	if live := w.Service.Primary().LoadBalancer; live.Container != "" {
 		return live
 	}
-	return t.Service.LoadBalancer
+	return w.Service.LoadBalancer
 }
 
-func (t *workload) History(ctx context.Context, since time.Time) ([]release.Deployment, error) {
-	if t.nothingSince(since) {
+func (w *workload) History(ctx context.Context, since time.Time) ([]release.Deployment, error) {
+	if w.nothingSince(since) {
 		return nil, nil
 	}
-	ids, err := t.listSince(ctx, t.config.CodeDeploy, since)
+	ids, err := w.listSince(ctx, w.config.CodeDeploy, since)
 	if err != nil {
 		return nil, err
 	}
-	return t.deployments(ctx, ids)
+	return w.deployments(ctx, ids)
 }
 
-func (t *workload) Register(ctx context.Context, plan release.Plan) (string, error) {
+func (w *workload) Register(ctx context.Context, plan release.Plan) (string, error) {
 	if plan.Release.Revision != "" {
 		return plan.Release.Revision, nil
 	}
-	return t.ecs.Register(ctx, plan, "")
+	return w.ecs.Register(ctx, plan, "")
 }

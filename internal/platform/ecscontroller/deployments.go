@@ -31,16 +31,16 @@ type deployment struct {
 }
 
 // History implements reconcile.Workload.
-func (t *workload) History(ctx context.Context, since time.Time) ([]release.Deployment, error) {
-	if t.Service == nil || t.Service.Controller != ecs.ByECS {
+func (w *workload) History(ctx context.Context, since time.Time) ([]release.Deployment, error) {
+	if w.Service == nil || w.Service.Controller != ecs.ByECS {
 		return nil, nil
 	}
-	ids, err := t.ECS.DeploymentsSince(ctx, t.Name, since)
+	ids, err := w.ECS.DeploymentsSince(ctx, w.Name, since)
 	if err != nil {
 		return nil, err
 	}
-	all, err := t.read(ctx, t.Name, t.Service, ids)
-	return t.describe(all), err
+	all, err := w.read(ctx, w.Name, w.Service, ids)
+	return w.describe(all), err
 }
 
 // read returns the deployments of some ids, the oldest first.
@@ -91,17 +91,17 @@ func isStopped(d ecs.Deployment) bool {
 }
 
 func newDeployment(d ecs.Deployment, revisions map[string]ecs.ServiceRevision, token string) deployment {
-	begun := deployment{Deployment: release.Deployment{ID: d.ID, Created: d.Created, Revision: revisions[d.Target].TaskDefinition}, first: len(d.Sources) == 0}
-	if !begun.first {
+	result := deployment{Deployment: release.Deployment{ID: d.ID, Created: d.Created, Revision: revisions[d.Target].TaskDefinition}, first: len(d.Sources) == 0}
+	if !result.first {
 		replaced := slices.MaxFunc(d.Sources, func(a, b string) int { return revisions[a].Created.Compare(revisions[b].Created) })
-		if revisions[replaced].TaskDefinition == begun.Revision {
-			begun.Restart = true
-			return begun
+		if revisions[replaced].TaskDefinition == result.Revision {
+			result.Restart = true
+			return result
 		}
 	}
-	begun.Owner = ownertoken.FromRevision(token, d.Created, release.ClaimTTL)
-	begun.Restart = begun.first && begun.Owner.Token == ""
-	return begun
+	result.Owner = ownertoken.FromRevision(token, d.Created, release.ClaimTTL)
+	result.Restart = result.first && result.Owner.Token == ""
+	return result
 }
 
 func (d *deployment) carriedOnBy(latest ecs.Deployment, target ecs.ServiceRevision, service *ecs.Service) {
@@ -136,8 +136,8 @@ const rollbackSuffix = "/rollback"
 
 // skipsHook reports whether ECS doesn't call the hook for a deployment. cutover starts no blue/green deployment without the
 // hook, but an update that carries it on may have removed the hook.
-func (t *workload) skipsHook(d deployment) bool {
-	return d.strategy.Rolling || d.latest.ID != d.ID && t.missingStage(d.strategy) != ""
+func (w *workload) skipsHook(d deployment) bool {
+	return d.strategy.Rolling || d.latest.ID != d.ID && w.missingStage(d.strategy) != ""
 }
 
 // mayLackTasks reports whether some of a deployment's tasks are still to start. That is unknown if the
@@ -149,16 +149,16 @@ func mayLackTasks(wanted ecs.Rollout, d deployment) bool {
 	return wanted.Running < wanted.Desired
 }
 
-func (t *workload) describe(deployments []deployment) []release.Deployment {
+func (w *workload) describe(deployments []deployment) []release.Deployment {
 	var all []release.Deployment
 	for _, d := range deployments {
-		if t.skipsHook(d) {
+		if w.skipsHook(d) {
 			d.Checks = release.ChecksOnRequest
 		} else {
 			d.ReportID = d.latest.ID
 		}
-		d.TasksPending = d.Status == release.DeploymentSucceeded && mayLackTasks(t.Service.TargetRollout(), d)
-		d.Pause = t.pauseOf(d.latest)
+		d.TasksPending = d.Status == release.DeploymentSucceeded && mayLackTasks(w.Service.TargetRollout(), d)
+		d.Pause = w.pauseOf(d.latest)
 		all = append(all, d.Deployment)
 		if d.RollbackID == "" {
 			continue

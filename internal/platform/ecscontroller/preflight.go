@@ -17,31 +17,31 @@ import (
 )
 
 // Preflight implements reconcile.Workload.
-func (t *workload) Preflight(ctx context.Context) (release.Preflight, error) {
-	served := t.Service.LoadBalancer
-	preflight := release.Preflight{Container: served.Container, Port: served.Port, Unsafe: t.rollbackDisabled()}
+func (w *workload) Preflight(ctx context.Context) (release.Preflight, error) {
+	served := w.Service.LoadBalancer
+	preflight := release.Preflight{Container: served.Container, Port: served.Port, Unsafe: w.rollbackDisabled()}
 	var (
 		groups   map[string]reachability.TargetGroup
 		snapshot routing.Snapshot
-		routes   = make([]*reachability.TestRoute, len(t.Service.LoadBalancers))
-		rolling  = t.Service.Strategy.Rolling
+		routes   = make([]*reachability.TestRoute, len(w.Service.LoadBalancers))
+		rolling  = w.Service.Strategy.Rolling
 	)
 	err := parallel.Do(
 		func() (err error) {
-			groups, err = t.ELB.TargetGroups(ctx, groupNames(t.Service.LoadBalancers...)...)
+			groups, err = w.ELB.TargetGroups(ctx, groupNames(w.Service.LoadBalancers...)...)
 			return err
 		},
 		func() error {
-			if rolling || !shifts(t.Service) {
+			if rolling || !shifts(w.Service) {
 				return nil
 			}
-			snapshots, err := t.snapshots(ctx, []config.Service{t.config.Service}, map[config.ECS]*ecs.Service{t.Name: t.Service}, false)
-			snapshot = snapshots[t.config.Name]
+			snapshots, err := w.snapshots(ctx, []config.Service{w.config.Service}, map[config.ECS]*ecs.Service{w.Name: w.Service}, false)
+			snapshot = snapshots[w.config.Name]
 			return err
 		},
 		func() error {
-			return parallel.Each(t.Service.LoadBalancers, len(routes), func(i int, balancer ecs.LoadBalancer) (err error) {
-				routes[i], err = t.testRoute(ctx, balancer)
+			return parallel.Each(w.Service.LoadBalancers, len(routes), func(i int, balancer ecs.LoadBalancer) (err error) {
+				routes[i], err = w.testRoute(ctx, balancer)
 				return err
 			})
 		},
@@ -51,15 +51,15 @@ func (t *workload) Preflight(ctx context.Context) (release.Preflight, error) {
 	}
 	preflight.TargetType = groups[routing.GroupName(served.TargetGroupARN)].TargetType
 	if !rolling {
-		preflight.Blocker, preflight.Unsafe = misrouted(snapshot), cmp.Or(preflight.Unsafe, t.missingHook())
+		preflight.Blocker, preflight.Unsafe = misrouted(snapshot), cmp.Or(preflight.Unsafe, w.missingHook())
 	}
 	// Without checks of its own, a rolling update has only ECS's health checks.
-	if rolling && len(t.config.Checks) == 0 {
+	if rolling && len(w.config.Checks) == 0 {
 		return preflight, nil
 	}
-	preflight.Checks = t.config.Setup(t.Observed)
+	preflight.Checks = w.config.Setup(w.Observed)
 	preflight.Checks.InPlace = rolling
-	for i, balancer := range t.Service.LoadBalancers {
+	for i, balancer := range w.Service.LoadBalancers {
 		attachment := reachability.Attachment{Container: balancer.Container, Port: balancer.Port, Test: routes[i]}
 		for _, name := range groupNames(balancer) {
 			if group, ok := groups[name]; ok {
@@ -79,26 +79,26 @@ func groupNames(balancers ...ecs.LoadBalancer) (names []string) {
 }
 
 // testRoute is nil unless the checks go through the load balancer's test rule.
-func (t *workload) testRoute(ctx context.Context, balancer ecs.LoadBalancer) (*reachability.TestRoute, error) {
-	if balancer.TestRule == "" || t.Service.Strategy.Rolling || !t.config.ThroughListener() {
+func (w *workload) testRoute(ctx context.Context, balancer ecs.LoadBalancer) (*reachability.TestRoute, error) {
+	if balancer.TestRule == "" || w.Service.Strategy.Rolling || !w.config.ThroughListener() {
 		return nil, nil
 	}
 	listener := elb.ListenerOf(balancer.TestRule)
-	rules, err := t.ELB.Rules(ctx, listener)
+	rules, err := w.ELB.Rules(ctx, listener)
 	if err != nil {
 		return nil, err
 	}
-	return t.PlannedRoute(ctx, listener, rules, []string{balancer.TestRule})
+	return w.PlannedRoute(ctx, listener, rules, []string{balancer.TestRule})
 }
 
 // rollbackDisabled says why ECS would leave the service on a failed release, or is nil. Once ECS has stopped a deployment,
 // nobody can have it rolled back.
-func (t *workload) rollbackDisabled() *reason.Reason {
-	switch s := t.Service.Strategy; {
+func (w *workload) rollbackDisabled() *reason.Reason {
+	switch s := w.Service.Strategy; {
 	case s.Breaker.Enabled && !s.Breaker.RollsBack:
-		return new(reason.New(reason.RollbackOff, "the circuit breaker of service %s fails a deployment without rolling it back", t.Name.Service))
+		return new(reason.New(reason.RollbackOff, "the circuit breaker of service %s fails a deployment without rolling it back", w.Name.Service))
 	case s.Alarms.Enabled && !s.Alarms.RollsBack:
-		return new(reason.New(reason.RollbackOff, "the alarms of service %s fail a deployment without rolling it back", t.Name.Service))
+		return new(reason.New(reason.RollbackOff, "the alarms of service %s fail a deployment without rolling it back", w.Name.Service))
 	}
 	return nil
 }
@@ -117,19 +117,19 @@ func misrouted(service routing.Snapshot) *reason.Reason {
 }
 
 // missingHook says why ECS would shift the traffic unchecked.
-func (t *workload) missingHook() *reason.Reason {
-	if stage := t.missingStage(t.Service.Strategy); stage != "" {
-		return new(reason.New(reason.NoHook, "service %s has no lifecycle hook that calls %s at %s", t.Name.Service, install.SharedHookFunction(t.config.Installation), stage))
+func (w *workload) missingHook() *reason.Reason {
+	if stage := w.missingStage(w.Service.Strategy); stage != "" {
+		return new(reason.New(reason.NoHook, "service %s has no lifecycle hook that calls %s at %s", w.Name.Service, install.SharedHookFunction(w.config.Installation), stage))
 	}
 	return nil
 }
 
-func (t *workload) missingStage(strategy ecs.Strategy) string {
+func (w *workload) missingStage(strategy ecs.Strategy) string {
 	var stages []string
 	for _, hook := range strategy.Hooks {
-		if install.IsSharedHook(t.config.Installation, hook.Function) {
+		if install.IsSharedHook(w.config.Installation, hook.Function) {
 			stages = append(stages, hook.Stages...)
 		}
 	}
-	return install.MissingStage(t.config.HasNetwork, t.config.Service, stages)
+	return install.MissingStage(w.config.HasNetwork, w.config.Service, stages)
 }

@@ -29,11 +29,11 @@ var steps = map[types.ServiceDeploymentLifecycleStage]string{
 }
 
 // Progress implements reconcile.Workload.
-func (t *workload) Progress(ctx context.Context, id string) (release.Progress, error) {
+func (w *workload) Progress(ctx context.Context, id string) (release.Progress, error) {
 	if strings.HasSuffix(id, rollbackSuffix) {
 		return release.Progress{Step: "returning to the old tasks"}, nil
 	}
-	d, listed := t.find(id)
+	d, listed := w.find(id)
 	if !listed {
 		return release.Progress{}, nil
 	}
@@ -50,32 +50,32 @@ func (t *workload) Progress(ctx context.Context, id string) (release.Progress, e
 	if d.latest.Pause != nil {
 		progress.Step = "waiting at a pause hook"
 	}
-	rollout, found := t.Service.RolloutOf(d.Revision)
-	readTasks := t.Startup
+	rollout, found := w.Service.RolloutOf(d.Revision)
+	readTasks := w.Startup
 	switch {
 	case !found:
 		return progress, nil
-	case t.skipsHook(d) || progress.Step == launching:
+	case w.skipsHook(d) || progress.Step == launching:
 	case steps[stage] == "" || stage == types.ServiceDeploymentLifecycleStageCleanUp:
 		// There are no new tasks yet, or no old ones to return to.
 		return progress, nil
 	default:
-		readTasks = t.FailuresAfterStartup
+		readTasks = w.FailuresAfterStartup
 	}
-	launch, err := readTasks(ctx, rollout.TaskSet)
-	if launch != nil {
+	startup, err := readTasks(ctx, rollout.TaskSet)
+	if startup != nil {
 		// A rolling update makes room as it goes, by stopping old tasks.
-		launch.CanAddCapacity, launch.HasCircuitBreaker = launch.CanAddCapacity || d.strategy.Rolling, t.Service.Strategy.Breaker.Enabled
+		startup.CanAddCapacity, startup.HasCircuitBreaker = startup.CanAddCapacity || d.strategy.Rolling, w.Service.Strategy.Breaker.Enabled
 		if d.latest.EverPaused {
-			launch.Resumed = d.latest.Updated
+			startup.Resumed = d.latest.Updated
 		}
 	}
-	progress.Startup = launch
+	progress.Startup = startup
 	return progress, err
 }
 
 // pauseOf describes the pause that a deployment waits at, and how to continue. It is empty if there is none.
-func (t *workload) pauseOf(d ecs.Deployment) string {
+func (w *workload) pauseOf(d ecs.Deployment) string {
 	if d.Pause == nil {
 		return ""
 	}
@@ -84,5 +84,5 @@ func (t *workload) pauseOf(d ecs.Deployment) string {
 		then = "lets it go on"
 	}
 	return fmt.Sprintf("the service's pause hook holds it at %s, and ECS %s at %s. To go on, run: aws ecs continue-service-deployment --service-deployment-arn %s --hook-id %s",
-		cmp.Or(string(d.Stage), "this stage"), then, d.Pause.Expires.Format(time.RFC3339), t.Service.DeploymentARN(d.ID), d.Pause.HookID)
+		cmp.Or(string(d.Stage), "this stage"), then, d.Pause.Expires.Format(time.RFC3339), w.Service.DeploymentARN(d.ID), d.Pause.HookID)
 }

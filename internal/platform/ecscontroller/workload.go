@@ -36,15 +36,15 @@ func (p *Platform) newWorkload(c release.Service) *workload {
 }
 
 // summarize fills in what DescribeServices alone shows.
-func (t *workload) summarize(service *ecs.Service) {
+func (w *workload) summarize(service *ecs.Service) {
 	if service == nil {
 		return
 	}
-	t.SetService(service, service.StableRollout().TaskSet)
+	w.SetService(service, service.StableRollout().TaskSet)
 	wanted := service.TargetRollout()
-	t.Observed.FailedWithoutRollback = wanted.Failed && wanted.ID != t.Tasks.ID
-	if t.Observed.HasExtraTasks = len(service.Rollouts) > 1 || wanted.InProgress; wanted.InProgress {
-		t.Observed.PendingTasks = wanted.Desired - wanted.Running
+	w.Observed.FailedWithoutRollback = wanted.Failed && wanted.ID != w.Tasks.ID
+	if w.Observed.HasExtraTasks = len(service.Rollouts) > 1 || wanted.InProgress; wanted.InProgress {
+		w.Observed.PendingTasks = wanted.Desired - wanted.Running
 	}
 }
 
@@ -53,9 +53,9 @@ func (p *Platform) Summaries(ctx context.Context, configs []release.Service) (ma
 	services, err := p.ECS.Services(ctx, ecs.Names(release.Configs(configs)))
 	summaries := map[string]reconcile.Summary{}
 	for _, c := range configs {
-		t := p.newWorkload(c)
-		t.summarize(services[c.ECS])
-		summaries[c.Name] = t
+		w := p.newWorkload(c)
+		w.summarize(services[c.ECS])
+		summaries[c.Name] = w
 	}
 	return summaries, err
 }
@@ -63,25 +63,25 @@ func (p *Platform) Summaries(ctx context.Context, configs []release.Service) (ma
 // Observe implements reconcile.Platform. The order of its reads doesn't matter: the service itself
 // says whether it is being changed, so no revision that is about to be replaced passes for idle.
 func (p *Platform) Observe(ctx context.Context, c release.Service, options reconcile.ObserveOptions) (reconcile.Workload, error) {
-	t := p.newWorkload(c)
-	t.StoppedTasks = options.StoppedTasks
+	w := p.newWorkload(c)
+	w.StoppedTasks = options.StoppedTasks
 	var service *ecs.Service
 	err := parallel.Do(
 		func() (err error) { service, err = p.ECS.Service(ctx, c.ECS); return err },
-		func() error { t.ReadAhead(ctx, options.Prefetch); return nil },
+		func() error { w.Prefetch(ctx, options.Prefetch); return nil },
 	)
 	if err != nil {
 		return nil, err
 	}
-	if t.summarize(service); service == nil {
-		return t, nil
+	if w.summarize(service); service == nil {
+		return w, nil
 	}
 	err = parallel.Do(
-		func() error { return t.ReadLiveRevision(ctx) },
-		func() error { return t.readDeployments(ctx, options.Deployments) },
+		func() error { return w.ReadLiveRevision(ctx) },
+		func() error { return w.readDeployments(ctx, options.Deployments) },
 	)
-	t.Observed.Blocker = cmp.Or(wrongController(c.ECS, service), t.WrongFamily())
-	return t, err
+	w.Observed.Blocker = cmp.Or(wrongController(c.ECS, service), w.WrongFamily())
+	return w, err
 }
 
 func wrongController(name config.ECS, service *ecs.Service) *reason.Reason {
@@ -94,24 +94,24 @@ func wrongController(name config.ECS, service *ecs.Service) *reason.Reason {
 	return new(reason.New(reason.WrongController, "service %s has the %s deployment controller, which cutover can't drive", name.Service, service.Controller))
 }
 
-func (t *workload) readDeployments(ctx context.Context, known []string) error {
-	if t.Service.Controller != ecs.ByECS {
+func (w *workload) readDeployments(ctx context.Context, known []string) error {
+	if w.Service.Controller != ecs.ByECS {
 		return nil
 	}
-	running, err := t.ECS.RunningDeployments(ctx, t.Name)
+	running, err := w.ECS.RunningDeployments(ctx, w.Name)
 	if err != nil {
 		return err
 	}
 	// The state may still follow a deployment of CodeDeploy's, from before the service moved.
 	known = slices.DeleteFunc(slices.Clone(known), isCodeDeploys)
-	if t.deployments, err = t.read(ctx, t.Name, t.Service, append(running, known...)); err != nil {
+	if w.deployments, err = w.read(ctx, w.Name, w.Service, append(running, known...)); err != nil {
 		return err
 	}
-	t.Observed.Deployments = t.describe(t.deployments)
+	w.Observed.Deployments = w.describe(w.deployments)
 	isRunning := func(d release.Deployment) bool { return d.Status == release.DeploymentRunning }
 	// ECS lists a deployment only some time after it has begun, and keeps none for a Classic Load Balancer.
-	if wanted := t.Service.TargetRollout(); wanted.InProgress && !neverStarted(t.Service) && !slices.ContainsFunc(t.Observed.Deployments, isRunning) {
-		t.Observed.Deployments = append(t.Observed.Deployments, release.Deployment{ID: wanted.ID, Created: wanted.Created})
+	if wanted := w.Service.TargetRollout(); wanted.InProgress && !neverStarted(w.Service) && !slices.ContainsFunc(w.Observed.Deployments, isRunning) {
+		w.Observed.Deployments = append(w.Observed.Deployments, release.Deployment{ID: wanted.ID, Created: wanted.Created})
 	}
 	return nil
 }
@@ -122,41 +122,41 @@ func isCodeDeploys(id string) bool {
 
 // Register implements reconcile.Workload. An ECS deployment has no description, so the owner token goes on the revision. A
 // revision from an earlier claim therefore can't be reused.
-func (t *workload) Register(ctx context.Context, plan release.Plan) (string, error) {
-	return t.ECS.Register(ctx, plan, plan.Release.OwnerToken)
+func (w *workload) Register(ctx context.Context, plan release.Plan) (string, error) {
+	return w.ECS.Register(ctx, plan, plan.Release.OwnerToken)
 }
 
 // Start implements reconcile.Workload. ECS names the deployment only later, so it is found by its owner token.
-func (t *workload) Start(ctx context.Context, plan release.Plan, revision string) (string, error) {
+func (w *workload) Start(ctx context.Context, plan release.Plan, revision string) (string, error) {
 	// Unlike CodeDeploy, ECS would replace a running deployment with ours. Reading the service again leaves only a moment
 	// for that to happen.
-	now, err := t.ECS.Service(ctx, t.Name)
+	now, err := w.ECS.Service(ctx, w.Name)
 	switch {
 	case err != nil:
 		return "", fmt.Errorf("%w: %w", fault.ErrUnsent, err)
-	case now == nil || now.TargetRollout().ID != t.Service.TargetRollout().ID:
+	case now == nil || now.TargetRollout().ID != w.Service.TargetRollout().ID:
 		return "", fault.ErrBusy
 	case now.TargetRollout().InProgress && !neverStarted(now):
 		// A deployment has begun since, and is being rolled back to the same tasks.
 		return "", fault.ErrBusy
 	}
-	return "", t.ECS.Deploy(ctx, t.Name, now, revision, plan)
+	return "", w.ECS.Deploy(ctx, w.Name, now, revision, plan)
 }
 
 // Stop implements reconcile.Workload.
-func (t *workload) Stop(ctx context.Context, id string) error {
-	d, listed := t.find(id)
+func (w *workload) Stop(ctx context.Context, id string) error {
+	d, listed := w.find(id)
 	if !listed {
 		// ECS doesn't list the deployment yet, so a later reconcile stops it.
 		return nil
 	}
-	return t.ECS.RollBack(ctx, t.Service, d.latest.ID)
+	return w.ECS.RollBack(ctx, w.Service, d.latest.ID)
 }
 
-func (t *workload) find(id string) (deployment, bool) {
-	i := slices.IndexFunc(t.deployments, func(d deployment) bool { return d.ID == id })
+func (w *workload) find(id string) (deployment, bool) {
+	i := slices.IndexFunc(w.deployments, func(d deployment) bool { return d.ID == id })
 	if i < 0 {
 		return deployment{}, false
 	}
-	return t.deployments[i], true
+	return w.deployments[i], true
 }

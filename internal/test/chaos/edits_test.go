@@ -16,7 +16,7 @@ var safeguards = []struct{ name, on, file, with, without string }{
 	{"what waited yields to others", "codedeploy", "domain/release/decide.go", "d.dropSuperseded()", ""},
 	{"an order yields to a change of its image", "codedeploy", "domain/release/supersede.go", "d.dropSupersededManual()", ""},
 	{"an order that may be wanted is named", "codedeploy", "domain/release/dropped.go", "len(left) > 0 && manual.Kind == KindDeploy {", "false {"},
-	{"a lower tag displaces no higher one", "codedeploy", "domain/release/taghistory.go", "c.dropOutranked(r, c.Picked)", "c.watch, c.Picked = c.move(c.watch, c.image(r), r.PushedAt), r"},
+	{"a lower tag displaces no higher one", "codedeploy", "domain/release/taghistory.go", "s.dropOutranked(r, s.Picked)", "s.watch, s.Picked = s.move(s.watch, s.image(r), r.PushedAt), r"},
 	{"a repeated command does nothing", "codedeploy", "domain/release/command.go", "return a.ID == c.ID", "return false"},
 	{"an apply looks for a claim", "codedeploy", "controller/guard/guard.go", "case phase.HasCurrent() && ", "case false && "},
 	{"a token comes before its observation", "codedeploy", "controller/recorder/recorder.go", "if err := r.Store.WriteRecord(ctx, live, token);", "_, _ = r.Store.SetFencingToken(ctx, service.Name, token)\nif err := r.Store.WriteRecord(ctx, live, token);"},
