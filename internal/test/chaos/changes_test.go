@@ -10,10 +10,10 @@ import (
 	"github.com/cutover/cutover/internal/domain/release"
 )
 
-// The images and templates that people make.
+// This file models the images and templates that people create.
 
 func (c *cloud) rules() int {
-	if c.sidecarIn == "" {
+	if c.sidecarRepository == "" {
 		return 1
 	}
 	return 2
@@ -32,7 +32,7 @@ func (w *world) tag(service config.Service, digest string, rank int) (name strin
 	rule := ruleOf(digest)
 	switch {
 	case w.amis:
-		// Only its age ranks an AMI, so the names run the other way.
+		// An AMI is ranked only by its age, so the names sort in the opposite order.
 		name = fmt.Sprintf("web-%d", 99-rank)
 	case service.Images[rule].Semver != "":
 		name = fmt.Sprintf("1.%d.0", rank)
@@ -56,10 +56,10 @@ func (w *world) earlierImage(rule int) string {
 func (w *world) pushImage() { w.pushFor(w.rng.IntN(w.rules())) }
 
 func (w *world) pushFor(rule int) {
-	p := &push{at: w.now, rule: rule, image: w.earlierImage(rule), again: true}
+	p := &push{at: w.now, rule: rule, image: w.earlierImage(rule), repeated: true}
 	ranked, earlier := w.ranks(rule), w.pushesOf(rule)
 	if ranked || p.image == w.tags[rule][0].Image.Digest || w.chance(.5) {
-		p.image, p.again = w.newImage(rule, w.chance(.25)), false
+		p.image, p.repeated = w.newImage(rule, w.chance(.25)), false
 	} else {
 		w.reach("tag moved back")
 	}
@@ -75,12 +75,12 @@ func (w *world) pushFor(rule int) {
 	if w.amis {
 		event = trigger.AMIReady{ID: p.image, Time: at}
 	}
-	w.note("push", tag, shortName(p.image))
-	w.deliver(func() { w.look(event, lambdaRetries, func(*invocation) { p.heard = true }) })
+	w.logStep("push", tag, shortName(p.image))
+	w.deliver(func() { w.invokeDeploy(event, lambdaRetries, func(*invocation) { p.eventHandled = true }) })
 }
 
-// editTemplate registers one as Terraform does, with the images that the service began on. It changes one
-// setting of the last, or goes back to an earlier one, or changes nothing.
+// editTemplate registers a template as Terraform does, with the service's first images. It changes one setting of the last
+// template, or reverts to an earlier template, or changes nothing.
 func (w *world) editTemplate() {
 	number, next := len(w.revisions)+1, w.templates[len(w.templates)-1].settings
 	switch w.rng.IntN(6) {
@@ -94,10 +94,10 @@ func (w *world) editTemplate() {
 	}
 	w.register(content{w.first.images, next}, true)
 	w.templates = append(w.templates, template{w.now, number, next})
-	w.note("template", fmt.Sprint(number, next))
+	w.logStep("template", fmt.Sprint(number, next))
 }
 
-// changeAll is a pipeline that changes several parts at once, so that they share a release.
+// changeAll acts as a pipeline that changes several parts at once, so that they share a release.
 func (w *world) changeAll() {
 	if w.rules() == 1 || w.chance(.4) {
 		w.editTemplate()
@@ -107,7 +107,8 @@ func (w *world) changeAll() {
 	}
 }
 
-// altered is what someone makes of a revision by hand, to be registered next: it has another image, or another setting.
+// altered returns a revision's content with another image or another setting, as someone would edit it by hand. The caller must
+// register it next.
 func (w *world) altered(number int) content {
 	runs, rule := w.revisions[number-1].content, w.rng.IntN(w.rules())
 	switch w.rng.IntN(5) {

@@ -13,19 +13,19 @@ import (
 )
 
 var (
-	histories = flag.Uint64("histories", 1000, "how many histories to run")
-	firstSeed = flag.Uint64("from", 1, "the first history's seed")
-	oneSeed   = flag.Uint64("seed", 0, "run only this history, and print its steps")
-	only      = flag.String("platform", "", "run every history on this platform, whatever its seed says")
-	failures  = flag.Int("failures", 1, "stop after this many failing histories")
+	histories    = flag.Uint64("histories", 1000, "how many histories to run")
+	firstSeed    = flag.Uint64("from", 1, "the first history's seed")
+	oneSeed      = flag.Uint64("seed", 0, "run only this history, and print its steps")
+	onlyPlatform = flag.String("platform", "", "run every history on this platform, whatever its seed says")
+	failures     = flag.Int("failures", 1, "stop after this many failing histories")
 )
 
-// situations are what the histories must reach for their passing to mean anything.
+// situations lists the cases that some history must reach. Otherwise the run could pass without having tested them.
 var situations = []string{
 	"slow call", "stall", "crash before a call", "crash after a call", "throttled call", "lost request", "lost reply",
-	"failed notification", "start that lands late", "holder that wakes after its claim", "start in a busy group", "history read ahead",
+	"failed notification", "start that lands late", "start attempted after its claim expired", "start in a busy group", "history prefetched",
 	"dropped event", "doubled event", "late event", "retried invocation", "concurrent invocations",
-	"lost race for the state", "claim that met a lease", "void ticket", "abandoned lease",
+	"lost race for the state", "claim that met a lease", "stale fencing token", "abandoned lease",
 	"tag moved back", "stopped deployment", "bake ended early", "repeated command",
 	"command hold", "command resume", "command approve", "command reject", "command deploy", "command rollback",
 	"apply admitted", "apply refused apply_during_deployment", "apply refused stale_plan",
@@ -35,34 +35,34 @@ var situations = []string{
 	"on codedeploy", "on rolling", "on native",
 	"deployment not yet listed", "start called off by the last read", "start that replaces someone's deployment",
 	"release replaced by someone's deployment", "release carried on by a restart", "restart by an apply", "restart during a rollback",
-	"copied mark", "marked revision deployed again", "rollback within a deployment", "replaced in its bake", "release that waits for a bake",
-	"task event", "checks asked for again", "checks answered twice", "verdict after the deployment", "rollback ordered by cutover",
+	"copied owner token", "revision with an owner token deployed again", "rollback within a deployment", "replaced in its bake", "release that waits for a bake",
+	"task event", "checks requested again", "checks answered twice", "check result after the deployment", "automatic rollback",
 	"failed by check_failed", "failed by hook_silent", "failed by tasks_failing", "failed by stopped_by_person",
 	"stop event", "stop that ECS doesn't show yet", "crash kept though another stopped it",
-	"plan that would revert an update", "apply that undoes a later change", "hook that hears nothing", "checks never answered",
+	"plan that would revert an update", "apply that undoes a later change", "hook that gets no events", "checks never answered",
 	"success after a stop", "early success",
 
 	"on autoscaling", "refresh refused as busy", "stopped refresh", "rollback within a refresh", "refresh undone by cutover",
 	"someone's refresh to their own version", "someone's refresh to a version of ours", "refresh with no version",
-	"release cancelled by someone", "stranded instances", "version with nothing to ship", "plan that would put a version back",
+	"release cancelled by someone", "instances left by a failed refresh", "version that changes only the AMI", "plan that would put a version back",
 	"abandoned instance", "launch that got no answer", "launch answered twice or too late", "bad instance in service unchecked",
-	"instances replaced before the verdict", "scale-out during a refresh", "scale-out just after a refresh",
+	"instances replaced before their results were read", "scale-out during a refresh", "scale-out just after a refresh",
 	"refresh failed by check_failed", "refresh failed by hook_silent", "instance checked in service", "instance that fails in service",
 
 	"outage of the hook's writes", "outage of the hook's reads and writes", "outage of all writes", "outage of the whole table",
-	"no fault but the table", "status checks_delayed", "success after many asks",
+	"no fault but the table", "status checks_delayed", "success after many requests for checks",
 
-	"two rules on one repository", "release of two images", "passenger", "someone's deployment of a tag", "someone's change of a setting",
-	"template like the last", "template that reverts", "ended template_not_live", "status template_not_live", "several holders", "parked deployment", "ended maybe_superseded",
+	"two rules on one repository", "release of two images", "image retried with a fix", "someone's deployment of a tag", "someone's change of a setting",
+	"template like the last", "template that reverts", "ended template_not_live", "status template_not_live", "several holders", "queued manual release", "ended maybe_superseded",
 	"status awaiting_probe", "status probe_unreachable",
-	"renamed_from", "state moved by roster", "state moved by deploy", "rename in mid-release", "containers added to a rule",
+	"renamed_from", "state moved by serviceset", "state moved by deploy", "rename in mid-release", "containers added to a rule",
 	"status observe_only", "mode: observe refused in mid-release", "update of the stack rolled back", "update of the stack cancelled",
 }
 
-// platformOf takes no draw from the seed, so a history stays the same when a platform is added.
+// platformOf draws no random number, so adding a platform doesn't change what a seed does on an existing one.
 func platformOf(seed uint64) string {
-	if *only != "" {
-		return *only
+	if *onlyPlatform != "" {
+		return *onlyPlatform
 	}
 	names := slices.Sorted(maps.Keys(platforms))
 	return names[seed%uint64(len(names))]
@@ -76,7 +76,7 @@ func historyOn(t *testing.T, on string, seed uint64, traced bool) (w *world) {
 	if platforms[on] == nil {
 		t.Fatalf("there is no platform %q, only %v", on, slices.Sorted(maps.Keys(platforms)))
 	}
-	synctest.Test(t, func(*testing.T) { w = play(on, seed, traced) })
+	synctest.Test(t, func(*testing.T) { w = runHistory(on, seed, traced) })
 	return w
 }
 
@@ -84,7 +84,7 @@ func TestHistories(t *testing.T) {
 	if *oneSeed != 0 {
 		w := history(t, *oneSeed, true)
 		t.Log("\n" + strings.Join(w.trace, "\n"))
-		for _, v := range judge(&w.journal) {
+		for _, v := range checkJournal(&w.journal) {
 			t.Errorf("%s: %s", v.rule, v.detail)
 		}
 		return
@@ -92,7 +92,7 @@ func TestHistories(t *testing.T) {
 	reached, failed := map[string]int{}, 0
 	for seed := *firstSeed; seed < *firstSeed+*histories; seed++ {
 		w := history(t, seed, false)
-		if found := judge(&w.journal); len(found) > 0 {
+		if found := checkJournal(&w.journal); len(found) > 0 {
 			t.Errorf("seed %d breaks %q: %s (replay it with -seed %[1]d -platform %[4]s)", seed, found[0].rule, found[0].detail, platformOf(seed))
 			if failed++; failed >= *failures {
 				return
@@ -111,7 +111,7 @@ func TestHistories(t *testing.T) {
 	}
 	t.Logf("of %d histories, these many reached:%s", *histories, &counts)
 	for _, situation := range situations {
-		if reached[situation] == 0 && *only == "" {
+		if reached[situation] == 0 && *onlyPlatform == "" {
 			t.Errorf("no history reached %q", situation)
 		}
 	}

@@ -6,40 +6,40 @@ import (
 	"slices"
 )
 
-// The checker imports nothing of the product's, and restates its promises from the docs.
+// The checker imports nothing from the product. It restates the promises that the docs make.
 
-// violation is a broken promise. Rule is its short, stable name.
+// violation is a broken promise. rule is the promise's short name.
 type violation struct{ rule, detail string }
 
 type checker struct {
 	*journal
 	found []violation
-	// tries has the releases that each push went in, and used the pushes that can ask for no more.
+	// tries has the deployments that included each push. used has the pushes that can't cause another first try.
 	tries map[*push][]try
 	used  map[*push]bool
 }
 
-func judge(j *journal) []violation {
+func checkJournal(j *journal) []violation {
 	c := &checker{journal: j, tries: map[*push][]try{}, used: map[*push]bool{}}
 	for _, problem := range j.problems {
-		c.fail("sound", "%s", problem)
+		c.fail("no errors", "%s", problem)
 	}
 	c.checkStarts()
 	c.checkApplies()
-	c.checkVerdicts()
+	c.checkResults()
 	c.checkStops()
-	c.checkAsks()
+	c.checkRequestsForChecks()
 	c.checkNumbers()
 	c.checkRecords()
-	if !j.settled {
-		c.fail("settles", "sweeps still write, or something is still under way")
+	if !j.converged {
+		c.fail("converges", "sweeps still write, or something is still under way")
 		return c.found
 	}
-	c.checkPace()
+	c.checkStartDelays()
 	c.checkLastPush(app)
 	c.checkLastPush(sidecar)
 	c.checkLastTemplate()
-	c.checkLastVerdict()
+	c.checkFailedIsNotLive()
 	c.checkEndings()
 	c.checkDropped()
 	return c.found
@@ -49,8 +49,8 @@ func (c *checker) fail(rule, format string, args ...any) {
 	c.found = append(c.found, violation{rule, fmt.Sprintf(format, args...)})
 }
 
-// order returns the command that a deployment carries out, or nil.
-func (j *journal) order(d *deployment) *command {
+// commandOf returns the command that a deployment carries out, or nil.
+func (j *journal) commandOf(d *deployment) *command {
 	for _, c := range j.commands {
 		if d.claim != nil && c.release == d.claim.release {
 			return c
@@ -59,31 +59,31 @@ func (j *journal) order(d *deployment) *command {
 	return nil
 }
 
-func (j *journal) unaided(d *deployment) bool {
-	return d.claim != nil && !d.claim.reverts && j.order(d) == nil
+func (j *journal) automatic(d *deployment) bool {
+	return d.claim != nil && !d.claim.autoRollback && j.commandOf(d) == nil
 }
 
-// rollsBack reports whether it is a rollback that a person or cutover ordered.
+// rollsBack reports whether a deployment is a rollback that a person or cutover requested.
 func (j *journal) rollsBack(d *deployment) bool {
-	order := j.order(d)
-	return order != nil && order.op == "rollback" || d.claim != nil && d.claim.reverts
+	manual := j.commandOf(d)
+	return manual != nil && manual.op == "rollback" || d.claim != nil && d.claim.autoRollback
 }
 
-// took returns when it became what a later failure would return to, or zero.
-func (d *deployment) took() moment {
-	if d.kept == 0 && d.succeeded && !d.undoes && !d.restarts {
+// liveSince returns when the deployment became what a later failure would roll back to, or zero if it never did.
+func (d *deployment) liveSince() moment {
+	if d.keptTrafficAt == 0 && d.succeeded && !d.platformRollback && !d.isRestart {
 		return d.ended
 	}
-	return d.kept
+	return d.keptTrafficAt
 }
 
-// served returns all that was live for good at some time in a span.
+// served returns each content that was live, in the sense of liveSince, at some time in a span.
 func (j *journal) served(during span) []content {
 	all := []content{j.first}
 	for _, d := range j.deployments {
 		switch {
-		case d.took() == 0 || d.took() > during.to:
-		case d.took() <= during.from:
+		case d.liveSince() == 0 || d.liveSince() > during.to:
+		case d.liveSince() <= during.from:
 			all = []content{d.runs}
 		default:
 			all = append(all, d.runs)
@@ -115,17 +115,17 @@ func (c *checker) checkStarts() {
 			c.fail("once", "release %d deployed again as %s", d.claim.release, d.id)
 		}
 		started[d.claim.release] = true
-		order := c.order(d)
-		c.checkGates(d, order)
-		if old := d.replaced; old != nil && old.created < d.reread {
+		manual := c.commandOf(d)
+		c.checkGates(d, manual)
+		if old := d.replaced; old != nil && old.created < d.lastReadAt {
 			c.fail("replaces", "%s took the place of %s, which cutover could have seen", d.id, old.id)
 		}
-		if d.claim.reverts {
-			c.checkRevert(d, c.deployments[:i])
+		if d.claim.autoRollback {
+			c.checkAutoRollback(d, c.deployments[:i])
 			continue
 		}
-		if order != nil {
-			c.checkOrder(d, order)
+		if manual != nil {
+			c.checkManualRelease(d, manual)
 			continue
 		}
 		c.checkImage(d, app)
@@ -134,38 +134,39 @@ func (c *checker) checkStarts() {
 	}
 }
 
-func (c *checker) checkGates(d *deployment, order *command) {
+func (c *checker) checkGates(d *deployment, manual *command) {
 	for _, a := range c.applies {
-		overlaps := a.during.holds(d.created) || a.during.from < a.during.to && d.created < a.during.from && a.during.from < firstOf(d.shifted, d.ended)
+		overlaps := a.during.contains(d.created) || a.during.from < a.during.to && d.created < a.during.from && a.during.from < firstNonZero(d.shifted, d.ended)
 		if overlaps && !c.rollsBack(d) {
 			c.fail("lease", "%s moved traffic during an apply", d.id)
 		}
 	}
-	if d.claim.observed && !c.rollsBack(d) {
+	if d.claim.observeOnly && !c.rollsBack(d) {
 		c.fail("observe", "%s was claimed in mode: observe", d.id)
 	}
-	if order != nil && order.urgent() || d.claim.reverts {
+	if manual != nil && manual.urgent() || d.claim.autoRollback {
 		return
 	}
 	if len(c.holders(d.claim.during.to)) > 0 {
 		c.fail("hold", "%s was claimed during a hold", d.id)
 	}
-	// A look may stall between reading the state and reading the clock, and so outlast the freeze.
-	if c.freeze.holds(d.claim.during.from) && c.freeze.holds(d.claim.during.to) {
+	// A reconcile may stall between reading the state and reading the clock, and so end after the freeze.
+	if c.freeze.contains(d.claim.during.from) && c.freeze.contains(d.claim.during.to) {
 		c.fail("freeze", "%s was claimed during a freeze", d.id)
 	}
 }
 
-// checkApplies allows for what no lease holds back: others, and rollbacks, once the guard has looked.
+// checkApplies fails an apply that reverted a deployment. It allows other people's deployments and rollbacks that began after
+// the guard's read, because no lease blocks those.
 func (c *checker) checkApplies() {
 	for _, a := range c.applies {
-		if d := a.undid; d != nil && (d.created < a.examined || d.claim != nil && !c.rollsBack(d)) {
+		if d := a.reverted; d != nil && (d.created < a.guardReadAt || d.claim != nil && !c.rollsBack(d)) {
 			c.fail("apply reverts", "the apply at %s undid %s", a.during.from, d.id)
 		}
 	}
 }
 
-func firstOf(shifted, ended moment) moment {
+func firstNonZero(shifted, ended moment) moment {
 	if shifted != 0 {
 		return shifted
 	}
@@ -178,35 +179,36 @@ func (c *checker) checkApproved(d *deployment, asked moment) {
 	}
 }
 
-func (c *checker) checkOrder(d *deployment, order *command) {
-	if !order.urgent() {
-		c.checkApproved(d, order.during.to)
+func (c *checker) checkManualRelease(d *deployment, manual *command) {
+	if !manual.urgent() {
+		c.checkApproved(d, manual.during.to)
 	}
-	for rule, image := range order.images {
+	for rule, image := range manual.images {
 		if image != "" {
-			c.checkYields(d, rule, order.during.to, true)
+			c.checkNotSuperseded(d, rule, manual.during.to, true)
 		}
 	}
-	if order.op == "rollback" {
-		if !slices.Contains(c.served(span{0, d.created}), d.runs) || d.runs != order.base {
-			c.fail("rollback", "%s runs %v, which is not what served as revision %d", d.id, d.runs, order.revision)
+	if manual.op == "rollback" {
+		if !slices.Contains(c.served(span{0, d.created}), d.runs) || d.runs != manual.base {
+			c.fail("rollback", "%s runs %v, which is not what served as revision %d", d.id, d.runs, manual.revision)
 		}
 		return
 	}
 	if !slices.ContainsFunc(c.served(d.claim.during), func(want content) bool {
-		for rule, image := range order.images {
+		for rule, image := range manual.images {
 			want.images[rule] = cmp.Or(image, want.images[rule])
 		}
-		if order.revision != 0 {
-			want.settings = order.base.settings
+		if manual.revision != 0 {
+			want.settings = manual.base.settings
 		}
 		return d.runs == want
 	}) {
-		c.fail("requested", "%s runs something else than was ordered", d.id)
+		c.fail("requested", "%s runs something other than its command requested", d.id)
 	}
 }
 
-// holders returns who holds the service at a time. A resume lifts the caller's own hold, or the only one, or all if it says so.
+// holders returns who holds the service at a time. A resume lifts the caller's own hold, or the only hold, or every hold if it
+// has the flag for all.
 func (j *journal) holders(at moment) map[string]bool {
 	holders := map[string]bool{}
 	for _, c := range j.commands {
@@ -224,27 +226,27 @@ func (j *journal) holders(at moment) map[string]bool {
 }
 
 func (c *checker) checkNumbers() {
-	filed := map[int]bool{}
-	for _, f := range c.filings {
-		if filed[f.release] {
+	stored := map[int]bool{}
+	for _, f := range c.endedReleases {
+		if stored[f.release] {
 			c.fail("numbers", "two releases have the number %d", f.release)
 		}
-		filed[f.release] = true
+		stored[f.release] = true
 	}
 }
 
 func (c *checker) checkRecords() {
 	var (
-		last   recording
+		last   recordRefresh
 		newest moment
 	)
 	for _, r := range c.records {
 		if r.wrote {
-			if r.observed.to < newest {
-				c.fail("record order", "what was read by %s overwrote what was read from %s", r.observed.to, newest)
+			if r.read.to < newest {
+				c.fail("record order", "what was read by %s overwrote what was read from %s", r.read.to, newest)
 			}
 			want := last.version
-			if r.says != last.says {
+			if r.routes != last.routes {
 				want++
 			}
 			if r.version != want {
@@ -252,9 +254,9 @@ func (c *checker) checkRecords() {
 			}
 			last = r
 		}
-		newest = max(newest, r.observed.from)
+		newest = max(newest, r.read.from)
 	}
-	if c.settled && last.says != c.truth {
-		c.fail("record true", "the record says %v, not %v", last.says, c.truth)
+	if c.converged && last.routes != c.wantRoutes {
+		c.fail("record true", "the record says %v, not %v", last.routes, c.wantRoutes)
 	}
 }

@@ -7,51 +7,52 @@ import (
 
 // journal is what happened in a history, as the model saw it. It is all that the checker reads.
 type journal struct {
-	// unprobed has the releases that cutover put down to the probe.
-	unprobed         []int
+	// failedByProbe has the numbers of the releases that cutover stored with the cause probe_unreachable.
+	failedByProbe    []int
 	ranked, approval bool
 	freeze           span
-	// untagged is set where any revision of someone else's is a template.
-	untagged bool
-	// opaque is set where a deployment does not say which revision it is of.
-	opaque bool
+	// allRevisionsAreTemplates is set if any revision that cutover didn't create counts as a template, without a tag.
+	allRevisionsAreTemplates bool
+	// hidesRevisions is set if the platform doesn't say which revision a deployment deploys.
+	hidesRevisions bool
 
 	// first is what ran before the history began.
-	first       content
-	pushes      []*push
-	templates   []template
-	commands    []*command
-	looks       []look
-	deployments []*deployment
-	applies     []*apply
-	filings     []filing
-	records     []recording
-	notices     map[notice]bool
-	channels    []string
+	first         content
+	pushes        []*push
+	templates     []template
+	commands      []*command
+	reconciles    []storedReconcile
+	deployments   []*deployment
+	applies       []*apply
+	endedReleases []endedRelease
+	records       []recordRefresh
+	notices       map[notice]bool
+	channels      []string
 
-	// outages are the table's, and tableOnly is set where the history has no other fault.
+	// outages are the table's outages. tableOnly is set if the history has no other fault.
 	outages   []outage
 	tableOnly bool
-	// silent holds the releases that were filed as hook_silent, and stopped those filed as stopped_by_person.
-	silent, stopped []int
+	// These have the numbers of the releases that were stored with the causes hook_silent and stopped_by_person.
+	failedAsHookSilent, stoppedByPerson []int
 
-	// problems holds what the model or the product's log refused outright.
+	// problems has the errors that the model found by itself, and the panics that the product logged.
 	problems []string
-	// settled says that a sweep after the faults wrote nothing, with nothing under way.
-	settled bool
-	// alerts are the status and the problems that need a person at the end, and observed says that cutover then only observes.
-	alerts   []alert
-	observed bool
-	// denials are when AWS refused a start, as the config had taken cutover's right to it away.
-	denials []moment
-	// reconfigured is when the last update of the stack ended.
-	reconfigured moment
-	// truth is what the last record should say.
-	truth routes
+	// converged is set if, after the faults, a sweep of an idle service wrote nothing.
+	converged bool
+	// alerts are the status and the problems that need a person at the end. endsObserveOnly is set if the service is then in
+	// mode: observe.
+	alerts          []alert
+	endsObserveOnly bool
+	// deniedStarts are the times at which AWS denied a start, because mode: observe had removed the permission.
+	deniedStarts []moment
+	// stackUpdatedAt is when the last update of the stack ended.
+	stackUpdatedAt moment
+	// wantRoutes is what the last record should say.
+	wantRoutes routes
 }
 
-// tableBack is when the last outage ends, or zero.
-func (j *journal) tableBack() moment {
+// outagesEnd returns when the table's last outage ends, or zero.
+func (j *journal) outagesEnd() moment {
 	if len(j.outages) == 0 {
 		return 0
 	}
@@ -60,18 +61,18 @@ func (j *journal) tableBack() moment {
 
 type span struct{ from, to moment }
 
-func (s span) holds(at moment) bool { return s.from <= at && at < s.to }
+func (s span) contains(at moment) bool { return s.from <= at && at < s.to }
 
-// The image rules, each of which has one container. Only some services have the sidecar.
+// These are the indexes of the image rules. Each rule has one container, and only some services have the sidecar.
 const (
 	app = iota
 	sidecar
 )
 
-// images has a digest for each rule, or none.
+// images has a digest, or an empty string, for each rule.
 type images [2]string
 
-// settings has two values that change apart. Each is named by the revision that brought it in, or is zero.
+// settings has two values that change independently. Each is the number of the revision that introduced it, or zero.
 type settings [2]int
 
 // content is what a revision runs.
@@ -85,8 +86,9 @@ type push struct {
 	rule  int
 	image string
 	rank  int
-	// again is set where the image had been pushed before, and heard once its event was handled.
-	again, heard bool
+	// repeated is set if the image had been pushed before. eventHandled is set once the deploy function has handled the push's
+	// event.
+	repeated, eventHandled bool
 }
 
 type template struct {
@@ -95,102 +97,106 @@ type template struct {
 	settings settings
 }
 
-// command is one that took effect. Repeats of it are not listed.
+// command is an operator's command that took effect. A repeat of the same command is not listed.
 type command struct {
-	// during runs from the look that took it in to the storing of that look.
+	// during is the reconcile that applied the command, from loading the state to saving it.
 	during         span
 	op, by         string
 	images         images
 	emergency, now bool
 	all            bool
 	release        int
-	// base is what the revision held that it names, or that a rollback was said to lead to. Revision is its number.
+	// revision is the revision that the command names, or that cutover chose for a rollback. base is that revision's content.
 	base     content
 	revision int
-	// claimed has the images of the release that was starting or deploying then.
+	// claimed has the images of the release that was starting or deploying when the command was applied.
 	claimed images
-	// joins is set for a rollback that cutover had ordered already.
-	joins bool
+	// joinsAutoRollback is set for a rollback that cutover had already requested by itself.
+	joinsAutoRollback bool
 }
 
 func (c *command) urgent() bool { return c.op == "rollback" || c.emergency }
 
-// look is one that was stored.
-type look struct {
-	during span
-	saw    images
-	// busy is set where a release was starting or deploying.
+// storedReconcile is a reconcile that saved the state.
+type storedReconcile struct {
+	during     span
+	seenImages images
+	// busy is set if a release was starting or deploying.
 	busy bool
 }
 
-// claim is what cutover said that it was starting.
+// claim is a release that cutover stored as starting.
 type claim struct {
 	during   span
 	release  int
 	images   images
 	template int
-	// ahead is how long before the look a sweep had read the tags.
-	ahead time.Duration
-	// observed is set where the config that it was made under says mode: observe.
-	observed bool
-	// urgent is set for a rollback or an emergency, and reverts for a rollback that no person ordered.
-	urgent, reverts bool
+	// listingAge is how long before the reconcile a sweep had listed the tags.
+	listingAge time.Duration
+	// observeOnly is set if the claim was made under a config that says mode: observe.
+	observeOnly bool
+	// urgent is set for a rollback or an emergency, and autoRollback for a rollback that no person requested.
+	urgent, autoRollback bool
 }
 
 type deployment struct {
 	id             string
 	created, ended moment
-	// shifted is zero until it has the traffic.
+	// shifted is when the deployment got the traffic, or zero.
 	shifted   moment
 	runs      content
 	revision  int
 	succeeded bool
-	// claim is nil for someone else's, and undoes is set for the platform's own rollback.
-	claim  *claim
-	undoes bool
-	// restarts is set where it runs the revision that was live already.
-	restarts bool
-	// retries is set where it runs the revision that was being rolled back, which ECS shows as it does a restart.
-	retries bool
-	// kept is when another replaced it that left it the traffic, and would roll back to it.
-	kept moment
+	// claim is nil unless cutover started the deployment. platformRollback is set for the platform's own rollback.
+	claim            *claim
+	platformRollback bool
+	// isRestart is set if the deployment runs the revision that was already live.
+	isRestart bool
+	// isRetry is set if the deployment runs the revision that was being rolled back. ECS shows that in the same way as a
+	// restart.
+	isRetry bool
+	// keptTrafficAt is when another deployment replaced this one while it had all the traffic. Its tasks keep the traffic, and
+	// a later rollback returns to them.
+	keptTrafficAt moment
 
-	// replaced is the running one that it took the place of, and reread is cutover's last read before that.
-	replaced *deployment
-	reread   moment
+	// replaced is the running deployment that this one replaced. lastReadAt is when cutover last read the service before that.
+	replaced   *deployment
+	lastReadAt moment
 
-	// due is set where it has checks to pass. Asks are when cutover asked for them, and checked when they answered.
-	due, passed bool
-	asks        []moment
-	checked     moment
-	// short is for how long its checks must wait for the tasks that it succeeded without.
-	short span
+	// needsChecks is set if the deployment has checks to pass. checkRequests are the times at which cutover requested them, and
+	// checkedAt is when the result was stored.
+	needsChecks, passed bool
+	checkRequests       []moment
+	checkedAt           moment
+	// tasksPending is how long the checks must wait for the remaining tasks, after an early success.
+	tasksPending span
 
-	// unprobed is set where it failed because its checks could not be sent.
-	unprobed bool
+	// probeFailed is set if the deployment failed because its checks could not be sent.
+	probeFailed bool
 
-	// byInstance is set where each instance has a verdict of its own, and passed and checked are of the first to pass.
-	byInstance bool
-	// lapses are when one of its instances served unchecked, or a failure stood against it.
-	lapses []*span
-	// emptied is when the last of its instances was replaced, and refused when a failure was first stored.
-	emptied, refused moment
+	// perInstance is set if each instance has its own check result. passed and checkedAt then describe the first instance to
+	// pass.
+	perInstance bool
+	// unverified has the spans in which one of the instances served unchecked, or a failed check was on record.
+	unverified []*span
+	// allReplacedAt is when the last of the instances was replaced, and checkFailedAt when a failed check was first stored.
+	allReplacedAt, checkFailedAt moment
 }
 
 func (j *journal) deployment(id string) *deployment {
 	return j.deployments[slices.IndexFunc(j.deployments, func(d *deployment) bool { return d.id == id })]
 }
 
-// apply is one that the guard let through, for as long as it could count on its lease.
+// apply is a Terraform apply that the guard admitted. during is the time for which it could rely on its lease.
 type apply struct {
 	during span
-	// examined is when the guard began to read the service.
-	examined moment
-	// undid is the deployment whose revision it replaced with an older one, if it did.
-	undid *deployment
+	// guardReadAt is when the guard began to read the service.
+	guardReadAt moment
+	// reverted is the deployment whose revision the apply replaced with an older one, if any.
+	reverted *deployment
 }
 
-type filing struct {
+type endedRelease struct {
 	at         moment
 	release    int
 	images     images
@@ -198,8 +204,8 @@ type filing struct {
 	deployment string
 	revision   int
 	template   int
-	// inDoubt is set where it was left to a person.
-	inDoubt bool
+	// maybeSuperseded is set if the release ended as maybe_superseded, which leaves it to a person.
+	maybeSuperseded bool
 }
 
 type alert struct{ code, text string }
@@ -207,25 +213,25 @@ type alert struct{ code, text string }
 // routes is the part of a record that Terraform reads.
 type routes struct{ status, active, serviceGroup, forward, revision, image, latest string }
 
-// recording is a write of the record or, unless wrote, a refresh that ended well.
-type recording struct {
-	observed span
-	wrote    bool
-	says     routes
-	version  int64
+// recordRefresh is a write of the record or, if wrote is false, a refresh that ended with no fault.
+type recordRefresh struct {
+	read    span
+	wrote   bool
+	routes  routes
+	version int64
 }
 
 type notice struct{ channel, deployment, state string }
 
 // Every history has the same timetable.
 const (
-	trafficFrom  = 10 * time.Second
-	calmFrom     = 5 * time.Minute
+	actionsStart = 10 * time.Second
+	faultsEnd    = 5 * time.Minute
 	giveUpAt     = 2 * time.Hour
 	forever      = 24 * time.Hour
 	sweepEvery   = time.Minute
 	checkTimeout = 30 * time.Second
 	capacityWait = 10 * time.Minute
-	// clockDoubt is how far apart two times may be, and cutover still not know their order.
-	clockDoubt = 10 * time.Second
+	// clockTolerance is how far apart two times may be while cutover still can't tell their order.
+	clockTolerance = 10 * time.Second
 )

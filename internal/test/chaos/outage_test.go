@@ -11,18 +11,18 @@ import (
 	"github.com/cutover/cutover/internal/controller/trigger"
 )
 
-// Outages of the table. Unlike the other faults they may go on long after the traffic, as they must
-// to outlast cutover's patience.
+// This file models outages of the table. Unlike the other faults they may last long after the actions have ended, because they
+// must outlast cutover's wait for checks.
 
 var errTableDown = errors.New("the table is down")
 
-// The calls to the table, by the first word of their names.
+// These are the calls to the table, by the first word of their names.
 var (
-	tableWrites = []string{"SaveState", "MoveState", "SaveManifest", "SaveReport", "SaveLease", "MarkSettled", "TakeTicket", "WriteRecord"}
+	tableWrites = []string{"SaveState", "MoveState", "SaveManifest", "SaveReport", "SaveLease", "MarkSettled", "SetFencingToken", "WriteRecord"}
 	tableReads  = []string{"LoadState", "LoadManifest", "Release", "Report", "LoadLease", "IsSettled", "ReadRecord"}
 )
 
-// outageKind says whose calls to the table fail, and which.
+// outageKind says whether every function's calls fail or only the hook's, and whether reads fail as well as writes.
 type outageKind struct {
 	name            string
 	everyone, reads bool
@@ -38,37 +38,37 @@ type outage struct {
 	outageKind
 }
 
-// lastOutageEnd leaves time for what has waited to deploy.
+// lastOutageEnd leaves time for the waiting releases to deploy before giveUpAt.
 const lastOutageEnd = 22 * time.Minute
 
-// planOutages gives some histories trouble with the table, and half of those no other fault. Its draws are its own.
+// planOutages gives some histories outages, and half of those histories no other fault. It has its own random source.
 func (w *world) planOutages(seed uint64) {
-	w.mishap = rand.New(rand.NewPCG(seed, 2))
-	if w.mishap.Float64() >= .3 || w.deafUntil == forever {
+	w.outageRNG = rand.New(rand.NewPCG(seed, 2))
+	if w.outageRNG.Float64() >= .3 || w.hookEventsLostUntil == forever {
 		return
 	}
-	if w.outagesLeft = 1 + w.mishap.IntN(3); w.mishap.IntN(2) == 0 {
-		w.tableOnly, w.weather, w.deafUntil = true, weather{}, 0
+	if w.outagesLeft = 1 + w.outageRNG.IntN(3); w.outageRNG.IntN(2) == 0 {
+		w.tableOnly, w.faultRates, w.hookEventsLostUntil = true, faultRates{}, 0
 		w.reach("no fault but the table")
 	}
-	w.at(trafficFrom+time.Duration(w.mishap.Int64N(int64(calmFrom-trafficFrom))), func() { w.mayLoseTable(.4) })
+	w.at(actionsStart+time.Duration(w.outageRNG.Int64N(int64(faultsEnd-actionsStart))), func() { w.maybeStartOutage(.4) })
 }
 
-// mayLoseTable may begin an outage now, unless there is one.
-func (w *world) mayLoseTable(p float64) {
-	if w.outagesLeft == 0 || w.now < w.tableBack() || w.now >= lastOutageEnd || w.mishap.Float64() >= p {
+// maybeStartOutage starts an outage with probability p, unless one is in progress.
+func (w *world) maybeStartOutage(p float64) {
+	if w.outagesLeft == 0 || w.now < w.outagesEnd() || w.now >= lastOutageEnd || w.outageRNG.Float64() >= p {
 		return
 	}
-	most := []time.Duration{20 * time.Second, 4 * time.Minute, 10 * time.Minute, 20 * time.Minute}[w.mishap.IntN(4)]
-	length := most/2 + time.Duration(w.mishap.Int64N(int64(most/2)))
-	o := outage{span{w.now, min(w.now+length, lastOutageEnd)}, outageKinds[w.mishap.IntN(len(outageKinds))]}
+	most := []time.Duration{20 * time.Second, 4 * time.Minute, 10 * time.Minute, 20 * time.Minute}[w.outageRNG.IntN(4)]
+	length := most/2 + time.Duration(w.outageRNG.Int64N(int64(most/2)))
+	o := outage{span{w.now, min(w.now+length, lastOutageEnd)}, outageKinds[w.outageRNG.IntN(len(outageKinds))]}
 	w.outages, w.outagesLeft = append(w.outages, o), w.outagesLeft-1
-	w.note(o.name, "until", o.to.String())
+	w.logStep(o.name, "until", o.to.String())
 }
 
-// meetsOutage reports whether a call fails for one.
-func (w *world) meetsOutage(c *call) bool {
-	if w.now >= w.tableBack() {
+// failsByOutage reports whether an outage fails a call.
+func (w *world) failsByOutage(c *call) bool {
+	if w.now >= w.outagesEnd() {
 		return false
 	}
 	o := w.outages[len(w.outages)-1]
@@ -80,12 +80,12 @@ func (w *world) meetsOutage(c *call) bool {
 	return meets
 }
 
-// tellOfDelay is what the hook does with the outcome of a call to the table, which it returns.
-func (w *world) tellOfDelay(ctx context.Context, err error) error {
+// reportChecksDelayed sends the ChecksDelayed event if a call to the table failed, as the hook does. It returns err.
+func (w *world) reportChecksDelayed(ctx context.Context, err error) error {
 	if err != nil {
-		_ = w.read(ctx, "ChecksDelayed", func() {
+		_ = w.call(ctx, "ChecksDelayed", func() {
 			w.deliver(func() {
-				w.look(trigger.ChecksDelayed{Installation: installation, Service: w.service.Name}, lambdaRetries, nil)
+				w.invokeDeploy(trigger.ChecksDelayed{Installation: installation, Service: w.service.Name}, lambdaRetries, nil)
 			})
 		})
 	}

@@ -17,33 +17,34 @@ import (
 	"github.com/cutover/cutover/shared/event"
 )
 
-// platform is all that differs between the ways of deploying. Each reads in the order that its adapter does.
+// platform is everything that differs between the ways of deploying. Each implementation makes its calls in the same order as
+// the real adapter.
 type platform interface {
 	reconcile.Platform
 	Snapshot(ctx context.Context, service config.Service) (routing.Snapshot, error)
 
-	// event is what it sends when a deployment starts or ends.
+	// event returns the event that the platform sends when a deployment starts or ends.
 	event() trigger.Trigger
 	busy() bool
-	// steady is what the record should say once it isn't busy.
-	steady() routes
+	// steadyRoutes returns what the record should say once no deployment is running.
+	steadyRoutes() routes
 
 	deployByHand()
-	// meddling is what else others can do to the service.
-	meddling() []func()
-	// write is the work of an apply that was planned on a revision.
-	write(a *apply, planned int)
+	// otherActions returns what other people can do to the service, besides deployByHand.
+	otherActions() []func()
+	// applyPlan makes the changes of a Terraform apply that was planned on the given revision.
+	applyPlan(a *apply, planned int)
 }
 
 // onAMIs is the platform whose images are AMIs.
 const onAMIs = "autoscaling"
 
-// platforms each complete the service's config, and begin on a revision.
+// platforms has a constructor for each platform. It completes the service's config, and starts the service on a revision.
 var platforms = map[string]func(w *world, service *config.Service, first int) platform{
 	"codedeploy": newCodeDeploy, "rolling": newRolling, "native": newNative, onAMIs: newAutoScaling,
 }
 
-// The rest is the model's side of the ports that all have in common.
+// The rest of this file implements the product's interfaces where all platforms behave alike.
 
 func (w *world) ListAll(ctx context.Context, rule release.Rule) (release.Listing, error) {
 	return w.listTags(ctx, rule, release.Listing{Complete: true})
@@ -53,7 +54,7 @@ func (w *world) List(ctx context.Context, rule release.Rule, tags []string) (rel
 	return w.listTags(ctx, rule, release.Listing{ListedTags: tags})
 }
 
-// listTags gives each rule's call a name of its own, since the scheduler orders calls by name.
+// listTags gives each rule's call a name of its own, because the scheduler orders parallel calls by name.
 func (w *world) listTags(ctx context.Context, of release.Rule, listing release.Listing) (release.Listing, error) {
 	rule := app
 	if of.Tag == sidecarTag {
@@ -62,16 +63,16 @@ func (w *world) listTags(ctx context.Context, of release.Rule, listing release.L
 	listing.Repository = w.source(rule)
 	// An invocation lists its rules' tags in parallel.
 	w.mu.Lock()
-	caller(ctx).listed = caller(ctx).looked
+	caller(ctx).tagsListedAt = caller(ctx).stateReadAt
 	w.mu.Unlock()
-	err := w.read(ctx, "List "+containers[rule], func() {
+	err := w.call(ctx, "List "+containers[rule], func() {
 		for _, c := range slices.Concat(w.tags[:]...) {
 			if c.Image.Repository == listing.Repository && (listing.Complete || slices.Contains(listing.ListedTags, c.Image.Tag)) {
 				listing.Images = append(listing.Images, c)
 			}
 		}
 		if of.Tag != "" {
-			caller(ctx).saw[rule] = w.tags[rule][0].Image.Digest
+			caller(ctx).seenImages[rule] = w.tags[rule][0].Image.Digest
 		}
 	})
 	return listing, err
@@ -79,7 +80,7 @@ func (w *world) listTags(ctx context.Context, of release.Rule, listing release.L
 
 // Find names its call after the image, because several images may be looked up in parallel.
 func (w *world) Find(ctx context.Context, image release.Image) (found *release.Candidate, err error) {
-	err = w.read(ctx, "Find "+image.Digest+":"+image.Tag, func() {
+	err = w.call(ctx, "Find "+image.Digest+":"+image.Tag, func() {
 		if at, ok := w.pushedAt[image.Digest]; ok {
 			found = &release.Candidate{Image: image, PushedAt: at}
 			for _, c := range w.tags[ruleOf(image.Digest)] {
@@ -98,36 +99,36 @@ func (w *world) Lookup(ctx context.Context, _ release.Rule, name string) (releas
 	return wanted, found, err
 }
 
-// target is the part of a reconcile.Target that needs no platform.
-type target struct {
+// workload is the part of a reconcile.Workload that all platforms share.
+type workload struct {
 	w    *world
 	live release.Live
-	// newest, unless zero, is the family's newest revision as it was read ahead.
+	// newest is the family's newest revision as prefetch read it, or zero.
 	newest int
-	// suspects are the cue's.
-	suspects []string
+	// stoppedTasks comes from reconcile.ObserveOptions.
+	stoppedTasks []string
 }
 
-// readAhead gives up in silence, as the adapter does.
-func (t *target) readAhead(ctx context.Context, ahead *reconcile.Prefetch) {
+// prefetch ignores errors, as the real adapter does.
+func (t *workload) prefetch(ctx context.Context, hints *reconcile.Prefetch) {
 	var newest int
-	if ahead != nil && t.w.read(ctx, "ReadAhead", func() { newest = len(t.w.revisions) }) == nil {
+	if hints != nil && t.w.call(ctx, "Prefetch", func() { newest = len(t.w.revisions) }) == nil {
 		t.newest = newest
 	}
 }
 
-// keepOnlyNames leaves what a glance has of the revision.
-func (t *target) keepOnlyNames() { t.live.Revision.Containers, t.live.Revision.Settings = nil, nil }
+// keepOnlyNames drops the parts of the revision that a reconcile.Summary lacks.
+func (t *workload) keepOnlyNames() { t.live.Revision.Containers, t.live.Revision.Settings = nil, nil }
 
-func (t *target) Live() release.Live { return t.live }
+func (t *workload) Live() release.Live { return t.live }
 
-func (t *target) Family(ctx context.Context, above int) (family release.Family, err error) {
-	err = t.w.read(ctx, "Family", func() {
+func (t *workload) Family(ctx context.Context, above int) (family release.Family, err error) {
+	err = t.w.call(ctx, "Family", func() {
 		if family.Latest = len(t.w.revisions); t.newest >= t.live.Revision.Number && t.newest > 0 {
 			family.Latest = t.newest
 		}
 		for n := family.Latest; n > above && family.Template == nil; n-- {
-			if t.w.revisions[n-1].template {
+			if t.w.revisions[n-1].isTemplate {
 				family.Template = new(t.w.describe(n))
 			}
 		}
@@ -135,21 +136,21 @@ func (t *target) Family(ctx context.Context, above int) (family release.Family, 
 	return family, err
 }
 
-// taskTarget is the part of a workload that the two ECS platforms share.
-type taskTarget struct{ target }
+// ecsWorkload is the part of a workload that CodeDeploy and the ECS controller share.
+type ecsWorkload struct{ workload }
 
-var _ reconcile.TaskReader = (*taskTarget)(nil)
+var _ reconcile.TaskReader = (*ecsWorkload)(nil)
 
-func (t *taskTarget) RunningDigests(ctx context.Context) (map[string]string, error) {
+func (t *ecsWorkload) RunningDigests(ctx context.Context) (map[string]string, error) {
 	r := t.w.revisions[t.live.Revision.Number-1]
-	if !r.floats {
+	if !r.namesTag {
 		return nil, nil
 	}
-	return map[string]string{containers[app]: r.images[app]}, t.w.read(ctx, "RunningDigests", func() {})
+	return map[string]string{containers[app]: r.images[app]}, t.w.call(ctx, "RunningDigests", func() {})
 }
 
-func (t *target) Preflight(ctx context.Context) (release.Preflight, error) {
-	return release.Preflight{Container: "app", Port: 80, TargetType: "ip"}, t.w.read(ctx, "Ground", func() {})
+func (t *workload) Preflight(ctx context.Context) (release.Preflight, error) {
+	return release.Preflight{Container: "app", Port: 80, TargetType: "ip"}, t.w.call(ctx, "GetPreflight", func() {})
 }
 
 func revisionNumber(name string) int {
@@ -157,39 +158,39 @@ func revisionNumber(name string) int {
 	return number
 }
 
-func (t *target) Revision(ctx context.Context, name string) (found release.Revision, err error) {
-	err = t.w.read(ctx, "Revision "+name, func() { found = t.w.describe(revisionNumber(name)) })
+func (t *workload) Revision(ctx context.Context, name string) (found release.Revision, err error) {
+	err = t.w.call(ctx, "Revision "+name, func() { found = t.w.describe(revisionNumber(name)) })
 	return found, err
 }
 
-// Changes is for dry runs, of which no history has any.
-func (t *target) Changes(release.Plan) ([]diff.Change, error) { return nil, fault.ErrRefused }
+// Changes is called only in dry runs, and no history has one.
+func (t *workload) Changes(release.Plan) ([]diff.Change, error) { return nil, fault.ErrRefused }
 
-func (t *target) Register(ctx context.Context, plan release.Plan) (string, error) {
+func (t *workload) Register(ctx context.Context, plan release.Plan) (string, error) {
 	if plan.Release.Revision != "" {
 		return plan.Release.Revision, nil
 	}
 	return t.register(ctx, plan, "")
 }
 
-func (t *target) register(ctx context.Context, plan release.Plan, mark string) (string, error) {
+func (t *workload) register(ctx context.Context, plan release.Plan, ownerToken string) (string, error) {
 	var number int
-	err := t.w.read(ctx, "Register", func() {
+	err := t.w.call(ctx, "Register", func() {
 		runs := t.w.revisions[plan.Base.Number-1].content
-		floats := false
+		namesTag := false
 		for rule, c := range plan.Containers() {
 			if runs.images[rule] = c.Image[strings.Index(c.Image, "@")+1:]; strings.HasSuffix(c.Image, ":"+movingTag) {
-				runs.images[rule], floats = t.w.tags[rule][0].Image.Digest, true
+				runs.images[rule], namesTag = t.w.tags[rule][0].Image.Digest, true
 			}
 		}
 		number = t.w.register(runs, false)
-		t.w.revisions[number-1].mark, t.w.revisions[number-1].floats = mark, floats
+		t.w.revisions[number-1].ownerToken, t.w.revisions[number-1].namesTag = ownerToken, namesTag
 	})
 	if err != nil {
 		return "", err
 	}
 	if t.w.Now().Sub(plan.Release.ClaimedAt) > 2*time.Minute {
-		t.w.reach("holder that wakes after its claim")
+		t.w.reach("start attempted after its claim expired")
 	}
 	return revisionARN + strconv.Itoa(number), nil
 }
@@ -201,7 +202,7 @@ func (w *world) Snapshot(ctx context.Context, service config.Service) (routing.S
 func (w *world) SnapshotAll(ctx context.Context, services []config.Service) (map[string]routing.Snapshot, error) {
 	s, err := w.Snapshot(ctx, services[0])
 	for i := range s.TaskSets {
-		// An AMI comes with its version, at no further cost.
+		// An AMI is read together with its launch template version, so a batch read has it too.
 		if !w.amis {
 			s.TaskSets[i].Images = nil
 		}
@@ -211,6 +212,6 @@ func (w *world) SnapshotAll(ctx context.Context, services []config.Service) (map
 
 func (w *world) Channels() []string { return w.channels }
 
-func (w *world) Send(ctx context.Context, channel string, news event.Release) error {
-	return w.read(ctx, callSend+channel, func() { w.notices[notice{channel, news.DeploymentID, string(news.State)}] = true })
+func (w *world) Send(ctx context.Context, channel string, announced event.Release) error {
+	return w.call(ctx, callSend+channel, func() { w.notices[notice{channel, announced.DeploymentID, string(announced.State)}] = true })
 }

@@ -14,7 +14,7 @@ import (
 	"testing"
 )
 
-var patience = flag.Int("patience", 10000, "how many histories may pass without a safeguard")
+var maxHistories = flag.Int("max-histories", 10000, "how many histories may pass without a safeguard")
 
 var failingSeed = regexp.MustCompile(`seed (\d+) breaks "[^"]+"`)
 
@@ -43,7 +43,7 @@ func TestRemovingASafeguardFailsAHistory(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			out, err := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-count=1", "-run", "^TestHistories$", ".", "-platform", s.on, "-histories", strconv.Itoa(*patience)).CombinedOutput()
+			out, err := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-count=1", "-run", "^TestHistories$", ".", "-platform", s.on, "-histories", strconv.Itoa(*maxHistories)).CombinedOutput()
 			found := failingSeed.FindSubmatch(out)
 			if err == nil || found == nil {
 				t.Fatalf("no history failed (%v):\n%s", err, out)
@@ -52,7 +52,7 @@ func TestRemovingASafeguardFailsAHistory(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if broken := judge(&historyOn(t, s.on, seed, false).journal); len(broken) > 0 {
+			if broken := checkJournal(&historyOn(t, s.on, seed, false).journal); len(broken) > 0 {
 				t.Fatalf("seed %d fails with nothing removed too: %v", seed, broken)
 			}
 			t.Logf("%s", found[0])

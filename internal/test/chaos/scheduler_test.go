@@ -20,18 +20,18 @@ var (
 	errCrashed = errors.New("the function crashed")
 )
 
-// scheduler runs one step at a time, so that the seed alone decides the order. The bubble's own
-// clock never moves: no context notices that its deadline has passed.
+// scheduler runs one step at a time, so that the seed alone decides the order. The synctest bubble's own clock never moves, so
+// no context notices that its deadline has passed.
 type scheduler struct {
-	rng    *rand.Rand
-	now    moment
-	agenda []step
-	// trace is nil unless the steps are to be kept.
+	rng   *rand.Rand
+	now   moment
+	queue []step
+	// trace logs the steps. It is nil unless the history is traced.
 	trace []string
 
-	mu      sync.Mutex
-	parked  []*call
-	endings []func()
+	mu       sync.Mutex
+	pending  []*call
+	finished []func()
 }
 
 type step struct {
@@ -39,24 +39,25 @@ type step struct {
 	do func()
 }
 
-// invocation is one run of a function.
+// invocation is one run of a Lambda function.
 type invocation struct {
-	name              string
-	crashed, troubled bool
-	// command is the operator's that it carries, if any.
+	name             string
+	crashed, faulted bool
+	// command is the operator's command that the invocation carries, if any.
 	command *command
-	// looked is when it last had the state, and saw is what the moving tags then named.
-	looked moment
-	// listed is when it had last had the state, as it last read tags.
-	listed moment
-	saw    images
-	// observes is set where its config says mode: observe.
-	observes bool
-	// observed is when it last read the routes for a record.
-	observed span
+	// stateReadAt is when the invocation last loaded the state or the manifest.
+	stateReadAt moment
+	// tagsListedAt is the value of stateReadAt when the invocation last listed tags. seenImages are the digests that the moving
+	// tags named in that listing.
+	tagsListedAt moment
+	seenImages   images
+	// observeOnly is set if the invocation's config says mode: observe.
+	observeOnly bool
+	// routesRead is when the invocation last read the routes for a record.
+	routesRead span
 }
 
-// call is an invocation waiting at a port.
+// call is a request to AWS whose invocation is waiting for the reply.
 type call struct {
 	from   *invocation
 	name   string
@@ -69,8 +70,8 @@ type invocationKey struct{}
 func caller(ctx context.Context) *invocation { return ctx.Value(invocationKey{}).(*invocation) }
 
 func (s *scheduler) at(at moment, do func()) {
-	i, _ := slices.BinarySearchFunc(s.agenda, at+1, func(st step, at moment) int { return cmp.Compare(st.at, at) })
-	s.agenda = slices.Insert(s.agenda, i, step{at, do})
+	i, _ := slices.BinarySearchFunc(s.queue, at+1, func(st step, at moment) int { return cmp.Compare(st.at, at) })
+	s.queue = slices.Insert(s.queue, i, step{at, do})
 }
 
 func (s *scheduler) after(d time.Duration, do func()) { s.at(s.now+d, do) }
@@ -81,19 +82,19 @@ func (s *scheduler) between(low, high time.Duration) time.Duration {
 
 func (s *scheduler) chance(p float64) bool { return s.rng.Float64() < p }
 
-func (s *scheduler) note(words ...string) {
+func (s *scheduler) logStep(words ...string) {
 	if s.trace != nil {
 		s.trace = append(s.trace, fmt.Sprintf("%9.3f %s", s.now.Seconds(), words))
 	}
 }
 
-// start runs a function, and then ended on the scheduler's own goroutine.
+// start runs a function in a goroutine of its own. When it returns, ended runs on the scheduler's goroutine.
 func (s *scheduler) start(inv *invocation, run func(context.Context) error, ended func(error)) {
 	go func() {
 		err := run(context.WithValue(context.Background(), invocationKey{}, inv))
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.endings = append(s.endings, func() {
+		s.finished = append(s.finished, func() {
 			if inv.crashed {
 				err = errCrashed
 			}
@@ -102,33 +103,35 @@ func (s *scheduler) start(inv *invocation, run func(context.Context) error, ende
 	}()
 }
 
-// park waits for the call's fate. Only the scheduler runs effects, so the model needs no lock.
-func (s *scheduler) park(ctx context.Context, name string, effect func() error) error {
+// fallibleCall blocks until the scheduler has run the effect, or injected a fault. Only the scheduler runs effects, so the
+// model needs no lock.
+func (s *scheduler) fallibleCall(ctx context.Context, name string, effect func() error) error {
 	c := &call{from: caller(ctx), name: name, effect: effect, reply: make(chan error, 1)}
 	if c.from.crashed {
 		return errCrashed
 	}
 	s.mu.Lock()
-	s.parked = append(s.parked, c)
+	s.pending = append(s.pending, c)
 	s.mu.Unlock()
 	return <-c.reply
 }
 
-// read is park for a call that can't be refused.
-func (s *scheduler) read(ctx context.Context, name string, effect func()) error {
-	return s.park(ctx, name, func() error { effect(); return nil })
+// call is fallibleCall for a request that AWS never refuses. An injected fault can still fail it.
+func (s *scheduler) call(ctx context.Context, name string, effect func()) error {
+	return s.fallibleCall(ctx, name, func() error { effect(); return nil })
 }
 
-// run takes steps until none is left. A step wakes at most one invocation.
+// run takes steps until none is left. A step wakes at most one invocation. Its parallel calls are dispatched in order of name,
+// so renaming a call can change a seed's history.
 func (s *scheduler) run(dispatch func(*call)) {
-	for len(s.agenda) > 0 {
-		next := s.agenda[0]
-		s.agenda = slices.Delete(s.agenda, 0, 1)
+	for len(s.queue) > 0 {
+		next := s.queue[0]
+		s.queue = slices.Delete(s.queue, 0, 1)
 		s.now = max(next.at, s.now+time.Microsecond)
 		next.do()
 		synctest.Wait()
-		parked, endings := s.parked, s.endings
-		s.parked, s.endings = nil, nil
+		parked, endings := s.pending, s.finished
+		s.pending, s.finished = nil, nil
 		slices.SortFunc(parked, func(a, b *call) int { return cmp.Compare(a.name, b.name) })
 		for _, c := range parked {
 			dispatch(c)
@@ -142,7 +145,7 @@ func (s *scheduler) run(dispatch func(*call)) {
 // Now implements clock.Clock.
 func (s *scheduler) Now() time.Time { return epoch.Add(s.now) }
 
-// Sleep implements clock.Clock. The seed sets the pause, since the caller's has unseeded jitter.
+// Sleep implements clock.Clock. The seed sets the duration, because the caller's duration has unseeded jitter.
 func (s *scheduler) Sleep(ctx context.Context, _ time.Duration) error {
-	return s.read(ctx, callSleep, func() {})
+	return s.call(ctx, callSleep, func() {})
 }

@@ -12,14 +12,15 @@ import (
 	"github.com/cutover/cutover/internal/install"
 )
 
-// stack is the installation, as CloudFormation updates it. The functions and their rights change first, and the
-// roster hears of it later. If that fails, all is changed back. An invocation keeps the config that it began with.
+// stack models how CloudFormation updates the installation. The functions and their permissions change first, and the service
+// set's custom resource is updated later. If that fails, everything is rolled back. A running invocation keeps the config that
+// it began with.
 type stack struct {
 	// service is what the functions' config says now.
 	service  config.Service
 	updating bool
 	renames  int
-	// keepsObserving is set where nobody ends mode: observe once the faults have stopped.
+	// keepsObserving is set if nobody ends mode: observe after the faults.
 	keepsObserving bool
 }
 
@@ -27,21 +28,21 @@ func configOf(service config.Service) *config.Config {
 	return &config.Config{Name: installation, Services: map[string]config.Service{service.Name: service}}
 }
 
-func (s *stack) observes() bool { return s.service.Mode == config.ModeObserve }
+func (s *stack) observeOnly() bool { return s.service.Mode == config.ModeObserve }
 
-// denies reports whether a call needs a right that mode: observe has taken away.
+// denies reports whether a call needs a permission that mode: observe has removed.
 func (w *world) denies(c *call) bool {
-	if !w.observes() || c.name != callCreate && c.name != "Stop" && c.name != "EndBake" {
+	if !w.observeOnly() || c.name != callStart && c.name != "Stop" && c.name != "EndBake" {
 		return false
 	}
-	if c.name == callCreate {
-		w.denials = append(w.denials, w.now)
+	if c.name == callStart {
+		w.deniedStarts = append(w.deniedStarts, w.now)
 	}
 	return true
 }
 
 func (w *world) editConfig() {
-	// A request for checks is lost with the name that it bears, which would be a second kind of fault.
+	// A rename would lose a request for checks under the old name, and a tableOnly history must have no second kind of fault.
 	if w.updating || w.tableOnly {
 		return
 	}
@@ -65,9 +66,9 @@ func (w *world) editConfig() {
 	w.updateStack(next)
 }
 
-// observeForGood is aimed at the moments when cutover most needs its rights.
-func (w *world) observeForGood() {
-	if !w.tableOnly && !w.observes() {
+// switchToObserve sets mode: observe for good. Callers time it for when cutover most needs its permissions.
+func (w *world) switchToObserve() {
+	if !w.tableOnly && !w.observeOnly() {
 		w.keepsObserving = true
 		w.toggleMode()
 	}
@@ -75,7 +76,7 @@ func (w *world) observeForGood() {
 
 func (w *world) toggleMode() {
 	next := w.service
-	if next.Mode = config.ModeObserve; w.observes() {
+	if next.Mode = config.ModeObserve; w.observeOnly() {
 		next.Mode = config.ModeDeploy
 	}
 	if !w.updating {
@@ -87,28 +88,28 @@ func (w *world) updateStack(next config.Service) {
 	old := w.service
 	w.updating = true
 	done := func(bool) {
-		w.note("the stack is updated")
-		w.updating, w.reconfigured = false, w.now
+		w.logStep("the stack is updated")
+		w.updating, w.stackUpdatedAt = false, w.now
 	}
-	// Every update ends with the deletion of a roster: the old one, or after a rollback the new one.
-	cleanUp := func(name string) { w.tellRoster("Delete", name, done) }
-	var undo func()
-	undo = func() {
+	// Every update ends by deleting a service set: the old one, or the new one after a rollback.
+	cleanUp := func(name string) { w.changeServiceSet("Delete", name, done) }
+	var rollback func()
+	rollback = func() {
 		w.configure(old, func(ok bool) {
 			if ok || w.now > giveUpAt {
 				cleanUp(next.Name)
 			} else {
-				// A person has CloudFormation go on with its rollback.
-				w.after(30*time.Second, undo)
+				// A person calls ContinueUpdateRollback.
+				w.after(30*time.Second, rollback)
 			}
 		})
 	}
 	if w.chance(.1) {
-		// Only the functions had the config, so the roster hears of nothing but the clean-up.
+		// Only the functions got the new config, so the service set receives only the Delete request.
 		w.reach("update of the stack cancelled")
-		w.giveFunctions(next)
+		w.setFunctionsConfig(next)
 		w.after(w.between(time.Second, 40*time.Second), func() {
-			w.giveFunctions(old)
+			w.setFunctionsConfig(old)
 			w.after(w.between(0, 20*time.Second), func() { cleanUp(next.Name) })
 		})
 		return
@@ -118,31 +119,32 @@ func (w *world) updateStack(next config.Service) {
 			cleanUp(old.Name)
 			return
 		}
-		if w.reach("update of the stack rolled back"); w.observes() && w.state.Current != nil {
+		if w.reach("update of the stack rolled back"); w.observeOnly() && w.state.Current != nil {
 			w.reach("mode: observe refused in mid-release")
 		}
-		w.after(w.between(time.Second, 20*time.Second), undo)
+		w.after(w.between(time.Second, 20*time.Second), rollback)
 	})
 }
 
-func (w *world) giveFunctions(service config.Service) {
+func (w *world) setFunctionsConfig(service config.Service) {
 	guard := *w.guard
 	guard.Config = configOf(service)
 	w.service, w.guard = service, &guard
 	w.reconciler = &reconcile.Reconciler{Config: guard.Config, Store: w, Registry: w, Platform: w.platform, Notifier: w, Clock: w, Log: guard.Log}
-	w.note("config", service.Name, string(service.Mode), service.RenamedFrom)
+	w.logStep("config", service.Name, string(service.Mode), service.RenamedFrom)
 }
 
-// configure gives the functions a config, and tells the roster at once or after events have had their chance.
+// configure gives the functions a config. It updates the service set either at once, or late enough for events to be handled
+// first.
 func (w *world) configure(service config.Service, then func(ok bool)) {
-	w.giveFunctions(service)
-	w.after(w.between(0, []time.Duration{time.Millisecond, 40 * time.Second}[w.rng.IntN(2)]), func() { w.tellRoster("Update", service.Name, then) })
+	w.setFunctionsConfig(service)
+	w.after(w.between(0, []time.Duration{time.Millisecond, 40 * time.Second}[w.rng.IntN(2)]), func() { w.changeServiceSet("Update", service.Name, then) })
 }
 
-func (w *world) tellRoster(request, name string, then func(ok bool)) {
+func (w *world) changeServiceSet(request, name string, then func(ok bool)) {
 	change := trigger.ServiceSetChange{RequestType: request, ServiceSet: install.ServiceSet{Services: []string{name}}}
 	w.invoked++
-	w.start(&invocation{name: "roster#" + strconv.Itoa(w.invoked)}, func(ctx context.Context) error {
+	w.start(&invocation{name: "serviceset#" + strconv.Itoa(w.invoked)}, func(ctx context.Context) error {
 		return w.reconciler.ChangeServiceSet(ctx, change)
 	}, func(err error) { then(err == nil) })
 }

@@ -21,9 +21,10 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-// table is DynamoDB, with the conditions that the store puts on its writes.
+// table models DynamoDB, with the conditions that the store puts on its writes.
 type table struct {
-	// states has what came back from JSON, by name. State is the service's, under whichever name.
+	// states has each stored state by service name, after a round trip through JSON. state is the last one written, under
+	// whichever name.
 	states   map[string]reconcile.StateWrite
 	state    release.State
 	manifest install.Manifest
@@ -33,9 +34,9 @@ type table struct {
 	leases       map[string]storedLease
 	settledPlans map[string]bool
 
-	record *record.Record
-	ticket string
-	writes int
+	record       *record.Record
+	fencingToken string
+	writes       int
 }
 
 type storedLease struct {
@@ -53,8 +54,8 @@ type reportKey struct{ deployment, event string }
 const transactionLimit = 100
 
 func (w *world) LoadState(ctx context.Context, name string) (state release.State, version int64, err error) {
-	err = w.read(ctx, "LoadState "+name, func() { state, version = w.states[name].State, w.states[name].Version })
-	caller(ctx).looked = w.now
+	err = w.call(ctx, "LoadState "+name, func() { state, version = w.states[name].State, w.states[name].Version })
+	caller(ctx).stateReadAt = w.now
 	return state, version, err
 }
 
@@ -64,36 +65,36 @@ func (w *world) LoadStates(ctx context.Context, services []config.Service) (map[
 }
 
 func (w *world) LoadManifest(ctx context.Context) (manifest install.Manifest, err error) {
-	err = w.read(ctx, "LoadManifest", func() { manifest = w.manifest })
-	caller(ctx).looked = w.now
+	err = w.call(ctx, "LoadManifest", func() { manifest = w.manifest })
+	caller(ctx).stateReadAt = w.now
 	return manifest, err
 }
 
 func (w *world) SaveManifest(ctx context.Context, manifest install.Manifest) error {
-	return w.read(ctx, "SaveManifest", func() { w.manifest, w.writes = manifest, w.writes+1 })
+	return w.call(ctx, "SaveManifest", func() { w.manifest, w.writes = manifest, w.writes+1 })
 }
 
 func (w *world) MoveState(ctx context.Context, to, from reconcile.StateWrite) error {
-	return w.park(ctx, "MoveState", func() error {
+	return w.fallibleCall(ctx, "MoveState", func() error {
 		if to.Version != w.states[to.Service].Version || from.Version != w.states[from.Service].Version {
 			return fault.ErrConflict
 		}
 		by, _, _ := strings.Cut(caller(ctx).name, "#")
-		if by == "roster" || by == "deploy" {
+		if by == "serviceset" || by == "deploy" {
 			w.reach("state moved by " + by)
 		}
 		if to.State.Current != nil {
 			w.reach("rename in mid-release")
 		}
-		w.note("state moves from", from.Service, "to", to.Service)
-		w.put(from)
-		w.put(to)
+		w.logStep("state moves from", from.Service, "to", to.Service)
+		w.putState(from)
+		w.putState(to)
 		return nil
 	})
 }
 
-// put stores the next version, by way of JSON.
-func (w *world) put(next reconcile.StateWrite) {
+// putState stores the next version of a state, after a round trip through JSON.
+func (w *world) putState(next reconcile.StateWrite) {
 	var state release.State
 	data, err := json.Marshal(next.State)
 	if err == nil {
@@ -107,13 +108,13 @@ func (w *world) put(next reconcile.StateWrite) {
 }
 
 func (w *world) SaveState(ctx context.Context, name string, version int64, d release.Decision) error {
-	return w.park(ctx, "SaveState", func() error {
-		filed, items := slices.Concat(d.Ended, d.Amended), map[int]release.Release{}
-		for _, r := range filed {
+	return w.fallibleCall(ctx, "SaveState", func() error {
+		stored, items := slices.Concat(d.Ended, d.Amended), map[int]release.Release{}
+		for _, r := range stored {
 			items[r.Number] = r
 		}
-		if len(items) < len(filed) || len(items)+2 > transactionLimit {
-			w.problems = append(w.problems, fmt.Sprintf("a transaction makes %d writes to %d releases", len(filed), len(items)))
+		if len(items) < len(stored) || len(items)+2 > transactionLimit {
+			w.problems = append(w.problems, fmt.Sprintf("a transaction makes %d writes to %d releases", len(stored), len(items)))
 			return fault.ErrRefused
 		}
 		if version != w.states[name].Version {
@@ -125,21 +126,21 @@ func (w *world) SaveState(ctx context.Context, name string, version int64, d rel
 			return fault.ErrConflict
 		}
 		before := w.state.Current
-		w.put(reconcile.StateWrite{Service: name, Version: version, State: d.State})
+		w.putState(reconcile.StateWrite{Service: name, Version: version, State: d.State})
 		maps.Copy(w.history, items)
-		w.witness(caller(ctx), before, d)
+		w.journalDecision(caller(ctx), before, d)
 		w.checkCrashes(before, d)
 		return nil
 	})
 }
 
-// witness copies a stored decision's facts into the journal. Before is the release that was current until then.
-func (w *world) witness(inv *invocation, before *release.Release, d release.Decision) {
-	during := span{inv.looked, w.now}
-	w.note(inv.name, "stores", d.State.Status.Text)
+// journalDecision copies a stored decision's facts into the journal. before is the release that was current until then.
+func (w *world) journalDecision(inv *invocation, before *release.Release, d release.Decision) {
+	during := span{inv.stateReadAt, w.now}
+	w.logStep(inv.name, "stores", d.State.Status.Text)
 	w.reach("status " + string(d.State.Status.Code))
-	if from := d.State.ReconciledAt.Sub(epoch); from == inv.looked || from == inv.listed {
-		w.looks = append(w.looks, look{span{from, w.now}, inv.saw, d.State.Current != nil && d.PlanToStart() == nil})
+	if from := d.State.ReconciledAt.Sub(epoch); from == inv.stateReadAt || from == inv.tagsListedAt {
+		w.reconciles = append(w.reconciles, storedReconcile{span{from, w.now}, inv.seenImages, d.State.Current != nil && d.PlanToStart() == nil})
 	}
 	if c, a := inv.command, d.CommandResult; c != nil && a != nil && (a.Accepted || a.Release != 0) && !slices.Contains(w.commands, c) {
 		c.during, c.release = during, a.Release
@@ -149,26 +150,26 @@ func (w *world) witness(inv *invocation, before *release.Release, d release.Deci
 			c.claimed = imagesOf(*before)
 		}
 		if c.release != 0 {
-			order := numbered(d, c.release)
-			if c.revision, c.joins = templateOf(order), order.By == "cutover"; c.revision != 0 {
+			manual := findRelease(d, c.release)
+			if c.revision, c.joinsAutoRollback = templateOf(manual), manual.By == "cutover"; c.revision != 0 {
 				c.base = w.revisions[c.revision-1].content
 			}
 		}
 	}
 	if len(d.State.ManualQueue) > 0 {
-		w.reach("parked deployment")
+		w.reach("queued manual release")
 	}
 	if len(d.State.LaterHolds) > 0 {
 		w.reach("several holders")
 	}
 	for _, watch := range d.State.Watches {
 		if watch.RetriedWithFix {
-			w.reach("passenger")
+			w.reach("image retried with a fix")
 		}
 	}
 	for _, r := range d.Ended {
-		w.filings = append(w.filings, filing{w.now, r.Number, imagesOf(r), string(r.Outcome), r.DeploymentID, revisionNumber(r.Revision), templateOf(r), r.Reason.Code == reason.MaybeSuperseded})
-		w.note("filed", r.Reason.Text)
+		w.endedReleases = append(w.endedReleases, endedRelease{w.now, r.Number, imagesOf(r), string(r.Outcome), r.DeploymentID, revisionNumber(r.Revision), templateOf(r), r.Reason.Code == reason.MaybeSuperseded})
+		w.logStep("ended", r.Reason.Text)
 		w.reach("ended " + string(r.Reason.Code))
 		if r.Cause != "" {
 			w.reach("failed by " + string(r.Cause))
@@ -177,24 +178,24 @@ func (w *world) witness(inv *invocation, before *release.Release, d release.Deci
 			}
 		}
 		if r.Cause == reason.ProbeUnreachable {
-			w.unprobed = append(w.unprobed, r.Number)
+			w.failedByProbe = append(w.failedByProbe, r.Number)
 		}
 		if r.Cause == reason.StoppedByPerson {
-			w.stopped = append(w.stopped, r.Number)
+			w.stoppedByPerson = append(w.stoppedByPerson, r.Number)
 		}
 		if r.Outcome == release.Succeeded && r.Kind == release.KindTemplate {
-			w.provoke(.2, 5*time.Second, func() {
-				w.send(trigger.Command{Op: "rollback"})
-				w.provoke(1, time.Minute, w.editTemplate)
+			w.maybeSoon(.2, 5*time.Second, func() {
+				w.sendCommand(trigger.Command{Op: "rollback"})
+				w.maybeSoon(1, time.Minute, w.editTemplate)
 			})
 		}
 		if r.Cause == reason.HookSilent {
-			if w.silent = append(w.silent, r.Number); len(w.deployment(r.DeploymentID).asks) > 1 {
+			if w.failedAsHookSilent = append(w.failedAsHookSilent, r.Number); len(w.deployment(r.DeploymentID).checkRequests) > 1 {
 				w.reach("checks never answered")
 			}
 		}
-		if r.Outcome == release.Succeeded && r.DeploymentID != "" && len(w.deployment(r.DeploymentID).asks) > 2 {
-			w.reach("success after many asks")
+		if r.Outcome == release.Succeeded && r.DeploymentID != "" && len(w.deployment(r.DeploymentID).checkRequests) > 2 {
+			w.reach("success after many requests for checks")
 		}
 	}
 	if end, ok := d.Action.(release.EndBake); ok && w.service.CodeDeploy == nil {
@@ -202,19 +203,19 @@ func (w *world) witness(inv *invocation, before *release.Release, d release.Deci
 	}
 	if _, ok := d.Action.(release.RequestChecks); ok {
 		asked := w.deployment(d.State.Current.DeploymentID)
-		if asked.asks = append(asked.asks, w.now); len(asked.asks) > 1 {
-			w.reach("checks asked for again")
+		if asked.checkRequests = append(asked.checkRequests, w.now); len(asked.checkRequests) > 1 {
+			w.reach("checks requested again")
 		}
-		w.mayLoseTable(.7)
+		w.maybeStartOutage(.7)
 	}
 	if plan := d.PlanToStart(); plan != nil {
-		w.mayLoseTable(.3)
+		w.maybeStartOutage(.3)
 		r := plan.Release
-		w.claims[inv] = &claim{during: during, ahead: max(0, inv.looked-inv.listed), release: r.Number, images: imagesOf(r), template: templateOf(r), observed: inv.observes, reverts: r.By == "cutover", urgent: r.Emergency || r.Kind == release.KindRollback}
-		if w.claims[inv].reverts {
-			w.provoke(.3, time.Second, w.pushImage)
-			w.provoke(.15, time.Millisecond, w.observeForGood)
-			w.provoke(.3, 20*time.Second, func() { w.send(trigger.Command{Op: "rollback"}) })
+		w.claims[inv] = &claim{during: during, listingAge: max(0, inv.stateReadAt-inv.tagsListedAt), release: r.Number, images: imagesOf(r), template: templateOf(r), observeOnly: inv.observeOnly, autoRollback: r.By == "cutover", urgent: r.Emergency || r.Kind == release.KindRollback}
+		if w.claims[inv].autoRollback {
+			w.maybeSoon(.3, time.Second, w.pushImage)
+			w.maybeSoon(.15, time.Millisecond, w.switchToObserve)
+			w.maybeSoon(.3, 20*time.Second, func() { w.sendCommand(trigger.Command{Op: "rollback"}) })
 		}
 		if len(r.Images) > 1 {
 			w.reach("release of two images")
@@ -236,11 +237,11 @@ func templateOf(r release.Release) int {
 	return r.Base.Number
 }
 
-// numbered finds a release in a decision, wherever it stands.
-func numbered(d release.Decision, number int) release.Release {
+// findRelease finds a release in a decision, whether it is waiting, current or ended.
+func findRelease(d release.Decision, number int) release.Release {
 	all := slices.Clone(d.Ended)
-	for _, order := range d.State.ManualReleases() {
-		all = append(all, order.Release)
+	for _, manual := range d.State.ManualReleases() {
+		all = append(all, manual.Release)
 	}
 	if d.State.Current != nil {
 		all = append(all, *d.State.Current)
@@ -249,7 +250,7 @@ func numbered(d release.Decision, number int) release.Release {
 }
 
 func (w *world) Release(ctx context.Context, _ string, number int) (found *release.Release, err error) {
-	err = w.read(ctx, "Release", func() {
+	err = w.call(ctx, "Release", func() {
 		if r, ok := w.history[number]; ok {
 			found = &r
 		}
@@ -258,7 +259,7 @@ func (w *world) Release(ctx context.Context, _ string, number int) (found *relea
 }
 
 func (w *world) Report(ctx context.Context, id, event string) (found *checkreport.Report, err error) {
-	err = w.read(ctx, "Report "+event, func() {
+	err = w.call(ctx, "Report "+event, func() {
 		if r, ok := w.reports[reportKey{id, event}]; ok {
 			found = &r
 		}
@@ -266,22 +267,22 @@ func (w *world) Report(ctx context.Context, id, event string) (found *checkrepor
 	return found, err
 }
 
-// saveReport keeps the first that a deployment gets.
+// saveReport keeps only a deployment's first report.
 func (w *world) saveReport(d *deployment, passed bool) {
-	if d.checked != 0 {
+	if d.checkedAt != 0 {
 		return
 	}
-	d.checked, d.passed = w.now, passed
-	w.file(d.id, install.BeforeAllowTraffic, passed)
-	w.note("checked", d.id, strconv.FormatBool(passed))
+	d.checkedAt, d.passed = w.now, passed
+	w.putReport(d.id, install.BeforeAllowTraffic, passed)
+	w.logStep("checked", d.id, strconv.FormatBool(passed))
 }
 
-func (w *world) file(id, event string, passed bool) {
+func (w *world) putReport(id, event string, passed bool) {
 	report := checkreport.Report{Service: serviceName, DeploymentID: id, Event: event, At: w.Now(), Passed: passed}
 	if !passed {
 		report.Reason = reason.New(reason.CheckFailed, "a check failed")
 	}
-	if _, filed := w.reports[reportKey{id, event}]; !filed {
+	if _, stored := w.reports[reportKey{id, event}]; !stored {
 		w.reports[reportKey{id, event}] = report
 	}
 }
@@ -291,12 +292,12 @@ func (w *world) LoadCursor(context.Context, string) (string, error) { return "",
 func (w *world) SaveCursor(context.Context, string, string) error   { return fault.ErrRefused }
 
 func (w *world) LoadLease(ctx context.Context, name string) (lease release.Lease, version int64, err error) {
-	err = w.read(ctx, "LoadLease", func() { lease, version = maps.Clone(w.leases[name].Lease), w.leases[name].version })
+	err = w.call(ctx, "LoadLease", func() { lease, version = maps.Clone(w.leases[name].Lease), w.leases[name].version })
 	return lease, version, err
 }
 
 func (w *world) SaveLease(ctx context.Context, name string, version int64, lease release.Lease) error {
-	return w.park(ctx, "SaveLease", func() error {
+	return w.fallibleCall(ctx, "SaveLease", func() error {
 		if version != w.leases[name].version {
 			return fault.ErrConflict
 		}
@@ -306,48 +307,48 @@ func (w *world) SaveLease(ctx context.Context, name string, version int64, lease
 }
 
 func (w *world) MarkSettled(ctx context.Context, _, plan string, _ time.Time) error {
-	return w.read(ctx, "MarkSettled", func() { w.settledPlans[plan] = true })
+	return w.call(ctx, "MarkSettled", func() { w.settledPlans[plan] = true })
 }
 
 func (w *world) IsSettled(ctx context.Context, _, plan string) (settled bool, err error) {
-	err = w.read(ctx, "IsSettled", func() { settled = w.settledPlans[plan] })
+	err = w.call(ctx, "IsSettled", func() { settled = w.settledPlans[plan] })
 	return settled, err
 }
 
-func (w *world) ReadRecord(ctx context.Context, _ string) (stored *record.Record, ticketed bool, err error) {
-	err = w.read(ctx, "ReadRecord", func() { stored, ticketed = w.record, w.ticket != "" })
-	return stored, ticketed, err
+func (w *world) ReadRecord(ctx context.Context, _ string) (stored *record.Record, fenced bool, err error) {
+	err = w.call(ctx, "ReadRecord", func() { stored, fenced = w.record, w.fencingToken != "" })
+	return stored, fenced, err
 }
 
 func (w *world) ReadRecords(ctx context.Context, _ []config.Service) (map[string]record.Record, error) {
-	stored, ticketed, err := w.ReadRecord(ctx, serviceName)
-	if err != nil || stored == nil || ticketed {
+	stored, fenced, err := w.ReadRecord(ctx, serviceName)
+	if err != nil || stored == nil || fenced {
 		return nil, err
 	}
 	return map[string]record.Record{serviceName: *stored}, nil
 }
 
-func (w *world) SetFencingToken(ctx context.Context, _, ticket string) (stored *record.Record, err error) {
-	err = w.read(ctx, "TakeTicket", func() {
+func (w *world) SetFencingToken(ctx context.Context, _, token string) (stored *record.Record, err error) {
+	err = w.call(ctx, "SetFencingToken", func() {
 		if stored = w.record; stored != nil {
-			w.ticket, w.writes = ticket, w.writes+1
+			w.fencingToken, w.writes = token, w.writes+1
 		}
 	})
 	return stored, err
 }
 
-func (w *world) WriteRecord(ctx context.Context, r record.Record, ticket string) error {
-	return w.park(ctx, "WriteRecord", func() error {
-		if ticket == "" && w.record != nil || ticket != w.ticket {
-			w.reach("void ticket")
+func (w *world) WriteRecord(ctx context.Context, r record.Record, token string) error {
+	return w.fallibleCall(ctx, "WriteRecord", func() error {
+		if token == "" && w.record != nil || token != w.fencingToken {
+			w.reach("stale fencing token")
 			return fault.ErrConflict
 		}
-		w.record, w.ticket, w.writes = &r, "", w.writes+1
-		says := routes{string(r.Status), r.ActiveTargetGroupARN, r.ServiceTargetGroupARN, r.ProductionForward, r.TaskDefinitionARN, strings.TrimPrefix(r.Images["app"], imagePrefix), r.TemplateImageID}
+		w.record, w.fencingToken, w.writes = &r, "", w.writes+1
+		written := routes{string(r.Status), r.ActiveTargetGroupARN, r.ServiceTargetGroupARN, r.ProductionForward, r.TaskDefinitionARN, strings.TrimPrefix(r.Images["app"], imagePrefix), r.TemplateImageID}
 		if w.amis {
-			says.revision, says.image = r.LaunchTemplateVersion, r.ImageID
+			written.revision, written.image = r.LaunchTemplateVersion, r.ImageID
 		}
-		w.records = append(w.records, recording{caller(ctx).observed, true, says, r.Version})
+		w.records = append(w.records, recordRefresh{caller(ctx).routesRead, true, written, r.Version})
 		return nil
 	})
 }

@@ -25,34 +25,36 @@ type world struct {
 	cloud
 	table
 	journal
-	platform platform
-	weather  weather
+	platform   platform
+	faultRates faultRates
 	stack
 	claims  map[*invocation]*claim
 	reached map[string]int
 	crashed []crashedTask
-	// acts are what people do in this history, and ambushes how many more they time to hit a look.
-	acts     []func()
-	ambushes int
-	// aim is for provoke. No event reaches the hook before deafUntil, or deploy before blindUntil.
-	aim                   *rand.Rand
-	deafUntil, blindUntil moment
-	// mishap is for the table's outages, of which outagesLeft more may come.
-	mishap        *rand.Rand
-	outagesLeft   int
-	unprobedUntil moment
-	// awaited counts the retries that are due.
-	invoked, running, awaited int
+	// actions are what people may do in this history. interruptions is how many more of them may be timed to fall inside a
+	// reconcile.
+	actions       []func()
+	interruptions int
+	// timingRNG is maybeSoon's source. No event reaches the hook function before hookEventsLostUntil, or the deploy function
+	// before deployEventsLostUntil.
+	timingRNG                                  *rand.Rand
+	hookEventsLostUntil, deployEventsLostUntil moment
+	// outageRNG is the source for the table's outages, and outagesLeft is how many more may begin.
+	outageRNG      *rand.Rand
+	outagesLeft    int
+	probeDownUntil moment
+	// These count the invocations so far, the running ones, and the retries that Lambda has scheduled.
+	invoked, running, retriesDue int
 
 	reconciler *reconcile.Reconciler
 	recorder   *recorder.Recorder
 	guard      *guard.Guard
 }
 
-// play runs the seed's history to its end. It must be called in a synctest bubble.
-func play(on string, seed uint64, traced bool) *world {
+// runHistory runs the seed's history to its end. It must be called in a synctest bubble.
+func runHistory(on string, seed uint64, traced bool) *world {
 	w := &world{claims: map[*invocation]*claim{}, reached: map[string]int{}}
-	w.rng, w.aim = rand.New(rand.NewPCG(seed, 0)), rand.New(rand.NewPCG(seed, 1))
+	w.rng, w.timingRNG = rand.New(rand.NewPCG(seed, 0)), rand.New(rand.NewPCG(seed, 1))
 	if traced {
 		w.trace = []string{}
 	}
@@ -60,11 +62,11 @@ func play(on string, seed uint64, traced bool) *world {
 	w.history, w.settledPlans, w.reports = map[int]release.Release{}, map[string]bool{}, map[reportKey]checkreport.Report{}
 	w.states, w.leases = map[string]reconcile.StateWrite{}, map[string]storedLease{}
 	w.notices, w.channels = map[notice]bool{}, []string{"bus", "topic"}
-	w.weather = w.pickWeather()
+	w.faultRates = w.pickFaultRates()
 
 	w.amis = on == onAMIs
 	service := w.pickService()
-	w.untagged = w.amis
+	w.allRevisionsAreTemplates = w.amis
 	for rule := range w.rules() {
 		w.first.images[rule] = w.newImage(rule, false)
 		w.tag(service, w.first.images[rule], firstRank)
@@ -77,15 +79,15 @@ func play(on string, seed uint64, traced bool) *world {
 
 	cfg := configOf(service)
 	w.service, w.manifest = service, install.ManifestOf(cfg)
-	log := slog.New(panics{slog.DiscardHandler, w})
+	log := slog.New(panicLog{slog.DiscardHandler, w})
 	w.reconciler = &reconcile.Reconciler{Config: cfg, Store: w, Registry: w, Platform: w.platform, Notifier: w, Clock: w, Log: log}
 	w.recorder = &recorder.Recorder{Config: cfg, Store: w, Platform: w, Clock: w, Log: log}
 	w.guard = &guard.Guard{Config: cfg, Recorder: w.recorder, Store: w, Clock: w, Log: log}
 
 	w.at(time.Second, func() { w.sweep(-1) })
-	w.planTraffic()
+	w.planActions()
 	w.run(w.dispatch)
-	w.truth, w.observed = w.platform.steady(), w.observes()
+	w.wantRoutes, w.endsObserveOnly = w.platform.steadyRoutes(), w.observeOnly()
 	for _, r := range append([]reason.Reason{w.state.Status}, w.state.Problems...) {
 		if r.NeedsPerson() {
 			w.alerts = append(w.alerts, alert{string(r.Code), r.Text})
@@ -96,63 +98,63 @@ func play(on string, seed uint64, traced bool) *world {
 
 func (w *world) reach(situation string) { w.reached[situation]++ }
 
-// sweep comes every minute, until one after the faults has written nothing with nothing under way.
-// Writes is the table's count when the last began, if all was still then.
+// sweep runs every minute. It stops once the faults have ended and a sweep of an idle service has written nothing. writes is
+// the table's write count when the previous sweep began, or -1 if the service was not idle then.
 func (w *world) sweep(writes int) {
-	still := w.now > max(calmFrom, w.tableBack()) && w.running+w.awaited == 0 && !w.updating && !w.platform.busy() && len(w.agenda) == 0 &&
+	idle := w.now > max(faultsEnd, w.outagesEnd()) && w.running+w.retriesDue == 0 && !w.updating && !w.platform.busy() && len(w.queue) == 0 &&
 		w.state.Status.Code != reason.AwaitingProbe && w.state.Current == nil && w.state.RollingBack == nil && len(w.state.Outbox) == 0 && !w.leased(slices.Collect(maps.Keys(w.leases)), w.Now()) &&
-		(w.state.StartBackoff == nil || w.Now().After(w.state.StartBackoff.NotBefore.Add(sweepEvery)) || w.observes())
-	if w.settled = still && writes == w.writes; w.settled || w.now > giveUpAt {
+		(w.state.StartBackoff == nil || w.Now().After(w.state.StartBackoff.NotBefore.Add(sweepEvery)) || w.observeOnly())
+	if w.converged = idle && writes == w.writes; w.converged || w.now > giveUpAt {
 		return
 	}
-	if writes = w.writes; !still {
+	if writes = w.writes; !idle {
 		writes = -1
 	}
-	if w.now >= calmFrom {
+	if w.now >= faultsEnd {
 		w.openGates()
 	}
-	w.deliver(func() { w.look(trigger.Sweep{}, 0, nil) })
-	w.deliver(func() { w.refresh(trigger.Sweep{}, 0) })
+	w.deliver(func() { w.invokeDeploy(trigger.Sweep{}, 0, nil) })
+	w.deliver(func() { w.invokeRecord(trigger.Sweep{}, 0) })
 	w.after(sweepEvery, func() { w.sweep(writes) })
 }
 
-func (w *world) look(event trigger.Trigger, retries int, succeeded func(*invocation)) {
-	if w.now < w.blindUntil {
+func (w *world) invokeDeploy(event trigger.Trigger, retries int, succeeded func(*invocation)) {
+	if w.now < w.deployEventsLostUntil {
 		return
 	}
 	w.invoke(invocation{name: "deploy"}, retries, func(ctx context.Context) error { return w.reconciler.Handle(ctx, event) }, succeeded)
 }
 
-func (w *world) refresh(event trigger.Trigger, retries int) {
+func (w *world) invokeRecord(event trigger.Trigger, retries int) {
 	w.invoke(invocation{name: "record"}, retries, func(ctx context.Context) error { return w.recorder.Handle(ctx, event) }, func(inv *invocation) {
-		if !inv.troubled {
-			w.records = append(w.records, recording{observed: inv.observed})
+		if !inv.faulted {
+			w.records = append(w.records, recordRefresh{read: inv.routesRead})
 		}
 	})
 }
 
-// lambdaRetries is how often Lambda repeats an event's failed invocation.
+// lambdaRetries is how often Lambda retries an asynchronous invocation that failed.
 const lambdaRetries = 2
 
-func (w *world) refreshRecord() { w.refresh(w.platform.event(), lambdaRetries) }
+func (w *world) refreshRecord() { w.invokeRecord(w.platform.event(), lambdaRetries) }
 
-// changed sends the events of a deployment's start or end.
-func (w *world) changed() {
+// sendChangeEvents tells the deploy and record functions that a deployment has started or ended.
+func (w *world) sendChangeEvents() {
 	if w.now < giveUpAt {
-		w.deliver(func() { w.look(w.platform.event(), lambdaRetries, nil) })
+		w.deliver(func() { w.invokeDeploy(w.platform.event(), lambdaRetries, nil) })
 		w.deliver(w.refreshRecord)
 	}
 }
 
-// panics is a log that keeps only the panics which the product caught.
-type panics struct {
+// panicLog is a log handler that keeps only the panics which the product recovered from.
+type panicLog struct {
 	slog.Handler
 	w *world
 }
 
-func (panics) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }
+func (panicLog) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }
 
-func (p panics) Handle(_ context.Context, r slog.Record) error {
+func (p panicLog) Handle(_ context.Context, r slog.Record) error {
 	if strings.Contains(r.Message, "panic: ") {
 		p.w.problems = append(p.w.problems, r.Message)
 	}

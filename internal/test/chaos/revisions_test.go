@@ -26,33 +26,34 @@ var (
 	groupARNs  = []string{"arn:aws:elasticloadbalancing:::targetgroup/blue/1", "arn:aws:elasticloadbalancing:::targetgroup/green/2"}
 )
 
-// cloud is the images and the revisions, which every platform has.
+// cloud holds the images and the revisions, which every platform has.
 type cloud struct {
-	// amis is set where those are AMIs and a launch template's versions, and not ECR's and task definitions.
+	// amis is set if the images are AMIs and the revisions are launch template versions, instead of ECR images and task
+	// definitions.
 	amis bool
-	// sidecarIn names the sidecar's repository, which may be the app's, or is empty.
-	sidecarIn string
-	// floating is set where Terraform and others name the app's moving tag, and not a digest.
-	floating    bool
-	tags        [2][]release.Candidate
-	pushedAt    map[string]time.Time
-	badImages   map[string]bool
-	badSettings map[int]bool
-	revisions   []revision
+	// sidecarRepository may be the app's repository too. It is empty if the service has no sidecar.
+	sidecarRepository string
+	// deploysByTag is set if Terraform and other tools name the app's moving tag instead of a digest.
+	deploysByTag bool
+	tags         [2][]release.Candidate
+	pushedAt     map[string]time.Time
+	badImages    map[string]bool
+	badSettings  map[int]bool
+	revisions    []revision
 }
 
 type revision struct {
 	content
 	registered time.Time
-	template   bool
-	// mark is set on a platform that keeps it there.
-	mark string
-	// floats is set where it names the app's moving tag. Its content is then what its tasks pulled.
-	floats bool
+	isTemplate bool
+	// ownerToken is set on the platforms that keep the token on the revision.
+	ownerToken string
+	// namesTag is set if the revision names the app's moving tag. Its content is then the image that its tasks pulled.
+	namesTag bool
 }
 
 func (w *world) register(c content, template bool) int {
-	w.revisions = append(w.revisions, revision{content: c, registered: w.Now(), template: template, floats: template && w.floating})
+	w.revisions = append(w.revisions, revision{content: c, registered: w.Now(), isTemplate: template, namesTag: template && w.deploysByTag})
 	return len(w.revisions)
 }
 
@@ -65,15 +66,15 @@ func (w *world) describe(number int) release.Revision {
 	switch {
 	case w.amis:
 		all[app] = release.Container{Name: release.InstanceContainer, Image: r.images[app]}
-	case r.floats:
+	case r.namesTag:
 		all[app].Image = registry + repository.Name + ":" + movingTag
 	}
-	if w.sidecarIn != "" {
-		all = append(all, release.Container{Name: containers[sidecar], Image: registry + w.sidecarIn + "@" + r.images[sidecar]})
+	if w.sidecarRepository != "" {
+		all = append(all, release.Container{Name: containers[sidecar], Image: registry + w.sidecarRepository + "@" + r.images[sidecar]})
 	}
 	revision := release.Revision{
 		ID: revisionARN + strconv.Itoa(number), Family: serviceName, Number: number, NetworkMode: "awsvpc", Registered: r.registered,
-		Containers: all, IsTemplate: r.template, Settings: fmt.Appendf(nil, `{"cpu":%d,"memory":%d}`, r.settings[0], r.settings[1]),
+		Containers: all, IsTemplate: r.isTemplate, Settings: fmt.Appendf(nil, `{"cpu":%d,"memory":%d}`, r.settings[0], r.settings[1]),
 	}
 	if w.amis {
 		revision.NetworkMode, revision.SettingsHash = release.InstanceNetworkMode, fmt.Sprint(r.settings)
@@ -86,12 +87,12 @@ func (c *cloud) source(rule int) imageref.Repository {
 	case c.amis:
 		return imageref.AMIs
 	case rule == sidecar:
-		return imageref.Repository{Account: repository.Account, Region: repository.Region, Name: c.sidecarIn}
+		return imageref.Repository{Account: repository.Account, Region: repository.Region, Name: c.sidecarRepository}
 	}
 	return repository
 }
 
-// ruleOf tells from a digest whose image it is.
+// ruleOf returns the rule that an image belongs to, which newImage encodes in the digest's last character.
 func ruleOf(digest string) int {
 	if digest[len(digest)-1] == 'f' {
 		return sidecar

@@ -6,13 +6,13 @@ import (
 	"strings"
 )
 
-// The checker's rules for templates.
+// This file has the checker's rules for templates.
 
 func (c *checker) checkTemplate(d *deployment, before []*deployment) {
 	live := c.served(d.claim.during)
 	if d.claim.template == 0 {
 		if !slices.ContainsFunc(live, func(l content) bool { return l.settings == d.runs.settings }) {
-			c.fail("keeps", "%s changed the settings unasked", d.id)
+			c.fail("unrequested change", "%s changed the settings unasked", d.id)
 		}
 		return
 	}
@@ -25,25 +25,26 @@ func (c *checker) checkTemplate(d *deployment, before []*deployment) {
 		c.fail("changes nothing", "%s is of a template that changes nothing", d.id)
 	}
 	c.checkApproved(d, c.templates[i].at)
-	c.checkYields(d, theSettings, c.templates[i].at, false)
-	for _, old := range slices.DeleteFunc(slices.Clone(before), c.excused) {
-		// One that failed beside a new image gets one more try, alone. So does one that a person cut short.
+	c.checkNotSuperseded(d, settingsPart, c.templates[i].at, false)
+	for _, old := range slices.DeleteFunc(slices.Clone(before), c.failedOnlyByProbe) {
+		// A template gets one more try, alone, if it failed together with a new image or a person interrupted it.
 		mayRepeat := func() bool {
-			return c.failed(old) && (old.claim.images != images{} || c.cutShort(old)) && d.claim.images == images{}
+			return c.failed(old) && (old.claim.images != images{} || c.interrupted(old)) && d.claim.images == images{}
 		}
-		if c.unaided(old) && old.claim.template == d.claim.template && !mayRepeat() {
+		if c.automatic(old) && old.claim.template == d.claim.template && !mayRepeat() {
 			c.fail("once", "%s repeats the template of %s", d.id, old.id)
 		}
 		for field, value := range d.runs.settings {
-			if c.refuses(old, field, value) && c.heldSince(old, d, field) {
-				c.fail("refused", "%s brings back a change that %s failed with or rolled back", d.id, old.id)
+			if c.rulesOut(old, field, value) && c.keptValueSince(old, d, field) {
+				c.fail("failed change", "%s brings back a change that %s failed with or rolled back", d.id, old.id)
 			}
 		}
 	}
 }
 
-// refuses reports whether a deployment is of a template that failed alone with a change, or a person's rollback of one.
-func (c *checker) refuses(d *deployment, field, value int) bool {
+// rulesOut reports whether a deployment bars a setting's value from deploying again. Either a template failed alone with that
+// value, or a person rolled the value back.
+func (c *checker) rulesOut(d *deployment, field, value int) bool {
 	if d.claim == nil {
 		return false
 	}
@@ -51,16 +52,16 @@ func (c *checker) refuses(d *deployment, field, value int) bool {
 	for _, live := range c.served(span{d.claim.during.from, d.created}) {
 		was = append(was, live.settings[field])
 	}
-	if order := c.order(d); order != nil && order.op == "rollback" && !d.claim.reverts {
+	if manual := c.commandOf(d); manual != nil && manual.op == "rollback" && !d.claim.autoRollback {
 		return d.succeeded && slices.Equal(was, []int{value}) && d.runs.settings[field] != value
 	}
-	return c.unaided(d) && d.claim.template != 0 && d.claim.images == images{} && c.failed(d) && !c.cutShort(d) &&
+	return c.automatic(d) && d.claim.template != 0 && d.claim.images == images{} && c.failed(d) && !c.interrupted(d) &&
 		d.runs.settings[field] == value && !slices.Contains(was, value)
 }
 
-// heldSince reports whether, from one deployment to a later one, every newest template had the later one's value, and
-// nothing that went live had it.
-func (c *checker) heldSince(old, d *deployment, field int) bool {
+// keptValueSince reports whether, between the deployments old and d, the newest template always had d's value of a setting, and
+// nothing that went live had that value.
+func (c *checker) keptValueSince(old, d *deployment, field int) bool {
 	value := d.runs.settings[field]
 	for i, t := range c.templates {
 		newest := t.number <= d.claim.template && (i+1 == len(c.templates) || c.templates[i+1].at > old.claim.during.from)
@@ -69,7 +70,7 @@ func (c *checker) heldSince(old, d *deployment, field int) bool {
 		}
 	}
 	return !slices.ContainsFunc(c.deployments, func(other *deployment) bool {
-		return other != old && other.took() > old.created && other.took() < d.created && other.runs.settings[field] == value
+		return other != old && other.liveSince() > old.created && other.liveSince() < d.created && other.runs.settings[field] == value
 	})
 }
 
@@ -78,34 +79,34 @@ func (c *checker) checkLastTemplate() {
 	named := slices.ContainsFunc(c.alerts, func(a alert) bool {
 		return a.code == "template_not_live" && strings.Contains(a.text, fmt.Sprintf("%s:%d,", serviceName, t.number))
 	})
-	unprobed := slices.ContainsFunc(c.alerts, func(a alert) bool {
+	probeAlert := slices.ContainsFunc(c.alerts, func(a alert) bool {
 		return a.code == "probe_unreachable" && strings.Contains(a.text, fmt.Sprintf("template %s:%d ", serviceName, t.number))
 	})
 	switch {
-	case c.observed, unprobed && c.gaveUpOnProbe(func(*claim) bool { return true }):
+	case c.endsObserveOnly, probeAlert && c.gaveUpOnProbe(func(*claim) bool { return true }):
 	case live.settings == t.settings && named:
 		c.fail("false alarm", "template %d is live, and the status says that it is not", t.number)
 	case live.settings == t.settings:
-	case !c.overruled(theSettings, t.at, false) && !c.wasTurnedDown(t, live):
+	case !c.mayBeDropped(settingsPart, t.at, false) && !c.failedOrWasRemoved(t, live):
 		c.fail("template lost", "template %d is not live", t.number)
 	case !named:
 		c.fail("template unnamed", "template %d is not live, and no status that needs a person says so", t.number)
 	}
 }
 
-// wasTurnedDown reports whether one of a template's changes failed with no image beside it, or was live or on its way
-// before a person or another tool took it away.
-func (c *checker) wasTurnedDown(t template, live content) bool {
+// failedOrWasRemoved reports whether one of a template's changes failed without an image, or was live or deploying before a
+// person or another tool removed it.
+func (c *checker) failedOrWasRemoved(t template, live content) bool {
 	for field, value := range t.settings {
 		if value == live.settings[field] {
 			continue
 		}
 		for _, d := range c.deployments {
-			has, had := d.runs.settings[field] == value, d.took() != 0 && c.liveAt(d.took() - 1).settings[field] == value
+			has, had := d.runs.settings[field] == value, d.liveSince() != 0 && c.liveAt(d.liveSince() - 1).settings[field] == value
 			switch {
-			case has && d.claim != nil && d.claim.template != 0 && c.failed(d) && !c.excused(d) && (d.claim.images == images{} || c.cutShort(d)):
+			case has && d.claim != nil && d.claim.template != 0 && c.failed(d) && !c.failedOnlyByProbe(d) && (d.claim.images == images{} || c.interrupted(d)):
 				return true
-			case had && !has && (d.claim == nil || c.rollsBack(d) || c.order(d) != nil && d.took() > t.at):
+			case had && !has && (d.claim == nil || c.rollsBack(d) || c.commandOf(d) != nil && d.liveSince() > t.at):
 				return true
 			}
 		}

@@ -18,26 +18,26 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-// The controller at the ports, as its adapter reads it.
+// This file implements the product's interfaces for the ECS controller, with the same calls as the real adapter.
 
 const rollbackSuffix = "/rollback"
 
-// described is the service at one moment.
-type described struct {
-	fleets          []fleet
-	wanted, settled fleet
-	// last is the newest deployment that is listed.
+// serviceView is the service as DescribeServices showed it.
+type serviceView struct {
+	generations     []generation
+	wanted, settled generation
+	// last is the id of the newest deployment that ECS lists.
 	last string
 }
 
-func (c *controller) describeService() described {
-	s := described{wanted: *c.wanted, settled: *c.fleets[0]}
-	for _, f := range c.fleets {
-		s.fleets = append(s.fleets, *f)
+func (c *ecsController) describeService() serviceView {
+	s := serviceView{wanted: *c.wanted, settled: *c.generations[0]}
+	for _, f := range c.generations {
+		s.generations = append(s.generations, *f)
 	}
-	if i := slices.IndexFunc(s.fleets, func(f fleet) bool { return !f.inProgress && !f.failed }); i >= 0 {
-		s.settled = s.fleets[i]
-	} else if slices.ContainsFunc(s.fleets, func(f fleet) bool { return f.failed }) {
+	if i := slices.IndexFunc(s.generations, func(f generation) bool { return !f.inProgress && !f.failed }); i >= 0 {
+		s.settled = s.generations[i]
+	} else if slices.ContainsFunc(s.generations, func(f generation) bool { return f.failed }) {
 		s.settled = s.wanted
 	}
 	for _, id := range c.list(func(*update) bool { return true }) {
@@ -46,7 +46,7 @@ func (c *controller) describeService() described {
 	return s
 }
 
-func (c *controller) list(match func(*update) bool) (ids []string) {
+func (c *ecsController) list(match func(*update) bool) (ids []string) {
 	for _, u := range c.updates {
 		if u.listed <= c.now && match(u) {
 			ids = append(ids, u.id)
@@ -55,18 +55,18 @@ func (c *controller) list(match func(*update) bool) (ids []string) {
 	return ids
 }
 
-func (c *controller) listSince(ctx context.Context, since time.Time) (ids []string, err error) {
-	err = c.read(ctx, "ListDeployments", func() {
+func (c *ecsController) listSince(ctx context.Context, since time.Time) (ids []string, err error) {
+	err = c.call(ctx, "ListDeployments", func() {
 		ids = c.list(func(u *update) bool { return epoch.Add(u.created).Unix() >= since.Unix()-1 })
 	})
 	return ids, err
 }
 
-func (c *controller) describeUpdates(ctx context.Context, ids []string) (found []update, err error) {
+func (c *ecsController) describeUpdates(ctx context.Context, ids []string) (found []update, err error) {
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	err = c.read(ctx, "GetDeployments", func() {
+	err = c.call(ctx, "GetDeployments", func() {
 		for _, u := range c.updates {
 			if slices.Contains(ids, u.id) {
 				found = append(found, *u)
@@ -76,13 +76,13 @@ func (c *controller) describeUpdates(ctx context.Context, ids []string) (found [
 	return found, err
 }
 
-// chain is an update and those that carried it on.
-type chain struct {
+// updateChain is an update, together with the restarts that continued it.
+type updateChain struct {
 	release.Deployment
 	latest update
 }
 
-func (c *controller) readChains(ctx context.Context, ids []string) (all []chain, err error) {
+func (c *ecsController) readChains(ctx context.Context, ids []string) (all []updateChain, err error) {
 	own, err := c.describeUpdates(ctx, ids)
 	if i := slices.IndexFunc(own, func(u update) bool { return u.status == stopped }); err == nil && i >= 0 {
 		var later []string
@@ -98,9 +98,9 @@ func (c *controller) readChains(ctx context.Context, ids []string) (all []chain,
 				d.Checks = release.ChecksOnRequest
 			}
 			if !d.Restart {
-				d.Owner = ownertoken.FromRevision(c.revisions[number-1].mark, d.Created, release.ClaimTTL)
+				d.Owner = ownertoken.FromRevision(c.revisions[number-1].ownerToken, d.Created, release.ClaimTTL)
 			}
-			all = append(all, chain{Deployment: d})
+			all = append(all, updateChain{Deployment: d})
 		}
 		all[len(all)-1].latest = u
 	}
@@ -108,10 +108,10 @@ func (c *controller) readChains(ctx context.Context, ids []string) (all []chain,
 }
 
 // asDeployments shows a rollback as a deployment of its own.
-func (t *serviceTarget) asDeployments(chains []chain) (all []release.Deployment) {
+func (t *controllerWorkload) asDeployments(chains []updateChain) (all []release.Deployment) {
 	for _, ch := range chains {
 		d, u := ch.Deployment, ch.latest
-		undo := release.Deployment{ID: d.ID + rollbackSuffix, Rollback: true, Created: epoch.Add(u.turned)}
+		rollback := release.Deployment{ID: d.ID + rollbackSuffix, Rollback: true, Created: epoch.Add(u.rollbackAt)}
 		switch u.status {
 		case updating:
 		case updated:
@@ -124,58 +124,58 @@ func (t *serviceTarget) asDeployments(chains []chain) (all []release.Deployment)
 		case stopped:
 			d.Status, d.Ended = release.DeploymentFailed, epoch.Add(u.ended)
 		case rolledBack:
-			undo.Status, undo.Ended = release.DeploymentSucceeded, epoch.Add(u.ended)
+			rollback.Status, rollback.Ended = release.DeploymentSucceeded, epoch.Add(u.ended)
 			fallthrough
 		case rollingBack:
-			d.Status, d.Ended, d.RollbackID = release.DeploymentFailed, undo.Created, undo.ID
+			d.Status, d.Ended, d.RollbackID = release.DeploymentFailed, rollback.Created, rollback.ID
 		}
 		if all = append(all, d); d.RollbackID != "" {
-			all = append(all, undo)
+			all = append(all, rollback)
 		}
 	}
 	return all
 }
 
-type serviceTarget struct {
-	taskTarget
-	c       *controller
-	service described
-	chains  []chain
+type controllerWorkload struct {
+	ecsWorkload
+	c       *ecsController
+	service serviceView
+	chains  []updateChain
 }
 
-func (c *controller) glance(ctx context.Context) (*serviceTarget, error) {
-	t := &serviceTarget{taskTarget: taskTarget{target{w: c.world}}, c: c}
-	return t, c.read(ctx, "DescribeService", func() {
+func (c *ecsController) readService(ctx context.Context) (*controllerWorkload, error) {
+	t := &controllerWorkload{ecsWorkload: ecsWorkload{workload{w: c.world}}, c: c}
+	return t, c.call(ctx, "DescribeService", func() {
 		s := c.describeService()
 		t.service = s
-		t.live = release.Live{Exists: true, Desired: desired, Revision: c.describe(s.settled.revision), Generation: s.settled.id, HasExtraTasks: len(s.fleets) > 1 || s.wanted.inProgress}
+		t.live = release.Live{Exists: true, Desired: desired, Revision: c.describe(s.settled.revision), Generation: s.settled.id, HasExtraTasks: len(s.generations) > 1 || s.wanted.inProgress}
 		if s.wanted.inProgress {
 			t.live.PendingTasks = desired - len(s.wanted.running)
 		}
 	})
 }
 
-func (c *controller) Summaries(ctx context.Context, services []release.Service) (map[string]reconcile.Summary, error) {
-	t, err := c.glance(ctx)
+func (c *ecsController) Summaries(ctx context.Context, services []release.Service) (map[string]reconcile.Summary, error) {
+	t, err := c.readService(ctx)
 	t.keepOnlyNames()
 	return map[string]reconcile.Summary{services[0].Name: t}, err
 }
 
-func (c *controller) Observe(ctx context.Context, _ release.Service, cue reconcile.ObserveOptions) (reconcile.Workload, error) {
-	early := target{w: c.world}
-	early.readAhead(ctx, cue.Prefetch)
-	t, err := c.glance(ctx)
-	t.newest, t.suspects = early.newest, cue.StoppedTasks
+func (c *ecsController) Observe(ctx context.Context, _ release.Service, options reconcile.ObserveOptions) (reconcile.Workload, error) {
+	early := workload{w: c.world}
+	early.prefetch(ctx, options.Prefetch)
+	t, err := c.readService(ctx)
+	t.newest, t.stoppedTasks = early.newest, options.StoppedTasks
 	var running []string
 	if err == nil {
-		err = c.read(ctx, "ListRunning", func() {
+		err = c.call(ctx, "ListRunning", func() {
 			if running = c.list(func(u *update) bool { return u.ended == 0 }); c.busy() && len(running) == 0 {
 				c.reach("deployment not yet listed")
 			}
 		})
 	}
 	if err == nil {
-		t.chains, err = c.readChains(ctx, append(running, cue.Deployments...))
+		t.chains, err = c.readChains(ctx, append(running, options.Deployments...))
 	}
 	t.live.Deployments = t.asDeployments(t.chains)
 	if wanted := t.service.wanted; err == nil && wanted.inProgress && !slices.ContainsFunc(t.live.Deployments, func(d release.Deployment) bool { return d.Status == release.DeploymentRunning }) {
@@ -184,7 +184,7 @@ func (c *controller) Observe(ctx context.Context, _ release.Service, cue reconci
 	return t, err
 }
 
-func (t *serviceTarget) History(ctx context.Context, since time.Time) ([]release.Deployment, error) {
+func (t *controllerWorkload) History(ctx context.Context, since time.Time) ([]release.Deployment, error) {
 	ids, err := t.c.listSince(ctx, since)
 	if err != nil {
 		return nil, err
@@ -193,39 +193,39 @@ func (t *serviceTarget) History(ctx context.Context, since time.Time) ([]release
 	return t.asDeployments(chains), err
 }
 
-func (t *serviceTarget) find(id string) (update, bool) {
-	if i := slices.IndexFunc(t.chains, func(ch chain) bool { return ch.ID == id }); i >= 0 {
+func (t *controllerWorkload) find(id string) (update, bool) {
+	if i := slices.IndexFunc(t.chains, func(ch updateChain) bool { return ch.ID == id }); i >= 0 {
 		return t.chains[i].latest, true
 	}
 	return update{}, false
 }
 
-func (t *serviceTarget) Progress(ctx context.Context, id string) (progress release.Progress, err error) {
+func (t *controllerWorkload) Progress(ctx context.Context, id string) (progress release.Progress, err error) {
 	u, listed := t.find(id)
 	switch rolls, ok := t.c.strategy.(*rolling); {
-	case !listed || u.told || strings.HasSuffix(id, rollbackSuffix):
+	case !listed || u.stopRequested || strings.HasSuffix(id, rollbackSuffix):
 	case ok:
-		err = t.c.read(ctx, "Progress", func() { progress.Startup = t.withCrashes(rolls.launch(u.fleet), u.entry) })
+		err = t.c.call(ctx, "Progress", func() { progress.Startup = t.withCrashes(rolls.startup(u.generation), u.entry) })
 	case !u.baking:
-		err = t.c.read(ctx, "Progress", func() { progress.Startup = t.withCrashes(release.TaskStartup{Desired: desired}, u.entry) })
+		err = t.c.call(ctx, "Progress", func() { progress.Startup = t.withCrashes(release.TaskStartup{Desired: desired}, u.entry) })
 	default:
 		progress.Baking, progress.MustBake = u.baking, true
 	}
 	return progress, err
 }
 
-func (t *serviceTarget) Register(ctx context.Context, plan release.Plan) (string, error) {
+func (t *controllerWorkload) Register(ctx context.Context, plan release.Plan) (string, error) {
 	return t.register(ctx, plan, plan.Release.OwnerToken)
 }
 
-func (t *serviceTarget) Start(ctx context.Context, _ release.Plan, revision string) (string, error) {
+func (t *controllerWorkload) Start(ctx context.Context, _ release.Plan, revision string) (string, error) {
 	var (
-		c      = t.c
-		wanted fleet
-		reread moment
-		began  = c.now
+		c          = t.c
+		wanted     generation
+		lastReadAt moment
+		began      = c.now
 	)
-	if err := c.read(ctx, callReread, func() { wanted, reread = *c.wanted, c.now }); err != nil {
+	if err := c.call(ctx, callReread, func() { wanted, lastReadAt = *c.wanted, c.now }); err != nil {
 		return "", fmt.Errorf("%w: %w", fault.ErrUnsent, err)
 	}
 	if wanted.id != t.service.wanted.id || wanted.inProgress {
@@ -236,34 +236,34 @@ func (t *serviceTarget) Start(ctx context.Context, _ release.Plan, revision stri
 	if deadline, ok := ctx.Deadline(); ok && c.now-began >= time.Until(deadline) {
 		return "", context.DeadlineExceeded
 	}
-	return "", c.read(ctx, callCreate, func() {
+	return "", c.call(ctx, callStart, func() {
 		by := c.claims[caller(ctx)]
 		d := c.updateService(revisionNumber(revision), by, false)
-		if d.reread = reread; d.replaced != nil {
+		if d.lastReadAt = lastReadAt; d.replaced != nil {
 			c.reach("start that replaces someone's deployment")
 		}
-		if by.reverts {
-			c.reach("rollback ordered by cutover")
+		if by.autoRollback {
+			c.reach("automatic rollback")
 		}
 	})
 }
 
-func (t *serviceTarget) Stop(ctx context.Context, id string) error {
+func (t *controllerWorkload) Stop(ctx context.Context, id string) error {
 	seen, listed := t.find(id)
 	if !listed {
 		return nil
 	}
-	return t.c.read(ctx, "Stop", func() {
-		if u := t.c.updates[len(t.c.updates)-1]; u.id == seen.id && u.status == updating && !u.told {
+	return t.c.call(ctx, "Stop", func() {
+		if u := t.c.updates[len(t.c.updates)-1]; u.id == seen.id && u.status == updating && !u.stopRequested {
 			t.c.stop(u)
 		}
 	})
 }
 
-func (c *controller) Snapshot(ctx context.Context, _ config.Service) (routing.Snapshot, error) {
-	var service described
+func (c *ecsController) Snapshot(ctx context.Context, _ config.Service) (routing.Snapshot, error) {
+	var service serviceView
 	began := c.now
-	if err := c.read(ctx, "DescribeService", func() { service, caller(ctx).observed = c.describeService(), span{began, c.now} }); err != nil {
+	if err := c.call(ctx, "DescribeService", func() { service, caller(ctx).routesRead = c.describeService(), span{began, c.now} }); err != nil {
 		return routing.Snapshot{}, err
 	}
 	wanted, settled := service.wanted, service.settled
@@ -280,6 +280,8 @@ func (c *controller) Snapshot(ctx context.Context, _ config.Service) (routing.Sn
 	if s.Pair = groupARNs; wanted.id != settled.id {
 		s.TaskSets = append(s.TaskSets, routing.TaskSet{GroupARN: groupARNs[1-settled.group], DeploymentID: s.RunningDeployment, Images: c.taskImages(wanted.revision)})
 	}
-	err := c.read(ctx, "DescribeRules", func() { s.Production, caller(ctx).observed = []record.Forward{forwardTo(c.routed)}, span{began, c.now} })
+	err := c.call(ctx, "DescribeRules", func() {
+		s.Production, caller(ctx).routesRead = []record.Forward{forwardTo(c.routed)}, span{began, c.now}
+	})
 	return s, err
 }

@@ -37,7 +37,7 @@ func (w *world) pickService() config.Service {
 			w.reach("two rules on one repository")
 			proxy.Repository, proxy.Containers, service.Images[app].Containers = rule.Repository, containers[sidecar:], containers[:sidecar]
 		}
-		w.sidecarIn, service.Images = proxy.Repository.Name, append(service.Images, proxy)
+		w.sidecarRepository, service.Images = proxy.Repository.Name, append(service.Images, proxy)
 	}
 	if w.approval = w.chance(.2); w.approval {
 		service.Approval = config.ApprovalRequired
@@ -51,46 +51,47 @@ func (w *world) pickService() config.Service {
 	return service
 }
 
-// planTraffic picks what people do. Half of it comes hard on the heels of something else.
-func (w *world) planTraffic() {
-	acts := []func(){w.pushImage, w.pushImage, w.pushImage}
-	for _, act := range append([]func(){w.pushImage, w.editTemplate, w.editTemplate, w.changeAll, w.editConfig, w.applyRoutes, w.platform.deployByHand, w.operate, w.operate}, w.platform.meddling()...) {
+// planActions schedules what people do. Half of the actions come within three seconds of the previous one.
+func (w *world) planActions() {
+	actions := []func(){w.pushImage, w.pushImage, w.pushImage}
+	for _, action := range append([]func(){w.pushImage, w.editTemplate, w.editTemplate, w.changeAll, w.editConfig, w.terraformApply, w.platform.deployByHand, w.sendRandomCommand, w.sendRandomCommand}, w.platform.otherActions()...) {
 		if w.chance(.55) {
-			acts = append(acts, act)
+			actions = append(actions, action)
 		}
 	}
 	if w.approval {
-		acts = append(acts, func() { w.send(trigger.Command{Op: "approve"}) }, func() { w.send(trigger.Command{Op: "approve"}) })
+		actions = append(actions, func() { w.sendCommand(trigger.Command{Op: "approve"}) }, func() { w.sendCommand(trigger.Command{Op: "approve"}) })
 	}
-	w.acts, w.ambushes = acts, w.rng.IntN(3)
+	w.actions, w.interruptions = actions, w.rng.IntN(3)
 	var at moment
 	for range 2 + w.rng.IntN(7) {
-		if at += w.between(0, 3*time.Second); at < trafficFrom || at >= calmFrom || w.chance(.5) {
-			at = w.between(trafficFrom, calmFrom)
+		if at += w.between(0, 3*time.Second); at < actionsStart || at >= faultsEnd || w.chance(.5) {
+			at = w.between(actionsStart, faultsEnd)
 		}
-		w.at(at, acts[w.rng.IntN(len(acts))])
+		w.at(at, actions[w.rng.IntN(len(actions))])
 	}
 }
 
-func (w *world) operate() {
+func (w *world) sendRandomCommand() {
 	ops := []string{"hold", "hold", "resume", "reject", "deploy", "deploy", "rollback", "rollback"}
 	c := trigger.Command{Op: ops[w.rng.IntN(len(ops))]}
 	switch {
 	case c.Op == "hold" && w.chance(.5):
-		// Someone else may hold it too, and one of them resumes.
-		w.provoke(1, 5*time.Second, func() { w.send(c) })
-		w.provoke(1, 30*time.Second, func() { w.send(trigger.Command{Op: "resume"}) })
+		// Someone else may hold the service too, and then one person resumes it.
+		w.maybeSoon(1, 5*time.Second, func() { w.sendCommand(c) })
+		w.maybeSoon(1, 30*time.Second, func() { w.sendCommand(trigger.Command{Op: "resume"}) })
 	case c.Op == "deploy":
 		c = w.pickDeploy()
 	case c.Op == "rollback" && w.chance(.2):
 		c.To = 1 + w.rng.IntN(3)
 	case c.Op == "rollback":
-		w.provoke(.2, 5*time.Second, func() { w.send(w.pickDeploy()) })
+		w.maybeSoon(.2, 5*time.Second, func() { w.sendCommand(w.pickDeploy()) })
 	}
-	w.send(c)
+	w.sendCommand(c)
 }
 
-// pickDeploy names a template or an image. Where two rules share a repository, only its tags may say whose the image is.
+// pickDeploy returns a deploy command for a template or an image. If two rules share a repository, the command may omit the
+// container, so that only the image's tags tell its rule.
 func (w *world) pickDeploy() trigger.Command {
 	c := trigger.Command{Op: "deploy", Now: w.chance(.3), Emergency: w.chance(.2)}
 	if w.chance(.2) {
@@ -99,69 +100,70 @@ func (w *world) pickDeploy() trigger.Command {
 	}
 	rule := w.rng.IntN(w.rules())
 	c.Image, c.Repository = w.earlierImage(rule), w.source(rule).Name
-	if w.sidecarIn == repository.Name && w.chance(.6) {
+	if w.sidecarRepository == repository.Name && w.chance(.6) {
 		c.Container = containers[rule]
 	}
 	return c
 }
 
-// disturb aims at a bad release whose checks may come after its deployment.
-func (w *world) disturb(d *deployment) {
-	if !d.due || !w.bad(d.runs) {
+// interruptBadRelease may time a config change or a manual release to hit a bad release, whose check result may come after its
+// deployment has ended.
+func (w *world) interruptBadRelease(d *deployment) {
+	if !d.needsChecks || !w.bad(d.runs) {
 		return
 	}
-	w.provoke(.15, 50*time.Second, w.editConfig)
+	w.maybeSoon(.15, 50*time.Second, w.editConfig)
 	if !w.tableOnly {
-		w.provoke(.06, time.Millisecond, func() { w.blindUntil = min(w.now+time.Minute, calmFrom); w.observeForGood() })
+		w.maybeSoon(.06, time.Millisecond, func() { w.deployEventsLostUntil = min(w.now+time.Minute, faultsEnd); w.switchToObserve() })
 	}
-	w.provoke(.15, 50*time.Second, func() {
+	w.maybeSoon(.15, 50*time.Second, func() {
 		if w.chance(.5) {
-			w.send(trigger.Command{Op: "hold"})
+			w.sendCommand(trigger.Command{Op: "hold"})
 		}
-		w.send(w.pickDeploy())
+		w.sendCommand(w.pickDeploy())
 	})
 }
 
-// send gives a command, and repeats it under its id after a failure, or at times for no reason.
-func (w *world) send(c trigger.Command) {
+// sendCommand sends a command. It repeats the command with the same id after a failure, and sometimes after a success too.
+func (w *world) sendCommand(c trigger.Command) {
 	w.invoked++
 	c.Service, c.By, c.ID = w.service.Name, []string{"ada", "bob", "ci"}[w.rng.IntN(3)], strconv.Itoa(w.invoked)
 	inv := invocation{name: c.Op, command: &command{op: c.Op, by: c.By, all: c.All, emergency: c.Emergency, now: c.Now}}
 	if c.Image != "" {
 		inv.command.images[ruleOf(c.Image)] = c.Image
 	}
-	w.note("command", inv.command.op, c.By, c.Image)
-	obey := func() {
+	w.logStep("command", inv.command.op, c.By, c.Image)
+	handle := func() {
 		w.invoke(inv, 1, func(ctx context.Context) error { _, err := w.reconciler.HandleCommand(ctx, c); return err }, nil)
 	}
-	w.after(0, obey)
-	if w.strikes("repeated command", .3) {
-		w.after(w.lateBy(time.Minute), obey)
+	w.after(0, handle)
+	if w.injectFault("repeated command", .3) {
+		w.after(w.faultDelay(time.Minute), handle)
 	}
 }
 
-// openGates is the operator who, once the faults have stopped, lets everything through.
+// openGates acts as an operator who unblocks every release once the faults have ended.
 func (w *world) openGates() {
 	if w.state.Hold != nil {
-		w.send(trigger.Command{Op: "resume", All: true})
-	} else if w.observes() && !w.keepsObserving {
+		w.sendCommand(trigger.Command{Op: "resume", All: true})
+	} else if w.observeOnly() && !w.keepsObserving {
 		w.toggleMode()
 	} else if w.awaitsApproval() {
-		w.send(trigger.Command{Op: "approve"})
+		w.sendCommand(trigger.Command{Op: "approve"})
 	}
 }
 
-// applyRoutes plans and applies as the Terraform module does. An apply may die holding its lease.
-func (w *world) applyRoutes() {
+// terraformApply plans and applies as the Terraform module does. An apply may crash while it holds its lease.
+func (w *world) terraformApply() {
 	request := guard.Request{Service: w.service.Name, LeaseMinutes: int(leaseLength / time.Minute)}
-	var examined span
-	ask := func(op string, then func(guard.Answer)) {
+	var guardRead span
+	callGuard := func(op string, then func(guard.Answer)) {
 		var answer guard.Answer
 		request.Op = op
 		w.invoke(invocation{name: "guard " + op}, 0, func(ctx context.Context) (err error) {
 			answer, err = w.guard.Handle(ctx, request)
 			return err
-		}, func(inv *invocation) { examined = inv.observed; then(answer) })
+		}, func(inv *invocation) { guardRead = inv.routesRead; then(answer) })
 	}
 	change := func(asked moment, answer guard.Answer) {
 		if !answer.OK {
@@ -175,21 +177,21 @@ func (w *world) applyRoutes() {
 			return
 		}
 		w.reach("apply admitted")
-		a := &apply{during: span{w.now, asked + leaseLength - time.Second}, examined: examined.from}
+		a := &apply{during: span{w.now, asked + leaseLength - time.Second}, guardReadAt: guardRead.from}
 		w.applies = append(w.applies, a)
-		w.provoke(.1, 5*time.Second, w.platform.deployByHand)
-		w.provoke(.1, 5*time.Second, w.editConfig)
-		if !w.strikes("abandoned lease", .2) {
+		w.maybeSoon(.1, 5*time.Second, w.platform.deployByHand)
+		w.maybeSoon(.1, 5*time.Second, w.editConfig)
+		if !w.injectFault("abandoned lease", .2) {
 			w.after(w.between(time.Second, time.Minute), func() {
-				if a.during.holds(w.now) {
-					w.platform.write(a, revisionNumber(cmp.Or(request.Planned.TaskDefinitionARN, request.Planned.LaunchTemplateVersion)))
+				if a.during.contains(w.now) {
+					w.platform.applyPlan(a, revisionNumber(cmp.Or(request.Planned.TaskDefinitionARN, request.Planned.LaunchTemplateVersion)))
 				}
 				a.during.to = min(a.during.to, w.now)
-				ask("settled", func(guard.Answer) {})
+				callGuard("settled", func(guard.Answer) {})
 			})
 		}
 	}
-	ask("refresh", func(answer guard.Answer) {
+	callGuard("refresh", func(answer guard.Answer) {
 		r := w.record
 		request.Plan = answer.Plan
 		request.Planned = guard.Planned{
@@ -199,8 +201,8 @@ func (w *world) applyRoutes() {
 		}
 		w.after(w.between(0, []time.Duration{2 * time.Second, time.Minute}[w.rng.IntN(2)]), func() {
 			asked := w.now
-			if asked < calmFrom {
-				ask("apply", func(answer guard.Answer) { change(asked, answer) })
+			if asked < faultsEnd {
+				callGuard("apply", func(answer guard.Answer) { change(asked, answer) })
 			}
 		})
 	})
