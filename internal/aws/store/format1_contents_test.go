@@ -11,8 +11,8 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-// What testdata/format1.json means. The constants are used where there are any, so that changing
-// one's value fails too.
+// This file has the Go values that testdata/format1.json must decode to. It uses the product's constants where they exist, so
+// that changing a constant's value fails too.
 
 func minute(n int) time.Time { return noon.Add(time.Duration(n) * time.Minute) }
 
@@ -20,7 +20,7 @@ var format1Image = release.Image{Repository: imageref.Repository{Account: "11112
 
 func format1Contents() contents {
 	return contents{
-		Records: []record.Record{format1Record("api"), format1Record("web")}, Ticketed: []bool{false, true},
+		Records: []record.Record{format1Record("api"), format1Record("web")}, Fenced: []bool{false, true},
 		State: format1State(), StateVersion: 41,
 		History: []release.Release{
 			{Number: 1, Kind: release.KindPush, Outcome: release.Succeeded},
@@ -71,8 +71,8 @@ func format1Release(number int) release.Release {
 }
 
 func format1State() release.State {
-	order := format1Release(8)
-	order.Network = release.Network{Subnets: []string{"subnet-1"}, SecurityGroups: []string{"sg-1"}}
+	manual := format1Release(8)
+	manual.Network = release.Network{Subnets: []string{"subnet-1"}, SecurityGroups: []string{"sg-1"}}
 	return release.State{
 		Watches: map[string]release.Watch{
 			"shop/api semver false >=1": {
@@ -97,7 +97,7 @@ func format1State() release.State {
 			Revision: "api:4", Ref: release.RevisionRef{Family: "api", Number: 4},
 			PinnedImages: map[string]string{"app": "shop/api@sha256:00"}, Release: new(format1Release(5)),
 		}},
-		Manual:         &release.ManualRelease{Release: order, BaseID: "api:7", Preempts: true},
+		Manual:         &release.ManualRelease{Release: manual, BaseID: "api:7", Preempts: true},
 		Hold:           &release.Hold{By: "ada", Note: "stocktaking", At: minute(14)},
 		OverriddenAt:   minute(15),
 		CommandResults: []release.CommandResult{{ID: "c-1", Accepted: true, Release: 8, Reason: reason.New(reason.CommandDone, "ada ordered it")}},

@@ -10,8 +10,8 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-func TestEveryStoredFieldIsInADumpAndOutlivesRewriting(t *testing.T) {
-	for _, dump := range []string{firstFields, secondFields, everyField} {
+func TestEveryStoredFieldIsInADumpAndSurvivesRewriting(t *testing.T) {
+	for _, dump := range []string{firstFieldsDump, secondFieldsDump, everyFieldDump} {
 		t.Run(dump, func(t *testing.T) { rewrite(t, dump) })
 	}
 }
@@ -39,7 +39,7 @@ func rewrite(t *testing.T, dump string) {
 	check(t, err)
 	c.Manifest, err = old.LoadManifest(ctx)
 	check(t, err)
-	if empty := emptyFields(reflect.ValueOf(c), ""); dump == everyField && len(empty) > 0 {
+	if empty := emptyFields(reflect.ValueOf(c), ""); dump == everyFieldDump && len(empty) > 0 {
 		t.Fatalf("no dump fills %v: a renamed field needs its old name back, and a new one a new dump", empty)
 	}
 
@@ -48,7 +48,7 @@ func rewrite(t *testing.T, dump string) {
 	check(t, s.SaveState(ctx, "api", 0, release.Decision{State: c.State, Ended: c.History}))
 	check(t, s.SaveReport(ctx, c.Reports[0]))
 	check(t, s.SaveManifest(ctx, c.Manifest))
-	s.holds(items)
+	s.hasItems(items)
 }
 
 // emptyFields returns the paths of the stored fields that have no value.

@@ -15,23 +15,23 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-// The dumps in testdata stand for the tables that users already have. NEVER regenerate or edit one: where
-// a test of it fails, the code has stopped reading those tables, and the code is what to fix. A new field
-// or format gets a dump of its own.
+// The dumps in testdata stand for the tables that users already have. NEVER regenerate or edit a dump. If its test fails, the
+// code has stopped reading those tables, so fix the code. A new field or format gets a dump of its own.
 const (
-	// meanings has items as cutover writes them, and format1Contents says what they mean.
-	meanings = "format1.json"
-	// everyField has a made-up value in each field. secondFields has only those of the released functions, and firstFields lacks a release's restores too.
-	firstFields  = "format1_fields.json"
-	secondFields = "format1_fields2.json"
-	everyField   = "format1_fields3.json"
+	// sampleDump has items as cutover writes them, and format1Contents has the values that they decode to.
+	sampleDump = "format1.json"
+	// everyFieldDump has a made-up value in each field. secondFieldsDump has only the fields that the released functions write,
+	// and firstFieldsDump also lacks a release's restores.
+	firstFieldsDump  = "format1_fields.json"
+	secondFieldsDump = "format1_fields2.json"
+	everyFieldDump   = "format1_fields3.json"
 )
 
 var dumpSums = map[string]string{
-	meanings:     "d6e0af4ebe6bdd7ca7d4ecf031b8974d06f5798265b1e847f4ac080fd4dc3fc7",
-	everyField:   "f22f5387e3c33d67482faaa359c0302e536563e52c5a31cb181fde8e767d8ed9",
-	secondFields: "00aee0fbcdab228621eba579bff8431aa52c8b84b9c67240e8f9b26c35e20bdc",
-	firstFields:  "cd27491e248386883222c3490b3fa8ffcc1a573c0162a5dec744d4e9bc4631c7",
+	sampleDump:       "d6e0af4ebe6bdd7ca7d4ecf031b8974d06f5798265b1e847f4ac080fd4dc3fc7",
+	everyFieldDump:   "f22f5387e3c33d67482faaa359c0302e536563e52c5a31cb181fde8e767d8ed9",
+	secondFieldsDump: "00aee0fbcdab228621eba579bff8431aa52c8b84b9c67240e8f9b26c35e20bdc",
+	firstFieldsDump:  "cd27491e248386883222c3490b3fa8ffcc1a573c0162a5dec744d4e9bc4631c7",
 }
 
 func openDump(t *testing.T, name string) (table, []item) {
@@ -52,10 +52,10 @@ func openDump(t *testing.T, name string) (table, []item) {
 	return s, items
 }
 
-// contents is all that the dump holds, as the store gives it.
+// contents is everything in the dump, as the store returns it.
 type contents struct {
 	Records                    []record.Record
-	Ticketed                   []bool
+	Fenced                     []bool
 	State                      release.State
 	History                    []release.Release
 	Lease                      release.Lease
@@ -69,11 +69,11 @@ func (s table) contents() contents {
 	s.t.Helper()
 	ctx, c := s.t.Context(), contents{Cursors: map[string]string{}}
 	for _, service := range []string{"api", "web"} {
-		r, ticketed, err := s.ReadRecord(ctx, service)
+		r, fenced, err := s.ReadRecord(ctx, service)
 		if err != nil || r == nil {
 			s.t.Fatalf("the record of %s is %v, %v", service, r, err)
 		}
-		c.Records, c.Ticketed = append(c.Records, *r), append(c.Ticketed, ticketed)
+		c.Records, c.Fenced = append(c.Records, *r), append(c.Fenced, fenced)
 	}
 	var err error
 	c.State, c.StateVersion, err = s.LoadState(ctx, "api")
@@ -94,10 +94,10 @@ func (s table) contents() contents {
 }
 
 func TestAFormat1TableOpens(t *testing.T) {
-	s, _ := openDump(t, meanings)
+	s, _ := openDump(t, sampleDump)
 	equal(t, "the table", s.contents(), format1Contents())
 
-	// Conditions read the stored attributes themselves.
+	// DynamoDB's condition expressions read the stored attributes directly, so they are tested too.
 	ctx := t.Context()
 	conflicts(t, "a claim under the stored lease", s.SaveState(ctx, "api", 41, claim(minute(24), false)))
 	check(t, s.SaveState(ctx, "api", 41, claim(minute(25), false)))
@@ -106,7 +106,7 @@ func TestAFormat1TableOpens(t *testing.T) {
 }
 
 func TestNothingOfAFormat1TableIsLostOnRewriting(t *testing.T) {
-	old, items := openDump(t, meanings)
+	old, items := openDump(t, sampleDump)
 	c, s, ctx := old.contents(), newTable(t), t.Context()
 	for _, r := range c.Records {
 		check(t, s.WriteRecord(ctx, r, ""))
@@ -123,11 +123,11 @@ func TestNothingOfAFormat1TableIsLostOnRewriting(t *testing.T) {
 	for sweeper, service := range c.Cursors {
 		check(t, s.SaveCursor(ctx, sweeper, service))
 	}
-	s.holds(items)
+	s.hasItems(items)
 }
 
-// holds fails the test unless the table has every value of the items.
-func (s table) holds(items []item) {
+// hasItems fails the test unless the table has every value of the items.
+func (s table) hasItems(items []item) {
 	t := s.t
 	t.Helper()
 	for _, stored := range items {

@@ -12,7 +12,7 @@ import (
 func TestTheLatestReleasesAreTheEndOfTheHistoryUnderEveryName(t *testing.T) {
 	s, ctx := newTable(t), t.Context()
 	formerly := []release.FormerName{{Name: "first", UpTo: 4}, {Name: "second", UpTo: 8}}
-	// The first name has been used again since, release 6 has expired, and 3 and 7 were amended under later names.
+	// The name "first" has since been reused, release 6 has expired, and releases 3 and 7 were amended under later names.
 	for name, numbers := range map[string][]int{"first": {1, 2, 3, 4, 5, 12}, "second": {3, 5, 7, 8}, "api": {7, 9, 10}} {
 		decision := release.Decision{State: release.State{FormerNames: formerly}}
 		for _, number := range numbers {

@@ -9,12 +9,12 @@ import (
 )
 
 func claim(at time.Time, ignoreLease bool) release.Decision {
-	decision := counted(1)
+	decision := withLastNumber(1)
 	decision.Action = release.Start{Plan: release.Plan{Release: release.Release{Number: 1, ClaimedAt: at}, IgnoreLease: ignoreLease}}
 	return decision
 }
 
-func TestOfRivalLeasesOneIsSaved(t *testing.T) {
+func TestOnlyOneOfConcurrentLeasesIsSaved(t *testing.T) {
 	s := newTable(t)
 	var want release.Lease
 	for version := range int64(10) {
@@ -23,12 +23,12 @@ func TestOfRivalLeasesOneIsSaved(t *testing.T) {
 		equal(t, "the lease", lease, want)
 		equal(t, "its version", stored, version)
 
-		own := func(rival int) release.Lease { return release.Lease{fmt.Sprint("plan-", version, "-", rival): noon} }
-		want = own(soleWinner(t, func(rival int) error { return s.SaveLease(t.Context(), "api", version, own(rival)) }))
+		own := func(writer int) release.Lease { return release.Lease{fmt.Sprint("plan-", version, "-", writer): noon} }
+		want = own(soleWinner(t, func(writer int) error { return s.SaveLease(t.Context(), "api", version, own(writer)) }))
 	}
 }
 
-func TestALeaseKeepsOutOnlyAClaimThatHeedsIt(t *testing.T) {
+func TestALeaseBlocksOnlyAClaimThatDoesNotIgnoreIt(t *testing.T) {
 	held := release.Lease{"early": noon.Add(-time.Hour), "late": noon}
 	for name, c := range map[string]struct {
 		service  string
@@ -40,9 +40,9 @@ func TestALeaseKeepsOutOnlyAClaimThatHeedsIt(t *testing.T) {
 		"just before the last hold ends": {"api", []release.Lease{held}, claim(noon.Add(-time.Nanosecond), false), true},
 		"as the last hold ends":          {"api", []release.Lease{held}, claim(noon, false), false},
 		"given back early":               {"api", []release.Lease{held, {}}, claim(noon.Add(-time.Minute), false), false},
-		"another service's":              {"web", []release.Lease{held}, claim(noon.Add(-time.Minute), false), false},
+		"another service's lease":        {"web", []release.Lease{held}, claim(noon.Add(-time.Minute), false), false},
 		"a rollback that has waited":     {"api", []release.Lease{held}, claim(noon.Add(-time.Minute), true), false},
-		"a decision that starts nothing": {"api", []release.Lease{held}, counted(1), false},
+		"a decision that starts nothing": {"api", []release.Lease{held}, withLastNumber(1), false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newTable(t)
@@ -79,7 +79,7 @@ func TestAPlanIsSettledForItsOwnServiceAndTwoWeeks(t *testing.T) {
 		check(t, err)
 		equal(t, fmt.Sprint(asked, " is settled"), got, want)
 	}
-	equal(t, "the mark's expiry", s.expiry("guard#api", "plan#p1"), noon.Add(14*day))
-	// The mark has an expiry, as a lease does, yet holds nothing up.
+	equal(t, "the settled plan's expiry", s.expiry("guard#api", "plan#p1"), noon.Add(14*day))
+	// The settled plan's item has an expiry, as a lease does, but it must not block a claim.
 	check(t, s.SaveState(t.Context(), "api", 0, claim(noon, false)))
 }

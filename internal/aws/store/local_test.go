@@ -23,16 +23,16 @@ func TestMain(m *testing.M) {
 		"DDB_LOCAL_TELEMETRY=0",
 	}
 	var err error
-	if dynamoDBURL, err = listening(server); err != nil {
+	if dynamoDBURL, err = startServer(server); err != nil {
 		log.Fatalf("start DynamoDB Local (make conformance installs it, and Java): %v", err)
 	}
 	m.Run()
-	// It is killed, so neither has news.
+	// The server is killed on purpose, so neither error matters.
 	_, _ = server.Process.Kill(), server.Wait()
 }
 
-// listening starts the server and returns its URL.
-func listening(server *exec.Cmd) (string, error) {
+// startServer returns the server's URL once it is listening.
+func startServer(server *exec.Cmd) (string, error) {
 	if _, err := server.StdinPipe(); err != nil {
 		return "", err
 	}
@@ -52,6 +52,6 @@ func listening(server *exec.Cmd) (string, error) {
 		}
 		fmt.Fprintln(&printed, lines.Text())
 	}
-	_ = server.Wait() // the state tells
+	_ = server.Wait() // ProcessState has the result
 	return "", fmt.Errorf("it ended with %s before it was ready:\n%s", server.ProcessState, &printed)
 }

@@ -16,64 +16,66 @@ func steady(service string, version int64) record.Record {
 	}
 }
 
-func (s table) hasRecord(service string, want *record.Record, wantTicketed bool) {
+func (s table) hasRecord(service string, want *record.Record, wantFenced bool) {
 	s.t.Helper()
-	got, ticketed, err := s.ReadRecord(s.t.Context(), service)
+	got, fenced, err := s.ReadRecord(s.t.Context(), service)
 	check(s.t, err)
 	equal(s.t, "the record of "+service, got, want)
-	equal(s.t, "a ticket is out", ticketed, wantTicketed)
+	equal(s.t, "a fencing token is set", fenced, wantFenced)
 }
 
-func (s table) takes(service, token string, want *record.Record) {
+func (s table) setsToken(service, token string, want *record.Record) {
 	s.t.Helper()
 	got, err := s.SetFencingToken(s.t.Context(), service, token)
 	check(s.t, err)
-	equal(s.t, "the record that came with the ticket", got, want)
+	equal(s.t, "the record that SetFencingToken returned", got, want)
 }
 
-func TestATicketCreatesNoRecord(t *testing.T) {
+func TestAFencingTokenCreatesNoRecord(t *testing.T) {
 	s := newTable(t)
-	s.takes("api", "t1", nil)
-	conflicts(t, "a write with that ticket", s.WriteRecord(t.Context(), steady("api", 1), "t1"))
+	s.setsToken("api", "t1", nil)
+	conflicts(t, "a write with that token", s.WriteRecord(t.Context(), steady("api", 1), "t1"))
 	s.hasRecord("api", nil, false)
 }
 
-func TestOnlyTheLatestTicketWritesAndOnlyOnce(t *testing.T) {
+func TestOnlyTheLatestFencingTokenWritesAndOnlyOnce(t *testing.T) {
 	s, ctx := newTable(t), t.Context()
 	first, second := steady("api", 1), steady("api", 2)
 	check(t, s.WriteRecord(ctx, first, ""))
 	s.hasRecord("api", &first, false)
-	s.takes("api", "older", &first)
-	s.takes("api", "newer", &first)
-	conflicts(t, "the older ticket", s.WriteRecord(ctx, steady("api", 9), "older"))
+	s.setsToken("api", "older", &first)
+	s.setsToken("api", "newer", &first)
+	conflicts(t, "the older token", s.WriteRecord(ctx, steady("api", 9), "older"))
 	conflicts(t, "creating it again", s.WriteRecord(ctx, steady("api", 9), ""))
 	s.hasRecord("api", &first, true)
 
 	check(t, s.WriteRecord(ctx, second, "newer"))
-	conflicts(t, "the used ticket", s.WriteRecord(ctx, steady("api", 9), "newer"))
+	conflicts(t, "the used token", s.WriteRecord(ctx, steady("api", 9), "newer"))
 	s.hasRecord("api", &second, false)
 }
 
-func TestOfRivalRecordersOneWrites(t *testing.T) {
+func TestOnlyOneOfConcurrentRecordersWrites(t *testing.T) {
 	s, ctx := newTable(t), t.Context()
-	winner := soleWinner(t, func(rival int) error { return s.WriteRecord(ctx, steady("api", int64(rival)), "") })
+	winner := soleWinner(t, func(writer int) error { return s.WriteRecord(ctx, steady("api", int64(writer)), "") })
 	s.hasRecord("api", new(steady("api", int64(winner))), false)
 
-	race(t, func(rival int) error {
-		_, err := s.SetFencingToken(ctx, "api", fmt.Sprint(rival))
+	race(t, func(writer int) error {
+		_, err := s.SetFencingToken(ctx, "api", fmt.Sprint(writer))
 		return err
 	})
-	winner = soleWinner(t, func(rival int) error { return s.WriteRecord(ctx, steady("api", int64(100+rival)), fmt.Sprint(rival)) })
+	winner = soleWinner(t, func(writer int) error {
+		return s.WriteRecord(ctx, steady("api", int64(100+writer)), fmt.Sprint(writer))
+	})
 	s.hasRecord("api", new(steady("api", int64(100+winner))), false)
 }
 
-func TestTicketsLoseNoUpdate(t *testing.T) {
+func TestFencingTokensLoseNoUpdate(t *testing.T) {
 	s, ctx := newTable(t), t.Context()
 	check(t, s.WriteRecord(ctx, steady("api", 0), ""))
 	var writes int64
 	for round := range 10 {
-		winners := race(t, func(rival int) error {
-			token := fmt.Sprint(round, "-", rival)
+		winners := race(t, func(writer int) error {
+			token := fmt.Sprint(round, "-", writer)
 			old, err := s.SetFencingToken(ctx, "api", token)
 			if err != nil {
 				return err
@@ -81,14 +83,14 @@ func TestTicketsLoseNoUpdate(t *testing.T) {
 			return s.WriteRecord(ctx, steady("api", old.Version+1), token)
 		})
 		if len(winners) == 0 {
-			t.Fatal("not even the last ticket wrote")
+			t.Fatal("not even the last token wrote")
 		}
 		writes += int64(len(winners))
 	}
 	s.hasRecord("api", new(steady("api", writes)), false)
 }
 
-func TestWhatDoesNotApplyIsStoredEmpty(t *testing.T) {
+func TestUnusedAttributesOfARecordAreStoredEmpty(t *testing.T) {
 	s := newTable(t)
 	check(t, s.WriteRecord(t.Context(), record.Record{Service: "api", Format: 1, Status: record.Absent, Images: map[string]string{}, UpdatedAt: noon}, ""))
 	equal(t, "the item", leaves(t, s.get("api", "active")), leaves(t, item{
@@ -100,13 +102,13 @@ func TestWhatDoesNotApplyIsStoredEmpty(t *testing.T) {
 	}))
 }
 
-func TestABatchOfRecordsLeavesOutTheTicketedAndTheMissing(t *testing.T) {
+func TestABatchLeavesOutFencedAndMissingRecords(t *testing.T) {
 	s := newTable(t)
-	for _, name := range []string{"api", "web", "ticketed", "unasked"} {
+	for _, name := range []string{"api", "web", "fenced", "unasked"} {
 		check(t, s.WriteRecord(t.Context(), steady(name, 1), ""))
 	}
-	s.takes("ticketed", "t1", new(steady("ticketed", 1)))
-	got, err := s.ReadRecords(t.Context(), services("api", "missing", "ticketed", "web"))
+	s.setsToken("fenced", "t1", new(steady("fenced", 1)))
+	got, err := s.ReadRecords(t.Context(), services("api", "missing", "fenced", "web"))
 	check(t, err)
 	equal(t, "the records", got, map[string]record.Record{"api": steady("api", 1), "web": steady("web", 1)})
 }
@@ -122,7 +124,7 @@ func TestAGarbledRecordReadsAsEmptyAndCanBeReplaced(t *testing.T) {
 			for range 10 {
 				s.hasRecord("api", empty, false)
 			}
-			s.takes("api", "t1", empty)
+			s.setsToken("api", "t1", empty)
 			check(t, s.WriteRecord(t.Context(), steady("api", 8), "t1"))
 			s.hasRecord("api", new(steady("api", 8)), false)
 		})

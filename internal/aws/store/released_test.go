@@ -28,7 +28,7 @@ func TestEachRuleFindsItsWatchInAReleasedTable(t *testing.T) {
 	s, _ := openDump(t, released)
 	cfg, err := config.Load("testdata/released.yaml")
 	check(t, err)
-	type watch struct{ Tag, Standing, ApprovedBy string }
+	type watch struct{ Tag, Status, ApprovedBy string }
 	got, states := map[string][]watch{}, map[string]release.State{}
 	for name, service := range cfg.Services {
 		states[name], _, err = s.LoadState(t.Context(), name)
@@ -79,5 +79,5 @@ func TestNothingOfAReleasedTableIsLostOnRewriting(t *testing.T) {
 			check(t, s.SaveReport(ctx, *report))
 		}
 	}
-	s.holds(items)
+	s.hasItems(items)
 }

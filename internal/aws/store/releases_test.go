@@ -14,7 +14,7 @@ import (
 	"github.com/cutover/cutover/internal/domain/release"
 )
 
-func counted(count int, ended ...release.Release) release.Decision {
+func withLastNumber(count int, ended ...release.Release) release.Decision {
 	return release.Decision{State: release.State{LastNumber: count}, Ended: ended}
 }
 
@@ -36,24 +36,24 @@ func (s table) hasHistory(service string, want ...release.Release) {
 func TestAStateIsSavedOnlyOverTheVersionThatWasLoaded(t *testing.T) {
 	s, ctx := newTable(t), t.Context()
 	s.hasState("api", 0, 0)
-	conflicts(t, "replacing a state that isn't there", s.SaveState(ctx, "api", 1, counted(9)))
-	check(t, s.SaveState(ctx, "api", 0, counted(10)))
-	check(t, s.SaveState(ctx, "api", 1, counted(20)))
+	conflicts(t, "replacing a state that isn't there", s.SaveState(ctx, "api", 1, withLastNumber(9)))
+	check(t, s.SaveState(ctx, "api", 0, withLastNumber(10)))
+	check(t, s.SaveState(ctx, "api", 1, withLastNumber(20)))
 	for _, version := range []int64{0, 1, 3} {
-		conflicts(t, fmt.Sprint("saving over version ", version), s.SaveState(ctx, "api", version, counted(9, release.Release{Number: 9})))
+		conflicts(t, fmt.Sprint("saving over version ", version), s.SaveState(ctx, "api", version, withLastNumber(9, release.Release{Number: 9})))
 	}
 	s.hasState("api", 20, 2)
 	s.hasHistory("api")
 	s.hasState("web", 0, 0)
 }
 
-func TestOfRivalDecisionsOneLandsWholeAndTheRestNotAtAll(t *testing.T) {
+func TestOneOfConcurrentDecisionsIsStoredWholeAndTheRestNotAtAll(t *testing.T) {
 	s := newTable(t)
 	var landed []release.Release
 	for version := range int64(10) {
-		own := func(rival int) int { return int(version)*rivals + rival + 1 }
-		winner := soleWinner(t, func(rival int) error {
-			return s.SaveState(t.Context(), "api", version, counted(own(rival), release.Release{Number: own(rival)}))
+		own := func(writer int) int { return int(version)*writers + writer + 1 }
+		winner := soleWinner(t, func(writer int) error {
+			return s.SaveState(t.Context(), "api", version, withLastNumber(own(writer), release.Release{Number: own(writer)}))
 		})
 		s.hasState("api", own(winner), version+1)
 		landed = append(landed, release.Release{Number: own(winner)})
@@ -65,12 +65,12 @@ func TestAReleaseExpiresOnlyOnceItIsGivenATime(t *testing.T) {
 	s, ctx := newTable(t), t.Context()
 	served := release.Release{Number: 1, Outcome: release.Succeeded}
 	failed := release.Release{Number: 2, Outcome: release.Failed, ExpiresAt: noon}
-	check(t, s.SaveState(ctx, "api", 0, counted(2, served, failed)))
+	check(t, s.SaveState(ctx, "api", 0, withLastNumber(2, served, failed)))
 	equal(t, "the served one's expiry", s.expiry("release#api", "release#0000000001"), time.Time{})
 	equal(t, "the failed one's expiry", s.expiry("release#api", "release#0000000002"), noon)
 
 	served.ExpiresAt = noon.Add(day)
-	next := counted(3, release.Release{Number: 3})
+	next := withLastNumber(3, release.Release{Number: 3})
 	next.Amended = []release.Release{served}
 	conflicts(t, "a stale retirement", s.SaveState(ctx, "api", 0, next))
 	equal(t, "the expiry after a stale retirement", s.expiry("release#api", "release#0000000001"), time.Time{})
@@ -88,7 +88,7 @@ func TestAReleaseExpiresOnlyOnceItIsGivenATime(t *testing.T) {
 
 func TestADecisionTooLargeForATransactionStoresNothing(t *testing.T) {
 	s := newTable(t)
-	// The state and the look at the lease take two of the 100 places.
+	// The state and the condition on the lease take two of a transaction's 100 items.
 	decision := claim(noon, false)
 	for n := range 99 {
 		decision.Ended = append(decision.Ended, release.Release{Number: n + 1})
@@ -106,18 +106,18 @@ func TestADecisionTooLargeForATransactionStoresNothing(t *testing.T) {
 
 func TestTheHistoryIsInOrderOfNumberAcrossPages(t *testing.T) {
 	s := newTable(t)
-	check(t, s.SaveState(t.Context(), "api-2", 0, counted(5, release.Release{Number: 5})))
-	// Together these pass the megabyte at which DynamoDB ends a page.
+	check(t, s.SaveState(t.Context(), "api-2", 0, withLastNumber(5, release.Release{Number: 5})))
+	// Together these releases exceed the megabyte at which DynamoDB ends a page.
 	var want []release.Release
 	for _, n := range []int{1, 2, 9, 10, 99, 100, 1000} {
 		want = append(want, release.Release{Number: n, Note: strings.Repeat("x", 200<<10)})
 	}
 	for version, i := range []int{3, 6, 0, 5, 2, 1, 4} {
-		check(t, s.SaveState(t.Context(), "api", int64(version), counted(0, want[i])))
+		check(t, s.SaveState(t.Context(), "api", int64(version), withLastNumber(0, want[i])))
 	}
 	s.hasHistory("api", want...)
 
-	// The embedded emulator ends a page only when asked to.
+	// The embedded emulator ends a page only if the query has a limit.
 	pages := 0
 	s.cfg.APIOptions = append(s.cfg.APIOptions, func(stack *middleware.Stack) error {
 		return stack.Initialize.Add(middleware.InitializeMiddlewareFunc("shortPages",
@@ -142,10 +142,10 @@ func TestStatesAreReadInBatches(t *testing.T) {
 		names = append(names, fmt.Sprint("service-", i))
 		if i%10 == 0 {
 			want[names[i]] = release.State{LastNumber: i + 1}
-			check(t, s.SaveState(t.Context(), names[i], 0, counted(i+1)))
+			check(t, s.SaveState(t.Context(), names[i], 0, withLastNumber(i+1)))
 		}
 	}
-	check(t, s.SaveState(t.Context(), "unasked", 0, counted(1)))
+	check(t, s.SaveState(t.Context(), "unasked", 0, withLastNumber(1)))
 	got, err := s.LoadStates(t.Context(), services(names...))
 	check(t, err)
 	equal(t, "the states", got, want)

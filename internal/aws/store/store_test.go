@@ -24,7 +24,7 @@ func TestTheFirstReportOfAnEventStays(t *testing.T) {
 	repeats := race(t, func(int) error {
 		return s.SaveReport(ctx, checkreport.Report{DeploymentID: "d-1", Event: first.Event, At: noon.Add(day)})
 	})
-	equal(t, "repeats that gave no error", len(repeats), rivals)
+	equal(t, "repeats that gave no error", len(repeats), writers)
 	for asked, want := range map[[2]string]*checkreport.Report{{"d-1", first.Event}: &first, {"d-1", other.Event}: &other, {"d-2", first.Event}: nil} {
 		got, err := s.Report(ctx, asked[0], asked[1])
 		check(t, err)
@@ -82,14 +82,14 @@ var (
 	}
 	recordReaders = []reader{
 		{"ReadRecord", "api", "active", func(s table) error { return third(s.ReadRecord(s.t.Context(), "api")) }},
-		{"TakeTicket", "api", "active", func(s table) error { return last(s.SetFencingToken(s.t.Context(), "api", "t1")) }},
+		{"SetFencingToken", "api", "active", func(s table) error { return last(s.SetFencingToken(s.t.Context(), "api", "t1")) }},
 	}
 )
 
 func writeEachKind(s table) []error {
 	ctx := s.t.Context()
 	return []error{
-		s.SaveState(ctx, "api", 0, counted(1, release.Release{Number: 1})),
+		s.SaveState(ctx, "api", 0, withLastNumber(1, release.Release{Number: 1})),
 		s.SaveLease(ctx, "api", 0, release.Lease{"p1": noon}),
 		s.MarkSettled(ctx, "api", "p1", noon),
 		s.SaveCursor(ctx, "record", "api"),
@@ -137,7 +137,7 @@ func TestAGarbledDocumentIsAnErrorThatNamesIt(t *testing.T) {
 	}
 }
 
-// The hook goes on without the table, and would take an empty report for a failed one.
+// The hook carries on when the table can't be read, and would mistake an empty report for a failed one.
 func TestAnUnreadableDocumentGivesNoValue(t *testing.T) {
 	halfRight := text(`{"count": 1, "number": 1, "event": "Install", "hold": 1, "images": 1, "passed": 1}`)
 	for attribute, value := range (item{"body": halfRight, "format": number(record.Format + 1)}) {
@@ -154,10 +154,10 @@ func TestAnUnreadableDocumentGivesNoValue(t *testing.T) {
 	}
 }
 
-func TestAnUnreadableItemSpoilsNoBatch(t *testing.T) {
+func TestAnUnreadableItemDoesNotFailItsBatch(t *testing.T) {
 	s, ctx := newTable(t), t.Context()
 	for _, name := range []string{"api", "newer", "garbled"} {
-		check(t, s.SaveState(ctx, name, 0, counted(1)))
+		check(t, s.SaveState(ctx, name, 0, withLastNumber(1)))
 		check(t, s.WriteRecord(ctx, steady(name, 1), ""))
 	}
 	s.alter("release#newer", "state", "format", number(record.Format+1))

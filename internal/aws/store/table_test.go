@@ -29,8 +29,8 @@ var (
 )
 
 const (
-	day    = 24 * time.Hour
-	rivals = 8
+	day     = 24 * time.Hour
+	writers = 8
 )
 
 type item = map[string]types.AttributeValue
@@ -41,7 +41,7 @@ func number(n int64) types.AttributeValue {
 	return &types.AttributeValueMemberN{Value: strconv.FormatInt(n, 10)}
 }
 
-// table is a store, with a way to the items behind it.
+// table is a store, with direct access to its DynamoDB items.
 type table struct {
 	*store.Table
 	t    *testing.T
@@ -90,7 +90,7 @@ func (s table) put(stored item) {
 	check(s.t, err)
 }
 
-// alter sets an attribute behind the store's back.
+// alter sets an attribute directly, bypassing the store.
 func (s table) alter(partition, entry, attribute string, value types.AttributeValue) {
 	s.t.Helper()
 	stored := s.get(partition, entry)
@@ -98,7 +98,7 @@ func (s table) alter(partition, entry, attribute string, value types.AttributeVa
 	s.put(stored)
 }
 
-// expiry is when DynamoDB may delete the item, or zero for never.
+// expiry returns when DynamoDB may delete the item, or zero for never.
 func (s table) expiry(partition, entry string) time.Time {
 	s.t.Helper()
 	switch at := s.get(partition, entry)["expires_at"].(type) {
@@ -142,22 +142,22 @@ func equal[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
-// race has rivals write at once, and returns those who met no conflict.
-func race(t *testing.T, write func(rival int) error) (winners []int) {
+// race runs several writers at once, and returns the writers that got no conflict.
+func race(t *testing.T, write func(writer int) error) (winners []int) {
 	t.Helper()
 	var group sync.WaitGroup
-	errs, start := make([]error, rivals), make(chan struct{})
-	for rival := range rivals {
+	errs, start := make([]error, writers), make(chan struct{})
+	for writer := range writers {
 		group.Go(func() {
 			<-start
-			errs[rival] = write(rival)
+			errs[writer] = write(writer)
 		})
 	}
 	close(start)
 	group.Wait()
-	for rival, err := range errs {
+	for writer, err := range errs {
 		if err == nil {
-			winners = append(winners, rival)
+			winners = append(winners, writer)
 		} else if !errors.Is(err, fault.ErrConflict) {
 			t.Fatal(err)
 		}
@@ -165,7 +165,7 @@ func race(t *testing.T, write func(rival int) error) (winners []int) {
 	return winners
 }
 
-func soleWinner(t *testing.T, write func(rival int) error) int {
+func soleWinner(t *testing.T, write func(writer int) error) int {
 	t.Helper()
 	winners := race(t, write)
 	if len(winners) != 1 {

@@ -13,7 +13,7 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-// slowRefresh is a store with a claim, and a recorder that takes a while to find no deployment.
+// slowRefresh is a store that holds a claim, and a recorder that takes 20 seconds to find no deployment.
 type slowRefresh struct {
 	Store
 	clock.Clock

@@ -32,13 +32,13 @@ func TestAPlanIsSettledOnlyByRoutesThatLeaveNothingOut(t *testing.T) {
 			w := newWorld(t)
 			p := w.plan("p")
 			if p.Routes, p.Found = c.routes, c.found; c.applying {
-				w.ask(opApply, p)
+				w.callGuard(opApply, p)
 			}
-			if got := w.ask(opSettled, p).Unwatched; !slices.Equal(got, c.unwatched) {
+			if got := w.callGuard(opSettled, p).Unwatched; !slices.Equal(got, c.unwatched) {
 				t.Errorf("%q are unwatched, want %q", got, c.unwatched)
 			}
 			if !c.applying {
-				w.ask(opApply, p)
+				w.callGuard(opApply, p)
 			}
 			if want := len(c.unwatched) > 0; w.leased() != want {
 				t.Errorf("leased is %t, want %t", w.leased(), want)
@@ -52,8 +52,8 @@ func TestALeaseLastsAnHourUnlessItsApplyIsKnownToHaveEnded(t *testing.T) {
 		return func(w *world) {
 			p := w.plan("next")
 			p.Root, p.Run = root, run
-			w.ask(opSettled, p)
-			w.ask(opApply, p)
+			w.callGuard(opSettled, p)
+			w.callGuard(opApply, p)
 		}
 	}
 	for name, c := range map[string]struct {
@@ -62,18 +62,18 @@ func TestALeaseLastsAnHourUnlessItsApplyIsKnownToHaveEnded(t *testing.T) {
 	}{
 		"59 minutes pass":             {func(w *world) { w.now = w.now.Add(59 * time.Minute) }, true},
 		"an hour passes":              {func(w *world) { w.now = w.now.Add(time.Hour) }, false},
-		"its routes are applied":      {func(w *world) { w.ask(opSettled, w.plan("first")) }, false},
+		"its routes are applied":      {func(w *world) { w.callGuard(opSettled, w.plan("first")) }, false},
 		"its root applies again":      {next("shop", "2"), false},
 		"another root applies":        {next("blog", "2"), true},
 		"another call of its own run": {next("shop", "1"), true},
-		"its root only plans":         {func(w *world) { w.ask(opPlan, Request{Service: "api", Plan: "next", Root: "shop", Run: "2"}) }, true},
-		"a person unlocks":            {func(w *world) { w.ask(OpUnlock, Request{Service: "api"}) }, false},
+		"its root only plans":         {func(w *world) { w.callGuard(opPlan, Request{Service: "api", Plan: "next", Root: "shop", Run: "2"}) }, true},
+		"a person unlocks":            {func(w *world) { w.callGuard(OpUnlock, Request{Service: "api"}) }, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			p := w.plan("first")
 			p.Root, p.Run = "shop", "1"
-			w.ask(opApply, p)
+			w.callGuard(opApply, p)
 			if c.then(w); w.leased() != c.leased {
 				t.Errorf("the lease is %v at %s, want leased to be %t", w.lease, w.now, c.leased)
 			}
@@ -84,24 +84,24 @@ func TestALeaseLastsAnHourUnlessItsApplyIsKnownToHaveEnded(t *testing.T) {
 func TestALeaseUnderAPlansNameAloneEndsOnlyWithThatPlan(t *testing.T) {
 	w := newWorld(t)
 	w.lease = release.Lease{"old": w.now.Add(time.Minute)}
-	w.ask(opApply, w.plan("other"))
-	if w.ask(opSettled, w.plan("other")); !w.leased() {
+	w.callGuard(opApply, w.plan("other"))
+	if w.callGuard(opSettled, w.plan("other")); !w.leased() {
 		t.Error("another apply ended the lease")
 	}
-	if w.ask(opSettled, w.plan("old")); w.leased() {
+	if w.callGuard(opSettled, w.plan("old")); w.leased() {
 		t.Error("its own apply didn't end the lease")
 	}
 }
 
-func TestAPlanThatWouldCreateTheServiceAsItNoLongerIsIsRefused(t *testing.T) {
+func TestAPlanThatWouldRecreateTheServiceFromStaleValuesIsRefused(t *testing.T) {
 	var (
-		nothing     = func(*world) {}
-		deployed    = func(w *world) { w.deploy("2", "b") }
-		twice       = func(w *world) { w.deploy("2", "b"); w.deploy("3", "a") }
-		deleted     = func(w *world) { w.deleteService() }
-		deletedSoon = func(w *world) { w.meanwhile = w.deleteService }
-		ungrouped   = func(w *world) { w.live.Status, w.live.ProductionForward = record.Incomplete, "a guess" }
-		trailing    = func(w *world) { w.live.Status, w.live.ActiveTargetGroupARN = record.Baking, "b" }
+		nothing      = func(*world) {}
+		deployed     = func(w *world) { w.deploy("2", "b") }
+		twice        = func(w *world) { w.deploy("2", "b"); w.deploy("3", "a") }
+		deleted      = func(w *world) { w.deleteService() }
+		deletedSoon  = func(w *world) { w.meanwhile = w.deleteService }
+		groupDeleted = func(w *world) { w.live.Status, w.live.ProductionForward = record.Incomplete, "a guess" }
+		onOldGroup   = func(w *world) { w.live.Status, w.live.ActiveTargetGroupARN = record.Baking, "b" }
 	)
 	for name, c := range map[string]struct {
 		intent       intent
@@ -109,21 +109,21 @@ func TestAPlanThatWouldCreateTheServiceAsItNoLongerIsIsRefused(t *testing.T) {
 		since        []func(*world)
 		want         reason.Code
 	}{
-		"a fresh replacement":                   {replacesService, false, []func(*world){nothing}, ""},
-		"one whose deletion came first":         {replacesService, false, []func(*world){deleted}, ""},
-		"one whose deployment group went first": {replacesService, false, []func(*world){ungrouped}, ""},
-		"a stale route's change, with no group": {keepsService, true, []func(*world){deployed, ungrouped}, reason.StalePlan},
-		"a stale one":                           {replacesService, false, []func(*world){deployed}, reason.StalePlan},
-		"a stale one whose deletion was first":  {replacesService, false, []func(*world){deployed, deleted}, reason.StalePlan},
-		"one that is stale in its revision":     {replacesService, false, []func(*world){twice}, reason.StalePlan},
-		"one while the service trails":          {replacesService, false, []func(*world){trailing}, reason.ApplyDuringDeployment},
-		"a route's change after two releases":   {keepsService, true, []func(*world){twice}, ""},
-		"a route's change while it trails":      {keepsService, true, []func(*world){trailing}, ""},
-		"an unnamed service that stays":         {unknownIntent, false, []func(*world){deployed}, ""},
-		"an unnamed one, freshly replaced":      {unknownIntent, false, []func(*world){deleted}, ""},
-		"an unnamed one that has gone":          {unknownIntent, false, []func(*world){deployed, deleted}, reason.StalePlan},
-		"an unnamed one that goes meanwhile":    {unknownIntent, false, []func(*world){deployed, deletedSoon}, reason.StalePlan},
-		"the same, beside a route's change":     {unknownIntent, true, []func(*world){twice, deletedSoon}, reason.StalePlan},
+		"a fresh replacement":                                                 {replacesService, false, []func(*world){nothing}, ""},
+		"a replacement whose deletion came first":                             {replacesService, false, []func(*world){deleted}, ""},
+		"a replacement whose deployment group was deleted first":              {replacesService, false, []func(*world){groupDeleted}, ""},
+		"a stale route's change, with no group":                               {keepsService, true, []func(*world){deployed, groupDeleted}, reason.StalePlan},
+		"a stale replacement":                                                 {replacesService, false, []func(*world){deployed}, reason.StalePlan},
+		"a stale replacement whose deletion came first":                       {replacesService, false, []func(*world){deployed, deleted}, reason.StalePlan},
+		"a replacement with a stale revision":                                 {replacesService, false, []func(*world){twice}, reason.StalePlan},
+		"a replacement while the service is on the old target group":          {replacesService, false, []func(*world){onOldGroup}, reason.ApplyDuringDeployment},
+		"a route's change after two releases":                                 {keepsService, true, []func(*world){twice}, ""},
+		"a route's change while the service is on the old target group":       {keepsService, true, []func(*world){onOldGroup}, ""},
+		"an unnamed service that stays":                                       {unknownIntent, false, []func(*world){deployed}, ""},
+		"an unnamed service, freshly replaced":                                {unknownIntent, false, []func(*world){deleted}, ""},
+		"an unnamed service that was deleted":                                 {unknownIntent, false, []func(*world){deployed, deleted}, reason.StalePlan},
+		"an unnamed service that is deleted meanwhile":                        {unknownIntent, false, []func(*world){deployed, deletedSoon}, reason.StalePlan},
+		"an unnamed service that is deleted meanwhile, with a route's change": {unknownIntent, true, []func(*world){twice, deletedSoon}, reason.StalePlan},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
@@ -132,15 +132,15 @@ func TestAPlanThatWouldCreateTheServiceAsItNoLongerIsIsRefused(t *testing.T) {
 				p.ServiceARN = serviceARN
 			}
 			if c.intent != replacesService {
-				w.ask(opKept, p)
+				w.callGuard(opKept, p)
 			}
 			if c.intent != replacesService && !c.changesRoute {
-				w.ask(opSettled, p)
+				w.callGuard(opSettled, p)
 			}
 			for _, happen := range c.since {
 				happen(w)
 			}
-			if got := w.ask(opApply, p); got.Code != c.want || !got.OK && w.leased() {
+			if got := w.callGuard(opApply, p); got.Code != c.want || !got.OK && w.leased() {
 				t.Errorf("the answer is %+v and the lease %v, want the code %q", got, w.lease, c.want)
 			}
 			if took := w.now.Sub(began); took > 5*time.Second {

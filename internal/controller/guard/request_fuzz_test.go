@@ -31,7 +31,7 @@ func FuzzParseRequest(f *testing.F) {
 			}
 			return
 		}
-		// These become parts of the table's keys, which a # divides.
+		// These names become parts of the table's keys, in which # is the separator.
 		names := []string{r.Service}
 		if r.Op != opRefresh && r.Op != OpUnlock {
 			names = append(names, r.Plan)

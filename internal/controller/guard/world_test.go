@@ -14,21 +14,21 @@ import (
 	"github.com/cutover/cutover/shared/record"
 )
 
-// world is the table, the clock and AWS for one service of CodeDeploy's, which runs revision 1 in group a.
+// world is the table, the clock and AWS for one CodeDeploy service, which starts on revision 1 in target group a.
 type world struct {
 	Store
 	clock.Clock
-	t     *testing.T
-	now   time.Time
-	lease release.Lease
-	marks map[string]bool
-	live  record.Record
-	// meanwhile happens whenever the guard sleeps.
+	t            *testing.T
+	now          time.Time
+	lease        release.Lease
+	settledPlans map[string]bool
+	live         record.Record
+	// meanwhile runs whenever the guard sleeps.
 	meanwhile func()
 }
 
 func newWorld(t *testing.T) *world {
-	w := &world{t: t, now: time.Date(2030, 1, 7, 12, 0, 0, 0, time.UTC), marks: map[string]bool{}, meanwhile: func() {}}
+	w := &world{t: t, now: time.Date(2030, 1, 7, 12, 0, 0, 0, time.UTC), settledPlans: map[string]bool{}, meanwhile: func() {}}
 	w.deploy("1", "a")
 	return w
 }
@@ -51,7 +51,7 @@ func (w *world) plan(name string) Request {
 	}}
 }
 
-func (w *world) ask(op string, request Request) Answer {
+func (w *world) callGuard(op string, request Request) Answer {
 	w.t.Helper()
 	api := config.Service{Name: "api", ECS: config.ECS{Cluster: "shop", Service: "api"}, CodeDeploy: &config.CodeDeploy{}}
 	g := &Guard{Config: &config.Config{Services: map[string]config.Service{"api": api}}, Recorder: w, Store: w, Clock: w, Log: slog.New(slog.DiscardHandler)}
@@ -95,8 +95,10 @@ func (w *world) SaveLease(_ context.Context, _ string, _ int64, lease release.Le
 }
 
 func (w *world) MarkSettled(_ context.Context, _, plan string, _ time.Time) error {
-	w.marks[plan] = true
+	w.settledPlans[plan] = true
 	return nil
 }
 
-func (w *world) IsSettled(_ context.Context, _, plan string) (bool, error) { return w.marks[plan], nil }
+func (w *world) IsSettled(_ context.Context, _, plan string) (bool, error) {
+	return w.settledPlans[plan], nil
+}

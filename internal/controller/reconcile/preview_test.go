@@ -11,8 +11,8 @@ import (
 	"github.com/cutover/cutover/internal/domain/release"
 )
 
-// starting is an account in which deploy starts release 1 just after the state is first read.
-type starting struct {
+// startingAccount is an account in which the deploy function starts release 1 just after the state is first read.
+type startingAccount struct {
 	reconcile.Store
 	reconcile.Platform
 	reconcile.Workload
@@ -20,32 +20,34 @@ type starting struct {
 	state release.State
 }
 
-func (a *starting) LoadState(context.Context, string) (release.State, int64, error) {
+func (a *startingAccount) LoadState(context.Context, string) (release.State, int64, error) {
 	return a.state, int64(a.state.LastNumber), nil
 }
 
-func (a *starting) Observe(context.Context, release.Service, reconcile.ObserveOptions) (reconcile.Workload, error) {
+func (a *startingAccount) Observe(context.Context, release.Service, reconcile.ObserveOptions) (reconcile.Workload, error) {
 	a.state.LastNumber, a.state.Current = 1, &release.Release{Number: 1, Kind: release.KindDeploy, DeploymentID: "d-1", ClaimedAt: a.now, StartedAt: a.now}
 	return a, nil
 }
 
-func (a *starting) Live() release.Live {
+func (a *startingAccount) Live() release.Live {
 	return release.Live{Exists: true, Desired: 1, Deployments: []release.Deployment{{ID: "d-1", Created: a.now}}}
 }
 
-func (*starting) Family(context.Context, int) (release.Family, error) { return release.Family{}, nil }
+func (*startingAccount) Family(context.Context, int) (release.Family, error) {
+	return release.Family{}, nil
+}
 
-func (*starting) Progress(context.Context, string) (release.Progress, error) {
+func (*startingAccount) Progress(context.Context, string) (release.Progress, error) {
 	return release.Progress{Step: "starting the tasks"}, nil
 }
 
-func (a *starting) Now() time.Time { return a.now }
+func (a *startingAccount) Now() time.Time { return a.now }
 
-func (*starting) Sleep(context.Context, time.Duration) error { return nil }
+func (*startingAccount) Sleep(context.Context, time.Duration) error { return nil }
 
 func TestAPreviewDoesNotTakeAReleasesOwnDeploymentForSomeoneElses(t *testing.T) {
 	now := time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
-	account := &starting{now: now, state: release.State{ReconciledAt: now.Add(-time.Minute)}}
+	account := &startingAccount{now: now, state: release.State{ReconciledAt: now.Add(-time.Minute)}}
 	cfg := &config.Config{Services: map[string]config.Service{"api": {Name: "api"}}}
 	preview, err := (&reconcile.Reconciler{Config: cfg, Store: account, Platform: account, Clock: account}).Preview(t.Context(), "api", nil)
 	if status := preview.Decision.State.Status; err != nil || status.Code != reason.Deploying {

@@ -10,23 +10,23 @@ import (
 
 func TestAClaimHoldsUntilItExpires(t *testing.T) {
 	w := installed(t)
-	first := w.claims(w.push("v2"), pinned("v2"))
+	first := w.expectClaim(w.push("v2"), pinned("v2"))
 	w.store(RecordStart(w.service, w.state, StartResult{OwnerToken: first.Release.OwnerToken, At: w.now, Revision: "api:2"}))
 	w.now = first.Release.ClaimedAt.Add(ClaimTTL - step - time.Second)
-	w.waits(nil, reason.Starting)
-	second := w.claims(nil, pinned("v2"))
+	w.expectStatus(nil, reason.Starting)
+	second := w.expectClaim(nil, pinned("v2"))
 	if second.Release.Number != first.Release.Number || second.Release.OwnerToken == first.Release.OwnerToken {
-		t.Errorf("marks %s and %s: want one number under two marks", first.Release.OwnerToken, second.Release.OwnerToken)
+		t.Errorf("owner tokens %s and %s: want one release number with two tokens", first.Release.OwnerToken, second.Release.OwnerToken)
 	}
 	if second.Release.Revision != "api:2" {
 		t.Errorf("revision = %q, want the one that the first claim registered", second.Release.Revision)
 	}
 	if late := RecordStart(w.service, w.state, StartResult{OwnerToken: first.Release.OwnerToken, StartError: new(reason.New(reason.StartRefused, "no"))}); late.Changed {
-		t.Error("the first holder's report changed the second claim")
+		t.Error("the first claim's start result changed the second claim")
 	}
 }
 
-func TestADeploymentWhoseReplyWasLostIsFoundByItsMark(t *testing.T) {
+func TestADeploymentWhoseReplyWasLostIsFoundByItsOwnerToken(t *testing.T) {
 	for name, c := range map[string]struct {
 		end     func(*world)
 		status  reason.Code
@@ -38,56 +38,56 @@ func TestADeploymentWhoseReplyWasLostIsFoundByItsMark(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := installed(t)
-			plan := w.claims(w.push("v2"), pinned("v2"))
+			plan := w.expectClaim(w.push("v2"), pinned("v2"))
 			w.deploy(plan.Description(), w.register(plan.Containers()...))
 			c.end(w)
 			w.now = w.now.Add(time.Hour)
-			w.rests(c.status)
-			w.history(c.history...)
+			w.expectStable(c.status)
+			w.expectHistory(c.history...)
 		})
 	}
 }
 
-func TestAnExpiredClaimGivesWay(t *testing.T) {
+func TestAnExpiredClaimIsSuperseded(t *testing.T) {
 	t.Run("to a newer push", func(t *testing.T) {
 		w := installed(t)
-		w.claims(w.push("v2"), pinned("v2"))
-		w.waits(w.push("v3"), reason.Starting)
+		w.expectClaim(w.push("v2"), pinned("v2"))
+		w.expectStatus(w.push("v3"), reason.Starting)
 		w.now = w.now.Add(ClaimTTL)
-		w.starts(nil, pinned("v3"))
+		w.expectStart(nil, pinned("v3"))
 		w.succeed()
-		w.rests(reason.UpToDate)
-		w.history("v2 superseded", "v3 succeeded")
+		w.expectStable(reason.UpToDate)
+		w.expectHistory("v2 superseded", "v3 succeeded")
 	})
 	t.Run("to a hotfix", func(t *testing.T) {
 		w := installed(t)
-		w.claims(w.push("v2"), pinned("v2"))
+		w.expectClaim(w.push("v2"), pinned("v2"))
 		w.hotfix()
 		w.succeed()
 		w.now = w.now.Add(ClaimTTL)
-		w.rests(reason.UpToDate)
-		w.history("v2 superseded")
+		w.expectStable(reason.UpToDate)
+		w.expectHistory("v2 superseded")
 	})
 }
 
 func TestADeploymentThatVanishesHasFailed(t *testing.T) {
 	w := installed(t)
-	w.starts(w.push("v2"), pinned("v2"))
+	w.expectStart(w.push("v2"), pinned("v2"))
 	w.deployments = nil
-	w.waits(nil, reason.Deploying)
+	w.expectStatus(nil, reason.Deploying)
 	w.now = w.now.Add(ClaimTTL)
-	w.rests(reason.DeploymentFailed)
+	w.expectStable(reason.DeploymentFailed)
 }
 
-func TestALastingRefusalIsTriedEverMoreRarelyOnOneRevision(t *testing.T) {
+func TestAPermanentStartErrorBacksOffAndReusesOneRevision(t *testing.T) {
 	w := installed(t)
-	plan := w.claims(w.push("v2"), pinned("v2"))
+	plan := w.expectClaim(w.push("v2"), pinned("v2"))
 	var pauses []time.Duration
 	for range 8 {
 		w.failStart(plan, reason.StartRefused)
 		refused := w.now
 		decision := w.reconcile(nil)
-		// The only writes are to note the trouble, and to announce it once it has lasted.
+		// The only writes are to record that the release is blocked, and later to alert about it.
 		for writes := 0; decision.PlanToStart() == nil && w.now.Sub(refused) < time.Hour; decision = w.reconcile(nil) {
 			if decision.Changed {
 				writes++
@@ -107,17 +107,17 @@ func TestALastingRefusalIsTriedEverMoreRarelyOnOneRevision(t *testing.T) {
 	}
 
 	w.failStart(plan, reason.StartRefused)
-	if next := w.claims(w.push("v3"), pinned("v3")); next.Release.Revision != "" {
+	if next := w.expectClaim(w.push("v3"), pinned("v3")); next.Release.Revision != "" {
 		t.Errorf("v3 reuses v2's revision %s", next.Release.Revision)
 	}
 }
 
-func TestAPassingHindranceCausesNoPause(t *testing.T) {
+func TestATransientStartErrorCausesNoBackoff(t *testing.T) {
 	w := installed(t)
 	w.push("v2")
 	for range 5 {
-		w.failStart(w.claims(nil, pinned("v2")), reason.GroupBusy)
-		w.failStart(w.claims(nil, pinned("v2")), reason.ServiceError)
+		w.failStart(w.expectClaim(nil, pinned("v2")), reason.GroupBusy)
+		w.failStart(w.expectClaim(nil, pinned("v2")), reason.ServiceError)
 	}
-	w.history()
+	w.expectHistory()
 }

@@ -70,17 +70,17 @@ func play(t *rapid.T, rules []config.Image, property func(*account, release.Obse
 
 	builds := rapid.IntRange(1, 12)
 	t.Repeat(map[string]func(*rapid.T){
-		"push":           func(*rapid.T) { a.reconcile(a.push(builds.Draw(t, "build")), nil) },
-		"push unheard":   func(*rapid.T) { a.push(builds.Draw(t, "build")) },
-		"remove a tag":   func(*rapid.T) { a.untag(builds.Draw(t, "build")) },
-		"sweep":          func(*rapid.T) { a.reconcile(nil, nil) },
-		"wait":           func(*rapid.T) { a.now = a.now.Add(release.ClaimTTL) },
-		"template":       func(*rapid.T) { a.template = a.register(running(1)).Number },
-		"apply":          func(*rapid.T) { a.lease = release.Lease{"plan": a.now.Add(time.Minute)} },
-		"succeed":        func(*rapid.T) { a.finish(release.DeploymentSucceeded) },
-		"fail":           func(*rapid.T) { a.finish(release.DeploymentFailed) },
-		"deploy by hand": func(*rapid.T) { a.deployByHand(builds.Draw(t, "build")) },
-		"command":        func(*rapid.T) { a.reconcile(nil, a.command()) },
+		"push":                   func(*rapid.T) { a.reconcile(a.push(builds.Draw(t, "build")), nil) },
+		"push with a lost event": func(*rapid.T) { a.push(builds.Draw(t, "build")) },
+		"remove a tag":           func(*rapid.T) { a.untag(builds.Draw(t, "build")) },
+		"sweep":                  func(*rapid.T) { a.reconcile(nil, nil) },
+		"wait":                   func(*rapid.T) { a.now = a.now.Add(release.ClaimTTL) },
+		"template":               func(*rapid.T) { a.template = a.register(running(1)).Number },
+		"apply":                  func(*rapid.T) { a.lease = release.Lease{"plan": a.now.Add(time.Minute)} },
+		"succeed":                func(*rapid.T) { a.finish(release.DeploymentSucceeded) },
+		"fail":                   func(*rapid.T) { a.finish(release.DeploymentFailed) },
+		"deploy by hand":         func(*rapid.T) { a.deployByHand(builds.Draw(t, "build")) },
+		"command":                func(*rapid.T) { a.reconcile(nil, a.command()) },
 		"late event": func(*rapid.T) {
 			if len(a.events) > 0 {
 				a.reconcile(new(rapid.SampledFrom(a.events).Draw(t, "event")), nil)
@@ -132,7 +132,7 @@ func (a *account) busy() bool {
 	return len(a.deployments) > 0 && a.deployments[len(a.deployments)-1].Status == release.DeploymentRunning
 }
 
-// deploy returns no id where another deployment is in the way.
+// deploy returns an empty id if another deployment is running.
 func (a *account) deploy(description string, revision release.Revision) string {
 	if a.busy() {
 		return ""
@@ -165,7 +165,7 @@ func (a *account) command() *release.Command {
 	return &release.Command{ID: fmt.Sprint("c-", a.commands), Op: rapid.SampledFrom(ops).Draw(a.T, "op"), By: "ada"}
 }
 
-// observe makes the first readings.
+// observe returns what a reconcile reads before any query.
 func (a *account) observe(push *release.Push, command *release.Command) release.Observation {
 	listing := release.Listing{Repository: apiRepository}
 	listing.ListedTags, listing.Complete = a.rule().TagsToList(a.state, push, push == nil && command == nil)
@@ -190,26 +190,26 @@ func (a *account) observe(push *release.Push, command *release.Command) release.
 	return observed
 }
 
-// mostRounds is more than the kinds of reading that can call for one another.
-const mostRounds = 8
+// maxRounds is longer than any chain of queries in which one answer leads to the next query.
+const maxRounds = 8
 
 func (a *account) facts() release.Facts {
 	return release.Facts{Deployments: a.deployments, Revisions: a.revisions, Lease: a.lease, AllTags: func() map[string]release.Listing { return a.observe(nil, nil).Listings }}
 }
 
-// complete answers a decision's queries until it has none. Until then, nothing may be decided.
+// complete answers a decision's queries until it has none. It fails if anything is decided before then.
 func (a *account) complete(state release.State, observed release.Observation) release.Observation {
-	for range mostRounds {
+	for range maxRounds {
 		decision := release.Decide(a.service, state, observed)
 		if len(decision.Missing) == 0 {
 			return observed
 		}
 		if !reflect.DeepEqual(decision, release.Decision{Missing: decision.Missing, State: state}) {
-			a.Fatalf("something was decided while a reading was missing: %+v", decision)
+			a.Fatalf("something was decided while a query had no answer: %+v", decision)
 		}
 		observed = observed.With(a.facts().Answer(decision.Missing)...)
 	}
-	a.Fatalf("after %d rounds, the decision still asks for %+v", mostRounds, release.Decide(a.service, state, observed).Missing)
+	a.Fatalf("after %d rounds, the decision still asks for %+v", maxRounds, release.Decide(a.service, state, observed).Missing)
 	return observed
 }
 
@@ -240,15 +240,15 @@ func (a *account) unchangedBy(name string, observed release.Observation, call fu
 }
 
 func (a *account) start(plan release.Plan) {
-	luck := rapid.SampledFrom([]string{"started", "started", "started", "reply lost", "refused", "died"}).Draw(a.T, "luck")
-	if luck == "died" {
+	outcome := rapid.SampledFrom([]string{"started", "started", "started", "reply lost", "refused", "died"}).Draw(a.T, "outcome")
+	if outcome == "died" {
 		return
 	}
 	revision := a.register(plan.Containers())
 	result := release.StartResult{OwnerToken: plan.Release.OwnerToken, At: a.now, Revision: revision.ID}
-	if luck == "refused" {
+	if outcome == "refused" {
 		result.StartError = new(reason.New(reason.StartRefused, "no"))
-	} else if id := a.deploy(plan.Description(), revision); luck == "started" {
+	} else if id := a.deploy(plan.Description(), revision); outcome == "started" {
 		result.DeploymentID = id
 	}
 	a.state = a.stored(a.state, release.RecordStart(a.service, a.state, result))

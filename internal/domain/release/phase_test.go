@@ -18,7 +18,7 @@ func TestThePhasesOfAReleaseThatIsStoppedAndRolledBack(t *testing.T) {
 	w.service.Checks = []config.Check{{Path: "/"}}
 	expect(PhaseIdle)
 
-	plan := w.claims(w.push("v2"), pinned("v2"))
+	plan := w.expectClaim(w.push("v2"), pinned("v2"))
 	expect(PhaseStarting)
 
 	w.deploy(plan.Description(), w.register(plan.Containers()...))
@@ -31,7 +31,7 @@ func TestThePhasesOfAReleaseThatIsStoppedAndRolledBack(t *testing.T) {
 	expect(PhaseVerifying)
 
 	w.progress.Startup = &TaskStartup{Desired: 2, Failures: 3, Failed: []string{"a", "b", "c"}}
-	w.waits(nil, reason.TasksFailing)
+	w.expectStatus(nil, reason.TasksFailing)
 	expect(PhaseStopping)
 
 	w.fail()
@@ -44,7 +44,7 @@ func TestThePhasesOfAReleaseThatIsStoppedAndRolledBack(t *testing.T) {
 	expect(PhaseIdle)
 }
 
-func TestAReleaseWaitsForEachReadingThatItsGatesAskFor(t *testing.T) {
+func TestAReleaseWaitsForTheAnswerToEachQueryOfItsGates(t *testing.T) {
 	w := installed(t)
 	observed := w.observe(w.push("v2"))
 	var answers []Answer

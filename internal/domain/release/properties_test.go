@@ -15,8 +15,8 @@ import (
 	"github.com/cutover/cutover/internal/domain/release"
 )
 
-// always holds every decision of many histories to a property. Each reconcile also checks that its queries
-// come to an end, and that Decide doesn't change its input.
+// always checks a property on every decision of many histories. Each reconcile also checks that its queries come to an end, and
+// that Decide doesn't change its input.
 func always(t *testing.T, rules []config.Image, property func(*account, release.Observation, release.Decision)) {
 	t.Helper()
 	rapid.Check(t, func(t *rapid.T) { play(t, rules, property) })
@@ -25,7 +25,7 @@ func always(t *testing.T, rules []config.Image, property func(*account, release.
 func TestDecidingAgainStartsNothingAndSoonChangesNothing(t *testing.T) {
 	always(t, everyRule, func(a *account, observed release.Observation, decision release.Decision) {
 		if a.state.ReconciledAt.IsZero() && decision.State.Status.Code == reason.FirstSeen {
-			// The first sweep leaves a template that waits to the second.
+			// The first sweep leaves a waiting template for the second sweep.
 			return
 		}
 		state := a.stored(a.state, decision)
@@ -55,7 +55,7 @@ func TestTheOrderOfListingsDoesNotMatter(t *testing.T) {
 		observed.Listings = map[string]release.Listing{a.rule().Key(): listing}
 		observed = observed.With(a.wholeHistory(rapid.Permutation(a.deployments).Draw(a.T, "history")))
 		observed.Live.Deployments = rapid.Permutation(observed.Live.Deployments).Draw(a.T, "deployments")
-		// Where several deployments supersede an order, its reason may name any.
+		// If several deployments supersede a manual release, its reason may name any of them.
 		if diff := cmp.Diff(decision, release.Decide(a.service, a.state, observed), cmpopts.IgnoreFields(release.Release{}, "Reason.Text")); diff != "" {
 			a.Fatalf("the decision (-in order +shuffled):\n%s", diff)
 		}
@@ -90,7 +90,7 @@ func TestARankedRuleNeverPlansAnImageBelowTheLiveOne(t *testing.T) {
 	})
 }
 
-func TestNothingStartsPastAGate(t *testing.T) {
+func TestNothingStartsWhileAGateIsClosed(t *testing.T) {
 	always(t, everyRule, func(a *account, observed release.Observation, decision release.Decision) {
 		if decision.PlanToStart() == nil {
 			return
@@ -100,7 +100,7 @@ func TestNothingStartsPastAGate(t *testing.T) {
 		case a.busy():
 			a.Fatalf("%s starts beside another deployment", r.Subject())
 		case observed.Now.Before(a.lease.Until()) && !decision.PlanToStart().IgnoreLease, decision.PlanToStart().IgnoreLease && r.Kind != release.KindRollback:
-			a.Fatalf("%s does not heed Terraform's lease", r.Subject())
+			a.Fatalf("%s ignores Terraform's lease", r.Subject())
 		case r.Kind == release.KindRollback:
 		case decision.State.Hold != nil:
 			a.Fatalf("%s starts during a hold", r.Subject())
@@ -118,7 +118,8 @@ func TestEveryDecisionCanBeStored(t *testing.T) {
 			if !decision.Changed && (decision.PlanToStart() != nil || len(written) > 0) {
 				a.Fatalf("a decision has effects, yet is not to be stored: %+v", decision)
 			}
-			// DynamoDB refuses a transaction that writes an item twice, so these must have ended earlier.
+			// DynamoDB refuses a transaction that writes an item twice, so an amended release must have ended in an earlier
+			// decision.
 			for _, r := range decision.Amended {
 				if !ended[r.Number] || r.ExpiresAt.IsZero() && r.RolledBack == nil {
 					a.Fatalf("release %d is amended before it has ended, or for nothing", r.Number)

@@ -18,19 +18,19 @@ func manyVersions(count int) (versions []string) {
 	return versions
 }
 
-// Reading a version allocates, so the allocations count the tags that are ranked or compared.
-func TestALookAtAnUnchangedRepositoryRanksNoMoreTagsInALargerOne(t *testing.T) {
+// Parsing a version allocates, so the allocations count the tags that are ranked or compared.
+func TestAReconcileOfAnUnchangedRepositoryRanksNoMoreTagsInALargerOne(t *testing.T) {
 	allocations := func(tags int) float64 {
-		w := ranking(t, manyVersions(tags)...)
+		w := installedWithSemver(t, manyVersions(tags)...)
 		var rankings RankCache
 		rule := w.service.Rules()[0]
 		listing := w.listings(nil)[rule.Key()]
-		// The first run ranks them, and is not counted.
+		// The first run ranks the tags, and AllocsPerRun doesn't count it.
 		return testing.AllocsPerRun(2, func() {
 			slices.Reverse(listing.Images)
 			observed := Observation{Now: w.now, Live: w.live, Listings: map[string]Listing{rule.Key(): rankings.Rank(rule, listing)}}
-			if ladder := Decide(w.service, w.state, observed).State.Watches[rule.Key()].TagHistory; !cmp.Equal(ladder, w.state.Watches[rule.Key()].TagHistory) {
-				t.Fatal("the look found news")
+			if history := Decide(w.service, w.state, observed).State.Watches[rule.Key()].TagHistory; !cmp.Equal(history, w.state.Watches[rule.Key()].TagHistory) {
+				t.Fatal("the reconcile changed the tag history")
 			}
 		})
 	}
@@ -39,12 +39,12 @@ func TestALookAtAnUnchangedRepositoryRanksNoMoreTagsInALargerOne(t *testing.T) {
 	}
 }
 
-func TestARememberedRankingIsThatOfTheListingWhateverHasChanged(t *testing.T) {
-	w := ranking(t)
+func TestACachedRankingEqualsAFreshOneWhateverHasChanged(t *testing.T) {
+	w := installedWithSemver(t)
 	candidate := rapid.Custom(func(t *rapid.T) Candidate {
 		return Candidate{
 			Image:    Image{Tag: rapid.StringMatching(`v?[0-2]\.0\.[01]|odd`).Draw(t, "tag"), Digest: rapid.StringMatching(`[ab]`).Draw(t, "digest")},
-			PushedAt: w.now.AddDate(0, 0, rapid.IntRange(0, 1).Draw(t, "day")), NotRunnable: rapid.SampledFrom([]string{"", "", "is archived"}).Draw(t, "unfit"),
+			PushedAt: w.now.AddDate(0, 0, rapid.IntRange(0, 1).Draw(t, "day")), NotRunnable: rapid.SampledFrom([]string{"", "", "is archived"}).Draw(t, "not runnable"),
 		}
 	})
 	rapid.Check(t, func(t *rapid.T) {
@@ -66,15 +66,15 @@ func TestARememberedRankingIsThatOfTheListingWhateverHasChanged(t *testing.T) {
 	})
 }
 
-func TestLostEventsAreMadeUpForAmongManyTags(t *testing.T) {
-	w := ranking(t, manyVersions(3*belowLimit)...)
-	// This one is far under the floor.
+func TestASweepFindsPushesWithLostEventsAmongManyTags(t *testing.T) {
+	w := installedWithSemver(t, manyVersions(3*belowLimit)...)
+	// This version ranks far below the watermark.
 	w.publish("1.0.1")
-	w.waits(nil, reason.UpToDate)
-	w.history("api:1.0.1@1.0.1 superseded")
+	w.expectStatus(nil, reason.UpToDate)
+	w.expectHistory("api:1.0.1@1.0.1 superseded")
 
 	old := w.versions[0]
 	old.Image.Tag = "1.2.0"
 	w.versions = append(w.versions, old)
-	w.starts(nil, pinned("1.0.0"))
+	w.expectStart(nil, pinned("1.0.0"))
 }

@@ -40,8 +40,8 @@ func TestARulesKeyIsTheOneThatTablesHold(t *testing.T) {
 	}
 }
 
-// The CLI sends a subject with approve and reject, and the state keeps the one that approval was asked for. Reworded,
-// it would have approvals refused.
+// The CLI sends a subject with approve and reject, and the state stores the subject that approval was requested for. If the
+// wording changed, approvals would be refused.
 func TestAReleasesSubjectIsTheOneThatCommandsAndTablesHold(t *testing.T) {
 	digest := "sha256:" + strings.Repeat("0123456789abcdef", 4)
 	api := Image{Repository: imageref.Repository{Account: "111122223333", Region: "eu-west-1", Name: "shop/api"}, Tag: "v2", Digest: digest}

@@ -7,22 +7,22 @@ import (
 	"github.com/cutover/cutover/internal/domain/reason"
 )
 
-func TestFirstSightDeploysNothingThoughTheTagIsAhead(t *testing.T) {
-	w := unseen(t)
+func TestTheFirstReconcileDeploysNothingThoughTheTagIsAhead(t *testing.T) {
+	w := beforeFirstReconcile(t)
 	w.push("v2")
-	w.rests(reason.FirstSeen)
-	w.history()
+	w.expectStable(reason.FirstSeen)
+	w.expectHistory()
 }
 
 func TestANewRuleDeploysNothing(t *testing.T) {
 	w := installed(t, Container{Name: "app", Image: pinned("v1")}, Container{Name: "proxy", Image: registry + "proxy:old"})
 	w.pushTo("proxy", "p1")
 	w.service.Images = append(w.service.Images, watching("proxy"))
-	w.rests(reason.FirstSeen)
+	w.expectStable(reason.FirstSeen)
 }
 
-func TestAPushDeploysOnceHoweverItIsHeardOf(t *testing.T) {
-	for name, begin := range map[string]func(*world) (event, prompt *Push){
+func TestAPushDeploysOnceHoweverItIsFound(t *testing.T) {
+	for name, begin := range map[string]func(*world) (event, trigger *Push){
 		"before the first sweep": func(w *world) (*Push, *Push) { e := w.push("v2"); return e, e },
 		"after the first sweep":  func(w *world) (*Push, *Push) { w.reconcile(nil); e := w.push("v2"); return e, e },
 		"by a sweep":             func(w *world) (*Push, *Push) { w.reconcile(nil); return w.push("v2"), nil },
@@ -34,185 +34,185 @@ func TestAPushDeploysOnceHoweverItIsHeardOf(t *testing.T) {
 		"by an earlier push's event": func(w *world) (*Push, *Push) { e := w.push("v1.5"); return w.push("v2"), e },
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := unseen(t)
-			event, prompt := begin(w)
-			w.starts(prompt, pinned("v2"))
-			w.waits(event, reason.Deploying)
+			w := beforeFirstReconcile(t)
+			event, trigger := begin(w)
+			w.expectStart(trigger, pinned("v2"))
+			w.expectStatus(event, reason.Deploying)
 			w.succeed()
-			w.waits(event, reason.UpToDate)
-			w.rests(reason.UpToDate)
-			w.history("v2 succeeded")
+			w.expectStatus(event, reason.UpToDate)
+			w.expectStable(reason.UpToDate)
+			w.expectHistory("v2 succeeded")
 		})
 	}
 }
 
 func TestTheLastPushWaitsAndSupersedesTheRest(t *testing.T) {
 	w := installed(t)
-	w.starts(w.push("v2"), pinned("v2"))
+	w.expectStart(w.push("v2"), pinned("v2"))
 	late := w.push("v3")
-	w.waits(late, reason.GroupBusy)
-	w.waits(w.push("v4"), reason.GroupBusy)
-	w.rests(reason.GroupBusy)
+	w.expectStatus(late, reason.GroupBusy)
+	w.expectStatus(w.push("v4"), reason.GroupBusy)
+	w.expectStable(reason.GroupBusy)
 	w.succeed()
-	w.starts(late, pinned("v4"))
+	w.expectStart(late, pinned("v4"))
 	w.succeed()
-	w.rests(reason.UpToDate)
-	w.history("v3 superseded", "v2 succeeded", "v4 succeeded")
+	w.expectStable(reason.UpToDate)
+	w.expectHistory("v3 superseded", "v2 succeeded", "v4 succeeded")
 }
 
 func TestATagThatMovesBackIsANewRequest(t *testing.T) {
 	w := installed(t)
-	w.starts(w.push("v2"), pinned("v2"))
-	w.waits(w.push("v1"), reason.GroupBusy)
+	w.expectStart(w.push("v2"), pinned("v2"))
+	w.expectStatus(w.push("v1"), reason.GroupBusy)
 	w.succeed()
-	w.starts(nil, pinned("v1"))
+	w.expectStart(nil, pinned("v1"))
 }
 
 func TestAFailedImageWaitsForAPerson(t *testing.T) {
 	w := installed(t)
 	event := w.push("v2")
-	w.starts(nil, pinned("v2"))
+	w.expectStart(nil, pinned("v2"))
 	w.fail()
 	w.deploy("", w.live.Revision)
 	w.newest().Rollback = true
-	w.waits(nil, reason.DeploymentFailed)
+	w.expectStatus(nil, reason.DeploymentFailed)
 	w.succeed()
-	w.waits(event, reason.DeploymentFailed)
-	w.rests(reason.DeploymentFailed)
+	w.expectStatus(event, reason.DeploymentFailed)
+	w.expectStable(reason.DeploymentFailed)
 
-	w.waits(w.push("v1"), reason.UpToDate)
-	w.starts(w.push("v2"), pinned("v2"))
-	w.history("v2 failed", "v1 skipped")
+	w.expectStatus(w.push("v1"), reason.UpToDate)
+	w.expectStart(w.push("v2"), pinned("v2"))
+	w.expectHistory("v2 failed", "v1 skipped")
 }
 
-func TestTheQueueWaitsForARollbackAndOutlivesIt(t *testing.T) {
+func TestAWaitingPushDeploysAfterThePlatformsRollback(t *testing.T) {
 	failed := func(t *testing.T) *world {
 		w := installed(t)
-		w.starts(w.push("v2"), pinned("v2"))
-		w.waits(w.push("v3"), reason.GroupBusy)
+		w.expectStart(w.push("v2"), pinned("v2"))
+		w.expectStatus(w.push("v3"), reason.GroupBusy)
 		w.fail()
 		w.newest().RollbackDue, w.live.HasExtraTasks = true, true
-		w.waits(nil, reason.GroupBusy)
-		w.waits(nil, reason.GroupBusy)
+		w.expectStatus(nil, reason.GroupBusy)
+		w.expectStatus(nil, reason.GroupBusy)
 		return w
 	}
-	t.Run("it comes", func(t *testing.T) {
+	t.Run("the rollback happens", func(t *testing.T) {
 		w := failed(t)
 		w.newest().RollbackDue = false
 		w.deploy("", w.live.Revision)
 		w.newest().Rollback = true
-		w.rests(reason.GroupBusy)
+		w.expectStable(reason.GroupBusy)
 		w.succeed()
-		w.starts(nil, pinned("v3"))
+		w.expectStart(nil, pinned("v3"))
 	})
-	t.Run("it never comes", func(t *testing.T) {
+	t.Run("the rollback never appears", func(t *testing.T) {
 		w := failed(t)
 		w.now = w.now.Add(rollbackGrace)
-		w.starts(nil, pinned("v3"))
+		w.expectStart(nil, pinned("v3"))
 	})
 }
 
 func TestSomeoneElsesDeploymentSupersedesOnlyWhatCameBefore(t *testing.T) {
-	for name, story := range map[string]func(*world){
+	for name, scenario := range map[string]func(*world){
 		"a push that waited": func(w *world) {
 			w.live.Desired = 0
-			w.waits(w.push("v2"), reason.ScaledToZero)
+			w.expectStatus(w.push("v2"), reason.ScaledToZero)
 			w.live.Desired = 2
 			w.hotfix()
-			w.waits(nil, reason.GroupBusy)
+			w.expectStatus(nil, reason.GroupBusy)
 			w.succeed()
-			w.rests(reason.UpToDate)
-			w.history("v2 superseded")
+			w.expectStable(reason.UpToDate)
+			w.expectHistory("v2 superseded")
 		},
-		"an earlier push, heard of late": func(w *world) {
+		"an earlier push whose event is late": func(w *world) {
 			event := w.push("v2")
 			w.hotfix()
 			w.succeed()
-			w.waits(event, reason.UpToDate)
-			w.waits(event, reason.UpToDate)
-			w.history("v2 superseded")
+			w.expectStatus(event, reason.UpToDate)
+			w.expectStatus(event, reason.UpToDate)
+			w.expectHistory("v2 superseded")
 		},
 		"an earlier push, found by a sweep": func(w *world) {
 			event := w.push("v2")
 			w.hotfix()
 			w.succeed()
-			w.rests(reason.UpToDate)
-			w.waits(event, reason.UpToDate)
-			w.history("v2 superseded")
+			w.expectStable(reason.UpToDate)
+			w.expectStatus(event, reason.UpToDate)
+			w.expectHistory("v2 superseded")
 		},
 		"an earlier push, where the deployment fails": func(w *world) {
 			w.push("v2")
 			w.hotfix()
 			w.fail()
-			w.starts(nil, pinned("v2"))
+			w.expectStart(nil, pinned("v2"))
 		},
 		"a push while it runs": func(w *world) {
 			w.hotfix()
-			w.waits(w.push("v2"), reason.GroupBusy)
+			w.expectStatus(w.push("v2"), reason.GroupBusy)
 			w.succeed()
-			w.starts(nil, pinned("v2"))
+			w.expectStart(nil, pinned("v2"))
 		},
 		"a later push whose event is lost": func(w *world) {
 			w.hotfix()
 			w.succeed()
 			w.push("v2")
-			w.starts(nil, pinned("v2"))
+			w.expectStart(nil, pinned("v2"))
 		},
 		"a later re-tag whose event is lost": func(w *world) {
 			w.firstPush["v0"] = w.now
 			w.hotfix()
 			w.succeed()
-			w.waits(nil, reason.FirstSeen)
+			w.expectStatus(nil, reason.FirstSeen)
 			w.push("v0")
-			w.starts(nil, pinned("v0"))
+			w.expectStart(nil, pinned("v0"))
 		},
 		"a later re-tag that only its late event can date": func(w *world) {
 			w.firstPush["v0"] = w.now
 			w.hotfix()
 			w.succeed()
 			event := w.push("v0")
-			w.waits(nil, reason.UpToDate)
-			w.starts(event, pinned("v0"))
+			w.expectStatus(nil, reason.UpToDate)
+			w.expectStart(event, pinned("v0"))
 		},
-		"a later re-tag, behind a double of the digest's earlier event": func(w *world) {
+		"a later re-tag, after a duplicate of the digest's earlier event": func(w *world) {
 			old := w.push("v2")
-			w.starts(old, pinned("v2"))
+			w.expectStart(old, pinned("v2"))
 			w.succeed()
-			w.starts(w.push("v3"), pinned("v3"))
+			w.expectStart(w.push("v3"), pinned("v3"))
 			w.succeed()
-			w.waits(nil, reason.UpToDate)
+			w.expectStatus(nil, reason.UpToDate)
 			w.hotfix()
 			w.succeed()
 			event := w.push("v2")
-			w.waits(old, reason.UpToDate)
-			w.starts(event, pinned("v2"))
+			w.expectStatus(old, reason.UpToDate)
+			w.expectStart(event, pinned("v2"))
 		},
 		"another installation's deployment": func(w *world) {
 			w.push("v2")
 			w.deploy("[cutover other/api 1.1] theirs", w.register(Container{Name: "app", Image: pinned("theirs")}))
 			w.succeed()
-			w.rests(reason.UpToDate)
+			w.expectStable(reason.UpToDate)
 		},
 	} {
-		t.Run(name, func(t *testing.T) { story(installed(t)) })
+		t.Run(name, func(t *testing.T) { scenario(installed(t)) })
 	}
 }
 
 func TestAnAbsentServiceGetsTheImageEachTimeItIsCreated(t *testing.T) {
-	w := unseen(t)
+	w := beforeFirstReconcile(t)
 	w.push("v2")
 	for _, sidecar := range []string{"first", "second"} {
 		w.live.Exists = false
-		w.rests(reason.ServiceAbsent)
+		w.expectStable(reason.ServiceAbsent)
 		w.live.Exists, w.live.Revision = true, w.template(sidecar)
-		w.starts(nil, pinned("v2"), sidecar)
+		w.expectStart(nil, pinned("v2"), sidecar)
 		w.succeed()
-		w.rests(reason.UpToDate)
+		w.expectStable(reason.UpToDate)
 	}
-	w.history("v2 succeeded", "v2 succeeded")
+	w.expectHistory("v2 succeeded", "v2 succeeded")
 }
 
-func TestAPushOutlastsWhateverHoldsItUp(t *testing.T) {
+func TestABlockedPushDeploysOnceItIsUnblocked(t *testing.T) {
 	for code, hold := range map[reason.Code]func(*world){
 		reason.ObserveOnly:       func(w *world) { w.service.Mode = config.ModeObserve },
 		reason.ScaledToZero:      func(w *world) { w.live.Desired = 0 },
@@ -224,10 +224,10 @@ func TestAPushOutlastsWhateverHoldsItUp(t *testing.T) {
 			w := installed(t)
 			service, live := w.service, w.live
 			hold(w)
-			w.waits(w.push("v2"), code)
-			w.rests(code)
+			w.expectStatus(w.push("v2"), code)
+			w.expectStable(code)
 			w.service, w.live = service, live
-			w.starts(nil, pinned("v2"))
+			w.expectStart(nil, pinned("v2"))
 		})
 	}
 }
@@ -236,11 +236,11 @@ func TestWhatCannotRunIsNeverDeployed(t *testing.T) {
 	w := installed(t)
 	event := w.push("chart")
 	w.alterTag(func(c *Candidate) { c.NotRunnable = "is a chart" })
-	if notes := w.waits(event, reason.FirstSeen).Notes; len(notes) != 1 || notes[0].Code != reason.NotRunnable {
+	if notes := w.expectStatus(event, reason.FirstSeen).Notes; len(notes) != 1 || notes[0].Code != reason.NotRunnable {
 		t.Errorf("notes = %v, want one that says why", notes)
 	}
-	w.rests(reason.FirstSeen)
-	w.starts(w.push("v2"), pinned("v2"))
+	w.expectStable(reason.FirstSeen)
+	w.expectStart(w.push("v2"), pinned("v2"))
 }
 
 func TestAWaitingImageThatVanishesIsSkippedUntilItReturns(t *testing.T) {
@@ -251,25 +251,25 @@ func TestAWaitingImageThatVanishesIsSkippedUntilItReturns(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := installed(t)
 			w.live.Desired = 0
-			w.waits(w.push("v2"), reason.ScaledToZero)
+			w.expectStatus(w.push("v2"), reason.ScaledToZero)
 			w.live.Desired = 2
 			w.alterTag(vanish)
-			w.rests(reason.UpToDate)
-			w.history("v2 skipped")
+			w.expectStable(reason.UpToDate)
+			w.expectHistory("v2 skipped")
 			w.push("v2")
-			w.starts(nil, pinned("v2"))
+			w.expectStart(nil, pinned("v2"))
 		})
 	}
 }
 
-func TestAnIdleServiceNeedsNoFurtherReadings(t *testing.T) {
+func TestAnIdleServiceNeedsNoQueries(t *testing.T) {
 	w := installed(t, Container{Name: "app", Image: registry + "api:latest"})
 	if missing := Decide(w.service, w.state, Observation{Now: w.now, Listings: w.listings(nil), Live: w.live}).Missing; len(missing) > 0 {
 		t.Errorf("the decision asks for %+v", missing)
 	}
 }
 
-func TestARevisionThatIsRolledBackDuringTheLookIsNotCopied(t *testing.T) {
+func TestARevisionThatIsRolledBackDuringTheReconcileIsNotCopied(t *testing.T) {
 	w := installed(t)
 	before := w.live
 	bad := w.register(Container{Name: "app", Image: pinned("v1")}, Container{Name: "sidecar", Image: "bad"})
@@ -278,25 +278,25 @@ func TestARevisionThatIsRolledBackDuringTheLookIsNotCopied(t *testing.T) {
 	event := w.push("v2")
 	w.deploy("", before.Revision)
 
-	// The service is read while the bad tasks still have the traffic, and the rollback once it has ended.
+	// The service is read while the bad tasks still have the traffic, and the rollback is read after it has ended.
 	w.live.Revision, w.live.HasExtraTasks = bad, true
 	rollback := w.newest()
 	rollback.Rollback, rollback.Status, rollback.Ended = true, DeploymentSucceeded, w.now.Add(step+step/2)
-	w.waits(event, reason.GroupBusy)
+	w.expectStatus(event, reason.GroupBusy)
 
 	w.live = before
-	w.starts(nil, pinned("v2"))
+	w.expectStart(nil, pinned("v2"))
 }
 
 func TestInstancesThatAFailureLeavesAreAnnouncedAndShownUntilTheyGo(t *testing.T) {
 	w := installed(t)
-	w.starts(w.push("v2"), pinned("v2"))
+	w.expectStart(w.push("v2"), pinned("v2"))
 	w.fail()
 	w.live.FailedWithoutRollback, w.live.MixedInstances = true, new(reason.New(reason.MixedInstances, "one is left"))
-	w.rests(reason.MixedInstances)
+	w.expectStable(reason.MixedInstances)
 	if outbox := w.state.Outbox; len(outbox) != 3 || outbox[2].Event.State != "stuck" || outbox[2].Event.Code != string(reason.MixedInstances) {
 		t.Errorf("want the start, the failure and the mix announced once each, got %+v", outbox)
 	}
 	w.live.FailedWithoutRollback, w.live.MixedInstances = false, nil
-	w.rests(reason.DeploymentFailed)
+	w.expectStable(reason.DeploymentFailed)
 }

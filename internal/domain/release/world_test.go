@@ -19,7 +19,7 @@ import (
 
 const (
 	registry = "111122223333.dkr.ecr.eu-west-1.amazonaws.com/"
-	// step is the time between any two things that happen in a story.
+	// step is the time between any two things that happen in a test.
 	step = 15 * time.Second
 )
 
@@ -30,8 +30,8 @@ func watching(repository string, containers ...string) config.Image {
 	return config.Image{Repository: config.Repository{Name: repository}, Tag: "latest", Containers: containers}
 }
 
-// world is an account with one service, seen as the reconciler sees it: it gives only the readings
-// that a decision asks for, and keeps the state as JSON.
+// world is an account with one service. Like the reconciler, it answers only the queries that a decision makes, and stores the
+// state as JSON.
 type world struct {
 	*testing.T
 	service Service
@@ -39,7 +39,7 @@ type world struct {
 	now     time.Time
 
 	tags map[string]Candidate
-	// versions takes the place of tags under a rule that ranks them.
+	// versions replaces tags under a ranked rule.
 	versions  []Candidate
 	firstPush map[string]time.Time
 	live      Live
@@ -47,15 +47,15 @@ type world struct {
 	progress  Progress
 	revisions []Revision
 	templates []int
-	// deployments and what each deploys, by id.
+	// deploys has the revision of each of the deployments, by id.
 	deployments []Deployment
 	deploys     map[string]Revision
 
 	ended []Release
 }
 
-// unseen is a service that runs v1, before cutover's first reconcile.
-func unseen(t *testing.T, containers ...Container) *world {
+// beforeFirstReconcile returns a service that runs v1, and that cutover has not yet reconciled.
+func beforeFirstReconcile(t *testing.T, containers ...Container) *world {
 	w := &world{
 		T: t,
 		service: Service{Installation: "cutover", Service: config.Service{
@@ -76,8 +76,8 @@ func unseen(t *testing.T, containers ...Container) *world {
 
 func installed(t *testing.T, containers ...Container) *world {
 	t.Helper()
-	w := unseen(t, containers...)
-	w.waits(nil, reason.FirstSeen)
+	w := beforeFirstReconcile(t, containers...)
+	w.expectStatus(nil, reason.FirstSeen)
 	return w
 }
 
@@ -86,7 +86,7 @@ func (w *world) tick() time.Time {
 	return w.now
 }
 
-// push moves the tag and returns the event, for the story to deliver or lose.
+// push moves the tag and returns the event, which the test may deliver or drop.
 func (w *world) push(version string) *Push { return w.pushTo("api", version) }
 
 func (w *world) pushTo(repository, version string) *Push {
@@ -111,7 +111,7 @@ func (w *world) register(containers ...Container) Revision {
 	return w.revisions[n-1]
 }
 
-// template registers one as Terraform would: with a stale image, and a sidecar to tell it by.
+// template registers a template as Terraform would, with a stale app image. The sidecar's image identifies it.
 func (w *world) template(sidecar string) Revision {
 	revision := w.register(Container{Name: "app", Image: registry + "api:bootstrap"}, Container{Name: "sidecar", Image: sidecar})
 	w.templates, revision.IsTemplate = append(w.templates, revision.Number), true
@@ -129,7 +129,7 @@ type Facts struct {
 	Progress    Progress
 }
 
-// Answer answers queries from the facts. Whatever those don't cover is in good order.
+// Answer answers queries from the facts. A query that the facts don't cover gets an answer that blocks nothing.
 func (f Facts) Answer(queries []Query) (answers []Answer) {
 	for _, query := range queries {
 		var answer Answer
@@ -191,7 +191,7 @@ func (w *world) fail() {
 	d.Status, d.Ended, d.Error = DeploymentFailed, w.tick(), "HOOK_EXECUTION_FAILURE"
 }
 
-// listings has only the versions that a push's reconcile asks for. Any other reconcile is a sweep.
+// listings returns only the tags that a push's reconcile asks for. A reconcile without a push is a sweep, and lists them all.
 func (w *world) listings(push *Push) map[string]Listing {
 	if w.versions != nil {
 		rule := w.service.Rules()[0]
@@ -267,8 +267,8 @@ func (w *world) store(decision Decision) Decision {
 	return decision
 }
 
-// waits reconciles, and expects no start and this status.
-func (w *world) waits(push *Push, want reason.Code) Decision {
+// expectStatus reconciles, and expects this status and no start.
+func (w *world) expectStatus(push *Push, want reason.Code) Decision {
 	w.Helper()
 	decision := w.reconcile(push)
 	if decision.PlanToStart() != nil || decision.State.Status.Code != want {
@@ -277,19 +277,19 @@ func (w *world) waits(push *Push, want reason.Code) Decision {
 	return decision
 }
 
-// rests expects the status to last, with nothing more to store.
-func (w *world) rests(want reason.Code) {
+// expectStable reconciles three times. It expects this status each time, and nothing to store the last time.
+func (w *world) expectStable(want reason.Code) {
 	w.Helper()
-	w.waits(nil, want)
-	w.waits(nil, want)
+	w.expectStatus(nil, want)
+	w.expectStatus(nil, want)
 	before := w.state
-	if decision := w.waits(nil, want); decision.Changed {
+	if decision := w.expectStatus(nil, want); decision.Changed {
 		w.Fatalf("an idle reconcile changed the state:\n%s", cmp.Diff(before, decision.State))
 	}
 }
 
-// claims reconciles, and expects a plan for a revision with these images.
-func (w *world) claims(push *Push, images ...string) Plan {
+// expectClaim reconciles, and expects a plan for a revision with these images.
+func (w *world) expectClaim(push *Push, images ...string) Plan {
 	w.Helper()
 	decision := w.reconcile(push)
 	if decision.PlanToStart() == nil {
@@ -305,10 +305,10 @@ func (w *world) claims(push *Push, images ...string) Plan {
 	return *decision.PlanToStart()
 }
 
-// starts is claims, followed by a start that goes well.
-func (w *world) starts(push *Push, images ...string) {
+// expectStart is expectClaim, followed by a successful start.
+func (w *world) expectStart(push *Push, images ...string) {
 	w.Helper()
-	plan := w.claims(push, images...)
+	plan := w.expectClaim(push, images...)
 	revision := w.register(plan.Containers()...)
 	id := w.deploy(plan.Description(), revision)
 	w.store(RecordStart(w.service, w.state, StartResult{OwnerToken: plan.Release.OwnerToken, At: w.now, Revision: revision.ID, DeploymentID: id}))
@@ -318,8 +318,8 @@ func (w *world) failStart(plan Plan, code reason.Code) {
 	w.store(RecordStart(w.service, w.state, StartResult{OwnerToken: plan.Release.OwnerToken, At: w.now, Revision: "api:99", StartError: new(reason.New(code, "no"))}))
 }
 
-// history expects the ended releases, in the order that they ended.
-func (w *world) history(want ...string) {
+// expectHistory expects these releases to have ended, in this order.
+func (w *world) expectHistory(want ...string) {
 	w.Helper()
 	var got []string
 	for _, r := range w.ended {

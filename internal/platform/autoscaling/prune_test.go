@@ -17,8 +17,8 @@ func spec(version string) *types.LaunchTemplateSpecification {
 	return &types.LaunchTemplateSpecification{LaunchTemplateId: new("lt-1"), Version: &version}
 }
 
-// pruned is a group on version 2, with an instance on 3 and a past refresh to 9.
-func pruned() *workload {
+// groupToPrune returns a group on version 2, with an instance on version 3 and a past refresh to version 9.
+func groupToPrune() *workload {
 	return &workload{
 		config:    release.Service{Installation: "live"},
 		group:     &Group{types.AutoScalingGroup{LaunchTemplate: spec("2"), Instances: []types.Instance{{LaunchTemplate: spec("3")}}}},
@@ -26,7 +26,7 @@ func pruned() *workload {
 	}
 }
 
-// ownVersions has the newest first. The first is the default.
+// ownVersions returns versions that cutover created, newest first. Version 1 is the default.
 func ownVersions(count, daysOld int) (all []ec2.Version) {
 	for n := count; n > 0; n-- {
 		all = append(all, ec2.Version{TemplateID: "lt-1", Number: n, Creator: "live-deploy", Created: today.AddDate(0, 0, -daysOld), IsDefault: n == 1})
@@ -56,7 +56,7 @@ func TestOnlyVersionsThatNothingNeedsAreDeleted(t *testing.T) {
 		versions := ownVersions(11, c.daysOld)
 		versions[11-8].Creator = "terraform"
 		keep := release.RetentionFor(release.Service{HistoryDays: c.historyDays}, state, release.Release{ClaimedAt: today, Revision: c.spare})
-		if got := pruned().unneededVersions(versions, keep); !slices.Equal(got, c.want) {
+		if got := groupToPrune().unneededVersions(versions, keep); !slices.Equal(got, c.want) {
 			t.Errorf("%s: it would delete %v, want %v", name, got, c.want)
 		}
 	}
@@ -64,10 +64,10 @@ func TestOnlyVersionsThatNothingNeedsAreDeleted(t *testing.T) {
 
 func TestATemplateNeverFillsUp(t *testing.T) {
 	keep := release.RetentionFor(release.Service{}, release.State{}, release.Release{ClaimedAt: today})
-	if got := pruned().unneededVersions(ownVersions(maxVersions+2, 1), keep); !slices.Equal(got, []int{4, 5}) {
+	if got := groupToPrune().unneededVersions(ownVersions(maxVersions+2, 1), keep); !slices.Equal(got, []int{4, 5}) {
 		t.Errorf("it would delete %v", got)
 	}
-	if got := pruned().unneededVersions(ownVersions(10000, 1), keep); len(got) != ec2.DeleteLimit {
+	if got := groupToPrune().unneededVersions(ownVersions(10000, 1), keep); len(got) != ec2.DeleteLimit {
 		t.Errorf("it would delete %d in one call", len(got))
 	}
 }

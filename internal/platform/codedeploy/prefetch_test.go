@@ -17,11 +17,11 @@ import (
 
 const groupARN = "arn:aws:elasticloadbalancing:eu-west-1:111122223333:targetgroup/%s/1"
 
-// moment is an account that changes once it has been observed: what is asked for later gets later answers.
-type moment struct {
-	// tasksMade is when the live tasks were, in Unix seconds. They run revision 2, in the group a.
-	tasksMade int
-	// routedTo, newest and deployed are the answers that change.
+// changingAccount is an HTTP client for an account that changes after Observe, so that later calls get different replies.
+type changingAccount struct {
+	// tasksCreated is when the live task set was created, in Unix seconds. It runs revision 2, in target group a.
+	tasksCreated int
+	// routedTo, deployed and newest are the replies that change.
 	routedTo, deployed string
 	newest             int
 
@@ -29,16 +29,16 @@ type moment struct {
 	calls int
 }
 
-func (m *moment) Do(r *http.Request) (*http.Response, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.calls++
+func (a *changingAccount) Do(r *http.Request) (*http.Response, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.calls++
 	data, err := io.ReadAll(r.Body)
-	reply := m.reply(r.Header.Get("X-Amz-Target") + string(data))
+	reply := a.reply(r.Header.Get("X-Amz-Target") + string(data))
 	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{}, ContentLength: int64(len(reply)), Body: io.NopCloser(strings.NewReader(reply))}, err
 }
 
-func (m *moment) reply(request string) string {
+func (a *changingAccount) reply(request string) string {
 	asks := func(part string) bool { return strings.Contains(request, part) }
 	revision := func(n int) string {
 		return fmt.Sprintf(`{"taskDefinition": {"taskDefinitionArn": "task-definition/api:%d", "family": "api", "revision": %[1]d}}`, n)
@@ -49,20 +49,20 @@ func (m *moment) reply(request string) string {
 			{"targetGroupPairInfoList": [{"targetGroups": [{"name": "a"}, {"name": "b"}], "prodTrafficRoute": {"listenerArns": ["listener"]}}]}}}`
 	case asks("DescribeServices"):
 		return fmt.Sprintf(`{"services": [{"status": "ACTIVE", "deploymentController": {"type": "CODE_DEPLOY"}, "taskSets": [{"status": "PRIMARY", "createdAt": %d,
-			"taskDefinition": "task-definition/api:2", "loadBalancers": [{"containerName": "app", "targetGroupArn": "`+groupARN+`"}]}]}]}`, m.tasksMade, "a")
+			"taskDefinition": "task-definition/api:2", "loadBalancers": [{"containerName": "app", "targetGroupArn": "`+groupARN+`"}]}]}]}`, a.tasksCreated, "a")
 	case asks("api:1"):
 		return revision(1)
 	case asks("api:2"):
 		return revision(2)
 	case asks("DescribeTaskDefinition"):
-		return revision(m.newest)
-	case asks("createTimeRange") && m.deployed != "":
-		return `{"deployments": ["` + m.deployed + `"]}`
+		return revision(a.newest)
+	case asks("createTimeRange") && a.deployed != "":
+		return `{"deployments": ["` + a.deployed + `"]}`
 	case asks("BatchGetDeployments"):
-		return `{"deploymentsInfo": [{"deploymentId": "` + m.deployed + `", "status": "Succeeded"}]}`
+		return `{"deploymentsInfo": [{"deploymentId": "` + a.deployed + `", "status": "Succeeded"}]}`
 	case asks("DescribeRules"):
 		return fmt.Sprintf(`<r><DescribeRulesResult><Rules><member><IsDefault>true</IsDefault><Actions><member><Type>forward</Type>
-			<TargetGroupArn>`+groupARN+`</TargetGroupArn></member></Actions></member></Rules></DescribeRulesResult></r>`, m.routedTo)
+			<TargetGroupArn>`+groupARN+`</TargetGroupArn></member></Actions></member></Rules></DescribeRulesResult></r>`, a.routedTo)
 	case asks("DescribeTargetGroups"):
 		member := `<member><TargetGroupName>%[1]s</TargetGroupName><TargetGroupArn>` + strings.Replace(groupARN, "%s", "%[1]s", 1) + `</TargetGroupArn></member>`
 		return `<r><DescribeTargetGroupsResult><TargetGroups>` + fmt.Sprintf(member, "a") + fmt.Sprintf(member, "b") + `</TargetGroups></DescribeTargetGroupsResult></r>`
@@ -70,41 +70,41 @@ func (m *moment) reply(request string) string {
 	return "{}"
 }
 
-// answers is what a start learns, and the calls that took beyond those of Observe.
+// answers is what a start reads, and how many calls that took after Observe.
 type answers struct {
 	live, newest, history, calls int
 	misrouted                    bool
 }
 
-func TestAnEarlyReadingIsBelievedOnlyWhereTheServiceBearsItOut(t *testing.T) {
+func TestAPrefetchedValueIsUsedOnlyIfTheServiceAgreesWithIt(t *testing.T) {
 	const pushed = 1000
 	for name, c := range map[string]struct {
-		early    *moment
+		account  *changingAccount
 		lastLive string
 		since    int64
 		want     answers
 	}{
-		"nothing has changed":                {early: &moment{tasksMade: 1, routedTo: "a", newest: 2}, want: answers{live: 2, newest: 2}},
-		"a deployment ended during the look": {early: &moment{tasksMade: pushed + 1, routedTo: "b", newest: 1}, lastLive: "1", want: answers{live: 2, newest: 2, history: 1, calls: 5}},
-		"history is wanted from earlier":     {early: &moment{tasksMade: 1, routedTo: "a", newest: 2}, since: pushed - 1, want: answers{live: 2, newest: 2, history: 1, calls: 2}},
+		"nothing has changed":                     {account: &changingAccount{tasksCreated: 1, routedTo: "a", newest: 2}, want: answers{live: 2, newest: 2}},
+		"a deployment ended during the reconcile": {account: &changingAccount{tasksCreated: pushed + 1, routedTo: "b", newest: 1}, lastLive: "1", want: answers{live: 2, newest: 2, history: 1, calls: 5}},
+		"history is wanted from earlier":          {account: &changingAccount{tasksCreated: 1, routedTo: "a", newest: 2}, since: pushed - 1, want: answers{live: 2, newest: 2, history: 1, calls: 2}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			m, ctx := c.early, t.Context()
+			a, ctx := c.account, t.Context()
 			service := release.Service{HasNetwork: true, Service: config.Service{
 				ECS: config.ECS{Cluster: "shop", Service: "api", Family: "api"}, CodeDeploy: &config.CodeDeploy{Application: "shop", DeploymentGroup: "prod"},
 			}}
-			readAhead := &reconcile.Prefetch{Revision: "task-definition/api:" + cmp.Or(c.lastLive, "2"), HistorySince: time.Unix(pushed, 0)}
-			target, err := platformOn(m).Observe(ctx, service, reconcile.ObserveOptions{Prefetch: readAhead})
+			prefetch := &reconcile.Prefetch{Revision: "task-definition/api:" + cmp.Or(c.lastLive, "2"), HistorySince: time.Unix(pushed, 0)}
+			observed, err := platformOn(a).Observe(ctx, service, reconcile.ObserveOptions{Prefetch: prefetch})
 			if err != nil {
 				t.Fatal(err)
 			}
-			m.routedTo, m.newest, m.deployed, m.calls = "a", 2, "d-LATE", 0
+			a.routedTo, a.newest, a.deployed, a.calls = "a", 2, "d-LATE", 0
 
-			family, familyErr := target.Family(ctx, 1)
-			history, historyErr := target.History(ctx, time.Unix(cmp.Or(c.since, pushed), 0))
-			preflight, groundErr := target.Preflight(ctx)
-			got := answers{target.Live().Revision.Number, family.Latest, len(history), m.calls, preflight.Blocker != nil}
-			if err := cmp.Or(familyErr, historyErr, groundErr); err != nil || got != c.want {
+			family, familyErr := observed.Family(ctx, 1)
+			history, historyErr := observed.History(ctx, time.Unix(cmp.Or(c.since, pushed), 0))
+			preflight, preflightErr := observed.Preflight(ctx)
+			got := answers{observed.Live().Revision.Number, family.Latest, len(history), a.calls, preflight.Blocker != nil}
+			if err := cmp.Or(familyErr, historyErr, preflightErr); err != nil || got != c.want {
 				t.Errorf("got %+v (%v), want %+v", got, err, c.want)
 			}
 		})

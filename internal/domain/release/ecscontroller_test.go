@@ -13,29 +13,29 @@ import (
 func rollsOutV2(t *testing.T, checks ...config.Check) *world {
 	w := installed(t)
 	w.service.Checks = checks
-	w.starts(w.push("v2"), pinned("v2"))
+	w.expectStart(w.push("v2"), pinned("v2"))
 	w.newest().Checks = ChecksOnRequest
 	return w
 }
 
-func TestChecksWaitOnlySoLongForTheRestOfAnEarlySuccess(t *testing.T) {
+func TestAfterAnEarlySuccessChecksWaitALimitedTimeForTheRemainingTasks(t *testing.T) {
 	w := rollsOutV2(t, config.Check{Path: "/"})
 	w.succeed()
 	w.newest().TasksPending = true
-	if w.waits(nil, reason.Deploying).Action != nil {
+	if w.expectStatus(nil, reason.Deploying).Action != nil {
 		t.Error("the checks were asked for while tasks were missing")
 	}
 	w.now = w.now.Add(elasticCapacityWait)
-	if w.waits(nil, reason.Deploying).Action != (RequestChecks{}) {
+	if w.expectStatus(nil, reason.Deploying).Action != (RequestChecks{}) {
 		t.Error("the tasks that do run are never checked")
 	}
 }
 
-func TestFailingTasksAreRolledBackThoughTheirUpdateOutranTheStop(t *testing.T) {
+func TestFailingTasksAreRolledBackThoughTheirUpdateSucceededBeforeTheStop(t *testing.T) {
 	w := rollsOutV2(t)
 	w.state.Current.Stopping = new(reason.New(reason.TasksFailing, "they exit"))
 	w.succeed()
-	w.claims(nil, pinned("v1"))
+	w.expectClaim(nil, pinned("v1"))
 	if len(w.ended) != 1 || w.ended[0].Outcome != Failed {
 		t.Errorf("the history is %+v", w.ended)
 	}

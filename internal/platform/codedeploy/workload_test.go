@@ -16,10 +16,10 @@ import (
 	"github.com/cutover/cutover/internal/platform/ecstasks"
 )
 
-// canned answers in place of the network, by operation, to hold still a moment that passes at once.
-type canned map[string]string
+// cannedReplies is an HTTP client with a fixed reply for each operation. It can show a state that lasts only an instant in AWS.
+type cannedReplies map[string]string
 
-func (c canned) Do(r *http.Request) (*http.Response, error) {
+func (c cannedReplies) Do(r *http.Request) (*http.Response, error) {
 	body, err := io.ReadAll(r.Body)
 	_, operation, _ := strings.Cut(r.Header.Get("X-Amz-Target"), ".")
 	reply, ok := c[operation+" "+string(body)]
@@ -30,7 +30,7 @@ func (c canned) Do(r *http.Request) (*http.Response, error) {
 }
 
 func TestAFailedDeploymentIsSeenWhileItsRollbackIsDue(t *testing.T) {
-	live := observe(t, canned{
+	live := observe(t, cannedReplies{
 		"DescribeTaskDefinition": `{"taskDefinition": {}}`,
 		"DescribeServices": `{"services": [{"status": "ACTIVE", "deploymentController": {"type": "CODE_DEPLOY"}, "taskSets": [
 				{"status": "ACTIVE", "externalId": "d-NEW", "createdAt": 2},
@@ -38,17 +38,17 @@ func TestAFailedDeploymentIsSeenWhileItsRollbackIsDue(t *testing.T) {
 		`BatchGetDeployments {"deploymentIds":["d-NEW"]}`: `{"deploymentsInfo": [
 				{"deploymentId": "d-NEW", "status": "Failed", "rollbackInfo": {}, "autoRollbackConfiguration": {"enabled": true}}]}`,
 	})
-	// It is no longer running, and either someone else's or a release that has been filed.
+	// The deployment is no longer running, and the state doesn't name it: it is someone else's, or its release has ended.
 	if !live.HasExtraTasks || !slices.ContainsFunc(live.Deployments, func(d release.Deployment) bool { return d.RollbackDue }) {
-		t.Errorf("live = %+v, want leftovers and a rollback that is due", live)
+		t.Errorf("live = %+v, want extra tasks and a rollback that is due", live)
 	}
 }
 
 func TestAGroupForEC2OrLambdaIsRefusedWithWhatToDo(t *testing.T) {
 	for platform, advice := range map[string]string{"Server": `write "asg" and "ami"`, "Lambda": "remove the service"} {
-		live := observe(t, canned{"GetDeploymentGroup": `{"deploymentGroupInfo": {"computePlatform": "` + platform + `"}}`})
+		live := observe(t, cannedReplies{"GetDeploymentGroup": `{"deploymentGroupInfo": {"computePlatform": "` + platform + `"}}`})
 		if live.Blocker == nil || !strings.Contains(live.Blocker.Text, advice) {
-			t.Errorf("%s: the obstacle is %v", platform, live.Blocker)
+			t.Errorf("%s: the blocker is %v", platform, live.Blocker)
 		}
 	}
 }
@@ -61,12 +61,12 @@ func platformOn(replies aws.HTTPClient) *Platform {
 	return New(cfg, ecstasks.New(cfg))
 }
 
-func observe(t *testing.T, replies canned) release.Live {
+func observe(t *testing.T, replies cannedReplies) release.Live {
 	t.Helper()
 	service := release.Service{Service: config.Service{CodeDeploy: &config.CodeDeploy{Application: "shop", DeploymentGroup: "prod"}}}
-	target, err := platformOn(replies).Observe(t.Context(), service, reconcile.ObserveOptions{})
+	observed, err := platformOn(replies).Observe(t.Context(), service, reconcile.ObserveOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return target.Live()
+	return observed.Live()
 }
