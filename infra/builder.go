@@ -40,7 +40,7 @@ func build(scope constructs.Construct, description stack.Stack, at iam.Location,
 	b.addFunctions(bundles)
 	b.addServiceRoles()
 	b.addPeoplePolicies()
-	b.addServiceSets()
+	b.addSetupResources()
 	b.addRules()
 	b.addAlarms(at)
 	b.addDashboard()
@@ -69,8 +69,8 @@ func (b *builder) addTable() awsdynamodb.Table {
 	})
 }
 
-func (b *builder) addServiceSets() {
-	for _, set := range b.ServiceSets {
+func (b *builder) addSetupResources() {
+	for _, set := range b.SetupResources {
 		resource := awscdk.NewCustomResource(b.scope, &set.ID, &awscdk.CustomResourceProps{
 			// CloudFormation refuses an update that changes a resource's type.
 			ResourceType:   jsii.String("Custom::CutoverRoster"),
@@ -78,7 +78,7 @@ func (b *builder) addServiceSets() {
 			ServiceTimeout: duration(set.Timeout),
 			Properties:     new(templateJSON(set.Properties)),
 		})
-		b.byRef[stack.Ref{ServiceSet: set.ID}], b.dependsOn[resource] = resource, set.DependsOn
+		b.byRef[stack.Ref{SetupResource: set.ID}], b.dependsOn[resource] = resource, set.DependsOn
 	}
 }
 

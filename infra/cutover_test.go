@@ -99,7 +99,7 @@ func TestFullInstallation(t *testing.T) {
 	t.Run("the functions match the description", func(t *testing.T) { testFunctions(t, s, cfg) })
 	t.Run("each function ships its binary and the config", func(t *testing.T) { testBundles(t, s, cfg) })
 	t.Run("the rules may invoke their functions", func(t *testing.T) { testRules(t, s, cfg) })
-	t.Run("records are written last and dropped last", func(t *testing.T) { testServiceSets(t, s) })
+	t.Run("records are written last and dropped last", func(t *testing.T) { testSetupResources(t, s) })
 	t.Run("failed events reach the queue", func(t *testing.T) { testDeadLetters(t, s) })
 	t.Run("the alarms watch what the functions write", func(t *testing.T) { testAlarms(t, s) })
 	t.Run("only deploy can change what runs", func(t *testing.T) { testOnlyDeployCanDeploy(t, s) })

@@ -51,7 +51,7 @@ func footprint(s stack.Stack) (resources, bytes int) {
 			resources, bytes = resources+1, bytes+policyBytes+len(text)
 		}
 	}
-	for _, set := range s.ServiceSets {
+	for _, set := range s.SetupResources {
 		for _, name := range set.Properties.Services {
 			bytes += len(name) + nameBytes
 		}

@@ -27,12 +27,12 @@ const (
 
 const serviceSetType = "Custom::CutoverRoster"
 
-// retired are the logical ids of the service sets that deploy used to serve. deploy acknowledges their deletion and does
+// retired are the logical ids of the setup resources that deploy used to serve. deploy acknowledges their deletion and does
 // nothing else, so these ids must not be used again.
 var retired = []string{"CutoverReleases4BB54FAD", "CutoverReleasesTeardown8514F51F"}
 
 // fixed lists the types of resource that hold data or that others call by name, each with the properties whose change makes
-// CloudFormation replace the resource. Deleting a service set drops the records, or forgets the waiting releases.
+// CloudFormation replace the resource. Deleting a setup resource drops the records, or forgets the waiting releases.
 var fixed = map[string][]string{
 	"AWS::DynamoDB::Table":  {"TableName", "KeySchema"},
 	"AWS::Lambda::Function": {"FunctionName"},
@@ -76,7 +76,7 @@ func TestAnUpgradeKeepsWhatAReleasedStackHolds(t *testing.T) {
 		equal(t, "resources", kept, map[string]int{"AWS::DynamoDB::Table": 1, "AWS::Lambda::Function": 7, "AWS::Logs::LogGroup": 7, "AWS::SQS::Queue": 1, serviceSetType: 2})
 	})
 
-	t.Run("the service sets keep their ids and their properties", func(t *testing.T) {
+	t.Run("the setup resources keep their ids and their properties", func(t *testing.T) {
 		var tree struct{ Tree construct }
 		readJSON(t, "cdk.out/tree.json", &tree)
 		for constructID, id := range map[string]string{
@@ -87,16 +87,16 @@ func TestAnUpgradeKeepsWhatAReleasedStackHolds(t *testing.T) {
 			}
 			// CloudFormation sends the old stack's properties to the new function, as well as the new stack's.
 			for _, properties := range []map[string]any{before.Resources[id].Properties, after.Resources[id].Properties} {
-				want := install.ServiceSet{Services: []string{"api", "cart", "jobs", "web"}, Teardown: "true"}
+				want := install.SetupProperties{Services: []string{"api", "cart", "jobs", "web"}, Teardown: "true"}
 				if !strings.HasSuffix(constructID, "Teardown") {
 					digest, _ := properties["Config"].(string)
 					want.Teardown, want.Config = "", digest
 					equal(t, id+" has a Config", digest != "", true)
 				}
-				var got install.ServiceSet
+				var got install.SetupProperties
 				sent, err := json.Marshal(properties)
 				check(t, errors.Join(err, json.Unmarshal(sent, &got)))
-				equal(t, "the service set "+id, got, want)
+				equal(t, "the setup resource "+id, got, want)
 			}
 		}
 	})

@@ -67,8 +67,8 @@ func (a All) Observe(ctx context.Context, service release.Service, options recon
 }
 
 // Summaries implements reconcile.Platform.
-func (a All) Summaries(ctx context.Context, services []release.Service) (map[string]reconcile.Summary, error) {
-	return each(a, services, func(s release.Service) config.Service { return s.Service }, func(p Platform, part []release.Service) (map[string]reconcile.Summary, error) {
+func (a All) Summaries(ctx context.Context, services []release.Service) (map[string]reconcile.WorkloadSummary, error) {
+	return each(a, services, func(s release.Service) config.Service { return s.Service }, func(p Platform, part []release.Service) (map[string]reconcile.WorkloadSummary, error) {
 		return p.Summaries(ctx, part)
 	})
 }

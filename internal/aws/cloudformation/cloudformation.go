@@ -34,7 +34,7 @@ type resourceResponse struct {
 }
 
 // Serve runs work and sends the outcome to CloudFormation. It returns an error only if the response could not be sent.
-func Serve(ctx context.Context, c clock.Clock, change trigger.ServiceSetChange, work func(context.Context, trigger.ServiceSetChange) error) error {
+func Serve(ctx context.Context, c clock.Clock, change trigger.SetupRequest, work func(context.Context, trigger.SetupRequest) error) error {
 	workCtx, cancel := clock.BeforeDeadline(ctx, responseTime, 3)
 	defer cancel()
 	reply := resourceResponse{Status: "SUCCESS", StackID: change.StackID, RequestID: change.RequestID, LogicalID: change.LogicalID, PhysicalID: change.NextID()}

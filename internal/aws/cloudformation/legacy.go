@@ -12,7 +12,7 @@ import (
 
 // IsStackDeleteRequest reports whether change deletes a resource and its response URL is in CloudFormation's own response
 // bucket for this region. Lambda doesn't say who sent a request, so this doesn't prove that CloudFormation did.
-func IsStackDeleteRequest(connection awsapi.Connection, change trigger.ServiceSetChange) bool {
+func IsStackDeleteRequest(connection awsapi.Connection, change trigger.SetupRequest) bool {
 	responseURL, err := url.Parse(change.ResponseURL)
 	if err != nil || !change.Deleted() {
 		return false
@@ -33,6 +33,6 @@ func IsStackDeleteRequest(connection awsapi.Connection, change trigger.ServiceSe
 }
 
 // Acknowledge tells CloudFormation that a request succeeded, without doing any work.
-func Acknowledge(ctx context.Context, connection awsapi.Connection, change trigger.ServiceSetChange) error {
-	return Serve(ctx, connection.Clock, change, func(context.Context, trigger.ServiceSetChange) error { return nil })
+func Acknowledge(ctx context.Context, connection awsapi.Connection, change trigger.SetupRequest) error {
+	return Serve(ctx, connection.Clock, change, func(context.Context, trigger.SetupRequest) error { return nil })
 }

@@ -29,7 +29,7 @@ func TestOnlyADeletionIsAnsweredAndOnlyAtCloudFormationsBucket(t *testing.T) {
 		{"Delete", "us-east-1", "%", false},
 	} {
 		connection := awsapi.Connection{Config: aws.Config{Region: c.region}}
-		if got := cloudformation.IsStackDeleteRequest(connection, trigger.ServiceSetChange{RequestType: c.request, ResponseURL: c.url}); got != c.want {
+		if got := cloudformation.IsStackDeleteRequest(connection, trigger.SetupRequest{RequestType: c.request, ResponseURL: c.url}); got != c.want {
 			t.Errorf("%+v gives %t", c, got)
 		}
 	}

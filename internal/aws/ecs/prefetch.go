@@ -38,7 +38,7 @@ func (s *Workload) ReadLiveRevision(ctx context.Context) (err error) {
 	return err
 }
 
-// Family implements reconcile.Summary.
+// Family implements reconcile.WorkloadSummary.
 func (s *Workload) Family(ctx context.Context, above int) (release.Family, error) {
 	live := s.Observed.Revision
 	// If the service already runs a later revision, the prefetched one is out of date.

@@ -44,7 +44,7 @@ func (s *Workload) WrongFamily() *reason.Reason {
 	return new(reason.New(reason.WrongFamily, "service %s runs the task definition family %s, not %s", s.Name.Service, s.Observed.Revision.Family, s.Name.Family))
 }
 
-// Live implements reconcile.Summary.
+// Live implements reconcile.WorkloadSummary.
 func (s *Workload) Live() release.Live { return s.Observed }
 
 // RunningDigests implements reconcile.TaskReader.

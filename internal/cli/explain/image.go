@@ -124,7 +124,7 @@ func (in Input) neverReleased(image Image) Status {
 			}
 			ignoredReasons = append(ignoredReasons, "the tag "+tag+" "+whyIgnored)
 		}
-		if rule.Tag != "" && slices.Contains(in.Decision.State.MissedDigests, image.Digest) {
+		if rule.Tag != "" && slices.Contains(in.Decision.State.OvertakenDigests, image.Digest) {
 			return Status{Stage: Superseded, Reason: reason.New(reason.Superseded, "%s was superseded by %s before cutover had looked", image, watch.Image)}
 		}
 		// The moving tag's current image was pushed no earlier than this image, so a late event may yet show that this

@@ -83,7 +83,7 @@ func withTag(push *release.Push, listings map[string]release.Listing) *release.P
 }
 
 // readFamily adds the live service to the observation, and reads its newest template.
-func (o *observer) readFamily(ctx context.Context, summary Summary) (err error) {
+func (o *observer) readFamily(ctx context.Context, summary WorkloadSummary) (err error) {
 	if o.observed.Live = summary.Live(); o.observed.Live.Exists {
 		o.observed.Family, err = summary.Family(ctx, o.state.TemplatesHandledUpTo(o.observed.Live.Revision))
 	}

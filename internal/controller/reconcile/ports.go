@@ -63,7 +63,7 @@ type Platform interface {
 	// Observe reads the service and its running deployments, and also the deployments in the options with their rollbacks.
 	Observe(ctx context.Context, service release.Service, options ObserveOptions) (Workload, error)
 	// Summaries reads many services with few calls. It may leave any out.
-	Summaries(ctx context.Context, services []release.Service) (map[string]Summary, error)
+	Summaries(ctx context.Context, services []release.Service) (map[string]WorkloadSummary, error)
 }
 
 // ObserveOptions is what is known before a service is observed.
@@ -76,16 +76,16 @@ type ObserveOptions struct {
 	Prefetch *Prefetch
 }
 
-// Summary is just enough of a service to tell whether it has changed. Its Live has no deployments and no blocker, and only
+// WorkloadSummary is just enough of a service to tell whether it has changed. Its Live has no deployments and no blocker, and only
 // the names of its revision.
-type Summary interface {
+type WorkloadSummary interface {
 	Live() release.Live
 	Family(ctx context.Context, above int) (release.Family, error)
 }
 
 // Workload is a service as it was observed.
 type Workload interface {
-	Summary
+	WorkloadSummary
 	History(ctx context.Context, since time.Time) ([]release.Deployment, error)
 	Preflight(ctx context.Context) (release.Preflight, error)
 	Progress(ctx context.Context, deploymentID string) (release.Progress, error)

@@ -22,7 +22,7 @@ func (r *Reconciler) sweep(ctx context.Context) {
 func (r *Reconciler) prepare(ctx context.Context, services []config.Service) dispatch.Work {
 	var (
 		states    map[string]release.State
-		summaries map[string]Summary
+		summaries map[string]WorkloadSummary
 	)
 	full := make([]release.Service, len(services))
 	for i, service := range services {
@@ -47,7 +47,7 @@ func (r *Reconciler) prepare(ctx context.Context, services []config.Service) dis
 
 // canSkip runs Decide on the service's summary. If nothing would change, the sweep skips the service. Otherwise the decision
 // is discarded and a full reconcile runs, which reuses the listings that canSkip leaves in the request.
-func (r *Reconciler) canSkip(ctx context.Context, service release.Service, state release.State, summary Summary, req *request) bool {
+func (r *Reconciler) canSkip(ctx context.Context, service release.Service, state release.State, summary WorkloadSummary, req *request) bool {
 	if !state.AtRest() || summary.Live().HasExtraTasks {
 		return false
 	}

@@ -65,7 +65,7 @@ func Parse(payload []byte) Trigger {
 	}
 	switch {
 	case e.RequestType != "" && e.Source == "":
-		return parseServiceSetChange(payload)
+		return parseSetupRequest(payload)
 	case e.Command != "" && e.Source == "":
 		return parseCommand(payload)
 	case e.Stage != "" && e.Source == "":

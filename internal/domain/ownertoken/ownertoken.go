@@ -28,8 +28,8 @@ type Owner struct {
 	ClaimedAt time.Time
 	// Manual is set if a person asked for the release, and SkipsChecks if that is a rollback or an emergency.
 	Manual, SkipsChecks bool
-	// Reusable is set if the token is on the revision, so that anyone who deploys that revision again carries it too.
-	Reusable bool
+	// TokenOnRevision is set if the token is on the revision, so that anyone who deploys that revision again carries it too.
+	TokenOnRevision bool
 }
 
 // Format returns the token for a claim on one of a service's releases.
@@ -73,6 +73,6 @@ func FromRevision(token string, created time.Time, claimTTL time.Duration) Owner
 	if age := created.Sub(owner.ClaimedAt); age < -clockMargin || age > claimTTL+clockMargin {
 		return Owner{}
 	}
-	owner.Reusable = true
+	owner.TokenOnRevision = true
 	return owner
 }

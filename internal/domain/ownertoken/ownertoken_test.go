@@ -34,7 +34,7 @@ func TestOtherTextHasNoOwner(t *testing.T) {
 func TestARevisionsTokenCountsOnlyWhileItsClaimWasValid(t *testing.T) {
 	const token = "[cutover prod/api 7.1798761600]"
 	for after, owned := range map[time.Duration]bool{-time.Minute: false, 0: true, 2 * time.Minute: true, 3 * time.Minute: false} {
-		if got := FromRevision(token, claimedAt.Add(after), 2*time.Minute); got.Reusable != owned || (got.Token == token) != owned {
+		if got := FromRevision(token, claimedAt.Add(after), 2*time.Minute); got.TokenOnRevision != owned || (got.Token == token) != owned {
 			t.Errorf("a deployment %s after the claim has the owner %+v", after, got)
 		}
 	}

@@ -97,7 +97,7 @@ func (d *decider) retryImagesWithFixes() {
 			fixed = append(fixed, rule.source())
 		}
 	}
-	if t := d.State.Templates; t.Newest > t.Suspect && (d.waitingTemplate() != nil || d.observed.Family.NoOpTemplate != nil) {
+	if t := d.State.Templates; t.Newest > t.Suspect && (d.waitingTemplate() != nil || d.observed.Family.ImageOnlyTemplate != nil) {
 		fixed = append(fixed, templatePart)
 	}
 	d.retryImagesFailedWith(fixed)
@@ -107,7 +107,7 @@ func (d *decider) retryImagesFailedWith(fixed []string) {
 	for _, rule := range d.service.Rules() {
 		watch := d.watch(rule)
 		exists := slices.ContainsFunc(d.listing(rule).Images, func(c Candidate) bool { return c.Image.same(watch.Image) && c.NotRunnable == "" })
-		wanted := !d.State.Overrides[rule.source()].RequestedAt.After(watch.Since)
+		wanted := !d.State.OutsideChanges[rule.source()].RequestedAt.After(watch.Since)
 		if wanted && exists && slices.ContainsFunc(watch.FailedWith, func(part string) bool { return slices.Contains(fixed, part) }) && watch.apply(onFixArrived) {
 			// The approval that it had was for another release.
 			d.setWatch(rule, Watch{Image: watch.Image, Status: watch.Status, Since: d.observed.Now, EventSeen: true, RetriedWithFix: true, TagHistory: watch.TagHistory})

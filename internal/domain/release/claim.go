@@ -56,7 +56,7 @@ func (d *decider) claim(plan Plan) {
 	}
 	d.State.Current, d.Action = new(*r), Start{plan}
 	// Only the deployment will show whether the platform waits for the checks, and it may end before the next reconcile.
-	d.State.Current.Unverified = !r.SkipsChecks() && d.service.MayRequestChecks()
+	d.State.Current.MayServeUnchecked = !r.SkipsChecks() && d.service.MayRequestChecks()
 }
 
 func (d *decider) confirm(deploymentID string, at time.Time) {
@@ -72,7 +72,7 @@ func (d *decider) confirm(deploymentID string, at time.Time) {
 // abandonClaim undoes a claim that started nothing.
 func (d *decider) abandonClaim() {
 	r := *d.State.Current
-	d.State.Current, r.Unverified = nil, false
+	d.State.Current, r.MayServeUnchecked = nil, false
 	if r.isManual() {
 		if manual := d.State.Manual; manual == nil || manual.Number != r.Number {
 			why := reason.New(reason.Superseded, "%s superseded before it could start", r.withVerb("was", "were"))

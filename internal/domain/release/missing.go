@@ -19,7 +19,7 @@ func (d *decider) syncRecreation() {
 	if !d.observed.Live.Exists {
 		return
 	}
-	old, now := d.State.Created, ServiceStamp{Name: d.service.Address(), Since: d.observed.Live.Created}
+	old, now := d.State.Created, ServiceSince{Name: d.service.Address(), Since: d.observed.Live.Created}
 	if d.State.Missing == nil && old.Name == now.Name && !old.Since.IsZero() && now.Since.After(old.Since) {
 		d.State.Missing = &now
 	}
@@ -33,7 +33,7 @@ func (d *decider) syncMissing() {
 	case d.observed.Live.Exists:
 		d.State.Missing, d.State.TargetGroup = nil, d.observed.Live.TargetGroup
 	case d.State.Missing == nil || d.State.Missing.Name != d.service.Address():
-		d.State.Missing = &ServiceStamp{Name: d.service.Address(), Since: d.observed.Now}
+		d.State.Missing = &ServiceSince{Name: d.service.Address(), Since: d.observed.Now}
 	}
 }
 

@@ -147,8 +147,8 @@ type Family struct {
 	Latest int
 	// Template is the newest active revision that is tagged as a template, or nil.
 	Template *Revision
-	// NoOpTemplate is set instead of Template if that differs only in its image from all that is live, or about to be.
-	NoOpTemplate *Revision
-	// HidesNoOps is set by a platform that fills in NoOpTemplate.
-	HidesNoOps bool
+	// ImageOnlyTemplate is set instead of Template if that differs only in its image from all that is live, or about to be.
+	ImageOnlyTemplate *Revision
+	// HidesImageOnly is set by a platform that fills in ImageOnlyTemplate.
+	HidesImageOnly bool
 }

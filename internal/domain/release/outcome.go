@@ -24,7 +24,7 @@ func (d *decider) syncCurrent() {
 		// If the claiming invocation died before it recorded its revision, the claim may still name the spare revision of an
 		// earlier try.
 		current.Revision = cmp.Or(deployment.Revision, current.Revision)
-		if _, current.Unverified = d.unverified(); current.Unverified {
+		if _, current.MayServeUnchecked = d.unverified(); current.MayServeUnchecked {
 			d.verify(deployment)
 		} else if deployment.Status != DeploymentRunning && !d.observed.mayBeCarriedOn(deployment) {
 			d.finish(deployment)
@@ -62,7 +62,7 @@ func (d *decider) finish(deployment Deployment) {
 	if r.SkipsChecks() {
 		why = r.Stopping
 	}
-	d.State.Current, r.Stopping, r.ChecksDelayed, r.Unverified = nil, nil, false, false
+	d.State.Current, r.Stopping, r.ChecksDelayed, r.MayServeUnchecked = nil, nil, false, false
 	crashes := r.Crashes
 	if r.Crashes = (Crashes{}); deployment.Status == DeploymentSucceeded {
 		d.succeed(r)

@@ -28,7 +28,7 @@ func (r Release) started(owner ownertoken.Owner) bool {
 // the later one is someone else's deployment of that revision, or of a copy of it.
 func (o Observation) tokenReused(d Deployment) bool {
 	_, found := o.find(func(first Deployment) bool {
-		return first.Owner.Reusable && first.Owner.Token == d.Owner.Token && first.Created.Before(d.Created)
+		return first.Owner.TokenOnRevision && first.Owner.Token == d.Owner.Token && first.Created.Before(d.Created)
 	})
 	return found
 }

@@ -119,7 +119,7 @@ func (d *decider) readHistory(claim *Release) {
 	since := slices.MinFunc(times, time.Time.Compare).Add(-clockMargin)
 	for _, other := range d.observed.history {
 		// Only the deployments since its claim can show that a token is reused.
-		if other.Owner.Reusable && other.Created.After(since) {
+		if other.Owner.TokenOnRevision && other.Created.After(since) {
 			times = append(times, other.Owner.ClaimedAt)
 		}
 		// Only the deployment before a foreign one can show what that changed.

@@ -65,8 +65,8 @@ type Release struct {
 	Stopping *reason.Reason `json:"stopping,omitempty"`
 	// Crashes is cleared when the release ends. Its Reason then includes the last crash.
 	Crashes Crashes `json:"crashes,omitzero"`
-	// Unverified is set while the release's tasks may serve without having passed the checks.
-	Unverified bool `json:"unverified,omitempty"`
+	// MayServeUnchecked is set while the release's tasks may serve without having passed the checks.
+	MayServeUnchecked bool `json:"unverified,omitempty"`
 	// CheckRequests counts the requests for checks that the hook could have answered. ChecksRequestedAt is the time of the
 	// last.
 	CheckRequests     int       `json:"checks_asked,omitempty"`

@@ -9,7 +9,7 @@ import (
 // keepReleasedFields removes from the state the fields that the first released version never wrote.
 func (w *world) keepReleasedFields() {
 	s := &w.state
-	s.Overrides, s.LastFailure, s.Problems, s.LiveImages = nil, nil, nil, nil
+	s.OutsideChanges, s.LastFailure, s.Problems, s.LiveImages = nil, nil, nil, nil
 	s.Templates = TemplateState{Family: s.Templates.Family, HandledUpTo: s.Templates.HandledUpTo}
 	for key, watch := range s.Watches {
 		watch.Reason, watch.FailedWith = nil, nil

@@ -56,7 +56,7 @@ func Rename(from string, old State, to string, own State, now time.Time) (moved,
 // check or roll back.
 func (s State) PendingSafeguard() string {
 	switch {
-	case s.Current != nil && s.Current.Unverified:
+	case s.Current != nil && s.Current.MayServeUnchecked:
 		return fmt.Sprintf("release %d has yet to pass its checks", s.Current.Number)
 	case s.Manual != nil && s.Manual.Kind == KindRollback:
 		return s.Manual.Subject() + " has yet to start"
@@ -90,7 +90,7 @@ func Forget(service Service, state State, now time.Time) Decision {
 	}
 	return Decision{Changed: true, Ended: d.Ended, State: State{
 		LastNumber: d.State.LastNumber, NoticeCount: state.NoticeCount, RevisionHistory: state.RevisionHistory, Current: state.Current, Hold: state.Hold, LaterHolds: state.LaterHolds,
-		Status: state.Status, LastFailure: state.LastFailure, FormerNames: state.FormerNames, Created: ServiceStamp{Name: state.Created.Name},
+		Status: state.Status, LastFailure: state.LastFailure, FormerNames: state.FormerNames, Created: ServiceSince{Name: state.Created.Name},
 		Templates: TemplateState{Family: t.Family, HandledUpTo: t.HandledUpTo, RefusedEdits: t.RefusedEdits}, DroppedDeploys: state.DroppedDeploys,
 	}}
 }

@@ -151,7 +151,7 @@ func (d *decider) explainRollback(changed []Rule, text string) {
 	d.State.LastFailure = new(reason.New(reason.RolledBack, "%s", text))
 	for _, rule := range changed {
 		// If the rollback may not have changed this rule's image, the image's own failure stays its reason.
-		answered := !d.State.Overrides[rule.source()].Unsure
+		answered := !d.State.OutsideChanges[rule.source()].Unsure
 		if watch := d.watch(rule); watch.Status == imageDeployed || watch.Status == imageFailed && answered {
 			if watch.Reason, watch.FailedWith = d.State.LastFailure, nil; rule.isLive(watch.Image, d.observed.Live.Revision) {
 				watch.Reason = nil

@@ -28,8 +28,8 @@ type State struct {
 	// RevisionHistory ends with the live revision.
 	RevisionHistory []ServedRevision `json:"served,omitempty"`
 
-	// MissedDigests holds the last digests that a tag had already moved on from when their push events arrived.
-	MissedDigests []string `json:"overtaken,omitempty"`
+	// OvertakenDigests holds the last digests that a tag had already moved on from when their push events arrived.
+	OvertakenDigests []string `json:"overtaken,omitempty"`
 
 	// Manual is the manual release that goes before all else. ManualQueue holds those that wait behind it.
 	Manual      *ManualRelease  `json:"order,omitempty"`
@@ -39,10 +39,10 @@ type State struct {
 	// Hold is the oldest hold, and LaterHolds has the holds of other holders.
 	Hold       *Hold  `json:"hold,omitempty"`
 	LaterHolds []Hold `json:"later_holds,omitempty"`
-	// Overrides is keyed by Rule.source. OverriddenAt is an older form that applied to every rule; migrate moves it into
-	// Overrides.
-	Overrides    map[string]Override `json:"interventions,omitempty"`
-	OverriddenAt time.Time           `json:"overruled_at,omitzero"`
+	// OutsideChanges is keyed by Rule.source. OverriddenAt is an older form that applied to every rule; migrate moves it into
+	// OutsideChanges.
+	OutsideChanges map[string]OutsideChange `json:"interventions,omitempty"`
+	OverriddenAt   time.Time                `json:"overruled_at,omitzero"`
 	// CommandResults holds the results of the latest commands.
 	CommandResults []CommandResult `json:"answers,omitempty"`
 
@@ -57,9 +57,9 @@ type State struct {
 	StartBackoff *StartBackoff `json:"setback,omitempty"`
 	ProbeBackoff *ProbeBackoff `json:"unprobed,omitempty"`
 	// Missing is set while the service doesn't exist.
-	Missing *ServiceStamp `json:"absence,omitempty"`
+	Missing *ServiceSince `json:"absence,omitempty"`
 	// Created is when the service was created. It changes if the service is replaced between two reconciles.
-	Created ServiceStamp `json:"incarnation,omitzero"`
+	Created ServiceSince `json:"incarnation,omitzero"`
 	// LastNumber is the number of the latest release.
 	LastNumber int `json:"count,omitempty"`
 
@@ -90,7 +90,7 @@ type State struct {
 
 // clone copies the fields that decisions change in place. Decisions replace the other fields whole.
 func (s State) clone() State {
-	s.Watches, s.Overrides, s.RevisionHistory = maps.Clone(s.Watches), maps.Clone(s.Overrides), slices.Clone(s.RevisionHistory)
+	s.Watches, s.OutsideChanges, s.RevisionHistory = maps.Clone(s.Watches), maps.Clone(s.OutsideChanges), slices.Clone(s.RevisionHistory)
 	if s.Current != nil {
 		s.Current = new(*s.Current)
 	}
@@ -125,8 +125,8 @@ func (s State) LastLive() string {
 	return ""
 }
 
-// ServiceStamp is a service's AWS name and a time: when it was created, or first found missing.
-type ServiceStamp struct {
+// ServiceSince is a service's AWS name and a time: when it was created, or first found missing.
+type ServiceSince struct {
 	Name  string    `json:"name"`
 	Since time.Time `json:"since"`
 }
@@ -214,7 +214,7 @@ func (i Image) same(other Image) bool {
 // migrate brings a state that an earlier cutover stored into the present form.
 func (d *decider) migrate() {
 	if at := d.State.OverriddenAt; !at.IsZero() {
-		d.updateOverrides(d.service.Rules(), func(i *Override) { i.RequestedAt = later(i.RequestedAt, at) })
+		d.updateOutsideChanges(d.service.Rules(), func(i *OutsideChange) { i.RequestedAt = later(i.RequestedAt, at) })
 		d.State.OverriddenAt = time.Time{}
 	}
 	if status := d.State.Status; status.Code == reason.DeploymentFailed && d.State.LastFailure == nil && len(d.State.Problems) == 0 {

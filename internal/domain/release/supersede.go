@@ -101,7 +101,7 @@ func (d *decider) revisionsOf(a, b Deployment) (first, second Revision, known bo
 // dropSuperseded drops whatever was waiting when someone else changed the same thing.
 func (d *decider) dropSuperseded() {
 	for _, rule := range d.waitingRules() {
-		watch, last := d.watch(rule), d.State.Overrides[rule.source()]
+		watch, last := d.watch(rule), d.State.OutsideChanges[rule.source()]
 		what, at, unsure := d.lastOverride(later(watch.Since, last.RequestedAt), last.ChangedAt, d.leavesImage(rule))
 		if what == "" && last.RequestedAt.After(watch.Since) {
 			what, at, unsure = "a rollback or an emergency deployment", last.RequestedAt, last.Unsure

@@ -33,7 +33,7 @@ func (d *decider) syncTemplates() {
 	}
 	// A launch template version is hidden as a no-op while its settings are live, and a rollback may yet take those settings
 	// away.
-	inDoubt := d.observed.Family.HidesNoOps && (d.State.Current != nil || d.State.Manual != nil)
+	inDoubt := d.observed.Family.HidesImageOnly && (d.State.Current != nil || d.State.Manual != nil)
 	if d.observed.Family.Template == nil && !inDoubt {
 		// The newest revision stays unhandled: it is read anyway, and Terraform may add the template tag to it in place.
 		t.HandledUpTo = max(t.HandledUpTo, d.observed.Family.Latest-1)
@@ -41,7 +41,7 @@ func (d *decider) syncTemplates() {
 	// This version differs from the live one only in its AMI. It is marked handled, or it would look like a pending change
 	// once the live settings change. A version that was created during this reconcile is left, as it may undo a deployment
 	// that we have not seen yet.
-	if noOp := d.observed.Family.NoOpTemplate; noOp != nil && noOp.Number > t.HandledUpTo && !inDoubt && d.idle() && noOp.Registered.Before(d.observed.Now.Add(-clockMargin)) {
+	if noOp := d.observed.Family.ImageOnlyTemplate; noOp != nil && noOp.Number > t.HandledUpTo && !inDoubt && d.idle() && noOp.Registered.Before(d.observed.Now.Add(-clockMargin)) {
 		t.HandledUpTo = noOp.Number
 		d.Notes = append(d.Notes, nothingToShip(*noOp, live.Revision))
 	}
@@ -53,7 +53,7 @@ func nothingToShip(template, live Revision) reason.Reason {
 
 // syncNewestTemplate records which template is the newest, and ends the request of an older one that was waiting.
 func (d *decider) syncNewestTemplate() {
-	t, newest := &d.State.Templates, cmp.Or(d.observed.Family.Template, d.observed.Family.NoOpTemplate)
+	t, newest := &d.State.Templates, cmp.Or(d.observed.Family.Template, d.observed.Family.ImageOnlyTemplate)
 	if name := (&RevisionRef{Family: t.Family, Number: t.Waiting}); t.Waiting > t.HandledUpTo && (newest == nil || newest.Number < t.Waiting) {
 		d.end(Release{Kind: KindTemplate, Base: name}, Skipped, reason.New(reason.NotATemplate, "template %s was deregistered or deleted while it waited", name))
 	} else if t.Waiting > t.HandledUpTo && newest.Number > t.Waiting {

@@ -62,14 +62,14 @@ func (d *decider) syncRule(rule Rule) Watch {
 		return d.syncRankedRule(rule)
 	}
 	watch := d.reopen(rule, d.syncMovingTag(rule))
-	if push := d.observed.Push; push != nil && slices.Contains(push.Rules, rule.Key()) && push.Digest != watch.Image.Digest && !slices.Contains(d.State.MissedDigests, push.Digest) {
-		d.State.MissedDigests = appendKeeping(d.State.MissedDigests, push.Digest, missedDigestsKept)
+	if push := d.observed.Push; push != nil && slices.Contains(push.Rules, rule.Key()) && push.Digest != watch.Image.Digest && !slices.Contains(d.State.OvertakenDigests, push.Digest) {
+		d.State.OvertakenDigests = appendKeeping(d.State.OvertakenDigests, push.Digest, overtakenDigestsKept)
 	}
 	return watch
 }
 
-// missedDigestsKept covers the pipelines that may be asking what became of their push.
-const missedDigestsKept = 20
+// overtakenDigestsKept covers the pipelines that may be asking what became of their push.
+const overtakenDigestsKept = 20
 
 // reopen makes an image that the rule has already picked wait again, if its push event arrives or the service was just
 // created.

@@ -47,9 +47,9 @@ func New(env handler.Env) (handler.Handler, error) {
 				return nil, err
 			}
 			return json.Marshal(reply)
-		case trigger.ServiceSetChange:
+		case trigger.SetupRequest:
 			// Operators can invoke this function, so it changes nothing for CloudFormation. In older stacks it served two
-			// service sets, and an upgrade of such a stack waits until their deletion is acknowledged.
+			// setup resources, and an upgrade of such a stack waits until their deletion is acknowledged.
 			if cloudformation.IsStackDeleteRequest(env.AWS, event) {
 				return handler.NoResult(cloudformation.Acknowledge(ctx, env.AWS, event))
 			}

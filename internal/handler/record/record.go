@@ -33,7 +33,7 @@ func New(env handler.Env) (handler.Handler, error) {
 	stack := setup{records: r, remover: table, releases: &reconcile.Reconciler{Config: env.Config, Store: table, Clock: env.AWS.Clock, Log: env.Log}}
 	return func(ctx context.Context, payload []byte) ([]byte, error) {
 		event := trigger.Parse(payload)
-		if change, ok := event.(trigger.ServiceSetChange); ok {
+		if change, ok := event.(trigger.SetupRequest); ok {
 			return handler.NoResult(cloudformation.Serve(ctx, env.AWS.Clock, change, stack.serve))
 		}
 		err := r.Handle(ctx, event)

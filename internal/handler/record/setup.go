@@ -10,7 +10,7 @@ import (
 	"github.com/cutover/cutover/internal/lib/metrics"
 )
 
-// setup serves CloudFormation's requests for the stack's service sets. Only the setup function's role has the permissions for
+// setup serves CloudFormation's requests for the stack's setup resources. Only the setup function's role has the permissions for
 // that.
 type setup struct {
 	records  *recorder.Recorder
@@ -18,7 +18,7 @@ type setup struct {
 	releases *reconcile.Reconciler
 }
 
-func (s setup) serve(ctx context.Context, change trigger.ServiceSetChange) error {
+func (s setup) serve(ctx context.Context, change trigger.SetupRequest) error {
 	if change.Created() {
 		// The alarms on missing data would fire until the first sweep, unless their metrics get a first value here.
 		for _, name := range []metrics.Name{metrics.DeploySweeps, metrics.RecordSweeps} {
@@ -27,20 +27,20 @@ func (s setup) serve(ctx context.Context, change trigger.ServiceSetChange) error
 	}
 	switch {
 	case change.Deleted():
-		if change.ServiceSet.Cleanup != "" {
+		if change.Properties.Cleanup != "" {
 			// After a rollback, a record may still describe a resource that only the other config named. Writing the records
 			// also takes as long as a sweep, so a sweep that still runs with that config ends before its services are dropped.
 			s.records.WriteAll(ctx)
 		}
-		return errors.Join(s.releases.ChangeServiceSet(ctx, change), s.records.DeleteServiceSet(ctx, s.remover, change))
-	case change.ServiceSet.Cleanup != "" || change.ServiceSet.Teardown != "":
+		return errors.Join(s.releases.HandleSetup(ctx, change), s.records.DeleteDropped(ctx, s.remover, change))
+	case change.Properties.Cleanup != "" || change.Properties.Teardown != "":
 		return nil
 	case change.Created():
 		// The records come first, because writing them retries until the new role has propagated through IAM.
 		s.records.WriteAll(ctx)
-		return s.releases.ChangeServiceSet(ctx, change)
+		return s.releases.HandleSetup(ctx, change)
 	}
-	err := s.releases.ChangeServiceSet(ctx, change)
+	err := s.releases.HandleSetup(ctx, change)
 	if err == nil {
 		s.records.WriteAll(ctx)
 	}

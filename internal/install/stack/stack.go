@@ -25,10 +25,10 @@ type Stack struct {
 	FunctionRoles []iam.Holder  `json:"function_roles"`
 	ServiceRoles  []ServiceRole `json:"service_roles"`
 	// People has the managed policies for each kind of person, which the account's owner attaches.
-	People      []iam.Holder `json:"people"`
-	ServiceSets []ServiceSet `json:"service_sets"`
-	Rules       []Rule       `json:"rules"`
-	Alarms      []Alarm      `json:"alarms"`
+	People         []iam.Holder    `json:"people"`
+	SetupResources []SetupResource `json:"setup_resources"`
+	Rules          []Rule          `json:"rules"`
+	Alarms         []Alarm         `json:"alarms"`
 	// AlarmTopic is the ARN of an SNS topic, or empty. Alarms can notify it only if it is in their account and region.
 	AlarmTopic string    `json:"alarm_topic,omitempty"`
 	Dashboard  Dashboard `json:"dashboard"`
@@ -62,9 +62,9 @@ type ServiceRole struct {
 
 // Ref identifies a resource that another depends on. Exactly one field is set.
 type Ref struct {
-	Function   string `json:"function,omitempty"`
-	Rule       string `json:"rule,omitempty"`
-	ServiceSet string `json:"service_set,omitempty"`
+	Function      string `json:"function,omitempty"`
+	Rule          string `json:"rule,omitempty"`
+	SetupResource string `json:"setup_resource,omitempty"`
 }
 
 // Seconds is a duration in the unit that AWS's APIs take.
@@ -90,11 +90,11 @@ func Describe(cfg *config.Config, at iam.Location) (s Stack, err error) {
 		return Stack{}, fmt.Errorf("the names of the repositories, applications and services need %d EventBridge rules, and a function's resource policy holds %d; split the services between installations",
 			count, maxRules)
 	}
-	err = s.addServiceSets(cfg)
+	err = s.addSetupResources(cfg)
 	return s, err
 }
 
-// DescribeRuntime is Describe without FunctionRoles, People and ServiceSets, so no quota can make it fail. It is for
+// DescribeRuntime is Describe without FunctionRoles, People and SetupResources, so no quota can make it fail. It is for
 // the simulator, which needs neither CloudFormation nor the functions' policies to run an installation.
 func DescribeRuntime(cfg *config.Config, at iam.Location) Stack {
 	s := Stack{

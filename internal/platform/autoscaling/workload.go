@@ -47,9 +47,9 @@ func (p *Platform) summarize(c release.Service, g *Group) *workload {
 }
 
 // Summaries implements reconcile.Platform.
-func (p *Platform) Summaries(ctx context.Context, services []release.Service) (map[string]reconcile.Summary, error) {
+func (p *Platform) Summaries(ctx context.Context, services []release.Service) (map[string]reconcile.WorkloadSummary, error) {
 	groups, err := p.groups(ctx, release.Configs(services))
-	summaries := map[string]reconcile.Summary{}
+	summaries := map[string]reconcile.WorkloadSummary{}
 	for _, c := range services {
 		if g := groups[c.ASG.Name]; g == nil || g.version().number() > 0 {
 			summaries[c.Name] = p.summarize(c, g)
@@ -161,7 +161,7 @@ func (w *workload) Family(ctx context.Context, above int) (release.Family, error
 	if err != nil || len(versions) == 0 {
 		return release.Family{}, err
 	}
-	family := release.Family{Latest: versions[0].Number, HidesNoOps: true}
+	family := release.Family{Latest: versions[0].Number, HidesImageOnly: true}
 	newest := slices.IndexFunc(versions, func(v ec2.Version) bool { return v.Number > above && !w.isOurs(v) })
 	if newest < 0 {
 		return family, nil
@@ -177,7 +177,7 @@ func (w *workload) Family(ctx context.Context, above int) (release.Family, error
 	// refresh may yet put other settings live.
 	mayChange := slices.ContainsFunc(w.refreshes, func(r refresh) bool { return r.running() && r.version() != versionRef{} && !sameAs(r.version()) })
 	if template.Number != w.live.Revision.Number && sameAs(w.group.version()) && !mayChange {
-		family.NoOpTemplate = &template
+		family.ImageOnlyTemplate = &template
 	} else {
 		family.Template = &template
 	}

@@ -76,9 +76,9 @@ func (w *workload) notForECS() *reason.Reason {
 }
 
 // Summaries implements reconcile.Platform.
-func (p *Platform) Summaries(ctx context.Context, configs []release.Service) (map[string]reconcile.Summary, error) {
+func (p *Platform) Summaries(ctx context.Context, configs []release.Service) (map[string]reconcile.WorkloadSummary, error) {
 	services, err := p.ecs.Services(ctx, ecs.Names(release.Configs(configs)))
-	summaries := map[string]reconcile.Summary{}
+	summaries := map[string]reconcile.WorkloadSummary{}
 	for _, c := range configs {
 		w := &workload{Platform: p, Workload: ecs.Workload{Client: p.ecs, Name: c.ECS}}
 		w.summarize(services[c.ECS])

@@ -49,9 +49,9 @@ func (w *workload) summarize(service *ecs.Service) {
 }
 
 // Summaries implements reconcile.Platform.
-func (p *Platform) Summaries(ctx context.Context, configs []release.Service) (map[string]reconcile.Summary, error) {
+func (p *Platform) Summaries(ctx context.Context, configs []release.Service) (map[string]reconcile.WorkloadSummary, error) {
 	services, err := p.ECS.Services(ctx, ecs.Names(release.Configs(configs)))
-	summaries := map[string]reconcile.Summary{}
+	summaries := map[string]reconcile.WorkloadSummary{}
 	for _, c := range configs {
 		w := p.newWorkload(c)
 		w.summarize(services[c.ECS])

@@ -68,11 +68,11 @@ func (t *autoScalingWorkload) readGroup(ctx context.Context) error {
 	})
 }
 
-func (g *autoScaling) Summaries(ctx context.Context, services []release.Service) (map[string]reconcile.Summary, error) {
+func (g *autoScaling) Summaries(ctx context.Context, services []release.Service) (map[string]reconcile.WorkloadSummary, error) {
 	t := &autoScalingWorkload{workload: workload{w: g.world}, g: g}
 	err := t.readGroup(ctx)
 	t.keepOnlyNames()
-	return map[string]reconcile.Summary{services[0].Name: t}, err
+	return map[string]reconcile.WorkloadSummary{services[0].Name: t}, err
 }
 
 func (g *autoScaling) Observe(ctx context.Context, _ release.Service, options reconcile.ObserveOptions) (reconcile.Workload, error) {
@@ -127,7 +127,7 @@ func (t *autoScalingWorkload) History(ctx context.Context, since time.Time) ([]r
 // live settings.
 func (t *autoScalingWorkload) Family(ctx context.Context, above int) (release.Family, error) {
 	family, err := t.workload.Family(ctx, above)
-	if family.HidesNoOps = true; err != nil || family.Template == nil {
+	if family.HidesImageOnly = true; err != nil || family.Template == nil {
 		return family, err
 	}
 	sameAs := func(version int) bool {
@@ -136,7 +136,7 @@ func (t *autoScalingWorkload) Family(ctx context.Context, above int) (release.Fa
 	mayChange := slices.ContainsFunc(t.refreshes, func(r listedRefresh) bool { return r.running && r.desiredVersion != 0 && !sameAs(r.desiredVersion) })
 	if live := t.live.Revision.Number; family.Template.Number != live && sameAs(live) && !mayChange {
 		t.g.reach("version that changes only the AMI")
-		family.Template, family.NoOpTemplate = nil, family.Template
+		family.Template, family.ImageOnlyTemplate = nil, family.Template
 	}
 	return family, err
 }

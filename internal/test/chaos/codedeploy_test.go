@@ -206,10 +206,10 @@ func (g *codeDeploy) Observe(ctx context.Context, _ release.Service, options rec
 	return t, err
 }
 
-func (g *codeDeploy) Summaries(ctx context.Context, services []release.Service) (map[string]reconcile.Summary, error) {
+func (g *codeDeploy) Summaries(ctx context.Context, services []release.Service) (map[string]reconcile.WorkloadSummary, error) {
 	t := &codeDeployWorkload{ecsWorkload: ecsWorkload{workload{w: g.world}}, g: g}
 	err := g.call(ctx, "DescribeService", func() { t.readService(); t.keepOnlyNames() })
-	return map[string]reconcile.Summary{services[0].Name: t}, err
+	return map[string]reconcile.WorkloadSummary{services[0].Name: t}, err
 }
 
 func (g *codeDeploy) listSince(ctx context.Context, since time.Time) (ids []string, err error) {

@@ -155,10 +155,10 @@ func (c *ecsController) readService(ctx context.Context) (*controllerWorkload, e
 	})
 }
 
-func (c *ecsController) Summaries(ctx context.Context, services []release.Service) (map[string]reconcile.Summary, error) {
+func (c *ecsController) Summaries(ctx context.Context, services []release.Service) (map[string]reconcile.WorkloadSummary, error) {
 	t, err := c.readService(ctx)
 	t.keepOnlyNames()
-	return map[string]reconcile.Summary{services[0].Name: t}, err
+	return map[string]reconcile.WorkloadSummary{services[0].Name: t}, err
 }
 
 func (c *ecsController) Observe(ctx context.Context, _ release.Service, options reconcile.ObserveOptions) (reconcile.Workload, error) {

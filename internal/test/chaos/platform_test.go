@@ -117,7 +117,7 @@ func (t *workload) prefetch(ctx context.Context, hints *reconcile.Prefetch) {
 	}
 }
 
-// keepOnlyNames drops the parts of the revision that a reconcile.Summary lacks.
+// keepOnlyNames drops the parts of the revision that a reconcile.WorkloadSummary lacks.
 func (t *workload) keepOnlyNames() { t.live.Revision.Containers, t.live.Revision.Settings = nil, nil }
 
 func (t *workload) Live() release.Live { return t.live }

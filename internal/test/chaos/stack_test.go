@@ -91,8 +91,8 @@ func (w *world) updateStack(next config.Service) {
 		w.logStep("the stack is updated")
 		w.updating, w.stackUpdatedAt = false, w.now
 	}
-	// Every update ends by deleting a service set: the old one, or the new one after a rollback.
-	cleanUp := func(name string) { w.changeServiceSet("Delete", name, done) }
+	// Every update ends by deleting a setup resource: the old one, or the new one after a rollback.
+	cleanUp := func(name string) { w.callSetup("Delete", name, done) }
 	var rollback func()
 	rollback = func() {
 		w.configure(old, func(ok bool) {
@@ -105,7 +105,7 @@ func (w *world) updateStack(next config.Service) {
 		})
 	}
 	if w.chance(.1) {
-		// Only the functions got the new config, so the service set receives only the Delete request.
+		// Only the functions got the new config, so the setup resource receives only the Delete request.
 		w.reach("update of the stack cancelled")
 		w.setFunctionsConfig(next)
 		w.after(w.between(time.Second, 40*time.Second), func() {
@@ -134,17 +134,17 @@ func (w *world) setFunctionsConfig(service config.Service) {
 	w.logStep("config", service.Name, string(service.Mode), service.RenamedFrom)
 }
 
-// configure gives the functions a config. It updates the service set either at once, or late enough for events to be handled
+// configure gives the functions a config. It updates the setup resource either at once, or late enough for events to be handled
 // first.
 func (w *world) configure(service config.Service, then func(ok bool)) {
 	w.setFunctionsConfig(service)
-	w.after(w.between(0, []time.Duration{time.Millisecond, 40 * time.Second}[w.rng.IntN(2)]), func() { w.changeServiceSet("Update", service.Name, then) })
+	w.after(w.between(0, []time.Duration{time.Millisecond, 40 * time.Second}[w.rng.IntN(2)]), func() { w.callSetup("Update", service.Name, then) })
 }
 
-func (w *world) changeServiceSet(request, name string, then func(ok bool)) {
-	change := trigger.ServiceSetChange{RequestType: request, ServiceSet: install.ServiceSet{Services: []string{name}}}
+func (w *world) callSetup(request, name string, then func(ok bool)) {
+	change := trigger.SetupRequest{RequestType: request, Properties: install.SetupProperties{Services: []string{name}}}
 	w.invoked++
 	w.start(&invocation{name: "serviceset#" + strconv.Itoa(w.invoked)}, func(ctx context.Context) error {
-		return w.reconciler.ChangeServiceSet(ctx, change)
+		return w.reconciler.HandleSetup(ctx, change)
 	}, func(err error) { then(err == nil) })
 }

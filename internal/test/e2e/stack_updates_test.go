@@ -30,7 +30,7 @@ import (
 // These are the logical ids of the resources before which a test cancels a stack update.
 const (
 	afterFunctions   = "CutoverRecords1607E171"
-	afterServiceSets = "CutoverdeadlettersalarmCDCAA309"
+	afterSetupResources = "CutoverdeadlettersalarmCDCAA309"
 )
 
 var errCancelled = errors.New("a person cancelled the update")
@@ -72,7 +72,7 @@ func TestNoCloudFormationRequestMakesDeployOrGuardChangeAnything(t *testing.T) {
 	for path, want := range map[string]int32{"/elsewhere": 0, "/cloudformation-custom-resource-response-useast1/key": 1} {
 		answers.Store(0)
 		for _, request := range []string{"Create", "Update", "Delete"} {
-			payload, err := json.Marshal(trigger.ServiceSetChange{RequestType: request, ResponseURL: server.URL + path, ServiceSet: installation.ServiceSet{Services: []string{"api"}, Teardown: "true"}})
+			payload, err := json.Marshal(trigger.SetupRequest{RequestType: request, ResponseURL: server.URL + path, Properties: installation.SetupProperties{Services: []string{"api"}, Teardown: "true"}})
 			h.Must(err)
 			for _, function := range []string{deployFunction, installation.GuardFunction("cutover")} {
 				_, err = h.Invoke(function, payload)
@@ -100,7 +100,7 @@ func TestACancelledStackUpdateLeavesTheTableMatchingTheOldConfig(t *testing.T) {
 		// Errors are expected because a service name whose state has moved to another name is refused, until an update
 		// that brings the name back has succeeded.
 		h.ExpectErrors()
-		for _, logicalID := range []string{afterFunctions, afterServiceSets} {
+		for _, logicalID := range []string{afterFunctions, afterSetupResources} {
 			for _, settings := range []string{harness.Settings + webService, renamedToShop(harness.Settings, ""), "services: {}\n"} {
 				cancelAt(h, settings, logicalID)
 				assertManifestMatchesConfig(h)
@@ -187,7 +187,7 @@ func releasedStack(h *harness.Harness) (dropped *[]string) {
 	template = bytes.ReplaceAll(template, []byte(`"S3Key":"`), []byte(`"S3Key":"released-`))
 	dropped = new([]string)
 	handler := func(ctx context.Context, payload []byte) ([]byte, error) {
-		var request trigger.ServiceSetChange
+		var request trigger.SetupRequest
 		if json.Unmarshal(payload, &request) != nil || request.ResponseURL == "" {
 			return nil, nil
 		}
@@ -195,7 +195,7 @@ func releasedStack(h *harness.Harness) (dropped *[]string) {
 		if request.Deleted() {
 			id = request.PhysicalID
 			*dropped = append(*dropped, request.Dropped(func(service string) bool { return h.Config.Services[service].Name != "" })...)
-		} else if request.ServiceSet.Teardown != "" {
+		} else if request.Properties.Teardown != "" {
 			id = "teardown"
 		}
 		answer, _ := json.Marshal(map[string]string{ // Strings always marshal.
@@ -238,7 +238,7 @@ func TestUpgradingTheReleasedStackForgetsNothing(t *testing.T) {
 			t.Error("the released stack should lose its first tick")
 		}
 
-		for _, logicalID := range []string{afterFunctions, afterServiceSets} {
+		for _, logicalID := range []string{afterFunctions, afterSetupResources} {
 			cancelAt(h, string(settings), logicalID)
 			if manifest, err := h.Table.LoadManifest(t.Context()); err != nil || manifest.Settings != released.Settings {
 				t.Errorf("after a rollback, the manifest is %+v (%v)", manifest, err)

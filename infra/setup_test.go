@@ -11,7 +11,7 @@ type serviceSet struct {
 	Config, Cleanup, Teardown, ServiceTimeout string
 }
 
-func testServiceSets(t *testing.T, s synthesized) {
+func testSetupResources(t *testing.T, s synthesized) {
 	functions := resourcesOf[function](t, s, "AWS::Lambda::Function")
 	names := map[text]string{}
 	for id, f := range functions {
@@ -27,7 +27,7 @@ func testServiceSets(t *testing.T, s synthesized) {
 		equal(t, id+" follows the config", p.Config != "", p.Teardown == "")
 		equal(t, "timeout of "+id, p.ServiceTimeout, "2880")
 	}
-	equal(t, "service sets, and their kinds", []int{len(sets), len(ids)}, []int{3, 3})
+	equal(t, "setup resources, and their kinds", []int{len(sets), len(ids)}, []int{3, 3})
 	equal(t, "the teardown goes last", slices.Contains(sets[ids["cleanup"]].DependsOn, ids["teardown"]), true)
 
 	for id, f := range functions {

@@ -18,20 +18,20 @@ import (
 	"github.com/cutover/cutover/internal/lib/retry"
 )
 
-// serviceSetConcurrency is how many services' states a change of the stack works on at once.
-const serviceSetConcurrency = 16
+// setupConcurrency is how many services' states a change of the stack works on at once.
+const setupConcurrency = 16
 
-// ChangeServiceSet records the installed config, and forgets the watches of the services that have left it, so that adding
+// HandleSetup records the installed config, and forgets the watches of the services that have left it, so that adding
 // one back deploys nothing that was pushed meanwhile. CloudFormation may yet roll an update back, so an update changes
 // nothing: the deletion of the old resource, which ends the update, does.
-func (r *Reconciler) ChangeServiceSet(ctx context.Context, change trigger.ServiceSetChange) error {
+func (r *Reconciler) HandleSetup(ctx context.Context, change trigger.SetupRequest) error {
 	dropped := change.Dropped(func(service string) bool { _, ok := r.Config.Services[service]; return ok })
 	installed, err := r.Store.LoadManifest(ctx)
 	switch {
 	case err != nil:
 	case !change.Created() && !change.Deleted():
 		err = retry.OnConflict(ctx, r.Clock, conflictBackoff, func() error { return r.checkSafeguards(ctx, installed.Drift(r.Config)) })
-	case change.ServiceSet.Teardown != "":
+	case change.Properties.Teardown != "":
 		// The table outlives the stack.
 		err = r.Store.SaveManifest(ctx, install.Manifest{Former: installed.RemovedNames(&config.Config{})})
 	default:
@@ -40,7 +40,7 @@ func (r *Reconciler) ChangeServiceSet(ctx context.Context, change trigger.Servic
 	if err != nil {
 		return err
 	}
-	return parallel.Each(dropped, serviceSetConcurrency, func(_ int, name string) error {
+	return parallel.Each(dropped, setupConcurrency, func(_ int, name string) error {
 		_, _, err := r.update(ctx, name, false, func(state release.State) (release.Decision, error) {
 			if err := r.moveToSuccessor(ctx, name, state); err != nil {
 				return release.Decision{}, err
@@ -79,7 +79,7 @@ func (r *Reconciler) install(ctx context.Context, installed install.Manifest) er
 	if err != nil {
 		return err
 	}
-	return parallel.Each(dispatch.All(r.Config), serviceSetConcurrency, func(_ int, c config.Service) error {
+	return parallel.Each(dispatch.All(r.Config), setupConcurrency, func(_ int, c config.Service) error {
 		service := release.NewService(r.Config, c)
 		return retry.OnConflict(ctx, r.Clock, conflictBackoff, func() error {
 			_, err := r.moveState(ctx, service, predecessor(service, manifest.Former, former))
@@ -108,7 +108,7 @@ func (r *Reconciler) checkSafeguards(ctx context.Context, drift install.Drift) e
 func (r *Reconciler) statesOf(ctx context.Context, names []string) (map[string]release.State, error) {
 	names = slices.Compact(slices.Sorted(slices.Values(names)))
 	found := make([]release.State, len(names))
-	err := parallel.Each(names, serviceSetConcurrency, func(i int, name string) (err error) {
+	err := parallel.Each(names, setupConcurrency, func(i int, name string) (err error) {
 		found[i], _, err = r.Store.LoadState(ctx, name)
 		return err
 	})

@@ -12,8 +12,8 @@ import (
 // A change is superseded only by a later change to the same thing. So cutover records, for each manual or foreign
 // deployment, which rules' images it changed, and whether it changed the settings.
 
-// Override records when one rule's image was last changed by a person or another tool.
-type Override struct {
+// OutsideChange records when one rule's image was last changed by a person or another tool.
+type OutsideChange struct {
 	// RequestedAt is when a rollback or an emergency that changes the image was last requested.
 	RequestedAt time.Time `json:"ordered_at,omitzero"`
 	// Unsure is set if that rollback undoes a foreign deployment, and it is unknown whether that one changed the image.
@@ -23,19 +23,19 @@ type Override struct {
 	ChangedAt time.Time `json:"changed_at,omitzero"`
 }
 
-func (d *decider) updateOverrides(rules []Rule, note func(*Override)) {
+func (d *decider) updateOutsideChanges(rules []Rule, note func(*OutsideChange)) {
 	for _, rule := range rules {
-		if d.State.Overrides == nil {
-			d.State.Overrides = map[string]Override{}
+		if d.State.OutsideChanges == nil {
+			d.State.OutsideChanges = map[string]OutsideChange{}
 		}
-		last := d.State.Overrides[rule.source()]
+		last := d.State.OutsideChanges[rule.source()]
 		note(&last)
-		d.State.Overrides[rule.source()] = last
+		d.State.OutsideChanges[rule.source()] = last
 	}
 }
 
 func (d *decider) overrideRules(rules []Rule) {
-	d.updateOverrides(rules, func(i *Override) { i.RequestedAt = d.observed.Now })
+	d.updateOutsideChanges(rules, func(i *OutsideChange) { i.RequestedAt = d.observed.Now })
 }
 
 // overrideRulesOf records a rollback or an emergency as an override of each rule that it may change, and returns those
@@ -43,8 +43,8 @@ func (d *decider) overrideRules(rules []Rule) {
 func (d *decider) overrideRulesOf(manual ManualRelease) []Rule {
 	rules := d.rulesMaybeChangedBy(manual)
 	d.overrideRules(rules)
-	d.updateOverrides(rules, func(i *Override) { i.Unsure = true })
-	d.updateOverrides(d.rulesSurelyChangedBy(manual), func(i *Override) { i.Unsure = false })
+	d.updateOutsideChanges(rules, func(i *OutsideChange) { i.Unsure = true })
+	d.updateOutsideChanges(d.rulesSurelyChangedBy(manual), func(i *OutsideChange) { i.Unsure = false })
 	return rules
 }
 
@@ -59,7 +59,7 @@ func (d *decider) rulesOverriddenBy(rollback Release) []Rule {
 		return d.rulesUndoneBy(rollback)
 	}
 	return d.rulesWhere(func(rule Rule) bool {
-		return !d.State.Overrides[rule.source()].RequestedAt.Before(rollback.RequestedAt)
+		return !d.State.OutsideChanges[rule.source()].RequestedAt.Before(rollback.RequestedAt)
 	})
 }
 
@@ -131,7 +131,7 @@ func (d *decider) imagesRun(rule Rule, revision Revision, pins map[string]string
 
 // recordImagesChanged records that someone has chosen the images of these rules, which clears the rules' failures.
 func (d *decider) recordImagesChanged(rules []Rule, at time.Time) {
-	d.updateOverrides(rules, func(i *Override) { i.ChangedAt = later(i.ChangedAt, at) })
+	d.updateOutsideChanges(rules, func(i *OutsideChange) { i.ChangedAt = later(i.ChangedAt, at) })
 	for _, rule := range rules {
 		if watch, known := d.State.Watches[rule.Key()]; known {
 			watch.Reason, watch.FailedWith = nil, nil

@@ -1,6 +1,6 @@
 package install
 
-// ServiceSet holds the properties of one of the stack's three custom resources, which the setup function serves.
+// SetupProperties holds the properties of one of the stack's three custom resources, which the setup function serves.
 //
 //   - The plain set is updated after the functions. Setup then writes the records, and may refuse the update.
 //   - The Cleanup set is updated before the functions, and only its deletion does anything. It makes CloudFormation
@@ -12,7 +12,7 @@ package install
 // the manifest, and drop the deleted set's services that its own config lacks.
 //
 // The field names are the property names in installed stacks, so they must not change.
-type ServiceSet struct {
+type SetupProperties struct {
 	Services []string
 	// Config is a digest of the config. Its only purpose is that any change to the config updates the resource.
 	Config string `json:",omitempty"`

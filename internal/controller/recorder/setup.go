@@ -25,9 +25,9 @@ type RecordDeleter interface {
 // retry a denied call.
 var newRoleRetries = retry.Policy{Tries: 6, Pause: 5 * time.Second, Fixed: true}
 
-// DeleteServiceSet deletes the records of services that were removed from the config. A record that is no longer updated would
+// DeleteDropped deletes the records of services that were removed from the config. A record that is no longer updated would
 // make Terraform send traffic to an empty target group.
-func (r *Recorder) DeleteServiceSet(ctx context.Context, deleter RecordDeleter, change trigger.ServiceSetChange) error {
+func (r *Recorder) DeleteDropped(ctx context.Context, deleter RecordDeleter, change trigger.SetupRequest) error {
 	dropped := change.Dropped(func(service string) bool { _, ok := r.Config.Services[service]; return ok })
 	return parallel.Each(dropped, 8, func(_ int, service string) error { return deleter.DeleteRecord(ctx, service) })
 }

@@ -9,22 +9,22 @@ import (
 	"github.com/cutover/cutover/internal/install"
 )
 
-// ServiceSetChange is CloudFormation's request to create, update or delete one of the stack's service-set custom resources.
+// SetupRequest is CloudFormation's request to create, update or delete one of the stack's setup resource custom resources.
 // CloudFormation waits for an answer at ResponseURL, which is presigned and so must stay out of logs.
-type ServiceSetChange struct {
+type SetupRequest struct {
 	RequestType string
 	ResponseURL string
-	StackID     string             `json:"StackId"`
-	RequestID   string             `json:"RequestId"`
-	LogicalID   string             `json:"LogicalResourceId"`
-	PhysicalID  string             `json:"PhysicalResourceId"`
-	ServiceSet  install.ServiceSet `json:"ResourceProperties"`
+	StackID     string                  `json:"StackId"`
+	RequestID   string                  `json:"RequestId"`
+	LogicalID   string                  `json:"LogicalResourceId"`
+	PhysicalID  string                  `json:"PhysicalResourceId"`
+	Properties  install.SetupProperties `json:"ResourceProperties"`
 }
 
-func (ServiceSetChange) isTrigger() {}
+func (SetupRequest) isTrigger() {}
 
-func parseServiceSetChange(payload []byte) Trigger {
-	var change ServiceSetChange
+func parseSetupRequest(payload []byte) Trigger {
+	var change SetupRequest
 	if bad := decode("CloudFormation request", payload, &change); bad != nil {
 		return *bad
 	}
@@ -35,27 +35,27 @@ func parseServiceSetChange(payload []byte) Trigger {
 }
 
 // Created reports whether the custom resource is being created.
-func (c ServiceSetChange) Created() bool { return c.RequestType == "Create" }
+func (c SetupRequest) Created() bool { return c.RequestType == "Create" }
 
 // Deleted reports whether the custom resource is being deleted.
-func (c ServiceSetChange) Deleted() bool { return c.RequestType == "Delete" }
+func (c SetupRequest) Deleted() bool { return c.RequestType == "Delete" }
 
 // Dropped returns the services whose data must be deleted with the custom resource: all of them in a teardown, and otherwise
 // the services that are no longer configured.
-func (c ServiceSetChange) Dropped(configured func(service string) bool) []string {
-	return slices.DeleteFunc(slices.Clone(c.ServiceSet.Services), func(service string) bool {
-		return !c.Deleted() || c.ServiceSet.Teardown == "" && configured(service)
+func (c SetupRequest) Dropped(configured func(service string) bool) []string {
+	return slices.DeleteFunc(slices.Clone(c.Properties.Services), func(service string) bool {
+		return !c.Deleted() || c.Properties.Teardown == "" && configured(service)
 	})
 }
 
 // NextID returns the physical resource id to answer with. A new id makes CloudFormation delete the old resource.
-func (c ServiceSetChange) NextID() string {
+func (c SetupRequest) NextID() string {
 	switch {
 	case c.Deleted():
 		return c.PhysicalID
-	case c.ServiceSet.Teardown != "":
+	case c.Properties.Teardown != "":
 		return "teardown"
 	}
-	sum := sha256.Sum256([]byte(c.ServiceSet.Config))
+	sum := sha256.Sum256([]byte(c.Properties.Config))
 	return "roster-" + hex.EncodeToString(sum[:8])
 }
