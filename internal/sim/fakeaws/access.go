@@ -2,6 +2,7 @@ package fakeaws
 
 import (
 	"fmt"
+	"path"
 
 	"github.com/cutover/cutover/internal/sim/fakeaws/ec2"
 	"github.com/cutover/cutover/internal/sim/fakeaws/iam"
@@ -16,6 +17,23 @@ func (s *Sim) PutRole(name, policyDocument string) error {
 	s.IAM.SetPolicies(name, []iam.Policy{policy})
 	return nil
 }
+
+// PutAssumableRole creates or replaces an IAM role that sts:AssumeRole can assume. The ARN may have a path. A session
+// of the role appears in Calls and IAM.Usages as the caller ROLE@SESSION.
+func (s *Sim) PutAssumableRole(arn, trustPolicyJSON, policyJSON string) error {
+	trust, err := iam.ParseTrustPolicy([]byte(trustPolicyJSON))
+	if err != nil {
+		return fmt.Errorf("role %s: %w", arn, err)
+	}
+	if err := s.PutRole(path.Base(arn), policyJSON); err != nil {
+		return err
+	}
+	s.IAM.PutRole(arn, trust)
+	return nil
+}
+
+// DeleteRole deletes an IAM role, if it exists. The role's sessions lose their permissions.
+func (s *Sim) DeleteRole(name string) { s.IAM.DeleteRole(name) }
 
 // PutSecurityGroup adds an EC2 security group, or replaces the group that has the same id.
 func (s *Sim) PutSecurityGroup(group ec2.SecurityGroup) {

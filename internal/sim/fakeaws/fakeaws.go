@@ -158,7 +158,7 @@ func (s *Sim) createServices(options Options, network ecs.Network) {
 		"secretsmanager":          manager,
 		"sns":                     s.SNS.API(),
 		"ssm":                     secrets.Parameters(c),
-		"sts":                     sts.New(c).API(),
+		"sts":                     sts.New(c, s.IAM.StartSession).API(),
 	}
 	// The simulated IAM, security groups and subnets are too incomplete for Terraform. If there is a fallback emulator,
 	// it answers those calls instead.

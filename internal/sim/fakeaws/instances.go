@@ -23,12 +23,11 @@ func (s *Sim) WatchRefreshSteps(watcher func(autoscaling.Step)) {
 // callerARN returns the ARN that AWS would record for a caller. A Lambda function that has assumed no role is given a
 // role named after itself. Any other caller without a role is the user that STS reports.
 func (s *Sim) callerARN(caller string) string {
-	role := s.IAM.RoleOf(caller)
-	if role == "" && s.Lambda.Exists(caller) {
-		role = caller
+	if arn := s.IAM.SessionARN(caller); arn != "" {
+		return arn
 	}
-	if role == "" {
-		return fmt.Sprintf("arn:%s:iam::%s:user/simulator", s.Cloud.Partition, s.Cloud.Account)
+	if s.Lambda.Exists(caller) {
+		return fmt.Sprintf("arn:%s:sts::%s:assumed-role/%s/%s", s.Cloud.Partition, s.Cloud.Account, caller, caller)
 	}
-	return fmt.Sprintf("arn:%s:sts::%s:assumed-role/%s/%s", s.Cloud.Partition, s.Cloud.Account, role, caller)
+	return fmt.Sprintf("arn:%s:iam::%s:user/simulator", s.Cloud.Partition, s.Cloud.Account)
 }

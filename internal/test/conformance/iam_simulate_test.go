@@ -37,8 +37,11 @@ type iamDecision struct {
 	Action   string              `json:"action"`
 	Resource string              `json:"resource"`
 	Keys     map[string][]string `json:"keys"`
-	caller   string
-	allowed  bool
+	// Principal and TrustPolicy are set only for sts:AssumeRole.
+	Principal   string `json:"principal"`
+	TrustPolicy string `json:"trustPolicy"`
+	caller      string
+	allowed     bool
 }
 
 func newDecisionLog() *decisionLog {
@@ -57,7 +60,9 @@ func (d *decisionLog) add(q iam.Evaluation) {
 		role = len(d.policies)
 		d.roles[text], d.policies = role, append(d.policies, q.Policies)
 	}
-	d.decisions[fmt.Sprint(role, q.Request, q.Allowed)] = iamDecision{role, q.Account, q.Action, q.Resource, q.Keys, q.Caller, q.Allowed}
+	d.decisions[fmt.Sprint(role, q.Request, q.TrustPolicy, q.Allowed)] = iamDecision{
+		role, q.Account, q.Action, q.Resource, q.Keys, q.Principal, q.TrustPolicy, q.Caller, q.Allowed,
+	}
 }
 
 // verify returns an error for each request that iam-simulate decides differently, or rejects as invalid.

@@ -25,9 +25,10 @@ type policyProperties struct {
 }
 
 type roleProperties struct {
-	RoleName, Path    string
-	Policies          []policyProperties
-	ManagedPolicyARNs []string
+	RoleName, Path           string
+	AssumeRolePolicyDocument json.RawMessage
+	Policies                 []policyProperties
+	ManagedPolicyARNs        []string
 }
 
 func (c change) iamARN(resource string) string {
@@ -51,6 +52,12 @@ func putRole(_ context.Context, c change, p roleProperties) error {
 		}
 		r.policies = append(r.policies, policy)
 	}
+	trust, err := iam.ParseTrustPolicy(p.AssumeRolePolicyDocument)
+	if err != nil {
+		return err
+	}
+	c.sim.IAM.PutRole(r.attributes["Arn"], trust)
+	r.remove = func(context.Context) error { c.sim.DeleteRole(r.physicalID); return nil }
 	return nil
 }
 

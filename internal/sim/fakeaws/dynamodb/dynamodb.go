@@ -6,7 +6,8 @@
 //   - Keys are joined with a dot, so ("a.b", "c") and ("a", "b.c") are one item, and numeric sort keys
 //     sort as text.
 //   - Comparing a number with another type is an error, whereas DynamoDB evaluates it as false.
-//   - There is no limit on the size of an item or a page, no expiry and no stale read.
+//   - There is no limit on the size of an item or of a Scan's page, no expiry and no stale read.
+//   - Only the data that a Query returns counts towards its 1 MB page, and not what it filters out.
 //   - A query and a transaction take time in proportion to the whole table.
 package dynamodb
 
@@ -35,19 +36,20 @@ type embedded struct {
 	operations map[string]operation
 
 	// mu makes each call atomic. minidyn does not guard its table list, and correcting a reply takes several steps.
-	mu     sync.Mutex
-	engine *server.Client
-	tokens map[string]committedTransaction
+	mu       sync.Mutex
+	engine   *server.Client
+	tokens   map[string]committedTransaction
+	settings map[string]*settings
 }
 
 // Embedded returns a DynamoDB API that runs in this process and has no tables.
 func Embedded(c *cloud.Cloud) wire.API {
-	db := &embedded{cloud: c, engine: server.NewClient(), tokens: map[string]committedTransaction{}}
+	db := &embedded{cloud: c, engine: server.NewClient(), tokens: map[string]committedTransaction{}, settings: map[string]*settings{}}
 	db.operations = map[string]operation{
-		"CreateTable":        typed(db.engine.CreateTable),
+		"CreateTable":        typed(db.createTable),
 		"DescribeTable":      typed(db.describeTable),
 		"UpdateTable":        typed(db.engine.UpdateTable),
-		"DeleteTable":        typed(db.engine.DeleteTable),
+		"DeleteTable":        typed(db.deleteTable),
 		"GetItem":            typed(db.getItem),
 		"BatchGetItem":       typed(db.batchGetItem),
 		"TransactGetItems":   typed(db.transactGetItems),
@@ -58,6 +60,13 @@ func Embedded(c *cloud.Cloud) wire.API {
 		"DeleteItem":         typed(db.deleteItem),
 		"BatchWriteItem":     typed(db.engine.BatchWriteItem),
 		"TransactWriteItems": typed(db.transactWriteItems),
+
+		"DescribeTimeToLive":        db.onSettings(describeTimeToLive),
+		"UpdateTimeToLive":          db.onSettings(updateTimeToLive),
+		"DescribeContinuousBackups": db.onSettings(describeContinuousBackups),
+		"UpdateContinuousBackups":   db.onSettings(updateContinuousBackups),
+		"TagResource":               db.onSettings(tagResource),
+		"ListTagsOfResource":        db.onSettings(listTagsOfResource),
 	}
 	return db
 }

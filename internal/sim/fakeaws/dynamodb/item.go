@@ -3,6 +3,7 @@ package dynamodb
 import (
 	"encoding/json"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/truora/minidyn/server"
 )
 
@@ -49,4 +50,23 @@ func items(list []map[string]*server.AttributeValue) []item {
 		out[i] = attributes
 	}
 	return out
+}
+
+// size estimates an item's size in bytes, as DynamoDB counts it. It leaves out sets.
+func size(attributes map[string]*server.AttributeValue) (total int) {
+	for name, v := range attributes {
+		total += len(name) + valueSize(v)
+	}
+	return total
+}
+
+func valueSize(v *server.AttributeValue) int {
+	if v == nil {
+		return 0
+	}
+	total := len(aws.ToString(v.S)) + len(aws.ToString(v.N))/2 + len(v.B) + size(v.M)
+	for _, element := range v.L {
+		total += valueSize(element)
+	}
+	return max(total, 1)
 }

@@ -10,7 +10,7 @@ import (
 
 type tableOutput struct{ Table *types.TableDescription }
 
-// describeTable adds the table's status to minidyn's reply, because the SDK's waiter needs it.
+// describeTable adds the table's ARN, status and settings to minidyn's reply.
 func (db *embedded) describeTable(ctx context.Context, in *server.DescribeTableInput) (tableOutput, error) {
 	out, err := db.engine.DescribeTable(ctx, in)
 	if err != nil {
@@ -20,7 +20,12 @@ func (db *embedded) describeTable(ctx context.Context, in *server.DescribeTableI
 	if !ok {
 		return tableOutput{}, errors.New("minidyn describes tables with a type that the simulator doesn't know")
 	}
-	table.TableStatus = types.TableStatusActive
+	s := db.settings[*in.TableName]
+	table.TableArn = new(db.cloud.ARN("dynamodb", "table/"+*in.TableName))
+	table.TableStatus, table.DeletionProtectionEnabled = types.TableStatusActive, new(s.deletionProtection)
+	if s.encrypted {
+		table.SSEDescription = &types.SSEDescription{Status: types.SSEStatusEnabled, SSEType: types.SSETypeKms}
+	}
 	return tableOutput{table}, nil
 }
 
@@ -101,11 +106,28 @@ func (db *embedded) query(ctx context.Context, in *server.QueryInput) (page page
 	err = db.readFrom(ctx, in.TableName, in.ExclusiveStartKey, func() error {
 		out, err := db.engine.Query(ctx, in)
 		if err == nil {
+			if n := pageLength(out.Items); n < len(out.Items) {
+				in.Limit = new(int32(n))
+				out, err = db.engine.Query(ctx, in)
+			}
+		}
+		if err == nil {
 			page = pageOutput{items(out.Items), out.Count, out.LastEvaluatedKey}
 		}
 		return err
 	})
 	return page, err
+}
+
+// pageLength returns how many of the items fit in one page. A page ends with the item that takes it to 1 MB.
+func pageLength(all []map[string]*server.AttributeValue) int {
+	total := 0
+	for i, attributes := range all {
+		if total += size(attributes); total >= 1<<20 {
+			return i + 1
+		}
+	}
+	return len(all)
 }
 
 func (db *embedded) scan(ctx context.Context, in *server.ScanInput) (page pageOutput, err error) {

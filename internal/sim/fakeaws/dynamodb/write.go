@@ -28,6 +28,9 @@ func (db *embedded) putItem(ctx context.Context, in *server.PutItemInput) (write
 }
 
 func (db *embedded) updateItem(ctx context.Context, in *server.UpdateItemInput) (writeOutput, error) {
+	if len(in.AttributeUpdates) > 0 {
+		return writeOutput{}, db.updateAttributes(ctx, in)
+	}
 	out, err := db.engine.UpdateItem(ctx, in)
 	if err != nil {
 		old, _ := db.storedItem(ctx, in.TableName, in.Key) // the old item matters only if the key was valid
@@ -44,6 +47,30 @@ func (db *embedded) updateItem(ctx context.Context, in *server.UpdateItemInput) 
 		maps.DeleteFunc(returned, func(name string, _ *server.AttributeValue) bool { return removed[name] != nil })
 	}
 	return writeOutput{returned}, err
+}
+
+// updateAttributes serves UpdateItem's legacy AttributeUpdates parameter, which minidyn lacks and Terraform's
+// aws_dynamodb_table_item sends.
+func (db *embedded) updateAttributes(ctx context.Context, in *server.UpdateItemInput) error {
+	stored, err := db.storedItem(ctx, in.TableName, in.Key)
+	if err != nil {
+		return err
+	}
+	updated := item{}
+	maps.Copy(updated, stored)
+	maps.Copy(updated, in.Key)
+	for name, update := range in.AttributeUpdates {
+		switch {
+		case update.Action == types.AttributeActionPut || update.Action == "":
+			updated[name] = update.Value
+		case update.Action == types.AttributeActionDelete && update.Value == nil:
+			delete(updated, name)
+		default:
+			return errors.New("the simulator's AttributeUpdates can only put or delete a whole attribute")
+		}
+	}
+	_, err = db.engine.PutItem(ctx, &server.PutItemInput{TableName: in.TableName, Item: updated})
+	return err
 }
 
 func (db *embedded) deleteItem(ctx context.Context, in *server.DeleteItemInput) (writeOutput, error) {

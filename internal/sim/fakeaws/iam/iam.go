@@ -1,8 +1,10 @@
 // Package iam authorizes each call against the identity policies of the caller's role. A caller with no role, such as
-// the account's owner, may do anything. Resource policies, permissions boundaries and KMS are not simulated.
+// the account's owner, may do anything. AssumeRole also needs the role's trust policy. Other resource policies,
+// permissions boundaries and KMS are not simulated.
 package iam
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/http"
@@ -46,6 +48,9 @@ type Denial struct {
 }
 
 type role struct {
+	// arn is empty unless PutRole created the role.
+	arn                    string
+	trust                  TrustPolicy
 	policies               []Policy
 	callers, granted, used map[string]bool
 }
@@ -58,6 +63,8 @@ type Service struct {
 	mu      sync.Mutex
 	roles   map[string]*role
 	assumed map[string]string
+	// sessionNames maps each caller that AssumeRole created to its RoleSessionName.
+	sessionNames map[string]string
 	// partitionKeys maps a table to the name of its partition key. It is read from CreateTable calls, because DynamoDB
 	// may be another process.
 	partitionKeys map[string]string
@@ -70,7 +77,10 @@ type Service struct {
 
 // New returns an account with no roles.
 func New(c *cloud.Cloud, directory Directory) *Service {
-	return &Service{cloud: c, directory: directory, roles: map[string]*role{}, assumed: map[string]string{}, partitionKeys: map[string]string{}, enforcedServices: map[string][]string{}}
+	return &Service{
+		cloud: c, directory: directory, roles: map[string]*role{}, assumed: map[string]string{}, sessionNames: map[string]string{},
+		partitionKeys: map[string]string{}, enforcedServices: map[string][]string{},
+	}
 }
 
 func (s *Service) role(name string) *role {
@@ -110,13 +120,6 @@ func (s *Service) EnforceOnlyIn(caller string, services ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.enforcedServices[caller] = services
-}
-
-// RoleOf returns the name of the role that a caller has assumed, or "" if it has none.
-func (s *Service) RoleOf(caller string) string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.assumed[caller]
 }
 
 // Usages returns the usage of each role that was ever assumed.
@@ -165,15 +168,20 @@ func (s *Service) Authorize(call *wire.Call) *wire.Error {
 	if call.Service == "dynamodb" && call.Operation == "CreateTable" {
 		s.savePartitionKey(call.Body)
 	}
-	name, hasRole := s.assumed[call.Caller]
-	if only := s.enforcedServices[call.Caller]; !hasRole || only != nil && !slices.Contains(only, call.Service) {
+	var r *role
+	if only := s.enforcedServices[call.Caller]; only == nil || slices.Contains(only, call.Service) {
+		r = s.roles[s.assumed[call.Caller]]
+	}
+	if call.Service+":"+call.Operation == assumeRole {
+		return s.authorizeAssumeRole(call, r)
+	}
+	if r == nil {
 		return nil
 	}
 	requests, err := s.requests(call)
 	if err != nil {
 		return s.deny(call, Request{Action: call.Service + ":" + call.Operation, Resource: anyResource}, "because "+err.Error())
 	}
-	r := s.roles[name]
 	for _, request := range requests {
 		switch s.decide(call.Caller, r, request) {
 		case ImplicitDeny:
@@ -191,10 +199,10 @@ func (s *Service) Authorize(call *wire.Call) *wire.Error {
 
 func (s *Service) deny(call *wire.Call, r Request, why string) *wire.Error {
 	s.denials = append(s.denials, Denial{call.Caller, r})
-	user := fmt.Sprintf("arn:%s:sts::%s:assumed-role/%s/%s", s.cloud.Partition, s.cloud.Account, s.assumed[call.Caller], call.Caller)
+	user := cmp.Or(s.sessionARN(call.Caller), s.arn("user/simulator"))
 	e := &wire.Error{
 		Status: http.StatusForbidden, Code: "AccessDeniedException",
-		Message: strings.Join([]string{"User:", user, "is not authorized to perform:", r.Action, "on resource:", r.Resource, why}, " "),
+		Message: strings.TrimSpace(fmt.Sprintf("User: %s is not authorized to perform: %s on resource: %s %s", user, r.Action, r.Resource, why)),
 	}
 	switch call.Service {
 	case "ec2":

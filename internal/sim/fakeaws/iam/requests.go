@@ -40,6 +40,15 @@ var mappings = map[string]mapping{
 	"codedeploy:PutLifecycleEventHookExecutionStatus": fromJSON(onGroupOrNothing),
 	"codedeploy:StopDeployment":                       fromJSON(onGroupOrNothing),
 
+	"dynamodb:CreateTable":               fromJSON(createTable),
+	"dynamodb:DescribeTable":             fromJSON(onWholeTable),
+	"dynamodb:DescribeTimeToLive":        fromJSON(onWholeTable),
+	"dynamodb:UpdateTimeToLive":          fromJSON(onWholeTable),
+	"dynamodb:DescribeContinuousBackups": fromJSON(onWholeTable),
+	"dynamodb:UpdateContinuousBackups":   fromJSON(onWholeTable),
+	"dynamodb:TagResource":               fromJSON(onWholeTable),
+	"dynamodb:ListTagsOfResource":        fromJSON(onWholeTable),
+
 	"dynamodb:GetItem":            fromJSON(onItem),
 	"dynamodb:PutItem":            fromJSON(onItem),
 	"dynamodb:UpdateItem":         fromJSON(onItem),

@@ -20,12 +20,12 @@ type itemInput struct {
 	Key, Item item
 }
 
-func (s *Service) savePartitionKey(createTable []byte) {
+func (s *Service) savePartitionKey(body []byte) {
 	var in struct {
 		TableName string
 		KeySchema []struct{ AttributeName, KeyType string }
 	}
-	_ = json.Unmarshal(createTable, &in) // DynamoDB refuses a malformed call itself
+	_ = json.Unmarshal(body, &in) // DynamoDB refuses a malformed call itself
 	for _, key := range in.KeySchema {
 		if key.KeyType == "HASH" {
 			s.partitionKeys[in.TableName] = key.AttributeName
@@ -41,6 +41,23 @@ func (a apiCall) onTable(action, table string, items ...item) Request {
 		}
 	}
 	return Request{action, a.arn("table/", table), map[string][]string{leadingKeys: leading}}
+}
+
+type tableInput struct {
+	TableName, ResourceARN string
+	Tags                   []json.RawMessage
+}
+
+func onWholeTable(a apiCall, in tableInput) []Request {
+	return a.on(a.arn("table/", cmp.Or(in.TableName, in.ResourceARN)))
+}
+
+func createTable(a apiCall, in tableInput) []Request {
+	all := onWholeTable(a, in)
+	if len(in.Tags) > 0 {
+		all = append(all, Request{Action: "dynamodb:TagResource", Resource: all[0].Resource})
+	}
+	return all
 }
 
 func onItem(a apiCall, in itemInput) []Request {

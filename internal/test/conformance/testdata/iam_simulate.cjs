@@ -25,10 +25,11 @@ async function evaluate(request, policies) {
     identityPolicies,
     serviceControlPolicies: [],
     resourceControlPolicies: [],
+    resourcePolicy: request.trustPolicy ? JSON.parse(request.trustPolicy) : undefined,
     request: {
-      principal: `arn:aws:iam::${request.account}:role/caller`,
+      principal: request.principal || `arn:aws:iam::${request.account}:role/caller`,
       action: request.action,
-      // Only the caller's own policies are evaluated, and not the policy of a resource in another account.
+      // The resource counts as being in the caller's account, so no resource policy is needed but a role's trust policy.
       resource: { resource, accountId: request.account },
       contextVariables,
     },

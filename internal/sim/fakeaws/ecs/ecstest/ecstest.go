@@ -64,7 +64,7 @@ func New(t *testing.T, facts cloud.Facts, network ecs.Network) *World {
 	c.Unlock()
 	server := httptest.NewServer(gateway.New(c, map[string]wire.API{
 		"ecs": ecsService.API(), "ec2": ec2Service.API(), "codedeploy": codeDeploy.API(),
-		"elasticloadbalancing": w.Balancers.API(), "sts": sts.New(c).API(),
+		"elasticloadbalancing": w.Balancers.API(), "sts": sts.New(c, nil).API(),
 	}, gateway.Options{}))
 	t.Cleanup(func() {
 		server.Close()
