@@ -65,7 +65,9 @@ conformance: ## Test with real outside tools, installing missing ones into .tool
 	@go mod graph >/dev/null # fetches what the test of importing the construct reads from the module cache
 	@$(WITH_TOOLS) $(NO_AWS) go test -count=1 -parallel 32 -timeout 30m -tags conformance ./internal/test/conformance/... ./internal/aws/store
 
-build: $(BOOTSTRAPS) ## Build dist/<function>/bootstrap, for linux/arm64 unless GOOS or GOARCH is set
+# Lambda would accept a zip for another platform, and then fail at every event.
+build: $(BOOTSTRAPS) ## Build dist/<function>/bootstrap and functions/<function>.zip; with GOOS or GOARCH, only the first
+	$(if $(filter linux/arm64,$(GOOS)/$(GOARCH)),CGO_ENABLED=0 go run -trimpath ./internal/tools/dist -zip -functions '$(FUNCTIONS)')
 
 $(BOOTSTRAPS): dist/%/bootstrap:
 	CGO_ENABLED=0 GOOS=$(GOOS) GOARCH=$(GOARCH) go build $(FUNCTION_FLAGS) -o $@ ./functions/$*

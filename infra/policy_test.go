@@ -113,8 +113,8 @@ func testRoles(t *testing.T, s synthesized) {
 		"ecs:ListTasks * if ecs:cluster ArnEquals ecs:~:cluster/shop ecs:~:cluster/web",
 	}
 	record := []string{
-		"dynamodb:PutItem table if dynamodb:LeadingKeys ForAllValues:StringNotLike guard#* release#*",
-		"dynamodb:UpdateItem table if dynamodb:LeadingKeys ForAllValues:StringNotLike guard#* release#*",
+		"dynamodb:PutItem table if dynamodb:LeadingKeys ForAllValues:StringNotLike config#* guard#* registry#* release#*",
+		"dynamodb:UpdateItem table if dynamodb:LeadingKeys ForAllValues:StringNotLike config#* guard#* registry#* release#*",
 	}
 	deploy := []string{
 		"secretsmanager:DescribeSecret secretsmanager:~:secret:shop/smoke secretsmanager:~:secret:shop/smoke-??????",

@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/constructs-go/constructs/v10"
 
+	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/install/iam"
 	"github.com/cutover/cutover/internal/install/stack"
 )
@@ -43,6 +44,8 @@ func footprint(s stack.Stack) (resources, bytes int) {
 	for _, f := range s.Functions {
 		if f.Network != nil {
 			resources += 2 // The probe and its log group.
+		} else if f.Binary == install.BinaryRegistry {
+			resources, bytes = resources+3, bytes+ruleBytes // The function, its log group and its role.
 		}
 	}
 	for _, holder := range slices.Concat(s.FunctionRoles, s.People) {

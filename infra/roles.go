@@ -21,6 +21,9 @@ func (b *builder) addFunctionRoles(table awsdynamodb.Table) {
 		role := awsiam.NewRole(b.scope, jsii.String(holder.Name+"-role"), &awsiam.RoleProps{
 			AssumedBy: awsiam.NewServicePrincipal(jsii.String("lambda.amazonaws.com"), nil),
 		})
+		if holder.RoleName != "" {
+			role.Node().DefaultChild().(awsiam.CfnRole).AddPropertyOverride(jsii.String("RoleName"), substitute(holder.RoleName))
+		}
 		addPolicies(holder.Policies, func(slot int, document map[string]any) awscdk.CfnResource {
 			if slot > 0 {
 				// Stacks of the first release number their policies up from Policy2. Numbering down leaves those

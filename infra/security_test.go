@@ -52,7 +52,7 @@ func testOnlyDeployCanDeploy(t *testing.T, s synthesized) {
 		for _, line := range holders[holder] {
 			action, scope, _ := strings.Cut(line, " ")
 			reads := slices.Contains([]string{"dynamodb:GetItem", "dynamodb:BatchGetItem", "dynamodb:Query", "dynamodb:ConditionCheckItem", "iam:SimulatePrincipalPolicy"}, action)
-			keptOut := strings.HasSuffix(scope, ":StringNotLike guard#* release#*") || strings.HasSuffix(scope, ":StringNotLike *#*") || strings.HasSuffix(scope, ":StringLike guard#*")
+			keptOut := strings.HasSuffix(scope, ":StringNotLike config#* guard#* registry#* release#*") || strings.HasSuffix(scope, ":StringNotLike *#*") || strings.HasSuffix(scope, ":StringLike guard#*")
 			var power string
 			switch {
 			case strings.Contains(action, "*"):

@@ -4,13 +4,13 @@ locals {
   # These are the forward actions that the load balancer has now. A listener that doesn't exist yet has no
   # target groups.
   reported = {
-    for route, text in { production = local.item.production_forward.S, test = local.item.test_forward.S } :
+    for route, text in { production = local.record.production_forward, test = local.record.test_forward } :
     route => jsondecode(text == "" ? "{\"target_groups\": [], \"stickiness\": null}" : text)
   }
 
   # Repairing a mismatch moves the other target group's weight to the group that holds the tasks. It leaves
   # any third group alone.
-  pair  = [local.item.active_target_group_arn.S, local.item.idle_target_group_arn.S]
+  pair  = [local.record.active_target_group_arn, local.record.idle_target_group_arn]
   other = local.absent ? "" : local.pair[local.pair[0] == local.active_group ? 1 : 0]
   stray_weight = {
     for route, forward in local.reported :

@@ -14,6 +14,7 @@ module "guard" {
 
   function_name = local.guard_function
   service       = var.service
+  config        = var.config
   plan          = local.refreshed.plan
   lease_minutes = var.lease_minutes
   routes        = var.routes
@@ -21,13 +22,13 @@ module "guard" {
   settled_input = jsonencode(merge(local.settled, { routes = var.routes, found = try(local.refreshed.routes, []) }))
   planned = {
     status                   = local.status
-    production_forward       = local.item.production_forward.S
-    test_forward             = local.item.test_forward.S
-    service_target_group_arn = local.item.service_target_group_arn.S
-    tasks_target_group_arn   = local.item.tasks_target_group_arn.S
-    task_definition_arn      = local.item.task_definition_arn.S
+    production_forward       = local.record.production_forward
+    test_forward             = local.record.test_forward
+    service_target_group_arn = local.record.service_target_group_arn
+    tasks_target_group_arn   = local.record.tasks_target_group_arn
+    task_definition_arn      = local.record.task_definition_arn
     launch_template_version  = ""
-    version                  = local.item.version.N
+    version                  = local.record.version
   }
 }
 
@@ -37,7 +38,7 @@ locals {
 
   # This request can't be sent while the service's ARN is unknown, so replacing the service counts as a change
   # to a route.
-  settled = { op = "settled", service = var.service, plan = try(local.refreshed.plan, ""), service_arn = var.service_arn }
+  settled = { op = "settled", service = var.service, config = var.config, plan = try(local.refreshed.plan, ""), service_arn = var.service_arn }
 
   # If routes is set, the caller's own data source sends a request that does nothing. Otherwise it could end
   # the lease before the routes are applied.

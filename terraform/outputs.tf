@@ -43,7 +43,7 @@ output "alternate_target_group_arn" {
 
 output "task_definition_arn" {
   description = "The task definition for aws_ecs_service."
-  value       = local.absent ? var.task_definition_arn : local.item.task_definition_arn.S
+  value       = local.absent ? var.task_definition_arn : local.record.task_definition_arn
   depends_on  = [local.admitted]
 }
 
@@ -54,7 +54,7 @@ output "lifecycle_hook" {
 
 output "images" {
   description = "Container name to image, of the tasks behind the active target group. Empty while the service is absent."
-  value       = tomap({ for container, image in local.item.images.M : container => image.S })
+  value       = tomap(merge({}, local.record.images))
 }
 
 output "status" {

@@ -1,5 +1,5 @@
 variable "name" {
-  description = "The installation's name, as in cutover.yaml."
+  description = "The installation's name."
   type        = string
   default     = "cutover"
   nullable    = false
@@ -108,4 +108,11 @@ variable "lease_minutes" {
     condition     = var.lease_minutes >= 1 && var.lease_minutes <= 60 && floor(var.lease_minutes) == var.lease_minutes
     error_message = "lease_minutes must be a whole number from 1 to 60."
   }
+}
+
+variable "config" {
+  description = "Only for terraform/service, which passes the config of a service that may not be registered yet. Leave it out."
+  type        = string
+  default     = ""
+  nullable    = false
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/cutover/cutover/internal/handler/hook"
 	"github.com/cutover/cutover/internal/handler/probe"
 	"github.com/cutover/cutover/internal/handler/record"
+	"github.com/cutover/cutover/internal/handler/registry"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/sim/server"
 )
@@ -21,11 +22,12 @@ type functionCommand struct {
 }
 
 var factories = map[string]handler.Factory{
-	install.BinaryDeploy: deploy.New,
-	install.BinaryGuard:  guard.New,
-	install.BinaryHook:   hook.New,
-	install.BinaryProbe:  probe.New,
-	install.BinaryRecord: record.New,
+	install.BinaryDeploy:   deploy.New,
+	install.BinaryGuard:    guard.New,
+	install.BinaryHook:     hook.New,
+	install.BinaryProbe:    probe.New,
+	install.BinaryRecord:   record.New,
+	install.BinaryRegistry: registry.New,
 }
 
 func (c functionCommand) Run(*session) error {

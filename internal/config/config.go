@@ -17,8 +17,15 @@ type Config struct {
 	// IAMPrefixes shorten the stack's policies when exact ARNs would exceed IAM's quotas.
 	IAMPrefixes *IAMPrefixes `json:"iam_prefixes,omitempty"`
 	// HistoryDays is how many days an ended release is kept. Zero means 90.
-	HistoryDays int                `json:"history_days,omitempty"`
-	Services    map[string]Service `json:"services"`
+	HistoryDays int `json:"history_days,omitempty"`
+	// RegisteredServices lets services register themselves, beside those of the file.
+	RegisteredServices bool               `json:"registered_services,omitempty"`
+	Services           map[string]Service `json:"services"`
+
+	// Registry is set by With, and is nil in a config that holds only its file.
+	Registry *Registry `json:"-"`
+	// File is the config that With was called on.
+	File *Config `json:"-"`
 }
 
 // Notify says where notifications of releases are sent. Events go to EventBridge in any case.
@@ -45,6 +52,10 @@ type IAMPrefixes struct {
 
 // NetworkOf returns the network that a service's checks are sent from, or nil.
 func (c *Config) NetworkOf(s Service) *Network {
+	if s.Registration == nil {
+		// A file's service must not depend on the registry, which its hook never reads.
+		c = c.FileOnly()
+	}
 	if s.Network != "" {
 		return c.Networks[s.Network]
 	}
@@ -71,7 +82,9 @@ const (
 type Service struct {
 	// Name is the service's key under services.
 	Name string `json:"-"`
-	Mode Mode   `json:"mode"`
+	// Registration is nil for a service of the config file.
+	Registration *Registration `json:"-"`
+	Mode         Mode          `json:"mode"`
 	// RenamedFrom is the name that the service had in an earlier config.
 	RenamedFrom string `json:"renamed_from,omitempty"`
 	// ECS is the zero value if ASG is set.

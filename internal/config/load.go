@@ -31,28 +31,48 @@ func Load(path string) (*Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read config: %w", err)
 	}
+	return Decode(path, data)
+}
+
+// Decode is Parse, except that it trusts the unchanged output of MarshalValidated.
+func Decode(filename string, data []byte) (*Config, error) {
 	if cfg := loadValidated(data); cfg != nil {
 		return cfg, nil
 	}
-	return Parse(path, data)
+	return Parse(filename, data)
 }
 
 // Parse reads a config from YAML or JSON and fills in its defaults. Any error is an *Error that names filename. The result
 // survives a round trip through json.Marshal and Parse. Indented JSON could exceed the size limit.
 func Parse(filename string, data []byte) (*Config, error) {
-	l := loader{Document: yamlfile.Read(data, yamlfile.Limits{Bytes: maxBytes, Advice: limitsAdvice})}
+	l := newLoader(data)
 	cfg := l.load()
+	if err := l.err(filename, data); err != nil {
+		return nil, err
+	}
+	return cfg, nil
+}
+
+func newLoader(data []byte) *loader {
+	return &loader{Document: yamlfile.Read(data, yamlfile.Limits{Bytes: maxBytes, Advice: limitsAdvice})}
+}
+
+// err returns an *Error with the problems that have been reported, or nil.
+func (l *loader) err(filename string, data []byte) error {
 	problems := l.Problems()
 	if len(problems) == 0 {
-		return cfg, nil
+		return nil
 	}
 	problems = explainBareRanges(data, problems)
 	err := &Error{File: filename, Omitted: max(0, len(problems)-maxProblems)}
 	for _, p := range problems[:len(problems)-err.Omitted] {
 		err.Problems = append(err.Problems, Problem{Line: p.Line, Column: p.Column, Message: p.Message})
 	}
-	return nil, err
+	return err
 }
+
+// isExtensionKey reports whether a top-level key is the user's own, such as one that holds YAML anchors.
+func isExtensionKey(key string) bool { return strings.HasPrefix(key, "x-") }
 
 // file is a Config as it is written. Its services are decoded one by one, each merged over the defaults.
 type file struct {
@@ -87,7 +107,7 @@ func (l *loader) load() *Config {
 		return nil
 	}
 	f := &file{Config: Config{Name: defaultName}}
-	l.Decode("the file", l.Root.Without(func(key string) bool { return strings.HasPrefix(key, "x-") }), f)
+	l.Decode("the file", l.Root.Without(isExtensionKey), f)
 	if !l.Has(f) {
 		return nil
 	}
@@ -186,15 +206,19 @@ func (l *loader) loadServices(f *file) map[string]Service {
 	}
 	// If the defaults could not be decoded, they may hold the keys that a service seems to lack.
 	defaultsValid := l.Missing(&f.Defaults) || f.Defaults != nil && f.Defaults.Kind == yamlfile.Mapping
-	services := make(map[string]Service, len(f.Services.Pairs))
+	return l.loadEach(f.Services, f.Defaults, defaultsValid)
+}
+
+func (l *loader) loadEach(all, defaults *yamlfile.Node, defaultsValid bool) map[string]Service {
+	services := make(map[string]Service, len(all.Pairs))
 	owners := owners{services: map[ECS]string{}, groups: map[CodeDeploy]string{}, asgs: map[string]string{}}
-	for _, p := range f.Services.Pairs {
+	for _, p := range all.Pairs {
 		if !serviceKey.allows(p.Key) {
 			l.ReportAt(p.Pos, "%s", serviceKey.errorMessage(p.Key))
 		}
 		s := &Service{Name: p.Key, Mode: ModeDeploy}
 		s.ECS.Service = p.Key
-		l.Decode("a service", withoutCodeDeployNone(p.Value.MergedOver(defaultsFor(p.Value, f.Defaults))), s)
+		l.Decode("a service", withoutCodeDeployNone(p.Value.MergedOver(defaultsFor(p.Value, defaults))), s)
 		l.validateService(s)
 		if s.ASG != nil {
 			l.fillASGDefaults(s)
@@ -205,7 +229,7 @@ func (l *loader) loadServices(f *file) map[string]Service {
 			l.validateMerged(s)
 			l.validateChecksCanRun(s)
 			l.validateUniqueResources(s, owners)
-			l.validateRenamedFrom(s, f.Services, services)
+			l.validateRenamedFrom(s, all, services)
 		}
 		services[p.Key] = *s
 	}

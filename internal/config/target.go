@@ -24,7 +24,8 @@ type location struct{ account, region, partition mention }
 
 type mention struct {
 	value string
-	line  int
+	// line is zero if the value is that of the installation which a service registers with.
+	line int
 }
 
 // validateLocation reports a field whose account, region or partition differs from that of an earlier field. It ignores the
@@ -44,6 +45,9 @@ func (l *loader) validateLocationAt(pos yamlfile.Pos, a arn) {
 		case part.value == "" || part.value == part.first.value:
 		case part.first.value == "":
 			*part.first = mention{part.value, pos.Line}
+		case part.first.line == 0:
+			l.ReportAt(pos, "this is in %s %s, but the installation is in %s", part.what, part.value, part.first.value)
+			return
 		default:
 			l.ReportAt(pos, "this is in %[1]s %[2]s, but line %[3]d puts the installation in %[4]s; correct one, or write a config for each %[1]s",
 				part.what, part.value, part.first.line, part.first.value)

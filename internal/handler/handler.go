@@ -68,13 +68,19 @@ func setUp(log *slog.Logger, factory Factory) (Handler, error) {
 		return nil, err
 	}
 	env := Env{AWS: connection, Log: log, Table: os.Getenv(install.EnvTable), HookEvent: os.Getenv(install.EnvHookEvent), Probe: os.Getenv(install.EnvProbe)}
-	for _, name := range []string{install.EnvTable, install.EnvConfig} {
-		if os.Getenv(name) == "" {
-			env.SetupError = errors.Join(env.SetupError, fmt.Errorf("%s is not set", name))
-		}
-	}
-	if env.SetupError == nil {
-		env.Config, env.SetupError = config.Load(os.Getenv(install.EnvConfig))
+	env.Config, env.SetupError = loadConfig()
+	if env.Table == "" {
+		env.SetupError = errors.Join(fmt.Errorf("%s is not set", install.EnvTable), env.SetupError)
 	}
 	return factory(env)
+}
+
+func loadConfig() (*config.Config, error) {
+	switch path, settings := os.Getenv(install.EnvConfig), os.Getenv(install.EnvSettings); {
+	case path != "":
+		return config.Load(path)
+	case settings != "":
+		return config.Parse(install.EnvSettings, []byte(settings))
+	}
+	return nil, fmt.Errorf("%s is not set", install.EnvConfig)
 }

@@ -10,6 +10,8 @@ const (
 	BinaryHook   = "hook"
 	BinaryProbe  = "probe"
 	BinaryRecord = "record"
+	// BinaryRegistry is part of only those installations that accept registered services.
+	BinaryRegistry = "registry"
 )
 
 // These CodeDeploy lifecycle events each have a hook function.
@@ -26,6 +28,8 @@ const (
 	EnvProbe = "CUTOVER_PROBE"
 	// EnvConfig is the path of the config file.
 	EnvConfig = "CUTOVER_CONFIG"
+	// EnvSettings holds a config itself, for an installation that has no file.
+	EnvSettings = "CUTOVER_SETTINGS"
 )
 
 // ReleasePrefix starts the partition key of every item that makes deploy act. Only deploy and setup may write those.
@@ -34,3 +38,10 @@ const ReleasePrefix = "release#"
 // GuardPrefix starts the partition key of leases, and of what guard stores about Terraform plans. Only guard may write those
 // items.
 const GuardPrefix = "guard#"
+
+// ConfigPrefix starts the partition key of what Terraform submits for a service or a network. No function may write those
+// items. The service's name follows, so that IAM can keep each team to its own names.
+const ConfigPrefix = "config#"
+
+// RegistryPrefix starts the partition key of the configs that are in force. Only the registry function may write those items.
+const RegistryPrefix = "registry#"

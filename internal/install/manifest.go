@@ -19,6 +19,13 @@ type Manifest struct {
 	// Former lists the names of services that were removed from the config, oldest first. It is kept because the same AWS
 	// service may be added again under another name.
 	Former []string `json:"former,omitempty"`
+	// RegisteredServices is the config's key of that name.
+	RegisteredServices bool `json:"registered_services,omitempty"`
+	// ByHand is set if no installer keeps the manifest, so that the sweep must.
+	ByHand bool `json:"by_hand,omitempty"`
+
+	// Config is stored with the manifest, for a command that has no file. Loading the manifest leaves it nil.
+	Config *config.Config `json:"-"`
 }
 
 // formerKept limits Former to as many services as an installation can have at once.
@@ -33,11 +40,12 @@ func (m Manifest) RemovedNames(cfg *config.Config) []string {
 	return names[max(0, len(names)-formerKept):]
 }
 
-// ManifestOf computes the digests of a config.
+// ManifestOf computes the digests of a config's file. It leaves out registered services.
 func ManifestOf(cfg *config.Config) Manifest {
+	cfg = cfg.FileOnly()
 	settings := *cfg
 	settings.Services = nil
-	m := Manifest{Settings: digest(settings), Services: map[string]string{}}
+	m := Manifest{Settings: digest(settings), Services: map[string]string{}, RegisteredServices: cfg.RegisteredServices, Config: cfg}
 	for name, service := range cfg.Services {
 		m.Services[name] = digest(service)
 	}

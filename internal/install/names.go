@@ -1,12 +1,47 @@
 package install
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // DeployFunction names the function that starts deployments.
 func DeployFunction(name string) string { return name + "-deploy" }
 
 // GuardFunction names the function that Terraform calls.
 func GuardFunction(name string) string { return name + "-guard" }
+
+// RecordFunction names the function that keeps the records up to date.
+func RecordFunction(name string) string { return name + "-record" }
+
+// SetupFunction names the function that the installer calls.
+func SetupFunction(name string) string { return name + "-setup" }
+
+// RegistryFunction names the function that accepts the configs of registered services.
+func RegistryFunction(name string) string { return name + "-registry" }
+
+// IsOwnFunction reports whether a function's name or ARN, which may have a qualifier, names one of the installation's own.
+func IsOwnFunction(name, reference string) bool {
+	if _, qualified, isARN := strings.Cut(reference, ":function:"); isARN {
+		reference = qualified
+	}
+	function, _, _ := strings.Cut(reference, ":")
+	return strings.HasPrefix(function+"-", ProbeFunction(name)+"-") || slices.Contains([]string{
+		DeployFunction(name), GuardFunction(name), RecordFunction(name), SetupFunction(name), RegistryFunction(name), SharedHookFunction(name),
+		CodeDeployHookFunction(name, BeforeAllowTraffic), CodeDeployHookFunction(name, AfterAllowTraffic),
+	}, function)
+}
+
+// FunctionRole names the role of the deploy function or of the hooks, in an installation that accepts registered services.
+// Those services' roles trust it by this name, and so go on working after a reinstall.
+func FunctionRole(name, region, binary string) string { return name + "-" + region + "-" + binary }
+
+// ServiceRolePath is the IAM path of the registered services' roles. The functions may assume no others.
+func ServiceRolePath(name string) string { return "/cutover/" + name + "/" }
+
+// ExternalID is what a function must present to assume a service's role. The function derives it from the service's name, so
+// a config that names another service's role is refused by IAM.
+func ExternalID(name, service string) string { return name + "/" + service }
 
 // SharedHookFunction names the function that runs the checks for every platform but CodeDeploy.
 func SharedHookFunction(name string) string { return name + "-hook" }

@@ -11,26 +11,27 @@ module "guard" {
 
   function_name = local.guard_function
   service       = var.service
+  config        = var.config
   plan          = local.refreshed.plan
   lease_minutes = var.lease_minutes
   routes        = []
   settled_input = local.settled_input
   planned = {
     status                   = local.status
-    production_forward       = local.item.production_forward.S
-    test_forward             = local.item.test_forward.S
-    service_target_group_arn = local.item.service_target_group_arn.S
+    production_forward       = local.record.production_forward
+    test_forward             = local.record.test_forward
+    service_target_group_arn = local.record.service_target_group_arn
     tasks_target_group_arn   = ""
     task_definition_arn      = ""
     launch_template_version  = local.version
-    version                  = local.item.version.N
+    version                  = local.record.version
   }
 }
 
 locals {
   admitted = var.guard ? module.guard[0].admitted : true
 
-  settled_input = var.guard ? jsonencode({ op = "settled", service = var.service, plan = local.refreshed.plan }) : null
+  settled_input = var.guard ? jsonencode({ op = "settled", service = var.service, config = var.config, plan = local.refreshed.plan }) : null
 }
 
 check "newest_template" {

@@ -25,6 +25,7 @@ ephemeral "aws_lambda_invocation" "guard" {
   payload = jsonencode({
     op            = terraform.applying ? "apply" : "plan"
     service       = var.service
+    config        = var.config
     plan          = var.plan
     lease_minutes = var.lease_minutes
     planned       = var.planned
@@ -74,7 +75,7 @@ data "aws_lambda_invocation" "kept" {
   count = var.report_kept ? 1 : 0
 
   function_name = var.function_name
-  input         = jsonencode({ op = "kept", service = var.service, plan = var.plan, service_arn = var.service_arn })
+  input         = jsonencode({ op = "kept", service = var.service, config = var.config, plan = var.plan, service_arn = var.service_arn })
 }
 
 locals {

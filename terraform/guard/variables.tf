@@ -33,7 +33,12 @@ variable "function_name" {
 }
 
 variable "service" {
-  description = "The service's key in cutover.yaml."
+  description = "The service's name."
+  type        = string
+}
+
+variable "config" {
+  description = "The config of a service that registers itself, or empty."
   type        = string
 }
 

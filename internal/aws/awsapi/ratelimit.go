@@ -34,11 +34,11 @@ var quotas = []quota{
 	// A sweep registers task definitions only for waiting releases, so it may use this whole quota. Other callers get their
 	// turn between sweeps.
 	{"ECS", []string{"RegisterTaskDefinition"}, 20, 1, 1, 0},
-	{"ECS", []string{"DescribeTaskDefinition"}, 50, 20, 0.5, 0.1},
+	{"ECS", []string{"DescribeTaskDefinition"}, 50, 20, 0.65, 0.1},
 	{"ECS", []string{"DescribeService", "ListServiceDeployments"}, 100, 20, 0.25, 0.25},
 	{"ECS", []string{"ListTasks", "DescribeTasks"}, 100, 20, 0.5, 0},
 	{"Elastic Load Balancing v2", []string{"Describe"}, 40, 10, 0.25, 0.25},
-	{"ECR", []string{"DescribeImages"}, 100, 20, 0.5, 0},
+	{"ECR", []string{"DescribeImages"}, 100, 20, 0.65, 0},
 	{"EC2", []string{"Describe"}, 100, 20, 0.25, 0.25},
 	{"Auto Scaling", []string{"Describe"}, 100, 20, 0.2, 0.3},
 	{"CodeDeploy", []string{"Get", "List", "BatchGet"}, 200, 40, 0.2, 0.3},

@@ -57,7 +57,7 @@ func TestBothSweepsTogetherLeavePartOfAQuotaAndEventsNeverWait(t *testing.T) {
 		}
 		// The quota allows a burst of 50 calls and then 20 a second. A sweep reserves the last tenth of its time for finishing,
 		// which leaves 18 seconds.
-		if got, most := calls.Load()-2, int64(50+20*18)*6/10; got > most || got < most-4 {
+		if got, most := calls.Load()-2, int64(50+20*18)*3/4; got > most || got < most-4 {
 			t.Errorf("the sweeps made %d calls in 20 seconds, want up to %d", got, most)
 		}
 	})
@@ -70,7 +70,7 @@ func TestASweepNeverWaitsWithRateLimitsOff(t *testing.T) {
 			connection := awsapi.NewConnection(cfg, clock.System{})
 			connection.NoRateLimits = off
 			client, began := ecs.NewFromConfig(connection.WithRateLimits("deploy").Config), time.Now()
-			for range 30 {
+			for range 40 {
 				if _, err := client.DescribeTaskDefinition(priority.Background(t.Context()), &ecs.DescribeTaskDefinitionInput{TaskDefinition: new("api")}); err != nil {
 					t.Fatal(err)
 				}

@@ -62,29 +62,29 @@ func load[T any](ctx context.Context, t *Table, partition, entry string) (body T
 	return decode[T](stored)
 }
 
-// query returns the bodies of a partition's entries that have a prefix, in their order.
-func query[T any](ctx context.Context, t *Table, partition, prefix string) ([]T, error) {
-	in := &dynamodb.QueryInput{
+// queryItems returns a partition's items, in the order of their entries.
+func (t *Table) queryItems(ctx context.Context, partition string) ([]item, error) {
+	pages := dynamodb.NewQueryPaginator(t.api, &dynamodb.QueryInput{
 		TableName: t.name, ConsistentRead: aws.Bool(true), KeyConditionExpression: aws.String("#partition = :partition"),
 		ExpressionAttributeNames: map[string]string{"#partition": record.PartitionKey}, ExpressionAttributeValues: item{":partition": text(partition)},
-	}
-	if prefix != "" {
-		*in.KeyConditionExpression += " AND begins_with(#entry, :prefix)"
-		in.ExpressionAttributeNames["#entry"], in.ExpressionAttributeValues[":prefix"] = record.SortKey, text(prefix)
+	})
+	items, err := awsapi.Collect(ctx, pages, func(page *dynamodb.QueryOutput) []item { return page.Items })
+	return items, awsapi.Wrap(err, "read %s from table %s", partition, *t.name)
+}
+
+// query returns the bodies of a partition's items, in the order of their entries.
+func query[T any](ctx context.Context, t *Table, partition string) ([]T, error) {
+	items, err := t.queryItems(ctx, partition)
+	if err != nil {
+		return nil, err
 	}
 	var all []T
-	for pages := dynamodb.NewQueryPaginator(t.api, in); pages.HasMorePages(); {
-		page, err := pages.NextPage(ctx)
+	for _, stored := range items {
+		body, _, err := decode[T](stored)
 		if err != nil {
-			return nil, awsapi.Wrap(err, "read %s from table %s", partition, *t.name)
+			return nil, err
 		}
-		for _, stored := range page.Items {
-			body, _, err := decode[T](stored)
-			if err != nil {
-				return nil, err
-			}
-			all = append(all, body)
-		}
+		all = append(all, body)
 	}
 	return all, nil
 }

@@ -29,7 +29,7 @@ const (
 
 var dumpSums = map[string]string{
 	sampleDump:       "d6e0af4ebe6bdd7ca7d4ecf031b8974d06f5798265b1e847f4ac080fd4dc3fc7",
-	everyFieldDump:   "f22f5387e3c33d67482faaa359c0302e536563e52c5a31cb181fde8e767d8ed9",
+	everyFieldDump:   "123e0362ae531e44ec7e5b1a699a763fbe3ce3eb5965e9c24b4c1334d9f64cbe",
 	secondFieldsDump: "00aee0fbcdab228621eba579bff8431aa52c8b84b9c67240e8f9b26c35e20bdc",
 	firstFieldsDump:  "cd27491e248386883222c3490b3fa8ffcc1a573c0162a5dec744d4e9bc4631c7",
 }

@@ -56,10 +56,18 @@ func (t *Table) MoveState(ctx context.Context, to, from reconcile.StateWrite) er
 
 // SaveState implements reconcile.Store. The state and the releases that ended land together or not at all.
 func (t *Table) SaveState(ctx context.Context, service string, version int64, decision release.Decision) error {
+	writes, err := t.stateWrites(service, version, decision)
+	if err == nil {
+		_, err = t.api.TransactWriteItems(ctx, &dynamodb.TransactWriteItemsInput{TransactItems: writes})
+	}
+	return awsapi.Wrap(err, "write the state of %s to table %s", service, *t.name)
+}
+
+func (t *Table) stateWrites(service string, version int64, decision release.Decision) ([]types.TransactWriteItem, error) {
 	partition := install.ReleasePrefix + service
 	put, err := putAfter(t, version, document{Partition: partition, Entry: stateEntry}, decision.State)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	writes := []types.TransactWriteItem{{Put: put}}
 	if plan := decision.PlanToStart(); plan != nil && !plan.IgnoreLease {
@@ -75,10 +83,9 @@ func (t *Table) SaveState(ctx context.Context, service string, version int64, de
 		}
 		entry, err := encode(d, storedRelease{ended, namedAt(decision.State.FormerNames)})
 		if err != nil {
-			return err
+			return nil, err
 		}
 		writes = append(writes, types.TransactWriteItem{Put: &types.Put{TableName: t.name, Item: entry}})
 	}
-	_, err = t.api.TransactWriteItems(ctx, &dynamodb.TransactWriteItemsInput{TransactItems: writes})
-	return awsapi.Wrap(err, "write the state of %s to table %s", service, *t.name)
+	return writes, nil
 }

@@ -47,7 +47,7 @@ func (t *Table) Report(ctx context.Context, deploymentID, event string) (*checkr
 
 // Reports returns all of a deployment's reports, in the order in which they were made.
 func (t *Table) Reports(ctx context.Context, deploymentID string) ([]checkreport.Report, error) {
-	reports, err := query[checkreport.Report](ctx, t, reportPrefix+deploymentID, "")
+	reports, err := query[checkreport.Report](ctx, t, reportPrefix+deploymentID)
 	slices.SortStableFunc(reports, func(a, b checkreport.Report) int { return a.At.Compare(b.At) })
 	return reports, err
 }

@@ -5,7 +5,13 @@
 //	release#<service>      state            release.State            deploy
 //	release#<service>      release#<n>      an ended release         deploy
 //	release##sweep         cursor           where a sweep left off   deploy
-//	release##stack         manifest         install.Manifest         deploy
+//	release##stack         manifest         install.Manifest         setup, deploy
+//	release##stack         config#<n>       the installed config     setup, deploy
+//	config#<service>       config           a submitted config       Terraform
+//	config##network#<name> config           a submitted network      Terraform
+//	registry#services      head             the registry's version   registry
+//	registry#services      service#<name>   a config in force        registry
+//	registry#services      network#<name>   a network in force       registry
 //	sweep#record           cursor           where a sweep left off   record
 //	report#<deployment>    <event>          a hook's report          hook
 //	report#<deployment>    instance#<id>    that an instance passed  hook

@@ -15,6 +15,7 @@ import (
 
 // slowRefresh is a store that holds a claim, and a recorder that takes 20 seconds to find no deployment.
 type slowRefresh struct {
+	Recorder
 	Store
 	clock.Clock
 	claimed, now time.Time
@@ -36,11 +37,11 @@ func TestAClaimThatExpiresDuringTheRefreshStillRefusesAnApply(t *testing.T) {
 	s := &slowRefresh{claimed: claimed, now: claimed.Add(release.ClaimTTL - 15*time.Second)}
 	g := &Guard{Store: s, Recorder: s, Clock: s}
 
-	refusal, err := g.checkApply(t.Context(), config.Service{Name: "web"}, Planned{Status: record.Steady, ProductionForward: "a"}, keepsService)
+	refusal, err := g.checkApply(t.Context(), subject{config.Service{Name: "web"}, true}, Planned{Status: record.Steady, ProductionForward: "a"}, keepsService)
 	if err != nil || refusal == nil || refusal.Code != reason.ApplyDuringDeployment {
 		t.Fatalf("while the claim lived: got %v, %v, want a refusal", refusal, err)
 	}
-	if refusal, err = g.checkApply(t.Context(), config.Service{Name: "web"}, Planned{Status: record.Steady, ProductionForward: "a"}, keepsService); err != nil || refusal != nil {
+	if refusal, err = g.checkApply(t.Context(), subject{config.Service{Name: "web"}, true}, Planned{Status: record.Steady, ProductionForward: "a"}, keepsService); err != nil || refusal != nil {
 		t.Fatalf("after it expired: got %v, %v, want neither", refusal, err)
 	}
 }

@@ -8,7 +8,6 @@ package guard
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
 	"log/slog"
 	"time"
 
@@ -18,6 +17,7 @@ import (
 	"github.com/cutover/cutover/internal/domain/release"
 	"github.com/cutover/cutover/internal/domain/routing"
 	"github.com/cutover/cutover/internal/install"
+	"github.com/cutover/cutover/internal/install/iam"
 	"github.com/cutover/cutover/internal/lib/clock"
 	"github.com/cutover/cutover/internal/lib/parallel"
 	"github.com/cutover/cutover/shared/record"
@@ -26,6 +26,8 @@ import (
 // Recorder refreshes a record, and returns it with what it was made from.
 type Recorder interface {
 	Inspect(ctx context.Context, service config.Service) (record.Record, routing.Snapshot, error)
+	// Preview is Inspect that stores nothing.
+	Preview(ctx context.Context, service config.Service) (record.Record, routing.Snapshot, error)
 }
 
 // Store keeps the leases, and remembers which plans change no route.
@@ -46,6 +48,7 @@ type Store interface {
 // Guard answers the Terraform module.
 type Guard struct {
 	Config   *config.Config
+	Location iam.Location
 	Recorder Recorder
 	Store    Store
 	Clock    clock.Clock
@@ -55,30 +58,35 @@ type Guard struct {
 // Handle answers a request. An error fails the plan or the apply, and Terraform shows its text.
 func (g *Guard) Handle(ctx context.Context, request Request) (Answer, error) {
 	log := g.Log.With("service", request.Service, "op", request.Op)
-	service, ok := g.Config.Services[request.Service]
-	if !ok {
-		why := reason.New(reason.UnknownService, "the service %s is not in the cutover.yaml of the installation %s", request.Service, g.Config.Name)
-		why.Log(ctx, log)
-		return Answer{}, fmt.Errorf("%s. %s", why.Text, why.NextStep())
+	if request.Op == opValidate {
+		return g.validate(ctx, request)
 	}
-
-	answer := Answer{OK: true, Service: service.Name, Plan: request.Plan}
-	var (
-		refusal *reason.Reason
-		err     error
-	)
+	service, err := g.subjectOf(request)
+	if err != nil {
+		reason.New(reason.UnknownService, "%v", err).Log(ctx, log)
+		return Answer{}, err
+	}
+	answer := Answer{OK: true, Service: request.Service, Plan: request.Plan}
+	request.Service = service.Name
+	var refusal *reason.Reason
 	switch request.Op {
 	case opRefresh:
 		// The module sends the name back, which tells this plan from any other made in the same second.
 		answer.Plan = rand.Text()
-		var live routing.Snapshot
+		var (
+			current record.Record
+			live    routing.Snapshot
+		)
 		err = parallel.Do(
-			func() (err error) { _, live, err = g.Recorder.Inspect(ctx, service); return err },
+			func() (err error) { current, live, err = g.inspect(ctx, service); return err },
 			func() (err error) { answer.NotLive, err = g.templateWarning(ctx, service.Name); return err },
 		)
 		answer.ByECS, answer.Routes = live.ByECS, mustWatch(live)
+		if request.Config != "" {
+			answer.Record = &current
+		}
 	case opSettled:
-		answer.Unwatched, err = g.settle(ctx, service, request)
+		answer.Unwatched, err = g.settle(ctx, service.Service, request)
 	case opKept:
 		err = g.markKept(ctx, request)
 	case OpUnlock:
@@ -99,12 +107,12 @@ func (g *Guard) Handle(ctx context.Context, request Request) (Answer, error) {
 }
 
 // admitApply takes a lease for an apply that changes routes, or returns why the apply may not go on.
-func (g *Guard) admitApply(ctx context.Context, service config.Service, request Request) (*reason.Reason, error) {
+func (g *Guard) admitApply(ctx context.Context, service subject, request Request) (*reason.Reason, error) {
 	settled, err := g.Store.IsSettled(ctx, service.Name, request.Plan)
 	if err != nil {
 		return nil, err
 	}
-	intent, err := g.intentOf(ctx, service, request)
+	intent, err := g.intentOf(ctx, service.Service, request)
 	if err != nil {
 		return nil, err
 	}
@@ -130,17 +138,17 @@ func (g *Guard) admitApply(ctx context.Context, service config.Service, request 
 }
 
 // checkApply says why an apply that holds its lease may not go on, if it may not.
-func (g *Guard) checkApply(ctx context.Context, service config.Service, planned Planned, intent intent) (*reason.Reason, error) {
+func (g *Guard) checkApply(ctx context.Context, service subject, planned Planned, intent intent) (*reason.Reason, error) {
 	state, _, err := g.Store.LoadState(ctx, service.Name)
 	if err != nil {
 		return nil, err
 	}
-	if moving, err := g.beingRenamed(ctx, service, state); moving || err != nil {
-		return midDeployment("an update of the stack is renaming %s", service.Name), err
+	if moving, err := g.beingRenamed(ctx, service.Service, state); moving || err != nil {
+		return midDeployment("%s is being renamed", service.Name), err
 	}
 	// A claim that runs out during the refresh may have become a deployment that the refresh missed.
 	now := g.Clock.Now()
-	live, snapshot, err := g.Recorder.Inspect(ctx, service)
+	live, snapshot, err := g.inspect(ctx, service)
 	if err != nil {
 		return nil, err
 	}
@@ -163,7 +171,7 @@ func (g *Guard) checkApply(ctx context.Context, service config.Service, planned 
 	case intent == replacesService && serviceNamesOldGroup(live):
 		return midDeployment("%s would be created in the target group that deployment %s has left", service.Name, live.DeploymentID), nil
 	case phase.HasCurrent():
-		return g.awaitChecks(ctx, service, *current, live)
+		return g.awaitChecks(ctx, service.Service, *current, live)
 	}
 	return nil, nil
 }

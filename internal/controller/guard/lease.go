@@ -47,7 +47,7 @@ func (g *Guard) beginApply(ctx context.Context, service string, h holder, length
 }
 
 func (g *Guard) endLease(ctx context.Context, service, plan string) error {
-	return g.editLease(ctx, service, func(lease release.Lease) {
+	return g.editLeases(ctx, service, func(_ string, lease release.Lease) {
 		maps.DeleteFunc(lease, func(key string, _ time.Time) bool { return holderOf(key).plan == plan })
 	})
 }

@@ -49,12 +49,12 @@ const (
 
 // watchForDeletion guards a plan that may or may not replace the service. If the plan is stale and the service is deleted,
 // Terraform is about to create it in a target group that gets no traffic, and to retry that for many minutes.
-func (g *Guard) watchForDeletion(ctx context.Context, service config.Service, planned Planned) (*reason.Reason, error) {
+func (g *Guard) watchForDeletion(ctx context.Context, service subject, planned Planned) (*reason.Reason, error) {
 	if planned.Status == record.Absent || planned.TaskDefinitionARN == "" {
 		return nil, nil
 	}
 	for poll := 1; ; poll++ {
-		live, _, err := g.Recorder.Inspect(ctx, service)
+		live, _, err := g.inspect(ctx, service)
 		switch {
 		case err != nil || planned.onlyDeleted(live):
 			return nil, err

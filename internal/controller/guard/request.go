@@ -16,8 +16,10 @@ import (
 
 // These are the module's requests, in the order in which it makes them.
 const (
-	opRefresh = "refresh"
-	opPlan    = "plan"
+	// opValidate comes only from terraform/service.
+	opValidate = "validate"
+	opRefresh  = "refresh"
+	opPlan     = "plan"
 	// opSettled says that the plan has no route left to change: either it never had, or they are applied.
 	opSettled = "settled"
 	// opKept says that the plan neither creates nor replaces the service, or that the module can't tell.
@@ -35,6 +37,11 @@ const longestLeaseMinutes = int(release.LongestLease / time.Minute)
 type Request struct {
 	Op      string `json:"op"`
 	Service string `json:"service"`
+	// Config is the text of the service's config, if it registers itself. The plan may come before the registration. The guard
+	// never stores the text, because whoever can plan can send any.
+	Config string `json:"config"`
+	// FromHCL goes with opValidate, and says that Terraform wrote the text, so that its line numbers would mean nothing.
+	FromHCL bool `json:"from_hcl"`
 	// Plan is the name that the refresh gave the plan.
 	Plan         string  `json:"plan"`
 	LeaseMinutes int     `json:"lease_minutes"`
@@ -86,6 +93,10 @@ type Answer struct {
 	NotLive string `json:"not_live,omitempty"`
 	// Unwatched answers opSettled with the service's routes that the module's input leaves out.
 	Unwatched []string `json:"unwatched,omitempty"`
+	// Record answers a refresh that has a Config, in place of the table.
+	Record *record.Record `json:"record,omitempty"`
+	// Registration answers opValidate.
+	Registration *Registration `json:"registration,omitempty"`
 	// Ended answers OpUnlock with the number of leases that it ended.
 	Ended int `json:"ended,omitempty"`
 }
@@ -99,11 +110,11 @@ func ParseRequest(payload []byte) (Request, error) {
 	switch {
 	case err != nil:
 		return r, fmt.Errorf("the request is not one from cutover's Terraform module: %w", err)
-	case !slices.Contains([]string{opRefresh, opPlan, opSettled, opKept, opApply, OpUnlock}, r.Op):
-		return r, fmt.Errorf("the guard has no op %.40q: if the module is newer than the stack, deploy the stack", r.Op)
+	case !slices.Contains([]string{opValidate, opRefresh, opPlan, opSettled, opKept, opApply, OpUnlock}, r.Op):
+		return r, fmt.Errorf("the guard has no op %.40q: if the module is newer than the installation, upgrade that", r.Op)
 	case !plainName.MatchString(r.Service):
 		return r, fmt.Errorf("%.80q is not a service's name", r.Service)
-	case r.Op != opRefresh && r.Op != OpUnlock && !plainName.MatchString(r.Plan):
+	case r.Op != opValidate && r.Op != opRefresh && r.Op != OpUnlock && !plainName.MatchString(r.Plan):
 		return r, fmt.Errorf("%.80q is not a plan's name", r.Plan)
 	case r.Root+r.Run != "" && (!plainName.MatchString(r.Root) || !plainName.MatchString(r.Run)):
 		return r, fmt.Errorf("%.80q and %.80q are not the names of a root module and a run", r.Root, r.Run)

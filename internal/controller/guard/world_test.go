@@ -102,3 +102,7 @@ func (w *world) MarkSettled(_ context.Context, _, plan string, _ time.Time) erro
 func (w *world) IsSettled(_ context.Context, _, plan string) (bool, error) {
 	return w.settledPlans[plan], nil
 }
+
+func (w *world) Preview(ctx context.Context, service config.Service) (record.Record, routing.Snapshot, error) {
+	return w.Inspect(ctx, service)
+}

@@ -64,6 +64,12 @@ type session struct {
 // check runs the checks and fills in the report. The report passes only once every running task has passed every check several
 // times in a row.
 func (h *Hook) check(ctx context.Context, service config.Service, when config.When, id string, report *checkreport.Report) error {
+	ctx, err := h.asService(ctx, service)
+	if err != nil {
+		// That is no fault of the release, which is tried again.
+		report.Reason = reason.New(reason.ProbeUnreachable, "%.500s", err)
+		return nil
+	}
 	s := &session{Hook: h, service: service, when: when, id: id, began: h.LocalClock.Now(), running: map[string]bool{}}
 	s.setDeadline(ctx, reachability.Setup{})
 	secrets, err := h.fetchSecrets(ctx, service, when)

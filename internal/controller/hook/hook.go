@@ -41,8 +41,11 @@ type Store interface {
 // Hook checks deployments and answers their lifecycle hooks.
 type Hook struct {
 	// Event is the lifecycle event for which CodeDeploy calls this function.
-	Event  string
-	Config *config.Config
+	Event string
+	// Config is the installation's file. Configs and Roles are used only if that accepts registered services.
+	Config  *config.Config
+	Configs Configs
+	Roles   Roles
 	// Probe is the name of the default network's probe function, from which the other probes' names are derived. If it is
 	// empty, the hook sends the requests itself.
 	Probe string

@@ -50,10 +50,18 @@ func (h *Hook) HandleLaunch(ctx context.Context, launch trigger.InstanceLaunch) 
 	checkCtx, cancel := checkContext(ctx)
 	defer cancel()
 	var (
-		service   config.Service
+		found     lookup
 		refreshID string
 	)
-	err := fault.Catch(func() (err error) { service, refreshID, err = h.refreshOf(checkCtx, log, launch); return err })
+	err := fault.Catch(func() (err error) {
+		found, err = h.find(checkCtx, func(cfg *config.Config) (config.Service, *reason.Reason) { return dispatch.ByASG(cfg, launch.Group) })
+		if found.unknown != nil {
+			found.unknown.Log(ctx, log)
+		} else if err == nil {
+			refreshID, err = h.refreshOf(checkCtx, log, found.service, launch)
+		}
+		return err
+	})
 	if errors.Is(err, errRefreshFailed) {
 		reason.New(reason.RolledBack, "%v", err).Log(ctx, log)
 		return h.complete(ctx, log, launch, false)
@@ -65,6 +73,7 @@ func (h *Hook) HandleLaunch(ctx context.Context, launch trigger.InstanceLaunch) 
 		return h.complete(ctx, log, launch, true)
 	}
 
+	h, service := found.hook, found.service
 	defer h.startHeartbeats(ctx, log, launch)()
 	report := h.checkInstance(checkCtx, log.With("deployment", refreshID), service, refreshID, launch.Instance)
 	if report == nil {
@@ -116,27 +125,18 @@ func (h *Hook) complete(ctx context.Context, log *slog.Logger, launch trigger.In
 // errRefreshFailed says that an instance was still launching when its refresh was rolled back.
 var errRefreshFailed = errors.New("the instance is abandoned, as its refresh has failed")
 
-// refreshOf returns the instance's service, and the id of the refresh for which the instance must be checked. The id is empty
-// if the instance needs no checks.
-func (h *Hook) refreshOf(ctx context.Context, log *slog.Logger, launch trigger.InstanceLaunch) (config.Service, string, error) {
-	if h.SetupError != nil {
-		return config.Service{}, "", h.SetupError
-	}
-	service, unknown := dispatch.ByASG(h.Config, launch.Group)
-	if unknown != nil {
-		unknown.Log(ctx, log)
-		return service, "", nil
-	}
+// refreshOf returns the id of the refresh for which an instance must be checked. It is empty if the instance needs no checks.
+func (h *Hook) refreshOf(ctx context.Context, log *slog.Logger, service config.Service, launch trigger.InstanceLaunch) (string, error) {
 	var refresh Refresh
 	err := h.withRetries(ctx, func() (err error) {
 		refresh, err = h.LifecycleActions.RefreshOf(ctx, service, launch.Instance)
 		return err
 	})
 	if err != nil || refresh.Checks != release.ChecksPerInstance || launch.Destination == "WarmPool" {
-		return service, "", err
+		return "", err
 	}
 	if refresh.Status == release.DeploymentFailed {
-		return service, "", errRefreshFailed
+		return "", errRefreshFailed
 	}
 	state, stateErr := h.loadState(ctx, log, service, shortCallTimeout)
 	// Until the deploy function has seen its refresh end, it expects a report for every instance of that version.
@@ -144,7 +144,7 @@ func (h *Hook) refreshOf(ctx context.Context, log *slog.Logger, launch trigger.I
 	case ours && state.Current.SkipsChecks(), stateErr != nil && refresh.SkipsChecks:
 		reason.New(reason.RollbackNotChecked, "a rollback or an emergency is never held up by checks").Log(ctx, log)
 	case ours, refresh.Status == release.DeploymentRunning:
-		return service, refresh.ID, nil
+		return refresh.ID, nil
 	}
-	return service, "", nil
+	return "", nil
 }

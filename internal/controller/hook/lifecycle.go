@@ -14,6 +14,7 @@ import (
 	"github.com/cutover/cutover/internal/domain/reason"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/lib/fault"
+	"github.com/cutover/cutover/internal/lib/retry"
 )
 
 // Lifecycle is the CodeDeploy API. CodeDeploy waits for an answer at each lifecycle event.
@@ -81,24 +82,29 @@ func (h *Hook) evaluate(ctx context.Context, log *slog.Logger, report *checkrepo
 		return err
 	}
 
-	var (
-		service config.Service
-		unknown *reason.Reason
-	)
-	if h.SetupError == nil {
-		service, unknown = dispatch.ByGroup(h.Config, deployment.Group)
-		report.Service = service.Name
+	var found lookup
+	policy := registryRetries
+	if deployment.Rollback {
+		policy.Tries = 1
 	}
+	err = retry.Do(ctx, h.LocalClock, policy, func() (err error) {
+		found, err = h.find(ctx, func(cfg *config.Config) (config.Service, *reason.Reason) {
+			return dispatch.ByGroup(cfg, deployment.Group)
+		})
+		return err
+	})
+	h, service := found.hook, found.service
+	report.Service = service.Name
 	if shifted && report.Service != "" {
 		h.refreshRecord(ctx, log, service)
 	}
 	switch {
 	case deployment.Rollback:
 		report.Passed, report.Reason = true, reason.New(reason.RollbackNotChecked, "a rollback is never held up by checks")
-	case h.SetupError != nil:
-		return h.SetupError
-	case unknown != nil:
-		report.Reason = *unknown
+	case err != nil:
+		return err
+	case found.unknown != nil:
+		report.Reason = *found.unknown
 	case shifted && service.ChecksAfterShift():
 		return h.check(ctx, service, config.AfterShift, report.DeploymentID, report)
 	case shifted:
@@ -111,5 +117,5 @@ func (h *Hook) evaluate(ctx context.Context, log *slog.Logger, report *checkrepo
 
 // mayCheckAfterShift reports whether a deployment that can't be identified might have checks to pass.
 func (h *Hook) mayCheckAfterShift() bool {
-	return h.SetupError != nil || slices.ContainsFunc(dispatch.All(h.Config), config.Service.ChecksAfterShift)
+	return h.SetupError != nil || h.Config.RegisteredServices || slices.ContainsFunc(dispatch.All(h.Config), config.Service.ChecksAfterShift)
 }

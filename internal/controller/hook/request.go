@@ -2,6 +2,7 @@ package hook
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 
 	"github.com/cutover/cutover/internal/config"
@@ -16,14 +17,19 @@ import (
 // HandleRequest runs the checks that the deploy function has requested: for a rolling update, or for a refresh's instances that
 // have no report. The stored reports are the only answer, so if they can't be stored it returns an error and Lambda retries.
 func (h *Hook) HandleRequest(ctx context.Context, request trigger.ChecksRequested) error {
-	if h.SetupError != nil {
-		return h.SetupError
-	}
-	service, unknown := dispatch.ByName(h.Config, install.ChecksDetail(request))
-	if unknown != nil {
-		unknown.Log(ctx, h.Log)
+	found, err := h.find(ctx, func(cfg *config.Config) (config.Service, *reason.Reason) {
+		return dispatch.ByName(cfg, install.ChecksDetail(request))
+	})
+	switch {
+	case errors.Is(err, errNoRegistry):
+		return h.useTable(ctx, h.Log, config.Service{Name: request.Service}, shortCallTimeout, func(context.Context) error { return err })
+	case err != nil:
+		return err
+	case found.unknown != nil:
+		found.unknown.Log(ctx, h.Log)
 		return nil
 	}
+	h, service := found.hook, found.service
 	// Anyone may put an event on the bus, so the request is confirmed in the state, which only the deploy function can write.
 	state, err := h.loadState(ctx, h.Log, service, longCallTimeout)
 	if err != nil {

@@ -57,6 +57,10 @@ func (h *Hook) HandleStage(ctx context.Context, call trigger.StageCall) trigger.
 	switch {
 	case errors.Is(err, errSkipStage):
 		return trigger.StageReply{Status: trigger.StageSucceeded}
+	case errors.Is(err, errNoRegistry):
+		// ECS calls again for up to a day. That time doesn't count against the tasks.
+		log.WarnContext(ctx, err.Error())
+		return trigger.StageReply{Status: trigger.StageInProgress, Delay: int(stageDelay.Seconds()), Details: trigger.StageDetails{Stage: call.Stage, Since: h.Clock.Now()}}
 	case errors.Is(err, errNotYet) && h.Clock.Now().Sub(call.Since) < maxStageWait:
 		log.InfoContext(ctx, err.Error())
 		return trigger.StageReply{Status: trigger.StageInProgress, Delay: int(stageDelay.Seconds()), Details: trigger.StageDetails{Stage: call.Stage, Since: call.Since}}
@@ -80,14 +84,23 @@ func (h *Hook) evaluateStage(ctx context.Context, log *slog.Logger, call trigger
 	if !shifted && !slices.Contains(checkStages, call.Stage) {
 		return errSkipStage
 	}
-	if h.SetupError != nil {
-		return h.SetupError
-	}
-	service, unknown := dispatch.ByECS(h.Config, call.ServiceName)
-	if unknown != nil {
-		report.Reason = *unknown
+	found, err := h.find(ctx, func(cfg *config.Config) (config.Service, *reason.Reason) {
+		return dispatch.ByECS(cfg, call.ServiceName)
+	})
+	if err != nil || found.unknown != nil {
+		switch open := h.SetupError == nil && h.Config.RegisteredServices; {
+		case open && h.isExemptWhateverItsConfig(ctx, call):
+			return errSkipStage
+		case err != nil:
+			return err
+		case open:
+			// The apply that has attached the hook may be about to register the service.
+			return notYet(errors.New(found.unknown.Text))
+		}
+		report.Reason = *found.unknown
 		return nil
 	}
+	h, service := found.hook, found.service
 	report.Service = service.Name
 	if shifted || call.Stage == install.ProductionTrafficShift {
 		h.refreshRecord(ctx, log, service)
@@ -134,6 +147,14 @@ func (h *Hook) evaluateStage(ctx context.Context, log *slog.Logger, call trigger
 		return notYet(errors.New(cmp.Or(tasks.NotYetRouted, fmt.Sprintf("%d of %d are running", len(tasks.Running), tasks.Desired))))
 	}
 	return h.check(ctx, service, when, report.DeploymentID, report)
+}
+
+// isExemptWhateverItsConfig lets a rollback go on while the table is down, and lets an apply create a service that it has yet
+// to register.
+func (h *Hook) isExemptWhateverItsConfig(ctx context.Context, call trigger.StageCall) bool {
+	withChecks := config.Service{ECS: config.ECS{Cluster: call.Cluster, Service: call.Service}, Checks: []config.Check{{}}}
+	exempt, err := h.Stages.Exempt(ctx, withChecks, call.DeploymentID)
+	return err == nil && exempt != ""
 }
 
 // notYet wraps an error in errNotYet, unless the error is a denial, which waiting would not fix.

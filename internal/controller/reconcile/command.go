@@ -24,6 +24,9 @@ func (r *Reconciler) HandleCommand(ctx context.Context, command trigger.Command)
 	if err == nil {
 		decision, err = r.reconcile(ctx, service, request{command: &command})
 	}
+	if err == nil && decision.State.Status.Code == "" {
+		err = refuse("%s has just been removed from the installation", command.Service)
+	}
 	if decision.CommandResult != nil && decision.CommandResult.Accepted {
 		// The command is stored, so a later reconcile retries whatever failed in acting on it.
 		err = nil
@@ -34,7 +37,7 @@ func (r *Reconciler) HandleCommand(ctx context.Context, command trigger.Command)
 func (r *Reconciler) serviceOf(name string) (release.Service, error) {
 	service, ok := r.Config.Services[name]
 	if !ok {
-		return release.Service{}, refuse("the installed cutover.yaml has no service %q", name)
+		return release.Service{}, refuse("the installation has no service %q", name)
 	}
 	return release.NewService(r.Config, service), nil
 }

@@ -98,7 +98,7 @@ func (o *observer) listings(ctx context.Context, req request) (map[string]releas
 		// A command concerns every tag and is in no hurry, so it gets a complete listing, as a sweep does.
 		if tags, all := rule.TagsToList(o.state, req.push, req.sweep || req.command != nil); all {
 			if found[i], err = o.Registry.ListAll(ctx, rule); err == nil {
-				found[i] = o.rankings.Rank(rule, found[i])
+				found[i] = o.Rankings.Rank(rule, found[i])
 			}
 		} else {
 			found[i], err = o.Registry.List(ctx, rule, tags)

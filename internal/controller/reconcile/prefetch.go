@@ -36,6 +36,12 @@ func (o *observer) observeWithPrefetch(ctx context.Context, req request) error {
 		func() error {
 			return o.observe(ctx, req, &Prefetch{Revision: state.LastLive(), HistorySince: movedAt.Add(-historyLookBack)})
 		},
+		func() error {
+			if o.service.Registration != nil {
+				_ = o.Roles.Assume(ctx) // The start tries again, and reports a failure.
+			}
+			return nil
+		},
 		func() error { lease = o.guess(ctx, release.LeaseQuery{}); return nil },
 		func() error { dependencies = o.guess(ctx, release.DependenciesQuery{}); return nil },
 		func() error { firewall = o.guessFirewall(ctx); return nil },

@@ -30,7 +30,10 @@ type Reconciler struct {
 	Clock     clock.Clock
 	Log       *slog.Logger
 
-	rankings release.RankCache
+	// Configs and Roles are used only for registered services. Rankings may be nil.
+	Configs  Configs
+	Roles    Roles
+	Rankings *release.RankCache
 }
 
 // conflictBackoff is the pause before a retry, after another invocation wrote the state first.
@@ -39,6 +42,12 @@ const conflictBackoff = 20 * time.Millisecond
 // reconcile brings one service up to date, and returns the last decision that it stored.
 func (r *Reconciler) reconcile(ctx context.Context, service release.Service, req request) (release.Decision, error) {
 	decision, err := r.pass(ctx, service, req)
+	if errors.Is(err, errConfigChanged) {
+		if service, err = r.reload(ctx, service.Name); err != nil || service.Name == "" {
+			return release.Decision{}, err
+		}
+		decision, err = r.pass(ctx, service, req)
+	}
 	if !errors.Is(err, errInDoubt) {
 		return decision, err
 	}
@@ -56,12 +65,16 @@ func (r *Reconciler) pass(ctx context.Context, service release.Service, req requ
 		registered *registration
 	)
 	defer func() { registered.wait() }()
+	ctx = asService(ctx, service)
 	decision, version, err := r.update(ctx, service.Name, req.push != nil, func(state release.State) (release.Decision, error) {
 		if registered != nil {
 			// Another invocation wrote first, which leaves the revision that we registered unused. The retry doesn't
 			// register early again.
 			registered.wait()
 			registered, req.prefetch = nil, false
+		}
+		if service.IsOutdatedBy(state) {
+			return release.Decision{}, errConfigChanged
 		}
 		if state.ReconciledAt.IsZero() {
 			if err := r.moveFromPredecessor(ctx, service, state); err != nil {
@@ -106,7 +119,7 @@ func (r *Reconciler) pass(ctx context.Context, service release.Service, req requ
 		if registered == nil {
 			registered = register(ctx, workload, action.Plan)
 		}
-		result, startErr := r.start(ctx, workload, action.Plan, registered)
+		result, startErr := r.start(ctx, service, workload, action.Plan, registered)
 		var notices []release.Notice
 		notices, err = r.storeStartResult(ctx, service, &decision, version, result)
 		due, err = append(due, notices...), errors.Join(startErr, err)

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/controller/dispatch"
 	"github.com/cutover/cutover/internal/controller/trigger"
+	"github.com/cutover/cutover/internal/domain/reason"
 	"github.com/cutover/cutover/internal/domain/release"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/lib/fault"
@@ -25,22 +27,53 @@ const setupConcurrency = 16
 // one back deploys nothing that was pushed meanwhile. CloudFormation may yet roll an update back, so an update changes
 // nothing: the deletion of the old resource, which ends the update, does.
 func (r *Reconciler) HandleSetup(ctx context.Context, change trigger.SetupRequest) error {
-	dropped := change.Dropped(func(service string) bool { _, ok := r.Config.Services[service]; return ok })
+	// A registered service stays registered, even through a teardown.
+	dropped := slices.DeleteFunc(change.Dropped(func(service string) bool { _, ok := r.Config.Services[service]; return ok }),
+		func(name string) bool { return r.Config.Registered()[name].Name != "" })
 	installed, err := r.Store.LoadManifest(ctx)
 	switch {
 	case err != nil:
 	case !change.Created() && !change.Deleted():
 		err = retry.OnConflict(ctx, r.Clock, conflictBackoff, func() error { return r.checkSafeguards(ctx, installed.Drift(r.Config)) })
 	case change.Properties.Teardown != "":
-		// The table outlives the stack.
-		err = r.Store.SaveManifest(ctx, install.Manifest{Former: installed.RemovedNames(&config.Config{})})
+		err = r.Uninstall(ctx, installed)
 	default:
-		err = r.install(ctx, installed)
+		err = r.Install(ctx, installed, false)
 	}
 	if err != nil {
 		return err
 	}
-	return parallel.Each(dropped, setupConcurrency, func(_ int, name string) error {
+	return r.forget(ctx, dropped)
+}
+
+// ForgetRegistered is for an installation that finds services registered with an earlier one. It has their images taken as a
+// new baseline, so that installing deploys nothing.
+func (r *Reconciler) ForgetRegistered(ctx context.Context) error {
+	var names []string
+	for name, service := range r.Config.Services {
+		if service.Registration != nil {
+			names = append(names, name)
+		}
+	}
+	return r.forget(ctx, names)
+}
+
+// RecordInstallByHand keeps the manifest of functions that no installer looks after, so that the command can find them.
+func (r *Reconciler) RecordInstallByHand(ctx context.Context) {
+	// The sweep that follows must not lose its time to a read that hangs.
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	installed, err := r.Store.LoadManifest(ctx)
+	if err == nil && (!installed.Installed() || installed.ByHand && !installed.Drift(r.Config).None()) {
+		err = r.Install(ctx, installed, true)
+	}
+	if err != nil {
+		reason.New(reason.ServiceError, "%v", err).Log(ctx, r.Log)
+	}
+}
+
+func (r *Reconciler) forget(ctx context.Context, names []string) error {
+	return parallel.Each(names, setupConcurrency, func(_ int, name string) error {
 		_, _, err := r.update(ctx, name, false, func(state release.State) (release.Decision, error) {
 			if err := r.moveToSuccessor(ctx, name, state); err != nil {
 				return release.Decision{}, err
@@ -67,11 +100,16 @@ func (r *Reconciler) moveToSuccessor(ctx context.Context, name string, state rel
 	return nil
 }
 
-// install replaces the manifest with that of the present config. Renamed services get their states now, before the old names
+// Uninstall clears the manifest, and keeps only its services' names.
+func (r *Reconciler) Uninstall(ctx context.Context, installed install.Manifest) error {
+	return r.Store.SaveManifest(ctx, install.Manifest{Former: installed.RemovedNames(&config.Config{})})
+}
+
+// Install replaces the manifest with that of the present config. Renamed services get their states now, before the old names
 // are forgotten.
-func (r *Reconciler) install(ctx context.Context, installed install.Manifest) error {
+func (r *Reconciler) Install(ctx context.Context, installed install.Manifest, byHand bool) error {
 	manifest := install.ManifestOf(r.Config)
-	manifest.Former = installed.RemovedNames(r.Config)
+	manifest.Former, manifest.ByHand = installed.RemovedNames(r.Config), byHand
 	if err := r.Store.SaveManifest(ctx, manifest); err != nil {
 		return err
 	}
@@ -145,7 +183,7 @@ func (r *Reconciler) moveFromPredecessor(ctx context.Context, service release.Se
 		// The rename has been rolled back, or the manifest has yet to hear of one. The config that lasts keeps the state.
 		removed = append(removed, own.MovedTo)
 	}
-	if service.RenamedFrom != "" {
+	if _, taken := r.Config.Services[service.RenamedFrom]; service.RenamedFrom != "" && !taken {
 		removed = append(removed, service.RenamedFrom)
 	}
 	removed, states, err := r.followMoves(ctx, removed)

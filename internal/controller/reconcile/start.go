@@ -37,7 +37,7 @@ func (r *registration) wait() {
 }
 
 // start acts on a claim. Its error is one that makes the invocation worth repeating.
-func (r *Reconciler) start(ctx context.Context, workload Workload, plan release.Plan, registered *registration) (release.StartResult, error) {
+func (r *Reconciler) start(ctx context.Context, service release.Service, workload Workload, plan release.Plan, registered *registration) (release.StartResult, error) {
 	registered.wait()
 	result, err := release.StartResult{OwnerToken: plan.Release.OwnerToken, Revision: registered.revision}, registered.err
 	if err == nil {
@@ -60,6 +60,8 @@ func (r *Reconciler) start(ctx context.Context, workload Workload, plan release.
 	case err == nil:
 	case errors.Is(err, fault.ErrBusy):
 		result.StartError = new(reason.New(reason.GroupBusy, "%s for a deployment that has just started", waits))
+	case isRoleNotReady(service, err, result.At):
+		result.StartError = new(reason.New(reason.RoleNotReady, "%s for the service's role: %v", waits, err))
 	case fault.Permanent(err):
 		result.StartError = new(reason.New(reason.StartRefused, "%s: %v", waits, err))
 	case fault.HadNoEffect(err) || !sent:

@@ -10,9 +10,18 @@ import (
 
 // Inspect is Refresh for a caller that also needs the snapshot behind the record. It makes no extra AWS calls.
 func (r *Recorder) Inspect(ctx context.Context, service config.Service) (record.Record, routing.Snapshot, error) {
+	return r.keepingSnapshot(ctx, service, (*Recorder).Refresh)
+}
+
+// Preview is Inspect for a service that the installation doesn't have in this form yet. It stores nothing.
+func (r *Recorder) Preview(ctx context.Context, service config.Service) (record.Record, routing.Snapshot, error) {
+	return r.keepingSnapshot(ctx, service, (*Recorder).observe)
+}
+
+func (r *Recorder) keepingSnapshot(ctx context.Context, service config.Service, read func(*Recorder, context.Context, config.Service) (record.Record, error)) (record.Record, routing.Snapshot, error) {
 	platform, own := &snapshotKeeper{Platform: r.Platform}, *r
 	own.Platform = platform
-	live, err := own.Refresh(ctx, service)
+	live, err := read(&own, ctx, service)
 	return live, platform.last, err
 }
 

@@ -43,6 +43,11 @@ type Store interface {
 	WriteRecord(ctx context.Context, r record.Record, token string) error
 }
 
+// Configs gives the installation's config as it is now, with the registered services.
+type Configs interface {
+	Load(ctx context.Context) (*config.Config, error)
+}
+
 // Recorder keeps each service's record in line with what is live.
 type Recorder struct {
 	Config   *config.Config
@@ -50,6 +55,8 @@ type Recorder struct {
 	Platform Platform
 	Clock    clock.Clock
 	Log      *slog.Logger
+	// Configs is used only for registered services.
+	Configs Configs
 }
 
 // conflictPause gives a concurrent writer time to finish.
@@ -112,6 +119,14 @@ func (r *Recorder) write(ctx context.Context, service config.Service) (record.Re
 	old, err := r.Store.SetFencingToken(ctx, service.Name, token)
 	if err != nil {
 		return record.Record{Service: service.Name}, err
+	}
+	if old == nil && service.Registration != nil {
+		// A sweep may have read the config before the service was dropped. A record that it put back would never be updated.
+		if cfg, err := r.Configs.Load(ctx); err != nil {
+			return record.Record{Service: service.Name}, err
+		} else if _, kept := cfg.Services[service.Name]; !kept {
+			return r.observe(ctx, service)
+		}
 	}
 	if old == nil {
 		old, token = &record.Record{}, ""

@@ -3,6 +3,7 @@ package recorder
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -29,7 +30,15 @@ var newRoleRetries = retry.Policy{Tries: 6, Pause: 5 * time.Second, Fixed: true}
 // make Terraform send traffic to an empty target group.
 func (r *Recorder) DeleteDropped(ctx context.Context, deleter RecordDeleter, change trigger.SetupRequest) error {
 	dropped := change.Dropped(func(service string) bool { _, ok := r.Config.Services[service]; return ok })
-	return parallel.Each(dropped, 8, func(_ int, service string) error { return deleter.DeleteRecord(ctx, service) })
+	if change.Deleted() && change.Properties.Teardown != "" {
+		dropped = slices.AppendSeq(dropped, maps.Keys(r.Config.Registered()))
+	}
+	return DeleteRecords(ctx, deleter, dropped)
+}
+
+// DeleteRecords deletes the records of some services.
+func DeleteRecords(ctx context.Context, deleter RecordDeleter, services []string) error {
+	return parallel.Each(services, 8, func(_ int, service string) error { return deleter.DeleteRecord(ctx, service) })
 }
 
 // WriteAll writes the record of every configured service, since a missing record fails a Terraform plan. If a record can't be

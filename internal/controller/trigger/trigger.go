@@ -47,6 +47,7 @@ const maxPayload = 1 << 20
 type envelope struct {
 	Command     string `json:"command"`
 	RequestType string
+	Table       json.RawMessage `json:"table"`
 	Stage       string          `json:"lifecycleStage"`
 	Resources   json.RawMessage `json:"resources"`
 	Source      string          `json:"source"`
@@ -57,7 +58,7 @@ type envelope struct {
 	Detail      json.RawMessage `json:"detail"`
 }
 
-// Parse reads an EventBridge event, a command, a CloudFormation request or an ECS lifecycle hook call.
+// Parse reads an EventBridge event, a command, an installer's request or an ECS lifecycle hook call.
 func Parse(payload []byte) Trigger {
 	var e envelope
 	if bad := decode("event", payload, &e); bad != nil {
@@ -66,6 +67,8 @@ func Parse(payload []byte) Trigger {
 	switch {
 	case e.RequestType != "" && e.Source == "":
 		return parseSetupRequest(payload)
+	case e.Table != nil && e.Source == "":
+		return parseInstallRequest(payload)
 	case e.Command != "" && e.Source == "":
 		return parseCommand(payload)
 	case e.Stage != "" && e.Source == "":

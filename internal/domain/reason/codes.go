@@ -57,6 +57,7 @@ const (
 	WrongNetworkMode     Code = "wrong_network_mode"
 	ImageGone            Code = "image_gone"
 	StartRefused         Code = "start_refused"
+	RoleNotReady         Code = "role_not_ready"
 )
 
 // These codes say why cutover stops a deployment.
@@ -100,6 +101,12 @@ const (
 const (
 	ApplyDuringDeployment Code = "apply_during_deployment"
 	StalePlan             Code = "stale_plan"
+)
+
+// These codes are the registry's answers to a submitted config.
+const (
+	ConfigAccepted Code = "config_accepted"
+	ConfigRefused  Code = "config_refused"
 )
 
 // These codes are the results of a command.
@@ -176,6 +183,9 @@ var catalog = map[Code]struct {
 	WrongContainer:       {warn, "Give the task definition the container and port that the service's load_balancer names."},
 	WrongNetworkMode:     {warn, "Use awsvpc with target groups of type ip, and bridge or host with type instance."},
 	ImageGone:            {warn, "Check its name. If it was deleted, push or build another, and keep clean-ups off those in use. For a rollback, name another release with cutover rollback --to."},
+	RoleNotReady:         {warn, "A new role works within a minute, and the release then starts by itself. If this lasts, apply the service's Terraform again."},
+	ConfigAccepted:       {info, nothing},
+	ConfigRefused:        {warn, "Correct the service's config and apply it. The last good config stays in force."},
 	StartRefused:         {warn, "Fix what AWS names (for iam:PassRole, add the role to roles); it is then tried again by itself."},
 
 	TasksFailing:    {warn, "Fix what ECS names, then push a new image or apply a new template."},

@@ -142,12 +142,12 @@ func (d *decider) backOff(r Release, result StartResult) {
 	if last := d.State.StartBackoff; last != nil && last.Fingerprint == r.Fingerprint {
 		backoff.Refusals = last.Refusals
 	}
-	if result.StartError.Code == reason.StartRefused {
+	if code := result.StartError.Code; code == reason.StartRefused || code == reason.RoleNotReady {
 		backoff.Refusals++
 		if extra := backoff.Refusals - refusalsBeforeBackoff; extra >= 0 {
 			backoff.NotBefore = result.At.Add(min(2*time.Minute<<min(extra, 4), maxStartBackoff))
 		}
-		if d.carriesTemplate(r) && len(r.Images) > 0 {
+		if code == reason.StartRefused && d.carriesTemplate(r) && len(r.Images) > 0 {
 			d.State.Templates.Suspect = r.Base.Number
 		}
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 // RankCache remembers the order of each rule's last complete listing, so that a repository is ranked again only once it
-// has changed. It changes no decision. The zero value is ready, and it is safe for concurrent use.
+// has changed. It changes no decision. A nil cache does nothing. The zero value is ready, and it is safe for concurrent use.
 type RankCache struct {
 	mu     sync.Mutex
 	byRule map[string]cachedRanking
@@ -38,6 +38,9 @@ func (r TaggedDigest) hash(fit bool) uint64 {
 
 // Rank returns the listing with its candidates ranked, so that the passes of a decision need not each rank them.
 func (r *RankCache) Rank(rule Rule, listing Listing) Listing {
+	if r == nil {
+		return listing
+	}
 	var sum uint64
 	entries := make(map[uint64]int32, len(listing.Images))
 	for i, candidate := range listing.Images {

@@ -49,7 +49,7 @@ func Rename(from string, old State, to string, own State, now time.Time) (moved,
 		holds = append(holds.without(hold.By), hold)
 	}
 	moved.setHolds(holds)
-	return moved, State{LastNumber: old.LastNumber, NoticeCount: old.NoticeCount, MovedTo: to}
+	return moved, State{LastNumber: old.LastNumber, NoticeCount: old.NoticeCount, MovedTo: to, ConfigVersion: old.ConfigVersion}
 }
 
 // PendingSafeguard says why cutover may not stop deploying the service now, or is empty: tasks may serve that nobody would
@@ -92,5 +92,6 @@ func Forget(service Service, state State, now time.Time) Decision {
 		LastNumber: d.State.LastNumber, NoticeCount: state.NoticeCount, RevisionHistory: state.RevisionHistory, Current: state.Current, Hold: state.Hold, LaterHolds: state.LaterHolds,
 		Status: state.Status, LastFailure: state.LastFailure, FormerNames: state.FormerNames, Created: ServiceSince{Name: state.Created.Name},
 		Templates: TemplateState{Family: t.Family, HandledUpTo: t.HandledUpTo, RefusedEdits: t.RefusedEdits}, DroppedDeploys: state.DroppedDeploys,
+		ConfigVersion: state.ConfigVersion,
 	}}
 }

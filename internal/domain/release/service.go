@@ -50,6 +50,11 @@ func (s Service) Setup(live Live) *reachability.Setup {
 // ThroughListener reports whether the service's checks go through a test listener.
 func (s Service) ThroughListener() bool { return reachability.ThroughListener(s.Service, s.HasNetwork) }
 
+// IsOutdatedBy reports whether the state shows that the service has been registered anew, or dropped, since this config was read.
+func (s Service) IsOutdatedBy(state State) bool {
+	return s.Registration != nil && state.ConfigVersion > s.Registration.Version
+}
+
 // ObserveOnly reports whether cutover starts nothing for the service.
 func (s Service) ObserveOnly() bool { return s.Mode == config.ModeObserve }
 

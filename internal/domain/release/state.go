@@ -82,6 +82,10 @@ type State struct {
 	// TargetGroup is the last target group that held the live tasks. It is forgotten once the tasks and its routes are gone.
 	TargetGroup string `json:"target_group,omitempty"`
 
+	// ConfigVersion is the registry's version from when it last changed or dropped the service. The registry writes it here, so
+	// that a reconcile which began under an older config can store nothing.
+	ConfigVersion int64 `json:"config_version,omitempty"`
+
 	// FormerNames has the names under which the earlier part of the history is stored, the oldest first.
 	FormerNames []FormerName `json:"formerly,omitempty"`
 	// MovedTo is the service's new name. It is set only in the stub that a rename leaves under the old name.

@@ -5,13 +5,16 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/cutover/cutover/internal/aws/awsapi"
 	"github.com/cutover/cutover/internal/aws/cloudformation"
 	"github.com/cutover/cutover/internal/aws/notify"
 	"github.com/cutover/cutover/internal/aws/preflight"
 	"github.com/cutover/cutover/internal/aws/store"
 	"github.com/cutover/cutover/internal/controller/reconcile"
+	"github.com/cutover/cutover/internal/controller/registry"
 	"github.com/cutover/cutover/internal/controller/trigger"
 	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/domain/release"
 	"github.com/cutover/cutover/internal/handler"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/lib/priority"
@@ -26,22 +29,34 @@ func New(env handler.Env) (handler.Handler, error) {
 	// When many images are pushed at once, starting deployments must leave API quota for the hooks of running deployments. The
 	// sweep starts the releases that were throttled.
 	env.AWS = env.AWS.WithThrottleRetries(priority.IsBackground).WithRateLimits(install.BinaryDeploy)
-	table, platform := store.New(env.AWS.Config, env.Table), platform.New(env.AWS.Config)
-	reconciler := &reconcile.Reconciler{
-		Config:    env.Config,
+	roles := awsapi.NewRoles(env.AWS.Config, install.DeployFunction(env.Config.Name))
+	table, platform := store.New(env.AWS.Config, env.Table), platform.New(roles.ForWrites())
+	base := reconcile.Reconciler{
 		Store:     table,
 		Registry:  platform.Images,
 		Platform:  platform,
 		Resolvers: preflight.New(env.AWS.Config).Resolvers(),
 		Routes:    platform.Routes,
-		Notifier:  notify.New(env.AWS.Config, env.Config),
 		Location:  reconcile.Location{Account: env.Config.Account, Region: env.AWS.Config.Region},
 		Clock:     env.AWS.Clock,
 		Log:       env.Log,
+		Configs:   &registry.Loader{File: env.Config, Store: table, Log: env.Log},
+		Roles:     roles,
+		Rankings:  &release.RankCache{},
+	}
+	load := func(ctx context.Context) (_ *reconcile.Reconciler, err error) {
+		r := base
+		r.Config, err = r.Configs.Load(ctx)
+		r.Notifier = notify.New(env.AWS.Config, r.Config)
+		return &r, err
 	}
 	return func(ctx context.Context, payload []byte) ([]byte, error) {
 		switch event := trigger.Parse(payload).(type) {
 		case trigger.Command:
+			reconciler, err := load(ctx)
+			if err != nil {
+				return nil, err
+			}
 			reply, err := reconciler.HandleCommand(ctx, event)
 			if err != nil {
 				return nil, err
@@ -61,7 +76,13 @@ func New(env handler.Env) (handler.Handler, error) {
 			event.Reason.Log(ctx, env.Log)
 			return json.Marshal(trigger.Reply{Reason: event.Reason})
 		default:
-			err := reconciler.Handle(ctx, event)
+			reconciler, err := load(ctx)
+			if err == nil {
+				if _, isSweep := event.(trigger.Sweep); isSweep {
+					reconciler.RecordInstallByHand(ctx)
+				}
+				err = reconciler.Handle(ctx, event)
+			}
 			return handler.NoResult(handler.LeaveToSweep(err, payload, env.AWS.Clock.Now()))
 		}
 	}, nil

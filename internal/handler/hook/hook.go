@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/cutover/cutover/internal/aws/awsapi"
 	"github.com/cutover/cutover/internal/aws/ecr"
@@ -15,6 +16,7 @@ import (
 	"github.com/cutover/cutover/internal/aws/store"
 	"github.com/cutover/cutover/internal/controller/hook"
 	"github.com/cutover/cutover/internal/controller/recorder"
+	"github.com/cutover/cutover/internal/controller/registry"
 	"github.com/cutover/cutover/internal/controller/smoke"
 	"github.com/cutover/cutover/internal/controller/trigger"
 	"github.com/cutover/cutover/internal/handler"
@@ -27,7 +29,15 @@ import (
 func New(env handler.Env) (handler.Handler, error) {
 	env.AWS = env.AWS.WithThrottleRetries(awsapi.AllCalls)
 	platform, table := platform.New(env.AWS.Config), store.New(env.AWS.Config, env.Table)
+	name := "cutover"
+	if env.Config != nil {
+		name = env.Config.Name
+	}
+	roles := awsapi.NewRoles(env.AWS.Config, install.SharedHookFunction(name))
+	configs := &registry.Loader{File: env.Config, Store: table, Log: env.Log}
 	h := &hook.Hook{
+		Configs:          configs,
+		Roles:            roles,
 		Event:            env.HookEvent,
 		Config:           env.Config,
 		Probe:            env.Probe,
@@ -37,10 +47,10 @@ func New(env handler.Env) (handler.Handler, error) {
 		LifecycleActions: platform.AutoScaling,
 		Notifier:         notify.New(env.AWS.Config, env.Config),
 		Tasks:            platform,
-		Checks:           smoke.NewRunner(env.AWS.LocalClock, lambda.New(env.AWS.Config)),
-		Secrets:          secrets.New(env.AWS.Config),
+		Checks:           smoke.NewRunner(env.AWS.LocalClock, invoker{probe: env.Probe, own: lambda.New(env.AWS.Config), asService: lambda.New(roles.ForAllCalls())}),
+		Secrets:          secrets.New(roles.ForAllCalls()),
 		Registry:         ecr.New(env.AWS.Config),
-		Recorder:         &recorder.Recorder{Config: env.Config, Store: table, Platform: platform, Clock: env.AWS.Clock, Log: env.Log},
+		Recorder:         &recorder.Recorder{Configs: configs, Store: table, Platform: platform, Clock: env.AWS.Clock, Log: env.Log},
 		Store:            table,
 		Clock:            env.AWS.Clock,
 		LocalClock:       env.AWS.LocalClock,
@@ -66,4 +76,17 @@ func New(env handler.Env) (handler.Handler, error) {
 		}
 		return handler.NoResult(forCodeDeploy.Handle(ctx, call))
 	}, nil
+}
+
+// invoker calls the probes as the hook itself, and the function of a registered service's check as that service's role.
+type invoker struct {
+	probe          string
+	own, asService lambda.Client
+}
+
+func (i invoker) Invoke(ctx context.Context, function string, payload []byte) ([]byte, error) {
+	if i.probe != "" && strings.HasPrefix(function+"-", i.probe+"-") {
+		return i.own.Invoke(ctx, function, payload)
+	}
+	return i.asService.Invoke(ctx, function, payload)
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/cutover/cutover/internal/aws/awsapi"
 	"github.com/cutover/cutover/internal/aws/cloudformation"
 	"github.com/cutover/cutover/internal/aws/store"
-	"github.com/cutover/cutover/internal/controller/reconcile"
 	"github.com/cutover/cutover/internal/controller/recorder"
+	"github.com/cutover/cutover/internal/controller/registry"
 	"github.com/cutover/cutover/internal/controller/trigger"
 	"github.com/cutover/cutover/internal/handler"
 	"github.com/cutover/cutover/internal/install"
@@ -22,21 +22,21 @@ func New(env handler.Env) (handler.Handler, error) {
 	}
 	env.AWS = env.AWS.WithThrottleRetries(awsapi.AllCalls).WithRateLimits(install.BinaryRecord)
 	table := store.New(env.AWS.Config, env.Table)
-	r := &recorder.Recorder{
-		Config:   env.Config,
-		Store:    table,
-		Platform: platform.New(env.AWS.Config),
-		Clock:    env.AWS.Clock,
-		Log:      env.Log,
-	}
-	// A stack update only moves and resets the services' states in the table, so this Reconciler needs no other client.
-	stack := setup{records: r, remover: table, releases: &reconcile.Reconciler{Config: env.Config, Store: table, Clock: env.AWS.Clock, Log: env.Log}}
-	return func(ctx context.Context, payload []byte) ([]byte, error) {
+	configs := &registry.Loader{File: env.Config, Store: table, Log: env.Log}
+	base := recorder.Recorder{Configs: configs, Store: table, Platform: platform.New(env.AWS.Config), Clock: env.AWS.Clock, Log: env.Log}
+	installer := setup{file: env.Config, table: table, records: base}
+	return func(ctx context.Context, payload []byte) (_ []byte, err error) {
 		event := trigger.Parse(payload)
-		if change, ok := event.(trigger.SetupRequest); ok {
-			return handler.NoResult(cloudformation.Serve(ctx, env.AWS.Clock, change, stack.serve))
+		switch request := event.(type) {
+		case trigger.SetupRequest:
+			return handler.NoResult(cloudformation.Serve(ctx, env.AWS.Clock, request, installer.serveCloudFormation))
+		case trigger.InstallRequest:
+			return handler.NoResult(installer.serveTerraform(ctx, request))
 		}
-		err := r.Handle(ctx, event)
+		r := base
+		if r.Config, err = configs.Load(ctx); err == nil {
+			err = r.Handle(ctx, event)
+		}
 		return handler.NoResult(handler.LeaveToSweep(err, payload, env.AWS.Clock.Now()))
 	}, nil
 }

@@ -3,27 +3,56 @@ package record
 import (
 	"context"
 	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
 
+	"github.com/cutover/cutover/internal/aws/store"
+	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/controller/reconcile"
 	"github.com/cutover/cutover/internal/controller/recorder"
 	"github.com/cutover/cutover/internal/controller/trigger"
+	"github.com/cutover/cutover/internal/lib/fault"
 	"github.com/cutover/cutover/internal/lib/metrics"
+	"github.com/cutover/cutover/internal/lib/phrase"
+	"github.com/cutover/cutover/internal/lib/retry"
 )
 
-// setup serves CloudFormation's requests for the stack's setup resources. Only the setup function's role has the permissions for
-// that.
+// setup serves the installer's requests. Only the setup function's role has the permissions for that. Its methods take it by
+// value, so that each request loads its own config.
 type setup struct {
-	records  *recorder.Recorder
-	remover  recorder.RecordDeleter
+	file    *config.Config
+	table   *store.Table
+	records recorder.Recorder
+	// releases only moves and resets the services' states in the table, and so has no other client.
 	releases *reconcile.Reconciler
 }
 
-func (s setup) serve(ctx context.Context, change trigger.SetupRequest) error {
+// newInstallRetries outlasts the time that IAM takes to spread the function's new role, and DynamoDB to create a table.
+var newInstallRetries = retry.Policy{Tries: 36, Pause: 5 * time.Second, Fixed: true, Retryable: func(err error) bool {
+	return errors.Is(err, fault.ErrDenied) || errors.Is(err, fault.ErrBusy)
+}}
+
+func (s *setup) loadConfig(ctx context.Context) error {
+	err := retry.Do(ctx, s.records.Clock, newInstallRetries, func() (err error) { s.records.Config, err = s.records.Configs.Load(ctx); return err })
+	s.releases = &reconcile.Reconciler{Config: s.records.Config, Store: s.table, Clock: s.records.Clock, Log: s.records.Log}
+	return err
+}
+
+// seedMetrics keeps the alarms on missing data from firing before the first sweep.
+func (s setup) seedMetrics(ctx context.Context) {
+	for _, name := range []metrics.Name{metrics.DeploySweeps, metrics.RecordSweeps} {
+		metrics.Put(ctx, s.records.Log, s.file.Name, "", name, 0)
+	}
+}
+
+func (s setup) serveCloudFormation(ctx context.Context, change trigger.SetupRequest) error {
+	if err := s.loadConfig(ctx); err != nil {
+		return err
+	}
 	if change.Created() {
-		// The alarms on missing data would fire until the first sweep, unless their metrics get a first value here.
-		for _, name := range []metrics.Name{metrics.DeploySweeps, metrics.RecordSweeps} {
-			metrics.Put(ctx, s.records.Log, s.records.Config.Name, "", name, 0)
-		}
+		s.seedMetrics(ctx)
 	}
 	switch {
 	case change.Deleted():
@@ -32,8 +61,10 @@ func (s setup) serve(ctx context.Context, change trigger.SetupRequest) error {
 			// also takes as long as a sweep, so a sweep that still runs with that config ends before its services are dropped.
 			s.records.WriteAll(ctx)
 		}
-		return errors.Join(s.releases.HandleSetup(ctx, change), s.records.DeleteDropped(ctx, s.remover, change))
-	case change.Properties.Cleanup != "" || change.Properties.Teardown != "":
+		return errors.Join(s.releases.HandleSetup(ctx, change), s.records.DeleteDropped(ctx, s.table, change))
+	case change.Properties.Cleanup != "":
+		return s.beforeFunctionsChange(ctx, change)
+	case change.Properties.Teardown != "":
 		return nil
 	case change.Created():
 		// The records come first, because writing them retries until the new role has propagated through IAM.
@@ -45,4 +76,56 @@ func (s setup) serve(ctx context.Context, change trigger.SetupRequest) error {
 		s.records.WriteAll(ctx)
 	}
 	return err
+}
+
+// beforeFunctionsChange handles a stack that starts or stops accepting registered services.
+func (s setup) beforeFunctionsChange(ctx context.Context, change trigger.SetupRequest) error {
+	if change.Created() && !s.file.RegisteredServices {
+		return nil
+	}
+	installed, err := s.table.LoadManifest(ctx)
+	switch {
+	case err != nil || installed.RegisteredServices == s.file.RegisteredServices:
+		return err
+	case s.file.RegisteredServices:
+		return s.releases.ForgetRegistered(ctx)
+	}
+	count, err := s.table.CountRegistered(ctx)
+	if err == nil && count > 0 {
+		err = fmt.Errorf("registered_services can't be turned off, as the installation still has %s; remove their terraform/service modules first", phrase.Count(count, "registered service"))
+	}
+	return err
+}
+
+func (s setup) serveTerraform(ctx context.Context, request trigger.InstallRequest) error {
+	destroys := request.Lifecycle.Action == "delete"
+	if !destroys {
+		if err := retry.Do(ctx, s.records.Clock, newInstallRetries, func() error { return s.table.Ensure(ctx, request.Table, request.Tags) }); err != nil {
+			return err
+		}
+	}
+	installed, err := s.table.LoadManifest(ctx)
+	if err != nil || destroys && !installed.Installed() {
+		return err
+	}
+	if err := s.loadConfig(ctx); err != nil {
+		return err
+	}
+	if destroys {
+		// The manifest goes last, so that a destroy which fails here can be repeated.
+		if err := recorder.DeleteRecords(ctx, s.table, slices.Collect(maps.Keys(s.records.Config.Services))); err != nil {
+			return err
+		}
+		return s.releases.Uninstall(ctx, installed)
+	}
+	if !installed.Installed() {
+		if !request.CarryOn {
+			if err := s.releases.ForgetRegistered(ctx); err != nil {
+				return err
+			}
+		}
+		s.seedMetrics(ctx)
+		s.records.WriteAll(ctx)
+	}
+	return s.releases.Install(ctx, installed, false)
 }

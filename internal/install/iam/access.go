@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/install"
 )
 
 // IAM's default quotas. The sizes are in characters.
@@ -35,6 +36,8 @@ type Function struct {
 // Holder is a function's role or a kind of person, with all the policies that it needs.
 type Holder struct {
 	Name string `json:"name"`
+	// RoleName is set for a role that must have this name in IAM. The installer makes up the others' names.
+	RoleName string `json:"role_name,omitempty"`
 	// Policies are in the order in which an update must write them, or a permission could lapse while it runs.
 	Policies []Policy `json:"policies"`
 }
@@ -62,6 +65,14 @@ func Policies(cfg *config.Config, at Location, table string, functions []Functio
 		return nil, nil, err
 	}
 	byPerson := map[string][]statement{"Terraform": terraformPolicy(r), "Viewer": viewerPolicy(r), "Operator": operatorPolicy(r)}
+	if cfg.RegisteredServices {
+		byPerson["Registrar"] = registrarPolicy(r)
+		for i, role := range roles {
+			if role.Name == install.BinaryDeploy || role.Name == install.BinaryHook {
+				roles[i].RoleName = install.FunctionRole(cfg.Name, at.Region, role.Name)
+			}
+		}
+	}
 	people, err = fitAll("policy", byPerson, maxManagedPolicy, MaxManagedPolicies)
 	return roles, people, err
 }
@@ -95,7 +106,7 @@ func fitAll(kind string, statements map[string][]statement, firstSize, maxPolici
 		if !ok {
 			return nil, tooLarge("the "+name+" "+kind, all, maxPolicies)
 		}
-		holders = append(holders, Holder{name, l.inWriteOrder()})
+		holders = append(holders, Holder{Name: name, Policies: l.inWriteOrder()})
 	}
 	return holders, nil
 }

@@ -11,8 +11,8 @@ import (
 
 // resources holds the ARNs of everything that a config names.
 type resources struct {
-	table, clusters, services, tasks, containerInstances, deploymentGroups, repositories  []string
-	secrets, parameters, secretViaServices, checkFunctions, bus, topics, topicViaServices []string
+	table, clusters, services, tasks, containerInstances, deploymentGroups, repositories []string
+	secrets, parameters, secretViaServices, checkFunctions, bus, topics                  []string
 	// These are for the services that ECS deploys itself. The deployments and revisions are those of the services' whole
 	// clusters, because naming each service three times would not fit for 100 services.
 	ecsControllerServices, serviceDeployments, serviceRevisions []string
@@ -26,6 +26,8 @@ type resources struct {
 	checkEventSources     []string
 	deploy, guard, probes []string
 	latestGuard           []string
+	// These are empty unless the installation accepts registered services.
+	registry, serviceRoles, registryTable []string
 	// deployed covers only the services in deploy mode, so that no role can change a service in observe mode.
 	deployed struct {
 		taskDefinitions, anyTaskDefinition, roles, applications, deploymentGroups, deploymentConfigs, ecsControllerServices, serviceDeployments []string
@@ -84,7 +86,7 @@ func resourcesOf(cfg *config.Config, at Location, table string, functions []Func
 		}
 	}
 	if cfg.Notify != nil {
-		r.topics, r.topicViaServices = []string{cfg.Notify.SNSTopic}, []string{"sns.*.amazonaws.com*"}
+		r.topics = []string{cfg.Notify.SNSTopic}
 	}
 	for _, s := range cfg.Services {
 		r.addChecks(s, prefixes, at)
@@ -97,6 +99,9 @@ func resourcesOf(cfg *config.Config, at Location, table string, functions []Func
 		} else {
 			r.addService(s, prefixes, at)
 		}
+	}
+	if cfg.RegisteredServices {
+		r.addRegistered(cfg.Name, at)
 	}
 	return r
 }

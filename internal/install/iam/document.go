@@ -18,6 +18,8 @@ type statement struct {
 	// notResources becomes NotResource. The resources are then anyResource, and are not written.
 	notResources []string
 	deny         bool
+	// principal is set in a trust policy, which has no resources.
+	principal string
 }
 
 type condition struct {
@@ -97,17 +99,20 @@ func (d Document) size() int { return len(longestValues.Replace(d.String())) }
 func (d Document) String() string {
 	type jsonStatement struct {
 		Effect                string
+		Principal             map[string]string `json:",omitempty"`
 		Action                []string
 		Resource, NotResource []string                       `json:",omitzero"`
 		Condition             map[string]map[string][]string `json:",omitempty"`
 	}
 	var statements []jsonStatement
 	for _, s := range d {
-		out := jsonStatement{"Allow", s.actions, nil, s.notResources, map[string]map[string][]string{}}
+		out := jsonStatement{"Allow", nil, s.actions, nil, s.notResources, map[string]map[string][]string{}}
 		if s.deny {
 			out.Effect = "Deny"
 		}
-		if s.notResources == nil {
+		if s.principal != "" {
+			out.Principal = map[string]string{"AWS": s.principal}
+		} else if s.notResources == nil {
 			out.Resource = append([]string{}, s.resources...)
 		}
 		for _, c := range s.conditions {

@@ -18,12 +18,13 @@ var anyResource = []string{"*"}
 
 // rolePolicies maps each role to the statements that its functions need.
 var rolePolicies = map[string]func(resources) []statement{
-	install.BinaryDeploy: deployPolicy,
-	install.BinaryGuard:  guardPolicy,
-	install.BinaryHook:   hookPolicy,
-	install.BinaryProbe:  probePolicy,
-	install.BinaryRecord: recordPolicy,
-	SetupRole:            setupPolicy,
+	install.BinaryDeploy:   deployPolicy,
+	install.BinaryGuard:    guardPolicy,
+	install.BinaryHook:     hookPolicy,
+	install.BinaryProbe:    probePolicy,
+	install.BinaryRecord:   recordPolicy,
+	install.BinaryRegistry: registryPolicy,
+	SetupRole:              setupPolicy,
 }
 
 // probePolicy lets Lambda attach a probe to its VPC, which Lambda authorizes against "*". It denies the same actions to the
@@ -48,6 +49,7 @@ func readLiveState(r resources) []statement {
 			"elasticloadbalancing:DescribeRules", "elasticloadbalancing:DescribeTargetGroups")),
 		ifAny(r.asgs, allow(anyResource, "autoscaling:DescribeAutoScalingGroups", "autoscaling:DescribeInstanceRefreshes")),
 		allow(r.table, "dynamodb:GetItem"),
+		readRegistry(r),
 	}
 }
 
@@ -153,14 +155,28 @@ func readTasks(r resources) []statement {
 }
 
 func deployPolicy(r resources) []statement {
-	d := r.deployed
-	return slices.Concat(readLiveState(r), readTasks(r), readDeployments(r), readASGs(r), preflight(d.dependencies), refreshASGs(r), updateServices(r), writeReleases(r), batchReads(r), []statement{
+	return slices.Concat(readLiveState(r), readTasks(r), readDeployments(r), readASGs(r), preflight(r.deployed.dependencies), changeServices(r), writeReleases(r), batchReads(r), publish(r.topics), []statement{
 		putEvents(r, append([]string{event.Source}, r.checkEventSources...)),
-		allow(r.topics, "sns:Publish"),
-		// The config doesn't name the topic's KMS key. The condition allows using a key only through SNS.
-		allow(anyResource, "kms:GenerateDataKey", "kms:Decrypt").when("StringLike", "kms:ViaService", r.topicViaServices...),
 		allow(r.repositories, "ecr:DescribeImages"),
 		allow(r.deploymentGroups, "codedeploy:BatchGetDeployments"),
+		// AWS's references disagree on whether this action takes a resource.
+		ifAny(r.deploymentGroups, allow(anyResource, "codedeploy:GetDeploymentTarget")),
+		allow(r.serviceRoles, "sts:AssumeRole"),
+	})
+}
+
+func publish(topics []string) []statement {
+	return []statement{
+		allow(topics, "sns:Publish"),
+		// The config doesn't name the topic's KMS key. The condition allows using a key only through SNS.
+		ifAny(topics, allow(anyResource, "kms:GenerateDataKey", "kms:Decrypt").when("StringLike", "kms:ViaService", "sns.*.amazonaws.com*")),
+	}
+}
+
+// changeServices is all that it takes to start and stop the deployments of the services in deploy mode.
+func changeServices(r resources) []statement {
+	d := r.deployed
+	return slices.Concat(refreshASGs(r), updateServices(r), []statement{
 		allow(d.taskDefinitions, "ecs:RegisterTaskDefinition"),
 		// deploy may tag a revision only while registering it, so it can't tag another revision as a template. That also limits
 		// tagging to the families above. Naming the families twice would not fit for 100 services.
@@ -168,7 +184,6 @@ func deployPolicy(r resources) []statement {
 		allow(d.roles, "iam:PassRole").when("StringEquals", "iam:PassedToService", "ecs-tasks.amazonaws.com"),
 		allow(d.deploymentGroups, "codedeploy:CreateDeployment"),
 		// AWS's references disagree on whether these actions take a resource, and a denial would leave a bad release running.
-		ifAny(r.deploymentGroups, allow(anyResource, "codedeploy:GetDeploymentTarget")),
 		ifAny(d.deploymentGroups, allow(anyResource, "codedeploy:StopDeployment", "codedeploy:ContinueDeployment")),
 		// CreateDeployment makes these calls in its caller's name.
 		allow(d.applications, "codedeploy:GetApplicationRevision", "codedeploy:RegisterApplicationRevision"),
@@ -182,7 +197,7 @@ func recordPolicy(r resources) []statement {
 
 func setupPolicy(r resources) []statement {
 	return append(recordPolicy(r), allowOnRecords(r, "dynamodb:DeleteItem"),
-		allow(r.table, "dynamodb:PutItem").when("ForAllValues:StringLike", "dynamodb:LeadingKeys", install.ReleasePrefix+"*"))
+		onKeys(r.table, []string{install.ReleasePrefix + "*"}, "dynamodb:PutItem"))
 }
 
 // allowOnRecords comes as close to allowing only the records as IAM can, since it has no condition on a sort key. No service's
@@ -194,27 +209,34 @@ func allowOnRecords(r resources, action string) statement {
 func writeRecords(r resources) []statement {
 	return append(readLiveState(r),
 		allow(r.table, "dynamodb:PutItem", "dynamodb:UpdateItem").
-			when("ForAllValues:StringNotLike", "dynamodb:LeadingKeys", install.ReleasePrefix+"*", install.GuardPrefix+"*"))
+			when("ForAllValues:StringNotLike", "dynamodb:LeadingKeys", install.ReleasePrefix+"*", install.GuardPrefix+"*", install.ConfigPrefix+"*", install.RegistryPrefix+"*"))
 }
 
 func guardPolicy(r resources) []statement {
 	return append(slices.Concat(writeRecords(r), readLaunchTemplateVersions(r)),
-		allow(r.table, "dynamodb:PutItem").when("ForAllValues:StringLike", "dynamodb:LeadingKeys", install.GuardPrefix+"*"))
+		onKeys(r.table, []string{install.GuardPrefix + "*"}, "dynamodb:PutItem"))
+}
+
+func useInChecks(r resources) []statement {
+	return []statement{
+		allow(r.secrets, "secretsmanager:GetSecretValue"),
+		allow(r.parameters, "ssm:GetParameter"),
+		// The config doesn't name a secret's KMS key. The condition allows using a key only through SSM or Secrets Manager.
+		allow(anyResource, "kms:Decrypt").when("StringLike", "kms:ViaService", r.secretViaServices...),
+		allow(r.checkFunctions, "lambda:InvokeFunction"),
+	}
 }
 
 func hookPolicy(r resources) []statement {
-	return slices.Concat(writeRecords(r), readTasks(r), readDeployments(r), []statement{
+	return slices.Concat(writeRecords(r), readTasks(r), readDeployments(r), useInChecks(r), []statement{
 		putEvents(r, r.checkEventSources),
 		allow(r.deploymentGroups, "codedeploy:GetDeployment"),
 		// AWS's references disagree on whether this action takes a resource, and the hook must be able to fail a deployment of
 		// a group that is not in the config. The call also needs the hook execution's id, which limits the risk.
 		ifAny(r.deploymentGroups, allow(anyResource, "codedeploy:PutLifecycleEventHookExecutionStatus")),
 		allow(r.repositories, "ecr:BatchGetImage", "ecr:DescribeImages"),
-		allow(r.secrets, "secretsmanager:GetSecretValue"),
-		allow(r.parameters, "ssm:GetParameter"),
-		// The config doesn't name a secret's KMS key. The condition allows using a key only through SSM or Secrets Manager.
-		allow(anyResource, "kms:Decrypt").when("StringLike", "kms:ViaService", r.secretViaServices...),
-		allow(slices.Concat(r.checkFunctions, r.probes), "lambda:InvokeFunction"),
+		allow(r.probes, "lambda:InvokeFunction"),
+		allow(r.serviceRoles, "sts:AssumeRole"),
 		allow(r.containerInstances, "ecs:DescribeContainerInstances"),
 		// This tells whether the load balancer finds a new task unhealthy. IAM has no resource type for it.
 		ifAny(r.services, allow(anyResource, "elasticloadbalancing:DescribeTargetHealth")),
@@ -228,7 +250,11 @@ func hookPolicy(r resources) []statement {
 func terraformPolicy(r resources) []statement {
 	// The AWS provider's data source invokes the function as :$LATEST, and its ephemeral resource without a qualifier. IAM
 	// treats those as two resources.
-	return []statement{allowOnRecords(r, "dynamodb:GetItem"), allow(slices.Concat(r.guard, r.latestGuard), "lambda:InvokeFunction")}
+	return []statement{
+		allow(slices.Concat(r.guard, r.latestGuard), "lambda:InvokeFunction"),
+		allowOnRecords(r, "dynamodb:GetItem"),
+		onKeys(r.registryTable, []string{install.ConfigPrefix + "*"}, "dynamodb:GetItem"),
+	}
 }
 
 // doctorReads allows the reads that doctor makes beyond those of deploy.

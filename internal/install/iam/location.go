@@ -13,10 +13,13 @@ const (
 	PartitionPlaceholder = "${partition}"
 	RegionPlaceholder    = "${region}"
 	AccountPlaceholder   = "${account}"
+	// NamePlaceholder is the installation's name, in the description that the Terraform module reads.
+	NamePlaceholder = "${name}"
 )
 
 // longestValues replaces each placeholder with the longest value that it can take.
-var longestValues = strings.NewReplacer(PartitionPlaceholder, "aws-us-gov", RegionPlaceholder, "us-isof-south-1", AccountPlaceholder, "111122223333")
+var longestValues = strings.NewReplacer(PartitionPlaceholder, "aws-us-gov", RegionPlaceholder, "us-isof-south-1", AccountPlaceholder, "111122223333",
+	NamePlaceholder, strings.Repeat("n", 24))
 
 // Location is where an installation is deployed. Each part is a value or its placeholder.
 type Location struct{ Partition, Region, Account string }

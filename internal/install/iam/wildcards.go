@@ -26,7 +26,7 @@ var wildcards = []Wildcard{
 	{regexp.MustCompile(`:instance-profile\/\*$`), "doctor reads the profile that a launch template names."},
 	{regexp.MustCompile(`:role\/\*$`), "doctor asks what the roles of CodeDeploy and the lifecycle hook may do."},
 	{regexp.MustCompile(`arn:\*:`), "To save room, the ARN leaves out the partition, and an account where no call can reach another."},
-	{regexp.MustCompile(`arn:.*\*`), "The config declares this prefix, under roles or iam_prefixes."},
+	{regexp.MustCompile(`arn:.*\*`), "The config declares this prefix, under roles or iam_prefixes, or lets any service register."},
 }
 
 // wildcardOf returns the index in wildcards of the resource's kind, or -1.

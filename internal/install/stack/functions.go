@@ -20,6 +20,8 @@ const (
 	maxEventAge = time.Hour
 	// lambdaRetries is the most that Lambda allows for an asynchronous invocation.
 	lambdaRetries = 2
+	// registryTimeout lets an apply wait for other applies, and then for a release that is starting.
+	registryTimeout = 3 * time.Minute
 )
 
 // Function is one Lambda function, on the runtime provided.al2023 for arm64. Several may run the same Binary.
@@ -35,7 +37,7 @@ type Function struct {
 	Timeout     Seconds           `json:"timeout"`
 	MemoryMB    int               `json:"memory_mb"`
 	LogGroup    LogGroup          `json:"log_group"`
-	// Async is zero for a function whose callers wait for its answer: Terraform for guard, and the hook for a probe.
+	// Async is zero for a function whose callers wait for its answer: Terraform for guard and registry, and the hook for a probe.
 	Async Retry `json:"async,omitzero"`
 	// Network is set only for a probe. Any other function would need a NAT gateway to run in a VPC.
 	Network   *config.Network `json:"network,omitempty"`
@@ -56,8 +58,6 @@ type Retry struct {
 	DeadLetterQueue string  `json:"dead_letter_queue,omitempty"`
 }
 
-func recordFunction(name string) string { return name + "-record" }
-
 func (s *Stack) addFunctions(cfg *config.Config) {
 	function := func(name, binary string, timeout time.Duration) Function {
 		return Function{
@@ -68,7 +68,7 @@ func (s *Stack) addFunctions(cfg *config.Config) {
 		}
 	}
 	deploy := function(install.DeployFunction(cfg.Name), install.BinaryDeploy, install.DeployTimeout)
-	s.Functions = []Function{deploy, function(recordFunction(cfg.Name), install.BinaryRecord, time.Minute)}
+	s.Functions = []Function{deploy, function(install.RecordFunction(cfg.Name), install.BinaryRecord, time.Minute)}
 
 	// A hook is updated after the functions that it needs: deploy, which reads its reports, and the probes.
 	hookNeeds := []Ref{{Function: deploy.Name}}
@@ -83,34 +83,53 @@ func (s *Stack) addFunctions(cfg *config.Config) {
 	hook := func(name string) Function {
 		f := function(name, install.BinaryHook, checksTimeout)
 		f.DependsOn = slices.Clone(hookNeeds)
-		if len(networks) > 0 {
+		if len(networks) > 0 || cfg.RegisteredServices {
 			f.Environment[install.EnvProbe] = install.ProbeFunction(cfg.Name)
 		}
 		return f
 	}
-	if services := cfg.ServicesOn(config.PlatformCodeDeploy); len(services) > 0 {
+	if services := cfg.ServicesOn(config.PlatformCodeDeploy); uses(cfg, config.PlatformCodeDeploy) {
 		for _, event := range []string{install.BeforeAllowTraffic, install.AfterAllowTraffic} {
 			f := hook(install.CodeDeployHookFunction(cfg.Name, event))
 			f.Environment[install.EnvHookEvent] = event
-			if event == install.AfterAllowTraffic && !slices.ContainsFunc(services, config.Service.ChecksAfterShift) {
+			if event == install.AfterAllowTraffic && !cfg.RegisteredServices && !slices.ContainsFunc(services, config.Service.ChecksAfterShift) {
 				f.Timeout = seconds(time.Minute)
 			}
 			s.Functions = append(s.Functions, f)
 		}
 	}
-	if len(cfg.ServicesOn(config.PlatformECS, config.PlatformASG)) > 0 {
+	if uses(cfg, config.PlatformECS, config.PlatformASG) {
 		s.Functions = append(s.Functions, hook(install.SharedHookFunction(cfg.Name)))
 	}
 
 	guard := function(install.GuardFunction(cfg.Name), install.BinaryGuard, time.Minute)
-	setup := function(setupFunction(cfg.Name), install.BinaryRecord, setupTimeout)
+	setup := function(install.SetupFunction(cfg.Name), install.BinaryRecord, setupTimeout)
 	guard.Async, setup.Role = Retry{}, iam.SetupRole
 	s.Functions = append(s.Functions, guard, setup)
+	if cfg.RegisteredServices {
+		registry := function(install.RegistryFunction(cfg.Name), install.BinaryRegistry, registryTimeout)
+		registry.Async = Retry{}
+		s.Functions = append(s.Functions, registry)
+	}
+}
+
+// uses reports whether the installation has a service on one of the platforms, or could be given one without an update.
+func uses(cfg *config.Config, platforms ...config.Platform) bool {
+	return cfg.RegisteredServices || len(cfg.ServicesOn(platforms...)) > 0
 }
 
 // probeNetworks returns each network that some service's checks send requests from, by the name of its probe function.
 func probeNetworks(cfg *config.Config) map[string]*config.Network {
 	networks := map[string]*config.Network{}
+	if cfg.RegisteredServices {
+		// A service may register for any of them.
+		for name, network := range cfg.Networks {
+			networks[install.NetworkProbeFunction(install.ProbeFunction(cfg.Name), name)] = network
+		}
+		if cfg.Network != nil {
+			networks[install.ProbeFunction(cfg.Name)] = cfg.Network
+		}
+	}
 	for _, service := range cfg.Services {
 		if network := cfg.NetworkOf(service); network != nil && service.MakesRequests() {
 			networks[install.NetworkProbeFunction(install.ProbeFunction(cfg.Name), service.Network)] = network

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+
+	"github.com/cutover/cutover/internal/config"
 )
 
 // maxPattern is EventBridge's default quota for the characters of an event pattern.
@@ -34,7 +36,11 @@ func (m matcher) MarshalJSON() ([]byte, error) {
 	return json.Marshal(object(m))
 }
 
-func exactly(values []string) (matchers []matcher) {
+// taskGroups matches the tasks of some services. With no names, it matches those of every service, and no standalone task.
+func taskGroups(values []string) (matchers []matcher) {
+	if len(values) == 0 {
+		return []matcher{{Prefix: "service:"}}
+	}
 	for _, value := range values {
 		matchers = append(matchers, matcher{Exact: value})
 	}
@@ -57,8 +63,12 @@ type detail struct {
 }
 
 // splitRule divides the names between as many rules as it takes to keep each pattern within maxPattern. A pattern
-// with one name always fits.
-func splitRule(name string, names, targets []string, matching func([]string) pattern) []Rule {
+// with one name always fits. If any service may register, one rule matches every name, and the functions drop what is not
+// theirs: a rule for each service would exceed the bus's quota.
+func splitRule(cfg *config.Config, name string, names, targets []string, matching func([]string) pattern) []Rule {
+	if name = cfg.Name + name; cfg.RegisteredServices {
+		return []Rule{{Name: name, Pattern: matching(nil).text(), Targets: targets}}
+	}
 	var all []Rule
 	for names = slices.Compact(slices.Sorted(slices.Values(names))); len(names) > 0; {
 		n := 1

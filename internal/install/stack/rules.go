@@ -35,26 +35,38 @@ func (s *Stack) addRules(cfg *config.Config, at iam.Location) {
 	s.Rules = eventRules(cfg)
 	for _, f := range s.Functions {
 		if f.Network != nil {
-			// Lambda takes the network interfaces away from a function that has been idle for 14 days.
-			s.Rules = append(s.Rules, Rule{Name: f.Name + "-daily", Schedule: "rate(1 day)", Targets: []string{f.Name}})
+			s.Rules = append(s.Rules, dailyRule(f.Name))
 		}
 	}
-	for i := range s.Rules {
-		rule := &s.Rules[i]
-		rule.ARN, rule.Retry = at.ARN("events", "rule/"+rule.Name), Retry{Attempts: eventBridgeRetries, MaxEventAge: seconds(maxEventAge)}
-		// A schedule needs no dead letters: its next event makes up for a lost one, and the sweep has its own alarms.
-		if rule.Schedule == "" {
-			rule.Retry.DeadLetterQueue = s.DeadLetterQueue.Name
-		}
+	for i, rule := range s.Rules {
+		s.Rules[i] = s.completeRule(rule, at)
 	}
+}
+
+// dailyRule keeps a probe active. Lambda takes the network interfaces away from a function that has been idle for 14 days.
+func dailyRule(probe string) Rule {
+	return Rule{Name: probe + "-daily", Schedule: "rate(1 day)", Targets: []string{probe}}
+}
+
+func (s *Stack) completeRule(rule Rule, at iam.Location) Rule {
+	rule.ARN, rule.Retry = at.ARN("events", "rule/"+rule.Name), Retry{Attempts: eventBridgeRetries, MaxEventAge: seconds(maxEventAge)}
+	// A schedule needs no dead letters: its next event makes up for a lost one, and the sweep has its own alarms.
+	if rule.Schedule == "" {
+		rule.Retry.DeadLetterQueue = s.DeadLetterQueue.Name
+	}
+	return rule
 }
 
 // eventRules returns every rule but the probes' daily ones. It leaves out a rule that no service needs, because
 // EventBridge refuses an empty list of names.
 func eventRules(cfg *config.Config) []Rule {
-	deploy, record := install.DeployFunction(cfg.Name), recordFunction(cfg.Name)
+	deploy, record := install.DeployFunction(cfg.Name), install.RecordFunction(cfg.Name)
+	sweep := Rule{Name: sweepRule(cfg.Name), Schedule: "rate(1 minute)", Targets: []string{deploy, record}}
+	if cfg.RegisteredServices {
+		sweep.Targets = append(sweep.Targets, install.RegistryFunction(cfg.Name))
+	}
 	return slices.Concat(pushRules(cfg, deploy), codeDeployRules(cfg, deploy, record), ecsRules(cfg, deploy, record), asgRules(cfg, deploy, record), checkRules(cfg, deploy),
-		stopRules(cfg, deploy), []Rule{{Name: sweepRule(cfg.Name), Schedule: "rate(1 minute)", Targets: []string{deploy, record}}})
+		stopRules(cfg, deploy), []Rule{sweep})
 }
 
 func pushRules(cfg *config.Config, deploy string) []Rule {
@@ -64,7 +76,7 @@ func pushRules(cfg *config.Config, deploy string) []Rule {
 			repositories = append(repositories, image.Repository.Name)
 		}
 	}
-	return splitRule(cfg.Name+"-push", repositories, []string{deploy}, func(names []string) pattern {
+	return splitRule(cfg, "-push", repositories, []string{deploy}, func(names []string) pattern {
 		return pattern{
 			Source:     []string{"aws.ecr"},
 			DetailType: []string{"ECR Image Action", "ECR Replication Action"},
@@ -78,7 +90,7 @@ func codeDeployRules(cfg *config.Config, deploy, record string) []Rule {
 	for _, service := range cfg.ServicesOn(config.PlatformCodeDeploy) {
 		applications = append(applications, service.CodeDeploy.Application)
 	}
-	return splitRule(cfg.Name+"-deployment", applications, []string{deploy, record}, func(names []string) pattern {
+	return splitRule(cfg, "-deployment", applications, []string{deploy, record}, func(names []string) pattern {
 		return pattern{
 			Source:     []string{"aws.codedeploy"},
 			DetailType: []string{"CodeDeploy Deployment State-change Notification"},
@@ -97,7 +109,7 @@ func ecsRules(cfg *config.Config, deploy, record string) []Rule {
 			checked = append(checked, "service:"+service.ECS.Service)
 		}
 	}
-	changes := splitRule(cfg.Name+"-ecs-deployment", services, []string{deploy, record}, func(names []string) pattern {
+	changes := splitRule(cfg, "-ecs-deployment", services, []string{deploy, record}, func(names []string) pattern {
 		p := pattern{Source: []string{"aws.ecs"}, DetailType: []string{"ECS Deployment State Change"}}
 		for _, name := range names {
 			p.Resources = append(p.Resources, matcher{Suffix: name})
@@ -105,9 +117,9 @@ func ecsRules(cfg *config.Config, deploy, record string) []Rule {
 		return p
 	})
 	// A rolling update sends traffic to its new tasks without asking, so their checks can't wait for the next sweep.
-	starts := splitRule(cfg.Name+"-ecs-task", checked, []string{deploy}, func(names []string) pattern {
+	starts := splitRule(cfg, "-ecs-task", checked, []string{deploy}, func(names []string) pattern {
 		running := []string{"RUNNING"}
-		return pattern{Source: []string{"aws.ecs"}, DetailType: []string{"ECS Task State Change"}, Detail: detail{Groups: exactly(names), LastStatus: running, DesiredStatus: running}}
+		return pattern{Source: []string{"aws.ecs"}, DetailType: []string{"ECS Task State Change"}, Detail: detail{Groups: taskGroups(names), LastStatus: running, DesiredStatus: running}}
 	})
 	return append(changes, starts...)
 }
@@ -117,22 +129,23 @@ func asgRules(cfg *config.Config, deploy, record string) []Rule {
 		groups, detailTypes []string
 		amis                []Rule
 	)
+	watchesAMIs := cfg.RegisteredServices
 	for _, service := range cfg.ServicesOn(config.PlatformASG) {
-		groups = append(groups, service.ASG.Name)
-		if service.AMI != nil {
-			// The event has nothing that tells which service an AMI is for, so the rule matches every AMI.
-			p := pattern{Source: []string{"aws.ec2"}, DetailType: []string{"EC2 AMI State Change"}, Detail: detail{State: []string{"available"}}}
-			amis = []Rule{{Name: cfg.Name + "-ami", Pattern: p.text(), Targets: []string{deploy}}}
-		}
+		groups, watchesAMIs = append(groups, service.ASG.Name), watchesAMIs || service.AMI != nil
+	}
+	if watchesAMIs {
+		// The event has nothing that tells which service an AMI is for, so the rule matches every AMI.
+		p := pattern{Source: []string{"aws.ec2"}, DetailType: []string{"EC2 AMI State Change"}, Detail: detail{State: []string{"available"}}}
+		amis = []Rule{{Name: cfg.Name + "-ami", Pattern: p.text(), Targets: []string{deploy}}}
 	}
 	for _, step := range []string{"Started", "Succeeded", "Failed", "Cancelled", "Rollback Started", "Rollback Succeeded", "Rollback Failed"} {
 		detailTypes = append(detailTypes, "EC2 Auto Scaling Instance Refresh "+step)
 	}
 	source := []string{"aws.autoscaling"}
-	refreshes := splitRule(cfg.Name+"-refresh", groups, []string{deploy, record}, func(names []string) pattern {
+	refreshes := splitRule(cfg, "-refresh", groups, []string{deploy, record}, func(names []string) pattern {
 		return pattern{Source: source, DetailType: detailTypes, Detail: detail{ASGs: names}}
 	})
-	launches := splitRule(cfg.Name+"-launch", groups, []string{install.SharedHookFunction(cfg.Name)}, func(names []string) pattern {
+	launches := splitRule(cfg, "-launch", groups, []string{install.SharedHookFunction(cfg.Name)}, func(names []string) pattern {
 		return pattern{Source: source, DetailType: []string{"EC2 Instance-launch Lifecycle Action"}, Detail: detail{ASGs: names, Hooks: []string{install.LaunchHook(cfg.Name)}}}
 	})
 	return slices.Concat(amis, refreshes, launches)
@@ -144,7 +157,7 @@ func checkRules(cfg *config.Config, deploy string) []Rule {
 		return Rule{Name: cfg.Name + name, Pattern: p.text(), Targets: []string{target}}
 	}
 	switch ended := rule("-checks-ended", deploy, install.ChecksEnded, install.ChecksDelayed); {
-	case slices.ContainsFunc(cfg.ServicesOn(config.PlatformECS, config.PlatformASG), config.Service.MayRequestChecks):
+	case cfg.RegisteredServices, slices.ContainsFunc(cfg.ServicesOn(config.PlatformECS, config.PlatformASG), config.Service.MayRequestChecks):
 		return []Rule{rule("-checks-wanted", install.SharedHookFunction(cfg.Name), install.ChecksRequested), ended}
 	case len(cfg.ServicesOn(config.PlatformASG)) > 0:
 		return []Rule{ended}
@@ -159,13 +172,15 @@ func stopRules(cfg *config.Config, deploy string) []Rule {
 	for _, service := range cfg.ServicesOn(config.PlatformCodeDeploy, config.PlatformECS) {
 		groups = append(groups, "service:"+service.ECS.Service)
 	}
-	if groups = slices.Compact(slices.Sorted(slices.Values(groups))); len(groups) == 0 {
+	if groups = slices.Compact(slices.Sorted(slices.Values(groups))); cfg.RegisteredServices {
+		groups = nil
+	} else if len(groups) == 0 {
 		return nil
 	}
 	// This matches the desired status, because a task that has crashed drains for minutes before its last status is
 	// STOPPED. It leaves out the tasks that scaling or a deployment replaces, which are nearly all the tasks that stop.
 	p := pattern{Source: []string{"aws.ecs"}, DetailType: []string{"ECS Task State Change"}, Detail: detail{
-		Groups: exactly(groups), DesiredStatus: []string{"STOPPED"}, StoppedReason: []matcher{{AnythingBut: &matcher{Prefix: "Scaling activity"}}},
+		Groups: taskGroups(groups), DesiredStatus: []string{"STOPPED"}, StoppedReason: []matcher{{AnythingBut: &matcher{Prefix: "Scaling activity"}}},
 	}}
 	if len(p.text()) > maxPattern {
 		p.Detail.Groups = []matcher{{Prefix: commonPrefix(groups[0], groups[len(groups)-1])}}

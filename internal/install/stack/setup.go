@@ -37,8 +37,6 @@ type SetupResource struct {
 	DependsOn  []Ref                   `json:"depends_on,omitempty"`
 }
 
-func setupFunction(name string) string { return name + "-setup" }
-
 // addSetupResources adds the setup resources, and orders the functions and the alarms around them.
 func (s *Stack) addSetupResources(cfg *config.Config) error {
 	settings, err := cfg.MarshalValidated()
@@ -46,7 +44,7 @@ func (s *Stack) addSetupResources(cfg *config.Config) error {
 		return err
 	}
 	services, digest := append([]string{}, slices.Sorted(maps.Keys(cfg.Services))...), fmt.Sprintf("%x", sha256.Sum256(settings))
-	setup, timeout := setupFunction(cfg.Name), seconds((1+lambdaRetries)*setupTimeout+lambdaRetryDelays)
+	setup, timeout := install.SetupFunction(cfg.Name), seconds((1+lambdaRetries)*setupTimeout+lambdaRetryDelays)
 	var functions []Ref
 	for i, f := range s.Functions {
 		functions = append(functions, Ref{Function: f.Name})

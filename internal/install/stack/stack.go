@@ -1,5 +1,5 @@
-// Package stack describes every resource of an installation, as plain data that marshals to JSON. The CDK construct
-// and the simulator both build from this description, so that what is tested is what is deployed.
+// Package stack describes every resource of an installation, as plain data that marshals to JSON. The CDK construct,
+// the Terraform module and the simulator all build from this description, so that what is tested is what is deployed.
 //
 // Resources refer to each other by name. The partition, region and account are those of the iam.Location that the
 // caller gives, which may be placeholders.
@@ -17,10 +17,10 @@ import (
 
 // Stack is everything that cutover owns in one account and region.
 type Stack struct {
-	Name            string     `json:"name"`
-	Table           Table      `json:"table"`
-	DeadLetterQueue Queue      `json:"dead_letter_queue"`
-	Functions       []Function `json:"functions"`
+	Name            string        `json:"name"`
+	Table           install.Table `json:"table"`
+	DeadLetterQueue Queue         `json:"dead_letter_queue"`
+	Functions       []Function    `json:"functions"`
 	// FunctionRoles trust Lambda. Their names are only keys for Function.Role, and not names in IAM.
 	FunctionRoles []iam.Holder  `json:"function_roles"`
 	ServiceRoles  []ServiceRole `json:"service_roles"`
@@ -32,16 +32,6 @@ type Stack struct {
 	// AlarmTopic is the ARN of an SNS topic, or empty. Alarms can notify it only if it is in their account and region.
 	AlarmTopic string    `json:"alarm_topic,omitempty"`
 	Dashboard  Dashboard `json:"dashboard"`
-}
-
-// Table is the DynamoDB table. Both keys are strings. It is billed on demand, and encrypted with AWS's managed KMS key.
-type Table struct {
-	Name                string `json:"name"`
-	PartitionKey        string `json:"partition_key"`
-	SortKey             string `json:"sort_key"`
-	TTLAttribute        string `json:"ttl_attribute"`
-	PointInTimeRecovery bool   `json:"point_in_time_recovery"`
-	DeletionProtection  bool   `json:"deletion_protection"`
 }
 
 // Queue is the SQS queue for events that could not be delivered, or whose handler failed. It requires TLS. It is
@@ -99,7 +89,7 @@ func Describe(cfg *config.Config, at iam.Location) (s Stack, err error) {
 func DescribeRuntime(cfg *config.Config, at iam.Location) Stack {
 	s := Stack{
 		Name: cfg.Name,
-		Table: Table{
+		Table: install.Table{
 			Name: cfg.Name, PartitionKey: record.PartitionKey, SortKey: record.SortKey, TTLAttribute: "expires_at",
 			PointInTimeRecovery: true, DeletionProtection: true,
 		},
@@ -108,7 +98,7 @@ func DescribeRuntime(cfg *config.Config, at iam.Location) Stack {
 	s.addFunctions(cfg)
 	s.addRules(cfg, at)
 	s.addMonitoring(cfg, at)
-	if len(cfg.ServicesOn(config.PlatformECS)) > 0 {
+	if uses(cfg, config.PlatformECS) {
 		s.ServiceRoles = []ServiceRole{{
 			ID: "ecs-hook", Name: install.ECSHookRole(cfg.Name, at.Region), Principal: "ecs.amazonaws.com",
 			Policy: iam.InvokeOnly(at, install.SharedHookFunction(cfg.Name)),

@@ -21,13 +21,15 @@ var (
 	ErrDenied = errors.New("denied")
 	// ErrUnsent means that something failed before the call was sent. A retry may succeed.
 	ErrUnsent = errors.New("not sent")
+	// ErrNoRole means that the role for the call could not be assumed. A new role takes some seconds to work.
+	ErrNoRole = errors.New("the role can't be assumed")
 	// ErrRefused means that AWS understood the request and rejected it.
 	ErrRefused = errors.New("refused")
 )
 
 // HadNoEffect reports whether the call that gave err surely had no effect.
 func HadNoEffect(err error) bool {
-	for _, kind := range []error{ErrNotFound, ErrThrottled, ErrBusy, ErrConflict, ErrDenied, ErrUnsent, ErrRefused} {
+	for _, kind := range []error{ErrNotFound, ErrThrottled, ErrBusy, ErrConflict, ErrDenied, ErrUnsent, ErrNoRole, ErrRefused} {
 		if errors.Is(err, kind) {
 			return true
 		}
@@ -37,7 +39,7 @@ func HadNoEffect(err error) bool {
 
 // Permanent reports whether the call that gave err had no effect, and would have none if repeated.
 func Permanent(err error) bool {
-	return HadNoEffect(err) && !errors.Is(err, ErrThrottled) && !errors.Is(err, ErrUnsent)
+	return HadNoEffect(err) && !errors.Is(err, ErrThrottled) && !errors.Is(err, ErrUnsent) && !errors.Is(err, ErrNoRole)
 }
 
 // ThrottledOrTimedOut reports whether a call was throttled or ran out of time. A throttled call often times out while it waits

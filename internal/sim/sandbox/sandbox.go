@@ -124,7 +124,7 @@ func (s *Sandbox) fakeFunction(f stack.Function) lambda.Function {
 	return lambda.Function{Name: f.Name, Timeout: f.Timeout.Duration(), Command: s.command(f.Binary), Env: env, InVPC: f.Network != nil}
 }
 
-func (s *Sandbox) createTable(ctx context.Context, table stack.Table) error {
+func (s *Sandbox) createTable(ctx context.Context, table install.Table) error {
 	_, err := dynamodb.NewFromConfig(s.User).CreateTable(ctx, &dynamodb.CreateTableInput{
 		TableName:   &table.Name,
 		BillingMode: types.BillingModePayPerRequest,

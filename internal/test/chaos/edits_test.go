@@ -80,7 +80,7 @@ var safeguards = []struct{ name, on, file, with, without string }{
 	{"a rename keeps the holds", "codedeploy", "domain/release/rename.go", "holds := old.Holds()", "holds := Holds{}"},
 	{"a rename that is rolled back keeps its state", "codedeploy", "controller/reconcile/setup.go", "c.Name != name && service.WasNamed(name, state)", "false"},
 	{"mode: observe waits for the checks", "rolling", "controller/reconcile/setup.go", "pending != \"\" && !deployed", "false && !deployed"},
-	{"a release is unverified from its claim", onAMIs, "domain/release/claim.go", "Unverified = !r.SkipsChecks() && ", "Unverified = false && "},
+	{"a release is unverified from its claim", onAMIs, "domain/release/claim.go", "MayServeUnchecked = !r.SkipsChecks() && ", "MayServeUnchecked = false && "},
 	{"mode: observe waits for a rollback", "rolling", "domain/release/rename.go", "case s.Manual != nil && s.Manual.Kind == KindRollback:", "case false:"},
 	{"joining an automatic rollback supersedes no other rule's image", "rolling", "domain/release/outsidechanges.go", "return d.rulesUndoneBy(rollback)", "return d.service.Rules()"},
 	{"the status names an image that a rollback drops in doubt", "codedeploy", "domain/release/outsidechanges.go", "i.Unsure = true", "i.Unsure = false"},

@@ -77,7 +77,7 @@ func installsFromAnArchive(n *newcomer, clone string) {
 			n.Errorf("the archive's %s is not the clone's", file)
 		}
 	}
-	for _, function := range []string{"deploy", "guard", "hook", "probe", "record"} {
+	for _, function := range []string{"deploy", "guard", "hook", "probe", "record", "registry"} {
 		data := n.read(home, "functions", function+".zip")
 		zipped, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
 		n.must(err)

@@ -131,7 +131,7 @@ func (p passage) prose() string { return codeSpan.ReplaceAllString(p.text, "code
 
 // The other tests find blocks by language, so a block with a mistyped language would go unchecked.
 func TestEveryBlockSaysWhatItHolds(t *testing.T) {
-	known := []string{"console", "go", "hcl", "json", "sh", "text", "yaml"}
+	known := []string{"console", "go", "hcl", "json", "mermaid", "sh", "text", "yaml"}
 	for _, p := range allPassages(t) {
 		if p.language != "" && !slices.Contains(known, p.language) {
 			t.Errorf("%s: the block's language is %s; write one of %s", p, p.language, known)

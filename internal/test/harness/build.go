@@ -21,6 +21,7 @@ import (
 	"github.com/cutover/cutover/internal/handler/hook"
 	"github.com/cutover/cutover/internal/handler/probe"
 	"github.com/cutover/cutover/internal/handler/record"
+	"github.com/cutover/cutover/internal/handler/registry"
 )
 
 var binaries string
@@ -60,7 +61,7 @@ func run(m *testing.M, checks []func() error) error {
 func build() error {
 	// Go's test cache is keyed on the test binary, and doesn't know of the binaries that are built here. Linking the functions'
 	// code into the test binary makes a change to a function run the tests again.
-	runtime.KeepAlive([]handler.Factory{deploy.New, guard.New, hook.New, probe.New, record.New})
+	runtime.KeepAlive([]handler.Factory{deploy.New, guard.New, hook.New, probe.New, record.New, registry.New})
 	args := []string{"build", "-buildvcs=false", "-ldflags=-s -w", "-o", binaries + string(filepath.Separator)}
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		args = append(args, "-race")

@@ -7,7 +7,10 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"runtime"
 	"strings"
+
+	"github.com/cutover/cutover/internal/lib/parallel"
 )
 
 const versionVariable = "github.com/cutover/cutover/internal/cli.version"
@@ -31,16 +34,11 @@ func (r release) sharedFiles() ([]file, error) {
 	}
 
 	for _, function := range r.functions {
-		name := path.Join("dist", function, "bootstrap")
-		program, err := os.ReadFile(name)
+		built, err := functionFiles(function)
 		if err != nil {
 			return nil, err
 		}
-		zipped, err := zipOf(file{"bootstrap", executable, program})
-		if err != nil {
-			return nil, fmt.Errorf("zip %s: %w", name, err)
-		}
-		files = append(files, file{name, executable, program}, file{path.Join("functions", function+".zip"), regular, zipped})
+		files = append(files, built.program, built.zip)
 	}
 
 	script, err := os.ReadFile("scripts/stack.sh")
@@ -59,6 +57,30 @@ func (r release) sharedFiles() ([]file, error) {
 		file{"stack.sh", executable, bytes.ReplaceAll(script, []byte("@CDK_VERSION@"), []byte(r.cdkVersion))},
 		file{"cdk.json", regular, bytes.Replace(settings, []byte(fromSource), []byte(`"./cutover-stack"`), 1)},
 	), nil
+}
+
+// builtFunction is a function's program, and the zip that Lambda takes it in.
+type builtFunction struct{ program, zip file }
+
+func functionFiles(function string) (builtFunction, error) {
+	name := path.Join("dist", function, "bootstrap")
+	program, err := os.ReadFile(name)
+	if err != nil {
+		return builtFunction{}, err
+	}
+	zipped, err := zipOf(file{"bootstrap", executable, program})
+	return builtFunction{file{name, executable, program}, file{path.Join("functions", function+".zip"), regular, zipped}}, err
+}
+
+// writeZips puts each function's zip where an archive has it, so that the Terraform modules work from a clone too.
+func (r release) writeZips() error {
+	return parallel.Each(r.functions, runtime.NumCPU(), func(_ int, function string) error {
+		built, err := functionFiles(function)
+		if err != nil {
+			return err
+		}
+		return os.WriteFile(built.zip.name, built.zip.data, built.zip.mode)
+	})
 }
 
 // programs builds the CLI and the CDK app.

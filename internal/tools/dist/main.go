@@ -32,9 +32,14 @@ func main() {
 	flag.StringVar(&r.cdkVersion, "cdk", "", "the version of the CDK CLI that stack.sh runs")
 	flag.StringVar(&r.out, "out", "", "the folder to write to")
 	functions := flag.String("functions", "", "the folders under dist/ that hold a bootstrap")
+	zipOnly := flag.Bool("zip", false, "only write functions/<name>.zip, which terraform/install uploads")
 	flag.Parse()
 	r.functions, r.platforms = strings.Fields(*functions), flag.Args()
-	if err := r.write(); err != nil {
+	write := r.write
+	if *zipOnly {
+		write = r.writeZips
+	}
+	if err := write(); err != nil {
 		fmt.Fprintln(os.Stderr, "make dist:", err)
 		os.Exit(1)
 	}

@@ -1,0 +1,84 @@
+package registry
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/domain/release"
+	"github.com/cutover/cutover/internal/install"
+)
+
+// StateReader reads a service's release state.
+type StateReader interface {
+	LoadState(ctx context.Context, service string) (state release.State, version int64, err error)
+}
+
+// Refusal is an error in what was submitted, as opposed to trouble with AWS.
+type Refusal struct{ error }
+
+func (r Refusal) Unwrap() error { return r.error }
+
+func refuse(format string, args ...any) error { return Refusal{fmt.Errorf(format, args...)} }
+
+// maxServices keeps two sweeps enough to reach every service, and the registry within a few reads.
+const maxServices = 1000
+
+// Check parses a service's config, and fails with a Refusal unless the installation could accept it. A plan and the registry
+// both call it, so that they agree.
+func Check(ctx context.Context, store StateReader, cfg *config.Config, name string, text []byte) (config.Service, error) {
+	if !cfg.RegisteredServices {
+		return config.Service{}, refuse("the installation %s accepts no registered services; set registered_services: true in its cutover.yaml, and deploy the stack", cfg.Name)
+	}
+	service, err := cfg.ParseService(name, "config", text)
+	if err != nil {
+		return service, Refusal{err}
+	}
+	service.Registration = &config.Registration{}
+	if err := checkAmongOthers(cfg, service); err != nil {
+		return service, Refusal{err}
+	}
+	for _, old := range []config.Service{cfg.Services[name], cfg.Services[service.RenamedFrom]} {
+		if old.Registration != nil && (service.Mode == config.ModeObserve || service.Address() != old.Address()) {
+			if err := checkSafeguard(ctx, store, old.Name); err != nil {
+				return service, err
+			}
+		}
+	}
+	return service, nil
+}
+
+func checkAmongOthers(cfg *config.Config, service config.Service) error {
+	file, registered := cfg.FileOnly().Services, cfg.Registered()
+	if own, inFile := file[service.Name]; inFile && own.Address() != service.Address() {
+		return fmt.Errorf("the installation's cutover.yaml has a service %s, for %s; choose another name", service.Name, own.Address())
+	}
+	if _, inFile := file[service.RenamedFrom]; inFile {
+		return fmt.Errorf("renamed_from names %s, which is still a service of the installation's cutover.yaml", service.RenamedFrom)
+	}
+	if registered[service.Name].Name == "" && registered[service.RenamedFrom].Name == "" && len(registered) >= maxServices {
+		return fmt.Errorf("the installation %s has %d registered services, which is the limit; use another installation", cfg.Name, maxServices)
+	}
+	for _, check := range service.Checks {
+		if check.Lambda != "" && install.IsOwnFunction(cfg.Name, check.Lambda) {
+			return fmt.Errorf("a check may not invoke cutover's own function %s", check.Lambda)
+		}
+	}
+	return cfg.Conflict(service)
+}
+
+// checkSafeguard refuses a change that takes away cutover's right to roll a service back, while that may be needed.
+func checkSafeguard(ctx context.Context, store StateReader, name string) error {
+	state, _, err := store.LoadState(ctx, name)
+	if err != nil {
+		return err
+	}
+	return refuseIfPending(name, state)
+}
+
+func refuseIfPending(name string, state release.State) error {
+	if pending := state.PendingSafeguard(); pending != "" {
+		return refuse("cutover can't stop deploying %s yet, as %s; apply again once that has ended", name, pending)
+	}
+	return nil
+}

@@ -1,0 +1,132 @@
+package harness
+
+import (
+	"encoding/json"
+	"errors"
+	"maps"
+	"path"
+
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+
+	"github.com/cutover/cutover/internal/install"
+)
+
+// Open is the cutover.yaml of an installation that has only registered services.
+const Open = Network + "registered_services: true\nservices: {}\n"
+
+// Registration is what terraform/service makes for a service.
+type Registration struct {
+	harness *Harness
+	service string
+	config  json.RawMessage
+	// Roles has the "deploy" and "checks" roles, if the service needs them.
+	Roles map[string]ServiceRole
+}
+
+// ServiceRole is a role of a registered service.
+type ServiceRole struct {
+	ARN           string
+	Trust, Policy json.RawMessage
+}
+
+// RegisterService does what an apply of terraform/service does.
+func (h *Harness) RegisterService(service, yaml string) *Registration {
+	h.T.Helper()
+	r, err := h.PlanService(service, yaml)
+	h.Must(err)
+	r.CreateRoles()
+	r.Submit()
+	h.Must(r.Sync())
+	return r
+}
+
+// PlanService does what a plan of terraform/service does. Its error is the guard's refusal.
+func (h *Harness) PlanService(service, yaml string) (*Registration, error) {
+	h.T.Helper()
+	var answer struct {
+		OK           bool
+		Message      string
+		Registration struct {
+			Config   string
+			Roles    map[string]ServiceRole
+			RolePath string `json:"role_path"`
+		}
+	}
+	reply, err := h.invokeWith(install.GuardFunction(h.Config.Name), map[string]string{"op": "validate", "service": service, "config": yaml})
+	h.Must(errors.Join(err, json.Unmarshal(reply, &answer)))
+	if !answer.OK {
+		return nil, errors.New(answer.Message)
+	}
+	r := &Registration{harness: h, service: service, config: json.RawMessage(answer.Registration.Config), Roles: answer.Registration.Roles}
+	for key, role := range maps.Clone(r.Roles) {
+		role.ARN = "arn:" + h.Cloud.Partition + ":iam::" + h.Cloud.Account + ":role" + answer.Registration.RolePath + service + "-" + key
+		r.Roles[key] = role
+	}
+	return r, nil
+}
+
+func (h *Harness) invokeWith(function string, request map[string]string) ([]byte, error) {
+	payload, err := json.Marshal(request)
+	h.Must(err)
+	return h.Invoke(function, payload)
+}
+
+// Config returns the service's config as the module passes it to the guard.
+func (r *Registration) Config() string { return string(r.config) }
+
+// CreateRoles creates or updates the service's roles.
+func (r *Registration) CreateRoles() {
+	r.harness.T.Helper()
+	for _, role := range r.Roles {
+		r.harness.Must(r.harness.PutAssumableRole(role.ARN, string(role.Trust), string(role.Policy)))
+	}
+}
+
+func (r *Registration) key() map[string]types.AttributeValue {
+	return map[string]types.AttributeValue{
+		"service": &types.AttributeValueMemberS{Value: install.ConfigPrefix + r.service}, "entry": &types.AttributeValueMemberS{Value: "config"},
+	}
+}
+
+// Submit writes the service's item, and doesn't tell the registry.
+func (r *Registration) Submit() {
+	h := r.harness
+	h.T.Helper()
+	body, err := json.Marshal(struct {
+		Config     json.RawMessage `json:"config"`
+		DeployRole string          `json:"deploy_role"`
+		ChecksRole string          `json:"checks_role"`
+	}{r.config, r.Roles["deploy"].ARN, r.Roles["checks"].ARN})
+	h.Must(err)
+	item := r.key()
+	item["format"], item["body"] = &types.AttributeValueMemberN{Value: "1"}, &types.AttributeValueMemberS{Value: string(body)}
+	_, err = dynamodb.NewFromConfig(h.User).PutItem(h.T.Context(), &dynamodb.PutItemInput{TableName: &h.Config.Name, Item: item})
+	h.Must(err)
+}
+
+// Withdraw deletes the service's item, and doesn't tell the registry.
+func (r *Registration) Withdraw() {
+	h := r.harness
+	h.T.Helper()
+	_, err := dynamodb.NewFromConfig(h.User).DeleteItem(h.T.Context(), &dynamodb.DeleteItemInput{TableName: &h.Config.Name, Key: r.key()})
+	h.Must(err)
+}
+
+// Sync has the registry read the service's item.
+func (r *Registration) Sync() error {
+	_, err := r.harness.invokeWith(install.RegistryFunction(r.harness.Config.Name), map[string]string{"service": r.service})
+	return err
+}
+
+// Remove does what removing the module does. The roles stay if the registry refuses.
+func (r *Registration) Remove() error {
+	r.Withdraw()
+	if err := r.Sync(); err != nil {
+		return err
+	}
+	for _, role := range r.Roles {
+		r.harness.DeleteRole(path.Base(role.ARN))
+	}
+	return nil
+}
