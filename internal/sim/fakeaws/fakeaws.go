@@ -27,6 +27,7 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/gateway/upstream"
 	"github.com/cutover/cutover/internal/sim/fakeaws/iam"
 	"github.com/cutover/cutover/internal/sim/fakeaws/lambda"
+	"github.com/cutover/cutover/internal/sim/fakeaws/mirror"
 	"github.com/cutover/cutover/internal/sim/fakeaws/secrets"
 	"github.com/cutover/cutover/internal/sim/fakeaws/sns"
 	"github.com/cutover/cutover/internal/sim/fakeaws/sts"
@@ -54,6 +55,7 @@ type Options struct {
 	// DynamoDBURL is the loopback URL of a DynamoDB emulator to use in place of the embedded emulator.
 	DynamoDBURL string
 	// FallbackURL is the loopback URL of an emulator that receives the services and operations that are not simulated.
+	// The functions, roles and rules that are created there also take effect in the simulator: see package mirror.
 	FallbackURL string
 }
 
@@ -76,6 +78,7 @@ type Sim struct {
 	transport          http.RoundTripper
 	server             *http.Server
 	dynamoDB, fallback *upstream.Server
+	mirror             *mirror.Mirror
 	// deploying holds the ids of the CodeDeploy deployments that have not ended.
 	deploying map[string]bool
 	closeOnce sync.Once
@@ -166,7 +169,10 @@ func (s *Sim) createServices(options Options, network ecs.Network) {
 		services["ec2"] = s.EC2.APIWithNetwork()
 		services["iam"] = s.IAM.API()
 	}
-	s.Gateway = gateway.New(c, services, gateway.Options{RateLimits: options.RateLimits, Latency: options.Latency, Fallback: s.fallback, Authorize: s.IAM.Authorize})
+	s.mirror = mirror.New(c, s.IAM, s.Lambda, s.EventBridge)
+	s.Gateway = gateway.New(c, services, gateway.Options{
+		RateLimits: options.RateLimits, Latency: options.Latency, Fallback: s.fallback, AfterFallback: s.mirror.Apply, Authorize: s.IAM.Authorize,
+	})
 }
 
 // Close ends the Lambda functions' processes and closes every socket. A second call does nothing.
@@ -180,5 +186,6 @@ func (s *Sim) Close() {
 		s.ECS.Close()
 		s.dynamoDB.Close()
 		s.fallback.Close()
+		s.mirror.Close()
 	})
 }

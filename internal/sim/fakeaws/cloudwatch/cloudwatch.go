@@ -1,4 +1,5 @@
-// Package cloudwatch stores and describes metric alarms. It has no metrics, so no alarm ever fires.
+// Package cloudwatch stores and describes metric alarms and dashboards, because moto doesn't speak CloudWatch's CBOR
+// protocol. It has no metrics, so no alarm ever fires.
 package cloudwatch
 
 import (
@@ -13,8 +14,11 @@ import (
 
 // Service is the simulated CloudWatch.
 type Service struct {
-	cloud  *cloud.Cloud
-	alarms map[string]alarm
+	cloud      *cloud.Cloud
+	alarms     map[string]alarm
+	dashboards map[string]dashboard
+	// tags maps the ARN of an alarm or a dashboard to the tags that it was created with.
+	tags map[string]json.RawMessage
 }
 
 type alarm struct {
@@ -24,12 +28,14 @@ type alarm struct {
 	ActionsEnabled                                      *bool           `json:",omitempty"`
 	AlarmDescription, TreatMissingData                  string          `json:",omitempty"`
 	Namespace, MetricName, Statistic                    string          `json:",omitempty"`
-	Period                                              int             `json:",omitempty"`
-	Dimensions, Metrics, AlarmActions                   json.RawMessage `json:",omitempty"`
+	Period, DatapointsToAlarm                           int             `json:",omitempty"`
+	Dimensions, Metrics, AlarmActions, OKActions        json.RawMessage `json:",omitempty"`
 }
 
 // New returns a service with no alarms.
-func New(c *cloud.Cloud) *Service { return &Service{cloud: c, alarms: map[string]alarm{}} }
+func New(c *cloud.Cloud) *Service {
+	return &Service{cloud: c, alarms: map[string]alarm{}, dashboards: map[string]dashboard{}, tags: map[string]json.RawMessage{}}
+}
 
 // API returns the operations that the gateway serves for CloudWatch, in the CBOR protocol.
 func (s *Service) API() wire.API {
@@ -37,17 +43,34 @@ func (s *Service) API() wire.API {
 	wire.HandleJSON(api, "PutMetricAlarm", s.putMetricAlarm)
 	wire.HandleJSON(api, "DescribeAlarms", s.describeAlarms)
 	wire.HandleJSON(api, "DeleteAlarms", s.deleteAlarms)
-	wire.HandleJSON(api, "ListTagsForResource", wire.NoTags)
+	wire.HandleJSON(api, "PutDashboard", s.putDashboard)
+	wire.HandleJSON(api, "GetDashboard", s.getDashboard)
+	wire.HandleJSON(api, "DeleteDashboards", s.deleteDashboards)
+	wire.HandleJSON(api, "ListTagsForResource", s.listTags)
 	return wire.CBOR{JSON: api}
 }
 
-func (s *Service) putMetricAlarm(in alarm) (out struct{}, _ error) {
+func (s *Service) putMetricAlarm(in struct {
+	alarm
+	Tags json.RawMessage
+}) (out struct{}, _ error) {
 	if in.AlarmName == "" || (in.MetricName == "") == (in.Metrics == nil) {
 		return out, wire.Errorf("ValidationError", "An alarm needs a name, and either MetricName or Metrics.")
 	}
 	in.AlarmArn, in.StateValue = s.cloud.ARN("cloudwatch", "alarm:"+in.AlarmName), "INSUFFICIENT_DATA"
-	s.alarms[in.AlarmName] = in
+	if _, exists := s.alarms[in.AlarmName]; !exists {
+		s.tags[in.AlarmArn] = in.Tags
+	}
+	s.alarms[in.AlarmName] = in.alarm
 	return out, nil
+}
+
+type tagsOutput struct {
+	Tags json.RawMessage `json:",omitempty"`
+}
+
+func (s *Service) listTags(in struct{ ResourceARN string }) (tagsOutput, error) {
+	return tagsOutput{s.tags[in.ResourceARN]}, nil
 }
 
 func (s *Service) deleteAlarms(in struct{ AlarmNames []string }) (out struct{}, _ error) {

@@ -17,7 +17,8 @@ import (
 	"github.com/cutover/cutover/internal/sim/fakeaws/wire"
 )
 
-const maxBody = 16 << 20
+// maxBody admits a Lambda function's largest deployment package, which is 50 MB before it is encoded in base64.
+const maxBody = 67 << 20
 
 // Options are a gateway's settings. The zero value answers at once and never throttles.
 type Options struct {
@@ -27,6 +28,8 @@ type Options struct {
 	Latency time.Duration
 	// Fallback receives the calls to services and operations that are not simulated.
 	Fallback *upstream.Server
+	// AfterFallback, if set, sees each reply of the fallback and may change it. An error from it fails the call.
+	AfterFallback func(*wire.Call, *wire.Reply) error
 	// Authorize returns an access-denied error if the caller may not make the call, and otherwise nil.
 	Authorize func(*wire.Call) *wire.Error
 }
@@ -119,7 +122,7 @@ func (g *Gateway) answer(api wire.API, call *wire.Call) (reply wire.Reply, deliv
 	}
 	if len(call.Body) > maxBody {
 		return api.Refuse(&wire.Error{
-			Status: http.StatusRequestEntityTooLarge, Code: "RequestEntityTooLargeException", Message: "the request is over 16 MB",
+			Status: http.StatusRequestEntityTooLarge, Code: "RequestEntityTooLargeException", Message: "the request is over 67 MB",
 		}), true
 	}
 	wait(call.Request.Context(), g.options.Latency)
@@ -148,6 +151,11 @@ func (g *Gateway) serve(api wire.API, call *wire.Call) wire.Reply {
 	reply, err := g.options.Fallback.Forward(call)
 	if err != nil {
 		return api.Refuse(&wire.Error{Status: http.StatusBadGateway, Code: "InternalFailure", Message: err.Error()})
+	}
+	if g.options.AfterFallback != nil {
+		if err := g.options.AfterFallback(call, &reply); err != nil {
+			return api.Refuse(wire.Errorf("ValidationException", "%v", err))
+		}
 	}
 	return reply
 }

@@ -53,6 +53,11 @@ func ParseTrustPolicy(text []byte) (TrustPolicy, error) {
 	return TrustPolicy{document.Statement, string(text)}, nil
 }
 
+// TrustsAnAccount reports whether the policy names any principal other than an AWS service.
+func (t TrustPolicy) TrustsAnAccount() bool {
+	return slices.ContainsFunc(t.statements, func(s trustStatement) bool { return len(s.Principal.AWS) > 0 })
+}
+
 // allows evaluates the statements that name the principal.
 func (t TrustPolicy) allows(principal string, r Request) bool {
 	var policy Policy
