@@ -11,7 +11,7 @@ import (
 )
 
 func TestEveryStoredFieldIsInADumpAndSurvivesRewriting(t *testing.T) {
-	for _, dump := range []string{firstFieldsDump, secondFieldsDump, everyFieldDump} {
+	for _, dump := range []string{firstFieldsDump, secondFieldsDump, thirdFieldsDump, everyFieldDump} {
 		t.Run(dump, func(t *testing.T) { rewrite(t, dump) })
 	}
 }

@@ -21,15 +21,17 @@ const (
 	// sampleDump has items as cutover writes them, and format1Contents has the values that they decode to.
 	sampleDump = "format1.json"
 	// everyFieldDump has a made-up value in each field. secondFieldsDump has only the fields that the released functions write,
-	// and firstFieldsDump also lacks a release's restores.
+	// and firstFieldsDump also lacks a release's restores. thirdFieldsDump lacks only a release's retries_image.
 	firstFieldsDump  = "format1_fields.json"
 	secondFieldsDump = "format1_fields2.json"
-	everyFieldDump   = "format1_fields3.json"
+	thirdFieldsDump  = "format1_fields3.json"
+	everyFieldDump   = "format1_fields4.json"
 )
 
 var dumpSums = map[string]string{
 	sampleDump:       "d6e0af4ebe6bdd7ca7d4ecf031b8974d06f5798265b1e847f4ac080fd4dc3fc7",
-	everyFieldDump:   "123e0362ae531e44ec7e5b1a699a763fbe3ce3eb5965e9c24b4c1334d9f64cbe",
+	everyFieldDump:   "14a64c3c6e4b46d80df468649de10c63e426c173b64e4a5490c189ede7b6c2f3",
+	thirdFieldsDump:  "123e0362ae531e44ec7e5b1a699a763fbe3ce3eb5965e9c24b4c1334d9f64cbe",
 	secondFieldsDump: "00aee0fbcdab228621eba579bff8431aa52c8b84b9c67240e8f9b26c35e20bdc",
 	firstFieldsDump:  "cd27491e248386883222c3490b3fa8ffcc1a573c0162a5dec744d4e9bc4631c7",
 }

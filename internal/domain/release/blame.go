@@ -44,21 +44,14 @@ func (d *decider) blame(r Release) {
 		t.Suspect, parts = r.Base.Number, []string{templatePart}
 	}
 
-	rules, hasRetriedImage := d.service.Rules(), false
-	for _, rule := range rules {
-		if r.Covers(rule) {
-			parts = append(parts, rule.source())
-		}
-		watch := d.watch(rule)
-		hasRetriedImage = hasRetriedImage || watch.Status == imageInRelease && watch.RetriedWithFix
-	}
+	parts = append(parts, sourcesOf(d.rulesWhere(r.Covers))...)
 	for key, watch := range d.State.Watches {
 		if watch.Status != imageInRelease {
 			continue
 		}
 		switch {
 		case watch.RetriedWithFix || undone:
-		case hasRetriedImage && !stopped:
+		case r.HasRetriedImage && !stopped:
 			watch.apply(onRequeued)
 		default:
 			watch.FailedWith = without(parts, func(part string) bool { return isKeyOf(key, part) })

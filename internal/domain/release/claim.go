@@ -51,6 +51,7 @@ func (d *decider) claim(plan Plan) {
 	}
 	for _, rule := range d.service.Rules() {
 		if watch := d.watch(rule); r.Covers(rule) && slices.ContainsFunc(r.Images, watch.Image.same) && watch.apply(onClaimed) {
+			r.HasRetriedImage = r.HasRetriedImage || watch.RetriedWithFix
 			d.setWatch(rule, watch)
 		}
 	}

@@ -109,7 +109,7 @@ func (d *decider) applyCommand() {
 		// Stopping a rollback would bring back what it is getting rid of, so a second rollback joins the first.
 		if first := d.pendingRollback(); first != nil && c.Op == OpRollback && c.Base == nil {
 			result.Release, done = first.Number, "joined "+first.Subject()+", which is under way"
-			d.overrideRules(d.rulesOverriddenBy(*first))
+			d.overrideRules(d.rulesOverriddenByJoining(*first))
 			break
 		}
 		manual := d.requestManual(*c)

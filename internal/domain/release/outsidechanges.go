@@ -34,6 +34,22 @@ func (d *decider) updateOutsideChanges(rules []Rule, note func(*OutsideChange)) 
 	}
 }
 
+// imageChangedAt returns a time by which the last outside change of a rule's image had begun. That includes a foreign
+// deployment which no reconcile saw live, because our own start landed just after it with the same image.
+func (d *decider) imageChangedAt(rule Rule) time.Time {
+	at, served := d.State.OutsideChanges[rule.source()].ChangedAt, d.State.RevisionHistory
+	for _, other := range d.observed.attributedHistory() {
+		i := slices.IndexFunc(served, func(s ServedRevision) bool {
+			return s.Release != nil && other.Created.After(s.Release.ClaimedAt) && other.Created.Before(s.Release.StartedAt)
+		})
+		if i > 0 && other.Revision != "" && other.Status == DeploymentSucceeded && d.service.isForeign(other) && d.ranLive(rule, other) &&
+			slices.ContainsFunc(d.rulesThatDiffer(served[i-1], served[i]), rule.is) {
+			at = later(at, served[i].Release.StartedAt)
+		}
+	}
+	return at
+}
+
 func (d *decider) overrideRules(rules []Rule) {
 	d.updateOutsideChanges(rules, func(i *OutsideChange) { i.RequestedAt = d.observed.Now })
 }
@@ -61,6 +77,17 @@ func (d *decider) rulesOverriddenBy(rollback Release) []Rule {
 	return d.rulesWhere(func(rule Rule) bool {
 		return !d.State.OutsideChanges[rule.source()].RequestedAt.Before(rollback.RequestedAt)
 	})
+}
+
+// rulesOverriddenByJoining adds the rules whose images someone has changed since the rollback was requested, because the person
+// who joins it wants those undone too.
+func (d *decider) rulesOverriddenByJoining(rollback Release) []Rule {
+	rules, live := d.rulesOverriddenBy(rollback), ServedRevision{Revision: d.observed.Live.Revision.ID}
+	if i := d.historyIndexOf(*rollback.Base); i >= 0 && live.Revision != d.State.LastLive() && live.Revision != rollback.Revision {
+		live.PinnedImages, _ = d.livePinnedImages()
+		rules = append(rules, d.rulesThatDiffer(live, d.State.RevisionHistory[i])...)
+	}
+	return rules
 }
 
 // rulesUndoneBy returns the rules whose images differ between what serves and where a rollback leads.

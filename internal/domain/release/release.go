@@ -63,6 +63,9 @@ type Release struct {
 	DeploymentID string `json:"deployment_id,omitempty"`
 	// Stopping is why cutover is stopping the deployment, if it is.
 	Stopping *reason.Reason `json:"stopping,omitempty"`
+	// HasRetriedImage is set if one of the images had failed before, and goes with a fix. Its watch can't say so once its tag
+	// has moved on.
+	HasRetriedImage bool `json:"retries_image,omitempty"`
 	// Crashes is cleared when the release ends. Its Reason then includes the last crash.
 	Crashes Crashes `json:"crashes,omitzero"`
 	// MayServeUnchecked is set while the release's tasks may serve without having passed the checks.

@@ -24,6 +24,10 @@ func (d *decider) lastOverride(since, until time.Time, leavesAlone func(before, 
 			what, at = "deployment "+other.ID+", which someone started later", other.Created
 			unsure = before.Revision == "" && d.releaseOf(other) == nil && d.mayHideAnother(other, since)
 		}
+		if !other.Rollback {
+			// Only the very next deployment can continue one, however soon a third follows.
+			carried = Deployment{}
+		}
 		switch {
 		case other.Rollback || other.Revision == "":
 		case other.Status == DeploymentSucceeded:
@@ -102,7 +106,7 @@ func (d *decider) revisionsOf(a, b Deployment) (first, second Revision, known bo
 func (d *decider) dropSuperseded() {
 	for _, rule := range d.waitingRules() {
 		watch, last := d.watch(rule), d.State.OutsideChanges[rule.source()]
-		what, at, unsure := d.lastOverride(later(watch.Since, last.RequestedAt), last.ChangedAt, d.leavesImage(rule))
+		what, at, unsure := d.lastOverride(later(watch.Since, last.RequestedAt), d.imageChangedAt(rule), d.leavesImage(rule))
 		if what == "" && last.RequestedAt.After(watch.Since) {
 			what, at, unsure = "a rollback or an emergency deployment", last.RequestedAt, last.Unsure
 		}

@@ -96,6 +96,11 @@ func (d *decider) failAfterSuccess(deployment Deployment) {
 // holds that one up, the checks go on, or the unchecked tasks would serve for as long as it waits.
 func (d *decider) abandonChecks() {
 	deployment, waits := d.unverified()
+	if _, busy := d.observed.ActiveDeployment(); waits && busy && d.observed.Live.Revision.ID != d.State.Current.Revision {
+		// The service may have been read before the deployment ended. Ending the release now would leave its unchecked tasks
+		// serving with no rollback, so it is stopped like one that still runs.
+		return
+	}
 	if manual := d.waitingManual(); waits && deployment.Status == DeploymentSucceeded && manual != nil && manual.Preempts && (manual.SkipsChecks() || d.closedPolicyGate() == nil) {
 		d.State.Current.Stopping, d.Action = cmp.Or(d.State.Current.Stopping, manual.stopReason()), nil
 		revision := d.State.Current.Revision

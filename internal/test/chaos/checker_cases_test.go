@@ -70,6 +70,24 @@ func TestTheCheckerNamesEachBrokenRule(t *testing.T) {
 			j.applies = []*apply{{during: span{91 * sec, 99 * sec}, guardReadAt: 90 * sec, reverted: &deployment{created: created}}}
 		}
 	}
+	// takenBack has someone change the image and change it back. The push deploys only after a third image has gone live.
+	takenBack := func(reconciledAt moment) func(*journal) {
+		return func(j *journal) {
+			j.deployments = slices.Insert(j.deployments, 0,
+				&deployment{id: "d-x", created: 25 * sec, ended: 30 * sec, runs: content{images: images{"x"}}, succeeded: true},
+				&deployment{id: "d-a", created: 35 * sec, ended: 40 * sec, runs: j.first, succeeded: true},
+				&deployment{id: "d-y", created: 45 * sec, ended: 50 * sec, keptTrafficAt: 50 * sec, runs: content{images: images{"y"}}, platformRollback: true})
+			j.reconciles = []storedReconcile{{during: span{reconciledAt, reconciledAt + sec}}}
+		}
+	}
+	// undoesEdit has a person deploy a revision, which removes an edit. A later template still holds that edit.
+	undoesEdit := func(revision int) func(*journal) {
+		return func(j *journal) {
+			j.first.settings, j.pushes, j.deployments[0].runs.images = settings{2}, nil, j.first.images
+			j.templates = append(j.templates, template{sec, 2, settings{2}}, template{90 * sec, 4, settings{2, 4}})
+			j.commands, j.alerts = []*command{{during: early, op: "deploy", release: 1, revision: revision}}, []alert{{"template_not_live", "web:4,"}}
+		}
+	}
 	for _, tc := range []struct {
 		name, want string
 		alter      func(*journal)
@@ -87,6 +105,10 @@ func TestTheCheckerNamesEachBrokenRule(t *testing.T) {
 		{"a lower rank deploys", "rank", func(j *journal) { j.ranked, j.pushes[0].rank = true, firstRank-1 }},
 		{"a later deployment by hand is undone", "undoes later change", func(j *journal) { byHand(j, 30*sec) }},
 		{"an earlier deployment by hand is replaced", "", func(j *journal) { byHand(j, 15*sec) }},
+		{"a change is taken back before any reconcile", "", takenBack(42 * sec)},
+		{"a change is taken back after a reconcile", "undoes later change", takenBack(32 * sec)},
+		{"a template waits, as a person's earlier template undid its edit", "", undoesEdit(1)},
+		{"a template waits, though nobody went back to an earlier one", "template lost", undoesEdit(3)},
 		{"a rollback is undone", "undoes later change", func(j *journal) { j.commands = []*command{{during: early, op: "rollback"}} }},
 		{"a rollback that leaves the image alone supersedes nothing", "", func(j *journal) { j.commands = []*command{{during: early, op: "rollback", base: j.first}} }},
 		{"held", "hold", func(j *journal) { j.commands = []*command{{during: early, op: "hold"}} }},

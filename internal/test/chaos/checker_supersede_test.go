@@ -152,7 +152,8 @@ func (c *checker) checkNotSuperseded(d *deployment, part int, asked moment, isMa
 			continue
 		}
 		cameBack := func(old content) bool {
-			return slices.ContainsFunc(c.served(d.claim.during), func(live content) bool { return !old.differs(live, part) })
+			found := slices.Concat(c.served(d.claim.during), c.served(c.nextIdleReconcile(change.to, d.claim.during)))
+			return slices.ContainsFunc(found, func(live content) bool { return !old.differs(live, part) })
 		}
 		if change.by != nil && slices.ContainsFunc(c.served(span{c.lastIdleReconcile(change.from), change.from}), cameBack) {
 			continue
@@ -169,11 +170,25 @@ func (c *checker) checkNotSuperseded(d *deployment, part int, asked moment, isMa
 
 func (j *journal) lastIdleReconcile(before moment) (at moment) {
 	for _, l := range j.reconciles {
-		if l.during.to < before && !l.busy && !slices.ContainsFunc(j.deployments, func(d *deployment) bool { return d.created < l.during.to && d.ended > l.during.from }) {
+		if l.during.to < before && j.wasIdle(l) {
 			at = l.during.from
 		}
 	}
 	return at
+}
+
+// nextIdleReconcile returns the first reconcile of an idle service after a time, or the given one if that came first.
+func (j *journal) nextIdleReconcile(after moment, latest span) span {
+	for _, l := range j.reconciles {
+		if l.during.from > after && l.during.to < latest.to && j.wasIdle(l) {
+			return l.during
+		}
+	}
+	return latest
+}
+
+func (j *journal) wasIdle(l storedReconcile) bool {
+	return !l.busy && !slices.ContainsFunc(j.deployments, func(d *deployment) bool { return d.created < l.during.to && d.ended > l.during.from })
 }
 
 // mayBeDropped reports whether a rejection or a later change may have ended a request. named says whether the status names the

@@ -106,10 +106,17 @@ func (c *checker) failedOrWasRemoved(t template, live content) bool {
 			switch {
 			case has && d.claim != nil && d.claim.template != 0 && c.failed(d) && !c.failedOnlyByProbe(d) && (d.claim.images == images{} || c.interrupted(d)):
 				return true
-			case had && !has && (d.claim == nil || c.rollsBack(d) || c.commandOf(d) != nil && d.liveSince() > t.at):
+			case had && !has && (d.claim == nil || c.rollsBack(d) || c.commandOf(d) != nil && (d.liveSince() > t.at || c.deploysEarlierTemplate(d))):
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// deploysEarlierTemplate reports whether a manual release names a template that is not the newest. That rolls back the edits
+// since.
+func (c *checker) deploysEarlierTemplate(d *deployment) bool {
+	named := c.commandOf(d).revision
+	return named != 0 && slices.ContainsFunc(c.templates, func(t template) bool { return t.number > named && t.at < d.ended })
 }
