@@ -8,28 +8,29 @@ module "rule" {
   tags          = var.tags
 }
 
+locals {
+  queue_arn = "arn:${local.location.partition}:sqs:${local.location.region}:${local.location.account}:${local.spec.dead_letter_queue.name}"
+}
+
 resource "aws_sqs_queue" "dead_letters" {
   name                      = local.spec.dead_letter_queue.name
   message_retention_seconds = local.spec.dead_letter_queue.retention
   sqs_managed_sse_enabled   = true
   tags                      = var.tags
-}
 
-resource "aws_sqs_queue_policy" "dead_letters" {
-  queue_url = aws_sqs_queue.dead_letters.url
   policy = jsonencode({
     Version = "2012-10-17"
     Statement = [{
       Effect    = "Deny"
       Principal = { AWS = "*" }
       Action    = "sqs:*"
-      Resource  = aws_sqs_queue.dead_letters.arn
+      Resource  = local.queue_arn
       Condition = { Bool = { "aws:SecureTransport" = "false" } }
       }, {
       Effect    = "Allow"
       Principal = { Service = "events.amazonaws.com" }
       Action    = "sqs:SendMessage"
-      Resource  = aws_sqs_queue.dead_letters.arn
+      Resource  = local.queue_arn
       Condition = { ArnEquals = { "aws:SourceArn" = local.spec.rules[*].arn } }
     }]
   })

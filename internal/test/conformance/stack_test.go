@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
 	"github.com/cutover/cutover/internal/sim/fakeaws/cloud"
 	simec2 "github.com/cutover/cutover/internal/sim/fakeaws/ec2"
@@ -67,7 +69,7 @@ func newStack(t *testing.T, tool tool, e example, facts cloud.Facts) *stack {
 	h := newHarnessWithMoto(t, facts)
 	s := &stack{workspace: newWorkspace(h, tool, filepath.Join(root, "examples", e.name)), example: e, services: map[string]*service{}}
 	s.keepProviderRunning()
-	variables := append(s.network(), e.variables...)
+	variables := append(s.network().variables(), e.variables...)
 	if e.ami != "" {
 		_, err := s.RegisterAMI(simec2.AMI{ID: firstAMI, Name: e.ami, Program: sandbox.Shop("v1")})
 		s.Must(err)
@@ -83,9 +85,11 @@ func newStack(t *testing.T, tool tool, e example, facts cloud.Facts) *stack {
 	return s
 }
 
-// network creates the VPC, subnets and security group that the examples expect to exist, and returns the Terraform
-// variables that name them.
-func (s *stack) network() []string {
+// network is what the examples expect to exist. Its subnets are a JSON list.
+type network struct{ vpc, subnets, securityGroup, certificate string }
+
+// network creates a VPC, with subnets and a security group.
+func (s *stack) network() network {
 	s.T.Helper()
 	client := ec2.NewFromConfig(s.User)
 	vpc, err := client.CreateVpc(s.T.Context(), &ec2.CreateVpcInput{CidrBlock: new("10.0.0.0/16")})
@@ -101,12 +105,16 @@ func (s *stack) network() []string {
 	}
 	subnets, err := json.Marshal(ids)
 	s.Must(err)
+	return network{s.vpc, string(subnets), s.securityGroup("hook"), s.Cloud.ARN("acm", "certificate/0aa11bb2-2cc3-4dd4-8ee5-5ff66aa77bb8")}
+}
+
+func (n network) variables() []string {
 	return []string{
-		fmt.Sprintf("vpc_id = %q", s.vpc),
-		fmt.Sprintf("public_subnet_ids = %s", subnets),
-		fmt.Sprintf("private_subnet_ids = %s", subnets),
-		fmt.Sprintf("hook_security_group_id = %q", s.securityGroup("hook")),
-		fmt.Sprintf("certificate_arn = %q", s.Cloud.ARN("acm", "certificate/0aa11bb2-2cc3-4dd4-8ee5-5ff66aa77bb8")),
+		fmt.Sprintf("vpc_id = %q", n.vpc),
+		"public_subnet_ids = " + n.subnets,
+		"private_subnet_ids = " + n.subnets,
+		fmt.Sprintf("hook_security_group_id = %q", n.securityGroup),
+		fmt.Sprintf("certificate_arn = %q", n.certificate),
 	}
 }
 
@@ -164,13 +172,15 @@ func (s *stack) joinHost() {
 	s.Must(err)
 }
 
-// listener returns the ARN of the production listener.
-func (s *stack) listener() string {
+// listener returns the ARN of the production listener, on the load balancer that has the service's name or else on the
+// first.
+func (s *service) listener() string {
 	s.T.Helper()
 	client := elb.NewFromConfig(s.User)
 	balancers, err := client.DescribeLoadBalancers(s.T.Context(), &elb.DescribeLoadBalancersInput{})
 	s.Must(err)
-	listeners, err := client.DescribeListeners(s.T.Context(), &elb.DescribeListenersInput{LoadBalancerArn: balancers.LoadBalancers[0].LoadBalancerArn})
+	own := max(0, slices.IndexFunc(balancers.LoadBalancers, func(b elbtypes.LoadBalancer) bool { return *b.LoadBalancerName == s.name }))
+	listeners, err := client.DescribeListeners(s.T.Context(), &elb.DescribeListenersInput{LoadBalancerArn: balancers.LoadBalancers[own].LoadBalancerArn})
 	s.Must(err)
 	for _, listener := range listeners.Listeners {
 		if *listener.Port == 443 {

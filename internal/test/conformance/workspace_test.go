@@ -35,6 +35,8 @@ type workspace struct {
 	tool   tool
 	folder string
 	env    []string
+	// authorize gives the provider its permissions before each command.
+	authorize func()
 }
 
 // newWorkspace copies a root module. The tool can install the provider from a mirror and nowhere else.
@@ -54,8 +56,16 @@ func newWorkspace(h *harness.Harness, tool tool, source string) *workspace {
 	w.write("cli.tfrc", fmt.Sprintf("provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", mirror))
 	w.env = []string{"TF_CLI_CONFIG_FILE=" + filepath.Join(w.folder, "cli.tfrc"), "TF_IN_AUTOMATION=1", "TF_INPUT=0", "TF_CLI_ARGS=-no-color", "GOGC=400"}
 	w.env = append(w.env, "AWS_ACCESS_KEY_ID="+asTerraform)
-	h.IAM.EnforceOnlyIn(asTerraform, "lambda", "dynamodb")
+	w.actAs(func() { h.Grant(asTerraform, "Terraform") })
 	return w
+}
+
+// actAs makes the provider's calls to Lambda and DynamoDB subject to the policy that grant attaches.
+func (w *workspace) actAs(grant func()) {
+	w.authorize = func() {
+		w.IAM.EnforceOnlyIn(asTerraform, "lambda", "dynamodb")
+		grant()
+	}
 }
 
 func (w *workspace) provider() string {
@@ -122,7 +132,7 @@ func (w *workspace) replace(files map[string]string) (undo func()) {
 
 func (w *workspace) start(args ...string) <-chan result {
 	w.T.Helper()
-	w.Grant(asTerraform, "Terraform")
+	w.authorize()
 	return start(w.Harness, w.folder, w.env, w.tool.name, args...)
 }
 

@@ -90,6 +90,20 @@ func (s *Stack) Deploy(ctx context.Context, d Deployment) error {
 	return s.remove(ctx, slices.Clone(obsolete))
 }
 
+// Properties returns the properties of each resource of a type, with the intrinsic functions resolved.
+func (s *Stack) Properties(resourceType string) (all []json.RawMessage, err error) {
+	for _, r := range s.resources {
+		if r.resourceType != resourceType {
+			continue
+		}
+		declared, _, readErr := readTemplate(r.deployment.Template)
+		properties, resolveErr := lookup(s.refOrAttribute).resolve(declared[r.logicalID].Properties)
+		text, marshalErr := json.Marshal(properties)
+		all, err = append(all, text), errors.Join(err, readErr, resolveErr, marshalErr)
+	}
+	return all, err
+}
+
 // Delete deletes the stack's resources in reverse dependency order, except those whose DeletionPolicy retains them.
 func (s *Stack) Delete(ctx context.Context) error { return s.remove(ctx, slices.Clone(s.resources)) }
 
