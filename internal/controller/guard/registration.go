@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/cutover/cutover/internal/config"
+	"github.com/cutover/cutover/internal/config/yamlfile"
 	"github.com/cutover/cutover/internal/controller/registry"
 	"github.com/cutover/cutover/internal/domain/reason"
 	"github.com/cutover/cutover/internal/domain/routing"
@@ -32,7 +33,12 @@ type Registration struct {
 }
 
 // validate answers a plan as the registry would answer its apply.
-func (g *Guard) validate(ctx context.Context, request Request) (Answer, error) {
+func (g *Guard) validate(ctx context.Context, request Request) (_ Answer, err error) {
+	if request.FromHCL {
+		if request.Config, err = yamlfile.WithoutNulls(request.Config); err != nil {
+			return Answer{}, err
+		}
+	}
 	service, err := registry.Check(ctx, g.Store, g.located(), request.Service, []byte(request.Config))
 	if refusal, refused := errors.AsType[registry.Refusal](err); refused {
 		return Answer{Service: request.Service, Code: reason.ConfigRefused, Message: explain(refusal, request)}, nil

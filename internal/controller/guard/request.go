@@ -40,7 +40,8 @@ type Request struct {
 	// Config is the text of the service's config, if it registers itself. The plan may come before the registration. The guard
 	// never stores the text, because whoever can plan can send any.
 	Config string `json:"config"`
-	// FromHCL goes with opValidate, and says that Terraform wrote the text, so that its line numbers would mean nothing.
+	// FromHCL goes with opValidate, and says that Terraform wrote the text. Its line numbers then mean nothing, and a null
+	// leaves its key out.
 	FromHCL bool `json:"from_hcl"`
 	// Plan is the name that the refresh gave the plan.
 	Plan         string  `json:"plan"`

@@ -22,7 +22,7 @@ func (r *resources) addRegistered(name string, at Location) {
 		d.probedClusters, d.probedHosts = append(d.probedClusters, at.ARN("ecs", "cluster/*")), append(d.probedHosts, at.ARN("ecs", "container-instance/*/*"))
 	}
 	probe, registry := at.function(install.ProbeFunction(name)), at.function(install.RegistryFunction(name))
-	r.probes, r.registry, r.registryTable = append(r.probes, probe, probe+"-*"), []string{registry, registry + ":$LATEST"}, r.table
+	r.probes, r.registry, r.registryTable = []string{probe, probe + "-*"}, []string{registry, registry + ":$LATEST"}, r.table
 	r.serviceRoles = []string{at.GlobalARN("role" + install.ServiceRolePath(name) + "*")}
 }
 

@@ -109,7 +109,7 @@ func inventoryOfModule(i installer) *inventory {
 		Name string `json:"dashboard_name"`
 		Body string `json:"dashboard_body"`
 	}) {
-		v.add("dashboard", d.Name, normal(h, []byte(d.Body)))
+		v.addDashboard(h, d.Name, d.Body)
 	})
 	each(h, of("aws_iam_role_policy"), func(p struct{ Name, Role, Policy string }) {
 		if p.Name == "cutover-table" {

@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/cutover/cutover/internal/sim/fakeaws"
 	"github.com/cutover/cutover/internal/test/harness"
 )
@@ -38,6 +36,11 @@ func (v *inventory) addFunction(name, roleARN string, environment map[string]str
 	if role := path.Base(roleARN); v.holders[role] == "" || name < v.holders[role] {
 		v.holders[role] = name
 	}
+}
+
+// addDashboard leaves out the settings that only one installer writes, and that equal CloudWatch's defaults.
+func (v *inventory) addDashboard(h *harness.Harness, name, body string) {
+	v.add("dashboard", name, strings.NewReplacer(`,"yAxis":{}`, "", `"period":300,`, "", `,{"period":300,"stat":"Average"}`, "").Replace(normal(h, []byte(body))))
 }
 
 // oneOrMany is a policy's list, which may be written as one string.
@@ -109,8 +112,11 @@ func assertSameAsTheConstruct(i installer) {
 	h.Install(harness.Open + "networks: {edge: {subnets: [subnet-0bb22cc33dd44ee55], security_groups: [sg-0bb22cc33dd44ee55]}}\n")
 	// The module's setup function also creates the table, which CloudFormation does for the construct.
 	applied := slices.DeleteFunc(inventoryOfModule(i).sorted(h), func(line string) bool { return strings.HasPrefix(line, "policy creates the table") })
-	if diff := cmp.Diff(inventoryOfStack(h).sorted(h), applied); diff != "" {
-		i.T.Errorf("the installers differ (-construct +module):\n%s", diff)
+	deployed := inventoryOfStack(h).sorted(h)
+	for _, line := range slices.Concat(deployed, applied) {
+		if inStack := slices.Contains(deployed, line); inStack != slices.Contains(applied, line) {
+			i.T.Errorf("only the %s has: %s", map[bool]string{true: "construct", false: "module"}[inStack], line)
+		}
 	}
 }
 
@@ -173,14 +179,14 @@ func inventoryOfStack(h *harness.Harness) *inventory {
 			a.Period, a.EvaluationPeriods, a.Threshold, map[string]string{a.Dimensions[0].Name: a.Dimensions[0].Value})
 	})
 	each(h, of("AWS::CloudWatch::Dashboard"), func(d struct{ DashboardName, DashboardBody string }) {
-		v.add("dashboard", d.DashboardName, normal(h, []byte(d.DashboardBody)))
+		v.addDashboard(h, d.DashboardName, d.DashboardBody)
 	})
 	each(h, slices.Concat(of("AWS::IAM::Policy"), of("AWS::IAM::ManagedPolicy")), func(p struct {
 		Description    string
 		Roles          []string
 		PolicyDocument json.RawMessage
 	}) {
-		holder := append(p.Roles, p.Description)[0]
+		holder := strings.TrimSuffix(append(p.Roles, p.Description)[0], ", part 1")
 		v.policies[holder] = append(v.policies[holder], p.PolicyDocument)
 	})
 	each(h, of("AWS::IAM::Role"), func(r struct {

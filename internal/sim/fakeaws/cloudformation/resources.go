@@ -47,6 +47,8 @@ func providerOf(kind string) provider {
 		return typed(putPolicy)
 	case "AWS::Lambda::Function":
 		return typed(putFunction)
+	case "AWS::SQS::Queue":
+		return typed(putQueue)
 	case permissionType:
 		return func(context.Context, change) error { return nil }
 	}
@@ -101,6 +103,13 @@ func putTable(ctx context.Context, c change, p tableProperties) error {
 		return nil
 	}
 	return err
+}
+
+// putQueue only names the queue. The simulator keeps dead letters itself.
+func putQueue(_ context.Context, c change, p struct{ QueueName string }) error {
+	name := c.setName(p.QueueName, "sqs", "")
+	c.next.attributes["QueueName"] = name
+	return nil
 }
 
 type functionProperties struct {
