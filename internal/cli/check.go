@@ -51,7 +51,7 @@ func (c checkCommand) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	service, err := s.service(c.Service)
+	service, err := c.service(s)
 	if err != nil {
 		return err
 	}
@@ -59,7 +59,7 @@ func (c checkCommand) Run(s *session) error {
 	if timeout <= 0 {
 		return usagef("--timeout is %s; write a time above zero, such as 10s", timeout)
 	}
-	sides, err := c.sides(&service, s)
+	sides, err := c.sides(&service)
 	if err != nil {
 		return err
 	}
@@ -99,6 +99,31 @@ func (c checkCommand) Run(s *session) error {
 		}
 	}
 	return report.print(s)
+}
+
+// service prefers the local file, because a rehearsal is for checks that are not installed yet, and needs no account. It asks
+// the installation if there is no file, or if the service may be a registered one.
+func (c checkCommand) service(s *session) (config.Service, error) {
+	if config.HoldsOneService(s.Config) {
+		service, err := config.LoadService(c.Service, s.Config)
+		return service, s.configError(err)
+	}
+	file, err := s.installationFile()
+	if err != nil {
+		return config.Service{}, err
+	}
+	if file != nil {
+		if service, inFile := file.Services[c.Service]; inFile {
+			return service, nil
+		}
+		if !file.RegisteredServices {
+			return config.Service{}, unknownService(s.Config, c.Service, file.Services)
+		}
+	}
+	if _, err := s.open(file); err != nil {
+		return config.Service{}, err
+	}
+	return s.service(c.Service)
 }
 
 func (c checkCommand) runSuite(s *session, target smoke.Target, suite *smoke.Suite, timeout time.Duration) ([]checkreport.Result, error) {
@@ -164,7 +189,7 @@ func hasChecks(service config.Service, side config.When) bool { return len(servi
 
 // sides returns the sides of the shift that have checks to run. If --path was given, it first adds that to the service
 // as a check.
-func (c checkCommand) sides(service *config.Service, s *session) ([]config.When, error) {
+func (c checkCommand) sides(service *config.Service) ([]config.When, error) {
 	if c.Path != "" {
 		switch {
 		case c.When == config.AfterShift || hasChecks(*service, config.BeforeShift):
@@ -182,7 +207,7 @@ func (c checkCommand) sides(service *config.Service, s *session) ([]config.When,
 		return nil, usagef(`%s has no checks after the shift; give one "when: after", or leave out --when`, service.Name)
 	case len(sides) == 0:
 		return nil, usagef(`%s has no checks before the shift, so a deployment runs its target group's health check; `+
-			`give that check's path, as in --path /healthz, or add "checks" to %s`, service.Name, s.Config)
+			`give that check's path, as in --path /healthz, or add "checks" to its config`, service.Name)
 	}
 	if requests := withoutLambdas(*service); !slices.ContainsFunc(sides, func(when config.When) bool { return hasChecks(requests, when) }) {
 		scope := ""
@@ -190,7 +215,7 @@ func (c checkCommand) sides(service *config.Service, s *session) ([]config.When,
 			scope = fmt.Sprintf(" %s the shift", c.When)
 		}
 		return nil, usagef(`no check would run: %s has only lambda checks%s, and a function is called only in a deployment; `+
-			`add a check with a "path" to %s`, service.Name, scope, s.Config)
+			`add a check with a "path" to its config`, service.Name, scope)
 	}
 	return sides, nil
 }

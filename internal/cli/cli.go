@@ -22,7 +22,8 @@ type Host struct {
 }
 
 type flags struct {
-	Config  string `default:"cutover.yaml" env:"CUTOVER_CONFIG" placeholder:"FILE" help:"The config file (default: ${default})."`
+	Config  string `default:"cutover.yaml" env:"CUTOVER_CONFIG" placeholder:"FILE" help:"The config file (default: ${default}, or with no such file the installed config)."`
+	Name    string `env:"CUTOVER_NAME" placeholder:"NAME" help:"The installation's name (default: the config file's, or cutover)."`
 	Profile string `placeholder:"NAME" help:"The AWS profile."`
 	Region  string `placeholder:"REGION" help:"The AWS region."`
 	JSON    bool   `help:"Print the result as JSON, and progress to stderr."`
@@ -87,6 +88,9 @@ func Run(ctx context.Context, args []string, host Host) int {
 	if err != nil {
 		s.JSON = slices.Contains(args, "--json")
 		return s.fail(usagef("%w (see %s --help)", err, commandOf(err)))
+	}
+	if err := s.noteOrigins(parsed); err != nil {
+		return s.fail(err)
 	}
 	return s.fail(parsed.Run(s))
 }

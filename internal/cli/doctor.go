@@ -2,12 +2,11 @@ package cli
 
 import (
 	"errors"
-	"maps"
+	"fmt"
 	"slices"
 
 	"github.com/cutover/cutover/internal/cli/aws/collect"
 	"github.com/cutover/cutover/internal/cli/doctor"
-	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/lib/phrase"
 )
 
@@ -19,7 +18,7 @@ type doctorCommand struct {
 
 // Help is the long part of --help.
 func (doctorCommand) Help() string {
-	return `It only reads, and works before the stack exists. A check that it lacks a permission for is "not checked". Exits 1 if it finds a fault, else 3 if a read failed for another reason than a permission, and else 0.
+	return `It only reads, and with a config file works before cutover is installed. A check that it lacks a permission for is "not checked". Exits 1 if it finds a fault, else 3 if a read failed for another reason than a permission, and else 0.
 
 Examples:
 
@@ -29,30 +28,11 @@ Examples:
 }
 
 func (c doctorCommand) Run(s *session) error {
-	cfg, err := s.config()
+	facts, err := c.facts(s)
 	if err != nil {
 		return err
 	}
-	names := slices.Sorted(maps.Keys(cfg.Services))
-	if c.Service != "" {
-		names = []string{c.Service}
-	}
-	services := make([]config.Service, len(names))
-	for i, name := range names {
-		if services[i], err = s.service(name); err != nil {
-			return err
-		}
-	}
-	a, err := s.connect(cfg)
-	if err != nil {
-		return err
-	}
-	facts, err := collect.Facts(s.ctx, a, cfg, services)
-	if err != nil {
-		return err
-	}
-	facts.Partial = c.Service != ""
-	d := diagnosis{account: facts.Account, services: len(services), results: doctor.Run(facts)}
+	d := diagnosis{account: facts.Account, services: len(facts.Services), results: doctor.Run(facts)}
 	if !s.JSON {
 		d.print(s.out, c.Verbose)
 	} else if err := printJSON(s, d.view()); err != nil {
@@ -65,6 +45,37 @@ func (c doctorCommand) Run(s *session) error {
 		return exitError{exitNoAWS, errors.New("some reads failed, so a fault may have gone unseen; try again")}
 	}
 	return nil
+}
+
+func (c doctorCommand) facts(s *session) (doctor.Facts, error) {
+	file, err := s.installationFile()
+	if err != nil {
+		return doctor.Facts{}, err
+	}
+	in, err := s.locate(file)
+	if err != nil {
+		return doctor.Facts{}, err
+	}
+	request := collect.Request{File: file, Name: in.name, Only: c.Service}
+	if file != nil {
+		request.Installed, request.InstalledErr = in.loader.Load(s.ctx)
+	} else if err := in.refresh(s.ctx); err != nil {
+		return doctor.Facts{}, err
+	} else {
+		request.Installed = in.Installation
+	}
+	facts, err := collect.Facts(s.ctx, in.Account, request)
+	switch {
+	case err != nil || c.Service == "" || len(facts.Services)+len(facts.Registrations) > 0:
+		return facts, err
+	case request.InstalledErr != nil:
+		return facts, fmt.Errorf("%s has no service %s, and the installation can't be read: %w", s.Config, c.Service, request.InstalledErr)
+	case !request.Installed.Installed():
+		return facts, unknownService(s.Config, c.Service, file.Services)
+	}
+	s.opened, in.Installation = in, request.Installed
+	_, err = s.service(c.Service)
+	return facts, err
 }
 
 // diagnosis is what doctor found in an account.

@@ -72,7 +72,7 @@ func adviceFor(err error) string {
 	case account.Expired(err):
 		return "; renew the AWS credentials"
 	case errors.Is(err, fault.ErrDenied):
-		return "; ask for the policies in the stack's ViewerPolicies output, or OperatorPolicies to change things"
+		return "; ask for the viewer policies, or the operator policies to change things (policy_arns of terraform/install, or a stack's ViewerPolicies and OperatorPolicies)"
 	case account.Unreachable(err):
 		return "; check the network, and try again"
 	}

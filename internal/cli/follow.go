@@ -46,7 +46,7 @@ func (f waitFlags) follow(s *session, in *installation, question query.Question)
 	}
 	question.RecentOnly = true
 	for {
-		answer, err := in.Ask(s.ctx, &question)
+		answer, err := ask(s, in, &question)
 		now := in.Clock.Now()
 		if err != nil && (s.ctx.Err() != nil || !isTransient(err) || now.Sub(lastAnswered) >= min(maxOutage, time.Duration(f.Timeout))) {
 			return explainInterrupt(s, err)
@@ -80,6 +80,18 @@ func (f waitFlags) follow(s *session, in *installation, question query.Question)
 			return explainInterrupt(s, err)
 		}
 	}
+}
+
+// ask answers a question by the config that is in force now.
+func ask(s *session, in *installation, question *query.Question) (query.Answer, error) {
+	err := in.refresh(s.ctx)
+	if err == nil {
+		_, err = s.service(question.Service)
+	}
+	if err != nil {
+		return query.Answer{}, err
+	}
+	return in.Ask(s.ctx, question)
 }
 
 // explainInterrupt replaces the error after Ctrl-C with a message that the release goes on, so that nobody thinks they

@@ -102,7 +102,7 @@ func (req *request) send(command trigger.Command) (trigger.Reply, error) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(req.session.ctx), replyTimeout)
 	defer cancel()
-	payload, err = lambda.New(req.Config).Invoke(ctx, install.DeployFunction(req.config.Name), payload)
+	payload, err = lambda.New(req.Account.Config).Invoke(ctx, install.DeployFunction(req.InForce.Name), payload)
 	if err == nil {
 		err = json.Unmarshal(payload, &reply)
 	}

@@ -6,16 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"maps"
 	"os"
-	"slices"
-	"strings"
 
 	"github.com/cutover/cutover/internal/cli/aws/account"
 	"github.com/cutover/cutover/internal/cli/term"
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/config/yamlfile"
 	"github.com/cutover/cutover/internal/lib/clock"
 )
 
@@ -30,7 +25,10 @@ type session struct {
 	out, progress *term.Screen
 	// printed is set once JSON has been written to stdout, so that an error doesn't add a second document.
 	printed bool
-	loaded  *config.Config
+	// configFrom and nameFrom say where those two flags got their values.
+	configFrom, nameFrom origin
+	// opened is set by the first call of installation.
+	opened *installation
 }
 
 func printJSON[T any](s *session, value T) error {
@@ -39,45 +37,6 @@ func printJSON[T any](s *session, value T) error {
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(value)
-}
-
-// config loads the config file on first use, and caches it.
-func (s *session) config() (*config.Config, error) {
-	if s.loaded != nil {
-		return s.loaded, nil
-	}
-	cfg, err := config.Load(s.Config)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, usagef("there is no %s; name the config with --config, or write one with cutover init", s.Config)
-	} else if err != nil {
-		return nil, usageError(err)
-	}
-	s.loaded = cfg
-	return cfg, nil
-}
-
-// service looks up a service in the config. If there is none of that name, the error suggests a similar name or lists
-// the services.
-func (s *session) service(name string) (config.Service, error) {
-	cfg, err := s.config()
-	if err != nil {
-		return config.Service{}, err
-	}
-	if service, ok := cfg.Services[name]; ok {
-		return service, nil
-	}
-	const maxListed = 20
-	names := slices.Sorted(maps.Keys(cfg.Services))
-	advice := "it has " + strings.Join(names[:min(len(names), maxListed)], ", ")
-	switch near := yamlfile.Nearest(name, names); {
-	case near != "":
-		advice = fmt.Sprintf("did you mean %q?", near)
-	case len(names) == 0:
-		advice = "it has none"
-	case len(names) > maxListed:
-		advice += fmt.Sprintf(" and %d more", len(names)-maxListed)
-	}
-	return config.Service{}, usagef("%s has no service %s; %s", s.Config, yamlfile.Quote(name), advice)
 }
 
 // connect loads the AWS credentials, and fails if the config names another account or region. The config may be empty.

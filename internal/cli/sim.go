@@ -140,13 +140,17 @@ func (c simCommand) Run(s *session) error {
 // simConfig returns the config and its absolute path. The path is empty for the built-in config.
 func simConfig(s *session) (cfg *config.Config, path string, err error) {
 	// The shell's CUTOVER_CONFIG may still name the built-in config of a simulator that has ended and removed the file.
-	if _, missing := os.Lstat(s.Config); errors.Is(missing, fs.ErrNotExist) && (s.Config == "cutover.yaml" || filepath.Base(s.Config) == server.BuiltInName) {
+	if _, missing := os.Lstat(s.Config); errors.Is(missing, fs.ErrNotExist) && (s.Config == defaultConfigFile || filepath.Base(s.Config) == server.BuiltInName) {
 		cfg, err = config.Parse(server.BuiltInName, []byte(server.BuiltIn))
 	} else if cfg, err = s.config(); err == nil {
 		path, err = filepath.Abs(s.Config)
 	}
 	if err != nil {
 		return nil, "", err
+	}
+	// CUTOVER_NAME is ignored, as it may be left from an earlier simulator.
+	if s.nameFrom == fromCommandLine && s.Name != cfg.Name {
+		return nil, "", usagef("the simulator installs the config under its own name, %s, which contradicts %s; set name in the config", cfg.Name, s.nameSetting())
 	}
 	if err := cfg.CheckTarget("", s.Region); err != nil {
 		return nil, "", usageError(err)

@@ -126,7 +126,7 @@ func (s *simulator) end(w *world, signal os.Signal) {
 func sourceEnvironment(w *world, args []string) {
 	w.Check(w.Exec("sh", "-c", `. "$0" && env`, w.MkAbs(args[0])))
 	for line := range strings.Lines(w.ReadFile("stdout")) {
-		if name, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "="); strings.HasPrefix(name, "AWS_") || name == "CUTOVER_CONFIG" {
+		if name, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "="); strings.HasPrefix(name, "AWS_") || strings.HasPrefix(name, "CUTOVER_") {
 			w.Setenv(name, value)
 		}
 	}

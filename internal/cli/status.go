@@ -22,7 +22,12 @@ func (c statusCommand) Run(s *session) error {
 		return err
 	}
 	if c.Watch {
-		return watch(s, read)
+		return watch(s, func() (drawable, error) {
+			if err := s.opened.refresh(s.ctx); err != nil {
+				return nil, err
+			}
+			return read()
+		})
 	}
 	seen, err := read()
 	if err != nil {
@@ -33,8 +38,8 @@ func (c statusCommand) Run(s *session) error {
 
 func (c statusCommand) reader(s *session) (func() (drawable, error), error) {
 	if c.Service != "" {
-		in, service, err := s.installed(c.Service)
-		return func() (drawable, error) { return readService(s.ctx, in, service) }, err
+		in, _, err := s.installed(c.Service)
+		return func() (drawable, error) { return readService(s, in, c.Service) }, err
 	}
 	in, err := s.installation()
 	if err == nil && !in.drift.None() {

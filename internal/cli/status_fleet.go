@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cutover/cutover/internal/controller/dispatch"
+
 	"github.com/cutover/cutover/internal/cli/query"
 	"github.com/cutover/cutover/internal/cli/term"
 	"github.com/cutover/cutover/internal/config"
@@ -148,11 +150,21 @@ type fleetView struct {
 }
 
 func readFleet(ctx context.Context, in *installation) (drawable, error) {
-	states, err := in.Services(ctx)
-	view := fleetView{Services: []summaryView{}, config: in.config, region: in.Region}
+	services := maps.Clone(in.InForce.Services)
+	for _, name := range in.drift.Added {
+		services[name] = in.file.Services[name]
+	}
+	for _, name := range in.drift.Removed {
+		// The table has a service's status even where nothing has its config.
+		if in.Unknown {
+			services[name] = config.Service{Name: name}
+		}
+	}
+	view := fleetView{Services: []summaryView{}, config: &config.Config{Name: in.name, Services: services}, region: in.Region}
+	states, err := in.States(ctx, dispatch.All(view.config))
 	for _, state := range states {
 		if slices.Contains(in.drift.Added, state.Service.Name) {
-			state.State.Status = reason.New(reason.UnknownService, "it is not in the installed stack")
+			state.State.Status = reason.New(reason.UnknownService, "it is in the local file, but not in the installation")
 		}
 		view.Services = append(view.Services, viewSummary(state))
 	}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -35,8 +34,12 @@ type trafficView struct {
 	Percent     int    `json:"percent"`
 }
 
-func readService(ctx context.Context, in *installation, service config.Service) (drawable, error) {
-	preview, live, err := in.Detail(ctx, service)
+func readService(s *session, in *installation, name string) (drawable, error) {
+	service, err := s.service(name)
+	if err != nil {
+		return nil, err
+	}
+	preview, live, err := in.Detail(s.ctx, service)
 	if err != nil {
 		return nil, err
 	}

@@ -38,7 +38,7 @@ func (c unlockCommand) Run(s *session) error {
 	var answer guard.Answer
 	payload, err := json.Marshal(guard.Request{Op: guard.OpUnlock, Service: c.Service, By: req.By, Note: req.Note})
 	if err == nil {
-		payload, err = lambda.New(req.Config).Invoke(s.ctx, install.GuardFunction(req.config.Name), payload)
+		payload, err = lambda.New(req.Account.Config).Invoke(s.ctx, install.GuardFunction(req.InForce.Name), payload)
 	}
 	if err == nil {
 		err = json.Unmarshal(payload, &answer)

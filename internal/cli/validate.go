@@ -11,7 +11,9 @@ import (
 	"github.com/cutover/cutover/internal/lib/phrase"
 )
 
-type validateCommand struct{}
+type validateCommand struct {
+	Service *string `placeholder:"NAME" help:"Check the file as terraform/service takes it for this service."`
+}
 
 // Help is the long part of --help.
 func (validateCommand) Help() string {
@@ -20,7 +22,8 @@ func (validateCommand) Help() string {
 Examples:
 
     cutover validate
-    cutover validate --config prod.yaml --json`
+    cutover validate --config prod.yaml --json
+    cutover validate --config api.yaml --service api`
 }
 
 type validationView struct {
@@ -38,9 +41,25 @@ type validationProblemView struct {
 	Message string `json:"message"`
 }
 
-func (validateCommand) Run(s *session) error {
-	view := validationView{File: s.Config, Services: []string{}, Problems: []validationProblemView{}}
+// serviceNames loads the file, and returns its services' names.
+func (c validateCommand) serviceNames(s *session) ([]string, error) {
+	if c.Service != nil {
+		_, err := config.LoadService(*c.Service, s.Config)
+		return []string{*c.Service}, s.configError(err)
+	}
+	if config.HoldsOneService(s.Config) {
+		return nil, usagef(`%s has one service's keys and no "services"; to check it as terraform/service takes it, add --service NAME`, s.Config)
+	}
 	cfg, err := s.config()
+	if err != nil {
+		return nil, err
+	}
+	return slices.Sorted(maps.Keys(cfg.Services)), nil
+}
+
+func (c validateCommand) Run(s *session) error {
+	view := validationView{File: s.Config, Services: []string{}, Problems: []validationProblemView{}}
+	names, err := c.serviceNames(s)
 	switch wrong, isWrong := errors.AsType[*config.Error](err); {
 	case isWrong:
 		for _, p := range wrong.Problems {
@@ -51,7 +70,7 @@ func (validateCommand) Run(s *session) error {
 	case err != nil:
 		return err
 	default:
-		view.Valid, view.Services = true, append(view.Services, slices.Sorted(maps.Keys(cfg.Services))...)
+		view.Valid, view.Services = true, append(view.Services, names...)
 	}
 	if s.JSON {
 		return errors.Join(err, printJSON(s, view))

@@ -22,7 +22,7 @@ Examples:
 }
 
 func (c waitCommand) Run(s *session) error {
-	service, err := s.service(c.Service)
+	in, service, err := s.installed(c.Service)
 	if err != nil {
 		return err
 	}
@@ -34,10 +34,6 @@ func (c waitCommand) Run(s *session) error {
 	} else {
 		question.Revision, err = parseRevision(service, c.TaskDefinition, c.LaunchTemplateVersion)
 	}
-	if err != nil {
-		return err
-	}
-	in, _, err := s.installed(c.Service)
 	if err != nil {
 		return err
 	}

@@ -63,15 +63,11 @@ func (v stageView) draw(screen *term.Screen) {
 }
 
 func (c whyCommand) Run(s *session) error {
-	service, err := s.service(c.Service)
+	in, service, err := s.installed(c.Service)
 	if err != nil {
 		return err
 	}
 	image, err := parseImage(service, c.Image)
-	if err != nil {
-		return err
-	}
-	in, _, err := s.installed(c.Service)
 	if err != nil {
 		return err
 	}

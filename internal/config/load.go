@@ -1,9 +1,6 @@
 package config
 
 import (
-	"fmt"
-	"io"
-	"os"
 	"strings"
 
 	"github.com/cutover/cutover/internal/config/yamlfile"
@@ -22,14 +19,9 @@ const (
 
 // Load reads the config file at path, as Parse does.
 func Load(path string) (*Config, error) {
-	f, err := os.Open(path)
+	data, err := readFile(path)
 	if err != nil {
-		return nil, fmt.Errorf("read config: %w", err)
-	}
-	defer func() { _ = f.Close() }()
-	data, err := io.ReadAll(io.LimitReader(f, maxBytes+1))
-	if err != nil {
-		return nil, fmt.Errorf("read config: %w", err)
+		return nil, err
 	}
 	return Decode(path, data)
 }

@@ -32,6 +32,9 @@ const (
 	EnvSettings = "CUTOVER_SETTINGS"
 )
 
+// EnvName tells the command which installation it is for, where it has no config file.
+const EnvName = "CUTOVER_NAME"
+
 // ReleasePrefix starts the partition key of every item that makes deploy act. Only deploy and setup may write those.
 const ReleasePrefix = "release#"
 

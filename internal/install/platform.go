@@ -26,7 +26,7 @@ func ComputePlatformAdvice(computePlatform string) string {
 	case "Server":
 		return `deploys to EC2 instances, which cutover replaces by an instance refresh; bake the application into an AMI, and write "asg" and "ami" in place of "ecs" and "codedeploy"`
 	case "Lambda":
-		return "deploys a Lambda function, which cutover can't; remove the service from cutover.yaml"
+		return "deploys a Lambda function, which cutover can't; remove the service from the config"
 	}
 	return ""
 }

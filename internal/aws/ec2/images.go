@@ -64,7 +64,7 @@ func (c *Client) Lookup(ctx context.Context, rule release.Rule, name string) (re
 	}
 	if found == nil {
 		if found, err = c.newest(ctx, nil, by); found != nil {
-			found.NotRunnable = fmt.Sprintf("belongs to none of the owners in cutover.yaml (%s)", strings.Join(rule.AMI.Owners, ", "))
+			found.NotRunnable = fmt.Sprintf("belongs to none of the owners in the config (%s)", strings.Join(rule.AMI.Owners, ", "))
 		}
 		return wanted, found, err
 	}

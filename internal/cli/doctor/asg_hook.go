@@ -24,7 +24,7 @@ func launchHook(e *evaluation) {
 		switch installed, ok := e.serviceInstalled(); {
 		case !ok:
 		case !installed:
-			e.report(Warning, fmt.Sprintf("The group has no launch lifecycle hook named %s yet. cutover will refuse to deploy until it does.", name), "Deploy the stack, then "+fix)
+			e.report(Warning, fmt.Sprintf("The group has no launch lifecycle hook named %s yet. cutover will refuse to deploy until it does.", name), "Install cutover with this service, then "+fix)
 		default:
 			e.report(Failed, fmt.Sprintf("The group has no launch lifecycle hook named %s, so the checks would not run, and cutover refuses to deploy.", name), "In Terraform, "+fix)
 		}

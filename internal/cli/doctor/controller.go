@@ -54,7 +54,7 @@ func lifecycleHook(e *evaluation) {
 		stages = append(stages, hook.Stages...)
 	}
 	function := install.SharedHookFunction(e.facts.Config.Name)
-	missing := install.MissingStage(e.facts.Config.NetworkOf(e.Config) != nil, e.Config, stages)
+	missing := install.MissingStage(e.facts.NetworkOf(e.Config) != nil, e.Config, stages)
 	if missing == "" {
 		e.pass("ECS calls %s at every stage that the checks need.", function)
 		return
@@ -63,7 +63,7 @@ func lifecycleHook(e *evaluation) {
 	switch installed, ok := e.serviceInstalled(); {
 	case !ok:
 	case !installed:
-		e.report(Warning, fmt.Sprintf("No lifecycle hook calls %s at %s yet. cutover will refuse to deploy until one does.", function, missing), "Deploy the stack, then "+fix)
+		e.report(Warning, fmt.Sprintf("No lifecycle hook calls %s at %s yet. cutover will refuse to deploy until one does.", function, missing), "Install cutover with this service, then "+fix)
 	default:
 		e.report(Failed, fmt.Sprintf("No lifecycle hook calls %s at %s, so the checks would not run, and cutover refuses to deploy.", function, missing), "In Terraform, "+fix)
 	}
@@ -92,15 +92,15 @@ func hookRole(e *evaluation) {
 	if installed, ok := e.serviceInstalled(); !ok {
 		return
 	} else if !installed {
-		e.report(Warning, fmt.Sprintf("ECS calls %s, but the stack is not installed with this service yet. Until it is, deployments fail at that hook.", function),
-			"Deploy the stack before the service's next deployment.")
+		e.report(Warning, fmt.Sprintf("ECS calls %s, but cutover is not installed with this service yet. Until it is, deployments fail at that hook.", function),
+			"Apply the config before the service's next deployment.")
 		return
 	}
 	for _, hook := range hooks {
 		name := path.Base(hook.Role)
-		fix := fmt.Sprintf("Set the lifecycle_hook's role_arn to the stack's role, %s.", own)
+		fix := fmt.Sprintf("Set the lifecycle_hook's role_arn to the installation's role, %s.", own)
 		if name == own {
-			fix = "Deploy the stack with this config. It makes that role."
+			fix = "Deploy the stack with this config, or apply terraform/install again. Either makes that role."
 		}
 		switch permission, ok := need(e, e.ECS.Permissions[hook.invokeQuery()]); {
 		case !ok || permission.Allowed:

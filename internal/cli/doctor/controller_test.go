@@ -3,6 +3,8 @@ package doctor
 import (
 	"testing"
 
+	"github.com/cutover/cutover/internal/cli/installed"
+
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
 )
@@ -34,7 +36,7 @@ func (s fixture) worker() {
 
 func (s fixture) noNetwork() {
 	s.facts.Config.Network, s.ECS.Probe = nil, nil
-	s.facts.Installed = fetched(install.ManifestOf(s.facts.Config))
+	s.facts.Installed = fetched(installed.Installation{Manifest: install.ManifestOf(s.facts.Config)})
 }
 
 func TestEachMistakeUnderTheECSControllerIsFoundAndNothingElse(t *testing.T) {
@@ -84,7 +86,7 @@ func TestEachMistakeUnderTheECSControllerIsFoundAndNothingElse(t *testing.T) {
 		{"a missing role before the stack exists", "warning:installed_config warning:hook_role", func(s fixture) {
 			s.native()
 			s.setHookPermission(Permission{NoSuchRole: true})
-			s.facts.Installed.Value = install.Manifest{}
+			s.facts.Installed.Value = installed.Installation{}
 		}},
 
 		{"tasks in the alternate group", "fault:listeners", func(s fixture) { s.native(); s.Controller.LiveTargetGroups = fetched([]string{groupB}) }},

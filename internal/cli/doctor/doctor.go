@@ -45,6 +45,7 @@ var (
 	serviceChecks = []check{
 		{"repository", repositoriesExist},
 		{"lifecycle_policy", lifecyclePolicies},
+		{"service_roles", ownRoles},
 		{"grace_period", gracePeriod},
 		{"secrets", dependencies("secrets", reachability.Secret, reachability.Parameter)},
 		{"check_functions", dependencies("functions", reachability.Function)},
@@ -124,12 +125,15 @@ func Checks() (ids []string) {
 			ids = append(ids, c.id)
 		}
 	}
-	return ids
+	return append(ids, registrationID)
 }
 
-// Run runs every check that applies: first the checks of the installation, then the checks of each service.
+// Run runs every check that applies: first those of the installation and its registrations, then those of each service.
 func Run(facts Facts) []Result {
 	results := run(installationChecks, &facts, Service{})
+	for _, r := range facts.Registrations {
+		results = append(results, run([]check{{registrationID, r.check}}, &facts, Service{Config: config.Service{Name: r.Service}})...)
+	}
 	for _, service := range facts.Services {
 		results = append(results, run(serviceChecks, &facts, service)...)
 		if service.ECS != nil {

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cutover/cutover/internal/cli/installed"
+
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/domain/imageref"
 	"github.com/cutover/cutover/internal/domain/reachability"
@@ -67,7 +69,7 @@ services:
 	}
 	attachment := Attachment{TargetGroupARN: groupA, Container: "app", Port: 8080}
 	s := fixture{
-		facts:   &Facts{Config: cfg, Account: Account{"aws", "111122223333", "us-east-1"}, Installed: fetched(install.ManifestOf(cfg))},
+		facts:   &Facts{Config: cfg, Account: Account{"aws", "111122223333", "us-east-1"}, Installed: fetched(installed.Installation{Manifest: install.ManifestOf(cfg)})},
 		running: &ECSService{Controller: "CODE_DEPLOY", Desired: 1, Attached: []Attachment{attachment}, Live: attachment, RunningRevisions: []string{"api:1"}},
 		live: &Revision{Roles: []string{"arn:aws:iam::111122223333:role/api-task"}, Revision: release.Revision{
 			ID: "api:1", Family: "api", Number: 1, NetworkMode: "awsvpc",
@@ -127,7 +129,7 @@ func (s fixture) expire(rules ...LifecycleRule) { s.Repositories[0].Lifecycle.Va
 func (s fixture) viaListener() {
 	s.facts.Config.Network, s.ECS.Probe, s.group.TestListener = nil, nil, "test"
 	s.ECS.TestListeners = testListeners("test", false, forwardTo(map[string]int{groupA: 1}))
-	s.facts.Installed = fetched(install.ManifestOf(s.facts.Config))
+	s.facts.Installed = fetched(installed.Installation{Manifest: install.ManifestOf(s.facts.Config)})
 	s.ECS.Listeners.Value = append(s.ECS.Listeners.Value, Listener{"test", 9000, forwardTo(map[string]int{groupA: 1})})
 }
 
@@ -277,6 +279,8 @@ func TestNothingPassesWhenNothingWasRead(t *testing.T) {
 	for _, kind := range []reachability.Kind{reachability.Secret, reachability.Function} {
 		s.Dependencies = append(s.Dependencies, Dependency{reachability.Dependency{Kind: kind}, Fetched[reachability.Presence]{Err: readErr}})
 	}
+	s.OwnRoles = []OwnRole{{"deploy", PermissionQuery{Role: "api-deploy"}, Fetched[Permission]{Err: readErr}}}
+	s.facts.Registrations = []Registration{{Service: "api", Submitted: Fetched[*Submission]{Err: readErr}}}
 	controlled := *s.Service
 	controlled.CodeDeploy, controlled.Controller = nil, &Controller{}
 	group := Service{Config: config.Service{ASG: &config.ASG{}, AMI: &config.AMI{}}, ASG: &ASG{}}

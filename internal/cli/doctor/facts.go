@@ -1,14 +1,16 @@
 package doctor
 
 import (
+	"cmp"
 	"net/netip"
 	"time"
+
+	"github.com/cutover/cutover/internal/cli/installed"
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/domain/imageref"
 	"github.com/cutover/cutover/internal/domain/reachability"
 	"github.com/cutover/cutover/internal/domain/reason"
-	"github.com/cutover/cutover/internal/install"
 )
 
 // Fetched is a value that was read from AWS, or the error of that read. A resource that doesn't exist is not an error: its
@@ -29,12 +31,15 @@ type ReadError struct {
 
 // Facts is everything that was read from an account.
 type Facts struct {
+	// Config is the local file. If there is NoFile, it is the config in force.
 	Config    *config.Config
+	NoFile    bool
 	Account   Account
-	Installed Fetched[install.Manifest]
-	// Services are the services to check. Partial is set if the user asked for one service by name.
-	Services []Service
-	Partial  bool
+	Installed Fetched[installed.Installation]
+	// Services are the services to check. Only is set if the user asked for one service by name.
+	Services      []Service
+	Only          string
+	Registrations []Registration
 }
 
 // Account is the AWS account and region that cutover is, or will be, installed in.
@@ -46,7 +51,9 @@ type Service struct {
 	// Repositories lists each repository that the service watches, once.
 	Repositories []Repository
 	Dependencies []Dependency
-	// Problems are the problems that the deploy function found in its last reconcile. There are none before the stack exists.
+	// OwnRoles are the roles that a registered service needs.
+	OwnRoles []OwnRole
+	// Problems are the problems that the deploy function found in its last reconcile. There are none before cutover is installed.
 	Problems   Fetched[[]reason.Reason]
 	ECS        *ECS
 	CodeDeploy *CodeDeploy
@@ -107,10 +114,23 @@ type Dependency struct {
 	Presence Fetched[reachability.Presence]
 }
 
+// configOf returns the config that a service was taken from.
+func (f *Facts) configOf(service config.Service) *config.Config {
+	if _, inFile := f.Config.Services[service.Name]; inFile && service.Registration == nil {
+		return f.Config
+	}
+	return cmp.Or(f.Installed.Value.InForce, f.Config)
+}
+
+// NetworkOf returns the network that a service's checks are sent from, or nil.
+func (f *Facts) NetworkOf(service config.Service) *config.Network {
+	return f.configOf(service).NetworkOf(service)
+}
+
 // ChecksVia returns how the hook reaches a service's tasks, or "" if the hook doesn't need to reach them.
 func (f *Facts) ChecksVia(service Service) config.CheckVia {
 	if !service.Config.MakesRequests() || service.hookHasNothingToRun() {
 		return ""
 	}
-	return service.Config.ChecksGoVia(f.Config.NetworkOf(service.Config) != nil)
+	return service.Config.ChecksGoVia(f.NetworkOf(service.Config) != nil)
 }

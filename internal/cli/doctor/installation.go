@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/cutover/cutover/internal/lib/phrase"
@@ -12,8 +13,18 @@ func installedConfig(e *evaluation) {
 		return
 	}
 	if !installed.Installed() {
-		e.report(Warning, "The stack "+e.facts.Config.Name+" is not installed here, so nothing is deployed or recorded yet.",
-			"Deploy the stack, once no fault is left.")
+		e.report(Warning, "cutover is not installed here under the name "+e.facts.Config.Name+", so nothing is deployed or recorded yet.",
+			"Install it, once no fault is left.")
+		return
+	}
+	if inForce := installed.InForce; inForce != nil && inForce.Registry != nil {
+		for _, err := range inForce.Registry.Unreadable {
+			e.report(Failed, fmt.Sprintf("A registered config can't be read, and so is left out: %v.", err),
+				"Use the command of the installation's release. If this is it, upgrade the installation.")
+		}
+	}
+	if e.facts.NoFile {
+		e.pass("The installed config is checked, as there is no local one.")
 		return
 	}
 	drift := installed.Drift(e.facts.Config)
@@ -25,16 +36,14 @@ func installedConfig(e *evaluation) {
 		verb  string
 		names []string
 	}{{"adds", drift.Added}, {"changes", drift.Changed}, {"removes", drift.Removed}} {
-		names := slices.DeleteFunc(part.names, func(name string) bool {
-			return e.facts.Partial && !slices.ContainsFunc(e.facts.Services, func(s Service) bool { return s.Config.Name == name })
-		})
+		names := slices.DeleteFunc(part.names, func(name string) bool { return e.facts.Only != "" && name != e.facts.Only })
 		if len(names) > 0 {
 			differences = append(differences, part.verb+" "+phrase.List(names))
 		}
 	}
 	if len(differences) > 0 {
 		e.report(Warning, "The installed config differs from the local one, which "+phrase.List(differences)+". The functions go by the installed one.",
-			"Deploy the stack with the local config, or fetch the config that was installed.")
+			"Apply the local config, or fetch the config that was installed.")
 	}
 	e.pass("The installed config is the local one.")
 }
@@ -42,7 +51,6 @@ func installedConfig(e *evaluation) {
 // serviceInstalled reports whether the installed config has the service, and whether that config could be read. The hook
 // refuses a service that is not installed.
 func (e *evaluation) serviceInstalled() (installed, ok bool) {
-	manifest, ok := need(e, e.facts.Installed)
-	_, installed = manifest.Services[e.Config.Name]
-	return installed, ok
+	found, ok := need(e, e.facts.Installed)
+	return found.Has(e.Config.Name), ok
 }

@@ -3,6 +3,8 @@ package doctor
 import (
 	"fmt"
 
+	"github.com/cutover/cutover/internal/config"
+
 	"github.com/cutover/cutover/internal/domain/reachability"
 	"github.com/cutover/cutover/internal/lib/phrase"
 )
@@ -22,17 +24,20 @@ func instanceSecurityGroups(e *evaluation) {
 func (e *evaluation) probeGroupsExist(probe *Peer) bool {
 	if _, ok := need(e, probe.Groups); ok {
 		for _, id := range probe.firewallPeer().MissingGroups() {
-			e.report(Failed, fmt.Sprintf("The probe's security group %s does not exist.", id), "Correct "+e.networkKey()+".security_groups in the config.")
+			e.report(Failed, fmt.Sprintf("The probe's security group %s does not exist.", id), e.probeGroupsFix())
 		}
 	}
 	return len(e.results) == 0
 }
 
-func (e *evaluation) networkKey() string {
-	if e.Config.Network != "" {
-		return "networks." + e.Config.Network
+func (e *evaluation) probeGroupsFix() string {
+	switch {
+	case e.facts.configOf(e.Config).FileOnly().NetworkOf(config.Service{Network: e.Config.Network}) == nil:
+		return "Correct the security groups that terraform/network is given."
+	case e.Config.Network != "":
+		return "Correct networks." + e.Config.Network + ".security_groups in the config."
 	}
-	return "network"
+	return "Correct network.security_groups in the config."
 }
 
 var blockStatus = map[reachability.Extent]Status{reachability.Unproven: NotChecked, reachability.Partial: Warning, reachability.Total: Failed}

@@ -22,7 +22,7 @@ func (e *evaluation) setup() *reachability.Setup {
 			return nil
 		}
 		setup := reachability.OfInstances(e.Config, groups, group.GracePeriod)
-		setup.HasNetwork = e.facts.Config.NetworkOf(e.Config) != nil
+		setup.HasNetwork = e.facts.NetworkOf(e.Config) != nil
 		return &setup
 	}
 	if e.facts.ChecksVia(e.Service) == "" {
@@ -34,7 +34,7 @@ func (e *evaluation) setup() *reachability.Setup {
 	if service == nil || next == nil || !groupsRead || !listenersRead {
 		return nil
 	}
-	setup := new(next.CompleteSetup(reachability.Setup{Service: e.Config, HasNetwork: e.facts.Config.NetworkOf(e.Config) != nil, Tasks: service.Desired, GracePeriod: service.GracePeriod}))
+	setup := new(next.CompleteSetup(reachability.Setup{Service: e.Config, HasNetwork: e.facts.NetworkOf(e.Config) != nil, Tasks: service.Desired, GracePeriod: service.GracePeriod}))
 	// ownRules are the service's rules on the test listener. If none is given, they are the rules that forward to its target
 	// groups.
 	attach := func(attachment Attachment, belongs func(TargetGroup) bool, test string, ownRules ...string) {

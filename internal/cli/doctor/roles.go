@@ -34,7 +34,7 @@ func rolesListed(e *evaluation) {
 // reportUnlistedRoles reports the roles that the service's config doesn't list. The message names who uses the roles (users)
 // and what cutover couldn't do without them (operation).
 func (e *evaluation) reportUnlistedRoles(roles []string, users, operation string) {
-	account, services := e.facts.Account, e.facts.Config.Services
+	account, services := e.facts.Account, e.facts.configOf(e.Config).Services
 	var missing []string
 	for _, role := range roles {
 		if account.mayPass(e.Config, role) {
@@ -45,11 +45,12 @@ func (e *evaluation) reportUnlistedRoles(roles []string, users, operation string
 		if account.Role(path.Base(role)) == role {
 			entry = path.Base(role)
 		}
-		// The deploy function has one policy for all services, so it may pass a role that another service lists. That holds
+		// The deploy function has one policy for the file's services, so it may pass a role that another of those lists. That holds
 		// only among ECS services or among Auto Scaling groups, because the policy passes each role either to ECS or to EC2.
 		others := slices.Sorted(maps.Keys(services))
 		i := slices.IndexFunc(others, func(name string) bool {
-			return services[name].Mode == config.ModeDeploy && (services[name].ASG == nil) == (e.Config.ASG == nil) && account.mayPass(services[name], role)
+			return e.Config.Registration == nil && services[name].Registration == nil &&
+				services[name].Mode == config.ModeDeploy && (services[name].ASG == nil) == (e.Config.ASG == nil) && account.mayPass(services[name], role)
 		})
 		if i < 0 {
 			missing = append(missing, entry)
@@ -60,7 +61,7 @@ func (e *evaluation) reportUnlistedRoles(roles []string, users, operation string
 	}
 	if len(missing) > 0 {
 		e.report(Failed, fmt.Sprintf("The %s use %s, which roles lacks, so cutover could not %s.", users, phrase.List(missing), operation),
-			fmt.Sprintf("Add %s to roles in the config, and deploy the stack.", phrase.List(missing)))
+			fmt.Sprintf("Add %s to roles in the config, and apply the config.", phrase.List(missing)))
 	}
 }
 

@@ -12,7 +12,6 @@ import (
 
 	"github.com/cutover/cutover/internal/cli/explain"
 	"github.com/cutover/cutover/internal/config"
-	"github.com/cutover/cutover/internal/controller/dispatch"
 	"github.com/cutover/cutover/internal/controller/reconcile"
 	"github.com/cutover/cutover/internal/domain/checkreport"
 	"github.com/cutover/cutover/internal/domain/release"
@@ -53,11 +52,10 @@ type ServiceState struct {
 	Record *record.Record
 }
 
-// Services reads the state and record of every service. It reads only the table, which the sweep keeps within a minute
+// States reads the state and record of each service. It reads only the table, which the sweep keeps within a minute
 // of AWS.
-func (reader Reader) Services(ctx context.Context) ([]ServiceState, error) {
+func (reader Reader) States(ctx context.Context, services []config.Service) ([]ServiceState, error) {
 	const batch = 100
-	services := dispatch.All(reader.Reconciler.Config)
 	all := make([]ServiceState, len(services))
 	err := parallel.Each(slices.Collect(slices.Chunk(services, batch)), 8, func(i int, services []config.Service) error {
 		return reader.readBatch(ctx, services, all[i*batch:])

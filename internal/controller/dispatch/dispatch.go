@@ -47,7 +47,7 @@ func find(cfg *config.Config, matches func(config.Service) bool, format string, 
 // ByGroup returns the service that a CodeDeploy deployment group deploys, or else an unknown_service reason.
 func ByGroup(cfg *config.Config, group config.CodeDeploy) (config.Service, *reason.Reason) {
 	return find(cfg, func(s config.Service) bool { return s.CodeDeploy != nil && *s.CodeDeploy == group },
-		"no service in cutover.yaml has deployment group %.100q of application %.100q", group.DeploymentGroup, group.Application)
+		"no configured service has deployment group %.100q of application %.100q", group.DeploymentGroup, group.Application)
 }
 
 // ByECS returns the named service if it uses the ECS controller, or else an unknown_service reason.
@@ -56,9 +56,9 @@ func ByECS(cfg *config.Config, name trigger.ServiceName) (config.Service, *reaso
 	case len(found) == 1:
 		return found[0], nil
 	case len(found) > 1:
-		return config.Service{}, new(reason.New(reason.UnknownService, "several clusters in cutover.yaml have a service %.100q, and ECS did not say which it means; migrate that service to a long ARN", name.Service))
+		return config.Service{}, new(reason.New(reason.UnknownService, "several clusters in the config have a service %.100q, and ECS did not say which it means; migrate that service to a long ARN", name.Service))
 	}
-	return config.Service{}, new(reason.New(reason.UnknownService, "cutover.yaml has no service %.100q of cluster %.100q without a codedeploy key", name.Service, name.Cluster))
+	return config.Service{}, new(reason.New(reason.UnknownService, "the config has no service %.100q of cluster %.100q without a codedeploy key", name.Service, name.Cluster))
 }
 
 // byTask returns the service that a task belongs to, under either deployment controller, or else an unknown_service reason.
@@ -66,7 +66,7 @@ func byTask(cfg *config.Config, name trigger.ServiceName) (config.Service, *reas
 	return find(cfg, func(s config.Service) bool {
 		return s.ASG == nil && s.ECS.Cluster == name.Cluster && s.ECS.Service == name.Service
 	},
-		"cutover.yaml has no service %.100q of cluster %.100q", name.Service, name.Cluster)
+		"the config has no service %.100q of cluster %.100q", name.Service, name.Cluster)
 }
 
 // ecsServicesNamed returns the ECS-controller services that match a name. Several can match only if the name has no cluster.
@@ -78,7 +78,7 @@ func ecsServicesNamed(cfg *config.Config, name trigger.ServiceName) []config.Ser
 
 // ByASG returns the service of an Auto Scaling group, or else an unknown_service reason.
 func ByASG(cfg *config.Config, group string) (config.Service, *reason.Reason) {
-	return find(cfg, func(s config.Service) bool { return s.ASG != nil && s.ASG.Name == group }, "no service in cutover.yaml has Auto Scaling group %.100q", group)
+	return find(cfg, func(s config.Service) bool { return s.ASG != nil && s.ASG.Name == group }, "no configured service has Auto Scaling group %.100q", group)
 }
 
 // ByName returns the service that one of cutover's own events names, or else an unknown_service reason.
@@ -86,7 +86,7 @@ func ByName(cfg *config.Config, named install.ChecksDetail) (config.Service, *re
 	if service, ok := cfg.Services[named.Service]; ok && named.Installation == cfg.Name {
 		return service, nil
 	}
-	return config.Service{}, new(reason.New(reason.UnknownService, "cutover.yaml has no service %.100q of the installation %.100q", named.Service, named.Installation))
+	return config.Service{}, new(reason.New(reason.UnknownService, "the config has no service %.100q of the installation %.100q", named.Service, named.Installation))
 }
 
 // Each does the work for every service, logs each failure, and returns the joined errors.

@@ -77,7 +77,7 @@ func (h *Hook) evaluate(ctx context.Context, log *slog.Logger, report *checkrepo
 		return nil
 	case errors.Is(err, fault.ErrDenied):
 		// The hook's role may read only the deployments of the configured deployment groups.
-		return fmt.Errorf("the deployment's group is probably not in cutover.yaml: %w", err)
+		return fmt.Errorf("the deployment's group is probably not in the config: %w", err)
 	case err != nil:
 		return err
 	}

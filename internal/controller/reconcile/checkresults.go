@@ -35,7 +35,7 @@ func (r *Reconciler) checkResults(ctx context.Context, service release.Service, 
 			results.CheckedAt = report.At
 		}
 		if report != nil && service.HasNetwork && report.SentFromOutsideVPC() {
-			report.Reason = reason.New(reason.ProbeUnreachable, "the stack was being updated, and the checks were not sent from the network")
+			report.Reason = reason.New(reason.ProbeUnreachable, "the installation was being updated, and the checks were not sent from the network")
 		}
 		if report != nil && !report.Passed && report.Service == "" {
 			// The hook sent no check. That happens while a stack update that will be rolled back leaves the service out of

@@ -70,7 +70,7 @@ func (r *Reconciler) onChecksDelayed(ctx context.Context, service config.Service
 type Location struct{ Account, Region string }
 
 func (r *Reconciler) handlePush(ctx context.Context, push trigger.Push) error {
-	ignored := reason.New(reason.UnknownService, "no service in cutover.yaml watches repository %.256q of account %.20q in %.30q", push.Repository, push.Account, push.Region)
+	ignored := reason.New(reason.UnknownService, "no configured service watches repository %.256q of account %.20q in %.30q", push.Repository, push.Account, push.Region)
 	var services []config.Service
 	pushes := map[string]*release.Push{}
 	for _, service := range dispatch.All(r.Config) {
@@ -103,7 +103,7 @@ func (r *Reconciler) handlePush(ctx context.Context, push trigger.Push) error {
 func (r *Reconciler) handleAMI(ctx context.Context, ami trigger.AMIReady) error {
 	services := slices.DeleteFunc(dispatch.All(r.Config), func(s config.Service) bool { return s.AMI == nil })
 	if len(services) == 0 {
-		reason.New(reason.UnknownService, "no service in cutover.yaml watches AMIs").Log(ctx, r.Log)
+		reason.New(reason.UnknownService, "no configured service watches AMIs").Log(ctx, r.Log)
 	}
 	return dispatch.Each(ctx, r.Log, services, func(ctx context.Context, service config.Service) error {
 		rule := release.NewService(r.Config, service).Rules()[0]

@@ -70,7 +70,7 @@ func (c Command) Validate() string {
 	invalid := func(text string) bool { return len(text) > textLimit || strings.ContainsFunc(text, unicode.IsControl) }
 	switch {
 	case !slices.Contains([]string{"look", "hold", "resume", "approve", "reject", "deploy", "rollback"}, c.Op):
-		return fmt.Sprintf("there is no command %.40q: if the CLI is newer than the stack, deploy the stack", c.Op)
+		return fmt.Sprintf("there is no command %.40q: if the CLI is newer than the installation, upgrade the installation", c.Op)
 	case c.Op != "look" && (c.ID == "" || c.By == ""):
 		return "the command lacks id or by"
 	case slices.ContainsFunc(slices.Concat([]string{c.Service, c.ID, c.By, c.Note, c.Image, c.Repository, c.Container}, c.Subnets, c.SecurityGroups), invalid):

@@ -56,9 +56,9 @@ func (d Dependency) Problem(presence Presence) *Problem {
 	var p *Problem
 	switch presence {
 	case Absent:
-		p = problem("create it, or correct its name in cutover.yaml and deploy the stack", "the %s %s, which the checks use, does not exist", d.Kind, d.Name)
+		p = problem("create it, or correct its name and apply the config", "the %s %s, which the checks use, does not exist", d.Kind, d.Name)
 	case ScheduledForDeletion:
-		p = problem("restore it, or name another in cutover.yaml and deploy the stack", "the %s %s, which the checks use, is scheduled for deletion", d.Kind, d.Name)
+		p = problem("restore it, or name another and apply the config", "the %s %s, which the checks use, is scheduled for deletion", d.Kind, d.Name)
 	default:
 		return nil
 	}

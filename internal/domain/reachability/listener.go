@@ -15,7 +15,7 @@ func (s Setup) directFix() string {
 	if s.HasNetwork {
 		return "remove check_via, so that the checks go straight to the tasks"
 	}
-	return "add network to cutover.yaml, so that the checks go straight to the tasks"
+	return "add network to cutover.yaml or apply terraform/network, so that the checks go straight to the tasks"
 }
 
 // throughListener points a call at the attachment's test listener, or returns why the listener can't be used.
@@ -34,7 +34,7 @@ func (p planner) throughListener(call *Call, a *Attachment) *Problem {
 	test, group := a.Test, p.groupOf(a)
 	switch {
 	case test.Internal && !p.HasNetwork:
-		return problem("add network to cutover.yaml", "the test listener's load balancer is internal, and cutover.yaml has no network")
+		return problem("add network to cutover.yaml, or apply terraform/network", "the test listener's load balancer is internal, and the service has no network")
 	case call.To.OnHost && call.To.Number != a.Port:
 		return problem("give the service checks of its own, or "+direct,
 			"the health check of %s is on port %d, which the test listener doesn't lead to", routing.GroupName(group.ARN), call.To.Number)

@@ -206,7 +206,7 @@ func (p planner) route(call *Call, a *Attachment) *Problem {
 	call.Verify = p.Service.CheckTLS != nil
 	switch {
 	case p.Service.ASG != nil && !p.HasNetwork:
-		return problem("add network to cutover.yaml, with subnets of the group's VPC", "an instance is checked directly, and cutover.yaml has no network")
+		return problem("add network to cutover.yaml or apply terraform/network, with subnets of the group's VPC", "an instance is checked directly, and the service has no network")
 	case ThroughListener(p.Service, p.HasNetwork):
 		return p.throughListener(call, a)
 	}

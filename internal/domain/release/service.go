@@ -96,7 +96,7 @@ func (s Service) RuleFor(repository string) (Rule, error) {
 	rules := slices.DeleteFunc(s.Rules(), func(r Rule) bool { return repository != "" && r.Repository.Name != repository })
 	switch {
 	case len(rules) == 0:
-		return Rule{}, errors.New("cutover.yaml gives the service no such images")
+		return Rule{}, errors.New("the config gives the service no such images")
 	case slices.ContainsFunc(rules, func(r Rule) bool { return r.Repository != rules[0].Repository }):
 		return Rule{}, fmt.Errorf("the service has several repositories, so name one, as in %s:TAG", rules[0].Repository.Name)
 	}

@@ -2,6 +2,7 @@ package iam
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/cutover/cutover/internal/config"
 	"github.com/cutover/cutover/internal/install"
@@ -54,6 +55,16 @@ func registrarPolicy(r resources) []statement {
 type AssumableRole struct {
 	Trust  Document `json:"trust"`
 	Policy Document `json:"policy"`
+}
+
+// SampleRequest returns a request that the role's policy allows whatever its context, so that doctor can try the role.
+func (r AssumableRole) SampleRequest() (action, resource string) {
+	for _, s := range r.Policy {
+		if len(s.conditions) == 0 && !slices.Equal(s.resources, anyResource) {
+			return s.actions[0], strings.NewReplacer("*", "1", "?", "1").Replace(s.resources[0])
+		}
+	}
+	return "", ""
 }
 
 // ServiceRoles returns the roles that a registered service needs: "deploy" with its writes, and "checks" with the secrets and

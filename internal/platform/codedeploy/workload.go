@@ -138,7 +138,7 @@ func (w *workload) blocker() *reason.Reason {
 	name, group := w.config.ECS, w.config.CodeDeploy
 	switch {
 	case w.Service.Controller == ecs.ByECS:
-		return new(reason.New(reason.WrongController, "ECS itself deploys service %s; remove its codedeploy key from cutover.yaml", name.Service))
+		return new(reason.New(reason.WrongController, "ECS itself deploys service %s; remove its codedeploy key from the config", name.Service))
 	case w.Service.Controller != ecs.ByCodeDeploy:
 		return new(reason.New(reason.WrongController, "service %s has the %s deployment controller, which cutover can't drive", name.Service, w.Service.Controller))
 	case w.container().Container == "":

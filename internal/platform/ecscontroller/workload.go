@@ -89,7 +89,7 @@ func wrongController(name config.ECS, service *ecs.Service) *reason.Reason {
 	case ecs.ByECS:
 		return nil
 	case ecs.ByCodeDeploy:
-		return new(reason.New(reason.WrongController, `CodeDeploy deploys service %s; add "codedeploy: {application: NAME, deployment_group: NAME}" to it in cutover.yaml`, name.Service))
+		return new(reason.New(reason.WrongController, `CodeDeploy deploys service %s; add "codedeploy: {application: NAME, deployment_group: NAME}" to its config`, name.Service))
 	}
 	return new(reason.New(reason.WrongController, "service %s has the %s deployment controller, which cutover can't drive", name.Service, service.Controller))
 }

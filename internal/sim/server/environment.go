@@ -30,7 +30,7 @@ func (srv *Server) Environment(configPath string) []Variable {
 		name, value, _ := strings.Cut(entry, "=")
 		all = append(all, Variable{name, value})
 	}
-	return append(all, Variable{install.EnvConfig, configPath})
+	return append(all, Variable{install.EnvName, srv.config.Name}, Variable{install.EnvConfig, configPath})
 }
 
 var plainWord = regexp.MustCompile(`^[\w./:,-]+$`)

@@ -66,7 +66,7 @@ func TestThePoliciesForPeopleAreEnoughForTheCommand(t *testing.T) {
 	h.Uninstall()
 	t.Setenv("AWS_ACCESS_KEY_ID", "user")
 	var out strings.Builder
-	if code := cli.Run(t.Context(), []string{"status"}, cli.Host{Stdout: &out, Stderr: &out, Clock: clock.System{}}); code != 2 || !strings.Contains(out.String(), "no stack") {
+	if code := cli.Run(t.Context(), []string{"status"}, cli.Host{Stdout: &out, Stderr: &out, Clock: clock.System{}}); code != 2 || !strings.Contains(out.String(), "no installation") {
 		t.Errorf("after the stack was removed, status exited with %d: %s", code, &out)
 	}
 }

@@ -65,7 +65,7 @@ func (s *scan) readASG(service *doctor.Service) {
 		return
 	}
 	facts.HasTemplateTag, facts.Profiles = s.hasTemplateTag(versions.Live.TemplateID), s.profiles(versions.Live.Profile, versions.Latest.Profile)
-	if network := s.facts.Config.NetworkOf(service.Config); network != nil && service.CallsInstances() {
+	if network := s.facts.NetworkOf(service.Config); network != nil && service.CallsInstances() {
 		facts.Probe = new(s.peer("the probe", network.SecurityGroups, network.Subnets))
 		facts.Instances.Value = []doctor.Peer{s.peer("the instances", versions.Latest.SecurityGroups, group.Subnets)}
 	}

@@ -3,10 +3,15 @@
 package collect
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/cutover/cutover/internal/cli/installed"
+	"github.com/cutover/cutover/internal/controller/dispatch"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
@@ -38,17 +43,50 @@ type scan struct {
 	cache sync.Map
 }
 
-// Facts reads everything that doctor's checks need for the services. A failed AWS call is recorded in the facts; an error is
-// returned only after an interruption or a bug.
-func Facts(ctx context.Context, a account.Account, cfg *config.Config, services []config.Service) (doctor.Facts, error) {
+// Request says which services to read about.
+type Request struct {
+	// Name is the installation's. File is the local config, or nil.
+	Name string
+	File *config.Config
+	// Installed is what was read of the installation, unless that failed with InstalledErr.
+	Installed    installed.Installation
+	InstalledErr error
+	// Only names the one service to read about. If it is empty, those of the file and those in force are read.
+	Only string
+}
+
+// services takes a service from the file if it can, so that doctor finds a mistake before the file is applied. A registered
+// service is taken as it is in force, with its roles and its network.
+func (r Request) services() []config.Service {
+	all := map[string]config.Service{}
+	if inForce := r.Installed.InForce; inForce != nil {
+		maps.Copy(all, inForce.Services)
+	}
+	if r.File != nil {
+		for name, service := range r.File.Services {
+			if all[name].Registration == nil {
+				all[name] = service
+			}
+		}
+	}
+	return slices.DeleteFunc(dispatch.All(&config.Config{Services: all}), func(s config.Service) bool { return r.Only != "" && s.Name != r.Only })
+}
+
+// Facts reads everything that doctor's checks need. A failed AWS call is recorded in the facts; an error is returned only
+// after an interruption or a bug.
+func Facts(ctx context.Context, a account.Account, request Request) (doctor.Facts, error) {
 	caller, err := arn.Parse(a.Caller)
 	if err != nil {
 		return doctor.Facts{}, err
 	}
-	facts := doctor.Facts{Config: cfg, Account: doctor.Account{Partition: caller.Partition, ID: a.ID, Region: a.Region}}
+	facts := doctor.Facts{
+		Config: cmp.Or(request.File, request.Installed.InForce), NoFile: request.File == nil, Only: request.Only,
+		Account:   doctor.Account{Partition: caller.Partition, ID: a.ID, Region: a.Region},
+		Installed: fetchedFromTable(request.Installed, request.InstalledErr),
+	}
 	s := &scan{ctx: ctx, aws: withMoreRetries(a.Config), facts: &facts}
-	s.table = store.New(s.aws, cfg.Name)
-	for _, c := range services {
+	s.table = store.New(s.aws, request.Name)
+	for _, c := range request.services() {
 		service := doctor.Service{Config: c}
 		switch c.Platform() {
 		case config.PlatformCodeDeploy:
@@ -63,7 +101,7 @@ func Facts(ctx context.Context, a account.Account, cfg *config.Config, services 
 	// Each step needs the results of the step before. Deployments are read before ECS services: in the other order, a
 	// deployment that ended between the two reads would make the old tasks appear live.
 	steps := []func(){
-		func() { inParallel(s.readManifest, func() { s.eachService(s.readBeforeECSServices) }) },
+		func() { inParallel(s.readRegistrations, func() { s.eachService(s.readBeforeECSServices) }) },
 		s.readECSServices,
 		s.readTargetGroups,
 		func() { s.eachService(s.readAfterECSServices) },
@@ -95,6 +133,7 @@ func (s *scan) readBeforeECSServices(service *doctor.Service) {
 	s.readDeploymentGroup(service)
 	s.readASG(service)
 	s.readDependencies(service)
+	s.readOwnRoles(service)
 }
 
 func (s *scan) ecsServices() []doctor.Service {

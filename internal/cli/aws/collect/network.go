@@ -21,7 +21,7 @@ func (s *scan) readNetwork(service *doctor.Service) {
 		hosts := s.hosts(cluster)
 		facts.HostCount = doctor.Fetched[int]{Value: len(hosts.Value), Err: hosts.Err}
 	}
-	network := s.facts.Config.NetworkOf(service.Config)
+	network := s.facts.NetworkOf(service.Config)
 	if network == nil || s.facts.ChecksVia(*service) != config.ViaTasks {
 		return
 	}

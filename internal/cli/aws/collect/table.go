@@ -2,6 +2,9 @@ package collect
 
 import (
 	"cmp"
+	"errors"
+
+	"github.com/aws/smithy-go"
 
 	"github.com/cutover/cutover/internal/aws/ecs"
 	"github.com/cutover/cutover/internal/cli/doctor"
@@ -10,9 +13,12 @@ import (
 
 const getItem = "dynamodb:GetItem"
 
-func (s *scan) readManifest() {
-	manifest, err := s.table.LoadManifest(s.ctx)
-	s.facts.Installed = fetched(manifest, getItem, err)
+// fetchedFromTable is fetched for a result that took both kinds of read.
+func fetchedFromTable[T any](value T, err error) doctor.Fetched[T] {
+	if call, ok := errors.AsType[*smithy.OperationError](err); ok {
+		return fetched(value, "dynamodb:"+call.OperationName, err)
+	}
+	return fetched(value, getItem, err)
 }
 
 func (s *scan) readProblems(service *doctor.Service) {
