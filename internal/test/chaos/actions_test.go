@@ -39,7 +39,7 @@ func (w *world) pickService() config.Service {
 		}
 		w.sidecarRepository, service.Images = proxy.Repository.Name, append(service.Images, proxy)
 	}
-	if w.approval = w.chance(.2); w.approval {
+	if w.chance(.2) {
 		service.Approval = config.ApprovalRequired
 	}
 	if w.chance(.15) {
@@ -59,7 +59,10 @@ func (w *world) planActions() {
 			actions = append(actions, action)
 		}
 	}
-	if w.approval {
+	if w.registered {
+		actions = append(actions, w.toggleApproval)
+	}
+	if w.service.Approval == config.ApprovalRequired || w.registered {
 		actions = append(actions, func() { w.sendCommand(trigger.Command{Op: "approve"}) }, func() { w.sendCommand(trigger.Command{Op: "approve"}) })
 	}
 	w.actions, w.interruptions = actions, w.rng.IntN(3)
@@ -134,7 +137,13 @@ func (w *world) sendCommand(c trigger.Command) {
 	}
 	w.logStep("command", inv.command.op, c.By, c.Image)
 	handle := func() {
-		w.invoke(inv, 1, func(ctx context.Context) error { _, err := w.reconciler.HandleCommand(ctx, c); return err }, nil)
+		w.invoke(inv, 1, func(ctx context.Context) error {
+			r, err := w.loadReconciler(ctx)
+			if err == nil {
+				_, err = r.HandleCommand(ctx, c)
+			}
+			return err
+		}, nil)
 	}
 	w.after(0, handle)
 	if w.injectFault("repeated command", .3) {

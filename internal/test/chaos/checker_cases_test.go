@@ -115,9 +115,11 @@ func TestTheCheckerNamesEachBrokenRule(t *testing.T) {
 		{"held and resumed", "", func(j *journal) { j.commands = []*command{{during: early, op: "hold"}, {during: early, op: "resume"}} }},
 		{"frozen", "freeze", func(j *journal) { j.freeze = span{0, 2 * time.Minute} }},
 		{"approved before the push", "approval", func(j *journal) {
-			j.approval, j.commands = true, []*command{{during: span{sec, 2 * sec}, op: "approve"}}
+			j.deployments[0].claim.needsApproval, j.commands = true, []*command{{during: span{sec, 2 * sec}, op: "approve"}}
 		}},
-		{"approved after the push", "", func(j *journal) { j.approval, j.commands = true, []*command{{during: early, op: "approve"}} }},
+		{"approved after the push", "", func(j *journal) {
+			j.deployments[0].claim.needsApproval, j.commands = true, []*command{{during: early, op: "approve"}}
+		}},
 		{"started during an apply", "lease", func(j *journal) { j.applies = []*apply{{during: span{50 * sec, 65 * sec}}} }},
 		{"applied before the shift", "lease", func(j *journal) { j.applies = []*apply{{during: span{65 * sec, 90 * sec}}} }},
 		{"applied after the shift", "", func(j *journal) { j.applies = []*apply{{during: span{75 * sec, 90 * sec}}} }},
@@ -195,6 +197,11 @@ func TestTheCheckerNamesEachBrokenRule(t *testing.T) {
 			late := span{90 * sec, 91 * sec}
 			j.commands = []*command{{during: late, op: "rollback", release: 2}, {during: late, op: "deploy", release: 3}}
 			j.endedReleases = append(j.endedReleases, endedRelease{at: 92 * sec, release: 2, outcome: "superseded"}, endedRelease{at: 93 * sec, release: 3, outcome: "rejected"})
+		}},
+		{"it starts under a config that an apply has replaced", "older config", func(j *journal) { j.configApplies = []configApply{{61 * sec, 1}} }},
+		{"it starts under that config before the apply ends", "", func(j *journal) { j.configApplies = []configApply{{63 * sec, 1}} }},
+		{"a registered service's release fails before its start", "waits for role", func(j *journal) {
+			j.registered, j.endedReleases = true, append(j.endedReleases, endedRelease{release: 2, outcome: "failed"})
 		}},
 		{"a push is lost", "push lost", func(j *journal) { j.deployments = nil }},
 		{"a template is lost", "template lost", func(j *journal) { j.templates = append(j.templates, template{90 * sec, 3, settings{3}}) }},

@@ -21,7 +21,7 @@ func (c *checker) checkStartDelays() {
 		for _, old := range c.deployments[:i] {
 			free = max(free, old.ended, old.tasksPending.to, old.checksWaitEnd())
 		}
-		free = max(free, c.stackUpdatedAt, c.checkProbeBackoff(d))
+		free = max(free, c.stackUpdatedAt, c.roleReadyAt, c.checkProbeBackoff(d))
 		if n := len(c.deniedStarts); n >= 3 {
 			// A start that keeps being denied is retried with exponential backoff.
 			free = max(free, c.deniedStarts[n-1]+min(2*time.Minute<<min(n-3, 4), 15*time.Minute))

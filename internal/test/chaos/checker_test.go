@@ -24,6 +24,8 @@ func checkJournal(j *journal) []violation {
 	for _, problem := range j.problems {
 		c.fail("no errors", "%s", problem)
 	}
+	c.checkConfigVersions()
+	c.checkRoleWaits()
 	c.checkStarts()
 	c.checkApplies()
 	c.checkResults()
@@ -174,7 +176,7 @@ func firstNonZero(shifted, ended moment) moment {
 }
 
 func (c *checker) checkApproved(d *deployment, asked moment) {
-	if c.approval && !c.commanded("approve", span{asked, d.claim.during.to}) {
+	if d.claim.needsApproval && !c.commanded("approve", span{asked, d.claim.during.to}) {
 		c.fail("approval", "nobody approved %s", d.id)
 	}
 }

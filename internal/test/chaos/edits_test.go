@@ -89,6 +89,9 @@ var safeguards = []struct{ name, on, file, with, without string }{
 	{"an apply waits for a rename", "codedeploy", "controller/guard/guard.go", "moving || err != nil", "moving && false || err != nil"},
 	{"an unreachable probe blames no image or template", "codedeploy", "domain/release/blame.go", "if r.Cause == reason.ProbeUnreachable {", "if false {"},
 	{"a release waits between tries of the probe", "codedeploy", "domain/release/probebackoff.go", " && !d.observed.Now.Before(next)", ""},
+	{"a reconcile under an older config starts again", "codedeploy", "controller/reconcile/reconcile.go", "if service.IsOutdatedBy(state) {", "if false {"},
+	{"an apply waits for a start under the older config", "codedeploy", "controller/registry/registry.go", "return r.awaitStart(ctx, name)", "return nil"},
+	{"a role that is not ready makes a release wait", "codedeploy", "controller/reconcile/start.go", "reason.New(reason.RoleNotReady, ", "reason.New(reason.StartRefused, "},
 }
 
 // Only `make soak` applies the edits, so this test tells at once when the source no longer matches one.

@@ -89,6 +89,10 @@ func (w *world) dispatch(c *call) {
 		w.after(0, w.actions[w.rng.IntN(len(w.actions))])
 		delay = w.faultDelay([]time.Duration{5 * time.Second, maxStartDelay}[w.rng.IntN(2)])
 	}
+	if w.registered && (c.name == "ListDeployments" || c.name == "Register") && w.maybeSoon(.05, time.Millisecond, w.toggleApproval) {
+		// The apply may then end while this invocation still holds the older config.
+		delay = w.faultDelay(15 * time.Second)
+	}
 	switch c.name {
 	case callStart:
 		w.maybeSoon(.06, time.Millisecond, w.platform.deployByHand)
@@ -107,6 +111,8 @@ func (w *world) dispatch(c *call) {
 			faulted = false
 		case w.failsByOutage(c):
 			err = errTableDown
+		case w.lacksRole(c):
+			err = fault.ErrNoRole
 		case w.denies(c):
 			err = fault.ErrDenied
 		case w.injectFault("crash before a call", w.faultRates.crash*weight/2):

@@ -8,9 +8,9 @@ import (
 // journal is what happened in a history, as the model saw it. It is all that the checker reads.
 type journal struct {
 	// failedByProbe has the numbers of the releases that cutover stored with the cause probe_unreachable.
-	failedByProbe    []int
-	ranked, approval bool
-	freeze           span
+	failedByProbe []int
+	ranked        bool
+	freeze        span
 	// allRevisionsAreTemplates is set if any revision that cutover didn't create counts as a template, without a tag.
 	allRevisionsAreTemplates bool
 	// hidesRevisions is set if the platform doesn't say which revision a deployment deploys.
@@ -43,10 +43,15 @@ type journal struct {
 	// mode: observe.
 	alerts          []alert
 	endsObserveOnly bool
-	// deniedStarts are the times at which AWS denied a start, because mode: observe had removed the permission.
+	// deniedStarts are the times at which AWS denied a start, because mode: observe had removed the permission or the
+	// role could not be assumed.
 	deniedStarts []moment
 	// stackUpdatedAt is when the last update of the stack ended.
 	stackUpdatedAt moment
+	// registered is set if the service registers itself. Its role works from roleReadyAt on, except in mode: observe.
+	registered    bool
+	roleReadyAt   moment
+	configApplies []configApply
 	// wantRoutes is what the last record should say.
 	wantRoutes routes
 }
@@ -135,6 +140,10 @@ type claim struct {
 	listingAge time.Duration
 	// observeOnly is set if the claim was made under a config that says mode: observe.
 	observeOnly bool
+	// needsApproval is set if the config that was in force at the claim requires approval.
+	needsApproval bool
+	// configVersion is the registry's version as the claiming invocation last read it.
+	configVersion int64
 	// urgent is set for a rollback or an emergency, and autoRollback for a rollback that no person requested.
 	urgent, autoRollback bool
 }
@@ -194,6 +203,12 @@ type apply struct {
 	guardReadAt moment
 	// reverted is the deployment whose revision the apply replaced with an older one, if any.
 	reverted *deployment
+}
+
+// configApply is an apply of a registered service's config that succeeded, and the registry's version at its end.
+type configApply struct {
+	ended   moment
+	version int64
 }
 
 type endedRelease struct {

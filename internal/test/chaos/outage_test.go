@@ -18,8 +18,8 @@ var errTableDown = errors.New("the table is down")
 
 // These are the calls to the table, by the first word of their names.
 var (
-	tableWrites = []string{"SaveState", "MoveState", "SaveManifest", "SaveReport", "SaveLease", "MarkSettled", "SetFencingToken", "WriteRecord"}
-	tableReads  = []string{"LoadState", "LoadManifest", "Release", "Report", "LoadLease", "IsSettled", "ReadRecord"}
+	tableWrites = []string{"SaveState", "MoveState", "SaveManifest", "ChangeRegistry", "SaveReport", "SaveLease", "MarkSettled", "SetFencingToken", "WriteRecord"}
+	tableReads  = []string{"LoadState", "LoadManifest", "RegistryVersion", "LoadRegistry", "Submission", "Release", "Report", "LoadLease", "IsSettled", "ReadRecord"}
 )
 
 // outageKind says whether every function's calls fail or only the hook's, and whether reads fail as well as writes.

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"testing/synctest"
 	"time"
+
+	"github.com/cutover/cutover/internal/lib/role"
 )
 
 // moment is a time since the history began. No two steps share one.
@@ -53,6 +55,8 @@ type invocation struct {
 	seenImages   images
 	// observeOnly is set if the invocation's config says mode: observe.
 	observeOnly bool
+	// configVersion is the registry's version as the invocation last read it.
+	configVersion int64
 	// routesRead is when the invocation last read the routes for a record.
 	routesRead span
 }
@@ -61,6 +65,7 @@ type invocation struct {
 type call struct {
 	from   *invocation
 	name   string
+	role   role.Role
 	effect func() error
 	reply  chan error
 }
@@ -107,7 +112,7 @@ func (s *scheduler) start(inv *invocation, run func(context.Context) error, ende
 // model needs no lock.
 func (s *scheduler) fallibleCall(ctx context.Context, name string, effect func() error) error {
 	c := &call{from: caller(ctx), name: name, effect: effect, reply: make(chan error, 1)}
-	if c.from.crashed {
+	if c.role, _ = role.From(ctx); c.from.crashed {
 		return errCrashed
 	}
 	s.mu.Lock()

@@ -25,7 +25,12 @@ type stack struct {
 }
 
 func configOf(service config.Service) *config.Config {
-	return &config.Config{Name: installation, Services: map[string]config.Service{service.Name: service}}
+	services := map[string]config.Service{service.Name: service}
+	if service.Registration == nil {
+		return &config.Config{Name: installation, Services: services}
+	}
+	file := &config.Config{Name: installation, RegisteredServices: true}
+	return file.With(config.Registry{Version: service.Registration.Version, Services: services})
 }
 
 func (s *stack) observeOnly() bool { return s.service.Mode == config.ModeObserve }
@@ -56,6 +61,9 @@ func (w *world) editConfig() {
 		w.reach("containers added to a rule")
 		next.Images = slices.Clone(next.Images)
 		next.Images[app].Containers = containers[:sidecar]
+	case w.registered:
+		w.toggleApproval()
+		return
 	default:
 		w.renames++
 		if next.Name, next.RenamedFrom = serviceName+strconv.Itoa(w.renames), ""; w.chance(.5) {
@@ -63,7 +71,7 @@ func (w *world) editConfig() {
 			next.RenamedFrom = w.service.Name
 		}
 	}
-	w.updateStack(next)
+	w.updateConfig(next)
 }
 
 // switchToObserve sets mode: observe for good. Callers time it for when cutover most needs its permissions.
@@ -80,13 +88,20 @@ func (w *world) toggleMode() {
 		next.Mode = config.ModeDeploy
 	}
 	if !w.updating {
+		w.updateConfig(next)
+	}
+}
+
+func (w *world) updateConfig(next config.Service) {
+	if w.updating = true; w.registered {
+		w.applyConfig(next)
+	} else {
 		w.updateStack(next)
 	}
 }
 
 func (w *world) updateStack(next config.Service) {
 	old := w.service
-	w.updating = true
 	done := func(bool) {
 		w.logStep("the stack is updated")
 		w.updating, w.stackUpdatedAt = false, w.now
@@ -131,7 +146,7 @@ func (w *world) setFunctionsConfig(service config.Service) {
 	guard.Config = configOf(service)
 	w.service, w.guard = service, &guard
 	w.reconciler = &reconcile.Reconciler{Config: guard.Config, Store: w, Registry: w, Platform: w.platform, Notifier: w, Clock: w, Log: guard.Log}
-	w.logStep("config", service.Name, string(service.Mode), service.RenamedFrom)
+	w.logStep("config", service.Name, string(service.Mode), service.RenamedFrom, string(service.Approval))
 }
 
 // configure gives the functions a config. It updates the setup resource either at once, or late enough for events to be handled

@@ -54,7 +54,12 @@ type reportKey struct{ deployment, event string }
 const transactionLimit = 100
 
 func (w *world) LoadState(ctx context.Context, name string) (state release.State, version int64, err error) {
-	err = w.call(ctx, "LoadState "+name, func() { state, version = w.states[name].State, w.states[name].Version })
+	err = w.call(ctx, "LoadState "+name, func() {
+		state, version = w.states[name].State, w.states[name].Version
+		if inv := caller(ctx); strings.HasPrefix(inv.name, "deploy") && inv.configVersion < w.registryVersion {
+			w.reach("function that holds an older registry")
+		}
+	})
 	caller(ctx).stateReadAt = w.now
 	return state, version, err
 }
@@ -212,6 +217,10 @@ func (w *world) journalDecision(inv *invocation, before *release.Release, d rele
 		w.maybeStartOutage(.3)
 		r := plan.Release
 		w.claims[inv] = &claim{during: during, listingAge: max(0, inv.stateReadAt-inv.tagsListedAt), release: r.Number, images: imagesOf(r), template: templateOf(r), observeOnly: inv.observeOnly, autoRollback: r.By == "cutover", urgent: r.Emergency || r.Kind == release.KindRollback}
+		w.claims[inv].needsApproval, w.claims[inv].configVersion = w.service.Approval == config.ApprovalRequired, inv.configVersion
+		if w.registered {
+			w.claims[inv].observeOnly = w.observeOnly()
+		}
 		if w.claims[inv].autoRollback {
 			w.maybeSoon(.3, time.Second, w.pushImage)
 			w.maybeSoon(.15, time.Millisecond, w.switchToObserve)

@@ -12,6 +12,7 @@ import (
 	"github.com/cutover/cutover/internal/controller/guard"
 	"github.com/cutover/cutover/internal/controller/reconcile"
 	"github.com/cutover/cutover/internal/controller/recorder"
+	configs "github.com/cutover/cutover/internal/controller/registry"
 	"github.com/cutover/cutover/internal/controller/trigger"
 	"github.com/cutover/cutover/internal/domain/checkreport"
 	"github.com/cutover/cutover/internal/domain/reason"
@@ -28,6 +29,7 @@ type world struct {
 	platform   platform
 	faultRates faultRates
 	stack
+	registration
 	claims  map[*invocation]*claim
 	reached map[string]int
 	crashed []crashedTask
@@ -76,12 +78,14 @@ func runHistory(on string, seed uint64, traced bool) *world {
 	w.reach("on " + on)
 	w.planOutages(seed)
 	w.planProbeOutage()
+	w.maybeRegister(seed, &service)
 
 	cfg := configOf(service)
-	w.service, w.manifest = service, install.ManifestOf(cfg)
+	w.service, w.manifest = service, install.ManifestOf(cfg.FileOnly())
 	log := slog.New(panicLog{slog.DiscardHandler, w})
 	w.reconciler = &reconcile.Reconciler{Config: cfg, Store: w, Registry: w, Platform: w.platform, Notifier: w, Clock: w, Log: log}
-	w.recorder = &recorder.Recorder{Config: cfg, Store: w, Platform: w, Clock: w, Log: log}
+	w.loader = &configs.Loader{File: cfg.FileOnly(), Store: w, Log: log}
+	w.recorder = &recorder.Recorder{Config: cfg, Configs: w.loader, Store: w, Platform: w, Clock: w, Log: log}
 	w.guard = &guard.Guard{Config: cfg, Recorder: w.recorder, Store: w, Clock: w, Log: log}
 
 	w.at(time.Second, func() { w.sweep(-1) })
@@ -122,7 +126,13 @@ func (w *world) invokeDeploy(event trigger.Trigger, retries int, succeeded func(
 	if w.now < w.deployEventsLostUntil {
 		return
 	}
-	w.invoke(invocation{name: "deploy"}, retries, func(ctx context.Context) error { return w.reconciler.Handle(ctx, event) }, succeeded)
+	w.invoke(invocation{name: "deploy"}, retries, func(ctx context.Context) error {
+		r, err := w.loadReconciler(ctx)
+		if err != nil {
+			return err
+		}
+		return r.Handle(ctx, event)
+	}, succeeded)
 }
 
 func (w *world) invokeRecord(event trigger.Trigger, retries int) {
