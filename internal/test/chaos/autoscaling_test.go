@@ -50,6 +50,7 @@ func (r *refresh) running() bool { return r.status < refreshSucceeded }
 
 func newAutoScaling(w *world, service *config.Service, first int) platform {
 	service.ECS, service.Images, service.CheckTimeout = config.ECS{}, nil, config.Duration(checkTimeout)
+	service.EndBakeEarly = false
 	service.ASG, service.AMI = &config.ASG{Name: serviceName}, &config.AMI{Name: "web-*", Owners: []string{"self"}}
 	if w.chance(.15) {
 		w.hookEventsLostUntil = []moment{faultsEnd, faultsEnd, forever}[w.rng.IntN(3)]

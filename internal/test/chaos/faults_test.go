@@ -89,9 +89,8 @@ func (w *world) dispatch(c *call) {
 		w.after(0, w.actions[w.rng.IntN(len(w.actions))])
 		delay = w.faultDelay([]time.Duration{5 * time.Second, maxStartDelay}[w.rng.IntN(2)])
 	}
-	if w.registered && (c.name == "ListDeployments" || c.name == "Register") && w.maybeSoon(.05, time.Millisecond, w.toggleApproval) {
-		// The apply may then end while this invocation still holds the older config.
-		delay = w.faultDelay(15 * time.Second)
+	if w.interruptRegistered(c) {
+		delay = w.faultDelay(30 * time.Second)
 	}
 	switch c.name {
 	case callStart:
@@ -122,6 +121,9 @@ func (w *world) dispatch(c *call) {
 		case strings.HasPrefix(c.name, callSend) && w.injectFault("failed notification", w.faultRates.failSend):
 			err = fault.ErrDenied
 		case c.name == callStart && w.injectFault("start that lands late", w.faultRates.lose*weight):
+			if w.registered {
+				w.maybeSoon(.5, time.Millisecond, w.toggleApproval)
+			}
 			w.at(sent+w.between(0, maxStartDelay), func() { _ = c.effect() })
 			err = errLost
 		case w.injectFault("lost request", w.faultRates.lose*weight/2):

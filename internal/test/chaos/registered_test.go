@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/cutover/cutover/internal/config"
@@ -77,6 +78,19 @@ func (w *world) loadReconciler(ctx context.Context) (_ *reconcile.Reconciler, er
 		r.Config, err = w.loader.Load(ctx)
 	}
 	return &r, err
+}
+
+// interruptRegistered may time an apply to fall inside a reconcile, or a push inside an apply. It reports whether the call must
+// then be slow.
+func (w *world) interruptRegistered(c *call) bool {
+	switch {
+	case !w.registered:
+	case c.name == "ListDeployments" || c.name == "Register":
+		return w.maybeSoon(.05, time.Millisecond, w.toggleApproval)
+	case strings.HasPrefix(c.from.name, "registry") && strings.HasPrefix(c.name, "LoadState") && w.submission.DeployRole == "":
+		return w.maybeSoon(.5, time.Millisecond, w.pushImage)
+	}
+	return false
 }
 
 func (w *world) toggleApproval() {
@@ -172,6 +186,9 @@ func (w *world) ChangeRegistry(ctx context.Context, change configs.Change) error
 		if w.observeOnly() && next.Mode != config.ModeObserve {
 			// The apply has just created the role.
 			w.delayRole()
+		}
+		if pending := w.state.PendingSafeguard(); pending != "" && next.Mode == config.ModeObserve {
+			w.problems = append(w.problems, "mode: observe was accepted, though "+pending)
 		}
 		if w.state.Current != nil && w.state.Current.DeploymentID == "" {
 			w.reach("registered config changed during a start")
