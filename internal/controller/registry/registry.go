@@ -210,7 +210,14 @@ func (r *Registry) loadState(ctx context.Context, name string) (StateChange, err
 
 // commit stores a change. Writing its version into the states makes every reconcile that is under way start again.
 func (r *Registry) commit(ctx context.Context, cfg *config.Config, change Change, name, format string) error {
-	for i := range change.States {
+	for i, own := range change.States {
+		// A release may have been claimed since Check read the state. The change is conditional only on this later reading.
+		entry, state := change.Services[own.Service], own.Decision.State
+		if entry != nil && cfg.FileOnly().Services[own.Service].Name == "" && (entry.Mode == config.ModeObserve || state.Created.Name != "" && entry.Address() != state.Created.Name) {
+			if err := refuseIfPending(own.Service, state); err != nil {
+				return err
+			}
+		}
 		change.States[i].Decision.State.ConfigVersion = change.Version
 	}
 	for name, entry := range change.Services {
@@ -228,11 +235,12 @@ func (r *Registry) commit(ctx context.Context, cfg *config.Config, change Change
 }
 
 // awaitStart waits for a release that was claimed just before the change, and whose deployment may be about to be created.
+// A request can land after its invocation has ended, so the wait lasts as long as the claim.
 func (r *Registry) awaitStart(ctx context.Context, name string) error {
 	began := r.Clock.Now()
-	for range release.StartWindow / time.Second {
+	for range release.ClaimTTL / time.Second {
 		state, _, err := r.Store.LoadState(ctx, name)
-		if err != nil || state.Phase() != release.PhaseStarting || state.Current.ClaimedAt.After(began) || r.Clock.Now().Sub(state.Current.ClaimedAt) > release.StartWindow {
+		if err != nil || state.Phase() != release.PhaseStarting || state.Current.ClaimedAt.After(began) || r.Clock.Now().Sub(state.Current.ClaimedAt) > release.ClaimTTL {
 			return err
 		}
 		if err := r.Clock.Sleep(ctx, time.Second); err != nil {
