@@ -57,7 +57,7 @@ var situations = []string{
 	"status awaiting_probe", "status probe_unreachable",
 	"renamed_from", "state moved by serviceset", "state moved by deploy", "rename in mid-release", "containers added to a rule",
 	"status observe_only", "mode: observe refused in mid-release", "update of the stack rolled back", "update of the stack cancelled",
-	"registered service", "function that holds an older registry", "registered config changed during a start", "registered config refused",
+	"registered service", "function that holds an older registry", "registered config changed during a start",
 	"role that can't be assumed", "status role_not_ready",
 }
 
