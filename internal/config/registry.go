@@ -15,6 +15,9 @@ type Registry struct {
 	Services map[string]Service
 	// Networks has the default network under the empty name.
 	Networks map[string]*Network
+	// Removed has the names of the services that were dropped, oldest first. The same AWS service may come back under another
+	// name, and its holds must then still apply.
+	Removed []string
 	// Unreadable has an error for each entry that is left out, such as one that a newer cutover wrote.
 	Unreadable []error
 }
@@ -67,6 +70,14 @@ func (c *Config) Registered() map[string]Service {
 	return c.Registry.Services
 }
 
+// Deregistered returns the names that were once registered and that no service has now, oldest first.
+func (c *Config) Deregistered() []string {
+	if c.Registry == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(c.Registry.Removed), func(name string) bool { return c.Services[name].Name != "" })
+}
+
 // SharesResources reports whether two services name the same ECS service, deployment group or Auto Scaling group.
 func (s Service) SharesResources(other Service) bool {
 	if s.ASG != nil || other.ASG != nil {
@@ -80,9 +91,12 @@ func (s Service) SharesResources(other Service) bool {
 // would undo each other's deployments. The name that the service is renamed from is no conflict.
 func (c *Config) Conflict(service Service) error {
 	var owners []string
-	for name, other := range c.Services {
-		if name != service.Name && (name != service.RenamedFrom || other.Registration == nil) && service.SharesResources(other) {
-			owners = append(owners, name)
+	// A service that stands by has its resources too, since the file may let go of it at any time.
+	for _, services := range []map[string]Service{c.Services, c.Registered()} {
+		for name, other := range services {
+			if name != service.Name && (name != service.RenamedFrom || other.Registration == nil) && service.SharesResources(other) {
+				owners = append(owners, name)
+			}
 		}
 	}
 	if len(owners) == 0 {

@@ -62,6 +62,10 @@ func (r *Roles) credentials(ctx context.Context, wanted role.Role) (aws.Credenti
 	}
 	credentials, err := r.session(wanted).Retrieve(ctx)
 	if err != nil {
+		// The SDK's cache would repeat a denial without asking STS, though a new role may have spread by the next try.
+		r.mu.Lock()
+		delete(r.sessions, wanted)
+		r.mu.Unlock()
 		// STS's error becomes text, or its code would pass for the answer to the call that needed the role.
 		return credentials, fmt.Errorf("%w: %s", fault.ErrNoRole, Wrap(err, "assume %s", wanted.ARN).Error())
 	}

@@ -26,6 +26,8 @@ const (
 	secondFieldsDump = "format1_fields2.json"
 	thirdFieldsDump  = "format1_fields3.json"
 	everyFieldDump   = "format1_fields4.json"
+	// registryDump has Terraform's submissions, the registry, and an installed config in two parts.
+	registryDump = "format1_registry.json"
 )
 
 var dumpSums = map[string]string{
@@ -33,6 +35,7 @@ var dumpSums = map[string]string{
 	everyFieldDump:   "14a64c3c6e4b46d80df468649de10c63e426c173b64e4a5490c189ede7b6c2f3",
 	thirdFieldsDump:  "123e0362ae531e44ec7e5b1a699a763fbe3ce3eb5965e9c24b4c1334d9f64cbe",
 	secondFieldsDump: "00aee0fbcdab228621eba579bff8431aa52c8b84b9c67240e8f9b26c35e20bdc",
+	registryDump:     "1d4e5de08246d034351eb285925ab0bfd11c1235005aa882f91d4bbd81f83bcf",
 	firstFieldsDump:  "cd27491e248386883222c3490b3fa8ffcc1a573c0162a5dec744d4e9bc4631c7",
 }
 

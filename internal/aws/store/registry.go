@@ -24,6 +24,7 @@ const (
 	// headEntry sorts first, so that a Query reads the version before the entries that it stands for.
 	headEntry    = "head"
 	networkEntry = "network#"
+	removedEntry = "removed"
 	serviceEntry = "service#"
 
 	// terraform/service and terraform/network write these keys. No service's name has a #.
@@ -68,6 +69,11 @@ func (t *Table) LoadRegistry(ctx context.Context) (config.Registry, error) {
 
 func addEntry(r *config.Registry, stored item) error {
 	entry := textOf(stored, record.SortKey)
+	if entry == removedEntry {
+		removed, _, err := decode[[]string](stored)
+		r.Removed = removed
+		return err
+	}
 	if name, ok := strings.CutPrefix(entry, networkEntry); ok {
 		network, _, err := decode[*config.Network](stored)
 		if err == nil {
@@ -113,6 +119,11 @@ func (t *Table) ChangeRegistry(ctx context.Context, change registry.Change) erro
 	}
 	for name, network := range change.Networks {
 		if writes, err = appendEntry(t, writes, networkEntry+name, network); err != nil {
+			return err
+		}
+	}
+	if change.Removed != nil {
+		if writes, err = appendEntry(t, writes, removedEntry, &change.Removed); err != nil {
 			return err
 		}
 	}

@@ -12,6 +12,7 @@
 //	registry#services      head             the registry's version   registry
 //	registry#services      service#<name>   a config in force        registry
 //	registry#services      network#<name>   a network in force       registry
+//	registry#services      removed          names that were dropped  registry
 //	sweep#record           cursor           where a sweep left off   record
 //	report#<deployment>    <event>          a hook's report          hook
 //	report#<deployment>    instance#<id>    that an instance passed  hook

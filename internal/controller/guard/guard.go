@@ -143,8 +143,11 @@ func (g *Guard) checkApply(ctx context.Context, service subject, planned Planned
 	if err != nil {
 		return nil, err
 	}
-	if moving, err := g.beingRenamed(ctx, service.Service, state); moving || err != nil {
-		return midDeployment("%s is being renamed", service.Name), err
+	// No state moves to a service before it is registered, which this very apply may be about to do.
+	if service.installed {
+		if moving, err := g.beingRenamed(ctx, service.Service, state); moving || err != nil {
+			return midDeployment("%s is being renamed", service.Name), err
+		}
 	}
 	// A claim that runs out during the refresh may have become a deployment that the refresh missed.
 	now := g.Clock.Now()

@@ -15,6 +15,7 @@ import (
 	"github.com/cutover/cutover/internal/domain/release"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/lib/fault"
+	"github.com/cutover/cutover/internal/lib/retry"
 )
 
 // LifecycleActions is the Auto Scaling API. Auto Scaling holds each new instance until its lifecycle action is completed.
@@ -54,7 +55,7 @@ func (h *Hook) HandleLaunch(ctx context.Context, launch trigger.InstanceLaunch) 
 		refreshID string
 	)
 	err := fault.Catch(func() (err error) {
-		found, err = h.find(checkCtx, func(cfg *config.Config) (config.Service, *reason.Reason) { return dispatch.ByASG(cfg, launch.Group) })
+		found, err = h.findGroup(checkCtx, log, launch)
 		if found.unknown != nil {
 			found.unknown.Log(ctx, log)
 		} else if err == nil {
@@ -64,6 +65,10 @@ func (h *Hook) HandleLaunch(ctx context.Context, launch trigger.InstanceLaunch) 
 	})
 	if errors.Is(err, errRefreshFailed) {
 		reason.New(reason.RolledBack, "%v", err).Log(ctx, log)
+		return h.complete(ctx, log, launch, false)
+	}
+	if errors.Is(err, errChecksUnknown) {
+		reason.New(reason.HookError, "%v", err).Log(ctx, log)
 		return h.complete(ctx, log, launch, false)
 	}
 	if err != nil {
@@ -87,6 +92,33 @@ func (h *Hook) HandleLaunch(ctx context.Context, launch trigger.InstanceLaunch) 
 		h.notifyChecksEnded(ctx, log, service)
 	}
 	return err
+}
+
+// errChecksUnknown says that an instance of a refresh has waited in vain for the table, which has its checks.
+var errChecksUnknown = errors.New("the instance is abandoned, as it could not be checked")
+
+// findGroup finds the service of a launch. While the registry can't be read, it holds an instance of a refresh, which might
+// otherwise serve a bad AMI. It holds up neither a scale-out nor a rollback.
+func (h *Hook) findGroup(ctx context.Context, log *slog.Logger, launch trigger.InstanceLaunch) (found lookup, err error) {
+	find := func() (err error) {
+		found, err = h.find(ctx, func(cfg *config.Config) (config.Service, *reason.Reason) { return dispatch.ByASG(cfg, launch.Group) })
+		return err
+	}
+	if err = find(); !errors.Is(err, errNoRegistry) {
+		return found, err
+	}
+	withChecks := config.Service{ASG: &config.ASG{Name: launch.Group}, Checks: []config.Check{{}}}
+	switch refresh, refreshErr := h.checkedRefresh(ctx, withChecks, launch); {
+	case refreshErr != nil:
+		return found, refreshErr
+	case refresh.ID == "" || refresh.SkipsChecks || refresh.Status != release.DeploymentRunning:
+		return found, err
+	}
+	defer h.startHeartbeats(ctx, log, launch)()
+	if err = retry.Do(ctx, h.LocalClock, registryRetries, find); err != nil {
+		err = fmt.Errorf("%w: %w", errChecksUnknown, err)
+	}
+	return found, err
 }
 
 // startHeartbeats holds an instance at the lifecycle hook until stop is called, or the function dies.
@@ -125,18 +157,26 @@ func (h *Hook) complete(ctx context.Context, log *slog.Logger, launch trigger.In
 // errRefreshFailed says that an instance was still launching when its refresh was rolled back.
 var errRefreshFailed = errors.New("the instance is abandoned, as its refresh has failed")
 
-// refreshOf returns the id of the refresh for which an instance must be checked. It is empty if the instance needs no checks.
-func (h *Hook) refreshOf(ctx context.Context, log *slog.Logger, service config.Service, launch trigger.InstanceLaunch) (string, error) {
-	var refresh Refresh
-	err := h.withRetries(ctx, func() (err error) {
+// checkedRefresh returns the refresh that launched an instance, or the zero value if checks don't apply to the instance.
+func (h *Hook) checkedRefresh(ctx context.Context, service config.Service, launch trigger.InstanceLaunch) (refresh Refresh, err error) {
+	err = h.withRetries(ctx, func() (err error) {
 		refresh, err = h.LifecycleActions.RefreshOf(ctx, service, launch.Instance)
 		return err
 	})
 	if err != nil || refresh.Checks != release.ChecksPerInstance || launch.Destination == "WarmPool" {
-		return "", err
+		return Refresh{}, err
 	}
 	if refresh.Status == release.DeploymentFailed {
-		return "", errRefreshFailed
+		return Refresh{}, errRefreshFailed
+	}
+	return refresh, nil
+}
+
+// refreshOf returns the id of the refresh for which an instance must be checked. It is empty if the instance needs no checks.
+func (h *Hook) refreshOf(ctx context.Context, log *slog.Logger, service config.Service, launch trigger.InstanceLaunch) (string, error) {
+	refresh, err := h.checkedRefresh(ctx, service, launch)
+	if refresh.ID == "" {
+		return "", err
 	}
 	state, stateErr := h.loadState(ctx, log, service, shortCallTimeout)
 	// Until the deploy function has seen its refresh end, it expects a report for every instance of that version.

@@ -108,3 +108,21 @@ func TestOnlyAnInstanceOfABadRefreshIsAbandoned(t *testing.T) {
 		})
 	}
 }
+
+type unreadableRegistry struct{}
+
+func (unreadableRegistry) Load(context.Context) (*config.Config, error) { return nil, errDown }
+
+func TestWithoutTheRegistryOnlyAnInstanceOfACheckedRefreshIsHeldAndNeverServes(t *testing.T) {
+	running := release.Deployment{ID: "r-1", Checks: release.ChecksPerInstance}
+	for refresh, held := range map[*hook.Refresh]bool{{Deployment: running}: true, {Deployment: running, SkipsChecks: true}: false, {}: false} {
+		g := &fakeGroup{fake: newECSFake(), refresh: *refresh}
+		g.Config.Name, g.Config.RegisteredServices, g.Configs, g.LifecycleActions = "live", true, unreadableRegistry{}, g
+		synctest.Test(t, func(t *testing.T) {
+			err := g.HandleLaunch(t.Context(), trigger.InstanceLaunch{Group: "web", Hook: "live-checks", Instance: "i-1"})
+			if err != nil || !slices.Equal(g.answers, []bool{!held}) || (len(g.heartbeats) > 1) != held {
+				t.Errorf("for %+v it answered %v after %d heartbeats (%v)", *refresh, g.answers, len(g.heartbeats), err)
+			}
+		})
+	}
+}

@@ -47,15 +47,9 @@ func (r *Reconciler) HandleSetup(ctx context.Context, change trigger.SetupReques
 }
 
 // ForgetRegistered is for an installation that finds services registered with an earlier one. It has their images taken as a
-// new baseline, so that installing deploys nothing.
-func (r *Reconciler) ForgetRegistered(ctx context.Context) error {
-	var names []string
-	for name, service := range r.Config.Services {
-		if service.Registration != nil {
-			names = append(names, name)
-		}
-	}
-	return r.forget(ctx, names)
+// new baseline, so that installing deploys nothing. That includes a service that stands by, unless the installed file has it.
+func (r *Reconciler) ForgetRegistered(ctx context.Context, installed install.Manifest) error {
+	return r.forget(ctx, slices.DeleteFunc(slices.Collect(maps.Keys(r.Config.Registered())), func(name string) bool { return installed.Services[name] != "" }))
 }
 
 // RecordInstallByHand keeps the manifest of functions that no installer looks after, so that the command can find them.
@@ -88,6 +82,10 @@ func (r *Reconciler) forget(ctx context.Context, names []string) error {
 // rolled back, when the manifest never had the new name. Once the state has moved, it fails with fault.ErrConflict, so that
 // the caller starts again.
 func (r *Reconciler) moveToSuccessor(ctx context.Context, name string, state release.State) error {
+	if _, configured := r.Config.Services[name]; configured {
+		// A registered service's renamed_from may name another service, which took that name later.
+		return nil
+	}
 	for _, c := range dispatch.All(r.Config) {
 		if service := release.NewService(r.Config, c); c.Name != name && service.WasNamed(name, state) {
 			if moved, err := r.moveState(ctx, service, name); moved {
@@ -175,9 +173,10 @@ func (r *Reconciler) moveFromPredecessor(ctx context.Context, service release.Se
 	if err != nil {
 		return err
 	}
-	removed := installed.RemovedNames(r.Config)
+	removed := append(installed.RemovedNames(r.Config), r.Config.Deregistered()...)
 	if _, configured := r.Config.Services[own.MovedTo]; own.MovedTo != "" && !configured {
-		if slices.Contains(installed.Former, service.Name) {
+		// A registered service's config is known to be current, and no update of the stack follows to correct the manifest.
+		if service.Registration == nil && slices.Contains(installed.Former, service.Name) {
 			return fmt.Errorf("%s has been renamed to %s", service.Name, own.MovedTo)
 		}
 		// The rename has been rolled back, or the manifest has yet to hear of one. The config that lasts keeps the state.

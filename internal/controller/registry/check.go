@@ -2,6 +2,7 @@ package registry
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 
 	"github.com/cutover/cutover/internal/config"
@@ -24,6 +25,9 @@ func refuse(format string, args ...any) error { return Refusal{fmt.Errorf(format
 // maxServices keeps two sweeps enough to reach every service, and the registry within a few reads.
 const maxServices = 1000
 
+// maxConfigBytes limits a service's config as JSON. Every function reads the whole registry, so a large one slows all services.
+const maxConfigBytes = 64_000
+
 // Check parses a service's config, and fails with a Refusal unless the installation could accept it. A plan and the registry
 // both call it, so that they agree.
 func Check(ctx context.Context, store StateReader, cfg *config.Config, name string, text []byte) (config.Service, error) {
@@ -34,18 +38,28 @@ func Check(ctx context.Context, store StateReader, cfg *config.Config, name stri
 	if err != nil {
 		return service, Refusal{err}
 	}
+	keys, _ := json.Marshal(service) // A service always marshals.
+	if len(keys) > maxConfigBytes {
+		return service, refuse("the config of %s has %d bytes as JSON, and the limit is %d; remove some checks or image rules", name, len(keys), maxConfigBytes)
+	}
 	service.Registration = &config.Registration{}
 	if err := checkAmongOthers(cfg, service); err != nil {
 		return service, Refusal{err}
 	}
-	for _, old := range []config.Service{cfg.Services[name], cfg.Services[service.RenamedFrom]} {
-		if old.Registration != nil && (service.Mode == config.ModeObserve || service.Address() != old.Address()) {
-			if err := checkSafeguard(ctx, store, old.Name); err != nil {
-				return service, err
-			}
-		}
+	old := cfg.Services[name]
+	if renames(cfg, service) {
+		old = cfg.Services[service.RenamedFrom]
+	}
+	if old.Registration != nil && (service.Mode == config.ModeObserve || service.Address() != old.Address()) {
+		return service, checkSafeguard(ctx, store, old.Name)
 	}
 	return service, nil
+}
+
+// renames reports whether a service takes the place of a registered one. Once it has, its renamed_from means nothing, as
+// another service may then take that name.
+func renames(cfg *config.Config, service config.Service) bool {
+	return cfg.Registered()[service.RenamedFrom].Name != "" && cfg.Registered()[service.Name].Name == ""
 }
 
 func checkAmongOthers(cfg *config.Config, service config.Service) error {
@@ -55,6 +69,12 @@ func checkAmongOthers(cfg *config.Config, service config.Service) error {
 	}
 	if _, inFile := file[service.RenamedFrom]; inFile {
 		return fmt.Errorf("renamed_from names %s, which is still a service of the installation's cutover.yaml", service.RenamedFrom)
+	}
+	if former := cfg.Services[service.RenamedFrom]; former.Name != "" && file[service.Name].Name != "" && renames(cfg, service) {
+		return fmt.Errorf("%s can't be renamed to %s, which is another service of the installation's cutover.yaml", former.Name, service.Name)
+	}
+	if former := registered[service.RenamedFrom]; former.Name != "" && !renames(cfg, service) && service.SharesResources(former) {
+		return fmt.Errorf("%s and %s are both registered, and can't share their AWS resources; correct the config", service.Name, former.Name)
 	}
 	if registered[service.Name].Name == "" && registered[service.RenamedFrom].Name == "" && len(registered) >= maxServices {
 		return fmt.Errorf("the installation %s has %d registered services, which is the limit; use another installation", cfg.Name, maxServices)

@@ -10,7 +10,6 @@ import (
 	"encoding/json"
 	"errors"
 	"log/slog"
-	"maps"
 	"slices"
 	"time"
 
@@ -40,7 +39,9 @@ type Change struct {
 	// Services and Networks hold the entries to write. A nil entry is deleted.
 	Services map[string]*config.Service
 	Networks map[string]*config.Network
-	States   []StateChange
+	// Removed replaces config.Registry's list of that name, unless it is nil.
+	Removed []string
+	States  []StateChange
 }
 
 // StateChange is a service's next state, and the version that it replaces.
@@ -75,6 +76,9 @@ type Registry struct {
 	Recorder Recorder
 	Clock    clock.Clock
 	Log      *slog.Logger
+
+	// missingSince says when a sweep first found a submission gone, by the version of its registration.
+	missingSince map[int64]time.Time
 }
 
 // Every change is conditional on the registry's version, so that two services can't both take one ECS service. Of the applies
@@ -91,7 +95,6 @@ func (r *Registry) SyncService(ctx context.Context, name string) error {
 }
 
 func (r *Registry) sync(ctx context.Context, name string) error {
-	var formerName string
 	err := retry.Do(ctx, r.Clock, conflicts, func() error {
 		// The registry is read first. A submission that is older than it could otherwise replace a newer config.
 		cfg, err := r.Loader.Load(ctx)
@@ -105,25 +108,25 @@ func (r *Registry) sync(ctx context.Context, name string) error {
 		case submission == nil:
 			return r.drop(ctx, cfg, name)
 		}
-		formerName, err = r.accept(ctx, cfg, name, *submission)
-		return err
+		return r.accept(ctx, cfg, name, *submission)
 	})
 	if err != nil {
 		return err
-	}
-	return errors.Join(r.syncRecord(ctx, name), r.syncRecord(ctx, formerName))
-}
-
-// syncRecord writes a service's record, or deletes it if the installation has no such service. A record that is no longer
-// updated would make Terraform send traffic to an empty target group.
-func (r *Registry) syncRecord(ctx context.Context, name string) error {
-	if name == "" {
-		return nil
 	}
 	cfg, err := r.Loader.Load(ctx)
 	if err != nil {
 		return err
 	}
+	// An earlier try may have died after it renamed the service, and left the former name's record.
+	if former := cfg.Registered()[name].RenamedFrom; former != "" && cfg.Services[former].Name == "" {
+		err = r.Store.DeleteRecord(ctx, former)
+	}
+	return errors.Join(err, r.syncRecord(ctx, cfg, name))
+}
+
+// syncRecord writes a service's record, or deletes it if the installation has no such service. A record that is no longer
+// updated would make Terraform send traffic to an empty target group.
+func (r *Registry) syncRecord(ctx context.Context, cfg *config.Config, name string) error {
 	service, configured := cfg.Services[name]
 	if !configured {
 		return r.Store.DeleteRecord(ctx, name)
@@ -135,37 +138,35 @@ func (r *Registry) syncRecord(ctx context.Context, name string) error {
 	return nil
 }
 
-// accept puts a submission in force. If that renames a registered service, it returns the former name.
-func (r *Registry) accept(ctx context.Context, cfg *config.Config, name string, submission Submission) (formerName string, err error) {
+// accept puts a submission in force.
+func (r *Registry) accept(ctx context.Context, cfg *config.Config, name string, submission Submission) error {
 	service, err := Check(ctx, r.Store, cfg, name, submission.Config)
 	if err != nil {
-		return "", err
+		return err
 	}
 	change := nextChange(cfg)
 	service.Registration = &config.Registration{Version: change.Version, AcceptedAt: r.Clock.Now(), Digest: submission.Digest, Roles: submission.Roles}
 	change.Services[name] = &service
 	own, err := r.loadState(ctx, name)
 	if err != nil {
-		return "", err
+		return err
 	}
-	if former, renames := cfg.Registered()[service.RenamedFrom]; renames && cfg.Registered()[name].Name == "" {
-		if err := r.rename(ctx, &change, release.NewService(cfg, service), former.Name, &own); err != nil {
-			return "", err
+	if renames(cfg, service) {
+		if err := r.rename(ctx, cfg, &change, service, &own); err != nil {
+			return err
 		}
-		formerName = former.Name
-	} else if renames && service.SharesResources(former) {
-		return "", refuse("%s and %s are both registered, and can't share their AWS resources; correct the config", name, former.Name)
 	}
 	if backoff := own.Decision.State.StartBackoff; backoff != nil {
 		// The new config or role may be the fix for what kept a release from starting.
-		backoff.NotBefore = time.Time{}
+		backoff.NotBefore, backoff.Refusals = time.Time{}, 0
 	}
 	change.States = append(change.States, own)
-	return formerName, r.commit(ctx, cfg, change, name, "the config of %s is in force")
+	return r.commit(ctx, cfg, change, name, "the config of %s is in force")
 }
 
 // rename adds to a change that the service takes over the entry and the state of its former name.
-func (r *Registry) rename(ctx context.Context, change *Change, service release.Service, formerName string, own *StateChange) error {
+func (r *Registry) rename(ctx context.Context, cfg *config.Config, change *Change, service config.Service, own *StateChange) error {
+	formerName := service.RenamedFrom
 	// Only whoever may delete the former name's submission can hand that service over.
 	if submission, err := r.Store.Submission(ctx, formerName); err != nil {
 		return err
@@ -176,10 +177,16 @@ func (r *Registry) rename(ctx context.Context, change *Change, service release.S
 	if err != nil {
 		return err
 	}
-	own.Decision.State, former.Decision.State = release.Rename(formerName, former.Decision.State, service.Name, own.Decision.State, r.Clock.Now())
+	// If the file has the new name, the stack has moved the state already. What it left behind must not replace that.
+	if _, inFile := cfg.FileOnly().Services[service.Name]; !inFile {
+		own.Decision.State, former.Decision.State = release.Rename(formerName, former.Decision.State, service.Name, own.Decision.State, r.Clock.Now())
+	}
 	change.Services[formerName], change.States = nil, append(change.States, former)
 	return nil
 }
+
+// removedKept limits the list of removed names, which every function reads with the registry.
+const removedKept = 500
 
 func (r *Registry) drop(ctx context.Context, cfg *config.Config, name string) error {
 	change := nextChange(cfg)
@@ -194,6 +201,8 @@ func (r *Registry) drop(ctx context.Context, cfg *config.Config, name string) er
 			return err
 		}
 		own.Decision = release.Forget(release.NewService(cfg, config.Service{Name: name}), own.Decision.State, r.Clock.Now())
+		removed := append(slices.DeleteFunc(slices.Clone(cfg.Registry.Removed), func(other string) bool { return other == name }), name)
+		change.Removed = removed[max(0, len(removed)-removedKept):]
 	}
 	change.States = append(change.States, own)
 	return r.commit(ctx, cfg, change, name, "%s is no longer registered")
@@ -274,25 +283,6 @@ func (r *Registry) SyncNetwork(ctx context.Context, name string) error {
 		change.Networks = map[string]*config.Network{name: network}
 		return r.Store.ChangeRegistry(ctx, change)
 	})
-}
-
-// Sweep finishes what an apply that was cut off has left: it syncs each registered service whose submission has changed or gone.
-func (r *Registry) Sweep(ctx context.Context) error {
-	cfg, err := r.Loader.Load(ctx)
-	if err != nil {
-		return err
-	}
-	services := slices.Collect(maps.Values(cfg.Registered()))
-	submissions, err := r.Store.Submissions(ctx, services)
-	if err != nil {
-		return err
-	}
-	for _, service := range services {
-		if submissions[service.Name].Digest != service.Registration.Digest {
-			r.logFailure(ctx, service.Name, r.sync(ctx, service.Name))
-		}
-	}
-	return nil
 }
 
 func (r *Registry) logFailure(ctx context.Context, service string, err error) {

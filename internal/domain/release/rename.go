@@ -44,6 +44,7 @@ func Rename(from string, old State, to string, own State, now time.Time) (moved,
 	moved = old.clone()
 	moved.FormerNames = append(slices.Clip(old.FormerNames), FormerName{from, old.LastNumber, now})
 	moved.LastNumber, moved.NoticeCount = max(old.LastNumber, own.LastNumber), max(old.NoticeCount, own.NoticeCount)
+	moved.ConfigVersion = own.ConfigVersion
 	holds := old.Holds()
 	for _, hold := range own.Holds() {
 		holds = append(holds.without(hold.By), hold)

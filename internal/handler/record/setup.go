@@ -78,21 +78,35 @@ func (s setup) serveCloudFormation(ctx context.Context, change trigger.SetupRequ
 	return err
 }
 
-// beforeFunctionsChange handles a stack that starts or stops accepting registered services.
+// beforeFunctionsChange refuses an update of the stack that would end the deployments of a registered service, and handles a
+// stack that starts accepting them.
 func (s setup) beforeFunctionsChange(ctx context.Context, change trigger.SetupRequest) error {
 	if change.Created() && !s.file.RegisteredServices {
 		return nil
 	}
 	installed, err := s.table.LoadManifest(ctx)
 	switch {
-	case err != nil || installed.RegisteredServices == s.file.RegisteredServices:
+	case err != nil || !installed.RegisteredServices && !s.file.RegisteredServices:
 		return err
+	case installed.RegisteredServices && s.file.RegisteredServices:
+		return refuseTakenNames(s.records.Config, installed.Drift(s.file).Added)
 	case s.file.RegisteredServices:
-		return s.releases.ForgetRegistered(ctx)
+		return s.releases.ForgetRegistered(ctx, installed)
 	}
 	count, err := s.table.CountRegistered(ctx)
 	if err == nil && count > 0 {
 		err = fmt.Errorf("registered_services can't be turned off, as the installation still has %s; remove their terraform/service modules first", phrase.Count(count, "registered service"))
+	}
+	return err
+}
+
+// refuseTakenNames fails if the file adds a service under the name of another, registered one. That service would stand by, and
+// so deploy no more, and its record would describe the file's service.
+func refuseTakenNames(cfg *config.Config, added []string) (err error) {
+	for _, name := range added {
+		if registered, taken := cfg.Registered()[name]; taken && registered.Address() != cfg.Services[name].Address() {
+			err = errors.Join(err, fmt.Errorf("the name %s is registered, for %s; choose another name in cutover.yaml", name, registered.Address()))
+		}
 	}
 	return err
 }
@@ -120,7 +134,7 @@ func (s setup) serveTerraform(ctx context.Context, request trigger.InstallReques
 	}
 	if !installed.Installed() {
 		if !request.CarryOn {
-			if err := s.releases.ForgetRegistered(ctx); err != nil {
+			if err := s.releases.ForgetRegistered(ctx, installed); err != nil {
 				return err
 			}
 		}
