@@ -44,6 +44,8 @@ type layout struct {
 	spec fixtures.Spec
 	// images is how many images each repository holds besides the live image.
 	images int
+	// registered makes the services register themselves, in place of being in the file.
+	registered bool
 }
 
 func (a *account) must(err error) {
@@ -77,6 +79,9 @@ func (a *account) build(l layout) {
 	}
 	a.advance(time.Minute)
 	a.must(a.Install(a.t.Context(), l.settings()))
+	if l.registered {
+		a.register(l)
+	}
 }
 
 func serviceName(index int) string { return fmt.Sprintf("api-%03d", index) }
@@ -84,6 +89,9 @@ func serviceName(index int) string { return fmt.Sprintf("api-%03d", index) }
 func (l layout) settings() string {
 	var text strings.Builder
 	text.WriteString("network: {subnets: [subnet-0aa11bb22cc33dd44], security_groups: [sg-0aa11bb22cc33dd44]}\nservices:\n")
+	if l.registered {
+		return "registered_services: true\n" + text.String() + "  {}\n"
+	}
 	for i := range l.services {
 		text.WriteString(l.entry(serviceName(i)))
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -41,8 +42,9 @@ func (t *callLog) intercept(c *wire.Call) gateway.Fault {
 	if c.Caller == "user" {
 		return gateway.Fault{}
 	}
+	// A session of a service's role is called ROLE@FUNCTION.
 	received := call{
-		caller: c.Caller, operation: c.Operation, service: string(anyService.Find(c.Body)), received: time.Now(),
+		caller: c.Caller[strings.LastIndex(c.Caller, "@")+1:], operation: c.Operation, service: string(anyService.Find(c.Body)), received: time.Now(),
 		writesRecord: c.Operation == "PutItem" && bytes.Contains(c.Body, []byte("active_target_group_arn")),
 	}
 	t.mu.Lock()

@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -52,6 +53,7 @@ func TestFigures(t *testing.T) {
 		out.repositories(t)
 		out.manyServices(t)
 	})
+	t.Run("registered", out.registered)
 	t.Run("tags", out.manyTags)
 	t.Run("rule", out.changedRule)
 	t.Run("history", out.longHistory)
@@ -120,5 +122,39 @@ func (t table) manyServices(test *testing.T) {
 		if len(all.alarms) > 0 {
 			test.Errorf("%v fired", all.alarms)
 		}
+	})
+}
+
+// longestGap lets idle sweeps run, and returns the longest that any service then went without one of its looks.
+func (a *account) longestGap(during time.Duration) (longest time.Duration) {
+	a.take()
+	a.deliver(allEvents)
+	a.advance(during)
+	a.deliver(noEvents)
+	looks, last, end := a.looks(), map[call]time.Time{}, time.Now()
+	for _, c := range a.take() {
+		if look := (call{caller: c.caller, operation: c.operation, service: c.service}); looks[look] {
+			longest, last[look] = max(longest, c.received.Sub(cmp.Or(last[look], c.received))), c.received
+		}
+	}
+	for look := range looks {
+		longest = max(longest, end.Sub(last[look]))
+	}
+	a.advance(2 * time.Minute)
+	return longest
+}
+
+func (t table) registered(test *testing.T) {
+	const services = 1000
+	l := layout{services: services, registered: true}
+	inVirtualTime(test, l, func(a *account) {
+		got := a.idleRound()
+		t.row("Idle sweep, 1,000 registered services", fmt.Sprintf("%.2f calls each", float64(got.calls)/services), "", fmt.Sprint(maxSweepCalls), got.calls <= maxSweepCalls*services)
+		t.row("  writes", fmt.Sprint(got.writes), "", "0", got.writes == 0)
+		t.row("  all seen in", seconds(got.took)+" (virtual)", "", seconds(maxRoundTime), got.took <= maxRoundTime)
+		gap := a.longestGap(8 * time.Minute)
+		t.row("  longest between two looks at one", seconds(gap)+" (virtual)", "", seconds(maxRoundTime), gap <= maxRoundTime)
+		trips := sequentialTrips(a.coldPush(l, serviceName(0)))
+		t.row("  round trips of a cold push", fmt.Sprint(trips), "", fmt.Sprint(maxTrips+1), trips > 0 && trips <= maxTrips+1)
 	})
 }

@@ -15,16 +15,21 @@ type round struct {
 	took          time.Duration
 }
 
-// idleRound measures sweeps that find nothing new, starting at the first sweep's event.
-func (a *account) idleRound() (r round) {
-	// A service counts as seen once these reads have been made for it. No batch call can replace them.
-	unread := map[call]bool{}
+// looks returns the reads after which a service counts as seen. No batch call can replace them.
+func (a *account) looks() map[call]bool {
+	reads := map[call]bool{}
 	for _, s := range a.services {
 		for _, read := range []call{{caller: deploy, operation: "DescribeImages"}, {caller: deploy, operation: "DescribeTaskDefinition"}, {caller: recorder, operation: "ListDeployments"}} {
 			read.service = s.Service
-			unread[read] = true
+			reads[read] = true
 		}
 	}
+	return reads
+}
+
+// idleRound measures sweeps that find nothing new, starting at the first sweep's event.
+func (a *account) idleRound() (r round) {
+	unread := a.looks()
 	var began time.Time
 	count := func() {
 		for _, c := range a.take() {

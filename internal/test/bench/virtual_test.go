@@ -17,6 +17,7 @@ import (
 	hookfn "github.com/cutover/cutover/internal/handler/hook"
 	probefn "github.com/cutover/cutover/internal/handler/probe"
 	recordfn "github.com/cutover/cutover/internal/handler/record"
+	registryfn "github.com/cutover/cutover/internal/handler/registry"
 	"github.com/cutover/cutover/internal/install"
 	"github.com/cutover/cutover/internal/install/stack"
 	"github.com/cutover/cutover/internal/lib/clock"
@@ -98,7 +99,7 @@ func whileTimePasses(running *sync.WaitGroup, handler handler.Handler) handler.H
 
 var factories = map[string]handler.Factory{
 	install.BinaryDeploy: deployfn.New, install.BinaryGuard: guardfn.New, install.BinaryHook: hookfn.New, install.BinaryRecord: recordfn.New,
-	install.BinaryProbe: probefn.New,
+	install.BinaryProbe: probefn.New, install.BinaryRegistry: registryfn.New,
 }
 
 // instance is one of a function's Lambda execution environments.

@@ -41,13 +41,18 @@ type group struct {
 	amis map[string]string
 }
 
-func installGroup(h *harness.Harness, spec fixtures.GroupSpec, settings string) *group {
+func createGroup(h *harness.Harness, spec fixtures.GroupSpec) *group {
 	g := &group{Harness: h, amis: map[string]string{}}
 	g.buildAMI("v1", sandbox.Shop("v1"))
 	spec.Name, spec.AMI = "api", g.amis["v1"]
 	var err error
 	g.Group, err = fixtures.CreateGroup(h.T.Context(), h.User, spec)
 	h.Must(err)
+	return g
+}
+
+func installGroup(h *harness.Harness, spec fixtures.GroupSpec, settings string) *group {
+	g := createGroup(h, spec)
 	h.Install(settings)
 	h.Advance(5 * time.Minute)
 	return g

@@ -51,6 +51,8 @@ func (h *Harness) checkPermissions() {
 		if !strings.Contains(usage.Callers[0], "-") {
 			continue
 		}
+		// A session of a service's role is named after the function that assumed it, and so counts as that function. The role
+		// has the very statements that the function's own role has for a service of the file.
 		var kinds []string
 		for _, function := range usage.Callers {
 			kind := function[strings.LastIndex(function, "-")+1:]

@@ -66,6 +66,14 @@ func (h *Harness) PlanService(service, yaml string) (*Registration, error) {
 	return r, nil
 }
 
+// SubmitUnplanned writes a service's item with a config, in JSON, that no plan has accepted.
+func (h *Harness) SubmitUnplanned(service, config string) *Registration {
+	h.T.Helper()
+	r := &Registration{harness: h, service: service, config: json.RawMessage(config)}
+	r.Submit()
+	return r
+}
+
 func (h *Harness) invokeWith(function string, request map[string]string) ([]byte, error) {
 	payload, err := json.Marshal(request)
 	h.Must(err)
@@ -83,10 +91,8 @@ func (r *Registration) CreateRoles() {
 	}
 }
 
-func (r *Registration) key() map[string]types.AttributeValue {
-	return map[string]types.AttributeValue{
-		"service": &types.AttributeValueMemberS{Value: install.ConfigPrefix + r.service}, "entry": &types.AttributeValueMemberS{Value: "config"},
-	}
+func submissionKey(partition string) map[string]types.AttributeValue {
+	return map[string]types.AttributeValue{"service": &types.AttributeValueMemberS{Value: partition}, "entry": &types.AttributeValueMemberS{Value: "config"}}
 }
 
 // Submit writes the service's item, and doesn't tell the registry.
@@ -99,17 +105,26 @@ func (r *Registration) Submit() {
 		ChecksRole string          `json:"checks_role"`
 	}{r.config, r.Roles["deploy"].ARN, r.Roles["checks"].ARN})
 	h.Must(err)
-	item := r.key()
+	h.submit(install.ConfigPrefix+r.service, body)
+}
+
+func (h *Harness) submit(partition string, body []byte) {
+	h.T.Helper()
+	item := submissionKey(partition)
 	item["format"], item["body"] = &types.AttributeValueMemberN{Value: "1"}, &types.AttributeValueMemberS{Value: string(body)}
-	_, err = dynamodb.NewFromConfig(h.User).PutItem(h.T.Context(), &dynamodb.PutItemInput{TableName: &h.Config.Name, Item: item})
+	_, err := dynamodb.NewFromConfig(h.User).PutItem(h.T.Context(), &dynamodb.PutItemInput{TableName: &h.Config.Name, Item: item})
 	h.Must(err)
 }
 
 // Withdraw deletes the service's item, and doesn't tell the registry.
 func (r *Registration) Withdraw() {
-	h := r.harness
+	r.harness.T.Helper()
+	r.harness.withdraw(install.ConfigPrefix + r.service)
+}
+
+func (h *Harness) withdraw(partition string) {
 	h.T.Helper()
-	_, err := dynamodb.NewFromConfig(h.User).DeleteItem(h.T.Context(), &dynamodb.DeleteItemInput{TableName: &h.Config.Name, Key: r.key()})
+	_, err := dynamodb.NewFromConfig(h.User).DeleteItem(h.T.Context(), &dynamodb.DeleteItemInput{TableName: &h.Config.Name, Key: submissionKey(partition)})
 	h.Must(err)
 }
 
