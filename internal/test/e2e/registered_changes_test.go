@@ -11,6 +11,8 @@ import (
 	"github.com/cutover/cutover/internal/controller/trigger"
 	"github.com/cutover/cutover/internal/domain/reason"
 	"github.com/cutover/cutover/internal/domain/release"
+	"github.com/cutover/cutover/internal/sim/fakeaws"
+	"github.com/cutover/cutover/internal/sim/fakeaws/cloud"
 	"github.com/cutover/cutover/internal/sim/fakeaws/fixtures"
 	"github.com/cutover/cutover/internal/test/harness"
 )
@@ -89,9 +91,11 @@ func TestARegisteredServiceIsRemovedOnlyOnceItsChecksHaveEndedAndItsHoldOutlives
 }
 
 func TestARenamedRegisteredServiceKeepsEverythingThoughSweepsComeDuringTheApply(t *testing.T) {
-	h := withModule(t)
+	t.Parallel()
+	// The registry reads a listener only for a Network Load Balancer, and only if AWS gives no rules for that.
+	h := harness.New(t, fakeaws.Options{Facts: cloud.UnlikelyFacts})
+	h.InstallModule(false)
 	h.ExpectErrors()
-	// Only a Network Load Balancer makes the registry read a listener.
 	api := h.Service(fixtures.Spec{NLB: true})
 	old := h.RegisterService("api", apiKeys)
 	h.Sweep()
