@@ -24,6 +24,8 @@ type call struct {
 	received time.Time
 	// writesRecord is set if the call stores a service's record.
 	writesRecord bool
+	// writesCursor is set if the call stores where a sweep left off.
+	writesCursor bool
 }
 
 func (c call) writes() bool {
@@ -46,6 +48,7 @@ func (t *callLog) intercept(c *wire.Call) gateway.Fault {
 	received := call{
 		caller: c.Caller[strings.LastIndex(c.Caller, "@")+1:], operation: c.Operation, service: string(anyService.Find(c.Body)), received: time.Now(),
 		writesRecord: c.Operation == "PutItem" && bytes.Contains(c.Body, []byte("active_target_group_arn")),
+		writesCursor: c.Operation == "PutItem" && bytes.Contains(c.Body, []byte(`"cursor"`)),
 	}
 	t.mu.Lock()
 	t.calls = append(t.calls, received)

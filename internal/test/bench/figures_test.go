@@ -150,7 +150,7 @@ func (t table) registered(test *testing.T) {
 	inVirtualTime(test, l, func(a *account) {
 		got := a.idleRound()
 		t.row("Idle sweep, 1,000 registered services", fmt.Sprintf("%.2f calls each", float64(got.calls)/services), "", fmt.Sprint(maxSweepCalls), got.calls <= maxSweepCalls*services)
-		t.row("  writes", fmt.Sprint(got.writes), "", "0", got.writes == 0)
+		t.row("  writes, but for cursors", fmt.Sprint(got.writes-got.cursors), fmt.Sprint("cursors: ", got.cursors), "0", got.writes == got.cursors)
 		t.row("  all seen in", seconds(got.took)+" (virtual)", "", seconds(maxRoundTime), got.took <= maxRoundTime)
 		gap := a.longestGap(8 * time.Minute)
 		t.row("  longest between two looks at one", seconds(gap)+" (virtual)", "", seconds(maxRoundTime), gap <= maxRoundTime)

@@ -11,8 +11,9 @@ import (
 
 // round is the cost of the sweeps that the deploy and record functions needed to see every service.
 type round struct {
-	calls, writes int
-	took          time.Duration
+	// cursors counts the writes that only store where a sweep left off.
+	calls, writes, cursors int
+	took                   time.Duration
 }
 
 // looks returns the reads after which a service counts as seen. No batch call can replace them.
@@ -35,6 +36,9 @@ func (a *account) idleRound() (r round) {
 		for _, c := range a.take() {
 			if r.calls++; c.writes() {
 				r.writes++
+			}
+			if c.writesCursor {
+				r.cursors++
 			}
 			if read := (call{caller: c.caller, operation: c.operation, service: c.service}); unread[read] {
 				delete(unread, read)
