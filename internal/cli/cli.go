@@ -46,7 +46,7 @@ type commands struct {
 	Reject   rejectCommand   `cmd:"" group:"Change" help:"Drop the release that waits."`
 	Unlock   unlockCommand   `cmd:"" group:"Change" help:"End the lease that a failed Terraform apply left."`
 
-	Init       initCommand       `cmd:"" group:"Set up" help:"Write a config for the services that run in an account."`
+	Init       initCommand       `cmd:"" group:"Set up" help:"Write the Terraform or the config for an account's services."`
 	Validate   validateCommand   `cmd:"" group:"Set up" help:"Check the config, with no call to AWS."`
 	Schema     schemaCommand     `cmd:"" group:"Set up" help:"Print the config's JSON Schema, for an editor."`
 	Completion completionCommand `cmd:"" group:"Set up" help:"Print the completion script for bash, zsh or fish."`

@@ -3,8 +3,12 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
+
+	"github.com/alecthomas/kong"
 
 	"github.com/cutover/cutover/internal/cli/aws/account"
 	"github.com/cutover/cutover/internal/cli/aws/discover"
@@ -16,33 +20,50 @@ import (
 type initCommand struct {
 	Services []string `arg:"" name:"service" optional:"" help:"Only these, each as SERVICE, CLUSTER/SERVICE, GROUP or asg:GROUP."`
 
-	Cluster string `placeholder:"NAME" help:"Look only in this ECS cluster, and for no Auto Scaling group."`
-	DryRun  bool   `help:"Write nothing, and print the config in place of the Terraform."`
+	Cluster     string `placeholder:"NAME" help:"Look only in this ECS cluster, and for no Auto Scaling group."`
+	State       string `xor:"state" placeholder:"FILE" help:"The Terraform state that says what your resources are called, or - for stdin (default: terraform.tfstate, if it is there)."`
+	Source      string `xor:"source" placeholder:"PATH" help:"The path or git URL of cutover's terraform folder (default: ../cutover/terraform)."`
+	WriteConfig bool   `xor:"state,source" help:"Write the services to the config file, for the CDK stack. That is the default if the file exists or is named."`
+	DryRun      bool   `help:"Write no config file, and print it in place of the Terraform."`
 }
 
 // Help is the long part of --help.
 func (initCommand) Help() string {
-	return `Only reads the account. Each ECS service that CodeDeploy or ECS itself deploys, and each Auto Scaling group that hosts no cluster, is written to the config in mode: observe, which deploys nothing, and the Terraform to paste is printed. A comment that starts with REVIEW marks each guess. An existing config is added to, and keeps all that it has. Name a service that is in it already to see its Terraform again.
+	return `Only reads the account. Prints a call of terraform/service for each ECS service that CodeDeploy or ECS itself deploys, and for each Auto Scaling group that hosts no cluster. Run it in the root module that has their resources. Each is in observe mode, which deploys nothing. A comment that starts with REVIEW marks each guess. Name a service that is installed already to see its Terraform again.
+
+With --write-config or --config, or beside a cutover.yaml, the services go in that file, and the Terraform that reads their records is printed. An existing file is added to, and keeps all that it has.
 
 Exits 1 if there is no service to write, or one that you named can't be added. Exits 2 if a name matches nothing in the account, or if the config can't be added to; the lines to add are then printed.
 
 Examples:
 
-    cutover init --profile prod --region eu-west-1
-    cutover init --cluster shop --dry-run
-    cutover init api blog/web > cutover.tf`
+    cutover init --profile prod --region eu-west-1 > cutover.tf
+    terraform state pull | cutover init api blog/web --state - > cutover.tf
+    cutover init --write-config --cluster shop --dry-run`
 }
 
 // initOutcome is what init found, and whether it wrote that to the config.
 type initOutcome struct {
 	*scaffold.Proposal
 	location scaffold.Location
+	// file is empty if the services are written as calls of terraform/service. holder names what has services already.
+	file, holder string
 	// config is the whole file, with the proposal applied. It is nil if the file can't be added to.
 	config  []byte
 	written bool
 }
 
-func (c initCommand) Run(s *session) error {
+func (c initCommand) Run(s *session, line *kong.Context) error {
+	// A link to a file that doesn't exist yet also says where the config goes.
+	_, err := os.Lstat(s.Config)
+	named := os.Getenv("CUTOVER_CONFIG") != "" || slices.ContainsFunc(line.Path, func(p *kong.Path) bool { return p.Flag != nil && p.Flag.Name == "config" })
+	if c.State == "" && c.Source == "" && (c.WriteConfig || named || !errors.Is(err, fs.ErrNotExist)) {
+		return c.writeConfig(s)
+	}
+	return c.writeModules(s)
+}
+
+func (c initCommand) writeConfig(s *session) error {
 	target, err := openConfigFile(s.Config)
 	if err != nil {
 		return usageError(err)
@@ -55,18 +76,10 @@ func (c initCommand) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	s.progress.Paragraph(term.Dim.Of(fmt.Sprintf("Reading account %s in %s", a.ID, a.Region)))
-	o := initOutcome{location: scaffold.Location{Account: a.ID, Region: a.Region}, config: target.data}
-	o.Proposal, err = c.propose(s, discover.New(a.Config), file, o.location)
-	switch {
-	case s.ctx.Err() != nil:
-		return s.ctx.Err()
-	case errors.Is(err, fault.ErrDenied) && !account.Expired(err):
-		// The usual advice names the stack's policies, which don't exist yet when init runs.
-		first, _, _ := strings.Cut(err.Error(), "\n")
-		return exitError{exitNoAWS, fmt.Errorf("%s; use a profile that may read ECS, CodeDeploy and load balancers, as ReadOnlyAccess does", first)}
-	case err != nil:
-		return err
+	o := initOutcome{location: announceAccount(s, a), file: s.Config, holder: s.Config, config: target.data}
+	o.Proposal, err = c.propose(s, a, file, nil)
+	if err != nil {
+		return explainInitError(s, err)
 	}
 	if len(o.Added) == 0 {
 		return errors.Join(o.print(s, c.DryRun), c.checkComplete(o))
@@ -82,7 +95,26 @@ func (c initCommand) Run(s *session) error {
 	return errors.Join(o.print(s, c.DryRun), c.checkComplete(o))
 }
 
-func (c initCommand) propose(s *session, finder *discover.Finder, file *scaffold.File, location scaffold.Location) (*scaffold.Proposal, error) {
+func announceAccount(s *session, a account.Account) scaffold.Location {
+	s.progress.Paragraph(term.Dim.Of(fmt.Sprintf("Reading account %s in %s", a.ID, a.Region)))
+	return scaffold.Location{Account: a.ID, Region: a.Region}
+}
+
+func explainInitError(s *session, err error) error {
+	switch {
+	case s.ctx.Err() != nil:
+		return s.ctx.Err()
+	case errors.Is(err, fault.ErrDenied) && !account.Expired(err):
+		// The usual advice names the installation's policies, which may not exist yet when init runs.
+		first, _, _ := strings.Cut(err.Error(), "\n")
+		return exitError{exitNoAWS, fmt.Errorf("%s; use a profile that may read ECS, CodeDeploy and load balancers, as ReadOnlyAccess does", first)}
+	}
+	return err
+}
+
+// propose reads the account's services. It proposes calls of terraform/service, or lines for the file if to is nil.
+func (c initCommand) propose(s *session, a account.Account, file *scaffold.File, to *scaffold.Destination) (*scaffold.Proposal, error) {
+	finder, location := discover.New(a.Config), scaffold.Location{Account: a.ID, Region: a.Region}
 	all, err := finder.List(s.ctx, c.Cluster)
 	if errors.Is(err, fault.ErrNotFound) {
 		return nil, usagef("account %s has no ECS cluster %q in %s; check the name, --profile and --region", location.Account, c.Cluster, location.Region)
@@ -109,6 +141,10 @@ func (c initCommand) propose(s *session, finder *discover.Finder, file *scaffold
 	} else if err != nil {
 		return nil, usageError(err)
 	}
+	var elsewhere []scaffold.Skip
+	if to != nil && len(c.Services) == 0 {
+		chosen, elsewhere = to.Root.Choose(chosen)
+	}
 	found, skipped, err := finder.ReadAll(s.ctx, chosen)
 	if err != nil {
 		return nil, err
@@ -119,11 +155,19 @@ func (c initCommand) propose(s *session, finder *discover.Finder, file *scaffold
 			return nil, err
 		}
 	}
-	proposal := scaffold.Propose(file, location, found)
+	var proposal *scaffold.Proposal
+	if to == nil {
+		proposal = scaffold.Propose(file, location, found)
+	} else if err = finder.ReadRoutes(s.ctx, found); err == nil {
+		proposal, err = scaffold.ProposeModules(file, location, found, *to)
+	}
+	if err != nil {
+		return nil, err
+	}
 	if groupsErr != nil && len(c.Services) == 0 {
 		proposal.Review = append(proposal.Review, "no Auto Scaling group was looked for, as the caller lacks autoscaling:DescribeAutoScalingGroups")
 	}
-	proposal.Skipped = slices.Concat(present, skipped, others, proposal.Skipped)
+	proposal.Skipped = slices.Concat(present, elsewhere, skipped, others, proposal.Skipped)
 	slices.SortFunc(proposal.Skipped, func(a, b scaffold.Skip) int { return strings.Compare(a.Label(), b.Label()) })
 	return proposal, nil
 }

@@ -41,9 +41,9 @@ type initSkippedView struct {
 	Reason          string `json:"reason"`
 }
 
-func (o initOutcome) view(file string) initView {
+func (o initOutcome) view() initView {
 	v := initView{
-		File: file, Account: o.location.Account, Region: o.location.Region, Written: o.written, Added: []initAddedView{}, Skipped: []initSkippedView{},
+		File: o.file, Account: o.location.Account, Region: o.location.Region, Written: o.written, Added: []initAddedView{}, Skipped: []initSkippedView{},
 		Review: append([]string{}, o.Review...), Config: string(o.config), Terraform: o.Terraform(),
 	}
 	for _, e := range o.Added {
@@ -52,7 +52,7 @@ func (o initOutcome) view(file string) initView {
 	for _, skip := range o.Skipped {
 		v.Skipped = append(v.Skipped, initSkippedView{skip.ECS.Cluster, skip.ECS.Service, skip.ASG, skip.DeploymentGroup, string(skip.Code), skip.Reason})
 	}
-	if len(o.Added) > 0 {
+	if len(o.Added) > 0 && o.file != "" {
 		v.Addition = o.Addition()
 	}
 	return v
@@ -61,10 +61,10 @@ func (o initOutcome) view(file string) initView {
 // print writes a single document to stdout, so that it can be redirected to a file. The summary goes to stderr
 // afterwards, so that it stays on screen.
 func (o initOutcome) print(s *session, dryRun bool) (err error) {
-	switch v := o.view(s.Config); {
+	switch v := o.view(); {
 	case s.JSON:
 		err = printJSON(s, v)
-	case o.config == nil:
+	case o.config == nil && o.file != "":
 		_, err = io.WriteString(s.stdout, v.Addition)
 	case dryRun:
 		_, err = io.WriteString(s.stdout, v.Config)
@@ -94,7 +94,7 @@ func (o initOutcome) summarize(s *session) {
 	for _, skip := range o.Skipped {
 		why := skip.Reason
 		if skip.Code == scaffold.AlreadyConfigured {
-			why = "already in " + s.Config
+			why = "already in " + o.holder
 		}
 		if services[why] == nil {
 			reasons = append(reasons, why)
@@ -105,17 +105,24 @@ func (o initOutcome) summarize(s *session) {
 		s.progress.Labeled(term.Dim.Of("skipped"), indent, term.Plain.Of(strings.Join(services[why], ", ")+": "+why))
 	}
 	for _, note := range o.Review {
-		s.progress.Labeled(term.Warn.Of("review"), indent, term.Plain.Of(s.Config+": "+note))
+		if o.file != "" {
+			note = o.file + ": " + note
+		}
+		s.progress.Labeled(term.Warn.Of("review"), indent, term.Plain.Of(note))
 	}
 	switch added := phrase.Count(len(o.Added), "service"); {
 	case o.written:
 		s.progress.Line()
 		s.progress.Paragraph(term.Bold.Of(fmt.Sprintf("Wrote %s to %s, in mode: observe.", added, s.Config)))
 		s.progress.Paragraph(term.Plain.Of("Next: read its REVIEW comments, run cutover doctor, deploy the stack, apply the Terraform, and write mode: deploy."))
-	case o.config == nil:
+	case o.file == "" && len(o.Added) > 0:
+		s.progress.Line()
+		s.progress.Paragraph(term.Bold.Of(fmt.Sprintf("Printed the Terraform for %s, in observe mode.", added)))
+		s.progress.Paragraph(term.Plain.Of(`Next: read its REVIEW comments, make the changes that it lists, apply it, run cutover doctor, and write mode = "deploy".`))
+	case o.config == nil && o.file != "":
 	case len(o.Added) > 0:
 		s.progress.Paragraph(term.Bold.Of(fmt.Sprintf("Would write %s to %s.", added, s.Config)))
 	default:
-		s.progress.Paragraph(term.Bold.Of(fmt.Sprintf("Nothing to add to %s.", s.Config)))
+		s.progress.Paragraph(term.Bold.Of(fmt.Sprintf("Nothing to add to %s.", o.holder)))
 	}
 }

@@ -45,6 +45,14 @@ func Open(name string, data []byte) (*File, error) {
 	return f, err
 }
 
+// Installed returns a file that stands for an installation's config, for ProposeModules. No lines can be added to it.
+func Installed(cfg *config.Config) *File {
+	return &File{Config: cfg, name: "the installation " + cfg.Name, layoutErr: errors.New("it is not a file")}
+}
+
+// Name returns how messages refer to the file.
+func (f *File) Name() string { return f.name }
+
 // Addition returns the lines that the proposal adds, for a person to paste into the file.
 func (p *Proposal) Addition() string {
 	return plainStyle.render(slices.Concat(p.top, []line{{0, "services:"}}, indent(p.services())))

@@ -38,31 +38,40 @@ type Proposal struct {
 	// top holds the top-level lines to add, and want is the config that they should result in.
 	top  []line
 	want config.Config
+	// modules is the Terraform that ProposeModules wrote.
+	modules string
 }
 
 // Propose works out the lines to add for the services that were found in AWS and that the file lacks.
 func Propose(file *File, location Location, found []Service) *Proposal {
 	p := &Proposal{file: file, location: location, want: *file.Config}
-	var toAdd []Service
+	if toAdd := p.sift(found); len(toAdd) > 0 {
+		p.add(toAdd, p.writeTopLevel(toAdd))
+	}
+	return p
+}
+
+// sift returns the services that can be added, and puts the others in Skipped.
+func (p *Proposal) sift(found []Service) (toAdd []Service) {
 	for _, s := range slices.SortedFunc(slices.Values(found), func(a, b Service) int { return strings.Compare(a.Label(), b.Label()) }) {
-		if name := file.nameOf(s); name != "" {
+		if name := p.file.nameOf(s); name != "" {
 			p.Present = append(p.Present, Entry{Name: name, Service: s})
-			p.Skipped = append(p.Skipped, file.skipConfigured(s, name))
-		} else if why := cmp.Or(file.deploymentGroupConflict(s.CodeDeploy), p.validationProblem(s)); why != "" {
+			p.Skipped = append(p.Skipped, p.file.skipConfigured(s, name))
+		} else if why := cmp.Or(p.file.deploymentGroupConflict(s.CodeDeploy), p.validationProblem(s)); why != "" {
 			p.Skipped = append(p.Skipped, s.Skip(Inexpressible, why))
 		} else {
 			toAdd = append(toAdd, s)
 		}
 	}
-	if len(toAdd) == 0 {
-		return p
-	}
-	vpc := p.writeTopLevel(toAdd)
-	for i, name := range chooseNames(toAdd, file.Config.Services) {
-		p.Added = append(p.Added, p.entry(name, toAdd[i], vpc))
+	return toAdd
+}
+
+// add names the services and writes their entries. vpc is the VPC of the default network, or "" if that is unknown.
+func (p *Proposal) add(services []Service, vpc string) {
+	for i, name := range chooseNames(services, p.file.Config.Services) {
+		p.Added = append(p.Added, p.entry(name, services[i], vpc))
 	}
 	slices.SortFunc(p.Added, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
-	return p
 }
 
 // validationProblem parses a config that has only this service, and returns its first problem, or "". Such a service is

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/cutover/cutover/internal/config"
 )
@@ -62,12 +63,57 @@ type HealthCheck struct {
 type Route struct {
 	ARN  string
 	Test bool
+	// Settings is what terraform/service needs in order to own the route. If it is nil, Obstacle may say why the module can't.
+	Settings *RouteSettings
+	Obstacle string
+}
+
+// RouteSettings describes a route, except for where it forwards to.
+type RouteSettings struct {
+	// Listener is the route itself, or the listener that has the rule.
+	Listener Listener
+	// Rule is nil for a listener's default action.
+	Rule *Rule
+	Tags map[string]string
+}
+
+// Listener is a load balancer's listener.
+type Listener struct {
+	ARN, LoadBalancerARN                            string
+	Port                                            int
+	Protocol, SSLPolicy, CertificateARN, ALPNPolicy string
+}
+
+// Rule holds the priority and the conditions of a listener's rule.
+type Rule struct {
+	Priority                                          int
+	HostHeaders, PathPatterns, HTTPMethods, SourceIPs []string
+	HTTPHeaders                                       map[string][]string
+	QueryStrings                                      map[string]string
+}
+
+func (r Route) isRule() bool { return strings.Contains(r.ARN, ":listener-rule/") }
+
+func (r Route) role() string {
+	if r.Test {
+		return "test"
+	}
+	return "production"
+}
+
+func (r Route) resourceType() string {
+	if r.isRule() {
+		return "aws_lb_listener_rule"
+	}
+	return "aws_lb_listener"
 }
 
 // ASG is an Auto Scaling group that has a launch template.
 type ASG struct {
 	Name string
-	// Version is the launch template version that the group launches. Follows is $Latest or $Default, or empty if the
+	// Template is the name of the launch template, or its id if AWS gave no name.
+	Template string
+	// Version is the launch template version that the group launches. VersionAlias is $Latest or $Default, or empty if the
 	// group is pinned to a version number.
 	Version      int
 	VersionAlias string

@@ -22,6 +22,8 @@ const (
 	Incomplete SkipCode = "incomplete"
 	// Inexpressible means that no valid config can describe the service.
 	Inexpressible SkipCode = "inexpressible"
+	// NotInState means that the root module which init writes for doesn't have the service.
+	NotInState SkipCode = "not_in_state"
 )
 
 // Skip returns a Skip for the service.

@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 )
 
 // Terraform returns a module block for each service that is added or present. For each kind of service, a comment follows with
-// the edits that connect the user's resources to the module.
+// the edits that connect the user's resources to the module. After ProposeModules, the blocks call terraform/service.
 func (p *Proposal) Terraform() string {
+	if p.modules != "" {
+		return p.modules
+	}
 	entries := slices.Concat(p.Added, p.Present)
 	if len(entries) == 0 {
 		return ""
@@ -87,15 +89,8 @@ func (e Entry) module(installation string) string {
 	}
 	var references []string
 	for _, route := range e.Routes {
-		role, resource := "production", "aws_lb_listener"
-		if route.Test {
-			role = "test"
-		}
-		if strings.Contains(route.ARN, ":listener-rule/") {
-			resource += "_rule"
-		}
-		fmt.Fprintf(&out, "  # %s: %s\n", role, oneLine(route.ARN))
-		references = append(references, resource+".NAME.arn")
+		fmt.Fprintf(&out, "  # %s: %s\n", route.role(), oneLine(route.ARN))
+		references = append(references, route.resourceType()+".NAME.arn")
 	}
 	switch {
 	case controller != "":
@@ -107,19 +102,6 @@ func (e Entry) module(installation string) string {
 		fmt.Fprintf(&out, "  # routes = [%s]\n}\n", strings.Join(references, ", "))
 	}
 	return out.String()
-}
-
-// hclString quotes a string for HCL, and escapes ${ and %{ so that Terraform does not read them as a template.
-func hclString(text string) string {
-	var out strings.Builder
-	for _, r := range strings.NewReplacer(`\`, `\\`, `"`, `\"`, "${", "$${", "%{", "%%{").Replace(text) {
-		if unicode.IsPrint(r) {
-			out.WriteRune(r)
-		} else {
-			fmt.Fprintf(&out, `\U%08x`, r)
-		}
-	}
-	return `"` + out.String() + `"`
 }
 
 func (e Entry) asgModule(installation string) string {

@@ -16,6 +16,7 @@ import (
 	codedeployapi "github.com/aws/aws-sdk-go-v2/service/codedeploy"
 	ec2api "github.com/aws/aws-sdk-go-v2/service/ec2"
 	ecsapi "github.com/aws/aws-sdk-go-v2/service/ecs"
+	elbapi "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 
 	"github.com/cutover/cutover/internal/aws/awsapi"
@@ -43,6 +44,7 @@ type Finder struct {
 	// These SDK clients make the calls that no adapter has, because only `cutover init` needs them.
 	ecsAPI     *ecsapi.Client
 	ec2API     *ec2api.Client
+	elbAPI     *elbapi.Client
 	codeDeploy *codedeployapi.Client
 	scaling    *scalingapi.Client
 	iam        *iam.Client
@@ -59,7 +61,7 @@ func New(cfg aws.Config) *Finder {
 	return &Finder{
 		ecs: ecs.New(cfg), registry: ecr.New(cfg), elb: elb.New(cfg), ec2: ec2.New(cfg),
 		ecsAPI: ecsapi.NewFromConfig(cfg), ec2API: ec2api.NewFromConfig(cfg), codeDeploy: codedeployapi.NewFromConfig(cfg),
-		scaling: scalingapi.NewFromConfig(cfg), iam: iam.NewFromConfig(cfg),
+		scaling: scalingapi.NewFromConfig(cfg), iam: iam.NewFromConfig(cfg), elbAPI: elbapi.NewFromConfig(cfg),
 	}
 }
 

@@ -99,7 +99,7 @@ func (f *Finder) readGroup(ctx context.Context, s *scaffold.Service, targetGroup
 	if version.JoinsECSCluster() {
 		return new(s.Skip(scaffold.Unsupported, "its instances host an ECS cluster, whose services are what cutover deploys")), nil
 	}
-	s.ASG.Version, s.ASG.AMI.ID = version.Number, version.Image
+	s.ASG.Template, s.ASG.Version, s.ASG.AMI.ID = g.TemplateName(), version.Number, version.Image
 	if !imageref.IsAMI(s.ASG.AMI.ID) {
 		return new(s.Skip(scaffold.Unsupported, fmt.Sprintf("its launch template names its AMI as %q, so a refresh could not be rolled back; write the AMI's id there", s.ASG.AMI.ID))), nil
 	}
